@@ -1,0 +1,4 @@
+subdir('nir')
+subdir('mir')
+subdir('spirv')
+subdir('glsl')

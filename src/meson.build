@@ -1,0 +1,23 @@
+subdir('util')
+subdir('compiler')
+subdir('runtime')
+
+# Each back end adds its compiler to backend_deps and its simulator to simulator_deps.
+backend_deps = []
+simulator_deps = []
+config = configuration_data()
+foreach backend : ['broadcom', 'freedreno', 'amd', 'gallium']
+  config.set10('TEPUI_HAS_' + backend.to_upper(), backend in backends)
+  if backend in backends
+    subdir(backend)
+  endif
+endforeach
+config.set10('TEPUI_HAS_GLSLANG', not get_option('glslang').disabled())
+config.set_quoted('TEPUI_VERSION', meson.project_version())
+configure_file(output: 'tepui_config.h', configuration: config)
+
+subdir('api')
+subdir('driver')
+if get_option('tools')
+  subdir('tools')
+endif

@@ -1,0 +1,77 @@
+#include "tools/cli/command.h"
+
+#include <cstdio>
+
+#include <CLI/CLI.hpp>
+
+#include "tepui_config.h"
+#include "util/error.h"
+
+namespace tepui::tools {
+
+Argument& Argument::required() {
+    option_->required();
+    return *this;
+}
+
+Argument& Argument::value_name(const std::string& name) {
+    option_->type_name(name);
+    return *this;
+}
+
+Command Command::subcommand(const std::string& name, const std::string& description) {
+    app_->require_subcommand(1);
+    return {app_->add_subcommand(name, description), exit_status_};
+}
+
+Argument Command::option(const std::string& names, std::string& value, const std::string& help) {
+    return Argument(app_->add_option(names, value, help));
+}
+
+Argument Command::option(const std::string& names, uint32_t& value, const std::string& help) {
+    return Argument(app_->add_option(names, value, help));
+}
+
+Argument Command::option(const std::string& names, uint64_t& value, const std::string& help) {
+    return Argument(app_->add_option(names, value, help));
+}
+
+Argument Command::option(const std::string& names, double& value, const std::string& help) {
+    return Argument(app_->add_option(names, value, help));
+}
+
+Argument Command::option(const std::string& names, std::vector<std::string>& values, const std::string& help) {
+    return Argument(app_->add_option(names, values, help)->allow_extra_args(!names.starts_with('-')));
+}
+
+Argument Command::flag(const std::string& names, bool& value, const std::string& help) {
+    return Argument(app_->add_flag(names, value, help));
+}
+
+void Command::action(std::function<int()> run) {
+    app_->callback([status = exit_status_, run = std::move(run)] { *status = run(); });
+}
+
+int run_program(const std::string& name, const std::string& description, int argc, char** argv,
+                const std::function<void(Command&)>& declare) {
+    int exit_status = exit_success;
+    CLI::App app(description, name);
+    try {
+        app.set_version_flag("--version", name + " " TEPUI_VERSION);
+        Command program(&app, &exit_status);
+        declare(program);
+        app.parse(argc, argv);
+        return exit_status;
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? exit_success : exit_usage;
+    } catch (const Error& error) {
+        const std::string prefix = error.place().file.empty() ? name + ": " : "";
+        std::fprintf(stderr, "%s%s\n", prefix.c_str(), error.describe().c_str());
+        return error.kind() == ErrorKind::Usage ? exit_usage : exit_failure;
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "%s: %s\n", name.c_str(), error.what());
+        return exit_failure;
+    }
+}
+
+} // namespace tepui::tools

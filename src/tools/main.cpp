@@ -1,0 +1,7 @@
+#include "tools/commands.h"
+
+int main(int argc, char** argv) {
+    using namespace tepui::tools;
+    return run_program("tepui", "Compile, run and measure GPU shaders, with no GPU", argc, argv,
+                       [](Command& program) { (void)program; });
+}

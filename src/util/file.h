@@ -1,0 +1,22 @@
+// Whole-file input and output. Failures throw an Error that names the file and the cause.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tepui {
+
+inline constexpr size_t max_file_bytes = size_t{256} << 20;
+
+std::vector<uint8_t> read_file(const std::string& path);
+// UTF-8 text, passed through normalize_text(). UTF-16 and binary files are refused by name.
+std::string read_text_file(const std::string& path);
+
+// Replaces the file in one step, so that a failure leaves the earlier one as it was.
+void write_file(const std::string& path, std::span<const uint8_t> bytes);
+void write_text_file(const std::string& path, std::string_view text);
+
+} // namespace tepui

@@ -1,0 +1,8 @@
+libutil = static_library('util', files('error.cpp', 'file.cpp', 'half.cpp', 'text.cpp'),
+                         include_directories: src_inc)
+util_dep = declare_dependency(link_with: libutil, include_directories: src_inc)
+
+# Usage: command: [render_template, '@INPUT@', '@OUTPUT@'], with input: [TEMPLATE.mako, TABLE.py, ...].
+render_template = [python, '-B', files('render_template.py')]
+
+unit_tests += {'util': {'sources': files('tests/util_test.cpp'), 'dependencies': util_dep}}
