@@ -1,0 +1,29 @@
+// What every simulator counts, and the limits that stop a shader which never ends.
+#pragma once
+
+#include <cstdint>
+
+namespace tepui::runtime {
+
+inline constexpr uint64_t default_step_limit = 20'000'000;
+
+struct Counters {
+    // Instructions issued, summed over hardware threads or waves: not over lanes.
+    uint64_t executed_instructions = 0;
+    // Issue slots plus the stalls that the documented latencies imply, summed likewise.
+    uint64_t estimated_cycles = 0;
+    // The most instructions that one thread or wave may issue.
+    uint64_t step_limit = default_step_limit;
+
+    // Throws ErrorKind::Fault if a thread or wave that has issued `steps` instructions is past the limit.
+    // Only a loop can get there, so a call at each taken branch is enough.
+    void check_steps(uint64_t steps) const {
+        if (steps > step_limit)
+            fail_step_limit();
+    }
+
+private:
+    [[noreturn]] void fail_step_limit() const;
+};
+
+} // namespace tepui::runtime

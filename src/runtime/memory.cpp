@@ -1,0 +1,152 @@
+#include "runtime/memory.h"
+
+#include <algorithm>
+#include <cinttypes>
+#include <cmath>
+
+#include "util/bits.h"
+#include "util/error.h"
+
+namespace tepui::runtime {
+
+namespace {
+
+constexpr uint64_t heap_start = 0x100000;
+constexpr uint64_t heap_end = uint64_t{1} << 32;
+// A pattern that is neither zero nor a small number, so that a use of undefined memory shows in results too.
+constexpr uint8_t undefined_byte = 0xcd;
+
+void check_region_size(const std::string& name, uint64_t size) {
+    if (size > Memory::max_region_bytes)
+        fail(ErrorKind::Limit, "%s needs %" PRIu64 " bytes, and a memory region holds at most %" PRIu64, name.c_str(),
+             size, Memory::max_region_bytes);
+}
+
+} // namespace
+
+uint32_t apply_atomic(AtomicOp op, uint32_t old, uint32_t operand, uint32_t compare) {
+    switch (op) {
+    case AtomicOp::Add: return old + operand;
+    case AtomicOp::Sub: return old - operand;
+    case AtomicOp::SMin: return std::min(int32_t(old), int32_t(operand));
+    case AtomicOp::UMin: return std::min(old, operand);
+    case AtomicOp::SMax: return std::max(int32_t(old), int32_t(operand));
+    case AtomicOp::UMax: return std::max(old, operand);
+    case AtomicOp::And: return old & operand;
+    case AtomicOp::Or: return old | operand;
+    case AtomicOp::Xor: return old ^ operand;
+    case AtomicOp::Exchange: return operand;
+    case AtomicOp::CompareExchange: return old == compare ? operand : old;
+    case AtomicOp::FAdd: return as_bits(as_float(old) + as_float(operand));
+    case AtomicOp::FMin: return as_bits(std::fmin(as_float(old), as_float(operand)));
+    case AtomicOp::FMax: return as_bits(std::fmax(as_float(old), as_float(operand)));
+    }
+    fail(ErrorKind::Internal, "unknown atomic operation %u", unsigned(op));
+}
+
+Region::Region(std::string name, uint64_t address, uint64_t size, Fill fill)
+    : name_(std::move(name)), address_(address), owned_(size, fill == Fill::Zero ? 0 : undefined_byte), bytes_(owned_),
+      defined_(fill == Fill::Zero ? 0 : size + 1, 0) {}
+
+Region::Region(std::string name, uint64_t address, std::span<uint8_t> host)
+    : name_(std::move(name)), address_(address), bytes_(host) {}
+
+Region& Memory::map(std::string name, uint64_t address, uint64_t size, Fill fill) {
+    check_region_size(name, size);
+    return insert(std::make_unique<Region>(std::move(name), address, size, fill));
+}
+
+Region& Memory::allocate(std::string name, uint64_t size, Fill fill) {
+    check_region_size(name, size);
+    return map(std::move(name), find_room(size), size, fill);
+}
+
+Region& Memory::allocate_copy(std::string name, std::span<const uint8_t> content) {
+    Region& region = allocate(std::move(name), content.size());
+    std::copy(content.begin(), content.end(), region.bytes().begin());
+    return region;
+}
+
+Region& Memory::allocate_words(std::string name, std::span<const uint32_t> content) {
+    return allocate_copy(std::move(name), {reinterpret_cast<const uint8_t*>(content.data()), content.size_bytes()});
+}
+
+Region& Memory::allocate_borrowed(std::string name, std::span<uint8_t> host) {
+    check_region_size(name, host.size());
+    return insert(std::make_unique<Region>(std::move(name), find_room(host.size()), host));
+}
+
+void Memory::unmap(const Region& region) {
+    last_ = nullptr;
+    std::erase_if(regions_, [&](const auto& mapped) { return mapped.get() == &region; });
+}
+
+uint32_t Memory::atomic(AtomicOp op, uint64_t address, uint32_t operand, uint32_t compare) {
+    if (address % 4 != 0)
+        fail(ErrorKind::Fault, "atomic operation at 0x%" PRIx64 ", which is not a multiple of 4", address);
+    uint32_t old = 0;
+    const bool defined = read(address, &old, 4);
+    const uint32_t result = apply_atomic(op, old, operand, compare);
+    write(address, &result, 4, defined || op == AtomicOp::Exchange);
+    return old;
+}
+
+size_t Memory::count_at_or_below(uint64_t address) const {
+    const auto is_below = [&](const auto& region) { return region->address() <= address; };
+    return std::partition_point(regions_.begin(), regions_.end(), is_below) - regions_.begin();
+}
+
+Region* Memory::search(uint64_t address, uint64_t size) {
+    const size_t below = count_at_or_below(address);
+    if (below == 0 || !regions_[below - 1]->contains(address, size))
+        return nullptr;
+    last_ = regions_[below - 1].get();
+    return last_;
+}
+
+uint64_t Memory::find_room(uint64_t size) {
+    uint64_t address = heap_start;
+    for (const auto& region : regions_) {
+        if (region->address() >= address + size + page_bytes)
+            break;
+        const uint64_t end = region->address() + region->size();
+        address = std::max(address, (end + 2 * page_bytes - 1) / page_bytes * page_bytes);
+    }
+    if (address + size > heap_end)
+        fail(ErrorKind::Limit, "no room for %" PRIu64 " more bytes in the 4 GiB of simulated memory", size);
+    return address;
+}
+
+Region& Memory::insert(std::unique_ptr<Region> region) {
+    const uint64_t start = region->address();
+    const uint64_t end = start + region->size();
+    const size_t below = count_at_or_below(start);
+    const Region* other = nullptr;
+    if (below > 0 && regions_[below - 1]->address() + regions_[below - 1]->size() > start)
+        other = regions_[below - 1].get();
+    else if (below < regions_.size() && regions_[below]->address() < end)
+        other = regions_[below].get();
+    if (other != nullptr)
+        fail(ErrorKind::InvalidInput, "memory region %s overlaps %s", region->name().c_str(), other->name().c_str());
+    if (end < start)
+        fail(ErrorKind::InvalidInput, "memory region %s passes the end of the address space", region->name().c_str());
+    return **regions_.insert(regions_.begin() + below, std::move(region));
+}
+
+void Memory::fault(const char* access, uint64_t address, uint64_t size) const {
+    const size_t below = count_at_or_below(address);
+    if (below == 0)
+        fail(ErrorKind::Fault, "%" PRIu64 "-byte %s at 0x%" PRIx64 " is outside mapped memory", size, access, address);
+    const Region& nearest = *regions_[below - 1];
+    fail(ErrorKind::Fault,
+         "%" PRIu64 "-byte %s at 0x%" PRIx64 " is %s (offset %" PRIu64 " from %s, of %" PRIu64 " bytes)", size, access,
+         address, nearest.contains(address, size) ? "in read-only memory" : "outside mapped memory",
+         address - nearest.address(), nearest.name().c_str(), nearest.size());
+}
+
+void Memory::fault_undefined(const Region& region, uint64_t address) {
+    fail(ErrorKind::Fault, "an undefined value is stored at offset %" PRIu64 " of %s", address - region.address(),
+         region.name().c_str());
+}
+
+} // namespace tepui::runtime
