@@ -1,0 +1,135 @@
+// What a driver must know to launch a compiled V3D shader. Plain data, stored through util/archive.h, so members and
+// enumerators are only ever appended. docs/v3d-launch.md gives the conventions behind it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace tepui::v3d {
+
+// How the driver makes one word of the uniform stream from a Uniform's `resource` and `data`.
+enum class UniformKind : uint8_t {
+    Constant, // data
+    BufferWord, // the word at byte `data` of the push constants or the default uniform block
+    BufferAddress, // the resource's address + data
+    BufferSize, // the resource's size in bytes
+    TextureState, // the address of the resource's texture or image state (16-byte aligned) | data
+    SamplerState, // the address of the resource's sampler state (8-byte aligned) | data
+    TextureSize, // level 0's width, height, depth or array length (in cubes, for a cube array), for data 0 to 3
+    TextureLevels,
+    TextureSamples,
+    ViewportScale, // float; data 0 and 1: half the width and height, times 256; data 2: the depth scale
+    ViewportDepthOffset, // float
+    WorkgroupCount, // along axis `data`
+    SharedAddress, // of workgroup slot 0
+    SpillAddress, // of thread 0's scratch memory, + data
+    FramebufferLayers,
+    SystemValue, // a nir::SystemValue (in `resource`) that is the same for a whole draw, component `data`
+    TextureWrapModes, // 3.3: data | the sampler's wrap modes in bits 10-18
+    TextureInverseSize, // 3.3: float; 1 / width or 1 / height, for data 0 and 1
+};
+
+struct Uniform {
+    UniformKind kind = UniformKind::Constant;
+    uint16_t resource = 0; // a row of the stage's Interface
+    uint32_t data = 0;
+
+    bool operator==(const Uniform&) const = default;
+    void fields(auto& archive) { archive(kind, resource, data); }
+};
+
+// One 32-bit component of an attribute or varying.
+struct Slot {
+    uint16_t location = 0;
+    uint8_t component = 0;
+
+    bool operator==(const Slot&) const = default;
+    void fields(auto& archive) { archive(location, component); }
+};
+
+enum class VaryingMode : uint8_t { Perspective, Linear, Flat };
+
+struct Varying {
+    Slot slot;
+    VaryingMode mode = VaryingMode::Perspective;
+    bool centroid = false;
+
+    void fields(auto& archive) { archive(slot, mode, centroid); }
+};
+
+// A vertex's VPM rows on entry: the instance ID, base instance and vertex ID where used, in that order, then the
+// attributes.
+struct VertexInputs {
+    bool instance_id = false;
+    bool base_instance = false;
+    bool vertex_id = false;
+    std::vector<Slot> attributes;
+
+    void fields(auto& archive) { archive(instance_id, base_instance, vertex_id, attributes); }
+};
+
+inline constexpr int16_t no_row = -1;
+
+// The VPM rows of one output vertex. A vertex shader that feeds a geometry shader has only `varyings`, which then
+// include the position.
+struct VertexOutputs {
+    int16_t clip_position = no_row; // x, y, z, w as floats: binning variants only
+    int16_t screen_xy = no_row; // signed integers in 1/256 pixel, from the viewport's centre
+    int16_t screen_z = no_row; // float, followed by 1 / w: rendering variants only
+    int16_t point_size = no_row;
+    uint16_t first_varying = 0;
+    std::vector<Slot> varyings; // in the order that the next stage reads them
+
+    uint32_t rows() const { return first_varying + uint32_t(varyings.size()); }
+    void fields(auto& archive) { archive(clip_position, screen_xy, screen_z, point_size, first_varying, varyings); }
+};
+
+// Output row 0 holds the primitive ID on entry and vertex count << 16 | header_rows at the end. Row 1 + i holds vertex
+// i's header: bit 0 starts a primitive, bits 8-15 are its rows and bits 16-23 its layer. The vertices follow.
+struct GeometryLaunch {
+    std::vector<Slot> inputs; // the rows that ldvpmg_in reads; the column is the vertex
+    uint32_t header_rows = 0;
+
+    void fields(auto& archive) { archive(inputs, header_rows); }
+};
+
+// ldvary yields the primitive ID and the point coordinate's x and y where flagged, in that order, then `varyings`.
+struct FragmentLaunch {
+    std::vector<Varying> varyings;
+    bool implicit_primitive_id = false;
+    bool implicit_point_coord = false;
+    bool writes_z = false; // the depth test waits for the shader's depth write to the tile buffer
+    bool discards = false;
+    bool per_sample = false;
+
+    void fields(auto& archive) {
+        archive(varyings, implicit_primitive_id, implicit_point_coord, writes_z, discards, per_sample);
+    }
+};
+
+struct ComputeLaunch {
+    uint8_t local_index_bits = 6; // the top bits of the second payload register; the slot lies between them and bit 16
+    uint32_t shared_bytes = 0; // the distance between workgroup slots
+    bool uses_barrier = false;
+
+    void fields(auto& archive) { archive(local_index_bits, shared_bytes, uses_barrier); }
+};
+
+struct Launch {
+    uint8_t threads = 4;
+    bool single_segment = false; // the thread starts past its last switch, so its first thrsw ends it
+    uint32_t spill_bytes_per_thread = 0; // spills and private arrays of all 16 lanes; tidx selects the thread's part
+    std::vector<Uniform> uniforms;
+    VertexInputs vertex_inputs; // vertex stage
+    VertexOutputs outputs; // vertex and geometry stages
+    GeometryLaunch geometry;
+    FragmentLaunch fragment;
+    ComputeLaunch compute;
+
+    void fields(auto& archive) {
+        archive(threads, single_segment, spill_bytes_per_thread, uniforms, vertex_inputs, outputs, geometry, fragment,
+                compute);
+    }
+};
+
+} // namespace tepui::v3d
