@@ -1,0 +1,75 @@
+// How the V3D generations differ. Code asks for a property here, never for a version number.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "broadcom/qpu/instruction.h"
+
+namespace tepui::qpu {
+
+struct CodingTables;
+
+struct Device {
+    const char* name;
+    const CodingTables* tables;
+
+    // r0 to r5 exist, and the four sources share two register-file ports. Otherwise each source has its own.
+    bool has_accumulators;
+    // ldtmu, ldvary and ldtlb name their destination, and ldunifrf exists. Otherwise they write r4 (ldtmu) or r3.
+    bool signals_have_address;
+    // Special functions are operations of the add ALU. Otherwise they are only magic registers with a result in r4.
+    bool has_sfu_ops;
+    // The VPM is addressed by ldvpm* and stvpm*. Otherwise it is a stream set up by vpmsetup.
+    bool has_vpm_ops;
+    // Lookups write named registers, configured through wrtmuc. Otherwise they write tmu in order, then tmul.
+    bool has_named_tmu_registers;
+    bool has_unifa;
+    // Where ldunif and ldunifa write, and ldvary's constant term one instruction later.
+    Reg implicit_dest;
+
+    uint8_t min_threads;
+    bool flags_survive_switch;
+    // A switch, other than the program's end, needs a lookup outstanding.
+    bool switch_needs_lookup;
+    // A threaded vertex, geometry or compute program with no switch may start in its last segment.
+    bool can_start_in_last_segment;
+    // A bit for each delay slot of a switch, 1 and 2, that may not hold an ldvary, or a special-function operation.
+    uint8_t switch_slots_without_ldvary;
+    uint8_t switch_slots_without_sfu_op;
+    // The register-file entries that the next thread's set-up overwrites during the last three instructions.
+    uint8_t rf_lost_at_end;
+    // Any other entry may be written in the end's two delay slots.
+    bool can_write_rf_at_end;
+    // tmuwt may be the last instruction, and vpmwt one of the last three.
+    bool can_wait_at_end;
+    // A branch that leaves out dead lanes may directly follow setmsf.
+    bool can_branch_after_setmsf;
+    // Sets of use:: bits. Those in `free_peripherals` pair with anything; a pair of others must be listed.
+    uint32_t free_peripherals;
+    std::array<uint32_t, 3> peripheral_pairs;
+
+    // What a thread finds in the register file when it starts.
+    struct Payload {
+        uint8_t w, centroid_w, z;
+        uint8_t workgroup_xy, workgroup_z_and_index;
+    } payload;
+
+    // Register-file entries of each thread.
+    unsigned rf_per_thread(unsigned threads) const { return rf_count * min_threads / threads; }
+};
+
+inline constexpr unsigned max_threads = 4;
+// Entries of each of a QPU's TMU queues, which its threads share equally.
+inline constexpr unsigned tmu_input_entries = 16;
+inline constexpr unsigned tmu_output_entries = 16;
+inline constexpr unsigned tmu_config_entries = 8;
+
+extern const Device v3d33;
+extern const Device v3d42;
+extern const Device v3d71;
+
+// Null if no V3D device has that name.
+const Device* find_device(std::string_view name);
+
+} // namespace tepui::qpu

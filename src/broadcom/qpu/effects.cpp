@@ -1,0 +1,157 @@
+#include "broadcom/qpu/effects.h"
+
+#include <bit>
+
+#include "broadcom/qpu/coding.h"
+#include "util/bits.h"
+
+namespace tepui::qpu {
+namespace {
+
+void add_uses(Effects& effects, uint32_t uses) {
+    constexpr uint32_t single = use::Peripherals | use::Uniform | use::UnifaWrite;
+    effects.doubled |= (effects.uses & uses & single) != 0;
+    effects.uses |= uses;
+}
+
+void add_write(const Device& device, Effects& effects, Reg reg) {
+    if (reg == magic(Magic::R5rep) || reg == magic(Magic::Rep) || reg == magic(Magic::Quad)) {
+        reg = device.implicit_dest;
+    } else if (reg.file == File::Magic) {
+        add_uses(effects, magic_infos[reg.index].uses);
+        if (magic_infos[reg.index].uses & use::SfuRegister)
+            effects.late_writes.add(acc(4));
+    }
+    effects.doubled |= effects.writes.has(reg);
+    effects.writes.add(reg);
+}
+
+void add_alu(const Device& device, Effects& effects, const Alu& alu) {
+    const OpInfo& op = info(alu.op);
+    for (unsigned i = 0; i < op.source_count; ++i)
+        effects.reads.add(alu.sources[i].reg);
+    add_uses(effects, op.uses);
+    if (op.has_dest)
+        add_write(device, effects, alu.dest);
+    if (alu.cond != Cond::Always || is_update(alu.flags))
+        effects.uses |= use::ReadsFlags;
+    if (alu.flags != FlagWrite::None)
+        effects.uses |= use::WritesFlags;
+}
+
+Effects branch_effects(const Branch& branch) {
+    Effects effects;
+    const bool moves = branch.moves_uniforms;
+    if (branch.cond != BranchCond::Always)
+        effects.uses |= use::ReadsFlags;
+    if (branch.cond >= BranchCond::AllA && branch.lanes != BranchLanes::All)
+        effects.uses |= use::ReadsMsf;
+    if (moves && branch.uniform_target <= BranchTarget::Relative)
+        effects.uses |= use::Uniform;
+    if (branch.target == BranchTarget::Register || (moves && branch.uniform_target == BranchTarget::Register))
+        effects.reads.add(rf(branch.rf_index));
+    return effects;
+}
+
+// The same work on the other ALU. Where the add ALU has no mov, "or x, x" stands for it.
+std::optional<Alu> move_to(const Device& device, Unit unit, Alu alu) {
+    if (alu.op == Op::Or && alu.sources[0] == alu.sources[1]) {
+        alu.op = Op::Mov;
+    } else if (alu.op == Op::Mov && !has_op(device, unit, Op::Mov)) {
+        alu.op = Op::Or;
+        alu.sources[1] = alu.sources[0];
+    }
+    // The carry is known to be set only by the add ALU.
+    const bool tests_carry = alu.flags == FlagWrite::PushC || alu.flags >= FlagWrite::AndC;
+    return !tests_carry && has_form(device, unit, alu) ? std::optional(alu) : std::nullopt;
+}
+
+bool is_legal(const Device& device, const Instruction& instruction) {
+    return can_encode(device, instruction) && !find_conflict(device, instruction, effects_of(device, instruction));
+}
+
+// Tries the other placements of `merged`'s two operations, given that both want `unit`.
+std::optional<Instruction> share_unit(const Device& device, Instruction merged, Unit unit, const Alu& first,
+                                      const Alu& second) {
+    const Unit other = unit == Unit::Add ? Unit::Mul : Unit::Add;
+    for (const bool move_second : {true, false}) {
+        const std::optional<Alu> moved = move_to(device, other, move_second ? second : first);
+        if (!moved)
+            continue;
+        merged.alu(unit) = move_second ? first : second;
+        merged.alu(other) = *moved;
+        if (is_legal(device, merged))
+            return merged;
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+Reg signal_result(const Device& device, const Instruction& instruction, uint16_t signal) {
+    if (signal & (sig::Ldunif | sig::Ldunifa))
+        return device.implicit_dest;
+    if (!(signal & (addressed_signals | sig::Ldvpm)))
+        return {};
+    if (device.signals_have_address)
+        return instruction.signal_dest;
+    return acc(signal == sig::Ldtmu ? 4 : 3);
+}
+
+Effects effects_of(const Device& device, const Instruction& instruction) {
+    if (instruction.branch)
+        return branch_effects(*instruction.branch);
+    Effects effects;
+    add_alu(device, effects, instruction.add);
+    add_alu(device, effects, instruction.mul);
+    for_each_bit(instruction.signals, [&](unsigned bit) {
+        add_uses(effects, signal_infos[bit].uses);
+        add_write(device, effects, signal_result(device, instruction, uint16_t(1 << bit)));
+    });
+    if (instruction.has(sig::Ldvary))
+        effects.late_writes.add(device.implicit_dest);
+    return effects;
+}
+
+bool writes_magic(const Instruction& instruction, Magic name) {
+    const auto alu_writes = [name](const Alu& alu) { return info(alu.op).has_dest && alu.dest == magic(name); };
+    return alu_writes(instruction.add) || alu_writes(instruction.mul) ||
+           (instruction.has(addressed_signals) && instruction.signal_dest == magic(name));
+}
+
+const char* find_conflict(const Device& device, const Instruction& instruction, const Effects& effects) {
+    if (effects.doubled)
+        return "it uses one peripheral, one destination or the uniform stream twice";
+    if (effects.has(use::Uniform) && effects.has(use::UnifaRead))
+        return "it loads from both uniform streams";
+    if (effects.has(use::TlbRead) && effects.has(use::TlbWrite))
+        return "it both reads and writes the tile buffer";
+    if (effects.has(use::TmuConfig) && writes_magic(instruction, Magic::Tmuc))
+        return "it writes the TMU's configuration twice";
+    const uint32_t peripherals = effects.uses & use::Peripherals & ~device.free_peripherals;
+    if (std::popcount(peripherals) <= 1)
+        return nullptr;
+    for (const uint32_t pair : device.peripheral_pairs)
+        if (peripherals == pair)
+            return nullptr;
+    return "it uses two peripherals that cannot share an instruction";
+}
+
+std::optional<Instruction> merge(const Device& device, const Instruction& a, const Instruction& b) {
+    if (a.branch || b.branch || a.has(b.signals) || (has_signal_address(device, a) && has_signal_address(device, b)))
+        return std::nullopt;
+    Instruction merged;
+    merged.signals = a.signals | b.signals;
+    merged.signal_dest = has_signal_address(device, a) ? a.signal_dest : b.signal_dest;
+    const bool both_add = a.add.op != Op::Nop && b.add.op != Op::Nop;
+    const bool both_mul = a.mul.op != Op::Nop && b.mul.op != Op::Nop;
+    merged.add = a.add.op != Op::Nop ? a.add : b.add;
+    merged.mul = a.mul.op != Op::Nop ? a.mul : b.mul;
+    if (both_add)
+        return merged.mul.op == Op::Nop ? share_unit(device, merged, Unit::Add, a.add, b.add) : std::nullopt;
+    if (both_mul)
+        return merged.add.op == Op::Nop ? share_unit(device, merged, Unit::Mul, a.mul, b.mul) : std::nullopt;
+    return is_legal(device, merged) ? std::optional(merged) : std::nullopt;
+}
+
+} // namespace tepui::qpu

@@ -1,0 +1,208 @@
+// One QPU instruction, in a form that is the same for every generation: operands name registers, and the encoder
+// finds read ports and signal codes for them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "broadcom/qpu/opcodes.h"
+
+namespace tepui::qpu {
+
+inline constexpr unsigned lane_count = 16;
+inline constexpr unsigned accumulator_count = 6;
+inline constexpr unsigned rf_count = 64;
+inline constexpr unsigned instruction_bytes = 8;
+inline constexpr unsigned branch_delay_slots = 3;
+inline constexpr unsigned switch_delay_slots = 2;
+// Instructions that must lie between a write to unifa and the first load through it.
+inline constexpr unsigned unifa_delay_slots = 3;
+// Instructions that lie between a write to a special-function register and its result in r4.
+inline constexpr unsigned sfu_register_delay_slots = 2;
+
+enum class File : uint8_t { None, Rf, Acc, Magic, Imm };
+
+// As a destination, File::None is the register that discards, "-". A small immediate's index is its code.
+struct Reg {
+    File file = File::None;
+    uint8_t index = 0;
+
+    bool operator==(const Reg&) const = default;
+};
+
+constexpr Reg rf(unsigned index) {
+    return {File::Rf, uint8_t(index)};
+}
+constexpr Reg acc(unsigned index) {
+    return {File::Acc, uint8_t(index)};
+}
+constexpr Reg magic(Magic name) {
+    return {File::Magic, uint8_t(name)};
+}
+
+// The small immediates are the integers -16 to 15, then the floats 2^-8 to 2^7.
+inline constexpr unsigned small_immediate_count = 48;
+
+constexpr uint32_t small_immediate_value(unsigned code) {
+    return code < 16 ? code : code < 32 ? code - 32 : (code + 87) << 23;
+}
+
+constexpr std::optional<Reg> small_immediate(uint32_t bits) {
+    if (bits + 16 < 32)
+        return Reg{File::Imm, uint8_t(bits & 31)};
+    if ((bits & 0x7fffff) == 0 && (bits >> 23) - 119 < 16)
+        return Reg{File::Imm, uint8_t((bits >> 23) - 87)};
+    return std::nullopt;
+}
+
+// L and H write a 16-bit float to one half of the destination and keep the other.
+enum class Pack : uint8_t { None, L, H };
+enum class Cond : uint8_t { Always, IfA, IfB, IfNotA, IfNotB };
+// A push moves flag A to B and sets A to the test. AndX gives A & X, and NorX gives !(A | X).
+enum class FlagWrite : uint8_t {
+    None,
+    PushZ,
+    PushN,
+    PushC,
+    AndZ,
+    AndNotZ,
+    NorNotZ,
+    NorZ,
+    AndN,
+    AndNotN,
+    NorNotN,
+    NorN,
+    AndC,
+    AndNotC,
+    NorNotC,
+    NorC,
+};
+
+constexpr bool is_push(FlagWrite write) {
+    return write >= FlagWrite::PushZ && write <= FlagWrite::PushC;
+}
+constexpr bool is_update(FlagWrite write) {
+    return write >= FlagWrite::AndZ;
+}
+
+struct Source {
+    Reg reg;
+    Unpack unpack = Unpack::None;
+
+    bool operator==(const Source&) const = default;
+};
+
+// What one of the two ALUs does. Sources that the operation does not take are ignored.
+struct Alu {
+    Op op = Op::Nop;
+    Reg dest;
+    std::array<Source, 2> sources{};
+    Pack pack = Pack::None;
+    Cond cond = Cond::Always;
+    FlagWrite flags = FlagWrite::None;
+
+    bool operator==(const Alu&) const = default;
+};
+
+enum class Unit : uint8_t { Add, Mul };
+
+// Conditions on flag A: in lane 0, in all lanes or in any lane.
+enum class BranchCond : uint8_t { Always, A0, NotA0, AllA, AnyNotA, AnyA, AllNotA };
+// Leaves out of the condition the pixels, or the whole quads, that have no multisample flag set.
+enum class BranchLanes : uint8_t { All, LivePixels, LiveQuads };
+enum class BranchTarget : uint8_t { Absolute, Relative, Link, Register };
+
+struct Branch {
+    BranchCond cond = BranchCond::Always;
+    BranchLanes lanes = BranchLanes::All;
+    BranchTarget target = BranchTarget::Relative;
+    // Whether the uniform stream jumps too. An absolute or relative jump takes a uniform, even when not taken.
+    bool moves_uniforms = true;
+    BranchTarget uniform_target = BranchTarget::Relative;
+    uint8_t rf_index = 0;
+    // In bytes. A relative offset counts from the instruction after the delay slots.
+    int32_t offset = 0;
+
+    bool operator==(const Branch&) const = default;
+};
+
+// The choices of a word that do not change its meaning. The decoder records them so that encoding gives the same
+// word back; a compiler leaves them to the encoder.
+struct PortChoice {
+    // Read addresses A and B, or with four ports those of each ALU's first source, even where nothing uses them.
+    std::array<uint8_t, 2> addresses{};
+    // With two ports, a bit for each of the four sources that reads through port B.
+    uint8_t through_b = 0;
+
+    bool operator==(const PortChoice&) const = default;
+};
+
+struct Instruction {
+    Alu add;
+    Alu mul;
+    uint16_t signals = 0;
+    // Where ldunifrf, ldunifarf, ldvary, ldtmu, ldtlb and ldtlbu write, on devices whose signals have an address.
+    Reg signal_dest;
+    // A branch has no ALU operations and no signals.
+    std::optional<Branch> branch;
+    std::optional<PortChoice> ports;
+
+    Alu& alu(Unit unit) { return unit == Unit::Add ? add : mul; }
+    const Alu& alu(Unit unit) const { return unit == Unit::Add ? add : mul; }
+    bool has(uint16_t any_of_signals) const { return (signals & any_of_signals) != 0; }
+    bool is_nop() const { return add.op == Op::Nop && mul.op == Op::Nop && signals == 0 && !branch; }
+};
+
+// What an instruction involves besides registers.
+namespace use {
+enum : uint32_t {
+    TmuWrite = 1 << 0,
+    TmuConfig = 1 << 1, // the wrtmuc signal
+    TmuRead = 1 << 2,
+    TmuWait = 1 << 3,
+    VpmRead = 1 << 4,
+    VpmWrite = 1 << 5,
+    VpmWait = 1 << 6,
+    TlbRead = 1 << 7,
+    TlbWrite = 1 << 8,
+    Sfu = 1 << 9,
+    Sync = 1 << 10,
+    Peripherals = (1 << 11) - 1,
+
+    SfuRegister = 1 << 11, // a special function started by a magic write, whose result reaches r4 late
+    Uniform = 1 << 12, // takes the next word of the uniform stream
+    UnifaWrite = 1 << 13,
+    UnifaRead = 1 << 14,
+    Varying = 1 << 15,
+    Switch = 1 << 16,
+    ReadsFlags = 1 << 17,
+    WritesFlags = 1 << 18,
+    ReadsMsf = 1 << 19,
+    WritesMsf = 1 << 20,
+    ReadsRtop = 1 << 21, // the hidden register through which multop feeds umul24
+    WritesRtop = 1 << 22,
+};
+} // namespace use
+
+struct OpInfo {
+    const char* name;
+    uint8_t source_count;
+    bool has_dest;
+    uint32_t uses;
+};
+
+struct NamedUses {
+    const char* name;
+    uint32_t uses;
+};
+
+extern const OpInfo op_infos[op_count];
+extern const NamedUses magic_infos[magic_count];
+extern const NamedUses signal_infos[signal_count];
+
+inline const OpInfo& info(Op op) {
+    return op_infos[unsigned(op)];
+}
+
+} // namespace tepui::qpu
