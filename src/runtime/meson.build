@@ -1,6 +1,18 @@
-libruntime = static_library('runtime', files('counters.cpp', 'format.cpp', 'memory.cpp', 'sample.cpp', 'texture.cpp'),
-                            dependencies: util_dep)
+runtime_sources = files(
+  'counters.cpp',
+  'format.cpp',
+  'framebuffer.cpp',
+  'memory.cpp',
+  'primitive.cpp',
+  'rasterizer.cpp',
+  'sample.cpp',
+  'setup.cpp',
+  'texture.cpp',
+)
+libruntime = static_library('runtime', runtime_sources, dependencies: util_dep)
 runtime_dep = declare_dependency(link_with: libruntime, dependencies: util_dep)
 
-unit_tests += {'runtime': {'sources': files('tests/memory_test.cpp', 'tests/texture_test.cpp'),
-                           'dependencies': runtime_dep}}
+unit_tests += {'runtime': {
+  'sources': files('tests/memory_test.cpp', 'tests/rasterizer_test.cpp', 'tests/texture_test.cpp'),
+  'dependencies': runtime_dep,
+}}
