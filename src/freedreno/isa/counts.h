@@ -1,0 +1,35 @@
+// Static counts of finished code, by the rules of Mesa's statistics, so that both compilers' code is measured alike.
+#pragma once
+
+#include <array>
+
+#include "freedreno/isa/instruction.h"
+
+namespace tepui::adreno {
+
+// All in issue slots outside the preamble, unless named otherwise.
+struct Counts {
+    uint32_t instructions = 0;
+    uint32_t nops = 0;
+    uint32_t moves = 0;
+    uint32_t conversions = 0;
+    std::array<uint32_t, 8> by_category{};
+    uint32_t last_varying = 0;
+    uint32_t last_helper = 0;
+    uint32_t private_stores = 0; // words
+    uint32_t private_loads = 0;
+    uint32_t ss_flags = 0;
+    uint32_t sy_flags = 0;
+    uint32_t ss_stalls = 0;
+    uint32_t sy_stalls = 0;
+    uint32_t preamble = 0;
+};
+
+// The slots that a result behind (ss) or (sy) takes to arrive, from the cache. In `wide` stages (fragment and compute)
+// a slot is taken to last two cycles.
+unsigned result_latency(const Instruction& instruction, bool wide);
+
+// Texture prefetches are under way when the program starts; `prefetch_latency` is that of the last one.
+Counts count_program(std::span<const Instruction> program, bool wide, unsigned prefetch_latency = 0);
+
+} // namespace tepui::adreno

@@ -1,0 +1,50 @@
+// The registers that an instruction reads and writes, one scalar at a time, and when.
+#pragma once
+
+#include <array>
+
+#include "freedreno/isa/instruction.h"
+
+namespace tepui::adreno {
+
+// Hazards are tracked in 16-bit units, so that a half register meets the full one that holds it.
+inline constexpr unsigned unit_count = 512;
+
+struct RegisterUse {
+    uint8_t number;
+    bool half;
+    uint8_t slot; // after the instruction's first
+
+    unsigned first_unit() const { return !half ? 2 * number : number < lane_registers ? number : number + 192; }
+    unsigned units() const { return half ? 1 : 2; }
+    bool is_shared() const { return number >= first_shared_register && number < shared_register_end; }
+};
+
+class RegisterUses {
+public:
+    void add(int32_t first, unsigned count, bool half, unsigned slot = 0) {
+        for (unsigned i = 0; i < count && first + i < no_register; ++i)
+            uses_[size_++] = {uint8_t(first + i), half, uint8_t(slot)};
+    }
+    const RegisterUse* begin() const { return uses_.data(); }
+    const RegisterUse* end() const { return uses_.data() + size_; }
+
+private:
+    std::array<RegisterUse, 20> uses_;
+    uint8_t size_ = 0;
+};
+
+// Of r<a0.x + N>, only a0.x is listed: which register that is depends on the run.
+struct Footprint {
+    explicit Footprint(const Instruction& instruction);
+
+    RegisterUses reads;
+    RegisterUses writes;
+    bool reads_const = false;
+};
+
+// How many consecutive registers sources a and b of a texture instruction take.
+unsigned coordinate_registers(const Instruction& instruction);
+unsigned extra_registers(const Instruction& instruction);
+
+} // namespace tepui::adreno

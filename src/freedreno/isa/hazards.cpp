@@ -1,0 +1,135 @@
+#include "freedreno/isa/hazards.h"
+
+#include <algorithm>
+
+namespace tepui::adreno {
+
+unsigned delay_slots_filled(const Instruction& instruction) {
+    const Op op = instruction.op;
+    if (instruction.category() > 3 || op == Op::Jump || op == Op::Br || op == Op::Brao || op == Op::Braa)
+        return 0;
+    return instruction.slots() + instruction.nop;
+}
+
+Sync result_sync(const Instruction& instruction) {
+    const Operand& dst = instruction.dst;
+    const bool shared =
+        dst.kind == Operand::Register && dst.value >= first_shared_register && dst.value < shared_register_end;
+    return info(instruction.op).is_sy ? Sync::Sy : info(instruction.op).is_ss || shared ? Sync::Ss : Sync::None;
+}
+
+Sync source_sync(const Instruction& instruction) {
+    return info(instruction.op).is_store ? Sync::Ss : result_sync(instruction);
+}
+
+void HazardState::add_read_needs(Needs& needs, RegisterUse use, bool reader_is_alu) const {
+    const unsigned first = use.first_unit();
+    const unsigned last = first + use.units() - 1;
+    needs.ss |= ss_results_[first] || ss_results_[last];
+    needs.sy |= sy_results_[first] || sy_results_[last];
+    for (const RecentWrite& write : recent_) {
+        if (write.first_unit <= last && first < write.end_unit) {
+            const int missing = int(delay_between(reader_is_alu, use, write.half)) - write.age - use.slot;
+            needs.delay = std::max(int(needs.delay), missing);
+        }
+    }
+}
+
+void HazardState::add_write_needs(Needs& needs, RegisterUse use) const {
+    for (unsigned unit = use.first_unit(); unit < use.first_unit() + use.units(); ++unit) {
+        needs.sy |= sy_results_[unit];
+        needs.ss |= ss_results_[unit] || ss_sources_[unit] || (sy_sources_[unit] && !needs.sy);
+    }
+}
+
+Needs HazardState::needs(const Instruction& instruction, const Footprint& footprint) const {
+    const bool ends_preamble = instruction.op == Op::Shpe;
+    Needs needs{.ss = fence_needs_ss_ || (const_stored_ && (footprint.reads_const || ends_preamble)),
+                .sy = fence_needs_sy_};
+    for (const RegisterUse use : footprint.reads)
+        add_read_needs(needs, use, instruction.is_alu());
+    for (const RegisterUse use : footprint.writes)
+        needs.sy |= sy_results_[use.first_unit()] || sy_results_[use.first_unit() + use.units() - 1];
+    for (const RegisterUse use : footprint.writes)
+        add_write_needs(needs, use);
+    return needs;
+}
+
+void HazardState::wait(bool ss, bool sy) {
+    if (ss) {
+        ss_results_.reset();
+        ss_sources_.reset();
+        const_stored_ = fence_needs_ss_ = false;
+    }
+    if (sy) {
+        sy_results_.reset();
+        fence_needs_sy_ = false;
+    }
+    if (ss || sy)
+        sy_sources_.reset();
+}
+
+void HazardState::idle(unsigned slots) {
+    for (RecentWrite& write : recent_)
+        write.age = int8_t(write.age + std::min(slots, 16U));
+    std::erase_if(recent_, [](const RecentWrite& write) { return write.age >= int(long_delay); });
+}
+
+void HazardState::issue(const Instruction& instruction, const Footprint& footprint, RegisterUse array,
+                        unsigned array_length) {
+    const auto mark = [](Units& units, RegisterUse use) {
+        units[use.first_unit()] = true;
+        units[use.first_unit() + use.units() - 1] = true;
+    };
+    const auto note_write = [&](RegisterUse use, unsigned length) {
+        recent_.push_back({uint16_t(use.first_unit()), uint16_t(use.first_unit() + length * use.units()), use.half,
+                           int8_t(-1 - use.slot)});
+    };
+    wait(instruction.ss, instruction.sy);
+    const Sync result = result_sync(instruction);
+    for (const RegisterUse use : footprint.writes) {
+        if (result == Sync::None) {
+            note_write(use, 1);
+            continue;
+        }
+        mark(result == Sync::Ss ? ss_results_ : sy_results_, use);
+        // Such a result is ordered behind earlier ones.
+        std::erase_if(recent_, [&](const RecentWrite& write) {
+            return write.first_unit >= use.first_unit() && write.end_unit <= use.first_unit() + use.units();
+        });
+    }
+    if (array_length != 0)
+        note_write(array, array_length);
+    if (const Sync sources = source_sync(instruction); sources != Sync::None)
+        for (const RegisterUse use : footprint.reads)
+            mark(sources == Sync::Ss ? ss_sources_ : sy_sources_, use);
+    const_stored_ |= instruction.op == Op::Stc;
+    if (instruction.op == Op::Fence)
+        fence_needs_ss_ = fence_needs_sy_ = true;
+    idle(delay_slots_filled(instruction));
+}
+
+bool HazardState::merge(const HazardState& other) {
+    bool changed = false;
+    const auto add = [&](auto& mine, const auto& theirs) {
+        const auto before = mine;
+        mine |= theirs;
+        changed |= mine != before;
+    };
+    add(ss_results_, other.ss_results_);
+    add(sy_results_, other.sy_results_);
+    add(ss_sources_, other.ss_sources_);
+    add(sy_sources_, other.sy_sources_);
+    add(const_stored_, other.const_stored_);
+    add(fence_needs_ss_, other.fence_needs_ss_);
+    add(fence_needs_sy_, other.fence_needs_sy_);
+    for (const RecentWrite& write : other.recent_) {
+        if (std::find(recent_.begin(), recent_.end(), write) == recent_.end()) {
+            recent_.push_back(write);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+} // namespace tepui::adreno

@@ -1,0 +1,126 @@
+// One Adreno 6xx instruction as plain data, and its 64-bit word. a6xx.xml says which members each op has.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "freedreno/isa/opcodes.h"
+
+namespace tepui::adreno {
+
+// Registers and constants are numbered 4 * N + component. Half register h is a half of full register h / 2.
+inline constexpr int32_t lane_registers = 192;
+inline constexpr int32_t first_shared_register = 192; // r48.x to r55.w hold one value for the whole wave
+inline constexpr int32_t shared_register_end = 224;
+inline constexpr int32_t a0 = 244;
+inline constexpr int32_t a1 = 245;
+inline constexpr int32_t p0 = 248; // and the three after it
+inline constexpr int32_t no_register = 252; // r63.x: a result that nobody wants
+inline constexpr int32_t const_words = 2048;
+
+enum class Type : uint8_t { F16, F32, U16, U32, S16, S32, U8 };
+enum class Condition : uint8_t { Lt, Le, Gt, Ge, Eq, Ne };
+enum class Rounding : uint8_t { Zero, Even, Up, Down };
+enum class Atomic : uint8_t { Add, Sub, Exchange, Increment, Decrement, CompareExchange, Min, Max, And, Or, Xor };
+// Where a descriptor's number is: in the instruction, in a register that all lanes agree on, or in one that they need
+// not. The bindless kinds index descriptor set `base` in place of the stage's own table.
+enum class Access : uint8_t { Direct, Uniform, PerLane, Bindless, BindlessUniform, BindlessPerLane };
+
+constexpr bool is_half(Type type) {
+    return unsigned(type) % 2 == 0;
+}
+
+constexpr bool is_float(Type type) {
+    return type <= Type::F32;
+}
+
+constexpr bool is_signed(Type type) {
+    return type == Type::S16 || type == Type::S32;
+}
+
+// The values of Operand::TableFloat.
+inline constexpr float float_table[] = {0.0F,        0.5F,        1.0F,        2.0F,        2.71828183F, 3.14159265F,
+                                        0.31830989F, 0.69314718F, 1.44269504F, 0.30103000F, 3.32192809F, 4.0F};
+
+struct Operand {
+    enum Kind : uint8_t { None, Register, Const, Immediate, TableFloat, RelativeRegister, RelativeConst, Invalid };
+
+    Kind kind = None;
+    bool half : 1 = false;
+    bool negate : 1 = false; // of a predicate or a bitwise source: not
+    bool absolute : 1 = false;
+    bool advance : 1 = false; // (r): each repetition takes the next number
+    int32_t value = 0; // a number, the immediate, an index into float_table, or an offset from a0.x
+
+    bool is_register(int32_t number) const { return kind == Register && value == number; }
+    bool is_relative() const { return kind == RelativeRegister || kind == RelativeConst; }
+    bool is_const() const { return kind == Const || kind == RelativeConst; }
+    bool operator==(const Operand&) const = default;
+};
+
+constexpr Operand register_operand(int32_t number, bool half = false) {
+    return {.kind = Operand::Register, .half = half && number < a0, .value = number};
+}
+
+struct Instruction {
+    Op op = Op::Nop;
+    bool sy = false; // first wait for textures and memory
+    bool ss = false; // first wait for special functions, local memory, and sources that are still being read
+    bool jp = false; // parked lanes rejoin here
+    bool eq = false; // helper lanes end here
+    bool ul = false; // the last use of a0.x
+    bool ei = false; // the last read of a varying
+    bool sat = false;
+    uint8_t repeat = 0;
+    uint8_t nop = 0;
+
+    Operand dst, a, b, c; // swz also writes c
+
+    Condition condition = Condition::Lt;
+    Type type = Type::F16;
+    Type source_type = Type::F16;
+    Rounding rounding = Rounding::Zero;
+
+    Access access = Access::Direct;
+    uint8_t base = 0;
+    uint8_t sampler = 0;
+    uint8_t texture = 0;
+    uint8_t mask = 0;
+    bool three_d = false;
+    bool array = false;
+    bool shadow = false;
+    bool texel_offset = false;
+    bool project = false;
+
+    Atomic atomic = Atomic::Add;
+    bool typed = false;
+    uint8_t dimensions = 0;
+    uint8_t size = 0; // in elements
+    uint8_t slot = 0; // stc: the first constant; ldc: the first component
+
+    bool global = false;
+    bool local = false;
+    bool reads = false;
+    bool writes = false;
+
+    int32_t offset = 0; // in bytes
+    int32_t target = 0; // in instructions, from this one
+
+    unsigned category() const { return info(op).category; }
+    bool is_alu() const { return category() >= 1 && category() <= 3; }
+    // Issue slots, without those of (nopN).
+    unsigned slots() const { return op == Op::Swz ? 2 : 1 + repeat; }
+    bool operator==(const Instruction&) const = default;
+};
+
+// Throws if a member does not fit its field. Members that the op lacks are ignored.
+uint64_t encode(const Instruction& instruction);
+std::optional<Instruction> decode(uint64_t word);
+
+std::vector<uint64_t> encode_program(std::span<const Instruction> program);
+// Throws at the first word that is no instruction.
+std::vector<Instruction> decode_program(std::span<const uint64_t> words);
+
+} // namespace tepui::adreno
