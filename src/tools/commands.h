@@ -3,4 +3,9 @@
 
 #include "tools/cli/command.h"
 
-namespace tepui::tools {} // namespace tepui::tools
+namespace tepui::tools {
+
+void add_junit_command(Command& program);
+void add_report_command(Command& program);
+
+} // namespace tepui::tools

@@ -2,6 +2,8 @@
 
 int main(int argc, char** argv) {
     using namespace tepui::tools;
-    return run_program("tepui", "Compile, run and measure GPU shaders, with no GPU", argc, argv,
-                       [](Command& program) { (void)program; });
+    return run_program("tepui", "Compile, run and measure GPU shaders, with no GPU", argc, argv, [](Command& program) {
+        add_junit_command(program);
+        add_report_command(program);
+    });
 }

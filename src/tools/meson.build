@@ -4,9 +4,36 @@ json_dep = dependency('nlohmann_json', include_type: 'system')
 libcli = static_library('cli', 'cli/command.cpp', dependencies: [util_dep, dependency('CLI11')],
                         override_options: ['optimization=0'])
 
+# The test runner and the report, apart from the compiler so that their tests can use stand-in cases.
+harness_deps = [util_dep, json_dep, dependency('libpng'), dependency('re2'), dependency('tomlplusplus')]
+libharness = static_library('harness', files(
+  'deqp/protocol.cpp',
+  'report/comparison.cpp',
+  'report/print.cpp',
+  'report/print_json.cpp',
+  'report/statistics.cpp',
+  'test/case_files.cpp',
+  'test/cases.cpp',
+  'test/expectations.cpp',
+  'test/results.cpp',
+  'test/runner.cpp',
+  'test/suite.cpp',
+  'workers/pool.cpp',
+), dependencies: harness_deps, override_options: ['optimization=1'])
+harness_dep = declare_dependency(link_with: [libharness, libcli], dependencies: harness_deps)
+unit_tests += {'harness': {'dependencies': harness_dep, 'sources': files(
+  'deqp/tests/protocol_test.cpp',
+  'report/tests/report_test.cpp',
+  'test/tests/lists_test.cpp',
+  'test/tests/runner_test.cpp',
+  'workers/tests/pool_test.cpp',
+)}}
+
 tools_sources = files(
+  'report/command.cpp',
+  'test/junit_command.cpp',
 )
-tools_deps = [util_dep, json_dep, threads_dep, backend_deps, simulator_deps]
+tools_deps = [harness_dep, threads_dep, backend_deps, simulator_deps]
 
 libtools = static_library('tools', tools_sources, link_with: libcli, dependencies: tools_deps)
 tools_dep = declare_dependency(link_with: [libtools, libcli], dependencies: tools_deps)

@@ -1,0 +1,89 @@
+// tepui report: compares two outputs of shader-db, and gates on the ratios.
+#include <algorithm>
+#include <cstdio>
+#include <memory>
+#include <utility>
+
+#include "tools/commands.h"
+#include "tools/report/print.h"
+#include "util/error.h"
+#include "util/file.h"
+#include "util/text.h"
+
+namespace tepui::tools {
+namespace {
+
+struct ReportArguments {
+    std::string before, after;
+    bool json = false, markdown = false, no_lost = false;
+    uint32_t top = 5;
+    std::vector<std::string> measures, max_ratio, min_ratio, max_total, min_total;
+};
+
+bool check_report_gates(const Comparison& comparison, const ReportArguments& arguments, std::string& log) {
+    bool holds = true;
+    const auto check = [&](GateKind kind, const std::vector<std::string>& gates) {
+        for (const std::string& gate : gates)
+            holds &= check_gate(comparison, kind, gate, log);
+    };
+    check(GateKind::MaxRatio, arguments.max_ratio);
+    check(GateKind::MinRatio, arguments.min_ratio);
+    check(GateKind::MaxTotal, arguments.max_total);
+    check(GateKind::MinTotal, arguments.min_total);
+    if (arguments.no_lost) {
+        append_format(log, "%s: %zu shaders LOST\n", comparison.lost.empty() ? "ok" : "FAILED", comparison.lost.size());
+        holds &= comparison.lost.empty();
+    }
+    return holds;
+}
+
+void keep_measures(Comparison& comparison, const std::vector<std::string>& names) {
+    std::vector<MeasureComparison> kept;
+    kept.reserve(names.size());
+    for (const std::string& name : names)
+        kept.push_back(comparison.measure(name));
+    comparison.measures = std::move(kept);
+}
+
+int run_report(const ReportArguments& arguments) {
+    if (arguments.json && arguments.markdown)
+        fail(ErrorKind::Usage, "choose one of --json and --markdown");
+    const StatisticsFile before = parse_statistics(read_text_file(arguments.before), arguments.before);
+    const StatisticsFile after = parse_statistics(read_text_file(arguments.after), arguments.after);
+    Comparison comparison = compare_statistics(before, after);
+    std::string gate_log;
+    const bool holds = check_report_gates(comparison, arguments, gate_log);
+    if (!arguments.measures.empty())
+        keep_measures(comparison, arguments.measures);
+    const std::string text = arguments.json       ? comparison_json(comparison)
+                             : arguments.markdown ? comparison_markdown(comparison, arguments.top)
+                                                  : comparison_text(comparison, arguments.top);
+    std::fputs(text.c_str(), stdout);
+    std::fflush(stdout);
+    std::fputs(gate_log.c_str(), stderr);
+    return holds ? exit_success : exit_failure;
+}
+
+} // namespace
+
+void add_report_command(Command& program) {
+    const auto arguments = std::make_shared<ReportArguments>();
+    Command command = program.subcommand("report", "Compare two outputs of shader-db, ours or Mesa's");
+    command.option("before", arguments->before, "The statistics to compare against").required();
+    command.option("after", arguments->after, "The new statistics").required();
+    command.flag("--json", arguments->json, "Print JSON");
+    command.flag("--markdown", arguments->markdown, "Print Markdown");
+    command.option("--top", arguments->top, "Name this many shaders in each list (default 5)").value_name("N");
+    command.option("--measure", arguments->measures, "Print only this measure").value_name("NAME");
+    const auto gate = [&](const char* name, std::vector<std::string>& gates, const char* help) {
+        command.option(name, gates, help).value_name("MEASURE=RATIO");
+    };
+    gate("--max-ratio", arguments->max_ratio, "Fail if the total or the geometric mean is above this ratio");
+    gate("--min-ratio", arguments->min_ratio, "Fail if the total or the geometric mean is below this ratio");
+    gate("--max-total", arguments->max_total, "Fail if the total is above this ratio");
+    gate("--min-total", arguments->min_total, "Fail if the total is below this ratio");
+    command.flag("--no-lost", arguments->no_lost, "Fail if a shader of BEFORE is not in AFTER");
+    command.action([arguments] { return run_report(*arguments); });
+}
+
+} // namespace tepui::tools

@@ -1,0 +1,17 @@
+// A comparison as text, Markdown or JSON.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "tools/report/comparison.h"
+
+namespace tepui::tools {
+
+// Each list of shaders (helped, HURT, LOST, GAINED) is cut off after `top` entries.
+std::string comparison_text(const Comparison& comparison, size_t top);
+std::string comparison_markdown(const Comparison& comparison, size_t top);
+// Lists every shader.
+std::string comparison_json(const Comparison& comparison);
+
+} // namespace tepui::tools

@@ -1,0 +1,82 @@
+#include "tools/test/case_files.h"
+
+#include <algorithm>
+#include <cinttypes>
+#include <filesystem>
+
+#include <png.h>
+
+#include "util/error.h"
+#include "util/file.h"
+#include "util/text.h"
+
+namespace tepui::tools {
+namespace {
+
+// File systems allow 255 bytes, and the ending and a temporary suffix need some.
+constexpr size_t max_case_file_name = 200;
+
+std::string shell_word(const std::string& word) {
+    constexpr const char* plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-";
+    if (!word.empty() && word.find_first_not_of(plain) == std::string::npos)
+        return word;
+    std::string quoted = "'";
+    for (const char c : word) {
+        if (c == '\'')
+            quoted += "'\\''";
+        else if (static_cast<unsigned char>(c) < ' ')
+            append_format(quoted, "'$'\\%03o''", c);
+        else
+            quoted += c;
+    }
+    return quoted + "'";
+}
+
+void write_case_picture(const std::string& path, const CaseOutcome& outcome) {
+    png_image image{};
+    image.version = PNG_IMAGE_VERSION;
+    image.width = outcome.width;
+    image.height = outcome.height;
+    image.format = PNG_FORMAT_RGBA;
+    TEPUI_CHECK(outcome.rgba.size() == PNG_IMAGE_SIZE(image));
+    const auto upward_stride = -static_cast<png_int_32>(PNG_IMAGE_ROW_STRIDE(image));
+    if (!png_image_write_to_file(&image, path.c_str(), 0, outcome.rgba.data(), upward_stride, nullptr))
+        fail_at({path}, ErrorKind::InvalidInput, "cannot write the picture: %s", image.message);
+}
+
+} // namespace
+
+std::string shell_command(const std::vector<std::string>& words) {
+    std::vector<std::string> quoted(words.size());
+    std::transform(words.begin(), words.end(), quoted.begin(), shell_word);
+    return join(quoted, " ");
+}
+
+std::string case_file_stem(const std::string& output, const std::string& name) {
+    std::string file = name.substr(0, max_case_file_name);
+    std::replace(file.begin(), file.end(), '/', '_');
+    if (file != name)
+        append_format(file, "-%016" PRIx64, hash_case_name(name));
+    return (std::filesystem::path(output) / "logs" / file).string();
+}
+
+void update_case_files(const std::string& output, const std::string& name, const CaseOutcome& outcome,
+                       std::vector<std::string> repeat_command, const std::string& path) {
+    namespace fs = std::filesystem;
+    const std::string stem = case_file_stem(output, name);
+    fs::remove(stem + ".png");
+    if (!is_failing(outcome.status)) {
+        fs::remove(stem + ".log");
+        return;
+    }
+    fs::create_directories(fs::path(stem).parent_path());
+    repeat_command.insert(repeat_command.end(), {"--output", fs::absolute(fs::path(output) / "repeat").string(),
+                                                 fs::absolute(path).string()});
+    write_text_file(stem + ".log", format("%s: %s: %s\nRepeat with: %s\n\n", name.c_str(), status_name(outcome.status),
+                                          outcome.message.c_str(), shell_command(repeat_command).c_str()) +
+                                       outcome.log);
+    if (!outcome.rgba.empty())
+        write_case_picture(stem + ".png", outcome);
+}
+
+} // namespace tepui::tools

@@ -1,0 +1,73 @@
+#include "tools/test/results.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include <re2/re2.h>
+
+#include "util/file.h"
+#include "util/text.h"
+
+namespace tepui::tools {
+
+void write_result_files(const std::string& output, const std::vector<CaseResult>& results) {
+    std::string all, failures;
+    for (const CaseResult& result : results) {
+        append_format(all, "%s,%s,%.3f\n", result.name.c_str(), status_name(result.status), result.seconds);
+        if (is_failing(result.status))
+            append_format(failures, "%s,%s\n", result.name.c_str(), status_name(result.status));
+    }
+    write_text_file(output + "/results.csv", all);
+    write_text_file(output + "/failures.csv", failures);
+}
+
+void update_baselines(const std::vector<CaseGroup>& groups, const std::vector<CaseResult>& results) {
+    std::map<std::string, std::map<std::string, BaselineChange>> changes_by_file;
+    for (const CaseResult& result : results) {
+        if (!result.ran || !is_failing(result.status))
+            continue;
+        const Status expected = is_failing(result.raw) ? result.raw : Status::Pass;
+        changes_by_file[groups[result.group].baseline_path][result.name] = {expected, result.message};
+    }
+    for (const auto& [path, changes] : changes_by_file)
+        write_text_file(path, rewrite_baseline(std::filesystem::exists(path) ? read_text_file(path) : "", changes));
+}
+
+std::string junit_xml(const std::string& suite, const std::vector<CaseResult>& results, size_t limit) {
+    const size_t count = limit ? std::min(limit, results.size()) : results.size();
+    size_t failures = 0, skips = 0;
+    std::string cases;
+    for (size_t i = 0; i < count; i++) {
+        const CaseResult& result = results[i];
+        append_format(cases, "    <testcase name=\"%s\" time=\"%.3f\"", xml_text(result.name).c_str(), result.seconds);
+        failures += is_failing(result.status);
+        skips += result.status == Status::Skip;
+        if (is_failing(result.status))
+            append_format(cases, "><failure type=\"%s\" message=\"%s\"/></testcase>\n", status_name(result.status),
+                          xml_text(result.message).c_str());
+        else
+            cases += result.status == Status::Skip ? "><skipped/></testcase>\n" : "/>\n";
+    }
+    return format("<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<testsuites>\n"
+                  "  <testsuite name=\"%s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\">\n",
+                  xml_text(suite).c_str(), count, failures, skips) +
+           cases + "  </testsuite>\n</testsuites>\n";
+}
+
+std::string xml_text(std::string_view text) {
+    static const re2::RE2 plain(
+        R"(([\t\n\x20\x21\x23-\x25\x27-\x3b\x3d\x3f-\x{d7ff}\x{e000}-\x{fffd}\x{10000}-\x{10ffff}]*))");
+    std::string out, run;
+    for (re2::StringPiece rest(text.data(), text.size()); re2::RE2::Consume(&rest, plain, &run);
+         rest.remove_prefix(1)) {
+        out += run;
+        if (rest.empty())
+            break;
+        const char c = rest[0];
+        out += c == '<' ? "&lt;" : c == '>' ? "&gt;" : c == '&' ? "&amp;" : c == '"' ? "&quot;" : "&#xfffd;";
+    }
+    return out;
+}
+
+} // namespace tepui::tools
