@@ -1,0 +1,23 @@
+// The whole way from SPIR-V to code. Safe to call from many threads at once.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "compiler/backend.h"
+
+namespace tepui {
+
+// The back ends in this build.
+std::span<const Backend* const> backends();
+// Throws a usage Error that lists the targets.
+const Backend& find_backend(std::string_view target);
+
+// Reads, optimises and links one compute module, or graphics modules in any order.
+std::vector<nir::Shader> prepare_stages(const Backend& backend, std::span<const Module> modules, const VariantKey& key,
+                                        const CompileOptions& options);
+
+CompiledPipeline compile(const Backend& backend, std::span<const Module> modules, const VariantKey& key,
+                         const CompileOptions& options);
+
+} // namespace tepui

@@ -1,0 +1,159 @@
+// What a shader needs from the outside: its resources, uniforms, inputs and outputs. A driver binds state by it.
+// It is stored with compiled shaders, so members and enumerators are only ever appended (see util/archive.h).
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "compiler/stage.h"
+
+namespace tepui {
+
+enum class BaseType : uint8_t { Float, Int, Uint, Bool };
+
+// A scalar, vector or matrix in a block, or an array of them. Structs are flattened into names like "light[1].color".
+struct Uniform {
+    std::string name;
+    BaseType type = BaseType::Float; // a Bool is a 32-bit word, true when not zero
+    uint8_t rows = 1;
+    uint8_t columns = 1;
+    bool row_major = false;
+    uint32_t offset = 0; // in bytes, like the strides
+    uint32_t array_size = 0; // 0 if it is no array
+    uint32_t array_stride = 0;
+    uint32_t matrix_stride = 0;
+    std::vector<uint32_t> initial; // the initialiser's words, tightly packed in column order; empty for none
+
+    void fields(auto& archive) {
+        archive(name, type, rows, columns, row_major, offset, array_size, array_stride, matrix_stride, initial);
+    }
+};
+
+enum class ResourceKind : uint8_t {
+    UniformBuffer,
+    StorageBuffer,
+    AtomicCounterBuffer, // accessed like a storage buffer
+    SampledImage, // a texture and its sampler
+    Texture,
+    Sampler,
+    StorageImage,
+    InputAttachment,
+};
+
+enum class ImageDim : uint8_t { D1, D2, D3, Cube, Rect, Buffer };
+
+struct Resource {
+    std::string name; // for a block, its type's name
+    ResourceKind kind = ResourceKind::UniformBuffer;
+    uint32_t set = 0;
+    uint32_t binding = 0;
+    bool has_binding = true; // OpenGL shaders may leave it to the application
+    uint32_t array_size = 1; // descriptors; instructions choose one with their index source
+
+    uint32_t size = 0; // buffers: bytes, without a final unsized array
+    std::vector<Uniform> members; // buffers of OpenGL programs
+
+    ImageDim dim = ImageDim::D2;
+    bool arrayed = false;
+    bool shadow = false;
+    bool multisampled = false;
+    BaseType texel_type = BaseType::Float;
+    uint32_t format = 0; // storage images: SPIR-V's Image Format, 0 if unknown
+
+    // Components of a coordinate: the axes, then the layer.
+    unsigned axes() const { return std::array{1, 2, 3, 3, 2, 1}[unsigned(dim)]; }
+    unsigned coordinates() const { return axes() + (arrayed ? 1 : 0); }
+
+    void fields(auto& archive) {
+        archive(name, kind, set, binding, has_binding, array_size, size, members, dim, arrayed, shadow, multisampled,
+                texel_type, format);
+    }
+};
+
+// A location holds four 32-bit components. Those below `first_builtin` are attributes, varyings or colour targets.
+namespace location {
+inline constexpr uint32_t first_builtin = 128;
+inline constexpr uint32_t position = 128;
+inline constexpr uint32_t point_size = 129;
+inline constexpr uint32_t clip_distance = 130; // and 131
+inline constexpr uint32_t cull_distance = 132; // and 133
+inline constexpr uint32_t layer = 134;
+inline constexpr uint32_t viewport_index = 135;
+inline constexpr uint32_t primitive_id = 136; // a geometry shader's output, a fragment shader's flat input
+inline constexpr uint32_t clip_vertex = 137;
+inline constexpr uint32_t depth = 138;
+inline constexpr uint32_t sample_mask = 139;
+inline constexpr uint32_t count = 140;
+} // namespace location
+
+enum class Interpolation : uint8_t { Smooth, Flat, NoPerspective };
+enum class SamplePoint : uint8_t { Center, Centroid, Sample };
+
+// Consecutive components of one location. Arrays, matrices and blocks have a row for each location that they cover.
+struct Varying {
+    std::string name;
+    uint32_t location = 0;
+    uint8_t component = 0;
+    uint8_t components = 4;
+    BaseType type = BaseType::Float;
+    Interpolation interpolation = Interpolation::Smooth;
+    SamplePoint sample_point = SamplePoint::Center;
+    bool relaxed_precision = false;
+    bool has_location = true; // false if the reader chose it; OpenGL stages are then matched by name
+    uint32_t element = 0; // which of its variable's locations this is
+
+    void fields(auto& archive) {
+        archive(name, location, component, components, type, interpolation, sample_point, relaxed_precision,
+                has_location, element);
+    }
+};
+
+enum class Primitive : uint8_t { Points, Lines, LinesAdjacency, Triangles, TrianglesAdjacency };
+
+constexpr unsigned vertex_count(Primitive primitive) {
+    return std::array{1, 2, 4, 3, 6}[unsigned(primitive)];
+}
+
+struct GeometryInfo {
+    Primitive input = Primitive::Points;
+    Primitive output = Primitive::Points; // lines and triangles are strips
+    uint32_t max_vertices = 0;
+    uint32_t invocations = 1;
+
+    void fields(auto& archive) { archive(input, output, max_vertices, invocations); }
+};
+
+struct FragmentInfo {
+    bool origin_upper_left = true;
+    bool pixel_center_integer = false;
+    bool early_fragment_tests = false;
+
+    void fields(auto& archive) { archive(origin_upper_left, pixel_center_integer, early_fragment_tests); }
+};
+
+struct Interface {
+    Stage stage = Stage::Compute;
+    std::array<uint32_t, 3> workgroup_size{1, 1, 1};
+    uint32_t shared_bytes = 0;
+    GeometryInfo geometry;
+    FragmentInfo fragment;
+
+    // The default block, which load_uniform reads: Vulkan's push constants, or OpenGL's loose uniforms.
+    uint32_t uniform_bytes = 0;
+    std::vector<Uniform> uniforms;
+    std::vector<Resource> resources;
+    std::vector<Varying> inputs;
+    std::vector<Varying> outputs;
+    // Read-only tables, which load_constant reads.
+    std::vector<uint32_t> constant_data;
+
+    uint32_t workgroup_invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }
+
+    void fields(auto& archive) {
+        archive(stage, workgroup_size, shared_bytes, geometry, fragment, uniform_bytes, uniforms, resources, inputs,
+                outputs, constant_data);
+    }
+};
+
+} // namespace tepui

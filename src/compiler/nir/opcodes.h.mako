@@ -1,0 +1,21 @@
+<%! from opcodes import OPCODES, TRAITS, enumerator %>\
+#pragma once
+
+#include <cstdint>
+
+namespace tepui::nir {
+
+enum class Op : uint16_t {
+% for op in OPCODES:
+    ${enumerator(op.name)},
+% endfor
+};
+inline constexpr unsigned op_count = ${len(OPCODES)};
+
+namespace trait {
+% for bit, (name, meaning) in enumerate(TRAITS.items()):
+inline constexpr uint16_t ${name} = 1 << ${bit}; // ${meaning}
+% endfor
+} // namespace trait
+
+} // namespace tepui::nir

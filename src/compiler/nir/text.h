@@ -1,0 +1,15 @@
+// nir's text form (docs/nir.md). What prints parses back to the same shader.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "compiler/nir/nir.h"
+
+namespace tepui::nir {
+
+std::string print(const Shader& shader);
+// The result is validated. Errors carry the line.
+Shader parse(std::string_view text);
+
+} // namespace tepui::nir

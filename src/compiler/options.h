@@ -1,0 +1,60 @@
+// What goes into a compile: the modules, the state that they are compiled for, and the options.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/stage.h"
+
+namespace tepui {
+
+struct Specialization {
+    uint32_t id = 0;
+    // As typed: "64", "0x40", "0.5" or "true", read by the constant's own type. If empty, `bits` is the value.
+    std::string text;
+    uint64_t bits = 0;
+};
+
+// One stage's SPIR-V.
+struct Module {
+    std::vector<uint32_t> words;
+    std::string path; // for messages
+    std::string entry; // empty for the only entry point, or else "main"
+    std::vector<Specialization> specializations;
+    bool opengl = false; // made by the OpenGL route, and linked by name
+};
+
+// Draw state that changes the code. The defaults are the state that shader-db figures assume.
+struct VariantKey {
+    uint8_t clip_planes = 0; // mask of enabled user clip planes
+    bool flat_shade = false;
+    bool two_sided_color = false;
+    bool points = false; // the primitives that reach the rasteriser are points
+    uint8_t color_targets = 1; // how many gl_FragColor goes to
+    // Whether the colour targets and the textures have 32-bit channels. If not, 16-bit floats lose nothing.
+    bool wide_color_targets = false;
+    bool wide_textures = false;
+
+    bool operator==(const VariantKey&) const = default;
+};
+
+// Ways to force the paths that few shaders reach. The result stays correct, and gets slower.
+struct Stress {
+    bool fallback_scheduler = false;
+    bool skip_optimistic_ra = false;
+    bool tight_registers = false;
+    bool spill_all = false;
+    bool min_threads = false;
+};
+
+struct CompileOptions {
+    Stress stress;
+    bool validate = false; // run nir's validator, the allocation checker and the hardware validator
+    bool listing = false; // fill CompiledShader::listing
+    bool print_nir = false; // fill CompiledPipeline::nir
+    uint32_t wave_size = 0; // 32 or 64 where the target has both; 0 lets it choose
+};
+
+} // namespace tepui
