@@ -1,0 +1,37 @@
+// Runs a .shader_test file on a target.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/options.h"
+#include "driver/shader_test/file.h"
+
+namespace tepui::shader_test {
+
+enum class Outcome : uint8_t { Pass, Fail, Skip };
+
+struct RunOptions {
+    std::string target; // or "nir"
+    CompileOptions compile;
+    // Shade every covered pixel, also those that no probe reads and those that must equal their neighbours.
+    bool shade_all = false;
+    // Return the image of a case that passes too.
+    bool keep_image = false;
+};
+
+struct RunResult {
+    Outcome outcome = Outcome::Pass;
+    std::string message; // one line that says why, unless it passed
+    std::string log; // every failure, in full
+    // The framebuffer that probes read, wholly shaded, as it was at the first failure. Empty if nothing ran.
+    uint32_t width = 0;
+    uint32_t height = 0;
+    std::vector<uint8_t> rgba8; // row 0 is the bottom one
+};
+
+// ErrorKind::Unsupported becomes Skip, and every other Error becomes Fail.
+RunResult run(const File& file, const RunOptions& options);
+RunResult run(const std::string& path, const RunOptions& options);
+
+} // namespace tepui::shader_test
