@@ -24,18 +24,21 @@ enum class UniformKind : uint8_t {
     SharedAddress, // of workgroup slot 0
     SpillAddress, // of thread 0's scratch memory, + data
     FramebufferLayers,
-    SystemValue, // a nir::SystemValue (in `resource`) that is the same for a whole draw, component `data`
+    DrawParameter, // the base vertex, base instance or draw ID, for data 0 to 2
     TextureWrapModes, // 3.3: data | the sampler's wrap modes in bits 10-18
     TextureInverseSize, // 3.3: float; 1 / width or 1 / height, for data 0 and 1
+    ConstantDataAddress, // of Interface::constant_data, + data
+    DefaultBlockAddress, // of the push constants or the default uniform block, + data
 };
 
 struct Uniform {
     UniformKind kind = UniformKind::Constant;
     uint16_t resource = 0; // a row of the stage's Interface
     uint32_t data = 0;
+    uint16_t element = 0; // which of the resource's descriptors
 
     bool operator==(const Uniform&) const = default;
-    void fields(auto& archive) { archive(kind, resource, data); }
+    void fields(auto& archive) { archive(kind, resource, data, element); }
 };
 
 // One 32-bit component of an attribute or varying.
