@@ -89,8 +89,9 @@ private:
         bool entered = false; // reachable at its start
         bool exited = false; // some edge so far reaches its end
         std::optional<bool> condition; // if it is constant
-        std::vector<Value> values; // the then-branch's, or those of each break in turn
-        std::vector<uint32_t> breaks;
+        std::vector<uint32_t> jumps; // the edges to its end
+        std::vector<Value> values; // what each of them passes, in turn
+        std::vector<Value> shapes; // the last edge's values, as the caller gave them
     };
 
     Value build_alu(Op op, AluSources sources, unsigned result_bits);
@@ -105,11 +106,11 @@ private:
     uint32_t add_marker(Op op, Values sources, uint32_t partner = 0);
     void set_sources(uint32_t marker, Values sources);
     void open_construct(Op op);
-    void begin_region();
     void end_region(const Construct& construct);
     void split_edge_values(Values values, std::vector<Value>& out);
-    Value common_value(Values edges, size_t position, size_t width, uint32_t marker) const;
-    Values join_edges(uint32_t marker, uint32_t construct_start, Values edges, std::span<const uint32_t> jumps);
+    Value common_value(Values edges, size_t position, size_t width, uint32_t start) const;
+    void join_edges(uint32_t marker, uint32_t start, Values edges, std::span<const uint32_t> jumps);
+    Value add_phi(uint32_t marker, Value like);
     Values regroup(Values shapes);
 
     Shader& shader_;

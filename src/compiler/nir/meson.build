@@ -8,8 +8,18 @@ foreach name : ['op_info.cpp', 'evaluate.cpp']
   nir_generated_sources += custom_target(name, input: [name + '.mako', 'opcodes.py'], output: name,
                                          command: [render_template, '@INPUT@', '@OUTPUT@'])
 endforeach
+nir_rule_tables = files('algebraic_rules.py', 'rule_compiler.py', 'opcodes.py')
+nir_generated_sources += custom_target('rules.cpp', input: ['rules.cpp.mako', nir_rule_tables], output: 'rules.cpp',
+                                       command: [render_template, '@INPUT@', '@OUTPUT@'])
 
 nir_sources = files(
+  'builder.cpp',
+  'builder_control_flow.cpp',
+  'dead_code.cpp',
+  'expand_bits.cpp',
+  'expand_division.cpp',
+  'rewriter.cpp',
+  'rule_matcher.cpp',
   'value_table.cpp',
 )
 

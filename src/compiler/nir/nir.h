@@ -179,6 +179,18 @@ struct Code {
         return instr.op == Op::constant ? std::optional(instr.constant_bits()) : std::nullopt;
     }
 
+    // The marker that ends the if, loop or block that starts at `start`.
+    uint32_t end_of(uint32_t start) const {
+        const uint32_t partner = instrs[start].partner();
+        return instrs[start].op == Op::if_ ? instrs[partner].partner() : partner;
+    }
+    // The marker whose phis receive the sources of `edge`, which is a loop, else, endif, endloop or break.
+    uint32_t destination(uint32_t edge) const {
+        const Instr& instr = instrs[edge];
+        if (instr.op == Op::break_)
+            return instrs[instr.partner()].partner();
+        return instr.op == Op::else_ || instr.op == Op::endloop ? instr.partner() : edge;
+    }
     // The phis after a marker are the instructions marker + 1 to marker + phi_count(marker).
     uint32_t phi_count(uint32_t marker) const {
         uint32_t end = marker + 1;

@@ -9,6 +9,8 @@ namespace tepui::nir {
 
 // Drops what nothing needs, in place. Other passes leave dead instructions behind, so a back end ends with this.
 void remove_dead_code(Shader& shader);
+// Keeps just the instructions listed, in that order, which must be a valid one. A phi left out loses its edge values.
+void reorder(Shader& shader, std::span<const uint32_t> order);
 // One copy through the builder, which reruns the rules.
 void simplify(Shader& shader);
 

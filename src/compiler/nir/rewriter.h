@@ -27,8 +27,8 @@ public:
 protected:
     // Called for each live instruction except constants, undefs, phis, markers and jumps.
     virtual void visit(uint32_t index, const Instr& instr);
-    // Called for `if` and `loop`. Returning true says that the pass has dealt with the whole construct, by map()ping
-    // its phis or by enqueueing work.
+    // Called for `if`, `loop` and `block`. Returning true says that the pass has dealt with the whole construct, by
+    // map()ping its phis or by enqueueing work.
     virtual bool visit_construct(uint32_t, const Instr&) { return false; }
     // Called for `break`; returning true says that the pass has dealt with it.
     virtual bool visit_break(const Instr&) { return false; }
@@ -48,7 +48,12 @@ protected:
     // Work is done last in, first out, before the code after the current construct.
     void enqueue_range(uint32_t first, uint32_t end);
     void enqueue_step(uint32_t token);
-    // Maps the live phis after `marker` to what the edge `edge` passes them.
+    // What the walk does with a construct that visit_construct() leaves to it.
+    void copy_construct(uint32_t index);
+    // What the edge `edge` passes to the live phis after `marker`. The span lasts until the next call.
+    Values translate_edge(uint32_t marker, const Instr& edge);
+    // Maps the live phis after `marker`: to `phis` in turn, or to what `edge` passes them.
+    void receive_phis(uint32_t marker, Values phis);
     void map_phis(uint32_t marker, const Instr& edge);
 
     const Code old;
@@ -68,8 +73,6 @@ private:
     void copy_loop(uint32_t index);
     void finish_loop(uint32_t index);
     bool is_invariant_phi(uint32_t loop, uint32_t position) const;
-    Values translate_edge(uint32_t marker, const Instr& edge);
-    void receive_phis(uint32_t marker, Values phis);
 
     std::vector<uint8_t> live_;
     std::vector<Value> map_;

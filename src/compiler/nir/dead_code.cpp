@@ -1,0 +1,167 @@
+// Finds and removes what no side effect depends on. An `if` or a loop is live if something in it is, or one of its
+// phis; a jump is live with the construct that it leaves. Linear in the number of sources.
+#include "compiler/nir/analysis.h"
+#include "compiler/nir/passes.h"
+
+namespace tepui::nir {
+namespace {
+
+class LiveFinder {
+public:
+    explicit LiveFinder(const Code& code) : code_(code), live_(code.size()) {}
+
+    std::vector<uint8_t> run() {
+        if (!code_.ops.has_any({Op::if_, Op::loop, Op::block})) {
+            walk_straight_code();
+        } else {
+            link_constructs();
+            while (!pending_.empty()) {
+                const uint32_t index = pending_.back();
+                pending_.pop_back();
+                propagate(index);
+            }
+        }
+        return std::move(live_);
+    }
+
+private:
+    void walk_straight_code() {
+        for (uint32_t index = code_.size() - 1; index != 0; --index) {
+            const Instr& instr = code_[index];
+            if (live_[index] == 0 && !instr.has(trait::writes))
+                continue;
+            live_[index] = 1;
+            for (const Value source : code_.sources(instr))
+                live_[source.index()] = 1;
+        }
+    }
+
+    // Notes each instruction's construct, chains each construct's jumps, and marks the side effects.
+    void link_constructs() {
+        parent_.resize(code_.size());
+        next_jump_.resize(code_.size());
+        live_[0] = 1;
+        uint32_t open = 0;
+        for (uint32_t index = 1; index < code_.size(); ++index) {
+            const Instr& instr = code_[index];
+            parent_[index] = open;
+            if (instr.has(trait::writes)) {
+                mark(index);
+            } else if (instr.op == Op::if_ || instr.op == Op::loop || instr.op == Op::block) {
+                open = index;
+            } else if (instr.op == Op::endif || instr.op == Op::endloop || instr.op == Op::endblock) {
+                // Nothing follows a loop without an exit, so the shader's shape depends on it.
+                if (instr.op == Op::endloop && next_jump_[open] == 0)
+                    mark(open);
+                open = parent_[open];
+            } else if (instr.op == Op::break_ || instr.op == Op::leave) {
+                next_jump_[index] = next_jump_[instr.partner()];
+                next_jump_[instr.partner()] = index;
+            }
+        }
+    }
+
+    void mark(uint32_t index) {
+        if (live_[index] == 0) {
+            live_[index] = 1;
+            pending_.push_back(index);
+        }
+    }
+
+    void mark_edge_source(uint32_t edge, uint32_t position) {
+        if (position < code_[edge].source_count)
+            mark(code_.source(code_[edge], position).index());
+    }
+
+    void propagate_phi(uint32_t index) {
+        const uint32_t marker = code_[index].partner();
+        const uint32_t position = index - marker - 1;
+        const uint32_t partner = code_[marker].partner();
+        mark(marker);
+        if (code_[marker].op == Op::endloop) {
+            for (uint32_t jump = next_jump_[partner]; jump != 0; jump = next_jump_[jump])
+                mark_edge_source(jump, position);
+        } else {
+            mark_edge_source(marker, position);
+            mark_edge_source(code_[marker].op == Op::loop ? partner : code_[partner].partner(), position);
+        }
+    }
+
+    void propagate(uint32_t index) {
+        const Instr& instr = code_[index];
+        if (instr.is_constant_or_undef())
+            return;
+        mark(parent_[index]);
+        switch (instr.op) {
+        case Op::phi: propagate_phi(index); break;
+        case Op::if_:
+            mark(code_.source(instr, 0).index());
+            mark(instr.partner());
+            mark(code_.end_of(index));
+            break;
+        case Op::loop:
+        case Op::block:
+            mark(instr.partner());
+            for (uint32_t jump = next_jump_[index]; jump != 0; jump = next_jump_[jump])
+                mark(jump);
+            break;
+        default:
+            if (!instr.has(trait::control))
+                for (const Value source : code_.sources(instr))
+                    mark(source.index());
+        }
+    }
+
+    const Code& code_;
+    std::vector<uint8_t> live_;
+    std::vector<uint32_t> parent_;
+    std::vector<uint32_t> next_jump_;
+    std::vector<uint32_t> pending_;
+};
+
+} // namespace
+
+std::vector<uint8_t> find_live(const Code& code) {
+    return LiveFinder(code).run();
+}
+
+void remove_dead_code(Shader& shader) {
+    const std::vector<uint8_t> live = find_live(shader);
+    std::vector<uint32_t> order;
+    order.reserve(shader.size());
+    for (uint32_t index = 1; index < shader.size(); ++index)
+        if (live[index] != 0)
+            order.push_back(index);
+    if (order.size() + 1 != shader.size())
+        reorder(shader, order);
+}
+
+void reorder(Shader& shader, std::span<const uint32_t> order) {
+    std::vector<uint32_t> new_index(shader.size());
+    for (size_t i = 0; i < order.size(); ++i)
+        new_index[order[i]] = uint32_t(i + 1);
+
+    Code code;
+    code.instrs.reserve(order.size() + 1);
+    code.source_pool.reserve(shader.source_pool.size());
+    for (const uint32_t index : order) {
+        Instr instr = shader[index];
+        const bool is_edge = instr.has(trait::control) && instr.op != Op::if_;
+        const uint32_t first_phi = is_edge ? shader.destination(index) + 1 : 0;
+        const auto first_source = uint32_t(code.source_pool.size());
+        for (uint32_t i = 0; i < instr.source_count; ++i) {
+            const Value source = shader.source(instr, i);
+            if (!is_edge || new_index[first_phi + i] != 0)
+                code.source_pool.push_back(source.with_index(new_index[source.index()]));
+        }
+        instr.first_source = first_source;
+        instr.source_count = uint32_t(code.source_pool.size()) - first_source;
+        if (instr.has(trait::control) || instr.op == Op::phi)
+            instr.imm[0] = new_index[instr.partner()];
+        code.instrs.push_back(instr);
+        code.ops.add(instr.op);
+    }
+    static_cast<Code&>(shader) = std::move(code);
+}
+
+} // namespace tepui::nir
