@@ -20,6 +20,10 @@ nir_sources = files(
   'expand_division.cpp',
   'rewriter.cpp',
   'rule_matcher.cpp',
+  'schedule.cpp',
+  'schedule_graph.cpp',
+  'schedule_latency.cpp',
+  'schedule_pressure.cpp',
   'value_table.cpp',
 )
 
