@@ -128,8 +128,13 @@ struct FragmentInfo {
     bool origin_upper_left = true;
     bool pixel_center_integer = false;
     bool early_fragment_tests = false;
+    // Known once the stages are linked. A driver may shade fewer pixels where these are false.
+    bool has_side_effects = true;
+    bool depends_on_position = true; // two pixels of a primitive can differ although their varyings are alike
 
-    void fields(auto& archive) { archive(origin_upper_left, pixel_center_integer, early_fragment_tests); }
+    void fields(auto& archive) {
+        archive(origin_upper_left, pixel_center_integer, early_fragment_tests, has_side_effects, depends_on_position);
+    }
 };
 
 struct Interface {

@@ -1,0 +1,23 @@
+driver_sources = files(
+  'device.cpp',
+  'executor.cpp',
+  'launch.cpp',
+  'nir/executor.cpp',
+  'nir/wave.cpp',
+  'nir/wave_memory.cpp',
+  'nir/wave_subgroup.cpp',
+  'nir/wave_texture.cpp',
+  'program.cpp',
+  'shader_test/attributes.cpp',
+  'shader_test/bindings.cpp',
+  'shader_test/commands.cpp',
+  'shader_test/file.cpp',
+  'shader_test/probes.cpp',
+  'shader_test/run.cpp',
+  'shader_test/textures.cpp',
+  'shader_test/uniforms.cpp',
+)
+
+driver_deps = [nir_dep, runtime_dep, simulator_deps]
+libdriver = static_library('driver', driver_sources, dependencies: driver_deps)
+driver_dep = declare_dependency(link_with: libdriver, dependencies: driver_deps)

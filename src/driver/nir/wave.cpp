@@ -1,0 +1,256 @@
+// The interpreter's loop, control flow and arithmetic.
+#include "driver/nir/wave.h"
+
+#include <cinttypes>
+#include <utility>
+
+#include "compiler/nir/evaluate.h"
+
+namespace tepui::driver::interpreter {
+
+using nir::Op;
+
+void StageIo::refuse(const char* operation) {
+    fail(ErrorKind::Unsupported, "the interpreter has no %s in this stage", operation);
+}
+
+void StageIo::store_output(unsigned /*lane*/, uint32_t /*location*/, uint32_t /*component*/, uint32_t /*bits*/) {
+    refuse("store_output");
+}
+
+void StageIo::emit_vertex(unsigned /*lane*/) {
+    refuse("emit_vertex");
+}
+
+void StageIo::end_primitive(unsigned /*lane*/) {
+    refuse("end_primitive");
+}
+
+PreparedShader::PreparedShader(nir::Shader source)
+    : shader(std::move(source)), first_register(shader.size()), region_end(shader.size()) {
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < shader.size(); ++i) {
+        first_register[i] = count;
+        count += shader[i].components;
+    }
+    for (const nir::Variable& variable : shader.variables) {
+        variable_register.push_back(count);
+        count += uint64_t{variable.length} * variable.components;
+    }
+    constexpr uint64_t max_registers = 1U << 21;
+    if (count > max_registers)
+        fail(ErrorKind::Limit,
+             "the shader has %" PRIu64 " values and array elements, and the interpreter holds %" PRIu64, count,
+             max_registers);
+    register_count = count;
+
+    std::vector<uint32_t> ends{shader.size()};
+    for (uint32_t i = 0; i < shader.size(); ++i) {
+        const Op op = shader[i].op;
+        if (op == Op::else_ || op == Op::endif || op == Op::endloop || op == Op::endblock)
+            ends.pop_back();
+        if (op == Op::if_ || op == Op::else_ || op == Op::loop || op == Op::block)
+            ends.push_back(shader[i].partner());
+        region_end[i] = ends.back();
+    }
+}
+
+Wave::Wave(const PreparedShader& prepared)
+    : prepared_(prepared), shader_(prepared.shader), registers_(prepared.register_count),
+      scratch_(size_t{shader_.scratch_bytes} * wave_lanes), parked_(shader_.size()) {
+    for (pc_ = 0; pc_ < shader_.size(); ++pc_)
+        for (unsigned c = 0; c < shader_[pc_].components && shader_[pc_].op == Op::constant; ++c)
+            result(c).fill(shader_[pc_].constant_bits());
+}
+
+void Wave::start(const Launch& launch, StageIo& io, unsigned lanes, LaneMask helpers, runtime::Region* shared) {
+    if (pc_ < shader_.size()) // the last run faulted
+        std::fill(parked_.begin(), parked_.end(), 0);
+    launch_ = &launch;
+    state_ = &launch.stage(shader_.stage());
+    io_ = &io;
+    shared_ = shared;
+    lanes_ = lanes;
+    active_ = low_mask(lanes);
+    silenced_ = helpers;
+    pc_ = 0;
+    steps_ = 0;
+}
+
+bool Wave::run() {
+    const uint64_t steps_before = steps_;
+    bool waits = false;
+    try {
+        while (pc_ < shader_.size() && !waits) {
+            const nir::Instr& instr = shader_[pc_];
+            step(instr);
+            waits = instr.op == Op::control_barrier && instr.scope() != nir::Scope::Subgroup;
+            pc_ = active_ != 0 ? pc_ + 1 : prepared_.region_end[pc_];
+        }
+    } catch (const Error& error) {
+        const nir::Instr& instr = shader_[pc_];
+        fail_at(shader_.place(instr.line), error.kind(), "%s shader, instruction %u (%s): %s",
+                stage_name(shader_.stage()), pc_, instr.info().name, error.what());
+    }
+    launch_->counters.executed_instructions += steps_ - steps_before;
+    launch_->counters.estimated_cycles += steps_ - steps_before;
+    return !waits;
+}
+
+void Wave::step(const nir::Instr& instr) {
+    if (instr.op == Op::nop || instr.op == Op::phi || instr.is_constant_or_undef())
+        return;
+    ++steps_;
+    const nir::OpInfo& info = instr.info();
+    if (info.has(nir::trait::alu))
+        return alu(instr);
+    if (info.has(nir::trait::control))
+        return control(instr);
+    if (info.has(nir::trait::texture))
+        return texture(instr);
+    switch (instr.op) {
+    case Op::vec:
+        for (unsigned c = 0; c < instr.components; ++c)
+            write_active(result(c), read(source(c)));
+        return;
+    case Op::fdot: return dot(instr);
+    case Op::load_var:
+    case Op::store_var: return access_variable(instr);
+    case Op::memory_barrier:
+    case Op::control_barrier: return;
+    case Op::image_load:
+    case Op::image_store:
+    case Op::image_atomic:
+    case Op::image_size: return image(instr);
+    case Op::ddx:
+    case Op::ddy:
+    case Op::ddx_fine:
+    case Op::ddy_fine: return derivative(instr);
+    default: break;
+    }
+    if (info.offset_source >= 0)
+        return access_memory(instr);
+    if (info.has(nir::trait::convergent))
+        return subgroup(instr);
+    stage_operation(instr);
+}
+
+float Wave::real(nir::Value value, unsigned lane, unsigned component) const {
+    return value ? nir::float_from_bits(word(value, lane, component), shader_.bit_size(value)) : 0;
+}
+
+LaneMask Wave::true_lanes(nir::Value condition) const {
+    const Register& values = read(condition);
+    LaneMask lanes = 0;
+    for (unsigned lane = 0; lane < lanes_; ++lane)
+        lanes |= LaneMask{values[lane] != 0} << lane;
+    return lanes & active_;
+}
+
+void Wave::write_active(Register& to, const Register& from) const {
+    if (active_ == low_mask(lanes_))
+        std::copy_n(from.begin(), lanes_, to.begin());
+    else
+        for_each_bit(active_, [&](unsigned lane) { to[lane] = from[lane]; });
+}
+
+void Wave::pass_to_phis(const nir::Instr& edge, uint32_t marker) {
+    if (active_ == 0 || edge.source_count == 0)
+        return;
+    in_flight_.clear();
+    for (const nir::Value value : shader_.sources(edge))
+        for (unsigned c = 0; c < value.components(); ++c)
+            in_flight_.push_back(read(value, c));
+    // Consecutive phis have consecutive registers.
+    for (size_t i = 0; i < in_flight_.size(); ++i)
+        write_active(registers_[prepared_.first_register[marker + 1] + i], in_flight_[i]);
+}
+
+void Wave::control(const nir::Instr& instr) {
+    const auto park_at = [&](uint32_t marker) {
+        pass_to_phis(instr, marker);
+        parked_[marker] |= std::exchange(active_, 0);
+    };
+    switch (instr.op) {
+    case Op::if_:
+        parked_[instr.partner()] = active_ & ~true_lanes(source(0));
+        active_ &= ~parked_[instr.partner()];
+        break;
+    case Op::else_:
+        park_at(instr.partner());
+        active_ = std::exchange(parked_[pc_], 0);
+        break;
+    case Op::endif:
+    case Op::endblock:
+        park_at(pc_);
+        active_ = std::exchange(parked_[pc_], 0);
+        break;
+    case Op::loop: pass_to_phis(instr, pc_); break;
+    case Op::endloop:
+        launch_->counters.check_steps(steps_);
+        pass_to_phis(instr, instr.partner());
+        if (active_ != 0)
+            pc_ = instr.partner();
+        else
+            active_ = std::exchange(parked_[pc_], 0);
+        break;
+    case Op::break_:
+    case Op::leave: park_at(shader_[instr.partner()].partner()); break;
+    default: break;
+    }
+}
+
+void Wave::alu(const nir::Instr& instr) {
+    const std::span<const nir::Value> sources = shader_.sources(instr);
+    const unsigned bits = nir::operand_bits(instr.info(), [&](unsigned i) { return shader_.bit_size(sources[i]); });
+    const bool all_active = active_ == low_mask(lanes_);
+    for (unsigned c = 0; c < instr.components; ++c) {
+        const uint64_t* operands[4] = {};
+        for (size_t i = 0; i < sources.size(); ++i)
+            operands[i] = read(sources[i], c).data();
+        Register computed;
+        nir::evaluate(instr.op, bits, instr.bit_size, operands, (all_active ? result(c) : computed).data(), lanes_);
+        if (!all_active)
+            write_active(result(c), computed);
+    }
+}
+
+void Wave::dot(const nir::Instr& instr) {
+    Register sum{}, product{};
+    for (unsigned c = 0; c < source(0).components(); ++c) {
+        const uint64_t* factors[] = {read(source(0), c).data(), read(source(1), c).data()};
+        nir::evaluate(Op::fmul, instr.bit_size, instr.bit_size, factors, (c == 0 ? sum : product).data(), lanes_);
+        const uint64_t* terms[] = {sum.data(), product.data()};
+        if (c != 0)
+            nir::evaluate(Op::fadd, instr.bit_size, instr.bit_size, terms, sum.data(), lanes_);
+    }
+    write_active(result(), sum);
+}
+
+void Wave::stage_operation(const nir::Instr& instr) {
+    const nir::Value operand = instr.source_count != 0 ? source(0) : nir::Value();
+    if (instr.has(nir::trait::discard)) {
+        const LaneMask lanes = true_lanes(operand);
+        silenced_ |= lanes;
+        active_ &= instr.op == Op::terminate_if ? ~lanes : ~LaneMask{0};
+        return;
+    }
+    for_each_bit(active_, [&](unsigned lane) {
+        switch (instr.op) {
+        case Op::store_output:
+            for (unsigned c = 0; c < operand.components(); ++c)
+                io_->store_output(lane, instr.location(), instr.component() + c, word(operand, lane, c));
+            break;
+        case Op::emit_vertex: io_->emit_vertex(lane); break;
+        case Op::end_primitive: io_->end_primitive(lane); break;
+        case Op::ssbo_size: result()[lane] = state_->descriptor(instr.resource(), word(operand, lane)).size; break;
+        case Op::load_subgroup_size: result()[lane] = wave_lanes; break;
+        case Op::load_subgroup_invocation: result()[lane] = lane; break;
+        default:
+            for (unsigned c = 0; c < instr.components; ++c)
+                result(c)[lane] = io_->load(instr, lane, c, {word(operand, lane, 0), word(operand, lane, 1)});
+        }
+    });
+}
+
+} // namespace tepui::driver::interpreter

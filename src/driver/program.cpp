@@ -1,0 +1,48 @@
+#include "driver/program.h"
+
+#include "api/compile.h"
+#include "driver/nir/executor.h"
+#include "tepui_config.h"
+#include "util/error.h"
+
+namespace tepui::driver {
+
+namespace {
+
+using ExecutorFactory = std::unique_ptr<Executor> (*)(const CompiledPipeline&);
+
+// Each back end's targets, by how their names begin.
+ExecutorFactory find_executor_factory([[maybe_unused]] std::string_view target) {
+    return nullptr;
+}
+
+std::unique_ptr<Executor> make_target_executor(const CompiledPipeline& pipeline) {
+    const ExecutorFactory factory = find_executor_factory(pipeline.target);
+    if (factory == nullptr)
+        fail(ErrorKind::Unsupported, "this build has no simulator for %s", pipeline.target.c_str());
+    return factory(pipeline);
+}
+
+} // namespace
+
+void check_runnable(std::string_view target) {
+    if (target != nir_target)
+        find_backend(target);
+}
+
+Program::Program(std::string_view target, std::span<const Module> modules, const VariantKey& key,
+                 const CompileOptions& options)
+    : Program(target == nir_target ? Program(prepare_stages(interpreter_backend(), modules, key, options))
+                                   : Program(compile(find_backend(target), modules, key, options))) {}
+
+Program::Program(CompiledPipeline pipeline)
+    : pipeline_(std::make_unique<CompiledPipeline>(std::move(pipeline))), executor_(make_target_executor(*pipeline_)) {}
+
+Program::Program(std::vector<nir::Shader> stages) : pipeline_(std::make_unique<CompiledPipeline>()) {
+    pipeline_->target = nir_target;
+    for (const nir::Shader& shader : stages)
+        pipeline_->stages.push_back({shader.interface, shader.source_files});
+    executor_ = make_nir_executor(std::move(stages));
+}
+
+} // namespace tepui::driver

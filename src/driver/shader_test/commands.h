@@ -1,0 +1,127 @@
+// The commands of a [test] section, parsed before any of them runs. docs/shader-test.md lists them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/interface.h"
+#include "driver/shader_test/file.h"
+#include "runtime/format.h"
+#include "util/error.h"
+
+namespace tepui::shader_test {
+
+enum class Verb : uint8_t {
+    // Uniforms and fixed-function state.
+    Uniform,
+    UboArrayIndex,
+    Ortho,
+    Frustum,
+    ClipPlane,
+    Light,
+    Color,
+    TexCoord,
+    Enable,
+    Disable,
+    ShadeModel,
+    // Buffers.
+    Ssbo,
+    SsboSubdata,
+    AtomicCounters,
+    AtomicCounterBuffer,
+    AtomicCounter,
+    // Textures.
+    TextureRgbw,
+    TextureMiptree,
+    TextureCheckerboard,
+    TextureQuads,
+    TextureInteger,
+    TextureJunk,
+    TextureStorage,
+    TextureShadow,
+    TexParameter,
+    TexParameterNumbers,
+    ImageTexture,
+    // Framebuffers and work.
+    FbTextures,
+    FbWindow,
+    ClearColor,
+    ClearDepth,
+    Clear,
+    DrawRect,
+    DrawArrays,
+    Compute,
+    LinkSuccess,
+    LinkError,
+    Nothing,
+    // Probes.
+    Tolerance,
+    ProbePixel,
+    ProbeRect,
+    ProbeAll,
+    ProbeDepth,
+    ProbeSsbo,
+    ProbeAtomicCounter,
+};
+
+// Words of a command that choose among the forms of its verb.
+namespace form {
+inline constexpr uint16_t rgb = 1 << 0; // a probe that ignores alpha
+inline constexpr uint16_t relative = 1 << 1;
+inline constexpr uint16_t integer = 1 << 2;
+inline constexpr uint16_t ortho = 1 << 3;
+inline constexpr uint16_t instanced = 1 << 4;
+inline constexpr uint16_t textured = 1 << 5;
+inline constexpr uint16_t read = 1 << 6;
+inline constexpr uint16_t draw = 1 << 7;
+inline constexpr uint16_t buffer = 1 << 8; // an atomic counter probe that names its buffer
+} // namespace form
+
+// A GLSL type such as "uvec3" or "mat2x4".
+struct ValueType {
+    BaseType base = BaseType::Float;
+    uint8_t rows = 1;
+    uint8_t columns = 1;
+};
+
+struct Command {
+    Verb verb = Verb::Nothing;
+    uint16_t forms = 0;
+    uint32_t line = 0;
+    // The arguments of each sort, in the order written.
+    std::vector<double> numbers;
+    std::vector<std::string> words;
+    ValueType type; // of `values`
+    std::vector<uint32_t> values;
+
+    bool has(uint16_t form) const { return (forms & form) != 0; }
+    uint32_t whole(size_t index) const { return uint32_t(int64_t(numbers[index])); }
+    // Four numbers as floats. Those that the command lacks are 0.
+    runtime::Texel floats(size_t first) const;
+};
+
+// An unknown command, or a known one with wrong arguments, is an error at its line.
+std::vector<Command> parse_commands(const File& file);
+
+// Both throw an Error without a place.
+ValueType parse_type(std::string_view name);
+// A float may also be written as its bits in hexadecimal.
+uint32_t parse_value(BaseType type, std::string_view text);
+
+// The value that `name` has in a table, in any letter case. Throws an Error that lists the names.
+template <typename T>
+struct Choice {
+    std::string_view name;
+    T value;
+};
+size_t find_choice(std::string_view name, const std::vector<std::string_view>& names, const char* what);
+
+template <typename T, size_t count>
+T choose(std::string_view name, const Choice<T> (&choices)[count], const char* what) {
+    std::vector<std::string_view> names;
+    for (const Choice<T>& choice : choices)
+        names.push_back(choice.name);
+    return choices[find_choice(name, names, what)].value;
+}
+
+} // namespace tepui::shader_test

@@ -1,0 +1,312 @@
+#include "driver/shader_test/textures.h"
+
+#include <utility>
+
+#include "util/text.h"
+
+namespace tepui::shader_test {
+
+namespace {
+
+using runtime::Layout;
+using runtime::Numeric;
+using runtime::Swizzle;
+using runtime::Wrap;
+
+constexpr uint32_t max_texture_side = 4096;
+constexpr uint32_t max_texture_bytes = 256U << 20;
+constexpr uint32_t float_one = as_bits(1);
+constexpr runtime::Texel red_green_blue_white[] = {{float_one, 0, 0, float_one},
+                                                   {0, float_one, 0, float_one},
+                                                   {0, 0, float_one, float_one},
+                                                   {float_one, float_one, float_one, float_one}};
+
+// Names such as GL_RGBA8, GL_R32F and GL_RG16UI.
+runtime::Format parse_internal_format(std::string_view name) {
+    constexpr Choice<runtime::Format> irregular[] = {{"gl_rgba", {}},
+                                                     {"gl_rgb", {Layout::RGB8}},
+                                                     {"gl_rgb10_a2", {Layout::RGB10A2}},
+                                                     {"gl_rgb10_a2ui", {Layout::RGB10A2, Numeric::Uint}},
+                                                     {"gl_r11f_g11f_b10f", {Layout::RG11B10, Numeric::Float}},
+                                                     {"gl_srgb8_alpha8", {Layout::RGBA8, Numeric::Srgb}}};
+    constexpr Choice<Layout> layouts[] = {
+        {"r8", Layout::R8},   {"rg8", Layout::RG8},   {"rgb8", Layout::RGB8},   {"rgba8", Layout::RGBA8},
+        {"r16", Layout::R16}, {"rg16", Layout::RG16}, {"rgb16", Layout::RGB16}, {"rgba16", Layout::RGBA16},
+        {"r32", Layout::R32}, {"rg32", Layout::RG32}, {"rgb32", Layout::RGB32}, {"rgba32", Layout::RGBA32}};
+    constexpr Choice<Numeric> suffixes[] = {{"", Numeric::Unorm},
+                                            {"_snorm", Numeric::Snorm},
+                                            {"f", Numeric::Float},
+                                            {"i", Numeric::Sint},
+                                            {"ui", Numeric::Uint}};
+    const std::string lower = to_lower(name);
+    for (const auto& entry : irregular)
+        if (lower == entry.name)
+            return entry.value;
+    for (const auto& layout : layouts)
+        for (const auto& suffix : suffixes)
+            if (lower == std::string("gl_").append(layout.name).append(suffix.name) &&
+                (suffix.value != Numeric::Float || !layout.name.ends_with('8')))
+                return {layout.value, suffix.value};
+    fail(ErrorKind::InvalidInput, "unknown texture format '%s'", std::string(name).c_str());
+}
+
+runtime::Dimension dimension_of(ImageDim dim) {
+    using runtime::Dimension;
+    return std::array{
+        Dimension::D1, Dimension::D2, Dimension::D3, Dimension::Cube, Dimension::D2, Dimension::Buffer}[unsigned(dim)];
+}
+
+uint32_t full_chain(const std::array<uint32_t, 3>& size) {
+    return std::bit_width(std::max({size[0], size[1], size[2]}));
+}
+
+void set_numeric_parameter(const Command& command, runtime::Texture& texture, runtime::Sampler& sampler) {
+    enum Name : uint8_t { LodBias, MinLod, MaxLod, BaseLevel, MaxLevel, BorderColor };
+    constexpr Choice<Name> names[] = {{"lod_bias", LodBias},   {"min_lod", MinLod},
+                                      {"max_lod", MaxLod},     {"base_level", BaseLevel},
+                                      {"max_level", MaxLevel}, {"border_color", BorderColor}};
+    const auto value = float(command.numbers[0]);
+    switch (choose(command.words[1], names, "numeric texture parameter")) {
+    case LodBias: sampler.lod_bias = value; break;
+    case MinLod: sampler.min_lod = value; break;
+    case MaxLod: sampler.max_lod = value; break;
+    case BaseLevel: texture.base_level = uint8_t(std::clamp(value, 0.0F, 31.0F)); break;
+    case MaxLevel: texture.max_level = uint8_t(std::clamp(value, 0.0F, 31.0F)); break;
+    case BorderColor: sampler.border = command.floats(0); break;
+    }
+}
+
+void set_min_filter(std::string_view name, runtime::Sampler& sampler) {
+    const size_t index = find_choice(name,
+                                     {"nearest", "linear", "nearest_mipmap_nearest", "linear_mipmap_nearest",
+                                      "nearest_mipmap_linear", "linear_mipmap_linear"},
+                                     "filter");
+    sampler.min_filter = runtime::Filter(index % 2);
+    sampler.mip_filter = runtime::MipFilter(index / 2);
+}
+
+} // namespace
+
+bool is_wide(runtime::Format format) {
+    const unsigned bits = format.bytes() * 8 / format.channels();
+    return bits > 16 || (bits == 16 && format.numeric != Numeric::Float);
+}
+
+Textures::Target Textures::parse_target(std::string_view name) {
+    constexpr Choice<Target> targets[] = {{"1D", {ImageDim::D1}},
+                                          {"2D", {ImageDim::D2}},
+                                          {"3D", {ImageDim::D3}},
+                                          {"Rect", {ImageDim::Rect}},
+                                          {"Cube", {ImageDim::Cube}},
+                                          {"1DArray", {ImageDim::D1, true}},
+                                          {"2DArray", {ImageDim::D2, true}},
+                                          {"CubeArray", {ImageDim::Cube, true}}};
+    return choose(name, targets, "texture target");
+}
+
+// `size` has the target's axes, then its layers.
+Textures::Object& Textures::create(uint32_t unit, Target target, runtime::Format format, std::array<uint32_t, 3> size,
+                                   uint32_t levels) {
+    for (const uint32_t side : size)
+        if (side == 0 || side > max_texture_side)
+            fail(ErrorKind::Limit, "a texture's sizes must be from 1 to %u", max_texture_side);
+    runtime::Texture texture{.format = format, .dimension = dimension_of(target.dim), .is_array = target.arrayed};
+    const unsigned axes = target.dim == ImageDim::D1 ? 1 : target.dim == ImageDim::D3 ? 3 : 2;
+    std::copy_n(size.begin(), axes, texture.size.begin());
+    if (target.arrayed)
+        texture.layers = size[axes];
+    if (target.dim == ImageDim::Cube) {
+        texture.size[1] = texture.size[0];
+        texture.layers = align_up(texture.layers, 6);
+    }
+    texture.levels = std::clamp(levels, 1U, full_chain(texture.size));
+    if (texture.total_bytes() > max_texture_bytes)
+        fail(ErrorKind::Limit, "a texture holds at most %u bytes", max_texture_bytes);
+    texture.address = memory_.allocate(tepui::format("texture %u", unit), texture.total_bytes()).address();
+
+    Object& object = objects_.emplace_back(Object{texture});
+    object.sampler.wrap.fill(Wrap::ClampToEdge);
+    object.sampler.unnormalized = target.dim == ImageDim::Rect;
+    latest_[unit] = bound_[{unit, target}] = &object;
+    active_unit_ = unit;
+    return object;
+}
+
+// Every layer gets the same picture.
+void Textures::paint(const Object& object, uint32_t level, const Pattern& pattern) {
+    const std::array<uint32_t, 3> size = object.texture.level_size(level);
+    for (uint32_t layer = 0; layer < object.texture.layers; ++layer)
+        for (uint32_t y = 0; y < size[1]; ++y)
+            for (uint32_t x = 0; x < size[0]; ++x)
+                runtime::image_store(memory_, object.texture,
+                                     {{int32_t(x), int32_t(y)}, int32_t(layer), int32_t(level)}, pattern(x, y));
+}
+
+// rgbw, checkerboard and quads.
+void Textures::make_quadrants(const Command& command) {
+    const bool rgbw = command.verb == Verb::TextureRgbw;
+    const uint32_t level = rgbw ? 0 : std::min(command.whole(1), 13U);
+    const uint32_t width = command.whole(rgbw ? 1 : 2), height = command.whole(rgbw ? 2 : 3);
+    const runtime::Format format = command.words.empty() ? runtime::Format{} : parse_internal_format(command.words[0]);
+    const auto at_level_0 = [&](uint32_t side) { return std::min(side, max_texture_side + 1) << level; };
+    Object& object = create(command.whole(0), {}, format, {at_level_0(width), at_level_0(height), 1}, level + 1);
+    if (!rgbw) {
+        object.sampler.wrap.fill(Wrap::ClampToBorder);
+        object.sampler.border = red_green_blue_white[0];
+    }
+    paint(object, level, [&](uint32_t x, uint32_t y) {
+        if (command.verb == Verb::TextureCheckerboard)
+            return command.floats((x / std::max(width / 2, 1U) ^ y / std::max(height / 2, 1U)) % 2 == 0 ? 4 : 8);
+        const unsigned right = x >= (rgbw ? width / 2 : command.whole(4)) ? 1 : 0;
+        const unsigned above = y >= (rgbw ? height / 2 : command.whole(5)) ? 1 : 0;
+        return rgbw ? red_green_blue_white[right + 2 * above] : command.floats(6 + 4 * (right + 2 * above));
+    });
+}
+
+void Textures::make_miptree(uint32_t unit) {
+    Object& object = create(unit, {}, {}, {8, 8, 1}, 4);
+    object.sampler.mip_filter = runtime::MipFilter::Nearest;
+    for (uint32_t level = 0; level < 4; ++level)
+        paint(object, level, [&](uint32_t, uint32_t) { return red_green_blue_white[level]; });
+}
+
+// Depth rises from 0 to 1 along x.
+void Textures::make_shadow(const Command& command) {
+    if (!to_lower(command.words[0]).starts_with("shadow"))
+        fail(ErrorKind::InvalidInput, "unknown texture '%s', or wrong arguments", command.words[0].c_str());
+    std::array<uint32_t, 3> size{1, 1, 1};
+    for (size_t i = 1; i < command.numbers.size(); ++i)
+        size[i - 1] = command.whole(i);
+    Object& object = create(command.whole(0), parse_target(command.words[0].substr(6)), {Layout::R24X8}, size);
+    object.is_depth = true;
+    object.sampler.compare = runtime::Compare::Greater;
+    paint(object, 0, [&](uint32_t x, uint32_t) { return runtime::Texel{as_bits(float(x) / float(size[0] - 1))}; });
+}
+
+void Textures::set_parameter(const Command& command) {
+    const auto found = bound_.find({active_unit_, parse_target(command.words[0])});
+    if (found == bound_.end())
+        fail(ErrorKind::InvalidInput, "unit %u has no %s texture", active_unit_, command.words[0].c_str());
+    Object& object = *found->second;
+    runtime::Sampler& sampler = object.sampler;
+    if (command.verb == Verb::TexParameterNumbers)
+        return set_numeric_parameter(command, object.texture, sampler);
+    const auto value = [&](const std::vector<std::string_view>& names) {
+        return find_choice(command.words[2], names, "value");
+    };
+    const size_t name = find_choice(command.words[1],
+                                    {"swizzle_r", "swizzle_g", "swizzle_b", "swizzle_a", "wrap_s", "wrap_t", "wrap_r",
+                                     "min", "mag", "compare_func", "depth_mode"},
+                                    "texture parameter");
+    if (name < 4)
+        object.texture.swizzle[name] = Swizzle(value({"red", "green", "blue", "alpha", "zero", "one"}));
+    else if (name < 7)
+        sampler.wrap[name - 4] =
+            Wrap(value({"repeat", "mirrored_repeat", "clamp_to_edge", "clamp_to_border", "mirror_clamp_to_edge"}));
+    else if (name == 7)
+        set_min_filter(command.words[2], sampler);
+    else if (name == 8)
+        sampler.mag_filter = runtime::Filter(value({"nearest", "linear"}));
+    else if (name == 9)
+        sampler.compare =
+            runtime::Compare(value({"never", "less", "equal", "lequal", "greater", "notequal", "gequal", "always"}));
+    else
+        object.depth_mode = DepthMode(value({"luminance", "intensity", "alpha", "red"}));
+}
+
+bool Textures::run(const Command& command) {
+    const auto number = [&](size_t i) { return i < command.numbers.size() ? command.whole(i) : 1; };
+    switch (command.verb) {
+    case Verb::TextureRgbw:
+    case Verb::TextureCheckerboard:
+    case Verb::TextureQuads: make_quadrants(command); break;
+    case Verb::TextureMiptree: make_miptree(number(0)); break;
+    case Verb::TextureShadow: make_shadow(command); break;
+    case Verb::TextureInteger:
+        paint(create(number(0), {}, parse_internal_format(command.words[0]), {number(1), number(2), 1}), 0,
+              [&](uint32_t x, uint32_t y) {
+                  return runtime::Texel{x, y, number(3), number(4)};
+              });
+        break;
+    case Verb::TextureJunk: create(number(0), {ImageDim::D2, true}, {}, {number(1), number(2), number(3)}); break;
+    case Verb::TextureStorage:
+        create(number(0), parse_target(command.words[0]), parse_internal_format(command.words[1]),
+               {number(2), number(3), number(4)}, number(1));
+        break;
+    case Verb::TexParameter:
+    case Verb::TexParameterNumbers: set_parameter(command); break;
+    case Verb::ImageTexture: {
+        runtime::Texture image = latest(number(0)).texture;
+        const runtime::Format stored = std::exchange(image.format, parse_internal_format(command.words[0]));
+        if (stored.bytes() != image.format.bytes())
+            fail(ErrorKind::InvalidInput, "the texels of %s differ in size from the texture's",
+                 command.words[0].c_str());
+        image.swizzle = runtime::Texture().swizzle;
+        image.base_level = image.max_level = 0;
+        images_[number(0)] = image;
+        active_unit_ = number(0);
+        break;
+    }
+    default: return false;
+    }
+    return true;
+}
+
+const Textures::Object* Textures::bound(const Resource& resource, uint32_t unit) const {
+    const auto found = bound_.find({unit, {resource.dim, resource.arrayed}});
+    return found != bound_.end() ? found->second : nullptr;
+}
+
+const Textures::Object& Textures::latest(uint32_t unit) const {
+    const auto found = latest_.find(unit);
+    if (found == latest_.end())
+        fail(ErrorKind::InvalidInput, "unit %u has no texture", unit);
+    return *found->second;
+}
+
+// The depth mode, then the texture's own swizzle.
+std::array<Swizzle, 4> Textures::full_swizzle(const Object& object) {
+    constexpr Swizzle depth_modes[4][4] = {{Swizzle::R, Swizzle::R, Swizzle::R, Swizzle::One},
+                                           {Swizzle::R, Swizzle::R, Swizzle::R, Swizzle::R},
+                                           {Swizzle::Zero, Swizzle::Zero, Swizzle::Zero, Swizzle::R},
+                                           {Swizzle::R, Swizzle::Zero, Swizzle::Zero, Swizzle::One}};
+    std::array<Swizzle, 4> result = object.texture.swizzle;
+    for (Swizzle& swizzle : result)
+        if (object.is_depth && swizzle <= Swizzle::A)
+            swizzle = depth_modes[unsigned(object.depth_mode)][unsigned(swizzle)];
+    return result;
+}
+
+std::array<Swizzle, 4> Textures::comparison_swizzle(const Resource& resource, uint32_t unit) const {
+    const Object* object = bound(resource, unit);
+    return full_swizzle(object != nullptr ? *object : Object{.is_depth = true});
+}
+
+driver::Descriptor Textures::descriptor(const Resource& resource, uint32_t unit) const {
+    driver::Descriptor result{.texture = {.dimension = dimension_of(resource.dim), .is_array = resource.arrayed}};
+    if (resource.kind == ResourceKind::StorageImage) {
+        if (const auto found = images_.find(unit); found != images_.end())
+            result.texture = found->second;
+    } else if (const Object* object = bound(resource, unit)) {
+        const runtime::Texture& texture = object->texture;
+        const bool complete = object->sampler.mip_filter == runtime::MipFilter::None ||
+                              texture.levels >= std::min(full_chain(texture.size), texture.max_level + 1U);
+        if (complete)
+            result.texture = texture;
+        result.texture.swizzle = resource.shadow ? runtime::Texture().swizzle : full_swizzle(*object);
+        result.sampler = object->sampler;
+    }
+    return result;
+}
+
+runtime::Surface Textures::surface(uint32_t unit) const {
+    const runtime::Texture& texture = latest(unit).texture;
+    return {texture.format, texture.size[0], texture.size[1], memory_.writable(texture.address, 1).bytes().data()};
+}
+
+bool Textures::any_wide() const {
+    return std::any_of(objects_.begin(), objects_.end(),
+                       [](const Object& object) { return is_wide(object.texture.format); });
+}
+
+} // namespace tepui::shader_test
