@@ -1,1 +1,2 @@
 subdir('qpu')
+subdir('simulator')

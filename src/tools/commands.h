@@ -7,5 +7,8 @@ namespace tepui::tools {
 
 void add_junit_command(Command& program);
 void add_report_command(Command& program);
+void add_asm_command(Command& program);
+void add_disasm_command(Command& program);
+void add_replay_command(Command& program);
 
 } // namespace tepui::tools

@@ -32,8 +32,15 @@ unit_tests += {'harness': {'dependencies': harness_dep, 'sources': files(
 tools_sources = files(
   'report/command.cpp',
   'test/junit_command.cpp',
+  'machine/assembly.cpp',
+  'machine/job.cpp',
+  'machine/machine.cpp',
+  'machine/replay.cpp',
 )
-tools_deps = [harness_dep, threads_dep, backend_deps, simulator_deps]
+if 'broadcom' in backends
+  tools_sources += files('machine/v3d.cpp')
+endif
+tools_deps = [harness_dep, runtime_dep, threads_dep, backend_deps, simulator_deps]
 
 libtools = static_library('tools', tools_sources, link_with: libcli, dependencies: tools_deps)
 tools_dep = declare_dependency(link_with: [libtools, libcli], dependencies: tools_deps)

@@ -43,6 +43,10 @@ struct Device {
     bool can_write_rf_at_end;
     // tmuwt may be the last instruction, and vpmwt one of the last three.
     bool can_wait_at_end;
+    // VPM writes must be followed by vpmwt before the end.
+    bool needs_vpm_wait;
+    // The bit of a depth write's tile-buffer configuration that selects the shader's value.
+    uint8_t per_pixel_depth_bit;
     // A branch that leaves out dead lanes may directly follow setmsf.
     bool can_branch_after_setmsf;
     // Sets of use:: bits. Those in `free_peripherals` pair with anything; a pair of others must be listed.
@@ -60,10 +64,11 @@ struct Device {
 };
 
 inline constexpr unsigned max_threads = 4;
+// tidx gives QPU * 4 + thread, and is below this on every chip.
+inline constexpr unsigned max_thread_indices = 64;
 // Entries of each of a QPU's TMU queues, which its threads share equally.
 inline constexpr unsigned tmu_input_entries = 16;
 inline constexpr unsigned tmu_output_entries = 16;
-inline constexpr unsigned tmu_config_entries = 8;
 
 extern const Device v3d33;
 extern const Device v3d42;

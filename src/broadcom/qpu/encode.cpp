@@ -113,6 +113,11 @@ private:
         for (const Reg& reg : sources_)
             if (reg.file == File::Imm)
                 ports[1] = reg;
+        // Any assignment would do. Mesa gives port A to the lower register of a pair, so its code prints most plainly.
+        if (!in_.ports && in_.add.op != Op::Nop && in_.mul.op != Op::Nop)
+            for (const Reg& reg : sources_)
+                if (reg.file == File::Rf && (ports[0].file == File::None || reg.index < ports[0].index))
+                    ports[0] = reg;
         for (unsigned i = 0; i < 4; ++i) {
             const Reg reg = sources_[i];
             if (reg.file != File::Rf && reg.file != File::Imm) {

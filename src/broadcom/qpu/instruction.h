@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -153,6 +154,11 @@ struct Instruction {
     bool has(uint16_t any_of_signals) const { return (signals & any_of_signals) != 0; }
     bool is_nop() const { return add.op == Op::Nop && mul.op == Op::Nop && signals == 0 && !branch; }
 };
+
+// The index that a relative branch at `index` goes to.
+constexpr int64_t branch_target_index(const Branch& branch, size_t index) {
+    return int64_t(index) + 1 + branch_delay_slots + branch.offset / int32_t(instruction_bytes);
+}
 
 // What an instruction involves besides registers.
 namespace use {

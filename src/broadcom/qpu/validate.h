@@ -28,6 +28,8 @@ std::optional<Violation> find_violation(const Device& device, std::span<const In
                                         Threading threading);
 // Throws an internal error that shows the instruction.
 void validate(const Device& device, std::span<const Instruction> program, Threading threading);
+// "instruction INDEX (TEXT): MESSAGE".
+std::string describe(const Device& device, std::span<const Instruction> program, const Violation& violation);
 
 // The most threads that the program's registers allow, and a single segment if it marks no last switch.
 Threading infer_threading(const Device& device, std::span<const Instruction> program);

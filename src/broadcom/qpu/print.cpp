@@ -1,0 +1,141 @@
+// The printer. Columns and spellings are Mesa's, so that listings of the two can be compared line by line.
+#include "broadcom/qpu/coding.h"
+#include "broadcom/qpu/effects.h"
+#include "broadcom/qpu/syntax.h"
+#include "broadcom/qpu/tables.h"
+#include "broadcom/qpu/text.h"
+#include "util/text.h"
+
+namespace tepui::qpu {
+namespace {
+
+constexpr size_t mul_column = 30;
+constexpr size_t signal_column = 60;
+
+void pad_to(std::string& out, size_t column) {
+    if (out.size() < column)
+        out.resize(column, ' ');
+}
+
+void print_suffix(std::string& out, std::string_view suffix) {
+    if (!suffix.empty())
+        out.append(".").append(suffix);
+}
+
+void print_reg(std::string& out, Reg reg) {
+    switch (reg.file) {
+    case File::None: out += '-'; break;
+    case File::Rf: append_format(out, "rf%u", reg.index); break;
+    case File::Acc: append_format(out, "r%u", reg.index); break;
+    case File::Magic: out += magic_infos[reg.index].name; break;
+    case File::Imm: append_format(out, reg.index < 32 ? "%d" : "0x%08x", small_immediate_value(reg.index)); break;
+    }
+}
+
+void print_alu(std::string& out, const Alu& alu) {
+    const OpInfo& op = info(alu.op);
+    out += op.name;
+    print_suffix(out, syntax::conds[size_t(alu.cond)]);
+    print_suffix(out, syntax::flag_writes[size_t(alu.flags)]);
+    const char* separator = " ";
+    if (op.has_dest) {
+        print_reg(out += separator, alu.dest);
+        print_suffix(out, syntax::packs[size_t(alu.pack)]);
+        separator = ", ";
+    }
+    for (unsigned i = 0; i < op.source_count; ++i, separator = ", ") {
+        print_reg(out += separator, alu.sources[i].reg);
+        if (alu.sources[i].unpack != Unpack::None)
+            print_suffix(out, unpack_names[size_t(alu.sources[i].unpack)]);
+    }
+}
+
+// A nop writes nothing, but its word still has a destination field; `exact` shows one that is not "-".
+std::string print_operations(const Device& device, const Instruction& instruction, bool exact) {
+    std::string out;
+    for (const Alu* alu : {&instruction.add, &instruction.mul}) {
+        if (alu == &instruction.mul) {
+            pad_to(out, mul_column);
+            out += "; ";
+        }
+        print_alu(out, *alu);
+        if (exact && alu->op == Op::Nop && alu->dest != Reg{})
+            print_reg(out += ' ', alu->dest);
+    }
+    for_each_bit(instruction.signals, [&](unsigned bit) {
+        pad_to(out, signal_column);
+        out.append("; ").append(signal_infos[bit].name);
+        if (device.signals_have_address && (addressed_signals >> bit & 1))
+            print_reg(out += '.', instruction.signal_dest);
+    });
+    return out;
+}
+
+std::string print_branch(const Branch& branch, const std::string& label) {
+    std::string out = branch.moves_uniforms ? "bu" : "b";
+    print_suffix(out, syntax::branch_conds[size_t(branch.cond)]);
+    out.append(syntax::branch_lanes[size_t(branch.lanes)]).append("  ");
+    switch (branch.target) {
+    case BranchTarget::Absolute: append_format(out.append(syntax::absolute_prefix), "0x%08x", branch.offset); break;
+    case BranchTarget::Relative: out += label.empty() ? std::to_string(branch.offset) : label; break;
+    case BranchTarget::Link: out += "lri"; break;
+    case BranchTarget::Register: print_reg(out, rf(branch.rf_index)); break;
+    }
+    if (branch.moves_uniforms && branch.uniform_target == BranchTarget::Register)
+        print_reg(out += ", ", rf(branch.rf_index));
+    else if (branch.moves_uniforms)
+        out.append(", ").append(syntax::uniform_targets[size_t(branch.uniform_target)]);
+    return out;
+}
+
+// Says which ports the word uses, where the assembler would choose others.
+void print_ports(std::string& out, const Device& device, Instruction instruction, uint64_t word) {
+    const PortChoice ports = instruction.ports.value_or(PortChoice{});
+    instruction.ports.reset();
+    if (try_encode(device, instruction).word == word)
+        return;
+    pad_to(out, signal_column);
+    append_format(out, "; raddr %u, %u", ports.addresses[0], ports.addresses[1]);
+    if (device.has_accumulators && ports.through_b != syntax::implied_through_b(instruction, ports.addresses[0]))
+        append_format(out, ", %u", ports.through_b);
+}
+
+std::optional<size_t> labelled_target(std::span<const Instruction> program, size_t index) {
+    const std::optional<Branch>& branch = program[index].branch;
+    if (!branch || branch->target != BranchTarget::Relative)
+        return std::nullopt;
+    const auto target = size_t(branch_target_index(*branch, index));
+    return target < program.size() ? std::optional(target) : std::nullopt;
+}
+
+} // namespace
+
+std::string print(const Device& device, const Instruction& instruction) {
+    return instruction.branch ? print_branch(*instruction.branch, "") : print_operations(device, instruction, false);
+}
+
+std::string disassemble(const Device& device, std::span<const uint64_t> words) {
+    const std::vector<Instruction> program = decode_program(device, words);
+    std::vector<bool> is_target(program.size());
+    for (size_t i = 0; i < program.size(); ++i)
+        if (const std::optional<size_t> target = labelled_target(program, i))
+            is_target[*target] = true;
+
+    std::string text;
+    for (size_t i = 0; i < program.size(); ++i) {
+        if (is_target[i])
+            append_format(text, "l%zu:\n", i);
+        std::string line;
+        if (program[i].branch) {
+            const std::optional<size_t> target = labelled_target(program, i);
+            line = print_branch(*program[i].branch, target ? format("l%zu", *target) : "");
+        } else {
+            line = print_operations(device, program[i], true);
+            print_ports(line, device, program[i], words[i]);
+        }
+        text.append("    ").append(line).append("\n");
+    }
+    return text;
+}
+
+} // namespace tepui::qpu

@@ -1,0 +1,28 @@
+// A texture or image request, once its configuration words are decoded. Private to the TMU.
+#pragma once
+
+#include "broadcom/simulator/tmu.h"
+
+namespace tepui::qpu {
+
+struct Tmu::TextureRequest {
+    runtime::Texture texture;
+    runtime::Sampler sampler;
+    // Texels are named by integers: texelFetch and all image accesses.
+    bool is_fetch = false;
+    bool is_cube = false;
+    bool is_gather = false;
+    bool queries_lod = false;
+    bool has_explicit_lod = false;
+    bool returns_32_bit = false;
+    // Otherwise helper lanes take part too.
+    bool per_pixel = true;
+    // A store's words are the channels' values, not the texel's bits.
+    bool converts_writes = false;
+    uint8_t returned_words = 0;
+    uint8_t gather_component = 0;
+    uint8_t operation = tmu_regular_operation;
+    std::array<int32_t, 3> offset{};
+};
+
+} // namespace tepui::qpu

@@ -1,0 +1,207 @@
+// The TMU's queues, and its plain memory accesses. Textures and images are in tmu_texture.cpp.
+#include "broadcom/simulator/tmu.h"
+
+#include <utility>
+
+#include "broadcom/simulator/texture_request.h"
+#include "util/bits.h"
+#include "util/error.h"
+
+namespace tepui::qpu {
+namespace {
+
+// Bits 0-2 of a memory access's configuration.
+struct AccessShape {
+    uint8_t words, bytes;
+    bool is_signed;
+};
+constexpr AccessShape access_shapes[8] = {{1, 1, true},  {1, 2, true},  {2, 4, false}, {3, 4, false},
+                                          {4, 4, false}, {1, 1, false}, {1, 2, false}, {1, 4, false}};
+constexpr uint32_t per_pixel_access = 1 << 7;
+
+// The hardware fetches a vector from one 16-byte line, and wraps around within it.
+void check_alignment(uint32_t address, AccessShape shape) {
+    if (address % shape.bytes != 0)
+        fail(ErrorKind::Fault, "address 0x%x is not a multiple of %u", address, shape.bytes);
+    if (address % 16 + shape.words * shape.bytes > 16)
+        fail(ErrorKind::Fault, "the vector of %u words at 0x%x crosses a 16-byte boundary", shape.words, address);
+}
+
+} // namespace
+
+void Tmu::reset() {
+    finish_request();
+    memory_config_ = ~0U;
+    result_count_ = 0;
+    has_unwaited_writes_ = false;
+}
+
+void Tmu::finish_request() {
+    parameters_written_ = data_count_ = config_count_ = write_count_ = 0;
+}
+
+void Tmu::configure(uint32_t word) {
+    if (config_count_ == config_.size())
+        fail(ErrorKind::Fault, "a TMU request has more than %zu configuration words", config_.size());
+    config_[config_count_++] = word;
+}
+
+void Tmu::set(Parameter parameter, const Value& value) {
+    if (has(parameter))
+        fail(ErrorKind::Fault, "a TMU request writes one of its registers twice");
+    parameters_[parameter] = value;
+    parameters_written_ |= 1 << parameter;
+}
+
+void Tmu::write(Magic name, const Value& value, LaneState lanes, uint64_t now) {
+    now_ = now;
+    if (++write_count_ > tmu_input_entries / threads_)
+        fail(ErrorKind::Fault, "the TMU's input queue overflows: with %u threads a request may write %u registers",
+             threads_, tmu_input_entries / threads_);
+    switch (name) {
+    case Magic::Tmu:
+    case Magic::Tmud: data_[data_count_++] = value; return;
+    case Magic::Tmut: return set(T, value);
+    case Magic::Tmur: return set(R, value);
+    case Magic::Tmui: return set(Index, value);
+    case Magic::Tmub: return set(Bias, value);
+    case Magic::Tmudref: return set(Reference, value);
+    case Magic::Tmuoff: return set(Offset, value);
+    case Magic::Tmua:
+    case Magic::Tmuau: access_memory(value, lanes); break;
+    case Magic::Tmul:
+        data_[data_count_++] = value;
+        access_texture(decode_ordered_request(), lanes);
+        break;
+    case Magic::Tmus:
+    case Magic::Tmuscm:
+    case Magic::Tmusf:
+    case Magic::Tmuslod:
+        set(S, value);
+        access_texture(decode_named_request(name), lanes);
+        break;
+    default: fail(ErrorKind::Fault, "the simulator does not model %s", magic_infos[unsigned(name)].name);
+    }
+    finish_request();
+}
+
+Value& Tmu::push_result() {
+    if (result_count_ == tmu_output_entries / threads_)
+        fail(ErrorKind::Fault, "the TMU's output queue overflows: with %u threads it holds %u results", threads_,
+             result_count_);
+    Result& result = results_[(first_result_ + result_count_++) % results_.size()];
+    result.ready_at = now_ + latency;
+    result.value.fill(0);
+    return result.value;
+}
+
+uint64_t Tmu::read(Value& result) {
+    if (result_count_ == 0)
+        fail(ErrorKind::Fault, "ldtmu would wait for ever: no result is outstanding");
+    const Result& oldest = results_[first_result_];
+    first_result_ = (first_result_ + 1) % results_.size();
+    --result_count_;
+    result = oldest.value;
+    return oldest.ready_at;
+}
+
+uint64_t Tmu::wait_for_writes() {
+    return std::exchange(has_unwaited_writes_, false) ? writes_done_at_ : 0;
+}
+
+void Tmu::check_switch() const {
+    if (write_count_ > 0 || config_count_ > 0)
+        fail(ErrorKind::Fault, "the thread gives up the QPU in the middle of a TMU request");
+}
+
+void Tmu::check_idle(const char* when) const {
+    if (result_count_ > 0)
+        fail(ErrorKind::Fault, "%u TMU results are unread %s", result_count_, when);
+    if (has_unwaited_writes_)
+        fail(ErrorKind::Fault, "a store is outstanding %s: tmuwt is missing", when);
+}
+
+void Tmu::access_memory(const Value& addresses, LaneState lanes) {
+    if (parameters_written_ != 0 || config_count_ > 1)
+        fail(ErrorKind::Fault, "a memory access follows the parameters of an unfinished texture lookup");
+    if (config_count_ == 1 && memory_config_ != ~0U)
+        fail(ErrorKind::Fault, "a configuration word replaces one whose bytes are not used up");
+    const uint32_t config = config_count_ == 1 ? config_[0] : memory_config_;
+    memory_config_ = config >> 8 | 0xff000000;
+
+    const LaneMask active = lanes.written & (config & per_pixel_access ? lanes.live : whole_quads(lanes.live));
+    const uint32_t type = get_field(config, 0, 3), operation = get_field(config, 3, 4);
+    addresses.require(active, "an address");
+    if (operation != tmu_regular_operation)
+        update_memory(addresses, active, operation);
+    else if (data_count_ > 0)
+        store_memory(addresses, active, type);
+    else
+        load_memory(addresses, active, type);
+}
+
+void Tmu::load_memory(const Value& addresses, LaneMask lanes, uint32_t type) {
+    const AccessShape shape = access_shapes[type];
+    for_each_bit(lanes, [&](unsigned lane) { check_alignment(addresses.lanes[lane], shape); });
+    for (unsigned word = 0; word < shape.words; ++word) {
+        Value& result = push_result();
+        result.spoil(~lanes, {Origin::MaskedLane});
+        for_each_bit(lanes, [&](unsigned lane) {
+            const uint64_t address = uint64_t{addresses.lanes[lane]} + 4 * word;
+            uint32_t& loaded = result.lanes[lane];
+            if (!(shape.bytes == 4 ? memory_.read(address, &loaded, 4) : memory_.read(address, &loaded, shape.bytes)))
+                result.spoil(1 << lane, {Origin::UnwrittenMemory});
+            if (shape.is_signed)
+                loaded = uint32_t(sign_extend(loaded, 8 * shape.bytes));
+        });
+    }
+}
+
+void Tmu::store_memory(const Value& addresses, LaneMask lanes, uint32_t type) {
+    const AccessShape shape = access_shapes[type];
+    if (data_count_ != shape.words)
+        fail(ErrorKind::Fault, "a store of %u words follows %u writes to tmud", shape.words, data_count_);
+    for_each_bit(lanes, [&](unsigned lane) {
+        check_alignment(addresses.lanes[lane], shape);
+        for (unsigned word = 0; word < shape.words; ++word) {
+            const uint64_t address = uint64_t{addresses.lanes[lane]} + 4 * word;
+            const bool defined = (data_[word].undefined >> lane & 1) == 0;
+            // Scratch and shared memory may carry an undefined value; it faults where it is used.
+            if (!defined && !memory_.writable(address, shape.bytes).tracks_undefined())
+                data_[word].require(1 << lane, "a stored value");
+            memory_.write(address, &data_[word].lanes[lane], shape.bytes, defined);
+        }
+    });
+    has_unwaited_writes_ = true;
+    writes_done_at_ = now_ + latency;
+}
+
+Tmu::AtomicOperands Tmu::atomic_operands(uint32_t operation, unsigned lane) const {
+    using runtime::AtomicOp;
+    static constexpr AtomicOp with_data[] = {
+        AtomicOp::Add,  AtomicOp::Sub,  AtomicOp::Exchange, AtomicOp::CompareExchange,
+        AtomicOp::UMin, AtomicOp::UMax, AtomicOp::SMin,     AtomicOp::SMax,
+        AtomicOp::And,  AtomicOp::Or,   AtomicOp::Xor};
+    // Operations 8 to 10 without data increment, decrement and invert.
+    if (data_count_ == 0 && operation >= 8 && operation <= 10)
+        return {operation == 10 ? AtomicOp::Xor : AtomicOp::Add, operation == 8 ? 1 : ~0U, 0};
+    if (operation >= std::size(with_data) || data_count_ != (with_data[operation] == AtomicOp::CompareExchange ? 2 : 1))
+        fail(ErrorKind::Fault, "TMU operation %u with %u words of data is not an atomic", operation, data_count_);
+    for (unsigned i = 0; i < data_count_; ++i)
+        data_[i].require(1 << lane, "an atomic's operand");
+    return {with_data[operation], data_[data_count_ - 1].lanes[lane], data_[0].lanes[lane]};
+}
+
+void Tmu::update_memory(const Value& addresses, LaneMask lanes, uint32_t operation) {
+    Value& result = push_result();
+    result.spoil(~lanes, {Origin::MaskedLane});
+    for_each_bit(lanes, [&](unsigned lane) {
+        const uint32_t address = addresses.lanes[lane];
+        const AtomicOperands atomic = atomic_operands(operation, lane);
+        if (!memory_.writable(address, 4).is_defined(address, 4))
+            result.spoil(1 << lane, {Origin::UnwrittenMemory});
+        result.lanes[lane] = memory_.atomic(atomic.op, address, atomic.operand, atomic.compare);
+    });
+}
+
+} // namespace tepui::qpu

@@ -1,0 +1,121 @@
+// One thread's view of the texture and memory unit: the request being written, and the queue of results.
+// A request takes effect when its last register is written; only its results wait.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "broadcom/qpu/device.h"
+#include "broadcom/simulator/value.h"
+#include "runtime/memory.h"
+#include "runtime/texture.h"
+
+namespace tepui::qpu {
+
+// The texture and sampler state records that configuration words point at. No shader can read a record, so they are
+// kept decoded, and entry i of either list stands at state_address(i).
+struct TextureStates {
+    struct TextureState {
+        runtime::Texture texture;
+        // Where lookups have no sampler word, the texture's record holds these too.
+        runtime::Sampler sampler;
+        bool returns_32_bit = true;
+    };
+
+    std::vector<TextureState> textures;
+    std::vector<runtime::Sampler> samplers;
+
+    static constexpr uint32_t state_address(size_t index) { return uint32_t(index + 1) * 32; }
+};
+
+// The lanes that a register write reaches, and those that have a multisample flag.
+struct LaneState {
+    LaneMask written = all_lanes;
+    LaneMask live = all_lanes;
+};
+
+class Tmu {
+public:
+    // From a request to its result, in instructions. Mesa's scheduler assumes this figure.
+    static constexpr uint64_t latency = 100;
+
+    Tmu(runtime::Memory& memory, const TextureStates& states, unsigned threads)
+        : memory_(memory), states_(states), threads_(threads) {}
+
+    void reset();
+    // A word from wrtmuc or tmuc, or the uniform of tmuau.
+    void configure(uint32_t word);
+    // With unnamed registers, the first two writes of a lookup each take a uniform.
+    bool wants_implicit_config() const { return config_count_ < 2; }
+    void write(Magic name, const Value& value, LaneState lanes, uint64_t now);
+    // Both return the time at which the thread can go on.
+    uint64_t read(Value& result);
+    uint64_t wait_for_writes();
+
+    bool is_busy() const { return result_count_ > 0 || has_unwaited_writes_; }
+    // Each throws a fault if the thread may not give up the QPU now; the second if it may not block or end.
+    void check_switch() const;
+    void check_idle(const char* when) const;
+
+private:
+    enum Parameter : uint8_t { S, T, R, Index, Bias, Reference, Offset, ParameterCount };
+    struct TextureRequest;
+
+    struct Result {
+        Value value;
+        uint64_t ready_at = 0;
+    };
+
+    Value& push_result();
+    void finish_request();
+
+    void access_memory(const Value& addresses, LaneState lanes);
+    void load_memory(const Value& addresses, LaneMask lanes, uint32_t type);
+    void store_memory(const Value& addresses, LaneMask lanes, uint32_t type);
+    void update_memory(const Value& addresses, LaneMask lanes, uint32_t operation);
+
+    struct AtomicOperands {
+        runtime::AtomicOp op;
+        uint32_t operand, compare;
+    };
+    AtomicOperands atomic_operands(uint32_t operation, unsigned lane) const;
+
+    TextureRequest decode_named_request(Magic last) const;
+    TextureRequest decode_ordered_request();
+    const TextureStates::TextureState& find_texture(uint32_t config) const;
+    void access_texture(const TextureRequest& request, LaneState lanes);
+    void check_parameters(const TextureRequest& request) const;
+    runtime::TexelIndex texel_index_of(const TextureRequest& request, unsigned lane) const;
+    runtime::Lookup lookup_of(const TextureRequest& request, unsigned lane) const;
+    std::array<int32_t, 3> offset_of(const TextureRequest& request, unsigned lane) const;
+    runtime::Texel access_texel(const TextureRequest& request, unsigned lane);
+    void filter_quads(const TextureRequest& request, LaneMask lanes, std::array<runtime::Texel, lane_count>& texels);
+    bool has(Parameter parameter) const { return parameters_written_ >> parameter & 1; }
+    void set(Parameter parameter, const Value& value);
+
+    runtime::Memory& memory_;
+    const TextureStates& states_;
+    unsigned threads_;
+    uint64_t now_ = 0;
+
+    std::array<Value, ParameterCount> parameters_;
+    uint8_t parameters_written_ = 0;
+    // The words of tmud, or of tmu and tmul.
+    std::array<Value, tmu_input_entries> data_;
+    uint8_t data_count_ = 0;
+    std::array<uint32_t, 3> config_{};
+    uint8_t config_count_ = 0;
+    uint8_t write_count_ = 0;
+    // A byte for each of the next memory accesses, the lowest first.
+    uint32_t memory_config_ = ~0U;
+
+    std::array<Result, tmu_output_entries> results_;
+    uint8_t first_result_ = 0, result_count_ = 0;
+    bool has_unwaited_writes_ = false;
+    uint64_t writes_done_at_ = 0;
+};
+
+inline constexpr uint32_t tmu_regular_operation = 15;
+
+} // namespace tepui::qpu

@@ -1,0 +1,49 @@
+#include "broadcom/simulator/value.h"
+
+#include <bit>
+
+#include "util/error.h"
+#include "util/text.h"
+
+namespace tepui::qpu {
+namespace {
+
+std::string describe_origin(Origin origin) {
+    const std::string name = origin.reg.file == File::None
+                                 ? "the flags or multop's state"
+                                 : format(origin.reg.file == File::Rf ? "rf%u" : "r%u", origin.reg.index);
+    switch (origin.cause) {
+    case Origin::NeverWritten: return name + ", which nothing wrote";
+    case Origin::LostAtSwitch: return name + ", which a thread switch destroyed";
+    case Origin::UnwrittenMemory: return "memory that holds no defined value";
+    case Origin::MaskedLane: return "a lane that took no part in a load";
+    case Origin::UnspecifiedResult: break;
+    }
+    return "an operation whose result the hardware does not specify";
+}
+
+} // namespace
+
+void Value::merge(const Value& from, LaneMask mask) {
+    const Lanes taken = from.lanes;
+    for (unsigned lane = 0; lane < lane_count; ++lane) {
+        const uint32_t select = -uint32_t((lane_bits[lane] & mask) != 0);
+        lanes[lane] = (taken[lane] & select) | (lanes[lane] & ~select);
+    }
+    undefined &= ~mask;
+    spoil(from.undefined & mask, from.origin);
+}
+
+uint32_t Value::scalar(LaneMask mask, const char* use) const {
+    require(mask | 1, use);
+    if (mask & lanes_where([this](unsigned lane) { return lanes[lane] != lanes[0]; }))
+        fail(ErrorKind::Fault, "%s differs between lanes", use);
+    return lanes[0];
+}
+
+void Value::fail_undefined(LaneMask lanes, Origin origin, const char* use) {
+    fail(ErrorKind::Fault, "%s is undefined in lane %d: it comes from %s", use, std::countr_zero(lanes),
+         describe_origin(origin).c_str());
+}
+
+} // namespace tepui::qpu
