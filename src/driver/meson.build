@@ -17,6 +17,10 @@ driver_sources = files(
   'shader_test/textures.cpp',
   'shader_test/uniforms.cpp',
 )
+if 'broadcom' in backends
+  driver_sources += files('v3d/executor.cpp', 'v3d/fragment.cpp', 'v3d/geometry.cpp', 'v3d/positions.cpp',
+                          'v3d/shader.cpp')
+endif
 
 driver_deps = [nir_dep, runtime_dep, simulator_deps]
 libdriver = static_library('driver', driver_sources, dependencies: driver_deps)

@@ -2,6 +2,7 @@
 
 #include "api/compile.h"
 #include "driver/nir/executor.h"
+#include "driver/v3d/executor.h"
 #include "tepui_config.h"
 #include "util/error.h"
 
@@ -13,6 +14,10 @@ using ExecutorFactory = std::unique_ptr<Executor> (*)(const CompiledPipeline&);
 
 // Each back end's targets, by how their names begin.
 ExecutorFactory find_executor_factory([[maybe_unused]] std::string_view target) {
+#if TEPUI_HAS_BROADCOM
+    if (target.starts_with("v3d"))
+        return make_v3d_executor;
+#endif
     return nullptr;
 }
 

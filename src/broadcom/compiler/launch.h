@@ -18,7 +18,7 @@ enum class UniformKind : uint8_t {
     TextureSize, // level 0's width, height, depth or array length (in cubes, for a cube array), for data 0 to 3
     TextureLevels,
     TextureSamples,
-    ViewportScale, // float; data 0 and 1: half the width and height, times 256; data 2: the depth scale
+    ViewportScale, // float; data 0 and 1: half the width and height, in subpixels; data 2: the depth scale
     ViewportDepthOffset, // float
     WorkgroupCount, // along axis `data`
     SharedAddress, // of workgroup slot 0
@@ -77,7 +77,7 @@ inline constexpr int16_t no_row = -1;
 // include the position.
 struct VertexOutputs {
     int16_t clip_position = no_row; // x, y, z, w as floats: binning variants only
-    int16_t screen_xy = no_row; // signed integers in 1/256 pixel, from the viewport's centre
+    int16_t screen_xy = no_row; // signed integers in the device's subpixels, from the viewport's centre
     int16_t screen_z = no_row; // float, followed by 1 / w: rendering variants only
     int16_t point_size = no_row;
     uint16_t first_varying = 0;

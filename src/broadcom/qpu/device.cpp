@@ -28,6 +28,7 @@ const Device v3d33 = {
     .can_branch_after_setmsf = false,
     .free_peripherals = 0,
     .peripheral_pairs = {},
+    .subpixels_per_pixel = 256,
     .payload = {.w = 0, .centroid_w = 1, .z = 2, .workgroup_xy = 0, .workgroup_z_and_index = 2},
 };
 
@@ -55,6 +56,7 @@ const Device v3d42 = {
     .can_branch_after_setmsf = false,
     .free_peripherals = 0,
     .peripheral_pairs = {use::TmuConfig | use::TmuWrite, use::TmuRead | use::VpmRead, use::TmuRead | use::VpmWrite},
+    .subpixels_per_pixel = 256,
     .payload = {.w = 0, .centroid_w = 1, .z = 2, .workgroup_xy = 0, .workgroup_z_and_index = 2},
 };
 
@@ -82,6 +84,7 @@ const Device v3d71 = {
     .can_branch_after_setmsf = true,
     .free_peripherals = use::TmuRead | use::TmuWait | use::VpmWait | use::TlbWrite,
     .peripheral_pairs = {use::TmuConfig | use::TmuWrite},
+    .subpixels_per_pixel = 64,
     .payload = {.w = 3, .centroid_w = 1, .z = 2, .workgroup_xy = 3, .workgroup_z_and_index = 2},
 };
 

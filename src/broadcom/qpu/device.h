@@ -53,6 +53,9 @@ struct Device {
     uint32_t free_peripherals;
     std::array<uint32_t, 3> peripheral_pairs;
 
+    // The unit of the screen coordinates that vertex shaders write.
+    uint16_t subpixels_per_pixel;
+
     // What a thread finds in the register file when it starts.
     struct Payload {
         uint8_t w, centroid_w, z;

@@ -1,0 +1,104 @@
+#include "driver/v3d/executor.h"
+
+#include <algorithm>
+
+#include "driver/v3d/fragment.h"
+#include "driver/v3d/geometry.h"
+
+namespace tepui::driver {
+namespace {
+
+// The hardware runs the binning and the rendering pass, so side effects happen twice, which the APIs allow. The other
+// targets run them once; to give the same results, a pipeline that can write memory is not binned here.
+bool v3d_can_bin(const CompiledPipeline& pipeline) {
+    const auto is_writable = [](const Resource& resource) {
+        return resource.kind == ResourceKind::StorageBuffer || resource.kind == ResourceKind::AtomicCounterBuffer ||
+               resource.kind == ResourceKind::StorageImage;
+    };
+    for (const Stage stage : {Stage::Vertex, Stage::Geometry})
+        if (const Interface* interface = pipeline.interface(stage))
+            if (!pipeline.shader(stage, true) ||
+                std::any_of(interface->resources.begin(), interface->resources.end(), is_writable))
+                return false;
+    return true;
+}
+
+class V3dExecutor final : public Executor {
+public:
+    V3dExecutor(const qpu::Device& device, const CompiledPipeline& pipeline) {
+        if (const CompiledShader* shader = pipeline.shader(Stage::Compute))
+            compute_.emplace(device, *shader);
+        if (const CompiledShader* shader = pipeline.shader(Stage::Fragment))
+            fragment_.emplace(device, *shader);
+        if (pipeline.shader(Stage::Vertex))
+            rendering_.emplace(device, pipeline, false);
+        if (rendering_ && v3d_can_bin(pipeline))
+            binning_.emplace(device, pipeline, true);
+        if (rendering_ && fragment_)
+            check_varyings();
+    }
+
+    void begin(const Launch& launch) override {
+        const auto bind = [&launch](auto& part) {
+            if (part)
+                part->bind(launch);
+        };
+        bind(compute_);
+        bind(rendering_);
+        bind(binning_);
+        bind(fragment_);
+    }
+
+    void dispatch(const Launch& launch) override { compute_.value().dispatch(launch); }
+
+    void shade_vertices(const Launch& launch, const VertexBatch& batch, runtime::ShadedVertices& out) override {
+        run_passes(launch, batch, {}, out);
+    }
+
+    void shade_geometry(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
+                        GeometryOutput& out) override {
+        std::vector<uint32_t> starts = run_passes(launch, batch, primitives, out.vertices);
+        starts.push_back(out.vertices.size());
+        for (size_t i = 0; i + 1 < starts.size(); ++i)
+            out.add_strip(launch.stage(Stage::Geometry).interface->geometry.output, starts[i],
+                          starts[i + 1] - starts[i]);
+    }
+
+    void shade_quads(const Launch& launch, const runtime::QuadBatch& batch,
+                     std::span<runtime::QuadOutput> outputs) override {
+        fragment_.value().shade(launch, batch, outputs);
+    }
+
+private:
+    // The hardware matches varyings by their order alone.
+    void check_varyings() const {
+        const std::vector<v3d::Slot>& written = rendering_->outputs().varyings;
+        const std::vector<v3d::Varying>& read = fragment_->info().varyings;
+        if (!std::equal(written.begin(), written.end(), read.begin(), read.end(),
+                        [](const v3d::Slot& slot, const v3d::Varying& varying) { return slot == varying.slot; }))
+            fail(ErrorKind::Internal, "the fragment shader does not read the varyings that the stage before it writes");
+    }
+
+    // Returns the vertices that start a geometry shader's strips.
+    std::vector<uint32_t> run_passes(const Launch& launch, const VertexBatch& batch,
+                                     std::span<const runtime::Primitive> primitives, runtime::ShadedVertices& out) {
+        const V3dVertices binned = binning_ ? binning_->run(launch, batch, primitives) : V3dVertices{};
+        V3dVertices rendered = rendering_.value().run(launch, batch, primitives);
+        to_shaded_vertices(launch.viewport, rendered, binning_ ? &binned : nullptr, out);
+        return std::move(rendered.strip_starts);
+    }
+
+    std::optional<V3dShader> compute_;
+    std::optional<V3dGeometryPass> rendering_, binning_;
+    std::optional<V3dFragmentStage> fragment_;
+};
+
+} // namespace
+
+std::unique_ptr<Executor> make_v3d_executor(const CompiledPipeline& pipeline) {
+    const qpu::Device* device = qpu::find_device(pipeline.target);
+    TEPUI_CHECK(device != nullptr);
+    return std::make_unique<V3dExecutor>(*device, pipeline);
+}
+
+} // namespace tepui::driver

@@ -1,0 +1,137 @@
+#include "driver/v3d/shader.h"
+
+#include "broadcom/simulator/dispatch.h"
+#include "util/archive.h"
+#include "util/bits.h"
+
+namespace tepui::driver {
+namespace {
+
+uint32_t v3d_address_of(const runtime::ScopedRegion& region) {
+    return region ? uint32_t(region->address()) : 0;
+}
+
+uint32_t v3d_wrap_modes(const runtime::Sampler& sampler) {
+    // In the order of runtime::Wrap.
+    constexpr uint32_t codes[] = {0, 2, 1, 3, 4};
+    return codes[unsigned(sampler.wrap[0])] << 10 | codes[unsigned(sampler.wrap[1])] << 13 |
+           codes[unsigned(sampler.wrap[2])] << 16;
+}
+
+uint32_t v3d_texture_size(const runtime::Texture& texture, uint32_t axis) {
+    if (axis < 3)
+        return texture.level_size(texture.base_level)[axis];
+    return texture.dimension == runtime::Dimension::Cube ? texture.layers / 6 : texture.layers;
+}
+
+} // namespace
+
+V3dShader::V3dShader(const qpu::Device& device, const CompiledShader& compiled)
+    : compiled_(compiled), info_(from_archive<v3d::Launch>(compiled.launch)),
+      program_(device, compiled.code, {info_.threads, info_.single_segment}) {}
+
+void V3dShader::allocate_working_memory(runtime::Memory& memory) {
+    const auto allocate = [&](runtime::ScopedRegion& region, const char* name, uint64_t bytes) {
+        if (bytes > 0 && !region)
+            region = {memory, memory.allocate(name, bytes, runtime::Fill::Undefined)};
+    };
+    allocate(scratch_, "scratch memory",
+             uint64_t{info_.spill_bytes_per_thread} * qpu::simulated_qpus * qpu::max_threads);
+    allocate(shared_, "shared memory", uint64_t{info_.compute.shared_bytes} * qpu::workgroup_slots);
+}
+
+void V3dShader::bind(const Launch& launch) {
+    allocate_working_memory(launch.memory);
+    states_ = {};
+    std::vector<uint32_t> words;
+    words.reserve(info_.uniforms.size());
+    for (const v3d::Uniform& uniform : info_.uniforms)
+        words.push_back(uniform_word(launch, uniform));
+    uniforms_ = {};
+    if (!words.empty()) {
+        uniforms_ = {launch.memory, launch.memory.allocate_words("uniform stream", words)};
+        uniforms_->read_only = true;
+    }
+    if (compiled_.stage != Stage::Compute)
+        thread_.emplace(program_, qpu::Machine{launch.memory, states_, launch.counters});
+}
+
+uint32_t V3dShader::uniform_word(const Launch& launch, const v3d::Uniform& uniform) {
+    using Kind = v3d::UniformKind;
+    const StageState& stage = launch.stage(compiled_.stage);
+    const uint32_t data = uniform.data;
+    switch (uniform.kind) {
+    case Kind::Constant: return data;
+    case Kind::BufferWord: return stage.uniform_word(data);
+    case Kind::DefaultBlockAddress: return uint32_t(stage.uniforms_address) + data;
+    case Kind::ConstantDataAddress: return uint32_t(stage.constant_data_address) + data;
+    case Kind::SharedAddress: return v3d_address_of(shared_) + data;
+    case Kind::SpillAddress: return v3d_address_of(scratch_) + data;
+    case Kind::ViewportScale:
+        return as_bits(launch.viewport.scale.at(data) * float(data < 2 ? device().subpixels_per_pixel : 1));
+    case Kind::ViewportDepthOffset: return as_bits(launch.viewport.offset[2]);
+    case Kind::WorkgroupCount: return launch.workgroups.at(data);
+    case Kind::FramebufferLayers: return 1;
+    case Kind::DrawParameter: return std::array{launch.base_vertex, launch.base_instance, launch.draw_id}.at(data);
+    default: return resource_word(stage.descriptor(uniform.resource, uniform.element), uniform);
+    }
+}
+
+uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Uniform& uniform) {
+    using Kind = v3d::UniformKind;
+    const uint32_t data = uniform.data;
+    switch (uniform.kind) {
+    case Kind::BufferAddress: return uint32_t(descriptor.address) + data;
+    case Kind::BufferSize: return descriptor.size;
+    case Kind::TextureState:
+        states_.textures.push_back({descriptor.texture, descriptor.sampler});
+        return qpu::TextureStates::state_address(states_.textures.size() - 1) | data;
+    case Kind::SamplerState:
+        states_.samplers.push_back(descriptor.sampler);
+        return qpu::TextureStates::state_address(states_.samplers.size() - 1) | data;
+    case Kind::TextureSize: return v3d_texture_size(descriptor.texture, data);
+    case Kind::TextureInverseSize: return as_bits(1 / float(v3d_texture_size(descriptor.texture, data)));
+    case Kind::TextureLevels: return descriptor.texture.query_levels();
+    case Kind::TextureSamples: return descriptor.texture.samples;
+    case Kind::TextureWrapModes: return v3d_wrap_modes(descriptor.sampler) | data;
+    default: fail(ErrorKind::InvalidInput, "the shader has a uniform of unknown kind %u", unsigned(uniform.kind));
+    }
+}
+
+void V3dShader::dispatch(const Launch& launch) {
+    try {
+        qpu::dispatch(program_, {launch.memory, states_, launch.counters},
+                      {.workgroups = launch.workgroups,
+                       .first_workgroup = launch.base_workgroup,
+                       .workgroup_size = launch.stage(Stage::Compute).interface->workgroup_invocations(),
+                       .uniforms_address = v3d_address_of(uniforms_),
+                       .shared = shared_ ? &*shared_ : nullptr,
+                       .shared_bytes_per_workgroup = info_.compute.shared_bytes});
+    } catch (const Error& error) {
+        fail_in_stage(error);
+    }
+}
+
+qpu::Thread& V3dShader::start_thread(qpu::ThreadStart start) {
+    start.uniforms_address = v3d_address_of(uniforms_);
+    start.thread_index = qpu::thread_index_of(threads_started_++, info_.threads);
+    if (const uint64_t bytes = info_.spill_bytes_per_thread)
+        scratch_->set_defined(scratch_->address() + start.thread_index * bytes, bytes, false);
+    thread_->start(start);
+    return *thread_;
+}
+
+void V3dShader::finish_thread() {
+    try {
+        thread_->run_to_end();
+    } catch (const Error& error) {
+        fail_in_stage(error);
+    }
+}
+
+void V3dShader::fail_in_stage(const Error& error) const {
+    fail(error.kind(), "%s%s shader: %s", compiled_.binning ? "binning " : "", stage_name(compiled_.stage),
+         error.what());
+}
+
+} // namespace tepui::driver
