@@ -27,6 +27,9 @@ struct KnownBits {
 };
 std::vector<KnownBits> find_known_bits(const Shader& shader);
 
+// Roughly how many machine instructions this becomes.
+unsigned instruction_cost(const Instr& instr);
+
 // The 32-bit values live after each instruction, in program order. Constants and booleans are not counted.
 std::vector<uint32_t> estimate_pressure(const Code& code);
 

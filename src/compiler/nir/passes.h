@@ -1,4 +1,4 @@
-// The passes over nir. Each is in the file of its name. A pass that returns bool says whether it changed the shader.
+// The passes over nir. A pass that returns bool says whether it changed the shader.
 #pragma once
 
 #include <functional>
@@ -16,8 +16,9 @@ void simplify(Shader& shader);
 
 // Steps of optimize().
 void lower_blocks(Shader& shader);
-void promote_variables(Shader& shader);
-bool unroll_loops(Shader& shader, const Tuning& tuning);
+bool promote_variables(Shader& shader);
+enum class UnrollGoal : uint8_t { FreeArrays, Speed };
+bool unroll_loops(Shader& shader, const Tuning& tuning, UnrollGoal goal);
 bool flatten_ifs(Shader& shader, const Tuning& tuning);
 bool lower_indexed_variables(Shader& shader, const Tuning& tuning);
 

@@ -85,7 +85,7 @@ Value Rewriter::translate_slowly(Value old_value) {
     Value& mapped = map_[old_value.index()];
     if (!mapped) {
         const Instr& instr = old.def(old_value);
-        TEPUI_CHECK(instr.is_constant_or_undef() || !b.reachable());
+        TEPUI_CHECK(instr.is_constant_or_undef() || !b.reachable() || tolerates_unmapped_);
         const Value made = instr.op == Op::constant ? b.constant(instr.constant_bits(), instr.bit_size)
                                                     : b.undef(instr.components, instr.bit_size);
         if (!instr.is_constant_or_undef())
@@ -127,9 +127,10 @@ void Rewriter::copy_range(uint32_t first, uint32_t end) {
         if (!instr.has(trait::control)) {
             visit(index, instr);
         } else if (instr.op == Op::leave) {
-            b.leave(labels_[instr.partner()]);
+            if (!visit_jump(index, instr))
+                b.leave(labels_[instr.partner()]);
         } else if (instr.op == Op::break_) {
-            if (!visit_break(instr))
+            if (!visit_jump(index, instr))
                 b.emit_break(translate_edge(old[instr.partner()].partner(), instr));
         } else {
             enqueue_range(old.end_of(index) + 1, end);

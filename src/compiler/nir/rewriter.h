@@ -30,8 +30,8 @@ protected:
     // Called for `if`, `loop` and `block`. Returning true says that the pass has dealt with the whole construct, by
     // map()ping its phis or by enqueueing work.
     virtual bool visit_construct(uint32_t, const Instr&) { return false; }
-    // Called for `break`; returning true says that the pass has dealt with it.
-    virtual bool visit_break(const Instr&) { return false; }
+    // Called for `break` and `leave`; returning true says that the pass has dealt with it.
+    virtual bool visit_jump(uint32_t, const Instr&) { return false; }
     // Called when the walk reaches an enqueue_step().
     virtual void resume(uint32_t) {}
 
@@ -43,6 +43,8 @@ protected:
     // The span lasts until the next call.
     Values translate_sources(const Instr& instr);
     void map(uint32_t old_index, Value new_value);
+    // For code that is not yet strict, where a use can outlive a definition that was folded away. It reads undef.
+    void tolerate_unmapped_values() { tolerates_unmapped_ = true; }
     bool is_live(uint32_t old_index) const { return live_[old_index] != 0; }
 
     // Work is done last in, first out, before the code after the current construct.
@@ -79,6 +81,7 @@ private:
     std::vector<uint32_t> labels_; // for each old block marker
     std::vector<Work> work_;
     std::vector<Value> translated_;
+    bool tolerates_unmapped_ = false;
 };
 
 } // namespace tepui::nir
