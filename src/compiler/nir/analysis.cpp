@@ -8,7 +8,8 @@
 namespace tepui::nir {
 
 Uses find_uses(const Code& code) {
-    Uses uses{std::vector<uint32_t>(code.size()), std::vector<uint32_t>(code.size()), std::vector<uint8_t>(code.size())};
+    Uses uses{std::vector<uint32_t>(code.size()), std::vector<uint32_t>(code.size()),
+              std::vector<uint8_t>(code.size())};
     for (uint32_t index = 1; index < code.size(); ++index) {
         for (const Value source : code.sources(code[index])) {
             ++uses.count[source.index()];

@@ -7,7 +7,8 @@ namespace {
 
 class DivergenceGraph {
 public:
-    explicit DivergenceGraph(const Code& code) : code_(code), first_edge_(2 * size_t(code.size())), divergent_(first_edge_.size()) {
+    explicit DivergenceGraph(const Code& code)
+        : code_(code), first_edge_(2 * size_t(code.size())), divergent_(first_edge_.size()) {
         edges_.reserve(code.source_pool.size() + 1);
         edges_.push_back({});
     }

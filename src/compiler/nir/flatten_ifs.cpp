@@ -42,11 +42,13 @@ std::vector<uint8_t> choose_ifs(const Code& code, const Tuning& tuning) {
             const uint64_t cost = costs.back();
             const Hint hint = code[instr.partner()].hint();
             const bool forced = !tuning.has_branches || hint == Hint::Expand;
-            const bool flatten = cost < unflattenable && (forced || (cost <= tuning.flatten_cost && hint != Hint::Keep));
+            const bool flatten =
+                cost < unflattenable && (forced || (cost <= tuning.flatten_cost && hint != Hint::Keep));
             chosen[instr.partner()] = flatten ? 1 : 0;
             costs.pop_back();
             // The selects take the place of the moves that the phis would have needed, but an outer `if` pays for them.
-            costs.back() = flatten ? std::min(unflattenable, costs.back() + cost + instr.source_count / 2) : unflattenable;
+            costs.back() =
+                flatten ? std::min(unflattenable, costs.back() + cost + instr.source_count / 2) : unflattenable;
         } else if (instr.op != Op::else_) {
             costs.back() = std::min(unflattenable, costs.back() + speculation_cost(code, instr, tuning));
         }

@@ -60,7 +60,8 @@ public:
 
 private:
     KnownBits of(Value value) const {
-        return shader_.def(value).op == Op::load_local_invocation_id ? system_value_bits(shader_, value) : known_[value.index()];
+        return shader_.def(value).op == Op::load_local_invocation_id ? system_value_bits(shader_, value)
+                                                                     : known_[value.index()];
     }
 
     KnownBits all_components(uint32_t index) const {
@@ -77,19 +78,22 @@ private:
             return system_value_bits(shader_, Value(index));
         const KnownBits a = of(shader_.source(instr, 0));
         const KnownBits b = instr.source_count > 1 ? of(shader_.source(instr, 1)) : KnownBits();
-        const bool fixed = b.zeros == ~b.maximum && instr.source_count > 1 && shader_.constant(shader_.source(instr, 1));
+        const bool fixed =
+            b.zeros == ~b.maximum && instr.source_count > 1 && shader_.constant(shader_.source(instr, 1));
         const uint32_t shift = b.maximum & 31;
         switch (instr.op) {
         case Op::iand: return bounded(std::min(a.maximum, b.maximum), a.zeros | b.zeros);
         case Op::ior:
         case Op::ixor: return bounded(uint64_t(a.maximum) + b.maximum, a.zeros & b.zeros);
-        case Op::iadd: return bounded(uint64_t(a.maximum) + b.maximum, zeros_below(std::min(low_zeros(a), low_zeros(b))));
+        case Op::iadd:
+            return bounded(uint64_t(a.maximum) + b.maximum, zeros_below(std::min(low_zeros(a), low_zeros(b))));
         case Op::isub: return bounded(~0U, zeros_below(std::min(low_zeros(a), low_zeros(b))));
         case Op::imul:
         case Op::umul24: return bounded(uint64_t(a.maximum) * b.maximum, zeros_below(low_zeros(a) + low_zeros(b)));
         case Op::umul_high: return bounded(uint64_t(a.maximum) * b.maximum >> 32);
         case Op::ishl:
-            return fixed ? bounded(uint64_t(a.maximum) << shift, a.zeros << shift | zeros_below(shift)) : bounded(~0U, zeros_below(low_zeros(a)));
+            return fixed ? bounded(uint64_t(a.maximum) << shift, a.zeros << shift | zeros_below(shift))
+                         : bounded(~0U, zeros_below(low_zeros(a)));
         case Op::ishr:
             if (a.maximum >> 31 != 0)
                 return {};
@@ -115,7 +119,8 @@ private:
         const Instr& last_edge = shader_[marker];
         if (last_edge.op == Op::endloop)
             return {};
-        const Instr& other_edge = shader_[last_edge.op == Op::loop ? last_edge.partner() : shader_[last_edge.partner()].partner()];
+        const Instr& other_edge =
+            shader_[last_edge.op == Op::loop ? last_edge.partner() : shader_[last_edge.partner()].partner()];
         const uint32_t position = phi - marker - 1;
         if (position >= last_edge.source_count || position >= other_edge.source_count)
             return {};
@@ -126,9 +131,13 @@ private:
         const SplitOffset next = split_offset(shader_, shader_.source(other_edge, position));
         if (next.base != Value(phi))
             return {};
-        const uint32_t zeros = zeros_below(std::min<unsigned>(low_zeros(first), std::countr_zero(uint32_t(next.constant))));
-        const std::optional<uint64_t> limit = next.constant > 0 && next.constant < 1 << 30 ? counter_limit(marker, phi) : std::nullopt;
-        return bounded(limit && first.maximum >> 31 == 0 ? std::max<uint64_t>(first.maximum, *limit + next.constant - 1) : ~0U, zeros);
+        const uint32_t zeros =
+            zeros_below(std::min<unsigned>(low_zeros(first), std::countr_zero(uint32_t(next.constant))));
+        const std::optional<uint64_t> limit =
+            next.constant > 0 && next.constant < 1 << 30 ? counter_limit(marker, phi) : std::nullopt;
+        return bounded(limit && first.maximum >> 31 == 0 ? std::max<uint64_t>(first.maximum, *limit + next.constant - 1)
+                                                         : ~0U,
+                       zeros);
     }
 
     // The constant in the loop's first `if counter >= limit { break }`, if nothing else branches before it.

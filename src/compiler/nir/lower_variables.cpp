@@ -124,47 +124,52 @@ bool lower_indexed_variables(Shader& shader, const Tuning& tuning) {
     if (std::count(fates.begin(), fates.end(), kept) == ptrdiff_t(fates.size()))
         return false;
 
-    lower_instructions(shader, {Op::load_var, Op::store_var}, [&](Builder& b, const Instr& access, Values sources) -> std::optional<Value> {
-        const uint32_t fate = fates[access.variable()];
-        const Variable& variable = shader.variables[access.variable()];
-        if (fate == kept || (fate == selected && shader.constant(sources[0])))
-            return std::nullopt;
-        if (access.op == Op::store_var) {
-            if (fate == selected)
-                store_by_selects(b, access, sources[0], sources[1]);
-            return Value();
-        }
-        if (fate == selected)
-            return select_element(b, access.variable(), sources[0]);
-        return b.load_constant(variable.components, 32, element_offset(b, variable, sources[0], 4 * variable.components, fate));
-    });
+    lower_instructions(shader, {Op::load_var, Op::store_var},
+                       [&](Builder& b, const Instr& access, Values sources) -> std::optional<Value> {
+                           const uint32_t fate = fates[access.variable()];
+                           const Variable& variable = shader.variables[access.variable()];
+                           if (fate == kept || (fate == selected && shader.constant(sources[0])))
+                               return std::nullopt;
+                           if (access.op == Op::store_var) {
+                               if (fate == selected)
+                                   store_by_selects(b, access, sources[0], sources[1]);
+                               return Value();
+                           }
+                           if (fate == selected)
+                               return select_element(b, access.variable(), sources[0]);
+                           return b.load_constant(
+                               variable.components, 32,
+                               element_offset(b, variable, sources[0], 4 * variable.components, fate));
+                       });
     return true;
 }
 
 void lower_variables_to_scratch(Shader& shader, const std::function<bool(const Variable&)>& chosen) {
     constexpr uint32_t unplaced = ~0U;
     std::vector<uint32_t> bases(shader.variables.size(), unplaced);
-    lower_instructions(shader, {Op::load_var, Op::store_var}, [&](Builder& b, const Instr& access, Values sources) -> std::optional<Value> {
-        const Variable& variable = shader.variables[access.variable()];
-        if (!chosen(variable))
-            return std::nullopt;
-        const uint32_t stride = variable.components * stored_bits(variable) / 8;
-        uint32_t& base = bases[access.variable()];
-        if (base == unplaced) {
-            base = align_up(shader.scratch_bytes, std::max(4U, stride & (0 - stride)));
-            if (base + uint64_t(stride) * variable.length > max_scratch_bytes)
-                fail_at(shader.place(access.line), ErrorKind::Limit,
-                        "the private arrays pass the limit of %u MiB for each invocation", unsigned(max_scratch_bytes >> 20));
-            shader.scratch_bytes = align_up(base + stride * variable.length, 4);
-        }
-        const Value offset = element_offset(b, variable, sources[0], stride, base);
-        if (access.op == Op::store_var) {
-            store_to_scratch(b, access, offset, sources[1]);
-            return Value();
-        }
-        const Value loaded = b.load_scratch(variable.components, stored_bits(variable), offset);
-        return variable.bit_size == 1 ? b.ine(loaded, b.u32(0)) : loaded;
-    });
+    lower_instructions(shader, {Op::load_var, Op::store_var},
+                       [&](Builder& b, const Instr& access, Values sources) -> std::optional<Value> {
+                           const Variable& variable = shader.variables[access.variable()];
+                           if (!chosen(variable))
+                               return std::nullopt;
+                           const uint32_t stride = variable.components * stored_bits(variable) / 8;
+                           uint32_t& base = bases[access.variable()];
+                           if (base == unplaced) {
+                               base = align_up(shader.scratch_bytes, std::max(4U, stride & (0 - stride)));
+                               if (base + uint64_t(stride) * variable.length > max_scratch_bytes)
+                                   fail_at(shader.place(access.line), ErrorKind::Limit,
+                                           "the private arrays pass the limit of %u MiB for each invocation",
+                                           unsigned(max_scratch_bytes >> 20));
+                               shader.scratch_bytes = align_up(base + stride * variable.length, 4);
+                           }
+                           const Value offset = element_offset(b, variable, sources[0], stride, base);
+                           if (access.op == Op::store_var) {
+                               store_to_scratch(b, access, offset, sources[1]);
+                               return Value();
+                           }
+                           const Value loaded = b.load_scratch(variable.components, stored_bits(variable), offset);
+                           return variable.bit_size == 1 ? b.ine(loaded, b.u32(0)) : loaded;
+                       });
 }
 
 } // namespace tepui::nir

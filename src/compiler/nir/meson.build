@@ -13,18 +13,38 @@ nir_generated_sources += custom_target('rules.cpp', input: ['rules.cpp.mako', ni
                                        command: [render_template, '@INPUT@', '@OUTPUT@'])
 
 nir_sources = files(
+  'analysis.cpp',
   'builder.cpp',
   'builder_control_flow.cpp',
   'dead_code.cpp',
+  'divergence.cpp',
   'expand_bits.cpp',
   'expand_division.cpp',
+  'flatten_ifs.cpp',
+  'fuse_multiply_add.cpp',
+  'known_bits.cpp',
+  'linear_offset.cpp',
+  'lower_blocks.cpp',
+  'lower_intrinsics.cpp',
+  'lower_variables.cpp',
+  'move_instructions.cpp',
+  'optimize.cpp',
+  'parse.cpp',
+  'print.cpp',
+  'promote_variables.cpp',
+  'promotion_plan.cpp',
   'rewriter.cpp',
   'rule_matcher.cpp',
   'schedule.cpp',
   'schedule_graph.cpp',
   'schedule_latency.cpp',
   'schedule_pressure.cpp',
+  'text_header.cpp',
+  'trip_count.cpp',
+  'unroll_loops.cpp',
+  'validate.cpp',
   'value_table.cpp',
+  'vectorize_memory.cpp',
 )
 
 libnir = static_library('nir', nir_sources, nir_generated_headers, nir_generated_sources, dependencies: util_dep)

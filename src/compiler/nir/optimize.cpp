@@ -29,7 +29,8 @@ void reoptimize(Shader& shader, const Tuning& tuning) {
     if (shader.ops.has(Op::loop))
         simplify(shader);
     for (int round = 0; round < max_rounds; ++round) {
-        const bool unrolled = unroll_loops(shader, tuning, UnrollGoal::FreeArrays) || unroll_loops(shader, tuning, UnrollGoal::Speed);
+        const bool unrolled =
+            unroll_loops(shader, tuning, UnrollGoal::FreeArrays) || unroll_loops(shader, tuning, UnrollGoal::Speed);
         if (unrolled)
             promote_while_possible(shader);
         // Selects can fold where phis cannot, and so reveal a trip count.

@@ -11,7 +11,8 @@ namespace {
 
 class Promotion : public Rewriter {
 public:
-    Promotion(Shader& shader, const PromotionPlan& plan) : Rewriter(shader), plan_(plan), current_(plan.slots().size()) {
+    Promotion(Shader& shader, const PromotionPlan& plan)
+        : Rewriter(shader), plan_(plan), current_(plan.slots().size()) {
         tolerate_unmapped_values();
     }
 
@@ -45,7 +46,8 @@ private:
         }
         if (instr.op == Op::load_var && plan_.is_promoted(instr.variable())) {
             const uint32_t slot = plan_.slot_of(old, instr);
-            map(index, slot == PromotionPlan::no_slot ? b.constant(0, instr.bit_size).splat(instr.components) : read(slot));
+            map(index,
+                slot == PromotionPlan::no_slot ? b.constant(0, instr.bit_size).splat(instr.components) : read(slot));
         } else {
             Rewriter::visit(index, instr);
         }

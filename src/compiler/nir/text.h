@@ -1,4 +1,4 @@
-// nir's text form (docs/nir.md). What prints parses back to the same shader.
+// nir's text form (docs/nir.md). What prints parses back to the same code.
 #pragma once
 
 #include <string>
@@ -8,7 +8,12 @@
 
 namespace tepui::nir {
 
-std::string print(const Shader& shader);
+struct PrintOptions {
+    bool names = true;
+    bool lines = false;
+};
+
+std::string print(const Shader& shader, const PrintOptions& options = {});
 // The result is validated. Errors carry the line.
 Shader parse(std::string_view text);
 

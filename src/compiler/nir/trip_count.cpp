@@ -92,7 +92,8 @@ private:
             return std::nullopt;
         const uint64_t* const rows[] = {inputs, inputs + 1, inputs + 2, inputs + 3};
         uint64_t result = 0;
-        const unsigned bits = operand_bits(instr.info(), [&](unsigned i) { return code_.bit_size(code_.source(instr, i)); });
+        const unsigned bits =
+            operand_bits(instr.info(), [&](unsigned i) { return code_.bit_size(code_.source(instr, i)); });
         evaluate(instr.op, bits, instr.bit_size, rows, &result, 1);
         return result;
     }
@@ -151,7 +152,8 @@ private:
     uint32_t dependence_of(uint32_t index) const {
         const Instr& instr = shader_[index];
         if (instr.op == Op::phi && shader_[instr.partner()].op == Op::loop && stuck_[index] == 0 && loops_.size() < 31)
-            return depends(shader_.source(shader_[instr.partner()], index - instr.partner() - 1)) | 1U << (loops_.size() - 1);
+            return depends(shader_.source(shader_[instr.partner()], index - instr.partner() - 1)) |
+                   1U << (loops_.size() - 1);
         if (!instr.has(trait::alu) && instr.op != Op::vec)
             return instr.op == Op::constant ? 0 : unknown;
         uint32_t mask = 0;
@@ -166,7 +168,8 @@ private:
     }
 
     void want_unrolled(uint32_t mask) {
-        for_each_bit(mask & low_mask(loops_.size()) & ~unknown, [&](unsigned depth) { frees_[loops_[depth].start] = 1; });
+        for_each_bit(mask & low_mask(loops_.size()) & ~unknown,
+                     [&](unsigned depth) { frees_[loops_[depth].start] = 1; });
     }
 
     void note_access(const Instr& access) {
@@ -180,7 +183,8 @@ private:
     void close_loop(const Instr& back_edge) {
         const OpenLoop loop = loops_.back();
         for (uint32_t i = 0; i < back_edge.source_count; ++i)
-            if (depends_[loop.start + 1 + i] < unknown && (loop.bounds | depends(shader_.source(back_edge, i))) >= unknown)
+            if (depends_[loop.start + 1 + i] < unknown &&
+                (loop.bounds | depends(shader_.source(back_edge, i))) >= unknown)
                 refute(stuck_[loop.start + 1 + i]);
         if (frees_[loop.start] != 0)
             want_unrolled(loop.bounds);
@@ -198,7 +202,8 @@ private:
 
 } // namespace
 
-std::optional<TripCount> find_trip_count(const Code& code, uint32_t loop, uint32_t max_turns, const OuterConstant& outer) {
+std::optional<TripCount> find_trip_count(const Code& code, uint32_t loop, uint32_t max_turns,
+                                         const OuterConstant& outer) {
     const uint32_t end = code[loop].partner();
     if (code[end].has_flag(flag::unreached))
         return TripCount{0, 0, false};

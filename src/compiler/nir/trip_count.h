@@ -17,7 +17,8 @@ struct TripCount {
 using OuterConstant = std::function<std::optional<uint64_t>(Value)>;
 
 // Looks at the exits `if c { ...; break }` in the loop's own region. Nothing if none fires within `max_turns`.
-std::optional<TripCount> find_trip_count(const Code& code, uint32_t loop, uint32_t max_turns, const OuterConstant& outer);
+std::optional<TripCount> find_trip_count(const Code& code, uint32_t loop, uint32_t max_turns,
+                                         const OuterConstant& outer);
 
 // For each loop, whether unrolling it helps to make every index of some array constant. Arrays of more than
 // `max_scalars` do not count.

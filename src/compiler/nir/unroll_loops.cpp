@@ -46,10 +46,12 @@ public:
     }
 
     // `copies` is how often the enclosing loops repeat this one, beyond what their own size has allowed for.
-    std::optional<TripCount> decide(const Code& code, const LoopFacts& loop, uint64_t copies, const OuterConstant& outer) const {
+    std::optional<TripCount> decide(const Code& code, const LoopFacts& loop, uint64_t copies,
+                                    const OuterConstant& outer) const {
         const Hint hint = code[loop.start].hint();
         const bool wanted = loop.frees_array || hint == Hint::Expand || !tuning_.has_loops;
-        const bool refused = (goal_ == UnrollGoal::FreeArrays && !loop.frees_array) || (hint == Hint::Keep && tuning_.has_loops);
+        const bool refused =
+            (goal_ == UnrollGoal::FreeArrays && !loop.frees_array) || (hint == Hint::Keep && tuning_.has_loops);
         const uint32_t max_turns = refused ? 0 : wanted ? raised_iterations : tuning_.unroll_iterations;
         const std::optional<TripCount> trips = find_trip_count(code, loop.start, max_turns, outer);
         if (!trips || trips->full_turns <= 1)
@@ -116,9 +118,10 @@ private:
             return false;
         const LoopFacts& facts = policy_.facts(start);
         const uint64_t copies = open_.empty() ? 1 : open_.back().copies;
-        const std::optional<TripCount> trips = policy_.decide(old, facts, facts.planned ? 1 : divide_copies(copies), [&](Value value) {
-            return is_live(value.index()) ? b.shader().constant(translate(value)) : std::nullopt;
-        });
+        const std::optional<TripCount> trips =
+            policy_.decide(old, facts, facts.planned ? 1 : divide_copies(copies), [&](Value value) {
+                return is_live(value.index()) ? b.shader().constant(translate(value)) : std::nullopt;
+            });
         if (!trips)
             return false;
 
@@ -142,7 +145,8 @@ private:
         if (facts.breaks != 1 || !trips.exact)
             return false;
         const uint32_t middle = old[trips.exit].partner();
-        return old[middle - 1].op == Op::break_ && old[middle].partner() == middle + 1 && old.phi_count(middle + 1) == 0;
+        return old[middle - 1].op == Op::break_ && old[middle].partner() == middle + 1 &&
+               old.phi_count(middle + 1) == 0;
     }
 
     void begin_turn(const Instr& edge) {
