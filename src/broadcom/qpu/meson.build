@@ -12,3 +12,4 @@ qpu_dep = declare_dependency(link_with: libqpu, sources: qpu_opcodes_h, dependen
 if get_option('tests')
   executable('qpu-check-listings', 'tests/check_listings.cpp', dependencies: qpu_dep)
 endif
+unit_tests += {'qpu': {'sources': files('tests/coding_test.cpp', 'tests/validate_test.cpp'), 'dependencies': qpu_dep}}

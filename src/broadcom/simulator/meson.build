@@ -4,3 +4,6 @@ libqpusim = static_library('qpusim',
                            cpp_args: '-ftree-vectorize', dependencies: [qpu_dep, runtime_dep])
 qpu_simulator_dep = declare_dependency(link_with: libqpusim, dependencies: [qpu_dep, runtime_dep])
 simulator_deps += qpu_simulator_dep
+
+unit_tests += {'qpu-simulator': {'sources': files('tests/compute_test.cpp', 'tests/graphics_test.cpp'),
+                                 'dependencies': qpu_simulator_dep}}
