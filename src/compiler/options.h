@@ -26,6 +26,16 @@ struct Module {
     bool opengl = false; // made by the OpenGL route, and linked by name
 };
 
+// How shadow2D() and its kin spread a comparison's result over their four components.
+enum class DepthMode : uint8_t { Luminance, Intensity, Alpha, Red };
+
+struct SamplerDepthMode {
+    std::string sampler; // Resource::name
+    DepthMode mode = DepthMode::Luminance;
+
+    bool operator==(const SamplerDepthMode&) const = default;
+};
+
 // Draw state that changes the code. The defaults are the state that shader-db figures assume.
 struct VariantKey {
     uint8_t clip_planes = 0; // mask of enabled user clip planes
@@ -36,6 +46,8 @@ struct VariantKey {
     // Whether the colour targets and the textures have 32-bit channels. If not, 16-bit floats lose nothing.
     bool wide_color_targets = false;
     bool wide_textures = false;
+    bool clamp_vertex_color = false; // gl_FrontColor and its kin, to [0, 1]
+    std::vector<SamplerDepthMode> depth_modes; // samplers that are not listed have Luminance
 
     bool operator==(const VariantKey&) const = default;
 };

@@ -1,0 +1,36 @@
+spirv_headers_dep = dependency('SPIRV-Headers')
+spirv_grammar = spirv_headers_dep.get_variable('includedir') / 'spirv/unified1/spirv.core.grammar.json'
+spirv_names = custom_target('spirv_names.cpp', input: ['names.cpp.mako', spirv_grammar], output: 'names.cpp',
+                            command: [render_template, '@INPUT@', '@OUTPUT@'])
+spirv_tools_dep = get_option('glslang').disabled() ? [] : dependency('SPIRV-Tools')
+
+spirv_sources = files(
+  'alu.cpp',
+  'binary.cpp',
+  'built_ins.cpp',
+  'composite.cpp',
+  'constants.cpp',
+  'control_flow.cpp',
+  'functions.cpp',
+  'glsl_std_450.cpp',
+  'image.cpp',
+  'inspect.cpp',
+  'io.cpp',
+  'matrix.cpp',
+  'memory.cpp',
+  'pointers.cpp',
+  'preamble.cpp',
+  'reader.cpp',
+  'reflection.cpp',
+  'subgroup.cpp',
+  'switch.cpp',
+  'synchronization.cpp',
+  'trigonometry.cpp',
+  'types.cpp',
+  'validate.cpp',
+  'variables.cpp',
+)
+
+libspirv = static_library('spirv', spirv_sources, spirv_names,
+                          dependencies: [nir_dep, spirv_headers_dep, spirv_tools_dep])
+spirv_dep = declare_dependency(link_with: libspirv, dependencies: nir_dep)

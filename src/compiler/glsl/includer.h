@@ -1,0 +1,36 @@
+// Serves #include as glslc does: "name" beside the including file first, then in the include folders.
+#pragma once
+
+#include <deque>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <glslang/Public/ShaderLang.h>
+
+#include "compiler/glsl/glsl.h"
+
+namespace tepui::glsl {
+
+class Includer final : public glslang::TShader::Includer {
+public:
+    Includer(std::span<const Source> sources, const Options& options) : sources_(sources), options_(options) {}
+
+    IncludeResult* includeLocal(const char* header, const char* includer, size_t depth) override;
+    IncludeResult* includeSystem(const char* header, const char* includer, size_t depth) override;
+    void releaseInclude(IncludeResult* result) override { delete result; }
+
+    const std::vector<std::string>& files() const { return files_; }
+
+private:
+    IncludeResult* open(const std::string& path, size_t depth);
+    IncludeResult* refuse(std::string message);
+
+    std::span<const Source> sources_;
+    const Options& options_;
+    std::deque<std::string> texts_;
+    std::vector<std::string> files_;
+    size_t bytes_ = 0;
+};
+
+} // namespace tepui::glsl

@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "compiler/link/passes.h"
+#include "compiler/nir/analysis.h"
+#include "compiler/nir/rewriter.h"
+
+namespace tepui::link {
+namespace {
+
+using nir::Op;
+using nir::Value;
+
+// The reader puts all stores just before an emit_vertex or the end, so holding them back until then is safe.
+class OutputRewriter final : public nir::Rewriter {
+public:
+    OutputRewriter(nir::Shader& shader, const std::function<void(nir::Builder&, ChannelValues&)>& edit)
+        : Rewriter(shader), edit_(edit) {}
+
+    void flush() {
+        edit_(b, values_);
+        // Built-ins go first: some targets must write the position before any varying.
+        flush_locations(location::first_builtin, location::count);
+        flush_locations(0, location::first_builtin);
+        values_.fill({});
+    }
+
+    ChannelSet stored;
+
+private:
+    void visit(uint32_t index, const nir::Instr& instr) override {
+        if (instr.op == Op::emit_vertex)
+            flush();
+        if (instr.op != Op::store_output)
+            return Rewriter::visit(index, instr);
+        const Value value = translate(old.source(instr, 0));
+        bool is_defined = false;
+        for (unsigned i = 0; i < value.components(); ++i)
+            is_defined |= b.shader().def(b.shader().scalar(value, i)).op != Op::undef;
+        for (unsigned i = 0; is_defined && i < value.components(); ++i)
+            values_[first_channel(instr) + i] = value.channel(i);
+    }
+
+    void flush_locations(uint32_t first, uint32_t end) {
+        for (uint32_t channel = first * 4; channel < end * 4; ++channel) {
+            if (!values_[channel])
+                continue;
+            const uint32_t start = channel;
+            stored.set(channel);
+            while (channel % 4 != 3 && values_[channel + 1])
+                stored.set(++channel);
+            b.store_output(b.vec(nir::Values(&values_[start], channel - start + 1)), start / 4, start % 4);
+        }
+    }
+
+    const std::function<void(nir::Builder&, ChannelValues&)>& edit_;
+    ChannelValues values_;
+};
+
+// Loads the scalars that `load` stood for. Those of one location share one load.
+class InputGatherer {
+public:
+    InputGatherer(nir::Builder& b, const nir::Instr& load, nir::Values sources) : b_(b), load_(load) {
+        if (!sources.empty())
+            source_ = sources[0];
+    }
+
+    void note(uint32_t channel) { wanted_.push_back(channel); }
+
+    Value fetch(uint32_t channel) {
+        uint32_t first = channel, last = channel;
+        for (const uint32_t other : wanted_) {
+            if (other / 4 == channel / 4) {
+                first = std::min(first, other);
+                last = std::max(last, other);
+            }
+        }
+        nir::Instr load = load_;
+        load.components = uint8_t(last - first + 1);
+        load.imm[0] = first / 4;
+        load.imm[1] = first % 4;
+        return b_.copy(load, nir::Values(&source_, source_ ? 1 : 0)).channel(channel - first);
+    }
+
+private:
+    nir::Builder& b_;
+    nir::Instr load_;
+    Value source_;
+    std::vector<uint32_t> wanted_;
+};
+
+} // namespace
+
+const nir::OpSet& input_loads() {
+    static const nir::OpSet loads{Op::load_input, Op::load_vertex_input, Op::load_varying, Op::load_varying_centroid,
+                                  Op::load_varying_at_offset};
+    return loads;
+}
+
+ChannelSet find_read_inputs(const nir::Shader& shader) {
+    const nir::Uses uses = nir::find_uses(shader);
+    const nir::OpSet& loads = input_loads();
+    ChannelSet read;
+    for (uint32_t index = 1; index < shader.size(); ++index)
+        if (loads.has(shader[index].op))
+            for (unsigned i = 0; i < shader[index].components; ++i)
+                if ((uses.components[index] >> i & 1) != 0)
+                    read.set(first_channel(shader[index]) + i);
+    return read;
+}
+
+void rewrite_outputs(nir::Shader& shader, const std::function<void(nir::Builder&, ChannelValues&)>& edit) {
+    OutputRewriter rewriter(shader, edit);
+    rewriter.run();
+    if (shader.stage() != Stage::Geometry)
+        rewriter.flush();
+    std::erase_if(shader.interface.outputs, [&](const Varying& row) {
+        for (unsigned i = 0; i < row.components; ++i)
+            if (rewriter.stored[first_channel(row) + i])
+                return false;
+        return true;
+    });
+}
+
+void rewrite_inputs(nir::Shader& shader,
+                    const std::function<Value(nir::Builder&, uint32_t channel, const LoadChannel& load)>& replace) {
+    nir::lower_instructions(shader, input_loads(), [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+        InputGatherer gatherer(b, instr, sources);
+        // The first round only learns which channels are wanted, and builds nothing that lives.
+        const LoadChannel note = [&](uint32_t channel) {
+            gatherer.note(channel);
+            return b.undef(1, 32);
+        };
+        const LoadChannel fetch = [&](uint32_t channel) { return gatherer.fetch(channel); };
+        std::array<Value, 4> scalars;
+        for (const LoadChannel* load : {&note, &fetch})
+            for (unsigned i = 0; i < instr.components; ++i)
+                scalars[i] = replace(b, first_channel(instr) + i, *load);
+        return std::optional(b.vec(nir::Values(scalars.data(), instr.components)));
+    });
+}
+
+} // namespace tepui::link

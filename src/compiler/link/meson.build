@@ -1,0 +1,3 @@
+link_sources = files('channels.cpp', 'link.cpp', 'lower_key.cpp', 'match.cpp', 'pack.cpp', 'varyings.cpp')
+liblink = static_library('link', link_sources, dependencies: nir_dep)
+link_dep = declare_dependency(link_with: liblink, dependencies: nir_dep)

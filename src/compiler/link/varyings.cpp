@@ -1,0 +1,181 @@
+// Links one stage to the next. What the consumer can know without a varying moves into it, equal varyings become one,
+// unread ones go, and the rest are packed. Each step is one copy of a shader.
+#include <algorithm>
+
+#include "compiler/link/passes.h"
+#include "compiler/nir/passes.h"
+
+namespace tepui::link {
+namespace {
+
+using nir::Op;
+using nir::Value;
+
+class VaryingLinker {
+public:
+    VaryingLinker(nir::Shader& producer, nir::Shader& consumer)
+        : producer_(producer), consumer_(consumer), source_(match_varyings(producer.interface, consumer.interface)),
+          read_(find_read_inputs(consumer)) {
+        find_stored_values();
+        // Without a geometry shader, the rasteriser supplies the primitive's id.
+        from_rasteriser_ = consumer.stage() == Stage::Fragment && producer.stage() == Stage::Vertex &&
+                           read_[4 * location::primitive_id];
+    }
+
+    void propagate_constants(const nir::Tuning& tuning) {
+        ChannelSet known;
+        for (const Varying& row : consumer_.interface.inputs) {
+            ChannelSet in_row;
+            bool whole_row = true;
+            for_each_read_channel(row, [&](uint32_t channel) {
+                in_row[channel] = constant_of(channel).has_value();
+                whole_row &= in_row[channel] || !stored_value(channel);
+            });
+            // On a vector target, a constant in one component costs a move.
+            if (whole_row || tuning.scalar)
+                known |= in_row;
+        }
+        if (known.none())
+            return;
+        rewrite_inputs(consumer_, [&](nir::Builder& b, uint32_t channel, const LoadChannel& load) {
+            return known[channel] ? b.u32(constant_of(channel).value_or(0)) : load(channel);
+        });
+        nir::reoptimize(consumer_, tuning);
+        read_ = find_read_inputs(consumer_);
+    }
+
+    void pack(bool scalar) {
+        std::vector<Varying>& rows = consumer_.interface.inputs;
+        ChannelSet kept;
+        const ChannelMap representative = merge_duplicates(kept, scalar);
+        std::vector<Varying> supplied;
+        for (const Varying& row : rows)
+            if (from_rasteriser_ && row.location == location::primitive_id)
+                supplied.push_back(row);
+        const ChannelMap packed = pack_varyings(rows, kept, scalar);
+
+        std::erase_if(producer_.interface.outputs,
+                      [&](const Varying& row) { return !is_for_rasteriser(row.location); });
+        producer_.interface.outputs.insert(producer_.interface.outputs.end(), rows.begin(), rows.end());
+        rows.insert(rows.end(), supplied.begin(), supplied.end());
+        rewrite_outputs(producer_, [&](nir::Builder& b, ChannelValues& values) {
+            const ChannelValues before = values;
+            for (uint32_t location = 0; location < location::count; ++location)
+                if (!is_for_rasteriser(location))
+                    std::fill_n(&values[4 * location], 4, Value());
+            for (uint32_t channel = 0; channel < channel_count; ++channel) {
+                if (!kept[channel])
+                    continue;
+                const bool is_stored = source_[channel] != unmatched && before[source_[channel]];
+                values[packed[channel]] = is_stored ? before[source_[channel]] : b.u32(0);
+            }
+        });
+        rewrite_inputs(consumer_, [&](nir::Builder& b, uint32_t channel, const LoadChannel& load) {
+            if (from_rasteriser_ && channel == 4 * location::primitive_id)
+                return load(channel);
+            return read_[channel] ? load(packed[representative[channel]]) : b.undef(1, 32);
+        });
+    }
+
+private:
+    // One value for a channel if every store agrees on it; `varies_` where they do not.
+    void find_stored_values() {
+        for (const nir::Instr& instr : producer_.instrs) {
+            if (instr.op != Op::store_output)
+                continue;
+            const Value value = producer_.source(instr, 0);
+            for (unsigned i = 0; i < value.components(); ++i) {
+                const Value scalar = producer_.scalar(value, i);
+                const uint32_t channel = first_channel(instr) + i;
+                if (producer_.def(scalar).op == Op::undef)
+                    continue;
+                varies_[channel] = varies_[channel] || (stored_[channel] && stored_[channel] != scalar);
+                stored_[channel] = scalar;
+            }
+        }
+    }
+
+    // These take a channel of the consumer.
+    Value stored_value(uint32_t channel) const {
+        return source_[channel] == unmatched ? Value() : stored_[source_[channel]];
+    }
+
+    std::optional<uint32_t> constant_of(uint32_t channel) const {
+        if (!stored_value(channel))
+            return 0; // undefined
+        if (varies_[source_[channel]])
+            return std::nullopt;
+        return producer_.constant(stored_value(channel));
+    }
+
+    bool carry_the_same(uint32_t x, uint32_t y) const {
+        return stored_value(x) && stored_value(x) == stored_value(y) && !varies_[source_[x]] && !varies_[source_[y]] &&
+               producer_.stage() == Stage::Vertex;
+    }
+
+    template <typename Visit>
+    void for_each_read_channel(const Varying& row, Visit visit) const {
+        if (from_rasteriser_ && row.location == location::primitive_id)
+            return;
+        for (uint32_t channel = first_channel(row); channel < first_channel(row) + row.components; ++channel)
+            if (read_[channel])
+                visit(channel);
+    }
+
+    bool is_for_rasteriser(uint32_t location) const {
+        return consumer_.stage() == Stage::Fragment && location >= location::first_builtin &&
+               location != location::primitive_id;
+    }
+
+    // Maps each read channel to the one that stands for it, and marks those as kept.
+    ChannelMap merge_duplicates(ChannelSet& kept, bool scalar) const {
+        struct Kept {
+            uint32_t channel;
+            const Varying* row;
+        };
+        std::vector<Kept> earlier;
+        ChannelMap representative{};
+        for (const Varying& row : consumer_.interface.inputs) {
+            const Varying* donor = nullptr;
+            bool one_donor = true;
+            for_each_read_channel(row, [&](uint32_t channel) {
+                const auto twin = std::find_if(earlier.begin(), earlier.end(), [&](const Kept& other) {
+                    return carry_the_same(channel, other.channel) && other.row->interpolation == row.interpolation &&
+                           other.row->sample_point == row.sample_point &&
+                           (row.relaxed_precision || !other.row->relaxed_precision);
+                });
+                const Kept found = twin == earlier.end() ? earlier.emplace_back(Kept{channel, &row}) : *twin;
+                representative[channel] = uint16_t(found.channel);
+                one_donor &= donor == nullptr || donor == found.row;
+                donor = found.row;
+            });
+            for_each_read_channel(row, [&](uint32_t channel) {
+                if (!scalar && !one_donor) // gathering a vector from two costs a move
+                    representative[channel] = uint16_t(channel);
+                kept.set(representative[channel]);
+            });
+        }
+        return representative;
+    }
+
+    nir::Shader& producer_;
+    nir::Shader& consumer_;
+    ChannelMap source_;
+    ChannelSet read_;
+    ChannelValues stored_;
+    ChannelSet varies_;
+    bool from_rasteriser_ = false;
+};
+
+} // namespace
+
+void link_varyings(nir::Shader& producer, nir::Shader& consumer, const nir::Tuning& producer_tuning,
+                   const nir::Tuning& consumer_tuning) {
+    VaryingLinker linker(producer, consumer);
+    linker.propagate_constants(consumer_tuning);
+    linker.pack(consumer_tuning.scalar);
+    nir::remove_dead_code(consumer);
+    nir::reoptimize(producer, producer_tuning);
+}
+
+} // namespace tepui::link

@@ -1,0 +1,136 @@
+#include "compiler/spirv/binary.h"
+
+#include <cstring>
+
+#include "compiler/spirv/names.h"
+#include "compiler/spirv/spirv.h"
+#include "util/text.h"
+
+namespace tepui::spirv {
+namespace {
+
+constexpr uint32_t header_size = 5;
+
+} // namespace
+
+std::vector<uint32_t> words_from_bytes(std::span<const uint8_t> bytes, const std::string& path) {
+    std::vector<uint32_t> words(bytes.size() / 4);
+    if (!words.empty())
+        std::memcpy(words.data(), bytes.data(), words.size() * 4);
+    if (!words.empty() && __builtin_bswap32(words[0]) == SpvMagicNumber)
+        for (uint32_t& word : words)
+            word = __builtin_bswap32(word);
+    if (words.empty() || words[0] != SpvMagicNumber)
+        fail_at({path}, ErrorKind::InvalidInput, "not SPIR-V: the magic number is missing");
+    if (bytes.size() % 4 != 0)
+        fail_at({path}, ErrorKind::InvalidInput, "truncated SPIR-V: %zu bytes are not a whole number of words",
+                bytes.size());
+    return words;
+}
+
+Binary::Binary(const Module& module) : module_(module), words_(module.words), next_(header_size) {
+    const Place file{module.path};
+    if (words_.empty() || words_[0] != SpvMagicNumber)
+        fail_at(file, ErrorKind::InvalidInput, "not SPIR-V: the magic number is missing");
+    if (words_.size() < header_size)
+        fail_at(file, ErrorKind::InvalidInput, "truncated SPIR-V: the header is incomplete");
+    if (words_[1] >> 16 != 1 || (words_[1] >> 8 & 0xff) > 6)
+        fail_at(file, ErrorKind::Unsupported, "SPIR-V %u.%u is not supported, only 1.0 to 1.6", words_[1] >> 16,
+                words_[1] >> 8 & 0xff);
+    if (words_.size() > max_module_words)
+        fail_at(file, ErrorKind::Limit, "the module has %zu words, and the limit is %u", words_.size(),
+                max_module_words);
+    if (id_bound() > max_id_bound)
+        fail_at(file, ErrorKind::Limit, "the id bound is %u, and the limit is %u", id_bound(), max_id_bound);
+}
+
+std::string_view Binary::string(uint32_t index) const {
+    word(index);
+    const char* text = reinterpret_cast<const char*>(current_ + index);
+    const size_t room = size_t(count_ - index) * 4;
+    const size_t length = strnlen(text, room);
+    require(length < room, "a string has no end");
+    return {text, length};
+}
+
+Stage Binary::stage_of_model(uint32_t model) const {
+    const std::string name = name_of(NameKind::ExecutionModel, model);
+    switch (model) {
+    case SpvExecutionModelVertex: return Stage::Vertex;
+    case SpvExecutionModelGeometry: return Stage::Geometry;
+    case SpvExecutionModelFragment: return Stage::Fragment;
+    case SpvExecutionModelGLCompute: return Stage::Compute;
+    case SpvExecutionModelTessellationControl:
+    case SpvExecutionModelTessellationEvaluation: unsupported("tessellation shaders are not supported");
+    case SpvExecutionModelTaskNV:
+    case SpvExecutionModelMeshNV:
+    case SpvExecutionModelTaskEXT:
+    case SpvExecutionModelMeshEXT: unsupported("mesh shaders are not supported");
+    default:
+        if (model >= SpvExecutionModelRayGenerationKHR && model <= SpvExecutionModelCallableKHR)
+            unsupported("ray-tracing shaders are not supported");
+        unsupported("execution model %s is not supported", name.c_str());
+    }
+}
+
+EntryPoint Binary::find_entry_point() {
+    const std::string_view wanted = module_.entry.empty() ? std::string_view("main") : module_.entry;
+    uint32_t chosen = 0, last = 0;
+    std::vector<std::string> names;
+    next_ = header_size;
+    while (advance() && (opcode() < SpvOpTypeVoid || opcode() > SpvOpTypeForwardPointer)) {
+        if (opcode() != SpvOpEntryPoint)
+            continue;
+        last = at_;
+        if (names.emplace_back(string(3)) == wanted && chosen == 0)
+            chosen = at_;
+    }
+    if (names.size() == 1 && module_.entry.empty())
+        chosen = last;
+    if (names.empty())
+        fail_at({module_.path}, ErrorKind::InvalidInput, "invalid SPIR-V: the module has no entry point");
+    if (chosen == 0)
+        fail_at({module_.path}, ErrorKind::InvalidInput, "the module has no entry point '%s'; it has: %s",
+                std::string(wanted).c_str(), join(names, ", ").c_str());
+    seek(chosen);
+    const size_t first_id = 4 + string(3).size() / 4;
+    const EntryPoint entry{word(2), stage_of_model(word(1)), {current_ + first_id, count_ - first_id}};
+    next_ = header_size;
+    return entry;
+}
+
+void Binary::fail_here(ErrorKind kind, const std::string& message) const {
+    if (!current_)
+        fail_at(place(), kind, "%s", message.c_str());
+    fail_at(place(), kind, "%s (%s at word %u)", message.c_str(), name_of(NameKind::Opcode, opcode()).c_str(), at_);
+}
+
+void Binary::fail_length() const {
+    fail_here(ErrorKind::InvalidInput, count_ == 0 ? "invalid SPIR-V: an instruction has a length of zero"
+                                                   : "truncated SPIR-V: an instruction runs past the end");
+}
+
+void Binary::invalid(const char* format, ...) const {
+    std::string message = "invalid SPIR-V: ";
+    va_list arguments;
+    va_start(arguments, format);
+    append_vformat(message, format, arguments);
+    va_end(arguments);
+    fail_here(ErrorKind::InvalidInput, message);
+}
+
+void Binary::unsupported(const char* format, ...) const {
+    std::string message;
+    va_list arguments;
+    va_start(arguments, format);
+    append_vformat(message, format, arguments);
+    va_end(arguments);
+    fail_here(ErrorKind::Unsupported, message);
+}
+
+void Binary::over_limit(const char* what, uint64_t amount, uint64_t limit) const {
+    fail_here(ErrorKind::Limit, format("%s is %s, and the limit is %s", what, std::to_string(amount).c_str(),
+                                       std::to_string(limit).c_str()));
+}
+
+} // namespace tepui::spirv

@@ -1,0 +1,267 @@
+// The GLSL.std.450 instruction set: one nir opcode where there is one, and otherwise a short expansion.
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include "compiler/spirv/reader.h"
+#include "compiler/spirv/trigonometry.h"
+
+namespace tepui::spirv {
+namespace {
+
+constexpr uint32_t first_argument = 5;
+constexpr float log2_e = 1.44269504F, ln_2 = 0.693147181F, radians_per_degree = 0.0174532925F;
+
+Op single_op(uint32_t function) {
+    switch (function) {
+    case GLSLstd450Round:
+    case GLSLstd450RoundEven: return Op::fround_even;
+    case GLSLstd450Trunc: return Op::ftrunc;
+    case GLSLstd450FAbs: return Op::fabs;
+    case GLSLstd450SAbs: return Op::iabs;
+    case GLSLstd450FSign: return Op::fsign;
+    case GLSLstd450SSign: return Op::isign;
+    case GLSLstd450Floor: return Op::ffloor;
+    case GLSLstd450Ceil: return Op::fceil;
+    case GLSLstd450Fract: return Op::ffract;
+    case GLSLstd450Sin: return Op::fsin;
+    case GLSLstd450Cos: return Op::fcos;
+    case GLSLstd450Pow: return Op::fpow;
+    case GLSLstd450Exp2: return Op::fexp2;
+    case GLSLstd450Log2: return Op::flog2;
+    case GLSLstd450Sqrt: return Op::fsqrt;
+    case GLSLstd450InverseSqrt: return Op::frsq;
+    case GLSLstd450FMin:
+    case GLSLstd450NMin: return Op::fmin;
+    case GLSLstd450UMin: return Op::umin;
+    case GLSLstd450SMin: return Op::imin;
+    case GLSLstd450FMax:
+    case GLSLstd450NMax: return Op::fmax;
+    case GLSLstd450UMax: return Op::umax;
+    case GLSLstd450SMax: return Op::imax;
+    case GLSLstd450FMix: return Op::flrp;
+    case GLSLstd450Fma: return Op::ffma;
+    case GLSLstd450Ldexp: return Op::fldexp;
+    case GLSLstd450FindILsb: return Op::find_lsb;
+    case GLSLstd450FindSMsb: return Op::ifind_msb;
+    case GLSLstd450FindUMsb: return Op::ufind_msb;
+    default: return Op::nop;
+    }
+}
+
+} // namespace
+
+void Reader::read_extended() {
+    if (id_at(3).kind == IdKind::IgnoredInstructions)
+        return;
+    id_at(3, IdKind::GlslInstructions, "an instruction set");
+    const uint32_t function = word(4);
+    if (function >= GLSLstd450NMin && function <= GLSLstd450NClamp)
+        b.alu_flags |= nir::flag::exact;
+    if (const Op op = single_op(function); op != Op::nop) {
+        const Value result = alu_on_operands(op, first_argument);
+        const bool counts_bits = function >= GLSLstd450FindILsb && function <= GLSLstd450FindUMsb;
+        return set_number(counts_bits && result_type().bit_size > 1 ? b.i2i(result, result_type().bit_size) : result);
+    }
+    switch (function) {
+    case GLSLstd450Determinant: return set_number(determinant(matrix_at(first_argument)));
+    case GLSLstd450MatrixInverse: return set_matrix(inverse(matrix_at(first_argument)));
+    case GLSLstd450Modf:
+    case GLSLstd450ModfStruct:
+    case GLSLstd450Frexp:
+    case GLSLstd450FrexpStruct: return read_two_results(function);
+    case GLSLstd450InterpolateAtCentroid:
+    case GLSLstd450InterpolateAtSample:
+    case GLSLstd450InterpolateAtOffset: return set_number(read_interpolation(function));
+    case GLSLstd450UClamp:
+    case GLSLstd450SClamp: {
+        const bool is_signed = function == GLSLstd450SClamp;
+        const Value raised = alu_on_operands(is_signed ? Op::imax : Op::umax, first_argument);
+        const Value top = number(first_argument + 2, raised.components(), b.bit_size(raised));
+        return set_number(b.alu(is_signed ? Op::imin : Op::umin, raised, top));
+    }
+    default: break;
+    }
+    if (function >= GLSLstd450PackSnorm4x8 && function <= GLSLstd450UnpackDouble2x32)
+        set_number(glsl_packing(function));
+    else if (function >= GLSLstd450Length && function <= GLSLstd450Refract)
+        set_number(glsl_geometry(function));
+    else if (function >= GLSLstd450Asin && function <= GLSLstd450Atan2)
+        set_number(b.f2f(glsl_angle_function(function), type_of(first_argument).bit_size));
+    else
+        set_number(glsl_function(function));
+}
+
+// A float argument with the first one's type.
+Value Reader::glsl_operand(unsigned i) {
+    const Value first = float_number(first_argument);
+    return i == 0 ? first : number(first_argument + i, first.components(), b.bit_size(first));
+}
+
+Value Reader::glsl_function(uint32_t function) {
+    const Value x = glsl_operand(0);
+    auto constant = [&](float value) { return constant_like(x, value); };
+    switch (function) {
+    case GLSLstd450Radians: return b.fmul(x, constant(radians_per_degree));
+    case GLSLstd450Degrees: return b.fmul(x, constant(1 / radians_per_degree));
+    case GLSLstd450Tan: {
+        const Value sine = b.fsin(x);
+        return b.fdiv(sine, b.fcos(x));
+    }
+    case GLSLstd450Exp: return b.fexp2(b.fmul(x, constant(log2_e)));
+    case GLSLstd450Log: return b.fmul(b.flog2(x), constant(ln_2));
+    case GLSLstd450FClamp:
+    case GLSLstd450NClamp: return b.fmin(b.fmax(x, glsl_operand(1)), glsl_operand(2));
+    case GLSLstd450Step: return b.b2f(b.fge(glsl_operand(1), x), b.bit_size(x));
+    case GLSLstd450SmoothStep: {
+        const Value width = b.fsub(glsl_operand(1), x);
+        const Value t = b.fsat(b.fdiv(b.fsub(glsl_operand(2), x), width));
+        const Value square = b.fmul(t, t);
+        return b.fmul(square, b.fadd(b.fmul(t, constant(-2)), constant(3)));
+    }
+    default: unsupported("GLSL.std.450 instruction %u is not supported", function);
+    }
+}
+
+// Inverse and hyperbolic functions, in 32 bits whatever the argument has.
+Value Reader::glsl_angle_function(uint32_t function) {
+    const Value x = to_32_bits(glsl_operand(0), BaseType::Float), one = b.f32(1);
+    auto logarithm = [&](Value value, float scale) { return b.fmul(b.flog2(value), b.f32(ln_2 * scale)); };
+    switch (function) {
+    case GLSLstd450Asin: return build_asin(b, x);
+    case GLSLstd450Acos: return build_acos(b, x);
+    case GLSLstd450Atan: return build_atan(b, x);
+    case GLSLstd450Atan2: return build_atan2(b, x, to_32_bits(glsl_operand(1), BaseType::Float));
+    case GLSLstd450Sinh:
+    case GLSLstd450Cosh: {
+        const Value power = b.fmul(x, b.f32(log2_e));
+        const Value rising = b.fexp2(power), falling = b.fexp2(b.fneg(power));
+        return b.fmul(b.alu(function == GLSLstd450Sinh ? Op::fsub : Op::fadd, rising, falling), b.f32(0.5F));
+    }
+    case GLSLstd450Tanh: {
+        // Past 10 the result is 1 anyway, and the exponential would overflow.
+        const Value exponential = b.fexp2(b.fmul(b.fmin(x, b.f32(10)), b.f32(2 * log2_e)));
+        const Value numerator = b.fsub(exponential, one);
+        return b.fdiv(numerator, b.fadd(exponential, one));
+    }
+    case GLSLstd450Asinh: {
+        const Value root = b.fsqrt(b.fadd(b.fmul(x, x), one));
+        const Value magnitude = logarithm(b.fadd(b.fabs(x), root), 1);
+        return b.fmul(magnitude, b.fsign(x));
+    }
+    case GLSLstd450Acosh: return logarithm(b.fadd(x, b.fsqrt(b.fsub(b.fmul(x, x), one))), 1);
+    default: {
+        const Value numerator = b.fadd(one, x);
+        return logarithm(b.fdiv(numerator, b.fsub(one, x)), 0.5F);
+    }
+    }
+}
+
+Value Reader::glsl_geometry(uint32_t function) {
+    const Value x = glsl_operand(0);
+    auto constant = [&](float value) { return constant_like(x, value); };
+    auto length = [&](Value vector) {
+        return vector.components() == 1 ? b.fabs(vector) : b.fsqrt(b.fdot(vector, vector));
+    };
+    switch (function) {
+    case GLSLstd450Length: return length(x);
+    case GLSLstd450Distance: return length(b.fsub(x, glsl_operand(1)));
+    case GLSLstd450Normalize: return x.components() == 1 ? b.fsign(x) : b.fmul(x, b.frsq(b.fdot(x, x)));
+    case GLSLstd450Cross: {
+        require(x.components() == 3, "a cross product needs three components");
+        auto rotated = [](Value v, unsigned by) {
+            return v.channel(by).append(v.swizzle((by + 1) % 3)).append(v.swizzle((by + 2) % 3));
+        };
+        const Value y = glsl_operand(1), subtracted = b.fmul(rotated(x, 2), rotated(y, 1));
+        return b.fsub(b.fmul(rotated(x, 1), rotated(y, 2)), subtracted);
+    }
+    case GLSLstd450FaceForward: {
+        const Value faces = b.flt(b.fdot(glsl_operand(2), glsl_operand(1)), constant(0));
+        return b.bcsel(faces, x, b.fneg(x));
+    }
+    case GLSLstd450Reflect: {
+        const Value normal = glsl_operand(1);
+        return b.fadd(x, b.fmul(normal, b.fmul(b.fdot(normal, x), constant(-2))));
+    }
+    default: {
+        const Value normal = glsl_operand(1), cosine = b.fdot(normal, x);
+        const Value eta = b.f2f(float_number(first_argument + 2).channel(0), b.bit_size(x));
+        const Value sine_squared = b.fsub(constant(1), b.fmul(cosine, cosine));
+        const Value k = b.fsub(constant(1), b.fmul(b.fmul(eta, eta), sine_squared));
+        const Value root = b.fsqrt(k);
+        const Value bend = b.fmul(normal, b.fadd(b.fmul(eta, cosine), root));
+        const Value refracted = b.fsub(b.fmul(x, eta), bend);
+        return b.bcsel(b.flt(k, constant(0)), constant(0), refracted);
+    }
+    }
+}
+
+Value Reader::glsl_packing(uint32_t function) {
+    if (function == GLSLstd450PackDouble2x32 || function == GLSLstd450UnpackDouble2x32)
+        unsupported("64-bit floats (fp64) are not supported");
+    if (function == GLSLstd450PackHalf2x16)
+        return b.pack_half(number(first_argument, 2, 32).channel(0), number(first_argument).channel(1));
+    if (function == GLSLstd450UnpackHalf2x16)
+        return b.vec({b.unpack_half_low(number(first_argument, 1, 32)), b.unpack_half_high(number(first_argument))});
+
+    const bool is_signed = function == GLSLstd450PackSnorm4x8 || function == GLSLstd450PackSnorm2x16 ||
+                           function == GLSLstd450UnpackSnorm4x8 || function == GLSLstd450UnpackSnorm2x16;
+    const unsigned count = function <= GLSLstd450PackUnorm4x8 || function >= GLSLstd450UnpackSnorm4x8 ? 4 : 2;
+    const unsigned width = 32 / count, mask = (1U << width) - 1;
+    const auto scale = float(is_signed ? mask / 2 : mask);
+    if (function >= GLSLstd450UnpackSnorm2x16) {
+        const Value fields =
+            for_each_component(number(first_argument, 1, 32).splat(count), [&](Value packed, unsigned i) {
+                const Value offset = b.u32(i * width);
+                return b.alu(is_signed ? Op::bitfield_iextract : Op::bitfield_uextract, packed, offset, b.u32(width));
+            });
+        const Value scaled = b.fmul(is_signed ? b.i2f(fields) : b.u2f(fields), b.f32(1 / scale));
+        return is_signed ? b.fmax(scaled, b.f32(-1)) : scaled;
+    }
+    const Value x = number(first_argument, count, 32);
+    const Value clamped = is_signed ? b.fmin(b.fmax(x, b.f32(-1)), b.f32(1)) : b.fsat(x);
+    const Value rounded = b.fround_even(b.fmul(clamped, b.f32(scale)));
+    const Value fields = is_signed ? b.f2i(rounded) : b.f2u(rounded);
+    Value packed = b.u32(0);
+    for (unsigned i = 0; i < count; ++i) {
+        const Value field = is_signed && i + 1 < count ? b.iand(fields.channel(i), b.u32(mask)) : fields.channel(i);
+        packed = b.ior(packed, b.ishl(field, b.u32(i * width)));
+    }
+    return packed;
+}
+
+void Reader::read_two_results(uint32_t function) {
+    const Value x = glsl_operand(0);
+    const bool is_modf = function == GLSLstd450Modf || function == GLSLstd450ModfStruct;
+    Value second = is_modf ? b.ftrunc(x) : b.frexp_exponent(x);
+    const Value first = is_modf ? b.fsub(x, second) : b.frexp_mantissa(x);
+    auto fit_exponent = [&](const Type& type) {
+        require(type.kind == TypeKind::Number && type.components == x.components() && type.bit_size != 1,
+                "the second result does not fit the operand");
+        second = is_modf ? second : b.i2i(second, type.bit_size);
+        require(type.bit_size == b.bit_size(second), "the second result does not fit the operand");
+    };
+    if (function == GLSLstd450ModfStruct || function == GLSLstd450FrexpStruct) {
+        if (const Type& pair = result_type(); pair.kind == TypeKind::Struct && pair.length == 2)
+            fit_exponent(types_[members_[pair.detail + 1].type]);
+        return set_pair({first, second});
+    }
+    const Pointer pointer = pointer_at(first_argument + 1);
+    fit_exponent(types_[pointer.type]);
+    store_part(pointer, second);
+    set_number(first);
+}
+
+Value Reader::read_interpolation(uint32_t function) {
+    require_stage(Stage::Fragment);
+    const Pointer pointer = pointer_at(first_argument);
+    require(pointer.space == Space::Input && types_[pointer.type].kind == TypeKind::Number,
+            "the interpolant is not an input");
+    Value value;
+    if (function == GLSLstd450InterpolateAtOffset)
+        value = load_input(pointer, Op::load_varying_at_offset, number32(first_argument + 1, 2));
+    else // with one sample for each pixel, that sample is the centre
+        value = load_input(pointer,
+                           function == GLSLstd450InterpolateAtSample ? Op::load_varying : Op::load_varying_centroid);
+    return pointer.component ? extract_component(value, pointer.component) : value;
+}
+
+} // namespace tepui::spirv

@@ -1,0 +1,176 @@
+// Loads and stores, split into one access for each scalar, vector or column.
+#include "compiler/spirv/reader.h"
+
+namespace tepui::spirv {
+namespace {
+
+constexpr uint32_t coherent_access = SpvMemoryAccessVolatileMask | SpvMemoryAccessMakePointerAvailableMask |
+                                     SpvMemoryAccessMakePointerVisibleMask | SpvMemoryAccessNonPrivatePointerMask;
+
+} // namespace
+
+bool Reader::read_memory() {
+    switch (opcode()) {
+    case SpvOpLoad: read_load(); break;
+    case SpvOpStore: read_store(); break;
+    case SpvOpAccessChain:
+    case SpvOpInBoundsAccessChain: read_access_chain(false); break;
+    case SpvOpPtrAccessChain:
+    case SpvOpInBoundsPtrAccessChain: read_access_chain(true); break;
+    case SpvOpVariable: read_variable(); break;
+    case SpvOpArrayLength: read_array_length(); break;
+    case SpvOpCopyMemory: {
+        const Pointer target = pointer_at(1), source = pointer_at(2);
+        require(types_[target.type].shape == types_[source.type].shape, "the two pointers' types differ");
+        scratch_.clear();
+        load(source);
+        store(target, scratch_);
+        break;
+    }
+    default: return false;
+    }
+    return true;
+}
+
+void Reader::read_load() {
+    Pointer pointer = pointer_at(3);
+    if (count_ > 4 && (word(4) & coherent_access) != 0)
+        pointer.qualifiers |= qualifier::coherent;
+    if ((id_at(2).flags & nir::flag::non_uniform) != 0)
+        pointer.qualifiers |= qualifier::non_uniform;
+    if (types_[pointer.type].kind == TypeKind::Number)
+        return set_number(load_part(pointer));
+    require(result_type().shape == types_[pointer.type].shape, "the result type is not what the pointer points to");
+    scratch_.clear();
+    load(pointer);
+    set_result(scratch_);
+}
+
+void Reader::read_store() {
+    Pointer pointer = pointer_at(1);
+    if (count_ > 3 && (word(3) & coherent_access) != 0)
+        pointer.qualifiers |= qualifier::coherent;
+    store(pointer, parts_like(2, types_[pointer.type]));
+}
+
+void Reader::read_array_length() {
+    Pointer pointer = pointer_at(3);
+    require(pointer.space == Space::StorageBuffer && types_[pointer.type].kind == TypeKind::Struct,
+            "the operand is not a storage buffer");
+    step_into(pointer, word(4));
+    const uint32_t stride = types_[pointer.type].stride[unsigned(pointer.layout)];
+    require(types_[pointer.type].kind == TypeKind::Array && stride != 0, "the member is not an array");
+    const Value size = b.ssbo_size(index_value(pointer.element), pointer.slot,
+                                   access_flags(pointer.qualifiers & qualifier::non_uniform));
+    const Value start = b.u32(pointer.offset);
+    set_number(b.udiv(b.isub(b.umax(size, start), start), b.u32(stride)));
+}
+
+void Reader::load(const Pointer& pointer) {
+    for_each_part(pointer, [&](const Pointer& part) { scratch_.push_back(load_part(part)); });
+}
+
+void Reader::store(const Pointer& pointer, Values parts) {
+    if (types_[pointer.type].kind == TypeKind::Number)
+        return store_part(pointer, parts[0]);
+    size_t next = 0;
+    for_each_part(pointer, [&](const Pointer& part) { store_part(part, parts[next++]); });
+}
+
+uint8_t Reader::access_flags(uint16_t qualifiers) const {
+    uint8_t flags = (qualifiers & qualifier::non_uniform) != 0 ? nir::flag::non_uniform : 0;
+    if ((qualifiers & qualifier::coherent) != 0)
+        flags |= nir::flag::coherent;
+    else if ((qualifiers & (qualifier::read_only | qualifier::aliased)) == qualifier::read_only && !opengl_)
+        flags |= nir::flag::reorderable; // OpenGL's buffers may overlap without saying so
+    return flags;
+}
+
+Value Reader::load_part(const Pointer& pointer) {
+    const Type& type = types_[pointer.type];
+    if (type.is_handle()) {
+        require(pointer.space == Space::Uniform || pointer.space == Space::Handles, "an image is not in a descriptor");
+        Handle handle = handle_slots_[pointer.slot];
+        if (pointer.space == Space::Uniform)
+            handle.image_index = handle.sampler_index = index_value(pointer.element);
+        handle.qualifiers |= pointer.qualifiers;
+        return add_handle(handle);
+    }
+    Value value;
+    const unsigned components = pointer.component ? pointer.vector_size : type.components;
+    const unsigned stored_bits = type.bit_size == 1 ? 32 : type.bit_size;
+    if (pointer.space == Space::Private) {
+        value = b.load_var(pointer.slot, index_value(pointer.element));
+    } else if (pointer.space == Space::Input) {
+        value = load_input(pointer);
+    } else if (pointer.component_stride == 0) {
+        value = load_memory(pointer, components, stored_bits, 0);
+    } else {
+        Columns scalars;
+        for (unsigned i = 0; i < components; ++i)
+            scalars[i] = load_memory(pointer, 1, stored_bits, i * pointer.component_stride);
+        value = b.vec(Values(scalars.data(), components));
+    }
+    if (pointer.component)
+        value = extract_component(value, pointer.component);
+    return b.bit_size(value) == type.bit_size ? value : b.ine(value, b.u32(0));
+}
+
+void Reader::store_part(const Pointer& pointer, Value value) {
+    const Type& type = types_[pointer.type];
+    if (type.is_handle()) {
+        if (pointer.space != Space::Handles || pointer.element.constant != 0 || pointer.element.dynamic)
+            unsupported("a private array of images or samplers is not supported");
+        handle_slots_[pointer.slot] = handles_[value.index()];
+        return;
+    }
+    if (pointer.space == Space::Private) {
+        const Value index = index_value(pointer.element);
+        if (pointer.slot - first_output_variable_ < stored_.size())
+            stored_[pointer.slot - first_output_variable_] = 1;
+        if (!pointer.component)
+            b.store_var(pointer.slot, index, value);
+        else if (const std::optional<uint64_t> component = shader_.constant(pointer.component))
+            b.store_var(pointer.slot, index, value.splat(pointer.vector_size), 1U << *component % pointer.vector_size);
+        else
+            b.store_var(pointer.slot, index,
+                        insert_component(b.load_var(pointer.slot, index), pointer.component, value));
+        return;
+    }
+    if (type.bit_size == 1)
+        value = b.b2i(value, 32);
+    if (pointer.component_stride == 0)
+        return store_memory(pointer, value, 0);
+    for (unsigned i = 0; i < value.components(); ++i)
+        store_memory(pointer, value.channel(i), i * pointer.component_stride);
+}
+
+Value Reader::load_memory(const Pointer& pointer, unsigned components, unsigned bit_size, uint32_t extra) {
+    require(pointer.space != Space::Texel, "only atomics can use a texel pointer");
+    const Value offset = offset_value(pointer, extra);
+    const uint8_t flags = access_flags(pointer.qualifiers);
+    switch (pointer.space) {
+    case Space::Shared: return b.load_shared(components, bit_size, offset, flags & nir::flag::coherent);
+    case Space::Uniform: return b.load_uniform(components, bit_size, offset);
+    case Space::UniformBuffer:
+        return b.load_ubo(components, bit_size, index_value(pointer.element), offset, pointer.slot,
+                          flags & nir::flag::non_uniform);
+    case Space::StorageBuffer:
+        return b.load_ssbo(components, bit_size, index_value(pointer.element), offset, pointer.slot, flags);
+    default: return b.load_global(components, bit_size, offset, flags);
+    }
+}
+
+void Reader::store_memory(const Pointer& pointer, Value value, uint32_t extra) {
+    const uint8_t flags = access_flags(pointer.qualifiers & ~qualifier::read_only);
+    if (pointer.space == Space::Shared)
+        b.store_shared(offset_value(pointer, extra), value, flags & nir::flag::coherent);
+    else if (pointer.space == Space::StorageBuffer)
+        b.store_ssbo(index_value(pointer.element), offset_value(pointer, extra), value, pointer.slot, flags);
+    else if (pointer.space == Space::Global)
+        b.store_global(offset_value(pointer, extra), value, flags);
+    else
+        invalid("the pointer's storage class cannot be written");
+}
+
+} // namespace tepui::spirv

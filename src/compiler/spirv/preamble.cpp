@@ -1,0 +1,288 @@
+// Capabilities, execution modes, names and decorations.
+#include "compiler/spirv/marks.h"
+#include "compiler/spirv/names.h"
+#include "compiler/spirv/reader.h"
+
+namespace tepui::spirv {
+namespace {
+
+constexpr uint16_t supported_capabilities[] = {
+    SpvCapabilityMatrix,
+    SpvCapabilityShader,
+    SpvCapabilityGeometry,
+    SpvCapabilityFloat16,
+    SpvCapabilityInt64,
+    SpvCapabilityAtomicStorage,
+    SpvCapabilityInt16,
+    SpvCapabilityGeometryPointSize,
+    SpvCapabilityImageGatherExtended,
+    SpvCapabilityStorageImageMultisample,
+    SpvCapabilityUniformBufferArrayDynamicIndexing,
+    SpvCapabilitySampledImageArrayDynamicIndexing,
+    SpvCapabilityStorageBufferArrayDynamicIndexing,
+    SpvCapabilityStorageImageArrayDynamicIndexing,
+    SpvCapabilityClipDistance,
+    SpvCapabilityCullDistance,
+    SpvCapabilityImageCubeArray,
+    SpvCapabilitySampleRateShading,
+    SpvCapabilityImageRect,
+    SpvCapabilitySampledRect,
+    SpvCapabilityInt8,
+    SpvCapabilityInputAttachment,
+    SpvCapabilitySampled1D,
+    SpvCapabilityImage1D,
+    SpvCapabilitySampledCubeArray,
+    SpvCapabilitySampledBuffer,
+    SpvCapabilityImageBuffer,
+    SpvCapabilityImageMSArray,
+    SpvCapabilityStorageImageExtendedFormats,
+    SpvCapabilityImageQuery,
+    SpvCapabilityDerivativeControl,
+    SpvCapabilityInterpolationFunction,
+    SpvCapabilityStorageImageReadWithoutFormat,
+    SpvCapabilityStorageImageWriteWithoutFormat,
+    SpvCapabilityMultiViewport,
+    SpvCapabilityGroupNonUniform,
+    SpvCapabilityGroupNonUniformVote,
+    SpvCapabilityGroupNonUniformArithmetic,
+    SpvCapabilityGroupNonUniformBallot,
+    SpvCapabilityGroupNonUniformShuffle,
+    SpvCapabilityGroupNonUniformShuffleRelative,
+    SpvCapabilityGroupNonUniformClustered,
+    SpvCapabilityGroupNonUniformQuad,
+    SpvCapabilityShaderLayer,
+    SpvCapabilityShaderViewportIndex,
+    SpvCapabilityShaderViewportIndexLayerEXT,
+    SpvCapabilityDrawParameters,
+    SpvCapabilityStorageBuffer16BitAccess,
+    SpvCapabilityUniformAndStorageBuffer16BitAccess,
+    SpvCapabilityStoragePushConstant16,
+    SpvCapabilityStorageInputOutput16,
+    SpvCapabilityDeviceGroup,
+    SpvCapabilityVariablePointersStorageBuffer, // declared by habit; a real use is refused where it stands
+    SpvCapabilityVariablePointers,
+    SpvCapabilityStorageBuffer8BitAccess,
+    SpvCapabilityUniformAndStorageBuffer8BitAccess,
+    SpvCapabilityStoragePushConstant8,
+    SpvCapabilitySignedZeroInfNanPreserve,
+    SpvCapabilityRoundingModeRTE,
+    SpvCapabilityShaderNonUniform,
+    SpvCapabilityInputAttachmentArrayDynamicIndexing,
+    SpvCapabilityUniformTexelBufferArrayDynamicIndexing,
+    SpvCapabilityStorageTexelBufferArrayDynamicIndexing,
+    SpvCapabilityUniformBufferArrayNonUniformIndexing,
+    SpvCapabilitySampledImageArrayNonUniformIndexing,
+    SpvCapabilityStorageBufferArrayNonUniformIndexing,
+    SpvCapabilityStorageImageArrayNonUniformIndexing,
+    SpvCapabilityVulkanMemoryModel,
+    SpvCapabilityVulkanMemoryModelDeviceScope,
+    SpvCapabilityPhysicalStorageBufferAddresses,
+    SpvCapabilityDemoteToHelperInvocation,
+};
+
+uint16_t qualifier_of(uint32_t decoration) {
+    switch (decoration) {
+    case SpvDecorationFlat: return qualifier::flat;
+    case SpvDecorationNoPerspective: return qualifier::no_perspective;
+    case SpvDecorationCentroid: return qualifier::centroid;
+    case SpvDecorationSample: return qualifier::sample;
+    case SpvDecorationInvariant: return qualifier::invariant;
+    case SpvDecorationRelaxedPrecision: return qualifier::relaxed;
+    case SpvDecorationRowMajor: return qualifier::row_major;
+    case SpvDecorationNonWritable: return qualifier::read_only;
+    case SpvDecorationCoherent:
+    case SpvDecorationVolatile: return qualifier::coherent;
+    case SpvDecorationAliased: return qualifier::aliased;
+    case SpvDecorationBlock: return qualifier::block;
+    case SpvDecorationBufferBlock: return qualifier::buffer_block;
+    default: return 0;
+    }
+}
+
+} // namespace
+
+bool Reader::read_preamble() {
+    switch (opcode()) {
+    case SpvOpCapability: read_capability(); break;
+    case SpvOpExtInstImport:
+        if (string(2) != "GLSL.std.450" && !string(2).starts_with("NonSemantic.") &&
+            string(2) != "OpenCL.DebugInfo.100")
+            unsupported("the instruction set '%s' is not supported", string(2).data());
+        define(1, string(2) == "GLSL.std.450" ? IdKind::GlslInstructions : IdKind::IgnoredInstructions);
+        break;
+    case SpvOpExecutionMode:
+    case SpvOpExecutionModeId:
+        if (word(1) == entry_.function)
+            read_execution_mode();
+        break;
+    case SpvOpSourceExtension: opengl_ |= string(1) == opengl_mark; break;
+    case SpvOpString: define(1, IdKind::String); [[fallthrough]];
+    case SpvOpName:
+        string(2);
+        id_at(1).name = at_ + 2;
+        break;
+    case SpvOpMemberName:
+        string(3);
+        add_decoration(1, {0, word(2), Decoration::member_name, at_ + 3});
+        break;
+    case SpvOpDecorate:
+    case SpvOpDecorateString: read_decoration(none, 2); break;
+    case SpvOpMemberDecorate:
+    case SpvOpMemberDecorateString: read_decoration(word(2), 3); break;
+    case SpvOpGroupDecorate: read_group_decoration(1); break;
+    case SpvOpGroupMemberDecorate: read_group_decoration(2); break;
+    case SpvOpExtension: // what matters of an extension comes as a capability
+    case SpvOpMemoryModel:
+    case SpvOpEntryPoint:
+    case SpvOpSource:
+    case SpvOpSourceContinued:
+    case SpvOpModuleProcessed:
+    case SpvOpDecorateId:
+    case SpvOpDecorationGroup: break;
+    default: return false;
+    }
+    return true;
+}
+
+void Reader::read_capability() {
+    const uint32_t capability = word(1);
+    if (std::find(std::begin(supported_capabilities), std::end(supported_capabilities), capability) !=
+        std::end(supported_capabilities))
+        return;
+    constexpr uint32_t cooperative_matrix_khr = 6022; // newer than some supported SPIRV-Headers
+    if (capability == SpvCapabilityFloat64)
+        unsupported("64-bit floats (fp64, capability Float64) are not supported");
+    if (capability == SpvCapabilityCooperativeMatrixNV || capability == cooperative_matrix_khr)
+        unsupported("cooperative matrices are not supported");
+    unsupported("capability %s is not supported", name_of(NameKind::Capability, capability).c_str());
+}
+
+void Reader::read_execution_mode() {
+    GeometryInfo& geometry = interface_.geometry;
+    auto bounded = [&](const char* what, uint32_t limit) {
+        if (word(3) > limit)
+            over_limit(what, word(3), limit);
+        return word(3);
+    };
+    switch (word(2)) {
+    case SpvExecutionModeLocalSize: interface_.workgroup_size = {word(3), word(4), word(5)}; break;
+    case SpvExecutionModeLocalSizeId: workgroup_size_mode_ = at_; break;
+    case SpvExecutionModeOriginLowerLeft: interface_.fragment.origin_upper_left = false; break;
+    case SpvExecutionModePixelCenterInteger: interface_.fragment.pixel_center_integer = true; break;
+    case SpvExecutionModeEarlyFragmentTests: interface_.fragment.early_fragment_tests = true; break;
+    case SpvExecutionModeInvocations: geometry.invocations = std::max(bounded("the invocation count", 128), 1U); break;
+    case SpvExecutionModeOutputVertices: geometry.max_vertices = bounded("max_vertices", 1024); break;
+    case SpvExecutionModeInputPoints: geometry.input = Primitive::Points; break;
+    case SpvExecutionModeInputLines: geometry.input = Primitive::Lines; break;
+    case SpvExecutionModeInputLinesAdjacency: geometry.input = Primitive::LinesAdjacency; break;
+    case SpvExecutionModeTriangles: geometry.input = Primitive::Triangles; break;
+    case SpvExecutionModeInputTrianglesAdjacency: geometry.input = Primitive::TrianglesAdjacency; break;
+    case SpvExecutionModeOutputPoints: geometry.output = Primitive::Points; break;
+    case SpvExecutionModeOutputLineStrip: geometry.output = Primitive::Lines; break;
+    case SpvExecutionModeOutputTriangleStrip: geometry.output = Primitive::Triangles; break;
+    case SpvExecutionModeSignedZeroInfNanPreserve: forced_flags_ |= nir::flag::exact; break;
+    case SpvExecutionModeOriginUpperLeft:
+    case SpvExecutionModeDepthReplacing:
+    case SpvExecutionModeDepthGreater:
+    case SpvExecutionModeDepthLess:
+    case SpvExecutionModeDepthUnchanged:
+    case SpvExecutionModeRoundingModeRTE:
+    case SpvExecutionModeSubgroupUniformControlFlowKHR: break;
+    default: unsupported("execution mode %s is not supported", name_of(NameKind::ExecutionMode, word(2)).c_str());
+    }
+}
+
+void Reader::finish_workgroup_size() {
+    std::array<uint32_t, 3>& size = interface_.workgroup_size;
+    if (workgroup_size_mode_ != 0) {
+        seek(workgroup_size_mode_);
+        size = {uint32_t(constant_at(3)), uint32_t(constant_at(4)), uint32_t(constant_at(5))};
+    }
+    if (entry_.stage != Stage::Compute)
+        size = {1, 1, 1};
+    uint64_t invocations = 1;
+    for (unsigned axis = 0; axis < 3; ++axis) {
+        if (workgroup_size_ && entry_.stage == Stage::Compute)
+            size[axis] = uint32_t(shader_.constant(workgroup_size_, axis).value_or(0));
+        if (size[axis] == 0)
+            fail_at(place(), ErrorKind::InvalidInput, "the workgroup size is 0 in %c", "xyz"[axis]);
+        if ((invocations *= size[axis]) > max_workgroup_invocations)
+            over_limit("the workgroup size", invocations, max_workgroup_invocations);
+    }
+}
+
+void Reader::add_decoration(uint32_t target, Decoration decoration) {
+    Id& id = id_at(target);
+    if (decoration.kind == SpvDecorationNoContraction) {
+        id.flags |= nir::flag::exact;
+    } else if (decoration.kind == SpvDecorationNonUniform) {
+        id.flags |= nir::flag::non_uniform;
+    } else if (decoration.kind == SpvDecorationRelaxedPrecision && decoration.member == none) {
+        id.flags |= nir::flag::relaxed;
+    } else {
+        spend(1);
+        decoration.next = id.first_decoration;
+        id.first_decoration = uint32_t(decorations_.size());
+        decorations_.push_back(decoration);
+    }
+}
+
+void Reader::read_decoration(uint32_t member, uint32_t operand) {
+    require(word(operand) != Decoration::member_name, "the decoration is unknown");
+    Decoration decoration{0, member, word(operand), count_ > operand + 1 ? word(operand + 1) : 0};
+    if (decoration.kind == SpvDecorationUserSemantic) {
+        string(operand + 1);
+        decoration.operand = at_ + operand + 1;
+    }
+    if (decoration.kind == SpvDecorationFPRoundingMode && decoration.operand != SpvFPRoundingModeRTE)
+        unsupported("rounding modes other than to nearest are not supported");
+    add_decoration(1, decoration);
+}
+
+void Reader::read_group_decoration(uint32_t step) {
+    const Id group = id_at(1);
+    for (uint32_t target = 2; target < count_; target += step) {
+        if (step == 1)
+            id_at(target).flags |= group.flags;
+        for (uint32_t row = group.first_decoration; row != 0; row = decorations_[row].next) {
+            Decoration decoration = decorations_[row];
+            decoration.member = step == 1 ? none : word(target + 1);
+            add_decoration(target, decoration);
+        }
+    }
+}
+
+void Reader::decode(const Decoration& decoration, Decorations& into) const {
+    const uint32_t operand = decoration.operand;
+    switch (decoration.kind) {
+    case Decoration::member_name: into.name = operand; break;
+    case SpvDecorationBuiltIn: into.built_in = operand; break;
+    case SpvDecorationLocation: into.location = operand; break;
+    case SpvDecorationComponent: into.component = operand; break;
+    case SpvDecorationOffset: into.offset = operand; break;
+    case SpvDecorationArrayStride:
+    case SpvDecorationMatrixStride: into.stride = operand; break;
+    case SpvDecorationDescriptorSet: into.set = operand; break;
+    case SpvDecorationBinding: into.binding = operand; break;
+    case SpvDecorationSpecId: into.spec_id = operand; break;
+    case SpvDecorationIndex: into.qualifiers |= operand != 0 ? qualifier::second_source : 0; break;
+    case SpvDecorationUserSemantic:
+        into.qualifiers |= text_at(operand) == smooth_mark ? qualifier::smooth : 0;
+        into.qualifiers |= text_at(operand) == vector_shadow_mark ? qualifier::vector_shadow : 0;
+        break;
+    default: into.qualifiers |= qualifier_of(decoration.kind);
+    }
+}
+
+Decorations Reader::decorations_of(const Id& id) {
+    Decorations result;
+    result.qualifiers = (id.flags & nir::flag::relaxed) != 0 ? qualifier::relaxed : 0;
+    for (uint32_t row = id.first_decoration; row != 0; row = decorations_[row].next) {
+        spend(1);
+        if (decorations_[row].member == none)
+            decode(decorations_[row], result);
+    }
+    return result;
+}
+
+} // namespace tepui::spirv

@@ -1,0 +1,235 @@
+// The order of reading, and the table of ids.
+#include "compiler/spirv/reader.h"
+
+#include <cstring>
+
+namespace tepui::spirv {
+
+nir::Shader read(const Module& module, const nir::Tuning& tuning, const VariantKey& key) {
+    nir::Shader shader;
+    shader.form.scalar = tuning.scalar;
+    try {
+        Reader(module, shader, tuning, key).run();
+    } catch (const Error& error) {
+        throw error.in_file(module.path);
+    }
+    return shader;
+}
+
+Reader::Reader(const Module& module, nir::Shader& shader, const nir::Tuning& tuning, const VariantKey& key)
+    : Binary(module), shader_(shader), interface_(shader.interface), b(shader), key_(key),
+      loose_layout_(tuning.pack_uniforms ? Layout::Packed : Layout::Slots), opengl_(module.opengl), ids_(id_bound()) {
+    types_.reserve(64);
+    decorations_.reserve(64);
+    pointers_.reserve(std::min<size_t>(words_.size() / 16, 4096));
+    shader.instrs.reserve(std::min<size_t>(words_.size() / 2, 1 << 16));
+    shader.source_pool.reserve(std::min<size_t>(words_.size(), 1 << 16));
+}
+
+void Reader::run() {
+    entry_ = find_entry_point();
+    interface_.stage = entry_.stage;
+    do {
+        require(advance(), "the module ends before its first function");
+        read_declaration();
+    } while (opcode() != SpvOpFunction);
+    const uint32_t first_function = at_;
+    b.alu_flags = 0;
+    finish_workgroup_size();
+    declare_io();
+
+    seek(first_function);
+    index_functions();
+    require(entry_.function < ids_.size() && ids_[entry_.function].kind == IdKind::Function,
+            "the entry point's function is missing");
+    enter_function(ids_[entry_.function].data, 0);
+    read_body();
+    if (entry_.stage != Stage::Geometry)
+        store_outputs();
+
+    // Another stage may use a uniform that only this one initialises.
+    for (const uint32_t id : initialized_uniforms_)
+        if (ids_[id].kind == IdKind::Resource)
+            bind_variable(ids_[id]);
+}
+
+void Reader::read_declaration() {
+    if (read_preamble() || read_type() || read_constant())
+        return;
+    switch (opcode()) {
+    case SpvOpVariable: return read_variable();
+    case SpvOpLine:
+    case SpvOpNoLine:
+    case SpvOpNop:
+    case SpvOpFunction: return;
+    case SpvOpExtInst: id_at(3, IdKind::IgnoredInstructions, "a non-semantic instruction set"); return;
+    default: unsupported("this instruction is not supported outside a function");
+    }
+}
+
+void Reader::read_instruction() {
+    if (opcode() == SpvOpLine)
+        return read_line();
+    // Where there is a result, word 2 is its id. Elsewhere the flags have no effect.
+    const uint8_t flags = count_ > 2 && current_[2] < ids_.size() ? ids_[current_[2]].flags : 0;
+    b.alu_flags = forced_flags_ | (flags & (nir::flag::exact | nir::flag::relaxed));
+    if (read_memory() || read_alu() || read_composite() || read_control_flow() || read_other_alu() || read_matrix() ||
+        read_image() || read_synchronization() || read_subgroup())
+        return;
+    switch (opcode()) {
+    case SpvOpExtInst: return read_extended();
+    case SpvOpUndef: return read_null_or_undef(false);
+    case SpvOpNoLine: b.line = {}; return;
+    case SpvOpNop: return;
+    default: unsupported("this instruction is not supported");
+    }
+}
+
+void Reader::read_line() {
+    Id& file = id_at(1, IdKind::String, "a string");
+    if (file.data == 0) {
+        spend(text_at(file.name).size() / 64);
+        shader_.source_files.emplace_back(text_at(file.name));
+        file.data = uint32_t(shader_.source_files.size());
+    }
+    b.line = SourceLine(file.data - 1, word(2));
+}
+
+Place Reader::place() const {
+    const Place source = shader_.place(b.line);
+    return b.line.known() && !source.file.empty() ? source : Place{module_.path};
+}
+
+std::string_view Reader::text_at(uint32_t word_offset) const {
+    constexpr size_t longest = 1024; // names are copied for each element and each inlined call
+    if (word_offset == 0)
+        return {};
+    const char* text = reinterpret_cast<const char*>(&words_[word_offset]);
+    return {text, strnlen(text, longest)};
+}
+
+uint32_t Reader::add_name(const Id& id) {
+    const std::string_view name = text_at(id.name);
+    if (name.empty() || name == "param") // glslang's name for every copy of an argument
+        return 0;
+    spend(name.size() / 64);
+    return shader_.add_name(std::string(name));
+}
+
+void Reader::wrong_id(uint32_t operand, const char* expected) const {
+    invalid("%%%u is not %s", word(operand), expected);
+}
+
+const Type& Reader::number_result_type() {
+    const Type& type = result_type();
+    if (type.kind != TypeKind::Number)
+        wrong_id(1, "a scalar or vector type");
+    return type;
+}
+
+// A pointer into a buffer by device address is a value too.
+const Id& Reader::address_id(uint32_t operand) {
+    Id& id = id_at(operand);
+    if (id.kind != IdKind::Pointer && id.kind != IdKind::Resource)
+        wrong_id(operand, "a value that is defined here");
+    if (id.kind == IdKind::Resource || pointers_[id.data].space != Space::Global)
+        unsupported("variable pointers are not supported");
+    id.value = offset_value(pointers_[id.data]);
+    return id;
+}
+
+Value Reader::number(uint32_t operand, unsigned components, unsigned bit_size) {
+    const Value value = number(operand);
+    if (value.components() != components || b.bit_size(value) != bit_size)
+        wrong_id(operand, "of the type that the instruction needs");
+    return value;
+}
+
+Value Reader::float_number(uint32_t operand) {
+    const Value value = number(operand);
+    if (type_of(operand).base != BaseType::Float)
+        wrong_id(operand, "a float");
+    return value;
+}
+
+Value Reader::number32(uint32_t operand, unsigned components) {
+    const Value value = number(operand);
+    if (value.components() < components || b.bit_size(value) == 1)
+        wrong_id(operand, "of the type that the instruction needs");
+    return to_32_bits(value.channels(0, components), type_of(operand).base);
+}
+
+Value Reader::to_32_bits(Value value, BaseType base) {
+    if (b.bit_size(value) == 32)
+        return value;
+    return b.convert(base == BaseType::Float ? Op::f2f : base == BaseType::Int ? Op::i2i : Op::u2u, value, 32);
+}
+
+uint64_t Reader::constant_at(uint32_t operand) {
+    const std::optional<uint64_t> constant = shader_.constant(number(operand));
+    if (!constant)
+        wrong_id(operand, "a constant");
+    return constant.value_or(0);
+}
+
+Values Reader::parts_of(const Id& id) const {
+    const uint32_t count = types_[id.type].parts;
+    return count == 1 ? Values(&id.value, 1) : Values(parts_.data() + id.data, count);
+}
+
+Values Reader::parts_like(uint32_t operand, const Type& type) {
+    const Id& id = value_id(operand);
+    if (types_[id.type].shape != type.shape || types_[id.type].parts != type.parts)
+        wrong_id(operand, "of the type that the instruction needs");
+    return parts_of(id);
+}
+
+// Values and pointers are defined again each time that their function is inlined.
+Id& Reader::define(uint32_t operand, IdKind kind) {
+    Id& id = id_at(operand);
+    const bool was_local = id.kind == IdKind::Value || id.kind == IdKind::Pointer;
+    if (id.kind != IdKind::Undefined && (!was_local || constructs_.empty()))
+        invalid("%%%u is defined twice", word(operand));
+    id.kind = kind;
+    return id;
+}
+
+void Reader::set_number(Value value) {
+    const uint32_t row = type_row(1);
+    const Type& type = types_[row];
+    require(type.components == value.components() && type.bit_size == b.bit_size(value) && !type.is_composite(),
+            "the result type does not fit the operands");
+    Id& id = define(2, IdKind::Value);
+    id.type = row;
+    id.value = value;
+    if (id.name != 0)
+        b.name(value, add_name(id));
+}
+
+// The parts must fit the type, and must not lie in `parts_`.
+void Reader::set_parts(uint32_t operand, uint32_t type, Values parts) {
+    require(parts.size() == types_[type].parts, "the result type does not fit the operands");
+    Id& id = define(operand, IdKind::Value);
+    id.type = type;
+    if (parts.size() == 1) {
+        id.value = parts[0];
+        return;
+    }
+    spend(parts.size() / 4);
+    id.data = uint32_t(parts_.size());
+    parts_.insert(parts_.end(), parts.begin(), parts.end());
+}
+
+void Reader::set_pointer(uint32_t operand, uint32_t type, const Pointer& pointer) {
+    require(types_[type].kind == TypeKind::Pointer, "the result type is not a pointer");
+    require((types_[type].components != 0) == (pointer.space == Space::Global),
+            "the result type has the wrong storage class");
+    Id& id = define(operand, IdKind::Pointer);
+    id.type = type;
+    id.data = uint32_t(pointers_.size());
+    pointers_.push_back(pointer);
+    if ((id.flags & nir::flag::non_uniform) != 0)
+        pointers_.back().qualifiers |= qualifier::non_uniform;
+}
+
+} // namespace tepui::spirv

@@ -1,0 +1,385 @@
+// The reader's state. It walks the declarations once, indexes the functions, and then follows the entry point's
+// control flow, building nir as it goes and reading a function again at each call. All tables are flat, and the work
+// is linear in the inlined size. Each section below is the file of its name.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/spirv/binary.h"
+#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/tables.h"
+
+namespace tepui::spirv {
+
+using nir::Values;
+using Columns = std::array<Value, 4>;
+
+class Reader final : Binary {
+public:
+    Reader(const Module& module, nir::Shader& shader, const nir::Tuning& tuning, const VariantKey& key);
+    void run();
+
+private:
+    // reader.cpp. An `operand` is the position of a word in the current instruction.
+    Place place() const override;
+    void read_declaration();
+    void read_instruction();
+    void read_line();
+    std::string_view text_at(uint32_t word_offset) const;
+    uint32_t add_name(const Id& id);
+    [[noreturn]] void wrong_id(uint32_t operand, const char* expected) const;
+    void spend(uint64_t steps) {
+        if ((steps_ += steps) > max_steps)
+            over_limit("the shader's size with its calls inlined", steps_, max_steps);
+    }
+    Id& id_at(uint32_t operand) {
+        if (word(operand) >= ids_.size())
+            wrong_id(operand, "below the id bound");
+        return ids_[current_[operand]];
+    }
+    Id& id_at(uint32_t operand, IdKind kind, const char* expected) {
+        Id& id = id_at(operand);
+        if (id.kind != kind)
+            wrong_id(operand, expected);
+        return id;
+    }
+    uint32_t type_row(uint32_t operand) { return id_at(operand, IdKind::Type, "a type").data; }
+    const Type& result_type() { return types_[type_row(1)]; }
+    const Type& number_result_type();
+    const Id& value_id(uint32_t operand) {
+        const Id& id = id_at(operand);
+        return id.kind == IdKind::Value ? id : address_id(operand);
+    }
+    const Id& address_id(uint32_t operand);
+    const Type& type_of(uint32_t operand) { return types_[value_id(operand).type]; }
+    Value number(uint32_t operand) {
+        const Id& id = value_id(operand);
+        if (types_[id.type].kind != TypeKind::Number)
+            wrong_id(operand, "a scalar or vector");
+        return id.value;
+    }
+    Value number(uint32_t operand, unsigned components, unsigned bit_size);
+    Value float_number(uint32_t operand);
+    // Converted to 32 bits. `components` is the least that it must have, and the rest are dropped.
+    Value number32(uint32_t operand, unsigned components = 1);
+    Value to_32_bits(Value value, BaseType base);
+    uint64_t constant_at(uint32_t operand);
+    // The spans last until the next composite value is defined.
+    Values parts_of(const Id& id) const;
+    Values parts_like(uint32_t operand, const Type& type);
+    Id& define(uint32_t operand, IdKind kind);
+    void set_number(Value value);
+    void set_parts(uint32_t operand, uint32_t type, Values parts);
+    void set_result(Values parts) { set_parts(2, type_row(1), parts); }
+    void set_pointer(uint32_t operand, uint32_t type, const Pointer& pointer);
+
+    // preamble.cpp
+    bool read_preamble();
+    void read_capability();
+    void read_execution_mode();
+    void add_decoration(uint32_t target, Decoration decoration);
+    void read_decoration(uint32_t member, uint32_t operand);
+    void read_group_decoration(uint32_t step);
+    void decode(const Decoration& decoration, Decorations& into) const;
+    Decorations decorations_of(const Id& id);
+    void finish_workgroup_size();
+
+    // types.cpp
+    bool read_type();
+    Type number_type(BaseType base, uint32_t bit_size, uint32_t components) const;
+    Type sequence_type(TypeKind kind, uint32_t element, uint32_t length);
+    Type struct_type();
+    void lay_out_struct(Type& type, Layout layout);
+    Type pointer_type(uint32_t storage_class) const;
+    Type handle_type(TypeKind kind) const;
+    uint32_t checked_size(uint64_t bytes) const;
+    uint32_t explicit_size(const Member& member) const;
+    const Type& innermost(const Type& type) const;
+    void require_sized(const Type& type) const;
+
+    // constants.cpp
+    bool read_constant();
+    uint64_t specialize(const Type& type, uint64_t default_bits);
+    void read_spec_constant_op();
+    void read_null_or_undef(bool null);
+
+    // pointers.cpp
+    const Pointer& pointer_at(uint32_t operand);
+    Pointer pointer_to_address(Value address, uint32_t pointer_type) const;
+    void step_into(Pointer& pointer, uint32_t index, Value dynamic = {});
+    void step_into_member(Pointer& pointer, const Type& type, uint32_t index);
+    void step_into_component(Pointer& pointer, const Type& type, uint32_t index, Value dynamic);
+    void add_offset(Pointer& pointer, uint32_t stride, uint32_t index, Value dynamic);
+    void read_access_chain(bool has_element);
+    Value index_value(const Index& index);
+    Value offset_value(const Pointer& pointer, uint32_t extra = 0);
+    // Calls visit(pointer) on a pointer and, where that returns true, on its columns, elements or members in order.
+    // `path_` holds the composites above the one visited. The pointers share the root's space.
+    template <typename Visit>
+    void walk(const Pointer& root, Visit visit);
+    template <typename Visit>
+    void for_each_part(const Pointer& root, Visit visit);
+    std::string path_name(std::string_view root, bool with_indices);
+    uint32_t path_length() const;
+    // From within a walk: the array above is left after the element that is being visited.
+    void skip_other_elements();
+
+    // variables.cpp
+    void read_variable();
+    Pointer add_private_variable(uint32_t type, uint32_t name);
+    Pointer private_pointer(uint32_t type, uint32_t variable) const;
+    Pointer add_shared_variable(uint32_t type);
+    void bind_variable(Id& id);
+    Pointer add_buffer(const Id& id, uint32_t type, uint32_t storage_class);
+    Pointer add_atomic_counter(const Id& id, uint32_t type);
+    Pointer add_default_block_variable(const Id& id, uint32_t type, uint32_t storage_class);
+
+    // reflection.cpp
+    Resource describe_resource(const Id& id, ResourceKind kind);
+    uint32_t add_resource(Resource resource);
+    uint32_t descriptor_count(const Type& type) const;
+    void add_handle_slots(const Id& id, const Pointer& root);
+    void describe_image(Resource& resource, const Type& type);
+    void reflect(const Pointer& root, std::string_view name, Values initial, std::vector<Uniform>& out);
+
+    // memory.cpp
+    bool read_memory();
+    void read_load();
+    void read_store();
+    void read_array_length();
+    // Appends to `scratch_`.
+    void load(const Pointer& pointer);
+    void store(const Pointer& pointer, Values parts);
+    Value load_part(const Pointer& pointer);
+    void store_part(const Pointer& pointer, Value value);
+    Value load_memory(const Pointer& pointer, unsigned components, unsigned bit_size, uint32_t extra);
+    void store_memory(const Pointer& pointer, Value value, uint32_t extra);
+    uint8_t access_flags(uint16_t qualifiers) const;
+
+    // io.cpp
+    void declare_io();
+    void declare_io_variable(Id& id, bool is_output);
+    void declare_io_part(const Pointer& part, std::string_view name, const Decorations& current, bool is_output);
+    void place_built_in(IoPart& part, uint32_t built_in, bool is_output) const;
+    void assign_locations(std::vector<Varying>& rows, std::vector<IoPart>& parts) const;
+    Value load_input(const Pointer& pointer, Op interpolate = Op::nop, Value pixel_offset = {});
+    Value load_input_part(const IoPart& part, Value vertex, Op interpolate, Value pixel_offset);
+    void store_outputs();
+
+    // built_ins.cpp
+    Value load_built_in(uint32_t built_in);
+    Value local_invocation_id();
+    Value lanes_below(Value lane);
+
+    // composite.cpp
+    bool read_composite();
+    void read_construct();
+    void read_extract();
+    void read_insert();
+    void read_shuffle();
+    void read_select();
+    void read_copy();
+    struct Position {
+        uint32_t type, part, component;
+    };
+    Position find_position(uint32_t type, uint32_t first_operand);
+    Value extract_component(Value vector, Value index);
+    Value insert_component(Value vector, Value index, Value scalar);
+
+    // alu.cpp
+    bool read_alu();
+    bool read_other_alu();
+    Value alu_on_operands(Op op, uint32_t first_operand, bool swap = false);
+    Value alu_operand(Op op, unsigned source, uint32_t operand, unsigned bit_size);
+    Value derivative(Op op);
+    Value reduce_components(Op op, Value vector);
+    void set_pair(const std::array<Value, 2>& pair);
+    void read_wide_arithmetic(Op low, Op high);
+    void read_bitcast();
+    Value repack(Value value, unsigned bit_size);
+    Value constant_like(Value model, float value) { return b.float_constant(value, b.bit_size(model)); }
+
+    // matrix.cpp
+    bool read_matrix();
+    struct Matrix {
+        Columns column;
+        unsigned columns = 0;
+        unsigned rows() const { return column[0].components(); }
+    };
+    Matrix matrix_at(uint32_t operand);
+    void set_matrix(const Matrix& matrix);
+    Matrix transpose(const Matrix& matrix);
+    Value matrix_times_vector(const Matrix& matrix, Value vector);
+    Value minor(const Matrix& matrix, unsigned columns, unsigned rows);
+    Value determinant(const Matrix& matrix);
+    Matrix inverse(const Matrix& matrix);
+
+    // glsl_std_450.cpp
+    void read_extended();
+    Value glsl_function(uint32_t function);
+    Value glsl_angle_function(uint32_t function);
+    Value glsl_geometry(uint32_t function);
+    Value glsl_packing(uint32_t function);
+    void read_two_results(uint32_t function);
+    Value read_interpolation(uint32_t function);
+    Value glsl_operand(unsigned i);
+
+    // image.cpp
+    bool read_image();
+    struct ImageOperands {
+        Value bias, lod, ddx, ddy, offset, sample;
+        std::array<Value, 4> gather_offsets;
+    };
+    void read_sampled_image();
+    void read_texel_pointer();
+    Value add_texel_offset(Value coordinate, Value offset);
+    Handle handle_at(uint32_t operand);
+    Handle image_at(uint32_t operand);
+    Value add_handle(const Handle& handle);
+    void set_handle(const Handle& handle);
+    ImageOperands read_image_operands(uint32_t operand, const Resource& image);
+    void read_sample(bool projective, bool compares, bool gathers);
+    Value sample(Op op, unsigned components, nir::TexSources sources, const Handle& handle, uint32_t channel = 0);
+    void note_depth_mode(const Handle& handle, Value comparison);
+    void read_fetch();
+    void read_image_write();
+    void read_image_query();
+    void set_texel(Value texel);
+
+    // synchronization.cpp
+    bool read_synchronization();
+    void read_atomic(nir::AtomicOp op, uint32_t value_operand);
+    Value emit_atomic(const Pointer& pointer, nir::AtomicOp op, Value value, Value compare);
+    void emit_memory_barrier(uint64_t scope, uint64_t semantics);
+    void read_control_barrier();
+    void require_stage(Stage stage) const;
+
+    // subgroup.cpp
+    bool read_subgroup();
+    Value subgroup_operation();
+    Value ballot_operation();
+    Value reduction(Op op);
+    Value move_between_lanes(Op op, Value value, Value lane = {});
+    template <typename Apply>
+    Value for_each_component(Value value, Apply apply);
+
+    // functions.cpp
+    void index_functions();
+    void index_block(Function& function);
+    void count_predecessors(const Block& block);
+    uint32_t block_at(uint32_t operand);
+    uint32_t last_top_level_block(uint32_t block, uint32_t stop, uint32_t loop_merge);
+    void read_call();
+    void enter_function(uint32_t function, uint32_t call_offset);
+    void read_return();
+    void finish_call();
+    void store_phis(uint32_t from, uint32_t to);
+    void read_phi();
+
+    // control_flow.cpp
+    void read_body();
+    bool read_control_flow();
+    Construct& open_construct(Construct::Kind kind, uint32_t merge);
+    void close_construct();
+    void follow(uint32_t from, uint32_t to);
+    void go_to(uint32_t block);
+    bool is_jump(uint32_t block) const;
+    void exit_construct(uint32_t construct);
+    void begin_loop(uint32_t header);
+    void read_conditional_branch();
+    void end_path();
+
+    // switch.cpp
+    void read_switch();
+    Value case_condition(Construct& construct);
+    void next_case();
+    void end_case();
+
+    nir::Shader& shader_;
+    Interface& interface_;
+    nir::Builder b;
+    const VariantKey& key_;
+    const Layout loose_layout_;
+    EntryPoint entry_;
+    bool opengl_;
+    uint64_t steps_ = 0;
+    uint8_t forced_flags_ = 0;
+    uint32_t workgroup_size_mode_ = 0; // the word offset of a LocalSizeId
+    Value workgroup_size_;
+
+    std::vector<Id> ids_;
+    std::vector<Decoration> decorations_{1};
+    std::vector<Type> types_{1};
+    std::vector<Member> members_;
+    std::vector<Value> parts_;
+    std::vector<Value> scratch_;
+    std::vector<Pointer> pointers_;
+    std::vector<Handle> handles_{1};
+    std::vector<Handle> handle_slots_;
+    std::vector<uint32_t> initialized_uniforms_;
+    struct PathStep {
+        Pointer pointer;
+        uint32_t index;
+    };
+    std::vector<PathStep> path_;
+
+    struct InputSlot {
+        uint32_t first_part = 0, length = 0;
+    };
+    std::vector<InputSlot> input_slots_;
+    std::vector<IoPart> inputs_;
+    std::vector<IoPart> outputs_;
+    std::vector<uint8_t> stored_; // for each output variable
+    uint32_t first_output_variable_ = 0;
+    uint32_t vector_shadow_id_ = 0; // the last comparison that follows a depth mode, and its vector
+    Value vector_shadow_;
+
+    std::vector<Function> functions_;
+    std::vector<Block> blocks_;
+    std::vector<Construct> constructs_;
+    std::vector<SwitchCase> cases_;
+    uint32_t block_ = 0;
+    uint32_t call_ = 0; // the innermost call's construct
+    uint32_t instances_ = 0;
+    uint32_t next_phi_variable_ = none;
+    bool path_ended_ = false;
+};
+
+template <typename Visit>
+void Reader::walk(const Pointer& root, Visit visit) {
+    path_.clear();
+    for (Pointer pointer = root;;) {
+        spend(1);
+        if (visit(pointer) && types_[pointer.type].is_composite())
+            path_.push_back({pointer, none});
+        while (!path_.empty() && ++path_.back().index == types_[path_.back().pointer.type].length)
+            path_.pop_back();
+        if (path_.empty())
+            return;
+        pointer = path_.back().pointer;
+        step_into(pointer, path_.back().index);
+    }
+}
+
+template <typename Visit>
+void Reader::for_each_part(const Pointer& root, Visit visit) {
+    require_sized(types_[root.type]);
+    walk(root, [&](const Pointer& pointer) {
+        if (!types_[pointer.type].is_composite())
+            visit(pointer);
+        return true;
+    });
+}
+
+template <typename Apply>
+Value Reader::for_each_component(Value value, Apply apply) {
+    Columns results;
+    for (unsigned i = 0; i < value.components(); ++i)
+        results[i] = apply(value.channel(i), i);
+    return b.vec(Values(results.data(), value.components()));
+}
+
+} // namespace tepui::spirv

@@ -1,0 +1,241 @@
+// The rows of the reader's tables. Rows name one another by index.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "compiler/nir/builder.h"
+
+namespace tepui::spirv {
+
+using nir::Op;
+using nir::Value;
+
+inline constexpr uint32_t none = ~0U;
+
+enum class IdKind : uint8_t {
+    Undefined,
+    Type, // data: the type's row
+    Value, // `value` if the type has one part, else data: the first of its parts
+    Pointer, // data: the pointer's row
+    Resource, // a variable that nothing has used yet; data: its word offset
+    String, // data: its source file plus one, or 0 until a line names it
+    Block, // data: the block's row
+    Function, // data: the function's row
+    GlslInstructions,
+    IgnoredInstructions,
+};
+
+struct Id {
+    IdKind kind = IdKind::Undefined;
+    uint8_t flags = 0; // nir::flag::exact, relaxed and non_uniform
+    uint32_t type = 0;
+    uint32_t data = 0;
+    Value value;
+    uint32_t first_decoration = 0;
+    uint32_t name = 0; // the word offset of its string
+};
+
+// One of a list. A member's name is a decoration too.
+struct Decoration {
+    static constexpr uint32_t member_name = none;
+
+    uint32_t next = 0;
+    uint32_t member = none;
+    uint32_t kind = 0;
+    uint32_t operand = 0; // the first, or the word offset of a string
+};
+
+namespace qualifier {
+enum : uint16_t {
+    flat = 1 << 0,
+    no_perspective = 1 << 1,
+    centroid = 1 << 2,
+    sample = 1 << 3,
+    smooth = 1 << 4,
+    invariant = 1 << 5,
+    relaxed = 1 << 6,
+    row_major = 1 << 7,
+    read_only = 1 << 8,
+    coherent = 1 << 9,
+    aliased = 1 << 10,
+    block = 1 << 11,
+    buffer_block = 1 << 12,
+    vector_shadow = 1 << 13,
+    non_uniform = 1 << 14,
+    second_source = 1 << 15,
+};
+}
+
+// The decorations of an id or a member, decoded.
+struct Decorations {
+    uint16_t qualifiers = 0;
+    uint32_t name = 0; // members only
+    uint32_t built_in = none;
+    uint32_t location = none;
+    uint32_t component = 0;
+    uint32_t offset = none;
+    uint32_t stride = 0; // of an array or a matrix
+    uint32_t set = 0;
+    uint32_t binding = none;
+    uint32_t spec_id = none;
+};
+
+// Where a type's parts lie in memory. Each type has its size and offsets ready in all of these.
+enum class Layout : uint8_t {
+    Std140, // OpenGL blocks without offsets
+    Std140RowMajor, // their row-major members
+    Std430, // shared memory
+    Slots, // loose uniforms, with a vec4 for each scalar, vector and column
+    Packed, // loose uniforms and atomic counters, without gaps
+    Explicit, // as decorated
+};
+inline constexpr unsigned layout_count = 6;
+using PerLayout = std::array<uint32_t, layout_count>;
+
+enum class TypeKind : uint8_t { Void, Number, Matrix, Array, Struct, Pointer, Image, Sampler, SampledImage, Function };
+
+// A value is a list of parts: scalars, vectors, columns and handles. A variable is a list of slots, one for each path
+// through struct members, and a slot is a flat array over all the arrays and columns on its path.
+struct Type {
+    TypeKind kind = TypeKind::Void;
+    BaseType base = BaseType::Uint;
+    uint8_t components = 0; // of a Number, a column or an address
+    uint8_t bit_size = 0;
+    uint8_t depth = 0;
+    bool has_handles = false;
+    bool has_numbers = false;
+    uint16_t qualifiers = 0;
+    uint32_t id = 0;
+    uint32_t element = 0; // the type of a component, column, element, pointee or image
+    uint32_t length = 0; // components, columns, elements or members; 0 for a run-time array
+    uint32_t detail = 0; // Struct: its first member. Pointer: its storage class. Image: its word offset
+    uint32_t parts = 0; // stops growing just past max_value_parts, like `slots`
+    uint32_t slots = 0;
+    uint64_t shape = 0; // a hash of the parts' sizes, equal for types whose values can stand for one another
+    PerLayout size{};
+    PerLayout stride{};
+    std::array<uint8_t, layout_count> alignment{};
+
+    bool is_composite() const { return kind >= TypeKind::Matrix && kind <= TypeKind::Struct; }
+    bool is_handle() const { return kind >= TypeKind::Image && kind <= TypeKind::SampledImage; }
+};
+
+struct Member {
+    uint32_t type = 0;
+    uint32_t first_part = 0;
+    uint32_t first_slot = 0;
+    PerLayout offset{};
+    Decorations decorations;
+};
+
+// constant + dynamic * scale, where dynamic is below `range`.
+struct Index {
+    uint32_t constant = 0;
+    Value dynamic;
+    uint32_t scale = 1;
+    uint32_t range = 0;
+};
+
+enum class Space : uint8_t { Private, Handles, Input, Shared, Uniform, UniformBuffer, StorageBuffer, Global, Texel };
+
+// Pointers exist only while reading: an access chain computes one, and a load or store turns it into instructions.
+struct Pointer {
+    Space space = Space::Private;
+    Layout layout = Layout::Explicit;
+    bool before_outer_index = false; // the array that comes next picks a descriptor or a vertex
+    uint8_t vector_size = 0; // if it points to a component
+    uint16_t qualifiers = 0;
+    uint32_t type = 0; // what it points to
+    uint32_t slot = 0; // a nir variable, an input slot, a handle slot or a resource
+    Index element; // within the slot; for buffers, the descriptor
+    uint32_t offset = 0;
+    Value dynamic_offset; // for Global the address, and for Texel the coordinate
+    uint32_t matrix_stride = 0;
+    uint32_t component_stride = 0; // not zero in a column of a row-major matrix
+    Value component;
+    Value outer; // the vertex of a geometry shader's input, or a texel's sample
+};
+
+// An image, a sampler or both. As a part of a value it is a Value whose index is the handle's row.
+struct Handle {
+    uint32_t image = none;
+    uint32_t sampler = none;
+    Value image_index;
+    Value sampler_index;
+    uint16_t qualifiers = 0;
+};
+
+// One scalar, vector or column of an input or an output.
+struct IoPart {
+    uint32_t built_in = none; // only for inputs that are system values
+    uint32_t location = 0;
+    uint32_t component = 0;
+    uint32_t row = none; // in Interface::inputs or outputs
+    uint32_t variable = 0; // outputs: the nir variable that stands in for it, and the element
+    uint32_t element = 0;
+    uint32_t type = 0;
+};
+
+struct Block {
+    enum class Role : uint8_t { None, Merge, Continue, Case };
+
+    uint32_t id = 0;
+    uint32_t start = 0; // word offsets
+    uint32_t merge = 0;
+    uint32_t terminator = 0;
+    uint32_t branches_in = 0; // edges from OpBranch and OpBranchConditional
+    bool is_switch_target = false;
+    bool has_phis = false;
+
+    // The rest is set anew each time that the function is inlined.
+    Role role = Role::None;
+    uint32_t construct = 0;
+    uint32_t visited_in = 0;
+    uint32_t phis_in = 0;
+    uint32_t phis_end = 0;
+    uint32_t first_phi_variable = 0;
+    uint32_t fall_variable = none;
+};
+
+struct Function {
+    uint32_t start = 0;
+    uint32_t first_block = 0;
+    uint32_t end_block = 0;
+    uint32_t returns = 0;
+    bool active = false;
+};
+
+// An open call, loop, selection or switch.
+struct Construct {
+    enum class Kind : uint8_t { Call, Then, Else, LoopBody, LoopContinue, Switch };
+
+    Kind kind = Kind::Call;
+    bool merged = false; // some path has reached the merge block
+    bool continued = false;
+    bool has_label = false;
+    uint32_t label = 0; // of the nir block around the function, the loop body or the case
+    uint32_t tail_of = 0; // the construct that ends when this one's current path does; itself if it has a merge block
+    uint32_t innermost_loop = none;
+    uint32_t header = 0; // blocks; for a call, the caller's
+    uint32_t merge = none;
+    uint32_t other = none; // the else-branch or the continue target; for a call, the function
+    Block::Role outer_role = Block::Role::None; // what the merge block meant before
+    uint32_t outer_construct = 0;
+    uint32_t next = 0; // a switch's next case, or the word offset of a call
+    uint32_t first = 0; // a switch's first case, or the variable for a call's result
+    Value selector;
+    bool falls_through = false; // some case of the switch may, so its cases are not an else-if chain
+    uint32_t open_ifs = 0;
+    uint32_t outer_call = 0;
+    uint32_t instance = 0;
+    SourceLine line;
+};
+
+struct SwitchCase {
+    uint32_t block = 0;
+    bool is_default = false;
+    uint64_t literal = 0;
+};
+
+} // namespace tepui::spirv

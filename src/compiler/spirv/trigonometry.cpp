@@ -1,0 +1,61 @@
+#include "compiler/spirv/trigonometry.h"
+
+namespace tepui::spirv {
+namespace {
+
+using nir::Value;
+
+constexpr float pi = 3.14159265F;
+
+// The coefficients come highest first.
+Value polynomial(nir::Builder& b, Value x, std::initializer_list<float> coefficients) {
+    Value sum;
+    for (const float coefficient : coefficients)
+        sum = sum ? b.fadd(b.fmul(sum, x), b.f32(coefficient)) : b.f32(coefficient);
+    return sum;
+}
+
+// For 0 <= t <= 1.
+Value atan_of_ratio(nir::Builder& b, Value t) {
+    return b.fmul(t,
+                  polynomial(b, b.fmul(t, t), {0.023866484F, -0.091932451F, 0.18521928F, -0.33170161F, 0.99997007F}));
+}
+
+Value negate_if_negative(nir::Builder& b, Value value, Value sign) {
+    return b.bcsel(b.flt(sign, b.f32(0)), b.fneg(value), value);
+}
+
+} // namespace
+
+Value build_asin(nir::Builder& b, Value x) {
+    const Value magnitude = b.fabs(x);
+    const Value factor = polynomial(b, magnitude, {-0.027325913F, 0.083660428F, -0.2144184F, pi / 2});
+    const Value angle = b.fsub(b.f32(pi / 2), b.fmul(b.fsqrt(b.fsub(b.f32(1), magnitude)), factor));
+    // The subtraction leaves no correct digits near 0, where asin(x) is x.
+    return b.bcsel(b.flt(magnitude, b.f32(0x1p-6F)), x, negate_if_negative(b, angle, x));
+}
+
+Value build_acos(nir::Builder& b, Value x) {
+    const Value magnitude = b.fabs(x);
+    const Value factor = polynomial(b, magnitude, {-0.01861625F, 0.074093743F, -0.21205316F, 1.5707255F});
+    const Value angle = b.fmul(b.fsqrt(b.fsub(b.f32(1), magnitude)), factor);
+    return b.bcsel(b.flt(x, b.f32(0)), b.fsub(b.f32(pi), angle), angle);
+}
+
+Value build_atan(nir::Builder& b, Value x) {
+    const Value magnitude = b.fabs(x);
+    const Value angle = atan_of_ratio(b, b.fmin(magnitude, b.frcp(magnitude)));
+    return negate_if_negative(b, b.bcsel(b.flt(b.f32(1), magnitude), b.fsub(b.f32(pi / 2), angle), angle), x);
+}
+
+Value build_atan2(nir::Builder& b, Value y, Value x) {
+    const Value rise = b.fabs(y), run = b.fabs(x);
+    // The clamp turns the NaNs of 0 / 0 and infinity / infinity into an angle.
+    const Value smaller = b.fmin(rise, run);
+    Value angle = atan_of_ratio(b, b.fsat(b.fmul(smaller, b.frcp(b.fmax(rise, run)))));
+    angle = b.bcsel(b.flt(run, rise), b.fsub(b.f32(pi / 2), angle), angle);
+    angle = b.bcsel(b.flt(x, b.f32(0)), b.fsub(b.f32(pi), angle), angle);
+    return negate_if_negative(b, angle, y);
+}
+
+} // namespace tepui::spirv
