@@ -63,6 +63,21 @@ void special_function(Magic name, const Value& argument, Value& result) {
     inherit_undefined(op, argument, argument, result);
 }
 
+// The operations that combine the live lanes which their condition selects.
+void vote(Op op, const Value& value, LaneMask lanes, Value& result) {
+    const Lanes& words = value.lanes;
+    const uint32_t first = words[std::countr_zero(lanes) % lane_count];
+    const auto differs = [&](unsigned lane) {
+        return op == Op::Allfeq ? as_float(words[lane]) != as_float(first) : words[lane] != first;
+    };
+    if (op == Op::Ballot)
+        result.fill(lanes & lanes_where([&](unsigned lane) { return words[lane] != 0; }));
+    else
+        result.fill(op == Op::Bcastf ? first : (lanes & lanes_where(differs)) == 0);
+    if (value.undefined & (op == Op::Bcastf ? lanes & -lanes : lanes))
+        result.spoil(all_lanes, value.origin);
+}
+
 uint32_t product_24(uint32_t a, uint32_t b) {
     return (a & 0xffffff) * (b & 0xffffff);
 }
@@ -82,7 +97,8 @@ Flag Thread::condition(Cond cond) const {
 
 LaneMask Thread::selected_live_lanes(const Flag& lanes) const {
     if (lanes.undefined & live_)
-        Value::fail_undefined(lanes.undefined & live_, lanes.origin, "the condition of a write to a peripheral");
+        Value::fail_undefined(lanes.undefined & live_, lanes.origin,
+                              "the condition of a write to a peripheral, or of a vote");
     return lanes.set & live_;
 }
 
@@ -136,6 +152,10 @@ void Thread::compute_stateful(Op op, const Value& a, const Value& b, AluResult& 
         set_lanes(value, [&](unsigned lane) { return int(lane) == std::countr_zero(flag.set); });
         return value.spoil(flag.undefined ? all_lanes : 0, flag.origin);
     }
+    case Op::Ballot:
+    case Op::Bcastf:
+    case Op::Alleq:
+    case Op::Allfeq: return vote(op, a, selected_live_lanes(result.lanes), value);
     case Op::Shuffle:
         value = permuted(a, [&](unsigned lane) { return b.lanes[lane] % lane_count; });
         return value.spoil(b.undefined, b.origin);

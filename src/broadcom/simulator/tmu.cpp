@@ -27,6 +27,13 @@ void check_alignment(uint32_t address, AccessShape shape) {
         fail(ErrorKind::Fault, "the vector of %u words at 0x%x crosses a 16-byte boundary", shape.words, address);
 }
 
+// Spills and most buffer accesses take one word in each lane, side by side, and can be done as a single copy.
+bool is_one_row(const Value& addresses, LaneMask lanes, AccessShape shape) {
+    const uint32_t first = addresses.lanes[0];
+    return lanes == all_lanes && shape.words == 1 && shape.bytes == 4 && first % 4 == 0 &&
+           lanes_where([&](unsigned lane) { return addresses.lanes[lane] != first + 4 * lane; }) == 0;
+}
+
 } // namespace
 
 void Tmu::reset() {
@@ -105,6 +112,11 @@ uint64_t Tmu::read(Value& result) {
     return oldest.ready_at;
 }
 
+void Tmu::note_write() {
+    has_unwaited_writes_ = true;
+    writes_done_at_ = now_ + latency;
+}
+
 uint64_t Tmu::wait_for_writes() {
     return std::exchange(has_unwaited_writes_, false) ? writes_done_at_ : 0;
 }
@@ -142,9 +154,13 @@ void Tmu::access_memory(const Value& addresses, LaneState lanes) {
 
 void Tmu::load_memory(const Value& addresses, LaneMask lanes, uint32_t type) {
     const AccessShape shape = access_shapes[type];
-    for_each_bit(lanes, [&](unsigned lane) { check_alignment(addresses.lanes[lane], shape); });
+    const bool one_row = is_one_row(addresses, lanes, shape);
+    if (!one_row)
+        for_each_bit(lanes, [&](unsigned lane) { check_alignment(addresses.lanes[lane], shape); });
     for (unsigned word = 0; word < shape.words; ++word) {
         Value& result = push_result();
+        if (one_row && memory_.read(addresses.lanes[0], &result.lanes, sizeof(Lanes)))
+            return;
         result.spoil(~lanes, {Origin::MaskedLane});
         for_each_bit(lanes, [&](unsigned lane) {
             const uint64_t address = uint64_t{addresses.lanes[lane]} + 4 * word;
@@ -161,6 +177,9 @@ void Tmu::store_memory(const Value& addresses, LaneMask lanes, uint32_t type) {
     const AccessShape shape = access_shapes[type];
     if (data_count_ != shape.words)
         fail(ErrorKind::Fault, "a store of %u words follows %u writes to tmud", shape.words, data_count_);
+    note_write();
+    if (data_[0].undefined == 0 && is_one_row(addresses, lanes, shape))
+        return memory_.write(addresses.lanes[0], &data_[0].lanes, sizeof(Lanes));
     for_each_bit(lanes, [&](unsigned lane) {
         check_alignment(addresses.lanes[lane], shape);
         for (unsigned word = 0; word < shape.words; ++word) {
@@ -172,8 +191,6 @@ void Tmu::store_memory(const Value& addresses, LaneMask lanes, uint32_t type) {
             memory_.write(address, &data_[word].lanes[lane], shape.bytes, defined);
         }
     });
-    has_unwaited_writes_ = true;
-    writes_done_at_ = now_ + latency;
 }
 
 Tmu::AtomicOperands Tmu::atomic_operands(uint32_t operation, unsigned lane) const {

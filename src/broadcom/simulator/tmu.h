@@ -68,6 +68,7 @@ private:
     };
 
     Value& push_result();
+    void note_write();
     void finish_request();
 
     void access_memory(const Value& addresses, LaneState lanes);

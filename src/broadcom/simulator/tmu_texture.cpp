@@ -246,10 +246,8 @@ void Tmu::access_texture(const TextureRequest& request, LaneState lanes) {
         for (unsigned lane = 0; lane < lane_count; ++lane)
             result.lanes[lane] = returned_word(texels[lane], word, request.returns_32_bit, is_integer);
     });
-    if (writes && request.returned_words == 0) {
-        has_unwaited_writes_ = true;
-        writes_done_at_ = now_ + latency;
-    }
+    if (writes && request.returned_words == 0)
+        note_write();
 }
 
 } // namespace tepui::qpu

@@ -76,6 +76,20 @@ TEST_F(QpuCompute, Version71CanLoseRf0AtASwitch) {
     EXPECT_EQ(run(risky + "nop|mov rf4, rf0" + store_rf4, {buffer, 1}), "");
 }
 
+TEST_F(QpuCompute, Version71VotesAmongSelectedLiveLanes) {
+    device = &v3d71;
+    start.live = first_lanes(8);
+    const std::pair<const char*, uint32_t> cases[] = {{"ballot.ifna rf4, rf10", 0xaa},
+                                                      {"bcastf.ifna rf4, rf10", 1},
+                                                      {"alleq.ifna rf4, rf10", 0},
+                                                      {"alleq.ifna rf4, rf5", 1},
+                                                      {"shuffle rf4, rf10, 9", 9}};
+    for (const auto& [operation, expected] : cases) {
+        ASSERT_EQ(run(lane_addresses + "mov rf4, 0|and.pushz rf5, rf10, 1|" + operation + store_rf4, {buffer}), "");
+        EXPECT_EQ(word(3), expected) << operation;
+    }
+}
+
 TEST_F(QpuCompute, TmuQueuesAreSharedBetweenThreads) {
     const std::string five_loads = "ldunif|mov tmuau, r5|mov tmua, r5|ldtmu.r0|ldtmu.r0|ldtmu.r0|ldtmu.r0|ldtmu.r0";
     EXPECT_TRUE(mentions(run(five_loads, {buffer, 0xfffffffc}), "output queue overflows"));
