@@ -10,6 +10,7 @@ namespace tepui {
 
 // The back ends in this build.
 std::span<const Backend* const> backends();
+std::string backend_names(); // separated by commas
 // Throws a usage Error that lists the targets.
 const Backend& find_backend(std::string_view target);
 

@@ -22,6 +22,6 @@ if 'broadcom' in backends
                           'v3d/shader.cpp')
 endif
 
-driver_deps = [nir_dep, runtime_dep, simulator_deps]
+driver_deps = [api_dep, glsl_dep, runtime_dep, simulator_deps]
 libdriver = static_library('driver', driver_sources, dependencies: driver_deps)
 driver_dep = declare_dependency(link_with: libdriver, dependencies: driver_deps)

@@ -5,6 +5,8 @@
 
 namespace tepui::tools {
 
+void add_compile_command(Command& program);
+void add_opt_command(Command& program);
 void add_junit_command(Command& program);
 void add_report_command(Command& program);
 void add_asm_command(Command& program);

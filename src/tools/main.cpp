@@ -6,6 +6,8 @@ int main(int argc, char** argv) {
         add_replay_command(program);
         add_asm_command(program);
         add_disasm_command(program);
+        add_compile_command(program);
+        add_opt_command(program);
         add_junit_command(program);
         add_report_command(program);
     });

@@ -30,6 +30,12 @@ unit_tests += {'harness': {'dependencies': harness_dep, 'sources': files(
 )}}
 
 tools_sources = files(
+  'cli/compile_arguments.cpp',
+  'cli/source_arguments.cpp',
+  'compile/compile_command.cpp',
+  'compile/pipelines.cpp',
+  'compile/summary.cpp',
+  'opt/opt_command.cpp',
   'report/command.cpp',
   'test/junit_command.cpp',
   'machine/assembly.cpp',
@@ -40,7 +46,7 @@ tools_sources = files(
 if 'broadcom' in backends
   tools_sources += files('machine/v3d.cpp')
 endif
-tools_deps = [harness_dep, runtime_dep, threads_dep, backend_deps, simulator_deps]
+tools_deps = [harness_dep, driver_dep, threads_dep]
 
 libtools = static_library('tools', tools_sources, link_with: libcli, dependencies: tools_deps)
 tools_dep = declare_dependency(link_with: [libtools, libcli], dependencies: tools_deps)

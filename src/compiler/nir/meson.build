@@ -28,6 +28,7 @@ nir_sources = files(
   'lower_intrinsics.cpp',
   'lower_variables.cpp',
   'move_instructions.cpp',
+  'named_passes.cpp',
   'optimize.cpp',
   'parse.cpp',
   'print.cpp',

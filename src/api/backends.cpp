@@ -1,0 +1,36 @@
+// The one place that names the back ends of this build.
+#include "api/compile.h"
+#include "tepui_config.h"
+#include "util/text.h"
+
+namespace tepui {
+namespace {
+
+std::vector<const Backend*> list_backends() {
+    std::vector<const Backend*> list;
+    return list;
+}
+
+} // namespace
+
+std::span<const Backend* const> backends() {
+    static const std::vector<const Backend*> list = list_backends();
+    return list;
+}
+
+std::string backend_names() {
+    std::vector<std::string> names;
+    for (const Backend* backend : backends())
+        names.emplace_back(backend->name());
+    return join(names, ", ");
+}
+
+const Backend& find_backend(std::string_view target) {
+    for (const Backend* backend : backends())
+        if (target == backend->name())
+            return *backend;
+    fail(ErrorKind::Usage, "unknown target '%s'; this build has: %s", std::string(target).c_str(),
+         backend_names().c_str());
+}
+
+} // namespace tepui

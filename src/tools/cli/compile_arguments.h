@@ -1,0 +1,24 @@
+// The arguments that every command which compiles has in common.
+#pragma once
+
+#include "compiler/options.h"
+#include "tools/cli/command.h"
+
+namespace tepui::tools {
+
+// Each word is one stress mode, or several with commas between. Throws a usage Error that lists the modes.
+Stress parse_stress(const std::vector<std::string>& words);
+
+// --target, --stress, --validate and --wave-size.
+struct CompileArguments {
+    std::string target;
+    std::vector<std::string> stress;
+    bool validate = false;
+    uint32_t wave_size = 0;
+
+    // Returns --target, which most commands go on to require.
+    Argument declare(Command& command);
+    CompileOptions options() const;
+};
+
+} // namespace tepui::tools

@@ -1,0 +1,100 @@
+#include "tools/cli/source_arguments.h"
+
+#include "compiler/glsl/glsl.h"
+#include "compiler/spirv/spirv.h"
+#include "driver/shader_test/file.h"
+#include "util/file.h"
+#include "util/text.h"
+
+namespace tepui::tools {
+namespace {
+
+bool is_spirv_file(const std::string& path) {
+    return to_lower(path).ends_with(".spv");
+}
+
+Stage glsl_stage(const std::string& path, const std::string& chosen) {
+    const std::optional<Stage> stage = chosen.empty() ? glsl::stage_from_path(path) : glsl::stage_from_name(chosen);
+    if (!stage && !chosen.empty())
+        fail(ErrorKind::Usage, "unknown stage '%s'; there are: vert, geom, frag, comp", chosen.c_str());
+    if (!stage)
+        fail_at({path}, ErrorKind::Usage,
+                "the name must end in .spv, .vert, .geom, .frag, .comp or .shader_test, or --stage must be given");
+    return *stage;
+}
+
+} // namespace
+
+bool is_shader_test(const std::string& path) {
+    return to_lower(path).ends_with(".shader_test");
+}
+
+bool is_shader_file(const std::string& path) {
+    try {
+        return is_spirv_file(path) || is_shader_test(path) || glsl::stage_from_path(path);
+    } catch (const Error&) {
+        return true; // a stage that tepui lacks, which load() will say
+    }
+}
+
+void SourceArguments::declare(Command& command) {
+    command.option("-D,--define", defines, "Define a GLSL macro").value_name("NAME[=VALUE]");
+    command.option("-I,--include-dir", include_dirs, "Search a folder for #include").value_name("DIR");
+    command.option("--entry", entry, "The entry point (default: the only one, or main)").value_name("NAME");
+    command.option("--spec", specializations, "Set a specialization constant, by id or name").value_name("ID=VALUE");
+    command.option("--stage", stage, "The stage of GLSL files whose name does not tell").value_name("STAGE");
+    command.option("--target-env", target_env, "GLSL's rules: vulkan1.0 to vulkan1.3, or opengl").value_name("ENV");
+}
+
+std::vector<Module> SourceArguments::load(const std::string& path, std::vector<std::string>* included) const {
+    glsl::Options options;
+    options.defines = defines;
+    options.include_dirs = include_dirs;
+    options.target_env = target_env;
+    if (is_shader_test(path))
+        return shader_test::compile_modules(shader_test::read(path), options);
+
+    Module module;
+    module.path = path;
+    module.entry = entry;
+    if (is_spirv_file(path)) {
+        module.words = spirv::words_from_bytes(read_file(path), path);
+        return {module};
+    }
+    const std::string text = read_text_file(path);
+    options.entry = entry.empty() ? options.entry : entry;
+    glsl::Result result = glsl::compile(glsl_stage(path, stage), {path, text}, options);
+    module.words = std::move(result.spirv);
+    if (included != nullptr)
+        included->insert(included->end(), result.included_files.begin(), result.included_files.end());
+    return {module};
+}
+
+void SourceArguments::specialize(std::vector<Module>& modules) const {
+    for (const std::string& setting : specializations) {
+        const std::vector<std::string_view> sides = split(setting, '=');
+        if (sides.size() != 2 || trim(sides[0]).empty() || trim(sides[1]).empty())
+            fail(ErrorKind::Usage, "--spec takes ID=VALUE or NAME=VALUE, not '%s'", setting.c_str());
+        const std::string key(trim(sides[0]));
+        std::vector<std::string> offered;
+        bool found = false;
+        for (Module& module : modules) {
+            for (const spirv::SpecConstantInfo& constant : spirv::inspect(module).spec_constants) {
+                offered.push_back(std::to_string(constant.id) +
+                                  (constant.name.empty() ? "" : " (" + constant.name + ")"));
+                if (key != constant.name && parse_integer(key) != constant.id)
+                    continue;
+                std::erase_if(module.specializations,
+                              [&](const Specialization& earlier) { return earlier.id == constant.id; });
+                module.specializations.push_back({constant.id, std::string(trim(sides[1]))});
+                found = true;
+            }
+        }
+        if (!found && !modules.empty())
+            fail_at({modules.front().path}, ErrorKind::InvalidInput,
+                    "there is no specialization constant '%s'; the shader has: %s", key.c_str(),
+                    offered.empty() ? "none" : join(offered, ", ").c_str());
+    }
+}
+
+} // namespace tepui::tools

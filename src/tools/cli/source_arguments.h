@@ -1,0 +1,30 @@
+// From the user's shader files to SPIR-V modules.
+#pragma once
+
+#include "compiler/options.h"
+#include "tools/cli/command.h"
+
+namespace tepui::tools {
+
+bool is_shader_test(const std::string& path);
+// Whether the name is that of a file which load() takes.
+bool is_shader_file(const std::string& path);
+
+// -D, -I, --entry, --spec, --stage and --target-env.
+struct SourceArguments {
+    std::vector<std::string> defines;
+    std::vector<std::string> include_dirs;
+    std::vector<std::string> specializations;
+    std::string entry;
+    std::string stage;
+    std::string target_env = "vulkan1.2";
+
+    void declare(Command& command);
+
+    // The module of a SPIR-V or GLSL file, or those of a .shader_test file. `included` gains what #include read.
+    std::vector<Module> load(const std::string& path, std::vector<std::string>* included = nullptr) const;
+    // Gives the modules of one pipeline the values of --spec. A value that none of them has a constant for is an error.
+    void specialize(std::vector<Module>& modules) const;
+};
+
+} // namespace tepui::tools

@@ -1,0 +1,153 @@
+// `tepui compile`.
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <memory>
+
+#include "api/compile.h"
+#include "api/container.h"
+#include "compiler/spirv/spirv.h"
+#include "tools/cli/compile_arguments.h"
+#include "tools/commands.h"
+#include "tools/compile/pipelines.h"
+#include "tools/compile/summary.h"
+#include "util/file.h"
+
+namespace tepui::tools {
+namespace {
+
+// Make's syntax, which Ninja reads too.
+std::string escape_for_make(const std::string& path) {
+    std::string escaped;
+    for (const char c : path)
+        (escaped += c == ' ' || c == '#' ? "\\" : c == '$' ? "$" : "") += c;
+    return escaped;
+}
+
+class CompileJob {
+public:
+    void declare(Command& command) {
+        command.option("files", paths_, "SPIR-V, GLSL or .shader_test files, or folders of them")
+            .required()
+            .value_name("FILE");
+        compile_.declare(command).required();
+        sources_.declare(command);
+        command.option("-o,--output", output_, "Write the compiled pipeline, which disasm and run read")
+            .value_name("OUT");
+        command.option("--depfile", depfile_, "Write the files that OUT depends on, for Make or Ninja")
+            .value_name("FILE");
+        command.flag("--listing", listing_, "Print the machine code");
+        command.flag("--print-nir", print_nir_, "Print the optimised and linked IR, which opt reads");
+        command.flag("--json", json_, "Print JSON instead of a table");
+        command.option("--repeat", repeat_, "Compile N times, and report the fastest").value_name("N");
+    }
+
+    int run() {
+        const Backend& backend = find_backend(compile_.target);
+        CompileOptions options = compile_.options();
+        options.listing = listing_;
+        options.print_nir = print_nir_;
+        if (repeat_ == 0)
+            fail(ErrorKind::Usage, "--repeat must be at least 1");
+        if (!depfile_.empty() && output_.empty())
+            fail(ErrorKind::Usage, "--depfile needs -o");
+        if (print_nir_ && json_)
+            fail(ErrorKind::Usage, "--print-nir and --json cannot be combined");
+
+        std::vector<PipelineSource> pipelines =
+            load_pipelines(paths_, sources_, [&](const Error& error) { refuse(error); });
+        if (!output_.empty() && pipelines.size() > 1)
+            fail(ErrorKind::Usage, "-o takes one pipeline, and these files make %zu", pipelines.size());
+        for (PipelineSource& pipeline : pipelines) {
+            try {
+                compile_pipeline(backend, pipeline, options);
+            } catch (const Error& error) {
+                refuse(error.in_file(pipeline.files.front()));
+            }
+        }
+        if (json_)
+            std::fputs(summary_json(shaders_, refusals_, backend.name()).c_str(), stdout);
+        else if (!shaders_.empty() && !print_nir_)
+            std::fputs(summary_table(shaders_, backend.name()).c_str(), stdout);
+        return refusals_.empty() ? exit_success : exit_failure;
+    }
+
+private:
+    void refuse(const Error& error) {
+        if (error.kind() == ErrorKind::Usage)
+            throw error;
+        std::fprintf(stderr, "%s\n", error.describe().c_str());
+        refusals_.push_back({error.place().file, error.place().line, error.what()});
+    }
+
+    void compile_pipeline(const Backend& backend, PipelineSource& source, const CompileOptions& options) {
+        sources_.specialize(source.modules);
+        CompiledPipeline pipeline;
+        auto fastest = std::chrono::duration<double, std::milli>::max();
+        for (uint32_t turn = 0; turn < repeat_; ++turn) {
+            const auto start = std::chrono::steady_clock::now();
+            CompiledPipeline result = compile(backend, source.modules, {}, options);
+            fastest = std::min<decltype(fastest)>(fastest, std::chrono::steady_clock::now() - start);
+            pipeline = std::move(result);
+        }
+        if (options.validate)
+            for (const Module& module : source.modules)
+                warn_if_invalid(module);
+        if (!output_.empty() && refusals_.empty())
+            write_outputs(pipeline, source.files);
+
+        std::fputs(pipeline.nir.c_str(), stdout);
+        for (CompiledShader& shader : pipeline.shaders) {
+            const auto has_stage = [&](const Module& module) { return spirv::stage_of(module) == shader.stage; };
+            const auto module = std::find_if(source.modules.begin(), source.modules.end(), has_stage);
+            const std::string& file = module != source.modules.end() ? module->path : source.files.front();
+            if (listing_ && !json_)
+                std::printf("%s, %s shader%s:\n%s\n", file.c_str(), stage_name(shader.stage),
+                            shader.binning ? " for binning" : "", shader.listing.c_str());
+            shaders_.push_back({file, std::move(shader), fastest.count()});
+        }
+    }
+
+    // Only a warning: the validator also rejects modules that drivers take, such as Slang's.
+    static void warn_if_invalid(const Module& module) {
+        try {
+            spirv::validate(module);
+        } catch (const Error& error) {
+            std::fprintf(stderr, "%s: warning: %s\n", module.path.c_str(), error.what());
+        }
+    }
+
+    void write_outputs(const CompiledPipeline& pipeline, const std::vector<std::string>& inputs) const {
+        if (!depfile_.empty()) {
+            std::string rule = escape_for_make(output_) + ":";
+            for (const std::string& input : inputs)
+                rule += " " + escape_for_make(input);
+            write_text_file(depfile_, rule + "\n");
+        }
+        write_file(output_, to_container(pipeline));
+    }
+
+    std::vector<std::string> paths_;
+    CompileArguments compile_;
+    SourceArguments sources_;
+    std::string output_;
+    std::string depfile_;
+    bool listing_ = false;
+    bool print_nir_ = false;
+    bool json_ = false;
+    uint32_t repeat_ = 1;
+
+    std::vector<ShaderSummary> shaders_;
+    std::vector<Refusal> refusals_;
+};
+
+} // namespace
+
+void add_compile_command(Command& program) {
+    Command command = program.subcommand("compile", "Compile shaders, and print their statistics");
+    const auto job = std::make_shared<CompileJob>();
+    job->declare(command);
+    command.action([job] { return job->run(); });
+}
+
+} // namespace tepui::tools

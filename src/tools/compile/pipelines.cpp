@@ -1,0 +1,89 @@
+#include "tools/compile/pipelines.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "compiler/spirv/spirv.h"
+
+namespace tepui::tools {
+namespace {
+
+struct LoadedFile {
+    PipelineSource source;
+    std::optional<Stage> graphics_stage; // of a file that can be linked with others
+};
+
+std::vector<std::string> shader_files_under(const std::string& folder) {
+    std::vector<std::string> files;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder))
+        if (!entry.is_directory() && is_shader_file(entry.path().string()))
+            files.push_back(entry.path().string());
+    if (files.empty())
+        fail_at({folder}, ErrorKind::InvalidInput, "there is no shader in this folder");
+    std::sort(files.begin(), files.end());
+    return files;
+}
+
+LoadedFile load_one(const std::string& path, const SourceArguments& sources) {
+    LoadedFile file;
+    file.source.files = {path};
+    file.source.modules = sources.load(path, &file.source.files);
+    if (!is_shader_test(path))
+        if (const Stage stage = spirv::stage_of(file.source.modules.front()); stage != Stage::Compute)
+            file.graphics_stage = stage;
+    return file;
+}
+
+// "a/blur.frag.spv" gives "a/blur.spv", so that a shader's GLSL and its SPIR-V stay apart.
+std::string pipeline_name(const std::filesystem::path& path) {
+    const bool compiled = path.extension() == ".spv";
+    std::filesystem::path name = path;
+    if (compiled || path.extension() == ".glsl")
+        name.replace_extension();
+    return name.replace_extension().string() + (compiled ? ".spv" : "");
+}
+
+} // namespace
+
+std::vector<PipelineSource> load_pipelines(const std::vector<std::string>& paths, const SourceArguments& sources,
+                                           const std::function<void(const Error&)>& report) {
+    std::vector<LoadedFile> files;
+    bool link_all = true;
+    unsigned stages_seen = 0;
+    for (const std::string& path : paths) {
+        const bool is_folder = std::filesystem::is_directory(path);
+        link_all = link_all && !is_folder;
+        for (const std::string& file : is_folder ? shader_files_under(path) : std::vector{path}) {
+            try {
+                files.push_back(load_one(file, sources));
+            } catch (const Error& error) {
+                report(error.in_file(file));
+                continue;
+            }
+            const unsigned stage_bit = files.back().graphics_stage ? 1U << unsigned(*files.back().graphics_stage) : 0;
+            link_all = link_all && (stages_seen & stage_bit) == 0;
+            stages_seen |= stage_bit;
+        }
+    }
+
+    std::vector<PipelineSource> pipelines;
+    std::map<std::string, size_t> by_name;
+    for (LoadedFile& file : files) {
+        const size_t position =
+            file.graphics_stage
+                ? by_name.emplace(link_all ? "" : pipeline_name(file.source.files.front()), pipelines.size())
+                      .first->second
+                : pipelines.size();
+        if (position == pipelines.size()) {
+            pipelines.push_back(std::move(file.source));
+            continue;
+        }
+        PipelineSource& pipeline = pipelines[position];
+        pipeline.modules.push_back(std::move(file.source.modules.front()));
+        pipeline.files.insert(pipeline.files.end(), file.source.files.begin(), file.source.files.end());
+    }
+    return pipelines;
+}
+
+} // namespace tepui::tools

@@ -1,0 +1,20 @@
+// Which of the files on a command line belong together.
+#pragma once
+
+#include "tools/cli/source_arguments.h"
+#include "util/error.h"
+
+namespace tepui::tools {
+
+struct PipelineSource {
+    std::vector<Module> modules;
+    std::vector<std::string> files; // all that was read, for a depfile
+};
+
+// Folders are searched for shaders. A compute shader or a .shader_test file is a pipeline of its own. Graphics files
+// are linked into one if they were all named and no two have the same stage; otherwise those are linked whose paths
+// differ only in their endings. A file that cannot be loaded goes to `report`, and is left out.
+std::vector<PipelineSource> load_pipelines(const std::vector<std::string>& paths, const SourceArguments& sources,
+                                           const std::function<void(const Error&)>& report);
+
+} // namespace tepui::tools

@@ -1,0 +1,60 @@
+#include "tools/compile/summary.h"
+
+#include <nlohmann/json.hpp>
+
+#include "util/text.h"
+
+namespace tepui::tools {
+
+std::string summary_table(const std::vector<ShaderSummary>& shaders, const std::string& target) {
+    int width = int(target.size());
+    for (const ShaderSummary& row : shaders)
+        width = std::max(width, int(row.file.size()));
+    std::string table =
+        format("%-*s  %-12s  instructions  occupancy  registers  spills:fills  scratch  loops  schedule        ms\n",
+               width, target.c_str(), "stage");
+    for (const ShaderSummary& row : shaders) {
+        const Statistics& figures = row.shader.statistics;
+        const std::string stage = std::string(stage_name(row.shader.stage)) + (row.shader.binning ? " bin" : "");
+        append_format(table, "%-*s  %-12s  %12u  %9u  %9u  %12s  %7u  %5u  %-8s  %8.3f\n", width, row.file.c_str(),
+                      stage.c_str(), figures.instructions, figures.occupancy, figures.registers,
+                      format("%u:%u", figures.spills, figures.fills).c_str(), figures.scratch_bytes, figures.loops,
+                      schedule_mode_name(figures.schedule_mode), row.compile_ms);
+    }
+    return table;
+}
+
+std::string summary_json(const std::vector<ShaderSummary>& shaders, const std::vector<Refusal>& refusals,
+                         const std::string& target) {
+    using Json = nlohmann::ordered_json;
+    Json document = {{"version", 1}, {"target", target}, {"shaders", Json::array()}, {"errors", Json::array()}};
+    for (const ShaderSummary& row : shaders) {
+        const Statistics& figures = row.shader.statistics;
+        Json entry = {
+            {"file", row.file},
+            {"stage", stage_name(row.shader.stage)},
+            {"binning", row.shader.binning},
+            {"instructions", figures.instructions},
+            {"occupancy", figures.occupancy},
+            {"scratch_bytes", figures.scratch_bytes},
+            {"compile_ms", row.compile_ms},
+            {"code_bytes", row.shader.code.size()},
+            {"registers", figures.registers},
+            {"loops", figures.loops},
+            {"spills", figures.spills},
+            {"fills", figures.fills},
+            {"allocator_moves", figures.allocator_moves},
+            {"schedule_mode", schedule_mode_name(figures.schedule_mode)},
+        };
+        for (const Counter& counter : figures.counters)
+            entry.emplace(counter.name, counter.value);
+        if (!row.shader.listing.empty())
+            entry["listing"] = row.shader.listing;
+        document["shaders"].push_back(entry);
+    }
+    for (const Refusal& refusal : refusals)
+        document["errors"].push_back({{"file", refusal.file}, {"line", refusal.line}, {"message", refusal.message}});
+    return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+} // namespace tepui::tools
