@@ -49,6 +49,19 @@ nir::Shader read_and_optimize(const Module& module, const nir::Tuning& tuning, c
     }
 }
 
+void note_fragment_behaviour(nir::Shader& shader) {
+    FragmentInfo& info = shader.interface.fragment;
+    info.has_side_effects = info.depends_on_position = false;
+    for (const nir::Instr& instr : shader.instrs) {
+        const nir::Memory memory = instr.info().memory;
+        info.has_side_effects |=
+            instr.has(nir::trait::writes) && (memory == nir::Memory::Buffer || memory == nir::Memory::Image);
+        info.depends_on_position |= instr.has(nir::trait::convergent) || instr.op == nir::Op::load_frag_coord ||
+                                    instr.op == nir::Op::load_point_coord || instr.op == nir::Op::load_sample_mask_in ||
+                                    instr.op == nir::Op::load_subgroup_invocation;
+    }
+}
+
 } // namespace
 
 std::vector<nir::Shader> prepare_stages(const Backend& backend, std::span<const Module> modules, const VariantKey& key,
@@ -63,6 +76,8 @@ std::vector<nir::Shader> prepare_stages(const Backend& backend, std::span<const 
         return stages;
 
     link::link(stages, tunings, key);
+    if (stages.back().stage() == Stage::Fragment)
+        note_fragment_behaviour(stages.back());
     if (options.validate)
         for (const nir::Shader& shader : stages)
             nir::validate(shader, "linking");

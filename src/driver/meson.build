@@ -25,3 +25,5 @@ endif
 driver_deps = [api_dep, glsl_dep, runtime_dep, simulator_deps]
 libdriver = static_library('driver', driver_sources, dependencies: driver_deps)
 driver_dep = declare_dependency(link_with: libdriver, dependencies: driver_deps)
+
+unit_tests += {'driver': {'sources': files('tests/shader_test_test.cpp'), 'dependencies': driver_dep}}

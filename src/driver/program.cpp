@@ -1,6 +1,7 @@
 #include "driver/program.h"
 
 #include "api/compile.h"
+#include "compiler/spirv/spirv.h"
 #include "driver/nir/executor.h"
 #include "driver/v3d/executor.h"
 #include "tepui_config.h"
@@ -28,17 +29,28 @@ std::unique_ptr<Executor> make_target_executor(const CompiledPipeline& pipeline)
     return factory(pipeline);
 }
 
+Program compile_program(std::string_view target, std::span<const Module> modules, const VariantKey& key,
+                        const CompileOptions& options) {
+    if (target == nir_target)
+        return Program(prepare_stages(interpreter_backend(), modules, key, options));
+    if (target != unoptimized_nir_target)
+        return Program(compile(find_backend(target), modules, key, options));
+    std::vector<nir::Shader> stages;
+    for (const Module& module : modules)
+        stages.push_back(spirv::read(module, {}, key));
+    return Program(std::move(stages));
+}
+
 } // namespace
 
 void check_runnable(std::string_view target) {
-    if (target != nir_target)
+    if (target != nir_target && target != unoptimized_nir_target)
         find_backend(target);
 }
 
 Program::Program(std::string_view target, std::span<const Module> modules, const VariantKey& key,
                  const CompileOptions& options)
-    : Program(target == nir_target ? Program(prepare_stages(interpreter_backend(), modules, key, options))
-                                   : Program(compile(find_backend(target), modules, key, options))) {}
+    : Program(compile_program(target, modules, key, options)) {}
 
 Program::Program(CompiledPipeline pipeline)
     : pipeline_(std::make_unique<CompiledPipeline>(std::move(pipeline))), executor_(make_target_executor(*pipeline_)) {}

@@ -16,6 +16,8 @@ namespace tepui::driver {
 
 // The reference interpreter's name as a target.
 inline constexpr std::string_view nir_target = "nir";
+// The same on what the SPIR-V reader built, with no optimising and no linking: varyings need explicit locations.
+inline constexpr std::string_view unoptimized_nir_target = "nir-unoptimized";
 
 // Throws a usage Error, which lists the targets, unless this build can run code for `target`.
 void check_runnable(std::string_view target);

@@ -3,6 +3,8 @@
 int main(int argc, char** argv) {
     using namespace tepui::tools;
     return run_program("tepui", "Compile, run and measure GPU shaders, with no GPU", argc, argv, [](Command& program) {
+        add_run_command(program);
+        add_fuzz_command(program);
         add_replay_command(program);
         add_asm_command(program);
         add_disasm_command(program);

@@ -42,6 +42,13 @@ tools_sources = files(
   'machine/job.cpp',
   'machine/machine.cpp',
   'machine/replay.cpp',
+  'run/buffers.cpp',
+  'run/run_command.cpp',
+  'fuzz/check.cpp',
+  'fuzz/expressions.cpp',
+  'fuzz/fuzz_command.cpp',
+  'fuzz/generator.cpp',
+  'fuzz/tree.cpp',
 )
 if 'broadcom' in backends
   tools_sources += files('machine/v3d.cpp')

@@ -62,7 +62,9 @@ void record_failure(const Error& error, RunResult& result) {
 // The compiled variants of a file's program. They and their memory last for both passes over the commands.
 class Variants {
 public:
-    Variants(const File& file, const RunOptions& options) : file_(file), options_(options) {}
+    Variants(const File& file, const RunOptions& options) : file_(file), options_(options) {
+        device.counters.step_limit = options.step_limit;
+    }
 
     const driver::Program& get(const VariantKey& key) {
         for (const auto& [known, program] : programs_)
@@ -97,7 +99,8 @@ public:
         raster_.program_point_size = file.es;
     }
 
-    RunResult run(bool keep_image) {
+    RunResult run(bool keep_image, bool record = false) {
+        record_ = record;
         try {
             for (; now_ < commands_.size(); ++now_)
                 run_command(commands_[now_]);
@@ -156,7 +159,9 @@ private:
         if (bindings_.run_buffer_command(command) || bindings_.textures.run(command) ||
             bindings_.uniforms.run(command, draw_framebuffer_->width, draw_framebuffer_->height))
             return;
-        if (const std::string wrong = probe(command); !wrong.empty())
+        if (record_ && (probes_pixels(command) || command.verb == Verb::ProbeSsbo))
+            record(command);
+        else if (const std::string wrong = probe(command); !wrong.empty())
             note_failure(Error(ErrorKind::Fault, wrong, {file_.path, command.line}));
     }
 
@@ -250,7 +255,15 @@ private:
         const CompiledPipeline& pipeline = program().pipeline();
         if (const Interface* geometry = pipeline.interface(Stage::Geometry))
             key_.points = geometry->geometry.output == Primitive::Points;
-        // DEPTH
+        key_.depth_modes.clear();
+        for (const CompiledStage& stage : pipeline.stages)
+            for (const Resource& resource : stage.interface.resources) {
+                if (!resource.shadow)
+                    continue;
+                const DepthMode mode = bindings_.textures.depth_mode(resource, bindings_.uniforms.unit(resource, 0));
+                if (mode != DepthMode::Luminance)
+                    key_.depth_modes.push_back({resource.name, mode});
+            }
         return program();
     }
 
@@ -305,14 +318,30 @@ private:
         }
     }
 
+    std::span<const uint8_t> probed_bytes(const Command& command) {
+        return bindings_.buffer_bytes(ResourceKind::StorageBuffer, command.whole(0), command.whole(1),
+                                      4 * command.values.size());
+    }
+
+    void record(const Command& command) {
+        std::vector<uint32_t>& words = result_.recorded;
+        if (command.verb == Verb::ProbeSsbo) {
+            words.resize(words.size() + command.values.size());
+            std::memcpy(&words[words.size() - command.values.size()], probed_bytes(command).data(),
+                        4 * command.values.size());
+            return;
+        }
+        const runtime::Surface& surface = read_framebuffer_->colors[0];
+        const PixelRect rect = probed_pixels(command, read_framebuffer_->width, read_framebuffer_->height);
+        const runtime::Texel texel = surface.format.decode(surface.texel(rect.x, rect.y));
+        words.insert(words.end(), texel.begin(), texel.end());
+    }
+
     std::string probe(const Command& command) {
         if (probes_pixels(command))
             return probe_pixels(command, *read_framebuffer_, tolerance_);
-        if (command.verb == Verb::ProbeSsbo) {
-            const auto bytes = bindings_.buffer_bytes(ResourceKind::StorageBuffer, command.whole(0), command.whole(1),
-                                                      4 * command.values.size());
-            return probe_words(command.type.base, bytes, command.words[0], command.values, tolerance_);
-        }
+        if (command.verb == Verb::ProbeSsbo)
+            return probe_words(command.type.base, probed_bytes(command), command.words[0], command.values, tolerance_);
         TEPUI_CHECK(command.verb == Verb::ProbeAtomicCounter);
         const size_t first = command.has(form::buffer) ? 1 : 0;
         const auto bytes = bindings_.buffer_bytes(ResourceKind::AtomicCounterBuffer, first == 0 ? 0 : command.whole(0),
@@ -325,12 +354,13 @@ private:
     Variants& variants_;
     bool short_cuts_;
     uint32_t now_ = 0;
+    bool record_ = false;
     bool has_drawn_ = false;
     RunResult result_;
 
     GlBindings bindings_;
     Attributes attributes_;
-    VariantKey key_;
+    VariantKey key_{.clamp_vertex_color = true};
     runtime::RasterState raster_;
     std::array<float, 4> tolerance_{0.01F, 0.01F, 0.01F, 0.01F};
     std::optional<runtime::Texel> clear_color_;
@@ -354,7 +384,7 @@ RunResult run(const File& file, const RunOptions& options) {
         Variants variants(file, options);
         const bool short_cuts = !options.shade_all && !options.keep_image;
         Runner runner(file, commands, variants, short_cuts);
-        result = runner.run(options.keep_image);
+        result = runner.run(options.keep_image, options.record);
         // The short cuts leave holes in the picture.
         if (result.outcome == Outcome::Fail && short_cuts && runner.has_drawn())
             result.rgba8 = Runner(file, commands, variants, false).run(true).rgba8;

@@ -6,6 +6,7 @@
 
 #include "compiler/options.h"
 #include "driver/shader_test/file.h"
+#include "runtime/counters.h"
 
 namespace tepui::shader_test {
 
@@ -18,6 +19,9 @@ struct RunOptions {
     bool shade_all = false;
     // Return the image of a case that passes too.
     bool keep_image = false;
+    // Probes of pixels and storage buffers check nothing, and add what they read to RunResult::recorded.
+    bool record = false;
+    uint64_t step_limit = runtime::default_step_limit;
 };
 
 struct RunResult {
@@ -28,6 +32,7 @@ struct RunResult {
     uint32_t width = 0;
     uint32_t height = 0;
     std::vector<uint8_t> rgba8; // row 0 is the bottom one
+    std::vector<uint32_t> recorded; // a buffer's words, and four for a probe's first pixel
 };
 
 // ErrorKind::Unsupported becomes Skip, and every other Error becomes Fail.

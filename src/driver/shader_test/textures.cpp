@@ -277,9 +277,9 @@ std::array<Swizzle, 4> Textures::full_swizzle(const Object& object) {
     return result;
 }
 
-std::array<Swizzle, 4> Textures::comparison_swizzle(const Resource& resource, uint32_t unit) const {
+DepthMode Textures::depth_mode(const Resource& resource, uint32_t unit) const {
     const Object* object = bound(resource, unit);
-    return full_swizzle(object != nullptr ? *object : Object{.is_depth = true});
+    return object != nullptr ? object->depth_mode : DepthMode::Luminance;
 }
 
 driver::Descriptor Textures::descriptor(const Resource& resource, uint32_t unit) const {

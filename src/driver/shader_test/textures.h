@@ -11,9 +11,6 @@
 
 namespace tepui::shader_test {
 
-// How a depth texture's one value becomes a colour.
-enum class DepthMode : uint8_t { Luminance, Intensity, Alpha, Red };
-
 class Textures {
 public:
     explicit Textures(runtime::Memory& memory) : memory_(memory) {}
@@ -23,8 +20,7 @@ public:
 
     // What a sampler or an image that is set to `unit` reads.
     driver::Descriptor descriptor(const Resource& resource, uint32_t unit) const;
-    // The swizzle that follows a depth comparison on a unit.
-    std::array<runtime::Swizzle, 4> comparison_swizzle(const Resource& resource, uint32_t unit) const;
+    DepthMode depth_mode(const Resource& resource, uint32_t unit) const;
     // Level 0 of the texture that a unit got last.
     runtime::Surface surface(uint32_t unit) const;
     // Whether 16-bit floats would lose some of a texture's precision.

@@ -1,0 +1,116 @@
+// The .shader_test executor, on the reference interpreter.
+#include <gtest/gtest.h>
+
+#include "driver/shader_test/commands.h"
+#include "driver/shader_test/run.h"
+#include "util/text.h"
+
+namespace tepui::shader_test {
+
+namespace {
+
+constexpr const char* colour_program = R"([require]
+GLSL >= 1.30
+SIZE 64 32
+[vertex shader passthrough]
+[fragment shader]
+uniform vec4 colours[2];
+uniform bool gradient;
+void main() { gl_FragColor = gradient ? vec4(gl_FragCoord.x / 64.0) : colours[1]; }
+[test]
+)";
+
+RunResult run_text(const std::string& text) {
+    return run(parse("case.shader_test", normalize_text(text)), {.target = "nir"});
+}
+
+RunResult run_commands(const std::string& commands) {
+    return run_text(colour_program + commands);
+}
+
+} // namespace
+
+TEST(ShaderTestFile, KeepsSourcesAndTheirLines) {
+    const File file = parse("a", "# note\n[require]\nGLSL ES >= 3.00\n[vertex shader]\none\n[ Vertex  Shader ]\ntwo\n"
+                                 "[test]\n\nclear # why\n");
+    EXPECT_TRUE(file.es);
+    EXPECT_EQ(file.glsl_version, 300U);
+    ASSERT_EQ(file.shaders[0].size(), 2U);
+    EXPECT_EQ(file.shaders[0][1].text, "two\n");
+    EXPECT_EQ(file.shaders[0][1].first_line, 7U);
+    ASSERT_EQ(file.test.size(), 1U);
+    EXPECT_EQ(file.test[0].number, 10U);
+    EXPECT_EQ(file.test[0].text, "clear");
+    EXPECT_THROW(parse("a", "[fragmnet shader]\n"), Error);
+}
+
+TEST(ShaderTestFile, ReadsValuesAsPiglitDoes) {
+    EXPECT_EQ(parse_value(BaseType::Float, "0x7f800000"), 0x7f800000U);
+    EXPECT_EQ(parse_value(BaseType::Float, "-2"), 0xc0000000U);
+    EXPECT_EQ(parse_value(BaseType::Int, "-1"), 0xffffffffU);
+    EXPECT_THROW(parse_value(BaseType::Uint, "4294967296"), Error);
+    EXPECT_EQ(parse_type("mat2x3").rows, 3);
+    EXPECT_EQ(parse_type("mat2x3").columns, 2);
+}
+
+TEST(ShaderTestRun, ProbesPassAndFail) {
+    const std::string draw = "uniform vec4 colours[1] 0 1 0 1\r\ndraw rect ortho 0 0 64 31\r\n";
+    EXPECT_EQ(run_commands(draw + "probe rect rgba (0, 0, 64, 31) (0, 1, 0, 1)").log, "");
+    const RunResult result = run_commands(draw + "probe all rgb 0 1 0");
+    EXPECT_EQ(result.outcome, Outcome::Fail);
+    EXPECT_EQ(result.message, "case.shader_test:12: pixel (0, 31) is (0, 0, 0), and (0, 1, 0) was expected");
+}
+
+TEST(ShaderTestRun, AFailureHasTheWholePicture) {
+    const RunResult result = run_commands("uniform int gradient 1\ndraw rect -1 -1 2 2\nprobe rgb 0 0 1 1 1");
+    EXPECT_EQ(result.outcome, Outcome::Fail);
+    ASSERT_EQ(result.rgba8.size(), 64U * 32 * 4);
+    EXPECT_EQ(result.rgba8.back(), 253);
+}
+
+TEST(ShaderTestRun, MistakesAreFailures) {
+    for (const char* commands :
+         {"sparkle", "probe all rgba 0 0 0", "probe rgb 64 0 0 0 0", "uniform vec4 colurs 0 0 0 0",
+          "draw arrays GL_HEXAGONS 0 6", "enable GL_FOG", "probe ssbo int 0 0 == 0", "link error",
+          "texture rgbw 0 (100000, 8)", "fb tex 2d 3", "compute 1 1 1"}) {
+        const RunResult result = run_commands(commands);
+        EXPECT_EQ(result.outcome, Outcome::Fail) << commands;
+        EXPECT_TRUE(result.message.starts_with("case.shader_test:10: ")) << result.message;
+    }
+}
+
+TEST(ShaderTestRun, SideEffectsSeeEveryPixelAndNoHelper) {
+    EXPECT_EQ(run_text(R"([require]
+GLSL >= 4.20
+SIZE 40 40
+[vertex shader passthrough]
+[fragment shader]
+layout(binding = 0) uniform atomic_uint count;
+out vec4 colour;
+void main() { atomicCounterIncrement(count); colour = vec4(1); }
+[test]
+atomic counters 1
+draw rect ortho 1 1 37 35
+probe atomic counter 0 == 1295
+)")
+                  .log,
+              "");
+}
+
+TEST(ShaderTestRun, AnEndlessLoopMeetsTheStepLimit) {
+    File file = parse("case.shader_test", R"([require]
+GLSL >= 4.30
+[compute shader]
+layout(local_size_x = 1) in;
+layout(binding = 0) buffer Data { uint stop; uint turns; };
+void main() { while (stop == 0u) ++turns; }
+[test]
+ssbo 0 8
+compute 1 1 1
+)");
+    const RunResult result = run(file, {.target = "nir", .step_limit = 1000});
+    EXPECT_EQ(result.outcome, Outcome::Fail);
+    EXPECT_NE(result.message.find("step limit of 1000"), std::string::npos) << result.message;
+}
+
+} // namespace tepui::shader_test

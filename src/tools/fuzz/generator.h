@@ -1,0 +1,23 @@
+// Valid, terminating programs with defined results, each a whole .shader_test file made from a seed.
+#pragma once
+
+#include <span>
+
+#include "compiler/stage.h"
+#include "tools/fuzz/tree.h"
+
+namespace tepui::fuzz {
+
+struct Program {
+    Node tree; // all but the probes
+    std::vector<std::string> probes; // each lacks its four expected words, and what follows them
+    std::string probe_ending;
+
+    // With no `expected` words, the probes expect zeros.
+    std::string text(const Node& shrunk_tree, std::span<const uint32_t> expected = {}) const;
+};
+
+// `stage` does the work. Every invocation hashes its variables into four words, which a probe reads.
+Program generate(uint64_t seed, Stage stage);
+
+} // namespace tepui::fuzz
