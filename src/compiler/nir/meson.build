@@ -50,3 +50,11 @@ nir_sources = files(
 
 libnir = static_library('nir', nir_sources, nir_generated_headers, nir_generated_sources, dependencies: util_dep)
 nir_dep = declare_dependency(link_with: libnir, sources: nir_generated_headers, dependencies: util_dep)
+
+nir_rule_table = custom_target('rule_table.inc', input: ['tests/rule_table.inc.mako', nir_rule_tables],
+                               output: 'rule_table.inc', command: [render_template, '@INPUT@', '@OUTPUT@'])
+unit_tests += {'nir': {'dependencies': nir_dep, 'sources': [nir_rule_table, files(
+  'tests/analysis_test.cpp',
+  'tests/passes_test.cpp',
+  'tests/rules_test.cpp',
+)]}}

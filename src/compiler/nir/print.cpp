@@ -35,12 +35,17 @@ public:
     std::string run() {
         out_ = print_header(shader_);
         for (uint32_t index = 1; index < shader_.size(); ++index)
-            if (!shader_[index].is_constant_or_undef())
+            if (!shader_[index].is_constant_or_undef() && !is_empty_else(index))
                 print_instr(index, shader_[index]);
         return std::move(out_);
     }
 
 private:
+    bool is_empty_else(uint32_t index) const {
+        const Instr& instr = shader_[index];
+        return instr.op == Op::else_ && instr.source_count == 0 && instr.partner() == index + 1;
+    }
+
     void print_source(Value value) {
         const Instr& instr = shader_.def(value);
         if (!value) {
