@@ -1,0 +1,256 @@
+// Draws with Mesa's V3D code on the simulator, and with the source on the nir interpreter, and compares the images:
+// v3d-check-mesa-draws DEVICE SHADER_DB_DIR LISTINGS_DIR. This checks the simulator's graphics side against outside
+// code.
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <functional>
+#include <random>
+
+#include "broadcom/compiler/launch.h"
+#include "broadcom/qpu/coding.h"
+#include "broadcom/qpu/validate.h"
+#include "driver/device.h"
+#include "driver/shader_test/file.h"
+#include "util/archive.h"
+#include "util/bits.h"
+#include "util/error.h"
+#include "util/file.h"
+#include "util/text.h"
+
+namespace tepui::driver {
+namespace {
+
+// What a listing does not say: how Mesa laid the shader's interface out. Lists are separated by blanks.
+struct MesaCase {
+    const char* name;
+    // In VPM order, each with its number of components.
+    std::vector<std::pair<const char*, unsigned>> attributes;
+    // A letter for each varying: perspective, linear or flat.
+    const char* varyings;
+    // The vec4 slots of "push[N]". "+" continues a matrix, and "y" is the window's y transform.
+    const char* vertex_slots;
+    const char* fragment_slots;
+    const char* samplers = "";
+    bool discards = false;
+};
+
+const MesaCase mesa_cases[] = {
+    {"glmark/1-21", {{"position", 2}, {"uvIn", 2}}, "pp", "", "color1 color2"},
+    {"chromeos/16-2", {{"position", 2}, {"localCoord", 2}}, "pp", "sk_RTAdjust", "", "uTextureSampler_0_Stage0"},
+    {"chromeos/43-2", {{"inPosition", 2}, {"inColor", 4}, {"inQuadEdge", 4}}, "pppppppp", "sk_RTAdjust", "y"},
+    {"skia/61-10",
+     {{"position", 2}, {"coverage", 1}, {"color", 4}},
+     "lffff",
+     "sk_RTAdjust",
+     "uDstTextureUpperLeft_Stage1 uDstTextureCoordScale_Stage1 y",
+     "uDstTextureSampler_Stage1",
+     true},
+    {"humus-dynamicbranching/4",
+     {{"gl_Vertex", 4}, {"textureCoord", 2}, {"tangent", 3}, {"binormal", 3}, {"normal", 3}},
+     "ppppp",
+     "camPos gl_ModelViewProjectionMatrix + + +",
+     "plxCoeffs hasParallax",
+     "Base Bump"},
+};
+
+template <typename Row>
+const Row& row_named(const std::vector<Row>& rows, std::string_view name) {
+    for (const Row& row : rows)
+        if (row.name == name)
+            return row;
+    fail(ErrorKind::Internal, "the interface has no '%s'", std::string(name).c_str());
+}
+
+uint32_t number_after(std::string_view text, std::string_view mark) {
+    const std::string_view rest = text.substr(text.find(mark) + mark.size());
+    return uint32_t(parse_integer(rest.substr(0, rest.find_first_of("]) "))).value());
+}
+
+v3d::Uniform pushed_word(uint32_t index, const char* slot_names, const Interface& interface) {
+    const std::vector<std::string_view> slots = split_words(slot_names);
+    uint32_t slot = index / 4, column = 0;
+    for (; slots.at(slot) == "+"; --slot)
+        ++column;
+    if (slots[slot] == "y")
+        return {v3d::UniformKind::Constant, 0, as_bits(index % 2 == 0 ? 1 : 0)};
+    const Uniform& uniform = row_named(interface.uniforms, slots[slot]);
+    return {v3d::UniformKind::BufferWord, 0, uniform.offset + column * uniform.matrix_stride + index % 4 * 4};
+}
+
+v3d::Uniform annotated_uniform(std::string_view note, const MesaCase& test, const Interface& interface) {
+    using Kind = v3d::UniformKind;
+    if (note.starts_with("(0x"))
+        return {Kind::Constant, 0, number_after(note, "(")};
+    if (note.starts_with("(push["))
+        return pushed_word(number_after(note, "["),
+                           interface.stage == Stage::Vertex ? test.vertex_slots : test.fragment_slots, interface);
+    if (note.starts_with("(vp_"))
+        return {note.ends_with("offset)") ? Kind::ViewportDepthOffset : Kind::ViewportScale, 0,
+                uint32_t(note[4] - 'x')};
+    const Resource& sampler = row_named(interface.resources, split_words(test.samplers).at(number_after(note, "tex[")));
+    return {note.find(".p0") != note.npos ? Kind::TextureState : Kind::SamplerState,
+            uint16_t(&sampler - interface.resources.data()), number_after(note, "| ")};
+}
+
+// Both vertex variants store the position as four varyings before the real ones.
+void describe_interface(const MesaCase& test, const Interface& interface, bool binning, v3d::Launch& launch) {
+    for (const char mode : std::string_view(binning ? "" : test.varyings)) {
+        using Mode = v3d::VaryingMode;
+        launch.outputs.varyings.emplace_back();
+        launch.fragment.varyings.push_back({{},
+                                            mode == 'p'   ? Mode::Perspective
+                                            : mode == 'l' ? Mode::Linear
+                                                          : Mode::Flat});
+    }
+    launch.fragment.writes_z = test.discards;
+    if (interface.stage == Stage::Fragment)
+        return;
+    launch.outputs.clip_position = binning ? 0 : v3d::no_row;
+    launch.outputs.screen_xy = binning ? 4 : 0;
+    launch.outputs.screen_z = binning ? v3d::no_row : 2;
+    launch.outputs.first_varying = binning ? 10 : 8;
+    for (const auto& [name, components] : test.attributes)
+        for (uint8_t component = 0; component < components; ++component)
+            launch.vertex_inputs.attributes.push_back(
+                {uint16_t(row_named(interface.inputs, name).location), component});
+}
+
+// `text` starts after "MESA_SHADER_". The uniform stream is the instructions' annotations, in order.
+CompiledShader mesa_shader(std::string_view text, const MesaCase& test, const CompiledPipeline& pipeline) {
+    CompiledShader shader{text.starts_with("FRAGMENT") ? Stage::Fragment : Stage::Vertex,
+                          text.starts_with("VERTEX_BIN")};
+    const Interface& interface = *pipeline.interface(shader.stage);
+    v3d::Launch launch;
+    std::vector<uint64_t> words;
+    for (const std::string_view line : split(text, '\n')) {
+        if (!line.starts_with("0x"))
+            continue;
+        words.push_back(std::stoull(std::string(line), nullptr, 16));
+        if (const size_t note = line.find('('); note != line.npos)
+            launch.uniforms.push_back(annotated_uniform(line.substr(note), test, interface));
+    }
+    const qpu::Device& device = *qpu::find_device(pipeline.target);
+    const qpu::Threading threading = qpu::infer_threading(device, qpu::decode_program(device, words));
+    launch.threads = threading.threads;
+    launch.single_segment = threading.single_segment;
+    describe_interface(test, interface, shader.binning, launch);
+    shader.code = qpu::bytes_from_words(words);
+    shader.launch = to_archive(launch);
+    return shader;
+}
+
+CompiledPipeline mesa_pipeline(const std::string& target, const std::string& listing, const MesaCase& test,
+                               const CompiledPipeline& reference) {
+    constexpr std::string_view header = "MESA_SHADER_";
+    CompiledPipeline pipeline{target, reference.stages};
+    for (size_t at = listing.find(header); at != listing.npos;) {
+        const size_t first = at + header.size();
+        at = listing.find(header, first);
+        pipeline.shaders.push_back(mesa_shader(std::string_view(listing).substr(first, at - first), test, pipeline));
+    }
+    return pipeline;
+}
+
+// Reproducible values, chosen so that triangles land on the screen and nothing is steep.
+class ArbitraryState final : public Bindings {
+public:
+    explicit ArbitraryState(runtime::Memory& memory) : memory_(memory) {}
+
+    // In sixteenths, so that without perspective vertices fall exactly on subpixels.
+    float between(float low, float high) {
+        return std::round(16 * (low + (high - low) * float(random_() % 1024) / 1024)) / 16;
+    }
+
+    void fill_uniforms(const Interface& interface, std::span<uint8_t> block) override {
+        for (const Uniform& uniform : interface.uniforms) {
+            for (unsigned i = 0; i < unsigned{uniform.columns} * uniform.rows; ++i) {
+                const unsigned column = i / uniform.rows, row = i % uniform.rows;
+                const bool is_scale = uniform.columns > 1 ? column == row : row % 2 == 0;
+                const float value = is_scale ? between(0.7F, 1) : between(-0.2F, 0.2F);
+                const uint32_t word = uniform.type == BaseType::Float ? as_bits(value) : 1;
+                std::memcpy(&block[uniform.offset + column * uniform.matrix_stride + 4 * row], &word, 4);
+            }
+        }
+    }
+
+    Descriptor descriptor(const Resource&, uint32_t) override {
+        std::vector<uint32_t> texels(4);
+        std::generate(texels.begin(), texels.end(), std::ref(random_));
+        Descriptor bound;
+        bound.texture.address = memory_.allocate_words("texture", texels).address();
+        bound.texture.size = {2, 2, 1};
+        bound.sampler.mag_filter = bound.sampler.min_filter = runtime::Filter::Linear;
+        return bound;
+    }
+
+private:
+    runtime::Memory& memory_;
+    std::mt19937 random_{1};
+};
+
+constexpr uint32_t image_side = 96, drawn_vertices = 24;
+// No shader writes this.
+constexpr float background = -100;
+
+std::vector<float> draw_image(const std::function<Program()>& make_program) {
+    Device device;
+    const Program program = make_program();
+    ArbitraryState state(device.memory);
+    const std::vector<Varying>& inputs = program.pipeline().interface(Stage::Vertex)->inputs;
+    std::vector<float> vertex_data(inputs.size() * drawn_vertices * 4);
+    for (size_t i = 0; i < vertex_data.size(); ++i)
+        vertex_data[i] = i % 4 == 3 ? state.between(0.8F, 2) : state.between(-1, 1);
+    Draw draw{.vertex_count = drawn_vertices};
+    draw.raster.viewport = runtime::Viewport::covering(image_side, image_side);
+    const runtime::Format vec4{runtime::Layout::RGBA32, runtime::Numeric::Float};
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        const auto* first = reinterpret_cast<const uint8_t*>(&vertex_data[i * drawn_vertices * 4]);
+        draw.attributes.push_back({inputs[i].location, vec4, {first, drawn_vertices * 16}, 16});
+    }
+    std::vector<float> image(image_side * image_side * 4, background);
+    auto* bytes = reinterpret_cast<uint8_t*>(image.data());
+    device.draw(program, state, draw, {image_side, image_side, {{vec4, image_side, image_side, bytes}}});
+    return image;
+}
+
+// Colours pass through 16-bit floats, and vertices snap to subpixels, which moves a few pixels on the edges.
+bool check_mesa_case(const MesaCase& test, const std::string& target, const std::string& sources,
+                     const std::string& listings) {
+    const std::vector<Module> modules =
+        shader_test::compile_modules(shader_test::read(sources + "/" + test.name + ".shader_test"));
+    const auto interpreted = [&] { return Program(nir_target, modules, {}, {}); };
+    const std::string listing = read_text_file(listings + "/" + test.name + ".txt");
+    const std::vector<float> expected = draw_image(interpreted);
+    const std::vector<float> actual =
+        draw_image([&] { return Program(mesa_pipeline(target, listing, test, interpreted().pipeline())); });
+
+    unsigned drawn = 0, different = 0;
+    for (size_t pixel = 0; pixel < expected.size(); pixel += 4) {
+        bool same = true;
+        for (size_t i = pixel; i < pixel + 4; ++i)
+            same &= std::abs(actual[i] - expected[i]) <= 1e-3 + 3e-3 * std::abs(expected[i]);
+        drawn += expected[pixel] != background;
+        different += !same;
+    }
+    const bool passes = drawn >= 500 && different * 100 <= drawn;
+    std::printf("%s, Mesa's %s: %u of %u drawn pixels differ from the nir interpreter's%s\n", target.c_str(), test.name,
+                different, drawn, passes ? "" : ": FAILED");
+    return passes;
+}
+
+} // namespace
+} // namespace tepui::driver
+
+int main(int argc, char** argv) try {
+    if (argc != 4 || !tepui::qpu::find_device(argv[1]))
+        tepui::fail(tepui::ErrorKind::Usage, "usage: v3d-check-mesa-draws DEVICE SHADER_DB_DIR LISTINGS_DIR");
+    bool all_pass = true;
+    for (const auto& test : tepui::driver::mesa_cases)
+        all_pass &= tepui::driver::check_mesa_case(test, argv[1], argv[2], argv[3]);
+    return all_pass ? 0 : 1;
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+}
