@@ -7,7 +7,8 @@ def read(alu_type, index):
             "b": f"{raw} != 0"}[alu_type[0]]
 
 def write(op):
-    return f"float_to_bits({op.fold}, result_bits)" if op.result[0] == "f" else f"uint64_t({op.fold}) & mask"
+    fold = op.fold if op.name in ("fneg", "fabs") else f"flush_denormal({op.fold})"
+    return f"float_to_bits({fold}, result_bits)" if op.result[0] == "f" else f"uint64_t({op.fold}) & mask"
 %>\
 #include "compiler/nir/evaluate.h"
 
@@ -28,6 +29,11 @@ float float_min(float a, float b) {
 
 float float_max(float a, float b) {
     return a == b ? as_float(as_bits(a) & as_bits(b)) : a > b || std::isnan(b) ? a : b;
+}
+
+// As every target does with a 32-bit result. A denormal half is a normal float, and so stays.
+float flush_denormal(float value) {
+    return std::fabs(value) < 0x1p-126F ? std::copysign(0.0F, value) : value;
 }
 
 struct SplitFloat {

@@ -149,15 +149,11 @@ private:
         return true;
     }
 
-    // piglit ignores values past those that the type has, and its cases rely on that.
+    // As in piglit, whose cases rely on both, spare values are ignored and missing ones are zero.
     bool take_values() {
-        const size_t count = command_.type.rows * command_.type.columns;
         for (; !done(); ++next_)
             command_.values.push_back(parse_value(command_.type.base, words_[next_]));
-        if (command_.values.size() < count)
-            fail(ErrorKind::InvalidInput, "the type takes %zu values, and the command has %zu", count,
-                 command_.values.size());
-        command_.values.resize(count);
+        command_.values.resize(size_t{command_.type.rows} * command_.type.columns);
         return true;
     }
 
@@ -224,7 +220,7 @@ ValueType parse_type(std::string_view name) {
 
 uint32_t parse_value(BaseType type, std::string_view text) {
     if (type != BaseType::Float || text.starts_with("0x")) {
-        const std::optional<int64_t> whole = parse_integer(text);
+        const std::optional<int64_t> whole = parse_integer(text.substr(0, text.size() - (text.ends_with('u') ? 1 : 0)));
         if (whole && *whole >= INT32_MIN && *whole <= UINT32_MAX)
             return uint32_t(*whole);
     } else if (const std::optional<double> real = parse_c_float(text)) {
