@@ -1,5 +1,6 @@
 #include "broadcom/simulator/tests/bench.h"
 #include "util/bits.h"
+#include "util/text.h"
 
 namespace tepui::qpu {
 namespace {
@@ -8,12 +9,14 @@ namespace {
 const std::string lane_addresses = "eidx rf10|ldunifrf.rf11|shl rf12, rf10, 2|add rf11, rf11, rf12|";
 const std::string store_rf4 = "|mov tmud, rf4|mov tmua, rf11|tmuwt -";
 
+std::string stored(const std::string& body) {
+    return lane_addresses + body + store_rf4;
+}
+
 using QpuCompute = QpuBench;
 
 TEST_F(QpuCompute, BothAlusReadBeforeEitherWrites) {
-    ASSERT_EQ(
-        run(lane_addresses + "mov r0, 3|mov r1, 5|or r0, r1, r1; mov r1, r0|sub rf4, r0, r1" + store_rf4, {buffer}),
-        "");
+    ASSERT_EQ(run(stored("mov r0, 3|mov r1, 5|or r0, r1, r1; mov r1, r0|sub rf4, r0, r1"), {buffer}), "");
     EXPECT_EQ(word(7), 2U);
 }
 
@@ -22,28 +25,26 @@ TEST_F(QpuCompute, FlagUpdatesCombineWithFlagA) {
     const std::pair<const char*, uint32_t> cases[] = {
         {"andz", 0b0010}, {"andnz", 0b1000}, {"nornz", 0b0001}, {"norz", 0b0100}};
     for (const auto& [update, expected] : cases) {
-        ASSERT_EQ(run(lane_addresses + "not r0, rf10|and.pushz -, r0, 1|and." + update +
-                          " -, rf10, 2|mov rf4, 0|mov.ifa rf4, 1" + store_rf4,
-                      {buffer}),
-                  "");
+        ASSERT_EQ(
+            run(stored(format("not r0, rf10|and.pushz -, r0, 1|and.%s -, rf10, 2|mov rf4, 0|mov.ifa rf4, 1", update)),
+                {buffer}),
+            "");
         EXPECT_EQ(word(0) | word(1) << 1 | word(2) << 2 | word(3) << 3, expected) << update;
     }
 }
 
 TEST_F(QpuCompute, APushKeepsTheOldFlagInB) {
-    ASSERT_EQ(
-        run(lane_addresses + "mov.pushz -, rf10|xor.pushz -, rf10, 1|mov rf4, 0|mov.ifb rf4, 7" + store_rf4, {buffer}),
-        "");
+    ASSERT_EQ(run(stored("mov.pushz -, rf10|xor.pushz -, rf10, 1|mov rf4, 0|mov.ifb rf4, 7"), {buffer}), "");
     EXPECT_EQ(word(0), 7U);
     EXPECT_EQ(word(1), 0U);
 }
 
 TEST_F(QpuCompute, UndefinedValuesFaultOnlyWhereTheyMatter) {
-    EXPECT_TRUE(mentions(run(lane_addresses + "add rf4, rf20, 1" + store_rf4, {buffer}), "rf20, which nothing wrote"));
+    EXPECT_TRUE(mentions(run(stored("add rf4, rf20, 1"), {buffer}), "rf20, which nothing wrote"));
     const std::string only_lane_0 = lane_addresses + "mov.pushz -, rf10|mov.ifa rf4, 9|mov tmud, rf4|";
     EXPECT_EQ(run(only_lane_0 + "mov.ifa tmua, rf11|tmuwt -", {buffer}), "");
     EXPECT_TRUE(mentions(run(only_lane_0 + "mov tmua, rf11|tmuwt -", {buffer}), "undefined in lane 1"));
-    EXPECT_EQ(run(lane_addresses + "mov rf4, rf20" + store_rf4, {scratch}), "");
+    EXPECT_EQ(run(stored("mov rf4, rf20"), {scratch}), "");
     EXPECT_TRUE(mentions(run(lane_addresses + "mov tmua, rf11|ldtmu.r0|mov tmua, r0|ldtmu.r0", {scratch}),
                          "an address is undefined"));
     const std::string branch = "|b.anya out|nop|nop|nop|out: nop";
@@ -85,7 +86,7 @@ TEST_F(QpuCompute, Version71VotesAmongSelectedLiveLanes) {
                                                       {"alleq.ifna rf4, rf5", 1},
                                                       {"shuffle rf4, rf10, 9", 9}};
     for (const auto& [operation, expected] : cases) {
-        ASSERT_EQ(run(lane_addresses + "mov rf4, 0|and.pushz rf5, rf10, 1|" + operation + store_rf4, {buffer}), "");
+        ASSERT_EQ(run(stored(format("mov rf4, 0|and.pushz rf5, rf10, 1|%s", operation)), {buffer}), "");
         EXPECT_EQ(word(3), expected) << operation;
     }
 }
@@ -113,18 +114,14 @@ TEST_F(QpuCompute, TmuProtocolErrorsFault) {
 
 TEST_F(QpuCompute, AtomicsRunLaneByLaneAndOnlyInLiveLanes) {
     start.live = first_lanes(5);
-    ASSERT_EQ(run(lane_addresses + "ldunif|mov tmud, 2|mov tmuau, r5|ldtmu.rf4" + store_rf4,
-                  {buffer, buffer + 512, 0xffffff87}),
-              "");
+    ASSERT_EQ(run(stored("ldunif|mov tmud, 2|mov tmuau, r5|ldtmu.rf4"), {buffer, buffer + 512, 0xffffff87}), "");
     EXPECT_EQ(word(4), 8U);
     EXPECT_EQ(word(128), 10U);
 }
 
 TEST_F(QpuCompute, UnifaStreamsMemory) {
     memory.store(buffer + 516, 77U);
-    ASSERT_EQ(run(lane_addresses + "ldunif|mov unifa, r5|nop|nop|nop|ldunifa|ldunifarf.rf4" + store_rf4,
-                  {buffer, buffer + 512}),
-              "");
+    ASSERT_EQ(run(stored("ldunif|mov unifa, r5|nop|nop|nop|ldunifa|ldunifarf.rf4"), {buffer, buffer + 512}), "");
     EXPECT_EQ(word(15), 77U);
 }
 

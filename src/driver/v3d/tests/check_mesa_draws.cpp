@@ -234,7 +234,7 @@ bool check_mesa_case(const MesaCase& test, const std::string& target, const std:
         drawn += expected[pixel] != background;
         different += !same;
     }
-    const bool passes = drawn >= 500 && different * 100 <= drawn;
+    const bool passes = drawn >= 500 && different * 400 <= drawn;
     std::printf("%s, Mesa's %s: %u of %u drawn pixels differ from the nir interpreter's%s\n", target.c_str(), test.name,
                 different, drawn, passes ? "" : ": FAILED");
     return passes;
