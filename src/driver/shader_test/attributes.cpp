@@ -49,7 +49,7 @@ Attributes::Attributes(const File& file) {
     }
 }
 
-// NAME/TYPE/COUNT, or NAME/STORED_TYPE/GLSL_TYPE with /COLUMN after it for a matrix.
+// NAME/TYPE/COUNT, or NAME/STORED_TYPE/GLSL_TYPE and perhaps /COLUMN for a further location.
 Attributes::Column Attributes::parse_heading(std::string_view heading) {
     const std::vector<std::string_view> parts = split(heading, '/');
     if (parts.size() != 3 && parts.size() != 4)
@@ -65,7 +65,7 @@ Attributes::Column Attributes::parse_heading(std::string_view heading) {
     else
         type = parse_type(parts[2]);
     const std::optional<int64_t> column = parts.size() == 4 ? parse_integer(parts[3]) : 0;
-    if (!column || *column < 0 || *column >= type.columns)
+    if (!column || *column < 0 || *column >= location::first_builtin)
         fail(ErrorKind::InvalidInput, "'%s' names no column of its type", std::string(heading).c_str());
     const auto [name, index] = split_array_index(parts[0]);
     return {std::string(name), index * type.columns + uint32_t(*column), type.base, type.rows};

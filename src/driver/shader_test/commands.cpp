@@ -69,6 +69,7 @@ constexpr Pattern patterns[] = {
     {Verb::AtomicCounterBuffer, "atomic counter buffer N N"},
     {Verb::AtomicCounter, "atomic counter N N I"},
     {Verb::TextureRgbw, "texture rgbw N N N W?"},
+    {Verb::TextureStripes, "texture rgbw W N N? N? N?"},
     {Verb::TextureMiptree, "texture miptree N"},
     {Verb::TextureCheckerboard, "texture checkerboard N N N N F F F F F F F F"},
     {Verb::TextureQuads, "texture quads N N N N N N F F F F F F F F F F F F F F F F"},

@@ -32,6 +32,7 @@ enum class Verb : uint8_t {
     AtomicCounter,
     // Textures.
     TextureRgbw,
+    TextureStripes,
     TextureMiptree,
     TextureCheckerboard,
     TextureQuads,

@@ -132,14 +132,13 @@ Textures::Object& Textures::create(uint32_t unit, Target target, runtime::Format
     return object;
 }
 
-// Every layer gets the same picture.
 void Textures::paint(const Object& object, uint32_t level, const Pattern& pattern) {
     const std::array<uint32_t, 3> size = object.texture.level_size(level);
     for (uint32_t layer = 0; layer < object.texture.layers; ++layer)
         for (uint32_t y = 0; y < size[1]; ++y)
             for (uint32_t x = 0; x < size[0]; ++x)
                 runtime::image_store(memory_, object.texture,
-                                     {{int32_t(x), int32_t(y)}, int32_t(layer), int32_t(level)}, pattern(x, y));
+                                     {{int32_t(x), int32_t(y)}, int32_t(layer), int32_t(level)}, pattern(x, y, layer));
 }
 
 // rgbw, checkerboard and quads.
@@ -154,12 +153,13 @@ void Textures::make_quadrants(const Command& command) {
         object.sampler.wrap.fill(Wrap::ClampToBorder);
         object.sampler.border = red_green_blue_white[0];
     }
-    paint(object, level, [&](uint32_t x, uint32_t y) {
-        if (command.verb == Verb::TextureCheckerboard)
-            return command.floats((x / std::max(width / 2, 1U) ^ y / std::max(height / 2, 1U)) % 2 == 0 ? 4 : 8);
-        const unsigned right = x >= (rgbw ? width / 2 : command.whole(4)) ? 1 : 0;
-        const unsigned above = y >= (rgbw ? height / 2 : command.whole(5)) ? 1 : 0;
-        return rgbw ? red_green_blue_white[right + 2 * above] : command.floats(6 + 4 * (right + 2 * above));
+    paint(object, level, [&](uint32_t x, uint32_t y, uint32_t) {
+        if (rgbw)
+            return red_green_blue_white[(x >= width / 2 ? 1 : 0) + (y >= height / 2 ? 2 : 0)];
+        const bool quads = command.verb == Verb::TextureQuads;
+        const uint32_t column = x / std::max(quads ? command.whole(4) : width / 2, 1U) % 2;
+        const uint32_t row = y / std::max(quads ? command.whole(5) : height / 2, 1U) % 2;
+        return command.floats(quads ? 6 + 4 * (column + 2 * row) : 4 + 4 * (column ^ row));
     });
 }
 
@@ -167,7 +167,7 @@ void Textures::make_miptree(uint32_t unit) {
     Object& object = create(unit, {}, {}, {8, 8, 1}, 4);
     object.sampler.mip_filter = runtime::MipFilter::Nearest;
     for (uint32_t level = 0; level < 4; ++level)
-        paint(object, level, [&](uint32_t, uint32_t) { return red_green_blue_white[level]; });
+        paint(object, level, [&](uint32_t, uint32_t, uint32_t) { return red_green_blue_white[level]; });
 }
 
 // Depth rises from 0 to 1 along x.
@@ -180,7 +180,8 @@ void Textures::make_shadow(const Command& command) {
     Object& object = create(command.whole(0), parse_target(command.words[0].substr(6)), {Layout::R24X8}, size);
     object.is_depth = true;
     object.sampler.compare = runtime::Compare::Greater;
-    paint(object, 0, [&](uint32_t x, uint32_t) { return runtime::Texel{as_bits(float(x) / float(size[0] - 1))}; });
+    paint(object, 0,
+          [&](uint32_t x, uint32_t, uint32_t) { return runtime::Texel{as_bits(float(x) / float(size[0] - 1))}; });
 }
 
 void Textures::set_parameter(const Command& command) {
@@ -220,12 +221,21 @@ bool Textures::run(const Command& command) {
     case Verb::TextureRgbw:
     case Verb::TextureCheckerboard:
     case Verb::TextureQuads: make_quadrants(command); break;
+    case Verb::TextureStripes: {
+        const Target target = parse_target(command.words[0]);
+        const uint32_t width = command.numbers.size() > 1 ? number(1) : 4;
+        paint(create(number(0), target, {}, {width, number(2), number(3)}), 0,
+              [&](uint32_t x, uint32_t, uint32_t layer) {
+                  return red_green_blue_white[(target.arrayed ? layer : x) % 4];
+              });
+        break;
+    }
     case Verb::TextureMiptree: make_miptree(number(0)); break;
     case Verb::TextureShadow: make_shadow(command); break;
     case Verb::TextureInteger:
         paint(create(number(0), {}, parse_internal_format(command.words[0]), {number(1), number(2), 1}), 0,
-              [&](uint32_t x, uint32_t y) {
-                  return runtime::Texel{x, y, number(3), number(4)};
+              [&](uint32_t x, uint32_t y, uint32_t) {
+                  return runtime::Texel{x + y * number(3) + number(4), y, number(3), number(4)};
               });
         break;
     case Verb::TextureJunk: create(number(0), {ImageDim::D2, true}, {}, {number(1), number(2), number(3)}); break;

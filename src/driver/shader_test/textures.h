@@ -38,7 +38,7 @@ private:
         bool is_depth = false;
         DepthMode depth_mode = DepthMode::Luminance;
     };
-    using Pattern = std::function<runtime::Texel(uint32_t x, uint32_t y)>;
+    using Pattern = std::function<runtime::Texel(uint32_t x, uint32_t y, uint32_t layer)>;
 
     Object& create(uint32_t unit, Target target, runtime::Format format, std::array<uint32_t, 3> size,
                    uint32_t levels = 1);
