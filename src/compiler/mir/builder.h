@@ -21,6 +21,7 @@ public:
     // Values. None of these emits an instruction.
     Operand value(ClassId type, unsigned count = 1); // to be a def once; a tuple if count > 1 (at most 255)
     Operand input(ClassId type, unsigned count = 1, uint32_t reg = kNoRegister); // live on entry; fixed if reg is given
+    void add_input(const Operand& def) { inputs_.push_back(def); }
     Operand split(const Operand& tuple, unsigned first, unsigned count = 1) const;
     Operand collect(Operands parts); // values, tuples or undefined, all of one class
     Operand collect(OperandList parts) { return collect(Operands(parts)); }

@@ -1,2 +1,12 @@
-libmir = static_library('mir', files('builder.cpp', 'flow.cpp', 'mir.cpp'), dependencies: util_dep)
+libmir = static_library('mir',
+                        files('allocate.cpp', 'assign.cpp', 'builder.cpp', 'check.cpp', 'coalesce.cpp',
+                              'dependency_graph.cpp', 'displace.cpp', 'edges.cpp', 'edit.cpp', 'flow.cpp',
+                              'liveness.cpp', 'lower_variables.cpp', 'mir.cpp', 'next_uses.cpp', 'parallel_copy.cpp',
+                              'parse.cpp', 'plan.cpp', 'prepare.cpp', 'pressure.cpp', 'print.cpp', 'schedule.cpp',
+                              'slots.cpp', 'spill.cpp', 'spill_code.cpp', 'validate.cpp'),
+                        dependencies: util_dep)
 mir_dep = declare_dependency(link_with: libmir, dependencies: util_dep)
+
+unit_tests += {'mir': {'sources': files('tests/generated_test.cpp', 'tests/generator.cpp', 'tests/interpreter.cpp',
+                                        'tests/machines.cpp'),
+                       'dependencies': mir_dep}}

@@ -17,12 +17,13 @@ void prepare(Program& program);
 struct Pressure {
     Counts peak{}; // the most registers in use at once
     Counts required{}; // the least budget that needs no spills: counts fixed registers, and lendable ones off
-    Counts minimum{}; // the least budget that spilling can reach
     std::array<InstrId, kMaxBanks> peak_at{};
 };
 
 // Exact, and one walk over the program.
 Pressure measure_pressure(const Program& program);
+// A budget to which spilling can always bring the program, if all its classes can be spilled.
+Counts minimum_budget(const Program& program);
 // The registers of `bank` in use at each entry of Program::order.
 std::vector<uint32_t> pressure_profile(const Program& program, BankId bank);
 // The values that are live just before an instruction, or that it defines.
@@ -59,7 +60,7 @@ struct Allocation {
 
 // Spills to the budget and gives every operand its register. Afterwards there are no phis and no groups, operands'
 // values mean nothing, and the only pseudo instructions are Entry, Copy, Swap, Spill and Reload. A budget below
-// Pressure::minimum is an ErrorKind::Limit; otherwise it does not fail.
+// minimum_budget() may be an ErrorKind::Limit; otherwise it does not fail.
 Allocation allocate(Program& program, const AllocateOptions& options);
 
 } // namespace tepui::mir

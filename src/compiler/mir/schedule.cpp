@@ -1,0 +1,345 @@
+// A top-down list scheduler over a window of 64 nodes, so its cost is linear in the block's size.
+//
+// Before allocation it keeps, for every node that is still to come, a bound on the pressure there if the rest of the
+// block follows in the incoming order. Issuing a node early adds its growth to the nodes that it overtakes, and is
+// refused if that takes one of them above the budget. The oldest node overtakes none, so it can always go.
+#include "compiler/mir/schedule.h"
+
+#include "compiler/mir/liveness.h"
+#include "util/bits.h"
+
+namespace tepui::mir {
+
+uint32_t ScheduleModel::delay(const Program&, const Instr&, const Instr&, unsigned, uint32_t latency) const {
+    return latency;
+}
+
+uint32_t ScheduleModel::overwrite_delay(const Program&, const Instr&, const Instr&) const {
+    return 0;
+}
+
+namespace {
+
+constexpr uint32_t kImplicitResources = 32;
+
+// One instruction, or several that stay together.
+struct ScheduleNode {
+    Range positions;
+    uint32_t cycles = 0;
+    int16_t priority = 0;
+    uint8_t clause = 0;
+};
+
+// Says which nodes may go early without exceeding the budget.
+class PressureGuard {
+public:
+    PressureGuard(Program& program, const Counts& budget) : program_(program), uses_left_(program.values.size()) {
+        for (size_t bank = 0; bank < program.target->banks.size(); ++bank) {
+            const Bank& description = program.target->banks[bank];
+            limit_[bank] = description.memory
+                               ? kNone / 2
+                               : (budget[bank] != 0 ? budget[bank] : description.size) + description.lendable;
+        }
+    }
+
+    void start(BlockId id, std::span<const ScheduleNode> nodes) {
+        nodes_ = nodes;
+        live_ = live_in_counts(program_, program_.blocks[id]);
+        for (uint32_t position = program_.blocks[id].instrs.begin; position < nodes[0].positions.begin; ++position)
+            advance(live_, footprint(program_, instr_at(position)));
+        Counts live = live_;
+        bounds_.resize(nodes.size());
+        for (size_t node = 0; node < nodes.size(); ++node) {
+            bounds_[node] = live;
+            for (uint32_t position = nodes[node].positions.begin; position < nodes[node].positions.end; ++position) {
+                const Footprint print = footprint(program_, instr_at(position));
+                for_each_bit(print.touched, [&](unsigned bank) {
+                    bounds_[node][bank] = std::max(bounds_[node][bank], print.banks[bank].demand_with_lent(live[bank]));
+                });
+                advance(live, print);
+                program_.for_each_value(program_.srcs(instr_at(position)), [&](ValueId value) { ++uses_left_[value]; });
+            }
+        }
+        for_each_live_out(program_, id, [&](ValueId value) { uses_left_[value] |= kLiveOut; });
+        waiting_.clear();
+        for (admitted_ = 0; admitted_ < std::min<size_t>(nodes.size(), ReadyList::kWindow); ++admitted_)
+            waiting_.push_back(admitted_);
+    }
+
+    void finish(BlockId id) {
+        for_each_live_out(program_, id, [&](ValueId value) { uses_left_[value] = 0; });
+    }
+
+    // Each round asks about nodes in ascending order.
+    void begin_round() {
+        overtaken_ = 0;
+        highest_ = {};
+    }
+
+    bool allows(uint32_t node) {
+        if (node == waiting_[0])
+            return true;
+        if (nodes_[node].positions.size() > 1)
+            return false;
+        for (; waiting_[overtaken_] != node; ++overtaken_)
+            for (unsigned bank = 0; bank < kMaxBanks; ++bank)
+                highest_[bank] = std::max(highest_[bank], bounds_[waiting_[overtaken_]][bank]);
+        const Instr& instr = instr_at(nodes_[node].positions.begin);
+        const Footprint print = take_sources(instr);
+        program_.for_each_value(program_.srcs(instr), [&](ValueId value) { ++uses_left_[value]; });
+        bool fits = true;
+        for_each_bit(print.touched, [&](unsigned bank) {
+            const Effect& effect = print.banks[bank];
+            const uint32_t limit = std::max(limit_[bank], highest_[bank]);
+            fits = fits && highest_[bank] + effect.growth() <= limit && effect.demand_with_lent(live_[bank]) <= limit;
+        });
+        return fits;
+    }
+
+    void issue(uint32_t node) {
+        const auto at = std::find(waiting_.begin(), waiting_.end(), node);
+        for (uint32_t position = nodes_[node].positions.begin; position < nodes_[node].positions.end; ++position) {
+            const Footprint print = take_sources(instr_at(position));
+            advance(live_, print);
+            for_each_bit(print.touched, [&](unsigned bank) {
+                if (const int32_t growth = print.banks[bank].growth(); growth != 0)
+                    for (auto earlier = waiting_.begin(); earlier != at; ++earlier)
+                        bounds_[*earlier][bank] += growth;
+            });
+        }
+        waiting_.erase(at);
+        if (admitted_ < nodes_.size())
+            waiting_.push_back(admitted_++);
+    }
+
+private:
+    // Flags in uses_left_.
+    static constexpr uint32_t kLiveOut = 1U << 31;
+    static constexpr uint32_t kMarked = 1U << 30;
+
+    const Instr& instr_at(uint32_t position) const { return program_.instrs[program_.order[position]]; }
+    static void advance(Counts& live, const Footprint& print) {
+        for_each_bit(print.touched, [&](unsigned bank) { live[bank] += print.banks[bank].growth(); });
+    }
+
+    // Counts the instruction's uses off, and marks the deaths as they are if it goes next.
+    Footprint take_sources(const Instr& instr) {
+        program_.for_each_value(program_.srcs(instr), [&](ValueId value) { --uses_left_[value]; });
+        mark_sources(program_, instr, [&](ValueId value) {
+            if (uses_left_[value] != 0)
+                return false;
+            uses_left_[value] = kMarked;
+            return true;
+        });
+        program_.for_each_value(program_.srcs(instr), [&](ValueId value) { uses_left_[value] &= ~kMarked; });
+        return footprint(program_, instr);
+    }
+
+    Program& program_;
+    Counts limit_{};
+    Counts live_{};
+    std::span<const ScheduleNode> nodes_;
+    std::vector<Counts> bounds_;
+    std::vector<uint32_t> uses_left_;
+    std::vector<uint32_t> waiting_; // the window's nodes, oldest first
+    uint32_t admitted_ = 0;
+    size_t overtaken_ = 0;
+    Counts highest_{}; // the highest bound among the first `overtaken_` waiting nodes
+};
+
+class ListScheduler {
+public:
+    // Without a guard, dependencies are through registers rather than values.
+    ListScheduler(Program& program, const ScheduleModel& model, PressureGuard* guard)
+        : program_(program), model_(model), guard_(guard) {
+        writes_.resize(kImplicitResources + (guard != nullptr ? program.values.size() : kMaxBanks * kMaxRegisters));
+    }
+
+    void run() {
+        for (BlockId id = 0; id < program_.blocks.size(); ++id) {
+            const Block& block = program_.blocks[id];
+            const uint32_t begin = id == 0 ? 1 : body_begin(program_, block);
+            if (block.instrs.end - begin < 2)
+                continue;
+            build_graph(begin, block.instrs.end);
+            if (guard_ != nullptr)
+                guard_->start(id, nodes_);
+            issue_all();
+            std::copy(result_.begin(), result_.end(), program_.order.begin() + begin);
+            if (guard_ != nullptr)
+                guard_->finish(id);
+        }
+    }
+
+private:
+    // The last write of a resource.
+    struct Write {
+        const Instr* instr = nullptr;
+        uint16_t latency = 0;
+        uint16_t offset = 0; // cycles after its node's first instruction
+    };
+
+    const Instr& instr_at(uint32_t position) const { return program_.instrs[program_.order[position]]; }
+
+    template <typename Visit>
+    void for_each_resource(const Operand& operand, Visit visit) {
+        if (guard_ != nullptr) {
+            program_.for_each_value({&operand, 1}, [&](ValueId value) { visit(kImplicitResources + value); });
+        } else if (operand.is_register()) {
+            const RegisterClass& type = program_.target->classes[operand.type];
+            for (unsigned unit = 0; unit < operand.count * type.size; ++unit)
+                visit(register_resource(type.bank, operand.reg + unit));
+        }
+    }
+
+    uint32_t register_resource(BankId bank, uint32_t reg) {
+        const uint32_t resource = kImplicitResources + reg * kMaxBanks + bank;
+        if (resource >= writes_.size())
+            writes_.resize(size_t{2} * resource);
+        return resource;
+    }
+
+    Timing timing_of(const Instr& instr) const {
+        if (instr.opcode != kGroup)
+            return model_.timing(program_, instr);
+        Timing total;
+        total.cycles = 0;
+        total.priority = INT16_MIN;
+        for (InstrId id = group_members(instr).begin; id < group_members(instr).end; ++id) {
+            const Timing member = model_.timing(program_, program_.instrs[id]);
+            total.latency = std::max<uint16_t>(total.latency, total.cycles + member.latency);
+            total.cycles += member.cycles;
+            total.clause = std::max(total.clause, member.clause);
+            total.priority = std::max(total.priority, member.priority);
+            total.barrier = total.barrier || member.barrier;
+            total.reads |= member.reads;
+            total.writes |= member.writes;
+        }
+        return total;
+    }
+
+    void add_read(uint32_t resource, const Instr& instr, unsigned source) {
+        uint32_t delay = 0;
+        if (graph_.writer(resource) != kNone) {
+            const Write& write = writes_[resource];
+            const bool grouped = write.instr->opcode == kGroup || instr.opcode == kGroup;
+            delay = write.offset +
+                    (grouped ? write.latency : model_.delay(program_, *write.instr, instr, source, write.latency));
+            delay -= std::min(delay, nodes_.back().cycles);
+        } else if (guard_ != nullptr) {
+            return;
+        }
+        graph_.read(resource, delay);
+    }
+
+    void add_write(uint32_t resource, const Instr& instr, uint16_t latency) {
+        graph_.for_each_reader(resource, [&](uint32_t reader) {
+            graph_.depend_on(reader,
+                             model_.overwrite_delay(program_, instr_at(nodes_[reader].positions.end - 1), instr));
+        });
+        graph_.write(resource, latency);
+        writes_[resource] = {&instr, latency, uint16_t(nodes_.back().cycles)};
+    }
+
+    // Returns whether it is a barrier.
+    bool add_instr(const Instr& instr, uint32_t& tail) {
+        const Timing timing = timing_of(instr);
+        const std::span<const Operand> srcs = program_.srcs(instr);
+        for (unsigned i = 0; i < srcs.size(); ++i)
+            for_each_resource(srcs[i], [&](uint32_t resource) { add_read(resource, instr, i); });
+        for_each_bit(timing.reads, [&](unsigned resource) { graph_.read(resource); });
+        for (const Operand& def : program_.defs(instr))
+            for_each_resource(def, [&](uint32_t resource) { add_write(resource, instr, timing.latency); });
+        for_each_bit(timing.writes, [&](unsigned resource) { graph_.write(resource, timing.cycles); });
+        for_each_bit(guard_ == nullptr ? instr.clobbers : 0, [&](unsigned index) {
+            const Clobber& clobber = program_.target->clobbers[index];
+            for (uint32_t reg = clobber.first; reg < clobber.first + clobber.count; ++reg)
+                add_write(register_resource(clobber.bank, reg), instr, 0);
+        });
+        ScheduleNode& node = nodes_.back();
+        tail = std::max<uint32_t>(tail, node.cycles + (instr.def_count != 0 ? timing.latency : 0));
+        node.priority = node.positions.size() == 1 ? timing.priority : std::max(node.priority, timing.priority);
+        node.clause = std::max(node.clause, timing.clause);
+        node.cycles += timing.cycles;
+        return timing.barrier || instr.has(Instr::Terminator | Instr::Epilogue);
+    }
+
+    void build_graph(uint32_t position, uint32_t end) {
+        graph_.clear();
+        nodes_.clear();
+        while (position < end) {
+            graph_.add_node();
+            nodes_.push_back({{position, position}});
+            bool barrier = false;
+            uint32_t tail = 0;
+            do {
+                nodes_.back().positions.end = position + 1;
+                barrier |= add_instr(instr_at(position++), tail);
+            } while (position < end && instr_at(position).has(Instr::NoSpillBefore | Instr::Glued));
+            graph_.set_tail(tail);
+            if (barrier)
+                graph_.barrier();
+        }
+        graph_.finish();
+    }
+
+    // Higher is better: the shortest wait, then the open clause, then priority, then depth.
+    uint64_t rank(uint32_t node, uint32_t cycle, uint8_t clause) const {
+        const uint64_t wait = std::min(std::max(ready_.earliest(node), cycle) - cycle, 0x3fffU);
+        const uint64_t continues = clause != 0 && nodes_[node].clause == clause ? 1 : 0;
+        return (0x4000 - wait) << 49 | continues << 48 | uint64_t(nodes_[node].priority - INT16_MIN) << 32 |
+               graph_.depth(node);
+    }
+
+    void issue_all() {
+        result_.clear();
+        ready_.start(graph_);
+        uint32_t cycle = 0;
+        uint8_t clause = 0;
+        while (!ready_.done()) {
+            uint32_t best = kNone;
+            uint64_t best_rank = 0;
+            if (guard_ != nullptr)
+                guard_->begin_round();
+            for (const uint32_t node : ready_.ready()) {
+                const uint64_t node_rank = rank(node, cycle, clause);
+                if (node_rank > best_rank && (guard_ == nullptr || guard_->allows(node))) {
+                    best = node;
+                    best_rank = node_rank;
+                }
+            }
+            cycle = std::max(cycle, ready_.earliest(best));
+            ready_.issue(best, cycle);
+            if (guard_ != nullptr)
+                guard_->issue(best);
+            const ScheduleNode& node = nodes_[best];
+            cycle += node.cycles;
+            clause = node.clause;
+            result_.insert(result_.end(), program_.order.begin() + node.positions.begin,
+                           program_.order.begin() + node.positions.end);
+        }
+    }
+
+    Program& program_;
+    const ScheduleModel& model_;
+    PressureGuard* guard_;
+    DependencyGraph graph_;
+    ReadyList ready_;
+    std::vector<ScheduleNode> nodes_;
+    std::vector<Write> writes_;
+    std::vector<InstrId> result_;
+};
+
+} // namespace
+
+void schedule(Program& program, const ScheduleModel& model, const Counts& budget) {
+    // The guard leaves each instruction's death marks as they are in the new order.
+    PressureGuard guard(program, budget);
+    ListScheduler(program, model, &guard).run();
+}
+
+void schedule_allocated(Program& program, const ScheduleModel& model) {
+    ListScheduler(program, model, nullptr).run();
+}
+
+} // namespace tepui::mir

@@ -1,0 +1,17 @@
+// Seeded, valid, terminating mir programs with nested divergent control flow and every kind of constraint.
+#pragma once
+
+#include "compiler/mir/tests/machines.h"
+
+namespace tepui::mir::test {
+
+struct Shape {
+    unsigned statements = 120;
+    unsigned live = 30; // about how many values are kept for later use
+    unsigned depth = 3; // of nested ifs and loops
+};
+
+// The program has not been through prepare().
+Program generate(const Machine& machine, uint32_t seed, const Shape& shape);
+
+} // namespace tepui::mir::test
