@@ -13,16 +13,19 @@ void add_registers(RegisterUses& uses, const Operand& operand, unsigned count, u
 }
 
 void add_arithmetic(Footprint& footprint, const Instruction& instruction) {
-    const auto add_source = [&](const Operand& source, unsigned count, unsigned late) {
+    const auto add_source = [&](const Operand& source, unsigned late) {
         footprint.reads_const |= source.is_const();
         if (source.kind != Operand::Register)
             return;
         for (unsigned i = 0; i <= (source.advance ? instruction.repeat : 0); ++i)
-            footprint.reads.add(int32_t(source.value + i), count, source.half, i + late);
+            footprint.reads.add(int32_t(source.value + i), 1, source.half, i + late);
     };
-    add_source(instruction.a, 1, 0);
-    add_source(instruction.b, instruction.op == Op::BaryF ? 2 : 1, 0);
-    add_source(instruction.c, 1, info(instruction.op).is_late ? 2 : 0);
+    add_source(instruction.a, 0);
+    add_source(instruction.b, 0);
+    // Mesa's code has the second weight of a repeated bary.f arrive a slot late.
+    if (instruction.op == Op::BaryF && instruction.b.kind == Operand::Register)
+        footprint.reads.add(instruction.b.value + 1, 1, instruction.b.half, instruction.repeat != 0 ? 1 : 0);
+    add_source(instruction.c, info(instruction.op).is_late ? 2 : 0);
     if (instruction.dst.is_relative() || instruction.a.is_relative() || instruction.b.is_relative() ||
         instruction.c.is_relative())
         footprint.reads.add(a0, 1, false);
