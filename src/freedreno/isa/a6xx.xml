@@ -255,8 +255,6 @@
     <op name="sel.b32" code="9"/>
     <op name="sel.f16" code="12" traits="half float"/>
     <op name="sel.f32" code="13" traits="float"/>
-    <op name="sad.s16" code="14" traits="half signed"/>
-    <op name="sad.s32" code="15" traits="signed"/>
   </family>
   <family category="3" opcode="55:58" syntax="{name} {dst}, {a}, {b}, {c}" traits="short_immediates">
     <fixed bits="13" value="1"/>

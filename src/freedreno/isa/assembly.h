@@ -14,7 +14,7 @@ std::string register_name(int32_t number, bool half);
 
 // An instruction to a line, with a label before each branch target. assemble() gives the same program back.
 std::string disassemble(std::span<const Instruction> program);
-// Throws an Error with the line and column of the first mistake.
-std::vector<Instruction> assemble(std::string_view text);
+// Throws an Error with the line and column of the first mistake. `lines` receives each instruction's line.
+std::vector<Instruction> assemble(std::string_view text, std::vector<uint32_t>* lines = nullptr);
 
 } // namespace tepui::adreno

@@ -41,7 +41,7 @@ unsigned result_latency(const Instruction& instruction, bool wide) {
     return (wide ? wide_texture : narrow_texture)[std::bit_width(unsigned(instruction.mask))];
 }
 
-Counts count_program(std::span<const Instruction> program, bool wide, unsigned prefetch_latency) {
+Counts count_program(std::span<const Instruction> program, bool wide) {
     // Stalls are estimated within a basic block only.
     std::vector<bool> starts_block(program.size() + 1);
     for (size_t index = 0; index < program.size(); ++index) {
@@ -54,7 +54,7 @@ Counts count_program(std::span<const Instruction> program, bool wide, unsigned p
     Counts counts;
     bool in_preamble = false;
     unsigned ss_left = 0;
-    unsigned sy_left = prefetch_latency;
+    unsigned sy_left = 0;
     for (size_t index = 0; index < program.size(); ++index) {
         const Instruction& instruction = program[index];
         const unsigned slots = instruction.slots() + instruction.nop;

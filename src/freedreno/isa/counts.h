@@ -29,7 +29,6 @@ struct Counts {
 // a slot is taken to last two cycles.
 unsigned result_latency(const Instruction& instruction, bool wide);
 
-// Texture prefetches are under way when the program starts; `prefetch_latency` is that of the last one.
-Counts count_program(std::span<const Instruction> program, bool wide, unsigned prefetch_latency = 0);
+Counts count_program(std::span<const Instruction> program, bool wide);
 
 } // namespace tepui::adreno

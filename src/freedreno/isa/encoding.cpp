@@ -1,4 +1,5 @@
 // Instructions to words and back: the choice of a form, and the operand codecs.
+#include <cstring>
 #include <iterator>
 
 #include "freedreno/isa/forms.h"
@@ -179,23 +180,27 @@ std::optional<Instruction> decode(uint64_t word) {
     return std::nullopt;
 }
 
-std::vector<uint64_t> encode_program(std::span<const Instruction> program) {
-    std::vector<uint64_t> words;
-    words.reserve(program.size());
-    for (const Instruction& instruction : program)
-        words.push_back(encode(instruction));
-    return words;
+std::vector<uint8_t> encode_program(std::span<const Instruction> program) {
+    std::vector<uint8_t> code(8 * program.size());
+    for (size_t index = 0; index < program.size(); ++index) {
+        const uint64_t word = encode(program[index]);
+        std::memcpy(&code[8 * index], &word, 8);
+    }
+    return code;
 }
 
-std::vector<Instruction> decode_program(std::span<const uint64_t> words) {
-    std::vector<Instruction> program;
-    program.reserve(words.size());
-    for (const uint64_t word : words) {
+std::vector<Instruction> decode_program(std::span<const uint8_t> code) {
+    if (code.size() % 8 != 0)
+        fail(ErrorKind::InvalidInput, "%zu bytes are not a whole number of 8-byte instructions", code.size());
+    std::vector<Instruction> program(code.size() / 8);
+    for (size_t index = 0; index < program.size(); ++index) {
+        uint64_t word = 0;
+        std::memcpy(&word, &code[8 * index], 8);
         const std::optional<Instruction> instruction = decode(word);
         if (!instruction)
-            fail(ErrorKind::InvalidInput, "word %zu (0x%016llx) is not an a630 instruction", program.size(),
+            fail(ErrorKind::InvalidInput, "word %zu (0x%016llx) is not an a630 instruction", index,
                  static_cast<unsigned long long>(word));
-        program.push_back(*instruction);
+        program[index] = *instruction;
     }
     return program;
 }

@@ -91,8 +91,9 @@ Footprint::Footprint(const Instruction& instruction) {
         add_registers(reads, instruction.b, 1, 1);
         add_registers(writes, instruction.dst, 1, 0);
         add_registers(writes, instruction.c, 1, 1);
-    } else if (instruction.op == Op::Predt || instruction.op == Op::Predf || instruction.op == Op::Movmsk) {
+    } else if (instruction.op == Op::Predt || instruction.op == Op::Predf) {
         reads.add(p0, 1, false);
+    } else if (instruction.op == Op::Movmsk) {
         add_registers(writes, instruction.dst, 1 + instruction.repeat, instruction.repeat);
     } else if (instruction.category() <= 4) {
         add_arithmetic(*this, instruction);

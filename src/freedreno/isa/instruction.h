@@ -119,8 +119,9 @@ struct Instruction {
 uint64_t encode(const Instruction& instruction);
 std::optional<Instruction> decode(uint64_t word);
 
-std::vector<uint64_t> encode_program(std::span<const Instruction> program);
+// Code is little-endian words.
+std::vector<uint8_t> encode_program(std::span<const Instruction> program);
 // Throws at the first word that is no instruction.
-std::vector<Instruction> decode_program(std::span<const uint64_t> words);
+std::vector<Instruction> decode_program(std::span<const uint8_t> code);
 
 } // namespace tepui::adreno

@@ -240,7 +240,7 @@ Instruction as_encoded(Instruction written, uint32_t line) {
 
 } // namespace
 
-std::vector<Instruction> assemble(std::string_view text) {
+std::vector<Instruction> assemble(std::string_view text, std::vector<uint32_t>* lines) {
     struct LabelUse {
         size_t instruction;
         std::string_view name;
@@ -272,6 +272,8 @@ std::vector<Instruction> assemble(std::string_view text) {
         if (!parser.label().empty())
             uses.push_back({program.size(), parser.label(), number});
         program.push_back(as_encoded(*instruction, number));
+        if (lines != nullptr)
+            lines->push_back(number);
     }
     for (const LabelUse& use : uses) {
         const auto label = labels.find(use.name);

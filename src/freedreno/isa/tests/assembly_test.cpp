@@ -26,7 +26,7 @@ TEST(AdrenoAssembly, KnownWords) {
     };
     for (const auto& [text, word] : known) {
         EXPECT_EQ(encode(assemble(text).at(0)), word) << text;
-        EXPECT_EQ(to_text(decode_program({&word, 1}).at(0)), text);
+        EXPECT_EQ(to_text(decode(word).value_or(Instruction{})), text);
     }
 }
 

@@ -1,0 +1,54 @@
+#include "freedreno/simulator/dispatch.h"
+
+#include "util/error.h"
+
+namespace tepui::adreno {
+namespace {
+
+constexpr uint32_t max_invocations = 1024;
+constexpr uint32_t max_shared_bytes = 32768;
+
+void set_coordinates(Wave& wave, uint32_t first, unsigned lane, uint64_t index, const std::array<uint32_t, 3>& size) {
+    for (unsigned axis = 0; axis < 3 && first < no_register; ++axis) {
+        wave.set_register({uint8_t(first + axis), false, 0}, lane, uint32_t(index % size[axis]));
+        index /= size[axis];
+    }
+}
+
+void run_workgroup(std::span<Wave> waves) {
+    std::vector<Wave*> running;
+    for (Wave& wave : waves)
+        running.push_back(&wave);
+    while (!running.empty())
+        std::erase_if(running, [](Wave* wave) { return wave->run() != Wave::Stop::Barrier; });
+}
+
+} // namespace
+
+void run_dispatch(ShaderState& shader, const Dispatch& dispatch, runtime::Memory& memory, runtime::Counters& counters) {
+    const auto volume = [](const std::array<uint32_t, 3>& size) { return double(size[0]) * size[1] * size[2]; };
+    if (volume(dispatch.local_size) > max_invocations || dispatch.shared_bytes > max_shared_bytes)
+        fail(ErrorKind::Limit, "a workgroup has at most %u invocations and %u bytes of shared memory", max_invocations,
+             max_shared_bytes);
+    const auto invocations = uint32_t(volume(dispatch.local_size));
+    runtime::Region shared("shared memory", 0, dispatch.shared_bytes, runtime::Fill::Undefined);
+    std::vector<Wave> waves;
+    for (uint32_t first = 0; first < invocations; first += wave_lanes)
+        waves.emplace_back(memory, counters);
+
+    for (uint64_t group = 0; double(group) < volume(dispatch.workgroups); ++group) {
+        shared.forget();
+        for (uint32_t first = 0; first < invocations; first += wave_lanes) {
+            Wave& wave = waves[first / wave_lanes];
+            const unsigned lanes = std::min(invocations - first, wave_lanes);
+            wave.start(shader, low_mask(lanes));
+            wave.local_memory = &shared;
+            set_coordinates(wave, dispatch.workgroup_id_register, 0, group, dispatch.workgroups);
+            for (unsigned lane = 0; lane < lanes; ++lane)
+                set_coordinates(wave, dispatch.local_id_register, lane, first + lane, dispatch.local_size);
+        }
+        run_workgroup(waves);
+    }
+}
+
+} // namespace tepui::adreno

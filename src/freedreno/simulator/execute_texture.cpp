@@ -1,0 +1,197 @@
+// Category 5. Source a holds the coordinates, the shadow reference, the layer and then the sample or, from its fifth
+// register, the gradients. Source b holds the texel offset, and then the level or bias.
+#include <cmath>
+
+#include "freedreno/simulator/wave.h"
+#include "util/error.h"
+#include "util/half.h"
+
+namespace tepui::adreno {
+namespace {
+
+bool has_gradients(Op op) {
+    return op == Op::Samgq || (op >= Op::Samgp0 && op <= Op::Samgp3);
+}
+
+bool is_bindless(const Instruction& instruction) {
+    return instruction.access >= Access::Bindless;
+}
+
+} // namespace
+
+const Descriptor& Wave::descriptor(const Instruction& instruction, const DescriptorTable& table,
+                                   uint32_t number) const {
+    const DescriptorTable& chosen = is_bindless(instruction) ? shader_->bindless[instruction.base] : table;
+    if (number >= chosen.size())
+        fail(ErrorKind::Fault, "descriptor %u is not one of the %zu that are bound", number, chosen.size());
+    return chosen[number];
+}
+
+float Wave::coordinate(const Instruction& instruction, unsigned index, unsigned lane) const {
+    const uint32_t bits = load(nth_register(instruction.a, index), lane);
+    return instruction.a.half ? half_to_float(uint16_t(bits)) : as_float(bits);
+}
+
+runtime::Lookup Wave::lookup_of(const Instruction& instruction, unsigned lane) const {
+    const unsigned axes = instruction.three_d ? 3 : 2;
+    const auto extra = [&](unsigned index) { return load(nth_register(instruction.b, index), lane); };
+    // A lane that is off holds stale coordinates, so it counts as this one.
+    const auto slope = [&](unsigned axis, unsigned step) {
+        const unsigned first = lane & ~3U;
+        const bool usable = (executing() >> first & 1) != 0 && (executing() >> (first + step) & 1) != 0;
+        return usable ? coordinate(instruction, axis, first + step) - coordinate(instruction, axis, first) : 0;
+    };
+    runtime::Lookup lookup;
+    for (unsigned axis = 0; axis < axes; ++axis) {
+        lookup.coord[axis] = coordinate(instruction, axis, lane);
+        if (instruction.texel_offset)
+            lookup.offset[axis] = instruction.b.half ? int16_t(extra(axis)) : int32_t(extra(axis));
+        if (has_gradients(instruction.op)) {
+            const unsigned first = coordinate_registers(instruction) - 2 * axes;
+            lookup.ddx[axis] = coordinate(instruction, first + axis, lane);
+            lookup.ddy[axis] = coordinate(instruction, first + axes + axis, lane);
+        } else if (info(instruction.op).is_quad && varyings != nullptr) {
+            lookup.ddx[axis] = slope(axis, 1);
+            lookup.ddy[axis] = slope(axis, 2);
+        }
+    }
+    if (instruction.shadow)
+        lookup.reference = coordinate(instruction, axes, lane);
+    if (instruction.array)
+        lookup.layer = coordinate(instruction, axes + instruction.shadow, lane);
+    if (instruction.op == Op::Saml || instruction.op == Op::Samb) {
+        const uint32_t bits = extra(extra_registers(instruction) - 1);
+        const float level = instruction.b.half ? half_to_float(uint16_t(bits)) : as_float(bits);
+        if (instruction.op == Op::Saml)
+            lookup.lod = level;
+        else
+            lookup.bias = level;
+    }
+    return lookup;
+}
+
+runtime::Texel Wave::texel_of(const Instruction& instruction, unsigned lane) {
+    const bool indirect = instruction.c.kind == Operand::Register;
+    const auto number = [&](unsigned index, uint32_t direct) {
+        return indirect ? need(instruction.c, index, lane, "the descriptor") : direct;
+    };
+    const runtime::Texture& texture = descriptor(instruction, shader_->textures, number(0, instruction.texture)).texture;
+    const auto sampler = [&]() -> const runtime::Sampler& {
+        return descriptor(instruction, shader_->samplers, number(1, instruction.sampler)).sampler;
+    };
+    const auto integer = [&](const Operand& operand, unsigned index) {
+        const uint32_t bits = load(nth_register(operand, index), lane);
+        return operand.half ? int32_t(int16_t(bits)) : int32_t(bits);
+    };
+    const unsigned axes = instruction.three_d ? 3 : 2;
+    switch (instruction.op) {
+    case Op::Getbuf: return texture.query_size(0);
+    case Op::Getinfo: return {0, 0, texture.query_levels(), texture.samples};
+    case Op::Getsize: {
+        runtime::Texel size = texture.query_size(integer(instruction.a, 0));
+        size[3] = size[texture.dimension == runtime::Dimension::D1 ? 1 : 2];
+        return size;
+    }
+    case Op::Getlod: {
+        const std::array<float, 2> levels = runtime::query_lod(texture, sampler(), lookup_of(instruction, lane));
+        const auto fixed = [](float level) { return uint32_t(std::lround(std::fmin(std::fmax(level, -128), 127) * 256)); };
+        return {fixed(levels[0]), fixed(levels[1])};
+    }
+    case Op::Isam:
+    case Op::Isaml:
+    case Op::Isamm: {
+        runtime::TexelIndex index;
+        for (unsigned axis = 0; axis < axes; ++axis)
+            index.coord[axis] = int32_t(uint32_t(integer(instruction.a, axis)) +
+                                        uint32_t(instruction.texel_offset ? integer(instruction.b, axis) : 0));
+        index.layer = instruction.array ? integer(instruction.a, axes) : 0;
+        index.sample = instruction.op == Op::Isamm ? integer(instruction.a, axes + instruction.array) : 0;
+        index.level = instruction.op == Op::Isaml ? integer(instruction.b, extra_registers(instruction) - 1) : 0;
+        return runtime::fetch(*memory_, texture, index);
+    }
+    case Op::Gather4r:
+    case Op::Gather4g:
+    case Op::Gather4b:
+    case Op::Gather4a:
+        return runtime::gather(*memory_, texture, sampler(), lookup_of(instruction, lane),
+                               unsigned(instruction.op) - unsigned(Op::Gather4r));
+    default: return runtime::sample(*memory_, texture, sampler(), lookup_of(instruction, lane));
+    }
+}
+
+void Wave::store_texel(const Instruction& instruction, unsigned mask, unsigned lane, const runtime::Texel& texel,
+                       bool is_defined) {
+    for_each_bit(mask, [&](unsigned i) {
+        const uint32_t bits = instruction.type == Type::F16 ? float_to_half(as_float(texel[i])) : texel[i];
+        store(nth_register(instruction.dst, i), lane, bits, is_defined);
+    });
+}
+
+void Wave::execute_quad_exchange(const Instruction& instruction) {
+    const bool derivative = instruction.op == Op::Dsx || instruction.op == Op::Dsy;
+    const unsigned step = instruction.op == Op::QuadShuffleDiag                              ? 3
+                          : instruction.op == Op::Dsx || instruction.op == Op::QuadShuffleHoriz ? 1
+                                                                                              : 2;
+    std::array<Row, 4> results;
+    std::array<LaneMask, 4> is_defined{};
+    for_each_bit(instruction.mask, [&](unsigned i) {
+        const LaneMask usable = defined(nth_register(instruction.a, i)) | ~executing();
+        for_each_bit(executing(), [&](unsigned lane) {
+            const unsigned from = derivative ? lane & ~3U : lane;
+            const unsigned to = from ^ step;
+            const float difference = coordinate(instruction, i, to) - coordinate(instruction, i, from);
+            results[i][lane] = !derivative            ? load(nth_register(instruction.a, i), to)
+                               : instruction.dst.half ? float_to_half(difference)
+                                                      : as_bits(difference);
+            is_defined[i] |= (usable >> from & usable >> to & 1) << lane;
+        });
+    });
+    for_each_bit(instruction.mask, [&](unsigned i) { write(instruction.dst, i, results[i], is_defined[i]); });
+}
+
+void Wave::execute_texture(const Instruction& instruction) {
+    if (instruction.op >= Op::Dsx)
+        return execute_quad_exchange(instruction);
+    if (instruction.project)
+        fail(ErrorKind::Fault, "this chip cannot project");
+    LaneMask lanes = executing();
+    if (instruction.op >= Op::Samgp0 && instruction.op <= Op::Samgp3)
+        lanes &= LaneMask{0x1111111111111111} << (unsigned(instruction.op) - unsigned(Op::Samgp0));
+    LaneMask is_defined = lanes;
+    for (const RegisterUse use : shader_->footprints[pc_].reads)
+        is_defined &= defined(use);
+    // The result may overwrite coordinates that other lanes of the quad still need.
+    std::array<runtime::Texel, wave_lanes> texels;
+    for_each_bit(lanes, [&](unsigned lane) {
+        texels[lane] = (is_defined >> lane & 1) != 0 ? texel_of(instruction, lane) : runtime::Texel{};
+    });
+    for_each_bit(lanes, [&](unsigned lane) {
+        store_texel(instruction, instruction.mask, lane, texels[lane], (is_defined >> lane & 1) != 0);
+    });
+}
+
+void Wave::prefetch(const Prefetch& prefetch) {
+    if (varyings == nullptr || prefetch.varying + 1 >= varyings->varyings[0].size() ||
+        (active_ & ~(defined({0, false, 0}) & defined({1, false, 0}))) != 0)
+        fail(ErrorKind::Fault, "a texture prefetch needs two varyings, and the weights in r0.xy");
+    Instruction lookup = prefetch.lookup;
+    lookup.a = {};
+    const Footprint footprint(lookup);
+    for (const RegisterUse use : footprint.writes)
+        check_number(use.number, use.half);
+    scoreboard_.issue(lookup, footprint, active_, shader_->wide);
+    const runtime::Texture& texture = descriptor(lookup, shader_->textures, lookup.texture).texture;
+    const runtime::Sampler& sampler = descriptor(lookup, shader_->samplers, lookup.sampler).sampler;
+    for (unsigned first = 0; first < width_; first += 4) {
+        std::array<runtime::Lookup, 4> quad;
+        for (unsigned i = 0; i < 4; ++i) {
+            const runtime::Barycentric at{as_float(registers_[0][first + i]), as_float(registers_[1][first + i])};
+            quad[i].coord = {varyings->interpolate(prefetch.varying, at), varyings->interpolate(prefetch.varying + 1, at)};
+        }
+        runtime::set_quad_gradients(quad);
+        for (unsigned i = 0; i < 4; ++i)
+            store_texel(lookup, lookup.mask, first + i, runtime::sample(*memory_, texture, sampler, quad[i]), true);
+    }
+}
+
+} // namespace tepui::adreno

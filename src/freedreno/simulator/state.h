@@ -1,0 +1,48 @@
+// What a driver sets up for one shader stage before waves of it run.
+#pragma once
+
+#include <bitset>
+#include <vector>
+
+#include "freedreno/isa/footprint.h"
+#include "runtime/texture.h"
+
+namespace tepui::adreno {
+
+inline constexpr unsigned wave_lanes = 64;
+using LaneMask = uint64_t;
+
+// A buffer is a texture of 32-bit words, as it is for the hardware.
+struct Descriptor {
+    runtime::Texture texture;
+    runtime::Sampler sampler;
+
+    static Descriptor buffer(uint64_t address, uint32_t bytes);
+};
+
+using DescriptorTable = std::vector<Descriptor>;
+
+struct ShaderState {
+    // Decodes the code, once for all launches.
+    explicit ShaderState(std::span<const uint8_t> code);
+
+    void set_const(uint32_t number, uint32_t value);
+    // Makes all constants undefined, and the preamble due again.
+    void forget_consts();
+
+    std::vector<Instruction> program;
+    std::vector<Footprint> footprints;
+
+    uint32_t full_registers = lane_registers / 4; // in vec4s; using a higher one is a fault
+    uint32_t private_bytes = 0; // for each lane
+    bool wide = false; // see result_latency()
+
+    std::array<uint32_t, const_words> consts{};
+    std::bitset<const_words> const_defined;
+    bool preamble_done = false;
+
+    DescriptorTable textures, samplers, images, uniform_buffers;
+    std::array<DescriptorTable, 8> bindless;
+};
+
+} // namespace tepui::adreno

@@ -1,0 +1,96 @@
+#include <gtest/gtest.h>
+
+#include "freedreno/isa/assembly.h"
+#include "freedreno/isa/tests/hazard_cases.h"
+#include "freedreno/simulator/dispatch.h"
+#include "util/error.h"
+
+namespace tepui::adreno {
+namespace {
+
+struct Outcome {
+    std::string fault;
+    std::vector<uint32_t> words;
+};
+
+// Runs one workgroup, with the local id in r0.xyz and a buffer as image 0.
+Outcome simulate(const std::string& text, uint32_t invocations = 4) {
+    runtime::Memory memory;
+    runtime::Counters counters{.step_limit = 10000};
+    const runtime::Region& buffer = memory.allocate("buffer", 4 * invocations);
+    ShaderState shader(encode_program(assemble(text)));
+    shader.full_registers = 4;
+    shader.private_bytes = 8;
+    shader.images = {Descriptor::buffer(buffer.address(), 4 * invocations)};
+    Outcome outcome;
+    try {
+        run_dispatch(shader, {.local_size = {invocations, 1, 1}, .shared_bytes = 512, .local_id_register = 0}, memory, counters);
+    } catch (const Error& error) {
+        outcome.fault = error.what();
+    }
+    for (uint32_t i = 0; i < invocations; ++i)
+        outcome.words.push_back(memory.load(buffer.address() + 4 * i));
+    return outcome;
+}
+
+bool faults_with(const std::string& text, const char* complaint) {
+    return simulate(text).fault.find(complaint) != std::string::npos;
+}
+
+const std::string store_r1x = "\n(rpt5)nop\n stib.b.untyped.1d.u32.1.imm r1.x, r0.x, 0\n end";
+
+TEST(AdrenoSimulator, FaultsOnEachMissingDelayOrFlag) {
+    for (const HazardCase& test : hazard_cases) {
+        EXPECT_EQ(simulate(test.program(test.enough)).fault, "") << test.before;
+        EXPECT_TRUE(faults_with(test.program(test.too_little), test.complaint)) << test.before;
+    }
+}
+
+TEST(AdrenoSimulator, ChecksIndexedRegistersAsTheyRun) {
+    const std::string index = "mova a0.x, 1\n (rpt5)nop\n";
+    EXPECT_TRUE(faults_with(index + "rcp r1.y, r0.x\n mov.u32u32 r2.x, r<a0.x + 4>\n end", "(ss)"));
+    EXPECT_TRUE(faults_with(index + "mov.u32u32 r<a0.x + 4>, 1\n mov.u32u32 r2.x, r1.y\n end", "delay"));
+    EXPECT_TRUE(faults_with(index + "mov.u32u32 r<a0.x + 15>, 1\n end", "outside"));
+}
+
+TEST(AdrenoSimulator, DivergentLanesRejoinOnlyAtJp) {
+    const auto loop = [](const std::string& flag) {
+        return "mov.u32u32 r1.x, 0\n top: (rpt2)nop\n (nop3) add.u r1.x, r1.x, 1\n cmps.u.le p0.y, r1.x, r0.x\n"
+               "(rpt5)nop\n br p0.y, #top\n" + flag + "nop" + store_r1x;
+    };
+    EXPECT_EQ(simulate(loop("(jp)")).words, (std::vector<uint32_t>{1, 2, 3, 4}));
+    EXPECT_TRUE(faults_with(loop(""), "(jp)"));
+}
+
+TEST(AdrenoSimulator, PredicationAndMergedHalves) {
+    EXPECT_EQ(simulate("cmps.u.lt p0.x, r0.x, 1\n mov.u16u16 hr2.x, 5\n (rpt4)nop\n predt\n mov.u16u16 hr2.y, 1\n"
+                       "predf\n mov.u16u16 hr2.y, 2\n prede" + store_r1x).words,
+              (std::vector<uint32_t>{0x10005, 0x20005, 0x20005, 0x20005}));
+}
+
+TEST(AdrenoSimulator, BarrierOrdersWaves) {
+    const Outcome outcome = simulate("shl.b r2.x, r0.x, 2\n (rpt2)nop\n xor.b r2.y, r2.x, 256\n (rpt5)nop\n"
+                                     "stl.u32 l[r2.x], r0.x, 1\n bar.g\n ldl.u32 r1.x, l[r2.y], 1\n (ss)nop" + store_r1x, 128);
+    EXPECT_EQ(outcome.fault, "");
+    EXPECT_EQ(outcome.words[3], 67U);
+    EXPECT_EQ(outcome.words[67], 3U);
+}
+
+TEST(AdrenoSimulator, UndefinedValuesSpreadUntilTheyMatter) {
+    EXPECT_EQ(simulate("sel.b32 r1.x, r3.x, r0.y, r0.x" + store_r1x).fault, "");
+    EXPECT_TRUE(faults_with("sel.b32 r1.x, r3.x, r0.x, r0.x" + store_r1x, "undefined in lane 1"));
+    EXPECT_TRUE(faults_with("ldp.u32 r1.x, p[r0.y], 1\n (sy)nop" + store_r1x, "undefined"));
+    EXPECT_TRUE(faults_with("mov.u32u32 r1.x, c9.x" + store_r1x, "undefined"));
+    EXPECT_TRUE(faults_with("br p0.x, #1\n end", "undefined"));
+    EXPECT_TRUE(faults_with("ldl.u32 r1.x, l[r3.x], 1\n end", "undefined"));
+}
+
+TEST(AdrenoSimulator, StopsWildPrograms) {
+    EXPECT_TRUE(faults_with("stp.u32 p[r0.y+8], r0.x, 1\n end", "private memory"));
+    EXPECT_TRUE(faults_with("mov.u32u32 r4.x, 0\n end", "outside"));
+    EXPECT_TRUE(faults_with("nop", "out of the program"));
+    EXPECT_TRUE(faults_with("jump #0", "instruction 0"));
+}
+
+} // namespace
+} // namespace tepui::adreno
