@@ -92,8 +92,8 @@ uint32_t Wave::output(RegisterUse where, unsigned lane) const {
 
 Wave::Stop Wave::run() {
     const uint64_t steps_before = steps_;
-    std::optional<Stop> stop;
-    while (!stop) {
+    Stop stop = Stop::None;
+    while (stop == Stop::None) {
         if (pc_ >= shader_->program.size())
             fail(ErrorKind::Fault, "the wave ran out of the program, to instruction %d", int32_t(pc_));
         const Instruction& instruction = shader_->program[pc_];
@@ -106,10 +106,10 @@ Wave::Stop Wave::run() {
     }
     counters_->executed_instructions += steps_ - steps_before;
     counters_->estimated_cycles += scoreboard_.take_cycles();
-    return *stop;
+    return stop;
 }
 
-std::optional<Wave::Stop> Wave::step(const Instruction& instruction) {
+Wave::Stop Wave::step(const Instruction& instruction) {
     if (!parked_.empty() && parked_.back().address == pc_) {
         if (!instruction.jp)
             fail(ErrorKind::Fault, "lanes are parked here, but (jp) is missing");
@@ -125,12 +125,12 @@ std::optional<Wave::Stop> Wave::step(const Instruction& instruction) {
     next_pc_ = pc_ + 1;
     steps_ += instruction.slots() + instruction.nop;
 
-    std::optional<Stop> stop;
+    Stop stop = Stop::None;
     switch (instruction.category()) {
     case 0: stop = execute_flow(instruction); break;
     case 5: execute_texture(instruction); break;
     case 6: execute_memory(instruction); break;
-    case 7: stop = instruction.op == Op::Bar ? std::optional(Stop::Barrier) : std::nullopt; break;
+    case 7: stop = instruction.op == Op::Bar ? Stop::Barrier : Stop::None; break;
     default:
         for (unsigned repetition = 0; repetition <= instruction.repeat; ++repetition) {
             if (instruction.op == Op::Swz)
@@ -184,7 +184,7 @@ void Wave::branch(LaneMask taken, int32_t distance) {
     }
 }
 
-std::optional<Wave::Stop> Wave::execute_flow(const Instruction& instruction) {
+Wave::Stop Wave::execute_flow(const Instruction& instruction) {
     const int32_t distance = instruction.target;
     switch (instruction.op) {
     case Op::End:
@@ -210,7 +210,7 @@ std::optional<Wave::Stop> Wave::execute_flow(const Instruction& instruction) {
     }
     if (instruction.eq && (active_ & alive) != 0)
         active_ &= alive;
-    return std::nullopt;
+    return Stop::None;
 }
 
 } // namespace tepui::adreno

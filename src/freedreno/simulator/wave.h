@@ -18,7 +18,7 @@ struct Prefetch {
 
 class Wave {
 public:
-    enum class Stop : uint8_t { End, Barrier, Chain };
+    enum class Stop : uint8_t { None, End, Barrier, Chain };
 
     Wave(runtime::Memory& memory, runtime::Counters& counters) : memory_(&memory), counters_(&counters) {}
 
@@ -54,8 +54,8 @@ private:
     };
 
     // wave.cpp
-    std::optional<Stop> step(const Instruction& instruction);
-    std::optional<Stop> execute_flow(const Instruction& instruction);
+    Stop step(const Instruction& instruction);
+    Stop execute_flow(const Instruction& instruction);
     LaneMask predicate(const Operand& operand) const;
     void branch(LaneMask taken, int32_t distance);
     void park(uint32_t address, LaneMask lanes);
