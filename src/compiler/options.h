@@ -48,6 +48,7 @@ struct VariantKey {
     bool wide_textures = false;
     bool clamp_vertex_color = false; // gl_FrontColor and its kin, to [0, 1]
     std::vector<SamplerDepthMode> depth_modes; // samplers that are not listed have Luminance
+    bool dispatch_base = false; // workgroup ids may start above 0
 
     bool operator==(const VariantKey&) const = default;
 };

@@ -232,6 +232,14 @@ for _name, _result in (("base_vertex", "32x1"), ("base_instance", "32x1"), ("dra
     intrinsic(f"load_{_name}", result=_result, traits="pure")
 # For a back end's own lowering: a word that its driver supplies, the same in all lanes.
 intrinsic("load_driver_constant", "", "kind slot", "32x1", "pure")
+# For a target with a file of constant words, which one lane can add to before the others start. `index` may be absent.
+intrinsic("load_const_file", "index", "slot", "32x1", "pure")
+intrinsic("store_const_file", "value", "slot", "", "writes")
+intrinsic("preamble_lane", result="1x1", traits="convergent divergent")
+# Part of one 16-byte row of a uniform buffer.
+intrinsic("load_ubo_row", "index row", "resource component", "any", "pure")
+# The hardware's word that tells a lane which primitive, vertex and invocation it serves.
+intrinsic("load_geometry_header", result="32x1", traits="pure divergent")
 
 # Subgroups. Values are scalars. `reduction` is a commutative ALU opcode; a cluster size of 0 is the whole subgroup.
 intrinsic("elect", result="1x1", traits="convergent divergent")

@@ -45,8 +45,11 @@ uint32_t product_s24(uint32_t a, uint32_t b) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define FLOATS(expression) return map_floats(s, out, [&](float a, [[maybe_unused]] float b, [[maybe_unused]] float c) { return expression; })
-#define WORDS(expression) return map_words(s, out, [&](uint32_t a, [[maybe_unused]] uint32_t b, [[maybe_unused]] uint32_t c) { return expression; })
+#define FLOATS(expression)                                                                                             \
+    return map_floats(s, out, [&](float a, [[maybe_unused]] float b, [[maybe_unused]] float c) { return expression; })
+#define WORDS(expression)                                                                                              \
+    return map_words(s, out,                                                                                           \
+                     [&](uint32_t a, [[maybe_unused]] uint32_t b, [[maybe_unused]] uint32_t c) { return expression; })
 // NOLINTEND(bugprone-macro-parentheses)
 
 void compute(const Instruction& instruction, const Sources& s, uint32_t* out) {
@@ -135,7 +138,7 @@ uint32_t round_float(double value, bool half, Rounding rounding) {
 uint32_t convert(const Instruction& move, uint32_t bits) {
     if (!is_float(move.source_type) && !is_float(move.type))
         return move.source_type == Type::U8 ? uint32_t(int8_t(bits)) : move.type == Type::U8 ? bits & 255 : bits;
-    double value = is_float(move.source_type) ? double(as_float(bits))
+    double value = is_float(move.source_type)    ? double(as_float(bits))
                    : is_signed(move.source_type) ? double(int32_t(bits))
                                                  : double(bits);
     if (is_float(move.type))
@@ -157,7 +160,8 @@ Wave::Lanes Wave::read_relative(const Operand& operand, int32_t offset, Row& buf
         const int32_t number = int16_t(need(register_operand(a0), 0, lane, "the address")) + offset;
         if (operand.is_const()) {
             // Past the loaded constants lies stale data, which a shader may read as long as it does no harm.
-            buffer[lane] = uint32_t(number) < const_words && shader_->const_defined[number] ? shader_->consts[number] : 0;
+            buffer[lane] =
+                uint32_t(number) < const_words && shader_->const_defined[number] ? shader_->consts[number] : 0;
             is_defined |= LaneMask{1} << lane;
             return;
         }
@@ -195,8 +199,11 @@ Wave::Lanes Wave::read(const Operand& operand, unsigned repetition, Widen widen,
     // A float operation on halves finds a 32-bit float in the constant file.
     const bool demotes = operand.is_const() || operand.kind == Operand::TableFloat;
     for (unsigned lane = 0; lane < width_ && operand.half; ++lane) {
-        const auto low = demotes && widen == Widen::Float ? float_to_half(as_float(buffer[lane])) : uint16_t(buffer[lane]);
-        buffer[lane] = widen == Widen::Float ? as_bits(half_to_float(low)) : widen == Widen::Sign ? uint32_t(int16_t(low)) : low;
+        const auto low =
+            demotes && widen == Widen::Float ? float_to_half(as_float(buffer[lane])) : uint16_t(buffer[lane]);
+        buffer[lane] = widen == Widen::Float  ? as_bits(half_to_float(low))
+                       : widen == Widen::Sign ? uint32_t(int16_t(low))
+                                              : low;
     }
     return lanes;
 }
@@ -206,7 +213,11 @@ Wave::Lanes Wave::read_source(const Instruction& instruction, const Operand& ope
     if (operand.kind == Operand::None)
         return {registers_[0].data(), ~LaneMask{0}};
     const OpInfo& op = info(instruction.op);
-    const Lanes lanes = read(operand, repetition, op.is_float ? Widen::Float : op.is_signed ? Widen::Sign : Widen::Zero, buffer);
+    const Lanes lanes = read(operand, repetition,
+                             op.is_float    ? Widen::Float
+                             : op.is_signed ? Widen::Sign
+                                            : Widen::Zero,
+                             buffer);
     if (!operand.negate && !operand.absolute)
         return lanes;
     const uint32_t keep = operand.absolute ? 0x7fffffff : ~0U;
@@ -214,7 +225,10 @@ Wave::Lanes Wave::read_source(const Instruction& instruction, const Operand& ope
     for (unsigned lane = 0; lane < width_; ++lane) {
         const uint32_t value = lanes.values[lane];
         const uint32_t magnitude = operand.absolute && int32_t(value) < 0 ? 0 - value : value;
-        buffer[lane] = op.is_float ? (value & keep) ^ flip : op.is_bitwise ? ~value : operand.negate ? 0 - magnitude : magnitude;
+        buffer[lane] = op.is_float      ? (value & keep) ^ flip
+                       : op.is_bitwise  ? ~value
+                       : operand.negate ? 0 - magnitude
+                                        : magnitude;
     }
     return {buffer.data(), lanes.defined};
 }
@@ -256,7 +270,10 @@ void Wave::execute_move(const Instruction& instruction, unsigned repetition) {
     }
     const Type from = instruction.source_type;
     const bool keeps_bits = from == instruction.type && !(from == Type::F16 && instruction.a.is_const());
-    const Widen widen = keeps_bits ? Widen::Zero : is_float(from) ? Widen::Float : is_signed(from) ? Widen::Sign : Widen::Zero;
+    const Widen widen = keeps_bits        ? Widen::Zero
+                        : is_float(from)  ? Widen::Float
+                        : is_signed(from) ? Widen::Sign
+                                          : Widen::Zero;
     const Lanes source = read(instruction.a, instruction.a.kind == Operand::Immediate ? 0 : repetition, widen, buffer);
     for (unsigned lane = 0; lane < width_; ++lane)
         result[lane] = keeps_bits ? source.values[lane] : convert(instruction, source.values[lane]);

@@ -29,7 +29,8 @@ std::pair<runtime::Region*, uint64_t> Wave::locate(const Instruction& instructio
     const Op op = instruction.op;
     const uint32_t low = need(instruction.a, 0, lane, "the address");
     if (op == Op::Ldg || op == Op::Stg || op == Op::AtomicG) {
-        const uint64_t address = (uint64_t{need(instruction.a, 1, lane, "the address")} << 32 | low) + instruction.offset;
+        const uint64_t address =
+            (uint64_t{need(instruction.a, 1, lane, "the address")} << 32 | low) + instruction.offset;
         return {op == Op::Ldg ? &memory_->readable(address, bytes) : &memory_->writable(address, bytes), address};
     }
     const bool is_private = op == Op::Ldp || op == Op::Stp;
@@ -60,7 +61,8 @@ void Wave::transfer(const Instruction& instruction, unsigned lane) {
         const bool was_defined = region->is_defined(address, bytes);
         if (op.is_store) {
             const RegisterUse from = nth_register(instruction.b, i);
-            const uint32_t value = region->tracks_undefined() ? load(from, lane) : need(instruction.b, i, lane, "the data");
+            const uint32_t value =
+                region->tracks_undefined() ? load(from, lane) : need(instruction.b, i, lane, "the data");
             std::memcpy(place, &value, bytes);
             region->set_defined(address, bytes, (defined(from) >> lane & 1) != 0);
             continue;
@@ -68,8 +70,9 @@ void Wave::transfer(const Instruction& instruction, unsigned lane) {
         if (op.is_atomic) {
             // The new value comes first here, and the one to compare with second.
             const bool compares = instruction.atomic == Atomic::CompareExchange;
-            const uint32_t value = runtime::apply_atomic(atomic_op_of(instruction), old, need(instruction.b, 0, lane, "the data"),
-                                                         compares ? need(instruction.b, 1, lane, "the data") : 0);
+            const uint32_t value =
+                runtime::apply_atomic(atomic_op_of(instruction), old, need(instruction.b, 0, lane, "the data"),
+                                      compares ? need(instruction.b, 1, lane, "the data") : 0);
             std::memcpy(place, &value, bytes);
             region->set_defined(address, bytes, was_defined || instruction.atomic == Atomic::Exchange);
         }
@@ -93,7 +96,8 @@ void Wave::access_image(const Instruction& instruction, const runtime::Texture& 
     if (instruction.op == Op::AtomicB) {
         // After the result come the operand and the value to compare with, if there is one.
         const uint32_t operand = need(instruction.dst, 1, lane, "the data");
-        const uint32_t compare = need(instruction.dst, instruction.atomic == Atomic::CompareExchange ? 2 : 1, lane, "the data");
+        const uint32_t compare =
+            need(instruction.dst, instruction.atomic == Atomic::CompareExchange ? 2 : 1, lane, "the data");
         data[0] = runtime::image_atomic(*memory_, image, index, atomic_op_of(instruction), operand, compare);
     } else if (instruction.op == Op::StibB) {
         for (unsigned i = 0; i < instruction.size; ++i) {
@@ -139,7 +143,8 @@ void Wave::execute_memory(const Instruction& instruction) {
     });
     for_each_bit(executing(), [&](unsigned lane) {
         if (instruction.op == Op::Stc) {
-            const uint32_t first = instruction.slot + (uniform ? need(register_operand(a1), 0, lane, "the address") : 0);
+            const uint32_t first =
+                instruction.slot + (uniform ? need(register_operand(a1), 0, lane, "the address") : 0);
             for (unsigned i = 0; i < instruction.size; ++i)
                 shader_->set_const(first + i, need(instruction.b, i, lane, "the data"));
         } else if (instruction.c.kind != Operand::None) {

@@ -75,7 +75,8 @@ runtime::Texel Wave::texel_of(const Instruction& instruction, unsigned lane) {
     const auto number = [&](unsigned index, uint32_t direct) {
         return indirect ? need(instruction.c, index, lane, "the descriptor") : direct;
     };
-    const runtime::Texture& texture = descriptor(instruction, shader_->textures, number(0, instruction.texture)).texture;
+    const runtime::Texture& texture =
+        descriptor(instruction, shader_->textures, number(0, instruction.texture)).texture;
     const auto sampler = [&]() -> const runtime::Sampler& {
         return descriptor(instruction, shader_->samplers, number(1, instruction.sampler)).sampler;
     };
@@ -94,7 +95,9 @@ runtime::Texel Wave::texel_of(const Instruction& instruction, unsigned lane) {
     }
     case Op::Getlod: {
         const std::array<float, 2> levels = runtime::query_lod(texture, sampler(), lookup_of(instruction, lane));
-        const auto fixed = [](float level) { return uint32_t(std::lround(std::fmin(std::fmax(level, -128), 127) * 256)); };
+        const auto fixed = [](float level) {
+            return uint32_t(std::lround(std::fmin(std::fmax(level, -128), 127) * 256));
+        };
         return {fixed(levels[0]), fixed(levels[1])};
     }
     case Op::Isam:
@@ -129,9 +132,9 @@ void Wave::store_texel(const Instruction& instruction, unsigned mask, unsigned l
 
 void Wave::execute_quad_exchange(const Instruction& instruction) {
     const bool derivative = instruction.op == Op::Dsx || instruction.op == Op::Dsy;
-    const unsigned step = instruction.op == Op::QuadShuffleDiag                              ? 3
+    const unsigned step = instruction.op == Op::QuadShuffleDiag                                 ? 3
                           : instruction.op == Op::Dsx || instruction.op == Op::QuadShuffleHoriz ? 1
-                                                                                              : 2;
+                                                                                                : 2;
     std::array<Row, 4> results;
     std::array<LaneMask, 4> is_defined{};
     for_each_bit(instruction.mask, [&](unsigned i) {
@@ -186,7 +189,8 @@ void Wave::prefetch(const Prefetch& prefetch) {
         std::array<runtime::Lookup, 4> quad;
         for (unsigned i = 0; i < 4; ++i) {
             const runtime::Barycentric at{as_float(registers_[0][first + i]), as_float(registers_[1][first + i])};
-            quad[i].coord = {varyings->interpolate(prefetch.varying, at), varyings->interpolate(prefetch.varying + 1, at)};
+            quad[i].coord = {varyings->interpolate(prefetch.varying, at),
+                             varyings->interpolate(prefetch.varying + 1, at)};
         }
         runtime::set_quad_gradients(quad);
         for (unsigned i = 0; i < 4; ++i)

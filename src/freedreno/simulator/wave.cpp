@@ -40,8 +40,8 @@ void Wave::chain_to(ShaderState& shader) {
 
 void Wave::check_number(int64_t number, bool half) const {
     const int64_t limit = std::min<int64_t>(shader_->full_registers * (half ? 8 : 4), lane_registers);
-    const bool special = number >= first_shared_register && (number < shared_register_end || number == a0 ||
-                                                             number == a1 || number / 4 == p0 / 4);
+    const bool special = number >= first_shared_register &&
+                         (number < shared_register_end || number == a0 || number == a1 || number / 4 == p0 / 4);
     if ((number < 0 || number >= limit) && !special)
         fail(ErrorKind::Fault, "register %lld is outside the %u vec4s of the launch", static_cast<long long>(number),
              shader_->full_registers);

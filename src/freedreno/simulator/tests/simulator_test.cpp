@@ -24,7 +24,8 @@ Outcome simulate(const std::string& text, uint32_t invocations = 4) {
     shader.images = {Descriptor::buffer(buffer.address(), 4 * invocations)};
     Outcome outcome;
     try {
-        run_dispatch(shader, {.local_size = {invocations, 1, 1}, .shared_bytes = 512, .local_id_register = 0}, memory, counters);
+        run_dispatch(shader, {.local_size = {invocations, 1, 1}, .shared_bytes = 512, .local_id_register = 0}, memory,
+                     counters);
     } catch (const Error& error) {
         outcome.fault = error.what();
     }
@@ -56,7 +57,8 @@ TEST(AdrenoSimulator, ChecksIndexedRegistersAsTheyRun) {
 TEST(AdrenoSimulator, DivergentLanesRejoinOnlyAtJp) {
     const auto loop = [](const std::string& flag) {
         return "mov.u32u32 r1.x, 0\n top: (rpt2)nop\n (nop3) add.u r1.x, r1.x, 1\n cmps.u.le p0.y, r1.x, r0.x\n"
-               "(rpt5)nop\n br p0.y, #top\n" + flag + "nop" + store_r1x;
+               "(rpt5)nop\n br p0.y, #top\n" +
+               flag + "nop" + store_r1x;
     };
     EXPECT_EQ(simulate(loop("(jp)")).words, (std::vector<uint32_t>{1, 2, 3, 4}));
     EXPECT_TRUE(faults_with(loop(""), "(jp)"));
@@ -64,13 +66,17 @@ TEST(AdrenoSimulator, DivergentLanesRejoinOnlyAtJp) {
 
 TEST(AdrenoSimulator, PredicationAndMergedHalves) {
     EXPECT_EQ(simulate("cmps.u.lt p0.x, r0.x, 1\n mov.u16u16 hr2.x, 5\n (rpt4)nop\n predt\n mov.u16u16 hr2.y, 1\n"
-                       "predf\n mov.u16u16 hr2.y, 2\n prede" + store_r1x).words,
+                       "predf\n mov.u16u16 hr2.y, 2\n prede" +
+                       store_r1x)
+                  .words,
               (std::vector<uint32_t>{0x10005, 0x20005, 0x20005, 0x20005}));
 }
 
 TEST(AdrenoSimulator, BarrierOrdersWaves) {
     const Outcome outcome = simulate("shl.b r2.x, r0.x, 2\n (rpt2)nop\n xor.b r2.y, r2.x, 256\n (rpt5)nop\n"
-                                     "stl.u32 l[r2.x], r0.x, 1\n bar.g\n ldl.u32 r1.x, l[r2.y], 1\n (ss)nop" + store_r1x, 128);
+                                     "stl.u32 l[r2.x], r0.x, 1\n bar.g\n ldl.u32 r1.x, l[r2.y], 1\n (ss)nop" +
+                                         store_r1x,
+                                     128);
     EXPECT_EQ(outcome.fault, "");
     EXPECT_EQ(outcome.words[3], 67U);
     EXPECT_EQ(outcome.words[67], 3U);
