@@ -111,7 +111,7 @@ void Device::draw(const Program& program, Bindings& bindings, const Draw& draw,
     const Interface* geometry = program.pipeline().interface(Stage::Geometry);
     const Interface* fragment = program.pipeline().interface(Stage::Fragment);
     if (vertex == nullptr || fragment == nullptr)
-        fail(ErrorKind::Unsupported, "a draw needs a vertex and a fragment shader: there are no fixed-function stages");
+        fail(ErrorKind::InvalidInput, "a draw needs a vertex and a fragment shader");
     if (uint64_t{draw.vertex_count} * draw.instance_count > max_draw_vertices)
         fail(ErrorKind::Limit, "a draw has at most %u vertices in all its instances", max_draw_vertices);
     const unsigned primitive_size = runtime::vertices_per_primitive(draw.topology);

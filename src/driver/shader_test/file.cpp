@@ -18,6 +18,21 @@ constexpr const char* passthrough_source = "#if __VERSION__ >= 130\n"
                                            "#endif\n"
                                            "void main() { gl_Position = piglit_vertex; }\n";
 
+constexpr const char* fixed_vertex_source =
+    "#version 110\n"
+    "void main() {\n"
+    "    gl_Position = gl_ModelViewProjectionMatrix * gl_Vertex;\n"
+    "    gl_ClipVertex = gl_Vertex;\n"
+    "    gl_FrontColor = gl_BackColor = gl_Color;\n"
+    "    gl_FrontSecondaryColor = gl_BackSecondaryColor = gl_SecondaryColor;\n"
+    "    gl_FogFragCoord = abs(gl_Vertex.z);\n"
+    "    gl_TexCoord[0] = gl_MultiTexCoord0, gl_TexCoord[1] = gl_MultiTexCoord1;\n"
+    "    gl_TexCoord[2] = gl_MultiTexCoord2, gl_TexCoord[3] = gl_MultiTexCoord3;\n"
+    "    gl_TexCoord[4] = gl_MultiTexCoord4, gl_TexCoord[5] = gl_MultiTexCoord5;\n"
+    "    gl_TexCoord[6] = gl_MultiTexCoord6, gl_TexCoord[7] = gl_MultiTexCoord7;\n"
+    "}\n";
+constexpr const char* fixed_fragment_source = "#version 110\nvoid main() { gl_FragColor = gl_Color; }\n";
+
 constexpr std::string_view unsupported_section_words[] = {"tessellation", "program", "spirv", "specializations",
                                                           "layout",       "include", "task",  "mesh"};
 
@@ -127,6 +142,16 @@ File parse(const std::string& path, std::string_view text) {
 
 File read(const std::string& path) {
     return parse(path, read_text_file(path));
+}
+
+File with_fixed_function(File file) {
+    const auto supply = [&](Stage stage, const char* text) {
+        if (file.shaders[unsigned(stage)].empty() && file.shaders[unsigned(Stage::Compute)].empty())
+            file.shaders[unsigned(stage)].push_back({file.path, text});
+    };
+    supply(Stage::Vertex, fixed_vertex_source);
+    supply(Stage::Fragment, fixed_fragment_source);
+    return file;
 }
 
 std::vector<Module> compile_modules(const File& file, glsl::Options options) {

@@ -36,6 +36,10 @@ struct File {
 File parse(const std::string& path, std::string_view text);
 File read(const std::string& path);
 
+// The file with shaders in place of the vertex or fragment stage that it leaves to fixed function. They transform and
+// pass on the built-in attributes, and neither light nor texture.
+File with_fixed_function(File file);
+
 // One module for each stage that the file has, in pipeline order. `options` may add macros and include folders.
 std::vector<Module> compile_modules(const File& file, glsl::Options options = {});
 

@@ -71,7 +71,7 @@ public:
             if (known == key)
                 return program;
         if (modules_.empty())
-            modules_ = compile_modules(file_);
+            modules_ = compile_modules(with_fixed_function(file_));
         return programs_.emplace_back(key, driver::Program(options_.target, modules_, key, options_.compile)).second;
     }
 
@@ -97,6 +97,7 @@ public:
             add_depth_buffer();
         draw_framebuffer_ = read_framebuffer_ = &window_;
         raster_.program_point_size = file.es;
+        raster_.viewport = runtime::Viewport::covering(file.width, file.height);
     }
 
     RunResult run(bool keep_image, bool record = false) {
@@ -279,7 +280,6 @@ private:
                           .clip_planes = key_.clip_planes,
                           .short_cuts = short_cuts_,
                           .now = now_};
-        draw.raster.viewport = runtime::Viewport::covering(draw_framebuffer_->width, draw_framebuffer_->height);
         if (short_cuts_ && !has_drawn_)
             find_last_reads();
         draw.last_read = last_read_;

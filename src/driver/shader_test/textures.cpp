@@ -135,10 +135,12 @@ Textures::Object& Textures::create(uint32_t unit, Target target, runtime::Format
 void Textures::paint(const Object& object, uint32_t level, const Pattern& pattern) {
     const std::array<uint32_t, 3> size = object.texture.level_size(level);
     for (uint32_t layer = 0; layer < object.texture.layers; ++layer)
-        for (uint32_t y = 0; y < size[1]; ++y)
-            for (uint32_t x = 0; x < size[0]; ++x)
-                runtime::image_store(memory_, object.texture,
-                                     {{int32_t(x), int32_t(y)}, int32_t(layer), int32_t(level)}, pattern(x, y, layer));
+        for (uint32_t z = 0; z < size[2]; ++z)
+            for (uint32_t y = 0; y < size[1]; ++y)
+                for (uint32_t x = 0; x < size[0]; ++x)
+                    runtime::image_store(memory_, object.texture,
+                                         {{int32_t(x), int32_t(y), int32_t(z)}, int32_t(layer), int32_t(level)},
+                                         pattern(x, y, layer));
 }
 
 // rgbw, checkerboard and quads.
@@ -160,6 +162,16 @@ void Textures::make_quadrants(const Command& command) {
         const uint32_t column = x / std::max(quads ? command.whole(4) : width / 2, 1U) % 2;
         const uint32_t row = y / std::max(quads ? command.whole(5) : height / 2, 1U) % 2;
         return command.floats(quads ? 6 + 4 * (column + 2 * row) : 4 + 4 * (column ^ row));
+    });
+}
+
+void Textures::make_stripes(const Command& command) {
+    const Target target = parse_target(command.words[0]);
+    std::array<uint32_t, 3> size = target.dim == ImageDim::D3 ? std::array{2U, 2U, 2U} : std::array{4U, 1U, 1U};
+    for (size_t i = 1; i < command.numbers.size(); ++i)
+        size[i - 1] = command.whole(i);
+    paint(create(command.whole(0), target, {}, size), 0, [&](uint32_t x, uint32_t y, uint32_t layer) {
+        return red_green_blue_white[(target.arrayed ? layer : x + 2 * y) % 4];
     });
 }
 
@@ -221,15 +233,7 @@ bool Textures::run(const Command& command) {
     case Verb::TextureRgbw:
     case Verb::TextureCheckerboard:
     case Verb::TextureQuads: make_quadrants(command); break;
-    case Verb::TextureStripes: {
-        const Target target = parse_target(command.words[0]);
-        const uint32_t width = command.numbers.size() > 1 ? number(1) : 4;
-        paint(create(number(0), target, {}, {width, number(2), number(3)}), 0,
-              [&](uint32_t x, uint32_t, uint32_t layer) {
-                  return red_green_blue_white[(target.arrayed ? layer : x) % 4];
-              });
-        break;
-    }
+    case Verb::TextureStripes: make_stripes(command); break;
     case Verb::TextureMiptree: make_miptree(number(0)); break;
     case Verb::TextureShadow: make_shadow(command); break;
     case Verb::TextureInteger:

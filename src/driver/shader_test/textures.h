@@ -44,6 +44,7 @@ private:
                    uint32_t levels = 1);
     void paint(const Object& object, uint32_t level, const Pattern& pattern);
     void make_quadrants(const Command& command);
+    void make_stripes(const Command& command);
     void make_miptree(uint32_t unit);
     void make_shadow(const Command& command);
     void set_parameter(const Command& command);

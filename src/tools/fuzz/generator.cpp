@@ -17,25 +17,23 @@ constexpr unsigned window_side = 8;
 constexpr unsigned counter_count = 4;
 
 constexpr const char* common_declarations =
-    "uniform uvec4 table[8];\n"
-    "layout(std140) uniform Block { uvec4 rows[4]; };\n"
-    "layout(binding = 0) uniform usampler2D numbers;\n"
+    "layout(binding = 0) uniform isampler2D numbers;\n"
     "layout(binding = 1) uniform sampler2D levels;\n"
     "layout(binding = 2) uniform sampler2D quarters;\n"
     "const uvec4 constants[3] = uvec4[](uvec4(7, 1, 90, 4000), uvec4(-5), uvec4(2, 3, 5, 8));\n"
     "uint id;\n";
-constexpr const char* memory_lookups[] = {"table[$ & 7u]", "rows[$ & 3u]", "rows[2]", "constants[$ % 3u]"};
+constexpr const char* memory_lookups[] = {"table[$ & 7u]", "table[$ % 3u + 2u]", "constants[$ % 3u]"};
 constexpr const char* texture_lookups[] = {
-    "texelFetch(numbers, ivec2($ & 15u, $ & 15u), 0)",
-    "textureLod(numbers, (vec2($ & 15u, $ & 15u) + 0.5) / 16.0, 0.0)",
-    "textureGather(numbers, vec2($ % 15u + 1u, $ % 15u + 1u) / 16.0, 1)",
+    "uvec4(texelFetch(numbers, ivec2($ & 15u, $ & 15u), 0).xxwx)",
+    "uvec4(textureLod(numbers, (vec2($ & 15u, $ & 15u) + 0.5) / 16.0, 0.0).xyxx)",
+    "uvec4(textureGather(numbers, vec2($ % 15u + 1u, $ % 15u + 1u) / 16.0))",
     "uvec4(textureLod(levels, vec2(0.5), float($ & 3u)) * 9.0 + 0.5)",
     "uvec4(textureLodOffset(quarters, vec2($ & 7u, $ & 7u) / 8.0 + 0.0625, 0.0, ivec2(1, -2)) * 5.0 + 0.5)",
 };
 constexpr const char* copy_to_colour = "[fragment shader]\n"
                                        "layout(location = 0) flat in uvec4 result;\n"
-                                       "layout(location = 0) out uvec4 colour;\n"
-                                       "void main() { colour = result; }\n";
+                                       "layout(location = 0) out ivec4 colour;\n"
+                                       "void main() { colour = ivec4(result); }\n";
 constexpr const char* pixel_position = "gl_Position = vec4((vec2(id & 7u, id >> 3) + 0.5) / 4.0 - 1.0, 0.0, 1.0);\n";
 
 Node sequence(std::vector<Node> nodes) {
@@ -53,7 +51,7 @@ public:
     Generator(uint64_t seed, Stage stage)
         : random_(seed), expressions_(random_), stage_(stage), depth_(random_.between(1, 4)),
           control_percent_(random_.among({0U, 10U, 25U, 40U})), local_size_(random_.among({7U, 16U, 48U, 64U, 96U})),
-          derivatives_(stage == Stage::Fragment && random_.percent(50)) {}
+          derivatives_(stage == Stage::Fragment && random_.percent(50)), table_in_block_(random_.percent(50)) {}
 
     Program generate() {
         if (random_.percent(70))
@@ -63,17 +61,18 @@ public:
                                         std::end(texture_lookups));
         if (stage_ == Stage::Compute && random_.percent(50))
             expressions_.lookups.insert(expressions_.lookups.end(), {"results[id]", "inputs[$ & 7u]"});
-        Program program;
         const Node body = shader_body();
-        program.tree = {"[require]\nGLSL >= 4.50\n" + stage_frame() + "[test]\n" + commands(), {body}};
-        add_probes(program);
-        return program;
+        return {
+            {"[require]\nGL CORE >= 4.5\nGLSL >= 4.50\nSIZE 8 8\n" + stage_frame() + "[test]\n" + commands(), {body}},
+            stage_ == Stage::Compute ? 4 * (1 + 2 * local_size_) : 0};
     }
 
 private:
     // The shader sections, with a $ for the functions that end in `uvec4 work()`.
     std::string stage_frame() const {
-        const std::string work = common_declarations + std::string("$");
+        const std::string table =
+            table_in_block_ ? "layout(std140) uniform Block { uvec4 table[8]; };\n" : "uniform uvec4 table[8];\n";
+        const std::string work = table + common_declarations + "$";
         const std::string flat_result = "layout(location = 0) flat out uvec4 result;\n";
         switch (stage_) {
         case Stage::Compute:
@@ -100,40 +99,28 @@ private:
         }
         return "[vertex shader]\nlayout(location = 0) in vec4 piglit_vertex;\nlayout(location = 0) out vec2 pixel;\n"
                "void main() { gl_Position = piglit_vertex; pixel = piglit_vertex.xy * 4.0 + 4.0; }\n"
-               "[fragment shader]\nlayout(location = 0) in vec2 pixel;\nlayout(location = 0) out uvec4 colour;\n" +
-               work + "void main() {\nid = uint(gl_FragCoord.x) + 8u * uint(pixel.y);\ncolour = work();\n}\n";
+               "[fragment shader]\nlayout(location = 0) in vec2 pixel;\nlayout(location = 0) out ivec4 colour;\n" +
+               work + "void main() {\nid = uint(gl_FragCoord.x) + 8u * uint(pixel.y);\ncolour = ivec4(work());\n}\n";
     }
 
     std::string commands() {
         std::string text =
-            "texture integer 0 (16, 16) (77, 123456789) GL_RGBA32UI\ntexture miptree 1\ntexture rgbw 2 (8, 8)\n";
+            "texture integer 0 (16, 16) (16, 123456789) GL_R32I\ntexture miptree 1\ntexture rgbw 2 (8, 8)\n";
         const auto words = [&] {
             const uint32_t a = random_.word(), b = random_.word(), c = random_.below(9), d = random_.word();
             return format("%u %u %u %u\n", a, b, c, d);
         };
-        for (unsigned i = 0; i < 12; ++i)
-            text += format("uniform uvec4 %s[%u] ", i < 8 ? "table" : "rows", i % 8) + words();
+        for (unsigned i = 0; i < 8; ++i)
+            text += format("uniform uvec4 table[%u] ", i) + words();
         if (stage_ != Stage::Compute)
-            return text +
-                   format("texture storage 3 2D GL_RGBA32UI (1 %u %u)\nfb tex 2d 3\n", window_side, window_side) +
+            return text + format("texture storage 3 2D GL_RGBA32I (1 %u %u)\nfb tex 2d 3\n", window_side, window_side) +
                    (stage_ == Stage::Fragment
                         ? "draw rect -1 -1 2 2\n"
                         : format("draw arrays GL_POINTS 0 %u\n", stage_ == Stage::Vertex ? 64 : 32));
         text += format("ssbo 0 %u\nssbo 1 128\n", 16 * (1 + 2 * local_size_));
-        for (unsigned i = 0; i < 8; ++i)
-            text += format("ssbo 1 subdata uvec4 %u ", 16 * i) + words();
+        for (unsigned i = 0; i < 32; ++i)
+            text += format("ssbo 1 subdata int %u %d\n", 4 * i, int32_t(random_.word()));
         return text + "compute 2 1 1\n";
-    }
-
-    void add_probes(Program& program) const {
-        const double step = 1.0 / window_side;
-        for (unsigned i = 0; stage_ == Stage::Compute && i <= 2 * local_size_; ++i)
-            program.probes.push_back(format("probe ssbo uvec4 0 %u == ", 16 * i));
-        for (unsigned y = 0; stage_ != Stage::Compute && y < window_side; ++y)
-            for (unsigned x = 0; x < window_side; ++x)
-                program.probes.push_back(
-                    format("relative probe rect rgba int (%g, %g, %g, %g) (", x * step, y * step, step, step));
-        program.probe_ending = stage_ == Stage::Compute ? "\n" : ")\n";
     }
 
     Node shader_body() {
@@ -337,6 +324,7 @@ private:
     unsigned control_percent_;
     unsigned local_size_;
     bool derivatives_; // which exclude discards
+    bool table_in_block_; // not both: piglit cannot set a loose array's elements in a program that has a block
 
     std::vector<Variable> writable_;
     int statements_left_ = 0;
@@ -351,10 +339,15 @@ private:
 
 std::string Program::text(const Node& shrunk_tree, std::span<const uint32_t> expected) const {
     std::string out = render(shrunk_tree);
-    for (size_t i = 0; i < probes.size(); ++i) {
-        const auto word = [&](size_t k) { return expected.empty() ? 0 : expected[4 * i + k]; };
-        out += probes[i] + format("%u %u %u %u", word(0), word(1), word(2), word(3)) + probe_ending;
-    }
+    const auto word = [&](size_t i) { return expected.empty() ? 0 : expected[i]; };
+    for (uint32_t i = 0; i < buffer_words; ++i)
+        append_format(out, "probe ssbo uint 0 %u == %u\n", 4 * i, word(i));
+    const double step = 1.0 / window_side;
+    for (unsigned y = 0, i = 0; y < window_side && buffer_words == 0; ++y)
+        for (unsigned x = 0; x < window_side; ++x, i += 4)
+            append_format(out, "relative probe rect rgba int (%g, %g, %g, %g) (%d, %d, %d, %d)\n", x * step, y * step,
+                          step, step, int32_t(word(i)), int32_t(word(i + 1)), int32_t(word(i + 2)),
+                          int32_t(word(i + 3)));
     return out;
 }
 

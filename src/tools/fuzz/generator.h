@@ -10,8 +10,7 @@ namespace tepui::fuzz {
 
 struct Program {
     Node tree; // all but the probes
-    std::vector<std::string> probes; // each lacks its four expected words, and what follows them
-    std::string probe_ending;
+    uint32_t buffer_words = 0; // that the probes read; 0 if they read pixels
 
     // With no `expected` words, the probes expect zeros.
     std::string text(const Node& shrunk_tree, std::span<const uint32_t> expected = {}) const;
