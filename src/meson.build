@@ -18,6 +18,9 @@ configure_file(output: 'tepui_config.h', configuration: config)
 
 subdir('api')
 subdir('driver')
+if not get_option('glslang').disabled()
+  subdir('compiler/tests')
+endif
 if get_option('tools')
   subdir('tools')
 endif

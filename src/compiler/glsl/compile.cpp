@@ -126,8 +126,9 @@ Error first_error(std::string_view log, std::span<const Source> sources) {
     if (message.starts_with("'' :"))
         message = trim(message.substr(4));
     std::string text(message);
-    if (const size_t next = log.find(text + "\n    "); next != std::string_view::npos) // a link error's subject
-        text += " " + std::string(trim(split(log.substr(next + text.size() + 1), '\n').front()));
+    const size_t line_end = std::min(log.find('\n', message.data() - log.data()), log.size());
+    if (log.substr(line_end).starts_with("\n    ")) // a link error's subject
+        text += " " + std::string(trim(split(log.substr(line_end + 1), '\n').front()));
     return {ErrorKind::InvalidInput, text, place};
 }
 
@@ -213,7 +214,7 @@ void parse(glslang::TShader& shader, const PreparedSource& source, const Options
     }
     const TBuiltInResource limits = built_in_limits();
     if (!shader.parse(&limits, version, profile, force, false, messages, includer))
-        throw first_error(shader.getInfoLog(), sources);
+        throw includer.failure().value_or(first_error(shader.getInfoLog(), sources));
 }
 
 std::vector<uint32_t> generate(glslang::TIntermediate& tree, Dialect dialect, const Source& source) {

@@ -10,31 +10,24 @@
 
 namespace tepui::glsl {
 
-// To glslang, a result without a name is a failure, and its text is the message.
-Includer::IncludeResult* Includer::refuse(std::string message) {
-    const std::string& text = texts_.emplace_back(std::move(message));
-    return new IncludeResult("", text.data(), text.size(), nullptr);
-}
-
 Includer::IncludeResult* Includer::open(const std::string& path, size_t depth) {
+    constexpr size_t least_charge = 1024; // so that empty files cannot be included without end
     std::error_code ignored;
-    if (!std::filesystem::is_regular_file(path, ignored))
+    if (failure_ || !std::filesystem::is_regular_file(path, ignored))
         return nullptr;
-    constexpr size_t least_charge = 256; // so that empty files cannot be included without end
-    if (depth > max_include_depth)
-        return refuse(format("includes are nested deeper than the limit of %zu", max_include_depth));
     try {
-        texts_.push_back(read_text_file(path));
+        if (depth > max_include_depth)
+            fail_at({path}, ErrorKind::Limit, "includes are nested deeper than the limit of %zu", max_include_depth);
+        bytes_ += std::max(texts_.emplace_back(read_text_file(path)).size(), least_charge);
+        if (bytes_ > max_source_bytes)
+            fail_at({path}, ErrorKind::Limit, "the included text is over the limit of %zu bytes", max_source_bytes);
     } catch (const Error& error) {
-        return refuse(error.describe());
+        failure_ = error; // it cannot be thrown through glslang
+        return nullptr;
     }
-    const std::string& text = texts_.back();
-    bytes_ += std::max(text.size(), least_charge);
-    if (bytes_ > max_source_bytes)
-        return refuse(format("the included text is over the limit of %zu bytes", max_source_bytes));
     if (std::find(files_.begin(), files_.end(), path) == files_.end())
         files_.push_back(path);
-    return new IncludeResult(path, text.data(), text.size(), nullptr);
+    return new IncludeResult(path, texts_.back().data(), texts_.back().size(), nullptr);
 }
 
 Includer::IncludeResult* Includer::includeLocal(const char* header, const char* includer, size_t depth) {

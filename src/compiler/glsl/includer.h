@@ -9,6 +9,7 @@
 #include <glslang/Public/ShaderLang.h>
 
 #include "compiler/glsl/glsl.h"
+#include "util/error.h"
 
 namespace tepui::glsl {
 
@@ -21,16 +22,18 @@ public:
     void releaseInclude(IncludeResult* result) override { delete result; }
 
     const std::vector<std::string>& files() const { return files_; }
+    // Why a file that exists could not be included.
+    const std::optional<Error>& failure() const { return failure_; }
 
 private:
     IncludeResult* open(const std::string& path, size_t depth);
-    IncludeResult* refuse(std::string message);
 
     std::span<const Source> sources_;
     const Options& options_;
     std::deque<std::string> texts_;
     std::vector<std::string> files_;
     size_t bytes_ = 0;
+    std::optional<Error> failure_;
 };
 
 } // namespace tepui::glsl

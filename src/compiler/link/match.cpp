@@ -56,11 +56,8 @@ ChannelMap match_varyings(const Interface& producer, const Interface& consumer) 
         if (used[i] == 0)
             unused_outputs.push_back(&producer.outputs[i]);
     const Rows inputs = sorted_leftovers(unnamed_inputs), outputs = sorted_leftovers(unused_outputs);
-    auto same_type = [](const Varying* x, const Varying* y) {
-        return x->components == y->components && x->type == y->type;
-    };
-    if (std::equal(inputs.begin(), inputs.end(), outputs.begin(), outputs.end(), same_type))
-        for (size_t i = 0; i < inputs.size(); ++i)
+    for (size_t i = 0; i < std::min(inputs.size(), outputs.size()); ++i)
+        if (inputs[i]->components == outputs[i]->components && inputs[i]->type == outputs[i]->type)
             match_rows(map, *outputs[i], *inputs[i]);
     return map;
 }

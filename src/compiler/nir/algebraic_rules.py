@@ -253,7 +253,7 @@ CONVERSION = [
     "i2f(b2i(a)) -> b2f(a)",
     "u2f(b2i(a)) -> b2f(a)",
     "f2f(b2f(a)) -> b2f(a)",
-    "u2u(b2i(a)) -> b2i(a)",
+    "u2u(b2i(a)) -> b2i(a) if bits >= 32",
 ]
 
 RULES = INTEGER + BITWISE + COMPARISON + SELECTION + FLOAT + CONVERSION

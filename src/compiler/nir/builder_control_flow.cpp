@@ -32,11 +32,17 @@ void Builder::end_region(const Construct& construct) {
     table_.close_region(construct.outer_region);
 }
 
-// Appends the values as the phis will receive them: one for each component if the shader is scalar.
+// Appends the values as the phis will receive them: one for each component if the shader is scalar, and two for each
+// 64-bit one once lower_int64() has listed phi as lowered.
 void Builder::split_edge_values(Values values, std::vector<Value>& out) {
     for (const Value value : values) {
         if (!shader_.form.scalar)
             out.push_back(resolve(value));
+        else if (shader_.form.lowered.has(Op::phi) && bit_size(value) == 64)
+            for (unsigned i = 0; i < 2 * value.components(); ++i)
+                out.push_back(shader_.def(value).op == Op::undef
+                                  ? undef(1, 32)
+                                  : alu(i % 2 == 0 ? Op::unpack_64_low : Op::unpack_64_high, value.channel(i / 2)));
         else
             for (unsigned i = 0; i < value.components(); ++i)
                 out.push_back(shader_.scalar(value, i));
@@ -49,8 +55,12 @@ Values Builder::regroup(Values shapes) {
         return phis_;
     size_t next = 0;
     for (size_t i = 0; i < shapes.size(); ++i) {
-        phis_[i] = vec(Values(phis_).subspan(next, shapes[i].components()));
-        next += shapes[i].components();
+        const unsigned components = shapes[i].components();
+        const bool is_halved = bit_size(phis_[next]) != bit_size(shapes[i]);
+        for (unsigned c = 0; is_halved && c < components; ++c)
+            phis_[next + c] = pack_64(phis_[next + 2 * c], phis_[next + 2 * c + 1]);
+        phis_[i] = vec(Values(phis_).subspan(next, components));
+        next += is_halved ? 2 * components : components;
     }
     phis_.resize(shapes.size());
     return phis_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/nir/lower_types.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/schedule.h"
 #include "compiler/nir/validate.h"
@@ -57,6 +58,8 @@ constexpr NamedPass named_passes[] = {
     {"lower-indexing", true, [](Shader& shader) { lower_indexed_variables(shader, {}); }},
     {"lower-scratch", true,
      [](Shader& shader) { lower_variables_to_scratch(shader, [](const Variable&) { return true; }); }},
+    {"lower-int64", true, lower_int64},
+    {"lower-small-types", true, [](Shader& shader) { lower_small_types(shader); }},
     {"lower-alu", true, lower_common_alu},
     {"fuse", true, fuse_multiply_add},
     {"hoist", true, [](Shader& shader) { hoist_invariants(shader, Tuning().register_budget); }},

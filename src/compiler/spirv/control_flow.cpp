@@ -162,8 +162,8 @@ void Reader::begin_loop(uint32_t header) {
     target.construct = loop.tail_of;
     loop.other = continue_target;
     loop.has_label =
-        target.branches_in > 1 || target.is_switch_target ||
-        (target.branches_in == 1 && last_top_level_block(header, continue_target, merge) != continue_target);
+        target.predecessors > 1 ||
+        (target.predecessors == 1 && last_top_level_block(header, continue_target, merge) != continue_target);
     if (loop.has_label)
         loop.label = b.begin_block();
 }

@@ -55,19 +55,16 @@ void Reader::index_block(Function& function) {
 }
 
 void Reader::count_predecessors(const Block& block) {
-    seek(block.terminator);
-    auto target = [&](uint32_t operand) -> Block& { return blocks_[id_at(operand, IdKind::Block, "a label").data]; };
-    if (opcode() == SpvOpBranch) {
-        ++target(1).branches_in;
-    } else if (opcode() == SpvOpBranchConditional) {
-        ++target(2).branches_in;
-        ++target(3).branches_in;
-    } else if (opcode() == SpvOpSwitch) {
-        // The literals' width is not known yet. Taking one for a label does no harm.
-        for (uint32_t operand = 2; operand < count_; ++operand)
-            if (word(operand) < ids_.size() && ids_[word(operand)].kind == IdKind::Block)
-                target(operand).is_switch_target = true;
-    }
+    for_each_successor(
+        block, [&](uint32_t operand) { ++blocks_[id_at(operand, IdKind::Block, "a label").data].predecessors; });
+}
+
+// Before the selector is defined, only the operands' pattern tells whether a switch's literals take two words.
+uint32_t Reader::switch_literal_words() {
+    bool alternates = count_ % 2 == 1;
+    for (uint32_t operand = 4; alternates && operand < count_; operand += 2)
+        alternates = word(operand) < ids_.size() && ids_[word(operand)].kind == IdKind::Block;
+    return alternates ? 1 : 2;
 }
 
 uint32_t Reader::block_at(uint32_t operand) {
@@ -81,8 +78,11 @@ uint32_t Reader::block_at(uint32_t operand) {
 // Follows the blocks that run outside all inner constructs, until `stop` or a block with no single such successor.
 // It tells whether a return or a `continue` is already in tail position, and so needs no jump.
 uint32_t Reader::last_top_level_block(uint32_t block, uint32_t stop, uint32_t loop_merge) {
-    for (bool is_loop_header = loop_merge != none; block != stop && block != loop_merge; is_loop_header = false) {
+    const Function& function = functions_[constructs_[call_].other];
+    for (uint32_t step = 0; block != stop && block != loop_merge; ++step) {
+        require(step < function.end_block - function.first_block, "the control flow is not structured");
         spend(1);
+        const bool is_loop_header = step == 0 && loop_merge != none;
         const bool skips_construct = blocks_[block].merge != 0 && !is_loop_header;
         seek(skips_construct ? blocks_[block].merge : blocks_[block].terminator);
         if (skips_construct || opcode() == SpvOpBranch)

@@ -213,7 +213,7 @@ Value Reader::glsl_packing(uint32_t function) {
                 const Value offset = b.u32(i * width);
                 return b.alu(is_signed ? Op::bitfield_iextract : Op::bitfield_uextract, packed, offset, b.u32(width));
             });
-        const Value scaled = b.fmul(is_signed ? b.i2f(fields) : b.u2f(fields), b.f32(1 / scale));
+        const Value scaled = b.fdiv(is_signed ? b.i2f(fields) : b.u2f(fields), b.f32(scale));
         return is_signed ? b.fmax(scaled, b.f32(-1)) : scaled;
     }
     const Value x = number(first_argument, count, 32);

@@ -100,8 +100,8 @@ void Reader::step_into_member(Pointer& pointer, const Type& type, uint32_t index
     pointer.qualifiers = (pointer.qualifiers & ~qualifier::row_major) | member.decorations.qualifiers;
     if (pointer.layout == Layout::Explicit)
         pointer.matrix_stride = member.decorations.stride;
-    else if (pointer.layout <= Layout::Std140RowMajor)
-        pointer.layout = (pointer.qualifiers & qualifier::row_major) != 0 ? Layout::Std140RowMajor : Layout::Std140;
+    else if (pointer.layout <= Layout::Std430RowMajor)
+        pointer.layout = member_layout(pointer.layout, pointer.qualifiers);
     else
         pointer.qualifiers &= ~qualifier::row_major;
 }

@@ -270,6 +270,10 @@ private:
     void index_functions();
     void index_block(Function& function);
     void count_predecessors(const Block& block);
+    uint32_t switch_literal_words();
+    // Seeks to the block's terminator, and calls visit(operand) for each target.
+    template <typename Visit>
+    void for_each_successor(const Block& block, Visit visit);
     uint32_t block_at(uint32_t operand);
     uint32_t last_top_level_block(uint32_t block, uint32_t stop, uint32_t loop_merge);
     void read_call();
@@ -294,6 +298,8 @@ private:
 
     // switch.cpp
     void read_switch();
+    uint32_t find_fall(uint32_t first_block);
+    void order_cases(Construct& construct);
     Value case_condition(Construct& construct);
     void next_case();
     void end_case();
@@ -344,6 +350,7 @@ private:
     uint32_t block_ = 0;
     uint32_t call_ = 0; // the innermost call's construct
     uint32_t instances_ = 0;
+    uint32_t searches_ = 0;
     uint32_t next_phi_variable_ = none;
     bool path_ended_ = false;
 };
@@ -372,6 +379,20 @@ void Reader::for_each_part(const Pointer& root, Visit visit) {
             visit(pointer);
         return true;
     });
+}
+
+template <typename Visit>
+void Reader::for_each_successor(const Block& block, Visit visit) {
+    seek(block.terminator);
+    if (opcode() == SpvOpBranch) {
+        visit(1);
+    } else if (opcode() == SpvOpBranchConditional) {
+        visit(2);
+        visit(3);
+    } else if (opcode() == SpvOpSwitch) {
+        for (uint32_t operand = 2, step = 1 + switch_literal_words(); operand < count_; operand += step)
+            visit(operand);
+    }
 }
 
 template <typename Apply>

@@ -1,12 +1,13 @@
 // A switch becomes an else-if chain with the default last. If a case can fall through, or the chain would be very
-// deep, it becomes a row of ifs in the order of the text instead, and a flag carries each fall into the next case.
+// deep, it becomes a row of ifs instead, and a flag carries each fall into the next case.
+#include <utility>
+
 #include "compiler/spirv/reader.h"
 #include "util/bits.h"
 
 namespace tepui::spirv {
 
 void Reader::read_switch() {
-    constexpr size_t longest_chain = 256;
     const Value selector = number(1);
     const unsigned bits = b.bit_size(selector), literal_words = bits == 64 ? 2 : 1;
     require(selector.components() == 1 && bits != 1, "the selector is not an integer");
@@ -26,27 +27,81 @@ void Reader::read_switch() {
     Construct& construct = open_construct(Construct::Kind::Switch, block_at(1));
     construct.selector = selector;
     construct.first = construct.next = first;
-    construct.falls_through = cases_.size() - first > longest_chain;
-    const std::span cases = std::span(cases_).subspan(first);
-    for (const SwitchCase& entry : cases) {
+    for (const SwitchCase& entry : std::span(cases_).subspan(first)) {
         Block& block = blocks_[entry.block];
         if (block.has_phis)
             store_phis(header, entry.block);
-        if (block.role != Block::Role::None)
-            continue;
-        block.role = Block::Role::Case;
-        block.construct = construct.tail_of;
-        block.fall_variable = none;
-        if (block.branches_in != 0) {
-            construct.falls_through = true;
-            block.fall_variable = shader_.add_variable({0, 1, 1, 1});
-            b.store_var(block.fall_variable, b.u32(0), b.boolean(false));
+        if (block.role == Block::Role::None) {
+            block.role = Block::Role::Case;
+            block.construct = construct.tail_of;
         }
     }
-    std::sort(cases.begin(), cases.end() - (construct.falls_through ? 0 : 1), [](const auto& x, const auto& y) {
-        return x.block != y.block ? x.block < y.block : x.literal < y.literal;
-    });
+    order_cases(construct);
     next_case();
+}
+
+// The case that the one at `first_block` can fall into, or `none`.
+uint32_t Reader::find_fall(uint32_t first_block) {
+    uint32_t found = none;
+    blocks_[first_block].searched_in = ++searches_;
+    for (std::vector<uint32_t> pending{first_block}; !pending.empty();) {
+        const uint32_t block = pending.back();
+        pending.pop_back();
+        for_each_successor(blocks_[block], [&](uint32_t operand) {
+            spend(1);
+            Block& next = blocks_[block_at(operand)];
+            if (std::exchange(next.searched_in, searches_) == searches_)
+                return;
+            if (next.role == Block::Role::None)
+                pending.push_back(block_at(operand));
+            else if (next.role == Block::Role::Case)
+                found = block_at(operand);
+        });
+    }
+    return found;
+}
+
+// Puts each case right after the one that falls into it. Without falls, the default stays last.
+void Reader::order_cases(Construct& construct) {
+    constexpr size_t longest_chain = 256;
+    const std::span cases = std::span(cases_).subspan(construct.first);
+    auto is_own = [&](const Block& block) {
+        return block.role == Block::Role::Case && block.construct == construct.tail_of;
+    };
+    bool may_fall = false;
+    for (const SwitchCase& entry : cases) {
+        Block& block = blocks_[entry.block];
+        may_fall |= is_own(block) && block.predecessors > 1;
+        block.rank = none;
+        if (is_own(block))
+            block.falls_into = block.fall_variable = none;
+    }
+    construct.falls_through = cases.size() > longest_chain;
+    for (const SwitchCase& entry : cases) {
+        if (!may_fall || !is_own(blocks_[entry.block]) || std::exchange(blocks_[entry.block].rank, 0) != none)
+            continue;
+        const uint32_t target = find_fall(entry.block);
+        if (target == none || !is_own(blocks_[target]))
+            continue;
+        construct.falls_through = true;
+        blocks_[entry.block].falls_into = target;
+        blocks_[target].fall_variable = shader_.add_variable({0, 1, 1, 1});
+        b.store_var(blocks_[target].fall_variable, b.u32(0), b.boolean(false));
+    }
+    for (const SwitchCase& entry : cases)
+        blocks_[entry.block].rank = none;
+    uint32_t rank = 0;
+    for (const SwitchCase& entry : cases) {
+        if (is_own(blocks_[entry.block]) && blocks_[entry.block].fall_variable != none)
+            continue;
+        for (uint32_t block = entry.block; block != none && blocks_[block].rank == none;) {
+            blocks_[block].rank = rank++;
+            block = is_own(blocks_[block]) ? blocks_[block].falls_into : none;
+        }
+    }
+    std::stable_sort(cases.begin(), cases.end(), [&](const SwitchCase& x, const SwitchCase& y) {
+        return blocks_[x.block].rank < blocks_[y.block].rank;
+    });
 }
 
 // Takes the entries of the next case.

@@ -83,15 +83,23 @@ struct Decorations {
 
 // Where a type's parts lie in memory. Each type has its size and offsets ready in all of these.
 enum class Layout : uint8_t {
-    Std140, // OpenGL blocks without offsets
+    Std140, // OpenGL's uniform blocks without offsets
     Std140RowMajor, // their row-major members
-    Std430, // shared memory
+    Std430, // its storage blocks without offsets, and shared memory
+    Std430RowMajor,
     Slots, // loose uniforms, with a vec4 for each scalar, vector and column
     Packed, // loose uniforms and atomic counters, without gaps
     Explicit, // as decorated
 };
-inline constexpr unsigned layout_count = 6;
+inline constexpr unsigned layout_count = 7;
 using PerLayout = std::array<uint32_t, layout_count>;
+
+// The layout within a struct's member.
+constexpr Layout member_layout(Layout outer, uint16_t qualifiers) {
+    if (outer > Layout::Std430RowMajor)
+        return outer;
+    return Layout((unsigned(outer) & ~1U) | ((qualifiers & qualifier::row_major) != 0 ? 1 : 0));
+}
 
 enum class TypeKind : uint8_t { Void, Number, Matrix, Array, Struct, Pointer, Image, Sampler, SampledImage, Function };
 
@@ -184,8 +192,7 @@ struct Block {
     uint32_t start = 0; // word offsets
     uint32_t merge = 0;
     uint32_t terminator = 0;
-    uint32_t branches_in = 0; // edges from OpBranch and OpBranchConditional
-    bool is_switch_target = false;
+    uint32_t predecessors = 0; // edges, so a block can count twice
     bool has_phis = false;
 
     // The rest is set anew each time that the function is inlined.
@@ -195,7 +202,10 @@ struct Block {
     uint32_t phis_in = 0;
     uint32_t phis_end = 0;
     uint32_t first_phi_variable = 0;
-    uint32_t fall_variable = none;
+    uint32_t searched_in = 0;
+    uint32_t falls_into = none; // for a case
+    uint32_t fall_variable = none; // for a case that another falls into
+    uint32_t rank = 0; // a case's place in its switch
 };
 
 struct Function {

@@ -136,13 +136,18 @@ Type Reader::sequence_type(TypeKind kind, uint32_t element_row, uint32_t length)
         type.stride[layout] = align_up(element.size[layout], type.alignment[layout]);
         if (const uint32_t stride = layout == explicit_layout ? decorations_of(id_at(1)).stride : 0; stride != 0)
             type.stride[layout] = stride;
-        // Only the layouts that a module can rely on are checked: the others are at most 16 times as large.
+        // The other layouts stop just past the limit, and are checked if they are used.
         const uint64_t bytes = uint64_t(type.stride[layout]) * length;
         type.size[layout] =
             layout == explicit_layout ? checked_size(bytes) : uint32_t(std::min<uint64_t>(bytes, max_type_bytes + 16));
     }
-    if (kind == TypeKind::Matrix)
-        type.size[unsigned(Layout::Std140RowMajor)] = 16 * element.components;
+    if (kind == TypeKind::Matrix) {
+        for (const auto layout : {unsigned(Layout::Std140RowMajor), unsigned(Layout::Std430RowMajor)}) {
+            const auto row = uint8_t(std::bit_ceil(length) * element.bit_size / 8);
+            type.stride[layout] = type.alignment[layout] = std::max(row, composite_alignment(layout));
+            type.size[layout] = type.stride[layout] * element.components;
+        }
+    }
     return type;
 }
 
@@ -178,10 +183,7 @@ void Reader::lay_out_struct(Type& type, Layout layout) {
     uint8_t alignment = composite_alignment(column);
     for (Member& member : std::span(members_).subspan(type.detail)) {
         const Type& inner = types_[member.type];
-        unsigned inner_column = column;
-        if (layout <= Layout::Std140RowMajor)
-            inner_column = unsigned((member.decorations.qualifiers & qualifier::row_major) != 0 ? Layout::Std140RowMajor
-                                                                                                : Layout::Std140);
+        const auto inner_column = unsigned(member_layout(layout, member.decorations.qualifiers));
         alignment = std::max(alignment, inner.alignment[inner_column]);
         member.offset[column] = align_up(end, inner.alignment[inner_column]);
         if ((layout == Layout::Explicit || layout <= Layout::Std140RowMajor) && member.decorations.offset != none)

@@ -105,7 +105,7 @@ Pointer Reader::add_buffer(const Id& id, uint32_t type, uint32_t storage_class) 
     Pointer pointer{is_storage ? Space::StorageBuffer : Space::UniformBuffer};
     for (const Member& member : std::span(members_).subspan(block.detail, block.length))
         if (member.decorations.offset == none)
-            pointer.layout = Layout::Std140;
+            pointer.layout = is_storage ? Layout::Std430 : Layout::Std140;
     spend(block.length / 8);
 
     Resource resource = describe_resource(id, is_storage ? ResourceKind::StorageBuffer : ResourceKind::UniformBuffer);

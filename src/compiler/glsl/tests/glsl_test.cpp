@@ -1,0 +1,104 @@
+#include <filesystem>
+
+#include <gtest/gtest.h>
+
+#include "compiler/tests/harness.h"
+#include "util/file.h"
+
+namespace tepui::test {
+namespace {
+
+constexpr const char* kernel_start =
+    "#version 450\nlayout(local_size_x = 1) in;\nlayout(binding = 0) buffer D { uint data[]; };\n";
+
+class GlslFiles : public testing::Test {
+protected:
+    void SetUp() override {
+        folder = testing::TempDir() + "tepui-glsl-XXXXXX";
+        ASSERT_NE(mkdtemp(folder.data()), nullptr);
+        std::filesystem::create_directory(folder + "/library");
+    }
+    void TearDown() override { std::filesystem::remove_all(folder); }
+
+    glsl::Result compile(const std::string& text) {
+        return glsl::compile(Stage::Compute, {folder + "/a.comp", kernel_start + text},
+                             {.defines = {"FLAG", "SIZE=3"}, .include_dirs = {folder + "/library"}});
+    }
+
+    std::string folder;
+};
+
+} // namespace
+
+TEST_F(GlslFiles, IncludesAndDefines) {
+    write_text_file(folder + "/near.h", "\xef\xbb\xbf// caf\xc3\xa9\r\n#include <far.h>\r\n");
+    write_text_file(folder + "/library/far.h", "\nuint f() { return data[0] * SIZE + FLAG; }\n");
+    const glsl::Result result = compile("#include \"near.h\"\nvoid main() { data[0] = f(); }");
+    EXPECT_EQ(result.included_files, (std::vector{folder + "/near.h", folder + "/library/far.h"}));
+    EXPECT_EQ(run(Module{result.spirv}, {5}), Words{16});
+    const nir::Shader shader = prepared({result.spirv});
+    for (const nir::Instr& instr : shader.instrs) {
+        if (instr.op == nir::Op::imul) {
+            EXPECT_EQ(shader.place(instr.line).file, folder + "/library/far.h");
+        }
+    }
+}
+
+TEST_F(GlslFiles, BadIncludes) {
+    write_text_file(folder + "/wrong.h", "\n\nint x = y;\n");
+    write_text_file(folder + "/endless.h", "#include \"endless.h\"\n#include \"endless.h\"\n");
+    EXPECT_EQ(error_of([&] { compile("#include \"wrong.h\"\n"); }).describe(),
+              folder + "/wrong.h:3: 'y' : undeclared identifier");
+    EXPECT_EQ(error_of([&] { compile("#include \"absent.h\"\n"); }).place().line, 4U);
+    EXPECT_NE(error_of([&] { compile("#include \"endless.h\"\n"); }).describe().find("limit"), std::string::npos);
+}
+
+TEST(Glsl, LinesCountFromEachSourcesStart) {
+    std::vector<glsl::Source> sources{{"a.shader_test", "vec4 f();\nvoid main() { gl_Position = f(); }", 10},
+                                      {"a.shader_test", "vec4 f() {\nreturn sin(gl_Vertex); }", 20}};
+    const nir::Shader shader = prepared({glsl::compile_opengl(Stage::Vertex, sources).spirv});
+    const auto sine = std::find_if(shader.instrs.begin(), shader.instrs.end(),
+                                   [](const nir::Instr& instr) { return instr.op == nir::Op::fsin; });
+    ASSERT_NE(sine, shader.instrs.end());
+    EXPECT_EQ(shader.place(sine->line).line, 21U);
+
+    sources[1].text += "\nint x = y;";
+    EXPECT_EQ(error_of([&] { glsl::compile_opengl(Stage::Vertex, sources); }).describe(),
+              "a.shader_test:22: 'y' : undeclared identifier");
+    sources.pop_back();
+    EXPECT_NE(error_of([&] { glsl::compile_opengl(Stage::Vertex, sources); }).describe().find("f("), std::string::npos);
+}
+
+TEST(Glsl, AnOpenGlShaderGetsItsOwnMistakeAndNotVulkansRules) {
+    const std::string text = "#version 330\nuniform vec4 tint;\nout vec4 color;\nvoid main() { color = tint";
+    EXPECT_EQ(prepared(from_glsl(Stage::Fragment, text + "; }")).interface.uniforms.at(0).name, "tint");
+    EXPECT_EQ(error_of([&] { from_glsl(Stage::Fragment, text + "s; }"); }).describe(),
+              "test.glsl:4: 'tints' : undeclared identifier");
+}
+
+TEST(Glsl, FunctionsThatTheGeneratorLacks) {
+    const nir::Shader shader =
+        prepared(from_glsl(Stage::Vertex, "void main() { gl_Position = ftransform() + noise4(gl_Normal); }"));
+    EXPECT_EQ(shader.interface.uniforms.at(0).name, "gl_ModelViewProjectionMatrix");
+    EXPECT_EQ(count(shader, nir::Op::fadd), 12U);
+}
+
+TEST(Glsl, InvariantAllMakesArithmeticExact) {
+    const nir::Shader shader = prepared(from_opengl(
+        Stage::Vertex, "#version 120\n#pragma STDGL invariant(all)\nvoid main() { gl_Position = gl_Vertex * 0.0; }"));
+    EXPECT_EQ(count(shader, nir::Op::fmul), 4U);
+}
+
+TEST(Glsl, AnotherEntryPoint) {
+    const glsl::Source source{"a.comp", kernel_start + std::string("void start() { data[0] = 7; }")};
+    EXPECT_EQ(run(Module{glsl::compile(Stage::Compute, source, {.entry = "start"}).spirv, "", "start"}, {0}), Words{7});
+}
+
+TEST(Glsl, StagesByFileName) {
+    EXPECT_EQ(glsl::stage_from_path("v1.2/Blur.FRAG"), Stage::Fragment);
+    EXPECT_EQ(glsl::stage_from_path("a.comp.glsl"), Stage::Compute);
+    EXPECT_EQ(glsl::stage_from_path("a.vert/frag"), std::nullopt);
+    EXPECT_STREQ(error_of([] { glsl::stage_from_path("a.tesc"); }).what(), "tessellation shaders are not supported");
+}
+
+} // namespace tepui::test

@@ -1,0 +1,164 @@
+// Each lowering must leave the interpreter's results as they were, and leave no type that it promises to remove.
+#include <gtest/gtest.h>
+
+#include "compiler/nir/builder.h"
+#include "compiler/nir/lower_types.h"
+#include "compiler/nir/passes.h"
+#include "compiler/nir/validate.h"
+#include "compiler/tests/harness.h"
+#include "util/bits.h"
+#include "util/half.h"
+
+namespace tepui::nir {
+namespace {
+
+using test::Words;
+
+void expect_only_words(const Shader& shader, bool allow_narrow_accesses, unsigned smallest_bits) {
+    for (const Instr& instr : shader.instrs) {
+        const bool is_access = allow_narrow_accesses && (instr.info().offset_source >= 0 || instr.op == Op::u2u);
+        if (instr.bit_size > 1 && instr.bit_size < smallest_bits && !instr.is_constant_or_undef()) {
+            EXPECT_TRUE(is_access) << instr.info().name;
+        }
+        if (instr.bit_size == 64) {
+            EXPECT_TRUE(instr.op == Op::pack_64 || instr.op == Op::constant) << instr.info().name;
+        }
+    }
+}
+
+void expect_lowering_keeps_results(const Shader& original, const Words& data, const std::string& what) {
+    const Words expected = test::run(original, data);
+    ASSERT_NE(expected, data) << what;
+    for (const unsigned way : {0, 1, 2}) {
+        Shader shader = original;
+        if (way == 0)
+            lower_small_accesses(shader, {Op::load_ssbo, Op::store_ssbo, Op::load_shared, Op::store_shared,
+                                          Op::load_global, Op::store_global});
+        lower_int64(shader);
+        lower_small_types(shader, way == 2 ? 16 : 32);
+        remove_dead_code(shader);
+        validate(shader, "lowering");
+        expect_only_words(shader, way != 0, way == 2 ? 16 : 32);
+        const Words got = test::run(shader, data);
+        const size_t first = std::mismatch(got.begin(), got.end(), expected.begin()).first - got.begin();
+        ASSERT_EQ(first, got.size()) << what << ", way " << way << ": " << got[first] << " for " << expected[first];
+    }
+}
+
+std::vector<uint64_t> edge_values(BaseType type, unsigned bits, bool positive) {
+    std::vector<uint64_t> values;
+    if (type != BaseType::Float)
+        return {1,
+                2,
+                7,
+                33,
+                0x123456789abcdef3,
+                0xfedcba9876543211,
+                0x100000001,
+                0x80000080000001,
+                low_mask(bits),
+                low_mask(bits - 1),
+                low_mask(bits - 1) + 1,
+                positive ? 5U : 0U};
+    for (const float value : {0.25F, 1.0F, 1.5F, 2.5F, 0.1F, 3.3F, 100.7F, 17.0F, -0.75F, -2.0F, -99.9F, -7.5F})
+        values.push_back(bits == 16 ? float_to_half(positive ? std::abs(value) : value)
+                                    : as_bits(positive ? std::abs(value) : value));
+    return values;
+}
+
+// Each invocation has a pair of edge values and a result, in eight bytes each.
+void check_operation(Op op, unsigned bits, unsigned result_bits) {
+    const OpInfo& op_info = info(op);
+    const bool divides = op >= Op::udiv && op <= Op::imod;
+    const bool needs_positive = op == Op::f2u || op == Op::fsqrt || op == Op::frsq || op == Op::flog2 || op == Op::fpow;
+    const std::vector<uint64_t> values =
+        edge_values(op_info.source_types[op == Op::bcsel].base, bits, divides || needs_positive);
+    Words data;
+    for (const uint64_t x : values)
+        for (const uint64_t y : values)
+            data.insert(data.end(), {uint32_t(x), uint32_t(x >> 32), uint32_t(y), uint32_t(y >> 32), 0x55555555, 0});
+
+    Shader shader;
+    shader.form.scalar = true;
+    shader.interface.workgroup_size[0] = uint32_t(values.size() * values.size());
+    shader.interface.resources.push_back({"data", ResourceKind::StorageBuffer});
+    Builder b(shader);
+    const Value zero = b.u32(0), base = b.imul(b.load_local_invocation_index(), b.u32(24));
+    std::array<Value, 4> sources;
+    for (unsigned i = 0; i < op_info.source_count; ++i) {
+        const unsigned fixed = op_info.source_types[i].bit_size;
+        sources[i] = b.load_ssbo(1, fixed == 0 ? bits : std::max(fixed, 32U), zero, b.iadd(base, b.u32(i % 2 * 8)), 0);
+        sources[i] = fixed == 1 ? b.ult(sources[i], b.u32(8)) : sources[i];
+    }
+    const Value result =
+        op_info.converts ? b.convert(op, sources[0], result_bits) : b.alu(op, sources[0], sources[1], sources[2]);
+    b.store_ssbo(zero, b.iadd(base, b.u32(16)), b.bit_size(result) == 1 ? b.b2i(result) : result, 0);
+    expect_lowering_keeps_results(shader, data,
+                                  op_info.name + (" " + std::to_string(bits) + " " + std::to_string(result_bits)));
+}
+
+std::vector<unsigned> sizes_of(AluType type) {
+    if (type.bit_size != 0)
+        return {32};
+    return type.base == BaseType::Float ? std::vector{16U, 32U} : std::vector{8U, 16U, 32U, 64U};
+}
+
+} // namespace
+
+TEST(LowerTypes, EveryOperationAtEverySize) {
+    for (unsigned number = 0; number < op_count; ++number) {
+        const OpInfo& op = info(Op(number));
+        const AluType sized = op.source_types[Op(number) == Op::bcsel];
+        if (!op.has(trait::alu) || (sized.bit_size != 0 && !op.converts))
+            continue;
+        for (const unsigned bits : sizes_of(sized))
+            for (const unsigned result_bits : op.converts ? sizes_of(op.result_type) : std::vector{bits})
+                if (bits != 32 || result_bits != 32)
+                    check_operation(Op(number), bits, result_bits);
+    }
+}
+
+TEST(LowerTypes, LargeFloatsToIntegers) {
+    const Module module = test::kernel("layout(binding = 0) buffer Wide { int64_t wide[]; };",
+                                       "wide[2 + id] = int64_t(uintBitsToFloat(data[id]));", 4);
+    Words data{as_bits(1e18F), as_bits(-3e12F), as_bits(4294967296.0F), as_bits(-4294967040.0F)};
+    data.resize(12);
+    expect_lowering_keeps_results(test::prepared(module), data, "f2i");
+}
+
+TEST(LowerTypes, MemoryLoopsArraysAndSubgroups) {
+    const char* declarations = R"(
+        layout(binding = 0) buffer Bytes { uint8_t bytes[]; };
+        layout(binding = 0) buffer Halves { u16vec2 halves[]; };
+        layout(binding = 0) buffer Wide { u64vec2 wide[]; };
+        layout(buffer_reference, buffer_reference_align = 4) buffer Far { u8vec4 quads[64]; u64vec2 pairs[]; };
+        layout(push_constant) uniform Push { Far far; };
+        shared int16_t shorts[8];)";
+    Words data(128);
+    for (size_t i = 0; i < data.size(); ++i)
+        data[i] = uint32_t(i * 0x9e3779b9 + 0x81828384);
+    for (
+        const char* body : {
+            "bytes[64 + id] = bytes[3 * id + 1] + bytes[3 * id + 6];",
+            "halves[32 + id] = halves[id].yx; halves[48 + id].y = uint16_t(bytes[4 * id + 2]);",
+            "shorts[id] = int16_t(data[id]); barrier(); data[16 + id] = shorts[7 - id] / int16_t(3);",
+            "far.pairs[id] = u64vec2(far.quads[id].wx) << 37; far.quads[32 + id] = far.quads[id].wzyx;",
+            R"(u64vec2 sum = wide[id]; int8_t small = int8_t(1);
+                for (uint i = 0; i < (data[id] & 15); ++i) {
+                    if ((sum.x & 1) != 0) sum = sum.yx * 3; else small *= int8_t(-3);
+                    sum += small;
+                }
+                wide[16 + id] = sum;)",
+            R"(uint64_t table[20]; uint8_t narrow[20];
+                for (uint i = 0; i < 20; ++i) { table[i] = wide[i % 8].x; narrow[i] = bytes[i]; }
+                table[id] += 1; narrow[id] -= uint8_t(200);
+                wide[16 + id] = u64vec2(table[data[id] % 20], narrow[data[id] % 9]);)",
+            R"(if (id != 2) wide[16 + id] = u64vec2(subgroupInclusiveAdd(wide[id].x), subgroupClusteredMax(wide[id].y, 4));
+                wide[24 + id] = u64vec2(subgroupExclusiveMin(int64_t(wide[id].x)), subgroupMul(wide[id].y));)",
+            R"(data[16 + id] = subgroupExclusiveMin(int16_t(data[id])); data[32 + id] = subgroupExclusiveMax(int16_t(data[id]));
+                data[48 + id] = uint(subgroupAdd(float16_t(id)));)",
+        })
+        expect_lowering_keeps_results(test::prepared(test::kernel(declarations, body, 8)), data, body);
+}
+
+} // namespace tepui::nir

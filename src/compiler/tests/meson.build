@@ -1,0 +1,11 @@
+# These tests write their shaders in GLSL and run them on the reference interpreter, so they come after the driver.
+unit_tests += {'front': {'dependencies': [driver_dep, spirv_tools_dep], 'sources': files(
+  '../glsl/tests/glsl_test.cpp',
+  '../link/tests/link_test.cpp',
+  '../nir/tests/lower_types_test.cpp',
+  '../spirv/tests/bad_input_test.cpp',
+  '../spirv/tests/control_flow_test.cpp',
+  '../spirv/tests/interface_test.cpp',
+  '../spirv/tests/values_test.cpp',
+  'harness.cpp',
+)}}
