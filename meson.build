@@ -22,6 +22,7 @@ subdir('src')
 
 if get_option('tools')
   executable('tepui', 'src/tools/main.cpp', dependencies: tools_dep, install: true)
+  executable('deqp-tepui', 'src/tools/deqp/main.cpp', dependencies: tools_dep, install: true)
 endif
 
 if get_option('tests')

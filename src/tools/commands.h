@@ -7,7 +7,9 @@ namespace tepui::tools {
 
 void add_compile_command(Command& program);
 void add_opt_command(Command& program);
+void add_test_command(Command& program);
 void add_junit_command(Command& program);
+void add_shader_db_command(Command& program);
 void add_report_command(Command& program);
 void add_asm_command(Command& program);
 void add_disasm_command(Command& program);

@@ -10,7 +10,9 @@ int main(int argc, char** argv) {
         add_disasm_command(program);
         add_compile_command(program);
         add_opt_command(program);
+        add_test_command(program);
         add_junit_command(program);
+        add_shader_db_command(program);
         add_report_command(program);
     });
 }

@@ -1,0 +1,79 @@
+// tepui shader-db: compiles programs on all cores, and prints Mesa's line for each shader in the order of the paths.
+#include <cstdio>
+#include <map>
+#include <memory>
+
+#include "api/compile.h"
+#include "driver/shader_test/file.h"
+#include "tools/cli/compile_arguments.h"
+#include "tools/commands.h"
+#include "tools/test/cases.h"
+#include "tools/workers/pool.h"
+
+namespace tepui::tools {
+namespace {
+
+struct ShaderDbArguments {
+    CompileArguments compile;
+    std::vector<std::string> paths;
+    PoolOptions pool;
+};
+
+// A refusal goes to stderr, which the pool hands back with the empty reply.
+std::string shader_db_lines(const Backend& backend, const std::string& path, const CompileOptions& options) {
+    try {
+        const std::vector<Module> modules = shader_test::compile_modules(shader_test::read(path));
+        std::string lines;
+        for (const CompiledShader& shader : compile(backend, modules, {}, options).shaders)
+            if (!shader.statistics.shader_db_line.empty())
+                lines += path + " - " + shader.statistics.shader_db_line + "\n";
+        return lines;
+    } catch (const Error& error) {
+        std::fprintf(stderr, "%s\n", error.in_file(path).describe().c_str());
+        return {};
+    }
+}
+
+int run_shader_db(const ShaderDbArguments& arguments) {
+    const Backend& backend = find_backend(arguments.compile.target);
+    const CompileOptions options = arguments.compile.options();
+    if (!(arguments.pool.timeout_seconds > 0))
+        fail(ErrorKind::Usage, "--timeout must be positive");
+    std::vector<std::string> paths;
+    for (const std::string& place : arguments.paths)
+        for (std::string& path : find_shader_tests(place))
+            paths.push_back(std::move(path));
+
+    std::map<size_t, JobResult> waiting;
+    size_t printed = 0, failed = 0;
+    const auto work = [&](size_t index) { return shader_db_lines(backend, paths[index], options); };
+    run_in_workers(paths.size(), arguments.pool, work, [&](size_t index, JobResult finished) {
+        waiting.emplace(index, std::move(finished));
+        for (; waiting.contains(printed); waiting.erase(printed++)) {
+            const JobResult& result = waiting.at(printed);
+            std::fputs(result.printed.c_str(), stderr);
+            if (result.end == JobEnd::Returned)
+                std::fputs(result.reply.c_str(), stdout);
+            else
+                std::fprintf(stderr, "%s: the compiler stopped: %s\n", paths[printed].c_str(), result.reply.c_str());
+            failed += result.end != JobEnd::Returned || (result.reply.empty() && !result.printed.empty());
+        }
+    });
+    if (failed != 0)
+        std::fprintf(stderr, "tepui: %zu of %zu programs did not compile\n", failed, paths.size());
+    return failed != 0 ? exit_failure : exit_success;
+}
+
+} // namespace
+
+void add_shader_db_command(Command& program) {
+    const auto arguments = std::make_shared<ShaderDbArguments>();
+    Command command = program.subcommand("shader-db", "Print each shader's statistics in Mesa's format");
+    command.option("paths", arguments->paths, ".shader_test files and folders").required().value_name("PATH");
+    arguments->compile.declare(command).required();
+    command.option("-j,--jobs", arguments->pool.workers, "Worker processes (default: one per CPU)").value_name("N");
+    command.option("--timeout", arguments->pool.timeout_seconds, "For each program (default 60)").value_name("SECONDS");
+    command.action([arguments] { return run_shader_db(*arguments); });
+}
+
+} // namespace tepui::tools
