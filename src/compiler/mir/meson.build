@@ -7,6 +7,8 @@ libmir = static_library('mir',
                         dependencies: util_dep)
 mir_dep = declare_dependency(link_with: libmir, dependencies: util_dep)
 
-unit_tests += {'mir': {'sources': files('tests/generated_test.cpp', 'tests/generator.cpp', 'tests/interpreter.cpp',
-                                        'tests/machines.cpp'),
+mir_test_support = files('tests/generator.cpp', 'tests/machines.cpp')
+unit_tests += {'mir': {'sources': mir_test_support + files('tests/check_test.cpp', 'tests/generated_test.cpp',
+                                                           'tests/interpreter.cpp', 'tests/passes_test.cpp'),
                        'dependencies': mir_dep}}
+executable('mir-bench', 'tests/bench.cpp', mir_test_support, dependencies: mir_dep, build_by_default: false)

@@ -1,8 +1,8 @@
 // A top-down list scheduler over a window of 64 nodes, so its cost is linear in the block's size.
 //
-// Before allocation it keeps, for every node that is still to come, a bound on the pressure there if the rest of the
-// block follows in the incoming order. Issuing a node early adds its growth to the nodes that it overtakes, and is
-// refused if that takes one of them above the budget. The oldest node overtakes none, so it can always go.
+// Before allocation it keeps, for every node that is still to come, the registers to spare there if the rest of the
+// block follows in the incoming order. Issuing a node early takes its growth from the nodes that it overtakes, and is
+// refused if one of them has too few. The oldest node overtakes none, so it can always go.
 #include "compiler/mir/schedule.h"
 
 #include "compiler/mir/liveness.h"
@@ -30,35 +30,39 @@ struct ScheduleNode {
     uint8_t clause = 0;
 };
 
+// A number for each bank, in one SIMD register.
+using PerBank = int16_t __attribute__((vector_size(2 * kMaxBanks)));
+
+PerBank lesser(PerBank a, PerBank b) {
+    return a < b ? a : b;
+}
+
 // Says which nodes may go early without exceeding the budget.
 class PressureGuard {
 public:
-    PressureGuard(Program& program, const Counts& budget) : program_(program), uses_left_(program.values.size()) {
-        for (size_t bank = 0; bank < program.target->banks.size(); ++bank) {
-            const Bank& description = program.target->banks[bank];
-            limit_[bank] = description.memory
-                               ? kNone / 2
-                               : (budget[bank] != 0 ? budget[bank] : description.size) + description.lendable;
-        }
+    PressureGuard(const Program& program, const Counts& budget) : program_(program), uses_left_(program.values.size()) {
+        const Target& target = *program.target;
+        for (size_t bank = 0; bank < target.banks.size(); ++bank)
+            limit_[bank] = (budget[bank] != 0 ? budget[bank] : target.banks[bank].size) + target.banks[bank].lendable;
+        for (const RegisterClass& type : target.classes)
+            units_.emplace_back()[type.bank] = type.size;
     }
 
     void start(BlockId id, std::span<const ScheduleNode> nodes) {
         nodes_ = nodes;
-        live_ = live_in_counts(program_, program_.blocks[id]);
-        for (uint32_t position = program_.blocks[id].instrs.begin; position < nodes[0].positions.begin; ++position)
-            advance(live_, footprint(program_, instr_at(position)));
-        Counts live = live_;
-        bounds_.resize(nodes.size());
+        Counts live = live_in_counts(program_, program_.blocks[id]);
+        for (uint32_t position = program_.blocks[id].instrs.begin; position < nodes[0].positions.begin; ++position) {
+            const Footprint print = footprint(program_, instr_at(position));
+            for_each_bit(print.touched, [&](unsigned bank) { live[bank] += print.banks[bank].growth(); });
+        }
+        PerBank room{};
+        for (unsigned bank = 0; bank < kMaxBanks; ++bank)
+            room[bank] = room_above(live[bank], bank);
+        costs_.resize(nodes.size());
         for (size_t node = 0; node < nodes.size(); ++node) {
-            bounds_[node] = live;
-            for (uint32_t position = nodes[node].positions.begin; position < nodes[node].positions.end; ++position) {
-                const Footprint print = footprint(program_, instr_at(position));
-                for_each_bit(print.touched, [&](unsigned bank) {
-                    bounds_[node][bank] = std::max(bounds_[node][bank], print.banks[bank].demand_with_lent(live[bank]));
-                });
-                advance(live, print);
-                program_.for_each_value(program_.srcs(instr_at(position)), [&](ValueId value) { ++uses_left_[value]; });
-            }
+            costs_[node] = {room, {}, {}, true};
+            for (uint32_t position = nodes[node].positions.begin; position < nodes[node].positions.end; ++position)
+                add_cost(costs_[node], instr_at(position), live, room);
         }
         for_each_live_out(program_, id, [&](ValueId value) { uses_left_[value] |= kLiveOut; });
         waiting_.clear();
@@ -73,7 +77,7 @@ public:
     // Each round asks about nodes in ascending order.
     void begin_round() {
         overtaken_ = 0;
-        highest_ = {};
+        least_room_ = kAmple;
     }
 
     bool allows(uint32_t node) {
@@ -82,69 +86,80 @@ public:
         if (nodes_[node].positions.size() > 1)
             return false;
         for (; waiting_[overtaken_] != node; ++overtaken_)
-            for (unsigned bank = 0; bank < kMaxBanks; ++bank)
-                highest_[bank] = std::max(highest_[bank], bounds_[waiting_[overtaken_]][bank]);
-        const Instr& instr = instr_at(nodes_[node].positions.begin);
-        const Footprint print = take_sources(instr);
-        program_.for_each_value(program_.srcs(instr), [&](ValueId value) { ++uses_left_[value]; });
-        bool fits = true;
-        for_each_bit(print.touched, [&](unsigned bank) {
-            const Effect& effect = print.banks[bank];
-            const uint32_t limit = std::max(limit_[bank], highest_[bank]);
-            fits = fits && highest_[bank] + effect.growth() <= limit && effect.demand_with_lent(live_[bank]) <= limit;
+            least_room_ = lesser(least_room_, costs_[waiting_[overtaken_]].room);
+        PerBank need = costs_[node].written;
+        if (fits(need) || !costs_[node].reuses_sources)
+            return fits(need);
+        program_.for_each_value(program_.srcs(instr_at(nodes_[node].positions.begin)), [&](ValueId value) {
+            if (uses_left_[value] == 1)
+                need -= units_[program_.values[value].type];
         });
-        return fits;
+        return fits(need);
     }
 
     void issue(uint32_t node) {
-        const auto at = std::find(waiting_.begin(), waiting_.end(), node);
+        PerBank growth = costs_[node].kept;
         for (uint32_t position = nodes_[node].positions.begin; position < nodes_[node].positions.end; ++position) {
-            const Footprint print = take_sources(instr_at(position));
-            advance(live_, print);
-            for_each_bit(print.touched, [&](unsigned bank) {
-                if (const int32_t growth = print.banks[bank].growth(); growth != 0)
-                    for (auto earlier = waiting_.begin(); earlier != at; ++earlier)
-                        bounds_[*earlier][bank] += growth;
+            program_.for_each_value(program_.srcs(instr_at(position)), [&](ValueId value) {
+                if (--uses_left_[value] == 0)
+                    growth -= units_[program_.values[value].type];
             });
         }
-        waiting_.erase(at);
+        auto earlier = waiting_.begin();
+        for (; *earlier != node; ++earlier)
+            costs_[*earlier].room = lesser(costs_[*earlier].room - growth, kAmple);
+        waiting_.erase(earlier);
         if (admitted_ < nodes_.size())
             waiting_.push_back(admitted_++);
     }
 
 private:
-    // Flags in uses_left_.
-    static constexpr uint32_t kLiveOut = 1U << 31;
-    static constexpr uint32_t kMarked = 1U << 30;
+    static constexpr uint32_t kLiveOut = 1U << 31; // in uses_left_
+    static constexpr PerBank kAmple = PerBank{} + 2 * int16_t{kMaxRegisters};
+
+    struct Cost {
+        PerBank room; // the registers to spare at this node; 0 where it is over the budget already
+        PerBank written; // defs and clobbers
+        PerBank kept; // defs that are used
+        bool reuses_sources; // its defs can take the registers of all sources that die
+    };
 
     const Instr& instr_at(uint32_t position) const { return program_.instrs[program_.order[position]]; }
-    static void advance(Counts& live, const Footprint& print) {
-        for_each_bit(print.touched, [&](unsigned bank) { live[bank] += print.banks[bank].growth(); });
+    int16_t room_above(uint32_t used, unsigned bank) const {
+        return int16_t(limit_[bank] - std::min(limit_[bank], used));
+    }
+    bool fits(PerBank need) const {
+        const auto over = std::bit_cast<std::array<uint64_t, 2>>(need > least_room_);
+        return (over[0] | over[1]) == 0;
     }
 
-    // Counts the instruction's uses off, and marks the deaths as they are if it goes next.
-    Footprint take_sources(const Instr& instr) {
-        program_.for_each_value(program_.srcs(instr), [&](ValueId value) { --uses_left_[value]; });
-        mark_sources(program_, instr, [&](ValueId value) {
-            if (uses_left_[value] != 0)
-                return false;
-            uses_left_[value] = kMarked;
-            return true;
+    void add_cost(Cost& cost, const Instr& instr, Counts& live, PerBank& room) {
+        const Footprint print = footprint(program_, instr);
+        for_each_bit(print.touched, [&](unsigned bank) {
+            const Effect& effect = print.banks[bank];
+            cost.room[bank] = std::min<int16_t>(cost.room[bank], room_above(effect.demand_with_lent(live[bank]), bank));
+            cost.written[bank] += effect.defs + effect.clobbered + effect.lent_clobbered;
+            cost.kept[bank] += effect.defs - effect.dead;
+            live[bank] += effect.growth();
+            room[bank] = room_above(live[bank], bank);
         });
-        program_.for_each_value(program_.srcs(instr), [&](ValueId value) { uses_left_[value] &= ~kMarked; });
-        return footprint(program_, instr);
+        for (const Operand& def : program_.defs(instr))
+            cost.reuses_sources &= def.count <= 1 && !def.has(Operand::EarlyClobber | Operand::Tied);
+        for (const Operand& src : program_.srcs(instr))
+            cost.reuses_sources &= !src.has(Operand::LateKill);
+        program_.for_each_value(program_.srcs(instr), [&](ValueId value) { ++uses_left_[value]; });
     }
 
-    Program& program_;
+    const Program& program_;
     Counts limit_{};
-    Counts live_{};
+    std::vector<PerBank> units_; // for each class
     std::span<const ScheduleNode> nodes_;
-    std::vector<Counts> bounds_;
+    std::vector<Cost> costs_;
     std::vector<uint32_t> uses_left_;
     std::vector<uint32_t> waiting_; // the window's nodes, oldest first
     uint32_t admitted_ = 0;
     size_t overtaken_ = 0;
-    Counts highest_{}; // the highest bound among the first `overtaken_` waiting nodes
+    PerBank least_room_{}; // among the first `overtaken_` waiting nodes
 };
 
 class ListScheduler {
@@ -152,7 +167,7 @@ public:
     // Without a guard, dependencies are through registers rather than values.
     ListScheduler(Program& program, const ScheduleModel& model, PressureGuard* guard)
         : program_(program), model_(model), guard_(guard) {
-        writes_.resize(kImplicitResources + (guard != nullptr ? program.values.size() : kMaxBanks * kMaxRegisters));
+        writes_.resize(guard != nullptr ? kImplicitResources + program.values.size() : 0);
     }
 
     void run() {
@@ -333,9 +348,9 @@ private:
 } // namespace
 
 void schedule(Program& program, const ScheduleModel& model, const Counts& budget) {
-    // The guard leaves each instruction's death marks as they are in the new order.
     PressureGuard guard(program, budget);
     ListScheduler(program, model, &guard).run();
+    mark_deaths(program);
 }
 
 void schedule_allocated(Program& program, const ScheduleModel& model) {

@@ -18,7 +18,8 @@ public:
         : program_(program), bank_(bank), description_(program.target->banks[bank]), edges_(description_.edges),
           overhead_(spill_overhead(*program.target, bank)), budget_(budget - std::min(budget, overhead_.everywhere)),
           everything_(everything), clones_(clones), uses_(program, bank), states_(program.values.size()),
-          held_(program.values.size()), entries_(program.blocks.size()), exits_(program.blocks.size()) {}
+          profile_(pressure_profile(program, bank)), held_(program.values.size()), entries_(program.blocks.size()),
+          exits_(program.blocks.size()) {}
 
     void run() {
         find_rematerializable();
@@ -109,17 +110,14 @@ private:
 
     void find_loop_peaks() {
         loop_peaks_.assign(program_.blocks.size(), 0);
-        const auto in_loop = [](const Block& block) { return block.loop != kNone; };
-        if (std::none_of(program_.blocks.begin(), program_.blocks.end(), in_loop))
-            return;
-        const std::vector<uint32_t> profile = pressure_profile(program_, bank_);
+
         for (auto id = BlockId(program_.blocks.size()); id-- > 0;) {
             const Block& block = program_.blocks[id];
             if (block.loop == kNone)
                 continue;
             uint32_t& peak = loop_peaks_[block.loop];
             for (uint32_t position = block.instrs.begin; position < block.instrs.end; ++position)
-                peak = std::max(peak, profile[position]);
+                peak = std::max(peak, profile_[position]);
             if (block.outer_loop != kNone)
                 loop_peaks_[block.outer_loop] = std::max(loop_peaks_[block.outer_loop], peak);
         }
@@ -189,6 +187,21 @@ private:
             best_score = score;
         }
         return best;
+    }
+
+    // Fills a batch of stores with the next best victims, as far as pressure is about to rise anyway.
+    void evict_with_company(ValueId victim) {
+        constexpr uint32_t kReach = 48;
+        const bool stored = !clean(victim) && uses_.def_block(victim) == block_;
+        evict(victim);
+        if (!stored || description_.spill_batch == 1)
+            return;
+        const uint32_t end = std::min(position_ + kReach, program_.blocks[block_].instrs.end);
+        const uint32_t rise =
+            *std::max_element(profile_.begin() + position_, profile_.begin() + end) - profile_[position_];
+        for (uint32_t count = 1; count < description_.spill_batch && count <= rise; ++count)
+            if (const ValueId next = find_victim(end); next != kNone)
+                evict(next);
     }
 
     void evict(ValueId value) {
@@ -293,7 +306,7 @@ private:
 
         for (Effect effect = footprint(program_, instr).banks[bank_]; effect.demand(used_) > budget_;) {
             if (const ValueId victim = find_victim(0); victim != kNone)
-                evict(victim);
+                evict_with_company(victim);
             else if (evict_after_use(instr))
                 effect = footprint(program_, instr).banks[bank_];
             else
@@ -522,6 +535,7 @@ private:
     std::vector<Clone>& clones_;
     NextUses uses_;
     std::vector<State> states_;
+    std::vector<uint32_t> profile_; // the pressure before spilling
     std::vector<uint32_t> loop_peaks_;
 
     BlockId block_ = 0;
