@@ -60,7 +60,7 @@ public:
             room[bank] = room_above(live[bank], bank);
         costs_.resize(nodes.size());
         for (size_t node = 0; node < nodes.size(); ++node) {
-            costs_[node] = {room, {}, {}, true};
+            costs_[node] = Cost{room, PerBank{}, PerBank{}, true};
             for (uint32_t position = nodes[node].positions.begin; position < nodes[node].positions.end; ++position)
                 add_cost(costs_[node], instr_at(position), live, room);
         }
