@@ -152,12 +152,14 @@ struct Interface {
     std::vector<Varying> outputs;
     // Read-only tables, which load_constant reads.
     std::vector<uint32_t> constant_data;
+    // The source is GLSL 1.20 or older, or GLSL ES 1.00, which lets a chip hold its integers in floats.
+    bool narrow_integers = false;
 
     uint32_t workgroup_invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }
 
     void fields(auto& archive) {
         archive(stage, workgroup_size, shared_bytes, geometry, fragment, uniform_bytes, uniforms, resources, inputs,
-                outputs, constant_data);
+                outputs, constant_data, narrow_integers);
     }
 };
 

@@ -115,6 +115,10 @@ bool Reader::read_preamble() {
         if (word(1) == entry_.function)
             read_execution_mode();
         break;
+    case SpvOpSource:
+        interface_.narrow_integers =
+            (word(1) == SpvSourceLanguageGLSL || word(1) == SpvSourceLanguageESSL) && word(2) >= 100 && word(2) <= 120;
+        break;
     case SpvOpSourceExtension: opengl_ |= string(1) == opengl_mark; break;
     case SpvOpString: define(1, IdKind::String); [[fallthrough]];
     case SpvOpName:
@@ -134,7 +138,6 @@ bool Reader::read_preamble() {
     case SpvOpExtension: // what matters of an extension comes as a capability
     case SpvOpMemoryModel:
     case SpvOpEntryPoint:
-    case SpvOpSource:
     case SpvOpSourceContinued:
     case SpvOpModuleProcessed:
     case SpvOpDecorateId:
