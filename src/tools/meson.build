@@ -51,6 +51,7 @@ tools_sources = files(
   'fuzz/expressions.cpp',
   'fuzz/fuzz_command.cpp',
   'fuzz/generator.cpp',
+  'fuzz/outside_runner.cpp',
   'fuzz/tree.cpp',
 )
 if 'broadcom' in backends

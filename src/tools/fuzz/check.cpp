@@ -15,28 +15,30 @@ std::string kind_of_failure(const Finding& finding) {
 
 } // namespace
 
-Finding check(const Program& program, const Node& tree, const shader_test::RunOptions& options) {
-    const auto run_text = [](const std::string& text, const shader_test::RunOptions& how) {
-        return shader_test::run(shader_test::parse("program", text), how);
-    };
+Subject target_subject(const shader_test::RunOptions& options) {
+    return
+        [options](const std::string& text) { return shader_test::run(shader_test::parse("program", text), options); };
+}
+
+Finding check(const Program& program, const Node& tree, const Subject& subject) {
     const std::string unchecked = program.text(tree);
     const shader_test::RunResult reference =
-        run_text(unchecked, {.target = std::string(driver::unoptimized_nir_target), .record = true});
+        target_subject({.target = std::string(driver::unoptimized_nir_target), .record = true})(unchecked);
     if (reference.outcome != shader_test::Outcome::Pass)
         return {.message = reference.message, .in_reference = true, .file_text = unchecked};
     Finding finding{.file_text = program.text(tree, reference.recorded)};
-    const shader_test::RunResult result = run_text(finding.file_text, options);
+    const shader_test::RunResult result = subject(finding.file_text);
     finding.message = result.message;
     finding.unsupported = result.outcome == shader_test::Outcome::Skip;
     return finding;
 }
 
-Finding shrink_finding(const Program& program, const shader_test::RunOptions& options, unsigned max_attempts,
+Finding shrink_finding(const Program& program, const Subject& subject, unsigned max_attempts,
                        const std::function<void(const Finding&)>& improved) {
     Node tree = program.tree;
-    Finding best = check(program, tree, options);
+    Finding best = check(program, tree, subject);
     const auto still_fails = [&](const Node& smaller) {
-        Finding finding = check(program, smaller, options);
+        Finding finding = check(program, smaller, subject);
         if (finding.message.empty() || kind_of_failure(finding) != kind_of_failure(best))
             return false;
         best = std::move(finding);

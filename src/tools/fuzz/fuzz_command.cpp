@@ -9,6 +9,7 @@
 #include "tools/cli/compile_arguments.h"
 #include "tools/commands.h"
 #include "tools/fuzz/check.h"
+#include "tools/fuzz/outside_runner.h"
 #include "tools/workers/pool.h"
 #include "util/error.h"
 #include "util/file.h"
@@ -23,10 +24,11 @@ constexpr const char* fuzz_modes[] = {"", "fallback-scheduler", "skip-optimistic
                                       "", "spill-all",          "min-threads"};
 constexpr Stage fuzz_stages[] = {Stage::Compute,  Stage::Fragment, Stage::Compute,
                                  Stage::Geometry, Stage::Fragment, Stage::Vertex};
-constexpr std::string_view skipped_reply = "skipped";
+constexpr std::string_view skipped_reply = "unsupported: ";
 
 struct FuzzArguments {
     CompileArguments compile;
+    std::string runner;
     uint64_t seed = 1;
     uint32_t count = 100;
     std::string stage;
@@ -49,16 +51,18 @@ public:
         const std::string mode = fuzz_modes[seed % std::size(fuzz_modes)];
         if (compile_.stress == std::vector<std::string>{"none"})
             compile_.stress.clear();
-        else if (compile_.stress.empty() && !mode.empty())
+        else if (compile_.stress.empty() && !mode.empty() && arguments.runner.empty())
             compile_.stress = {mode};
         compile_.validate = true;
-        options_ = {.target = compile_.target, .compile = compile_.options()};
+        subject_ = fuzz::target_subject({.target = compile_.target, .compile = compile_.options()});
+        if (!arguments.runner.empty())
+            subject_ = [&](const std::string& text) { return fuzz::run_outside(arguments.runner, text); };
     }
 
     fuzz::Program program() const { return fuzz::generate(seed_, stage_); }
     fuzz::Finding check() const {
         const fuzz::Program made = program();
-        return fuzz::check(made, made.tree, options_);
+        return fuzz::check(made, made.tree, subject_);
     }
 
     std::string path() const {
@@ -78,7 +82,7 @@ public:
 
     std::string shrink() const {
         const auto keep = [&](const fuzz::Finding& finding) { save(finding); };
-        return fuzz::shrink_finding(program(), options_, arguments_.shrink_attempts, keep).message;
+        return fuzz::shrink_finding(program(), subject_, arguments_.shrink_attempts, keep).message;
     }
 
 private:
@@ -91,13 +95,13 @@ private:
     CompileArguments compile_;
     uint64_t seed_;
     Stage stage_;
-    shader_test::RunOptions options_;
+    fuzz::Subject subject_;
 };
 
 std::string check_in_worker(const FuzzCase& fuzz_case) {
     const fuzz::Finding finding = fuzz_case.check();
     if (finding.unsupported)
-        return std::string(skipped_reply);
+        return std::string(skipped_reply) + finding.message;
     if (!finding.message.empty())
         fuzz_case.save(finding);
     return (finding.in_reference ? "in the reference: " : "") + finding.message;
@@ -118,6 +122,8 @@ void shrink_failures(const FuzzArguments& arguments, std::vector<uint64_t> seeds
 
 int run_fuzzer(const FuzzArguments& arguments) {
     driver::check_runnable(arguments.compile.target);
+    if (!arguments.runner.empty() && arguments.compile.target != driver::nir_target)
+        fail(ErrorKind::Usage, "--runner checks the interpreter, so it goes with --target nir");
     const FuzzCase first(arguments, arguments.seed);
     if (arguments.print) {
         std::fputs(first.check().file_text.c_str(), stdout);
@@ -131,9 +137,10 @@ int run_fuzzer(const FuzzArguments& arguments) {
             const fuzz::Program program = fuzz_case.program();
             fuzz_case.save({.file_text = program.text(program.tree)});
             ++crashed;
-        } else if (result.reply == skipped_reply || result.reply.empty()) {
-            skipped += result.reply.empty() ? 0 : 1;
+        } else if (result.reply.empty()) {
             return;
+        } else if (result.reply.starts_with(skipped_reply)) {
+            ++skipped;
         } else {
             failed.push_back(arguments.seed + i);
         }
@@ -158,6 +165,8 @@ void add_fuzz_command(Command& program) {
     Command command =
         program.subcommand("fuzz", "Compare a target with the reference interpreter on generated shaders");
     arguments->compile.declare(command).required();
+    command.option("--runner", arguments->runner, "Compare with piglit's shader_runner instead of a target")
+        .value_name("PROGRAM");
     command.option("--seed", arguments->seed, "The first program's seed (1)");
     command.option("--count", arguments->count, "How many programs, with consecutive seeds (100)");
     command.option("--stage", arguments->stage, "The stage that does the work; by default each in turn")

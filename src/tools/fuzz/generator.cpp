@@ -124,7 +124,8 @@ private:
     }
 
     Node shader_body() {
-        std::vector<Node> declarations, start, hash;
+        // An OpenGL driver drops the elements of a uniform that nothing reads, and piglit then fails to set them.
+        std::vector<Node> declarations, start, hash{removable({"hash ^= table[id & 7u];\n"})};
         expressions_.variables = {{"id"}};
         const unsigned count = random_.among(
             {random_.between(2, 8), random_.between(8, 24), random_.between(8, 40), random_.between(24, 120)});
