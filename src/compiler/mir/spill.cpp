@@ -197,11 +197,12 @@ private:
         if (!stored || description_.spill_batch == 1)
             return;
         const uint32_t end = std::min(position_ + kReach, program_.blocks[block_].instrs.end);
-        const uint32_t rise =
-            *std::max_element(profile_.begin() + position_, profile_.begin() + end) - profile_[position_];
-        for (uint32_t count = 1; count < description_.spill_batch && count <= rise; ++count)
-            if (const ValueId next = find_victim(end); next != kNone)
-                evict(next);
+        uint32_t count = 1;
+        for (uint32_t later = position_; later < end && count < description_.spill_batch; ++later) {
+            for (; profile_[later] >= profile_[position_] + count && count < description_.spill_batch; ++count)
+                if (const ValueId next = find_victim(later + 1); next != kNone)
+                    evict(next);
+        }
     }
 
     void evict(ValueId value) {
