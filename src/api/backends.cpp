@@ -3,11 +3,18 @@
 #include "tepui_config.h"
 #include "util/text.h"
 
+#if TEPUI_HAS_BROADCOM
+#include "broadcom/compiler/backend.h"
+#endif
+
 namespace tepui {
 namespace {
 
 std::vector<const Backend*> list_backends() {
     std::vector<const Backend*> list;
+#if TEPUI_HAS_BROADCOM
+    list.insert(list.end(), {&v3d::backend(qpu::v3d42), &v3d::backend(qpu::v3d71), &v3d::backend(qpu::v3d33)});
+#endif
     return list;
 }
 

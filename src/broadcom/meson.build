@@ -1,2 +1,3 @@
 subdir('qpu')
 subdir('simulator')
+subdir('compiler')

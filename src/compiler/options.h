@@ -49,6 +49,8 @@ struct VariantKey {
     bool clamp_vertex_color = false; // gl_FrontColor and its kin, to [0, 1]
     std::vector<SamplerDepthMode> depth_modes; // samplers that are not listed have Luminance
     bool dispatch_base = false; // workgroup ids may start above 0
+    // V3D also stores the position as four varyings, in both variants, as it does in Mesa's shader-db figures.
+    bool position_as_varyings = false;
 
     bool operator==(const VariantKey&) const = default;
 };

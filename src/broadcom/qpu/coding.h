@@ -28,6 +28,8 @@ inline bool can_encode(const Device& device, const Instruction& instruction) {
 // Whether that ALU has the operation, and whether it has it with the pack and unpacks of `alu`.
 bool has_op(const Device& device, Unit unit, Op op);
 bool has_form(const Device& device, Unit unit, const Alu& alu);
+// Whether a signal code stands for these signals together, with or without a small immediate.
+bool has_signals(const Device& device, uint16_t signals, bool with_immediate);
 bool has_magic(const Device& device, Magic name);
 
 // Empty for a reserved encoding.

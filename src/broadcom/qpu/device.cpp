@@ -29,6 +29,8 @@ const Device v3d33 = {
     .free_peripherals = 0,
     .peripheral_pairs = {},
     .subpixels_per_pixel = 256,
+    .rounds_positions_again = true,
+    .tile_buffer_names_integers = true,
     .payload = {.w = 0, .centroid_w = 1, .z = 2, .workgroup_xy = 0, .workgroup_z_and_index = 2},
 };
 
@@ -57,6 +59,8 @@ const Device v3d42 = {
     .free_peripherals = 0,
     .peripheral_pairs = {use::TmuConfig | use::TmuWrite, use::TmuRead | use::VpmRead, use::TmuRead | use::VpmWrite},
     .subpixels_per_pixel = 256,
+    .rounds_positions_again = true,
+    .tile_buffer_names_integers = false,
     .payload = {.w = 0, .centroid_w = 1, .z = 2, .workgroup_xy = 0, .workgroup_z_and_index = 2},
 };
 
@@ -85,6 +89,8 @@ const Device v3d71 = {
     .free_peripherals = use::TmuRead | use::TmuWait | use::VpmWait | use::TlbWrite,
     .peripheral_pairs = {use::TmuConfig | use::TmuWrite},
     .subpixels_per_pixel = 64,
+    .rounds_positions_again = false,
+    .tile_buffer_names_integers = false,
     .payload = {.w = 3, .centroid_w = 1, .z = 2, .workgroup_xy = 3, .workgroup_z_and_index = 2},
 };
 

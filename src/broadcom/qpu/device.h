@@ -55,6 +55,10 @@ struct Device {
 
     // The unit of the screen coordinates that vertex shaders write.
     uint16_t subpixels_per_pixel;
+    // The hardware rounds those again, to fewer bits, so the shader must round down.
+    bool rounds_positions_again;
+    // A 32-bit colour's configuration tells integers from floats.
+    bool tile_buffer_names_integers;
 
     // What a thread finds in the register file when it starts.
     struct Payload {

@@ -1,4 +1,6 @@
 // The encoder: finds a read port for each source, a form for each ALU, then the signal and flag codes.
+#include <algorithm>
+
 #include <utility>
 
 #include "broadcom/qpu/coding.h"
@@ -240,6 +242,11 @@ bool has_op(const Device& device, Unit unit, Op op) {
 
 bool has_form(const Device& device, Unit unit, const Alu& alu) {
     return find_form(device, unit, alu, false) != nullptr;
+}
+
+bool has_signals(const Device& device, uint16_t signals, bool with_immediate) {
+    const uint32_t wanted = signals | (with_immediate ? immediate_signal(1) : 0);
+    return std::count(std::begin(device.tables->signals), std::end(device.tables->signals), wanted) != 0;
 }
 
 bool has_magic(const Device& device, Magic name) {

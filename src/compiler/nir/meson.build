@@ -61,4 +61,5 @@ unit_tests += {'nir': {'dependencies': nir_dep, 'sources': [nir_rule_table, file
   'tests/analysis_test.cpp',
   'tests/passes_test.cpp',
   'tests/rules_test.cpp',
+  'tests/schedule_test.cpp',
 )]}}

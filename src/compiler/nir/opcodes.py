@@ -208,6 +208,7 @@ intrinsic("load_varying", "", "location component interpolation", "any", "pure d
 intrinsic("load_varying_centroid", "", "location component interpolation", "any", "pure divergent")
 intrinsic("load_varying_at_offset", "pixel_offset", "location component interpolation", "any", "pure divergent quad")
 intrinsic("store_output", "value", "location component", "", "writes", "Output")
+intrinsic("store_output_row", "row value", "", "", "writes", "Output")  # for back ends: location * 4 + component
 intrinsic("emit_vertex", traits="reads writes", memory="Output")
 intrinsic("end_primitive", traits="reads writes", memory="Output")
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "compiler/nir/passes.h"
 #include "compiler/nir/schedule_graph.h"
 
 namespace tepui::nir {
@@ -63,7 +64,7 @@ public:
         order.reserve(shader.size());
     }
 
-    // The recursion passes at most through a vec and a weightless leaf to a constant.
+    // The recursion passes only through the few instructions that are no nodes.
     void write(uint32_t index) {
         if (written_[index])
             return;
@@ -130,25 +131,7 @@ uint32_t Scheduler::incoming_peak() {
 }
 
 void apply_schedule(Shader& shader, const Schedule& schedule) {
-    TEPUI_CHECK(schedule.order.size() == shader.size());
-    std::vector<uint32_t> moved_to(shader.size());
-    std::vector<Instr> instrs;
-    instrs.reserve(shader.size());
-    for (const uint32_t index : schedule.order) {
-        moved_to[index] = uint32_t(instrs.size());
-        instrs.push_back(shader[index]);
-    }
-    // Sources are copied, since the pool may hold stale entries of instructions that are gone.
-    std::vector<Value> pool;
-    pool.reserve(shader.source_pool.size());
-    for (Instr& instr : instrs) {
-        const auto first = uint32_t(pool.size());
-        for (const Value source : shader.sources(instr))
-            pool.push_back(source.with_index(moved_to[source.index()]));
-        instr.first_source = first;
-    }
-    shader.instrs = std::move(instrs);
-    shader.source_pool = std::move(pool);
+    reorder(shader, std::span(schedule.order).subspan(1));
 }
 
 } // namespace tepui::nir

@@ -12,10 +12,15 @@
 namespace tepui::nir {
 
 // Masks over up to `extra_dependency_classes` things that only the target knows of. An instruction that writes one
-// keeps its order with every other that reads or writes it.
+// keeps its order with every other that reads or writes it. `before` and `after` are two sides that keep their order
+// with each other, but not among themselves.
 struct ExtraDependencies {
     uint8_t reads = 0;
     uint8_t writes = 0;
+    uint8_t before = 0;
+    uint8_t after = 0;
+
+    uint8_t all() const { return reads | writes | before | after; }
 };
 inline constexpr unsigned extra_dependency_classes = 4;
 
@@ -28,6 +33,9 @@ public:
     virtual uint32_t latency(const Shader& shader, uint32_t index) const;
     // The registers that each component of the result takes, in any unit. By default 1, or 2 for 64 bits.
     virtual uint32_t weight(const Shader& shader, uint32_t index) const;
+    // Whether a scalar ALU instruction becomes a modifier of its users, which then read its first source. A constant
+    // that is added to an offset is always taken to go into the access.
+    virtual bool is_modifier(const Shader&, uint32_t) const { return false; }
     // Asked for everything but ALU instructions.
     virtual ExtraDependencies dependencies(const Shader&, uint32_t) const { return {}; }
 };
@@ -42,7 +50,8 @@ struct ScheduleGraph;
 
 class Scheduler {
 public:
-    // The shader is in the strict form without dead code, and must outlive the scheduler unchanged.
+    // The shader is in the strict form without dead code, and must outlive the scheduler unchanged. The callbacks are
+    // only asked here.
     Scheduler(const Shader& shader, const ScheduleCallbacks& callbacks);
     ~Scheduler();
 

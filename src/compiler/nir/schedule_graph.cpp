@@ -56,6 +56,7 @@ public:
         : graph_(graph), shader_(graph.shader), callbacks_(callbacks), instrs_(shader_.size()) {}
 
     void build() {
+        find_modifiers();
         find_weights();
         find_lifetimes();
         graph_.nodes.reserve(shader_.size() + 1);
@@ -86,6 +87,8 @@ private:
         int32_t weight = 0;
         int32_t born = 0;
         int32_t dying = 0;
+        Value stands_for; // of a modifier: the scalar that its users read
+        bool is_more_than_offset = false;
     };
     struct Component {
         uint32_t last_use = 0;
@@ -109,21 +112,41 @@ private:
 
     bool floats(uint32_t index) const {
         const Instr& instr = shader_[index];
-        if (instr.op == Op::vec || instr.is_constant_or_undef())
+        if (instr.op == Op::vec || instr.is_constant_or_undef() || instrs_[index].stands_for)
             return true;
         if (instrs_[index].weight != 0 || !instr.has(trait::pure))
             return false;
         const ExtraDependencies extra = callbacks_.dependencies(shader_, index);
         const auto sources = shader_.sources(instr);
-        return (extra.reads | extra.writes) == 0 && callbacks_.latency(shader_, index) == 0 &&
+        return extra.all() == 0 && callbacks_.latency(shader_, index) == 0 &&
                std::all_of(sources.begin(), sources.end(),
                            [&](Value source) { return !source || shader_.def(source).is_constant_or_undef(); });
+    }
+
+    Value register_of(Value scalar) const {
+        const Value modified = instrs_[scalar.index()].stands_for;
+        return modified ? modified : scalar;
+    }
+
+    void find_modifiers() {
+        for (const Instr& instr : shader_.instrs)
+            for (unsigned i = 0; i < instr.source_count; ++i)
+                instrs_[shader_.source(instr, i).index()].is_more_than_offset |= int(i) != instr.info().offset_source;
+        for (uint32_t index = 1; index < shader_.size(); ++index) {
+            const Instr& instr = shader_[index];
+            if (!instr.has(trait::alu) || instr.components != 1)
+                continue;
+            const bool displaces = instr.op == Op::iadd && !instrs_[index].is_more_than_offset &&
+                                   shader_.constant(shader_.source(instr, 1));
+            if (displaces || callbacks_.is_modifier(shader_, index))
+                instrs_[index].stands_for = register_of(shader_.scalar(shader_.source(instr, 0)));
+        }
     }
 
     void for_each_scalar_source(const Instr& instr, auto visit) const {
         for (const Value source : shader_.sources(instr))
             for (unsigned i = 0; source && i < source.components(); ++i)
-                visit(shader_.scalar(source, i));
+                visit(register_of(shader_.scalar(source, i)));
     }
 
     Component& component(Value scalar) {
@@ -148,7 +171,7 @@ private:
             const Instr& instr = shader_[index];
             // What the then-branch hands on waits through the else-branch.
             const uint32_t use = instr.op == Op::else_ ? instr.partner() : index;
-            if (instr.op != Op::vec) {
+            if (instr.op != Op::vec && !instrs_[index].stands_for) {
                 for_each_scalar_source(instr, [&](Value scalar) {
                     const auto entered = std::upper_bound(loops.begin(), loops.end(), scalar.index());
                     uint32_t& last = component(scalar).last_use;
@@ -237,7 +260,7 @@ private:
         for (const Value source : shader_.sources(instr))
             if (source && shader_.def(source).op == Op::vec)
                 for (const Value part : shader_.sources(shader_.def(source)))
-                    add_parent(instrs_[part.index()].node);
+                    add_parent(instrs_[register_of(part).index()].node);
         for (const Access& access : accesses_)
             join_group(node, access);
     }
@@ -255,8 +278,11 @@ private:
         if (instr.has(trait::discard | trait::quad | trait::convergent))
             accesses_.push_back({lanes_class, instr.has(trait::discard), {}});
         const ExtraDependencies extra = callbacks_.dependencies(shader_, index);
-        for_each_bit((extra.reads | extra.writes) & low_mask(extra_dependency_classes), [&](unsigned bit) {
-            accesses_.push_back({first_extra_class + bit, (extra.writes >> bit & 1) != 0, {}});
+        for_each_bit(extra.all() & low_mask(extra_dependency_classes), [&](unsigned bit) {
+            // Each side acts as writes to no word of a place of its own.
+            const uint32_t side = (extra.before >> bit & 1) + 2 * (extra.after >> bit & 1);
+            accesses_.push_back(
+                {first_extra_class + bit, side != 0 || (extra.writes >> bit & 1) != 0, {side != 0, {side}}});
         });
     }
 

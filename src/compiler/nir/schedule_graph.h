@@ -8,8 +8,8 @@
 namespace tepui::nir {
 
 struct ScheduleGraph {
-    // Constants, vec and weightless leaves are no nodes: they go just before their first user. Nodes are numbered in
-    // the incoming order. The lists of a node end where those of the next one begin.
+    // Constants, vec, modifiers and weightless leaves are no nodes: they go just before their first user. Nodes are
+    // numbered in the incoming order. The lists of a node end where those of the next one begin.
     struct Node {
         uint32_t instr = 0; // 0 for a join, which only stands between two sets of memory accesses
         uint32_t first_parent = 0;

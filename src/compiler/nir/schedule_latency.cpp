@@ -82,8 +82,8 @@ private:
             too_early_.push(own.turn - hoist_window, node);
         else if (own.operands_arrive > clock_)
             stalled_.push(own.operands_arrive, node);
-        else
-            candidates_.push(~delays_[node - first_node_], own.turn);
+        else // its own latency counts twice, so that a lookup goes before the next one's coordinates
+            candidates_.push(~(delays_[node - first_node_] + graph_.nodes[node].latency), own.turn);
     }
 
     uint32_t choose() {

@@ -1,0 +1,189 @@
+// The passes of the V3D back end, in order. Stages are compiled from the last to the first, since each must store its
+// outputs in the order in which the next one reads them.
+#include "broadcom/compiler/backend.h"
+
+#include <algorithm>
+
+#include "broadcom/compiler/ladder.h"
+#include "broadcom/compiler/lower.h"
+#include "broadcom/qpu/coding.h"
+#include "compiler/nir/passes.h"
+#include "compiler/nir/validate.h"
+
+namespace tepui::v3d {
+namespace {
+
+constexpr uint32_t most_invocations = 256;
+
+nir::OpSet missing_operations(const qpu::Device& device) {
+    using nir::Op;
+    nir::OpSet ops{Op::fsub,
+                   Op::fsign,
+                   Op::ffract,
+                   Op::ffma,
+                   Op::fdiv,
+                   Op::fmod,
+                   Op::frem,
+                   Op::flrp,
+                   Op::fsqrt,
+                   Op::fpow,
+                   Op::fldexp,
+                   Op::frexp_mantissa,
+                   Op::frexp_exponent,
+                   Op::fquantize16,
+                   Op::iabs,
+                   Op::isign,
+                   Op::imul_high,
+                   Op::umul_high,
+                   Op::umul24,
+                   Op::uadd_carry,
+                   Op::usub_borrow,
+                   Op::udiv,
+                   Op::umod,
+                   Op::idiv,
+                   Op::irem,
+                   Op::imod,
+                   Op::bit_count,
+                   Op::bit_reverse,
+                   Op::find_lsb,
+                   Op::ufind_msb,
+                   Op::ifind_msb,
+                   Op::bitfield_uextract,
+                   Op::bitfield_iextract,
+                   Op::bitfield_insert};
+    if (!qpu::has_form(device, qpu::Unit::Mul, {qpu::Op::Fmov, {}, {{{{}, qpu::Unpack::Sat}}}}))
+        ops.add(Op::fsat);
+    return ops;
+}
+
+// A vector wraps round at the end of its 16-byte line.
+bool is_legal_access(const nir::MemoryAccess& access) {
+    const uint32_t align = std::min(access.align, 16U);
+    return access.bit_size == 32 && access.align_offset % align + access.components * 4 <= align;
+}
+
+// What the rendering and the binning variant share.
+void lower_stage(const Job& job, nir::Shader& shader) {
+    if (shader.stage() == Stage::Compute) {
+        if (shader.interface.workgroup_invocations() > most_invocations)
+            fail(ErrorKind::Limit, "the workgroup has %u invocations, but %s allows %u",
+                 shader.interface.workgroup_invocations(), job.device.name, most_invocations);
+        nir::lower_local_id_to_index(shader);
+    } else {
+        lower_io(shader, job.key);
+    }
+    lower_resources(shader);
+    nir::lower_variables_to_scratch(shader, [](const nir::Variable&) { return true; });
+    nir::vectorize_memory(shader, is_legal_access);
+    // Before outputs become stores to the VPM, which no load of an input may follow.
+    nir::sink_instructions(shader);
+}
+
+CompiledShader finish_stage(const Job& job, nir::Shader& shader, Launch& launch, bool binning) {
+    nir::lower_alu(shader, missing_operations(job.device));
+    nir::remove_dead_code(shader);
+    if (job.options.validate)
+        nir::validate(shader, "V3D's lowering");
+    CompiledShader compiled = generate_code(job, shader, launch);
+    compiled.binning = binning;
+    compiled.statistics.shader_db_line = shader_db_line(compiled);
+    return compiled;
+}
+
+// Compiles the stages before the rasteriser, from the last one back.
+void compile_variant(const Job& job, std::span<const nir::Shader> stages, OutputRequest request,
+                     std::vector<CompiledShader>& out) {
+    for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
+        nir::Shader shader = *stage;
+        Launch launch;
+        if (shader.stage() == Stage::Geometry)
+            lower_geometry_outputs(shader, job.device, request, launch);
+        else
+            lower_vertex_outputs(shader, job.device, request, launch);
+        out.push_back(finish_stage(job, shader, launch, request.binning));
+        request = {launch.geometry.inputs, false, request.binning};
+    }
+}
+
+void compile_geometry_stages(const Job& job, std::span<const nir::Shader> stages, const std::vector<Slot>& stored,
+                             std::vector<Slot> varyings, std::vector<CompiledShader>& out) {
+    const nir::Shader& last = stages.back();
+    const bool draws_points =
+        last.stage() == Stage::Geometry ? last.interface.geometry.output == Primitive::Points : job.key.points;
+    const bool has_point_size =
+        draws_points && std::count(stored.begin(), stored.end(), Slot{location::point_size}) != 0;
+    std::vector<Slot> extra;
+    for (uint8_t axis = 0; job.key.position_as_varyings && axis < 4; ++axis)
+        extra.push_back({location::position, axis});
+    varyings.insert(varyings.end(), extra.begin(), extra.end());
+    compile_variant(job, stages, {varyings, true, false, has_point_size}, out);
+    compile_variant(job, stages, {extra, true, true, has_point_size}, out);
+}
+
+class V3dBackend : public Backend {
+public:
+    V3dBackend(const qpu::Device& device, const char* hardware) : device_(device), hardware_(hardware) {}
+
+    const char* name() const override { return device_.name; }
+    const char* hardware() const override { return hardware_; }
+    // Geometry and compute shaders came with the addressed VPM.
+    bool has_stage(Stage stage) const override {
+        return device_.has_vpm_ops || stage == Stage::Vertex || stage == Stage::Fragment;
+    }
+
+    nir::Tuning tuning(Stage, const CompileOptions&) const override {
+        nir::Tuning tuning;
+        tuning.register_budget = register_budget(device_, device_.min_threads);
+        tuning.flatten_cost = 24;
+        return tuning;
+    }
+
+    std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,
+                                        const CompileOptions& options) const override {
+        return compile_stages(device_, stages, key, options, ScheduleCallbacks(key));
+    }
+
+private:
+    const qpu::Device& device_;
+    const char* hardware_;
+};
+
+} // namespace
+
+std::vector<CompiledShader> compile_stages(const qpu::Device& device, std::span<nir::Shader> stages,
+                                           const VariantKey& key, const CompileOptions& options,
+                                           const nir::ScheduleCallbacks& callbacks) {
+    const Job job{device, key, options, callbacks};
+    const bool ends_in_geometry = stages.back().stage() == Stage::Vertex || stages.back().stage() == Stage::Geometry;
+    const std::span<nir::Shader> geometry = stages.first(stages.size() - (ends_in_geometry ? 0 : 1));
+    const std::vector<Slot> stored = geometry.empty() ? std::vector<Slot>() : stored_outputs(geometry.back());
+    if (stages.back().stage() == Stage::Fragment)
+        lower_clip_distances(stages.back(), stored);
+    for (nir::Shader& shader : stages)
+        lower_stage(job, shader);
+
+    std::vector<CompiledShader> shaders;
+    std::vector<Slot> varyings;
+    if (ends_in_geometry) {
+        std::copy_if(stored.begin(), stored.end(), std::back_inserter(varyings),
+                     [](Slot slot) { return slot.location < location::first_builtin; });
+    } else {
+        Launch launch;
+        shaders.push_back(finish_stage(job, stages.back(), launch, false));
+        for (const Varying& varying : launch.fragment.varyings)
+            varyings.push_back(varying.slot);
+    }
+    if (!geometry.empty())
+        compile_geometry_stages(job, geometry, stored, std::move(varyings), shaders);
+    std::stable_sort(shaders.begin(), shaders.end(),
+                     [](const CompiledShader& a, const CompiledShader& b) { return a.stage < b.stage; });
+    return shaders;
+}
+
+const Backend& backend(const qpu::Device& device) {
+    static const V3dBackend backends[] = {
+        {qpu::v3d33, "Broadcom BCM7268"}, {qpu::v3d42, "Raspberry Pi 4"}, {qpu::v3d71, "Raspberry Pi 5"}};
+    return backends[&device == &qpu::v3d33 ? 0 : &device == &qpu::v3d42 ? 1 : 2];
+}
+
+} // namespace tepui::v3d

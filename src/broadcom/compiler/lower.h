@@ -1,0 +1,41 @@
+// V3D's own passes over nir.
+#pragma once
+
+#include "broadcom/compiler/launch.h"
+#include "broadcom/qpu/device.h"
+#include "compiler/nir/builder.h"
+#include "compiler/options.h"
+
+namespace tepui::v3d {
+
+// What a vertex or geometry shader must leave in the VPM.
+struct OutputRequest {
+    std::vector<Slot> varyings;
+    bool feeds_rasteriser = true;
+    bool binning = false;
+    bool has_point_size = false;
+};
+
+// The components that a stage stores, in the order of their locations.
+std::vector<Slot> stored_outputs(const nir::Shader& shader);
+
+// After these two, store_output's location * 4 + component is a VPM row, and the viewport transform is done.
+void lower_vertex_outputs(nir::Shader& shader, const qpu::Device& device, const OutputRequest& request, Launch& launch);
+void lower_geometry_outputs(nir::Shader& shader, const qpu::Device& device, const OutputRequest& request,
+                            Launch& launch);
+
+// The hardware has no clip distances: the fragment shader discards where one of those in `outputs` is negative.
+void lower_clip_distances(nir::Shader& fragment, const std::vector<Slot>& outputs);
+// Whether the tile buffer takes that colour target as pairs of 16-bit floats.
+bool is_half_target(const nir::Shader& fragment, const VariantKey& key, uint32_t target);
+// Inputs become scalars, and colour outputs the words that the tile buffer takes.
+void lower_io(nir::Shader& shader, const VariantKey& key);
+
+// Leaves only constant descriptor indices, lookups that the TMU has, and image stores of packed words.
+void lower_resources(nir::Shader& shader);
+
+// load_driver_constant for a word of the uniform stream, and the way back.
+nir::Value load_stream_word(nir::Builder& b, const Uniform& uniform);
+Uniform stream_word_of(const nir::Instr& instr);
+
+} // namespace tepui::v3d

@@ -1,0 +1,358 @@
+// Finds each step's instruction: its ALU, its signal, its uniform and its read ports. packer.h has the idea.
+#include <algorithm>
+#include <utility>
+
+#include "broadcom/compiler/packer.h"
+#include "broadcom/qpu/coding.h"
+#include "util/error.h"
+
+namespace tepui::v3d {
+namespace {
+
+constexpr int step_look_back = 24;
+constexpr int load_look_back = 8;
+constexpr int longest_reuse = 48;
+constexpr unsigned shared_read_ports = 2;
+constexpr uint8_t add_unit = 1, mul_unit = 2;
+constexpr uint32_t flag_uses = qpu::use::ReadsFlags | qpu::use::WritesFlags;
+
+// One field holds both ALUs' conditions and flag writes, and has codes for only some pairs.
+bool flags_can_share(const qpu::Alu& add, const qpu::Alu& mul) {
+    if (mul.flags == qpu::FlagWrite::None)
+        return true;
+    return add.flags == qpu::FlagWrite::None && (add.cond == qpu::Cond::Always || qpu::is_push(mul.flags));
+}
+
+} // namespace
+
+uint8_t Packer::units_for(const Step& step) const {
+    const qpu::Alu& alu = step.alu;
+    switch (alu.op) {
+    case qpu::Op::Nop: return 0;
+    case qpu::Op::Add:
+    case qpu::Op::Sub:
+        // Only the add ALU is known to set the carry.
+        return alu.flags == qpu::FlagWrite::PushC || alu.flags >= qpu::FlagWrite::AndC ? add_unit : add_unit | mul_unit;
+    case qpu::Op::Mov: return add_unit | mul_unit;
+    case qpu::Op::Fmov: return alu.flags == qpu::FlagWrite::None ? add_unit | mul_unit : mul_unit;
+    default: return qpu::has_op(device_, qpu::Unit::Add, alu.op) ? add_unit : mul_unit;
+    }
+}
+
+bool Packer::accepts_signals(const Word& word, uint16_t signals, bool with_immediate) const {
+    const uint16_t all = word.signals | signals;
+    if ((word.signals & signals) != 0 ||
+        (device_.signals_have_address && (all & qpu::addressed_signals) && (word.uses & flag_uses)))
+        return false;
+    with_immediate |= word.immediate != no_uniform;
+    return (!with_immediate && std::has_single_bit(all)) || all == 0 || qpu::has_signals(device_, all, with_immediate);
+}
+
+bool Packer::accepts_uses(const Word& word, uint32_t uses) const {
+    using namespace qpu::use;
+    const uint32_t all = word.uses | uses;
+    if ((word.uses & uses & (Peripherals | qpu::use::Uniform | UnifaWrite)) ||
+        ((all & qpu::use::Uniform) && (all & UnifaRead)))
+        return false;
+    if ((uses & flag_uses) && device_.signals_have_address && (word.signals & qpu::addressed_signals))
+        return false;
+    if (word.switch_slot >= 0) {
+        const uint32_t banned = UnifaWrite |
+                                (device_.switch_slots_without_ldvary >> word.switch_slot & 1 ? qpu::use::Varying : 0U) |
+                                (device_.switch_slots_without_sfu_op >> word.switch_slot & 1 ? Sfu : 0U) |
+                                (word.switch_slot > 0 ? SfuRegister : 0U);
+        if (uses & banned)
+            return false;
+    }
+    const uint32_t peripherals = all & Peripherals & ~device_.free_peripherals;
+    return (peripherals & (peripherals - 1)) == 0 ||
+           std::count(device_.peripheral_pairs.begin(), device_.peripheral_pairs.end(), peripherals) != 0;
+}
+
+bool Packer::has_spare_port(const Word& word) const {
+    unsigned used = word.immediate != no_uniform;
+    for (unsigned i = 0; i < word.read_count; ++i)
+        used += values_[word.reads[i]].place < first_fleeting;
+    return !device_.has_accumulators || used < shared_read_ports;
+}
+
+bool Packer::plan_units(Plan& plan) const {
+    const Word& own = at(plan.time);
+    plan.steps = own.steps;
+    if (now_units_ == 0)
+        return accepts_signals(own, step().signal, false);
+    const uint32_t other = own.steps[0] != no_step ? own.steps[0] : own.steps[1];
+    if (other == no_step) {
+        plan.steps[now_units_ & mul_unit ? 1 : 0] = now_;
+        return true;
+    }
+    const uint8_t other_units = units_for(steps_[other]);
+    if ((now_units_ & mul_unit) && (other_units & add_unit) && flags_can_share(steps_[other].alu, step().alu))
+        plan.steps = {other, now_};
+    else if ((now_units_ & add_unit) && (other_units & mul_unit) && flags_can_share(step().alu, steps_[other].alu))
+        plan.steps = {now_, other};
+    else
+        return false;
+    return true;
+}
+
+// The uniform may still be where an earlier step had it loaded, or could have been loaded somewhere more lasting.
+bool Packer::plan_reuse(Plan& plan) const {
+    plan.holder = holders_[plan.loaded];
+    const Value& value = values_[plan.holder];
+    if (plan.holder == 0 || plan.time <= value.first_write || plan.time - value.last_read > longest_reuse)
+        return false;
+    plan.holder_place = value.place;
+    if (plan.time <= value.last_read)
+        return true;
+    if (value.place < first_fleeting)
+        return occupants_[value.place] == plan.holder;
+    if (!(busy_between(value.last_read, plan.time) & bit_of(value.place)))
+        return true;
+
+    Word load = at(value.first_write);
+    load.signals &= ~(qpu::sig::Ldunif | qpu::sig::Ldunifrf);
+    if (!device_.signals_have_address || !accepts_signals(load, qpu::sig::Ldunifrf, false))
+        return false;
+    bool readers_have_ports = true;
+    for (Time time = value.first_write + 1; time <= value.last_read; ++time)
+        if (std::count(at(time).reads.begin(), at(time).reads.end(), plan.holder) != 0)
+            readers_have_ports &= has_spare_port(at(time));
+    plan.holder_place = readers_have_ports ? find_spare_register(value.first_write) : nowhere;
+    if (plan.holder_place == nowhere)
+        plan.holder_place = find_accumulator(plan.holder, plan);
+    return plan.holder_place != nowhere;
+}
+
+// The last of values_ is a spare one, in which the load is tried out.
+bool Packer::plan_load(Plan& plan) {
+    plan.is_new_load = true;
+    plan.holder = ValueId(values_.size() - 1);
+    uint8_t busy = 0;
+    for (Time time = plan.time - 1; time >= std::max(0, plan.time - load_look_back); --time) {
+        const Word& loader = at(time);
+        busy |= loader.busy & switch_bit ? 0xff : loader.busy;
+        if (loader.uses & (qpu::use::Uniform | qpu::use::UnifaRead))
+            continue;
+        values_.back() = {.first_write = time, .last_write = time, .last_read = plan.time};
+        if (!(busy & bit_of(implicit_place)) && accepts_signals(loader, qpu::sig::Ldunif, false)) {
+            plan.holder_place = implicit_place;
+            return true;
+        }
+        if (!device_.signals_have_address || !accepts_signals(loader, qpu::sig::Ldunifrf, false))
+            continue;
+        plan.holder_place = find_spare_register(time);
+        if (plan.holder_place == nowhere)
+            plan.holder_place = find_accumulator(plan.holder, plan);
+        if (plan.holder_place != nowhere)
+            return true;
+    }
+    return false;
+}
+
+// Moves operands to accumulators until the rest fit the two ports. Those that stay the shortest go first.
+bool Packer::plan_ports(Plan& plan) const {
+    if (!device_.has_accumulators)
+        return true;
+    const Word& own = at(plan.time);
+    std::array<ValueId, 7> in_rf{};
+    unsigned count = 0;
+    const auto add = [&](ValueId id) {
+        const Place place = id == plan.holder ? plan.holder_place : values_[id].place;
+        if (id != 0 && place < first_fleeting &&
+            std::find(in_rf.begin(), in_rf.begin() + count, id) == in_rf.begin() + count)
+            in_rf[count++] = id;
+    };
+    for (unsigned i = 0; i < own.read_count; ++i)
+        add(own.reads[i]);
+    add(operands().sources[0]);
+    add(operands().sources[1]);
+    add(plan.holder);
+    const unsigned ports = shared_read_ports - (own.immediate != no_uniform || plan.immediate != no_uniform ? 1 : 0);
+    if (count <= ports)
+        return true;
+    if (plan.holder != 0 && plan.holder_place >= first_fleeting)
+        plan.taken = bit_of(plan.holder_place);
+    const auto stay = [&](ValueId id) {
+        const Value& value = values_[id];
+        return std::max(value.end(), plan.time) - value.first_write +
+               (value.is_open && !dies_now(id) ? step_look_back : 0);
+    };
+    std::sort(in_rf.begin(), in_rf.begin() + count,
+              [&](ValueId a, ValueId b) { return std::pair(stay(a), a) < std::pair(stay(b), b); });
+    for (unsigned i = 0; i < count && count - plan.promotion_count > ports; ++i) {
+        // A masked write that is being placed would outlast the span that was checked.
+        const Place place =
+            in_rf[i] == operands().dest && dies_now(in_rf[i]) ? nowhere : find_accumulator(in_rf[i], plan);
+        if (place != nowhere) {
+            plan.promotions[plan.promotion_count++] = {in_rf[i], place};
+            plan.taken |= bit_of(place);
+        }
+    }
+    return count - plan.promotion_count <= ports;
+}
+
+bool Packer::plan_with(Plan& plan, UniformId immediate, UniformId loaded) {
+    const Word& own = at(plan.time);
+    if (immediate != no_uniform) {
+        // With a port for each source, the signal names the one source that is an immediate.
+        const bool is_repeated = own.immediate != no_uniform || step().uniforms[0] == step().uniforms[1];
+        if (!machine_.uniforms.small_immediate(immediate) || (is_repeated && !device_.has_accumulators) ||
+            (own.immediate != no_uniform ? own.immediate != immediate : !accepts_signals(own, 0, true)))
+            return false;
+    }
+    const Plan bare = plan;
+    const auto attempt = [&](auto find_holder) {
+        plan.immediate = immediate;
+        plan.loaded = loaded;
+        if (find_holder() && plan_ports(plan))
+            return true;
+        plan = bare;
+        return false;
+    };
+    if (loaded == no_uniform)
+        return attempt([] { return true; });
+    return attempt([&] { return plan_reuse(plan); }) || attempt([&] { return plan_load(plan); });
+}
+
+bool Packer::plan_operands(Plan& plan) {
+    const auto [a, b] = step().uniforms;
+    if (a != no_uniform && b != no_uniform && a != b)
+        return plan_with(plan, a, b) || plan_with(plan, b, a);
+    const UniformId only = std::max(a, b);
+    if (only == no_uniform)
+        return plan_ports(plan);
+    return plan_with(plan, only, no_uniform) || plan_with(plan, no_uniform, only);
+}
+
+bool Packer::plan_step(Plan& plan) {
+    if (!accepts_uses(at(plan.time), now_uses_) || !plan_units(plan))
+        return false;
+    if (now_units_ != 0 && !plan_operands(plan))
+        return false;
+    if (!operands().starts_dest)
+        return true;
+    plan.dest_place = find_dest_register(plan.time);
+    return plan.dest_place != nowhere;
+}
+
+void Packer::commit_uniform(const Plan& plan) {
+    Value& value = values_[plan.holder];
+    Word& loader = word(value.first_write);
+    if (plan.is_new_load) {
+        loader.uses |= qpu::use::Uniform;
+        loader.uniform = plan.loaded;
+        if (loader.location == 0)
+            loader.location = step().location;
+        if (std::exchange(holders_[plan.loaded], plan.holder) == 0)
+            held_.push_back(plan.loaded);
+    } else if (value.place >= first_fleeting && value.place != plan.holder_place) {
+        mark(value.place, value.first_write, value.end(), false);
+    }
+    value.last_read = std::max(value.last_read, plan.time);
+    if (plan.holder_place >= first_fleeting) {
+        mark(plan.holder_place, value.first_write, value.end(), true);
+    } else {
+        if (value.place != plan.holder_place) {
+            value.free_before = free_from_[plan.holder_place];
+            occupants_[plan.holder_place] = plan.holder;
+        }
+        free_from_[plan.holder_place] = std::max(free_from_[plan.holder_place], value.end());
+    }
+    value.place = plan.holder_place;
+    loader.signals &= ~(qpu::sig::Ldunif | qpu::sig::Ldunifrf);
+    loader.signals |= value.place == implicit_place ? qpu::sig::Ldunif : qpu::sig::Ldunifrf;
+    if (value.place != implicit_place)
+        loader.signal_dest = plan.holder;
+    for (unsigned i = 0; i < 2; ++i)
+        if (step().uniforms[i] == plan.loaded)
+            operands_[now_].sources[i] = plan.holder;
+    if (plan.is_new_load)
+        values_.emplace_back();
+}
+
+void Packer::commit(const Plan& plan) {
+    const Time time = plan.time;
+    if (plan.loaded != no_uniform)
+        commit_uniform(plan);
+    const Operands& own = operands();
+    for (const ValueId id : {own.sources[0], own.sources[1], own.side_source}) {
+        if (id == 0)
+            continue;
+        values_[id].last_read = std::max(values_[id].last_read, time);
+        Word& reader = word(time);
+        if (id != own.side_source && std::count(reader.reads.begin(), reader.reads.end(), id) == 0)
+            reader.reads[reader.read_count++] = id;
+        if (dies_now(id) && id != own.dest)
+            close_value(id);
+    }
+    for (unsigned i = 0; i < plan.promotion_count; ++i)
+        promote(plan.promotions[i].first, plan.promotions[i].second);
+    if (own.starts_dest) {
+        if (const Place home = values_[own.dest].place; home < first_fleeting)
+            next_start_[home] = values_[own.dest].next_in_home;
+        open_value(own.dest, plan.dest_place, time);
+    } else if (own.dest != 0) {
+        values_[own.dest].last_write = time;
+        values_[own.dest].delay = 1;
+    }
+    if (own.side_result != 0)
+        open_value(own.side_result, values_[own.side_result].place, time + (now_uses_ & qpu::use::Varying ? 1 : 0));
+    for (const ValueId id : {own.dest, own.side_result})
+        if (id != 0 && dies_now(id))
+            close_value(id);
+
+    Word& target = word(time);
+    target.steps = plan.steps;
+    target.uses |= now_uses_;
+    target.signals |= step().signal;
+    if (step().signal & qpu::addressed_signals)
+        target.signal_dest = own.dest;
+    if (step().sideband != no_uniform)
+        target.uniform = step().sideband;
+    if (plan.immediate != no_uniform)
+        target.immediate = plan.immediate;
+    if (target.location == 0 || now_units_ != 0)
+        target.location = step().location;
+    note_time(time);
+}
+
+void Packer::place_step() {
+    now_uses_ = step().uses();
+    now_units_ = units_for(step());
+    const Time limit = size() + 2 * load_look_back;
+    for (Time time = std::max(earliest_time(), size() - step_look_back);; ++time) {
+        TEPUI_CHECK(time < limit);
+        const Word& candidate = word(time);
+        if (now_units_ != 0 && candidate.steps[0] != no_step && candidate.steps[1] != no_step)
+            continue;
+        if (Plan plan{time}; plan_step(plan))
+            return commit(plan);
+    }
+}
+
+PackedBlock Packer::pack(const StepBlock& block, bool ends_program) {
+    start_block(block);
+    values_.emplace_back();
+    for (now_ = 0; now_ < steps_.size(); ++now_) {
+        while (next_switch_ < steps_.size() && (next_switch_ < now_ || !steps_[next_switch_].is_switch()))
+            ++next_switch_;
+        if (step().is_switch())
+            place_switch();
+        else
+            place_step();
+    }
+    if (ends_program)
+        place_end();
+    return finish_block();
+}
+
+std::vector<PackedBlock> pack(const Machine& machine, const StepProgram& program) {
+    Packer packer(machine);
+    std::vector<PackedBlock> blocks;
+    for (const StepBlock& block : program.blocks)
+        blocks.push_back(packer.pack(block, &block == &program.blocks.back()));
+    return blocks;
+}
+
+} // namespace tepui::v3d

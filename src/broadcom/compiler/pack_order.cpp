@@ -1,0 +1,185 @@
+// The order that the packer keeps among steps, and its thread switches.
+#include <algorithm>
+
+#include "broadcom/compiler/packer.h"
+#include "broadcom/qpu/validate.h"
+
+namespace tepui::v3d {
+namespace {
+
+// How far back a switch may go. Any earlier, it would come before work that could have overlapped the wait.
+constexpr int switch_look_back = 8;
+
+bool is_queued_in_order(const Step& step) {
+    return step.starts_request() || step.writes(qpu::Magic::Tmud) || step.writes(qpu::Magic::Tmu);
+}
+
+} // namespace
+
+// An instruction reads registers and flags before it writes any, so a write may share one with earlier reads.
+Packer::Time Packer::earliest_time() const {
+    using namespace qpu::use;
+    Time time = 0;
+    const auto after = [&time](Time other) { time = std::max(time, other + 1); };
+    const auto with = [&time](Time other) { time = std::max(time, other); };
+    const Operands& own = operands();
+    for (const ValueId id : {own.sources[0], own.sources[1], own.side_source})
+        if (id != 0)
+            with(values_[id].last_write + values_[id].delay);
+    if (own.dest != 0 && !own.starts_dest)
+        with(values_[own.dest].end());
+    if (own.side_result != 0)
+        with(free_since(values_[own.side_result].place) - (now_uses_ & qpu::use::Varying ? 1 : 0));
+    if (own.starts_dest && values_[own.dest].pinned)
+        with(free_since(values_[own.dest].place));
+    if ((now_uses_ & ~(qpu::use::Uniform | Sfu | ReadsRtop | WritesRtop)) == 0)
+        return time;
+
+    if (now_uses_ & (ReadsFlags | WritesFlags))
+        after(latest_.flags_write);
+    if (now_uses_ & WritesFlags)
+        with(std::max(latest_.flags_read, device_.flags_survive_switch ? 0 : latest_.switch_done + 1));
+    if (now_uses_ & (TmuWrite | TmuConfig | TmuRead | TmuWait | Sync | WritesMsf))
+        with(earliest_for_tmu());
+    // Outputs overwrite inputs. Only a vertex shader's rows are known to differ from each other.
+    const bool is_vpm_stream = !device_.has_vpm_ops;
+    if ((now_uses_ & (VpmRead | VpmWait)) ||
+        ((now_uses_ & VpmWrite) && (is_vpm_stream || machine_.stage != Stage::Vertex)))
+        after(latest_.vpm_write);
+    if ((now_uses_ & VpmWrite) || ((now_uses_ & VpmRead) && is_vpm_stream))
+        after(latest_.vpm_read);
+    if (now_uses_ & TlbWrite)
+        after(std::max({latest_.tile, latest_.switch_done, latest_.msf_read, latest_.msf_write}));
+    if (now_uses_ & (ReadsMsf | WritesMsf))
+        after(latest_.msf_write);
+    if (now_uses_ & WritesMsf)
+        after(latest_.msf_read);
+    if (now_uses_ & qpu::use::Varying)
+        after(latest_.varying);
+    if (now_uses_ & (UnifaWrite | UnifaRead))
+        after(latest_.unifa_read);
+    if (now_uses_ & UnifaRead)
+        after(latest_.unifa_write + Time(qpu::unifa_delay_slots));
+    return time;
+}
+
+Packer::Time Packer::earliest_for_tmu() const {
+    using namespace qpu::use;
+    if (now_uses_ & TmuRead)
+        return std::max({latest_.result, latest_.switch_done, machine_.threads == 1 ? latest_.request : never}) + 1;
+    const Time settled = std::max({latest_.request, latest_.switch_done, latest_.msf_write}) + 1;
+    if (now_uses_ & (TmuWait | Sync | WritesMsf))
+        return std::max(settled, latest_.result + 1);
+    if (now_uses_ & TmuConfig)
+        return std::max(settled, latest_.config + 1);
+    if (!step().starts_request())
+        return is_queued_in_order(step()) ? std::max(settled, latest_.tmu_data + 1) : settled;
+    // The results must find room in the queue.
+    const size_t wanted = results_requested_ + step().results;
+    const Time room = wanted > machine_.tmu_results() ? result_times_[wanted - machine_.tmu_results() - 1] + 1 : 0;
+    return std::max({settled, latest_.tmu_write + 1, latest_.config, room});
+}
+
+void Packer::note_time(Time time) {
+    using namespace qpu::use;
+    const auto note = [&](uint32_t uses, Time& latest) {
+        if (now_uses_ & uses)
+            latest = std::max(latest, time);
+    };
+    if ((now_uses_ & ~qpu::use::Uniform) == 0)
+        return;
+    note(ReadsFlags, latest_.flags_read);
+    note(WritesFlags, latest_.flags_write);
+    note(TmuWrite, latest_.tmu_write);
+    note(is_queued_in_order(step()) ? TmuWrite : 0U, latest_.tmu_data);
+    note((step().starts_request() ? TmuWrite : 0U) | TmuWait | Sync, latest_.request);
+    note(TmuConfig, latest_.config);
+    note(TmuRead, latest_.result);
+    note(VpmRead, latest_.vpm_read);
+    note(VpmWrite, latest_.vpm_write);
+    note(TlbWrite, latest_.tile);
+    note(ReadsMsf, latest_.msf_read);
+    note(WritesMsf, latest_.msf_write);
+    note(qpu::use::Varying, latest_.varying);
+    note(UnifaWrite, latest_.unifa_write);
+    note(UnifaRead, latest_.unifa_read);
+    results_requested_ += step().results;
+    if (now_uses_ & TmuRead)
+        result_times_.push_back(time);
+}
+
+bool Packer::can_switch_at(Time time, bool is_last) const {
+    for (Time slot = 0; slot <= Time(qpu::switch_delay_slots) && time + slot < size(); ++slot) {
+        const Word& candidate = at(time + slot);
+        if (slot <= (is_last ? 1 : 0) && !accepts_signals(candidate, qpu::sig::Thrsw, false))
+            return false;
+        qpu::Effects effects;
+        effects.uses = candidate.uses;
+        if (qpu::find_switch_slot_hazard(device_, {}, effects, unsigned(slot)) != nullptr)
+            return false;
+    }
+    const Time done = time + Time(qpu::switch_delay_slots);
+    return done >= size() || at(done).busy == 0;
+}
+
+void Packer::place_switch() {
+    constexpr auto slots = Time(qpu::switch_delay_slots);
+    const Time flags = device_.flags_survive_switch ? never : std::max(latest_.flags_read, latest_.flags_write);
+    Time time = std::max({latest_.switch_done + 1, std::max({latest_.request, latest_.result, flags}) - slots,
+                          size() - switch_look_back});
+    // With no request to wait for, the switch only takes the scoreboard, which is best done late.
+    if (latest_.request <= latest_.switch_done)
+        time = std::max(time, size() - slots - 1);
+    while (!can_switch_at(time, step().last_switch))
+        ++time;
+    for (Time slot = 0; slot <= slots; ++slot) {
+        Word& own = word(time + slot);
+        own.switch_slot = int8_t(slot);
+        if (slot <= (step().last_switch ? 1 : 0)) {
+            own.signals |= qpu::sig::Thrsw;
+            own.uses |= qpu::use::Switch;
+        }
+        if (own.location == 0)
+            own.location = step().location;
+    }
+    latest_.switch_done = time + slots;
+    word(latest_.switch_done).busy |= switch_bit;
+    for (Place place = first_fleeting; place < place_count; ++place)
+        free_from_[place] = std::max(free_from_[place], latest_.switch_done + 1);
+}
+
+bool Packer::try_to_end_at(Time time) {
+    if (!can_switch_at(time, false))
+        return false;
+    for (Time slot = 0; time + slot < size(); ++slot) {
+        const Word& own = at(time + slot);
+        std::array<ValueId, 7> touched{own.reads[0], own.reads[1], own.reads[2], own.reads[3], own.signal_dest};
+        for (unsigned unit = 0; unit < 2; ++unit)
+            touched[5 + unit] = own.steps[unit] == no_step ? 0 : operands_[own.steps[unit]].dest;
+        for (const ValueId id : touched) {
+            const Value& value = values_[id];
+            if (id == 0 || value.place >= first_fleeting ||
+                (value.last_write < time && !(uint64_t{device_.rf_lost_at_end} >> value.place & 1)))
+                continue;
+            if (const Place place = find_accumulator(id, {}); place != nowhere)
+                promote(id, place);
+        }
+        const qpu::Instruction instruction = instruction_at(time + slot);
+        if (qpu::find_end_slot_hazard(device_, instruction, qpu::effects_of(device_, instruction), unsigned(slot)))
+            return false;
+    }
+    return true;
+}
+
+void Packer::place_end() {
+    constexpr auto slots = Time(qpu::switch_delay_slots);
+    Time time = std::max(latest_.switch_done + 1, size() - slots - 1);
+    while (!try_to_end_at(time))
+        ++time;
+    for (Time slot = slots; slot >= 0; --slot)
+        word(time + slot).switch_slot = int8_t(slot);
+    word(time).signals |= qpu::sig::Thrsw;
+    word(time).uses |= qpu::use::Switch;
+}
+
+} // namespace tepui::v3d

@@ -1,0 +1,59 @@
+#include "broadcom/compiler/ladder.h"
+#include "broadcom/compiler/select.h"
+
+namespace tepui::v3d {
+namespace {
+
+// Long enough that requests gather into batches; the thread switch hides the rest of the real latency.
+constexpr uint32_t request_latency = 16;
+constexpr uint8_t vpm_inputs = 1;
+
+bool is_stream_word(const nir::Shader& shader, const nir::Instr& instr) {
+    return instr.op == nir::Op::load_driver_constant || instr.op == nir::Op::load_num_workgroups ||
+           (instr.op == nir::Op::load_uniform && shader.constant(shader.source(instr, 0)));
+}
+
+} // namespace
+
+uint32_t ScheduleCallbacks::latency(const nir::Shader& shader, uint32_t index) const {
+    const nir::Instr& instr = shader[index];
+    if (instr.has(nir::trait::alu))
+        return instr.has(nir::trait::slow) ? 2 : 0;
+    if (is_stream_word(shader, instr) || (instr.op == nir::Op::load_ubo && shader.constant(shader.source(instr, 1))))
+        return 0;
+    return instr.has(nir::trait::texture) || (instr.components != 0 && instr.info().memory != nir::Memory::None)
+               ? request_latency
+               : 0;
+}
+
+uint32_t ScheduleCallbacks::weight(const nir::Shader& shader, uint32_t index) const {
+    const nir::Instr& instr = shader[index];
+    if (instr.has(nir::trait::texture) && instr.components > 1 && !returns_32_bit(shader, key_, instr))
+        return register_weight / 2;
+    return is_stream_word(shader, instr) ? 0 : register_weight;
+}
+
+bool ScheduleCallbacks::is_modifier(const nir::Shader& shader, uint32_t index) const {
+    const nir::Op op = shader[index].op;
+    return op == nir::Op::fneg || op == nir::Op::fabs || op == nir::Op::unpack_half_low ||
+           op == nir::Op::unpack_half_high;
+}
+
+// A vertex shader's outputs overwrite its inputs in the VPM. A geometry shader's inputs lie apart, except for the
+// primitive ID, which is in the row that the output header overwrites.
+nir::ExtraDependencies ScheduleCallbacks::dependencies(const nir::Shader& shader, uint32_t index) const {
+    const nir::Instr& instr = shader[index];
+    switch (instr.op) {
+    case nir::Op::load_input:
+    case nir::Op::load_vertex_id:
+    case nir::Op::load_instance_id:
+    case nir::Op::load_primitive_id: return {.before = vpm_inputs};
+    case nir::Op::store_output: {
+        const bool is_header = shader.stage() == Stage::Geometry && instr.location() == 0 && instr.component() == 0;
+        return {.after = shader.stage() == Stage::Vertex || is_header ? vpm_inputs : uint8_t{0}};
+    }
+    default: return {};
+    }
+}
+
+} // namespace tepui::v3d

@@ -1,0 +1,170 @@
+// Booleans, selects and the lane mask. A condition is computed into flag A where it is used, and chains of `and` and
+// `or` use the flag updates, so few booleans ever take a register.
+#include "broadcom/compiler/selector.h"
+#include "util/bits.h"
+
+namespace tepui::v3d {
+
+Selector::Test Selector::comparison(const nir::Instr& instr) {
+    using nir::Op;
+    using Q = qpu::Op;
+    const nir::Value first = shader_.source(instr, 0);
+    if (facts_.deferred[first.index()])
+        return {exact_operation(first), Flag::Zero, instr.op == Op::ieq};
+    const bool is_float = instr.info().source_types[0].base == BaseType::Float;
+    const Scalar a = is_float ? float_source(source(instr, 0), true) : plain(source(instr, 0));
+    const Scalar b = is_float ? float_source(source(instr, 1), true) : plain(source(instr, 1));
+    switch (instr.op) {
+    case Op::feq:
+    case Op::fneu: return {{Q::Fcmp, a, b}, Flag::Zero, instr.op == Op::feq};
+    case Op::flt: return {{Q::Fcmp, a, b}, Flag::Negative, true};
+    case Op::fge: return {{Q::Fcmp, b, a}, Flag::Carry, true};
+    case Op::ieq:
+    case Op::ine: return {{constant_bits(b) == 0 ? Q::Mov : Q::Sub, a, b}, Flag::Zero, instr.op == Op::ieq};
+    case Op::ult:
+    case Op::uge: return {{Q::Sub, a, b}, Flag::Carry, instr.op == Op::ult};
+    case Op::ilt:
+    case Op::ige: return {{Q::Min, b, a}, Flag::Carry, instr.op == Op::ilt};
+    default: refuse(instr, instr.info().name);
+    }
+}
+
+// For a condition that is no chain.
+Selector::Test Selector::test_of(nir::Value condition) {
+    const nir::Instr& instr = shader_.def(condition);
+    if (!facts_.deferred[condition.index()])
+        return {{qpu::Op::Mov, scalar(condition)}, Flag::Zero, false};
+    if (instr.op != nir::Op::inot)
+        return comparison(instr);
+    Test test = test_of(shader_.source(instr, 0));
+    test.holds_if_set = !test.holds_if_set;
+    return test;
+}
+
+qpu::Cond Selector::push(const Test& test) {
+    forget_flags();
+    emit(test.operation, {.flags = qpu::FlagWrite(unsigned(qpu::FlagWrite::PushZ) + unsigned(test.flag))}, nullptr);
+    return test.holds_if_set ? qpu::Cond::IfA : qpu::Cond::IfNotA;
+}
+
+// Leaves `so_far` and the test in flag A. Each flag has four updates: and, and-not, nor-not and nor.
+qpu::Cond Selector::update(qpu::Cond so_far, const Test& test) {
+    const unsigned form = (so_far == qpu::Cond::IfA ? 0 : 2) + (test.holds_if_set ? 0 : 1);
+    forget_flags();
+    emit(test.operation, {.flags = qpu::FlagWrite(unsigned(qpu::FlagWrite::AndZ) + 4 * unsigned(test.flag) + form)},
+         nullptr);
+    return qpu::Cond::IfA;
+}
+
+qpu::Cond Selector::evaluate_logic(const nir::Instr& instr) {
+    nir::Value chain = shader_.source(instr, 0);
+    if (instr.op == nir::Op::inot)
+        return opposite(evaluate(chain));
+    nir::Value last = shader_.source(instr, 1);
+    if (facts_.tests[last.index()] > 1 || (last == flags_hold_ && facts_.tests[chain.index()] == 1))
+        std::swap(chain, last);
+    const qpu::Cond so_far = evaluate(chain);
+    Test test = test_of(last);
+    if (instr.op == nir::Op::iand)
+        return update(so_far, test);
+    test.holds_if_set = !test.holds_if_set;
+    return opposite(update(opposite(so_far), test));
+}
+
+qpu::Cond Selector::evaluate(nir::Value condition) {
+    if (condition == flags_hold_)
+        return flags_cond_;
+    const nir::Instr& instr = shader_.def(condition);
+    const bool is_logic = facts_.deferred[condition.index()] && shader_.bit_size(shader_.source(instr, 0)) == 1;
+    return is_logic ? evaluate_logic(instr) : push(test_of(condition));
+}
+
+qpu::Cond Selector::flags_for(nir::Value condition) {
+    if (condition != flags_hold_) {
+        flags_cond_ = evaluate(condition);
+        flags_hold_ = condition;
+        flags_hold_mask_ = false;
+    }
+    return flags_cond_;
+}
+
+// The active lanes, or those of them in which `also` holds. At most one factor is a chain, and it goes first.
+qpu::Cond Selector::flags_for_mask(nir::Value also) {
+    if (!is_masked())
+        return also ? flags_for(also) : qpu::Cond::Always;
+    if (flags_hold_mask_ && !also)
+        return flags_cond_;
+    std::vector<MaskTerm> factors(terms_.begin() + ptrdiff_t(first_term_), terms_.end());
+    if (!loops_.empty() && loops_.back().masked)
+        factors.push_back({{}, true, b_.read(loops_.back().left)});
+    if (also && facts_.tests[also.index()] > 1)
+        factors.push_back({{}, true, in_register(choose(flags_for(also), constant(0), constant(1)))});
+    else if (also)
+        factors.push_back({also});
+    if (factors.size() == 1 && factors[0].condition) {
+        const qpu::Cond cond = flags_for(factors[0].condition);
+        return factors[0].wanted ? cond : opposite(cond);
+    }
+    for (MaskTerm& factor : factors)
+        if (factor.condition && facts_.tests[factor.condition.index()] > 1)
+            std::swap(factor, factors[0]);
+
+    std::optional<qpu::Cond> so_far;
+    for (const MaskTerm& factor : factors) {
+        if (!so_far && factor.condition) {
+            so_far = evaluate(factor.condition);
+            so_far = factor.wanted ? *so_far : opposite(*so_far);
+            continue;
+        }
+        Test test = factor.condition ? test_of(factor.condition) : Test{{qpu::Op::Mov, value_of(factor.parked)}};
+        test.holds_if_set = test.holds_if_set == factor.wanted;
+        so_far = so_far ? update(*so_far, test) : push(test);
+    }
+    flags_hold_mask_ = !also;
+    return flags_cond_ = so_far.value();
+}
+
+Scalar Selector::choose(qpu::Cond cond, Scalar if_true, Scalar if_false) {
+    return compute_masked(move_of(if_true), cond, in_register(if_false));
+}
+
+Scalar Selector::select_boolean(uint32_t index, const nir::Instr& instr) {
+    const auto in_flags = [&](unsigned i) {
+        return i < instr.source_count && facts_.deferred[shader_.source(instr, i).index()];
+    };
+    if (instr.bit_size != 1) {
+        const Scalar one = constant(instr.op == nir::Op::b2f ? as_bits(1) : 1);
+        return in_flags(0) ? choose(flags_for(shader_.source(instr, 0)), one, constant(0))
+                           : compute(qpu::Op::And, source(instr, 0), one);
+    }
+    const bool is_logic = shader_.bit_size(shader_.source(instr, 0)) == 1;
+    if (is_logic && !in_flags(0) && !in_flags(1))
+        return compute(single_operation(instr).value());
+    flags_cond_ = is_logic ? evaluate_logic(instr) : push(comparison(instr));
+    flags_hold_ = nir::Value(index);
+    flags_hold_mask_ = false;
+    return choose(flags_cond_, constant(~0U), constant(0));
+}
+
+// One side is written first, and the other over it under the condition. The first is free if it dies here.
+Scalar Selector::select_choice(uint32_t index, const nir::Instr& instr) {
+    nir::Value masked = shader_.source(instr, 1), first = shader_.source(instr, 2);
+    const auto saving_as_first = [&](nir::Value value) {
+        if (facts_.deferred[value.index()])
+            return -1;
+        const Scalar own = scalar(value);
+        if (own.is_uniform || !own.is_plain())
+            return 0;
+        return facts_.uses.count[value.index()] == 1 ? 3 : facts_.uses.last[value.index()] == index ? 2 : 0;
+    };
+    const bool swaps = saving_as_first(masked) > saving_as_first(first);
+    if (swaps)
+        std::swap(masked, first);
+    const Scalar start = scalar(first);
+    const mir::Operand old = start.is_plain() ? in_register(start) : operand_of(compute(move_of(start)));
+    const Operation operation = exact_operation(masked);
+    const qpu::Cond cond = flags_for(shader_.source(instr, 0));
+    return compute_masked(operation, swaps ? opposite(cond) : cond, old);
+}
+
+} // namespace tepui::v3d

@@ -1,0 +1,297 @@
+// Inputs, outputs and system values: the VPM, varyings, the payload registers and the tile buffer.
+#include <algorithm>
+#include <utility>
+
+#include "broadcom/compiler/lower.h"
+#include "broadcom/compiler/selector.h"
+#include "util/bits.h"
+
+namespace tepui::v3d {
+namespace {
+
+// A byte for each write to the tile buffer says what it is.
+namespace tile_config {
+constexpr uint32_t plain = 0xff; // four 16-bit floats to target 0, which is what a byte is when none is left
+constexpr uint32_t per_pixel = 1 << 2;
+
+uint32_t depth(const qpu::Device& device, bool from_shader) {
+    const uint32_t own_value = 1U << device.per_pixel_depth_bit;
+    return 0x80 | (per_pixel & ~own_value) | (from_shader ? own_value : 0);
+}
+
+uint32_t colour(const qpu::Device& device, uint32_t target, uint32_t words, bool is_half, bool is_integer) {
+    const uint32_t type = is_half ? 0xc2 : is_integer && device.tile_buffer_names_integers ? 0x40 : 0;
+    return type | (7 - target) << 3 | per_pixel | (words - 1);
+}
+} // namespace tile_config
+
+// vpmsetup's word for 32-bit horizontal accesses with a stride of one row.
+namespace vpm_setup {
+constexpr uint32_t words_in_rows = 2 << 13 | 1 << 15;
+constexpr uint32_t write = 1 << 24 | 1 << 22 | words_in_rows;
+constexpr uint32_t longest_read = 32;
+
+constexpr uint32_t read(uint32_t first_row, uint32_t count) {
+    return 1 << 30 | 1 << 29 | 1 << 27 | count % longest_read << 22 | words_in_rows | first_row;
+}
+} // namespace vpm_setup
+
+Slot slot_of(const nir::Instr& instr) {
+    return {uint16_t(instr.location()), uint8_t(instr.component())};
+}
+
+bool slot_precedes(Slot a, Slot b) {
+    return std::pair(a.location, a.component) < std::pair(b.location, b.component);
+}
+
+bool is_varying(const nir::Instr& instr) {
+    return instr.op == nir::Op::load_varying || instr.op == nir::Op::load_varying_centroid;
+}
+
+} // namespace
+
+void Selector::prepare_inputs() {
+    using nir::Op;
+    if (shader_.stage() == Stage::Compute)
+        return;
+    nir::OpSet present;
+    for (const nir::Instr& instr : shader_.instrs) {
+        const bool is_primitive_id = is_varying(instr) && instr.location() == location::primitive_id;
+        present.add(is_primitive_id ? Op::load_primitive_id : instr.op);
+        if (instr.op == Op::load_input || instr.op == Op::load_vertex_input || is_varying(instr))
+            input_slots_.push_back(slot_of(instr));
+    }
+    std::sort(input_slots_.begin(), input_slots_.end(), slot_precedes);
+    input_slots_.erase(std::unique(input_slots_.begin(), input_slots_.end()), input_slots_.end());
+    outputs_.resize(location::count);
+
+    if (shader_.stage() == Stage::Geometry) {
+        launch_.geometry.inputs = input_slots_;
+    } else if (shader_.stage() == Stage::Fragment) {
+        inputs_.resize(input_slots_.size());
+        FragmentLaunch& fragment = launch_.fragment = {};
+        fragment.implicit_primitive_id = present.has(Op::load_primitive_id);
+        fragment.implicit_point_coord = present.has(Op::load_point_coord);
+        fragment.per_sample = present.has(Op::load_sample_id);
+        if (fragment.implicit_primitive_id)
+            primitive_id_ = interpolate(VaryingMode::Flat, false);
+        for (unsigned axis = 0; fragment.implicit_point_coord && axis < 2; ++axis)
+            point_coord_[axis] = interpolate(VaryingMode::Perspective, false);
+    } else {
+        launch_.vertex_inputs = {present.has(Op::load_instance_id), false, present.has(Op::load_vertex_id),
+                                 input_slots_};
+        first_input_row_ = launch_.vertex_inputs.instance_id + launch_.vertex_inputs.vertex_id;
+        const auto rows = uint32_t(first_input_row_ + input_slots_.size());
+        for (uint32_t row = 0; !device_.has_vpm_ops && row < rows; ++row) {
+            if (row % vpm_setup::longest_read == 0)
+                emit({qpu::Op::Vpmsetup, constant(vpm_setup::read(row, std::min(rows - row, vpm_setup::longest_read)))},
+                     {}, nullptr);
+            const mir::Operand word = b_.value(register_class);
+            b_.emit(VpmStreamRead, {word}, {}).flags |= mir::Instr::SideEffects;
+            inputs_.push_back(value_of(word));
+        }
+    }
+}
+
+uint32_t Selector::input_row(const nir::Instr& instr) const {
+    const auto found = std::lower_bound(input_slots_.begin(), input_slots_.end(), slot_of(instr), slot_precedes);
+    return first_input_row_ + uint32_t(found - input_slots_.begin());
+}
+
+Scalar Selector::read_vpm(uint32_t row) {
+    return device_.has_vpm_ops ? compute(qpu::Op::LdvpmvIn, constant(row)) : inputs_[row];
+}
+
+void Selector::store_vpm(Scalar row, Scalar value, bool is_uniform_row) {
+    const Operation store{is_uniform_row && !is_masked() ? qpu::Op::Stvpmv : qpu::Op::Stvpmd, plain(row), plain(value)};
+    emit(store, {.cond = flags_for_mask()}, nullptr);
+}
+
+void Selector::finish_vpm_stream() {
+    emit({qpu::Op::Vpmsetup, constant(vpm_setup::write)}, {}, nullptr);
+    for (const std::vector<Scalar>& rows : outputs_)
+        for (const Scalar value : rows)
+            write_magic(qpu::Magic::Vpm, value);
+}
+
+// Every ldvary takes the next varying, so none may be dropped or repeated.
+Scalar Selector::interpolate(VaryingMode mode, bool centroid) {
+    const mir::Operand dest = b_.value(register_class);
+    const uint64_t bits = Payload{.detail = uint8_t(mode)}.bits();
+    mir::Instr& instr =
+        mode == VaryingMode::Perspective
+            ? b_.emit(Interpolate, {dest},
+                      {operand_of(payload(centroid ? device_.payload.centroid_w : device_.payload.w)).late_kill()},
+                      bits)
+            : b_.emit(Interpolate, {dest}, {}, bits);
+    instr.flags |= mir::Instr::SideEffects;
+    return value_of(dest);
+}
+
+// Varyings are listed in the order of their first use, and the stage before stores them in that order.
+Scalar Selector::varying(const nir::Instr& instr) {
+    if (instr.location() == location::primitive_id)
+        return primitive_id_;
+    Scalar& value = inputs_[input_row(instr)];
+    if (value.is_uniform) {
+        constexpr VaryingMode modes[] = {VaryingMode::Perspective, VaryingMode::Flat, VaryingMode::Linear};
+        const Varying entry{slot_of(instr), modes[unsigned(instr.interpolation())],
+                            instr.op == nir::Op::load_varying_centroid};
+        launch_.fragment.varyings.push_back(entry);
+        value = interpolate(entry.mode, entry.centroid);
+    }
+    return value;
+}
+
+void Selector::read_varyings_in(uint32_t construct) {
+    const nir::Instr& start = shader_[construct];
+    const uint32_t end = start.op == nir::Op::if_ ? shader_[start.partner()].partner() : start.partner();
+    for (uint32_t index = construct; shader_.stage() == Stage::Fragment && index < end; ++index)
+        if (is_varying(shader_[index]))
+            varying(shader_[index]);
+}
+
+void Selector::finish_fragment() {
+    if (!outputs_[location::sample_mask].empty())
+        emit({qpu::Op::Setmsf, compute(qpu::Op::And, compute(qpu::Op::Msf), outputs_[location::sample_mask][0])}, {},
+             nullptr);
+    const bool has_colour = std::any_of(outputs_.begin(), outputs_.begin() + location::first_builtin,
+                                        [](const std::vector<Scalar>& words) { return !words.empty(); });
+    const bool has_depth = !outputs_[location::depth].empty();
+    FragmentLaunch& fragment = launch_.fragment;
+    fragment.discards = facts_.discards || !outputs_[location::sample_mask].empty();
+    // The depth test comes first unless the shader has a say in it. A thread must write the tile buffer at least once.
+    const bool tests_late = has_depth || fragment.discards || facts_.writes_memory || reads_depth_;
+    fragment.writes_z = !has_colour || (tests_late && !shader_.interface.fragment.early_fragment_tests);
+
+    struct Write {
+        uint32_t config;
+        std::vector<Scalar> words;
+    };
+    std::vector<Write> writes;
+    if (fragment.writes_z)
+        writes.push_back(
+            {tile_config::depth(device_, has_depth), {has_depth ? outputs_[location::depth][0] : constant(0)}});
+    for (uint32_t target = 0; target < location::first_builtin; ++target)
+        if (const std::vector<Scalar>& words = outputs_[target]; !words.empty())
+            writes.push_back(
+                {tile_config::colour(device_, target, uint32_t(words.size()), is_half_target(shader_, key_, target),
+                                     !is_half_target(shader_, {}, target)),
+                 words});
+    // A reload is a TMU request, and so may not come between these.
+    b_.begin_no_spill();
+    for (size_t i = 0; i < writes.size(); ++i) {
+        uint32_t configs = 0;
+        for (size_t byte = 4; byte-- > 0;)
+            configs = configs << 8 | (i + byte < writes.size() ? writes[i + byte].config : tile_config::plain);
+        for (size_t word = 0; word < writes[i].words.size(); ++word) {
+            const bool configures = word == 0 && i % 4 == 0 && configs != ~0U;
+            write_magic(configures ? qpu::Magic::Tlbu : qpu::Magic::Tlb, writes[i].words[word],
+                        configures ? std::optional(configs) : std::nullopt);
+        }
+    }
+    b_.end_no_spill();
+}
+
+bool Selector::select_io(uint32_t index, const nir::Instr& instr) {
+    using nir::Op;
+    switch (instr.op) {
+    case Op::load_input: result(index) = read_vpm(input_row(instr)); break;
+    case Op::load_vertex_input:
+        result(index) = compute(qpu::Op::LdvpmgIn, constant(input_row(instr)), source(instr, 0));
+        break;
+    case Op::load_varying:
+    case Op::load_varying_centroid: result(index) = varying(instr); break;
+    case Op::store_output_row:
+        store_vpm(source(instr, 0), source(instr, 1), !facts_.divergent[shader_.source(instr, 0).index()]);
+        break;
+    case Op::store_output: {
+        const nir::Value value = shader_.source(instr, 0);
+        if (shader_.stage() != Stage::Fragment && device_.has_vpm_ops) {
+            store_vpm(constant(instr.location() * 4 + instr.component()), scalar(value), true);
+            break;
+        }
+        std::vector<Scalar>& words = outputs_[instr.location()];
+        words.resize(std::max<size_t>(words.size(), instr.component() + value.components()));
+        for (unsigned i = 0; i < value.components(); ++i)
+            words[instr.component() + i] = scalar(value, i);
+        break;
+    }
+    case Op::terminate_if:
+    case Op::demote_if: {
+        // A lane with no samples goes on as a helper, writes nothing, and has no say in branches.
+        const nir::Value condition = shader_.source(instr, 0);
+        emit({qpu::Op::Setmsf, constant(0)},
+             {.cond = flags_for_mask(shader_.constant(condition) == 1 ? nir::Value() : condition)}, nullptr);
+        has_discarded_ = true;
+        break;
+    }
+    case Op::ddx:
+    case Op::ddx_fine:
+    case Op::ddy:
+    case Op::ddy_fine: {
+        Scalar value = source(instr, 0);
+        const bool negated = std::exchange(value.negated, false);
+        const qpu::Op op = instr.op == Op::ddx || instr.op == Op::ddx_fine ? qpu::Op::Fdx : qpu::Op::Fdy;
+        result(index) = compute({op, float_source(value, false), {}, negated});
+        break;
+    }
+    default: return false;
+    }
+    return true;
+}
+
+bool Selector::select_system_value(uint32_t index, const nir::Instr& instr) {
+    using nir::Op;
+    using Q = qpu::Op;
+    if (instr.components == 0)
+        return false;
+    Scalar& out = result(index);
+    const bool has_whole_centres = shader_.interface.fragment.pixel_center_integer;
+    const auto local_index = [&](unsigned dropped_bits) {
+        const uint32_t shift = dropped_bits - launch_.compute.local_index_bits;
+        return compute(Q::Shr, payload(device_.payload.workgroup_z_and_index), constant(shift));
+    };
+    switch (instr.op) {
+    case Op::load_driver_constant: out = uniform(stream_word_of(instr)); break;
+    case Op::load_instance_id: out = compute(Q::Add, read_vpm(0), uniform({UniformKind::DrawParameter, 0, 1})); break;
+    case Op::load_vertex_id: out = read_vpm(first_input_row_ - 1); break;
+    case Op::load_primitive_id: out = shader_.stage() == Stage::Fragment ? primitive_id_ : read_vpm(0); break;
+    case Op::load_invocation_id: out = compute(Q::Iid); break;
+    case Op::load_front_facing: out = compute(Q::Add, compute(Q::Revf), constant(~0U)); break;
+    case Op::load_point_coord: std::copy(point_coord_.begin(), point_coord_.end(), &out); break;
+    case Op::load_sample_id: out = compute(Q::Sampid); break;
+    case Op::load_sample_mask_in: out = compute(Q::Msf); break;
+    case Op::is_helper: out = choose(push({{Q::Msf}}), constant(~0U), constant(0)); break;
+    case Op::load_frag_coord:
+        out = has_whole_centres ? compute(Q::Itof, compute(Q::Xcd)) : compute(Q::Fxcd);
+        result(index, 1) = has_whole_centres ? compute(Q::Itof, compute(Q::Ycd)) : compute(Q::Fycd);
+        if (facts_.uses.components[index] & 4) {
+            result(index, 2) = payload(device_.payload.z);
+            reads_depth_ = true;
+        }
+        if (facts_.uses.components[index] & 8)
+            result(index, 3) = compute(Q::Recip, payload(device_.payload.w));
+        break;
+    case Op::load_workgroup_id:
+        out = compute(Q::And, payload(device_.payload.workgroup_xy), constant(0xffff));
+        result(index, 1) = compute(Q::Shr, payload(device_.payload.workgroup_xy), constant(uint32_t(-16)));
+        result(index, 2) = compute(Q::And, payload(device_.payload.workgroup_z_and_index), constant(0xffff));
+        break;
+    case Op::load_num_workgroups:
+        for (uint32_t axis = 0; axis < 3; ++axis)
+            result(index, axis) = uniform({UniformKind::WorkgroupCount, 0, axis});
+        break;
+    case Op::load_local_invocation_index: out = local_index(0); break;
+    case Op::load_subgroup_id: out = local_index(std::countr_zero(qpu::lane_count)); break;
+    case Op::load_subgroup_invocation: out = compute(Q::Eidx); break;
+    case Op::load_subgroup_size: out = constant(qpu::lane_count); break;
+    case Op::load_num_subgroups:
+        out = constant(divide_up(shader_.interface.workgroup_invocations(), qpu::lane_count));
+        break;
+    default: return false;
+    }
+    return true;
+}
+
+} // namespace tepui::v3d

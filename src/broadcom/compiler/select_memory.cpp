@@ -1,0 +1,204 @@
+// Buffers, shared memory, private arrays, atomics and barriers.
+#include <algorithm>
+
+#include "broadcom/compiler/selector.h"
+#include "util/bits.h"
+
+namespace tepui::v3d {
+namespace {
+
+// A vector access stays within one line of this many bytes.
+constexpr uint32_t tmu_line_bytes = 16;
+constexpr uint32_t most_array_bytes_per_lane = 1U << 18;
+
+uint32_t tmu_operation(nir::AtomicOp atomic) {
+    // In the order of AtomicOp: add, signed and unsigned minimum and maximum, and, or, xor, exchange, compare.
+    constexpr uint8_t codes[] = {0, 6, 7, 4, 5, 8, 9, 10, 2, 3};
+    return codes[unsigned(atomic)];
+}
+
+constexpr uint32_t tmu_increment = 8, tmu_decrement = 9; // with no data
+
+} // namespace
+
+// A private array's words lie together, so that vectors and indices need no scaling; the lanes follow one another.
+void Selector::prepare_memory() {
+    using qpu::Op;
+    if (shader_.scratch_bytes > most_array_bytes_per_lane)
+        fail(ErrorKind::Limit, "private arrays need %u bytes for each invocation, but %s allows %u",
+             shader_.scratch_bytes, device_.name, most_array_bytes_per_lane);
+    if (shader_.scratch_bytes != 0) {
+        const uint32_t lane_bytes = align_up(shader_.scratch_bytes, tmu_line_bytes);
+        result_.array_bytes = lane_bytes * qpu::lane_count;
+        const Scalar thread = compute(Op::Smul24, compute(Op::Tidx), uniform(UniformTable::scratch_bytes_per_thread));
+        const Scalar lane = compute(Op::Smul24, compute(Op::Eidx), constant(lane_bytes));
+        scratch_base_ = compute(Op::Add, thread, compute(Op::Add, lane, uniform({UniformKind::SpillAddress})));
+    }
+    if (shader_.stage() != Stage::Compute)
+        return;
+    ComputeLaunch& launch = launch_.compute;
+    const uint32_t invocations = shader_.interface.workgroup_invocations();
+    launch.local_index_bits = uint8_t(std::bit_width(std::max(invocations, 64U) - 1));
+    launch.shared_bytes = align_up(shader_.interface.shared_bytes, tmu_line_bytes);
+    if (launch.shared_bytes != 0) {
+        const Scalar above_z =
+            compute(Op::Shr, payload(device_.payload.workgroup_z_and_index), constant(uint32_t(-16)));
+        const Scalar slot = compute(Op::And, above_z, constant(uint32_t(low_mask(16 - launch.local_index_bits))));
+        shared_base_ = compute(Op::Add, compute(Op::Smul24, slot, constant(launch.shared_bytes)),
+                               uniform({UniformKind::SharedAddress}));
+    }
+}
+
+uint16_t Selector::element_of(nir::Value index) const {
+    return index ? uint16_t(shader_.constant(index).value()) : 0;
+}
+
+// The offset is id 0 if there is none to add.
+Selector::Address Selector::address_of(const nir::Instr& instr, uint32_t displacement) {
+    const nir::SplitOffset split = nir::split_offset(shader_, shader_.source(instr, instr.info().offset_source));
+    const uint32_t fixed = uint32_t(split.constant) + displacement;
+    const Scalar varying = split.base ? plain(scalar(split.base)) : Scalar{};
+    switch (instr.info().memory) {
+    case nir::Memory::Uniform: return {uniform({UniformKind::DefaultBlockAddress, 0, fixed}), varying};
+    case nir::Memory::Constant: return {uniform({UniformKind::ConstantDataAddress, 0, fixed}), varying};
+    case nir::Memory::Shared:
+    case nir::Memory::Scratch: break;
+    default:
+        if (instr.info().offset_source == 0)
+            refuse(instr, "buffer addresses");
+        return {uniform({UniformKind::BufferAddress, uint16_t(instr.resource()), fixed,
+                         element_of(shader_.source(instr, 0))}),
+                varying};
+    }
+    const Scalar base = instr.info().memory == nir::Memory::Shared ? shared_base_ : scratch_base_;
+    if (fixed == 0)
+        return {base, varying};
+    if (!split.base)
+        return {base, constant(fixed)};
+    Recent& recent = recent_[varying.id % recent_.size()];
+    if (recent.block != b_.block() || recent.a != base || recent.b != varying)
+        recent = {base, varying, compute(qpu::Op::Add, base, varying), b_.block()};
+    return {recent.result, constant(fixed)};
+}
+
+// unifa takes its address from the first lane and does not see the TMU's writes.
+bool Selector::load_through_unifa(uint32_t index, const nir::Instr& instr) {
+    const nir::Value offset = shader_.source(instr, instr.info().offset_source);
+    const bool is_fixed = shader_.constant(offset).has_value();
+    if (!device_.has_unifa || !instr.is_pure() || instr.info().memory == nir::Memory::Shared ||
+        instr.info().memory == nir::Memory::Scratch ||
+        (!is_fixed && (facts_.divergent[offset.index()] || is_masked() || facts_.discards)))
+        return false;
+    const Address address = address_of(instr, 0);
+    std::array<mir::Operand, 4> words;
+    for (unsigned i = 0; i < instr.components; ++i)
+        result(index, i) = value_of(words[i] = b_.value(register_class));
+    const std::array sources{operand_of(address.base), is_fixed ? mir::Operand{} : in_register(address.offset)};
+    b_.emit(UniformLoad, mir::Builder::Operands(words.data(), instr.components),
+            mir::Builder::Operands(sources.data(), is_fixed ? 1 : 2));
+    return true;
+}
+
+void Selector::add_write(qpu::Magic target, Scalar value) {
+    request_.push_back(operand_of(value.negated ? plain(value) : value, {.target = target}));
+}
+
+void Selector::add_word(SourceRole role, const Uniform& word) {
+    request_.push_back(operand_of(uniform(word), {.role = role}));
+}
+
+// Returns the TMU's operation.
+uint32_t Selector::add_atomic_data(const nir::Instr& instr) {
+    const auto value = unsigned(instr.info().value_source);
+    const std::optional<uint32_t> amount = constant_bits(source(instr, value));
+    if (instr.atomic() == nir::AtomicOp::Add && (amount == 1 || amount == ~0U))
+        return amount == 1 ? tmu_increment : tmu_decrement;
+    if (instr.atomic() == nir::AtomicOp::CompareExchange)
+        add_write(qpu::Magic::Tmud, source(instr, value + 1));
+    add_write(qpu::Magic::Tmud, source(instr, value));
+    return tmu_operation(instr.atomic());
+}
+
+void Selector::add_address(const Address& address, uint32_t config) {
+    add_write(config == tmu_config::plain ? qpu::Magic::Tmua : qpu::Magic::Tmuau, address.base);
+    if (address.offset != Scalar{}) {
+        const bool both_uniform = address.base.is_uniform && address.offset.is_uniform;
+        request_.push_back(operand_of(both_uniform ? value_of(in_register(address.offset)) : address.offset,
+                                      {.role = SourceRole::Addend}));
+    }
+    if (config != tmu_config::plain)
+        add_word(SourceRole::Sideband, {UniformKind::Constant, 0, config});
+}
+
+std::array<Scalar, 4> Selector::send_request(unsigned results, bool needs_mask, uint8_t detail) {
+    const auto writes = unsigned(std::count_if(request_.begin(), request_.end(), [](const mir::Operand& operand) {
+        return SourceBits::of(operand).role == SourceRole::Write;
+    }));
+    result_.most_threads = std::min(result_.most_threads, std::bit_floor(qpu::tmu_input_entries / writes));
+    std::array<mir::Operand, 4> words;
+    std::array<Scalar, 4> scalars;
+    for (unsigned i = 0; i < results; ++i)
+        scalars[i] = value_of(words[i] = b_.value(register_class));
+    const Payload payload{.cond = needs_mask ? flags_for_mask() : qpu::Cond::Always, .detail = detail};
+    mir::Instr& instr = b_.emit(TmuRequest, mir::Builder::Operands(words.data(), results), request_, payload.bits());
+    // Where a switch needs a lookup, the thread count rests on this one staying.
+    if ((detail & request::writes_memory) || device_.switch_needs_lookup)
+        instr.flags |= mir::Instr::SideEffects;
+    request_.clear();
+    last_request_is_outside_flow_ = results != 0 && ifs_.empty() && loops_.empty();
+    if (!device_.flags_survive_switch)
+        forget_flags();
+    return scalars;
+}
+
+void Selector::select_memory(uint32_t index, const nir::Instr& instr) {
+    const nir::OpInfo& op = instr.info();
+    const std::optional<uint64_t> offset = shader_.constant(shader_.source(instr, op.offset_source));
+    if (instr.op == nir::Op::load_uniform && offset) {
+        for (unsigned i = 0; i < instr.components; ++i)
+            result(index, i) = uniform({UniformKind::BufferWord, 0, uint32_t(*offset) + 4 * i});
+    } else if (op.value_source < 0) {
+        if (load_through_unifa(index, instr))
+            return;
+        // Helper lanes load too where their addresses can be trusted.
+        const bool whole_quads = shader_.stage() == Stage::Fragment && !is_masked() && !has_discarded_ &&
+                                 (facts_.uses_quads || !facts_.divergent[index]);
+        add_address(address_of(instr, 0), tmu_config::make(tmu_config::load_or_store,
+                                                           tmu_config::type_of(instr.components, 32), whole_quads));
+        std::copy_n(send_request(instr.components, true, instr.is_pure() ? request::reads_fixed_memory : 0).begin(),
+                    instr.components, &result(index));
+    } else if (instr.components != 0) {
+        const uint32_t operation = add_atomic_data(instr);
+        const unsigned words = instr.atomic() == nir::AtomicOp::CompareExchange ? 2 : 1;
+        add_address(address_of(instr, 0), tmu_config::make(operation, tmu_config::type_of(words, 32), false));
+        result(index) = send_request(1, true, request::writes_memory)[0];
+    } else {
+        const nir::Value value = shader_.source(instr, op.value_source);
+        if (shader_.bit_size(value) != 32)
+            refuse(instr, "stores of other than 32 bits");
+        const bool whole_quads =
+            op.memory == nir::Memory::Scratch && facts_.uses_quads && !is_masked() && !has_discarded_;
+        // With its address, a store must fit the thread's share of the TMU's input queue.
+        const unsigned most = qpu::tmu_input_entries / threads_ - 1;
+        for (unsigned first = 0; first < value.components(); first += most) {
+            const unsigned count = std::min(most, value.components() - first);
+            for (unsigned i = 0; i < count; ++i)
+                add_write(qpu::Magic::Tmud, scalar(value, first + i));
+            add_address(address_of(instr, 4 * first),
+                        tmu_config::make(tmu_config::load_or_store, tmu_config::type_of(count, 32), whole_quads));
+            send_request(0, true, request::writes_memory);
+        }
+    }
+}
+
+void Selector::select_barrier(const nir::Instr& instr) {
+    b_.emit(WaitForStores, {}, {});
+    const bool spans_threads = shader_.stage() == Stage::Compute && instr.scope() != nir::Scope::Subgroup &&
+                               shader_.interface.workgroup_invocations() > qpu::lane_count;
+    if (instr.op != nir::Op::control_barrier || !spans_threads)
+        return;
+    b_.emit(Barrier, {}, {});
+    launch_.compute.uses_barrier = true;
+}
+
+} // namespace tepui::v3d

@@ -1,0 +1,198 @@
+// Texture lookups and image accesses: the TMU's registers and configuration words.
+#include "broadcom/compiler/selector.h"
+#include "util/bits.h"
+
+namespace tepui::v3d {
+namespace {
+
+// The second configuration word, whose upper bits are the sampler's address.
+namespace sampler_word {
+constexpr uint32_t returns_32_bit = 1, unnormalized = 2, per_pixel = 4;
+}
+
+// The third.
+namespace mode_word {
+constexpr uint32_t no_automatic_level = 1 << 1, gather = 1 << 7, level_query = 1 << 24;
+constexpr unsigned gather_channel_shift = 5, offset_shift = 8, operation_shift = 20;
+constexpr uint32_t plain = tmu_config::load_or_store << operation_shift;
+} // namespace mode_word
+
+// The first of the two words that a TMU with no named registers takes.
+namespace ordered_word {
+constexpr uint32_t fetch = 1 << 3, gather = 1 << 4, has_bias = 1 << 5, explicit_level = 1 << 6, shadow = 1 << 8,
+                   always = 1 << 9;
+constexpr unsigned offset_shift = 19;
+
+uint32_t lookup_type(const Resource& texture) {
+    switch (texture.dim) {
+    case ImageDim::D3: return 2;
+    case ImageDim::Cube: return 3;
+    case ImageDim::D1: return texture.arrayed ? 5 : 4;
+    default: return texture.arrayed ? 1 : 0;
+    }
+}
+} // namespace ordered_word
+
+} // namespace
+
+// Four bits for each axis.
+std::optional<uint32_t> Selector::constant_offsets(nir::Value offset) const {
+    uint32_t fields = 0;
+    for (unsigned axis = 0; offset && axis < offset.components(); ++axis) {
+        const std::optional<uint64_t> bits = shader_.constant(offset, axis);
+        if (!bits)
+            return std::nullopt;
+        fields |= (*bits & 15) << 4 * axis;
+    }
+    return fields;
+}
+
+// All but the first, whose write starts the request. An image's cube is an array of faces.
+void Selector::add_coordinates(const Resource& resource, nir::Value coord, bool is_image) {
+    const unsigned axes = is_image && resource.dim == ImageDim::Cube ? 2 : resource.axes();
+    for (unsigned i = 1; i < coord.components() && i <= axes; ++i)
+        add_write(i == axes ? qpu::Magic::Tmui : i == 1 ? qpu::Magic::Tmut : qpu::Magic::Tmur, scalar(coord, i));
+}
+
+void Selector::add_named_lookup(const nir::Instr& instr, uint32_t words, bool is_wide) {
+    using nir::Op;
+    using qpu::Magic;
+    const auto given = [&](unsigned which) { return shader_.source(instr, which); };
+    const Resource& texture = shader_.interface.resources[instr.resource()];
+    const bool is_fetch = instr.op == Op::tex_fetch, is_cube = texture.dim == ImageDim::Cube;
+    const nir::Value coord = given(nir::tex_source::coord), level = given(nir::tex_source::lod);
+    add_coordinates(texture, coord, false);
+    // The bias register is zero unless it is written.
+    if (level && shader_.constant(level) != 0)
+        add_write(Magic::Tmub, scalar(level));
+    if (const nir::Value reference = given(nir::tex_source::comparator))
+        add_write(Magic::Tmudref, scalar(reference));
+    const nir::Value offset = given(nir::tex_source::texel_offset);
+    const std::optional<uint32_t> offsets = constant_offsets(offset);
+    if (!offsets) {
+        Scalar fields = compute(qpu::Op::And, scalar(offset, 0), constant(15));
+        for (unsigned axis = 1; axis < offset.components(); ++axis) {
+            const Scalar field = compute(qpu::Op::And, scalar(offset, axis), constant(15));
+            fields = compute(qpu::Op::Or, fields, compute(qpu::Op::Shl, field, constant(4 * axis)));
+        }
+        add_write(Magic::Tmuoff, fields);
+    }
+
+    uint32_t mode = mode_word::plain | offsets.value_or(0) << mode_word::offset_shift;
+    if (instr.op == Op::tex_gather)
+        mode |= mode_word::gather | mode_word::no_automatic_level | instr.channel() << mode_word::gather_channel_shift;
+    mode |= instr.op == Op::tex_lod && is_cube ? mode_word::no_automatic_level : 0;
+    mode |= instr.op == Op::tex_query_lod ? mode_word::level_query : 0;
+    const uint32_t format = is_wide ? sampler_word::returns_32_bit : 0;
+    const uint16_t element = element_of(given(nir::tex_source::index));
+    add_word(SourceRole::Config, {UniformKind::TextureState, uint16_t(instr.resource()), words, element});
+    if (!is_fetch)
+        add_word(SourceRole::Config,
+                 {UniformKind::SamplerState, uint16_t(instr.sampler()),
+                  format | (texture.dim == ImageDim::Rect ? sampler_word::unnormalized : 0),
+                  instr.sampler() == instr.resource() ? element : element_of(given(nir::tex_source::sampler_index))});
+    else if (is_wide || mode != mode_word::plain || facts_.uses_quads)
+        add_word(SourceRole::Config, {UniformKind::Constant, 0, format});
+    if (mode != mode_word::plain)
+        add_word(SourceRole::Config, {UniformKind::Constant, 0, mode});
+    add_write(is_fetch                  ? Magic::Tmusf
+              : is_cube                 ? Magic::Tmuscm
+              : instr.op == Op::tex_lod ? Magic::Tmuslod
+                                        : Magic::Tmus,
+              scalar(coord));
+}
+
+// The coordinates (at least two), the reference and the level go to one register in turn, and the first two writes
+// each take a configuration word.
+void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words) {
+    using nir::Op;
+    const auto given = [&](unsigned which) { return shader_.source(instr, which); };
+    const auto row = uint16_t(instr.resource());
+    const Resource& texture = shader_.interface.resources[row];
+    const uint16_t element = element_of(given(nir::tex_source::index));
+    const std::optional<uint32_t> offsets = constant_offsets(given(nir::tex_source::texel_offset));
+    if (!offsets || instr.op == Op::tex_query_lod || instr.sampler() != row ||
+        (instr.op == Op::tex_gather && instr.channel() != 0) || texture.dim == ImageDim::Buffer ||
+        (texture.dim == ImageDim::Cube && texture.arrayed))
+        refuse(instr, "this kind of texture lookup");
+
+    std::vector<Scalar> values;
+    const nir::Value coord = given(nir::tex_source::coord);
+    for (unsigned i = 0; i < coord.components(); ++i) {
+        values.push_back(scalar(coord, i));
+        if (texture.dim == ImageDim::Rect && instr.op != Op::tex_fetch)
+            values[i] = compute(qpu::Op::Fmul, values[i], uniform({UniformKind::TextureInverseSize, row, i, element}));
+    }
+    if (values.size() < 2)
+        values.push_back(constant(instr.op == Op::tex_fetch ? 0 : as_bits(0.5F)));
+    for (const unsigned which : {nir::tex_source::comparator, nir::tex_source::lod})
+        if (given(which))
+            values.push_back(scalar(given(which)));
+
+    uint32_t mode = ordered_word::always | ordered_word::lookup_type(texture) | *offsets << ordered_word::offset_shift;
+    mode |= given(nir::tex_source::comparator) ? ordered_word::shadow : 0;
+    mode |= instr.op == Op::tex_fetch    ? ordered_word::fetch
+            : instr.op == Op::tex_gather ? ordered_word::gather
+            : instr.op == Op::tex_bias   ? ordered_word::has_bias
+            : instr.op == Op::tex_lod    ? ordered_word::explicit_level
+                                         : 0;
+    const std::array<Uniform, 2> config{
+        {{UniformKind::TextureWrapModes, row, mode, element}, {UniformKind::TextureState, row, words, element}}};
+    for (size_t i = 0; i < values.size(); ++i) {
+        add_write(i + 1 == values.size() ? qpu::Magic::Tmul : qpu::Magic::Tmu, values[i]);
+        if (i < config.size())
+            add_word(SourceRole::Sideband, config[i]);
+    }
+}
+
+void Selector::select_texture(uint32_t index, const nir::Instr& instr) {
+    if (instr.op == nir::Op::tex_fetch_sample)
+        refuse(instr, "multisampled textures");
+    const bool is_wide = returns_32_bit(shader_, key_, instr);
+    const uint32_t read = facts_.uses.components[index];
+    const uint32_t words = is_wide ? read : (read & 3 ? 1 : 0) | (read & 12 ? 2 : 0);
+    if (device_.has_named_tmu_registers)
+        add_named_lookup(instr, words, is_wide);
+    else
+        add_ordered_lookup(instr, words);
+    const std::array<Scalar, 4> returned = send_request(std::popcount(words), false, request::reads_fixed_memory);
+    for_each_bit(read, [&](unsigned i) {
+        Scalar& channel = result(index, i) = returned[std::popcount(words & low_mask(is_wide ? i : i / 2))];
+        if (!is_wide)
+            channel.unpack = i % 2 == 0 ? qpu::Unpack::L : qpu::Unpack::H;
+    });
+}
+
+void Selector::select_image(uint32_t index, const nir::Instr& instr) {
+    const Resource& image = shader_.interface.resources[instr.resource()];
+    if (!device_.has_named_tmu_registers || image.multisampled)
+        refuse(instr, image.multisampled ? "multisampled images" : "storage images");
+    const bool writes = instr.has(nir::trait::writes);
+    const nir::Value coord = shader_.source(instr, 1);
+    add_coordinates(image, coord, true);
+    uint32_t operation = tmu_config::load_or_store;
+    if (instr.op == nir::Op::image_atomic)
+        operation = add_atomic_data(instr);
+    for (unsigned i = 0; instr.op == nir::Op::image_store && i < shader_.source(instr, 3).components(); ++i)
+        add_write(qpu::Magic::Tmud, scalar(shader_.source(instr, 3), i));
+
+    // An atomic returns its word even if nothing reads it.
+    const uint32_t words = instr.op == nir::Op::image_atomic ? 1 : writes ? 0 : facts_.uses.components[index];
+    add_word(SourceRole::Config,
+             {UniformKind::TextureState, uint16_t(instr.resource()), words, element_of(shader_.source(instr, 0))});
+    add_word(SourceRole::Config,
+             {UniformKind::Constant, 0, sampler_word::returns_32_bit | (writes ? sampler_word::per_pixel : 0)});
+    if (operation != tmu_config::load_or_store)
+        add_word(SourceRole::Config, {UniformKind::Constant, 0, operation << mode_word::operation_shift});
+    add_write(qpu::Magic::Tmusf, scalar(coord));
+    const std::array<Scalar, 4> returned =
+        send_request(std::popcount(words), writes, writes ? request::writes_memory : 0);
+    for_each_bit(words, [&](unsigned i) { result(index, i) = returned[std::popcount(words & low_mask(i))]; });
+}
+
+bool returns_32_bit(const nir::Shader& shader, const VariantKey& key, const nir::Instr& lookup) {
+    return key.wide_textures || lookup.op == nir::Op::tex_query_lod ||
+           shader.interface.resources[lookup.resource()].texel_type != BaseType::Float;
+}
+
+} // namespace tepui::v3d

@@ -1,0 +1,158 @@
+// The analyses before selection. Three linear walks besides nir's own.
+#include "broadcom/compiler/select.h"
+
+namespace tepui::v3d {
+namespace {
+
+// Beyond this, repeating a condition at each use costs more than keeping it in a register.
+constexpr uint8_t most_deferred_tests = 4;
+
+bool is_logic(const nir::Instr& instr) {
+    return instr.bit_size == 1 && (instr.op == nir::Op::iand || instr.op == nir::Op::ior || instr.op == nir::Op::inot);
+}
+
+bool is_comparison(const nir::Shader& shader, const nir::Instr& instr) {
+    return instr.has(nir::trait::alu) && instr.bit_size == 1 && shader.bit_size(shader.source(instr, 0)) != 1;
+}
+
+// Whether the instruction wants that source in the flags.
+bool tests_source(const nir::Instr& instr, unsigned source) {
+    using nir::Op;
+    return is_logic(instr) || (source == 0 && (instr.op == Op::bcsel || instr.op == Op::if_ || instr.op == Op::b2f ||
+                                               instr.op == Op::b2i || instr.has(nir::trait::discard)));
+}
+
+bool can_be_masked(const nir::Instr& instr) {
+    using nir::Op;
+    switch (instr.op) {
+    case Op::fadd:
+    case Op::fmul:
+    case Op::fmin:
+    case Op::fmax:
+    case Op::iadd:
+    case Op::isub:
+    case Op::iand:
+    case Op::ior:
+    case Op::ixor:
+    case Op::inot:
+    case Op::ineg:
+    case Op::ishl:
+    case Op::ishr:
+    case Op::ushr:
+    case Op::imin:
+    case Op::imax:
+    case Op::umin:
+    case Op::umax: return instr.bit_size == 32;
+    default: return false;
+    }
+}
+
+void defer_conditions(const nir::Shader& shader, ShaderFacts& facts) {
+    std::vector<uint8_t> in_register(shader.size());
+    for (const nir::Instr& instr : shader.instrs)
+        for (unsigned i = 0; i < instr.source_count; ++i)
+            in_register[shader.source(instr, i).index()] |= !tests_source(instr, i);
+
+    for (uint32_t index = 1; index < shader.size(); ++index) {
+        const nir::Instr& instr = shader[index];
+        if (!is_logic(instr) && !is_comparison(shader, instr))
+            continue;
+        unsigned tests = 1;
+        if (is_logic(instr)) {
+            const uint32_t a = shader.source(instr, 0).index();
+            const uint32_t b = instr.op == nir::Op::inot ? 0 : shader.source(instr, 1).index();
+            // The flags hold one running result, so only one side may be a chain.
+            if (b != 0 && facts.tests[a] > 1 && facts.tests[b] > 1) {
+                facts.deferred[b] = 0;
+                facts.tests[b] = 1;
+            }
+            tests = facts.tests[a] + (b != 0 ? facts.tests[b] : 0);
+        }
+        // Negations do not pile up, since the builder folds them, so the depth of a chain is bounded too.
+        facts.deferred[index] = in_register[index] == 0 && tests <= most_deferred_tests;
+        facts.tests[index] = uint8_t(facts.deferred[index] ? tests : 1);
+    }
+}
+
+// An operation whose only user is a select writes under the select's condition, and an `and` that is only compared
+// with zero sets the flags itself.
+void defer_operations(const nir::Shader& shader, ShaderFacts& facts) {
+    uint32_t block_start = 0;
+    const auto defer = [&](nir::Value value, bool wanted) {
+        const bool possible = wanted && value.index() > block_start && facts.uses.count[value.index()] == 1;
+        facts.deferred[value.index()] |= possible;
+        return possible;
+    };
+    for (uint32_t index = 1; index < shader.size(); ++index) {
+        const nir::Instr& instr = shader[index];
+        if (instr.has(nir::trait::control)) {
+            block_start = index;
+        } else if (instr.op == nir::Op::bcsel) {
+            for (const unsigned side : {1, 2})
+                if (const nir::Value arm = shader.source(instr, side); defer(arm, can_be_masked(shader.def(arm))))
+                    break;
+        } else if ((instr.op == nir::Op::ieq || instr.op == nir::Op::ine) &&
+                   shader.constant(shader.source(instr, 1)) == 0) {
+            const nir::Value tested = shader.source(instr, 0);
+            defer(tested, shader.def(tested).op == nir::Op::iand && shader.bit_size(tested) == 32);
+        }
+    }
+}
+
+uint32_t estimated_cost(const nir::Instr& instr) {
+    if (instr.op == nir::Op::loop)
+        return 100;
+    if (instr.has(nir::trait::texture))
+        return 8;
+    if (instr.has(nir::trait::alu))
+        return instr.op == nir::Op::fneg || instr.op == nir::Op::fabs ? 0 : 1;
+    if (instr.op == nir::Op::load_uniform || instr.is_constant_or_undef() || instr.op == nir::Op::vec)
+        return 0;
+    return instr.info().memory != nir::Memory::None ? 4 : 1;
+}
+
+} // namespace
+
+ShaderFacts::ShaderFacts(const nir::Shader& shader)
+    : uses(nir::find_uses(shader)), deferred(shader.size()), tests(shader.size(), 1), cost_before(shader.size() + 1),
+      holds_break(shader.size()) {
+    using nir::Op;
+    bool has_conditions = false, asks_divergence = false, multiplies = false;
+    std::vector<uint32_t> open;
+    for (uint32_t index = 1; index < shader.size(); ++index) {
+        const nir::Instr& instr = shader[index];
+        const bool loads = instr.components != 0 && instr.info().memory != nir::Memory::None &&
+                           (instr.op != Op::load_uniform || !shader.constant(shader.source(instr, 0)));
+        cost_before[index + 1] = cost_before[index] + estimated_cost(instr);
+        loops += instr.op == Op::loop;
+        uses_quads |= instr.has(nir::trait::quad);
+        discards |= instr.has(nir::trait::discard);
+        loads_memory |= loads && (instr.op != Op::load_ubo || !shader.constant(shader.source(instr, 1)));
+        writes_memory |= instr.has(nir::trait::writes) &&
+                         (instr.info().memory == nir::Memory::Buffer || instr.info().memory == nir::Memory::Image);
+        has_conditions |= instr.bit_size == 1;
+        asks_divergence |= loads || instr.has(nir::trait::control) || instr.op == Op::store_output_row;
+        multiplies |= instr.op == Op::imul;
+
+        if (instr.op == Op::else_ || instr.op == Op::endif || instr.op == Op::endloop) {
+            const bool leaves = instr.op != Op::endloop && holds_break[open.back()];
+            open.pop_back();
+            if (leaves)
+                holds_break[open.back()] = 1;
+        }
+        if (instr.op == Op::if_ || instr.op == Op::else_ || instr.op == Op::loop)
+            open.push_back(index);
+        if (instr.op == Op::break_)
+            holds_break[open.back()] = 1;
+    }
+    if (asks_divergence)
+        divergent = nir::find_divergence(shader);
+    if (multiplies)
+        known_bits = nir::find_known_bits(shader);
+    if (has_conditions) {
+        defer_conditions(shader, *this);
+        defer_operations(shader, *this);
+    }
+}
+
+} // namespace tepui::v3d
