@@ -15,6 +15,8 @@
 
 namespace tepui::mir {
 
+constexpr uint32_t kWidestBatch = 8; // the limit of Bank::spill_batch
+
 // Returns the number of slots used.
 uint32_t assign_slots(Program& program, BankId bank);
 

@@ -27,6 +27,8 @@ public:
             std::stable_sort(tuples_.begin(), tuples_.end(), deeper);
         for (const TupleUse& use : tuples_)
             join_tuple(use);
+        for (const TupleUse& use : wishes_)
+            join_tuple(use);
         for (const InstrId copy : copies_)
             for (unsigned i = 0; i < program_.instrs[copy].def_count; ++i)
                 join(program_.defs(program_.instrs[copy])[i].value, program_.srcs(program_.instrs[copy])[i].value);
@@ -42,6 +44,8 @@ private:
         uint32_t operand;
         uint32_t position;
         uint32_t loop_depth;
+        uint32_t count;
+        bool wish; // not a tuple but `count` operands of spill code, whose slots are neighbours
     };
 
     const Instr& instr_at(uint32_t position) const { return program_.instrs[program_.order[position]]; }
@@ -65,9 +69,32 @@ private:
         if (operand.count <= 1)
             return;
         const auto index = uint32_t(&operand - program_.operands.data());
-        tuples_.push_back({index, position, depth});
+        tuples_.push_back({index, position, depth, operand.count, false});
         if (index >= instr.first_operand + instr.def_count)
             note_repeat(operand, index);
+    }
+
+    // Neighbouring slots can be moved in one access if their registers are neighbours too.
+    void add_wishes(const Instr& instr, uint32_t position) {
+        const uint32_t registers = instr.first_operand + (instr.opcode == kSpill ? instr.def_count : 0);
+        const Operand* slots = &program_.operands[instr.first_operand + (instr.opcode == kSpill ? 0 : instr.def_count)];
+        const ClassId type = program_.operands[registers].type;
+        if (!wanted(type) || !program_.target->bank_of(slots[0].type).memory ||
+            !program_.target->bank_of(type).spill_vectors)
+            return;
+        for (uint32_t first = 0, end = 1; first < instr.src_count; first = end++) {
+            const uint32_t size = program_.target->classes[slots[first].type].size;
+            while (end < instr.src_count && slots[end].type == slots[first].type &&
+                   slots[end].reg == slots[end - 1].reg + size)
+                ++end;
+            if (end - first > 1)
+                wishes_.push_back({registers + first, position, 0, end - first, true});
+        }
+    }
+
+    ValueId value_of(const TupleUse& use, unsigned index) const {
+        return use.wish ? program_.operands[use.operand + index].value
+                        : program_.value_at(program_.operands[use.operand], index);
     }
 
     void note_repeat(const Operand& tuple, uint32_t index) {
@@ -101,6 +128,8 @@ private:
         }
         for (uint32_t position = block.instrs.begin; position < block.instrs.end; ++position) {
             const Instr& instr = instr_at(position);
+            if (instr.opcode == kSpill || instr.opcode == kReload)
+                add_wishes(instr, position);
             for (const Operand& src : program_.srcs(instr).first(instr.opcode == kPhi ? 0 : instr.src_count)) {
                 if (!src.is_register() || !wanted(src.type))
                     continue;
@@ -271,7 +300,9 @@ private:
     }
 
     // The tuple as a row without webs: only its width and alignment.
-    Row outline(const Operand& tuple) {
+    Row outline(const TupleUse& use) {
+        Operand tuple = program_.operands[use.operand];
+        tuple.count = uint8_t(use.count);
         const auto begin = uint32_t(out_.lanes.size());
         out_.lanes.resize(begin + tuple.count, kNone);
         return {{begin, begin + tuple.count}, tuple.type, uint8_t(alignment_of(*program_.target, tuple)), 0};
@@ -284,12 +315,11 @@ private:
 
     // How many of the tuple's values are in the row at this offset, or 0 if another value is in the way.
     uint32_t matches(const TupleUse& use, const Row& shape, uint32_t id, int32_t offset) {
-        const Operand& tuple = program_.operands[use.operand];
         const uint32_t moment = out_.add_span(read_time(use.position), write_time(use.position), kNone);
         uint32_t count = 0;
         bool blocked = !can_absorb(out_.rows[id], shape, offset);
-        for (unsigned i = 0; i < tuple.count && !blocked; ++i) {
-            const ValueId value = program_.value_at(tuple, i);
+        for (unsigned i = 0; i < use.count && !blocked; ++i) {
+            const ValueId value = value_of(use, i);
             const uint32_t there = lane_at(out_.rows[id], offset + int32_t(i));
             if (value == kUndefined || there == kNone)
                 continue;
@@ -303,13 +333,12 @@ private:
     }
 
     void join_tuple(const TupleUse& use) {
-        const Operand& tuple = program_.operands[use.operand];
-        const Row shape = outline(tuple);
+        const Row shape = outline(use);
         uint32_t id = kNone;
         int32_t offset = 0;
         uint32_t best = 0;
-        for (unsigned i = 0; i < tuple.count && best < tuple.count - i; ++i) {
-            const ValueId value = program_.value_at(tuple, i);
+        for (unsigned i = 0; i < use.count && best < use.count - i; ++i) {
+            const ValueId value = value_of(use, i);
             if (value == kUndefined || out_.of(value).row == kNone)
                 continue;
             const Web web = out_.of(value);
@@ -325,8 +354,8 @@ private:
         } else {
             offset += absorb(id, shape, offset);
         }
-        for (unsigned i = 0; i < tuple.count; ++i)
-            if (const ValueId value = program_.value_at(tuple, i); value != kUndefined)
+        for (unsigned i = 0; i < use.count; ++i)
+            if (const ValueId value = value_of(use, i); value != kUndefined)
                 offset += join_lane(use, id, offset + int32_t(i), out_.find(value));
     }
 
@@ -341,6 +370,8 @@ private:
             if (can_absorb(out_.rows[id], part, lane - state.lane))
                 return absorb(id, part, lane - state.lane);
         }
+        if (use.wish)
+            return 0;
         const auto holder = uint32_t(out_.webs.size());
         out_.webs.push_back({holder, out_.add_span(read_time(use.position), write_time(use.position), kNone)});
         const Row part = single(holder, type);
@@ -352,6 +383,7 @@ private:
     Webs& out_;
     std::array<uint32_t, 2> graph_end_{}; // by Edges: the end of the last block with code in that graph
     std::vector<TupleUse> tuples_;
+    std::vector<TupleUse> wishes_;
     std::vector<InstrId> copies_;
     std::vector<uint32_t> last_tuple_;
 };

@@ -50,7 +50,10 @@ struct Bank {
     uint8_t spill_reserve = 0; // taken off the top of the budget for the whole program, e.g. for a base address
     ClassId spill_temporary = kNoClass; // each Spill and Reload gets one more def of this class, to use as it likes
     uint8_t spill_clobbers = 0; // their Instr::clobbers
-    uint8_t spill_batch = 1; // how many values one Spill or Reload may move
+    // How many values one Spill or Reload may move, up to 8. They come sorted by slot, and where it can be arranged
+    // their slots are neighbours within an aligned line of this many.
+    uint8_t spill_batch = 1;
+    bool spill_vectors = false; // try to make the registers of neighbouring slots neighbours too
 };
 
 // A kind of value.

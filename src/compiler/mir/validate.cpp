@@ -1,5 +1,5 @@
 // Checks the input contract of docs/mir.md.
-#include "compiler/mir/liveness.h"
+#include "compiler/mir/assign.h"
 #include "compiler/mir/passes.h"
 #include "compiler/mir/text.h"
 #include "util/error.h"
@@ -12,7 +12,8 @@ void validate_target(const Target& target) {
     for (size_t id = 0; id < target.banks.size(); ++id) {
         const Bank& bank = target.banks[id];
         TEPUI_CHECK(bank.first + bank.size < kMaxRegisters && bank.extra_first + bank.extra_count < kMaxRegisters);
-        TEPUI_CHECK(bank.lendable <= bank.extra_count && bank.extra_count <= 8 && bank.spill_batch >= 1);
+        TEPUI_CHECK(bank.lendable <= bank.extra_count && bank.extra_count <= 8 && bank.spill_batch >= 1 &&
+                    bank.spill_batch <= kWidestBatch);
         TEPUI_CHECK(bank.extra_count == 0 || bank.extra_first >= bank.first + bank.size ||
                     bank.extra_first + bank.extra_count <= bank.first);
         TEPUI_CHECK(bank.host == kNoBank || (bank.host > id && bank.slots_per_host != 0));

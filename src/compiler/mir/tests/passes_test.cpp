@@ -306,6 +306,11 @@ TEST(MirSpill, BatchesNeighbours) {
     EXPECT_EQ(result.spills, 16U);
     EXPECT_LE(count(kSpill), 5);
     EXPECT_LE(count(kReload), 5);
+    for (const InstrId id : program.order) {
+        if (const Instr& instr = program.instrs[id]; instr.opcode == kReload) {
+            EXPECT_EQ(program.srcs(instr).back().reg - program.srcs(instr)[0].reg + 1, instr.src_count);
+        }
+    }
 }
 
 TEST(MirSpill, NamesTheBankThatCannotFit) {
