@@ -26,7 +26,7 @@ driver_deps = [api_dep, glsl_dep, runtime_dep, simulator_deps]
 libdriver = static_library('driver', driver_sources, dependencies: driver_deps)
 driver_dep = declare_dependency(link_with: libdriver, dependencies: driver_deps)
 
-unit_tests += {'driver': {'sources': files('tests/shader_test_test.cpp'), 'dependencies': driver_dep}}
+unit_tests += {'driver': {'sources': files('tests/interpreter_test.cpp', 'tests/shader_test_test.cpp'), 'dependencies': driver_dep}}
 if 'broadcom' in backends and get_option('tests')
   executable('v3d-check-mesa-draws', 'v3d/tests/check_mesa_draws.cpp', dependencies: driver_dep,
              override_options: ['optimization=0'])

@@ -61,3 +61,5 @@ tools_deps = [harness_dep, driver_dep, threads_dep]
 
 libtools = static_library('tools', tools_sources, link_with: libcli, dependencies: tools_deps)
 tools_dep = declare_dependency(link_with: [libtools, libcli], dependencies: tools_deps)
+unit_tests += {'run': {'dependencies': tools_dep,
+                       'sources': files('fuzz/tests/fuzz_test.cpp', 'run/tests/buffers_test.cpp')}}

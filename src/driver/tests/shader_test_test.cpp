@@ -113,4 +113,14 @@ compute 1 1 1
     EXPECT_NE(result.message.find("step limit of 1000"), std::string::npos) << result.message;
 }
 
+// These files also pass with piglit's shader_runner on llvmpipe.
+TEST(ShaderTestRun, SamplesPassWithAndWithoutShortCuts) {
+    for (const char* name : {"fixed-function", "geometry-and-depth", "textures"})
+        for (const bool shade_all : {false, true})
+            EXPECT_EQ(run(format("%s/src/driver/tests/%s.shader_test", TEPUI_SOURCE_DIR, name),
+                          {.target = "nir", .shade_all = shade_all})
+                          .log,
+                      "");
+}
+
 } // namespace tepui::shader_test
