@@ -37,7 +37,7 @@ Program compile_program(std::string_view target, std::span<const Module> modules
         return Program(compile(find_backend(target), modules, key, options));
     std::vector<nir::Shader> stages;
     for (const Module& module : modules)
-        stages.push_back(spirv::read(module, {}, key));
+        stages.push_back(spirv::read(module, {}, key, false));
     return Program(std::move(stages));
 }
 

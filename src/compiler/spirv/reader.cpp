@@ -5,8 +5,9 @@
 
 namespace tepui::spirv {
 
-nir::Shader read(const Module& module, const nir::Tuning& tuning, const VariantKey& key) {
+nir::Shader read(const Module& module, const nir::Tuning& tuning, const VariantKey& key, bool simplify) {
     nir::Shader shader;
+    shader.form.simplify = simplify;
     shader.form.scalar = tuning.scalar;
     try {
         Reader(module, shader, tuning, key).run();
