@@ -3,10 +3,13 @@ project('tepui', 'cpp', version: '0.1.0', license: 'MIT', meson_version: '>= 1.0
 
 # Folding and the simulators must round each operation as the GPU does, so the host may not fuse them.
 add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-Wno-missing-field-initializers', language: 'cpp')
+# Only the C API is exported, which also lets the compiler inline across position-independent code.
+add_project_arguments('-fvisibility=hidden', '-fvisibility-inlines-hidden', language: 'cpp')
 
 fs = import('fs')
 backends = get_option('backends')
 src_inc = include_directories('src')
+public_inc = include_directories('include')
 threads_dep = dependency('threads')
 
 # The first python3 on PATH is often a private one that lacks the distribution's Mako.
@@ -20,10 +23,33 @@ unit_tests = {}
 
 subdir('src')
 
+# The products stand at the top of the build folder, so they are declared here.
+libtepui = library('tepui', link_whole: libc_api, dependencies: api_dep, version: meson.project_version(),
+                   soversion: '0', link_args: api_link_args, install: true)
+tepui_dep = declare_dependency(link_with: libtepui, include_directories: public_inc)
+meson.override_dependency('tepui', tepui_dep)
+install_subdir('include/tepui', install_dir: get_option('includedir'))
+import('pkgconfig').generate(libtepui, description: 'Shader compiler back ends for V3D, Adreno, RDNA2 and TGSI')
+products = [libtepui]
+
 if get_option('tools')
-  executable('tepui', 'src/tools/main.cpp', dependencies: tools_dep, install: true)
-  executable('deqp-tepui', 'src/tools/deqp/main.cpp', dependencies: tools_dep, install: true)
+  tepui = executable('tepui', 'src/tools/main.cpp', dependencies: tools_dep, install: true)
+  meson.override_find_program('tepui', tepui)
+  products += [tepui, executable('deqp-tepui', 'src/tools/deqp/main.cpp', dependencies: tools_dep, install: true)]
+  install_man('docs/tepui.1')
+  install_data('src/tools/completion.bash', rename: 'tepui',
+               install_dir: get_option('datadir') / 'bash-completion/completions')
 endif
+
+if has_vulkan
+  vulkan_driver = shared_module('vulkan_tepui', link_whole: libvulkan_core, dependencies: vulkan_deps,
+                                link_args: vulkan_link_args, install: true)
+  products += vulkan_driver
+  configure_file(input: vulkan_manifest, output: 'tepui_icd.json',
+                 configuration: {'library_path': './libvulkan_tepui.so'})
+endif
+
+alias_target('products', products)
 
 if get_option('tests')
   gtest_dep = dependency('gtest', main: true)

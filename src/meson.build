@@ -24,3 +24,9 @@ endif
 if get_option('tools')
   subdir('tools')
 endif
+
+# Its handles are pointers, which Vulkan allows only on 64-bit hosts.
+has_vulkan = get_option('vulkan').require(meson.get_compiler('cpp').sizeof('void*') == 8).allowed()
+if has_vulkan
+  subdir('vulkan')
+endif

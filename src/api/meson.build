@@ -1,3 +1,15 @@
 api_deps = [nir_dep, spirv_dep, link_dep, backend_deps]
-libapi = static_library('api', files('backends.cpp', 'compile.cpp', 'container.cpp'), dependencies: api_deps)
+libapi = static_library('api', files(
+  'backends.cpp',
+  'compile.cpp',
+  'container.cpp',
+  'devices.cpp',
+  'launch_description.cpp',
+  'stress.cpp',
+), dependencies: api_deps)
 api_dep = declare_dependency(link_with: libapi, dependencies: api_deps)
+
+libc_api = static_library('c_api', files('c_api.cpp', 'c_pipeline.cpp'), include_directories: public_inc,
+                          dependencies: api_dep)
+c_api_dep = declare_dependency(link_with: libc_api, include_directories: public_inc, dependencies: api_dep)
+api_link_args = '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'

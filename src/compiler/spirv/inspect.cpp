@@ -1,5 +1,6 @@
 // Lists a module's declarations without translating it.
 #include "compiler/spirv/binary.h"
+#include "compiler/spirv/marks.h"
 #include "compiler/spirv/names.h"
 #include "compiler/spirv/spirv.h"
 
@@ -33,6 +34,7 @@ ModuleInfo inspect(const Module& module) {
         case SpvOpEntryPoint:
             info.entry_points.push_back({std::string(in.string(3)), name_of(NameKind::ExecutionModel, in.word(1))});
             break;
+        case SpvOpSourceExtension: info.opengl |= in.string(1) == opengl_mark; break;
         case SpvOpName: facts(1).name = in.string(2); break;
         case SpvOpDecorate:
             if (in.word(2) == SpvDecorationSpecId)

@@ -48,6 +48,7 @@ struct ModuleInfo {
     std::vector<std::string> capabilities;
     std::vector<std::string> extensions;
     std::vector<SpecConstantInfo> spec_constants; // several can share an id
+    bool opengl = false; // made by the OpenGL route
 };
 
 // What a module declares, also if read() would refuse it.

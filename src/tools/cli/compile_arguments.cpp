@@ -1,48 +1,13 @@
 #include "tools/cli/compile_arguments.h"
 
-#include <algorithm>
-
 #include "api/compile.h"
+#include "api/stress.h"
 #include "util/text.h"
 
 namespace tepui::tools {
-namespace {
-
-struct StressMode {
-    const char* name;
-    bool Stress::*field;
-};
-
-constexpr StressMode stress_modes[] = {
-    {"fallback-scheduler", &Stress::fallback_scheduler},
-    {"skip-optimistic-ra", &Stress::skip_optimistic_ra},
-    {"tight-registers", &Stress::tight_registers},
-    {"spill-all", &Stress::spill_all},
-    {"min-threads", &Stress::min_threads},
-};
-
-std::string stress_mode_names() {
-    std::vector<std::string> names;
-    for (const StressMode& mode : stress_modes)
-        names.emplace_back(mode.name);
-    return join(names, ", ");
-}
-
-} // namespace
 
 Stress parse_stress(const std::vector<std::string>& words) {
-    Stress stress;
-    for (const std::string& word : words) {
-        for (const std::string_view name : split_words(word, ", ")) {
-            const auto* mode = std::find_if(std::begin(stress_modes), std::end(stress_modes),
-                                            [&](const StressMode& known) { return name == known.name; });
-            if (mode == std::end(stress_modes))
-                fail(ErrorKind::Usage, "unknown stress mode '%s'; there are: %s", std::string(name).c_str(),
-                     stress_mode_names().c_str());
-            stress.*mode->field = true;
-        }
-    }
-    return stress;
+    return parse_stress_modes(join(words, ","));
 }
 
 Argument CompileArguments::declare(Command& command) {

@@ -6,6 +6,7 @@
 
 #include "api/compile.h"
 #include "api/container.h"
+#include "api/devices.h"
 #include "compiler/spirv/spirv.h"
 #include "tools/cli/compile_arguments.h"
 #include "tools/commands.h"
@@ -90,9 +91,8 @@ private:
             fastest = std::min<decltype(fastest)>(fastest, std::chrono::steady_clock::now() - start);
             pipeline = std::move(result);
         }
-        if (options.validate)
-            for (const Module& module : source.modules)
-                warn_if_invalid(module);
+        for (const Module& module : source.modules)
+            warn(module, pipeline, options.validate);
         if (!output_.empty() && refusals_.empty())
             write_outputs(pipeline, source.files);
 
@@ -108,13 +108,18 @@ private:
         }
     }
 
-    // Only a warning: the validator also rejects modules that drivers take, such as Slang's.
-    static void warn_if_invalid(const Module& module) {
+    static void warn(const Module& module, const CompiledPipeline& pipeline, bool validate) {
+        std::vector<std::string> warnings =
+            device_warnings(pipeline.target, module, *pipeline.interface(spirv::stage_of(module)));
         try {
-            spirv::validate(module);
+            if (validate)
+                spirv::validate(module);
         } catch (const Error& error) {
-            std::fprintf(stderr, "%s: warning: %s\n", module.path.c_str(), error.what());
+            // Only a warning: the validator also rejects modules that drivers take.
+            warnings.emplace_back(error.what());
         }
+        for (const std::string& warning : warnings)
+            std::fprintf(stderr, "%s: warning: %s\n", module.path.c_str(), warning.c_str());
     }
 
     void write_outputs(const CompiledPipeline& pipeline, const std::vector<std::string>& inputs) const {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "api/statistics.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -30,22 +31,12 @@ std::string summary_json(const std::vector<ShaderSummary>& shaders, const std::v
     Json document = {{"version", 1}, {"target", target}, {"shaders", Json::array()}, {"errors", Json::array()}};
     for (const ShaderSummary& row : shaders) {
         const Statistics& figures = row.shader.statistics;
-        Json entry = {
-            {"file", row.file},
-            {"stage", stage_name(row.shader.stage)},
-            {"binning", row.shader.binning},
-            {"instructions", figures.instructions},
-            {"occupancy", figures.occupancy},
-            {"scratch_bytes", figures.scratch_bytes},
-            {"compile_ms", row.compile_ms},
-            {"code_bytes", row.shader.code.size()},
-            {"registers", figures.registers},
-            {"loops", figures.loops},
-            {"spills", figures.spills},
-            {"fills", figures.fills},
-            {"allocator_moves", figures.allocator_moves},
-            {"schedule_mode", schedule_mode_name(figures.schedule_mode)},
-        };
+        Json entry = {{"file", row.file}, {"stage", stage_name(row.shader.stage)}, {"binning", row.shader.binning}};
+        for (const auto& [name, member] : common_statistics)
+            entry[name] = figures.*member;
+        entry["schedule_mode"] = schedule_mode_name(figures.schedule_mode);
+        entry["code_bytes"] = row.shader.code.size();
+        entry["compile_ms"] = row.compile_ms;
         for (const Counter& counter : figures.counters)
             entry.emplace(counter.name, counter.value);
         if (!row.shader.listing.empty())

@@ -1,0 +1,13 @@
+# bash completion for tepui. Commands, options and targets come from --help, so they are always those of the build.
+_tepui() {
+    local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} choices=''
+    if [ "$COMP_CWORD" -eq 1 ]; then
+        choices=$("$1" --help 2>/dev/null | sed -n '/^Subcommands/,$s/^  \([a-z][a-z-]*\) .*/\1/p')
+    elif [ "$previous" = --target ] || [ "$previous" = --stress ]; then
+        choices=$("$1" compile --help 2>/dev/null | grep -A1 -e "^ *$previous " | sed -n 's/.*: //p' | head -n 1 | tr -d ,)
+    elif [[ $word == -* ]]; then
+        choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -e '^ +(-.,)?--[a-z-]+' | grep -oE -e '--[a-z-]+')
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+}
+complete -o default -F _tepui tepui

@@ -1,0 +1,167 @@
+// What a device says of itself. Compute limits are the chip's; the rest are the simulators'.
+#include <cstring>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "util/text.h"
+#include "vulkan/objects.h"
+
+namespace tepui::vk {
+namespace {
+
+constexpr uint32_t many_descriptors = 1U << 16;
+// Every address is below 4 GiB, because V3D's are 32 bits wide.
+constexpr VkDeviceSize heap_bytes = VkDeviceSize{3} << 30;
+
+VkPhysicalDeviceLimits limits_of(const tepui_target& target) {
+    VkPhysicalDeviceLimits limits{};
+    limits.maxImageDimension1D = limits.maxImageDimension2D = limits.maxImageDimensionCube = max_image_side;
+    limits.maxImageDimension3D = limits.maxImageArrayLayers = max_image_layers;
+    limits.maxTexelBufferElements = 1U << 24;
+    limits.maxUniformBufferRange = 1U << 16;
+    limits.maxStorageBufferRange = runtime::Memory::max_region_bytes;
+    limits.maxPushConstantsSize = std::min(target.max_push_constant_bytes, max_push_bytes);
+    limits.maxMemoryAllocationCount = limits.maxSamplerAllocationCount = many_descriptors;
+    limits.bufferImageGranularity = limits.nonCoherentAtomSize = 1;
+    limits.maxBoundDescriptorSets = max_bound_sets;
+    limits.maxPerStageDescriptorSamplers = limits.maxPerStageDescriptorSampledImages =
+        limits.maxPerStageDescriptorStorageImages = 16;
+    limits.maxPerStageDescriptorUniformBuffers = 12;
+    limits.maxPerStageDescriptorStorageBuffers = 16;
+    limits.maxPerStageResources = 76;
+    limits.maxDescriptorSetSamplers = limits.maxDescriptorSetSampledImages = limits.maxDescriptorSetStorageImages =
+        many_descriptors;
+    limits.maxDescriptorSetUniformBuffers = limits.maxDescriptorSetUniformBuffersDynamic = many_descriptors;
+    limits.maxDescriptorSetStorageBuffers = limits.maxDescriptorSetStorageBuffersDynamic = many_descriptors;
+    limits.maxComputeSharedMemorySize = target.max_shared_bytes;
+    limits.maxComputeWorkGroupInvocations = target.max_workgroup_invocations;
+    std::fill_n(limits.maxComputeWorkGroupCount, 3, max_workgroup_count);
+    std::fill_n(limits.maxComputeWorkGroupSize, 3, std::min(target.max_workgroup_invocations, 1024U));
+    limits.subTexelPrecisionBits = limits.mipmapPrecisionBits = 8;
+    limits.maxSamplerLodBias = 14;
+    limits.maxSamplerAnisotropy = 1;
+    limits.minMemoryMapAlignment = memory_alignment;
+    limits.minTexelBufferOffsetAlignment = limits.minUniformBufferOffsetAlignment =
+        limits.minStorageBufferOffsetAlignment = memory_alignment;
+    limits.minTexelOffset = limits.minTexelGatherOffset = -8;
+    limits.maxTexelOffset = limits.maxTexelGatherOffset = 7;
+    limits.sampledImageColorSampleCounts = limits.sampledImageIntegerSampleCounts = VK_SAMPLE_COUNT_1_BIT;
+    limits.sampledImageDepthSampleCounts = limits.storageImageSampleCounts = VK_SAMPLE_COUNT_1_BIT;
+    limits.timestampComputeAndGraphics = VK_TRUE;
+    limits.timestampPeriod = 1;
+    limits.discreteQueuePriorities = 2;
+    limits.optimalBufferCopyOffsetAlignment = limits.optimalBufferCopyRowPitchAlignment = 1;
+    return limits;
+}
+
+VkPhysicalDeviceVulkan11Properties properties_11(const VkPhysicalDevice_T& device) {
+    VkPhysicalDeviceVulkan11Properties properties{};
+    std::memcpy(properties.deviceUUID, digest_of(device.target->name).data(), VK_UUID_SIZE);
+    std::memcpy(properties.driverUUID, digest_of(tepui_version()).data(), VK_UUID_SIZE);
+    properties.subgroupSize =
+        device.settings("").wave_size == 32 && device.target->subgroup_size == 64 ? 32 : device.target->subgroup_size;
+    properties.subgroupSupportedStages = VK_SHADER_STAGE_COMPUTE_BIT;
+    properties.subgroupSupportedOperations =
+        VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
+        VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT |
+        VK_SUBGROUP_FEATURE_CLUSTERED_BIT;
+    properties.maxPerSetDescriptors = many_descriptors;
+    properties.maxMemoryAllocationSize = runtime::Memory::max_region_bytes;
+    return properties;
+}
+
+VkPhysicalDeviceVulkan12Properties properties_12() {
+    VkPhysicalDeviceVulkan12Properties properties{};
+    set_text(properties.driverName, "tepui");
+    set_text(properties.driverInfo, format("tepui %s, simulated; not a conformant implementation", tepui_version()));
+    properties.denormBehaviorIndependence = properties.roundingModeIndependence =
+        VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+    properties.maxTimelineSemaphoreValueDifference = UINT64_MAX;
+    return properties;
+}
+
+} // namespace
+
+Digest digest_of(std::string_view bytes) {
+    XXH128_canonical_t canonical;
+    XXH128_canonicalFromHash(&canonical, XXH3_128bits(bytes.data(), bytes.size()));
+    return std::to_array(canonical.digest);
+}
+
+void GetPhysicalDeviceFeatures(VkPhysicalDevice, VkPhysicalDeviceFeatures* pFeatures) {
+    fill_features(*pFeatures);
+}
+
+void GetPhysicalDeviceFeatures2(VkPhysicalDevice, VkPhysicalDeviceFeatures2* pFeatures) {
+    fill_features(pFeatures->features);
+    for (auto* link = static_cast<VkBaseOutStructure*>(pFeatures->pNext); link != nullptr; link = link->pNext)
+        fill_features(*link);
+}
+
+void GetPhysicalDeviceProperties(VkPhysicalDevice physicalDevice, VkPhysicalDeviceProperties* pProperties) {
+    const tepui_target& target = *physicalDevice->target;
+    *pProperties = {};
+    pProperties->apiVersion = api_version;
+    pProperties->driverVersion = 1;
+    // No vendor is claimed: applications would apply workarounds for that vendor's own drivers.
+    pProperties->deviceType = VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU;
+    set_text(pProperties->deviceName, format("tepui %s (%s, simulated)", target.name, target.hardware));
+    std::memcpy(pProperties->pipelineCacheUUID, physicalDevice->cache_uuid().data(), VK_UUID_SIZE);
+    pProperties->limits = limits_of(target);
+}
+
+void GetPhysicalDeviceProperties2(VkPhysicalDevice physicalDevice, VkPhysicalDeviceProperties2* pProperties) {
+    GetPhysicalDeviceProperties(physicalDevice, &pProperties->properties);
+    for (auto* link = static_cast<VkBaseOutStructure*>(pProperties->pNext); link != nullptr; link = link->pNext)
+        fill_properties(*link, properties_11(*physicalDevice), properties_12());
+}
+
+void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice, uint32_t* pQueueFamilyPropertyCount,
+                                            VkQueueFamilyProperties* pQueueFamilyProperties) {
+    enumerate(1, pQueueFamilyPropertyCount, pQueueFamilyProperties, [](uint32_t, VkQueueFamilyProperties& family) {
+        family = {VK_QUEUE_COMPUTE_BIT | VK_QUEUE_TRANSFER_BIT, 1, 64, {1, 1, 1}};
+    });
+}
+
+void GetPhysicalDeviceQueueFamilyProperties2(VkPhysicalDevice physicalDevice, uint32_t* pQueueFamilyPropertyCount,
+                                             VkQueueFamilyProperties2* pQueueFamilyProperties) {
+    GetPhysicalDeviceQueueFamilyProperties(
+        physicalDevice, pQueueFamilyPropertyCount,
+        pQueueFamilyProperties != nullptr ? &pQueueFamilyProperties->queueFamilyProperties : nullptr);
+}
+
+void GetPhysicalDeviceMemoryProperties(VkPhysicalDevice, VkPhysicalDeviceMemoryProperties* pMemoryProperties) {
+    constexpr VkMemoryPropertyFlags everything =
+        VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT | VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
+        VK_MEMORY_PROPERTY_HOST_COHERENT_BIT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+    *pMemoryProperties = {1, {{everything, 0}}, 1, {{heap_bytes, VK_MEMORY_HEAP_DEVICE_LOCAL_BIT}}};
+}
+
+void GetPhysicalDeviceMemoryProperties2(VkPhysicalDevice physicalDevice,
+                                        VkPhysicalDeviceMemoryProperties2* pMemoryProperties) {
+    GetPhysicalDeviceMemoryProperties(physicalDevice, &pMemoryProperties->memoryProperties);
+}
+
+void GetPhysicalDeviceExternalBufferProperties(VkPhysicalDevice,
+                                               const VkPhysicalDeviceExternalBufferInfo* pExternalBufferInfo,
+                                               VkExternalBufferProperties* pExternalBufferProperties) {
+    pExternalBufferProperties->externalMemoryProperties = {
+        0, 0, VkExternalMemoryHandleTypeFlags(pExternalBufferInfo->handleType)};
+}
+
+void GetPhysicalDeviceExternalFenceProperties(VkPhysicalDevice, const VkPhysicalDeviceExternalFenceInfo*,
+                                              VkExternalFenceProperties* pExternalFenceProperties) {
+    *pExternalFenceProperties = {pExternalFenceProperties->sType, pExternalFenceProperties->pNext};
+}
+
+void GetPhysicalDeviceExternalSemaphoreProperties(VkPhysicalDevice, const VkPhysicalDeviceExternalSemaphoreInfo*,
+                                                  VkExternalSemaphoreProperties* pExternalSemaphoreProperties) {
+    *pExternalSemaphoreProperties = {pExternalSemaphoreProperties->sType, pExternalSemaphoreProperties->pNext};
+}
+
+} // namespace tepui::vk
+
+tepui::vk::Digest VkPhysicalDevice_T::cache_uuid() const {
+    return tepui::vk::digest_of(tepui::format("tepui %s %s", tepui_version(), target->name));
+}

@@ -1,0 +1,219 @@
+// Compute pipelines, compiled through the C API alone, and what can be asked about them.
+#include <cstring>
+#include <filesystem>
+
+#include "util/error.h"
+#include "util/file.h"
+#include "util/text.h"
+#include "vulkan/objects.h"
+
+namespace tepui::vk {
+namespace {
+
+template <typename Element>
+std::string_view bytes_of(const std::vector<Element>& elements) {
+    return {reinterpret_cast<const char*>(elements.data()), elements.size() * sizeof(Element)};
+}
+
+std::string short_hex(const Digest& digest) {
+    std::string text;
+    for (size_t i = 0; i < 8; ++i)
+        append_format(text, "%02x", digest[i]);
+    return text;
+}
+
+const tepui_shader& shader_of(VkPipeline pipeline) {
+    return *tepui_pipeline_shader(pipeline->compiled.get(), 0);
+}
+
+class PipelineCompile {
+public:
+    PipelineCompile(VkDevice device, const VkComputePipelineCreateInfo& info)
+        : device_(device), info_(info), pipeline_(std::make_unique<VkPipeline_T>()) {
+        const Digest module_digest = digest_of(bytes_of(info.stage.module->words));
+        pipeline_->hash = short_hex(module_digest);
+        pipeline_->settings = device->physical->settings(pipeline_->hash);
+        read_specializations();
+
+        const Settings& settings = pipeline_->settings;
+        std::string identity(module_digest.begin(), module_digest.end());
+        append_format(identity, "%s|%s|%u|%s|", info.stage.pName, settings.stress.c_str(), settings.wave_size,
+                      specialization_text_.c_str());
+        key_ = digest_of(identity += bytes_of(info.layout->bindings));
+    }
+
+    std::unique_ptr<VkPipeline_T> run(VkPipelineCache cache) {
+        const bool dumps = !pipeline_->settings.dump_dir.empty();
+        const bool needs_listing =
+            dumps || (info_.flags & VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR) != 0;
+        // The SPIR-V is written first, so that it is there for a shader that fails to compile.
+        if (dumps)
+            dump(pipeline_->hash + ".spv", bytes_of(info_.stage.module->words));
+        if (cache == nullptr || needs_listing || !load(*cache))
+            compile(needs_listing);
+        if (cache != nullptr)
+            store(*cache);
+        if (dumps)
+            dump_results();
+        return std::move(pipeline_);
+    }
+
+private:
+    void read_specializations() {
+        const VkSpecializationInfo* given = info_.stage.pSpecializationInfo;
+        if (given == nullptr)
+            return;
+        for (const VkSpecializationMapEntry& entry : std::span(given->pMapEntries, given->mapEntryCount)) {
+            uint64_t bits = 0;
+            std::memcpy(&bits, static_cast<const uint8_t*>(given->pData) + entry.offset,
+                        std::min(entry.size, sizeof bits));
+            specializations_.push_back({entry.constantID, bits});
+            append_format(specialization_text_, "specialization %u: 0x%llx\n", entry.constantID,
+                          static_cast<unsigned long long>(bits));
+        }
+    }
+
+    bool load(VkPipelineCache_T& cache) {
+        const std::lock_guard lock(cache.mutex);
+        tepui_pipeline* loaded = nullptr;
+        if (const auto found = cache.containers.find(key_); found != cache.containers.end())
+            tepui_pipeline_load(found->second.data(), found->second.size(), &loaded, nullptr);
+        pipeline_->compiled.reset(loaded);
+        return loaded != nullptr;
+    }
+
+    void store(VkPipelineCache_T& cache) const {
+        size_t size = 0;
+        const auto* bytes = static_cast<const char*>(tepui_pipeline_bytes(pipeline_->compiled.get(), &size));
+        const std::lock_guard lock(cache.mutex);
+        cache.containers[key_].assign(bytes, size);
+    }
+
+    void compile(bool listing) {
+        const Settings& settings = pipeline_->settings;
+        const std::vector<uint32_t>& words = info_.stage.module->words;
+        const std::string name = "shader " + pipeline_->hash;
+        const tepui_module module{sizeof module,          words.data(), words.size(),
+                                  info_.stage.pName,      name.c_str(), specializations_.data(),
+                                  specializations_.size()};
+        const tepui_module* const modules[] = {&module};
+        const tepui_layout layout{sizeof layout, info_.layout->bindings.data(), info_.layout->bindings.size()};
+        tepui_compile_info request{};
+        request.struct_size = sizeof request;
+        request.target = device_->physical->target->name;
+        request.modules = modules;
+        request.module_count = 1;
+        request.layout = &layout;
+        request.stress = settings.stress.c_str();
+        request.wave_size = settings.wave_size;
+        request.validate = settings.validate ? 1 : 0;
+        request.listing = listing ? 1 : 0;
+
+        tepui_pipeline* compiled = nullptr;
+        tepui_error* error = nullptr;
+        const tepui_status status = tepui_compile(&request, &compiled, &error);
+        const std::unique_ptr<tepui_error, void (*)(tepui_error*)> owned_error(error, tepui_error_destroy);
+        if (status != TEPUI_OK)
+            throw std::runtime_error(tepui_error_message(error));
+        pipeline_->compiled.reset(compiled);
+    }
+
+    void dump(const std::string& name, std::string_view content) const {
+        std::filesystem::create_directories(pipeline_->settings.dump_dir);
+        write_text_file(pipeline_->settings.dump_dir + "/" + name, content);
+    }
+
+    void dump_results() const {
+        const tepui_shader& shader = shader_of(pipeline_.get());
+        const std::string stem = pipeline_->hash + "-" + short_hex(key_) + "-" + device_->physical->target->name;
+        std::string statistics = specialization_text_;
+        for (const tepui_value& figure : std::span(shader.statistics, shader.statistic_count))
+            append_format(statistics, "%s: %u\n", figure.name, figure.value);
+        dump(stem + ".txt", statistics);
+        dump(stem + ".s", shader.listing);
+    }
+
+    VkDevice device_;
+    const VkComputePipelineCreateInfo& info_;
+    std::unique_ptr<VkPipeline_T> pipeline_;
+    std::vector<tepui_specialization> specializations_;
+    std::string specialization_text_;
+    Digest key_{};
+};
+
+} // namespace
+
+VkResult CreateShaderModule(VkDevice, const VkShaderModuleCreateInfo* pCreateInfo, const VkAllocationCallbacks*,
+                            VkShaderModule* pShaderModule) {
+    *pShaderModule = new VkShaderModule_T{{pCreateInfo->pCode, pCreateInfo->pCode + pCreateInfo->codeSize / 4}};
+    return VK_SUCCESS;
+}
+
+void DestroyShaderModule(VkDevice, VkShaderModule shaderModule, const VkAllocationCallbacks*) {
+    delete shaderModule;
+}
+
+VkResult CreateComputePipelines(VkDevice device, VkPipelineCache pipelineCache, uint32_t createInfoCount,
+                                const VkComputePipelineCreateInfo* pCreateInfos, const VkAllocationCallbacks*,
+                                VkPipeline* pPipelines) {
+    VkResult result = VK_SUCCESS;
+    for (uint32_t i = 0; i < createInfoCount; ++i) {
+        try {
+            pPipelines[i] = PipelineCompile(device, pCreateInfos[i]).run(pipelineCache).release();
+        } catch (...) {
+            pPipelines[i] = nullptr;
+            result = result_of_exception("vkCreateComputePipelines");
+        }
+    }
+    return result;
+}
+
+void DestroyPipeline(VkDevice device, VkPipeline pipeline, const VkAllocationCallbacks*) {
+    const std::lock_guard lock(device->gpu_mutex);
+    delete pipeline;
+}
+
+VkResult GetPipelineExecutablePropertiesKHR(VkDevice device, const VkPipelineInfoKHR* pPipelineInfo,
+                                            uint32_t* pExecutableCount,
+                                            VkPipelineExecutablePropertiesKHR* pProperties) {
+    return enumerate(1, pExecutableCount, pProperties, [&](uint32_t, VkPipelineExecutablePropertiesKHR& out) {
+        out.stages = VK_SHADER_STAGE_COMPUTE_BIT;
+        set_text(out.name, "Compute shader");
+        set_text(out.description, "Shader " + pPipelineInfo->pipeline->hash + " for " + device->physical->target->name);
+        out.subgroupSize = tepui_shader_launch_value(&shader_of(pPipelineInfo->pipeline), "wave_size",
+                                                     device->physical->target->subgroup_size);
+    });
+}
+
+VkResult GetPipelineExecutableStatisticsKHR(VkDevice, const VkPipelineExecutableInfoKHR* pExecutableInfo,
+                                            uint32_t* pStatisticCount, VkPipelineExecutableStatisticKHR* pStatistics) {
+    const tepui_shader& shader = shader_of(pExecutableInfo->pipeline);
+    return enumerate(shader.statistic_count, pStatisticCount, pStatistics,
+                     [&](uint32_t i, VkPipelineExecutableStatisticKHR& out) {
+                         set_text(out.name, shader.statistics[i].name);
+                         set_text(out.description, "The figure of this name in `tepui compile --json`");
+                         out.format = VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR;
+                         out.value.u64 = shader.statistics[i].value;
+                     });
+}
+
+VkResult GetPipelineExecutableInternalRepresentationsKHR(
+    VkDevice, const VkPipelineExecutableInfoKHR* pExecutableInfo, uint32_t* pInternalRepresentationCount,
+    VkPipelineExecutableInternalRepresentationKHR* pInternalRepresentations) {
+    const std::string_view listing = shader_of(pExecutableInfo->pipeline).listing;
+    bool cut = false;
+    const VkResult result = enumerate(listing.empty() ? 0 : 1, pInternalRepresentationCount, pInternalRepresentations,
+                                      [&](uint32_t, VkPipelineExecutableInternalRepresentationKHR& out) {
+                                          set_text(out.name, "Assembly");
+                                          set_text(out.description, "The machine code");
+                                          out.isText = VK_TRUE;
+                                          auto* text = static_cast<char*>(out.pData);
+                                          cut = text != nullptr && out.dataSize <= listing.size();
+                                          if (text != nullptr && out.dataSize != 0)
+                                              text[listing.copy(text, out.dataSize - 1)] = '\0';
+                                          out.dataSize = cut ? out.dataSize : listing.size() + 1;
+                                      });
+    return cut ? VK_INCOMPLETE : result;
+}
+
+} // namespace tepui::vk

@@ -1,0 +1,116 @@
+"""What the Vulkan driver offers, and the parts of Khronos's vk.xml that follow from it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+VERSIONS = ["VK_VERSION_1_0", "VK_VERSION_1_1", "VK_VERSION_1_2"]
+
+INSTANCE_EXTENSIONS = ["VK_KHR_get_physical_device_properties2"]
+# Those in the core are listed because applications such as ggml look for their names.
+DEVICE_EXTENSIONS = [
+    "VK_KHR_16bit_storage", "VK_KHR_8bit_storage", "VK_KHR_buffer_device_address", "VK_KHR_driver_properties",
+    "VK_KHR_pipeline_executable_properties", "VK_KHR_shader_float16_int8", "VK_KHR_shader_non_semantic_info",
+    "VK_KHR_storage_buffer_storage_class", "VK_KHR_timeline_semaphore",
+]
+
+FEATURES = {
+    "imageCubeArray", "shaderImageGatherExtended", "shaderStorageImageExtendedFormats",
+    "shaderStorageImageReadWithoutFormat", "shaderStorageImageWriteWithoutFormat", "shaderInt64", "shaderInt16",
+    "shaderInt8", "shaderFloat16", "storageBuffer16BitAccess", "uniformAndStorageBuffer16BitAccess",
+    "storageBuffer8BitAccess", "uniformAndStorageBuffer8BitAccess", "samplerMirrorClampToEdge", "scalarBlockLayout",
+    "uniformBufferStandardLayout", "shaderSubgroupExtendedTypes", "hostQueryReset", "timelineSemaphore",
+    "bufferDeviceAddress", "pipelineExecutableInfo",
+}
+
+# Core commands for features that are not offered. They exist, as the loader requires, and refuse.
+REFUSED = {
+    "vkCreateGraphicsPipelines", "vkCreateFramebuffer", "vkDestroyFramebuffer", "vkCreateRenderPass",
+    "vkCreateRenderPass2", "vkDestroyRenderPass", "vkGetRenderAreaGranularity", "vkCreateSamplerYcbcrConversion",
+    "vkDestroySamplerYcbcrConversion", "vkQueueBindSparse", "vkGetBufferOpaqueCaptureAddress",
+    "vkGetDeviceMemoryOpaqueCaptureAddress", "vkGetDeviceMemoryCommitment", "vkGetDeviceGroupPeerMemoryFeatures",
+    "vkCmdBeginQuery", "vkCmdEndQuery", "vkEnumerateInstanceLayerProperties", "vkEnumerateDeviceLayerProperties",
+}
+# Commands run one after another on coherent memory, which leaves these nothing to do.
+NOTHING_TO_DO = {
+    "vkCmdPipelineBarrier", "vkCmdSetDeviceMask", "vkFlushMappedMemoryRanges", "vkInvalidateMappedMemoryRanges",
+    "vkUnmapMemory", "vkTrimCommandPool", "vkEndCommandBuffer",
+}
+
+
+@dataclass
+class Command:
+    name: str
+    result: str
+    parameters: list[str]
+    arguments: list[str]
+    on_device: bool
+    refused: bool
+    idle: bool
+
+    @property
+    def function(self) -> str:
+        return self.name[2:]
+
+
+@dataclass
+class Struct:
+    name: str
+    tag: str
+    members: list[str]
+
+
+def text_of(node: ElementTree.Element, path: str) -> str:
+    return node.findtext(path) or ""
+
+
+def is_vulkan(node: ElementTree.Element) -> bool:
+    """Newer registries also describe Vulkan SC."""
+    return "vulkan" in node.get("api", "vulkan").split(",")
+
+
+class Registry:
+    def __init__(self, inputs: list[Path]) -> None:
+        self.root = ElementTree.parse(next(path for path in inputs if path.name == "vk.xml")).getroot()
+        self.extensions = {node.get("name"): node for node in self.root.iterfind("extensions/extension")}
+        blocks = [block for node in self.root.iterfind("feature")
+                  if node.get("name", "").endswith(tuple(version[2:] for version in VERSIONS)) and is_vulkan(node)
+                  for block in node.iterfind("require")]
+        for name in INSTANCE_EXTENSIONS + DEVICE_EXTENSIONS:
+            blocks += self.extensions[name].iterfind("require")
+        self.required = {node.get("name") for block in blocks for node in block}
+
+    def version(self, extension: str) -> str:
+        numbers = self.extensions[extension].iterfind("require/enum")
+        return next(node.get("value", "") for node in numbers if node.get("name", "").endswith("_SPEC_VERSION"))
+
+    def commands(self) -> list[Command]:
+        found = []
+        for node in filter(is_vulkan, self.root.iterfind("commands/command")):
+            name = text_of(node, "proto/name")
+            if name not in self.required:
+                continue
+            parameters = list(filter(is_vulkan, node.iterfind("param")))
+            graphics_only = node.get("queues") in ("graphics", "VK_QUEUE_GRAPHICS_BIT")
+            found.append(Command(name, text_of(node, "proto/type"), ["".join(p.itertext()) for p in parameters],
+                                 [text_of(p, "name") for p in parameters],
+                                 text_of(parameters[0], "type") in ("VkDevice", "VkQueue", "VkCommandBuffer"),
+                                 graphics_only or name in REFUSED, name in NOTHING_TO_DO))
+        return found
+
+    def names(self) -> list[tuple[str, Command]]:
+        """Each name that a command goes by, sorted."""
+        by_name = {command.name: command for command in self.commands()}
+        aliases = {node.get("name", ""): by_name[node.get("alias", "")]
+                   for node in self.root.iterfind("commands/command[@alias]") if node.get("name") in self.required}
+        return sorted({**by_name, **aliases}.items())
+
+    def struct(self, name: str) -> Struct:
+        node = next(node for node in self.root.iterfind("types/type") if node.get("name") == name)
+        members = list(filter(is_vulkan, node.iterfind("member")))
+        names = (text_of(member, "name") for member in members)
+        return Struct(name, members[0].get("values", ""), [name for name in names if name not in ("sType", "pNext")])
+
+    def structs_extending(self, base: str) -> list[Struct]:
+        return [self.struct(node.get("name", "")) for node in self.root.iterfind("types/type[@structextends]")
+                if base in node.get("structextends", "").split(",") and node.get("name") in self.required]
