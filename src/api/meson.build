@@ -13,3 +13,7 @@ libc_api = static_library('c_api', files('c_api.cpp', 'c_pipeline.cpp'), include
                           dependencies: api_dep)
 c_api_dep = declare_dependency(link_with: libc_api, include_directories: public_inc, dependencies: api_dep)
 api_link_args = '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
+
+if not get_option('glslang').disabled()
+  unit_tests += {'api': {'sources': files('tests/c_api_test.cpp'), 'dependencies': [c_api_dep, glsl_dep, threads_dep]}}
+endif

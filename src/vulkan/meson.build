@@ -30,3 +30,10 @@ vulkan_link_args = '-Wl,--version-script=' + meson.current_source_dir() / 'expor
 vulkan_manifest = files('icd.json.in')
 configure_file(input: vulkan_manifest, output: 'tepui_icd.json', install_dir: get_option('datadir') / 'tepui',
                configuration: {'library_path': get_option('prefix') / get_option('libdir') / 'libvulkan_tepui.so'})
+
+if not get_option('glslang').disabled()
+  unit_tests += {'vulkan': {
+    'sources': files('tests/client.cpp', 'tests/config_test.cpp', 'tests/driver_test.cpp'),
+    'dependencies': [declare_dependency(link_with: libvulkan_core), vulkan_deps, dependency('vulkan')],
+  }}
+endif

@@ -1,0 +1,83 @@
+// A small Vulkan application for the tests. It goes through the loader, so the validation layer can watch it.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <vulkan/vulkan_core.h>
+
+namespace tepui::vk::testing {
+
+// Throws an Error unless the result is VK_SUCCESS.
+void check(VkResult result);
+
+struct MappedBuffer {
+    VkBuffer handle = nullptr;
+    std::span<uint32_t> words;
+
+    VkDescriptorBufferInfo whole() const { return {handle, 0, VK_WHOLE_SIZE}; }
+};
+
+// What one binding of set 0 holds: the member that its type calls for.
+struct Bound {
+    VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+    VkDescriptorBufferInfo buffer{};
+    VkDescriptorImageInfo image{};
+    VkBufferView texels = nullptr;
+};
+
+struct Kernel {
+    VkPipeline pipeline = nullptr;
+    VkPipelineLayout layout = nullptr;
+    VkDescriptorSet set = nullptr;
+
+    void bind(VkCommandBuffer commands, std::span<const uint32_t> push = {},
+              std::span<const uint32_t> dynamic_offsets = {}) const;
+};
+
+// The loader's first device, with every feature that it offers. What it makes lives as long as it does.
+class Client {
+public:
+    Client();
+    Client(const Client&) = delete;
+    ~Client();
+
+    MappedBuffer buffer(size_t words);
+    // A 2D image, which is in the general layout.
+    VkImage image(VkFormat format, uint32_t width, uint32_t height, uint32_t levels = 1);
+    VkImageView view(VkImage image, VkFormat format, uint32_t first_level = 0);
+    // `constants` are the values of specialization constants 0, 1 and so on.
+    Kernel kernel(std::span<const uint32_t> spirv, const std::vector<Bound>& bindings,
+                  std::span<const uint32_t> constants = {}, VkPipelineCache cache = nullptr);
+
+    VkCommandBuffer record(const std::function<void(VkCommandBuffer)>& commands);
+    // Records, submits and waits.
+    VkResult run(const std::function<void(VkCommandBuffer)>& commands);
+
+    template <typename Handle, typename Info>
+    Handle make(VkResult (*create)(VkDevice, const Info*, const VkAllocationCallbacks*, Handle*),
+                void (*destroy)(VkDevice, Handle, const VkAllocationCallbacks*), const Info& info) {
+        Handle handle = nullptr;
+        check(create(device, &info, nullptr, &handle));
+        cleanups_.emplace_back([this, destroy, handle] { destroy(device, handle, nullptr); });
+        return handle;
+    }
+
+    VkInstance instance = nullptr;
+    VkPhysicalDevice physical = nullptr;
+    VkDevice device = nullptr;
+    VkQueue queue = nullptr;
+    VkCommandPool pool = nullptr;
+
+private:
+    VkDeviceMemory allocate(const VkMemoryRequirements& needs);
+
+    std::vector<std::function<void()>> cleanups_;
+};
+
+// Makes every earlier write visible to every later command.
+void barrier(VkCommandBuffer commands);
+
+} // namespace tepui::vk::testing
