@@ -6,6 +6,10 @@
 #if TEPUI_HAS_BROADCOM
 #include "broadcom/compiler/backend.h"
 #endif
+#if TEPUI_HAS_GALLIUM
+#include "gallium/auxiliary/ntt/backend.h"
+#include "gallium/drivers/drivers.h"
+#endif
 
 namespace tepui {
 namespace {
@@ -14,6 +18,13 @@ std::vector<const Backend*> list_backends() {
     std::vector<const Backend*> list;
 #if TEPUI_HAS_BROADCOM
     list.insert(list.end(), {&v3d::backend(qpu::v3d42), &v3d::backend(qpu::v3d71), &v3d::backend(qpu::v3d33)});
+#endif
+#if TEPUI_HAS_GALLIUM
+    static const ntt::Backend tgsi_backends[] = {
+        ntt::Backend(gallium::softpipe_driver()), ntt::Backend(gallium::i915_driver()),
+        ntt::Backend(gallium::r300_driver()), ntt::Backend(gallium::r500_driver())};
+    for (const Backend& backend : tgsi_backends)
+        list.push_back(&backend);
 #endif
     return list;
 }

@@ -21,6 +21,9 @@ if 'broadcom' in backends
   driver_sources += files('v3d/executor.cpp', 'v3d/fragment.cpp', 'v3d/geometry.cpp', 'v3d/positions.cpp',
                           'v3d/shader.cpp')
 endif
+if 'gallium' in backends
+  driver_sources += files('tgsi/executor.cpp', 'tgsi/shader.cpp')
+endif
 
 driver_deps = [api_dep, glsl_dep, runtime_dep, simulator_deps]
 libdriver = static_library('driver', driver_sources, dependencies: driver_deps)

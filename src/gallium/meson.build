@@ -1,0 +1,14 @@
+subdir('auxiliary/tgsi')
+
+libgallium_drivers = static_library('gallium_drivers', files(
+  'drivers/drivers.cpp',
+  'drivers/i915/i915.cpp',
+  'drivers/r300/r300.cpp',
+  'drivers/softpipe/softpipe.cpp',
+), dependencies: tgsi_dep)
+gallium_drivers_dep = declare_dependency(link_with: libgallium_drivers, dependencies: tgsi_dep)
+
+subdir('auxiliary/ntt')
+
+backend_deps += [ntt_dep, gallium_drivers_dep]
+simulator_deps += [tgsi_machine_dep, gallium_drivers_dep]

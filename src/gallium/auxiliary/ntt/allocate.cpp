@@ -1,0 +1,126 @@
+// Gives each web the lowest temporary whose channels, in some arrangement, are free wherever the web's own are live.
+// So values with disjoint channels or times share a register. Webs go in order of their start, which is best when all
+// are equally wide; if that leaves room for doubt, the widest go first in a second try. Each try costs a binary search
+// for each web and temporary.
+#include <numeric>
+
+#include "gallium/auxiliary/ntt/live_range.h"
+
+namespace tepui::ntt {
+namespace {
+
+class RegisterPacker {
+public:
+    RegisterPacker(const VirtualProgram& program, const std::vector<Segment>& arrays) {
+        for (size_t i = 0; i < arrays.size(); ++i) {
+            result_.array_bases.push_back(busy_.size());
+            std::array<LiveRange, 4> element;
+            for_each_bit(arrays[i].start < arrays[i].end ? program.arrays[i].channels : 0,
+                         [&](unsigned c) { element[c] = {arrays[i]}; });
+            busy_.resize(busy_.size() + program.arrays[i].length, element);
+        }
+    }
+
+    Allocation run(const Webs& input, const std::vector<Web>& webs, const std::vector<uint32_t>& order) {
+        std::vector<Home> places(webs.size());
+        for (const uint32_t web : order)
+            places[web] = place(webs[web]);
+        result_.homes = input.homes;
+        for (Home& home : result_.homes) {
+            if (home.file != tgsi::File::Temporary)
+                continue;
+            const Home& place = places[home.index];
+            home.index = place.index;
+            for (uint8_t& channel : home.channels)
+                channel = place.channels[channel];
+        }
+        result_.temporaries = busy_.size();
+        return std::move(result_);
+    }
+
+private:
+    static std::array<uint8_t, 4> free_channels(const Web& web, const std::array<LiveRange, 4>& busy) {
+        std::array<uint8_t, 4> allowed{};
+        unsigned used = 0, last_used = 0;
+        for (unsigned c = 0; c < 4; ++c) {
+            for_each_bit(web.pinned ? 1U << c : tgsi::all_channels, [&](unsigned place) {
+                allowed[c] |= !interfere(web.channels[c], busy[place], [](uint32_t, uint32_t) { return false; })
+                              << place;
+            });
+            if (allowed[c] == 0)
+                return allowed;
+            used += !web.channels[c].empty();
+            last_used = web.channels[c].empty() ? last_used : c;
+        }
+        // A scalar takes the highest free channel, and leaves the low ones to vectors that cannot move.
+        if (used == 1)
+            allowed[last_used] = std::bit_floor(allowed[last_used]);
+        return allowed;
+    }
+
+    Home place(const Web& web) {
+        for (uint32_t index = 0;; ++index) {
+            if (index == busy_.size())
+                busy_.emplace_back();
+            if (const std::optional<tgsi::Swizzle> places = match_channels(free_channels(web, busy_[index]))) {
+                for (unsigned c = 0; c < 4; ++c)
+                    add_range(busy_[index][(*places)[c]], web.channels[c]);
+                return {tgsi::File::Temporary, index, *places};
+            }
+        }
+    }
+
+    std::vector<std::array<LiveRange, 4>> busy_;
+    Allocation result_;
+};
+
+// Every channel is taken whenever any is live.
+std::vector<Web> whole_register_webs(std::vector<Web> webs) {
+    for (Web& web : webs) {
+        for (unsigned c = 1; c < 4; ++c)
+            add_range(web.channels[0], web.channels[c]);
+        web.channels.fill(LiveRange(web.channels[0]));
+        web.pinned = true;
+    }
+    return webs;
+}
+
+// No allocation takes fewer temporaries.
+uint32_t least_temporaries(const std::vector<Web>& webs, size_t instructions) {
+    std::vector<int32_t> live(2 * instructions + 1);
+    for (const Web& web : webs) {
+        for (const LiveRange& range : web.channels) {
+            for (const Segment& segment : range) {
+                ++live[segment.start];
+                --live[segment.end];
+            }
+        }
+    }
+    std::partial_sum(live.begin(), live.end(), live.begin());
+    return divide_up(*std::max_element(live.begin(), live.end()), 4);
+}
+
+} // namespace
+
+Allocation allocate(const VirtualProgram& program, const Webs& input, const std::vector<Segment>& arrays, bool pack) {
+    const std::vector<Web> unpacked = pack ? std::vector<Web>() : whole_register_webs(input.webs);
+    const std::vector<Web>& webs = pack ? input.webs : unpacked;
+    std::vector<uint32_t> order, starts(webs.size(), ~0U), widths(webs.size());
+    for (uint32_t i = 0; i < webs.size(); ++i) {
+        for (const LiveRange& range : webs[i].channels) {
+            starts[i] = range.empty() ? starts[i] : std::min(starts[i], range[0].start);
+            widths[i] += !range.empty();
+        }
+        if (widths[i] != 0)
+            order.push_back(i);
+    }
+    std::stable_sort(order.begin(), order.end(), [&](uint32_t a, uint32_t b) { return starts[a] < starts[b]; });
+    Allocation best = RegisterPacker(program, arrays).run(input, webs, order);
+    if (best.temporaries <= least_temporaries(webs, program.instructions.size()))
+        return best;
+    std::stable_sort(order.begin(), order.end(), [&](uint32_t a, uint32_t b) { return widths[a] > widths[b]; });
+    Allocation other = RegisterPacker(program, arrays).run(input, webs, order);
+    return other.temporaries < best.temporaries ? other : best;
+}
+
+} // namespace tepui::ntt

@@ -1,0 +1,190 @@
+// The passes from linked nir to TGSI text, in order.
+#include "gallium/auxiliary/ntt/backend.h"
+
+#include <algorithm>
+
+#include "compiler/nir/passes.h"
+#include "compiler/nir/schedule.h"
+#include "gallium/auxiliary/ntt/nir_passes.h"
+#include "gallium/auxiliary/ntt/virtual_program.h"
+#include "gallium/auxiliary/tgsi/text.h"
+#include "util/archive.h"
+#include "util/text.h"
+
+namespace tepui::ntt {
+namespace {
+
+// Pressure is counted in channels of temporaries. What is read in place, or written straight to an output, takes none.
+class ChannelWeights final : public nir::ScheduleCallbacks {
+public:
+    explicit ChannelWeights(const nir::Shader& shader) : in_temporary_(shader.size()) {
+        for (const nir::Instr& instr : shader.instrs)
+            for (const nir::Value source : shader.sources(instr))
+                for (unsigned i = 0; source && i < source.components(); ++i)
+                    if (instr.op != nir::Op::store_output && instr.op != nir::Op::vec)
+                        in_temporary_[shader.scalar(source, i).index()] = true;
+    }
+
+    uint32_t latency(const nir::Shader&, uint32_t) const override { return 0; }
+    uint32_t weight(const nir::Shader& shader, uint32_t index) const override {
+        const nir::Instr& instr = shader[index];
+        const bool modifier = instr.op == nir::Op::fneg || instr.op == nir::Op::fabs;
+        const nir::Instr& holder = modifier ? shader.def(peel_modifiers(shader, nir::Value(index)).value) : instr;
+        return in_temporary_[index] && !is_direct_load(shader, holder) ? 1 : 0;
+    }
+
+private:
+    std::vector<bool> in_temporary_;
+};
+
+struct Translation {
+    tgsi::Program program;
+    Launch launch;
+    tgsi::Measurement measurement;
+};
+
+void shape_for_tgsi(nir::Shader& shader, const tgsi::Limits& limits, const Launch& launch) {
+    lower_operations(shader, limits);
+    lower_loads(shader, launch.constant_data_slot);
+    if (launch.integers_as_floats) {
+        nir::remove_dead_code(shader);
+        lower_integers(shader, limits);
+    }
+    split_vectors(shader);
+    nir::remove_dead_code(shader);
+    nir::fuse_multiply_add(shader);
+    merge_scalars(shader);
+    nir::remove_dead_code(shader);
+    nir::sink_instructions(shader);
+    nir::remove_dead_code(shader);
+}
+
+Translation allocate_and_finish(const VirtualProgram& program, const tgsi::Limits& limits, const Launch& launch,
+                                bool pack, bool validate) {
+    Liveness liveness = find_liveness(program);
+    const Webs webs = coalesce(program, std::move(liveness.channels), limits);
+    const Allocation allocation = allocate(program, webs, liveness.arrays, pack);
+    if (validate)
+        check_allocation(program, allocation);
+    Translation result{{}, launch};
+    result.program = finish(program, allocation, limits, result.launch);
+    result.measurement = tgsi::measure(result.program, limits);
+    return result;
+}
+
+// The fewest phases come first. If they hold too many results at once, spare phases are spent on smaller groups.
+Translation fit_phases(const VirtualProgram& program, const tgsi::Limits& limits, const Launch& launch, bool pack,
+                       bool validate) {
+    Translation ungrouped = allocate_and_finish(program, limits, launch, pack, validate);
+    if (ungrouped.measurement.usage.lookups > limits.most.lookups)
+        return ungrouped;
+    std::optional<Translation> fewest_phases;
+    for (const Grouping grouping :
+         {Grouping{false}, {true}, {false, limits.most.temporaries * 3 / 4}, {false, limits.most.temporaries / 2}}) {
+        VirtualProgram grouped = program;
+        group_lookups(grouped, grouping);
+        Translation result = allocate_and_finish(grouped, limits, launch, pack, validate);
+        if (!result.measurement.refusal)
+            return result;
+        if (!fewest_phases)
+            fewest_phases = std::move(result);
+    }
+    return ungrouped.measurement.refusal ? *fewest_phases : ungrouped;
+}
+
+Translation translate(const nir::Shader& shader, const tgsi::Limits& limits, Launch launch,
+                      const CompileOptions& options) {
+    const VirtualProgram program = select(shader, limits, launch);
+    const auto fit = limits.lookups_in_phases ? fit_phases : allocate_and_finish;
+    const bool pack = !options.stress.skip_optimistic_ra;
+    Translation result = fit(program, limits, launch, pack, options.validate);
+    // Packing makes swizzles, which r300 may have to pay for.
+    if (result.measurement.refusal && pack && limits.lookups_in_phases)
+        if (Translation unpacked = fit(program, limits, launch, false, options.validate); !unpacked.measurement.refusal)
+            return unpacked;
+    return result;
+}
+
+Statistics statistics_of(const Translation& translation, const tgsi::Limits& limits) {
+    const tgsi::Program& program = translation.program;
+    const tgsi::Usage& usage = translation.measurement.usage;
+    Statistics statistics;
+    statistics.instructions = program.instructions.size();
+    statistics.registers = program.file_size(tgsi::File::Temporary);
+    for (const tgsi::Instruction& instruction : program.instructions) {
+        statistics.loops += instruction.opcode == tgsi::Opcode::BGNLOOP;
+        statistics.allocator_moves += is_plain_copy(instruction);
+    }
+    // Mesa reports the size of the largest constant buffer.
+    uint32_t constants = 0;
+    for (const tgsi::Declaration& entry : program.declarations)
+        constants = entry.file == tgsi::File::Constant ? std::max(constants, entry.last + 1) : constants;
+    statistics.counters = {
+        {"temps", statistics.registers}, {"const", constants}, {"imm", uint32_t(program.immediates.size())}};
+    if (limits.count != nullptr)
+        statistics.counters.push_back({"alu", usage.alu});
+    if (limits.most.indirections != tgsi::unlimited)
+        statistics.counters.insert(statistics.counters.end(),
+                                   {{"tex", usage.lookups}, {"tex_indirect", usage.indirections}});
+    statistics.shader_db_line =
+        format("%s shader: %u inst, %u loops", std::array{"VS", "GS", "FS", "CS"}[unsigned(program.stage)],
+               statistics.instructions, statistics.loops);
+    for (const Counter& counter : statistics.counters)
+        append_format(statistics.shader_db_line, ", %u %s", counter.value, counter.name.c_str());
+    return statistics;
+}
+
+CompiledShader compile_stage(nir::Shader& shader, const tgsi::Limits& limits, const CompileOptions& options) {
+    Launch launch;
+    launch.constant_data_slot = divide_up(shader.interface.uniform_bytes, 16);
+    launch.integers_as_floats = !limits.has_integers();
+    shape_for_tgsi(shader, limits, launch);
+
+    const ScheduleMode mode = options.stress.fallback_scheduler ? ScheduleMode::Fallback : ScheduleMode::Pressure;
+    const ChannelWeights weights(shader);
+    const nir::Schedule schedule = nir::Scheduler(shader, weights).run(mode);
+    nir::apply_schedule(shader, schedule);
+
+    const Translation translation = translate(shader, limits, launch, options);
+    if (const std::optional<tgsi::Refusal>& refusal = translation.measurement.refusal)
+        fail_at(shader.place(refusal->line), refusal->kind, "%s", refusal->message.c_str());
+
+    const std::string text = tgsi::print(translation.program);
+    if (options.validate)
+        tgsi::parse(text);
+    CompiledShader compiled{shader.stage(),
+                            false,
+                            {text.begin(), text.end()},
+                            to_archive(translation.launch),
+                            statistics_of(translation, limits)};
+    compiled.statistics.schedule_mode = mode;
+    for (const tgsi::Instruction& instruction : translation.program.instructions)
+        compiled.source_lines.push_back(instruction.line);
+    compiled.listing = options.listing ? text : std::string();
+    return compiled;
+}
+
+} // namespace
+
+nir::Tuning Backend::tuning(Stage stage, const CompileOptions&) const {
+    const tgsi::Limits& limits = driver_.limits(stage);
+    nir::Tuning tuning;
+    tuning.scalar = false;
+    tuning.register_budget = 4 * std::min(limits.most.temporaries, 64U);
+    tuning.has_loops = tuning.has_branches = limits.has_branches();
+    tuning.has_constant_data = limits.indexed_constants;
+    tuning.select_array_scalars = limits.modern_operands ? 4 : 4 * limits.most.constants;
+    return tuning;
+}
+
+std::vector<CompiledShader> Backend::compile(std::span<nir::Shader> stages, const VariantKey&,
+                                             const CompileOptions& options) const {
+    if (stages.size() == 2 && driver_.limits(stages[1].stage()).lookups_in_phases)
+        place_coordinates(stages[0], stages[1]);
+    std::vector<CompiledShader> compiled;
+    for (nir::Shader& shader : stages)
+        compiled.push_back(compile_stage(shader, driver_.limits(shader.stage()), options));
+    return compiled;
+}
+
+} // namespace tepui::ntt

@@ -1,0 +1,36 @@
+// What a driver needs, besides the text, to bind state to a TGSI shader. Members are only ever appended.
+#pragma once
+
+#include <vector>
+
+#include "gallium/auxiliary/tgsi/program.h"
+
+namespace tepui::ntt {
+
+// Consecutive slots of a file, for the elements of one row of Interface::resources.
+struct ResourceSlots {
+    tgsi::File file = tgsi::File::Null; // Sampler, Image, Buffer, or Constant for a uniform buffer
+    uint32_t first = 0;
+    uint32_t row = 0;
+    // For a texture. If this is `row`, each element has its own sampler.
+    uint32_t sampler_row = 0;
+    uint32_t sampler_element = 0;
+
+    void fields(auto& archive) { archive(file, first, row, sampler_row, sampler_element); }
+};
+
+struct Launch {
+    std::vector<uint32_t> attributes; // the location that each input of a vertex shader reads
+    std::vector<ResourceSlots> resources;
+    // CONST[0] holds the default block, and from this slot on Interface::constant_data.
+    uint32_t constant_data_slot = 0;
+    // Unless this is empty, CONST[0] holds only these of those slots.
+    std::vector<uint32_t> constant_slots;
+    bool integers_as_floats = false; // integer and boolean uniforms are converted as they are uploaded
+
+    void fields(auto& archive) {
+        archive(attributes, resources, constant_data_slot, constant_slots, integers_as_floats);
+    }
+};
+
+} // namespace tepui::ntt

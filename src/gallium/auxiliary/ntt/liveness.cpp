@@ -1,0 +1,221 @@
+// Liveness of each channel on its own. From the blocks that read a channel before writing it, a walk goes backwards to
+// find where it is live in and out. A second goes forwards from its writes, and keeps only the blocks where it may also
+// have been defined: a value written under a condition in a loop then starts at that loop, not at the shader's start.
+// The cost is the size of the live ranges, in blocks.
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "gallium/auxiliary/ntt/virtual_program.h"
+
+namespace tepui::ntt {
+namespace {
+
+class LivenessFinder {
+public:
+    explicit LivenessFinder(const VirtualProgram& program) : program_(program) {}
+
+    Liveness run() {
+        find_blocks();
+        find_accesses();
+        Liveness liveness{std::vector<LiveRange>(4 * program_.registers()), array_ranges()};
+        for (auto first = accesses_.begin(); first != accesses_.end();) {
+            const auto end =
+                std::find_if(first, accesses_.end(), [&](const Access& a) { return a.channel != first->channel; });
+            liveness.channels[first->channel] = channel_range({first, end});
+            first = end;
+        }
+        return liveness;
+    }
+
+private:
+    enum class Effect : uint8_t { Read, Write, Undefine };
+    struct Access {
+        uint32_t channel;
+        uint32_t time;
+        Effect effect;
+    };
+    // The marks hold the number of the channel at hand, plus one, so they never need clearing.
+    struct Block {
+        uint32_t first = 0;
+        uint32_t end = 0;
+        uint32_t loop_first = 0; // the extent of the outermost loop around it, or its own
+        uint32_t loop_end = 0;
+        std::vector<uint32_t> predecessors, successors;
+        uint32_t accessed = 0, overwritten = 0, live_in = 0, live_out = 0, defined_in = 0;
+    };
+
+    // A block ends with each flow instruction.
+    void find_blocks() {
+        using enum tgsi::Opcode;
+        const std::vector<tgsi::Instruction>& code = program_.instructions;
+        const std::vector<uint32_t> partner = tgsi::match_flow(code);
+        uint32_t loop_first = 0, loop_end = 0;
+        for (uint32_t i = 0, first = 0; i < code.size(); ++i) {
+            block_of_.push_back(blocks_.size());
+            if (code[i].info().kind != tgsi::Kind::Flow)
+                continue;
+            blocks_.push_back({first, i + 1, i < loop_end ? loop_first : first, std::max(loop_end, i + 1)});
+            first = i + 1;
+            if (code[i].opcode == BGNLOOP && i >= loop_end) {
+                loop_first = first;
+                loop_end = partner[i] + 1;
+            }
+        }
+        for (uint32_t index = 0; index + 1 < blocks_.size(); ++index) {
+            const uint32_t last = blocks_[index].end - 1;
+            const tgsi::Opcode opcode = code[last].opcode;
+            if (opcode != ELSE && opcode != ENDLOOP && opcode != BRK)
+                add_edge(index, index + 1);
+            if (opcode != ENDIF && opcode != BGNLOOP)
+                add_edge(index, block_of_[partner[last]] + 1);
+        }
+    }
+
+    // The block after a BRK has no way in, and so no way out.
+    void add_edge(uint32_t from, uint32_t to) {
+        if (from != 0 && blocks_[from].predecessors.empty())
+            return;
+        blocks_[from].successors.push_back(to);
+        blocks_[to].predecessors.push_back(from);
+    }
+
+    void find_accesses() {
+        for (uint32_t i = 0; i < program_.instructions.size(); ++i) {
+            const tgsi::Instruction& instruction = program_.instructions[i];
+            program_.for_each_read(instruction, [&](uint32_t channel) {
+                accesses_.push_back({channel, 2 * i, Effect::Read});
+                if (channel >= 4 * program_.temporaries())
+                    accesses_.push_back({channel, 2 * i + 1, Effect::Undefine});
+            });
+            program_.for_each_write(instruction, [&](uint32_t channel) {
+                accesses_.push_back(
+                    {channel, 2 * i + 1, is_undefining(instruction) ? Effect::Undefine : Effect::Write});
+            });
+        }
+        std::stable_sort(accesses_.begin(), accesses_.end(), [](auto& a, auto& b) { return a.channel < b.channel; });
+    }
+
+    // Any access may be to any element, so an array lives from its first to its last, and through the loops around
+    // them.
+    std::vector<Segment> array_ranges() const {
+        std::vector<Segment> ranges(program_.arrays.size(), {~0U, 0});
+        for (uint32_t i = 0; i < program_.instructions.size(); ++i) {
+            const tgsi::Instruction& instruction = program_.instructions[i];
+            const Block& block = blocks_[block_of_[i]];
+            const bool in_loop =
+                block.loop_first != block.first || block.loop_end != block.end || block.predecessors.size() > 1;
+            for (const uint16_t array : {instruction.destination.array, instruction.sources[0].array}) {
+                if (array == 0)
+                    continue;
+                Segment& range = ranges[array - 1];
+                range.start = std::min(range.start, 2 * (in_loop ? block.loop_first : i));
+                range.end = std::max(range.end, in_loop ? 2 * block.loop_end : 2 * i + 2);
+            }
+        }
+        return ranges;
+    }
+
+    Block& block_at(const Access& access) { return blocks_[block_of_[access.time / 2]]; }
+
+    void find_live_blocks(std::span<const Access> accesses, uint32_t mark) {
+        // Nothing is defined before the loop around the first write.
+        uint32_t earliest = ~0U;
+        for (const Access& access : accesses) {
+            Block& block = block_at(access);
+            if (access.effect == Effect::Read && block.accessed != mark) {
+                block.live_in = mark;
+                work_.push_back(block_of_[access.time / 2]);
+            }
+            block.accessed = mark;
+            block.overwritten = access.effect != Effect::Read ? mark : block.overwritten;
+            earliest = access.effect == Effect::Write ? std::min(earliest, block.loop_first) : earliest;
+        }
+        while (!work_.empty()) {
+            const uint32_t index = work_.back();
+            work_.pop_back();
+            for (const uint32_t from : blocks_[index].predecessors) {
+                Block& block = blocks_[from];
+                block.live_out = mark;
+                if (block.overwritten != mark && block.live_in != mark && block.end > earliest) {
+                    block.live_in = mark;
+                    work_.push_back(from);
+                }
+            }
+        }
+    }
+
+    // Returns the blocks where it is live and may be defined throughout, and which do not access it.
+    std::vector<uint32_t> find_defined_blocks(std::span<const Access> accesses, uint32_t mark) {
+        uint32_t settled = ~0U;
+        for (size_t i = accesses.size(); i-- > 0;) {
+            const uint32_t index = block_of_[accesses[i].time / 2];
+            if (accesses[i].effect != Effect::Read && std::exchange(settled, index) != index &&
+                accesses[i].effect == Effect::Write)
+                work_.push_back(index);
+        }
+        std::vector<uint32_t> crossed;
+        while (!work_.empty()) {
+            const uint32_t index = work_.back();
+            work_.pop_back();
+            for (const uint32_t to : blocks_[index].successors) {
+                Block& block = blocks_[to];
+                if (block.live_in != mark || std::exchange(block.defined_in, mark) == mark)
+                    continue;
+                if (block.overwritten != mark)
+                    work_.push_back(to);
+                if (block.accessed != mark)
+                    crossed.push_back(to);
+            }
+        }
+        return crossed;
+    }
+
+    LiveRange channel_range(std::span<const Access> accesses) {
+        const uint32_t channel = accesses[0].channel, mark = channel + 1;
+        find_live_blocks(accesses, mark);
+        pieces_.clear();
+        for (const uint32_t index : find_defined_blocks(accesses, mark))
+            pieces_.push_back({2 * blocks_[index].first, 2 * blocks_[index].end, channel});
+        for (size_t i = 0; i < accesses.size();) {
+            const Block& block = block_at(accesses[i]);
+            bool defined = block.defined_in == mark;
+            if (defined)
+                pieces_.push_back({2 * block.first, 2 * block.first, channel});
+            for (; i < accesses.size() && &block_at(accesses[i]) == &block; ++i) {
+                const Access& access = accesses[i];
+                defined = access.effect == Effect::Read ? defined : access.effect == Effect::Write;
+                if (access.effect == Effect::Write)
+                    pieces_.push_back({access.time, access.time, channel});
+                if (defined)
+                    pieces_.back().end = access.time + 1;
+            }
+            if (defined && block.live_out == mark)
+                pieces_.back().end = 2 * block.end;
+        }
+        std::sort(pieces_.begin(), pieces_.end(), [](const Segment& a, const Segment& b) { return a.start < b.start; });
+        LiveRange range;
+        for (const Segment& piece : pieces_) {
+            if (!range.empty() && range.back().end == piece.start)
+                range.back().end = piece.end;
+            else
+                range.push_back(piece);
+        }
+        return range;
+    }
+
+    const VirtualProgram& program_;
+    std::vector<Block> blocks_;
+    std::vector<uint32_t> block_of_;
+    std::vector<Access> accesses_; // by channel, then time
+    std::vector<uint32_t> work_;
+    std::vector<Segment> pieces_;
+};
+
+} // namespace
+
+Liveness find_liveness(const VirtualProgram& program) {
+    return LivenessFinder(program).run();
+}
+
+} // namespace tepui::ntt

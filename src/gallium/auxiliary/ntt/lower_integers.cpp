@@ -1,0 +1,229 @@
+// Integers as floats, which GLSL 1.20 and GLSL ES 1.00 allow: they promise only 16 bits and have no bit operations.
+//
+// nir's constants have no type, so a union-find first joins the components that selects and phis connect, and marks
+// those that an integer operation touches. The constants that reach them are converted, and then the operations.
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "compiler/nir/rewriter.h"
+#include "gallium/auxiliary/ntt/nir_passes.h"
+#include "util/bits.h"
+
+namespace tepui::ntt {
+namespace {
+
+using nir::Op;
+using nir::Value;
+
+bool is_integer_type(nir::AluType type) {
+    return type.base == BaseType::Int || type.base == BaseType::Uint;
+}
+
+bool is_integer_operation(const nir::Code& code, const nir::Instr& instr) {
+    if (!instr.has(nir::trait::alu) || instr.op == Op::bcsel)
+        return false;
+    return (is_integer_type(instr.info().result_type) && instr.bit_size == 32) ||
+           (is_integer_type(instr.info().source_types[0]) && code.bit_size(code.source(instr, 0)) == 32);
+}
+
+class ConstantConverter {
+public:
+    explicit ConstantConverter(nir::Shader& shader)
+        : shader_(shader), size_(shader.size()), parent_(size_t{4} * size_ + 1) {
+        std::iota(parent_.begin(), parent_.end(), 0);
+    }
+
+    void run() {
+        for (uint32_t index = 1; index < size_; ++index)
+            if (is_integer_operation(shader_, shader_[index]) && is_integer_type(shader_[index].info().result_type))
+                for (unsigned i = 0; i < 4; ++i)
+                    join(index * 4 + i, integers());
+        for_each_link([&](uint32_t slot, unsigned i, uint32_t node) {
+            const Value scalar = shader_.scalar(shader_.source_pool[slot], i);
+            if (!shader_.def(scalar).is_constant_or_undef())
+                join(scalar.index() * 4 + scalar.swizzle(), node);
+        });
+        for_each_link([&](uint32_t slot, unsigned i, uint32_t node) {
+            if (find(node) == find(integers()))
+                convert(slot, i);
+        });
+    }
+
+private:
+    uint32_t integers() const { return 4 * size_; }
+    uint32_t find(uint32_t node) {
+        while (parent_[node] != node)
+            node = parent_[node] = parent_[parent_[node]];
+        return node;
+    }
+    void join(uint32_t a, uint32_t b) { parent_[find(a)] = find(b); }
+
+    // Calls visit(slot in the source pool, component, node) for each source component that has the node's type.
+    void for_each_link(auto visit) {
+        for (uint32_t index = 1; index < size_; ++index) {
+            const nir::Instr instr = shader_[index];
+            const bool edge = instr.has(nir::trait::control) && instr.op != Op::if_;
+            const bool integer_operation = is_integer_operation(shader_, instr);
+            for (uint32_t k = 0; k < instr.source_count; ++k) {
+                const Value source = shader_.source(instr, k);
+                const bool integer =
+                    integer_operation ? is_integer_type(instr.info().source_types[k]) : instr.op == Op::load_uniform;
+                if (!source || shader_.bit_size(source) != 32 || !(edge || integer || instr.op == Op::bcsel))
+                    continue;
+                const uint32_t target = edge ? shader_.destination(index) + 1 + k : index;
+                for (unsigned i = 0; i < source.components(); ++i)
+                    visit(instr.first_source + k, i, integer ? integers() : target * 4 + i);
+            }
+        }
+    }
+
+    // The new constant goes at the end, which the Rewriter that follows does not mind.
+    void convert(uint32_t slot, unsigned component) {
+        const Value whole = shader_.source_pool[slot];
+        if (shader_.def(whole).op == Op::vec)
+            slot = shader_.def(whole).first_source + whole.swizzle(component);
+        Value& source = shader_.source_pool[slot];
+        nir::Instr constant = shader_.def(source);
+        if (constant.op != Op::constant || source.index() >= size_)
+            return;
+        constant.imm[0] = as_bits(float(int32_t(constant.imm[0])));
+        source = source.with_index(shader_.size());
+        shader_.instrs.push_back(constant);
+    }
+
+    nir::Shader& shader_;
+    uint32_t size_;
+    std::vector<uint32_t> parent_;
+};
+
+// The half keeps an inexact reciprocal from landing just below a whole quotient.
+Value float_quotient(nir::Builder& b, Value x, Value y) {
+    const Value size = b.ffloor(b.fdiv(b.fadd(b.fabs(x), b.f32(0.5F)), b.fabs(y)));
+    return b.bcsel(b.flt(b.fmul(x, y), b.f32(0)), b.fneg(size), size);
+}
+
+Value float_modulo(nir::Builder& b, Value x, Value y) {
+    const Value half = b.bcsel(b.flt(y, b.f32(0)), b.f32(-0.5F), b.f32(0.5F));
+    return b.fsub(x, b.fmul(y, b.ffloor(b.fdiv(b.fadd(x, half), y))));
+}
+
+// A negative number stands for a large unsigned one.
+Value unsigned_less(nir::Builder& b, Value x, Value y) {
+    return b.ixor(b.flt(x, y), b.ixor(b.flt(x, b.f32(0)), b.flt(y, b.f32(0))));
+}
+
+// The optimiser makes shifts and masks of multiplications and divisions by powers of two. Absent for any other.
+Value lower_bit_operation(nir::Builder& b, Op op, Value x, Value y) {
+    std::array<Value, 4> factors;
+    for (unsigned i = 0; i < y.components(); ++i) {
+        const std::optional<uint64_t> bits = b.shader().constant(y, i);
+        const float amount = as_float(bits.value_or(0));
+        if (!bits || amount < 0 || amount > 0x1p23F || (op == Op::iand && !std::has_single_bit(uint32_t(amount) + 1)))
+            return {};
+        factors[i] = b.f32(op == Op::iand ? amount + 1 : std::ldexp(1.0F, int(amount) & 31));
+    }
+    const Value factor = b.vec(nir::Values(factors.data(), y.components()));
+    if (op == Op::ishl)
+        return b.fmul(x, factor);
+    const Value scaled = b.fmul(x, b.frcp(factor));
+    return op == Op::iand ? b.fmul(b.ffract(scaled), factor) : b.ffloor(scaled);
+}
+
+Value float_operation(nir::Builder& b, Op op, Value x, Value y) {
+    constexpr std::pair<Op, Op> alike[] = {
+        {Op::iadd, Op::fadd},  {Op::isub, Op::fsub},   {Op::imul, Op::fmul}, {Op::ineg, Op::fneg},
+        {Op::iabs, Op::fabs},  {Op::isign, Op::fsign}, {Op::imin, Op::fmin}, {Op::imax, Op::fmax},
+        {Op::ilt, Op::flt},    {Op::ige, Op::fge},     {Op::ieq, Op::feq},   {Op::ine, Op::fneu},
+        {Op::f2i, Op::ftrunc}, {Op::f2u, Op::ftrunc},
+    };
+    for (const auto& [integer, real] : alike)
+        if (op == integer)
+            return b.alu(real, x, y);
+    switch (op) {
+    case Op::i2f:
+    case Op::u2f: return x;
+    case Op::b2i: return b.b2f(x);
+    case Op::inot: return b.fsub(b.f32(-1), x);
+    case Op::ult: return unsigned_less(b, x, y);
+    case Op::uge: return b.inot(unsigned_less(b, x, y));
+    case Op::umin: return b.bcsel(unsigned_less(b, x, y), x, y);
+    case Op::umax: return b.bcsel(unsigned_less(b, x, y), y, x);
+    case Op::idiv:
+    case Op::udiv: return float_quotient(b, x, y);
+    case Op::irem: return b.fsub(x, b.fmul(y, float_quotient(b, x, y)));
+    case Op::imod:
+    case Op::umod: return float_modulo(b, x, y);
+    case Op::ishl:
+    case Op::ishr:
+    case Op::ushr:
+    case Op::iand: return lower_bit_operation(b, op, x, y);
+    default: return {};
+    }
+}
+
+class IntegerLowering : public nir::Rewriter {
+public:
+    IntegerLowering(nir::Shader& shader, const char* chip) : Rewriter(shader), chip_(chip) {}
+
+private:
+    void visit(uint32_t index, const nir::Instr& instr) override {
+        if (!is_integer_operation(old, instr))
+            return Rewriter::visit(index, instr);
+        const Value x = translate(old.source(instr, 0));
+        const Value result =
+            float_operation(b, instr.op, x, instr.source_count > 1 ? translate(old.source(instr, 1)) : Value());
+        if (!result)
+            fail_at(b.shader().place(instr.line), ErrorKind::Unsupported, "%s has no bit operations (%s)", chip_,
+                    instr.info().name);
+        map(index, result);
+    }
+
+    const char* chip_;
+};
+
+// Testing a boolean uniform is the one use of an integer that needs no more bits than a float has.
+bool tests_uniform(const nir::Code& code, const nir::Instr& instr) {
+    if (instr.op != Op::ine && instr.op != Op::ieq)
+        return false;
+    bool tests = true;
+    for (unsigned i = 0; i < instr.components; ++i)
+        tests &= code.def(code.scalar(code.source(instr, 0), i)).op == Op::load_uniform &&
+                 code.constant(code.source(instr, 1), i) == 0U;
+    return tests;
+}
+
+void refuse_wide_integers(const nir::Shader& shader, const char* chip) {
+    const Interface& interface = shader.interface;
+    const auto refuse = [&](SourceLine line, const std::string& what) {
+        fail_at(
+            shader.place(line), ErrorKind::Unsupported,
+            "%s has no 32-bit integers, which %s needs; only GLSL 1.10, 1.20 and ES 1.00 allow floats in their place",
+            chip, what.c_str());
+    };
+    for (const std::vector<Varying>* list : {&interface.inputs, &interface.outputs})
+        for (const Varying& varying : *list)
+            if (varying.type != BaseType::Float)
+                refuse({}, "'" + varying.name + "'");
+    for (const Resource& resource : interface.resources)
+        if (resource.texel_type != BaseType::Float)
+            refuse({}, "'" + resource.name + "'");
+    if (interface.narrow_integers)
+        return;
+    for (const nir::Instr& instr : shader.instrs)
+        if (is_integer_operation(shader, instr) && !tests_uniform(shader, instr))
+            refuse(instr.line, "this operation");
+    for (const Uniform& uniform : interface.uniforms)
+        if (uniform.type == BaseType::Int || uniform.type == BaseType::Uint)
+            refuse({}, "'" + uniform.name + "'");
+}
+
+} // namespace
+
+void lower_integers(nir::Shader& shader, const tgsi::Limits& limits) {
+    refuse_wide_integers(shader, limits.chip);
+    ConstantConverter(shader).run();
+    IntegerLowering(shader, limits.chip).run();
+}
+
+} // namespace tepui::ntt

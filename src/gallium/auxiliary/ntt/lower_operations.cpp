@@ -1,0 +1,152 @@
+// Expands the operations that a driver has no TGSI instruction for. TGSI has no subgroups, so each invocation is one.
+#include <algorithm>
+#include <numbers>
+#include <utility>
+
+#include "compiler/nir/passes.h"
+#include "compiler/nir/rewriter.h"
+#include "gallium/auxiliary/ntt/nir_passes.h"
+#include "util/bits.h"
+
+namespace tepui::ntt {
+namespace {
+
+using nir::Op;
+using nir::Value;
+
+// virglrenderer has no PK2H or UP2H, and these avoid denormals, which a consumer may flush.
+Value half_from_float(nir::Builder& b, Value x) {
+    const Value size = b.iand(x, b.u32(0x7fffffff));
+    const Value odd = b.iand(b.ushr(size, b.u32(13)), b.u32(1));
+    const Value rounded = b.ushr(b.iadd(b.iadd(size, b.u32(0xfff - (112U << 23))), odd), b.u32(13));
+    const Value tiny = b.f2u(b.fround_even(b.fmul(b.fabs(x), b.f32(0x1p24F))));
+    const Value number = b.bcsel(b.ult(size, b.u32(113U << 23)), tiny, b.umin(rounded, b.u32(0x7c00)));
+    const Value bits = b.bcsel(b.ult(b.u32(0x7f800000), size), b.u32(0x7e00), number);
+    return b.ior(bits, b.iand(b.ushr(x, b.u32(16)), b.u32(0x8000)));
+}
+
+// From the low 16 bits.
+Value float_from_half(nir::Builder& b, Value half) {
+    const Value size = b.iand(half, b.u32(0x7fff));
+    const Value bias = b.bcsel(b.ult(size, b.u32(0x7c00)), b.u32(112U << 23), b.u32(224U << 23));
+    const Value normal = b.iadd(b.ishl(size, b.u32(13)), bias);
+    const Value bits = b.bcsel(b.ult(size, b.u32(0x400)), b.fmul(b.u2f(size), b.f32(0x1p-24F)), normal);
+    return b.ior(bits, b.ishl(b.iand(half, b.u32(0x8000)), b.u32(16)));
+}
+
+// sin(x + 2 pi phase), by an odd polynomial in turns that is within 1e-5 over a period.
+Value polynomial_sine(nir::Builder& b, Value x, float phase) {
+    const Value turns = b.ffma(x, b.f32(0.5F * std::numbers::inv_pi_v<float>), b.f32(phase + 0.5F));
+    const Value t = b.fadd(b.ffract(turns), b.f32(-0.5F));
+    const Value square = b.fmul(t, t);
+    Value sum = b.f32(32.768902F);
+    for (const float coefficient : {-74.470978F, 81.365499F, -41.331123F, 6.2830541F})
+        sum = b.ffma(sum, square, b.f32(coefficient));
+    return b.fmul(sum, t);
+}
+
+Value modulo_from_remainder(nir::Builder& b, Value x, Value y) {
+    const Value remainder = b.irem(x, y);
+    const Value crosses = b.iand(b.ine(remainder, b.u32(0)), b.ilt(b.ixor(remainder, y), b.u32(0)));
+    return b.bcsel(crosses, b.iadd(remainder, y), remainder);
+}
+
+// TXP has no room for a level or a layer.
+std::optional<Value> divide_by_projector(nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+    namespace from = nir::tex_source;
+    const Resource& resource = b.shader().interface.resources[instr.resource()];
+    if (!sources[from::projector] || (instr.op == Op::tex && !resource.arrayed && resource.dim != ImageDim::Cube))
+        return std::nullopt;
+    nir::TexSources divided;
+    std::copy(sources.begin(), sources.end(), divided.begin());
+    const Value scale = b.frcp(std::exchange(divided[from::projector], {}));
+    for (const unsigned which : {from::coord, from::comparator})
+        if (divided[which])
+            divided[which] = b.fmul(divided[which], scale);
+    return b.copy(instr, divided);
+}
+
+Value reduction_identity(nir::Builder& b, Op op, unsigned bits) {
+    switch (op) {
+    case Op::imul: return b.u32(1);
+    case Op::fmul: return b.f32(1);
+    case Op::iand:
+    case Op::umin: return b.constant(low_mask(bits), bits);
+    case Op::imin: return b.u32(0x7fffffff);
+    case Op::imax: return b.u32(0x80000000);
+    case Op::fmin: return b.u32(0x7f800000);
+    case Op::fmax: return b.u32(0xff800000);
+    default: return b.constant(0, bits);
+    }
+}
+
+std::optional<Value> lower_operation(nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+    const Value x = sources.empty() ? Value() : sources[0], y = sources.size() < 2 ? Value() : sources[1];
+    switch (instr.op) {
+    case Op::pack_half: return b.ior(half_from_float(b, x), b.ishl(half_from_float(b, y), b.u32(16)));
+    case Op::unpack_half_low: return float_from_half(b, x);
+    case Op::imod: return modulo_from_remainder(b, x, y);
+    case Op::fsin: return polynomial_sine(b, x, 0);
+    case Op::fcos: return polynomial_sine(b, x, 0.25F);
+    case Op::elect: return b.boolean(true);
+    case Op::ballot: return b.vec({b.b2i(x), b.u32(0).splat(3)});
+    case Op::exclusive_scan: return reduction_identity(b, instr.reduction(), instr.bit_size);
+    case Op::load_subgroup_invocation: return b.u32(0);
+    case Op::load_subgroup_size: return b.u32(1);
+    case Op::load_subgroup_id: return b.load_local_invocation_index();
+    case Op::load_num_subgroups: return b.u32(b.shader().interface.workgroup_invocations());
+    default: return instr.has(nir::trait::texture) ? divide_by_projector(b, instr, sources) : x;
+    }
+}
+
+nir::OpSet missing_alu(const tgsi::Limits& limits) {
+    using enum tgsi::Opcode;
+    nir::OpSet ops{Op::fmod, Op::frem};
+    const std::pair<tgsi::Opcode, Op> optional[] = {
+        {DIV, Op::fdiv},  {LRP, Op::flrp},   {FLR, Op::ffloor}, {CEIL, Op::fceil},        {TRUNC, Op::ftrunc},
+        {SSG, Op::fsign}, {SQRT, Op::fsqrt}, {POW, Op::fpow},   {ROUND, Op::fround_even},
+    };
+    for (const auto& [opcode, op] : optional)
+        if (!limits.has(opcode))
+            ops.add(op);
+    if (limits.has_integers())
+        ops.add({Op::fldexp, Op::frexp_mantissa, Op::frexp_exponent, Op::fquantize16, Op::umul24, Op::uadd_carry,
+                 Op::usub_borrow, Op::uror, Op::clz, Op::unpack_half_high});
+    return ops;
+}
+
+} // namespace
+
+void lower_operations(nir::Shader& shader, const tgsi::Limits& limits) {
+    for (const nir::Instr& instr : shader.instrs)
+        if (instr.components != 0 && instr.bit_size != 1 && instr.bit_size != 32 && !instr.is_constant_or_undef())
+            fail_at(shader.place(instr.line), ErrorKind::Unsupported, "%s has no %u-bit values", limits.chip,
+                    instr.bit_size);
+    nir::lower_alu(shader, missing_alu(limits));
+    nir::OpSet ops{Op::tex,
+                   Op::tex_bias,
+                   Op::tex_lod,
+                   Op::tex_grad,
+                   Op::elect,
+                   Op::vote_any,
+                   Op::vote_all,
+                   Op::ballot,
+                   Op::read_first_lane,
+                   Op::read_lane,
+                   Op::shuffle,
+                   Op::reduce,
+                   Op::inclusive_scan,
+                   Op::exclusive_scan,
+                   Op::load_subgroup_invocation,
+                   Op::load_subgroup_size,
+                   Op::load_subgroup_id,
+                   Op::load_num_subgroups};
+    if (limits.has_integers())
+        ops.add({Op::pack_half, Op::unpack_half_low, Op::imod});
+    if (!limits.has(tgsi::Opcode::SIN))
+        ops.add({Op::fsin, Op::fcos});
+    nir::lower_instructions(shader, ops, lower_operation);
+    nir::lower_local_index_to_id(shader);
+}
+
+} // namespace tepui::ntt

@@ -1,0 +1,142 @@
+// Merges narrow operations into vectors. Two operations of a block merge if they have the same opcode and each source
+// comes from the same register, so the later can always move up to the earlier. Merged results share a register in
+// turn, so whole chains merge in one walk. It costs a map look-up for each instruction.
+#include <map>
+
+#include "compiler/nir/rewriter.h"
+#include "gallium/auxiliary/ntt/nir_passes.h"
+
+namespace tepui::ntt {
+namespace {
+
+using nir::Op;
+using nir::Value;
+
+class ScalarMerger : public nir::Rewriter {
+public:
+    explicit ScalarMerger(nir::Shader& shader) : Rewriter(shader), groups_(old.size()) {
+        find_purposes();
+        find_groups();
+    }
+
+private:
+    struct Member {
+        uint32_t leader = 0;
+        uint32_t next = 0;
+        uint32_t purpose = 0;
+        uint32_t last = 0; // in a leader
+        uint32_t components = 0; // in a leader
+    };
+    using Key = std::array<uint32_t, 7>;
+    static constexpr uint32_t for_saturation = 1;
+
+    // A value that can be written straight to an output or a coordinate, or with a saturate, would lose that by
+    // sharing an instruction with one that cannot.
+    void find_purposes() {
+        for (uint32_t index = old.size(); index-- > 1;) {
+            const nir::Instr& instr = old[index];
+            uint32_t purpose = 0;
+            if (instr.op == Op::store_output)
+                purpose = 2 + instr.location();
+            else if (instr.has(nir::trait::texture))
+                purpose = 2 + location::count + index;
+            else if (instr.op == Op::fsat)
+                purpose = for_saturation;
+            for (const Value source : old.sources(instr))
+                for (unsigned i = 0; purpose != 0 && source && i < source.components(); ++i)
+                    groups_[old.scalar(source, i).index()].purpose = purpose;
+        }
+    }
+
+    // 0 if the components lie in several registers.
+    uint32_t source_key(Value source) const {
+        uint32_t key = 0;
+        for (unsigned i = 0; i < source.components(); ++i) {
+            const Modified operand = peel_modifiers(old, source.channel(i));
+            const bool constant = old.def(operand.value).is_constant_or_undef();
+            const uint32_t own =
+                (constant ? 1 : groups_[operand.value.index()].leader + 1) * 4 + operand.negate + 2 * operand.absolute;
+            if (i > 0 && own != key)
+                return 0;
+            key = own;
+        }
+        return key;
+    }
+
+    static bool may_merge(const nir::Instr& instr) {
+        // Consumers take a bit field's offset and width from x alone.
+        return instr.has(nir::trait::alu) && instr.components < 4 && instr.op != Op::fneg && instr.op != Op::fabs &&
+               !is_scalar_operation(instr.op) && instr.op != Op::bitfield_uextract &&
+               instr.op != Op::bitfield_iextract && instr.op != Op::bitfield_insert;
+    }
+
+    void find_groups() {
+        std::map<Key, uint32_t> open;
+        for (uint32_t index = 1; index < old.size(); ++index) {
+            const nir::Instr& instr = old[index];
+            Member& member = groups_[index];
+            member.leader = member.last = index;
+            member.components = instr.components;
+            if (instr.has(nir::trait::control))
+                open.clear();
+            if (!is_live(index) || !may_merge(instr))
+                continue;
+            Key key{uint32_t(instr.op) << 16 | instr.bit_size << 8 | (instr.flags & nir::flag::exact), member.purpose,
+                    old.bit_size(old.source(instr, 0))};
+            bool whole = true;
+            for (unsigned k = 0; k < instr.source_count; ++k) {
+                key[3 + k] = source_key(old.source(instr, k));
+                whole &= key[3 + k] != 0;
+            }
+            if (!whole)
+                continue;
+            uint32_t& leader = open[key];
+            if (leader == 0 || groups_[leader].components + instr.components > 4) {
+                leader = index;
+                continue;
+            }
+            member.leader = leader;
+            groups_[leader].components += instr.components;
+            groups_[groups_[leader].last].next = index;
+            groups_[leader].last = index;
+        }
+    }
+
+    // A later member's modifiers have not been copied yet, so they are built again around the whole vector.
+    Value merged_source(uint32_t leader, unsigned k) {
+        std::vector<Value> parts;
+        Modified operand;
+        for (uint32_t index = leader; index != 0; index = groups_[index].next) {
+            for (unsigned i = 0; i < old[index].components; ++i) {
+                operand = peel_modifiers(old, old.source(old[index], k).channel(i));
+                parts.push_back(translate(operand.value));
+            }
+        }
+        const Value value = operand.absolute ? b.fabs(b.vec(parts)) : b.vec(parts);
+        return operand.negate ? b.fneg(value) : value;
+    }
+
+    void visit(uint32_t leader, const nir::Instr& instr) override {
+        if (groups_[leader].leader != leader)
+            return;
+        if (groups_[leader].next == 0)
+            return Rewriter::visit(leader, instr);
+        std::array<Value, 4> sources;
+        for (unsigned k = 0; k < instr.source_count; ++k)
+            sources[k] = merged_source(leader, k);
+        const Value result = b.copy(instr, nir::Values(sources.data(), instr.source_count));
+        for (uint32_t index = leader, first = 0; index != 0;
+             first += old[index].components, index = groups_[index].next)
+            map(index, result.channels(first, old[index].components));
+    }
+
+    std::vector<Member> groups_;
+};
+
+} // namespace
+
+void merge_scalars(nir::Shader& shader) {
+    ScalarMerger(shader).run();
+}
+
+} // namespace tepui::ntt

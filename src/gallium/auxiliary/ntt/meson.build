@@ -1,0 +1,22 @@
+libntt = static_library('ntt', files(
+  'allocate.cpp',
+  'backend.cpp',
+  'check_allocation.cpp',
+  'coalesce.cpp',
+  'finish.cpp',
+  'group_lookups.cpp',
+  'liveness.cpp',
+  'lower_integers.cpp',
+  'lower_loads.cpp',
+  'lower_operations.cpp',
+  'merge_scalars.cpp',
+  'nir_queries.cpp',
+  'place_coordinates.cpp',
+  'select.cpp',
+  'select_alu.cpp',
+  'select_io.cpp',
+  'select_operands.cpp',
+  'select_resources.cpp',
+  'split_vectors.cpp',
+), dependencies: [nir_dep, tgsi_dep])
+ntt_dep = declare_dependency(link_with: libntt, dependencies: [nir_dep, tgsi_dep])

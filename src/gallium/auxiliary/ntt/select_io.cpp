@@ -1,0 +1,225 @@
+// Inputs, outputs, system values and constants, with their declarations, and the shader's properties.
+#include <algorithm>
+
+#include "gallium/auxiliary/ntt/selector.h"
+#include "util/text.h"
+
+namespace tepui::ntt {
+namespace {
+
+// Keys of declarations that have no location.
+constexpr uint32_t key_of_op(nir::Op op) {
+    return location::count + uint32_t(op);
+}
+
+const char* system_value_name(nir::Op op) {
+    using enum nir::Op;
+    switch (op) {
+    case load_vertex_id: return "VERTEXID";
+    case load_instance_id: return "INSTANCEID";
+    case load_base_vertex: return "BASEVERTEX";
+    case load_base_instance: return "BASEINSTANCE";
+    case load_draw_id: return "DRAWID";
+    case load_primitive_id: return "PRIM_ID";
+    case load_invocation_id: return "INVOCATIONID";
+    case load_sample_id: return "SAMPLEID";
+    case load_sample_mask_in: return "SAMPLEMASK";
+    case load_local_invocation_id: return "THREAD_ID";
+    case load_workgroup_id: return "BLOCK_ID";
+    case load_num_workgroups: return "GRID_SIZE";
+    case is_helper: return "HELPER_INVOCATION";
+    default: return nullptr;
+    }
+}
+
+std::string semantic_of_location(uint32_t place, const char* generic) {
+    switch (place) {
+    case location::position:
+    case location::depth: return "POSITION";
+    case location::point_size: return "PSIZE";
+    case location::clip_distance: return "CLIPDIST[0]";
+    case location::clip_distance + 1: return "CLIPDIST[1]";
+    case location::layer: return "LAYER";
+    case location::viewport_index: return "VIEWPORT_INDEX";
+    case location::primitive_id: return "PRIM_ID";
+    case location::clip_vertex: return "CLIPVERTEX";
+    case location::sample_mask: return "SAMPLEMASK";
+    default: return format("%s[%u]", generic, place);
+    }
+}
+
+uint32_t distances_written(const Interface& interface, uint32_t first_location) {
+    uint32_t count = 0;
+    for (const Varying& output : interface.outputs)
+        if (output.location - first_location < 2)
+            count = std::max(count, (output.location - first_location) * 4 + output.component + output.components);
+    return count;
+}
+
+bool is_centroid(const Interface& interface, uint32_t place) {
+    return std::any_of(interface.inputs.begin(), interface.inputs.end(), [&](const Varying& input) {
+        return input.location == place && input.sample_point == SamplePoint::Centroid;
+    });
+}
+
+} // namespace
+
+tgsi::Register Selector::declare(tgsi::File file, std::vector<std::string> words, uint32_t key) {
+    const auto [entry, fresh] = declared_.try_emplace({file, key}, file_sizes_[unsigned(file)]);
+    if (fresh) {
+        program_.declarations.push_back(
+            {.file = file, .first = entry->second, .last = entry->second, .words = std::move(words)});
+        ++file_sizes_[unsigned(file)];
+    }
+    return tgsi::direct_register(file, entry->second);
+}
+
+tgsi::Register Selector::input_register(const nir::Instr& instr) {
+    using enum nir::Op;
+    constexpr tgsi::File input = tgsi::File::Input;
+    switch (instr.op) {
+    case load_frag_coord: return declare(input, {"POSITION", "LINEAR"}, key_of_op(instr.op));
+    case load_point_coord: return declare(input, {"PCOORD", "LINEAR"}, key_of_op(instr.op));
+    case load_front_facing: return declare(input, {"FACE", "CONSTANT"}, key_of_op(instr.op));
+    case load_primitive_id: return declare(input, {"PRIM_ID", "CONSTANT"}, location::primitive_id);
+    default: break;
+    }
+    const uint32_t place = instr.location();
+    if (const auto known = declared_.find({input, place}); known != declared_.end())
+        return tgsi::direct_register(input, known->second);
+    if (instr.op == load_input) {
+        launch_.attributes.push_back(place);
+        return declare(input, {}, place);
+    }
+    std::vector<std::string> words{semantic_of_location(place, "GENERIC")};
+    if (instr.op != load_vertex_input)
+        words.emplace_back(std::array{"PERSPECTIVE", "CONSTANT", "LINEAR"}[unsigned(instr.interpolation())]);
+    if (instr.op != load_vertex_input && is_centroid(shader_.interface, place))
+        words.emplace_back("CENTROID");
+    return declare(input, words, place);
+}
+
+// The register that a load names. If its index is indirect, the user loads ADDR[0] with the offset source.
+tgsi::Register Selector::load_register(const nir::Instr& instr) {
+    using enum nir::Op;
+    if (instr.op == load_uniform || instr.op == load_ubo) {
+        const Value slots = shader_.source(instr, instr.info().offset_source);
+        tgsi::Register reg{tgsi::File::Constant, true, 0, {int32_t(instr.slot()), int8_t(slots ? 0 : -1)}};
+        if (instr.op == load_ubo)
+            reg.dimension = indexed(resource_slot(tgsi::File::Constant, instr), shader_.source(instr, 0), 1);
+        return reg;
+    }
+    const char* name = system_value_name(instr.op);
+    if (name != nullptr && !(instr.op == load_primitive_id && shader_.stage() == Stage::Fragment))
+        return declare(tgsi::File::SystemValue, {name}, key_of_op(instr.op));
+    tgsi::Register reg = input_register(instr);
+    if (instr.op == load_vertex_input) {
+        reg.has_dimension = true;
+        reg.dimension = indexed(0, shader_.source(instr, 0), 1);
+    }
+    return reg;
+}
+
+void Selector::select_load(uint32_t index) {
+    using enum nir::Op;
+    const nir::Instr& instr = shader_[index];
+    switch (instr.op) {
+    case load_varying_centroid:
+        if (!is_centroid(shader_.interface, instr.location()))
+            emit(Opcode::INTERP_CENTROID, result(index, true), {operand_of(input_register(instr))});
+        return;
+    case load_varying_at_offset:
+        emit(Opcode::INTERP_OFFSET, result(index, true),
+             {operand_of(input_register(instr)), operand(shader_.source(instr, 0), 3)});
+        return;
+    case load_front_facing:
+        emit(integers_ ? Opcode::FSLT : Opcode::SLT, result(index), {immediate(0), operand_of(input_register(instr))});
+        return;
+    case is_helper:
+        if (shader_.ops.has(demote_if))
+            emit(Opcode::READ_HELPER, result(index));
+        return;
+    case load_uniform:
+    case load_ubo:
+    case load_vertex_input: break;
+    default:
+        if (!is_direct_load(shader_, instr))
+            refuse(instr.info().name);
+    }
+    if (is_direct_load(shader_, instr))
+        return;
+    // A constant at a computed index is read in place too, unless the index is itself such a load.
+    const Value slots = instr.op == load_vertex_input ? Value() : shader_.source(instr, instr.info().offset_source);
+    const bool fixed_buffer =
+        instr.op == load_uniform || !shader_.source(instr, 0) || shader_.constant(shader_.source(instr, 0));
+    if (slots && fixed_buffer && uses_[index] <= 2 && !locate(slots).address)
+        return;
+    Operand from = operand_of(load_register(instr));
+    from.address = slots;
+    emit(Opcode::MOV, result(index), {from});
+}
+
+// Cull distances follow the clip distances in one array, and depth is z.
+void Selector::select_store_output(const nir::Instr& instr) {
+    const Value value = shader_.source(instr, 0);
+    const bool cull = instr.location() - location::cull_distance < 2;
+    uint32_t word = instr.location() * 4 + (instr.location() == location::depth ? 2 : instr.component());
+    if (cull)
+        word += distances_[0] - 4 * (location::cull_distance - location::clip_distance);
+    for (unsigned i = 0; i < value.components();) {
+        const uint32_t place = word / 4;
+        const char* generic = shader_.stage() == Stage::Fragment ? "COLOR" : "GENERIC";
+        tgsi::Destination to{declare(tgsi::File::Output, {semantic_of_location(place, generic)}, place)};
+        Scalars scalars;
+        for (; i < value.components() && word / 4 == place; ++i, ++word) {
+            scalars[word % 4] = locate(value.channel(i));
+            to.mask |= 1U << word % 4;
+        }
+        copy(to, scalars);
+    }
+}
+
+void Selector::add_properties() {
+    constexpr const char* inputs[] = {"POINTS", "LINES", "LINES_ADJACENCY", "TRIANGLES", "TRIANGLES_ADJACENCY"};
+    constexpr const char* outputs[] = {"POINTS", "LINE_STRIP", "LINE_STRIP", "TRIANGLE_STRIP", "TRIANGLE_STRIP"};
+    const Interface& interface = shader_.interface;
+    const auto add = [&](const char* name, const std::string& value) { program_.properties.push_back({name, value}); };
+    if (interface.stage == Stage::Geometry) {
+        add("GS_INPUT_PRIMITIVE", inputs[unsigned(interface.geometry.input)]);
+        add("GS_OUTPUT_PRIMITIVE", outputs[unsigned(interface.geometry.output)]);
+        add("GS_MAX_OUTPUT_VERTICES", std::to_string(interface.geometry.max_vertices));
+        add("GS_INVOCATIONS", std::to_string(interface.geometry.invocations));
+    }
+    if (shader_.ops.has(nir::Op::load_frag_coord)) {
+        add("FS_COORD_ORIGIN", interface.fragment.origin_upper_left ? "UPPER_LEFT" : "LOWER_LEFT");
+        add("FS_COORD_PIXEL_CENTER", interface.fragment.pixel_center_integer ? "INTEGER" : "HALF_INTEGER");
+    }
+    if (interface.stage == Stage::Fragment && interface.fragment.early_fragment_tests)
+        add("FS_EARLY_DEPTH_STENCIL", "1");
+    for (unsigned axis = 0; axis < 3 && interface.stage == Stage::Compute; ++axis)
+        add(std::array{"CS_FIXED_BLOCK_WIDTH", "CS_FIXED_BLOCK_HEIGHT", "CS_FIXED_BLOCK_DEPTH"}[axis],
+            std::to_string(interface.workgroup_size[axis]));
+    distances_ = {distances_written(interface, location::clip_distance),
+                  distances_written(interface, location::cull_distance)};
+    if (distances_[0] + distances_[1] > 8)
+        refuse("more than 8 clip and cull distances");
+    for (unsigned kind = 0; kind < 2; ++kind)
+        if (distances_[kind] != 0)
+            add(kind == 0 ? "NUM_CLIPDIST_ENABLED" : "NUM_CULLDIST_ENABLED", std::to_string(distances_[kind]));
+}
+
+// The default constant buffer, as far as it can be read, and the address registers.
+void Selector::declare_files() {
+    const uint32_t all_slots = launch_.constant_data_slot + divide_up(shader_.interface.constant_data.size(), 4);
+    uint32_t slots = 0;
+    for (const tgsi::Instruction& instruction : program_.instructions)
+        for (const tgsi::Source& source : instruction.sources)
+            if (source.file == tgsi::File::Constant && source.dimension == tgsi::Index{})
+                slots = std::max(slots, source.index.indirect() ? std::max(all_slots, 1U) : source.index.base + 1);
+    if (slots != 0)
+        program_.declarations.push_back({tgsi::File::Constant, 0, slots - 1});
+    if (const uint32_t addresses = file_sizes_[unsigned(tgsi::File::Address)])
+        program_.declarations.push_back({tgsi::File::Address, 0, addresses - 1});
+}
+
+} // namespace tepui::ntt

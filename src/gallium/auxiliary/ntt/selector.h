@@ -1,0 +1,120 @@
+// Instruction selection: one walk over nir. Swizzles, vectors, modifiers, constants and direct loads emit nothing;
+// each user asks where the components that it needs are, and they are gathered only if that is not one register.
+#pragma once
+
+#include <map>
+
+#include "gallium/auxiliary/ntt/nir_passes.h"
+#include "gallium/auxiliary/ntt/virtual_program.h"
+
+namespace tepui::ntt {
+
+class Selector {
+public:
+    Selector(const nir::Shader& shader, const tgsi::Limits& limits, Launch& launch);
+    VirtualProgram run();
+
+private:
+    using Value = nir::Value;
+    using Opcode = tgsi::Opcode;
+
+    struct Operand : tgsi::Source {
+        Value address; // what ADDR[0] must hold
+    };
+    // One component: the operand's first swizzle letter, or the immediate `bits`. File::Null if it is undefined.
+    struct Scalar : Operand {
+        uint32_t bits = 0;
+        uint32_t origin = 0; // the nir instruction
+    };
+    using Scalars = std::array<Scalar, 4>;
+    // A condition that holds where the operand is negative, or else where it is not zero.
+    struct Test {
+        Operand operand;
+        bool negative = false;
+        bool inverted = false;
+    };
+
+    // select.cpp
+    void analyse();
+    void select_instruction(uint32_t index);
+    void select_flow(uint32_t index);
+    void copy_edge(uint32_t edge);
+    bool copies_ahead_of_if(uint32_t index);
+    void remove_unread();
+
+    // select_operands.cpp
+    Scalar locate(Value scalar);
+    Scalars locate_all(Value value, uint8_t positions);
+    Operand operand(Value value, uint8_t positions, tgsi::Type type = tgsi::Type::Float);
+    Operand scalar_operand(Value value, tgsi::Type type) { return operand(value.splat(4), tgsi::all_channels, type); }
+    Operand gather(const Scalars& scalars, uint8_t positions, tgsi::Type type, bool plain = false);
+    static uint8_t same_register(const Scalars& scalars, uint8_t positions);
+    Operand combine(const Scalars& scalars, uint8_t positions);
+    void copy(tgsi::Destination to, const Scalars& scalars, Value address = {});
+    Operand immediate(uint32_t bits);
+    tgsi::Destination temporary(uint8_t mask, bool pinned = false);
+    tgsi::Destination result(uint32_t index, bool pinned = false);
+    static Operand operand_of(const tgsi::Register& reg) { return {{reg}}; }
+    tgsi::Instruction& emit(Opcode opcode, tgsi::Destination to = {}, std::initializer_list<Operand> sources = {},
+                            Value address = {});
+    tgsi::Index indexed(uint32_t base, Value index, unsigned address_register);
+    void load_address(unsigned address_register, Value index);
+
+    // select_alu.cpp
+    void select_alu(uint32_t index);
+    Opcode alu_opcode(const nir::Instr& instr, bool float_booleans) const;
+    void emit_alu(Opcode opcode, tgsi::Destination to, Value value);
+    bool select_multiply_add(const nir::Instr& instr, tgsi::Destination to);
+    void emit_float_boolean(tgsi::Destination to, Value condition);
+    const nir::Instr* foldable(Value value) const;
+    Value source_for(Value value, unsigned i) const {
+        return shader_.source(shader_.def(value), i).swizzled_like(value);
+    }
+    bool is_zero(Value value) const;
+    Test test(Value condition, uint8_t positions);
+    void select_kill(const nir::Instr& instr);
+
+    // select_io.cpp
+    tgsi::Register declare(tgsi::File file, std::vector<std::string> words, uint32_t key);
+    tgsi::Register input_register(const nir::Instr& instr);
+    tgsi::Register load_register(const nir::Instr& instr);
+    void select_load(uint32_t index);
+    void select_store_output(const nir::Instr& instr);
+    void add_properties();
+    void declare_files();
+
+    // select_resources.cpp
+    uint32_t resource_slot(tgsi::File file, const nir::Instr& instr, tgsi::Target target = {});
+    tgsi::Register resource_register(tgsi::File file, const nir::Instr& instr, tgsi::Target target = {});
+    void select_lookup(uint32_t index);
+    void select_memory(uint32_t index);
+    Operand image_coordinate(const nir::Instr& instr);
+    void select_variable(uint32_t index);
+    void select_barrier(const nir::Instr& instr);
+
+    [[noreturn]] void refuse(const char* what) const;
+
+    const nir::Shader& shader_;
+    const tgsi::Limits& limits_;
+    Launch& launch_;
+    const bool integers_;
+    VirtualProgram program_;
+
+    std::vector<uint8_t> needed_;
+    std::vector<uint32_t> uses_;
+    std::vector<bool> saturated_; // every user saturates it, so its own instruction does
+    std::vector<uint32_t> temporary_of_;
+    std::vector<uint16_t> array_of_;
+    std::map<std::pair<tgsi::File, uint32_t>, uint32_t> declared_;
+    std::array<uint32_t, tgsi::file_count> file_sizes_{};
+    std::array<uint32_t, 2> distances_{}; // clip, cull
+
+    SourceLine line_;
+    uint32_t block_start_ = 0;
+    std::vector<bool> edge_is_copied_;
+    // These hold until the end of the block.
+    std::array<Value, 3> addresses_;
+    std::map<std::pair<uint32_t, uint32_t>, Operand> gathered_;
+};
+
+} // namespace tepui::ntt

@@ -1,0 +1,142 @@
+// An operand is one register. Temporaries can usually be allocated side by side, but each input, constant or immediate
+// in a mixed vector costs a MOV. Splitting the operation by its operands' registers is often cheaper, needs no
+// temporary, and lets the builder fold the constant part. One walk.
+#include <algorithm>
+
+#include "compiler/nir/analysis.h"
+#include "compiler/nir/rewriter.h"
+#include "gallium/auxiliary/ntt/nir_passes.h"
+#include "util/bits.h"
+
+namespace tepui::ntt {
+namespace {
+
+using nir::Op;
+using nir::Value;
+
+class VectorSplitter : public nir::Rewriter {
+public:
+    explicit VectorSplitter(nir::Shader& shader)
+        : Rewriter(shader), needed_(find_needed_channels(old)), uses_(nir::find_uses(old).count) {}
+
+private:
+    using Sources = std::array<Value, 4>;
+    static constexpr uint32_t any_temporary = 0;
+    static constexpr uint32_t any_immediate = 1;
+
+    void visit(uint32_t index, const nir::Instr& instr) override {
+        if (instr.op == Op::store_output)
+            return split_store(instr);
+        if ((!instr.has(nir::trait::alu) && instr.op != Op::fdot) || needed_[index] == 0)
+            return Rewriter::visit(index, instr);
+        Sources sources;
+        const nir::Values translated = translate_sources(instr);
+        std::copy(translated.begin(), translated.end(), sources.begin());
+        map(index, instr.op == Op::fdot ? split_dot(instr, sources) : split_alu(instr, sources, needed_[index]));
+    }
+
+    uint32_t register_of(Value scalar) const {
+        const Modified operand = peel_modifiers(b.shader(), scalar);
+        const nir::Instr& def = b.shader().def(operand.value);
+        if (def.is_constant_or_undef())
+            return any_immediate;
+        const bool in_place = is_direct_load(b.shader(), def) || operand.negate || operand.absolute;
+        return in_place ? operand.value.index() * 4 + operand.negate + 2 * operand.absolute : any_temporary;
+    }
+
+    // The components in `mask`, grouped so that each source of a group is one register. Just `mask` if the MOVs that
+    // this saves, shared among each vector's users, are fewer than the instructions that it adds.
+    std::vector<uint8_t> partition(const nir::Instr& instr, const Sources& sources, uint8_t mask) const {
+        std::array<std::array<uint32_t, 4>, 4> registers{};
+        float moves = 0;
+        for (unsigned k = 0; k < instr.source_count; ++k) {
+            std::vector<uint32_t> seen;
+            for_each_bit(mask, [&](unsigned i) {
+                registers[i][k] = register_of(sources[k].channel(i));
+                if (std::find(seen.begin(), seen.end(), registers[i][k]) == seen.end())
+                    seen.push_back(registers[i][k]);
+            });
+            if (seen.size() > 1)
+                moves += float(seen.size() - std::count(seen.begin(), seen.end(), any_temporary)) /
+                         float(uses_[old.source(instr, k).index()]);
+        }
+        std::vector<uint8_t> groups;
+        for (uint8_t rest = mask; rest != 0; rest &= ~groups.back()) {
+            groups.push_back(0);
+            for_each_bit(
+                rest, [&](unsigned i) { groups.back() |= (registers[i] == registers[std::countr_zero(rest)]) << i; });
+        }
+        return float(groups.size() - 1) <= moves ? groups : std::vector<uint8_t>{mask};
+    }
+
+    Sources pick(const nir::Instr& instr, const Sources& sources, uint8_t mask) {
+        Sources picked;
+        for (unsigned k = 0; k < instr.source_count; ++k) {
+            std::array<Value, 4> parts;
+            unsigned count = 0;
+            for_each_bit(mask, [&](unsigned i) { parts[count++] = sources[k].channel(i); });
+            picked[k] = b.vec(nir::Values(parts.data(), count));
+        }
+        return picked;
+    }
+
+    Value split_alu(const nir::Instr& instr, const Sources& sources, uint8_t mask) {
+        std::vector<uint8_t> groups;
+        if (is_scalar_operation(instr.op))
+            for_each_bit(mask, [&](unsigned i) { groups.push_back(1U << i); });
+        else
+            groups = partition(instr, sources, mask);
+        std::array<Value, 4> parts;
+        parts.fill(b.undef(1, instr.bit_size));
+        for (const uint8_t group : groups) {
+            const Value result = b.copy(instr, nir::Values(pick(instr, sources, group).data(), instr.source_count));
+            unsigned next = 0;
+            for_each_bit(group, [&](unsigned i) { parts[i] = result.channel(next++); });
+        }
+        return b.vec(nir::Values(parts.data(), instr.components));
+    }
+
+    // dot(vec4(v, 1), m) becomes DP3 and ADD.
+    Value split_dot(const nir::Instr& instr, const Sources& sources) {
+        std::vector<uint8_t> groups = partition(instr, sources, low_mask(sources[0].components()));
+        const auto wide =
+            std::count_if(groups.begin(), groups.end(), [](uint8_t group) { return std::popcount(group) > 1; });
+        if (wide > 1 || groups.size() == 1 || instr.has_flag(nir::flag::exact))
+            return b.copy(instr, nir::Values(sources.data(), 2));
+        std::stable_sort(groups.begin(), groups.end(),
+                         [](uint8_t x, uint8_t y) { return std::popcount(x) > std::popcount(y); });
+        Value sum;
+        for (const uint8_t group : groups) {
+            const Sources part = pick(instr, sources, group);
+            const Value term = std::popcount(group) > 1 ? b.fdot(part[0], part[1]) : b.fmul(part[0], part[1]);
+            sum = sum ? b.fadd(sum, term) : term;
+        }
+        return sum;
+    }
+
+    // Each part can then be scheduled right after the instruction that computes it.
+    void split_store(const nir::Instr& instr) {
+        const Value value = translate(old.source(instr, 0));
+        const auto origin = [&](unsigned i) {
+            const uint32_t reg = register_of(value.channel(i));
+            return reg != any_temporary ? reg : b.shader().scalar(value, i).index() * 4;
+        };
+        for (unsigned first = 0, end = 1; first < value.components(); first = end++) {
+            for (unsigned i = first; i < end; ++i)
+                for (unsigned later = end; later < value.components(); ++later)
+                    end = origin(later) == origin(i) ? later + 1 : end;
+            b.store_output(value.channels(first, end - first), instr.location(), instr.component() + first);
+        }
+    }
+
+    std::vector<uint8_t> needed_;
+    std::vector<uint32_t> uses_;
+};
+
+} // namespace
+
+void split_vectors(nir::Shader& shader) {
+    VectorSplitter(shader).run();
+}
+
+} // namespace tepui::ntt

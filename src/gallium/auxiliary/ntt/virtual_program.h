@@ -1,0 +1,122 @@
+// TGSI before allocation, and the steps from there to a finished program. Each is in the file of its name.
+#pragma once
+
+#include "compiler/nir/nir.h"
+#include "gallium/auxiliary/ntt/launch.h"
+#include "gallium/auxiliary/tgsi/limits.h"
+#include "util/bits.h"
+
+namespace tepui::ntt {
+
+struct TemporaryArray {
+    uint32_t length = 0;
+    uint8_t channels = 0;
+};
+
+// Differs from real TGSI in these ways:
+// - There is no end of temporaries. Each channel is written once, or by the copies on the edges that lead to a phi.
+// - A temporary with an array number is an element of arrays[number - 1].
+// - Each immediate operand has an entry of its own.
+// - A MOV with no source says that its channels are undefined from there on.
+struct VirtualProgram : tgsi::Program {
+    std::vector<bool> pinned; // for each temporary: whether its channels must stay where they are
+    std::vector<TemporaryArray> arrays;
+    uint32_t outputs = 0;
+
+    // Allocation numbers the temporaries and then the outputs, and channel c of register r as 4 * r + c.
+    uint32_t temporaries() const { return uint32_t(pinned.size()); }
+    uint32_t registers() const { return temporaries() + outputs; }
+    static bool is_allocated(const tgsi::Register& reg) {
+        return reg.file == tgsi::File::Output || (reg.file == tgsi::File::Temporary && reg.array == 0);
+    }
+    uint32_t number(const tgsi::Register& reg) const {
+        return reg.index.base + (reg.file == tgsi::File::Output ? temporaries() : 0);
+    }
+
+    // Calls visit(channel number) for each channel of those registers that an instruction reads, or writes.
+    void for_each_read(const tgsi::Instruction& instruction, auto visit) const {
+        for (unsigned i = 0; i < instruction.sources.size(); ++i)
+            if (is_allocated(instruction.sources[i]))
+                for_each_bit(instruction.channels_read(i),
+                             [&](unsigned c) { visit(4 * number(instruction.sources[i]) + c); });
+        if (instruction.opcode == (stage == Stage::Geometry ? tgsi::Opcode::EMIT : tgsi::Opcode::END))
+            for (uint32_t channel = 4 * temporaries(); channel < 4 * registers(); ++channel)
+                visit(channel);
+    }
+    void for_each_write(const tgsi::Instruction& instruction, auto visit) const {
+        if (is_allocated(instruction.destination))
+            for_each_bit(instruction.destination.mask,
+                         [&](unsigned c) { visit(4 * number(instruction.destination) + c); });
+    }
+};
+
+inline bool is_undefining(const tgsi::Instruction& instruction) {
+    return instruction.opcode == tgsi::Opcode::MOV && instruction.sources[0].file == tgsi::File::Null;
+}
+
+inline bool is_plain_copy(const tgsi::Instruction& instruction) {
+    const tgsi::Source& from = instruction.sources[0];
+    return instruction.opcode == tgsi::Opcode::MOV && !instruction.saturate && !from.negate && !from.absolute &&
+           VirtualProgram::is_allocated(from) && VirtualProgram::is_allocated(instruction.destination);
+}
+
+// The shader has been through the passes of nir_passes.h. Fills in the launch's attributes and resources.
+VirtualProgram select(const nir::Shader& shader, const tgsi::Limits& limits, Launch& launch);
+
+struct Grouping {
+    bool late = false; // a lookup waits for the last phase that it can be in, instead of taking the first
+    uint32_t most_lookups = tgsi::unlimited; // in one phase
+};
+// Orders a program without branches into phases: a block of lookups, then the arithmetic that follows from them.
+void group_lookups(VirtualProgram& program, Grouping grouping);
+
+// Instruction i reads at time 2 * i and writes at 2 * i + 1. The end is not included.
+struct Segment {
+    uint32_t start = 0;
+    uint32_t end = 0;
+    uint32_t value = 0; // the number of the channel that is live
+
+    bool operator==(const Segment&) const = default;
+};
+using LiveRange = std::vector<Segment>; // sorted and disjoint
+
+struct Liveness {
+    std::vector<LiveRange> channels;
+    std::vector<Segment> arrays;
+};
+Liveness find_liveness(const VirtualProgram& program);
+
+// Where a register's channels are.
+struct Home {
+    tgsi::File file = tgsi::File::Temporary;
+    uint32_t index = 0;
+    tgsi::Swizzle channels = tgsi::identity_swizzle;
+};
+
+// Registers that copies connect, and that must share one home.
+struct Web {
+    std::array<LiveRange, 4> channels;
+    bool pinned = false;
+};
+struct Webs {
+    std::vector<Web> webs;
+    std::vector<Home> homes; // for each register: an output, or a temporary whose index is that of its web
+};
+Webs coalesce(const VirtualProgram& program, std::vector<LiveRange> channels, const tgsi::Limits& limits);
+
+struct Allocation {
+    std::vector<Home> homes;
+    std::vector<uint32_t> array_bases;
+    uint32_t temporaries = 0;
+};
+// Without `pack`, two webs never share a temporary at the same time.
+Allocation allocate(const VirtualProgram& program, const Webs& webs, const std::vector<Segment>& arrays, bool pack);
+
+// Throws unless each read finds its value at home. It shares no analysis with the steps above.
+void check_allocation(const VirtualProgram& program, const Allocation& allocation);
+
+// Applies the allocation, drops the copies that it made needless, and packs immediates and constants.
+tgsi::Program finish(const VirtualProgram& program, const Allocation& allocation, const tgsi::Limits& limits,
+                     Launch& launch);
+
+} // namespace tepui::ntt

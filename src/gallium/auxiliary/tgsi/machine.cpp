@@ -1,0 +1,380 @@
+// The machine's registers, control flow and arithmetic.
+#include "gallium/auxiliary/tgsi/machine.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "gallium/auxiliary/tgsi/text.h"
+#include "util/bits.h"
+
+namespace tepui::tgsi {
+namespace {
+
+template <typename Test>
+LaneMask lanes_where(const Lanes& value, unsigned lanes, Test test) {
+    LaneMask mask = 0;
+    for (unsigned i = 0; i < lanes; ++i)
+        mask |= LaneMask(test(value.words[i])) << i;
+    return mask;
+}
+
+// A selection does not depend on the source that it passes over.
+LaneMask undefined_after(Opcode opcode, const std::array<const Lanes*, 4>& sources, unsigned count, unsigned lanes) {
+    LaneMask undefined = 0;
+    for (unsigned i = 0; i < count; ++i)
+        undefined |= sources[i]->undefined;
+    if (undefined == 0 || (opcode != Opcode::UCMP && opcode != Opcode::CMP))
+        return undefined;
+    const LaneMask first = lanes_where(
+        *sources[0], lanes, [&](uint32_t word) { return opcode == Opcode::UCMP ? word != 0 : as_float(word) < 0; });
+    return sources[0]->undefined | (first & sources[1]->undefined) | (~first & sources[2]->undefined);
+}
+
+// Nor does a comparison's undefined result matter where AND or OR, or their forms for floats, mask it.
+LaneMask masked_lanes(Opcode opcode, const Lanes& other, unsigned lanes) {
+    if (opcode != Opcode::AND && opcode != Opcode::OR && opcode != Opcode::MUL && opcode != Opcode::MAX)
+        return 0;
+    const uint32_t decisive = opcode == Opcode::OR ? ~0U : opcode == Opcode::MAX ? as_bits(1) : 0;
+    return ~other.undefined & lanes_where(other, lanes, [&](uint32_t word) { return word == decisive; });
+}
+
+void copy_lane(const Lanes& from, Lanes& to, unsigned lane) {
+    const LaneMask bit = LaneMask{1} << lane;
+    to.words[lane] = from.words[lane];
+    to.undefined = (to.undefined & ~bit) | (from.undefined & bit);
+}
+
+} // namespace
+
+Executable::Executable(Program parsed, const Limits& limits)
+    : program(std::move(parsed)), partner(match_flow(program.instructions)) {
+    if (const std::optional<Refusal> refusal = measure(program, limits).refusal)
+        fail_at({"", refusal->line.line()}, ErrorKind::Fault, "the driver refuses this TGSI: %s",
+                refusal->message.c_str());
+    for (unsigned file = 0; file < file_count; ++file)
+        file_sizes[file] = program.file_size(File(file));
+    arrays.emplace_back(0, file_sizes[unsigned(File::Temporary)] - 1);
+    for (const Declaration& entry : program.declarations) {
+        if (entry.file == File::Temporary && entry.array != 0) {
+            arrays.resize(std::max<size_t>(arrays.size(), entry.array + 1), {1, 0});
+            arrays[entry.array] = {entry.first, entry.last};
+        }
+    }
+    for (const Instruction& instruction : program.instructions) {
+        positions_read.emplace_back();
+        for (unsigned i = 0; i < instruction.sources.size(); ++i)
+            positions_read.back()[i] = instruction.positions_read(i);
+    }
+    const std::string primitive = program.property("GS_INPUT_PRIMITIVE");
+    const unsigned corners = primitive.starts_with("TRIANGLES") ? 3 : primitive.starts_with("LINES") ? 2 : 1;
+    input_vertices = primitive.ends_with("ADJACENCY") ? 2 * corners : corners;
+}
+
+void Host::emit_vertex(LaneMask) {
+    fail(ErrorKind::Fault, "only a geometry shader emits vertices");
+}
+
+void Host::end_primitive(LaneMask) {
+    fail(ErrorKind::Fault, "only a geometry shader ends primitives");
+}
+
+uint32_t Host::interpolate(uint32_t, unsigned, unsigned, float, float) {
+    fail(ErrorKind::Fault, "only a fragment shader interpolates");
+}
+
+Machine::Machine(const Executable& executable, const Bindings& bindings, Host& host)
+    : executable_(executable), bindings_(bindings), host_(host) {
+    for (const File file :
+         {File::Input, File::Output, File::Temporary, File::Address, File::SystemValue, File::Immediate})
+        files_[unsigned(file)].resize(size_t{4} * executable.file_sizes[unsigned(file)] *
+                                      (file == File::Input ? executable.input_vertices : 1));
+    for (size_t i = 0; i < files_[unsigned(File::Immediate)].size(); ++i)
+        files_[unsigned(File::Immediate)][i].words.fill(executable.program.immediates[i / 4][i % 4]);
+}
+
+void Machine::start(unsigned lanes, LaneMask helpers) {
+    for (const File file : {File::Output, File::Temporary, File::Address})
+        for (Lanes& value : files_[unsigned(file)])
+            value.undefined = ~LaneMask{0};
+    lanes_ = lanes;
+    active_ = all_ = low_mask(lanes);
+    helpers_ = helpers;
+    killed_ = 0;
+    frames_.clear();
+    next_ = 0;
+    steps_ = 0;
+}
+
+bool Machine::run() {
+    const uint64_t first_step = steps_;
+    const Instruction* instruction = nullptr;
+    try {
+        do {
+            current_ = next_++;
+            ++steps_;
+            instruction = &executable_.program.instructions[current_];
+            step(*instruction);
+        } while (instruction->opcode != Opcode::END && (instruction->opcode != Opcode::BARRIER || active_ == 0));
+    } catch (const Error& error) {
+        fail(error.kind(), "%s shader, instruction %u (%s): %s", stage_name(executable_.program.stage), current_,
+             print(executable_.program, *instruction).c_str(), error.what());
+    }
+    bindings_.counters->executed_instructions += steps_ - first_step;
+    bindings_.counters->estimated_cycles += steps_ - first_step;
+    return instruction->opcode == Opcode::END;
+}
+
+void Machine::step(const Instruction& instruction) {
+    const Kind kind = instruction.info().kind;
+    if (active_ == 0 && kind != Kind::Flow)
+        return;
+    switch (kind) {
+    case Kind::Channel:
+    case Kind::Scalar: return run_channels(instruction);
+    case Kind::Dot: return run_dot(instruction);
+    case Kind::Derivative: return run_derivative(instruction);
+    case Kind::Texture: return run_texture(instruction);
+    case Kind::Memory:
+    case Kind::Atomic: return run_memory(instruction);
+    case Kind::Flow: return run_flow(instruction);
+    case Kind::Other: return run_other(instruction);
+    }
+}
+
+void Machine::run_flow(const Instruction& instruction) {
+    const uint32_t partner = executable_.partner[current_];
+    switch (instruction.opcode) {
+    case Opcode::IF:
+    case Opcode::UIF: {
+        require_defined(fetch_sources(instruction), "a branch");
+        const uint32_t significant = instruction.opcode == Opcode::IF ? 0x7fffffff : ~0U;
+        const LaneMask taken =
+            lanes_where(*operands_[0][0], lanes_, [&](uint32_t word) { return (word & significant) != 0; });
+        frames_.push_back({0, active_ & ~taken, loop_});
+        active_ &= taken;
+        next_ = active_ == 0 ? partner : next_;
+        break;
+    }
+    case Opcode::ELSE:
+        frames_.back().waiting = std::exchange(active_, std::exchange(frames_.back().other, 0));
+        next_ = active_ == 0 ? partner : next_;
+        break;
+    case Opcode::BGNLOOP: frames_.push_back({0, 0, std::exchange(loop_, frames_.size())}); break;
+    case Opcode::BRK: frames_[loop_].waiting |= std::exchange(active_, 0); break;
+    case Opcode::CONT: frames_[loop_].other |= std::exchange(active_, 0); break;
+    case Opcode::ENDLOOP:
+        // Killed lanes run on for their neighbours' derivatives, but may not keep a loop turning.
+        active_ |= std::exchange(frames_.back().other, 0);
+        if ((active_ & ~killed_) != 0) {
+            bindings_.counters->check_steps(steps_);
+            next_ = partner + 1;
+            break;
+        }
+        [[fallthrough]];
+    case Opcode::ENDIF:
+        active_ |= frames_.back().waiting | frames_.back().other;
+        loop_ = frames_.back().outer_loop;
+        frames_.pop_back();
+        break;
+    default: break;
+    }
+}
+
+void Machine::run_channels(const Instruction& instruction) {
+    const OpcodeInfo& op = instruction.info();
+    const bool replicate = op.kind == Kind::Scalar;
+    for_each_bit(replicate ? 1 : instruction.destination.mask, [&](unsigned channel) {
+        std::array<const Lanes*, 4> sources{};
+        const uint32_t* words[4] = {};
+        for (unsigned i = 0; i < op.source_count; ++i) {
+            sources[i] = &fetch(instruction.sources[i], channel, op.sources[i], spare_[i][0]);
+            words[i] = sources[i]->words.data();
+        }
+        Lanes& result = results_[channel];
+        op.compute(words, result.words.data(), lanes_);
+        result.undefined = undefined_after(instruction.opcode, sources, op.source_count, lanes_);
+        if ((result.undefined & active_) != 0 && op.source_count == 2)
+            for (unsigned i = 0; i < 2; ++i)
+                result.undefined &= ~masked_lanes(instruction.opcode, *sources[i], lanes_);
+    });
+    store_results(instruction, replicate);
+}
+
+void Machine::run_dot(const Instruction& instruction) {
+    Lanes& sum = results_[0];
+    sum.undefined = fetch_sources(instruction);
+    for_each_bit(executable_.positions_read[current_][0], [&](unsigned position) {
+        const Lanes &a = *operands_[0][position], &b = *operands_[1][position];
+        for (unsigned i = 0; i < lanes_; ++i) {
+            const float product = as_float(a.words[i]) * as_float(b.words[i]);
+            sum.words[i] = as_bits(position == 0 ? product : as_float(sum.words[i]) + product);
+        }
+    });
+    store_results(instruction, true);
+}
+
+void Machine::run_derivative(const Instruction& instruction) {
+    const Opcode opcode = instruction.opcode;
+    const unsigned stride = opcode == Opcode::DDX || opcode == Opcode::DDX_FINE ? 1 : 2;
+    const unsigned ignored = opcode == Opcode::DDX || opcode == Opcode::DDY ? 3 : stride;
+    fetch_sources(instruction);
+    for_each_bit(instruction.destination.mask, [&](unsigned channel) {
+        const Lanes& value = *operands_[0][channel];
+        for (unsigned i = 0; i < lanes_; ++i) {
+            const unsigned low = i & ~ignored;
+            results_[channel].words[i] = as_bits(as_float(value.words[low + stride]) - as_float(value.words[low]));
+        }
+        results_[channel].undefined = value.undefined;
+    });
+    store_results(instruction);
+}
+
+void Machine::run_other(const Instruction& instruction) {
+    const LaneMask undefined = fetch_sources(instruction);
+    switch (instruction.opcode) {
+    case Opcode::KILL_IF:
+        require_defined(undefined, "a kill");
+        for (const Lanes* value : operands_[0])
+            killed_ |= active_ & lanes_where(*value, lanes_, [](uint32_t word) { return as_float(word) < 0; });
+        break;
+    case Opcode::KILL: killed_ |= active_; break;
+    case Opcode::DEMOTE: helpers_ |= active_; break;
+    case Opcode::EMIT: return host_.emit_vertex(active_);
+    case Opcode::ENDPRIM: return host_.end_primitive(active_);
+    case Opcode::READ_HELPER:
+        for (unsigned lane = 0; lane < lanes_; ++lane)
+            results_[0].words[lane] = (helpers_ >> lane & 1) != 0 ? ~0U : 0;
+        results_[0].undefined = 0;
+        return store_results(instruction, true);
+    case Opcode::INTERP_CENTROID:
+    case Opcode::INTERP_OFFSET:
+        if (instruction.sources[0].file != File::Input || instruction.sources[0].index.indirect())
+            fail(ErrorKind::Fault, "the first source must name an input");
+        for_each_bit(instruction.destination.mask, [&](unsigned channel) {
+            const Source& input = instruction.sources[0];
+            for (unsigned lane = 0; lane < lanes_; ++lane)
+                results_[channel].words[lane] =
+                    host_.interpolate(input.index.base, input.swizzle[channel], lane, as_float(operand(1, 0, lane)),
+                                      as_float(operand(1, 1, lane)));
+            results_[channel].undefined = undefined;
+        });
+        return store_results(instruction);
+    default: break;
+    }
+    helpers_ |= killed_;
+}
+
+LaneMask Machine::fetch_sources(const Instruction& instruction) {
+    LaneMask undefined = 0;
+    operands_ = {};
+    for (unsigned i = 0; i < instruction.sources.size(); ++i) {
+        for_each_bit(executable_.positions_read[current_][i], [&](unsigned position) {
+            const Type type = i == offset_source ? Type::Int : instruction.info().sources[i];
+            operands_[i][position] = &fetch(instruction.sources[i], position, type, spare_[i][position]);
+            undefined |= operands_[i][position]->undefined;
+        });
+    }
+    return undefined;
+}
+
+const Lanes& Machine::fetch(const Source& source, unsigned position, Type type, Lanes& spare) {
+    const unsigned picked = source.swizzle[position];
+    const Lanes* value = &spare;
+    if (source.index.indirect() || source.dimension.indirect()) {
+        fetch_indexed(source, picked, spare);
+    } else if (source.file == File::Constant) {
+        std::fill_n(spare.words.begin(), lanes_, constant_word(source.dimension.base, source.index.base, picked));
+        spare.undefined = 0;
+    } else if (uint32_t(source.dimension.base) < executable_.input_vertices) {
+        value = &channel(source.file, source.index.base, picked, source.dimension.base);
+    } else {
+        fail(ErrorKind::Fault, "the input primitive has no vertex %d", source.dimension.base);
+    }
+    if (!source.negate && !source.absolute)
+        return *value;
+    const uint32_t keep = source.absolute ? 0x7fffffff : ~0U, flip = source.negate ? 0x80000000 : 0;
+    for (unsigned i = 0; i < lanes_ && type == Type::Float; ++i)
+        spare.words[i] = (value->words[i] & keep) ^ flip;
+    for (unsigned i = 0; i < lanes_ && type != Type::Float; ++i) {
+        const uint32_t word = value->words[i];
+        spare.words[i] = (source.absolute && int32_t(word) < 0) != source.negate ? 0 - word : word;
+    }
+    spare.undefined = value->undefined;
+    return spare;
+}
+
+void Machine::fetch_indexed(const Source& source, unsigned channel, Lanes& out) {
+    out = {};
+    for_each_bit(active_, [&](unsigned lane) {
+        if (source.file == File::Constant)
+            out.words[lane] = constant_word(resolve(source.dimension, lane), resolve(source.index, lane), channel);
+        else if (const Lanes* value = indexed_channel(source, channel, lane))
+            copy_lane(*value, out, lane);
+    });
+    // A flattened branch may read through an address that it then ignores.
+    for (const Index& index : {source.index, source.dimension})
+        if (index.indirect())
+            out.undefined |= this->channel(File::Address, index.address, 0).undefined;
+}
+
+uint32_t Machine::constant_word(uint32_t buffer, uint32_t index, unsigned channel) const {
+    const size_t offset = size_t{index} * 16 + channel * 4;
+    uint32_t word = 0;
+    if (buffer < bindings_.constants.size() && offset + 4 <= bindings_.constants[buffer].size())
+        std::memcpy(&word, &bindings_.constants[buffer][offset], 4);
+    return word;
+}
+
+Lanes* Machine::indexed_channel(const Register& reg, unsigned picked, unsigned lane) {
+    const uint32_t index = resolve(reg.index, lane), vertex = resolve(reg.dimension, lane);
+    if (index >= executable_.file_sizes[unsigned(reg.file)] || vertex >= executable_.input_vertices)
+        return nullptr;
+    if (reg.file == File::Temporary) {
+        if (reg.array >= executable_.arrays.size())
+            fail(ErrorKind::Fault, "array %u is not declared", reg.array);
+        if (index < executable_.arrays[reg.array].first || index > executable_.arrays[reg.array].second)
+            return nullptr;
+    }
+    return &channel(reg.file, index, picked, vertex);
+}
+
+uint32_t Machine::resolve(Index index, unsigned lane) {
+    return index.base + (index.indirect() ? channel(File::Address, index.address, 0).words[lane] : 0);
+}
+
+void Machine::store_results(const Instruction& instruction, bool replicate) {
+    const Destination& to = instruction.destination;
+    if (to.index.indirect())
+        require_defined(channel(File::Address, to.index.address, 0).undefined, "an address");
+    for_each_bit(to.mask, [&](unsigned picked) {
+        Lanes& result = results_[replicate ? 0 : picked];
+        for (unsigned i = 0; i < lanes_ && instruction.saturate; ++i)
+            result.words[i] = as_float(result.words[i]) > 0 ? std::min(result.words[i], as_bits(1)) : 0;
+        if (to.index.indirect()) {
+            for_each_bit(active_, [&](unsigned lane) {
+                if (Lanes* value = indexed_channel(to, picked, lane))
+                    copy_lane(result, *value, lane);
+            });
+            return;
+        }
+        Lanes& value = channel(to.file, to.index.base, picked);
+        value.undefined = (value.undefined & ~active_) | (result.undefined & active_);
+        if (active_ == all_)
+            std::copy_n(result.words.begin(), lanes_, value.words.begin());
+        else
+            for_each_bit(active_, [&](unsigned lane) { value.words[lane] = result.words[lane]; });
+    });
+}
+
+void Machine::set_result(unsigned lane, const runtime::Texel& texel) {
+    for (unsigned i = 0; i < 4; ++i)
+        results_[i].words[lane] = texel[i];
+}
+
+void Machine::require_defined(LaneMask undefined, const char* use) const {
+    if (const LaneMask lanes = undefined & active_ & ~helpers_)
+        fail(ErrorKind::Fault, "in lane %d, %s depends on a register that nothing wrote", std::countr_zero(lanes), use);
+}
+
+} // namespace tepui::tgsi

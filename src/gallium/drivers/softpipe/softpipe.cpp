@@ -1,0 +1,14 @@
+// Any consumer of full TGSI. The only limits are those of TGSI's own encoding.
+#include "gallium/auxiliary/tgsi/text.h"
+#include "gallium/drivers/drivers.h"
+
+namespace tepui::gallium {
+
+const tgsi::Driver& softpipe_driver() {
+    constexpr uint32_t registers = tgsi::max_register_index + 1;
+    static const tgsi::Limits limits{"softpipe", {.temporaries = registers, .constants = registers}};
+    static const tgsi::Driver driver{"softpipe", "any consumer of full TGSI", {limits, limits, limits, limits}};
+    return driver;
+}
+
+} // namespace tepui::gallium
