@@ -24,7 +24,7 @@ std::string shader_db_lines(const Backend& backend, const std::string& path, con
     try {
         const std::vector<Module> modules = shader_test::compile_modules(shader_test::read(path));
         std::string lines;
-        for (const CompiledShader& shader : compile(backend, modules, {}, options).shaders)
+        for (const CompiledShader& shader : compile(backend, modules, {.position_as_varyings = true}, options).shaders)
             if (!shader.statistics.shader_db_line.empty())
                 lines += path + " - " + shader.statistics.shader_db_line + "\n";
         return lines;
