@@ -49,6 +49,7 @@ tools_sources = files(
   'run/run_command.cpp',
   'fuzz/check.cpp',
   'fuzz/expressions.cpp',
+  'fuzz/frame.cpp',
   'fuzz/fuzz_command.cpp',
   'fuzz/generator.cpp',
   'fuzz/outside_runner.cpp',

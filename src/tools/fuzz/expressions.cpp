@@ -63,6 +63,19 @@ constexpr std::string_view rare_uint_patterns[] = {
     "@U(packHalf2x16(vec2(#s & 1023u, #s % 99u + 1u)))",
     "@U(unpackHalf2x16(#s & 0x0fc00fc0u | 0x50005000u).y)",
 };
+// @N and @S are an unsigned and a signed type of 8, 16 or 64 bits, and @H one of 16-bit floats.
+constexpr std::string_view sized_uint_patterns[] = {
+    "@U(@N(#u) * @N(#u) + @N(#u) >> 5)",
+    "@U(@N(#u) - @N(#u) >> (#s & 7u))",
+    "@U(@N(#u) << (#s & 7u) >> 3)",
+    "@U(@S(#u) * @S(#u) >> 6)",
+    "@U(min(@S(#u), -@S(#u)))",
+    "@U(max(@N(#u) * @N(#u), ~@N(#u)))",
+    "@U(@N(#u) * @N(#u) / @N(#u | 1u))",
+    "@U(@N(#u) % @N(#k | 1u))",
+    "@U(@I(@H(#u & 31u) * @H(#u & 31u) - @H(#u & 511u)))",
+    "@U(max(floor(@H(#u & 1023u) * 0.25hf), @H(#u & 127u)))",
+};
 constexpr std::string_view float_patterns[] = {
     "(#h + #h)",
     "(#h - #h)",
@@ -96,10 +109,21 @@ constexpr uint8_t condition_sort = 5;
 
 } // namespace
 
-std::string type_name(Kind kind, unsigned width) {
+std::string type_name(Kind kind, unsigned width, unsigned bits) {
+    if (bits != 32)
+        return width == 1 ? format(kind == Kind::Uint ? "uint%u_t" : "float%u_t", bits)
+                          : format("%c%uvec%u", kind == Kind::Uint ? 'u' : 'f', bits, width);
     constexpr const char* scalars[] = {"uint", "float", "bool"};
     constexpr const char* vectors[] = {"uvec", "vec", "bvec"};
     return width == 1 ? scalars[unsigned(kind)] : vectors[unsigned(kind)] + std::to_string(width);
+}
+
+std::string Variable::type() const {
+    return type_name(kind, width, bits);
+}
+
+std::string Variable::widened(const std::string& text, unsigned components) const {
+    return bits == 32 ? text : type_name(kind, components) + "(" + text + (bits == 64 ? " >> 16)" : ")");
 }
 
 std::string Expressions::swizzle(unsigned from_width, unsigned width, bool distinct) {
@@ -130,7 +154,7 @@ std::optional<Node> Expressions::read(Kind kind, unsigned width, unsigned depth)
         if (variable.kind != kind || only_uniform)
             continue;
         Node node = element(variable, depth);
-        node.text += swizzle(variable.width, width);
+        node.text = variable.widened(node.text + swizzle(variable.width, width), width);
         return node;
     }
     return std::nullopt;
@@ -150,6 +174,7 @@ Node Expressions::uint_leaf(unsigned width) {
 }
 
 Node Expressions::from_pattern(std::string_view pattern, unsigned width, unsigned depth, uint32_t bound) {
+    const unsigned bits = sized_types ? random_.among({8U, 16U, 64U}) : 32;
     Node node;
     for (size_t i = 0; i < pattern.size(); ++i) {
         if (pattern[i] != '@' && pattern[i] != '#') {
@@ -162,6 +187,10 @@ Node Expressions::from_pattern(std::string_view pattern, unsigned width, unsigne
             node.text += width == 1 ? "int" : "ivec" + std::to_string(width);
         else if (code == 'U' || code == 'F' || code == 'B')
             node.text += type_name(Kind(std::string_view("UFB").find(code)), width);
+        else if (code == 'N' || code == 'H')
+            node.text += code == 'N' ? type_name(Kind::Uint, width, bits) : type_name(Kind::Float, width, 16);
+        else if (code == 'S')
+            node.text += width == 1 ? format("int%u_t", bits) : format("i%uvec%u", bits, width);
         else if (code == 'k')
             node.text += format("%uu", 1 + random_.among({random_.below(32), random_.below(1000),
                                                           (1U << random_.below(30)) - 1, random_.word() >> 2}));
@@ -197,6 +226,8 @@ Node Expressions::uint_operation(unsigned width, unsigned depth) {
         const unsigned from = random_.between(2, 4);
         return {"($)" + swizzle(from, width), {uints(from, depth - 1)}};
     }
+    if (choice >= 85 && sized_types)
+        return from_pattern(sized_uint_patterns[random_.below(std::size(sized_uint_patterns))], width, depth, 0);
     return from_pattern(choice < 33 ? rare_uint_patterns[random_.below(std::size(rare_uint_patterns))]
                                     : uint_patterns[random_.below(std::size(uint_patterns))],
                         width, depth, exact_float_bound);
@@ -249,6 +280,14 @@ Node Expressions::condition(unsigned depth) {
     node->simplest = random_.percent(50) ? "true" : "false";
     node->sort = condition_sort;
     return *node;
+}
+
+Node Expressions::value_for(const Variable& variable, unsigned width, unsigned depth) {
+    Node value = of_kind(variable.kind, width, depth);
+    if (variable.bits == 32)
+        return value;
+    return {type_name(variable.kind, width, variable.bits) + (variable.bits == 64 ? "($) * 0x9e3779b97ul" : "($)"),
+            {value}};
 }
 
 Node Expressions::of_kind(Kind kind, unsigned width, unsigned depth) {

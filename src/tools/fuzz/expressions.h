@@ -35,18 +35,24 @@ struct Variable {
     Kind kind = Kind::Uint;
     unsigned width = 1;
     unsigned length = 0; // 0 if it is no array
+    unsigned bits = 32;
+
+    std::string type() const;
+    // `text`, which reads `components` of it, as a 32-bit value.
+    std::string widened(const std::string& text, unsigned components) const;
 };
 
 // No float variable's magnitude is greater.
 inline constexpr uint32_t float_variable_bound = 255;
 
-std::string type_name(Kind kind, unsigned width);
+std::string type_name(Kind kind, unsigned width, unsigned bits = 32);
 
 class Expressions {
 public:
     explicit Expressions(Random& random) : random_(random) {}
 
-    Node of_kind(Kind kind, unsigned width, unsigned depth);
+    // A value that `width` components of the variable may be given.
+    Node value_for(const Variable& variable, unsigned width, unsigned depth);
     Node uints(unsigned width, unsigned depth);
     // Its magnitude is at most `bound`.
     Node floats(unsigned width, unsigned depth, uint32_t bound);
@@ -57,9 +63,11 @@ public:
 
     std::vector<Variable> variables; // that may be read
     std::vector<std::string> lookups; // uvec4 expressions, in which each $ is any uint
+    bool sized_types = false; // use arithmetic of 8, 16 and 64 bits
     bool only_uniform = false; // read no variable that can differ between invocations
 
 private:
+    Node of_kind(Kind kind, unsigned width, unsigned depth);
     std::optional<Node> read(Kind kind, unsigned width, unsigned depth);
     Node uint_leaf(unsigned width);
     Node uint_operation(unsigned width, unsigned depth);

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "tools/fuzz/expressions.h"
+#include "tools/fuzz/frame.h"
 #include "util/text.h"
 
 namespace tepui::fuzz {
@@ -13,28 +13,21 @@ namespace tepui::fuzz {
 namespace {
 
 constexpr uint8_t statement_sort = 6;
-constexpr unsigned window_side = 8;
-constexpr unsigned counter_count = 4;
 
-constexpr const char* common_declarations =
-    "layout(binding = 0) uniform isampler2D numbers;\n"
-    "layout(binding = 1) uniform sampler2D levels;\n"
-    "layout(binding = 2) uniform sampler2D quarters;\n"
-    "const uvec4 constants[3] = uvec4[](uvec4(7, 1, 90, 4000), uvec4(-5), uvec4(2, 3, 5, 8));\n"
-    "uint id;\n";
-constexpr const char* memory_lookups[] = {"table[$ & 7u]", "table[$ % 3u + 2u]", "constants[$ % 3u]"};
-constexpr const char* texture_lookups[] = {
-    "uvec4(texelFetch(numbers, ivec2($ & 15u, $ & 15u), 0).xxwx)",
-    "uvec4(textureLod(numbers, (vec2($ & 15u, $ & 15u) + 0.5) / 16.0, 0.0).xyxx)",
-    "uvec4(textureGather(numbers, vec2($ % 15u + 1u, $ % 15u + 1u) / 16.0))",
-    "uvec4(textureLod(levels, vec2(0.5), float($ & 3u)) * 9.0 + 0.5)",
-    "uvec4(textureLodOffset(quarters, vec2($ & 7u, $ & 7u) / 8.0 + 0.0625, 0.0, ivec2(1, -2)) * 5.0 + 0.5)",
+// Of a uint `operand`, and of any uint $. No result depends on the size of a subgroup, which is at least 16.
+constexpr const char* subgroup_expressions[] = {
+    "subgroupShuffleXor(operand, $ & 15u)",
+    "subgroupShuffle(operand, gl_SubgroupInvocationID & ~15u | $ & 15u)",
+    "subgroupQuadSwapDiagonal(operand) + subgroupQuadBroadcast($, 2u)",
 };
-constexpr const char* copy_to_colour = "[fragment shader]\n"
-                                       "layout(location = 0) flat in uvec4 result;\n"
-                                       "layout(location = 0) out ivec4 colour;\n"
-                                       "void main() { colour = ivec4(result); }\n";
-constexpr const char* pixel_position = "gl_Position = vec4((vec2(id & 7u, id >> 3) + 0.5) / 4.0 - 1.0, 0.0, 1.0);\n";
+// These also hold where only some lanes are active.
+constexpr const char* divergent_subgroup_expressions[] = {
+    "subgroupClusteredAdd(operand, 16u) + $",
+    "subgroupClusteredMax(operand, 4u) ^ subgroupClusteredXor($, 8u)",
+    "subgroupInclusiveAdd(operand) - subgroupExclusiveAdd(operand) + $",
+    "(subgroupBallot(operand > $)[gl_SubgroupInvocationID / 32u] >> (gl_SubgroupInvocationID & 16u) & 0xffffu)",
+    "uint(subgroupAll(subgroupMin(operand) <= operand)) + subgroupBroadcastFirst(table[1].x) + $",
+};
 
 Node sequence(std::vector<Node> nodes) {
     return {std::string(nodes.size(), '$'), std::move(nodes)};
@@ -49,80 +42,16 @@ Node removable(Node node) {
 class Generator {
 public:
     Generator(uint64_t seed, Stage stage)
-        : random_(seed), expressions_(random_), stage_(stage), depth_(random_.between(1, 4)),
-          control_percent_(random_.among({0U, 10U, 25U, 40U})), local_size_(random_.among({7U, 16U, 48U, 64U, 96U})),
-          derivatives_(stage == Stage::Fragment && random_.percent(50)), table_in_block_(random_.percent(50)) {}
+        : random_(seed), expressions_(random_), frame_(random_, stage), depth_(random_.between(1, 4)),
+          control_percent_(random_.among({0U, 10U, 25U, 40U})) {}
 
     Program generate() {
-        if (random_.percent(70))
-            expressions_.lookups.assign(std::begin(memory_lookups), std::end(memory_lookups));
-        if (random_.percent(50))
-            expressions_.lookups.insert(expressions_.lookups.end(), std::begin(texture_lookups),
-                                        std::end(texture_lookups));
-        if (stage_ == Stage::Compute && random_.percent(50))
-            expressions_.lookups.insert(expressions_.lookups.end(), {"results[id]", "inputs[$ & 7u]"});
-        const Node body = shader_body();
-        return {
-            {"[require]\nGL CORE >= 4.5\nGLSL >= 4.50\nSIZE 8 8\n" + stage_frame() + "[test]\n" + commands(), {body}},
-            stage_ == Stage::Compute ? 4 * (1 + 2 * local_size_) : 0};
+        expressions_.lookups = frame_.lookups(random_);
+        expressions_.sized_types = frame_.sized_types;
+        return {{frame_.text(random_), {shader_body()}}, frame_.buffer_words(), frame_.stage != Stage::Compute};
     }
 
 private:
-    // The shader sections, with a $ for the functions that end in `uvec4 work()`.
-    std::string stage_frame() const {
-        const std::string table =
-            table_in_block_ ? "layout(std140) uniform Block { uvec4 table[8]; };\n" : "uniform uvec4 table[8];\n";
-        const std::string work = table + common_declarations + "$";
-        const std::string flat_result = "layout(location = 0) flat out uvec4 result;\n";
-        switch (stage_) {
-        case Stage::Compute:
-            return format("[compute shader]\nlayout(local_size_x = %u) in;\nshared uint exchange[%u];\n"
-                          "layout(std430, binding = 0) buffer Results { uint counters[%u]; uvec4 results[]; };\n"
-                          "layout(std430, binding = 1) readonly buffer Inputs { uvec4 inputs[]; };\n",
-                          local_size_, local_size_, counter_count) +
-                   work + "void main() {\nid = gl_GlobalInvocationID.x;\nresults[id] = work();\n}\n";
-        case Stage::Vertex:
-            return "[vertex shader]\n" + flat_result + work +
-                   "void main() {\nid = uint(gl_VertexID);\nresult = work();\n" + pixel_position + "}\n" +
-                   copy_to_colour;
-        case Stage::Geometry:
-            return "[vertex shader]\nlayout(location = 0) out uint vertex;\n"
-                   "void main() { vertex = uint(gl_VertexID); gl_Position = vec4(0.0); }\n"
-                   "[geometry shader]\nlayout(points) in;\nlayout(points, max_vertices = 2) out;\n"
-                   "layout(location = 0) in uint vertex[];\n" +
-                   flat_result + work +
-                   "void main() {\nfor (uint part = 0u; part < 2u; ++part) {\n"
-                   "id = 2u * (part == 0u ? vertex[0] : uint(gl_PrimitiveIDIn)) + part;\nuvec4 hash = work();\n"
-                   "if (hash.x % 8u == 0u)\ncontinue;\nresult = hash;\n" +
-                   pixel_position + "EmitVertex();\n}\n}\n" + copy_to_colour;
-        case Stage::Fragment: break;
-        }
-        return "[vertex shader]\nlayout(location = 0) in vec4 piglit_vertex;\nlayout(location = 0) out vec2 pixel;\n"
-               "void main() { gl_Position = piglit_vertex; pixel = piglit_vertex.xy * 4.0 + 4.0; }\n"
-               "[fragment shader]\nlayout(location = 0) in vec2 pixel;\nlayout(location = 0) out ivec4 colour;\n" +
-               work + "void main() {\nid = uint(gl_FragCoord.x) + 8u * uint(pixel.y);\ncolour = ivec4(work());\n}\n";
-    }
-
-    std::string commands() {
-        std::string text =
-            "texture integer 0 (16, 16) (16, 123456789) GL_R32I\ntexture miptree 1\ntexture rgbw 2 (8, 8)\n";
-        const auto words = [&] {
-            const uint32_t a = random_.word(), b = random_.word(), c = random_.below(9), d = random_.word();
-            return format("%u %u %u %u\n", a, b, c, d);
-        };
-        for (unsigned i = 0; i < 8; ++i)
-            text += format("uniform uvec4 table[%u] ", i) + words();
-        if (stage_ != Stage::Compute)
-            return text + format("texture storage 3 2D GL_RGBA32I (1 %u %u)\nfb tex 2d 3\n", window_side, window_side) +
-                   (stage_ == Stage::Fragment
-                        ? "draw rect -1 -1 2 2\n"
-                        : format("draw arrays GL_POINTS 0 %u\n", stage_ == Stage::Vertex ? 64 : 32));
-        text += format("ssbo 0 %u\nssbo 1 128\n", 16 * (1 + 2 * local_size_));
-        for (unsigned i = 0; i < 32; ++i)
-            text += format("ssbo 1 subdata int %u %d\n", 4 * i, int32_t(random_.word()));
-        return text + "compute 2 1 1\n";
-    }
-
     Node shader_body() {
         // An OpenGL driver drops the elements of a uniform that nothing reads, and piglit then fails to set them.
         std::vector<Node> declarations, start, hash{removable({"hash ^= table[id & 7u];\n"})};
@@ -134,6 +63,8 @@ private:
             Variable variable{format("v%u", i), random_.among({Kind::Uint, Kind::Uint, Kind::Uint, Kind::Float,
                                                                Kind::Float, Kind::Bool})};
             variable.width = variable.kind == Kind::Bool ? 1 : random_.between(1, 4);
+            if (variable.kind != Kind::Bool && frame_.sized_types && random_.percent(40))
+                variable.bits = variable.kind == Kind::Float ? 16 : random_.among({8U, 16U, 64U});
             if (i < 24 && random_.percent(array_percent))
                 variable.length = random_.among({2U, 3U, 4U, 5U, 8U, 13U});
             declare(variable, declarations, start, hash);
@@ -158,7 +89,7 @@ private:
     // Each variable starts at zero, so that the program stays defined without its first assignment.
     void declare(const Variable& variable, std::vector<Node>& declarations, std::vector<Node>& start,
                  std::vector<Node>& hash) {
-        const std::string type = type_name(variable.kind, variable.width), zero = type + "(0)";
+        const std::string type = variable.type(), zero = type + "(0)";
         const char* name = variable.name.c_str();
         const std::string zeros = "{" + join(std::vector(variable.length, zero), ", ") + "}";
         declarations.push_back(removable(
@@ -167,16 +98,17 @@ private:
         for (unsigned i = 0; i < std::max(variable.length, 1U); ++i) {
             const std::string element = variable.length == 0 ? variable.name : format("%s[%u]", name, i);
             const std::string uint_type = type_name(Kind::Uint, variable.width);
-            if (variable.kind == Kind::Uint && random_.percent(70))
+            if (variable.kind == Kind::Uint && variable.bits == 32 && random_.percent(70))
                 start.push_back(removable({element + format(" = (id + %uu) * 2654435761u + $;\n", random_.below(99)),
                                            {expressions_.uints(variable.width, 1)}}));
             else
                 start.push_back(
-                    removable({element + " = $;\n", {expressions_.of_kind(variable.kind, variable.width, 2)}}));
+                    removable({element + " = $;\n", {expressions_.value_for(variable, variable.width, 2)}}));
             const std::string lanes = expressions_.swizzle(4, variable.width, true);
-            hash.push_back(removable(
-                {format("hash%s = hash%s * 33u + %s(%s%s);\n", lanes.c_str(), lanes.c_str(), uint_type.c_str(),
-                        element.c_str(), variable.kind == Kind::Float ? " + 255.0" : "")}));
+            const std::string value = variable.widened(element, variable.width);
+            hash.push_back(
+                removable({format("hash%s = hash%s * 33u + %s(%s%s);\n", lanes.c_str(), lanes.c_str(),
+                                  uint_type.c_str(), value.c_str(), variable.kind == Kind::Float ? " + 255.0" : "")}));
         }
     }
 
@@ -214,13 +146,13 @@ private:
             return jump(random_.percent(50) ? "break" : "continue");
         if (choice >= 20 && choice < 28 && in_function_)
             return jump("return");
-        if (choice == 28 && stage_ == Stage::Fragment && !derivatives_)
-            return {"if ($ % 16u == id % 16u)\ndiscard;\n", {expressions_.uints(1, 1)}};
+        if (choice >= 28 && choice < 30 && frame_.stage == Stage::Fragment && !frame_.derivatives)
+            return {"if ($ % 16u == id % 16u) discard;\n", {expressions_.uints(1, 1)}};
         if (choice >= 30 && choice < 36 && function_count_ > 0 && loop_depth_ < 2 && calls_left_ > 0) {
             --calls_left_;
             return {format("f%u();\n", random_.below(function_count_))};
         }
-        if (choice >= 36 && choice < 42 && stage_ == Stage::Compute)
+        if (choice >= 36 && choice < 42 && frame_.side_effects)
             return side_effect();
         if (choice >= 42 && choice < 50)
             return rotation();
@@ -235,20 +167,19 @@ private:
         const Variable variable = writable_[random_.below(writable_.size())];
         const unsigned width = random_.percent(50) ? variable.width : random_.between(1, variable.width);
         const char* operation = variable.kind == Kind::Uint ? random_.among({"=", "+=", "^=", "+="}) : "=";
-        return {"$" + expressions_.swizzle(variable.width, width, true) + " " + operation + " $;\n",
-                {expressions_.element(variable, 2),
-                 expressions_.of_kind(variable.kind, width, random_.between(0, depth_))}};
+        return {
+            "$" + expressions_.swizzle(variable.width, width, true) + " " + operation + " $;\n",
+            {expressions_.element(variable, 2), expressions_.value_for(variable, width, random_.between(0, depth_))}};
     }
 
     // In a loop, this makes a cycle of copies on the back edge.
     Node rotation() {
         const Variable first = writable_[random_.below(writable_.size())];
         std::string last = first.length == 0 ? first.name : first.name + "[0]";
-        std::string text = "{\n" + type_name(first.kind, first.width) + " held = " + last + ";\n";
+        std::string text = "{\n" + first.type() + " held = " + last + ";\n";
         unsigned left = random_.between(1, 4);
         for (const Variable& other : writable_)
-            if (left > 0 && other.kind == first.kind && other.width == first.width && other.length == 0 &&
-                other.name != last) {
+            if (left > 0 && other.type() == first.type() && other.length == 0 && other.name != last) {
                 text += last + " = " + other.name + expressions_.swizzle(other.width, other.width, true) + ";\n";
                 last = other.name;
                 --left;
@@ -258,6 +189,11 @@ private:
 
     Node side_effect() {
         constexpr const char* atomics[counter_count] = {"Add", "Max", "Xor", "Or"};
+        if (random_.percent(25))
+            return {random_.percent(50)
+                        ? "imageStore(cells, ivec2(id & 15u, id >> 4), ivec4($));\n"
+                        : "results[id].x += uint(imageAtomicAdd(cells, ivec2(id & 15u, id >> 4), int($)));\n",
+                    {expressions_.uints(1, 2)}};
         const uint32_t choice = random_.below(counter_count + 2);
         if (choice >= counter_count)
             return {"results[id]" + expressions_.swizzle(4, choice - 2, true) + " = $;\n",
@@ -279,7 +215,7 @@ private:
         expressions_.variables.pop_back();
         switch (random_.below(4)) {
         case 0: return {format("{\nuint %s = 0u;\ndo {\n$} while (++%s < $);\n}\n", c, c), {body, bound}};
-        case 1: return {format("for (uint %s = 0u;;) {\nif (%s++ >= $)\nbreak;\n$}\n", c, c), {bound, body}};
+        case 1: return {format("for (uint %s = 0u;;) {\nif (%s++ >= $) break;\n$}\n", c, c), {bound, body}};
         default: return {format("for (uint %s = 0u; %s < $; ++%s) {\n$}\n", c, c, c), {bound, body}};
         }
     }
@@ -296,17 +232,31 @@ private:
         return node;
     }
 
+    Node subgroup_statement(const Node& target) {
+        const bool divergent = random_.percent(50);
+        const char* expression =
+            divergent || random_.percent(50)
+                ? divergent_subgroup_expressions[random_.below(std::size(divergent_subgroup_expressions))]
+                : subgroup_expressions[random_.below(std::size(subgroup_expressions))];
+        return {format("if ($) {\nuint operand = $;\n$ += %s;\n}\n", expression),
+                {divergent ? expressions_.condition(1) : Node{"true"}, expressions_.uints(1, 2), target,
+                 expressions_.uints(1, 0)}};
+    }
+
     // One that all invocations must reach together.
     Node convergent_statement() {
         const Variable variable = writable_[random_.below(writable_.size())];
         const std::string type = type_name(variable.kind, variable.width);
-        if (variable.kind != Kind::Uint || (stage_ != Stage::Compute && !derivatives_))
+        if (variable.kind != Kind::Uint || variable.bits != 32 ||
+            (frame_.stage != Stage::Compute && !frame_.derivatives))
             return statement(0);
         --statements_left_;
         const Node target = expressions_.element(variable, 1);
-        if (stage_ == Stage::Compute)
+        if (frame_.subgroups)
+            return subgroup_statement(target);
+        if (frame_.stage == Stage::Compute)
             return {format("exchange[gl_LocalInvocationIndex] = $;\nbarrier();\n$ += exchange[$ %% %uu];\nbarrier();\n",
-                           local_size_),
+                           frame_.local_size),
                     {expressions_.uints(1, 2), target, expressions_.uints(1, 1)}};
         if (random_.percent(30))
             return {"$ += uint(texture(quarters, vec2($ & 7u, $ & 7u) / 8.0 + 0.0625).g * 7.0 + 0.5);\n",
@@ -320,12 +270,9 @@ private:
 
     Random random_;
     Expressions expressions_;
-    Stage stage_;
+    Frame frame_;
     unsigned depth_;
     unsigned control_percent_;
-    unsigned local_size_;
-    bool derivatives_; // which exclude discards
-    bool table_in_block_; // not both: piglit cannot set a loose array's elements in a program that has a block
 
     std::vector<Variable> writable_;
     int statements_left_ = 0;
@@ -344,7 +291,7 @@ std::string Program::text(const Node& shrunk_tree, std::span<const uint32_t> exp
     for (uint32_t i = 0; i < buffer_words; ++i)
         append_format(out, "probe ssbo uint 0 %u == %u\n", 4 * i, word(i));
     const double step = 1.0 / window_side;
-    for (unsigned y = 0, i = 0; y < window_side && buffer_words == 0; ++y)
+    for (unsigned y = 0, i = buffer_words; y < window_side && draws; ++y)
         for (unsigned x = 0; x < window_side; ++x, i += 4)
             append_format(out, "relative probe rect rgba int (%g, %g, %g, %g) (%d, %d, %d, %d)\n", x * step, y * step,
                           step, step, int32_t(word(i)), int32_t(word(i + 1)), int32_t(word(i + 2)),

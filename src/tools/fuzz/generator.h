@@ -10,7 +10,8 @@ namespace tepui::fuzz {
 
 struct Program {
     Node tree; // all but the probes
-    uint32_t buffer_words = 0; // that the probes read; 0 if they read pixels
+    uint32_t buffer_words = 0; // that the first probes read
+    bool draws = false; // the other probes read the pixels
 
     // With no `expected` words, the probes expect zeros.
     std::string text(const Node& shrunk_tree, std::span<const uint32_t> expected = {}) const;
