@@ -108,7 +108,7 @@ void Reader::go_to(uint32_t target) {
         construct.continued |= block.role == Block::Role::Continue;
         if (block.role == Block::Role::Case) {
             require(block.fall_variable != none, unstructured);
-            b.store_var(block.fall_variable, b.u32(0), b.boolean(true));
+            b.store_element(block.fall_variable, 0, b.boolean(true));
         }
         if (block.role != Block::Role::Merge || !is_loop(construct))
             return exit_construct(block.construct);
@@ -151,7 +151,7 @@ void Reader::begin_loop(uint32_t header) {
     seek(blocks_[header].merge);
     const uint32_t merge = block_at(1), continue_target = block_at(2);
     require(merge != header && merge != continue_target, unstructured);
-    b.begin_loop({}, hint_of(word(3)));
+    b.begin_loop(hint_of(word(3)));
     const bool has_body = continue_target != header;
     Construct& loop = open_construct(has_body ? Construct::Kind::LoopBody : Construct::Kind::LoopContinue, merge);
     if (!has_body)

@@ -100,7 +100,8 @@ Value Reader::load_part(const Pointer& pointer) {
     const unsigned components = pointer.component ? pointer.vector_size : type.components;
     const unsigned stored_bits = type.bit_size == 1 ? 32 : type.bit_size;
     if (pointer.space == Space::Private) {
-        value = b.load_var(pointer.slot, index_value(pointer.element));
+        value = pointer.element.dynamic ? b.load_var(pointer.slot, index_value(pointer.element))
+                                        : b.load_element(pointer.slot, pointer.element.constant);
     } else if (pointer.space == Space::Input) {
         value = load_input(pointer);
     } else if (pointer.component_stride == 0) {
@@ -125,9 +126,11 @@ void Reader::store_part(const Pointer& pointer, Value value) {
         return;
     }
     if (pointer.space == Space::Private) {
-        const Value index = index_value(pointer.element);
         if (pointer.slot - first_output_variable_ < stored_.size())
             stored_[pointer.slot - first_output_variable_] = 1;
+        if (!pointer.component && !pointer.element.dynamic)
+            return b.store_element(pointer.slot, pointer.element.constant, value);
+        const Value index = index_value(pointer.element);
         if (!pointer.component)
             b.store_var(pointer.slot, index, value);
         else if (const std::optional<uint64_t> component = shader_.constant(pointer.component))

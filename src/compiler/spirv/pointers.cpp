@@ -43,7 +43,9 @@ void Reader::add_offset(Pointer& pointer, uint32_t stride, uint32_t index, Value
     }
     const unsigned bits = pointer.space == Space::Global ? 64 : 32;
     dynamic = dynamic ? dynamic : b.u32(index);
-    const Value bytes = b.imul(b.bit_size(dynamic) == bits ? dynamic : b.i2i(dynamic, bits), b.constant(stride, bits));
+    dynamic = b.bit_size(dynamic) == bits ? dynamic : b.i2i(dynamic, bits);
+    const Value bytes = std::has_single_bit(stride) ? b.ishl(dynamic, b.u32(std::countr_zero(stride)))
+                                                    : b.imul(dynamic, b.constant(stride, bits));
     pointer.dynamic_offset = pointer.dynamic_offset ? b.iadd(pointer.dynamic_offset, bytes) : bytes;
 }
 
@@ -69,7 +71,7 @@ void Reader::step_into(Pointer& pointer, uint32_t index, Value dynamic) {
         element.constant = element.constant * type.length + std::min(index, type.length - 1);
         element.scale *= type.length;
         if (dynamic && (pointer.space != Space::Uniform || type.has_handles)) {
-            const Value inner = b.u2u(dynamic, 32);
+            const Value inner = to_32_bits(dynamic, BaseType::Uint);
             element.range = element.dynamic ? element.range * element.scale : type.length;
             element.dynamic = element.dynamic ? b.iadd(b.imul(element.dynamic, b.u32(element.scale)), inner) : inner;
             element.scale = 1;
@@ -147,7 +149,8 @@ void Reader::read_access_chain(bool has_element) {
 Value Reader::index_value(const Index& index) {
     if (!index.dynamic)
         return b.u32(index.constant);
-    return b.iadd(b.imul(index.dynamic, b.u32(index.scale)), b.u32(index.constant));
+    const Value scaled = index.scale == 1 ? index.dynamic : b.imul(index.dynamic, b.u32(index.scale));
+    return index.constant == 0 ? scaled : b.iadd(scaled, b.u32(index.constant));
 }
 
 Value Reader::offset_value(const Pointer& pointer, uint32_t extra) {

@@ -48,6 +48,8 @@ void Reader::run() {
     if (entry_.stage != Stage::Geometry)
         store_outputs();
 
+    b.finish();
+
     // Another stage may use a uniform that only this one initialises.
     for (const uint32_t id : initialized_uniforms_)
         if (ids_[id].kind == IdKind::Resource)

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "compiler/spirv/binary.h"
+#include "compiler/spirv/forwarding_builder.h"
 #include "compiler/spirv/spirv.h"
 #include "compiler/spirv/tables.h"
 
@@ -306,7 +307,7 @@ private:
 
     nir::Shader& shader_;
     Interface& interface_;
-    nir::Builder b;
+    ForwardingBuilder b;
     const VariantKey& key_;
     const Layout loose_layout_;
     EntryPoint entry_;

@@ -85,8 +85,8 @@ void Reader::order_cases(Construct& construct) {
             continue;
         construct.falls_through = true;
         blocks_[entry.block].falls_into = target;
-        blocks_[target].fall_variable = shader_.add_variable({0, 1, 1, 1});
-        b.store_var(blocks_[target].fall_variable, b.u32(0), b.boolean(false));
+        blocks_[target].fall_variable = b.add_variable({0, 1, 1, 1});
+        b.store_element(blocks_[target].fall_variable, 0, b.boolean(false));
     }
     for (const SwitchCase& entry : cases)
         blocks_[entry.block].rank = none;
@@ -128,7 +128,7 @@ void Reader::next_case() {
     if (block.role == Block::Role::Case && block.construct == construct.tail_of) {
         block.role = Block::Role::None;
         if (block.fall_variable != none)
-            condition = b.ior(condition, b.load_var(block.fall_variable, b.u32(0)));
+            condition = b.ior(condition, b.load_element(block.fall_variable, 0));
     }
     b.begin_if(condition);
     ++construct.open_ifs;

@@ -40,11 +40,11 @@ Pointer Reader::private_pointer(uint32_t type, uint32_t variable) const {
 Pointer Reader::add_private_variable(uint32_t type, uint32_t name) {
     Pointer pointer = private_pointer(type, uint32_t(shader_.variables.size()));
     if (types_[type].kind == TypeKind::Number) {
-        shader_.add_variable({name, types_[type].components, types_[type].bit_size, 1});
+        b.add_variable({name, types_[type].components, types_[type].bit_size, 1});
         return pointer;
     }
     require_sized(types_[type]);
-    spend(types_[type].parts / 8);
+    spend(types_[type].parts / 4);
     if (types_[type].has_handles) {
         if (types_[type].has_numbers)
             unsupported("a private struct that holds images or samplers is not supported");
@@ -56,7 +56,7 @@ Pointer Reader::add_private_variable(uint32_t type, uint32_t name) {
     walk(pointer, [&](const Pointer& part) {
         const Type& inner = types_[part.type];
         if (!inner.is_composite())
-            shader_.add_variable({name, inner.components, inner.bit_size, path_length()});
+            b.add_variable({name, inner.components, inner.bit_size, path_length()});
         skip_other_elements();
         return true;
     });

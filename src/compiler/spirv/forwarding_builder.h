@@ -1,0 +1,71 @@
+// A builder that keeps private variables' values in hand. glslang loads and stores a variable around nearly every
+// operation; here a load whose value is known adds nothing, and a store waits until control flow or a run-time index
+// needs it. Straight-line code so leaves no variables, and spares the optimiser a whole pass. Each access is O(1).
+#pragma once
+
+#include "compiler/nir/builder.h"
+
+namespace tepui::spirv {
+
+class ForwardingBuilder : public nir::Builder {
+public:
+    using Builder::Builder;
+
+    uint32_t add_variable(const nir::Variable& variable);
+    nir::Value load_element(uint32_t variable, uint32_t element);
+    void store_element(uint32_t variable, uint32_t element, nir::Value value, unsigned write_mask = 0xf);
+
+    // These hide the builder's own, which must not be called past them.
+    nir::Value load_var(uint32_t variable, nir::Value index);
+    void store_var(uint32_t variable, nir::Value index, nir::Value value, unsigned write_mask = 0xf);
+    void begin_if(nir::Value condition, nir::Hint hint = nir::Hint::None);
+    void begin_else();
+    void end_if();
+    void begin_loop(nir::Hint hint);
+    void emit_break();
+    void end_loop();
+    uint32_t begin_block();
+    void leave(uint32_t label);
+    void end_block();
+
+    // Removes the stores to variables that were never loaded.
+    void finish();
+
+private:
+    static constexpr uint32_t longest_tracked = 4096;
+
+    // Time counts the loops entered and the stores at run-time indices.
+    struct Element {
+        nir::Value value; // absent while nothing has been stored
+        uint32_t region = 0; // the one that the value is visible in
+        uint32_t time = 0;
+        bool pending = false;
+    };
+    struct Tracked {
+        uint32_t first_element = 0;
+        uint32_t valid_from = 0;
+        bool is_loaded = false;
+    };
+    struct Pending {
+        uint32_t variable, element;
+    };
+    struct Region {
+        uint32_t id = 0;
+        uint32_t loop_time = 0; // what is older may be overwritten further down the innermost loop
+    };
+
+    bool is_known(uint32_t variable, const Element& element) const;
+    void remember(Element& element, nir::Value value);
+    void flush();
+    void open_region(bool is_loop);
+    void close_region();
+
+    std::vector<Tracked> variables_;
+    std::vector<Element> elements_;
+    std::vector<Pending> pending_;
+    std::vector<Region> regions_{1};
+    std::vector<uint8_t> is_open_{1};
+    uint32_t time_ = 0;
+};
+
+} // namespace tepui::spirv
