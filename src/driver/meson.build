@@ -1,6 +1,7 @@
 driver_sources = files(
   'device.cpp',
   'executor.cpp',
+  'image_shape.cpp',
   'launch.cpp',
   'nir/executor.cpp',
   'nir/wave.cpp',

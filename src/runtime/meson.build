@@ -1,6 +1,7 @@
 runtime_sources = files(
   'counters.cpp',
   'format.cpp',
+  'format_names.cpp',
   'framebuffer.cpp',
   'memory.cpp',
   'primitive.cpp',

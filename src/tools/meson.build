@@ -46,6 +46,7 @@ tools_sources = files(
   'machine/machine.cpp',
   'machine/replay.cpp',
   'run/buffers.cpp',
+  'run/elements.cpp',
   'run/run_command.cpp',
   'fuzz/check.cpp',
   'fuzz/expressions.cpp',

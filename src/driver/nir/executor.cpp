@@ -314,6 +314,10 @@ private:
     // Each wave runs to its next barrier in turn.
     void run_workgroup(const Launch& launch, std::span<ComputeIo> ios, runtime::Region& shared) {
         const uint32_t invocations = interface(Stage::Compute)->workgroup_invocations();
+        const interpreter::PreparedShader& prepared = shaders_[unsigned(Stage::Compute)].value();
+        constexpr uint64_t max_register_bytes = uint64_t{1} << 30;
+        if (uint64_t{prepared.register_count} * sizeof(interpreter::Register) * ios.size() > max_register_bytes)
+            fail(ErrorKind::Limit, "a workgroup's values and private arrays need over 1 GiB in the interpreter");
         for (uint32_t i = 0; i < ios.size(); ++i)
             wave(Stage::Compute, i)
                 .start(launch, ios[i], std::min(invocations - i * wave_lanes, wave_lanes), 0, &shared);

@@ -311,7 +311,12 @@ private:
         for (uint32_t time = 0; time < commands_.size(); ++time) {
             if (!probes_pixels(commands_[time]))
                 continue;
-            const PixelRect rect = probed_pixels(commands_[time], file_.width, file_.height);
+            PixelRect rect;
+            try {
+                rect = probed_pixels(commands_[time], file_.width, file_.height);
+            } catch (const Error&) {
+                return; // the run ends at that probe, which reports it
+            }
             for (uint32_t row = rect.y / 2; 2 * row < rect.y + rect.height; ++row)
                 std::fill_n(&last_read_[row * columns + rect.x / 2], divide_up(rect.x + rect.width, 2) - rect.x / 2,
                             time);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "driver/image_shape.h"
+#include "runtime/format_names.h"
 #include "util/text.h"
 
 namespace tepui::shader_test {
@@ -13,7 +15,6 @@ using runtime::Numeric;
 using runtime::Swizzle;
 using runtime::Wrap;
 
-constexpr uint32_t max_texture_side = 4096;
 constexpr uint32_t max_texture_bytes = 256U << 20;
 constexpr uint32_t float_one = as_bits(1);
 constexpr runtime::Texel red_green_blue_white[] = {{float_one, 0, 0, float_one},
@@ -21,39 +22,10 @@ constexpr runtime::Texel red_green_blue_white[] = {{float_one, 0, 0, float_one},
                                                    {0, 0, float_one, float_one},
                                                    {float_one, float_one, float_one, float_one}};
 
-// Names such as GL_RGBA8, GL_R32F and GL_RG16UI.
-runtime::Format parse_internal_format(std::string_view name) {
-    constexpr Choice<runtime::Format> irregular[] = {{"gl_rgba", {}},
-                                                     {"gl_rgb", {Layout::RGB8}},
-                                                     {"gl_rgb10_a2", {Layout::RGB10A2}},
-                                                     {"gl_rgb10_a2ui", {Layout::RGB10A2, Numeric::Uint}},
-                                                     {"gl_r11f_g11f_b10f", {Layout::RG11B10, Numeric::Float}},
-                                                     {"gl_srgb8_alpha8", {Layout::RGBA8, Numeric::Srgb}}};
-    constexpr Choice<Layout> layouts[] = {
-        {"r8", Layout::R8},   {"rg8", Layout::RG8},   {"rgb8", Layout::RGB8},   {"rgba8", Layout::RGBA8},
-        {"r16", Layout::R16}, {"rg16", Layout::RG16}, {"rgb16", Layout::RGB16}, {"rgba16", Layout::RGBA16},
-        {"r32", Layout::R32}, {"rg32", Layout::RG32}, {"rgb32", Layout::RGB32}, {"rgba32", Layout::RGBA32}};
-    constexpr Choice<Numeric> suffixes[] = {{"", Numeric::Unorm},
-                                            {"_snorm", Numeric::Snorm},
-                                            {"f", Numeric::Float},
-                                            {"i", Numeric::Sint},
-                                            {"ui", Numeric::Uint}};
-    const std::string lower = to_lower(name);
-    for (const auto& entry : irregular)
-        if (lower == entry.name)
-            return entry.value;
-    for (const auto& layout : layouts)
-        for (const auto& suffix : suffixes)
-            if (lower == std::string("gl_").append(layout.name).append(suffix.name) &&
-                (suffix.value != Numeric::Float || !layout.name.ends_with('8')))
-                return {layout.value, suffix.value};
-    fail(ErrorKind::InvalidInput, "unknown texture format '%s'", std::string(name).c_str());
-}
-
-runtime::Dimension dimension_of(ImageDim dim) {
-    using runtime::Dimension;
-    return std::array{
-        Dimension::D1, Dimension::D2, Dimension::D3, Dimension::Cube, Dimension::D2, Dimension::Buffer}[unsigned(dim)];
+runtime::Format parse_internal_format(const std::string& name) {
+    if (const std::optional<runtime::Format> named = runtime::format_from_name(name))
+        return *named;
+    fail(ErrorKind::InvalidInput, "unknown texture format '%s'", name.c_str());
 }
 
 uint32_t full_chain(const std::array<uint32_t, 3>& size) {
@@ -107,18 +79,7 @@ Textures::Target Textures::parse_target(std::string_view name) {
 // `size` has the target's axes, then its layers.
 Textures::Object& Textures::create(uint32_t unit, Target target, runtime::Format format, std::array<uint32_t, 3> size,
                                    uint32_t levels) {
-    for (const uint32_t side : size)
-        if (side == 0 || side > max_texture_side)
-            fail(ErrorKind::Limit, "a texture's sizes must be from 1 to %u", max_texture_side);
-    runtime::Texture texture{.format = format, .dimension = dimension_of(target.dim), .is_array = target.arrayed};
-    const unsigned axes = target.dim == ImageDim::D1 ? 1 : target.dim == ImageDim::D3 ? 3 : 2;
-    std::copy_n(size.begin(), axes, texture.size.begin());
-    if (target.arrayed)
-        texture.layers = size[axes];
-    if (target.dim == ImageDim::Cube) {
-        texture.size[1] = texture.size[0];
-        texture.layers = align_up(texture.layers, 6);
-    }
+    runtime::Texture texture = driver::shape_texture(target.dim, target.arrayed, format, size);
     texture.levels = std::clamp(levels, 1U, full_chain(texture.size));
     if (texture.total_bytes() > max_texture_bytes)
         fail(ErrorKind::Limit, "a texture holds at most %u bytes", max_texture_bytes);
@@ -149,7 +110,7 @@ void Textures::make_quadrants(const Command& command) {
     const uint32_t level = rgbw ? 0 : std::min(command.whole(1), 13U);
     const uint32_t width = command.whole(rgbw ? 1 : 2), height = command.whole(rgbw ? 2 : 3);
     const runtime::Format format = command.words.empty() ? runtime::Format{} : parse_internal_format(command.words[0]);
-    const auto at_level_0 = [&](uint32_t side) { return std::min(side, max_texture_side + 1) << level; };
+    const auto at_level_0 = [&](uint32_t side) { return std::min(side, driver::max_image_side + 1) << level; };
     Object& object = create(command.whole(0), {}, format, {at_level_0(width), at_level_0(height), 1}, level + 1);
     if (!rgbw) {
         object.sampler.wrap.fill(Wrap::ClampToBorder);
@@ -297,7 +258,7 @@ DepthMode Textures::depth_mode(const Resource& resource, uint32_t unit) const {
 }
 
 driver::Descriptor Textures::descriptor(const Resource& resource, uint32_t unit) const {
-    driver::Descriptor result{.texture = {.dimension = dimension_of(resource.dim), .is_array = resource.arrayed}};
+    driver::Descriptor result{.texture = driver::shape_texture(resource.dim, resource.arrayed, {}, {1, 1, 1})};
     if (resource.kind == ResourceKind::StorageImage) {
         if (const auto found = images_.find(unit); found != images_.end())
             result.texture = found->second;

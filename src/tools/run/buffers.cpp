@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "driver/image_shape.h"
+#include "runtime/format_names.h"
+#include "tools/run/elements.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -10,15 +13,25 @@ namespace tepui::tools {
 
 namespace {
 
-runtime::Region& load_buffer(runtime::Memory& memory, const BufferArgument& argument) {
-    const std::string name = "buffer " + argument.slot_name();
-    constexpr std::string_view zero = "zero:";
-    if (!argument.value.starts_with(zero))
-        return memory.allocate_copy(name, read_file(argument.value));
-    const std::optional<int64_t> bytes = parse_integer(trim(std::string_view(argument.value).substr(zero.size())));
-    if (!bytes || *bytes < 0)
-        fail(ErrorKind::Usage, "--buffer: '%s' does not give a number of bytes", argument.value.c_str());
-    return memory.allocate(name, *bytes);
+runtime::Sampler parse_sampler(const std::string& text) {
+    using runtime::Wrap;
+    const std::map<std::string, Wrap> wraps = {{"repeat", Wrap::Repeat},
+                                               {"mirror", Wrap::MirroredRepeat},
+                                               {"clamp", Wrap::ClampToEdge},
+                                               {"border", Wrap::ClampToBorder}};
+    runtime::Sampler sampler;
+    for (const std::string_view part : split(text, ',')) {
+        const std::string word = to_lower(trim(part));
+        if (word == "nearest" || word == "linear")
+            sampler.min_filter = sampler.mag_filter =
+                word == "linear" ? runtime::Filter::Linear : runtime::Filter::Nearest;
+        else if (wraps.contains(word))
+            sampler.wrap.fill(wraps.at(word));
+        else
+            fail(ErrorKind::Usage, "--sampler: '%s' is not nearest, linear, repeat, mirror, clamp or border",
+                 word.c_str());
+    }
+    return sampler;
 }
 
 uint32_t parse_push_word(std::string_view text) {
@@ -63,14 +76,68 @@ std::vector<uint32_t> parse_push_words(const std::vector<std::string>& arguments
     return words;
 }
 
-ArgumentBindings::ArgumentBindings(runtime::Memory& memory, const std::vector<std::string>& buffers,
-                                   std::vector<uint32_t> push)
-    : push_(std::move(push)) {
-    for (const std::string& text : buffers) {
+std::vector<uint8_t> load_content(std::string_view text) {
+    if (const std::optional<ElementType> type = ElementType::take_prefix(text))
+        return type->parse(text);
+    constexpr std::string_view zero = "zero:";
+    if (!text.starts_with(zero))
+        return read_file(std::string(text));
+    const std::optional<int64_t> bytes = parse_integer(trim(text.substr(zero.size())));
+    if (!bytes || *bytes < 0 || uint64_t(*bytes) > runtime::Memory::max_region_bytes)
+        fail(ErrorKind::Usage, "'%s' does not give a number of bytes from 0 to %u", std::string(text).c_str(),
+             uint32_t(runtime::Memory::max_region_bytes));
+    return std::vector<uint8_t>(*bytes);
+}
+
+ArgumentBindings::ArgumentBindings(runtime::Memory& memory, const ResourceArguments& arguments)
+    : push_(parse_push_words(arguments.push)) {
+    for (const std::string& text : arguments.buffers) {
         const BufferArgument argument = BufferArgument::parse("--buffer", text);
-        if (!buffers_.emplace(argument.slot, &load_buffer(memory, argument)).second)
-            fail(ErrorKind::Usage, "--buffer: %s is given twice", argument.slot_name().c_str());
+        bind(argument, {&memory.allocate_copy("buffer " + argument.slot_name(), load_content(argument.value))});
     }
+    for (const std::string& text : arguments.images) {
+        const BufferArgument argument = BufferArgument::parse("--image", text);
+        bind(argument, load_image(memory, argument));
+    }
+    for (const std::string& text : arguments.samplers) {
+        const BufferArgument argument = BufferArgument::parse("--sampler", text);
+        samplers_[argument.slot] = parse_sampler(argument.value);
+    }
+}
+
+void ArgumentBindings::bind(const BufferArgument& argument, const Bound& bound) {
+    if (!bound_.emplace(argument.slot, bound).second)
+        fail(ErrorKind::Usage, "%s is given twice", argument.slot_name().c_str());
+}
+
+// FORMAT:SIZE, and perhaps :CONTENT.
+ArgumentBindings::Bound ArgumentBindings::load_image(runtime::Memory& memory, const BufferArgument& argument) {
+    const std::vector<std::string_view> parts = split(argument.value, ':');
+    const std::vector<std::string_view> sides = split_words(parts.size() > 1 ? parts[1] : "", "xX ");
+    const std::optional<runtime::Format> texel_format = runtime::format_from_name(parts[0]);
+    if (!texel_format || sides.empty() || sides.size() > 3)
+        fail(ErrorKind::Usage, "--image: expected a format and a size, such as rgba8:64x64, not '%s'",
+             argument.value.c_str());
+    Bound image{.image_format = texel_format};
+    uint64_t bytes = texel_format->bytes();
+    for (size_t axis = 0; axis < sides.size(); ++axis) {
+        const std::optional<int64_t> side = parse_integer(sides[axis]);
+        if (!side || *side < 1 || uint64_t(*side) > runtime::Memory::max_region_bytes / bytes)
+            fail(ErrorKind::Usage, "--image: '%s' is not the size of an image of at most 1 GiB",
+                 std::string(parts[1]).c_str());
+        image.image_size[axis] = uint32_t(*side);
+        bytes *= *side;
+    }
+    const std::string name = "image " + argument.slot_name();
+    const size_t content_start = parts[0].size() + parts[1].size() + 2;
+    image.region =
+        parts.size() == 2
+            ? &memory.allocate(name, bytes)
+            : &memory.allocate_copy(name, load_content(std::string_view(argument.value).substr(content_start)));
+    if (image.region->size() != bytes)
+        fail(ErrorKind::InvalidInput, "%s takes %u bytes, and its content has %u", name.c_str(), uint32_t(bytes),
+             uint32_t(image.region->size()));
+    return image;
 }
 
 void ArgumentBindings::fill_uniforms(const Interface& interface, std::span<uint8_t> block) {
@@ -82,26 +149,41 @@ void ArgumentBindings::fill_uniforms(const Interface& interface, std::span<uint8
 
 driver::Descriptor ArgumentBindings::descriptor(const Resource& resource, uint32_t element) {
     const BufferArgument wanted{{resource.set, resource.binding, element}};
+    driver::Descriptor result{.sampler = samplers_[wanted.slot]};
+    if (resource.kind == ResourceKind::Sampler)
+        return result;
     const std::string slot = wanted.slot_name();
-    if (resource.kind != ResourceKind::UniformBuffer && resource.kind != ResourceKind::StorageBuffer &&
-        resource.kind != ResourceKind::AtomicCounterBuffer)
-        fail(ErrorKind::Unsupported, "'%s' at %s is an image or a sampler: run binds only buffers, and test binds both",
+    const bool is_buffer = resource.kind <= ResourceKind::AtomicCounterBuffer;
+    const auto found = bound_.find(wanted.slot);
+    if (found == bound_.end() || found->second.image_format.has_value() == is_buffer)
+        fail(ErrorKind::Usage,
+             is_buffer ? "the shader uses the buffer '%s': add --buffer %s=FILE or =zero:BYTES"
+                       : "the shader uses the image '%s': add --image %s=FORMAT:SIZE[:FILE]",
              resource.name.c_str(), slot.c_str());
-    if (!buffers_.contains(wanted.slot))
-        fail(ErrorKind::Usage, "the shader uses the buffer '%s': add --buffer %s=FILE or --buffer %s=zero:BYTES",
-             resource.name.c_str(), slot.c_str(), slot.c_str());
-    const runtime::Region& region = buffer(wanted);
-    if (region.size() < resource.size)
-        fail(ErrorKind::InvalidInput, "buffer %s has %u bytes, and the shader's block '%s' has %u", slot.c_str(),
-             uint32_t(region.size()), resource.name.c_str(), resource.size);
-    return {region.address(), uint32_t(region.size())};
+    const Bound& bound = found->second;
+    result.address = bound.region->address();
+    result.size = uint32_t(bound.region->size());
+    if (!bound.image_format) {
+        if (result.size < resource.size)
+            fail(ErrorKind::InvalidInput, "buffer %s has %u bytes, and the shader's block '%s' has %u", slot.c_str(),
+                 result.size, resource.name.c_str(), resource.size);
+        return result;
+    }
+    result.texture = driver::shape_texture(resource.dim, resource.arrayed, *bound.image_format, bound.image_size);
+    result.texture.address = result.address;
+    result.sampler.unnormalized = resource.dim == ImageDim::Rect;
+    if (result.texture.total_bytes() != result.size ||
+        bound.image_format->is_integer() == (resource.texel_type == BaseType::Float))
+        fail(ErrorKind::InvalidInput, "the size or format of image %s does not suit the type of '%s'", slot.c_str(),
+             resource.name.c_str());
+    return result;
 }
 
-const runtime::Region& ArgumentBindings::buffer(const BufferArgument& argument) const {
-    const auto found = buffers_.find(argument.slot);
-    if (found == buffers_.end())
-        fail(ErrorKind::Usage, "no --buffer gives %s", argument.slot_name().c_str());
-    return *found->second;
+const runtime::Region& ArgumentBindings::content(const BufferArgument& argument) const {
+    const auto found = bound_.find(argument.slot);
+    if (found == bound_.end())
+        fail(ErrorKind::Usage, "no --buffer or --image gives %s", argument.slot_name().c_str());
+    return *found->second.region;
 }
 
 } // namespace tepui::tools

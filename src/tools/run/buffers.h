@@ -1,4 +1,4 @@
-// The buffers and push constants that `tepui run` takes from its arguments.
+// The buffers, images and push constants that `tepui run` takes from its arguments.
 #pragma once
 
 #include <map>
@@ -22,18 +22,39 @@ struct BufferArgument {
 // Integers, and floats, which have a point or an exponent, between commas.
 std::vector<uint32_t> parse_push_words(const std::vector<std::string>& arguments);
 
+// The bytes that "FILE", "zero:BYTES" or "TYPE:VALUE,..." stands for.
+std::vector<uint8_t> load_content(std::string_view text);
+
+struct ResourceArguments {
+    std::vector<std::string> buffers;
+    std::vector<std::string> images;
+    std::vector<std::string> samplers;
+    std::vector<std::string> push;
+};
+
 class ArgumentBindings final : public driver::Bindings {
 public:
-    ArgumentBindings(runtime::Memory& memory, const std::vector<std::string>& buffers, std::vector<uint32_t> push);
+    ArgumentBindings(runtime::Memory& memory, const ResourceArguments& arguments);
 
     void fill_uniforms(const Interface& interface, std::span<uint8_t> block) override;
     driver::Descriptor descriptor(const Resource& resource, uint32_t element) override;
 
-    // Throws a usage Error if no --buffer gave it.
-    const runtime::Region& buffer(const BufferArgument& argument) const;
+    // The bytes of a buffer or an image. Throws a usage Error if no argument gave it.
+    const runtime::Region& content(const BufferArgument& argument) const;
 
 private:
-    std::map<std::array<uint32_t, 3>, const runtime::Region*> buffers_;
+    using Slot = std::array<uint32_t, 3>;
+    struct Bound {
+        const runtime::Region* region = nullptr;
+        std::optional<runtime::Format> image_format;
+        std::array<uint32_t, 3> image_size{1, 1, 1};
+    };
+
+    static Bound load_image(runtime::Memory& memory, const BufferArgument& argument);
+    void bind(const BufferArgument& argument, const Bound& bound);
+
+    std::map<Slot, Bound> bound_;
+    std::map<Slot, runtime::Sampler> samplers_;
     std::vector<uint32_t> push_;
 };
 

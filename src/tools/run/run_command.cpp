@@ -8,6 +8,7 @@
 #include "tools/cli/source_arguments.h"
 #include "tools/commands.h"
 #include "tools/run/buffers.h"
+#include "tools/run/elements.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -21,9 +22,11 @@ struct RunArguments {
     CompileArguments compile;
     SourceArguments source;
     std::string workgroups = "1";
-    std::vector<std::string> buffers;
-    std::vector<std::string> push;
+    ResourceArguments resources;
     std::vector<std::string> dumps;
+    std::vector<std::string> prints;
+    std::vector<std::string> expectations;
+    double tolerance = 1e-3;
     uint64_t step_limit = runtime::default_step_limit;
     bool json = false;
 };
@@ -58,16 +61,57 @@ driver::Program load_runnable(const RunArguments& arguments) {
     return {target, modules, VariantKey{.wide_textures = true}, options};
 }
 
+// What to do with a buffer after the run. All are checked before it.
+struct BufferUse {
+    BufferArgument argument;
+    std::span<const uint8_t> bytes;
+    ElementType type;
+    std::vector<uint8_t> expected;
+};
+
+std::vector<BufferUse> find_buffers(const char* option, const std::vector<std::string>& texts,
+                                    const ArgumentBindings& bindings) {
+    std::vector<BufferUse> uses;
+    for (const std::string& text : texts) {
+        const BufferArgument argument = BufferArgument::parse(option, text);
+        uses.push_back({argument, bindings.content(argument).bytes()});
+    }
+    return uses;
+}
+
+std::vector<BufferUse> buffers_to_print(const RunArguments& arguments, const ArgumentBindings& bindings) {
+    std::vector<BufferUse> uses = find_buffers("--print", arguments.prints, bindings);
+    for (BufferUse& use : uses) {
+        const std::optional<ElementType> type = ElementType::from_name(use.argument.value);
+        if (!type || arguments.json)
+            fail(ErrorKind::Usage, "--print takes a type such as f32, f16, i8 or u32, and does not go with --json");
+        use.type = *type;
+    }
+    return uses;
+}
+
+std::vector<BufferUse> buffers_to_compare(const RunArguments& arguments, const ArgumentBindings& bindings) {
+    if (!(arguments.tolerance >= 0))
+        fail(ErrorKind::Usage, "--tolerance must not be negative");
+    std::vector<BufferUse> uses = find_buffers("--expect", arguments.expectations, bindings);
+    for (BufferUse& use : uses) {
+        std::string_view rest = use.argument.value;
+        use.type =
+            ElementType::take_prefix(rest).value_or(ElementType{BaseType::Uint, use.bytes.size() % 4 == 0 ? 4U : 1U});
+        const bool lists_values = rest.size() != use.argument.value.size() && parse_float(trim(split(rest, ',')[0]));
+        use.expected = lists_values ? use.type.parse(rest) : load_content(rest);
+    }
+    return uses;
+}
+
 int run_compute_shader(const RunArguments& arguments) {
     const std::array<uint32_t, 3> workgroups = parse_workgroups(arguments.workgroups);
     driver::Device device;
     device.counters.step_limit = arguments.step_limit;
-    ArgumentBindings bindings(device.memory, arguments.buffers, parse_push_words(arguments.push));
-    std::vector<std::pair<std::string, const runtime::Region*>> dumps;
-    for (const std::string& text : arguments.dumps) {
-        const BufferArgument dump = BufferArgument::parse("--dump", text);
-        dumps.emplace_back(dump.value, &bindings.buffer(dump));
-    }
+    ArgumentBindings bindings(device.memory, arguments.resources);
+    const std::vector<BufferUse> dumps = find_buffers("--dump", arguments.dumps, bindings);
+    const std::vector<BufferUse> prints = buffers_to_print(arguments, bindings);
+    const std::vector<BufferUse> comparisons = buffers_to_compare(arguments, bindings);
 
     std::string target;
     try {
@@ -78,12 +122,21 @@ int run_compute_shader(const RunArguments& arguments) {
         throw error.in_file(arguments.path);
     }
 
-    for (const auto& [path, region] : dumps)
-        write_file(path, region->bytes());
+    for (const BufferUse& use : dumps)
+        write_file(use.argument.value, use.bytes);
+    for (const BufferUse& use : prints) {
+        std::string line = use.argument.slot_name() + ":";
+        for (size_t i = 0; i < use.bytes.size() / use.type.bytes; ++i)
+            line += " " + use.type.print(use.bytes, i);
+        std::puts(line.c_str());
+    }
     std::printf(arguments.json ? "{\"target\": \"%s\", \"executed_instructions\": %" PRIu64
                                  ", \"estimated_cycles\": %" PRIu64 "}\n"
                                : "%s: %" PRIu64 " instructions, about %" PRIu64 " cycles\n",
                 target.c_str(), device.counters.executed_instructions, device.counters.estimated_cycles);
+    for (const BufferUse& use : comparisons)
+        if (const std::string wrong = use.type.compare(use.bytes, use.expected, arguments.tolerance); !wrong.empty())
+            fail(ErrorKind::Fault, "%s: %s", use.argument.slot_name().c_str(), wrong.c_str());
     return exit_success;
 }
 
@@ -96,11 +149,21 @@ void add_run_command(Command& program) {
     arguments->compile.declare(command);
     arguments->source.declare(command);
     command.option("--workgroups", arguments->workgroups, "How many workgroups to run (1)").value_name("X[,Y,Z]");
-    command.option("--buffer", arguments->buffers, "A buffer and its content")
-        .value_name("SET.BINDING=FILE|zero:BYTES");
-    command.option("--push", arguments->push, "The push constants: integers, and floats such as 1.0")
+    command.option("--buffer", arguments->resources.buffers, "A buffer and its content")
+        .value_name("SET.BINDING=FILE|zero:BYTES|TYPE:VALUE,...");
+    command.option("--image", arguments->resources.images, "An image, such as 0.2=rgba8:64x64:texels.bin")
+        .value_name("SET.BINDING=FORMAT:SIZE[:CONTENT]");
+    command.option("--sampler", arguments->resources.samplers, "A sampler (nearest,repeat)")
+        .value_name("SET.BINDING=FILTER,WRAP");
+    command.option("--push", arguments->resources.push, "The push constants: integers, and floats such as 1.0")
         .value_name("WORD,...");
     command.option("--dump", arguments->dumps, "Write a buffer after the run").value_name("SET.BINDING=FILE");
+    command.option("--print", arguments->prints, "Print a buffer as numbers of a type such as f32")
+        .value_name("SET.BINDING=TYPE");
+    command.option("--expect", arguments->expectations, "Fail unless a buffer ends up like this")
+        .value_name("SET.BINDING=[TYPE:]FILE|TYPE:VALUE,...");
+    command.option("--tolerance", arguments->tolerance,
+                   "How far --expect lets a float differ, times 1 + |expected| (0.001)");
     command.option("--step-limit", arguments->step_limit, "The most instructions that one thread or wave may issue");
     command.flag("--json", arguments->json, "Print the counts as JSON");
     command.action([arguments] { return run_compute_shader(*arguments); });
