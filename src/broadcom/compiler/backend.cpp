@@ -8,6 +8,7 @@
 #include "broadcom/compiler/lower.h"
 #include "broadcom/qpu/coding.h"
 #include "compiler/nir/passes.h"
+#include "compiler/nir/rewriter.h"
 #include "compiler/nir/validate.h"
 
 namespace tepui::v3d {
@@ -62,6 +63,14 @@ bool is_legal_access(const nir::MemoryAccess& access) {
     return access.bit_size == 32 && access.align_offset % align + access.components * 4 <= align;
 }
 
+// The ALUs keep denormals, but applications expect an ldexp that underflows to give zero, as it does on other GPUs.
+std::optional<nir::Value> flush_ldexp(nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+    if (instr.bit_size != 32)
+        return std::nullopt;
+    const nir::Value result = b.copy(instr, sources);
+    return b.bcsel(b.ieq(b.iand(result, b.u32(0x7f800000)), b.u32(0)), b.iand(result, b.u32(0x80000000)), result);
+}
+
 // What the rendering and the binning variant share.
 void lower_stage(const Job& job, nir::Shader& shader) {
     if (shader.stage() == Stage::Compute) {
@@ -73,6 +82,7 @@ void lower_stage(const Job& job, nir::Shader& shader) {
         lower_io(shader, job.key);
     }
     lower_resources(shader);
+    nir::lower_instructions(shader, {nir::Op::fldexp}, flush_ldexp);
     nir::lower_variables_to_scratch(shader, [](const nir::Variable&) { return true; });
     nir::vectorize_memory(shader, is_legal_access);
     // Before outputs become stores to the VPM, which no load of an input may follow.

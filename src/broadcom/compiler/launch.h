@@ -29,7 +29,11 @@ enum class UniformKind : uint8_t {
     TextureInverseSize, // 3.3: float; 1 / width or 1 / height, for data 0 and 1
     ConstantDataAddress, // of Interface::constant_data, + data
     DefaultBlockAddress, // of the push constants or the default uniform block, + data
+    TexelFormat, // of an image that declares none: the bits of channel 0 to 3, or for data 4 its TexelEncoding
+    HalfTextureState, // 3.3: as TextureState, for a state that returns pairs of 16-bit floats
 };
+
+enum class TexelEncoding : uint8_t { Float, Unorm, Snorm, Int, Uint };
 
 struct Uniform {
     UniformKind kind = UniformKind::Constant;

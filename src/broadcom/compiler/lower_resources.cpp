@@ -3,99 +3,12 @@
 #include <algorithm>
 
 #include "broadcom/compiler/lower.h"
+#include "broadcom/compiler/lower_texels.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/rewriter.h"
-#include "util/bits.h"
 
 namespace tepui::v3d {
 namespace {
-
-enum class Encoding : uint8_t { Float, Unorm, Snorm, Int, Uint };
-
-struct TexelFormat {
-    Encoding encoding = Encoding::Float;
-    std::array<uint8_t, 4> bits{};
-};
-
-// By SPIR-V's Image Format.
-constexpr TexelFormat texel_formats[] = {
-    {},
-    {Encoding::Float, {32, 32, 32, 32}},
-    {Encoding::Float, {16, 16, 16, 16}},
-    {Encoding::Float, {32}},
-    {Encoding::Unorm, {8, 8, 8, 8}},
-    {Encoding::Snorm, {8, 8, 8, 8}},
-    {Encoding::Float, {32, 32}},
-    {Encoding::Float, {16, 16}},
-    {Encoding::Float, {11, 11, 10}},
-    {Encoding::Float, {16}},
-    {Encoding::Unorm, {16, 16, 16, 16}},
-    {Encoding::Unorm, {10, 10, 10, 2}},
-    {Encoding::Unorm, {16, 16}},
-    {Encoding::Unorm, {8, 8}},
-    {Encoding::Unorm, {16}},
-    {Encoding::Unorm, {8}},
-    {Encoding::Snorm, {16, 16, 16, 16}},
-    {Encoding::Snorm, {16, 16}},
-    {Encoding::Snorm, {8, 8}},
-    {Encoding::Snorm, {16}},
-    {Encoding::Snorm, {8}},
-    {Encoding::Int, {32, 32, 32, 32}},
-    {Encoding::Int, {16, 16, 16, 16}},
-    {Encoding::Int, {8, 8, 8, 8}},
-    {Encoding::Int, {32}},
-    {Encoding::Int, {32, 32}},
-    {Encoding::Int, {16, 16}},
-    {Encoding::Int, {8, 8}},
-    {Encoding::Int, {16}},
-    {Encoding::Int, {8}},
-    {Encoding::Uint, {32, 32, 32, 32}},
-    {Encoding::Uint, {16, 16, 16, 16}},
-    {Encoding::Uint, {8, 8, 8, 8}},
-    {Encoding::Uint, {32}},
-    {Encoding::Uint, {10, 10, 10, 2}},
-    {Encoding::Uint, {32, 32}},
-    {Encoding::Uint, {16, 16}},
-    {Encoding::Uint, {8, 8}},
-    {Encoding::Uint, {16}},
-    {Encoding::Uint, {8}},
-};
-
-nir::Value encode_channel(nir::Builder& b, nir::Value value, Encoding encoding, unsigned bits) {
-    const auto all = uint32_t(low_mask(bits));
-    const uint32_t largest = all >> 1;
-    if (bits == 32)
-        return value;
-    switch (encoding) {
-    case Encoding::Unorm: return b.f2i(b.fround_even(b.fmul(b.fsat(value), b.f32(float(all)))));
-    case Encoding::Snorm:
-        value = b.fmul(b.fmin(b.fmax(value, b.f32(-1)), b.f32(1)), b.f32(float(largest)));
-        return b.iand(b.f2i(b.fround_even(value)), b.u32(all));
-    case Encoding::Int: return b.iand(b.imin(b.imax(value, b.u32(~largest)), b.u32(largest)), b.u32(all));
-    case Encoding::Uint: return b.umin(value, b.u32(all));
-    case Encoding::Float: break;
-    }
-    // The shorter floats are a half without its sign and its last bits.
-    return bits == 16 ? b.pack_half(value, b.f32(0))
-                      : b.ushr(b.pack_half(b.fmax(value, b.f32(0)), b.f32(0)), b.u32(15 - bits));
-}
-
-nir::Value pack_texel(nir::Builder& b, const nir::Instr& store, nir::Value texel) {
-    const Resource& image = b.shader().interface.resources[store.resource()];
-    if (image.format == 0 || image.format >= std::size(texel_formats))
-        fail_at(b.shader().place(store.line), ErrorKind::Unsupported,
-                "V3D packs texels in the shader, so image '%s' must declare its format to be written",
-                image.name.c_str());
-    const TexelFormat& format = texel_formats[image.format];
-    std::array<nir::Value, 4> words{b.u32(0), b.u32(0), b.u32(0), b.u32(0)};
-    unsigned at = 0;
-    for (unsigned i = 0; i < 4 && format.bits[i] != 0; at += format.bits[i++]) {
-        const nir::Value channel = i < texel.components() ? texel.channel(i) : b.u32(0);
-        words[at / 32] =
-            b.ior(words[at / 32], b.ishl(encode_channel(b, channel, format.encoding, format.bits[i]), b.u32(at % 32)));
-    }
-    return b.vec(nir::Values(words.data(), divide_up(at, 32)));
-}
 
 // The level is absent for level 0.
 nir::Value size_of(nir::Builder& b, uint32_t row, uint16_t element, unsigned components, nir::Value level) {
@@ -175,9 +88,8 @@ std::optional<nir::Value> lower_access(nir::Builder& b, const nir::Instr& instr,
         return load_stream_word(b, {UniformKind::BufferSize, uint16_t(instr.resource()), 0, element});
     if (instr.op == nir::Op::image_size)
         return size_of(b, instr.resource(), element, instr.components, {});
-    std::array<nir::Value, 4> packed{sources[0], sources[1], sources[2], sources[3]};
-    packed[3] = pack_texel(b, instr, packed[3]);
-    return b.copy(instr, packed);
+    store_packed_texel(b, instr, sources, element);
+    return nir::Value();
 }
 
 const nir::OpSet& descriptor_ops() {

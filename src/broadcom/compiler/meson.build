@@ -7,6 +7,7 @@ libv3d_compiler = static_library('v3d_compiler', files(
   'lower_io.cpp',
   'lower_outputs.cpp',
   'lower_resources.cpp',
+  'lower_texels.cpp',
   'machine.cpp',
   'pack.cpp',
   'pack_order.cpp',

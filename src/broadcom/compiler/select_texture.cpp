@@ -136,8 +136,10 @@ void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words) {
             : instr.op == Op::tex_bias   ? ordered_word::has_bias
             : instr.op == Op::tex_lod    ? ordered_word::explicit_level
                                          : 0;
+    const UniformKind state =
+        returns_32_bit(shader_, key_, instr) ? UniformKind::TextureState : UniformKind::HalfTextureState;
     const std::array<Uniform, 2> config{
-        {{UniformKind::TextureWrapModes, row, mode, element}, {UniformKind::TextureState, row, words, element}}};
+        {{UniformKind::TextureWrapModes, row, mode, element}, {state, row, words, element}}};
     for (size_t i = 0; i < values.size(); ++i) {
         add_write(i + 1 == values.size() ? qpu::Magic::Tmul : qpu::Magic::Tmu, values[i]);
         if (i < config.size())

@@ -46,11 +46,14 @@ std::string describe(const Uniform& uniform) {
                                      "wrap modes",
                                      "inverse texture size",
                                      "constant data",
-                                     "uniform block"};
-    static_assert(std::size(names) == unsigned(UniformKind::DefaultBlockAddress) + 1);
+                                     "uniform block",
+                                     "texel format",
+                                     "16-bit texture"};
+    static_assert(std::size(names) == unsigned(UniformKind::HalfTextureState) + 1);
     const bool has_resource =
         (uniform.kind >= UniformKind::BufferAddress && uniform.kind <= UniformKind::TextureSamples) ||
-        uniform.kind == UniformKind::TextureWrapModes || uniform.kind == UniformKind::TextureInverseSize;
+        uniform.kind == UniformKind::TextureWrapModes || uniform.kind == UniformKind::TextureInverseSize ||
+        uniform.kind >= UniformKind::TexelFormat;
     if (uniform.kind == UniformKind::Constant)
         return format("0x%08x / %g", uniform.data, as_float(uniform.data));
     if (has_resource)

@@ -15,6 +15,8 @@ qpu::RegSet written_by(const Machine& machine, const Step& step) {
     // Any uniform operand may need the register that also receives a varying's constant term.
     if (step.signal == qpu::sig::Ldvary || step.uniforms[0] != no_uniform || step.uniforms[1] != no_uniform)
         set.add(machine.device.implicit_dest);
+    if (step.uses() & qpu::use::SfuRegister)
+        set.add(qpu::acc(4));
     if (step.is_switch()) {
         set.acc = 0xff;
         set.add(machine.device.implicit_dest);
@@ -33,6 +35,9 @@ bool can_write_magic(const Step& producer) {
 
 // Parameters of one request may be written in any order, but data and requests may not.
 bool must_stay_before(const Step& earlier, const Step& move) {
+    // A write to a special-function register takes r4.
+    if ((move.uses() & qpu::use::SfuRegister) && earlier.reads().has(qpu::acc(4)))
+        return true;
     constexpr uint32_t ordered = qpu::use::Peripherals | qpu::use::Switch | qpu::use::WritesMsf;
     const uint32_t uses = earlier.uses() & ordered & ~(qpu::use::Sfu | qpu::use::VpmRead | qpu::use::TmuRead);
     const bool is_parameter = (move.uses() & qpu::use::TmuWrite) && !move.starts_request() &&

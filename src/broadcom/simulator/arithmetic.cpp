@@ -114,7 +114,8 @@ Kernel float_kernel(Op op) {
     case Op::Ftouz: return on_floats([](float a, float) { return to_unsigned(a); });
     case Op::Recip: return on_floats([](float a, float) { return 1 / a; });
     case Op::Rsqrt: return on_floats([](float a, float) { return float(1 / std::sqrt(double(a))); });
-    case Op::Exp: return on_floats([](float a, float) { return std::exp2(a); });
+    // The ALUs keep denormals, but this unit gives none: Raspberry Pis pass piglit's test of that.
+    case Op::Exp: return on_floats([](float a, float) { return a < -126 ? 0.0F : std::exp2(a); });
     case Op::Log: return on_floats([](float a, float) { return std::log2(a); });
     default: return nullptr;
     }

@@ -24,6 +24,22 @@ uint32_t v3d_texture_size(const runtime::Texture& texture, uint32_t axis) {
     return texture.dimension == runtime::Dimension::Cube ? texture.layers / 6 : texture.layers;
 }
 
+uint32_t v3d_texel_format_word(runtime::Format format, uint32_t which) {
+    using Encoding = v3d::TexelEncoding;
+    // In the order of runtime::Numeric.
+    constexpr Encoding encodings[] = {Encoding::Unorm, Encoding::Snorm, Encoding::Uint,
+                                      Encoding::Int,   Encoding::Float, Encoding::Unorm};
+    if (which == 4)
+        return uint32_t(encodings[unsigned(format.numeric)]);
+    if (which >= format.channels())
+        return 0;
+    if (format.layout == runtime::Layout::RGB10A2)
+        return which < 3 ? 10 : 2;
+    if (format.layout == runtime::Layout::RG11B10)
+        return which < 2 ? 11 : 10;
+    return format.bytes() * 8 / format.channels();
+}
+
 } // namespace
 
 V3dShader::V3dShader(const qpu::Device& device, const CompiledShader& compiled)
@@ -84,7 +100,8 @@ uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Unifo
     case Kind::BufferAddress: return uint32_t(descriptor.address) + data;
     case Kind::BufferSize: return descriptor.size;
     case Kind::TextureState:
-        states_.textures.push_back({descriptor.texture, descriptor.sampler});
+    case Kind::HalfTextureState:
+        states_.textures.push_back({descriptor.texture, descriptor.sampler, uniform.kind == Kind::TextureState});
         return qpu::TextureStates::state_address(states_.textures.size() - 1) | data;
     case Kind::SamplerState:
         states_.samplers.push_back(descriptor.sampler);
@@ -93,6 +110,7 @@ uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Unifo
     case Kind::TextureInverseSize: return as_bits(1 / float(v3d_texture_size(descriptor.texture, data)));
     case Kind::TextureLevels: return descriptor.texture.query_levels();
     case Kind::TextureSamples: return descriptor.texture.samples;
+    case Kind::TexelFormat: return v3d_texel_format_word(descriptor.texture.format, data);
     case Kind::TextureWrapModes: return v3d_wrap_modes(descriptor.sampler) | data;
     default: fail(ErrorKind::InvalidInput, "the shader has a uniform of unknown kind %u", unsigned(uniform.kind));
     }

@@ -1,0 +1,33 @@
+// Compiles and runs .shader_test text for the tests of the V3D stages.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "api/compile.h"
+#include "broadcom/compiler/launch.h"
+#include "driver/shader_test/run.h"
+#include "util/archive.h"
+
+namespace tepui::driver {
+
+inline CompiledPipeline compile_test_text(const std::string& target, const std::string& text, Stress stress = {}) {
+    return compile(find_backend(target), shader_test::compile_modules(shader_test::parse("test", text)), {},
+                   {.stress = stress, .validate = true});
+}
+
+inline v3d::Launch launch_of(const CompiledPipeline& pipeline, Stage stage) {
+    return from_archive<v3d::Launch>(pipeline.shader(stage)->launch);
+}
+
+inline void expect_image_of_interpreter(const std::string& target, const std::string& text, Stress stress = {}) {
+    const shader_test::File file = shader_test::parse("test", text);
+    const auto draw = [&](const std::string& on) {
+        const shader_test::RunResult result =
+            shader_test::run(file, {on, {.stress = stress, .validate = true}, true, true});
+        EXPECT_EQ(result.outcome, shader_test::Outcome::Pass) << on << ": " << result.log;
+        return result.rgba8;
+    };
+    EXPECT_EQ(draw(target), draw("nir")) << target;
+}
+
+} // namespace tepui::driver
