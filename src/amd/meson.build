@@ -1,0 +1,7 @@
+subdir('isa')
+subdir('simulator')
+
+unit_tests += {'rdna': {'dependencies': rdna_simulator_dep, 'sources': files(
+  'isa/tests/isa_test.cpp',
+  'simulator/tests/simulator_test.cpp',
+)}}

@@ -38,16 +38,20 @@ std::vector<uint8_t> read_beside(const std::string& job_path, const JobValue& fi
 }
 
 runtime::Region& map_job_region(const std::string& job_path, const JobValue& region, runtime::Memory& memory) {
-    const std::string init = region["init"].text();
+    const char* words_member = region.has("dwords") ? "dwords" : "words";
+    const char* init_member = region.has("fill") ? "fill" : "init";
+    const std::string init = region.has(init_member)    ? region[init_member].text()
+                             : region.has(words_member) ? "words"
+                                                        : "file";
     std::vector<uint8_t> content;
     if (init == "file") {
         content = read_beside(job_path, region["file"]);
     } else if (init == "words") {
-        const std::vector<uint32_t> words = region["words"].words();
+        const std::vector<uint32_t> words = region[words_member].words();
         const auto* bytes = reinterpret_cast<const uint8_t*>(words.data());
         content.assign(bytes, bytes + words.size() * 4);
     } else if (init != "zero" && init != "undefined") {
-        region["init"].refuse("must be file, words, zero or undefined");
+        region[init_member].refuse("must be file, words, zero or undefined");
     }
     const uint64_t size = region["size"].u64();
     if (content.size() > size)
@@ -58,8 +62,7 @@ runtime::Region& map_job_region(const std::string& job_path, const JobValue& reg
     return mapped;
 }
 
-void load_job_code(const std::string& path, Job& job) {
-    const JobValue code = job.root["code"];
+void load_job_code(const std::string& path, const JobValue& code, Job& job) {
     job.code = read_beside(path, code["file"]);
     if (job.code.size() != code["size"].u64())
         code["size"].refuse(format("the code file has %zu bytes", job.code.size()));
@@ -118,6 +121,9 @@ bool JobValue::boolean() const {
 }
 
 uint64_t JobValue::u64() const {
+    if (node_->json->is_string())
+        if (const int64_t number = parse_integer(text()).value_or(-1); number >= 0)
+            return number;
     if (!node_->json->is_number_unsigned())
         refuse("expected a whole number that is not negative");
     return node_->json->get<uint64_t>();
@@ -151,14 +157,19 @@ std::string JobValue::text() const {
 
 void load_job(const std::string& path, Job& job) {
     job.root = parse_job_file(path);
-    job.target = job.root["gpu"].text();
-    job.launch = job.root["launch"];
+    // RDNA2's jobs have their launch state at the top, and their code among the regions.
+    const bool flat = job.root.has("sgprs");
+    job.target = flat ? "gfx1030" : job.root["gpu"].text();
+    job.launch = flat ? job.root : job.root["launch"];
     job.workgroups = job.root["workgroups"].xyz();
-    job.local_size = job.root["local_size"].xyz();
-    load_job_code(path, job);
+    job.local_size = job.root[flat ? "workgroup_size" : "local_size"].xyz();
+    if (!flat)
+        load_job_code(path, job.root["code"], job);
     const std::string output_name = job.root["expected"]["region"].text();
-    for (const JobValue& region : job.root["regions"].items())
-        if (const runtime::Region& mapped = map_job_region(path, region, job.memory); mapped.name() == output_name)
+    for (const JobValue& region : job.root[flat ? "memory" : "regions"].items())
+        if (flat && region["address"].u64() == job.root["entry"].u64())
+            load_job_code(path, region, job);
+        else if (const runtime::Region& mapped = map_job_region(path, region, job.memory); mapped.name() == output_name)
             job.output = &mapped;
     load_job_expectation(path, job);
 }

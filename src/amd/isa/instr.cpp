@@ -1,0 +1,116 @@
+#include "amd/isa/instr.h"
+
+#include <bit>
+
+#include "amd/isa/tables.h"
+
+namespace tepui::rdna {
+namespace {
+
+// 0.5, -0.5, 1, -1, 2, -2, 4, -4 and 1 / (2 pi) in each float format.
+constexpr uint16_t inline_halves[] = {0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118};
+constexpr float inline_floats[] = {0.5f, -0.5f, 1, -1, 2, -2, 4, -4, 0.15915494f};
+constexpr Reg first_inline_float = 240;
+
+bool is_wide(Type type) {
+    return type == Type::B64 || type == Type::I64 || type == Type::Mask;
+}
+
+unsigned varying_size(const Instr& instr, Slot slot) {
+    switch (instr.encoding) {
+    case Encoding::MubufLoad:
+    case Encoding::MubufStore: return instr.offen + instr.idxen;
+    case Encoding::Global: return instr.reg[Src1] == null_reg ? 2 : 1;
+    case Encoding::Scratch: return instr.reg[Src1] == null_reg ? 1 : 0;
+    case Encoding::Exp:
+        if (instr.compr)
+            return slot <= Src1 && (instr.dmask >> 2 * (slot - Src0) & 3) != 0;
+        return instr.dmask >> (slot - Src0) & 1;
+    default: break;
+    }
+    const ImageAddress address = image_address(instr);
+    if (slot == Src0)
+        return address.size() - (instr.a16 ? (address.coordinates + address.level) / 2 : 0);
+    if (slot == Dst && info(instr.op).is_atomic())
+        return 1;
+    const unsigned channels = address.gather ? 4 : std::popcount(instr.dmask);
+    return instr.d16 ? (channels + 1) / 2 : channels;
+}
+
+} // namespace
+
+unsigned operand_size(const Instr& instr, Slot slot, unsigned wave_size) {
+    static constexpr uint8_t sizes[] = {0, 1, 1, 1, 1, 1, 2, 2, 3, 4, 8, 16};
+    const OpInfo& op = info(instr.op);
+    const Type type = op.types[slot];
+    if (op.unit == Unit::Vmem) {
+        if (slot == Dst && op.is_atomic() && !instr.glc)
+            return 0;
+        const bool flat = instr.encoding == Encoding::Global || instr.encoding == Encoding::Scratch;
+        if (slot == Src1 && flat && (instr.reg[Src1] == null_reg || instr.reg[Src1] == no_scratch_address))
+            return 0;
+    }
+    if (type < Type::Mask)
+        return sizes[unsigned(type)];
+    return type == Type::Mask ? wave_size / 32 : varying_size(instr, slot);
+}
+
+bool has_literal(const Instr& instr) {
+    const OpInfo& op = info(instr.op);
+    if (op.unit != Unit::Salu && !op.is_valu())
+        return false;
+    for (const Slot slot : {Src0, Src1, Src2})
+        if (instr.reg[slot] == literal && op.types[slot] != Type::None)
+            return true;
+    return false;
+}
+
+unsigned size_in_dwords(const Instr& instr) {
+    return info(instr.encoding).dwords + instr.nsa_dwords + has_literal(instr);
+}
+
+ImageAddress image_address(const Instr& instr) {
+    static constexpr uint8_t coordinates[] = {1, 2, 3, 3, 2, 3, 3, 4};
+    static constexpr uint8_t gradients[] = {1, 2, 3, 2, 1, 2, 2, 2};
+    const unsigned code = info(instr.op).code;
+    ImageAddress address{.coordinates = coordinates[instr.dim & 7]};
+    address.sampled = code >= 0x20;
+    if (instr.op == Op::image_get_resinfo)
+        address.coordinates = 0;
+    if (!address.sampled || instr.op == Op::image_get_lod) {
+        address.level = instr.op == Op::image_load_mip || instr.op == Op::image_get_resinfo;
+        return address;
+    }
+    address.gather = code >= 0x40;
+    address.offset = (code & 16) != 0;
+    address.compare = (code & 8) != 0;
+    address.gradients = (code & 7) == 2 ? gradients[instr.dim & 7] : 0;
+    address.level = (code & 7) == 4;
+    address.bias = (code & 7) == 5;
+    address.level_zero = (code & 7) == 7;
+    return address;
+}
+
+uint64_t inline_constant_value(Reg reg, Type type) {
+    const bool half = type == Type::F16 || type == Type::F16x2;
+    if (reg < first_inline_float) {
+        const int64_t value = reg <= 192 ? reg - zero : 192 - reg;
+        return is_wide(type) ? uint64_t(value) : type == Type::F16 ? uint16_t(value) : uint32_t(value);
+    }
+    const unsigned index = reg - first_inline_float;
+    if (is_wide(type))
+        return index == 8 ? 0x3fc45f306dc9c882 : std::bit_cast<uint64_t>(double(inline_floats[index]));
+    return half ? inline_halves[index] : std::bit_cast<uint32_t>(inline_floats[index]);
+}
+
+std::optional<Reg> find_inline_constant(uint64_t bits, Type type) {
+    const int64_t number = is_wide(type) ? int64_t(bits) : type == Type::F16 ? int16_t(bits) : int32_t(bits);
+    if (number >= -16 && number <= 64)
+        return Reg(number >= 0 ? zero + number : 192 - number);
+    for (Reg reg = first_inline_float; reg <= 248; ++reg)
+        if (inline_constant_value(reg, type) == bits)
+            return reg;
+    return std::nullopt;
+}
+
+} // namespace tepui::rdna

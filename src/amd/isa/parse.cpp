@@ -1,0 +1,445 @@
+// The assembler. Each line is tried against every encoding of its opcode, shortest first; the first that holds it wins.
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "amd/isa/tables.h"
+#include "amd/isa/text.h"
+#include "util/bits.h"
+#include "util/error.h"
+#include "util/half.h"
+#include "util/text.h"
+
+namespace tepui::rdna {
+namespace {
+
+using Tokens = std::vector<std::string>;
+
+// Splits at blanks and commas that stand outside brackets, and drops the blanks inside them and around a colon.
+Tokens tokenize(std::string_view line) {
+    Tokens tokens(1);
+    int depth = 0;
+    bool in_bars = false;
+    for (const char c : line) {
+        depth += (c == '[' || c == '(') - (c == ']' || c == ')');
+        in_bars ^= c == '|';
+        const bool blank = c == ' ' || c == '\t';
+        if ((c == ':' || c == '(') && tokens.back().empty() && tokens.size() > 1)
+            tokens.pop_back();
+        if (!blank && (c != ',' || depth > 0))
+            tokens.back() += c;
+        else if (depth <= 0 && !in_bars && !tokens.back().empty() && tokens.back().back() != ':')
+            tokens.emplace_back();
+    }
+    if (tokens.back().empty())
+        tokens.pop_back();
+    return tokens;
+}
+
+bool strip(std::string_view& text, std::string_view before, std::string_view after = "") {
+    if (text.size() < before.size() + after.size() || !text.starts_with(before) || !text.ends_with(after))
+        return false;
+    text = text.substr(before.size(), text.size() - before.size() - after.size());
+    return true;
+}
+
+[[noreturn]] void reject(const char* expected, std::string_view found) {
+    fail(ErrorKind::InvalidInput, "expected %s, found '%.*s'", expected, int(std::min<size_t>(found.size(), 60)),
+         found.data());
+}
+
+int64_t number_in(std::string_view text, int64_t lowest, int64_t highest) {
+    const std::optional<int64_t> value = parse_integer(text);
+    if (!value || *value < lowest || *value > highest)
+        reject(format("a number from %lld to %lld", (long long)lowest, (long long)highest).c_str(), text);
+    return *value;
+}
+
+// "[a,b,...]" with `width` bits for each element.
+unsigned packed_list(std::string_view text, unsigned width, unsigned& count) {
+    if (!strip(text, "[", "]") || split(text, ',').size() > 4)
+        reject("a list of up to four numbers in brackets", text);
+    unsigned bits = 0;
+    count = 0;
+    for (const std::string_view element : split(text, ','))
+        bits |= number_in(element, 0, (1 << width) - 1) << width * count++;
+    return bits;
+}
+
+class LineParser {
+public:
+    LineParser(Op op, Encoding encoding, const Tokens& tokens) : tokens_(tokens), op_(info(op)) {
+        instr_.op = op;
+        instr_.encoding = encoding;
+    }
+
+    Instr parse(std::string& label) {
+        set_defaults();
+        parse_operands(label);
+        while (next_ < tokens_.size())
+            parse_modifier(take());
+        if (instr_.compr)
+            instr_.reg = {0, 0, instr_.reg[Src0], instr_.reg[Src2], 0, 0};
+        check_sizes();
+        if (!is_encodable(instr_))
+            fail(ErrorKind::InvalidInput, "%s cannot hold these operands and modifiers",
+                 mnemonic(instr_.op, instr_.encoding).c_str());
+        return instr_;
+    }
+
+private:
+    std::string_view take() {
+        if (next_ == tokens_.size())
+            fail(ErrorKind::InvalidInput, "%s needs more operands", op_.name);
+        return tokens_[next_++];
+    }
+
+    void set_defaults() {
+        for (const Modifier modifier : info(instr_.encoding).modifiers()) {
+            if (modifier == Modifier::DstSel || modifier == Modifier::Src0Sel || modifier == Modifier::Src1Sel)
+                instr_.*syntax(modifier).member = Dword;
+            if (modifier == Modifier::RowMask || modifier == Modifier::BankMask)
+                instr_.*syntax(modifier).member = 15;
+        }
+        if (instr_.encoding == Encoding::Vop3p && !op_.has(OpFlag::Mixed))
+            instr_.op_sel_hi = 7;
+        if (op_.encoding == Encoding::Vopc && op_.has(OpFlag::WritesExec))
+            instr_.reg[Dst] = exec;
+    }
+
+    void parse_operands(std::string& label) {
+        const Encoding encoding = instr_.encoding;
+        if (encoding == Encoding::Exp)
+            parse_export_target(take());
+        if (instr_.op == Op::s_setreg_b32)
+            parse_simm16(label);
+        const bool returns = std::find(tokens_.begin(), tokens_.end(), "glc") != tokens_.end();
+        for (const Slot slot : info(encoding).operands())
+            if (op_.types[slot] != Type::None && (slot != Dst || op_.unit != Unit::Vmem || !op_.is_atomic() || returns))
+                parse_operand(slot, take());
+        if (encoding == Encoding::Scratch && sizes_[Src1] == 0 && sizes_[Src0] == 0)
+            instr_.reg[Src1] = no_scratch_address;
+        const bool simm16 = encoding == Encoding::Sopp || encoding == Encoding::Sopk || encoding == Encoding::SopkRead;
+        if (simm16 && instr_.op != Op::s_setreg_b32)
+            parse_simm16(label);
+        if (op_.has(OpFlag::ReadsM0))
+            parse_attribute();
+    }
+
+    void parse_export_target(std::string_view text) {
+        for (instr_.target = 0; instr_.target < 64; ++instr_.target)
+            if (export_target_name(instr_.target) == text)
+                return;
+        reject("an export target", text);
+    }
+
+    void parse_attribute() {
+        if (instr_.encoding == Encoding::VintrpMove) {
+            const auto& names = interpolation_parameters;
+            instr_.imm = int32_t(std::find(names.begin(), names.end(), take()) - names.begin());
+        }
+        std::string_view text = take();
+        const size_t channel = std::string_view("xyzw").find(text.back());
+        if (channel == std::string_view::npos || !strip(text, "attr", std::string{'.', text.back()}))
+            reject("an attribute such as attr0.x", text);
+        instr_.target = number_in(text, 0, 63);
+        instr_.channel = channel;
+    }
+
+    void parse_simm16(std::string& label) {
+        const bool optional = instr_.op == Op::s_endpgm || instr_.op == Op::s_barrier || instr_.op == Op::s_code_end;
+        if (optional && next_ == tokens_.size())
+            return;
+        if (instr_.op == Op::s_waitcnt && next_ < tokens_.size() && !parse_integer(tokens_[next_]))
+            return parse_wait_counts();
+        const std::string_view text = take();
+        for (const NamedValue& hardware : hardware_registers())
+            if (to_lower(hardware.name) == text)
+                instr_.imm = hardware.value;
+        if (text == "sendmsg(msg_gs_alloc_req)")
+            instr_.imm = message_gs_alloc_req;
+        if (op_.unit == Unit::Branch && !parse_integer(text))
+            label = text;
+        else if (instr_.imm == 0)
+            instr_.imm = uint16_t(number_in(text, -0x8000, 0xffff));
+    }
+
+    void parse_wait_counts() {
+        WaitCounts counts;
+        while (next_ < tokens_.size()) {
+            std::string_view text = take();
+            if (strip(text, "vmcnt(", ")"))
+                counts.vm = number_in(text, 0, WaitCounts::max_vm);
+            else if (strip(text, "expcnt(", ")"))
+                counts.exp = number_in(text, 0, WaitCounts::max_exp);
+            else if (strip(text, "lgkmcnt(", ")"))
+                counts.lgkm = number_in(text, 0, WaitCounts::max_lgkm);
+            else if (text != "&")
+                reject("vmcnt(N), expcnt(N) or lgkmcnt(N)", text);
+        }
+        instr_.imm = counts.pack();
+    }
+
+    void parse_operand(Slot slot, std::string_view text) {
+        if (text == "off") {
+            instr_.reg[slot] = slot == Src1 && instr_.encoding != Encoding::Exp ? null_reg : 0;
+            return;
+        }
+        if (instr_.encoding == Encoding::Exp)
+            instr_.dmask |= 1 << (slot - Src0);
+        if (slot == Src0 && is_mimg(instr_.encoding) && strip(text, "[", "]"))
+            return parse_address_list(text);
+        if (slot == Src1 && instr_.encoding == Encoding::Smem && parse_integer(text)) {
+            instr_.imm = int32_t(number_in(text, -(1 << 20), (1 << 20) - 1));
+            text = "null";
+        }
+        if (slot >= Src0) {
+            const unsigned bit = 1 << (slot - Src0);
+            const bool number = parse_integer(text) || parse_float(text);
+            instr_.neg |= strip(text, "neg(", ")") || (!number && strip(text, "-")) ? bit : 0;
+            instr_.abs |= strip(text, "|", "|") || strip(text, "abs(", ")") ? bit : 0;
+            instr_.sext |= strip(text, "sext(", ")") ? bit : 0;
+        }
+        if (!parse_register(text, instr_.reg[slot], sizes_[slot]))
+            parse_constant(slot, text);
+    }
+
+    void parse_address_list(std::string_view text) {
+        const std::vector<std::string_view> names = split(text, ',');
+        for (size_t i = 0; i < names.size(); ++i) {
+            Reg reg = 0;
+            unsigned size = 0;
+            if (i == max_image_addresses || !parse_register(names[i], reg, size) || size != 1 || !is_vgpr(reg))
+                reject("a list of up to 13 single VGPRs", text);
+            if (i == 0)
+                instr_.reg[Src0] = reg;
+            else
+                instr_.nsa[i - 1] = reg - first_vgpr;
+        }
+        sizes_[Src0] = names.size();
+        instr_.nsa_dwords = (names.size() + 2) / 4;
+    }
+
+    static bool parse_register(std::string_view text, Reg& reg, unsigned& size) {
+        for (const NamedValue& special : special_registers()) {
+            if (special.name == text) {
+                reg = special.value;
+                size = reg == null_reg || reg == scc ? any_size : special.size;
+                return true;
+            }
+        }
+        const bool vector = strip(text, "v");
+        if (!vector && !strip(text, "s"))
+            return false;
+        const std::vector<std::string_view> ends = strip(text, "[", "]") ? split(text, ':') : std::vector{text};
+        const int64_t highest = vector ? 255 : sgpr_count - 1;
+        const int64_t first = number_in(ends.front(), 0, highest);
+        size = number_in(ends.back(), first, highest) - first + 1;
+        reg = vector ? vgpr(first) : Reg(first);
+        return true;
+    }
+
+    void parse_constant(Slot slot, std::string_view text) {
+        const Type type = op_.types[slot];
+        sizes_[slot] = any_size;
+        for (const NamedValue& constant : float_constants()) {
+            if (constant.name == text) {
+                instr_.reg[slot] = constant.value;
+                return;
+            }
+        }
+        uint64_t bits = 0;
+        const std::optional<double> real = parse_float(text);
+        if (parse_integer(text))
+            bits = number_in(text, INT32_MIN, UINT32_MAX);
+        else if (real)
+            bits = type == Type::F16 || type == Type::F16x2 ? float_to_half(float(*real)) : as_bits(float(*real));
+        else
+            reject("a register or a number", text);
+        // Hexadecimal asks for a literal, so that the text of any instruction gives back its words.
+        const bool may_inline = !text.starts_with("0x") || op_.unit == Unit::Vmem;
+        if (const std::optional<Reg> constant = find_inline_constant(bits, type); constant && may_inline) {
+            instr_.reg[slot] = *constant;
+            return;
+        }
+        if (has_literal(instr_) && instr_.literal != uint32_t(bits))
+            fail(ErrorKind::InvalidInput, "an instruction has room for one literal only");
+        instr_.reg[slot] = literal;
+        instr_.literal = uint32_t(bits);
+    }
+
+    void parse_modifier(std::string_view text) {
+        const size_t colon = text.find(':');
+        const std::string_view name = text.substr(0, colon);
+        const std::string_view value = colon == std::string_view::npos ? "" : text.substr(colon + 1);
+        for (const Modifier modifier : info(instr_.encoding).modifiers()) {
+            if (modifier == Modifier::Omod) {
+                const auto found = std::find(output_modifiers.begin(), output_modifiers.end(), text);
+                if (found != output_modifiers.end()) {
+                    instr_.omod = found - output_modifiers.begin();
+                    return;
+                }
+            } else if (syntax(modifier).name == name) {
+                return parse_modifier_value(modifier, value);
+            } else if (modifier == Modifier::Dpp && parse_row_control(name, value)) {
+                return;
+            }
+        }
+        reject(format("a modifier of %s", mnemonic(instr_.op, instr_.encoding).c_str()).c_str(), text);
+    }
+
+    bool parse_row_control(std::string_view name, std::string_view value) {
+        for (const NamedValue& control : dpp_controls()) {
+            if (control.name == name) {
+                instr_.imm = control.value + (control.size > 1 ? int32_t(number_in(value, 0, 15)) : 0);
+                return true;
+            }
+        }
+        return false;
+    }
+
+    void parse_modifier_value(Modifier modifier, std::string_view value) {
+        const ModifierSyntax& form = syntax(modifier);
+        unsigned count = 0;
+        switch (form.style) {
+        case ModifierStyle::Special:
+            instr_.imm = int32_t(modifier == Modifier::Dpp ? packed_list(value, 2, count)
+                                                           : number_in(value, -(1 << 20), (1 << 20) - 1));
+            return;
+        case ModifierStyle::Flag: instr_.*form.member = value.empty() ? 1 : number_in(value, 0, 1); return;
+        case ModifierStyle::Decimal:
+        case ModifierStyle::Hex: instr_.*form.member = number_in(value, 0, 255); return;
+        case ModifierStyle::BitList: {
+            unsigned bits = packed_list(value, 1, count);
+            // The last entry of a VOP3's list belongs to the result, however many sources come before.
+            if (instr_.encoding == Encoding::Vop3 && count == 3)
+                bits = (bits & 3) | (bits & 4) << 1;
+            instr_.*form.member = (instr_.*form.member & ~low_mask(count)) | bits;
+            return;
+        }
+        case ModifierStyle::Named:
+            for (size_t i = 0; i < form.values.size(); ++i) {
+                const std::string name = to_lower(form.values[i]);
+                if (name == value || name == "sq_rsrc_img_" + std::string(value)) {
+                    instr_.*form.member = i;
+                    return;
+                }
+            }
+            reject(format("a value of %s", std::string(form.name).c_str()).c_str(), value);
+        }
+    }
+
+    void check_sizes() const {
+        for (const Slot slot : info(instr_.encoding).operands()) {
+            const unsigned wanted = operand_size(instr_, slot, 64);
+            const bool mask = op_.types[slot] == Type::Mask && sizes_[slot] == 1;
+            // LLVM names a longer run of image addresses than the instruction reads.
+            const bool padded = is_mimg(instr_.encoding) && slot == Src0 && !instr_.nsa_dwords && sizes_[slot] > wanted;
+            if (sizes_[slot] != wanted && sizes_[slot] != any_size && !mask && !padded && !instr_.compr)
+                fail(ErrorKind::InvalidInput, "an operand of %s covers %u registers where %u are needed", op_.name,
+                     sizes_[slot], wanted);
+        }
+    }
+
+    static constexpr unsigned any_size = 1000;
+    const Tokens& tokens_;
+    const OpInfo& op_;
+    size_t next_ = 1;
+    Instr instr_;
+    std::array<unsigned, SlotCount> sizes_{};
+};
+
+class Assembler {
+public:
+    Assembler() {
+        for (const Form form : all_forms()) {
+            const auto encoding = Encoding(form.key >> 10);
+            const bool extended = is_sdwa(encoding) || is_dpp(encoding);
+            std::vector<Form>& bare = forms_[info(form.op).name];
+            const bool plain_first = !extended && !bare.empty() && encoding == info(form.op).encoding;
+            bare.insert(plain_first                          ? bare.begin()
+                        : is_vop3(encoding) && !bare.empty() ? bare.begin() + 1
+                                                             : bare.end(),
+                        form);
+            if (*info(encoding).suffix != 0)
+                forms_[std::string(info(form.op).name) + info(encoding).suffix].push_back(form);
+        }
+    }
+
+    void add_line(std::string_view line, uint32_t number) {
+        const std::string lower = to_lower(trim(line.substr(0, std::min(line.find(';'), line.find("//")))));
+        std::string_view text = lower;
+        const size_t colon = text.find(':');
+        if (colon != std::string_view::npos && split_words(text.substr(0, colon)).size() == 1) {
+            if (!labels_.emplace(trim(text.substr(0, colon)), words_.size()).second)
+                reject("a label that is new", text.substr(0, colon));
+            text = text.substr(colon + 1);
+        }
+        const Tokens tokens = tokenize(text);
+        if (tokens.empty())
+            return;
+        std::string label;
+        encode(parse_instruction(tokens, label), words_);
+        if (!label.empty())
+            branches_.push_back({label, uint32_t(words_.size()), number});
+    }
+
+    std::vector<uint32_t> finish() {
+        for (const Branch& branch : branches_) {
+            const auto target = labels_.find(branch.label);
+            if (target == labels_.end())
+                fail_at({"", branch.line}, ErrorKind::InvalidInput, "there is no label '%s'", branch.label.c_str());
+            const int64_t distance = int64_t(target->second) - branch.end;
+            if (distance != int16_t(distance))
+                fail_at({"", branch.line}, ErrorKind::Limit, "a branch reaches 32767 dwords at most");
+            words_[branch.end - 1] |= uint16_t(distance);
+        }
+        return std::move(words_);
+    }
+
+private:
+    struct Branch {
+        std::string label;
+        uint32_t end, line;
+    };
+
+    Instr parse_instruction(const Tokens& tokens, std::string& label) const {
+        const auto found = forms_.find(tokens[0]);
+        if (found == forms_.end())
+            reject("a gfx1030 instruction", tokens[0]);
+        std::string complaint;
+        for (const Form form : found->second) {
+            const auto encoding = Encoding(form.key >> 10);
+            try {
+                return LineParser(form.op, encoding, tokens).parse(label);
+            } catch (const Error& error) {
+                if (complaint.empty() || is_vop3(encoding))
+                    complaint = error.what();
+            }
+        }
+        fail(ErrorKind::InvalidInput, "%s", complaint.c_str());
+    }
+
+    std::map<std::string, std::vector<Form>> forms_;
+    std::map<std::string, size_t> labels_;
+    std::vector<Branch> branches_;
+    std::vector<uint32_t> words_;
+};
+
+} // namespace
+
+std::vector<uint32_t> assemble(std::string_view text) {
+    const std::string clean = normalize_text(text);
+    Assembler assembler;
+    uint32_t number = 0;
+    for (const std::string_view line : split(clean, '\n')) {
+        try {
+            assembler.add_line(line, ++number);
+        } catch (const Error& error) {
+            throw Error(error.kind(), error.what(), {"", number});
+        }
+    }
+    return assembler.finish();
+}
+
+} // namespace tepui::rdna

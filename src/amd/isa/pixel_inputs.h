@@ -1,0 +1,27 @@
+// The VGPRs that a pixel wave can start with: the bits of SPI_PS_INPUT_ENA. Those enabled are packed from v0 up.
+#pragma once
+
+#include <cstdint>
+
+namespace tepui::rdna {
+
+enum class PixelInput : uint8_t {
+    PerspectiveCenter = 1,
+    PerspectiveCentroid = 2,
+    LinearCenter = 5,
+    LinearCentroid = 6,
+    PositionX = 8,
+    PositionY,
+    PositionZ,
+    PositionW,
+    FrontFace,
+    Ancillary,
+    SampleCoverage,
+};
+constexpr unsigned pixel_input_count = 16;
+
+constexpr unsigned vgprs_of(PixelInput input) {
+    return input < PixelInput::PositionX ? 2 : 1;
+}
+
+} // namespace tepui::rdna

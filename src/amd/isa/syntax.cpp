@@ -1,0 +1,98 @@
+// The names of registers and modifiers in assembly text. They are LLVM's.
+#include "amd/isa/tables.h"
+#include "util/text.h"
+
+namespace tepui::rdna {
+
+const ModifierSyntax& syntax(Modifier modifier) {
+    using enum ModifierStyle;
+    static constexpr std::string_view selects[] = {"BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"};
+    static constexpr std::string_view unused[] = {"UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"};
+    static constexpr std::string_view dims[] = {
+        "SQ_RSRC_IMG_1D",       "SQ_RSRC_IMG_2D",       "SQ_RSRC_IMG_3D",      "SQ_RSRC_IMG_CUBE",
+        "SQ_RSRC_IMG_1D_ARRAY", "SQ_RSRC_IMG_2D_ARRAY", "SQ_RSRC_IMG_2D_MSAA", "SQ_RSRC_IMG_2D_MSAA_ARRAY"};
+    static constexpr ModifierSyntax table[] = {
+        {"offset", Special},
+        {"quad_perm", Special},
+        {"mul", Special},
+        {"op_sel", BitList, &Instr::op_sel},
+        {"op_sel_hi", BitList, &Instr::op_sel_hi},
+        {"neg_lo", BitList, &Instr::neg},
+        {"neg_hi", BitList, &Instr::abs},
+        {"clamp", Flag, &Instr::clamp},
+        {"dst_sel", Named, &Instr::dst_sel, selects},
+        {"dst_unused", Named, &Instr::dst_unused, unused},
+        {"src0_sel", Named, &Instr::src0_sel, selects},
+        {"src1_sel", Named, &Instr::src1_sel, selects},
+        {"row_mask", Hex, &Instr::row_mask},
+        {"bank_mask", Hex, &Instr::bank_mask},
+        {"bound_ctrl", Decimal, &Instr::bound_ctrl},
+        {"fi", Decimal, &Instr::fi},
+        {"glc", Flag, &Instr::glc},
+        {"slc", Flag, &Instr::slc},
+        {"dlc", Flag, &Instr::dlc},
+        {"offen", Flag, &Instr::offen},
+        {"idxen", Flag, &Instr::idxen},
+        {"offset0", Decimal, &Instr::offset0},
+        {"offset1", Decimal, &Instr::offset1},
+        {"dmask", Hex, &Instr::dmask},
+        {"dim", Named, &Instr::dim, dims},
+        {"unorm", Flag, &Instr::unorm},
+        {"done", Flag, &Instr::done},
+        {"compr", Flag, &Instr::compr},
+        {"vm", Flag, &Instr::vm},
+        {"a16", Flag, &Instr::a16},
+        {"d16", Flag, &Instr::d16},
+    };
+    return table[unsigned(modifier)];
+}
+
+std::span<const NamedValue> special_registers() {
+    static constexpr NamedValue table[] = {
+        {"vcc", vcc, 2},   {"vcc_lo", vcc},      {"vcc_hi", vcc + 1}, {"m0", m0},       {"exec", exec, 2},
+        {"exec_lo", exec}, {"exec_hi", exec_hi}, {"null", null_reg},  {"src_scc", scc}, {"scc", scc}};
+    return table;
+}
+
+std::span<const NamedValue> float_constants() {
+    static constexpr NamedValue table[] = {{"0.5", 240},  {"-0.5", 241}, {"1.0", 242},
+                                           {"-1.0", 243}, {"2.0", 244},  {"-2.0", 245},
+                                           {"4.0", 246},  {"-4.0", 247}, {"0.15915494", 248}};
+    return table;
+}
+
+std::span<const NamedValue> dpp_controls() {
+    static constexpr NamedValue table[] = {{"row_shl", DppRowShl, 16},
+                                           {"row_shr", DppRowShr, 16},
+                                           {"row_ror", DppRowRor, 16},
+                                           {"row_mirror", DppRowMirror},
+                                           {"row_half_mirror", DppRowHalfMirror},
+                                           {"row_share", DppRowShare, 16},
+                                           {"row_xmask", DppRowXmask, 16}};
+    return table;
+}
+
+std::span<const NamedValue> hardware_registers() {
+    static constexpr NamedValue table[] = {{"hwreg(HW_REG_FLAT_SCR_LO)", hwreg_flat_scratch_lo},
+                                           {"hwreg(HW_REG_FLAT_SCR_HI)", hwreg_flat_scratch_hi}};
+    return table;
+}
+
+std::string export_target_name(unsigned target) {
+    if (target < MrtZ)
+        return format("mrt%u", target);
+    if (target >= Pos0 && target < Pos0 + 5)
+        return format("pos%u", target - Pos0);
+    if (target >= Param0)
+        return format("param%u", target - Param0);
+    return target == MrtZ ? "mrtz" : target == NullTarget ? "null" : target == PrimitiveTarget ? "prim" : "";
+}
+
+std::string mnemonic(Op op, Encoding encoding) {
+    const OpInfo& opcode = info(op);
+    const bool interpolates = opcode.has(OpFlag::ReadsM0);
+    const bool several = opcode.encodings != uint64_t{1} << unsigned(encoding);
+    return std::string(opcode.name) + (several || interpolates ? info(encoding).suffix : "");
+}
+
+} // namespace tepui::rdna

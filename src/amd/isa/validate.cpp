@@ -1,0 +1,211 @@
+// One pass over the program. Waits are followed through straight-line code only, and a VGPR only while EXEC stays the
+// same, so every complaint is certain; the simulator checks the rest for each lane.
+#include "amd/isa/validate.h"
+
+#include <algorithm>
+
+#include "amd/isa/text.h"
+#include "util/text.h"
+
+namespace tepui::rdna {
+namespace {
+
+unsigned scalar_values_read(const Instr& instr, unsigned wave_size) {
+    unsigned count = 0;
+    for (const Slot slot : {Src0, Src1, Src2}) {
+        const Reg reg = instr.reg[slot];
+        const unsigned size = operand_size(instr, slot, wave_size);
+        bool counts = size != 0 && (is_scalar_register(reg) || reg == literal || reg == scc);
+        for (unsigned before = Src0; before < slot; ++before)
+            counts &= instr.reg[before] != reg || operand_size(instr, Slot(before), wave_size) != size;
+        count += counts;
+    }
+    return count;
+}
+
+const char* find_register_hazard(const Instr& instr, Slot slot, unsigned size) {
+    const Reg reg = operand_reg(instr, slot);
+    if (is_vgpr(reg) && info(instr.op).types[slot] == Type::Mask)
+        return "a lane mask must be scalar";
+    if (is_vgpr(reg))
+        return reg + size > 512 && (slot != Src0 || instr.nsa_dwords == 0) ? "an operand runs past v255" : nullptr;
+    if (!is_scalar_register(reg) || size == 1)
+        return nullptr;
+    if (reg % std::min(size, 4u) != 0)
+        return "an SGPR tuple is misaligned";
+    const bool named_pair = size == 2 && (reg == vcc || reg == exec);
+    return reg + size > sgpr_count && !named_pair ? "an operand runs past s105" : nullptr;
+}
+
+const char* find_lane_hazard(const Instr& instr) {
+    const bool reads_lane = instr.op == Op::v_readlane_b32 || instr.op == Op::v_readfirstlane_b32;
+    const bool permutes = instr.op == Op::v_permlane16_b32 || instr.op == Op::v_permlanex16_b32;
+    if ((reads_lane || permutes || instr.op == Op::v_swap_b32) && !is_vgpr(instr.reg[Src0]))
+        return "the first source must be a VGPR";
+    if (instr.op == Op::v_writelane_b32 && is_vgpr(instr.reg[Src0]))
+        return "the value must be scalar";
+    if (((permutes || info(instr.op).has(OpFlag::IgnoresExec)) && is_vgpr(instr.reg[Src1])) ||
+        (permutes && is_vgpr(instr.reg[Src2])))
+        return "the lane select must be scalar";
+    return nullptr;
+}
+
+class WaitChecker {
+public:
+    explicit WaitChecker(unsigned wave_size) : wave_size_(wave_size) {}
+
+    void forget() { since_ = vgprs_since_ = ++clock_; }
+
+    // The register that the instruction touches too early, if any.
+    std::optional<Reg> step(const Instr& instr) {
+        const OpInfo& op = info(instr.op);
+        if (instr.op == Op::s_waitcnt)
+            wait(WaitCounts::unpack(instr.imm));
+        std::optional<Reg> early;
+        for (unsigned slot = 0; slot < SlotCount; ++slot) {
+            // Results of one queue arrive in order, so one may overwrite another.
+            const bool queued = slot == Dst && (op.unit == Unit::Vmem || op.unit == Unit::Lds);
+            for (unsigned i = 0, size = operand_size(instr, Slot(slot), wave_size_); i < size; ++i) {
+                const Reg reg = operand_reg(instr, Slot(slot), i) % 512;
+                const Pending& pending = pending_[reg];
+                const bool harmless =
+                    (queued && pending.unit == op.unit) || (pending.unit == Unit::Export && slot >= Src0);
+                if (is_outstanding(reg) && !harmless)
+                    early = reg;
+            }
+        }
+        issue(instr);
+        return early;
+    }
+
+private:
+    struct Pending {
+        uint32_t clock = 0, number = 0;
+        Unit unit = Unit::Control;
+    };
+    struct Queue {
+        uint32_t issued = 0, finished = 0;
+    };
+
+    bool is_outstanding(Reg reg) const {
+        const Pending& pending = pending_[reg];
+        return pending.clock > (is_vgpr(reg) ? vgprs_since_ : since_) &&
+               pending.number > queues_[unsigned(pending.unit)].finished;
+    }
+
+    void wait(WaitCounts counts) {
+        auto drain = [&](Unit unit, unsigned left) {
+            Queue& queue = queues_[unsigned(unit)];
+            queue.finished = std::max(queue.finished, queue.issued - std::min(queue.issued, left));
+        };
+        drain(Unit::Vmem, counts.vm);
+        drain(Unit::Export, counts.exp);
+        drain(Unit::Lds, counts.lgkm);
+        if (counts.lgkm == 0)
+            drain(Unit::Smem, 0);
+    }
+
+    void issue(const Instr& instr) {
+        const OpInfo& op = info(instr.op);
+        const unsigned results = operand_size(instr, Dst, wave_size_);
+        if (op.has(OpFlag::WritesExec) || (results != 0 && (instr.reg[Dst] | 1) == exec_hi))
+            vgprs_since_ = ++clock_;
+        if (op.unit < Unit::Smem || (op.unit == Unit::Vmem && results == 0))
+            return;
+        const Pending pending{++clock_, ++queues_[unsigned(op.unit)].issued, op.unit};
+        for (unsigned i = 0; i < results; ++i)
+            pending_[operand_reg(instr, Dst, i) % 512] = pending;
+        for (const Slot slot : {Src0, Src1, Src2, Src3})
+            if (op.unit == Unit::Export && operand_size(instr, slot, wave_size_) != 0)
+                pending_[instr.reg[slot]] = pending;
+    }
+
+    unsigned wave_size_;
+    uint32_t clock_ = 0, since_ = 0, vgprs_since_ = 0;
+    std::array<Pending, 512> pending_{};
+    std::array<Queue, 9> queues_{};
+};
+
+const char* find_clause_hazard(const Program& program, uint32_t index, const std::vector<bool>& is_target) {
+    const uint32_t length = program.instrs[index].imm + 1;
+    if (length < 2 || length > max_clause_length || index + length >= program.instrs.size())
+        return "a clause holds 2 to 64 instructions, all within the program";
+    const ClauseKind kind = clause_kind(program.instrs[index + 1]);
+    for (uint32_t i = index + 1; i <= index + length; ++i) {
+        if (kind == ClauseKind::None || clause_kind(program.instrs[i]) != kind)
+            return "a clause holds memory instructions of one kind";
+        if (is_target[i])
+            return "a branch enters the clause";
+    }
+    return nullptr;
+}
+
+} // namespace
+
+ClauseKind clause_kind(const Instr& instr) {
+    const OpInfo& op = info(instr.op);
+    if (op.unit == Unit::Smem)
+        return ClauseKind::Scalar;
+    if (op.unit != Unit::Vmem || op.is_atomic())
+        return ClauseKind::None;
+    const bool flat = instr.encoding == Encoding::Scratch || instr.encoding == Encoding::Global;
+    if (op.has(OpFlag::Stores))
+        return flat ? ClauseKind::FlatStore : ClauseKind::Store;
+    return flat ? ClauseKind::Flat : op.types[Src2] == Type::B128 ? ClauseKind::Sample : ClauseKind::Load;
+}
+
+const char* find_operand_hazard(const Instr& instr, unsigned wave_size) {
+    const OpInfo& op = info(instr.op);
+    for (unsigned slot = 0; slot < SlotCount; ++slot)
+        if (const unsigned size = operand_size(instr, Slot(slot), wave_size); size != 0)
+            if (const char* hazard = find_register_hazard(instr, Slot(slot), size))
+                return hazard;
+    if (op.unit == Unit::Smem && instr.reg[Dst] >= m0)
+        return "a scalar load cannot write m0 or exec";
+    if (op.unit == Unit::Smem && op.types[Src0] == Type::B128 && instr.imm < 0)
+        return "a scalar buffer load takes no negative offset";
+    if (op.types[Dst] != Type::None && !is_vgpr(operand_reg(instr, Dst)) && instr.reg[Dst] >= zero)
+        return "the result must be a register";
+    if (is_mubuf(instr.encoding) && instr.reg[Src2] == literal)
+        return "a buffer offset cannot be a literal";
+    if (op.unit == Unit::Vmem && op.has(OpFlag::Stores) && instr.dlc)
+        return "stores and atomics must not set dlc";
+    if (!op.is_valu())
+        return nullptr;
+    if (scalar_values_read(instr, wave_size) > (op.has(OpFlag::NarrowBus) ? 1 : 2))
+        return "more scalar values than the constant bus carries";
+    return find_lane_hazard(instr);
+}
+
+std::vector<Hazard> find_hazards(const Program& program, unsigned wave_size) {
+    std::vector<Hazard> hazards;
+    const auto count = uint32_t(program.instrs.size());
+    auto report = [&](uint32_t index, const char* message) {
+        if (message)
+            hazards.push_back({index, format("byte 0x%x, `%s`: %s", 4 * program.offsets[index],
+                                             print(program.instrs[index], wave_size).c_str(), message)});
+    };
+    std::vector<bool> is_target(count + 1);
+    for (uint32_t i = 0; i < count; ++i) {
+        if (info(program.instrs[i].op).unit != Unit::Branch)
+            continue;
+        if (const std::optional<uint32_t> target = program.branch_target(i))
+            is_target[*target] = true;
+        else
+            report(i, "the branch does not land on an instruction");
+    }
+    WaitChecker waits(wave_size);
+    for (uint32_t i = 0; i < count; ++i) {
+        const Instr& instr = program.instrs[i];
+        report(i, find_operand_hazard(instr, wave_size));
+        if (instr.op == Op::s_clause)
+            report(i, find_clause_hazard(program, i, is_target));
+        if (const std::optional<Reg> reg = waits.step(instr))
+            report(i, format("%c%u needs an s_waitcnt first", is_vgpr(*reg) ? 'v' : 's', *reg % first_vgpr).c_str());
+        if (instr.op == Op::s_branch || instr.op == Op::s_endpgm)
+            waits.forget();
+    }
+    return hazards;
+}
+
+} // namespace tepui::rdna
