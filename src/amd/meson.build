@@ -1,4 +1,5 @@
 subdir('isa')
+subdir('compiler')
 subdir('simulator')
 
 unit_tests += {'rdna': {'dependencies': rdna_simulator_dep, 'sources': files(

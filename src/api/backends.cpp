@@ -3,6 +3,9 @@
 #include "tepui_config.h"
 #include "util/text.h"
 
+#if TEPUI_HAS_AMD
+#include "amd/compiler/backend.h"
+#endif
 #if TEPUI_HAS_BROADCOM
 #include "broadcom/compiler/backend.h"
 #endif
@@ -25,6 +28,9 @@ std::vector<const Backend*> list_backends() {
         ntt::Backend(gallium::r300_driver()), ntt::Backend(gallium::r500_driver())};
     for (const Backend& backend : tgsi_backends)
         list.push_back(&backend);
+#endif
+#if TEPUI_HAS_AMD
+    list.push_back(&rdna::gfx1030_backend());
 #endif
     return list;
 }

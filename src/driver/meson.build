@@ -25,12 +25,18 @@ endif
 if 'gallium' in backends
   driver_sources += files('tgsi/executor.cpp', 'tgsi/shader.cpp')
 endif
+if 'amd' in backends
+  driver_sources += files('rdna/bound_shader.cpp', 'rdna/executor.cpp')
+endif
 
 driver_deps = [api_dep, glsl_dep, runtime_dep, simulator_deps]
 libdriver = static_library('driver', driver_sources, dependencies: driver_deps)
 driver_dep = declare_dependency(link_with: libdriver, dependencies: driver_deps)
 
 unit_tests += {'driver': {'sources': files('tests/interpreter_test.cpp', 'tests/shader_test_test.cpp'), 'dependencies': driver_dep}}
+if 'amd' in backends
+  unit_tests += {'rdna-compiler': {'sources': rdna_compiler_tests, 'dependencies': driver_dep}}
+endif
 if 'broadcom' in backends and get_option('tests')
   executable('v3d-check-mesa-draws', 'v3d/tests/check_mesa_draws.cpp', dependencies: driver_dep,
              override_options: ['optimization=0'])

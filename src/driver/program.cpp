@@ -3,6 +3,7 @@
 #include "api/compile.h"
 #include "compiler/spirv/spirv.h"
 #include "driver/nir/executor.h"
+#include "driver/rdna/executor.h"
 #include "driver/tgsi/executor.h"
 #include "driver/v3d/executor.h"
 #include "tepui_config.h"
@@ -23,6 +24,10 @@ ExecutorFactory find_executor_factory([[maybe_unused]] std::string_view target) 
 #if TEPUI_HAS_GALLIUM
     if (target == "softpipe" || target == "i915" || target == "r300" || target == "r500")
         return make_tgsi_executor;
+#endif
+#if TEPUI_HAS_AMD
+    if (target.starts_with("gfx"))
+        return make_rdna_executor;
 #endif
     return nullptr;
 }

@@ -59,11 +59,10 @@ tools_sources = files(
 if 'broadcom' in backends
   tools_sources += files('machine/v3d.cpp')
 endif
-tools_deps = [harness_dep, driver_dep, threads_dep]
 if 'amd' in backends
   tools_sources += files('machine/rdna.cpp')
 endif
-tools_deps = [harness_dep, runtime_dep, threads_dep, backend_deps, simulator_deps]
+tools_deps = [harness_dep, driver_dep, threads_dep]
 
 libtools = static_library('tools', tools_sources, link_with: libcli, dependencies: tools_deps)
 tools_dep = declare_dependency(link_with: [libtools, libcli], dependencies: tools_deps)

@@ -208,10 +208,11 @@ ATOMICS = {"swap": 0, "cmpswap": 1, "add": 2, "sub": 3, "smin": 5, "umin": 6, "s
 
 
 def add_buffer_memory() -> None:
-    for code, size in enumerate([1, 2, 4, 8, 16]):
-        name = "dword" + (f"x{size}" if size > 1 else "")
-        add(f.SMEM, "Smem", f"{TUPLES[size]} <- B64 B32", "Loads", 0, **{f"s_load_{name}": code})
-        add(f.SMEM, "Smem", f"{TUPLES[size]} <- B128 B32", "Loads", 0, **{f"s_buffer_load_{name}": code + 8})
+    """The compiler counts from the first opcode of a family to its other sizes or operations, so each stays together."""
+    for prefix, base, first in [("s_load", "B64", 0), ("s_buffer_load", "B128", 8)]:
+        for code, size in enumerate([1, 2, 4, 8, 16], first):
+            name = f"{prefix}_dword" + (f"x{size}" if size > 1 else "")
+            add(f.SMEM, "Smem", f"{TUPLES[size]} <- {base} B32", "Loads", 0, **{name: code})
     loads = {"ubyte": (8, 1), "sbyte": (9, 1), "ushort": (0xa, 1), "sshort": (0xb, 1)}
     stores = {"byte": (0x18, 1), "short": (0x1a, 1)}
     for name, code, size in [("dword", 0xc, 1), ("dwordx2", 0xd, 2), ("dwordx3", 0xf, 3), ("dwordx4", 0xe, 4)]:
@@ -229,6 +230,8 @@ def add_buffer_memory() -> None:
     for size in range(1, 5):
         name, kind = "format_" + "xyzw"[:size], TUPLES[size]
         add(f.MUBUF_LOAD, "Vmem", f"{kind} <- Varies B128 B32", "Loads", 0, **{f"buffer_load_{name}": size - 1})
+    for size in range(1, 5):
+        name, kind = "format_" + "xyzw"[:size], TUPLES[size]
         add(f.MUBUF_STORE, "Vmem", f"<- Varies B128 B32 {kind}", "Stores", 0, **{f"buffer_store_{name}": size + 3})
     add(f.MUBUF_LOAD, "Control", "<-", buffer_gl0_inv=0x71, buffer_gl1_inv=0x72)
 

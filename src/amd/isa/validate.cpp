@@ -112,7 +112,12 @@ private:
             vgprs_since_ = ++clock_;
         if (op.unit < Unit::Smem || (op.unit == Unit::Vmem && results == 0))
             return;
-        const Pending pending{++clock_, ++queues_[unsigned(op.unit)].issued, op.unit};
+        // A full counter holds the operation back until the oldest is done.
+        Queue& queue = queues_[unsigned(op.unit)];
+        const unsigned capacity = op.unit == Unit::Export ? WaitCounts::max_exp : WaitCounts::max_vm;
+        if (op.unit != Unit::Smem && queue.issued - queue.finished == capacity)
+            ++queue.finished;
+        const Pending pending{++clock_, ++queue.issued, op.unit};
         for (unsigned i = 0; i < results; ++i)
             pending_[operand_reg(instr, Dst, i) % 512] = pending;
         for (const Slot slot : {Src0, Src1, Src2, Src3})

@@ -1,0 +1,209 @@
+#include "amd/compiler/backend.h"
+
+#include <algorithm>
+
+#include "amd/compiler/lower.h"
+#include "amd/compiler/statistics.h"
+#include "amd/isa/text.h"
+#include "amd/isa/validate.h"
+#include "compiler/nir/analysis.h"
+#include "compiler/nir/schedule.h"
+#include "compiler/nir/validate.h"
+#include "util/archive.h"
+#include "util/bits.h"
+
+namespace tepui::rdna {
+namespace {
+
+constexpr uint32_t max_lds_bytes = 65536, max_workgroup_threads = 1024;
+// The size of a wave's scratch is given in 13 bits, in units of 1 KiB.
+constexpr uint64_t max_scratch_bytes_per_wave = 8191 * 1024;
+
+// Only VGPRs limit occupancy. A lane mask weighs a little, so that comparisons do not pile up ahead of their uses.
+constexpr uint32_t vgpr_weight = 4;
+
+class VgprCosts : public nir::ScheduleCallbacks {
+public:
+    explicit VgprCosts(const nir::Shader& shader) : homes_(find_homes(shader, nir::find_divergence(shader))) {}
+
+    uint32_t latency(const nir::Shader&, uint32_t) const override { return 0; }
+    uint32_t weight(const nir::Shader& shader, uint32_t index) const override {
+        return shader[index].bit_size == 1 ? 1 : homes_[index] == Home::Scalar ? 0 : vgpr_weight;
+    }
+
+private:
+    std::vector<Home> homes_;
+};
+
+// nir_schedule only brings the pressure down; mir's scheduler then spends what the occupancy leaves on latency.
+ScheduleMode order_for_pressure(nir::Shader& shader, const CompileOptions& options, unsigned wave_size) {
+    const bool fallback = options.stress.fallback_scheduler;
+    if (!fallback && shader.size() <= vgpr_budget(1, wave_size))
+        return ScheduleMode::Latency;
+    const VgprCosts costs(shader);
+    nir::Scheduler scheduler(shader, costs);
+    const uint32_t free_of_charge = vgpr_weight * (vgpr_budget(1, wave_size) - 4);
+    if (!fallback && scheduler.incoming_peak() <= free_of_charge)
+        return ScheduleMode::Latency;
+    const nir::Schedule schedule = scheduler.run(fallback ? ScheduleMode::Fallback : ScheduleMode::Pressure);
+    nir::apply_schedule(shader, schedule);
+    return schedule.mode;
+}
+
+// More are spilled over a program than are too many at its peak, hence the factor.
+uint32_t vgprs_for_sgpr_spills(const mir::Pressure& pressure, unsigned wave_size) {
+    return divide_up(2 * (std::max<uint32_t>(pressure.required[SgprBank], spill_base_sgpr) - spill_base_sgpr), wave_size);
+}
+
+// The most VGPRs that cost no wave more than the program must lose anyway.
+mir::Counts choose_budget(const mir::Pressure& pressure, const Selection& selection, const Interface& interface,
+                          const CompileOptions& options, unsigned wave_size) {
+    const uint32_t reserved = selection.uses_whole_wave_vgprs ? whole_wave_vgprs : 0;
+    const uint32_t needed = pressure.required[VgprBank] + vgprs_for_sgpr_spills(pressure, wave_size) + reserved;
+    const bool lavish = options.stress.min_threads || options.stress.spill_all;
+    // A workgroup's waves must all fit on the two SIMDs of one compute unit.
+    const uint32_t waves = divide_up(divide_up(interface.workgroup_invocations(), wave_size), 2);
+    const uint32_t ceiling = std::min(256U, (32768 / wave_size / waves) & ~(512 / wave_size - 1));
+    mir::Counts budget{};
+    budget[SgprBank] = spill_base_sgpr;
+    budget[VgprBank] = std::min(ceiling, vgpr_budget(lavish ? 256 : needed, wave_size)) - reserved;
+    return budget;
+}
+
+Layout lay_out(const mir::Allocation& allocation, const Selection& selection, uint32_t array_bytes,
+               ShaderLaunch& launch) {
+    Layout layout{.lane_vgpr = std::max(allocation.used[VgprBank], selection.input_vgprs),
+                  .first_spill_byte = align_up(array_bytes, 4)};
+    layout.whole_wave_vgpr = layout.lane_vgpr + divide_up(allocation.used[LaneBank], launch.wave_size);
+    launch.vgprs = allocated_vgprs(layout.whole_wave_vgpr + (selection.uses_whole_wave_vgprs ? whole_wave_vgprs : 0),
+                                   launch.wave_size);
+    const uint64_t scratch = (layout.first_spill_byte + uint64_t{4} * allocation.used[ScratchBank]) * launch.wave_size;
+    if (scratch > max_scratch_bytes_per_wave)
+        fail(ErrorKind::Limit, "a wave needs %llu bytes of scratch, and gfx1030 gives it at most %llu",
+             (unsigned long long)scratch, (unsigned long long)max_scratch_bytes_per_wave);
+    launch.scratch_bytes_per_wave = align_up(scratch, 1024);
+    layout.has_scratch = scratch != 0;
+    return layout;
+}
+
+void encode_shader(const MachineCode& code, const CompileOptions& options, CompiledShader& shader) {
+    std::vector<uint32_t> words, line_numbers;
+    words.reserve(2 * code.lines.size());
+    shader.source_lines.reserve(code.lines.size());
+    for (const Line& line : code.lines) {
+        if (options.validate && !is_encodable(line.instr))
+            fail(ErrorKind::Internal, "`%s` has no encoding", print(line.instr, code.wave_size).c_str());
+        encode(line.instr, words);
+        shader.source_lines.push_back(std::bit_cast<SourceLine>(line.location));
+    }
+    shader.code = bytes_from_words(words);
+    if (!options.validate && !options.listing)
+        return;
+    const Program program = decode_program(words);
+    if (const std::vector<Hazard> hazards = find_hazards(program, code.wave_size); !hazards.empty())
+        fail(ErrorKind::Internal, "%s", hazards[0].message.c_str());
+    for (const SourceLine line : shader.source_lines)
+        line_numbers.push_back(line.line());
+    if (options.listing)
+        shader.listing = disassemble(program, code.wave_size, line_numbers);
+}
+
+class Gfx1030 : public Backend {
+public:
+    const char* name() const override { return "gfx1030"; }
+    const char* hardware() const override { return "Radeon RX 6800 (RDNA2)"; }
+
+    nir::Tuning tuning(Stage, const CompileOptions&) const override {
+        return {.pack_uniforms = true, .register_budget = 128, .flatten_cost = 8, .select_array_scalars = 64};
+    }
+
+    std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,
+                                        const CompileOptions& options) const override {
+        if (options.wave_size != 0 && options.wave_size != 32 && options.wave_size != 64)
+            fail(ErrorKind::Usage, "gfx1030 has waves of 32 or 64 lanes, not %u", options.wave_size);
+        std::vector<CompiledShader> shaders;
+        for (size_t i = 0; i < stages.size(); ++i) {
+            ShaderLaunch launch{.wave_size = options.wave_size != 0 ? options.wave_size : 64};
+            const nir::Shader* vertex =
+                i + 1 < stages.size() && stages[i + 1].stage() == Stage::Geometry ? &stages[i++] : nullptr;
+            const Interface& interface = stages[i].interface;
+            if (interface.stage == Stage::Geometry) {
+                std::vector<nir::Shader> parts = merge_geometry(vertex, stages[i], launch);
+                shaders.push_back(compile_program(parts, interface, key, options, launch));
+                continue;
+            }
+            if (interface.shared_bytes > max_lds_bytes || interface.workgroup_invocations() > max_workgroup_threads)
+                fail(ErrorKind::Limit,
+                     "a gfx1030 workgroup has at most %u threads and %u bytes of shared memory; this one needs %u and "
+                     "%u",
+                     max_workgroup_threads, max_lds_bytes, interface.workgroup_invocations(), interface.shared_bytes);
+            launch.lds_bytes = interface.shared_bytes;
+            shaders.push_back(compile_program(stages.subspan(i, 1), interface, key, options, launch));
+        }
+        return shaders;
+    }
+
+private:
+    CompiledShader compile_program(std::span<nir::Shader> parts, const Interface& interface, const VariantKey& key,
+                                   const CompileOptions& options, ShaderLaunch& launch) const {
+        const unsigned wave_size = launch.wave_size;
+        CompiledShader shader{.stage = interface.stage};
+        Statistics& statistics = shader.statistics;
+        uint32_t array_bytes = 0;
+        for (nir::Shader& part : parts) {
+            lower_for_selection(part, tuning(part.stage(), options));
+            statistics.schedule_mode = std::max(statistics.schedule_mode, order_for_pressure(part, options, wave_size));
+            if (options.validate)
+                nir::validate(part, "lowering for gfx1030");
+            array_bytes = std::max(array_bytes, part.scratch_bytes);
+            statistics.loops += std::count_if(part.instrs.begin(), part.instrs.end(),
+                                              [](const nir::Instr& i) { return i.op == nir::Op::loop; });
+        }
+
+        const mir::Target target = describe_target(wave_size);
+        mir::Program program(target);
+        const Selection selection = select_instructions(parts, key, program, launch);
+        if (options.validate)
+            mir::validate(program);
+        mir::prepare(program);
+        const mir::Pressure pressure = mir::measure_pressure(program);
+        const mir::Counts budget = choose_budget(pressure, selection, interface, options, wave_size);
+        mir::Counts for_latency = budget;
+        for_latency[VgprBank] -= std::min(vgprs_for_sgpr_spills(pressure, wave_size), budget[VgprBank] / 2);
+        mir::schedule(program, LatencyModel(wave_size), for_latency);
+        const mir::Allocation allocation = mir::allocate(program, {.budget = budget,
+                                                                   .check = options.validate,
+                                                                   .skip_optimistic = options.stress.skip_optimistic_ra,
+                                                                   .tight_registers = options.stress.tight_registers,
+                                                                   .spill_all = options.stress.spill_all});
+
+        MachineCode code =
+            lower_to_hardware(program, selection, lay_out(allocation, selection, array_bytes, launch), wave_size);
+        optimize_neighbours(code);
+        insert_waits(code);
+        form_clauses(code);
+        resolve_branches(code);
+        encode_shader(code, options, shader);
+
+        if (options.stress.min_threads)
+            launch.vgprs = std::max(launch.vgprs, allocated_vgprs(budget[VgprBank], wave_size));
+        statistics.registers = pressure.peak[VgprBank];
+        statistics.spills = allocation.spills;
+        statistics.fills = allocation.fills;
+        statistics.allocator_moves = allocation.moves;
+        statistics.counters = {{"sgprs", allocation.used[SgprBank]},
+                               {"pessimistic_placements", allocation.pessimistic}};
+        count_statistics(code, launch, interface, selection.color_outputs, statistics);
+        shader.launch = to_archive(launch);
+        return shader;
+    }
+};
+
+} // namespace
+
+const Backend& gfx1030_backend() {
+    static const Gfx1030 backend;
+    return backend;
+}
+
+} // namespace tepui::rdna

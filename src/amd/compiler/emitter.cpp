@@ -1,0 +1,123 @@
+#include "amd/compiler/emitter.h"
+
+#include <algorithm>
+
+#include "util/error.h"
+
+namespace tepui::rdna {
+namespace {
+
+Type source_type(const OpInfo& op, Emitter::Operands srcs, unsigned index) {
+    return (srcs[index].payload & Narrow) != 0 ? Type::F16 : op.types[Src0 + index];
+}
+
+} // namespace
+
+Operand Emitter::new_condition() {
+    const Operand mask = new_mask();
+    b.program().values[mask.value].extra = wave_size == 64 ? 3 : 1;
+    return mask;
+}
+
+mir::Instr& Emitter::emit(uint16_t opcode, Operands defs, Operands srcs, Fields fields) {
+    mir::Instr& instr = b.emit(opcode, defs, srcs, fields.pack());
+    const bool writes = opcode < op_count && info(Op(opcode)).has(OpFlag::WritesExec | OpFlag::Stores);
+    if (writes || (!defs.empty() && !defs[0].is_register() && defs[0].value != null_reg))
+        instr.flags |= mir::Instr::SideEffects;
+    return instr;
+}
+
+Operand Emitter::define(Op op, mir::ClassId type, List srcs) {
+    const Operand result = b.value(type);
+    emit(op, {result}, srcs);
+    return result;
+}
+
+Operand Emitter::salu(Op op, Operand x, Operand y) {
+    if (is_constant(x) && is_constant(y) && !find_inline_constant(x.value, Type::B32))
+        x = to_sgpr(x);
+    return define(op, Sgpr, {x, y});
+}
+
+// Later sources are served first, since only the last can be a lane mask.
+unsigned Emitter::first_illegal_source(Op op, Operands srcs) const {
+    const OpInfo& opcode = info(op);
+    const bool sdwa = std::any_of(srcs.begin(), srcs.end(), [](const Operand& s) { return s.payload >> SelectShift; });
+    unsigned room = opcode.has(OpFlag::NarrowBus) ? 1 : 2;
+    bool literal_taken = sdwa && opcode.encoding != Encoding::Vop3p;
+    for (unsigned i = srcs.size(); i-- > 0;) {
+        const Operand& source = srcs[i];
+        const bool constant = !source.is_register();
+        if (source.type == Vgpr || (constant && find_inline_constant(source.value, source_type(opcode, srcs, i))))
+            continue;
+        if (std::any_of(srcs.begin() + i + 1, srcs.end(), [&](const Operand& s) { return same_value(s, source); }))
+            continue;
+        if (room == 0 || (constant && literal_taken))
+            return i;
+        --room;
+        literal_taken |= constant;
+    }
+    return srcs.size();
+}
+
+bool Emitter::is_legal(Op op, Operands srcs) const {
+    return first_illegal_source(op, srcs) == srcs.size();
+}
+
+Operand Emitter::valu(Op op, Operands given, Fields fields) {
+    std::array<Operand, 3> storage;
+    const std::span<Operand> srcs(storage.data(), given.size());
+    std::copy(given.begin(), given.end(), srcs.begin());
+    for (unsigned i = 0; (i = first_illegal_source(op, srcs)) != srcs.size();)
+        srcs[i] = to_vgpr(srcs[i]);
+    const Type type = info(op).types[Dst];
+    Operand result = type == Type::Mask ? new_condition() : b.value(Vgpr, type == Type::B64 ? 2 : 1);
+    // Sharing the addend's register allows the short v_fmac.
+    const Operand def = op == Op::v_fma_f32 && srcs[2].type == Vgpr ? result.prefers(2) : result;
+    emit(uint16_t(op), {&def, 1}, srcs, fields);
+    return result;
+}
+
+Operand Emitter::move(mir::ClassId type, Operand source) {
+    const Operand result = b.value(type);
+    const Op op = type == Vgpr          ? Op::v_mov_b32
+                  : source.type == Vgpr ? Op::v_readfirstlane_b32
+                  : type == SgprPair    ? Op::s_mov_b64
+                                        : Op::s_mov_b32;
+    mir::Instr& instr = emit(op, {result}, {source});
+    if (is_constant(source))
+        instr.flags |= mir::Instr::Rematerializable;
+    return result;
+}
+
+Operand Emitter::shared(Op op, Operand x, Operand y) {
+    for (const Recent& recent : recent_)
+        if (recent.op == op && same_value(recent.x, x) && same_value(recent.y, y) && recent.y.payload == y.payload)
+            return recent.result;
+    const Operand result = op == Op::v_mov_b32 && y.value != 0 ? valu(op, {x}, {.imm = int32_t(y.value - 1), .dpp = 1})
+                           : op == Op::v_mov_b32               ? move(Vgpr, x)
+                           : op == Op::s_mov_b32               ? move(Sgpr, x)
+                           : info(op).is_valu()                ? valu(op, {x, y})
+                                                               : salu(op, x, y);
+    recent_[next_recent_++ % recent_.size()] = {op, x, y, result};
+    return result;
+}
+
+Operand Emitter::to_vgpr(Operand operand) {
+    if (operand.type == Vgpr)
+        return operand;
+    if (operand.count == 2)
+        return b.collect({to_vgpr(b.split(operand, 0)), to_vgpr(b.split(operand, 1))});
+    return shared(Op::v_mov_b32, operand.with_payload(0)).with_payload(operand.payload);
+}
+
+Operand Emitter::to_sgpr(Operand operand) {
+    return operand.type == Sgpr ? operand
+                                : shared(Op::s_mov_b32, operand.with_payload(0)).with_payload(operand.payload);
+}
+
+Operand Emitter::to_mask(Operand operand) {
+    return operand.is_register() ? operand : move(mask_class(), operand);
+}
+
+} // namespace tepui::rdna

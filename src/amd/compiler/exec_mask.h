@@ -1,0 +1,87 @@
+// Structured control flow as changes of EXEC, and a fragment shader's helper lanes. docs/amd.md has the sequences.
+//
+// Code may run with no lane active: in a short branch that is not jumped over, or after lanes have left. That is
+// harmless until something reads a lane into an SGPR or loops, so need_lanes() then skips the rest of the region.
+#pragma once
+
+#include "amd/compiler/emitter.h"
+
+namespace tepui::rdna {
+
+// What the caller knows of a divergent `if` before its code.
+struct BranchShape {
+    bool loses_lanes = false; // a lane that enters may not come out, apart from the next case
+    bool then_leaves = false; // the first arm ends in a break
+    bool skip_then = false; // the arm is worth a jump when it has no lane
+    bool skip_else = false;
+};
+
+class ExecMask {
+public:
+    explicit ExecMask(Emitter& emitter) : e_(emitter), frames_(1) {}
+
+    void begin_divergent_if(Operand condition, const BranchShape& shape);
+    // Follows the caller's branch, which is taken to skip the first arm.
+    void begin_uniform_if();
+    void begin_else();
+    void end_if();
+    // `divergent`: lanes may leave it one by one. `discards`: for good.
+    void begin_loop(bool divergent, bool discards);
+    void add_break();
+    void end_loop();
+    // Whether a break here leaves other lanes in the loop.
+    bool break_is_partial() const { return frames_.back().partial; }
+
+    void need_lanes();
+    // Ends what need_lanes() began in the outermost region.
+    void end_guards();
+
+    // The value as it can be read after end_guards().
+    Operand carry_out(Operand value);
+    // For a primitive shader, whose EXEC starts undefined.
+    void enable_all_lanes();
+
+    // Starts tracking the lanes that are neither helpers nor discarded.
+    void track_live_lanes();
+    Operand live_lanes() { return e_.b.read(live_); }
+    void enter_whole_quads();
+    void leave_whole_quads();
+    // Before the exports.
+    void keep_only_live_lanes();
+    bool in_whole_quads() const { return whole_quads_; }
+    // With `stop` the lanes are switched off; otherwise they go on as helpers.
+    void discard(Operand condition, bool stop);
+
+    // Between the two, in one group, helper lanes are off.
+    void begin_side_effect();
+    void end_side_effect();
+
+private:
+    enum class Kind : uint8_t { Top, UniformIf, DivergentIf, Guard, Loop };
+    struct Frame {
+        Kind kind = Kind::Top;
+        BranchShape shape;
+        bool divergent_loop = false, discards = false;
+        bool in_loop = false;
+        bool partial = false; // within a divergent `if` of the innermost loop
+        bool nested = false; // within any construct that changes EXEC
+        bool in_else = false;
+        bool was_maybe_empty = false; // before the construct
+        bool lost_lanes = false; // somewhere in it, so that it may end with none
+        Operand condition, saved; // `saved` is what the next step needs: see begin_else()
+        Operand exec_copy; // as it was before the construct
+    };
+
+    Frame& push(Kind kind);
+    void lanes_left();
+    void set_exec_copy(Operand copy);
+
+    Emitter& e_;
+    std::vector<Frame> frames_;
+    Operand exec_copy_; // a value that equals EXEC, if it is a register
+    Operand live_, quad_exec_;
+    bool maybe_empty_ = false, whole_quads_ = false;
+    bool demoted_ = false; // EXEC holds lanes that have been discarded
+};
+
+} // namespace tepui::rdna

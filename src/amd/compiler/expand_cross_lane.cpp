@@ -1,0 +1,139 @@
+// Reductions, scans and the general wave64 shuffle. A reduction turns all lanes on, fills the idle ones with the
+// identity, and combines in log2(lanes) steps: by DPP within rows of 16, then across rows, then across halves.
+#include "amd/compiler/machine_code.h"
+#include "amd/isa/rdna_build.h"
+
+namespace tepui::rdna {
+namespace {
+
+class CrossLane {
+public:
+    CrossLane(MachineCode& code, uint32_t location) : code_(code), location_(location) {}
+
+    // One turn for each different lane that is asked for.
+    void shuffle(Reg result, Reg saved, Reg waiting, Reg scalar, Reg value, Reg lane) {
+        const uint32_t again = code_.labels++;
+        add(build::s_mov_b64(saved, exec));
+        code_.place_label(again);
+        add(build::v_readfirstlane_b32(scalar, lane));
+        add(build::s_mov_b64(waiting, exec));
+        add(build::v_cmpx_eq_u32(scalar, lane)).instr.reg[Dst] = exec;
+        add(build::v_readlane_b32(scalar, value, scalar));
+        add(build::v_mov_b32(result, scalar));
+        add(build::s_andn2_b64(exec, waiting, exec));
+        add(build::s_cbranch_execnz()).label = again;
+        add(build::s_mov_b64(exec, saved));
+    }
+
+    void begin(Op op, uint32_t identity, Reg value, Reg saved, Reg scalar, Reg temporaries) {
+        op_ = op;
+        identity_ = identity;
+        scalar_ = scalar;
+        sum_ = temporaries;
+        other_ = temporaries + 1;
+        add(make_instr(masks(Op::s_or_saveexec_b32), {saved, 0, minus_one}));
+        Instr fill = build::v_cndmask_b32(sum_, 0, value, saved);
+        fill.encoding = Encoding::Vop3;
+        add(with_identity(fill));
+    }
+
+    // Gives the register that holds the result.
+    Reg reduce(unsigned cluster) {
+        for (unsigned distance = 1; distance < std::min(cluster, 16U); distance *= 2)
+            combine_dpp(DppRowXmask + distance);
+        if (cluster >= 32) {
+            read_other_row();
+            combine(other_);
+        }
+        if (cluster == 64) {
+            add(build::v_readlane_b32(scalar_, sum_, zero));
+            combine(scalar_);
+            add(build::v_readlane_b32(scalar_, sum_, zero + 32));
+        }
+        return cluster == 64 ? scalar_ : sum_;
+    }
+
+    // Moves each value up by one lane.
+    void shift() {
+        add(with_identity(build::v_mov_b32(other_, 0)));
+        add(dpp(build::v_mov_b32(other_, sum_), DppRowShr + 1));
+        for (unsigned lane = 16; lane < code_.wave_size; lane += 16) {
+            add(build::v_readlane_b32(scalar_, sum_, zero + lane - 1));
+            add(build::v_writelane_b32(other_, scalar_, zero + lane));
+        }
+        std::swap(sum_, other_);
+    }
+
+    Reg scan() {
+        for (unsigned distance = 1; distance < 16; distance *= 2)
+            combine_dpp(DppRowShr + distance);
+        read_other_row();
+        for (unsigned half = 0; half < code_.wave_size / 32; ++half)
+            add(build::s_bfm_b32(exec + half, zero + 16, zero + 16));
+        combine(other_);
+        if (code_.wave_size == 64) {
+            add(build::v_readlane_b32(scalar_, sum_, zero + 31));
+            add(build::s_bfm_b64(exec, zero + 32, zero + 32));
+            combine(scalar_);
+        }
+        return sum_;
+    }
+
+    void end(Reg result, Reg from, Reg saved) {
+        add(make_instr(masks(Op::s_mov_b32), {exec, 0, saved}));
+        add(build::v_mov_b32(result, from));
+    }
+
+private:
+    Line& add(const Instr& instr) { return code_.add(instr, location_); }
+    Op masks(Op op) const { return for_masks(op, code_.wave_size); }
+
+    Instr with_identity(Instr instr) const {
+        instr.reg[Src0] = find_inline_constant(identity_, Type::B32).value_or(literal);
+        instr.literal = identity_;
+        return instr;
+    }
+
+    // A lane whose source lies outside its row is left as it is.
+    static Instr dpp(Instr instr, unsigned control) {
+        instr.encoding = instr.encoding == Encoding::Vop1 ? Encoding::Vop1Dpp : Encoding::Vop2Dpp;
+        instr.imm = int32_t(control);
+        instr.row_mask = instr.bank_mask = 15;
+        return instr;
+    }
+
+    void combine(Reg with) { add(make_instr(op_, {sum_, 0, with, sum_})); }
+
+    void combine_dpp(unsigned control) {
+        if (info(op_).has_form(Encoding::Vop2Dpp)) {
+            add(dpp(make_instr(op_, {sum_, 0, sum_, sum_}), control));
+            return;
+        }
+        add(with_identity(build::v_mov_b32(other_, 0)));
+        add(dpp(build::v_mov_b32(other_, sum_), control));
+        combine(other_);
+    }
+
+    // The last lane of the neighbouring row.
+    void read_other_row() { add(build::v_permlanex16_b32(other_, sum_, minus_one, minus_one)); }
+
+    MachineCode& code_;
+    uint32_t location_, identity_ = 0;
+    Op op_ = Op::none;
+    Reg scalar_ = 0, sum_ = 0, other_ = 0;
+};
+
+} // namespace
+
+void expand_cross_lane(MachineCode& code, const mir::Instr& instr, std::span<const Operand> srcs,
+                       std::span<const Reg> regs, Reg temporaries) {
+    CrossLane lanes(code, instr.location);
+    if (instr.opcode == ShuffleLoop)
+        return lanes.shuffle(regs[0], regs[1], regs[2], regs[3], regs[4], regs[5]);
+    lanes.begin(Op(srcs[2].value), srcs[1].value, regs[3], regs[1], regs[2], temporaries);
+    if (instr.opcode == ExclusiveScan)
+        lanes.shift();
+    lanes.end(regs[0], instr.opcode == Reduce ? lanes.reduce(Fields::of(instr).imm) : lanes.scan(), regs[1]);
+}
+
+} // namespace tepui::rdna

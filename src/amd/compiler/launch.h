@@ -1,0 +1,84 @@
+// What a driver needs to launch a gfx1030 shader. docs/amd-launch.md describes the conventions.
+// It is stored with compiled shaders, so members and enumerators are only ever appended (see util/archive.h).
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "compiler/stage.h"
+
+namespace tepui::rdna {
+
+// One entry of the table of words that s[0:1] points to.
+struct TableEntry {
+    enum class Kind : uint8_t {
+        ScratchAddress, // 2 words, always first
+        Uniforms, // a copy of the stage's default block
+        UniformsBuffer, // a buffer descriptor for that block, where it is indexed at run time
+        ConstantsBuffer, // the same for Interface::constant_data
+        Buffers, // for each element of resource `row`: 4 words
+        Images, // 8 words; a texel buffer fills the first 4
+        Samplers, // 4 words
+        VertexBuffer, // the descriptor of the attribute at location `row`, indexed by vertex
+        Workgroups, // their number in x, y and z
+        DrawParameters, // base vertex, base instance, draw
+    };
+
+    Kind kind = Kind::ScratchAddress;
+    Stage stage = Stage::Compute;
+    uint32_t row = 0;
+    uint32_t first_word = 0;
+
+    void fields(auto& archive) { archive(kind, stage, row, first_word); }
+};
+
+// What a fragment shader's attribute holds.
+struct Attribute {
+    enum class Kind : uint8_t { Smooth, Flat, PointCoord, PrimitiveId };
+
+    Kind kind = Kind::Smooth;
+    uint32_t parameter = 0; // the export of the stage before, for the first two kinds
+
+    bool operator==(const Attribute&) const = default;
+    void fields(auto& archive) { archive(kind, parameter); }
+};
+
+struct ShaderLaunch {
+    static constexpr uint32_t unused_sgpr = ~0U;
+    // Scalar loads may read this far past the last entry.
+    static constexpr uint32_t table_padding_words = 16;
+
+    uint32_t wave_size = 64;
+    uint32_t vgprs = 0; // as allocated
+    uint32_t lds_bytes = 0;
+    uint32_t scratch_bytes_per_wave = 0;
+    std::vector<TableEntry> table;
+    uint32_t table_words = 0;
+    // For each user SGPR after the table's address, the word of the table that it starts with.
+    std::vector<uint32_t> user_words;
+
+    // Compute shaders.
+    std::array<bool, 3> has_workgroup_id{};
+    bool has_group_info = false;
+    uint32_t local_id_components = 1;
+
+    // Primitive shaders.
+    uint32_t max_vertices = 0; // that a subgroup takes in
+    uint32_t max_primitives = 0; // the same, counting each invocation
+    uint32_t amplification = 1;
+    bool has_misc_export = false;
+    uint32_t distance_exports = 0;
+    uint32_t parameters = 0;
+
+    // Fragment shaders.
+    uint32_t pixel_inputs = 0; // a mask of PixelInput
+    std::vector<Attribute> attributes;
+
+    void fields(auto& archive) {
+        archive(wave_size, vgprs, lds_bytes, scratch_bytes_per_wave, table, table_words, user_words, has_workgroup_id,
+                has_group_info, local_id_components, max_vertices, max_primitives, amplification, has_misc_export,
+                distance_exports, parameters, pixel_inputs, attributes);
+    }
+};
+
+} // namespace tepui::rdna

@@ -1,0 +1,133 @@
+#include "amd/compiler/lower.h"
+
+#include <algorithm>
+
+#include "compiler/nir/lower_types.h"
+#include "compiler/nir/passes.h"
+#include "compiler/nir/rewriter.h"
+
+namespace tepui::rdna {
+namespace {
+
+using nir::Builder;
+using nir::Value;
+using nir::Values;
+using NirOp = nir::Op;
+
+// Offsets go into one word, 6 bits in each byte; a layer is rounded, since the hardware truncates it.
+std::optional<Value> lower_texture(Builder& b, const nir::Instr& instr, Values given) {
+    namespace tex = nir::tex_source;
+    nir::TexSources sources;
+    std::copy(given.begin(), given.end(), sources.begin());
+    const Resource& resource = b.shader().interface.resources[instr.resource()];
+    const bool fetches = instr.op == NirOp::tex_fetch || instr.op == NirOp::tex_fetch_sample;
+    const Value offset = sources[tex::texel_offset], coordinate = sources[tex::coord];
+    if (!offset && (fetches || !resource.arrayed))
+        return std::nullopt;
+    std::array<Value, 4> parts;
+    Value packed = b.u32(0);
+    for (unsigned i = 0; i < coordinate.components(); ++i) {
+        parts[i] = coordinate.channel(i);
+        if (offset && i < offset.components() && fetches)
+            parts[i] = b.iadd(parts[i], offset.channel(i));
+        else if (offset && i < offset.components())
+            packed = b.ior(packed, b.ishl(b.iand(offset.channel(i), b.u32(63)), b.u32(8 * i)));
+        else if (i == resource.axes() && !fetches)
+            parts[i] = b.fmax(b.fround_even(parts[i]), b.f32(0));
+    }
+    sources[tex::coord] = b.vec(Values(parts.data(), coordinate.components()));
+    sources[tex::texel_offset] = b.shader().constant(packed) == 0U ? Value() : packed;
+    return b.copy(instr, sources);
+}
+
+Value interpolate_at_offset(Builder& b, const nir::Instr& instr, Value offset) {
+    const Value center =
+        b.load_varying(instr.components, 32, instr.location(), instr.component(), instr.interpolation());
+    if (instr.interpolation() == Interpolation::Flat)
+        return center;
+    const Value across = b.ffma(b.derivative(NirOp::ddx_fine, center), offset.channel(0), center);
+    return b.ffma(b.derivative(NirOp::ddy_fine, center), offset.channel(1), across);
+}
+
+std::optional<Value> lower_intrinsic(Builder& b, const nir::Instr& instr, Values sources) {
+    if (instr.has(nir::trait::texture))
+        return lower_texture(b, instr, sources);
+    if (instr.op == NirOp::load_varying_at_offset)
+        return interpolate_at_offset(b, instr, sources[0]);
+    if (instr.bit_size != 1)
+        return std::nullopt;
+    // Lanes exchange words, not bits of a mask.
+    std::array<Value, 2> widened{sources[0], sources.back()};
+    widened[0] = b.b2i(widened[0]);
+    nir::Instr on_words = instr;
+    on_words.bit_size = 32;
+    return b.ine(b.copy(on_words, Values(widened.data(), instr.source_count)), b.u32(0));
+}
+
+// A descriptor must be the same in all lanes, so lanes that name different ones take turns.
+std::optional<Value> serialize_descriptors(Builder& b, const nir::Instr& instr, Values given) {
+    if (!instr.has_flag(nir::flag::non_uniform))
+        return std::nullopt;
+    std::vector<Value> sources(given.begin(), given.end());
+    b.begin_loop({}, nir::Hint::Keep);
+    Value chosen = b.boolean(true);
+    for (unsigned i = 0; i < (instr.has(nir::trait::texture) ? 2U : 1U); ++i) {
+        if (const Value index = sources[i]; index && !b.shader().constant(index)) {
+            sources[i] = b.read_first_lane(1, 32, index);
+            chosen = b.iand(chosen, b.ieq(b.ixor(index, sources[i]), b.u32(0)));
+        }
+    }
+    b.begin_if(chosen, nir::Hint::Keep);
+    const Value result = b.copy(instr, sources);
+    b.emit_break(Values(&result, result ? 1 : 0));
+    b.end_if();
+    const Values results = b.end_loop();
+    return results.empty() ? Value() : results[0];
+}
+
+bool is_legal_access(const nir::MemoryAccess& access) {
+    if (access.bit_size != 32)
+        return false;
+    if (access.op != NirOp::load_shared && access.op != NirOp::store_shared)
+        return true;
+    const uint32_t bytes = std::bit_ceil(4 * access.components);
+    return access.align >= bytes && access.align_offset % bytes == 0;
+}
+
+} // namespace
+
+void lower_for_selection(nir::Shader& shader, const nir::Tuning& tuning) {
+    using enum nir::Op;
+    nir::lower_small_accesses(shader, {load_uniform, load_ubo, load_constant});
+    nir::lower_int64(shader);
+    nir::lower_small_types(shader);
+    nir::lower_projectors(shader);
+    if (shader.stage() == Stage::Compute)
+        nir::lower_local_index_to_id(shader);
+    nir::lower_instructions(shader,
+                            {tex, tex_bias, tex_lod, tex_grad, tex_gather, tex_fetch, tex_fetch_sample,
+                             load_varying_at_offset, read_first_lane, read_lane, shuffle, reduce, inclusive_scan,
+                             exclusive_scan},
+                            lower_intrinsic);
+    nir::lower_variables_to_scratch(shader, [](const nir::Variable&) { return true; });
+    nir::vectorize_memory(shader, is_legal_access);
+    nir::lower_alu(shader, {fsub, fdiv, fmod, frem, flrp, fpow, fquantize16, isign, umul24, uadd_carry, usub_borrow,
+                            bitfield_insert, udiv, umod, idiv, irem, imod});
+    nir::fuse_multiply_add(shader);
+    if (shader.ops.has(loop))
+        nir::hoist_invariants(shader, tuning.register_budget / 2);
+    nir::sink_instructions(shader);
+    nir::OpSet non_uniform;
+    bool any = false;
+    for (const nir::Instr& instr : shader.instrs) {
+        if (instr.has_flag(nir::flag::non_uniform) && !instr.has(nir::trait::alu)) {
+            non_uniform.add(instr.op);
+            any = true;
+        }
+    }
+    if (any)
+        nir::lower_instructions(shader, non_uniform, serialize_descriptors);
+    nir::remove_dead_code(shader);
+}
+
+} // namespace tepui::rdna

@@ -1,0 +1,277 @@
+// An allocated mir program as real instructions: operands, copies, spills, fences and jumps.
+#include "amd/compiler/machine_code.h"
+#include "amd/isa/rdna_build.h"
+#include "compiler/mir/flow.h"
+#include "util/bits.h"
+
+namespace tepui::rdna {
+namespace {
+
+Op opposite_branch(Op op) {
+    switch (op) {
+    case Op::s_cbranch_scc0: return Op::s_cbranch_scc1;
+    case Op::s_cbranch_vccz: return Op::s_cbranch_vccnz;
+    case Op::s_cbranch_execz: return Op::s_cbranch_execnz;
+    default: fail_check("selection branches on zero", __func__);
+    }
+}
+
+class HardwareLowering {
+public:
+    HardwareLowering(const mir::Program& program, const Layout& layout, unsigned wave_size)
+        : program_(program), layout_(layout) {
+        code_.wave_size = wave_size;
+        code_.labels = program.blocks.size() + 1;
+        code_.lines.reserve(program.order.size() + program.order.size() / 4);
+    }
+
+    MachineCode run(const Selection& selection) {
+        if (layout_.has_scratch)
+            set_up_scratch(selection);
+        const std::vector<mir::Exit> exits = mir::plan_jumps(program_, mir::Edges::Linear);
+        std::vector<bool> is_target(code_.labels);
+        for (const mir::Exit& exit : exits)
+            for (const mir::BlockId target : {exit.taken, exit.jump})
+                if (exit.emitted && target != mir::kNone)
+                    is_target[target] = true;
+        for (mir::BlockId id = 0; id < exits.size(); ++id) {
+            if (is_target[id]) {
+                code_.place_label(id);
+                spill_base_ = 0;
+            }
+            if (exits[id].emitted)
+                lower_block(program_.blocks[id], exits[id]);
+        }
+        // Only a shader that never ends can lack its last block.
+        if (is_target.back() || code_.lines.back().instr.op != Op::s_endpgm) {
+            code_.place_label(exits.size());
+            add(build::s_endpgm());
+        }
+        return std::move(code_);
+    }
+
+private:
+    Line& add(const Instr& instr) { return code_.add(instr, location_); }
+    Op masks(Op op) const { return for_masks(op, code_.wave_size); }
+
+    static Reg physical(const Operand& operand) {
+        const uint32_t reg = operand.reg == mir::kNoRegister ? 0 : operand.reg;
+        return operand.type == Vgpr ? vgpr(reg) : Reg(reg);
+    }
+
+    void set_up_scratch(const Selection& selection) {
+        const Reg base = align_up(selection.first_free_sgpr, 2);
+        add(build::s_load_dwordx2(base, 0, null_reg));
+        add(build::s_add_u32(base, base, selection.scratch_offset_sgpr));
+        add(build::s_addc_u32(base + 1, base + 1, zero));
+        add(build::s_setreg_b32(base)).instr.imm = hwreg_flat_scratch_lo;
+        add(build::s_setreg_b32(base + 1)).instr.imm = hwreg_flat_scratch_hi;
+    }
+
+    void lower_block(const mir::Block& block, const mir::Exit& exit) {
+        for (const mir::InstrId id : program_.instrs_of(block)) {
+            const mir::Instr& instr = program_.instrs[id];
+            location_ = instr.location;
+            if (instr.opcode == BranchIfNoLane ||
+                (instr.opcode < op_count && info(Op(instr.opcode)).unit == Unit::Branch))
+                lower_branch(instr, exit);
+            else if (instr.opcode < op_count)
+                lower_instr(instr);
+            else
+                lower_pseudo(instr);
+        }
+        if (exit.jump != mir::kNone && code_.lines.back().instr.op != Op::s_endpgm)
+            add(build::s_branch()).label = exit.jump;
+    }
+
+    void lower_branch(const mir::Instr& instr, const mir::Exit& exit) {
+        if (exit.taken == mir::kNone)
+            return;
+        Op op = Op(instr.opcode);
+        if (instr.opcode == BranchIfNoLane) {
+            const Reg mask = physical(program_.srcs(instr)[0]);
+            op = mask == vcc ? Op::s_cbranch_vccz : Op::s_cbranch_scc0;
+            if (mask != vcc)
+                add(make_instr(masks(Op::s_cmp_lg_u32), {0, 0, mask, zero}));
+        }
+        add(make_instr(exit.inverted ? opposite_branch(op) : op)).label = exit.taken;
+    }
+
+    static void set_source(Instr& out, Slot slot, const Operand& operand) {
+        const OpInfo& op = info(out.op);
+        const unsigned bit = 1 << (slot - Src0);
+        if (operand.is_register()) {
+            // An undefined mask may be anything, and a constant needs no wait.
+            out.reg[slot] = operand.reg == mir::kNoRegister && op.unit == Unit::Salu ? zero : physical(operand);
+        } else if (operand.payload & Special) {
+            out.reg[slot] = operand.value;
+        } else {
+            const Type type = operand.payload & Narrow ? Type::F16 : op.types[slot];
+            const bool wide = type == Type::B64 || type == Type::I64;
+            out.reg[slot] =
+                find_inline_constant(wide ? uint64_t(int32_t(operand.value)) : operand.value, type).value_or(literal);
+            out.literal = out.reg[slot] == literal ? operand.value : out.literal;
+        }
+        out.neg |= operand.payload & Negate ? bit : 0;
+        out.abs |= operand.payload & Absolute ? bit : 0;
+        out.sext |= operand.payload & SignExtend ? bit : 0;
+        out.op_sel_hi |= operand.payload & Narrow ? bit : 0;
+    }
+
+    static void choose_vector_encoding(Instr& out, std::span<const Operand> srcs, Fields fields) {
+        const OpInfo& op = info(out.op);
+        auto part = [&](unsigned i) { return i < srcs.size() ? srcs[i].payload >> SelectShift : 0; };
+        if (op.encoding == Encoding::Vop3p) {
+            for (unsigned i = 0; i < 3; ++i)
+                out.op_sel |= part(i) == Word1 + 1 ? 1 << i : 0;
+            out.op_sel_hi |= op.has(OpFlag::Mixed) ? 0 : 7;
+        } else if (fields.dpp) {
+            out.encoding = op.encoding == Encoding::Vop1 ? Encoding::Vop1Dpp : Encoding::Vop2Dpp;
+            out.row_mask = out.bank_mask = 15;
+            out.bound_ctrl = out.fi = 1;
+        } else if ((part(0) | part(1)) != 0) {
+            const Encoding compare = out.reg[Dst] == vcc ? Encoding::VopcSdwaVcc : Encoding::VopcSdwa;
+            out.encoding = op.encoding == Encoding::Vop1   ? Encoding::Vop1Sdwa
+                           : op.encoding == Encoding::Vop2 ? Encoding::Vop2Sdwa
+                                                           : compare;
+            out.dst_sel = op.encoding == Encoding::Vopc ? 0 : Dword;
+            out.src0_sel = part(0) != 0 ? part(0) - 1 : unsigned{Dword};
+            out.src1_sel = srcs.size() < 2 ? 0 : part(1) != 0 ? part(1) - 1 : unsigned{Dword};
+        } else {
+            for (const Encoding form : {Encoding::Vop3, Encoding::Vop3ToSgpr, Encoding::Vop3Carry})
+                out.encoding = op.has_form(form) ? form : out.encoding;
+        }
+    }
+
+    static void set_image_addresses(Instr& out, std::span<const Operand> rest) {
+        bool consecutive = true;
+        for (unsigned i = 0; i < rest.size(); ++i)
+            consecutive &= physical(rest[i]) == out.reg[Src0] + i + 1;
+        for (unsigned i = 0; i < rest.size() && !consecutive; ++i)
+            out.nsa[i] = rest[i].reg;
+        out.nsa_dwords = consecutive ? 0 : divide_up(rest.size(), 4);
+    }
+
+    void lower_instr(const mir::Instr& instr) {
+        const Fields fields = Fields::of(instr);
+        Line& line = add(make_instr(Op(instr.opcode), {}, fields.imm));
+        Instr& out = line.instr;
+        const OpInfo& op = info(out.op);
+        const std::span<const Operand> defs = program_.defs(instr), srcs = program_.srcs(instr);
+        for (unsigned i = 0; i < defs.size(); ++i)
+            out.reg[i] = defs[i].is_register() ? physical(defs[i]) : Reg(defs[i].value);
+        unsigned next = 0;
+        for (const Slot slot : {Src0, Src1, Src2, Src3}) {
+            if (op.types[slot] == Type::None)
+                continue;
+            line.dying |= srcs[next].count == 1 && srcs[next].has(Operand::Dies) ? 1 << slot : 0;
+            set_source(out, slot, srcs[next++]);
+        }
+        line.epilog = fields.epilog;
+        out.clamp = fields.clamp;
+        out.omod = fields.omod;
+        out.target = fields.target;
+        out.channel = fields.channel;
+        if (op.is_valu())
+            return choose_vector_encoding(out, srcs, fields);
+        out.glc = fields.glc;
+        out.dlc = fields.glc && !op.has(OpFlag::Stores);
+        out.offen = fields.offen;
+        out.idxen = fields.idxen;
+        out.dmask = fields.dmask;
+        out.dim = fields.dim;
+        out.unorm = fields.unorm;
+        out.compr = fields.compr;
+        out.done = fields.done;
+        out.vm = fields.done && fields.target <= NullTarget;
+        if (is_mimg(out.encoding))
+            set_image_addresses(out, srcs.subspan(next));
+    }
+
+    void lower_pseudo(const mir::Instr& instr) {
+        const std::span<const Operand> defs = program_.defs(instr), srcs = program_.srcs(instr);
+        switch (instr.opcode) {
+        case mir::kEntry: return;
+        case mir::kCopy: return copy(defs[0], srcs[0]);
+        case mir::kSwap: return swap(defs[0], defs[1]);
+        case mir::kSpill:
+        case mir::kReload:
+            for (unsigned i = 0; i < srcs.size(); ++i)
+                instr.opcode == mir::kSpill ? transfer(srcs[i], defs[i], true) : transfer(defs[i], srcs[i], false);
+            return;
+        case MaskWord:
+            if (const Reg word = physical(srcs[0]) + Fields::of(instr).imm; word != physical(defs[0]))
+                add(build::s_mov_b32(physical(defs[0]), word));
+            return;
+        case Fence: return fence(Fields::of(instr).imm);
+        default: break;
+        }
+        std::vector<Reg> regs;
+        for (const std::span<const Operand> operands : {defs, srcs.first(2)})
+            for (const Operand& operand : operands)
+                regs.push_back(physical(operand));
+        expand_cross_lane(code_, instr, srcs, regs, vgpr(layout_.whole_wave_vgpr));
+    }
+
+    void copy(const Operand& to, const Operand& from) {
+        const Op op = to.type == Vgpr ? Op::v_mov_b32 : to.type == SgprPair ? Op::s_mov_b64 : Op::s_mov_b32;
+        add(make_instr(op, {physical(to), 0, physical(from)}));
+    }
+
+    void swap(const Operand& one, const Operand& other) {
+        const Reg a = physical(one), b = physical(other);
+        if (one.type == Vgpr) {
+            add(build::v_swap_b32(a, b));
+            return;
+        }
+        for (const Reg target : {a, b, a})
+            add(make_instr(one.type == SgprPair ? Op::s_xor_b64 : Op::s_xor_b32, {target, 0, a, b}));
+    }
+
+    void transfer(const Operand& value, const Operand& slot, bool store) {
+        const Reg reg = physical(value);
+        if (value.type != Vgpr) {
+            for (unsigned i = 0; i < (value.type == SgprPair ? 2U : 1U); ++i) {
+                const Reg host = vgpr(layout_.lane_vgpr + (slot.reg + i) / code_.wave_size);
+                const Reg lane = zero + (slot.reg + i) % code_.wave_size;
+                add(store ? build::v_writelane_b32(host, reg + i, lane) : build::v_readlane_b32(reg + i, host, lane));
+            }
+            return;
+        }
+        // The offset has 12 bits and a sign.
+        const uint32_t byte = layout_.first_spill_byte + 4 * slot.reg, base = (byte + 2048) & ~4095U;
+        if (base != 0 && base != spill_base_)
+            add(build::s_mov_b32(spill_base_sgpr, literal)).instr.literal = spill_base_ = base;
+        const Reg address = base == 0 ? no_scratch_address : spill_base_sgpr;
+        add(store ? build::scratch_store_dword(first_vgpr, address, reg)
+                  : build::scratch_load_dword(reg, first_vgpr, address))
+            .instr.imm = int32_t(byte - base);
+    }
+
+    void fence(unsigned flags) {
+        if (flags & (FenceLds | FenceMemory))
+            add(build::s_waitcnt()).fence = flags;
+        if (flags & FenceMemory)
+            add(build::s_waitcnt_vscnt(null_reg));
+        if (flags & FenceBarrier)
+            add(build::s_barrier());
+        if (flags & FenceDevice) {
+            add(build::buffer_gl1_inv());
+            add(build::buffer_gl0_inv());
+        }
+    }
+
+    const mir::Program& program_;
+    const Layout& layout_;
+    MachineCode code_;
+    uint32_t location_ = 0, spill_base_ = 0;
+};
+
+} // namespace
+
+MachineCode lower_to_hardware(const mir::Program& program, const Selection& selection, const Layout& layout,
+                              unsigned wave_size) {
+    return HardwareLowering(program, layout, wave_size).run(selection);
+}
+
+} // namespace tepui::rdna

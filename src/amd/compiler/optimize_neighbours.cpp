@@ -1,0 +1,184 @@
+// A peephole pass on real instructions. Each new line is tried against the last ones kept, so a merge can enable the
+// next. Only after allocation is it known that an arm got no copy, which is what most of these rules wait for.
+#include "amd/compiler/machine_code.h"
+#include "amd/isa/rdna_build.h"
+#include "util/bits.h"
+
+namespace tepui::rdna {
+namespace {
+
+class Peephole {
+public:
+    explicit Peephole(MachineCode& code) : lines_(code.lines), wave_size_(code.wave_size) {}
+
+    void run() {
+        for (const Line& line : lines_) {
+            lines_[kept_++] = line;
+            while (kept_ >= 2 && (remove_dead_exec_write() || merge(lines_[kept_ - 2], lines_[kept_ - 1]))) {
+            }
+        }
+        lines_.resize(kept_);
+        for (Line& line : lines_)
+            shorten(line.instr);
+    }
+
+private:
+    bool is(const Line& line, Op narrow) const { return line.instr.op == for_masks(narrow, wave_size_); }
+    static bool sets_exec(const Instr& instr) {
+        return info(instr.op).unit == Unit::Salu && instr.reg[Dst] == exec && info(instr.op).types[Dst] != Type::None;
+    }
+    static bool dies(const Line& line, Slot slot) { return (line.dying >> slot & 1) != 0; }
+
+    void erase(size_t index) {
+        std::move(lines_.begin() + index + 1, lines_.begin() + kept_, lines_.begin() + index);
+        --kept_;
+    }
+
+    bool remove_dead_exec_write() {
+        const Line& last = lines_[kept_ - 1];
+        const bool overwrites = is(last, Op::s_mov_b32) && last.instr.reg[Dst] == exec && last.instr.reg[Src0] != exec;
+        if (!overwrites && last.instr.op != Op::s_endpgm)
+            return false;
+        size_t index = kept_ - 2;
+        while (index > 0 && lines_[index].instr.op == Op::none)
+            --index;
+        if (!sets_exec(lines_[index].instr))
+            return false;
+        erase(index);
+        return true;
+    }
+
+    // On success the two have become one, or have changed into a pair that no rule takes again.
+    bool merge(Line& first, Line& second) {
+        const Unit unit = info(second.instr.op).unit;
+        if (unit == Unit::Salu && second.instr.reg[Dst] == exec)
+            return merge_exec_writes(first, second) || merge_comparison(first, second);
+        return first.instr.op == second.instr.op && merge_moves(first, second);
+    }
+
+    bool replace_both(Line& first, const Instr& instr, uint8_t dying = 0) {
+        first.instr = instr;
+        first.dying = dying;
+        --kept_;
+        return true;
+    }
+
+    bool merge_exec_writes(Line& first, Line& second) {
+        const Instr &a = first.instr, &b = second.instr;
+        const Op and_not = for_masks(Op::s_andn2_b32, wave_size_);
+        // The lanes of a break that copies nothing need never be active alone.
+        if (b.op == and_not && b.reg[Src1] == exec && is(first, Op::s_and_saveexec_b32) && a.reg[Dst] == b.reg[Src0] &&
+            dies(second, Src0))
+            return replace_both(first, make_instr(and_not, {exec, 0, exec, a.reg[Src0]}), dies(first, Src0) << Src1);
+        // Nor need those of an empty else: "u = exec; exec = t; exec |= u".
+        if (kept_ >= 3 && is(second, Op::s_or_b32) && b.reg[Src0] == exec && dies(second, Src1) &&
+            is(first, Op::s_mov_b32) && a.reg[Dst] == exec) {
+            Line& save = lines_[kept_ - 3];
+            if (is(save, Op::s_mov_b32) && save.instr.reg[Dst] == b.reg[Src1] && save.instr.reg[Src0] == exec) {
+                save.instr = make_instr(b.op, {exec, 0, exec, a.reg[Src0]});
+                kept_ -= 2;
+                return true;
+            }
+        }
+        return false;
+    }
+
+    // v_cmp, and then EXEC narrowed by its result or by the opposite: v_cmpx.
+    bool merge_comparison(Line& first, Line& second) {
+        const bool keeps = is(second, Op::s_and_b32);
+        const OpInfo& compare = info(first.instr.op);
+        if ((!keeps && !is(second, Op::s_andn2_b32)) || second.instr.reg[Src0] != exec || !dies(second, Src1) ||
+            compare.writing_exec == Op::none || first.instr.reg[Dst] != second.instr.reg[Src1] ||
+            is_sdwa(first.instr.encoding))
+            return false;
+        Instr merged = first.instr;
+        merged.op = keeps ? compare.writing_exec : info(compare.inverse).writing_exec;
+        merged.reg[Dst] = exec;
+        return replace_both(first, merged);
+    }
+
+    bool merge_moves(Line& first, Line& second) {
+        const bool vector = first.instr.op == Op::v_mov_b32;
+        if ((!vector && first.instr.op != Op::s_mov_b32) || is_dpp(first.instr.encoding) ||
+            is_dpp(second.instr.encoding))
+            return false;
+        const bool ascending = first.instr.reg[Dst] < second.instr.reg[Dst];
+        const Instr &low = (ascending ? first : second).instr, &high = (ascending ? second : first).instr;
+        const Reg to = low.reg[Dst], from = low.reg[Src0];
+        const bool zeros = from == zero && high.reg[Src0] == zero;
+        const bool pair = high.reg[Src0] == from + 1 && (is_vgpr(from) || (from < sgpr_count && from % 2 == 0));
+        if (high.reg[Dst] != to + 1 || (!zeros && !pair) || second.instr.reg[Src0] == first.instr.reg[Dst] ||
+            (!vector && (to % 2 != 0 || to >= m0)))
+            return false;
+        return replace_both(first, vector ? build::v_lshrrev_b64(to, zero, from) : build::s_mov_b64(to, from));
+    }
+
+    std::vector<Line>& lines_;
+    unsigned wave_size_;
+    size_t kept_ = 0;
+};
+
+void swap_sources(Instr& instr, Op op) {
+    instr.op = op;
+    std::swap(instr.reg[Src0], instr.reg[Src1]);
+    instr.neg = (instr.neg & 4) | (instr.neg & 1) << 1 | (instr.neg & 2) >> 1;
+}
+
+void shorten_fma(Instr& instr) {
+    const auto& [dst, sdst, a, b, c, unused] = instr.reg;
+    if (!is_vgpr(b) && (is_vgpr(a) ? c == dst || b != literal : a == literal))
+        swap_sources(instr, instr.op);
+    else if (a == literal && c != dst)
+        swap_sources(instr, instr.op);
+    if (is_vgpr(b) && c == dst)
+        instr.op = Op::v_fmac_f32;
+    else if (is_vgpr(b) && c == literal)
+        instr.op = Op::v_fmaak_f32;
+    else if (b == literal && is_vgpr(c))
+        instr.op = Op::v_fmamk_f32;
+    instr.encoding = info(instr.op).encoding;
+}
+
+void shorten_scalar(Instr& instr) {
+    const bool small = has_literal(instr) && int32_t(instr.literal) == int16_t(instr.literal);
+    const int32_t bits = uint16_t(instr.literal);
+    if (small && instr.op == Op::s_mov_b32)
+        instr = make_instr(Op::s_movk_i32, {instr.reg[Dst]}, bits);
+    else if (small && instr.op == Op::s_add_i32 && instr.reg[Src0] == instr.reg[Dst])
+        instr = make_instr(Op::s_addk_i32, {instr.reg[Dst]}, bits);
+}
+
+} // namespace
+
+void shorten(Instr& instr) {
+    if (info(instr.op).unit == Unit::Salu)
+        return shorten_scalar(instr);
+    if (!is_vop3(instr.encoding) || (instr.abs | instr.clamp | instr.omod | instr.op_sel) != 0)
+        return;
+    if (instr.op == Op::v_add_f32 && (instr.neg == 1 || instr.neg == 2)) {
+        instr.op = instr.neg == 2 ? Op::v_sub_f32 : Op::v_subrev_f32;
+        instr.neg = 0;
+    }
+    if (instr.neg != 0)
+        return;
+    if (instr.op == Op::v_fma_f32)
+        return shorten_fma(instr);
+    const OpInfo& op = info(instr.op);
+    const bool implies_other = (op.types[Dst] == Type::Mask && instr.reg[Dst] != vcc) ||
+                               (op.types[Sdst] == Type::Mask && instr.reg[Sdst] != vcc) ||
+                               (op.types[Src2] == Type::Mask && instr.reg[Src2] != vcc);
+    if (is_vop3(op.encoding) || implies_other)
+        return;
+    if (op.encoding != Encoding::Vop1 && !is_vgpr(instr.reg[Src1])) {
+        if (!is_vgpr(instr.reg[Src0]) || op.swapped == Op::none)
+            return;
+        swap_sources(instr, op.swapped);
+    }
+    instr.encoding = op.encoding;
+}
+
+void optimize_neighbours(MachineCode& code) {
+    Peephole(code).run();
+}
+
+} // namespace tepui::rdna

@@ -1,0 +1,160 @@
+// Comparisons, boolean logic and choices. SCC never outlives its user: a scalar test is repeated in a group with each.
+#include "amd/compiler/selector.h"
+
+namespace tepui::rdna {
+namespace {
+
+struct ComparisonRow {
+    nir::Op op;
+    Op vector, scalar, half;
+};
+constexpr ComparisonRow comparison_rows[] = {
+    {nir::Op::flt, Op::v_cmp_lt_f32, Op::none, Op::v_cmp_lt_f16},
+    {nir::Op::fge, Op::v_cmp_ge_f32, Op::none, Op::v_cmp_ge_f16},
+    {nir::Op::feq, Op::v_cmp_eq_f32, Op::none, Op::v_cmp_eq_f16},
+    {nir::Op::fneu, Op::v_cmp_neq_f32, Op::none, Op::v_cmp_neq_f16},
+    {nir::Op::ilt, Op::v_cmp_lt_i32, Op::s_cmp_lt_i32},
+    {nir::Op::ige, Op::v_cmp_ge_i32, Op::s_cmp_ge_i32},
+    {nir::Op::ult, Op::v_cmp_lt_u32, Op::s_cmp_lt_u32},
+    {nir::Op::uge, Op::v_cmp_ge_u32, Op::s_cmp_ge_u32},
+    {nir::Op::ieq, Op::v_cmp_eq_u32, Op::s_cmp_eq_u32},
+    {nir::Op::ine, Op::v_cmp_ne_u32, Op::s_cmp_lg_u32},
+};
+
+const ComparisonRow* find_comparison(const nir::Shader& shader, const nir::Instr& instr) {
+    for (const ComparisonRow& row : comparison_rows)
+        if (row.op == instr.op && shader.bit_size(shader.source(instr, 0)) != 1)
+            return &row;
+    return nullptr;
+}
+
+struct LogicRow {
+    Op plain, second_inverted, result_inverted;
+};
+
+LogicRow logic_row(nir::Op op) {
+    if (op == nir::Op::iand)
+        return {Op::s_and_b32, Op::s_andn2_b32, Op::s_nand_b32};
+    if (op == nir::Op::ior)
+        return {Op::s_or_b32, Op::s_orn2_b32, Op::s_nor_b32};
+    return op == nir::Op::ieq ? LogicRow{Op::s_xnor_b32, Op::s_xor_b32, Op::s_xor_b32}
+                              : LogicRow{Op::s_xor_b32, Op::s_xnor_b32, Op::s_xnor_b32};
+}
+
+} // namespace
+
+// An instruction that sets SCC to a uniform condition.
+Selector::Comparison Selector::scalar_test(Value condition) {
+    const NirInstr& instr = def(condition);
+    auto on_masks = [&](Op op, Operand x, Operand y) { return Comparison{for_masks(op, e_.wave_size), x, y}; };
+    if (!is_scalar(condition)) {
+        if (const NirInstr* negation = absorbable(condition, NirOp::inot);
+            negation && !find_comparison(*shader_, def(source(*negation, 0))))
+            return on_masks(Op::s_andn2_b32, special(exec), get_source(*negation, 0));
+        return on_masks(Op::s_and_b32, get(condition), special(exec));
+    }
+    if (const ComparisonRow* row = find_comparison(*shader_, instr)) {
+        for (unsigned side = 0; side < 2 && (instr.op == NirOp::ieq || instr.op == NirOp::ine); ++side) {
+            const NirInstr* masked = absorbable(source(instr, side), NirOp::iand);
+            for (unsigned i = 0; masked && i < 2 && constant(source(instr, 1 - side)) == 0U; ++i)
+                if (const uint32_t bit = constant(source(*masked, i)).value_or(0); std::has_single_bit(bit))
+                    return {instr.op == NirOp::ine ? Op::s_bitcmp1_b32 : Op::s_bitcmp0_b32, get_source(*masked, 1 - i),
+                            imm(std::countr_zero(bit))};
+        }
+        return {row->scalar, get_source(instr, 0), get_source(instr, 1)};
+    }
+    if (absorbable(condition, NirOp::inot))
+        return on_masks(Op::s_andn2_b32, imm(-1), get_source(instr, 0));
+    return on_masks(Op::s_cmp_lg_u32, get(condition), imm(0));
+}
+
+void Selector::emit_test(const Comparison& test) {
+    if (info(test.op).types[Dst] == Type::None)
+        e_.emit(test.op, {}, {test.x, test.y});
+    else
+        e_.emit(test.op, {special(null_reg)}, {test.x, test.y});
+}
+
+Operand Selector::select_by_test(Value condition, mir::ClassId type, Operand yes, Operand no) {
+    const Comparison test = scalar_test(condition);
+    if (is_constant(yes) && is_constant(no) && !find_inline_constant(yes.value, Type::B32) &&
+        !find_inline_constant(no.value, Type::B32))
+        no = e_.to_sgpr(no);
+    const Operand result = e_.b.value(type);
+    e_.b.begin_group();
+    emit_test(test);
+    e_.emit(type == SgprPair ? Op::s_cselect_b64 : Op::s_cselect_b32, {result}, {yes, no});
+    e_.b.end_group();
+    return result;
+}
+
+Operand Selector::compare(const NirInstr& instr, bool inverted) {
+    const ComparisonRow& row = *find_comparison(*shader_, instr);
+    const Op plain = shader_->bit_size(source(instr, 0)) == 16 ? row.half : row.vector;
+    const Op op = inverted ? info(plain).inverse : plain;
+    if (row.scalar == Op::none)
+        return e_.valu(op, {get_float(source(instr, 0)), get_float(source(instr, 1))});
+    const Operand parts[] = {get_part(source(instr, 0)), get_part(source(instr, 1))};
+    return e_.is_legal(op, parts) ? e_.valu(op, parts) : e_.valu(op, {get_source(instr, 0), get_source(instr, 1)});
+}
+
+Operand Selector::select_logic(const NirInstr& instr) {
+    const LogicRow row = logic_row(instr.op);
+    for (unsigned i = 0; i < 2; ++i) {
+        const Value one = source(instr, i), other = source(instr, 1 - i);
+        if (is_scalar(one) && uses_.count[one.index()] == 1 && find_comparison(*shader_, def(one))) {
+            if (instr.op == NirOp::iand)
+                return select_by_test(one, e_.mask_class(), get(other), imm(0));
+            if (instr.op == NirOp::ior)
+                return select_by_test(one, e_.mask_class(), imm(-1), get(other));
+        }
+    }
+    for (unsigned i = 0; i < 2; ++i) {
+        const NirInstr& negation = def(source(instr, i));
+        if (negation.op == NirOp::inot && !absorbable(source(negation, 0), def(source(negation, 0)).op))
+            return e_.mask_op(row.second_inverted, {get_source(instr, 1 - i), get_source(negation, 0)});
+    }
+    return e_.mask_op(row.plain, {get_source(instr, 0), get_source(instr, 1)});
+}
+
+Operand Selector::select_boolean(const NirInstr& instr) {
+    if (find_comparison(*shader_, instr))
+        return wants_scalar() ? select_by_test(Value(index_), e_.mask_class(), imm(-1), imm(0)) : compare(instr, false);
+    const Value first = source(instr, 0);
+    if (instr.op == NirOp::bcsel) {
+        const Operand yes = get_source(instr, 1), no = get_source(instr, 2);
+        if (is_scalar(first))
+            return select_by_test(first, e_.mask_class(), yes, no);
+        const Operand chosen = e_.mask_op(Op::s_and_b32, {yes, get(first)});
+        return e_.mask_op(Op::s_or_b32, {chosen, e_.mask_op(Op::s_andn2_b32, {no, get(first)})});
+    }
+    if (instr.op != NirOp::inot)
+        return select_logic(instr);
+    const NirInstr& inner = def(first);
+    if (absorbable(first, inner.op)) {
+        if (find_comparison(*shader_, inner) && !wants_scalar())
+            return compare(inner, true);
+        if (inner.op == NirOp::iand || inner.op == NirOp::ior || inner.op == NirOp::ixor)
+            return e_.mask_op(logic_row(inner.op).result_inverted, {get_source(inner, 0), get_source(inner, 1)});
+    }
+    return e_.mask_op(Op::s_not_b32, {get(first)});
+}
+
+Operand Selector::select_choice(const NirInstr& instr) {
+    Value condition = source(instr, 0);
+    const bool bcsel = instr.op == NirOp::bcsel;
+    const uint32_t one = instr.op == NirOp::b2i ? 1 : instr.bit_size == 16 ? 0x3c00 : 0x3f800000;
+    if (wants_scalar())
+        return select_by_test(condition, Sgpr, bcsel ? get_source(instr, 1) : imm(one),
+                              bcsel ? get_source(instr, 2) : imm(0));
+    // v_cndmask's modifiers only change bit 31.
+    auto choice = [&](unsigned i) { return instr.bit_size == 32 ? get_float(source(instr, i)) : get_source(instr, i); };
+    Operand yes = bcsel ? choice(1) : imm(one), no = bcsel ? choice(2) : imm(0);
+    if (def(condition).op == NirOp::inot && uses_.count[source(def(condition), 0).index()] > 1) {
+        condition = source(def(condition), 0);
+        std::swap(yes, no);
+    }
+    return e_.select(e_.to_mask(get(condition)), yes, no);
+}
+
+} // namespace tepui::rdna

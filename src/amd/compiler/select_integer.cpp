@@ -1,0 +1,171 @@
+// Integer arithmetic on the vector unit, with three-operand forms and SDWA's byte and word selects.
+#include "amd/compiler/selector.h"
+
+namespace tepui::rdna {
+namespace {
+
+Op vector_opcode(nir::Op op) {
+    using enum nir::Op;
+    switch (op) {
+    case iadd: return Op::v_add_nc_u32;
+    case isub: return Op::v_sub_nc_u32;
+    case imul: return Op::v_mul_lo_u32;
+    case imul_high: return Op::v_mul_hi_i32;
+    case umul_high: return Op::v_mul_hi_u32;
+    case imin: return Op::v_min_i32;
+    case imax: return Op::v_max_i32;
+    case umin: return Op::v_min_u32;
+    case umax: return Op::v_max_u32;
+    case iand: return Op::v_and_b32;
+    case ior: return Op::v_or_b32;
+    case ixor: return Op::v_xor_b32;
+    case ishl: return Op::v_lshlrev_b32;
+    case ishr: return Op::v_ashrrev_i32;
+    case ushr: return Op::v_lshrrev_b32;
+    case inot: return Op::v_not_b32;
+    case bit_reverse: return Op::v_bfrev_b32;
+    case find_lsb: return Op::v_ffbl_b32;
+    default: return Op::none;
+    }
+}
+
+// outer(inner(a, b), c) is fused(a, b, c).
+struct FusionRow {
+    nir::Op outer, inner;
+    Op fused;
+};
+constexpr FusionRow fusion_rows[] = {
+    {nir::Op::iadd, nir::Op::imul, Op::v_mad_u32_u24},  {nir::Op::iadd, nir::Op::ishl, Op::v_lshl_add_u32},
+    {nir::Op::iadd, nir::Op::iadd, Op::v_add3_u32},     {nir::Op::iadd, nir::Op::ixor, Op::v_xad_u32},
+    {nir::Op::ishl, nir::Op::iadd, Op::v_add_lshl_u32}, {nir::Op::ior, nir::Op::ishl, Op::v_lshl_or_b32},
+    {nir::Op::ior, nir::Op::iand, Op::v_and_or_b32},    {nir::Op::ior, nir::Op::ior, Op::v_or3_b32},
+    {nir::Op::ixor, nir::Op::ixor, Op::v_xor3_b32},     {nir::Op::imin, nir::Op::imin, Op::v_min3_i32},
+    {nir::Op::imax, nir::Op::imax, Op::v_max3_i32},     {nir::Op::umin, nir::Op::umin, Op::v_min3_u32},
+    {nir::Op::umax, nir::Op::umax, Op::v_max3_u32},     {nir::Op::imin, nir::Op::imax, Op::v_med3_i32},
+    {nir::Op::imax, nir::Op::imin, Op::v_med3_i32},     {nir::Op::umin, nir::Op::umax, Op::v_med3_u32},
+    {nir::Op::umax, nir::Op::umin, Op::v_med3_u32},
+};
+
+// Whether a minimum of a maximum, or the reverse, clamps between two constants that are in order.
+bool is_integer_clamp(const FusionRow& row, std::span<const Operand, 3> sources) {
+    const Operand& inner = is_constant(sources[0]) ? sources[0] : sources[1];
+    if (!is_constant(inner) || !is_constant(sources[2]))
+        return false;
+    const uint32_t bias = row.fused == Op::v_med3_i32 ? 0x80000000 : 0;
+    const bool ascending = (inner.value ^ bias) <= (sources[2].value ^ bias);
+    return ascending == (row.outer == nir::Op::imin || row.outer == nir::Op::umin);
+}
+
+} // namespace
+
+// The value, or the byte or word of another that it is.
+Operand Selector::get_part(Value value) {
+    const std::optional<BitField> field = value.index() > block_start_ ? match_bit_field(def(value)) : std::nullopt;
+    if (!field || (field->width != 8 && field->width != 16) || field->offset % field->width != 0 || is_scalar(value))
+        return get(value);
+    const auto part = SdwaSelect(field->width == 8 ? field->offset / 8 : Word0 + field->offset / 16);
+    return select_part(get(field->base), part, field->is_signed);
+}
+
+std::optional<Operand> Selector::fold_three_operands(const NirInstr& instr) {
+    for (const FusionRow& row : fusion_rows) {
+        for (unsigned i = 0; row.outer == instr.op && i < (instr.op == NirOp::ishl ? 1U : 2U); ++i) {
+            const Value absorbed = source(instr, i);
+            const NirInstr* inner = absorbable(absorbed, row.inner);
+            // What has absorbed another instruction itself has nothing left to save.
+            if (!inner || producers_[absorbed.index()] != mir::kNone)
+                continue;
+            const Operand sources[] = {get_source(*inner, 0), get_source(*inner, 1), get_source(instr, 1 - i)};
+            const bool median = row.fused == Op::v_med3_i32 || row.fused == Op::v_med3_u32;
+            if ((median && !is_integer_clamp(row, sources)) || !e_.is_legal(row.fused, sources))
+                continue;
+            if (row.inner == NirOp::imul &&
+                (upper_bound(source(*inner, 0)) | upper_bound(source(*inner, 1))) >> 24 != 0)
+                continue;
+            producers_[index_] = e_.b.program().instrs.size();
+            return e_.valu(row.fused, sources);
+        }
+    }
+    return std::nullopt;
+}
+
+// a ^ ((a ^ b) & mask), and a & ~mask.
+std::optional<Operand> Selector::fold_bit_select(const NirInstr& instr) {
+    for (unsigned i = 0; i < 2; ++i) {
+        const Value a = source(instr, 1 - i);
+        if (const NirInstr* mask = absorbable(source(instr, i), NirOp::inot); mask && instr.op == NirOp::iand)
+            return e_.valu(Op::v_bfi_b32, {get_source(*mask, 0), imm(0), get(a)});
+        const NirInstr* masked = instr.op == NirOp::ixor ? absorbable(source(instr, i), NirOp::iand) : nullptr;
+        for (unsigned j = 0; masked && j < 4; ++j) {
+            const NirInstr* difference = absorbable(source(*masked, j / 2), NirOp::ixor);
+            if (difference && source(*difference, j % 2) == a)
+                return e_.valu(Op::v_bfi_b32,
+                               {get_source(*masked, 1 - j / 2), get_source(*difference, 1 - j % 2), get(a)});
+        }
+    }
+    return std::nullopt;
+}
+
+// v_bfe takes its width modulo 32.
+Operand Selector::select_bit_field(const NirInstr& instr) {
+    const Operand x = get_source(instr, 0), width = get_source(instr, 2);
+    const Operand field =
+        e_.valu(instr.op == NirOp::bitfield_uextract ? Op::v_bfe_u32 : Op::v_bfe_i32, {x, get_source(instr, 1), width});
+    return upper_bound(source(instr, 2)) < 32 ? field
+                                              : e_.select(e_.valu(Op::v_cmp_gt_u32, {imm(32), width}), field, x);
+}
+
+Operand Selector::select_integer(const NirInstr& instr) {
+    if (const std::optional<BitField> field = match_bit_field(instr);
+        field && (instr.op != NirOp::iand || field->offset != 0)) {
+        if (field->base != source(instr, 0) && (instr.op != NirOp::iand || field->base != source(instr, 1)))
+            producers_[index_] = e_.b.program().instrs.size();
+        if (field->offset + field->width == 32)
+            return e_.valu(field->is_signed ? Op::v_ashrrev_i32 : Op::v_lshrrev_b32,
+                           {imm(field->offset), get(field->base)});
+        return e_.valu(field->is_signed ? Op::v_bfe_i32 : Op::v_bfe_u32,
+                       {get(field->base), imm(field->offset), imm(field->width)});
+    }
+    if (const std::optional<Operand> folded = instr.source_count == 2 ? fold_bit_select(instr) : std::nullopt)
+        return *folded;
+    if (const std::optional<Operand> folded = fold_three_operands(instr))
+        return *folded;
+    const Operand x = get_source(instr, 0);
+    Op op = vector_opcode(instr.op);
+    if (op != Op::none && instr.source_count == 2) {
+        if (instr.op == NirOp::imul && (upper_bound(source(instr, 0)) | upper_bound(source(instr, 1))) >> 24 == 0)
+            op = Op::v_mul_u32_u24;
+        const unsigned first = instr.op >= NirOp::ishl && instr.op <= NirOp::ushr;
+        const Operand parts[] = {get_part(source(instr, first)), get_part(source(instr, 1 - first))};
+        if (info(op).has_form(Encoding::Vop2Sdwa) && (parts[0].payload | parts[1].payload) != 0 &&
+            e_.is_legal(op, parts)) {
+            producers_[index_] = e_.b.program().instrs.size();
+            return e_.valu(op, parts);
+        }
+        return e_.valu(op, {get_source(instr, first), get_source(instr, 1 - first)});
+    }
+    switch (instr.op) {
+    case NirOp::inot:
+        if (const NirInstr* inner = absorbable(source(instr, 0), NirOp::ixor))
+            return e_.valu(Op::v_xnor_b32, {get_source(*inner, 0), get_source(*inner, 1)});
+        [[fallthrough]];
+    case NirOp::bit_reverse:
+    case NirOp::find_lsb: return e_.valu(op, {x});
+    case NirOp::ineg: return e_.valu(Op::v_sub_nc_u32, {imm(0), x});
+    case NirOp::iabs: return e_.valu(Op::v_max_i32, {x, e_.valu(Op::v_sub_nc_u32, {imm(0), x})});
+    case NirOp::uror: return e_.valu(Op::v_alignbit_b32, {x, x, get_source(instr, 1)});
+    case NirOp::bit_count: return e_.valu(Op::v_bcnt_u32_b32, {x, imm(0)});
+    case NirOp::clz: return e_.valu(Op::v_min_u32, {imm(32), e_.valu(Op::v_ffbh_u32, {x})});
+    case NirOp::ufind_msb:
+    case NirOp::ifind_msb: {
+        // The hardware counts from the top, and gives -1 for none.
+        const Operand from_top = e_.valu(instr.op == NirOp::ufind_msb ? Op::v_ffbh_u32 : Op::v_ffbh_i32, {x});
+        return e_.valu(Op::v_max_i32, {imm(-1), e_.valu(Op::v_xor_b32, {imm(31), from_top})});
+    }
+    case NirOp::bitfield_uextract:
+    case NirOp::bitfield_iextract: return select_bit_field(instr);
+    default: unsupported(instr);
+    }
+}
+
+} // namespace tepui::rdna

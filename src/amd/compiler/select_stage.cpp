@@ -1,0 +1,200 @@
+// What surrounds a graphics shader's own code: whole-quad mode, NGG's messages and thread masks, and the exports.
+#include <algorithm>
+#include <utility>
+
+#include "amd/compiler/selector.h"
+#include "util/bits.h"
+
+namespace tepui::rdna {
+namespace {
+
+bool writes_floats(const Interface& interface, uint32_t location) {
+    return std::all_of(interface.outputs.begin(), interface.outputs.end(), [&](const Varying& output) {
+        return output.location != location || output.type == BaseType::Float;
+    });
+}
+
+uint32_t clip_distances_of(const Interface& interface) {
+    uint32_t count = 0;
+    for (const Varying& output : interface.outputs)
+        if (output.location == location::clip_distance || output.location == location::clip_distance + 1)
+            count =
+                std::max(count, 4 * (output.location - location::clip_distance) + output.component + output.components);
+    return count;
+}
+
+} // namespace
+
+void Selector::emit_export(unsigned target, const Channels& channels, Fields fields) {
+    std::array<Operand, 4> srcs;
+    for (unsigned i = 0; i < 4; ++i) {
+        const std::optional<Operand>& channel = channels[i];
+        srcs[i] = channel ? e_.to_vgpr(*channel) : special(first_vgpr);
+        fields.dmask |= !channel ? 0 : fields.compr ? 3 << 2 * i : 1 << i;
+    }
+    fields.target = target;
+    e_.emit(uint16_t(Op::exp), {}, srcs, fields);
+}
+
+void Selector::select_fragment_shader(const nir::Shader& shader) {
+    const auto uses = [&](uint16_t traits) {
+        return std::any_of(shader.instrs.begin(), shader.instrs.end(),
+                           [&](const NirInstr& instr) { return instr.has(traits); });
+    };
+    if (shader.ops.has_any(
+            {NirOp::load_varying, NirOp::load_varying_centroid, NirOp::load_point_coord, NirOp::load_primitive_id}))
+        e_.emit(Op::s_mov_b32, {special(m0)}, {system_input(sgpr_inputs_[0], Sgpr)});
+    masks_.track_live_lanes();
+    if (uses(nir::trait::quad))
+        masks_.enter_whole_quads();
+    select_shader(shader);
+    export_fragment();
+}
+
+// Even a wave whose lanes have all been discarded must export, so the values leave any guard as variables.
+void Selector::export_fragment() {
+    struct Export {
+        unsigned target;
+        Channels channels;
+        bool packed = false;
+    };
+    std::vector<Export> exports;
+    Channels depth;
+    for (const auto& [location, channels] : outputs_) {
+        if (location == location::depth || location == location::sample_mask)
+            depth[location == location::depth ? 0 : 2] = channels[0];
+        else if (location < MrtZ)
+            exports.push_back(
+                {location, channels, !key_.wide_color_targets && writes_floats(shader_->interface, location)});
+    }
+    if (depth[0] || depth[2])
+        exports.insert(exports.begin(), {MrtZ, depth});
+    result_.color_outputs = exports.size();
+    for (Export& entry : exports) {
+        const Channels given = std::exchange(entry.channels, entry.packed ? Channels{} : entry.channels);
+        for (unsigned i = 0; entry.packed && i < 4; i += 2)
+            if (given[i] || given[i + 1])
+                entry.channels[i / 2] = e_.valu(
+                    Op::v_cvt_pkrtz_f16_f32, {given[i].value_or(imm(0)), given[i + 1].value_or(imm(0))}, {.epilog = 1});
+        for (std::optional<Operand>& channel : entry.channels)
+            if (channel)
+                channel = masks_.carry_out(e_.to_vgpr(*channel));
+    }
+    masks_.end_guards();
+    masks_.keep_only_live_lanes();
+    if (exports.empty())
+        exports.push_back({NullTarget});
+    for (const Export& entry : exports)
+        emit_export(entry.target, entry.channels,
+                    {.compr = entry.packed, .done = &entry == &exports.back(), .epilog = 1});
+}
+
+void Selector::export_vertex() {
+    std::array<Channels, 4> positions{};
+    auto& [position, misc, near_distances, far_distances] = positions;
+    const uint32_t clip_count = clip_distances_of(shader_->interface);
+    for (const auto& [location, channels] : outputs_) {
+        if (location == location::position)
+            position = channels;
+        if (location == location::point_size || location == location::layer)
+            misc[location == location::layer ? 2 : 0] = channels[0];
+        for (unsigned i = 0; i < 4 && location >= location::clip_distance && location < location::layer; ++i) {
+            const uint32_t index = (location < location::cull_distance ? 0 : clip_count) + 4 * (location % 2) + i;
+            if (channels[i] && index < 8)
+                positions[2 + index / 4][index % 4] = channels[i];
+        }
+    }
+    for (std::optional<Operand>& channel : position)
+        channel = channel.value_or(imm(0));
+    auto has_any = [](const Channels& channels) { return channels[0] || channels[1] || channels[2] || channels[3]; };
+    launch_.has_misc_export = has_any(misc);
+    launch_.distance_exports = has_any(far_distances) ? 2 : has_any(near_distances);
+    const unsigned count = 1 + launch_.has_misc_export + launch_.distance_exports;
+    for (unsigned i = 0; i < count; ++i)
+        emit_export(Pos0 + i, positions[i + (i != 0 && !launch_.has_misc_export)], {.done = i + 1 == count});
+    for (const auto& [location, channels] : outputs_) {
+        if (location >= location::first_builtin)
+            break;
+        if (location >= 32)
+            fail(ErrorKind::Limit, "gfx1030 passes 32 varyings of four components, and this shader needs %u",
+                 location + 1);
+        emit_export(Param0 + location, channels, {});
+        launch_.parameters = location + 1;
+    }
+}
+
+void Selector::request_export_space(Operand vertices, Operand primitives) {
+    const Operand shifted = e_.salu(Op::s_lshl_b32, primitives, imm(12));
+    e_.emit(Op::s_or_b32, {special(m0)}, {shifted, vertices});
+    e_.emit(Op::s_sendmsg, {}, {}, {.imm = message_gs_alloc_req});
+}
+
+// s_bfm could not make all of a wave's lanes, but the width of s_bfe has one more bit.
+Operand Selector::lowest_lanes(Operand count) {
+    const Operand width = e_.shared(Op::s_lshl_b32, count, imm(16)), lanes = e_.new_mask();
+    e_.emit(e_.wave_size == 64 ? Op::s_bfe_u64 : Op::s_bfe_u32, {lanes}, {imm(-1), width});
+    return lanes;
+}
+
+// The lanes below a count that one byte of s3 holds.
+Operand Selector::lanes_in_wave_info(unsigned shift) {
+    return lowest_lanes(e_.shared(Op::s_bfe_u32, system_input(sgpr_inputs_[3], Sgpr), imm(8 << 16 | shift)));
+}
+
+void Selector::select_for_lanes(const nir::Shader& part, Operand lanes, Exports exports) {
+    masks_.begin_divergent_if(lanes, {.skip_then = true});
+    data_.begin_region();
+    select_shader(part);
+    if (exports == Exports::Primitive)
+        emit_export(PrimitiveTarget, outputs_.back().second, {.done = 1});
+    else if (exports == Exports::Vertex)
+        export_vertex();
+    data_.end_region();
+    masks_.begin_else();
+    masks_.end_if();
+}
+
+// A subgroup is one wave, and its primitives pass through unchanged.
+void Selector::select_vertex_shader(const nir::Shader& shader) {
+    launch_.max_vertices = launch_.max_primitives = e_.wave_size;
+    masks_.enable_all_lanes();
+    const Operand wave_info = system_input(sgpr_inputs_[3], Sgpr);
+    request_export_space(e_.shared(Op::s_bfe_u32, wave_info, imm(8 << 16)),
+                         e_.shared(Op::s_bfe_u32, wave_info, imm(8 << 16 | 8)));
+    masks_.begin_divergent_if(lanes_in_wave_info(8), {});
+    emit_export(PrimitiveTarget, {hardware_vgpr(0)}, {.done = 1});
+    masks_.begin_else();
+    masks_.end_if();
+    select_for_lanes(shader, lanes_in_wave_info(0), Exports::Vertex);
+}
+
+void Selector::select_geometry_shader(std::span<const nir::Shader> parts) {
+    auto meet = [&] { e_.emit(Fence, {}, {}, {.imm = FenceBarrier | FenceLds}); };
+    masks_.enable_all_lanes();
+    select_shader(parts[ClearPart]);
+    select_for_lanes(parts[VertexPart], lanes_in_wave_info(0));
+    meet();
+    select_for_lanes(parts[GeometryPartIndex], lanes_in_wave_info(8));
+    meet();
+
+    const Operand counter = e_.b.value(Vgpr);
+    e_.emit(Op::ds_read_b32, {counter}, {e_.to_vgpr(imm(vertex_counter_address))});
+    const Operand vertices = e_.to_sgpr(counter);
+    const Operand inputs = e_.salu(Op::s_bfe_u32, system_input(sgpr_inputs_[2], Sgpr), imm(9 << 16 | 22));
+    // With no vertex there may be no primitive either, not even a null one.
+    const Operand each = e_.salu(Op::s_mul_i32, e_.salu(Op::s_min_u32, vertices, imm(1)), imm(launch_.amplification));
+    const Operand primitives = e_.salu(Op::s_mul_i32, inputs, each), wave = wave_index();
+    e_.b.begin_group();
+    emit_test({Op::s_cmp_eq_u32, wave, imm(0)});
+    e_.branch(Op::s_cbranch_scc0);
+    e_.b.end_group();
+    masks_.begin_uniform_if();
+    request_export_space(vertices, primitives);
+    masks_.begin_else();
+    masks_.end_if();
+    select_for_lanes(parts[PrimitiveExportPart], e_.valu(Op::v_cmp_gt_u32, {primitives, thread_index()}),
+                     Exports::Primitive);
+    select_for_lanes(parts[VertexExportPart], e_.valu(Op::v_cmp_gt_u32, {vertices, thread_index()}), Exports::Vertex);
+}
+
+} // namespace tepui::rdna

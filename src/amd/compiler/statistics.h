@@ -1,0 +1,13 @@
+// A finished program's figures, in the units that Mesa reports for gfx1030.
+#pragma once
+
+#include "amd/compiler/machine_code.h"
+#include "compiler/compiled.h"
+
+namespace tepui::rdna {
+
+// Fills in what follows from the code and its launch. Spills and fills must be set already.
+void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const Interface& interface,
+                      uint32_t color_outputs, Statistics& statistics);
+
+} // namespace tepui::rdna

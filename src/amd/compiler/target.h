@@ -1,0 +1,101 @@
+// RDNA2 as mir sees it: register banks, and how an instruction is held.
+//
+// An opcode is an Op or a PseudoOp. Defs and sources come in the order of the opcode's slots. After them come an image
+// instruction's further addresses, or the source that a def is tied to. EXEC, SCC and m0 are not allocated.
+#pragma once
+
+#include <bit>
+
+#include "amd/isa/instr.h"
+#include "compiler/mir/mir.h"
+#include "compiler/mir/schedule.h"
+
+namespace tepui::rdna {
+
+using mir::Operand;
+
+enum BankIndex : mir::BankId { SgprBank, LaneBank, VgprBank, ScratchBank };
+enum ClassIndex : mir::ClassId { Sgpr, SgprPair, LaneSlot, LanePairSlot, Vgpr, ScratchSlot };
+// Outside the allocator's range: the base of spill slots that an immediate offset cannot reach.
+constexpr Reg spill_base_sgpr = 104;
+// Reductions work in this many VGPRs above the allocated ones, since they write lanes that are off.
+constexpr unsigned whole_wave_vgprs = 2;
+
+mir::Target describe_target(unsigned wave_size);
+
+// Waves on a SIMD for a number of VGPRs, and the most VGPRs that keep that number.
+unsigned allocated_vgprs(unsigned vgprs, unsigned wave_size);
+unsigned waves_per_simd(unsigned vgprs, unsigned wave_size);
+unsigned vgpr_budget(unsigned vgprs, unsigned wave_size);
+
+enum PseudoOp : uint16_t {
+    BranchIfNoLane = op_count, // src: a lane mask
+    MaskWord, // def = word `imm` of a lane mask
+    Fence, // `imm` is a mask of FenceFlag
+    Reduce, // defs: result, saved EXEC, an SGPR; srcs: value, identity, Op; `imm` is the cluster size
+    InclusiveScan,
+    ExclusiveScan,
+    ShuffleLoop, // defs: result, two masks, an SGPR; srcs: value, lane
+};
+enum FenceFlag : uint8_t { FenceLds = 1, FenceMemory = 2, FenceDevice = 4, FenceBarrier = 8 };
+
+// Instr::payload.
+struct Fields {
+    int32_t imm : 24 = 0;
+    uint32_t target : 6 = 0;
+    uint32_t channel : 2 = 0;
+    uint32_t clamp : 1 = 0;
+    uint32_t omod : 2 = 0;
+    uint32_t dpp : 1 = 0;
+    uint32_t glc : 1 = 0;
+    uint32_t offen : 1 = 0;
+    uint32_t idxen : 1 = 0;
+    uint32_t dmask : 4 = 0;
+    uint32_t dim : 3 = 0;
+    uint32_t unorm : 1 = 0;
+    uint32_t compr : 1 = 0;
+    uint32_t done : 1 = 0;
+    uint32_t reorderable : 1 = 0; // a load that no store can change
+    uint32_t epilog : 1 = 0; // colour conversion and export, which Mesa's statistics leave out
+    uint32_t unused : 13 = 0;
+
+    static Fields of(const mir::Instr& instr) { return std::bit_cast<Fields>(instr.payload); }
+    uint64_t pack() const { return std::bit_cast<uint64_t>(*this); }
+};
+
+// Operand::payload.
+enum OperandBit : uint32_t {
+    Negate = 1,
+    Absolute = 2,
+    SignExtend = 4,
+    Special = 8, // no value, but a register of the hardware's own
+    Narrow = 16, // a 16-bit float, read by an instruction that can also take 32 bits
+    SelectShift = 5, // above it, one more than the SdwaSelect of the part that is read; 0 for all of it
+};
+
+inline Operand imm(uint32_t bits) {
+    return Operand::immediate(bits);
+}
+inline Operand special(Reg reg) {
+    return Operand::immediate(reg, Special);
+}
+inline bool is_constant(const Operand& operand) {
+    return !operand.is_register() && (operand.payload & Special) == 0;
+}
+inline Operand select_part(const Operand& operand, SdwaSelect part, bool is_signed = false) {
+    return operand.with_payload(operand.payload | (part + 1U) << SelectShift | (is_signed ? unsigned{SignExtend} : 0));
+}
+
+// The 64-bit form of a scalar opcode if the wave's masks need it.
+Op for_masks(Op narrow, unsigned wave_size);
+
+class LatencyModel : public mir::ScheduleModel {
+public:
+    explicit LatencyModel(unsigned wave_size) : wave_size_(wave_size) {}
+    mir::Timing timing(const mir::Program& program, const mir::Instr& instr) const override;
+
+private:
+    unsigned wave_size_;
+};
+
+} // namespace tepui::rdna

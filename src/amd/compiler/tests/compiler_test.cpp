@@ -1,0 +1,91 @@
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "amd/compiler/machine_code.h"
+#include "amd/isa/rdna_build.h"
+#include "api/compile.h"
+#include "compiler/glsl/glsl.h"
+#include "driver/shader_test/run.h"
+
+namespace tepui::rdna {
+namespace {
+
+TEST(RdnaCompiler, CasesPassInBothWaveSizesUnderEachStressMode) {
+    const Stress modes[] = {
+        {}, {.fallback_scheduler = true}, {.skip_optimistic_ra = true, .tight_registers = true}, {.spill_all = true}};
+    unsigned runs = 0;
+    for (const auto& entry : std::filesystem::directory_iterator(TEPUI_SOURCE_DIR "/src/amd/compiler/tests/cases")) {
+        for (const uint32_t wave_size : {32, 64}) {
+            for (const Stress& stress : modes) {
+                const shader_test::RunResult result =
+                    shader_test::run(entry.path().string(),
+                                     {"gfx1030", {.stress = stress, .validate = true, .wave_size = wave_size}, true});
+                EXPECT_EQ(result.outcome, shader_test::Outcome::Pass)
+                    << entry.path() << " wave" << wave_size << ": " << result.message;
+                ++runs;
+            }
+        }
+    }
+    EXPECT_GE(runs, 32U);
+}
+
+CompiledShader compile_kernel(const std::string& body, const Stress& stress = {}) {
+    const std::string text = "#version 450\nlayout(local_size_x = 64) in;\n"
+                             "layout(binding = 0) buffer B { uint u[64]; vec4 f[]; };\n"
+                             "layout(push_constant) uniform P { uint n; };\n"
+                             "void main() { uint i = gl_LocalInvocationIndex;\n" +
+                             body + "\n}\n";
+    const Module module{glsl::compile(Stage::Compute, {"kernel.comp", text}).spirv};
+    return compile(find_backend("gfx1030"), {&module, 1}, {}, {.stress = stress, .validate = true, .listing = true})
+        .shaders.at(0);
+}
+
+TEST(RdnaCompiler, UsesTheHardwaresOwnForms) {
+    const std::pair<const char*, const char*> cases[] = {
+        {"u[i] = n * n + 3u;", "s_mul_i32"},
+        {"for (uint k = 0u; k < n; ++k) u[i] *= k;", "s_cbranch_scc"},
+        {"while (u[i] > i) u[i] /= 2u;", "v_cmpx_"},
+        {"f[i].x = clamp(f[i].y * -abs(f[i].z), 0.0, 1.0);", "| clamp"},
+        {"f[i].x = sqrt(f[i].y) * 2.0;", "mul:2"},
+        {"f[i].x = float(u[i] >> 8 & 255u);", "src0_sel:BYTE_1"},
+        {"u[i] = packHalf2x16(unpackHalf2x16(u[i]) * unpackHalf2x16(n));", "v_pk_mul_f16"},
+        {"f[i].x *= unpackHalf2x16(u[i]).y;", "v_fma_mix_f32"},
+        {"u[i] = u[i] ^ i ^ n;", "v_xor3_b32"},
+        {"f[i] = f[i + 64u] + f[i + 128u];", "s_clause"},
+    };
+    for (const auto& [body, expected] : cases) {
+        const std::string listing = compile_kernel(body).listing;
+        EXPECT_NE(listing.find(expected), std::string::npos) << body << "\n" << listing;
+    }
+}
+
+TEST(RdnaCompiler, StressModesBite) {
+    const char* body =
+        "vec4 a = f[i], b = f[i + 1u]; for (uint k = 0u; k < n; ++k) { a = a.yzwx * b + f[k]; b += a; } f[i] = a * b;";
+    const CompiledShader plain = compile_kernel(body), spilled = compile_kernel(body, {.spill_all = true});
+    EXPECT_EQ(plain.statistics.spills, 0U);
+    EXPECT_EQ(plain.statistics.occupancy, 32U);
+    EXPECT_NE(spilled.listing.find("v_writelane_b32"), std::string::npos);
+    EXPECT_NE(spilled.listing.find("scratch_store_dword"), std::string::npos);
+    EXPECT_LT(compile_kernel(body, {.min_threads = true}).statistics.occupancy, 32U);
+    EXPECT_EQ(compile_kernel(body, {.fallback_scheduler = true}).statistics.schedule_mode, ScheduleMode::Fallback);
+    EXPECT_EQ(plain.source_lines.size(), plain.statistics.instructions);
+}
+
+TEST(RdnaCompiler, LongBranchesGoByWayOfOthers) {
+    MachineCode code{.labels = 1};
+    code.add(build::s_cbranch_scc0(), 0).label = 0;
+    for (unsigned i = 0; i < 100000; ++i)
+        code.add(build::v_mov_b32(vgpr(0), zero), 0);
+    code.place_label(0);
+    code.add(build::s_endpgm(), 0);
+    resolve_branches(code);
+    size_t at = 0;
+    while (info(code.lines.at(at).instr.op).unit == Unit::Branch)
+        at += 1 + int16_t(code.lines[at].instr.imm);
+    EXPECT_EQ(code.lines[at].instr.op, Op::s_endpgm);
+}
+
+} // namespace
+} // namespace tepui::rdna

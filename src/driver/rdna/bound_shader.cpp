@@ -1,0 +1,97 @@
+#include "driver/rdna/bound_shader.h"
+
+#include <algorithm>
+
+#include "util/archive.h"
+
+namespace tepui::driver {
+namespace {
+
+// The most threads in a workgroup or subgroup.
+constexpr uint32_t rdna_group_threads = 1024;
+
+} // namespace
+
+RdnaShader::RdnaShader(const CompiledShader& shader)
+    : info_(from_archive<rdna::ShaderLaunch>(shader.launch)),
+      executable_(rdna::words_from_bytes(shader.code),
+                  {info_.wave_size, info_.vgprs, info_.lds_bytes, info_.scratch_bytes_per_wave}) {}
+
+void RdnaShader::allocate(const Launch& launch) {
+    runtime::Memory& memory = launch.memory;
+    table_ = {memory, memory.allocate("shader table",
+                                      uint64_t{4} * (info_.table_words + rdna::ShaderLaunch::table_padding_words))};
+    table_->read_only = true;
+    const Interface* compute = launch.stage(Stage::Compute).interface;
+    const uint32_t threads = std::min(compute ? compute->workgroup_invocations() : 256, rdna_group_threads);
+    if (info_.scratch_bytes_per_wave != 0)
+        scratch_ = {memory, memory.allocate(
+                                "scratch", uint64_t{info_.scratch_bytes_per_wave} * divide_up(threads, info_.wave_size),
+                                runtime::Fill::Undefined)};
+}
+
+void RdnaShader::write_entry(const rdna::TableEntry& entry, const Launch& launch,
+                             std::span<const rdna::Buffer> attributes) {
+    using Kind = rdna::TableEntry::Kind;
+    uint64_t next = uint64_t{4} * entry.first_word;
+    auto put = [&](const auto& data) {
+        const auto bytes = std::as_bytes(std::span(data));
+        if (next + bytes.size() > table_->size())
+            fail(ErrorKind::InvalidInput, "the shader's table is too small for its entries");
+        std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::byte*>(table_->bytes().data()) + next);
+        next += bytes.size();
+    };
+    const StageState& stage = launch.stages.at(unsigned(entry.stage));
+    switch (entry.kind) {
+    case Kind::ScratchAddress: return put(std::array{scratch_ ? scratch_->address() : 0});
+    case Kind::Uniforms:
+        return put(stage.uniforms.first(std::min<size_t>(stage.uniforms.size(), stage.interface->uniform_bytes)));
+    case Kind::UniformsBuffer:
+        return put(
+            rdna::pack_descriptor(rdna::Buffer{stage.uniforms_address, align_up(stage.interface->uniform_bytes, 4)}));
+    case Kind::ConstantsBuffer:
+        return put(rdna::pack_descriptor(
+            rdna::Buffer{stage.constant_data_address, uint32_t(4 * stage.interface->constant_data.size())}));
+    case Kind::VertexBuffer:
+        return put(rdna::pack_descriptor(entry.row < attributes.size() ? attributes[entry.row] : rdna::Buffer{}));
+    case Kind::Workgroups: return put(launch.workgroups);
+    case Kind::DrawParameters: return put(std::array{launch.base_vertex, launch.base_instance, launch.draw_id});
+    default: break;
+    }
+    for (const Descriptor& descriptor : stage.resources.at(entry.row)) {
+        if (entry.kind == Kind::Buffers) {
+            put(rdna::pack_descriptor(rdna::Buffer{descriptor.address, descriptor.size}));
+        } else if (entry.kind == Kind::Images) {
+            runtime::Texture texture = descriptor.texture;
+            // A comparison's one result is taken from the first channel.
+            if (stage.interface->resources[entry.row].shadow)
+                texture.swizzle = runtime::Texture{}.swizzle;
+            if (stage.interface->resources[entry.row].dim == ImageDim::Buffer)
+                texture.dimension = runtime::Dimension::Buffer;
+            put(rdna::pack_descriptor(texture));
+        } else {
+            put(rdna::pack_descriptor(descriptor.sampler, border_colors_.size()));
+            if (descriptor.sampler.border != runtime::Texel{})
+                border_colors_.push_back(descriptor.sampler.border);
+        }
+    }
+}
+
+void RdnaShader::write_table(const Launch& launch, std::span<const rdna::Buffer> attributes) {
+    border_colors_.clear();
+    for (const rdna::TableEntry& entry : info_.table)
+        write_entry(entry, launch, attributes);
+    if (!border_colors_.empty()) {
+        const auto* bytes = reinterpret_cast<const uint8_t*>(border_colors_.data());
+        borders_ = {launch.memory, launch.memory.allocate_copy("border colours", {bytes, 16 * border_colors_.size()})};
+        launcher_->set_border_colors(borders_->address());
+    }
+    launcher_->user_sgprs = {uint32_t(table_->address()), uint32_t(table_->address() >> 32)};
+    for (const uint32_t word : info_.user_words) {
+        launcher_->user_sgprs.emplace_back();
+        if (word != rdna::ShaderLaunch::unused_sgpr)
+            launcher_->user_sgprs.back() = launch.memory.load(table_->address() + uint64_t{4} * word);
+    }
+}
+
+} // namespace tepui::driver

@@ -1,0 +1,45 @@
+// One gfx1030 shader with what a driver gives it: its table of uniforms and descriptors, user SGPRs and scratch.
+#pragma once
+
+#include "amd/compiler/launch.h"
+#include "amd/simulator/descriptor.h"
+#include "amd/simulator/launch.h"
+#include "compiler/compiled.h"
+#include "driver/launch.h"
+
+namespace tepui::driver {
+
+class RdnaShader {
+public:
+    explicit RdnaShader(const CompiledShader& shader);
+
+    const rdna::ShaderLaunch& info() const { return info_; }
+
+    // Writes the table for a draw or dispatch, and gives a launcher that points to it. `attributes` has a vertex
+    // buffer for each location.
+    template <typename Launcher>
+    Launcher& bind(const Launch& launch, std::span<const rdna::Buffer> attributes = {}) {
+        if (!launcher_ || counters_ != &launch.counters) {
+            allocate(launch);
+            launcher_ = std::make_unique<Launcher>(executable_, launch.memory, launch.counters,
+                                                   scratch_ ? &*scratch_ : nullptr);
+            counters_ = &launch.counters;
+        }
+        write_table(launch, attributes);
+        return static_cast<Launcher&>(*launcher_);
+    }
+
+private:
+    void allocate(const Launch& launch);
+    void write_table(const Launch& launch, std::span<const rdna::Buffer> attributes);
+    void write_entry(const rdna::TableEntry& entry, const Launch& launch, std::span<const rdna::Buffer> attributes);
+
+    rdna::ShaderLaunch info_;
+    rdna::Executable executable_;
+    std::unique_ptr<rdna::Launcher> launcher_;
+    const runtime::Counters* counters_ = nullptr;
+    runtime::ScopedRegion table_, scratch_, borders_;
+    std::vector<runtime::Texel> border_colors_;
+};
+
+} // namespace tepui::driver

@@ -1,0 +1,165 @@
+// The part of the hardware that comes before the waves: it cuts a draw into subgroups and a primitive into pixel waves.
+#include "driver/rdna/executor.h"
+
+#include <algorithm>
+
+#include "driver/rdna/bound_shader.h"
+#include "util/error.h"
+
+namespace tepui::driver {
+namespace {
+
+// A batch's attributes as buffers that are indexed by vertex number.
+class RdnaVertexBuffers {
+public:
+    RdnaVertexBuffers(runtime::Memory& memory, const VertexBatch& batch) {
+        if (batch.size() == 0 || batch.locations == 0)
+            return;
+        const auto [lowest, highest] = std::minmax_element(batch.vertex_ids.begin(), batch.vertex_ids.end());
+        const uint32_t stride = 16 * batch.locations;
+        region_ = {memory, memory.allocate("vertex attributes", (uint64_t{*highest} - *lowest + 1) * stride)};
+        for (uint32_t i = 0; i < batch.size(); ++i)
+            memory.write(region_->address() + uint64_t{batch.vertex_ids[i] - *lowest} * stride, &batch.attribute(i, 0),
+                         stride);
+        for (uint32_t location = 0; location < batch.locations; ++location)
+            buffers.push_back({(region_->address() - uint64_t{*lowest} * stride + 16 * location) & rdna::address_mask,
+                               *highest + 1,
+                               stride,
+                               false,
+                               {runtime::Layout::RGBA32, runtime::Numeric::Uint}});
+    }
+
+    std::vector<rdna::Buffer> buffers;
+
+private:
+    runtime::ScopedRegion region_;
+};
+
+class RdnaExecutor : public Executor {
+public:
+    explicit RdnaExecutor(const CompiledPipeline& pipeline) {
+        for (const CompiledShader& shader : pipeline.shaders)
+            (shader.stage == Stage::Fragment ? fragment_ : first_) = std::make_unique<RdnaShader>(shader);
+    }
+
+    void begin(const Launch& launch) override {
+        if (fragment_)
+            pixels_ = &fragment_->bind<rdna::PixelLauncher>(launch);
+    }
+
+    void dispatch(const Launch& launch) override {
+        const rdna::ShaderLaunch& info = first_->info();
+        first_->bind<rdna::ComputeLauncher>(launch).dispatch({launch.stage(Stage::Compute).interface->workgroup_size,
+                                                              info.has_workgroup_id, info.has_group_info,
+                                                              info.local_id_components},
+                                                             launch.workgroups, launch.base_workgroup);
+    }
+
+    // The caller assembles primitives afterwards, so each vertex goes through as a point.
+    void shade_vertices(const Launch& launch, const VertexBatch& batch, runtime::ShadedVertices& out) override {
+        std::vector<runtime::Primitive> points, passed;
+        runtime::assemble(runtime::Topology::Points, 0, batch.size(), points);
+        run_subgroups(launch, batch, points, {}, out, passed);
+        for (uint32_t i = 0; i < batch.size(); ++i)
+            if (passed.size() != batch.size() || passed[i].vertices[0] != i)
+                fail(ErrorKind::Fault, "the vertex shader does not pass its primitives through");
+    }
+
+    void shade_geometry(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
+                        GeometryOutput& out) override {
+        run_subgroups(launch, batch, primitives, launch.stage(Stage::Geometry).interface->geometry, out.vertices,
+                      out.primitives);
+    }
+
+    void shade_quads(const Launch& launch, const runtime::QuadBatch& batch,
+                     std::span<runtime::QuadOutput> outputs) override {
+        const rdna::ShaderLaunch& info = fragment_->info();
+        parameters_.clear();
+        for (const rdna::Attribute& attribute : info.attributes)
+            for (unsigned channel = 0; channel < 4; ++channel)
+                parameters_.push_back(parameter(batch, attribute, channel));
+        const bool has_position = get_field(info.pixel_inputs, unsigned(rdna::PixelInput::PositionX), 4) != 0;
+        for (size_t first = 0; first < batch.quads.size(); first += info.wave_size / 4) {
+            const size_t count = std::min<size_t>(info.wave_size / 4, batch.quads.size() - first);
+            for (unsigned lane = 0; has_position && lane < 4 * count; ++lane) {
+                positions_[lane] = launch.frag_coord(batch.quads[first + lane / 4], lane % 4);
+                positions_[lane][3] = 1 / positions_[lane][3];
+            }
+            pixels_->run(
+                {info.pixel_inputs, batch.quads.subspan(first, count), positions_, parameters_, batch.front_facing},
+                outputs.subspan(first, count));
+        }
+    }
+
+private:
+    static rdna::Parameter parameter(const runtime::QuadBatch& batch, rdna::Attribute attribute, unsigned channel) {
+        using Kind = rdna::Attribute::Kind;
+        if (attribute.kind == Kind::PrimitiveId)
+            return {batch.primitive_id};
+        if (attribute.kind == Kind::PointCoord)
+            return {0, as_bits(channel == 0 ? 1 : 0), as_bits(channel == 1 ? 1 : 0)};
+        const uint32_t word = 4 * attribute.parameter + channel;
+        if (word >= batch.varyings[0].size())
+            return {};
+        const uint32_t p0 = batch.flat(word);
+        auto difference = [&](unsigned vertex) {
+            const uint32_t other = batch.varyings[vertex][word];
+            return attribute.kind == Kind::Flat || other == p0 ? 0 : as_bits(as_float(other) - as_float(p0));
+        };
+        return {p0, difference(1), difference(2)};
+    }
+
+    void run_subgroups(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
+                       std::optional<GeometryInfo> geometry, runtime::ShadedVertices& vertices,
+                       std::vector<runtime::Primitive>& out) {
+        const rdna::ShaderLaunch& info = first_->info();
+        const RdnaVertexBuffers attributes(launch.memory, batch);
+        auto& launcher = first_->bind<rdna::PrimitiveLauncher>(launch, attributes.buffers);
+        const rdna::PrimitiveShaderState state{!geometry,
+                                               info.amplification,
+                                               info.has_misc_export,
+                                               info.distance_exports,
+                                               info.parameters,
+                                               geometry ? vertex_count(geometry->output) : 1};
+        vertices.reset(4 * info.parameters);
+        rdna::Subgroup subgroup{.instance_id = batch.instance_id - launch.base_instance};
+        std::vector<uint32_t> members; // the subgroup's vertices, as indices into the batch
+        auto flush = [&] {
+            for (const uint32_t member : members)
+                subgroup.vertex_ids.push_back(batch.vertex_ids[member] - launch.base_vertex);
+            if (!members.empty())
+                launcher.run(state, subgroup, vertices, out);
+            subgroup = {.instance_id = subgroup.instance_id};
+            members.clear();
+        };
+        for (const runtime::Primitive& primitive : primitives) {
+            for (uint32_t invocation = 0; invocation < (geometry ? geometry->invocations : 1); ++invocation) {
+                if (subgroup.primitives.size() >= info.max_primitives ||
+                    members.size() + primitive.count > info.max_vertices)
+                    flush();
+                rdna::Subgroup::Input input{.primitive_id = primitive.id, .invocation = invocation};
+                for (unsigned i = 0; i < primitive.count; ++i) {
+                    input.vertices[i] =
+                        std::find(members.begin(), members.end(), primitive.vertices[i]) - members.begin();
+                    if (input.vertices[i] == members.size())
+                        members.push_back(primitive.vertices[i]);
+                }
+                subgroup.primitives.push_back(input);
+            }
+        }
+        flush();
+    }
+
+    std::unique_ptr<RdnaShader> first_, fragment_; // the first is a compute or a primitive shader
+    rdna::PixelLauncher* pixels_ = nullptr;
+    std::vector<rdna::Parameter> parameters_;
+    std::array<std::array<float, 4>, 64> positions_{};
+};
+
+} // namespace
+
+std::unique_ptr<Executor> make_rdna_executor(const CompiledPipeline& pipeline) {
+    return std::make_unique<RdnaExecutor>(pipeline);
+}
+
+} // namespace tepui::driver
