@@ -179,8 +179,10 @@ void run_instructions(SymbolicRun& run, const qpu::Device& device, const PackedB
             run.run_signal(uint16_t(1 << bit), qpu::signal_result(device, instruction, uint16_t(1 << bit)),
                            block[i].uniform);
         });
-        run.run_alu(instruction.add, {}, block[i].uniform);
-        run.run_alu(instruction.mul, {}, block[i].uniform);
+        // Only the first two writes of an ordered lookup take a uniform, so the others may share with ldunif.
+        const UniformId sideband = instruction.has(qpu::sig::Ldunif) ? no_uniform : block[i].uniform;
+        run.run_alu(instruction.add, {}, sideband);
+        run.run_alu(instruction.mul, {}, sideband);
         run.finish_instruction(false);
         if (instruction.has(qpu::sig::Thrsw) && switch_at == SIZE_MAX)
             switch_at = i + qpu::switch_delay_slots;
