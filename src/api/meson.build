@@ -1,12 +1,18 @@
 api_deps = [nir_dep, spirv_dep, link_dep, backend_deps]
-libapi = static_library('api', files(
+api_sources = files(
   'backends.cpp',
   'compile.cpp',
   'container.cpp',
   'devices.cpp',
   'launch_description.cpp',
   'stress.cpp',
-), dependencies: api_deps)
+)
+foreach backend : backends
+  if backend in ['broadcom', 'gallium']
+    api_sources += files('launch' / backend + '.cpp')
+  endif
+endforeach
+libapi = static_library('api', api_sources, dependencies: api_deps)
 api_dep = declare_dependency(link_with: libapi, dependencies: api_deps)
 
 libc_api = static_library('c_api', files('c_api.cpp', 'c_pipeline.cpp'), include_directories: public_inc,

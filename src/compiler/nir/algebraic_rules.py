@@ -302,7 +302,8 @@ EXPANSIONS = [
     "bitfield_uextract(a, b, C) -> iand(ushr(a, b), ushr(-1, isub(32, C))) if m.is_between(C, 1, 32)",
     "bitfield_uextract(a, b, c) -> bcsel(ieq(c, 0), 0, iand(ushr(a, b), ushr(-1, ineg(c))))",
     "bitfield_iextract(a, b, c) -> bcsel(ieq(c, 0), 0, ishr(ishl(a, isub(ineg(c), b)), ineg(c)))",
-    "bitfield_insert(a, b, c, d) -> ixor(a, iand(ixor(a, ishl(b, c)), ishl(bcsel(ieq(d, 0), 0, ushr(-1, ineg(d))), c)))",
+    "bitfield_insert(a, b, c, d) -> "
+    "ixor(a, iand(ixor(a, ishl(b, c)), ishl(bcsel(ieq(d, 0), 0, ushr(-1, ineg(d))), c)))",
     "unpack_half_high(a) -> unpack_half_low(ushr(a, 16))",
 ]
 for _op in ("udiv", "umod", "idiv", "irem", "imod"):

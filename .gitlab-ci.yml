@@ -1,0 +1,76 @@
+# Each job calls a script that .ci/run calls too, or that docs/development.md describes. The suites need the shared
+# material: set SHARED_DIR to where the runner has it.
+image: debian:12
+
+stages: [build, test]
+
+variables:
+  SHARED_DIR: $CI_PROJECT_DIR/../shared
+
+build:
+  stage: build
+  script:
+    - bin/build all
+  artifacts:
+    paths: [build]
+    expire_in: 1 day
+
+.test:
+  stage: test
+  needs: [build]
+  before_script:
+    - bin/setup build suites
+
+unit:
+  extends: .test
+  script:
+    - bin/test
+  artifacts:
+    reports:
+      junit: build/meson-logs/testlog.junit.xml
+
+lint:
+  extends: .test
+  script:
+    - ci/lint
+
+suites:
+  extends: .test
+  script:
+    - ci/run-suites --shared "$SHARED_DIR"
+
+# piglit, dEQP and the shared cases in full, against src/**/ci/TARGET-fails.txt. ci/run-cases takes its shard from
+# CI_NODE_INDEX and CI_NODE_TOTAL.
+.cases:
+  extends: .test
+  parallel: 4
+  script:
+    - for modes in "" $STRESS; do ci/run-cases build "$SHARED_DIR" "$TARGET" --stress "$modes" $OPTIONS; done
+  artifacts:
+    when: always
+    paths: [build/results]
+    reports:
+      junit: build/results/**/junit.xml
+
+v3d42: {extends: .cases, variables: {TARGET: v3d42, STRESS: fallback-scheduler spill-all}}
+v3d71: {extends: .cases, variables: {TARGET: v3d71, STRESS: spill-all}}
+v3d33: {extends: .cases, variables: {TARGET: v3d33, OPTIONS: --allow-unsupported}}
+a630: {extends: .cases, variables: {TARGET: a630, STRESS: spill-all}}
+gfx1030: {extends: .cases, variables: {TARGET: gfx1030, STRESS: "skip-optimistic-ra,tight-registers"}}
+softpipe: {extends: .cases, variables: {TARGET: softpipe}}
+i915: {extends: .cases, variables: {TARGET: i915, OPTIONS: --allow-unsupported}}
+r300: {extends: .cases, variables: {TARGET: r300, OPTIONS: --allow-unsupported}}
+r500: {extends: .cases, variables: {TARGET: r500, OPTIONS: --allow-unsupported}}
+
+packaging:
+  stage: test
+  needs: []
+  script:
+    - bin/setup lint
+    - ci/check-packaging
+
+threads:
+  stage: test
+  needs: []
+  script:
+    - ci/check-threads

@@ -1,0 +1,38 @@
+#include "amd/compiler/launch.h"
+#include "api/launch/describers.h"
+
+namespace tepui {
+
+LaunchDescription describe_rdna_launch(const CompiledShader& shader) {
+    const auto launch = from_archive<rdna::ShaderLaunch>(shader.launch);
+    LaunchDescription out;
+    out.add("wave_size", launch.wave_size);
+    out.add("vgprs", launch.vgprs);
+    out.add("lds_bytes", launch.lds_bytes);
+    out.add("scratch_bytes_per_wave", launch.scratch_bytes_per_wave);
+    out.add("table_words", launch.table_words);
+    out.add_table("table", "kind stage resource first_word", launch.table, [](const rdna::TableEntry& entry) {
+        return launch_row(entry.kind, entry.stage, entry.row, entry.first_word);
+    });
+    out.add_table("user_sgprs", "table_word", launch.user_words, launch_row<uint32_t>);
+    if (shader.stage == Stage::Compute) {
+        const std::array<bool, 3>& has_id = launch.has_workgroup_id;
+        out.add("workgroup_id_mask", (has_id[0] ? 1 : 0) | (has_id[1] ? 2 : 0) | (has_id[2] ? 4 : 0));
+        out.add("has_group_info", launch.has_group_info);
+        out.add("local_id_components", launch.local_id_components);
+    } else if (shader.stage == Stage::Fragment) {
+        out.add("pixel_inputs", launch.pixel_inputs);
+        out.add_table("attributes", "kind parameter", launch.attributes,
+                      [](const rdna::Attribute& attribute) { return launch_row(attribute.kind, attribute.parameter); });
+    } else {
+        out.add("max_vertices", launch.max_vertices);
+        out.add("max_primitives", launch.max_primitives);
+        out.add("amplification", launch.amplification);
+        out.add("has_misc_export", launch.has_misc_export);
+        out.add("distance_exports", launch.distance_exports);
+        out.add("parameters", launch.parameters);
+    }
+    return out;
+}
+
+} // namespace tepui

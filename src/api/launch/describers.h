@@ -1,0 +1,15 @@
+// One for each back end. The names that they give out are public: add to them, and never rename or remove one.
+// docs/launch-metadata.md lists them.
+#pragma once
+
+#include "api/launch_description.h"
+#include "util/archive.h"
+
+namespace tepui {
+
+LaunchDescription describe_v3d_launch(const CompiledShader& shader);
+LaunchDescription describe_adreno_launch(const CompiledShader& shader);
+LaunchDescription describe_rdna_launch(const CompiledShader& shader);
+LaunchDescription describe_tgsi_launch(const CompiledShader& shader);
+
+} // namespace tepui

@@ -1,0 +1,20 @@
+#include "api/launch/describers.h"
+#include "gallium/auxiliary/ntt/launch.h"
+
+namespace tepui {
+
+LaunchDescription describe_tgsi_launch(const CompiledShader& shader) {
+    const auto launch = from_archive<ntt::Launch>(shader.launch);
+    LaunchDescription out;
+    out.add("constant_data_slot", launch.constant_data_slot);
+    out.add("integers_as_floats", launch.integers_as_floats);
+    out.add_table("attributes", "location", launch.attributes, launch_row<uint32_t>);
+    out.add_table("constant_slots", "slot", launch.constant_slots, launch_row<uint32_t>);
+    out.add_table("resources", "resource first_slot sampler_resource sampler_element", launch.resources,
+                  [](const ntt::ResourceSlots& slots) {
+                      return launch_row(slots.row, slots.first, slots.sampler_row, slots.sampler_element);
+                  });
+    return out;
+}
+
+} // namespace tepui
