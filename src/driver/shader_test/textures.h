@@ -30,7 +30,9 @@ private:
     struct Target {
         ImageDim dim = ImageDim::D2;
         bool arrayed = false;
-        auto operator<=>(const Target&) const = default;
+        bool operator<(const Target& other) const {
+            return dim != other.dim ? dim < other.dim : !arrayed && other.arrayed;
+        }
     };
     struct Object {
         runtime::Texture texture;

@@ -142,8 +142,8 @@ ArgumentBindings::Bound ArgumentBindings::load_image(runtime::Memory& memory, co
 
 void ArgumentBindings::fill_uniforms(const Interface& interface, std::span<uint8_t> block) {
     if (push_.size() * 4 < block.size())
-        fail(ErrorKind::Usage, "the shader has %u words of push constants, and --push gives %zu",
-             divide_up(interface.uniform_bytes, 4), push_.size());
+        fail(ErrorKind::Usage, "the shader has %u bytes of push constants, and --push gives %zu",
+             interface.uniform_bytes, push_.size() * 4);
     std::copy_n(reinterpret_cast<const uint8_t*>(push_.data()), block.size(), block.begin());
 }
 
