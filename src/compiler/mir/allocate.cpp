@@ -109,7 +109,7 @@ private:
                     options_.budget[bank] != 0 ? std::min(options_.budget[bank], description.size) : description.size;
                 result.budget[bank] = budget - std::min(budget, hosted[bank]);
                 fit_bank(bank, result);
-            } else if (result.spills != 0 || result.fills != 0 || pressure_.peak[bank] != 0) {
+            } else if (has_slots(bank)) {
                 result.used[bank] = assign_slots(program_, bank);
                 // Cycles between slots may take a spare single and a spare pair.
                 constexpr uint32_t kSpareSlots = 4;
@@ -117,6 +117,12 @@ private:
                     hosted[description.host] += divide_up(result.used[bank] + kSpareSlots, description.slots_per_host);
             }
         }
+    }
+
+    bool has_slots(BankId bank) const {
+        const auto in_bank = [&](const ValueInfo& info) { return target_.classes[info.type].bank == bank; };
+        return original_ && std::any_of(program_.values.begin() + ptrdiff_t(original_->values.size()),
+                                        program_.values.end(), in_bank);
     }
 
     void fit_bank(BankId bank, Allocation& result) {
@@ -135,10 +141,28 @@ private:
         const uint32_t reserve = std::min<uint32_t>(target_.banks[bank].spill_reserve, goal);
         budget -= reserve;
         spill(program_, bank, goal - reserve, everything, clones_, result);
-        pressure_ = measure_pressure(program_);
-        if (pressure_.required[bank] > budget && pressure_.peak[bank] <= budget)
-            fail(ErrorKind::Limit, "the shader needs %u %s registers for its fixed operands, and has %u",
-                 pressure_.required[bank], target_.banks[bank].name, budget);
+        check_fixed_operands(bank, budget);
+        // Spilling into registers, and recomputing from them, adds to the pressure of later banks.
+        if (std::any_of(target_.banks.begin() + bank + 1, target_.banks.end(),
+                        [](const Bank& later) { return !later.memory; }))
+            pressure_ = measure_pressure(program_);
+    }
+
+    void check_fixed_operands(BankId bank, uint32_t budget) const {
+        const Bank& description = target_.banks[bank];
+        for (const InstrId id : program_.order) {
+            const Instr& instr = program_.instrs[id];
+            for (const Operand& operand :
+                 std::span(program_.operands).subspan(instr.first_operand, instr.def_count + instr.src_count)) {
+                if (!operand.has(Operand::Fixed) || target_.classes[operand.type].bank != bank)
+                    continue;
+                const uint32_t end =
+                    operand.reg - description.first + operand.count * target_.classes[operand.type].size;
+                if (operand.reg - description.first < description.size && end > budget)
+                    fail(ErrorKind::Limit, "the shader needs %u %s registers for its fixed operands, and has %u", end,
+                         description.name, budget);
+            }
+        }
     }
 
     Program& program_;

@@ -234,6 +234,11 @@ bool Assigner::place_instr(const Instr& instr) {
 
 BankId Assigner::run() {
     plan_fixed();
+    uint32_t with_rows = 0;
+    for (const Row& row : webs_.rows)
+        with_rows |= 1U << target_.classes[row.type].bank;
+
+    for_each_bit(with_rows, [&](unsigned bank) { plan_ahead(program_, webs_, BankId(bank), files_[bank]); });
     for (block_ = 0; block_ < program_.blocks.size(); ++block_) {
         const Range instrs = program_.blocks[block_].instrs;
         position_ = instrs.begin;

@@ -1,6 +1,7 @@
 // The register allocator proper. It walks the blocks in layout order, which is a dominance order, with the contents
 // of every register; values may change registers between instructions and on edges.
 //
+//   plan_ahead.cpp packs the rows before the walk
 //   plan.cpp       picks registers for webs and rows from reservations of future time
 //   assign.cpp     the walk, and the optimistic path: operands that are in place or find a free range
 //   displace.cpp   the pessimistic path: clears a range by moving what lives there
@@ -35,6 +36,7 @@ struct RegisterFile {
     uint32_t cursor = 0; // where a search starts
     uint32_t top = 0; // one past the highest ordinary register used
     bool has_pairs = false;
+    bool planned_ahead = false;
     std::vector<ValueId> owner;
     std::vector<uint32_t> reserved; // for each register, a list of the spans for which it is planned
     std::array<uint64_t, kMaxRegisters / 64> ordinary{};
@@ -43,6 +45,8 @@ struct RegisterFile {
     bool is_ordinary(uint32_t reg) const { return reg >= begin && reg < end; }
     bool is_free(uint32_t reg, uint32_t size) const { return owner[reg] == kNone && owner[reg + size - 1] == kNone; }
 };
+
+void plan_ahead(const Program& program, Webs& webs, BankId bank, RegisterFile& file);
 
 class Assigner {
 public:
@@ -85,6 +89,7 @@ private:
     void commit(uint32_t web, ClassId type, uint32_t reg);
     void commit_row(const Row& row, uint32_t base);
     uint32_t first_conflict(RegisterFile& file, uint32_t reg, uint32_t size, uint32_t spans);
+    uint32_t gap_after(const RegisterFile& file, uint32_t reg, uint32_t end) const;
     uint32_t row_conflicts(const Row& row, uint32_t base, uint32_t enough);
     void plan_row(const Row& row);
     uint32_t planned_register(ValueId value);

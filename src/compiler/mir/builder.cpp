@@ -54,6 +54,11 @@ void find_loops(Program& program) {
 } // namespace
 
 Builder::Builder(Program& program) : program_(program) {
+    constexpr size_t kTypicalInstrs = 256;
+    program.instrs.reserve(kTypicalInstrs);
+    program.order.reserve(kTypicalInstrs);
+    program.values.reserve(kTypicalInstrs);
+    program.operands.reserve(3 * kTypicalInstrs);
     begin_block();
     emit(kEntry, Operands(), Operands()).flags = Instr::SideEffects;
 }

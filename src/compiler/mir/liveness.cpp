@@ -65,9 +65,11 @@ void add_clobbers(const Target& target, uint8_t clobbers, Footprint& result) {
 }
 
 uint32_t count_dying(const Program& program, const Operand& operand) {
+    if (operand.count == 1)
+        return operand.has(Operand::Dies) ? 1 : 0;
     uint32_t count = 0;
     for (unsigned i = 0; i < operand.count; ++i)
-        count += program.dies_at(operand, i) ? 1 : 0;
+        count += program.components[operand.value + i].dies ? 1 : 0;
     return count;
 }
 
@@ -160,7 +162,8 @@ void mark_deaths(Program& program) {
 }
 
 void update_liveness(Program& program) {
-    compute_live_in(program);
+    if (program.blocks.size() > 1)
+        compute_live_in(program);
     mark_deaths(program);
 }
 

@@ -115,17 +115,23 @@ void mark_sources(Program& program, const Instr& instr, IsLast is_last) {
     const auto constrained = [&](size_t i) {
         return srcs[i].count > 1 || srcs[i].has(Operand::Fixed | Operand::LateKill) || is_tied(tied, i);
     };
-    for (size_t i = 0; i < srcs.size(); ++i) {
-        if (!constrained(i))
-            continue;
-        for (unsigned c = 0; c < srcs[i].count; ++c) {
-            const ValueId value = program.value_at(srcs[i], c);
-            set_dies(program, srcs[i], c, value != kUndefined && is_last(value));
-        }
+    const auto mark = [&](Operand& src) {
+        for (unsigned i = 0; i < src.count; ++i)
+            set_dies(program, src, i, program.value_at(src, i) != kUndefined && is_last(program.value_at(src, i)));
+    };
+    unsigned any = 0;
+    for (const Operand& src : srcs)
+        any |= (src.count & ~1U) | (src.flags & (Operand::Fixed | Operand::LateKill));
+    if (any == 0 && tied == 0) {
+        for (Operand& src : srcs)
+            if (src.count != 0)
+                set_dies(program, src, 0, src.value != kUndefined && is_last(src.value));
+        return;
     }
-    for (size_t i = 0; i < srcs.size(); ++i)
-        if (srcs[i].count == 1 && !constrained(i))
-            set_dies(program, srcs[i], 0, srcs[i].value != kUndefined && is_last(srcs[i].value));
+    for (const bool first : {true, false})
+        for (size_t i = 0; i < srcs.size(); ++i)
+            if (constrained(i) == first)
+                mark(srcs[i]);
 }
 
 // What one instruction does to one bank, in that bank's units.

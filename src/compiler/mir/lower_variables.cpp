@@ -11,7 +11,8 @@ public:
     explicit VariableLowering(Program& program) : program_(program), current_(program.values.size()) {}
 
     void run() {
-        compute_live_in(program_, true);
+        if (program_.blocks.size() > 1)
+            compute_live_in(program_, true);
         for (ValueId value = 0; value < current_.size(); ++value)
             current_[value] = value;
         index_blocks();

@@ -8,6 +8,7 @@ namespace tepui::mir {
 namespace {
 
 constexpr uint32_t kLongestLookahead = 64;
+constexpr uint32_t kLongLife = read_time(8);
 constexpr uint64_t kEvenBits = 0x5555555555555555;
 
 // Calls visit(reg) for the set bits from `start` up and then around, until it returns true.
@@ -80,6 +81,14 @@ uint32_t Assigner::first_conflict(RegisterFile& file, uint32_t reg, uint32_t siz
         }
     }
     return first;
+}
+
+// The time from `end` to the register's next plan, in instructions.
+uint32_t Assigner::gap_after(const RegisterFile& file, uint32_t reg, uint32_t end) const {
+    uint32_t at = file.reserved[reg];
+    for (uint32_t steps = 0; at != kNone && webs_.spans[at].start < end && steps < kLongestLookahead; ++steps)
+        at = webs_.spans[at].next;
+    return at == kNone || webs_.spans[at].start < end ? kNone - 1 : (webs_.spans[at].start - end) / 2;
 }
 
 // How many lanes would not fit, counted up to `enough`.
@@ -212,8 +221,11 @@ uint32_t Assigner::choose_register(ValueId value, uint32_t wish, bool ordinary_o
         if (!usable(reg))
             return false;
         const uint32_t conflict = first_conflict(file, reg, size, spans);
-        const uint32_t cost =
-            ask && conflict == kNone ? options_.preferences->cost(program_, instr_at(position_), value, reg) : 0;
+        uint32_t cost = 0;
+        if (ask && conflict == kNone)
+            cost = options_.preferences != nullptr
+                       ? options_.preferences->cost(program_, instr_at(position_), value, reg)
+                       : gap_after(file, reg, webs_.ends[value]);
         const uint64_t score = uint64_t{conflict} << 32 | ~cost;
         if (score > best_score) {
             best = reg;
@@ -221,7 +233,9 @@ uint32_t Assigner::choose_register(ValueId value, uint32_t wish, bool ordinary_o
         }
         return conflict == kNone && cost == 0;
     };
-    const bool ask = options_.preferences != nullptr;
+    // Among planned rows, a long-lived value takes the gap that it fills best, and leaves the others to longer ones.
+    const bool ask = options_.preferences != nullptr ||
+                     (file.planned_ahead && webs_.ends[value] >= write_time(position_) + kLongLife);
     if ((wish != kNoRegister && consider(wish, false)) || (info.hint != 0xffff && consider(info.hint, false)))
         return best;
     for (uint32_t mask = ordinary_only ? 0 : web.extra; mask != 0; mask &= mask - 1)
@@ -234,7 +248,8 @@ uint32_t Assigner::choose_register(ValueId value, uint32_t wish, bool ordinary_o
     const uint32_t start = file.cursor < limit ? file.cursor : 0;
     if (size == 1 && file.has_pairs && scan_registers(start, limit, orphans, visit))
         return best;
-    if (size == 1 ? scan_registers(start, limit, singles, visit) : scan_registers(start, limit, pairs, visit)) {
+    if ((size == 1 ? scan_registers(start, limit, singles, visit) : scan_registers(start, limit, pairs, visit)) ||
+        (best_score >> 32 == kNone && options_.preferences == nullptr)) {
         if (bank.round_robin)
             file.cursor = best + size;
         return best;

@@ -317,6 +317,8 @@ TEST(MirSpill, NamesTheBankThatCannotFit) {
     Program program = prepared(rdna_like(), "block 0\n %a,%b,%c:v = load\n store %a,%b,%c:v");
     EXPECT_EQ(minimum_budget(program)[kVgprs], 3U);
     EXPECT_CONTAINS(error_of([&] { allocate_checked(program, vgpr_budget(2)); }), "more than 2 v registers");
+    Program fixed = prepared(rdna_like(), "block 0\n %a:v:fixed=7 = load\n store %a:v");
+    EXPECT_CONTAINS(error_of([&] { allocate_checked(fixed, vgpr_budget(4)); }), "8 v registers for its fixed operands");
 }
 
 } // namespace
