@@ -172,7 +172,7 @@ bool Packer::plan_ports(Plan& plan) const {
     if (count <= ports)
         return true;
     if (plan.holder != 0 && plan.holder_place >= first_fleeting)
-        plan.taken = bit_of(plan.holder_place);
+        plan.taken |= bit_of(plan.holder_place);
     const auto stay = [&](ValueId id) {
         const Value& value = values_[id];
         return std::max(value.end(), plan.time) - value.first_write +
@@ -226,6 +226,10 @@ bool Packer::plan_operands(Plan& plan) {
 }
 
 bool Packer::plan_step(Plan& plan) {
+    // An operand that moved to the accumulator which this step writes might still be needed there afterwards.
+    for (const ValueId id : {operands().dest, operands().side_result})
+        if (id != 0 && values_[id].place >= first_fleeting)
+            plan.taken |= bit_of(values_[id].place);
     if (!accepts_uses(at(plan.time), now_uses_) || !plan_units(plan))
         return false;
     if (now_units_ != 0 && !plan_operands(plan))
