@@ -24,8 +24,8 @@ unit_tests = {}
 subdir('src')
 
 # The products stand at the top of the build folder, so they are declared here.
-libtepui = library('tepui', link_whole: libc_api, dependencies: api_dep, version: meson.project_version(),
-                   soversion: '0', link_args: api_link_args, install: true)
+libtepui = library('tepui', link_whole: libc_api, include_directories: public_inc, dependencies: api_dep,
+                   version: meson.project_version(), soversion: '0', link_args: api_link_args, install: true)
 tepui_dep = declare_dependency(link_with: libtepui, include_directories: public_inc)
 meson.override_dependency('tepui', tepui_dep)
 install_subdir('include/tepui', install_dir: get_option('includedir'))

@@ -78,6 +78,20 @@ VkPhysicalDeviceVulkan12Properties properties_12() {
     properties.denormBehaviorIndependence = properties.roundingModeIndependence =
         VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
     properties.maxTimelineSemaphoreValueDifference = UINT64_MAX;
+    // These bound every layout, also one that has no update-after-bind descriptor.
+    properties.maxPerStageDescriptorUpdateAfterBindSamplers = properties.maxDescriptorSetUpdateAfterBindSamplers =
+        many_descriptors;
+    properties.maxPerStageDescriptorUpdateAfterBindUniformBuffers =
+        properties.maxDescriptorSetUpdateAfterBindUniformBuffers = many_descriptors;
+    properties.maxPerStageDescriptorUpdateAfterBindStorageBuffers =
+        properties.maxDescriptorSetUpdateAfterBindStorageBuffers = many_descriptors;
+    properties.maxPerStageDescriptorUpdateAfterBindSampledImages =
+        properties.maxDescriptorSetUpdateAfterBindSampledImages = many_descriptors;
+    properties.maxPerStageDescriptorUpdateAfterBindStorageImages =
+        properties.maxDescriptorSetUpdateAfterBindStorageImages = many_descriptors;
+    properties.maxDescriptorSetUpdateAfterBindUniformBuffersDynamic = many_descriptors;
+    properties.maxDescriptorSetUpdateAfterBindStorageBuffersDynamic = many_descriptors;
+    properties.maxPerStageUpdateAfterBindResources = many_descriptors;
     return properties;
 }
 
