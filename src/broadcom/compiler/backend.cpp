@@ -7,6 +7,7 @@
 #include "broadcom/compiler/ladder.h"
 #include "broadcom/compiler/lower.h"
 #include "broadcom/qpu/coding.h"
+#include "compiler/nir/lower_types.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/rewriter.h"
 #include "compiler/nir/validate.h"
@@ -73,6 +74,9 @@ std::optional<nir::Value> flush_ldexp(nir::Builder& b, const nir::Instr& instr, 
 
 // What the rendering and the binning variant share.
 void lower_stage(const Job& job, nir::Shader& shader) {
+    nir::lower_small_accesses(shader, {nir::Op::load_uniform, nir::Op::load_ubo, nir::Op::load_constant});
+    nir::lower_int64(shader);
+    nir::lower_small_types(shader);
     if (shader.stage() == Stage::Compute) {
         if (shader.interface.workgroup_invocations() > most_invocations)
             fail(ErrorKind::Limit, "the workgroup has %u invocations, but %s allows %u",
@@ -91,6 +95,7 @@ void lower_stage(const Job& job, nir::Shader& shader) {
 
 CompiledShader finish_stage(const Job& job, nir::Shader& shader, Launch& launch, bool binning) {
     nir::lower_alu(shader, missing_operations(job.device));
+    nir::hoist_invariants(shader, register_budget(job.device, qpu::max_threads) * 2 / 3);
     nir::remove_dead_code(shader);
     if (job.options.validate)
         nir::validate(shader, "V3D's lowering");
@@ -144,7 +149,8 @@ public:
     nir::Tuning tuning(Stage, const CompileOptions&) const override {
         nir::Tuning tuning;
         tuning.register_budget = register_budget(device_, device_.min_threads);
-        tuning.flatten_cost = 24;
+        // A branch takes four instructions, and a divergent one runs both arms anyway.
+        tuning.flatten_cost = 32;
         return tuning;
     }
 

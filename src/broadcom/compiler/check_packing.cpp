@@ -101,7 +101,9 @@ public:
 
     bool agrees_with(const SymbolicRun& other, const StepBlock& block) const {
         bool same = sent_ == other.sent_ && (!block.branch || flags_ == other.flags_);
-        for_each_bit(block.live_out, [&](unsigned entry) { same &= registers_[entry] == other.registers_[entry]; });
+        for_each_bit(block.live_out, [&](unsigned entry) {
+            same &= registers_[entry] == other.registers_[entry] || qpu::rf(entry) == machine_.device.implicit_dest;
+        });
         return same;
     }
 

@@ -238,6 +238,10 @@ private:
         out.branch_location = instr.location;
     }
 
+    static bool drops_result(const mir::Instr& instr) {
+        return instr.opcode == TmuRequest && (Payload::of(instr).detail & request::drops_result);
+    }
+
     static unsigned result_count(const mir::Instr& instr) { return instr.opcode == mir::kSpill ? 0 : instr.def_count; }
 
     void expand_request(const mir::Instr& instr) {
@@ -246,7 +250,7 @@ private:
                 collect(false);
             issue(instr, at_);
         }
-        if (result_count(instr) != 0)
+        if (result_count(instr) != 0 && !drops_result(instr))
             awaited_ |= registers_of(program_.defs(instr));
         // Where flags do not survive a switch, selection expects it right after the request.
         if (!device_.flags_survive_switch && machine_.threads > 1) {
@@ -268,7 +272,8 @@ private:
         }
         steps_->back().results = uint8_t(result_count(instr));
         for (unsigned i = 0; i < result_count(instr); ++i)
-            queue_.push_back({turn, qpu::rf(program_.defs(instr)[i].reg), location_});
+            queue_.push_back(
+                {turn, drops_result(instr) ? qpu::Reg{} : qpu::rf(program_.defs(instr)[i].reg), location_});
         needs_switch_ |= result_count(instr) != 0;
         may_be_storing_ |= result_count(instr) == 0;
         location_ = location;

@@ -78,7 +78,7 @@ private:
     }
 
     Choice select(const nir::Schedule& schedule, unsigned threads) {
-        Selection selection = select_instructions(input_, schedule.order, threads, uniforms_, launch_);
+        Selection selection = select_instructions(input_, schedule, threads, uniforms_, launch_);
         mir::prepare(selection.program);
         const mir::Pressure pressure = mir::measure_pressure(selection.program);
         most_threads_ = std::min(most_threads_, selection.most_threads);

@@ -67,6 +67,7 @@ enum Opcode : uint16_t {
 namespace request {
 inline constexpr uint8_t writes_memory = 1;
 inline constexpr uint8_t reads_fixed_memory = 2; // no store of this launch can change the result
+inline constexpr uint8_t drops_result = 4; // it must still be taken off the queue, but nothing has to wait for it
 } // namespace request
 
 // Bits of Payload::detail for a Jump.

@@ -9,8 +9,8 @@
 namespace tepui::v3d {
 namespace {
 
-constexpr int step_look_back = 24;
-constexpr int load_look_back = 8;
+constexpr int step_look_back = 40;
+constexpr int load_look_back = 12;
 constexpr int longest_reuse = 48;
 constexpr unsigned shared_read_ports = 2;
 constexpr uint8_t add_unit = 1, mul_unit = 2;
@@ -103,11 +103,11 @@ bool Packer::plan_reuse(Plan& plan) const {
     if (plan.holder == 0 || plan.time <= value.first_write || plan.time - value.last_read > longest_reuse)
         return false;
     plan.holder_place = value.place;
-    if (plan.time <= value.last_read)
+    if (plan.time <= value.last_read || value.is_open)
         return true;
     if (value.place < first_fleeting)
         return occupants_[value.place] == plan.holder;
-    if (!(busy_between(value.last_read, plan.time) & bit_of(value.place)))
+    if (!(busy_between(value.end(), plan.time) & bit_of(value.place)))
         return true;
 
     Word load = at(value.first_write);
@@ -222,6 +222,9 @@ bool Packer::plan_operands(Plan& plan) {
     const UniformId only = std::max(a, b);
     if (only == no_uniform)
         return plan_ports(plan);
+    // Signals are what vertex shaders run short of, and a load serves later users too.
+    if (machine_.stage != Stage::Compute && uses_to_come_[only] > 1)
+        return plan_with(plan, no_uniform, only) || plan_with(plan, only, no_uniform);
     return plan_with(plan, only, no_uniform) || plan_with(plan, no_uniform, only);
 }
 
@@ -240,6 +243,29 @@ bool Packer::plan_step(Plan& plan) {
     return plan.dest_place != nowhere;
 }
 
+void Packer::remember_holder(UniformId uniform, ValueId holder) {
+    if (std::exchange(holders_[uniform], holder) == 0)
+        held_.push_back(uniform);
+}
+
+// A load is not needed if its value can take over an entry that still holds the uniform.
+bool Packer::adopt_loaded_uniform() {
+    const ValueId id = operands().dest, holder = holders_[step().sideband];
+    Value& value = values_[id];
+    Value& old = values_[holder];
+    if (holder == 0 || value.pinned || old.is_open || old.place >= first_fleeting || occupants_[old.place] != holder ||
+        next_start_[old.place] < value.last_step || dies_now(id))
+        return false;
+    next_start_[value.place] = value.next_in_home;
+    open_value(id, old.place, old.first_write);
+    value.last_read = old.last_read;
+    // Earlier instructions know the entry by the other value, so neither may move.
+    value.pinned = old.pinned = true;
+    holders_[step().sideband] = value.is_rewritten ? 0 : id;
+    holding_rf_ |= uint64_t{!value.is_rewritten} << old.place;
+    return true;
+}
+
 void Packer::commit_uniform(const Plan& plan) {
     Value& value = values_[plan.holder];
     Word& loader = word(value.first_write);
@@ -248,26 +274,29 @@ void Packer::commit_uniform(const Plan& plan) {
         loader.uniform = plan.loaded;
         if (loader.location == 0)
             loader.location = step().location;
-        if (std::exchange(holders_[plan.loaded], plan.holder) == 0)
-            held_.push_back(plan.loaded);
+        remember_holder(plan.loaded, plan.holder);
     } else if (value.place >= first_fleeting && value.place != plan.holder_place) {
         mark(value.place, value.first_write, value.end(), false);
     }
     value.last_read = std::max(value.last_read, plan.time);
+    const bool moves = value.place != plan.holder_place;
     if (plan.holder_place >= first_fleeting) {
         mark(plan.holder_place, value.first_write, value.end(), true);
     } else {
-        if (value.place != plan.holder_place) {
+        holding_rf_ |= uint64_t{1} << plan.holder_place;
+        if (moves) {
             value.free_before = free_from_[plan.holder_place];
             occupants_[plan.holder_place] = plan.holder;
         }
         free_from_[plan.holder_place] = std::max(free_from_[plan.holder_place], value.end());
     }
     value.place = plan.holder_place;
-    loader.signals &= ~(qpu::sig::Ldunif | qpu::sig::Ldunifrf);
-    loader.signals |= value.place == implicit_place ? qpu::sig::Ldunif : qpu::sig::Ldunifrf;
-    if (value.place != implicit_place)
-        loader.signal_dest = plan.holder;
+    if (moves) {
+        loader.signals &= ~(qpu::sig::Ldunif | qpu::sig::Ldunifrf);
+        loader.signals |= value.place == implicit_place ? qpu::sig::Ldunif : qpu::sig::Ldunifrf;
+        if (value.place != implicit_place)
+            loader.signal_dest = plan.holder;
+    }
     for (unsigned i = 0; i < 2; ++i)
         if (step().uniforms[i] == plan.loaded)
             operands_[now_].sources[i] = plan.holder;
@@ -314,6 +343,10 @@ void Packer::commit(const Plan& plan) {
         target.signal_dest = own.dest;
     if (step().sideband != no_uniform)
         target.uniform = step().sideband;
+    if (step().signal == qpu::sig::Ldunifrf && !values_[own.dest].is_rewritten) {
+        remember_holder(step().sideband, own.dest);
+        holding_rf_ |= uint64_t{1} << plan.dest_place;
+    }
     if (plan.immediate != no_uniform)
         target.immediate = plan.immediate;
     if (target.location == 0 || now_units_ != 0)
@@ -322,6 +355,8 @@ void Packer::commit(const Plan& plan) {
 }
 
 void Packer::place_step() {
+    if (step().signal == qpu::sig::Ldunifrf && adopt_loaded_uniform())
+        return;
     now_uses_ = step().uses();
     now_units_ = units_for(step());
     const Time limit = size() + 2 * load_look_back;
@@ -345,6 +380,8 @@ PackedBlock Packer::pack(const StepBlock& block, bool ends_program) {
             place_switch();
         else
             place_step();
+        for (const UniformId id : step().uniforms)
+            --uses_to_come_[id];
     }
     if (ends_program)
         place_end();

@@ -18,7 +18,8 @@ constexpr uint32_t longest_open_stay_in_steps = 24;
 Packer::Packer(const Machine& machine)
     : machine_(machine), device_(machine.device),
       first_rf_(Place(device_.rf_per_thread(machine.threads) - register_budget(device_, machine.threads))),
-      end_rf_(Place(device_.rf_per_thread(machine.threads))), holders_(machine.uniforms.size()) {}
+      end_rf_(Place(device_.rf_per_thread(machine.threads))), holders_(machine.uniforms.size()),
+      uses_to_come_(holders_.size()) {}
 
 void Packer::start_block(const StepBlock& block) {
     steps_ = block.steps;
@@ -31,6 +32,8 @@ void Packer::start_block(const StepBlock& block) {
             step.signal = qpu::sig::Ldunifrf;
             step.sideband = std::exchange(step.uniforms[0], no_uniform);
         }
+        for (const UniformId id : step.uniforms)
+            ++uses_to_come_[id];
     }
     for (const UniformId id : held_)
         holders_[id] = 0;
@@ -43,7 +46,7 @@ void Packer::start_block(const StepBlock& block) {
     latest_ = {};
     free_from_ = {};
     occupants_ = {};
-    open_rf_ = 0;
+    open_rf_ = holding_rf_ = 0;
     open_fleeting_ = 0;
     find_values(block.live_in, block.live_out);
 }
@@ -80,6 +83,7 @@ void Packer::find_values(uint64_t live_in, uint64_t live_out) {
         if (const Place place = place_of(step.alu.dest); place != nowhere) {
             own.starts_dest = !step.is_masked();
             own.dest = own.starts_dest ? start(place, index) : use(place, index);
+            values_[own.dest].is_rewritten = !own.starts_dest;
         }
         const uint32_t uses = step.uses();
         values_[own.dest].needs_rf |= step.signal == 0 && (uses & (qpu::use::Sfu | qpu::use::VpmRead));
@@ -138,6 +142,7 @@ void Packer::open_value(ValueId id, Place place, Time time) {
     if (place < first_fleeting) {
         value.free_before = free_from_[place];
         occupants_[place] = id;
+        holding_rf_ &= ~(uint64_t{1} << place);
         open_rf_ |= uint64_t{1} << place;
     } else {
         word(time);
@@ -175,13 +180,17 @@ Packer::Time Packer::free_since(Place place) const {
 Packer::Place Packer::find_dest_register(Time time) const {
     const Value& value = values_[operands().dest];
     const bool home_is_free = free_since(value.place) <= time;
-    if (value.pinned || (home_is_free && !(uint64_t{device_.rf_lost_at_end} >> value.place & 1)))
+    const uint64_t better_kept = holding_rf_ | device_.rf_lost_at_end;
+    if (value.pinned || (home_is_free && !(better_kept >> value.place & 1)))
         return home_is_free ? value.place : nowhere;
-    for (uint64_t free = ~open_rf_ & low_mask(end_rf_) & ~low_mask(first_rf_); free != 0;) {
-        const auto entry = Place(63 - std::countl_zero(free));
-        free ^= uint64_t{1} << entry;
-        if (free_from_[entry] <= time && next_start_[entry] >= value.last_step && next_start_[entry] > now_)
-            return entry;
+    const uint64_t closed = ~open_rf_ & low_mask(end_rf_) & ~low_mask(first_rf_);
+    for (uint64_t free : {closed & ~better_kept, closed & better_kept}) {
+        while (free != 0) {
+            const auto entry = Place(63 - std::countl_zero(free));
+            free ^= uint64_t{1} << entry;
+            if (free_from_[entry] <= time && next_start_[entry] >= value.last_step && next_start_[entry] > now_)
+                return entry;
+        }
     }
     return home_is_free ? value.place : nowhere;
 }
@@ -221,6 +230,7 @@ void Packer::promote(ValueId id, Place place) {
     if (value.place >= first_fleeting) {
         mark(value.place, value.first_write, value.end(), false);
     } else if (occupants_[value.place] == id) {
+        holding_rf_ &= ~(uint64_t{1} << value.place);
         occupants_[value.place] = 0;
         open_rf_ &= ~(uint64_t{1} << value.place);
         free_from_[value.place] = value.free_before;

@@ -28,7 +28,7 @@ qpu::Instruction Packer::instruction_at(Time time) const {
     instruction.add = alu_for(own.steps[0], qpu::Unit::Add);
     instruction.mul = alu_for(own.steps[1], qpu::Unit::Mul);
     instruction.signals = own.signals;
-    if (qpu::has_signal_address(device_, instruction))
+    if (qpu::has_signal_address(device_, instruction) && own.signal_dest != 0)
         instruction.signal_dest = register_of(own.signal_dest);
     return instruction;
 }

@@ -44,6 +44,7 @@ private:
         Place place = nowhere;
         bool pinned = false;
         bool needs_rf = false;
+        bool is_rewritten = false; // by a masked write
         bool is_open = false; // steps that use it are still to come
         uint8_t delay = 1; // instructions from the write to the first read
 
@@ -123,6 +124,8 @@ private:
 
     // pack.cpp
     void place_step();
+    bool adopt_loaded_uniform();
+    void remember_holder(UniformId uniform, ValueId holder);
     bool plan_step(Plan& plan);
     bool plan_units(Plan& plan) const;
     bool plan_operands(Plan& plan);
@@ -163,6 +166,7 @@ private:
     std::vector<Word> words_;
     std::vector<ValueId> holders_; // by UniformId: the value that it was last loaded into
     std::vector<UniformId> held_;
+    std::vector<uint32_t> uses_to_come_; // by UniformId, in this block
     uint32_t now_ = 0;
     uint32_t now_uses_ = 0;
     uint8_t now_units_ = 0;
@@ -172,6 +176,7 @@ private:
     std::array<ValueId, qpu::rf_count> occupants_{};
     std::array<uint32_t, qpu::rf_count> next_start_{}; // the next step that starts a value which was given this entry
     uint64_t open_rf_ = 0;
+    uint64_t holding_rf_ = 0; // entries with a uniform that might be wanted again
     uint8_t open_fleeting_ = 0;
 
     Latest latest_;

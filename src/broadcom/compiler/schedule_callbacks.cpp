@@ -6,6 +6,8 @@ namespace {
 
 // Long enough that requests gather into batches; the thread switch hides the rest of the real latency.
 constexpr uint32_t request_latency = 16;
+// The packer overlaps plain arithmetic by itself, and does best when neighbours stay together.
+constexpr uint32_t special_function_latency = 4, varying_latency = 3;
 constexpr uint8_t vpm_inputs = 1;
 
 bool is_stream_word(const nir::Shader& shader, const nir::Instr& instr) {
@@ -18,7 +20,9 @@ bool is_stream_word(const nir::Shader& shader, const nir::Instr& instr) {
 uint32_t ScheduleCallbacks::latency(const nir::Shader& shader, uint32_t index) const {
     const nir::Instr& instr = shader[index];
     if (instr.has(nir::trait::alu))
-        return instr.has(nir::trait::slow) ? 2 : 0;
+        return instr.has(nir::trait::slow) ? special_function_latency : 0;
+    if (instr.op == nir::Op::load_varying)
+        return varying_latency;
     if (is_stream_word(shader, instr) || (instr.op == nir::Op::load_ubo && shader.constant(shader.source(instr, 1))))
         return 0;
     return instr.has(nir::trait::texture) || (instr.components != 0 && instr.info().memory != nir::Memory::None)

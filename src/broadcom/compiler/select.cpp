@@ -1,4 +1,6 @@
 // The walk over the scheduled shader, and the making of operands and single operations.
+#include <utility>
+
 #include "broadcom/compiler/selector.h"
 #include "util/bits.h"
 
@@ -8,7 +10,7 @@ Selector::Selector(const SelectionInput& input, unsigned threads, UniformTable& 
                    Selection& result)
     : device_(input.device), shader_(input.shader), facts_(input.facts), key_(input.key), threads_(threads),
       uniforms_(uniforms), launch_(launch), result_(result), b_(result.program), flow_(b_),
-      first_scalar_(shader_.size()) {
+      first_scalar_(shader_.size()), selected_(shader_.size()) {
     uint32_t count = 0;
     for (uint32_t index = 0; index < shader_.size(); count += shader_[index++].components)
         first_scalar_[index] = count;
@@ -17,11 +19,15 @@ Selector::Selector(const SelectionInput& input, unsigned threads, UniformTable& 
         held_in_.resize(shader_.size());
 }
 
-void Selector::run(std::span<const uint32_t> order) {
+void Selector::run(const nir::Schedule& schedule) {
     prepare_inputs();
     prepare_memory();
-    for (const uint32_t index : order)
+    for (const uint32_t index : schedule.order) {
         select(index);
+        // It may cost registers, which the other modes are there to save.
+        if (shader_[index].op == nir::Op::bcsel && schedule.mode == ScheduleMode::Latency)
+            select_sibling_choices(index);
+    }
     if (shader_.stage() == Stage::Fragment)
         finish_fragment();
     else if (!device_.has_vpm_ops)
@@ -33,11 +39,10 @@ void Selector::run(std::span<const uint32_t> order) {
 
 void Selector::select(uint32_t index) {
     const nir::Instr& instr = shader_[index];
-    if (instr.bit_size != 32 && instr.bit_size > 1 && !instr.is_constant_or_undef())
-        fail_at(shader_.place(instr.line), ErrorKind::Unsupported, "%s has no %u-bit values", device_.name,
-                instr.bit_size);
+    if (instr.bit_size == 64 && !instr.is_constant_or_undef())
+        refuse(instr, "buffer addresses or 64-bit floats");
     if (instr.op == nir::Op::nop || instr.op == nir::Op::vec || instr.op == nir::Op::phi ||
-        instr.is_constant_or_undef() || facts_.deferred[index])
+        instr.is_constant_or_undef() || facts_.deferred[index] || std::exchange(selected_[index], 1) != 0)
         return;
     if (instr.line.known())
         b_.set_location(location_of(instr.line));
@@ -161,10 +166,10 @@ void Selector::write_magic(qpu::Magic name, Scalar value, std::optional<uint32_t
     emit(move_of(value), {.magic_dest = qpu::magic(name)}, nullptr, config ? &sideband : nullptr);
 }
 
-Selection select_instructions(const SelectionInput& input, std::span<const uint32_t> order, unsigned threads,
+Selection select_instructions(const SelectionInput& input, const nir::Schedule& schedule, unsigned threads,
                               UniformTable& uniforms, Launch& launch) {
     Selection selection{mir::Program(input.target)};
-    Selector(input, threads, uniforms, launch, selection).run(order);
+    Selector(input, threads, uniforms, launch, selection).run(schedule);
     return selection;
 }
 

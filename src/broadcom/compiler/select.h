@@ -3,6 +3,7 @@
 
 #include "broadcom/compiler/machine.h"
 #include "compiler/nir/analysis.h"
+#include "compiler/nir/schedule.h"
 #include "compiler/options.h"
 
 namespace tepui::v3d {
@@ -18,6 +19,8 @@ struct ShaderFacts {
     std::vector<uint8_t> deferred;
     // For a boolean, the flag updates that compute it.
     std::vector<uint8_t> tests;
+    // For a select: the next in a ring of those in its block that have the same condition.
+    std::vector<uint32_t> next_choice;
     std::vector<uint32_t> cost_before; // a running estimate of the instructions
     std::vector<uint8_t> holds_break; // for an `if` and an `else`: its branch may leave the loop around it
     uint32_t loops = 0;
@@ -45,7 +48,7 @@ struct SelectionInput {
 bool returns_32_bit(const nir::Shader& shader, const VariantKey& key, const nir::Instr& lookup);
 
 // Fills in the launch's inputs and what else depends on the code.
-Selection select_instructions(const SelectionInput& input, std::span<const uint32_t> order, unsigned threads,
+Selection select_instructions(const SelectionInput& input, const nir::Schedule& schedule, unsigned threads,
                               UniformTable& uniforms, Launch& launch);
 
 } // namespace tepui::v3d

@@ -187,6 +187,7 @@ void Selector::select_alu(uint32_t index, const nir::Instr& instr) {
     }
     Scalar a = source(instr, 0);
     switch (instr.op) {
+    case Op::u2u: out = plain(a); break; // only next to a narrow access, which extends or cuts the value itself
     case Op::fneg: out = negate(a); break;
     case Op::fabs: out = with_unpack(a, qpu::Unpack::Abs); break;
     case Op::fsat: out = compute({qpu::Op::Fmov, with_unpack(a, qpu::Unpack::Sat)}); break;

@@ -1,5 +1,7 @@
 // Booleans, selects and the lane mask. A condition is computed into flag A where it is used, and chains of `and` and
 // `or` use the flag updates, so few booleans ever take a register.
+#include <algorithm>
+
 #include "broadcom/compiler/selector.h"
 #include "util/bits.h"
 
@@ -124,6 +126,15 @@ qpu::Cond Selector::flags_for_mask(nir::Value also) {
     return flags_cond_ = so_far.value();
 }
 
+// The active lanes, less any that are known to be terminated.
+qpu::Cond Selector::flags_for_running() {
+    const qpu::Cond active = flags_for_mask();
+    if (!terminated_)
+        return active;
+    const Test test{{qpu::Op::Mov, value_of(b_.read(*terminated_))}};
+    return active == qpu::Cond::Always ? push(test) : update(active, test);
+}
+
 Scalar Selector::choose(qpu::Cond cond, Scalar if_true, Scalar if_false) {
     return compute_masked(move_of(if_true), cond, in_register(if_false));
 }
@@ -165,6 +176,35 @@ Scalar Selector::select_choice(uint32_t index, const nir::Instr& instr) {
     const Operation operation = exact_operation(masked);
     const qpu::Cond cond = flags_for(shader_.source(instr, 0));
     return compute_masked(operation, swaps ? opposite(cond) : cond, old);
+}
+
+// Whether the value is there, or costs nothing to bring. It recurses through at most a masked operation and modifiers.
+bool Selector::make_available(nir::Value value) {
+    const uint32_t index = value.index();
+    const nir::Instr& instr = shader_[index];
+    if (selected_[index] || instr.is_constant_or_undef() || instr.op == nir::Op::phi)
+        return true;
+    const bool is_free = instr.op == nir::Op::fneg || instr.op == nir::Op::fabs ||
+                         (instr.op == nir::Op::load_uniform && shader_.constant(shader_.source(instr, 0)));
+    const auto sources = shader_.sources(instr);
+    if (!(is_free || (facts_.deferred[index] && instr.bit_size == 32)) || (!held_in_.empty() && held_in_[index] != 0) ||
+        !std::all_of(sources.begin(), sources.end(), [this](nir::Value source) { return make_available(source); }))
+        return false;
+    select(index);
+    return true;
+}
+
+// While the flags hold a condition, the other selects on it that are ready go too.
+void Selector::select_sibling_choices(uint32_t index) {
+    constexpr unsigned most_siblings = 8;
+    const nir::Value condition = shader_.source(shader_[index], 0);
+    uint32_t other = facts_.next_choice[index];
+    for (unsigned tried = 0; other != index && tried < most_siblings && flags_hold_ == condition;
+         ++tried, other = facts_.next_choice[other]) {
+        const nir::Instr& instr = shader_[other];
+        if (!selected_[other] && make_available(shader_.source(instr, 1)) && make_available(shader_.source(instr, 2)))
+            select(other);
+    }
 }
 
 } // namespace tepui::v3d

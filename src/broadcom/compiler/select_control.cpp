@@ -8,7 +8,7 @@ namespace tepui::v3d {
 namespace {
 
 // In the units of ShaderFacts::cost_before: shorter code is run with no active lane rather than branched around.
-constexpr uint32_t cost_worth_a_branch = 14;
+constexpr uint32_t cost_worth_a_branch = 20;
 // More conditions than this are gathered into a register.
 constexpr size_t most_mask_terms = 2;
 
@@ -78,13 +78,22 @@ void Selector::begin_if(uint32_t index, const nir::Instr& instr) {
         const bool prefers_else = !facts_.holds_break[index] && facts_.holds_break[middle];
         return skip_begin(opposite(flags_for(condition)), prefers_else ? jump::in_all_lanes : 0);
     }
-    const auto is_older = [index](nir::Value value) { return value.index() < index; };
+    const auto are_older = [&](std::span<const nir::Value> values) {
+        return !values.empty() && std::all_of(values.begin(), values.end(), [&](nir::Value value) {
+            const nir::Instr& def = shader_.def(value);
+            return value.index() < index || def.is_constant_or_undef() ||
+                   (def.op == nir::Op::load_uniform && shader_.constant(shader_.source(def, 0)));
+        });
+    };
     const auto otherwise = shader_.sources(shader_[end]);
-    branch.holds_default = !otherwise.empty() && std::all_of(otherwise.begin(), otherwise.end(), [&](nir::Value value) {
-        return is_older(value) || shader_.def(value).is_constant_or_undef();
-    });
-    for (size_t i = 0; branch.holds_default && i < branch.results.size(); ++i)
-        b_.assign(branch.results[i], in_register(scalar(otherwise[i])));
+    branch.holds_default = are_older(otherwise);
+    branch.then_comes_last = !branch.holds_default && !otherwise.empty() && are_older(shader_.sources(shader_[middle]));
+    for (size_t i = 0; branch.holds_default && i < branch.results.size(); ++i) {
+        if (otherwise[i].index() > index)
+            select(otherwise[i].index());
+        // With a copy, a value that lives on is moved once, and not again on the edge that skips the arm.
+        b_.assign(branch.results[i], b_.copy(in_register(scalar(otherwise[i]))));
+    }
     branch.outer_first_term = first_term_;
     branch.outer_term_count = terms_.size();
     narrow_mask(condition);
@@ -109,8 +118,7 @@ void Selector::narrow_mask(nir::Value condition) {
 void Selector::begin_arm(uint32_t marker) {
     If& branch = ifs_.back();
     branch.skippable = facts_.cost_before[shader_[marker].partner()] - facts_.cost_before[marker] > cost_worth_a_branch;
-    // Helper lanes have a say only if their flags can be trusted, which loads that leave them out would spoil.
-    const uint8_t lanes = facts_.uses_quads && !facts_.loads_memory ? jump::counts_helpers : 0;
+    const uint8_t lanes = facts_.uses_quads ? jump::counts_helpers : 0;
     if (branch.skippable)
         skip_begin(opposite(flags_for_mask()), jump::in_all_lanes | lanes);
 }
@@ -118,8 +126,8 @@ void Selector::begin_arm(uint32_t marker) {
 void Selector::end_arm(const nir::Instr& edge) {
     If& branch = ifs_.back();
     const bool is_then = edge.op == nir::Op::else_;
-    const bool is_default = branch.holds_default && !is_then;
-    const bool overwrites = branch.masked && (branch.holds_default || !is_then);
+    const bool is_default = is_then ? branch.then_comes_last : branch.holds_default;
+    const bool overwrites = branch.masked && (branch.holds_default || !is_then) && !branch.then_comes_last;
     for (uint32_t i = 0; !is_default && i < edge.source_count; ++i) {
         const Scalar value = source(edge, i);
         if (!overwrites) {
@@ -138,6 +146,9 @@ void Selector::end_arm(const nir::Instr& edge) {
 void Selector::end_if(uint32_t index) {
     const If branch = std::move(ifs_.back());
     ifs_.pop_back();
+    const nir::Instr& middle = shader_[shader_[branch.index].partner()];
+    for (uint32_t i = 0; branch.then_comes_last && i < middle.source_count; ++i)
+        write_masked(branch.results[i], move_of(source(middle, i)), flags_for(terms_.back().condition));
     if (branch.masked) {
         terms_.resize(branch.outer_term_count);
         first_term_ = branch.outer_first_term;
@@ -261,14 +272,13 @@ void Selector::select_break(const nir::Instr& instr) {
     flags_hold_mask_ = false;
 }
 
-// Discarded lanes never count, or a loop that only they are still in might not end.
+// Terminated lanes never count, or a loop that only they are still in might not end.
 void Selector::leave_if_all_have_left() {
-    const bool counts_helpers = facts_.uses_quads && !facts_.loads_memory && !facts_.discards;
-    const qpu::Cond active = flags_for_mask();
-    skip_begin(active, counts_helpers ? jump::counts_helpers : 0);
+    const qpu::Cond active = flags_for_running();
+    skip_begin(active, facts_.uses_quads ? jump::counts_helpers : 0);
     flow_.add_break(false);
     skip_end();
-    flags_hold_mask_ = true;
+    flags_hold_mask_ = !terminated_;
     flags_cond_ = active;
 }
 

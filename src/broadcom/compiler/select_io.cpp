@@ -221,9 +221,12 @@ bool Selector::select_io(uint32_t index, const nir::Instr& instr) {
     case Op::demote_if: {
         // A lane with no samples goes on as a helper, writes nothing, and has no say in branches.
         const nir::Value condition = shader_.source(instr, 0);
-        emit({qpu::Op::Setmsf, constant(0)},
-             {.cond = flags_for_mask(shader_.constant(condition) == 1 ? nir::Value() : condition)}, nullptr);
-        has_discarded_ = true;
+        const qpu::Cond cond = flags_for_mask(shader_.constant(condition) == 1 ? nir::Value() : condition);
+        emit({qpu::Op::Setmsf, constant(0)}, {.cond = cond}, nullptr);
+        if (terminated_ && instr.op == Op::terminate_if && cond == qpu::Cond::Always)
+            b_.assign(*terminated_, in_register(constant(1)));
+        else if (terminated_ && instr.op == Op::terminate_if)
+            write_masked(*terminated_, move_of(constant(1)), cond);
         break;
     }
     case Op::ddx:

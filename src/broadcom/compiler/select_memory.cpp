@@ -27,8 +27,14 @@ void Selector::prepare_memory() {
     if (shader_.scratch_bytes > most_array_bytes_per_lane)
         fail(ErrorKind::Limit, "private arrays need %u bytes for each invocation, but %s allows %u",
              shader_.scratch_bytes, device_.name, most_array_bytes_per_lane);
+    if (facts_.uses_quads && facts_.discards && (facts_.loads_memory || facts_.loops != 0)) {
+        terminated_ = b_.variable(register_class);
+        b_.assign(*terminated_, in_register(constant(0)));
+    }
     if (shader_.scratch_bytes != 0) {
-        const uint32_t lane_bytes = align_up(shader_.scratch_bytes, tmu_line_bytes);
+        // The extra line takes the stores of parked lanes.
+        const uint32_t lane_bytes =
+            align_up(shader_.scratch_bytes, tmu_line_bytes) + (facts_.uses_quads ? tmu_line_bytes : 0);
         result_.array_bytes = lane_bytes * qpu::lane_count;
         const Scalar thread = compute(Op::Smul24, compute(Op::Tidx), uniform(UniformTable::scratch_bytes_per_thread));
         const Scalar lane = compute(Op::Smul24, compute(Op::Eidx), constant(lane_bytes));
@@ -81,11 +87,31 @@ Selector::Address Selector::address_of(const nir::Instr& instr, uint32_t displac
     return {recent.result, constant(fixed)};
 }
 
+// Helper lanes take part only in accesses by whole quads, which cannot be masked. So parked lanes get an address that
+// does no harm.
+Selector::Address Selector::safe_for_quads(const nir::Instr& instr, const Address& address) {
+    const bool is_scratch = instr.info().memory == nir::Memory::Scratch;
+    if (!is_masked() && !terminated_)
+        return address;
+    Scalar harmless = address.base;
+    if (is_scratch) {
+        harmless = compute(qpu::Op::Add, scratch_base_, constant(align_up(shader_.scratch_bytes, tmu_line_bytes)));
+    } else {
+        Uniform start = uniforms_[address.base.id];
+        start.data = 0;
+        harmless = uniform(start);
+    }
+    const Operation sum =
+        address.offset == Scalar{} ? move_of(address.base) : Operation{qpu::Op::Add, address.base, address.offset};
+    const mir::Operand old = in_register(harmless);
+    return {compute_masked(sum, flags_for_running(), old), {}};
+}
+
 // unifa takes its address from the first lane and does not see the TMU's writes.
 bool Selector::load_through_unifa(uint32_t index, const nir::Instr& instr) {
     const nir::Value offset = shader_.source(instr, instr.info().offset_source);
     const bool is_fixed = shader_.constant(offset).has_value();
-    if (!device_.has_unifa || !instr.is_pure() || instr.info().memory == nir::Memory::Shared ||
+    if (!device_.has_unifa || !instr.is_pure() || instr.bit_size != 32 || instr.info().memory == nir::Memory::Shared ||
         instr.info().memory == nir::Memory::Scratch ||
         (!is_fixed && (facts_.divergent[offset.index()] || is_masked() || facts_.discards)))
         return false;
@@ -160,33 +186,38 @@ void Selector::select_memory(uint32_t index, const nir::Instr& instr) {
     } else if (op.value_source < 0) {
         if (load_through_unifa(index, instr))
             return;
-        // Helper lanes load too where their addresses can be trusted.
-        const bool whole_quads = shader_.stage() == Stage::Fragment && !is_masked() && !has_discarded_ &&
-                                 (facts_.uses_quads || !facts_.divergent[index]);
-        add_address(address_of(instr, 0), tmu_config::make(tmu_config::load_or_store,
-                                                           tmu_config::type_of(instr.components, 32), whole_quads));
-        std::copy_n(send_request(instr.components, true, instr.is_pure() ? request::reads_fixed_memory : 0).begin(),
-                    instr.components, &result(index));
+        // What is the same in all lanes may become unifa's address, which comes from the first lane even if that is a
+        // helper.
+        const bool whole_quads = facts_.uses_quads || (shader_.stage() == Stage::Fragment && !is_masked() &&
+                                                       !facts_.discards && !facts_.divergent[index]);
+        const Address address = address_of(instr, 0);
+        add_address(whole_quads ? safe_for_quads(instr, address) : address,
+                    tmu_config::make(tmu_config::load_or_store, tmu_config::type_of(instr.components, instr.bit_size),
+                                     whole_quads));
+        std::copy_n(
+            send_request(instr.components, !whole_quads, instr.is_pure() ? request::reads_fixed_memory : 0).begin(),
+            instr.components, &result(index));
     } else if (instr.components != 0) {
         const uint32_t operation = add_atomic_data(instr);
         const unsigned words = instr.atomic() == nir::AtomicOp::CompareExchange ? 2 : 1;
         add_address(address_of(instr, 0), tmu_config::make(operation, tmu_config::type_of(words, 32), false));
-        result(index) = send_request(1, true, request::writes_memory)[0];
+        const uint8_t dropped = facts_.uses.count[index] == 0 ? request::drops_result : 0;
+        result(index) = send_request(1, true, request::writes_memory | dropped)[0];
     } else {
         const nir::Value value = shader_.source(instr, op.value_source);
-        if (shader_.bit_size(value) != 32)
-            refuse(instr, "stores of other than 32 bits");
-        const bool whole_quads =
-            op.memory == nir::Memory::Scratch && facts_.uses_quads && !is_masked() && !has_discarded_;
+
+        const bool whole_quads = op.memory == nir::Memory::Scratch && facts_.uses_quads;
         // With its address, a store must fit the thread's share of the TMU's input queue.
         const unsigned most = qpu::tmu_input_entries / threads_ - 1;
         for (unsigned first = 0; first < value.components(); first += most) {
             const unsigned count = std::min(most, value.components() - first);
             for (unsigned i = 0; i < count; ++i)
                 add_write(qpu::Magic::Tmud, scalar(value, first + i));
-            add_address(address_of(instr, 4 * first),
-                        tmu_config::make(tmu_config::load_or_store, tmu_config::type_of(count, 32), whole_quads));
-            send_request(0, true, request::writes_memory);
+            const Address address = address_of(instr, 4 * first);
+            add_address(whole_quads ? safe_for_quads(instr, address) : address,
+                        tmu_config::make(tmu_config::load_or_store, tmu_config::type_of(count, shader_.bit_size(value)),
+                                         whole_quads));
+            send_request(0, !whole_quads, request::writes_memory);
         }
     }
 }

@@ -24,7 +24,7 @@ class Selector {
 public:
     Selector(const SelectionInput& input, unsigned threads, UniformTable& uniforms, Launch& launch, Selection& result);
 
-    void run(std::span<const uint32_t> order);
+    void run(const nir::Schedule& schedule);
 
 private:
     // One operation with legal operands, not yet given a destination.
@@ -54,6 +54,7 @@ private:
         bool masked = false;
         bool skippable = false; // a branch leads past the present arm
         bool holds_default = false; // the results already hold what the other arm gives them
+        bool then_comes_last = false; // the first arm hands on only older values, which are written after the second
         size_t outer_first_term = 0, outer_term_count = 0;
         std::vector<mir::Operand> results;
     };
@@ -120,11 +121,14 @@ private:
     qpu::Cond evaluate_logic(const nir::Instr& instr);
     qpu::Cond flags_for(nir::Value condition);
     qpu::Cond flags_for_mask(nir::Value also = {});
+    qpu::Cond flags_for_running();
     bool is_masked() const { return terms_.size() > first_term_ || (!loops_.empty() && loops_.back().masked); }
     void forget_flags() { flags_hold_ = {}, flags_hold_mask_ = false; }
     Scalar choose(qpu::Cond cond, Scalar if_true, Scalar if_false);
     Scalar select_boolean(uint32_t index, const nir::Instr& instr);
     Scalar select_choice(uint32_t index, const nir::Instr& instr);
+    bool make_available(nir::Value value);
+    void select_sibling_choices(uint32_t index);
     static qpu::Cond opposite(qpu::Cond cond) { return cond == qpu::Cond::IfA ? qpu::Cond::IfNotA : qpu::Cond::IfA; }
 
     // select_control.cpp
@@ -151,6 +155,7 @@ private:
     void select_memory(uint32_t index, const nir::Instr& instr);
     Address address_of(const nir::Instr& instr, uint32_t displacement);
     bool load_through_unifa(uint32_t index, const nir::Instr& instr);
+    Address safe_for_quads(const nir::Instr& instr, const Address& address);
     void select_barrier(const nir::Instr& instr);
     void add_write(qpu::Magic target, Scalar value);
     void add_word(SourceRole role, const Uniform& word);
@@ -192,6 +197,7 @@ private:
     mir::Flow flow_;
 
     std::vector<uint32_t> first_scalar_;
+    std::vector<uint8_t> selected_;
     std::vector<Scalar> scalars_;
     std::array<std::optional<Scalar>, 4> payload_;
     // What has lately been worked out in this block: plain forms of modified values, and sums of addresses.
@@ -212,7 +218,8 @@ private:
 
     std::vector<mir::Operand> request_;
     bool last_request_is_outside_flow_ = false;
-    bool has_discarded_ = false;
+    // Not zero in terminated lanes, where helpers take part in loads or loops: the samples cannot tell the two apart.
+    std::optional<mir::Operand> terminated_;
     Scalar shared_base_, scratch_base_;
 
     std::vector<Slot> input_slots_;

@@ -1,4 +1,6 @@
 // The analyses before selection. Three linear walks besides nir's own.
+#include <utility>
+
 #include "broadcom/compiler/select.h"
 
 namespace tepui::v3d {
@@ -99,6 +101,20 @@ void defer_operations(const nir::Shader& shader, ShaderFacts& facts) {
     }
 }
 
+void link_choices(const nir::Shader& shader, ShaderFacts& facts) {
+    std::vector<uint32_t> latest(shader.size()); // by condition
+    facts.next_choice.resize(shader.size());
+    uint32_t block_start = 0;
+    for (uint32_t index = 1; index < shader.size(); ++index) {
+        if (shader[index].has(nir::trait::control))
+            block_start = index;
+        if (shader[index].op != nir::Op::bcsel)
+            continue;
+        const uint32_t previous = std::exchange(latest[shader.source(shader[index], 0).index()], index);
+        facts.next_choice[index] = previous > block_start ? std::exchange(facts.next_choice[previous], index) : index;
+    }
+}
+
 uint32_t estimated_cost(const nir::Instr& instr) {
     if (instr.op == nir::Op::loop)
         return 100;
@@ -130,7 +146,7 @@ ShaderFacts::ShaderFacts(const nir::Shader& shader)
         loads_memory |= loads && (instr.op != Op::load_ubo || !shader.constant(shader.source(instr, 1)));
         writes_memory |= instr.has(nir::trait::writes) &&
                          (instr.info().memory == nir::Memory::Buffer || instr.info().memory == nir::Memory::Image);
-        has_conditions |= instr.bit_size == 1;
+        has_conditions |= instr.bit_size == 1 || instr.op == Op::bcsel;
         asks_divergence |= loads || instr.has(nir::trait::control) || instr.op == Op::store_output_row;
         multiplies |= instr.op == Op::imul;
 
@@ -152,6 +168,7 @@ ShaderFacts::ShaderFacts(const nir::Shader& shader)
     if (has_conditions) {
         defer_conditions(shader, *this);
         defer_operations(shader, *this);
+        link_choices(shader, *this);
     }
 }
 

@@ -38,6 +38,10 @@ void add_last_switch(const Machine& machine, std::vector<Step>& steps, size_t ea
     const auto latest = size_t(std::find_if(steps.begin(), steps.end(), writes_tile) - steps.begin());
     TEPUI_CHECK(earliest <= latest);
     size_t at = latest - std::min(latest - earliest, steps_to_fill_delay_slots);
+    // A varying cannot be read in the delay slots.
+    for (size_t i = at; i < latest; ++i)
+        if (steps[i].signal == qpu::sig::Ldvary)
+            at = i + 1;
     while (at < latest && continues_sequence(machine, steps, at))
         ++at;
     Step step;
