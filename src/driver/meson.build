@@ -44,3 +44,6 @@ if 'broadcom' in backends and get_option('tests')
                                                  'v3d/tests/last_switch_test.cpp'),
                                 'dependencies': driver_dep}}
 endif
+if 'gallium' in backends
+  unit_tests += {'tgsi': {'dependencies': driver_dep, 'sources': [gallium_tests, files('tests/tgsi_test.cpp')]}}
+endif

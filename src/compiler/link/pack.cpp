@@ -10,7 +10,7 @@ namespace {
 
 // A vector target pays for a swizzled texture coordinate, so its varyings stay apart while they fit the smallest chip.
 constexpr size_t most_unpacked_locations = 8;
-// Past this, vectors are split to fill every gap.
+// Past this, or for a vector target past the number above, vectors are split to fill every gap.
 constexpr size_t most_unsplit_locations = 15;
 
 struct Piece {
@@ -73,7 +73,7 @@ ChannelMap pack_varyings(std::vector<Varying>& rows, const ChannelSet& kept, boo
         std::stable_sort(pieces.begin(), pieces.end(),
                          [](const Piece& x, const Piece& y) { return x.size() > y.size(); });
     Packing packing = place_pieces(pieces, shares_locations);
-    if (packing.bins.size() > most_unsplit_locations) {
+    if (packing.bins.size() > (scalar ? most_unsplit_locations : most_unpacked_locations)) {
         std::vector<Piece> scalars;
         for (const Piece& piece : pieces)
             for_each_bit(piece.mask, [&](unsigned i) { scalars.push_back({piece.row, 1U << i}); });

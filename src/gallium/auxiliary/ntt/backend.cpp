@@ -27,10 +27,12 @@ public:
 
     uint32_t latency(const nir::Shader&, uint32_t) const override { return 0; }
     uint32_t weight(const nir::Shader& shader, uint32_t index) const override {
-        const nir::Instr& instr = shader[index];
-        const bool modifier = instr.op == nir::Op::fneg || instr.op == nir::Op::fabs;
-        const nir::Instr& holder = modifier ? shader.def(peel_modifiers(shader, nir::Value(index)).value) : instr;
-        return in_temporary_[index] && !is_direct_load(shader, holder) ? 1 : 0;
+        const nir::Instr& holder = shader.def(peel_modifiers(shader, nir::Value(index)).value);
+        const bool modified = &holder != &shader[index];
+        return (in_temporary_[index] || modified) && !is_direct_load(shader, holder) ? 1 : 0;
+    }
+    bool is_modifier(const nir::Shader& shader, uint32_t index) const override {
+        return shader[index].op == nir::Op::fneg || shader[index].op == nir::Op::fabs;
     }
 
 private:
@@ -54,6 +56,9 @@ void shape_for_tgsi(nir::Shader& shader, const tgsi::Limits& limits, const Launc
     nir::remove_dead_code(shader);
     nir::fuse_multiply_add(shader);
     merge_scalars(shader);
+    nir::remove_dead_code(shader);
+    nir::fuse_multiply_add(shader);
+    split_stores(shader);
     nir::remove_dead_code(shader);
     nir::sink_instructions(shader);
     nir::remove_dead_code(shader);
@@ -170,7 +175,11 @@ nir::Tuning Backend::tuning(Stage stage, const CompileOptions&) const {
     const tgsi::Limits& limits = driver_.limits(stage);
     nir::Tuning tuning;
     tuning.scalar = false;
+    tuning.flatten_cost = 16; // in scalars, of which an instruction does four
     tuning.register_budget = 4 * std::min(limits.most.temporaries, 64U);
+    // Where length has no limit, unroll about as much as Mesa does.
+    if (limits.count == nullptr)
+        tuning.unroll_instructions = 4000;
     tuning.has_loops = tuning.has_branches = limits.has_branches();
     tuning.has_constant_data = limits.indexed_constants;
     tuning.select_array_scalars = limits.modern_operands ? 4 : 4 * limits.most.constants;

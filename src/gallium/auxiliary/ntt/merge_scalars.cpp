@@ -66,8 +66,8 @@ private:
     static bool may_merge(const nir::Instr& instr) {
         // Consumers take a bit field's offset and width from x alone.
         return instr.has(nir::trait::alu) && instr.components < 4 && instr.op != Op::fneg && instr.op != Op::fabs &&
-               !is_scalar_operation(instr.op) && instr.op != Op::bitfield_uextract &&
-               instr.op != Op::bitfield_iextract && instr.op != Op::bitfield_insert;
+               instr.op != Op::bitfield_uextract && instr.op != Op::bitfield_iextract &&
+               instr.op != Op::bitfield_insert;
     }
 
     void find_groups() {

@@ -24,6 +24,8 @@ std::vector<uint8_t> find_needed_channels(const nir::Code& code);
 
 // Drops unneeded components, and splits an operation where that is cheaper than gathering its sources with MOVs.
 void split_vectors(nir::Shader& shader);
+// Gives each register that an output is made of its own store, which can then be scheduled as soon as it is ready.
+void split_stores(nir::Shader& shader);
 // Merges operations of a block that differ only in their sources' swizzles and constants.
 void merge_scalars(nir::Shader& shader);
 

@@ -9,7 +9,8 @@ namespace tepui::ntt {
 Selector::Selector(const nir::Shader& shader, const tgsi::Limits& limits, Launch& launch)
     : shader_(shader), limits_(limits), launch_(launch), integers_(limits.has_integers()),
       needed_(find_needed_channels(shader)), uses_(nir::find_uses(shader).count), saturated_(shader.size()),
-      temporary_of_(shader.size(), ~0U), array_of_(shader.variables.size()), edge_is_copied_(shader.size()) {}
+      temporary_of_(shader.size(), ~0U), scalar_writer_(shader.size()), array_of_(shader.variables.size()),
+      edge_is_copied_(shader.size()) {}
 
 VirtualProgram Selector::run() {
     program_.stage = shader_.stage();
@@ -93,8 +94,14 @@ void Selector::select_flow(uint32_t index) {
             condition = source_for(condition, 0);
         emit(integers_ ? Opcode::UIF : Opcode::IF, {}, {scalar_operand(condition, tgsi::Type::Uint)});
     } else {
-        if (instr.op == loop && !limits_.has_branches())
-            refuse("loops, and this one has no constant bound");
+        if (instr.op == loop && !limits_.has_branches()) {
+            // Its first test says best which loop is meant.
+            const auto end = shader_.instrs.begin() + instr.partner();
+            line_ = std::find_if(shader_.instrs.begin() + index, end, [](const nir::Instr& inner) {
+                        return inner.op == if_;
+                    })->line;
+            refuse("loops, and this one cannot be unrolled");
+        }
         copy_edge(index);
         emit(instr.op == else_    ? Opcode::ELSE
              : instr.op == endif  ? Opcode::ENDIF

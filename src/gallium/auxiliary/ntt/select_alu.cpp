@@ -142,6 +142,8 @@ void Selector::select_alu(uint32_t index) {
     } else if (!select_multiply_add(instr, to)) {
         emit_alu(alu_opcode(instr, !integers_), to, shader_.result(index));
     }
+    if (instr.components == 1)
+        scalar_writer_[index] = program_.instructions.size();
     for (size_t i = first; i < program_.instructions.size(); ++i) {
         tgsi::Instruction& emitted = program_.instructions[i];
         if (tgsi::Register(emitted.destination) == to) {

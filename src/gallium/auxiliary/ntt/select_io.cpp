@@ -159,6 +159,20 @@ void Selector::select_load(uint32_t index) {
     emit(Opcode::MOV, result(index), {from});
 }
 
+// A scalar whose one use repeats it is computed in all those channels, so that it can be written straight to the
+// output.
+void Selector::widen_result(Scalars& scalars, uint8_t mask) {
+    const uint32_t origin = scalars[std::countr_zero(mask)].origin;
+    if (uses_[origin] != 1 || scalar_writer_[origin] == 0)
+        return;
+    tgsi::Instruction& writer = program_.instructions[scalar_writer_[origin] - 1];
+    writer.destination.mask = mask;
+    if (writer.is_channelwise())
+        for (tgsi::Source& source : writer.sources)
+            source.swizzle.fill(source.swizzle[0]);
+    for_each_bit(mask, [&](unsigned i) { scalars[i].swizzle.fill(i); });
+}
+
 // Cull distances follow the clip distances in one array, and depth is z.
 void Selector::select_store_output(const nir::Instr& instr) {
     const Value value = shader_.source(instr, 0);
@@ -175,6 +189,9 @@ void Selector::select_store_output(const nir::Instr& instr) {
             scalars[word % 4] = locate(value.channel(i));
             to.mask |= 1U << word % 4;
         }
+        const uint32_t origin = scalars[std::countr_zero(to.mask)].origin;
+        if (value == Value(origin).splat(value.components()) && value.components() == unsigned(std::popcount(to.mask)))
+            widen_result(scalars, to.mask);
         copy(to, scalars);
     }
 }

@@ -160,6 +160,8 @@ tgsi::Index Selector::indexed(uint32_t base, Value index, unsigned address_regis
 void Selector::load_address(unsigned address_register, Value index) {
     if (addresses_[address_register] == index)
         return;
+    if (!limits_.indexed_constants)
+        refuse(address_register == 0 ? "indexed constants" : "indexed samplers or buffers");
     uint32_t& declared = file_sizes_[unsigned(tgsi::File::Address)];
     declared = std::max(declared, address_register + 1);
     emit(integers_ ? Opcode::UARL : Opcode::ARL, {tgsi::direct_register(tgsi::File::Address, address_register), 1},

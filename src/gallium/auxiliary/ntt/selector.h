@@ -80,6 +80,7 @@ private:
     tgsi::Register load_register(const nir::Instr& instr);
     void select_load(uint32_t index);
     void select_store_output(const nir::Instr& instr);
+    void widen_result(Scalars& scalars, uint8_t mask);
     void add_properties();
     void declare_files();
 
@@ -104,6 +105,7 @@ private:
     std::vector<uint32_t> uses_;
     std::vector<bool> saturated_; // every user saturates it, so its own instruction does
     std::vector<uint32_t> temporary_of_;
+    std::vector<uint32_t> scalar_writer_; // for arithmetic with one component: its instruction, plus one
     std::vector<uint16_t> array_of_;
     std::map<std::pair<tgsi::File, uint32_t>, uint32_t> declared_;
     std::array<uint32_t, tgsi::file_count> file_sizes_{};

@@ -14,6 +14,19 @@ namespace {
 using nir::Op;
 using nir::Value;
 
+constexpr uint32_t any_temporary = 0;
+constexpr uint32_t any_immediate = 1;
+
+// Equal for two scalars that can be in one operand at no cost.
+uint32_t operand_register(const nir::Code& code, Value scalar) {
+    const Modified operand = peel_modifiers(code, scalar);
+    const nir::Instr& def = code.def(operand.value);
+    if (def.is_constant_or_undef())
+        return any_immediate;
+    const bool in_place = is_direct_load(code, def) || operand.negate || operand.absolute;
+    return in_place ? operand.value.index() * 4 + operand.negate + 2 * operand.absolute : any_temporary;
+}
+
 class VectorSplitter : public nir::Rewriter {
 public:
     explicit VectorSplitter(nir::Shader& shader)
@@ -21,27 +34,14 @@ public:
 
 private:
     using Sources = std::array<Value, 4>;
-    static constexpr uint32_t any_temporary = 0;
-    static constexpr uint32_t any_immediate = 1;
 
     void visit(uint32_t index, const nir::Instr& instr) override {
-        if (instr.op == Op::store_output)
-            return split_store(instr);
         if ((!instr.has(nir::trait::alu) && instr.op != Op::fdot) || needed_[index] == 0)
             return Rewriter::visit(index, instr);
         Sources sources;
         const nir::Values translated = translate_sources(instr);
         std::copy(translated.begin(), translated.end(), sources.begin());
         map(index, instr.op == Op::fdot ? split_dot(instr, sources) : split_alu(instr, sources, needed_[index]));
-    }
-
-    uint32_t register_of(Value scalar) const {
-        const Modified operand = peel_modifiers(b.shader(), scalar);
-        const nir::Instr& def = b.shader().def(operand.value);
-        if (def.is_constant_or_undef())
-            return any_immediate;
-        const bool in_place = is_direct_load(b.shader(), def) || operand.negate || operand.absolute;
-        return in_place ? operand.value.index() * 4 + operand.negate + 2 * operand.absolute : any_temporary;
     }
 
     // The components in `mask`, grouped so that each source of a group is one register. Just `mask` if the MOVs that
@@ -52,7 +52,7 @@ private:
         for (unsigned k = 0; k < instr.source_count; ++k) {
             std::vector<uint32_t> seen;
             for_each_bit(mask, [&](unsigned i) {
-                registers[i][k] = register_of(sources[k].channel(i));
+                registers[i][k] = operand_register(b.shader(), sources[k].channel(i));
                 if (std::find(seen.begin(), seen.end(), registers[i][k]) == seen.end())
                     seen.push_back(registers[i][k]);
             });
@@ -114,21 +114,6 @@ private:
         return sum;
     }
 
-    // Each part can then be scheduled right after the instruction that computes it.
-    void split_store(const nir::Instr& instr) {
-        const Value value = translate(old.source(instr, 0));
-        const auto origin = [&](unsigned i) {
-            const uint32_t reg = register_of(value.channel(i));
-            return reg != any_temporary ? reg : b.shader().scalar(value, i).index() * 4;
-        };
-        for (unsigned first = 0, end = 1; first < value.components(); first = end++) {
-            for (unsigned i = first; i < end; ++i)
-                for (unsigned later = end; later < value.components(); ++later)
-                    end = origin(later) == origin(i) ? later + 1 : end;
-            b.store_output(value.channels(first, end - first), instr.location(), instr.component() + first);
-        }
-    }
-
     std::vector<uint8_t> needed_;
     std::vector<uint32_t> uses_;
 };
@@ -137,6 +122,24 @@ private:
 
 void split_vectors(nir::Shader& shader) {
     VectorSplitter(shader).run();
+}
+
+void split_stores(nir::Shader& shader) {
+    nir::lower_instructions(
+        shader, {Op::store_output}, [](nir::Builder& b, const nir::Instr& store, nir::Values sources) {
+            const Value value = sources[0];
+            const auto origin = [&](unsigned i) {
+                const uint32_t reg = operand_register(b.shader(), value.channel(i));
+                return reg != any_temporary ? reg : b.shader().scalar(value, i).index() * 4;
+            };
+            for (unsigned first = 0, end = 1; first < value.components(); first = end++) {
+                for (unsigned i = first; i < end; ++i)
+                    for (unsigned later = end; later < value.components(); ++later)
+                        end = origin(later) == origin(i) ? later + 1 : end;
+                b.store_output(value.channels(first, end - first), store.location(), store.component() + first);
+            }
+            return Value();
+        });
 }
 
 } // namespace tepui::ntt

@@ -12,17 +12,18 @@ struct Budget {
     const char* unit;
 };
 
+// A refusal names the first that is exceeded, so those that no reordering can change come first.
 constexpr Budget budgets[] = {
-    {&Usage::alu, "ALU instructions"},
-    {&Usage::lookups, "texture instructions"},
-    {&Usage::instructions, "instructions"},
-    {&Usage::indirections, "texture indirections"},
-    {&Usage::temporaries, "temporaries"},
-    {&Usage::constants, "constants and immediates"},
     {&Usage::inputs, "inputs"},
     {&Usage::outputs, "outputs"},
     {&Usage::samplers, "samplers"},
     {&Usage::loop_depth, "nested loops"},
+    {&Usage::lookups, "texture instructions"},
+    {&Usage::alu, "ALU instructions"},
+    {&Usage::instructions, "instructions"},
+    {&Usage::constants, "constants and immediates"},
+    {&Usage::indirections, "texture indirections"},
+    {&Usage::temporaries, "temporaries"},
 };
 
 const char* missing_operand_feature(const Register& reg, const Limits& limits) {
@@ -40,8 +41,7 @@ const char* missing_operand_feature(const Register& reg, const Limits& limits) {
 // What the instruction needs and the chip lacks, or nothing.
 std::string missing_feature(const Instruction& instruction, const Limits& limits) {
     if (!limits.has(instruction.opcode))
-        return instruction.opcode == Opcode::BGNLOOP ? "loops (this one has no constant bound)"
-                                                     : format("%s instruction", instruction.info().name);
+        return format("%s instruction", instruction.info().name);
     if (!limits.modern_operands && (instruction.target == Target::Buffer || instruction.target > Target::ShadowRect))
         return format("%s textures", info(instruction.target).name);
     if (!limits.modern_operands && instruction.sources[offset_source].file != File::Null)
