@@ -101,6 +101,8 @@ void Device::dispatch(const Program& program, Bindings& bindings, const std::arr
     BoundLaunch launch(*this, program.pipeline(), bindings);
     launch.workgroups = workgroups;
     launch.base_workgroup = base_workgroup;
+    if (renderer != nullptr)
+        return renderer->dispatch(program.pipeline(), launch);
     program.executor().begin(launch);
     program.executor().dispatch(launch);
 }
@@ -132,9 +134,11 @@ void Device::draw(const Program& program, Bindings& bindings, const Draw& draw,
     for (const runtime::Surface& surface : framebuffer.colors)
         launch.color_formats.push_back(surface.format);
 
+    const runtime::RasterState state = raster_state(draw, geometry != nullptr ? *geometry : *vertex, *fragment);
+    if (renderer != nullptr)
+        return renderer->draw(program.pipeline(), launch, {batch, primitives, draw.instance_count, state}, framebuffer);
     Executor& executor = program.executor();
     executor.begin(launch);
-    const runtime::RasterState state = raster_state(draw, geometry != nullptr ? *geometry : *vertex, *fragment);
     const auto shade = [&](const runtime::QuadBatch& quads, std::span<runtime::QuadOutput> outputs) {
         executor.shade_quads(launch, quads, outputs);
     };

@@ -43,6 +43,22 @@ struct Draw {
     uint32_t now = 0;
 };
 
+// Runs whole launches in place of the program's executor and of the rasteriser, as another implementation would.
+class OutsideRenderer {
+public:
+    struct Geometry {
+        const VertexBatch& vertices;
+        std::span<const runtime::Primitive> primitives;
+        uint32_t instances;
+        const runtime::RasterState& state;
+    };
+
+    virtual ~OutsideRenderer() = default;
+    virtual void dispatch(const CompiledPipeline& pipeline, const Launch& launch) = 0;
+    virtual void draw(const CompiledPipeline& pipeline, const Launch& launch, const Geometry& geometry,
+                      const runtime::Framebuffer& framebuffer) = 0;
+};
+
 class Device {
 public:
     void dispatch(const Program& program, Bindings& bindings, const std::array<uint32_t, 3>& workgroups,
@@ -51,6 +67,7 @@ public:
 
     runtime::Memory memory;
     runtime::Counters counters;
+    OutsideRenderer* renderer = nullptr;
 };
 
 } // namespace tepui::driver

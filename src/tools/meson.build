@@ -68,3 +68,9 @@ libtools = static_library('tools', tools_sources, link_with: libcli, dependencie
 tools_dep = declare_dependency(link_with: [libtools, libcli], dependencies: tools_deps)
 unit_tests += {'run': {'dependencies': tools_dep,
                        'sources': files('fuzz/tests/fuzz_test.cpp', 'run/tests/buffers_test.cpp')}}
+
+virgl_dep = dependency('virglrenderer', required: false)
+if 'gallium' in backends and get_option('tests') and virgl_dep.found()
+  executable('tgsi-check-virgl', 'virgl/context.cpp', 'virgl/main.cpp', 'virgl/renderer.cpp',
+             dependencies: [harness_dep, driver_dep, virgl_dep])
+endif

@@ -64,6 +64,7 @@ class Variants {
 public:
     Variants(const File& file, const RunOptions& options) : file_(file), options_(options) {
         device.counters.step_limit = options.step_limit;
+        device.renderer = options.renderer;
     }
 
     const driver::Program& get(const VariantKey& key) {

@@ -8,6 +8,10 @@
 #include "driver/shader_test/file.h"
 #include "runtime/counters.h"
 
+namespace tepui::driver {
+class OutsideRenderer;
+}
+
 namespace tepui::shader_test {
 
 enum class Outcome : uint8_t { Pass, Fail, Skip };
@@ -22,6 +26,7 @@ struct RunOptions {
     // Probes of pixels and storage buffers check nothing, and add what they read to RunResult::recorded.
     bool record = false;
     uint64_t step_limit = runtime::default_step_limit;
+    driver::OutsideRenderer* renderer = nullptr;
 };
 
 struct RunResult {
