@@ -12,6 +12,14 @@ bool is_exit_if(const Code& code, uint32_t index) {
     return code[index].op == Op::if_ && code[code[index].partner()].has_flag(flag::unreached);
 }
 
+bool stores_constant(const Code& code, const Instr& store) {
+    for (const Value source : code.sources(store))
+        for (unsigned i = 0; i < source.components(); ++i)
+            if (!code.def(code.scalar(source, i)).is_constant_or_undef())
+                return false;
+    return true;
+}
+
 // The scalar arithmetic that a loop's exits depend on. Whatever else it reads is unknown.
 class ExitSlice {
 public:
@@ -107,10 +115,16 @@ private:
 // Which values unrolling would turn into constants, and which loops would have to be unrolled for that.
 class CounterAnalysis {
 public:
-    CounterAnalysis(const Shader& shader, uint32_t max_scalars)
+    CounterAnalysis(const Shader& shader, const Tuning& tuning)
         : shader_(shader), depends_(shader.size()), stuck_(shader.size()), frees_(shader.size()) {
-        for (const Variable& variable : shader.variables)
-            stays_indexed_.push_back(uint64_t(variable.length) * variable.components > max_scalars ? 1 : 0);
+        const uint64_t max_scalars = uint64_t{4} * std::max(64U, tuning.register_budget);
+        stays_indexed_.resize(shader.variables.size(), tuning.has_constant_data ? 1 : 0);
+        for (const Instr& instr : shader.instrs)
+            if (instr.op == Op::store_var && !stores_constant(shader, instr))
+                stays_indexed_[instr.variable()] = 0;
+        for (size_t i = 0; i < shader.variables.size(); ++i)
+            if (uint64_t(shader.variables[i].length) * shader.variables[i].components > max_scalars)
+                stays_indexed_[i] = 1;
     }
 
     std::vector<uint8_t> run() {
@@ -232,8 +246,8 @@ std::optional<TripCount> find_trip_count(const Code& code, uint32_t loop, uint32
     return std::nullopt;
 }
 
-std::vector<uint8_t> find_loops_that_free_arrays(const Shader& shader, uint32_t max_scalars) {
-    return CounterAnalysis(shader, max_scalars).run();
+std::vector<uint8_t> find_loops_that_free_arrays(const Shader& shader, const Tuning& tuning) {
+    return CounterAnalysis(shader, tuning).run();
 }
 
 } // namespace tepui::nir

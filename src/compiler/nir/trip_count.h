@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "compiler/nir/nir.h"
+#include "compiler/nir/optimize.h"
 
 namespace tepui::nir {
 
@@ -20,8 +20,8 @@ using OuterConstant = std::function<std::optional<uint64_t>(Value)>;
 std::optional<TripCount> find_trip_count(const Code& code, uint32_t loop, uint32_t max_turns,
                                          const OuterConstant& outer);
 
-// For each loop, whether unrolling it helps to make every index of some array constant. Arrays of more than
-// `max_scalars` do not count.
-std::vector<uint8_t> find_loops_that_free_arrays(const Shader& shader, uint32_t max_scalars);
+// For each loop, whether unrolling it helps to make every index of some array constant. Arrays far larger than the
+// register budget do not count, nor do those that can be tables of constants.
+std::vector<uint8_t> find_loops_that_free_arrays(const Shader& shader, const Tuning& tuning);
 
 } // namespace tepui::nir

@@ -31,7 +31,7 @@ public:
     UnrollPolicy(const Shader& shader, const Tuning& tuning, UnrollGoal goal) : tuning_(tuning), goal_(goal) {
         std::vector<uint8_t> frees(shader.size());
         if (goal == UnrollGoal::FreeArrays)
-            frees = find_loops_that_free_arrays(shader, 4 * std::max(64U, tuning.register_budget));
+            frees = find_loops_that_free_arrays(shader, tuning);
         if (goal == UnrollGoal::Speed || std::find(frees.begin(), frees.end(), 1) != frees.end())
             survey(shader, frees);
     }
