@@ -52,7 +52,8 @@ ScheduleMode order_for_pressure(nir::Shader& shader, const CompileOptions& optio
 
 // More are spilled over a program than are too many at its peak, hence the factor.
 uint32_t vgprs_for_sgpr_spills(const mir::Pressure& pressure, unsigned wave_size) {
-    return divide_up(2 * (std::max<uint32_t>(pressure.required[SgprBank], spill_base_sgpr) - spill_base_sgpr), wave_size);
+    return divide_up(2 * (std::max<uint32_t>(pressure.required[SgprBank], spill_base_sgpr) - spill_base_sgpr),
+                     wave_size);
 }
 
 // The most VGPRs that cost no wave more than the program must lose anyway.
@@ -181,6 +182,7 @@ private:
             lower_to_hardware(program, selection, lay_out(allocation, selection, array_bytes, launch), wave_size);
         optimize_neighbours(code);
         insert_waits(code);
+        rotate_loops(code);
         form_clauses(code);
         resolve_branches(code);
         encode_shader(code, options, shader);
@@ -193,7 +195,7 @@ private:
         statistics.allocator_moves = allocation.moves;
         statistics.counters = {{"sgprs", allocation.used[SgprBank]},
                                {"pessimistic_placements", allocation.pessimistic}};
-        count_statistics(code, launch, interface, selection.color_outputs, statistics);
+        count_statistics(code, launch, interface, selection, statistics);
         shader.launch = to_archive(launch);
         return shader;
     }

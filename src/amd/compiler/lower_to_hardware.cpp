@@ -1,4 +1,6 @@
 // An allocated mir program as real instructions: operands, copies, spills, fences and jumps.
+#include <algorithm>
+
 #include "amd/compiler/machine_code.h"
 #include "amd/isa/rdna_build.h"
 #include "compiler/mir/flow.h"
@@ -6,15 +8,6 @@
 
 namespace tepui::rdna {
 namespace {
-
-Op opposite_branch(Op op) {
-    switch (op) {
-    case Op::s_cbranch_scc0: return Op::s_cbranch_scc1;
-    case Op::s_cbranch_vccz: return Op::s_cbranch_vccnz;
-    case Op::s_cbranch_execz: return Op::s_cbranch_execnz;
-    default: fail_check("selection branches on zero", __func__);
-    }
-}
 
 class HardwareLowering {
 public:
@@ -194,11 +187,8 @@ private:
         case mir::kEntry: return;
         case mir::kCopy: return copy(defs[0], srcs[0]);
         case mir::kSwap: return swap(defs[0], defs[1]);
-        case mir::kSpill:
-        case mir::kReload:
-            for (unsigned i = 0; i < srcs.size(); ++i)
-                instr.opcode == mir::kSpill ? transfer(srcs[i], defs[i], true) : transfer(defs[i], srcs[i], false);
-            return;
+        case mir::kSpill: return transfer_all(srcs, defs, true);
+        case mir::kReload: return transfer_all(defs, srcs, false);
         case MaskWord:
             if (const Reg word = physical(srcs[0]) + Fields::of(instr).imm; word != physical(defs[0]))
                 add(build::s_mov_b32(physical(defs[0]), word));
@@ -224,11 +214,25 @@ private:
             add(build::v_swap_b32(a, b));
             return;
         }
-        for (const Reg target : {a, b, a})
-            add(make_instr(one.type == SgprPair ? Op::s_xor_b64 : Op::s_xor_b32, {target, 0, a, b}));
+        const Op move = one.type == SgprPair ? Op::s_mov_b64 : Op::s_mov_b32;
+        add(make_instr(move, {spill_base_sgpr, 0, a}));
+        add(make_instr(move, {a, 0, b}));
+        add(make_instr(move, {b, 0, spill_base_sgpr}));
+        spill_base_ = 0;
     }
 
-    void transfer(const Operand& value, const Operand& slot, bool store) {
+    // VGPRs that are neighbours both in the file and in scratch go in one access.
+    void transfer_all(std::span<const Operand> values, std::span<const Operand> slots, bool store) {
+        for (size_t first = 0, count = 0; first < values.size(); first += count) {
+            for (count = 1; values[first].type == Vgpr && count < 4 && first + count < values.size(); ++count)
+                if (values[first + count].reg != values[first].reg + count ||
+                    slots[first + count].reg != slots[first].reg + count)
+                    break;
+            transfer(values[first], slots[first], count, store);
+        }
+    }
+
+    void transfer(const Operand& value, const Operand& slot, unsigned count, bool store) {
         const Reg reg = physical(value);
         if (value.type != Vgpr) {
             for (unsigned i = 0; i < (value.type == SgprPair ? 2U : 1U); ++i) {
@@ -243,9 +247,11 @@ private:
         if (base != 0 && base != spill_base_)
             add(build::s_mov_b32(spill_base_sgpr, literal)).instr.literal = spill_base_ = base;
         const Reg address = base == 0 ? no_scratch_address : spill_base_sgpr;
-        add(store ? build::scratch_store_dword(first_vgpr, address, reg)
-                  : build::scratch_load_dword(reg, first_vgpr, address))
-            .instr.imm = int32_t(byte - base);
+        Instr access = store ? build::scratch_store_dword(first_vgpr, address, reg)
+                             : build::scratch_load_dword(reg, first_vgpr, address);
+        access.op = Op(unsigned(access.op) + count - 1);
+        access.imm = int32_t(byte - base);
+        add(access);
     }
 
     void fence(unsigned flags) {
@@ -268,6 +274,14 @@ private:
 };
 
 } // namespace
+
+Op opposite_branch(Op op) {
+    static constexpr Op pairs[] = {Op::s_cbranch_scc0,  Op::s_cbranch_scc1,  Op::s_cbranch_vccz,
+                                   Op::s_cbranch_vccnz, Op::s_cbranch_execz, Op::s_cbranch_execnz};
+    const auto index = size_t(std::find(std::begin(pairs), std::end(pairs), op) - pairs);
+    TEPUI_CHECK(index < std::size(pairs));
+    return pairs[index ^ 1];
+}
 
 MachineCode lower_to_hardware(const mir::Program& program, const Selection& selection, const Layout& layout,
                               unsigned wave_size) {

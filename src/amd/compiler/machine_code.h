@@ -39,14 +39,15 @@ struct Layout {
 
 MachineCode lower_to_hardware(const mir::Program& program, const Selection& selection, const Layout& layout,
                               unsigned wave_size);
+Op opposite_branch(Op op);
 // Reduce, the scans and ShuffleLoop; `regs` are the defs, then the first two sources.
 void expand_cross_lane(MachineCode& code, const mir::Instr& instr, std::span<const Operand> srcs,
                        std::span<const Reg> regs, Reg temporaries);
-// Merges and removes neighbouring instructions, above all those that change EXEC.
+// Merges and removes neighbouring instructions, above all those that change EXEC, and shortens encodings.
 void optimize_neighbours(MachineCode& code);
-// Gives a vector ALU instruction its shortest encoding, or a scalar one an immediate form.
-void shorten(Instr& instr);
 void insert_waits(MachineCode& code);
+// Moves a loop's first exit test to its end, where it doubles as the jump back.
+void rotate_loops(MachineCode& code);
 void form_clauses(MachineCode& code);
 // Resolves branches, and drops labels and removed lines.
 void resolve_branches(MachineCode& code);

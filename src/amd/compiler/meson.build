@@ -10,6 +10,7 @@ librdna_compiler = static_library('rdna_compiler', files(
   'lower_geometry.cpp',
   'lower_to_hardware.cpp',
   'optimize_neighbours.cpp',
+  'rotate_loops.cpp',
   'scalar_data.cpp',
   'select.cpp',
   'select_condition.cpp',

@@ -18,8 +18,6 @@ public:
             }
         }
         lines_.resize(kept_);
-        for (Line& line : lines_)
-            shorten(line.instr);
     }
 
 private:
@@ -148,8 +146,6 @@ void shorten_scalar(Instr& instr) {
         instr = make_instr(Op::s_addk_i32, {instr.reg[Dst]}, bits);
 }
 
-} // namespace
-
 void shorten(Instr& instr) {
     if (info(instr.op).unit == Unit::Salu)
         return shorten_scalar(instr);
@@ -177,8 +173,12 @@ void shorten(Instr& instr) {
     instr.encoding = op.encoding;
 }
 
+} // namespace
+
 void optimize_neighbours(MachineCode& code) {
     Peephole(code).run();
+    for (Line& line : code.lines)
+        shorten(line.instr);
 }
 
 } // namespace tepui::rdna

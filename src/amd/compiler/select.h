@@ -27,6 +27,7 @@ struct Selection {
     Reg scratch_offset_sgpr = 0;
     Reg first_free_sgpr = 0; // on entry
     uint32_t color_outputs = 0;
+    uint32_t scalar_colors = 0; // channels that are converted straight from an SGPR or a constant
 };
 
 // Takes one shader, or the parts of a merged one, and fills in what the launch needs of their inputs and outputs.

@@ -53,11 +53,16 @@ void Selector::analyze_flow() {
     }
 }
 
+// A boolean that lanes fill in turn starts out false, so that no undefined bit rides along in its mask.
 void Selector::make_phi_variables(uint32_t marker) {
-    for (uint32_t phi = marker + 1; phi < shader_->size() && (*shader_)[phi].op == NirOp::phi; ++phi)
-        values_[first_value_[phi] + 1] = e_.b.variable((*shader_)[phi].bit_size == 1 ? e_.mask_class()
-                                                       : homes_[phi] == Home::Scalar ? mir::ClassId{Sgpr}
-                                                                                     : mir::ClassId{Vgpr});
+    const NirInstr& join = (*shader_)[marker];
+    for (uint32_t phi = marker + 1; phi < shader_->size() && (*shader_)[phi].op == NirOp::phi; ++phi) {
+        const bool boolean = (*shader_)[phi].bit_size == 1;
+        const mir::ClassId number = homes_[phi] == Home::Scalar ? Sgpr : Vgpr;
+        const Operand variable = values_[first_value_[phi] + 1] = e_.b.variable(boolean ? e_.mask_class() : number);
+        if (boolean && join.op != NirOp::loop && divergent_[join.partner()])
+            e_.b.assign(variable, e_.move(variable.type, imm(0)));
+    }
 }
 
 Operand Selector::phi_source(uint32_t phi, Value value) {
@@ -79,10 +84,14 @@ void Selector::assign_phis(uint32_t marker, const NirInstr& edge, bool merge_mas
         }
         const Operand bits = get(value), lanes = special(exec);
         const bool all = is_constant(bits) && bits.value != 0;
-        Operand merged = e_.mask_op(all ? Op::s_or_b32 : Op::s_andn2_b32, {variable, lanes});
+        // A lane breaks only once, so its bit is still clear.
+        Operand merged = variable;
+        if (all || edge.op != NirOp::break_)
+            merged = e_.mask_op(all ? Op::s_or_b32 : Op::s_andn2_b32, {variable, lanes});
         if (bits.is_register())
             merged = e_.mask_op(Op::s_or_b32, {merged, e_.mask_op(Op::s_and_b32, {bits, lanes})});
-        e_.b.assign(variable, merged);
+        if (!same_value(merged, variable))
+            e_.b.assign(variable, merged);
     }
 }
 

@@ -131,6 +131,13 @@ Operand Selector::select_integer(const NirInstr& instr) {
     if (const std::optional<Operand> folded = fold_three_operands(instr))
         return *folded;
     const Operand x = get_source(instr, 0);
+    // A full multiplication takes four times as long as a shift and an addition.
+    for (unsigned i = 0; instr.op == NirOp::imul && i < 2; ++i) {
+        if (const uint32_t rest = constant(source(instr, i)).value_or(0) - 1; std::has_single_bit(rest)) {
+            const Operand factor = get_source(instr, 1 - i);
+            return e_.valu(Op::v_lshl_add_u32, {factor, imm(std::countr_zero(rest)), factor});
+        }
+    }
     Op op = vector_opcode(instr.op);
     if (op != Op::none && instr.source_count == 2) {
         if (instr.op == NirOp::imul && (upper_bound(source(instr, 0)) | upper_bound(source(instr, 1))) >> 24 == 0)

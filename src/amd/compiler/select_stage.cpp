@@ -72,6 +72,8 @@ void Selector::export_fragment() {
     result_.color_outputs = exports.size();
     for (Export& entry : exports) {
         const Channels given = std::exchange(entry.channels, entry.packed ? Channels{} : entry.channels);
+        for (const std::optional<Operand>& channel : given)
+            result_.scalar_colors += entry.packed && channel && channel->type != Vgpr;
         for (unsigned i = 0; entry.packed && i < 4; i += 2)
             if (given[i] || given[i + 1])
                 entry.channels[i / 2] = e_.valu(

@@ -23,9 +23,11 @@ uint32_t resident_waves(const ShaderLaunch& launch, const Interface& interface) 
 } // namespace
 
 void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const Interface& interface,
-                      uint32_t color_outputs, Statistics& statistics) {
+                      const Selection& selection, Statistics& statistics) {
     const bool fragment = interface.stage == Stage::Fragment;
-    uint32_t bytes = 0, waits = 0;
+    // Mesa's main part leaves every colour in a VGPR, so ours is charged a move for each that it does not.
+    statistics.instructions = selection.scalar_colors;
+    uint32_t bytes = 4 * selection.scalar_colors, waits = 0;
     for (const Line& line : code.lines) {
         if (fragment && line.epilog)
             continue;
@@ -47,7 +49,7 @@ void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const
         statistics.shader_db_line =
             format("FS shader: %u inst, %u code-size, %u vgprs, %u waves, %u spills, %u scratch, %u color-outputs",
                    statistics.instructions, bytes, launch.vgprs, waves, statistics.spills, statistics.scratch_bytes,
-                   color_outputs);
+                   selection.color_outputs);
 }
 
 } // namespace tepui::rdna

@@ -8,6 +8,6 @@ namespace tepui::rdna {
 
 // Fills in what follows from the code and its launch. Spills and fills must be set already.
 void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const Interface& interface,
-                      uint32_t color_outputs, Statistics& statistics);
+                      const Selection& selection, Statistics& statistics);
 
 } // namespace tepui::rdna

@@ -47,7 +47,12 @@ mir::Target describe_target(unsigned wave_size) {
     return {
         .banks = {{.name = "s", .size = spill_base_sgpr, .tuple_alignment = 4, .extra_first = vcc, .extra_count = 2},
                   {.name = "lanes", .memory = true, .host = VgprBank, .slots_per_host = wave_size},
-                  {.name = "v", .edges = Edges::Logical, .size = 256, .cheap_swap = true},
+                  {.name = "v",
+                   .edges = Edges::Logical,
+                   .size = 256,
+                   .cheap_swap = true,
+                   .spill_batch = 4,
+                   .spill_vectors = true},
                   {.name = "scratch", .edges = Edges::Logical, .memory = true}},
         .classes = {{"s", SgprBank, 1, LaneSlot},
                     {"mask", SgprBank, 2, LanePairSlot},

@@ -96,7 +96,8 @@ VOP1_SDWA = encoding("Vop1Sdwa", f"{_VOP1} v:dst@17:8 {_SDWA0} {_SDWA_DST} src1_
 VOP1_DPP = encoding("Vop1Dpp", f"{_VOP1} v:dst@17:8 {_DPP}", _ALU, _DPP_TEXT, "_dpp")
 VOP1 = encoding("Vop1", f"{_VOP1} v:dst@17:8 src0@0:9", _ALU, suffix="_e32")
 VOP1_TO_SGPR = encoding("Vop1ToSgpr", f"{_VOP1} dst@17:8 src0@0:9", _ALU)
-VOPC_SDWA_VCC = encoding("VopcSdwaVcc", f"{_VOPC} {_SDWA0} {_SDWA1} 0@47:1", _ALU, "src0_sel src1_sel", "_sdwa", dst=VCC)
+VOPC_SDWA_VCC = encoding("VopcSdwaVcc", f"{_VOPC} {_SDWA0} {_SDWA1} 0@47:1", _ALU, "src0_sel src1_sel", "_sdwa",
+                         dst=VCC)
 VOPC_SDWA = encoding("VopcSdwa", f"{_VOPC} {_SDWA0} {_SDWA1} dst@40:7 1@47:1", _ALU, "src0_sel src1_sel", "_sdwa")
 VOPC = encoding("Vopc", f"{_VOPC} src0@0:9 v:src1@9:8", _ALU, suffix="_e32", dst=VCC)
 VOP2_SDWA = encoding("Vop2Sdwa", f"{_VOP2} {_SDWA0} {_SDWA1} {_SDWA_DST}", _ALU, _SDWA_TEXT + " src1_sel", "_sdwa",
@@ -111,7 +112,8 @@ _VOP3 = f"{_SOURCES} op@16:10 0x35@26:6 omod@59:2"
 VOP3 = encoding("Vop3", f"{_VOP3} v:dst@0:8 abs@8:3 op_sel@11:4", _ALU, "op_sel clamp omod", "_e64")
 VOP3_TO_SGPR = encoding("Vop3ToSgpr", f"{_VOP3} dst@0:8 abs@8:3", _ALU, "clamp", "_e64")
 VOP3_CARRY = encoding("Vop3Carry", f"{_VOP3} v:dst@0:8 sdst@8:7", _ALU, "clamp", "_e64")
-VOP3P = encoding("Vop3p", f"{_SOURCES} v:dst@0:8 abs@8:3 op_sel@11:3 op_sel_hi.2@14:1 op@16:7 0x198@23:9 op_sel_hi@59:2",
+VOP3P = encoding("Vop3p",
+                 f"{_SOURCES} v:dst@0:8 abs@8:3 op_sel@11:3 op_sel_hi.2@14:1 op@16:7 0x198@23:9 op_sel_hi@59:2",
                  _ALU, "op_sel op_sel_hi neg_lo neg_hi clamp")
 
 _VINTRP = "channel@8:2 target@10:6 op@16:2 v:dst@18:8 0x32@26:6"

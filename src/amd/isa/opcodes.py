@@ -14,7 +14,7 @@ class Opcode:
     types: dict[str, str]  # by operand slot
     flags: list[str]
     condition: int = 0  # of a comparison: 1 less, 2 equal, 4 greater, 8 unordered
-    forms: list[tuple[f.Encoding, int]] = field(default_factory=list)  # every encoding that it has, and its number there
+    forms: list[tuple[f.Encoding, int]] = field(default_factory=list)  # its number in each of its encodings
 
 
 OPCODES: dict[str, Opcode] = {}
@@ -70,12 +70,13 @@ def add_scalar_alu() -> None:
         sop2(f"{kind} <- {kind} {kind}", "ReadsScc", **{f"s_cselect_b{bits}": 0xa + wide})
         for index, logic in enumerate(["and", "or", "xor", "andn2", "orn2", "nand", "nor", "xnor"]):
             sop2(f"{kind} <- {kind} {kind}", "WritesScc", **{f"s_{logic}_b{bits}": 0xe + 2 * index + wide})
-            sop1(f"{kind} <- {kind}", "WritesScc WritesExec", **{f"s_{logic}_saveexec_b{bits}": [0x3c, 0x24][wide] + index})
+            sop1(f"{kind} <- {kind}", "WritesScc WritesExec",
+                 **{f"s_{logic}_saveexec_b{bits}": [0x3c, 0x24][wide] + index})
         sop1(f"{kind} <- {kind}", "WritesScc WritesExec", **{f"s_andn1_saveexec_b{bits}": [0x44, 0x37][wide]})
-        sop1(f"{kind} <- {kind}", **{f"s_mov_b{bits}": 3 + wide})
+        sop1(f"{kind} <- {kind}", "", **{f"s_mov_b{bits}": 3 + wide})
         sop1(f"{kind} <- {kind}", "WritesScc", **{f"s_not_b{bits}": 7 + wide, f"s_wqm_b{bits}": 9 + wide})
         sop1(f"B32 <- {kind}", "WritesScc", **{f"s_bcnt1_i32_b{bits}": 0xf + wide})
-        sop1(f"B32 <- {kind}", **{f"s_ff1_i32_b{bits}": 0x13 + wide, f"s_flbit_i32_b{bits}": 0x15 + wide})
+        sop1(f"B32 <- {kind}", "", **{f"s_ff1_i32_b{bits}": 0x13 + wide, f"s_flbit_i32_b{bits}": 0x15 + wide})
         add(f.SOPC, "Salu", f"<- {kind} B32", "WritesScc", 0,
             **{f"s_bitcmp0_b{bits}": 0xc + 2 * wide, f"s_bitcmp1_b{bits}": 0xd + 2 * wide})
     sop1("B32 <- B32", s_brev_b32=0xb, s_flbit_i32=0x17, s_sext_i32_i8=0x19, s_sext_i32_i16=0x1a)
@@ -147,21 +148,25 @@ def add_vector_float() -> None:
 
     add(f.VOP1, "Valu", "F16 <- F16", v_floor_f16=0x5b, v_ceil_f16=0x5c, v_trunc_f16=0x5d, v_rndne_f16=0x5e,
         v_fract_f16=0x5f)
-    add(f.VOP1, "SlowValu", "F16 <- F16", v_rcp_f16=0x54, v_sqrt_f16=0x55, v_rsq_f16=0x56, v_log_f16=0x57, v_exp_f16=0x58,
+    add(f.VOP1, "SlowValu", "F16 <- F16", v_rcp_f16=0x54, v_sqrt_f16=0x55, v_rsq_f16=0x56, v_log_f16=0x57,
+        v_exp_f16=0x58,
         v_sin_f16=0x60, v_cos_f16=0x61)
     add(f.VOP2, "Valu", "F16 <- F16 F16", "Commutes", v_add_f16=0x32, v_mul_f16=0x35, v_max_f16=0x39, v_min_f16=0x3a)
     add(f.VOP2, "Valu", "F16 <- F16 F16", v_sub_f16=0x33, v_subrev_f16=0x34)
     add(f.VOP3, "Valu", "F16 <- F16 F16 F16", "Commutes", v_fma_f16=0x34b)
-    add(f.VOP3P, "Valu", "F16x2 <- F16x2 F16x2", v_pk_add_f16=0xf, v_pk_mul_f16=0x10, v_pk_min_f16=0x11, v_pk_max_f16=0x12)
+    add(f.VOP3P, "Valu", "F16x2 <- F16x2 F16x2", v_pk_add_f16=0xf, v_pk_mul_f16=0x10, v_pk_min_f16=0x11,
+        v_pk_max_f16=0x12)
     add(f.VOP3P, "Valu", "F16x2 <- F16x2 F16x2 F16x2", v_pk_fma_f16=0xe)
     add(f.VOP3P, "Valu", ternary, "Mixed", v_fma_mix_f32=0x20)
     add(f.VOP3P, "Valu", "F16 <- F32 F32 F32", "Mixed", v_fma_mixlo_f16=0x21, v_fma_mixhi_f16=0x22)
-    SWAPPED.update(v_sub_f32="v_subrev_f32", v_subrev_f32="v_sub_f32", v_sub_f16="v_subrev_f16", v_subrev_f16="v_sub_f16")
+    SWAPPED.update(v_sub_f32="v_subrev_f32", v_subrev_f32="v_sub_f32", v_sub_f16="v_subrev_f16",
+                   v_subrev_f16="v_sub_f16")
 
 
 def add_conversions() -> None:
     add(f.VOP1, "Valu", "F32 <- I32", v_cvt_f32_i32=5)
-    add(f.VOP1, "Valu", "F32 <- B32", v_cvt_f32_u32=6, v_cvt_f32_ubyte0=0x11, v_cvt_f32_ubyte1=0x12, v_cvt_f32_ubyte2=0x13,
+    add(f.VOP1, "Valu", "F32 <- B32", v_cvt_f32_u32=6, v_cvt_f32_ubyte0=0x11, v_cvt_f32_ubyte1=0x12,
+        v_cvt_f32_ubyte2=0x13,
         v_cvt_f32_ubyte3=0x14)
     add(f.VOP1, "Valu", "B32 <- F32", v_cvt_u32_f32=7, v_cvt_i32_f32=8, v_cvt_flr_i32_f32=0xd, v_frexp_exp_i32_f32=0x3f)
     add(f.VOP1, "Valu", "F16 <- F32", v_cvt_f16_f32=0xa)
@@ -178,7 +183,8 @@ def add_vector_integer() -> None:
     add(f.VOP1, "Valu", "B32 <- B32", "OneForm ReadsDst", v_swap_b32=0x65)
     add(f.VOP2, "Valu", "B32 <- B32 B32 Mask", v_cndmask_b32=1)
     add(f.VOP2, "Valu", binary, "Commutes", v_mul_i32_i24=9, v_mul_u32_u24=0xb, v_min_i32=0x11, v_max_i32=0x12,
-        v_min_u32=0x13, v_max_u32=0x14, v_and_b32=0x1b, v_or_b32=0x1c, v_xor_b32=0x1d, v_xnor_b32=0x1e, v_add_nc_u32=0x25)
+        v_min_u32=0x13, v_max_u32=0x14, v_and_b32=0x1b, v_or_b32=0x1c, v_xor_b32=0x1d, v_xnor_b32=0x1e,
+        v_add_nc_u32=0x25)
     add(f.VOP2, "Valu", binary, v_lshrrev_b32=0x16, v_ashrrev_i32=0x18, v_lshlrev_b32=0x1a, v_sub_nc_u32=0x26,
         v_subrev_nc_u32=0x27)
     add(f.VOP2, "Valu", "B32 Mask <- B32 B32 Mask", v_add_co_ci_u32=0x28, v_sub_co_ci_u32=0x29)
@@ -187,7 +193,8 @@ def add_vector_integer() -> None:
         v_bfi_b32=0x14a, v_alignbit_b32=0x14e, v_min3_i32=0x152, v_min3_u32=0x153, v_max3_i32=0x155, v_max3_u32=0x156,
         v_med3_i32=0x158, v_med3_u32=0x159, v_xor3_b32=0x178, v_perm_b32=0x344, v_xad_u32=0x345, v_lshl_add_u32=0x346,
         v_add_lshl_u32=0x347, v_add3_u32=0x36d, v_lshl_or_b32=0x36f, v_and_or_b32=0x371, v_or3_b32=0x372)
-    add(f.VOP3, "Valu", binary, v_bfm_b32=0x363, v_bcnt_u32_b32=0x364, v_mbcnt_lo_u32_b32=0x365, v_mbcnt_hi_u32_b32=0x366)
+    add(f.VOP3, "Valu", binary, v_bfm_b32=0x363, v_bcnt_u32_b32=0x364, v_mbcnt_lo_u32_b32=0x365,
+        v_mbcnt_hi_u32_b32=0x366)
     add(f.VOP3, "SlowValu", binary, "Commutes", v_mul_lo_u32=0x169, v_mul_hi_u32=0x16a, v_mul_hi_i32=0x16c)
     add(f.VOP3_CARRY, "SlowValu", "B64 Mask <- B32 B32 B64", v_mad_u64_u32=0x176)
     add(f.VOP3, "Valu", "B64 <- B32 B64", "NarrowBus", v_lshlrev_b64=0x2ff, v_lshrrev_b64=0x300, v_ashrrev_i64=0x301)
@@ -208,7 +215,7 @@ ATOMICS = {"swap": 0, "cmpswap": 1, "add": 2, "sub": 3, "smin": 5, "umin": 6, "s
 
 
 def add_buffer_memory() -> None:
-    """The compiler counts from the first opcode of a family to its other sizes or operations, so each stays together."""
+    """The compiler counts from the first opcode of a family to the others, so each family stays together."""
     for prefix, base, first in [("s_load", "B64", 0), ("s_buffer_load", "B128", 8)]:
         for code, size in enumerate([1, 2, 4, 8, 16], first):
             name = f"{prefix}_dword" + (f"x{size}" if size > 1 else "")
@@ -217,7 +224,8 @@ def add_buffer_memory() -> None:
     stores = {"byte": (0x18, 1), "short": (0x1a, 1)}
     for name, code, size in [("dword", 0xc, 1), ("dwordx2", 0xd, 2), ("dwordx3", 0xf, 3), ("dwordx4", 0xe, 4)]:
         loads[name], stores[name] = (code, size), (code + 0x10, size)
-    families = [("buffer", f.MUBUF_LOAD, f.MUBUF_STORE, "Varies B128 B32"), ("global", f.GLOBAL, f.GLOBAL, "Varies B64 _"),
+    families = [("buffer", f.MUBUF_LOAD, f.MUBUF_STORE, "Varies B128 B32"),
+                ("global", f.GLOBAL, f.GLOBAL, "Varies B64 _"),
                 ("scratch", f.SCRATCH, f.SCRATCH, "Varies B32 _")]
     for prefix, load, store, address in families:
         for name, (code, size) in loads.items():
@@ -226,7 +234,8 @@ def add_buffer_memory() -> None:
             add(store, "Vmem", f"<- {address} {TUPLES[size]}", "Stores", 0, **{f"{prefix}_store_{name}": code})
         for name, code in ATOMICS.items() if prefix != "scratch" else []:
             data = "B64" if name == "cmpswap" else "B32"
-            add(store, "Vmem", f"B32 <- {address} {data}", "Loads Stores", 0, **{f"{prefix}_atomic_{name}": 0x30 + code})
+            add(store, "Vmem", f"B32 <- {address} {data}", "Loads Stores", 0,
+                **{f"{prefix}_atomic_{name}": 0x30 + code})
     for size in range(1, 5):
         name, kind = "format_" + "xyzw"[:size], TUPLES[size]
         add(f.MUBUF_LOAD, "Vmem", f"{kind} <- Varies B128 B32", "Loads", 0, **{f"buffer_load_{name}": size - 1})
@@ -240,7 +249,8 @@ def add_images() -> None:
     add(f.MIMG_LOAD, "Vmem", "Varies <- Varies B256", "Loads", image_load=0, image_load_mip=1, image_get_resinfo=0xe)
     add(f.MIMG_STORE, "Vmem", "<- Varies B256 _ Varies", "Stores", image_store=8)
     for name, code in ATOMICS.items():
-        add(f.MIMG_STORE, "Vmem", "Varies <- Varies B256 _ Varies", "Loads Stores", 0, **{f"image_atomic_{name}": 0xf + code})
+        add(f.MIMG_STORE, "Vmem", "Varies <- Varies B256 _ Varies", "Loads Stores", 0,
+            **{f"image_atomic_{name}": 0xf + code})
     sampled = "Varies <- Varies B256 B128"
     add(f.MIMG_LOAD, "Vmem", sampled, "Loads", image_get_lod=0x60)
     for prefix, base in [("image_sample", 0x20), ("image_gather4", 0x40)]:

@@ -1,4 +1,4 @@
-"""A line of assembly for every opcode of the table in each of its encodings."""
+"""Prints a line of assembly for every opcode of the table in each of its encodings."""
 
 import formats as f
 from opcodes import OPCODES, Opcode
@@ -37,7 +37,8 @@ def operand(op: Opcode, encoding: f.Encoding, slot: str) -> str:
         return "0x12345678"
     if encoding is f.SCRATCH and slot == "src0":
         return "off"
-    return registers("s" if is_scalar(op, encoding, slot) else "v", 16 * f.SLOTS.index(slot), SIZES.get(op.types[slot], 1))
+    return registers("s" if is_scalar(op, encoding, slot) else "v", 16 * f.SLOTS.index(slot),
+                     SIZES.get(op.types[slot], 1))
 
 
 def image_line(op: Opcode) -> str:
@@ -58,5 +59,5 @@ def sample_line(op: Opcode, encoding: f.Encoding) -> str:
     return f"{op.name}{encoding.suffix} {operands}{TAILS.get(encoding.name, '')}"
 
 
-def sample_lines() -> list[str]:
-    return [sample_line(op, encoding) for op in OPCODES.values() for encoding, _ in op.forms]
+if __name__ == "__main__":
+    print("\n".join(sample_line(op, encoding) for op in OPCODES.values() for encoding, _ in op.forms))
