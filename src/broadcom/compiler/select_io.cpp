@@ -71,7 +71,8 @@ void Selector::prepare_inputs() {
         inputs_.resize(input_slots_.size());
         FragmentLaunch& fragment = launch_.fragment = {};
         fragment.implicit_primitive_id = present.has(Op::load_primitive_id);
-        fragment.implicit_point_coord = present.has(Op::load_point_coord);
+        fragment.implicit_point_coord =
+            present.has(Op::load_point_coord) || (key_.points && device_.always_gives_point_coord);
         fragment.per_sample = present.has(Op::load_sample_id);
         if (fragment.implicit_primitive_id)
             primitive_id_ = interpolate(VaryingMode::Flat, false);

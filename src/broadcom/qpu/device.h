@@ -43,6 +43,10 @@ struct Device {
     bool can_write_rf_at_end;
     // tmuwt may be the last instruction, and vpmwt one of the last three.
     bool can_wait_at_end;
+    // setmsf may be one of the last three instructions.
+    bool can_set_msf_at_end;
+    // A point's coordinates come before its varyings whether or not the shader wants them.
+    bool always_gives_point_coord;
     // VPM writes must be followed by vpmwt before the end.
     bool needs_vpm_wait;
     // The bit of a depth write's tile-buffer configuration that selects the shader's value.

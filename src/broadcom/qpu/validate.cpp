@@ -196,6 +196,8 @@ const char* find_end_slot_hazard(const Device& device, const Instruction& instru
                                  unsigned slot) {
     if (effects.has(use::Varying))
         return "ldvary is one of the last three instructions";
+    if (effects.has(use::WritesMsf) && !device.can_set_msf_at_end)
+        return "setmsf is one of the last three instructions";
     if (slot > 0 && effects.has(use::Uniform))
         return "it takes a uniform after the thrsw that ends the program";
     if (!device.can_wait_at_end && (effects.has(use::VpmWait) || (slot == 2 && effects.has(use::TmuWait))))

@@ -42,7 +42,7 @@ void V3dFragmentStage::set_up_varyings(const runtime::QuadBatch& batch, std::spa
     pixels_.varyings.clear();
     if (info().implicit_primitive_id)
         pixels_.varyings.push_back({{}, batch.primitive_id});
-    if (info().implicit_point_coord) {
+    if (info().implicit_point_coord || (batch.vertex_count == 1 && shader_.device().always_gives_point_coord)) {
         for (const auto axis : {&runtime::Barycentric::i, &runtime::Barycentric::j})
             pixels_.varyings.push_back({v3d_pixel_lanes(quads, [axis](const runtime::Quad& quad, unsigned lane) {
                 return as_bits(quad.linear[lane].*axis * quad.inverse_w[lane]);

@@ -104,6 +104,8 @@ TEST(QpuValidator, RulesForTheEnd) {
             {v3d42, "thrsw|mov tlbu, r0|nop", "1: it takes a uniform"},
             {v3d42, "thrsw|nop|tmuwt -", "2: vpmwt is one of the last three"},
             {v3d71, "thrsw|nop|tmuwt -", ""},
+            {v3d33, "thrsw|setmsf -, 0|nop", "1: setmsf is one of the last three"},
+            {v3d42, "thrsw|setmsf -, 0|nop", ""},
         },
         "");
 }
