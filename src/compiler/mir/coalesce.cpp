@@ -114,14 +114,19 @@ private:
 
     void add_spans(BlockId id) {
         const Block& block = program_.blocks[id];
+        const uint32_t start = read_time(block.instrs.begin);
+        // A slot keeps its contents where it is dormant, so it gets one span without gaps.
+        if (may_have_dormant_values(program_))
+            for (const ValueId value : program_.live_in(block))
+                if (wanted(program_.values[value].type) && program_.target->bank_of(program_.values[value].type).memory)
+                    extend(value, start);
         if (block.instrs.size() == 0)
             return;
-        const uint32_t start = read_time(block.instrs.begin);
         for (const ValueId value : program_.live_in(block)) {
             const ClassId type = program_.values[value].type;
             if (!wanted(type))
                 continue;
-            if (out_.webs[value].spans != kNone && out_.ends[value] == graph_end_[unsigned(edges_of(program_, type))])
+            if (out_.webs[value].spans != kNone && out_.ends[value] >= graph_end_[unsigned(edges_of(program_, type))])
                 extend(value, start + 1);
             else
                 open(value, start, start + 1);

@@ -1,49 +1,8 @@
-// Live-in sets come from walking back from each use to the defs, one value at a time ("path exploration", Brandner
-// et al., Computing Liveness Sets for SSA-Form Programs). The cost is the size of the sets; nothing iterates.
+// Where values die, and what each instruction does to pressure.
 #include "compiler/mir/liveness.h"
 
 namespace tepui::mir {
 namespace {
-
-// Lists, for each value, the blocks that read it before they define it.
-Buckets exposed_uses(const Program& program, bool variables_only, std::vector<BlockId>& last_def, Buckets& more_defs) {
-    Buckets uses;
-    std::vector<BlockId> last_use(program.values.size(), kNone);
-    for (BlockId id = 0; id < program.blocks.size(); ++id) {
-        const Block& block = program.blocks[id];
-        const auto use = [&](ValueId value) {
-            if (last_def[value] == id || last_use[value] == id || (variables_only && !program.values[value].variable))
-                return;
-            last_use[value] = id;
-            uses.add(value, id);
-        };
-        for (const InstrId instr_id : program.instrs_of(block)) {
-            const Instr& instr = program.instrs[instr_id];
-            if (instr.opcode != kPhi)
-                program.for_each_value(program.srcs(instr), use);
-            program.for_each_value(program.defs(instr), [&](ValueId value) {
-                if (last_def[value] != kNone && last_def[value] != id)
-                    more_defs.add(value, last_def[value]);
-                last_def[value] = id;
-            });
-        }
-        for (const Edges edges : {Edges::Logical, Edges::Linear}) {
-            const BlockId next = block.successors(edges)[0];
-            if (next == kNone)
-                continue;
-            const Block& succ = program.blocks[next];
-            const uint32_t phis_end = body_begin(program, succ);
-            for (uint32_t position = succ.instrs.begin; position < phis_end; ++position) {
-                const Instr& phi = program.instrs[program.order[position]];
-                if (edges_of(program, program.defs(phi)[0].type) == edges)
-                    program.for_each_value(program.srcs(phi).subspan(pred_index(program, succ, edges, id), 1), use);
-            }
-        }
-    }
-    uses.finish(program.values.size());
-    more_defs.finish(program.values.size());
-    return uses;
-}
 
 uint32_t overlap(uint32_t first, uint32_t count, uint32_t other_first, uint32_t other_count) {
     const uint32_t begin = std::max(first, other_first);
@@ -92,54 +51,6 @@ void Buckets::finish(size_t bound) {
     for (const auto& pair : pairs_)
         items_[begin_[pair[0] + 1]++] = pair[1];
     pairs_ = {};
-}
-
-void compute_live_in(Program& program, bool variables_only) {
-    std::vector<BlockId> last_def(program.values.size(), kNone);
-    Buckets more_defs;
-    const Buckets uses = exposed_uses(program, variables_only, last_def, more_defs);
-    struct Marks {
-        ValueId live = kNone;
-        ValueId defined = kNone;
-        uint32_t count = 0;
-    };
-    std::vector<Marks> marks(program.blocks.size());
-    std::vector<BlockId> found; // the blocks in which each value is live, value after value
-    std::vector<std::array<uint32_t, 2>> found_ends;
-    for (ValueId value = 0; value < program.values.size(); ++value) {
-        if (uses[value].empty())
-            continue;
-        if (last_def[value] != kNone)
-            marks[last_def[value]].defined = value;
-        for (const BlockId block : more_defs[value])
-            marks[block].defined = value;
-        size_t next = found.size();
-        for (const BlockId block : uses[value]) {
-            marks[block].live = value;
-            found.push_back(block);
-        }
-        const Edges edges = edges_of(program, program.values[value].type);
-        for (; next < found.size(); ++next) {
-            ++marks[found[next]].count;
-            for (const BlockId pred : program.preds_of(program.blocks[found[next]], edges)) {
-                if (marks[pred].live != value && marks[pred].defined != value) {
-                    marks[pred].live = value;
-                    found.push_back(pred);
-                }
-            }
-        }
-        found_ends.push_back({value, uint32_t(found.size())});
-    }
-    uint32_t total = 0;
-    for (BlockId id = 0; id < program.blocks.size(); ++id) {
-        program.blocks[id].live_in = {total, total};
-        total += marks[id].count;
-    }
-    program.live.resize(total);
-    size_t at = 0;
-    for (const auto& [value, end] : found_ends)
-        for (; at < end; ++at)
-            program.live[program.blocks[found[at]].live_in.end++] = value;
 }
 
 void mark_deaths(Program& program) {

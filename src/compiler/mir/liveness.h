@@ -57,6 +57,11 @@ private:
     std::vector<uint32_t> items_;
 };
 
+// Whether live-in sets may leave out values that only pass through; live_in.cpp says which.
+inline bool may_have_dormant_values(const Program& program) {
+    return program.blocks.size() >= 512;
+}
+
 // Sets Block::live_in, for all values or for variables alone. A value may have several defs.
 void compute_live_in(Program& program, bool variables_only = false);
 // Sets the marks that say where values die, from Block::live_in. Of several uses by one instruction, one is marked.

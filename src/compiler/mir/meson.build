@@ -1,10 +1,10 @@
 libmir = static_library('mir',
                         files('allocate.cpp', 'assign.cpp', 'builder.cpp', 'check.cpp', 'coalesce.cpp',
                               'dependency_graph.cpp', 'displace.cpp', 'edges.cpp', 'edit.cpp', 'flow.cpp',
-                              'liveness.cpp', 'lower_variables.cpp', 'mir.cpp', 'next_uses.cpp', 'parallel_copy.cpp',
-                              'parse.cpp', 'plan.cpp', 'plan_ahead.cpp', 'prepare.cpp', 'pressure.cpp', 'print.cpp',
-                              'schedule.cpp', 'slots.cpp', 'spill.cpp', 'spill_code.cpp', 'spill_joins.cpp',
-                              'spill_output.cpp', 'validate.cpp'),
+                              'live_in.cpp', 'liveness.cpp', 'lower_variables.cpp', 'mir.cpp', 'next_uses.cpp',
+                              'parallel_copy.cpp', 'parse.cpp', 'plan.cpp', 'plan_ahead.cpp', 'prepare.cpp',
+                              'pressure.cpp', 'print.cpp', 'schedule.cpp', 'slots.cpp', 'spill.cpp', 'spill_code.cpp',
+                              'spill_joins.cpp', 'spill_output.cpp', 'validate.cpp'),
                         dependencies: util_dep)
 mir_dep = declare_dependency(link_with: libmir, dependencies: util_dep)
 

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "compiler/mir/liveness.h"
 #include "compiler/mir/passes.h"
 #include "compiler/mir/tests/generator.h"
 #include "compiler/mir/tests/interpreter.h"
@@ -96,6 +97,28 @@ TEST_P(Generated, WithTightRegisters) {
 
 TEST_P(Generated, WithEverythingSpilled) {
     EXPECT_GT(run_seeds(*GetParam(), Mode::SpillAll).fills, 50 * seed_count());
+}
+
+// Values that only pass through the inner levels are left out of their live sets, and must still come out right.
+TEST_P(Generated, InADeepNest) {
+    for (uint32_t seed = 0; seed < 1 + seed_count() / 15; ++seed) {
+        Program program = generate(*GetParam(), seed, {500, 8, 0, 110 + seed % 3 * 20});
+        const Lanes expected = run_on_values(program);
+        prepare(program);
+        ASSERT_TRUE(may_have_dormant_values(program));
+        schedule(program, TestModel(), {});
+        allocate(program, {.check = true, .tight_registers = seed % 4 == 3});
+        ASSERT_EQ(run_on_registers(program), expected) << "seed " << seed;
+    }
+}
+
+TEST(MirLiveness, GrowsLinearlyWithNesting) {
+    const auto size = [](unsigned levels) {
+        Program program = generate(v3d_like(), 1, {0, 8, 0, levels});
+        prepare(program);
+        return program.live.size();
+    };
+    EXPECT_LT(size(600), 5 * size(150));
 }
 
 INSTANTIATE_TEST_SUITE_P(Mir, Generated, testing::Values(&v3d_like(), &adreno_like(), &rdna_like()),

@@ -21,6 +21,7 @@ public:
         keep(b_.input(lanes, std::min(2U, machine_.kinds[0].widest_tuple)), 0);
         keep(b_.input(machine_.kinds[1].type), 1);
         permanent_ = pool_.size();
+        descend(0);
         while (left_ > 0)
             statement(0);
         for (const Entry& entry : pool_)
@@ -202,8 +203,24 @@ private:
     void branch_if(TestOpcode condition, uint64_t id = 0) { b_.emit(condition, {}, {}, id).flags |= Instr::Terminator; }
     void mask_step(TestOpcode opcode, uint64_t id) { b_.emit(opcode, {}, {}, id); }
 
+    // One level of the spine, whose body goes on to the next.
+    void descend(unsigned depth) {
+        if (depth != levels_ || levels_ == shape_.spine)
+            return;
+        ++levels_;
+        const Operand held[] = {b_.value(kind_of(0).type), b_.value(kind_of(1).type)};
+        for (const Operand& value : held)
+            b_.emit(kMix, {value}, {}, random_());
+        if (levels_ % 16 == 0)
+            loop_statement(depth);
+        else
+            if_statement(depth);
+        b_.emit(kStore, {}, {held[0], held[1]});
+    }
+
     void body(unsigned depth) {
-        for (unsigned count = below(12); count > 0 && left_ > 0 && flow_.reachable(); --count)
+        descend(depth + 1);
+        for (unsigned count = below(shape_.spine != 0 ? 4 : 12); count > 0 && left_ > 0 && flow_.reachable(); --count)
             statement(depth + 1);
     }
 
@@ -348,6 +365,7 @@ private:
     std::vector<Entry> variables_;
     std::vector<Loop> loops_;
     uint64_t constructs_ = 0;
+    unsigned levels_ = 0;
 };
 
 } // namespace

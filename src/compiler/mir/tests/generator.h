@@ -9,6 +9,7 @@ struct Shape {
     unsigned statements = 120;
     unsigned live = 30; // about how many values are kept for later use
     unsigned depth = 3; // of nested ifs and loops
+    unsigned spine = 0; // the levels of one deep nest, each with values that pass through the rest
 };
 
 // The program has not been through prepare().
