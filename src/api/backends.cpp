@@ -1,5 +1,6 @@
 // The one place that names the back ends of this build.
 #include "api/compile.h"
+#include "freedreno/ir3/backend.h"
 #include "tepui_config.h"
 #include "util/text.h"
 
@@ -31,6 +32,9 @@ std::vector<const Backend*> list_backends() {
 #endif
 #if TEPUI_HAS_AMD
     list.push_back(&rdna::gfx1030_backend());
+#endif
+#if TEPUI_HAS_FREEDRENO
+    list.push_back(&ir3::a630_backend());
 #endif
     return list;
 }

@@ -28,6 +28,9 @@ endif
 if 'amd' in backends
   driver_sources += files('rdna/bound_shader.cpp', 'rdna/executor.cpp')
 endif
+if 'freedreno' in backends
+  driver_sources += files('a6xx/executor.cpp', 'a6xx/stage.cpp')
+endif
 
 driver_deps = [api_dep, glsl_dep, runtime_dep, simulator_deps]
 libdriver = static_library('driver', driver_sources, dependencies: driver_deps)

@@ -2,6 +2,7 @@
 
 #include "api/compile.h"
 #include "compiler/spirv/spirv.h"
+#include "driver/a6xx/executor.h"
 #include "driver/nir/executor.h"
 #include "driver/rdna/executor.h"
 #include "driver/tgsi/executor.h"
@@ -28,6 +29,10 @@ ExecutorFactory find_executor_factory([[maybe_unused]] std::string_view target) 
 #if TEPUI_HAS_AMD
     if (target.starts_with("gfx"))
         return make_rdna_executor;
+#endif
+#if TEPUI_HAS_FREEDRENO
+    if (target == "a630")
+        return make_a6xx_executor;
 #endif
     return nullptr;
 }

@@ -1,2 +1,3 @@
 subdir('isa')
 subdir('simulator')
+subdir('ir3')

@@ -62,6 +62,9 @@ endif
 if 'amd' in backends
   tools_sources += files('machine/rdna.cpp')
 endif
+if 'freedreno' in backends
+  tools_sources += files('machine/adreno.cpp')
+endif
 tools_deps = [harness_dep, driver_dep, threads_dep]
 
 libtools = static_library('tools', tools_sources, link_with: libcli, dependencies: tools_deps)

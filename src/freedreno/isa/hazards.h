@@ -73,6 +73,8 @@ std::vector<std::array<uint32_t, 2>> lane_successors(std::span<const Instruction
 struct Hazard {
     size_t index;
     std::string message;
+
+    std::string describe(std::span<const Instruction> program) const;
 };
 
 // The first broken rule on any path through the program.

@@ -20,6 +20,10 @@ inline constexpr int32_t p0 = 248; // and the three after it
 inline constexpr int32_t no_register = 252; // r63.x: a result that nobody wants
 inline constexpr int32_t const_words = 2048;
 
+inline constexpr uint32_t max_invocations = 1024; // in a workgroup
+inline constexpr uint32_t max_shared_bytes = 32768;
+inline constexpr uint32_t max_private_bytes = 1U << 17; // for each lane
+
 enum class Type : uint8_t { F16, F32, U16, U32, S16, S32, U8 };
 enum class Condition : uint8_t { Lt, Le, Gt, Ge, Eq, Ne };
 enum class Rounding : uint8_t { Zero, Even, Up, Down };

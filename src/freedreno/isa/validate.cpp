@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "freedreno/isa/assembly.h"
 #include "freedreno/isa/hazards.h"
 #include "util/text.h"
 
@@ -32,6 +33,12 @@ std::optional<Hazard> find_late_varying(std::span<const Instruction> program) {
 }
 
 } // namespace
+
+std::string Hazard::describe(std::span<const Instruction> program) const {
+    if (index >= program.size())
+        return message;
+    return format("instruction %zu, `%s`, %s", index, to_text(program[index], index).c_str(), message.c_str());
+}
 
 std::vector<std::array<uint32_t, 2>> lane_successors(std::span<const Instruction> program) {
     std::vector<std::array<uint32_t, 2>> successors(program.size());

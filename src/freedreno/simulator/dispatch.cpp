@@ -5,9 +5,6 @@
 namespace tepui::adreno {
 namespace {
 
-constexpr uint32_t max_invocations = 1024;
-constexpr uint32_t max_shared_bytes = 32768;
-
 void set_coordinates(Wave& wave, uint32_t first, unsigned lane, uint64_t index, const std::array<uint32_t, 3>& size) {
     for (unsigned axis = 0; axis < 3 && first < no_register; ++axis) {
         wave.set_register({uint8_t(first + axis), false, 0}, lane, uint32_t(index % size[axis]));
@@ -30,6 +27,8 @@ void run_dispatch(ShaderState& shader, const Dispatch& dispatch, runtime::Memory
     if (volume(dispatch.local_size) > max_invocations || dispatch.shared_bytes > max_shared_bytes)
         fail(ErrorKind::Limit, "a workgroup has at most %u invocations and %u bytes of shared memory", max_invocations,
              max_shared_bytes);
+    if (shader.private_bytes > max_private_bytes)
+        fail(ErrorKind::Limit, "an invocation has at most %u bytes of private memory", max_private_bytes);
     const auto invocations = uint32_t(volume(dispatch.local_size));
     runtime::Region shared("shared memory", 0, dispatch.shared_bytes, runtime::Fill::Undefined);
     std::vector<Wave> waves;

@@ -20,9 +20,13 @@ void map_words(const Sources& s, uint32_t* out, auto function) {
         out[lane] = uint32_t(function(s.a[lane], s.b[lane], s.c[lane]));
 }
 
+uint32_t flush_denormal(uint32_t bits) {
+    return (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits;
+}
+
 void map_floats(const Sources& s, uint32_t* out, auto function) {
     for (unsigned lane = 0; lane < s.width; ++lane)
-        out[lane] = as_bits(function(as_float(s.a[lane]), as_float(s.b[lane]), as_float(s.c[lane])));
+        out[lane] = flush_denormal(as_bits(function(as_float(s.a[lane]), as_float(s.b[lane]), as_float(s.c[lane]))));
 }
 
 bool holds(Condition condition, auto a, auto b) {

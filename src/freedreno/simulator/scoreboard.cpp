@@ -98,12 +98,9 @@ void Scoreboard::issue(const Instruction& instruction, const Footprint& footprin
         check_write(use, lanes);
 
     const Sync result = result_sync(instruction);
-    for (const RegisterUse use : footprint.writes) {
-        note_alu_write(use, result == Sync::None ? lanes : 0);
-        if (result != Sync::None)
-            (result == Sync::Ss ? ss_results_ : sy_results_).add(use, lanes);
-    }
     if (result != Sync::None) {
+        for (const RegisterUse use : footprint.writes)
+            (result == Sync::Ss ? ss_results_ : sy_results_).add(use, lanes);
         uint64_t& ready = result == Sync::Ss ? ss_ready_ : sy_ready_;
         ready = std::max(ready, cycle_ + instruction.slots() + result_latency(instruction, wide));
     }
@@ -115,7 +112,9 @@ void Scoreboard::issue(const Instruction& instruction, const Footprint& footprin
         fence_needs_ss_ = fence_needs_sy_ = true;
 }
 
-void Scoreboard::retire(const Instruction& instruction) {
+void Scoreboard::retire(const Instruction& instruction, const Footprint& footprint, LaneMask lanes) {
+    for (const RegisterUse use : footprint.writes)
+        note_alu_write(use, result_sync(instruction) == Sync::None ? lanes : 0);
     slot_ += delay_slots_filled(instruction);
     cycle_ += instruction.slots() + instruction.nop;
 }

@@ -14,7 +14,7 @@ public:
     // Applies the instruction's flags, faults on any hazard, and notes what it starts.
     void issue(const Instruction& instruction, const Footprint& footprint, LaneMask lanes, bool wide);
     // After the instruction has run.
-    void retire(const Instruction& instruction);
+    void retire(const Instruction& instruction, const Footprint& footprint, LaneMask lanes);
 
     // For registers that only the run reveals.
     void check_read(RegisterUse use, LaneMask lanes, bool by_alu) const;

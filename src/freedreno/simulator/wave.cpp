@@ -142,7 +142,7 @@ Wave::Stop Wave::step(const Instruction& instruction) {
         }
         varyings_released_ |= instruction.ei;
     }
-    scoreboard_.retire(instruction);
+    scoreboard_.retire(instruction, footprint, executing());
     return stop;
 }
 

@@ -13,6 +13,9 @@ const Machine& find_machine(const std::string& target, ErrorKind kind) {
 #if TEPUI_HAS_AMD
         &rdna_machine,
 #endif
+#if TEPUI_HAS_FREEDRENO
+        &adreno_machine,
+#endif
     };
     std::vector<std::string> known;
     for (const Machine* machine : machines) {

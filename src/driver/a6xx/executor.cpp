@@ -1,0 +1,270 @@
+// Plays the fixed-function parts that feed a630 waves: it packs vertices, primitives and quads into lanes, fills the
+// input registers that the launch names, and collects the output registers.
+#include "driver/a6xx/executor.h"
+
+#include <cmath>
+#include <utility>
+
+#include "driver/a6xx/stage.h"
+#include "freedreno/simulator/dispatch.h"
+#include "util/error.h"
+#include "util/half.h"
+
+namespace tepui::driver {
+namespace {
+
+class A6xxExecutor : public Executor {
+public:
+    explicit A6xxExecutor(const CompiledPipeline& pipeline) {
+        for (const CompiledShader& shader : pipeline.shaders)
+            if (!shader.binning)
+                stages_.at(unsigned(shader.stage)) = std::make_unique<A6xxStage>(shader);
+    }
+
+    void begin(const Launch& launch) override {
+        for (const std::unique_ptr<A6xxStage>& each : stages_)
+            if (each)
+                each->bind(launch);
+        wave_ = std::make_unique<adreno::Wave>(launch.memory, launch.counters);
+    }
+
+    void dispatch(const Launch& launch) override {
+        A6xxStage& compute = stage(Stage::Compute);
+        const Interface& interface = *launch.stage(Stage::Compute).interface;
+        if (launch.base_workgroup != std::array<uint32_t, 3>{} && !compute.info.dispatch_base)
+            fail(ErrorKind::Usage, "a dispatch with a base needs a shader compiled with VariantKey::dispatch_base");
+        const std::vector<ir3::RegisterBinding>& inputs = compute.info.inputs;
+        adreno::run_dispatch(compute.state,
+                             {launch.workgroups, interface.workgroup_size, interface.shared_bytes,
+                              inputs.empty() ? uint32_t{adreno::no_register} : inputs[0].first_register,
+                              adreno::first_shared_register},
+                             launch.memory, launch.counters);
+    }
+
+    void shade_vertices(const Launch& launch, const VertexBatch& batch, runtime::ShadedVertices& out) override {
+        A6xxStage& vertex = stage(Stage::Vertex);
+        out.reset(varying_words());
+        for (uint32_t first = 0; first < batch.size(); first += adreno::wave_lanes) {
+            const unsigned lanes = std::min(batch.size() - first, adreno::wave_lanes);
+            wave_->start(vertex.state, low_mask(lanes));
+            for (unsigned lane = 0; lane < lanes; ++lane)
+                vertex.set_inputs(*wave_, lane, [&](const ir3::RegisterBinding& input, unsigned i) {
+                    return vertex_input(batch, first + lane, input, i);
+                });
+            run_until(adreno::Wave::Stop::End);
+            for (unsigned lane = 0; lane < lanes; ++lane)
+                collect_vertex(launch, vertex, lane, out);
+        }
+    }
+
+    void shade_geometry(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
+                        GeometryOutput& out) override {
+        const GeometryInfo& geometry = launch.stage(Stage::Geometry).interface->geometry;
+        const uint32_t outputs = std::clamp(geometry.max_vertices, 1U, adreno::wave_lanes);
+        const uint32_t lanes_each = std::max(vertex_count(geometry.input), outputs);
+        out.vertices.reset(varying_words());
+        strip_start_ = 0;
+        std::vector<GeometryWork> work;
+        for (const runtime::Primitive& primitive : primitives) {
+            for (uint32_t invocation = 0; invocation < geometry.invocations; ++invocation) {
+                for (uint32_t first = 0; first < std::max(geometry.max_vertices, 1U); first += outputs) {
+                    if ((work.size() + 1) * lanes_each > adreno::wave_lanes)
+                        run_geometry_wave(launch, batch, std::exchange(work, {}), lanes_each, out);
+                    work.push_back(
+                        {&primitive, invocation, first, std::clamp(geometry.max_vertices - first, 1U, outputs)});
+                }
+            }
+        }
+        if (!work.empty())
+            run_geometry_wave(launch, batch, work, lanes_each, out);
+        out.add_strip(geometry.output, strip_start_, out.vertices.size() - strip_start_);
+    }
+
+    void shade_quads(const Launch& launch, const runtime::QuadBatch& batch,
+                     std::span<runtime::QuadOutput> outputs) override {
+        const runtime::QuadBatch varyings = with_supplied_varyings(batch);
+        for (size_t first = 0; first < batch.quads.size(); first += adreno::wave_lanes / 4) {
+            const size_t count = std::min<size_t>(batch.quads.size() - first, adreno::wave_lanes / 4);
+            run_fragment_wave(launch, varyings, batch.quads.subspan(first, count), outputs.subspan(first, count));
+        }
+    }
+
+private:
+    // Up to a wave's worth of the vertices that one invocation may emit.
+    struct GeometryWork {
+        const runtime::Primitive* primitive;
+        uint32_t invocation;
+        uint32_t first_output;
+        uint32_t outputs;
+    };
+
+    A6xxStage& stage(Stage which) const {
+        if (!stages_[unsigned(which)])
+            fail(ErrorKind::InvalidInput, "the pipeline has no %s shader", stage_name(which));
+        return *stages_[unsigned(which)];
+    }
+
+    uint32_t varying_words() const {
+        return stages_[unsigned(Stage::Fragment)] ? stage(Stage::Fragment).info.varying_words : 0;
+    }
+
+    void run_until(adreno::Wave::Stop expected) {
+        if (wave_->run() != expected)
+            fail(ErrorKind::Fault, "the program does not end as its stage requires");
+    }
+
+    static uint32_t vertex_input(const VertexBatch& batch, uint32_t vertex, const ir3::RegisterBinding& input,
+                                 unsigned component) {
+        if (input.semantic == ir3::Semantic::Location)
+            return input.location < batch.locations ? batch.attribute(vertex, input.location).at(component) : 0;
+        return input.semantic == ir3::Semantic::VertexId ? batch.vertex_ids[vertex] : batch.instance_id;
+    }
+
+    // Returns the vertex's flags, if it has any.
+    uint32_t collect_vertex(const Launch& launch, const A6xxStage& from, unsigned lane,
+                            runtime::ShadedVertices& out) const {
+        const uint32_t vertex = out.append();
+        uint32_t flags = 0;
+        from.read_outputs(*wave_, lane, [&](const ir3::RegisterBinding& output, unsigned i, uint32_t bits) {
+            if (output.semantic == ir3::Semantic::VertexFlags)
+                flags = bits;
+            else if (output.location >= location::first_builtin)
+                set_builtin_output(*launch.stage(from.stage).interface, output.location, i, bits, out[vertex]);
+            else if (4 * output.location + i < varying_words())
+                out.varyings(vertex)[4 * output.location + i] = bits;
+        });
+        return flags;
+    }
+
+    // The wave starts as the vertex shader, with a lane for each input vertex, and goes on as the geometry shader.
+    void run_geometry_wave(const Launch& launch, const VertexBatch& batch, const std::vector<GeometryWork>& work,
+                           uint32_t lanes_each, GeometryOutput& out) {
+        A6xxStage& vertex = stage(Stage::Vertex);
+        A6xxStage& geometry = stage(Stage::Geometry);
+        const GeometryInfo& shape = launch.stage(Stage::Geometry).interface->geometry;
+        const unsigned inputs = vertex_count(shape.input);
+        adreno::LaneMask vertex_lanes = 0;
+        adreno::LaneMask geometry_lanes = 0;
+        for (size_t slot = 0; slot < work.size(); ++slot) {
+            vertex_lanes |= low_mask(inputs) << slot * lanes_each;
+            geometry_lanes |= low_mask(work[slot].outputs) << slot * lanes_each;
+        }
+        runtime::Region local("local memory", 0, work.size() * inputs * geometry.info.vertex_stride,
+                              runtime::Fill::Zero);
+        wave_->start(vertex.state, vertex_lanes);
+        wave_->local_memory = &local;
+        wave_->chained_lanes = geometry_lanes;
+        for_each_bit(vertex_lanes | geometry_lanes, [&](unsigned lane) {
+            const GeometryWork& unit = work[lane / lanes_each];
+            const unsigned place = lane % lanes_each;
+            vertex.set_inputs(*wave_, lane, [&](const ir3::RegisterBinding& input, unsigned i) -> uint32_t {
+                if (input.semantic == ir3::Semantic::GeometryHeader)
+                    return lane / lanes_each << ir3::header::primitive_shift | place % 32 << ir3::header::vertex_shift |
+                           unit.invocation << ir3::header::invocation_shift |
+                           (unit.first_output + place) << ir3::header::output_shift;
+                if (input.semantic == ir3::Semantic::PrimitiveId)
+                    return unit.primitive->id;
+                return place < inputs ? vertex_input(batch, unit.primitive->vertices[place], input, i) : 0;
+            });
+        });
+        run_until(adreno::Wave::Stop::Chain);
+        wave_->chain_to(geometry.state);
+        run_until(adreno::Wave::Stop::End);
+        wave_->local_memory = nullptr;
+        for_each_bit(shape.max_vertices != 0 ? wave_->alive : 0, [&](unsigned lane) {
+            const uint32_t index = out.vertices.size();
+            if ((collect_vertex(launch, geometry, lane, out.vertices) & ir3::strip_start_flag) == 0)
+                return;
+            out.add_strip(shape.output, strip_start_, index - strip_start_);
+            strip_start_ = index;
+        });
+    }
+
+    // The rasteriser puts the point coordinate and the primitive id among the varyings.
+    runtime::QuadBatch with_supplied_varyings(runtime::QuadBatch batch) {
+        const ir3::ShaderLaunch& info = stage(Stage::Fragment).info;
+        for (unsigned corner = 0; corner < 3; ++corner) {
+            std::vector<uint32_t>& words = varyings_[corner];
+            words.assign(batch.varyings[corner].begin(), batch.varyings[corner].end());
+            words.resize(info.varying_words);
+            if (info.primitive_id_varying != ir3::no_varying)
+                words.at(info.primitive_id_varying) = batch.primitive_id;
+            for (unsigned axis = 0; axis < 2 && info.point_coord_varying != ir3::no_varying; ++axis)
+                words.at(info.point_coord_varying + axis) = as_bits(corner == axis + 1 ? 1.0F : 0.0F);
+            batch.varyings[corner] = words;
+        }
+        return batch;
+    }
+
+    static uint32_t fragment_input(const Launch& launch, const runtime::QuadBatch& batch, const runtime::Quad& quad,
+                                   unsigned lane, ir3::Semantic semantic, unsigned i) {
+        using ir3::Semantic;
+        switch (semantic) {
+        case Semantic::PerspectiveWeights:
+        case Semantic::PerspectiveCentroidWeights:
+            return as_bits(i == 0 ? quad.perspective[lane].i : quad.perspective[lane].j);
+        case Semantic::LinearWeights:
+        case Semantic::LinearCentroidWeights: return as_bits(i == 0 ? quad.linear[lane].i : quad.linear[lane].j);
+        case Semantic::FragCoord: {
+            // The hardware's pixel centres are always at halves.
+            const float value = launch.frag_coord(quad, lane).at(i);
+            return i < 2 ? uint32_t(int32_t(std::floor(value)) * 16 + 8) : as_bits(value);
+        }
+        case Semantic::FrontFacing: return batch.front_facing ? 0 : ~0U;
+        case Semantic::SampleMask: return quad.coverage >> lane & 1;
+        default: return 0;
+        }
+    }
+
+    void run_fragment_wave(const Launch& launch, const runtime::QuadBatch& batch, std::span<const runtime::Quad> quads,
+                           std::span<runtime::QuadOutput> outputs) {
+        A6xxStage& fragment = stage(Stage::Fragment);
+        const auto lanes = unsigned(4 * quads.size());
+        wave_->start(fragment.state, low_mask(lanes));
+        wave_->varyings = &batch;
+        wave_->alive = 0;
+        for (unsigned lane = 0; lane < lanes; ++lane) {
+            wave_->alive |= adreno::LaneMask{quads[lane / 4].coverage >> lane % 4 & 1U} << lane;
+            fragment.set_inputs(*wave_, lane, [&](const ir3::RegisterBinding& input, unsigned i) {
+                return fragment_input(launch, batch, quads[lane / 4], lane % 4, input.semantic, i);
+            });
+        }
+        for (const ir3::TexturePrefetch& prefetch : fragment.info.prefetches)
+            wave_->prefetch({prefetch.varying,
+                             {.op = adreno::Op::Sam,
+                              .dst = adreno::register_operand(prefetch.first_register, prefetch.half),
+                              .type = prefetch.half ? adreno::Type::F16 : adreno::Type::F32,
+                              .sampler = prefetch.sampler,
+                              .texture = prefetch.texture,
+                              .mask = prefetch.mask}});
+        run_until(adreno::Wave::Stop::End);
+        wave_->varyings = nullptr;
+        for (size_t quad = 0; quad < quads.size(); ++quad)
+            outputs[quad].alive = uint8_t(wave_->alive >> 4 * quad & 15);
+        for_each_bit(wave_->alive, [&](unsigned lane) {
+            runtime::QuadOutput& result = outputs[lane / 4];
+            fragment.read_outputs(*wave_, lane, [&](const ir3::RegisterBinding& output, unsigned i, uint32_t bits) {
+                if (output.location < runtime::max_color_targets)
+                    result.color[output.location][lane % 4].at(i) =
+                        output.half ? as_bits(half_to_float(uint16_t(bits))) : bits;
+                else if (output.location == location::depth)
+                    result.depth[lane % 4] = as_float(bits);
+                else if (output.location == location::sample_mask && (bits & 1) == 0)
+                    result.alive &= ~(1U << lane % 4);
+            });
+        });
+    }
+
+    std::array<std::unique_ptr<A6xxStage>, stage_count> stages_;
+    std::unique_ptr<adreno::Wave> wave_;
+    std::array<std::vector<uint32_t>, 3> varyings_;
+    uint32_t strip_start_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Executor> make_a6xx_executor(const CompiledPipeline& pipeline) {
+    return std::make_unique<A6xxExecutor>(pipeline);
+}
+
+} // namespace tepui::driver

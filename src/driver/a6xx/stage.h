@@ -1,0 +1,38 @@
+// One compiled a630 shader, and the state that a launch gives it: constants and descriptors.
+#pragma once
+
+#include "compiler/compiled.h"
+#include "driver/launch.h"
+#include "freedreno/ir3/launch.h"
+#include "freedreno/simulator/wave.h"
+
+namespace tepui::driver {
+
+struct A6xxStage {
+    explicit A6xxStage(const CompiledShader& shader);
+    void bind(const Launch& launch);
+
+    // Calls value(binding, component) for each input component, and gives it to one lane.
+    template <typename Value>
+    void set_inputs(adreno::Wave& wave, unsigned lane, Value value) const {
+        for (const ir3::RegisterBinding& input : info.inputs)
+            for_each_bit(input.mask, [&](unsigned i) {
+                wave.set_register({uint8_t(input.first_register + i), input.half, 0}, lane, value(input, i));
+            });
+    }
+
+    // Calls visit(binding, component, bits) for each output component of one lane.
+    template <typename Visit>
+    void read_outputs(const adreno::Wave& wave, unsigned lane, Visit visit) const {
+        for (const ir3::RegisterBinding& output : info.outputs)
+            for_each_bit(output.mask, [&](unsigned i) {
+                visit(output, i, wave.output({uint8_t(output.first_register + i), output.half, 0}, lane));
+            });
+    }
+
+    Stage stage;
+    ir3::ShaderLaunch info;
+    adreno::ShaderState state;
+};
+
+} // namespace tepui::driver

@@ -1,0 +1,212 @@
+// The way of a shader through the a630 back end.
+#include "freedreno/ir3/backend.h"
+
+#include <algorithm>
+
+#include "compiler/link/link.h"
+#include "compiler/nir/lower_types.h"
+#include "compiler/nir/passes.h"
+#include "compiler/nir/schedule.h"
+#include "freedreno/ir3/lower.h"
+#include "freedreno/ir3/selector.h"
+#include "freedreno/ir3/statistics.h"
+#include "freedreno/isa/hazards.h"
+#include "util/archive.h"
+
+namespace tepui::ir3 {
+namespace {
+
+// The stages of a pipeline share the constant file.
+constexpr uint32_t pipeline_const_vec4s = 512;
+constexpr uint32_t stage_const_vec4s = 256;
+
+// Weights are in half registers.
+class NirTiming : public nir::ScheduleCallbacks {
+    uint32_t latency(const nir::Shader& shader, uint32_t index) const override {
+        const nir::Instr& instr = shader[index];
+        if (instr.has(nir::trait::alu))
+            return weight(shader, index) == 0 ? 0 : instr.has(nir::trait::slow) ? 10 : 3;
+        const bool loads = instr.has(nir::trait::texture | nir::trait::reads) || instr.op == nir::Op::load_ubo_row;
+        return loads ? 40 : 0;
+    }
+
+    uint32_t weight(const nir::Shader& shader, uint32_t index) const override {
+        const nir::Instr& instr = shader[index];
+        const nir::Instr& value =
+            instr.op == nir::Op::fneg || instr.op == nir::Op::f2f ? shader.def(shader.source(instr, 0)) : instr;
+        if (value.op == nir::Op::load_const_file || value.op == nir::Op::load_driver_constant ||
+            value.op == nir::Op::load_workgroup_id)
+            return 0;
+        return instr.bit_size == 16 ? 1 : 2;
+    }
+};
+
+void lower_nir(Context& context) {
+    nir::Shader& shader = context.shader;
+    nir::lower_small_accesses(shader, {nir::Op::load_uniform, nir::Op::load_constant, nir::Op::load_ubo,
+                                       nir::Op::load_ssbo, nir::Op::store_ssbo, nir::Op::load_shared,
+                                       nir::Op::store_shared, nir::Op::load_global, nir::Op::store_global});
+    nir::lower_int64(shader);
+    nir::lower_small_types(shader);
+    lower_geometry(context);
+    lower_subgroups(context);
+    lower_precision(context);
+    lower_system(context);
+    lower_memory(context);
+    nir::fuse_multiply_add(shader);
+    hoist_to_preamble(context);
+    nir::sink_instructions(shader);
+    nir::remove_dead_code(shader);
+}
+
+ScheduleMode schedule_nir(Context& context) {
+    const NirTiming timing;
+    const uint32_t units_at_most_waves = vec4s_at_same_waves(context.stage(), 1) * units_per_vec4;
+    nir::Scheduler scheduler(context.shader, timing);
+    ScheduleMode mode =
+        scheduler.incoming_peak() > units_at_most_waves ? ScheduleMode::Pressure : ScheduleMode::Latency;
+    if (context.options.stress.fallback_scheduler)
+        mode = ScheduleMode::Fallback;
+    nir::apply_schedule(context.shader, scheduler.run(mode, units_at_most_waves * 3 / 4));
+    return mode;
+}
+
+// All the registers that the best occupancy within reach leaves room for.
+uint32_t choose_register_budget(const Context& context, const MachineCode& code, const mir::Pressure& pressure) {
+    uint32_t vec4s = context.options.stress.min_threads ? max_register_vec4s
+                                                        : divide_up(pressure.required[RegisterBank], units_per_vec4);
+    // Waves that meet at a barrier must all be resident.
+    const uint32_t resident_waves =
+        code.has_barrier ? divide_up(context.shader.interface.workgroup_invocations(), 64) : 1;
+    for (vec4s = std::min(vec4s, max_register_vec4s); vec4s > 1 && waves_for(context.stage(), vec4s) < resident_waves;)
+        --vec4s;
+    return vec4s_at_same_waves(context.stage(), vec4s) * units_per_vec4;
+}
+
+void check_limits(const Interface& interface) {
+    if (interface.workgroup_invocations() > adreno::max_invocations)
+        fail(ErrorKind::Limit, "the workgroup has %u invocations, and a630 allows 1024",
+             interface.workgroup_invocations());
+    if (interface.shared_bytes > adreno::max_shared_bytes)
+        fail(ErrorKind::Limit, "the workgroup needs %u bytes of shared memory, and a630 has 32768",
+             interface.shared_bytes);
+    if (interface.geometry.max_vertices > 1024 || interface.geometry.invocations > 32)
+        fail(ErrorKind::Limit, "the geometry shader has %u vertices and %u invocations, and a630 allows 1024 and 32",
+             interface.geometry.max_vertices, interface.geometry.invocations);
+}
+
+// Instruction fetch runs ahead, so the code ends in nops up to a multiple of 16 instructions.
+void encode_shader(CompiledShader& result, const Listing& listing) {
+    const uint32_t padded = std::max(align_up(listing.size(), 16), listing.size() + 4);
+    result.code = adreno::encode_program(listing.code);
+    result.code.resize(8 * size_t{padded});
+    for (const Note& note : listing.notes)
+        result.source_lines.push_back(note.line);
+    result.source_lines.resize(padded);
+}
+
+CompiledShader compile_shader(Context& context, bool binning) {
+    const Stress& stress = context.options.stress;
+    CompiledShader result{.stage = context.stage(), .binning = binning};
+    check_limits(context.shader.interface);
+    lower_nir(context);
+    result.statistics.schedule_mode = schedule_nir(context);
+
+    const mir::Target target = describe_target(stress.tight_registers ? 1 : 4);
+    MachineCode code(target);
+    select_instructions(context, code);
+    mir::prepare(code.program);
+    const mir::Pressure pressure = mir::measure_pressure(code.program);
+    mir::AllocateOptions allocate{.check = context.options.validate,
+                                  .skip_optimistic = stress.skip_optimistic_ra,
+                                  .tight_registers = stress.tight_registers,
+                                  .spill_all = stress.spill_all};
+    allocate.budget[RegisterBank] = choose_register_budget(context, code, pressure);
+    const TimingModel timing(code, context.is_wide());
+    mir::schedule(code.program, timing, allocate.budget);
+    const mir::Allocation allocation = mir::allocate(code.program, allocate);
+    mir::schedule_allocated(code.program, timing);
+
+    Listing listing = emit_code(context, code, allocation);
+    predicate_branches(listing);
+    legalize(listing, context.launch);
+    merge_repeats(listing);
+    if (const auto hazard = context.options.validate ? adreno::find_hazard(listing.code) : std::nullopt)
+        fail(ErrorKind::Internal, "%s", hazard->describe(listing.code).c_str());
+    encode_shader(result, listing);
+
+    context.launch.const_vec4s = align_up(divide_up(context.consts.used_words(), 4), 4);
+    context.launch.dispatch_base = context.key.dispatch_base;
+    context.launch.branch_stack = std::min(code.divergent_depth, 64U);
+    if (stress.min_threads)
+        context.launch.full_registers = allocate.budget[RegisterBank] / units_per_vec4;
+    result.launch = to_archive(context.launch);
+    result.statistics.registers = divide_up(pressure.peak[RegisterBank], 2);
+    result.statistics.loops = code.loops;
+    result.statistics.spills = allocation.spills;
+    result.statistics.fills = allocation.fills;
+    result.statistics.allocator_moves = allocation.moves;
+    count_statistics(result, listing, context);
+    if (context.options.listing)
+        result.listing = describe_shader(listing, context.launch);
+    return result;
+}
+
+// The bytes of local memory for each vertex that a geometry shader reads.
+uint32_t vertex_stride_for(const Interface& geometry) {
+    uint32_t locations = 1;
+    for (const Varying& input : geometry.inputs)
+        if (input.location < location::first_builtin)
+            locations = std::max(locations, input.location + 1);
+    return 16 * locations;
+}
+
+class A630Backend : public Backend {
+public:
+    const char* name() const override { return "a630"; }
+    const char* hardware() const override { return "Adreno 630"; }
+
+    nir::Tuning tuning(Stage stage, const CompileOptions& /*options*/) const override {
+        // A branch costs about ten slots: its comparison, six delay slots, and the jumps.
+        return {.pack_uniforms = true, .register_budget = stage == Stage::Fragment ? 64U : 128U, .flatten_cost = 24};
+    }
+
+    // From the last stage back, since the vertex stage gets the constants that the others leave.
+    std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,
+                                        const CompileOptions& options) const override {
+        std::vector<CompiledShader> shaders;
+        uint32_t const_vec4s = pipeline_const_vec4s;
+        const Interface* geometry = nullptr;
+        for (size_t left = stages.size(); left-- > 0;) {
+            nir::Shader& shader = stages[left];
+            const nir::Tuning shape = tuning(shader.stage(), options);
+            const uint32_t share =
+                shader.stage() == Stage::Vertex ? const_vec4s : std::min(stage_const_vec4s, const_vec4s / 2);
+            if (shader.stage() == Stage::Vertex && geometry == nullptr) {
+                nir::Shader position_only = shader;
+                link::cut_to_position(position_only, shape);
+                Context context(position_only, shape, key, options, share);
+                shaders.push_back(compile_shader(context, true));
+            }
+            Context context(shader, shape, key, options, share);
+            geometry = shader.stage() == Stage::Geometry ? &shader.interface : geometry;
+            if (geometry != nullptr) {
+                context.launch.vertex_stride = vertex_stride_for(*geometry);
+                context.primitive_vertices = vertex_count(geometry->geometry.input);
+            }
+            shaders.push_back(compile_shader(context, false));
+            const_vec4s -= context.launch.const_vec4s;
+        }
+        std::reverse(shaders.begin(), shaders.end());
+        return shaders;
+    }
+};
+
+} // namespace
+
+const Backend& a630_backend() {
+    static const A630Backend backend;
+    return backend;
+}
+
+} // namespace tepui::ir3

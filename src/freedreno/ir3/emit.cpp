@@ -1,0 +1,267 @@
+#include "freedreno/ir3/emit.h"
+
+#include "compiler/mir/flow.h"
+
+namespace tepui::ir3 {
+namespace {
+
+// Subgroup operations pass values through two shared registers after those of the workgroup id.
+constexpr int32_t exchange_register = adreno::first_shared_register + 4;
+// The base register of spills holds this, so that the signed 13-bit offsets reach from 0 to twice as far.
+constexpr int32_t spill_bias = 4096;
+
+adreno::Operand physical(const mir::Operand& operand, unsigned index = 0) {
+    const auto reg = int32_t(operand.reg == mir::kNoRegister ? 0 : operand.reg);
+    switch (operand.type) {
+    case A0: return adreno::register_operand(adreno::a0);
+    case A1: return adreno::register_operand(adreno::a1);
+    case Predicate: return adreno::register_operand(adreno::p0 + reg);
+    case Half: return adreno::register_operand(reg + int32_t(index), true);
+    default: return adreno::register_operand(reg / 2 + int32_t(index));
+    }
+}
+
+adreno::Operand number_operand(int32_t value) {
+    return {.kind = adreno::Operand::Immediate, .value = value};
+}
+
+adreno::Instruction move_of(adreno::Operand to, adreno::Operand from) {
+    const adreno::Type type = to.half || to.value >= adreno::a0 ? adreno::Type::U16 : adreno::Type::U32;
+    return {.op = adreno::Op::Mov, .dst = to, .a = from, .type = type, .source_type = type};
+}
+
+adreno::Instruction opposite_branch(adreno::Instruction branch) {
+    branch.a.negate = !branch.a.negate;
+    if (branch.op != adreno::Op::Br) {
+        branch.b.negate = !branch.b.negate;
+        branch.op = branch.op == adreno::Op::Brao ? adreno::Op::Braa : adreno::Op::Brao;
+    }
+    return branch;
+}
+
+class Emitter {
+public:
+    Emitter(Context& context, const MachineCode& code, const mir::Allocation& allocation)
+        : context_(context), code_(code), program_(code.program), spills_(allocation.used[SlotBank] != 0),
+          spill_base_(adreno::register_operand(int32_t(allocation.budget[RegisterBank] / 2))),
+          first_slot_byte_(align_up(context.shader.scratch_bytes, 4)) {
+        const uint32_t units = spills_ ? 2 * spill_base_.value + 2 : allocation.used[RegisterBank];
+        context.launch.full_registers = std::max(divide_up(units, units_per_vec4), 1U);
+        context.launch.private_bytes = align_up(first_slot_byte_ + 2 * allocation.used[SlotBank], 4);
+        if (context.launch.private_bytes > adreno::max_private_bytes)
+            fail(ErrorKind::Limit, "the shader needs %u bytes of private memory for each invocation, and a630 has %u",
+                 context.launch.private_bytes, adreno::max_private_bytes);
+    }
+
+    Listing run() {
+        const std::vector<mir::Exit> exits = mir::plan_jumps(program_, mir::Edges::Logical);
+        const auto end = mir::BlockId(program_.blocks.size());
+        std::vector<uint32_t> starts(end + 1);
+        listing_.code.reserve(program_.order.size() + 8);
+        listing_.notes.reserve(program_.order.size() + 8);
+        for (mir::BlockId block = 0; block < end; ++block) {
+            starts[block] = listing_.size();
+            if (!exits[block].emitted)
+                continue;
+            for (const mir::InstrId id : program_.instrs_of(program_.blocks[block]))
+                emit(program_.instrs[id], exits[block]);
+            if (exits[block].jump != mir::kNone && exits[block].jump != end)
+                branch_to({.op = adreno::Op::Jump}, exits[block].jump, false);
+        }
+        // A shader whose last loop is left only by kill.
+        if (!ended_)
+            add({.op = adreno::Op::End});
+        starts[end] = listing_.size() - 1;
+        for (const uint32_t index : branches_)
+            listing_.code[index].target = int32_t(starts[listing_.code[index].target] - index);
+        return std::move(listing_);
+    }
+
+private:
+    void add(const adreno::Instruction& instruction, bool divergent = false) {
+        listing_.add(instruction, {line_, divergent});
+    }
+
+    void branch_to(adreno::Instruction branch, mir::BlockId block, bool divergent) {
+        branch.target = int32_t(block);
+        branches_.push_back(listing_.size());
+        add(branch, divergent);
+    }
+
+    // The template with its registers.
+    adreno::Instruction complete(const mir::Instr& instr, Note& note) const {
+        adreno::Instruction instruction = code_.instruction(instr);
+        adreno::Operand* members[] = {&instruction.dst, &instruction.a, &instruction.b, &instruction.c};
+        adreno::Operand& relative = instruction.dst.is_relative() ? instruction.dst : instruction.a;
+        for (const mir::Operand& def : program_.defs(instr))
+            instruction.dst.value = physical(def).value;
+        for (const mir::Operand& source : program_.srcs(instr)) {
+            if (source.payload != Implicit) {
+                members[source.payload]->value = physical(source).value;
+            } else if (relative.kind == adreno::Operand::RelativeRegister && source.type >= Half) {
+                relative.value = note.array_first = uint8_t(physical(source).value);
+                note.array_length = source.count;
+            }
+        }
+        return instruction;
+    }
+
+    void emit_entry() {
+        ShaderLaunch& launch = context_.launch;
+        for (size_t i = 0; i < code_.input_owners.size(); ++i) {
+            const uint32_t owner = code_.input_owners[i];
+            const auto first = uint8_t(physical(program_.inputs()[i]).value);
+            (int32_t(owner) >= 0 ? launch.inputs[owner].first_register : launch.prefetches[~owner].first_register) =
+                first;
+        }
+        if (spills_)
+            add(move_of(spill_base_, number_operand(spill_bias)));
+    }
+
+    // Neighbours in both places move together.
+    void emit_spills(std::span<const mir::Operand> registers, std::span<const mir::Operand> slots, size_t count,
+                     bool stores) {
+        for (size_t i = 0; i < count;) {
+            const unsigned step = registers[i].type == Half ? 1 : 2;
+            uint8_t size = 1;
+            while (step == 2 && size < 4 && i + size < count && registers[i + size].type == Full &&
+                   registers[i + size].reg == registers[i].reg + step * size &&
+                   slots[i + size].reg == slots[i].reg + step * size)
+                ++size;
+            const auto address = int32_t(first_slot_byte_ + 2 * slots[i].reg);
+            const int32_t page = address / (2 * spill_bias) * (2 * spill_bias);
+            adreno::Instruction access{.op = stores ? adreno::Op::Stp : adreno::Op::Ldp,
+                                       .a = spill_base_,
+                                       .type = step == 1 ? adreno::Type::U16 : adreno::Type::U32,
+                                       .size = size,
+                                       .offset = address - page - spill_bias};
+            (stores ? access.b : access.dst) = physical(registers[i]);
+            if (page != 0)
+                add(move_of(spill_base_, number_operand(page + spill_bias)));
+            add(access);
+            if (page != 0)
+                add(move_of(spill_base_, number_operand(spill_bias)));
+            i += size;
+        }
+    }
+
+    void emit_pseudo(const mir::Instr& instr) {
+        const std::span<const mir::Operand> defs = program_.defs(instr);
+        const std::span<const mir::Operand> sources = program_.srcs(instr);
+        if (instr.opcode == mir::kEntry)
+            return emit_entry();
+        if (instr.opcode == mir::kSpill || instr.opcode == mir::kReload) {
+            const bool stores = instr.opcode == mir::kSpill;
+            return emit_spills(stores ? sources : defs, stores ? defs : sources, sources.size(), stores);
+        }
+        TEPUI_CHECK(defs[0].type == Half || defs[0].type == Full);
+        adreno::Instruction move =
+            move_of(physical(defs[0]), physical(instr.opcode == mir::kSwap ? defs[1] : sources[0]));
+        if (instr.opcode == mir::kSwap) {
+            move.op = adreno::Op::Swz;
+            move.b = move.dst;
+            move.c = move.a;
+        }
+        add(move);
+    }
+
+    // The lanes that fail `instruction.a` are parked while the others fill the shared registers.
+    void emit_exchange(const adreno::Instruction& instruction, bool ballot) {
+        const unsigned words = ballot ? 2 : 1;
+        adreno::Instruction skip{.op = adreno::Op::Br, .a = instruction.a, .target = ballot ? 2 : 3};
+        skip.a.negate = !skip.a.negate;
+        for (unsigned i = 0; i < words; ++i)
+            add(move_of(adreno::register_operand(exchange_register + int32_t(i)), number_operand(0)));
+        add(skip, true);
+        if (ballot) {
+            add({.op = adreno::Op::Movmsk, .repeat = 1, .dst = adreno::register_operand(exchange_register)});
+        } else {
+            add({.op = adreno::Op::Getone, .target = 2}, true);
+            add(move_of(adreno::register_operand(exchange_register), instruction.b));
+        }
+        for (int32_t i = 0; i < int32_t(words); ++i)
+            add(move_of(adreno::register_operand(instruction.dst.value + i),
+                        adreno::register_operand(exchange_register + i)));
+    }
+
+    void emit_end(const mir::Instr& instr) {
+        std::vector<RegisterBinding>& outputs = context_.launch.outputs;
+        for (size_t i = 0; i < outputs.size(); ++i)
+            outputs[i].first_register = uint8_t(physical(program_.srcs(instr)[i]).value);
+        if (instr.opcode == Chain)
+            add({.op = adreno::Op::Chmask});
+        add({.op = instr.opcode == Chain ? adreno::Op::Chsh : adreno::Op::End});
+        ended_ = true;
+    }
+
+    void emit(const mir::Instr& instr, const mir::Exit& exit) {
+        line_ = std::bit_cast<SourceLine>(instr.location);
+        if (instr.is_pseudo())
+            return emit_pseudo(instr);
+        Note note{line_};
+        adreno::Instruction instruction = complete(instr, note);
+        if (instruction.op == adreno::Op::End)
+            return emit_end(instr);
+        switch (Kind(instr.opcode)) {
+        case Latch: return;
+        case Branch:
+            if (exit.taken != mir::kNone)
+                branch_to(exit.inverted ? opposite_branch(instruction) : instruction, exit.taken,
+                          code_.templates[instr.payload].divergent);
+            return;
+        case PreambleStart:
+            TEPUI_CHECK(exit.taken != mir::kNone && !exit.inverted);
+            branch_to({.op = adreno::Op::Shps}, exit.taken, false);
+            return branch_to({.op = adreno::Op::Getone}, exit.taken, true);
+        case KillAndExit:
+            add(instruction);
+            return branch_to({.op = adreno::Op::Br, .a = instruction.a}, mir::BlockId(program_.blocks.size()), true);
+        case GradientQuad:
+            for (unsigned lane = 0; lane < 4; ++lane) {
+                instruction.op = adreno::Op(unsigned(adreno::Op::Samgp0) + lane);
+                add(instruction);
+            }
+            return;
+        case Elect:
+            add(move_of(instruction.dst, number_operand(0)));
+            add({.op = adreno::Op::Getone, .target = 2}, true);
+            return add(move_of(instruction.dst, number_operand(1)));
+        case Ballot:
+        case ReadLane: return emit_exchange(instruction, instr.opcode == Ballot);
+        default: return listing_.add(instruction, note);
+        }
+    }
+
+    Context& context_;
+    const MachineCode& code_;
+    const mir::Program& program_;
+    bool spills_;
+    adreno::Operand spill_base_;
+    uint32_t first_slot_byte_;
+    Listing listing_;
+    std::vector<uint32_t> branches_; // whose target is still a block
+    SourceLine line_;
+    bool ended_ = false;
+};
+
+} // namespace
+
+std::vector<uint32_t> Listing::count_arrivals() const {
+    std::vector<uint32_t> arrivals(size() + 1);
+    for (uint32_t index = 0; index < size(); ++index)
+        if (adreno::info(code[index].op).is_branch)
+            ++arrivals[index + code[index].target];
+    return arrivals;
+}
+
+void Listing::resolve_targets(std::span<const uint32_t> new_indices) {
+    for (uint32_t index = 0; index < size(); ++index)
+        if (adreno::info(code[index].op).is_branch)
+            code[index].target = int32_t(new_indices[code[index].target] - index);
+}
+
+Listing emit_code(Context& context, const MachineCode& code, const mir::Allocation& allocation) {
+    return Emitter(context, code, allocation).run();
+}
+
+} // namespace tepui::ir3

@@ -1,0 +1,137 @@
+// What a driver must set up to run one compiled a630 shader. docs/adreno-launch.md explains it.
+// It is stored with the code, so members and enumerators are only ever appended (see util/archive.h).
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "compiler/interface.h"
+
+namespace tepui::ir3 {
+
+// Rows past Interface::resources stand for the default block and the constant data, as uniform buffers.
+inline constexpr uint32_t default_block_row = 0;
+inline constexpr uint32_t constant_data_row = 1;
+
+// Words of a uniform buffer that go to the constant file.
+struct ConstUpload {
+    uint32_t row = 0;
+    uint32_t element = 0;
+    uint32_t first_word = 0;
+    uint32_t words = 0;
+    uint32_t first_const = 0;
+
+    void fields(auto& archive) { archive(row, element, first_word, words, first_const); }
+};
+
+enum class ConstKind : uint8_t { Immediate, NumWorkgroups, BaseWorkgroup, BaseVertex, BaseInstance, DrawId };
+
+// One word of the constant file: `value` itself, or component `value` of what the driver knows.
+struct ConstWord {
+    ConstKind kind = ConstKind::Immediate;
+    uint32_t value = 0;
+
+    void fields(auto& archive) { archive(kind, value); }
+};
+
+enum class Semantic : uint8_t {
+    Location, // an attribute, a varying, a colour target or a built-in location
+    VertexId,
+    InstanceId,
+    PrimitiveId,
+    GeometryHeader,
+    VertexFlags,
+    PerspectiveWeights,
+    LinearWeights,
+    FragCoord,
+    FrontFacing,
+    SampleId,
+    SampleMask,
+    LocalId,
+    PerspectiveCentroidWeights,
+    LinearCentroidWeights,
+};
+
+// Component i, if `mask` has it, is in register first_register + i.
+struct RegisterBinding {
+    Semantic semantic = Semantic::Location;
+    uint32_t location = 0;
+    uint8_t mask = 0;
+    uint8_t first_register = 0;
+    bool half = false;
+
+    void fields(auto& archive) { archive(semantic, location, mask, first_register, half); }
+};
+
+struct TexturePrefetch {
+    uint32_t varying = 0; // the first of two words
+    uint8_t texture = 0;
+    uint8_t sampler = 0;
+    uint8_t mask = 0;
+    uint8_t first_register = 0;
+    bool half = false;
+
+    void fields(auto& archive) { archive(varying, texture, sampler, mask, first_register, half); }
+};
+
+enum DescriptorTable : uint8_t { Textures, Samplers, Images, UniformBuffers };
+
+// Storage buffers count as images.
+constexpr DescriptorTable table_of(ResourceKind kind) {
+    constexpr DescriptorTable tables[] = {UniformBuffers, Images,   Images, Textures,
+                                          Textures,       Samplers, Images, Textures};
+    return tables[unsigned(kind) % 8];
+}
+
+// The first descriptor of a row of resources, in the table of its kind, and in that of the samplers.
+struct ResourceSlots {
+    uint32_t descriptor = 0;
+    uint32_t sampler = 0;
+
+    void fields(auto& archive) { archive(descriptor, sampler); }
+};
+
+// Fields of the geometry header.
+namespace header {
+inline constexpr unsigned primitive_shift = 0;
+inline constexpr unsigned vertex_shift = 6;
+inline constexpr unsigned invocation_shift = 11;
+inline constexpr unsigned output_shift = 16;
+} // namespace header
+inline constexpr uint32_t strip_start_flag = 4;
+
+inline constexpr uint32_t no_varying = ~0U;
+
+struct ShaderLaunch {
+    uint32_t full_registers = 0; // vec4s
+    uint32_t const_vec4s = 0;
+    uint32_t branch_stack = 0;
+    uint32_t private_bytes = 0; // for each lane
+
+    std::vector<ConstUpload> uploads;
+    uint32_t first_const_word = 0;
+    std::vector<ConstWord> const_words;
+
+    bool bindless = false; // all descriptors are in set 0, and the tables are unused
+    std::vector<ResourceSlots> slots; // for each row, and the two after
+
+    std::vector<RegisterBinding> inputs;
+    std::vector<RegisterBinding> outputs;
+    std::vector<TexturePrefetch> prefetches;
+
+    // Fragment stage: varying word 4 * location + component, then the words that the rasteriser supplies.
+    uint32_t varying_words = 0;
+    uint32_t point_coord_varying = no_varying;
+    uint32_t primitive_id_varying = no_varying;
+    // Chained vertex and geometry stages: the local memory that each vertex takes.
+    uint32_t vertex_stride = 0;
+    bool dispatch_base = false; // whether workgroup ids have ConstKind::BaseWorkgroup added
+
+    void fields(auto& archive) {
+        archive(full_registers, const_vec4s, branch_stack, private_bytes, uploads, first_const_word, const_words,
+                bindless, slots, inputs, outputs, prefetches, varying_words, point_coord_varying, primitive_id_varying,
+                vertex_stride, dispatch_base);
+    }
+};
+
+} // namespace tepui::ir3

@@ -1,0 +1,221 @@
+// Adds what the hardware needs around each instruction: sync flags and delay slots by the rules of isa/hazards.h, and
+// the marks (jp), (ei) and (ul). Hazards flow forwards in one walk. If a back edge brings new ones to its loop, the
+// walk is repeated; after a few rounds, back edges wait for everything, so the cost stays linear.
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "freedreno/ir3/emit.h"
+#include "freedreno/isa/hazards.h"
+
+namespace tepui::ir3 {
+namespace {
+
+constexpr unsigned rounds_before_draining = 4;
+
+class Legalizer {
+public:
+    Legalizer(const Listing& listing, const ShaderLaunch& launch)
+        : in_(listing), launch_(launch), successors_(adreno::lane_successors(listing.code)),
+          new_indices_(listing.size()), is_entry_(listing.size() + 1) {
+        for (uint32_t index = 0; index < in_.size(); ++index)
+            for (const uint32_t next : successors_[index])
+                if (next != adreno::no_successor &&
+                    (next != index + 1 || successors_[index][1] != adreno::no_successor))
+                    is_entry_[next] = true;
+    }
+
+    Listing run() {
+        for (unsigned round = 1; !walk(round > rounds_before_draining); ++round) {
+        }
+        out_.resolve_targets(new_indices_);
+        return std::move(out_);
+    }
+
+private:
+    adreno::HazardState initial_state() const {
+        adreno::HazardState state;
+        for (const TexturePrefetch& prefetch : launch_.prefetches) {
+            const adreno::Instruction lookup{.op = adreno::Op::Sam,
+                                             .dst = adreno::register_operand(prefetch.first_register, prefetch.half),
+                                             .mask = prefetch.mask};
+            state.issue(lookup, adreno::Footprint(lookup));
+        }
+        return state;
+    }
+
+    // Says whether the result is final.
+    bool walk(bool drain) {
+        out_ = {};
+        out_.code.reserve(in_.size() + in_.size() / 4);
+        out_.notes.reserve(in_.size() + in_.size() / 4);
+        state_ = initial_state();
+        run_start_ = 0;
+        bool settled = true;
+        for (uint32_t index = 0; index < in_.size(); ++index) {
+            if (is_entry_[index]) {
+                if (index == 0)
+                    entries_[0].merge(state_);
+                state_ = entries_[index];
+                run_start_ = out_.size();
+            }
+            new_indices_[index] = out_.size();
+            place(index, drain && successors_[index][1] <= index);
+            for (const uint32_t next : successors_[index])
+                if (next != adreno::no_successor && is_entry_[next])
+                    settled &= !entries_[next].merge(state_) || next > index;
+        }
+        return settled;
+    }
+
+    adreno::Needs needs_of(const adreno::Instruction& instruction, const adreno::Footprint& footprint,
+                           const Note& note) const {
+        adreno::Needs needs = state_.needs(instruction, footprint);
+        for (unsigned i = 0; i < note.array_length; ++i) {
+            const bool writes = instruction.dst.is_relative();
+            const adreno::RegisterUse element{uint8_t(note.array_first + i),
+                                              writes ? instruction.dst.half : instruction.a.half, 0};
+            if (writes)
+                state_.add_write_needs(needs, element);
+            else
+                state_.add_read_needs(needs, element, true);
+        }
+        if (instruction.op == adreno::Op::End) {
+            for (const RegisterBinding& output : launch_.outputs)
+                for_each_bit(output.mask, [&](unsigned i) {
+                    state_.add_read_needs(needs, {uint8_t(output.first_register + i), output.half, 0}, true);
+                });
+            needs.delay = 0;
+        }
+        // Other waves and the next stage must see all that was stored.
+        if (instruction.op == adreno::Op::Shpe || instruction.op == adreno::Op::Chmask ||
+            instruction.op == adreno::Op::Bar)
+            needs.ss = needs.sy = true;
+        return needs;
+    }
+
+    void place(uint32_t index, bool drain) {
+        adreno::Instruction instruction = in_.code[index];
+        const Note& note = in_.notes[index];
+        const adreno::Footprint footprint(instruction);
+        adreno::Needs needs =
+            drain ? adreno::Needs{true, true, adreno::long_delay} : needs_of(instruction, footprint, note);
+        const bool jp = std::exchange(instruction.jp, false);
+        const uint32_t first = out_.size();
+        adreno::Instruction* previous = first > run_start_ ? &out_.code.back() : nullptr;
+
+        if (previous != nullptr && (previous->category() == 2 || previous->category() == 3) && previous->repeat == 0) {
+            const unsigned folded = std::min(needs.delay, 3U - previous->nop);
+            previous->nop += folded;
+            needs.delay -= folded;
+            state_.idle(folded);
+        }
+        // Categories 5 and up have no (ss) of their own. The instruction before can wait in their place.
+        const bool carries_ss = instruction.category() < 5;
+        const bool ss_goes_back = needs.ss && !carries_ss && needs.delay == 0 && previous != nullptr &&
+                                  previous->is_alu() && adreno::result_sync(*previous) == adreno::Sync::None;
+        if (ss_goes_back) {
+            previous->ss = true;
+            state_.wait(true, false);
+        } else if (needs.delay != 0 || (needs.ss && !carries_ss)) {
+            const adreno::Instruction nop{.ss = needs.ss && !carries_ss,
+                                          .repeat = uint8_t(std::max(needs.delay, 1U) - 1)};
+            out_.add(nop, {note.line});
+            state_.wait(nop.ss, false);
+            state_.idle(nop.slots());
+        }
+        instruction.ss |= needs.ss && carries_ss;
+        instruction.sy |= needs.sy;
+        state_.issue(instruction, footprint, {note.array_first, instruction.dst.half, 0},
+                     instruction.dst.is_relative() ? note.array_length : 0);
+        if (adreno::info(instruction.op).is_branch)
+            instruction.target += int32_t(index);
+        out_.add(instruction, note);
+        out_.code[first].jp = jp;
+    }
+
+    const Listing& in_;
+    const ShaderLaunch& launch_;
+    std::vector<std::array<uint32_t, 2>> successors_;
+    std::vector<uint32_t> new_indices_;
+    std::vector<bool> is_entry_;
+    std::unordered_map<uint32_t, adreno::HazardState> entries_;
+    adreno::HazardState state_;
+    Listing out_;
+    uint32_t run_start_ = 0; // instructions from here on are reached only by falling through
+};
+
+// Lanes are parked at the later of the two addresses of a divergent branch, and at the target of any branch that passes
+// over an address where others may be parked.
+void mark_rejoin_points(Listing& listing) {
+    for (uint32_t index = 0; index < listing.size(); ++index)
+        if (listing.notes[index].divergent)
+            listing.code[index + std::max(listing.code[index].target, 1)].jp = true;
+    // For each address, the earliest branch that leads forwards to it.
+    std::vector<uint32_t> earliest(listing.size(), ~0U);
+    for (uint32_t index = listing.size(); index-- > 0;)
+        if (adreno::info(listing.code[index].op).is_branch && listing.code[index].target > 0)
+            earliest[index + listing.code[index].target] = index;
+    uint32_t last_mark = 0;
+    for (uint32_t index = 0; index < listing.size(); ++index) {
+        listing.code[index].jp |= earliest[index] < last_mark;
+        last_mark = listing.code[index].jp ? index : last_mark;
+    }
+}
+
+// (ei) needs every read of a varying to come before the first branch of the main part.
+void mark_last_varying(Listing& listing, bool prefetches) {
+    const auto is_shpe = [](const adreno::Instruction& instruction) { return instruction.op == adreno::Op::Shpe; };
+    const auto shpe = std::find_if(listing.code.begin(), listing.code.end(), is_shpe);
+    const auto shps =
+        std::find_if(listing.code.begin(), shpe, [](const adreno::Instruction& i) { return i.op == adreno::Op::Shps; });
+    const std::vector<uint32_t> arrivals = listing.count_arrivals();
+    uint32_t start = shpe == listing.code.end() ? 0 : uint32_t(shps - listing.code.begin() + shps->target);
+    std::optional<uint32_t> last;
+    bool straight = true;
+    for (uint32_t index = start; index < listing.size(); ++index) {
+        const adreno::Instruction& instruction = listing.code[index];
+        straight &= (index == start || arrivals[index] == 0 || !last) &&
+                    (instruction.category() != 0 || instruction.op == adreno::Op::Kill);
+        if (adreno::info(instruction.op).is_varying) {
+            if (!straight)
+                return;
+            last = index;
+        }
+    }
+    if (last) {
+        listing.code[*last].ei = true;
+    } else if (prefetches) {
+        // A prefetch holds the varyings until some instruction releases them.
+        const adreno::Operand first{.kind = adreno::Operand::Immediate};
+        listing.code.insert(listing.code.begin(), {.op = adreno::Op::BaryF,
+                                                   .ei = true,
+                                                   .dst = adreno::register_operand(adreno::no_register),
+                                                   .a = first,
+                                                   .b = adreno::register_operand(0)});
+        listing.notes.insert(listing.notes.begin(), Note{listing.notes[0].line});
+    }
+}
+
+// a0.x never lives from one block into another.
+void mark_last_address_uses(Listing& listing) {
+    bool read_later = false;
+    for (uint32_t index = listing.size(); index-- > 0;) {
+        adreno::Instruction& instruction = listing.code[index];
+        read_later &= !instruction.dst.is_register(adreno::a0);
+        if (instruction.dst.is_relative() || instruction.a.is_relative() || instruction.b.is_relative() ||
+            instruction.c.is_relative())
+            instruction.ul = !std::exchange(read_later, true);
+    }
+}
+
+} // namespace
+
+void legalize(Listing& listing, const ShaderLaunch& launch) {
+    mark_last_varying(listing, !launch.prefetches.empty());
+    mark_rejoin_points(listing);
+    mark_last_address_uses(listing);
+    listing = Legalizer(listing, launch).run();
+}
+
+} // namespace tepui::ir3

@@ -1,0 +1,267 @@
+// The walk over the shader, and control flow. The hardware keeps the lane mask, so mir sees only the paths of one lane.
+#include <utility>
+
+#include "freedreno/ir3/selector.h"
+
+namespace tepui::ir3 {
+
+void select_instructions(Context& context, MachineCode& code) {
+    Selector(context, code).run();
+}
+
+Selector::Selector(Context& context, MachineCode& code)
+    : context_(context), shader_(context.shader), code_(code), b_(code.program), flow_(b_),
+      uses_(nir::find_uses(shader_)), selected_(shader_.size()), read_wide_(shader_.size(), 1),
+      next_indexed_load_(shader_.size()), arrays_(shader_.variables.size()) {
+    std::vector<uint32_t> last_load_by_index(shader_.size());
+    uint32_t marker = 0;
+    bool narrows = false;
+    for (uint32_t index = 1; index < shader_.size(); ++index) {
+        const nir::Instr& instr = shader_[index];
+        marker = instr.has(nir::trait::control) ? index : marker;
+        narrows |= instr.op == nir::Op::f2f;
+        if (instr.op == nir::Op::endloop)
+            last_loop_end_ = index;
+        if (instr.op == nir::Op::load_input)
+            attribute_masks_.at(instr.location()) |= uses_.components[index] << instr.component();
+        if (instr.op == nir::Op::load_const_file && shader_.source(instr, 0)) {
+            uint32_t& last = last_load_by_index[shader_.source(instr, 0).index()];
+            if (last > marker)
+                next_indexed_load_[last] = index;
+            last = index;
+        }
+    }
+    if (narrows)
+        find_wide_reads();
+    if (marker != 0 || !shader_.interface.resources.empty())
+        divergent_ = nir::find_divergence(shader_);
+    for (const Varying& varying : shader_.interface.inputs)
+        if (shader_.stage() == Stage::Fragment && varying.location < location::first_builtin)
+            context_.launch.varying_words = std::max(context_.launch.varying_words, 4 * varying.location + 4);
+}
+
+void Selector::find_wide_reads() {
+    std::fill(read_wide_.begin(), read_wide_.end(), 0);
+    for (const nir::Instr& instr : shader_.instrs) {
+        if (instr.op == nir::Op::f2f || instr.op == nir::Op::vec)
+            continue;
+        for (const Value source : shader_.sources(instr)) {
+            for (unsigned i = 0; source && i < source.components(); ++i) {
+                const uint32_t index = shader_.scalar(source, i).index();
+                const bool half_color = instr.op == nir::Op::store_output && shader_[index].op == nir::Op::f2f &&
+                                        shader_.stage() == Stage::Fragment;
+                read_wide_[index] |= half_color ? 0 : 1;
+            }
+        }
+    }
+}
+
+void Selector::run() {
+    for (const nir::Instr& instr : shader_.instrs) {
+        if (instr.op != nir::Op::load_var && instr.op != nir::Op::store_var)
+            continue;
+        const nir::Variable& variable = shader_.variables[instr.variable()];
+        for (unsigned i = 0; i < variable.components; ++i)
+            if (mir::Operand& array = arrays_[instr.variable()][i]; !array.is_register())
+                array = b_.variable(variable.bit_size == 16 ? Half : Full, variable.length);
+    }
+    for (uint32_t index = 1; index < shader_.size(); ++index) {
+        const nir::Instr& instr = shader_[index];
+        if (instr.is_constant_or_undef() || instr.op == nir::Op::vec)
+            continue;
+        if (instr.line.known())
+            b_.set_location(std::bit_cast<uint32_t>(instr.line));
+        select(index, instr);
+        if (instr.name != 0 && selected_[index].value.is_register())
+            b_.set_name(selected_[index].value, instr.name);
+    }
+    if (flow_.reachable())
+        end_program();
+    b_.finish();
+}
+
+void Selector::select(uint32_t index, const nir::Instr& instr) {
+    using nir::Op;
+    namespace trait = nir::trait;
+    // Global accesses take the halves of their address themselves.
+    if (instr.op == Op::pack_64)
+        return;
+    if (instr.bit_size == 8 || instr.bit_size == 64)
+        refuse(instr);
+    if (instr.has(trait::alu))
+        return select_alu(index, instr);
+    if (instr.has(trait::control))
+        return select_control(index, instr);
+    if (instr.has(trait::texture))
+        return select_texture(index, instr);
+    if (instr.has(trait::discard))
+        return select_kill(index, instr);
+    if (instr.has(trait::barrier))
+        return select_barrier(instr);
+    switch (instr.op) {
+    case Op::phi: return define(index, b_.read(selected_[index].cached));
+    case Op::preamble_lane:
+    case Op::load_driver_constant:
+    case Op::load_workgroup_id: return;
+    case Op::load_const_file: return select_indexed_const(index, instr);
+    case Op::ddx:
+    case Op::ddy:
+    case Op::ddx_fine:
+    case Op::ddy_fine: return select_derivative(index, instr);
+    case Op::elect:
+    case Op::ballot:
+    case Op::read_lane: return select_subgroup(index, instr);
+    case Op::store_output:
+        for (unsigned i = 0; i < shader_.source(instr, 0).components(); ++i)
+            outputs_[instr.location()].at(instr.component() + i) = shader_.scalar(shader_.source(instr, 0), i);
+        return;
+    case Op::load_ubo_row:
+    case Op::ssbo_size:
+    case Op::image_size:
+    case Op::store_const_file: return select_memory(index, instr);
+    default: return instr.info().memory == nir::Memory::None ? select_input(index, instr) : select_memory(index, instr);
+    }
+}
+
+// A phi's variable is kept in Selected::cached.
+void Selector::make_phis(uint32_t marker) {
+    for (uint32_t phi = marker + 1; phi < shader_.size() && shader_[phi].op == nir::Op::phi; ++phi)
+        selected_[phi].cached = b_.variable(class_of(Value(phi)));
+}
+
+void Selector::pass_edge(uint32_t marker, const nir::Instr& edge) {
+    uint32_t phi = marker + 1;
+    for (const Value value : shader_.sources(edge))
+        b_.assign(selected_[phi++].cached, fresh_register(value));
+}
+
+Source Selector::predicate(Value condition) {
+    condition = shader_.scalar(condition);
+    bool inverted = false;
+    for (; shader_.def(condition).op == nir::Op::inot; inverted = !inverted)
+        condition = shader_.source(shader_.def(condition), 0);
+    const nir::Instr& instr = shader_.def(condition);
+    // A predicate is recomputed when there are too few, which must not need a0.x.
+    const mir::BlockId addressed_in = std::exchange(addressed_in_, mir::kNone);
+    const bool near = condition.index() > block_start_ || uses_.count[condition.index()] == 1;
+    mir::Operand value = near && instr.has(nir::trait::alu) ? compare(instr, Predicate) : mir::Operand{};
+    if (!value.is_register())
+        value = compute({.op = adreno::Op::CmpsS, .condition = adreno::Condition::Ne}, Predicate,
+                        {source(condition, Consts), constant_source(0, Full, Immediates)});
+    addressed_in_ = addressed_in;
+    Source result = value;
+    result.operand.negate = inverted;
+    return result;
+}
+
+void Selector::begin_if(uint32_t index, const nir::Instr& instr) {
+    const Value condition = shader_.source(instr, 0);
+    const uint32_t endif = shader_[instr.partner()].partner();
+    in_preamble_ = shader_.def(condition).op == nir::Op::preamble_lane;
+    if (!in_preamble_) {
+        hoist_varyings(index);
+        in_first_block_ = false;
+    }
+    make_phis(endif);
+    // What an empty else side passes is set up before the branch, where it may fill delay slots and saves a jump.
+    if (endif == instr.partner() + 1)
+        pass_edge(endif, shader_[endif]);
+
+    const auto opposite = [&](Value value) {
+        Source result = predicate(value);
+        result.operand.negate = !result.operand.negate;
+        return result;
+    };
+    const nir::Instr* both = sole_def(condition, nir::Op::iand);
+    const nir::Instr* pair = both != nullptr ? both : sole_def(condition, nir::Op::ior);
+    if (in_preamble_)
+        emit({.op = adreno::Op::Shps}, {}, {}, PreambleStart);
+    else if (pair != nullptr && code_.program.target->banks[PredicateBank].size > 1)
+        emit({.op = both != nullptr ? adreno::Op::Brao : adreno::Op::Braa}, {},
+             {opposite(shader_.source(*pair, 0)), opposite(shader_.source(*pair, 1))}, Branch);
+    else
+        emit({.op = adreno::Op::Br}, {}, {opposite(condition)}, Branch);
+    code_.program.instrs.back().flags |= mir::Instr::Terminator;
+    code_.templates.back().divergent = divergent_[index] != 0;
+    flow_.begin_if(false);
+}
+
+void Selector::end_loop(uint32_t index, const nir::Instr& instr) {
+    const nir::Instr& last = shader_[index - 1];
+    if (flow_.reachable()) {
+        pass_edge(instr.partner(), instr);
+        // After `if (c) break`, the branch itself can be the back edge.
+        if (last.op != nir::Op::endif || shader_[index - 2].op != nir::Op::else_ ||
+            shader_[index - 3].op != nir::Op::break_)
+            emit({}, {}, {}, Latch);
+    }
+    flow_.begin_latch();
+    flow_.end_loop();
+}
+
+void Selector::select_control(uint32_t index, const nir::Instr& instr) {
+    using nir::Op;
+    const bool falls_through = !instr.has_flag(nir::flag::unreached) && flow_.reachable();
+    switch (instr.op) {
+    case Op::if_: begin_if(index, instr); break;
+    case Op::else_:
+        if (falls_through)
+            pass_edge(instr.partner(), instr);
+        if (std::exchange(in_preamble_, false))
+            emit({.op = adreno::Op::Shpe}, {}, {});
+        flow_.end_arm();
+        flow_.begin_else();
+        break;
+    case Op::endif:
+        if (falls_through && shader_[index - 1].op != Op::else_)
+            pass_edge(index, instr);
+        flow_.end_arm();
+        flow_.end_if();
+        break;
+    case Op::loop:
+        hoist_varyings(index);
+        in_first_block_ = false;
+        make_phis(index);
+        make_phis(instr.partner());
+        pass_edge(index, instr);
+        flow_.begin_loop(false);
+        ++code_.loops;
+        break;
+    case Op::break_:
+        pass_edge(shader_[instr.partner()].partner(), instr);
+        flow_.add_break(false);
+        break;
+    case Op::endloop: end_loop(index, instr); break;
+    default: refuse(instr);
+    }
+    if (instr.op == Op::if_ || instr.op == Op::loop)
+        code_.divergent_depth = std::max(code_.divergent_depth, divergent_depth_ += divergent_[index] != 0 ? 1 : 0);
+    else if (instr.op == Op::endif || instr.op == Op::endloop)
+        divergent_depth_ -= divergent_[instr.partner()] != 0 ? 1 : 0;
+    block_start_ = index;
+}
+
+// A killed lane runs on without side effects, so it could stay in a loop for ever. It therefore branches to the end.
+void Selector::select_kill(uint32_t index, const nir::Instr& instr) {
+    hoist_varyings(index);
+    const bool exits = instr.op == nir::Op::terminate_if && index < last_loop_end_;
+    emit({.op = adreno::Op::Kill}, {}, {predicate(shader_.source(instr, 0))}, exits ? KillAndExit : Plain);
+}
+
+// The second source of read_lane is by now the condition that picks the lane.
+void Selector::select_subgroup(uint32_t index, const nir::Instr& instr) {
+    if (shader_.stage() == Stage::Fragment)
+        refuse(instr);
+    const mir::Operand result = b_.value(Full, instr.op == nir::Op::ballot ? 2 : 1);
+    if (instr.op == nir::Op::elect)
+        emit({.op = adreno::Op::Mov}, result, {}, Elect);
+    else if (instr.op == nir::Op::ballot)
+        emit({.op = adreno::Op::Mov}, result, {predicate(shader_.source(instr, 0))}, Ballot);
+    else
+        emit({.op = adreno::Op::Mov}, result,
+             {predicate(shader_.source(instr, 1)), in_register(shader_.source(instr, 0))}, ReadLane);
+    define(index, instr.op == nir::Op::ballot ? b_.collect({result, immediate(0), immediate(0)}) : result);
+    code_.divergent_depth = std::max(code_.divergent_depth, divergent_depth_ + 1);
+}
+
+} // namespace tepui::ir3

@@ -1,0 +1,193 @@
+// Inputs, varyings and the end of the program. The launch says which registers hold inputs and outputs, so the
+// allocator is free to choose most of them.
+#include <algorithm>
+#include <utility>
+
+#include "freedreno/ir3/selector.h"
+#include "util/half.h"
+
+namespace tepui::ir3 {
+namespace {
+
+constexpr uint32_t max_varying_words = 128;
+
+bool reads_varying(nir::Op op) {
+    return op == nir::Op::load_varying || op == nir::Op::load_varying_centroid || op == nir::Op::load_point_coord ||
+           op == nir::Op::load_primitive_id;
+}
+
+// In units, or kNoRegister.
+uint32_t fixed_place(Semantic semantic) {
+    if (semantic == Semantic::GeometryHeader || semantic == Semantic::PerspectiveWeights)
+        return 0;
+    return semantic == Semantic::PrimitiveId ? 2 : mir::kNoRegister;
+}
+
+} // namespace
+
+mir::Operand Selector::input(Semantic semantic, unsigned count, uint32_t location) {
+    const auto [entry, is_new] = inputs_.try_emplace({semantic, location});
+    if (is_new) {
+        const bool half = semantic == Semantic::FrontFacing || semantic == Semantic::SampleId;
+        const auto mask = uint8_t(semantic == Semantic::Location ? attribute_masks_[location] : low_mask(count));
+        code_.input_owners.push_back(uint32_t(context_.launch.inputs.size()));
+        context_.launch.inputs.push_back({semantic, location, mask, 0, half});
+        entry->second = b_.input(half ? Half : Full, count, fixed_place(semantic));
+    }
+    return entry->second;
+}
+
+// Flat varyings have no weights: pass Semantic::Location.
+mir::Operand Selector::read_varyings(uint32_t word, unsigned mask, Semantic weights, Class type) {
+    std::array<mir::Operand, 4> parts;
+    const unsigned count = std::bit_width(mask);
+    if (word + count > max_varying_words)
+        fail(ErrorKind::Limit, "the fragment shader reads %u words of varyings, and a630 has %u", word + count,
+             max_varying_words);
+    for (unsigned i = 0; i < count; ++i) {
+        const adreno::Operand number{.kind = adreno::Operand::Immediate, .value = int32_t(word + i)};
+        if ((mask >> i & 1) == 0)
+            parts[i] = mir::Operand::undefined(type);
+        else if (weights == Semantic::Location)
+            parts[i] = compute({.op = adreno::Op::FlatB}, type, {number, number});
+        else
+            parts[i] = compute({.op = adreno::Op::BaryF}, type, {number, input(weights, 2)});
+    }
+    return b_.collect({parts.data(), count});
+}
+
+// x and y arrive with four bits of fraction.
+mir::Operand Selector::frag_coord(unsigned mask) {
+    const mir::Operand raw = input(Semantic::FragCoord, 4);
+    const auto axis = [&](unsigned i) {
+        if ((mask >> i & 1) == 0)
+            return mir::Operand::undefined(Full);
+        const Source scale = constant_source(as_bits(1.0F / 16), Full, Consts | Floats);
+        const mir::Operand whole = convert(adreno::Type::U32, adreno::Type::F32, b_.split(raw, i));
+        if (!shader_.interface.fragment.pixel_center_integer)
+            return compute({.op = adreno::Op::MulF}, Full, {whole, scale});
+        return compute({.op = adreno::Op::MadF32}, Full,
+                       {scale, whole, constant_source(as_bits(-0.5F), Full, Consts | Floats)});
+    };
+    return b_.collect({axis(0), axis(1), b_.split(raw, 2, 2)});
+}
+
+void Selector::select_input(uint32_t index, const nir::Instr& instr) {
+    using nir::Op;
+    if (selected_[index].value.is_register())
+        return;
+    const unsigned mask = uses_.components[index];
+    ShaderLaunch& launch = context_.launch;
+    const auto supplied_varying = [&](uint32_t& word, unsigned count) {
+        if (word == no_varying)
+            word = (launch.varying_words += count) - count;
+        return word;
+    };
+    switch (instr.op) {
+    case Op::load_input: {
+        const mir::Operand attribute =
+            input(Semantic::Location, std::bit_width(unsigned(attribute_masks_[instr.location()])), instr.location());
+        return define(index, b_.split(attribute, instr.component(), std::bit_width(mask)));
+    }
+    case Op::load_varying:
+    case Op::load_varying_centroid: {
+        const bool centroid = instr.op == Op::load_varying_centroid;
+        const bool flat = instr.interpolation() == Interpolation::Flat;
+        if (instr.location() == location::primitive_id)
+            return define(index,
+                          read_varyings(supplied_varying(launch.primitive_id_varying, 1), 1, Semantic::Location));
+        if (instr.location() >= location::first_builtin)
+            return define(index, immediate(0)); // a layer or a viewport that no earlier stage wrote
+        const Semantic weights = instr.interpolation() == Interpolation::Smooth
+                                     ? (centroid ? Semantic::PerspectiveCentroidWeights : Semantic::PerspectiveWeights)
+                                     : (centroid ? Semantic::LinearCentroidWeights : Semantic::LinearWeights);
+        return define(index,
+                      read_varyings(4 * instr.location() + instr.component(), mask, flat ? Semantic::Location : weights,
+                                    flat || read_wide_[index] != 0 ? Full : Half));
+    }
+    case Op::load_point_coord:
+        return define(index,
+                      read_varyings(supplied_varying(launch.point_coord_varying, 2), mask, Semantic::LinearWeights));
+    case Op::load_primitive_id:
+        if (shader_.stage() == Stage::Fragment)
+            return define(index,
+                          read_varyings(supplied_varying(launch.primitive_id_varying, 1), 1, Semantic::Location));
+        return define(index, input(Semantic::PrimitiveId, 1));
+    case Op::load_vertex_id: return define(index, input(Semantic::VertexId, 1));
+    case Op::load_instance_id: return define(index, input(Semantic::InstanceId, 1));
+    case Op::load_geometry_header: return define(index, input(Semantic::GeometryHeader, 1));
+    case Op::load_local_invocation_id: return define(index, input(Semantic::LocalId, 3));
+    case Op::load_sample_mask_in: return define(index, input(Semantic::SampleMask, 1));
+    case Op::load_sample_id:
+        return define(index, convert(adreno::Type::U16, adreno::Type::U32, input(Semantic::SampleId, 1)));
+    case Op::load_frag_coord: return define(index, frag_coord(mask));
+    case Op::load_front_facing:
+        return define(index, compute({.op = adreno::Op::CmpsS, .condition = adreno::Condition::Eq}, Full,
+                                     {input(Semantic::FrontFacing, 1), constant_source(0, Half, Immediates)}));
+    default: refuse(instr);
+    }
+}
+
+// Reads all remaining varyings before the first branch or kill, so that the last read can release their storage.
+void Selector::hoist_varyings(uint32_t from) {
+    if (shader_.stage() != Stage::Fragment || std::exchange(varyings_hoisted_, true))
+        return;
+    std::map<std::array<uint32_t, 6>, mir::Operand> seen;
+    for (uint32_t index = 1; index < shader_.size(); ++index) {
+        const nir::Instr& instr = shader_[index];
+        if (!reads_varying(instr.op))
+            continue;
+        const auto [entry, is_new] = seen.try_emplace(
+            {uint32_t(instr.op), instr.imm[0], instr.imm[1], instr.imm[2], uses_.components[index], read_wide_[index]});
+        if (index > from && is_new)
+            select_input(index, instr);
+        else if (index > from)
+            define(index, entry->second);
+        entry->second = selected_[index].value;
+    }
+}
+
+void Selector::end_program() {
+    std::vector<mir::Operand> operands;
+    if (context_.is_chained()) {
+        // The geometry shader expects its inputs where this shader got them.
+        for (const Semantic semantic : {Semantic::GeometryHeader, Semantic::PrimitiveId})
+            operands.push_back(input(semantic, 1).fixed(fixed_place(semantic)).with_payload(Implicit));
+    }
+    for (const auto& [where, values] : outputs_) {
+        // A colour that was computed in halves stays so.
+        const auto is_widened = [&](Value value) {
+            return value && shader_.def(value).op == nir::Op::f2f && read_wide_[value.index()] == 0;
+        };
+        const auto is_any_width = [&](Value value) {
+            const auto bits = uint32_t(value ? shader_.constant(value).value_or(1) : 0);
+            return is_widened(value) || as_bits(half_to_float(float_to_half(as_float(bits)))) == bits;
+        };
+        const bool half = shader_.stage() == Stage::Fragment && where < location::first_builtin &&
+                          std::any_of(values.begin(), values.end(), is_widened) &&
+                          std::all_of(values.begin(), values.end(), is_any_width);
+        std::array<mir::Operand, 4> parts;
+        uint8_t mask = 0;
+        for (unsigned i = 0; i < 4; ++i) {
+            const Value value = values[i];
+            parts[i] = mir::Operand::undefined(half ? Half : Full);
+            if (!value || shader_.def(value).op == nir::Op::undef)
+                continue;
+            mask |= 1U << i;
+            parts[i] = !half ? fresh_register(value)
+                       : is_widened(value)
+                           ? fresh_register(shader_.source(shader_.def(value), 0))
+                           : immediate(float_to_half(as_float(uint32_t(shader_.constant(value).value_or(0)))), Half);
+        }
+        if (mask == 0)
+            continue;
+        operands.push_back(b_.collect({parts.data(), size_t(std::bit_width(unsigned(mask)))}).with_payload(Implicit));
+        context_.launch.outputs.push_back(
+            {where == vertex_flags_location ? Semantic::VertexFlags : Semantic::Location, where, mask, 0, half});
+    }
+    code_.templates.push_back({{.op = adreno::Op::End}});
+    b_.emit(context_.is_chained() ? Chain : Plain, {}, operands, code_.templates.size() - 1).flags |=
+        mir::Instr::Terminator;
+}
+
+} // namespace tepui::ir3

@@ -1,0 +1,222 @@
+// Texture lookups and queries, prefetches, and derivatives.
+#include "freedreno/ir3/selector.h"
+
+namespace tepui::ir3 {
+namespace {
+
+constexpr size_t max_prefetches = 4;
+
+adreno::Op lookup_op(const nir::Instr& instr, bool has_quads) {
+    using adreno::Op;
+    switch (instr.op) {
+    case nir::Op::tex: return has_quads ? Op::Sam : Op::Saml;
+    case nir::Op::tex_bias: return has_quads ? Op::Samb : Op::Saml;
+    case nir::Op::tex_lod: return Op::Saml;
+    case nir::Op::tex_grad: return Op::Samgq;
+    case nir::Op::tex_gather: return Op(unsigned(Op::Gather4r) + instr.channel());
+    case nir::Op::tex_fetch: return Op::Isaml;
+    case nir::Op::tex_fetch_sample: return Op::Isamm;
+    case nir::Op::tex_query_lod: return Op::Getlod;
+    case nir::Op::tex_size: return Op::Getsize;
+    default: return Op::Getinfo;
+    }
+}
+
+bool is_fetch(adreno::Op op) {
+    return op == adreno::Op::Isaml || op == adreno::Op::Isamm;
+}
+
+} // namespace
+
+adreno::Instruction Selector::lookup_for(uint32_t index, const nir::Instr& instr) const {
+    const Resource& resource = shader_.interface.resources[instr.resource()];
+    Instruction lookup{.op = lookup_op(instr, shader_.stage() == Stage::Fragment), .mask = uses_.components[index]};
+    const bool query =
+        lookup.op == adreno::Op::Getlod || lookup.op == adreno::Op::Getsize || lookup.op == adreno::Op::Getinfo;
+    lookup.three_d = resource.axes() == 3;
+    lookup.array = resource.arrayed && lookup.op != adreno::Op::Getlod;
+    lookup.shadow = bool(shader_.source(instr, nir::tex_source::comparator));
+    lookup.texel_offset = bool(shader_.source(instr, nir::tex_source::texel_offset));
+    if (query || resource.texel_type == BaseType::Int)
+        lookup.type = adreno::Type::S32;
+    else if (resource.texel_type == BaseType::Float)
+        lookup.type = read_wide_[index] != 0 ? adreno::Type::F32 : adreno::Type::F16;
+    else
+        lookup.type = adreno::Type::U32;
+    return lookup;
+}
+
+Source Selector::texture_descriptor(Instruction& instruction, const nir::Instr& instr) {
+    using adreno::Access;
+    const bool bindless = context_.launch.bindless;
+    const bool samples = !is_fetch(instruction.op) && instruction.op != adreno::Op::Getsize &&
+                         instruction.op != adreno::Op::Getinfo && instruction.op != adreno::Op::Getbuf;
+    const Value texture_index = shader_.source(instr, nir::tex_source::index);
+    const Value sampler_index = !samples ? Value{}
+                                : instr.sampler() == instr.resource()
+                                    ? texture_index
+                                    : shader_.source(instr, nir::tex_source::sampler_index);
+    const uint32_t texture = context_.launch.slots[instr.resource()].descriptor;
+    const uint32_t sampler = samples ? context_.launch.slots[instr.sampler()].sampler : 0;
+    const auto number = [&](Value index, uint32_t first) {
+        return first + (index ? shader_.constant(index).value_or(256) : 0);
+    };
+    if (number(texture_index, texture) < (bindless ? 16 : 128) && number(sampler_index, sampler) < 16) {
+        instruction.access = bindless ? Access::Bindless : Access::Direct;
+        instruction.texture = uint8_t(number(texture_index, texture));
+        instruction.sampler = uint8_t(number(sampler_index, sampler));
+        return {};
+    }
+    const bool per_lane = divergent_[texture_index.index()] != 0 || divergent_[sampler_index.index()] != 0;
+    instruction.access =
+        Access(unsigned(per_lane ? Access::PerLane : Access::Uniform) + (bindless ? unsigned(Access::Bindless) : 0));
+    const Class type = bindless ? Full : Half;
+    return b_.collect(
+        {descriptor_number(texture_index, texture, type), descriptor_number(sampler_index, sampler, type)});
+}
+
+// There are no one-dimensional lookups: those textures are one texel high.
+mir::Operand Selector::coordinates(const nir::Instr& instr, const Instruction& lookup) {
+    namespace from = nir::tex_source;
+    const unsigned axes = shader_.interface.resources[instr.resource()].axes();
+    const Value coordinate = shader_.source(instr, from::coord);
+    std::array<mir::Operand, 12> parts;
+    unsigned count = 0;
+    const auto add_axes = [&](Value vector, uint32_t height) {
+        for (unsigned axis = 0; axis < std::max(axes, 2U); ++axis)
+            parts[count++] = axis < axes ? fresh_register(vector.channel(axis)) : immediate(height);
+    };
+    add_axes(coordinate, is_fetch(lookup.op) ? 0 : as_bits(0.5F));
+    if (lookup.shadow)
+        parts[count++] = fresh_register(shader_.source(instr, from::comparator));
+    if (lookup.array)
+        parts[count++] = fresh_register(coordinate.channel(axes));
+    if (lookup.op == adreno::Op::Isamm)
+        parts[count++] = fresh_register(shader_.source(instr, from::lod));
+    if (lookup.op == adreno::Op::Samgq) {
+        while (count < 4)
+            parts[count++] = immediate(0);
+        add_axes(shader_.source(instr, from::ddx), 0);
+        add_axes(shader_.source(instr, from::ddy), 0);
+    }
+    return b_.collect({parts.data(), count});
+}
+
+mir::Operand Selector::lookup_extras(const nir::Instr& instr, const Instruction& lookup) {
+    const Value offset = shader_.source(instr, nir::tex_source::texel_offset);
+    const Value level = shader_.source(instr, nir::tex_source::lod);
+    std::array<mir::Operand, 4> parts;
+    unsigned count = 0;
+    for (; offset && count < (lookup.three_d ? 3U : 2U); ++count)
+        parts[count] = count < offset.components() ? fresh_register(offset.channel(count)) : immediate(0);
+    if (lookup.op == adreno::Op::Saml || lookup.op == adreno::Op::Samb || lookup.op == adreno::Op::Isaml)
+        parts[count++] = !level ? immediate(0) : offset ? fresh_register(level) : in_register(level);
+    return count == 0 ? mir::Operand{} : b_.collect({parts.data(), count});
+}
+
+// A plain lookup at two neighbouring varyings, before any control flow, can be made before the shader starts.
+bool Selector::prefetch(uint32_t index, const nir::Instr& instr, const Instruction& lookup) {
+    std::vector<TexturePrefetch>& prefetches = context_.launch.prefetches;
+    const Resource& resource = shader_.interface.resources[instr.resource()];
+    if (lookup.op != adreno::Op::Sam || resource.dim != ImageDim::D2 || lookup.array || lookup.shadow ||
+        lookup.texel_offset || lookup.access != adreno::Access::Direct || lookup.texture >= 32 ||
+        !is_float(lookup.type) || !in_first_block_ || prefetches.size() == max_prefetches)
+        return false;
+    std::array<uint32_t, 2> words{};
+    for (unsigned axis = 0; axis < 2; ++axis) {
+        const Value value = shader_.scalar(shader_.source(instr, nir::tex_source::coord), axis);
+        const nir::Instr& load = shader_.def(value);
+        if (load.op != nir::Op::load_varying || load.interpolation() != Interpolation::Smooth)
+            return false;
+        words[axis] = 4 * load.location() + load.component() + value.swizzle();
+    }
+    if (words[1] != words[0] + 1)
+        return false;
+    input(Semantic::PerspectiveWeights, 2);
+    code_.input_owners.push_back(~uint32_t(prefetches.size()));
+    prefetches.push_back({words[0], lookup.texture, lookup.sampler, lookup.mask, 0, is_half(lookup.type)});
+    define(index, b_.input(is_half(lookup.type) ? Half : Full, std::bit_width(unsigned(lookup.mask))));
+    return true;
+}
+
+void Selector::select_texture_query(uint32_t index, const nir::Instr& instr) {
+    const Resource& resource = shader_.interface.resources[instr.resource()];
+    Instruction query = lookup_for(index, instr);
+    Source level;
+    // Which component of the hardware's answer gives each of the result.
+    std::array<unsigned, 4> places = {0, 1, 2, 3};
+    if (instr.op != nir::Op::tex_size) {
+        places[0] = instr.op == nir::Op::tex_levels ? 2 : 3;
+    } else if (resource.dim == ImageDim::Buffer) {
+        query.op = adreno::Op::Getbuf;
+    } else {
+        const Value value = shader_.source(instr, nir::tex_source::lod);
+        level = value ? in_register(value) : immediate(0);
+        if (resource.arrayed)
+            places[instr.components - 1] = 3;
+    }
+    query.mask = 0;
+    for_each_bit(uses_.components[index], [&](unsigned i) { query.mask |= 1U << places[i]; });
+    const Source number = texture_descriptor(query, instr);
+    const mir::Operand answer = b_.value(Full, std::bit_width(unsigned(query.mask)));
+    emit(query, answer, {level, {}, number});
+    std::array<mir::Operand, 4> parts;
+    for (unsigned i = 0; i < instr.components; ++i)
+        parts[i] = places[i] < answer.count ? b_.split(answer, places[i]) : mir::Operand::undefined(Full);
+    define(index, b_.collect({parts.data(), instr.components}));
+}
+
+void Selector::select_texture(uint32_t index, const nir::Instr& instr) {
+    if (instr.op == nir::Op::tex_size || instr.op == nir::Op::tex_levels || instr.op == nir::Op::tex_samples)
+        return select_texture_query(index, instr);
+    Instruction lookup = lookup_for(index, instr);
+    const Source number = texture_descriptor(lookup, instr);
+    if (prefetch(index, instr, lookup))
+        return;
+    const mir::Operand place = coordinates(instr, lookup);
+    const mir::Operand extras = lookup_extras(instr, lookup);
+    mir::Operand result = b_.value(is_half(lookup.type) ? Half : Full, std::bit_width(unsigned(lookup.mask)));
+    // Before the rasteriser, samgq must be issued for each lane of a quad in turn.
+    const bool by_lane = lookup.op == adreno::Op::Samgq && !context_.is_wide();
+    emit(lookup, by_lane ? result.early_clobber() : result, {place, extras.is_register() ? extras : Source(), number},
+         by_lane ? GradientQuad : Plain);
+    if (lookup.op == adreno::Op::Getlod) {
+        // Levels come with eight bits of fraction.
+        const auto level = [&](unsigned i) {
+            if ((lookup.mask >> i & 1) == 0)
+                return mir::Operand::undefined(Full);
+            return compute({.op = adreno::Op::MulF}, Full,
+                           {convert(adreno::Type::S32, adreno::Type::F32, b_.split(result, i)),
+                            constant_source(as_bits(1.0F / 256), Full, Consts | Floats)});
+        };
+        result = b_.collect({level(0), level(1)});
+    }
+    define(index, result);
+}
+
+void Selector::select_derivative(uint32_t index, const nir::Instr& instr) {
+    using adreno::Op;
+    const Value value = shader_.source(instr, 0);
+    const bool horizontal = instr.op == nir::Op::ddx || instr.op == nir::Op::ddx_fine;
+    const auto across = [&](Op op, mir::Operand operand) {
+        return compute({.op = op, .type = operand.type == Half ? adreno::Type::F16 : adreno::Type::F32, .mask = 1},
+                       Class(operand.type), {operand});
+    };
+    if (instr.op == nir::Op::ddx || instr.op == nir::Op::ddy)
+        return define(index, across(horizontal ? Op::Dsx : Op::Dsy, in_register(value)));
+    if (shader_.stage() != Stage::Fragment || instr.bit_size != 32)
+        refuse(instr);
+    // The difference from the neighbour, with the sign that the same difference of the pixel's position has.
+    const auto difference = [&](mir::Operand operand) {
+        Source mine = operand;
+        mine.operand.negate = true;
+        return compute({.op = Op::AddF}, Full,
+                       {across(horizontal ? Op::QuadShuffleHoriz : Op::QuadShuffleVert, operand), mine});
+    };
+    const mir::Operand position = b_.split(frag_coord(horizontal ? 1 : 2), horizontal ? 0 : 1);
+    const mir::Operand sign =
+        compute({.op = Op::MulF}, Full, {difference(position), across(horizontal ? Op::Dsx : Op::Dsy, position)});
+    define(index, compute({.op = Op::MulF}, Full, {difference(in_register(value)), sign}));
+}
+
+} // namespace tepui::ir3

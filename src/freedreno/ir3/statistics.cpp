@@ -1,0 +1,97 @@
+#include "freedreno/ir3/statistics.h"
+
+#include "freedreno/isa/assembly.h"
+#include "freedreno/isa/counts.h"
+#include "util/text.h"
+
+namespace tepui::ir3 {
+namespace {
+
+constexpr uint32_t branch_stack_entries = 64;
+
+uint32_t occupancy_of(const Context& context) {
+    uint32_t waves = waves_for(context.stage(), context.launch.full_registers);
+    if (context.launch.branch_stack != 0)
+        waves = std::min(waves, 2 * (branch_stack_entries / context.launch.branch_stack));
+    const Interface& interface = context.shader.interface;
+    if (interface.shared_bytes != 0)
+        waves = std::min(waves, adreno::max_shared_bytes / align_up(interface.shared_bytes, 1024) * 2 *
+                                    divide_up(interface.workgroup_invocations(), 128));
+    return waves;
+}
+
+void describe_bindings(std::string& out, const char* direction, const std::vector<RegisterBinding>& bindings) {
+    constexpr const char* names[] = {"location",          "vertex_id",
+                                     "instance_id",       "primitive_id",
+                                     "geometry_header",   "vertex_flags",
+                                     "ij_perspective",    "ij_linear",
+                                     "frag_coord",        "front_facing",
+                                     "sample_id",         "sample_mask",
+                                     "local_id",          "ij_perspective_centroid",
+                                     "ij_linear_centroid"};
+    for (const RegisterBinding& binding : bindings) {
+        append_format(out, "; %s %s, mask 0x%x: %s", direction,
+                      adreno::register_name(binding.first_register, binding.half).c_str(), binding.mask,
+                      names[unsigned(binding.semantic)]);
+        out += binding.semantic == Semantic::Location ? format(" %u\n", binding.location) : "\n";
+    }
+}
+
+} // namespace
+
+void count_statistics(CompiledShader& shader, const Listing& listing, const Context& context) {
+    constexpr const char* stage_labels[] = {"VERT", "GEOM", "FRAG", "COMPUTE"};
+    const ShaderLaunch& launch = context.launch;
+    const adreno::Counts counts = adreno::count_program(listing.code, context.is_wide());
+    Statistics& statistics = shader.statistics;
+    statistics.instructions = counts.instructions;
+    statistics.occupancy = occupancy_of(context);
+    statistics.scratch_bytes = launch.private_bytes;
+    statistics.counters = {{"nops", counts.nops},
+                           {"preamble_instructions", counts.preamble},
+                           {"full_registers", launch.full_registers},
+                           {"const_vec4s", launch.const_vec4s},
+                           {"ss_stalls", counts.ss_stalls},
+                           {"sy_stalls", counts.sy_stalls},
+                           {"prefetches", uint32_t(launch.prefetches.size())}};
+
+    std::string& line = statistics.shader_db_line;
+    line =
+        format("%s shader: %u inst, %u nops, %u non-nops, %u mov, %u cov, %zu dwords, %u last-baryf, %u last-helper, "
+               "0 half, %u full, %u constlen, ",
+               shader.binning ? "BVERT" : stage_labels[unsigned(shader.stage)], counts.instructions, counts.nops,
+               counts.instructions - counts.nops, counts.moves, counts.conversions, shader.code.size() / 4,
+               counts.last_varying, counts.last_helper, launch.full_registers, launch.const_vec4s);
+    for (unsigned category = 0; category < 8; ++category)
+        append_format(line, "%u cat%u, ", counts.by_category[category], category);
+    append_format(line,
+                  "%u stp, %u ldp, %u sstall, %u (ss), %u systall, %u (sy), %u waves, %u loops, %u preamble inst, 0 "
+                  "early-preamble",
+                  counts.private_stores, counts.private_loads, counts.ss_stalls, counts.ss_flags, counts.sy_stalls,
+                  counts.sy_flags, statistics.occupancy, statistics.loops, counts.preamble);
+}
+
+std::string describe_shader(const Listing& listing, const ShaderLaunch& launch) {
+    constexpr const char* const_names[] = {"",       "num_workgroups", "base_workgroup", "base_vertex", "base_instance",
+                                           "draw_id"};
+    std::string out;
+    describe_bindings(out, "in", launch.inputs);
+    describe_bindings(out, "out", launch.outputs);
+    for (const TexturePrefetch& prefetch : launch.prefetches)
+        append_format(out, "; prefetch %s, mask 0x%x: s#%u, t#%u at varying %u\n",
+                      adreno::register_name(prefetch.first_register, prefetch.half).c_str(), prefetch.mask,
+                      prefetch.sampler, prefetch.texture, prefetch.varying);
+    for (const ConstUpload& upload : launch.uploads)
+        append_format(out, "; c%u.x: %u words of buffer %u[%u], from byte %u\n", upload.first_const / 4, upload.words,
+                      upload.row, upload.element, 4 * upload.first_word);
+    uint32_t number = launch.first_const_word;
+    for (const ConstWord& word : launch.const_words) {
+        append_format(out, "; c%u.%c: ", number / 4, "xyzw"[number % 4]);
+        out += word.kind == ConstKind::Immediate ? format("0x%08x\n", word.value)
+                                                 : format("%s[%u]\n", const_names[unsigned(word.kind)], word.value);
+        ++number;
+    }
+    return out + adreno::disassemble(listing.code);
+}
+
+} // namespace tepui::ir3

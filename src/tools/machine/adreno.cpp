@@ -1,0 +1,65 @@
+// asm, disasm and replay for the Adreno 630.
+#include "freedreno/isa/assembly.h"
+#include "freedreno/simulator/dispatch.h"
+#include "tools/machine/machine.h"
+
+namespace tepui::tools {
+namespace {
+
+// `lines` places the error in the text, if there is one.
+void validate_adreno(std::span<const adreno::Instruction> program, std::span<const uint32_t> lines) {
+    if (const std::optional<adreno::Hazard> hazard = adreno::find_hazard(program))
+        fail_at({"", hazard->index < lines.size() ? lines[hazard->index] : 0}, ErrorKind::InvalidInput, "%s",
+                hazard->describe(program).c_str());
+}
+
+std::vector<uint8_t> assemble_adreno(const std::string& /*target*/, std::string_view text, bool validate) {
+    std::vector<uint32_t> lines;
+    const std::vector<adreno::Instruction> program = adreno::assemble(text, &lines);
+    if (validate)
+        validate_adreno(program, lines);
+    return adreno::encode_program(program);
+}
+
+std::string disassemble_adreno(const std::string& /*target*/, std::span<const uint8_t> code, bool validate) {
+    const std::vector<adreno::Instruction> program = adreno::decode_program(code);
+    if (validate)
+        validate_adreno(program, {});
+    return adreno::disassemble(program);
+}
+
+// A descriptor has 16 words: a buffer's element count is in word 1, and its address in words 4 and 5.
+adreno::DescriptorTable read_buffer_descriptors(runtime::Memory& memory, uint64_t base) {
+    adreno::DescriptorTable table;
+    const runtime::Region* region = memory.find(base, 1);
+    for (uint64_t at = base; region != nullptr && region->contains(at, 64); at += 64)
+        table.push_back(
+            adreno::Descriptor::buffer(memory.load<uint64_t>(at + 16) & low_mask(49), 4 * memory.load(at + 4)));
+    return table;
+}
+
+void replay_adreno(Job& job, runtime::Counters& counters) {
+    const JobValue& launch = job.launch;
+    if (launch["wave_size"].u32() != adreno::wave_lanes || !launch["merged_regs"].boolean())
+        launch.refuse("only waves of 64 lanes with merged registers can be replayed");
+    adreno::ShaderState shader(job.code);
+    shader.wide = true;
+    shader.full_registers = launch["full_regs"].u32();
+    shader.private_bytes = launch["private_bytes_per_invocation"].u32();
+    for (const JobValue& run : launch["consts"].items()) {
+        uint32_t number = run["first"].u32();
+        for (const uint32_t word : run["words"].words())
+            shader.set_const(number++, word);
+    }
+    shader.bindless[0] = read_buffer_descriptors(job.memory, launch["bindless_base"].u64());
+    adreno::run_dispatch(shader,
+                         {job.workgroups, job.local_size, launch["shared_bytes_per_workgroup"].u32(),
+                          launch["local_id_reg"].u32(), launch["workgroup_id_reg"].u32()},
+                         job.memory, counters);
+}
+
+} // namespace
+
+const Machine adreno_machine = {"a630", assemble_adreno, disassemble_adreno, replay_adreno};
+
+} // namespace tepui::tools
