@@ -28,7 +28,21 @@ struct ScheduleNode {
     uint32_t cycles = 0;
     int16_t priority = 0;
     uint8_t clause = 0;
+    uint8_t queue = 0;
+    uint16_t latency = 0;
+    uint32_t first_slot = 0; // in which it can issue without idle slots
+    std::array<uint32_t, kMaxQueues> awaits{}; // the last place in each queue that it needs
 };
+
+struct Queue {
+    uint32_t issued = 0;
+    uint32_t awaited = 0;
+    uint32_t done_at = 0;
+};
+
+// An idle slot is an instruction, and other waves can use a stall. So this many cycles of stall cost as much as one
+// slot.
+constexpr uint32_t kIdleSlotCost = 2;
 
 // A number for each bank, in one SIMD register.
 using PerBank = int16_t __attribute__((vector_size(2 * kMaxBanks)));
@@ -275,6 +289,8 @@ private:
         tail = std::max<uint32_t>(tail, node.cycles + (instr.def_count != 0 ? timing.latency : 0));
         node.priority = node.positions.size() == 1 ? timing.priority : std::max(node.priority, timing.priority);
         node.clause = std::max(node.clause, timing.clause);
+        node.queue = timing.queue;
+        node.latency = timing.latency;
         node.cycles += timing.cycles;
         return timing.barrier || instr.has(Instr::Terminator | Instr::Epilogue);
     }
@@ -298,9 +314,40 @@ private:
         graph_.finish();
     }
 
+    uint32_t idle_slots(const ScheduleNode& node) const { return std::max(node.first_slot, slot_) - slot_; }
+
+    uint32_t stall(const ScheduleNode& node) const {
+        uint32_t until = cycle_;
+        for (unsigned queue = 1; queue < kMaxQueues; ++queue)
+            if (node.awaits[queue] > queues_[queue].awaited)
+                until = std::max(until, queues_[queue].done_at);
+        return until - cycle_;
+    }
+
+    void pass_time(uint32_t id) {
+        const ScheduleNode& node = nodes_[id];
+        cycle_ += std::max(idle_slots(node), stall(node));
+        slot_ += idle_slots(node);
+        for (unsigned queue = 1; queue < kMaxQueues; ++queue)
+            if (node.awaits[queue] > queues_[queue].awaited)
+                queues_[queue].awaited = queues_[queue].issued;
+        Queue& own = queues_[node.queue];
+        ++own.issued;
+        own.done_at = std::max(own.done_at, cycle_ + node.latency);
+        for (const DependencyGraph::Edge& edge : graph_.successors(id)) {
+            ScheduleNode& next = nodes_[edge.node];
+            if (node.queue == 0)
+                next.first_slot = std::max(next.first_slot, slot_ + edge.delay);
+            else if (edge.delay != 0)
+                next.awaits[node.queue] = own.issued;
+        }
+        slot_ += node.cycles;
+        cycle_ += std::max<uint32_t>(node.cycles, node.queue != 0 ? 1 : 0);
+    }
+
     // Higher is better: the shortest wait, then the open clause, then priority, then depth.
-    uint64_t rank(uint32_t node, uint32_t cycle, uint8_t clause) const {
-        const uint64_t wait = std::min(std::max(ready_.earliest(node), cycle) - cycle, 0x3fffU);
+    uint64_t rank(uint32_t node, uint8_t clause) const {
+        const uint64_t wait = std::min(kIdleSlotCost * idle_slots(nodes_[node]) + stall(nodes_[node]), 0x3fffU);
         const uint64_t continues = clause != 0 && nodes_[node].clause == clause ? 1 : 0;
         return (0x4000 - wait) << 49 | continues << 48 | uint64_t(nodes_[node].priority - INT16_MIN) << 32 |
                graph_.depth(node);
@@ -309,7 +356,8 @@ private:
     void issue_all() {
         result_.clear();
         ready_.start(graph_);
-        uint32_t cycle = 0;
+        slot_ = cycle_ = 0;
+        queues_ = {};
         uint8_t clause = 0;
         while (!ready_.done()) {
             uint32_t best = kNone;
@@ -317,18 +365,17 @@ private:
             if (guard_ != nullptr)
                 guard_->begin_round();
             for (const uint32_t node : ready_.ready()) {
-                const uint64_t node_rank = rank(node, cycle, clause);
+                const uint64_t node_rank = rank(node, clause);
                 if (node_rank > best_rank && (guard_ == nullptr || guard_->allows(node))) {
                     best = node;
                     best_rank = node_rank;
                 }
             }
-            cycle = std::max(cycle, ready_.earliest(best));
-            ready_.issue(best, cycle);
+            pass_time(best);
+            ready_.issue(best, slot_);
             if (guard_ != nullptr)
                 guard_->issue(best);
             const ScheduleNode& node = nodes_[best];
-            cycle += node.cycles;
             clause = node.clause;
             result_.insert(result_.end(), program_.order.begin() + node.positions.begin,
                            program_.order.begin() + node.positions.end);
@@ -343,6 +390,9 @@ private:
     std::vector<ScheduleNode> nodes_;
     std::vector<Write> writes_;
     std::vector<InstrId> result_;
+    uint32_t slot_ = 0;
+    uint32_t cycle_ = 0;
+    std::array<Queue, kMaxQueues> queues_{};
 };
 
 } // namespace

@@ -15,7 +15,12 @@ struct Timing {
     // place among the writers, and writers among each other. To keep every A before any B, A reads and B writes.
     uint32_t reads = 0;
     uint32_t writes = 0;
+    // If not 0 (and below kMaxQueues), the hardware awaits its result: a reader stalls until everything issued to that
+    // queue is done. The stall does not count towards other latencies, which only issue slots can fill.
+    uint8_t queue = 0;
 };
+
+constexpr unsigned kMaxQueues = 3;
 
 class ScheduleModel {
 public:
