@@ -96,6 +96,13 @@ Value divide_by_constant(Builder& b, Op op, Value dividend, Value divisor) {
     const unsigned bits = significant_bits(m, dividend);
     const bool is_signed = op != Op::udiv && op != Op::umod && (bits == 32 || int32_t(constant) < 0);
     const uint32_t size = is_signed && int32_t(constant) < 0 ? 0 - constant : constant;
+    if (is_signed && op != Op::imod && int32_t(constant) > 1 && std::has_single_bit(size)) {
+        // A negative dividend is raised by size - 1, so that the shift rounds towards zero.
+        const unsigned shift = std::countr_zero(size);
+        const Value raised =
+            b.iadd(dividend, b.ushr(shift == 1 ? dividend : b.ishr(dividend, b.u32(31)), b.u32(32 - shift)));
+        return op == Op::idiv ? b.ishr(raised, b.u32(shift)) : b.isub(dividend, b.iand(raised, b.u32(0 - size)));
+    }
     const Value magnitude = is_signed ? b.iabs(dividend) : dividend;
 
     Division result{unsigned_quotient_by_constant(b, magnitude, size, bits), {}};
