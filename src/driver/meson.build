@@ -41,12 +41,18 @@ if 'amd' in backends
   unit_tests += {'rdna-compiler': {'sources': rdna_compiler_tests, 'dependencies': driver_dep}}
 endif
 if 'broadcom' in backends and get_option('tests')
-  executable('v3d-check-mesa-draws', 'v3d/tests/check_mesa_draws.cpp', dependencies: driver_dep,
-             override_options: ['optimization=0'])
+  executable('v3d-check-mesa-draws', 'v3d/tests/check_mesa_draws.cpp', 'tests/compare_draws.cpp',
+             dependencies: driver_dep, override_options: ['optimization=0'])
   unit_tests += {'v3d-stages': {'sources': files('v3d/tests/geometry_test.cpp', 'v3d/tests/image_test.cpp',
                                                  'v3d/tests/last_switch_test.cpp'),
                                 'dependencies': driver_dep}}
 endif
 if 'gallium' in backends
   unit_tests += {'tgsi': {'dependencies': driver_dep, 'sources': [gallium_tests, files('tests/tgsi_test.cpp')]}}
+endif
+if 'freedreno' in backends and get_option('tests')
+  executable('a630-check-mesa-draws', 'a6xx/tests/check_mesa_draws.cpp', 'tests/compare_draws.cpp',
+             dependencies: driver_dep, override_options: ['optimization=0'])
+  unit_tests += {'ir3': {'sources': files('../freedreno/ir3/tests/backend_test.cpp', 'tests/compare_draws.cpp'),
+                         'dependencies': driver_dep}}
 endif

@@ -30,6 +30,10 @@ class NirTiming : public nir::ScheduleCallbacks {
         return loads ? 40 : 0;
     }
 
+    bool is_modifier(const nir::Shader& shader, uint32_t index) const override {
+        return shader[index].op == nir::Op::fneg || shader[index].op == nir::Op::fabs;
+    }
+
     uint32_t weight(const nir::Shader& shader, uint32_t index) const override {
         const nir::Instr& instr = shader[index];
         const nir::Instr& value =
@@ -53,28 +57,61 @@ void lower_nir(Context& context) {
     lower_precision(context);
     lower_system(context);
     lower_memory(context);
-    nir::fuse_multiply_add(shader);
     hoist_to_preamble(context);
+    nir::fuse_multiply_add(shader);
+    nir::hoist_invariants(shader, context.tuning.register_budget * 3 / 8);
     nir::sink_instructions(shader);
     nir::remove_dead_code(shader);
 }
 
-ScheduleMode schedule_nir(Context& context) {
+// The most lookups of one block that could be under way together. A lookup's round is the longest chain of lookups
+// that leads to it.
+uint32_t largest_lookup_batch(const nir::Shader& shader) {
+    std::vector<uint32_t> rounds(shader.size());
+    std::vector<uint32_t> batches;
+    uint32_t largest = 0;
+    uint32_t block_start = 0;
+    for (uint32_t index = 1; index < shader.size(); ++index) {
+        const nir::Instr& instr = shader[index];
+        if (instr.has(nir::trait::control)) {
+            block_start = index;
+            batches.clear();
+        }
+        for (const nir::Value source : shader.sources(instr))
+            if (source.index() > block_start)
+                rounds[index] = std::max(rounds[index], rounds[source.index()]);
+        if (instr.has(nir::trait::texture)) {
+            batches.resize(std::max<size_t>(batches.size(), ++rounds[index]));
+            largest = std::max(largest, ++batches[rounds[index] - 1]);
+        }
+    }
+    return largest;
+}
+
+// The registers worth having, in units. Each wait for lookups costs the same however many there are, so a shader with
+// a large batch gets room for several results at once, even at the price of some waves.
+uint32_t units_wanted(const Context& context) {
+    const uint32_t batch = context.shader.interface.resources.empty() ? 0 : largest_lookup_batch(context.shader);
+    const uint32_t vec4s = batch < 8 ? 1 : std::min(3 + batch * 3 / 4, 16U);
+    return vec4s_at_same_waves(context.stage(), vec4s) * units_per_vec4;
+}
+
+ScheduleMode schedule_nir(Context& context, uint32_t units) {
     const NirTiming timing;
-    const uint32_t units_at_most_waves = vec4s_at_same_waves(context.stage(), 1) * units_per_vec4;
     nir::Scheduler scheduler(context.shader, timing);
-    ScheduleMode mode =
-        scheduler.incoming_peak() > units_at_most_waves ? ScheduleMode::Pressure : ScheduleMode::Latency;
+    ScheduleMode mode = scheduler.incoming_peak() > units ? ScheduleMode::Pressure : ScheduleMode::Latency;
     if (context.options.stress.fallback_scheduler)
         mode = ScheduleMode::Fallback;
-    nir::apply_schedule(context.shader, scheduler.run(mode, units_at_most_waves * 3 / 4));
+    nir::apply_schedule(context.shader, scheduler.run(mode, units));
     return mode;
 }
 
 // All the registers that the best occupancy within reach leaves room for.
-uint32_t choose_register_budget(const Context& context, const MachineCode& code, const mir::Pressure& pressure) {
-    uint32_t vec4s = context.options.stress.min_threads ? max_register_vec4s
-                                                        : divide_up(pressure.required[RegisterBank], units_per_vec4);
+uint32_t choose_register_budget(const Context& context, const MachineCode& code, uint32_t required, uint32_t wanted) {
+    // In a large fragment shader, vectors need spare registers to be placed without moves.
+    const bool crowded = context.stage() == Stage::Fragment && required > 8 * units_per_vec4;
+    const uint32_t units = std::max(wanted, required + (crowded ? units_per_vec4 : 0));
+    uint32_t vec4s = context.options.stress.min_threads ? max_register_vec4s : divide_up(units, units_per_vec4);
     // Waves that meet at a barrier must all be resident.
     const uint32_t resident_waves =
         code.has_barrier ? divide_up(context.shader.interface.workgroup_invocations(), 64) : 1;
@@ -110,7 +147,8 @@ CompiledShader compile_shader(Context& context, bool binning) {
     CompiledShader result{.stage = context.stage(), .binning = binning};
     check_limits(context.shader.interface);
     lower_nir(context);
-    result.statistics.schedule_mode = schedule_nir(context);
+    const uint32_t wanted = units_wanted(context);
+    result.statistics.schedule_mode = schedule_nir(context, wanted);
 
     const mir::Target target = describe_target(stress.tight_registers ? 1 : 4);
     MachineCode code(target);
@@ -121,7 +159,7 @@ CompiledShader compile_shader(Context& context, bool binning) {
                                   .skip_optimistic = stress.skip_optimistic_ra,
                                   .tight_registers = stress.tight_registers,
                                   .spill_all = stress.spill_all};
-    allocate.budget[RegisterBank] = choose_register_budget(context, code, pressure);
+    allocate.budget[RegisterBank] = choose_register_budget(context, code, pressure.required[RegisterBank], wanted);
     const TimingModel timing(code, context.is_wide());
     mir::schedule(code.program, timing, allocate.budget);
     const mir::Allocation allocation = mir::allocate(code.program, allocate);
@@ -168,7 +206,12 @@ public:
 
     nir::Tuning tuning(Stage stage, const CompileOptions& /*options*/) const override {
         // A branch costs about ten slots: its comparison, six delay slots, and the jumps.
-        return {.pack_uniforms = true, .register_budget = stage == Stage::Fragment ? 64U : 128U, .flatten_cost = 24};
+        return {.pack_uniforms = true,
+                .unroll_instructions = stage == Stage::Compute    ? 800
+                                       : stage == Stage::Fragment ? 1400
+                                                                  : 4000,
+                .register_budget = stage == Stage::Fragment ? 96U : 128U,
+                .flatten_cost = 60};
     }
 
     // From the last stage back, since the vertex stage gets the constants that the others leave.
@@ -183,8 +226,7 @@ public:
             const uint32_t share =
                 shader.stage() == Stage::Vertex ? const_vec4s : std::min(stage_const_vec4s, const_vec4s / 2);
             if (shader.stage() == Stage::Vertex && geometry == nullptr) {
-                nir::Shader position_only = shader;
-                link::cut_to_position(position_only, shape);
+                nir::Shader position_only = link::cut_to_position(shader, shape);
                 Context context(position_only, shape, key, options, share);
                 shaders.push_back(compile_shader(context, true));
             }

@@ -228,7 +228,10 @@ private:
             return add(move_of(instruction.dst, number_operand(1)));
         case Ballot:
         case ReadLane: return emit_exchange(instruction, instr.opcode == Ballot);
-        default: return listing_.add(instruction, note);
+        default:
+            if (instruction.op != adreno::Op::Mov || instruction.dst != instruction.a ||
+                instruction.type != instruction.source_type)
+                listing_.add(instruction, note);
         }
     }
 

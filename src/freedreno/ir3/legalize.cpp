@@ -118,8 +118,10 @@ private:
             previous->ss = true;
             state_.wait(true, false);
         } else if (needs.delay != 0 || (needs.ss && !carries_ss)) {
-            const adreno::Instruction nop{.ss = needs.ss && !carries_ss,
-                                          .repeat = uint8_t(std::max(needs.delay, 1U) - 1)};
+            const adreno::Instruction nop{
+                .ss = needs.ss && (!carries_ss || (previous != nullptr && previous->op == adreno::Op::Fence) ||
+                                   previous == nullptr),
+                .repeat = uint8_t(std::max(needs.delay, 1U) - 1)};
             out_.add(nop, {note.line});
             state_.wait(nop.ss, false);
             state_.idle(nop.slots());

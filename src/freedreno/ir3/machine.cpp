@@ -46,7 +46,8 @@ mir::Target describe_target(uint32_t predicates) {
                    .size = max_register_vec4s * units_per_vec4,
                    .round_robin = true,
                    .spill_reserve = 2,
-                   .spill_batch = 4},
+                   .spill_batch = 4,
+                   .spill_vectors = true},
                   {.name = "private", .edges = lanes, .memory = true}},
         .classes = {{"a0", A0Bank},
                     {"a1", A1Bank},
@@ -66,14 +67,18 @@ bool TimingModel::runs_on_alu(const mir::Instr& instr) const {
 
 mir::Timing TimingModel::timing(const mir::Program& /*program*/, const mir::Instr& instr) const {
     if (instr.opcode == mir::kReload || instr.opcode == mir::kSpill)
-        return {.latency = uint16_t(instr.opcode == mir::kReload ? 40 : 1), .cycles = 0};
+        return {.latency = uint16_t(instr.opcode == mir::kReload ? 40 : 1),
+                .cycles = 0,
+                .queue = uint8_t(instr.opcode == mir::kReload ? adreno::Sync::Sy : adreno::Sync::None)};
     if (instr.is_pseudo())
         return {.latency = uint16_t(runs_on_alu(instr) ? adreno::alu_delay + 1 : 0), .cycles = runs_on_alu(instr)};
     const adreno::Instruction& instruction = code_.instruction(instr);
     const adreno::OpInfo& op = adreno::info(instruction.op);
     mir::Timing timing{.latency = adreno::alu_delay + 1, .cycles = uint8_t(adreno::delay_slots_filled(instruction))};
-    if (op.is_ss || op.is_sy)
+    if (op.is_ss || op.is_sy) {
         timing.latency = uint16_t(adreno::result_latency(instruction, wide_) + 1);
+        timing.queue = uint8_t(adreno::result_sync(instruction));
+    }
     (op.is_store || op.is_atomic ? timing.writes : timing.reads) = memory_of(instruction.op);
     if (op.is_varying)
         timing.reads = Varyings;

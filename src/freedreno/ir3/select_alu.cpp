@@ -95,22 +95,13 @@ mir::Operand Selector::binary(Instruction instruction, Class type, Value a, Valu
     const unsigned modifiers = op.is_float ? Floats | Negation | Magnitude : 0;
     if (op.category == 4)
         return compute(instruction, type, {source(a, modifiers)});
-    // A constant has more ways to be encoded, so the other source chooses first.
-    const bool swapped = b && shader_.constant(a);
+    // A literal chooses first: it may leave the port free, and if not, a copy of the other source can be shared.
+    const bool swapped = b && shader_.constant(b);
     const Source first = source(swapped ? b : a, modifiers | Consts | Immediates);
     if (!b)
         return compute(instruction, type, {first});
     const unsigned rest = modifiers | (first.uses_const_port() ? 0 : Consts) | (first.is_immediate() ? 0 : Immediates);
-    const Value other = swapped ? a : b;
-    Source second;
-    if (class_of(a) == class_of(b) || swapped)
-        second = source(other, rest);
-    else if (const auto count = shader_.constant(other))
-        second = constant_source(uint32_t(*count & 15), Half, rest);
-    else
-        second = with_width(other, Half);
-    if (swapped && class_of(a) != class_of(b))
-        return compute(instruction, type, {second, with_width(b, Half)});
+    const Source second = source(swapped ? a : b, rest);
     return compute(instruction, type, {swapped ? second : first, swapped ? first : second});
 }
 

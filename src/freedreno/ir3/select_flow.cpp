@@ -1,4 +1,5 @@
 // The walk over the shader, and control flow. The hardware keeps the lane mask, so mir sees only the paths of one lane.
+#include <algorithm>
 #include <utility>
 
 #include "freedreno/ir3/selector.h"
@@ -135,6 +136,23 @@ void Selector::pass_edge(uint32_t marker, const nir::Instr& edge) {
         b_.assign(selected_[phi++].cached, fresh_register(value));
 }
 
+// A predicate is true if it is not zero, so `(x >> n & mask) != 0` is one instruction.
+mir::Operand Selector::test_bits(const nir::Instr& test) {
+    if ((test.op != nir::Op::ine && test.op != nir::Op::ieq) || shader_.constant(shader_.source(test, 1)) != 0)
+        return {};
+    const nir::Instr* masked = sole_def(shader_.source(test, 0), nir::Op::iand);
+    if (masked == nullptr)
+        return {};
+    const nir::Instr& inner = shader_.def(shader_.source(*masked, 0));
+    const std::optional<uint64_t> mask = shader_.constant(shader_.source(*masked, 1));
+    const std::optional<uint64_t> shift =
+        inner.op == nir::Op::ushr ? shader_.constant(shader_.source(inner, 1)) : std::nullopt;
+    if (mask && shift)
+        return binary(adreno::Op::AndB, Predicate, source(shader_.source(inner, 0), Consts),
+                      int32_t(*mask << (*shift & 31)));
+    return compare(*masked, Predicate);
+}
+
 Source Selector::predicate(Value condition) {
     condition = shader_.scalar(condition);
     bool inverted = false;
@@ -144,7 +162,11 @@ Source Selector::predicate(Value condition) {
     // A predicate is recomputed when there are too few, which must not need a0.x.
     const mir::BlockId addressed_in = std::exchange(addressed_in_, mir::kNone);
     const bool near = condition.index() > block_start_ || uses_.count[condition.index()] == 1;
-    mir::Operand value = near && instr.has(nir::trait::alu) ? compare(instr, Predicate) : mir::Operand{};
+    mir::Operand value = near ? test_bits(instr) : mir::Operand{};
+    if (value.is_register())
+        inverted ^= instr.op == nir::Op::ieq;
+    else if (near && instr.has(nir::trait::alu))
+        value = compare(instr, Predicate);
     if (!value.is_register())
         value = compute({.op = adreno::Op::CmpsS, .condition = adreno::Condition::Ne}, Predicate,
                         {source(condition, Consts), constant_source(0, Full, Immediates)});
@@ -152,6 +174,62 @@ Source Selector::predicate(Value condition) {
     Source result = value;
     result.operand.negate = inverted;
     return result;
+}
+
+// The `if` that ends the block after `marker`, if that block is too short to fill the delay slots of its predicate.
+uint32_t Selector::if_at_start(uint32_t marker) const {
+    unsigned work = 0;
+    for (uint32_t index = marker + 1 + shader_.phi_count(marker); index < shader_.size() && work < 12; ++index) {
+        if (shader_[index].has(nir::trait::control))
+            return shader_[index].op == nir::Op::if_ ? index : 0;
+        work += shader_[index].is_constant_or_undef() || shader_[index].op == nir::Op::load_const_file ? 0 : 1;
+    }
+    return 0;
+}
+
+// Computes the predicate of a later `if` here, if all that it needs is known by now.
+bool Selector::prepare_predicate(uint32_t branch, uint32_t here) {
+    if (branch == 0 || early_predicates_.contains(branch))
+        return branch != 0;
+    const auto is_known = [&](Value value) {
+        const nir::Instr& def = shader_.def(value);
+        return value.index() < here || def.is_constant_or_undef() ||
+               (def.op == nir::Op::load_const_file && !shader_.source(def, 0));
+    };
+    const Value condition = shader_.source(shader_[branch], 0);
+    const nir::Instr& def = shader_.def(condition);
+    const std::span<const Value> sources = shader_.sources(def);
+    const bool is_test = def.has(nir::trait::alu) && sources.size() == 2;
+    if (condition.index() < here || (is_test && std::all_of(sources.begin(), sources.end(), is_known)))
+        early_predicates_[branch] = predicate(condition);
+    return early_predicates_.contains(branch);
+}
+
+// A branch must wait six slots for its predicate. In a chain of short blocks, the spare predicates let several branches
+// share that wait.
+void Selector::prepare_predicates(uint32_t index) {
+    const uint32_t spare = code_.program.target->banks[PredicateBank].size - 1;
+    if (spare == 0)
+        return;
+    for (uint32_t ahead = 0, branch = index; ahead < spare && branch != 0; ++ahead) {
+        const uint32_t else_marker = shader_[branch].partner();
+        const uint32_t endif = shader_[else_marker].partner();
+        branch = if_at_start(endif == else_marker + 1 ? endif : else_marker);
+        if (!prepare_predicate(branch, index))
+            break;
+    }
+}
+
+// The marker that ends an empty side of an `if`, or 0.
+uint32_t Selector::early_edge(uint32_t branch) const {
+    const uint32_t else_marker = shader_[branch].partner();
+    const uint32_t endif = shader_[else_marker].partner();
+    const auto is_empty = [&](uint32_t from, uint32_t to) {
+        while (++from < to && shader_[from].is_constant_or_undef()) {
+        }
+        return from == to;
+    };
+    return is_empty(else_marker, endif) ? endif : is_empty(branch, else_marker) ? else_marker : 0;
 }
 
 void Selector::begin_if(uint32_t index, const nir::Instr& instr) {
@@ -163,20 +241,30 @@ void Selector::begin_if(uint32_t index, const nir::Instr& instr) {
         in_first_block_ = false;
     }
     make_phis(endif);
-    // What an empty else side passes is set up before the branch, where it may fill delay slots and saves a jump.
-    if (endif == instr.partner() + 1)
-        pass_edge(endif, shader_[endif]);
+    // What an empty side passes is set up before the branch, where it may fill delay slots and saves a jump.
+    const uint32_t early = early_edge(index);
+    // In a chain of cases, a copy fills a delay slot. Elsewhere it would only hold a register for longer.
+    const bool is_chain = early == instr.partner() && if_at_start(early) != 0;
+    uint32_t phi = endif + 1;
+    for (const Value value : shader_.sources(shader_[early])) {
+        const bool lives_on =
+            selected_[value.index()].value.is_register() && uses_.last[value.index()] > endif && is_chain;
+        b_.assign(selected_[phi++].cached, lives_on ? b_.copy(in_register(value)) : fresh_register(value));
+    }
 
     const auto opposite = [&](Value value) {
-        Source result = predicate(value);
+        Source result = early_predicates_.contains(index) ? early_predicates_[index] : predicate(value);
         result.operand.negate = !result.operand.negate;
         return result;
     };
     const nir::Instr* both = sole_def(condition, nir::Op::iand);
     const nir::Instr* pair = both != nullptr ? both : sole_def(condition, nir::Op::ior);
+    if (!in_preamble_)
+        prepare_predicates(index);
     if (in_preamble_)
         emit({.op = adreno::Op::Shps}, {}, {}, PreambleStart);
-    else if (pair != nullptr && code_.program.target->banks[PredicateBank].size > 1)
+    else if (pair != nullptr && !early_predicates_.contains(index) &&
+             code_.program.target->banks[PredicateBank].size > 1)
         emit({.op = both != nullptr ? adreno::Op::Brao : adreno::Op::Braa}, {},
              {opposite(shader_.source(*pair, 0)), opposite(shader_.source(*pair, 1))}, Branch);
     else
@@ -205,7 +293,7 @@ void Selector::select_control(uint32_t index, const nir::Instr& instr) {
     switch (instr.op) {
     case Op::if_: begin_if(index, instr); break;
     case Op::else_:
-        if (falls_through)
+        if (falls_through && early_edge(shader_[instr.partner()].partner()) != index)
             pass_edge(instr.partner(), instr);
         if (std::exchange(in_preamble_, false))
             emit({.op = adreno::Op::Shpe}, {}, {});
@@ -213,7 +301,7 @@ void Selector::select_control(uint32_t index, const nir::Instr& instr) {
         flow_.begin_else();
         break;
     case Op::endif:
-        if (falls_through && shader_[index - 1].op != Op::else_)
+        if (falls_through && early_edge(instr.partner()) != index)
             pass_edge(index, instr);
         flow_.end_arm();
         flow_.end_if();

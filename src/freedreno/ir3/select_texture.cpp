@@ -75,11 +75,28 @@ Source Selector::texture_descriptor(Instruction& instruction, const nir::Instr& 
         {descriptor_number(texture_index, texture, type), descriptor_number(sampler_index, sampler, type)});
 }
 
+// Lookups that share a coordinate get a copy each. Sharing its register would make each wait until the one before has
+// read its sources.
+mir::Operand Selector::own_tuple(std::span<mir::Operand> parts) {
+    if (parts.size() == 1)
+        return parts[0];
+    for (mir::Operand& part : parts)
+        if (!in_lookup_tuple_.insert({b_.block(), part.value}).second)
+            part = convert(adreno::Type::U32, adreno::Type::U32, part);
+    return b_.collect(parts);
+}
+
 // There are no one-dimensional lookups: those textures are one texel high.
 mir::Operand Selector::coordinates(const nir::Instr& instr, const Instruction& lookup) {
     namespace from = nir::tex_source;
     const unsigned axes = shader_.interface.resources[instr.resource()].axes();
     const Value coordinate = shader_.source(instr, from::coord);
+    const auto bits = [&](unsigned source) { return shader_.source(instr, source).bits(); };
+    mir::Operand& tuple = lookup_tuples_[{b_.block(), bits(from::coord), bits(from::comparator), bits(from::ddx),
+                                          bits(from::ddy), lookup.op == adreno::Op::Isamm ? bits(from::lod) : 0,
+                                          4 * axes + 2 * lookup.array + is_fetch(lookup.op)}];
+    if (tuple.is_register())
+        return tuple;
     std::array<mir::Operand, 12> parts;
     unsigned count = 0;
     const auto add_axes = [&](Value vector, uint32_t height) {
@@ -99,7 +116,7 @@ mir::Operand Selector::coordinates(const nir::Instr& instr, const Instruction& l
         add_axes(shader_.source(instr, from::ddx), 0);
         add_axes(shader_.source(instr, from::ddy), 0);
     }
-    return b_.collect({parts.data(), count});
+    return tuple = own_tuple({parts.data(), count});
 }
 
 mir::Operand Selector::lookup_extras(const nir::Instr& instr, const Instruction& lookup) {
@@ -111,7 +128,7 @@ mir::Operand Selector::lookup_extras(const nir::Instr& instr, const Instruction&
         parts[count] = count < offset.components() ? fresh_register(offset.channel(count)) : immediate(0);
     if (lookup.op == adreno::Op::Saml || lookup.op == adreno::Op::Samb || lookup.op == adreno::Op::Isaml)
         parts[count++] = !level ? immediate(0) : offset ? fresh_register(level) : in_register(level);
-    return count == 0 ? mir::Operand{} : b_.collect({parts.data(), count});
+    return count == 0 ? mir::Operand{} : own_tuple({parts.data(), count});
 }
 
 // A plain lookup at two neighbouring varyings, before any control flow, can be made before the shader starts.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "compiler/mir/flow.h"
 #include "compiler/nir/analysis.h"
@@ -40,15 +41,14 @@ private:
     using Sources = std::initializer_list<Source>;
 
     // What an operand may be besides a register.
-    enum Accept : uint8_t {
-        Consts = 1,
-        Immediates = 2, // ten bits with a sign, or the table of floats
-        ShortImmediates = 4, // twelve bits without
-        AnyImmediate = 8,
-        Negation = 16,
-        Magnitude = 32,
-        Floats = 64, // it is read as a float
-    };
+    static constexpr unsigned Consts = 1;
+    static constexpr unsigned Immediates = 2; // ten bits with a sign, or the table of floats
+    static constexpr unsigned ShortImmediates = 4; // twelve bits without
+    static constexpr unsigned AnyImmediate = 8;
+    static constexpr unsigned Negation = 16;
+    static constexpr unsigned Magnitude = 32;
+    static constexpr unsigned Floats = 64; // it is read as a float
+
     struct Selected {
         mir::Operand value; // no register if the instruction is folded into its users
         mir::InstrId producer = mir::kNone; // set if that instruction can still take a modifier for its result
@@ -79,11 +79,16 @@ private:
     void find_wide_reads();
     void select(uint32_t index, const nir::Instr& instr);
     void select_control(uint32_t index, const nir::Instr& instr);
+    uint32_t early_edge(uint32_t branch) const;
     void begin_if(uint32_t index, const nir::Instr& instr);
     void end_loop(uint32_t index, const nir::Instr& instr);
     void make_phis(uint32_t marker);
     void pass_edge(uint32_t marker, const nir::Instr& edge);
+    mir::Operand test_bits(const nir::Instr& test);
     Source predicate(Value condition);
+    uint32_t if_at_start(uint32_t marker) const;
+    bool prepare_predicate(uint32_t branch, uint32_t here);
+    void prepare_predicates(uint32_t index);
     void select_kill(uint32_t index, const nir::Instr& instr);
     void select_subgroup(uint32_t index, const nir::Instr& instr);
 
@@ -122,6 +127,7 @@ private:
     void select_derivative(uint32_t index, const nir::Instr& instr);
     Instruction lookup_for(uint32_t index, const nir::Instr& instr) const;
     Source texture_descriptor(Instruction& instruction, const nir::Instr& instr);
+    mir::Operand own_tuple(std::span<mir::Operand> parts);
     mir::Operand coordinates(const nir::Instr& instr, const Instruction& lookup);
     mir::Operand lookup_extras(const nir::Instr& instr, const Instruction& lookup);
     bool prefetch(uint32_t index, const nir::Instr& instr, const Instruction& lookup);
@@ -160,6 +166,9 @@ private:
     std::vector<uint32_t> next_indexed_load_; // of the constant file, with the same index in the same block
     std::pair<uint32_t, mir::Operand> const_page_; // in a1.x
 
+    std::unordered_map<uint32_t, Source> early_predicates_; // by `if`
+    std::map<std::array<uint32_t, 7>, mir::Operand> lookup_tuples_; // by block, sources and shape
+    std::set<std::pair<mir::BlockId, mir::ValueId>> in_lookup_tuple_;
     std::vector<std::array<mir::Operand, 4>> arrays_; // a tuple for each component of each variable
     std::map<std::pair<Semantic, uint32_t>, mir::Operand> inputs_;
     std::map<uint32_t, std::array<Value, 4>> outputs_;
