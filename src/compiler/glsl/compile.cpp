@@ -11,6 +11,7 @@
 
 #include "compiler/glsl/glsl.h"
 #include "compiler/glsl/includer.h"
+#include "compiler/glsl/large_stack.h"
 #include "compiler/glsl/repair.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -132,6 +133,37 @@ Error first_error(std::string_view log, std::span<const Source> sources) {
     return {ErrorKind::InvalidInput, text, place};
 }
 
+// glslang's linker and generator recurse on the syntax tree, which a long chain of operators makes deep.
+class DepthCheck final : public glslang::TIntermTraverser {
+public:
+    static constexpr int limit = 4096;
+    std::optional<glslang::TSourceLoc> too_deep;
+
+    bool visitBinary(glslang::TVisit, glslang::TIntermBinary* node) override { return enters(*node); }
+    bool visitUnary(glslang::TVisit, glslang::TIntermUnary* node) override { return enters(*node); }
+    bool visitAggregate(glslang::TVisit, glslang::TIntermAggregate* node) override { return enters(*node); }
+    bool visitSelection(glslang::TVisit, glslang::TIntermSelection* node) override { return enters(*node); }
+
+private:
+    bool enters(const TIntermNode& node) {
+        if (depth > limit)
+            too_deep = node.getLoc();
+        return !too_deep;
+    }
+};
+
+void check_depth(const glslang::TShader& shader, const Source& source, const std::string& label) {
+    DepthCheck check;
+    if (TIntermNode* root = shader.getIntermediate()->getTreeRoot())
+        root->traverse(&check);
+    if (!check.too_deep)
+        return;
+    const std::string file = check.too_deep->getStringNameOrNum(false);
+    const auto line = uint32_t(check.too_deep->line);
+    fail_at(file == label ? Place{source.name, line + source.first_line - 1} : Place{file, line}, ErrorKind::Limit,
+            "expressions and statements are nested deeper than the limit of %d", DepthCheck::limit);
+}
+
 class TreeSurvey final : public glslang::TIntermTraverser {
 public:
     bool has_noise = false;
@@ -249,6 +281,7 @@ Result translate(Stage stage, std::span<const Source> sources, const Options& op
         glslang::TShader& shader = shaders.emplace_back(language_of(stage));
         shader.setPreamble(preamble.c_str());
         parse(shader, prepared[i], options, dialect, includer, sources);
+        check_depth(shader, sources[i], prepared[i].label);
         program.addShader(&shader);
     }
     if (!program.link(EShMsgDefault))
@@ -279,7 +312,9 @@ Result translate_by_first(std::initializer_list<Dialect> dialects, Stage stage, 
     std::optional<Error> furthest;
     for (Dialect dialect : dialects) {
         try {
-            return translate(stage, sources, options, dialect);
+            Result result;
+            run_on_large_stack([&] { result = translate(stage, sources, options, dialect); });
+            return result;
         } catch (const Error& error) {
             if (error.kind() != ErrorKind::InvalidInput)
                 throw;

@@ -13,7 +13,7 @@
 
 namespace tepui::glsl {
 
-inline constexpr size_t max_source_bytes = size_t{16} << 20; // of a stage, with all that it includes
+inline constexpr size_t max_source_bytes = size_t{2} << 20; // of a source, and of all that it includes
 inline constexpr size_t max_include_depth = 64;
 
 struct Source {

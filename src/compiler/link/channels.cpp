@@ -96,6 +96,14 @@ const nir::OpSet& input_loads() {
     return loads;
 }
 
+uint32_t first_free_location(const std::vector<Varying>& rows) {
+    uint32_t location = 0;
+    for (const Varying& row : rows)
+        if (row.location < location::first_builtin)
+            location = std::max(location, row.location + 1);
+    return location;
+}
+
 ChannelSet find_read_inputs(const nir::Shader& shader) {
     const nir::Uses uses = nir::find_uses(shader);
     const nir::OpSet& loads = input_loads();

@@ -55,10 +55,7 @@ ChannelSet find_defined_outputs(const nir::Shader& shader) {
 void lower_color_inputs(nir::Shader& shader, bool two_sided) {
     std::vector<Varying>& rows = shader.interface.inputs;
     std::array<uint32_t, location::count> back_location{};
-    uint32_t free_location = 0;
-    for (const Varying& row : rows)
-        if (row.location < location::first_builtin)
-            free_location = std::max(free_location, row.location + 1);
+    uint32_t free_location = first_free_location(rows);
     const size_t declared = rows.size();
     for (size_t i = 0; i < declared; ++i) {
         if (rows[i].name != "gl_Color" && rows[i].name != "gl_SecondaryColor")

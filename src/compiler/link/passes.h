@@ -25,6 +25,7 @@ inline uint32_t first_channel(const nir::Instr& access) {
 
 // channels.cpp
 const nir::OpSet& input_loads();
+uint32_t first_free_location(const std::vector<Varying>& rows);
 ChannelSet find_read_inputs(const nir::Shader& shader);
 // `edit` sees the scalars of each vertex, or of the fragment, and what it leaves is stored, a run of components at a
 // time. Stores of nothing but undef are dropped. Rows that are no longer stored leave the interface.
@@ -42,6 +43,9 @@ void lower_fragment_stage(nir::Shader& shader, const VariantKey& key);
 inline constexpr uint16_t unmatched = 0xffff;
 using ChannelMap = std::array<uint16_t, channel_count>;
 ChannelMap match_varyings(const Interface& producer, const Interface& consumer);
+
+// hoist.cpp: both stages are scalar.
+void hoist_to_vertex_stage(nir::Shader& vertex, nir::Shader& fragment, bool shares_uniforms);
 
 // varyings.cpp
 void link_varyings(nir::Shader& producer, nir::Shader& consumer, const nir::Tuning& producer_tuning,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/link/passes.h"
+#include "compiler/link/transplant.h"
 #include "compiler/nir/passes.h"
 
 namespace tepui::link {
@@ -22,26 +23,34 @@ public:
                            read_[4 * location::primitive_id];
     }
 
-    void propagate_constants(const nir::Tuning& tuning) {
+    // Constants move, and so do uniforms with at most one operation on them, which is no dearer than interpolating.
+    bool propagate_known_values(bool scalar, bool shares_uniforms) {
+        Transplant transplant(producer_, shares_uniforms && scalar);
+        auto is_known = [&](uint32_t channel) {
+            const Value value = stored_value(channel);
+            return !value ||
+                   (!varies_[source_[channel]] && transplant.is_uniform(value) && transplant.cost(value) <= 1);
+        };
         ChannelSet known;
         for (const Varying& row : consumer_.interface.inputs) {
             ChannelSet in_row;
             bool whole_row = true;
             for_each_read_channel(row, [&](uint32_t channel) {
-                in_row[channel] = constant_of(channel).has_value();
-                whole_row &= in_row[channel] || !stored_value(channel);
+                in_row[channel] = is_known(channel);
+                whole_row &= in_row[channel];
             });
             // On a vector target, a constant in one component costs a move.
-            if (whole_row || tuning.scalar)
+            if (whole_row || scalar)
                 known |= in_row;
         }
         if (known.none())
-            return;
+            return false;
         rewrite_inputs(consumer_, [&](nir::Builder& b, uint32_t channel, const LoadChannel& load) {
-            return known[channel] ? b.u32(constant_of(channel).value_or(0)) : load(channel);
+            if (!known[channel])
+                return load(channel);
+            return stored_value(channel) ? transplant.copy(b, std::array{stored_value(channel)})[0] : b.u32(0);
         });
-        nir::reoptimize(consumer_, tuning);
-        read_ = find_read_inputs(consumer_);
+        return true;
     }
 
     void pack(bool scalar) {
@@ -98,14 +107,6 @@ private:
     // These take a channel of the consumer.
     Value stored_value(uint32_t channel) const {
         return source_[channel] == unmatched ? Value() : stored_[source_[channel]];
-    }
-
-    std::optional<uint32_t> constant_of(uint32_t channel) const {
-        if (!stored_value(channel))
-            return 0; // undefined
-        if (varies_[source_[channel]])
-            return std::nullopt;
-        return producer_.constant(stored_value(channel));
     }
 
     bool carry_the_same(uint32_t x, uint32_t y) const {
@@ -171,9 +172,15 @@ private:
 
 void link_varyings(nir::Shader& producer, nir::Shader& consumer, const nir::Tuning& producer_tuning,
                    const nir::Tuning& consumer_tuning) {
-    VaryingLinker linker(producer, consumer);
-    linker.propagate_constants(consumer_tuning);
-    linker.pack(consumer_tuning.scalar);
+    const bool scalar = producer_tuning.scalar && consumer_tuning.scalar;
+    // Only OpenGL lets a varying go without a location.
+    const bool is_opengl = std::any_of(consumer.interface.inputs.begin(), consumer.interface.inputs.end(),
+                                       [](const Varying& row) { return !row.has_location; });
+    if (VaryingLinker(producer, consumer).propagate_known_values(scalar, is_opengl))
+        nir::reoptimize(consumer, consumer_tuning);
+    if (scalar && producer.stage() == Stage::Vertex && consumer.stage() == Stage::Fragment)
+        hoist_to_vertex_stage(producer, consumer, is_opengl);
+    VaryingLinker(producer, consumer).pack(scalar);
     nir::remove_dead_code(consumer);
     nir::reoptimize(producer, producer_tuning);
 }

@@ -84,12 +84,16 @@ void Builder::join_edges(uint32_t marker, uint32_t start, Values edges, std::spa
     phis_.clear();
     for (size_t position = 0; position < width; ++position) {
         const Value common = shader_.form.simplify ? common_value(edges, position, width, start) : Value();
-        phis_.push_back(common ? common : add_phi(marker, edges[position]));
+        // The components of a splat would each get an equal phi.
+        bool repeats = position != 0 && shader_.form.simplify;
+        for (size_t i = position; i < edges.size() && repeats; i += width)
+            repeats = edges[i] == edges[i - 1];
+        phis_.push_back(common ? common : repeats ? phis_.back() : add_phi(marker, edges[position]));
     }
     for (size_t row = 0; row < jumps.size(); ++row) {
         edge_values_.clear();
         for (size_t position = 0; position < width; ++position)
-            if (phis_[position].index() > marker)
+            if (phis_[position].index() > marker && (position == 0 || phis_[position] != phis_[position - 1]))
                 edge_values_.push_back(edges[row * width + position]);
         set_sources(jumps[row], edge_values_);
     }

@@ -7,7 +7,8 @@ namespace tepui::spirv {
 bool Reader::read_matrix() {
     Matrix result;
     switch (opcode()) {
-    case SpvOpMatrixTimesVector: set_number(matrix_times_vector(matrix_at(3), float_number(4))); return true;
+    case SpvOpMatrixTimesVector: read_matrix_times_vector(); return true;
+    case SpvOpMatrixTimesMatrix: read_matrix_product(); return true;
     case SpvOpVectorTimesMatrix: {
         const Matrix matrix = matrix_at(4);
         const Value vector = number(3, matrix.rows(), b.bit_size(matrix.column[0]));
@@ -16,13 +17,7 @@ bool Reader::read_matrix() {
         set_number(b.vec(Values(result.column.data(), matrix.columns)));
         return true;
     }
-    case SpvOpMatrixTimesMatrix: {
-        const Matrix left = matrix_at(3);
-        result = matrix_at(4);
-        for (unsigned i = 0; i < result.columns; ++i)
-            result.column[i] = matrix_times_vector(left, result.column[i]);
-        break;
-    }
+
     case SpvOpMatrixTimesScalar:
         result = matrix_at(3);
         for (unsigned i = 0; i < result.columns; ++i)
@@ -39,6 +34,31 @@ bool Reader::read_matrix() {
     }
     set_matrix(result);
     return true;
+}
+
+void Reader::read_matrix_product() {
+    const Product product{matrix_at(3), matrix_at(4), id_at(3).value.index()};
+    Matrix result = product.right;
+    for (unsigned i = 0; i < result.columns; ++i)
+        result.column[i] = matrix_times_vector(product.left, result.column[i]);
+    set_matrix(result);
+    if ((b.alu_flags & nir::flag::exact) == 0) {
+        id_at(2).value = Value(uint32_t(products_.size()));
+        products_.push_back(product);
+    }
+}
+
+// GLSL groups a * b * v as (a * b) * v. Unless it is precise, a * (b * v) gives that with under half the operations.
+void Reader::read_matrix_times_vector() {
+    Matrix matrix = matrix_at(3);
+    Value vector = float_number(4);
+    for (uint32_t row = id_at(3).value.index(); row != 0 && (b.alu_flags & nir::flag::exact) == 0;
+         row = products_[row].left_product) {
+        spend(16);
+        vector = matrix_times_vector(products_[row].right, vector);
+        matrix = products_[row].left;
+    }
+    set_number(matrix_times_vector(matrix, vector));
 }
 
 Reader::Matrix Reader::matrix_at(uint32_t operand) {

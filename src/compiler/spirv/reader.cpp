@@ -219,6 +219,7 @@ void Reader::set_parts(uint32_t operand, uint32_t type, Values parts) {
         return;
     }
     spend(parts.size() / 4);
+    id.value = {};
     id.data = uint32_t(parts_.size());
     parts_.insert(parts_.end(), parts.begin(), parts.end());
 }

@@ -210,6 +210,12 @@ private:
         unsigned columns = 0;
         unsigned rows() const { return column[0].components(); }
     };
+    struct Product {
+        Matrix left, right;
+        uint32_t left_product = 0;
+    };
+    void read_matrix_product();
+    void read_matrix_times_vector();
     Matrix matrix_at(uint32_t operand);
     void set_matrix(const Matrix& matrix);
     Matrix transpose(const Matrix& matrix);
@@ -324,6 +330,7 @@ private:
     std::vector<Value> parts_;
     std::vector<Value> scratch_;
     std::vector<Pointer> pointers_;
+    std::vector<Product> products_{1}; // a matrix that is a product has its row as the index of Id::value
     std::vector<Handle> handles_{1};
     std::vector<Handle> handle_slots_;
     std::vector<uint32_t> initialized_uniforms_;

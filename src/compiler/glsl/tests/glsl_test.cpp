@@ -89,6 +89,15 @@ TEST(Glsl, InvariantAllMakesArithmeticExact) {
     EXPECT_EQ(count(shader, nir::Op::fmul), 4U);
 }
 
+TEST(Glsl, AVeryLongExpressionIsRefusedAtItsLine) {
+    std::string text = "uniform float x;\nvoid main() { gl_FragDepth = x";
+    for (int i = 0; i < 100000; ++i)
+        text += "+x";
+    const Error error = error_of([&] { from_opengl(Stage::Fragment, text + "; }"); });
+    EXPECT_EQ(error.kind(), ErrorKind::Limit);
+    EXPECT_TRUE(error.describe().starts_with("test.glsl:2: ")) << error.describe();
+}
+
 TEST(Glsl, AnotherEntryPoint) {
     const glsl::Source source{"a.comp", kernel_start + std::string("void start() { data[0] = 7; }")};
     EXPECT_EQ(run(Module{glsl::compile(Stage::Compute, source, {.entry = "start"}).spirv, "", "start"}, {0}), Words{7});

@@ -39,7 +39,7 @@ constexpr const char* mixed_vertex = R"(
     void main() { gl_Position = p; dead = unread; half_known = vec4(p.xy, 0, 1); same = p.yx; three = q.xyz; level = p.x; })";
 constexpr const char* mixed_fragment = R"(
     in vec4 half_known; in vec2 same; in vec3 three; flat in float level;
-    void main() { gl_FragColor = half_known + vec4(same, three.z, level); })";
+    void main() { gl_FragColor = half_known * vec4(same, three.z, 1) + vec4(same.x * level, three.z * level, same); })";
 
 } // namespace
 
@@ -61,6 +61,38 @@ TEST(Link, AConstantVaryingFreesWhatItMultiplies) {
         linked("out float gain; out vec4 c; void main() { gl_Position = c = gl_Vertex; gain = 0; }",
                "in float gain; in vec4 c; void main() { gl_FragColor = c * gain; }");
     EXPECT_EQ(layout(stages[1].interface.inputs), "");
+}
+
+TEST(Link, AVaryingThatIsAUniformBecomesOne) {
+    const std::vector<nir::Shader> stages =
+        linked("uniform vec2 tints[3]; out vec2 c; void main() { gl_Position = gl_Vertex; c = tints[2].yx; }",
+               "in vec2 c; void main() { gl_FragColor = c.xyxy; }");
+    EXPECT_EQ(layout(stages[1].interface.inputs), "");
+    EXPECT_EQ(stages[1].interface.uniforms.at(0).name, "tints");
+}
+
+TEST(Link, LinearArithmeticMovesToTheVertexStage) {
+    const std::string vertex = "in vec4 p; out vec2 a, b; void main() { gl_Position = p; a = p.xy; b = p.zw; }";
+    auto fragment = [&](const std::string& color) {
+        return linked(vertex, "in vec2 a, b; uniform float u; void main() { gl_FragColor = " + color + "; }")[1];
+    };
+    const nir::Shader moved = fragment("sin(a * u + b).xyxy");
+    EXPECT_EQ(count(moved, nir::Op::fmul) + count(moved, nir::Op::fadd), 0U);
+    EXPECT_EQ(layout(moved.interface.inputs), "@0.0+1 @0.1+1");
+    EXPECT_EQ(count(fragment("(a * b).xyxy"), nir::Op::fmul), 2U) << "a product of varyings is not linear";
+    EXPECT_EQ(count(fragment("vec4(a + u, a)"), nir::Op::fadd), 2U) << "it would take more varyings";
+}
+
+TEST(Link, MovedArithmeticKeepsItsValue) {
+    expect_green(R"(
+[vertex shader]
+in vec4 piglit_vertex; uniform mat2 m;
+out vec2 up, down, fixed_pair; flat out int n;
+void main() { gl_Position = piglit_vertex; up = piglit_vertex.xy; down = -2 * up; fixed_pair = m[1] * 2; n = int(piglit_vertex.w); }
+[fragment shader]
+in vec2 up, down, fixed_pair; flat in int n; uniform vec3 list[2]; out vec4 color;
+void main() { color = vec4(up * list[1].y + down + vec2(0, 1), fixed_pair.y - 8, (n << 2) - 3); })",
+                 "uniform mat2 m 1 2 3 4\nuniform vec3 list[1] 7 2 7");
 }
 
 TEST(Link, LowersTheKey) {

@@ -63,6 +63,13 @@ TEST(SpirvControlFlow, PlainLoopsAndCallsNeedNoBlock) {
     EXPECT_EQ(run(module, {4, 0}), (Words{4, 12}));
 }
 
+TEST(SpirvControlFlow, ASplatTakesOnePhi) {
+    const Module module = kernel(
+        "", "uvec3 v = uvec3(data[0]); if (v.x > 1) v = uvec3(atomicAdd(data[1], 1)); data[0] = v.x + v.y * v.z;");
+    EXPECT_EQ(count(prepared(module), nir::Op::phi), 1U);
+    EXPECT_EQ(run(module, {2, 5}), (Words{30, 6}));
+}
+
 TEST(SpirvControlFlow, PhisSwapOnTheBackEdgeOfAOneBlockLoop) {
     const Module module = assemble(kernel_assembly(R"(
         %turns = OpLoad %uint %p0

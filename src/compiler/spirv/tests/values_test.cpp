@@ -90,6 +90,26 @@ TEST(SpirvValues, RowMajorMatricesAndArrayLength) {
     EXPECT_EQ(Words(result.begin() + 6, result.begin() + 13), (Words{0, 0, as_bits(5), as_bits(2), 0, as_bits(4), 3}));
 }
 
+TEST(SpirvValues, AMatrixChainIsAppliedFromTheRightUnlessPrecise) {
+    auto chain = [](const std::string& qualifier) {
+        return kernel("layout(binding = 0) buffer B { mat2 a, b, c; vec2 v; };",
+                      qualifier + " vec2 r = a * b * c * v; v = r;");
+    };
+    EXPECT_EQ(count(prepared(chain("")), nir::Op::fmul), 12U);
+    EXPECT_EQ(count(prepared(chain("precise")), nir::Op::fmul), 20U);
+    Words data;
+    for (const float value : {1, 2, 3, 4, 0, 1, 1, 1, 2, 0, 1, 3, 1, 2})
+        data.push_back(as_bits(value));
+    EXPECT_EQ(run(chain(""), data), run(chain("precise"), data));
+}
+
+TEST(SpirvValues, StraightLineCodeLeavesNoVariables) {
+    const Module module = kernel("void bump(inout uvec2 v) { v.y += v.x; }",
+                                 "uvec2 a[2]; a[1].x = data[0]; a[1].y = 3; bump(a[1]); data[0] = a[1].y;");
+    EXPECT_EQ(count(spirv::read(module), nir::Op::load_var) + count(spirv::read(module), nir::Op::store_var), 0U);
+    EXPECT_EQ(run(module, {4}), Words{7});
+}
+
 TEST(SpirvValues, BitcastsBetweenSizes) {
     const Module module = kernel("", R"(
         uint64_t wide = pack64(u16vec4(unpack16(data[1]), unpack16(data[0])));
