@@ -92,6 +92,8 @@ private:
     uint32_t gap_after(const RegisterFile& file, uint32_t reg, uint32_t end) const;
     uint32_t row_conflicts(const Row& row, uint32_t base, uint32_t enough);
     void plan_row(const Row& row);
+    void unreserve(RegisterFile& file, uint32_t reg, uint32_t spans);
+    void review_plan(Row& row);
     uint32_t planned_register(ValueId value);
     uint32_t planned_base(const Operand& operand);
     uint32_t choose_register(ValueId value, uint32_t wish, bool ordinary_only, const RegisterSet* barred);

@@ -169,8 +169,52 @@ void Assigner::plan_fixed() {
     }
 }
 
+void Assigner::unreserve(RegisterFile& file, uint32_t reg, uint32_t spans) {
+    uint32_t* link = &file.reserved[reg];
+    for (uint32_t steps = 0; *link != kNone && spans != kNone && steps < kLongestLookahead; ++steps) {
+        Span& other = webs_.spans[*link];
+        const Span& mine = webs_.spans[spans];
+        if (other.start == mine.start && other.end == mine.end) {
+            *link = other.next;
+            spans = mine.next;
+        } else if (other.start <= mine.start) {
+            link = &other.next;
+        } else {
+            spans = mine.next;
+        }
+    }
+}
+
+// Drops the plan of a row that is about to begin, if a value that found no other place is in its way.
+void Assigner::review_plan(Row& row) {
+    row.provisional = false;
+    RegisterFile& file = file_of(row.type);
+    const uint32_t size = target_.classes[row.type].size;
+    const std::span<const uint32_t> lanes(webs_.lanes.data() + row.lanes.begin, row.lanes.size());
+    const auto is_blocked = [&](uint32_t lane) {
+        if (lane == kNone || webs_.webs[lane].spans == kNone)
+            return false;
+        const Web& web = webs_.webs[lane];
+        const auto stays = [&](ValueId owner) {
+            return owner != kNone && webs_.ends[owner] > webs_.spans[web.spans].start;
+        };
+        return stays(file.owner[web.reg]) || stays(file.owner[web.reg + size - 1]);
+    };
+    if (std::none_of(lanes.begin(), lanes.end(), is_blocked))
+        return;
+    for (const uint32_t lane : lanes) {
+        if (lane == kNone)
+            continue;
+        const uint32_t reg = std::exchange(webs_.webs[lane].reg, kNoRegister);
+        for (uint32_t unit = reg; unit < reg + size; ++unit)
+            unreserve(file, unit, webs_.webs[lane].spans);
+    }
+}
+
 uint32_t Assigner::planned_register(ValueId value) {
     const uint32_t web = webs_.find(value);
+    if (const uint32_t row = webs_.webs[web].row; row != kNone && webs_.rows[row].provisional)
+        review_plan(webs_.rows[row]);
     if (webs_.webs[web].reg == kNoRegister && webs_.webs[web].row != kNone)
         plan_row(webs_.rows[webs_.webs[web].row]);
     return webs_.webs[web].reg;

@@ -103,7 +103,7 @@ private:
     }
 
     // The lowest range in which the fewest lanes meet another plan. If all do, the walk decides.
-    void place(const Row& shape) {
+    void place(Row& shape) {
         const std::span<const uint32_t> lanes(webs_.lanes.data() + shape.lanes.begin, shape.lanes.size());
         const RegisterClass& type = program_.target->classes[shape.type];
         const uint32_t limit = type.limit != 0 ? std::min(type.limit, file_.end) : file_.end;
@@ -124,6 +124,7 @@ private:
                 best = base;
             }
         }
+        shape.provisional = best != kNoRegister;
         for (uint32_t lane = 0; best != kNoRegister && lane < lanes.size(); ++lane)
             if (lanes[lane] != kNone)
                 take(webs_.webs[lanes[lane]], best + lane * type.size, type.size);

@@ -37,6 +37,7 @@ struct Row {
     ClassId type = 0;
     uint8_t alignment = 1; // the first register modulo this must be `residue`
     uint8_t residue = 0;
+    bool provisional = false; // planned ahead, and none of its values is defined yet
 };
 
 struct Webs {
