@@ -205,11 +205,12 @@ public:
     const char* hardware() const override { return "Adreno 630"; }
 
     nir::Tuning tuning(Stage stage, const CompileOptions& /*options*/) const override {
-        // A branch costs about ten slots: its comparison, six delay slots, and the jumps.
+        // Branches are dear: each takes a comparison, six delay slots and jumps, and ends the block that could fill
+        // them.
         return {.pack_uniforms = true,
-                .unroll_instructions = stage == Stage::Compute    ? 800
-                                       : stage == Stage::Fragment ? 1400
-                                                                  : 4000,
+                .unroll_instructions = stage == Stage::Compute    ? 800U
+                                       : stage == Stage::Fragment ? 1400U
+                                                                  : 4000U,
                 .register_budget = stage == Stage::Fragment ? 96U : 128U,
                 .flatten_cost = 60};
     }

@@ -145,6 +145,31 @@ private:
         }
     }
 
+    // Only branches can read predicates. Each of these skips to an index of the sequence.
+    void move_predicate(adreno::Operand to, adreno::Operand from, bool swap) {
+        const uint32_t start = listing_.size();
+        const auto set = [&](adreno::Operand predicate, bool value) {
+            add({.op = adreno::Op::NotB, .dst = predicate, .a = number_operand(value ? 0 : -1)});
+        };
+        const auto skip_if = [&](adreno::Operand predicate, bool value, uint32_t index) {
+            predicate.negate = !value;
+            add({.op = adreno::Op::Br, .a = predicate, .target = int32_t(start + index - listing_.size())}, true);
+        };
+        if (!swap) {
+            set(to, false);
+            skip_if(from, false, 3);
+            return set(to, true);
+        }
+        skip_if(to, true, 5);
+        skip_if(from, false, 8);
+        set(to, true);
+        set(from, false);
+        add({.op = adreno::Op::Jump, .target = 4});
+        skip_if(from, true, 8);
+        set(to, false);
+        set(from, true);
+    }
+
     void emit_pseudo(const mir::Instr& instr) {
         const std::span<const mir::Operand> defs = program_.defs(instr);
         const std::span<const mir::Operand> sources = program_.srcs(instr);
@@ -154,7 +179,9 @@ private:
             const bool stores = instr.opcode == mir::kSpill;
             return emit_spills(stores ? sources : defs, stores ? defs : sources, sources.size(), stores);
         }
-        TEPUI_CHECK(defs[0].type == Half || defs[0].type == Full);
+        if (defs[0].type == Predicate)
+            return move_predicate(physical(defs[0]), physical(instr.opcode == mir::kSwap ? defs[1] : sources[0]),
+                                  instr.opcode == mir::kSwap);
         adreno::Instruction move =
             move_of(physical(defs[0]), physical(instr.opcode == mir::kSwap ? defs[1] : sources[0]));
         if (instr.opcode == mir::kSwap) {

@@ -16,22 +16,39 @@
 namespace tepui::ir3 {
 namespace {
 
+std::string buffer_probes() {
+    std::string text;
+    for (unsigned word = 0; word < 256; ++word)
+        append_format(text, "probe ssbo uint 0 %u == 0\n", 4 * word);
+    return text;
+}
+
+std::string pixel_probes() {
+    std::string text;
+    for (unsigned pixel = 0; pixel < 64; ++pixel)
+        append_format(text, "probe rgba %u %u 0 0 0 0\n", pixel % 8, pixel / 8);
+    return text;
+}
+
 std::string kernel(const std::string& declarations, const std::string& body, unsigned invocations = 64) {
     return format("[require]\nGLSL >= 4.50\n[compute shader]\n#version 450\n%s\nlayout(local_size_x = %u) in;\n"
                   "layout(std430, binding = 0) buffer B { uint data[]; };\n"
                   "void main() { uint id = gl_LocalInvocationIndex; uint x = id * 2654435761u >> 7;\n%s\n}\n"
-                  "[test]\nssbo 0 1024\ncompute 1 1 1\nprobe ssbo uint 0 0 == 0\n",
-                  declarations.c_str(), invocations, body.c_str());
+                  "[test]\nssbo 0 1024\ncompute 1 1 1\n",
+                  declarations.c_str(), invocations, body.c_str()) +
+           buffer_probes();
 }
 
 std::string fragment(const std::string& text, const char* version = "150") {
     return format(
-        "[require]\nGLSL >= 1.50\nSIZE 8 8\n[vertex shader]\n#version %s\nin vec4 piglit_vertex; out vec4 v; out vec4 "
-        "w;\n"
-        "void main() { gl_Position = piglit_vertex; v = piglit_vertex * 0.5 + 0.5; w = v.yxwz * v; }\n"
-        "[fragment shader]\n#version %s\nprecision mediump float;\nin vec4 v; in vec4 w; out vec4 color;\n%s\n"
-        "[test]\nclear\ndraw rect -1 -1 2 2\nprobe rgba 6 5 0 0 0 0\n",
-        version, version, text.c_str());
+               "[require]\nGLSL >= 1.50\nSIZE 8 8\n[vertex shader]\n#version %s\nin vec4 piglit_vertex; out vec4 v; "
+               "out vec4 "
+               "w;\n"
+               "void main() { gl_Position = piglit_vertex; v = piglit_vertex * 0.5 + 0.5; w = v.yxwz * v; }\n"
+               "[fragment shader]\n#version %s\nprecision mediump float;\nin vec4 v; in vec4 w; out vec4 color;\n%s\n"
+               "[test]\nclear\ndraw rect -1 -1 2 2\n",
+               version, version, text.c_str()) +
+           pixel_probes();
 }
 
 struct Built {
@@ -98,6 +115,10 @@ TEST(Ir3, RecomputesPredicatesAtADeadEnd) {
     EXPECT_GE(one.count(" p0.x, "), 12U);
     EXPECT_TRUE(four.matches_interpreter());
     EXPECT_TRUE(one.matches_interpreter());
+    // Here the allocator moves predicates about.
+    const Built moved(kernel("", body), {.skip_optimistic_ra = true});
+    EXPECT_GT(moved.count("not.b p0"), 0U);
+    EXPECT_TRUE(moved.matches_interpreter());
 }
 
 TEST(Ir3, FillsDelaySlotsWithShallowerWork) {
@@ -149,9 +170,9 @@ TEST(Ir3, LegalizesAroundLoops) {
     ASSERT_TRUE(adreno::find_hazard(listing.code));
     legalize(listing, {});
     EXPECT_FALSE(adreno::find_hazard(listing.code));
-    EXPECT_GT(std::count_if(listing.code.begin(), listing.code.end(),
-                            [](const adreno::Instruction& i) { return i.nop == 3; }),
-              0);
+    // Both hazards of the first instruction come round the back edge.
+    EXPECT_EQ(listing.code[0].slots(), 3U);
+    EXPECT_TRUE(listing.code[0].ss || listing.code[1].ss);
 }
 
 TEST(Ir3, MergesRepeatsButNotChains) {
@@ -248,7 +269,8 @@ TEST(Ir3, GeometryIsChainedThroughLocalMemory) {
                       "void main() { for (int i = 0; i < 90; ++i) { gl_Position = gl_in[i % 3].gl_Position;\n"
                       "v = vec4(i / 3) / 32.0; EmitVertex(); if (i % 3 == 2) EndPrimitive(); } }\n"
                       "[fragment shader]\n#version 150\nin vec4 v; out vec4 c; void main() { c = v; }\n"
-                      "[test]\ndraw rect -1 -1 2 2\nprobe rgba 6 5 0 0 0 0\n");
+                      "[test]\ndraw rect -1 -1 2 2\n" +
+                      pixel_probes());
     const std::string vertex = adreno::disassemble(adreno::decode_program(built.pipeline.shaders[0].code));
     for (const char* name : {"stlw", "chmask", "chsh"})
         EXPECT_NE(vertex.find(name), std::string::npos) << name;
