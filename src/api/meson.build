@@ -8,9 +8,7 @@ api_sources = files(
   'stress.cpp',
 )
 foreach backend : backends
-  if backend in ['broadcom', 'gallium']
-    api_sources += files('launch' / backend + '.cpp')
-  endif
+  api_sources += files('launch' / backend + '.cpp')
 endforeach
 libapi = static_library('api', api_sources, dependencies: api_deps)
 api_dep = declare_dependency(link_with: libapi, dependencies: api_deps)

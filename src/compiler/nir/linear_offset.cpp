@@ -52,7 +52,10 @@ bool OffsetAnalysis::add_terms(LinearOffset& sum, Value value, uint32_t factor, 
                add_terms(sum, shader_.source(instr, 1), instr.op == Op::isub ? 0 - factor : factor, depth + 1);
     if (sum.term_count == LinearOffset::max_terms)
         return false;
-    sum.terms[sum.term_count++] = {value, factor};
+    unsigned position = sum.term_count++;
+    for (; position != 0 && sum.terms[position - 1].value.bits() > value.bits(); --position)
+        sum.terms[position] = sum.terms[position - 1];
+    sum.terms[position] = {value, factor};
     return true;
 }
 
@@ -68,9 +71,6 @@ LinearOffset OffsetAnalysis::decompose(Value offset) const {
     }
     if (!add_terms(sum, offset, 1, 0))
         sum = {.terms = {{{offset, 1}}}, .term_count = 1};
-    // src[i + j] and src[i + j + 1] must give the same terms, so a sum that hides no constant stays one term in both.
-    std::sort(sum.terms.begin(), sum.terms.begin() + sum.term_count,
-              [](const auto& a, const auto& b) { return a.value.bits() < b.value.bits(); });
     for (unsigned i = 0; i < sum.term_count; ++i) {
         const unsigned zeros =
             std::countr_zero(sum.terms[i].factor) + std::countr_one(known_[sum.terms[i].value.index()].zeros);
