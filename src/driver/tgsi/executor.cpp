@@ -128,19 +128,21 @@ public:
             const auto primitive = [&](unsigned lane) -> const runtime::Primitive& {
                 return primitives[(first + lane) / invocations];
             };
-            for (const tgsi::Declaration* input : inputs)
-                for (uint32_t vertex = 0; vertex < executable.input_vertices; ++vertex)
-                    fill_register(
-                        machine, *input, lanes,
-                        [&](unsigned lane, unsigned c) {
-                            return vertices.varyings(primitive(lane).vertices[vertex])[4 * input->first + c];
-                        },
-                        vertex);
+            for (const tgsi::Declaration* input : inputs) {
+                const bool id = input->semantic() == "PRIM_ID";
+                for (uint32_t vertex = 0; vertex < executable.input_vertices; ++vertex) {
+                    const auto value = [&](unsigned lane, unsigned c) {
+                        return id ? primitive(lane).id
+                                  : vertices.varyings(primitive(lane).vertices[vertex])[4 * input->first + c];
+                    };
+                    fill_register(machine, *input, lanes, value, vertex);
+                }
+            }
             for (const tgsi::Declaration* entry : system_values) {
-                const bool id = entry->semantic() == "PRIM_ID";
-                fill_register(machine, *entry, lanes, [&](unsigned lane, unsigned) {
-                    return id ? primitive(lane).id : (first + lane) % invocations;
-                });
+                if (entry->semantic() != "INVOCATIONID")
+                    refuse_semantic(*entry);
+                fill_register(machine, *entry, lanes,
+                              [&](unsigned lane, unsigned) { return (first + lane) % invocations; });
             }
             emitted_.assign(lanes, {});
             for (Emitted& lane : emitted_)

@@ -28,7 +28,10 @@ void update_baselines(const std::vector<CaseGroup>& groups, const std::vector<Ca
         if (!result.ran || !is_failing(result.status))
             continue;
         const Status expected = is_failing(result.raw) ? result.raw : Status::Pass;
-        changes_by_file[groups[result.group].baseline_path][result.name] = {expected, result.message};
+        // The case's own path would tie the file to one machine.
+        std::string cause = result.message;
+        re2::RE2::Replace(&cause, R"(^.*\.shader_test[:0-9]* )", "");
+        changes_by_file[groups[result.group].baseline_path][result.name] = {expected, cause};
     }
     for (const auto& [path, changes] : changes_by_file)
         write_text_file(path, rewrite_baseline(std::filesystem::exists(path) ? read_text_file(path) : "", changes));

@@ -110,8 +110,10 @@ void Context::link() {
 
 uint32_t Context::resource(uint32_t target, uint32_t format, Bind bind, uint32_t width, uint32_t height,
                            uint32_t levels) {
-    virgl_renderer_resource_create_args arguments{++resources_, target, format, uint32_t(bind), width, height, 1, 1,
-                                                  levels - 1,   0,      0};
+    // Gallium's windows have row 0 at the top, so gl_FragCoord and gl_FrontFacing are right only if the target has too.
+    const uint32_t row_0_on_top = bind == Bind::RenderTarget ? 1 : 0;
+    virgl_renderer_resource_create_args arguments{
+        ++resources_, target, format, uint32_t(bind), width, height, 1, 1, levels - 1, 0, row_0_on_top};
     check_virgl(virgl_renderer_resource_create(&arguments, nullptr, 0), "making a resource");
     virgl_renderer_ctx_attach_resource(context_id, int(resources_));
     return resources_;

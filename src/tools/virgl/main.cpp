@@ -136,7 +136,10 @@ int run_check(const CheckArguments& arguments) {
     keep_fraction(group.cases, arguments.fraction, 1);
     if (!arguments.baseline.empty())
         group.baseline = read_baseline(arguments.baseline);
-    group.pool = {arguments.jobs, 300, 0, {{"LP_NUM_THREADS", "0"}, {"MESA_SHADER_CACHE_DISABLE", "true"}}};
+    group.pool = {arguments.jobs,
+                  300,
+                  0,
+                  {{"LP_NUM_THREADS", "0"}, {"GALLIVM_PERF", "nopt"}, {"MESA_SHADER_CACHE_DISABLE", "true"}}};
     group.repeat_command = {std::filesystem::read_symlink("/proc/self/exe"), arguments.mode};
 
     std::filesystem::create_directories(arguments.output);

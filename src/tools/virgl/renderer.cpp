@@ -122,9 +122,9 @@ void bind_vertices(Context& context, const std::vector<uint32_t>& attributes, co
 }
 
 void bind_raster_state(Context& context, const runtime::RasterState& state) {
-    constexpr uint32_t depth_clip = 1U << 1, point_size = 1U << 24, half_pixel_center = 1U << 29,
+    constexpr uint32_t depth_clip = 1U << 1, front_ccw = 1U << 15, point_size = 1U << 24, half_pixel_center = 1U << 29,
                        write_rgba = 15U << 27;
-    const uint32_t flags = depth_clip | half_pixel_center | (state.program_point_size ? point_size : 0);
+    const uint32_t flags = depth_clip | front_ccw | half_pixel_center | (state.program_point_size ? point_size : 0);
     context.create_and_bind(Object::Rasterizer,
                             {flags, as_bits(1), 0, uint32_t(state.clip_mask) << 24, as_bits(1), 0, 0, 0});
     context.create_and_bind(Object::Blend, {0, 0, (state.color_mask & 1) != 0 ? write_rgba : 0, 0, 0, 0, 0, 0, 0, 0});
@@ -178,8 +178,11 @@ void Renderer::draw(const CompiledPipeline& pipeline, const driver::Launch& laun
     BoundState state(context, pipeline, launch);
     const runtime::Surface& surface = framebuffer.colors[0];
     std::vector<runtime::Texel> pixels(size_t{surface.width} * surface.height);
+    const auto texel = [&](size_t i) {
+        return surface.texel(i % surface.width, surface.height - 1 - i / surface.width);
+    };
     for (size_t i = 0; i < pixels.size(); ++i)
-        pixels[i] = surface.format.decode(surface.bytes + i * surface.format.bytes());
+        pixels[i] = surface.format.decode(texel(i));
     const uint32_t target = context.image(Bind::RenderTarget, surface.width, surface.height, 1);
     context.write(target, 0, surface.width, surface.height, bytes_of(pixels));
     context.submit(Op::Framebuffer, {1, 0, context.create(Object::Surface, {target, rgba32f, 0, 0})});
@@ -188,7 +191,7 @@ void Renderer::draw(const CompiledPipeline& pipeline, const driver::Launch& laun
     draw_primitives(context, geometry, pipeline.shader(Stage::Geometry) != nullptr);
     context.read(target, surface.width, surface.height, bytes_of(pixels));
     for (size_t i = 0; i < pixels.size(); ++i)
-        surface.format.encode(pixels[i], surface.bytes + i * surface.format.bytes());
+        surface.format.encode(pixels[i], texel(i));
     state.read_buffers();
 }
 

@@ -35,6 +35,9 @@ void Selector::analyse() {
     using enum nir::Op;
     std::vector<uint32_t> saturating_uses(shader_.size());
     for (const nir::Instr& instr : shader_.instrs) {
+        // Consumers expect the position in the first output.
+        if (instr.op == store_output && instr.location() == location::position)
+            declare(tgsi::File::Output, {"POSITION"}, location::position);
         if (instr.op != fsat)
             continue;
         const uint32_t index = shader_.source(instr, 0).index();

@@ -20,7 +20,6 @@ const char* system_value_name(nir::Op op) {
     case load_base_vertex: return "BASEVERTEX";
     case load_base_instance: return "BASEINSTANCE";
     case load_draw_id: return "DRAWID";
-    case load_primitive_id: return "PRIM_ID";
     case load_invocation_id: return "INVOCATIONID";
     case load_sample_id: return "SAMPLEID";
     case load_sample_mask_in: return "SAMPLEMASK";
@@ -81,7 +80,11 @@ tgsi::Register Selector::input_register(const nir::Instr& instr) {
     case load_frag_coord: return declare(input, {"POSITION", "LINEAR"}, key_of_op(instr.op));
     case load_point_coord: return declare(input, {"PCOORD", "LINEAR"}, key_of_op(instr.op));
     case load_front_facing: return declare(input, {"FACE", "CONSTANT"}, key_of_op(instr.op));
-    case load_primitive_id: return declare(input, {"PRIM_ID", "CONSTANT"}, location::primitive_id);
+    case load_primitive_id:
+        if (shader_.stage() == Stage::Fragment)
+            return declare(input, {"PRIM_ID", "CONSTANT"}, location::primitive_id);
+        // As in Mesa, a geometry shader has it as an input too: virglrenderer takes the system value for the output.
+        return {input, true, 0, declare(input, {"PRIM_ID"}, location::primitive_id).index};
     default: break;
     }
     const uint32_t place = instr.location();
@@ -110,7 +113,7 @@ tgsi::Register Selector::load_register(const nir::Instr& instr) {
         return reg;
     }
     const char* name = system_value_name(instr.op);
-    if (name != nullptr && !(instr.op == load_primitive_id && shader_.stage() == Stage::Fragment))
+    if (name != nullptr)
         return declare(tgsi::File::SystemValue, {name}, key_of_op(instr.op));
     tgsi::Register reg = input_register(instr);
     if (instr.op == load_vertex_input) {

@@ -26,7 +26,8 @@ CaseGroup scripted_group(const ScratchFolder& folder, const std::vector<std::str
             return {Status::Pass};
         if (path == "/flaky")
             folder.write("tried");
-        return {Status::Fail, "wrong colour\nmore", "the log\n", 1, 2, {255, 0, 0, 255, 0, 0, 255, 255}};
+        return {
+            Status::Fail, "/a.shader_test:3: wrong colour\nmore", "the log\n", 1, 2, {255, 0, 0, 255, 0, 0, 255, 255}};
     };
     return group;
 }
@@ -59,8 +60,9 @@ TEST(Runner, AFailureLeavesLogPictureAndCommand) {
     folder.write("logs/pass.log", "from an earlier run");
     run_groups({scripted_group(folder, {"it's bad", "pass"})}, {folder.path()});
     EXPECT_FALSE(folder.has("logs/pass.log"));
-    EXPECT_EQ(folder.read("logs/it's bad.log"), "it's bad: Fail: wrong colour\nRepeat with: tepui test --output " +
-                                                    folder.path("repeat") + " '/it'\\''s bad'\n\nthe log\n");
+    EXPECT_EQ(folder.read("logs/it's bad.log"),
+              "it's bad: Fail: /a.shader_test:3: wrong colour\nRepeat with: tepui test --output " +
+                  folder.path("repeat") + " '/it'\\''s bad'\n\nthe log\n");
     png_image image{};
     image.version = PNG_IMAGE_VERSION;
     ASSERT_TRUE(png_image_begin_read_from_file(&image, folder.path("logs/it's bad.png").c_str()));
