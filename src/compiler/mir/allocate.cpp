@@ -21,7 +21,7 @@ bool can_spill_all(const Target& target, BankId bank) {
 }
 
 bool has_memory(const Target& target, BankId bank) {
-    for (ClassId type = 0; type < target.classes.size(); ++type)
+    for (ClassId type = 0; type < ClassId(target.classes.size()); ++type)
         if (target.classes[type].bank == bank && spills_to_memory(target, type))
             return true;
     return false;
@@ -102,7 +102,7 @@ private:
     void fit_banks(Allocation& result) {
         pressure_ = measure_pressure(program_);
         Counts hosted{};
-        for (BankId bank = 0; bank < target_.banks.size(); ++bank) {
+        for (BankId bank = 0; bank < BankId(target_.banks.size()); ++bank) {
             const Bank& description = target_.banks[bank];
             if (!description.memory) {
                 const uint32_t budget =

@@ -32,7 +32,7 @@ void Assigner::add_moves(BlockId block, uint32_t position, const RegisterSet& bu
 
 // A Copy of the input, once the registers are as it leaves them.
 void Assigner::lower_copy(const Instr& instr) {
-    for (BankId bank = 0; bank < target_.banks.size(); ++bank) {
+    for (BankId bank = 0; bank < BankId(target_.banks.size()); ++bank) {
         moves_.clear();
         RegisterSet busy;
         for (unsigned i = 0; i < instr.def_count; ++i) {
@@ -143,7 +143,7 @@ void Assigner::add_code(Edits& edits, const Code& code) {
 void Assigner::emit() {
     for (BlockId id = 0; id < program_.blocks.size(); ++id) {
         const Block& block = program_.blocks[id];
-        for (BankId bank = 0; bank < target_.banks.size(); ++bank) {
+        for (BankId bank = 0; bank < BankId(target_.banks.size()); ++bank) {
             const uint32_t preds = block.preds[unsigned(target_.banks[bank].edges)].size();
             for (uint32_t index = 0; preds > 1 && index < preds; ++index) {
                 if (!target_.banks[bank].memory)
@@ -160,7 +160,7 @@ void Assigner::emit() {
         if (instr_at(position).opcode == kReserve)
             edits.remove(position);
     edits.apply(program_);
-    for (BankId bank = 0; bank < target_.banks.size(); ++bank)
+    for (BankId bank = 0; bank < BankId(target_.banks.size()); ++bank)
         if (!target_.banks[bank].memory)
             result_.used[bank] = files_[bank].top - files_[bank].begin;
 }

@@ -54,7 +54,7 @@ Counts minimum_budget(const Program& program) {
             first = end;
         }
     }
-    for (BankId bank = 0; bank < program.target->banks.size(); ++bank) {
+    for (BankId bank = 0; bank < BankId(program.target->banks.size()); ++bank) {
         const SpillOverhead overhead = spill_overhead(*program.target, bank);
         minimum[bank] = std::max(minimum[bank], overhead.on_edges) + overhead.everywhere +
                         program.target->banks[bank].spill_reserve;

@@ -28,7 +28,7 @@ SpillOverhead spill_overhead(const Target& target, BankId bank) {
             clobber.first - description.first < description.size)
             overhead.everywhere += clobber.count;
     }
-    for (ClassId type = 0; type < target.classes.size(); ++type)
+    for (ClassId type = 0; type < ClassId(target.classes.size()); ++type)
         if (target.classes[type].bank == bank && spills_to_memory(target, type))
             overhead.on_edges += target.classes[type].size;
     return overhead;

@@ -6,6 +6,7 @@
 #include "compiler/mir/assign.h"
 #include "compiler/mir/check.h"
 #include "compiler/mir/tests/fixture.h"
+#include "util/text.h"
 
 namespace tepui::mir::test {
 namespace {
@@ -71,12 +72,13 @@ TEST(MirCheck, CatchesAMissingPhiCopy) {
 }
 
 TEST(MirCheck, TellsLinearFromLogicalEdges) {
-    for (const std::string type : {"v", "s"}) {
-        Assigned program(rdna_like(),
-                         "block 0 logical=1,2 linear=1\n %0:" + type + " = mix\nblock 1 logical=3 linear=2\n %1:" +
-                             type + " = mix:effects\nblock 2 logical=3 linear=3\n store %0:" + type + "\nblock 3");
+    for (const char* type : {"v", "s"}) {
+        Assigned program(rdna_like(), format("block 0 logical=1,2 linear=1\n %%0:%s = mix\n"
+                                             "block 1 logical=3 linear=2\n %%1:%s = mix:effects\n"
+                                             "block 2 logical=3 linear=3\n store %%0:%s\nblock 3",
+                                             type, type, type));
         program.put(1, 0);
-        EXPECT_EQ(program.complaint().empty(), type == "v");
+        EXPECT_EQ(program.complaint().empty(), type[0] == 'v');
     }
 }
 
