@@ -11,6 +11,15 @@ constexpr uint32_t kLongestLookahead = 64;
 constexpr uint32_t kLongLife = read_time(8);
 constexpr uint64_t kEvenBits = 0x5555555555555555;
 
+// Few enough registers are free that it pays, and costs little, to look at all of them.
+bool is_crowded(const RegisterFile& file, uint32_t size) {
+    constexpr uint32_t kFew = 16;
+    uint32_t free = 0;
+    for (uint32_t word = 0; word * 64 < file.end; ++word)
+        free += std::popcount(file.free[word]);
+    return free <= kFew * size;
+}
+
 // Calls visit(reg) for the set bits from `start` up and then around, until it returns true.
 template <typename Word, typename Visit>
 bool scan_registers(uint32_t start, uint32_t end, Word word_at, Visit visit) {
@@ -277,9 +286,10 @@ uint32_t Assigner::choose_register(ValueId value, uint32_t wish, bool ordinary_o
         }
         return conflict == kNone && cost == 0;
     };
-    // Among planned rows, a long-lived value takes the gap that it fills best, and leaves the others to longer ones.
-    const bool ask = options_.preferences != nullptr ||
-                     (file.planned_ahead && webs_.ends[value] >= write_time(position_) + kLongLife);
+    // In a crowded file with planned rows, a long-lived value takes the gap that it fills best.
+    const bool ask =
+        options_.preferences != nullptr ||
+        (file.planned_ahead && webs_.ends[value] >= write_time(position_) + kLongLife && is_crowded(file, size));
     if ((wish != kNoRegister && consider(wish, false)) || (info.hint != 0xffff && consider(info.hint, false)))
         return best;
     for (uint32_t mask = ordinary_only ? 0 : web.extra; mask != 0; mask &= mask - 1)
