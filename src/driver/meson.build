@@ -59,3 +59,6 @@ endif
 if 'gallium' in backends
   unit_tests += {'tgsi': {'dependencies': driver_dep, 'sources': [gallium_tests, files('tests/tgsi_test.cpp')]}}
 endif
+if 'gallium' in backends
+  unit_tests += {'tgsi': {'dependencies': driver_dep, 'sources': [gallium_tests, files('tests/tgsi_test.cpp')]}}
+endif
