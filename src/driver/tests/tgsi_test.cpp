@@ -96,6 +96,17 @@ TEST(Tgsi, IndependentLookupsShareAPhase) {
         EXPECT_TRUE(tgsi_fragment(target, file).statistics.shader_db_line.ends_with(" 12 tex, 3 tex_indirect"));
 }
 
+TEST(Tgsi, AGeometryShaderMayReadPastItsPrimitive) {
+    expect_tgsi_picture(
+        shader_test::parse("case", "[require]\nGLSL >= 1.50\nSIZE 4 4\n[vertex shader passthrough]\n[geometry shader]\n"
+                                   "layout(triangles) in; layout(triangle_strip, max_vertices = 3) out; out float id;\n"
+                                   "void main() { for (int i = 0; i < 4; i++) { gl_Position = gl_in[i].gl_Position; id "
+                                   "= min(gl_PrimitiveIDIn + 1, 1); EmitVertex(); } }\n"
+                                   "[fragment shader]\nin float id; void main() { gl_FragColor = vec4(id); "
+                                   "}\n[test]\ndraw rect -1 -1 2 2\nprobe all rgba 1 1 1 1"),
+        {"softpipe"});
+}
+
 TEST(Tgsi, RefusalsNameTheirCause) {
     std::string chain = "uniform sampler2D t;\nvoid main() { vec4 c = texture2D(t, a);\n";
     for (unsigned i = 0; i < 5; ++i)

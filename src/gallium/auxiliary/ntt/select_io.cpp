@@ -119,6 +119,10 @@ tgsi::Register Selector::load_register(const nir::Instr& instr) {
     if (instr.op == load_vertex_input) {
         reg.has_dimension = true;
         reg.dimension = indexed(0, shader_.source(instr, 0), 1);
+        // An unrolled loop may name a vertex that the primitive lacks. Its value is undefined, but the text must be
+        // valid.
+        reg.dimension.base =
+            int32_t(std::min(uint32_t(reg.dimension.base), vertex_count(shader_.interface.geometry.input) - 1));
     }
     return reg;
 }
