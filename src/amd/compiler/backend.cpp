@@ -35,6 +35,13 @@ private:
     std::vector<Home> homes_;
 };
 
+// The tightest order puts each load just before its use. Once waves are few, the ones that it gains hide less than
+// that costs, unless it doubles them or spares spills.
+bool is_worth_reordering(uint32_t incoming, uint32_t reordered, unsigned wave_size) {
+    const uint32_t waves = waves_per_simd(reordered, wave_size);
+    return waves * wave_size > 6 * 64 || incoming > 248 || waves >= 2 * waves_per_simd(incoming, wave_size);
+}
+
 // nir_schedule only brings the pressure down; mir's scheduler then spends what the occupancy leaves on latency.
 ScheduleMode order_for_pressure(nir::Shader& shader, const CompileOptions& options, unsigned wave_size) {
     const bool fallback = options.stress.fallback_scheduler;
@@ -46,6 +53,9 @@ ScheduleMode order_for_pressure(nir::Shader& shader, const CompileOptions& optio
     if (!fallback && scheduler.incoming_peak() <= free_of_charge)
         return ScheduleMode::Latency;
     const nir::Schedule schedule = scheduler.run(fallback ? ScheduleMode::Fallback : ScheduleMode::Pressure);
+    if (!fallback &&
+        !is_worth_reordering(scheduler.incoming_peak() / vgpr_weight, schedule.peak / vgpr_weight, wave_size))
+        return ScheduleMode::Latency;
     nir::apply_schedule(shader, schedule);
     return schedule.mode;
 }
@@ -115,7 +125,11 @@ public:
     const char* hardware() const override { return "Radeon RX 6800 (RDNA2)"; }
 
     nir::Tuning tuning(Stage, const CompileOptions&) const override {
-        return {.pack_uniforms = true, .register_budget = 128, .flatten_cost = 8, .select_array_scalars = 64};
+        return {.pack_uniforms = true,
+                .unroll_iterations = 64,
+                .register_budget = 128,
+                .flatten_cost = 8,
+                .select_array_scalars = 64};
     }
 
     std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,

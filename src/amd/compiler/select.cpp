@@ -34,6 +34,8 @@ void Selector::select_shader(const nir::Shader& shader) {
     homes_ = find_homes(shader, divergent_);
     known_bits_.clear();
     outputs_.clear();
+    held_until_.clear();
+    repeated_.assign(shader.size(), false);
     producers_.assign(shader.size(), mir::kNone);
     first_value_.resize(shader.size());
     uint32_t count = 0;

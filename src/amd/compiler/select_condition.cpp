@@ -98,6 +98,18 @@ Operand Selector::compare(const NirInstr& instr, bool inverted) {
     return e_.is_legal(op, parts) ? e_.valu(op, parts) : e_.valu(op, {get_source(instr, 0), get_source(instr, 1)});
 }
 
+// Reading and then writing an array element by selects would otherwise hold a mask for every element.
+bool Selector::has_room_to_hold(const NirInstr& comparison) {
+    constexpr size_t most_held = 24;
+    if (uses_.count[index_] < 2 || (!constant(source(comparison, 0)) && !constant(source(comparison, 1))))
+        return true;
+    std::erase_if(held_until_, [&](uint32_t last) { return last < index_; });
+    if (held_until_.size() == most_held)
+        return false;
+    held_until_.push_back(uses_.last[index_]);
+    return true;
+}
+
 Operand Selector::select_logic(const NirInstr& instr) {
     const LogicRow row = logic_row(instr.op);
     for (unsigned i = 0; i < 2; ++i) {
@@ -118,8 +130,10 @@ Operand Selector::select_logic(const NirInstr& instr) {
 }
 
 Operand Selector::select_boolean(const NirInstr& instr) {
-    if (find_comparison(*shader_, instr))
+    if (find_comparison(*shader_, instr)) {
+        repeated_[index_] = !has_room_to_hold(instr);
         return wants_scalar() ? select_by_test(Value(index_), e_.mask_class(), imm(-1), imm(0)) : compare(instr, false);
+    }
     const Value first = source(instr, 0);
     if (instr.op == NirOp::bcsel) {
         const Operand yes = get_source(instr, 1), no = get_source(instr, 2);
@@ -154,7 +168,14 @@ Operand Selector::select_choice(const NirInstr& instr) {
         condition = source(def(condition), 0);
         std::swap(yes, no);
     }
-    return e_.select(e_.to_mask(get(condition)), yes, no);
+    if (!repeated_[condition.index()])
+        return e_.select(e_.to_mask(get(condition)), yes, no);
+    // The components of a vector stand together, and share one.
+    const NirInstr& before = (*shader_)[index_ - 1];
+    if (before.op != NirOp::bcsel || source(before, 0) != condition || before.bit_size == 1 ||
+        homes_[index_ - 1] == Home::Scalar)
+        last_repeat_ = compare(def(condition), false);
+    return e_.select(last_repeat_, yes, no);
 }
 
 } // namespace tepui::rdna

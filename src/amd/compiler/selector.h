@@ -73,6 +73,7 @@ private:
     Operand select_by_test(Value condition, mir::ClassId type, Operand yes, Operand no);
     void emit_test(const Comparison& test);
     Operand compare(const NirInstr& instr, bool inverted);
+    bool has_room_to_hold(const NirInstr& comparison);
     Operand select_logic(const NirInstr& instr);
     Operand select_boolean(const NirInstr& instr);
     Operand select_choice(const NirInstr& instr);
@@ -185,6 +186,9 @@ private:
     std::vector<uint32_t> first_value_;
     std::vector<Operand> values_; // a phi has its variable after its value
     std::vector<mir::InstrId> producers_; // of a float result, or of an integer one that has absorbed another
+    std::vector<uint32_t> held_until_; // the last uses of the comparisons that wait in SGPRs
+    std::vector<bool> repeated_; // a comparison that each select makes again
+    Operand last_repeat_;
     std::vector<Totals> totals_; // of the instructions before
     std::vector<uint32_t> first_break_; // from here on, that leaves the loop which this stands in
     std::vector<std::pair<uint32_t, Channels>> outputs_; // by location
