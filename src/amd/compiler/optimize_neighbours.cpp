@@ -124,9 +124,9 @@ void swap_sources(Instr& instr, Op op) {
 
 void shorten_fma(Instr& instr) {
     const auto& [dst, sdst, a, b, c, unused] = instr.reg;
-    if (!is_vgpr(b) && (is_vgpr(a) ? c == dst || b != literal : a == literal))
-        swap_sources(instr, instr.op);
-    else if (a == literal && c != dst)
+    // The second factor must be a VGPR, except in v_fmamk, where it is the literal.
+    const bool literal_second = c != dst && (a == literal || b == literal);
+    if (literal_second ? a == literal : !is_vgpr(b))
         swap_sources(instr, instr.op);
     if (is_vgpr(b) && c == dst)
         instr.op = Op::v_fmac_f32;

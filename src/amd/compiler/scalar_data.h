@@ -6,6 +6,8 @@
 // serves many uses. A window runs on through branches and whole loops. Cost: a sort of the words used, and two walks.
 #pragma once
 
+#include <tuple>
+
 #include "amd/compiler/emitter.h"
 #include "amd/compiler/launch.h"
 #include "compiler/nir/nir.h"
@@ -46,7 +48,10 @@ private:
         uint32_t word = 0;
         uint32_t size = 1;
 
-        auto operator<=>(const Atom&) const = default;
+        bool operator==(const Atom&) const = default;
+        bool operator<(const Atom& other) const {
+            return std::tie(source, word, size) < std::tie(other.source, other.word, other.size);
+        }
     };
     struct State {
         Operand value;

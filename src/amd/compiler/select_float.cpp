@@ -1,4 +1,5 @@
 // Float arithmetic, conversions and derivatives, with the modifiers of sources and results.
+#include <algorithm>
 #include <numbers>
 
 #include "amd/compiler/selector.h"
@@ -78,6 +79,12 @@ std::optional<Operand> Selector::fold_output_modifier(Value value, unsigned omod
     return get(value);
 }
 
+bool Selector::is_output_modifier(Value value) const {
+    const auto sources = shader_->sources(def(value));
+    return std::any_of(sources.begin(), sources.end(),
+                       [&](Value source) { return producers_[source.index()] == producers_[value.index()]; });
+}
+
 std::optional<Operand> Selector::fold_min_max(const NirInstr& instr) {
     const bool minimum = instr.op == NirOp::fmin;
     for (unsigned i = 0; i < 2; ++i) {
@@ -109,7 +116,8 @@ Operand Selector::select_sine(const NirInstr& instr) {
     Operand x = get_float(angle);
     float factor = turns_per_radian;
     for (unsigned i = 0; i < 2 && def(angle).op == NirOp::fmul && !def(angle).has_flag(nir::flag::exact); ++i) {
-        if (const std::optional<uint32_t> scale = constant(source(def(angle), i))) {
+        if (const std::optional<uint32_t> scale = constant(source(def(angle), i));
+            scale && !is_output_modifier(angle)) {
             x = get_float(source(def(angle), 1 - i));
             factor *= as_float(*scale);
         }
@@ -142,7 +150,8 @@ std::optional<Operand> Selector::select_float(const NirInstr& instr) {
     std::optional<Operand> result;
     switch (instr.op) {
     case NirOp::fneg:
-        if (const NirInstr* product = absorbable(source(instr, 0), NirOp::fmul); product && !half)
+        if (const NirInstr* product = absorbable(source(instr, 0), NirOp::fmul);
+            product && !half && !is_output_modifier(source(instr, 0)))
             return e_.valu(Op::v_mul_f32, {negated(get_float(source(*product, 0))), get_float(source(*product, 1))});
         return e_.valu(Op::v_xor_b32, {imm(sign), get_source(instr, 0)});
     case NirOp::fabs: return e_.valu(Op::v_and_b32, {imm(sign - 1), get_source(instr, 0)});

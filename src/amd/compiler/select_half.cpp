@@ -73,10 +73,7 @@ Operand Selector::select_pack_half(const NirInstr& instr) {
         const bool arithmetic = made.op == NirOp::ffma || made.op == NirOp::fadd || made.op == NirOp::fmul;
         if (arithmetic && absorbable(value, made.op) && !made.has_flag(nir::flag::exact)) {
             const std::array sources = as_multiply_add(made.op, [&](unsigned i) { return get_mixed(source(made, i)); });
-            // A modifier that a producer has taken for this operation is in its result already.
-            if (producers_[value.index()] != producers_[source(made, 0).index()] &&
-                producers_[value.index()] != producers_[source(made, 1).index()] &&
-                e_.is_legal(Op::v_fma_mixlo_f16, sources))
+            if (!is_output_modifier(value) && e_.is_legal(Op::v_fma_mixlo_f16, sources))
                 return sources;
         }
         return as_multiply_add(NirOp::nop, [&](unsigned) { return get_float(value); });

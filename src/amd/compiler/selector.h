@@ -90,6 +90,8 @@ private:
     std::optional<Operand> select_float(const NirInstr& instr);
     std::optional<Operand> select_conversion(const NirInstr& instr);
     std::optional<Operand> fold_output_modifier(Value value, unsigned omod, bool clamp);
+    // Whether the value's source now holds the value itself, and so can no longer be read in its place.
+    bool is_output_modifier(Value value) const;
     std::optional<Operand> fold_min_max(const NirInstr& instr);
     Operand get_mixed(Value value);
     Operand select_pack_half(const NirInstr& instr);
