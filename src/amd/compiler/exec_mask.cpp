@@ -125,11 +125,12 @@ void ExecMask::add_break() {
     e_.flow.add_break(partial);
     if (!partial)
         return;
+    // The lanes go off at once, unless the flip to the other arm comes next.
+    if (frames_.back().kind != Kind::DivergentIf || frames_.back().in_else)
+        e_.write_exec(Op::s_mov_b32, {imm(0)});
     size_t owner = frames_.size() - 1;
     while (frames_[owner].kind == Kind::Guard)
-        --owner;
-    if (frames_[owner].kind != Kind::DivergentIf || frames_[owner].in_else)
-        e_.write_exec(Op::s_mov_b32, {imm(0)});
+        frames_[--owner].shape.loses_lanes = true;
     frames_.back().lost_lanes = true;
 }
 
@@ -155,10 +156,10 @@ void ExecMask::end_loop() {
 void ExecMask::need_lanes() {
     if (!maybe_empty_)
         return;
+    // As a uniform branch, so that copies on the path that skips never run for lanes that did not.
     push(Kind::Guard);
-    e_.flow.begin_mask();
     e_.branch(Op::s_cbranch_execz);
-    e_.flow.begin_if(true);
+    e_.flow.begin_if(false);
     maybe_empty_ = false;
 }
 

@@ -142,7 +142,7 @@ void Selector::place_inputs(Stage stage) {
     mir::Program& program = e_.b.program();
     auto place = [&](const std::optional<Operand>& input, uint32_t reg) {
         for (Operand& def : program.defs(program.instrs[0]))
-            if (input && same_value(def, *input))
+            if (input && program.value_at(def, 0) == program.value_at(*input, 0))
                 def = def.fixed(reg);
     };
     const bool packed = stage == Stage::Compute || stage == Stage::Fragment;
