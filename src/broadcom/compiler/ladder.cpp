@@ -78,7 +78,12 @@ private:
     }
 
     Choice select(const nir::Schedule& schedule, unsigned threads) {
-        Selection selection = select_instructions(input_, schedule, threads, uniforms_, launch_);
+        const bool is_frugal = &schedule != &latest_;
+        if (is_frugal && !frugal_facts_)
+            frugal_facts_.emplace(input_.shader, false);
+        const SelectionInput input{input_.device, input_.target, input_.shader,
+                                   is_frugal ? *frugal_facts_ : input_.facts, input_.key};
+        Selection selection = select_instructions(input, schedule, threads, uniforms_, launch_);
         mir::prepare(selection.program);
         const mir::Pressure pressure = mir::measure_pressure(selection.program);
         most_threads_ = std::min(most_threads_, selection.most_threads);
@@ -117,6 +122,7 @@ private:
     nir::Scheduler scheduler_;
     unsigned most_threads_ = qpu::max_threads;
     std::optional<nir::Schedule> pressure_, fallback_;
+    std::optional<ShaderFacts> frugal_facts_; // for those two
     nir::Schedule latest_;
     uint32_t latest_threshold_ = 0;
 };
@@ -158,7 +164,7 @@ std::vector<Uniform> uniform_stream(const Code& code, const UniformTable& unifor
 CompiledShader generate_code(const Job& job, const nir::Shader& shader, Launch& launch) {
     const qpu::Device& device = job.device;
     const mir::Target target = describe_registers(device);
-    const ShaderFacts facts(shader);
+    const ShaderFacts facts(shader, true);
     const SelectionInput input{device, target, shader, facts, job.key};
     UniformTable uniforms;
 

@@ -148,11 +148,12 @@ void Packer::place_switch() {
         free_from_[place] = std::max(free_from_[place], latest_.switch_done + 1);
 }
 
-bool Packer::try_to_end_at(Time time) {
-    if (!can_switch_at(time, false))
+// The instruction at `time` takes `first_slot`: 0 if it is to hold the thrsw, or 1 if that is put in before it.
+bool Packer::try_to_end_at(Time time, Time first_slot) {
+    if (time <= latest_.switch_done || (first_slot == 0 ? !can_switch_at(time, false) : time == latest_.varying + 1))
         return false;
-    for (Time slot = 0; time + slot < size(); ++slot) {
-        const Word& own = at(time + slot);
+    for (Time now = time; now < size(); ++now) {
+        const Word& own = at(now);
         std::array<ValueId, 7> touched{own.reads[0], own.reads[1], own.reads[2], own.reads[3], own.signal_dest};
         for (unsigned unit = 0; unit < 2; ++unit)
             touched[5 + unit] = own.steps[unit] == no_step ? 0 : operands_[own.steps[unit]].dest;
@@ -164,8 +165,11 @@ bool Packer::try_to_end_at(Time time) {
             if (const Place place = find_accumulator(id, {}); place != nowhere)
                 promote(id, place);
         }
-        const qpu::Instruction instruction = instruction_at(time + slot);
-        if (qpu::find_end_slot_hazard(device_, instruction, qpu::effects_of(device_, instruction), unsigned(slot)))
+        const qpu::Instruction instruction = instruction_at(now);
+        const qpu::Effects effects = qpu::effects_of(device_, instruction);
+        const auto slot = unsigned(now - time + first_slot);
+        if (qpu::find_end_slot_hazard(device_, instruction, effects, slot) != nullptr ||
+            qpu::find_switch_slot_hazard(device_, instruction, effects, slot) != nullptr)
             return false;
     }
     return true;
@@ -174,8 +178,13 @@ bool Packer::try_to_end_at(Time time) {
 void Packer::place_end() {
     constexpr auto slots = Time(qpu::switch_delay_slots);
     Time time = std::max(latest_.switch_done + 1, size() - slots - 1);
-    while (!try_to_end_at(time))
-        ++time;
+    for (; !try_to_end_at(time, 0); ++time) {
+        // Where no signal is free, an instruction of its own still lets the last two be delay slots.
+        if (time >= size() - slots && try_to_end_at(time, 1)) {
+            words_.emplace(words_.begin() + time);
+            break;
+        }
+    }
     for (Time slot = slots; slot >= 0; --slot)
         word(time + slot).switch_slot = int8_t(slot);
     word(time).signals |= qpu::sig::Thrsw;

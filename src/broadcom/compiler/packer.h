@@ -120,7 +120,7 @@ private:
     void place_switch();
     bool can_switch_at(Time time, bool is_last) const;
     void place_end();
-    bool try_to_end_at(Time time);
+    bool try_to_end_at(Time time, Time first_slot);
 
     // pack.cpp
     void place_step();

@@ -8,9 +8,10 @@
 
 namespace tepui::v3d {
 
-// What selection needs to know of a lowered shader, whatever its order. It is found once for all rungs of the ladder.
+// What selection needs to know of a lowered shader, whatever its order. The rungs of the ladder share it.
 struct ShaderFacts {
-    explicit ShaderFacts(const nir::Shader& shader);
+    // A deferred chain of conditions keeps all its operands alive, which nir_schedule does not see.
+    ShaderFacts(const nir::Shader& shader, bool defers_chains);
 
     nir::Uses uses;
     std::vector<uint8_t> divergent; // empty if the shader has nothing that asks

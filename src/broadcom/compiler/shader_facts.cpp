@@ -49,7 +49,7 @@ bool can_be_masked(const nir::Instr& instr) {
     }
 }
 
-void defer_conditions(const nir::Shader& shader, ShaderFacts& facts) {
+void defer_conditions(const nir::Shader& shader, ShaderFacts& facts, unsigned most_tests) {
     std::vector<uint8_t> in_register(shader.size());
     for (const nir::Instr& instr : shader.instrs)
         for (unsigned i = 0; i < instr.source_count; ++i)
@@ -71,7 +71,7 @@ void defer_conditions(const nir::Shader& shader, ShaderFacts& facts) {
             tests = facts.tests[a] + (b != 0 ? facts.tests[b] : 0);
         }
         // Negations do not pile up, since the builder folds them, so the depth of a chain is bounded too.
-        facts.deferred[index] = in_register[index] == 0 && tests <= most_deferred_tests;
+        facts.deferred[index] = in_register[index] == 0 && tests <= most_tests;
         facts.tests[index] = uint8_t(facts.deferred[index] ? tests : 1);
     }
 }
@@ -129,7 +129,7 @@ uint32_t estimated_cost(const nir::Instr& instr) {
 
 } // namespace
 
-ShaderFacts::ShaderFacts(const nir::Shader& shader)
+ShaderFacts::ShaderFacts(const nir::Shader& shader, bool defers_chains)
     : uses(nir::find_uses(shader)), deferred(shader.size()), tests(shader.size(), 1), cost_before(shader.size() + 1),
       holds_break(shader.size()) {
     using nir::Op;
@@ -166,7 +166,7 @@ ShaderFacts::ShaderFacts(const nir::Shader& shader)
     if (multiplies)
         known_bits = nir::find_known_bits(shader);
     if (has_conditions) {
-        defer_conditions(shader, *this);
+        defer_conditions(shader, *this, defers_chains ? most_deferred_tests : 1);
         defer_operations(shader, *this);
         link_choices(shader, *this);
     }

@@ -30,8 +30,13 @@ public:
         if (best_->nodes.size() < 2)
             return *best_;
         try_demand(block, ScheduleGoal::SourceOrder);
-        if (mode == ScheduleMode::Pressure)
+        if (mode == ScheduleMode::Pressure && best_->peak > threshold) {
             try_demand(block, ScheduleGoal::NewestValue);
+            other_->start(block);
+            order_from_the_end(graph_, block, *other_);
+            if (other_->peak < best_->peak)
+                std::swap(best_, other_);
+        }
         const bool has_latency =
             std::any_of(graph_.nodes.begin() + block.first_node, graph_.nodes.begin() + block.end_node,
                         [](const ScheduleGraph::Node& node) { return node.latency != 0; });

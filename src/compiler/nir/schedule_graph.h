@@ -114,6 +114,7 @@ enum class ScheduleGoal : uint8_t {
 // Each fills an order that has just been started.
 void order_on_demand(const ScheduleGraph& graph, const ScheduleGraph::Block& block, ScheduleGoal goal,
                      BlockOrder& order);
+void order_from_the_end(const ScheduleGraph& graph, const ScheduleGraph::Block& block, BlockOrder& order);
 void order_for_latency(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const BlockOrder& baseline,
                        int32_t threshold, BlockOrder& order);
 void order_by_least_delay(const ScheduleGraph& graph, const ScheduleGraph::Block& block, BlockOrder& order);

@@ -122,4 +122,43 @@ void order_on_demand(const ScheduleGraph& graph, const ScheduleGraph::Block& blo
     DemandOrder(graph, block, order).run(goal);
 }
 
+// Backwards, placing an instruction ends its result's life and starts those of its sources. Of the instructions that
+// became ready last, the one that gains most goes next.
+void order_from_the_end(const ScheduleGraph& graph, const ScheduleGraph::Block& block, BlockOrder& order) {
+    constexpr size_t candidates = 24;
+    std::vector<uint8_t> live(block.end_register - block.first_register);
+    for (uint32_t i = 0; i < live.size(); ++i)
+        live[i] = graph.registers[block.first_register + i].reader_sum >= graph.nodes.size();
+    std::vector<uint32_t> waiting, ready, reversed;
+    for (uint32_t node = block.first_node; node < block.end_node; ++node)
+        if (waiting.emplace_back(graph.children(node).size()) == 0)
+            ready.push_back(node);
+    const auto gain = [&](uint32_t node) {
+        int32_t sum = graph.nodes[node].weight;
+        for (const uint32_t read : graph.reads(node))
+            sum -= live[read - block.first_register] ? 0 : graph.registers[read].weight;
+        return sum;
+    };
+
+    while (!ready.empty()) {
+        size_t best = ready.size() - 1;
+        int32_t most = gain(ready[best]);
+        for (size_t i = best; i-- > 0 && ready.size() - i <= candidates;) {
+            if (const int32_t own = gain(ready[i]); own > most) {
+                most = own;
+                best = i;
+            }
+        }
+        const uint32_t node = reversed.emplace_back(ready[best]);
+        ready.erase(ready.begin() + ptrdiff_t(best));
+        for (const uint32_t read : graph.reads(node))
+            live[read - block.first_register] = 1;
+        for (const uint32_t parent : graph.parents(node))
+            if (--waiting[parent - block.first_node] == 0)
+                ready.push_back(parent);
+    }
+    for (auto node = reversed.rbegin(); node != reversed.rend(); ++node)
+        order.place(*node);
+}
+
 } // namespace tepui::nir
