@@ -77,8 +77,7 @@ void lower_stage(const Job& job, nir::Shader& shader) {
     nir::lower_small_accesses(shader, {nir::Op::load_uniform, nir::Op::load_ubo, nir::Op::load_constant});
     nir::lower_int64(shader);
     nir::lower_small_types(shader);
-    // Whichever pass copies the shader next expands these on the way.
-    shader.form.lowered.add(missing_operations(job.device));
+
     if (shader.stage() == Stage::Compute) {
         if (shader.interface.workgroup_invocations() > most_invocations)
             fail(ErrorKind::Limit, "the workgroup has %u invocations, but %s allows %u",
@@ -89,6 +88,8 @@ void lower_stage(const Job& job, nir::Shader& shader) {
     }
     lower_resources(shader);
     nir::lower_instructions(shader, {nir::Op::fldexp}, flush_ldexp);
+    // Whichever pass copies the shader next expands these on the way.
+    shader.form.lowered.add(missing_operations(job.device));
     nir::lower_variables_to_scratch(shader, [](const nir::Variable&) { return true; });
     nir::vectorize_memory(shader, is_legal_access);
     // Before outputs become stores to the VPM, which no load of an input may follow.

@@ -80,7 +80,7 @@ private:
     Choice select(const nir::Schedule& schedule, unsigned threads) {
         const bool is_frugal = &schedule != &latest_;
         if (is_frugal && !frugal_facts_)
-            frugal_facts_.emplace(input_.shader, false);
+            frugal_facts_.emplace(input_.shader, true);
         const SelectionInput input{input_.device, input_.target, input_.shader,
                                    is_frugal ? *frugal_facts_ : input_.facts, input_.key};
         Selection selection = select_instructions(input, schedule, threads, uniforms_, launch_);
@@ -164,7 +164,7 @@ std::vector<Uniform> uniform_stream(const Code& code, const UniformTable& unifor
 CompiledShader generate_code(const Job& job, const nir::Shader& shader, Launch& launch) {
     const qpu::Device& device = job.device;
     const mir::Target target = describe_registers(device);
-    const ShaderFacts facts(shader, true);
+    const ShaderFacts facts(shader, false);
     const SelectionInput input{device, target, shader, facts, job.key};
     UniformTable uniforms;
 

@@ -112,7 +112,8 @@ bool Packer::plan_reuse(Plan& plan) const {
 
     Word load = at(value.first_write);
     load.signals &= ~(qpu::sig::Ldunif | qpu::sig::Ldunifrf);
-    if (!device_.signals_have_address || !accepts_signals(load, qpu::sig::Ldunifrf, false))
+    if (plan.time - value.first_write > longest_reuse || !device_.signals_have_address ||
+        !accepts_signals(load, qpu::sig::Ldunifrf, false))
         return false;
     bool readers_have_ports = true;
     for (Time time = value.first_write + 1; time <= value.last_read; ++time)
@@ -278,10 +279,11 @@ void Packer::commit_uniform(const Plan& plan) {
     } else if (value.place >= first_fleeting && value.place != plan.holder_place) {
         mark(value.place, value.first_write, value.end(), false);
     }
-    value.last_read = std::max(value.last_read, plan.time);
     const bool moves = value.place != plan.holder_place;
+    const Time unmarked = moves ? value.first_write : value.end();
+    value.last_read = std::max(value.last_read, plan.time);
     if (plan.holder_place >= first_fleeting) {
-        mark(plan.holder_place, value.first_write, value.end(), true);
+        mark(plan.holder_place, unmarked, value.end(), true);
     } else {
         holding_rf_ |= uint64_t{1} << plan.holder_place;
         if (moves) {

@@ -10,8 +10,11 @@ namespace tepui::v3d {
 
 // What selection needs to know of a lowered shader, whatever its order. The rungs of the ladder share it.
 struct ShaderFacts {
-    // A deferred chain of conditions keeps all its operands alive, which nir_schedule does not see.
-    ShaderFacts(const nir::Shader& shader, bool defers_chains);
+    ShaderFacts(const nir::Shader& shader, bool frugal);
+
+    // Selection spends instructions to save registers that nir_schedule does not see, such as the operands that a
+    // deferred chain of conditions keeps alive.
+    bool is_frugal;
 
     nir::Uses uses;
     std::vector<uint8_t> divergent; // empty if the shader has nothing that asks

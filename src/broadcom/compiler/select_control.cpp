@@ -92,7 +92,8 @@ void Selector::begin_if(uint32_t index, const nir::Instr& instr) {
         if (otherwise[i].index() > index)
             select(otherwise[i].index());
         // With a copy, a value that lives on is moved once, and not again on the edge that skips the arm.
-        b_.assign(branch.results[i], b_.copy(in_register(scalar(otherwise[i]))));
+        const mir::Operand value = in_register(scalar(otherwise[i]));
+        b_.assign(branch.results[i], facts_.is_frugal ? value : b_.copy(value));
     }
     branch.outer_first_term = first_term_;
     branch.outer_term_count = terms_.size();

@@ -129,9 +129,9 @@ uint32_t estimated_cost(const nir::Instr& instr) {
 
 } // namespace
 
-ShaderFacts::ShaderFacts(const nir::Shader& shader, bool defers_chains)
-    : uses(nir::find_uses(shader)), deferred(shader.size()), tests(shader.size(), 1), cost_before(shader.size() + 1),
-      holds_break(shader.size()) {
+ShaderFacts::ShaderFacts(const nir::Shader& shader, bool frugal)
+    : is_frugal(frugal), uses(nir::find_uses(shader)), deferred(shader.size()), tests(shader.size(), 1),
+      cost_before(shader.size() + 1), holds_break(shader.size()) {
     using nir::Op;
     bool has_conditions = false, asks_divergence = false, multiplies = false;
     std::vector<uint32_t> open;
@@ -166,7 +166,7 @@ ShaderFacts::ShaderFacts(const nir::Shader& shader, bool defers_chains)
     if (multiplies)
         known_bits = nir::find_known_bits(shader);
     if (has_conditions) {
-        defer_conditions(shader, *this, defers_chains ? most_deferred_tests : 1);
+        defer_conditions(shader, *this, frugal ? 1 : most_deferred_tests);
         defer_operations(shader, *this);
         link_choices(shader, *this);
     }

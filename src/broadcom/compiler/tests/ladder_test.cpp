@@ -86,7 +86,8 @@ TEST(V3dLadder, ThePressureScheduleKeepsFourThreads) {
 
 TEST(V3dLadder, TheFallbackScheduleKeepsFourThreads) {
     // The second chain reads every link of the first. Working on demand finishes the first and keeps all its links, as
-    // each step of the second takes a register before it frees any. The second has less delay, so the fallback keeps
+    // each step of the second takes a register before it frees any. Working backwards, no step of the
+    // first gains more than one of the second. The second has less delay, so the fallback keeps
     // up.
     constexpr uint32_t length = 48;
     LadderKernel kernel;
@@ -94,7 +95,8 @@ TEST(V3dLadder, TheFallbackScheduleKeepsFourThreads) {
     std::vector<Value> inputs;
     Value first = kernel.load(length), second = kernel.load(length + 1);
     for (uint32_t i = 0; i < length; ++i)
-        first = inputs.emplace_back(b.fmul(b.fadd(b.fceil(b.fmul(first, first)), first), first));
+        first =
+            inputs.emplace_back(b.fmul(b.fadd(b.fceil(b.fmul(first, first)), first), b.ftrunc(b.fadd(first, first))));
     for (uint32_t i = 0; i < length; ++i)
         second = b.fmin(b.fadd(b.ffloor(second), inputs[i]), second);
     kernel.store(0, first);
