@@ -386,6 +386,7 @@ StepProgram expand(const Machine& machine, const mir::Program& program, const mi
                    uint32_t spill_offset) {
     const std::vector<mir::Exit> exits = mir::plan_jumps(program, mir::Edges::Linear);
     std::vector<uint32_t> numbers;
+    numbers.reserve(exits.size() + 1);
     uint32_t count = 0;
     for (const mir::Exit& exit : exits)
         numbers.push_back(exit.emitted ? count++ : mir::kNone);

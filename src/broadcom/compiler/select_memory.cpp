@@ -136,7 +136,7 @@ void Selector::add_word(SourceRole role, const Uniform& word) {
 // Returns the TMU's operation.
 uint32_t Selector::add_atomic_data(const nir::Instr& instr) {
     const auto value = unsigned(instr.info().value_source);
-    const std::optional<uint32_t> amount = constant_bits(source(instr, value));
+    const uint32_t amount = constant_bits(source(instr, value)).value_or(0);
     if (instr.atomic() == nir::AtomicOp::Add && (amount == 1 || amount == ~0U))
         return amount == 1 ? tmu_increment : tmu_decrement;
     if (instr.atomic() == nir::AtomicOp::CompareExchange)
