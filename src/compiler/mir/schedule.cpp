@@ -40,10 +40,6 @@ struct Queue {
     uint32_t done_at = 0;
 };
 
-// An idle slot is an instruction, and other waves can use a stall. So this many cycles of stall cost as much as one
-// slot.
-constexpr uint32_t kIdleSlotCost = 2;
-
 // A number for each bank, in one SIMD register.
 using PerBank = int16_t __attribute__((vector_size(2 * kMaxBanks)));
 
@@ -347,7 +343,7 @@ private:
 
     // Higher is better: the shortest wait, then the open clause, then priority, then depth.
     uint64_t rank(uint32_t node, uint8_t clause) const {
-        const uint64_t wait = std::min(kIdleSlotCost * idle_slots(nodes_[node]) + stall(nodes_[node]), 0x3fffU);
+        const uint64_t wait = std::min(idle_slots(nodes_[node]) + stall(nodes_[node]), 0x3fffU);
         const uint64_t continues = clause != 0 && nodes_[node].clause == clause ? 1 : 0;
         return (0x4000 - wait) << 49 | continues << 48 | uint64_t(nodes_[node].priority - INT16_MIN) << 32 |
                graph_.depth(node);

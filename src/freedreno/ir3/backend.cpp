@@ -102,14 +102,16 @@ ScheduleMode schedule_nir(Context& context, uint32_t units) {
     ScheduleMode mode = scheduler.incoming_peak() > units ? ScheduleMode::Pressure : ScheduleMode::Latency;
     if (context.options.stress.fallback_scheduler)
         mode = ScheduleMode::Fallback;
-    nir::apply_schedule(context.shader, scheduler.run(mode, units));
+    // Selection adds copies and temporaries, which must not cost the shader its highest wave count.
+    const bool at_most_waves = units == vec4s_at_same_waves(context.stage(), 1) * units_per_vec4;
+    nir::apply_schedule(context.shader, scheduler.run(mode, at_most_waves ? units * 13 / 16 : units));
     return mode;
 }
 
 // All the registers that the best occupancy within reach leaves room for.
 uint32_t choose_register_budget(const Context& context, const MachineCode& code, uint32_t required, uint32_t wanted) {
-    // In a large fragment shader, vectors need spare registers to be placed without moves.
-    const bool crowded = context.stage() == Stage::Fragment && required > 8 * units_per_vec4;
+    // In a large shader, vectors and halves need spare registers to be placed without moves.
+    const bool crowded = required > (context.stage() == Stage::Fragment ? 8 : 24) * units_per_vec4;
     const uint32_t units = std::max(wanted, required + (crowded ? units_per_vec4 : 0));
     uint32_t vec4s = context.options.stress.min_threads ? max_register_vec4s : divide_up(units, units_per_vec4);
     // Waves that meet at a barrier must all be resident.
@@ -161,7 +163,10 @@ CompiledShader compile_shader(Context& context, bool binning) {
                                   .spill_all = stress.spill_all};
     allocate.budget[RegisterBank] = choose_register_budget(context, code, pressure.required[RegisterBank], wanted);
     const TimingModel timing(code, context.is_wide());
-    mir::schedule(code.program, timing, allocate.budget);
+    // Halves cannot reach the upper registers, so the allocator cannot use a large budget to the last unit.
+    mir::Counts schedule_budget = allocate.budget;
+    schedule_budget[RegisterBank] -= allocate.budget[RegisterBank] > adreno::lane_registers ? units_per_vec4 : 0;
+    mir::schedule(code.program, timing, schedule_budget);
     const mir::Allocation allocation = mir::allocate(code.program, allocate);
     mir::schedule_allocated(code.program, timing);
 

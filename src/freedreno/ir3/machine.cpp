@@ -6,28 +6,26 @@
 namespace tepui::ir3 {
 namespace {
 
-using adreno::Op;
-
 // What orders instructions besides their registers.
 enum Ordered : uint32_t { GlobalMemory = 1, LocalMemory = 2, PrivateMemory = 4, Varyings = 8, SharedRegisters = 16 };
 
 constexpr uint32_t register_file_vec4s = 96;
 
-uint32_t memory_of(Op op) {
+uint32_t memory_of(adreno::Op op) {
     switch (op) {
-    case Op::Ldg:
-    case Op::Stg:
-    case Op::AtomicG:
-    case Op::LdibB:
-    case Op::StibB:
-    case Op::AtomicB: return GlobalMemory;
-    case Op::Ldl:
-    case Op::Stl:
-    case Op::Ldlw:
-    case Op::Stlw:
-    case Op::AtomicL: return LocalMemory;
-    case Op::Ldp:
-    case Op::Stp: return PrivateMemory;
+    case adreno::Op::Ldg:
+    case adreno::Op::Stg:
+    case adreno::Op::AtomicG:
+    case adreno::Op::LdibB:
+    case adreno::Op::StibB:
+    case adreno::Op::AtomicB: return GlobalMemory;
+    case adreno::Op::Ldl:
+    case adreno::Op::Stl:
+    case adreno::Op::Ldlw:
+    case adreno::Op::Stlw:
+    case adreno::Op::AtomicL: return LocalMemory;
+    case adreno::Op::Ldp:
+    case adreno::Op::Stp: return PrivateMemory;
     default: return 0;
     }
 }
@@ -82,13 +80,13 @@ mir::Timing TimingModel::timing(const mir::Program& /*program*/, const mir::Inst
     (op.is_store || op.is_atomic ? timing.writes : timing.reads) = memory_of(instruction.op);
     if (op.is_varying)
         timing.reads = Varyings;
-    if (instruction.op == Op::Kill)
+    if (instruction.op == adreno::Op::Kill)
         timing.writes = Varyings | GlobalMemory;
     if (op.category == 7)
         timing.writes = GlobalMemory | LocalMemory;
     if (instr.opcode == Ballot || instr.opcode == ReadLane)
         timing.writes = SharedRegisters;
-    timing.barrier = instr.opcode == KillAndExit || instruction.op == Op::Shpe;
+    timing.barrier = instr.opcode == KillAndExit || instruction.op == adreno::Op::Shpe;
     return timing;
 }
 
@@ -100,11 +98,17 @@ uint32_t TimingModel::delay(const mir::Program& program, const mir::Instr& produ
         return consumer.opcode == mir::kSpill ? adreno::long_delay + 1 : latency;
     const adreno::Instruction& instruction = code_.instruction(consumer);
     const mir::Operand& operand = program.srcs(consumer)[source];
-    if (instruction.op == Op::End)
+    if (instruction.op == adreno::Op::End)
         return 1;
     if (!instruction.is_alu() || operand.type < Half)
         return adreno::long_delay + 1;
     return adreno::info(instruction.op).is_late && operand.payload == ToC ? latency - 2 : latency;
+}
+
+// Overwriting a source of a special function takes an (ss), which is a wait for its queue.
+uint32_t TimingModel::overwrite_delay(const mir::Program& /*program*/, const mir::Instr& reader,
+                                      const mir::Instr& /*writer*/) const {
+    return !reader.is_pseudo() && adreno::info(code_.instruction(reader).op).is_ss ? 1 : 0;
 }
 
 uint32_t waves_for(Stage stage, uint32_t vec4s) {

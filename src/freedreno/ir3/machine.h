@@ -63,6 +63,8 @@ public:
     mir::Timing timing(const mir::Program& program, const mir::Instr& instr) const override;
     uint32_t delay(const mir::Program& program, const mir::Instr& producer, const mir::Instr& consumer, unsigned source,
                    uint32_t latency) const override;
+    uint32_t overwrite_delay(const mir::Program& program, const mir::Instr& reader,
+                             const mir::Instr& writer) const override;
 
 private:
     bool runs_on_alu(const mir::Instr& instr) const;
