@@ -7,6 +7,7 @@
 #include "broadcom/compiler/ladder.h"
 #include "broadcom/compiler/lower.h"
 #include "broadcom/qpu/coding.h"
+#include "compiler/nir/lower_subgroups.h"
 #include "compiler/nir/lower_types.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/rewriter.h"
@@ -72,17 +73,59 @@ std::optional<nir::Value> flush_ldexp(nir::Builder& b, const nir::Instr& instr, 
     return b.bcsel(b.ieq(b.iand(result, b.u32(0x7f800000)), b.u32(0)), b.iand(result, b.u32(0x80000000)), result);
 }
 
+// The GPU's addresses have 32 bits.
+std::optional<nir::Value> narrow_address(nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+    std::vector<nir::Value> narrowed(sources.begin(), sources.end());
+    narrowed[0] = b.unpack_64_low(narrowed[0]);
+    return b.copy(instr, narrowed);
+}
+
+// A program must have an end even if no lane can get there. So a loop without a break gets one that is never taken.
+class EndlessLoopOpener final : public nir::Rewriter {
+public:
+    static void open_loops(nir::Shader& shader) {
+        if (!shader.ops.has(nir::Op::loop))
+            return;
+        std::vector<uint8_t> is_endless(shader.size());
+        for (uint32_t index = 1; index < shader.size(); ++index) {
+            if (shader[index].op == nir::Op::loop)
+                is_endless[index] = 1;
+            else if (shader[index].op == nir::Op::break_)
+                is_endless[shader[index].partner()] = 0;
+        }
+        if (std::count(is_endless.begin(), is_endless.end(), 1) != 0)
+            EndlessLoopOpener(shader, std::move(is_endless)).run();
+    }
+
+private:
+    EndlessLoopOpener(nir::Shader& shader, std::vector<uint8_t> is_endless)
+        : Rewriter(shader), is_endless_(std::move(is_endless)) {}
+
+    bool visit_construct(uint32_t index, const nir::Instr&) override {
+        if (is_endless_[index] == 0)
+            return false;
+        copy_construct(index);
+        b.break_if(b.ieq(b.load_subgroup_size(), b.u32(0)));
+        return true;
+    }
+
+    std::vector<uint8_t> is_endless_;
+};
+
 // What the rendering and the binning variant share.
 void lower_stage(const Job& job, nir::Shader& shader) {
+    EndlessLoopOpener::open_loops(shader);
     nir::lower_small_accesses(shader, {nir::Op::load_uniform, nir::Op::load_ubo, nir::Op::load_constant});
     nir::lower_int64(shader);
     nir::lower_small_types(shader);
-
+    nir::lower_instructions(shader, {nir::Op::load_global, nir::Op::store_global, nir::Op::atomic_global},
+                            narrow_address);
     if (shader.stage() == Stage::Compute) {
         if (shader.interface.workgroup_invocations() > most_invocations)
             fail(ErrorKind::Limit, "the workgroup has %u invocations, but %s allows %u",
                  shader.interface.workgroup_invocations(), job.device.name, most_invocations);
         nir::lower_local_id_to_index(shader);
+        nir::lower_subgroups_to_shared(shader, qpu::lane_count);
     } else {
         lower_io(shader, job.key);
     }

@@ -71,7 +71,8 @@ Selector::Address Selector::address_of(const nir::Instr& instr, uint32_t displac
     case nir::Memory::Scratch: break;
     default:
         if (instr.info().offset_source == 0)
-            refuse(instr, "buffer addresses");
+            return split.base ? Address{varying, fixed == 0 ? Scalar{} : constant(fixed)}
+                              : Address{constant(fixed), {}};
         return {uniform({UniformKind::BufferAddress, uint16_t(instr.resource()), fixed,
                          element_of(shader_.source(instr, 0))}),
                 varying};
@@ -93,6 +94,8 @@ Selector::Address Selector::safe_for_quads(const nir::Instr& instr, const Addres
     const bool is_scratch = instr.info().memory == nir::Memory::Scratch;
     if (!is_masked() && !terminated_)
         return address;
+    if (instr.op == nir::Op::load_global)
+        refuse(instr, "a buffer address in a fragment shader's divergent code, beside derivatives");
     Scalar harmless = address.base;
     if (is_scratch) {
         harmless = compute(qpu::Op::Add, scratch_base_, constant(align_up(shader_.scratch_bytes, tmu_line_bytes)));
@@ -184,7 +187,7 @@ void Selector::select_memory(uint32_t index, const nir::Instr& instr) {
         for (unsigned i = 0; i < instr.components; ++i)
             result(index, i) = uniform({UniformKind::BufferWord, 0, uint32_t(*offset) + 4 * i});
     } else if (op.value_source < 0) {
-        if (load_through_unifa(index, instr))
+        if (instr.op != nir::Op::load_global && load_through_unifa(index, instr))
             return;
         // What is the same in all lanes may become unifa's address, which comes from the first lane even if that is a
         // helper.

@@ -236,7 +236,14 @@ void parse(glslang::TShader& shader, const PreparedSource& source, const Options
     EProfile profile = options.default_es && version >= 300 ? EEsProfile : ENoProfile;
     bool force = !source.has_version;
     auto messages = EShMsgDefault;
+    // Without #version, a stage gets at least the first version that has it: glslang prints a complaint otherwise.
+    if (shader.getStage() == EShLangCompute)
+        version = std::max(version, profile == EEsProfile ? 310 : 430);
+    else if (shader.getStage() == EShLangGeometry)
+        version = std::max(version, profile == EEsProfile ? 320 : 150);
     if (dialect == Dialect::Vulkan) {
+        if (!source.has_version)
+            fail_at({sources.front().name}, ErrorKind::InvalidInput, "a Vulkan shader needs a #version");
         set_vulkan_environment(shader, options.target_env);
         messages = EShMessages(EShMsgSpvRules | EShMsgVulkanRules);
     } else if (dialect == Dialect::NewestOpenGl) {

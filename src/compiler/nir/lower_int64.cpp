@@ -3,23 +3,13 @@
 #include <algorithm>
 
 #include "compiler/nir/int64_math.h"
+#include "compiler/nir/lower_subgroups.h"
 #include "compiler/nir/lower_types.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/rewriter.h"
 
 namespace tepui::nir {
 namespace {
-
-uint64_t identity_of(Op op) {
-    switch (op) {
-    case Op::imul: return 1;
-    case Op::iand:
-    case Op::umin: return ~uint64_t{0};
-    case Op::imin: return INT64_MAX;
-    case Op::imax: return uint64_t{1} << 63;
-    default: return 0;
-    }
-}
 
 class Int64Lowering final : public Rewriter {
 public:
@@ -126,7 +116,7 @@ private:
     Value across_lanes(const Instr& instr, Halves value) {
         TEPUI_CHECK(instr.op == Op::reduce || instr.op == Op::inclusive_scan || instr.op == Op::exclusive_scan);
         const Value own_lane = b.load_subgroup_invocation(), past_all = b.u32(~0U);
-        const Halves identity = math_.constant(identity_of(instr.reduction()));
+        const Halves identity = math_.constant(reduction_identity(instr.reduction(), 64));
         const Values phis = b.begin_loop(std::array{identity.low, identity.high, own_lane}, Hint::Keep);
         const Halves total{phis[0], phis[1]};
         const Value waiting = phis[2];

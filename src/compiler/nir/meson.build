@@ -30,6 +30,7 @@ nir_sources = files(
   'lower_intrinsics.cpp',
   'lower_small_accesses.cpp',
   'lower_small_types.cpp',
+  'lower_subgroups.cpp',
   'lower_variables.cpp',
   'move_instructions.cpp',
   'named_passes.cpp',

@@ -152,7 +152,8 @@ void Reader::place_built_in(IoPart& part, uint32_t built_in, bool is_output) con
     part.location = location_of_built_in(built_in);
     part.component = 0;
     const bool is_fragment = entry_.stage == Stage::Fragment;
-    const bool is_system_value = part.location == none || part.location >= location::depth ||
+    // `none` is past every location too.
+    const bool is_system_value = part.location >= location::depth ||
                                  (built_in == SpvBuiltInPrimitiveId && !is_fragment) || entry_.stage == Stage::Vertex ||
                                  entry_.stage == Stage::Compute;
     if (!is_output && is_system_value) {

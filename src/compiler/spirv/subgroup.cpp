@@ -1,5 +1,7 @@
 // Subgroup operations. nir has a few on scalars, and the others are built from those. Booleans go through votes or
 // 32-bit integers, and 64-bit values move as two halves, so a back end meets neither.
+#include <bit>
+
 #include "compiler/spirv/reader.h"
 
 namespace tepui::spirv {

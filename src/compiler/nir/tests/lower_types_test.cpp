@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "compiler/nir/builder.h"
+#include "compiler/nir/lower_subgroups.h"
 #include "compiler/nir/lower_types.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/validate.h"
@@ -116,6 +117,28 @@ TEST(LowerTypes, EveryOperationAtEverySize) {
                 if (bits != 32 || result_bits != 32)
                     check_operation(Op(number), bits, result_bits);
     }
+}
+
+// The interpreter's subgroups may be wider, so one subgroup of 16 lanes is all that can be compared.
+TEST(LowerTypes, SubgroupOperationsThroughSharedMemory) {
+    const Module module = test::kernel("", R"(
+        uint x = data[id];
+        if (id != 0 && id != 5) {
+            data[id] = subgroupAdd(x) + subgroupExclusiveMax(int(x)) + subgroupClusteredXor(x, 4) + subgroupInclusiveMul(x);
+            data[16 + id] = subgroupBallot(x > 40).x + subgroupBroadcastFirst(x) + subgroupShuffle(x, 8 + id % 4);
+            data[32 + id] = uint(subgroupElect()) + 2 * uint(subgroupAny(id == 5)) + 4 * uint(subgroupAll(id != 5)) + 8 * uint(subgroupMin(float(x)));
+        })",
+                                       14);
+    Words data(48);
+    for (uint32_t i = 0; i < 16; ++i)
+        data[i] = (i * 37 + 1) % 101;
+    Shader shader = test::prepared(module);
+    const Words expected = test::run(shader, data);
+    EXPECT_EQ(expected[33], 1U + 4U + 8U * 4U);
+    lower_subgroups_to_shared(shader, 16);
+    validate(shader, "lowering");
+    EXPECT_EQ(test::count(shader, Op::reduce) + test::count(shader, Op::ballot), 0U);
+    EXPECT_EQ(test::run(shader, data), expected);
 }
 
 TEST(LowerTypes, LargeFloatsToIntegers) {
