@@ -129,7 +129,9 @@ void Selector::select_alu(uint32_t index) {
         constexpr Opcode by_width[] = {Opcode::MUL, Opcode::DP2, Opcode::DP3, Opcode::DP4};
         emit(by_width[a.components() - 1], to, {operand(a, width), operand(shader_.source(instr, 1), width)});
     } else if (instr.op == bcsel) {
-        const Test condition = test(a, to.mask);
+        // virglrenderer's CMP takes the wrong side for a NaN, so where UCMP exists a float comparison stays.
+        const bool compared = integers_ && is_float_comparison(foldable(a));
+        const Test condition = compared ? Test{source(0, tgsi::Type::Uint)} : test(a, to.mask);
         emit(condition.negative ? Opcode::CMP : Opcode::UCMP, to,
              {condition.operand, source(condition.inverted ? 2 : 1, tgsi::Type::Float),
               source(condition.inverted ? 1 : 2, tgsi::Type::Float)});
