@@ -62,6 +62,11 @@ i915: {extends: .cases, variables: {TARGET: i915, OPTIONS: --allow-unsupported}}
 r300: {extends: .cases, variables: {TARGET: r300, OPTIONS: --allow-unsupported}}
 r500: {extends: .cases, variables: {TARGET: r500, OPTIONS: --allow-unsupported}}
 
+virgl:
+  extends: .test
+  script:
+    - ci/suites/virgl build "$SHARED_DIR" --full
+
 packaging:
   stage: test
   needs: []
