@@ -3,6 +3,7 @@
 int main(int argc, char** argv) {
     using namespace tepui::tools;
     return run_program("tepui", "Compile, run and measure GPU shaders, with no GPU", argc, argv, [](Command& program) {
+        add_info_command(program);
         add_run_command(program);
         add_fuzz_command(program);
         add_replay_command(program);

@@ -33,6 +33,7 @@ tools_sources = files(
   'cli/compile_arguments.cpp',
   'cli/source_arguments.cpp',
   'compile/compile_command.cpp',
+  'compile/info_command.cpp',
   'compile/pipelines.cpp',
   'compile/summary.cpp',
   'opt/opt_command.cpp',

@@ -13,6 +13,7 @@
 #include "tools/compile/pipelines.h"
 #include "tools/compile/summary.h"
 #include "util/file.h"
+#include "util/text.h"
 
 namespace tepui::tools {
 namespace {
@@ -23,6 +24,24 @@ std::string escape_for_make(const std::string& path) {
     for (const char c : path)
         (escaped += c == ' ' || c == '#' ? "\\" : c == '$' ? "$" : "") += c;
     return escaped;
+}
+
+// Every choice of one value from each --spec ID=A,B,...; the last one varies fastest.
+std::vector<std::vector<std::string>> sweep_settings(const std::vector<std::string>& specializations) {
+    constexpr size_t max_combinations = 4096;
+    std::vector<std::vector<std::string>> combinations(1);
+    for (const std::string& setting : specializations) {
+        const size_t values_start = setting.find('=') + 1;
+        const std::vector<std::string_view> values = split(std::string_view(setting).substr(values_start), ',');
+        if (combinations.size() * values.size() > max_combinations)
+            fail(ErrorKind::Usage, "--spec asks for more than %zu combinations", max_combinations);
+        std::vector<std::vector<std::string>> longer;
+        for (const std::vector<std::string>& earlier : combinations)
+            for (const std::string_view value : values)
+                longer.emplace_back(earlier).push_back(setting.substr(0, values_start).append(trim(value)));
+        combinations = std::move(longer);
+    }
+    return combinations;
 }
 
 class CompileJob {
@@ -55,17 +74,24 @@ public:
         if (print_nir_ && json_)
             fail(ErrorKind::Usage, "--print-nir and --json cannot be combined");
 
+        const std::vector<std::vector<std::string>> sweep = sweep_settings(sources_.specializations);
+        if (!output_.empty() && sweep.size() > 1)
+            fail(ErrorKind::Usage, "-o takes one value for each --spec");
+
         std::vector<PipelineSource> pipelines =
             load_pipelines(paths_, sources_, [&](const Error& error) { refuse(error); });
         if (!output_.empty() && pipelines.size() > 1)
             fail(ErrorKind::Usage, "-o takes one pipeline, and these files make %zu", pipelines.size());
-        for (PipelineSource& pipeline : pipelines) {
-            try {
-                compile_pipeline(backend, pipeline, options);
-            } catch (const Error& error) {
-                refuse(error.in_file(pipeline.files.front()));
+        for (PipelineSource& pipeline : pipelines)
+            for (const std::vector<std::string>& settings : sweep) {
+                sources_.specializations = settings;
+                swept_ = sweep.size() > 1 ? join(settings, " ") : "";
+                try {
+                    compile_pipeline(backend, pipeline, options);
+                } catch (const Error& error) {
+                    refuse(error.in_file(pipeline.files.front()));
+                }
             }
-        }
         if (json_)
             std::fputs(summary_json(shaders_, refusals_, backend.name()).c_str(), stdout);
         else if (!shaders_.empty() && !print_nir_)
@@ -74,11 +100,13 @@ public:
     }
 
 private:
+    std::string swept_note() const { return swept_.empty() ? "" : " (with " + swept_ + ")"; }
+
     void refuse(const Error& error) {
         if (error.kind() == ErrorKind::Usage)
             throw error;
-        std::fprintf(stderr, "%s\n", error.describe().c_str());
-        refusals_.push_back({error.place().file, error.place().line, error.what()});
+        std::fprintf(stderr, "%s%s\n", error.describe().c_str(), swept_note().c_str());
+        refusals_.push_back({error.place().file, error.place().line, error.what() + swept_note()});
     }
 
     void compile_pipeline(const Backend& backend, PipelineSource& source, const CompileOptions& options) {
@@ -104,11 +132,11 @@ private:
             if (listing_ && !json_)
                 std::printf("%s, %s shader%s:\n%s\n", file.c_str(), stage_name(shader.stage),
                             shader.binning ? " for binning" : "", shader.listing.c_str());
-            shaders_.push_back({file, std::move(shader), fastest.count()});
+            shaders_.push_back({file, std::move(shader), fastest.count(), swept_});
         }
     }
 
-    static void warn(const Module& module, const CompiledPipeline& pipeline, bool validate) {
+    void warn(const Module& module, const CompiledPipeline& pipeline, bool validate) const {
         std::vector<std::string> warnings =
             device_warnings(pipeline.target, module, *pipeline.interface(spirv::stage_of(module)));
         try {
@@ -119,7 +147,7 @@ private:
             warnings.emplace_back(error.what());
         }
         for (const std::string& warning : warnings)
-            std::fprintf(stderr, "%s: warning: %s\n", module.path.c_str(), warning.c_str());
+            std::fprintf(stderr, "%s: warning: %s%s\n", module.path.c_str(), warning.c_str(), swept_note().c_str());
     }
 
     void write_outputs(const CompiledPipeline& pipeline, const std::vector<std::string>& inputs) const {
@@ -142,6 +170,7 @@ private:
     bool json_ = false;
     uint32_t repeat_ = 1;
 
+    std::string swept_; // the settings being compiled, in a sweep
     std::vector<ShaderSummary> shaders_;
     std::vector<Refusal> refusals_;
 };

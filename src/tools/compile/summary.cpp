@@ -8,16 +8,17 @@
 namespace tepui::tools {
 
 std::string summary_table(const std::vector<ShaderSummary>& shaders, const std::string& target) {
+    const auto label = [](const ShaderSummary& row) { return row.spec.empty() ? row.file : row.file + " " + row.spec; };
     int width = int(target.size());
     for (const ShaderSummary& row : shaders)
-        width = std::max(width, int(row.file.size()));
+        width = std::max(width, int(label(row).size()));
     std::string table =
         format("%-*s  %-12s  instructions  occupancy  registers  spills:fills  scratch  loops  schedule        ms\n",
                width, target.c_str(), "stage");
     for (const ShaderSummary& row : shaders) {
         const Statistics& figures = row.shader.statistics;
         const std::string stage = std::string(stage_name(row.shader.stage)) + (row.shader.binning ? " bin" : "");
-        append_format(table, "%-*s  %-12s  %12u  %9u  %9u  %12s  %7u  %5u  %-8s  %8.3f\n", width, row.file.c_str(),
+        append_format(table, "%-*s  %-12s  %12u  %9u  %9u  %12s  %7u  %5u  %-8s  %8.3f\n", width, label(row).c_str(),
                       stage.c_str(), figures.instructions, figures.occupancy, figures.registers,
                       format("%u:%u", figures.spills, figures.fills).c_str(), figures.scratch_bytes, figures.loops,
                       schedule_mode_name(figures.schedule_mode), row.compile_ms);
@@ -32,6 +33,8 @@ std::string summary_json(const std::vector<ShaderSummary>& shaders, const std::v
     for (const ShaderSummary& row : shaders) {
         const Statistics& figures = row.shader.statistics;
         Json entry = {{"file", row.file}, {"stage", stage_name(row.shader.stage)}, {"binning", row.shader.binning}};
+        if (!row.spec.empty())
+            entry["spec"] = row.spec;
         for (const auto& [name, member] : common_statistics)
             entry[name] = figures.*member;
         entry["schedule_mode"] = schedule_mode_name(figures.schedule_mode);

@@ -9,6 +9,7 @@ struct ShaderSummary {
     std::string file;
     CompiledShader shader;
     double compile_ms = 0; // of its whole pipeline
+    std::string spec; // in a sweep, the values of --spec
 };
 
 struct Refusal {

@@ -1,0 +1,182 @@
+// `tepui info`: what a shader declares and binds, and which targets take it.
+#include <cstdio>
+#include <memory>
+
+#include <nlohmann/json.hpp>
+
+#include "api/compile.h"
+#include "api/devices.h"
+#include "compiler/nir/evaluate.h"
+#include "compiler/spirv/spirv.h"
+#include "tools/commands.h"
+#include "tools/compile/pipelines.h"
+#include "util/bits.h"
+#include "util/text.h"
+
+namespace tepui::tools {
+namespace {
+
+using InfoJson = nlohmann::ordered_json;
+
+std::string default_value(const spirv::SpecConstantInfo& constant) {
+    switch (constant.type) {
+    case BaseType::Bool: return constant.default_bits != 0 ? "true" : "false";
+    case BaseType::Int: return std::to_string(sign_extend(constant.default_bits, constant.bit_size));
+    case BaseType::Uint: return std::to_string(constant.default_bits);
+    case BaseType::Float: break;
+    }
+    return format("%.9g", constant.bit_size == 64 ? std::bit_cast<double>(constant.default_bits)
+                                                  : nir::float_from_bits(constant.default_bits, constant.bit_size));
+}
+
+void describe_interface(const Interface& interface, InfoJson& entry) {
+    constexpr const char* kinds[] = {"uniform buffer", "storage buffer", "atomic counters", "sampled image",
+                                     "texture",        "sampler",        "storage image",   "input attachment"};
+    if (interface.stage == Stage::Compute) {
+        entry["workgroup_size"] = interface.workgroup_size;
+        entry["shared_bytes"] = interface.shared_bytes;
+    }
+    entry["uniform_bytes"] = interface.uniform_bytes;
+    for (const Resource& resource : interface.resources)
+        entry["bindings"].push_back({{"set", resource.set},
+                                     {"binding", resource.binding},
+                                     {"kind", kinds[unsigned(resource.kind)]},
+                                     {"count", resource.array_size},
+                                     {"name", resource.name}});
+}
+
+InfoJson describe_module(const Module& module) {
+    const spirv::ModuleInfo declared = spirv::inspect(module);
+    InfoJson entry = {{"file", module.path},
+                      {"stage", stage_name(spirv::stage_of(module))},
+                      {"spirv", format("%u.%u", get_field(declared.version, 16, 8), get_field(declared.version, 8, 8))},
+                      {"capabilities", declared.capabilities},
+                      {"extensions", declared.extensions},
+                      {"spec_constants", InfoJson::array()},
+                      {"bindings", InfoJson::array()}};
+    for (const spirv::SpecConstantInfo& constant : declared.spec_constants) {
+        const std::string type = constant.type == BaseType::Bool
+                                     ? "bool"
+                                     : format("%c%u", "fiu"[unsigned(constant.type)], constant.bit_size);
+        entry["spec_constants"].push_back(
+            {{"id", constant.id}, {"name", constant.name}, {"type", type}, {"default", default_value(constant)}});
+    }
+    try {
+        describe_interface(spirv::read(module).interface, entry);
+    } catch (const Error& error) {
+        entry["error"] = error.what();
+    }
+    return entry;
+}
+
+InfoJson try_target(const Backend& backend, const std::vector<Module>& modules) {
+    InfoJson entry = {{"target", backend.name()}, {"compiles", false}, {"messages", InfoJson::array()}};
+    try {
+        const CompiledPipeline pipeline = compile(backend, modules, {}, {});
+        entry["compiles"] = true;
+        for (const Module& module : modules)
+            for (const std::string& warning :
+                 device_warnings(pipeline.target, module, *pipeline.interface(spirv::stage_of(module))))
+                entry["messages"].push_back(warning);
+    } catch (const Error& error) {
+        entry["messages"].push_back(error.what());
+    }
+    return entry;
+}
+
+std::string plain(const InfoJson& value, const char* separator = " ") {
+    if (!value.is_array())
+        return value.is_string() ? value.get<std::string>() : value.dump();
+    std::vector<std::string> parts;
+    for (const InfoJson& element : value)
+        parts.push_back(plain(element));
+    return join(parts, separator);
+}
+
+void print_row(const std::string& label, const std::string& text) {
+    if (!text.empty())
+        std::printf("  %-15s %s\n", label.c_str(), std::string(trim(text)).c_str());
+}
+
+void print_module(const InfoJson& module) {
+    std::puts(
+        (plain(module["file"]) + ": " + plain(module["stage"]) + " shader, SPIR-V " + plain(module["spirv"])).c_str());
+    print_row("capabilities", plain(module["capabilities"]));
+    print_row("extensions", plain(module["extensions"]));
+    if (module.contains("workgroup_size"))
+        print_row("workgroup",
+                  plain(module["workgroup_size"], " x ") + ", " + plain(module["shared_bytes"]) + " shared bytes");
+    if (module.value("uniform_bytes", 0) != 0)
+        print_row("push constants", plain(module["uniform_bytes"]) + " bytes");
+    for (const InfoJson& constant : module["spec_constants"])
+        print_row("spec " + plain(constant["id"]),
+                  plain(constant["type"]) + " = " + plain(constant["default"]) + "  " + plain(constant["name"]));
+    for (const InfoJson& binding : module["bindings"])
+        print_row("binding " + plain(binding["set"]) + "." + plain(binding["binding"]),
+                  plain(binding["kind"]) + (binding["count"] != 1 ? "[" + plain(binding["count"]) + "]" : "") + "  " +
+                      plain(binding["name"]));
+    print_row("refused", module.value("error", ""));
+}
+
+void print_pipeline(const InfoJson& pipeline) {
+    for (const InfoJson& module : pipeline["modules"])
+        print_module(module);
+    for (const InfoJson& target : pipeline["targets"])
+        print_row(plain(target["target"]), (target["compiles"] == false  ? "refused: "
+                                            : target["messages"].empty() ? "compiles"
+                                                                         : "compiles, but ") +
+                                               plain(target["messages"], "; "));
+}
+
+struct InfoJob {
+    int run() const {
+        InfoJson document = {{"version", 1}, {"pipelines", InfoJson::array()}};
+        bool failed = false;
+        const auto report = [&](const Error& error) {
+            if (error.kind() == ErrorKind::Usage)
+                throw error;
+            std::fprintf(stderr, "%s\n", error.describe().c_str());
+            failed = true;
+        };
+        for (PipelineSource& source : load_pipelines(paths, sources, report)) {
+            InfoJson pipeline = {{"modules", InfoJson::array()}, {"targets", InfoJson::array()}};
+            try {
+                sources.specialize(source.modules);
+                for (const Module& module : source.modules) {
+                    pipeline["modules"].push_back(describe_module(module));
+                    failed = failed || pipeline["modules"].back().contains("error");
+                }
+            } catch (const Error& error) {
+                report(error.in_file(source.files.front()));
+                continue;
+            }
+            for (const Backend* backend : backends())
+                pipeline["targets"].push_back(try_target(*backend, source.modules));
+            if (!json)
+                print_pipeline(pipeline);
+            document["pipelines"].push_back(std::move(pipeline));
+        }
+        if (json)
+            std::puts(document.dump(2, ' ', false, InfoJson::error_handler_t::replace).c_str());
+        return failed ? exit_failure : exit_success;
+    }
+
+    std::vector<std::string> paths;
+    SourceArguments sources;
+    bool json = false;
+};
+
+} // namespace
+
+void add_info_command(Command& program) {
+    Command command = program.subcommand("info", "Print what shaders declare and bind, and which targets take them");
+    const auto job = std::make_shared<InfoJob>();
+    command.option("files", job->paths, "SPIR-V, GLSL or .shader_test files, or folders of them")
+        .required()
+        .value_name("FILE");
+    job->sources.declare(command);
+    command.flag("--json", job->json, "Print JSON");
+    command.action([job] { return job->run(); });
+}
+
+} // namespace tepui::tools
