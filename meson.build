@@ -3,7 +3,9 @@ project('tepui', 'cpp', version: '0.1.0', license: 'MIT', meson_version: '>= 1.0
                           'unity=on', 'unity_size=16'])
 
 # Folding and the simulators must round each operation as the GPU does, so the host may not fuse them.
-add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-Wno-missing-field-initializers', language: 'cpp')
+add_project_arguments('-ffp-contract=off', '-fno-math-errno', language: 'cpp')
+# The second warning misfires on every anonymous namespace in a unity file.
+add_project_arguments('-Wno-missing-field-initializers', '-Wno-subobject-linkage', language: 'cpp')
 # Only the C API is exported, which also lets the compiler inline across position-independent code.
 add_project_arguments('-fvisibility=hidden', '-fvisibility-inlines-hidden', language: 'cpp')
 
