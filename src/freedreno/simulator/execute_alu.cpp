@@ -281,10 +281,30 @@ void Wave::execute_move(const Instruction& instruction, unsigned repetition) {
     const Lanes source = read(instruction.a, instruction.a.kind == Operand::Immediate ? 0 : repetition, widen, buffer);
     for (unsigned lane = 0; lane < width_; ++lane)
         result[lane] = keeps_bits ? source.values[lane] : convert(instruction, source.values[lane]);
+    const std::array<LaneMask, 2> halves = defined_halves(instruction.a, repetition);
     write(instruction.dst, repetition, result, source.defined);
+    if (keeps_bits && !instruction.dst.half)
+        carry_halves(instruction.dst, repetition, halves);
+}
+
+// A plain move of a full register carries its halves along, also if only one of them is defined.
+void Wave::carry_halves(const Operand& dst, unsigned repetition, const std::array<LaneMask, 2>& halves) {
+    const RegisterUse where = nth_register(dst, repetition);
+    for (unsigned i = 0; i < 2 && dst.kind == Operand::Register && where.number < lane_registers; ++i)
+        defined_[where.first_unit() + i] |= halves[i] & executing();
+}
+
+std::array<LaneMask, 2> Wave::defined_halves(const Operand& source, unsigned repetition) const {
+    if (source.kind != Operand::Register || source.half)
+        return {};
+    const unsigned unit = nth_register(source, source.advance ? repetition : 0).first_unit();
+    return {defined_[unit], defined_[unit + 1]};
 }
 
 void Wave::execute_swap(const Instruction& instruction) {
+    if (instruction.type != instruction.source_type)
+        fail(ErrorKind::Fault, "the simulator does not model a swz that converts");
+    const std::array halves = {defined_halves(instruction.a, 0), defined_halves(instruction.b, 0)};
     std::array<Row, 2> values;
     std::array<LaneMask, 2> is_defined{};
     for (unsigned i = 0; i < 2; ++i) {
@@ -293,8 +313,10 @@ void Wave::execute_swap(const Instruction& instruction) {
         std::copy_n(source.values, width_, values[i].begin());
         is_defined[i] = source.defined;
     }
-    write(instruction.dst, 0, values[0], is_defined[0]);
-    write(instruction.c, 0, values[1], is_defined[1]);
+    for (unsigned i = 0; i < 2; ++i) {
+        write(i == 0 ? instruction.dst : instruction.c, 0, values[i], is_defined[i]);
+        carry_halves(i == 0 ? instruction.dst : instruction.c, 0, halves[i]);
+    }
 }
 
 LaneMask Wave::read_varying(const Instruction& instruction, unsigned repetition, Row& result) {

@@ -72,6 +72,8 @@ private:
     Lanes read_relative(const Operand& operand, int32_t offset, Row& buffer);
     Lanes read_source(const Instruction& instruction, const Operand& operand, unsigned repetition, Row& buffer);
     void write(const Operand& dst, unsigned repetition, const Row& values, LaneMask is_defined);
+    std::array<LaneMask, 2> defined_halves(const Operand& source, unsigned repetition) const;
+    void carry_halves(const Operand& dst, unsigned repetition, const std::array<LaneMask, 2>& halves);
     void execute_move(const Instruction& instruction, unsigned repetition);
     void execute_swap(const Instruction& instruction);
     void execute_arithmetic(const Instruction& instruction, unsigned repetition);

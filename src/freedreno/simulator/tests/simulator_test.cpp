@@ -91,6 +91,12 @@ TEST(AdrenoSimulator, UndefinedValuesSpreadUntilTheyMatter) {
     EXPECT_TRUE(faults_with("ldl.u32 r1.x, l[r3.x], 1\n end", "undefined"));
 }
 
+TEST(AdrenoSimulator, FullMovesCarryEachHalf) {
+    const std::string swapped = "mov.u16u16 hr4.x, 7\n (rpt5)nop\n swz.u32u32 r2.x, r3.x, r3.x, r2.x\n (rpt5)nop\n";
+    EXPECT_EQ(simulate(swapped + "cov.u16u32 r1.x, hr6.x" + store_r1x).words[0], 7U);
+    EXPECT_TRUE(faults_with(swapped + "cov.u16u32 r1.x, hr6.y" + store_r1x, "undefined"));
+}
+
 TEST(AdrenoSimulator, StopsWildPrograms) {
     EXPECT_TRUE(faults_with("stp.u32 p[r0.y+8], r0.x, 1\n end", "private memory"));
     EXPECT_TRUE(faults_with("mov.u32u32 r4.x, 0\n end", "outside"));
