@@ -200,7 +200,10 @@ bool agree(uint64_t expected, uint64_t found, bool is_float, bool exact) {
     const float b = as_float(uint32_t(found));
     if (expected == found || !is_float)
         return expected == found;
-    return exact ? std::isnan(a) && std::isnan(b) : !std::isfinite(a) || std::fabs(a - b) <= 1e-5F * (1 + std::fabs(a));
+    // Any operation may flush a denormal or keep it, so dropping an operation may keep one.
+    const bool kept_denormal = std::fpclassify(b) == FP_SUBNORMAL && expected == (found & 0x80000000);
+    return exact ? (std::isnan(a) && std::isnan(b)) || kept_denormal
+                 : !std::isfinite(a) || std::fabs(a - b) <= 1e-5F * (1 + std::fabs(a));
 }
 
 void check_rule(const RuleCase& rule) {
