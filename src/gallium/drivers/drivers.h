@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "gallium/auxiliary/tgsi/limits.h"
+#include "gallium/auxiliary/tgsi/chip_limits.h"
 
 namespace tepui::gallium {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/nir/nir.h"
-#include "gallium/auxiliary/tgsi/limits.h"
+#include "gallium/auxiliary/tgsi/chip_limits.h"
 
 namespace tepui::ntt {
 

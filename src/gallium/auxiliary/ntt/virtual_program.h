@@ -3,7 +3,7 @@
 
 #include "compiler/nir/nir.h"
 #include "gallium/auxiliary/ntt/launch.h"
-#include "gallium/auxiliary/tgsi/limits.h"
+#include "gallium/auxiliary/tgsi/chip_limits.h"
 #include "util/bits.h"
 
 namespace tepui::ntt {

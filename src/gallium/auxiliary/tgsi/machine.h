@@ -7,7 +7,7 @@
 
 #include <span>
 
-#include "gallium/auxiliary/tgsi/limits.h"
+#include "gallium/auxiliary/tgsi/chip_limits.h"
 #include "runtime/counters.h"
 #include "runtime/texture.h"
 

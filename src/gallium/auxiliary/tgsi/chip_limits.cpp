@@ -1,4 +1,4 @@
-#include "gallium/auxiliary/tgsi/limits.h"
+#include "gallium/auxiliary/tgsi/chip_limits.h"
 
 #include <algorithm>
 
