@@ -116,6 +116,7 @@ typedef struct tepui_state {
     uint8_t points; /* the primitives that reach the rasteriser are points */
     uint8_t narrow_color_targets; /* no colour target has channels of over 16 bits, so half floats will do */
     uint8_t narrow_textures; /* the same for textures */
+    uint8_t dispatch_base; /* a dispatch may start at a workgroup other than 0 */
 } tepui_state;
 
 typedef struct tepui_compile_info {

@@ -73,6 +73,7 @@ VariantKey convert_state(const tepui_state* given) {
     key.points = state.points != 0;
     key.wide_color_targets = state.narrow_color_targets == 0;
     key.wide_textures = state.narrow_textures == 0;
+    key.dispatch_base = state.dispatch_base != 0;
     return key;
 }
 

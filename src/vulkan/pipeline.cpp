@@ -37,8 +37,8 @@ public:
 
         const Settings& settings = pipeline_->settings;
         std::string identity(module_digest.begin(), module_digest.end());
-        append_format(identity, "%s|%s|%u|%s|", info.stage.pName, settings.stress.c_str(), settings.wave_size,
-                      specialization_text_.c_str());
+        append_format(identity, "%d|%s|%s|%u|%s|", int(has_dispatch_base()), info.stage.pName, settings.stress.c_str(),
+                      settings.wave_size, specialization_text_.c_str());
         key_ = digest_of(identity += bytes_of(info.layout->bindings));
     }
 
@@ -59,6 +59,8 @@ public:
     }
 
 private:
+    bool has_dispatch_base() const { return (info_.flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0; }
+
     void read_specializations() {
         const VkSpecializationInfo* given = info_.stage.pSpecializationInfo;
         if (given == nullptr)
@@ -98,12 +100,16 @@ private:
                                   specializations_.size()};
         const tepui_module* const modules[] = {&module};
         const tepui_layout layout{sizeof layout, info_.layout->bindings.data(), info_.layout->bindings.size()};
+        tepui_state state{};
+        state.struct_size = sizeof state;
+        state.dispatch_base = has_dispatch_base() ? 1 : 0;
         tepui_compile_info request{};
         request.struct_size = sizeof request;
         request.target = device_->physical->target->name;
         request.modules = modules;
         request.module_count = 1;
         request.layout = &layout;
+        request.state = &state;
         request.stress = settings.stress.c_str();
         request.wave_size = settings.wave_size;
         request.validate = settings.validate ? 1 : 0;

@@ -172,6 +172,7 @@ Kernel Client::kernel(std::span<const uint32_t> spirv, const std::vector<Bound>&
     const VkSpecializationInfo specialization{uint32_t(entries.size()), entries.data(), constants.size_bytes(),
                                               constants.data()};
     const VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                           .flags = pipeline_flags,
                                            .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0,
                                                      VK_SHADER_STAGE_COMPUTE_BIT, module, "main", &specialization},
                                            .layout = kernel.layout};

@@ -70,6 +70,7 @@ public:
     VkDevice device = nullptr;
     VkQueue queue = nullptr;
     VkCommandPool pool = nullptr;
+    VkPipelineCreateFlags pipeline_flags = 0;
 
 private:
     VkDeviceMemory allocate(const VkMemoryRequirements& needs);

@@ -78,6 +78,18 @@ TEST_P(Driver, DispatchesIndirectlyWithSpecializationsAndDynamicOffsets) {
     EXPECT_EQ(contents(data), (Words{0, 53, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 3, 13, 23, 33, 43, 53}));
 }
 
+TEST_P(Driver, DispatchesFromABaseWorkgroup) {
+    Client client;
+    client.pipeline_flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT;
+    const MappedBuffer data = client.buffer(6);
+    const Kernel kernel = client.kernel(kernel_code(scale_source), {{.buffer = data.whole()}});
+    check(client.run([&](VkCommandBuffer commands) {
+        kernel.bind(commands);
+        vkCmdDispatchBase(commands, 2, 0, 0, 1, 1, 1);
+    }));
+    EXPECT_EQ(contents(data), (Words{0, 0, 0, 0, 5, 6}));
+}
+
 TEST_P(Driver, SamplesAViewsLevelsAndStoresToImages) {
     Client client;
     const MappedBuffer texels = client.buffer(4);
