@@ -81,13 +81,25 @@ void Memory::unmap(const Region& region) {
     std::erase_if(regions_, [&](const auto& mapped) { return mapped.get() == &region; });
 }
 
+void track_atomic(Region& region, AtomicOp op, uint64_t address, uint32_t operand) {
+    const bool is_bitwise = op == AtomicOp::And || op == AtomicOp::Or;
+    const bool was_defined = region.is_defined(address, 4);
+    for (unsigned byte = 0; byte < 4 && !was_defined; ++byte) {
+        const bool overwritten = op == AtomicOp::Exchange || (op == AtomicOp::And && uint8_t(operand >> 8 * byte) == 0);
+        if (overwritten || !is_bitwise)
+            region.set_defined(address + byte, 1, overwritten);
+    }
+}
+
 uint32_t Memory::atomic(AtomicOp op, uint64_t address, uint32_t operand, uint32_t compare) {
     if (address % 4 != 0)
         fail(ErrorKind::Fault, "atomic operation at 0x%" PRIx64 ", which is not a multiple of 4", address);
     uint32_t old = 0;
-    const bool defined = read(address, &old, 4);
+    read(address, &old, 4);
+    Region& region = writable(address, 4);
     const uint32_t result = apply_atomic(op, old, operand, compare);
-    write(address, &result, 4, defined || op == AtomicOp::Exchange);
+    std::memcpy(region.bytes().data() + (address - region.address()), &result, 4);
+    track_atomic(region, op, address, operand);
     return old;
 }
 

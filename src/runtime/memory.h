@@ -74,6 +74,10 @@ private:
     std::vector<uint8_t> defined_;
 };
 
+// Updates which bytes of a word are defined after an atomic operation. Clearing whole bytes defines them, which is how
+// hardware with only word accesses stores a byte.
+void track_atomic(Region& region, AtomicOp op, uint64_t address, uint32_t operand);
+
 // Every access outside one region, and every store to a read-only one, throws ErrorKind::Fault. The message names the
 // address and the nearest region; a simulator catches it once, around its loop, to add the instruction.
 class Memory {
@@ -138,7 +142,7 @@ public:
         write(address, &value, sizeof(T));
     }
 
-    // Returns the old word. A misaligned address is a fault. An undefined word stays so unless it is exchanged.
+    // Returns the old word. A misaligned address is a fault.
     uint32_t atomic(AtomicOp op, uint64_t address, uint32_t operand, uint32_t compare = 0);
 
 private:

@@ -74,7 +74,8 @@ void Wave::transfer(const Instruction& instruction, unsigned lane) {
                 runtime::apply_atomic(atomic_op_of(instruction), old, need(instruction.b, 0, lane, "the data"),
                                       compares ? need(instruction.b, 1, lane, "the data") : 0);
             std::memcpy(place, &value, bytes);
-            region->set_defined(address, bytes, was_defined || instruction.atomic == Atomic::Exchange);
+            runtime::track_atomic(*region, atomic_op_of(instruction), address,
+                                  need(instruction.b, 0, lane, "the data"));
         }
         store(nth_register(instruction.dst, i), lane, old, was_defined);
     }

@@ -49,6 +49,17 @@ TEST(Memory, AtomicsReturnTheOldWord) {
     EXPECT_THROW(memory.atomic(AtomicOp::Add, address + 2, 1), Error);
 }
 
+TEST(Memory, ClearingBytesAtomicallyDefinesJustThose) {
+    Memory memory;
+    const Region& shared = memory.allocate("shared", 4, Fill::Undefined);
+    memory.atomic(AtomicOp::And, shared.address(), 0xff0f0000);
+    memory.atomic(AtomicOp::Or, shared.address(), 0x1234);
+    EXPECT_TRUE(shared.is_defined(shared.address(), 2));
+    EXPECT_FALSE(shared.is_defined(shared.address() + 2, 1));
+    memory.atomic(AtomicOp::Add, shared.address(), 1);
+    EXPECT_FALSE(shared.is_defined(shared.address(), 1));
+}
+
 TEST(Memory, ScopedRegionsFreeTheirAddresses) {
     Memory memory;
     uint64_t address = 0;

@@ -172,8 +172,11 @@ TEST_P(Driver, FollowsDeviceAddressesWithSmallAndWideTypes) {
         layout(buffer_reference) buffer Data { uint8_t a; int8_t b; float16_t h; float16_t twice; int64_t wide; };
         layout(push_constant) uniform Push { Data data; };
         layout(binding = 0) buffer Sums { uint total; uint size; };
+        shared uint16_t halves[4];
         void main() {
-            uint sum = subgroupAdd(gl_LocalInvocationIndex + data.a);
+            halves[gl_LocalInvocationIndex] = uint16_t(gl_LocalInvocationIndex);
+            barrier();
+            uint sum = subgroupAdd(uint(halves[3 - gl_LocalInvocationIndex]) + data.a);
             if (gl_LocalInvocationIndex != 0) return;
             data.twice = data.h + data.h;
             data.wide = int64_t(data.b) << 33;
