@@ -6,7 +6,7 @@
 
 #include <sys/uio.h>
 extern "C" {
-#include <virglrenderer.h>
+#include <virgl/virglrenderer.h>
 }
 
 #include "util/error.h"
