@@ -179,8 +179,9 @@ bool Packer::plan_ports(Plan& plan) const {
         return std::max(value.end(), plan.time) - value.first_write +
                (value.is_open && !dies_now(id) ? step_look_back : 0);
     };
-    std::sort(in_rf.begin(), in_rf.begin() + count,
-              [&](ValueId a, ValueId b) { return std::pair(stay(a), a) < std::pair(stay(b), b); });
+    const auto end = in_rf.begin() + count;
+    std::partial_sort(in_rf.begin(), end, end,
+                      [&](ValueId a, ValueId b) { return std::pair(stay(a), a) < std::pair(stay(b), b); });
     for (unsigned i = 0; i < count && count - plan.promotion_count > ports; ++i) {
         // A masked write that is being placed would outlast the span that was checked.
         const Place place =

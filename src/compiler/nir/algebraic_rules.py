@@ -118,7 +118,7 @@ COMPARISON = [
     "~fge(fadd(a, fneg(b)), 0.0) -> fge(a, b)",
     "~flt(0.0, fadd(a, fneg(b))) -> flt(b, a)",
     "~fge(0.0, fadd(a, fneg(b))) -> fge(b, a)",
-    "flt(0.0, fsat(a)) -> flt(0.0, a)",
+    "~flt(0.0, fsat(a)) -> flt(0.0, a)",
     "flt(fabs(a), 0.0) -> False",
     "fge(0.0, fabs(a)) -> feq(a, 0.0)",
     "~flt(0.0, fabs(a)) -> fneu(a, 0.0)",
