@@ -27,8 +27,9 @@ void apply_option(Settings& settings, const std::string& name, const std::string
     } else if (name == "dump_dir") {
         settings.dump_dir = value;
     } else if (name == "wave_size") {
-        require(number == 0 || number == 32 || number == 64, "0, 32 or 64");
-        settings.wave_size = uint32_t(number.value_or(0));
+        const int64_t size = number.value_or(-1);
+        require(size == 0 || size == 32 || size == 64, "0, 32 or 64");
+        settings.wave_size = uint32_t(size);
     } else if (name == "step_limit") {
         require(number > 0, "a positive number");
         settings.step_limit = uint64_t(number.value_or(0));

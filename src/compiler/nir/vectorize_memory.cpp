@@ -27,7 +27,11 @@ struct Element {
     int32_t offset;
     uint32_t access;
     uint32_t component;
-    auto operator<=>(const Element&) const = default;
+
+    bool operator<(const Element& other) const {
+        return std::tie(group, offset, access, component) <
+               std::tie(other.group, other.offset, other.access, other.component);
+    }
 };
 
 struct Piece {

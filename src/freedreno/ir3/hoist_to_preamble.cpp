@@ -78,8 +78,8 @@ private:
 
     // A stored boolean must be compared with zero again, which costs what its own comparison with a constant does.
     bool is_as_cheap_in_place(const nir::Instr& instr) const {
-        if (instr.op == Op::fneg || instr.op == Op::inot)
-            return instr.op == Op::fneg || instr.bit_size == 1;
+        if (instr.op == Op::fneg || instr.op == Op::pack_64 || instr.op == Op::inot)
+            return instr.op != Op::inot || instr.bit_size == 1;
         if (instr.bit_size != 1 || instr.source_count != 2)
             return false;
         const auto is_small = [&](unsigned i) {
