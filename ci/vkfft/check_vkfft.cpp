@@ -2,6 +2,7 @@
 // the definition of the transform. VkFFT 1.3 is not in Debian 12 itself, so ci/suites/vulkan builds this, not Meson.
 #include <complex>
 #include <cstdio>
+#include <cstring>
 #include <numbers>
 #include <random>
 
@@ -84,15 +85,15 @@ bool check_size(size_t width, size_t height) {
 
 } // namespace
 
-int main() {
-    // Powers of two, mixed radices, primes (Rader's and Bluestein's algorithms), and a size that takes two passes.
-    constexpr std::pair<size_t, size_t> sizes[] = {{16, 1},   {360, 1}, {1024, 1}, {17, 1}, {227, 1},
-                                                   {4096, 1}, {32, 32}, {20, 12},  {64, 7}};
+// Each argument is a size: WIDTH, or WIDTHxHEIGHT.
+int main(int argc, char** argv) {
     try {
         int failures = 0;
-        for (const auto& [width, height] : sizes)
-            failures += check_size(width, height) ? 0 : 1;
-        return failures == 0 ? 0 : 1;
+        for (const char* size : std::span(argv + 1, argc - 1)) {
+            const char* cross = std::strchr(size, 'x');
+            failures += check_size(std::stoul(size), cross != nullptr ? std::stoul(cross + 1) : 1) ? 0 : 1;
+        }
+        return failures == 0 && argc > 1 ? 0 : 1;
     } catch (const std::exception& error) {
         std::puts(error.what());
         return 1;

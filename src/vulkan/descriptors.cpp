@@ -50,8 +50,9 @@ void write_descriptors(VkDescriptorSet set, const VkDescriptorUpdateTemplateEntr
         const void* source = static_cast<const uint8_t*>(data) + entry.offset + i * entry.stride;
         if (is_buffer(entry.descriptorType)) {
             const auto& info = *static_cast<const VkDescriptorBufferInfo*>(source);
-            descriptor.address = info.buffer->place.address + info.offset;
-            descriptor.size = uint32_t(info.buffer->range(info.offset, info.range));
+            // A null buffer is invalid, but programs bind one; only a shader that uses it then faults.
+            descriptor.address = info.buffer != nullptr ? info.buffer->place.address + info.offset : 0;
+            descriptor.size = info.buffer != nullptr ? uint32_t(info.buffer->range(info.offset, info.range)) : 0;
         } else if (is_texel_buffer(entry.descriptorType)) {
             descriptor.texture = (*static_cast<const VkBufferView*>(source))->texture;
         } else {

@@ -59,7 +59,8 @@ int replay_job(const ReplayOptions& options) {
     const auto instructions = static_cast<unsigned long long>(counters.executed_instructions);
     const auto cycles = static_cast<unsigned long long>(counters.estimated_cycles);
     if (options.json)
-        std::printf("{\"target\": \"%s\", \"matches\": %s, \"mismatched_words\": %zu, \"executed_instructions\": %llu, "
+        std::printf("{\"version\": 1, \"target\": \"%s\", \"matches\": %s, \"mismatched_words\": %zu, "
+                    "\"executed_instructions\": %llu, "
                     "\"estimated_cycles\": %llu}\n",
                     job.target.c_str(), matches ? "true" : "false", comparison.mismatches, instructions, cycles);
     else if (matches)

@@ -130,7 +130,7 @@ int run_compute_shader(const RunArguments& arguments) {
             line += " " + use.type.print(use.bytes, i);
         std::puts(line.c_str());
     }
-    std::printf(arguments.json ? "{\"target\": \"%s\", \"executed_instructions\": %" PRIu64
+    std::printf(arguments.json ? "{\"version\": 1, \"target\": \"%s\", \"executed_instructions\": %" PRIu64
                                  ", \"estimated_cycles\": %" PRIu64 "}\n"
                                : "%s: %" PRIu64 " instructions, about %" PRIu64 " cycles\n",
                 target.c_str(), device.counters.executed_instructions, device.counters.estimated_cycles);

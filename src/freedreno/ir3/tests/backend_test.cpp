@@ -225,9 +225,10 @@ TEST(Ir3, SubgroupOperationsUnderDivergence) {
 
 TEST(Ir3, StressModesBite) {
     std::string body = "uint sum = 0u;\n";
-    for (unsigned i = 0; i < 12; ++i)
-        body = format("uint v%u = data[(id + %uu) & 63u] + x * %uu;\n", i, i, 2 * i + 3) + body +
-               format("sum = sum * 3u + (v%u ^ v%u);\n", i, 11 - i);
+    for (unsigned i = 0; i < 12; ++i) {
+        body.insert(0, format("uint v%u = data[(id + %uu) & 63u] + x * %uu;\n", i, i, 2 * i + 3));
+        append_format(body, "sum = sum * 3u + (v%u ^ v%u);\n", i, 11 - i);
+    }
     const std::string text = kernel("", body + "data[64u + id] = sum;");
     const Built plain(text);
     const Built spilled(text, {.spill_all = true});

@@ -35,7 +35,10 @@ TEST(AdrenoAssembly, EveryWordThatDecodesSurvivesText) {
     unsigned decoded = 0;
     for (unsigned i = 0; i < 6000; ++i) {
         const OpInfo& op = op_infos[i % op_count];
-        const uint64_t word = op.opcode_bits | uint64_t(op.category) << 61 | (random() & random() & random()) >> 3;
+        uint64_t sparse = random();
+        sparse &= random();
+        sparse &= random();
+        const uint64_t word = op.opcode_bits | uint64_t(op.category) << 61 | sparse >> 3;
         if (const std::optional<Instruction> instruction = decode(word)) {
             ++decoded;
             ASSERT_EQ(encode(assemble(to_text(*instruction)).at(0)), word) << to_text(*instruction);
