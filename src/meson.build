@@ -30,3 +30,6 @@ has_vulkan = get_option('vulkan').require(meson.get_compiler('cpp').sizeof('void
 if has_vulkan
   subdir('vulkan')
 endif
+if has_vulkan and get_option('tools') and get_option('tests')
+  subdir('tools/fuzz')
+endif

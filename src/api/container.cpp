@@ -18,6 +18,7 @@ struct ContainerHeader {
     uint32_t payload_bytes;
     uint64_t checksum;
 };
+static_assert(sizeof(ContainerHeader) == container_header_bytes);
 
 // FNV-1a.
 uint64_t checksum(std::span<const uint8_t> bytes) {
@@ -27,10 +28,42 @@ uint64_t checksum(std::span<const uint8_t> bytes) {
     return hash;
 }
 
+bool has_known_enumerators(const Interface& interface) {
+    const auto known_uniform = [](const Uniform& row) { return row.type <= BaseType::Bool; };
+    const auto known_resource = [&](const Resource& row) {
+        return row.kind <= ResourceKind::InputAttachment && row.dim <= ImageDim::Buffer &&
+               row.texel_type <= BaseType::Bool && std::all_of(row.members.begin(), row.members.end(), known_uniform);
+    };
+    const auto known_varying = [](const Varying& row) {
+        return row.type <= BaseType::Bool && row.interpolation <= Interpolation::NoPerspective &&
+               row.sample_point <= SamplePoint::Sample;
+    };
+    return interface.stage <= Stage::Compute &&
+           std::max(interface.geometry.input, interface.geometry.output) <= Primitive::TrianglesAdjacency &&
+           std::all_of(interface.uniforms.begin(), interface.uniforms.end(), known_uniform) &&
+           std::all_of(interface.resources.begin(), interface.resources.end(), known_resource) &&
+           std::all_of(interface.inputs.begin(), interface.inputs.end(), known_varying) &&
+           std::all_of(interface.outputs.begin(), interface.outputs.end(), known_varying);
+}
+
+// They index tables, and a later release may have appended some.
+void check_enumerators(const CompiledPipeline& pipeline) {
+    bool known = true;
+    for (const CompiledStage& stage : pipeline.stages)
+        known = known && has_known_enumerators(stage.interface);
+    for (const CompiledShader& shader : pipeline.shaders)
+        known = known && shader.stage <= Stage::Compute && shader.statistics.schedule_mode <= ScheduleMode::Fallback;
+    if (!known)
+        fail(ErrorKind::Unsupported, "the container has a stage, type or mode that this release does not know");
+}
+
 } // namespace
 
 std::vector<uint8_t> to_container(const CompiledPipeline& pipeline) {
-    const std::vector<uint8_t> payload = to_archive(pipeline);
+    return wrap_in_container(to_archive(pipeline));
+}
+
+std::vector<uint8_t> wrap_in_container(std::span<const uint8_t> payload) {
     ContainerHeader header{{}, container_version, uint32_t(payload.size()), checksum(payload)};
     std::memcpy(header.magic, magic, sizeof magic);
     std::vector<uint8_t> bytes(sizeof header + payload.size());
@@ -58,7 +91,9 @@ CompiledPipeline from_container(std::span<const uint8_t> bytes, const std::strin
     if (header.version == 0 || checksum(payload) != header.checksum)
         fail_at({path}, ErrorKind::InvalidInput, "the container is damaged: its checksum does not match");
     try {
-        return from_archive<CompiledPipeline>(payload);
+        auto pipeline = from_archive<CompiledPipeline>(payload);
+        check_enumerators(pipeline);
+        return pipeline;
     } catch (const Error& error) {
         throw error.in_file(path);
     }

@@ -59,9 +59,3 @@ if 'freedreno' in backends and get_option('tests')
   unit_tests += {'ir3': {'sources': files('../freedreno/ir3/tests/backend_test.cpp', 'tests/compare_draws.cpp'),
                          'dependencies': driver_dep}}
 endif
-if 'gallium' in backends
-  unit_tests += {'tgsi': {'dependencies': driver_dep, 'sources': [gallium_tests, files('tests/tgsi_test.cpp')]}}
-endif
-if 'gallium' in backends
-  unit_tests += {'tgsi': {'dependencies': driver_dep, 'sources': [gallium_tests, files('tests/tgsi_test.cpp')]}}
-endif

@@ -1,6 +1,7 @@
 #include "util/text.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 
 namespace tepui {
@@ -66,10 +67,14 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::vector<std::string_view> split_words(std::string_view text, std::string_view blanks) {
     std::vector<std::string_view> words;
-    for (size_t start = 0; (start = text.find_first_not_of(blanks, start)) != std::string_view::npos;) {
-        const size_t end = std::min(text.find_first_of(blanks, start), text.size());
-        words.push_back(text.substr(start, end - start));
-        start = end;
+    std::array<bool, 256> is_blank{};
+    for (const unsigned char blank : blanks)
+        is_blank[blank] = true;
+    for (size_t start = 0, end = 0; start < text.size(); start = ++end) {
+        while (end < text.size() && !is_blank[uint8_t(text[end])])
+            ++end;
+        if (end != start)
+            words.push_back(text.substr(start, end - start));
     }
     return words;
 }

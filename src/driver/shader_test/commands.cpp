@@ -95,7 +95,7 @@ constexpr Pattern patterns[] = {
 
 bool same_letters(std::string_view a, std::string_view b) {
     return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                      [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
+                      [](unsigned char x, unsigned char y) { return x == y || std::tolower(x) == std::tolower(y); });
 }
 
 // C's suffix is allowed.
@@ -108,8 +108,8 @@ class Matcher {
 public:
     Matcher(const std::vector<std::string_view>& words, Command& command) : words_(words), command_(command) {}
 
-    bool matches(std::string_view pattern) {
-        for (const std::string_view part : split_words(pattern)) {
+    bool matches(std::span<const std::string_view> pattern) {
+        for (const std::string_view part : pattern) {
             const bool is_argument = part[0] >= 'A' && part[0] <= 'Z';
             if (!is_argument) {
                 if (done() || !same_letters(words_[next_++], part))
@@ -163,17 +163,30 @@ private:
     size_t next_ = 0;
 };
 
+// The words of each pattern.
+const std::vector<std::vector<std::string_view>>& pattern_words() {
+    static const auto all = [] {
+        std::vector<std::vector<std::string_view>> words;
+        for (const Pattern& pattern : patterns)
+            words.push_back(split_words(pattern.text));
+        return words;
+    }();
+    return all;
+}
+
 Command parse_command(const Line& line) {
     const std::vector<std::string_view> words = split_words(line.text, command_blanks);
-    const auto starts_alike = [&](const Pattern& pattern) {
-        return !words.empty() && same_letters(words[0], pattern.text.substr(0, pattern.text.find(' ')));
-    };
-    for (const Pattern& pattern : patterns) {
-        Command command{pattern.verb, pattern.forms, line.number};
-        if (starts_alike(pattern) && Matcher(words, command).matches(pattern.text))
+    const std::string keyword = words.empty() ? "" : to_lower(words[0]);
+    const auto& parts = pattern_words();
+    bool known = false;
+    for (size_t i = 0; i < parts.size(); ++i) {
+        if (parts[i].front() != keyword)
+            continue;
+        known = true;
+        Command command{patterns[i].verb, patterns[i].forms, line.number};
+        if (Matcher(words, command).matches(parts[i]))
             return command;
     }
-    const bool known = std::any_of(std::begin(patterns), std::end(patterns), starts_alike);
     fail(ErrorKind::InvalidInput, known ? "unknown form or wrong arguments: '%s'" : "unknown command '%s'",
          line.text.c_str());
 }

@@ -62,7 +62,8 @@ void record_failure(const Error& error, RunResult& result) {
 // The compiled variants of a file's program. They and their memory last for both passes over the commands.
 class Variants {
 public:
-    Variants(const File& file, const RunOptions& options) : file_(file), options_(options) {
+    Variants(const File& file, const RunOptions& options)
+        : file_(file), options_(options), modules_(options.modules.begin(), options.modules.end()) {
         device.counters.step_limit = options.step_limit;
         device.renderer = options.renderer;
     }

@@ -1,6 +1,7 @@
 // Runs a .shader_test file on a target.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct RunOptions {
     bool record = false;
     uint64_t step_limit = runtime::default_step_limit;
     driver::OutsideRenderer* renderer = nullptr;
+    // The file's shaders as compile_modules() gives them, for a caller that runs one file many times.
+    std::span<const Module> modules;
 };
 
 struct RunResult {

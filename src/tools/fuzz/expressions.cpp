@@ -60,9 +60,13 @@ constexpr std::string_view rare_uint_patterns[] = {
     "@U(bitfieldExtract(@I(#u), int(#k & 15u), int(#k % 17u)))",
     "bitfieldInsert(#u, #u, int(#s & 15u), int(#s % 17u))",
     "mix(#u, #u, @B(#u & 1u))",
+    "@U(uvec4(#s, #s, #s, #k)[#s & 3u])",
+    "@U(packUnorm4x8(unpackUnorm4x8(#s).wzyx))",
     "@U(packHalf2x16(vec2(#s & 1023u, #s % 99u + 1u)))",
     "@U(unpackHalf2x16(#s & 0x0fc00fc0u | 0x50005000u).y)",
 };
+constexpr std::string_view helper_patterns[] = {"@U(carries(#s, #s))", "@U(records(#s, #s))", "@U(searches(#s, #s))",
+                                                "@U(matrices(#s, #s))"};
 // @N and @S are an unsigned and a signed type of 8, 16 or 64 bits, and @H one of 16-bit floats.
 constexpr std::string_view sized_uint_patterns[] = {
     "@U(@N(#u) * @N(#u) + @N(#u) >> 5)",
@@ -226,6 +230,8 @@ Node Expressions::uint_operation(unsigned width, unsigned depth) {
         const unsigned from = random_.between(2, 4);
         return {"($)" + swizzle(from, width), {uints(from, depth - 1)}};
     }
+    if (choice >= 81 && choice < 85 && helpers)
+        return from_pattern(helper_patterns[random_.below(std::size(helper_patterns))], width, depth, 0);
     if (choice >= 85 && sized_types)
         return from_pattern(sized_uint_patterns[random_.below(std::size(sized_uint_patterns))], width, depth, 0);
     return from_pattern(choice < 33 ? rare_uint_patterns[random_.below(std::size(rare_uint_patterns))]

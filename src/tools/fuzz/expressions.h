@@ -64,6 +64,7 @@ public:
     std::vector<Variable> variables; // that may be read
     std::vector<std::string> lookups; // uvec4 expressions, in which each $ is any uint
     bool sized_types = false; // use arithmetic of 8, 16 and 64 bits
+    bool helpers = false; // whether the program has the fixed helper functions
     bool only_uniform = false; // read no variable that can differ between invocations
 
 private:

@@ -2,7 +2,9 @@
 #include <cinttypes>
 #include <cstdio>
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <set>
 
 #include "compiler/glsl/glsl.h"
 #include "driver/program.h"
@@ -19,11 +21,12 @@ namespace tepui::tools {
 
 namespace {
 
-// Their number has no factor in common with that of the stages, so the seeds reach every pair.
+// The three lengths have no factor in common, so the seeds reach every combination.
 constexpr const char* fuzz_modes[] = {"", "fallback-scheduler", "skip-optimistic-ra", "tight-registers",
                                       "", "spill-all",          "min-threads"};
 constexpr Stage fuzz_stages[] = {Stage::Compute,  Stage::Fragment, Stage::Compute,
                                  Stage::Geometry, Stage::Fragment, Stage::Vertex};
+constexpr uint32_t fuzz_wave_sizes[] = {0, 32, 0, 32, 0};
 constexpr std::string_view skipped_reply = "unsupported: ";
 
 struct FuzzArguments {
@@ -39,49 +42,69 @@ struct FuzzArguments {
     bool print = false;
 };
 
+Stage stage_of_seed(const FuzzArguments& arguments, uint64_t seed) {
+    const std::optional<Stage> chosen = glsl::stage_from_name(arguments.stage);
+    if (!chosen && !arguments.stage.empty())
+        fail(ErrorKind::Usage, "--stage: '%s' is not vertex, geometry, fragment or compute", arguments.stage.c_str());
+    return chosen.value_or(fuzz_stages[seed % std::size(fuzz_stages)]);
+}
+
+// One seed on one target.
 class FuzzCase {
 public:
-    FuzzCase(const FuzzArguments& arguments, uint64_t seed)
-        : arguments_(arguments), compile_(arguments.compile), seed_(seed) {
-        const std::optional<Stage> chosen = glsl::stage_from_name(arguments.stage);
-        if (!chosen && !arguments.stage.empty())
-            fail(ErrorKind::Usage, "--stage: '%s' is not vertex, geometry, fragment or compute",
-                 arguments.stage.c_str());
-        stage_ = chosen.value_or(fuzz_stages[seed % std::size(fuzz_stages)]);
+    FuzzCase(const FuzzArguments& arguments, uint64_t seed, const std::string& target)
+        : arguments_(arguments), compile_(arguments.compile), seed_(seed), stage_(stage_of_seed(arguments, seed)) {
+        compile_.target = target;
         const std::string mode = fuzz_modes[seed % std::size(fuzz_modes)];
         if (compile_.stress == std::vector<std::string>{"none"})
             compile_.stress.clear();
         else if (compile_.stress.empty() && !mode.empty() && arguments.runner.empty())
             compile_.stress = {mode};
+        if (compile_.wave_size == 0 && arguments.runner.empty())
+            compile_.wave_size = fuzz_wave_sizes[seed % std::size(fuzz_wave_sizes)];
         compile_.validate = true;
-        subject_ = fuzz::target_subject({.target = compile_.target, .compile = compile_.options()});
+        subject_ = fuzz::target_subject({.target = target, .compile = compile_.options()});
         if (!arguments.runner.empty())
-            subject_ = [&](const std::string& text) { return fuzz::run_outside(arguments.runner, text); };
+            subject_ = [&](const fuzz::Sample& sample) { return fuzz::run_outside(arguments.runner, sample.text); };
     }
 
+    uint64_t seed() const { return seed_; }
+    const std::string& target() const { return compile_.target; }
     fuzz::Program program() const { return fuzz::generate(seed_, stage_); }
-    fuzz::Finding check() const {
+    fuzz::Sample sample() const {
         const fuzz::Program made = program();
-        return fuzz::check(made, made.tree, subject_);
+        return {made, made.tree};
+    }
+
+    // One line, which is empty if the target agrees.
+    std::string check(const fuzz::Sample& sample) const {
+        const fuzz::Finding finding = fuzz::check(sample, subject_);
+        if (!finding.message.empty() && !finding.unsupported)
+            save(finding.file_text);
+        return std::string(finding.unsupported    ? skipped_reply
+                           : finding.in_reference ? "in the reference: "
+                                                  : "") +
+               finding.message.substr(0, finding.message.find('\n'));
     }
 
     std::string path() const {
-        return format("%s/%s-%" PRIu64 ".shader_test", arguments_.output.c_str(), compile_.target.c_str(), seed_);
+        return format("%s/%s-%" PRIu64 ".shader_test", arguments_.output.c_str(), target().c_str(), seed_);
     }
     std::string label() const {
-        return format("seed %" PRIu64 " (%s%s)", seed_, stage_name(stage_), stress_option().c_str());
+        return format("%s seed %" PRIu64 " (%s%s)", target().c_str(), seed_, stage_name(stage_),
+                      stress_option().c_str());
     }
 
-    void save(const fuzz::Finding& finding) const {
+    void save(const std::string& text) const {
         std::error_code ignored; // writing the file reports the cause
         std::filesystem::create_directories(arguments_.output, ignored);
-        write_text_file(path(), format("# tepui test --target %s%s --validate --output out FILE\n",
-                                       compile_.target.c_str(), stress_option().c_str()) +
-                                    finding.file_text);
+        write_text_file(path(), format("# tepui test --target %s%s --validate --output out FILE\n", target().c_str(),
+                                       stress_option().c_str()) +
+                                    text);
     }
 
     std::string shrink() const {
-        const auto keep = [&](const fuzz::Finding& finding) { save(finding); };
+        const auto keep = [&](const fuzz::Finding& finding) { save(finding.file_text); };
         return fuzz::shrink_finding(program(), subject_, arguments_.shrink_attempts, keep).message;
     }
 
@@ -98,73 +121,127 @@ private:
     fuzz::Subject subject_;
 };
 
-std::string check_in_worker(const FuzzCase& fuzz_case) {
-    const fuzz::Finding finding = fuzz_case.check();
-    if (finding.unsupported)
-        return std::string(skipped_reply) + finding.message;
-    if (!finding.message.empty())
-        fuzz_case.save(finding);
-    return (finding.in_reference ? "in the reference: " : "") + finding.message;
-}
-
-void shrink_failures(const FuzzArguments& arguments, std::vector<uint64_t> seeds) {
-    std::sort(seeds.begin(), seeds.end());
-    seeds.resize(std::min<size_t>(seeds.size(), arguments.shrink_failures));
-    PoolOptions pool = arguments.pool;
-    pool.timeout_seconds *= 5;
-    run_in_workers(
-        seeds.size(), pool, [&](size_t i) { return FuzzCase(arguments, seeds[i]).shrink(); },
-        [&](size_t i, const JobResult& result) {
-            std::printf("%s %s: %s\n", result.end == JobEnd::Returned ? "shrunk" : "partly shrunk",
-                        FuzzCase(arguments, seeds[i]).path().c_str(), result.reply.c_str());
-        });
-}
-
-int run_fuzzer(const FuzzArguments& arguments) {
-    driver::check_runnable(arguments.compile.target);
-    if (!arguments.runner.empty() && arguments.compile.target != driver::nir_target)
-        fail(ErrorKind::Usage, "--runner checks the interpreter, so it goes with --target nir");
-    const FuzzCase first(arguments, arguments.seed);
-    if (arguments.print) {
-        std::fputs(first.check().file_text.c_str(), stdout);
-        return exit_success;
-    }
-    std::vector<uint64_t> failed;
-    uint32_t crashed = 0, skipped = 0;
-    const auto finished = [&](size_t i, const JobResult& result) {
-        const FuzzCase fuzz_case(arguments, arguments.seed + i);
-        if (result.end != JobEnd::Returned) {
-            const fuzz::Program program = fuzz_case.program();
-            fuzz_case.save({.file_text = program.text(program.tree)});
-            ++crashed;
-        } else if (result.reply.empty()) {
-            return;
-        } else if (result.reply.starts_with(skipped_reply)) {
-            ++skipped;
-        } else {
-            failed.push_back(arguments.seed + i);
+class Campaign {
+public:
+    explicit Campaign(const FuzzArguments& arguments) : arguments_(arguments) {
+        for (const std::string_view name : split_words(arguments.compile.target, ", ")) {
+            driver::check_runnable(name);
+            if (tallies_.emplace(name, Tally{}).second)
+                targets_.emplace_back(name);
         }
-        std::printf("%s: %s\n", fuzz_case.label().c_str(), result.reply.c_str());
-        std::fflush(stdout);
+        if (targets_.empty())
+            driver::check_runnable("");
+        if (!arguments.runner.empty() && targets_ != std::vector{std::string(driver::nir_target)})
+            fail(ErrorKind::Usage, "--runner checks the interpreter, so it goes with --target nir");
+    }
+
+    int run() {
+        const FuzzCase first(arguments_, arguments_.seed, targets_.front());
+        if (arguments_.print) {
+            std::fputs(first.sample().text.c_str(), stdout);
+            return exit_success;
+        }
+        check_seeds();
+        check_lost_cases();
+        shrink_failures();
+        return summarize() ? exit_success : exit_failure;
+    }
+
+private:
+    struct Tally {
+        uint32_t failed = 0;
+        uint32_t unsupported = 0;
     };
-    run_in_workers(
-        arguments.count, arguments.pool,
-        [&](size_t i) { return check_in_worker(FuzzCase(arguments, arguments.seed + i)); }, finished);
-    shrink_failures(arguments, failed);
-    const auto failures = uint32_t(failed.size()) + crashed;
-    std::printf("%s fuzz: %u programs from seed %" PRIu64 ": %u agree, %u fail, %u unsupported\n",
-                arguments.compile.target.c_str(), arguments.count, arguments.seed, arguments.count - failures - skipped,
-                failures, skipped);
-    return failures == 0 && skipped < arguments.count ? exit_success : exit_failure;
-}
+
+    // A job is one seed on every target, and its reply has a line for each.
+    void check_seeds() {
+        const auto work = [&](size_t i) {
+            const fuzz::Sample sample = FuzzCase(arguments_, arguments_.seed + i, targets_.front()).sample();
+            std::vector<std::string> lines;
+            for (const std::string& target : targets_)
+                lines.push_back(FuzzCase(arguments_, arguments_.seed + i, target).check(sample));
+            return join(lines, "\n");
+        };
+        run_in_workers(arguments_.count, arguments_.pool, work, [&](size_t i, const JobResult& result) {
+            const std::vector<std::string_view> lines = split(result.reply, '\n');
+            for (size_t t = 0; t < targets_.size(); ++t) {
+                const FuzzCase fuzz_case(arguments_, arguments_.seed + i, targets_[t]);
+                if (result.end == JobEnd::Returned)
+                    record(fuzz_case, result.end, std::string(lines.at(t)));
+                else if (targets_.size() == 1)
+                    record(fuzz_case, result.end, result.reply);
+                else
+                    lost_.push_back(fuzz_case);
+            }
+        });
+    }
+
+    // A crash or a hang does not say which target it was, so each runs that seed again alone.
+    void check_lost_cases() {
+        run_in_workers(
+            lost_.size(), arguments_.pool, [&](size_t i) { return lost_[i].check(lost_[i].sample()); },
+            [&](size_t i, const JobResult& result) { record(lost_[i], result.end, result.reply); });
+    }
+
+    void record(const FuzzCase& fuzz_case, JobEnd end, const std::string& message) {
+        if (message.empty())
+            return;
+        Tally& tally = tallies_[fuzz_case.target()];
+        if (message.starts_with(skipped_reply)) {
+            ++tally.unsupported;
+            if (!told_unsupported_.insert(fuzz_case.target() + message.substr(message.rfind(": "))).second)
+                return;
+        } else if (++tally.failed; end == JobEnd::Returned) {
+            failed_.emplace(fuzz_case.seed(), fuzz_case.target());
+        } else {
+            const fuzz::Program program = fuzz_case.program();
+            fuzz_case.save(program.text(program.tree));
+        }
+        std::printf("%s: %s\n", fuzz_case.label().c_str(), message.c_str());
+        std::fflush(stdout);
+    }
+
+    void shrink_failures() const {
+        std::vector<FuzzCase> cases;
+        for (const auto& [seed, target] : failed_)
+            if (cases.size() < arguments_.shrink_failures)
+                cases.emplace_back(arguments_, seed, target);
+        PoolOptions pool = arguments_.pool;
+        pool.timeout_seconds *= 5;
+        run_in_workers(
+            cases.size(), pool, [&](size_t i) { return cases[i].shrink(); },
+            [&](size_t i, const JobResult& result) {
+                std::printf("%s %s: %s\n", result.end == JobEnd::Returned ? "shrunk" : "partly shrunk",
+                            cases[i].path().c_str(), result.reply.c_str());
+            });
+    }
+
+    bool summarize() const {
+        bool passed = true;
+        for (const std::string& target : targets_) {
+            const auto [failed, unsupported] = tallies_.at(target);
+            std::printf("%s fuzz: %u programs from seed %" PRIu64 ": %u agree, %u fail, %u unsupported\n",
+                        target.c_str(), arguments_.count, arguments_.seed, arguments_.count - failed - unsupported,
+                        failed, unsupported);
+            passed = passed && failed == 0 && unsupported < arguments_.count;
+        }
+        return passed;
+    }
+
+    const FuzzArguments& arguments_;
+    std::vector<std::string> targets_;
+    std::map<std::string, Tally> tallies_;
+    std::vector<FuzzCase> lost_;
+    std::set<std::pair<uint64_t, std::string>> failed_;
+    std::set<std::string> told_unsupported_;
+};
 
 } // namespace
 
 void add_fuzz_command(Command& program) {
     auto arguments = std::make_shared<FuzzArguments>();
-    Command command =
-        program.subcommand("fuzz", "Compare a target with the reference interpreter on generated shaders");
-    arguments->compile.declare(command).required();
+    Command command = program.subcommand("fuzz", "Compare targets with the reference interpreter on generated shaders");
+    arguments->compile.declare(command).required().value_name("T[,T]");
     command.option("--runner", arguments->runner, "Compare with piglit's shader_runner instead of a target")
         .value_name("PROGRAM");
     command.option("--seed", arguments->seed, "The first program's seed (1)");
@@ -177,7 +254,7 @@ void add_fuzz_command(Command& program) {
     command.option("-j,--jobs", arguments->pool.workers, "Processes; by default one for each CPU");
     command.option("--timeout", arguments->pool.timeout_seconds, "Seconds for one program (60)");
     command.flag("--print", arguments->print, "Print the first program with its expected results, and stop");
-    command.action([arguments] { return run_fuzzer(*arguments); });
+    command.action([arguments] { return Campaign(*arguments).run(); });
 }
 
 } // namespace tepui::tools

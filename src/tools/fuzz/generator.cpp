@@ -29,6 +29,23 @@ constexpr const char* divergent_subgroup_expressions[] = {
     "uint(subgroupAll(subgroupMin(operand) <= operand)) + subgroupBroadcastFirst(table[1].x) + $",
 };
 
+// What the expressions of the same names call: extended arithmetic, composites, and parameters that are written.
+constexpr const char* helper_functions[] = {
+    "uint carries(uint a, uint b) {\nuint high, low, carry, borrow;\nint top, bottom;\n"
+    "umulExtended(a, b, high, low);\nimulExtended(int(a), int(b), top, bottom);\n"
+    "low = uaddCarry(low, a, carry);\nhigh = usubBorrow(high, b, borrow);\n"
+    "return high + low + carry * 5u + borrow * 9u + uint(top);\n}\n",
+    "struct Record { uvec2 pair; uint words[3]; };\nuint records(uint a, uint b) {\n"
+    "Record both[2] = {{uvec2(a, b), {1u, a, ~b}}, {uvec2(7u), {b, 2u, a + b}}};\n"
+    "both[a & 1u].words[b % 3u] += a;\nRecord copy = both[b >> 1 & 1u];\ncopy.pair[a >> 2 & 1u] ^= b;\n"
+    "return copy.words[a % 3u] + copy.pair.x + uint(copy == both[0]);\n}\n",
+    "uint search(uint a, inout uint sum, out uint turns) {\nfor (turns = 0u; turns < 3u; ++turns) {\n"
+    "if ((a >> turns & 3u) == 0u) return a;\nsum += a;\n}\nreturn ~sum;\n}\n"
+    "uint searches(uint a, uint b) {\nuint turns;\na = search(a, b, turns);\nreturn a + b * turns;\n}\n",
+    "uint matrices(uint a, uint b) {\nmat2x3 m = mat2x3(a & 15u, b & 7u, 2, a >> 28, -1, b >> 29);\n"
+    "m[a & 1u][b % 3u] += 3.0;\nreturn uint((transpose(m) * m * vec2(1, b & 3u))[a >> 1 & 1u] + 4096.0);\n}\n",
+};
+
 Node sequence(std::vector<Node> nodes) {
     return {std::string(nodes.size(), '$'), std::move(nodes)};
 }
@@ -56,6 +73,9 @@ private:
         // An OpenGL driver drops the elements of a uniform that nothing reads, and piglit then fails to set them.
         std::vector<Node> declarations, start, hash{removable({"hash ^= table[id & 7u];\n"})};
         expressions_.variables = {{"id"}};
+        expressions_.helpers = random_.percent(30);
+        for (size_t i = 0; i < std::size(helper_functions) && expressions_.helpers; ++i)
+            declarations.push_back(removable({helper_functions[i]}));
         const unsigned count = random_.among(
             {random_.between(2, 8), random_.between(8, 24), random_.between(8, 40), random_.between(24, 120)});
         const unsigned array_percent = random_.among({0U, 5U, 20U});
@@ -166,6 +186,10 @@ private:
     Node assignment() {
         const Variable variable = writable_[random_.below(writable_.size())];
         const unsigned width = random_.percent(50) ? variable.width : random_.between(1, variable.width);
+        if (width == 1 && variable.width > 1 && random_.percent(15))
+            return {format("$[$ %% %uu] = $;\n", variable.width),
+                    {expressions_.element(variable, 2), expressions_.uints(1, 1),
+                     expressions_.value_for(variable, 1, random_.between(0, depth_))}};
         const char* operation = variable.kind == Kind::Uint ? random_.among({"=", "+=", "^=", "+="}) : "=";
         return {
             "$" + expressions_.swizzle(variable.width, width, true) + " " + operation + " $;\n",
@@ -254,6 +278,12 @@ private:
         const Node target = expressions_.element(variable, 1);
         if (frame_.subgroups)
             return subgroup_statement(target);
+        if (frame_.stage == Stage::Compute && random_.percent(30))
+            return {
+                format("exchange[gl_LocalInvocationIndex] = id;\nbarrier();\nif ($) atomic%s(exchange[$ %% %uu], $);\n"
+                       "barrier();\n$ += exchange[gl_LocalInvocationIndex];\nbarrier();\n",
+                       random_.among({"Add", "Min", "Max", "And", "Xor"}), frame_.local_size),
+                {expressions_.condition(1), expressions_.uints(1, 1), expressions_.uints(1, 2), target}};
         if (frame_.stage == Stage::Compute)
             return {format("exchange[gl_LocalInvocationIndex] = $;\nbarrier();\n$ += exchange[$ %% %uu];\nbarrier();\n",
                            frame_.local_size),
@@ -301,6 +331,13 @@ std::string Program::text(const Node& shrunk_tree, std::span<const uint32_t> exp
 
 Program generate(uint64_t seed, Stage stage) {
     return Generator(seed, stage).generate();
+}
+
+Program subgroup_size_probe() {
+    return {{"[require]\nGLSL >= 4.50\n[compute shader]\n#extension GL_KHR_shader_subgroup_basic : require\n"
+             "layout(local_size_x = 16) in;\nlayout(std430, binding = 0) buffer Results { uint lanes; };\n"
+             "void main() { atomicMax(lanes, min(gl_SubgroupSize, 16u)); }\n[test]\nssbo 0 4\ncompute 1 1 1\n"},
+            1};
 }
 
 } // namespace tepui::fuzz

@@ -20,4 +20,7 @@ struct Program {
 // `stage` does the work. Every invocation hashes its variables into four words, which a probe reads.
 Program generate(uint64_t seed, Stage stage);
 
+// Programs with subgroup operations need subgroups of 16 lanes or more. This one gives another result on smaller ones.
+Program subgroup_size_probe();
+
 } // namespace tepui::fuzz

@@ -53,7 +53,7 @@ shader_test::RunResult run_outside(const std::string& program, const std::string
         return {};
     if (output.find("Observed:") != std::string::npos)
         return {shader_test::Outcome::Fail, "the outside runner has another result"};
-    return {shader_test::Outcome::Skip, output.substr(0, output.find('\n'))};
+    return {shader_test::Outcome::Skip, "the outside runner gave no result: " + output.substr(0, output.find('\n'))};
 }
 
 } // namespace tepui::fuzz
