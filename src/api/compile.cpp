@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/link/link.h"
+#include "compiler/nir/explain.h"
 #include "compiler/nir/text.h"
 #include "compiler/nir/validate.h"
 #include "compiler/spirv/spirv.h"
@@ -40,6 +41,8 @@ nir::Shader read_and_optimize(const Module& module, const nir::Tuning& tuning, c
         nir::Shader shader = spirv::read(module, tuning, key);
         if (options.validate)
             nir::validate(shader, "reading SPIR-V", nir::Strictness::AsRead);
+        if (options.explain)
+            shader.log = std::make_shared<DecisionLog>();
         nir::optimize(shader, tuning);
         if (options.validate)
             nir::validate(shader, "optimising");
@@ -62,6 +65,28 @@ void note_fragment_behaviour(nir::Shader& shader) {
     }
 }
 
+void log_what_is_left(const Backend& backend, std::span<nir::Shader> stages, const CompileOptions& options) {
+    for (const nir::Shader& shader : stages) {
+        nir::log_kept_loops(shader, backend.tuning(shader.stage(), options));
+        nir::log_kept_arrays(shader, backend.tuning(shader.stage(), options));
+    }
+}
+
+// A stage that has no shader of its own was merged into the next.
+void add_logged_decisions(std::span<const nir::Shader> stages, CompiledPipeline& pipeline) {
+    std::vector<Decision> logged;
+    for (const nir::Shader& stage : stages) {
+        logged.insert(logged.end(), stage.log->entries.begin(), stage.log->entries.end());
+        for (const CompiledShader& shader : pipeline.shaders) {
+            std::vector<Decision>& decisions = shader.explanation->decisions;
+            if (shader.stage == stage.stage())
+                decisions.insert(decisions.begin(), logged.begin(), logged.end());
+        }
+        if (pipeline.shader(stage.stage()) != nullptr)
+            logged.clear();
+    }
+}
+
 } // namespace
 
 std::vector<nir::Shader> prepare_stages(const Backend& backend, std::span<const Module> modules, const VariantKey& key,
@@ -75,6 +100,8 @@ std::vector<nir::Shader> prepare_stages(const Backend& backend, std::span<const 
     if (stages.front().stage() == Stage::Compute)
         return stages;
 
+    if (options.explain)
+        nir::share_source_files(stages);
     link::link(stages, tunings, key);
     if (stages.back().stage() == Stage::Fragment)
         note_fragment_behaviour(stages.back());
@@ -93,7 +120,11 @@ CompiledPipeline compile(const Backend& backend, std::span<const Module> modules
         if (options.print_nir)
             for (const nir::Shader& shader : stages)
                 pipeline.nir += (pipeline.nir.empty() ? "" : "\n") + nir::print(shader);
+        if (options.explain)
+            log_what_is_left(backend, stages, options);
         pipeline.shaders = backend.compile(stages, key, options);
+        if (options.explain)
+            add_logged_decisions(stages, pipeline);
         for (nir::Shader& shader : stages)
             pipeline.stages.push_back({std::move(shader.interface), std::move(shader.source_files)});
     } catch (const Error& error) {

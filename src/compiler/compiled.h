@@ -1,6 +1,7 @@
 // What comes out of a compile. It is stored as it is, so members are only ever appended (see util/archive.h).
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,8 @@
 #include "compiler/source_line.h"
 
 namespace tepui {
+
+struct Explanation;
 
 enum class ScheduleMode : uint8_t { Latency, Pressure, Fallback };
 
@@ -53,6 +56,7 @@ struct CompiledShader {
     Statistics statistics;
     std::vector<SourceLine> source_lines; // one for each machine instruction
     std::string listing; // not stored
+    std::shared_ptr<Explanation> explanation; // not stored
 
     void fields(auto& archive) { archive(stage, binning, code, launch, statistics, source_lines); }
 };

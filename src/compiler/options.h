@@ -70,6 +70,7 @@ struct CompileOptions {
     bool listing = false; // fill CompiledShader::listing
     bool print_nir = false; // fill CompiledPipeline::nir
     uint32_t wave_size = 0; // 32 or 64 where the target has both; 0 lets it choose
+    bool explain = false; // fill CompiledShader::explanation
 };
 
 } // namespace tepui

@@ -6,6 +6,7 @@
 namespace tepui::tools {
 
 void add_compile_command(Command& program);
+void add_explain_command(Command& program);
 void add_opt_command(Command& program);
 void add_test_command(Command& program);
 void add_junit_command(Command& program);

@@ -4,12 +4,28 @@ json_dep = dependency('nlohmann_json', include_type: 'system')
 libcli = static_library('cli', 'cli/command.cpp', dependencies: [util_dep, dependency('CLI11')],
                         override_options: ['optimization=0'])
 
+html_assets = custom_target('html_assets.cpp', output: 'assets.cpp', command: [render_template, '@INPUT@', '@OUTPUT@'],
+                            input: files(
+  'html/assets.cpp.mako',
+  'html/theme.css',
+  'html/theme.js',
+  'explain/page/explain.css',
+  'explain/page/explain.html',
+  'explain/page/explain.js',
+  'explain/page/graph.js',
+  'explain/page/plot.js',
+  'explain/page/row_list.js',
+  'report/report.css',
+))
+libhtml = static_library('html', 'html/page.cpp', html_assets, dependencies: util_dep)
+
 # The test runner and the report, apart from the compiler so that their tests can use stand-in cases.
 harness_deps = [util_dep, json_dep, dependency('libpng'), dependency('re2'), dependency('tomlplusplus')]
 libharness = static_library('harness', files(
   'deqp/protocol.cpp',
   'report/comparison.cpp',
   'report/print.cpp',
+  'report/print_html.cpp',
   'report/print_json.cpp',
   'report/statistics.cpp',
   'test/case_files.cpp',
@@ -20,7 +36,7 @@ libharness = static_library('harness', files(
   'test/suite.cpp',
   'workers/pool.cpp',
 ), dependencies: harness_deps, override_options: ['optimization=1'])
-harness_dep = declare_dependency(link_with: [libharness, libcli], dependencies: harness_deps)
+harness_dep = declare_dependency(link_with: [libharness, libhtml, libcli], dependencies: harness_deps)
 unit_tests += {'harness': {'dependencies': harness_dep, 'sources': files(
   'deqp/tests/protocol_test.cpp',
   'report/tests/report_test.cpp',
@@ -68,8 +84,19 @@ if 'freedreno' in backends
 endif
 tools_deps = [harness_dep, driver_dep, threads_dep]
 
+libexplain = static_library('explain', files(
+  'explain/advice.cpp',
+  'explain/explain_command.cpp',
+  'explain/findings.cpp',
+  'explain/flow.cpp',
+  'explain/gates.cpp',
+  'explain/print_json.cpp',
+  'explain/print_text.cpp',
+  'explain/sources.cpp',
+  'explain/variables.cpp',
+), dependencies: tools_deps, override_options: ['optimization=1'])
 libtools = static_library('tools', tools_sources, link_with: libcli, dependencies: tools_deps)
-tools_dep = declare_dependency(link_with: [libtools, libcli], dependencies: tools_deps)
+tools_dep = declare_dependency(link_with: [libtools, libexplain, libcli], dependencies: tools_deps)
 unit_tests += {'run': {'dependencies': tools_dep,
                        'sources': files('fuzz/tests/fuzz_test.cpp', 'run/tests/buffers_test.cpp')}}
 

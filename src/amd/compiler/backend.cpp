@@ -2,15 +2,19 @@
 
 #include <algorithm>
 
+#include "amd/compiler/explain.h"
 #include "amd/compiler/lower.h"
 #include "amd/compiler/statistics.h"
 #include "amd/isa/text.h"
 #include "amd/isa/validate.h"
+#include "compiler/mir/explain.h"
 #include "compiler/nir/analysis.h"
+#include "compiler/nir/explain.h"
 #include "compiler/nir/schedule.h"
 #include "compiler/nir/validate.h"
 #include "util/archive.h"
 #include "util/bits.h"
+#include "util/text.h"
 
 namespace tepui::rdna {
 namespace {
@@ -45,19 +49,30 @@ bool is_worth_reordering(uint32_t incoming, uint32_t reordered, unsigned wave_si
 // nir_schedule only brings the pressure down; mir's scheduler then spends what the occupancy leaves on latency.
 ScheduleMode order_for_pressure(nir::Shader& shader, const CompileOptions& options, unsigned wave_size) {
     const bool fallback = options.stress.fallback_scheduler;
+    const auto decide = [&](ScheduleMode mode, const auto& reason) {
+        if (shader.log)
+            nir::log_decision(shader, Decision::Topic::Schedule, {}, schedule_mode_name(mode) + (" mode: " + reason()));
+        return mode;
+    };
+    const auto costs_no_wave = [] { return std::string("the order of the source costs no wave"); };
     if (!fallback && shader.size() <= vgpr_budget(1, wave_size))
-        return ScheduleMode::Latency;
+        return decide(ScheduleMode::Latency, costs_no_wave);
     const VgprCosts costs(shader);
     nir::Scheduler scheduler(shader, costs);
     const uint32_t free_of_charge = vgpr_weight * (vgpr_budget(1, wave_size) - 4);
     if (!fallback && scheduler.incoming_peak() <= free_of_charge)
-        return ScheduleMode::Latency;
+        return decide(ScheduleMode::Latency, costs_no_wave);
     const nir::Schedule schedule = scheduler.run(fallback ? ScheduleMode::Fallback : ScheduleMode::Pressure);
-    if (!fallback &&
-        !is_worth_reordering(scheduler.incoming_peak() / vgpr_weight, schedule.peak / vgpr_weight, wave_size))
-        return ScheduleMode::Latency;
+    const uint32_t incoming = scheduler.incoming_peak() / vgpr_weight, reordered = schedule.peak / vgpr_weight;
+    const auto figures = [&] {
+        return format("about %u VGPRs are live in the order of the source, and %u in the tightest", incoming,
+                      reordered);
+    };
+    if (!fallback && !is_worth_reordering(incoming, reordered, wave_size))
+        return decide(ScheduleMode::Latency,
+                      [&] { return figures() + ", which gains too few waves for its longer waits"; });
     nir::apply_schedule(shader, schedule);
-    return schedule.mode;
+    return decide(schedule.mode, figures);
 }
 
 // More are spilled over a program than are too many at its peak, hence the factor.
@@ -66,11 +81,16 @@ uint32_t vgprs_for_sgpr_spills(const mir::Pressure& pressure, unsigned wave_size
                      wave_size);
 }
 
+uint32_t vgprs_needed(const mir::Pressure& pressure, const Selection& selection, unsigned wave_size) {
+    return pressure.required[VgprBank] + vgprs_for_sgpr_spills(pressure, wave_size) +
+           (selection.uses_whole_wave_vgprs ? whole_wave_vgprs : 0);
+}
+
 // The most VGPRs that cost no wave more than the program must lose anyway.
 mir::Counts choose_budget(const mir::Pressure& pressure, const Selection& selection, const Interface& interface,
                           const CompileOptions& options, unsigned wave_size) {
     const uint32_t reserved = selection.uses_whole_wave_vgprs ? whole_wave_vgprs : 0;
-    const uint32_t needed = pressure.required[VgprBank] + vgprs_for_sgpr_spills(pressure, wave_size) + reserved;
+    const uint32_t needed = vgprs_needed(pressure, selection, wave_size);
     const bool lavish = options.stress.min_threads || options.stress.spill_all;
     // A workgroup's waves must all fit on the two SIMDs of one compute unit.
     const uint32_t waves = divide_up(divide_up(interface.workgroup_invocations(), wave_size), 2);
@@ -183,6 +203,7 @@ private:
         mir::prepare(program);
         const mir::Pressure pressure = mir::measure_pressure(program);
         const mir::Counts budget = choose_budget(pressure, selection, interface, options, wave_size);
+        const std::optional<mir::Program> unscheduled = options.explain ? std::optional(program) : std::nullopt;
         mir::Counts for_latency = budget;
         for_latency[VgprBank] -= std::min(vgprs_for_sgpr_spills(pressure, wave_size), budget[VgprBank] / 2);
         mir::schedule(program, LatencyModel(wave_size), for_latency);
@@ -211,6 +232,17 @@ private:
                                {"pessimistic_placements", allocation.pessimistic}};
         count_statistics(code, launch, interface, selection, statistics);
         shader.launch = to_archive(launch);
+        if (unscheduled) {
+            std::vector<std::string> names;
+            for (const nir::Shader& part : parts)
+                names.insert(names.end(), part.names.begin(), part.names.end());
+            shader.explanation = std::make_shared<Explanation>(
+                Explanation{.occupancy = explain_waves(launch, interface, vgprs_needed(pressure, selection, wave_size)),
+                            .pressure = mir::explain_pressure(*unscheduled, VgprBank, 1, names),
+                            .spills = mir::explain_spills(*unscheduled, program, allocation, names),
+                            .code = explain_code(shader.code, shader.source_lines, wave_size)});
+            shader.explanation->pressure.unit = "VGPRs";
+        }
         return shader;
     }
 };

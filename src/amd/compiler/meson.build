@@ -4,6 +4,7 @@ librdna_compiler = static_library('rdna_compiler', files(
   'emitter.cpp',
   'exec_mask.cpp',
   'expand_cross_lane.cpp',
+  'explain.cpp',
   'homes.cpp',
   'insert_waits.cpp',
   'lower.cpp',

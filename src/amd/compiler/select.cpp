@@ -56,8 +56,9 @@ void Selector::select_shader(const nir::Shader& shader) {
             data_.prefetch(shader, index_);
         select_instr(instr);
         for (unsigned i = 0; instr.name != 0 && i < instr.components; ++i)
-            e_.b.set_name(values_[first_value_[index_] + i], instr.name);
+            e_.b.set_name(values_[first_value_[index_] + i], first_name_ + instr.name);
     }
+    first_name_ += uint32_t(shader.names.size());
 }
 
 void Selector::select_instr(const NirInstr& instr) {

@@ -179,6 +179,7 @@ private:
     // Of the shader or part at hand. All but `values_` are indexed by instruction.
     const nir::Shader* shader_ = nullptr;
     uint32_t index_ = 0, block_start_ = 0;
+    uint32_t first_name_ = 0; // the names of the parts are numbered on from one to the next
     uint32_t last_quad_use_ = 0, last_loop_end_ = 0; // the latter before the former
     uint32_t depth_ = 0;
     nir::Uses uses_;

@@ -6,21 +6,24 @@
 #include "util/text.h"
 
 namespace tepui::rdna {
-namespace {
 
 // Four SIMDs share 128 KiB of LDS, which is handed out in blocks of 1 KiB.
-uint32_t resident_waves(const ShaderLaunch& launch, const Interface& interface) {
-    const uint32_t by_registers = waves_per_simd(launch.vgprs, launch.wave_size);
-    if (launch.lds_bytes == 0)
-        return by_registers;
+uint32_t waves_by_lds(uint32_t bytes, const ShaderLaunch& launch, const Interface& interface) {
     const uint32_t threads = interface.stage == Stage::Compute
                                  ? interface.workgroup_invocations()
                                  : std::max(launch.max_vertices, launch.max_primitives * launch.amplification);
-    return std::min(by_registers,
-                    divide_up(128 / divide_up(launch.lds_bytes, 1024) * divide_up(threads, launch.wave_size), 4));
+    return divide_up(128 / divide_up(bytes, 1024) * divide_up(threads, launch.wave_size), 4);
 }
 
-} // namespace
+uint32_t resident_waves(const ShaderLaunch& launch, const Interface& interface) {
+    const uint32_t by_registers = waves_per_simd(launch.vgprs, launch.wave_size);
+    return launch.lds_bytes == 0 ? by_registers
+                                 : std::min(by_registers, waves_by_lds(launch.lds_bytes, launch, interface));
+}
+
+uint32_t reported_occupancy(uint32_t waves, const ShaderLaunch& launch, const Interface& interface) {
+    return interface.stage == Stage::Fragment ? waves : waves * launch.wave_size / 32;
+}
 
 void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const Interface& interface,
                       const Selection& selection, Statistics& statistics) {
@@ -36,7 +39,7 @@ void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const
         waits += line.instr.op == Op::s_waitcnt;
     }
     const uint32_t waves = resident_waves(launch, interface);
-    statistics.occupancy = fragment ? waves : waves * launch.wave_size / 32;
+    statistics.occupancy = reported_occupancy(waves, launch, interface);
     statistics.scratch_bytes = launch.scratch_bytes_per_wave;
     statistics.counters.insert(statistics.counters.end(), {{"wave_size", launch.wave_size},
                                                            {"vgprs", launch.vgprs},

@@ -6,9 +6,11 @@
 
 #include <algorithm>
 
+#include "broadcom/compiler/explain.h"
 #include "broadcom/compiler/select.h"
 #include "broadcom/qpu/coding.h"
 #include "broadcom/qpu/validate.h"
+#include "compiler/mir/explain.h"
 #include "util/archive.h"
 #include "util/bits.h"
 
@@ -57,6 +59,15 @@ public:
         return falls_back ? select(least(ScheduleMode::Fallback), fewest) : select(schedule(rungs[1], fewest), fewest);
     }
 
+    // Of the orders that spend nothing on latency, the one that needs the fewest registers.
+    Choice tightest(unsigned threads) {
+        Choice pressure = select(least(ScheduleMode::Pressure), threads);
+        Choice fallback = select(least(ScheduleMode::Fallback), threads);
+        return std::move(fallback.pressure.required[0] < pressure.pressure.required[0] ? fallback : pressure);
+    }
+
+    const std::vector<Attempt>& attempts() const { return attempts_; }
+
 private:
     // The schedules that spend nothing on latency are the same at every thread count.
     const nir::Schedule& least(ScheduleMode mode) {
@@ -92,8 +103,11 @@ private:
 
     std::optional<Choice> fit(unsigned threads) {
         const uint32_t budget = register_budget(job_.device, threads);
-        const auto is_hopeless = [budget](const nir::Schedule& schedule) {
-            return schedule.peak > (budget + estimate_error) * ScheduleCallbacks::register_weight;
+        const auto is_hopeless = [&](const nir::Schedule& schedule) {
+            const uint32_t estimate = divide_up(schedule.peak, ScheduleCallbacks::register_weight);
+            if (estimate > budget + estimate_error)
+                note({threads, schedule.mode, estimate, true});
+            return estimate > budget + estimate_error;
         };
         for (const Rung rung : rungs) {
             if (threads > most_threads_)
@@ -109,10 +123,16 @@ private:
             if (is_hopeless(candidate))
                 continue;
             Choice choice = select(candidate, threads);
+            note({threads, choice.mode, choice.pressure.required[0], false});
             if (choice.pressure.required[0] <= budget && threads <= most_threads_)
                 return choice;
         }
         return std::nullopt;
+    }
+
+    void note(const Attempt& attempt) {
+        if (job_.options.explain)
+            attempts_.push_back(attempt);
     }
 
     const Job& job_;
@@ -125,7 +145,29 @@ private:
     std::optional<ShaderFacts> frugal_facts_; // for those two
     nir::Schedule latest_;
     uint32_t latest_threshold_ = 0;
+    std::vector<Attempt> attempts_;
 };
+
+// With threads to spare, the chosen order spends registers on latency. What keeps the shader from more threads is the
+// peak of the tightest order, which is selected again here with tables of its own.
+LadderRecord explain_choice(const Job& job, const SelectionInput& input, const Ladder& ladder, const Choice& choice,
+                            Launch launch, PressureReport& pressure) {
+    LadderRecord record{.attempts = ladder.attempts(),
+                        .threads = choice.threads,
+                        .mode = choice.mode,
+                        .fits = choice.pressure.required[0] <= register_budget(job.device, choice.threads),
+                        .most_threads = choice.selection.most_threads};
+    UniformTable uniforms;
+    std::optional<Choice> tight;
+    if (choice.threads < qpu::max_threads && record.fits) {
+        tight = Ladder(job, input, uniforms, launch).tightest(2 * choice.threads);
+        record.most_threads = std::min(record.most_threads, tight->selection.most_threads);
+    }
+    const Choice& least = tight && tight->pressure.required[0] < choice.pressure.required[0] ? *tight : choice;
+    record.least_registers = least.pressure.required[0];
+    pressure = mir::explain_pressure(least.selection.program, 0, 1, input.shader.names);
+    return record;
+}
 
 mir::Allocation allocate_registers(const Job& job, Choice& choice) {
     mir::AllocateOptions options;
@@ -168,7 +210,17 @@ CompiledShader generate_code(const Job& job, const nir::Shader& shader, Launch& 
     const SelectionInput input{device, target, shader, facts, job.key};
     UniformTable uniforms;
 
-    Choice choice = Ladder(job, input, uniforms, launch).climb();
+    CompiledShader compiled;
+    std::optional<Ladder> ladder(std::in_place, job, input, uniforms, launch);
+    Choice choice = ladder->climb();
+    LadderRecord record;
+    std::optional<mir::Program> unallocated;
+    if (job.options.explain) {
+        compiled.explanation = std::make_shared<Explanation>();
+        record = explain_choice(job, input, *ladder, choice, launch, compiled.explanation->pressure);
+        unallocated = choice.selection.program;
+    }
+    ladder.reset();
     const mir::Allocation allocation = allocate_registers(job, choice);
     const uint64_t scratch_bytes = choice.selection.array_bytes + uint64_t{allocation.used[1]} * spill_slot_bytes;
     if (scratch_bytes > most_scratch_bytes_per_thread)
@@ -186,7 +238,6 @@ CompiledShader generate_code(const Job& job, const nir::Shader& shader, Launch& 
     if (job.options.validate)
         qpu::validate(device, code.instructions, {launch.threads, launch.single_segment});
 
-    CompiledShader compiled;
     compiled.stage = shader.stage();
     std::vector<uint64_t> words;
     words.reserve(code.instructions.size());
@@ -200,6 +251,13 @@ CompiledShader generate_code(const Job& job, const nir::Shader& shader, Launch& 
         compiled.source_lines.push_back(std::bit_cast<SourceLine>(location));
     if (job.options.listing)
         compiled.listing = make_listing(device, code, launch);
+    if (unallocated) {
+        Explanation& explanation = *compiled.explanation;
+        explanation.occupancy = explain_threads(device, record, allocation);
+        explanation.spills = mir::explain_spills(*unallocated, choice.selection.program, allocation, shader.names);
+        explanation.code = explain_code(device, code, launch);
+        explain_ladder(device, record, explanation);
+    }
     return compiled;
 }
 

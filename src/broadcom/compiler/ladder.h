@@ -40,6 +40,7 @@ struct CodeFacts {
     ScheduleMode mode = ScheduleMode::Latency;
     const mir::Allocation& allocation;
 };
+bool stalls_on_special_function(const qpu::Device& device, const qpu::Instruction& first, const qpu::Instruction& next);
 Statistics gather_statistics(const qpu::Device& device, const Code& code, const Launch& launch, const CodeFacts& facts);
 std::string shader_db_line(const CompiledShader& shader);
 std::string make_listing(const qpu::Device& device, const Code& code, const Launch& launch);

@@ -2,6 +2,7 @@ libv3d_compiler = static_library('v3d_compiler', files(
   'backend.cpp',
   'check_packing.cpp',
   'expand.cpp',
+  'explain.cpp',
   'ladder.cpp',
   'layout.cpp',
   'lower_io.cpp',

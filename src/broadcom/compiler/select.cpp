@@ -27,6 +27,8 @@ void Selector::run(const nir::Schedule& schedule) {
         // It may cost registers, which the other modes are there to save.
         if (shader_[index].op == nir::Op::bcsel && schedule.mode == ScheduleMode::Latency)
             select_sibling_choices(index);
+        if (shader_.log)
+            name_results(index);
     }
     if (shader_.stage() == Stage::Fragment)
         finish_fragment();
@@ -64,6 +66,13 @@ void Selector::select(uint32_t index) {
     } else if (!select_io(index, instr) && !select_system_value(index, instr)) {
         refuse(instr, instr.info().name);
     }
+}
+
+void Selector::name_results(uint32_t index) {
+    const nir::Instr& instr = shader_[index];
+    for (unsigned i = 0; instr.name != 0 && i < instr.components; ++i)
+        if (!result(index, i).is_uniform)
+            b_.set_name(b_.program().operand(result(index, i).id), instr.name);
 }
 
 void Selector::refuse(const nir::Instr& instr, const char* what) const {

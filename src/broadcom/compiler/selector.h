@@ -78,6 +78,7 @@ private:
 
     // select.cpp
     void select(uint32_t index);
+    void name_results(uint32_t index);
     [[noreturn]] void refuse(const nir::Instr& instr, const char* what) const;
     Scalar& result(uint32_t index, unsigned component = 0) { return scalars_[first_scalar_[index] + component]; }
     Scalar scalar(nir::Value value, unsigned component = 0);

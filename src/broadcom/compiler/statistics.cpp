@@ -9,14 +9,10 @@
 namespace tepui::v3d {
 namespace {
 
-// Reads of a special function's result in the very next instruction.
 uint32_t count_stalls(const qpu::Device& device, const Code& code) {
     uint32_t stalls = 0;
-    for (size_t i = 0; i + 1 < code.instructions.size(); ++i) {
-        const qpu::Alu& alu = code.instructions[i].add;
-        stalls += (qpu::info(alu.op).uses & qpu::use::Sfu) &&
-                  qpu::effects_of(device, code.instructions[i + 1]).reads.has(alu.dest);
-    }
+    for (size_t i = 0; i + 1 < code.instructions.size(); ++i)
+        stalls += stalls_on_special_function(device, code.instructions[i], code.instructions[i + 1]);
     return stalls;
 }
 
@@ -62,6 +58,11 @@ std::string describe(const Uniform& uniform) {
 }
 
 } // namespace
+
+bool stalls_on_special_function(const qpu::Device& device, const qpu::Instruction& first,
+                                const qpu::Instruction& next) {
+    return (qpu::info(first.add.op).uses & qpu::use::Sfu) && qpu::effects_of(device, next).reads.has(first.add.dest);
+}
 
 Statistics gather_statistics(const qpu::Device& device, const Code& code, const Launch& launch,
                              const CodeFacts& facts) {

@@ -101,7 +101,10 @@ Operand Builder::collect(Operands parts) {
 }
 
 void Builder::set_name(const Operand& operand, uint32_t name) {
-    program_.for_each_value({&operand, 1}, [&](ValueId value) { program_.values[value].name = name; });
+    program_.for_each_value({&operand, 1}, [&](ValueId value) {
+        if (program_.values[value].name == kNone)
+            program_.values[value].name = name;
+    });
 }
 
 Operand Builder::variable(ClassId type, unsigned count) {
@@ -214,6 +217,7 @@ BlockId Builder::begin_block(bool logical) {
     Block& block = program_.blocks.emplace_back();
     block.instrs = {uint32_t(program_.order.size()), uint32_t(program_.order.size())};
     block.logical = logical;
+    block.location = location_;
     return this->block();
 }
 

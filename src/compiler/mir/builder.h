@@ -25,7 +25,7 @@ public:
     Operand split(const Operand& tuple, unsigned first, unsigned count = 1) const;
     Operand collect(Operands parts); // values, tuples or undefined, all of one class
     Operand collect(OperandList parts) { return collect(Operands(parts)); }
-    void set_name(const Operand& operand, uint32_t name);
+    void set_name(const Operand& operand, uint32_t name); // a value keeps its first name
 
     // Variables spare a back end from placing phis. A variable is undefined from where it is made, and may be a
     // def (also a tied one) and a source any number of times; so may split() parts of it. prepare() turns it into

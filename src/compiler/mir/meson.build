@@ -1,6 +1,7 @@
 libmir = static_library('mir',
                         files('allocate.cpp', 'assign.cpp', 'builder.cpp', 'check.cpp', 'coalesce.cpp',
-                              'dependency_graph.cpp', 'displace.cpp', 'edges.cpp', 'edit.cpp', 'flow.cpp',
+                              'dependency_graph.cpp', 'displace.cpp', 'edges.cpp', 'edit.cpp', 'explain.cpp',
+                              'flow.cpp',
                               'live_in.cpp', 'liveness.cpp', 'lower_variables.cpp', 'mir.cpp', 'next_uses.cpp',
                               'parallel_copy.cpp', 'parse.cpp', 'plan.cpp', 'plan_ahead.cpp', 'prepare.cpp',
                               'pressure.cpp', 'print.cpp', 'schedule.cpp', 'slots.cpp', 'spill.cpp', 'spill_code.cpp',

@@ -134,6 +134,7 @@ struct Block {
     uint32_t loop_end = kNone; // of a header: the loop's last block
     uint32_t outer_loop = kNone; // of a header: the header of the enclosing loop
     uint32_t loop_depth = 0;
+    uint32_t location = 0; // the Builder's when the block was begun: for a header, that of its loop
     Range live_in; // in Program::live, ascending and without phi defs; set by prepare()
 
     bool in(Edges edges) const { return logical || edges == Edges::Linear; }

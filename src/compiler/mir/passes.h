@@ -20,7 +20,7 @@ struct Pressure {
     std::array<InstrId, kMaxBanks> peak_at{};
 };
 
-// Exact, and one walk over the program.
+// One walk over the program. Exact, except that in a very large one a peak above its bank's size may be too low.
 Pressure measure_pressure(const Program& program);
 // A budget to which spilling can always bring the program, if all its classes can be spilled.
 Counts minimum_budget(const Program& program);
@@ -56,6 +56,7 @@ struct Allocation {
     uint32_t moves = 0; // Copy and Swap instructions
     uint32_t pessimistic = 0; // operands placed by the pessimistic path
     std::vector<ValueId> spilled; // the values that were stored, as numbered before allocation
+    std::vector<ValueId> reloaded; // likewise
 };
 
 // Spills to the budget and gives every operand its register. Afterwards there are no phis and no groups, operands'

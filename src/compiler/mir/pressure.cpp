@@ -62,7 +62,7 @@ Counts minimum_budget(const Program& program) {
     return minimum;
 }
 
-// Dormant values (live_in.cpp) are not counted, so a peak that is above the size of its bank may be too low.
+// Dormant values (live_in.cpp) are not counted.
 Pressure measure_pressure(const Program& program) {
     const Target& target = *program.target;
     Pressure pressure;

@@ -95,6 +95,8 @@ void batch_spill_code(Program& program, BankId bank, InstrId first_inserted, All
                 srcs.push_back(program.srcs(next)[0]);
                 if (first.opcode == kSpill)
                     result.spilled.push_back(srcs.back().value);
+                else
+                    result.reloaded.push_back(defs.back().value);
                 edits.remove(position);
             }
             (first.opcode == kSpill ? result.spills : result.fills) += uint32_t(srcs.size());

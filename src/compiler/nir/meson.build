@@ -20,6 +20,7 @@ nir_sources = files(
   'divergence.cpp',
   'expand_bits.cpp',
   'expand_division.cpp',
+  'explain.cpp',
   'flatten_ifs.cpp',
   'fuse_multiply_add.cpp',
   'int64_math.cpp',

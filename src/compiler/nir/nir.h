@@ -20,6 +20,7 @@
 // block), and values outside their region, provided that the definition dominates the use.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -28,6 +29,10 @@
 #include "compiler/nir/op_info.h"
 #include "compiler/source_line.h"
 #include "util/error.h"
+
+namespace tepui {
+struct DecisionLog;
+}
 
 namespace tepui::nir {
 
@@ -214,6 +219,7 @@ struct Shader : Code {
     uint32_t scratch_bytes = 0; // for each invocation
     std::vector<std::string> names{std::string()};
     std::vector<std::string> source_files;
+    std::shared_ptr<DecisionLog> log; // only while the compile is being explained; see explain.h
 
     Stage stage() const { return interface.stage; }
     uint32_t add_name(std::string name) {

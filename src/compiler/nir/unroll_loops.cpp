@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "compiler/nir/analysis.h"
+#include "compiler/nir/explain.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/rewriter.h"
 #include "compiler/nir/trip_count.h"
+#include "util/text.h"
 
 namespace tepui::nir {
 namespace {
@@ -61,6 +63,26 @@ public:
             return std::nullopt;
         const uint64_t limit = uint64_t(tuning_.unroll_instructions) * (wanted ? raised_size_factor : 1);
         return loop.size * trips->full_turns * copies <= limit ? trips : std::nullopt;
+    }
+
+    // The test of decide() that a loop fails.
+    std::string reason_to_keep(const Shader& shader, const LoopFacts& loop) const {
+        constexpr uint32_t most_turns_counted = 4096;
+        if (shader[loop.start].hint() == Hint::Keep && tuning_.has_loops)
+            return "the shader asks for that";
+        const std::optional<TripCount> trips = find_trip_count(shader, loop.start, most_turns_counted,
+                                                               [&](Value value) { return shader.constant(value); });
+        if (!trips)
+            return format("its number of turns is not a constant, or is above %u", most_turns_counted);
+        const bool wanted = shader[loop.start].hint() == Hint::Expand || !tuning_.has_loops;
+        const uint32_t max_turns = wanted ? raised_iterations : tuning_.unroll_iterations;
+        if (trips->full_turns > max_turns)
+            return format("it has %u turns, and the limit is %u", trips->full_turns, max_turns);
+        if (!wanted && loop.pressure > tuning_.register_budget)
+            return format("its body holds about %u values, more than the %u registers that unrolling may use",
+                          loop.pressure, tuning_.register_budget);
+        return format("%u turns of about %llu operations would make the code too long", trips->full_turns,
+                      static_cast<unsigned long long>(loop.size));
     }
 
 private:
@@ -125,6 +147,12 @@ private:
         if (!trips)
             return false;
 
+        if (b.shader().log && trips->full_turns > 1)
+            log_decision(b.shader(), Decision::Topic::Unrolling, instr.line,
+                         format("loop unrolled: %u turns, %s", trips->full_turns,
+                                facts.frees_array              ? "which makes the indices of an array constant"
+                                : instr.hint() == Hint::Expand ? "as the shader asks"
+                                                               : "within the limits on size and registers"));
         OpenLoop loop{start, *trips, copies * std::max(1U, trips->full_turns), is_single_exit(facts, *trips)};
         if (!loop.single_exit) {
             const uint32_t end = instr.partner();
@@ -216,6 +244,14 @@ bool unroll_loops(Shader& shader, const Tuning& tuning, UnrollGoal goal) {
         promote_variables(shader);
     }
     return true;
+}
+
+void log_kept_loops(const Shader& shader, const Tuning& tuning) {
+    const UnrollPolicy policy(shader, tuning, UnrollGoal::Speed);
+    for (uint32_t index = 1; index < shader.size(); ++index)
+        if (shader[index].op == Op::loop)
+            log_decision(shader, Decision::Topic::Unrolling, shader[index].line,
+                         "loop kept: " + policy.reason_to_keep(shader, policy.facts(index)));
 }
 
 } // namespace tepui::nir

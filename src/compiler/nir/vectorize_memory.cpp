@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "compiler/nir/explain.h"
 #include "compiler/nir/linear_offset.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/rewriter.h"
@@ -213,6 +214,8 @@ private:
             for (unsigned i = 0; i < instr.components; ++i)
                 parts[i] = slots[i] == unread ? b.undef(1, instr.bit_size)
                                               : load(instr, plan_.pieces[slots[i] / 4]).channel(slots[i] % 4);
+            for (unsigned i = 0; b.shader().log && i < instr.components; ++i)
+                add_alias(b.shader(), parts[i], instr.name);
             map(index, b.vec(Values(parts.data(), instr.components)));
         } else {
             store(instr, slots[0]);

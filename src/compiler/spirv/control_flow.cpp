@@ -148,6 +148,7 @@ void Reader::exit_construct(uint32_t construct) {
 }
 
 void Reader::begin_loop(uint32_t header) {
+    read_lines_of(blocks_[header]);
     seek(blocks_[header].merge);
     const uint32_t merge = block_at(1), continue_target = block_at(2);
     require(merge != header && merge != continue_target, unstructured);

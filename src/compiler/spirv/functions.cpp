@@ -204,7 +204,9 @@ void Reader::store_phis(uint32_t from, uint32_t to) {
     if (is_first_edge)
         block.first_phi_variable = uint32_t(shader_.variables.size());
     uint32_t variable = block.first_phi_variable;
-    for (seek(block.start); opcode() == SpvOpPhi || opcode() == SpvOpLine || opcode() == SpvOpNoLine; seek(next_)) {
+    for (seek(block.start);
+         opcode() == SpvOpPhi || opcode() == SpvOpLine || opcode() == SpvOpNoLine || opcode() == SpvOpExtInst;
+         seek(next_)) {
         spend(1 + count_ / 64);
         if (opcode() != SpvOpPhi)
             continue;

@@ -51,7 +51,7 @@ Op single_op(uint32_t function) {
 
 void Reader::read_extended() {
     if (id_at(3).kind == IdKind::IgnoredInstructions)
-        return;
+        return read_non_semantic();
     id_at(3, IdKind::GlslInstructions, "an instruction set");
     const uint32_t function = word(4);
     if (function >= GLSLstd450NMin && function <= GLSLstd450NClamp)

@@ -11,6 +11,7 @@ spirv_sources = files(
   'composite.cpp',
   'constants.cpp',
   'control_flow.cpp',
+  'debug_info.cpp',
   'forwarding_builder.cpp',
   'functions.cpp',
   'glsl_std_450.cpp',

@@ -109,6 +109,7 @@ bool Reader::read_preamble() {
             string(2) != "OpenCL.DebugInfo.100")
             unsupported("the instruction set '%s' is not supported", string(2).data());
         define(1, string(2) == "GLSL.std.450" ? IdKind::GlslInstructions : IdKind::IgnoredInstructions);
+        note_instruction_set();
         break;
     case SpvOpExecutionMode:
     case SpvOpExecutionModeId:

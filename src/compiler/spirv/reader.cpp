@@ -65,7 +65,9 @@ void Reader::read_declaration() {
     case SpvOpNoLine:
     case SpvOpNop:
     case SpvOpFunction: return;
-    case SpvOpExtInst: id_at(3, IdKind::IgnoredInstructions, "a non-semantic instruction set"); return;
+    case SpvOpExtInst:
+        id_at(3, IdKind::IgnoredInstructions, "a non-semantic instruction set");
+        return read_non_semantic();
     default: unsupported("this instruction is not supported outside a function");
     }
 }
@@ -86,16 +88,6 @@ void Reader::read_instruction() {
     case SpvOpNop: return;
     default: unsupported("this instruction is not supported");
     }
-}
-
-void Reader::read_line() {
-    Id& file = id_at(1, IdKind::String, "a string");
-    if (file.data == 0) {
-        spend(text_at(file.name).size() / 64);
-        shader_.source_files.emplace_back(text_at(file.name));
-        file.data = uint32_t(shader_.source_files.size());
-    }
-    b.line = SourceLine(file.data - 1, word(2));
 }
 
 Place Reader::place() const {

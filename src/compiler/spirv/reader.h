@@ -28,7 +28,6 @@ private:
     Place place() const override;
     void read_declaration();
     void read_instruction();
-    void read_line();
     std::string_view text_at(uint32_t word_offset) const;
     uint32_t add_name(const Id& id);
     [[noreturn]] void wrong_id(uint32_t operand, const char* expected) const;
@@ -76,6 +75,13 @@ private:
     void set_parts(uint32_t operand, uint32_t type, Values parts);
     void set_result(Values parts) { set_parts(2, type_row(1), parts); }
     void set_pointer(uint32_t operand, uint32_t type, const Pointer& pointer);
+
+    // debug_info.cpp
+    void note_instruction_set();
+    void set_line(Id& file, uint32_t line);
+    void read_line();
+    void read_non_semantic();
+    void read_lines_of(const Block& block);
 
     // preamble.cpp
     bool read_preamble();
@@ -318,6 +324,7 @@ private:
     const Layout loose_layout_;
     EntryPoint entry_;
     bool opengl_;
+    uint32_t debug_set_ = 0; // the id of NonSemantic.Shader.DebugInfo.100
     uint64_t steps_ = 0;
     uint8_t forced_flags_ = 0;
     uint32_t workgroup_size_mode_ = 0; // the word offset of a LocalSizeId

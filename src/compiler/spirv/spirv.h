@@ -54,6 +54,14 @@ struct ModuleInfo {
 // What a module declares, also if read() would refuse it.
 ModuleInfo inspect(const Module& module);
 
+struct EmbeddedSource {
+    std::string name;
+    std::string text;
+};
+
+// The source texts that a module carries as debug information.
+std::vector<EmbeddedSource> embedded_sources(const Module& module);
+
 // The words of a .spv file, in either byte order.
 std::vector<uint32_t> words_from_bytes(std::span<const uint8_t> bytes, const std::string& path);
 

@@ -24,6 +24,7 @@ enum class IdKind : uint8_t {
     Function, // data: the function's row
     GlslInstructions,
     IgnoredInstructions,
+    DebugName, // a source file or a variable of the debug information; data: the id of its string
 };
 
 struct Id {

@@ -4,14 +4,17 @@
 #include <algorithm>
 
 #include "compiler/link/link.h"
+#include "compiler/mir/explain.h"
 #include "compiler/nir/lower_types.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/schedule.h"
+#include "freedreno/ir3/explain.h"
 #include "freedreno/ir3/lower.h"
 #include "freedreno/ir3/selector.h"
 #include "freedreno/ir3/statistics.h"
 #include "freedreno/isa/hazards.h"
 #include "util/archive.h"
+#include "util/text.h"
 
 namespace tepui::ir3 {
 namespace {
@@ -91,29 +94,42 @@ uint32_t largest_lookup_batch(const nir::Shader& shader) {
 
 // The registers worth having, in units. Each wait for lookups costs the same however many there are, so a shader with
 // a large batch gets room for several results at once, even at the price of some waves.
-uint32_t units_wanted(const Context& context) {
+uint32_t units_wanted(const Context& context, Explanation* explanation) {
     const uint32_t batch = context.shader.interface.resources.empty() ? 0 : largest_lookup_batch(context.shader);
     const uint32_t vec4s = batch < 8 ? 1 : std::min(3 + batch * 3 / 4, 16U);
+    if (explanation != nullptr && waves_for(context.stage(), vec4s) < waves_for(context.stage(), 1))
+        explanation->decide(Decision::Topic::Occupancy,
+                            format("at most %u waves, to have registers for the results of %u independent lookups",
+                                   waves_for(context.stage(), vec4s), batch));
     return vec4s_at_same_waves(context.stage(), vec4s) * units_per_vec4;
 }
 
-ScheduleMode schedule_nir(Context& context, uint32_t units) {
+ScheduleMode schedule_nir(Context& context, uint32_t units, Explanation* explanation) {
     const NirTiming timing;
     nir::Scheduler scheduler(context.shader, timing);
     ScheduleMode mode = scheduler.incoming_peak() > units ? ScheduleMode::Pressure : ScheduleMode::Latency;
     if (context.options.stress.fallback_scheduler)
         mode = ScheduleMode::Fallback;
+    if (explanation != nullptr)
+        explanation->decide(
+            Decision::Topic::Schedule,
+            format("%s mode: in the order of the source about %u registers are live, and %u waves allow %u",
+                   schedule_mode_name(mode), divide_up(scheduler.incoming_peak(), 2),
+                   waves_for(context.stage(), units / units_per_vec4), units / 2));
     // Selection adds copies and temporaries, which must not cost the shader its highest wave count.
     const bool at_most_waves = units == vec4s_at_same_waves(context.stage(), 1) * units_per_vec4;
     nir::apply_schedule(context.shader, scheduler.run(mode, at_most_waves ? units * 13 / 16 : units));
     return mode;
 }
 
+// In a large shader, vectors and halves need spare registers to be placed without moves.
+uint32_t with_spare_units(Stage stage, uint32_t required) {
+    const bool crowded = required > (stage == Stage::Fragment ? 8 : 24) * units_per_vec4;
+    return required + (crowded ? units_per_vec4 : 0);
+}
+
 // All the registers that the best occupancy within reach leaves room for.
-uint32_t choose_register_budget(const Context& context, const MachineCode& code, uint32_t required, uint32_t wanted) {
-    // In a large shader, vectors and halves need spare registers to be placed without moves.
-    const bool crowded = required > (context.stage() == Stage::Fragment ? 8 : 24) * units_per_vec4;
-    const uint32_t units = std::max(wanted, required + (crowded ? units_per_vec4 : 0));
+uint32_t choose_register_budget(const Context& context, const MachineCode& code, uint32_t units) {
     uint32_t vec4s = context.options.stress.min_threads ? max_register_vec4s : divide_up(units, units_per_vec4);
     // Waves that meet at a barrier must all be resident.
     const uint32_t resident_waves =
@@ -150,19 +166,24 @@ CompiledShader compile_shader(Context& context, bool binning) {
     CompiledShader result{.stage = context.stage(), .binning = binning};
     check_limits(context.shader.interface);
     lower_nir(context);
-    const uint32_t wanted = units_wanted(context);
-    result.statistics.schedule_mode = schedule_nir(context, wanted);
+    if (context.options.explain)
+        result.explanation = std::make_shared<Explanation>();
+    Explanation* const explanation = result.explanation.get();
+    const uint32_t wanted = units_wanted(context, explanation);
+    result.statistics.schedule_mode = schedule_nir(context, wanted, explanation);
 
     const mir::Target target = describe_target(stress.tight_registers ? 1 : 4);
     MachineCode code(target);
     select_instructions(context, code);
     mir::prepare(code.program);
     const mir::Pressure pressure = mir::measure_pressure(code.program);
+    const uint32_t needed = with_spare_units(context.stage(), pressure.required[RegisterBank]);
+    const std::optional<mir::Program> unscheduled = explanation != nullptr ? std::optional(code.program) : std::nullopt;
     mir::AllocateOptions allocate{.check = context.options.validate,
                                   .skip_optimistic = stress.skip_optimistic_ra,
                                   .tight_registers = stress.tight_registers,
                                   .spill_all = stress.spill_all};
-    allocate.budget[RegisterBank] = choose_register_budget(context, code, pressure.required[RegisterBank], wanted);
+    allocate.budget[RegisterBank] = choose_register_budget(context, code, std::max(needed, wanted));
     const TimingModel timing(code, context.is_wide());
     // Halves cannot reach the upper registers, so the allocator cannot use a large budget to the last unit.
     mir::Counts schedule_budget = allocate.budget;
@@ -193,6 +214,12 @@ CompiledShader compile_shader(Context& context, bool binning) {
     count_statistics(result, listing, context);
     if (context.options.listing)
         result.listing = describe_shader(listing, context.launch);
+    if (unscheduled) {
+        explanation->occupancy = explain_waves(context, needed, result.statistics.occupancy);
+        explanation->pressure = mir::explain_pressure(*unscheduled, RegisterBank, 2, context.shader.names);
+        explanation->spills = mir::explain_spills(*unscheduled, code.program, allocation, context.shader.names);
+        explanation->code = explain_code(listing, context.is_wide());
+    }
     return result;
 }
 

@@ -63,8 +63,10 @@ void Selector::run() {
             continue;
         const nir::Variable& variable = shader_.variables[instr.variable()];
         for (unsigned i = 0; i < variable.components; ++i)
-            if (mir::Operand& array = arrays_[instr.variable()][i]; !array.is_register())
+            if (mir::Operand& array = arrays_[instr.variable()][i]; !array.is_register()) {
                 array = b_.variable(variable.bit_size == 16 ? Half : Full, variable.length);
+                b_.set_name(array, variable.name);
+            }
     }
     for (uint32_t index = 1; index < shader_.size(); ++index) {
         const nir::Instr& instr = shader_[index];

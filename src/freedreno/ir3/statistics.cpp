@@ -12,11 +12,10 @@ constexpr uint32_t branch_stack_entries = 64;
 uint32_t occupancy_of(const Context& context) {
     uint32_t waves = waves_for(context.stage(), context.launch.full_registers);
     if (context.launch.branch_stack != 0)
-        waves = std::min(waves, 2 * (branch_stack_entries / context.launch.branch_stack));
+        waves = std::min(waves, waves_by_branch_stack(context.launch.branch_stack));
     const Interface& interface = context.shader.interface;
     if (interface.shared_bytes != 0)
-        waves = std::min(waves, adreno::max_shared_bytes / align_up(interface.shared_bytes, 1024) * 2 *
-                                    divide_up(interface.workgroup_invocations(), 128));
+        waves = std::min(waves, waves_by_shared_memory(interface.shared_bytes, interface));
     return waves;
 }
 
@@ -38,6 +37,14 @@ void describe_bindings(std::string& out, const char* direction, const std::vecto
 }
 
 } // namespace
+
+uint32_t waves_by_branch_stack(uint32_t depth) {
+    return 2 * (branch_stack_entries / depth);
+}
+
+uint32_t waves_by_shared_memory(uint32_t bytes, const Interface& interface) {
+    return adreno::max_shared_bytes / align_up(bytes, 1024) * 2 * divide_up(interface.workgroup_invocations(), 128);
+}
 
 void count_statistics(CompiledShader& shader, const Listing& listing, const Context& context) {
     constexpr const char* stage_labels[] = {"VERT", "GEOM", "FRAG", "COMPUTE"};

@@ -10,8 +10,9 @@ Stress parse_stress(const std::vector<std::string>& words) {
     return parse_stress_modes(join(words, ","));
 }
 
-Argument CompileArguments::declare(Command& command) {
-    const Argument target_argument = command.option("--target", target, "One of: " + backend_names()).value_name("T");
+Argument CompileArguments::declare(Command& command, const std::string& more_on_target) {
+    const Argument target_argument =
+        command.option("--target", target, "One of: " + backend_names() + more_on_target).value_name("T");
     command.option("--stress", stress, "Force the rare paths: " + stress_mode_names()).value_name("NAME[,NAME]");
     command.flag("--validate", validate, "Check the IR, the register allocation and the hardware's rules");
     command.option("--wave-size", wave_size, "32 or 64, on a target that has both").value_name("N");

@@ -17,7 +17,7 @@ struct CompileArguments {
     uint32_t wave_size = 0;
 
     // Returns --target, which most commands go on to require.
-    Argument declare(Command& command);
+    Argument declare(Command& command, const std::string& more_on_target = "");
     CompileOptions options() const;
 };
 

@@ -12,6 +12,8 @@
 #include "tools/commands.h"
 #include "tools/compile/pipelines.h"
 #include "tools/compile/summary.h"
+#include "tools/explain/gates.h"
+#include "tools/explain/sources.h"
 #include "util/file.h"
 #include "util/text.h"
 
@@ -52,6 +54,7 @@ public:
             .value_name("FILE");
         compile_.declare(command).required();
         sources_.declare(command);
+        gates_.declare(command);
         command.option("-o,--output", output_, "Write the compiled pipeline, which disasm and run read")
             .value_name("OUT");
         command.option("--depfile", depfile_, "Write the files that OUT depends on, for Make or Ninja")
@@ -89,7 +92,7 @@ public:
                 try {
                     compile_pipeline(backend, pipeline, options);
                 } catch (const Error& error) {
-                    refuse(error.in_file(pipeline.files.front()));
+                    refuse(with_column(error.in_file(pipeline.files.front()), pipeline));
                 }
             }
         if (json_)
@@ -121,6 +124,8 @@ private:
         }
         for (const Module& module : source.modules)
             warn(module, pipeline, options.validate);
+        for (const Error& error : gates_.check(backend, source, options, pipeline))
+            refuse(error);
         if (!output_.empty() && refusals_.empty())
             write_outputs(pipeline, source.files);
 
@@ -163,6 +168,7 @@ private:
     std::vector<std::string> paths_;
     CompileArguments compile_;
     SourceArguments sources_;
+    Gates gates_;
     std::string output_;
     std::string depfile_;
     bool listing_ = false;

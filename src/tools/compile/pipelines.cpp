@@ -5,6 +5,7 @@
 #include <map>
 
 #include "compiler/spirv/spirv.h"
+#include "tools/explain/sources.h"
 
 namespace tepui::tools {
 namespace {
@@ -58,7 +59,7 @@ std::vector<PipelineSource> load_pipelines(const std::vector<std::string>& paths
             try {
                 files.push_back(load_one(file, sources));
             } catch (const Error& error) {
-                report(error.in_file(file));
+                report(with_column(error.in_file(file), {{}, {file}}));
                 continue;
             }
             const unsigned stage_bit = files.back().graphics_stage ? 1U << unsigned(*files.back().graphics_stage) : 0;

@@ -14,7 +14,7 @@ namespace tepui::tools {
 namespace {
 
 struct ReportArguments {
-    std::string before, after;
+    std::string before, after, html;
     bool json = false, markdown = false, no_lost = false;
     uint32_t top = 5;
     std::vector<std::string> measures, max_ratio, min_ratio, max_total, min_total;
@@ -55,6 +55,9 @@ int run_report(const ReportArguments& arguments) {
     const bool holds = check_report_gates(comparison, arguments, gate_log);
     if (!arguments.measures.empty())
         keep_measures(comparison, arguments.measures);
+    if (!arguments.html.empty())
+        write_text_file(arguments.html,
+                        comparison_html(comparison, arguments.top, arguments.before + " against " + arguments.after));
     const std::string text = arguments.json       ? comparison_json(comparison)
                              : arguments.markdown ? comparison_markdown(comparison, arguments.top)
                                                   : comparison_text(comparison, arguments.top);
@@ -73,6 +76,8 @@ void add_report_command(Command& program) {
     command.option("after", arguments->after, "The new statistics").required();
     command.flag("--json", arguments->json, "Print JSON");
     command.flag("--markdown", arguments->markdown, "Print Markdown");
+    command.option("--html", arguments->html, "Also write a page with the distribution of the changes")
+        .value_name("OUT");
     command.option("--top", arguments->top, "Name this many shaders in each list (default 5)").value_name("N");
     command.option("--measure", arguments->measures, "Print only this measure").value_name("NAME");
     const auto gate = [&](const char* name, std::vector<std::string>& gates, const char* help) {

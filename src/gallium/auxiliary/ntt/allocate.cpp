@@ -1,13 +1,53 @@
 // Gives each web the lowest temporary whose channels, in some arrangement, are free wherever the web's own are live.
 // So values with disjoint channels or times share a register. Webs go in order of their start, which is best when all
-// are equally wide; if that leaves room for doubt, the widest go first in a second try. Each try costs a binary search
-// for each web and temporary.
+// are equally wide; if that leaves room for doubt, the widest go first in a second try. Only the first temporaries are
+// searched for gaps, so a try costs a bounded number of binary searches for each web.
 #include <numeric>
+#include <set>
 
 #include "gallium/auxiliary/ntt/live_range.h"
 
 namespace tepui::ntt {
 namespace {
+
+// Temporaries by the position from which some of their channels stay free.
+class FreeTails {
+public:
+    void add(uint32_t index, const std::array<LiveRange, 4>& busy) {
+        for (unsigned mask = 1; mask <= tgsi::all_channels; ++mask)
+            by_mask_[mask].emplace(free_from(busy, mask), index);
+    }
+
+    void remove(uint32_t index, const std::array<LiveRange, 4>& busy) {
+        for (unsigned mask = 1; mask <= tgsi::all_channels; ++mask)
+            by_mask_[mask].erase({free_from(busy, mask), index});
+    }
+
+    std::optional<uint32_t> find(const Web& web) const {
+        unsigned wanted = 0;
+        uint32_t start = ~0U;
+        for (unsigned c = 0; c < 4; ++c) {
+            if (!web.channels[c].empty()) {
+                wanted |= 1U << c;
+                start = std::min(start, web.channels[c][0].start);
+            }
+        }
+        for (unsigned mask = 1; mask <= tgsi::all_channels; ++mask)
+            if ((web.pinned ? mask == wanted : std::popcount(mask) == std::popcount(wanted)) &&
+                !by_mask_[mask].empty() && by_mask_[mask].begin()->first <= start)
+                return by_mask_[mask].begin()->second;
+        return std::nullopt;
+    }
+
+private:
+    static uint32_t free_from(const std::array<LiveRange, 4>& busy, unsigned mask) {
+        uint32_t end = 0;
+        for_each_bit(mask, [&](unsigned c) { end = busy[c].empty() ? end : std::max(end, busy[c].back().end); });
+        return end;
+    }
+
+    std::array<std::set<std::pair<uint32_t, uint32_t>>, tgsi::all_channels + 1> by_mask_;
+};
 
 class RegisterPacker {
 public:
@@ -19,6 +59,8 @@ public:
                          [&](unsigned c) { element[c] = {arrays[i]}; });
             busy_.resize(busy_.size() + program.arrays[i].length, element);
         }
+        for (uint32_t index = searched; index < busy_.size(); ++index)
+            tails_.add(index, busy_[index]);
     }
 
     Allocation run(const Webs& input, const std::vector<Web>& webs, const std::vector<uint32_t>& order) {
@@ -58,19 +100,36 @@ private:
         return allowed;
     }
 
-    Home place(const Web& web) {
-        for (uint32_t index = 0;; ++index) {
-            if (index == busy_.size())
-                busy_.emplace_back();
-            if (const std::optional<tgsi::Swizzle> places = match_channels(free_channels(web, busy_[index]))) {
-                for (unsigned c = 0; c < 4; ++c)
-                    add_range(busy_[index][(*places)[c]], web.channels[c]);
-                return {tgsi::File::Temporary, index, *places};
-            }
-        }
+    std::optional<Home> try_place(const Web& web, uint32_t index) {
+        const std::optional<tgsi::Swizzle> places = match_channels(free_channels(web, busy_[index]));
+        if (!places)
+            return std::nullopt;
+        if (index >= searched)
+            tails_.remove(index, busy_[index]);
+        for (unsigned c = 0; c < 4; ++c)
+            add_range(busy_[index][(*places)[c]], web.channels[c]);
+        if (index >= searched)
+            tails_.add(index, busy_[index]);
+        return Home{tgsi::File::Temporary, index, *places};
     }
 
+    Home place(const Web& web) {
+        for (uint32_t index = 0; index < std::min<size_t>(busy_.size(), searched); ++index)
+            if (const std::optional<Home> home = try_place(web, index))
+                return *home;
+        const std::optional<uint32_t> tail = tails_.find(web);
+        if (!tail)
+            busy_.emplace_back();
+        const std::optional<Home> home = try_place(web, tail.value_or(busy_.size() - 1));
+        TEPUI_CHECK(home.has_value());
+        return *home;
+    }
+
+    // As many as the largest chip with a limit has.
+    static constexpr uint32_t searched = 128;
+
     std::vector<std::array<LiveRange, 4>> busy_;
+    FreeTails tails_;
     Allocation result_;
 };
 

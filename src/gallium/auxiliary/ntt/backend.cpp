@@ -5,6 +5,7 @@
 
 #include "compiler/nir/passes.h"
 #include "compiler/nir/schedule.h"
+#include "gallium/auxiliary/ntt/explain.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 #include "gallium/auxiliary/ntt/virtual_program.h"
 #include "gallium/auxiliary/tgsi/text.h"
@@ -43,6 +44,7 @@ struct Translation {
     tgsi::Program program;
     Launch launch;
     tgsi::Measurement measurement;
+    VirtualProgram unallocated; // only to be explained
 };
 
 void shape_for_tgsi(nir::Shader& shader, const tgsi::Limits& limits, const Launch& launch) {
@@ -65,22 +67,24 @@ void shape_for_tgsi(nir::Shader& shader, const tgsi::Limits& limits, const Launc
 }
 
 Translation allocate_and_finish(const VirtualProgram& program, const tgsi::Limits& limits, const Launch& launch,
-                                bool pack, bool validate) {
+                                bool pack, const CompileOptions& options) {
     Liveness liveness = find_liveness(program);
     const Webs webs = coalesce(program, std::move(liveness.channels), limits);
     const Allocation allocation = allocate(program, webs, liveness.arrays, pack);
-    if (validate)
+    if (options.validate)
         check_allocation(program, allocation);
     Translation result{{}, launch};
     result.program = finish(program, allocation, limits, result.launch);
     result.measurement = tgsi::measure(result.program, limits);
+    if (options.explain)
+        result.unallocated = program;
     return result;
 }
 
 // The fewest phases come first. If they hold too many results at once, spare phases are spent on smaller groups.
 Translation fit_phases(const VirtualProgram& program, const tgsi::Limits& limits, const Launch& launch, bool pack,
-                       bool validate) {
-    Translation ungrouped = allocate_and_finish(program, limits, launch, pack, validate);
+                       const CompileOptions& options) {
+    Translation ungrouped = allocate_and_finish(program, limits, launch, pack, options);
     if (ungrouped.measurement.usage.lookups > limits.most.lookups)
         return ungrouped;
     std::optional<Translation> fewest_phases;
@@ -88,7 +92,7 @@ Translation fit_phases(const VirtualProgram& program, const tgsi::Limits& limits
          {Grouping{false}, {true}, {false, limits.most.temporaries * 3 / 4}, {false, limits.most.temporaries / 2}}) {
         VirtualProgram grouped = program;
         group_lookups(grouped, grouping);
-        Translation result = allocate_and_finish(grouped, limits, launch, pack, validate);
+        Translation result = allocate_and_finish(grouped, limits, launch, pack, options);
         if (!result.measurement.refusal)
             return result;
         if (!fewest_phases)
@@ -102,10 +106,10 @@ Translation translate(const nir::Shader& shader, const tgsi::Limits& limits, Lau
     const VirtualProgram program = select(shader, limits, launch);
     const auto fit = limits.lookups_in_phases ? fit_phases : allocate_and_finish;
     const bool pack = !options.stress.skip_optimistic_ra;
-    Translation result = fit(program, limits, launch, pack, options.validate);
+    Translation result = fit(program, limits, launch, pack, options);
     // Packing makes swizzles, which r300 may have to pay for.
     if (result.measurement.refusal && pack && limits.lookups_in_phases)
-        if (Translation unpacked = fit(program, limits, launch, false, options.validate); !unpacked.measurement.refusal)
+        if (Translation unpacked = fit(program, limits, launch, false, options); !unpacked.measurement.refusal)
             return unpacked;
     return result;
 }
@@ -139,6 +143,20 @@ Statistics statistics_of(const Translation& translation, const tgsi::Limits& lim
     return statistics;
 }
 
+Explanation explain(const nir::Shader& shader, const Translation& translation, const tgsi::Limits& limits,
+                    ScheduleMode mode) {
+    Explanation explanation{.pressure = explain_pressure(translation.unallocated, limits, shader.names)};
+    explain_code(translation.program, limits, translation.measurement.usage, explanation);
+    explanation.decide(
+        Decision::Topic::Schedule,
+        format("%s mode: the driver hides latency itself, so only temporaries count", schedule_mode_name(mode)));
+    if (const std::optional<tgsi::Refusal>& refusal = translation.measurement.refusal) {
+        explanation.refusal = refusal->message;
+        explanation.refusal_line = refusal->line;
+    }
+    return explanation;
+}
+
 CompiledShader compile_stage(nir::Shader& shader, const tgsi::Limits& limits, const CompileOptions& options) {
     Launch launch;
     launch.constant_data_slot = divide_up(shader.interface.uniform_bytes, 16);
@@ -151,7 +169,8 @@ CompiledShader compile_stage(nir::Shader& shader, const tgsi::Limits& limits, co
     nir::apply_schedule(shader, schedule);
 
     const Translation translation = translate(shader, limits, launch, options);
-    if (const std::optional<tgsi::Refusal>& refusal = translation.measurement.refusal)
+    const std::optional<tgsi::Refusal>& refusal = translation.measurement.refusal;
+    if (refusal && !options.explain)
         fail_at(shader.place(refusal->line), refusal->kind, "%s", refusal->message.c_str());
 
     const std::string text = tgsi::print(translation.program);
@@ -166,6 +185,8 @@ CompiledShader compile_stage(nir::Shader& shader, const tgsi::Limits& limits, co
     for (const tgsi::Instruction& instruction : translation.program.instructions)
         compiled.source_lines.push_back(instruction.line);
     compiled.listing = options.listing ? text : std::string();
+    if (options.explain)
+        compiled.explanation = std::make_shared<Explanation>(explain(shader, translation, limits, mode));
     return compiled;
 }
 

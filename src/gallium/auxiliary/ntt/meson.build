@@ -3,6 +3,7 @@ libntt = static_library('ntt', files(
   'backend.cpp',
   'check_allocation.cpp',
   'coalesce.cpp',
+  'explain.cpp',
   'finish.cpp',
   'group_lookups.cpp',
   'liveness.cpp',

@@ -120,12 +120,14 @@ void Selector::copy(tgsi::Destination to, const Scalars& scalars, Value address)
 
 tgsi::Destination Selector::temporary(uint8_t mask, bool pinned) {
     program_.pinned.push_back(pinned);
+    program_.names.push_back(0);
     return {tgsi::direct_register(tgsi::File::Temporary, program_.temporaries() - 1), mask};
 }
 
 tgsi::Destination Selector::result(uint32_t index, bool pinned) {
     if (temporary_of_[index] == ~0U)
         temporary_of_[index] = temporary(0, pinned).index.base;
+    program_.names[temporary_of_[index]] = shader_[index].name;
     return {tgsi::direct_register(tgsi::File::Temporary, temporary_of_[index]), needed_[index]};
 }
 

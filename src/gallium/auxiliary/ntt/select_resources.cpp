@@ -227,7 +227,7 @@ void Selector::select_variable(uint32_t index) {
             fail_at(shader_.place(line_), ErrorKind::Limit,
                     "this is array %zu and needs %u temporaries; TGSI has %u and %u", program_.arrays.size() + 1,
                     variable.length, tgsi::max_arrays, limits_.most.temporaries);
-        program_.arrays.push_back({variable.length, uint8_t(low_mask(variable.components))});
+        program_.arrays.push_back({variable.length, uint8_t(low_mask(variable.components)), variable.name});
         array = program_.arrays.size();
     }
     const Value position = shader_.source(instr, 0);

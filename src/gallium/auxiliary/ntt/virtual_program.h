@@ -11,6 +11,7 @@ namespace tepui::ntt {
 struct TemporaryArray {
     uint32_t length = 0;
     uint8_t channels = 0;
+    uint32_t name = 0;
 };
 
 // Differs from real TGSI in these ways:
@@ -20,6 +21,7 @@ struct TemporaryArray {
 // - A MOV with no source says that its channels are undefined from there on.
 struct VirtualProgram : tgsi::Program {
     std::vector<bool> pinned; // for each temporary: whether its channels must stay where they are
+    std::vector<uint32_t> names; // for each temporary: an index into nir::Shader::names
     std::vector<TemporaryArray> arrays;
     uint32_t outputs = 0;
 

@@ -7,25 +7,6 @@
 namespace tepui::tgsi {
 namespace {
 
-struct Budget {
-    uint32_t Usage::*amount;
-    const char* unit;
-};
-
-// A refusal names the first that is exceeded, so those that no reordering can change come first.
-constexpr Budget budgets[] = {
-    {&Usage::inputs, "inputs"},
-    {&Usage::outputs, "outputs"},
-    {&Usage::samplers, "samplers"},
-    {&Usage::loop_depth, "nested loops"},
-    {&Usage::lookups, "texture instructions"},
-    {&Usage::alu, "ALU instructions"},
-    {&Usage::instructions, "instructions"},
-    {&Usage::constants, "constants and immediates"},
-    {&Usage::indirections, "texture indirections"},
-    {&Usage::temporaries, "temporaries"},
-};
-
 const char* missing_operand_feature(const Register& reg, const Limits& limits) {
     if (reg.file == File::Constant && reg.index.indirect())
         return !limits.indexed_constants ? "indexed constants" : nullptr;

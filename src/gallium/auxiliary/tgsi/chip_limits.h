@@ -26,6 +26,25 @@ struct Usage {
     uint32_t loop_depth = unlimited;
 };
 
+struct Budget {
+    uint32_t Usage::*amount;
+    const char* unit;
+};
+
+// A refusal names the first that is exceeded, so those that no reordering can change come first.
+inline constexpr Budget budgets[] = {
+    {&Usage::inputs, "inputs"},
+    {&Usage::outputs, "outputs"},
+    {&Usage::samplers, "samplers"},
+    {&Usage::loop_depth, "nested loops"},
+    {&Usage::lookups, "texture instructions"},
+    {&Usage::alu, "ALU instructions"},
+    {&Usage::instructions, "instructions"},
+    {&Usage::constants, "constants and immediates"},
+    {&Usage::indirections, "texture indirections"},
+    {&Usage::temporaries, "temporaries"},
+};
+
 // What the driver makes of one instruction.
 struct Cost {
     uint8_t alu = 0;

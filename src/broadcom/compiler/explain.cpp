@@ -1,0 +1,102 @@
+// What `tepui explain` is told about a V3D shader: the thread count and its reasons, and what each instruction costs.
+#include "broadcom/compiler/explain.h"
+
+#include <algorithm>
+
+#include "broadcom/qpu/text.h"
+#include "util/text.h"
+
+namespace tepui::v3d {
+namespace {
+
+// As in the simulator's estimate.
+constexpr uint32_t tmu_latency = 100;
+
+const char* unit_of(const qpu::Instruction& instruction, const qpu::Effects& effects) {
+    namespace use = qpu::use;
+    if (effects.has(use::TmuWrite | use::TmuRead | use::TmuWait))
+        return "TMU";
+    if (effects.has(use::Sfu | use::SfuRegister))
+        return "special functions";
+    if (effects.has(use::VpmRead | use::VpmWrite | use::VpmWait | use::TlbRead | use::TlbWrite | use::Varying))
+        return "inputs and outputs";
+    if (instruction.add.op != qpu::Op::Nop || instruction.mul.op != qpu::Op::Nop)
+        return "ALU";
+    if (instruction.branch || effects.has(use::Switch))
+        return "control";
+    return instruction.is_nop() ? "nops" : effects.has(use::TmuConfig) ? "TMU" : "uniform loads";
+}
+
+} // namespace
+
+std::vector<MachineInstruction> explain_code(const qpu::Device& device, const Code& code, const Launch& launch) {
+    const std::string listing = make_listing(device, code, launch);
+    const std::vector<std::string_view> rows = split(listing, '\n');
+    std::vector<MachineInstruction> out;
+    uint64_t now = 0, tmu_ready = 0;
+    for (size_t i = 0; i < code.instructions.size(); ++i) {
+        const qpu::Instruction& instruction = code.instructions[i];
+        const qpu::Effects effects = qpu::effects_of(device, instruction);
+        const std::string_view numbered = trim(rows[i]);
+        MachineInstruction& entry = out.emplace_back();
+        entry.text = numbered.substr(numbered.find(' ') + 1);
+        entry.line = std::bit_cast<SourceLine>(code.locations[i]);
+        entry.costs = {{unit_of(instruction, effects), 1}};
+        if (i != 0 && stalls_on_special_function(device, code.instructions[i - 1], instruction))
+            entry.costs.push_back({"special functions", 1});
+        if (effects.has(qpu::use::TmuRead | qpu::use::TmuWait) && tmu_ready > now) {
+            entry.costs[0].wait = uint32_t(tmu_ready - now);
+            now = tmu_ready;
+        }
+        Step step;
+        for (const qpu::Alu& alu : {instruction.add, instruction.mul})
+            if (step.alu = alu; alu.op != qpu::Op::Nop && step.starts_request())
+                tmu_ready = now + tmu_latency;
+        now += entry.costs.size();
+        if (instruction.branch) {
+            entry.target = uint32_t(qpu::branch_target_index(*instruction.branch, i));
+            entry.delay_slots = qpu::branch_delay_slots;
+            entry.falls_through = instruction.branch->cond != qpu::BranchCond::Always;
+        }
+    }
+    return out;
+}
+
+OccupancyReport explain_threads(const qpu::Device& device, const LadderRecord& record,
+                                const mir::Allocation& allocation) {
+    OccupancyReport report{.unit = "threads",
+                           .registers_needed = record.least_registers,
+                           .registers_taken = allocation.used[0] + (allocation.spills != 0 ? 1 : 0),
+                           .resident = record.threads};
+    for (unsigned threads = qpu::max_threads; threads >= device.min_threads; threads /= 2)
+        report.steps.push_back({register_budget(device, threads), threads});
+    if (record.most_threads < qpu::max_threads)
+        report.caps.push_back({record.most_threads == 1 && device.switch_needs_lookup
+                                   ? "the lack of a last lookup outside control flow, which a thread switch needs"
+                                   : "a TMU request that is too long for the queue of more threads",
+                               record.most_threads});
+    return report;
+}
+
+void explain_ladder(const qpu::Device& device, const LadderRecord& record, Explanation& explanation) {
+    for (size_t first = 0, end = 0; first < record.attempts.size(); first = end) {
+        const unsigned threads = record.attempts[first].threads;
+        std::vector<std::string> results;
+        for (; end < record.attempts.size() && record.attempts[end].threads == threads; ++end) {
+            const Attempt& attempt = record.attempts[end];
+            const std::string result = format("the %s schedule needs %s%u", schedule_mode_name(attempt.mode),
+                                              attempt.is_estimate ? "about " : "", attempt.registers);
+            if (std::find(results.begin(), results.end(), result) == results.end())
+                results.push_back(result);
+        }
+        explanation.decide(Decision::Topic::Occupancy,
+                           format("%u thread%s %u registers: %s", threads, threads == 1 ? " allows" : "s allow",
+                                  register_budget(device, threads), join(results, ", ").c_str()));
+    }
+    explanation.decide(Decision::Topic::Schedule,
+                       format("%s mode on %u thread%s, %s", schedule_mode_name(record.mode), record.threads,
+                              record.threads == 1 ? "" : "s",
+                              record.fits ? "the first attempt that fits" : "with spills, as no attempt fits"));
+}
+
+} // namespace tepui::v3d

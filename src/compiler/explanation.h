@@ -1,0 +1,133 @@
+// Why a shader came out as it did. A back end fills this in if CompileOptions::explain is set, and emits the same code
+// either way. It holds facts alone: `tepui explain` draws the conclusions.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/source_line.h"
+
+namespace tepui {
+
+struct Decision {
+    enum class Topic : uint8_t { Unrolling, Array, Schedule, Occupancy };
+
+    Topic topic;
+    std::string text;
+    SourceLine line;
+};
+
+// What the passes over one stage have decided so far.
+struct DecisionLog {
+    std::vector<Decision> entries;
+};
+
+// How a value that is live at the peak relates to the loops around it.
+enum class LiveRole : uint8_t {
+    Local,
+    Invariant, // made before the innermost loop, and read in it
+    Waiting, // made before the innermost loop, and only read after it
+    Carried, // changed from one turn to the next
+};
+
+struct LiveValue {
+    std::string name; // empty for an intermediate result
+    double registers = 1;
+    LiveRole role = LiveRole::Local;
+    SourceLine loop; // the one that the role speaks of
+    std::vector<SourceLine> defined_at; // none for an input of the stage
+    SourceLine next_use;
+};
+
+struct PressurePoint {
+    SourceLine line;
+    uint32_t registers = 0;
+};
+
+// Before allocation, in the order of instructions that settled the occupancy.
+struct PressureReport {
+    const char* unit = "registers";
+    std::vector<PressurePoint> profile;
+    uint32_t peak_at = 0; // in the profile
+    bool is_lower_bound = false; // the program is so large that values which only pass through were not counted
+    std::vector<SourceLine> loops; // around the peak, outermost first
+    std::vector<LiveValue> live;
+    std::vector<SourceLine> all_loops; // in the order in which they begin
+
+    PressurePoint peak() const { return profile.empty() ? PressurePoint{} : profile[peak_at]; }
+};
+
+struct OccupancyStep {
+    uint32_t registers = 0; // the most that allow it
+    uint32_t occupancy = 0;
+};
+
+// Something other than registers that caps occupancy.
+struct OccupancyCap {
+    std::string name;
+    uint32_t occupancy = 0;
+    // How much of it the shader has, and the most that would give a higher occupancy. The unit is null if it has none.
+    const char* unit = nullptr;
+    uint32_t amount = 0;
+    uint32_t amount_for_more = 0;
+};
+
+// In the units of Statistics::occupancy.
+struct OccupancyReport {
+    const char* unit = "";
+    std::vector<OccupancyStep> steps; // highest occupancy first; past the last one, values spill
+    uint32_t registers_needed = 0; // the peak, and what the back end adds to it
+    uint32_t registers_taken = 0;
+    uint32_t resident = 1; // threads or waves that can hide one another's waits
+    std::vector<OccupancyCap> caps;
+};
+
+struct SpilledVariable {
+    std::string name;
+    std::vector<SourceLine> defined_at;
+    uint32_t stores = 0;
+    uint32_t reloads = 0;
+    bool in_memory = true; // or else in the lanes of another register
+};
+
+// In cycles, for a thread or wave that runs alone.
+struct UnitCost {
+    const char* unit = "";
+    uint32_t busy = 0;
+    uint32_t wait = 0; // for an earlier result of that unit
+};
+
+struct MachineInstruction {
+    std::string text;
+    SourceLine line;
+    std::vector<UnitCost> costs;
+    std::optional<uint32_t> target; // of a branch
+    uint8_t delay_slots = 0;
+    bool falls_through = true;
+};
+
+// One hard limit of a chip without scratch memory.
+struct LimitUse {
+    const char* name = "";
+    uint32_t used = 0;
+    uint32_t limit = 0;
+};
+
+struct Explanation {
+    std::optional<OccupancyReport> occupancy;
+    PressureReport pressure;
+    std::vector<SpilledVariable> spills;
+    std::vector<Decision> decisions;
+    std::vector<MachineInstruction> code;
+
+    std::vector<LimitUse> limits;
+    std::vector<uint32_t> lookup_chain; // in `code`: the longest run of lookups that each need the one before
+    // Why the chip cannot run the code. Without CompileOptions::explain this is an Error.
+    std::string refusal;
+    SourceLine refusal_line;
+
+    void decide(Decision::Topic topic, std::string text) { decisions.push_back({topic, std::move(text), {}}); }
+};
+
+} // namespace tepui

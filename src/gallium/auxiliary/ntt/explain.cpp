@@ -1,0 +1,179 @@
+#include "gallium/auxiliary/ntt/explain.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "gallium/auxiliary/tgsi/text.h"
+
+namespace tepui::ntt {
+namespace {
+
+constexpr uint32_t no_instruction = ~0U;
+
+// For each IF, ELSE, BGNLOOP, BRK and ENDLOOP, the instruction that goes on after its jump.
+std::vector<uint32_t> find_jump_targets(const tgsi::Program& program) {
+    using enum tgsi::Opcode;
+    std::vector<uint32_t> targets(program.instructions.size(), no_instruction), ifs, loops, breaks;
+    for (uint32_t i = 0; i < program.instructions.size(); ++i) {
+        const tgsi::Opcode opcode = program.instructions[i].opcode;
+        if (opcode == ELSE || opcode == ENDIF) {
+            targets[ifs.back()] = opcode == ELSE ? i + 1 : i;
+            ifs.pop_back();
+        }
+        if (opcode == IF || opcode == UIF || opcode == ELSE) {
+            ifs.push_back(i);
+        } else if (opcode == BGNLOOP) {
+            loops.push_back(i);
+        } else if (opcode == BRK) {
+            breaks.push_back(i);
+        } else if (opcode == ENDLOOP) {
+            targets[i] = loops.back();
+            for (; !breaks.empty() && breaks.back() > loops.back(); breaks.pop_back())
+                targets[breaks.back()] = i + 1;
+            loops.pop_back();
+        }
+    }
+    return targets;
+}
+
+std::vector<uint32_t> longest_lookup_chain(const tgsi::Program& program) {
+    struct Link {
+        uint32_t length = 0;
+        uint32_t lookup = no_instruction;
+    };
+    const auto is_direct = [](const tgsi::Register& reg) {
+        return reg.file == tgsi::File::Temporary && !reg.index.indirect();
+    };
+    std::vector<Link> channels(4 * size_t{program.file_size(tgsi::File::Temporary)});
+    std::vector<uint32_t> before(program.instructions.size(), no_instruction);
+    Link longest;
+    for (uint32_t i = 0; i < program.instructions.size(); ++i) {
+        const tgsi::Instruction& instruction = program.instructions[i];
+        Link link;
+        for (unsigned s = 0; s < instruction.sources.size(); ++s)
+            for_each_bit(is_direct(instruction.sources[s]) ? instruction.channels_read(s) : 0, [&](unsigned c) {
+                const Link& source = channels[4 * instruction.sources[s].index.base + c];
+                link = source.length > link.length ? source : link;
+            });
+        if (instruction.info().kind == tgsi::Kind::Texture || instruction.is_kill()) {
+            before[i] = link.lookup;
+            link = {link.length + 1, i};
+            longest = link.length > longest.length ? link : longest;
+        }
+        for_each_bit(is_direct(instruction.destination) ? instruction.destination.mask : 0,
+                     [&](unsigned c) { channels[4 * instruction.destination.index.base + c] = link; });
+    }
+    std::vector<uint32_t> chain;
+    for (uint32_t lookup = longest.lookup; lookup != no_instruction; lookup = before[lookup])
+        chain.push_back(lookup);
+    std::reverse(chain.begin(), chain.end());
+    return chain;
+}
+
+// A temporary that the loop around the peak writes, and that was live when it began, is carried by it.
+void describe_live_temporaries(const VirtualProgram& program, const std::vector<uint8_t>& live_channels,
+                               std::span<const std::string> names, PressureReport& report) {
+    const std::vector<uint32_t> targets = find_jump_targets(program);
+    uint32_t loop_begin = 0, loop_end = 0;
+    for (auto end = uint32_t(targets.size()); end-- > report.peak_at;) {
+        if (program.instructions[end].opcode == tgsi::Opcode::ENDLOOP && targets[end] <= report.peak_at) {
+            loop_begin = targets[end], loop_end = end;
+            report.loops.push_back(program.instructions[loop_begin].line);
+        }
+    }
+    struct Accesses {
+        bool written_before = false, written_within = false, read_within = false;
+    };
+    std::vector<LiveValue> values(program.registers());
+    std::vector<Accesses> accesses(program.registers());
+    for (uint32_t i = 0; i < program.instructions.size(); ++i) {
+        const tgsi::Instruction& instruction = program.instructions[i];
+        const bool within = i >= loop_begin && i < loop_end;
+        program.for_each_read(instruction, [&](uint32_t channel) {
+            accesses[channel / 4].read_within |= within;
+            if (i > report.peak_at && !values[channel / 4].next_use.known())
+                values[channel / 4].next_use = instruction.line;
+        });
+        program.for_each_write(instruction, [&](uint32_t channel) {
+            accesses[channel / 4].written_before |= i < loop_begin;
+            accesses[channel / 4].written_within |= within;
+            values[channel / 4].defined_at.push_back(instruction.line);
+        });
+    }
+    for (uint32_t reg = 0; reg < program.temporaries(); ++reg) {
+        if (live_channels[reg] == 0)
+            continue;
+        LiveValue& value = report.live.emplace_back(std::move(values[reg]));
+        value.name = names[reg < program.names.size() ? program.names[reg] : 0];
+        value.registers = live_channels[reg] / 4.0;
+        if (const Accesses& use = accesses[reg]; use.written_before) {
+            value.role = use.written_within ? LiveRole::Carried
+                         : use.read_within  ? LiveRole::Invariant
+                                            : LiveRole::Waiting;
+            value.loop = report.loops.back();
+        }
+    }
+}
+
+} // namespace
+
+PressureReport explain_pressure(const VirtualProgram& program, const tgsi::Limits& limits,
+                                std::span<const std::string> names) {
+    const Liveness liveness = find_liveness(program);
+    const Webs webs = coalesce(program, liveness.channels, limits);
+    // Calls visit(register, segment) for each channel that is not computed straight into an output.
+    const auto for_each_segment = [&](auto visit) {
+        for (uint32_t channel = 0; channel < 4 * program.temporaries(); ++channel)
+            if (webs.homes[channel / 4].file == tgsi::File::Temporary)
+                for (const Segment& segment : liveness.channels[channel])
+                    visit(channel / 4, segment);
+    };
+    std::vector<int32_t> channels(2 * program.instructions.size() + 1);
+    for_each_segment([&](uint32_t, const Segment& segment) { ++channels[segment.start], --channels[segment.end]; });
+    for (size_t i = 0; i < program.arrays.size(); ++i) {
+        if (const Segment& segment = liveness.arrays[i]; segment.start < segment.end) {
+            const auto size = int32_t(program.arrays[i].length * std::popcount(program.arrays[i].channels));
+            channels[segment.start] += size, channels[segment.end] -= size;
+        }
+    }
+    std::partial_sum(channels.begin(), channels.end(), channels.begin());
+    const auto peak = uint32_t(std::max_element(channels.begin(), channels.end()) - channels.begin());
+
+    PressureReport report{.unit = "temporaries", .peak_at = peak / 2};
+    for (size_t i = 0; i < program.instructions.size(); ++i)
+        report.profile.push_back(
+            {program.instructions[i].line, divide_up(uint32_t(std::max(channels[2 * i], channels[2 * i + 1])), 4)});
+    const auto covers_peak = [&](const Segment& segment) { return segment.start <= peak && peak < segment.end; };
+    std::vector<uint8_t> live(program.temporaries());
+    for_each_segment([&](uint32_t reg, const Segment& segment) { live[reg] += covers_peak(segment); });
+    describe_live_temporaries(program, live, names, report);
+    for (size_t i = 0; i < program.arrays.size(); ++i)
+        if (const TemporaryArray& array = program.arrays[i]; covers_peak(liveness.arrays[i]))
+            report.live.push_back({.name = names[array.name],
+                                   .registers = array.length * std::popcount(array.channels) / 4.0,
+                                   .defined_at = {program.instructions[liveness.arrays[i].start / 2].line}});
+    return report;
+}
+
+void explain_code(const tgsi::Program& program, const tgsi::Limits& limits, const tgsi::Usage& usage,
+                  Explanation& explanation) {
+    using enum tgsi::Opcode;
+    const std::vector<uint32_t> targets = find_jump_targets(program);
+    for (const tgsi::Instruction& instruction : program.instructions) {
+        const uint32_t target = targets[explanation.code.size()];
+        const tgsi::Opcode opcode = instruction.opcode;
+        explanation.code.push_back(
+            {.text = tgsi::print(program, instruction),
+             .line = instruction.line,
+             .target = target != no_instruction ? std::optional(target) : std::nullopt,
+             .falls_through = opcode != ELSE && opcode != BRK && opcode != ENDLOOP && opcode != END});
+    }
+    if (limits.count == nullptr)
+        return;
+    for (const tgsi::Budget& budget : tgsi::budgets)
+        if (limits.most.*budget.amount != tgsi::unlimited && (limits.most.*budget.amount | usage.*budget.amount) != 0)
+            explanation.limits.push_back({budget.unit, usage.*budget.amount, limits.most.*budget.amount});
+    explanation.lookup_chain = longest_lookup_chain(program);
+}
+
+} // namespace tepui::ntt

@@ -1,0 +1,252 @@
+#include <algorithm>
+#include <utility>
+
+#include "tools/explain/print.h"
+#include "util/text.h"
+
+namespace tepui::tools {
+namespace {
+
+constexpr size_t most_rows = 12;
+constexpr size_t text_width = 110;
+
+using TextRow = std::vector<std::string>;
+
+// Names and source text are the user's, and must not steer the terminal or begin a line of their own.
+std::string inert(std::string_view text) {
+    std::string out(text);
+    for (size_t i = 0; i < out.size(); ++i) {
+        const auto byte = static_cast<unsigned char>(out[i]);
+        const bool is_c1_control = i != 0 && text[i - 1] == '\xc2' && byte < 0xa0;
+        if (byte < 0x20 || byte == 0x7f || is_c1_control)
+            out[i] = ' ';
+        if (is_c1_control)
+            out[i - 1] = ' ';
+    }
+    return out;
+}
+
+std::string number(uint64_t value) {
+    return std::to_string(value);
+}
+
+class TextWriter {
+public:
+    std::string take() { return std::move(out_); }
+    void line(const std::string& text) { out_ += inert(text) + "\n"; }
+    void heading(const std::string& text) { out_ += "\n" + inert(text) + "\n"; }
+
+    void paragraph(const std::string& text, const std::string& bullet = "  ") {
+        std::string row = bullet;
+        for (const std::string_view word : split_words(text)) {
+            if (row.size() > bullet.size() && row.size() + word.size() >= text_width)
+                line(std::exchange(row, std::string(bullet.size(), ' ')));
+            (row += row.size() > bullet.size() ? " " : "") += word;
+        }
+        line(row);
+    }
+
+    // `alignment` has an 'l' or an 'r' for each column. Rows past `limit`, not counting the first, are left out.
+    void table(std::vector<TextRow> rows, std::string_view alignment, size_t limit = most_rows) {
+        const size_t left_out = rows.size() - std::min(rows.size(), limit + 1);
+        rows.resize(rows.size() - left_out);
+        std::vector<int> widths(alignment.size());
+        for (const TextRow& row : rows)
+            for (size_t i = 0; i < row.size(); ++i)
+                widths[i] = std::max(widths[i], int(row[i].size()));
+        for (const TextRow& row : rows) {
+            std::string text;
+            for (size_t i = 0; i < row.size(); ++i)
+                append_format(text, "  %*s", alignment[i] == 'r' ? widths[i] : -widths[i], row[i].c_str());
+            line(text.erase(text.find_last_not_of(' ') + 1));
+        }
+        if (left_out != 0)
+            line(format("  ... and %zu more, which --json lists", left_out));
+    }
+
+private:
+    std::string out_;
+};
+
+void print_peak(TextWriter& out, const Findings& findings) {
+    const PressureReport& pressure = findings.facts().pressure;
+    const SourceFiles& sources = *findings.sources;
+    const PressurePoint peak = pressure.peak();
+    std::string heading =
+        format("Peak pressure: %s%u %s", pressure.is_lower_bound ? "at least " : "", peak.registers, pressure.unit);
+    if (peak.line.known())
+        heading += " at " + sources.label(peak.line);
+    if (!pressure.loops.empty())
+        heading +=
+            pressure.loops.back().known() ? ", in the loop at " + sources.label(pressure.loops.back()) : ", in a loop";
+    out.heading(heading);
+    if (const std::string_view text = trim(sources.text(peak.line)); !text.empty())
+        out.line(format("  %u | %s", peak.line.line(), std::string(text.substr(0, 2 * text_width)).c_str()));
+    std::vector<TextRow> rows{{pressure.unit, "live there", "defined at", "next use", ""}};
+    for (const VariableGroup& group : findings.variables)
+        rows.push_back({format("%g", group.registers), group.title(), sources.label(group.defined_at),
+                        group.next_use.known() ? sources.label(group.next_use) : "", findings.role_text(group)});
+    if (rows.size() > 1)
+        out.table(rows, "rllll");
+}
+
+void print_spills(TextWriter& out, const Findings& findings) {
+    std::vector<TextRow> rows{{"stores", "reloads", "variable", "defined at", ""}};
+    for (const SpilledVariable& row : findings.facts().spills)
+        rows.push_back({number(row.stores), number(row.reloads), row.name.empty() ? "an intermediate result" : row.name,
+                        findings.sources->label(row.defined_at), row.in_memory ? "" : "to VGPR lanes"});
+    if (rows.size() == 1)
+        return;
+    out.heading("Spills");
+    out.table(rows, "rrlll");
+}
+
+void print_cycles(TextWriter& out, const Findings& findings) {
+    constexpr size_t most_loops = 3;
+    const auto print = [&](const std::string& what, const CycleEstimate& estimate) {
+        if (estimate.units.empty())
+            return;
+        out.heading(format("Cycles for %s: about %s, bound by %s", what.c_str(), number(estimate.cycles).c_str(),
+                           estimate.units.front().unit.c_str()));
+        std::vector<TextRow> rows{{"unit", "issuing", "waiting", "waiting if alone"}};
+        for (const UnitCycles& unit : estimate.units)
+            rows.push_back({unit.unit, number(unit.busy), number(unit.wait), number(unit.wait_alone)});
+        out.table(rows, "lrrr");
+    };
+    const std::vector<CycleEstimate>& loops = findings.flow.loops;
+    print(loops.empty() ? "one pass" : "one pass, with one turn of each loop", findings.flow.whole);
+    for (size_t i = 0; i < std::min(loops.size(), most_loops); ++i)
+        print(loops[i].line.known() ? "a turn of the loop at " + findings.sources->label(loops[i].line)
+                                    : "a turn of a loop",
+              loops[i]);
+}
+
+void print_limits(TextWriter& out, const Findings& findings) {
+    const Explanation& facts = findings.facts();
+    std::vector<TextRow> rows{{"", "used", "limit", ""}};
+    for (const LimitUse& use : facts.limits)
+        rows.push_back({use.name, number(use.used), number(use.limit), use.used > use.limit ? "too many" : ""});
+    if (rows.size() > 1) {
+        out.heading("Limits");
+        out.table(rows, "lrrl");
+    }
+    if (facts.lookup_chain.empty())
+        return;
+    out.heading(format("Longest chain of dependent lookups: %zu", facts.lookup_chain.size()));
+    rows.clear();
+    for (const uint32_t index : facts.lookup_chain) {
+        const MachineInstruction& lookup = facts.code[index];
+        const std::string_view text = trim(findings.sources->text(lookup.line));
+        rows.push_back({findings.sources->label(lookup.line),
+                        text.empty() ? lookup.text : std::string(text.substr(0, text_width))});
+    }
+    out.table(rows, "ll", 3 * most_rows);
+}
+
+void print_shader(TextWriter& out, const Findings& findings) {
+    out.line(format("%s: %s on %s (%s), %u instructions", findings.file.c_str(), findings.stage_title().c_str(),
+                    findings.backend->name(), findings.backend->hardware(), findings.shader.statistics.instructions));
+    for (const Remark& remark : findings.verdict)
+        out.paragraph(remark.text);
+    // A binning variant is a part of the shader above it.
+    if (findings.shader.binning && findings.verdict.front().severity == Remark::Severity::Note)
+        return;
+    print_limits(out, findings);
+    print_peak(out, findings);
+    print_spills(out, findings);
+    print_cycles(out, findings);
+    out.heading("Decisions");
+    const std::vector<Decision>& decisions = findings.facts().decisions;
+    size_t placed = 0;
+    for (const Decision& decision : decisions)
+        if (!decision.line.known() || ++placed <= most_rows)
+            out.paragraph((decision.line.known() ? findings.sources->label(decision.line) + ": " : "") + decision.text,
+                          "  - ");
+    if (placed > most_rows)
+        out.line(format("  ... and %zu more, which --json lists", placed - most_rows));
+    if (!findings.advice.empty())
+        out.heading("Advice");
+    for (const Remark& remark : findings.advice)
+        out.paragraph(remark.text, "  - ");
+    if (!findings.missing.empty())
+        out.heading("Missing debug information");
+    for (const std::string& text : findings.missing)
+        out.paragraph(text, "  - ");
+}
+
+void print_comparison(TextWriter& out, const ExplainReport& report) {
+    std::vector<TextRow> rows{
+        {"target", "stage", "instructions", "occupancy", "limited by", "peak", "spills", "cycles", "bound by"}};
+    for (const Findings& findings : report.shaders) {
+        const Statistics& statistics = findings.shader.statistics;
+        const std::optional<OccupancyReport>& occupancy = findings.facts().occupancy;
+        const CycleEstimate& cycles = findings.flow.whole;
+        rows.push_back({findings.backend->name(),
+                        std::string(stage_name(findings.shader.stage)) + (findings.shader.binning ? " bin" : ""),
+                        number(statistics.instructions),
+                        occupancy                          ? format("%u of %s", statistics.occupancy,
+                                                                    findings.occupancy_text(occupancy->steps.front().occupancy).c_str())
+                        : findings.facts().refusal.empty() ? ""
+                                                           : "does not fit",
+                        findings.limited_by, number(findings.facts().pressure.peak().registers),
+                        number(statistics.spills), cycles.units.empty() ? "" : number(cycles.cycles),
+                        cycles.units.empty() ? "" : cycles.units.front().unit});
+    }
+    out.table(rows, "llrllrrrl", rows.size());
+    for (const TargetRefusal& refusal : report.refusals)
+        out.line("  " + refusal.target + " refuses it: " + refusal.error.describe());
+}
+
+} // namespace
+
+const char* topic_name(Decision::Topic topic) {
+    constexpr const char* names[] = {"unrolling", "array", "schedule", "occupancy"};
+    return names[unsigned(topic)];
+}
+
+const char* severity_name(Remark::Severity severity) {
+    constexpr const char* names[] = {"note", "warning", "error"};
+    return names[unsigned(severity)];
+}
+
+std::string explain_text(const ExplainReport& report) {
+    TextWriter out;
+    if (report.compares_targets)
+        print_comparison(out, report);
+    for (const Findings& findings : report.shaders) {
+        if (report.compares_targets || &findings != &report.shaders.front())
+            out.line("");
+        print_shader(out, findings);
+    }
+    return out.take();
+}
+
+std::string explain_diagnostics(const ExplainReport& report) {
+    TextWriter out;
+    for (const Findings& findings : report.shaders) {
+        const auto print = [&](const Remark& remark) {
+            const Place place =
+                remark.line.known() ? findings.sources->place(remark.line, remark.subject) : Place{findings.file, 1, 1};
+            out.line(format("%s:%u:%u: %s: %s [%s %s]", place.file.c_str(), place.line, place.column,
+                            severity_name(remark.severity), remark.text.c_str(), findings.backend->name(),
+                            findings.stage_title().c_str()));
+        };
+        for (const Remark& remark : findings.verdict)
+            print(remark);
+        for (const SpilledVariable& row : findings.facts().spills)
+            if (!row.name.empty() && !row.defined_at.empty())
+                print(
+                    {format("%s is spilled, with %u stores and %u reloads.", row.name.c_str(), row.stores, row.reloads),
+                     row.defined_at.front(), Remark::Severity::Note, row.name});
+        for (const Decision& decision : findings.facts().decisions)
+            if (decision.line.known())
+                print({decision.text + ".", decision.line});
+        for (const Remark& remark : findings.advice)
+            print(remark);
+        for (const std::string& text : findings.missing)
+            print({text});
+    }
+    return out.take();
+}
+
+} // namespace tepui::tools

@@ -1,0 +1,117 @@
+#include "tools/explain/sources.h"
+
+#include <algorithm>
+#include <bit>
+#include <filesystem>
+
+#include "compiler/spirv/spirv.h"
+#include "util/file.h"
+#include "util/text.h"
+
+namespace tepui::tools {
+namespace {
+
+bool is_named_like_source(const std::filesystem::path& path) {
+    constexpr std::string_view endings[] = {".glsl", ".hlsl", ".hlsli", ".slang", ".vert", ".geom", ".frag", ".comp"};
+    return std::find(std::begin(endings), std::end(endings), to_lower(path.extension().string())) != std::end(endings);
+}
+
+std::string find_source_text(const std::string& name, const PipelineSource& pipeline) {
+    namespace fs = std::filesystem;
+    std::vector<fs::path> candidates;
+    if (std::find(pipeline.files.begin(), pipeline.files.end(), name) != pipeline.files.end()) {
+        candidates.emplace_back(name);
+    } else {
+        for (const Module& module : pipeline.modules) {
+            for (const spirv::EmbeddedSource& source : spirv::embedded_sources(module))
+                if (source.name == name && !source.text.empty())
+                    return normalize_text(source.text);
+            if (is_named_like_source(name))
+                candidates.insert(candidates.end(),
+                                  {name, fs::path(module.path).replace_filename(fs::path(name).filename())});
+        }
+    }
+    for (const fs::path& path : candidates) {
+        try {
+            if (std::error_code ignored; fs::is_regular_file(path, ignored))
+                return read_text_file(path.string());
+        } catch (const Error&) {
+            continue; // the report says that the text is missing
+        }
+    }
+    return {};
+}
+
+size_t find_word(std::string_view text, std::string_view word) {
+    const auto continues = [&](size_t at) {
+        return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
+    };
+    size_t at = word.empty() ? std::string_view::npos : text.find(word);
+    while (at != std::string_view::npos && (continues(at - 1) || continues(at + word.size())))
+        at = text.find(word, at + 1);
+    return at;
+}
+
+} // namespace
+
+SourceFiles::SourceFiles(const std::vector<std::string>& names, const PipelineSource& pipeline)
+    : fallback_(pipeline.files.front()) {
+    for (const std::string& name : names) {
+        SourceFile& file = files_.emplace_back(SourceFile{name.empty() ? fallback_ : name, {}});
+        const std::string text = find_source_text(name, pipeline);
+        for (const std::string_view line : split(text, '\n'))
+            file.lines.emplace_back(line);
+        if (!file.lines.empty() && file.lines.back().empty())
+            file.lines.pop_back();
+    }
+}
+
+std::string_view SourceFiles::text(SourceLine line) const {
+    const bool exists = line.known() && line.file() < files_.size() && line.line() <= files_[line.file()].lines.size();
+    return exists ? files_[line.file()].lines[line.line() - 1] : std::string_view();
+}
+
+Place SourceFiles::place(SourceLine line, std::string_view word) const {
+    if (!line.known() || line.file() >= files_.size())
+        return {fallback_};
+    size_t column = find_word(text(line), word);
+    if (column == std::string_view::npos)
+        column = text(line).find_first_not_of(" \t");
+    return {files_[line.file()].name, line.line(), column == std::string_view::npos ? 1 : uint32_t(column + 1)};
+}
+
+std::string SourceFiles::label(SourceLine line) const {
+    return line.known() ? label(std::vector{line}) : "an unknown line";
+}
+
+std::string SourceFiles::label(std::vector<SourceLine> lines) const {
+    constexpr size_t most_runs = 4;
+    const auto order = [](SourceLine line) { return std::bit_cast<uint32_t>(line); };
+    std::sort(lines.begin(), lines.end(), [&](SourceLine a, SourceLine b) { return order(a) < order(b); });
+    std::vector<std::string> runs;
+    for (size_t first = 0, last = 0; first < lines.size() && runs.size() <= most_runs; first = ++last) {
+        while (last + 1 < lines.size() && order(lines[last + 1]) == order(lines[last]) + 1)
+            ++last;
+        std::string& run = runs.emplace_back();
+        if (files_.size() > 1)
+            run = std::filesystem::path(place(lines[first]).file).filename().string() + ":";
+        run += last == first ? format("%u", lines[first].line())
+                             : format("%u-%u", lines[first].line(), lines[last].line());
+    }
+    if (runs.size() > most_runs)
+        runs.back() = "...";
+    return (files_.size() > 1 || lines.empty() ? "" : lines.size() == 1 ? "line " : "lines ") + join(runs, ", ");
+}
+
+Error with_column(const Error& error, const PipelineSource& pipeline) {
+    Place place = error.place();
+    if (place.line == 0 || place.column != 0)
+        return error;
+    // glslang quotes the token at which it stopped.
+    const std::string_view message = error.what();
+    const std::string_view token = message.starts_with('\'') ? message.substr(1, message.find("' :") - 1) : "";
+    place.column = std::max(1U, SourceFiles({place.file}, pipeline).place({0, place.line}, token).column);
+    return {error.kind(), error.what(), place};
+}
+
+} // namespace tepui::tools
