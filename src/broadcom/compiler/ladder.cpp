@@ -159,11 +159,13 @@ LadderRecord explain_choice(const Job& job, const SelectionInput& input, const L
                         .most_threads = choice.selection.most_threads};
     UniformTable uniforms;
     std::optional<Choice> tight;
-    if (choice.threads < qpu::max_threads && record.fits) {
-        tight = Ladder(job, input, uniforms, launch).tightest(2 * choice.threads);
-        record.most_threads = std::min(record.most_threads, tight->selection.most_threads);
+    if (choice.threads < qpu::max_threads) {
+        // Stores are cut to the queue of the thread count that is selected for, so only this one shows a real cap.
+        tight = Ladder(job, input, uniforms, launch).tightest(qpu::max_threads);
+        record.most_threads = tight->selection.most_threads;
     }
-    const Choice& least = tight && tight->pressure.required[0] < choice.pressure.required[0] ? *tight : choice;
+    const bool is_tighter = tight && record.fits && tight->pressure.required[0] < choice.pressure.required[0];
+    const Choice& least = is_tighter ? *tight : choice;
     record.least_registers = least.pressure.required[0];
     pressure = mir::explain_pressure(least.selection.program, 0, 1, input.shader.names);
     return record;

@@ -28,10 +28,14 @@ struct Origin {
 class OriginTracer {
 public:
     OriginTracer(const Program& program, std::span<const std::string> names)
-        : program_(program), names_(names), def_position_(program.values.size(), kNone), seen_(program.values.size()) {
-        for (uint32_t position = 0; position < program.order.size(); ++position)
-            program.for_each_value(program.defs(instr_at(position)),
-                                   [&](ValueId value) { def_position_[value] = position; });
+        : program_(program), names_(names), def_position_(program.values.size(), kNone), joins_(program.values.size(), kNone), seen_(program.values.size()) {
+        for (uint32_t position = 0; position < program.order.size(); ++position) {
+            const Instr& instr = instr_at(position);
+            program.for_each_value(program.defs(instr), [&](ValueId value) { def_position_[value] = position; });
+            if (instr.opcode == kPhi)
+                program.for_each_value(program.srcs(instr),
+                                       [&](ValueId value) { joins_[value] = program.defs(instr)[0].value; });
+        }
     }
 
     uint32_t def_position(ValueId value) const { return def_position_[value]; }
@@ -55,6 +59,9 @@ public:
             else if (def.opcode != kEntry)
                 add_line(origin.lines, source_line(def.location));
         }
+        // A variable's first value is often a constant, which has no name of its own.
+        if (origin.name.empty() && joins_[value] != kNone)
+            origin.name = name_of(program_.values[joins_[value]]);
         return origin;
     }
 
@@ -62,6 +69,7 @@ private:
     const Program& program_;
     std::span<const std::string> names_;
     std::vector<uint32_t> def_position_;
+    std::vector<ValueId> joins_; // the phi that a value goes into
     ValueSet seen_;
 };
 

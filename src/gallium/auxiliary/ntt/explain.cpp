@@ -100,13 +100,19 @@ void describe_live_temporaries(const VirtualProgram& program, const std::vector<
             values[channel / 4].defined_at.push_back(instruction.line);
         });
     }
+    const auto name_of = [&](uint32_t reg) { return reg < program.names.size() ? program.names[reg] : 0; };
+    // After its assignment in a turn, a variable is in another temporary until the turn ends.
+    std::vector<uint8_t> is_carried(names.size());
+    for (uint32_t reg = 0; reg < program.temporaries(); ++reg)
+        is_carried[name_of(reg)] |= name_of(reg) != 0 && accesses[reg].written_before && accesses[reg].written_within;
     for (uint32_t reg = 0; reg < program.temporaries(); ++reg) {
         if (live_channels[reg] == 0)
             continue;
         LiveValue& value = report.live.emplace_back(std::move(values[reg]));
-        value.name = names[reg < program.names.size() ? program.names[reg] : 0];
+        value.name = names[name_of(reg)];
         value.registers = live_channels[reg] / 4.0;
-        if (const Accesses& use = accesses[reg]; use.written_before) {
+        if (const Accesses& use = accesses[reg];
+            use.written_before || (use.written_within && is_carried[name_of(reg)] != 0)) {
             value.role = use.written_within ? LiveRole::Carried
                          : use.read_within  ? LiveRole::Invariant
                                             : LiveRole::Waiting;
