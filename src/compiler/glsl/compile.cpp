@@ -12,6 +12,7 @@
 #include "compiler/glsl/glsl.h"
 #include "compiler/glsl/includer.h"
 #include "compiler/glsl/large_stack.h"
+#include "compiler/glsl/macro_growth.h"
 #include "compiler/glsl/repair.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -310,9 +311,11 @@ Result translate_by_first(std::initializer_list<Dialect> dialects, Stage stage, 
                           const Options& options) {
     [[maybe_unused]] static const bool initialized = glslang::InitializeProcess();
     TEPUI_CHECK(!sources.empty());
-    for (const Source& source : sources)
+    for (const Source& source : sources) {
         if (source.text.size() > max_source_bytes)
             fail_at({source.name}, ErrorKind::Limit, "the source is over the limit of %zu bytes", max_source_bytes);
+        check_macro_growth(source, options);
+    }
     auto progress = [](const Error& error) {
         return std::string_view(error.what()).starts_with("Linking") ? UINT32_MAX : error.place().line;
     };

@@ -5,14 +5,15 @@
 
 #include <pthread.h>
 
-#include "compiler/glsl/glsl.h"
+#include "compiler/glsl/macro_growth.h"
 #include "util/error.h"
 
 namespace tepui::glsl {
 
 void run_on_large_stack(const std::function<void()>& work) {
-    // A term takes at least two bytes of source, and glslang 12 takes 224 bytes of stack for it.
-    constexpr size_t stack_bytes = 2 * max_source_bytes * 128;
+    // A term takes at least two bytes of source or two tokens of a macro, and glslang 12 takes 224 bytes of stack for
+    // it.
+    constexpr size_t stack_bytes = (2 * max_source_bytes + max_macro_tokens) * 128;
     using Task = std::packaged_task<void()>;
     Task task(work);
     auto start = [](void* argument) -> void* {

@@ -159,7 +159,7 @@ def statements(rule: Rule, avoid_lowered: bool) -> Iterator[str]:
         if avoid_lowered:
             tests += [f"m.has(Op::{name})" for name in opcodes_in(rule.replacement)]
         if rule.condition:
-            tests.append(f"({rule.condition})")
+            tests.append(f"({rule.condition})" if tests else rule.condition)
         guard = [f"if ({' && '.join(tests)})"] if tests else []
         result = f"if (const Value result = {build(rule.replacement, 'bits')}) return result;"
         yield " ".join([*matcher.steps, *guard, result])

@@ -1,6 +1,7 @@
 // The .shader_test executor, on the reference interpreter.
 #include <gtest/gtest.h>
 
+#include "api/compile.h"
 #include "driver/shader_test/commands.h"
 #include "driver/shader_test/run.h"
 #include "util/text.h"
@@ -98,19 +99,23 @@ probe atomic counter 0 == 1295
 }
 
 TEST(ShaderTestRun, AnEndlessLoopMeetsTheStepLimit) {
-    File file = parse("case.shader_test", R"([require]
-GLSL >= 4.30
-[compute shader]
-layout(local_size_x = 1) in;
-layout(binding = 0) buffer Data { uint stop; uint turns; };
-void main() { while (stop == 0u) ++turns; }
+    const File file = parse("case.shader_test", R"([require]
+GLSL >= 1.30
+[vertex shader passthrough]
+[fragment shader]
+uniform int stop;
+void main() { for (gl_FragColor = vec4(0); stop == 0;) gl_FragColor += gl_FragCoord; }
 [test]
-ssbo 0 8
-compute 1 1 1
+draw rect -1 -1 2 2
+probe rgba 0 0 0 0 0 0
 )");
-    const RunResult result = run(file, {.target = "nir", .step_limit = 1000});
-    EXPECT_EQ(result.outcome, Outcome::Fail);
-    EXPECT_NE(result.message.find("step limit of 1000"), std::string::npos) << result.message;
+    for (const std::string target : {"nir", "v3d33", "v3d42", "v3d71", "a630", "gfx1030", "softpipe"}) {
+        if (target != "nir" && backend_names().find(target) == std::string::npos)
+            continue;
+        const RunResult result = run(file, {.target = target, .step_limit = 1000});
+        EXPECT_EQ(result.outcome, Outcome::Fail) << target;
+        EXPECT_NE(result.message.find("step limit of 1000"), std::string::npos) << target << ": " << result.message;
+    }
 }
 
 // These files also pass with piglit's shader_runner on llvmpipe.

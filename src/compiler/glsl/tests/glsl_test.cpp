@@ -5,6 +5,7 @@
 
 #include "compiler/tests/harness.h"
 #include "util/file.h"
+#include "util/text.h"
 
 namespace tepui::test {
 namespace {
@@ -52,6 +53,34 @@ TEST_F(GlslFiles, BadIncludes) {
               folder + "/wrong.h:3: 'y' : undeclared identifier");
     EXPECT_EQ(error_of([&] { compile("#include \"absent.h\"\n"); }).place().line, 4U);
     EXPECT_NE(error_of([&] { compile("#include \"endless.h\"\n"); }).describe().find("limit"), std::string::npos);
+}
+
+TEST_F(GlslFiles, MacrosThatGrowWithoutBoundAreRefusedWhereTheyAreUsed) {
+    const auto doubling = [](const char* first, const char* pattern, unsigned levels) {
+        std::string text = format("#define M0%s\n", first);
+        for (unsigned i = 1; i <= levels; ++i)
+            append_format(text, pattern, i, i - 1);
+        return text;
+    };
+    const auto refusal = [&](const std::string& macros, const std::string& use) {
+        write_text_file(folder + "/macros.h", macros);
+        const Error error = error_of([&] { compile("#include \"macros.h\"\n" + use + "\nvoid main() {}"); });
+        return error.kind() == ErrorKind::Limit ? error.describe().substr(folder.size()) : "";
+    };
+    const std::string too_many = "/a.comp:5: macros expand to more than the limit of 2097152 tokens";
+    const char* sums = "#define M%1$u (M%2$u + /* and */ \\\n M%2$u)\n";
+    EXPECT_EQ(refusal(doubling(" 1", sums, 40), "uint x = M40;"), too_many);
+    EXPECT_EQ(refusal(doubling(" 1", sums, 40), "#if M40\n#endif"), too_many);
+    EXPECT_EQ(refusal(doubling("", "#define M%1$u M%2$u M%2$u\n", 40), "M40"), too_many);
+    EXPECT_EQ(refusal(doubling("(x) x + x", "#define M%1$u(x) M%2$u(M%2$u(x))\n", 6), "uint x = M6\n(\n1);"), too_many);
+    EXPECT_EQ(refusal("#define CALL(f, n) f##n\n" + doubling(" 1", sums, 40), "uint x = CALL(M, 40);"), too_many);
+    EXPECT_EQ(refusal("#if 1\n" + doubling(" 1", sums, 40) + "#else\n#define M40 1\n#endif\n", "uint x = M40;"),
+              too_many);
+    EXPECT_EQ(refusal(doubling(" 1", "#define M%u M%u\n", 300), "uint x = M300;"),
+              "/a.comp:5: macros are nested deeper than the limit of 256");
+
+    const std::string unused = doubling(" 1", sums, 40) + "#undef M40\n#define M40 M9\n";
+    EXPECT_EQ(run(Module{compile(unused + "void main() { data[0] = M40; }").spirv}, {0}), Words{512});
 }
 
 TEST(Glsl, LinesCountFromEachSourcesStart) {

@@ -6,6 +6,7 @@
 #include "compiler/mir/assign.h"
 #include "compiler/mir/check.h"
 #include "compiler/mir/tests/fixture.h"
+#include "compiler/mir/tests/generator.h"
 #include "util/text.h"
 
 namespace tepui::mir::test {
@@ -13,8 +14,9 @@ namespace {
 
 // A program with registers assigned, as the checker sees it.
 struct Assigned {
-    Assigned(const Machine& machine, std::string_view text) : before(prepared(machine, text)), after(before) {
-        result.budget = machine.target.largest_budget();
+    Assigned(const Machine& machine, std::string_view text) : Assigned(prepared(machine, text)) {}
+    explicit Assigned(const Program& program) : before(program), after(before) {
+        result.budget = before.target->largest_budget();
         EXPECT_EQ(assign_registers(after, {}, result), kNoBank);
         result.used = result.budget;
         EXPECT_EQ(complaint(), "");
@@ -54,6 +56,34 @@ TEST(MirCheck, CatchesTwoLiveValuesInOneRegister) {
     Assigned program(rdna_like(), "block 0\n %0:v = mix\n %1:v = mix\n store %0:v %1:v");
     program.put(1, 0);
     EXPECT_CONTAINS(program.complaint(), kStale);
+}
+
+// Two values that one instruction reads cannot share a register, wherever that instruction stands.
+TEST(MirCheck, CatchesSharedRegistersInGeneratedProgramsOfEachMachine) {
+    for (const Machine* machine : {&v3d_like(), &adreno_like(), &rdna_like()}) {
+        unsigned corruptions = 0;
+        for (uint32_t seed = 0; seed < 40; ++seed) {
+            Program program = generate(*machine, seed, {.statements = 30, .live = 6});
+            prepare(program);
+            const Counts required = measure_pressure(program).required, budget = machine->target.largest_budget();
+            if (!std::equal(required.begin(), required.end(), budget.begin(), std::less_equal()))
+                continue;
+            const Assigned sound(program);
+            for (const InstrId id : program.order) {
+                const Instr& instr = sound.after.instrs[id];
+                const auto srcs = sound.after.srcs(instr);
+                const auto is_single = [](const Operand& src) { return src.count == 1 && !src.is_undefined(); };
+                if (instr.opcode != kMix || srcs.size() < 2 || !is_single(srcs[0]) || !is_single(srcs[1]) ||
+                    srcs[0].type != srcs[1].type || srcs[0].value == srcs[1].value)
+                    continue;
+                Assigned corrupt = sound;
+                corrupt.put(srcs[0].value, srcs[1].reg);
+                EXPECT_NE(corrupt.complaint(), "") << machine->name << " seed " << seed << " instruction " << id;
+                ++corruptions;
+            }
+        }
+        EXPECT_GT(corruptions, 20U) << machine->name;
+    }
 }
 
 TEST(MirCheck, CatchesAValueLostOnTheBackEdge) {

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "compiler/tests/harness.h"
+#include "util/text.h"
 
 namespace tepui::test {
 namespace {
@@ -122,6 +123,30 @@ TEST(SpirvBadInput, Limits) {
 
     expect_refusal(kernel("", "float big[1000000]; big[id] = 1;"), ErrorKind::Limit, "private variable");
     expect_refusal(kernel("shared vec4 big[100000000];", "big[id].x = 1;"), ErrorKind::Limit, "size in bytes");
+    expect_refusal(
+        kernel("layout(binding = 1) uniform sampler2D maps[65537];", "data[0] = textureSize(maps[id], 0).x;"),
+        ErrorKind::Limit, "the limit is 65536");
+    expect_refusal(from_glsl(Stage::Vertex, "#version 450\nlayout(location = 0) out vec4 many[129];\n"
+                                            "void main() { many[gl_VertexIndex] = vec4(1); }"),
+                   ErrorKind::Limit, "the limit is 126");
+
+    std::string crowded = kernel_assembly("OpReturn");
+    crowded.replace(crowded.find("LocalSize 1 1 1"), 15, "LocalSize 129 128 1");
+    expect_refusal(assemble(crowded), ErrorKind::Limit, "16384");
+
+    Module padded = assemble(kernel_assembly("OpReturn"));
+    padded.words.resize(spirv::max_module_words + 1);
+    expect_refusal(padded, ErrorKind::Limit, "the module has 16777217 words");
+}
+
+TEST(SpirvBadInput, UnrollingStopsBeforeItGrowsWithoutBound) {
+    std::string nest;
+    for (const char* name : {"a", "b", "c", "d", "e"})
+        append_format(nest, "[[unroll]] for (uint %1$s = 0; %1$s < 64; ++%1$s) ", name);
+    const nir::Shader shader = prepared(
+        kernel("#extension GL_EXT_control_flow_attributes : require\n", nest + "data[a ^ b] += data[c ^ d] * e;"));
+    EXPECT_GT(count(shader, nir::Op::loop), 0U);
+    EXPECT_LT(shader.size(), 1U << 19);
 }
 
 TEST(SpirvBadInput, TheValidatorIsAnAidThatKnowsSlangsSourceWord) {
