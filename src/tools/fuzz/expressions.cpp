@@ -64,6 +64,16 @@ constexpr std::string_view rare_uint_patterns[] = {
     "@U(packUnorm4x8(unpackUnorm4x8(#s).wzyx))",
     "@U(packHalf2x16(vec2(#s & 1023u, #s % 99u + 1u)))",
     "@U(unpackHalf2x16(#s & 0x0fc00fc0u | 0x50005000u).y)",
+    // Each of these is rounded to a whole number, and lies further from the next than its allowed error.
+    "@U(sqrt(@F(#u & 1023u) + 1.0) + 0.5)",
+    "@U(inversesqrt(@F(#u & 3u) + 1.0) * 10.0 + 0.5)",
+    "@U(exp2(@F(#u & 7u)) + 0.5)",
+    "@U(log2(@F(#u & 63u) + 1.5))",
+    "@U(sin(@F(#u & 3u)) * 9.0 + 9.5)",
+    "@U(cos(@F(#u & 3u)) * 9.0 + 9.5)",
+    "@U((@F(#u & 255u) + 0.5) / (@F(#u & 15u) + 1.0))",
+    "@U(mod(@F(#u & 255u) + 0.5, @F(#u & 7u) + 1.0))",
+    "@U(ldexp(@F(#u & 255u), @I(#u & 7u)))",
 };
 constexpr std::string_view helper_patterns[] = {"@U(carries(#s, #s))", "@U(records(#s, #s))", "@U(searches(#s, #s))",
                                                 "@U(matrices(#s, #s))"};
@@ -271,6 +281,16 @@ Node Expressions::floats(unsigned width, unsigned depth, uint32_t bound) {
     }
     node->simplest = type + "(1.0)";
     return *node;
+}
+
+// No operand is a constant, which glslang would fold in double precision. Three levels stay among the normal floats.
+Node Expressions::rounded_floats(unsigned width, unsigned depth) {
+    if (depth == 0)
+        return {format("(%s(($ ^ id) & 4095u) * 0.37 + 0.11)", type_name(Kind::Float, width).c_str()),
+                {uints(width, 0)}};
+    return {random_.among({"($ + $)", "($ - $)", "($ * $)", "($ * $)", "(-$ * abs($))", "max($, $)",
+                           "(($ + 1000.1) - 1000.1 + $)", "($ * 0.3 * 1.7 - $)"}),
+            {rounded_floats(width, depth - 1), rounded_floats(width, random_.below(depth))}};
 }
 
 Node Expressions::condition(unsigned depth) {

@@ -56,6 +56,8 @@ public:
     Node uints(unsigned width, unsigned depth);
     // Its magnitude is at most `bound`.
     Node floats(unsigned width, unsigned depth, uint32_t bound);
+    // Any floats, and operations that round them. Only under `precise` is the result defined to the bit.
+    Node rounded_floats(unsigned width, unsigned depth);
     Node condition(unsigned depth);
     // A variable, or an element of an array.
     Node element(const Variable& variable, unsigned depth);

@@ -1,6 +1,6 @@
 // A program is a set of global variables, functions that change them, and a final hash of them, which keeps them all
 // live. Every loop has a counter that nothing else writes. Invocations meet only through commutative atomics whose
-// results are unused, and through barriers and derivatives outside all control flow.
+// results are unused, and through barriers and derivatives in uniform control flow.
 #include "tools/fuzz/generator.h"
 
 #include <algorithm>
@@ -60,7 +60,7 @@ class Generator {
 public:
     Generator(uint64_t seed, Stage stage)
         : random_(seed), expressions_(random_), frame_(random_, stage), depth_(random_.between(1, 4)),
-          control_percent_(random_.among({0U, 10U, 25U, 40U})) {}
+          control_percent_(random_.among({0U, 10U, 25U, 40U})), has_precise_(random_.percent(20)) {}
 
     Program generate() {
         expressions_.lookups = frame_.lookups(random_);
@@ -176,6 +176,8 @@ private:
             return side_effect();
         if (choice >= 42 && choice < 50)
             return rotation();
+        if (choice >= 50 && choice < 62 && has_precise_)
+            return precise_statement();
         return assignment();
     }
 
@@ -194,6 +196,16 @@ private:
         return {
             "$" + expressions_.swizzle(variable.width, width, true) + " " + operation + " $;\n",
             {expressions_.element(variable, 2), expressions_.value_for(variable, width, random_.between(0, depth_))}};
+    }
+
+    Node precise_statement() {
+        const Variable variable = writable_[random_.below(writable_.size())];
+        if (variable.kind != Kind::Uint || variable.bits != 32)
+            return assignment();
+        return {
+            format("{\nprecise %s rounded = $;\n$ += floatBitsToUint(rounded) & 0x7fffffffu;\n}\n",
+                   type_name(Kind::Float, variable.width).c_str()),
+            {expressions_.rounded_floats(variable.width, random_.between(1, 3)), expressions_.element(variable, 1)}};
     }
 
     // In a loop, this makes a cycle of copies on the back edge.
@@ -275,6 +287,11 @@ private:
             (frame_.stage != Stage::Compute && !frame_.derivatives))
             return statement(0);
         --statements_left_;
+        if (random_.percent(20))
+            return {format(random_.percent(50) ? "for (uint lap = table[%u].z %% 3u; lap > 0u; --lap) {\n$$}\n"
+                                               : "if (table[%u].z > 2u) {\n$$}\n",
+                           random_.below(8)),
+                    {block(3, 2), removable(convergent_statement())}};
         const Node target = expressions_.element(variable, 1);
         if (frame_.subgroups)
             return subgroup_statement(target);
@@ -303,6 +320,7 @@ private:
     Frame frame_;
     unsigned depth_;
     unsigned control_percent_;
+    bool has_precise_; // in few programs, since it spreads to all that an operand depends on
 
     std::vector<Variable> writable_;
     int statements_left_ = 0;
