@@ -105,3 +105,11 @@ if 'gallium' in backends and get_option('tests') and virgl_dep.found()
   executable('tgsi-check-virgl', 'virgl/context.cpp', 'virgl/main.cpp', 'virgl/renderer.cpp',
              dependencies: [harness_dep, driver_dep, virgl_dep])
 endif
+
+if backends.length() == 4
+  allocate_symbol = '_ZN5tepui3mir8allocateERNS0_7ProgramERKNS0_15AllocateOptionsE'
+  watch_allocate = declare_dependency(compile_args: '-DTEPUI_ALLOCATE_SYMBOL="@0@"'.format(allocate_symbol),
+                                      link_args: '-Wl,--wrap=' + allocate_symbol)
+  unit_tests += {'checkers': {'dependencies': [tools_dep, watch_allocate],
+                              'sources': files('machine/tests/checkers_test.cpp')}}
+endif

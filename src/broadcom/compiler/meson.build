@@ -30,4 +30,5 @@ libv3d_compiler = static_library('v3d_compiler', files(
 v3d_compiler_dep = declare_dependency(link_with: libv3d_compiler, dependencies: [nir_dep, mir_dep, qpu_dep])
 backend_deps += v3d_compiler_dep
 
-unit_tests += {'v3d-ladder': {'sources': files('tests/ladder_test.cpp'), 'dependencies': v3d_compiler_dep}}
+unit_tests += {'v3d-ladder': {'sources': files('tests/ladder_test.cpp', 'tests/packing_test.cpp'),
+                              'dependencies': v3d_compiler_dep}}
