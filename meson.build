@@ -63,4 +63,7 @@ if get_option('tests')
                          override_options: ['optimization=0'])
     test(name, program, protocol: 'gtest', timeout: 600)
   endforeach
+  if get_option('tools') and 'broadcom' in backends
+    test('tutorial', python, args: [files('src/tools/explain/tests/tutorial_test.py'), tepui], timeout: 120)
+  endif
 endif

@@ -100,6 +100,10 @@ tools_dep = declare_dependency(link_with: [libtools, libexplain, libcli], depend
 unit_tests += {'run': {'dependencies': tools_dep,
                        'sources': files('fuzz/tests/fuzz_test.cpp', 'run/tests/buffers_test.cpp')}}
 
+if 'broadcom' in backends and 'freedreno' in backends and 'amd' in backends and 'gallium' in backends
+  unit_tests += {'explain': {'dependencies': tools_dep, 'sources': files('explain/tests/explain_test.cpp')}}
+endif
+
 virgl_dep = dependency('virglrenderer', required: false)
 if 'gallium' in backends and get_option('tests') and virgl_dep.found()
   executable('tgsi-check-virgl', 'virgl/context.cpp', 'virgl/main.cpp', 'virgl/renderer.cpp',

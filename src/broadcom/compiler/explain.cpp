@@ -2,6 +2,7 @@
 #include "broadcom/compiler/explain.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "broadcom/qpu/text.h"
 #include "util/text.h"
@@ -27,13 +28,47 @@ const char* unit_of(const qpu::Instruction& instruction, const qpu::Effects& eff
     return instruction.is_nop() ? "nops" : effects.has(use::TmuConfig) ? "TMU" : "uniform loads";
 }
 
+// When each result and write of the TMU is done. Packing keeps the requests in the order of the steps.
+class TmuClock {
+public:
+    explicit TmuClock(const StepProgram& steps) {
+        for (const StepBlock& block : steps.blocks)
+            for (const Step& step : block.steps)
+                if (step.starts_request())
+                    result_counts_.push_back(step.results);
+    }
+
+    // The cycles for which an instruction at `now` waits.
+    uint32_t issue(const qpu::Instruction& instruction, const qpu::Effects& effects, uint64_t now) {
+        uint64_t ready = effects.has(qpu::use::TmuWait) ? std::max(now, writes_done_) : now;
+        if (effects.has(qpu::use::TmuRead) && !results_.empty()) {
+            ready = std::max(ready, results_.front());
+            results_.pop_front();
+        }
+        for (const qpu::Alu& alu : {instruction.add, instruction.mul}) {
+            if (alu.op == qpu::Op::Nop || !Step{.alu = alu}.starts_request() || result_counts_.empty())
+                continue;
+            results_.insert(results_.end(), result_counts_.front(), ready + tmu_latency);
+            writes_done_ = result_counts_.front() == 0 ? ready + tmu_latency : writes_done_;
+            result_counts_.pop_front();
+        }
+        return uint32_t(ready - now);
+    }
+
+private:
+    std::deque<uint8_t> result_counts_;
+    std::deque<uint64_t> results_;
+    uint64_t writes_done_ = 0;
+};
+
 } // namespace
 
-std::vector<MachineInstruction> explain_code(const qpu::Device& device, const Code& code, const Launch& launch) {
+std::vector<MachineInstruction> explain_code(const qpu::Device& device, const StepProgram& steps, const Code& code, const Launch& launch) {
     const std::string listing = make_listing(device, code, launch);
     const std::vector<std::string_view> rows = split(listing, '\n');
     std::vector<MachineInstruction> out;
-    uint64_t now = 0, tmu_ready = 0;
+    TmuClock tmu(steps);
+    uint64_t now = 0;
     for (size_t i = 0; i < code.instructions.size(); ++i) {
         const qpu::Instruction& instruction = code.instructions[i];
         const qpu::Effects effects = qpu::effects_of(device, instruction);
@@ -44,15 +79,8 @@ std::vector<MachineInstruction> explain_code(const qpu::Device& device, const Co
         entry.costs = {{unit_of(instruction, effects), 1}};
         if (i != 0 && stalls_on_special_function(device, code.instructions[i - 1], instruction))
             entry.costs.push_back({"special functions", 1});
-        if (effects.has(qpu::use::TmuRead | qpu::use::TmuWait) && tmu_ready > now) {
-            entry.costs[0].wait = uint32_t(tmu_ready - now);
-            now = tmu_ready;
-        }
-        Step step;
-        for (const qpu::Alu& alu : {instruction.add, instruction.mul})
-            if (step.alu = alu; alu.op != qpu::Op::Nop && step.starts_request())
-                tmu_ready = now + tmu_latency;
-        now += entry.costs.size();
+        entry.costs[0].wait = tmu.issue(instruction, effects, now);
+        now += entry.costs[0].wait + entry.costs.size();
         if (instruction.branch) {
             entry.target = uint32_t(qpu::branch_target_index(*instruction.branch, i));
             entry.delay_slots = qpu::branch_delay_slots;

@@ -257,7 +257,7 @@ CompiledShader generate_code(const Job& job, const nir::Shader& shader, Launch& 
         Explanation& explanation = *compiled.explanation;
         explanation.occupancy = explain_threads(device, record, allocation);
         explanation.spills = mir::explain_spills(*unallocated, choice.selection.program, allocation, shader.names);
-        explanation.code = explain_code(device, code, launch);
+        explanation.code = explain_code(device, steps, code, launch);
         explain_ladder(device, record, explanation);
     }
     return compiled;

@@ -200,10 +200,12 @@ PressureReport explain_pressure(const Program& program, BankId bank, uint32_t un
         const Block& block = program.blocks[id];
         if (block.loop == id)
             report.all_loops.push_back(source_line(block.location));
+        const uint32_t body = body_begin(program, block);
         for (uint32_t at = block.instrs.begin; at < block.instrs.end; ++at) {
             const Instr& instr = program.instrs[program.order[at]];
             const SourceLine line = source_line(instr.location);
-            report.profile.push_back({line, divide_up(units[at], units_per_register)});
+            // A block's phis all take effect at once.
+            report.profile.push_back({line, divide_up(units[at < body ? body - 1 : at], units_per_register)});
             if (const std::tuple rank{units[at], block.loop_depth, line.known() && instr.opcode != kPhi};
                 rank > highest) {
                 highest = rank;

@@ -55,7 +55,7 @@ Remark occupancy_verdict(const Findings& findings, const OccupancyReport& report
 Remark spill_verdict(const Findings& findings, const OccupancyReport& report) {
     const Statistics& statistics = findings.shader.statistics;
     std::string text =
-        format("It spills, with %u stores and %u reloads in the code", statistics.spills, statistics.fills);
+        "It spills, with " + spill_counts(statistics.spills, statistics.fills) + " in the code";
     const std::vector<SpilledVariable>& spills = findings.facts().spills;
     if (findings.spill_excess != 0)
         append_format(text, ": it needs %u %s more than the %u that there are", findings.spill_excess,
@@ -148,6 +148,10 @@ std::string Findings::role_text(const VariableGroup& group) const {
         return {};
     return phrases[unsigned(group.role)] +
            (group.loop.known() ? "the loop at " + sources->label(group.loop) : "a loop");
+}
+
+std::string spill_counts(uint32_t stores, uint32_t reloads) {
+    return format("%u store%s and %u reload%s", stores, stores == 1 ? "" : "s", reloads, reloads == 1 ? "" : "s");
 }
 
 std::vector<Findings> explain_pipeline(const Backend& backend, const PipelineSource& source, CompileOptions options) {

@@ -45,6 +45,9 @@ struct Findings {
     const CycleEstimate& hot_code() const { return flow.loops.empty() ? flow.whole : flow.loops.front(); }
 };
 
+// "1 store and 2 reloads".
+std::string spill_counts(uint32_t stores, uint32_t reloads);
+
 // Compiles the pipeline, and returns the findings for each of its shaders.
 std::vector<Findings> explain_pipeline(const Backend& backend, const PipelineSource& source, CompileOptions options);
 

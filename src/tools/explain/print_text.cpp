@@ -236,7 +236,7 @@ std::string explain_diagnostics(const ExplainReport& report) {
         for (const SpilledVariable& row : findings.facts().spills)
             if (!row.name.empty() && !row.defined_at.empty())
                 print(
-                    {format("%s is spilled, with %u stores and %u reloads.", row.name.c_str(), row.stores, row.reloads),
+                    {row.name + " is spilled, with " + spill_counts(row.stores, row.reloads) + ".",
                      row.defined_at.front(), Remark::Severity::Note, row.name});
         for (const Decision& decision : findings.facts().decisions)
             if (decision.line.known())

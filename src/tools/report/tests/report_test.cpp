@@ -24,6 +24,16 @@ Comparison sample_comparison() {
                          "/db/c/x - y - FS shader: 1 inst, 4 threads, 0:0 spills:fills\n");
 }
 
+TEST(Report, ThePageCountsChangesAndKeepsNamesAsText) {
+    const std::string page = comparison_html(sample_comparison(), 10, "<i>");
+    std::string counts;
+    for (size_t at = page.find("<section id=\"inst\""); (at = page.find("class=\"count\"", at)) < page.find("</svg>");)
+        counts += page[at = page.find('>', at) + 1];
+    EXPECT_EQ(counts, "0100001000001"); // -50%, unchanged and +300%
+    EXPECT_NE(page.find("b/&lt;2&gt; FS"), std::string::npos);
+    EXPECT_EQ(page.find("<i>"), std::string::npos);
+}
+
 TEST(Report, MatchesShadersAcrossPrefixes) {
     const Comparison comparison = sample_comparison();
     EXPECT_EQ(comparison.shaders, 3u);
