@@ -63,7 +63,8 @@ private:
 
 } // namespace
 
-std::vector<MachineInstruction> explain_code(const qpu::Device& device, const StepProgram& steps, const Code& code, const Launch& launch) {
+std::vector<MachineInstruction> explain_code(const qpu::Device& device, const StepProgram& steps, const Code& code,
+                                             const Launch& launch) {
     const std::string listing = make_listing(device, code, launch);
     const std::vector<std::string_view> rows = split(listing, '\n');
     std::vector<MachineInstruction> out;
@@ -99,9 +100,8 @@ OccupancyReport explain_threads(const qpu::Device& device, const LadderRecord& r
     for (unsigned threads = qpu::max_threads; threads >= device.min_threads; threads /= 2)
         report.steps.push_back({register_budget(device, threads), threads});
     if (record.most_threads < qpu::max_threads)
-        report.caps.push_back({record.most_threads == 1 && device.switch_needs_lookup
-                                   ? "the lack of a last lookup outside control flow, which a thread switch needs"
-                                   : "a TMU request that is too long for the queue of more threads",
+        report.caps.push_back({record.most_threads == 1 && device.switch_needs_lookup ? "a last lookup in control flow"
+                                                                                      : "the length of a TMU request",
                                record.most_threads});
     return report;
 }

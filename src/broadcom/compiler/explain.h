@@ -23,7 +23,8 @@ struct LadderRecord {
     uint32_t least_registers = 0;
 };
 
-std::vector<MachineInstruction> explain_code(const qpu::Device& device, const StepProgram& steps, const Code& code, const Launch& launch);
+std::vector<MachineInstruction> explain_code(const qpu::Device& device, const StepProgram& steps, const Code& code,
+                                             const Launch& launch);
 OccupancyReport explain_threads(const qpu::Device& device, const LadderRecord& record,
                                 const mir::Allocation& allocation);
 void explain_ladder(const qpu::Device& device, const LadderRecord& record, Explanation& explanation);

@@ -28,7 +28,8 @@ struct Origin {
 class OriginTracer {
 public:
     OriginTracer(const Program& program, std::span<const std::string> names)
-        : program_(program), names_(names), def_position_(program.values.size(), kNone), joins_(program.values.size(), kNone), seen_(program.values.size()) {
+        : program_(program), names_(names), def_position_(program.values.size(), kNone),
+          joins_(program.values.size(), kNone), seen_(program.values.size()) {
         for (uint32_t position = 0; position < program.order.size(); ++position) {
             const Instr& instr = instr_at(position);
             program.for_each_value(program.defs(instr), [&](ValueId value) { def_position_[value] = position; });

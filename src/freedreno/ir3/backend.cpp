@@ -216,6 +216,10 @@ CompiledShader compile_shader(Context& context, bool binning) {
         result.listing = describe_shader(listing, context.launch);
     if (unscheduled) {
         explanation->occupancy = explain_waves(context, needed, result.statistics.occupancy);
+        // In latency mode the shader would have fitted in fewer registers than it was offered.
+        if (wanted > vec4s_at_same_waves(context.stage(), 1) * units_per_vec4 &&
+            result.statistics.schedule_mode == ScheduleMode::Latency)
+            explanation->occupancy->caps.push_back({"room kept for lookups", result.statistics.occupancy});
         explanation->pressure = mir::explain_pressure(*unscheduled, RegisterBank, 2, context.shader.names);
         explanation->spills = mir::explain_spills(*unscheduled, code.program, allocation, context.shader.names);
         explanation->code = explain_code(listing, context.is_wide());

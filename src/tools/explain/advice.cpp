@@ -15,7 +15,8 @@ public:
     std::vector<Remark> run() {
         if (findings_.spill_excess != 0)
             advise_on_registers(findings_.spill_excess, "To stop the spills");
-        if (findings_.next_step)
+        // No change to registers lifts a cap that has no amount to cut.
+        if (findings_.next_step && (findings_.cap == nullptr || findings_.cap->unit != nullptr))
             advise_on_registers(findings_.excess, "For " + findings_.occupancy_text(findings_.next_step->occupancy));
         advise_on_cap();
         advise_on_waits();

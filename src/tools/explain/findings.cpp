@@ -54,8 +54,7 @@ Remark occupancy_verdict(const Findings& findings, const OccupancyReport& report
 
 Remark spill_verdict(const Findings& findings, const OccupancyReport& report) {
     const Statistics& statistics = findings.shader.statistics;
-    std::string text =
-        "It spills, with " + spill_counts(statistics.spills, statistics.fills) + " in the code";
+    std::string text = "It spills, with " + spill_counts(statistics.spills, statistics.fills) + " in the code";
     const std::vector<SpilledVariable>& spills = findings.facts().spills;
     if (findings.spill_excess != 0)
         append_format(text, ": it needs %u %s more than the %u that there are", findings.spill_excess,

@@ -235,9 +235,8 @@ std::string explain_diagnostics(const ExplainReport& report) {
             print(remark);
         for (const SpilledVariable& row : findings.facts().spills)
             if (!row.name.empty() && !row.defined_at.empty())
-                print(
-                    {row.name + " is spilled, with " + spill_counts(row.stores, row.reloads) + ".",
-                     row.defined_at.front(), Remark::Severity::Note, row.name});
+                print({row.name + " is spilled, with " + spill_counts(row.stores, row.reloads) + ".",
+                       row.defined_at.front(), Remark::Severity::Note, row.name});
         for (const Decision& decision : findings.facts().decisions)
             if (decision.line.known())
                 print({decision.text + ".", decision.line});

@@ -66,11 +66,12 @@ std::string histogram_html(const MeasureComparison& measure, size_t shaders) {
         const int side = i - middle;
         const double size = counts[i] == 0 ? 0 : std::max(1.0, double(height) * counts[i] / tallest);
         const char* kind = side == 0 ? "faint" : (side > 0) == measure.higher_is_better ? "good" : "bad";
-        append_format(out,
-                      R"svg(<g transform="translate(%d 16)"><rect class="%s" x="6" y="%.1f" width="%d" height="%.1f"/>)svg"
-                      R"(<text class="count" x="%d" y="%.1f">%zu</text><text x="%d" y="%d">%s</text></g>)",
-                      i * pitch, kind, height - size, pitch - 12, size, pitch / 2, height - size - 4, counts[i], pitch / 2,
-                      height + 15, side == 0 ? "unchanged" : bin_label(side, std::abs(side) - 1).c_str());
+        append_format(
+            out,
+            R"svg(<g transform="translate(%d 16)"><rect class="%s" x="6" y="%.1f" width="%d" height="%.1f"/>)svg"
+            R"(<text class="count" x="%d" y="%.1f">%zu</text><text x="%d" y="%d">%s</text></g>)",
+            i * pitch, kind, height - size, pitch - 12, size, pitch / 2, height - size - 4, counts[i], pitch / 2,
+            height + 15, side == 0 ? "unchanged" : bin_label(side, std::abs(side) - 1).c_str());
     }
     return out + "</svg>\n";
 }

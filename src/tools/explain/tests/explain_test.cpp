@@ -115,6 +115,27 @@ TEST_F(Explain, AShaderAtFullOccupancyGetsNoAdviceOnRegisters) {
     }
 }
 
+TEST_F(Explain, TheCompilersOwnTradeIsNotBlamedOnTheShader) {
+    const Findings findings = explain("a630", load("layers.frag", R"(#version 450
+layout(binding = 0) uniform sampler2DArray materials;
+layout(location = 0) in vec3 at;
+layout(location = 0) out vec4 colour;
+void main() {
+    colour = vec4(0.0);
+    for (int i = 0; i < 16; ++i) colour += texture(materials, vec3(at.xy, i)) * abs(at.z - i);
+})"));
+    EXPECT_EQ(findings.limited_by, "room kept for lookups");
+    EXPECT_TRUE(findings.advice.empty());
+}
+
+TEST_F(Explain, AskingChangesNoByte) {
+    const PipelineSource source = load("sums.comp", accumulators, 18);
+    for (const char* target : {"v3d42", "v3d71", "a630", "gfx1030", "softpipe"})
+        EXPECT_EQ(explain(target, source).shader.code,
+                  compile(find_backend(target), source.modules, {}, {}).shaders.at(0).code)
+            << target;
+}
+
 TEST_F(Explain, SpillsAreCountedByVariable) {
     const Findings findings = with_accumulators("v3d42", 18);
     const std::vector<SpilledVariable>& rows = findings.facts().spills;
@@ -166,7 +187,8 @@ TEST_F(Explain, LookupsInFlightTogetherAreWaitedForOnce) {
         const Findings findings = explain("v3d42", load("two.comp", format(R"(#version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) buffer Data { uint data[]; };
-void main() { uint i = gl_GlobalInvocationID.x, a = data[i]; data[i] = a + data[%s]; })", second_index)));
+void main() { uint i = gl_GlobalInvocationID.x, a = data[i]; data[i] = a + data[%s]; })",
+                                                                           second_index)));
         uint64_t cycles = 0;
         for (const UnitCycles& unit : findings.flow.whole.units)
             cycles += unit.wait_alone;
