@@ -47,6 +47,8 @@ public:
         } catch (const Error& error) {
             throw Error(error.kind(), error.what(), {"", line_});
         }
+        if (is_blank_)
+            fail(ErrorKind::InvalidInput, "there is no shader: the text has no header and no instructions");
         if (!open_.empty())
             fail_at({"", text_lines_[open_.back().start]}, ErrorKind::InvalidInput, "this %s does not end",
                     shader_[open_.back().start].info().name);
@@ -77,6 +79,7 @@ private:
             }
         }
         const std::vector<std::string_view> words = split_words(line, " \t,");
+        is_blank_ = is_blank_ && words.empty();
         if (label.empty() && (words.empty() || parse_header_line(shader_, words)))
             return;
         const std::optional<Op> op = words.empty() ? std::nullopt : find_op(words[0]);
@@ -250,6 +253,7 @@ private:
     Shader shader_;
     uint32_t line_ = 0;
     bool reachable_ = true;
+    bool is_blank_ = true;
     std::vector<uint32_t> text_lines_{0};
     std::vector<Open> open_;
     std::unordered_map<std::string, uint32_t> labels_;
