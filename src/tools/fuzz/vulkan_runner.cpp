@@ -18,14 +18,15 @@ namespace {
 using vk::testing::Bound;
 using vk::testing::MappedBuffer;
 
-// In Vulkan, loose uniforms are push constants, and all resources share one range of bindings.
+// In Vulkan, all resources share one range of bindings. The loose uniform becomes a block: an array in push constants
+// could only take an index that is the same in all invocations.
 std::string with_vulkan_declarations(const std::string& source) {
     std::string text = "#version 450\n";
     unsigned binding = 0;
     for (const std::string_view line : split(source, '\n')) {
         const size_t end = line.find(')');
         if (line.starts_with("uniform "))
-            text.append("layout(push_constant) uniform Loose { ").append(line.substr(8)).append(" };\n");
+            text.append(format("layout(binding = %u) uniform Loose { ", binding++)).append(line.substr(8)) += " };\n";
         else if (line.starts_with("layout(") && line.find("local_size") == std::string_view::npos)
             text.append(line.substr(0, end)).append(format(", binding = %u", binding++)).append(line.substr(end)) +=
                 '\n';
@@ -57,6 +58,11 @@ public:
         for (uint32_t row = 0; row < state.resources.size(); ++row)
             descriptors[state.interface->resources[row].name] = state.descriptor(row);
 
+        std::vector<uint32_t> loose(state.interface->uniform_bytes / 4 + 1);
+        for (uint32_t i = 0; i + 1 < loose.size(); ++i)
+            loose[i] = state.uniform_word(4 * i);
+        descriptors["Loose"] = {launch.memory.allocate_words("uniforms", loose).address(), uint32_t(4 * loose.size())};
+
         const Bound unused{.buffer = client_.buffer(4).whole()};
         std::vector<Bound> bindings;
         for (const nir::Shader shader = spirv::read(module_, {}, {}, false);
@@ -65,12 +71,9 @@ public:
             bindings[resource.binding] = bind(launch.memory, resource.kind, descriptors.at(resource.name));
         }
         const vk::testing::Kernel kernel = client_.kernel(module_.words, bindings);
-        std::vector<uint32_t> push(state.interface->uniform_bytes / 4);
-        for (uint32_t i = 0; i < push.size(); ++i)
-            push[i] = state.uniform_word(4 * i);
         vk::testing::check(client_.run([&](VkCommandBuffer commands) {
             vk::testing::barrier(commands);
-            kernel.bind(commands, push);
+            kernel.bind(commands);
             vkCmdDispatch(commands, launch.workgroups[0], launch.workgroups[1], launch.workgroups[2]);
         }));
         for (const auto& [address, buffer] : storage_)
