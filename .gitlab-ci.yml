@@ -79,3 +79,9 @@ threads:
   needs: []
   script:
     - ci/check-threads
+
+sanitizers:
+  stage: test
+  needs: []
+  script:
+    - ci/check-sanitizers
