@@ -127,6 +127,9 @@ Error first_error(std::string_view log, std::span<const Source> sources) {
     }
     if (message.starts_with("'' :"))
         message = trim(message.substr(4));
+    if (message.starts_with("memory exhausted")) // bison's words for a full stack
+        return {ErrorKind::Limit, "brackets and statements are nested deeper than the 10000 states of glslang's parser",
+                place};
     std::string text(message);
     const size_t line_end = std::min(log.find('\n', message.data() - log.data()), log.size());
     if (log.substr(line_end).starts_with("\n    ")) // a link error's subject

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "compiler/glsl/includer.h"
+#include "compiler/glsl/struct_growth.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -103,7 +104,7 @@ public:
                 continue;
             const bool is_directive = line.words[0] == "#";
             if (is_directive || (open <= 0 && line.words[0] != "(")) {
-                expand(std::exchange(pending, {}), 0);
+                read_code(std::exchange(pending, {}));
                 place_ = {file, line.number};
                 open = 0;
             }
@@ -116,10 +117,15 @@ public:
                 open += word == "(" ? 1 : word == ")" ? -1 : 0;
             }
         }
-        expand(pending, 0);
+        read_code(pending);
     }
 
 private:
+    void read_code(const Tokens& code) {
+        for (const Spelling* word : expand(code, 0))
+            structs_.read(word->text, place_);
+    }
+
     Token token(std::string_view text) {
         if (const auto known = spellings_.find(text); known != spellings_.end())
             return &known->second;
@@ -275,6 +281,7 @@ private:
     }
 
     Includer includer_;
+    StructGrowthCheck structs_;
     std::set<std::string> included_;
     std::deque<std::string> texts_;
     std::unordered_map<std::string_view, Spelling> spellings_;
@@ -288,8 +295,8 @@ private:
 } // namespace
 
 void check_macro_growth(const Source& source, const Options& options) {
-    if (options.defines.empty() && source.text.find("define") == std::string::npos &&
-        source.text.find("include") == std::string::npos)
+    const auto has = [&](const char* word) { return source.text.find(word) != std::string::npos; };
+    if (options.defines.empty() && !has("define") && !has("include") && !has("struct"))
         return;
     GrowthCheck check(options);
     for (std::string define : options.defines) {

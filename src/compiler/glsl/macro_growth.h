@@ -9,7 +9,8 @@ inline constexpr size_t max_macro_tokens = size_t{1} << 21; // that all expansio
 inline constexpr size_t max_macro_depth = 256;
 
 // Expands the macros of a source and of what it includes, only to count. Throws ErrorKind::Limit at the line where they
-// pass max_macro_tokens or max_macro_depth. Every mistake is left for glslang to report.
+// pass max_macro_tokens or max_macro_depth, or where a structure passes max_struct_members. Every mistake is left for
+// glslang to report.
 void check_macro_growth(const Source& source, const Options& options);
 
 } // namespace tepui::glsl

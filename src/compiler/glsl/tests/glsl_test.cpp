@@ -128,6 +128,24 @@ TEST(Glsl, AVeryLongExpressionIsRefusedAtItsLine) {
     EXPECT_TRUE(error.describe().starts_with("test.glsl:2: ")) << error.describe();
 }
 
+TEST(Glsl, DeepBracketsAndDoublingStructuresAreRefusedAtTheirLine) {
+    const auto refusal = [](const std::string& text) {
+        const Error error = error_of([&] { from_opengl(Stage::Fragment, text); });
+        return error.kind() == ErrorKind::Limit ? error.describe() : "";
+    };
+    EXPECT_EQ(refusal("void main() {\ngl_FragDepth = " + std::string(20000, '(')),
+              "test.glsl:2: brackets and statements are nested deeper than the 10000 states of glslang's parser");
+    const auto doubling = [](unsigned levels) {
+        std::string text = "struct S0 { float a, b; };\n";
+        for (unsigned i = 1; i <= levels; ++i)
+            append_format(text, "struct S%u { S%u a, b; };\n", i, i - 1);
+        return text + format("S%u whole;\nvoid main() {}", levels);
+    };
+    EXPECT_EQ(refusal(doubling(8)), "");
+    EXPECT_EQ(refusal(doubling(40)),
+              "test.glsl:18: a structure and those in it have more than the limit of 262144 members");
+}
+
 TEST(Glsl, AnotherEntryPoint) {
     const glsl::Source source{"a.comp", kernel_start + std::string("void start() { data[0] = 7; }")};
     EXPECT_EQ(run(Module{glsl::compile(Stage::Compute, source, {.entry = "start"}).spirv, "", "start"}, {0}), Words{7});
