@@ -113,6 +113,7 @@ void lower_for_selection(nir::Shader& shader, const nir::Tuning& tuning) {
     nir::vectorize_memory(shader, is_legal_access);
     nir::lower_alu(shader, {fsub, fdiv, fmod, frem, flrp, fpow, fquantize16, isign, umul24, uadd_carry, usub_borrow,
                             bitfield_insert, udiv, umod, idiv, irem, imod});
+    nir::reassociate(shader, {.fuses = true});
     nir::fuse_multiply_add(shader);
     if (shader.ops.has(loop))
         nir::hoist_invariants(shader, tuning.register_budget / 2);

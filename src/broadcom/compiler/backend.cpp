@@ -141,6 +141,7 @@ void lower_stage(const Job& job, nir::Shader& shader) {
 
 CompiledShader finish_stage(const Job& job, nir::Shader& shader, Launch& launch, bool binning) {
     nir::lower_alu(shader, missing_operations(job.device));
+    nir::reassociate(shader, {});
     nir::hoist_invariants(shader, register_budget(job.device, qpu::max_threads) * 2 / 3);
     nir::remove_dead_code(shader);
     if (job.options.validate)

@@ -40,6 +40,7 @@ nir_sources = files(
   'print.cpp',
   'promote_variables.cpp',
   'promotion_plan.cpp',
+  'reassociate.cpp',
   'rewriter.cpp',
   'rule_matcher.cpp',
   'schedule.cpp',

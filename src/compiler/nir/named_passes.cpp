@@ -61,6 +61,7 @@ constexpr NamedPass named_passes[] = {
     {"lower-int64", true, lower_int64},
     {"lower-small-types", true, [](Shader& shader) { lower_small_types(shader); }},
     {"lower-alu", true, lower_common_alu},
+    {"reassociate", true, [](Shader& shader) { reassociate(shader, {.fuses = true}); }},
     {"fuse", true, fuse_multiply_add},
     {"hoist", true, [](Shader& shader) { hoist_invariants(shader, Tuning().register_budget); }},
     {"sink", true, sink_instructions},

@@ -35,6 +35,13 @@ void lower_projectors(Shader& shader);
 void lower_local_id_to_index(Shader& shader);
 void lower_local_index_to_id(Shader& shader);
 
+struct Reassociation {
+    bool fuses = false; // fuse_multiply_add() will follow
+    std::optional<Op> free_load; // arithmetic on nothing but constants and these loads costs nothing
+};
+// Regroups scalar sums and products that are not exact, so that they share work or fuse.
+void reassociate(Shader& shader, Reassociation goal);
+
 // Turns fadd(fmul(a, b), c) into ffma where the product has no other kind of use and neither is exact.
 void fuse_multiply_add(Shader& shader);
 

@@ -1,5 +1,6 @@
 #include "compiler/nir/rule_matcher.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "compiler/nir/evaluate.h"
@@ -83,12 +84,47 @@ unsigned RuleMatcher::shift_sum(Value first, Value second) const {
     return plain ? u32(first) + u32(second) : 128;
 }
 
-bool RuleMatcher::is_not_negative(Value value) const {
+RuleMatcher::FloatRange RuleMatcher::range_of(Value value, unsigned depth) const {
+    constexpr unsigned most_depth = 3;
     const Instr& instr = shader_.def(value);
-    if (instr.op == Op::fmul)
-        return shader_.source(instr, 0) == shader_.source(instr, 1) && may_be_inexact();
-    return instr.op == Op::fabs || instr.op == Op::fsat || instr.op == Op::b2f || instr.op == Op::u2f ||
-           ((instr.op == Op::fexp2 || instr.op == Op::ffract || instr.op == Op::fsqrt) && may_be_inexact());
+    if (instr.op == Op::fsat || instr.op == Op::b2f)
+        return FloatRange::Unit;
+    if (instr.op == Op::fabs || instr.op == Op::u2f)
+        return FloatRange::NotNegative;
+    if (!may_be_inexact())
+        return FloatRange::Any;
+    const auto of_source = [&](unsigned i) {
+        return depth < most_depth ? range_of(shader_.source(instr, i), depth + 1) : FloatRange::Any;
+    };
+    switch (instr.op) {
+    case Op::constant:
+        return instr.bit_size != 32 || instr.imm[0] >= as_bits(INFINITY) ? FloatRange::Any
+               : instr.imm[0] > as_bits(1.0F)                            ? FloatRange::NotNegative
+                                                                         : FloatRange::Unit;
+    case Op::ffract: return FloatRange::Unit;
+    case Op::fexp2:
+    case Op::fsqrt:
+    case Op::frsq:
+    case Op::fpow: return FloatRange::NotNegative;
+    case Op::frcp: return std::min(of_source(0), FloatRange::NotNegative);
+    case Op::fmul:
+        if (shader_.source(instr, 0) == shader_.source(instr, 1))
+            return std::max(of_source(0), FloatRange::NotNegative);
+        [[fallthrough]];
+    case Op::fadd:
+    case Op::fmin: {
+        const FloatRange first = of_source(0);
+        const FloatRange second = first == FloatRange::Any ? first : of_source(1);
+        if (instr.op == Op::fmin)
+            return second == FloatRange::Any ? second : std::max(first, second);
+        return std::min({first, second, instr.op == Op::fadd ? FloatRange::NotNegative : FloatRange::Unit});
+    }
+    case Op::fmax: {
+        const auto [low, high] = std::minmax({of_source(0), of_source(1)});
+        return high == FloatRange::Any ? high : std::max(low, FloatRange::NotNegative);
+    }
+    default: return FloatRange::Any;
+    }
 }
 
 bool RuleMatcher::is_whole(Value value) const {

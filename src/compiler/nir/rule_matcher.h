@@ -37,8 +37,9 @@ public:
     // The sum of two shift counts, or more than any size if they are not plain ones.
     unsigned shift_sum(Value first, Value second) const;
 
-    // What a float's own opcode tells about it.
-    bool is_not_negative(Value value) const;
+    // What the last few operations tell about a float.
+    bool is_not_negative(Value value) const { return range_of(value) != FloatRange::Any; }
+    bool is_in_unit_range(Value value) const { return range_of(value) == FloatRange::Unit; }
     bool is_whole(Value value) const;
 
     bool may_be_inexact() const { return (builder.alu_flags & flag::exact) == 0; }
@@ -49,6 +50,9 @@ public:
     Builder& builder;
 
 private:
+    enum class FloatRange : uint8_t { Any, NotNegative, Unit };
+
+    FloatRange range_of(Value value, unsigned depth = 0) const;
     bool is_constant_vec(Value value) const;
     bool equals_int(Value value, int64_t number) const;
     bool equals_float(Value value, float number, bool ignore_zero_sign) const;

@@ -61,6 +61,7 @@ void lower_nir(Context& context) {
     lower_system(context);
     lower_memory(context);
     nir::lower_int64(shader); // splitting a global access adds to its address
+    nir::reassociate(shader, {.fuses = true, .free_load = nir::Op::load_const_file});
     hoist_to_preamble(context);
     nir::fuse_multiply_add(shader);
     nir::hoist_invariants(shader, context.tuning.register_budget * 3 / 8);

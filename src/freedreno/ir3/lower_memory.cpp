@@ -47,6 +47,22 @@ Value word_index(nir::Builder& b, Value offset) {
     return exact ? exact : b.ishr(offset, b.u32(2));
 }
 
+// Brings out the constant of (i + 1) * stride too, so that neighbouring elements share a value of a0.x.
+nir::SplitOffset split_scaled_offset(nir::Builder& b, Value offset) {
+    const nir::SplitOffset outer = nir::split_offset(b.shader(), offset);
+    const nir::Instr scale = b.shader().def(outer.base);
+    if (!outer.base || (scale.op != Op::ishl && scale.op != Op::imul))
+        return outer;
+    const Value amount = b.shader().source(scale, 1);
+    const nir::SplitOffset inner = nir::split_offset(b.shader(), b.shader().source(scale, 0));
+    const std::optional<uint64_t> operand = b.shader().constant(amount);
+    if (!operand || !inner.base || inner.constant <= 0 || inner.constant > 64 ||
+        *operand > (scale.op == Op::ishl ? 10 : 1024))
+        return outer;
+    const auto stride = int64_t(scale.op == Op::ishl ? uint64_t{1} << *operand : *operand);
+    return {b.alu(scale.op, inner.base, amount), outer.constant + inner.constant * stride};
+}
+
 bool loads_uniforms(const nir::Instr& instr) {
     return instr.op == Op::load_uniform || instr.op == Op::load_constant || instr.op == Op::load_ubo;
 }
@@ -91,7 +107,7 @@ public:
         if (found == blocks_.end())
             return std::nullopt;
         const Block& block = found->second;
-        const nir::SplitOffset offset = nir::split_offset(b.shader(), sources.back());
+        const nir::SplitOffset offset = split_scaled_offset(b, sources.back());
         const int64_t word = offset.constant / 4;
         if (offset.base ? !block.whole || offset.constant % 4 != 0
                         : word < block.first || word + load.components > block.end)
