@@ -88,7 +88,10 @@ void Selector::begin_if(uint32_t index, const nir::Instr& instr) {
     const auto otherwise = shader_.sources(shader_[end]);
     branch.holds_default = are_older(otherwise);
     branch.then_comes_last = !branch.holds_default && !otherwise.empty() && are_older(shader_.sources(shader_[middle]));
-    for (size_t i = 0; branch.holds_default && i < branch.results.size(); ++i) {
+    branch.homes.resize(branch.results.size());
+    for (uint32_t i = 0; branch.holds_default && i < branch.results.size(); ++i) {
+        if (share_outer_result(i))
+            continue;
         if (otherwise[i].index() > index)
             select(otherwise[i].index());
         // With a copy, a value that lives on is moved once, and not again on the edge that skips the arm.
@@ -99,6 +102,33 @@ void Selector::begin_if(uint32_t index, const nir::Instr& instr) {
     branch.outer_term_count = terms_.size();
     narrow_mask(condition);
     begin_arm(index);
+}
+
+// In `if (a) { if (b) x = y; }` both ifs leave x as it was, so the inner one can write the outer one's register.
+bool Selector::share_outer_result(uint32_t result) {
+    If& inner = ifs_.back();
+    If* const outer = ifs_.size() > 1 ? &ifs_[ifs_.size() - 2] : nullptr;
+    if (outer == nullptr || !outer->holds_default || (!loops_.empty() && loops_.back().index > outer->index))
+        return false;
+    const uint32_t end = shader_[shader_[inner.index].partner()].partner();
+    const nir::Instr& outer_middle = shader_[shader_[outer->index].partner()];
+    const uint32_t phi = end + 1 + result;
+    if (facts_.uses.count[phi] != 1 || facts_.uses.last[phi] != shader_[outer->index].partner())
+        return false;
+    // Lists of results mostly come in the same order, and the search must not make a long one quadratic.
+    constexpr uint32_t most_tries = 32;
+    for (uint32_t tries = 0; tries < std::min<uint32_t>(outer_middle.source_count, most_tries); ++tries) {
+        const uint32_t i = (result + tries) % outer_middle.source_count;
+        if (shader_.source(outer_middle, i).index() != phi)
+            continue;
+        if (shader_.source(shader_[outer_middle.partner()], i) != shader_.source(shader_[end], result))
+            return false;
+        inner.results[result] = outer->results[i];
+        inner.homes[result].is_outer = true;
+        outer->homes[i].is_written_inside = true;
+        return true;
+    }
+    return false;
 }
 
 void Selector::narrow_mask(nir::Value condition) {
@@ -130,9 +160,15 @@ void Selector::end_arm(const nir::Instr& edge) {
     const bool is_default = is_then ? branch.then_comes_last : branch.holds_default;
     const bool overwrites = branch.masked && (branch.holds_default || !is_then) && !branch.then_comes_last;
     for (uint32_t i = 0; !is_default && i < edge.source_count; ++i) {
+        if (overwrites && branch.homes[i].is_written_inside)
+            continue;
         const Scalar value = source(edge, i);
         if (!overwrites) {
             b_.assign(branch.results[i], in_register(value));
+            continue;
+        }
+        if (branch.homes[i].is_outer) {
+            write_masked(branch.results[i], move_of(value), flags_for_mask());
             continue;
         }
         const qpu::Cond holds = flags_hold_mask_ ? flags_cond_ : flags_for(terms_.back().condition);

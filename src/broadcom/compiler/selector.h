@@ -57,6 +57,11 @@ private:
         bool then_comes_last = false; // the first arm hands on only older values, which are written after the second
         size_t outer_first_term = 0, outer_term_count = 0;
         std::vector<mir::Operand> results;
+        struct Home {
+            bool is_outer = false; // the register is a result of the enclosing if, so only the whole mask may write it
+            bool is_written_inside = false; // an if in the first arm has written it already
+        };
+        std::vector<Home> homes; // for each result
     };
 
     struct Loop {
@@ -135,6 +140,7 @@ private:
     // select_control.cpp
     void select_control(uint32_t index, const nir::Instr& instr);
     void begin_if(uint32_t index, const nir::Instr& instr);
+    bool share_outer_result(uint32_t result);
     void narrow_mask(nir::Value condition);
     void begin_arm(uint32_t marker);
     void end_arm(const nir::Instr& edge);

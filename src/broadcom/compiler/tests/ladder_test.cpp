@@ -72,6 +72,29 @@ TEST(V3dLadder, FourThreadsWhenTheShaderFits) {
     expect_rung(kernel, 4, ScheduleMode::Latency);
 }
 
+TEST(V3dLadder, NestedIfsShareTheRegistersOfTheirResults) {
+    constexpr uint32_t count = 12;
+    LadderKernel kernel;
+    nir::Builder& b = kernel.b;
+    const std::vector<Value> zeros(count, b.u32(0));
+    b.begin_if(b.ult(kernel.load(100), b.u32(5)), nir::Hint::Keep);
+    b.begin_if(b.ult(kernel.load(101), b.u32(5)), nir::Hint::Keep);
+    std::vector<Value> values;
+    Value sum = b.u32(0);
+    for (uint32_t i = 0; i < count; ++i)
+        sum = b.iadd(sum, values.emplace_back(kernel.load(i)));
+    for (Value& value : values)
+        value = b.ixor(value, sum);
+    for (int depth = 0; depth < 2; ++depth) {
+        b.begin_else(values);
+        const nir::Values phis = b.end_if(zeros);
+        values.assign(phis.begin(), phis.end());
+    }
+    for (uint32_t i = 0; i < count; ++i)
+        kernel.store(i, values[i]);
+    EXPECT_LT(kernel.compile().statistics.registers, 2 * count + 8);
+}
+
 TEST(V3dLadder, ThePressureScheduleKeepsFourThreads) {
     // Four independent mixes, whose stores take turns.
     constexpr uint32_t strands = 4, length = 20;
