@@ -1,7 +1,9 @@
 // tepui asm and tepui disasm: assembly text to raw code and back.
+#include <algorithm>
 #include <cstdio>
 #include <memory>
 
+#include "api/compile.h"
 #include "api/container.h"
 #include "tools/commands.h"
 #include "tools/machine/machine.h"
@@ -37,13 +39,17 @@ std::vector<uint8_t> assemble_file(const AssemblyOptions& options) {
 std::string disassemble_pipeline(const CompiledPipeline& pipeline, const AssemblyOptions& options) {
     if (!options.target.empty() && options.target != pipeline.target)
         fail(ErrorKind::Usage, "it was compiled for %s, not %s", pipeline.target.c_str(), options.target.c_str());
-    const Machine& machine = find_machine(pipeline.target, ErrorKind::Unsupported);
+    // A back end without machine code stores TGSI, which is text already.
+    const auto made_it = [&](const Backend* backend) { return backend->name() == pipeline.target; };
+    const bool is_text = std::any_of(backends().begin(), backends().end(), made_it) && !has_machine(pipeline.target);
     std::string text;
     for (const CompiledShader& shader : pipeline.shaders) {
         if (pipeline.shaders.size() > 1)
             append_format(text, "// %s shader%s\n", stage_name(shader.stage),
                           shader.binning ? ", binning variant" : "");
-        text += machine.disassemble(pipeline.target, shader.code, options.validate);
+        text += is_text ? std::string(shader.code.begin(), shader.code.end())
+                        : find_machine(pipeline.target, ErrorKind::Unsupported)
+                              .disassemble(pipeline.target, shader.code, options.validate);
     }
     return text;
 }
@@ -59,8 +65,6 @@ std::vector<uint8_t> disassemble_file(const AssemblyOptions& options) {
 }
 
 int translate_file(const AssemblyOptions& options, Translate translate) {
-    if (!options.target.empty())
-        chosen_machine(options);
     std::vector<uint8_t> result;
     try {
         result = translate(options);

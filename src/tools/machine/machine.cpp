@@ -1,11 +1,14 @@
 #include "tools/machine/machine.h"
 
+#include <map>
+
 #include "tepui_config.h"
 #include "util/text.h"
 
 namespace tepui::tools {
+namespace {
 
-const Machine& find_machine(const std::string& target, ErrorKind kind) {
+std::map<std::string, const Machine*> machines_by_target() {
     const std::vector<const Machine*> machines = {
 #if TEPUI_HAS_BROADCOM
         &v3d_machine,
@@ -17,13 +20,25 @@ const Machine& find_machine(const std::string& target, ErrorKind kind) {
         &adreno_machine,
 #endif
     };
+    std::map<std::string, const Machine*> by_target;
+    for (const Machine* machine : machines)
+        for (const std::string_view name : split_words(machine->targets))
+            by_target.emplace(name, machine);
+    return by_target;
+}
+
+} // namespace
+
+bool has_machine(const std::string& target) {
+    return machines_by_target().contains(target);
+}
+
+const Machine& find_machine(const std::string& target, ErrorKind kind) {
     std::vector<std::string> known;
-    for (const Machine* machine : machines) {
-        for (const std::string_view name : split_words(machine->targets)) {
-            if (name == target)
-                return *machine;
-            known.emplace_back(name);
-        }
+    for (const auto& [name, machine] : machines_by_target()) {
+        if (name == target)
+            return *machine;
+        known.push_back(name);
     }
     fail(kind, "unknown target '%s'; the targets with machine code are %s", target.c_str(), join(known, ", ").c_str());
 }
