@@ -36,16 +36,40 @@ private:
             bytes_.push_back(uint8_t(rest));
         } else if constexpr (std::is_same_v<T, float>) {
             write(std::bit_cast<uint32_t>(value));
+        } else if constexpr (std::is_same_v<T, std::vector<uint8_t>>) {
+            write(value.size());
+            write_bytes(value);
         } else if constexpr (requires { value.begin(); }) {
             write(value.size());
             for (const auto& element : value)
                 write(element);
         } else {
-            ArchiveWriter inner;
-            const_cast<T&>(value).fields(inner);
-            write(inner.bytes_.size());
-            bytes_.insert(bytes_.end(), inner.bytes_.begin(), inner.bytes_.end());
+            const size_t start = bytes_.size();
+            bytes_.push_back(0);
+            const_cast<T&>(value).fields(*this);
+            set_length(start);
         }
+    }
+
+    // The same as a number for each, but with no branch.
+    void write_bytes(std::span<const uint8_t> bytes) {
+        const size_t start = bytes_.size();
+        bytes_.resize(start + 2 * bytes.size());
+        uint8_t* out = bytes_.data() + start;
+        for (const uint8_t byte : bytes) {
+            out[0] = byte;
+            out[1] = 1;
+            out += 1 + (byte >> 7);
+        }
+        bytes_.resize(size_t(out - bytes_.data()));
+    }
+
+    // Puts the length of what follows the byte at `start` in its place.
+    void set_length(size_t start) {
+        size_t rest = bytes_.size() - start - 1;
+        for (; rest >= 0x80; rest >>= 7)
+            bytes_.insert(bytes_.begin() + ptrdiff_t(start++), uint8_t(rest | 0x80));
+        bytes_[start] = uint8_t(rest);
     }
 
     std::vector<uint8_t> bytes_;

@@ -342,11 +342,11 @@ private:
     }
 
     // Higher is better: the shortest wait, then the open clause, then priority, then depth.
-    uint64_t rank(uint32_t node, uint8_t clause) const {
-        const uint64_t wait = std::min(idle_slots(nodes_[node]) + stall(nodes_[node]), 0x3fffU);
-        const uint64_t continues = clause != 0 && nodes_[node].clause == clause ? 1 : 0;
-        return (0x4000 - wait) << 49 | continues << 48 | uint64_t(nodes_[node].priority - INT16_MIN) << 32 |
-               graph_.depth(node);
+    uint64_t rank_without_wait(uint32_t node, uint8_t clause) const {
+        return fixed_ranks_[node] | uint64_t{clause != 0 && nodes_[node].clause == clause} << 48;
+    }
+    uint64_t cost_of_wait(const ScheduleNode& node) const {
+        return uint64_t{std::min(idle_slots(node) + stall(node), 0x3fffU)} << 49;
     }
 
     void issue_all() {
@@ -354,6 +354,10 @@ private:
         ready_.start(graph_);
         slot_ = cycle_ = 0;
         queues_ = {};
+        fixed_ranks_.resize(nodes_.size());
+        for (uint32_t node = 0; node < nodes_.size(); ++node)
+            fixed_ranks_[node] =
+                uint64_t{0x4000} << 49 | uint64_t(nodes_[node].priority - INT16_MIN) << 32 | graph_.depth(node);
         uint8_t clause = 0;
         while (!ready_.done()) {
             uint32_t best = kNone;
@@ -361,7 +365,10 @@ private:
             if (guard_ != nullptr)
                 guard_->begin_round();
             for (const uint32_t node : ready_.ready()) {
-                const uint64_t node_rank = rank(node, clause);
+                uint64_t node_rank = clause == 0 ? fixed_ranks_[node] : rank_without_wait(node, clause);
+                if (node_rank <= best_rank)
+                    continue;
+                node_rank -= cost_of_wait(nodes_[node]);
                 if (node_rank > best_rank && (guard_ == nullptr || guard_->allows(node))) {
                     best = node;
                     best_rank = node_rank;
@@ -373,8 +380,8 @@ private:
                 guard_->issue(best);
             const ScheduleNode& node = nodes_[best];
             clause = node.clause;
-            result_.insert(result_.end(), program_.order.begin() + node.positions.begin,
-                           program_.order.begin() + node.positions.end);
+            for (uint32_t position = node.positions.begin; position < node.positions.end; ++position)
+                result_.push_back(program_.order[position]);
         }
     }
 
@@ -384,6 +391,7 @@ private:
     DependencyGraph graph_;
     ReadyList ready_;
     std::vector<ScheduleNode> nodes_;
+    std::vector<uint64_t> fixed_ranks_;
     std::vector<Write> writes_;
     std::vector<InstrId> result_;
     uint32_t slot_ = 0;

@@ -36,6 +36,8 @@ bool is_all_constant(const Code& code, Value value) {
 
 Builder::Builder(Shader& shader) : shader_(shader), table_(shader.instrs.capacity()) {
     TEPUI_CHECK(shader.size() == 1);
+    shader.is_all_live = false;
+    shader.is_simplified = shader.form.simplify;
 }
 
 void Builder::name(Value value, uint32_t name) {
@@ -51,7 +53,7 @@ Value Builder::constant(uint64_t bits, unsigned bit_size) {
     bits &= low_mask(bit_size);
     instr.imm[0] = uint32_t(bits);
     instr.imm[1] = uint32_t(bits >> 32);
-    return add(instr, {});
+    return add_numbered(instr, {}, 0);
 }
 
 Value Builder::float_constant(float value, unsigned bit_size) {
@@ -134,7 +136,8 @@ Value Builder::build_alu(Op op, AluSources sources, unsigned result_bits) {
 
     Instr instr = make_instr(op, components, result_bits);
     instr.flags = alu_flags;
-    return add(instr, Values(sources.data(), op_info.source_count));
+    const Values used(sources.data(), op_info.source_count);
+    return shader_.form.simplify ? add_numbered(instr, used, 0) : Value(append(instr, used), components);
 }
 
 Value Builder::build_componentwise(Op op, const AluSources& sources, unsigned components, unsigned result_bits) {
@@ -220,7 +223,7 @@ Value Builder::intrinsic(Op op, unsigned components, unsigned bit_size, std::ini
     return copy(instr, Values(sources.begin(), sources.size()));
 }
 
-Value Builder::copy(Instr model, Values sources) {
+Value Builder::copy(const Instr& model, Values sources) {
     std::array<Value, tex_source::count> resolved;
     TEPUI_CHECK(sources.size() <= resolved.size());
     if (model.has(trait::alu) || model.op == Op::fdot) {
@@ -239,11 +242,18 @@ Value Builder::copy(Instr model, Values sources) {
     if (model.has(trait::discard) && shader_.form.simplify && shader_.constant(sources[0]) == 0U)
         return {};
 
+    const Instr instr = model; // `model` may lie in the array that resolve() adds to
     std::copy(sources.begin(), sources.end(), resolved.begin());
     for (size_t i = 0; i < sources.size(); ++i)
         resolved[i] = resolve(resolved[i]);
-    model.name = 0;
-    return add(model, Values(resolved.data(), sources.size()));
+    return add(instr, Values(resolved.data(), sources.size()));
+}
+
+Value Builder::copy_verbatim(const Instr& model, std::span<Value> sources) {
+    if (model.has(trait::commutative) && sources[0].bits() > sources[1].bits() &&
+        shader_.def(sources[1]).op != Op::constant)
+        std::swap(sources[0], sources[1]);
+    return add_numbered(model, sources, 0);
 }
 
 // An equal instruction can stand in for this one only if its index is above the one returned.
@@ -253,40 +263,47 @@ uint32_t Builder::oldest_reusable(const Instr& instr) const {
     return instr.is_pure() ? 0 : last_write_[unsigned(instr.info().memory)];
 }
 
-Value Builder::add(Instr instr, Values sources) {
+Value Builder::add(const Instr& instr, Values sources) {
     const bool everywhere = instr.is_constant_or_undef();
     if (!reachable_ && !everywhere)
         return undef(instr.components, instr.bit_size);
-    const bool numbered = everywhere || (shader_.form.simplify && !instr.has(trait::writes) &&
-                                         !instr.has_flag(flag::coherent) && instr.op != Op::load_var);
-    if (!numbered) {
-        const uint32_t index = append(instr, sources);
-        note_effects(instr, index);
-        return instr.components != 0 ? Value(index, instr.components) : Value();
-    }
+    if (everywhere || (shader_.form.simplify && !instr.has(trait::writes) && !instr.has_flag(flag::coherent) &&
+                       instr.op != Op::load_var))
+        return add_numbered(instr, sources, oldest_reusable(instr));
+    const uint32_t index = append(instr, sources);
+    note_effects(instr, index);
+    return instr.components != 0 ? Value(index, instr.components) : Value();
+}
 
+Value Builder::add_numbered(const Instr& instr, Values sources, uint32_t oldest) {
     ValueTable::Slot& slot = table_.find(shader_, instr, sources);
-    if (table_.is_visible(slot) && slot.index > oldest_reusable(instr)) {
+    if (slot.index > oldest && table_.is_visible(slot)) {
         Instr& earlier = shader_.instrs[slot.index];
         earlier.flags = (earlier.flags | (instr.flags & flag::exact)) & (instr.flags | ~flag::relaxed);
     } else {
-        table_.fill(slot, append(instr, sources), !everywhere);
+        table_.fill(slot, append(instr, sources), !instr.is_constant_or_undef());
     }
     return Value(slot.index, instr.components);
 }
 
-uint32_t Builder::append(Instr instr, Values sources) {
+void Builder::fail_to_grow() const {
+    fail_at(shader_.place(line), ErrorKind::Limit, "the shader grows past the limit of %u instructions",
+            max_instructions);
+}
+
+uint32_t Builder::append(const Instr& instr, Values sources) {
     const uint32_t index = shader_.size();
-    if (index >= max_instructions || shader_.source_pool.size() > 8 * size_t{max_instructions})
-        fail_at(shader_.place(line), ErrorKind::Limit, "the shader grows past the limit of %u instructions",
-                max_instructions);
-    instr.first_source = uint32_t(shader_.source_pool.size());
-    instr.source_count = uint32_t(sources.size());
-    instr.line = line;
+    const size_t first_source = shader_.source_pool.size();
+    if (index >= max_instructions || first_source > 8 * size_t{max_instructions})
+        fail_to_grow();
+    shader_.ops.add(instr.op);
+    Instr& added = shader_.instrs.emplace_back(instr);
+    added.first_source = uint32_t(first_source);
+    added.source_count = uint32_t(sources.size());
+    added.line = line;
+    added.name = 0;
     for (const Value source : sources)
         shader_.source_pool.push_back(source);
-    shader_.instrs.push_back(instr);
-    shader_.ops.add(instr.op);
     return index;
 }
 

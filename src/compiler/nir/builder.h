@@ -58,7 +58,9 @@ public:
     Value intrinsic(Op op, unsigned components, unsigned bit_size, std::initializer_list<Value> sources,
                     std::array<uint32_t, 3> immediates = {}, uint8_t flags = 0);
     // An instruction like `model`, which is no phi, marker or jump, with other sources.
-    Value copy(Instr model, Values sources);
+    Value copy(const Instr& model, Values sources);
+    // The same for a scalar ALU operation that no rule would change or expand. It is still numbered.
+    Value copy_verbatim(const Instr& model, std::span<Value> sources);
 
     // Control flow. The spans returned hold the phis, and last until the next of these calls.
     void begin_if(Value condition, Hint hint = Hint::None);
@@ -98,8 +100,10 @@ private:
     Value build_componentwise(Op op, const AluSources& sources, unsigned components, unsigned result_bits);
     Value fold(Op op, const AluSources& sources, unsigned components, unsigned result_bits);
     Value resolve(Value value);
-    Value add(Instr instr, Values sources);
-    uint32_t append(Instr instr, Values sources);
+    Value add(const Instr& instr, Values sources);
+    Value add_numbered(const Instr& instr, Values sources, uint32_t oldest);
+    uint32_t append(const Instr& instr, Values sources);
+    [[noreturn]] void fail_to_grow() const;
     uint32_t oldest_reusable(const Instr& instr) const;
     void note_effects(const Instr& instr, uint32_t index);
 

@@ -15,11 +15,7 @@ public:
             walk_straight_code();
         } else {
             link_constructs();
-            while (!pending_.empty()) {
-                const uint32_t index = pending_.back();
-                pending_.pop_back();
-                propagate(index);
-            }
+            walk_constructs();
         }
         return std::move(live_);
     }
@@ -36,6 +32,22 @@ private:
         }
     }
 
+    // Most marks fall on earlier instructions, which the walk has yet to reach. The others wait in `pending_`.
+    void walk_constructs() {
+        uint8_t* const live = live_.data();
+        for (uint32_t index = code_.size() - 1; index != 0; --index) {
+            if (live[index] == 0)
+                continue;
+            reached_ = index;
+            propagate(index);
+            while (!pending_.empty()) {
+                const uint32_t later = pending_.back();
+                pending_.pop_back();
+                propagate(later);
+            }
+        }
+    }
+
     // Notes each instruction's construct, chains each construct's jumps, and marks the side effects.
     void link_constructs() {
         parent_.resize(code_.size());
@@ -45,14 +57,14 @@ private:
         for (uint32_t index = 1; index < code_.size(); ++index) {
             const Instr& instr = code_[index];
             parent_[index] = open;
-            if (instr.has(trait::writes)) {
-                mark(index);
+            if (!instr.has(trait::control)) {
+                live_[index] = instr.has(trait::writes) ? 1 : 0;
             } else if (instr.op == Op::if_ || instr.op == Op::loop || instr.op == Op::block) {
                 open = index;
             } else if (instr.op == Op::endif || instr.op == Op::endloop || instr.op == Op::endblock) {
                 // Nothing follows a loop without an exit, so the shader's shape depends on it.
                 if (instr.op == Op::endloop && next_jump_[open] == 0)
-                    mark(open);
+                    live_[open] = 1;
                 open = parent_[open];
             } else if (instr.op == Op::break_ || instr.op == Op::leave) {
                 next_jump_[index] = next_jump_[instr.partner()];
@@ -64,7 +76,8 @@ private:
     void mark(uint32_t index) {
         if (live_[index] == 0) {
             live_[index] = 1;
-            pending_.push_back(index);
+            if (index > reached_)
+                pending_.push_back(index);
         }
     }
 
@@ -87,11 +100,18 @@ private:
         }
     }
 
-    void propagate(uint32_t index) {
+    [[gnu::always_inline]] void propagate(uint32_t index) {
         const Instr& instr = code_[index];
         if (instr.is_constant_or_undef())
             return;
         mark(parent_[index]);
+        if (instr.op == Op::phi || instr.has(trait::control))
+            return propagate_control(index, instr);
+        for (const Value source : code_.sources(instr))
+            mark(source.index());
+    }
+
+    void propagate_control(uint32_t index, const Instr& instr) {
         switch (instr.op) {
         case Op::phi: propagate_phi(index); break;
         case Op::if_:
@@ -105,10 +125,7 @@ private:
             for (uint32_t jump = next_jump_[index]; jump != 0; jump = next_jump_[jump])
                 mark(jump);
             break;
-        default:
-            if (!instr.has(trait::control))
-                for (const Value source : code_.sources(instr))
-                    mark(source.index());
+        default: break;
         }
     }
 
@@ -117,15 +134,18 @@ private:
     std::vector<uint32_t> parent_;
     std::vector<uint32_t> next_jump_;
     std::vector<uint32_t> pending_;
+    uint32_t reached_ = 0;
 };
 
 } // namespace
 
 std::vector<uint8_t> find_live(const Code& code) {
-    return LiveFinder(code).run();
+    return code.is_all_live ? std::vector<uint8_t>(code.size(), 1) : LiveFinder(code).run();
 }
 
 void remove_dead_code(Shader& shader) {
+    if (shader.is_all_live)
+        return;
     const std::vector<uint8_t> live = find_live(shader);
     std::vector<uint32_t> order;
     order.reserve(shader.size());
@@ -134,6 +154,7 @@ void remove_dead_code(Shader& shader) {
             order.push_back(index);
     if (order.size() + 1 != shader.size())
         reorder(shader, order);
+    shader.is_all_live = true;
 }
 
 void reorder(Shader& shader, std::span<const uint32_t> order) {
@@ -142,25 +163,27 @@ void reorder(Shader& shader, std::span<const uint32_t> order) {
         new_index[order[i]] = uint32_t(i + 1);
 
     Code code;
+    code.is_all_live = shader.is_all_live && order.size() + 1 == shader.size();
+    code.is_simplified = shader.is_simplified;
     code.instrs.reserve(order.size() + 1);
-    code.source_pool.reserve(shader.source_pool.size());
+    code.source_pool.resize(shader.source_pool.size());
+    uint32_t pooled = 0;
     for (const uint32_t index : order) {
-        Instr instr = shader[index];
-        const bool is_edge = instr.has(trait::control) && instr.op != Op::if_;
-        const uint32_t first_phi = is_edge ? shader.destination(index) + 1 : 0;
-        const auto first_source = uint32_t(code.source_pool.size());
-        for (uint32_t i = 0; i < instr.source_count; ++i) {
-            const Value source = shader.source(instr, i);
-            if (!is_edge || new_index[first_phi + i] != 0)
-                code.source_pool.push_back(source.with_index(new_index[source.index()]));
-        }
-        instr.first_source = first_source;
-        instr.source_count = uint32_t(code.source_pool.size()) - first_source;
-        if (instr.has(trait::control) || instr.op == Op::phi)
-            instr.imm[0] = new_index[instr.partner()];
-        code.instrs.push_back(instr);
-        code.ops.add(instr.op);
+        const Instr& original = shader[index];
+        Instr& instr = code.instrs.emplace_back(original);
+        const bool is_control = original.has(trait::control), is_edge = is_control && original.op != Op::if_;
+        const uint32_t* phi = is_edge ? &new_index[shader.destination(index)] : nullptr;
+        instr.first_source = pooled;
+        for (const Value source : shader.sources(original))
+            if (!is_edge || *++phi != 0)
+                code.source_pool[pooled++] = source.with_index(new_index[source.index()]);
+        if (is_edge)
+            instr.source_count = pooled - instr.first_source;
+        if (is_control || original.op == Op::phi)
+            instr.imm[0] = new_index[original.partner()];
+        code.ops.add(original.op);
     }
+    code.source_pool.resize(pooled);
     static_cast<Code&>(shader) = std::move(code);
 }
 

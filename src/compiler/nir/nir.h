@@ -161,6 +161,9 @@ struct Code {
     std::vector<Instr> instrs{Instr{}};
     std::vector<Value> source_pool;
     OpSet ops; // every opcode that occurs, and perhaps some that no longer do
+    // Both spare passes work. Whoever edits instructions in place must clear them.
+    bool is_all_live = false; // remove_dead_code() would find nothing
+    bool is_simplified = false; // the algebraic rules have seen every instruction
 
     uint32_t size() const { return uint32_t(instrs.size()); }
     const Instr& operator[](uint32_t index) const { return instrs[index]; }

@@ -1,7 +1,7 @@
 // The properties of each opcode, generated from opcodes.py.
 #pragma once
 
-#include <bitset>
+#include <array>
 #include <initializer_list>
 
 #include "compiler/interface.h"
@@ -63,14 +63,24 @@ public:
             add(op);
     }
 
-    void add(Op op) { bits_[unsigned(op)] = true; }
-    void add(const OpSet& other) { bits_ |= other.bits_; }
-    void remove(Op op) { bits_[unsigned(op)] = false; }
-    bool has(Op op) const { return bits_[unsigned(op)]; }
-    bool has_any(const OpSet& other) const { return (bits_ & other.bits_).any(); }
+    void add(Op op) { words_[unsigned(op) / 64] |= bit_of(op); }
+    void add(const OpSet& other) {
+        for (size_t i = 0; i < words_.size(); ++i)
+            words_[i] |= other.words_[i];
+    }
+    void remove(Op op) { words_[unsigned(op) / 64] &= ~bit_of(op); }
+    bool has(Op op) const { return (words_[unsigned(op) / 64] & bit_of(op)) != 0; }
+    bool has_any(const OpSet& other) const {
+        uint64_t common = 0;
+        for (size_t i = 0; i < words_.size(); ++i)
+            common |= words_[i] & other.words_[i];
+        return common != 0;
+    }
 
 private:
-    std::bitset<op_count> bits_;
+    static uint64_t bit_of(Op op) { return uint64_t{1} << unsigned(op) % 64; }
+
+    std::array<uint64_t, (op_count + 63) / 64> words_{};
 };
 
 } // namespace tepui::nir

@@ -1,5 +1,6 @@
 #include "compiler/nir/rewriter.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/nir/analysis.h"
@@ -55,7 +56,8 @@ void lower_alu(Shader& shader, const OpSet& ops) {
         simplify(shader);
 }
 
-Rewriter::Rewriter(Shader& shader) : old(take_code(shader)), b(shader), live_(find_live(old)), map_(old.size()) {}
+Rewriter::Rewriter(Shader& shader)
+    : old(take_code(shader)), b(shader), live_(find_live(old)), map_(old.size()), unchanged_levels_(old.size()) {}
 
 void Rewriter::run() {
     enqueue_range(1, old.size());
@@ -76,7 +78,37 @@ void Rewriter::run() {
 }
 
 void Rewriter::visit(uint32_t index, const Instr& instr) {
-    map(index, b.copy(instr, translate_sources(instr)));
+    if (instr.has(trait::alu) && copy_verbatim(index, instr))
+        return;
+    const uint32_t next = b.shader().size();
+    const Value result = b.copy(instr, translate_sources(instr));
+    map(index, result);
+    if (result.index() < next) {
+        unchanged_levels_[index] = 0;
+    } else if (instr.has(trait::alu) && b.shader().def(result).op == instr.op) {
+        const Values sources = old.sources(instr);
+        const auto looks_the_same = [&](Value source) { return unchanged_levels_[source.index()] != 0; };
+        unchanged_levels_[index] = std::all_of(sources.begin(), sources.end(), looks_the_same) ? settled : 1;
+    }
+}
+
+// Most instructions are far from any change, and the rules would find nothing new in them.
+bool Rewriter::copy_verbatim(uint32_t index, const Instr& instr) {
+    if (instr.components != 1 || !old.is_simplified || b.shader().form.lowered.has(instr.op) || !b.reachable())
+        return false;
+    std::array<Value, 4> sources;
+    size_t count = 0;
+    for (const Value source : old.sources(instr)) {
+        sources[count++] = translate(source);
+        if (unchanged_levels_[source.index()] != settled)
+            return false;
+    }
+    const uint32_t next = b.shader().size();
+    const Value result = map_[index] = b.copy_verbatim(instr, {sources.data(), count});
+    unchanged_levels_[index] = result.index() == next ? settled : 0;
+    if (uint32_t& name = b.shader().instrs[result.index()].name; name == 0)
+        name = instr.name;
+    return true;
 }
 
 Value Rewriter::translate_slowly(Value old_value) {
@@ -91,6 +123,7 @@ Value Rewriter::translate_slowly(Value old_value) {
         if (!instr.is_constant_or_undef())
             return made.swizzled_like(old_value);
         mapped = made;
+        unchanged_levels_[old_value.index()] = settled;
     }
     const Value value = mapped.swizzled_like(old_value);
     return value.components() == 1 ? b.shader().scalar(value) : value;
@@ -105,6 +138,14 @@ Values Rewriter::translate_sources(const Instr& instr) {
 
 void Rewriter::map(uint32_t old_index, Value new_value) {
     map_[old_index] = new_value;
+    // The rules cannot see into a load or a phi, but they would notice two that have become one.
+    const auto is_opaque = [](const Instr& instr) {
+        return !instr.has(trait::alu) && !instr.is_constant_or_undef() && instr.op != Op::vec && instr.op != Op::fdot;
+    };
+    const Instr& made = b.shader().def(new_value);
+    const bool is_new = new_value.index() > newest_mapped_;
+    newest_mapped_ = std::max(newest_mapped_, new_value.index());
+    unchanged_levels_[old_index] = is_new && is_opaque(made) && is_opaque(old[old_index]) ? settled : 0;
     if (old[old_index].name != 0 && new_value)
         b.name(new_value, old[old_index].name);
 }
@@ -180,26 +221,29 @@ void Rewriter::copy_if(uint32_t index) {
     b.begin_if(condition, instr.hint());
 }
 
-bool Rewriter::is_invariant_phi(uint32_t loop, uint32_t position) const {
-    const Instr& back_edge = old[old[loop].partner()];
+bool is_invariant_phi(const Code& code, uint32_t loop, uint32_t position) {
+    const Instr& back_edge = code[code[loop].partner()];
     if (back_edge.has_flag(flag::unreached))
         return true;
-    const Value next = old.source(back_edge, position);
-    return next == old.result(loop + 1 + position) || next == old.source(old[loop], position) ||
-           old.def(next).op == Op::undef;
+    const Value next = code.source(back_edge, position);
+    return next == code.result(loop + 1 + position) || next == code.source(code[loop], position) ||
+           code.def(next).op == Op::undef;
 }
 
 void Rewriter::copy_loop(uint32_t index) {
     const Instr& instr = old[index];
     translated_.clear();
     for (uint32_t i = 0; i < instr.source_count; ++i)
-        if (is_live(index + 1 + i) && !is_invariant_phi(index, i))
-            translated_.push_back(translate(old.source(instr, i)));
+        if (is_live(index + 1 + i) && !is_invariant_phi(old, index, i))
+            translated_.push_back(pass_to_phi(index, instr, i));
     const Values phis = b.begin_loop(translated_, instr.hint());
     size_t next = 0;
-    for (uint32_t i = 0; i < instr.source_count; ++i)
-        if (is_live(index + 1 + i))
-            map(index + 1 + i, is_invariant_phi(index, i) ? translate(old.source(instr, i)) : phis[next++]);
+    for (uint32_t i = 0, phi = index + 1; i < instr.source_count; ++i, ++phi) {
+        if (is_live(phi) && is_invariant_phi(old, index, i))
+            map(phi, translate(old.source(instr, i)));
+        else if (is_live(phi))
+            receive_phi(phi, phis[next++]);
+    }
     work_.push_back({Step::EndLoop, index, 0});
     enqueue_range(index + 1, instr.partner());
 }
@@ -208,8 +252,8 @@ void Rewriter::finish_loop(uint32_t index) {
     const uint32_t end = old[index].partner();
     translated_.clear();
     for (uint32_t i = 0; i < old[end].source_count && b.reachable(); ++i)
-        if (is_live(index + 1 + i) && !is_invariant_phi(index, i))
-            translated_.push_back(translate(old.source(old[end], i)));
+        if (is_live(index + 1 + i) && !is_invariant_phi(old, index, i))
+            translated_.push_back(pass_to_phi(index, old[end], i));
     b.line = old[end].line;
     receive_phis(end, b.end_loop(translated_));
 }
@@ -218,7 +262,7 @@ Values Rewriter::translate_edge(uint32_t marker, const Instr& edge) {
     translated_.clear();
     for (uint32_t i = 0; i < edge.source_count && b.reachable(); ++i)
         if (is_live(marker + 1 + i))
-            translated_.push_back(translate(old.source(edge, i)));
+            translated_.push_back(pass_to_phi(marker, edge, i));
     return translated_;
 }
 
@@ -226,7 +270,7 @@ void Rewriter::receive_phis(uint32_t marker, Values phis) {
     size_t next = 0;
     for (uint32_t index = marker + 1; next < phis.size() && b.reachable(); ++index)
         if (is_live(index))
-            map(index, phis[next++]);
+            receive_phi(index, phis[next++]);
 }
 
 void Rewriter::map_phis(uint32_t marker, const Instr& edge) {

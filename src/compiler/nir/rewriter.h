@@ -16,6 +16,9 @@ namespace tepui::nir {
 using LowerInstr = std::function<std::optional<Value>(Builder& b, const Instr& instr, Values sources)>;
 void lower_instructions(Shader& shader, const OpSet& ops, const LowerInstr& lower);
 
+// Whether the phi at `position` of that loop keeps its first value. A Rewriter leaves it out.
+bool is_invariant_phi(const Code& code, uint32_t loop, uint32_t position);
+
 class Rewriter {
 public:
     explicit Rewriter(Shader& shader);
@@ -34,6 +37,12 @@ protected:
     virtual bool visit_jump(uint32_t, const Instr&) { return false; }
     // Called when the walk reaches an enqueue_step().
     virtual void resume(uint32_t) {}
+    // For a pass that changes how phis hold their values: what `edge` passes to the phi at `position` after `marker`,
+    // and what becomes of the new phi.
+    virtual Value pass_to_phi(uint32_t /*marker*/, const Instr& edge, uint32_t position) {
+        return translate(old.source(edge, position));
+    }
+    virtual void receive_phi(uint32_t old_phi, Value phi) { map(old_phi, phi); }
 
     // The new value for an old one.
     Value translate(Value old_value) {
@@ -46,6 +55,8 @@ protected:
     // For code that is not yet strict, where a use can outlive a definition that was folded away. It reads undef.
     void tolerate_unmapped_values() { tolerates_unmapped_ = true; }
     bool is_live(uint32_t old_index) const { return live_[old_index] != 0; }
+    // Leaves out a phi that the pass maps itself.
+    void drop_phi(uint32_t old_phi) { live_[old_phi] = 0; }
 
     // Work is done last in, first out, before the code after the current construct.
     void enqueue_range(uint32_t first, uint32_t end);
@@ -62,6 +73,9 @@ protected:
     Builder b;
 
 private:
+    // No rule looks deeper below an operation.
+    static constexpr uint8_t settled = 2;
+
     enum class Step : uint8_t { Range, Else, EndIf, EndExitIf, MapPhis, EndLoop, EndBlock, Resume };
     struct Work {
         Step step;
@@ -74,13 +88,16 @@ private:
     void copy_if(uint32_t index);
     void copy_loop(uint32_t index);
     void finish_loop(uint32_t index);
-    bool is_invariant_phi(uint32_t loop, uint32_t position) const;
+    bool copy_verbatim(uint32_t index, const Instr& instr);
 
     std::vector<uint8_t> live_;
     std::vector<Value> map_;
+    // How many levels of a value's expression, up to `settled`, look to the rules as they did in the old code.
+    std::vector<uint8_t> unchanged_levels_;
     std::vector<uint32_t> labels_; // for each old block marker
     std::vector<Work> work_;
     std::vector<Value> translated_;
+    uint32_t newest_mapped_ = 0;
     bool tolerates_unmapped_ = false;
 };
 

@@ -45,6 +45,11 @@ public:
 
     void next_turn() { pass_edge(code_[loop_].partner()); }
 
+    bool knows_a_condition() const {
+        return std::any_of(nodes_.begin(), nodes_.end(),
+                           [&](const Node& node) { return node.value && code_[node.index].bit_size == 1; });
+    }
+
     std::optional<uint64_t> value_of(Value value) const {
         if (code_.def(value).op == Op::constant)
             return code_.def(value).constant_bits();
@@ -242,6 +247,8 @@ std::optional<TripCount> find_trip_count(const Code& code, uint32_t loop, uint32
                 return TripCount{turn, exit.exit, exit.exact};
             exit.exact = exit.exact && taken;
         }
+        if (turn == 2 && !slice.knows_a_condition())
+            break;
     }
     return std::nullopt;
 }

@@ -25,6 +25,8 @@ struct LoopFacts {
     uint64_t size = 0; // of one turn, with the inner loops that will be unrolled counted in full
     uint32_t pressure = 0;
     bool frees_array = false;
+    bool is_counted = false; // some branch in it depends on constants and counters alone
+    bool keeps_inner_loop = false; // one that no unrolling of the loops around it can resolve
     bool planned = false; // its trip count does not depend on an outer loop, and it is to be unrolled
 };
 
@@ -61,6 +63,9 @@ public:
         // Each copy of a body that is over the budget would bring its own spill code.
         if (!wanted && loop.pressure > tuning_.register_budget && loop.size > 16)
             return std::nullopt;
+        // Beside a whole inner loop, the outer one's counter and branch cost nothing.
+        if (!wanted && loop.keeps_inner_loop)
+            return std::nullopt;
         const uint64_t limit = uint64_t(tuning_.unroll_instructions) * (wanted ? raised_size_factor : 1);
         return loop.size * trips->full_turns * copies <= limit ? trips : std::nullopt;
     }
@@ -81,6 +86,8 @@ public:
         if (!wanted && loop.pressure > tuning_.register_budget)
             return format("its body holds about %u values, more than the %u registers that unrolling may use",
                           loop.pressure, tuning_.register_budget);
+        if (!wanted && loop.keeps_inner_loop)
+            return "it holds a loop whose number of turns is not a constant, so unrolling would save little";
         return format("%u turns of about %llu operations would make the code too long", trips->full_turns,
                       static_cast<unsigned long long>(loop.size));
     }
@@ -90,8 +97,18 @@ private:
         const std::vector<uint32_t> pressure = estimate_pressure(shader);
         const OuterConstant literal = [&](Value value) { return shader.constant(value); };
         std::vector<size_t> open;
+        std::vector<uint8_t> follows_counters(shader.size());
+        const auto is_counted = [&](Value value) { return follows_counters[value.index()] != 0; };
         for (uint32_t index = 1; index < shader.size(); ++index) {
             const Instr& instr = shader[index];
+            const Values sources = shader.sources(instr);
+            if (instr.op == Op::phi)
+                follows_counters[index] =
+                    shader[instr.partner()].op != Op::loop ||
+                    is_counted(shader.source(shader[instr.partner()], index - instr.partner() - 1));
+            else if (instr.has(trait::alu) || instr.op == Op::vec || instr.op == Op::constant ||
+                     instr.op == Op::load_var)
+                follows_counters[index] = std::all_of(sources.begin(), sources.end(), is_counted);
             if (instr.op == Op::loop) {
                 open.push_back(loops_.size());
                 loops_.push_back({.start = index, .frees_array = frees[index] != 0});
@@ -100,6 +117,7 @@ private:
                 continue;
             LoopFacts& loop = loops_[open.back()];
             loop.pressure = std::max(loop.pressure, pressure[index]);
+            loop.is_counted |= instr.op == Op::if_ && is_counted(sources[0]);
             loop.breaks += instr.op == Op::break_ ? 1 : 0;
             loop.size += instr.op == Op::if_ ? 2 : instruction_cost(instr);
             if (instr.op != Op::endloop)
@@ -110,6 +128,7 @@ private:
             if (!open.empty()) {
                 LoopFacts& outer = loops_[open.back()];
                 outer.size += trips ? loop.size * std::max(1U, trips->full_turns) : loop.size + 8;
+                outer.keeps_inner_loop |= !trips && !loop.is_counted;
                 outer.pressure = std::max(outer.pressure, loop.pressure);
             }
         }

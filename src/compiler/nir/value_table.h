@@ -2,6 +2,8 @@
 // expires when its region closes, so a hit always dominates.
 #pragma once
 
+#include <bit>
+
 #include "compiler/nir/nir.h"
 
 namespace tepui::nir {
@@ -17,7 +19,20 @@ public:
     };
 
     // The slot of an equal instruction, or the empty one where it belongs. It lasts until the next find().
-    Slot& find(const Code& code, const Instr& instr, std::span<const Value> sources);
+    [[gnu::always_inline]] Slot& find(const Code& code, const Instr& instr, std::span<const Value> sources) {
+        if (used_ * 3 > size_t{mask_} * 2)
+            grow();
+        const uint32_t hash = hash_of(instr, sources);
+        for (uint32_t position = hash & mask_;; position = (position + 1) & mask_) {
+            Slot& slot = slots_[position];
+            if (slot.index == 0) {
+                slot.hash = hash;
+                return slot;
+            }
+            if (slot.hash == hash && is_same(code, code[slot.index], instr, sources))
+                return slot;
+        }
+    }
     bool is_visible(const Slot& slot) const { return slot.index != 0 && !closed_[slot.region]; }
     void fill(Slot& slot, uint32_t index, bool belongs_to_region) {
         used_ += slot.index == 0 ? 1 : 0;
@@ -30,9 +45,19 @@ public:
     void close_region(uint32_t outer);
 
 private:
+    static uint32_t hash_of(const Instr& instr, std::span<const Value> sources) {
+        constexpr uint64_t odd = 0x9e3779b97f4a7c15;
+        uint64_t hash = (uint64_t(instr.imm[0]) << 32 | unsigned(instr.op) << 8 | instr.bit_size) * odd;
+        hash = (std::rotl(hash, 23) ^ instr.imm[1]) * odd;
+        for (const Value source : sources)
+            hash = (std::rotl(hash, 23) ^ source.bits()) * odd;
+        return uint32_t(hash >> 32);
+    }
+    static bool is_same(const Code& code, const Instr& stored, const Instr& instr, std::span<const Value> sources);
     void grow();
 
     std::vector<Slot> slots_;
+    uint32_t mask_;
     size_t used_ = 0;
     std::vector<uint8_t> closed_{0};
     uint32_t region_ = 0;

@@ -90,6 +90,7 @@ private:
         constant.imm[0] = as_bits(float(int32_t(constant.imm[0])));
         source = source.with_index(shader_.size());
         shader_.instrs.push_back(constant);
+        shader_.is_all_live = shader_.is_simplified = false;
     }
 
     nir::Shader& shader_;
