@@ -36,7 +36,8 @@ driver_deps = [api_dep, glsl_dep, runtime_dep, simulator_deps]
 libdriver = static_library('driver', driver_sources, dependencies: driver_deps)
 driver_dep = declare_dependency(link_with: libdriver, dependencies: driver_deps)
 
-unit_tests += {'driver': {'sources': files('tests/interpreter_test.cpp', 'tests/precision_test.cpp',
+unit_tests += {'driver': {'sources': files('tests/interpreter_test.cpp', 'tests/multisample_test.cpp',
+                                             'tests/precision_test.cpp',
                                             'tests/shader_test_test.cpp', 'tests/stored_test.cpp'),
                           'dependencies': driver_dep}}
 if 'amd' in backends

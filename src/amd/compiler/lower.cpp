@@ -90,6 +90,9 @@ bool is_legal_access(const nir::MemoryAccess& access) {
         return false;
     if (access.op != NirOp::load_shared && access.op != NirOp::store_shared)
         return true;
+    // ds_read2 and ds_write2 need no more than a word's alignment.
+    if (access.components == 2)
+        return true;
     const uint32_t bytes = std::bit_ceil(4 * access.components);
     return access.align >= bytes && access.align_offset % bytes == 0;
 }
@@ -98,6 +101,11 @@ bool is_legal_access(const nir::MemoryAccess& access) {
 
 void lower_for_selection(nir::Shader& shader, const nir::Tuning& tuning) {
     using enum nir::Op;
+    // Once each 16-bit product is rounded, it can no longer be fused.
+    if (std::any_of(shader.instrs.begin(), shader.instrs.end(),
+                    [](const nir::Instr& instr) { return instr.op == fmul && instr.bit_size == 16; }))
+        nir::fuse_multiply_add(shader);
+    nir::merge_small_accesses(shader);
     nir::lower_small_accesses(shader, {load_uniform, load_ubo, load_constant});
     nir::lower_int64(shader);
     nir::lower_small_types(shader);

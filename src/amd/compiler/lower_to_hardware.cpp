@@ -1,5 +1,6 @@
 // An allocated mir program as real instructions: operands, copies, spills, fences and jumps.
 #include <algorithm>
+#include <utility>
 
 #include "amd/compiler/machine_code.h"
 #include "amd/isa/rdna_build.h"
@@ -115,9 +116,11 @@ private:
         const OpInfo& op = info(out.op);
         auto part = [&](unsigned i) { return i < srcs.size() ? srcs[i].payload >> SelectShift : 0; };
         if (op.encoding == Encoding::Vop3p) {
-            for (unsigned i = 0; i < 3; ++i)
+            // A packed operation that is given one half uses it for both results.
+            for (unsigned i = 0; i < 3; ++i) {
                 out.op_sel |= part(i) == Word1 + 1 ? 1 << i : 0;
-            out.op_sel_hi |= op.has(OpFlag::Mixed) ? 0 : 7;
+                out.op_sel_hi |= op.has(OpFlag::Mixed) || part(i) == Word0 + 1 ? 0 : 1 << i;
+            }
         } else if (fields.dpp) {
             out.encoding = op.encoding == Encoding::Vop1 ? Encoding::Vop1Dpp : Encoding::Vop2Dpp;
             out.row_mask = out.bank_mask = 15;
@@ -177,6 +180,10 @@ private:
         out.compr = fields.compr;
         out.done = fields.done;
         out.vm = fields.done && fields.target <= NullTarget;
+        if (out.encoding == Encoding::DsPair) {
+            out.offset0 = uint8_t(std::exchange(out.imm, 0) / 4);
+            out.offset1 = out.offset0 + 1;
+        }
         if (is_mimg(out.encoding))
             set_image_addresses(out, srcs.subspan(next));
     }

@@ -144,10 +144,10 @@ const nir::Instr* Selector::absorbable(Value value, NirOp op) const {
     return (*shader_)[index].op == op && uses_.count[index] == 1 && index > block_start_ ? &(*shader_)[index] : nullptr;
 }
 
-uint32_t Selector::upper_bound(Value value) {
+nir::KnownBits Selector::known_bits(Value value) {
     if (known_bits_.empty())
         known_bits_ = nir::find_known_bits(*shader_);
-    return known_bits_[shader_->scalar(value).index()].maximum;
+    return known_bits_[shader_->scalar(value).index()];
 }
 
 } // namespace tepui::rdna

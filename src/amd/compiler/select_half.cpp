@@ -2,6 +2,7 @@
 // unpack_half and pack_half. v_fma_mix absorbs the conversions on either side, and v_pk does two halves at once.
 #include "amd/compiler/selector.h"
 #include "util/bits.h"
+#include "util/half.h"
 
 namespace tepui::rdna {
 namespace {
@@ -47,7 +48,36 @@ Operand Selector::select_fma(const NirInstr& instr) {
     return e_.valu(mixed ? Op::v_fma_mix_f32 : Op::v_fma_f32, sources);
 }
 
-// The same operation on the low and on the high halves of the same words.
+// Two widened halves as one source of a packed operation, if they are constants or come from one word.
+std::optional<Operand> Selector::get_packed(Value low, Value high) {
+    if (const std::optional<uint32_t> first = constant(low), second = constant(high); first && second) {
+        const auto fits = [](uint32_t bits) { return as_bits(half_to_float(float_to_half(as_float(bits)))) == bits; };
+        if (!fits(*first) || !fits(*second))
+            return std::nullopt;
+        return e_.to_sgpr(imm(float_to_half(as_float(*first)) | uint32_t{float_to_half(as_float(*second))} << 16));
+    }
+    uint32_t signs = 0;
+    if (def(low).op == NirOp::fneg) {
+        low = source(def(low), 0);
+        signs |= Negate;
+    }
+    if (def(high).op == NirOp::fneg) {
+        high = source(def(high), 0);
+        signs |= Absolute; // the encoding has the high half's sign in this place
+    }
+    const NirInstr &first = def(low), &second = def(high);
+    const auto unpacks = [](NirOp op) { return op == NirOp::unpack_half_low || op == NirOp::unpack_half_high; };
+    if (!unpacks(first.op) || !unpacks(second.op) || source(first, 0) != source(second, 0))
+        return std::nullopt;
+    const Operand word = get_source(first, 0).with_payload(signs);
+    if (!word.is_register())
+        return std::nullopt;
+    if (first.op == second.op)
+        return select_part(word, first.op == NirOp::unpack_half_low ? Word0 : Word1);
+    return first.op == NirOp::unpack_half_low ? std::optional(word) : std::nullopt;
+}
+
+// The same operation for the low and for the high half.
 std::optional<Operand> Selector::select_packed(const NirInstr& instr) {
     const NirInstr &low = def(source(instr, 0)), &high = def(source(instr, 1));
     const Op op = packed_opcode(low.op);
@@ -55,11 +85,10 @@ std::optional<Operand> Selector::select_packed(const NirInstr& instr) {
         return std::nullopt;
     std::array<Operand, 3> sources;
     for (unsigned i = 0; i < low.source_count; ++i) {
-        const Operand first = get_mixed(source(low, i)), second = get_mixed(source(high, i));
-        if (first.payload != Narrow || second.payload != select_part(first, Word1).payload ||
-            !same_value(first, second))
+        const std::optional<Operand> packed = get_packed(source(low, i), source(high, i));
+        if (!packed)
             return std::nullopt;
-        sources[i] = first.with_payload(0);
+        sources[i] = *packed;
     }
     return e_.valu(op, std::span(sources).first(low.source_count));
 }

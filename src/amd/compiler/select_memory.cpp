@@ -206,7 +206,21 @@ void Selector::select_scratch_access(const NirInstr& instr) {
         emit_access(op, {address.vector, scalar}, {.imm = address.offset});
 }
 
+void Selector::select_shared_pair(const NirInstr& instr) {
+    Address address = split_address(source(instr, 0), 512, false);
+    // The two offsets count words.
+    if (address.offset % 4 != 0)
+        address = {e_.to_vgpr(get_source(instr, 0))};
+    if (instr.op == NirOp::load_shared)
+        return emit_access(Op::ds_read2_b32, {address.vector}, {.imm = address.offset});
+    const Value data = source(instr, 1);
+    emit_access(Op::ds_write2_b32, {address.vector, get_vgprs(data.channel(0)), get_vgprs(data.channel(1))},
+                {.imm = address.offset});
+}
+
 void Selector::select_shared_access(const NirInstr& instr) {
+    if (access_bytes(*shader_, instr) == 8 && (known_bits(source(instr, 0)).zeros & 7) != 7)
+        return select_shared_pair(instr);
     const Address address = split_address(source(instr, 0), 65536, false);
     const Fields fields{.imm = address.offset};
     if (instr.op == NirOp::atomic_shared) {

@@ -45,7 +45,8 @@ private:
     std::optional<uint32_t> constant(Value value, unsigned component = 0) const;
     // The value's instruction, if it has that opcode, stands in this block and has no other use.
     const NirInstr* absorbable(Value value, NirOp op) const;
-    uint32_t upper_bound(Value value);
+    nir::KnownBits known_bits(Value value);
+    uint32_t upper_bound(Value value) { return known_bits(value).maximum; }
     [[noreturn]] void unsupported(const NirInstr& instr) const;
 
     // select_flow.cpp
@@ -95,6 +96,7 @@ private:
     std::optional<Operand> fold_min_max(const NirInstr& instr);
     Operand get_mixed(Value value);
     Operand select_pack_half(const NirInstr& instr);
+    std::optional<Operand> get_packed(Value low, Value high);
     std::optional<Operand> select_packed(const NirInstr& instr);
     bool reads_only_low_half(uint32_t index) const;
     Operand select_fma(const NirInstr& instr);
@@ -120,6 +122,7 @@ private:
     void select_buffer_access(const NirInstr& instr);
     void select_global_access(const NirInstr& instr);
     void select_scratch_access(const NirInstr& instr);
+    void select_shared_pair(const NirInstr& instr);
     void select_shared_access(const NirInstr& instr);
     void select_barrier(const NirInstr& instr);
 

@@ -115,6 +115,7 @@ private:
 // What the rendering and the binning variant share.
 void lower_stage(const Job& job, nir::Shader& shader) {
     EndlessLoopOpener::open_loops(shader);
+    nir::merge_small_accesses(shader);
     nir::lower_small_accesses(shader, {nir::Op::load_uniform, nir::Op::load_ubo, nir::Op::load_constant});
     nir::lower_int64(shader);
     nir::lower_small_types(shader);
@@ -125,7 +126,12 @@ void lower_stage(const Job& job, nir::Shader& shader) {
             fail(ErrorKind::Limit, "the workgroup has %u invocations, but %s allows %u",
                  shader.interface.workgroup_invocations(), job.device.name, most_invocations);
         nir::lower_local_id_to_index(shader);
-        nir::lower_subgroups_to_shared(shader, qpu::lane_count);
+        // A lane that holds no invocation is not spilled, so it could lose what the others are to read from it.
+        if (qpu::has_form(job.device, qpu::Unit::Add, {qpu::Op::Shuffle}) &&
+            shader.interface.workgroup_invocations() % qpu::lane_count == 0)
+            nir::lower_votes_to_ballots(shader);
+        else
+            nir::lower_subgroups_to_shared(shader, qpu::lane_count);
     } else {
         lower_io(shader, job.key);
     }
@@ -219,9 +225,9 @@ std::vector<CompiledShader> compile_stages(const qpu::Device& device, std::span<
     const Job job{device, key, options, callbacks};
     const bool ends_in_geometry = stages.back().stage() == Stage::Vertex || stages.back().stage() == Stage::Geometry;
     const std::span<nir::Shader> geometry = stages.first(stages.size() - (ends_in_geometry ? 0 : 1));
+    if (!geometry.empty() && !ends_in_geometry)
+        lower_distances(geometry.back(), stages.back());
     const std::vector<Slot> stored = geometry.empty() ? std::vector<Slot>() : stored_outputs(geometry.back());
-    if (stages.back().stage() == Stage::Fragment)
-        lower_clip_distances(stages.back(), stored);
     for (nir::Shader& shader : stages)
         lower_stage(job, shader);
 

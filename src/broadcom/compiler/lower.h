@@ -24,8 +24,8 @@ void lower_vertex_outputs(nir::Shader& shader, const qpu::Device& device, const 
 void lower_geometry_outputs(nir::Shader& shader, const qpu::Device& device, const OutputRequest& request,
                             Launch& launch);
 
-// The hardware has no clip distances: the fragment shader discards where one of those in `outputs` is negative.
-void lower_clip_distances(nir::Shader& fragment, const std::vector<Slot>& outputs);
+// Lets the fragment shader discard what the clip and cull distances of the stage before it rule out.
+void lower_distances(nir::Shader& producer, nir::Shader& fragment);
 // Whether the tile buffer takes that colour target as pairs of 16-bit floats.
 bool is_half_target(const nir::Shader& fragment, const VariantKey& key, uint32_t target);
 // Inputs become scalars, and colour outputs the words that the tile buffer takes.

@@ -85,18 +85,6 @@ private:
     std::array<std::array<nir::Value, 4>, 8> colours_{};
 };
 
-class ClipDistanceLowering : public nir::Rewriter {
-public:
-    ClipDistanceLowering(nir::Shader& shader, const std::vector<Slot>& distances) : Rewriter(shader) {
-        nir::Value least;
-        for (const Slot slot : distances) {
-            const nir::Value distance = b.load_varying(1, 32, slot.location, slot.component, Interpolation::Smooth);
-            least = least ? b.fmin(least, distance) : distance;
-        }
-        b.demote_if(b.flt(least, b.f32(0)));
-    }
-};
-
 } // namespace
 
 bool is_half_target(const nir::Shader& fragment, const VariantKey& key, uint32_t target) {
@@ -111,18 +99,6 @@ void lower_io(nir::Shader& shader, const VariantKey& key) {
     InputOutputLowering lowering(shader, key);
     lowering.run();
     lowering.store_colours();
-}
-
-void lower_clip_distances(nir::Shader& fragment, const std::vector<Slot>& outputs) {
-    std::vector<Slot> distances;
-    for (const Slot slot : outputs) {
-        if (slot.location - location::cull_distance < 2)
-            fail(ErrorKind::Unsupported, "V3D has no cull distances");
-        if (slot.location - location::clip_distance < 2)
-            distances.push_back(slot);
-    }
-    if (!distances.empty())
-        ClipDistanceLowering(fragment, distances).run();
 }
 
 nir::Value load_stream_word(nir::Builder& b, const Uniform& uniform) {

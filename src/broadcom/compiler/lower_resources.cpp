@@ -1,6 +1,7 @@
 // Textures, images and arrays of descriptors. The TMU takes its descriptors from the uniform stream, knows no
 // gradients and answers no queries, and an image store must bring its texel already packed.
 #include <algorithm>
+#include <utility>
 
 #include "broadcom/compiler/lower.h"
 #include "broadcom/compiler/lower_texels.h"
@@ -92,6 +93,25 @@ std::optional<nir::Value> lower_access(nir::Builder& b, const nir::Instr& instr,
     return nir::Value();
 }
 
+// To the TMU, the four samples of a pixel are a square of texels in a texture that is twice as wide and as high.
+std::optional<nir::Value> address_sample(nir::Builder& b, const nir::Instr& instr, nir::Values given) {
+    if (!b.shader().interface.resources[instr.resource()].multisampled)
+        return std::nullopt;
+    const bool is_texture = instr.has(nir::trait::texture);
+    std::vector<nir::Value> sources(given.begin(), given.end());
+    nir::Value& coord = sources[is_texture ? nir::tex_source::coord : 1];
+    const nir::Value sample = std::exchange(sources[is_texture ? nir::tex_source::lod : 2], {});
+    nir::Value pixel = coord.channels(0, 2);
+    if (is_texture && sources[nir::tex_source::texel_offset])
+        pixel = b.iadd(pixel, std::exchange(sources[nir::tex_source::texel_offset], {}));
+    const nir::Value corner = b.iand(b.vec({sample, b.ushr(sample, b.u32(1))}), b.u32(1));
+    const nir::Value texel = b.iadd(b.ishl(pixel, b.u32(1)), corner);
+    coord = coord.components() == 2 ? texel : b.vec({texel, coord.channel(2)});
+    nir::Instr plain = instr;
+    plain.op = is_texture ? nir::Op::tex_fetch : instr.op;
+    return b.copy(plain, sources);
+}
+
 const nir::OpSet& descriptor_ops() {
     using nir::Op;
     static const nir::OpSet ops{Op::load_ubo,      Op::load_ssbo,  Op::store_ssbo,  Op::ssbo_size,
@@ -156,6 +176,10 @@ void lower_resources(nir::Shader& shader) {
         nir::remove_dead_code(shader);
     }
     nir::lower_projectors(shader);
+    const auto& rows = shader.interface.resources;
+    if (std::any_of(rows.begin(), rows.end(), [](const Resource& row) { return row.multisampled; }))
+        nir::lower_instructions(shader, {Op::tex_fetch_sample, Op::image_load, Op::image_store, Op::image_atomic},
+                                address_sample);
     nir::OpSet ops{Op::tex_size,  Op::tex_levels, Op::tex_samples, Op::tex_grad,
                    Op::ssbo_size, Op::image_size, Op::image_store};
     if (shader.stage() != Stage::Fragment)

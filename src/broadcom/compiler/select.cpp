@@ -63,7 +63,7 @@ void Selector::select(uint32_t index) {
         select_image(index, instr);
     } else if (instr.info().offset_source >= 0) {
         select_memory(index, instr);
-    } else if (!select_io(index, instr) && !select_system_value(index, instr)) {
+    } else if (!select_io(index, instr) && !select_system_value(index, instr) && !select_subgroup(index, instr)) {
         refuse(instr, instr.info().name);
     }
 }

@@ -148,8 +148,6 @@ void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words) {
 }
 
 void Selector::select_texture(uint32_t index, const nir::Instr& instr) {
-    if (instr.op == nir::Op::tex_fetch_sample)
-        refuse(instr, "multisampled textures");
     const bool is_wide = returns_32_bit(shader_, key_, instr);
     const uint32_t read = facts_.uses.components[index];
     const uint32_t words = is_wide ? read : (read & 3 ? 1 : 0) | (read & 12 ? 2 : 0);
@@ -167,8 +165,8 @@ void Selector::select_texture(uint32_t index, const nir::Instr& instr) {
 
 void Selector::select_image(uint32_t index, const nir::Instr& instr) {
     const Resource& image = shader_.interface.resources[instr.resource()];
-    if (!device_.has_named_tmu_registers || image.multisampled)
-        refuse(instr, image.multisampled ? "multisampled images" : "storage images");
+    if (!device_.has_named_tmu_registers)
+        refuse(instr, "storage images");
     const bool writes = instr.has(nir::trait::writes);
     const nir::Value coord = shader_.source(instr, 1);
     add_coordinates(image, coord, true);

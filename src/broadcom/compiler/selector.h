@@ -179,6 +179,11 @@ private:
     std::optional<uint32_t> constant_offsets(nir::Value offset) const;
     void select_image(uint32_t index, const nir::Instr& instr);
 
+    // select_subgroup.cpp
+    bool select_subgroup(uint32_t index, const nir::Instr& instr);
+    Scalar in_active_lanes(Scalar value, Scalar otherwise);
+    Scalar select_reduction(const nir::Instr& instr);
+
     // select_io.cpp
     void prepare_inputs();
     bool select_io(uint32_t index, const nir::Instr& instr);

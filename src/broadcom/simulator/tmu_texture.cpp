@@ -142,9 +142,13 @@ runtime::TexelIndex Tmu::texel_index_of(const TextureRequest& request, unsigned 
     const auto word = [&](Parameter parameter) { return has(parameter) ? parameters_[parameter].lanes[lane] : 0; };
     const std::array<int32_t, 3> offset = offset_of(request, lane);
     const bool has_rows = request.texture.dimension != Dimension::D1;
-    return {{int32_t(word(S) + offset[0]), has_rows ? int32_t(word(T) + offset[1]) : 0, int32_t(word(R) + offset[2])},
-            int32_t(word(Index)),
-            int32_t(word(Bias))};
+    const auto x = int32_t(word(S) + offset[0]), y = has_rows ? int32_t(word(T) + offset[1]) : 0;
+    if (request.texture.samples == 1)
+        return {{x, y, int32_t(word(R) + offset[2])}, int32_t(word(Index)), int32_t(word(Bias))};
+    // The samples of a pixel are a square of texels.
+    if (request.texture.samples != 4)
+        fail(ErrorKind::Fault, "the texture has %u samples, but V3D knows only 1 and 4", request.texture.samples);
+    return {{x >> 1, y >> 1, 0}, int32_t(word(Index)), int32_t(word(Bias)), (x & 1) + 2 * (y & 1)};
 }
 
 runtime::Lookup Tmu::lookup_of(const TextureRequest& request, unsigned lane) const {

@@ -7,6 +7,12 @@
 
 namespace tepui::nir {
 
+// The size of each component that a load, store or atomic moves.
+inline unsigned accessed_bits(const Code& code, const Instr& access) {
+    const int value = access.info().value_source;
+    return value >= 0 ? code.bit_size(code.source(access, value)) : access.bit_size;
+}
+
 struct LinearOffset {
     struct Term {
         Value value;

@@ -11,11 +11,6 @@ namespace {
 
 constexpr uint8_t not_small = 0xff, unknown_byte = 4;
 
-unsigned accessed_bits(const Code& code, const Instr& instr) {
-    const int value = instr.info().value_source;
-    return value >= 0 ? code.bit_size(code.source(instr, value)) : instr.bit_size;
-}
-
 class SmallAccessLowering final : public Rewriter {
 public:
     SmallAccessLowering(Shader& shader, std::vector<uint8_t> first_bytes)
@@ -117,9 +112,10 @@ private:
 
 } // namespace
 
-void lower_small_accesses(Shader& shader, const OpSet& ops) {
+void lower_small_accesses(Shader& shader, const OpSet& ops, const OpSet& bytes_only) {
     auto is_small = [&](const Instr& instr) {
-        return ops.has(instr.op) && instr.info().offset_source >= 0 && accessed_bits(shader, instr) < 32;
+        return ops.has(instr.op) && instr.info().offset_source >= 0 &&
+               accessed_bits(shader, instr) < (bytes_only.has(instr.op) ? 16 : 32);
     };
     if (std::none_of(shader.instrs.begin(), shader.instrs.end(), is_small))
         return;

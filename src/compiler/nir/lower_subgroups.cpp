@@ -94,6 +94,21 @@ uint64_t reduction_identity(Op op, unsigned bits) {
     }
 }
 
+void lower_votes_to_ballots(Shader& shader) {
+    lower_instructions(shader, {Op::elect, Op::vote_any, Op::vote_all, Op::read_first_lane},
+                       [](Builder& b, const Instr& instr, Values sources) -> std::optional<Value> {
+                           const Value value = sources.empty() ? Value() : sources[0];
+                           const auto lanes_where = [&](Value condition) { return b.ballot(condition).channel(0); };
+                           if (instr.op == Op::vote_any)
+                               return b.ine(lanes_where(value), b.u32(0));
+                           if (instr.op == Op::vote_all)
+                               return b.ieq(lanes_where(b.inot(value)), b.u32(0));
+                           const Value first = b.find_lsb(lanes_where(b.boolean(true)));
+                           return instr.op == Op::elect ? b.ieq(first, b.load_subgroup_invocation())
+                                                        : b.read_lane(1, instr.bit_size, value, first);
+                       });
+}
+
 void lower_subgroups_to_shared(Shader& shader, unsigned subgroup_size) {
     const OpSet ops{Op::elect,     Op::vote_any, Op::vote_all, Op::ballot,         Op::read_first_lane,
                     Op::read_lane, Op::shuffle,  Op::reduce,   Op::inclusive_scan, Op::exclusive_scan};

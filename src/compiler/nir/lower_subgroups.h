@@ -12,4 +12,7 @@ uint64_t reduction_identity(Op op, unsigned bits);
 // (see lower_types.h), and `subgroup_size` is 4, 8, 16 or 32. Other stages stay as they are.
 void lower_subgroups_to_shared(Shader& shader, unsigned subgroup_size);
 
+// For subgroups of at most 32 lanes. Leaves ballot, read_lane, shuffle, reductions and scans.
+void lower_votes_to_ballots(Shader& shader);
+
 } // namespace tepui::nir

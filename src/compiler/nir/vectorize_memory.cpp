@@ -3,6 +3,7 @@
 // Accesses of one kind to one base form a group, which ends at control flow and at whatever may alias it. A group's
 // components are sorted by offset and cut into the widest legal pieces. A piece of loads is made where its first
 // component was read, and a piece of stores where its last was written. Sorting makes it O(n log n).
+// merge_small_accesses() is the same for 8- and 16-bit components alone, with pieces that are exactly one word.
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -10,6 +11,7 @@
 
 #include "compiler/nir/explain.h"
 #include "compiler/nir/linear_offset.h"
+#include "compiler/nir/lower_types.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/rewriter.h"
 
@@ -50,6 +52,7 @@ struct MemoryPlan {
     // piece * 4 + position; a store has one, its first piece plus one; an atomic has its group and its constant.
     std::vector<uint32_t> first_slot;
     std::vector<uint32_t> slots;
+    bool as_words = false; // a piece of several components is accessed as one word
 };
 
 constexpr uint32_t unread = ~0U;
@@ -64,15 +67,18 @@ Value descriptor_index(const Code& code, const Instr& access) {
 
 class MemoryPlanner {
 public:
-    MemoryPlanner(const Shader& shader, const std::function<bool(const MemoryAccess&)>& legal)
+    MemoryPlanner(const Shader& shader, const std::function<bool(const MemoryAccess&)>& legal, bool as_words)
         : shader_(shader), legal_(legal), offsets_(shader), read_(find_uses(shader).components) {
         plan_.first_slot.resize(shader.size());
+        plan_.as_words = as_words;
     }
 
     MemoryPlan run() {
         for (uint32_t index = 1; index < shader_.size(); ++index) {
             const Instr& instr = shader_[index];
-            if (instr.info().offset_source >= 0)
+            if (instr.info().offset_source >= 0 && plan_.as_words && accessed_bits(shader_, instr) >= 32)
+                note_access(instr.info().memory, index, instr);
+            else if (instr.info().offset_source >= 0)
                 add_access(index, instr);
             else if (instr.has(trait::control))
                 block_start_ = index;
@@ -145,17 +151,17 @@ private:
         const Group& group = plan_.groups[head.group];
         const Instr& model = shader_[group.model];
         const bool is_store = model.components == 0;
-        const unsigned bits =
-            is_store ? shader_.bit_size(shader_.source(model, model.info().value_source)) : model.bit_size;
+        const unsigned bits = accessed_bits(shader_, model);
         const auto position_of = [&](size_t i) {
             const int64_t distance = int64_t(elements_[i].offset) - head.offset;
             return elements_[i].group == head.group && distance % (bits / 8) == 0 ? distance / (bits / 8) : 4;
         };
 
-        // The widths at which a piece could end. A load may span a hole; a store may not.
+        // The widths at which a piece could end. A hole in a word may be memory that nothing has written.
+        const bool spans_holes = !is_store && !plan_.as_words;
         unsigned ends = 1;
         for (size_t i = first;
-             i < elements_.size() && position_of(i) < 4 && (!is_store || 1U << position_of(i) <= ends + 1); ++i)
+             i < elements_.size() && position_of(i) < 4 && (spans_holes || 1U << position_of(i) <= ends + 1); ++i)
             ends |= 1U << position_of(i);
         // Offsets are multiples of the component's size, whether or not that can be proved.
         const bool proven = group.base.align >= bits / 8;
@@ -223,10 +229,28 @@ private:
     }
 
     Value load(Instr model, Piece& piece) {
-        model.components = uint8_t(piece.components);
-        if (!piece.data[0])
-            piece.data[0] = build_access(model, piece.group, piece.offset, {});
-        return piece.data[0];
+        if (piece.data[0])
+            return piece.data[0];
+        if (!is_word(piece)) {
+            model.components = uint8_t(piece.components);
+            return piece.data[0] = build_access(model, piece.group, piece.offset, {});
+        }
+        model.components = 1;
+        const unsigned bits = std::exchange(model.bit_size, uint8_t{32});
+        const Value word = build_access(model, piece.group, piece.offset, {});
+        std::array<Value, 4> parts;
+        for (unsigned i = 0; i < piece.components; ++i)
+            parts[i] = b.u2u(b.ushr(word, b.u32(i * bits)), bits);
+        return piece.data[0] = b.vec(Values(parts.data(), piece.components));
+    }
+
+    bool is_word(const Piece& piece) const { return plan_.as_words && piece.components > 1; }
+
+    Value pack_word(Values parts) {
+        Value word = b.u2u(parts[0], 32);
+        for (size_t i = 1; i < parts.size(); ++i)
+            word = b.ior(word, b.ishl(b.u2u(parts[i], 32), b.u32(uint32_t(i * 32 / parts.size()))));
+        return word;
     }
 
     // The list runs from the highest offset down.
@@ -240,7 +264,8 @@ private:
             std::array<Value, 4> parts;
             for (unsigned i = 0; i < piece.components; ++i)
                 parts[i] = translate(piece.data[i]);
-            build_access(model, piece.group, piece.offset, b.vec(Values(parts.data(), piece.components)));
+            const Values stored(parts.data(), piece.components);
+            build_access(model, piece.group, piece.offset, is_word(piece) ? pack_word(stored) : b.vec(stored));
         }
     }
 
@@ -285,7 +310,23 @@ void vectorize_memory(Shader& shader, const std::function<bool(const MemoryAcces
                      [](const Instr& instr) { return instr.info().offset_source >= 0; }))
         return;
     remove_dead_code(shader);
-    Vectorizing(shader, MemoryPlanner(shader, legal).run()).run();
+    Vectorizing(shader, MemoryPlanner(shader, legal, false).run()).run();
+}
+
+void merge_small_accesses(Shader& shader, const OpSet& bytes_only) {
+    if (std::none_of(shader.instrs.begin(), shader.instrs.end(), [&](const Instr& instr) {
+            return instr.info().offset_source >= 0 &&
+                   accessed_bits(shader, instr) < (bytes_only.has(instr.op) ? 16 : 32);
+        }))
+        return;
+    remove_dead_code(shader);
+    const auto fills_word = [&](const MemoryAccess& access) {
+        return access.components * access.bit_size == 32 && access.align >= 4 && access.align_offset % 4 == 0 &&
+               (access.bit_size == 8 || !bytes_only.has(access.op));
+    };
+    MemoryPlan plan = MemoryPlanner(shader, fills_word, true).run();
+    if (std::any_of(plan.pieces.begin(), plan.pieces.end(), [](const Piece& piece) { return piece.components > 1; }))
+        Vectorizing(shader, std::move(plan)).run();
 }
 
 } // namespace tepui::nir

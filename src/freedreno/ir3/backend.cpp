@@ -50,11 +50,15 @@ class NirTiming : public nir::ScheduleCallbacks {
 
 void lower_nir(Context& context) {
     nir::Shader& shader = context.shader;
-    nir::lower_small_accesses(shader, {nir::Op::load_uniform, nir::Op::load_constant, nir::Op::load_ubo,
-                                       nir::Op::load_ssbo, nir::Op::store_ssbo, nir::Op::load_shared,
-                                       nir::Op::store_shared, nir::Op::load_global, nir::Op::store_global});
+    const nir::OpSet moves_halves{nir::Op::load_shared, nir::Op::store_shared};
+    nir::merge_small_accesses(shader, moves_halves);
+    nir::lower_small_accesses(shader,
+                              {nir::Op::load_uniform, nir::Op::load_constant, nir::Op::load_ubo, nir::Op::load_ssbo,
+                               nir::Op::store_ssbo, nir::Op::load_shared, nir::Op::store_shared, nir::Op::load_global,
+                               nir::Op::store_global},
+                              moves_halves);
     nir::lower_int64(shader);
-    nir::lower_small_types(shader);
+    nir::lower_small_types(shader, nir::HalfFloats::Native);
     lower_geometry(context);
     lower_subgroups(context);
     lower_precision(context);

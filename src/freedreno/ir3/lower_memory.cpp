@@ -218,7 +218,7 @@ void choose_register_arrays(Context& context) {
 bool is_legal_access(const nir::MemoryAccess& access) {
     if (access.op == Op::load_ubo || access.op == Op::load_uniform || access.op == Op::load_constant)
         return access.components == 1 || (access.align >= 16 && access.align_offset % 16 + 4 * access.components <= 16);
-    return access.components == 1 || access.bit_size == 32;
+    return access.components == 1 || access.bit_size >= 16;
 }
 
 } // namespace

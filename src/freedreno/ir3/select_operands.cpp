@@ -141,7 +141,8 @@ mir::Operand Selector::fresh_register(Value value) {
         return compute({.op = adreno::Op::AbsnegF}, class_of(value),
                        {source(value, Consts | Negation | Magnitude | Floats)});
     if (instr.op == nir::Op::f2f)
-        return convert(adreno::Type::F32, adreno::Type::F16, source(shader_.source(instr, 0), Consts));
+        return convert(adreno::Type::F32, adreno::Type::F16, source(shader_.source(instr, 0), Consts),
+                       adreno::Rounding::Even);
     TEPUI_CHECK(instr.is_constant_or_undef() || fixed_operand(value));
     return to_register(source(value, Consts | AnyImmediate));
 }

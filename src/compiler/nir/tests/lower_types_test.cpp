@@ -32,11 +32,13 @@ void expect_lowering_keeps_results(const Shader& original, const Words& data, co
     ASSERT_NE(expected, data) << what;
     for (const unsigned way : {0, 1, 2}) {
         Shader shader = original;
+        if (way != 2)
+            merge_small_accesses(shader);
         if (way == 0)
             lower_small_accesses(shader, {Op::load_ssbo, Op::store_ssbo, Op::load_shared, Op::store_shared,
                                           Op::load_global, Op::store_global});
         lower_int64(shader);
-        lower_small_types(shader, way == 2 ? 16 : 32);
+        lower_small_types(shader, way == 2 ? HalfFloats::Native : HalfFloats::Packed);
         remove_dead_code(shader);
         validate(shader, "lowering");
         expect_only_words(shader, way != 0, way == 2 ? 16 : 32);

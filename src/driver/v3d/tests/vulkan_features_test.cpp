@@ -22,6 +22,43 @@ probe ssbo uint 0 92 == 156
         EXPECT_EQ(shader_test::run(file, {target, {.validate = true}}).log, "") << target;
 }
 
+TEST(V3dVulkanFeatures, CullDistancesRemoveOnlyWholePrimitives) {
+    const std::string text = R"([require]
+GLSL >= 4.50
+[vertex shader]
+#version 450
+in vec4 piglit_vertex;
+out float gl_CullDistance[2];
+uniform vec2 offsets;
+void main() {
+    gl_Position = piglit_vertex;
+    gl_CullDistance[0] = piglit_vertex.x + offsets.x;
+    gl_CullDistance[1] = piglit_vertex.y + offsets.y;
+}
+[fragment shader]
+#version 450
+out vec4 color;
+void main() { color = vec4(0, 1, 0, 1); }
+[test]
+clear color 0 0 1 1
+clear
+uniform vec2 offsets 0.5 2
+draw rect -1 -1 1 1
+uniform vec2 offsets -2 2
+draw rect 0 -1 1 1
+uniform vec2 offsets 2 -2
+draw rect -1 0 1 1
+uniform vec2 offsets -0.9 -0.1
+draw rect 0 0 1 1
+relative probe rect rgba (0, 0, 0.5, 0.5) (0, 1, 0, 1)
+relative probe rect rgba (0.52, 0, 0.48, 0.48) (0, 0, 1, 1)
+relative probe rect rgba (0, 0.52, 0.48, 0.48) (0, 0, 1, 1)
+relative probe rgba (0.8, 0.8) (0, 1, 0, 1)
+)";
+    for (const char* target : {"v3d42", "v3d71"})
+        expect_image_of_interpreter(target, text);
+}
+
 TEST(V3dVulkanFeatures, ALoopThatNeverEndsCompiles) {
     const CompiledPipeline pipeline = compile_test_text("v3d42", R"([require]
 GLSL >= 4.50

@@ -1,0 +1,70 @@
+// The hardware knows neither clip nor cull distances, so the fragment shader discards.
+//
+// A cull distance gets a further varying, which is 0 at a vertex where the distance is negative and 1 elsewhere. Only
+// in a primitive that is to be culled is it zero with no slope.
+#include <algorithm>
+
+#include "broadcom/compiler/lower.h"
+#include "compiler/nir/rewriter.h"
+
+namespace tepui::v3d {
+namespace {
+
+// The first of two locations that the stage leaves free.
+uint32_t find_marker_location(const std::vector<Slot>& outputs) {
+    for (uint32_t first = location::first_builtin - 1; first-- > 0;)
+        if (std::none_of(outputs.begin(), outputs.end(), [&](Slot slot) { return slot.location - first < 2; }))
+            return first;
+    fail(ErrorKind::Limit, "on V3D, cull distances need two neighbouring varying locations that are free");
+}
+
+void store_cull_markers(nir::Shader& producer, uint32_t first_marker) {
+    nir::lower_instructions(
+        producer, {nir::Op::store_output}, [&](nir::Builder& b, const nir::Instr& store, nir::Values sources) {
+            const nir::Value distance = sources[0];
+            if (const uint32_t row = store.location() - location::cull_distance; row < 2)
+                b.store_output(b.b2f(b.inot(b.flt(distance, b.f32(0)))), first_marker + row, store.component());
+            return std::optional<nir::Value>();
+        });
+}
+
+class DistanceTests : public nir::Rewriter {
+public:
+    DistanceTests(nir::Shader& fragment, const std::vector<Slot>& distances, uint32_t first_marker)
+        : Rewriter(fragment) {
+        nir::Value least;
+        for (const Slot slot : distances) {
+            if (const uint32_t row = slot.location - location::cull_distance; row < 2) {
+                const nir::Value marker =
+                    b.load_varying(1, 32, first_marker + row, slot.component, Interpolation::Smooth);
+                const nir::Value slope =
+                    b.fadd(b.fabs(b.derivative(nir::Op::ddx, marker)), b.fabs(b.derivative(nir::Op::ddy, marker)));
+                b.demote_if(b.feq(b.fadd(b.fabs(marker), slope), b.f32(0)));
+            } else {
+                const nir::Value distance = b.load_varying(1, 32, slot.location, slot.component, Interpolation::Smooth);
+                least = least ? b.fmin(least, distance) : distance;
+            }
+        }
+        if (least)
+            b.demote_if(b.flt(least, b.f32(0)));
+    }
+};
+
+} // namespace
+
+void lower_distances(nir::Shader& producer, nir::Shader& fragment) {
+    const auto culls = [](Slot slot) { return slot.location - location::cull_distance < 2; };
+    const std::vector<Slot> outputs = stored_outputs(producer);
+    std::vector<Slot> distances;
+    std::copy_if(outputs.begin(), outputs.end(), std::back_inserter(distances),
+                 [&](Slot slot) { return culls(slot) || slot.location - location::clip_distance < 2; });
+    uint32_t first_marker = 0;
+    if (std::any_of(distances.begin(), distances.end(), culls)) {
+        first_marker = find_marker_location(outputs);
+        store_cull_markers(producer, first_marker);
+    }
+    if (!distances.empty())
+        DistanceTests(fragment, distances, first_marker).run();
+}
+
+} // namespace tepui::v3d
