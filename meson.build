@@ -23,6 +23,8 @@ endif
 
 # Each folder adds {name: {'sources': files, 'dependencies': [...]}} for one GoogleTest program.
 unit_tests = {}
+# {name: a Python file} for the tests that run the tepui program.
+command_tests = {}
 
 subdir('src')
 
@@ -62,6 +64,9 @@ if get_option('tests')
                          cpp_args: '-DTEPUI_SOURCE_DIR="@0@"'.format(meson.current_source_dir()),
                          override_options: ['optimization=0'])
     test(name, program, protocol: 'gtest', timeout: 600)
+  endforeach
+  foreach name, script : command_tests
+    test(name, python, args: ['-B', script], env: {'TEPUI': tepui.full_path()}, depends: tepui, timeout: 600)
   endforeach
   if get_option('tools') and 'broadcom' in backends
     test('tutorial', python, args: [files('src/tools/explain/tests/tutorial_test.py'), tepui], timeout: 120)

@@ -98,7 +98,8 @@ typedef struct tepui_binding {
     tepui_resource_kind kind;
 } tepui_binding;
 
-/* What the driver will bind. A shader that needs anything else is refused. */
+/* What the driver will bind. A shader that needs anything else is refused. An unsized array of descriptors gets
+ * the count of its binding. */
 typedef struct tepui_layout {
     size_t struct_size;
     const tepui_binding* bindings;

@@ -111,6 +111,10 @@ CompiledPipeline compile_from_info(const tepui_compile_info* given) {
     std::vector<Module> modules;
     for (const tepui_module* module : array_argument(info.modules, info.module_count, "modules"))
         modules.push_back(convert_module(module));
+    const tepui_layout layout = info.layout != nullptr ? read_versioned(info.layout, "tepui_layout") : tepui_layout{};
+    for (const tepui_binding& binding : array_argument(layout.bindings, layout.binding_count, "bindings"))
+        for (Module& module : modules)
+            module.descriptor_counts.push_back({binding.set, binding.binding, binding.count});
     CompileOptions options;
     options.stress = parse_stress_modes(or_empty(info.stress));
     options.wave_size = info.wave_size;
@@ -119,7 +123,7 @@ CompiledPipeline compile_from_info(const tepui_compile_info* given) {
 
     CompiledPipeline pipeline = compile(find_backend(info.target), modules, convert_state(info.state), options);
     if (info.layout != nullptr)
-        check_layout(pipeline, read_versioned(info.layout, "tepui_layout"));
+        check_layout(pipeline, layout);
     return pipeline;
 }
 

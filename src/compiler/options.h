@@ -17,6 +17,12 @@ struct Specialization {
     uint64_t bits = 0;
 };
 
+struct DescriptorCount {
+    uint32_t set = 0;
+    uint32_t binding = 0;
+    uint32_t count = 0;
+};
+
 // One stage's SPIR-V.
 struct Module {
     std::vector<uint32_t> words;
@@ -24,6 +30,7 @@ struct Module {
     std::string entry; // empty for the only entry point, or else "main"
     std::vector<Specialization> specializations;
     bool opengl = false; // made by the OpenGL route, and linked by name
+    std::vector<DescriptorCount> descriptor_counts; // the sizes of the arrays that it declares without one
 };
 
 // How shadow2D() and its kin spread a comparison's result over their four components.

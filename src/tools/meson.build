@@ -117,3 +117,8 @@ if backends.length() == 4
   unit_tests += {'checkers': {'dependencies': [tools_dep, watch_allocate],
                               'sources': files('machine/tests/checkers_test.cpp')}}
 endif
+
+if not get_option('glslang').disabled() and backends.length() == 4
+  command_tests += {'command-line': files('tests/command_line_test.py'),
+                    'small-types': files('tests/small_types_test.py')}
+endif

@@ -20,7 +20,9 @@ FEATURES = {
     "shaderInt8", "shaderFloat16", "storageBuffer16BitAccess", "uniformAndStorageBuffer16BitAccess",
     "storageBuffer8BitAccess", "uniformAndStorageBuffer8BitAccess", "samplerMirrorClampToEdge", "scalarBlockLayout",
     "uniformBufferStandardLayout", "shaderSubgroupExtendedTypes", "hostQueryReset", "timelineSemaphore",
-    "bufferDeviceAddress", "pipelineExecutableInfo",
+    "bufferDeviceAddress", "pipelineExecutableInfo", "runtimeDescriptorArray",
+    *(f"shader{kind}Array{way}Indexing" for kind in ("UniformBuffer", "StorageBuffer", "SampledImage", "StorageImage")
+      for way in ("Dynamic", "NonUniform")),
 }
 
 # Core commands for features that are not offered. They exist, as the loader requires, and refuse.

@@ -248,7 +248,7 @@ void parse(glslang::TShader& shader, const PreparedSource& source, const Options
     if (dialect == Dialect::Vulkan) {
         if (!source.has_version)
             fail_at({sources.front().name}, ErrorKind::InvalidInput, "a Vulkan shader needs a #version");
-        set_vulkan_environment(shader, options.target_env);
+        set_vulkan_environment(shader, options.target_env.empty() ? "vulkan1.2" : options.target_env);
         messages = EShMessages(EShMsgSpvRules | EShMsgVulkanRules);
     } else if (dialect == Dialect::NewestOpenGl) {
         version = 460;
@@ -343,6 +343,8 @@ Result translate_by_first(std::initializer_list<Dialect> dialects, Stage stage, 
 Result compile(Stage stage, const Source& source, const Options& options) {
     if (options.target_env.starts_with("opengl"))
         return compile_opengl(stage, {&source, 1}, options);
+    if (!options.target_env.empty())
+        return translate_by_first({Dialect::Vulkan}, stage, {&source, 1}, options);
     return translate_by_first({Dialect::Vulkan, Dialect::OpenGl, Dialect::NewestOpenGl}, stage, {&source, 1}, options);
 }
 

@@ -26,7 +26,7 @@ struct Options {
     std::vector<std::string> defines; // NAME or NAME=VALUE
     std::vector<std::string> include_dirs;
     std::string entry = "main";
-    std::string target_env = "vulkan1.2"; // vulkan1.0 to vulkan1.3, or opengl
+    std::string target_env; // vulkan1.0 to vulkan1.3, or opengl; if empty, Vulkan 1.2 and then OpenGL are tried
     uint32_t default_version = 110; // for OpenGL sources without #version
     bool default_es = false;
 };

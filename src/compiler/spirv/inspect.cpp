@@ -1,4 +1,6 @@
 // Lists a module's declarations without translating it.
+#include <algorithm>
+
 #include "compiler/spirv/binary.h"
 #include "compiler/spirv/marks.h"
 #include "compiler/spirv/names.h"
@@ -57,6 +59,8 @@ ModuleInfo inspect(const Module& module) {
         default: break;
         }
     }
+    std::stable_sort(info.spec_constants.begin(), info.spec_constants.end(),
+                     [](const SpecConstantInfo& a, const SpecConstantInfo& b) { return a.id < b.id; });
     return info;
 }
 

@@ -67,6 +67,7 @@ constexpr uint16_t supported_capabilities[] = {
     SpvCapabilitySignedZeroInfNanPreserve,
     SpvCapabilityRoundingModeRTE,
     SpvCapabilityShaderNonUniform,
+    SpvCapabilityRuntimeDescriptorArray,
     SpvCapabilityInputAttachmentArrayDynamicIndexing,
     SpvCapabilityUniformTexelBufferArrayDynamicIndexing,
     SpvCapabilityStorageTexelBufferArrayDynamicIndexing,

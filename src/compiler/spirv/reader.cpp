@@ -19,6 +19,7 @@ nir::Shader read(const Module& module, const nir::Tuning& tuning, const VariantK
 
 Reader::Reader(const Module& module, nir::Shader& shader, const nir::Tuning& tuning, const VariantKey& key)
     : Binary(module), shader_(shader), interface_(shader.interface), b(shader), key_(key),
+      descriptor_counts_(module.descriptor_counts),
       loose_layout_(tuning.pack_uniforms ? Layout::Packed : Layout::Slots), opengl_(module.opengl), ids_(id_bound()) {
     types_.reserve(64);
     decorations_.reserve(64);

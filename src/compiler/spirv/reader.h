@@ -147,7 +147,8 @@ private:
     // reflection.cpp
     Resource describe_resource(const Id& id, ResourceKind kind);
     uint32_t add_resource(Resource resource);
-    uint32_t descriptor_count(const Type& type) const;
+    uint32_t with_descriptor_count(const Id& id, uint32_t pointer_type);
+    uint32_t descriptor_count(const Id& id, const Type& type);
     void add_handle_slots(const Id& id, const Pointer& root);
     void describe_image(Resource& resource, const Type& type);
     void reflect(const Pointer& root, std::string_view name, Values initial, std::vector<Uniform>& out);
@@ -321,6 +322,7 @@ private:
     Interface& interface_;
     ForwardingBuilder b;
     const VariantKey& key_;
+    std::span<const DescriptorCount> descriptor_counts_;
     const Layout loose_layout_;
     EntryPoint entry_;
     bool opengl_;

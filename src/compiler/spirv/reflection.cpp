@@ -1,4 +1,6 @@
 // The rows of the shader's Interface that describe resources and uniforms.
+#include <algorithm>
+
 #include "compiler/spirv/reader.h"
 
 namespace tepui::spirv {
@@ -33,11 +35,34 @@ uint32_t Reader::add_resource(Resource resource) {
     return uint32_t(rows.size() - 1);
 }
 
-uint32_t Reader::descriptor_count(const Type& type) const {
+// For an unsized array whose binding has a count, a pointer to an array of that size.
+uint32_t Reader::with_descriptor_count(const Id& id, uint32_t pointer_type) {
+    Type pointer = types_[pointer_type];
+    const Decorations decorations = decorations_of(id);
+    const auto given = std::find_if(descriptor_counts_.begin(), descriptor_counts_.end(), [&](DescriptorCount row) {
+        return row.set == decorations.set && row.binding == decorations.binding && row.count != 0;
+    });
+    if (types_[pointer.element].kind != TypeKind::Array || types_[pointer.element].length != 0 ||
+        given == descriptor_counts_.end())
+        return pointer_type;
+    if (given->count > max_descriptors)
+        over_limit("the size of an array of descriptors", given->count, max_descriptors);
+    spend(4);
+    types_.push_back(sequence_type(TypeKind::Array, types_[pointer.element].element, given->count));
+    pointer.element = uint32_t(types_.size() - 1);
+    types_.push_back(pointer);
+    return uint32_t(types_.size() - 1);
+}
+
+uint32_t Reader::descriptor_count(const Id& id, const Type& type) {
     uint64_t count = 1;
     for (const Type* array = &type; array->kind == TypeKind::Array; array = &types_[array->element]) {
-        if (array->length == 0)
-            unsupported("unsized arrays of descriptors are not supported");
+        if (array->length == 0) {
+            const Resource resource = describe_resource(id, ResourceKind::Sampler);
+            unsupported(
+                "an unsized array of descriptors needs a count: in the layout, or with --descriptors %u.%u=COUNT",
+                resource.set, resource.binding);
+        }
         if ((count *= array->length) > max_descriptors)
             over_limit("the size of an array of descriptors", count, max_descriptors);
     }
@@ -73,7 +98,7 @@ void Reader::describe_image(Resource& resource, const Type& type) {
 
 // A resource for each slot of a variable that holds images or samplers.
 void Reader::add_handle_slots(const Id& id, const Pointer& root) {
-    descriptor_count(types_[root.type]);
+    descriptor_count(id, types_[root.type]);
     require_sized(types_[root.type]);
     spend(types_[root.type].slots);
     handle_slots_.resize(root.slot + types_[root.type].slots);

@@ -16,7 +16,7 @@ void Reader::read_variable() {
     require(is_private || constructs_.empty(), "a variable in a function must have the Function storage class");
     if (!is_private) {
         Id& id = define(2, IdKind::Resource);
-        id.type = pointer_type;
+        id.type = with_descriptor_count(id, pointer_type);
         id.data = at_;
         if (count_ > 4 && word(3) == SpvStorageClassWorkgroup)
             unsupported("initialised shared variables are not supported");
@@ -111,7 +111,7 @@ Pointer Reader::add_buffer(const Id& id, uint32_t type, uint32_t storage_class) 
     Resource resource = describe_resource(id, is_storage ? ResourceKind::StorageBuffer : ResourceKind::UniformBuffer);
     if (block.id != 0 && ids_[block.id].name != 0)
         resource.name = text_at(ids_[block.id].name);
-    resource.array_size = descriptor_count(types_[type]);
+    resource.array_size = descriptor_count(id, types_[type]);
     resource.size = checked_size(block.size[unsigned(pointer.layout)]);
     if (opengl_) {
         pointer.type = ids_[block.id].data;

@@ -23,6 +23,17 @@ Stage glsl_stage(const std::string& path, const std::string& chosen) {
     return *stage;
 }
 
+DescriptorCount parse_descriptor_count(const std::string& text) {
+    const std::vector<std::string_view> sides = split(text, '='), slot = split(sides.front(), '.');
+    const auto number = [&](std::string_view digits, int64_t least) {
+        const int64_t value = parse_integer(trim(digits)).value_or(-1);
+        if (sides.size() != 2 || slot.size() != 2 || value < least || value > UINT32_MAX)
+            fail(ErrorKind::Usage, "--descriptors takes SET.BINDING=COUNT, such as 0.1=16, not '%s'", text.c_str());
+        return uint32_t(value);
+    };
+    return {number(slot.front(), 0), number(slot.back(), 0), number(sides.back(), 1)};
+}
+
 } // namespace
 
 bool is_shader_test(const std::string& path) {
@@ -42,6 +53,8 @@ void SourceArguments::declare(Command& command) {
     command.option("-I,--include-dir", include_dirs, "Search a folder for #include").value_name("DIR");
     command.option("--entry", entry, "The entry point (default: the only one, or main)").value_name("NAME");
     command.option("--spec", specializations, "Set a specialization constant, by id or name").value_name("ID=VALUE");
+    command.option("--descriptors", descriptor_counts, "The size of an unsized array of descriptors")
+        .value_name("SET.BINDING=COUNT");
     command.option("--stage", stage, "The stage of GLSL files whose name does not tell").value_name("STAGE");
     command.option("--target-env", target_env, "GLSL's rules: vulkan1.0 to vulkan1.3, or opengl").value_name("ENV");
 }
@@ -57,6 +70,9 @@ std::vector<Module> SourceArguments::load(const std::string& path, std::vector<s
     Module module;
     module.path = path;
     module.entry = entry;
+    // The last setting of a binding counts.
+    for (auto text = descriptor_counts.rbegin(); text != descriptor_counts.rend(); ++text)
+        module.descriptor_counts.push_back(parse_descriptor_count(*text));
     if (is_spirv_file(path)) {
         module.words = spirv::words_from_bytes(read_file(path), path);
         return {module};

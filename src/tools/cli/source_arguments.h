@@ -10,14 +10,15 @@ bool is_shader_test(const std::string& path);
 // Whether the name is that of a file which load() takes.
 bool is_shader_file(const std::string& path);
 
-// -D, -I, --entry, --spec, --stage and --target-env.
+// -D, -I, --descriptors, --entry, --spec, --stage and --target-env.
 struct SourceArguments {
     std::vector<std::string> defines;
     std::vector<std::string> include_dirs;
     std::vector<std::string> specializations;
+    std::vector<std::string> descriptor_counts;
     std::string entry;
     std::string stage;
-    std::string target_env = "vulkan1.2";
+    std::string target_env;
 
     void declare(Command& command);
 

@@ -1,5 +1,6 @@
 #include "tools/run/elements.h"
 
+#include <charconv>
 #include <cinttypes>
 #include <cmath>
 #include <cstring>
@@ -69,8 +70,10 @@ std::vector<uint8_t> ElementType::parse(std::string_view text) const {
 
 std::string ElementType::print(std::span<const uint8_t> buffer, size_t index) const {
     const uint64_t bits = element_bits(*this, buffer, index);
-    if (base == BaseType::Float)
-        return format("%.9g", nir::float_from_bits(bits, 8 * bytes));
+    if (base == BaseType::Float) {
+        char text[32];
+        return {text, std::to_chars(text, std::end(text), nir::float_from_bits(bits, 8 * bytes)).ptr};
+    }
     return base == BaseType::Int ? format("%" PRId64, sign_extend(bits, 8 * bytes)) : format("%" PRIu64, bits);
 }
 
