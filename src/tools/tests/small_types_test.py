@@ -4,6 +4,7 @@ import random
 import re
 import struct
 import unittest
+from pathlib import Path
 
 from harness import NATIVE_TARGETS, CommandTest
 
@@ -111,6 +112,12 @@ class SmallTypes(CommandTest):
     def test_half_floats_and_narrow_integers(self):
         self.check(FLOATS + INTEGERS)
         self.check([CROWDED])
+
+    def test_half_floats_in_a_draw(self):
+        case = str(Path(__file__).resolve().with_name("half_floats.shader_test"))
+        for target in NATIVE_TARGETS:
+            result = self.tepui("test", case, "--target", target, "--validate", "--no-skips", "-j1", "-o", target)
+            self.assertIn("Pass: 1,", result.stdout)
 
     def test_subgroups(self):
         bodies = SUBGROUPS + [f"if (i != 0 && i != 5) {{ {body} }}" for body in SUBGROUPS]

@@ -130,8 +130,8 @@ Kernel Client::kernel(std::span<const uint32_t> spirv, const std::vector<Bound>&
     std::vector<VkDescriptorSetLayoutBinding> slots;
     std::vector<VkDescriptorPoolSize> sizes;
     for (const Bound& bound : bindings) {
-        slots.push_back({uint32_t(slots.size()), bound.type, 1, VK_SHADER_STAGE_COMPUTE_BIT});
-        sizes.push_back({bound.type, 1});
+        slots.push_back({uint32_t(slots.size()), bound.type, bound.count, VK_SHADER_STAGE_COMPUTE_BIT});
+        sizes.push_back({bound.type, bound.count});
     }
     VkDescriptorSetLayout set_layout =
         make(vkCreateDescriptorSetLayout, vkDestroyDescriptorSetLayout,
@@ -146,15 +146,18 @@ Kernel Client::kernel(std::span<const uint32_t> spirv, const std::vector<Bound>&
     check(vkAllocateDescriptorSets(device, &set_info, &kernel.set));
     for (uint32_t i = 0; i < bindings.size(); ++i) {
         const Bound& bound = bindings[i];
+        std::vector<VkDescriptorBufferInfo> buffers(bound.count, bound.buffer);
+        for (uint32_t element = 1; element < bound.count; ++element)
+            buffers[element].offset += element * bound.buffer.range;
         const VkWriteDescriptorSet write{VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                          nullptr,
                                          kernel.set,
                                          i,
                                          0,
-                                         1,
+                                         bound.count,
                                          bound.type,
                                          &bound.image,
-                                         &bound.buffer,
+                                         buffers.data(),
                                          &bound.texels};
         vkUpdateDescriptorSets(device, 1, &write, 0, nullptr);
     }

@@ -26,6 +26,7 @@ struct Bound {
     VkDescriptorBufferInfo buffer{};
     VkDescriptorImageInfo image{};
     VkBufferView texels = nullptr;
+    uint32_t count = 1; // the elements of an array, each with the next `buffer.range` bytes
 };
 
 struct Kernel {

@@ -78,6 +78,24 @@ TEST_P(Driver, DispatchesIndirectlyWithSpecializationsAndDynamicOffsets) {
     EXPECT_EQ(contents(data), (Words{0, 53, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 3, 13, 23, 33, 43, 53}));
 }
 
+TEST_P(Driver, AnUnsizedArrayOfDescriptorsHasTheLayoutsCount) {
+    Client client;
+    const MappedBuffer rows = client.buffer(192), picked = client.buffer(3);
+    std::iota(rows.words.begin(), rows.words.end(), 0);
+    const Kernel kernel = client.kernel(kernel_code(R"(
+        #extension GL_EXT_nonuniform_qualifier : require
+        layout(local_size_x = 3) in;
+        layout(binding = 0) buffer Row { uint words[]; } rows[];
+        layout(binding = 1) buffer Picked { uint picked[]; };
+        void main() { uint i = gl_LocalInvocationIndex; picked[i] = rows[nonuniformEXT(2 - i)].words[i]; })"),
+                                        {{.buffer = {rows.handle, 0, 256}, .count = 3}, {.buffer = picked.whole()}});
+    check(client.run([&](VkCommandBuffer commands) {
+        kernel.bind(commands);
+        vkCmdDispatch(commands, 1, 1, 1);
+    }));
+    EXPECT_EQ(contents(picked), (Words{128, 65, 2}));
+}
+
 TEST_P(Driver, DispatchesFromABaseWorkgroup) {
     Client client;
     client.pipeline_flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT;
