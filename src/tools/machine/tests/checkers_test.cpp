@@ -141,9 +141,11 @@ void expect_each_caught(const std::string& target, Stage stage, const char* patt
     const std::regex damage(pattern);
     size_t matches = 0;
     for (std::sregex_iterator match(text.begin(), text.end(), damage), end; match != end; ++match, ++matches) {
-        const std::string before = text.substr(0, match->position()), after = match->suffix();
-        const std::string damaged = before + match->format(replacement) + after;
-        SCOPED_TRACE(target + ":\n" + before + ">>>" + match->str() + "<<<" + after);
+        const auto replaced = [&](const char* by) {
+            return std::string(text).replace(match->position(), match->length(), match->format(by));
+        };
+        const std::string damaged = replaced(replacement);
+        SCOPED_TRACE(replaced(">>>$&<<<"));
         EXPECT_TRUE((checkers & Validator) == 0 || !validate(damaged).empty());
         EXPECT_TRUE((checkers & Simulator) == 0 || !simulate(damaged).empty());
     }
