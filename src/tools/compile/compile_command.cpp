@@ -1,7 +1,8 @@
 // `tepui compile`.
 #include <algorithm>
-#include <chrono>
+#include <cmath>
 #include <cstdio>
+#include <ctime>
 #include <memory>
 
 #include "api/compile.h"
@@ -115,11 +116,11 @@ private:
     void compile_pipeline(const Backend& backend, PipelineSource& source, const CompileOptions& options) {
         sources_.specialize(source.modules);
         CompiledPipeline pipeline;
-        auto fastest = std::chrono::duration<double, std::milli>::max();
+        double fastest = INFINITY;
         for (uint32_t turn = 0; turn < repeat_; ++turn) {
-            const auto start = std::chrono::steady_clock::now();
+            const std::clock_t start = std::clock();
             CompiledPipeline result = compile(backend, source.modules, {}, options);
-            fastest = std::min<decltype(fastest)>(fastest, std::chrono::steady_clock::now() - start);
+            fastest = std::min(fastest, 1000.0 * double(std::clock() - start) / CLOCKS_PER_SEC);
             pipeline = std::move(result);
         }
         for (const Module& module : source.modules)
@@ -137,7 +138,7 @@ private:
             if (listing_ && !json_)
                 std::printf("%s, %s shader%s:\n%s\n", file.c_str(), stage_name(shader.stage),
                             shader.binning ? " for binning" : "", shader.listing.c_str());
-            shaders_.push_back({file, std::move(shader), fastest.count(), swept_});
+            shaders_.push_back({file, std::move(shader), fastest, swept_});
         }
     }
 
