@@ -1,8 +1,7 @@
 // `tepui compile`.
 #include <algorithm>
-#include <cmath>
+#include <chrono>
 #include <cstdio>
-#include <ctime>
 #include <memory>
 
 #include "api/compile.h"
@@ -116,11 +115,11 @@ private:
     void compile_pipeline(const Backend& backend, PipelineSource& source, const CompileOptions& options) {
         sources_.specialize(source.modules);
         CompiledPipeline pipeline;
-        double fastest = INFINITY;
+        auto fastest = std::chrono::duration<double, std::milli>::max();
         for (uint32_t turn = 0; turn < repeat_; ++turn) {
-            const std::clock_t start = std::clock();
+            const auto start = std::chrono::steady_clock::now();
             CompiledPipeline result = compile(backend, source.modules, {}, options);
-            fastest = std::min(fastest, 1000.0 * double(std::clock() - start) / CLOCKS_PER_SEC);
+            fastest = std::min<decltype(fastest)>(fastest, std::chrono::steady_clock::now() - start);
             pipeline = std::move(result);
         }
         for (const Module& module : source.modules)
@@ -138,7 +137,7 @@ private:
             if (listing_ && !json_)
                 std::printf("%s, %s shader%s:\n%s\n", file.c_str(), stage_name(shader.stage),
                             shader.binning ? " for binning" : "", shader.listing.c_str());
-            shaders_.push_back({file, std::move(shader), fastest, swept_});
+            shaders_.push_back({file, std::move(shader), fastest.count(), swept_});
         }
     }
 
