@@ -1,6 +1,7 @@
-// Checks the instruction set against listings of Mesa's code: a630-check-listings FILE...
+// Checks the instruction set against listings of Mesa's code: a630-check-listings [--stalls] FILE...
 // Each word must decode, encode back and survive printing and parsing, and Mesa's text for it must assemble to it. Each
 // program must pass the hazard validator, and our counts must equal the statistics that follow it.
+// --stalls prints our estimate of each program's stalls, as lines for `tepui report`.
 #include <cinttypes>
 #include <cstdio>
 #include <unordered_set>
@@ -17,6 +18,8 @@ namespace {
 
 class ListingChecker {
 public:
+    explicit ListingChecker(bool prints_stalls) : prints_stalls_(prints_stalls) {}
+
     void check_file(const std::string& path) {
         path_ = path;
         const std::string text = read_text_file(path);
@@ -47,7 +50,11 @@ private:
             if (!line.ends_with(':'))
                 check_word(word, line.substr(start));
         } else if (std::sscanf(line.c_str(), "; %*s prog %*s %u instr, %u nops", &instructions, &nops) == 2) {
-            const Counts counts = count_program(program_, false);
+            const std::string stage(split_words(line).at(1));
+            const Counts counts = count_program(program_, stage == "FRAG");
+            if (prints_stalls_)
+                std::printf("%s - %s shader: %u sstall, %u systall\n", path_.c_str(), stage.c_str(), counts.ss_stalls,
+                            counts.sy_stalls);
             ++counts_;
             if (counts.instructions != instructions || counts.nops != nops)
                 complain(format("counted %u and %u for%s", counts.instructions, counts.nops, line.c_str() + 1));
@@ -88,6 +95,7 @@ private:
         program_.clear();
     }
 
+    bool prints_stalls_;
     std::string path_;
     std::vector<Instruction> program_;
     std::unordered_set<uint64_t> seen_;
@@ -102,8 +110,9 @@ private:
 
 int main(int argc, char** argv) {
     try {
-        tepui::adreno::ListingChecker checker;
-        for (int i = 1; i < argc; ++i)
+        const bool prints_stalls = argc > 1 && std::string_view(argv[1]) == "--stalls";
+        tepui::adreno::ListingChecker checker(prints_stalls);
+        for (int i = prints_stalls ? 2 : 1; i < argc; ++i)
             checker.check_file(argv[i]);
         return checker.report();
     } catch (const std::exception& error) {
