@@ -41,8 +41,9 @@ class NirTiming : public nir::ScheduleCallbacks {
         const nir::Instr& instr = shader[index];
         const nir::Instr& value =
             instr.op == nir::Op::fneg || instr.op == nir::Op::f2f ? shader.def(shader.source(instr, 0)) : instr;
-        if (value.op == nir::Op::load_const_file || value.op == nir::Op::load_driver_constant ||
-            value.op == nir::Op::load_workgroup_id)
+        // An indexed constant must be copied to a register before a0.x changes.
+        if ((value.op == nir::Op::load_const_file && !shader.source(value, 0)) ||
+            value.op == nir::Op::load_driver_constant || value.op == nir::Op::load_workgroup_id)
             return 0;
         return instr.bit_size == 16 ? 1 : 2;
     }
