@@ -24,7 +24,8 @@ libvulkan_core = static_library('vulkan_core', vulkan_generated, files(
   'sync.cpp',
   'transfers.cpp',
 ), dependencies: vulkan_deps, override_options: ['optimization=1'])
-vulkan_link_args = '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
+# Symbols are bound at load time, which keeps that work out of a program's first pipeline.
+vulkan_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map', '-Wl,-z,now']
 
 # The manifest is not installed where the loader looks by itself: a simulated GPU should be asked for.
 vulkan_manifest = files('icd.json.in')

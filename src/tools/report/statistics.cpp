@@ -59,7 +59,7 @@ StatisticsFile parse_statistics(std::string_view text, const std::string& file) 
     Place place{file};
     for (std::string_view line : split(text, '\n')) {
         place.line++;
-        const size_t end = line.rfind(marker);
+        const size_t end = to_lower(line).rfind(marker);
         if (end == std::string_view::npos || trim(line).starts_with('#'))
             continue;
         const size_t dash = line.rfind(" - ", end);

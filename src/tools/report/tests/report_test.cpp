@@ -34,6 +34,10 @@ TEST(Report, ThePageCountsChangesAndKeepsNamesAsText) {
     EXPECT_EQ(page.find("<i>"), std::string::npos);
 }
 
+TEST(Report, ALineInOtherLetterCaseIsNotDropped) {
+    EXPECT_EQ(compare_texts("a - FS Shader: 2 inst\nb - FS shader: 1 inst\n", "a - FS shader: 3 inst\n").shaders, 1U);
+}
+
 TEST(Report, MatchesShadersAcrossPrefixes) {
     const Comparison comparison = sample_comparison();
     EXPECT_EQ(comparison.shaders, 3u);
