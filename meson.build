@@ -68,7 +68,7 @@ if get_option('tests')
   foreach name, script : command_tests
     test(name, python, args: ['-B', script], env: {'TEPUI': tepui.full_path()}, depends: tepui, timeout: 600)
   endforeach
-  if get_option('tools') and 'broadcom' in backends
+  if 'explain' in unit_tests
     test('tutorial', python, args: [files('src/tools/explain/tests/tutorial_test.py'), tepui], timeout: 120)
   endif
 endif

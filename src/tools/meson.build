@@ -100,7 +100,7 @@ tools_dep = declare_dependency(link_with: [libtools, libexplain, libcli], depend
 unit_tests += {'run': {'dependencies': tools_dep,
                        'sources': files('fuzz/tests/fuzz_test.cpp', 'run/tests/buffers_test.cpp')}}
 
-if 'broadcom' in backends and 'freedreno' in backends and 'amd' in backends and 'gallium' in backends
+if not get_option('glslang').disabled() and backends.length() == 4
   unit_tests += {'explain': {'dependencies': tools_dep, 'sources': files('explain/tests/explain_test.cpp')}}
 endif
 
