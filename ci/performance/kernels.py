@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from performance.bench import BUILD, ROOT, Bench, built, markdown, tepui_json
+from performance.creation import RADV, environment
 from performance.plot import ratio_plot
 
 
@@ -28,21 +29,15 @@ class Result:
     driver_time_ratio: float
 
 
-def radv_environment() -> dict[str, str]:
-    manifest = next(Path("/usr/share/vulkan/icd.d").glob("radeon_icd*.json"))
-    return {"VK_ICD_FILENAMES": str(manifest), "RADV_FORCE_FAMILY": "navi21", "RADV_DEBUG": "nocache",
-            "MESA_SHADER_CACHE_DISABLE": "true"}
-
-
-def pipeline_ms(bench: Bench, kernel: Path, driver: dict[str, str]) -> float:
-    output = subprocess.run([BUILD / "vk-kernel", kernel, "--repeat", str(bench.repeat)], env={**os.environ, **driver},
-                            check=True, capture_output=True, text=True).stdout
+def pipeline_ms(bench: Bench, kernel: Path, driver: str) -> float:
+    output = subprocess.run([BUILD / "vk-kernel", kernel, "--repeat", str(bench.repeat)],
+                            env={**os.environ, **environment(driver)}, check=True, capture_output=True, text=True).stdout
     return float(re.findall(r"\d+\.\d+", output)[-1])
 
 
 def measure_kernel(bench: Bench, kernel: Path, target: str, mesa: dict[str, str], aco_ms: float) -> Result:
     ours = tepui_json("compile", kernel, "--target", target, "--repeat", bench.repeat)["shaders"][0]
-    driver_ms = pipeline_ms(bench, kernel, {"VK_ICD_FILENAMES": str(BUILD / "tepui_icd.json"), "TEPUI_TARGET": target})
+    driver_ms = pipeline_ms(bench, kernel, target)
     executed = cycles = None
     job = bench.shared / "reference-jobs" / target / f"{kernel.stem}.json"
     if job.exists():
@@ -96,7 +91,7 @@ def measure(bench: Bench) -> dict[str, str]:
     results: dict[str, list[Result]] = {target: [] for target in built(["v3d42", "v3d71", "a630", "gfx1030"])}
     rows = []
     for kernel in sources:
-        aco_ms = pipeline_ms(bench, kernel, radv_environment())
+        aco_ms = pipeline_ms(bench, kernel, RADV)
         for target, found in results.items():
             found.append(measure_kernel(bench, kernel, target, mesa[kernel.stem, target], aco_ms))
         rows.append([kernel.stem, f"{aco_ms:.2f}", *(
