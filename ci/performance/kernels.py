@@ -31,7 +31,8 @@ class Result:
 
 def pipeline_ms(bench: Bench, kernel: Path, driver: str) -> float:
     output = subprocess.run([BUILD / "vk-kernel", kernel, "--repeat", str(bench.repeat)],
-                            env={**os.environ, **environment(driver)}, check=True, capture_output=True, text=True).stdout
+                            env={**os.environ, **environment(driver)}, check=True, capture_output=True,
+                            text=True).stdout
     return float(re.findall(r"\d+\.\d+", output)[-1])
 
 
