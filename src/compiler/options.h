@@ -43,21 +43,24 @@ struct SamplerDepthMode {
     bool operator==(const SamplerDepthMode&) const = default;
 };
 
-// Draw state that changes the code. The defaults are the state that shader-db figures assume.
+// Draw state that changes the code. The defaults give the right result with every texture and colour target.
 struct VariantKey {
     uint8_t clip_planes = 0; // mask of enabled user clip planes
     bool flat_shade = false;
     bool two_sided_color = false;
     bool points = false; // the primitives that reach the rasteriser are points
     uint8_t color_targets = 1; // how many gl_FragColor goes to
-    // Whether the colour targets and the textures have 32-bit channels. If not, 16-bit floats lose nothing.
-    bool wide_color_targets = false;
-    bool wide_textures = false;
+    // The caller's promise that 16-bit floats hold every channel of the colour targets, or of the textures.
+    bool narrow_color_targets = false;
+    bool narrow_textures = false;
     bool clamp_vertex_color = false; // gl_FrontColor and its kin, to [0, 1]
     std::vector<SamplerDepthMode> depth_modes; // samplers that are not listed have Luminance
     bool dispatch_base = false; // workgroup ids may start above 0
     // V3D also stores the position as four varyings, in both variants, as it does in Mesa's shader-db figures.
     bool position_as_varyings = false;
+    bool lines = false; // the primitives that reach the rasteriser are lines
+    uint32_t instance_attributes = 0; // mask of the vertex attributes that advance with the instance
+    bool robust_buffer_access = false; // an access outside a bound buffer must stay harmless
 
     bool operator==(const VariantKey&) const = default;
 };

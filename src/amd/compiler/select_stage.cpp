@@ -65,7 +65,7 @@ void Selector::export_fragment() {
             depth[location == location::depth ? 0 : 2] = channels[0];
         else if (location < MrtZ)
             exports.push_back(
-                {location, channels, !key_.wide_color_targets && writes_floats(shader_->interface, location)});
+                {location, channels, key_.narrow_color_targets && writes_floats(shader_->interface, location)});
     }
     if (depth[0] || depth[2])
         exports.insert(exports.begin(), {MrtZ, depth});

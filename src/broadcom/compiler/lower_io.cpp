@@ -89,7 +89,7 @@ private:
 
 bool is_half_target(const nir::Shader& fragment, const VariantKey& key, uint32_t target) {
     const auto& outputs = fragment.interface.outputs;
-    return !key.wide_color_targets &&
+    return key.narrow_color_targets &&
            std::none_of(outputs.begin(), outputs.end(), [target](const tepui::Varying& output) {
                return output.location == target && output.type != BaseType::Float;
            });

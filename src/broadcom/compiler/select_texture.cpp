@@ -191,7 +191,7 @@ void Selector::select_image(uint32_t index, const nir::Instr& instr) {
 }
 
 bool returns_32_bit(const nir::Shader& shader, const VariantKey& key, const nir::Instr& lookup) {
-    return key.wide_textures || lookup.op == nir::Op::tex_query_lod ||
+    return !key.narrow_textures || lookup.op == nir::Op::tex_query_lod ||
            shader.interface.resources[lookup.resource()].texel_type != BaseType::Float;
 }
 

@@ -245,9 +245,9 @@ private:
     const driver::Program& program() {
         const std::vector<runtime::Surface>& colors = draw_framebuffer_->colors;
         key_.color_targets = colors.size();
-        key_.wide_color_targets =
-            std::any_of(colors.begin(), colors.end(), [](const auto& color) { return is_wide(color.format); });
-        key_.wide_textures = bindings_.textures.any_wide();
+        key_.narrow_color_targets =
+            std::none_of(colors.begin(), colors.end(), [](const auto& color) { return is_wide(color.format); });
+        key_.narrow_textures = !bindings_.textures.any_wide();
         return variants_.get(key_);
     }
 

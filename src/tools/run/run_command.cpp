@@ -58,7 +58,7 @@ driver::Program load_runnable(const RunArguments& arguments) {
         fail(ErrorKind::Usage, "--target is required, unless the file comes from 'tepui compile -o'");
     std::vector<Module> modules = arguments.source.load(arguments.path);
     arguments.source.specialize(modules);
-    return {target, modules, VariantKey{.wide_textures = true}, options};
+    return {target, modules, VariantKey{}, options};
 }
 
 // What to do with a buffer after the run. All are checked before it.

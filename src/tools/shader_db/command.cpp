@@ -19,12 +19,15 @@ struct ShaderDbArguments {
     PoolOptions pool;
 };
 
+// The state that Mesa's shader-db figures assume, so that the two can be compared.
+const VariantKey shader_db_key{.narrow_color_targets = true, .narrow_textures = true, .position_as_varyings = true};
+
 // A refusal goes to stderr, which the pool hands back with the empty reply.
 std::string shader_db_lines(const Backend& backend, const std::string& path, const CompileOptions& options) {
     try {
         const std::vector<Module> modules = shader_test::compile_modules(shader_test::read(path));
         std::string lines;
-        for (const CompiledShader& shader : compile(backend, modules, {.position_as_varyings = true}, options).shaders)
+        for (const CompiledShader& shader : compile(backend, modules, shader_db_key, options).shaders)
             if (!shader.statistics.shader_db_line.empty())
                 lines += path + " - " + shader.statistics.shader_db_line + "\n";
         return lines;
