@@ -118,6 +118,7 @@ typedef struct tepui_state {
     uint8_t narrow_color_targets; /* no colour target has channels of over 16 bits, so half floats will do */
     uint8_t narrow_textures; /* the same for textures */
     uint8_t dispatch_base; /* a dispatch may start at a workgroup other than 0 */
+    uint32_t robust_buffer_access; /* not 0: an access outside a bound uniform, storage or texel buffer is harmless */
 } tepui_state;
 
 typedef struct tepui_compile_info {

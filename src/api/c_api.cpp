@@ -74,6 +74,7 @@ VariantKey convert_state(const tepui_state* given) {
     key.narrow_color_targets = state.narrow_color_targets != 0;
     key.narrow_textures = state.narrow_textures != 0;
     key.dispatch_base = state.dispatch_base != 0;
+    key.robust_buffer_access = state.robust_buffer_access != 0;
     return key;
 }
 

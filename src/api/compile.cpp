@@ -4,6 +4,7 @@
 
 #include "compiler/link/link.h"
 #include "compiler/nir/explain.h"
+#include "compiler/nir/lower_robust_access.h"
 #include "compiler/nir/text.h"
 #include "compiler/nir/validate.h"
 #include "compiler/spirv/spirv.h"
@@ -117,6 +118,8 @@ CompiledPipeline compile(const Backend& backend, std::span<const Module> modules
     pipeline.target = backend.name();
     try {
         std::vector<nir::Shader> stages = prepare_stages(backend, modules, key, options);
+        if (key.robust_buffer_access && backend.needs_bounds_checks())
+            std::for_each(stages.begin(), stages.end(), nir::lower_robust_access);
         if (options.print_nir)
             for (const nir::Shader& shader : stages)
                 pipeline.nir += (pipeline.nir.empty() ? "" : "\n") + nir::print(shader);

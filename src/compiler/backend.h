@@ -17,6 +17,8 @@ public:
     virtual const char* name() const = 0; // as given to --target
     virtual const char* hardware() const = 0; // a few words for --help
     virtual bool has_stage(Stage) const { return true; }
+    // Whether the hardware would let an access run past its buffer, so that robust access needs checks in the code.
+    virtual bool needs_bounds_checks() const { return false; }
     // How the shared passes should shape a stage for this target.
     virtual nir::Tuning tuning(Stage stage, const CompileOptions& options) const = 0;
 

@@ -198,6 +198,8 @@ public:
     bool has_stage(Stage stage) const override {
         return device_.has_vpm_ops || stage == Stage::Vertex || stage == Stage::Fragment;
     }
+    // The TMU is given a buffer's address and not its size.
+    bool needs_bounds_checks() const override { return true; }
 
     nir::Tuning tuning(Stage, const CompileOptions&) const override {
         nir::Tuning tuning;

@@ -29,6 +29,7 @@ nir_sources = files(
   'lower_blocks.cpp',
   'lower_int64.cpp',
   'lower_intrinsics.cpp',
+  'lower_robust_access.cpp',
   'lower_small_accesses.cpp',
   'lower_small_types.cpp',
   'lower_subgroups.cpp',

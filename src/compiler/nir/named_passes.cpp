@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/nir/lower_robust_access.h"
 #include "compiler/nir/lower_types.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/schedule.h"
@@ -58,6 +59,7 @@ constexpr NamedPass named_passes[] = {
     {"lower-indexing", true, [](Shader& shader) { lower_indexed_variables(shader, {}); }},
     {"lower-scratch", true,
      [](Shader& shader) { lower_variables_to_scratch(shader, [](const Variable&) { return true; }); }},
+    {"robust-access", true, lower_robust_access},
     {"lower-int64", true, lower_int64},
     {"lower-small-types", true, [](Shader& shader) { lower_small_types(shader); }},
     {"lower-alu", true, lower_common_alu},

@@ -75,7 +75,7 @@ uint32_t buffer_row(const Interface& interface, const nir::Instr& load) {
 
 class UniformPlan {
 public:
-    explicit UniformPlan(Context& context) {
+    explicit UniformPlan(Context& context) : robust_(context.key.robust_buffer_access) {
         const nir::Shader& shader = context.shader;
         for (const nir::Instr& instr : shader.instrs)
             if (loads_uniforms(instr))
@@ -156,6 +156,9 @@ private:
             block.end = std::max(block.end, uint32_t(*offset / 4 + load.components));
             return;
         }
+        // ldc checks an index against the buffer's size. In the constant file it could reach other blocks.
+        if (robust_ && load.op == Op::load_ubo)
+            return;
         const Interface& interface = shader.interface;
         const uint32_t bytes = load.op == Op::load_ubo       ? interface.resources[load.resource()].size
                                : load.op == Op::load_uniform ? interface.uniform_bytes
@@ -163,6 +166,7 @@ private:
         block.indexed_words = 4 * divide_up(bytes, 16);
     }
 
+    bool robust_;
     std::map<Key, Block> blocks_;
 };
 
