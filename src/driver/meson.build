@@ -40,6 +40,9 @@ unit_tests += {'driver': {'sources': files('tests/interpreter_test.cpp', 'tests/
                                              'tests/precision_test.cpp',
                                             'tests/shader_test_test.cpp', 'tests/stored_test.cpp'),
                           'dependencies': driver_dep}}
+if not get_option('glslang').disabled()
+  unit_tests += {'regressions': {'sources': files('tests/regressions_test.cpp'), 'dependencies': driver_dep}}
+endif
 if 'amd' in backends
   unit_tests += {'rdna-compiler': {'sources': rdna_compiler_tests, 'dependencies': driver_dep}}
 endif

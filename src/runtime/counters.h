@@ -1,4 +1,4 @@
-// What every simulator counts, and the limits that stop a shader which never ends.
+// What every simulator counts, and what stops a run: a shader that never ends, or one that uses an undefined value.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +12,12 @@ struct Counters {
     uint64_t executed_instructions = 0;
     // Issue slots plus the stalls that the documented latencies imply, summed likewise.
     uint64_t estimated_cycles = 0;
-    // The most instructions that one thread or wave may issue.
+    // The most instructions that one thread or wave may issue. Those that meet at a barrier share the limit.
     uint64_t step_limit = default_step_limit;
+    // Whether it is a fault when a value that nothing wrote reaches a store, an address or a branch. That catches a
+    // compiler which reads the wrong register, but also a valid shader that copies what its source left undefined.
+    // Without it, lanes and memory that nothing wrote hold arbitrary bits, as on a GPU.
+    bool trap_undefined = true;
 
     // Throws ErrorKind::Fault if a thread or wave that has issued `steps` instructions is past the limit.
     // Only a loop can get there, so a call at each taken branch is enough.

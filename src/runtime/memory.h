@@ -61,8 +61,9 @@ public:
     }
     // True for a region made with Fill::Undefined. Only such a region can hold an undefined value.
     bool tracks_undefined() const { return !defined_.empty(); }
-    // Makes a tracking region wholly undefined again, as when shared memory passes to the next workgroup.
-    void forget() { set_defined(address_, size(), false); }
+    // Hands a tracking region to its next user, such as the next workgroup. Unless that is to be `undefined`, what the
+    // last user left counts as its content.
+    void reuse(bool undefined) { set_defined(address_, size(), !undefined); }
 
     bool read_only = false;
 

@@ -50,6 +50,7 @@ void run_dispatch(Execution& execution, const std::array<uint32_t, 3>& base, con
         }
         BoundState state(execution);
         execution.device->gpu.counters.step_limit = pipeline.settings.step_limit;
+        execution.device->gpu.counters.trap_undefined = pipeline.settings.trap_undefined;
         if (count[0] != 0 && count[1] != 0 && count[2] != 0)
             execution.device->gpu.dispatch(*pipeline.program, state, count, base);
     } catch (const Error& error) {

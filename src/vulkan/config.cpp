@@ -33,12 +33,13 @@ void apply_option(Settings& settings, const std::string& name, const std::string
     } else if (name == "step_limit") {
         require(number > 0, "a positive number");
         settings.step_limit = uint64_t(number.value_or(0));
-    } else if (name == "validate") {
+    } else if (name == "validate" || name == "trap_undefined") {
         require(to_lower(value) == "true" || to_lower(value) == "false", "true or false");
-        settings.validate = to_lower(value) == "true";
+        (name == "validate" ? settings.validate : settings.trap_undefined) = to_lower(value) == "true";
     } else {
         fail(ErrorKind::InvalidInput,
-             "unknown option '%s'; there are: stress, dump_dir, wave_size, step_limit, validate", name.c_str());
+             "unknown option '%s'; there are: stress, dump_dir, wave_size, step_limit, trap_undefined, validate",
+             name.c_str());
     }
 }
 

@@ -15,6 +15,7 @@ struct Settings {
     uint32_t wave_size = 0;
     uint64_t step_limit = runtime::default_step_limit;
     bool validate = false;
+    bool trap_undefined = false;
 };
 
 // What a setting can depend on. In a rule, an empty member matches anything.

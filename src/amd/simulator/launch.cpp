@@ -62,11 +62,12 @@ std::span<Wave> Launcher::start_waves(uint32_t threads) {
         waves_.emplace_back(executable_, environment_);
     for (uint32_t i = 0; i < count; ++i)
         waves_[i].start(i);
-    lds_.forget();
+    const bool undefined = environment_.counters.trap_undefined;
+    lds_.reuse(undefined);
     if (const uint64_t bytes = uint64_t{count} * config.scratch_bytes_per_wave; bytes != 0) {
         if (scratch_ == nullptr || scratch_->size() < bytes)
             fail(ErrorKind::Fault, "there is too little scratch memory for a workgroup's waves");
-        scratch_->set_defined(scratch_->address(), bytes, false);
+        scratch_->set_defined(scratch_->address(), bytes, !undefined);
     }
     return std::span(waves_).first(count);
 }

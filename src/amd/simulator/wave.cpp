@@ -16,7 +16,7 @@ Wave::Wave(const Executable& executable, Environment& environment)
 void Wave::start(unsigned index) {
     undefined_sgpr_bits_.fill(~0U);
     loading_sgprs_.fill(false);
-    std::fill(vgprs_.begin(), vgprs_.end(), Vgpr{});
+    std::fill(vgprs_.begin(), vgprs_.end(), environment_.counters.trap_undefined ? Vgpr{} : Vgpr{.undefined = 0});
     for (Queue* queue : {&vmem_, &lds_, &smem_, &exports_})
         queue->clear();
     condition_code = {0, 1};
@@ -263,8 +263,13 @@ void Wave::fail_wait(Reg reg, const char* access) {
 void run_workgroup(std::span<Wave> waves) {
     for (bool waiting = true; waiting;) {
         waiting = false;
-        for (Wave& wave : waves)
-            waiting |= !wave.ended() && wave.run();
+        uint64_t steps = 0;
+        for (Wave& wave : waves) {
+            if (wave.ended() || !wave.run())
+                continue;
+            waiting = true;
+            wave.environment().counters.check_steps(steps += wave.steps());
+        }
     }
 }
 

@@ -57,6 +57,7 @@ public:
     // Runs up to an s_barrier, giving true, or to the end.
     bool run();
     bool ended() const { return ended_; }
+    uint64_t steps() const { return steps_; }
     unsigned index() const { return index_; }
 
     const ProgramConfig& config() const { return executable_.config(); }

@@ -13,6 +13,9 @@ namespace {
 constexpr uint32_t max_workgroups_per_axis = 65536;
 // The local index and the slot share the top half of a payload register.
 constexpr uint32_t max_workgroup_size = 65536 / workgroup_slots;
+// After so many instructions the threads stop taking turns, and the first that can run does. Otherwise all the threads
+// of an endless shader would creep towards the step limit together.
+constexpr uint64_t long_run = 100'000;
 
 class Dispatcher {
 public:
@@ -47,7 +50,7 @@ private:
         }
         const uint32_t slot = next_slot_++, bytes = dispatch_.shared_bytes_per_workgroup;
         if (runtime::Region* shared = dispatch_.shared)
-            shared->set_defined(shared->address() + uint64_t{slot} * bytes, bytes, false);
+            shared->set_defined(shared->address() + uint64_t{slot} * bytes, bytes, !machine_.counters.trap_undefined);
         for (unsigned axis = 0; axis < 3; ++axis)
             id[axis] += dispatch_.first_workgroup[axis];
         for (uint32_t batch = 0; batch < batches_; ++batch) {
@@ -85,8 +88,12 @@ private:
                 progress = true;
                 resident.status = resident.thread.run_to_switch();
                 running -= resident.status == ThreadStatus::Ended;
-                if (resident.status == ThreadStatus::AtBarrier)
+                if (resident.status == ThreadStatus::AtBarrier) {
+                    machine_.counters.check_steps(resident.thread.issued() * batches_);
                     arrive(resident.slot);
+                }
+                if (resident.thread.issued() > long_run)
+                    break;
             }
             if (!progress && batches_ > capacity_)
                 fail(ErrorKind::Fault,

@@ -30,6 +30,8 @@ void Thread::start(const ThreadStart& start) {
     for (unsigned i = 0; i < first_immediate_slot; ++i)
         slots_[i].spoil(all_lanes, {Origin::NeverWritten, i < rf_count ? rf(i) : acc(i - rf_count)});
     flag_a_ = flag_b_ = {};
+    for (unsigned i = 0; i < first_immediate_slot; ++i)
+        forgive_undefined(slots_[i]);
     live_ = start.live;
     for (unsigned lane = 0; lane < lane_count; ++lane)
         multisample_flags_[lane] = live_ & lane_bits[lane] ? all_samples : 0;

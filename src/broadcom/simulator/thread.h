@@ -48,8 +48,16 @@ public:
     ThreadStatus run_to_switch();
     // For a thread that shares a barrier with no other.
     void run_to_end();
+    uint64_t issued() const { return issued_; }
+    bool traps_undefined() const { return machine_.counters.trap_undefined; }
 
 private:
+    // For the lanes that a valid shader may leave undefined and still use: see Counters::trap_undefined.
+    void forgive_undefined(Value& value, LaneMask lanes = all_lanes) const {
+        if (!traps_undefined())
+            value.undefined &= ~lanes;
+    }
+
     struct AluResult {
         Value value;
         // What the flag write, if there is one, has tested.

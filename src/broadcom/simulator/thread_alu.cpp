@@ -135,8 +135,8 @@ void Thread::compute_stateful(Op op, const Value& a, const Value& b, AluResult& 
     value.undefined = 0;
     switch (op) {
     case Op::Sin: return half_turn_sine(a, value);
-    case Op::Fdx: return differentiate(a, 1, value);
-    case Op::Fdy: return differentiate(a, 2, value);
+    case Op::Fdx:
+    case Op::Fdy: differentiate(a, op == Op::Fdx ? 1 : 2, value); return forgive_undefined(value);
     case Op::Tidx: return value.fill(start_.thread_index);
     case Op::Eidx: return set_lanes(value, [](unsigned lane) { return lane; });
     case Op::Umul24:
@@ -158,6 +158,7 @@ void Thread::compute_stateful(Op op, const Value& a, const Value& b, AluResult& 
     case Op::Allfeq: return vote(op, a, selected_live_lanes(result.lanes), value);
     case Op::Shuffle:
         value = permuted(a, [&](unsigned lane) { return b.lanes[lane] % lane_count; });
+        forgive_undefined(value);
         return value.spoil(b.undefined, b.origin);
     case Op::Multop:
         set_lanes(rtop_, [&](unsigned lane) {
@@ -254,6 +255,7 @@ void Thread::write_magic(Magic name, const Value& value, const Flag& lanes) {
         const LaneMask written = lanes.set & ~lanes.undefined;
         Value masked = value;
         masked.spoil(~written & ~value.undefined, value.undefined ? value.origin : Origin{Origin::MaskedLane});
+        forgive_undefined(masked, ~written);
         return tmu_.write(name, masked, {written, live_}, issued_ + stalled_ + time_away_);
     }
     if (lanes.set != all_lanes)
@@ -275,8 +277,9 @@ void Thread::write_magic(Magic name, const Value& value, const Flag& lanes) {
     case Magic::Rep:
     case Magic::R5rep: {
         const unsigned kept = name == Magic::Quad ? ~3U : 0;
-        slots_[slot_of(device_.implicit_dest)] = permuted(value, [kept](unsigned lane) { return lane & kept; });
-        return;
+        Value& replicated = slots_[slot_of(device_.implicit_dest)];
+        replicated = permuted(value, [kept](unsigned lane) { return lane & kept; });
+        return forgive_undefined(replicated);
     }
     default: fail(ErrorKind::Fault, "the simulator does not model %s", magic_infos[unsigned(name)].name);
     }

@@ -321,7 +321,9 @@ private:
         for (uint32_t i = 0; i < ios.size(); ++i)
             wave(Stage::Compute, i)
                 .start(launch, ios[i], std::min(invocations - i * wave_lanes, wave_lanes), 0, &shared);
+        const uint64_t before = launch.counters.executed_instructions;
         for (bool ended = false; !ended;) {
+            launch.counters.check_steps(launch.counters.executed_instructions - before);
             ended = true;
             for (uint32_t i = 0; i < ios.size(); ++i)
                 ended &= wave(Stage::Compute, i).run();

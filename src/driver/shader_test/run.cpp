@@ -65,6 +65,7 @@ public:
     Variants(const File& file, const RunOptions& options)
         : file_(file), options_(options), modules_(options.modules.begin(), options.modules.end()) {
         device.counters.step_limit = options.step_limit;
+        device.counters.trap_undefined = options.trap_undefined;
         device.renderer = options.renderer;
     }
 

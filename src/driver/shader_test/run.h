@@ -27,6 +27,7 @@ struct RunOptions {
     // Probes of pixels and storage buffers check nothing, and add what they read to RunResult::recorded.
     bool record = false;
     uint64_t step_limit = runtime::default_step_limit;
+    bool trap_undefined = true; // see runtime::Counters
     driver::OutsideRenderer* renderer = nullptr;
     // The file's shaders as compile_modules() gives them, for a caller that runs one file many times.
     std::span<const Module> modules;

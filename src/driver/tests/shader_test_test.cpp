@@ -118,6 +118,41 @@ probe rgba 0 0 0 0 0 0
     }
 }
 
+TEST(ShaderTestRun, ThreadsThatMeetAtABarrierShareTheStepLimit) {
+    // No thread issues 20,000 instructions on its own, but the workgroup does.
+    const File file = parse("case.shader_test", R"([require]
+GLSL >= 4.30
+[compute shader]
+layout(local_size_x = 256) in;
+layout(binding = 0) buffer Data { uint rounds, data[256]; };
+shared uint tile[256];
+void main() {
+    uint id = gl_LocalInvocationIndex, sum = id;
+    for (uint round = rounds; round < 600u; ++round) { tile[id] = sum; barrier(); sum += tile[255u - id]; barrier(); }
+    data[id] = sum;
+}
+[test]
+ssbo 0 8192
+compute 1 1 1
+)");
+    for (const std::string target : {"nir", "v3d42", "a630", "gfx1030", "softpipe"}) {
+        if (target == "nir" || backend_names().find(target) != std::string::npos) {
+            EXPECT_NE(run(file, {.target = target, .step_limit = 20'000}).message.find("step limit"), std::string::npos)
+                << target;
+        }
+    }
+}
+
+TEST(ShaderTestRun, AnUndefinedValueIsAFaultOnlyOnRequest) {
+    const std::string path = TEPUI_SOURCE_DIR "/src/driver/tests/regressions/undefined-shared-value.shader_test";
+    for (const std::string target : {"v3d42", "a630", "gfx1030", "softpipe"}) {
+        if (backend_names().find(target) != std::string::npos) {
+            EXPECT_NE(run(path, {.target = target}).message.find("undefined"), std::string::npos) << target;
+            EXPECT_EQ(run(path, {.target = target, .trap_undefined = false}).log, "") << target;
+        }
+    }
+}
+
 // These files also pass with piglit's shader_runner on llvmpipe.
 TEST(ShaderTestRun, SamplesPassWithAndWithoutShortCuts) {
     for (const char* name : {"fixed-function", "geometry-and-depth", "textures"})

@@ -309,9 +309,9 @@ public:
         for (uint32_t z = 0; z < state.workgroups[2]; ++z) {
             for (uint32_t y = 0; y < state.workgroups[1]; ++y) {
                 for (uint32_t x = 0; x < state.workgroups[0]; ++x) {
-                    shared->forget();
+                    shared->reuse(state.counters.trap_undefined);
                     start_workgroup(state, {x, y, z});
-                    run_workgroup();
+                    run_workgroup(state.counters);
                 }
             }
         }
@@ -345,11 +345,14 @@ private:
         }
     }
 
-    void run_workgroup() {
+    void run_workgroup(const runtime::Counters& counters) {
+        const uint64_t before = counters.executed_instructions;
         std::vector<bool> ended(machines_.size());
-        while (std::find(ended.begin(), ended.end(), false) != ended.end())
+        while (std::find(ended.begin(), ended.end(), false) != ended.end()) {
+            counters.check_steps(counters.executed_instructions - before);
             for (size_t i = 0; i < machines_.size(); ++i)
                 ended[i] = ended[i] || machines_[i].run();
+        }
     }
 
     std::deque<tgsi::Machine> machines_;

@@ -117,6 +117,8 @@ uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Unifo
 }
 
 void V3dShader::dispatch(const Launch& launch) {
+    if (scratch_)
+        scratch_->reuse(launch.counters.trap_undefined);
     try {
         qpu::dispatch(program_, {launch.memory, states_, launch.counters},
                       {.workgroups = launch.workgroups,
@@ -134,7 +136,7 @@ qpu::Thread& V3dShader::start_thread(qpu::ThreadStart start) {
     start.uniforms_address = v3d_address_of(uniforms_);
     start.thread_index = qpu::thread_index_of(threads_started_++, info_.threads);
     if (const uint64_t bytes = info_.spill_bytes_per_thread)
-        scratch_->set_defined(scratch_->address() + start.thread_index * bytes, bytes, false);
+        scratch_->set_defined(scratch_->address() + start.thread_index * bytes, bytes, !thread_->traps_undefined());
     thread_->start(start);
     return *thread_;
 }

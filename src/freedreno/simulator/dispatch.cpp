@@ -12,12 +12,14 @@ void set_coordinates(Wave& wave, uint32_t first, unsigned lane, uint64_t index, 
     }
 }
 
-void run_workgroup(std::span<Wave> waves) {
+void run_workgroup(std::span<Wave> waves, const runtime::Counters& counters) {
     std::vector<Wave*> running;
     for (Wave& wave : waves)
         running.push_back(&wave);
-    while (!running.empty())
+    for (const uint64_t before = counters.executed_instructions; !running.empty();) {
+        counters.check_steps(counters.executed_instructions - before);
         std::erase_if(running, [](Wave* wave) { return wave->run() != Wave::Stop::Barrier; });
+    }
 }
 
 } // namespace
@@ -36,7 +38,7 @@ void run_dispatch(ShaderState& shader, const Dispatch& dispatch, runtime::Memory
         waves.emplace_back(memory, counters);
 
     for (uint64_t group = 0; double(group) < volume(dispatch.workgroups); ++group) {
-        shared.forget();
+        shared.reuse(counters.trap_undefined);
         for (uint32_t first = 0; first < invocations; first += wave_lanes) {
             Wave& wave = waves[first / wave_lanes];
             const unsigned lanes = std::min(invocations - first, wave_lanes);
@@ -46,7 +48,7 @@ void run_dispatch(ShaderState& shader, const Dispatch& dispatch, runtime::Memory
             for (unsigned lane = 0; lane < lanes; ++lane)
                 set_coordinates(wave, dispatch.local_id_register, lane, first + lane, dispatch.local_size);
         }
-        run_workgroup(waves);
+        run_workgroup(waves, counters);
     }
 }
 

@@ -15,6 +15,8 @@ constexpr LaneMask all_lanes = ~LaneMask{0};
 
 void Wave::start(ShaderState& shader, LaneMask lanes) {
     defined_.fill(0);
+    if (!counters_->trap_undefined)
+        std::fill_n(defined_.begin(), 2 * lane_registers, all_lanes);
     scoreboard_.reset();
     active_ = alive = lanes;
     chained_lanes = 0;
@@ -31,11 +33,10 @@ void Wave::chain_to(ShaderState& shader) {
     parked_.clear();
     width_ = align_up(std::bit_width(active_), 4);
     const uint64_t private_bytes = uint64_t{shader.private_bytes} * width_;
-    if (private_memory_ && private_memory_->size() == private_bytes)
-        private_memory_->forget();
-    else
+    if (!private_memory_ || private_memory_->size() != private_bytes)
         private_memory_ =
             std::make_unique<runtime::Region>("private memory", 0, private_bytes, runtime::Fill::Undefined);
+    private_memory_->reuse(counters_->trap_undefined);
 }
 
 void Wave::check_number(int64_t number, bool half) const {

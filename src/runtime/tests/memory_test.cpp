@@ -34,7 +34,7 @@ TEST(Memory, TracksUndefinedBytes) {
     memory.write(shared.address(), &word, 2);
     EXPECT_TRUE(memory.read(shared.address(), &word, 2));
     EXPECT_FALSE(memory.read(shared.address(), &word, 4));
-    shared.forget();
+    shared.reuse(true);
     EXPECT_FALSE(memory.read(shared.address(), &word, 2));
     EXPECT_THROW(memory.write(memory.allocate("output", 4).address(), &word, 4, false), Error);
 }

@@ -9,6 +9,9 @@ namespace tepui::tools {
 // Each word is one stress mode, or several with commas between. Throws a usage Error that lists the modes.
 Stress parse_stress(const std::vector<std::string>& words);
 
+inline constexpr const char* trap_undefined_help =
+    "Stop where a value that nothing wrote is stored or decides a branch";
+
 // --target, --stress, --validate and --wave-size.
 struct CompileArguments {
     std::string target;

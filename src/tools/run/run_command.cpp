@@ -28,6 +28,7 @@ struct RunArguments {
     std::vector<std::string> expectations;
     double tolerance = 1e-3;
     uint64_t step_limit = runtime::default_step_limit;
+    bool trap_undefined = false;
     bool json = false;
 };
 
@@ -108,6 +109,7 @@ int run_compute_shader(const RunArguments& arguments) {
     const std::array<uint32_t, 3> workgroups = parse_workgroups(arguments.workgroups);
     driver::Device device;
     device.counters.step_limit = arguments.step_limit;
+    device.counters.trap_undefined = arguments.trap_undefined;
     ArgumentBindings bindings(device.memory, arguments.resources);
     const std::vector<BufferUse> dumps = find_buffers("--dump", arguments.dumps, bindings);
     const std::vector<BufferUse> prints = buffers_to_print(arguments, bindings);
@@ -165,6 +167,7 @@ void add_run_command(Command& program) {
     command.option("--tolerance", arguments->tolerance,
                    "How far --expect lets a float differ, times 1 + |expected| (0.001)");
     command.option("--step-limit", arguments->step_limit, "The most instructions that one thread or wave may issue");
+    command.flag("--trap-undefined", arguments->trap_undefined, trap_undefined_help);
     command.flag("--json", arguments->json, "Print the counts as JSON");
     command.action([arguments] { return run_compute_shader(*arguments); });
 }

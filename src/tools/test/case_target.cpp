@@ -16,6 +16,7 @@ void CaseTarget::declare(Command& command) {
     command.option("--root", roots, "Where the cases of a list are").value_name("DIR");
     command.flag("--no-skips", no_skips, "Fail a case that needs a feature which the target lacks");
     command.flag("--shade-all", shade_all, "Also shade the pixels that no probe depends on");
+    command.flag("--trap-undefined", trap_undefined, trap_undefined_help);
 }
 
 std::vector<std::string> CaseTarget::words() const {
@@ -24,8 +25,10 @@ std::vector<std::string> CaseTarget::words() const {
         all.insert(all.end(), {"--stress", join(stress, ",")});
     if (wave_size != 0)
         all.insert(all.end(), {"--wave-size", std::to_string(wave_size)});
-    for (const auto& [given, flag] :
-         {std::pair{validate, "--validate"}, {no_skips, "--no-skips"}, {shade_all, "--shade-all"}})
+    for (const auto& [given, flag] : {std::pair{validate, "--validate"},
+                                      {no_skips, "--no-skips"},
+                                      {shade_all, "--shade-all"},
+                                      {trap_undefined, "--trap-undefined"}})
         if (given)
             all.emplace_back(flag);
     for (const std::string& root : roots)
@@ -37,7 +40,9 @@ CaseRunner CaseTarget::runner() const {
     if (target.empty())
         fail(ErrorKind::Usage, "--target is required");
     driver::check_runnable(target);
-    return [settings = shader_test::RunOptions{target, options(), shade_all},
+    return [settings =
+                shader_test::RunOptions{
+                    .target = target, .compile = options(), .shade_all = shade_all, .trap_undefined = trap_undefined},
             skip = no_skips ? Status::Fail : Status::Skip](const std::string& path) {
         using enum shader_test::Outcome;
         shader_test::RunResult result = shader_test::run(path, settings);

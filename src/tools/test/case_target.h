@@ -12,6 +12,7 @@ namespace tepui::tools {
 struct CaseTarget : CompileArguments {
     bool no_skips = false;
     bool shade_all = false;
+    bool trap_undefined = false;
     std::vector<std::string> roots;
 
     void declare(Command& command);

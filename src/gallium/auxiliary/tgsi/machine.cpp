@@ -96,7 +96,7 @@ Machine::Machine(const Executable& executable, const Bindings& bindings, Host& h
 void Machine::start(unsigned lanes, LaneMask helpers) {
     for (const File file : {File::Output, File::Temporary, File::Address})
         for (Lanes& value : files_[unsigned(file)])
-            value.undefined = ~LaneMask{0};
+            value.undefined = file == File::Temporary && !bindings_.counters->trap_undefined ? 0 : ~LaneMask{0};
     lanes_ = lanes;
     active_ = all_ = low_mask(lanes);
     helpers_ = helpers;
