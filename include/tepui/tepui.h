@@ -119,6 +119,10 @@ typedef struct tepui_state {
     uint8_t narrow_textures; /* the same for textures */
     uint8_t dispatch_base; /* a dispatch may start at a workgroup other than 0 */
     uint32_t robust_buffer_access; /* not 0: an access outside a bound uniform, storage or texel buffer is harmless */
+    /* These three change the code only on gfx1030. On the other targets the driver sets them in the hardware. */
+    uint32_t instance_attributes; /* a mask of the attribute locations that advance with each instance */
+    uint8_t first_vertex_provokes; /* flat varyings come from a primitive's first vertex, not from its last */
+    uint8_t sample_shading; /* every sample is shaded, even if the fragment shader does not ask for that */
 } tepui_state;
 
 typedef struct tepui_compile_info {

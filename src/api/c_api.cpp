@@ -75,6 +75,9 @@ VariantKey convert_state(const tepui_state* given) {
     key.narrow_textures = state.narrow_textures != 0;
     key.dispatch_base = state.dispatch_base != 0;
     key.robust_buffer_access = state.robust_buffer_access != 0;
+    key.instance_attributes = state.instance_attributes;
+    key.first_vertex_provokes = state.first_vertex_provokes != 0;
+    key.sample_shading = state.sample_shading != 0;
     return key;
 }
 

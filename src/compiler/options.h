@@ -61,6 +61,8 @@ struct VariantKey {
     bool lines = false; // the primitives that reach the rasteriser are lines
     uint32_t instance_attributes = 0; // mask of the vertex attributes that advance with the instance
     bool robust_buffer_access = false; // an access outside a bound buffer must stay harmless
+    bool first_vertex_provokes = false; // flat varyings come from a primitive's first vertex, not from its last
+    bool sample_shading = false; // every sample is shaded, even if the fragment shader does not ask for that
 
     bool operator==(const VariantKey&) const = default;
 };

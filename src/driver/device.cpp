@@ -48,6 +48,18 @@ private:
     std::vector<runtime::ScopedRegion> blocks_;
 };
 
+void fetch_attribute(const VertexAttribute& attribute, VertexBatch& batch) {
+    for (uint32_t v = 0; v < batch.size() && attribute.location < batch.locations; ++v) {
+        const uint32_t index = attribute.per_instance ? batch.instance_id : batch.vertex_ids[v];
+        const size_t offset = size_t{index} * attribute.stride;
+        if (offset + attribute.format.bytes() > attribute.data.size())
+            fail(ErrorKind::InvalidInput, "the draw uses %s %u, which is past the end of the vertex data",
+                 attribute.per_instance ? "instance" : "vertex", index);
+        batch.attributes[size_t{v} * batch.locations + attribute.location] =
+            attribute.format.decode(&attribute.data[offset]);
+    }
+}
+
 VertexBatch fetch_vertices(const Interface& interface, const Draw& draw) {
     VertexBatch batch;
     batch.vertex_ids.resize(draw.vertex_count);
@@ -55,15 +67,11 @@ VertexBatch fetch_vertices(const Interface& interface, const Draw& draw) {
     for (const Varying& input : interface.inputs)
         batch.locations = std::max(batch.locations, input.location + 1);
     batch.attributes.assign(size_t{batch.locations} * draw.vertex_count, {0, 0, 0, as_bits(1)});
-    for (const VertexAttribute& attribute : draw.attributes)
-        for (uint32_t v = 0; v < draw.vertex_count && attribute.location < batch.locations; ++v) {
-            const size_t offset = size_t{batch.vertex_ids[v]} * attribute.stride;
-            if (offset + attribute.format.bytes() > attribute.data.size())
-                fail(ErrorKind::InvalidInput, "the draw uses vertex %u, which is past the end of the vertex data",
-                     batch.vertex_ids[v]);
-            batch.attributes[size_t{v} * batch.locations + attribute.location] =
-                attribute.format.decode(&attribute.data[offset]);
-        }
+    for (const VertexAttribute& attribute : draw.attributes) {
+        if (attribute.per_instance && attribute.location < 32)
+            batch.instance_attributes |= 1U << attribute.location;
+        fetch_attribute(attribute, batch);
+    }
     return batch;
 }
 
@@ -142,14 +150,18 @@ void Device::draw(const Program& program, Bindings& bindings, const Draw& draw,
     const auto shade = [&](const runtime::QuadBatch& quads, std::span<runtime::QuadOutput> outputs) {
         executor.shade_quads(launch, quads, outputs);
     };
+    const bool shades_primitives = geometry != nullptr || executor.needs_primitives();
     for (; batch.instance_id < draw.instance_count; ++batch.instance_id) {
+        for (const VertexAttribute& attribute : draw.attributes)
+            if (attribute.per_instance)
+                fetch_attribute(attribute, batch);
         GeometryOutput out;
-        if (geometry != nullptr)
+        if (shades_primitives)
             executor.shade_geometry(launch, batch, primitives, out);
         else
             executor.shade_vertices(launch, batch, out.vertices);
         runtime::rasterize(state, allowed_short_cuts(draw, *fragment), out.vertices,
-                           geometry != nullptr ? out.primitives : primitives, shade, framebuffer);
+                           shades_primitives ? out.primitives : primitives, shade, framebuffer);
     }
 }
 

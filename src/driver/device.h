@@ -24,6 +24,7 @@ struct VertexAttribute {
     runtime::Format format;
     std::span<const uint8_t> data;
     uint32_t stride = 0; // 0 for one value that all vertices share
+    bool per_instance = false; // the stride leads to the next instance; VariantKey::instance_attributes must agree
 };
 
 inline constexpr uint32_t max_draw_vertices = 1U << 20;

@@ -41,6 +41,9 @@ public:
     // Hardware that clips by discarding fragments leaves Vertex::distances at zero.
     virtual void shade_vertices(const Launch& launch, const VertexBatch& batch, runtime::ShadedVertices& out) = 0;
 
+    // Whether the vertex shader also works on primitives, and so runs through shade_geometry() with no geometry stage.
+    virtual bool needs_primitives() const { return false; }
+
     // For a pipeline with a geometry stage. Runs the vertex stage and then the geometry stage, merged or chained as the
     // hardware does. `primitives` index the batch. A gl_PrimitiveID that the shader writes travels as a varying, or
     // in Primitive::id. `out` comes empty, and out.vertices needs its reset().

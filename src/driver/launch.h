@@ -63,6 +63,7 @@ struct VertexBatch {
     uint32_t instance_id = 0;
     uint32_t locations = 0; // one more than the highest that the vertex shader reads
     std::vector<runtime::Texel> attributes; // by vertex, then location; four 32-bit components each
+    uint32_t instance_attributes = 0; // mask of the locations that were fetched by instance, not by vertex
 
     uint32_t size() const { return uint32_t(vertex_ids.size()); }
     const runtime::Texel& attribute(uint32_t vertex, uint32_t location) const {
