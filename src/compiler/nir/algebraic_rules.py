@@ -124,7 +124,6 @@ COMPARISON = [
     "~flt(0.0, fsat(a)) -> flt(0.0, a)",
     "flt(fabs(a), 0.0) -> False",
     "fge(0.0, fabs(a)) -> feq(a, 0.0)",
-    "~flt(0.0, fabs(a)) -> fneu(a, 0.0)",
 ]
 for _op in ("ieq", "ine"):
     COMPARISON += [f"{_op}(iadd(a, B), C) -> {_op}(a, isub(C, B))", f"{_op}(isub(a, b), 0) -> {_op}(a, b)"]
@@ -165,12 +164,13 @@ SELECTION = [
     "bcsel(ieq(a, b), a, b) -> b",
     "bcsel(ine(a, b), a, b) -> a",
 ]
-for _kind in "iuf":
-    _mark = "~" if _kind == "f" else ""
-    SELECTION += [f"{_mark}bcsel({_kind}lt(a, b), a, b) -> {_kind}min(a, b)",
-                  f"{_mark}bcsel({_kind}lt(a, b), b, a) -> {_kind}max(a, b)",
-                  f"{_mark}bcsel({_kind}ge(a, b), a, b) -> {_kind}max(a, b)",
-                  f"{_mark}bcsel({_kind}ge(a, b), b, a) -> {_kind}min(a, b)"]
+# Not for floats, where a select differs from fmin and fmax on NaNs and zeros. A ~ would not protect it, because SPIR-V
+# cannot mark a comparison or a select as `precise`.
+for _kind in "iu":
+    SELECTION += [f"bcsel({_kind}lt(a, b), a, b) -> {_kind}min(a, b)",
+                  f"bcsel({_kind}lt(a, b), b, a) -> {_kind}max(a, b)",
+                  f"bcsel({_kind}ge(a, b), a, b) -> {_kind}max(a, b)",
+                  f"bcsel({_kind}ge(a, b), b, a) -> {_kind}min(a, b)"]
 
 FLOAT = [
     "fneg(fneg(a)) -> a",

@@ -110,7 +110,11 @@ Value Reader::glsl_function(uint32_t function) {
     case GLSLstd450Log: return b.fmul(b.flog2(x), constant(ln_2));
     case GLSLstd450FClamp:
     case GLSLstd450NClamp: return b.fmin(b.fmax(x, glsl_operand(1)), glsl_operand(2));
-    case GLSLstd450Step: return b.b2f(b.fge(glsl_operand(1), x), b.bit_size(x));
+    case GLSLstd450Step: {
+        // With a NaN the result is 1, which costs an inversion.
+        const bool exact = (b.alu_flags & nir::flag::exact) != 0;
+        return b.b2f(exact ? b.inot(b.flt(glsl_operand(1), x)) : b.fge(glsl_operand(1), x), b.bit_size(x));
+    }
     case GLSLstd450SmoothStep: {
         const Value width = b.fsub(glsl_operand(1), x);
         const Value t = b.fsat(b.fdiv(b.fsub(glsl_operand(2), x), width));
@@ -140,7 +144,9 @@ Value Reader::glsl_angle_function(uint32_t function) {
         // Past 10 the result is 1 anyway, and the exponential would overflow.
         const Value exponential = b.fexp2(b.fmul(b.fmin(x, b.f32(10)), b.f32(2 * log2_e)));
         const Value numerator = b.fsub(exponential, one);
-        return b.fdiv(numerator, b.fadd(exponential, one));
+        const Value result = b.fdiv(numerator, b.fadd(exponential, one));
+        // The formula loses a NaN and the sign of a zero.
+        return (b.alu_flags & nir::flag::exact) != 0 ? b.bcsel(b.flt(b.f32(0), b.fabs(x)), result, x) : result;
     }
     case GLSLstd450Asinh: {
         const Value root = b.fsqrt(b.fadd(b.fmul(x, x), one));
