@@ -26,7 +26,13 @@ driver::Descriptor GlBindings::descriptor(const Resource& resource, uint32_t ele
         return {block->address(), uint32_t(block->size())};
     }
     if (resource.kind == ResourceKind::StorageBuffer || resource.kind == ResourceKind::AtomicCounterBuffer) {
-        const auto found = buffers_.find({resource.kind, resource.has_binding ? resource.binding + element : 0});
+        const uint32_t binding = resource.has_binding ? resource.binding + element : 0;
+        if (resource.kind == ResourceKind::StorageBuffer && storage_ranges_.contains(binding)) {
+            const auto [buffer, offset, size] = storage_ranges_.at(binding);
+            buffer_bytes(resource.kind, buffer, offset, size); // throws unless the buffer has them
+            return {buffers_.at({resource.kind, buffer})->address() + offset, size};
+        }
+        const auto found = buffers_.find({resource.kind, binding});
         return found == buffers_.end() ? driver::Descriptor{}
                                        : driver::Descriptor{found->second->address(), uint32_t(found->second->size())};
     }
@@ -52,7 +58,15 @@ bool GlBindings::run_buffer_command(const Command& command) {
     const auto number = [&](size_t i) { return uint64_t{command.whole(i)}; };
     const auto write = [](std::span<uint8_t> to, const uint32_t* words) { std::memcpy(to.data(), words, to.size()); };
     switch (command.verb) {
-    case Verb::Ssbo: create_buffer(storage, number(0), number(1)); break;
+    case Verb::Ssbo:
+        create_buffer(storage, number(0), number(1));
+        storage_ranges_.erase(command.whole(0));
+        break;
+    case Verb::SsboRange:
+        if (number(2) % 16 != 0)
+            fail(ErrorKind::InvalidInput, "a range's offset must be a multiple of 16");
+        storage_ranges_[command.whole(0)] = {command.whole(1), command.whole(2), command.whole(3)};
+        break;
     case Verb::AtomicCounters: create_buffer(counters, 0, 4 * number(0)); break;
     case Verb::AtomicCounterBuffer: create_buffer(counters, number(0), 4 * number(1)); break;
     case Verb::SsboSubdata:

@@ -29,6 +29,7 @@ private:
 
     runtime::Memory& memory_;
     std::map<std::pair<ResourceKind, uint32_t>, runtime::ScopedRegion> buffers_;
+    std::map<uint32_t, std::array<uint32_t, 3>> storage_ranges_; // by binding: the buffer's binding, offset and size
     std::map<std::tuple<std::string, uint32_t, uint32_t>, runtime::ScopedRegion> uniform_blocks_; // name, element, size
 };
 

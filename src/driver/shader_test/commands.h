@@ -27,6 +27,7 @@ enum class Verb : uint8_t {
     // Buffers.
     Ssbo,
     SsboSubdata,
+    SsboRange,
     AtomicCounters,
     AtomicCounterBuffer,
     AtomicCounter,
@@ -39,6 +40,7 @@ enum class Verb : uint8_t {
     TextureInteger,
     TextureJunk,
     TextureStorage,
+    TextureFill,
     TextureShadow,
     TexParameter,
     TexParameterNumbers,

@@ -72,7 +72,8 @@ Textures::Target Textures::parse_target(std::string_view name) {
                                           {"Cube", {ImageDim::Cube}},
                                           {"1DArray", {ImageDim::D1, true}},
                                           {"2DArray", {ImageDim::D2, true}},
-                                          {"CubeArray", {ImageDim::Cube, true}}};
+                                          {"CubeArray", {ImageDim::Cube, true}},
+                                          {"Buffer", {ImageDim::Buffer}}};
     return choose(name, targets, "texture target");
 }
 
@@ -157,6 +158,28 @@ void Textures::make_shadow(const Command& command) {
           [&](uint32_t x, uint32_t, uint32_t) { return runtime::Texel{as_bits(float(x) / float(size[0] - 1))}; });
 }
 
+void Textures::make_storage(const Command& command) {
+    constexpr Choice<runtime::Format> depth_formats[] = {{"GL_DEPTH_COMPONENT16", {Layout::R16}},
+                                                         {"GL_DEPTH_COMPONENT24", {Layout::R24X8}},
+                                                         {"GL_DEPTH_COMPONENT32F", {Layout::R32, Numeric::Float}}};
+    const std::string& name = command.words[1];
+    const bool is_depth = to_lower(name).starts_with("gl_depth");
+    const runtime::Format format = is_depth ? choose(name, depth_formats, "depth format") : parse_internal_format(name);
+    std::array<uint32_t, 3> size{1, 1, 1};
+    for (size_t i = 2; i < command.numbers.size(); ++i)
+        size[i - 2] = command.whole(i);
+    create(command.whole(0), parse_target(command.words[0]), format, size, command.whole(1)).is_depth = is_depth;
+}
+
+// The words repeat through all of the texture's memory.
+void Textures::fill(const Command& command) {
+    const runtime::Texture& texture = latest(command.whole(0)).texture;
+    std::vector<uint32_t> words(divide_up(texture.total_bytes(), 4));
+    for (size_t i = 0; i < words.size(); ++i)
+        words[i] = command.whole(1 + i % (command.numbers.size() - 1));
+    memory_.write(texture.address, words.data(), texture.total_bytes());
+}
+
 void Textures::set_parameter(const Command& command) {
     const auto found = bound_.find({active_unit_, parse_target(command.words[0])});
     if (found == bound_.end())
@@ -204,10 +227,8 @@ bool Textures::run(const Command& command) {
               });
         break;
     case Verb::TextureJunk: create(number(0), {ImageDim::D2, true}, {}, {number(1), number(2), number(3)}); break;
-    case Verb::TextureStorage:
-        create(number(0), parse_target(command.words[0]), parse_internal_format(command.words[1]),
-               {number(2), number(3), number(4)}, number(1));
-        break;
+    case Verb::TextureStorage: make_storage(command); break;
+    case Verb::TextureFill: fill(command); break;
     case Verb::TexParameter:
     case Verb::TexParameterNumbers: set_parameter(command); break;
     case Verb::ImageTexture: {

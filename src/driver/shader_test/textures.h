@@ -49,6 +49,8 @@ private:
     void make_stripes(const Command& command);
     void make_miptree(uint32_t unit);
     void make_shadow(const Command& command);
+    void make_storage(const Command& command);
+    void fill(const Command& command);
     void set_parameter(const Command& command);
     const Object* bound(const Resource& resource, uint32_t unit) const;
     const Object& latest(uint32_t unit) const;
