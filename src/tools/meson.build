@@ -65,12 +65,17 @@ tools_sources = files(
   'run/buffers.cpp',
   'run/elements.cpp',
   'run/run_command.cpp',
+  'fuzz/aliased_buffers.cpp',
   'fuzz/check.cpp',
   'fuzz/expressions.cpp',
   'fuzz/frame.cpp',
   'fuzz/fuzz_command.cpp',
   'fuzz/generator.cpp',
+  'fuzz/images.cpp',
   'fuzz/outside_runner.cpp',
+  'fuzz/special_floats.cpp',
+  'fuzz/texels.cpp',
+  'fuzz/textures.cpp',
   'fuzz/tree.cpp',
 )
 if 'broadcom' in backends

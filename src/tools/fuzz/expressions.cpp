@@ -2,124 +2,24 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "tools/fuzz/patterns.h"
+#include "tools/fuzz/special_floats.h"
 #include "util/text.h"
 
 namespace tepui::fuzz {
 
 namespace {
 
-// In a pattern, @U, @I, @F and @B are the types of the result's width. An operand is #u: uints, #s: one uint,
-// #c: a condition, #k: a positive constant, #f: floats within the bound, #h: within half of it, #r: within its root.
-constexpr std::string_view uint_patterns[] = {
-    "(#u + #u)",
-    "(#u + #u)",
-    "(#u - #u)",
-    "(#u * #u)",
-    "(#u * #s + #u)",
-    "(#u ^ #u)",
-    "(#u ^ #u)",
-    "(#u & #u)",
-    "(#u | #u)",
-    "(~#u)",
-    "(0u - #u)",
-    "(#u << (#u & 31u))",
-    "(#u >> (#s & 31u))",
-    "(#u << (#k & 31u))",
-    "(#u >> (#k & 31u))",
-    "@U(@I(#u) >> (#s & 31u))",
-    "(#u * #k)",
-    "(#u / #k)",
-    "(#u % #k)",
-    "(#u & #k)",
-    "(#c ? #u : #u)",
-    "(#c ? #u : #u)",
-    "min(#u, #u)",
-    "max(#u, #u)",
-    "@U(min(@I(#u), @I(#u)))",
-    "@U(max(@I(#u), @I(#u)))",
-    "@U(#c)",
-    "@U(@I(#f))",
-    "@U(@I(#f))",
-    "@U(abs(#f))",
-};
-// Some of these take dozens of instructions.
-constexpr std::string_view rare_uint_patterns[] = {
-    "(#u / (#u | 1u))",
-    "(#u % (#u | 1u))",
-    "@U((@I(#u) >> 1) / @I(#u >> 8 | 1u))",
-    "@U((@I(#u) >> 1) / int(#k))",
-    "@U(abs(@I(#u) >> 1))",
-    "@U(sign(@I(#u)))",
-    "@U(bitCount(#u))",
-    "@U(findLSB(#u))",
-    "@U(findMSB(#u))",
-    "@U(findMSB(@I(#u)))",
-    "bitfieldReverse(#u)",
-    "bitfieldExtract(#u, int(#s & 15u), int(#s % 17u))",
-    "@U(bitfieldExtract(@I(#u), int(#k & 15u), int(#k % 17u)))",
-    "bitfieldInsert(#u, #u, int(#s & 15u), int(#s % 17u))",
-    "mix(#u, #u, @B(#u & 1u))",
-    "@U(uvec4(#s, #s, #s, #k)[#s & 3u])",
-    "@U(packUnorm4x8(unpackUnorm4x8(#s).wzyx))",
-    "@U(packHalf2x16(vec2(#s & 1023u, #s % 99u + 1u)))",
-    "@U(unpackHalf2x16(#s & 0x0fc00fc0u | 0x50005000u).y)",
-    // Each of these is rounded to a whole number, and lies further from the next than its allowed error.
-    "@U(sqrt(@F(#u & 1023u) + 1.0) + 0.5)",
-    "@U(inversesqrt(@F(#u & 3u) + 1.0) * 10.0 + 0.5)",
-    "@U(exp2(@F(#u & 7u)) + 0.5)",
-    "@U(log2(@F(#u & 63u) + 1.5))",
-    "@U(sin(@F(#u & 3u)) * 9.0 + 9.5)",
-    "@U(cos(@F(#u & 3u)) * 9.0 + 9.5)",
-    "@U((@F(#u & 255u) + 0.5) / (@F(#u & 15u) + 1.0))",
-    "@U(mod(@F(#u & 255u) + 0.5, @F(#u & 7u) + 1.0))",
-    "@U(ldexp(@F(#u & 255u), @I(#u & 7u)))",
-};
-constexpr std::string_view helper_patterns[] = {"@U(carries(#s, #s))", "@U(records(#s, #s))", "@U(searches(#s, #s))",
-                                                "@U(matrices(#s, #s))"};
-// @N and @S are an unsigned and a signed type of 8, 16 or 64 bits, and @H one of 16-bit floats.
-constexpr std::string_view sized_uint_patterns[] = {
-    "@U(@N(#u) * @N(#u) + @N(#u) >> 5)",
-    "@U(@N(#u) - @N(#u) >> (#s & 7u))",
-    "@U(@N(#u) << (#s & 7u) >> 3)",
-    "@U(@S(#u) * @S(#u) >> 6)",
-    "@U(min(@S(#u), -@S(#u)))",
-    "@U(max(@N(#u) * @N(#u), ~@N(#u)))",
-    "@U(@N(#u) * @N(#u) / @N(#u | 1u))",
-    "@U(@N(#u) % @N(#k | 1u))",
-    "@U(@I(@H(#u & 31u) * @H(#u & 31u) - @H(#u & 511u)))",
-    "@U(max(floor(@H(#u & 1023u) * 0.25hf), @H(#u & 127u)))",
-};
-constexpr std::string_view float_patterns[] = {
-    "(#h + #h)",
-    "(#h - #h)",
-    "(#r * #r)",
-    "(-#f)",
-    "abs(#f)",
-    "min(#f, #f)",
-    "max(#f, #f)",
-    "sign(#f)",
-    "step(#f, #f)",
-    "clamp(#f, 0.0, 1.0)",
-    "floor(#f * 0.25)",
-    "ceil(#f * 0.5)",
-    "trunc(#f * 0.125)",
-    "roundEven(#f * 0.5)",
-    "(fract(#f * 0.5) * 2.0)",
-    "(#c ? #f : #f)",
-    "mix(#f, #f, @B(#u & 2u))",
-    "@F(#c)",
-};
-constexpr std::string_view condition_patterns[] = {
-    "(#s < #s)",         "(#s >= #s)",           "(int(#s) < int(#s))", "(int(#s) >= 0)", "((#s & 1u) == 0u)",
-    "((#s & 6u) != 0u)", "(#s % 3u == #s % 3u)", "(#f < #f)",           "(#f >= #f)",     "(#f == #f)",
-    "(#f != #f)",        "(#c && #c)",           "(#c || #c)",          "(#c != #c)",     "(!#c)",
-};
-constexpr std::string_view vector_condition_patterns[] = {"any(lessThan(#u, #u))", "all(notEqual(#u & 3u, #u & 3u))",
-                                                          "any(greaterThanEqual(#f, #f))", "((#u & 1u) == (#u & 1u))"};
-
 constexpr uint32_t exact_float_bound = 1U << 22;
+constexpr uint32_t mediump_float_bound = 2047;
 constexpr uint8_t condition_sort = 5;
+constexpr uint8_t first_long_sort = 8; // one for each width
+
+std::string signed_type_name(unsigned width, unsigned bits) {
+    return width == 1 ? format("int%u_t", bits) : format("i%uvec%u", bits, width);
+}
 
 } // namespace
 
@@ -137,6 +37,8 @@ std::string Variable::type() const {
 }
 
 std::string Variable::widened(const std::string& text, unsigned components) const {
+    if (mediump)
+        return "wide(" + text + ")";
     return bits == 32 ? text : type_name(kind, components) + "(" + text + (bits == 64 ? " >> 16)" : ")");
 }
 
@@ -160,15 +62,24 @@ Node Expressions::element(const Variable& variable, unsigned depth) {
     return {format("%s[$ %% %uu]", variable.name.c_str(), variable.length), {uints(1, depth - 1)}};
 }
 
-std::optional<Node> Expressions::read(Kind kind, unsigned width, unsigned depth) {
+// For 32 bits any variable will do, and is converted.
+std::optional<Node> Expressions::read(Kind kind, unsigned width, unsigned depth, unsigned bits) {
     for (unsigned attempt = 0; attempt < 8 && !variables.empty(); ++attempt) {
         // The latest variables are loop counters and locals, which should be used often.
         const size_t choices = random_.percent(20) ? std::min<size_t>(variables.size(), 3) : variables.size();
         const Variable variable = variables[variables.size() - 1 - random_.below(choices)];
-        if (variable.kind != kind || only_uniform)
+        const bool as_it_is = bits != 32 || (kind == Kind::Float && in_mediump_);
+        if (variable.kind != kind || only_uniform ||
+            (as_it_is && (variable.bits != bits || variable.mediump != in_mediump_)))
             continue;
         Node node = element(variable, depth);
-        node.text = variable.widened(node.text + swizzle(variable.width, width), width);
+        // GLSL ES cannot swizzle a scalar.
+        if (variable.width == 1 && width > 1)
+            node.text = type_name(kind, width, variable.bits) + "(" + node.text + ")";
+        else
+            node.text += swizzle(variable.width, width);
+        if (!as_it_is)
+            node.text = variable.widened(node.text, width);
         return node;
     }
     return std::nullopt;
@@ -203,8 +114,12 @@ Node Expressions::from_pattern(std::string_view pattern, unsigned width, unsigne
             node.text += type_name(Kind(std::string_view("UFB").find(code)), width);
         else if (code == 'N' || code == 'H')
             node.text += code == 'N' ? type_name(Kind::Uint, width, bits) : type_name(Kind::Float, width, 16);
-        else if (code == 'S')
-            node.text += width == 1 ? format("int%u_t", bits) : format("i%uvec%u", bits, width);
+        else if (code == 'S' || code == 'J')
+            node.text += signed_type_name(width, code == 'S' ? bits : 64);
+        else if (code == 'L')
+            node.text += type_name(Kind::Uint, width, 64);
+        else if (code == 'W')
+            node.text += mediump ? "wide" : "";
         else if (code == 'k')
             node.text += format("%uu", 1 + random_.among({random_.below(32), random_.below(1000),
                                                           (1U << random_.below(30)) - 1, random_.word() >> 2}));
@@ -212,6 +127,8 @@ Node Expressions::from_pattern(std::string_view pattern, unsigned width, unsigne
             node.text += '$';
         if (code == 'u' || code == 's')
             node.children.push_back(uints(code == 'u' ? width : 1, below));
+        else if (code == 'l')
+            node.children.push_back(longs(width, below));
         else if (code == 'c')
             node.children.push_back(condition(below));
         else if (code == 'f' || code == 'h' || code == 'r')
@@ -223,12 +140,17 @@ Node Expressions::from_pattern(std::string_view pattern, unsigned width, unsigne
     return node;
 }
 
+Node Expressions::with_operands(const std::string& text, unsigned depth) {
+    Node node{text};
+    for (auto operands = std::count(text.begin(), text.end(), '$'); operands > 0; --operands)
+        node.children.push_back(uints(1, random_.below(depth)));
+    return node;
+}
+
 Node Expressions::uint_operation(unsigned width, unsigned depth) {
     const uint32_t choice = random_.below(100);
     if (choice < 10 && !lookups.empty()) {
-        Node node{lookups[random_.below(lookups.size())]};
-        for (auto operands = std::count(node.text.begin(), node.text.end(), '$'); operands > 0; --operands)
-            node.children.push_back(uints(1, random_.below(depth)));
+        Node node = with_operands(random_.pick(lookups), depth);
         node.text += swizzle(4, width);
         return node;
     }
@@ -241,22 +163,57 @@ Node Expressions::uint_operation(unsigned width, unsigned depth) {
         return {"($)" + swizzle(from, width), {uints(from, depth - 1)}};
     }
     if (choice >= 81 && choice < 85 && helpers)
-        return from_pattern(helper_patterns[random_.below(std::size(helper_patterns))], width, depth, 0);
+        return from_pattern(random_.pick(helper_patterns), width, depth, 0);
+    if (choice >= 69 && choice < 81 && int64)
+        return from_pattern(random_.pick(long_to_uint_patterns), width, depth + 1, 0);
+    if (choice >= 92 && mediump)
+        return from_pattern(random_.pick(mediump_uint_patterns), width, depth, 0);
     if (choice >= 85 && sized_types)
-        return from_pattern(sized_uint_patterns[random_.below(std::size(sized_uint_patterns))], width, depth, 0);
-    return from_pattern(choice < 33 ? rare_uint_patterns[random_.below(std::size(rare_uint_patterns))]
-                                    : uint_patterns[random_.below(std::size(uint_patterns))],
-                        width, depth, exact_float_bound);
+        return from_pattern(random_.pick(sized_uint_patterns), width, depth, 0);
+    return from_pattern(choice < 33 ? random_.pick(rare_uint_patterns) : random_.pick(uint_patterns), width, depth,
+                        exact_float_bound);
 }
 
 Node Expressions::uints(unsigned width, unsigned depth) {
+    const bool outer = std::exchange(in_mediump_, false);
     Node node = depth == 0 ? uint_leaf(width) : uint_operation(width, depth);
+    in_mediump_ = outer;
     node.simplest = width == 1 ? "3u" : type_name(Kind::Uint, width) + "(3u)";
     node.sort = width;
     return node;
 }
 
+Node Expressions::long_leaf(unsigned width) {
+    if (std::optional<Node> node = random_.percent(60) ? read(Kind::Uint, width, 1, 64) : std::nullopt)
+        return *node;
+    if (random_.percent(70))
+        return from_pattern(random_.among({"@L(#u)", "@L(@J(@I(#u)))", "(@L(#u) << 32 | @L(#u))",
+                                           "(@L(#u) << 32 | 7ul)", "@L(packUint2x32(uvec2(#s, #s)))"}),
+                            width, 1, 0);
+    const uint32_t high = random_.among({0U, 1U, 0x7fffffffU, 0x80000000U, ~0U, random_.word()});
+    const uint32_t low = random_.among({0U, 1U, 0x80000000U, ~0U, random_.word()});
+    return {format("%s(0x%x%08xul)", type_name(Kind::Uint, width, 64).c_str(), high, low)};
+}
+
+Node Expressions::longs(unsigned width, unsigned depth) {
+    Node node = depth == 0                         ? long_leaf(width)
+                : width == 1 && random_.percent(5) ? from_pattern(random_.pick(long_division_patterns), 1, depth, 0)
+                                                   : from_pattern(random_.pick(long_patterns), width, depth, 0);
+    node.simplest = type_name(Kind::Uint, width, 64) + "(0x300000005ul)";
+    node.sort = first_long_sort + width;
+    return node;
+}
+
 Node Expressions::floats(unsigned width, unsigned depth, uint32_t bound) {
+    if (!mediump || in_mediump_ || random_.percent(30))
+        return float_operation(width, depth, bound);
+    in_mediump_ = true;
+    const Node narrow = float_operation(width, depth, std::min(bound, mediump_float_bound));
+    in_mediump_ = false;
+    return {"wide($)", {narrow}, narrow.simplest};
+}
+
+Node Expressions::float_operation(unsigned width, unsigned depth, uint32_t bound) {
     const std::string type = type_name(Kind::Float, width);
     const bool is_leaf = depth == 0 || bound < 16;
     const uint32_t choice = random_.below(100);
@@ -272,12 +229,14 @@ Node Expressions::floats(unsigned width, unsigned depth, uint32_t bound) {
                 {floats(width, depth - 1, factor_bound), floats(width, depth - 1, factor_bound),
                  floats(width, depth - 1, bound / 2)}};
     } else if (!is_leaf && choice < 85) {
-        node = from_pattern(float_patterns[random_.below(std::size(float_patterns))], width, depth, bound);
+        node = from_pattern(random_.pick(float_patterns), width, depth, bound);
     } else if (!node && choice % 5 == 0) {
         node = {format("%s(%d.0)", type.c_str(),
                        int(random_.below(std::min(bound, 300U) + 1)) * (choice % 2 == 0 ? 1 : -1))};
     } else if (!node) {
-        node = {format("%s($ & %uu)", type.c_str(), std::bit_floor(bound + 1) - 1), {uints(width, depth / 2)}};
+        node = {
+            format(in_mediump_ ? "narrow(%s($ & %uu))" : "%s($ & %uu)", type.c_str(), std::bit_floor(bound + 1) - 1),
+            {uints(width, depth / 2)}};
     }
     node->simplest = type + "(1.0)";
     return *node;
@@ -294,26 +253,31 @@ Node Expressions::rounded_floats(unsigned width, unsigned depth) {
 }
 
 Node Expressions::condition(unsigned depth) {
+    const bool outer = std::exchange(in_mediump_, mediump && random_.percent(50));
     std::optional<Node> node = depth == 0 && random_.percent(50) ? read(Kind::Bool, 1, 0) : std::nullopt;
     if (!node && depth == 0)
         node = {format("(($ & %uu) != 0u)", 1U << random_.below(8)), {uints(1, 0)}};
+    else if (!node && special_floats && random_.percent(20))
+        node = special_float_condition(random_, *this);
+    else if (!node && int64 && random_.percent(20))
+        node = from_pattern(random_.pick(long_condition_patterns), 1, depth, 0);
     else if (!node && random_.percent(15))
-        node = from_pattern(vector_condition_patterns[random_.below(std::size(vector_condition_patterns))],
-                            random_.between(2, 4), depth, 1023);
+        node = from_pattern(random_.pick(vector_condition_patterns), random_.between(2, 4), depth, 1023);
     else if (!node)
-        node = from_pattern(condition_patterns[random_.below(std::size(condition_patterns))], 1, depth,
-                            random_.among({3U, 1023U}));
+        node = from_pattern(random_.pick(condition_patterns), 1, depth, random_.among({3U, 1023U}));
+    in_mediump_ = outer;
     node->simplest = random_.percent(50) ? "true" : "false";
     node->sort = condition_sort;
     return *node;
 }
 
 Node Expressions::value_for(const Variable& variable, unsigned width, unsigned depth) {
+    if (variable.bits == 64)
+        return longs(width, depth);
+    in_mediump_ = variable.mediump;
     Node value = of_kind(variable.kind, width, depth);
-    if (variable.bits == 32)
-        return value;
-    return {type_name(variable.kind, width, variable.bits) + (variable.bits == 64 ? "($) * 0x9e3779b97ul" : "($)"),
-            {value}};
+    in_mediump_ = false;
+    return variable.bits == 32 ? value : Node{type_name(variable.kind, width, variable.bits) + "($)", {value}};
 }
 
 Node Expressions::of_kind(Kind kind, unsigned width, unsigned depth) {
@@ -322,7 +286,7 @@ Node Expressions::of_kind(Kind kind, unsigned width, unsigned depth) {
     if (random_.percent(40))
         return floats(width, depth, float_variable_bound);
     return {format("clamp($, -%u.0, %u.0)", float_variable_bound, float_variable_bound),
-            {floats(width, depth, random_.among({600U, 70000U}))}};
+            {floats(width, depth, random_.among({600U, in_mediump_ ? mediump_float_bound : 70000U}))}};
 }
 
 } // namespace tepui::fuzz

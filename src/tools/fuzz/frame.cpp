@@ -7,15 +7,15 @@ namespace tepui::fuzz {
 namespace {
 
 constexpr const char* common_declarations =
-    "layout(binding = 0) uniform isampler2D numbers;\n"
-    "layout(binding = 1) uniform sampler2D levels;\n"
-    "layout(binding = 2) uniform sampler2D quarters;\n"
+    "layout(binding = 0) uniform highp isampler2D numbers;\n"
+    "layout(binding = 1) uniform highp sampler2D levels;\n"
+    "layout(binding = 2) uniform highp sampler2D quarters;\n"
     "const uvec4 constants[3] = uvec4[](uvec4(7, 1, 90, 4000), uvec4(-5), uvec4(2, 3, 5, 8));\n"
     "uint id;\n";
 constexpr const char* writable_declarations =
     "layout(std430, binding = 0) buffer Results { uint counters[4]; uvec4 results[]; };\n"
     "layout(std430, binding = 1) readonly buffer Inputs { uvec4 inputs[]; };\n"
-    "layout(r32i, binding = 4) coherent uniform iimage2D cells;\n";
+    "layout(r32i, binding = 4) coherent uniform highp iimage2D cells;\n";
 constexpr const char* subgroup_extensions = "#extension GL_KHR_shader_subgroup_arithmetic : require\n"
                                             "#extension GL_KHR_shader_subgroup_ballot : require\n"
                                             "#extension GL_KHR_shader_subgroup_clustered : require\n"
@@ -38,10 +38,14 @@ std::string working_declarations(const Frame& frame) {
            (frame.side_effects ? writable_declarations : "") + common_declarations + "$";
 }
 
+// In the other stages of GLSL ES, highp is the default.
+constexpr const char* fragment_precisions = "precision highp float;\nprecision highp int;\n";
+
 std::string working_header(const Frame& frame) {
-    return format("[%s shader]\n%s%s", stage_name(frame.stage),
+    return format("[%s shader]\n%s%s%s%s", stage_name(frame.stage),
                   frame.sized_types ? "#extension GL_EXT_shader_explicit_arithmetic_types : require\n" : "",
-                  frame.subgroups ? subgroup_extensions : "");
+                  frame.int64 ? "#extension GL_ARB_gpu_shader_int64 : require\n" : "",
+                  frame.subgroups ? subgroup_extensions : "", frame.es ? fragment_precisions : "");
 }
 
 std::string compute_sections(const Frame& frame) {
@@ -54,7 +58,7 @@ std::string compute_sections(const Frame& frame) {
 std::string fragment_sections(const Frame& frame) {
     std::string outputs, inputs, stores;
     for (unsigned i = 0; i < frame.varyings; ++i) {
-        const char* qualifier = i % 3 == 2 ? "noperspective " : "";
+        const char* qualifier = i % 3 != 2 ? "" : frame.es ? "mediump " : "noperspective ";
         append_format(outputs, "layout(location = %u) %sout vec4 ramp%u;\n", i, qualifier, i);
         append_format(inputs, "layout(location = %u) %sin vec4 ramp%u;\n", i, qualifier, i);
         append_format(stores, "ramp%u = piglit_vertex.xyyx * vec4(8, 8, -16, 24) + %u.0;\n", i, 32 + i);
@@ -77,8 +81,10 @@ std::string point_sections(const Frame& frame) {
         append_format(sums, "sum.%s += part%u;\n", lanes.c_str(), i);
     }
     stores += "gl_Position = vec4((vec2(id & 7u, id >> 3) + 0.5) / 4.0 - 1.0, 0.0, 1.0);\n";
-    const std::string fragment = "[fragment shader]\n" + inputs + "layout(location = 0) out ivec4 colour;\n" +
-                                 "void main() {\nuvec4 sum = uvec4(0);\n" + sums + "colour = ivec4(sum);\n}\n";
+    stores += frame.es ? "gl_PointSize = 1.0;\n" : "";
+    const std::string fragment = std::string("[fragment shader]\n") + (frame.es ? fragment_precisions : "") + inputs +
+                                 "layout(location = 0) out ivec4 colour;\n" + "void main() {\nuvec4 sum = uvec4(0);\n" +
+                                 sums + "colour = ivec4(sum);\n}\n";
     if (frame.stage == Stage::Vertex)
         return working_header(frame) + outputs + working_declarations(frame) +
                "void main() {\nid = uint(gl_VertexID);\nuvec4 hash = work();\n" + stores + "}\n" + fragment;
@@ -121,15 +127,18 @@ Frame::Frame(Random& random, Stage working_stage)
     : stage(working_stage), local_size(random.among({7U, 16U, 48U, 64U, 96U})),
       varyings(random.among({1U, 1U, 3U, 6U, 14U})), table_in_block(random.percent(50)),
       side_effects(stage == Stage::Compute || (stage == Stage::Fragment && random.percent(40))),
-      derivatives(stage == Stage::Fragment && random.percent(50)), sized_types(random.percent(15)),
-      subgroups(stage == Stage::Compute && local_size % 16 == 0 && random.percent(25)) {}
+      derivatives(stage == Stage::Fragment && random.percent(50)),
+      es(stage != Stage::Geometry && random.percent(stage == Stage::Fragment ? 35 : 10)),
+      sized_types(!es && random.percent(15)), int64(sized_types || (!es && random.percent(15))),
+      subgroups(stage == Stage::Compute && !es && local_size % 16 == 0 && random.percent(25)) {}
 
-std::string Frame::text(Random& random) const {
+std::string Frame::text(Random& random, const std::string& more_commands) const {
     const std::string sections = stage == Stage::Compute    ? compute_sections(*this)
                                  : stage == Stage::Fragment ? fragment_sections(*this)
                                                             : point_sections(*this);
-    return format("[require]\nGL CORE >= 4.5\nGLSL >= 4.50\nSIZE %u %u\n", window_side, window_side) + sections +
-           "[test]\n" + frame_commands(*this, random);
+    const char* version = es ? "GL ES >= 3.2\nGLSL ES >= 3.20" : "GL CORE >= 4.5\nGLSL >= 4.50";
+    return format("[require]\n%s\nSIZE %u %u\n", version, window_side, window_side) + sections + "[test]\n" +
+           more_commands + frame_commands(*this, random);
 }
 
 std::vector<std::string> Frame::lookups(Random& random) const {
@@ -142,13 +151,16 @@ std::vector<std::string> Frame::lookups(Random& random) const {
         all.insert(all.end(),
                    {"results[id]", "inputs[$ & 7u]", "uvec4(imageLoad(cells, ivec2(id & 15u, id >> 4)).xxxx)"});
     for (unsigned i = 0; i < varyings && stage == Stage::Fragment; ++i)
-        all.push_back(format("uvec4(ramp%u + 0.5)", i));
+        all.push_back(format(es ? "uvec4(wide(ramp%u) + 0.5)" : "uvec4(ramp%u + 0.5)", i));
     return all;
 }
 
+uint32_t Frame::invocations() const {
+    return stage == Stage::Compute ? 2 * local_size : window_side * window_side;
+}
+
 uint32_t Frame::buffer_words() const {
-    const uint32_t invocations = stage == Stage::Compute ? 2 * local_size : window_side * window_side;
-    return side_effects ? counter_count + 4 * invocations : 0;
+    return side_effects ? counter_count + 4 * invocations() : 0;
 }
 
 } // namespace tepui::fuzz

@@ -15,9 +15,10 @@ struct Frame {
     Frame(Random& random, Stage working_stage);
 
     // The file up to its probes, with a $ in place of the generated functions.
-    std::string text(Random& random) const;
+    std::string text(Random& random, const std::string& more_commands) const;
     // The uvec4 expressions that read its resources and inputs. Each $ in them is any uint.
     std::vector<std::string> lookups(Random& random) const;
+    uint32_t invocations() const;
     // The words of storage buffer 0.
     uint32_t buffer_words() const;
 
@@ -27,7 +28,9 @@ struct Frame {
     bool table_in_block; // never both: piglit cannot set a loose array's elements in a program that has a block
     bool side_effects;
     bool derivatives; // which exclude discards, and the loads of what helper invocations cannot store
+    bool es; // only in GLSL ES does mediump mean anything
     bool sized_types; // of 8, 16 and 64 bits
+    bool int64; // also without the smaller sizes, as more drivers have it
     bool subgroups;
 };
 

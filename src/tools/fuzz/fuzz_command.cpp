@@ -242,7 +242,7 @@ void add_fuzz_command(Command& program) {
     auto arguments = std::make_shared<FuzzArguments>();
     Command command = program.subcommand("fuzz", "Compare targets with the reference interpreter on generated shaders");
     arguments->compile.declare(command).required().value_name("T[,T]");
-    command.option("--runner", arguments->runner, "Compare with piglit's shader_runner instead of a target")
+    command.option("--runner", arguments->runner, "Compare with a program that runs .shader_test files, not a target")
         .value_name("PROGRAM");
     command.option("--seed", arguments->seed, "The first program's seed (1)");
     command.option("--count", arguments->count, "How many programs, with consecutive seeds (100)");

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
-#include "tools/fuzz/frame.h"
+#include "tools/fuzz/resources.h"
+#include "tools/fuzz/special_floats.h"
+#include "tools/fuzz/texels.h"
 #include "util/text.h"
 
 namespace tepui::fuzz {
@@ -36,7 +38,7 @@ constexpr const char* helper_functions[] = {
     "low = uaddCarry(low, a, carry);\nhigh = usubBorrow(high, b, borrow);\n"
     "return high + low + carry * 5u + borrow * 9u + uint(top);\n}\n",
     "struct Record { uvec2 pair; uint words[3]; };\nuint records(uint a, uint b) {\n"
-    "Record both[2] = {{uvec2(a, b), {1u, a, ~b}}, {uvec2(7u), {b, 2u, a + b}}};\n"
+    "Record both[2] = Record[](Record(uvec2(a, b), uint[](1u, a, ~b)), Record(uvec2(7u), uint[](b, 2u, a + b)));\n"
     "both[a & 1u].words[b % 3u] += a;\nRecord copy = both[b >> 1 & 1u];\ncopy.pair[a >> 2 & 1u] ^= b;\n"
     "return copy.words[a % 3u] + copy.pair.x + uint(copy == both[0]);\n}\n",
     "uint search(uint a, inout uint sum, out uint turns) {\nfor (turns = 0u; turns < 3u; ++turns) {\n"
@@ -45,6 +47,18 @@ constexpr const char* helper_functions[] = {
     "uint matrices(uint a, uint b) {\nmat2x3 m = mat2x3(a & 15u, b & 7u, 2, a >> 28, -1, b >> 29);\n"
     "m[a & 1u][b % 3u] += 3.0;\nreturn uint((transpose(m) * m * vec2(1, b & 3u))[a >> 1 & 1u] + 4096.0);\n}\n",
 };
+
+// For each type, narrow() gives a value as mediump, and wide() as highp.
+std::vector<std::string> precision_functions() {
+    std::vector<std::string> functions;
+    for (const char* prefix : {"", "i", "u"})
+        for (unsigned width = 1; width <= 4; ++width) {
+            const std::string type = vector_type(prefix, width);
+            functions.push_back("mediump " + type + " narrow(" + type + " x) { return x; }\n");
+            functions.push_back(type + " wide(" + type + " x) { return x; }\n");
+        }
+    return functions;
+}
 
 Node sequence(std::vector<Node> nodes) {
     return {std::string(nodes.size(), '$'), std::move(nodes)};
@@ -63,19 +77,53 @@ public:
           control_percent_(random_.among({0U, 10U, 25U, 40U})), has_precise_(random_.percent(20)) {}
 
     Program generate() {
+        choose_resources();
         expressions_.lookups = frame_.lookups(random_);
+        expressions_.lookups.insert(expressions_.lookups.end(), resources_.lookups.begin(), resources_.lookups.end());
         expressions_.sized_types = frame_.sized_types;
-        return {{frame_.text(random_), {shader_body()}}, frame_.buffer_words(), frame_.stage != Stage::Compute};
+        expressions_.int64 = frame_.int64;
+        expressions_.mediump = frame_.es;
+        expressions_.special_floats = random_.percent(25);
+        expressions_.helpers = random_.percent(30);
+        return {{frame_.text(random_, resources_.commands), {shader_body()}},
+                frame_.buffer_words(),
+                frame_.stage != Stage::Compute};
     }
 
 private:
+    // The frame has the units below 5. GLSL ES has too few kinds of image to be worth their rules.
+    void choose_resources() {
+        for (unsigned left = random_.among({0U, 0U, 0U, 1U, 1U, 2U}); left > 0; --left)
+            add_texture(random_, frame_, 7 + left, resources_);
+        if (!frame_.side_effects)
+            return;
+        for (unsigned left = frame_.es ? 0 : random_.among({0U, 0U, 0U, 1U, 1U, 2U}); left > 0; --left)
+            add_image(random_, frame_, 4 + left, resources_);
+        if (random_.percent(30))
+            add_aliased_buffers(random_, frame_, resources_);
+    }
+
+    std::vector<Node> fixed_declarations() const {
+        std::vector<std::string> texts = frame_.es ? precision_functions() : std::vector<std::string>{};
+        texts.emplace_back("uvec4 tally = uvec4(0);\n");
+        if (expressions_.helpers)
+            texts.insert(texts.end(), std::begin(helper_functions), std::end(helper_functions));
+        if (expressions_.special_floats)
+            texts.insert(texts.end(), special_float_functions().begin(), special_float_functions().end());
+        texts.insert(texts.end(), resources_.declarations.begin(), resources_.declarations.end());
+        std::vector<Node> nodes;
+        for (std::string& text : texts)
+            nodes.push_back(removable({std::move(text)}));
+        return nodes;
+    }
+
     Node shader_body() {
         // An OpenGL driver drops the elements of a uniform that nothing reads, and piglit then fails to set them.
-        std::vector<Node> declarations, start, hash{removable({"hash ^= table[id & 7u];\n"})};
+        std::vector<Node> declarations = fixed_declarations(), start,
+                          hash{removable({"hash ^= table[id & 7u] + tally;\n"})};
+        for (const std::string& lookup : resources_.final_lookups)
+            hash.push_back(removable({"hash = hash * 33u + " + lookup + ";\n"}));
         expressions_.variables = {{"id"}};
-        expressions_.helpers = random_.percent(30);
-        for (size_t i = 0; i < std::size(helper_functions) && expressions_.helpers; ++i)
-            declarations.push_back(removable({helper_functions[i]}));
         const unsigned count = random_.among(
             {random_.between(2, 8), random_.between(8, 24), random_.between(8, 40), random_.between(24, 120)});
         const unsigned array_percent = random_.among({0U, 5U, 20U});
@@ -85,6 +133,9 @@ private:
             variable.width = variable.kind == Kind::Bool ? 1 : random_.between(1, 4);
             if (variable.kind != Kind::Bool && frame_.sized_types && random_.percent(40))
                 variable.bits = variable.kind == Kind::Float ? 16 : random_.among({8U, 16U, 64U});
+            else if (variable.kind == Kind::Uint && frame_.int64 && random_.percent(20))
+                variable.bits = 64;
+            variable.mediump = variable.kind == Kind::Float && frame_.es && random_.percent(70);
             if (i < 24 && random_.percent(array_percent))
                 variable.length = random_.among({2U, 3U, 4U, 5U, 8U, 13U});
             declare(variable, declarations, start, hash);
@@ -101,7 +152,8 @@ private:
         in_function_ = false;
         std::vector<Node> work;
         for (statements_left_ = random_.among({5, 20, 40, 100}); statements_left_ > 0;)
-            work.push_back(removable(random_.percent(12) ? convergent_statement() : statement(0)));
+            work.push_back(removable(random_.percent(resources_.quad_lookups.empty() ? 12 : 25) ? convergent_statement()
+                                                                                                : statement(0)));
         return {"$$uvec4 work() {\n$$uvec4 hash = uvec4(id);\n$return hash;\n}\n",
                 {sequence(declarations), sequence(functions), sequence(start), sequence(work), sequence(hash)}};
     }
@@ -109,9 +161,9 @@ private:
     // Each variable starts at zero, so that the program stays defined without its first assignment.
     void declare(const Variable& variable, std::vector<Node>& declarations, std::vector<Node>& start,
                  std::vector<Node>& hash) {
-        const std::string type = variable.type(), zero = type + "(0)";
+        const std::string type = (variable.mediump ? "mediump " : "") + variable.type(), zero = variable.type() + "(0)";
         const char* name = variable.name.c_str();
-        const std::string zeros = "{" + join(std::vector(variable.length, zero), ", ") + "}";
+        const std::string zeros = variable.type() + "[](" + join(std::vector(variable.length, zero), ", ") + ")";
         declarations.push_back(removable(
             {variable.length == 0 ? format("%s %s = %s;\n", type.c_str(), name, zero.c_str())
                                   : format("%s %s[%u] = %s;\n", type.c_str(), name, variable.length, zeros.c_str())}));
@@ -125,7 +177,8 @@ private:
                 start.push_back(
                     removable({element + " = $;\n", {expressions_.value_for(variable, variable.width, 2)}}));
             const std::string lanes = expressions_.swizzle(4, variable.width, true);
-            const std::string value = variable.widened(element, variable.width);
+            const std::string value =
+                variable.bits == 64 ? element + " ^ " + element + " >> 32" : variable.widened(element, variable.width);
             hash.push_back(
                 removable({format("hash%s = hash%s * 33u + %s(%s%s);\n", lanes.c_str(), lanes.c_str(),
                                   uint_type.c_str(), value.c_str(), variable.kind == Kind::Float ? " + 255.0" : "")}));
@@ -178,7 +231,22 @@ private:
             return rotation();
         if (choice >= 50 && choice < 62 && has_precise_)
             return precise_statement();
+        if (choice >= 62 && choice < 74 && expressions_.special_floats)
+            return special_statement();
+        if (choice >= 74 && choice < 88 && !resources_.statements.empty())
+            return expressions_.with_operands(random_.pick(resources_.statements), 2);
+        if (choice >= 88 && choice < 96 && !resources_.lookups.empty())
+            return tallied(random_.pick(resources_.lookups));
         return assignment();
+    }
+
+    Node tallied(const std::string& lookup) {
+        return expressions_.with_operands("tally = tally * 3u + " + lookup + ";\n", 2);
+    }
+
+    Node special_statement() {
+        const unsigned width = random_.among({1U, 1U, 2U, 4U});
+        return special_float_statement(random_, expressions_, {"tally" + expressions_.swizzle(4, width, true)}, width);
     }
 
     Node jump(const std::string& keyword) {
@@ -186,7 +254,7 @@ private:
     }
 
     Node assignment() {
-        const Variable variable = writable_[random_.below(writable_.size())];
+        const Variable variable = random_.pick(writable_);
         const unsigned width = random_.percent(50) ? variable.width : random_.between(1, variable.width);
         if (width == 1 && variable.width > 1 && random_.percent(15))
             return {format("$[$ %% %uu] = $;\n", variable.width),
@@ -199,7 +267,7 @@ private:
     }
 
     Node precise_statement() {
-        const Variable variable = writable_[random_.below(writable_.size())];
+        const Variable variable = random_.pick(writable_);
         if (variable.kind != Kind::Uint || variable.bits != 32)
             return assignment();
         return {
@@ -210,7 +278,7 @@ private:
 
     // In a loop, this makes a cycle of copies on the back edge.
     Node rotation() {
-        const Variable first = writable_[random_.below(writable_.size())];
+        const Variable first = random_.pick(writable_);
         std::string last = first.length == 0 ? first.name : first.name + "[0]";
         std::string text = "{\n" + first.type() + " held = " + last + ";\n";
         unsigned left = random_.between(1, 4);
@@ -270,10 +338,8 @@ private:
 
     Node subgroup_statement(const Node& target) {
         const bool divergent = random_.percent(50);
-        const char* expression =
-            divergent || random_.percent(50)
-                ? divergent_subgroup_expressions[random_.below(std::size(divergent_subgroup_expressions))]
-                : subgroup_expressions[random_.below(std::size(subgroup_expressions))];
+        const char* expression = divergent || random_.percent(50) ? random_.pick(divergent_subgroup_expressions)
+                                                                  : random_.pick(subgroup_expressions);
         return {format("if ($) {\nuint operand = $;\n$ += %s;\n}\n", expression),
                 {divergent ? expressions_.condition(1) : Node{"true"}, expressions_.uints(1, 2), target,
                  expressions_.uints(1, 0)}};
@@ -281,7 +347,9 @@ private:
 
     // One that all invocations must reach together.
     Node convergent_statement() {
-        const Variable variable = writable_[random_.below(writable_.size())];
+        if (!resources_.quad_lookups.empty() && random_.percent(60))
+            return tallied(random_.pick(resources_.quad_lookups));
+        const Variable variable = random_.pick(writable_);
         const std::string type = type_name(variable.kind, variable.width);
         if (variable.kind != Kind::Uint || variable.bits != 32 ||
             (frame_.stage != Stage::Compute && !frame_.derivatives))
@@ -305,7 +373,8 @@ private:
             return {format("exchange[gl_LocalInvocationIndex] = $;\nbarrier();\n$ += exchange[$ %% %uu];\nbarrier();\n",
                            frame_.local_size),
                     {expressions_.uints(1, 2), target, expressions_.uints(1, 1)}};
-        if (random_.percent(30))
+        // GLSL ES has no fine derivatives.
+        if (frame_.es || random_.percent(30))
             return {"$ += uint(texture(quarters, vec2($ & 7u, $ & 7u) / 8.0 + 0.0625).g * 7.0 + 0.5);\n",
                     {target, expressions_.uints(1, 1), expressions_.uints(1, 1)}};
         // The operand has a statement of its own, so that no ?: in it can enclose the derivative.
@@ -318,6 +387,7 @@ private:
     Random random_;
     Expressions expressions_;
     Frame frame_;
+    Resources resources_;
     unsigned depth_;
     unsigned control_percent_;
     bool has_precise_; // in few programs, since it spreads to all that an operand depends on

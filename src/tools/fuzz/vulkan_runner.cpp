@@ -145,6 +145,11 @@ int run_file(const std::string& path) {
     const std::vector<glsl::Source>& sources = file.shaders[unsigned(Stage::Compute)];
     if (sources.size() != 1)
         fail(ErrorKind::Unsupported, "only compute shaders run here");
+    for (const shader_test::Line& line : file.test)
+        if (line.text.starts_with("texture fill") || line.text.starts_with("ssbo 2"))
+            fail(ErrorKind::Unsupported, "only 2D textures and buffers that do not alias run here");
+    if (file.es)
+        fail(ErrorKind::Unsupported, "GLSL ES does not run here");
     VulkanRenderer renderer(sources.front());
     const shader_test::RunResult result =
         shader_test::run(file, {.target = std::string(driver::unoptimized_nir_target), .renderer = &renderer});

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/spirv/spirv.h"
 #include "tools/fuzz/check.h"
+#include "tools/fuzz/texels.h"
 
 namespace tepui::fuzz {
 
@@ -19,6 +21,43 @@ TEST(Fuzz, TheOptimiserAgreesWithTheReferenceInEveryStage) {
             "")
             << seed;
     }
+}
+
+TEST(Fuzz, EveryKindOfValueAndResourceAppears) {
+    std::string text;
+    for (uint64_t seed = 0; seed < 400; ++seed)
+        text += render(generate(seed, seed % 2 == 0 ? Stage::Compute : Stage::Fragment).tree);
+    const auto expect = [&](const std::string& part) { EXPECT_NE(text.find(part), std::string::npos) << part; };
+    for (const Shape& shape : shapes) {
+        for (const std::string prefix : {" ", " i", " u"}) {
+            expect(prefix + "sampler" + shape.name + " sampled");
+            expect(prefix + "image" + shape.name + " image");
+        }
+        if (shape.dim != ImageDim::D3 && shape.dim != ImageDim::Buffer)
+            expect(std::string("sampler") + shape.name + "Shadow");
+    }
+    for (const std::string form :
+         {"", "Offset", "Proj", "ProjOffset", "Lod", "LodOffset", "ProjLod", "ProjLodOffset", "Grad", "GradOffset",
+          "ProjGrad", "ProjGradOffset", "Gather", "GatherOffset", "GatherOffsets", "Size", "QueryLevels", "QueryLod"})
+        expect("texture" + form + "(sampled");
+    for (const char* part :
+         {"texelFetch(sampled", "texelFetchOffset(sampled", "imageSize(", "imageStore(twin", "imageAtomicCompSwap(",
+          "imageAtomicMin(image", "readonly buffer View", "writeonly buffer View", " range 2 256 ", "uint64_t view",
+          "i64vec2 view", "u64vec3 v", "canonical(result", "isinf(special(", "mediump vec3 v", "mediump sampler"})
+        expect(part);
+}
+
+// Text alone would not show that glslang ignores mediump outside GLSL ES.
+TEST(Fuzz, MediumpReachesTheCompiler) {
+    unsigned relaxed = 0;
+    for (uint64_t seed = 0; seed < 8; ++seed) {
+        const Program program = generate(seed, Stage::Fragment);
+        const nir::Shader shader = spirv::read(Sample(program, program.tree).modules.back(), {}, {}, false);
+        relaxed += std::ranges::count_if(shader.instrs, [](const nir::Instr& instr) {
+            return instr.op == nir::Op::fmul && instr.has_flag(nir::flag::relaxed);
+        });
+    }
+    EXPECT_GT(relaxed, 0U);
 }
 
 // The subject stands for a compiler that turns every sum into a difference.
