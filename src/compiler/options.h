@@ -63,6 +63,7 @@ struct VariantKey {
     bool robust_buffer_access = false; // an access outside a bound buffer must stay harmless
     bool first_vertex_provokes = false; // flat varyings come from a primitive's first vertex, not from its last
     bool sample_shading = false; // every sample is shaded, even if the fragment shader does not ask for that
+    bool multisampled = false; // the framebuffer has several samples in a pixel
 
     bool operator==(const VariantKey&) const = default;
 };

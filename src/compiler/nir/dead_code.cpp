@@ -1,10 +1,18 @@
 // Finds and removes what no side effect depends on. An `if` or a loop is live if something in it is, or one of its
-// phis; a jump is live with the construct that it leaves. Linear in the number of sources.
+// phis, and a loop also if it may be waiting for another invocation; a jump is live with the construct that it leaves.
+// Linear in the number of sources.
 #include "compiler/nir/analysis.h"
 #include "compiler/nir/passes.h"
 
 namespace tepui::nir {
 namespace {
+
+// Whether a load can return what another invocation writes while this one runs.
+bool may_see_other_invocations(const Instr& load) {
+    const Memory memory = load.info().memory;
+    return (memory == Memory::Buffer || memory == Memory::Image || memory == Memory::Shared) &&
+           !load.has_flag(flag::reorderable | flag::unclobbered);
+}
 
 class LiveFinder {
 public:
@@ -53,17 +61,19 @@ private:
         parent_.resize(code_.size());
         next_jump_.resize(code_.size());
         live_[0] = 1;
-        uint32_t open = 0;
+        uint32_t open = 0, last_shared_read = 0;
         for (uint32_t index = 1; index < code_.size(); ++index) {
             const Instr& instr = code_[index];
             parent_[index] = open;
             if (!instr.has(trait::control)) {
                 live_[index] = instr.has(trait::writes) ? 1 : 0;
+                if (instr.has(trait::reads) && may_see_other_invocations(instr))
+                    last_shared_read = index;
             } else if (instr.op == Op::if_ || instr.op == Op::loop || instr.op == Op::block) {
                 open = index;
             } else if (instr.op == Op::endif || instr.op == Op::endloop || instr.op == Op::endblock) {
                 // Nothing follows a loop without an exit, so the shader's shape depends on it.
-                if (instr.op == Op::endloop && next_jump_[open] == 0)
+                if (instr.op == Op::endloop && (next_jump_[open] == 0 || last_shared_read > open))
                     live_[open] = 1;
                 open = parent_[open];
             } else if (instr.op == Op::break_ || instr.op == Op::leave) {

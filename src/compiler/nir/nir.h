@@ -94,6 +94,9 @@ inline constexpr uint8_t reorderable = 1 << 2; // a load from memory that nothin
 inline constexpr uint8_t coherent = 1 << 3; // an access that other invocations may race with: never merged or cached
 inline constexpr uint8_t non_uniform = 1 << 4; // the descriptor index may differ between lanes
 inline constexpr uint8_t unreached = 1 << 5; // else, endif, endloop, endblock: the region before it never falls through
+// A load of read-only memory that a later store may overwrite through another name, but no earlier one can. It keeps
+// its place before those stores, yet may use a cache that does not see them.
+inline constexpr uint8_t unclobbered = 1 << 6;
 } // namespace flag
 
 enum class AtomicOp : uint8_t { Add, IMin, IMax, UMin, UMax, And, Or, Xor, Exchange, CompareExchange };

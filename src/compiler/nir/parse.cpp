@@ -103,7 +103,7 @@ private:
 
     bool parse_attribute(Instr& instr, std::string_view word) {
         const auto [key, value] = cut(word, '=');
-        if (const std::optional<uint32_t> bit = position_of(flag_words, word)) {
+        if (const std::optional<uint32_t> bit = position_of(flag_words, word); bit && word != "unreached") {
             instr.flags |= 1U << *bit;
         } else if (const std::optional<uint32_t> hint = position_of(hint_words, word);
                    hint && (instr.op == Op::if_ || instr.op == Op::loop)) {

@@ -271,7 +271,10 @@ private:
             for (const Memory memory : {Memory::Buffer, Memory::Image, Memory::Shared, Memory::Output})
                 accesses_.push_back({unsigned(memory), true, {}});
         } else if (instr.has(trait::reads | trait::writes) && !instr.is_pure()) {
-            accesses_.push_back({unsigned(instr.info().memory),
+            // A texel buffer may be a view of a storage buffer.
+            const bool is_texel_buffer = instr.info().memory == Memory::Image &&
+                                         shader_.interface.resources[instr.resource()].dim == ImageDim::Buffer;
+            accesses_.push_back({unsigned(is_texel_buffer ? Memory::Buffer : instr.info().memory),
                                  instr.has(trait::writes) || instr.has_flag(flag::coherent),
                                  place_of_access(shader_, instr)});
         }

@@ -44,6 +44,11 @@ public:
 
     // Not SpvOp, whose range a module need not keep to.
     uint32_t opcode() const { return *current_ & SpvOpCodeMask; }
+    // OpExtInst, or its twin whose operands may be defined further down.
+    bool is_extended() const {
+        constexpr uint32_t ext_inst_with_forward_refs = 4433; // newer than some supported SPIRV-Headers
+        return opcode() == SpvOpExtInst || opcode() == ext_inst_with_forward_refs;
+    }
     uint32_t offset() const { return at_; }
     uint32_t word_count() const { return count_; }
     uint32_t word(uint32_t index) const {

@@ -39,6 +39,8 @@ constexpr SystemValue system_values[] = {
 } // namespace
 
 Value Reader::load_built_in(uint32_t built_in) {
+    if (built_in == SpvBuiltInSampleId || built_in == SpvBuiltInSamplePosition)
+        require_one_sample("shading each sample");
     for (const SystemValue& value : system_values) {
         if (value.built_in == built_in) {
             require_stage(value.stage.value_or(entry_.stage));

@@ -12,6 +12,8 @@ uint32_t ForwardingBuilder::add_variable(const nir::Variable& variable) {
     variables_.push_back({uint32_t(elements_.size())});
     if (variable.length <= longest_tracked)
         elements_.resize(elements_.size() + variable.length, {{}, regions_.back().id, time_});
+    if (variable.length > longest_copied_by_value)
+        large_arrays_.push_back({uint32_t(shader().variables.size()), shader().size()});
     return shader().add_variable(variable);
 }
 
@@ -75,6 +77,32 @@ void ForwardingBuilder::store_var(uint32_t variable, Value index, Value value, u
     flush();
     variables_[variable].valid_from = ++time_;
     Builder::store_var(variable, index, value, write_mask);
+}
+
+void ForwardingBuilder::copy_variable(uint32_t target, uint32_t source) {
+    const uint32_t length = shader().variables[source].length;
+    if (target == source || !reachable())
+        return;
+    if (length <= longest_copied_by_value) {
+        for (uint32_t index = 0; index < length; ++index)
+            store_element(target, index, load_element(source, index));
+        return;
+    }
+    const uint32_t counter = add_variable({});
+    store_element(counter, 0, u32(0));
+    // Unrolled, a copy does not keep an array whose other indices are constant out of registers.
+    constexpr uint32_t longest_unrolled = 256;
+    begin_loop(length <= longest_unrolled ? nir::Hint::Expand : nir::Hint::Keep);
+    const uint32_t loop = shader().size() - 1;
+    const Value index = load_element(counter, 0);
+    begin_if(uge(index, u32(length)));
+    emit_break();
+    end_if();
+    const Value element = load_var(source, index);
+    store_var(target, index, element);
+    copies_.push_back({target, source, loop, element.index(), shader().size() - 1});
+    store_element(counter, 0, iadd(index, u32(1)));
+    end_loop();
 }
 
 void ForwardingBuilder::flush() {
@@ -156,6 +184,8 @@ void ForwardingBuilder::finish() {
             instr = {};
         built.ops.add(instr.op);
     }
+    if (large_arrays_.size() > 1)
+        merge_arrays(built, large_arrays_, copies_);
 }
 
 } // namespace tepui::spirv

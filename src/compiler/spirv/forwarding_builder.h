@@ -4,8 +4,12 @@
 #pragma once
 
 #include "compiler/nir/builder.h"
+#include "compiler/spirv/merge_arrays.h"
 
 namespace tepui::spirv {
+
+// An array with more elements is copied by a loop, which merge_arrays() can often remove.
+inline constexpr uint32_t longest_copied_by_value = 64;
 
 class ForwardingBuilder : public nir::Builder {
 public:
@@ -14,6 +18,8 @@ public:
     uint32_t add_variable(const nir::Variable& variable);
     nir::Value load_element(uint32_t variable, uint32_t element);
     void store_element(uint32_t variable, uint32_t element, nir::Value value, unsigned write_mask = 0xf);
+    // The two have the same shape.
+    void copy_variable(uint32_t target, uint32_t source);
 
     // These hide the builder's own, which must not be called past them.
     nir::Value load_var(uint32_t variable, nir::Value index);
@@ -28,7 +34,7 @@ public:
     void leave(uint32_t label);
     void end_block();
 
-    // Removes the stores to variables that were never loaded.
+    // Removes the stores to variables that were never loaded, and merges large arrays.
     void finish();
 
 private:
@@ -63,6 +69,8 @@ private:
     std::vector<Tracked> variables_;
     std::vector<Element> elements_;
     std::vector<Pending> pending_;
+    std::vector<LargeArray> large_arrays_;
+    std::vector<ArrayCopy> copies_;
     std::vector<Region> regions_{1};
     std::vector<uint8_t> is_open_{1};
     uint32_t time_ = 0;

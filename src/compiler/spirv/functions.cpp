@@ -14,7 +14,7 @@ bool is_terminator(uint32_t opcode) {
 
 void Reader::index_functions() {
     do {
-        if (opcode() == SpvOpLine || opcode() == SpvOpNoLine || opcode() == SpvOpExtInst)
+        if (opcode() == SpvOpLine || opcode() == SpvOpNoLine || is_extended())
             continue;
         require(opcode() == SpvOpFunction, "only functions may follow the first function");
         define(2, IdKind::Function).data = uint32_t(functions_.size());
@@ -27,7 +27,7 @@ void Reader::index_functions() {
                 index_block(function);
             else
                 require(opcode() == SpvOpFunctionParameter || opcode() == SpvOpLine || opcode() == SpvOpNoLine ||
-                            opcode() == SpvOpExtInst,
+                            is_extended(),
                         "an instruction stands outside every block");
         }
         function.end_block = uint32_t(blocks_.size());
@@ -204,8 +204,7 @@ void Reader::store_phis(uint32_t from, uint32_t to) {
     if (is_first_edge)
         block.first_phi_variable = uint32_t(shader_.variables.size());
     uint32_t variable = block.first_phi_variable;
-    for (seek(block.start);
-         opcode() == SpvOpPhi || opcode() == SpvOpLine || opcode() == SpvOpNoLine || opcode() == SpvOpExtInst;
+    for (seek(block.start); opcode() == SpvOpPhi || opcode() == SpvOpLine || opcode() == SpvOpNoLine || is_extended();
          seek(next_)) {
         spend(1 + count_ / 64);
         if (opcode() != SpvOpPhi)

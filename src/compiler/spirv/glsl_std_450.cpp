@@ -261,6 +261,8 @@ Value Reader::read_interpolation(uint32_t function) {
     const Pointer pointer = pointer_at(first_argument);
     require(pointer.space == Space::Input && types_[pointer.type].kind == TypeKind::Number,
             "the interpolant is not an input");
+    if (function == GLSLstd450InterpolateAtSample)
+        require_one_sample("interpolateAtSample");
     Value value;
     if (function == GLSLstd450InterpolateAtOffset)
         value = load_input(pointer, Op::load_varying_at_offset, number32(first_argument + 1, 2));

@@ -97,6 +97,11 @@ Reader::ImageOperands Reader::read_image_operands(uint32_t operand, const Resour
         operands.sample = number32(operand++);
     if ((mask & SpvImageOperandsMinLodMask) != 0)
         unsupported("the image operand MinLod is not supported");
+    constexpr uint32_t coherent = SpvImageOperandsMakeTexelAvailableMask | SpvImageOperandsMakeTexelVisibleMask |
+                                  SpvImageOperandsNonPrivateTexelMask | SpvImageOperandsVolatileTexelMask;
+    operands.qualifiers = (mask & coherent) != 0 ? qualifier::coherent : 0;
+    if (mask >= 2 * SpvImageOperandsNontemporalMask)
+        unsupported("the image operand Offsets, and any after it, is not supported");
     require(!operands.offset || image.dim != ImageDim::Cube, "a cube lookup has an offset");
     if (operands.offset && shader_.constant(reduce_components(Op::ior, operands.offset)) == 0)
         operands.offset = {};
@@ -186,7 +191,7 @@ void Reader::read_fetch() {
     if (image.kind == ResourceKind::StorageImage) {
         const Value coordinate = number32(4, std::min(image.coordinates(), 3U));
         return set_texel(b.image_load(handle.image_index, coordinate, operands.sample, handle.image,
-                                      access_flags(handle.qualifiers)));
+                                      access_flags(handle.qualifiers | operands.qualifiers)));
     }
     require(image.dim != ImageDim::Cube, "a cube's texels cannot be fetched");
     nir::TexSources sources;
@@ -215,8 +220,9 @@ void Reader::read_image_write() {
     const Value given = number32(3, number(3).components());
     const Value texel = for_each_component(
         given.splat(4), [&](Value, unsigned i) { return i < given.components() ? given.channel(i) : b.u32(0); });
-    b.image_store(handle.image_index, coordinate, read_image_operands(4, image).sample, texel, handle.image,
-                  access_flags(handle.qualifiers & ~qualifier::read_only));
+    const ImageOperands operands = read_image_operands(4, image);
+    b.image_store(handle.image_index, coordinate, operands.sample, texel, handle.image,
+                  write_flags(handle.qualifiers | operands.qualifiers));
 }
 
 void Reader::read_texel_pointer() {

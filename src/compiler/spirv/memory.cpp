@@ -19,14 +19,7 @@ bool Reader::read_memory() {
     case SpvOpInBoundsPtrAccessChain: read_access_chain(true); break;
     case SpvOpVariable: read_variable(); break;
     case SpvOpArrayLength: read_array_length(); break;
-    case SpvOpCopyMemory: {
-        const Pointer target = pointer_at(1), source = pointer_at(2);
-        require(types_[target.type].shape == types_[source.type].shape, "the two pointers' types differ");
-        scratch_.clear();
-        load(source);
-        store(target, scratch_);
-        break;
-    }
+    case SpvOpCopyMemory: read_copy_memory(); break;
     default: return false;
     }
     return true;
@@ -41,6 +34,8 @@ void Reader::read_load() {
     if (types_[pointer.type].kind == TypeKind::Number)
         return set_number(load_part(pointer));
     require(result_type().shape == types_[pointer.type].shape, "the result type is not what the pointer points to");
+    if (is_large_private(pointer) && read_load_as_copy(pointer))
+        return;
     scratch_.clear();
     load(pointer);
     set_result(scratch_);
@@ -53,6 +48,71 @@ void Reader::read_store() {
     store(pointer, parts_like(2, types_[pointer.type]));
 }
 
+void Reader::read_copy_memory() {
+    Pointer target = pointer_at(1), source = pointer_at(2);
+    require(types_[target.type].shape == types_[source.type].shape, "the two pointers' types differ");
+    // The source may have a mask of its own. It follows the first mask and one word for each of these bits.
+    constexpr uint32_t with_operand =
+        SpvMemoryAccessAlignedMask | SpvMemoryAccessMakePointerAvailableMask | SpvMemoryAccessMakePointerVisibleMask;
+    const uint32_t mask = count_ > 3 ? word(3) : 0, second = 4 + std::popcount(mask & with_operand);
+    target.qualifiers |= (mask & coherent_access) != 0 ? qualifier::coherent : 0;
+    source.qualifiers |= ((count_ > second ? word(second) : mask) & coherent_access) != 0 ? qualifier::coherent : 0;
+    if (is_large_private(target) && is_large_private(source))
+        return copy_private(target, source);
+    scratch_.clear();
+    load(source);
+    store(target, scratch_);
+}
+
+// Whether it points to whole private arrays that are too large to be copied as a list of values.
+bool Reader::is_large_private(const Pointer& pointer) const {
+    return pointer.space == Space::Private && types_[pointer.type].parts > longest_copied_by_value &&
+           !pointer.element.dynamic && pointer.element.scale == 1 &&
+           pointer.slot - first_output_variable_ >= stored_.size();
+}
+
+// glslang passes an array by loading it and storing it to another variable. Reads the two instructions as one copy, if
+// nothing else uses the loaded value.
+bool Reader::read_load_as_copy(const Pointer& source) {
+    const uint32_t load = at_, loaded = word(2);
+    const bool has_one_use = mentions_of(loaded) == 2;
+    while (advance() && opcode() == SpvOpLine)
+        spend(1);
+    if (has_one_use && opcode() == SpvOpStore && word(2) == loaded) {
+        const Pointer target = pointer_at(1);
+        if (is_large_private(target) && types_[target.type].shape == types_[source.type].shape) {
+            copy_private(target, source);
+            return true;
+        }
+    }
+    seek(load);
+    return false;
+}
+
+// How many words of the functions have this value, up to 255. A literal may be among them, which errs on the safe side.
+unsigned Reader::mentions_of(uint32_t id) {
+    if (mentions_.empty()) {
+        const uint32_t resume = at_;
+        mentions_.resize(ids_.size());
+        for (seek(functions_.front().start); advance();)
+            for (uint32_t i = 1; i < count_ && opcode() != SpvOpLine; ++i)
+                if (current_[i] < mentions_.size() && mentions_[current_[i]] != UINT8_MAX)
+                    ++mentions_[current_[i]];
+        seek(resume);
+    }
+    return id < mentions_.size() ? mentions_[id] : 0;
+}
+
+void Reader::copy_private(const Pointer& target, const Pointer& source) {
+    for (uint32_t slot = 0; slot < types_[source.type].slots; ++slot) {
+        spend(longest_copied_by_value);
+        const nir::Variable to = shader_.variables[target.slot + slot], from = shader_.variables[source.slot + slot];
+        require(to.length == from.length && to.components == from.components && to.bit_size == from.bit_size,
+                "the two pointers' types differ");
+        b.copy_variable(target.slot + slot, source.slot + slot);
+    }
+}
+
 void Reader::read_array_length() {
     Pointer pointer = pointer_at(3);
     require(pointer.space == Space::StorageBuffer && types_[pointer.type].kind == TypeKind::Struct,
@@ -60,8 +120,10 @@ void Reader::read_array_length() {
     step_into(pointer, word(4));
     const uint32_t stride = types_[pointer.type].stride[unsigned(pointer.layout)];
     require(types_[pointer.type].kind == TypeKind::Array && stride != 0, "the member is not an array");
+    // `exact` tells a chip that sizes its buffers in words that the last one to three bytes count.
+    const uint8_t exact = (stride | pointer.offset) % 4 != 0 ? nir::flag::exact : 0;
     const Value size = b.ssbo_size(index_value(pointer.element), pointer.slot,
-                                   access_flags(pointer.qualifiers & qualifier::non_uniform));
+                                   access_flags(pointer.qualifiers & qualifier::non_uniform) | exact);
     const Value start = b.u32(pointer.offset);
     set_number(b.udiv(b.isub(b.umax(size, start), start), b.u32(stride)));
 }
@@ -81,9 +143,16 @@ uint8_t Reader::access_flags(uint16_t qualifiers) const {
     uint8_t flags = (qualifiers & qualifier::non_uniform) != 0 ? nir::flag::non_uniform : 0;
     if ((qualifiers & qualifier::coherent) != 0)
         flags |= nir::flag::coherent;
-    else if ((qualifiers & (qualifier::read_only | qualifier::aliased)) == qualifier::read_only && !opengl_)
-        flags |= nir::flag::reorderable; // OpenGL's buffers may overlap without saying so
+    else if ((qualifiers & qualifier::read_only) != 0)
+        flags |= (qualifiers & qualifier::restricted) != 0 ? nir::flag::reorderable : nir::flag::unclobbered;
     return flags;
+}
+
+// To be called just before a buffer or an image is written.
+uint8_t Reader::write_flags(uint16_t qualifiers) {
+    if ((qualifiers & qualifier::restricted) == 0 && b.reachable())
+        first_aliasing_write_ = std::min(first_aliasing_write_, shader_.size());
+    return access_flags(qualifiers & ~qualifier::read_only);
 }
 
 Value Reader::load_part(const Pointer& pointer) {
@@ -165,13 +234,13 @@ Value Reader::load_memory(const Pointer& pointer, unsigned components, unsigned 
 }
 
 void Reader::store_memory(const Pointer& pointer, Value value, uint32_t extra) {
-    const uint8_t flags = access_flags(pointer.qualifiers & ~qualifier::read_only);
+    const Value offset = offset_value(pointer, extra);
     if (pointer.space == Space::Shared)
-        b.store_shared(offset_value(pointer, extra), value, flags & nir::flag::coherent);
+        b.store_shared(offset, value, access_flags(pointer.qualifiers & qualifier::coherent));
     else if (pointer.space == Space::StorageBuffer)
-        b.store_ssbo(index_value(pointer.element), offset_value(pointer, extra), value, pointer.slot, flags);
+        b.store_ssbo(index_value(pointer.element), offset, value, pointer.slot, write_flags(pointer.qualifiers));
     else if (pointer.space == Space::Global)
-        b.store_global(offset_value(pointer, extra), value, flags);
+        b.store_global(offset, value, write_flags(pointer.qualifiers));
     else
         invalid("the pointer's storage class cannot be written");
 }

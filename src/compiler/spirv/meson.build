@@ -5,6 +5,7 @@ spirv_names = custom_target('spirv_names.cpp', input: ['names.cpp.mako', spirv_g
 spirv_tools_dep = get_option('glslang').disabled() ? [] : dependency('SPIRV-Tools')
 
 spirv_sources = files(
+  'aliasing.cpp',
   'alu.cpp',
   'binary.cpp',
   'built_ins.cpp',
@@ -20,6 +21,7 @@ spirv_sources = files(
   'io.cpp',
   'matrix.cpp',
   'memory.cpp',
+  'merge_arrays.cpp',
   'pointers.cpp',
   'preamble.cpp',
   'reader.cpp',

@@ -93,7 +93,7 @@ uint16_t qualifier_of(uint32_t decoration) {
     case SpvDecorationNonWritable: return qualifier::read_only;
     case SpvDecorationCoherent:
     case SpvDecorationVolatile: return qualifier::coherent;
-    case SpvDecorationAliased: return qualifier::aliased;
+    case SpvDecorationRestrict: return qualifier::restricted;
     case SpvDecorationBlock: return qualifier::block;
     case SpvDecorationBufferBlock: return qualifier::buffer_block;
     default: return 0;

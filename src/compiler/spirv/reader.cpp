@@ -3,6 +3,8 @@
 
 #include <cstring>
 
+#include "compiler/spirv/aliasing.h"
+
 namespace tepui::spirv {
 
 nir::Shader read(const Module& module, const nir::Tuning& tuning, const VariantKey& key, bool simplify) {
@@ -39,6 +41,9 @@ void Reader::run() {
     b.alu_flags = 0;
     finish_workgroup_size();
     declare_io();
+    for (const Varying& input : interface_.inputs)
+        if (entry_.stage == Stage::Fragment && input.sample_point == SamplePoint::Sample)
+            require_one_sample("shading each sample");
 
     seek(first_function);
     index_functions();
@@ -50,6 +55,7 @@ void Reader::run() {
         store_outputs();
 
     b.finish();
+    settle_read_only_loads(shader_, first_aliasing_write_);
 
     // Another stage may use a uniform that only this one initialises.
     for (const uint32_t id : initialized_uniforms_)
@@ -60,15 +66,16 @@ void Reader::run() {
 void Reader::read_declaration() {
     if (read_preamble() || read_type() || read_constant())
         return;
+    if (is_extended()) {
+        id_at(3, IdKind::IgnoredInstructions, "a non-semantic instruction set");
+        return read_non_semantic();
+    }
     switch (opcode()) {
     case SpvOpVariable: return read_variable();
     case SpvOpLine:
     case SpvOpNoLine:
     case SpvOpNop:
     case SpvOpFunction: return;
-    case SpvOpExtInst:
-        id_at(3, IdKind::IgnoredInstructions, "a non-semantic instruction set");
-        return read_non_semantic();
     default: unsupported("this instruction is not supported outside a function");
     }
 }
@@ -82,8 +89,9 @@ void Reader::read_instruction() {
     if (read_memory() || read_alu() || read_composite() || read_control_flow() || read_other_alu() || read_matrix() ||
         read_image() || read_synchronization() || read_subgroup())
         return;
+    if (is_extended())
+        return read_extended();
     switch (opcode()) {
-    case SpvOpExtInst: return read_extended();
     case SpvOpUndef: return read_null_or_undef(false);
     case SpvOpNoLine: b.line = {}; return;
     case SpvOpNop: return;

@@ -157,6 +157,11 @@ private:
     bool read_memory();
     void read_load();
     void read_store();
+    void read_copy_memory();
+    bool is_large_private(const Pointer& pointer) const;
+    bool read_load_as_copy(const Pointer& source);
+    unsigned mentions_of(uint32_t id);
+    void copy_private(const Pointer& target, const Pointer& source);
     void read_array_length();
     // Appends to `scratch_`.
     void load(const Pointer& pointer);
@@ -166,6 +171,7 @@ private:
     Value load_memory(const Pointer& pointer, unsigned components, unsigned bit_size, uint32_t extra);
     void store_memory(const Pointer& pointer, Value value, uint32_t extra);
     uint8_t access_flags(uint16_t qualifiers) const;
+    uint8_t write_flags(uint16_t qualifiers);
 
     // io.cpp
     void declare_io();
@@ -246,6 +252,7 @@ private:
     struct ImageOperands {
         Value bias, lod, ddx, ddy, offset, sample;
         std::array<Value, 4> gather_offsets;
+        uint16_t qualifiers = 0;
     };
     void read_sampled_image();
     void read_texel_pointer();
@@ -270,6 +277,7 @@ private:
     void emit_memory_barrier(uint64_t scope, uint64_t semantics);
     void read_control_barrier();
     void require_stage(Stage stage) const;
+    void require_one_sample(const char* feature) const;
 
     // subgroup.cpp
     bool read_subgroup();
@@ -329,10 +337,12 @@ private:
     uint32_t debug_set_ = 0; // the id of NonSemantic.Shader.DebugInfo.100
     uint64_t steps_ = 0;
     uint8_t forced_flags_ = 0;
+    uint32_t first_aliasing_write_ = none; // where the first write to a buffer or image that is not `restrict` is built
     uint32_t workgroup_size_mode_ = 0; // the word offset of a LocalSizeId
     Value workgroup_size_;
 
     std::vector<Id> ids_;
+    std::vector<uint8_t> mentions_; // for each id; empty until mentions_of() needs it
     std::vector<Decoration> decorations_{1};
     std::vector<Type> types_{1};
     std::vector<Member> members_;

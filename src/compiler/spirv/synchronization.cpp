@@ -113,7 +113,8 @@ void Reader::read_atomic(AtomicOp op, uint32_t value_operand) {
 }
 
 Value Reader::emit_atomic(const Pointer& pointer, AtomicOp op, Value value, Value compare) {
-    const uint8_t flags = access_flags(pointer.qualifiers & qualifier::non_uniform);
+    const uint16_t qualifiers = pointer.qualifiers & (qualifier::non_uniform | qualifier::restricted);
+    const uint8_t flags = pointer.space == Space::Shared ? 0 : write_flags(qualifiers);
     if (pointer.space == Space::Texel)
         return b.image_atomic(pointer.element.dynamic, pointer.dynamic_offset, pointer.outer, value, compare,
                               pointer.slot, op, flags);
@@ -150,6 +151,12 @@ void Reader::read_control_barrier() {
 void Reader::require_stage(Stage stage) const {
     if (entry_.stage != stage)
         invalid("this belongs in a %s shader, not in a %s shader", stage_name(stage), stage_name(entry_.stage));
+}
+
+// For what is built as if a pixel's only sample lay at its centre.
+void Reader::require_one_sample(const char* feature) const {
+    if (key_.multisampled)
+        unsupported("%s is not supported with a multisampled target", feature);
 }
 
 } // namespace tepui::spirv

@@ -59,7 +59,7 @@ enum : uint16_t {
     row_major = 1 << 7,
     read_only = 1 << 8,
     coherent = 1 << 9,
-    aliased = 1 << 10,
+    restricted = 1 << 10,
     block = 1 << 11,
     buffer_block = 1 << 12,
     vector_shadow = 1 << 13,

@@ -1,5 +1,7 @@
 #include "compiler/spirv/trigonometry.h"
 
+#include <utility>
+
 namespace tepui::spirv {
 namespace {
 
@@ -50,9 +52,14 @@ Value build_atan(nir::Builder& b, Value x) {
 
 Value build_atan2(nir::Builder& b, Value y, Value x) {
     const Value rise = b.fabs(y), run = b.fabs(x);
+    // The reciprocal of a huge number is a denormal, which chips flush to zero. Its square root is not, so the division
+    // takes two steps, which are exact so that no rule merges them again.
+    const Value smaller = b.fmin(rise, run), root = b.frsq(b.fmax(rise, run));
+    const uint8_t outer_flags = std::exchange(b.alu_flags, uint8_t(b.alu_flags | nir::flag::exact));
+    const Value ratio = b.fmul(b.fmul(smaller, root), root);
+    b.alu_flags = outer_flags;
     // The clamp turns the NaNs of 0 / 0 and infinity / infinity into an angle.
-    const Value smaller = b.fmin(rise, run);
-    Value angle = atan_of_ratio(b, b.fsat(b.fmul(smaller, b.frcp(b.fmax(rise, run)))));
+    Value angle = atan_of_ratio(b, b.fsat(ratio));
     angle = b.bcsel(b.flt(run, rise), b.fsub(b.f32(pi / 2), angle), angle);
     angle = b.bcsel(b.flt(x, b.f32(0)), b.fsub(b.f32(pi), angle), angle);
     return negate_if_negative(b, angle, y);
