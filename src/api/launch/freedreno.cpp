@@ -17,6 +17,8 @@ LaunchDescription describe_adreno_launch(const CompiledShader& shader) {
     out.add("primitive_id_varying", launch.primitive_id_varying);
     out.add("vertex_stride", launch.vertex_stride);
     out.add("dispatch_base", launch.dispatch_base);
+    out.add("wave_lanes", launch.wave_lanes != 0 ? launch.wave_lanes : 64);
+    out.add("byte_ranges", launch.byte_ranges);
     out.add_table(
         "uploads", "resource element first_word words first_const", launch.uploads, [](const ir3::ConstUpload& upload) {
             return launch_row(upload.row, upload.element, upload.first_word, upload.words, upload.first_const);

@@ -44,8 +44,8 @@ public:
     void shade_vertices(const Launch& launch, const VertexBatch& batch, runtime::ShadedVertices& out) override {
         A6xxStage& vertex = stage(Stage::Vertex);
         out.reset(varying_words());
-        for (uint32_t first = 0; first < batch.size(); first += adreno::wave_lanes) {
-            const unsigned lanes = std::min(batch.size() - first, adreno::wave_lanes);
+        for (uint32_t first = 0; first < batch.size(); first += adreno::single_wave_lanes) {
+            const unsigned lanes = std::min(batch.size() - first, adreno::single_wave_lanes);
             wave_->start(vertex.state, low_mask(lanes));
             for (unsigned lane = 0; lane < lanes; ++lane)
                 vertex.set_inputs(*wave_, lane, [&](const ir3::RegisterBinding& input, unsigned i) {
@@ -60,7 +60,7 @@ public:
     void shade_geometry(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
                         GeometryOutput& out) override {
         const GeometryInfo& geometry = launch.stage(Stage::Geometry).interface->geometry;
-        const uint32_t outputs = std::clamp(geometry.max_vertices, 1U, adreno::wave_lanes);
+        const uint32_t outputs = std::clamp(geometry.max_vertices, 1U, adreno::single_wave_lanes);
         const uint32_t lanes_each = std::max(vertex_count(geometry.input), outputs);
         out.vertices.reset(varying_words());
         strip_start_ = 0;
@@ -68,7 +68,7 @@ public:
         for (const runtime::Primitive& primitive : primitives) {
             for (uint32_t invocation = 0; invocation < geometry.invocations; ++invocation) {
                 for (uint32_t first = 0; first < std::max(geometry.max_vertices, 1U); first += outputs) {
-                    if ((work.size() + 1) * lanes_each > adreno::wave_lanes)
+                    if ((work.size() + 1) * lanes_each > adreno::single_wave_lanes)
                         run_geometry_wave(launch, batch, std::exchange(work, {}), lanes_each, out);
                     work.push_back(
                         {&primitive, invocation, first, std::clamp(geometry.max_vertices - first, 1U, outputs)});
@@ -83,8 +83,8 @@ public:
     void shade_quads(const Launch& launch, const runtime::QuadBatch& batch,
                      std::span<runtime::QuadOutput> outputs) override {
         const runtime::QuadBatch varyings = with_supplied_varyings(batch);
-        for (size_t first = 0; first < batch.quads.size(); first += adreno::wave_lanes / 4) {
-            const size_t count = std::min<size_t>(batch.quads.size() - first, adreno::wave_lanes / 4);
+        for (size_t first = 0; first < batch.quads.size(); first += adreno::single_wave_lanes / 4) {
+            const size_t count = std::min<size_t>(batch.quads.size() - first, adreno::single_wave_lanes / 4);
             run_fragment_wave(launch, varyings, batch.quads.subspan(first, count), outputs.subspan(first, count));
         }
     }
@@ -154,7 +154,7 @@ private:
         wave_->start(vertex.state, vertex_lanes);
         wave_->local_memory = &local;
         wave_->chained_lanes = geometry_lanes;
-        for_each_bit(vertex_lanes | geometry_lanes, [&](unsigned lane) {
+        adreno::for_each_lane(vertex_lanes | geometry_lanes, [&](unsigned lane) {
             const GeometryWork& unit = work[lane / lanes_each];
             const unsigned place = lane % lanes_each;
             vertex.set_inputs(*wave_, lane, [&](const ir3::RegisterBinding& input, unsigned i) -> uint32_t {
@@ -171,7 +171,7 @@ private:
         wave_->chain_to(geometry.state);
         run_until(adreno::Wave::Stop::End);
         wave_->local_memory = nullptr;
-        for_each_bit(shape.max_vertices != 0 ? wave_->alive : 0, [&](unsigned lane) {
+        adreno::for_each_lane(shape.max_vertices != 0 ? wave_->alive : 0, [&](unsigned lane) {
             const uint32_t index = out.vertices.size();
             if ((collect_vertex(launch, geometry, lane, out.vertices) & ir3::strip_start_flag) == 0)
                 return;
@@ -241,7 +241,7 @@ private:
         wave_->varyings = nullptr;
         for (size_t quad = 0; quad < quads.size(); ++quad)
             outputs[quad].alive = uint8_t(wave_->alive >> 4 * quad & 15);
-        for_each_bit(wave_->alive, [&](unsigned lane) {
+        adreno::for_each_lane(wave_->alive, [&](unsigned lane) {
             runtime::QuadOutput& result = outputs[lane / 4];
             fragment.read_outputs(*wave_, lane, [&](const ir3::RegisterBinding& output, unsigned i, uint32_t bits) {
                 if (output.location < runtime::max_color_targets)

@@ -5,14 +5,17 @@
 
 #include "compiler/link/link.h"
 #include "compiler/mir/explain.h"
+#include "compiler/nir/linear_offset.h"
 #include "compiler/nir/lower_types.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/schedule.h"
+#include "freedreno/ir3/chip_limits.h"
 #include "freedreno/ir3/explain.h"
 #include "freedreno/ir3/lower.h"
 #include "freedreno/ir3/selector.h"
 #include "freedreno/ir3/statistics.h"
 #include "freedreno/isa/hazards.h"
+#include "freedreno/isa/reconvergence.h"
 #include "util/archive.h"
 #include "util/text.h"
 
@@ -22,6 +25,8 @@ namespace {
 // The stages of a pipeline share the constant file.
 constexpr uint32_t pipeline_const_vec4s = 512;
 constexpr uint32_t stage_const_vec4s = 256;
+// Mesa never gives a vertex shader fewer.
+constexpr uint32_t least_vertex_const_vec4s = 8;
 
 // Weights are in half registers.
 class NirTiming : public nir::ScheduleCallbacks {
@@ -49,10 +54,21 @@ class NirTiming : public nir::ScheduleCallbacks {
     }
 };
 
+void note_small_types(Context& context) {
+    const nir::Shader& shader = context.shader;
+    for (const nir::Instr& instr : shader.instrs) {
+        context.has_float16 |= instr.op == nir::Op::f2f;
+        if (instr.op == nir::Op::load_ssbo || instr.op == nir::Op::store_ssbo)
+            context.launch.byte_ranges |= nir::accessed_bits(shader, instr) < 32;
+        context.launch.byte_ranges |= instr.op == nir::Op::ssbo_size && instr.has_flag(nir::flag::exact);
+    }
+}
+
 void lower_nir(Context& context) {
     nir::Shader& shader = context.shader;
     const nir::OpSet moves_halves{nir::Op::load_shared, nir::Op::store_shared};
     nir::merge_small_accesses(shader, moves_halves);
+    note_small_types(context);
     nir::lower_small_accesses(shader,
                               {nir::Op::load_uniform, nir::Op::load_constant, nir::Op::load_ubo, nir::Op::load_ssbo,
                                nir::Op::store_ssbo, nir::Op::load_shared, nir::Op::store_shared, nir::Op::load_global,
@@ -62,6 +78,8 @@ void lower_nir(Context& context) {
     nir::lower_small_types(shader, nir::HalfFloats::Native);
     lower_geometry(context);
     lower_subgroups(context);
+    if (context.unnests)
+        unnest_control_flow(shader);
     lower_precision(context);
     lower_system(context);
     lower_memory(context);
@@ -103,11 +121,12 @@ uint32_t largest_lookup_batch(const nir::Shader& shader) {
 uint32_t units_wanted(const Context& context, Explanation* explanation) {
     const uint32_t batch = context.shader.interface.resources.empty() ? 0 : largest_lookup_batch(context.shader);
     const uint32_t vec4s = batch < 8 ? 1 : std::min(3 + batch * 3 / 4, 16U);
-    if (explanation != nullptr && waves_for(context.stage(), vec4s) < waves_for(context.stage(), 1))
+    if (explanation != nullptr &&
+        adreno::waves_by_registers(vec4s, context.lanes()) < adreno::waves_by_registers(1, context.lanes()))
         explanation->decide(Decision::Topic::Occupancy,
                             format("at most %u waves, to have registers for the results of %u independent lookups",
-                                   waves_for(context.stage(), vec4s), batch));
-    return vec4s_at_same_waves(context.stage(), vec4s) * units_per_vec4;
+                                   adreno::waves_by_registers(vec4s, context.lanes()), batch));
+    return vec4s_at_same_waves(vec4s, context.lanes()) * units_per_vec4;
 }
 
 ScheduleMode schedule_nir(Context& context, uint32_t units, Explanation* explanation) {
@@ -121,9 +140,9 @@ ScheduleMode schedule_nir(Context& context, uint32_t units, Explanation* explana
             Decision::Topic::Schedule,
             format("%s mode: in the order of the source about %u registers are live, and %u waves allow %u",
                    schedule_mode_name(mode), divide_up(scheduler.incoming_peak(), 2),
-                   waves_for(context.stage(), units / units_per_vec4), units / 2));
+                   adreno::waves_by_registers(units / units_per_vec4, context.lanes()), units / 2));
     // Selection adds copies and temporaries, which must not cost the shader its highest wave count.
-    const bool at_most_waves = units == vec4s_at_same_waves(context.stage(), 1) * units_per_vec4;
+    const bool at_most_waves = units == vec4s_at_same_waves(1, context.lanes()) * units_per_vec4;
     nir::apply_schedule(context.shader, scheduler.run(mode, at_most_waves ? units * 13 / 16 : units));
     return mode;
 }
@@ -137,24 +156,17 @@ uint32_t with_spare_units(Stage stage, uint32_t required) {
 // All the registers that the best occupancy within reach leaves room for.
 uint32_t choose_register_budget(const Context& context, const MachineCode& code, uint32_t units) {
     uint32_t vec4s = context.options.stress.min_threads ? max_register_vec4s : divide_up(units, units_per_vec4);
-    // Waves that meet at a barrier must all be resident.
-    const uint32_t resident_waves =
-        code.has_barrier ? divide_up(context.shader.interface.workgroup_invocations(), 64) : 1;
-    for (vec4s = std::min(vec4s, max_register_vec4s); vec4s > 1 && waves_for(context.stage(), vec4s) < resident_waves;)
-        --vec4s;
-    return vec4s_at_same_waves(context.stage(), vec4s) * units_per_vec4;
+    if (code.has_barrier)
+        vec4s = std::min(vec4s, vec4s_for_waves(context.barrier_waves(), context.lanes()));
+    return vec4s_at_same_waves(vec4s, context.lanes()) * units_per_vec4;
 }
 
-void check_limits(const Interface& interface) {
-    if (interface.workgroup_invocations() > adreno::max_invocations)
-        fail(ErrorKind::Limit, "the workgroup has %u invocations, and a630 allows 1024",
-             interface.workgroup_invocations());
-    if (interface.shared_bytes > adreno::max_shared_bytes)
-        fail(ErrorKind::Limit, "the workgroup needs %u bytes of shared memory, and a630 has 32768",
-             interface.shared_bytes);
-    if (interface.geometry.max_vertices > 1024 || interface.geometry.invocations > 32)
-        fail(ErrorKind::Limit, "the geometry shader has %u vertices and %u invocations, and a630 allows 1024 and 32",
-             interface.geometry.max_vertices, interface.geometry.invocations);
+// Each entry holds at least one lane, so single waves never need more than the chip has.
+void set_branch_stack(Context& context, const Listing& listing) {
+    const uint32_t depth = adreno::branch_stack_depth(listing.code);
+    context.launch.branch_stack = std::min(depth, adreno::branch_stack_entries);
+    if (depth > adreno::branch_stack_entries && context.stage() == Stage::Fragment)
+        context.launch.wave_lanes = adreno::single_wave_lanes;
 }
 
 // Instruction fetch runs ahead, so the code ends in nops up to a multiple of 16 instructions.
@@ -170,7 +182,6 @@ void encode_shader(CompiledShader& result, const Listing& listing) {
 CompiledShader compile_shader(Context& context, bool binning) {
     const Stress& stress = context.options.stress;
     CompiledShader result{.stage = context.stage(), .binning = binning};
-    check_limits(context.shader.interface);
     lower_nir(context);
     if (context.options.explain)
         result.explanation = std::make_shared<Explanation>();
@@ -195,6 +206,7 @@ CompiledShader compile_shader(Context& context, bool binning) {
     mir::Counts schedule_budget = allocate.budget;
     schedule_budget[RegisterBank] -= allocate.budget[RegisterBank] > adreno::lane_registers ? units_per_vec4 : 0;
     mir::schedule(code.program, timing, schedule_budget);
+    pin_prefetches(code, allocate.budget[RegisterBank]);
     const mir::Allocation allocation = mir::allocate(code.program, allocate);
     mir::schedule_allocated(code.program, timing);
 
@@ -206,9 +218,10 @@ CompiledShader compile_shader(Context& context, bool binning) {
         fail(ErrorKind::Internal, "%s", hazard->describe(listing.code).c_str());
     encode_shader(result, listing);
 
-    context.launch.const_vec4s = align_up(divide_up(context.consts.used_words(), 4), 4);
+    context.launch.const_vec4s = std::max(align_up(divide_up(context.consts.used_words(), 4), 4),
+                                          context.stage() == Stage::Vertex ? least_vertex_const_vec4s : 0);
     context.launch.dispatch_base = context.key.dispatch_base;
-    context.launch.branch_stack = std::min(code.divergent_depth, 64U);
+    set_branch_stack(context, listing);
     if (stress.min_threads)
         context.launch.full_registers = allocate.budget[RegisterBank] / units_per_vec4;
     result.launch = to_archive(context.launch);
@@ -223,7 +236,7 @@ CompiledShader compile_shader(Context& context, bool binning) {
     if (unscheduled) {
         explanation->occupancy = explain_waves(context, needed, result.statistics.occupancy);
         // In latency mode the shader would have fitted in fewer registers than it was offered.
-        if (wanted > vec4s_at_same_waves(context.stage(), 1) * units_per_vec4 &&
+        if (wanted > vec4s_at_same_waves(1, context.lanes()) * units_per_vec4 &&
             result.statistics.schedule_mode == ScheduleMode::Latency)
             explanation->occupancy->caps.push_back({"room kept for lookups", result.statistics.occupancy});
         explanation->pressure = mir::explain_pressure(*unscheduled, RegisterBank, 2, context.shader.names);
@@ -233,13 +246,33 @@ CompiledShader compile_shader(Context& context, bool binning) {
     return result;
 }
 
+// The branch stack is only known from finished code. In the rare case that it keeps the waves of a workgroup from
+// reaching a barrier together, or overflows in a double wave, the shader is compiled again without its nesting.
+CompiledShader compile_kernel(nir::Shader& shader, const nir::Tuning& shape, const VariantKey& key,
+                              const CompileOptions& options) {
+    Context context(shader, shape, key, options, stage_const_vec4s);
+    const uint32_t waves = context.barrier_waves();
+    const auto stack_fits = [&](uint32_t entries) {
+        return adreno::waves_by_branch_stack(adreno::granted_branch_stack(entries)) >= waves &&
+               (entries < adreno::branch_stack_entries || context.lanes() == adreno::single_wave_lanes);
+    };
+    if (stack_fits(adreno::branch_stack_entries))
+        return compile_shader(context, false);
+    nir::Shader original = shader;
+    CompiledShader nested = compile_shader(context, false);
+    if (stack_fits(context.launch.branch_stack))
+        return nested;
+    shader = std::move(original);
+    Context second(shader, shape, key, options, stage_const_vec4s);
+    second.unnests = true;
+    CompiledShader unnested = compile_shader(second, false);
+    TEPUI_CHECK(stack_fits(second.launch.branch_stack));
+    return unnested;
+}
+
 // The bytes of local memory for each vertex that a geometry shader reads.
 uint32_t vertex_stride_for(const Interface& geometry) {
-    uint32_t locations = 1;
-    for (const Varying& input : geometry.inputs)
-        if (input.location < location::first_builtin)
-            locations = std::max(locations, input.location + 1);
-    return 16 * locations;
+    return 16 * std::max(locations_spanned(geometry.inputs), 1U);
 }
 
 class A630Backend : public Backend {
@@ -261,7 +294,12 @@ public:
     // From the last stage back, since the vertex stage gets the constants that the others leave.
     std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,
                                         const CompileOptions& options) const override {
+        for (const nir::Shader& shader : stages)
+            check_limits(shader.interface);
+        if (stages[0].stage() == Stage::Compute)
+            return {compile_kernel(stages[0], tuning(Stage::Compute, options), key, options)};
         std::vector<CompiledShader> shaders;
+        uint32_t varying_words = 0;
         uint32_t const_vec4s = pipeline_const_vec4s;
         const Interface* geometry = nullptr;
         for (size_t left = stages.size(); left-- > 0;) {
@@ -282,6 +320,10 @@ public:
             }
             shaders.push_back(compile_shader(context, false));
             const_vec4s -= context.launch.const_vec4s;
+            if (shader.stage() == Stage::Fragment)
+                varying_words = context.launch.varying_words;
+            if (!context.is_chained())
+                check_varying_room(varying_words, context);
         }
         std::reverse(shaders.begin(), shaders.end());
         return shaders;

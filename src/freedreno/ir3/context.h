@@ -7,6 +7,7 @@
 #include "compiler/nir/optimize.h"
 #include "compiler/options.h"
 #include "freedreno/ir3/launch.h"
+#include "freedreno/isa/instruction.h"
 #include "util/bits.h"
 
 namespace tepui::ir3 {
@@ -36,18 +37,31 @@ private:
 struct Context {
     Context(nir::Shader& code, const nir::Tuning& shape, const VariantKey& variant, const CompileOptions& settings,
             uint32_t const_vec4s)
-        : shader(code), tuning(shape), key(variant), options(settings), consts(launch, const_vec4s) {}
+        : shader(code), tuning(shape), key(variant), options(settings), consts(launch, const_vec4s) {
+        const bool needs_double =
+            code.interface.workgroup_invocations() > adreno::max_waves * adreno::single_wave_lanes;
+        launch.wave_lanes =
+            stage() == Stage::Fragment || needs_double ? adreno::double_wave_lanes : adreno::single_wave_lanes;
+    }
 
     Stage stage() const { return shader.stage(); }
     bool is_chained() const { return stage() == Stage::Vertex && launch.vertex_stride != 0; }
     // Fragment and compute shaders; see adreno::result_latency().
     bool is_wide() const { return stage() >= Stage::Fragment; }
+    uint32_t lanes() const { return launch.wave_lanes; }
+    // The waves that must be resident together, because they meet at a barrier.
+    uint32_t barrier_waves() const {
+        return shader.ops.has(nir::Op::control_barrier) ? divide_up(shader.interface.workgroup_invocations(), lanes())
+                                                        : 1;
+    }
 
     nir::Shader& shader;
     const nir::Tuning& tuning;
     const VariantKey& key;
     const CompileOptions& options;
     uint32_t primitive_vertices = 0; // that a geometry stage reads
+    bool has_float16 = false; // besides mediump values, whose rounding is free
+    bool unnests = false; // see unnest_control_flow()
     ShaderLaunch launch;
     ConstFile consts;
 };

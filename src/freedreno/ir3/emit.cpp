@@ -5,7 +5,7 @@
 namespace tepui::ir3 {
 namespace {
 
-// Subgroup operations pass values through two shared registers after those of the workgroup id.
+// Subgroup operations pass values through the shared registers after those of the workgroup id.
 constexpr int32_t exchange_register = adreno::first_shared_register + 4;
 // The base register of spills holds this, so that the signed 13-bit offsets reach from 0 to twice as far.
 constexpr int32_t spill_bias = 4096;
@@ -194,14 +194,16 @@ private:
 
     // The lanes that fail `instruction.a` are parked while the others fill the shared registers.
     void emit_exchange(const adreno::Instruction& instruction, bool ballot) {
-        const unsigned words = ballot ? 2 : 1;
+        const unsigned words = ballot ? context_.lanes() / 32 : 1;
         adreno::Instruction skip{.op = adreno::Op::Br, .a = instruction.a, .target = ballot ? 2 : 3};
         skip.a.negate = !skip.a.negate;
         for (unsigned i = 0; i < words; ++i)
             add(move_of(adreno::register_operand(exchange_register + int32_t(i)), number_operand(0)));
         add(skip, true);
         if (ballot) {
-            add({.op = adreno::Op::Movmsk, .repeat = 1, .dst = adreno::register_operand(exchange_register)});
+            add({.op = adreno::Op::Movmsk,
+                 .repeat = uint8_t(words - 1),
+                 .dst = adreno::register_operand(exchange_register)});
         } else {
             add({.op = adreno::Op::Getone, .target = 2}, true);
             add(move_of(adreno::register_operand(exchange_register), instruction.b));
@@ -249,6 +251,10 @@ private:
                 add(instruction);
             }
             return;
+        case FineDerivative:
+            add(instruction);
+            instruction.project = true;
+            return add(instruction);
         case Elect:
             add(move_of(instruction.dst, number_operand(0)));
             add({.op = adreno::Op::Getone, .target = 2}, true);

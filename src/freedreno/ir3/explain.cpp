@@ -71,18 +71,19 @@ OccupancyReport explain_waves(const Context& context, uint32_t units_needed, uin
                            .registers_taken = 4 * context.launch.full_registers,
                            .resident = waves};
     for (uint32_t vec4s = 0; vec4s < max_register_vec4s;) {
-        vec4s = vec4s_at_same_waves(context.stage(), vec4s + 1);
-        report.steps.push_back({4 * vec4s, waves_for(context.stage(), vec4s)});
+        vec4s = vec4s_at_same_waves(vec4s + 1, context.lanes());
+        report.steps.push_back({4 * vec4s, adreno::waves_by_registers(vec4s, context.lanes())});
     }
     if (const uint32_t depth = context.launch.branch_stack; depth != 0) {
-        OccupancyCap cap{"the branch stack", waves_by_branch_stack(depth), "levels of divergent flow", depth, depth};
-        while (cap.amount_for_more > 1 && waves_by_branch_stack(cap.amount_for_more) == cap.occupancy)
+        OccupancyCap cap{"the branch stack", adreno::waves_by_branch_stack(depth), "places where lanes wait", depth,
+                         depth};
+        while (cap.amount_for_more > 1 && adreno::waves_by_branch_stack(cap.amount_for_more) == cap.occupancy)
             --cap.amount_for_more;
         report.caps.push_back(cap);
     }
     const Interface& interface = context.shader.interface;
     if (const uint32_t bytes = interface.shared_bytes; bytes != 0) {
-        const auto waves_with = [&](uint32_t size) { return waves_by_shared_memory(size, interface); };
+        const auto waves_with = [&](uint32_t size) { return waves_by_shared_memory(size, context); };
         OccupancyCap cap{"shared memory", waves_with(bytes), "bytes", bytes, align_up(bytes, 1024)};
         while (cap.amount_for_more > 1024 && waves_with(cap.amount_for_more) == cap.occupancy)
             cap.amount_for_more -= 1024;

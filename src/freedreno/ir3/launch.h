@@ -126,11 +126,15 @@ struct ShaderLaunch {
     // Chained vertex and geometry stages: the local memory that each vertex takes.
     uint32_t vertex_stride = 0;
     bool dispatch_base = false; // whether workgroup ids have ConstKind::BaseWorkgroup added
+    uint32_t wave_lanes = 0; // 64 or 128
+    // The shader can tell where in a word a storage buffer ends. Each one's range is rounded up to words, and the
+    // descriptors of its row are followed by as many that view the exact range as bytes.
+    bool byte_ranges = false;
 
     void fields(auto& archive) {
         archive(full_registers, const_vec4s, branch_stack, private_bytes, uploads, first_const_word, const_words,
                 bindless, slots, inputs, outputs, prefetches, varying_words, point_coord_varying, primitive_id_varying,
-                vertex_stride, dispatch_base);
+                vertex_stride, dispatch_base, wave_lanes, byte_ranges);
     }
 };
 

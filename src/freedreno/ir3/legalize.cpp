@@ -7,6 +7,7 @@
 
 #include "freedreno/ir3/emit.h"
 #include "freedreno/isa/hazards.h"
+#include "freedreno/isa/reconvergence.h"
 
 namespace tepui::ir3 {
 namespace {
@@ -119,8 +120,8 @@ private:
             state_.wait(true, false);
         } else if (needs.delay != 0 || (needs.ss && !carries_ss)) {
             const adreno::Instruction nop{
-                .ss = needs.ss && (!carries_ss || (previous != nullptr && previous->op == adreno::Op::Fence) ||
-                                   previous == nullptr),
+                .ss = needs.ss &&
+                      (!carries_ss || (previous != nullptr && previous->category() == 7) || previous == nullptr),
                 .repeat = uint8_t(std::max(needs.delay, 1U) - 1)};
             out_.add(nop, {note.line});
             state_.wait(nop.ss, false);
@@ -147,25 +148,14 @@ private:
     uint32_t run_start_ = 0; // instructions from here on are reached only by falling through
 };
 
-// Lanes are parked at the later of the two addresses of a divergent branch, and at the target of any branch that passes
-// over an address where others may be parked.
 void mark_rejoin_points(Listing& listing) {
     for (uint32_t index = 0; index < listing.size(); ++index)
         if (listing.notes[index].divergent)
-            listing.code[index + std::max(listing.code[index].target, 1)].jp = true;
-    // For each address, the earliest branch that leads forwards to it.
-    std::vector<uint32_t> earliest(listing.size(), ~0U);
-    for (uint32_t index = listing.size(); index-- > 0;)
-        if (adreno::info(listing.code[index].op).is_branch && listing.code[index].target > 0)
-            earliest[index + listing.code[index].target] = index;
-    uint32_t last_mark = 0;
-    for (uint32_t index = 0; index < listing.size(); ++index) {
-        listing.code[index].jp |= earliest[index] < last_mark;
-        last_mark = listing.code[index].jp ? index : last_mark;
-    }
+            listing.code[adreno::parking_address(listing.code[index], index)].jp = true;
+    adreno::spread_rejoin_points(listing.code);
 }
 
-// (ei) needs every read of a varying to come before the first branch of the main part.
+// (ei) needs every read of a varying to come before the first branch or kill of the main part.
 void mark_last_varying(Listing& listing, bool prefetches) {
     const auto is_shpe = [](const adreno::Instruction& instruction) { return instruction.op == adreno::Op::Shpe; };
     const auto shpe = std::find_if(listing.code.begin(), listing.code.end(), is_shpe);
@@ -177,8 +167,7 @@ void mark_last_varying(Listing& listing, bool prefetches) {
     bool straight = true;
     for (uint32_t index = start; index < listing.size(); ++index) {
         const adreno::Instruction& instruction = listing.code[index];
-        straight &= (index == start || arrivals[index] == 0 || !last) &&
-                    (instruction.category() != 0 || instruction.op == adreno::Op::Kill);
+        straight &= (index == start || arrivals[index] == 0 || !last) && instruction.category() != 0;
         if (adreno::info(instruction.op).is_varying) {
             if (!straight)
                 return;
@@ -205,8 +194,7 @@ void mark_last_address_uses(Listing& listing) {
     for (uint32_t index = listing.size(); index-- > 0;) {
         adreno::Instruction& instruction = listing.code[index];
         read_later &= !instruction.dst.is_register(adreno::a0);
-        if (instruction.dst.is_relative() || instruction.a.is_relative() || instruction.b.is_relative() ||
-            instruction.c.is_relative())
+        if (instruction.is_indexed())
             instruction.ul = !std::exchange(read_later, true);
     }
 }

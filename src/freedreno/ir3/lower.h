@@ -9,8 +9,10 @@ namespace tepui::ir3 {
 // A chained vertex shader stores its outputs to local memory, and a geometry shader loads them from there. Each lane of
 // a geometry shader runs all of it and keeps one of the vertices that it emits.
 void lower_geometry(Context& context);
-// Leaves only ballot and read_lane.
+// Leaves only elect, ballot and read_lane, which from here on span the whole wave.
 void lower_subgroups(Context& context);
+// Keeps the branch stack shallow however deep the source nests, at the price of speed. For compute shaders only.
+void unnest_control_flow(nir::Shader& shader);
 // Runs mediump arithmetic at 16 bits where that needs no extra conversions.
 void lower_precision(Context& context);
 // Numbers the descriptors, and expands system values and operations that the hardware lacks.

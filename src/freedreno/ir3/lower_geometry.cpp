@@ -1,6 +1,8 @@
 // Geometry shaders run in the wave of their vertex shader, with a lane for each vertex that they may emit.
+#include <algorithm>
 #include <map>
 
+#include "compiler/nir/analysis.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/rewriter.h"
 #include "freedreno/ir3/lower.h"
@@ -112,10 +114,53 @@ private:
     Value mine_;
 };
 
+bool touches_buffer_or_image(const nir::Instr& instr) {
+    return instr.info().memory == nir::Memory::Buffer || instr.info().memory == nir::Memory::Image;
+}
+
+uint32_t most_vertices_emitted(const nir::Shader& shader) {
+    uint32_t emits = 0;
+    uint32_t open_loops = 0;
+    for (const nir::Instr& instr : shader.instrs) {
+        open_loops += (instr.op == Op::loop ? 1 : 0) - (instr.op == Op::endloop ? 1 : 0);
+        if (instr.op == Op::emit_vertex && open_loops != 0)
+            return shader.interface.geometry.max_vertices;
+        emits += instr.op == Op::emit_vertex ? 1 : 0;
+    }
+    return std::min(emits, shader.interface.geometry.max_vertices);
+}
+
+// Each wave of an invocation runs the whole shader, and they have neither a barrier nor local memory in common. So the
+// later ones cannot learn what the first one found in memory before it wrote there. To see whether their vertices
+// depend on that, this drops the writes from a copy and looks at the reads that stay.
+void check_waves_agree(const Context& context) {
+    const auto writes = [](const nir::Instr& instr) {
+        return instr.has(nir::trait::writes) && touches_buffer_or_image(instr);
+    };
+    if (most_vertices_emitted(context.shader) <= context.lanes() || std::ranges::none_of(context.shader.instrs, writes))
+        return;
+    nir::Shader copy = context.shader;
+    const nir::OpSet ops = {Op::store_ssbo,  Op::store_global,  Op::image_store,
+                            Op::atomic_ssbo, Op::atomic_global, Op::image_atomic};
+    nir::lower_instructions(copy, ops, [](nir::Builder& b, const nir::Instr& instr, nir::Values /*sources*/) {
+        return std::optional(instr.components == 0 ? Value{} : b.load_global(1, 32, b.constant(0, 64)));
+    });
+    nir::optimize(copy, context.tuning);
+    const std::vector<uint8_t> live = nir::find_live(copy);
+    for (uint32_t index = 1; index < copy.size(); ++index)
+        if (const nir::Instr& instr = copy[index]; live[index] != 0 && instr.has(nir::trait::reads) &&
+                                                   touches_buffer_or_image(instr) &&
+                                                   !instr.has_flag(nir::flag::reorderable))
+            fail_at(copy.place(instr.line), ErrorKind::Unsupported,
+                    "a630 does not support a geometry shader that writes to memory and emits over 64 vertices which "
+                    "depend on an atomic operation, or on memory that is not restrict and readonly");
+}
+
 } // namespace
 
 void lower_geometry(Context& context) {
     if (context.stage() == Stage::Geometry) {
+        check_waves_agree(context);
         EmitLowering(context).lower();
         nir::optimize(context.shader, context.tuning);
     } else if (context.is_chained()) {

@@ -6,6 +6,7 @@
 #include "compiler/nir/passes.h"
 #include "compiler/nir/rewriter.h"
 #include "freedreno/ir3/lower.h"
+#include "freedreno/ir3/machine.h"
 
 namespace tepui::ir3 {
 namespace {
@@ -206,7 +207,10 @@ void choose_register_arrays(Context& context) {
     for (const nir::Instr& instr : context.shader.instrs)
         if (instr.op == Op::load_var || instr.op == Op::store_var)
             used[instr.variable()] = true;
-    uint32_t room = stress.spill_all || stress.tight_registers ? 0 : register_array_scalars;
+    // Where a barrier leaves each wave fewer registers, arrays get fewer too.
+    const uint32_t vec4s = vec4s_for_waves(context.barrier_waves(), context.lanes());
+    uint32_t room =
+        stress.spill_all || stress.tight_registers ? 0 : register_array_scalars * vec4s / max_register_vec4s;
     std::vector<bool> in_memory(used.size());
     for (size_t i = 0; i < used.size(); ++i) {
         const nir::Variable& variable = context.shader.variables[i];

@@ -20,18 +20,49 @@ Value lowest_lane(nir::Builder& b, Value low, Value high) {
     return b.bcsel(b.ine(low, b.u32(0)), b.find_lsb(low), in_high);
 }
 
-// What selection has: the value in the first of the lanes where `condition` holds.
-Value read_where(nir::Builder& b, Value value, Value condition) {
-    const unsigned bits = b.bit_size(value);
-    const Value word = bits == 1 ? b.b2i(value) : b.u2u(value, 32);
-    const Value result = b.read_lane(1, 32, word, condition);
-    return bits == 1 ? b.ine(result, b.u32(0)) : b.u2u(result, bits);
-}
+// What selection has, for one subgroup. That is a single wave, or half of a double one.
+class SubgroupBuilder {
+public:
+    SubgroupBuilder(nir::Builder& builder, bool halved) : b_(builder) {
+        if (halved)
+            upper_ = b_.ine(b_.iand(b_.load_local_invocation_index(), b_.u32(adreno::single_wave_lanes)), b_.u32(0));
+    }
 
-Value any_lane(nir::Builder& b, Value condition) {
-    const Value mask = b.ballot(condition);
-    return b.ine(b.ior(mask.channel(0), mask.channel(1)), b.u32(0));
-}
+    Value ballot(Value condition) {
+        const Value mask = b_.ballot(condition);
+        if (!upper_)
+            return mask;
+        const auto word = [&](unsigned i) { return b_.bcsel(upper_, mask.channel(2 + i), mask.channel(i)); };
+        return b_.vec({word(0), word(1), b_.u32(0), b_.u32(0)});
+    }
+
+    Value any(Value condition) {
+        const Value mask = ballot(condition);
+        return b_.ine(b_.ior(mask.channel(0), mask.channel(1)), b_.u32(0));
+    }
+
+    Value elect() {
+        if (!upper_)
+            return b_.elect();
+        const Value active = ballot(b_.boolean(true));
+        const Value first = lowest_lane(b_, active.channel(0), active.channel(1));
+        return b_.ieq(first, lane_index(b_));
+    }
+
+    // The value in the first of the lanes where `condition` holds.
+    Value read_where(Value value, Value condition) {
+        const unsigned bits = b_.bit_size(value);
+        const Value word = bits == 1 ? b_.b2i(value) : b_.u2u(value, 32);
+        Value result = b_.read_lane(1, 32, word, upper_ ? b_.iand(condition, b_.inot(upper_)) : condition);
+        if (upper_)
+            result = b_.bcsel(upper_, b_.read_lane(1, 32, word, b_.iand(condition, upper_)), result);
+        return bits == 1 ? b_.ine(result, b_.u32(0)) : b_.u2u(result, bits);
+    }
+
+private:
+    nir::Builder& b_;
+    Value upper_; // absent in a single wave
+};
 
 Value identity_of(nir::Builder& b, Op reduction, unsigned bits) {
     switch (reduction) {
@@ -57,8 +88,8 @@ Value takes_part(nir::Builder& b, const nir::Instr& instr, Value lane, Value wan
     }
 }
 
-Value visit_lanes(nir::Builder& b, const nir::Instr& instr, Value value, Value wanted) {
-    const Value active = b.ballot(b.boolean(true));
+Value visit_lanes(nir::Builder& b, SubgroupBuilder& subgroup, const nir::Instr& instr, Value value, Value wanted) {
+    const Value active = subgroup.ballot(b.boolean(true));
     const Value initial[] = {active.channel(0), active.channel(1),
                              instr.op == Op::shuffle ? value : identity_of(b, instr.reduction(), instr.bit_size)};
     const nir::Values phis = b.begin_loop(initial, nir::Hint::Keep);
@@ -66,7 +97,7 @@ Value visit_lanes(nir::Builder& b, const nir::Instr& instr, Value value, Value w
     const Value high = phis[1];
     const Value total = phis[2];
     const Value lane = lowest_lane(b, low, high);
-    const Value theirs = read_where(b, value, b.ieq(lane_index(b), lane));
+    const Value theirs = subgroup.read_where(value, b.ieq(lane_index(b), lane));
     const Value combined = instr.op == Op::shuffle ? theirs : b.alu(instr.reduction(), total, theirs);
     const auto without_lowest = [&](Value bits) { return b.iand(bits, b.iadd(bits, b.u32(~0U))); };
     const Value next[] = {without_lowest(low), b.bcsel(b.ine(low, b.u32(0)), high, without_lowest(high)),
@@ -79,17 +110,20 @@ Value visit_lanes(nir::Builder& b, const nir::Instr& instr, Value value, Value w
 
 void lower_subgroups(Context& context) {
     const nir::OpSet ops = {Op::elect,   Op::vote_any, Op::vote_all,       Op::read_first_lane, Op::read_lane,
-                            Op::shuffle, Op::reduce,   Op::inclusive_scan, Op::exclusive_scan};
-    nir::lower_instructions(context.shader, ops, [](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+                            Op::shuffle, Op::reduce,   Op::inclusive_scan, Op::exclusive_scan,  Op::ballot};
+    const bool halved = context.stage() == Stage::Compute && context.lanes() == adreno::double_wave_lanes;
+    nir::lower_instructions(context.shader, ops, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
         const Value first = sources.empty() ? Value{} : sources[0];
         const Value second = sources.size() < 2 ? Value{} : sources[1];
+        SubgroupBuilder subgroup(b, halved);
         switch (instr.op) {
-        case Op::elect: return std::optional(b.elect());
-        case Op::vote_any: return std::optional(any_lane(b, first));
-        case Op::vote_all: return std::optional(b.inot(any_lane(b, b.inot(first))));
-        case Op::read_first_lane: return std::optional(read_where(b, first, b.boolean(true)));
-        case Op::read_lane: return std::optional(read_where(b, first, b.ieq(lane_index(b), second)));
-        default: return std::optional(visit_lanes(b, instr, first, second));
+        case Op::ballot: return std::optional(subgroup.ballot(first));
+        case Op::elect: return std::optional(subgroup.elect());
+        case Op::vote_any: return std::optional(subgroup.any(first));
+        case Op::vote_all: return std::optional(b.inot(subgroup.any(b.inot(first))));
+        case Op::read_first_lane: return std::optional(subgroup.read_where(first, b.boolean(true)));
+        case Op::read_lane: return std::optional(subgroup.read_where(first, b.ieq(lane_index(b), second)));
+        default: return std::optional(visit_lanes(b, subgroup, instr, first, second));
         }
     });
 }

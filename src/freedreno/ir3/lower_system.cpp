@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <numbers>
+#include <utility>
 
 #include "compiler/nir/passes.h"
 #include "compiler/nir/rewriter.h"
@@ -11,7 +13,7 @@ using nir::Op;
 using nir::Value;
 
 void number_descriptors(Context& context) {
-    constexpr uint32_t table_sizes[] = {128, 16, 64, 32};
+    constexpr uint32_t table_sizes[] = {128, 16, 64, 16};
     const std::vector<Resource>& resources = context.shader.interface.resources;
     for (const bool bindless : {false, true}) {
         std::array<uint64_t, 4> used{};
@@ -22,8 +24,9 @@ void number_descriptors(Context& context) {
         context.launch.slots.clear();
         for (const Resource& resource : resources) {
             const ResourceKind kind = resource.kind;
-            const uint32_t first = take(table_of(kind), resource.array_size);
-            const bool own_sampler = kind == ResourceKind::SampledImage && !bindless;
+            const bool has_byte_views = kind == ResourceKind::StorageBuffer && context.launch.byte_ranges;
+            const uint32_t first = take(table_of(kind), resource.array_size * (has_byte_views ? 2 : 1));
+            const bool own_sampler = kind == ResourceKind::SampledImage;
             context.launch.slots.push_back({first, own_sampler ? take(Samplers, resource.array_size) : first});
         }
         context.launch.slots.push_back({take(UniformBuffers, 1)});
@@ -101,12 +104,44 @@ private:
         return b.iadd(b.imul(row, b.u32(size[0])), id.channel(0));
     }
 
+    // The chip wants half a layer added. Rounding first sends ties to the even layer, as on the other targets.
+    Value round_layer(const nir::Instr& lookup) {
+        const Resource& resource = b.shader().interface.resources[lookup.resource()];
+        if (!resource.arrayed)
+            return {};
+        nir::TexSources sources;
+        std::ranges::copy(translate_sources(lookup), sources.begin());
+        std::array<Value, 4> parts;
+        for (unsigned i = 0; i < resource.coordinates(); ++i)
+            parts[i] = sources[nir::tex_source::coord].channel(i);
+        const uint8_t flags = std::exchange(b.alu_flags, nir::flag::exact);
+        parts[resource.axes()] = b.fadd(b.fround_even(parts[resource.axes()]), b.f32(0.5F));
+        b.alu_flags = flags;
+        sources[nir::tex_source::coord] = b.vec(nir::Values(parts.data(), resource.coordinates()));
+        return b.copy(lookup, sources);
+    }
+
+    // A storage cube is described as an array of its faces.
+    Value count_cubes(const nir::Instr& query) {
+        const Resource& resource = b.shader().interface.resources[query.resource()];
+        if (resource.dim != ImageDim::Cube || query.components < 3)
+            return {};
+        const Value size = b.copy(query, translate_sources(query));
+        return b.vec({size.channel(0), size.channel(1), b.udiv(size.channel(2), b.u32(6))});
+    }
+
     Value expand(const nir::Instr& instr) {
         const bool compute = context_.stage() == Stage::Compute;
         switch (instr.op) {
         case Op::fsin:
         case Op::fcos: return b.alu(instr.op, reduce_angle(b, translate(old.source(instr, 0))));
         case Op::load_varying_at_offset: return interpolate_at_offset(b, instr, translate(old.source(instr, 0)));
+        case Op::tex:
+        case Op::tex_bias:
+        case Op::tex_lod:
+        case Op::tex_grad:
+        case Op::tex_gather: return round_layer(instr);
+        case Op::image_size: return count_cubes(instr);
         case Op::is_helper: return b.load_var(helper_.value_or(0), b.u32(0));
         case Op::load_base_vertex: return driver_word(ConstKind::BaseVertex);
         case Op::load_base_instance: return driver_word(ConstKind::BaseInstance);

@@ -9,8 +9,6 @@ namespace {
 // What orders instructions besides their registers.
 enum Ordered : uint32_t { GlobalMemory = 1, LocalMemory = 2, PrivateMemory = 4, Varyings = 8, SharedRegisters = 16 };
 
-constexpr uint32_t register_file_vec4s = 96;
-
 uint32_t memory_of(adreno::Op op) {
     switch (op) {
     case adreno::Op::Ldg:
@@ -77,7 +75,8 @@ mir::Timing TimingModel::timing(const mir::Program& /*program*/, const mir::Inst
         timing.latency = uint16_t(adreno::result_latency(instruction, wide_) + 1);
         timing.queue = uint8_t(adreno::result_sync(instruction));
     }
-    (op.is_store || op.is_atomic ? timing.writes : timing.reads) = memory_of(instruction.op);
+    const bool keeps_place = op.is_store || op.is_atomic || code_.templates[instr.payload].coherent;
+    (keeps_place ? timing.writes : timing.reads) = memory_of(instruction.op);
     if (op.is_varying)
         timing.reads = Varyings;
     if (instruction.op == adreno::Op::Kill)
@@ -111,13 +110,13 @@ uint32_t TimingModel::overwrite_delay(const mir::Program& /*program*/, const mir
     return !reader.is_pseudo() && adreno::info(code_.instruction(reader).op).is_ss ? 1 : 0;
 }
 
-uint32_t waves_for(Stage stage, uint32_t vec4s) {
-    return std::min(16U, 2 * (register_file_vec4s / (std::max(vec4s, 1U) * (stage == Stage::Fragment ? 2 : 1))));
+uint32_t vec4s_at_same_waves(uint32_t vec4s, uint32_t lanes) {
+    return vec4s_for_waves(adreno::waves_by_registers(std::min(vec4s, max_register_vec4s), lanes), lanes);
 }
 
-uint32_t vec4s_at_same_waves(Stage stage, uint32_t vec4s) {
-    const uint32_t waves = waves_for(stage, std::min(vec4s, max_register_vec4s));
-    return std::min(max_register_vec4s, register_file_vec4s / (stage == Stage::Fragment ? waves : waves / 2));
+uint32_t vec4s_for_waves(uint32_t waves, uint32_t lanes) {
+    const uint32_t shares = divide_up(waves, 2) * lanes / adreno::single_wave_lanes;
+    return std::min(max_register_vec4s, adreno::register_file_vec4s / shares);
 }
 
 } // namespace tepui::ir3

@@ -3,7 +3,7 @@
 
 #include "compiler/mir/schedule.h"
 #include "freedreno/ir3/context.h"
-#include "freedreno/isa/instruction.h"
+#include "freedreno/isa/occupancy.h"
 
 namespace tepui::ir3 {
 
@@ -25,6 +25,7 @@ enum Kind : uint16_t {
     KillAndExit,
     Chain,
     GradientQuad, // samgp0 to samgp3
+    FineDerivative, // both halves
     Elect,
     Ballot,
     ReadLane,
@@ -37,6 +38,7 @@ enum Role : uint32_t { ToDst, ToA, ToB, ToC, Implicit };
 struct Template {
     adreno::Instruction instruction;
     bool divergent = false; // of a branch
+    bool coherent = false; // of a load, which then keeps its place among the others
 };
 
 struct MachineCode {
@@ -48,7 +50,6 @@ struct MachineCode {
     // prefetches.
     std::vector<uint32_t> input_owners;
     uint32_t loops = 0;
-    uint32_t divergent_depth = 0;
     bool has_barrier = false;
 
     const adreno::Instruction& instruction(const mir::Instr& instr) const {
@@ -73,9 +74,9 @@ private:
     bool wide_;
 };
 
-// Waves for each core, as far as registers decide. Fragment waves have twice the lanes.
-uint32_t waves_for(Stage stage, uint32_t vec4s);
 // The most vec4s that give as many waves as `vec4s` do.
-uint32_t vec4s_at_same_waves(Stage stage, uint32_t vec4s);
+uint32_t vec4s_at_same_waves(uint32_t vec4s, uint32_t lanes);
+// The most vec4s that let `waves` be resident.
+uint32_t vec4s_for_waves(uint32_t waves, uint32_t lanes);
 
 } // namespace tepui::ir3

@@ -72,10 +72,8 @@ mir::Operand Selector::with_width(Value value, Class type) {
         return in_register(value);
     Instruction* producer = adjustable(value);
     const bool narrows = type == Half;
-    if (producer == nullptr || producer->category() == 1 ||
-        (!adreno::info(producer->op).is_compare && adreno::info(producer->op).is_float) ||
-        producer->op == adreno::Op::SelB16 || producer->op == adreno::Op::SelB32 ||
-        producer->op == adreno::Op::MadshM16 || !narrows) {
+    if (producer == nullptr || !narrows || !adreno::info(producer->op).is_converting ||
+        is_sum_or_product(producer->op)) {
         const adreno::Type from = narrows ? adreno::Type::U32 : adreno::Type::U16;
         return convert(from, narrows ? adreno::Type::U16 : adreno::Type::U32,
                        source(value, narrows ? Consts | AnyImmediate : 0));
@@ -271,7 +269,7 @@ mir::Operand Selector::conversion(const nir::Instr& instr, Class type) {
             return in_register(value); // a varying or a texel that is loaded at this width
         const Instruction* producer = adjustable(value);
         if (producer != nullptr && is_sum_or_product(producer->op) && producer->a.half == producer->dst.half &&
-            (type == Half || read_wide_[size_t(&instr - shader_.instrs.data())] != 0))
+            (type == Half ? !context_.has_float16 : read_wide_[size_t(&instr - shader_.instrs.data())] != 0))
             return retype(value, type);
     }
     const adreno::Type to = type_of(op.result_type.base, instr.bit_size);
@@ -353,8 +351,8 @@ void Selector::select_alu(uint32_t index, const nir::Instr& instr) {
         return;
     }
     const nir::Instr& def = shader_.def(first);
-    const bool narrows_const =
-        instr.op == nir::Op::f2f && def.op == nir::Op::load_const_file && !shader_.source(def, 0);
+    const bool narrows_const = instr.op == nir::Op::f2f && !context_.has_float16 &&
+                               def.op == nir::Op::load_const_file && !shader_.source(def, 0);
     if (instr.op == nir::Op::fneg || instr.op == nir::Op::fabs || narrows_const)
         return;
     const size_t instrs_before = code_.program.instrs.size();

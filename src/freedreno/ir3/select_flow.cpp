@@ -32,7 +32,8 @@ Selector::Selector(Context& context, MachineCode& code)
             last = index;
         }
     }
-    if (narrows)
+    // What the hardware narrows on the way is not rounded to nearest.
+    if (narrows && !context_.has_float16)
         find_wide_reads();
     if (marker != 0 || !shader_.interface.resources.empty())
         divergent_ = nir::find_divergence(shader_);
@@ -324,10 +325,6 @@ void Selector::select_control(uint32_t index, const nir::Instr& instr) {
     case Op::endloop: end_loop(index, instr); break;
     default: refuse(instr);
     }
-    if (instr.op == Op::if_ || instr.op == Op::loop)
-        code_.divergent_depth = std::max(code_.divergent_depth, divergent_depth_ += divergent_[index] != 0 ? 1 : 0);
-    else if (instr.op == Op::endif || instr.op == Op::endloop)
-        divergent_depth_ -= divergent_[instr.partner()] != 0 ? 1 : 0;
     block_start_ = index;
 }
 
@@ -342,7 +339,7 @@ void Selector::select_kill(uint32_t index, const nir::Instr& instr) {
 void Selector::select_subgroup(uint32_t index, const nir::Instr& instr) {
     if (shader_.stage() == Stage::Fragment)
         refuse(instr);
-    const mir::Operand result = b_.value(Full, instr.op == nir::Op::ballot ? 2 : 1);
+    const mir::Operand result = b_.value(Full, instr.op == nir::Op::ballot ? context_.lanes() / 32 : 1);
     if (instr.op == nir::Op::elect)
         emit({.op = adreno::Op::Mov}, result, {}, Elect);
     else if (instr.op == nir::Op::ballot)
@@ -350,8 +347,7 @@ void Selector::select_subgroup(uint32_t index, const nir::Instr& instr) {
     else
         emit({.op = adreno::Op::Mov}, result,
              {predicate(shader_.source(instr, 1)), in_register(shader_.source(instr, 0))}, ReadLane);
-    define(index, instr.op == nir::Op::ballot ? b_.collect({result, immediate(0), immediate(0)}) : result);
-    code_.divergent_depth = std::max(code_.divergent_depth, divergent_depth_ + 1);
+    define(index, result.count == 2 ? b_.collect({result, immediate(0), immediate(0)}) : result);
 }
 
 } // namespace tepui::ir3

@@ -9,8 +9,6 @@
 namespace tepui::ir3 {
 namespace {
 
-constexpr uint32_t max_varying_words = 128;
-
 bool reads_varying(nir::Op op) {
     return op == nir::Op::load_varying || op == nir::Op::load_varying_centroid || op == nir::Op::load_point_coord ||
            op == nir::Op::load_primitive_id;
@@ -41,9 +39,6 @@ mir::Operand Selector::input(Semantic semantic, unsigned count, uint32_t locatio
 mir::Operand Selector::read_varyings(uint32_t word, unsigned mask, Semantic weights, Class type) {
     std::array<mir::Operand, 4> parts;
     const unsigned count = std::bit_width(mask);
-    if (word + count > max_varying_words)
-        fail(ErrorKind::Limit, "the fragment shader reads %u words of varyings, and a630 has %u", word + count,
-             max_varying_words);
     for (unsigned i = 0; i < count; ++i) {
         const adreno::Operand number{.kind = adreno::Operand::Immediate, .value = int32_t(word + i)};
         if ((mask >> i & 1) == 0)

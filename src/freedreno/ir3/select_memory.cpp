@@ -39,12 +39,16 @@ mir::Operand Selector::descriptor_number(Value index, uint32_t first, Class type
 Source Selector::descriptor(Instruction& instruction, const nir::Instr& instr) {
     using adreno::Access;
     const Value index = shader_.source(instr, 0);
-    const uint32_t first = context_.launch.slots[instr.resource()].descriptor;
+    uint32_t first = context_.launch.slots[instr.resource()].descriptor;
+    if (instr.op == nir::Op::ssbo_size && context_.launch.byte_ranges)
+        first += shader_.interface.resources[instr.resource()].array_size;
     const uint64_t number = first + (index ? shader_.constant(index).value_or(256) : 0);
-    const bool per_lane = number >= 256 && index && divergent_[index.index()] != 0;
-    const Access access = number < 256 ? Access::Direct : per_lane ? Access::PerLane : Access::Uniform;
+    // An atomic always takes the number from a register.
+    const bool direct = number < 256 && instr.op != nir::Op::atomic_ssbo && instr.op != nir::Op::image_atomic;
+    const bool per_lane = index && divergent_[index.index()] != 0;
+    const Access access = direct ? Access::Direct : per_lane ? Access::PerLane : Access::Uniform;
     instruction.access = Access(unsigned(access) + (context_.launch.bindless ? unsigned(Access::Bindless) : 0));
-    return number < 256 ? Source(small_number(uint32_t(number))) : descriptor_number(index, first, Full);
+    return direct ? Source(small_number(uint32_t(number))) : descriptor_number(index, first, Full);
 }
 
 void Selector::select_by_descriptor(uint32_t index, const nir::Instr& instr) {
@@ -68,7 +72,8 @@ void Selector::select_by_descriptor(uint32_t index, const nir::Instr& instr) {
                        .dimensions = instr.components,
                        .size = 1};
         emit(instruction, size, {{}, {}, number});
-        return define(index, image ? size : binary(Op::ShlB, Full, b_.split(size, 0), 2));
+        return define(index,
+                      image || context_.launch.byte_ranges ? size : binary(Op::ShlB, Full, b_.split(size, 0), 2));
     }
     const mir::Operand address = tuple(shader_.source(instr, 1));
     instruction.dimensions = address.count;
@@ -77,6 +82,7 @@ void Selector::select_by_descriptor(uint32_t index, const nir::Instr& instr) {
         instruction.size = uint8_t(std::bit_width(unsigned(uses_.components[index])));
         define(index, b_.value(Full, instruction.size));
         emit(instruction, selected_[index].value, {address, {}, number});
+        code_.templates.back().coherent = instr.has_flag(nir::flag::coherent);
     } else if (!op.has_result) {
         const mir::Operand data = tuple(shader_.source(instr, op.value_source));
         instruction.op = Op::StibB;
@@ -91,8 +97,7 @@ void Selector::select_by_descriptor(uint32_t index, const nir::Instr& instr) {
         if (instr.atomic() == nir::AtomicOp::CompareExchange)
             operands = b_.collect({operands, fresh_register(shader_.source(instr, op.value_source + 1))});
         const mir::Operand result = b_.value(Full, operands.count);
-        emit(instruction, result.tied(number.value.is_register() ? 2 : 1), {address, {}, number, operands}).flags |=
-            mir::Instr::SideEffects;
+        emit(instruction, result.tied(2), {address, {}, number, operands}).flags |= mir::Instr::SideEffects;
         define(index, b_.split(result, 0));
     }
 }
@@ -134,6 +139,7 @@ void Selector::select_by_address(uint32_t index, const nir::Instr& instr) {
     if (op.has_result)
         define(index, b_.value(class_of(data), data.components()));
     emit(instruction, selected_[index].value, {address, op.has_result ? Source() : tuple(data)});
+    code_.templates.back().coherent = instr.has_flag(nir::flag::coherent);
 }
 
 void Selector::select_variable(uint32_t index, const nir::Instr& instr) {
@@ -188,8 +194,7 @@ void Selector::select_barrier(const nir::Instr& instr) {
         emit({.op = adreno::Op::Fence, .global = orders_global, .local = orders_global, .reads = true, .writes = true},
              {}, {});
     // The lanes of one wave are always in step.
-    if (instr.op == nir::Op::control_barrier && instr.scope() != nir::Scope::Subgroup &&
-        shader_.interface.workgroup_invocations() > 64) {
+    if (instr.op == nir::Op::control_barrier && instr.scope() != nir::Scope::Subgroup && context_.barrier_waves() > 1) {
         emit({.op = adreno::Op::Bar, .global = true}, {}, {});
         code_.has_barrier = true;
     }

@@ -27,6 +27,10 @@ mir::Instr& Selector::emit(Instruction instruction, mir::Operand def, Sources so
 }
 
 mir::Operand Selector::compute(const Instruction& instruction, Class type, Sources sources) {
+    // The chip misreads c<a0.x + 0> as a third source.
+    if (const Source* all = sources.begin();
+        instruction.category() == 3 && all[2].operand.is_relative() && all[2].operand.value == 0)
+        return compute(instruction, type, {all[0], all[1], to_register(all[2])});
     const mir::Operand def = b_.value(type);
     mir::Instr& instr = emit(instruction, def, sources);
     // Scarce registers are always refilled from their sources, and the others where that takes none.
@@ -66,7 +70,7 @@ Source Selector::constant_source(uint32_t bits, Class type, unsigned accept) {
     const int32_t number = half ? int16_t(bits) : int32_t(bits);
     if ((accept & AnyImmediate) != 0 || ((accept & ShortImmediates) != 0 && bits < 4096))
         return Operand{.kind = Operand::Immediate, .half = half, .value = int32_t(bits)};
-    if ((accept & Immediates) != 0 && !floats && number > -512 && number < 512)
+    if ((accept & Immediates) != 0 && !floats && std::abs(int64_t{number}) <= adreno::max_immediate)
         return Operand{.kind = Operand::Immediate, .half = half, .value = number};
     const uint32_t word = floats && half ? as_bits(half_to_float(uint16_t(bits))) : bits;
     for (int32_t i = 0; (accept & Immediates) != 0 && floats && i < int32_t(std::size(adreno::float_table)); ++i)

@@ -213,27 +213,32 @@ void Selector::select_texture(uint32_t index, const nir::Instr& instr) {
 
 void Selector::select_derivative(uint32_t index, const nir::Instr& instr) {
     using adreno::Op;
-    const Value value = shader_.source(instr, 0);
-    const bool horizontal = instr.op == nir::Op::ddx || instr.op == nir::Op::ddx_fine;
-    const auto across = [&](Op op, mir::Operand operand) {
-        return compute({.op = op, .type = operand.type == Half ? adreno::Type::F16 : adreno::Type::F32, .mask = 1},
-                       Class(operand.type), {operand});
-    };
+    using adreno::Type;
+    const mir::Operand value = in_register(shader_.source(instr, 0));
+    const bool half = value.type == Half;
     if (instr.op == nir::Op::ddx || instr.op == nir::Op::ddy)
-        return define(index, across(horizontal ? Op::Dsx : Op::Dsy, in_register(value)));
-    if (shader_.stage() != Stage::Fragment || instr.bit_size != 32)
+        return define(index, compute({.op = instr.op == nir::Op::ddx ? Op::Dsx : Op::Dsy,
+                                      .type = half ? Type::F16 : Type::F32,
+                                      .mask = 1},
+                                     Class(value.type), {value}));
+    if (shader_.stage() != Stage::Fragment)
         refuse(instr);
-    // The difference from the neighbour, with the sign that the same difference of the pixel's position has.
-    const auto difference = [&](mir::Operand operand) {
-        Source mine = operand;
-        mine.operand.negate = true;
-        return compute({.op = Op::AddF}, Full,
-                       {across(horizontal ? Op::QuadShuffleHoriz : Op::QuadShuffleVert, operand), mine});
-    };
-    const mir::Operand position = b_.split(frag_coord(horizontal ? 1 : 2), horizontal ? 0 : 1);
-    const mir::Operand sign =
-        compute({.op = Op::MulF}, Full, {difference(position), across(horizontal ? Op::Dsx : Op::Dsy, position)});
-    define(index, compute({.op = Op::MulF}, Full, {difference(in_register(value)), sign}));
+    const mir::Operand slope = b_.value(Full);
+    emit({.op = instr.op == nir::Op::ddx_fine ? Op::Dsxpp1 : Op::Dsypp1, .mask = 1}, slope,
+         {half ? convert(Type::F16, Type::F32, value) : value}, FineDerivative);
+    define(index, half ? convert(Type::F32, Type::F16, slope, adreno::Rounding::Even) : slope);
+}
+
+void pin_prefetches(MachineCode& code, uint32_t units) {
+    const std::span<mir::Operand> inputs = code.program.defs(code.program.instrs[0]);
+    uint32_t next_unit = 4; // after the weights
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        const uint32_t size = inputs[i].type == Half ? 1 : 2;
+        if (int32_t(code.input_owners[i]) >= 0 || units <= size * (adreno::max_prefetch_register + 1))
+            continue;
+        inputs[i] = inputs[i].fixed(next_unit);
+        next_unit += align_up(size * inputs[i].count, 2);
+    }
 }
 
 } // namespace tepui::ir3

@@ -12,6 +12,8 @@
 namespace tepui::ir3 {
 
 void select_instructions(Context& context, MachineCode& code);
+// A prefetch can only write low registers. If a budget of `units` has others, fixes where each one's result starts.
+void pin_prefetches(MachineCode& code, uint32_t units);
 
 // A machine operand, with the mir value that will give it a register: its own, or a0.x if it is relative.
 struct Source {
@@ -153,7 +155,6 @@ private:
 
     uint32_t block_start_ = 0; // the last marker
     uint32_t last_loop_end_ = 0;
-    uint32_t divergent_depth_ = 0;
     bool in_preamble_ = false;
     bool in_first_block_ = true;
     bool varyings_hoisted_ = false;

@@ -7,15 +7,12 @@
 namespace tepui::ir3 {
 namespace {
 
-constexpr uint32_t branch_stack_entries = 64;
-
 uint32_t occupancy_of(const Context& context) {
-    uint32_t waves = waves_for(context.stage(), context.launch.full_registers);
-    if (context.launch.branch_stack != 0)
-        waves = std::min(waves, waves_by_branch_stack(context.launch.branch_stack));
+    uint32_t waves = adreno::waves_by_registers(context.launch.full_registers, context.lanes());
+    waves = std::min(waves, adreno::waves_by_branch_stack(context.launch.branch_stack));
     const Interface& interface = context.shader.interface;
     if (interface.shared_bytes != 0)
-        waves = std::min(waves, waves_by_shared_memory(interface.shared_bytes, interface));
+        waves = std::min(waves, waves_by_shared_memory(interface.shared_bytes, context));
     return waves;
 }
 
@@ -38,12 +35,9 @@ void describe_bindings(std::string& out, const char* direction, const std::vecto
 
 } // namespace
 
-uint32_t waves_by_branch_stack(uint32_t depth) {
-    return 2 * (branch_stack_entries / depth);
-}
-
-uint32_t waves_by_shared_memory(uint32_t bytes, const Interface& interface) {
-    return adreno::max_shared_bytes / align_up(bytes, 1024) * 2 * divide_up(interface.workgroup_invocations(), 128);
+uint32_t waves_by_shared_memory(uint32_t bytes, const Context& context) {
+    const uint32_t pairs = divide_up(context.shader.interface.workgroup_invocations(), 2 * context.lanes());
+    return adreno::max_shared_bytes / align_up(bytes, 1024) * 2 * pairs;
 }
 
 void count_statistics(CompiledShader& shader, const Listing& listing, const Context& context) {

@@ -6,9 +6,8 @@
 
 namespace tepui::ir3 {
 
-// What caps the waves besides registers. Neither amount may be 0.
-uint32_t waves_by_branch_stack(uint32_t depth);
-uint32_t waves_by_shared_memory(uint32_t bytes, const Interface& interface);
+// `bytes` may not be 0.
+uint32_t waves_by_shared_memory(uint32_t bytes, const Context& context);
 
 // Fills what can be read off the code and the launch, and Mesa's line. `shader` has its stage, code and loops.
 void count_statistics(CompiledShader& shader, const Listing& listing, const Context& context);

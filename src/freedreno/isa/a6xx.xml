@@ -175,8 +175,8 @@
     <op name="rndne.f" code="11" traits="float"/>
     <op name="rndaz.f" code="12" traits="float"/>
     <op name="trunc.f" code="13" traits="float"/>
-    <op name="absneg.s" code="26" traits="signed"/>
-    <op name="not.b" code="30" traits="bitwise"/>
+    <op name="absneg.s" code="26" traits="signed converting"/>
+    <op name="not.b" code="30" traits="bitwise converting"/>
     <op name="bfrev.b" code="51" traits="bitwise"/>
     <op name="clz.s" code="52" traits="signed"/>
     <op name="clz.b" code="53" traits="bitwise"/>
@@ -184,29 +184,29 @@
   </family>
   <family category="2" opcode="53:58" syntax="{name} {ei}{dst}, {a}, {b}">
     <use group="two-sources"/>
-    <op name="add.f" code="0" traits="float"/>
+    <op name="add.f" code="0" traits="float converting"/>
     <op name="min.f" code="1" traits="float"/>
     <op name="max.f" code="2" traits="float"/>
-    <op name="mul.f" code="3" traits="float"/>
-    <op name="add.u" code="16"/>
-    <op name="add.s" code="17" traits="signed"/>
-    <op name="sub.u" code="18"/>
-    <op name="sub.s" code="19" traits="signed"/>
-    <op name="min.u" code="22"/>
-    <op name="min.s" code="23" traits="signed"/>
-    <op name="max.u" code="24"/>
-    <op name="max.s" code="25" traits="signed"/>
-    <op name="and.b" code="28" traits="bitwise"/>
-    <op name="or.b" code="29" traits="bitwise"/>
-    <op name="xor.b" code="31" traits="bitwise"/>
-    <op name="mul.u24" code="48"/>
-    <op name="mul.s24" code="49" traits="signed"/>
-    <op name="mull.u" code="50"/>
-    <op name="shl.b" code="54" traits="bitwise"/>
-    <op name="shr.b" code="55" traits="bitwise"/>
-    <op name="ashr.b" code="56" traits="bitwise signed"/>
+    <op name="mul.f" code="3" traits="float converting"/>
+    <op name="add.u" code="16" traits="converting"/>
+    <op name="add.s" code="17" traits="signed converting"/>
+    <op name="sub.u" code="18" traits="converting"/>
+    <op name="sub.s" code="19" traits="signed converting"/>
+    <op name="min.u" code="22" traits="converting"/>
+    <op name="min.s" code="23" traits="signed converting"/>
+    <op name="max.u" code="24" traits="converting"/>
+    <op name="max.s" code="25" traits="signed converting"/>
+    <op name="and.b" code="28" traits="bitwise converting"/>
+    <op name="or.b" code="29" traits="bitwise converting"/>
+    <op name="xor.b" code="31" traits="bitwise converting"/>
+    <op name="mul.u24" code="48" traits="converting"/>
+    <op name="mul.s24" code="49" traits="signed converting"/>
+    <op name="mull.u" code="50" traits="converting"/>
+    <op name="shl.b" code="54" traits="bitwise converting"/>
+    <op name="shr.b" code="55" traits="bitwise converting"/>
+    <op name="ashr.b" code="56" traits="bitwise signed converting"/>
   </family>
-  <family category="2" opcode="53:58" syntax="{name}.{condition} {ei}{dst}, {a}, {b}" traits="compare">
+  <family category="2" opcode="53:58" syntax="{name}.{condition} {ei}{dst}, {a}, {b}" traits="compare converting">
     <use group="two-sources"/>
     <field member="condition" bits="48:50"/>
     <op name="cmps.f" code="5" traits="float"/>
@@ -216,7 +216,7 @@
   <family category="2" opcode="50" syntax="{name} {ei}{dst}, {a}, {b}" traits="varying">
     <fixed bits="53:58" value="57"/>
     <use group="two-sources"/>
-    <op name="bary.f" code="0" traits="float"/>
+    <op name="bary.f" code="0" traits="float converting"/>
     <op name="flat.b" code="1"/>
   </family>
 
@@ -249,14 +249,14 @@
     <op name="madsh.m16" code="3" traits="late"/>
     <op name="mad.u24" code="4" traits="late"/>
     <op name="mad.s24" code="5" traits="late signed"/>
-    <op name="mad.f16" code="6" traits="half late float"/>
-    <op name="mad.f32" code="7" traits="late float"/>
-    <op name="sel.b16" code="8" traits="half"/>
-    <op name="sel.b32" code="9"/>
-    <op name="sel.f16" code="12" traits="half float"/>
-    <op name="sel.f32" code="13" traits="float"/>
+    <op name="mad.f16" code="6" traits="half late float converting"/>
+    <op name="mad.f32" code="7" traits="late float converting"/>
+    <op name="sel.b16" code="8" traits="half select"/>
+    <op name="sel.b32" code="9" traits="select"/>
+    <op name="sel.f16" code="12" traits="half float select"/>
+    <op name="sel.f32" code="13" traits="float select"/>
   </family>
-  <family category="3" opcode="55:58" syntax="{name} {dst}, {a}, {b}, {c}" traits="short_immediates">
+  <family category="3" opcode="55:58" syntax="{name} {dst}, {a}, {b}, {c}" traits="short_immediates converting">
     <fixed bits="13" value="1"/>
     <operand member="a" codec="register_or_immediate" bits="0:12" width="sources" full="42"/>
     <operand member="c" codec="register_or_immediate" bits="16:28" width="sources"/>
@@ -281,9 +281,9 @@
     <op name="sin" code="4"/>
     <op name="cos" code="5"/>
     <op name="sqrt" code="6"/>
-    <op name="hrsq" code="9"/>
-    <op name="hlog2" code="10"/>
-    <op name="hexp2" code="11"/>
+    <op name="hrsq" code="9" traits="half"/>
+    <op name="hlog2" code="10" traits="half"/>
+    <op name="hexp2" code="11" traits="half"/>
   </family>
 
   <!-- Category 5: the texture unit, which also exchanges values within a quad. -->
@@ -399,7 +399,18 @@
     <op name="dsx" code="14"/>
     <op name="dsy" code="15"/>
   </family>
-  <family category="5" opcode="19:20" syntax="{name} {result}, {a}" traits="sy quad">
+  <!-- A fine derivative is a pair of these, the second with .p. -->
+  <family category="5" opcode="54:58" syntax="{name}{project} ({mask}){dst}, {a}" traits="sy quad paired">
+    <fixed bits="0" value="1"/>
+    <fixed bits="44:46" value="1"/>
+    <operand member="dst" codec="register" bits="32:39"/>
+    <operand member="a" codec="register" bits="1:8"/>
+    <field member="mask" bits="40:43"/>
+    <field member="project" bits="53"/>
+    <op name="dsxpp.1" code="24"/>
+    <op name="dsypp.1" code="25"/>
+  </family>
+  <family category="5" opcode="19:20" syntax="{name} {result}, {a}" traits="sy quad shuffle">
     <fixed bits="53:58" value="63"/>
     <use group="texture-result"/>
     <use group="coordinates"/>

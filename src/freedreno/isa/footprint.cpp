@@ -26,8 +26,7 @@ void add_arithmetic(Footprint& footprint, const Instruction& instruction) {
     if (instruction.op == Op::BaryF && instruction.b.kind == Operand::Register)
         footprint.reads.add(instruction.b.value + 1, 1, instruction.b.half, instruction.repeat != 0 ? 1 : 0);
     add_source(instruction.c, info(instruction.op).is_late ? 2 : 0);
-    if (instruction.dst.is_relative() || instruction.a.is_relative() || instruction.b.is_relative() ||
-        instruction.c.is_relative())
+    if (instruction.is_indexed())
         footprint.reads.add(a0, 1, false);
     if (instruction.dst.kind == Operand::Register)
         for (unsigned i = 0; i <= instruction.repeat; ++i)
@@ -73,6 +72,8 @@ unsigned coordinate_registers(const Instruction& instruction) {
     case Op::Samgp3: return std::max(plain, 4U) + 2 * dimensions;
     case Op::Dsx:
     case Op::Dsy:
+    case Op::Dsxpp1:
+    case Op::Dsypp1:
     case Op::QuadShuffleHoriz:
     case Op::QuadShuffleVert:
     case Op::QuadShuffleDiag: return std::bit_width(unsigned(instruction.mask));

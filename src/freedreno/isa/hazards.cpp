@@ -43,9 +43,10 @@ void HazardState::add_write_needs(Needs& needs, RegisterUse use) const {
 }
 
 Needs HazardState::needs(const Instruction& instruction, const Footprint& footprint) const {
-    const bool ends_preamble = instruction.op == Op::Shpe;
-    Needs needs{.ss = fence_needs_ss_ || (const_stored_ && (footprint.reads_const || ends_preamble)),
-                .sy = fence_needs_sy_};
+    // The two halves of a fine derivative count as one instruction.
+    if (info(instruction.op).is_paired && instruction.project)
+        return {};
+    Needs needs{.ss = next_needs_ss_ || (const_stored_ && footprint.reads_const), .sy = next_needs_sy_};
     for (const RegisterUse use : footprint.reads)
         add_read_needs(needs, use, instruction.is_alu());
     for (const RegisterUse use : footprint.writes)
@@ -59,11 +60,11 @@ void HazardState::wait(bool ss, bool sy) {
     if (ss) {
         ss_results_.reset();
         ss_sources_.reset();
-        const_stored_ = fence_needs_ss_ = false;
+        const_stored_ = next_needs_ss_ = false;
     }
     if (sy) {
         sy_results_.reset();
-        fence_needs_sy_ = false;
+        next_needs_sy_ = false;
     }
     if (ss || sy)
         sy_sources_.reset();
@@ -103,9 +104,14 @@ void HazardState::issue(const Instruction& instruction, const Footprint& footpri
     if (const Sync sources = source_sync(instruction); sources != Sync::None)
         for (const RegisterUse use : footprint.reads)
             mark(sources == Sync::Ss ? ss_sources_ : sy_sources_, use);
+    // The operands of an atomic follow its result, and are busy as long as that is.
+    for (const RegisterUse use : footprint.reads)
+        if (instruction.op == Op::AtomicB && use.number > instruction.dst.value &&
+            use.number <= instruction.dst.value + (instruction.atomic == Atomic::CompareExchange ? 2 : 1))
+            mark(sy_results_, use);
     const_stored_ |= instruction.op == Op::Stc;
-    if (instruction.op == Op::Fence)
-        fence_needs_ss_ = fence_needs_sy_ = true;
+    next_needs_ss_ |= instruction.category() == 7 || instruction.op == Op::ResinfoB;
+    next_needs_sy_ |= instruction.category() == 7;
     idle(delay_slots_filled(instruction));
 }
 
@@ -121,8 +127,8 @@ bool HazardState::merge(const HazardState& other) {
     add(ss_sources_, other.ss_sources_);
     add(sy_sources_, other.sy_sources_);
     add(const_stored_, other.const_stored_);
-    add(fence_needs_ss_, other.fence_needs_ss_);
-    add(fence_needs_sy_, other.fence_needs_sy_);
+    add(next_needs_ss_, other.next_needs_ss_);
+    add(next_needs_sy_, other.next_needs_sy_);
     for (const RecentWrite& write : other.recent_) {
         if (std::find(recent_.begin(), recent_.end(), write) == recent_.end()) {
             recent_.push_back(write);

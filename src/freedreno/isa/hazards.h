@@ -60,8 +60,8 @@ private:
     Units ss_results_, sy_results_;
     Units ss_sources_, sy_sources_; // (ss) frees both kinds
     bool const_stored_ = false;
-    bool fence_needs_ss_ = false;
-    bool fence_needs_sy_ = false;
+    bool next_needs_ss_ = false; // whatever the next instruction is
+    bool next_needs_sy_ = false;
     std::vector<RecentWrite> recent_;
 };
 
@@ -69,6 +69,9 @@ private:
 // a predicated region are separate paths.
 inline constexpr uint32_t no_successor = ~0U;
 std::vector<std::array<uint32_t, 2>> lane_successors(std::span<const Instruction> program);
+
+// What is wrong with an instruction by itself, or null.
+const char* broken_operand_rule(const Instruction& instruction);
 
 struct Hazard {
     size_t index;

@@ -20,7 +20,14 @@ inline constexpr int32_t p0 = 248; // and the three after it
 inline constexpr int32_t no_register = 252; // r63.x: a result that nobody wants
 inline constexpr int32_t const_words = 2048;
 
-inline constexpr uint32_t max_invocations = 1024; // in a workgroup
+inline constexpr int32_t max_immediate = 511; // of category 2, with either sign
+inline constexpr int32_t max_prefetch_register = 63; // the first of its result, full or half
+
+// Only fragment and compute shaders can have the double width.
+inline constexpr uint32_t single_wave_lanes = 64;
+inline constexpr uint32_t double_wave_lanes = 128;
+inline constexpr uint32_t max_waves = 16; // in a core, and so in a workgroup
+inline constexpr uint32_t branch_stack_entries = 64;
 inline constexpr uint32_t max_shared_bytes = 32768;
 inline constexpr uint32_t max_private_bytes = 1U << 17; // for each lane
 
@@ -114,6 +121,7 @@ struct Instruction {
 
     unsigned category() const { return info(op).category; }
     bool is_alu() const { return category() >= 1 && category() <= 3; }
+    bool is_indexed() const { return dst.is_relative() || a.is_relative() || b.is_relative() || c.is_relative(); }
     // Issue slots, without those of (nopN).
     unsigned slots() const { return op == Op::Swz ? 2 : 1 + repeat; }
     bool operator==(const Instruction&) const = default;

@@ -5,8 +5,9 @@ adreno_forms_cpp = custom_target(input: ['forms.cpp.mako', adreno_isa_inputs], o
                                  command: [render_template, '@INPUT@', '@OUTPUT@'])
 
 libadreno_isa = static_library('adreno_isa', adreno_opcodes_h, adreno_forms_cpp,
-                               files('counts.cpp', 'encoding.cpp', 'footprint.cpp', 'hazards.cpp', 'parse.cpp',
-                                     'print.cpp', 'validate.cpp'),
+                               files('counts.cpp', 'encoding.cpp', 'footprint.cpp', 'hazards.cpp',
+                                     'operand_rules.cpp', 'parse.cpp', 'print.cpp', 'reconvergence.cpp',
+                                     'validate.cpp'),
                                dependencies: util_dep)
 adreno_isa_dep = declare_dependency(link_with: libadreno_isa, sources: adreno_opcodes_h, dependencies: util_dep)
 

@@ -1,6 +1,7 @@
 // The hazard validator: a forward dataflow over finished code, with a state at each place where paths meet.
 #include <map>
 #include <set>
+#include <utility>
 
 #include "freedreno/isa/assembly.h"
 #include "freedreno/isa/hazards.h"
@@ -22,12 +23,72 @@ std::optional<std::string> missing_from(const Instruction& instruction, const Fo
     return std::nullopt;
 }
 
-std::optional<Hazard> find_late_varying(std::span<const Instruction> program) {
-    bool released = false;
+// The rules that follow the order of the code, whatever path is taken.
+class OrderRules {
+public:
+    const char* check(const Instruction& previous, const Instruction& instruction) {
+        for (const char* broken : {check_varyings(instruction), check_address(instruction), check_preamble(instruction),
+                                   check_predication(instruction), check_pair(previous, instruction)})
+            if (broken != nullptr)
+                return broken;
+        return nullptr;
+    }
+
+private:
+    const char* check_varyings(const Instruction& instruction) {
+        killed_ |= instruction.op == Op::Kill;
+        if (!info(instruction.op).is_varying)
+            return nullptr;
+        if (std::exchange(varyings_released_, instruction.ei))
+            return "reads a varying after (ei)";
+        return instruction.ei && killed_ ? "has (ei) after a kill" : nullptr;
+    }
+
+    const char* check_address(const Instruction& instruction) {
+        if (instruction.is_indexed() && std::exchange(address_, instruction.ul ? Released : InUse) == Released)
+            return "uses a0.x after (ul)";
+        if (instruction.dst.is_register(a0) && std::exchange(address_, Loaded) == InUse)
+            return "loads a0.x before (ul) has released it";
+        return nullptr;
+    }
+
+    const char* check_preamble(const Instruction& instruction) {
+        in_preamble_ = instruction.op == Op::Shps || (in_preamble_ && instruction.op != Op::Shpe);
+        if (instruction.op == Op::Shpe && !(instruction.ss && instruction.sy))
+            return "needs (ss) and (sy)";
+        return in_preamble_ && instruction.eq ? "has (eq) in the preamble" : nullptr;
+    }
+
+    const char* check_predication(const Instruction& instruction) {
+        const Op op = instruction.op;
+        predicated_ = op == Op::Predt || op == Op::Predf || (predicated_ && op != Op::Prede);
+        return predicated_ && (info(op).is_branch || op == Op::Kill) ? "cannot be predicated" : nullptr;
+    }
+
+    static const char* check_pair(const Instruction& previous, const Instruction& instruction) {
+        if (!info(previous.op).is_paired || previous.project)
+            return info(instruction.op).is_paired && instruction.project ? "lacks its first half" : nullptr;
+        Instruction second = previous;
+        second.project = true;
+        second.sy = second.jp = false;
+        return instruction == second ? nullptr : "is not the second half of the derivative before it";
+    }
+
+    enum AddressState : uint8_t { Loaded, InUse, Released };
+    AddressState address_ = Loaded;
+    bool varyings_released_ = false;
+    bool killed_ = false;
+    bool in_preamble_ = false;
+    bool predicated_ = false;
+};
+
+std::optional<Hazard> find_broken_rule(std::span<const Instruction> program) {
+    OrderRules order;
     for (size_t index = 0; index < program.size(); ++index) {
-        if (released && info(program[index].op).is_varying)
-            return Hazard{index, "reads a varying after (ei)"};
-        released |= program[index].ei;
+        const Instruction previous = index == 0 ? Instruction{} : program[index - 1];
+        for (const char* broken : {broken_operand_rule(program[index]), order.check(previous, program[index])})
+            if (broken != nullptr)
+                return Hazard{index, broken};
     }
     return std::nullopt;
 }
@@ -81,7 +142,9 @@ std::optional<Hazard> find_hazard(std::span<const Instruction> program) {
             const Footprint footprint(program[index]);
             if (const auto missing = missing_from(program[index], footprint, state))
                 return Hazard{index, *missing};
-            state.issue(program[index], footprint);
+            // Mesa's code has no flags after a barrier that ends a block.
+            if (program[index].op != Op::Bar || !is_entry[index + 1])
+                state.issue(program[index], footprint);
             goes_on = false;
             for (const uint32_t next : successors[index]) {
                 if (next == no_successor)
@@ -96,7 +159,7 @@ std::optional<Hazard> find_hazard(std::span<const Instruction> program) {
             }
         }
     }
-    return find_late_varying(program);
+    return find_broken_rule(program);
 }
 
 } // namespace tepui::adreno

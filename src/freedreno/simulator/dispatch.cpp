@@ -1,5 +1,6 @@
 #include "freedreno/simulator/dispatch.h"
 
+#include "freedreno/isa/occupancy.h"
 #include "util/error.h"
 
 namespace tepui::adreno {
@@ -12,13 +13,17 @@ void set_coordinates(Wave& wave, uint32_t first, unsigned lane, uint64_t index, 
     }
 }
 
-void run_workgroup(std::span<Wave> waves, const runtime::Counters& counters) {
+void run_workgroup(const ShaderState& shader, std::span<Wave> waves, const runtime::Counters& counters) {
+    const uint32_t resident = resident_waves(shader.full_registers, shader.branch_stack, shader.wave_lanes);
     std::vector<Wave*> running;
     for (Wave& wave : waves)
         running.push_back(&wave);
     for (const uint64_t before = counters.executed_instructions; !running.empty();) {
         counters.check_steps(counters.executed_instructions - before);
         std::erase_if(running, [](Wave* wave) { return wave->run() != Wave::Stop::Barrier; });
+        if (running.size() > resident)
+            fail(ErrorKind::Fault, "%zu waves meet at a barrier, but their registers and branch stack let only %u in",
+                 running.size(), resident);
     }
 }
 
@@ -26,6 +31,10 @@ void run_workgroup(std::span<Wave> waves, const runtime::Counters& counters) {
 
 void run_dispatch(ShaderState& shader, const Dispatch& dispatch, runtime::Memory& memory, runtime::Counters& counters) {
     const auto volume = [](const std::array<uint32_t, 3>& size) { return double(size[0]) * size[1] * size[2]; };
+    const uint32_t wave_lanes = shader.wave_lanes;
+    if (wave_lanes != single_wave_lanes && wave_lanes != double_wave_lanes)
+        fail(ErrorKind::InvalidInput, "a wave has 64 or 128 lanes, not %u", wave_lanes);
+    const uint32_t max_invocations = max_waves * wave_lanes;
     if (volume(dispatch.local_size) > max_invocations || dispatch.shared_bytes > max_shared_bytes)
         fail(ErrorKind::Limit, "a workgroup has at most %u invocations and %u bytes of shared memory", max_invocations,
              max_shared_bytes);
@@ -42,13 +51,13 @@ void run_dispatch(ShaderState& shader, const Dispatch& dispatch, runtime::Memory
         for (uint32_t first = 0; first < invocations; first += wave_lanes) {
             Wave& wave = waves[first / wave_lanes];
             const unsigned lanes = std::min(invocations - first, wave_lanes);
-            wave.start(shader, low_mask(lanes));
+            wave.start(shader, first_lanes(lanes));
             wave.local_memory = &shared;
             set_coordinates(wave, dispatch.workgroup_id_register, 0, group, dispatch.workgroups);
             for (unsigned lane = 0; lane < lanes; ++lane)
                 set_coordinates(wave, dispatch.local_id_register, lane, first + lane, dispatch.local_size);
         }
-        run_workgroup(waves, counters);
+        run_workgroup(shader, waves, counters);
     }
 }
 

@@ -69,8 +69,8 @@ void compute(const Instruction& instruction, const Sources& s, uint32_t* out) {
     case Op::TruncF: FLOATS(std::trunc(a));
     case Op::AddF: FLOATS(a + b);
     case Op::MulF: FLOATS(a * b);
-    case Op::MinF: FLOATS(std::fmin(a, b));
-    case Op::MaxF: FLOATS(std::fmax(a, b));
+    case Op::MinF: FLOATS(std::isnan(a) || b < a ? b : a);
+    case Op::MaxF: FLOATS(std::isnan(a) || b > a ? b : a);
     case Op::MadF16:
     case Op::MadF32: FLOATS(a * b + c);
     case Op::Rcp: FLOATS(1 / a);
@@ -160,7 +160,7 @@ uint32_t convert(const Instruction& move, uint32_t bits) {
 
 Wave::Lanes Wave::read_relative(const Operand& operand, int32_t offset, Row& buffer) {
     LaneMask is_defined = 0;
-    for_each_bit(executing(), [&](unsigned lane) {
+    for_each_lane(executing(), [&](unsigned lane) {
         const int32_t number = int16_t(need(register_operand(a0), 0, lane, "the address")) + offset;
         if (operand.is_const()) {
             // Past the loaded constants lies stale data, which a shader may read as long as it does no harm.
@@ -244,15 +244,15 @@ void Wave::write(const Operand& dst, unsigned repetition, const Row& values, Lan
         return;
     if (dst.kind == Operand::Register && !dst.half && !where.is_shared()) {
         Row& row = registers_[where.number];
-        if (lanes == low_mask(width_))
+        if (lanes == first_lanes(width_))
             std::copy_n(values.begin(), width_, row.begin());
         else
-            for_each_bit(lanes, [&](unsigned lane) { row[lane] = values[lane]; });
+            for_each_lane(lanes, [&](unsigned lane) { row[lane] = values[lane]; });
         for (const unsigned unit : {where.first_unit(), where.first_unit() + 1})
             defined_[unit] = (defined_[unit] & ~lanes) | (is_defined & lanes);
         return;
     }
-    for_each_bit(lanes, [&](unsigned lane) {
+    for_each_lane(lanes, [&](unsigned lane) {
         RegisterUse place = where;
         if (dst.is_relative()) {
             const int32_t number = int16_t(need(register_operand(a0), 0, lane, "the address")) + where.number;
@@ -269,7 +269,7 @@ void Wave::execute_move(const Instruction& instruction, unsigned repetition) {
     Row buffer;
     Row result;
     if (instruction.op == Op::Movmsk) {
-        result.fill(repetition < 2 ? uint32_t(executing() >> 32 * repetition) : 0);
+        result.fill(uint32_t(executing() >> 32 * repetition));
         return write(instruction.dst, repetition, result, ~LaneMask{0});
     }
     const Type from = instruction.source_type;
@@ -364,7 +364,8 @@ void Wave::execute_arithmetic(const Instruction& instruction, unsigned repetitio
         if (instruction.sat)
             value = as_float(value) > 0 ? as_bits(std::min(as_float(value), 1.0F)) : 0;
         if (narrow && float_result) {
-            const uint16_t half = float_to_half(as_float(value));
+            // Half arithmetic rounds to nearest, but a conversion on the way out does not.
+            const uint16_t half = (instruction.a.half ? float_to_half : float_to_half_toward_zero)(as_float(value));
             value = instruction.dst.half ? half : as_bits(half_to_float(half));
         } else if (narrow) {
             value = op.is_signed && !op.is_bitwise ? uint32_t(int16_t(value)) : uint16_t(value);

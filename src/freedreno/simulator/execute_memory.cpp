@@ -136,13 +136,13 @@ void Wave::access_descriptor(const Instruction& instruction, unsigned lane) {
 void Wave::execute_memory(const Instruction& instruction) {
     const bool uniform = instruction.access == Access::Uniform || instruction.access == Access::BindlessUniform;
     std::optional<uint32_t> first_number;
-    for_each_bit(uniform && instruction.op != Op::Stc ? executing() & alive : 0, [&](unsigned lane) {
+    for_each_lane(uniform && instruction.op != Op::Stc ? executing() & alive : 0, [&](unsigned lane) {
         const uint32_t number = need(instruction.c, 0, lane, "the descriptor");
         if (first_number.value_or(number) != number)
             fail(ErrorKind::Fault, "lanes disagree on a descriptor that is marked uniform");
         first_number = number;
     });
-    for_each_bit(executing(), [&](unsigned lane) {
+    for_each_lane(executing(), [&](unsigned lane) {
         if (instruction.op == Op::Stc) {
             const uint32_t first =
                 instruction.slot + (uniform ? need(register_operand(a1), 0, lane, "the address") : 0);

@@ -57,8 +57,9 @@ runtime::Lookup Wave::lookup_of(const Instruction& instruction, unsigned lane) c
     }
     if (instruction.shadow)
         lookup.reference = coordinate(instruction, axes, lane);
+    // The chip drops the layer's fraction.
     if (instruction.array)
-        lookup.layer = coordinate(instruction, axes + instruction.shadow, lane);
+        lookup.layer = std::floor(coordinate(instruction, axes + instruction.shadow, lane));
     if (instruction.op == Op::Saml || instruction.op == Op::Samb) {
         const uint32_t bits = extra(extra_registers(instruction) - 1);
         const float level = instruction.b.half ? half_to_float(uint16_t(bits)) : as_float(bits);
@@ -89,6 +90,8 @@ runtime::Texel Wave::texel_of(const Instruction& instruction, unsigned lane) {
     case Op::Getbuf: return texture.query_size(0);
     case Op::Getinfo: return {0, 0, texture.query_levels(), texture.samples};
     case Op::Getsize: {
+        if (texture.dimension == runtime::Dimension::Buffer)
+            fail(ErrorKind::Fault, "a buffer's size needs getbuf");
         runtime::Texel size = texture.query_size(integer(instruction.a, 0));
         size[3] = size[texture.dimension == runtime::Dimension::D1 ? 1 : 2];
         return size;
@@ -125,31 +128,36 @@ runtime::Texel Wave::texel_of(const Instruction& instruction, unsigned lane) {
 void Wave::store_texel(const Instruction& instruction, unsigned mask, unsigned lane, const runtime::Texel& texel,
                        bool is_defined) {
     for_each_bit(mask, [&](unsigned i) {
-        const uint32_t bits = instruction.type == Type::F16 ? float_to_half(as_float(texel[i])) : texel[i];
+        const uint32_t bits = instruction.type == Type::F16 ? float_to_half_toward_zero(as_float(texel[i])) : texel[i];
         store(nth_register(instruction.dst, i), lane, bits, is_defined);
     });
 }
 
 void Wave::execute_quad_exchange(const Instruction& instruction) {
-    const bool derivative = instruction.op == Op::Dsx || instruction.op == Op::Dsy;
-    const unsigned step = instruction.op == Op::QuadShuffleDiag                                 ? 3
-                          : instruction.op == Op::Dsx || instruction.op == Op::QuadShuffleHoriz ? 1
-                                                                                                : 2;
+    const OpInfo& op = info(instruction.op);
+    const bool horizontal =
+        instruction.op == Op::Dsx || instruction.op == Op::Dsxpp1 || instruction.op == Op::QuadShuffleHoriz;
+    const unsigned step = instruction.op == Op::QuadShuffleDiag ? 3 : horizontal ? 1 : 2;
+    const LaneMask lanes = lanes_served_by(instruction);
     std::array<Row, 4> results;
     std::array<LaneMask, 4> is_defined{};
     for_each_bit(instruction.mask, [&](unsigned i) {
         const LaneMask usable = defined(nth_register(instruction.a, i)) | ~executing();
-        for_each_bit(executing(), [&](unsigned lane) {
-            const unsigned from = derivative ? lane & ~3U : lane;
+        for_each_lane(lanes, [&](unsigned lane) {
+            const unsigned from = op.is_shuffle ? lane : lane & ~(op.is_paired ? step : 3U);
             const unsigned to = from ^ step;
             const float difference = coordinate(instruction, i, to) - coordinate(instruction, i, from);
-            results[i][lane] = !derivative            ? load(nth_register(instruction.a, i), to)
+            results[i][lane] = op.is_shuffle          ? load(nth_register(instruction.a, i), to)
                                : instruction.dst.half ? float_to_half(difference)
                                                       : as_bits(difference);
             is_defined[i] |= (usable >> from & usable >> to & 1) << lane;
         });
     });
-    for_each_bit(instruction.mask, [&](unsigned i) { write(instruction.dst, i, results[i], is_defined[i]); });
+    for_each_bit(instruction.mask, [&](unsigned i) {
+        for_each_lane(lanes, [&](unsigned lane) {
+            store(nth_register(instruction.dst, i), lane, results[i][lane], (is_defined[i] >> lane & 1) != 0);
+        });
+    });
 }
 
 void Wave::execute_texture(const Instruction& instruction) {
@@ -157,23 +165,27 @@ void Wave::execute_texture(const Instruction& instruction) {
         return execute_quad_exchange(instruction);
     if (instruction.project)
         fail(ErrorKind::Fault, "this chip cannot project");
+    if (instruction.op == Op::Samgq && !shader_->wide)
+        fail(ErrorKind::Fault, "samgq does not work before the rasteriser");
     LaneMask lanes = executing();
     if (instruction.op >= Op::Samgp0 && instruction.op <= Op::Samgp3)
-        lanes &= LaneMask{0x1111111111111111} << (unsigned(instruction.op) - unsigned(Op::Samgp0));
+        lanes &= ~LaneMask{0} / 15 << (unsigned(instruction.op) - unsigned(Op::Samgp0));
     LaneMask is_defined = lanes;
     for (const RegisterUse use : shader_->footprints[pc_].reads)
         is_defined &= defined(use);
     // The result may overwrite coordinates that other lanes of the quad still need.
-    std::array<runtime::Texel, wave_lanes> texels;
-    for_each_bit(lanes, [&](unsigned lane) {
+    std::array<runtime::Texel, double_wave_lanes> texels;
+    for_each_lane(lanes, [&](unsigned lane) {
         texels[lane] = (is_defined >> lane & 1) != 0 ? texel_of(instruction, lane) : runtime::Texel{};
     });
-    for_each_bit(lanes, [&](unsigned lane) {
+    for_each_lane(lanes, [&](unsigned lane) {
         store_texel(instruction, instruction.mask, lane, texels[lane], (is_defined >> lane & 1) != 0);
     });
 }
 
 void Wave::prefetch(const Prefetch& prefetch) {
+    if (prefetch.lookup.dst.value > max_prefetch_register || prefetch.lookup.texture >= 32)
+        fail(ErrorKind::Fault, "a texture prefetch cannot name this register or texture");
     if (varyings == nullptr || prefetch.varying + 1 >= varyings->varyings[0].size() ||
         (active_ & ~(defined({0, false, 0}) & defined({1, false, 0}))) != 0)
         fail(ErrorKind::Fault, "a texture prefetch needs two varyings, and the weights in r0.xy");

@@ -11,6 +11,13 @@ Descriptor Descriptor::buffer(uint64_t address, uint32_t bytes) {
                         .size = {bytes / 4, 1, 1}}};
 }
 
+Descriptor Descriptor::byte_view(uint64_t address, uint32_t bytes) {
+    Descriptor view = buffer(address, bytes);
+    view.texture.format.layout = runtime::Layout::R8;
+    view.texture.size[0] = bytes;
+    return view;
+}
+
 ShaderState::ShaderState(std::span<const uint8_t> code) : program(decode_program(code)) {
     footprints.reserve(program.size());
     for (const Instruction& instruction : program)

@@ -6,11 +6,20 @@
 
 #include "freedreno/isa/footprint.h"
 #include "runtime/texture.h"
+#include "util/bits.h"
 
 namespace tepui::adreno {
 
-inline constexpr unsigned wave_lanes = 64;
-using LaneMask = uint64_t;
+using LaneMask = __uint128_t;
+
+constexpr LaneMask first_lanes(unsigned count) {
+    return count >= double_wave_lanes ? ~LaneMask{0} : (LaneMask{1} << count) - 1;
+}
+
+void for_each_lane(LaneMask lanes, auto visit) {
+    for (unsigned first = 0; lanes != 0; first += 64, lanes >>= 64)
+        for_each_bit(uint64_t(lanes), [&](unsigned lane) { visit(first + lane); });
+}
 
 // A buffer is a texture of 32-bit words, as it is for the hardware.
 struct Descriptor {
@@ -18,6 +27,8 @@ struct Descriptor {
     runtime::Sampler sampler;
 
     static Descriptor buffer(uint64_t address, uint32_t bytes);
+    // The same memory as a texture of bytes.
+    static Descriptor byte_view(uint64_t address, uint32_t bytes);
 };
 
 using DescriptorTable = std::vector<Descriptor>;
@@ -35,6 +46,8 @@ struct ShaderState {
 
     uint32_t full_registers = lane_registers / 4; // in vec4s; using a higher one is a fault
     uint32_t private_bytes = 0; // for each lane
+    uint32_t wave_lanes = single_wave_lanes;
+    uint32_t branch_stack = 0; // entries; parking lanes at more addresses is a fault
     bool wide = false; // see result_latency()
 
     std::array<uint32_t, const_words> consts{};

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "freedreno/isa/assembly.h"
+#include "freedreno/isa/occupancy.h"
 #include "util/error.h"
 
 namespace tepui::adreno {
@@ -31,7 +32,8 @@ void Wave::chain_to(ShaderState& shader) {
     pc_ = 0;
     predicated_ = all_lanes;
     parked_.clear();
-    width_ = align_up(std::bit_width(active_), 4);
+    for (width_ = 0; (active_ & ~first_lanes(width_)) != 0;)
+        width_ += 4;
     const uint64_t private_bytes = uint64_t{shader.private_bytes} * width_;
     if (!private_memory_ || private_memory_->size() != private_bytes)
         private_memory_ =
@@ -62,7 +64,7 @@ void Wave::store(RegisterUse where, unsigned lane, uint32_t value, bool is_defin
     const unsigned unit = where.first_unit();
     const unsigned shift = 16 * (unit % 2);
     const LaneMask lanes = where.is_shared() ? all_lanes : LaneMask{1} << lane;
-    for_each_bit(lanes, [&](unsigned each) {
+    for_each_lane(lanes, [&](unsigned each) {
         uint32_t& word = registers_[unit / 2][each];
         word = where.half ? (word & ~(0xffffU << shift)) | (value & 0xffff) << shift : value;
     });
@@ -110,6 +112,17 @@ Wave::Stop Wave::run() {
     return stop;
 }
 
+LaneMask Wave::lanes_served_by(const Instruction& instruction) const {
+    // A change of predication looks at the lanes that were off, too.
+    if (instruction.op == Op::Predt || instruction.op == Op::Predf)
+        return active_;
+    if (!info(instruction.op).is_paired)
+        return executing();
+    // Each half of a fine derivative does one row of the quad, or one column.
+    const unsigned first_half = instruction.op == Op::Dsxpp1 ? 0b0011 : 0b0101;
+    return executing() & all_lanes / 15 * (instruction.project ? first_half ^ 15 : first_half);
+}
+
 Wave::Stop Wave::step(const Instruction& instruction) {
     if (!parked_.empty() && parked_.back().address == pc_) {
         if (!instruction.jp)
@@ -120,9 +133,7 @@ Wave::Stop Wave::step(const Instruction& instruction) {
     const Footprint& footprint = shader_->footprints[pc_];
     for (const RegisterUse use : footprint.writes)
         check_number(use.number, use.half);
-    // A change of predication looks at the lanes that were off, too.
-    const bool predicates = instruction.op == Op::Predt || instruction.op == Op::Predf;
-    scoreboard_.issue(instruction, footprint, predicates ? active_ : executing(), shader_->wide);
+    scoreboard_.issue(instruction, footprint, lanes_served_by(instruction), shader_->wide);
     next_pc_ = pc_ + 1;
     steps_ += instruction.slots() + instruction.nop;
 
@@ -149,7 +160,7 @@ Wave::Stop Wave::step(const Instruction& instruction) {
 
 LaneMask Wave::predicate(const Operand& operand) const {
     LaneMask set = 0;
-    for_each_bit(active_, [&](unsigned lane) {
+    for_each_lane(active_, [&](unsigned lane) {
         if ((need(operand, 0, lane, "the condition") != 0) != operand.negate)
             set |= LaneMask{1} << lane;
     });
@@ -163,6 +174,9 @@ void Wave::park(uint32_t address, LaneMask lanes) {
         place->lanes |= lanes;
     else
         parked_.insert(place, {address, lanes});
+    if (parked_.size() > granted_branch_stack(shader_->branch_stack))
+        fail(ErrorKind::Fault, "lanes wait at %zu addresses, and the launch has a branch stack of %u", parked_.size(),
+             shader_->branch_stack);
 }
 
 // The lanes with the earliest address run, and all others are parked.

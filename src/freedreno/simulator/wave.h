@@ -1,4 +1,4 @@
-// A wave of up to 64 lanes running a630 code. Results appear at once, and a scoreboard faults any access that the
+// A wave of up to 128 lanes running a630 code. Results appear at once, and a scoreboard faults any access that the
 // hardware would not have been ready for. docs/adreno-simulator.md lists the checks.
 #pragma once
 
@@ -41,7 +41,7 @@ public:
     LaneMask alive = 0; // neither helpers nor killed: only these have side effects
 
 private:
-    using Row = std::array<uint32_t, wave_lanes>;
+    using Row = std::array<uint32_t, double_wave_lanes>;
     // A source, widened to 32 bits.
     struct Lanes {
         const uint32_t* values;
@@ -60,6 +60,7 @@ private:
     void branch(LaneMask taken, int32_t distance);
     void park(uint32_t address, LaneMask lanes);
     LaneMask executing() const { return active_ & predicated_; }
+    LaneMask lanes_served_by(const Instruction& instruction) const;
     void check_number(int64_t number, bool half) const;
     uint32_t load(RegisterUse where, unsigned lane) const;
     LaneMask defined(RegisterUse where) const;

@@ -40,10 +40,12 @@ adreno::DescriptorTable read_buffer_descriptors(runtime::Memory& memory, uint64_
 
 void replay_adreno(Job& job, runtime::Counters& counters) {
     const JobValue& launch = job.launch;
-    if (launch["wave_size"].u32() != adreno::wave_lanes || !launch["merged_regs"].boolean())
-        launch.refuse("only waves of 64 lanes with merged registers can be replayed");
+    if (!launch["merged_regs"].boolean())
+        launch.refuse("only code with merged registers can be replayed");
     adreno::ShaderState shader(job.code);
     shader.wide = true;
+    shader.wave_lanes = launch["wave_size"].u32();
+    shader.branch_stack = 2 * launch["branch_stack"].u32();
     shader.full_registers = launch["full_regs"].u32();
     shader.private_bytes = launch["private_bytes_per_invocation"].u32();
     for (const JobValue& run : launch["consts"].items()) {

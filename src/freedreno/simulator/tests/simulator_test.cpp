@@ -1,3 +1,6 @@
+#include <functional>
+#include <utility>
+
 #include <gtest/gtest.h>
 
 #include "freedreno/isa/assembly.h"
@@ -14,7 +17,9 @@ struct Outcome {
 };
 
 // Runs one workgroup, with the local id in r0.xyz and a buffer as image 0.
-Outcome simulate(const std::string& text, uint32_t invocations = 4) {
+Outcome simulate(
+    const std::string& text, uint32_t invocations = 4,
+    const std::function<void(ShaderState&)>& adjust = [](ShaderState&) {}) {
     runtime::Memory memory;
     runtime::Counters counters{.step_limit = 10000};
     const runtime::Region& buffer = memory.allocate("buffer", 4 * invocations);
@@ -22,6 +27,8 @@ Outcome simulate(const std::string& text, uint32_t invocations = 4) {
     shader.full_registers = 4;
     shader.private_bytes = 8;
     shader.images = {Descriptor::buffer(buffer.address(), 4 * invocations)};
+    shader.branch_stack = 1;
+    adjust(shader);
     Outcome outcome;
     try {
         run_dispatch(shader, {.local_size = {invocations, 1, 1}, .shared_bytes = 512, .local_id_register = 0}, memory,
@@ -80,6 +87,92 @@ TEST(AdrenoSimulator, BarrierOrdersWaves) {
     EXPECT_EQ(outcome.fault, "");
     EXPECT_EQ(outcome.words[3], 67U);
     EXPECT_EQ(outcome.words[67], 3U);
+}
+
+TEST(AdrenoSimulator, TheBranchStackHoldsOnlyWhatTheLaunchAsksFor) {
+    const std::string three_places = "cmps.u.eq p0.x, r0.x, 0\n cmps.u.eq p0.y, r0.x, 1\n cmps.u.eq p0.z, r0.x, 2\n"
+                                     "(rpt5)nop\n br p0.x, #a\n br p0.y, #b\n br p0.z, #c\n nop\n"
+                                     "c: (jp)nop\n b: (jp)nop\n a: (jp)end";
+    const auto fault_with = [&](uint32_t entries) {
+        return simulate(three_places, 4, [&](ShaderState& shader) { shader.branch_stack = entries; }).fault;
+    };
+    EXPECT_EQ(fault_with(3), "");
+    EXPECT_NE(fault_with(2).find("lanes wait at 3 addresses"), std::string::npos);
+}
+
+TEST(AdrenoSimulator, ABarrierNeedsTheWholeWorkgroupResident) {
+    const auto opens = [](uint32_t lanes, uint32_t vec4s, uint32_t entries) {
+        const Outcome outcome = simulate("bar.g\n (sy)(ss)end", 1024, [&](ShaderState& shader) {
+            shader.wave_lanes = lanes;
+            shader.full_registers = vec4s;
+            shader.branch_stack = entries;
+        });
+        EXPECT_TRUE(outcome.fault.empty() || outcome.fault.find("meet at a barrier") != std::string::npos);
+        return outcome.fault.empty();
+    };
+    EXPECT_TRUE(opens(64, 12, 8));
+    EXPECT_FALSE(opens(64, 13, 8));
+    EXPECT_FALSE(opens(64, 12, 9));
+    EXPECT_TRUE(opens(128, 12, 16));
+    EXPECT_FALSE(opens(128, 13, 16));
+}
+
+TEST(AdrenoSimulator, ADoubleWaveHasFourWordsOfLaneMask) {
+    const Outcome outcome = simulate("(rpt3)movmsk r48.x\n (ss)mov.u32u32 r1.x, r48.w" + store_r1x, 100,
+                                     [](ShaderState& shader) { shader.wave_lanes = 128; });
+    EXPECT_EQ(outcome.words, std::vector<uint32_t>(100, 15));
+}
+
+TEST(AdrenoSimulator, FloatCorners) {
+    const auto result = [](uint32_t a, uint32_t b, const std::string& operation) {
+        const Outcome outcome = simulate("mov.u32u32 r2.x, " + std::to_string(a) + "\n mov.u32u32 r2.y, " +
+                                         std::to_string(b) + "\n (rpt2)nop\n" + operation + store_r1x);
+        EXPECT_EQ(outcome.fault, "");
+        return outcome.words[0];
+    };
+    constexpr uint32_t signalling_nan = 0x7f800001, two = 0x40000000;
+    for (const char* operation : {"min.f r1.x, r2.x, r2.y", "max.f r1.x, r2.x, r2.y"}) {
+        EXPECT_EQ(result(signalling_nan, two, operation), two);
+        EXPECT_EQ(result(two, signalling_nan, operation), two);
+    }
+    // Just below 2, which is the nearest half.
+    EXPECT_EQ(result(two - 1, 0, "add.f hr6.x, r2.x, r2.y\n (rpt2)nop\n cov.u16u32 r1.x, hr6.x"), 0x3fffU);
+}
+
+TEST(AdrenoSimulator, TextureQuirks) {
+    const auto with_texture = [](runtime::Dimension dimension) {
+        return
+            [=](ShaderState& shader) { shader.samplers = shader.textures = {{.texture = {.dimension = dimension}}}; };
+    };
+    EXPECT_NE(simulate("getsize (u32)(x)r1.x, r0.y, s#0, t#0\n end", 4, with_texture(runtime::Dimension::Buffer))
+                  .fault.find("getbuf"),
+              std::string::npos);
+    EXPECT_TRUE(faults_with("samgq (f32)(x)r3.x, r0.x, s#0, t#0\n end", "before the rasteriser"));
+    // Word n of the buffer holds n, and is layer n of the texture. Layer 1.75 is layer 1.
+    const Outcome layer = simulate("stib.b.untyped.1d.u32.1.imm r0.x, r0.x, 0\n (rpt1)mov.u32u32 r2.x, 0\n"
+                                   "mov.u32u32 r2.z, 0x3fe00000\n (rpt5)nop\n"
+                                   "sam.a (u32)(x)r1.x, r2.x, s#0, t#0\n (sy)nop" +
+                                       store_r1x,
+                                   4, [](ShaderState& shader) {
+                                       runtime::Texture array = shader.images[0].texture;
+                                       array.dimension = runtime::Dimension::D2;
+                                       array.is_array = true;
+                                       array.layers = std::exchange(array.size[0], 1);
+                                       shader.samplers = shader.textures = {{.texture = array}};
+                                   });
+    EXPECT_EQ(layer.words, std::vector<uint32_t>(4, 1)) << layer.fault;
+}
+
+TEST(AdrenoSimulator, APrefetchWritesOnlyLowRegisters) {
+    runtime::Memory memory;
+    runtime::Counters counters;
+    Wave wave(memory, counters);
+    try {
+        wave.prefetch({0, {.op = Op::Sam, .dst = register_operand(max_prefetch_register + 1), .mask = 1}});
+        FAIL();
+    } catch (const Error& error) {
+        EXPECT_NE(std::string(error.what()).find("cannot name this register"), std::string::npos);
+    }
 }
 
 TEST(AdrenoSimulator, UndefinedValuesSpreadUntilTheyMatter) {
