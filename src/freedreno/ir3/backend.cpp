@@ -76,6 +76,7 @@ void lower_nir(Context& context) {
                               moves_halves);
     nir::lower_int64(shader);
     nir::lower_small_types(shader, nir::HalfFloats::Native);
+    lower_lone_invocations(context);
     lower_geometry(context);
     lower_subgroups(context);
     if (context.unnests)

@@ -1,4 +1,4 @@
-// The passes that shape nir for this hardware, in the order in which they run. Each is in the file of its name.
+// The passes that shape nir for this hardware, in the order in which they run. Most are in the file of their name.
 #pragma once
 
 #include "compiler/nir/builder.h"
@@ -6,6 +6,9 @@
 
 namespace tepui::ir3 {
 
+// Before the rasteriser, each invocation is a subgroup of its own, as in Mesa. A geometry shader's lanes are not even
+// different invocations.
+void lower_lone_invocations(Context& context);
 // A chained vertex shader stores its outputs to local memory, and a geometry shader loads them from there. Each lane of
 // a geometry shader runs all of it and keeps one of the vertices that it emits.
 void lower_geometry(Context& context);

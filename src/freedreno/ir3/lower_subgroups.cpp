@@ -108,6 +108,32 @@ Value visit_lanes(nir::Builder& b, SubgroupBuilder& subgroup, const nir::Instr& 
 
 } // namespace
 
+void lower_lone_invocations(Context& context) {
+    if (context.is_wide())
+        return;
+    const nir::OpSet ops = {Op::elect,
+                            Op::vote_any,
+                            Op::vote_all,
+                            Op::ballot,
+                            Op::read_first_lane,
+                            Op::read_lane,
+                            Op::reduce,
+                            Op::inclusive_scan,
+                            Op::exclusive_scan,
+                            Op::load_subgroup_size,
+                            Op::load_subgroup_invocation};
+    nir::lower_instructions(context.shader, ops, [](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+        switch (instr.op) {
+        case Op::elect: return std::optional(b.boolean(true));
+        case Op::ballot: return std::optional(b.vec({b.b2i(sources[0]), b.u32(0), b.u32(0), b.u32(0)}));
+        case Op::exclusive_scan: return std::optional(identity_of(b, instr.reduction(), instr.bit_size));
+        case Op::load_subgroup_size: return std::optional(b.u32(1));
+        case Op::load_subgroup_invocation: return std::optional(b.u32(0));
+        default: return std::optional(sources[0]);
+        }
+    });
+}
+
 void lower_subgroups(Context& context) {
     const nir::OpSet ops = {Op::elect,   Op::vote_any, Op::vote_all,       Op::read_first_lane, Op::read_lane,
                             Op::shuffle, Op::reduce,   Op::inclusive_scan, Op::exclusive_scan,  Op::ballot};

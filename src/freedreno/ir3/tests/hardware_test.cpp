@@ -1,6 +1,7 @@
 // Shaders that lead the compiler to the edge of a rule in docs/adreno-hardware.md. Each is validated and run.
 #include "driver/device.h"
 #include "freedreno/ir3/tests/built.h"
+#include "util/bits.h"
 
 namespace tepui::ir3 {
 namespace {
@@ -118,6 +119,15 @@ TEST(Ir3Hardware, ADoubleWaveHoldsTwoSubgroups) {
     EXPECT_EQ(twice.ours.recorded, single.ours.recorded) << twice.ours.message;
 }
 
+// The last `if` of the body must not branch straight to the loop's start, or its lanes would run a turn ahead.
+TEST(Ir3Hardware, LanesRejoinBeforeEachTurnOfALoop) {
+    const Built built(kernel(subgroup_extensions + "uniform uint n = 3u;",
+                             "for (uint i = 0u; i++ < n;) { data[64u + id] += subgroupAdd(1u); if (id < 9u) {" +
+                                 long_work(1) + "} }"));
+    EXPECT_EQ(built.ours.recorded.at(64), 3U * 64U);
+    EXPECT_EQ(built.ours.recorded.at(127), 3U * 64U);
+}
+
 TEST(Ir3Hardware, FineDerivativesArePairs) {
     const Built built(
         fragment("void main() { float f = v.x * v.y * 16.0; color = vec4(dFdxFine(f), dFdyFine(f), 0, 1); }", "450"));
@@ -166,6 +176,13 @@ TEST(Ir3Hardware, TheWavesOfAGeometryShaderCannotShareAResult) {
     EXPECT_TRUE(Built(geometry_with_atomic(128, "3u")).matches_interpreter());
     for (const char* ticket : {"mine", "log[1]"})
         EXPECT_NE(refusal(geometry_with_atomic(65, ticket)).find("over 64 vertices"), std::string::npos) << ticket;
+}
+
+TEST(Ir3Hardware, AGeometryInvocationIsItsOwnSubgroup) {
+    std::string text = geometry_with_atomic(4, "subgroupElect() ? subgroupAdd(7u) + gl_SubgroupSize : 0u");
+    const Built built(text.insert(text.find("layout(points) in"), subgroup_extensions));
+    EXPECT_EQ(built.ours.recorded.at(0), as_bits(1.0F));
+    EXPECT_EQ(built.count("movmsk"), 0U);
 }
 
 // Binding 0 is the result; each other buffer is the first `range` of the bytes 1 to 8.
