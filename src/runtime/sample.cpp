@@ -96,10 +96,29 @@ float level_read(const Texture& texture, const Sampler& sampler, float lod) {
     return sampler.mip_filter == MipFilter::Linear ? level : std::ceil(level + 0.5F) - 1;
 }
 
+// A border colour is read as a texel of the format would be: within its range, and without the channels that it lacks.
+Texel border_texel(Format format, Texel color) {
+    if (format.is_integer() || (format.numeric == Numeric::Float && format.bytes() == 4 * format.channels())) {
+        uint8_t bytes[sizeof(Texel)];
+        format.encode(color, bytes);
+        return format.decode(bytes);
+    }
+    constexpr float largest_half = 65504;
+    const float most = format.numeric == Numeric::Float ? largest_half : 1;
+    const bool is_signed =
+        format.numeric == Numeric::Snorm || (format.numeric == Numeric::Float && format.layout != Layout::RG11B10);
+    for (unsigned i = 0; i < 4; ++i)
+        color[i] = as_bits(i < format.channels() ? std::clamp(as_float(color[i]), is_signed ? -most : 0, most)
+                                                 : (i == 3 ? 1 : 0));
+    return color;
+}
+
+// A texel of no weight stays out of the result, even if it is infinite.
 Texel mix_texels(const Texel& a, const Texel& b, float weight) {
     Texel result;
     for (unsigned i = 0; i < 4; ++i)
-        result[i] = a[i] == b[i] ? a[i] : as_bits(as_float(a[i]) * (1 - weight) + as_float(b[i]) * weight);
+        result[i] =
+            a[i] == b[i] || weight == 0 ? a[i] : as_bits(as_float(a[i]) * (1 - weight) + as_float(b[i]) * weight);
     return result;
 }
 
@@ -170,7 +189,7 @@ private:
         for (unsigned axis = 0; axis < axes_; ++axis) {
             const int32_t i = wrap_texel(sampler_.wrap[axis], at[axis], size_[axis]);
             if (i < 0)
-                return sampler_.border;
+                return border_texel(texture_.format, sampler_.border);
             wrapped[axis] = i;
         }
         return read_texel(memory_, texture_.format, texture_.texel_address(level_, first_layer_, wrapped));
@@ -240,8 +259,10 @@ Texel sample(Memory& memory, const Texture& texture, const Sampler& sampler, con
 
 Texel gather(Memory& memory, const Texture& texture, const Sampler& sampler, const Lookup& lookup, unsigned component) {
     Texel result{};
-    if (texture.query_levels() == 0)
+    if (texture.query_levels() == 0) {
+        result.fill(component % 4 == 3 && !lookup.reference ? texture.format.one() : 0);
         return result;
+    }
     Vec3 weights{};
     const std::array<Texel, 8> texels = LevelReader(memory, texture, sampler, lookup, 0).footprint(weights);
     constexpr unsigned order[4] = {2, 3, 1, 0};

@@ -69,7 +69,18 @@ int64_t first_pixel(int64_t fixed) {
     return ceil_divide(fixed - subpixels / 2, subpixels);
 }
 
+Span pixels_in_viewport(const Viewport& viewport, unsigned axis, uint32_t size) {
+    const auto edge = [&](float side) {
+        const int64_t pixel = first_pixel(snap(viewport.offset[axis] + side * std::fabs(viewport.scale[axis])));
+        return int32_t(std::clamp<int64_t>(pixel, 0, size));
+    };
+    return {edge(-1), edge(1)};
+}
+
 } // namespace
+
+PrimitiveSetup::PrimitiveSetup(const Viewport& viewport, uint32_t width, uint32_t height)
+    : viewport_(viewport), bounds_{pixels_in_viewport(viewport, 0, width), pixels_in_viewport(viewport, 1, height)} {}
 
 bool PrimitiveSetup::start(std::span<const Vertex* const> vertices, float point_size) {
     positions_ = {};
@@ -133,9 +144,8 @@ bool PrimitiveSetup::start_line() {
 void PrimitiveSetup::scan_line(const std::array<double, 2>& from, const std::array<double, 2>& to) {
     const unsigned major = std::fabs(to[0] - from[0]) >= std::fabs(to[1] - from[1]) ? 0 : 1;
     const double slope = (to[1 - major] - from[1 - major]) / (to[major] - from[major]);
-    const int64_t begin = std::max<int64_t>(first_pixel(snap(std::min(from[major], to[major]))), 0);
-    const int64_t end =
-        std::min<int64_t>(first_pixel(snap(std::max(from[major], to[major]))), major == 0 ? width_ : height_);
+    const int64_t begin = std::max<int64_t>(first_pixel(snap(std::min(from[major], to[major]))), bounds_[major].begin);
+    const int64_t end = std::min<int64_t>(first_pixel(snap(std::max(from[major], to[major]))), bounds_[major].end);
     for (int64_t step = begin; step < end; ++step) {
         const int64_t minor = first_pixel(snap(from[1 - major] + slope * (double(step) + 0.5 - from[major]) - 0.5));
         const int64_t x = major == 0 ? step : minor;
@@ -208,8 +218,9 @@ std::array<double, 2> PrimitiveSetup::to_window(const Position& position) const 
 }
 
 bool PrimitiveSetup::set_rows(int64_t begin, int64_t end) {
-    rows_ = {int32_t(std::clamp<int64_t>(begin, 0, height_)), int32_t(std::clamp<int64_t>(end, 0, height_))};
-    spans_.assign(std::max(rows_.end - rows_.begin, 0), Span{width_, 0});
+    const auto bounded = [&](int64_t y) { return int32_t(std::clamp<int64_t>(y, bounds_[1].begin, bounds_[1].end)); };
+    rows_ = {bounded(begin), bounded(end)};
+    spans_.assign(std::max(rows_.end - rows_.begin, 0), Span{bounds_[0].end, bounds_[0].begin});
     return !rows_.empty();
 }
 
@@ -218,8 +229,8 @@ void PrimitiveSetup::cover(int64_t y, int64_t begin, int64_t end) {
     if (y < rows_.begin || y >= rows_.end)
         return;
     Span& span = spans_[y - rows_.begin];
-    span.begin = int32_t(std::clamp<int64_t>(begin, 0, span.begin));
-    span.end = int32_t(std::clamp<int64_t>(end, span.end, width_));
+    span.begin = int32_t(std::clamp<int64_t>(begin, bounds_[0].begin, span.begin));
+    span.end = int32_t(std::clamp<int64_t>(end, span.end, bounds_[0].end));
 }
 
 void PrimitiveSetup::interpolate(Quad& quad) const {

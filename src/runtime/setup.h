@@ -24,8 +24,7 @@ struct Span {
 
 class PrimitiveSetup {
 public:
-    PrimitiveSetup(const Viewport& viewport, uint32_t width, uint32_t height)
-        : viewport_(viewport), width_(width), height_(height) {}
+    PrimitiveSetup(const Viewport& viewport, uint32_t width, uint32_t height);
 
     // Takes 1, 2 or 3 vertices, and says whether any row may be covered.
     bool start(std::span<const Vertex* const> vertices, float point_size);
@@ -54,8 +53,7 @@ private:
     void cover(int64_t y, int64_t begin, int64_t end);
 
     Viewport viewport_;
-    int32_t width_;
-    int32_t height_;
+    std::array<Span, 2> bounds_; // the columns and the rows that lie in both the viewport and the framebuffer
     std::array<Position, 3> positions_{};
     std::array<Plane, 3> weights_{}; // each vertex's perspective weight, divided by the pixel's w
     std::array<Plane, 2> point_coord_{};
