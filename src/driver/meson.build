@@ -14,9 +14,12 @@ driver_sources = files(
   'shader_test/commands.cpp',
   'shader_test/file.cpp',
   'shader_test/probes.cpp',
+  'shader_test/requirements.cpp',
   'shader_test/run.cpp',
   'shader_test/textures.cpp',
   'shader_test/uniforms.cpp',
+  'shader_test/values.cpp',
+  'shader_test/variants.cpp',
 )
 if 'broadcom' in backends
   driver_sources += files('v3d/executor.cpp', 'v3d/fragment.cpp', 'v3d/geometry.cpp', 'v3d/positions.cpp',

@@ -1,4 +1,6 @@
 link_sources = files('channels.cpp', 'hoist.cpp', 'link.cpp', 'lower_key.cpp', 'match.cpp', 'pack.cpp', 'transplant.cpp',
                      'varyings.cpp')
-liblink = static_library('link', link_sources, dependencies: nir_dep)
-link_dep = declare_dependency(link_with: liblink, dependencies: nir_dep)
+link_rule_sources = files('rules/declarations.cpp', 'rules/rules.cpp', 'rules/source_text.cpp', 'rules/stage.cpp',
+                          'rules/uniforms.cpp', 'rules/varyings.cpp')
+liblink = static_library('link', link_sources, link_rule_sources, dependencies: [spirv_dep, spirv_headers_dep])
+link_dep = declare_dependency(link_with: liblink, dependencies: spirv_dep)

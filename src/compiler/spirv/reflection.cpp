@@ -157,7 +157,8 @@ void Reader::reflect(const Pointer& root, std::string_view name, Values initial,
         spend(parts.size());
         for (const Value part : parts)
             for (unsigned i = 0; i < part.components(); ++i)
-                row.initial.push_back(uint32_t(shader_.constant(part, i).value_or(0)));
+                for (unsigned bit = 0; bit < type.bit_size; bit += 32) // the low word of a 64-bit integer first
+                    row.initial.push_back(uint32_t(shader_.constant(part, i).value_or(0) >> bit));
         out.push_back(std::move(row));
         return false;
     });

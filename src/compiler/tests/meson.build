@@ -2,6 +2,7 @@
 unit_tests += {'front': {'dependencies': [driver_dep, spirv_tools_dep], 'sources': files(
   '../glsl/tests/glsl_test.cpp',
   '../link/tests/link_test.cpp',
+  '../link/tests/rules_test.cpp',
   '../nir/tests/lower_types_test.cpp',
   '../spirv/tests/bad_input_test.cpp',
   '../spirv/tests/control_flow_test.cpp',

@@ -58,12 +58,16 @@ Attributes::Column Attributes::parse_heading(std::string_view heading) {
     constexpr Choice<BaseType> stored_types[] = {
         {"float", BaseType::Float}, {"int", BaseType::Int},  {"uint", BaseType::Uint}, {"short", BaseType::Int},
         {"ushort", BaseType::Uint}, {"byte", BaseType::Int}, {"ubyte", BaseType::Uint}};
+    if (parts[1] == "double" || parts[1] == "half")
+        fail(ErrorKind::Unsupported, "vertex data of the type '%s' is not supported", std::string(parts[1]).c_str());
     ValueType type{choose(parts[1], stored_types, "vertex data type")};
     const std::optional<int64_t> count = parse_integer(parts[2]);
     if (count && *count >= 1 && *count <= 4)
         type.rows = *count;
     else
         type = parse_type(parts[2]);
+    if (type.words != 1)
+        fail(ErrorKind::Unsupported, "64-bit attributes are not supported");
     const std::optional<int64_t> column = parts.size() == 4 ? parse_integer(parts[3]) : 0;
     if (!column || *column < 0 || *column >= location::first_builtin)
         fail(ErrorKind::InvalidInput, "'%s' names no column of its type", std::string(heading).c_str());

@@ -59,7 +59,7 @@ bool GlBindings::run_buffer_command(const Command& command) {
     const auto write = [](std::span<uint8_t> to, const uint32_t* words) { std::memcpy(to.data(), words, to.size()); };
     switch (command.verb) {
     case Verb::Ssbo:
-        create_buffer(storage, number(0), number(1));
+        create_buffer(storage, number(0), uint64_t(command.numbers[1]));
         storage_ranges_.erase(command.whole(0));
         break;
     case Verb::SsboRange:

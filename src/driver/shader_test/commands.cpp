@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::string_view command_blanks = " \t(),;";
 
-// In a pattern, a capital stands for an argument: N a whole number that is not negative, I any whole number, F a float,
-// W a word, T a type, and V as many values as that type has. With ? after it, an argument may be missing; with *, it
-// takes all that remain.
+// In a pattern, a capital stands for an argument: N a whole number that is not negative, S a size in bytes, I any whole
+// number, F a float, W a word, T a type, and V as many values as that type has. With ? after it, an argument may be
+// missing; with *, it takes all that remain.
 struct Pattern {
     Verb verb;
     std::string_view text;
@@ -44,6 +44,7 @@ constexpr Pattern patterns[] = {
     {Verb::ProbeRect, "relative probe rect rgba int F F F F I I I I", form::relative | form::integer},
     {Verb::ProbeAll, "probe all rgba F F F F"},
     {Verb::ProbeAll, "probe all rgb F F F F?", form::rgb},
+    {Verb::ProbeAll, "probe warn all rgba F F F F"},
     {Verb::ProbeDepth, "probe depth N N F"},
     {Verb::ProbeSsbo, "probe ssbo T N N W V"},
     {Verb::ProbeAtomicCounter, "probe atomic counter N W I"},
@@ -53,6 +54,7 @@ constexpr Pattern patterns[] = {
     {Verb::ClearColor, "clear color F F F F"},
     {Verb::ClearDepth, "clear depth F"},
     {Verb::UboArrayIndex, "ubo array index N"},
+    {Verb::UboArrayIndex, "block array index N"},
     {Verb::Ortho, "ortho"},
     {Verb::Ortho, "ortho F F F F"},
     {Verb::Frustum, "frustum F F F F F F"},
@@ -63,7 +65,8 @@ constexpr Pattern patterns[] = {
     {Verb::Enable, "enable W"},
     {Verb::Disable, "disable W"},
     {Verb::ShadeModel, "shade model W"},
-    {Verb::Ssbo, "ssbo N N"},
+    {Verb::DepthFunc, "depthfunc W"},
+    {Verb::Ssbo, "ssbo N S"},
     {Verb::SsboSubdata, "ssbo N subdata T N V"},
     {Verb::SsboRange, "ssbo N range N N N"},
     {Verb::AtomicCounters, "atomic counters N"},
@@ -85,6 +88,9 @@ constexpr Pattern patterns[] = {
     {Verb::FbTextures, "fb tex 2d N N*", form::read | form::draw},
     {Verb::FbTextures, "fb draw tex 2d N N*", form::draw},
     {Verb::FbTextures, "fb read tex 2d N N*", form::read},
+    {Verb::FbSlice, "fb tex slice W N N N", form::read | form::draw},
+    {Verb::FbSlice, "fb draw tex slice W N N N", form::draw},
+    {Verb::FbSlice, "fb read tex slice W N N N", form::read},
     {Verb::FbWindow, "fb winsys", form::read | form::draw},
     {Verb::FbWindow, "fb draw winsys", form::draw},
     {Verb::FbWindow, "fb read winsys", form::read},
@@ -93,17 +99,62 @@ constexpr Pattern patterns[] = {
     // Every command ends before the next begins, and a hint may be ignored.
     {Verb::Nothing, "memory barrier W W*"},
     {Verb::Nothing, "hint W W"},
+    {Verb::Nothing, "provoking vertex last"},
 };
+
+// The rest of piglit's commands, by their first words.
+struct MissingCommand {
+    std::string_view words;
+    const char* feature;
+};
+
+constexpr MissingCommand missing_commands[] = {
+    {"active shader program", "uniforms of separate programs"},
+    {"active uniform", "OpenGL's queries"},
+    {"verify", "OpenGL's queries"},
+    {"blend barrier", "advanced blending"},
+    {"blit", "blits"},
+    {"block binding", "uniform blocks without names"},
+    {"block matrix stride", "uniform blocks without names"},
+    {"block offset", "uniform blocks without names"},
+    {"block row major", "uniform blocks without names"},
+    {"calllist", "display lists"},
+    {"deletelist", "display lists"},
+    {"endlist", "display lists"},
+    {"newlist", "display lists"},
+    {"compute group size", "a workgroup size that the dispatch gives"},
+    {"draw arrays gl_patches", "tessellation"},
+    {"draw arrays instanced gl_patches", "tessellation"},
+    {"draw rect patch", "tessellation"},
+    {"draw rect ortho patch", "tessellation"},
+    {"draw instanced rect ortho patch", "tessellation"},
+    {"patch parameter", "tessellation"},
+    {"enable gl_depth_clamp", "depth clamping"},
+    {"fb ms", "multisampled framebuffers"},
+    {"fb draw ms", "multisampled framebuffers"},
+    {"fb read ms", "multisampled framebuffers"},
+    {"fb tex layered", "layered framebuffers"},
+    {"fb draw tex layered", "layered framebuffers"},
+    {"fb read tex layered", "layered framebuffers"},
+    {"fbfetch barrier", "framebuffer fetch"},
+    {"parameter", "ARB assembly"},
+    {"polygon mode", "polygon modes"},
+    {"probe xfb", "transform feedback"},
+    {"xfb", "transform feedback"},
+    {"program binary", "program binaries"},
+    {"provoking vertex first", "the first vertex as the provoking one"},
+    {"resident", "bindless textures"},
+    {"uniform handle", "bindless textures"},
+    {"vertex attrib", "bindless textures"},
+    {"subuniform", "subroutines"},
+    {"viewport", "viewport arrays and swizzles"},
+};
+
+constexpr int64_t max_whole_number = INT32_MAX;
 
 bool same_letters(std::string_view a, std::string_view b) {
     return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                       [](unsigned char x, unsigned char y) { return x == y || std::tolower(x) == std::tolower(y); });
-}
-
-// C's suffix is allowed.
-std::optional<double> parse_c_float(std::string_view text) {
-    const std::optional<double> plain = parse_float(text);
-    return plain || !text.ends_with('f') ? plain : parse_float(text.substr(0, text.size() - 1));
 }
 
 class Matcher {
@@ -125,6 +176,9 @@ public:
                         return false;
             }
         }
+        if (done() && !too_large_.empty())
+            fail(ErrorKind::Limit, "%s is past the limit of %lld for a count, a size or an index",
+                 std::string(too_large_).c_str(), static_cast<long long>(max_whole_number));
         return done();
     }
 
@@ -146,23 +200,30 @@ private:
         } else {
             const std::optional<int64_t> number = parse_integer(word);
             command_.numbers.push_back(double(number.value_or(0)));
-            return number && *number >= (sort == 'N' ? 0 : INT32_MIN) &&
-                   *number <= (sort == 'N' ? INT32_MAX : UINT32_MAX);
+            if (sort == 'N' && number > max_whole_number)
+                too_large_ = word;
+            return sort == 'I' ? number >= INT32_MIN && number <= UINT32_MAX : number >= 0;
         }
         return true;
     }
 
     // As in piglit, whose cases rely on both, spare values are ignored and missing ones are zero.
     bool take_values() {
-        for (; !done(); ++next_)
-            command_.values.push_back(parse_value(command_.type.base, words_[next_]));
-        command_.values.resize(size_t{command_.type.rows} * command_.type.columns);
+        const ValueType& type = command_.type;
+        for (; !done(); ++next_) {
+            const uint64_t bits =
+                type.words == 2 ? parse_64_bit_integer(words_[next_]) : parse_value(type.base, words_[next_]);
+            for (unsigned word = 0; word < type.words; ++word)
+                command_.values.push_back(uint32_t(bits >> 32 * word));
+        }
+        command_.values.resize(size_t{type.rows} * type.columns * type.words);
         return true;
     }
 
     const std::vector<std::string_view>& words_;
     Command& command_;
     size_t next_ = 0;
+    std::string_view too_large_;
 };
 
 // The words of each pattern.
@@ -176,9 +237,18 @@ const std::vector<std::vector<std::string_view>>& pattern_words() {
     return all;
 }
 
+void refuse_missing_command(const std::vector<std::string_view>& words) {
+    const std::string text = to_lower(join({words.begin(), words.end()}, " ")) + " ";
+    for (const MissingCommand& missing : missing_commands)
+        if (text.starts_with(missing.words) && text[missing.words.size()] == ' ')
+            fail(ErrorKind::Unsupported, "the command '%s' (%s) is not supported", std::string(missing.words).c_str(),
+                 missing.feature);
+}
+
 Command parse_command(const Line& line) {
     const std::vector<std::string_view> words = split_words(line.text, command_blanks);
     const std::string keyword = words.empty() ? "" : to_lower(words[0]);
+    refuse_missing_command(words);
     const auto& parts = pattern_words();
     bool known = false;
     for (size_t i = 0; i < parts.size(); ++i) {
@@ -212,38 +282,6 @@ std::vector<Command> parse_commands(const File& file) {
         }
     }
     return commands;
-}
-
-ValueType parse_type(std::string_view name) {
-    constexpr Choice<BaseType> scalars[] = {
-        {"float", BaseType::Float}, {"int", BaseType::Int}, {"uint", BaseType::Uint}};
-    constexpr Choice<BaseType> vectors[] = {
-        {"vec", BaseType::Float}, {"ivec", BaseType::Int}, {"uvec", BaseType::Uint}};
-    const auto size_at = [&](size_t i) { return uint8_t(name[i] >= '2' && name[i] <= '4' ? name[i] - '0' : 0); };
-    for (const Choice<BaseType>& scalar : scalars)
-        if (name == scalar.name)
-            return {scalar.value};
-    for (const Choice<BaseType>& vector : vectors)
-        if (name.size() == vector.name.size() + 1 && name.starts_with(vector.name) && size_at(name.size() - 1) != 0)
-            return {vector.value, size_at(name.size() - 1)};
-    if (name.starts_with("mat") && (name.size() == 4 || (name.size() == 6 && name[4] == 'x')) && size_at(3) != 0 &&
-        size_at(name.size() - 1) != 0)
-        return {BaseType::Float, size_at(name.size() - 1), size_at(3)};
-    const bool wide = name.starts_with('d') || name.find("64") != std::string_view::npos;
-    fail(wide ? ErrorKind::Unsupported : ErrorKind::InvalidInput,
-         "the type '%s' is not a float, int or uint scalar, vector or matrix", std::string(name).c_str());
-}
-
-uint32_t parse_value(BaseType type, std::string_view text) {
-    if (type != BaseType::Float || text.starts_with("0x")) {
-        const std::optional<int64_t> whole = parse_integer(text.substr(0, text.size() - (text.ends_with('u') ? 1 : 0)));
-        if (whole && *whole >= INT32_MIN && *whole <= UINT32_MAX)
-            return uint32_t(*whole);
-    } else if (const std::optional<double> real = parse_c_float(text)) {
-        return as_bits(float(*real));
-    }
-    fail(ErrorKind::InvalidInput, "'%s' is not a 32-bit %s", std::string(text).c_str(),
-         type == BaseType::Float ? "float" : "integer");
 }
 
 size_t find_choice(std::string_view name, const std::vector<std::string_view>& names, const char* what) {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/interface.h"
 #include "driver/shader_test/file.h"
+#include "driver/shader_test/values.h"
 #include "runtime/format.h"
 #include "util/error.h"
 
@@ -24,6 +24,7 @@ enum class Verb : uint8_t {
     Enable,
     Disable,
     ShadeModel,
+    DepthFunc,
     // Buffers.
     Ssbo,
     SsboSubdata,
@@ -47,6 +48,7 @@ enum class Verb : uint8_t {
     ImageTexture,
     // Framebuffers and work.
     FbTextures,
+    FbSlice,
     FbWindow,
     ClearColor,
     ClearDepth,
@@ -80,13 +82,6 @@ inline constexpr uint16_t draw = 1 << 7;
 inline constexpr uint16_t buffer = 1 << 8; // an atomic counter probe that names its buffer
 } // namespace form
 
-// A GLSL type such as "uvec3" or "mat2x4".
-struct ValueType {
-    BaseType base = BaseType::Float;
-    uint8_t rows = 1;
-    uint8_t columns = 1;
-};
-
 struct Command {
     Verb verb = Verb::Nothing;
     uint16_t forms = 0;
@@ -103,13 +98,9 @@ struct Command {
     runtime::Texel floats(size_t first) const;
 };
 
-// An unknown command, or a known one with wrong arguments, is an error at its line.
+// An unknown command, or a known one with wrong arguments, is an error at its line. One that piglit has
+// and tepui lacks is ErrorKind::Unsupported.
 std::vector<Command> parse_commands(const File& file);
-
-// Both throw an Error without a place.
-ValueType parse_type(std::string_view name);
-// A float may also be written as its bits in hexadecimal.
-uint32_t parse_value(BaseType type, std::string_view text);
 
 // The value that `name` has in a table, in any letter case. Throws an Error that lists the names.
 template <typename T>

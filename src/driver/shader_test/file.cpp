@@ -51,29 +51,36 @@ public:
             return;
         }
         const std::string_view text = trim(line.substr(0, line.find('#')));
-        if (in_require_)
-            read_requirement(split_words(text));
-        else if (lines_ != nullptr && !text.empty())
-            lines_->push_back({number, std::string(text)});
+        if (lines_ == nullptr || text.empty())
+            return;
+        lines_->push_back({number, std::string(text)});
+        if (lines_ == &file_.requirements)
+            read_requirement(text);
     }
 
 private:
-    // Inside a shader an indented bracket is GLSL, unless the line is the header of the commands.
+    // Inside a shader an indented bracket is GLSL, unless no expression could read like the line.
     bool is_header(std::string_view line) const {
         const std::string_view text = trim(line);
         if (text.starts_with("[[") || text.find(']') == std::string_view::npos)
             return false;
-        return line.starts_with('[') || text == "[test]" || text.ends_with(" shader]") ||
-               (source_ == nullptr && (in_require_ || lines_ != nullptr) && text.starts_with('['));
+        if (line.starts_with('[') || (lines_ != nullptr && text.starts_with('[')))
+            return true;
+        const std::string name = to_lower(text.substr(0, text.find(']') + 1));
+        return name == "[test]" || name == "[require]" ||
+               (name.starts_with('[') && split_words(name, "[] \t").size() > 1 &&
+                name.find_first_not_of("[] \tabcdefghijklmnopqrstuvwxyz") == std::string::npos);
     }
 
     void start_section(const std::string& header) {
         const std::vector<std::string_view> words = split_words(header);
         const std::string name = join({words.begin(), words.end()}, " ");
         source_ = nullptr;
-        in_require_ = name == "require";
-        lines_ = name == "test" ? &file_.test : name == "vertex data" ? &file_.vertex_data : nullptr;
-        if (in_require_ || lines_ != nullptr)
+        lines_ = name == "require"       ? &file_.requirements
+                 : name == "test"        ? &file_.test
+                 : name == "vertex data" ? &file_.vertex_data
+                                         : nullptr;
+        if (lines_ != nullptr)
             return;
         if (name == "vertex shader passthrough")
             return file_.shaders[0].push_back({file_.path, passthrough_source, place_.line});
@@ -89,14 +96,17 @@ private:
         fail_at(place_, ErrorKind::InvalidInput, "unknown section [%s]", name.c_str());
     }
 
-    // Other lines name extensions and limits. What a target lacks shows when the shaders are compiled.
-    void read_requirement(const std::vector<std::string_view>& words) {
-        const std::string keyword = words.empty() ? "" : to_lower(words[0]);
+    // The lines that are settings. requirements.h has the others.
+    void read_requirement(std::string_view text) {
+        const std::vector<std::string_view> words = split_words(text);
+        const std::string keyword = to_lower(words[0]);
         if (keyword == "size") {
             file_.width = window_side(words, 1);
             file_.height = window_side(words, 2);
-        } else if (keyword == "glsl") {
-            read_glsl_version(to_lower(join({words.begin() + 1, words.end()}, "")));
+        } else if (keyword == "glsl" || keyword.starts_with("glsl>")) {
+            read_glsl_version(to_lower(join({words.begin(), words.end()}, "")).substr(4));
+        } else if (to_lower(words.back()) == "enabled" && (keyword == "sso" || keyword == "separable")) {
+            file_.linkage = keyword == "sso" ? link::Linkage::ProgramForEachStage : link::Linkage::SeparableProgram;
         }
     }
 
@@ -122,10 +132,24 @@ private:
 
     File& file_;
     Place place_{file_.path};
-    bool in_require_ = false;
     glsl::Source* source_ = nullptr;
     std::vector<Line>* lines_ = nullptr;
 };
+
+Module compile_stage(Stage stage, std::span<const glsl::Source> sources, const glsl::Options& options) {
+    return {.words = glsl::compile_opengl(stage, sources, options).spirv, .path = sources.front().name, .opengl = true};
+}
+
+std::vector<Module> compile_and_check(const File& file, glsl::Options options, bool complete) {
+    options.default_version = file.glsl_version;
+    options.default_es = file.es;
+    std::vector<Module> modules;
+    for (unsigned stage = 0; stage < stage_count; ++stage)
+        if (!file.shaders[stage].empty())
+            modules.push_back(compile_stage(Stage(stage), file.shaders[stage], options));
+    link::apply_rules({modules, file.shaders, file.glsl_version, file.es, file.linkage, complete});
+    return modules;
+}
 
 } // namespace
 
@@ -144,25 +168,20 @@ File read(const std::string& path) {
     return parse(path, read_text_file(path));
 }
 
-File with_fixed_function(File file) {
-    const auto supply = [&](Stage stage, const char* text) {
-        if (file.shaders[unsigned(stage)].empty() && file.shaders[unsigned(Stage::Compute)].empty())
-            file.shaders[unsigned(stage)].push_back({file.path, text});
-    };
-    supply(Stage::Vertex, fixed_vertex_source);
-    supply(Stage::Fragment, fixed_fragment_source);
-    return file;
+std::vector<Module> compile_modules(const File& file, const glsl::Options& options) {
+    return compile_and_check(file, options, false);
 }
 
-std::vector<Module> compile_modules(const File& file, glsl::Options options) {
-    options.default_version = file.glsl_version;
-    options.default_es = file.es;
-    std::vector<Module> modules;
-    for (unsigned stage = 0; stage < stage_count; ++stage)
-        if (!file.shaders[stage].empty())
-            modules.push_back({.words = glsl::compile_opengl(Stage(stage), file.shaders[stage], options).spirv,
-                               .path = file.path,
-                               .opengl = true});
+std::vector<Module> compile_complete_program(const File& file) {
+    std::vector<Module> modules = compile_and_check(file, {}, true);
+    const auto lacks = [&](Stage stage) { return file.shaders[unsigned(stage)].empty(); };
+    const auto fixed = [&](Stage stage, const char* text) {
+        return compile_stage(stage, std::array{glsl::Source{file.path, text}}, {});
+    };
+    if (lacks(Stage::Vertex) && lacks(Stage::Compute))
+        modules.insert(modules.begin(), fixed(Stage::Vertex, fixed_vertex_source));
+    if (lacks(Stage::Fragment) && lacks(Stage::Compute))
+        modules.push_back(fixed(Stage::Fragment, fixed_fragment_source));
     return modules;
 }
 

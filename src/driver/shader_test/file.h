@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/glsl/glsl.h"
+#include "compiler/link/rules/rules.h"
 #include "compiler/options.h"
 
 namespace tepui::shader_test {
@@ -26,6 +27,8 @@ struct File {
     bool es = false;
     uint32_t width = 250;
     uint32_t height = 250;
+    link::Linkage linkage = link::Linkage::OneProgram;
+    std::vector<Line> requirements; // all its lines
 
     std::array<std::vector<glsl::Source>, stage_count> shaders;
     std::vector<Line> vertex_data;
@@ -36,11 +39,12 @@ struct File {
 File parse(const std::string& path, std::string_view text);
 File read(const std::string& path);
 
-// The file with shaders in place of the vertex or fragment stage that it leaves to fixed function. They transform and
-// pass on the built-in attributes, and neither light nor texture.
-File with_fixed_function(File file);
+// One module for each stage that the file has, in pipeline order, if they link. `options` may add macros and include
+// folders.
+std::vector<Module> compile_modules(const File& file, const glsl::Options& options = {});
 
-// One module for each stage that the file has, in pipeline order. `options` may add macros and include folders.
-std::vector<Module> compile_modules(const File& file, glsl::Options options = {});
+// The same for a program that is to run. A vertex or fragment stage that the file leaves to fixed function gets a
+// shader which transforms and passes on the built-in attributes.
+std::vector<Module> compile_complete_program(const File& file);
 
 } // namespace tepui::shader_test

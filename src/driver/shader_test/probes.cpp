@@ -17,6 +17,20 @@ double word_as_number(BaseType type, uint32_t word) {
                                    : double(word);
 }
 
+// Its sign is exact, also for 64-bit integers and for equal infinities.
+double component_difference(ValueType type, uint64_t a, uint64_t b) {
+    if (type.words == 2)
+        return (type.base == BaseType::Int ? int64_t(a) < int64_t(b) : a < b) ? -double(b - a) : double(a - b);
+    const double x = word_as_number(type.base, uint32_t(a)), y = word_as_number(type.base, uint32_t(b));
+    return x == y ? 0 : x - y;
+}
+
+std::string print_component(ValueType type, uint64_t bits) {
+    if (type.words == 2)
+        return type.base == BaseType::Int ? std::to_string(int64_t(bits)) : std::to_string(bits);
+    return format("%.10g", word_as_number(type.base, uint32_t(bits)));
+}
+
 class ColorProbe {
 public:
     ColorProbe(const Command& command, const runtime::Surface& surface, const std::array<float, 4>& tolerance)
@@ -117,24 +131,27 @@ std::string probe_pixels(const Command& command, const runtime::Framebuffer& fra
     return format("the depth at (%u, %u) is %.4g, and %.4g was expected", rect.x, rect.y, depth, command.numbers[2]);
 }
 
-std::string probe_words(BaseType type, std::span<const uint8_t> observed, std::string_view comparison,
+std::string probe_words(ValueType type, std::span<const uint8_t> observed, std::string_view comparison,
                         std::span<const uint32_t> expected, const std::array<float, 4>& tolerance) {
     // Bit 0 passes on less, bit 1 on equal and bit 2 on greater.
     constexpr Choice<unsigned> operators[] = {{"<", 1},  {"==", 2}, {"<=", 3}, {">", 4},
                                               {"!=", 5}, {">=", 6}, {"~=", 8}};
     const unsigned passing = choose(comparison, operators, "comparison");
-    for (size_t i = 0; i < expected.size(); ++i) {
-        uint32_t word = 0;
-        std::memcpy(&word, &observed[4 * i], 4);
-        const double got = word_as_number(type, word), wanted = word_as_number(type, expected[i]);
-        const unsigned relation = (got < wanted    ? 1
-                                   : got == wanted ? 2
-                                   : got > wanted  ? 4
-                                                   : 0) |
-                                  (std::fabs(got - wanted) <= tolerance[i % 4] ? 8 : 0);
-        if ((relation & passing) == 0)
-            return format("the buffer holds %.10g, and a value %s %.10g was expected", got,
-                          std::string(comparison).c_str(), wanted);
+    for (size_t i = 0; i < expected.size() / type.words; ++i) {
+        const size_t bytes = size_t{4} * type.words;
+        uint64_t got = 0, wanted = 0;
+        std::memcpy(&got, &observed[bytes * i], bytes);
+        std::memcpy(&wanted, &expected[type.words * i], bytes);
+        const double difference = component_difference(type, got, wanted);
+        const unsigned relation = (difference < 0    ? 1
+                                   : difference == 0 ? 2
+                                   : difference > 0  ? 4
+                                                     : 0) |
+                                  (std::fabs(difference) <= tolerance[i % 4] ? 8 : 0);
+        // A NaN is unequal to everything.
+        if ((relation & passing) == 0 && !(comparison == "!=" && std::isnan(difference)))
+            return format("the buffer holds %s, and a value %s %s was expected", print_component(type, got).c_str(),
+                          std::string(comparison).c_str(), print_component(type, wanted).c_str());
     }
     return {};
 }

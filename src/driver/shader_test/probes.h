@@ -20,7 +20,7 @@ PixelRect probed_pixels(const Command& command, uint32_t width, uint32_t height)
 std::string probe_pixels(const Command& command, const runtime::Framebuffer& framebuffer,
                          const std::array<float, 4>& tolerance);
 // Compares each of `expected` with its word of `observed`, by an operator such as "==".
-std::string probe_words(BaseType type, std::span<const uint8_t> observed, std::string_view comparison,
+std::string probe_words(ValueType type, std::span<const uint8_t> observed, std::string_view comparison,
                         std::span<const uint32_t> expected, const std::array<float, 4>& tolerance);
 
 } // namespace tepui::shader_test

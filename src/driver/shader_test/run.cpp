@@ -10,6 +10,8 @@
 #include "driver/shader_test/attributes.h"
 #include "driver/shader_test/bindings.h"
 #include "driver/shader_test/probes.h"
+#include "driver/shader_test/requirements.h"
+#include "driver/shader_test/variants.h"
 #include "util/text.h"
 
 namespace tepui::shader_test {
@@ -58,36 +60,6 @@ void record_failure(const Error& error, RunResult& result) {
     }
     result.log += text + "\n";
 }
-
-// The compiled variants of a file's program. They and their memory last for both passes over the commands.
-class Variants {
-public:
-    Variants(const File& file, const RunOptions& options)
-        : file_(file), options_(options), modules_(options.modules.begin(), options.modules.end()) {
-        device.counters.step_limit = options.step_limit;
-        device.counters.trap_undefined = options.trap_undefined;
-        device.renderer = options.renderer;
-    }
-
-    const driver::Program& get(const VariantKey& key) {
-        for (const auto& [known, program] : programs_)
-            if (known == key)
-                return program;
-        if (modules_.empty())
-            modules_ = compile_modules(with_fixed_function(file_));
-        return programs_.emplace_back(key, driver::Program(options_.target, modules_, key, options_.compile)).second;
-    }
-
-    bool empty() const { return programs_.empty(); }
-
-    driver::Device device;
-
-private:
-    const File& file_;
-    const RunOptions& options_;
-    std::vector<Module> modules_;
-    std::deque<std::pair<VariantKey, driver::Program>> programs_;
-};
 
 // One pass over the commands.
 class Runner {
@@ -145,7 +117,14 @@ private:
             key_.flat_shade = find_choice(command.words[0], {"smooth", "flat"}, "shade model") == 1;
             return;
         case Verb::FbTextures:
+        case Verb::FbSlice:
         case Verb::FbWindow: return bind_framebuffer(command);
+        case Verb::DepthFunc:
+            raster_.depth_compare = runtime::Compare(find_choice(
+                command.words[0],
+                {"GL_NEVER", "GL_LESS", "GL_EQUAL", "GL_LEQUAL", "GL_GREATER", "GL_NOTEQUAL", "GL_GEQUAL", "GL_ALWAYS"},
+                "depth function"));
+            return;
         case Verb::ClearColor: clear_color_ = command.floats(0); return;
         case Verb::ClearDepth: clear_depth_ = std::clamp(float(command.numbers[0]), 0.0F, 1.0F); return;
         case Verb::Clear: return clear();
@@ -172,6 +151,8 @@ private:
     // An unused uniform is in no interface, so a misspelt one shows only by its absence from the sources.
     void set_uniform(const Command& command) {
         const std::string& name = command.words[0];
+        if (parse_integer(name))
+            fail(ErrorKind::Unsupported, "setting a uniform by its location is not supported");
         const std::string first = name.substr(0, name.find_first_of(".["));
         bool mentioned = false;
         for (const std::vector<glsl::Source>& sources : file_.shaders)
@@ -179,7 +160,7 @@ private:
                 mentioned = mentioned || source.text.find(first) != std::string::npos;
         if (!mentioned)
             fail(ErrorKind::InvalidInput, "no shader has a uniform named '%s'", name.c_str());
-        bindings_.uniforms.set(name, command.type.base, command.values);
+        bindings_.uniforms.set(name, command.type, command.values);
     }
 
     void enable(const std::string& name, bool on) {
@@ -205,7 +186,11 @@ private:
 
     void bind_framebuffer(const Command& command) {
         const runtime::Framebuffer* framebuffer = &window_;
-        if (command.verb == Verb::FbTextures) {
+        if (command.verb == Verb::FbSlice) {
+            const runtime::Surface surface =
+                bindings_.textures.surface(command.whole(0), command.whole(1), command.whole(2));
+            framebuffer = &framebuffers_.emplace_back(runtime::Framebuffer{surface.width, surface.height, {surface}});
+        } else if (command.verb == Verb::FbTextures) {
             if (command.numbers.size() > runtime::max_color_targets)
                 fail(ErrorKind::Limit, "a framebuffer has at most %u colour targets", runtime::max_color_targets);
             runtime::Framebuffer& made = framebuffers_.emplace_back(runtime::Framebuffer{UINT32_MAX, UINT32_MAX});
@@ -272,6 +257,8 @@ private:
     }
 
     void draw(const Command& command) {
+        if (file_.shaders[unsigned(Stage::Fragment)].empty() && bindings_.textures.enabled_for_fixed_function())
+            fail(ErrorKind::Unsupported, "fixed-function texturing is not supported");
         const bool rectangle = command.verb == Verb::DrawRect;
         const bool instanced = command.has(form::instanced);
         driver::Draw draw{.topology =
@@ -307,7 +294,7 @@ private:
 
     // Shaders can read a texture that is drawn to, so a test that binds one is left out.
     void find_last_reads() {
-        if (has(Verb::FbTextures))
+        if (has(Verb::FbTextures) || has(Verb::FbSlice))
             return;
         const uint32_t columns = divide_up(file_.width, 2);
         last_read_.assign(size_t{columns} * divide_up(file_.height, 2), 0);
@@ -349,12 +336,12 @@ private:
         if (probes_pixels(command))
             return probe_pixels(command, *read_framebuffer_, tolerance_);
         if (command.verb == Verb::ProbeSsbo)
-            return probe_words(command.type.base, probed_bytes(command), command.words[0], command.values, tolerance_);
+            return probe_words(command.type, probed_bytes(command), command.words[0], command.values, tolerance_);
         TEPUI_CHECK(command.verb == Verb::ProbeAtomicCounter);
         const size_t first = command.has(form::buffer) ? 1 : 0;
         const auto bytes = bindings_.buffer_bytes(ResourceKind::AtomicCounterBuffer, first == 0 ? 0 : command.whole(0),
                                                   uint64_t{4} * command.whole(first), 4);
-        return probe_words(BaseType::Uint, bytes, command.words[0], std::array{command.whole(first + 1)}, tolerance_);
+        return probe_words({BaseType::Uint}, bytes, command.words[0], std::array{command.whole(first + 1)}, tolerance_);
     }
 
     const File& file_;
@@ -388,6 +375,7 @@ private:
 RunResult run(const File& file, const RunOptions& options) {
     RunResult result;
     try {
+        check_requirements(file);
         const std::vector<Command> commands = parse_commands(file);
         Variants variants(file, options);
         const bool short_cuts = !options.shade_all && !options.keep_image;

@@ -22,6 +22,8 @@ struct RunOptions {
     CompileOptions compile;
     // Shade every covered pixel, also those that no probe reads and those that must equal their neighbours.
     bool shade_all = false;
+    // A program that is past one of the compiler's or the target's limits is a Skip.
+    bool skip_limits = false;
     // Return the image of a case that passes too.
     bool keep_image = false;
     // Probes of pixels and storage buffers check nothing, and add what they read to RunResult::recorded.

@@ -21,15 +21,33 @@ constexpr runtime::Texel red_green_blue_white[] = {{float_one, 0, 0, float_one},
                                                    {0, float_one, 0, float_one},
                                                    {0, 0, float_one, float_one},
                                                    {float_one, float_one, float_one, float_one}};
+constexpr runtime::Texel yellow_magenta_cyan_black[] = {{float_one, float_one, 0, float_one},
+                                                        {float_one, 0, float_one, float_one},
+                                                        {0, float_one, float_one, float_one},
+                                                        {0, 0, 0, float_one}};
+// OpenGL's, for the textures whose parameters piglit leaves alone.
+constexpr runtime::Sampler initial_sampler{.mag_filter = runtime::Filter::Linear,
+                                           .mip_filter = runtime::MipFilter::Linear};
 
 runtime::Format parse_internal_format(const std::string& name) {
     if (const std::optional<runtime::Format> named = runtime::format_from_name(name))
         return *named;
+    for (const char* kind : {"gl_compressed", "gl_alpha", "gl_luminance", "gl_intensity"})
+        if (to_lower(name).starts_with(kind))
+            fail(ErrorKind::Unsupported, "the texture format %s is not supported", name.c_str());
     fail(ErrorKind::InvalidInput, "unknown texture format '%s'", name.c_str());
 }
 
 uint32_t full_chain(const std::array<uint32_t, 3>& size) {
     return std::bit_width(std::max({size[0], size[1], size[2]}));
+}
+
+// What a 2D image sees of an array, a cube or a 3D texture.
+runtime::Texture first_layer(runtime::Texture texture) {
+    texture.dimension = runtime::Dimension::D2;
+    texture.is_array = false;
+    texture.size[2] = texture.layers = 1;
+    return texture;
 }
 
 void set_numeric_parameter(const Command& command, runtime::Texture& texture, runtime::Sampler& sampler) {
@@ -102,7 +120,7 @@ void Textures::paint(const Object& object, uint32_t level, const Pattern& patter
                 for (uint32_t x = 0; x < size[0]; ++x)
                     runtime::image_store(memory_, object.texture,
                                          {{int32_t(x), int32_t(y), int32_t(z)}, int32_t(layer), int32_t(level)},
-                                         pattern(x, y, layer));
+                                         pattern(x, y, z + layer));
 }
 
 // rgbw, checkerboard and quads.
@@ -113,6 +131,7 @@ void Textures::make_quadrants(const Command& command) {
     const runtime::Format format = command.words.empty() ? runtime::Format{} : parse_internal_format(command.words[0]);
     const auto at_level_0 = [&](uint32_t side) { return std::min(side, driver::max_image_side + 1) << level; };
     Object& object = create(command.whole(0), {}, format, {at_level_0(width), at_level_0(height), 1}, level + 1);
+    enabled_for_fixed_function_ = true;
     if (!rgbw) {
         object.sampler.wrap.fill(Wrap::ClampToBorder);
         object.sampler.border = red_green_blue_white[0];
@@ -133,13 +152,16 @@ void Textures::make_stripes(const Command& command) {
     for (size_t i = 1; i < command.numbers.size(); ++i)
         size[i - 1] = command.whole(i);
     paint(create(command.whole(0), target, {}, size), 0, [&](uint32_t x, uint32_t y, uint32_t layer) {
-        return red_green_blue_white[(target.arrayed ? layer : x + 2 * y) % 4];
+        if (target.arrayed)
+            return red_green_blue_white[layer % 4];
+        return (layer % 2 == 0 ? red_green_blue_white : yellow_magenta_cyan_black)[(x + 2 * y) % 4];
     });
 }
 
 void Textures::make_miptree(uint32_t unit) {
     Object& object = create(unit, {}, {}, {8, 8, 1}, 4);
     object.sampler.mip_filter = runtime::MipFilter::Nearest;
+    enabled_for_fixed_function_ = true;
     for (uint32_t level = 0; level < 4; ++level)
         paint(object, level, [&](uint32_t, uint32_t, uint32_t) { return red_green_blue_white[level]; });
 }
@@ -153,9 +175,25 @@ void Textures::make_shadow(const Command& command) {
         size[i - 1] = command.whole(i);
     Object& object = create(command.whole(0), parse_target(command.words[0].substr(6)), {Layout::R24X8}, size);
     object.is_depth = true;
+    enabled_for_fixed_function_ |= to_lower(command.words[0]) == "shadow2d";
     object.sampler.compare = runtime::Compare::Greater;
     paint(object, 0,
           [&](uint32_t x, uint32_t, uint32_t) { return runtime::Texel{as_bits(float(x) / float(size[0] - 1))}; });
+}
+
+// The position and the two numbers are folded into the channels that the format has.
+void Textures::make_integers(const Command& command) {
+    const runtime::Format format = parse_internal_format(command.words[0]);
+    const uint32_t b = command.whole(3), a = command.whole(4);
+    paint(create(command.whole(0), {}, format, {command.whole(1), command.whole(2), 1}), 0,
+          [&](uint32_t x, uint32_t y, uint32_t) {
+              const runtime::Texel by_channel_count[] = {{x + y * b + a}, {x + b, y + a}, {x, y, b + a}, {x, y, b, a}};
+              runtime::Texel texel = by_channel_count[format.channels() - 1];
+              // They are passed as signed integers.
+              for (uint32_t& value : texel)
+                  value = format.numeric == Numeric::Uint && int32_t(value) < 0 ? 0 : value;
+              return texel;
+          });
 }
 
 void Textures::make_storage(const Command& command) {
@@ -168,7 +206,13 @@ void Textures::make_storage(const Command& command) {
     std::array<uint32_t, 3> size{1, 1, 1};
     for (size_t i = 2; i < command.numbers.size(); ++i)
         size[i - 2] = command.whole(i);
-    create(command.whole(0), parse_target(command.words[0]), format, size, command.whole(1)).is_depth = is_depth;
+    Object& object = create(command.whole(0), parse_target(command.words[0]), format, size, command.whole(1));
+    object.is_depth = is_depth;
+    object.immutable = true;
+    if (object.sampler.unnormalized) // a rectangle
+        object.sampler.min_filter = object.sampler.mag_filter = runtime::Filter::Linear;
+    else
+        object.sampler = initial_sampler;
 }
 
 // The words repeat through all of the texture's memory.
@@ -220,13 +264,10 @@ bool Textures::run(const Command& command) {
     case Verb::TextureStripes: make_stripes(command); break;
     case Verb::TextureMiptree: make_miptree(number(0)); break;
     case Verb::TextureShadow: make_shadow(command); break;
-    case Verb::TextureInteger:
-        paint(create(number(0), {}, parse_internal_format(command.words[0]), {number(1), number(2), 1}), 0,
-              [&](uint32_t x, uint32_t y, uint32_t) {
-                  return runtime::Texel{x + y * number(3) + number(4), y, number(3), number(4)};
-              });
+    case Verb::TextureInteger: make_integers(command); break;
+    case Verb::TextureJunk:
+        create(number(0), {ImageDim::D2, true}, {}, {number(1), number(2), number(3)}).sampler = initial_sampler;
         break;
-    case Verb::TextureJunk: create(number(0), {ImageDim::D2, true}, {}, {number(1), number(2), number(3)}); break;
     case Verb::TextureStorage: make_storage(command); break;
     case Verb::TextureFill: fill(command); break;
     case Verb::TexParameter:
@@ -282,10 +323,11 @@ driver::Descriptor Textures::descriptor(const Resource& resource, uint32_t unit)
     driver::Descriptor result{.texture = driver::shape_texture(resource.dim, resource.arrayed, {}, {1, 1, 1})};
     if (resource.kind == ResourceKind::StorageImage) {
         if (const auto found = images_.find(unit); found != images_.end())
-            result.texture = found->second;
+            result.texture =
+                resource.dim == ImageDim::D2 && !resource.arrayed ? first_layer(found->second) : found->second;
     } else if (const Object* object = bound(resource, unit)) {
         const runtime::Texture& texture = object->texture;
-        const bool complete = object->sampler.mip_filter == runtime::MipFilter::None ||
+        const bool complete = object->immutable || object->sampler.mip_filter == runtime::MipFilter::None ||
                               texture.levels >= std::min(full_chain(texture.size), texture.max_level + 1U);
         if (complete)
             result.texture = texture;
@@ -295,9 +337,18 @@ driver::Descriptor Textures::descriptor(const Resource& resource, uint32_t unit)
     return result;
 }
 
-runtime::Surface Textures::surface(uint32_t unit) const {
+runtime::Surface Textures::surface(uint32_t unit, uint32_t level, uint32_t layer) const {
     const runtime::Texture& texture = latest(unit).texture;
-    return {texture.format, texture.size[0], texture.size[1], memory_.writable(texture.address, 1).bytes().data()};
+    const bool is_3d = texture.dimension == runtime::Dimension::D3;
+    if (level >= texture.levels || layer >= (is_3d ? texture.level_size(level)[2] : texture.layers))
+        fail(ErrorKind::InvalidInput, "the texture of unit %u has no layer %u at level %u", unit, layer, level);
+    const uint64_t offset =
+        texture.texel_address(level, is_3d ? 0 : layer, {0, 0, is_3d ? layer : 0}) - texture.address;
+    // GL_FRAMEBUFFER_SRGB is off, so nothing is converted.
+    const runtime::Format format =
+        texture.format.numeric == Numeric::Srgb ? runtime::Format{texture.format.layout} : texture.format;
+    const std::array<uint32_t, 3> size = texture.level_size(level);
+    return {format, size[0], size[1], memory_.writable(texture.address, 1).bytes().data() + offset};
 }
 
 bool Textures::any_wide() const {

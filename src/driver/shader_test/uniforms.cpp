@@ -1,7 +1,9 @@
 #include "driver/shader_test/uniforms.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <numbers>
 
 #include "util/bits.h"
 #include "util/text.h"
@@ -21,6 +23,8 @@ constexpr InitialValue initial_values[] = {
     {"gl_DepthRange", ".diff", {1}},
     {"gl_NormalScale", "", {1}},
     {"gl_NumSamples", "", {1}},
+    {"gl_", "PlaneS", {1}},
+    {"gl_", "PlaneT", {0, 1}},
     {"gl_Fog", ".density", {1}},
     {"gl_Fog", ".end", {1}},
     {"gl_Fog", ".scale", {1}},
@@ -51,6 +55,8 @@ constexpr Choice<const char*> light_members[] = {
     {"GL_AMBIENT", "ambient"},
     {"GL_DIFFUSE", "diffuse"},
     {"GL_SPECULAR", "specular"},
+    {"GL_POSITION", "position"},
+    {"GL_SPOT_CUTOFF", "spotCutoff"},
     {"GL_SPOT_DIRECTION", "spotDirection"},
     {"GL_SPOT_EXPONENT", "spotExponent"},
     {"GL_CONSTANT_ATTENUATION", "constantAttenuation"},
@@ -58,13 +64,15 @@ constexpr Choice<const char*> light_members[] = {
     {"GL_QUADRATIC_ATTENUATION", "quadraticAttenuation"},
 };
 
-void store_element(const Uniform& uniform, uint32_t index, const uint32_t* words, BaseType given,
+void store_element(const Uniform& uniform, uint32_t index, const uint32_t* words, ValueType given,
                    std::span<uint8_t> block) {
+    // A vector of 64-bit integers is like one that has twice as many words.
+    const uint32_t rows = uniform.rows * (uniform.columns == 1 ? given.words : 1);
     for (uint32_t column = 0; column < uniform.columns; ++column)
-        for (uint32_t row = 0; row < uniform.rows; ++row) {
+        for (uint32_t row = 0; row < rows; ++row) {
             uint32_t word = *words++;
             if (uniform.type == BaseType::Bool)
-                word = (given == BaseType::Float ? as_float(word) != 0 : word != 0) ? 1 : 0;
+                word = (given.base == BaseType::Float ? as_float(word) != 0 : word != 0) ? 1 : 0;
             const bool by_rows = uniform.row_major && uniform.columns > 1;
             const size_t offset =
                 uniform.offset + size_t{index} * uniform.array_stride +
@@ -86,25 +94,46 @@ std::pair<std::string_view, uint32_t> split_array_index(std::string_view name) {
     return {name.substr(0, open), uint32_t(*index)};
 }
 
-void Uniforms::set(std::string_view name, BaseType type, std::span<const uint32_t> values) {
+void Uniforms::set(std::string_view name, ValueType type, std::span<const uint32_t> values) {
     const auto [base, index] = split_array_index(name);
     Value& value = values_[std::string(base)][{block_element_, index}];
     value = {.type = type, .time = ++time_};
     std::copy(values.begin(), values.end(), value.words.begin());
 }
 
+// Also the state that derives from it. No command changes the material or the model-view matrix.
+void Uniforms::set_light(const Command& command) {
+    using Vec4 = std::array<float, 4>;
+    const auto set_member = [&](const char* array, const std::string& member, const Vec4& value) {
+        set(format("%s[%u].%s", array, command.whole(0), member.c_str()), {}, std::bit_cast<runtime::Texel>(value));
+    };
+    const auto normalized = [](const Vec4& v) {
+        const float length = std::max(std::hypot(v[0], v[1], v[2]), 1e-30F);
+        return Vec4{v[0] / length, v[1] / length, v[2] / length, 1};
+    };
+    const std::string member = choose(command.words[0], light_members, "light parameter");
+    auto value = std::bit_cast<Vec4>(command.floats(1));
+    set_member("gl_LightSource", member, value);
+    if (member == "position") {
+        value = normalized(value);
+        value[2] += 1; // toward the eye
+        set_member("gl_LightSource", "halfVector", normalized(value));
+    } else if (member == "spotCutoff") {
+        set_member("gl_LightSource", "spotCosCutoff", {std::cos(value[0] * std::numbers::pi_v<float> / 180)});
+    } else if (member == "ambient" || member == "diffuse" || member == "specular") {
+        const std::vector<float> material = builtin("gl_FrontMaterial." + member);
+        for (const char* side : {"gl_FrontLightProduct", "gl_BackLightProduct"})
+            set_member(side, member,
+                       {value[0] * material[0], value[1] * material[1], value[2] * material[2], material[3]});
+    }
+}
+
 bool Uniforms::run(const Command& command, uint32_t width, uint32_t height) {
     std::vector<float> n(command.numbers.begin(), command.numbers.end());
     switch (command.verb) {
     case Verb::UboArrayIndex: block_element_ = command.whole(0); return true;
-    case Verb::ClipPlane:
-        set(format("gl_ClipPlane[%u]", command.whole(0)), BaseType::Float, command.floats(1));
-        return true;
-    case Verb::Light:
-        set(format("gl_LightSource[%u].%s", command.whole(0),
-                   choose(command.words[0], light_members, "light parameter")),
-            BaseType::Float, command.floats(1));
-        return true;
+    case Verb::ClipPlane: set(format("gl_ClipPlane[%u]", command.whole(0)), {}, command.floats(1)); return true;
+    case Verb::Light: set_light(command); return true;
     case Verb::Ortho:
     case Verb::Frustum: break;
     default: return false;
@@ -149,15 +178,18 @@ std::vector<float> Uniforms::builtin(std::string_view name) const {
 void Uniforms::fill(std::span<const Uniform> members, uint32_t block_element, uint32_t block_count,
                     std::span<uint8_t> block) const {
     for (const Uniform& uniform : members) {
-        const uint32_t count = std::max(uniform.array_size, 1U), words = uniform.rows * uniform.columns;
-        for (uint32_t i = 0; i < count && size_t{i + 1} * words <= uniform.initial.size(); ++i)
-            store_element(uniform, i, &uniform.initial[size_t{i} * words], BaseType::Uint, block);
+        const uint32_t count = std::max(uniform.array_size, 1U);
+        const size_t words = uniform.initial.size() / count;
+        const ValueType initial_type{.base = BaseType::Uint, .words = uint8_t(words / uniform.rows / uniform.columns)};
+        for (uint32_t i = 0; i < count && initial_type.words != 0; ++i)
+            store_element(uniform, i, &uniform.initial[i * words], initial_type, block);
         if (uniform.name.starts_with("gl_")) {
             const std::vector<float> floats = builtin(uniform.name);
             std::array<uint32_t, 16> bits{};
-            std::transform(floats.begin(), floats.end(), bits.begin(), as_bits);
+            std::transform(floats.begin(), floats.end(), bits.begin(),
+                           [&](float x) { return uniform.type == BaseType::Float ? as_bits(x) : uint32_t(x); });
             for (uint32_t i = 0; i < count; ++i)
-                store_element(uniform, i, bits.data(), BaseType::Float, block);
+                store_element(uniform, i, bits.data(), {}, block);
         }
         const auto found = values_.find(uniform.name);
         if (found == values_.end())

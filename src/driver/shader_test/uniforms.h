@@ -13,7 +13,7 @@ namespace tepui::shader_test {
 class Uniforms {
 public:
     // `name` may end in an array index. `values` are in column order.
-    void set(std::string_view name, BaseType type, std::span<const uint32_t> values);
+    void set(std::string_view name, ValueType type, std::span<const uint32_t> values);
     // Runs a command that sets compatibility state or chooses a uniform block, and says whether it was one.
     bool run(const Command& command, uint32_t width, uint32_t height);
 
@@ -25,7 +25,7 @@ public:
 
 private:
     struct Value {
-        BaseType type = BaseType::Float;
+        ValueType type;
         std::array<uint32_t, 16> words{};
         uint64_t time = 0;
     };
@@ -33,6 +33,7 @@ private:
     using Elements = std::map<std::pair<uint32_t, uint32_t>, Value>; // by block element, then array index
 
     const Value* find(std::string_view name) const;
+    void set_light(const Command& command);
     std::vector<float> builtin(std::string_view name) const;
     std::vector<float> builtin_matrix(std::string_view name, unsigned side) const;
 

@@ -80,6 +80,44 @@ TEST(ShaderTestRun, MistakesAreFailures) {
     }
 }
 
+TEST(ShaderTestRun, WhatTheRunnerLacksIsASkipThatNamesIt) {
+    const std::pair<const char*, const char*> cases[] = {
+        {"fb ms GL_RGBA8 8 8 4", "multisampled"},
+        {"uniform double d 1", "fp64"},
+        {"xfb buffer object 0 16", "transform feedback"},
+        {"draw rect patch -1 -1 2 2", "tessellation"},
+        {"enable GL_DEPTH_CLAMP", "depth clamping"},
+        {"texture rgbw 0 (8, 8) GL_COMPRESSED_RGBA", "GL_COMPRESSED_RGBA"},
+        {"uniform int 3 1", "by its location"},
+        {"[require]\nGL_ARB_bindless_texture", "bindless"},
+        {"[require]\n!GL_ARB_gpu_shader5", "turning off"},
+        {"[require]\nGL_MAX_VERTEX_ATTRIBS < 4", "a lower version or limit"}};
+    for (const auto& [commands, feature] : cases) {
+        const RunResult result = run_commands(commands);
+        EXPECT_EQ(result.outcome, Outcome::Skip) << commands;
+        EXPECT_NE(result.message.find(feature), std::string::npos) << result.message;
+    }
+    const RunResult result = run_text("[vertex shader passthrough]\n[test]\ntexture miptree 0\ndraw rect -1 -1 2 2");
+    EXPECT_EQ(result.message, "case.shader_test:4: fixed-function texturing is not supported");
+}
+
+TEST(ShaderTestRun, ANumberPastALimitNamesIt) {
+    for (const auto& [commands, limit] : {std::pair{"ssbo 0 4000000000", "1073741824"},
+                                          {"ssbo 0 4294967312", "1073741824"},
+                                          {"compute 4000000000 1 1", "limit of 2147483647"}})
+        EXPECT_NE(run_commands(commands).message.find(limit), std::string::npos) << run_commands(commands).message;
+}
+
+TEST(ShaderTestRun, ALimitIsASkipOnlyWhenAskedForOrRequired) {
+    const std::string program = "GLSL >= 4.30\n[compute shader]\nlayout(local_size_x = 1024, local_size_y = 32) in;\n"
+                                "void main() {}\n";
+    const File plain = parse("a", "[require]\n" + program);
+    EXPECT_EQ(run(plain, {.target = "nir"}).outcome, Outcome::Fail);
+    EXPECT_EQ(run(plain, {.target = "nir", .skip_limits = true}).outcome, Outcome::Skip);
+    EXPECT_EQ(run_text("[require]\nINT GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS >= 32768\n" + program).outcome,
+              Outcome::Skip);
+}
+
 TEST(ShaderTestRun, SideEffectsSeeEveryPixelAndNoHelper) {
     EXPECT_EQ(run_text(R"([require]
 GLSL >= 4.20

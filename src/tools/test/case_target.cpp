@@ -15,6 +15,7 @@ void CaseTarget::declare(Command& command) {
     CompileArguments::declare(command);
     command.option("--root", roots, "Where the cases of a list are").value_name("DIR");
     command.flag("--no-skips", no_skips, "Fail a case that needs a feature which the target lacks");
+    command.flag("--skip-limits", skip_limits, "Skip a case whose shaders are past a limit of the target");
     command.flag("--shade-all", shade_all, "Also shade the pixels that no probe depends on");
     command.flag("--trap-undefined", trap_undefined, trap_undefined_help);
 }
@@ -27,6 +28,7 @@ std::vector<std::string> CaseTarget::words() const {
         all.insert(all.end(), {"--wave-size", std::to_string(wave_size)});
     for (const auto& [given, flag] : {std::pair{validate, "--validate"},
                                       {no_skips, "--no-skips"},
+                                      {skip_limits, "--skip-limits"},
                                       {shade_all, "--shade-all"},
                                       {trap_undefined, "--trap-undefined"}})
         if (given)
@@ -40,9 +42,11 @@ CaseRunner CaseTarget::runner() const {
     if (target.empty())
         fail(ErrorKind::Usage, "--target is required");
     driver::check_runnable(target);
-    return [settings =
-                shader_test::RunOptions{
-                    .target = target, .compile = options(), .shade_all = shade_all, .trap_undefined = trap_undefined},
+    return [settings = shader_test::RunOptions{.target = target,
+                                               .compile = options(),
+                                               .shade_all = shade_all,
+                                               .skip_limits = skip_limits,
+                                               .trap_undefined = trap_undefined},
             skip = no_skips ? Status::Fail : Status::Skip](const std::string& path) {
         using enum shader_test::Outcome;
         shader_test::RunResult result = shader_test::run(path, settings);

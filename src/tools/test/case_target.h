@@ -11,6 +11,7 @@ namespace tepui::tools {
 
 struct CaseTarget : CompileArguments {
     bool no_skips = false;
+    bool skip_limits = false;
     bool shade_all = false;
     bool trap_undefined = false;
     std::vector<std::string> roots;

@@ -44,6 +44,7 @@ CaseTarget target_of_table(const SuiteTable& table, CaseTarget target) {
     target.validate |= own.validate;
     target.no_skips |= own.no_skips;
     target.shade_all |= own.shade_all;
+    target.skip_limits |= own.skip_limits;
     target.trap_undefined |= own.trap_undefined;
     target.wave_size = own.wave_size != 0 ? own.wave_size : target.wave_size;
     // deqp-runner starts the binary in its own folder.

@@ -1,0 +1,14 @@
+// The lines of [require] that ask something of the implementation.
+#pragma once
+
+#include "driver/shader_test/file.h"
+
+namespace tepui::shader_test {
+
+// Throws ErrorKind::Unsupported at the first one that no target meets.
+void check_requirements(const File& file);
+
+// Whether a line such as "GL_MAX_VARYING_COMPONENTS >= 128" says that not every target is large enough for the case.
+bool requires_a_limit(const File& file);
+
+} // namespace tepui::shader_test
