@@ -34,7 +34,9 @@ libtepui = library('tepui', link_whole: libc_api, include_directories: public_in
 tepui_dep = declare_dependency(link_with: libtepui, include_directories: public_inc)
 meson.override_dependency('tepui', tepui_dep)
 install_subdir('include/tepui', install_dir: get_option('includedir'))
-import('pkgconfig').generate(libtepui, description: 'Shader compiler back ends for V3D, Adreno, RDNA2 and TGSI')
+# Given the library itself, Meson would also require the packages that only its build needs.
+import('pkgconfig').generate(name: 'tepui', libraries: ['-L${libdir}', '-ltepui'], libraries_private: ['-lstdc++', '-lm'],
+                             description: 'Shader compiler back ends for V3D, Adreno, RDNA2 and TGSI')
 products = [libtepui]
 
 if get_option('tools')

@@ -125,5 +125,7 @@ endif
 
 if not get_option('glslang').disabled() and backends.length() == 4
   command_tests += {'command-line': files('tests/command_line_test.py'),
+                    'files': files('tests/files_test.py'),
+                    'memory-model': files('tests/memory_model_test.py'),
                     'small-types': files('tests/small_types_test.py')}
 endif

@@ -1,4 +1,4 @@
-libutil = static_library('util', files('error.cpp', 'file.cpp', 'half.cpp', 'text.cpp'),
+libutil = static_library('util', files('error.cpp', 'file.cpp', 'half.cpp', 'input_guard.cpp', 'text.cpp'),
                          include_directories: src_inc)
 util_dep = declare_dependency(link_with: libutil, include_directories: src_inc)
 

@@ -1,11 +1,15 @@
 #include "tools/cli/command.h"
 
+#include <csignal>
 #include <cstdio>
 
 #include <CLI/CLI.hpp>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "tepui_config.h"
 #include "util/error.h"
+#include "util/input_guard.h"
 
 namespace tepui::tools {
 
@@ -52,8 +56,20 @@ void Command::action(std::function<int()> run) {
     app_->callback([status = exit_status_, run = std::move(run)] { *status = run(); });
 }
 
-int run_program(const std::string& name, const std::string& description, int argc, char** argv,
-                const std::function<void(Command&)>& declare) {
+namespace {
+
+// Makes every failed write an error that the command sees, so that it can still save its other results.
+void prepare_outputs() {
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+    // The next file to be opened would take a closed stream's number, and with it all that is printed.
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+}
+
+int parse_and_run(const std::string& name, const std::string& description, int argc, char** argv,
+                  const std::function<void(Command&)>& declare) {
     int exit_status = exit_success;
     CLI::App app(description, name);
     try {
@@ -72,6 +88,19 @@ int run_program(const std::string& name, const std::string& description, int arg
         std::fprintf(stderr, "%s: %s\n", name.c_str(), error.what());
         return exit_failure;
     }
+}
+
+} // namespace
+
+int run_program(const std::string& name, const std::string& description, int argc, char** argv,
+                const std::function<void(Command&)>& declare) {
+    prepare_outputs();
+    const InputGuard guard;
+    const int exit_status = parse_and_run(name, description, argc, argv, declare);
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0)
+        return exit_status;
+    std::fprintf(stderr, "%s: cannot write to the standard output\n", name.c_str());
+    return exit_status == exit_success ? exit_failure : exit_status;
 }
 
 } // namespace tepui::tools

@@ -4,6 +4,7 @@
 #include "compiler/spirv/spirv.h"
 #include "driver/shader_test/file.h"
 #include "util/file.h"
+#include "util/input_guard.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -36,10 +37,6 @@ DescriptorCount parse_descriptor_count(const std::string& text) {
 
 } // namespace
 
-bool is_shader_test(const std::string& path) {
-    return to_lower(path).ends_with(".shader_test");
-}
-
 bool is_shader_file(const std::string& path) {
     try {
         return is_spirv_file(path) || is_shader_test(path) || glsl::stage_from_path(path);
@@ -57,6 +54,8 @@ void SourceArguments::declare(Command& command) {
         .value_name("SET.BINDING=COUNT");
     command.option("--stage", stage, "The stage of GLSL files whose name does not tell").value_name("STAGE");
     command.option("--target-env", target_env, "GLSL's rules: vulkan1.0 to vulkan1.3, or opengl").value_name("ENV");
+    command.flag("--narrow-textures", key.narrow_textures, "Promise that 16-bit floats hold every texture's channels");
+    command.flag("--narrow-color-targets", key.narrow_color_targets, "Promise the same of the colour targets");
 }
 
 std::vector<Module> SourceArguments::load(const std::string& path, std::vector<std::string>* included) const {
@@ -81,6 +80,8 @@ std::vector<Module> SourceArguments::load(const std::string& path, std::vector<s
     options.entry = entry.empty() ? options.entry : entry;
     glsl::Result result = glsl::compile(glsl_stage(path, stage), {path, text}, options);
     module.words = std::move(result.spirv);
+    for (const std::string& file : result.included_files)
+        InputGuard::note(file);
     if (included != nullptr)
         included->insert(included->end(), result.included_files.begin(), result.included_files.end());
     return {module};

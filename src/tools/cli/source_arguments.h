@@ -3,14 +3,14 @@
 
 #include "compiler/options.h"
 #include "tools/cli/command.h"
+#include "tools/test/cases.h"
 
 namespace tepui::tools {
 
-bool is_shader_test(const std::string& path);
 // Whether the name is that of a file which load() takes.
 bool is_shader_file(const std::string& path);
 
-// -D, -I, --descriptors, --entry, --spec, --stage and --target-env.
+// -D, -I, --descriptors, --entry, --spec, --stage and --target-env, and the state that the shaders are compiled for.
 struct SourceArguments {
     std::vector<std::string> defines;
     std::vector<std::string> include_dirs;
@@ -19,6 +19,7 @@ struct SourceArguments {
     std::string entry;
     std::string stage;
     std::string target_env;
+    VariantKey key;
 
     void declare(Command& command);
 

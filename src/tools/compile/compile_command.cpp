@@ -89,11 +89,9 @@ public:
             for (const std::vector<std::string>& settings : sweep) {
                 sources_.specializations = settings;
                 swept_ = sweep.size() > 1 ? join(settings, " ") : "";
-                try {
-                    compile_pipeline(backend, pipeline, options);
-                } catch (const Error& error) {
-                    refuse(with_column(error.in_file(pipeline.files.front()), pipeline));
-                }
+                for_file(
+                    pipeline.files.front(), [&] { compile_pipeline(backend, pipeline, options); },
+                    [&](const Error& error) { refuse(with_column(error, pipeline)); });
             }
         if (json_)
             std::fputs(summary_json(shaders_, refusals_, backend.name()).c_str(), stdout);
@@ -118,7 +116,7 @@ private:
         auto fastest = std::chrono::duration<double, std::milli>::max();
         for (uint32_t turn = 0; turn < repeat_; ++turn) {
             const auto start = std::chrono::steady_clock::now();
-            CompiledPipeline result = compile(backend, source.modules, {}, options);
+            CompiledPipeline result = compile(backend, source.modules, source.key, options);
             fastest = std::min<decltype(fastest)>(fastest, std::chrono::steady_clock::now() - start);
             pipeline = std::move(result);
         }
@@ -156,13 +154,15 @@ private:
     }
 
     void write_outputs(const CompiledPipeline& pipeline, const std::vector<std::string>& inputs) const {
-        if (!depfile_.empty()) {
-            std::string rule = escape_for_make(output_) + ":";
-            for (const std::string& input : inputs)
-                rule += " " + escape_for_make(input);
-            write_text_file(depfile_, rule + "\n");
-        }
-        write_file(output_, to_container(pipeline));
+        std::string rule = escape_for_make(output_) + ":";
+        for (const std::string& input : inputs)
+            rule += " " + escape_for_make(input);
+        rule += "\n";
+        const std::vector<uint8_t> container = to_container(pipeline);
+        std::vector<OutputFile> outputs{{output_, container}};
+        if (!depfile_.empty())
+            outputs.push_back({depfile_, bytes_of(rule)});
+        write_files(outputs);
     }
 
     std::vector<std::string> paths_;

@@ -69,18 +69,17 @@ InfoJson describe_module(const Module& module) {
     return entry;
 }
 
-InfoJson try_target(const Backend& backend, const std::vector<Module>& modules) {
+InfoJson try_target(const Backend& backend, const PipelineSource& source) {
     InfoJson entry = {{"target", backend.name()}, {"compiles", false}, {"messages", InfoJson::array()}};
-    try {
-        const CompiledPipeline pipeline = compile(backend, modules, {}, {});
+    const auto try_it = [&] {
+        const CompiledPipeline pipeline = compile(backend, source.modules, source.key, {});
         entry["compiles"] = true;
-        for (const Module& module : modules)
+        for (const Module& module : source.modules)
             for (const std::string& warning :
                  device_warnings(pipeline.target, module, *pipeline.interface(spirv::stage_of(module))))
                 entry["messages"].push_back(warning);
-    } catch (const Error& error) {
-        entry["messages"].push_back(error.what());
-    }
+    };
+    for_file(source.files.front(), try_it, [&](const Error& error) { entry["messages"].push_back(error.what()); });
     return entry;
 }
 
@@ -140,18 +139,18 @@ struct InfoJob {
         };
         for (PipelineSource& source : load_pipelines(paths, sources, report)) {
             InfoJson pipeline = {{"modules", InfoJson::array()}, {"targets", InfoJson::array()}};
-            try {
+            const auto describe = [&] {
                 sources.specialize(source.modules);
                 for (const Module& module : source.modules) {
                     pipeline["modules"].push_back(describe_module(module));
                     failed = failed || pipeline["modules"].back().contains("error");
                 }
-            } catch (const Error& error) {
-                report(error.in_file(source.files.front()));
+            };
+            for_file(source.files.front(), describe, report);
+            if (pipeline["modules"].size() != source.modules.size())
                 continue;
-            }
             for (const Backend* backend : backends())
-                pipeline["targets"].push_back(try_target(*backend, source.modules));
+                pipeline["targets"].push_back(try_target(*backend, source));
             if (!json)
                 print_pipeline(pipeline);
             document["pipelines"].push_back(std::move(pipeline));

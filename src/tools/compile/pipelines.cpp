@@ -6,6 +6,7 @@
 
 #include "compiler/spirv/spirv.h"
 #include "tools/explain/sources.h"
+#include "util/text.h"
 
 namespace tepui::tools {
 namespace {
@@ -17,8 +18,10 @@ struct LoadedFile {
 
 std::vector<std::string> shader_files_under(const std::string& folder) {
     std::vector<std::string> files;
+    // Reading a pipe that happens to have a shader's name would wait for ever.
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder))
-        if (!entry.is_directory() && is_shader_file(entry.path().string()))
+        if (std::error_code ignored;
+            !entry.is_directory(ignored) && !entry.is_other(ignored) && is_shader_file(entry.path().string()))
             files.push_back(entry.path().string());
     if (files.empty())
         fail_at({folder}, ErrorKind::InvalidInput, "there is no shader in this folder");
@@ -28,7 +31,7 @@ std::vector<std::string> shader_files_under(const std::string& folder) {
 
 LoadedFile load_one(const std::string& path, const SourceArguments& sources) {
     LoadedFile file;
-    file.source.files = {path};
+    file.source = {{}, {path}, sources.include_dirs, sources.key};
     file.source.modules = sources.load(path, &file.source.files);
     if (!is_shader_test(path))
         if (const Stage stage = spirv::stage_of(file.source.modules.front()); stage != Stage::Compute)
@@ -38,14 +41,28 @@ LoadedFile load_one(const std::string& path, const SourceArguments& sources) {
 
 // "a/blur.frag.spv" gives "a/blur.spv", so that a shader's GLSL and its SPIR-V stay apart.
 std::string pipeline_name(const std::filesystem::path& path) {
-    const bool compiled = path.extension() == ".spv";
+    const std::string ending = to_lower(path.extension().string());
+    const bool compiled = ending == ".spv";
     std::filesystem::path name = path;
-    if (compiled || path.extension() == ".glsl")
+    if (compiled || ending == ".glsl")
         name.replace_extension();
     return name.replace_extension().string() + (compiled ? ".spv" : "");
 }
 
 } // namespace
+
+void for_file(const std::string& file, const std::function<void()>& work,
+              const std::function<void(const Error&)>& report) {
+    try {
+        work();
+    } catch (const Error& error) {
+        report(error.in_file(file));
+    } catch (const std::bad_alloc&) {
+        report({ErrorKind::Limit, "there is not enough memory for this shader", {file}});
+    } catch (const std::exception& error) {
+        report({ErrorKind::InvalidInput, error.what(), {file}});
+    }
+}
 
 std::vector<PipelineSource> load_pipelines(const std::vector<std::string>& paths, const SourceArguments& sources,
                                            const std::function<void(const Error&)>& report) {
@@ -53,15 +70,22 @@ std::vector<PipelineSource> load_pipelines(const std::vector<std::string>& paths
     bool link_all = true;
     unsigned stages_seen = 0;
     for (const std::string& path : paths) {
-        const bool is_folder = std::filesystem::is_directory(path);
-        link_all = link_all && !is_folder;
-        for (const std::string& file : is_folder ? shader_files_under(path) : std::vector{path}) {
-            try {
-                files.push_back(load_one(file, sources));
-            } catch (const Error& error) {
-                report(with_column(error.in_file(file), {{}, {file}}));
+        std::vector<std::string> found{path};
+        if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+            link_all = false;
+            found.clear();
+            for_file(
+                path, [&] { found = shader_files_under(path); }, report);
+        }
+        for (const std::string& file : found) {
+            const size_t loaded = files.size();
+            for_file(
+                file, [&] { files.push_back(load_one(file, sources)); },
+                [&](const Error& error) {
+                    report(with_column(error, {{}, {file}, sources.include_dirs}));
+                });
+            if (files.size() == loaded)
                 continue;
-            }
             const unsigned stage_bit = files.back().graphics_stage ? 1U << unsigned(*files.back().graphics_stage) : 0;
             link_all = link_all && (stages_seen & stage_bit) == 0;
             stages_seen |= stage_bit;

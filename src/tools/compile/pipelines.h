@@ -1,6 +1,8 @@
 // Which of the files on a command line belong together.
 #pragma once
 
+#include <functional>
+
 #include "tools/cli/source_arguments.h"
 #include "util/error.h"
 
@@ -9,7 +11,14 @@ namespace tepui::tools {
 struct PipelineSource {
     std::vector<Module> modules;
     std::vector<std::string> files; // all that was read, for a depfile
+    std::vector<std::string> include_dirs;
+    VariantKey key;
 };
+
+// Calls `work`, and hands whatever it throws to `report` as an error of `file`. So one file's trouble, even a lack of
+// memory, does not cost the others their results.
+void for_file(const std::string& file, const std::function<void()>& work,
+              const std::function<void(const Error&)>& report);
 
 // Folders are searched for shaders. A compute shader or a .shader_test file is a pipeline of its own. Graphics files
 // are linked into one if they were all named and no two have the same stage; otherwise those are linked whose paths

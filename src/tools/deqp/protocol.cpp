@@ -12,6 +12,7 @@
 
 #include "tools/test/results.h"
 #include "util/error.h"
+#include "util/input_guard.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -112,6 +113,9 @@ int run_deqp_cases(const DeqpArguments& arguments, const DeqpDevice& device, std
     }
     if (arguments.runmode != "execute")
         fail(ErrorKind::Usage, "unknown run mode '%s'; use execute or stdout-caselist", arguments.runmode.c_str());
+    if (is_shader_test(arguments.log_filename))
+        InputGuard::note(arguments.log_filename);
+    InputGuard::check_output(arguments.log_filename);
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> log(std::fopen(arguments.log_filename.c_str(), "w"),
                                                               std::fclose);
     if (!log)
@@ -137,6 +141,8 @@ int run_deqp_cases(const DeqpArguments& arguments, const DeqpDevice& device, std
     std::fprintf(log.get(), "\n#endSession\n");
     std::fprintf(console, "\nDONE!\nFailed: %zu/%zu\n", failed, names.size() - missing);
     std::fflush(nullptr);
+    if (std::ferror(log.get()) != 0)
+        fail_at({arguments.log_filename}, ErrorKind::InvalidInput, "cannot write the log");
     return failed || missing ? exit_failure : exit_success;
 }
 

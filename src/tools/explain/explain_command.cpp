@@ -30,9 +30,10 @@ public:
         const std::vector<const Backend*> targets = chosen_targets();
         const CompileOptions options = compile_.options();
         report_.compares_targets = targets.size() > 1;
-        for (PipelineSource& pipeline :
-             load_pipelines(paths_, sources_, [&](const Error& error) { refuse("", error); }))
-            explain(pipeline, targets, options);
+        const auto refuse_file = [&](const Error& error) { refuse("", error); };
+        for (PipelineSource& pipeline : load_pipelines(paths_, sources_, refuse_file))
+            for_file(
+                pipeline.files.front(), [&] { explain(pipeline, targets, options); }, refuse_file);
 
         if (!html_.empty() && !report_.shaders.empty())
             write_text_file(html_, explain_html(report_));

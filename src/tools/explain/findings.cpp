@@ -155,7 +155,7 @@ std::string spill_counts(uint32_t stores, uint32_t reloads) {
 
 std::vector<Findings> explain_pipeline(const Backend& backend, const PipelineSource& source, CompileOptions options) {
     options.explain = true;
-    CompiledPipeline pipeline = compile(backend, source.modules, {}, options);
+    CompiledPipeline pipeline = compile(backend, source.modules, source.key, options);
     const auto sources = std::make_shared<const SourceFiles>(pipeline.stages.front().source_files, source);
     std::vector<Findings> all;
     for (CompiledShader& shader : pipeline.shaders) {

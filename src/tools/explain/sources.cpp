@@ -11,13 +11,34 @@
 namespace tepui::tools {
 namespace {
 
-bool is_named_like_source(const std::filesystem::path& path) {
+namespace fs = std::filesystem;
+
+bool is_named_like_source(const fs::path& path) {
     constexpr std::string_view endings[] = {".glsl", ".hlsl", ".hlsli", ".slang", ".vert", ".geom", ".frag", ".comp"};
     return std::find(std::begin(endings), std::end(endings), to_lower(path.extension().string())) != std::end(endings);
 }
 
+// Links and ".." are followed first, so that neither leads out of the folder.
+bool lies_in(const fs::path& file, const fs::path& folder) {
+    std::error_code error;
+    const fs::path real_folder = fs::canonical(folder.empty() ? "." : folder, error);
+    const fs::path real_file = error ? fs::path() : fs::canonical(file, error);
+    return !error && std::mismatch(real_folder.begin(), real_folder.end(), real_file.begin(), real_file.end()).first ==
+                         real_folder.end();
+}
+
+// Where a file that a module only names may be: beside the module or in an include folder, and nowhere else.
+void add_named_sources(const fs::path& name, const Module& module, const PipelineSource& pipeline,
+                       std::vector<fs::path>& candidates) {
+    std::vector<fs::path> folders{fs::path(module.path).parent_path()};
+    folders.insert(folders.end(), pipeline.include_dirs.begin(), pipeline.include_dirs.end());
+    for (const fs::path& folder : folders)
+        for (const fs::path& path : {name, folder / name, folder / name.filename()})
+            if (lies_in(path, folder))
+                candidates.push_back(path);
+}
+
 std::string find_source_text(const std::string& name, const PipelineSource& pipeline) {
-    namespace fs = std::filesystem;
     std::vector<fs::path> candidates;
     if (std::find(pipeline.files.begin(), pipeline.files.end(), name) != pipeline.files.end()) {
         candidates.emplace_back(name);
@@ -27,8 +48,7 @@ std::string find_source_text(const std::string& name, const PipelineSource& pipe
                 if (source.name == name && !source.text.empty())
                     return normalize_text(source.text);
             if (is_named_like_source(name))
-                candidates.insert(candidates.end(),
-                                  {name, fs::path(module.path).replace_filename(fs::path(name).filename())});
+                add_named_sources(name, module, pipeline, candidates);
         }
     }
     for (const fs::path& path : candidates) {

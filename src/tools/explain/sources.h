@@ -13,8 +13,8 @@ struct SourceFile {
 
 class SourceFiles {
 public:
-    // A text is the one in the module, or else that of a file which the pipeline read or which is named like a shader.
-    // So a module cannot have just any file copied into a report.
+    // A text is the one in the module, or else that of a file which the pipeline read, or which is named like a shader
+    // and lies in the module's folder or an include folder. So a module cannot have just any file copied into a report.
     SourceFiles(const std::vector<std::string>& names, const PipelineSource& pipeline);
 
     const std::vector<SourceFile>& files() const { return files_; }

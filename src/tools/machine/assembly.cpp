@@ -73,8 +73,8 @@ int translate_file(const AssemblyOptions& options, Translate translate) {
     }
     if (!options.output.empty())
         write_file(options.output, result);
-    else if (std::fwrite(result.data(), 1, result.size(), stdout) != result.size() || std::fflush(stdout) != 0)
-        fail(ErrorKind::InvalidInput, "cannot write to standard output");
+    else
+        std::fwrite(result.data(), 1, result.size(), stdout);
     return exit_success;
 }
 

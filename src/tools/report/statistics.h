@@ -1,4 +1,4 @@
-// Reads shader-db output, ours or Mesa's: "PATH - STAGE shader: 12 inst, 0:0 spills:fills, ...".
+// Reads shader-db output, ours or Mesa's: "PATH - STAGE shader: 12 inst, 0:0 spills:fills, ...", or radeonsi's form.
 #pragma once
 
 #include <cstddef>

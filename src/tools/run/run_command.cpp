@@ -11,6 +11,7 @@
 #include "tools/run/elements.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/input_guard.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -59,7 +60,7 @@ driver::Program load_runnable(const RunArguments& arguments) {
         fail(ErrorKind::Usage, "--target is required, unless the file comes from 'tepui compile -o'");
     std::vector<Module> modules = arguments.source.load(arguments.path);
     arguments.source.specialize(modules);
-    return {target, modules, VariantKey{}, options};
+    return {target, modules, arguments.source.key, options};
 }
 
 // What to do with a buffer after the run. All are checked before it.
@@ -99,7 +100,9 @@ std::vector<BufferUse> buffers_to_compare(const RunArguments& arguments, const A
         std::string_view rest = use.argument.value;
         use.type =
             ElementType::take_prefix(rest).value_or(ElementType{BaseType::Uint, use.bytes.size() % 4 == 0 ? 4U : 1U});
-        const bool lists_values = rest.size() != use.argument.value.size() && parse_float(trim(split(rest, ',')[0]));
+        const std::string_view first = trim(split(rest, ',')[0]);
+        const bool lists_values =
+            rest.size() != use.argument.value.size() && (parse_float(first) || parse_integer(first));
         use.expected = lists_values ? use.type.parse(rest) : load_content(rest);
     }
     return uses;
@@ -119,13 +122,18 @@ int run_compute_shader(const RunArguments& arguments) {
     try {
         const driver::Program program = load_runnable(arguments);
         target = program.pipeline().target;
+        for (const BufferUse& use : dumps)
+            InputGuard::check_output(use.argument.value);
         device.dispatch(program, bindings, workgroups);
     } catch (const Error& error) {
         throw error.in_file(arguments.path);
     }
 
+    std::vector<OutputFile> outputs;
+    outputs.reserve(dumps.size());
     for (const BufferUse& use : dumps)
-        write_file(use.argument.value, use.bytes);
+        outputs.push_back({use.argument.value, use.bytes});
+    write_files(outputs);
     for (const BufferUse& use : prints) {
         std::string line = use.argument.slot_name() + ":";
         for (size_t i = 0; i < use.bytes.size() / use.type.bytes; ++i)

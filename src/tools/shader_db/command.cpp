@@ -71,7 +71,8 @@ int run_shader_db(const ShaderDbArguments& arguments) {
 
 void add_shader_db_command(Command& program) {
     const auto arguments = std::make_shared<ShaderDbArguments>();
-    Command command = program.subcommand("shader-db", "Print each shader's statistics in Mesa's format");
+    Command command = program.subcommand(
+        "shader-db", "Print Mesa's statistics, for the 16-bit textures and targets that they assume");
     command.option("paths", arguments->paths, ".shader_test files and folders").required().value_name("PATH");
     arguments->compile.declare(command).required();
     command.option("-j,--jobs", arguments->pool.workers, "Worker processes (default: one per CPU)").value_name("N");

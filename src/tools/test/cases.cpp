@@ -14,7 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view shader_test_suffix = ".shader_test";
 constexpr unsigned max_list_depth = 16;
 
 bool is_piglit_root(const fs::path& folder) {
@@ -28,12 +27,14 @@ std::string plain_case_name(std::string name) {
             c = '-';
     if (name.empty() || std::string_view("=+-@# ").find(name[0]) != std::string_view::npos)
         name.insert(0, "_");
+    if (name.back() == ' ') // a list's reader would drop it
+        name += "_";
     return name;
 }
 
 void append_case_list(const std::string& path, unsigned depth, std::vector<std::string>& entries) {
     for (ListLine& line : read_list(path)) {
-        if (!line.text.ends_with(".txt"))
+        if (!to_lower(line.text).ends_with(".txt"))
             entries.push_back(std::move(line.text));
         else if (depth == max_list_depth)
             fail_at(line.place, ErrorKind::InvalidInput, "lists nest over %u deep: does one include itself?", depth);
@@ -44,6 +45,10 @@ void append_case_list(const std::string& path, unsigned depth, std::vector<std::
 
 } // namespace
 
+bool is_shader_test(const std::string& path) {
+    return to_lower(path).ends_with(".shader_test");
+}
+
 std::vector<std::string> find_shader_tests(const std::string& path) {
     if (!fs::exists(path))
         fail_at({path}, ErrorKind::InvalidInput, "no such file or folder");
@@ -51,7 +56,8 @@ std::vector<std::string> find_shader_tests(const std::string& path) {
         return {path};
     std::vector<std::string> paths;
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path))
-        if (entry.path().native().ends_with(shader_test_suffix) && !entry.is_directory())
+        if (std::error_code ignored;
+            is_shader_test(entry.path()) && !entry.is_directory(ignored) && !entry.is_other(ignored))
             paths.push_back(entry.path().string());
     if (paths.empty())
         fail_at({path}, ErrorKind::InvalidInput, "this folder holds no .shader_test file");
@@ -82,7 +88,7 @@ CaseFinder::CaseFinder(std::vector<std::string> roots) : roots_(std::move(roots)
 }
 
 TestCase CaseFinder::find(const std::string& entry) {
-    if (entry.ends_with(shader_test_suffix)) {
+    if (is_shader_test(entry)) {
         for (const std::string& root : roots_)
             if (const std::string path = (fs::path(root) / entry).string(); fs::exists(path))
                 return {case_name(path, root), path};

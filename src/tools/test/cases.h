@@ -13,6 +13,9 @@ struct TestCase {
     std::string path; // empty when a list names a case that does not exist
 };
 
+// By its name, in any letter case.
+bool is_shader_test(const std::string& path);
+
 // `path` itself, or the .shader_test files below that folder in sorted order.
 std::vector<std::string> find_shader_tests(const std::string& path);
 

@@ -12,6 +12,7 @@
 #include "tools/test/suite.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/input_guard.h"
 
 namespace tepui::tools {
 namespace {
@@ -115,8 +116,8 @@ void load_expectations(CaseGroup& group, const SuiteTable& table, const TestArgu
             group.flakes.add_file(file);
 }
 
-CaseGroup make_case_group(const SuiteTable& table, const TestArguments& arguments) {
-    const CaseTarget target = target_of_table(table, arguments.target);
+// All of a group but its cases.
+CaseGroup make_case_group(const SuiteTable& table, const TestArguments& arguments, const CaseTarget& target) {
     CaseGroup group;
     group.run = target.runner();
     check_probe(table, "renderer_check", table.renderer_check, target.renderer());
@@ -124,11 +125,30 @@ CaseGroup make_case_group(const SuiteTable& table, const TestArguments& argument
     group.prefix = arguments.prefix + table.prefix;
     group.pool = pool_of_table(table, arguments);
     load_expectations(group, table, arguments);
-    group.cases = gather_cases(table, arguments, target);
     group.repeat_command = target.words();
     group.repeat_command.insert(group.repeat_command.begin(),
                                 {std::filesystem::read_symlink("/proc/self/exe").string(), "test"});
     return group;
+}
+
+// A run that is interrupted must not leave an earlier one's results behind, looking like its own.
+void remove_earlier_results(const std::vector<SuiteTable>& tables, const TestArguments& arguments) {
+    for (const SuiteTable& table : tables)
+        for (const std::string& list : table.caselists)
+            read_case_list(list); // which makes it and the lists that it names inputs
+    for (const std::string& path : arguments.paths) {
+        if (!std::filesystem::exists(path))
+            fail_at({path}, ErrorKind::InvalidInput, "no such file or folder");
+        InputGuard::note(path);
+    }
+    if (is_shader_test(arguments.junit))
+        InputGuard::note(arguments.junit);
+    const auto [all, failures] = result_files(arguments.output);
+    for (const std::string& path : {all, failures, arguments.junit})
+        InputGuard::check_output(path);
+    for (const std::string& path : {all, failures, arguments.junit})
+        if (std::filesystem::is_regular_file(path))
+            std::filesystem::remove(std::filesystem::canonical(path));
 }
 
 std::vector<CaseGroup> make_case_groups(const TestArguments& arguments) {
@@ -141,9 +161,15 @@ std::vector<CaseGroup> make_case_groups(const TestArguments& arguments) {
     if (!arguments.suite.empty())
         tables = read_suite(arguments.suite);
     std::vector<CaseGroup> groups;
-    groups.reserve(tables.size());
-    for (const SuiteTable& table : tables)
-        groups.push_back(make_case_group(table, arguments));
+    std::vector<CaseTarget> targets;
+    for (const SuiteTable& table : tables) {
+        targets.push_back(target_of_table(table, arguments.target));
+        groups.push_back(make_case_group(table, arguments, targets.back()));
+    }
+    // Searching the folders can take seconds, so it comes after this.
+    remove_earlier_results(tables, arguments);
+    for (size_t i = 0; i < tables.size(); i++)
+        groups[i].cases = gather_cases(tables[i], arguments, targets[i]);
     // A shard may well be empty, but otherwise a run of nothing is a mistake that would look like success.
     if (arguments.fraction == 1 && std::all_of(groups.begin(), groups.end(), [](auto& g) { return g.cases.empty(); }))
         fail(ErrorKind::InvalidInput, "no case is selected");
@@ -151,7 +177,7 @@ std::vector<CaseGroup> make_case_groups(const TestArguments& arguments) {
 }
 
 void print_test_summary(const std::vector<CaseResult>& results, const TestArguments& arguments) {
-    if (results.size() == 1 && results[0].ran && is_failing(results[0].raw)) {
+    if (results.size() == 1 && results[0].ran && is_failing(results[0].raw) && results[0].file_error.empty()) {
         const std::vector<uint8_t> log = read_file(case_file_stem(arguments.output, results[0].name) + ".log");
         std::fwrite(log.data(), 1, log.size(), stdout);
         return;
@@ -163,24 +189,49 @@ void print_test_summary(const std::vector<CaseResult>& results, const TestArgume
             std::printf("  %s,%s%s%s\n", result.name.c_str(), status_name(result.status),
                         result.message.empty() ? "" : ": ", result.message.c_str());
     }
-    if (count > 0 && results.size() > 1)
-        std::printf("%zu unexpected; see failures.csv and logs/ in %s\n", count, arguments.output.c_str());
+    const size_t flakes =
+        std::count_if(results.begin(), results.end(), [](auto& result) { return result.status == Status::Flake; });
+    if (count > flakes && results.size() > 1)
+        std::printf("%zu unexpected; see failures.csv and logs/ in %s\n", count - flakes, arguments.output.c_str());
+    if (flakes > 0 && results.size() > 1)
+        std::printf("%zu flaked, which is no failure; see logs/ in %s\n", flakes, arguments.output.c_str());
+}
+
+// One file that cannot be written does not keep the others from being written. Says whether all were.
+bool save_results(const std::vector<CaseGroup>& groups, const std::vector<CaseResult>& results,
+                  const TestArguments& arguments) {
+    std::vector<std::string> errors;
+    const auto attempt = [&](const auto& write) {
+        try {
+            write();
+        } catch (const Error& error) {
+            errors.push_back(error.describe());
+        }
+    };
+    attempt([&] { write_result_files(arguments.output, results); });
+    if (!arguments.junit.empty())
+        attempt([&] { write_text_file(arguments.junit, junit_xml(arguments.target.renderer(), results)); });
+    if (arguments.update_baseline)
+        attempt([&] { update_baselines(groups, results); });
+    const auto lost = std::find_if(results.begin(), results.end(), [](auto& r) { return !r.file_error.empty(); });
+    if (lost != results.end())
+        errors.push_back(case_file_stem(arguments.output, lost->name) + ".log: " + lost->file_error);
+    std::fflush(stdout);
+    for (const std::string& error : errors)
+        std::fprintf(stderr, "%s\n", error.c_str());
+    return errors.empty();
 }
 
 int run_tests(const TestArguments& arguments) {
     const std::vector<CaseGroup> groups = make_case_groups(arguments);
     std::filesystem::create_directories(arguments.output);
     const std::vector<CaseResult> results = run_groups(groups, {arguments.output, !arguments.no_retry, stdout});
-    write_result_files(arguments.output, results);
-    if (!arguments.junit.empty())
-        write_text_file(arguments.junit, junit_xml(arguments.target.renderer(), results));
     print_test_summary(results, arguments);
-    if (arguments.update_baseline)
-        update_baselines(groups, results);
+    const bool saved = save_results(groups, results, arguments);
     const bool failed = std::any_of(results.begin(), results.end(), [&](const CaseResult& result) {
         return is_failing(result.status) && !(arguments.update_baseline && result.ran);
     });
-    return failed ? exit_failure : exit_success;
+    return failed || !saved ? exit_failure : exit_success;
 }
 
 } // namespace

@@ -7,9 +7,14 @@
 #include <re2/re2.h>
 
 #include "util/file.h"
+#include "util/input_guard.h"
 #include "util/text.h"
 
 namespace tepui::tools {
+
+std::array<std::string, 2> result_files(const std::string& output) {
+    return {output + "/results.csv", output + "/failures.csv"};
+}
 
 void write_result_files(const std::string& output, const std::vector<CaseResult>& results) {
     std::string all, failures;
@@ -18,8 +23,8 @@ void write_result_files(const std::string& output, const std::vector<CaseResult>
         if (is_failing(result.status))
             append_format(failures, "%s,%s\n", result.name.c_str(), status_name(result.status));
     }
-    write_text_file(output + "/results.csv", all);
-    write_text_file(output + "/failures.csv", failures);
+    const auto [all_path, failures_path] = result_files(output);
+    write_files(std::array{OutputFile{all_path, bytes_of(all)}, OutputFile{failures_path, bytes_of(failures)}});
 }
 
 void update_baselines(const std::vector<CaseGroup>& groups, const std::vector<CaseResult>& results) {
@@ -30,11 +35,19 @@ void update_baselines(const std::vector<CaseGroup>& groups, const std::vector<Ca
         const Status expected = is_failing(result.raw) ? result.raw : Status::Pass;
         // The case's own path would tie the file to one machine.
         std::string cause = result.message;
-        re2::RE2::Replace(&cause, R"(^.*\.shader_test[:0-9]* )", "");
+        re2::RE2::Replace(&cause, R"((?i)^.*\.shader_test[:0-9]* )", "");
         changes_by_file[groups[result.group].baseline_path][result.name] = {expected, cause};
     }
-    for (const auto& [path, changes] : changes_by_file)
-        write_text_file(path, rewrite_baseline(std::filesystem::exists(path) ? read_text_file(path) : "", changes));
+    for (const auto& [path, changes] : changes_by_file) {
+        const std::vector<uint8_t> bytes = std::filesystem::exists(path) ? read_file(path) : std::vector<uint8_t>();
+        const std::string before(bytes.begin(), bytes.end());
+        std::string after = rewrite_baseline(normalize_text(before), changes);
+        // The file keeps its line endings, so that its diff shows only what changed.
+        if (before.find("\r\n") != std::string::npos)
+            re2::RE2::GlobalReplace(&after, "\n", "\r\n");
+        InputGuard::release(path);
+        write_text_file(path, after);
+    }
 }
 
 std::string junit_xml(const std::string& suite, const std::vector<CaseResult>& results, size_t limit) {

@@ -1,6 +1,7 @@
 // The files that record a whole run: results.csv, failures.csv, JUnit, and the baselines that it rewrites.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -9,6 +10,9 @@
 #include "tools/test/runner.h"
 
 namespace tepui::tools {
+
+// The paths of results.csv and failures.csv.
+std::array<std::string, 2> result_files(const std::string& output);
 
 void write_result_files(const std::string& output, const std::vector<CaseResult>& results);
 

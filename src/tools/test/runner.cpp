@@ -50,7 +50,11 @@ public:
                 failing_results.push_back(results_.size());
             }
             results_.push_back({name, status, outcome.status, seconds, outcome.message, group_index, true});
-            update_case_files(settings_.output, name, outcome, group.repeat_command, runnable[index]->path);
+            try {
+                update_case_files(settings_.output, name, outcome, group.repeat_command, runnable[index]->path);
+            } catch (const std::exception& error) {
+                results_.back().file_error = error.what();
+            }
             show_progress(false);
         });
         if (!settings_.retry)

@@ -55,6 +55,7 @@ struct CaseResult {
     std::string message;
     size_t group = 0;
     bool ran = false;
+    std::string file_error; // why its log or picture could not be written
 };
 
 // Sorted by name. Each case that fails, expectedly or not, leaves its files in OUTPUT/logs.
