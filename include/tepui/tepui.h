@@ -123,6 +123,8 @@ typedef struct tepui_state {
     uint32_t instance_attributes; /* a mask of the attribute locations that advance with each instance */
     uint8_t first_vertex_provokes; /* flat varyings come from a primitive's first vertex, not from its last */
     uint8_t sample_shading; /* every sample is shaded, even if the fragment shader does not ask for that */
+    uint8_t lines; /* the primitives that reach the rasteriser are lines */
+    uint32_t multisampled; /* not 0: the framebuffer has several samples in a pixel */
 } tepui_state;
 
 typedef struct tepui_compile_info {
@@ -167,7 +169,7 @@ typedef struct tepui_shader {
     const char* listing; /* empty unless it was asked for */
     const tepui_value* statistics; /* with the names of `tepui compile --json` */
     size_t statistic_count;
-    /* The target's launch metadata. Its page under docs/ lists the names. */
+    /* The target's launch metadata. Its page under docs/ lists the names, and <tepui/launch.h> the numbers. */
     const tepui_value* launch_values;
     size_t launch_value_count;
     const tepui_table* launch_tables;

@@ -71,6 +71,8 @@ VariantKey convert_state(const tepui_state* given) {
     key.two_sided_color = state.two_sided_color != 0;
     key.clamp_vertex_color = state.clamp_vertex_color != 0;
     key.points = state.points != 0;
+    key.lines = state.lines != 0;
+    key.multisampled = state.multisampled != 0;
     key.narrow_color_targets = state.narrow_color_targets != 0;
     key.narrow_textures = state.narrow_textures != 0;
     key.dispatch_base = state.dispatch_base != 0;

@@ -66,6 +66,13 @@ void note_fragment_behaviour(nir::Shader& shader) {
     }
 }
 
+// Only OpenGL has to enable a clip distance. Elsewhere, all that a shader writes apply unless the key picks some.
+VariantKey with_enabled_distances(VariantKey key, std::span<const Module> modules) {
+    if (key.clip_planes == 0 && !modules.front().opengl)
+        key.clip_planes = 0xff;
+    return key;
+}
+
 void log_what_is_left(const Backend& backend, std::span<nir::Shader> stages, const CompileOptions& options) {
     for (const nir::Shader& shader : stages) {
         nir::log_kept_loops(shader, backend.tuning(shader.stage(), options));
@@ -125,7 +132,7 @@ CompiledPipeline compile(const Backend& backend, std::span<const Module> modules
                 pipeline.nir += (pipeline.nir.empty() ? "" : "\n") + nir::print(shader);
         if (options.explain)
             log_what_is_left(backend, stages, options);
-        pipeline.shaders = backend.compile(stages, key, options);
+        pipeline.shaders = backend.compile(stages, with_enabled_distances(key, modules), options);
         if (options.explain)
             add_logged_decisions(stages, pipeline);
         for (nir::Shader& shader : stages)

@@ -53,7 +53,8 @@ if 'broadcom' in backends and get_option('tests')
   executable('v3d-check-mesa-draws', 'v3d/tests/check_mesa_draws.cpp', 'tests/compare_draws.cpp',
              dependencies: driver_dep, override_options: ['optimization=0'])
   unit_tests += {'v3d-stages': {'sources': files('v3d/tests/geometry_test.cpp', 'v3d/tests/image_test.cpp',
-                                                 'v3d/tests/last_switch_test.cpp',
+                                                 'v3d/tests/last_switch_test.cpp', 'v3d/tests/launch_test.cpp',
+                                                 'v3d/tests/limits_test.cpp',
                                                  'v3d/tests/vulkan_features_test.cpp'),
                                 'dependencies': driver_dep}}
 endif

@@ -18,11 +18,14 @@ LaunchDescription describe_v3d_launch(const CompiledShader& shader) {
         out.add("local_index_bits", launch.compute.local_index_bits);
         out.add("shared_bytes", launch.compute.shared_bytes);
         out.add("uses_barrier", launch.compute.uses_barrier);
+        out.add("dispatch_base", launch.compute.dispatch_base);
         return out;
     }
     if (stage == Stage::Fragment) {
         out.add("implicit_primitive_id", launch.fragment.implicit_primitive_id);
         out.add("implicit_point_coord", launch.fragment.implicit_point_coord);
+        out.add("implicit_line_coord", launch.fragment.implicit_line_coord);
+        out.add("allows_early_z", launch.fragment.allows_early_z);
         out.add("writes_z", launch.fragment.writes_z);
         out.add("discards", launch.fragment.discards);
         out.add("per_sample", launch.fragment.per_sample);
@@ -38,6 +41,7 @@ LaunchDescription describe_v3d_launch(const CompiledShader& shader) {
         out.add("reads_vertex_id", launch.vertex_inputs.vertex_id);
     } else {
         out.add("header_rows", launch.geometry.header_rows);
+        out.add("reads_primitive_id", launch.geometry.reads_primitive_id);
     }
     out.add_table("inputs", "location component",
                   stage == Stage::Vertex ? launch.vertex_inputs.attributes : launch.geometry.inputs, slot_row);

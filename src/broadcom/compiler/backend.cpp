@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "broadcom/compiler/inputs.h"
 #include "broadcom/compiler/ladder.h"
 #include "broadcom/compiler/lower.h"
 #include "broadcom/qpu/coding.h"
@@ -105,6 +106,8 @@ private:
         if (is_endless_[index] == 0)
             return false;
         copy_construct(index);
+        // Without a side effect, a loop that has an exit would be dead code.
+        b.memory_barrier(0, nir::Scope::Subgroup);
         b.break_if(b.ieq(b.load_subgroup_size(), b.u32(0)));
         return true;
     }
@@ -133,9 +136,9 @@ void lower_stage(const Job& job, nir::Shader& shader) {
         else
             nir::lower_subgroups_to_shared(shader, qpu::lane_count);
     } else {
-        lower_io(shader, job.key);
+        lower_io(shader, job.device, job.key);
     }
-    lower_resources(shader);
+    lower_resources(shader, job.device);
     nir::lower_instructions(shader, {nir::Op::fldexp}, flush_ldexp);
     // Whichever pass copies the shader next expands these on the way.
     shader.form.lowered.add(missing_operations(job.device));
@@ -152,40 +155,59 @@ CompiledShader finish_stage(const Job& job, nir::Shader& shader, Launch& launch,
     nir::remove_dead_code(shader);
     if (job.options.validate)
         nir::validate(shader, "V3D's lowering");
+    if (shader.stage() == Stage::Vertex)
+        launch.vertex_inputs = lay_out_vertex_inputs(shader, job.device, launch.vertex_inputs);
     CompiledShader compiled = generate_code(job, shader, launch);
     compiled.binning = binning;
     compiled.statistics.shader_db_line = shader_db_line(compiled);
     return compiled;
 }
 
-// Compiles the stages before the rasteriser, from the last one back.
+// Compiles the stages before the rasteriser, from the last one back. The rendering variant leaves its inputs in
+// `vertex_inputs` for the binning variant.
 void compile_variant(const Job& job, std::span<const nir::Shader> stages, OutputRequest request,
-                     std::vector<CompiledShader>& out) {
+                     VertexInputs& vertex_inputs, std::vector<CompiledShader>& out) {
     for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
         nir::Shader shader = *stage;
         Launch launch;
-        if (shader.stage() == Stage::Geometry)
+        if (shader.stage() == Stage::Geometry) {
             lower_geometry_outputs(shader, job.device, request, launch);
-        else
+        } else {
             lower_vertex_outputs(shader, job.device, request, launch);
+            launch.vertex_inputs = vertex_inputs;
+        }
         out.push_back(finish_stage(job, shader, launch, request.binning));
+        if (shader.stage() == Stage::Vertex)
+            vertex_inputs = launch.vertex_inputs;
         request = {launch.geometry.inputs, false, request.binning};
     }
 }
 
 void compile_geometry_stages(const Job& job, std::span<const nir::Shader> stages, const std::vector<Slot>& stored,
-                             std::vector<Slot> varyings, std::vector<CompiledShader>& out) {
-    const nir::Shader& last = stages.back();
-    const bool draws_points =
-        last.stage() == Stage::Geometry ? last.interface.geometry.output == Primitive::Points : job.key.points;
-    const bool has_point_size =
-        draws_points && std::count(stored.begin(), stored.end(), Slot{location::point_size}) != 0;
+                             OutputRequest rendering, std::vector<CompiledShader>& out) {
+    const auto stores = [&](uint16_t place) { return std::count(stored.begin(), stored.end(), Slot{place}) != 0; };
+    // Only a geometry shader's vertices have a header that holds the layer.
+    if (stages.back().stage() == Stage::Vertex && stores(location::layer))
+        fail(ErrorKind::Unsupported, "%s does not support gl_Layer in a vertex shader", job.device.name);
+    rendering.has_point_size = job.key.points && stores(location::point_size);
     std::vector<Slot> extra;
     for (uint8_t axis = 0; job.key.position_as_varyings && axis < 4; ++axis)
         extra.push_back({location::position, axis});
-    varyings.insert(varyings.end(), extra.begin(), extra.end());
-    compile_variant(job, stages, {varyings, true, false, has_point_size}, out);
-    compile_variant(job, stages, {extra, true, true, has_point_size}, out);
+    rendering.varyings.insert(rendering.varyings.end(), extra.begin(), extra.end());
+    VertexInputs vertex_inputs;
+    compile_variant(job, stages, rendering, vertex_inputs, out);
+    compile_variant(job, stages, {extra, true, true, rendering.has_point_size}, vertex_inputs, out);
+}
+
+// A geometry shader settles which primitives reach the rasteriser, whatever the key says.
+VariantKey with_rasterised_primitive(VariantKey key, std::span<const nir::Shader> stages) {
+    for (const nir::Shader& shader : stages) {
+        if (shader.stage() == Stage::Geometry) {
+            key.points = shader.interface.geometry.output == Primitive::Points;
+            key.lines = shader.interface.geometry.output == Primitive::Lines;
+        }
+    }
+    return key;
 }
 
 class V3dBackend : public Backend {
@@ -224,28 +246,31 @@ private:
 std::vector<CompiledShader> compile_stages(const qpu::Device& device, std::span<nir::Shader> stages,
                                            const VariantKey& key, const CompileOptions& options,
                                            const nir::ScheduleCallbacks& callbacks) {
-    const Job job{device, key, options, callbacks};
+    const VariantKey full_key = with_rasterised_primitive(key, stages);
+    const Job job{device, full_key, options, callbacks};
     const bool ends_in_geometry = stages.back().stage() == Stage::Vertex || stages.back().stage() == Stage::Geometry;
     const std::span<nir::Shader> geometry = stages.first(stages.size() - (ends_in_geometry ? 0 : 1));
-    if (!geometry.empty() && !ends_in_geometry)
-        lower_distances(geometry.back(), stages.back());
+    OutputRequest request;
+    if (!geometry.empty() && !ends_in_geometry) {
+        lower_distances(geometry.back(), stages.back(), key.clip_planes);
+        request.times_w = varyings_times_w(stages.back(), device);
+    }
     const std::vector<Slot> stored = geometry.empty() ? std::vector<Slot>() : stored_outputs(geometry.back());
     for (nir::Shader& shader : stages)
         lower_stage(job, shader);
 
     std::vector<CompiledShader> shaders;
-    std::vector<Slot> varyings;
     if (ends_in_geometry) {
-        std::copy_if(stored.begin(), stored.end(), std::back_inserter(varyings),
+        std::copy_if(stored.begin(), stored.end(), std::back_inserter(request.varyings),
                      [](Slot slot) { return slot.location < location::first_builtin; });
     } else {
         Launch launch;
         shaders.push_back(finish_stage(job, stages.back(), launch, false));
         for (const Varying& varying : launch.fragment.varyings)
-            varyings.push_back(varying.slot);
+            request.varyings.push_back(varying.slot);
     }
     if (!geometry.empty())
-        compile_geometry_stages(job, geometry, stored, std::move(varyings), shaders);
+        compile_geometry_stages(job, geometry, stored, std::move(request), shaders);
     std::stable_sort(shaders.begin(), shaders.end(),
                      [](const CompiledShader& a, const CompiledShader& b) { return a.stage < b.stage; });
     return shaders;

@@ -295,6 +295,7 @@ private:
             }
         }
         steps_->back().alu.cond = Payload::of(instr).cond;
+        steps_->back().writes_memory = (Payload::of(instr).detail & request::writes_memory) != 0;
     }
 
     // Helper lanes must keep their values, so a fragment shader spills whole quads.

@@ -21,7 +21,7 @@ namespace {
 // be this far off, in registers.
 constexpr uint32_t estimate_error = 5;
 // smul24 multiplies the thread's index by its scratch size.
-constexpr uint32_t most_scratch_bytes_per_thread = (1U << 23) - 1;
+constexpr uint32_t most_scratch_bytes_per_thread = largest_small_factor;
 
 struct Rung {
     ScheduleMode mode;

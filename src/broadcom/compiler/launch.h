@@ -1,7 +1,9 @@
 // What a driver must know to launch a compiled V3D shader. Plain data, stored through util/archive.h, so members and
-// enumerators are only ever appended. docs/v3d-launch.md gives the conventions behind it.
+// enumerators are only ever appended. docs/v3d-launch.md gives the conventions behind it, and <tepui/launch.h> gives
+// C programs the numbers of the enumerators.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <vector>
 
@@ -14,7 +16,7 @@ enum class UniformKind : uint8_t {
     BufferAddress, // the resource's address + data
     BufferSize, // the resource's size in bytes
     TextureState, // the address of the resource's texture or image state (16-byte aligned) | data
-    SamplerState, // the address of the resource's sampler state (8-byte aligned) | data
+    SamplerState, // the address of the resource's sampler state (8-byte aligned) | data | 2 if it is unnormalised
     TextureSize, // level 0's width, height, depth or array length (in cubes, for a cube array), for data 0 to 3
     TextureLevels,
     TextureSamples,
@@ -29,8 +31,15 @@ enum class UniformKind : uint8_t {
     TextureInverseSize, // 3.3: float; 1 / width or 1 / height, for data 0 and 1
     ConstantDataAddress, // of Interface::constant_data, + data
     DefaultBlockAddress, // of the push constants or the default uniform block, + data
-    TexelFormat, // of an image that declares none: the bits of channel 0 to 3, or for data 4 its TexelEncoding
+    // Of an image that declares none. Data 0 to 3: the bits of that field, from the lowest up; 4: the TexelEncoding;
+    // 5: 1 if the lowest field is blue and the third red, or else 0.
+    TexelFormat,
     HalfTextureState, // 3.3: as TextureState, for a state that returns pairs of 16-bit floats
+    AllSamples, // a bit for each sample of a pixel: 1 or 15
+    WorkgroupBase, // the id of the dispatch's first workgroup, along axis `data`
+    TextureIsWide, // 3.3: 1 if 16-bit floats cannot hold the texture's channels, or else 0
+    TextureBaseLevel, // 3.3: as a float for data 0, and as an integer for data 1
+    Count, // not a kind
 };
 
 enum class TexelEncoding : uint8_t { Float, Unorm, Snorm, Int, Uint };
@@ -50,7 +59,7 @@ struct Slot {
     uint16_t location = 0;
     uint8_t component = 0;
 
-    bool operator==(const Slot&) const = default;
+    auto operator<=>(const Slot&) const = default;
     void fields(auto& archive) { archive(location, component); }
 };
 
@@ -65,7 +74,7 @@ struct Varying {
 };
 
 // A vertex's VPM rows on entry: the instance ID, base instance and vertex ID where used, in that order, then the
-// attributes.
+// attributes by rising location, each from its first component on.
 struct VertexInputs {
     bool instance_id = false;
     bool base_instance = false;
@@ -96,11 +105,12 @@ struct VertexOutputs {
 struct GeometryLaunch {
     std::vector<Slot> inputs; // the rows that ldvpmg_in reads; the column is the vertex
     uint32_t header_rows = 0;
+    bool reads_primitive_id = true;
 
-    void fields(auto& archive) { archive(inputs, header_rows); }
+    void fields(auto& archive) { archive(inputs, header_rows, reads_primitive_id); }
 };
 
-// ldvary yields the primitive ID and the point coordinate's x and y where flagged, in that order, then `varyings`.
+// ldvary yields the primitive ID, then a point's x and y or a line's one coordinate, where flagged; then `varyings`.
 struct FragmentLaunch {
     std::vector<Varying> varyings;
     bool implicit_primitive_id = false;
@@ -108,9 +118,12 @@ struct FragmentLaunch {
     bool writes_z = false; // the depth test waits for the shader's depth write to the tile buffer
     bool discards = false;
     bool per_sample = false;
+    bool implicit_line_coord = false;
+    bool allows_early_z = false; // pixels that will fail the depth test need not be shaded
 
     void fields(auto& archive) {
-        archive(varyings, implicit_primitive_id, implicit_point_coord, writes_z, discards, per_sample);
+        archive(varyings, implicit_primitive_id, implicit_point_coord, writes_z, discards, per_sample,
+                implicit_line_coord, allows_early_z);
     }
 };
 
@@ -118,8 +131,9 @@ struct ComputeLaunch {
     uint8_t local_index_bits = 6; // the top bits of the second payload register; the slot lies between them and bit 16
     uint32_t shared_bytes = 0; // the distance between workgroup slots
     bool uses_barrier = false;
+    bool dispatch_base = false; // the shader adds UniformKind::WorkgroupBase to the workgroup's id
 
-    void fields(auto& archive) { archive(local_index_bits, shared_bytes, uses_barrier); }
+    void fields(auto& archive) { archive(local_index_bits, shared_bytes, uses_barrier, dispatch_base); }
 };
 
 struct Launch {

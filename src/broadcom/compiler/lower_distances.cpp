@@ -3,6 +3,7 @@
 // A cull distance gets a further varying, which is 0 at a vertex where the distance is negative and 1 elsewhere. Only
 // in a primitive that is to be culled is it zero with no slope.
 #include <algorithm>
+#include <utility>
 
 #include "broadcom/compiler/lower.h"
 #include "compiler/nir/rewriter.h"
@@ -50,21 +51,44 @@ public:
     }
 };
 
+// An early test would store the depth of pixels that the shader then clips. A late one gives the same result as an
+// early one, unless the shader has effects of its own.
+void give_up_early_tests(nir::Shader& fragment) {
+    if (!std::exchange(fragment.interface.fragment.early_fragment_tests, false))
+        return;
+    for (const nir::Instr& instr : fragment.instrs) {
+        const nir::Memory memory = instr.info().memory;
+        const bool stores =
+            instr.has(nir::trait::writes) && (memory == nir::Memory::Buffer || memory == nir::Memory::Image);
+        if (stores || instr.has(nir::trait::discard) ||
+            (instr.op == nir::Op::store_output && instr.location() >= location::first_builtin))
+            fail_at(fragment.place(instr.line), ErrorKind::Unsupported,
+                    "V3D does not support clip or cull distances together with early fragment tests in a shader that "
+                    "discards, or writes memory, depth or the sample mask");
+    }
+}
+
 } // namespace
 
-void lower_distances(nir::Shader& producer, nir::Shader& fragment) {
+void lower_distances(nir::Shader& producer, nir::Shader& fragment, uint8_t clip_planes) {
+    const auto clips = [&](Slot slot) {
+        const uint32_t row = slot.location - location::clip_distance;
+        return row < 2 && (clip_planes >> (row * 4 + slot.component) & 1) != 0;
+    };
     const auto culls = [](Slot slot) { return slot.location - location::cull_distance < 2; };
     const std::vector<Slot> outputs = stored_outputs(producer);
     std::vector<Slot> distances;
     std::copy_if(outputs.begin(), outputs.end(), std::back_inserter(distances),
-                 [&](Slot slot) { return culls(slot) || slot.location - location::clip_distance < 2; });
+                 [&](Slot slot) { return culls(slot) || clips(slot); });
+    if (distances.empty())
+        return;
+    give_up_early_tests(fragment);
     uint32_t first_marker = 0;
     if (std::any_of(distances.begin(), distances.end(), culls)) {
         first_marker = find_marker_location(outputs);
         store_cull_markers(producer, first_marker);
     }
-    if (!distances.empty())
-        DistanceTests(fragment, distances, first_marker).run();
+    DistanceTests(fragment, distances, first_marker).run();
 }
 
 } // namespace tepui::v3d

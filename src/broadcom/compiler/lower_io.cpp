@@ -1,6 +1,8 @@
 // Inputs, system values and fragment outputs, in the shapes that the hardware has.
 #include <algorithm>
+#include <bitset>
 
+#include "broadcom/compiler/inputs.h"
 #include "broadcom/compiler/lower.h"
 #include "compiler/nir/rewriter.h"
 
@@ -18,12 +20,12 @@ nir::Value split_input(nir::Builder& b, nir::Instr model, nir::Values sources) {
     return b.vec(nir::Values(parts.data(), count));
 }
 
+bool is_stored_times_w(const nir::Instr& load, const qpu::Device& device) {
+    return load.interpolation() == Interpolation::NoPerspective && !device.has_interpolation_flags;
+}
+
 // A varying divided by w is linear on the screen, and so is 1 / w.
-nir::Value interpolate_at_offset(nir::Builder& b, nir::Instr model, nir::Value offset) {
-    const Interpolation interpolation = model.interpolation();
-    model.op = nir::Op::load_varying;
-    model.source_count = 0;
-    const nir::Value centre = split_input(b, model, {});
+nir::Value move_from_centre(nir::Builder& b, nir::Value centre, Interpolation interpolation, nir::Value offset) {
     const auto moved = [&](nir::Value value) {
         return b.fadd(value, b.fadd(b.fmul(b.derivative(nir::Op::ddx_fine, value), offset.channel(0)),
                                     b.fmul(b.derivative(nir::Op::ddy_fine, value), offset.channel(1))));
@@ -34,10 +36,26 @@ nir::Value interpolate_at_offset(nir::Builder& b, nir::Instr model, nir::Value o
     return b.fdiv(moved(b.fmul(centre, inverse_w)), moved(inverse_w));
 }
 
+// From the pixel's centre to the first covered one of its four samples.
+nir::Value offset_of_first_sample(nir::Builder& b, nir::Value covered) {
+    constexpr float positions[4][2] = {{-0.125F, -0.375F}, {0.375F, -0.125F}, {-0.375F, 0.125F}, {0.125F, 0.375F}};
+    nir::Value offset = b.f32(0).splat(2);
+    for (unsigned sample = 4; sample-- > 0;)
+        offset = b.bcsel(b.ine(b.iand(covered, b.u32(1U << sample)), b.u32(0)),
+                         b.vec({b.f32(positions[sample][0]), b.f32(positions[sample][1])}), offset);
+    return offset;
+}
+
 // Collects the colours, and stores whole targets at the end.
 class InputOutputLowering : public nir::Rewriter {
 public:
-    InputOutputLowering(nir::Shader& shader, const VariantKey& key) : Rewriter(shader), key_(key) {}
+    InputOutputLowering(nir::Shader& shader, const qpu::Device& device, const VariantKey& key)
+        : Rewriter(shader), device_(device), key_(key),
+          shades_samples_(key.multisampled && (key.sample_shading || needs_sample_shading(old, shader.interface))) {
+        for (const nir::Instr& instr : old.instrs)
+            if (instr.op == nir::Op::load_varying || instr.op == nir::Op::load_varying_at_offset)
+                read_at_centre_.set(instr.location());
+    }
 
     void store_colours() {
         for (uint32_t target = 0; target < colours_.size(); ++target) {
@@ -56,15 +74,48 @@ public:
     }
 
 private:
+    nir::Value at_centre(const nir::Instr& load) {
+        const bool times_w = is_stored_times_w(load, device_);
+        const nir::Instr model = {.op = nir::Op::load_varying,
+                                  .components = load.components,
+                                  .bit_size = load.bit_size,
+                                  .flags = load.flags,
+                                  .imm = {load.location(), load.component(),
+                                          uint32_t(times_w ? Interpolation::Smooth : load.interpolation())}};
+        const nir::Value value = split_input(b, model, {});
+        return times_w ? b.fmul(value, b.load_frag_coord().channel(3)) : value;
+    }
+
+    // The hardware interpolates a varying at one place. If that must be the centre, the shader finds the centroid.
+    nir::Value at_centroid(const nir::Instr& load) {
+        if (load.interpolation() == Interpolation::Flat || shades_samples_)
+            return at_centre(load);
+        if (device_.has_interpolation_flags && !read_at_centre_[load.location()])
+            return split_input(b, load, {});
+        const nir::Value centre = at_centre(load), covered = b.load_sample_mask_in();
+        const nir::Value is_whole = b.ieq(covered, load_stream_word(b, {UniformKind::AllSamples}));
+        return b.bcsel(is_whole, centre,
+                       move_from_centre(b, centre, load.interpolation(), offset_of_first_sample(b, covered)));
+    }
+
     void visit(uint32_t index, const nir::Instr& instr) override {
         using nir::Op;
         switch (instr.op) {
         case Op::load_input:
-        case Op::load_vertex_input:
-        case Op::load_varying:
-        case Op::load_varying_centroid: return map(index, split_input(b, instr, translate_sources(instr)));
-        case Op::load_varying_at_offset:
-            return map(index, interpolate_at_offset(b, instr, translate(old.source(instr, 0))));
+        case Op::load_vertex_input: return map(index, split_input(b, instr, translate_sources(instr)));
+        case Op::load_varying: return map(index, at_centre(instr));
+        case Op::load_varying_centroid: return map(index, at_centroid(instr));
+        case Op::load_varying_at_offset: {
+            nir::Value offset = translate(old.source(instr, 0));
+            if (shades_samples_)
+                offset = b.fsub(offset, offset_of_first_sample(b, b.ishl(b.u32(1), b.load_sample_id())));
+            return map(index, move_from_centre(b, at_centre(instr), instr.interpolation(), offset));
+        }
+        case Op::load_point_coord:
+            // Only a point has these varyings, and reading them elsewhere would take two of the shader's own.
+            if (!key_.points)
+                return map(index, b.f32(0).splat(2));
+            break;
         case Op::load_base_vertex: return map(index, load_stream_word(b, {UniformKind::DrawParameter, 0, 0}));
         case Op::load_base_instance: return map(index, load_stream_word(b, {UniformKind::DrawParameter, 0, 1}));
         case Op::load_draw_id: return map(index, load_stream_word(b, {UniformKind::DrawParameter, 0, 2}));
@@ -73,30 +124,47 @@ private:
         if (instr.op != Op::store_output || b.shader().stage() != Stage::Fragment ||
             instr.location() >= location::first_builtin)
             return Rewriter::visit(index, instr);
-        if (instr.location() >= colours_.size())
+        if (instr.location() >= device_.color_targets)
             fail_at(b.shader().place(instr.line), ErrorKind::Limit,
-                    "the shader writes colour target %u, but V3D has %zu", instr.location(), colours_.size());
+                    "the shader writes colour target %u, but %s has targets 0 to %u", instr.location(), device_.name,
+                    device_.color_targets - 1U);
         const nir::Value value = translate(old.source(instr, 0));
         for (unsigned i = 0; i < value.components(); ++i)
             colours_[instr.location()][instr.component() + i] = b.shader().scalar(value, i);
     }
 
+    const qpu::Device& device_;
     const VariantKey& key_;
+    const bool shades_samples_; // varyings arrive interpolated at the sample, not at the pixel's centre
+    std::bitset<location::count> read_at_centre_;
     std::array<std::array<nir::Value, 4>, 8> colours_{};
 };
 
 } // namespace
 
-bool is_half_target(const nir::Shader& fragment, const VariantKey& key, uint32_t target) {
+bool is_integer_target(const nir::Shader& fragment, uint32_t target) {
     const auto& outputs = fragment.interface.outputs;
-    return key.narrow_color_targets &&
-           std::none_of(outputs.begin(), outputs.end(), [target](const tepui::Varying& output) {
-               return output.location == target && output.type != BaseType::Float;
-           });
+    return std::any_of(outputs.begin(), outputs.end(), [target](const tepui::Varying& output) {
+        return output.location == target && output.type != BaseType::Float;
+    });
 }
 
-void lower_io(nir::Shader& shader, const VariantKey& key) {
-    InputOutputLowering lowering(shader, key);
+bool is_half_target(const nir::Shader& fragment, const VariantKey& key, uint32_t target) {
+    return key.narrow_color_targets && !is_integer_target(fragment, target);
+}
+
+// Interpolating v * w with perspective, and dividing by the pixel's w, gives v without perspective.
+std::vector<Slot> varyings_times_w(const nir::Shader& fragment, const qpu::Device& device) {
+    std::vector<Slot> slots;
+    for (const nir::Instr& instr : fragment.instrs)
+        if ((is_varying(instr) || instr.op == nir::Op::load_varying_at_offset) && is_stored_times_w(instr, device))
+            for (unsigned i = 0; i < instr.components; ++i)
+                slots.push_back({uint16_t(instr.location()), uint8_t(instr.component() + i)});
+    return slots;
+}
+
+void lower_io(nir::Shader& shader, const qpu::Device& device, const VariantKey& key) {
+    InputOutputLowering lowering(shader, device, key);
     lowering.run();
     lowering.store_colours();
 }

@@ -12,6 +12,9 @@ namespace {
 constexpr uint32_t output_components = location::count * 4;
 // A vertex header has eight bits for the vertex's rows.
 constexpr uint32_t most_rows_per_vertex = 255;
+// A geometry shader's output has 16 sectors of 8 rows and 16 lanes, all of which can go to one invocation.
+constexpr uint32_t most_geometry_rows = 16 * 8 * qpu::lane_count;
+constexpr uint32_t most_geometry_invocations = 32;
 
 uint32_t number_of(Slot slot) {
     return slot.location * 4 + slot.component;
@@ -57,7 +60,7 @@ void write_vertex(nir::Builder& b, const qpu::Device& device, const VertexOutput
         }
     }
     if (layout.point_size != no_row)
-        store(layout.point_size, output(location::point_size * 4));
+        store(layout.point_size, b.fmax(output(location::point_size * 4), b.f32(1)));
     for (uint32_t i = 0; i < layout.varyings.size(); ++i)
         store(layout.first_varying + i, output(number_of(layout.varyings[i])));
 }
@@ -70,10 +73,15 @@ class VertexOutputLowering : public nir::Rewriter {
 public:
     using Rewriter::Rewriter;
 
-    void finish(const qpu::Device& device, const VertexOutputs& layout) {
-        write_vertex(
-            b, device, layout, [&](uint32_t number) { return outputs_[number] ? outputs_[number] : b.u32(0); },
-            [&](uint32_t row, nir::Value value) { store_row(b, row, value); });
+    void finish(const qpu::Device& device, const VertexOutputs& layout, const std::vector<Slot>& times_w) {
+        const auto written = [&](uint32_t number) { return outputs_[number] ? outputs_[number] : b.u32(0); };
+        const auto output = [&](uint32_t number) {
+            const auto is_it = [number](Slot slot) { return number_of(slot) == number; };
+            return std::any_of(times_w.begin(), times_w.end(), is_it)
+                       ? b.fmul(written(number), written(location::position * 4 + 3))
+                       : written(number);
+        };
+        write_vertex(b, device, layout, output, [&](uint32_t row, nir::Value value) { store_row(b, row, value); });
     }
 
 private:
@@ -174,7 +182,7 @@ void lower_vertex_outputs(nir::Shader& shader, const qpu::Device& device, const 
     launch.outputs = lay_out_vertex(request);
     VertexOutputLowering lowering(shader);
     lowering.run();
-    lowering.finish(device, launch.outputs);
+    lowering.finish(device, launch.outputs, request.times_w);
 }
 
 void lower_geometry_outputs(nir::Shader& shader, const qpu::Device& device, const OutputRequest& request,
@@ -183,7 +191,15 @@ void lower_geometry_outputs(nir::Shader& shader, const qpu::Device& device, cons
     if (launch.outputs.rows() > most_rows_per_vertex)
         fail(ErrorKind::Limit, "a geometry shader's vertex needs %u words, but %s has room for %u",
              launch.outputs.rows(), device.name, most_rows_per_vertex);
-    launch.geometry.header_rows = 1 + shader.interface.geometry.max_vertices;
+    const GeometryInfo& geometry = shader.interface.geometry;
+    if (geometry.invocations > most_geometry_invocations)
+        fail(ErrorKind::Limit, "the geometry shader has %u invocations, but %s allows %u", geometry.invocations,
+             device.name, most_geometry_invocations);
+    const uint64_t rows = 1 + uint64_t{geometry.max_vertices} * (1 + launch.outputs.rows());
+    if (rows > most_geometry_rows)
+        fail(ErrorKind::Limit, "a geometry shader's %u vertices need %llu words, but %s has room for %u",
+             geometry.max_vertices, static_cast<unsigned long long>(rows), device.name, most_geometry_rows);
+    launch.geometry.header_rows = 1 + geometry.max_vertices;
     const std::vector<Slot> stored = stored_outputs(shader);
     GeometryOutputLowering lowering(shader, device, launch, stored);
     lowering.run();

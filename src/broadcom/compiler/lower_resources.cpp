@@ -93,6 +93,41 @@ std::optional<nir::Value> lower_access(nir::Builder& b, const nir::Instr& instr,
     return nir::Value();
 }
 
+// The TMU's offsets have four bits. Where the size of a texel is known, the coordinate takes the rest.
+std::optional<nir::Value> shorten_offset(nir::Builder& b, const qpu::Device& device, const nir::Instr& instr,
+                                         nir::Values given) {
+    namespace source = nir::tex_source;
+    const nir::Value offset = given[source::texel_offset];
+    bool is_constant = true, is_short = true;
+    for (unsigned axis = 0; offset && axis < offset.components(); ++axis) {
+        const std::optional<uint64_t> bits = b.shader().constant(offset, axis);
+        is_constant &= bits.has_value();
+        is_short &= bits && uint32_t(*bits + 8) < 16;
+    }
+    const bool is_fetch = instr.op == nir::Op::tex_fetch, knows_level = is_fetch || instr.op == nir::Op::tex_gather;
+    if (!knows_level && is_constant && !is_short)
+        fail_at(b.shader().place(instr.line), ErrorKind::Limit, "%s allows texel offsets from -8 to 7", device.name);
+    if (!knows_level || is_short)
+        return std::nullopt;
+
+    nir::TexSources sources;
+    std::copy(given.begin(), given.end(), sources.begin());
+    const unsigned axes = offset.components();
+    sources[source::texel_offset] = b.ishr(b.ishl(offset, b.u32(28)), b.u32(28));
+    const nir::Value texels = b.isub(offset, sources[source::texel_offset]), coord = sources[source::coord];
+    nir::Value moved = coord.channels(0, axes);
+    if (is_fetch) {
+        moved = b.iadd(moved, texels);
+    } else if (b.shader().interface.resources[instr.resource()].dim == ImageDim::Rect) {
+        moved = b.fadd(moved, b.i2f(texels));
+    } else {
+        const nir::Value size = size_of(b, instr.resource(), element_of(b, sources[source::index]), axes, {});
+        moved = b.fadd(moved, b.fdiv(b.i2f(texels), b.u2f(size)));
+    }
+    sources[source::coord] = coord.components() == axes ? moved : b.vec({moved, coord.channel(axes)});
+    return b.copy(instr, sources);
+}
+
 // To the TMU, the four samples of a pixel are a square of texels in a texture that is twice as wide and as high.
 std::optional<nir::Value> address_sample(nir::Builder& b, const nir::Instr& instr, nir::Values given) {
     if (!b.shader().interface.resources[instr.resource()].multisampled)
@@ -168,7 +203,7 @@ bool has_varying_index(const nir::Shader& shader) {
 
 } // namespace
 
-void lower_resources(nir::Shader& shader) {
+void lower_resources(nir::Shader& shader, const qpu::Device& device) {
     using nir::Op;
     // Twice if both a texture and its sampler are indexed.
     while (has_varying_index(shader)) {
@@ -180,6 +215,15 @@ void lower_resources(nir::Shader& shader) {
     if (std::any_of(rows.begin(), rows.end(), [](const Resource& row) { return row.multisampled; }))
         nir::lower_instructions(shader, {Op::tex_fetch_sample, Op::image_load, Op::image_store, Op::image_atomic},
                                 address_sample);
+    const auto has_offset = [&](const nir::Instr& instr) {
+        return instr.has(nir::trait::texture) && shader.source(instr, nir::tex_source::texel_offset);
+    };
+    if (!rows.empty() && std::any_of(shader.instrs.begin(), shader.instrs.end(), has_offset))
+        nir::lower_instructions(shader,
+                                {Op::tex, Op::tex_bias, Op::tex_lod, Op::tex_grad, Op::tex_gather, Op::tex_fetch},
+                                [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+                                    return shorten_offset(b, device, instr, sources);
+                                });
     nir::OpSet ops{Op::tex_size,  Op::tex_levels, Op::tex_samples, Op::tex_grad,
                    Op::ssbo_size, Op::image_size, Op::image_store};
     if (shader.stage() != Stage::Fragment)

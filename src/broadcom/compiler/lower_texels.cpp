@@ -114,12 +114,13 @@ void pack_bound_texel(nir::Builder& b, const Uniform& image, BaseType type, nir:
     const auto format_word = [&](uint32_t which) {
         return load_stream_word(b, {UniformKind::TexelFormat, image.resource, which, image.element});
     };
-    const nir::Value encoding = format_word(4);
-    std::array<nir::Value, 4> words;
+    const nir::Value encoding = format_word(4), starts_with_blue = b.ine(format_word(5), b.u32(0));
+    const auto channel = [&](unsigned i) { return channel_or_zero(b, texel, i); };
+    std::array<nir::Value, 4> words{b.bcsel(starts_with_blue, channel(2), channel(0)), channel(1),
+                                    b.bcsel(starts_with_blue, channel(0), channel(2)), channel(3)};
     std::array<nir::Value, 2> narrow{b.u32(0), b.u32(0)};
     nir::Value at = b.u32(0);
     for (unsigned i = 0; i < 4; ++i) {
-        words[i] = channel_or_zero(b, texel, i);
         const nir::Value bits = format_word(i), all = b.inot(b.ishl(b.u32(~0U), bits));
         const nir::Value field =
             b.ishl(b.iand(encode_bound_channel(b, words[i], type, encoding, bits, all), all), b.iand(at, b.u32(31)));

@@ -66,7 +66,7 @@ enum Opcode : uint16_t {
 // Bits of Payload::detail for a TmuRequest.
 namespace request {
 inline constexpr uint8_t writes_memory = 1;
-inline constexpr uint8_t reads_fixed_memory = 2; // no store of this launch can change the result
+inline constexpr uint8_t reads_fixed_memory = 2; // no earlier store can change the result
 inline constexpr uint8_t drops_result = 4; // it must still be taken off the queue, but nothing has to wait for it
 } // namespace request
 
@@ -121,6 +121,9 @@ constexpr uint32_t type_of(unsigned components, unsigned bit_size) {
     return components > 1 ? components : bit_size == 8 ? 5 : bit_size == 16 ? 6 : 7;
 }
 } // namespace tmu_config
+
+// smul24 multiplies signed 24-bit numbers in one operation.
+inline constexpr uint32_t largest_small_factor = (1U << 23) - 1;
 
 inline constexpr mir::ClassId register_class = 0;
 inline constexpr uint32_t spill_slot_bytes = qpu::lane_count * 4;

@@ -3,6 +3,7 @@ libv3d_compiler = static_library('v3d_compiler', files(
   'check_packing.cpp',
   'expand.cpp',
   'explain.cpp',
+  'inputs.cpp',
   'ladder.cpp',
   'layout.cpp',
   'lower_distances.cpp',

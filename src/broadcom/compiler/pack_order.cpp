@@ -56,7 +56,7 @@ Packer::Time Packer::earliest_time() const {
         after(latest_.msf_read);
     if (now_uses_ & qpu::use::Varying)
         after(latest_.varying);
-    if (now_uses_ & (UnifaWrite | UnifaRead))
+    if ((now_uses_ & (UnifaWrite | UnifaRead)) || step().writes_memory)
         after(latest_.unifa_read);
     if (now_uses_ & UnifaRead)
         after(latest_.unifa_write + Time(qpu::unifa_delay_slots));

@@ -53,9 +53,6 @@ bool is_shift(qpu::Op op) {
     return op == qpu::Op::Shl || op == qpu::Op::Shr || op == qpu::Op::Asr || op == qpu::Op::Ror;
 }
 
-// smul24 multiplies signed 24-bit numbers in one operation.
-constexpr uint32_t largest_small_factor = (1U << 23) - 1;
-
 } // namespace
 
 Scalar Selector::float_source(Scalar value, bool takes_abs) {

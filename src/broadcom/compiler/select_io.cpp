@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "broadcom/compiler/inputs.h"
 #include "broadcom/compiler/lower.h"
 #include "broadcom/compiler/selector.h"
 #include "util/bits.h"
@@ -36,66 +37,61 @@ constexpr uint32_t read(uint32_t first_row, uint32_t count) {
 }
 } // namespace vpm_setup
 
-Slot slot_of(const nir::Instr& instr) {
-    return {uint16_t(instr.location()), uint8_t(instr.component())};
-}
-
-bool slot_precedes(Slot a, Slot b) {
-    return std::pair(a.location, a.component) < std::pair(b.location, b.component);
-}
-
-bool is_varying(const nir::Instr& instr) {
-    return instr.op == nir::Op::load_varying || instr.op == nir::Op::load_varying_centroid;
-}
-
 } // namespace
 
 void Selector::prepare_inputs() {
-    using nir::Op;
-    if (shader_.stage() == Stage::Compute)
-        return;
-    nir::OpSet present;
-    for (const nir::Instr& instr : shader_.instrs) {
-        const bool is_primitive_id = is_varying(instr) && instr.location() == location::primitive_id;
-        present.add(is_primitive_id ? Op::load_primitive_id : instr.op);
-        if (instr.op == Op::load_input || instr.op == Op::load_vertex_input || is_varying(instr))
-            input_slots_.push_back(slot_of(instr));
-    }
-    std::sort(input_slots_.begin(), input_slots_.end(), slot_precedes);
-    input_slots_.erase(std::unique(input_slots_.begin(), input_slots_.end()), input_slots_.end());
     outputs_.resize(location::count);
-
-    if (shader_.stage() == Stage::Geometry) {
-        launch_.geometry.inputs = input_slots_;
+    if (shader_.stage() == Stage::Vertex) {
+        prepare_attributes();
+    } else if (shader_.stage() == Stage::Geometry) {
+        input_slots_ = launch_.geometry.inputs = find_inputs(shader_, device_);
+        launch_.geometry.reads_primitive_id = false;
     } else if (shader_.stage() == Stage::Fragment) {
-        inputs_.resize(input_slots_.size());
-        FragmentLaunch& fragment = launch_.fragment = {};
-        fragment.implicit_primitive_id = present.has(Op::load_primitive_id);
-        fragment.implicit_point_coord =
-            present.has(Op::load_point_coord) || (key_.points && device_.always_gives_point_coord);
-        fragment.per_sample = present.has(Op::load_sample_id);
-        if (fragment.implicit_primitive_id)
-            primitive_id_ = interpolate(VaryingMode::Flat, false);
-        for (unsigned axis = 0; fragment.implicit_point_coord && axis < 2; ++axis)
-            point_coord_[axis] = interpolate(VaryingMode::Perspective, false);
-    } else {
-        launch_.vertex_inputs = {present.has(Op::load_instance_id), false, present.has(Op::load_vertex_id),
-                                 input_slots_};
-        first_input_row_ = launch_.vertex_inputs.instance_id + launch_.vertex_inputs.vertex_id;
-        const auto rows = uint32_t(first_input_row_ + input_slots_.size());
-        for (uint32_t row = 0; !device_.has_vpm_ops && row < rows; ++row) {
-            if (row % vpm_setup::longest_read == 0)
-                emit({qpu::Op::Vpmsetup, constant(vpm_setup::read(row, std::min(rows - row, vpm_setup::longest_read)))},
-                     {}, nullptr);
-            const mir::Operand word = b_.value(register_class);
-            b_.emit(VpmStreamRead, {word}, {}).flags |= mir::Instr::SideEffects;
-            inputs_.push_back(value_of(word));
-        }
+        prepare_varyings();
     }
 }
 
+void Selector::prepare_attributes() {
+    const VertexInputs& inputs = launch_.vertex_inputs;
+    input_slots_ = inputs.attributes;
+    first_input_row_ = inputs.instance_id + inputs.vertex_id;
+    const auto rows = uint32_t(first_input_row_ + input_slots_.size());
+    for (uint32_t row = 0; !device_.has_vpm_ops && row < rows; ++row) {
+        if (row % vpm_setup::longest_read == 0)
+            emit({qpu::Op::Vpmsetup, constant(vpm_setup::read(row, std::min(rows - row, vpm_setup::longest_read)))}, {},
+                 nullptr);
+        const mir::Operand word = b_.value(register_class);
+        b_.emit(VpmStreamRead, {word}, {}).flags |= mir::Instr::SideEffects;
+        inputs_.push_back(value_of(word));
+    }
+}
+
+// Reads the varyings that the rasteriser puts before the shader's own.
+void Selector::prepare_varyings() {
+    using nir::Op;
+    input_slots_ = find_inputs(shader_, device_);
+    inputs_.resize(input_slots_.size());
+    FragmentLaunch& fragment = launch_.fragment = {};
+    fragment.implicit_point_coord = key_.points && device_.always_gives_implicit_varyings;
+    fragment.implicit_line_coord = key_.lines && !key_.points && device_.always_gives_implicit_varyings;
+    for (const nir::Instr& instr : shader_.instrs) {
+        fragment.implicit_primitive_id |=
+            instr.op == Op::load_primitive_id || (is_varying(instr) && instr.location() == location::primitive_id);
+        if (fragment.implicit_primitive_id && !device_.gives_primitive_id)
+            refuse(instr, "gl_PrimitiveID");
+        fragment.implicit_point_coord |= instr.op == Op::load_point_coord;
+    }
+    fragment.per_sample = needs_sample_shading(shader_, shader_.interface);
+    if (fragment.implicit_primitive_id)
+        primitive_id_ = interpolate(VaryingMode::Flat, false);
+    for (unsigned axis = 0; fragment.implicit_point_coord && axis < 2; ++axis)
+        point_coord_[axis] = interpolate(VaryingMode::Perspective, false);
+    if (fragment.implicit_line_coord)
+        interpolate(VaryingMode::Flat, false);
+}
+
 uint32_t Selector::input_row(const nir::Instr& instr) const {
-    const auto found = std::lower_bound(input_slots_.begin(), input_slots_.end(), slot_of(instr), slot_precedes);
+    const auto found = std::lower_bound(input_slots_.begin(), input_slots_.end(), slot_of(instr));
     return first_input_row_ + uint32_t(found - input_slots_.begin());
 }
 
@@ -158,12 +154,15 @@ void Selector::finish_fragment() {
              nullptr);
     const bool has_colour = std::any_of(outputs_.begin(), outputs_.begin() + location::first_builtin,
                                         [](const std::vector<Scalar>& words) { return !words.empty(); });
-    const bool has_depth = !outputs_[location::depth].empty();
+    const bool asks_early_tests = shader_.interface.fragment.early_fragment_tests;
+    const bool has_depth = !outputs_[location::depth].empty() && !asks_early_tests;
     FragmentLaunch& fragment = launch_.fragment;
     fragment.discards = facts_.discards || !outputs_[location::sample_mask].empty();
-    // The depth test comes first unless the shader has a say in it. A thread must write the tile buffer at least once.
-    const bool tests_late = has_depth || fragment.discards || facts_.writes_memory || reads_depth_;
-    fragment.writes_z = !has_colour || (tests_late && !shader_.interface.fragment.early_fragment_tests);
+    // The depth test comes first unless the shader has a say in it, or has nothing else to write to the tile buffer.
+    fragment.allows_early_z =
+        asks_early_tests || (has_colour && !has_depth && !fragment.discards && !facts_.writes_memory);
+    // The payload's Z is only reliable in a shader that writes depth.
+    fragment.writes_z = !fragment.allows_early_z || reads_depth_ || (!has_colour && device_.always_needs_tile_write);
 
     struct Write {
         uint32_t config;
@@ -177,7 +176,7 @@ void Selector::finish_fragment() {
         if (const std::vector<Scalar>& words = outputs_[target]; !words.empty())
             writes.push_back(
                 {tile_config::colour(device_, target, uint32_t(words.size()), is_half_target(shader_, key_, target),
-                                     !is_half_target(shader_, {}, target)),
+                                     is_integer_target(shader_, target)),
                  words});
     // A reload is a TMU request, and so may not come between these.
     b_.begin_no_spill();
@@ -260,12 +259,18 @@ bool Selector::select_system_value(uint32_t index, const nir::Instr& instr) {
     case Op::load_driver_constant: out = uniform(stream_word_of(instr)); break;
     case Op::load_instance_id: out = compute(Q::Add, read_vpm(0), uniform({UniformKind::DrawParameter, 0, 1})); break;
     case Op::load_vertex_id: out = read_vpm(first_input_row_ - 1); break;
-    case Op::load_primitive_id: out = shader_.stage() == Stage::Fragment ? primitive_id_ : read_vpm(0); break;
+    case Op::load_primitive_id:
+        launch_.geometry.reads_primitive_id = true;
+        out = shader_.stage() == Stage::Fragment ? primitive_id_ : read_vpm(0);
+        break;
     case Op::load_invocation_id: out = compute(Q::Iid); break;
     case Op::load_front_facing: out = compute(Q::Add, compute(Q::Revf), constant(~0U)); break;
     case Op::load_point_coord: std::copy(point_coord_.begin(), point_coord_.end(), &out); break;
     case Op::load_sample_id: out = compute(Q::Sampid); break;
-    case Op::load_sample_mask_in: out = compute(Q::Msf); break;
+    case Op::load_sample_mask_in:
+        // A pixel has four flags even if it has one sample.
+        out = compute(Q::And, compute(Q::Msf), uniform({UniformKind::AllSamples}));
+        break;
     case Op::is_helper: out = choose(push({{Q::Msf}}), constant(~0U), constant(0)); break;
     case Op::load_frag_coord:
         out = has_whole_centres ? compute(Q::Itof, compute(Q::Xcd)) : compute(Q::Fxcd);
@@ -281,6 +286,8 @@ bool Selector::select_system_value(uint32_t index, const nir::Instr& instr) {
         out = compute(Q::And, payload(device_.payload.workgroup_xy), constant(0xffff));
         result(index, 1) = compute(Q::Shr, payload(device_.payload.workgroup_xy), constant(uint32_t(-16)));
         result(index, 2) = compute(Q::And, payload(device_.payload.workgroup_z_and_index), constant(0xffff));
+        for (uint32_t axis = 0; key_.dispatch_base && axis < 3; ++axis)
+            result(index, axis) = compute(Q::Add, result(index, axis), uniform({UniformKind::WorkgroupBase, 0, axis}));
         break;
     case Op::load_num_workgroups:
         for (uint32_t axis = 0; axis < 3; ++axis)

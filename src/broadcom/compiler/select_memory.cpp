@@ -19,6 +19,11 @@ uint32_t tmu_operation(nir::AtomicOp atomic) {
 
 constexpr uint32_t tmu_increment = 8, tmu_decrement = 9; // with no data
 
+// No store that comes before the load can change what it reads.
+bool ignores_earlier_stores(const nir::Instr& load) {
+    return load.is_pure() || load.has_flag(nir::flag::unclobbered);
+}
+
 } // namespace
 
 // A private array's words lie together, so that vectors and indices need no scaling; the lanes follow one another.
@@ -45,13 +50,15 @@ void Selector::prepare_memory() {
     ComputeLaunch& launch = launch_.compute;
     const uint32_t invocations = shader_.interface.workgroup_invocations();
     launch.local_index_bits = uint8_t(std::bit_width(std::max(invocations, 64U) - 1));
+    launch.dispatch_base = key_.dispatch_base;
     launch.shared_bytes = align_up(shader_.interface.shared_bytes, tmu_line_bytes);
     if (launch.shared_bytes != 0) {
         const Scalar above_z =
             compute(Op::Shr, payload(device_.payload.workgroup_z_and_index), constant(uint32_t(-16)));
         const Scalar slot = compute(Op::And, above_z, constant(uint32_t(low_mask(16 - launch.local_index_bits))));
-        shared_base_ = compute(Op::Add, compute(Op::Smul24, slot, constant(launch.shared_bytes)),
-                               uniform({UniformKind::SharedAddress}));
+        const Scalar offset =
+            multiply(slot, constant(launch.shared_bytes), launch.shared_bytes <= largest_small_factor);
+        shared_base_ = compute(Op::Add, offset, uniform({UniformKind::SharedAddress}));
     }
 }
 
@@ -114,8 +121,8 @@ Selector::Address Selector::safe_for_quads(const nir::Instr& instr, const Addres
 bool Selector::load_through_unifa(uint32_t index, const nir::Instr& instr) {
     const nir::Value offset = shader_.source(instr, instr.info().offset_source);
     const bool is_fixed = shader_.constant(offset).has_value();
-    if (!device_.has_unifa || !instr.is_pure() || instr.bit_size != 32 || instr.info().memory == nir::Memory::Shared ||
-        instr.info().memory == nir::Memory::Scratch ||
+    if (!device_.has_unifa || !ignores_earlier_stores(instr) || instr.bit_size != 32 ||
+        instr.info().memory == nir::Memory::Shared || instr.info().memory == nir::Memory::Scratch ||
         (!is_fixed && (facts_.divergent[offset.index()] || is_masked() || facts_.discards)))
         return false;
     const Address address = address_of(instr, 0);
@@ -197,9 +204,10 @@ void Selector::select_memory(uint32_t index, const nir::Instr& instr) {
         add_address(whole_quads ? safe_for_quads(instr, address) : address,
                     tmu_config::make(tmu_config::load_or_store, tmu_config::type_of(instr.components, instr.bit_size),
                                      whole_quads));
-        std::copy_n(
-            send_request(instr.components, !whole_quads, instr.is_pure() ? request::reads_fixed_memory : 0).begin(),
-            instr.components, &result(index));
+        std::copy_n(send_request(instr.components, !whole_quads,
+                                 ignores_earlier_stores(instr) ? request::reads_fixed_memory : 0)
+                        .begin(),
+                    instr.components, &result(index));
     } else if (instr.components != 0) {
         const uint32_t operation = add_atomic_data(instr);
         const unsigned words = instr.atomic() == nir::AtomicOp::CompareExchange ? 2 : 1;

@@ -1,4 +1,6 @@
 // Texture lookups and image accesses: the TMU's registers and configuration words.
+#include <algorithm>
+
 #include "broadcom/compiler/selector.h"
 #include "util/bits.h"
 
@@ -32,6 +34,9 @@ uint32_t lookup_type(const Resource& texture) {
     }
 }
 } // namespace ordered_word
+
+// Where a gather returns the API's x, y, z and w.
+constexpr unsigned gather_channels[] = {2, 3, 1, 0};
 
 } // namespace
 
@@ -104,17 +109,23 @@ void Selector::add_named_lookup(const nir::Instr& instr, uint32_t words, bool is
 
 // The coordinates (at least two), the reference and the level go to one register in turn, and the first two writes
 // each take a configuration word.
-void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words) {
+void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words, bool is_wide) {
     using nir::Op;
     const auto given = [&](unsigned which) { return shader_.source(instr, which); };
     const auto row = uint16_t(instr.resource());
     const Resource& texture = shader_.interface.resources[row];
     const uint16_t element = element_of(given(nir::tex_source::index));
     const std::optional<uint32_t> offsets = constant_offsets(given(nir::tex_source::texel_offset));
-    if (!offsets || instr.op == Op::tex_query_lod || instr.sampler() != row ||
-        (instr.op == Op::tex_gather && instr.channel() != 0) || texture.dim == ImageDim::Buffer ||
-        (texture.dim == ImageDim::Cube && texture.arrayed))
-        refuse(instr, "this kind of texture lookup");
+    const std::pair<bool, const char*> missing_features[] = {
+        {!offsets, "texel offsets that are not constants"},
+        {instr.op == Op::tex_query_lod, "level-of-detail queries"},
+        {instr.sampler() != row, "separate samplers"},
+        {instr.op == Op::tex_gather && instr.channel() != 0, "gathering any channel but the first"},
+        {texture.dim == ImageDim::Buffer, "buffer textures"},
+        {texture.dim == ImageDim::Cube && texture.arrayed, "cube map arrays"}};
+    for (const auto& [is_used, feature] : missing_features)
+        if (is_used)
+            refuse(instr, feature);
 
     std::vector<Scalar> values;
     const nir::Value coord = given(nir::tex_source::coord);
@@ -128,6 +139,10 @@ void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words) {
     for (const unsigned which : {nir::tex_source::comparator, nir::tex_source::lod})
         if (given(which))
             values.push_back(scalar(given(which)));
+    // This TMU counts levels from the first that is stored.
+    if (const bool is_fetch = instr.op == Op::tex_fetch; given(nir::tex_source::lod) && instr.op != Op::tex_bias)
+        values.back() = compute(is_fetch ? qpu::Op::Add : qpu::Op::Fadd, values.back(),
+                                uniform({UniformKind::TextureBaseLevel, row, is_fetch ? 1U : 0U, element}));
 
     uint32_t mode = ordered_word::always | ordered_word::lookup_type(texture) | *offsets << ordered_word::offset_shift;
     mode |= given(nir::tex_source::comparator) ? ordered_word::shadow : 0;
@@ -136,8 +151,7 @@ void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words) {
             : instr.op == Op::tex_bias   ? ordered_word::has_bias
             : instr.op == Op::tex_lod    ? ordered_word::explicit_level
                                          : 0;
-    const UniformKind state =
-        returns_32_bit(shader_, key_, instr) ? UniformKind::TextureState : UniformKind::HalfTextureState;
+    const UniformKind state = is_wide ? UniformKind::TextureState : UniformKind::HalfTextureState;
     const std::array<Uniform, 2> config{
         {{UniformKind::TextureWrapModes, row, mode, element}, {state, row, words, element}}};
     for (size_t i = 0; i < values.size(); ++i) {
@@ -147,20 +161,45 @@ void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words) {
     }
 }
 
-void Selector::select_texture(uint32_t index, const nir::Instr& instr) {
-    const bool is_wide = returns_32_bit(shader_, key_, instr);
-    const uint32_t read = facts_.uses.components[index];
-    const uint32_t words = is_wide ? read : (read & 3 ? 1 : 0) | (read & 12 ? 2 : 0);
+// Returns the components that have a bit in `read`.
+std::array<Scalar, 4> Selector::look_up(const nir::Instr& instr, uint32_t read, bool is_wide) {
+    const auto channel_of = [&](unsigned component) {
+        return instr.op == nir::Op::tex_gather ? gather_channels[component] : component;
+    };
+    const auto word_of = [&](unsigned component) { return channel_of(component) / (is_wide ? 1 : 2); };
+    uint32_t words = 0;
+    for_each_bit(read, [&](unsigned i) { words |= 1U << word_of(i); });
     if (device_.has_named_tmu_registers)
         add_named_lookup(instr, words, is_wide);
     else
-        add_ordered_lookup(instr, words);
+        add_ordered_lookup(instr, words, is_wide);
     const std::array<Scalar, 4> returned = send_request(std::popcount(words), false, request::reads_fixed_memory);
+    std::array<Scalar, 4> components;
     for_each_bit(read, [&](unsigned i) {
-        Scalar& channel = result(index, i) = returned[std::popcount(words & low_mask(is_wide ? i : i / 2))];
+        components[i] = returned[std::popcount(words & low_mask(word_of(i)))];
         if (!is_wide)
-            channel.unpack = i % 2 == 0 ? qpu::Unpack::L : qpu::Unpack::H;
+            components[i].unpack = channel_of(i) % 2 == 0 ? qpu::Unpack::L : qpu::Unpack::H;
     });
+    return components;
+}
+
+void Selector::select_texture(uint32_t index, const nir::Instr& instr) {
+    const uint32_t read = facts_.uses.components[index];
+    const bool compares = bool(shader_.source(instr, nir::tex_source::comparator));
+    const bool is_wide = returns_32_bit(shader_, key_, instr) && (device_.filters_32_bit_lookups || !compares);
+    std::array<Scalar, 4> components = look_up(instr, read, is_wide);
+
+    // Where only 16-bit results are filtered, neither size suits every texture. So the bound one chooses.
+    const bool filters = instr.op != nir::Op::tex_fetch && instr.op != nir::Op::tex_gather &&
+                         shader_.interface.resources[instr.resource()].texel_type == BaseType::Float;
+    if (is_wide && filters && !device_.filters_32_bit_lookups) {
+        const std::array<Scalar, 4> halves = look_up(instr, read, false);
+        const Scalar has_wide_channels = uniform({UniformKind::TextureIsWide, uint16_t(instr.resource()), 0,
+                                                  element_of(shader_.source(instr, nir::tex_source::index))});
+        const qpu::Cond is_narrow = push({{qpu::Op::Mov, has_wide_channels}});
+        for_each_bit(read, [&](unsigned i) { components[i] = choose(is_narrow, halves[i], components[i]); });
+    }
+    std::copy_n(components.begin(), instr.components, &result(index));
 }
 
 void Selector::select_image(uint32_t index, const nir::Instr& instr) {

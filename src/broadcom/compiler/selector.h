@@ -173,8 +173,9 @@ private:
 
     // select_texture.cpp
     void select_texture(uint32_t index, const nir::Instr& instr);
+    std::array<Scalar, 4> look_up(const nir::Instr& instr, uint32_t read, bool is_wide);
     void add_named_lookup(const nir::Instr& instr, uint32_t words, bool is_wide);
-    void add_ordered_lookup(const nir::Instr& instr, uint32_t words);
+    void add_ordered_lookup(const nir::Instr& instr, uint32_t words, bool is_wide);
     void add_coordinates(const Resource& resource, nir::Value coord, bool is_image);
     std::optional<uint32_t> constant_offsets(nir::Value offset) const;
     void select_image(uint32_t index, const nir::Instr& instr);
@@ -186,6 +187,8 @@ private:
 
     // select_io.cpp
     void prepare_inputs();
+    void prepare_attributes();
+    void prepare_varyings();
     bool select_io(uint32_t index, const nir::Instr& instr);
     bool select_system_value(uint32_t index, const nir::Instr& instr);
     Scalar interpolate(VaryingMode mode, bool centroid);

@@ -44,8 +44,12 @@ std::string describe(const Uniform& uniform) {
                                      "constant data",
                                      "uniform block",
                                      "texel format",
-                                     "16-bit texture"};
-    static_assert(std::size(names) == unsigned(UniformKind::HalfTextureState) + 1);
+                                     "16-bit texture",
+                                     "all samples",
+                                     "workgroup base",
+                                     "texture is wide",
+                                     "base level"};
+    static_assert(std::size(names) == size_t(UniformKind::Count));
     const bool has_resource =
         (uniform.kind >= UniformKind::BufferAddress && uniform.kind <= UniformKind::TextureSamples) ||
         uniform.kind == UniformKind::TextureWrapModes || uniform.kind == UniformKind::TextureInverseSize ||

@@ -38,6 +38,8 @@ bool must_stay_before(const Step& earlier, const Step& move) {
     // A write to a special-function register takes r4.
     if ((move.uses() & qpu::use::SfuRegister) && earlier.reads().has(qpu::acc(4)))
         return true;
+    if (move.writes_memory && (earlier.uses() & qpu::use::UnifaRead))
+        return true;
     constexpr uint32_t ordered = qpu::use::Peripherals | qpu::use::Switch | qpu::use::WritesMsf;
     const uint32_t uses = earlier.uses() & ordered & ~(qpu::use::Sfu | qpu::use::VpmRead | qpu::use::TmuRead);
     const bool is_parameter = (move.uses() & qpu::use::TmuWrite) && !move.starts_request() &&

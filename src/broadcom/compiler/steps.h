@@ -16,6 +16,7 @@ struct Step {
     qpu::Alu alu;
     uint16_t signal = 0;
     uint8_t results = 0; // the words that the request which this completes will return
+    bool writes_memory = false; // that request may overwrite what an earlier ldunifa reads
     bool last_switch = false;
     std::array<UniformId, 2> uniforms{};
     UniformId sideband = no_uniform; // the uniform that the signal or the magic destination takes

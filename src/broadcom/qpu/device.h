@@ -24,6 +24,8 @@ struct Device {
     bool has_vpm_ops;
     // Lookups write named registers, configured through wrtmuc. Otherwise they write tmu in order, then tmul.
     bool has_named_tmu_registers;
+    // A lookup with 32-bit results can filter and compare.
+    bool filters_32_bit_lookups;
     bool has_unifa;
     // Where ldunif and ldunifa write, and ldvary's constant term one instruction later.
     Reg implicit_dest;
@@ -45,8 +47,12 @@ struct Device {
     bool can_wait_at_end;
     // setmsf may be one of the last three instructions.
     bool can_set_msf_at_end;
-    // A point's coordinates come before its varyings whether or not the shader wants them.
-    bool always_gives_point_coord;
+    // A point's two coordinates, or a line's one, come before its varyings whether or not the shader wants them.
+    bool always_gives_implicit_varyings;
+    // The primitive ID can come before those.
+    bool gives_primitive_id;
+    // A varying can be interpolated without perspective, or at the centroid.
+    bool has_interpolation_flags;
     // VPM writes must be followed by vpmwt before the end.
     bool needs_vpm_wait;
     // The bit of a depth write's tile-buffer configuration that selects the shader's value.
@@ -63,6 +69,9 @@ struct Device {
     bool rounds_positions_again;
     // A 32-bit colour's configuration tells integers from floats.
     bool tile_buffer_names_integers;
+    uint8_t color_targets;
+    // A fragment thread must write the tile buffer even if its depth test is over before it starts.
+    bool always_needs_tile_write;
 
     // What a thread finds in the register file when it starts.
     struct Payload {
@@ -80,6 +89,9 @@ inline constexpr unsigned max_thread_indices = 64;
 // Entries of each of a QPU's TMU queues, which its threads share equally.
 inline constexpr unsigned tmu_input_entries = 16;
 inline constexpr unsigned tmu_output_entries = 16;
+// What a shader record can describe: attribute arrays, and the input components of a geometry or fragment shader.
+inline constexpr unsigned max_attributes = 16;
+inline constexpr unsigned max_varyings = 64;
 
 extern const Device v3d33;
 extern const Device v3d42;

@@ -128,6 +128,10 @@ const char* find_conflict(const Device& device, const Instruction& instruction, 
         return "it both reads and writes the tile buffer";
     if (effects.has(use::TmuConfig) && writes_magic(instruction, Magic::Tmuc))
         return "it writes the TMU's configuration twice";
+    if ((info(instruction.add.op).uses & use::Sfu) && instruction.add.dest.file != File::Rf)
+        return "a special function must write the register file";
+    if (instruction.has(sig::Ldvary) && signal_result(device, instruction, sig::Ldvary) == device.implicit_dest)
+        return "ldvary's destination is the register that its constant term overwrites";
     const uint32_t peripherals = effects.uses & use::Peripherals & ~device.free_peripherals;
     if (std::popcount(peripherals) <= 1)
         return nullptr;

@@ -19,6 +19,7 @@ void Pixels::reset() {
     varyings_read_ = channels_done_ = 0;
     config_ = ~0U;
     has_written_ = false;
+    survivors = 0;
 }
 
 const VaryingTerms& Pixels::next_varying() {
@@ -61,7 +62,10 @@ bool Pixels::write_color(const Value& value, LaneMask live) {
     if (get_field(config_, 2, 1) == 0)
         fail(ErrorKind::Fault, "the simulator does not model writes to single samples");
     value.require(live, "a colour");
-    Color& color = colors[7 - get_field(config_, 3, 3)];
+    const uint32_t target = 7 - get_field(config_, 3, 3);
+    if (target >= device_.color_targets)
+        fail(ErrorKind::Fault, "the tile buffer of %s has no colour target %u", device_.name, target);
+    Color& color = colors[target];
     const bool is_half = get_field(config_, 6, 2) == tile_type_half;
     if (is_half) {
         const unsigned first_shift = config_ & 2 ? 0 : 16;
@@ -87,7 +91,7 @@ void Pixels::check_flags_readable() const {
 void Pixels::check_finished() const {
     if (varyings_read_ != varyings.size())
         fail(ErrorKind::Fault, "the thread ends having read %zu of its %zu varyings", varyings_read_, varyings.size());
-    if (!has_written_)
+    if (!has_written_ && (!tested_early || device_.always_needs_tile_write))
         fail(ErrorKind::Fault, "a fragment thread ends without a write to the tile buffer");
     if (channels_done_ != 0)
         fail(ErrorKind::Fault, "the thread ends in the middle of a colour");

@@ -27,6 +27,8 @@ public:
     Lanes x{}, y{};
     bool back_facing = false;
     std::vector<VaryingTerms> varyings;
+    // The depth test is over before the thread starts.
+    bool tested_early = false;
 
     // Outputs. A target's channels are 32-bit floats or integers; `channels` counts those that were written.
     struct Color {

@@ -21,6 +21,8 @@ struct Tmu::TextureRequest {
     bool converts_writes = false;
     uint8_t returned_words = 0;
     uint8_t gather_component = 0;
+    // The number by which an explicit level names the texture's base level.
+    uint8_t base_level = 0;
     uint8_t operation = tmu_regular_operation;
     std::array<int32_t, 3> offset{};
 };

@@ -124,10 +124,14 @@ void Thread::run_signals(const Instruction& instruction) {
         case sig::Ldunifarf:
             if (!unifa_address_)
                 fail(ErrorKind::Fault, "ldunifa comes before any write to unifa");
+            if (*unifa_address_ % 4 != 0)
+                fail(ErrorKind::Fault, "unifa's address 0x%x is not a multiple of 4", *unifa_address_);
+            if (tmu_.has_lately_written(*unifa_address_))
+                fail(ErrorKind::Fault, "ldunifa would miss what the TMU has written to 0x%x", *unifa_address_);
             value.fill(machine_.memory.load(*unifa_address_));
             *unifa_address_ += 4;
             break;
-        case sig::Ldtmu: stall_until(tmu_.read(value)); break;
+        case sig::Ldtmu: stall_until(tmu_.read(value, issued_)); break;
         case sig::Ldvpm: vpm().read_stream(value); break;
         case sig::Ldvary: {
             const VaryingTerms& terms = pixels().next_varying();
@@ -200,6 +204,7 @@ void Thread::branch(const Branch& branch) {
 
 ThreadStatus Thread::switch_away(const Step& last) {
     tmu_.check_switch();
+    tmu_.note_switch();
     if (at_barrier_)
         tmu_.check_idle("at a barrier");
     else if (device_.switch_needs_lookup && !tmu_.is_busy())

@@ -256,7 +256,7 @@ void Thread::write_magic(Magic name, const Value& value, const Flag& lanes) {
         Value masked = value;
         masked.spoil(~written & ~value.undefined, value.undefined ? value.origin : Origin{Origin::MaskedLane});
         forgive_undefined(masked, ~written);
-        return tmu_.write(name, masked, {written, live_}, issued_ + stalled_ + time_away_);
+        return tmu_.write(name, masked, {written, live_}, issued_, issued_ + stalled_ + time_away_);
     }
     if (lanes.set != all_lanes)
         fail(ErrorKind::Fault, "the simulator does not model a conditional write to this register");

@@ -1,6 +1,7 @@
 // The TMU's queues, and its plain memory accesses. Textures and images are in tmu_texture.cpp.
 #include "broadcom/simulator/tmu.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "broadcom/simulator/texture_request.h"
@@ -41,6 +42,9 @@ void Tmu::reset() {
     memory_config_ = ~0U;
     result_count_ = 0;
     has_unwaited_writes_ = false;
+    reads_since_switch_ = 1;
+    unsure_read_at_.reset();
+    write_total_ = 0;
 }
 
 void Tmu::finish_request() {
@@ -60,7 +64,8 @@ void Tmu::set(Parameter parameter, const Value& value) {
     parameters_written_ |= 1 << parameter;
 }
 
-void Tmu::write(Magic name, const Value& value, LaneState lanes, uint64_t now) {
+void Tmu::write(Magic name, const Value& value, LaneState lanes, uint64_t instruction, uint64_t now) {
+    written_at_ = instruction;
     now_ = now;
     if (++write_count_ > tmu_input_entries / threads_)
         fail(ErrorKind::Fault, "the TMU's input queue overflows: with %u threads a request may write %u registers",
@@ -93,18 +98,21 @@ void Tmu::write(Magic name, const Value& value, LaneState lanes, uint64_t now) {
 }
 
 Value& Tmu::push_result() {
-    if (result_count_ == tmu_output_entries / threads_)
+    // An ldtmu that stalls has not yet made room for a request in the same instruction.
+    if (result_count_ + (unsure_read_at_ == written_at_ ? 1U : 0U) >= tmu_output_entries / threads_)
         fail(ErrorKind::Fault, "the TMU's output queue overflows: with %u threads it holds %u results", threads_,
-             result_count_);
+             tmu_output_entries / threads_);
     Result& result = results_[(first_result_ + result_count_++) % results_.size()];
     result.ready_at = now_ + latency;
     result.value.fill(0);
     return result.value;
 }
 
-uint64_t Tmu::read(Value& result) {
+uint64_t Tmu::read(Value& result, uint64_t instruction) {
     if (result_count_ == 0)
         fail(ErrorKind::Fault, "ldtmu would wait for ever: no result is outstanding");
+    if (reads_since_switch_++ != 0)
+        unsure_read_at_ = instruction;
     const Result& oldest = results_[first_result_];
     first_result_ = (first_result_ + 1) % results_.size();
     --result_count_;
@@ -115,6 +123,19 @@ uint64_t Tmu::read(Value& result) {
 void Tmu::note_write() {
     has_unwaited_writes_ = true;
     writes_done_at_ = now_ + latency;
+}
+
+void Tmu::remember_write(const Value& addresses, LaneMask lanes, uint32_t bytes) {
+    latest_writes_[write_total_++ % latest_writes_.size()] = {addresses.lanes, lanes, bytes};
+}
+
+bool Tmu::has_lately_written(uint32_t address) const {
+    const auto holds_it = [address](const Written& write) {
+        const auto covers = [&](unsigned lane) { return address - (write.addresses[lane] & ~3U) < write.bytes; };
+        return (write.lanes & lanes_where(covers)) != 0;
+    };
+    const auto count = ptrdiff_t(std::min<size_t>(write_total_, latest_writes_.size()));
+    return std::any_of(latest_writes_.begin(), latest_writes_.begin() + count, holds_it);
 }
 
 uint64_t Tmu::wait_for_writes() {
@@ -144,7 +165,12 @@ void Tmu::access_memory(const Value& addresses, LaneState lanes) {
     const LaneMask active = lanes.written & (config & per_pixel_access ? lanes.live : whole_quads(lanes.live));
     const uint32_t type = get_field(config, 0, 3), operation = get_field(config, 3, 4);
     addresses.require(active, "an address");
-    if (operation != tmu_regular_operation)
+    const bool is_atomic = operation != tmu_regular_operation;
+    if (is_atomic && (access_shapes[type].bytes != 4 || access_shapes[type].words != std::max<uint8_t>(data_count_, 1)))
+        fail(ErrorKind::Fault, "an atomic's type must be a 32-bit word for each of its operands");
+    if (is_atomic || data_count_ > 0)
+        remember_write(addresses, active, is_atomic ? 4 : 4 * data_count_);
+    if (is_atomic)
         update_memory(addresses, active, operation);
     else if (data_count_ > 0)
         store_memory(addresses, active, type);

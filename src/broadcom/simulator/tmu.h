@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "broadcom/qpu/device.h"
@@ -29,6 +30,11 @@ struct TextureStates {
     static constexpr uint32_t state_address(size_t index) { return uint32_t(index + 1) * 32; }
 };
 
+inline bool blends_texels(const runtime::Sampler& sampler) {
+    return sampler.min_filter == runtime::Filter::Linear || sampler.mag_filter == runtime::Filter::Linear ||
+           sampler.mip_filter == runtime::MipFilter::Linear;
+}
+
 // The lanes that a register write reaches, and those that have a multisample flag.
 struct LaneState {
     LaneMask written = all_lanes;
@@ -48,10 +54,14 @@ public:
     void configure(uint32_t word);
     // With unnamed registers, the first two writes of a lookup each take a uniform.
     bool wants_implicit_config() const { return config_count_ < 2; }
-    void write(Magic name, const Value& value, LaneState lanes, uint64_t now);
+    void write(Magic name, const Value& value, LaneState lanes, uint64_t instruction, uint64_t now);
     // Both return the time at which the thread can go on.
-    uint64_t read(Value& result);
+    uint64_t read(Value& result, uint64_t instruction);
     uint64_t wait_for_writes();
+    // The next ldtmu finds its result waiting.
+    void note_switch() { reads_since_switch_ = 0; }
+    // Whether one of the thread's latest stores or atomics wrote to that word.
+    bool has_lately_written(uint32_t address) const;
 
     bool is_busy() const { return result_count_ > 0 || has_unwaited_writes_; }
     // Each throws a fault if the thread may not give up the QPU now; the second if it may not block or end.
@@ -69,6 +79,7 @@ private:
 
     Value& push_result();
     void note_write();
+    void remember_write(const Value& addresses, LaneMask lanes, uint32_t bytes);
     void finish_request();
 
     void access_memory(const Value& addresses, LaneState lanes);
@@ -115,6 +126,20 @@ private:
     uint8_t first_result_ = 0, result_count_ = 0;
     bool has_unwaited_writes_ = false;
     uint64_t writes_done_at_ = 0;
+
+    // Before its first switch a thread is taken to have read once.
+    uint32_t reads_since_switch_ = 1;
+    // Counts of issued instructions: at the latest ldtmu that might have had to wait, and at the latest write.
+    std::optional<uint64_t> unsure_read_at_;
+    uint64_t written_at_ = 0;
+
+    struct Written {
+        Lanes addresses{};
+        LaneMask lanes = 0;
+        uint32_t bytes = 0;
+    };
+    std::array<Written, 4> latest_writes_;
+    uint32_t write_total_ = 0;
 };
 
 inline constexpr uint32_t tmu_regular_operation = 15;

@@ -65,6 +65,8 @@ Tmu::TextureRequest Tmu::decode_named_request(Magic last) const {
         const uint32_t word = config_[2];
         if (word & 0xfa00001d)
             fail(ErrorKind::Fault, "the simulator does not model the modes of TMU configuration word 0x%08x", word);
+        if (request.is_fetch && get_field(word, 1, 1))
+            fail(ErrorKind::Fault, "a texel fetch must not turn off the automatic level");
         request.has_explicit_lod |= get_field(word, 1, 1);
         request.gather_component = get_field(word, 5, 2);
         request.is_gather = get_field(word, 7, 1);
@@ -99,6 +101,8 @@ Tmu::TextureRequest Tmu::decode_ordered_request() {
     request.offset = offset_fields(mode, 19);
     request.per_pixel = get_field(mode, 31, 1);
     request.sampler.unnormalized = false;
+    if (state.returns_32_bit && (get_field(mode, 8, 1) || blends_texels(state.sampler)))
+        fail(ErrorKind::Fault, "this TMU can neither filter nor compare with 32-bit results");
     for (unsigned axis = 0; axis < 3; ++axis)
         request.sampler.wrap[axis] = wraps[std::min(get_field(mode, 10 + 3 * axis, 3), 4U)];
 
@@ -110,6 +114,7 @@ Tmu::TextureRequest Tmu::decode_ordered_request() {
         set(Reference, data_[next++]);
     if (get_field(mode, 5, 1) || ((request.has_explicit_lod || request.is_fetch) && next < data_count_))
         set(Bias, data_[next++]);
+    request.base_level = has(Bias) && !get_field(mode, 5, 1) ? state.texture.base_level : 0;
     if (next != data_count_)
         fail(ErrorKind::Fault, "this kind of lookup takes %u words, but %u were written", next, data_count_);
     data_count_ = 0;
@@ -143,12 +148,13 @@ runtime::TexelIndex Tmu::texel_index_of(const TextureRequest& request, unsigned 
     const std::array<int32_t, 3> offset = offset_of(request, lane);
     const bool has_rows = request.texture.dimension != Dimension::D1;
     const auto x = int32_t(word(S) + offset[0]), y = has_rows ? int32_t(word(T) + offset[1]) : 0;
+    const auto level = int32_t(word(Bias) - request.base_level);
     if (request.texture.samples == 1)
-        return {{x, y, int32_t(word(R) + offset[2])}, int32_t(word(Index)), int32_t(word(Bias))};
+        return {{x, y, int32_t(word(R) + offset[2])}, int32_t(word(Index)), level};
     // The samples of a pixel are a square of texels.
     if (request.texture.samples != 4)
         fail(ErrorKind::Fault, "the texture has %u samples, but V3D knows only 1 and 4", request.texture.samples);
-    return {{x >> 1, y >> 1, 0}, int32_t(word(Index)), int32_t(word(Bias)), (x & 1) + 2 * (y & 1)};
+    return {{x >> 1, y >> 1, 0}, int32_t(word(Index)), level, (x & 1) + 2 * (y & 1)};
 }
 
 runtime::Lookup Tmu::lookup_of(const TextureRequest& request, unsigned lane) const {
@@ -160,7 +166,7 @@ runtime::Lookup Tmu::lookup_of(const TextureRequest& request, unsigned lane) con
     lookup.layer = real(Index);
     lookup.offset = offset_of(request, lane);
     if (request.has_explicit_lod)
-        lookup.lod = real(Bias);
+        lookup.lod = real(Bias) - float(request.base_level);
     else
         lookup.bias = real(Bias);
     if (has(Reference))
@@ -211,6 +217,8 @@ void Tmu::filter_quads(const TextureRequest& request, LaneMask lanes, std::array
                 texel = {as_bits(levels[0]), as_bits(levels[1])};
             } else if (request.is_gather) {
                 texel = runtime::gather(memory_, texture, request.sampler, quad[i], request.gather_component);
+                // Row by row, where the APIs go round the square.
+                texel = {texel[3], texel[2], texel[0], texel[1]};
             } else {
                 texel = runtime::sample(memory_, texture, request.sampler, quad[i]);
             }
@@ -221,7 +229,7 @@ void Tmu::filter_quads(const TextureRequest& request, LaneMask lanes, std::array
 void Tmu::access_texture(const TextureRequest& request, LaneState lanes) {
     check_parameters(request);
     const bool writes = data_count_ > 0 || request.operation != tmu_regular_operation;
-    const bool uses_neighbours = !request.is_fetch && !request.has_explicit_lod &&
+    const bool uses_neighbours = !request.is_fetch && !request.is_gather && !request.has_explicit_lod &&
                                  (request.queries_lod || level_matters(request.texture, request.sampler));
     LaneMask active = lanes.written & (request.per_pixel ? lanes.live : whole_quads(lanes.live));
 

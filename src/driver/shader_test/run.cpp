@@ -239,11 +239,17 @@ private:
 
     // Two parts of the key depend on the shaders' interfaces, which any variant has.
     const driver::Program& program_for(Topology topology) {
-        if (file_.shaders[unsigned(Stage::Geometry)].empty())
+        if (file_.shaders[unsigned(Stage::Geometry)].empty()) {
+            const unsigned vertices = runtime::vertices_per_primitive(topology);
             key_.points = topology == Topology::Points;
+            key_.lines = vertices == vertex_count(Primitive::Lines) || topology == Topology::LinesAdjacency ||
+                         topology == Topology::LineStripAdjacency;
+        }
         const CompiledPipeline& pipeline = program().pipeline();
-        if (const Interface* geometry = pipeline.interface(Stage::Geometry))
+        if (const Interface* geometry = pipeline.interface(Stage::Geometry)) {
             key_.points = geometry->geometry.output == Primitive::Points;
+            key_.lines = geometry->geometry.output == Primitive::Lines;
+        }
         key_.depth_modes.clear();
         for (const CompiledStage& stage : pipeline.stages)
             for (const Resource& resource : stage.interface.resources) {

@@ -36,18 +36,25 @@ qpu::VaryingTerms v3d_varying_terms(const runtime::QuadBatch& batch, std::span<c
 } // namespace
 
 V3dFragmentStage::V3dFragmentStage(const qpu::Device& device, const CompiledShader& compiled)
-    : shader_(device, compiled), pixels_(device) {}
+    : shader_(device, compiled), pixels_(device) {
+    if (info().varyings.size() > qpu::max_varyings)
+        fail(ErrorKind::Fault, "the fragment shader has %zu varyings, but a shader record has room for %u",
+             info().varyings.size(), qpu::max_varyings);
+    if (shader_.info().single_segment && shader_.info().threads > 1)
+        fail(ErrorKind::Fault, "a fragment shader that shares its QPU needs a switch at which to take the scoreboard");
+}
 
 void V3dFragmentStage::set_up_varyings(const runtime::QuadBatch& batch, std::span<const runtime::Quad> quads) {
     pixels_.varyings.clear();
     if (info().implicit_primitive_id)
         pixels_.varyings.push_back({{}, batch.primitive_id});
-    if (info().implicit_point_coord || (batch.vertex_count == 1 && shader_.device().always_gives_point_coord)) {
-        for (const auto axis : {&runtime::Barycentric::i, &runtime::Barycentric::j})
-            pixels_.varyings.push_back({v3d_pixel_lanes(quads, [axis](const runtime::Quad& quad, unsigned lane) {
-                return as_bits(quad.linear[lane].*axis * quad.inverse_w[lane]);
-            })});
-    }
+    // One switch turns on the two coordinates of points and the one of lines. Triangles have none.
+    const bool gives_coordinates =
+        shader_.device().always_gives_implicit_varyings || info().implicit_point_coord || info().implicit_line_coord;
+    for (unsigned axis = 0; gives_coordinates && axis < 3U - batch.vertex_count; ++axis)
+        pixels_.varyings.push_back({v3d_pixel_lanes(quads, [axis](const runtime::Quad& quad, unsigned lane) {
+            return as_bits((axis == 0 ? quad.linear[lane].i : quad.linear[lane].j) * quad.inverse_w[lane]);
+        })});
     for (uint32_t word = 0; word < info().varyings.size(); ++word)
         pixels_.varyings.push_back(v3d_varying_terms(batch, quads, word, info().varyings[word].mode));
 }
@@ -55,8 +62,10 @@ void V3dFragmentStage::set_up_varyings(const runtime::QuadBatch& batch, std::spa
 void V3dFragmentStage::run_thread(const Launch& launch, const runtime::QuadBatch& batch,
                                   std::span<const runtime::Quad> quads) {
     // A driver gets an upper-left origin by drawing upside down; here the rows are renumbered instead.
-    const bool flip = launch.stage(Stage::Fragment).interface->fragment.origin_upper_left;
+    const FragmentInfo& modes = launch.stage(Stage::Fragment).interface->fragment;
+    const bool flip = modes.origin_upper_left;
     pixels_.reset();
+    pixels_.tested_early = modes.early_fragment_tests;
     pixels_.back_facing = !batch.front_facing;
     pixels_.x = v3d_pixel_lanes(quads, [](const runtime::Quad& quad, unsigned lane) { return quad.lane_x(lane); });
     pixels_.y = v3d_pixel_lanes(quads, [&](const runtime::Quad& quad, unsigned lane) {
@@ -73,9 +82,11 @@ void V3dFragmentStage::run_thread(const Launch& launch, const runtime::QuadBatch
         quads, [](const runtime::Quad& quad, unsigned lane) { return as_bits(1 / quad.inverse_w[lane]); });
     thread.set_payload(payload.w, w);
     thread.set_payload(payload.centroid_w, w);
-    thread.set_payload(payload.z, v3d_pixel_lanes(quads, [](const runtime::Quad& quad, unsigned lane) {
-                           return as_bits(quad.z[lane]);
-                       }));
+    // The hardware's Z is unpredictable unless the shader writes depth.
+    if (info().writes_z)
+        thread.set_payload(payload.z, v3d_pixel_lanes(quads, [](const runtime::Quad& quad, unsigned lane) {
+                               return as_bits(quad.z[lane]);
+                           }));
     shader_.finish_thread();
 
     if ((pixels_.depth_kind != qpu::Pixels::Depth::NotWritten) != info().writes_z)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "util/archive.h"
 #include "util/bits.h"
 
 namespace tepui::driver {
@@ -19,10 +20,31 @@ void set_vpm_lane(qpu::Value& row, unsigned lane, uint32_t word) {
     row.undefined &= ~(1 << lane);
 }
 
+// An attribute's record only says how many of its components each variant reads. With the vertex or instance ID, the
+// first record must supply at least one (GFXH-1602).
+void check_fetchable(const v3d::VertexInputs& inputs, const v3d::VertexInputs& rendering) {
+    const std::vector<v3d::Slot>& rows = inputs.attributes;
+    unsigned records = 0;
+    for (size_t i = 0; i < rows.size(); ++i) {
+        const v3d::Slot row = rows[i];
+        records += row.component == 0 ? 1 : 0;
+        if (row.component != 0 && (i == 0 || rows[i - 1] != v3d::Slot{row.location, uint8_t(row.component - 1)}))
+            fail(ErrorKind::Fault, "the fetcher cannot load component %u of attribute %u without those before it",
+                 row.component, row.location);
+    }
+    if (records > qpu::max_attributes)
+        fail(ErrorKind::Fault, "the fetcher has %u attributes, not %u", qpu::max_attributes, records);
+    if ((inputs.vertex_id || inputs.instance_id || inputs.base_instance) && !rendering.attributes.empty() &&
+        (rows.empty() || rows[0].location > rendering.attributes[0].location))
+        fail(ErrorKind::Fault, "a shader that reads the vertex or instance ID must also read the first attribute");
+}
+
 } // namespace
 
 V3dGeometryPass::V3dGeometryPass(const qpu::Device& device, const CompiledPipeline& pipeline, bool binning)
     : vertex_(device, v3d_vertex_shader(pipeline, binning)) {
+    check_fetchable(vertex_.info().vertex_inputs,
+                    from_archive<v3d::Launch>(v3d_vertex_shader(pipeline, false).launch).vertex_inputs);
     if (const CompiledShader* shader = pipeline.shader(Stage::Geometry, binning)) {
         geometry_.emplace(device, *shader);
         if (geometry_->info().geometry.inputs != vertex_.info().outputs.varyings)
@@ -90,7 +112,8 @@ V3dVertices V3dGeometryPass::shade_vertices(const Launch& launch, const VertexBa
 
 // The primitive ID arrives in the row that the output header later takes.
 void V3dGeometryPass::load_primitive(const V3dVertices& inputs, const runtime::Primitive& primitive, unsigned lane) {
-    set_vpm_lane(vpm_.rows[0], lane, primitive.id);
+    if (geometry_->info().geometry.reads_primitive_id)
+        set_vpm_lane(vpm_.rows[0], lane, primitive.id);
     for (unsigned vertex = 0; vertex < primitive.count; ++vertex)
         for (uint32_t row = 0; row < vpm_.rows_per_vertex; ++row)
             set_vpm_lane(vpm_.vertex_rows.at(vertex * vpm_.rows_per_vertex + row), lane,

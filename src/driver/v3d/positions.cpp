@@ -78,8 +78,12 @@ void to_shaded_vertices(const runtime::Viewport& viewport, const V3dVertices& re
     out.resize(rendered.count);
     for (uint32_t i = 0; i < rendered.count; ++i) {
         out[i].position = v3d_position(viewport, rendered, binned, i);
-        if (layout.point_size != v3d::no_row)
+        if (layout.point_size != v3d::no_row) {
             out[i].point_size = as_float(rendered.vertex(i)[layout.point_size]);
+            if (out[i].point_size < 1)
+                fail(ErrorKind::Fault, "vertex %u has a point size of %g, which the shader must raise to 1", i,
+                     out[i].point_size);
+        }
         std::copy_n(rendered.vertex(i) + layout.first_varying, layout.varyings.size(), out.varyings(i).begin());
     }
 }

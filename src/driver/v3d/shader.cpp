@@ -7,6 +7,9 @@
 namespace tepui::driver {
 namespace {
 
+// Of a lookup's second configuration word.
+constexpr uint32_t unnormalized_bit = 2;
+
 uint32_t v3d_address_of(const runtime::ScopedRegion& region) {
     return region ? uint32_t(region->address()) : 0;
 }
@@ -29,6 +32,10 @@ uint32_t v3d_texel_format_word(runtime::Format format, uint32_t which) {
     // In the order of runtime::Numeric.
     constexpr Encoding encodings[] = {Encoding::Unorm, Encoding::Snorm, Encoding::Uint,
                                       Encoding::Int,   Encoding::Float, Encoding::Unorm};
+    if (format.numeric == runtime::Numeric::Srgb || format.layout == runtime::Layout::R24X8)
+        fail(ErrorKind::Unsupported, "V3D does not support stores to sRGB or 24-bit depth images");
+    if (which == 5)
+        return format.layout == runtime::Layout::BGRA8 ? 1 : 0;
     if (which == 4)
         return uint32_t(encodings[unsigned(format.numeric)]);
     if (which >= format.channels())
@@ -38,6 +45,22 @@ uint32_t v3d_texel_format_word(runtime::Format format, uint32_t which) {
     if (format.layout == runtime::Layout::RG11B10)
         return which < 2 ? 11 : 10;
     return format.bytes() * 8 / format.channels();
+}
+
+// 3.3 cannot filter 32-bit results, so the state that returns them takes the nearest texel.
+runtime::Sampler without_filtering(runtime::Sampler sampler) {
+    sampler.min_filter = sampler.mag_filter = runtime::Filter::Nearest;
+    sampler.mip_filter = std::min(sampler.mip_filter, runtime::MipFilter::Nearest);
+    return sampler;
+}
+
+bool needs_32_bit_results(const Descriptor& descriptor) {
+    const runtime::Format format = descriptor.texture.format;
+    const unsigned bits = format.bytes() * 8 / format.channels();
+    const bool is_wide = bits > 16 || (bits == 16 && format.numeric != runtime::Numeric::Float);
+    if (is_wide && qpu::blends_texels(descriptor.sampler))
+        fail(ErrorKind::Unsupported, "v3d33 does not support linear filtering of textures that need 32-bit results");
+    return is_wide;
 }
 
 } // namespace
@@ -59,6 +82,7 @@ void V3dShader::allocate_working_memory(runtime::Memory& memory) {
 void V3dShader::bind(const Launch& launch) {
     allocate_working_memory(launch.memory);
     states_ = {};
+    padded_buffers_.clear();
     std::vector<uint32_t> words;
     words.reserve(info_.uniforms.size());
     for (const v3d::Uniform& uniform : info_.uniforms)
@@ -87,25 +111,51 @@ uint32_t V3dShader::uniform_word(const Launch& launch, const v3d::Uniform& unifo
         return as_bits(launch.viewport.scale.at(data) * float(data < 2 ? device().subpixels_per_pixel : 1));
     case Kind::ViewportDepthOffset: return as_bits(launch.viewport.offset[2]);
     case Kind::WorkgroupCount: return launch.workgroups.at(data);
-    case Kind::FramebufferLayers: return 1;
+    case Kind::WorkgroupBase: return launch.base_workgroup.at(data);
+    case Kind::FramebufferLayers:
+    case Kind::AllSamples: return 1;
+    case Kind::BufferAddress: {
+        const Descriptor& buffer = stage.descriptor(uniform.resource, uniform.element);
+        const bool is_uniform = stage.interface->resources[uniform.resource].kind == ResourceKind::UniformBuffer;
+        return uint32_t(is_uniform ? readable_in_words(launch.memory, buffer) : buffer.address) + data;
+    }
     case Kind::DrawParameter: return std::array{launch.base_vertex, launch.base_instance, launch.draw_id}.at(data);
     default: return resource_word(stage.descriptor(uniform.resource, uniform.element), uniform);
     }
+}
+
+// Shaders read uniform buffers in whole words. A GPU maps whole pages, but a region here may end inside a word.
+uint64_t V3dShader::readable_in_words(runtime::Memory& memory, const Descriptor& buffer) {
+    const uint32_t padded_size = align_up(buffer.size, 4);
+    if (padded_size == buffer.size || memory.find(buffer.address, padded_size) != nullptr)
+        return buffer.address;
+    runtime::ScopedRegion& copy = padded_buffers_[buffer.address];
+    if (!copy) {
+        copy = {memory, memory.allocate("a uniform buffer", padded_size)};
+        memory.read(buffer.address, copy->bytes().data(), buffer.size);
+    }
+    return copy->address();
 }
 
 uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Uniform& uniform) {
     using Kind = v3d::UniformKind;
     const uint32_t data = uniform.data;
     switch (uniform.kind) {
-    case Kind::BufferAddress: return uint32_t(descriptor.address) + data;
     case Kind::BufferSize: return descriptor.size;
     case Kind::TextureState:
-    case Kind::HalfTextureState:
-        states_.textures.push_back({descriptor.texture, descriptor.sampler, uniform.kind == Kind::TextureState});
+    case Kind::HalfTextureState: {
+        const bool is_wide = uniform.kind == Kind::TextureState;
+        states_.textures.push_back(
+            {descriptor.texture, is_wide ? without_filtering(descriptor.sampler) : descriptor.sampler, is_wide});
         return qpu::TextureStates::state_address(states_.textures.size() - 1) | data;
+    }
+    case Kind::TextureIsWide: return needs_32_bit_results(descriptor) ? 1 : 0;
+    case Kind::TextureBaseLevel:
+        return data == 0 ? as_bits(float(descriptor.texture.base_level)) : descriptor.texture.base_level;
     case Kind::SamplerState:
         states_.samplers.push_back(descriptor.sampler);
-        return qpu::TextureStates::state_address(states_.samplers.size() - 1) | data;
+        return qpu::TextureStates::state_address(states_.samplers.size() - 1) | data |
+               (descriptor.sampler.unnormalized ? unnormalized_bit : 0);
     case Kind::TextureSize: return v3d_texture_size(descriptor.texture, data);
     case Kind::TextureInverseSize: return as_bits(1 / float(v3d_texture_size(descriptor.texture, data)));
     case Kind::TextureLevels: return descriptor.texture.query_levels();
@@ -117,12 +167,13 @@ uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Unifo
 }
 
 void V3dShader::dispatch(const Launch& launch) {
+    const auto first_workgroup = info_.compute.dispatch_base ? std::array<uint32_t, 3>{} : launch.base_workgroup;
     if (scratch_)
         scratch_->reuse(launch.counters.trap_undefined);
     try {
         qpu::dispatch(program_, {launch.memory, states_, launch.counters},
                       {.workgroups = launch.workgroups,
-                       .first_workgroup = launch.base_workgroup,
+                       .first_workgroup = first_workgroup,
                        .workgroup_size = launch.stage(Stage::Compute).interface->workgroup_invocations(),
                        .uniforms_address = v3d_address_of(uniforms_),
                        .shared = shared_ ? &*shared_ : nullptr,

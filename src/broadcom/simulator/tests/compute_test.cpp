@@ -101,7 +101,17 @@ TEST_F(QpuCompute, TmuQueuesAreSharedBetweenThreads) {
     EXPECT_EQ(word(3), 4U);
 }
 
+TEST_F(QpuCompute, OnlyTheFirstLdtmuAfterASwitchMakesRoomAtOnce) {
+    device = &v3d71;
+    const std::string full_queue = "ldunifrf.rf4|mov tmuau, rf4|thrsw|thrsw|nop|", refill = "mov tmua, rf4; ldtmu.rf5";
+    const std::string drain = "|ldtmu.rf5|ldtmu.rf5|ldtmu.rf5|ldtmu.rf5";
+    EXPECT_EQ(run(full_queue + refill + drain, {buffer, 0xfffffffc}), "");
+    EXPECT_TRUE(mentions(run(full_queue + refill + "|" + refill + drain, {buffer, 0xfffffffc}), "queue overflows"));
+}
+
 TEST_F(QpuCompute, TmuProtocolErrorsFault) {
+    EXPECT_TRUE(mentions(run("ldunif|mov tmud, 0|mov tmud, 1|mov tmuau, r5", {buffer, 0xffffff9f}), "atomic's type"));
+    EXPECT_TRUE(mentions(run("ldunif|mov tmua, r5|barrierid syncb|thrsw|thrsw|nop", {buffer}), "unread at a barrier"));
     EXPECT_TRUE(mentions(run("ldtmu.r0"), "instruction 0 (nop ; nop ; ldtmu.r0): ldtmu would wait for ever"));
     EXPECT_TRUE(mentions(run("ldunif|mov tmua, r5", {buffer}), "unread when the thread ends"));
     EXPECT_TRUE(mentions(run("ldunif|mov tmud, 0|mov tmua, r5", {buffer}), "tmuwt is missing"));
@@ -123,6 +133,13 @@ TEST_F(QpuCompute, UnifaStreamsMemory) {
     memory.store(buffer + 516, 77U);
     ASSERT_EQ(run(stored("ldunif|mov unifa, r5|nop|nop|nop|ldunifa|ldunifarf.rf4"), {buffer, buffer + 512}), "");
     EXPECT_EQ(word(15), 77U);
+}
+
+TEST_F(QpuCompute, UnifaReadsWholeWordsThatTheTmuHasNotWritten) {
+    const std::string load = "|ldunif|mov unifa, r5|nop|nop|nop|ldunifa";
+    EXPECT_TRUE(mentions(run("nop" + load, {buffer + 2}), "not a multiple of 4"));
+    EXPECT_TRUE(mentions(run(stored("mov rf4, 1") + load, {buffer, buffer + 60}), "would miss what the TMU"));
+    EXPECT_EQ(run(stored("mov rf4, 1") + load, {buffer, buffer + 64}), "");
 }
 
 TEST_F(QpuCompute, ASpecialFunctionRegisterDeliversToR4) {

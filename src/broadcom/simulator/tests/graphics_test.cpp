@@ -133,6 +133,34 @@ TEST_F(QpuFragments, LookupsReturnHalvesOrWords) {
     EXPECT_TRUE(mentions(shade(lookup, {2 * state | 1, state}), "no texture state"));
 }
 
+TEST_F(QpuFragments, AGatherReturnsItsTexelsRowByRow) {
+    const uint32_t state = TextureStates::state_address(0), gather = 0xf00082;
+    const std::string lookup = "wrtmuc|wrtmuc|wrtmuc|mov tmut, 0.5|";
+    for (unsigned word = 0; word < 4; ++word) {
+        ASSERT_EQ(shade(lookup + "mov tmus, 0.5|ldtmu.rf4", {state | 1U << word, state | 1, gather}), "");
+        EXPECT_EQ(red(0), word % 2 == 0 ? 0.25F : 0.75F) << word;
+    }
+    EXPECT_TRUE(mentions(shade(lookup + "mov tmusf, 0", {state | 1, 1, 0xf00002}), "must not turn off the automatic"));
+}
+
+TEST_F(QpuFragments, Version42HasFourColourTargets) {
+    EXPECT_EQ(run("mov tlbu, 0", {0xffffff24}), "");
+    pixels.reset();
+    EXPECT_TRUE(mentions(run("mov tlbu, 0", {0xffffff1c}), "no colour target 4"));
+}
+
+TEST_F(QpuFragments, Version33FiltersAndComparesOnlyWithHalves) {
+    device = &v3d33;
+    const uint32_t state = TextureStates::state_address(0) | 1;
+    EXPECT_TRUE(mentions(shade("mov tmu, 0.5|mov tmu, 0|mov tmul, 0", {3 << 8, state}), "neither filter nor compare"));
+    const std::string lookup = "mov tmu, 0.5|mov tmul, 0|ldtmu|fmov rf4, r4.l";
+    states.textures[0].sampler.mag_filter = runtime::Filter::Linear;
+    EXPECT_TRUE(mentions(shade(lookup, {1 << 9, state}), "neither filter nor compare"));
+    states.textures[0].returns_32_bit = false;
+    ASSERT_EQ(shade(lookup, {1 << 9, state}), "");
+    EXPECT_EQ(red(0), 0.5F);
+}
+
 TEST_F(QpuFragments, Version33LookupsTakeTheirUniformsImplicitly) {
     device = &v3d33;
     ASSERT_EQ(shade("mov tmu, 0.25|mov tmul, 0|ldtmu|mov rf4, r4", {1 << 9, TextureStates::state_address(0) | 1}), "");

@@ -63,5 +63,12 @@ TEST(V3dImages, StoresPackDeclaredAndUndeclaredFormatsAlike) {
     }
 }
 
+TEST(V3dImages, StoresWithoutAFormatFollowTheOrderOfTheBoundChannels) {
+    for (const Numeric numeric : {Numeric::Unorm, Numeric::Snorm, Numeric::Uint, Numeric::Sint})
+        for (const Layout layout : {Layout::BGRA8, Layout::R8, Layout::RGB8, Layout::R16, Layout::RGB16})
+            expect_stored_bytes({layout, numeric}, "");
+    EXPECT_THROW(expect_stored_bytes({Layout::RGBA8, Numeric::Srgb}, ""), Error);
+}
+
 } // namespace
 } // namespace tepui::driver

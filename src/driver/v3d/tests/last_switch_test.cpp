@@ -41,7 +41,8 @@ struct SwitchPlan {
 
 SwitchPlan switch_plan(const qpu::Device& device, const std::string& body, Stage stage = Stage::Fragment) {
     expect_image_of_interpreter(device.name, hashing_program(body));
-    const CompiledPipeline pipeline = compile_test_text(device.name, hashing_program(body));
+    const CompiledPipeline pipeline =
+        compile_test_text(device.name, hashing_program(body), {}, {.narrow_textures = true});
     SwitchPlan plan{launch_of(pipeline, stage).threads};
     bool follows_switch = false;
     for (const auto& instruction : qpu::decode_program(device, qpu::words_from_bytes(pipeline.shader(stage)->code))) {

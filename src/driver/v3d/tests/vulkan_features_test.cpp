@@ -71,4 +71,17 @@ void main() { if (data[gl_LocalInvocationIndex] != 0) for (;;) data[0] += 1; dat
     EXPECT_EQ(pipeline.shaders.at(0).statistics.loops, 1U);
 }
 
+TEST(V3dVulkanFeatures, AnEmptyLoopRunsUntilTheStepLimit) {
+    const shader_test::File file = shader_test::parse("test", R"([require]
+GLSL >= 4.50
+[compute shader]
+layout(local_size_x = 8) in;
+void main() { for (;;) {} }
+[test]
+compute 1 1 1
+)");
+    for (const char* target : {"v3d42", "v3d71"})
+        EXPECT_TRUE(mentions(shader_test::run(file, {.target = target, .step_limit = 12345}).message, "12345"));
+}
+
 } // namespace tepui::driver
