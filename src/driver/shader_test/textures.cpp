@@ -91,15 +91,22 @@ Textures::Target Textures::parse_target(std::string_view name) {
                                           {"1DArray", {ImageDim::D1, true}},
                                           {"2DArray", {ImageDim::D2, true}},
                                           {"CubeArray", {ImageDim::Cube, true}},
-                                          {"Buffer", {ImageDim::Buffer}}};
+                                          {"Buffer", {ImageDim::Buffer}},
+                                          {"2DMS", {ImageDim::D2, false, true}},
+                                          {"2DMSArray", {ImageDim::D2, true, true}}};
     return choose(name, targets, "texture target");
 }
 
-// `size` has the target's axes, then its layers.
+// `size` has the target's axes, then its layers. For a multisampled target, `levels` counts the samples.
 Textures::Object& Textures::create(uint32_t unit, Target target, runtime::Format format, std::array<uint32_t, 3> size,
                                    uint32_t levels) {
     runtime::Texture texture = driver::shape_texture(target.dim, target.arrayed, format, size);
-    texture.levels = std::clamp(levels, 1U, full_chain(texture.size));
+    if (!target.multisampled)
+        texture.levels = std::clamp(levels, 1U, full_chain(texture.size));
+    else if (levels == 2 || levels == 4)
+        texture.samples = levels;
+    else
+        fail(ErrorKind::InvalidInput, "a multisampled texture has 2 or 4 samples");
     if (texture.total_bytes() > max_texture_bytes)
         fail(ErrorKind::Limit, "a texture holds at most %u bytes", max_texture_bytes);
     texture.address = memory_.allocate(tepui::format("texture %u", unit), texture.total_bytes()).address();
@@ -290,7 +297,7 @@ bool Textures::run(const Command& command) {
 }
 
 const Textures::Object* Textures::bound(const Resource& resource, uint32_t unit) const {
-    const auto found = bound_.find({unit, {resource.dim, resource.arrayed}});
+    const auto found = bound_.find({unit, {resource.dim, resource.arrayed, resource.multisampled}});
     return found != bound_.end() ? found->second : nullptr;
 }
 

@@ -32,9 +32,8 @@ private:
     struct Target {
         ImageDim dim = ImageDim::D2;
         bool arrayed = false;
-        bool operator<(const Target& other) const {
-            return dim != other.dim ? dim < other.dim : !arrayed && other.arrayed;
-        }
+        bool multisampled = false;
+        auto operator<=>(const Target& other) const = default;
     };
     struct Object {
         runtime::Texture texture;

@@ -161,6 +161,8 @@ class Runner:
 
     def run_texture_command(self, words: list[str]) -> None:
         match words:
+            case ["storage", _, "2DMS" | "2DMSArray", *_]:
+                sys.exit("OpenGL cannot upload a multisampled texture")
             case ["storage", unit, target, format_name, levels, *size]:
                 self.make_texture(unit, target, format_name, int(levels), list(map(int, size)))
             case ["fill", unit, *values]:

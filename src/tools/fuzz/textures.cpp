@@ -14,6 +14,8 @@ namespace tepui::fuzz {
 
 namespace {
 
+constexpr unsigned sample_count = 4;
+
 enum class Form : uint8_t { Plain, Bias, Lod, Grad, Fetch, Gather, Size, Levels, QueryLod };
 
 class TextureWriter {
@@ -23,7 +25,10 @@ public:
         do
             shape_ = random.pick(shapes);
         while (frame.es && (is(ImageDim::D1) || is(ImageDim::Rect)));
-        shadow_ = !is(ImageDim::D3) && !is(ImageDim::Buffer) && random.percent(30);
+        multisampled_ = is(ImageDim::D2) && random.percent(20);
+        if (multisampled_)
+            shape_.name = shape_.target = shape_.arrayed ? "2DMSArray" : "2DMS";
+        shadow_ = !is(ImageDim::D3) && !only_fetches() && random.percent(30);
         format_ = shadow_ ? TexelFormat::any_depth(random) : TexelFormat::any_color(random, shape_);
         choose_size();
     }
@@ -44,7 +49,8 @@ public:
 
 private:
     bool is(ImageDim dim) const { return shape_.dim == dim; }
-    bool has_levels() const { return !is(ImageDim::Rect) && !is(ImageDim::Buffer); }
+    bool only_fetches() const { return is(ImageDim::Buffer) || multisampled_; }
+    bool has_levels() const { return !is(ImageDim::Rect) && !only_fetches(); }
     std::string floats() const { return vector_type("", shape_.axes); }
     std::string integers() const { return vector_type("i", shape_.axes); }
     std::string size_constant(const char* prefix) const { return vector_constant(prefix, shape_.axes, size_); }
@@ -66,14 +72,15 @@ private:
             stored[i] = unsigned(size_[i]) << base_level_;
         if (shape_.arrayed)
             stored[shape_.axes] = layers_ * (is(ImageDim::Cube) ? 6 : 1);
-        resources_.commands += texture_commands(random_, unit_, shape_, format_, levels_ + base_level_, stored);
-        if (is(ImageDim::Buffer))
+        resources_.commands += texture_commands(random_, unit_, shape_, format_,
+                                                multisampled_ ? sample_count : levels_ + base_level_, stored);
+        if (only_fetches())
             return;
         const auto set = [&](const std::string& name, const char* value) {
             append_format(resources_.commands, "texparameter %s %s %s\n", shape_.target, name.c_str(), value);
         };
-        if (levels_ > 1)
-            set("min", "nearest_mipmap_nearest");
+        set("min", levels_ > 1 ? "nearest_mipmap_nearest" : "nearest");
+        set("mag", "nearest");
         if (base_level_ != 0)
             set("base_level", "1");
         for (unsigned i = 0; i < shape_.axes && !is(ImageDim::Rect) && !is(ImageDim::Cube); ++i)
@@ -88,15 +95,15 @@ private:
     bool allows(Form form) const {
         const bool cube_array = is(ImageDim::Cube) && shape_.arrayed;
         switch (form) {
-        case Form::Plain: return !is(ImageDim::Buffer) && (frame_.stage != Stage::Fragment || frame_.derivatives);
+        case Form::Plain: return !only_fetches() && (frame_.stage != Stage::Fragment || frame_.derivatives);
         case Form::Bias: return frame_.derivatives && has_levels() && !(shadow_ && shape_.arrayed && shape_.axes == 2);
         case Form::Lod:
             return has_levels() && !(shadow_ && (is(ImageDim::Cube) || (shape_.arrayed && shape_.axes == 2)));
-        case Form::Grad: return !is(ImageDim::Buffer) && !(shadow_ && cube_array);
+        case Form::Grad: return !only_fetches() && !(shadow_ && cube_array);
         case Form::Fetch: return !is(ImageDim::Cube) && !shadow_;
-        case Form::Gather: return shape_.axes == 2;
+        case Form::Gather: return shape_.axes == 2 && !multisampled_;
         case Form::Size: return true;
-        case Form::Levels: return has_levels() && !frame_.es;
+        case Form::Levels: return (has_levels() || multisampled_) && !frame_.es;
         case Form::QueryLod: return frame_.derivatives && levels_ > 1 && !frame_.es;
         }
         return false;
@@ -117,7 +124,7 @@ private:
             const std::string size = "textureSize(" + name_ + (has_levels() ? ", level)" : ")");
             text += "return " + padded_to_uints(size, shape_.axes + (shape_.arrayed ? 1 : 0));
         } else if (form == Form::Levels) {
-            text += "return uvec4(textureQueryLevels(" + name_ + "))";
+            text += format("return uvec4(texture%s(%s))", multisampled_ ? "Samples" : "QueryLevels", name_.c_str());
         } else if (form == Form::QueryLod) {
             text += position(form, true) + "return uvec4(textureQueryLod(" + name_ + ", at).xyxy + 8.5)";
         } else {
@@ -180,7 +187,7 @@ private:
         return rest.empty() ? "at" : vector_type("", width) + "(at, " + join(rest, ", ") + ")";
     }
 
-    // One of the two steps `level` texels of the base level along one axis, and the other is shorter.
+    // One of the two spans a texel of the level along one axis, and the other is shorter.
     std::string gradients() {
         const auto along_an_axis = [&](const char* scale) {
             std::array<int, 3> axis{};
@@ -224,10 +231,12 @@ private:
     }
 
     std::string fetch() {
-        const std::string by = !is(ImageDim::Buffer) && random_.percent(40) ? offset() : "";
+        const std::string by = !only_fetches() && random_.percent(40) ? offset() : "";
         std::string at = by.empty() ? "texel" : "texel - " + by;
         if (shape_.arrayed)
             at = format("ivec%u(%s, (b >> 4) %% %uu)", shape_.axes + 1, at.c_str(), layers_);
+        if (multisampled_)
+            append_format(at, ", int((b >> 8) %% %uu)", sample_count);
         return std::string(by.empty() ? "texelFetch(" : "texelFetchOffset(") + name_ + ", " + at +
                (has_levels() ? ", level" : "") + (by.empty() ? ")" : ", " + by + ")");
     }
@@ -255,6 +264,7 @@ private:
     Shape shape_{};
     TexelFormat format_{};
     bool shadow_ = false;
+    bool multisampled_ = false;
     std::array<int, 3> size_{1, 1, 1}; // of the base level
     unsigned levels_ = 1; // from the base level on
     unsigned base_level_ = 0;

@@ -43,7 +43,8 @@ TEST(Fuzz, EveryKindOfValueAndResourceAppears) {
     for (const char* part :
          {"texelFetch(sampled", "texelFetchOffset(sampled", "imageSize(", "imageStore(twin", "imageAtomicCompSwap(",
           "imageAtomicMin(image", "readonly buffer View", "writeonly buffer View", " range 2 256 ", "uint64_t view",
-          "i64vec2 view", "u64vec3 v", "canonical(result", "isinf(special(", "mediump vec3 v", "mediump sampler"})
+          "i64vec2 view", "u64vec3 v", "canonical(result", "isinf(special(", "mediump vec3 v", "mediump sampler",
+          "sampler2DMS ", "sampler2DMSArray ", "textureSamples("})
         expect(part);
 }
 
