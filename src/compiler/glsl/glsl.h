@@ -1,5 +1,5 @@
-// GLSL to SPIR-V, through the glslang library. Every function throws an Error that has the file, the line and
-// glslang's text. In a build without glslang they throw ErrorKind::Unsupported.
+// GLSL to SPIR-V, through the glslang library, in a child process. Every function throws an Error that has the file,
+// the line and glslang's text. In a build without glslang they throw ErrorKind::Unsupported.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +20,8 @@ struct Source {
     std::string name; // the path, for messages, source lines and #include "..."
     std::string text;
     uint32_t first_line = 1; // where the text starts in that file
+
+    void fields(auto& archive) { archive(name, text, first_line); }
 };
 
 struct Options {
@@ -29,11 +31,15 @@ struct Options {
     std::string target_env; // vulkan1.0 to vulkan1.3, or opengl; if empty, Vulkan 1.2 and then OpenGL are tried
     uint32_t default_version = 110; // for OpenGL sources without #version
     bool default_es = false;
+
+    void fields(auto& archive) { archive(defines, include_dirs, entry, target_env, default_version, default_es); }
 };
 
 struct Result {
     std::vector<uint32_t> spirv;
     std::vector<std::string> included_files;
+
+    void fields(auto& archive) { archive(spirv, included_files); }
 };
 
 // The stage that a name such as "vert" or "vertex" stands for. Stages that tepui lacks are refused by name.

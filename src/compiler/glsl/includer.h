@@ -2,7 +2,6 @@
 #pragma once
 
 #include <deque>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -13,9 +12,13 @@
 
 namespace tepui::glsl {
 
+// The text with normal line endings, and without blanks after a backslash that continues a line.
+std::string clean_source(std::string_view text);
+
 class Includer final : public glslang::TShader::Includer {
 public:
-    Includer(std::span<const Source> sources, const Options& options) : sources_(sources), options_(options) {}
+    Includer(std::string source_name, const Options& options)
+        : source_name_(std::move(source_name)), options_(options) {}
 
     IncludeResult* includeLocal(const char* header, const char* includer, size_t depth) override;
     IncludeResult* includeSystem(const char* header, const char* includer, size_t depth) override;
@@ -28,7 +31,7 @@ public:
 private:
     IncludeResult* open(const std::string& path, size_t depth);
 
-    std::span<const Source> sources_;
+    std::string source_name_;
     const Options& options_;
     std::deque<std::string> texts_;
     std::vector<std::string> files_;

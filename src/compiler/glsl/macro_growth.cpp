@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "compiler/glsl/includer.h"
-#include "compiler/glsl/struct_growth.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -19,12 +18,12 @@ namespace {
 
 struct Spelling;
 using Token = Spelling*;
-using Tokens = std::vector<Token>;
+using Spellings = std::vector<Token>;
 
 struct Definition {
     bool takes_arguments = false;
-    Tokens parameters;
-    Tokens body;
+    Spellings parameters;
+    Spellings body;
     size_t serial = 0;
 };
 
@@ -97,14 +96,14 @@ public:
     explicit GrowthCheck(const Options& options) : includer_({}, options) {}
 
     void read(std::string_view text, const std::string& file, uint32_t first_line, size_t depth) {
-        Tokens pending; // the arguments of a macro may span lines
+        Spellings pending; // the arguments of a macro may span lines
         int open = 0;
         for (LineReader line(text, first_line); line.next();) {
             if (line.words.empty())
                 continue;
             const bool is_directive = line.words[0] == "#";
             if (is_directive || (open <= 0 && line.words[0] != "(")) {
-                read_code(std::exchange(pending, {}));
+                expand(std::exchange(pending, {}), 0);
                 place_ = {file, line.number};
                 open = 0;
             }
@@ -117,15 +116,10 @@ public:
                 open += word == "(" ? 1 : word == ")" ? -1 : 0;
             }
         }
-        read_code(pending);
+        expand(pending, 0);
     }
 
 private:
-    void read_code(const Tokens& code) {
-        for (const Spelling* word : expand(code, 0))
-            structs_.read(word->text, place_);
-    }
-
     Token token(std::string_view text) {
         if (const auto known = spellings_.find(text); known != spellings_.end())
             return &known->second;
@@ -133,8 +127,8 @@ private:
         return &(spellings_[kept] = {kept});
     }
 
-    Tokens tokens(std::span<const std::string_view> words) {
-        Tokens all;
+    Spellings tokens(std::span<const std::string_view> words) {
+        Spellings all;
         for (const std::string_view word : words)
             all.push_back(token(word));
         return all;
@@ -195,8 +189,8 @@ private:
     }
 
     // Moves `at` past the closing bracket.
-    std::vector<Tokens> take_arguments(const Tokens& input, size_t& at) {
-        std::vector<Tokens> arguments(1);
+    std::vector<Spellings> take_arguments(const Spellings& input, size_t& at) {
+        std::vector<Spellings> arguments(1);
         for (int open = 0; ++at < input.size();) {
             const std::string_view text = input[at]->text;
             if (open += text == "(" ? 1 : text == ")" ? -1 : 0; open < 0)
@@ -211,11 +205,11 @@ private:
         return arguments;
     }
 
-    Tokens substitute(const Definition& definition, const std::vector<Tokens>& written,
-                      const std::vector<Tokens>& expanded) {
-        const Tokens& body = definition.body;
+    Spellings substitute(const Definition& definition, const std::vector<Spellings>& written,
+                         const std::vector<Spellings>& expanded) {
+        const Spellings& body = definition.body;
         const auto is_paste = [&](size_t i) { return i < body.size() && body[i]->text == "##"; };
-        Tokens result;
+        Spellings result;
         for (size_t i = 0; i < body.size(); ++i) {
             if (is_paste(i))
                 continue;
@@ -236,20 +230,20 @@ private:
     }
 
     // `at` is the position after the macro's name, and moves past its arguments.
-    Tokens invoke(Token macro, const Tokens& input, size_t& at, unsigned depth) {
+    Spellings invoke(Token macro, const Spellings& input, size_t& at, unsigned depth) {
         if (depth >= max_macro_depth)
             fail_at(place_, ErrorKind::Limit, "macros are nested deeper than the limit of %zu", max_macro_depth);
         const size_t start = at;
-        std::vector<Tokens> written, expanded;
+        std::vector<Spellings> written, expanded;
         if (is_call(macro, input, at))
             written = take_arguments(input, at);
-        for (const Tokens& argument : written)
+        for (const Spellings& argument : written)
             expanded.push_back(expand(argument, depth + 1));
-        Tokens longest;
+        Spellings longest;
         macro->expanding = true;
         for (const Definition& definition : macro->definitions) {
             charge(1);
-            Tokens result{macro};
+            Spellings result{macro};
             if (!definition.takes_arguments || at != start)
                 result = expand(substitute(definition, written, expanded), depth + 1);
             if (result.size() > longest.size())
@@ -259,20 +253,20 @@ private:
         return longest;
     }
 
-    static bool is_call(Token macro, const Tokens& input, size_t at) {
+    static bool is_call(Token macro, const Spellings& input, size_t at) {
         return !macro->expanding && at < input.size() && input[at]->text == "(" &&
                std::any_of(macro->definitions.begin(), macro->definitions.end(),
                            [](const Definition& definition) { return definition.takes_arguments; });
     }
 
-    Tokens expand(const Tokens& input, unsigned depth) {
-        Tokens out;
+    Spellings expand(const Spellings& input, unsigned depth) {
+        Spellings out;
         for (size_t at = 0; at < input.size();) {
             out.push_back(input[at++]);
             // A result that ends in a macro's name takes its arguments from what follows.
             for (bool again = !out.back()->definitions.empty() && !out.back()->expanding; again;
                  again = !out.empty() && is_call(out.back(), input, at)) {
-                const Tokens result = invoke(out.back(), input, at, depth);
+                const Spellings result = invoke(out.back(), input, at, depth);
                 out.pop_back();
                 out.insert(out.end(), result.begin(), result.end());
             }
@@ -281,7 +275,6 @@ private:
     }
 
     Includer includer_;
-    StructGrowthCheck structs_;
     std::set<std::string> included_;
     std::deque<std::string> texts_;
     std::unordered_map<std::string_view, Spelling> spellings_;
@@ -296,7 +289,7 @@ private:
 
 void check_macro_growth(const Source& source, const Options& options) {
     const auto has = [&](const char* word) { return source.text.find(word) != std::string::npos; };
-    if (options.defines.empty() && !has("define") && !has("include") && !has("struct"))
+    if (options.defines.empty() && !has("define") && !has("include"))
         return;
     GrowthCheck check(options);
     for (std::string define : options.defines) {
@@ -304,7 +297,7 @@ void check_macro_growth(const Source& source, const Options& options) {
             define[equals] = ' ';
         check.read("#define " + define, source.name, 0, 0);
     }
-    check.read(normalize_text(source.text), source.name, source.first_line, 0);
+    check.read(clean_source(source.text), source.name, source.first_line, 0);
 }
 
 } // namespace tepui::glsl

@@ -3,148 +3,199 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include <spirv/unified1/spirv.h>
 
 #include "compiler/spirv/marks.h"
-#include "util/text.h"
 
 namespace tepui::glsl {
 namespace {
 
-constexpr std::string_view label_prefix = "tepui-source-";
 constexpr size_t header_words = 5;
+constexpr size_t bound_word = 3;
+constexpr size_t max_instruction_words = 0xffff;
 
 using Words = std::span<const uint32_t>;
-
-template <typename Visit>
-void for_each_instruction(Words module, Visit visit) {
-    for (size_t at = header_words; at < module.size(); at += module[at] >> SpvWordCountShift)
-        visit(SpvOp(module[at] & SpvOpCodeMask), module.subspan(at, module[at] >> SpvWordCountShift));
-}
 
 std::string_view string_at(Words instruction, size_t word) {
     return reinterpret_cast<const char*>(&instruction[word]);
 }
 
-void append_with_string(std::vector<uint32_t>& out, SpvOp op, std::initializer_list<uint32_t> operands,
-                        std::string_view text) {
-    const size_t text_words = text.size() / 4 + 1;
-    out.push_back(uint32_t(1 + operands.size() + text_words) << SpvWordCountShift | op);
-    out.insert(out.end(), operands);
-    out.resize(out.size() + text_words);
-    std::memcpy(&out[out.size() - text_words], text.data(), text.size());
+void append(std::vector<uint32_t>& out, SpvOp op, Words operands) {
+    out.push_back(uint32_t(1 + operands.size()) << SpvWordCountShift | op);
+    out.insert(out.end(), operands.begin(), operands.end());
 }
 
-bool lists(const std::vector<std::string>& names, std::string_view name) {
-    return std::find(names.begin(), names.end(), name) != names.end();
+void append(std::vector<uint32_t>& out, SpvOp op, std::initializer_list<uint32_t> operands) {
+    append(out, op, Words(operands.begin(), operands.size()));
+}
+
+void append_with_string(std::vector<uint32_t>& out, SpvOp op, std::vector<uint32_t> operands, std::string_view text) {
+    const size_t start = operands.size();
+    operands.resize(start + text.size() / 4 + 1);
+    std::memcpy(&operands[start], text.data(), text.size());
+    append(out, op, operands);
 }
 
 class Repairer {
 public:
-    Repairer(Words module, std::span<const Source> sources, const Repairs& repairs)
-        : module_(module), sources_(sources), repairs_(repairs), ids_(module[3]) {}
+    Repairer(Words module, const Repairs& repairs) : module_(module), repairs_(repairs), ids_(module[bound_word]) {}
 
     std::vector<uint32_t> run() {
-        for_each_instruction(module_, [&](SpvOp op, Words words) { survey(op, words); });
+        for_each_instruction([&](SpvOp op, Words words) { survey(op, words); });
         out_.reserve(module_.size() + decorations_.size() + 64);
         out_.assign(module_.begin(), module_.begin() + header_words);
-        for_each_instruction(module_, [&](SpvOp op, Words words) { copy(op, words); });
+        out_[bound_word] += uint32_t(repairs_.lines.files.size());
+        if (has_long_constant_)
+            append(out_, SpvOpCapability, {SpvCapabilityLongConstantCompositeINTEL});
+        for_each_instruction([&](SpvOp op, Words words) { copy(op, words); });
         return std::move(out_);
     }
 
 private:
     struct IdFacts {
-        bool without_binding = false;
+        bool has_binding = false;
         bool is_block = false;
         bool is_comparison = false;
-        uint32_t line_offset = 0;
+        bool is_vector_shadow_function = false;
+        uint32_t constant = 0;
+        uint32_t array_length = 0;
+        uint32_t repeated_comparison = 0; // for a vector of four copies of one
     };
 
+    // glslang lets the length of an instruction overflow. For a composite, its type tells the true one.
+    template <typename Visit>
+    void for_each_instruction(Visit visit) {
+        for (size_t at = header_words, length = 0; at < module_.size(); at += length) {
+            const auto op = SpvOp(module_[at] & SpvOpCodeMask);
+            const bool is_composite =
+                op == SpvOpConstantComposite || op == SpvOpSpecConstantComposite || op == SpvOpCompositeConstruct;
+            length = module_[at] >> SpvWordCountShift;
+            if (is_composite && at + 1 < module_.size())
+                length = std::max<size_t>(length, 3 + size_t{ids_.at(module_[at + 1]).array_length});
+            if (length == 0 || length > module_.size() - at ||
+                (length > max_instruction_words && op == SpvOpCompositeConstruct))
+                fail_at({repairs_.lines.files.front()}, ErrorKind::Limit,
+                        "the shader needs a SPIR-V instruction of more than the limit of %zu words",
+                        max_instruction_words);
+            visit(op, module_.subspan(at, length));
+        }
+    }
+
     void survey(SpvOp op, Words words) {
+        const Declarations& declared = repairs_.declarations;
+        has_long_constant_ |= words.size() > max_instruction_words;
         switch (op) {
+        case SpvOpSource: main_file_ = words.size() > 3 ? words[3] : 0; break;
         case SpvOpName:
-            ids_[words[1]].without_binding = lists(repairs_.without_binding, string_at(words, 2));
-            if (lists(repairs_.explicitly_smooth, string_at(words, 2)))
+            ids_[words[1]].has_binding = declared.with_binding.contains(string_at(words, 2));
+            ids_[words[1]].is_vector_shadow_function = string_at(words, 2).starts_with(vector_shadow_function);
+            if (declared.smooth_colors.contains(string_at(words, 2)))
                 append_with_string(decorations_, SpvOpDecorateString, {words[1], SpvDecorationUserSemantic},
                                    spirv::smooth_mark);
             break;
         case SpvOpMemberName:
-            if (lists(repairs_.explicitly_smooth, string_at(words, 3)))
+            if (declared.smooth_colors.contains(string_at(words, 3)))
                 append_with_string(decorations_, SpvOpMemberDecorateString,
                                    {words[1], words[2], SpvDecorationUserSemantic}, spirv::smooth_mark);
             break;
         case SpvOpDecorate:
             ids_[words[1]].is_block |= words[2] == SpvDecorationBlock || words[2] == SpvDecorationBufferBlock;
             break;
+        case SpvOpConstant: ids_[words[2]].constant = words[3]; break;
         case SpvOpTypeArray:
+            ids_[words[1]] = ids_[words[2]];
+            ids_[words[1]].array_length = ids_[words[3]].constant;
+            break;
         case SpvOpTypeRuntimeArray: ids_[words[1]] = ids_[words[2]]; break;
         case SpvOpTypePointer: ids_[words[1]] = ids_[words[3]]; break;
         case SpvOpVariable:
             if (ids_[words[1]].is_block)
-                ids_[words[2]].without_binding = ids_[words[1]].without_binding;
+                ids_[words[2]].has_binding = ids_[words[1]].has_binding;
             if (repairs_.invariant_outputs && words[3] == SpvStorageClassOutput)
-                decorations_.insert(decorations_.end(),
-                                    {3 << SpvWordCountShift | SpvOpDecorate, words[2], SpvDecorationInvariant});
+                append(decorations_, SpvOpDecorate, {words[2], SpvDecorationInvariant});
             break;
         case SpvOpImageSampleDrefImplicitLod:
         case SpvOpImageSampleDrefExplicitLod:
         case SpvOpImageSampleProjDrefImplicitLod:
         case SpvOpImageSampleProjDrefExplicitLod: ids_[words[2]].is_comparison = true; break;
         case SpvOpCompositeConstruct:
-            if (repairs_.vector_shadow_lookups && words.size() == 7 && ids_[words[3]].is_comparison &&
-                std::count(words.begin() + 3, words.end(), words[3]) == 4)
-                append_with_string(decorations_, SpvOpDecorateString, {words[3], SpvDecorationUserSemantic},
+            if (words.size() == 7 && ids_[words[3]].is_comparison)
+                ids_[words[2]].repeated_comparison = words[3];
+            break;
+        case SpvOpExtInst: // glslang applies `precise` only to operators
+            if (declared.has_precise)
+                append(decorations_, SpvOpDecorate, {words[2], SpvDecorationNoContraction});
+            break;
+        case SpvOpFunctionCall:
+            if (ids_[words[3]].is_vector_shadow_function && ids_[words[4]].repeated_comparison != 0)
+                append_with_string(decorations_, SpvOpDecorateString,
+                                   {ids_[words[4]].repeated_comparison, SpvDecorationUserSemantic},
                                    spirv::vector_shadow_mark);
             break;
         default: break;
         }
     }
 
-    void copy(SpvOp op, Words words) {
-        if (op == SpvOpString) {
-            if (const Source* source = find_labelled_source(sources_, string_at(words, 2))) {
-                ids_[words[1]].line_offset = source->first_line - 1;
-                return append_with_string(out_, op, {words[1]}, source->name);
-            }
-        }
-        if (op == SpvOpDecorate && words[2] == SpvDecorationBinding && ids_[words[1]].without_binding)
-            return;
-        if (op == SpvOpSource && repairs_.opengl)
+    uint32_t file_id(size_t file) const { return module_[bound_word] + uint32_t(file); }
+
+    void copy_source(Words words) {
+        for (size_t file = 0; file < repairs_.lines.files.size(); ++file)
+            append_with_string(out_, SpvOpString, {file_id(file)}, repairs_.lines.files[file]);
+        if (repairs_.opengl)
             append_with_string(out_, SpvOpSourceExtension, {}, spirv::opengl_mark);
+        const std::optional<Version>& own = repairs_.version;
+        append(out_, SpvOpSource,
+               {own && own->is_es() ? uint32_t{SpvSourceLanguageESSL} : words[1], own ? own->number : words[2],
+                file_id(0)});
+    }
+
+    // As SPV_INTEL_long_constant_composite has it.
+    void copy_long_constant(SpvOp op, Words words) {
+        const SpvOp continued = op == SpvOpConstantComposite ? SpvOpConstantCompositeContinuedINTEL
+                                                             : SpvOpSpecConstantCompositeContinuedINTEL;
+        for (size_t at = 1; at < words.size(); at += max_instruction_words - 1)
+            append(out_, at == 1 ? op : continued,
+                   words.subspan(at, std::min(max_instruction_words - 1, words.size() - at)));
+    }
+
+    void copy(SpvOp op, Words words) {
+        if (op != SpvOpCapability && std::exchange(has_long_constant_, false))
+            append_with_string(out_, SpvOpExtension, {}, "SPV_INTEL_long_constant_composite");
+        if ((op == SpvOpString && words[1] == main_file_) ||
+            (op == SpvOpDecorate && words[2] == SpvDecorationBinding && repairs_.opengl && !ids_[words[1]].has_binding))
+            return;
+        if (op == SpvOpSource)
+            return copy_source(words);
+        if (op == SpvOpLine) {
+            const LineTable::Line& line = repairs_.lines.at(words[2]);
+            return append(out_, op, {file_id(line.file), line.number, 0});
+        }
+        if (op == SpvOpFunctionCall && ids_[words[3]].is_vector_shadow_function)
+            return append(out_, SpvOpCopyObject, {words[1], words[2], words[4]});
         if (op >= SpvOpTypeVoid && op <= SpvOpTypeForwardPointer) {
             out_.insert(out_.end(), decorations_.begin(), decorations_.end());
             decorations_.clear();
         }
+        if (words.size() > max_instruction_words)
+            return copy_long_constant(op, words);
         out_.insert(out_.end(), words.begin(), words.end());
-        if (op == SpvOpLine)
-            out_[out_.size() - 2] += ids_[words[1]].line_offset;
     }
 
     Words module_;
-    std::span<const Source> sources_;
     const Repairs& repairs_;
     std::vector<IdFacts> ids_;
+    uint32_t main_file_ = 0;
+    bool has_long_constant_ = false;
     std::vector<uint32_t> decorations_;
     std::vector<uint32_t> out_;
 };
 
 } // namespace
 
-std::string source_label(size_t index) {
-    return std::string(label_prefix) + std::to_string(index);
-}
-
-const Source* find_labelled_source(std::span<const Source> sources, std::string_view label) {
-    if (!label.starts_with(label_prefix))
-        return nullptr;
-    const auto index = size_t(parse_integer(label.substr(label_prefix.size())).value_or(-1));
-    return index < sources.size() ? &sources[index] : nullptr;
-}
-
-std::vector<uint32_t> repair(const std::vector<uint32_t>& module, std::span<const Source> sources,
-                             const Repairs& repairs) {
-    return Repairer(module, sources, repairs).run();
+std::vector<uint32_t> repair(const std::vector<uint32_t>& module, const Repairs& repairs) {
+    return Repairer(module, repairs).run();
 }
 
 } // namespace tepui::glsl

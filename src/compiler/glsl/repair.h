@@ -2,30 +2,22 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <string>
-#include <string_view>
+#include <optional>
 #include <vector>
 
-#include "compiler/glsl/glsl.h"
+#include "compiler/glsl/rewrite/rewrite.h"
 
 namespace tepui::glsl {
 
-// glslang knows each source by a label, because several can share a file and differ in their first line.
-std::string source_label(size_t index);
-const Source* find_labelled_source(std::span<const Source> sources, std::string_view label);
-
-// Facts from the syntax tree. Blocks go by their type's name.
 struct Repairs {
     bool opengl = false;
     bool invariant_outputs = false;
-    bool vector_shadow_lookups = false;
-    std::vector<std::string> without_binding;
-    std::vector<std::string> explicitly_smooth;
+    std::optional<Version> version; // the sources' own, if glslang was told another
+    Declarations declarations;
+    LineTable lines;
 };
 
 // The marks that it adds are listed in compiler/spirv/marks.h.
-std::vector<uint32_t> repair(const std::vector<uint32_t>& module, std::span<const Source> sources,
-                             const Repairs& repairs);
+std::vector<uint32_t> repair(const std::vector<uint32_t>& module, const Repairs& repairs);
 
 } // namespace tepui::glsl

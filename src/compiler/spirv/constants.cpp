@@ -22,6 +22,10 @@ std::optional<uint64_t> parse_constant(std::string_view text, const Type& type) 
     return fits ? std::optional(uint64_t(*value)) : std::nullopt;
 }
 
+bool continues_constant(uint32_t opcode) {
+    return opcode == SpvOpConstantCompositeContinuedINTEL || opcode == SpvOpSpecConstantCompositeContinuedINTEL;
+}
+
 } // namespace
 
 bool Reader::read_constant() {
@@ -42,11 +46,19 @@ bool Reader::read_constant() {
         break;
     }
     case SpvOpConstantComposite:
-    case SpvOpSpecConstantComposite:
+    case SpvOpSpecConstantComposite: {
+        // One instruction holds at most 65,532 constituents. Any more are in those that follow.
+        std::vector<uint32_t> whole(current_, current_ + count_);
+        while (next_ < words_.size() && continues_constant(words_[next_] & SpvOpCodeMask) && advance())
+            whole.insert(whole.end(), current_ + 1, current_ + count_);
+        current_ = whole.data();
+        count_ = uint32_t(whole.size());
         read_construct();
         if (decorations_of(id_at(2)).built_in == SpvBuiltInWorkgroupSize)
             workgroup_size_ = number(2, 3, 32);
+        seek(at_);
         break;
+    }
     case SpvOpConstantNull: read_null_or_undef(true); break;
     case SpvOpUndef: read_null_or_undef(false); break;
     case SpvOpSpecConstantOp: read_spec_constant_op(); break;

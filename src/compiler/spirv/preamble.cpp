@@ -59,6 +59,7 @@ constexpr uint16_t supported_capabilities[] = {
     SpvCapabilityStoragePushConstant16,
     SpvCapabilityStorageInputOutput16,
     SpvCapabilityDeviceGroup,
+    SpvCapabilityLongConstantCompositeINTEL,
     SpvCapabilityVariablePointersStorageBuffer, // declared by habit; a real use is refused where it stands
     SpvCapabilityVariablePointers,
     SpvCapabilityStorageBuffer8BitAccess,

@@ -19,6 +19,8 @@ void validate([[maybe_unused]] const Module& module) {
     for (Binary in(module); in.advance();) {
         if (in.opcode() == SpvOpSourceExtension && in.string(1) == opengl_mark)
             return; // the validator has no rules for old GLSL
+        if (in.opcode() == SpvOpCapability && in.word(1) == SpvCapabilityLongConstantCompositeINTEL)
+            return; // nor for constants that are continued
         if (in.opcode() == SpvOpSource && in.word(1) > SpvSourceLanguageHLSL)
             words[in.offset() + 1] = SpvSourceLanguageUnknown; // it refuses languages newer than itself
     }

@@ -1,6 +1,9 @@
 # These tests write their shaders in GLSL and run them on the reference interpreter, so they come after the driver.
 unit_tests += {'front': {'dependencies': [driver_dep, spirv_tools_dep], 'sources': files(
+  '../glsl/tests/child_process_test.cpp',
   '../glsl/tests/glsl_test.cpp',
+  '../glsl/tests/rewrite_test.cpp',
+  '../glsl/tests/version_test.cpp',
   '../link/tests/link_test.cpp',
   '../link/tests/rules_test.cpp',
   '../nir/tests/lower_types_test.cpp',

@@ -83,6 +83,22 @@ TEST_F(GlslFiles, MacrosThatGrowWithoutBoundAreRefusedWhereTheyAreUsed) {
     EXPECT_EQ(run(Module{compile(unused + "void main() { data[0] = M40; }").spirv}, {0}), Words{512});
 }
 
+TEST_F(GlslFiles, BlanksMayFollowTheBackslashOfAContinuedLine) {
+    write_text_file(folder + "/macros.h", "#define TWICE(x) \\\t\n ((x) * 2)\n");
+    const std::string text = "#include \"macros.h\"\n#define NEXT(x) \\  \r\n ((x) + 1)\n// no continuation \\ \n"
+                             "void main() { data[0] = NEXT(TWICE(data[0])); }";
+    EXPECT_EQ(run(Module{compile(text).spirv}, {5}), Words{11});
+}
+
+TEST_F(GlslFiles, LinesGoOnAfterAnIncludeAndFollowLineDirectives) {
+    write_text_file(folder + "/near.h", "\n\nint a;");
+    EXPECT_EQ(error_of([&] { compile("#include \"near.h\"\n\nint x = y;"); }).describe(),
+              folder + "/a.comp:6: 'y' : undeclared identifier");
+    EXPECT_EQ(error_of([&] { compile("#line 40 \"other.glsl\"\n\nint x = y;"); }).describe(),
+              "other.glsl:41: 'y' : undeclared identifier");
+    EXPECT_EQ(error_of([&] { from_opengl(Stage::Vertex, "#version 120\n#line 40\nint x = y;"); }).place().line, 41U);
+}
+
 TEST(Glsl, LinesCountFromEachSourcesStart) {
     std::vector<glsl::Source> sources{{"a.shader_test", "vec4 f();\nvoid main() { gl_Position = f(); }", 10},
                                       {"a.shader_test", "vec4 f() {\nreturn sin(gl_Vertex); }", 20}};
@@ -144,6 +160,41 @@ TEST(Glsl, DeepBracketsAndDoublingStructuresAreRefusedAtTheirLine) {
     EXPECT_EQ(refusal(doubling(8)), "");
     EXPECT_EQ(refusal(doubling(40)),
               "test.glsl:18: a structure and those in it have more than the limit of 262144 members");
+}
+
+TEST(Glsl, HugeArraysAreNotComparedOrCopied) {
+    const auto refusal = [](unsigned length, const char* op) {
+        return error_of([&] { kernel(format("const uint n = %u; uint a[n], b[n];", length), format("a %s b;", op)); });
+    };
+    EXPECT_STREQ(refusal(100'000'000, "==").what(), "a value has more scalars and vectors than the limit of 262144");
+    EXPECT_EQ(refusal(262'145, "=").kind(), ErrorKind::Limit);
+    EXPECT_STREQ(refusal(262'144, "=").what(), "no error");
+}
+
+TEST(Glsl, ConstantTablesMayBeLongerThanOneInstruction) {
+    for (const unsigned length : {65'532U, 65'533U, 131'070U}) {
+        std::string table = "const uint table[] = uint[](";
+        for (unsigned i = 1; i < length; ++i)
+            table += i % 2 == 0 ? "2," : "1,";
+        const Module module = kernel(table + "9);", "data[0] = table[data[0]]; data[1] = table[data[1]];");
+        spirv::validate(module);
+        EXPECT_EQ(run(prepared(module), {length - 1, 65'530}), (Words{9, 1})) << length;
+    }
+}
+
+TEST(Glsl, WhatOneInstructionCannotHoldIsRefused) {
+    const auto repeated = [](const char* pattern, unsigned count) {
+        std::string text;
+        for (unsigned i = 0; i < count; ++i)
+            append_format(text, pattern, i);
+        return text;
+    };
+    EXPECT_STREQ(error_of([&] { kernel("", "switch (id) {" + repeated("case %u:", 32'767) + "break; }"); }).what(),
+                 "a switch has more than the limit of 32766 cases");
+    EXPECT_STREQ(error_of([&] { kernel("struct S {" + repeated("int m%u;", 65'534) + "};", ""); }).what(),
+                 "a structure has more than the limit of 65533 members");
+    EXPECT_STREQ(error_of([&] { kernel("", "uint a[] = uint[](" + repeated("id,", 65'532) + "id);"); }).what(),
+                 "the shader needs a SPIR-V instruction of more than the limit of 65535 words");
 }
 
 TEST(Glsl, AnotherEntryPoint) {

@@ -1,0 +1,91 @@
+#include "compiler/glsl/preprocess.h"
+
+#include <algorithm>
+
+#include "compiler/glsl/glslang_calls.h"
+#include "util/text.h"
+
+namespace tepui::glsl {
+namespace {
+
+Version version_of(const Source& source, Stage stage, Rules rules, const Options& options) {
+    if (std::optional<Version> declared = declared_version(normalize_text(source.text)))
+        return *declared;
+    if (rules == Rules::Vulkan)
+        fail_at({source.name}, ErrorKind::InvalidInput, "a Vulkan shader must start with a #version");
+    const bool es = options.default_es && options.default_version >= 300;
+    const bool is_given = options.default_version != Options().default_version && !es;
+    const unsigned least = stage == Stage::Geometry && es ? 320 : is_given ? 0 : first_version_with(stage, es);
+    return {std::max(options.default_version, least == 420 ? 430 : least), es ? "es" : ""};
+}
+
+std::span<const std::string_view> added_extensions(const Version& version) {
+    if (version.is_es())
+        return {&added_es_extension, version.number >= 310 ? 1U : 0U};
+    return added_desktop_extensions;
+}
+
+// Its first line gives the only line of output.
+std::string preamble_for(const Version& version, const Options& options) {
+    std::string preamble = "#extension GL_GOOGLE_include_directive : enable\n";
+    for (const std::string_view name : added_extensions(version))
+        append_format(preamble, "#ifndef %1$s\n#define %1$s 1\n#endif\n", std::string(name).c_str());
+    for (std::string define : options.defines) {
+        if (define.empty() || define.front() == '=' || define.find_first_of("\r\n") != std::string::npos)
+            fail(ErrorKind::Usage, "'%s' is not a macro definition: write NAME or NAME=VALUE", define.c_str());
+        if (const size_t equals = define.find('='); equals != std::string::npos)
+            define[equals] = ' ';
+        else
+            define += " 1";
+        preamble += "#define " + define + "\n";
+    }
+    return preamble + "\n";
+}
+
+// Besides the added extensions, these are what Mesa takes at every version, so that shaders rely on it.
+bool is_tolerated(const Complaint& complaint, const Version& version, bool starts_with_version) {
+    const auto extensions = added_extensions(version);
+    return complaint.mentions("'line continuation'") || complaint.mentions("'floating-point suffix'") ||
+           (complaint.mentions("'token pasting (##)' : not supported") && !version.is_es()) ||
+           (starts_with_version && complaint.mentions("#version") && complaint.mentions(" first in ")) ||
+           std::any_of(extensions.begin(), extensions.end(), [&](std::string_view name) {
+               return complaint.mentions("extension not supported") && complaint.text.ends_with(name);
+           });
+}
+
+} // namespace
+
+unsigned first_version_with(Stage stage, bool es) {
+    if (stage == Stage::Compute)
+        return es ? 310 : 420;
+    return stage != Stage::Geometry ? 0 : es ? 310 : 150;
+}
+
+std::unique_ptr<Tokens> preprocess(const Source& source, Stage stage, Rules rules, const Options& options,
+                                   std::vector<std::string>& included_files) {
+    const Version version = version_of(source, stage, rules, options);
+    // glslang 12 crashes on a continued line at the very end.
+    const std::string text = clean_source(source.text) + "\n\n";
+    const bool has_stage = version.number >= first_version_with(stage, version.is_es());
+    Includer includer(source.name, options);
+    std::string output;
+    for (const Complaint& complaint :
+         Glslang(has_stage ? stage : Stage::Vertex, rules, options)
+             .preprocess(text, preamble_for(version, options), version, includer, output)) {
+        if (!complaint.is_error || is_tolerated(complaint, version, declared_version(text).has_value()))
+            continue;
+        const bool is_own = complaint.file == source_label;
+        const Place place{is_own || complaint.file.empty() ? source.name : complaint.file,
+                          complaint.line + (is_own ? source.first_line - 1 : 0)};
+        const bool is_unknown = complaint.mentions("extension not supported");
+        throw includer.failure().value_or(
+            Error(is_unknown ? ErrorKind::Unsupported : ErrorKind::InvalidInput, complaint.text, place));
+    }
+    for (const std::string& file : includer.files())
+        if (std::find(included_files.begin(), included_files.end(), file) == included_files.end())
+            included_files.push_back(file);
+    output.erase(0, output.find('\n') + 1);
+    return std::make_unique<Tokens>(std::move(output), source, version);
+}
+
+} // namespace tepui::glsl

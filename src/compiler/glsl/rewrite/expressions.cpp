@@ -1,0 +1,339 @@
+#include <algorithm>
+#include <array>
+
+#include "compiler/glsl/rewrite/rewriter.h"
+
+namespace tepui::glsl {
+namespace {
+
+// 0 if the token is no binary operator.
+int precedence_of(std::string_view op) {
+    constexpr std::pair<std::string_view, int> operators[] = {
+        {"*", 11}, {"/", 11}, {"%", 11}, {"+", 10}, {"-", 10}, {"<<", 9}, {">>", 9}, {"<", 8},  {">", 8},  {"<=", 8},
+        {">=", 8}, {"==", 7}, {"!=", 7}, {"&", 6},  {"^", 5},  {"|", 4},  {"&&", 3}, {"^^", 2}, {"||", 1},
+    };
+    if (op == ";" || op == ")" || op == ",")
+        return 0;
+    for (const auto& [name, precedence] : operators)
+        if (name == op)
+            return precedence;
+    return 0;
+}
+
+bool is_assignment(std::string_view op) {
+    return op.ends_with('=') && precedence_of(op) == 0;
+}
+
+Constant slice(const Constant& whole, const Type& type, uint64_t first) {
+    const auto begin = whole.scalars.begin() + ptrdiff_t(first);
+    return {type, {begin, begin + ptrdiff_t(type.scalars())}, whole.agreement};
+}
+
+Folded swizzle(const Constant& vector, std::string_view letters) {
+    Constant result{Type::number(vector.type.scalar, letters.size()), {}, vector.agreement};
+    for (const char letter : letters) {
+        const size_t found = std::string_view("xyzwrgbastpq").find(letter);
+        if (found == std::string_view::npos || found % 4 >= vector.scalars.size())
+            return std::nullopt;
+        result.scalars.push_back(vector.scalars[found % 4]);
+    }
+    return result;
+}
+
+// Empty unless all have one.
+std::vector<Constant> values_of(const auto& expressions) {
+    std::vector<Constant> values;
+    if (std::all_of(expressions.begin(), expressions.end(), [](const auto& one) { return bool(one.value); }))
+        for (const auto& one : expressions)
+            values.push_back(*one.value);
+    return values;
+}
+
+} // namespace
+
+Rewriter::Expression Rewriter::combine(size_t first, std::span<Expression> operands, const Type& type, Folded value) {
+    Expression result{{first, at_ - 1}, value ? value->type : type};
+    result.is_constant = true;
+    for (Expression& operand : operands) {
+        if (!value)
+            settle(operand);
+        result.is_constant &= operand.is_constant;
+        result.is_highp |= operand.is_highp;
+        result.has_effects |= operand.has_effects;
+        result.depth = std::max(result.depth, value ? 0 : operand.depth + 1);
+    }
+    result.base_has_effects = result.has_effects;
+    if (value)
+        result.value = std::make_shared<Constant>(std::move(*value));
+    if (result.depth > max_expression_depth)
+        fail_at(tokens_.place(at_ - 1), ErrorKind::Limit, "an expression is nested deeper than the limit of %u",
+                max_expression_depth);
+    return result;
+}
+
+std::shared_ptr<const Constant> Rewriter::value_as(const Expression& expression, const Type& type) {
+    if (!expression.value || expression.type.kind != type.kind || expression.value->scalars.size() != type.scalars())
+        return nullptr;
+    if (!type.is_number() || expression.type.scalar == type.scalar)
+        return expression.value;
+    Folded converted = fold_conversion(*expression.value, type.scalar);
+    if (converted) // there is no token for an implicit conversion that could be replaced
+        converted->agreement = std::min(converted->agreement, Agreement::OnceRounded);
+    return converted ? std::make_shared<Constant>(std::move(*converted)) : nullptr;
+}
+
+Rewriter::Expression Rewriter::expression() {
+    Expression left = assignment();
+    while (accept(",")) {
+        std::array operands{std::move(left), assignment()};
+        left = combine(operands[0].first, operands, operands[1].type);
+        left.is_constant &= !tokens_.version().at_least(430, 300);
+    }
+    return left;
+}
+
+Rewriter::Expression Rewriter::assignment() {
+    const Level level(*this);
+    Expression left = conditional();
+    const std::string_view op = peek();
+    if (!is_assignment(op))
+        return left;
+    const size_t op_at = at_++;
+    std::array operands{std::move(left), assignment()};
+    Expression result = combine(operands[0].first, operands, operands[0].type);
+    check_size(result);
+    if ((op == "+=" || op == "-=") && result.type.kind == Type::Kind::Reference)
+        advance_reference(operands[0], op_at, operands[1]);
+    result.is_constant = false;
+    result.has_effects = result.base_has_effects = true;
+    return result;
+}
+
+Rewriter::Expression Rewriter::conditional() {
+    Expression condition = binary(1);
+    if (!accept("?"))
+        return condition;
+    Expression if_true = expression();
+    expect(":");
+    std::array operands{std::move(condition), std::move(if_true), assignment()};
+    const bool second_is_wider = operands[2].type.is_number() && operands[2].type.scalar > operands[1].type.scalar;
+    Expression result = combine(operands[0].first, operands, operands[second_is_wider ? 2 : 1].type);
+    if (operands[0].value && operands[1].value && operands[2].value)
+        result.value = value_as(operands[(*operands[0].value)[0] != 0 ? 1 : 2], result.type);
+    return result;
+}
+
+Rewriter::Expression Rewriter::binary(int least_precedence) {
+    Expression left = unary();
+    for (int precedence = 0; (precedence = precedence_of(peek())) >= least_precedence;) {
+        const std::string_view op = tokens_[at_++];
+        std::array operands{std::move(left), binary(precedence + 1)};
+        const auto& [a, b] = operands;
+        if (op == "==" || op == "!=")
+            check_size(a);
+        const bool advances = (op == "+" || op == "-") &&
+                              (a.type.kind == Type::Kind::Reference) != (b.type.kind == Type::Kind::Reference);
+        left = combine(a.first, operands,
+                       !advances                              ? Type{}
+                       : a.type.kind == Type::Kind::Reference ? a.type
+                                                              : b.type,
+                       a.value && b.value ? fold_binary(op, *a.value, *b.value) : std::nullopt);
+    }
+    return left;
+}
+
+Rewriter::Expression Rewriter::unary() {
+    const std::string_view op = peek();
+    const bool counts = op == "++" || op == "--";
+    if (!counts && op != "-" && op != "+" && op != "!" && op != "~")
+        return postfix(primary());
+    const Level level(*this);
+    const size_t first = at_++;
+    std::array operand{unary()};
+    Expression result = combine(first, operand, operand[0].type,
+                                operand[0].value && !counts ? fold_unary(op, *operand[0].value) : std::nullopt);
+    result.base_has_effects = result.has_effects |= counts;
+    return result;
+}
+
+Rewriter::Expression Rewriter::postfix(Expression base) {
+    for (;;) {
+        if (accept("[")) {
+            base = element(std::move(base));
+        } else if (accept(".")) {
+            base = field(std::move(base));
+        } else if (accept("++") || accept("--")) {
+            base = combine(base.first, {&base, 1}, base.type);
+            base.has_effects = base.base_has_effects = true;
+        } else {
+            return base;
+        }
+    }
+}
+
+Rewriter::Expression Rewriter::element(Expression base) {
+    std::array operands{std::move(base), expression()};
+    expect("]");
+    auto& [whole, index] = operands;
+    settle(index);
+    const Type type = whole.type.indexed();
+    Folded value;
+    if (whole.value && index.value && whole.type.kind != Type::Kind::Struct && !index.type.is_float())
+        if (const double at = (*index.value)[0]; at >= 0 && (at + 1) * type.scalars() <= whole.value->scalars.size())
+            value = slice(*whole.value, type, uint64_t(at) * type.scalars());
+    Expression result = combine(whole.first, operands, type, std::move(value));
+    result.base_has_effects = whole.base_has_effects;
+    result.indices = std::move(whole.indices);
+    if (!index.is_constant && !index.type.is_float())
+        result.indices.push_back(index);
+    return result;
+}
+
+Rewriter::Expression Rewriter::field(Expression base) {
+    if (!is_word(peek()))
+        give_up();
+    const std::string_view name = tokens_[at_++];
+    Type type;
+    Folded value;
+    if (peek() == "(") {
+        arguments();
+        const Type& of = base.type;
+        const uint32_t length = of.is_matrix() ? of.columns : of.is_number() ? of.rows : of.length;
+        if (name == "length" && length != 0 && !base.has_effects)
+            value = Constant{Type::number(Scalar::Int), {double(length)}};
+        Expression result = combine(base.first, {&base, 1}, type, std::move(value));
+        result.is_constant = true;
+        return result;
+    }
+    if (base.type.is_number() && name.size() <= 4) {
+        type = Type::number(base.type.scalar, name.size());
+        value = base.value ? swizzle(*base.value, name) : std::nullopt;
+    } else if (base.type.record != nullptr) {
+        const std::vector<Member>& all = base.type.record->members;
+        const auto found = std::find_if(all.begin(), all.end(), [&](const Member& one) { return one.name == name; });
+        type = found == all.end() ? Type{} : found->type;
+        if (base.value && found != all.end() && found->first_scalar + type.scalars() <= base.value->scalars.size())
+            value = slice(*base.value, type, found->first_scalar);
+    }
+    Expression result = combine(base.first, {&base, 1}, type, std::move(value));
+    result.base_has_effects = base.base_has_effects;
+    result.indices = std::move(base.indices);
+    return result;
+}
+
+std::vector<Rewriter::Expression> Rewriter::arguments() {
+    std::vector<Expression> all;
+    expect("(");
+    if (peek() == "void" && peek(1) == ")")
+        ++at_;
+    for (bool more = peek() != ")"; more; more = accept(","))
+        all.push_back(assignment());
+    expect(")");
+    return all;
+}
+
+Rewriter::Expression Rewriter::aggregate(Type type, std::vector<Expression> elements, size_t first) {
+    if (type.kind == Type::Kind::Array) {
+        type.length = uint32_t(elements.size());
+        if (type.element->scalars() == 0 && !elements.empty())
+            type.element = &elements_.emplace_back(elements[0].type);
+    }
+    Expression result = combine(first, elements, type);
+    const bool is_struct = type.kind == Type::Kind::Struct;
+    if (elements.empty() || (is_struct && elements.size() != type.record->members.size()))
+        return result;
+    Constant whole{type};
+    for (size_t i = 0; i < elements.size(); ++i) {
+        const auto part = value_as(elements[i], is_struct ? type.record->members[i].type : type.indexed());
+        if (!part)
+            return result;
+        whole.scalars.insert(whole.scalars.end(), part->scalars.begin(), part->scalars.end());
+        whole.agreement = std::max(whole.agreement, part->agreement);
+    }
+    if (whole.scalars.size() == type.scalars())
+        result.value = std::make_shared<Constant>(std::move(whole));
+    return result;
+}
+
+Rewriter::Expression Rewriter::constructor(const Type& type, size_t first) {
+    std::vector<Expression> all = arguments();
+    if (!type.is_number())
+        return aggregate(type, std::move(all), first);
+    if (type.scalar == Scalar::Half) // see fold_conversion()
+        for (Expression& argument : all)
+            settle(argument);
+    const std::vector<Constant> values = values_of(all);
+    return combine(first, all, type, values.empty() ? std::nullopt : fold_constructor(type, values));
+}
+
+Rewriter::Expression Rewriter::call(std::string_view name, size_t first) {
+    std::vector<Expression> all = arguments();
+    std::vector<const Function*> overloads;
+    if (const auto found = functions_.find(name); found != functions_.end())
+        for (const Function& function : found->second)
+            if (function.parameters.size() == all.size())
+                overloads.push_back(&function);
+    if (overloads.empty()) {
+        Expression result =
+            combine(first, all, {}, fold_built_in(name, values_of(all), tokens_.version().at_least(130, 300)));
+        result.is_constant &= !all.empty();
+        result.base_has_effects = result.has_effects |= name.find("tomic") != std::string_view::npos;
+        fix_built_in_call(name, result, all);
+        return result;
+    }
+    const Type& type = overloads[0]->result;
+    const auto returns = [&](auto test) { return std::all_of(overloads.begin(), overloads.end(), test); };
+    const bool is_one_record = returns([&](auto* f) { return type.record && f->result.record == type.record; });
+    Expression result = combine(first, all, is_one_record ? type : Type{});
+    result.is_constant = false;
+    result.has_effects = result.base_has_effects = true;
+    fix_output_indices(result, all, overloads);
+    // The call may still be one of the built-in function's.
+    if (name.starts_with("shadow") && returns([](auto* f) { return f->result.is_float() && f->result.rows == 4; }))
+        fix_built_in_call(name, result, all);
+    return result;
+}
+
+Rewriter::Expression Rewriter::primary() {
+    const size_t first = at_;
+    if (accept("(")) {
+        Expression inner = expression();
+        expect(")");
+        inner.first = first;
+        inner.last = at_ - 1;
+        return inner;
+    }
+    const std::string_view text = peek();
+    if (text.empty() || (!is_word(text) && std::string_view("0123456789.\"").find(text[0]) == text.npos))
+        give_up();
+    ++at_;
+    if (!is_word(text) || text == "true" || text == "false") {
+        Folded value = fold_literal(text);
+        // Mesa only warns of a suffix at versions that have none.
+        if (value && value->type.scalar == Scalar::Float && (text.back() | ' ') == 'f' &&
+            !tokens_.version().at_least(120, 300))
+            tokens_.replace(first, first, std::string(text.substr(0, text.size() - 1)));
+        return combine(first, {}, {}, std::move(value));
+    }
+    const Symbol* symbol = find(text);
+    if (peek() == "(" || peek() == "[") {
+        if (symbol != nullptr && symbol->is_type)
+            return constructor(with_array_sizes(Type(symbol->type)), first);
+        if (const std::optional<Type> number = number_type(text); number && !symbol && !functions_.contains(text))
+            return constructor(with_array_sizes(*number), first);
+    }
+    if (peek() == "(")
+        return call(text, first);
+    Expression name{{first, first}};
+    if (symbol == nullptr) {
+        name.is_constant = text.starts_with("gl_Max") || text.starts_with("gl_Min") || text == "gl_WorkGroupSize";
+        return name;
+    }
+    name.type = symbol->type;
+    name.value = symbol->value;
+    name.is_constant = symbol->is_constant;
+    name.is_highp = symbol->is_highp;
+    return name;
+}
+
+} // namespace tepui::glsl

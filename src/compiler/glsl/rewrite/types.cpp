@@ -1,0 +1,96 @@
+#include "compiler/glsl/rewrite/types.h"
+
+#include <algorithm>
+#include <map>
+
+namespace tepui::glsl {
+namespace {
+
+struct Family {
+    const char* scalar_keyword;
+    const char* prefix; // of vec2 and mat2
+    Scalar scalar;
+};
+
+// The first of each Scalar is the one that is printed.
+constexpr Family families[] = {
+    {"bool", "b", Scalar::Bool},         {"int", "i", Scalar::Int},           {"uint", "u", Scalar::Uint},
+    {"float16_t", "f16", Scalar::Half},  {"float", "", Scalar::Float},        {"int32_t", "i32", Scalar::Int},
+    {"uint32_t", "u32", Scalar::Uint},   {"float32_t", "f32", Scalar::Float}, {"double", "d", Scalar::Other},
+    {"float64_t", "f64", Scalar::Other}, {"int8_t", "i8", Scalar::Other},     {"uint8_t", "u8", Scalar::Other},
+    {"int16_t", "i16", Scalar::Other},   {"uint16_t", "u16", Scalar::Other},  {"int64_t", "i64", Scalar::Other},
+    {"uint64_t", "u64", Scalar::Other},
+};
+
+std::string keyword_in(const Family& family, unsigned rows, unsigned columns) {
+    if (rows == 1)
+        return family.scalar_keyword;
+    if (columns == 1)
+        return family.prefix + ("vec" + std::to_string(rows));
+    return family.prefix + ("mat" + std::to_string(columns)) + (rows == columns ? "" : "x" + std::to_string(rows));
+}
+
+uint64_t capped(uint64_t count) {
+    return std::min(count, uint64_t{1} << 32);
+}
+
+} // namespace
+
+uint64_t Type::scalars() const {
+    if (kind == Kind::Array)
+        return capped(length * element->scalars());
+    return kind == Kind::Struct ? record->scalars : rows * columns;
+}
+
+uint64_t Type::scalars_and_vectors() const {
+    if (kind == Kind::Array)
+        return capped(length * element->scalars_and_vectors());
+    return kind == Kind::Struct ? record->scalars_and_vectors : columns;
+}
+
+Type Type::indexed() const {
+    if (kind == Kind::Array)
+        return *element;
+    if (kind == Kind::Reference)
+        return *this;
+    return is_number() ? number(scalar, is_matrix() ? rows : 1) : Type{};
+}
+
+void Record::add(std::string_view name, const Type& type) {
+    members.push_back({name, type, scalars});
+    scalars = capped(scalars + type.scalars());
+    scalars_and_vectors = capped(scalars_and_vectors + type.scalars_and_vectors());
+    const Type* innermost = &type;
+    while (innermost->kind == Type::Kind::Array)
+        innermost = innermost->element;
+    nested_members += 1 + (innermost->kind == Type::Kind::Struct ? innermost->record->nested_members : 0);
+}
+
+std::optional<Type> number_type(std::string_view keyword) {
+    static const auto types = [] {
+        std::map<std::string, Type, std::less<>> all;
+        for (const Family& family : families) {
+            for (unsigned rows = 1; rows <= 4; ++rows)
+                all[keyword_in(family, rows, 1)] = Type::number(family.scalar, rows);
+            if (family.prefix[0] == 'b' || family.prefix[0] == 'i' || family.prefix[0] == 'u')
+                continue;
+            for (unsigned rows = 2; rows <= 4; ++rows) {
+                for (unsigned columns = 2; columns <= 4; ++columns)
+                    all[keyword_in(family, rows, columns)] = Type::number(family.scalar, rows, columns);
+                all[keyword_in(family, rows, rows) + "x" + std::to_string(rows)] =
+                    Type::number(family.scalar, rows, rows);
+            }
+        }
+        return all;
+    }();
+    const auto found = types.find(keyword);
+    return found == types.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string keyword_of(const Type& type) {
+    const Family* family = std::find_if(std::begin(families), std::end(families),
+                                        [&](const Family& other) { return other.scalar == type.scalar; });
+    return keyword_in(*family, type.rows, type.columns);
+}
+
+} // namespace tepui::glsl

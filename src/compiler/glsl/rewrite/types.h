@@ -1,0 +1,62 @@
+// As much of GLSL's types as the rewrites need. Samplers, images and the types of built-in variables are Unknown.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tepui::glsl {
+
+// Of two operands, the one that comes first here is converted. Other is double, or an integer that is not 32-bit.
+enum class Scalar : uint8_t { Bool, Int, Uint, Half, Float, Other };
+
+struct Record;
+
+struct Type {
+    enum class Kind : uint8_t { Unknown, Number, Array, Struct, Reference };
+
+    Kind kind = Kind::Unknown;
+    Scalar scalar = Scalar::Other;
+    uint8_t rows = 1;
+    uint8_t columns = 1;
+    uint32_t length = 0; // of an array; 0 is unknown
+    const Type* element = nullptr;
+    const Record* record = nullptr; // of a structure, a block or a buffer reference
+
+    static Type number(Scalar scalar, size_t rows = 1, size_t columns = 1) {
+        return {Kind::Number, scalar, uint8_t(rows), uint8_t(columns)};
+    }
+
+    bool is_number() const { return kind == Kind::Number; }
+    bool is_matrix() const { return is_number() && columns > 1; }
+    bool is_float() const { return is_number() && (scalar == Scalar::Float || scalar == Scalar::Half); }
+    // Both counts stop at 2^32.
+    uint64_t scalars() const;
+    uint64_t scalars_and_vectors() const;
+    // The type of an array's element, a matrix's column or a vector's component.
+    Type indexed() const;
+};
+
+struct Member {
+    std::string_view name;
+    Type type;
+    uint64_t first_scalar = 0;
+};
+
+struct Record {
+    std::vector<Member> members;
+    uint64_t scalars = 0;
+    uint64_t scalars_and_vectors = 0;
+    uint64_t nested_members = 0; // with those of its members; an array counts once
+
+    void add(std::string_view name, const Type& type);
+};
+
+// The scalar, vector or matrix type that a keyword such as "uvec3" names.
+std::optional<Type> number_type(std::string_view keyword);
+// The keyword of a scalar, vector or matrix type other than Scalar::Other.
+std::string keyword_of(const Type& type);
+
+} // namespace tepui::glsl

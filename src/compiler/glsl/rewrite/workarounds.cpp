@@ -1,0 +1,147 @@
+// The edits. Each keeps what the user wrote in the text, so that glslang still finds the mistakes in it.
+#include <algorithm>
+
+#include "compiler/glsl/rewrite/rewriter.h"
+#include "compiler/spirv/spirv.h"
+#include "util/text.h"
+
+namespace tepui::glsl {
+namespace {
+
+// Whether an argument of type `to` could need a conversion from an `out` parameter of type `from`. A float converts
+// only to a double, which no target has.
+bool may_convert(const Type& from, const Type& to) {
+    return from.is_number() && from.scalar != Scalar::Bool && from.scalar != Scalar::Float &&
+           (!to.is_number() || to.scalar != from.scalar || to.scalar == Scalar::Other);
+}
+
+} // namespace
+
+void Rewriter::declare_once(const std::string& text) {
+    if (added_declarations_.insert(text).second)
+        tokens_.declare(text);
+}
+
+// GLSL has no recursion, so a global variable will do.
+std::string Rewriter::temporary(std::string_view keyword) {
+    std::string name = format("tepui_%zu_%zu", index_, added_declarations_.size());
+    const bool has_precision = tokens_.version().is_es() && keyword[0] != 'b' && keyword.find('1') == keyword.npos;
+    declare_once((has_precision ? "highp " : "") + std::string(keyword) + " " + name + ";");
+    return name;
+}
+
+// Makes glslang's value of a constant expression ours. The result of `?:` has the precision of the chosen side only.
+void Rewriter::settle(Expression& expression) {
+    if (!expression.value || expression.value->agreement != Agreement::None)
+        return;
+    Constant value = *expression.value;
+    std::string text = constant_text(value);
+    if (expression.is_highp && (tokens_.version().is_es() || rules_ == Rules::Vulkan) &&
+        value.type.scalar != Scalar::Bool && value.type.scalar != Scalar::Half) {
+        const std::string keyword = keyword_of(Type::number(value.type.scalar));
+        declare_once(format("const highp %1$s tepui_highp_%1$s = %1$s(1);", keyword.c_str()));
+        text = "tepui_highp_" + keyword + " * " + text;
+    }
+    tokens_.surround(expression.first, expression.last, "(true ? " + text + " : (", "))");
+    value.agreement = Agreement::Same;
+    expression.value = std::make_shared<Constant>(std::move(value));
+}
+
+// glslang compares and copies a value part by part, long before the reader could refuse it.
+void Rewriter::check_size(const Expression& operand) const {
+    if (operand.type.scalars_and_vectors() > spirv::max_value_parts)
+        fail_at(tokens_.place(operand.first), ErrorKind::Limit,
+                "a value has more scalars and vectors than the limit of %u", spirv::max_value_parts);
+}
+
+// Puts variables in the place of an l-value's indices. Returns their assignments, each with a comma after it.
+std::string Rewriter::hoist_indices(const Expression& target) {
+    std::string assignments;
+    for (const Range& index : target.indices) {
+        const std::string name = temporary("int");
+        assignments += name + " = int((" + tokens_.text_of(index.first, index.last) + ")), ";
+        tokens_.replace(index.first, index.last, name);
+    }
+    return assignments;
+}
+
+// glslang crashes on `p += n` and `p -= n` where the buffer reference p is not a plain variable.
+void Rewriter::advance_reference(const Expression& target, size_t op, const Expression& amount) {
+    if (target.base_has_effects)
+        fail_at(tokens_.place(op), ErrorKind::Unsupported,
+                "'%s' on a buffer reference that is reached through a call or an assignment is not supported",
+                std::string(tokens_[op]).c_str());
+    const std::string assignments = hoist_indices(target);
+    tokens_.replace(op, op, "= " + tokens_.text_of(target.first, target.last) + tokens_[op][0] + " (");
+    tokens_.surround(target.first, amount.last, "(" + assignments, "))");
+}
+
+// glslang computes the indices of an `out` argument that needs a conversion only after the call. They are moved before
+// it: to the front, or if some argument has effects, to the end of the input that precedes them.
+void Rewriter::fix_output_indices(const Expression& call, std::span<const Expression> arguments,
+                                  std::span<const Function* const> overloads) {
+    const auto in_some = [&](size_t i, auto test) {
+        return std::any_of(overloads.begin(), overloads.end(), [&](auto* one) { return test(one->parameters[i]); });
+    };
+    bool is_late = false, has_effects = false;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+        has_effects |= arguments[i].has_effects;
+        is_late |= !arguments[i].indices.empty() && in_some(i, [&](const Parameter& parameter) {
+            return parameter.is_output && may_convert(parameter.type, arguments[i].type);
+        });
+    }
+    if (!is_late)
+        return;
+    std::string assignments;
+    for (size_t i = arguments.size(); i-- > 0;) {
+        const Expression& argument = arguments[i];
+        const Parameter& first = overloads[0]->parameters[i];
+        if (!argument.base_has_effects && in_some(i, [](const Parameter& parameter) { return parameter.is_output; })) {
+            assignments.insert(0, hoist_indices(argument));
+        } else if (has_effects && !assignments.empty() && !argument.is_constant &&
+                   (argument.has_effects || first.type.kind != Type::Kind::Unknown)) {
+            if (in_some(i, [&](const Parameter& other) {
+                    return !other.type.is_number() || other.keyword != first.keyword;
+                }))
+                fail_at(tokens_.place(argument.first), ErrorKind::Unsupported,
+                        "an indexed `out` argument that needs a conversion is not supported after this argument, in a "
+                        "call whose arguments have side effects");
+            const std::string name = temporary(first.keyword);
+            tokens_.surround(argument.first, argument.last, "(" + name + " = ", ", " + assignments + name + ")");
+            assignments.clear();
+        }
+    }
+    if (!assignments.empty())
+        tokens_.surround(call.first, call.last, "(" + assignments, ")");
+}
+
+// In SPIR-V, shadow2D(...) looks the same as vec4(texture(...)).
+void Rewriter::mark_vector_shadow(const Expression& call) {
+    const std::string name = std::string(vector_shadow_function) + std::to_string(index_);
+    declare_once("vec4 " + name + "(const in vec4 value) { return value; }");
+    tokens_.surround(call.first, call.last, name + "(", ")");
+}
+
+void Rewriter::fix_built_in_call(std::string_view name, const Expression& call, std::span<const Expression> arguments) {
+    if ((name == "umulExtended" || name == "imulExtended") && arguments.size() == 4) { // two outputs
+        const Parameter input, output{Type::number(name[0] == 'u' ? Scalar::Uint : Scalar::Int), {}, true};
+        const Function signature{{}, {input, input, output, output}};
+        const Function* const overloads[] = {&signature};
+        return fix_output_indices(call, arguments, overloads);
+    }
+    if (rules_ == Rules::Vulkan || tokens_.version().is_es())
+        return;
+    // glslang's generator has no code for ftransform() or noise, which GLSL 4.40 defines as zero.
+    if (name == "ftransform" && arguments.empty() && stage_ == Stage::Vertex) {
+        tokens_.replace(call.first, call.last, "(gl_ModelViewProjectionMatrix * gl_Vertex)");
+    } else if (name.size() == 6 && name.starts_with("noise") && name[5] >= '1' && name[5] <= '4' &&
+               arguments.size() == 1) {
+        tokens_.replace(call.first, call.first, "(");
+        tokens_.surround(call.last, call.last, "",
+                         ", " + keyword_of(Type::number(Scalar::Float, name[5] - '0')) + "(0.0))");
+    } else if (name.starts_with("shadow1D") || name.starts_with("shadow2D")) {
+        mark_vector_shadow(call);
+    }
+}
+
+} // namespace tepui::glsl
