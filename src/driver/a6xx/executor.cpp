@@ -201,9 +201,11 @@ private:
         using ir3::Semantic;
         switch (semantic) {
         case Semantic::PerspectiveWeights:
+        case Semantic::PerspectiveSampleWeights:
         case Semantic::PerspectiveCentroidWeights:
             return as_bits(i == 0 ? quad.perspective[lane].i : quad.perspective[lane].j);
         case Semantic::LinearWeights:
+        case Semantic::LinearSampleWeights:
         case Semantic::LinearCentroidWeights: return as_bits(i == 0 ? quad.linear[lane].i : quad.linear[lane].j);
         case Semantic::FragCoord: {
             // The hardware's pixel centres are always at halves.

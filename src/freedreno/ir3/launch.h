@@ -50,6 +50,8 @@ enum class Semantic : uint8_t {
     LocalId,
     PerspectiveCentroidWeights,
     LinearCentroidWeights,
+    PerspectiveSampleWeights,
+    LinearSampleWeights,
 };
 
 // Component i, if `mask` has it, is in register first_register + i.

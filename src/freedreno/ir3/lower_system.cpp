@@ -135,7 +135,11 @@ private:
         switch (instr.op) {
         case Op::fsin:
         case Op::fcos: return b.alu(instr.op, reduce_angle(b, translate(old.source(instr, 0))));
-        case Op::load_varying_at_offset: return interpolate_at_offset(b, instr, translate(old.source(instr, 0)));
+        case Op::load_varying_at_offset:
+            if (context_.key.sample_shading)
+                fail_at(b.shader().place(instr.line), ErrorKind::Unsupported,
+                        "a630 does not support interpolateAtOffset where every sample is shaded");
+            return interpolate_at_offset(b, instr, translate(old.source(instr, 0)));
         case Op::tex:
         case Op::tex_bias:
         case Op::tex_lod:

@@ -14,6 +14,18 @@ bool reads_varying(nir::Op op) {
            op == nir::Op::load_primitive_id;
 }
 
+// Flat varyings have none, for which this gives Semantic::Location.
+Semantic weights_for(const nir::Instr& load, const VariantKey& key) {
+    const bool smooth = load.interpolation() == Interpolation::Smooth;
+    if (load.interpolation() == Interpolation::Flat)
+        return Semantic::Location;
+    if (key.sample_shading)
+        return smooth ? Semantic::PerspectiveSampleWeights : Semantic::LinearSampleWeights;
+    if (load.op == nir::Op::load_varying_centroid)
+        return smooth ? Semantic::PerspectiveCentroidWeights : Semantic::LinearCentroidWeights;
+    return smooth ? Semantic::PerspectiveWeights : Semantic::LinearWeights;
+}
+
 // In units, or kNoRegister.
 uint32_t fixed_place(Semantic semantic) {
     if (semantic == Semantic::GeometryHeader || semantic == Semantic::PerspectiveWeights)
@@ -86,18 +98,14 @@ void Selector::select_input(uint32_t index, const nir::Instr& instr) {
     }
     case Op::load_varying:
     case Op::load_varying_centroid: {
-        const bool centroid = instr.op == Op::load_varying_centroid;
         const bool flat = instr.interpolation() == Interpolation::Flat;
         if (instr.location() == location::primitive_id)
             return define(index,
                           read_varyings(supplied_varying(launch.primitive_id_varying, 1), 1, Semantic::Location));
         if (instr.location() >= location::first_builtin)
             return define(index, immediate(0)); // a layer or a viewport that no earlier stage wrote
-        const Semantic weights = instr.interpolation() == Interpolation::Smooth
-                                     ? (centroid ? Semantic::PerspectiveCentroidWeights : Semantic::PerspectiveWeights)
-                                     : (centroid ? Semantic::LinearCentroidWeights : Semantic::LinearWeights);
         return define(index,
-                      read_varyings(4 * instr.location() + instr.component(), mask, flat ? Semantic::Location : weights,
+                      read_varyings(4 * instr.location() + instr.component(), mask, weights_for(instr, context_.key),
                                     flat || read_wide_[index] != 0 ? Full : Half));
     }
     case Op::load_point_coord:

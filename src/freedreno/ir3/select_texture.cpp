@@ -132,12 +132,14 @@ mir::Operand Selector::lookup_extras(const nir::Instr& instr, const Instruction&
 }
 
 // A plain lookup at two neighbouring varyings, before any control flow, can be made before the shader starts.
+// That takes the weights of the pixel's centre.
 bool Selector::prefetch(uint32_t index, const nir::Instr& instr, const Instruction& lookup) {
     std::vector<TexturePrefetch>& prefetches = context_.launch.prefetches;
     const Resource& resource = shader_.interface.resources[instr.resource()];
     if (lookup.op != adreno::Op::Sam || resource.dim != ImageDim::D2 || lookup.array || lookup.shadow ||
         lookup.texel_offset || lookup.access != adreno::Access::Direct || lookup.texture >= 32 ||
-        !is_float(lookup.type) || !in_first_block_ || prefetches.size() == max_prefetches)
+        !is_float(lookup.type) || !in_first_block_ || context_.key.sample_shading ||
+        prefetches.size() == max_prefetches)
         return false;
     std::array<uint32_t, 2> words{};
     for (unsigned axis = 0; axis < 2; ++axis) {

@@ -17,14 +17,15 @@ uint32_t occupancy_of(const Context& context) {
 }
 
 void describe_bindings(std::string& out, const char* direction, const std::vector<RegisterBinding>& bindings) {
-    constexpr const char* names[] = {"location",          "vertex_id",
-                                     "instance_id",       "primitive_id",
-                                     "geometry_header",   "vertex_flags",
-                                     "ij_perspective",    "ij_linear",
-                                     "frag_coord",        "front_facing",
-                                     "sample_id",         "sample_mask",
-                                     "local_id",          "ij_perspective_centroid",
-                                     "ij_linear_centroid"};
+    constexpr const char* names[] = {"location",           "vertex_id",
+                                     "instance_id",        "primitive_id",
+                                     "geometry_header",    "vertex_flags",
+                                     "ij_perspective",     "ij_linear",
+                                     "frag_coord",         "front_facing",
+                                     "sample_id",          "sample_mask",
+                                     "local_id",           "ij_perspective_centroid",
+                                     "ij_linear_centroid", "ij_perspective_sample",
+                                     "ij_linear_sample"};
     for (const RegisterBinding& binding : bindings) {
         append_format(out, "; %s %s, mask 0x%x: %s", direction,
                       adreno::register_name(binding.first_register, binding.half).c_str(), binding.mask,

@@ -136,6 +136,16 @@ TEST(Ir3Hardware, FineDerivativesArePairs) {
     EXPECT_TRUE(built.matches_interpreter());
 }
 
+TEST(Ir3Hardware, ShadingEachSampleTakesItsWeights) {
+    const Built built(fragment("uniform sampler2D s; void main() { color = texture(s, v.xy) * w; }"));
+    const CompiledPipeline pipeline =
+        compile(a630_backend(), shader_test::compile_modules(built.file), {.sample_shading = true}, {});
+    const auto launch = from_archive<ShaderLaunch>(pipeline.shaders.back().launch);
+    ASSERT_EQ(launch.inputs.size(), 1U);
+    EXPECT_EQ(launch.inputs[0].semantic, Semantic::PerspectiveSampleWeights);
+    EXPECT_TRUE(launch.prefetches.empty());
+}
+
 TEST(Ir3Hardware, SinesGetAReducedAngle) {
     EXPECT_EQ(Built(fragment("void main() { color = vec4(sin(v.x * 100.0)); }")).count("rndne.f"), 1U);
 }
