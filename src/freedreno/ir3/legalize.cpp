@@ -119,10 +119,8 @@ private:
             previous->ss = true;
             state_.wait(true, false);
         } else if (needs.delay != 0 || (needs.ss && !carries_ss)) {
-            const adreno::Instruction nop{
-                .ss = needs.ss &&
-                      (!carries_ss || (previous != nullptr && previous->category() == 7) || previous == nullptr),
-                .repeat = uint8_t(std::max(needs.delay, 1U) - 1)};
+            adreno::Instruction nop{.repeat = uint8_t(std::max(needs.delay, 1U) - 1)};
+            nop.ss = (needs.ss && !carries_ss) || state_.needs(nop, adreno::Footprint(nop)).ss;
             out_.add(nop, {note.line});
             state_.wait(nop.ss, false);
             state_.idle(nop.slots());

@@ -102,6 +102,13 @@ TEST(Ir3, LegalizesAroundLoops) {
     EXPECT_TRUE(listing.code[0].ss || listing.code[1].ss);
 }
 
+TEST(Ir3, AnIdleSlotAfterResinfoCarriesItsWait) {
+    Listing listing =
+        listing_of("mov.u32u32 r1.x, 0\n resinfo.b.untyped.1d.u32.1.imm r0.x, 0\n add.u r1.y, r1.x, 1\n end");
+    legalize(listing, {});
+    EXPECT_FALSE(adreno::find_hazard(listing.code));
+}
+
 TEST(Ir3, MergesRepeatsButNotChains) {
     Listing listing = listing_of("mul.f r1.x, r0.x, c0.x\n mul.f r1.y, r0.x, c0.y\n mul.f r1.z, r0.x, c0.z\n"
                                  "add.u r2.y, r2.x, 1\n add.u r2.z, r2.y, 1");
