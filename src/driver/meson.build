@@ -64,6 +64,6 @@ endif
 if 'freedreno' in backends and get_option('tests')
   executable('a630-check-mesa-draws', 'a6xx/tests/check_mesa_draws.cpp', 'tests/compare_draws.cpp',
              dependencies: driver_dep, override_options: ['optimization=0'])
-  unit_tests += {'ir3': {'sources': files('../freedreno/ir3/tests/backend_test.cpp', 'tests/compare_draws.cpp'),
+  unit_tests += {'ir3': {'sources': [ir3_tests, files('tests/compare_draws.cpp')],
                          'dependencies': driver_dep}}
 endif
