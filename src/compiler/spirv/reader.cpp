@@ -41,6 +41,8 @@ void Reader::run() {
     b.alu_flags = 0;
     finish_workgroup_size();
     declare_io();
+    if (!zeroed_shared_variables_.empty())
+        zero_shared_variables();
     for (const Varying& input : interface_.inputs)
         if (entry_.stage == Stage::Fragment && input.sample_point == SamplePoint::Sample)
             require_one_sample("shading each sample");

@@ -139,6 +139,7 @@ private:
     Pointer add_private_variable(uint32_t type, uint32_t name);
     Pointer private_pointer(uint32_t type, uint32_t variable) const;
     Pointer add_shared_variable(uint32_t type);
+    void zero_shared_variables();
     void bind_variable(Id& id);
     Pointer add_buffer(const Id& id, uint32_t type, uint32_t storage_class);
     Pointer add_atomic_counter(const Id& id, uint32_t type);
@@ -353,6 +354,7 @@ private:
     std::vector<Handle> handles_{1};
     std::vector<Handle> handle_slots_;
     std::vector<uint32_t> initialized_uniforms_;
+    std::vector<uint32_t> zeroed_shared_variables_;
     struct PathStep {
         Pointer pointer;
         uint32_t index;

@@ -1,10 +1,22 @@
 // Gives each variable its storage. Uniforms, buffers and shared variables get theirs at their first use, so that
 // unused ones cost neither space nor a binding.
+#include <set>
+
 #include "compiler/spirv/names.h"
 #include "compiler/spirv/reader.h"
 #include "util/bits.h"
 
 namespace tepui::spirv {
+namespace {
+
+bool is_zero(const nir::Code& code, Value value) {
+    for (unsigned i = 0; i < value.components(); ++i)
+        if (code.constant(value, i) != 0)
+            return false;
+    return true;
+}
+
+} // namespace
 
 void Reader::read_variable() {
     const uint32_t pointer_type = type_row(1);
@@ -18,8 +30,12 @@ void Reader::read_variable() {
         Id& id = define(2, IdKind::Resource);
         id.type = with_descriptor_count(id, pointer_type);
         id.data = at_;
-        if (count_ > 4 && word(3) == SpvStorageClassWorkgroup)
-            unsupported("initialised shared variables are not supported");
+        if (count_ > 4 && word(3) == SpvStorageClassWorkgroup) {
+            const Values parts = parts_like(4, types_[type]);
+            require(std::all_of(parts.begin(), parts.end(), [&](Value part) { return is_zero(shader_, part); }),
+                    "a shared variable's initialiser is not null");
+            zeroed_shared_variables_.push_back(word(2));
+        }
         if (count_ > 4 && word(3) == SpvStorageClassUniformConstant)
             initialized_uniforms_.push_back(word(2));
         return;
@@ -71,6 +87,29 @@ Pointer Reader::add_shared_variable(uint32_t type) {
         align_up(interface_.shared_bytes, std::max<uint32_t>(types_[type].alignment[unsigned(pointer.layout)], 4));
     interface_.shared_bytes = align_up(checked_size(pointer.offset + types_[type].size[unsigned(pointer.layout)]), 4);
     return pointer;
+}
+
+// These variables come first in shared memory, so one loop clears them all, with every invocation taking its share.
+void Reader::zero_shared_variables() {
+    // From version 1.4 on, an entry point lists every variable that it uses.
+    const bool lists_all = words_[1] >= 0x10400;
+    const std::set<uint32_t> listed(entry_.interface.begin(), entry_.interface.end());
+    for (const uint32_t id : zeroed_shared_variables_)
+        if (entry_.stage == Stage::Compute && (!lists_all || listed.contains(id)))
+            bind_variable(ids_[id]);
+    if (interface_.shared_bytes == 0)
+        return;
+    const uint32_t next_offset = b.add_variable({});
+    b.store_element(next_offset, 0, b.ishl(b.load_local_invocation_index(), b.u32(2)));
+    b.begin_loop(nir::Hint::None);
+    const Value offset = b.load_element(next_offset, 0);
+    b.begin_if(b.uge(offset, b.u32(interface_.shared_bytes)), nir::Hint::None);
+    b.emit_break();
+    b.end_if();
+    b.store_shared(offset, b.u32(0));
+    b.store_element(next_offset, 0, b.iadd(offset, b.u32(4 * interface_.workgroup_invocations())));
+    b.end_loop();
+    b.control_barrier(nir::memory_bit(nir::Memory::Shared), nir::Scope::Workgroup);
 }
 
 void Reader::bind_variable(Id& id) {
