@@ -223,7 +223,11 @@ void choose_register_arrays(Context& context) {
     });
 }
 
-bool is_legal_access(const nir::MemoryAccess& access) {
+bool is_legal_access(const nir::MemoryAccess& access, bool robust) {
+    // A vector that starts before its buffer is out of range as a whole, so it must not be able to cross offset 0.
+    if (robust && (access.op == Op::load_ssbo || access.op == Op::store_ssbo) && access.components > 1 &&
+        access.align_offset + access.components * access.bit_size / 8 > access.align)
+        return false;
     if (access.op == Op::load_ubo || access.op == Op::load_uniform || access.op == Op::load_constant)
         return access.components == 1 || (access.align >= 16 && access.align_offset % 16 + 4 * access.components <= 16);
     return access.components == 1 || access.bit_size >= 16;
@@ -242,7 +246,9 @@ void lower_memory(Context& context) {
                                 });
     }
     choose_register_arrays(context);
-    nir::vectorize_memory(shader, is_legal_access);
+    nir::vectorize_memory(shader, [&](const nir::MemoryAccess& access) {
+        return is_legal_access(access, context.key.robust_buffer_access);
+    });
 
     nir::OpSet ops = {Op::load_ssbo, Op::store_ssbo, Op::atomic_ssbo, Op::load_var, Op::store_var};
     ops.add(uniform_loads);
