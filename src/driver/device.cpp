@@ -1,8 +1,10 @@
 #include "driver/device.h"
 
+#include <cinttypes>
 #include <numeric>
 
 #include "util/error.h"
+#include "util/text.h"
 
 namespace tepui::driver {
 
@@ -94,6 +96,39 @@ runtime::ShortCuts allowed_short_cuts(const Draw& draw, const Interface& fragmen
     return {draw.last_read, draw.now, !fragment.fragment.depends_on_position};
 }
 
+// An instruction has only an address, so the buffer that it meant is taken to be the one whose range is nearest.
+std::string describe_nearest_buffer(const Launch& launch) {
+    const StageState& stage = launch.stage(Stage::Compute);
+    const std::optional<uint64_t> address = launch.memory.fault_address;
+    std::string description;
+    uint64_t least_distance = UINT64_MAX;
+    for (size_t row = 0; address && row < stage.resources.size(); ++row) {
+        const Resource& resource = stage.interface->resources[row];
+        for (uint32_t element = 0; element < resource.array_size; ++element) {
+            const Descriptor& buffer = stage.resources[row][element];
+            const uint64_t inside = std::clamp(*address, buffer.address, buffer.address + buffer.size);
+            const uint64_t distance = std::max(inside, *address) - std::min(inside, *address);
+            if (resource.kind > ResourceKind::AtomicCounterBuffer || distance >= least_distance)
+                continue;
+            least_distance = distance;
+            const std::string name = resource.name + (resource.array_size > 1 ? format("[%u]", element) : "");
+            description =
+                format("; that is byte %" PRId64 " of the nearest bound buffer, '%s' at set %u, binding %u, "
+                       "whose range has %u bytes",
+                       int64_t(*address - buffer.address), name.c_str(), resource.set, resource.binding, buffer.size);
+        }
+    }
+    return description;
+}
+
+std::string describe_workgroup(const Launch& launch) {
+    if (!launch.counters.workgroup)
+        return "";
+    const std::array<uint32_t, 3>& id = *launch.counters.workgroup;
+    const std::array<uint32_t, 3>& base = launch.base_workgroup;
+    return format("; in workgroup (%u, %u, %u)", base[0] + id[0], base[1] + id[1], base[2] + id[2]);
+}
+
 } // namespace
 
 void Device::dispatch(const Program& program, Bindings& bindings, const std::array<uint32_t, 3>& workgroups,
@@ -111,8 +146,15 @@ void Device::dispatch(const Program& program, Bindings& bindings, const std::arr
     launch.base_workgroup = base_workgroup;
     if (renderer != nullptr)
         return renderer->dispatch(program.pipeline(), launch);
-    program.executor().begin(launch);
-    program.executor().dispatch(launch);
+    memory.fault_address.reset();
+    counters.workgroup.reset();
+    try {
+        program.executor().begin(launch);
+        program.executor().dispatch(launch);
+    } catch (const Error& error) {
+        throw Error(error.kind(), error.what() + describe_nearest_buffer(launch) + describe_workgroup(launch),
+                    error.place());
+    }
 }
 
 void Device::draw(const Program& program, Bindings& bindings, const Draw& draw,

@@ -1,7 +1,9 @@
 // What every simulator counts, and what stops a run: a shader that never ends, or one that uses an undefined value.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 
 namespace tepui::runtime {
 
@@ -18,6 +20,8 @@ struct Counters {
     // compiler which reads the wrong register, but also a valid shader that copies what its source left undefined.
     // Without it, lanes and memory that nothing wrote hold arbitrary bits, as on a GPU.
     bool trap_undefined = true;
+    // The workgroup that is running, counted from the dispatch's first, for the message of a fault.
+    std::optional<std::array<uint32_t, 3>> workgroup;
 
     // Throws ErrorKind::Fault if a thread or wave that has issued `steps` instructions is past the limit.
     // Only a loop can get there, so a call at each taken branch is enough.

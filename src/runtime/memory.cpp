@@ -78,7 +78,14 @@ Region& Memory::allocate_borrowed(std::string name, std::span<uint8_t> host) {
 
 void Memory::unmap(const Region& region) {
     last_ = nullptr;
-    std::erase_if(regions_, [&](const auto& mapped) { return mapped.get() == &region; });
+    // Empty regions can share an address.
+    size_t position = count_at_or_below(region.address());
+    while (position != 0 && regions_[position - 1].get() != &region)
+        --position;
+    if (position == 0)
+        return;
+    packed_regions_ = std::min(packed_regions_, position - 1);
+    regions_.erase(regions_.begin() + position - 1);
 }
 
 void track_atomic(Region& region, AtomicOp op, uint64_t address, uint32_t operand) {
@@ -117,13 +124,22 @@ Region* Memory::search(uint64_t address, uint64_t size) {
 }
 
 uint64_t Memory::find_room(uint64_t size) {
-    uint64_t address = heap_start;
-    for (const auto& region : regions_) {
-        if (region->address() >= address + size + page_bytes)
-            break;
-        const uint64_t end = region->address() + region->size();
-        address = std::max(address, (end + 2 * page_bytes - 1) / page_bytes * page_bytes);
-    }
+    const auto first_address_before = [&](size_t position) {
+        if (position == 0)
+            return heap_start;
+        const uint64_t end = regions_[position - 1]->address() + regions_[position - 1]->size();
+        return std::max(heap_start, (end + 2 * page_bytes - 1) / page_bytes * page_bytes);
+    };
+    const auto fits_before = [&](size_t position, uint64_t bytes) {
+        return position == regions_.size() ||
+               regions_[position]->address() >= first_address_before(position) + bytes + page_bytes;
+    };
+    while (!fits_before(packed_regions_, 0))
+        ++packed_regions_;
+    size_t position = packed_regions_;
+    while (!fits_before(position, size))
+        ++position;
+    const uint64_t address = first_address_before(position);
     if (address + size > heap_end)
         fail(ErrorKind::Limit, "no room for %" PRIu64 " more bytes in the 4 GiB of simulated memory", size);
     return address;
@@ -145,7 +161,8 @@ Region& Memory::insert(std::unique_ptr<Region> region) {
     return **regions_.insert(regions_.begin() + below, std::move(region));
 }
 
-void Memory::fault(const char* access, uint64_t address, uint64_t size) const {
+void Memory::fault(const char* access, uint64_t address, uint64_t size) {
+    fault_address = address;
     const size_t below = count_at_or_below(address);
     if (below == 0)
         fail(ErrorKind::Fault, "%" PRIu64 "-byte %s at 0x%" PRIx64 " is outside mapped memory", size, access, address);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -146,15 +147,19 @@ public:
     // Returns the old word. A misaligned address is a fault.
     uint32_t atomic(AtomicOp op, uint64_t address, uint32_t operand, uint32_t compare = 0);
 
+    // Of the last access that faulted. Whoever knows what is bound can then say which buffer the shader overran.
+    std::optional<uint64_t> fault_address;
+
 private:
     Region* search(uint64_t address, uint64_t size);
     size_t count_at_or_below(uint64_t address) const;
     uint64_t find_room(uint64_t size);
     Region& insert(std::unique_ptr<Region> region);
-    [[noreturn]] void fault(const char* access, uint64_t address, uint64_t size) const;
+    [[noreturn]] void fault(const char* access, uint64_t address, uint64_t size);
     [[noreturn]] static void fault_undefined(const Region& region, uint64_t address);
 
     std::vector<std::unique_ptr<Region>> regions_; // by address
+    size_t packed_regions_ = 0; // so many at the start have no room before or between them
     Region* last_ = nullptr;
 };
 

@@ -51,6 +51,7 @@ private:
         const uint32_t slot = next_slot_++, bytes = dispatch_.shared_bytes_per_workgroup;
         if (runtime::Region* shared = dispatch_.shared)
             shared->set_defined(shared->address() + uint64_t{slot} * bytes, bytes, !machine_.counters.trap_undefined);
+        workgroup_in_slot_[slot] = id;
         for (unsigned axis = 0; axis < 3; ++axis)
             id[axis] += dispatch_.first_workgroup[axis];
         for (uint32_t batch = 0; batch < batches_; ++batch) {
@@ -86,6 +87,7 @@ private:
                 if (resident.status != ThreadStatus::Switched)
                     continue;
                 progress = true;
+                machine_.counters.workgroup = workgroup_in_slot_[resident.slot];
                 resident.status = resident.thread.run_to_switch();
                 running -= resident.status == ThreadStatus::Ended;
                 if (resident.status == ThreadStatus::AtBarrier) {
@@ -121,6 +123,7 @@ private:
     std::deque<Resident> residents_;
     uint32_t started_ = 0, next_slot_ = 0;
     std::array<uint32_t, workgroup_slots> waiting_{};
+    std::array<std::array<uint32_t, 3>, workgroup_slots> workgroup_in_slot_{};
 };
 
 } // namespace

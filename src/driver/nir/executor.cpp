@@ -250,8 +250,10 @@ public:
             ios.emplace_back(launch, i, id);
         for (id[2] = 0; id[2] < launch.workgroups[2]; ++id[2])
             for (id[1] = 0; id[1] < launch.workgroups[1]; ++id[1])
-                for (id[0] = 0; id[0] < launch.workgroups[0]; ++id[0])
+                for (id[0] = 0; id[0] < launch.workgroups[0]; ++id[0]) {
+                    launch.counters.workgroup = id;
                     run_workgroup(launch, ios, *shared);
+                }
     }
 
     void shade_vertices(const Launch& launch, const VertexBatch& batch, runtime::ShadedVertices& out) override {

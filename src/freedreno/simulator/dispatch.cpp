@@ -57,6 +57,9 @@ void run_dispatch(ShaderState& shader, const Dispatch& dispatch, runtime::Memory
             for (unsigned lane = 0; lane < lanes; ++lane)
                 set_coordinates(wave, dispatch.local_id_register, lane, first + lane, dispatch.local_size);
         }
+        const uint32_t width = dispatch.workgroups[0], height = dispatch.workgroups[1];
+        counters.workgroup = {uint32_t(group % width), uint32_t(group / width % height),
+                              uint32_t(group / width / height)};
         run_workgroup(shader, waves, counters);
     }
 }
