@@ -10,15 +10,15 @@ namespace {
 
 // As Mesa 25.0.7's drivers report them, except that the subgroup size is tepui's own.
 constexpr DeviceProfile device_profiles[] = {
-    {"v3d42", "v3dv", 16, 256, 16384, 128,
+    {"v3d42", "v3dv", 16, 256, 16384, 128, 1U << 30,
      "Int8 Int16 Int64 Float16 DrawParameters GroupNonUniformVote GroupNonUniformBallot GroupNonUniformShuffle "
      "GroupNonUniformShuffleRelative GroupNonUniformQuad GroupNonUniformArithmetic GroupNonUniformClustered"},
-    {"v3d71", "v3dv", 16, 256, 16384, 128,
+    {"v3d71", "v3dv", 16, 256, 16384, 128, 1U << 30,
      "Int8 Int16 Int64 Float16 DrawParameters GroupNonUniformArithmetic GroupNonUniformClustered"},
-    {"a630", "turnip", 64, 2048, 32768, 256,
+    {"a630", "turnip", 64, 2048, 32768, 256, 1U << 27,
      "StorageBuffer8BitAccess UniformAndStorageBuffer8BitAccess StoragePushConstant8 StorageBuffer16BitAccess "
      "UniformAndStorageBuffer16BitAccess StoragePushConstant16"},
-    {"gfx1030", "RADV", 64, 1024, 65536, 256, ""},
+    {"gfx1030", "RADV", 64, 1024, 65536, 256, UINT32_MAX, ""},
 };
 
 } // namespace

@@ -17,6 +17,7 @@ struct DeviceProfile {
     uint32_t max_workgroup_invocations;
     uint32_t max_shared_bytes;
     uint32_t max_push_constant_bytes;
+    uint32_t max_storage_buffer_bytes;
     const char* missing_capabilities; // SPIR-V's names, separated by spaces
 };
 

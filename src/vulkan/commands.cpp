@@ -1,7 +1,4 @@
-// Command buffers, binding and dispatch. A command is a closure that the queue runs.
-#include <cstring>
-
-#include "api/container.h"
+// Command buffers and binding. A command is a closure that the queue runs.
 #include "util/error.h"
 #include "vulkan/objects.h"
 
@@ -10,55 +7,6 @@ struct VkCommandPool_T {
 };
 
 namespace tepui::vk {
-namespace {
-
-class BoundState : public driver::Bindings {
-public:
-    explicit BoundState(const Execution& execution) : execution_(execution) {}
-
-    void fill_uniforms(const Interface&, std::span<uint8_t> block) override {
-        std::copy_n(execution_.push_constants.begin(), std::min<size_t>(block.size(), max_push_bytes), block.begin());
-    }
-
-    driver::Descriptor descriptor(const Resource& resource, uint32_t element) override {
-        const BoundSet& bound = execution_.sets.at(resource.set);
-        if (bound.set == nullptr || !bound.set->layout.bindings.contains(resource.binding))
-            fail(ErrorKind::Fault, "nothing is bound at set %u, binding %u", resource.set, resource.binding);
-        const VkDescriptorSetLayout_T::Binding& binding = bound.set->layout.bindings.at(resource.binding);
-        driver::Descriptor descriptor = bound.set->descriptors.at(binding.first + element);
-        if (binding.is_dynamic())
-            descriptor.address += bound.dynamic_offsets.at(binding.first_dynamic + element);
-        if (!binding.immutable_samplers.empty())
-            descriptor.sampler = binding.immutable_samplers.at(element);
-        return descriptor;
-    }
-
-private:
-    const Execution& execution_;
-};
-
-void run_dispatch(Execution& execution, const std::array<uint32_t, 3>& base, const std::array<uint32_t, 3>& count) {
-    if (execution.pipeline == nullptr)
-        fail(ErrorKind::Fault, "a dispatch has no pipeline");
-    VkPipeline_T& pipeline = *execution.pipeline;
-    const std::lock_guard lock(execution.device->gpu_mutex);
-    try {
-        if (!pipeline.program) {
-            size_t size = 0;
-            const auto* bytes = static_cast<const uint8_t*>(tepui_pipeline_bytes(pipeline.compiled.get(), &size));
-            pipeline.program.emplace(from_container({bytes, size}, ""));
-        }
-        BoundState state(execution);
-        execution.device->gpu.counters.step_limit = pipeline.settings.step_limit;
-        execution.device->gpu.counters.trap_undefined = pipeline.settings.trap_undefined;
-        if (count[0] != 0 && count[1] != 0 && count[2] != 0)
-            execution.device->gpu.dispatch(*pipeline.program, state, count, base);
-    } catch (const Error& error) {
-        throw error.in_file("shader " + pipeline.hash);
-    }
-}
-
-} // namespace
 
 VkResult CreateCommandPool(VkDevice, const VkCommandPoolCreateInfo*, const VkAllocationCallbacks*,
                            VkCommandPool* pCommandPool) {
@@ -104,7 +52,7 @@ VkResult BeginCommandBuffer(VkCommandBuffer commandBuffer, const VkCommandBuffer
 void CmdExecuteCommands(VkCommandBuffer commandBuffer, uint32_t commandBufferCount,
                         const VkCommandBuffer* pCommandBuffers) {
     for (VkCommandBuffer inner : std::span(pCommandBuffers, commandBufferCount))
-        commandBuffer->commands.insert(commandBuffer->commands.end(), inner->commands.begin(), inner->commands.end());
+        inner->append_to(commandBuffer->commands);
 }
 
 void CmdBindPipeline(VkCommandBuffer commandBuffer, VkPipelineBindPoint, VkPipeline pipeline) {
@@ -132,23 +80,8 @@ void CmdPushConstants(VkCommandBuffer commandBuffer, VkPipelineLayout, VkShaderS
     });
 }
 
-void CmdDispatchBase(VkCommandBuffer commandBuffer, uint32_t baseGroupX, uint32_t baseGroupY, uint32_t baseGroupZ,
-                     uint32_t groupCountX, uint32_t groupCountY, uint32_t groupCountZ) {
-    commandBuffer->commands.emplace_back([=](Execution& execution) {
-        run_dispatch(execution, {baseGroupX, baseGroupY, baseGroupZ}, {groupCountX, groupCountY, groupCountZ});
-    });
-}
-
-void CmdDispatch(VkCommandBuffer commandBuffer, uint32_t groupCountX, uint32_t groupCountY, uint32_t groupCountZ) {
-    CmdDispatchBase(commandBuffer, 0, 0, 0, groupCountX, groupCountY, groupCountZ);
-}
-
-void CmdDispatchIndirect(VkCommandBuffer commandBuffer, VkBuffer buffer, VkDeviceSize offset) {
-    commandBuffer->commands.emplace_back([=](Execution& execution) {
-        std::array<uint32_t, 3> count{};
-        std::memcpy(count.data(), buffer->place.host + offset, sizeof count);
-        run_dispatch(execution, {}, count);
-    });
+void record_refusal(VkCommandBuffer commands, const char* name) {
+    commands->commands.emplace_back([=](Execution&) { refuse_command(name); });
 }
 
 } // namespace tepui::vk

@@ -42,11 +42,23 @@ bool has_sampler(VkDescriptorType type) {
     return type == VK_DESCRIPTOR_TYPE_SAMPLER || type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
 }
 
+VkDescriptorSet_T::Slot& slot_at(VkDescriptorSet set, uint32_t binding, uint32_t element) {
+    return set->slots.at(set->layout.bindings.at(binding).first + element);
+}
+
+// A copy takes an immutable sampler along, and does not replace one.
+void copy_descriptor(const VkDescriptorSet_T::Slot& from, VkDescriptorSet_T::Slot& to) {
+    const runtime::Sampler sampler = (to.has_immutable_sampler ? to : from).descriptor.sampler;
+    to.descriptor = from.descriptor;
+    to.descriptor.sampler = sampler;
+    to.encoded = from.encoded;
+}
+
 // `data` holds VkDescriptorBufferInfo, VkBufferView or VkDescriptorImageInfo, as the entry's type says.
 void write_descriptors(VkDescriptorSet set, const VkDescriptorUpdateTemplateEntry& entry, const void* data) {
-    const VkDescriptorSetLayout_T::Binding& binding = set->layout.bindings.at(entry.dstBinding);
     for (uint32_t i = 0; i < entry.descriptorCount; ++i) {
-        driver::Descriptor& descriptor = set->descriptors.at(binding.first + entry.dstArrayElement + i);
+        VkDescriptorSet_T::Slot& slot = slot_at(set, entry.dstBinding, entry.dstArrayElement + i);
+        driver::Descriptor& descriptor = slot.descriptor;
         const void* source = static_cast<const uint8_t*>(data) + entry.offset + i * entry.stride;
         if (is_buffer(entry.descriptorType)) {
             const auto& info = *static_cast<const VkDescriptorBufferInfo*>(source);
@@ -57,9 +69,11 @@ void write_descriptors(VkDescriptorSet set, const VkDescriptorUpdateTemplateEntr
             descriptor.texture = (*static_cast<const VkBufferView*>(source))->texture;
         } else {
             const auto& info = *static_cast<const VkDescriptorImageInfo*>(source);
-            if (entry.descriptorType != VK_DESCRIPTOR_TYPE_SAMPLER)
+            if (entry.descriptorType != VK_DESCRIPTOR_TYPE_SAMPLER) {
                 descriptor.texture = info.imageView->texture;
-            if (has_sampler(entry.descriptorType) && binding.immutable_samplers.empty())
+                slot.encoded = info.imageView->encoded;
+            }
+            if (has_sampler(entry.descriptorType) && !slot.has_immutable_sampler)
                 descriptor.sampler = info.sampler->sampler;
         }
     }
@@ -95,6 +109,9 @@ void DestroyDescriptorSetLayout(VkDevice, VkDescriptorSetLayout descriptorSetLay
 void GetDescriptorSetLayoutSupport(VkDevice, const VkDescriptorSetLayoutCreateInfo*,
                                    VkDescriptorSetLayoutSupport* pSupport) {
     pSupport->supported = VK_TRUE;
+    if (auto* variable = find_in_chain<VkDescriptorSetVariableDescriptorCountLayoutSupport>(
+            pSupport->pNext, VK_STRUCTURE_TYPE_DESCRIPTOR_SET_VARIABLE_DESCRIPTOR_COUNT_LAYOUT_SUPPORT))
+        variable->maxVariableDescriptorCount = 0;
 }
 
 VkResult CreatePipelineLayout(VkDevice, const VkPipelineLayoutCreateInfo* pCreateInfo, const VkAllocationCallbacks*,
@@ -133,7 +150,10 @@ VkResult AllocateDescriptorSets(VkDevice, const VkDescriptorSetAllocateInfo* pAl
     for (uint32_t i = 0; i < pAllocateInfo->descriptorSetCount; ++i) {
         auto set = std::make_unique<VkDescriptorSet_T>();
         set->layout = *pAllocateInfo->pSetLayouts[i];
-        set->descriptors.resize(set->layout.descriptor_count);
+        set->slots.resize(set->layout.descriptor_count);
+        for (const auto& [number, binding] : set->layout.bindings)
+            for (uint32_t slot = binding.first; const runtime::Sampler& sampler : binding.immutable_samplers)
+                set->slots[slot++] = {.descriptor = {.sampler = sampler}, .has_immutable_sampler = true};
         pDescriptorSets[i] = set.get();
         pAllocateInfo->descriptorPool->sets.emplace(pDescriptorSets[i], std::move(set));
     }
@@ -163,12 +183,10 @@ void UpdateDescriptorSets(VkDevice, uint32_t descriptorWriteCount, const VkWrite
         else
             from(write.pImageInfo, sizeof(VkDescriptorImageInfo));
     }
-    for (const VkCopyDescriptorSet& copy : std::span(pDescriptorCopies, descriptorCopyCount)) {
-        const uint32_t from = copy.srcSet->layout.bindings.at(copy.srcBinding).first + copy.srcArrayElement;
-        const uint32_t to = copy.dstSet->layout.bindings.at(copy.dstBinding).first + copy.dstArrayElement;
+    for (const VkCopyDescriptorSet& copy : std::span(pDescriptorCopies, descriptorCopyCount))
         for (uint32_t i = 0; i < copy.descriptorCount; ++i)
-            copy.dstSet->descriptors.at(to + i) = copy.srcSet->descriptors.at(from + i);
-    }
+            copy_descriptor(slot_at(copy.srcSet, copy.srcBinding, copy.srcArrayElement + i),
+                            slot_at(copy.dstSet, copy.dstBinding, copy.dstArrayElement + i));
 }
 
 VkResult CreateDescriptorUpdateTemplate(VkDevice, const VkDescriptorUpdateTemplateCreateInfo* pCreateInfo,

@@ -32,6 +32,12 @@ VKAPI_ATTR ${command.result} VKAPI_CALL enter_${command.function}(${", ".join(("
     } catch (...) {
         ${"return " if command.result == "VkResult" else ""}result_of_exception("${command.name}");
     }
+%   elif command.refused and not command.name.startswith("vkDestroy"):
+    try {
+        ${"record_refusal(commandBuffer, " if command.name.startswith("vkCmd") else "refuse_command("}"${command.name}");
+    } catch (...) {
+        result_of_exception("refused");
+    }
 %   endif
 %   if command.result == "VkResult" and not written:
     return ${"VK_SUCCESS" if command.idle else "VK_ERROR_FEATURE_NOT_PRESENT"};
@@ -95,8 +101,6 @@ bool has_features(const VkPhysicalDeviceFeatures& s) {
 }
 
 bool has_features(const VkBaseInStructure& wanted) {
-    if (wanted.sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2)
-        return has_features(reinterpret_cast<const VkPhysicalDeviceFeatures2&>(wanted).features);
 % for struct in feature_structs:
     if (wanted.sType == ${struct.tag}) {
         [[maybe_unused]] const auto& s = reinterpret_cast<const ${struct.name}&>(wanted);

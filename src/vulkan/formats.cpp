@@ -1,6 +1,9 @@
 // Which formats there are, and what can be done with them.
 #include <bit>
+#include <cstring>
 
+#include "util/bits.h"
+#include "util/error.h"
 #include "vulkan/objects.h"
 
 namespace tepui::vk {
@@ -35,54 +38,98 @@ constexpr FormatFamily format_families[] = {
     {VK_FORMAT_D32_SFLOAT, Layout::R32, "f"},
 };
 
-VkFormatProperties features_of(VkFormat format) {
-    const std::optional<runtime::Format> known = format_of(format);
+struct FormatFeatures {
+    VkFormatFeatureFlags2 image = 0; // in both tilings
+    VkFormatFeatureFlags2 buffer = 0;
+};
+
+FormatFeatures features_of(VkFormat format) {
+    const std::optional<ImageFormat> known = format_of(format);
     if (!known)
         return {};
-    VkFormatFeatureFlags image =
-        VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT | VK_FORMAT_FEATURE_TRANSFER_SRC_BIT | VK_FORMAT_FEATURE_TRANSFER_DST_BIT;
-    VkFormatFeatureFlags buffer = 0;
-    if (!known->is_integer())
-        image |= VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
-    if (known->numeric != Numeric::Srgb && format != VK_FORMAT_D16_UNORM && format != VK_FORMAT_D32_SFLOAT) {
-        image |= VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT;
-        buffer |= VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT | VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT;
+    FormatFeatures features{VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_BIT | VK_FORMAT_FEATURE_2_TRANSFER_SRC_BIT |
+                            VK_FORMAT_FEATURE_2_TRANSFER_DST_BIT};
+    if (!known->texels.is_integer())
+        features.image |= VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
+    if (format == VK_FORMAT_D16_UNORM || format == VK_FORMAT_D32_SFLOAT) {
+        features.image |= VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_DEPTH_COMPARISON_BIT;
+    } else if (known->codec == nullptr && known->texels.numeric != Numeric::Srgb) {
+        constexpr VkFormatFeatureFlags2 without_format =
+            VK_FORMAT_FEATURE_2_STORAGE_READ_WITHOUT_FORMAT_BIT | VK_FORMAT_FEATURE_2_STORAGE_WRITE_WITHOUT_FORMAT_BIT;
+        features.image |= VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT | without_format;
+        features.buffer |= VK_FORMAT_FEATURE_2_UNIFORM_TEXEL_BUFFER_BIT | VK_FORMAT_FEATURE_2_STORAGE_TEXEL_BUFFER_BIT |
+                           without_format;
     }
-    if (known->layout == Layout::R32 && known->is_integer()) {
-        image |= VK_FORMAT_FEATURE_STORAGE_IMAGE_ATOMIC_BIT;
-        buffer |= VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_ATOMIC_BIT;
+    if (known->texels.layout == Layout::R32 && known->texels.is_integer()) {
+        features.image |= VK_FORMAT_FEATURE_2_STORAGE_IMAGE_ATOMIC_BIT;
+        features.buffer |= VK_FORMAT_FEATURE_2_STORAGE_TEXEL_BUFFER_ATOMIC_BIT;
     }
-    return {image, image, buffer};
+    return features;
+}
+
+bool supports_image(VkFormat format, VkImageType type, VkImageUsageFlags usage, VkImageCreateFlags flags) {
+    constexpr VkImageCreateFlags known_flags =
+        VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT | VK_IMAGE_CREATE_ALIAS_BIT |
+        VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT |
+        VK_IMAGE_CREATE_EXTENDED_USAGE_BIT;
+    const std::optional<ImageFormat> known = format_of(format);
+    if (!known || (flags & ~known_flags) != 0 || (known->block_side() != 1 && type == VK_IMAGE_TYPE_1D))
+        return false;
+    VkImageUsageFlags usable =
+        VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT | VK_IMAGE_USAGE_SAMPLED_BIT;
+    // Extended usage asks only for the format of some view, and every size of block has one that can be stored to.
+    if ((features_of(format).image & VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT) != 0 ||
+        (flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) != 0)
+        usable |= VK_IMAGE_USAGE_STORAGE_BIT;
+    return (usage & ~usable) == 0;
 }
 
 } // namespace
 
-std::optional<runtime::Format> format_of(VkFormat format) {
+std::optional<ImageFormat> format_of(VkFormat format) {
     for (const FormatFamily& family : format_families)
         if (const uint32_t i = uint32_t(format) - family.first; i < family.numerics.size() && family.numerics[i] != '-')
-            return runtime::Format{family.layout, Numeric(numeric_letters.find(family.numerics[i]))};
+            return ImageFormat{{family.layout, Numeric(numeric_letters.find(family.numerics[i]))}};
+    for (const std::span<const Codec> codecs : {packed_codecs(), etc2_codecs()})
+        for (const Codec& codec : codecs)
+            if (codec.format == format)
+                return ImageFormat{codec.decoded, &codec};
     return std::nullopt;
 }
 
-void GetPhysicalDeviceFormatProperties(VkPhysicalDevice, VkFormat format, VkFormatProperties* pFormatProperties) {
-    *pFormatProperties = features_of(format);
+void ImageFormat::encode(const runtime::Texel& texel, uint8_t* to) const {
+    if (codec == nullptr)
+        return texels.encode(texel, to);
+    if (codec->encode == nullptr)
+        fail(ErrorKind::Unsupported, "a compressed image cannot be cleared");
+    const uint32_t word = codec->encode(std::bit_cast<Color>(texel));
+    std::memcpy(to, &word, codec->block_bytes);
 }
 
-void GetPhysicalDeviceFormatProperties2(VkPhysicalDevice, VkFormat format, VkFormatProperties2* pFormatProperties) {
-    pFormatProperties->formatProperties = features_of(format);
+void GetPhysicalDeviceFormatProperties(VkPhysicalDevice, VkFormat format, VkFormatProperties* pFormatProperties) {
+    // The older flags are the lowest 31 of the newer.
+    const FormatFeatures features = features_of(format);
+    const VkFormatFeatureFlags image = get_field(features.image, 0, 31);
+    *pFormatProperties = {image, image, get_field(features.buffer, 0, 31)};
+}
+
+void GetPhysicalDeviceFormatProperties2(VkPhysicalDevice physicalDevice, VkFormat format,
+                                        VkFormatProperties2* pFormatProperties) {
+    GetPhysicalDeviceFormatProperties(physicalDevice, format, &pFormatProperties->formatProperties);
+    if (auto* wide =
+            find_in_chain<VkFormatProperties3>(pFormatProperties->pNext, VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_3)) {
+        const FormatFeatures features = features_of(format);
+        *wide = {wide->sType, wide->pNext, features.image, features.image, features.buffer};
+    }
 }
 
 VkResult GetPhysicalDeviceImageFormatProperties(VkPhysicalDevice, VkFormat format, VkImageType type, VkImageTiling,
                                                 VkImageUsageFlags usage, VkImageCreateFlags flags,
                                                 VkImageFormatProperties* pImageFormatProperties) {
-    const VkFormatFeatureFlags features = features_of(format).optimalTilingFeatures;
-    const VkImageUsageFlags usable =
-        VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT | VK_IMAGE_USAGE_SAMPLED_BIT |
-        ((features & VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT) != 0 ? VK_IMAGE_USAGE_STORAGE_BIT : 0);
-    constexpr VkImageCreateFlags known_flags =
-        VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT | VK_IMAGE_CREATE_ALIAS_BIT;
+    // Vulkan's minimum. It is only a bound: the image's memory may still be more than one allocation holds.
+    constexpr VkDeviceSize max_resource_bytes = VkDeviceSize{1} << 31;
     *pImageFormatProperties = {};
-    if (features == 0 || (usage & ~usable) != 0 || (flags & ~known_flags) != 0)
+    if (!supports_image(format, type, usage, flags))
         return VK_ERROR_FORMAT_NOT_SUPPORTED;
     const bool is_3d = type == VK_IMAGE_TYPE_3D;
     const uint32_t side = is_3d ? max_image_layers : max_image_side;
@@ -90,7 +137,7 @@ VkResult GetPhysicalDeviceImageFormatProperties(VkPhysicalDevice, VkFormat forma
                                uint32_t(std::bit_width(side)),
                                is_3d ? 1 : max_image_layers,
                                VK_SAMPLE_COUNT_1_BIT,
-                               runtime::Memory::max_region_bytes};
+                               max_resource_bytes};
     return VK_SUCCESS;
 }
 
@@ -101,6 +148,9 @@ VkResult GetPhysicalDeviceImageFormatProperties2(VkPhysicalDevice physicalDevice
     const auto* external = find_in_chain<VkPhysicalDeviceExternalImageFormatInfo>(
         info.pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO);
     const VkFormat format = external != nullptr && external->handleType != 0 ? VK_FORMAT_UNDEFINED : info.format;
+    if (auto* conversion = find_in_chain<VkSamplerYcbcrConversionImageFormatProperties>(
+            pImageFormatProperties->pNext, VK_STRUCTURE_TYPE_SAMPLER_YCBCR_CONVERSION_IMAGE_FORMAT_PROPERTIES))
+        conversion->combinedImageSamplerDescriptorCount = 1;
     return GetPhysicalDeviceImageFormatProperties(physicalDevice, format, info.type, info.tiling, info.usage,
                                                   info.flags, &pImageFormatProperties->imageFormatProperties);
 }

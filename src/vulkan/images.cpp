@@ -1,4 +1,4 @@
-// Images, views and samplers. Both tilings are the runtime's linear layout.
+// Images, views and samplers.
 #include "util/bits.h"
 #include "util/error.h"
 #include "vulkan/objects.h"
@@ -6,17 +6,21 @@
 namespace tepui::vk {
 namespace {
 
-runtime::Format supported_format(VkFormat format) {
-    const std::optional<runtime::Format> known = format_of(format);
+ImageFormat supported_format(VkFormat format) {
+    const std::optional<ImageFormat> known = format_of(format);
     if (!known)
         fail(ErrorKind::Unsupported, "format %d is not supported", int(format));
     return *known;
 }
 
-runtime::Swizzle convert_swizzle(VkComponentSwizzle swizzle, runtime::Swizzle identity) {
-    using runtime::Swizzle;
-    return std::array{identity, Swizzle::Zero, Swizzle::One, Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A}.at(
-        swizzle);
+// A decoded copy may have an alpha channel that its format lacks, and which the border colour must not fill.
+std::array<runtime::Swizzle, 4> convert_swizzles(const VkComponentMapping& mapping, const ImageFormat& format) {
+    using enum runtime::Swizzle;
+    const runtime::Swizzle alpha = format.codec == nullptr || format.codec->has_alpha ? A : One;
+    const auto convert = [&](VkComponentSwizzle swizzle, runtime::Swizzle identity) {
+        return std::array{identity, Zero, One, R, G, B, alpha}.at(swizzle);
+    };
+    return {convert(mapping.r, R), convert(mapping.g, G), convert(mapping.b, B), convert(mapping.a, alpha)};
 }
 
 // The colours come in pairs, float then integer: transparent black, opaque black, opaque white.
@@ -29,13 +33,12 @@ runtime::Texel border_texel(VkBorderColor color) {
 } // namespace
 
 VkResult CreateImage(VkDevice, const VkImageCreateInfo* pCreateInfo, const VkAllocationCallbacks*, VkImage* pImage) {
-    runtime::Texture texture;
-    texture.format = supported_format(pCreateInfo->format);
-    texture.dimension = runtime::Dimension(pCreateInfo->imageType);
-    texture.size = {pCreateInfo->extent.width, pCreateInfo->extent.height, pCreateInfo->extent.depth};
-    texture.layers = pCreateInfo->arrayLayers;
-    texture.levels = uint8_t(pCreateInfo->mipLevels);
-    *pImage = new VkImage_T{texture, {}};
+    const VkImageCreateInfo& info = *pCreateInfo;
+    if (info.samples != VK_SAMPLE_COUNT_1_BIT)
+        fail(ErrorKind::Unsupported, "multisampled images are not supported");
+    const Index3 size{info.extent.width, info.extent.height, info.extent.depth};
+    *pImage =
+        new VkImage_T{info.imageType, {supported_format(info.format), size, info.mipLevels, info.arrayLayers}, {}};
     return VK_SUCCESS;
 }
 
@@ -44,12 +47,12 @@ void DestroyImage(VkDevice, VkImage image, const VkAllocationCallbacks*) {
 }
 
 void GetImageMemoryRequirements(VkDevice, VkImage image, VkMemoryRequirements* pMemoryRequirements) {
-    *pMemoryRequirements = requirements_for(image->texture.total_bytes());
+    *pMemoryRequirements = requirements_for(image->layout.total_bytes());
 }
 
 void GetImageMemoryRequirements2(VkDevice, const VkImageMemoryRequirementsInfo2* pInfo,
                                  VkMemoryRequirements2* pMemoryRequirements) {
-    fill_requirements(*pMemoryRequirements, pInfo->image->texture.total_bytes());
+    fill_requirements(*pMemoryRequirements, pInfo->image->layout.total_bytes());
 }
 
 void GetImageSparseMemoryRequirements(VkDevice, VkImage, uint32_t* pSparseMemoryRequirementCount,
@@ -64,7 +67,6 @@ void GetImageSparseMemoryRequirements2(VkDevice, const VkImageSparseMemoryRequir
 
 VkResult BindImageMemory(VkDevice, VkImage image, VkDeviceMemory memory, VkDeviceSize memoryOffset) {
     image->place = memory->at(memoryOffset);
-    image->texture.address = image->place.address;
     return VK_SUCCESS;
 }
 
@@ -76,33 +78,41 @@ VkResult BindImageMemory2(VkDevice device, uint32_t bindInfoCount, const VkBindI
 
 void GetImageSubresourceLayout(VkDevice, VkImage image, const VkImageSubresource* pSubresource,
                                VkSubresourceLayout* pLayout) {
-    const runtime::Texture& texture = image->texture;
-    const auto [width, height, depth] = texture.level_size(pSubresource->mipLevel);
-    const VkDeviceSize row = VkDeviceSize{width} * texture.format.bytes();
-    *pLayout = {texture.layer_bytes() * pSubresource->arrayLayer + texture.level_offset(pSubresource->mipLevel),
-                row * height * depth, row, texture.layer_bytes(), row * height};
+    const ImageLayout& layout = image->layout;
+    const auto [width, height, depth] = layout.level_blocks(pSubresource->mipLevel);
+    const VkDeviceSize row = VkDeviceSize{width} * layout.format.block_bytes();
+    *pLayout = {layout.block_offset(pSubresource->mipLevel, pSubresource->arrayLayer, {}), row * height * depth, row,
+                layout.layer_bytes(), row * height};
 }
 
 VkResult CreateImageView(VkDevice, const VkImageViewCreateInfo* pCreateInfo, const VkAllocationCallbacks*,
                          VkImageView* pView) {
-    using runtime::Dimension;
-    using runtime::Swizzle;
-    const VkImageSubresourceRange& range = pCreateInfo->subresourceRange;
-    const VkComponentMapping& mapping = pCreateInfo->components;
-    runtime::Texture texture = pCreateInfo->image->texture;
-    texture.address += texture.layer_bytes() * range.baseArrayLayer;
-    texture.format = supported_format(pCreateInfo->format);
-    texture.dimension = std::array{Dimension::D1, Dimension::D2, Dimension::D3,  Dimension::Cube,
-                                   Dimension::D1, Dimension::D2, Dimension::Cube}
-                            .at(pCreateInfo->viewType);
+    using enum runtime::Dimension;
+    const ImageFormat format = supported_format(pCreateInfo->format);
+    VkImageSubresourceRange range = pCreateInfo->subresourceRange;
+    ImageLayout layout = pCreateInfo->image->layout;
+    runtime::Texture texture;
+    texture.address = pCreateInfo->image->place.address + layout.layer_bytes() * range.baseArrayLayer;
+    layout.layers = std::min(range.layerCount, layout.layers - range.baseArrayLayer);
+    // An uncompressed view of a compressed image has one level of one layer, whose texels are the image's blocks.
+    if (format.block_side() != layout.format.block_side()) {
+        texture.address += layout.level_offset(range.baseMipLevel);
+        layout = {.size = layout.level_blocks(range.baseMipLevel)};
+        range.baseMipLevel = 0;
+    }
+    layout.format = format;
+
+    texture.format = format.texels;
+    texture.dimension = std::array{D1, D2, D3, Cube, D1, D2, Cube}.at(pCreateInfo->viewType);
     texture.is_array = pCreateInfo->viewType >= VK_IMAGE_VIEW_TYPE_1D_ARRAY;
-    texture.layers = std::min(range.layerCount, texture.layers - range.baseArrayLayer);
+    texture.size = layout.size;
+    texture.layers = layout.layers;
+    texture.levels = uint8_t(layout.levels);
     texture.base_level = uint8_t(range.baseMipLevel);
     texture.max_level =
-        uint8_t(range.baseMipLevel + std::min(range.levelCount, texture.levels - range.baseMipLevel) - 1);
-    texture.swizzle = {convert_swizzle(mapping.r, Swizzle::R), convert_swizzle(mapping.g, Swizzle::G),
-                       convert_swizzle(mapping.b, Swizzle::B), convert_swizzle(mapping.a, Swizzle::A)};
-    *pView = new VkImageView_T{texture};
+        uint8_t(range.baseMipLevel + std::min(range.levelCount, layout.levels - range.baseMipLevel) - 1);
+    texture.swizzle = convert_swizzles(pCreateInfo->components, format);
+    *pView = new VkImageView_T{texture, format.codec != nullptr ? std::optional(layout) : std::nullopt};
     return VK_SUCCESS;
 }
 
@@ -114,7 +124,10 @@ VkResult CreateBufferView(VkDevice, const VkBufferViewCreateInfo* pCreateInfo, c
                           VkBufferView* pView) {
     runtime::Texture texture;
     texture.address = pCreateInfo->buffer->place.address + pCreateInfo->offset;
-    texture.format = supported_format(pCreateInfo->format);
+    const ImageFormat format = supported_format(pCreateInfo->format);
+    if (format.codec != nullptr)
+        fail(ErrorKind::Unsupported, "format %d is not supported in a texel buffer", int(pCreateInfo->format));
+    texture.format = format.texels;
     texture.dimension = runtime::Dimension::Buffer;
     texture.size[0] =
         uint32_t(pCreateInfo->buffer->range(pCreateInfo->offset, pCreateInfo->range) / texture.format.bytes());

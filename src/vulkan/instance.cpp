@@ -66,6 +66,10 @@ VkResult result_of_exception(const char* command) {
     }
 }
 
+void refuse_command(const char* name) {
+    fail(ErrorKind::Unsupported, "%s needs a queue or a feature that the device does not offer", name);
+}
+
 bool has_extensions(std::span<const VkExtensionProperties> offered, std::span<const char* const> wanted) {
     return std::all_of(wanted.begin(), wanted.end(), [&](std::string_view name) {
         return std::any_of(offered.begin(), offered.end(),

@@ -1,5 +1,4 @@
 // Memory and buffers. Each allocation is a region of simulated memory, so an access beyond it faults.
-#include "util/text.h"
 #include "vulkan/objects.h"
 
 namespace tepui::vk {
@@ -17,18 +16,20 @@ void fill_requirements(VkMemoryRequirements2& out, VkDeviceSize size) {
 
 VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo* pAllocateInfo, const VkAllocationCallbacks*,
                         VkDeviceMemory* pMemory) {
-    if (pAllocateInfo->allocationSize > runtime::Memory::max_region_bytes)
+    if (pAllocateInfo->allocationSize > max_allocation_bytes)
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
     const size_t size = requirements_for(pAllocateInfo->allocationSize).size;
+    size_t padded_size = size + memory_alignment;
     auto memory = std::make_unique<VkDeviceMemory_T>();
-    memory->bytes.reset(static_cast<uint8_t*>(std::aligned_alloc(memory_alignment, size)));
-    if (!memory->bytes)
+    // calloc() leaves a large allocation's pages untouched, so the host pays only for those that are used.
+    memory->allocation.reset(std::calloc(padded_size, 1));
+    void* start = memory->allocation.get();
+    if (start == nullptr)
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
-    std::fill_n(memory->bytes.get(), size, 0);
+    const std::span bytes(static_cast<uint8_t*>(std::align(memory_alignment, size, start, padded_size)), size);
     const std::lock_guard lock(device->gpu_mutex);
     runtime::Memory& space = device->gpu.memory;
-    memory->region = {space,
-                      space.allocate_borrowed(format("an allocation of %zu bytes", size), {memory->bytes.get(), size})};
+    memory->region = {space, space.allocate_borrowed("an allocation", bytes)};
     *pMemory = memory.release();
     return VK_SUCCESS;
 }

@@ -14,13 +14,19 @@ libvulkan_core = static_library('vulkan_core', vulkan_generated, files(
   'config.cpp',
   'descriptors.cpp',
   'device.cpp',
+  'dispatch.cpp',
+  'etc2.cpp',
   'formats.cpp',
+  'image_layout.cpp',
   'images.cpp',
   'instance.cpp',
+  'limits.cpp',
   'memory.cpp',
+  'packed_formats.cpp',
   'physical_device.cpp',
   'pipeline.cpp',
   'pipeline_cache.cpp',
+  'queries.cpp',
   'sync.cpp',
   'transfers.cpp',
 ), dependencies: vulkan_deps, override_options: ['optimization=1'])
@@ -34,7 +40,23 @@ configure_file(input: vulkan_manifest, output: 'tepui_icd.json', install_dir: ge
 
 if not get_option('glslang').disabled()
   unit_tests += {'vulkan': {
-    'sources': files('tests/client.cpp', 'tests/config_test.cpp', 'tests/driver_test.cpp'),
+    'sources': files(
+      'tests/buffer_test.cpp',
+      'tests/client.cpp',
+      'tests/compressed_test.cpp',
+      'tests/config_test.cpp',
+      'tests/descriptor_test.cpp',
+      'tests/driver_test.cpp',
+      'tests/fixture.cpp',
+      'tests/format_test.cpp',
+      'tests/image_test.cpp',
+      'tests/limits_test.cpp',
+      'tests/queue_test.cpp',
+      'tests/requirements_test.cpp',
+      'tests/robust_test.cpp',
+      'tests/sampler_test.cpp',
+      'tests/subgroup_test.cpp',
+    ),
     'dependencies': [declare_dependency(link_with: libvulkan_core), vulkan_deps, dependency('vulkan')],
   }}
 endif

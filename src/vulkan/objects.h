@@ -17,6 +17,7 @@
 #include "tepui/tepui.h"
 #include "vulkan/config.h"
 #include "vulkan/entry_points.h"
+#include "vulkan/image_layout.h"
 #include "vulkan/support.h"
 
 namespace tepui::vk {
@@ -25,6 +26,8 @@ inline constexpr uint32_t max_bound_sets = 8;
 inline constexpr uint32_t max_push_bytes = 256;
 inline constexpr uint32_t max_workgroup_count = 65535;
 inline constexpr uint32_t memory_alignment = 64;
+inline constexpr uint32_t max_allocation_bytes = runtime::Memory::max_region_bytes;
+inline constexpr uint32_t many_descriptors = 1U << 16;
 inline constexpr uint32_t max_image_side = 4096;
 inline constexpr uint32_t max_image_layers = 2048;
 
@@ -35,7 +38,7 @@ struct Dispatchable {
 
 using Digest = std::array<uint8_t, VK_UUID_SIZE>;
 Digest digest_of(std::string_view bytes);
-std::optional<runtime::Format> format_of(VkFormat format);
+VkPhysicalDeviceLimits limits_of(const tepui_target& target);
 VkMemoryRequirements requirements_for(VkDeviceSize size);
 void fill_requirements(VkMemoryRequirements2& out, VkDeviceSize size);
 
@@ -94,6 +97,7 @@ struct VkDevice_T : tepui::vk::Dispatchable {
     VkResult wait_until_idle();
 
     VkPhysicalDevice physical;
+    bool robust_buffer_access = false;
     VkQueue_T queue;
     std::mutex gpu_mutex;
     tepui::driver::Device gpu;
@@ -109,10 +113,12 @@ private:
 };
 
 struct VkDeviceMemory_T {
-    std::unique_ptr<uint8_t, void (*)(void*)> bytes{nullptr, std::free};
-    tepui::runtime::ScopedRegion region;
+    std::unique_ptr<void, void (*)(void*)> allocation{nullptr, std::free};
+    tepui::runtime::ScopedRegion region; // the aligned part of it
 
-    tepui::vk::Placement at(VkDeviceSize offset) const { return {bytes.get() + offset, region->address() + offset}; }
+    tepui::vk::Placement at(VkDeviceSize offset) const {
+        return {region->bytes().data() + offset, region->address() + offset};
+    }
 };
 
 struct VkBuffer_T {
@@ -125,12 +131,9 @@ struct VkBuffer_T {
 };
 
 struct VkImage_T {
-    tepui::runtime::Texture texture;
+    VkImageType type{};
+    tepui::vk::ImageLayout layout;
     tepui::vk::Placement place;
-
-    uint8_t* texel(uint32_t level, uint32_t layer, const std::array<uint32_t, 3>& at) const {
-        return place.host + (texture.texel_address(level, layer, at) - place.address);
-    }
 };
 
 struct VkBufferView_T {
@@ -139,6 +142,7 @@ struct VkBufferView_T {
 
 struct VkImageView_T {
     tepui::runtime::Texture texture;
+    std::optional<tepui::vk::ImageLayout> encoded; // of what lies at the texture's address, if it must be decoded
 };
 
 struct VkSampler_T {
@@ -149,7 +153,7 @@ struct VkDescriptorSetLayout_T {
     struct Binding {
         VkDescriptorType type{};
         uint32_t count = 0;
-        uint32_t first = 0; // in a set's descriptors
+        uint32_t first = 0; // in a set's slots
         uint32_t first_dynamic = 0; // in its dynamic offsets
         std::vector<tepui::runtime::Sampler> immutable_samplers;
 
@@ -165,8 +169,14 @@ struct VkDescriptorSetLayout_T {
 };
 
 struct VkDescriptorSet_T {
+    struct Slot {
+        tepui::driver::Descriptor descriptor;
+        std::optional<tepui::vk::ImageLayout> encoded; // as in the image view
+        bool has_immutable_sampler = false;
+    };
+
     VkDescriptorSetLayout_T layout; // a copy, since a set may outlive it
-    std::vector<tepui::driver::Descriptor> descriptors;
+    std::vector<Slot> slots;
 };
 
 struct VkPipelineLayout_T {
@@ -191,4 +201,8 @@ struct VkPipeline_T {
 
 struct VkCommandBuffer_T : tepui::vk::Dispatchable {
     std::vector<tepui::vk::Command> commands;
+
+    void append_to(std::vector<tepui::vk::Command>& list) const {
+        list.insert(list.end(), commands.begin(), commands.end());
+    }
 };

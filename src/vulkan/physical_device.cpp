@@ -1,4 +1,4 @@
-// What a device says of itself. Compute limits are the chip's; the rest are the simulators'.
+// What a device says of itself, apart from its limits and its formats.
 #include <cstring>
 
 #define XXH_INLINE_ALL
@@ -10,50 +10,8 @@
 namespace tepui::vk {
 namespace {
 
-constexpr uint32_t many_descriptors = 1U << 16;
 // Every address is below 4 GiB, because V3D's are 32 bits wide.
 constexpr VkDeviceSize heap_bytes = VkDeviceSize{3} << 30;
-
-VkPhysicalDeviceLimits limits_of(const tepui_target& target) {
-    VkPhysicalDeviceLimits limits{};
-    limits.maxImageDimension1D = limits.maxImageDimension2D = limits.maxImageDimensionCube = max_image_side;
-    limits.maxImageDimension3D = limits.maxImageArrayLayers = max_image_layers;
-    limits.maxTexelBufferElements = 1U << 24;
-    limits.maxUniformBufferRange = 1U << 16;
-    limits.maxStorageBufferRange = runtime::Memory::max_region_bytes;
-    limits.maxPushConstantsSize = std::min(target.max_push_constant_bytes, max_push_bytes);
-    limits.maxMemoryAllocationCount = limits.maxSamplerAllocationCount = many_descriptors;
-    limits.bufferImageGranularity = limits.nonCoherentAtomSize = 1;
-    limits.maxBoundDescriptorSets = max_bound_sets;
-    limits.maxPerStageDescriptorSamplers = limits.maxPerStageDescriptorSampledImages =
-        limits.maxPerStageDescriptorStorageImages = 16;
-    limits.maxPerStageDescriptorUniformBuffers = 12;
-    limits.maxPerStageDescriptorStorageBuffers = 16;
-    limits.maxPerStageResources = 76;
-    limits.maxDescriptorSetSamplers = limits.maxDescriptorSetSampledImages = limits.maxDescriptorSetStorageImages =
-        many_descriptors;
-    limits.maxDescriptorSetUniformBuffers = limits.maxDescriptorSetUniformBuffersDynamic = many_descriptors;
-    limits.maxDescriptorSetStorageBuffers = limits.maxDescriptorSetStorageBuffersDynamic = many_descriptors;
-    limits.maxComputeSharedMemorySize = target.max_shared_bytes;
-    limits.maxComputeWorkGroupInvocations = target.max_workgroup_invocations;
-    std::fill_n(limits.maxComputeWorkGroupCount, 3, max_workgroup_count);
-    std::fill_n(limits.maxComputeWorkGroupSize, 3, std::min(target.max_workgroup_invocations, 1024U));
-    limits.subTexelPrecisionBits = limits.mipmapPrecisionBits = 8;
-    limits.maxSamplerLodBias = 14;
-    limits.maxSamplerAnisotropy = 1;
-    limits.minMemoryMapAlignment = memory_alignment;
-    limits.minTexelBufferOffsetAlignment = limits.minUniformBufferOffsetAlignment =
-        limits.minStorageBufferOffsetAlignment = memory_alignment;
-    limits.minTexelOffset = limits.minTexelGatherOffset = -8;
-    limits.maxTexelOffset = limits.maxTexelGatherOffset = 7;
-    limits.sampledImageColorSampleCounts = limits.sampledImageIntegerSampleCounts = VK_SAMPLE_COUNT_1_BIT;
-    limits.sampledImageDepthSampleCounts = limits.storageImageSampleCounts = VK_SAMPLE_COUNT_1_BIT;
-    limits.timestampComputeAndGraphics = VK_TRUE;
-    limits.timestampPeriod = 1;
-    limits.discreteQueuePriorities = 2;
-    limits.optimalBufferCopyOffsetAlignment = limits.optimalBufferCopyRowPitchAlignment = 1;
-    return limits;
-}
 
 VkPhysicalDeviceVulkan11Properties properties_11(const VkPhysicalDevice_T& device) {
     VkPhysicalDeviceVulkan11Properties properties{};
@@ -67,7 +25,10 @@ VkPhysicalDeviceVulkan11Properties properties_11(const VkPhysicalDevice_T& devic
         VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT |
         VK_SUBGROUP_FEATURE_CLUSTERED_BIT;
     properties.maxPerSetDescriptors = many_descriptors;
-    properties.maxMemoryAllocationSize = runtime::Memory::max_region_bytes;
+    properties.maxMemoryAllocationSize = max_allocation_bytes;
+    // Vulkan's minimums, which only a graphics queue could reach.
+    properties.maxMultiviewViewCount = 6;
+    properties.maxMultiviewInstanceIndex = (1U << 27) - 1;
     return properties;
 }
 
@@ -91,7 +52,12 @@ VkPhysicalDeviceVulkan12Properties properties_12() {
         properties.maxDescriptorSetUpdateAfterBindStorageImages = many_descriptors;
     properties.maxDescriptorSetUpdateAfterBindUniformBuffersDynamic = many_descriptors;
     properties.maxDescriptorSetUpdateAfterBindStorageBuffersDynamic = many_descriptors;
+    properties.maxPerStageDescriptorUpdateAfterBindInputAttachments =
+        properties.maxDescriptorSetUpdateAfterBindInputAttachments = many_descriptors;
     properties.maxPerStageUpdateAfterBindResources = many_descriptors;
+    // Vulkan's minimums, which only a graphics queue could reach.
+    properties.supportedDepthResolveModes = properties.supportedStencilResolveModes = VK_RESOLVE_MODE_SAMPLE_ZERO_BIT;
+    properties.framebufferIntegerColorSampleCounts = VK_SAMPLE_COUNT_1_BIT;
     return properties;
 }
 

@@ -37,8 +37,8 @@ public:
 
         const Settings& settings = pipeline_->settings;
         std::string identity(module_digest.begin(), module_digest.end());
-        append_format(identity, "%d|%s|%s|%u|%s|", int(has_dispatch_base()), info.stage.pName, settings.stress.c_str(),
-                      settings.wave_size, specialization_text_.c_str());
+        append_format(identity, "%d|%d|%s|%s|%u|%s|", int(has_dispatch_base()), int(device->robust_buffer_access),
+                      info.stage.pName, settings.stress.c_str(), settings.wave_size, specialization_text_.c_str());
         key_ = digest_of(identity += bytes_of(info.layout->bindings));
     }
 
@@ -103,6 +103,7 @@ private:
         tepui_state state{};
         state.struct_size = sizeof state;
         state.dispatch_base = has_dispatch_base() ? 1 : 0;
+        state.robust_buffer_access = device_->robust_buffer_access ? 1 : 0;
         tepui_compile_info request{};
         request.struct_size = sizeof request;
         request.target = device_->physical->target->name;

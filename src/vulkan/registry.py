@@ -10,8 +10,9 @@ INSTANCE_EXTENSIONS = ["VK_KHR_get_physical_device_properties2"]
 # Those in the core are listed because applications such as ggml look for their names.
 DEVICE_EXTENSIONS = [
     "VK_KHR_16bit_storage", "VK_KHR_8bit_storage", "VK_KHR_buffer_device_address", "VK_KHR_driver_properties",
-    "VK_KHR_pipeline_executable_properties", "VK_KHR_shader_float16_int8", "VK_KHR_shader_non_semantic_info",
-    "VK_KHR_storage_buffer_storage_class", "VK_KHR_timeline_semaphore",
+    "VK_KHR_format_feature_flags2", "VK_KHR_pipeline_executable_properties", "VK_KHR_shader_float16_int8",
+    "VK_KHR_shader_non_semantic_info", "VK_KHR_storage_buffer_storage_class", "VK_KHR_synchronization2",
+    "VK_KHR_timeline_semaphore", "VK_KHR_zero_initialize_workgroup_memory",
 ]
 
 FEATURES = {
@@ -20,7 +21,10 @@ FEATURES = {
     "shaderInt8", "shaderFloat16", "storageBuffer16BitAccess", "uniformAndStorageBuffer16BitAccess",
     "storageBuffer8BitAccess", "uniformAndStorageBuffer8BitAccess", "samplerMirrorClampToEdge", "scalarBlockLayout",
     "uniformBufferStandardLayout", "shaderSubgroupExtendedTypes", "hostQueryReset", "timelineSemaphore",
-    "bufferDeviceAddress", "pipelineExecutableInfo", "runtimeDescriptorArray",
+    "bufferDeviceAddress", "pipelineExecutableInfo", "runtimeDescriptorArray", "robustBufferAccess",
+    "subgroupBroadcastDynamicId", "synchronization2", "textureCompressionETC2", "shaderZeroInitializeWorkgroupMemory",
+    # Vulkan 1.2 requires these of every device, but only a graphics queue could use them.
+    "multiview", "imagelessFramebuffer", "separateDepthStencilLayouts",
     *(f"shader{kind}Array{way}Indexing" for kind in ("UniformBuffer", "StorageBuffer", "SampledImage", "StorageImage")
       for way in ("Dynamic", "NonUniform")),
 }
@@ -35,8 +39,8 @@ REFUSED = {
 }
 # Commands run one after another on coherent memory, which leaves these nothing to do.
 NOTHING_TO_DO = {
-    "vkCmdPipelineBarrier", "vkCmdSetDeviceMask", "vkFlushMappedMemoryRanges", "vkInvalidateMappedMemoryRanges",
-    "vkUnmapMemory", "vkTrimCommandPool", "vkEndCommandBuffer",
+    "vkCmdPipelineBarrier", "vkCmdPipelineBarrier2", "vkCmdSetDeviceMask", "vkFlushMappedMemoryRanges",
+    "vkInvalidateMappedMemoryRanges", "vkUnmapMemory", "vkTrimCommandPool", "vkEndCommandBuffer",
 }
 
 
@@ -71,6 +75,11 @@ def is_vulkan(node: ElementTree.Element) -> bool:
     return "vulkan" in node.get("api", "vulkan").split(",")
 
 
+def is_unconditional(block: ElementTree.Element) -> bool:
+    """Whether that part of an extension holds without any other extension."""
+    return block.get("extension") is None and block.get("depends") is None
+
+
 class Registry:
     def __init__(self, inputs: list[Path]) -> None:
         self.root = ElementTree.parse(next(path for path in inputs if path.name == "vk.xml")).getroot()
@@ -79,8 +88,11 @@ class Registry:
                   if node.get("name", "").endswith(tuple(version[2:] for version in VERSIONS)) and is_vulkan(node)
                   for block in node.iterfind("require")]
         for name in INSTANCE_EXTENSIONS + DEVICE_EXTENSIONS:
-            blocks += self.extensions[name].iterfind("require")
+            blocks += filter(is_unconditional, self.extensions[name].iterfind("require"))
         self.required = {node.get("name") for block in blocks for node in block}
+        # What an extension gave to a later version of Vulkan is defined under its name there.
+        aliases = [*self.root.iterfind("commands/command[@alias]"), *self.root.iterfind("types/type[@alias]")]
+        self.required |= {node.get("alias") for node in aliases if node.get("name") in self.required}
 
     def version(self, extension: str) -> str:
         numbers = self.extensions[extension].iterfind("require/enum")

@@ -16,6 +16,9 @@ void report(std::string_view message);
 bool has_extensions(std::span<const VkExtensionProperties> offered, std::span<const char* const> wanted);
 // Reports the exception that is being handled.
 VkResult result_of_exception(const char* command);
+// For a command that needs a queue or a feature which is not offered. A recorded one loses the device when it runs.
+[[noreturn]] void refuse_command(const char* name);
+void record_refusal(VkCommandBuffer commands, const char* name);
 
 template <typename Struct>
 Struct* find_in_chain(const void* chain, VkStructureType type) {

@@ -1,6 +1,4 @@
-// Submission, fences, semaphores, events and timestamps. Their state is guarded by VkDevice_T::signal() and wait().
-#include <cstring>
-
+// Submission, fences, semaphores and events. Their state is guarded by VkDevice_T::signal() and wait().
 #include "util/error.h"
 #include "vulkan/objects.h"
 
@@ -18,10 +16,6 @@ struct VkSemaphore_T {
     bool timeline = false;
 };
 
-struct VkQueryPool_T {
-    std::vector<std::optional<uint64_t>> timestamps;
-};
-
 namespace tepui::vk {
 namespace {
 
@@ -30,26 +24,53 @@ void wait_in_queue(const Execution& execution, const std::function<bool()>& done
         fail(ErrorKind::Fault, "it was destroyed while its queue was waiting");
 }
 
+// `value` counts only for a timeline semaphore.
+Command wait_for_semaphore(VkSemaphore semaphore, uint64_t value) {
+    return [=](Execution& execution) {
+        wait_in_queue(execution, [&] { return semaphore->value >= (semaphore->timeline ? value : 1); });
+        if (!semaphore->timeline)
+            execution.device->signal([&] { semaphore->value = 0; });
+    };
+}
+
+Command signal_semaphore(VkSemaphore semaphore, uint64_t value) {
+    return [=](Execution& execution) {
+        execution.device->signal([&] { semaphore->value = semaphore->timeline ? value : 1; });
+    };
+}
+
 void add_batch(const VkSubmitInfo& batch, std::vector<Command>& commands) {
     const auto* values =
         find_in_chain<VkTimelineSemaphoreSubmitInfo>(batch.pNext, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
     for (uint32_t i = 0; i < batch.waitSemaphoreCount; ++i) {
         VkSemaphore semaphore = batch.pWaitSemaphores[i];
-        const uint64_t value = semaphore->timeline ? values->pWaitSemaphoreValues[i] : 1;
-        commands.emplace_back([=](Execution& execution) {
-            wait_in_queue(execution, [&] { return semaphore->value >= value; });
-            if (!semaphore->timeline)
-                execution.device->signal([&] { semaphore->value = 0; });
-        });
+        commands.push_back(wait_for_semaphore(semaphore, semaphore->timeline ? values->pWaitSemaphoreValues[i] : 0));
     }
     for (VkCommandBuffer buffer : std::span(batch.pCommandBuffers, batch.commandBufferCount))
-        commands.insert(commands.end(), buffer->commands.begin(), buffer->commands.end());
+        buffer->append_to(commands);
     for (uint32_t i = 0; i < batch.signalSemaphoreCount; ++i) {
         VkSemaphore semaphore = batch.pSignalSemaphores[i];
-        const uint64_t value = semaphore->timeline ? values->pSignalSemaphoreValues[i] : 1;
-        commands.emplace_back(
-            [=](Execution& execution) { execution.device->signal([&] { semaphore->value = value; }); });
+        commands.push_back(signal_semaphore(semaphore, semaphore->timeline ? values->pSignalSemaphoreValues[i] : 0));
     }
+}
+
+void add_batch(const VkSubmitInfo2& batch, std::vector<Command>& commands) {
+    for (const VkSemaphoreSubmitInfo& wait : std::span(batch.pWaitSemaphoreInfos, batch.waitSemaphoreInfoCount))
+        commands.push_back(wait_for_semaphore(wait.semaphore, wait.value));
+    for (const VkCommandBufferSubmitInfo& work : std::span(batch.pCommandBufferInfos, batch.commandBufferInfoCount))
+        work.commandBuffer->append_to(commands);
+    for (const VkSemaphoreSubmitInfo& signal : std::span(batch.pSignalSemaphoreInfos, batch.signalSemaphoreInfoCount))
+        commands.push_back(signal_semaphore(signal.semaphore, signal.value));
+}
+
+template <typename Batch>
+VkResult submit_batches(VkQueue queue, std::span<const Batch> batches, VkFence fence) {
+    std::vector<Command> commands;
+    for (const Batch& batch : batches)
+        add_batch(batch, commands);
+    if (fence != nullptr)
+        commands.emplace_back([=](Execution& execution) { execution.device->signal([&] { fence->signaled = true; }); });
+    return queue->device->submit(std::move(commands));
 }
 
 template <typename Test>
@@ -60,35 +81,14 @@ bool any_or_all(bool any, uint32_t count, Test test) {
     return any ? passed != 0 : passed == count;
 }
 
-VkResult write_query_results(VkDevice device, VkQueryPool pool, uint32_t first, uint32_t count, uint8_t* out,
-                             VkDeviceSize stride, VkQueryResultFlags flags) {
-    const size_t width = (flags & VK_QUERY_RESULT_64_BIT) != 0 ? 8 : 4;
-    const auto write_all = [&] {
-        bool complete = true;
-        for (uint32_t i = 0; i < count; ++i) {
-            const std::optional<uint64_t>& timestamp = pool->timestamps[first + i];
-            const uint64_t available = timestamp ? 1 : 0;
-            if (timestamp)
-                std::memcpy(out + i * stride, &*timestamp, width);
-            if ((flags & VK_QUERY_RESULT_WITH_AVAILABILITY_BIT) != 0)
-                std::memcpy(out + i * stride + width, &available, width);
-            complete = complete && timestamp;
-        }
-        return complete;
-    };
-    const VkResult result = device->wait((flags & VK_QUERY_RESULT_WAIT_BIT) != 0 ? UINT64_MAX : 0, write_all);
-    return result == VK_TIMEOUT ? VK_NOT_READY : result;
-}
-
 } // namespace
 
 VkResult QueueSubmit(VkQueue queue, uint32_t submitCount, const VkSubmitInfo* pSubmits, VkFence fence) {
-    std::vector<Command> commands;
-    for (const VkSubmitInfo& batch : std::span(pSubmits, submitCount))
-        add_batch(batch, commands);
-    if (fence != nullptr)
-        commands.emplace_back([=](Execution& execution) { execution.device->signal([&] { fence->signaled = true; }); });
-    return queue->device->submit(std::move(commands));
+    return submit_batches(queue, std::span(pSubmits, submitCount), fence);
+}
+
+VkResult QueueSubmit2(VkQueue queue, uint32_t submitCount, const VkSubmitInfo2* pSubmits, VkFence fence) {
+    return submit_batches(queue, std::span(pSubmits, submitCount), fence);
 }
 
 VkResult CreateFence(VkDevice, const VkFenceCreateInfo* pCreateInfo, const VkAllocationCallbacks*, VkFence* pFence) {
@@ -174,63 +174,33 @@ VkResult ResetEvent(VkDevice device, VkEvent event) {
     return VK_SUCCESS;
 }
 
-void CmdSetEvent(VkCommandBuffer commandBuffer, VkEvent event, VkPipelineStageFlags) {
+void CmdSetEvent2(VkCommandBuffer commandBuffer, VkEvent event, const VkDependencyInfo*) {
     commandBuffer->commands.emplace_back([=](Execution& execution) { SetEvent(execution.device, event); });
 }
 
-void CmdResetEvent(VkCommandBuffer commandBuffer, VkEvent event, VkPipelineStageFlags) {
+void CmdSetEvent(VkCommandBuffer commandBuffer, VkEvent event, VkPipelineStageFlags) {
+    CmdSetEvent2(commandBuffer, event, nullptr);
+}
+
+void CmdResetEvent2(VkCommandBuffer commandBuffer, VkEvent event, VkPipelineStageFlags2) {
     commandBuffer->commands.emplace_back([=](Execution& execution) { ResetEvent(execution.device, event); });
+}
+
+void CmdResetEvent(VkCommandBuffer commandBuffer, VkEvent event, VkPipelineStageFlags stageMask) {
+    CmdResetEvent2(commandBuffer, event, stageMask);
 }
 
 void CmdWaitEvents(VkCommandBuffer commandBuffer, uint32_t eventCount, const VkEvent* pEvents, VkPipelineStageFlags,
                    VkPipelineStageFlags, uint32_t, const VkMemoryBarrier*, uint32_t, const VkBufferMemoryBarrier*,
                    uint32_t, const VkImageMemoryBarrier*) {
+    CmdWaitEvents2(commandBuffer, eventCount, pEvents, nullptr);
+}
+
+void CmdWaitEvents2(VkCommandBuffer commandBuffer, uint32_t eventCount, const VkEvent* pEvents,
+                    const VkDependencyInfo*) {
     for (VkEvent event : std::span(pEvents, eventCount))
         commandBuffer->commands.emplace_back(
             [=](Execution& execution) { wait_in_queue(execution, [&] { return event->set; }); });
-}
-
-VkResult CreateQueryPool(VkDevice, const VkQueryPoolCreateInfo* pCreateInfo, const VkAllocationCallbacks*,
-                         VkQueryPool* pQueryPool) {
-    if (pCreateInfo->queryType != VK_QUERY_TYPE_TIMESTAMP)
-        fail(ErrorKind::Unsupported, "only timestamp queries are supported");
-    *pQueryPool = new VkQueryPool_T{std::vector<std::optional<uint64_t>>(pCreateInfo->queryCount)};
-    return VK_SUCCESS;
-}
-
-void DestroyQueryPool(VkDevice, VkQueryPool queryPool, const VkAllocationCallbacks*) {
-    delete queryPool;
-}
-
-void ResetQueryPool(VkDevice device, VkQueryPool queryPool, uint32_t firstQuery, uint32_t queryCount) {
-    device->signal([&] { std::fill_n(queryPool->timestamps.begin() + firstQuery, queryCount, std::nullopt); });
-}
-
-VkResult GetQueryPoolResults(VkDevice device, VkQueryPool queryPool, uint32_t firstQuery, uint32_t queryCount, size_t,
-                             void* pData, VkDeviceSize stride, VkQueryResultFlags flags) {
-    return write_query_results(device, queryPool, firstQuery, queryCount, static_cast<uint8_t*>(pData), stride, flags);
-}
-
-void CmdResetQueryPool(VkCommandBuffer commandBuffer, VkQueryPool queryPool, uint32_t firstQuery, uint32_t queryCount) {
-    commandBuffer->commands.emplace_back(
-        [=](Execution& execution) { ResetQueryPool(execution.device, queryPool, firstQuery, queryCount); });
-}
-
-// The clock counts the simulator's estimated cycles, so timings repeat exactly and do not depend on the host.
-void CmdWriteTimestamp(VkCommandBuffer commandBuffer, VkPipelineStageFlagBits, VkQueryPool queryPool, uint32_t query) {
-    commandBuffer->commands.emplace_back([=](Execution& execution) {
-        execution.device->signal(
-            [&] { queryPool->timestamps[query] = execution.device->gpu.counters.estimated_cycles; });
-    });
-}
-
-void CmdCopyQueryPoolResults(VkCommandBuffer commandBuffer, VkQueryPool queryPool, uint32_t firstQuery,
-                             uint32_t queryCount, VkBuffer dstBuffer, VkDeviceSize dstOffset, VkDeviceSize stride,
-                             VkQueryResultFlags flags) {
-    commandBuffer->commands.emplace_back([=](Execution& execution) {
-        write_query_results(execution.device, queryPool, firstQuery, queryCount, dstBuffer->place.host + dstOffset,
-                            stride, flags);
-    });
 }
 
 } // namespace tepui::vk

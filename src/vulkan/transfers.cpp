@@ -12,18 +12,22 @@ struct ImageBox {
     VkImageSubresourceLayers subresource;
     VkOffset3D offset;
 
+    // `y` counts rows of blocks.
     uint8_t* row(uint32_t slice, uint32_t y) const {
-        const bool is_3d = image->texture.dimension == runtime::Dimension::D3;
-        return image->texel(subresource.mipLevel, subresource.baseArrayLayer + (is_3d ? 0 : slice),
-                            {uint32_t(offset.x), offset.y + y, offset.z + (is_3d ? slice : 0)});
+        const bool is_3d = image->type == VK_IMAGE_TYPE_3D;
+        const Index3 first = image->layout.in_blocks({uint32_t(offset.x), uint32_t(offset.y), uint32_t(offset.z)});
+        return image->place.host + image->layout.block_offset(subresource.mipLevel,
+                                                              subresource.baseArrayLayer + (is_3d ? 0 : slice),
+                                                              {first[0], first[1] + y, first[2] + (is_3d ? slice : 0)});
     }
 
     // Calls visit(slice, y, bytes in the row).
     template <typename Visit>
     void for_each_row(const VkExtent3D& extent, Visit visit) const {
-        for (uint32_t slice = 0; slice < std::max(extent.depth, subresource.layerCount); ++slice)
-            for (uint32_t y = 0; y < extent.height; ++y)
-                visit(slice, y, size_t{extent.width} * image->texture.format.bytes());
+        const Index3 blocks = image->layout.in_blocks({extent.width, extent.height, extent.depth});
+        for (uint32_t slice = 0; slice < std::max(blocks[2], subresource.layerCount); ++slice)
+            for (uint32_t y = 0; y < blocks[1]; ++y)
+                visit(slice, y, size_t{blocks[0]} * image->layout.format.block_bytes());
     }
 };
 
@@ -31,25 +35,31 @@ void record_buffer_image_copy(VkCommandBuffer commands, VkBuffer buffer, VkImage
                               bool to_image) {
     commands->commands.emplace_back([=](Execution&) {
         const ImageBox box{image, region.imageSubresource, region.imageOffset};
-        const size_t pitch =
-            size_t{std::max(region.bufferRowLength, region.imageExtent.width)} * image->texture.format.bytes();
-        const size_t rows = std::max(region.bufferImageHeight, region.imageExtent.height);
+        const Index3 slice_blocks =
+            image->layout.in_blocks({std::max(region.bufferRowLength, region.imageExtent.width),
+                                     std::max(region.bufferImageHeight, region.imageExtent.height), 1});
+        const size_t pitch = size_t{slice_blocks[0]} * image->layout.format.block_bytes();
         box.for_each_row(region.imageExtent, [&](uint32_t slice, uint32_t y, size_t bytes) {
-            uint8_t* in_buffer = buffer->place.host + region.bufferOffset + (slice * rows + y) * pitch;
-            std::memcpy(to_image ? box.row(slice, y) : in_buffer, to_image ? in_buffer : box.row(slice, y), bytes);
+            uint8_t* in_buffer =
+                buffer->place.host + region.bufferOffset + (size_t{slice} * slice_blocks[1] + y) * pitch;
+            uint8_t* in_image = box.row(slice, y);
+            std::memcpy(to_image ? in_image : in_buffer, to_image ? in_buffer : in_image, bytes);
         });
     });
 }
 
 void clear_image(VkImage image, const runtime::Texel& color, const VkImageSubresourceRange& range) {
-    const runtime::Texture& texture = image->texture;
-    const uint32_t layers = std::min(range.layerCount, texture.layers - range.baseArrayLayer);
-    const uint32_t levels = std::min(range.levelCount, texture.levels - range.baseMipLevel);
-    const uint64_t bytes = texture.level_offset(range.baseMipLevel + levels) - texture.level_offset(range.baseMipLevel);
+    const ImageLayout& layout = image->layout;
+    const uint32_t layers = std::min(range.layerCount, layout.layers - range.baseArrayLayer);
+    const uint32_t levels = std::min(range.levelCount, layout.levels - range.baseMipLevel);
+    const uint64_t bytes = layout.level_offset(range.baseMipLevel + levels) - layout.level_offset(range.baseMipLevel);
+    const uint32_t texel_bytes = layout.format.block_bytes();
+    uint8_t texel[sizeof color];
+    layout.format.encode(color, texel);
     for (uint32_t layer = 0; layer < layers; ++layer) {
-        uint8_t* first = image->texel(range.baseMipLevel, range.baseArrayLayer + layer, {});
-        for (uint64_t offset = 0; offset < bytes; offset += texture.format.bytes())
-            texture.format.encode(color, first + offset);
+        uint8_t* first = image->place.host + layout.block_offset(range.baseMipLevel, range.baseArrayLayer + layer, {});
+        for (uint64_t offset = 0; offset < bytes; offset += texel_bytes)
+            std::memcpy(first + offset, texel, texel_bytes);
     }
 }
 

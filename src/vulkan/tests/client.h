@@ -20,19 +20,26 @@ struct MappedBuffer {
     VkDescriptorBufferInfo whole() const { return {handle, 0, VK_WHOLE_SIZE}; }
 };
 
-// What one binding of set 0 holds: the member that its type calls for.
+// What one binding holds: the member that its type calls for.
 struct Bound {
     VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
     VkDescriptorBufferInfo buffer{};
     VkDescriptorImageInfo image{};
     VkBufferView texels = nullptr;
-    uint32_t count = 1; // the elements of an array, each with the next `buffer.range` bytes
+    uint32_t count = 1; // the elements of an array of buffers, each with the next `buffer.range` bytes
+    std::vector<VkDescriptorImageInfo> images; // the elements of an array of images or samplers
+    VkSampler immutable_sampler = nullptr;
+};
+
+struct DescriptorSet {
+    VkDescriptorSetLayout layout = nullptr;
+    VkDescriptorSet handle = nullptr;
 };
 
 struct Kernel {
     VkPipeline pipeline = nullptr;
     VkPipelineLayout layout = nullptr;
-    VkDescriptorSet set = nullptr;
+    std::vector<VkDescriptorSet> sets;
 
     void bind(VkCommandBuffer commands, std::span<const uint32_t> push = {},
               std::span<const uint32_t> dynamic_offsets = {}) const;
@@ -41,15 +48,20 @@ struct Kernel {
 // The loader's first device, with every feature that it offers. What it makes lives as long as it does.
 class Client {
 public:
-    Client();
+    explicit Client(bool robust_buffer_access = true);
     Client(const Client&) = delete;
     ~Client();
 
+    // Its first 16 MiB are cleared. The rest is left alone, so that a huge buffer takes no time.
     MappedBuffer buffer(size_t words);
-    // A 2D image, which is in the general layout.
+    // Images start in the general layout.
+    VkImage image(const VkImageCreateInfo& info);
     VkImage image(VkFormat format, uint32_t width, uint32_t height, uint32_t levels = 1);
     VkImageView view(VkImage image, VkFormat format, uint32_t first_level = 0);
+    DescriptorSet descriptor_set(const std::vector<Bound>& bindings);
     // `constants` are the values of specialization constants 0, 1 and so on.
+    Kernel kernel_with_sets(std::span<const uint32_t> spirv, const std::vector<DescriptorSet>& sets,
+                            std::span<const uint32_t> constants = {}, VkPipelineCache cache = nullptr);
     Kernel kernel(std::span<const uint32_t> spirv, const std::vector<Bound>& bindings,
                   std::span<const uint32_t> constants = {}, VkPipelineCache cache = nullptr);
 
@@ -68,6 +80,7 @@ public:
 
     VkInstance instance = nullptr;
     VkPhysicalDevice physical = nullptr;
+    VkPhysicalDeviceLimits limits{};
     VkDevice device = nullptr;
     VkQueue queue = nullptr;
     VkCommandPool pool = nullptr;
@@ -78,6 +91,8 @@ private:
 
     std::vector<std::function<void()>> cleanups_;
 };
+
+VkImageAspectFlags aspect_of(VkFormat format);
 
 // Makes every earlier write visible to every later command.
 void barrier(VkCommandBuffer commands);

@@ -2,36 +2,13 @@
 #include <filesystem>
 #include <numeric>
 
-#include <gtest/gtest.h>
-
-#include "compiler/glsl/glsl.h"
-#include "tepui/tepui.h"
 #include "util/bits.h"
-#include "util/error.h"
 #include "util/file.h"
 #include "util/text.h"
-#include "vulkan/tests/client.h"
+#include "vulkan/tests/fixture.h"
 
 namespace tepui::vk::testing {
 namespace {
-
-using Words = std::vector<uint32_t>;
-
-std::vector<std::string> device_names() {
-    std::vector<std::string> names;
-    for (size_t i = 0; const tepui_target* target = tepui_get_target(i); ++i)
-        if (target->subgroup_size != 0)
-            names.emplace_back(target->name);
-    return names;
-}
-
-Words kernel_code(const std::string& body) {
-    return glsl::compile(Stage::Compute, {"test.comp", "#version 460\n" + body}).spirv;
-}
-
-Words contents(const MappedBuffer& buffer) {
-    return {buffer.words.begin(), buffer.words.end()};
-}
 
 const char* const scale_source = R"(
     layout(local_size_x = 2) in;
@@ -39,28 +16,8 @@ const char* const scale_source = R"(
     layout(binding = 0) buffer Data { uint data[]; };
     void main() { data[gl_GlobalInvocationID.x] = gl_GlobalInvocationID.x * factor + gl_NumWorkGroups.x; })";
 
-class Driver : public ::testing::TestWithParam<std::string> {
-protected:
-    void SetUp() override {
-        const std::filesystem::path build = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-        setenv("VK_ICD_FILENAMES", (build / "tepui_icd.json").c_str(), 1);
-        setenv("TEPUI_TARGET", GetParam().c_str(), 1);
-        std::filesystem::create_directories(folder);
-        configure("");
-    }
-
-    void TearDown() override { std::filesystem::remove_all(folder); }
-
-    void configure(const std::string& options) const {
-        write_text_file(folder + "/drirc", "<driconf><device>" + options + "</device></driconf>");
-        setenv("TEPUI_CONFIG", (folder + "/drirc").c_str(), 1);
-    }
-
-    const std::string folder = ::testing::TempDir() + format("tepui-vulkan-%d", int(getpid()));
-};
-
 TEST_P(Driver, DispatchesIndirectlyWithSpecializationsAndDynamicOffsets) {
-    Client client;
+    TestClient client;
     const MappedBuffer data = client.buffer(22);
     const MappedBuffer count = client.buffer(3);
     const Kernel kernel = client.kernel(kernel_code(scale_source),
@@ -79,11 +36,10 @@ TEST_P(Driver, DispatchesIndirectlyWithSpecializationsAndDynamicOffsets) {
 }
 
 TEST_P(Driver, AnUnsizedArrayOfDescriptorsHasTheLayoutsCount) {
-    Client client;
+    TestClient client;
     const MappedBuffer rows = client.buffer(192), picked = client.buffer(3);
     std::iota(rows.words.begin(), rows.words.end(), 0);
     const Kernel kernel = client.kernel(kernel_code(R"(
-        #extension GL_EXT_nonuniform_qualifier : require
         layout(local_size_x = 3) in;
         layout(binding = 0) buffer Row { uint words[]; } rows[];
         layout(binding = 1) buffer Picked { uint picked[]; };
@@ -97,7 +53,7 @@ TEST_P(Driver, AnUnsizedArrayOfDescriptorsHasTheLayoutsCount) {
 }
 
 TEST_P(Driver, DispatchesFromABaseWorkgroup) {
-    Client client;
+    TestClient client;
     client.pipeline_flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT;
     const MappedBuffer data = client.buffer(6);
     const Kernel kernel = client.kernel(kernel_code(scale_source), {{.buffer = data.whole()}});
@@ -109,7 +65,7 @@ TEST_P(Driver, DispatchesFromABaseWorkgroup) {
 }
 
 TEST_P(Driver, SamplesAViewsLevelsAndStoresToImages) {
-    Client client;
+    TestClient client;
     const MappedBuffer texels = client.buffer(4);
     std::copy_n(Words{as_bits(1.0F), as_bits(2.0F), as_bits(3.0F), as_bits(6.0F)}.begin(), 4, texels.words.begin());
     VkImage source = client.image(VK_FORMAT_R32_SFLOAT, 4, 4, 2);
@@ -155,7 +111,7 @@ TEST_P(Driver, SamplesAViewsLevelsAndStoresToImages) {
 }
 
 TEST_P(Driver, ReadsAndWritesTexelBuffers) {
-    Client client;
+    TestClient client;
     const MappedBuffer data = client.buffer(18);
     data.words[1] = 0x04030201;
     const auto view = [&](VkFormat format, VkDeviceSize offset) {
@@ -178,14 +134,11 @@ TEST_P(Driver, ReadsAndWritesTexelBuffers) {
 }
 
 TEST_P(Driver, FollowsDeviceAddressesWithSmallAndWideTypes) {
-    Client client;
+    TestClient client;
     const MappedBuffer data = client.buffer(4);
     const MappedBuffer sums = client.buffer(2);
     data.words[0] = 0x3c00fe03; // the bytes 3 and -2, and the half 1.0
     const Kernel kernel = client.kernel(kernel_code(R"(
-        #extension GL_EXT_buffer_reference : require
-        #extension GL_EXT_shader_explicit_arithmetic_types : require
-        #extension GL_KHR_shader_subgroup_arithmetic : require
         layout(local_size_x = 4) in;
         layout(buffer_reference) buffer Data { uint8_t a; int8_t b; float16_t h; float16_t twice; int64_t wide; };
         layout(push_constant) uniform Push { Data data; };
@@ -216,7 +169,7 @@ TEST_P(Driver, FollowsDeviceAddressesWithSmallAndWideTypes) {
 }
 
 TEST_P(Driver, WaitsForTheHostAndWritesTimestamps) {
-    Client client;
+    TestClient client;
     const MappedBuffer data = client.buffer(2);
     const Kernel kernel = client.kernel(kernel_code(scale_source), {{.buffer = data.whole()}});
     const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
@@ -259,19 +212,9 @@ TEST_P(Driver, WaitsForTheHostAndWritesTimestamps) {
 }
 
 TEST_P(Driver, KeepsItsOwnPipelineCacheAndIgnoresADamagedOrForeignOne) {
-    Client client;
-    const auto open = [&](const std::string& data) {
-        return client.make(vkCreatePipelineCache, vkDestroyPipelineCache,
-                           VkPipelineCacheCreateInfo{VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO, nullptr, 0,
-                                                     data.size(), data.data()});
-    };
-    const auto save = [&](VkPipelineCache cache) {
-        size_t size = 0;
-        check(vkGetPipelineCacheData(client.device, cache, &size, nullptr));
-        std::string data(size, '\0');
-        check(vkGetPipelineCacheData(client.device, cache, &size, data.data()));
-        return data;
-    };
+    TestClient client;
+    const auto open = [&](const std::string& data) { return client.pipeline_cache(data); };
+    const auto save = [&](VkPipelineCache cache) { return client.data_of(cache); };
     const MappedBuffer data = client.buffer(2);
     const auto result_with = [&](VkPipelineCache cache, uint32_t factor) {
         const Kernel kernel =
@@ -298,11 +241,11 @@ TEST_P(Driver, KeepsItsOwnPipelineCacheAndIgnoresADamagedOrForeignOne) {
     EXPECT_EQ(save(open(saved.substr(0, saved.size() - 1))), empty);
 }
 
-TEST_P(Driver, DumpsPipelinesAndStopsAShaderThatNeverEnds) {
+TEST_P(Driver, DumpsPipelinesAndLosesTheDeviceToAShaderThatNeverEnds) {
     configure("<application application_name='tepui-tests'><option name='step_limit' value='1000'/><option "
               "name='dump_dir' value='" +
               folder + "/dump'/></application>");
-    Client client;
+    TestClient client;
     const MappedBuffer data = client.buffer(2);
     const Kernel kernel = client.kernel(
         kernel_code(
@@ -322,10 +265,6 @@ TEST_P(Driver, DumpsPipelinesAndStopsAShaderThatNeverEnds) {
     EXPECT_NE(::testing::internal::GetCapturedStderr().find("1000"), std::string::npos);
     EXPECT_EQ(result, VK_ERROR_DEVICE_LOST);
 }
-
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Driver);
-INSTANTIATE_TEST_SUITE_P(Vulkan, Driver, ::testing::ValuesIn(device_names()),
-                         [](const auto& name) { return name.param; });
 
 } // namespace
 } // namespace tepui::vk::testing
