@@ -56,6 +56,21 @@ void check_requirement(const std::string& text, const Place& place) {
 
 } // namespace
 
+Profile profile_of(const File& file) {
+    if (file.es)
+        return Profile::Es;
+    bool core = file.glsl_version >= 140;
+    for (const Line& line : file.requirements) {
+        const std::vector<std::string_view> words = split_words(line.text, " \t>=");
+        if (words.size() < 2 || words[0] != "GL")
+            continue;
+        if (words[1] == "COMPAT")
+            return Profile::Compatibility;
+        core |= parse_float(words.back()) >= 3.1;
+    }
+    return core ? Profile::Core : Profile::Compatibility;
+}
+
 void check_requirements(const File& file) {
     for (const Line& line : file.requirements)
         check_requirement(line.text, {file.path, line.number});

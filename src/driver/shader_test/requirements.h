@@ -5,6 +5,11 @@
 
 namespace tepui::shader_test {
 
+enum class Profile : uint8_t { Compatibility, Core, Es };
+
+// The context that piglit makes for the file: a core one from OpenGL 3.1 or GLSL 1.40 on, unless it says GL COMPAT.
+Profile profile_of(const File& file);
+
 // Throws ErrorKind::Unsupported at the first one that no target meets.
 void check_requirements(const File& file);
 

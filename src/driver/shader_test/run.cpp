@@ -71,6 +71,7 @@ public:
         if (has(Verb::ProbeDepth) || has(Verb::ClearDepth))
             add_depth_buffer();
         draw_framebuffer_ = read_framebuffer_ = &window_;
+        bindings_.textures.profile = profile_of(file);
         raster_.program_point_size = file.es;
         raster_.viewport = runtime::Viewport::covering(file.width, file.height);
     }

@@ -114,6 +114,7 @@ Textures::Object& Textures::create(uint32_t unit, Target target, runtime::Format
     Object& object = objects_.emplace_back(Object{texture});
     object.sampler.wrap.fill(Wrap::ClampToEdge);
     object.sampler.unnormalized = target.dim == ImageDim::Rect;
+    object.depth_mode = profile == Profile::Compatibility ? DepthMode::Luminance : DepthMode::Red;
     latest_[unit] = bound_[{unit, target}] = &object;
     active_unit_ = unit;
     return object;
@@ -139,7 +140,7 @@ void Textures::make_quadrants(const Command& command) {
     const auto at_level_0 = [&](uint32_t side) { return std::min(side, driver::max_image_side + 1) << level; };
     Object& object = create(command.whole(0), {}, format, {at_level_0(width), at_level_0(height), 1}, level + 1);
     enabled_for_fixed_function_ = true;
-    if (!rgbw) {
+    if (!rgbw && profile != Profile::Es) {
         object.sampler.wrap.fill(Wrap::ClampToBorder);
         object.sampler.border = red_green_blue_white[0];
     }

@@ -7,6 +7,7 @@
 
 #include "driver/launch.h"
 #include "driver/shader_test/commands.h"
+#include "driver/shader_test/requirements.h"
 #include "runtime/framebuffer.h"
 
 namespace tepui::shader_test {
@@ -27,6 +28,9 @@ public:
     bool enabled_for_fixed_function() const { return enabled_for_fixed_function_; }
     // Whether 16-bit floats would lose some of a texture's precision.
     bool any_wide() const;
+
+    // Decides the parameters that new textures start with.
+    Profile profile = Profile::Compatibility;
 
 private:
     struct Target {

@@ -65,6 +65,25 @@ TEST_F(Textures, WrapAndFilter) {
     EXPECT_EQ(red({.coord = {0, 0.125F}}), 25);
 }
 
+TEST_F(Textures, ABorderColourFitsTheFormat) {
+    make(Dimension::D2, 4, 1);
+    sampler.wrap.fill(Wrap::ClampToBorder);
+    const auto border_of = [&](Format format, const Texel& color) {
+        texture.format = format;
+        sampler.border = color;
+        return sample(memory, texture, sampler, {.coord = {-1, -1}});
+    };
+    const auto floats = [](float r, float g, float b, float a) {
+        return Texel{as_bits(r), as_bits(g), as_bits(b), as_bits(a)};
+    };
+    const Texel wide = floats(-1e6F, 0.3F, 1e6F, 0);
+    EXPECT_EQ(border_of({Layout::RG8}, wide), floats(0, 0.3F, 0, 1));
+    EXPECT_EQ(border_of({Layout::RGBA8, Numeric::Snorm}, wide), floats(-1, 0.3F, 1, 0));
+    EXPECT_EQ(border_of({Layout::RGBA16, Numeric::Float}, wide), floats(-65504, 0.3F, 65504, 0));
+    EXPECT_EQ(border_of({Layout::RGB32, Numeric::Float}, wide), floats(-1e6F, 0.3F, 1e6F, 1));
+    EXPECT_EQ(border_of({Layout::RG8, Numeric::Uint}, {300, 7, 7, 7}), (Texel{255, 7, 0, 1}));
+}
+
 TEST_F(Textures, ChooseLevels) {
     make(Dimension::D2, 8, 4);
     sampler.mip_filter = MipFilter::Linear;
