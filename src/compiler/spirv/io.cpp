@@ -245,6 +245,9 @@ void Reader::store_outputs() {
         // In a geometry shader's loop, a store that comes later in the text can run earlier.
         if (stored_[part.variable - first_output_variable_] == 0 && entry_.stage != Stage::Geometry)
             continue;
+        // In OpenGL, unlike Vulkan, the mask has no effect on a framebuffer with one sample.
+        if (part.location == location::sample_mask && opengl_ && !key_.multisampled)
+            continue;
         const Value value = to_32_bits(b.load_element(part.variable, part.element), types_[part.type].base);
         b.store_output(value, part.location, part.component);
     }
