@@ -242,7 +242,7 @@ Node Expressions::float_operation(unsigned width, unsigned depth, uint32_t bound
     return *node;
 }
 
-// No operand is a constant, which glslang would fold in double precision. Three levels stay among the normal floats.
+// Three levels stay among the normal floats.
 Node Expressions::rounded_floats(unsigned width, unsigned depth) {
     if (depth == 0)
         return {format("(%s(($ ^ id) & 4095u) * 0.37 + 0.11)", type_name(Kind::Float, width).c_str()),

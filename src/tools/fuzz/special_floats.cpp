@@ -23,8 +23,8 @@ constexpr const char* special_conditions[] = {
     "(@ < 0.0)", "(-@ >= 1.0)", "(@ != 0.0)", "(!(-@ < -@))", "(!(@ <= 0.0))",  "(@ >= 0.0)",
 };
 
-// A constant never stands alone, as glslang would fold it with another in double precision. `a` and `b` are variables,
-// for the simplifications that need one operand twice. A # is a comparison, and @ the type.
+// `a` and `b` are variables, for the simplifications that need one operand twice. A # is a comparison, and @ the type.
+// The products in fma() are exact, so it does not matter whether a target fuses them.
 constexpr const char* special_operations[] = {
     "($ + $)",
     "($ - $)",
@@ -48,6 +48,9 @@ constexpr const char* special_operations[] = {
     "(a - a)",
     "(a + $ - a)",
     "abs(a * a)",
+    "step($, $)",
+    "fma($, @(0.0), $)",
+    "fma($, @(-1.0), $)",
     "floor($)",
     "ceil($)",
     "trunc($)",
