@@ -16,7 +16,9 @@ bool reads_input(const nir::Instr& instr) {
 std::vector<Slot> find_inputs(const nir::Shader& shader, const qpu::Device& device) {
     // The vertex fetcher is limited in whole attributes, and the other stages in components.
     const bool is_vertex = shader.stage() == Stage::Vertex;
-    const size_t limit = is_vertex ? qpu::max_attributes : qpu::max_varyings;
+    const size_t limit = is_vertex                           ? qpu::max_attributes
+                         : shader.stage() == Stage::Geometry ? qpu::max_geometry_inputs
+                                                             : qpu::max_varyings;
     std::bitset<size_t{location::count} * 4> counted;
     std::vector<Slot> slots;
     std::optional<SourceLine> first_past_limit;

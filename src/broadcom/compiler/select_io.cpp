@@ -148,9 +148,14 @@ void Selector::read_varyings_in(uint32_t construct) {
             varying(shader_[index]);
 }
 
+// A pixel has four flags even if it has one sample.
+Scalar Selector::covered_samples() {
+    return compute(qpu::Op::And, compute(qpu::Op::Msf), uniform({UniformKind::AllSamples}));
+}
+
 void Selector::finish_fragment() {
     if (!outputs_[location::sample_mask].empty())
-        emit({qpu::Op::Setmsf, compute(qpu::Op::And, compute(qpu::Op::Msf), outputs_[location::sample_mask][0])}, {},
+        emit({qpu::Op::Setmsf, compute(qpu::Op::And, covered_samples(), outputs_[location::sample_mask][0])}, {},
              nullptr);
     const bool has_colour = std::any_of(outputs_.begin(), outputs_.begin() + location::first_builtin,
                                         [](const std::vector<Scalar>& words) { return !words.empty(); });
@@ -267,10 +272,7 @@ bool Selector::select_system_value(uint32_t index, const nir::Instr& instr) {
     case Op::load_front_facing: out = compute(Q::Add, compute(Q::Revf), constant(~0U)); break;
     case Op::load_point_coord: std::copy(point_coord_.begin(), point_coord_.end(), &out); break;
     case Op::load_sample_id: out = compute(Q::Sampid); break;
-    case Op::load_sample_mask_in:
-        // A pixel has four flags even if it has one sample.
-        out = compute(Q::And, compute(Q::Msf), uniform({UniformKind::AllSamples}));
-        break;
+    case Op::load_sample_mask_in: out = covered_samples(); break;
     case Op::is_helper: out = choose(push({{Q::Msf}}), constant(~0U), constant(0)); break;
     case Op::load_frag_coord:
         out = has_whole_centres ? compute(Q::Itof, compute(Q::Xcd)) : compute(Q::Fxcd);

@@ -198,6 +198,7 @@ private:
     Scalar read_vpm(uint32_t row);
     void store_vpm(Scalar row, Scalar value, bool is_uniform_row);
     void finish_vpm_stream();
+    Scalar covered_samples();
     void finish_fragment();
 
     const qpu::Device& device_;

@@ -89,8 +89,9 @@ inline constexpr unsigned max_thread_indices = 64;
 // Entries of each of a QPU's TMU queues, which its threads share equally.
 inline constexpr unsigned tmu_input_entries = 16;
 inline constexpr unsigned tmu_output_entries = 16;
-// What a shader record can describe: attribute arrays, and the input components of a geometry or fragment shader.
+// What a shader record can describe. A geometry shader's inputs are a vertex shader's outputs: 15 sectors of 8 rows.
 inline constexpr unsigned max_attributes = 16;
+inline constexpr unsigned max_geometry_inputs = 15 * 8;
 inline constexpr unsigned max_varyings = 64;
 
 extern const Device v3d33;

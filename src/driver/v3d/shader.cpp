@@ -82,7 +82,6 @@ void V3dShader::allocate_working_memory(runtime::Memory& memory) {
 void V3dShader::bind(const Launch& launch) {
     allocate_working_memory(launch.memory);
     states_ = {};
-    padded_buffers_.clear();
     std::vector<uint32_t> words;
     words.reserve(info_.uniforms.size());
     for (const v3d::Uniform& uniform : info_.uniforms)
@@ -114,33 +113,16 @@ uint32_t V3dShader::uniform_word(const Launch& launch, const v3d::Uniform& unifo
     case Kind::WorkgroupBase: return launch.base_workgroup.at(data);
     case Kind::FramebufferLayers:
     case Kind::AllSamples: return 1;
-    case Kind::BufferAddress: {
-        const Descriptor& buffer = stage.descriptor(uniform.resource, uniform.element);
-        const bool is_uniform = stage.interface->resources[uniform.resource].kind == ResourceKind::UniformBuffer;
-        return uint32_t(is_uniform ? readable_in_words(launch.memory, buffer) : buffer.address) + data;
-    }
     case Kind::DrawParameter: return std::array{launch.base_vertex, launch.base_instance, launch.draw_id}.at(data);
     default: return resource_word(stage.descriptor(uniform.resource, uniform.element), uniform);
     }
-}
-
-// Shaders read uniform buffers in whole words. A GPU maps whole pages, but a region here may end inside a word.
-uint64_t V3dShader::readable_in_words(runtime::Memory& memory, const Descriptor& buffer) {
-    const uint32_t padded_size = align_up(buffer.size, 4);
-    if (padded_size == buffer.size || memory.find(buffer.address, padded_size) != nullptr)
-        return buffer.address;
-    runtime::ScopedRegion& copy = padded_buffers_[buffer.address];
-    if (!copy) {
-        copy = {memory, memory.allocate("a uniform buffer", padded_size)};
-        memory.read(buffer.address, copy->bytes().data(), buffer.size);
-    }
-    return copy->address();
 }
 
 uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Uniform& uniform) {
     using Kind = v3d::UniformKind;
     const uint32_t data = uniform.data;
     switch (uniform.kind) {
+    case Kind::BufferAddress: return uint32_t(descriptor.address) + data;
     case Kind::BufferSize: return descriptor.size;
     case Kind::TextureState:
     case Kind::HalfTextureState: {

@@ -1,7 +1,6 @@
 // One compiled V3D shader with what the driver keeps in memory for it: uniform stream, scratch and texture states.
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include "broadcom/compiler/launch.h"
@@ -30,7 +29,6 @@ public:
 private:
     void allocate_working_memory(runtime::Memory& memory);
     uint32_t uniform_word(const Launch& launch, const v3d::Uniform& uniform);
-    uint64_t readable_in_words(runtime::Memory& memory, const Descriptor& buffer);
     uint32_t resource_word(const Descriptor& descriptor, const v3d::Uniform& uniform);
     [[noreturn]] void fail_in_stage(const Error& error) const;
 
@@ -39,7 +37,6 @@ private:
     qpu::Program program_;
     qpu::TextureStates states_;
     runtime::ScopedRegion uniforms_, scratch_, shared_;
-    std::map<uint64_t, runtime::ScopedRegion> padded_buffers_; // by the address of the original
     std::optional<qpu::Thread> thread_;
     uint32_t threads_started_ = 0;
 };

@@ -5,6 +5,7 @@
 #include "driver/image_shape.h"
 #include "runtime/format_names.h"
 #include "tools/run/elements.h"
+#include "util/bits.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -93,7 +94,11 @@ ArgumentBindings::ArgumentBindings(runtime::Memory& memory, const ResourceArgume
     : push_(parse_push_words(arguments.push)) {
     for (const std::string& text : arguments.buffers) {
         const BufferArgument argument = BufferArgument::parse("--buffer", text);
-        bind(argument, {&memory.allocate_copy("buffer " + argument.slot_name(), load_content(argument.value))});
+        std::vector<uint8_t> bytes = load_content(argument.value);
+        const auto size = uint32_t(bytes.size());
+        // A GPU maps whole pages, so compilers count on reading the whole of a buffer's last word.
+        bytes.resize(align_up(bytes.size(), 4));
+        bind(argument, {&memory.allocate_copy("buffer " + argument.slot_name(), bytes), size});
     }
     for (const std::string& text : arguments.images) {
         const BufferArgument argument = BufferArgument::parse("--image", text);
@@ -137,6 +142,7 @@ ArgumentBindings::Bound ArgumentBindings::load_image(runtime::Memory& memory, co
     if (image.region->size() != bytes)
         fail(ErrorKind::InvalidInput, "%s takes %u bytes, and its content has %u", name.c_str(), uint32_t(bytes),
              uint32_t(image.region->size()));
+    image.size = uint32_t(bytes);
     return image;
 }
 
@@ -162,7 +168,7 @@ driver::Descriptor ArgumentBindings::descriptor(const Resource& resource, uint32
              resource.name.c_str(), slot.c_str());
     const Bound& bound = found->second;
     result.address = bound.region->address();
-    result.size = uint32_t(bound.region->size());
+    result.size = bound.size;
     if (!bound.image_format) {
         if (result.size < resource.size)
             fail(ErrorKind::InvalidInput, "buffer %s has %u bytes, and the shader's block '%s' has %u", slot.c_str(),
@@ -179,11 +185,11 @@ driver::Descriptor ArgumentBindings::descriptor(const Resource& resource, uint32
     return result;
 }
 
-const runtime::Region& ArgumentBindings::content(const BufferArgument& argument) const {
+std::span<uint8_t> ArgumentBindings::content(const BufferArgument& argument) const {
     const auto found = bound_.find(argument.slot);
     if (found == bound_.end())
         fail(ErrorKind::Usage, "no --buffer or --image gives %s", argument.slot_name().c_str());
-    return *found->second.region;
+    return found->second.region->bytes().first(found->second.size);
 }
 
 } // namespace tepui::tools

@@ -40,12 +40,13 @@ public:
     driver::Descriptor descriptor(const Resource& resource, uint32_t element) override;
 
     // The bytes of a buffer or an image. Throws a usage Error if no argument gave it.
-    const runtime::Region& content(const BufferArgument& argument) const;
+    std::span<uint8_t> content(const BufferArgument& argument) const;
 
 private:
     using Slot = std::array<uint32_t, 3>;
     struct Bound {
         const runtime::Region* region = nullptr;
+        uint32_t size = 0; // in bytes; a buffer's region may be a little larger
         std::optional<runtime::Format> image_format;
         std::array<uint32_t, 3> image_size{1, 1, 1};
     };

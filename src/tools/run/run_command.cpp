@@ -76,7 +76,7 @@ std::vector<BufferUse> find_buffers(const char* option, const std::vector<std::s
     std::vector<BufferUse> uses;
     for (const std::string& text : texts) {
         const BufferArgument argument = BufferArgument::parse(option, text);
-        uses.push_back({argument, bindings.content(argument).bytes()});
+        uses.push_back({argument, bindings.content(argument)});
     }
     return uses;
 }

@@ -122,6 +122,18 @@ class Inputs(FileTest):
         self.tepui("run", "a.comp", "--target", "nir", *BUFFERS, "--expect", "0.1=u32:0xf5")
         self.tepui("run", "a.comp", "--target", "nir", *BUFFERS, "--expect", "0.1=u32:0xf6", status=1)
 
+    def test_a_buffer_may_end_inside_a_word(self):
+        self.write("tail.comp", "#version 450\n#extension GL_EXT_shader_16bit_storage : require\n"
+                   "layout(binding = 0) buffer Storage { uint16_t numbers[]; };\n"
+                   "layout(binding = 1) uniform Uniform { uint16_t a, b, c; };\n"
+                   "layout(binding = 2) buffer Out { uvec3 found; };\n"
+                   "void main() { found = uvec3(uint(numbers[2]), numbers.length(), uint(c)); }")
+        buffers = ["--buffer", "0.0=u16:1,2,3", "--buffer", "0.1=u16:4,5,6", "--buffer", "0.2=zero:12"]
+        for target in ["v3d42", "v3d71", "a630", "gfx1030"]:
+            with self.subTest(target):
+                self.tepui("run", "tail.comp", "--target", target, *buffers, "--expect", "0.2=u32:3,3,6",
+                           "--expect", "0.0=u16:1,2,3")
+
 
 class Outputs(FileTest):
     def test_a_failed_write_to_stdout_is_an_error(self):

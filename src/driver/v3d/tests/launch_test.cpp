@@ -153,6 +153,15 @@ TEST_F(V3dLaunch, TheShaderFindsTheCentroidOfAVaryingThatIsAlsoReadAtTheCentre) 
     EXPECT_EQ(compiled("v3d33", "0"), std::pair(false, true));
 }
 
+TEST_F(V3dLaunch, AnOffsetCountsFromTheCentreWhereEachSampleIsShaded) {
+    const std::string text =
+        graphics_text(plain_vertex, "in float v; out float c; void main() { c = interpolateAtOffset(v, vec2(0.25)); }");
+    const CompiledPipeline pipeline =
+        compile_test_text("v3d71", text, {}, {.sample_shading = true, .multisampled = true});
+    EXPECT_TRUE(mentions(pipeline.shader(Stage::Fragment)->listing, "sampid"));
+    EXPECT_FALSE(mentions(compile_test_text("v3d71", text).shader(Stage::Fragment)->listing, "sampid"));
+}
+
 TEST_F(V3dLaunch, SamplersMayCountTexels) {
     const std::vector<uint32_t> texels{10, 20, 30, 40};
     bindings.other.texture = {device.memory.allocate_words("texels", texels).address(),
@@ -163,14 +172,6 @@ TEST_F(V3dLaunch, SamplersMayCountTexels) {
         EXPECT_EQ(dispatch(compile_test_text(
                       target, kernel_text("uniform usampler2D t;", "result = textureLod(t, vec2(1.5, 0.5), 0).x;"))),
                   20U);
-}
-
-TEST_F(V3dLaunch, AUniformBufferMayEndInsideAWord) {
-    const std::vector<uint8_t> bytes{4, 0, 5, 0, 6, 0};
-    bindings.other = {device.memory.allocate_copy("uniforms", bytes).address(), 6};
-    const std::string block = "#extension GL_EXT_shader_16bit_storage : require\nuniform In { uint16_t a, b, c; };";
-    for (const char* target : {"v3d42", "v3d71"})
-        EXPECT_EQ(dispatch(compile_test_text(target, kernel_text(block, "result = uint(c);"))), 6U);
 }
 
 TEST_F(V3dLaunch, TheShaderAddsTheDispatchBase) {

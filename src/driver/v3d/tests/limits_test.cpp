@@ -1,4 +1,5 @@
 // Each limit of the V3D targets at its edge: the largest shader that fits runs right, and the next is refused by name.
+#include "compiler/spirv/spirv.h"
 #include "driver/v3d/tests/pipelines.h"
 #include "util/bits.h"
 #include "util/text.h"
@@ -144,8 +145,8 @@ TEST(V3dLimits, Varyings) {
 
 TEST(V3dLimits, GeometryInputs) {
     for (const char* target : with_all_stages) {
-        expect_pass(target, geometry_inputs_test(64));
-        expect_refusal(target, geometry_inputs_test(65), "geometry shader reads 65 input components");
+        expect_pass(target, geometry_inputs_test(120));
+        expect_refusal(target, geometry_inputs_test(121), "geometry shader reads 121 input components");
     }
 }
 
@@ -158,6 +159,23 @@ TEST(V3dLimits, GeometryVerticesAndInvocations) {
         expect_pass(target, most_invocations);
         EXPECT_TRUE(mentions(refusal_of_one_more(target, most_invocations, op_execution_mode, 32), "33 invocations"));
     }
+}
+
+// Only a shader with no fragment stage after it can get this far. Its position takes four of the rows.
+TEST(V3dLimits, GeometryVertexSize) {
+    const auto text = [](unsigned varyings) {
+        return limits_header + "[geometry shader]\nlayout(points) in;\nlayout(points, max_vertices = 1) out;\n" +
+               format("out vec4 v[62];\nout vec%u rest;\nvoid main() {\nrest = vec%u(1);\n", varyings - 248,
+                      varyings - 248) +
+               repeated(62, "v[@] = vec4(1);\n") + "EmitVertex();\n}\n";
+    };
+    const auto compile_alone = [](const std::string& source) {
+        std::vector<Module> modules = shader_test::compile_modules(shader_test::parse("test", source));
+        std::erase_if(modules, [](const Module& module) { return spirv::stage_of(module) != Stage::Geometry; });
+        return compile(find_backend("v3d42"), modules, {}, {.validate = true});
+    };
+    EXPECT_EQ(launch_of(compile_alone(text(251)), Stage::Geometry).outputs.rows(), 255U);
+    EXPECT_THROW(compile_alone(text(252)), Error);
 }
 
 TEST(V3dLimits, ColourTargets) {
