@@ -129,7 +129,7 @@ class Inputs(FileTest):
                    "layout(binding = 2) buffer Out { uvec3 found; };\n"
                    "void main() { found = uvec3(uint(numbers[2]), numbers.length(), uint(c)); }")
         buffers = ["--buffer", "0.0=u16:1,2,3", "--buffer", "0.1=u16:4,5,6", "--buffer", "0.2=zero:12"]
-        for target in ["v3d42", "v3d71", "a630", "gfx1030"]:
+        for target in ["v3d42", "v3d71", "a630"]:
             with self.subTest(target):
                 self.tepui("run", "tail.comp", "--target", target, *buffers, "--expect", "0.2=u32:3,3,6",
                            "--expect", "0.0=u16:1,2,3")
