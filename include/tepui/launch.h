@@ -123,4 +123,15 @@ enum tepui_rdna_attribute_kind {
     TEPUI_RDNA_ATTRIBUTE_PRIMITIVE_ID = 3
 };
 
+/* ---- i915, r300, r500 ---- */
+
+/* The `kind` of a row of `state_constants`. Each is four floats. */
+enum tepui_tgsi_state_kind {
+    /* Whether the sampler's comparison passes, as 0 or 1, where the reference is less than the texel, equal, greater.
+     */
+    TEPUI_TGSI_STATE_SHADOW_COMPARISON = 0,
+    /* gl_FragCoord.y is x * the chip's y + y, before any shift to integer centres. dFdy is scaled by z, 1 or -1. */
+    TEPUI_TGSI_STATE_WINDOW_TRANSFORM = 1
+};
+
 #endif

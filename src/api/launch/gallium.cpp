@@ -1,7 +1,12 @@
+#include <tepui/launch.h>
+
 #include "api/launch/describers.h"
 #include "gallium/auxiliary/ntt/launch.h"
 
 namespace tepui {
+
+static_assert(TEPUI_TGSI_STATE_SHADOW_COMPARISON == int(ntt::StateKind::ShadowComparison));
+static_assert(TEPUI_TGSI_STATE_WINDOW_TRANSFORM == int(ntt::StateKind::WindowTransform));
 
 LaunchDescription describe_tgsi_launch(const CompiledShader& shader) {
     const auto launch = from_archive<ntt::Launch>(shader.launch);
@@ -14,6 +19,9 @@ LaunchDescription describe_tgsi_launch(const CompiledShader& shader) {
                   [](const ntt::ResourceSlots& slots) {
                       return launch_row(slots.row, slots.first, slots.sampler_row, slots.sampler_element);
                   });
+    out.add_table(
+        "state_constants", "slot kind resource element", launch.state_constants,
+        [](const ntt::StateConstant& state) { return launch_row(state.slot, state.kind, state.row, state.element); });
     return out;
 }
 

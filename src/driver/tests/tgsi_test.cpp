@@ -3,6 +3,8 @@
 
 #include "api/compile.h"
 #include "driver/shader_test/run.h"
+#include "gallium/auxiliary/tgsi/chip_limits.h"
+#include "gallium/auxiliary/tgsi/text.h"
 
 namespace tepui::driver {
 namespace {
@@ -69,15 +71,14 @@ TEST(Tgsi, PhisThatSwapKeepBothValues) {
         {"softpipe", "r500"});
 }
 
-TEST(Tgsi, ArraysGoThroughTheAddressRegister) {
+TEST(Tgsi, ArraysGoThroughTheAddressRegisterOrSelects) {
     const shader_test::File file =
         tgsi_case("uniform int i, j; uniform vec4 u[3];\nvoid main() { vec4 t[3] = u; t[i] = u[j].wzyx;"
                   " gl_FragColor = t[j - 1]; }",
                   "uniform int i 1\nuniform int j 2\nuniform vec4 u[2] 0 0.25 0.5 1\n"
                   "draw rect -1 -1 2 2\nprobe all rgba 1 0.5 0.25 0");
-    expect_tgsi_picture(file, {"softpipe"});
+    expect_tgsi_picture(file);
     EXPECT_NE(tgsi_fragment("softpipe", file).listing.find("TEMP[ADDR[0].x](1)"), std::string::npos);
-    EXPECT_EQ(tgsi_refusal("r500", file), "case:10: r500 fragment shaders have no indexed constants");
 }
 
 TEST(Tgsi, CoordinatesFromInputsCostNoMove) {
@@ -107,7 +108,26 @@ TEST(Tgsi, AGeometryShaderMayReadPastItsPrimitive) {
         {"softpipe"});
 }
 
+TEST(Tgsi, SoftpipesStackOfBranchesIsNotPassed) {
+    std::string ladder = "uniform int i; uniform sampler2D t;\nvoid main() {";
+    for (unsigned i = 0; i < 40; ++i)
+        ladder += "if (i == " + std::to_string(i) + ") gl_FragColor = texture2D(t, a); else ";
+    const tgsi::Program program = tgsi::parse(tgsi_fragment("softpipe", tgsi_case(ladder + "discard; }")).listing);
+    EXPECT_EQ(measure(program, {}).usage.branch_depth, 32U);
+}
+
+TEST(Tgsi, AnEmptyFragmentShaderRuns) {
+    expect_tgsi_picture(tgsi_case("void main() {}", "draw rect -1 -1 2 2"));
+}
+
 TEST(Tgsi, RefusalsNameTheirCause) {
+    const shader_test::File facing = tgsi_case("void main() { gl_FragColor = vec4(gl_FrontFacing); }",
+                                               "draw rect 1 -1 -2 2\nprobe all rgba 0 0 0 0\n"
+                                               "draw rect -1 -1 2 2\nprobe all rgba 1 1 1 1");
+    expect_tgsi_picture(facing, {"softpipe", "r500"});
+    EXPECT_EQ(tgsi_refusal("r300", facing), "case:9: r300 fragment shaders have no gl_FrontFacing");
+    EXPECT_EQ(tgsi_refusal("r300", tgsi_case("void main() { gl_FragColor = vec4(isnan(a.x)); }", "", "1.30")),
+              "case:9: r300 fragment shaders have no test for NaNs, which this comparison must make");
     std::string chain = "uniform sampler2D t;\nvoid main() { vec4 c = texture2D(t, a);\n";
     for (unsigned i = 0; i < 5; ++i)
         chain += "c = texture2D(t, c.xy);\n";

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <optional>
+#include <utility>
 
 #include "driver/tgsi/shader.h"
 #include "gallium/drivers/drivers.h"
@@ -34,13 +36,23 @@ public:
         : TgsiShader(compiled, driver), machine(executable, bindings, *this), inputs(declared(tgsi::File::Input)),
           outputs(declared(tgsi::File::Output)), system_values(declared(tgsi::File::SystemValue)) {}
 
-    void connect(const TgsiStage* next) {
+    // A back colour goes after the input registers.
+    void connect(TgsiStage* next) {
         varying_words = next != nullptr ? 4 * next->program().file_size(tgsi::File::Input) : 0;
         for (const tgsi::Declaration* output : outputs) {
             Route route{output->first, output->semantic(), output->semantic_index()};
-            for (size_t i = 0; next != nullptr && i < next->inputs.size(); ++i)
-                if (next->inputs[i]->semantic() == route.semantic && next->inputs[i]->semantic_index() == route.index)
-                    route.word = 4 * next->inputs[i]->first;
+            const bool back = route.semantic == "BCOLOR";
+            const std::string wanted = back ? "COLOR" : route.semantic;
+            for (size_t i = 0; next != nullptr && i < next->inputs.size(); ++i) {
+                const tgsi::Declaration& input = *next->inputs[i];
+                if (input.semantic() != wanted || input.semantic_index() != route.index)
+                    continue;
+                const std::optional<tgsi::Interpolators>& interpolators = next->executable.limits.interpolators;
+                route.clamped = wanted == "COLOR" && interpolators && interpolators->clamp_colors;
+                route.word = 4 * input.first;
+                if (back)
+                    route.word = next->back_colors[input.first] = std::exchange(varying_words, varying_words + 4);
+            }
             routes_.push_back(route);
         }
     }
@@ -52,7 +64,9 @@ public:
                 if ((value.undefined >> lane & 1) != 0)
                     continue;
                 if (route.word)
-                    out.varyings(index)[*route.word + c] = value.words[lane];
+                    out.varyings(index)[*route.word + c] =
+                        route.clamped ? as_bits(std::clamp(as_float(value.words[lane]), 0.0F, 1.0F))
+                                      : value.words[lane];
                 if (route.semantic == "POSITION")
                     out[index].position[c] = as_float(value.words[lane]);
                 else if (route.semantic == "PSIZE" && c == 0)
@@ -71,6 +85,7 @@ public:
     tgsi::Machine machine;
     const std::vector<const tgsi::Declaration*> inputs, outputs, system_values;
     uint32_t varying_words = 0;
+    std::map<uint32_t, uint32_t> back_colors; // for an input that has one, its first word among the varyings
 
 private:
     struct Route {
@@ -78,6 +93,7 @@ private:
         std::string semantic;
         uint32_t index;
         std::optional<uint32_t> word;
+        bool clamped = false;
     };
     std::vector<Route> routes_;
 };
@@ -225,15 +241,23 @@ private:
         const std::string name = entry.semantic();
         const auto fill = [&](auto value) { fill_register(machine, entry, 4 * quads_.size(), value); };
         const auto weights = entry.has_word("LINEAR") ? &runtime::Quad::linear : &runtime::Quad::perspective;
+        const bool old_chip = executable.limits.interpolators.has_value();
+        const auto back = back_colors.find(entry.first);
+        const uint32_t word = back != back_colors.end() && !batch_->front_facing ? back->second : 4 * entry.first;
         if (name == "POSITION")
-            fill([&](unsigned lane, unsigned c) { return as_bits(state.frag_coord(quads_[lane / 4], lane % 4)[c]); });
+            fill([&](unsigned lane, unsigned c) {
+                // The old chips know only their own rows and columns.
+                const runtime::Quad& quad = quads_[lane / 4];
+                return as_bits(old_chip && c < 2 ? float(c == 0 ? quad.lane_x(lane % 4) : quad.lane_y(lane % 4)) + 0.5F
+                                                 : state.frag_coord(quad, lane % 4)[c]);
+            });
         else if (name == "PCOORD")
             fill([&](unsigned lane, unsigned c) {
                 const runtime::Barycentric at = quads_[lane / 4].linear[lane % 4];
                 return as_bits(std::array{at.i, at.j, 0.0F, 1.0F}[c]);
             });
         else if (name == "FACE")
-            fill([&](unsigned, unsigned) { return as_bits(batch_->front_facing ? 1 : -1); });
+            fill([&](unsigned, unsigned) { return as_bits(batch_->front_facing ? 1 : old_chip ? 0 : -1); });
         else if (name == "PRIM_ID")
             fill([&](unsigned, unsigned) { return batch_->primitive_id; });
         else if (name == "SAMPLEID" || name == "SAMPLEMASK")
@@ -243,10 +267,10 @@ private:
         else if (entry.file == tgsi::File::SystemValue)
             refuse_semantic(entry);
         else if (entry.has_word("CONSTANT"))
-            fill([&](unsigned, unsigned c) { return batch_->flat(4 * entry.first + c); });
+            fill([&](unsigned, unsigned c) { return batch_->flat(word + c); });
         else
             fill([&](unsigned lane, unsigned c) {
-                return as_bits(batch_->interpolate(4 * entry.first + c, (quads_[lane / 4].*weights)[lane % 4]));
+                return as_bits(batch_->interpolate(word + c, (quads_[lane / 4].*weights)[lane % 4]));
             });
     }
 

@@ -21,6 +21,23 @@ void convert_integer_uniforms(const Interface& interface, std::vector<uint32_t>&
     }
 }
 
+std::array<float, 4> state_value(const ntt::StateConstant& constant, const StageState& state, const Launch& whole) {
+    if (constant.kind == ntt::StateKind::WindowTransform)
+        return state.interface->fragment.origin_upper_left
+                   ? std::array{-1.0F, float(whole.framebuffer_height), 1.0F, 0.0F}
+                   : std::array{1.0F, 0.0F, 1.0F, 0.0F};
+    const runtime::Compare compare = state.descriptor(constant.row, constant.element).sampler.compare;
+    const auto result = [&](float reference) { return runtime::passes(compare, reference, 0) ? 1.0F : 0.0F; };
+    return {result(-1), result(0), result(1), 0};
+}
+
+// A shader that compares for itself is given the depth, whatever the view's swizzle.
+void expose_depth(runtime::Texture& texture, const char* chip) {
+    if (texture.address != 0 && texture.format.numeric == runtime::Numeric::Float)
+        fail(ErrorKind::Unsupported, "%s has no floating-point depth textures", chip);
+    texture.swizzle.fill(runtime::Swizzle::R);
+}
+
 template <typename T>
 T& slot_of(std::vector<T>& table, uint32_t slot) {
     table.resize(std::max<size_t>(table.size(), slot + 1));
@@ -42,7 +59,8 @@ std::vector<const tgsi::Declaration*> TgsiShader::declared(tgsi::File file) cons
     return found;
 }
 
-void TgsiShader::upload_constants(const StageState& state) {
+void TgsiShader::upload_constants(const Launch& whole) {
+    const StageState& state = whole.stage(program().stage);
     const Interface& interface = *state.interface;
     std::vector<uint32_t> words(size_t{4} * launch.constant_data_slot);
     for (uint32_t i = 0; i < words.size(); ++i)
@@ -50,6 +68,11 @@ void TgsiShader::upload_constants(const StageState& state) {
     if (launch.integers_as_floats)
         convert_integer_uniforms(interface, words);
     words.insert(words.end(), interface.constant_data.begin(), interface.constant_data.end());
+    for (const ntt::StateConstant& constant : launch.state_constants) {
+        const std::array<float, 4> value = state_value(constant, state, whole);
+        for (uint32_t i = 0; i < 4; ++i)
+            slot_of(words, 4 * constant.slot + i) = as_bits(value[i]);
+    }
     constants_.clear();
     for (const uint32_t slot : launch.constant_slots)
         for (size_t i = size_t{4} * slot; i < size_t{4} * slot + 4; ++i)
@@ -63,7 +86,7 @@ void TgsiShader::upload_constants(const StageState& state) {
 void TgsiShader::bind(const Launch& whole) {
     const StageState& state = whole.stage(program().stage);
     bindings = {&whole.memory, &whole.counters};
-    upload_constants(state);
+    upload_constants(whole);
     for (const ntt::ResourceSlots& slots : launch.resources) {
         for (uint32_t i = 0; i < state.resources.at(slots.row).size(); ++i) {
             const Descriptor& descriptor = state.descriptor(slots.row, i);
@@ -72,6 +95,8 @@ void TgsiShader::bind(const Launch& whole) {
                                                 ? descriptor
                                                 : state.descriptor(slots.sampler_row, slots.sampler_element);
                 slot_of(bindings.samplers, slots.first + i) = {descriptor.texture, sampler.sampler};
+                if (!executable.limits.shadow_targets && state.interface->resources.at(slots.row).shadow)
+                    expose_depth(bindings.samplers[slots.first + i].texture, executable.limits.chip);
             } else if (slots.file == tgsi::File::Image) {
                 slot_of(bindings.images, slots.first + i) = descriptor.texture;
             } else if (slots.file == tgsi::File::Buffer) {

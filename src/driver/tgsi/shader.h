@@ -22,7 +22,7 @@ public:
     tgsi::Bindings bindings;
 
 private:
-    void upload_constants(const StageState& state);
+    void upload_constants(const Launch& whole);
 
     std::vector<uint32_t> constants_;
 };

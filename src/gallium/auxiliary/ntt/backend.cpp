@@ -47,12 +47,45 @@ struct Translation {
     VirtualProgram unallocated; // only to be explained
 };
 
+// One stage on its way.
+struct Job {
+    nir::Shader& shader;
+    tgsi::Limits limits;
+    Launch launch;
+    const char* indexed = nullptr; // what lower_indexing() made selects of
+};
+
+Job begin_job(nir::Shader& shader, const tgsi::Limits& limits, const VariantKey& key) {
+    Job job{shader, limits};
+    job.launch.constant_data_slot = divide_up(shader.interface.uniform_bytes, 16);
+    job.launch.integers_as_floats = !limits.has_integers();
+    if (!limits.modern_operands)
+        job.indexed = lower_indexing(shader, limits);
+    if (job.limits.interpolators) {
+        job.limits.interpolators->spare_colors_take_generics &= !key.flat_shade;
+        lower_fragment_state(shader, limits, job.launch);
+    }
+    return job;
+}
+
+Semantics fit_varyings(nir::Shader& vertex, nir::Shader& fragment, const tgsi::Limits& vertex_limits,
+                       const tgsi::Limits& fragment_limits, const VariantKey& key) {
+    if (!fragment_limits.interpolators)
+        return {};
+    undo_perspective(vertex, fragment);
+    if (!vertex_limits.modern_operands)
+        clip_by_discarding(vertex, fragment, key.clip_planes);
+    if (fragment_limits.lookups_in_phases)
+        place_coordinates(vertex, fragment);
+    return assign_colors(vertex, fragment, *fragment_limits.interpolators, key);
+}
+
 void shape_for_tgsi(nir::Shader& shader, const tgsi::Limits& limits, const Launch& launch) {
     lower_operations(shader, limits);
-    lower_loads(shader, launch.constant_data_slot);
+    lower_loads(shader, limits, launch.constant_data_slot);
     if (launch.integers_as_floats) {
         nir::remove_dead_code(shader);
-        lower_integers(shader, limits);
+        lower_integers(shader, limits, launch.constant_data_slot);
     }
     split_vectors(shader);
     nir::remove_dead_code(shader);
@@ -101,9 +134,11 @@ Translation fit_phases(const VirtualProgram& program, const tgsi::Limits& limits
     return ungrouped.measurement.refusal ? *fewest_phases : ungrouped;
 }
 
-Translation translate(const nir::Shader& shader, const tgsi::Limits& limits, Launch launch,
+Translation translate(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics, Launch launch,
                       const CompileOptions& options) {
-    const VirtualProgram program = select(shader, limits, launch);
+    VirtualProgram program = select(shader, limits, semantics, launch);
+    if (limits.absolute != tgsi::Absolute::Free)
+        expand_absolutes(program);
     const auto fit = limits.lookups_in_phases ? fit_phases : allocate_and_finish;
     const bool pack = !options.stress.skip_optimistic_ra;
     Translation result = fit(program, limits, launch, pack, options);
@@ -157,19 +192,23 @@ Explanation explain(const nir::Shader& shader, const Translation& translation, c
     return explanation;
 }
 
-CompiledShader compile_stage(nir::Shader& shader, const tgsi::Limits& limits, const CompileOptions& options) {
-    Launch launch;
-    launch.constant_data_slot = divide_up(shader.interface.uniform_bytes, 16);
-    launch.integers_as_floats = !limits.has_integers();
-    shape_for_tgsi(shader, limits, launch);
+CompiledShader compile_stage(const Job& job, const Semantics& semantics, const CompileOptions& options) {
+    nir::Shader& shader = job.shader;
+    const tgsi::Limits& limits = job.limits;
+    shape_for_tgsi(shader, limits, job.launch);
 
     const ScheduleMode mode = options.stress.fallback_scheduler ? ScheduleMode::Fallback : ScheduleMode::Pressure;
     const ChannelWeights weights(shader);
     const nir::Schedule schedule = nir::Scheduler(shader, weights).run(mode);
     nir::apply_schedule(shader, schedule);
 
-    const Translation translation = translate(shader, limits, launch, options);
-    const std::optional<tgsi::Refusal>& refusal = translation.measurement.refusal;
+    Translation translation = translate(shader, limits, semantics, job.launch, options);
+    std::optional<tgsi::Refusal>& refusal = translation.measurement.refusal;
+    if (refusal && refusal->kind == ErrorKind::Limit && job.indexed != nullptr)
+        refusal = {ErrorKind::Unsupported,
+                   format("%s %s shaders have no indexed %s; with selects in their place, %s", limits.chip,
+                          stage_name(shader.stage()), job.indexed, refusal->message.c_str()),
+                   refusal->line};
     if (refusal && !options.explain)
         fail_at(shader.place(refusal->line), refusal->kind, "%s", refusal->message.c_str());
 
@@ -207,13 +246,17 @@ nir::Tuning Backend::tuning(Stage stage, const CompileOptions&) const {
     return tuning;
 }
 
-std::vector<CompiledShader> Backend::compile(std::span<nir::Shader> stages, const VariantKey&,
+std::vector<CompiledShader> Backend::compile(std::span<nir::Shader> stages, const VariantKey& key,
                                              const CompileOptions& options) const {
-    if (stages.size() == 2 && driver_.limits(stages[1].stage()).lookups_in_phases)
-        place_coordinates(stages[0], stages[1]);
-    std::vector<CompiledShader> compiled;
+    std::vector<Job> jobs;
     for (nir::Shader& shader : stages)
-        compiled.push_back(compile_stage(shader, driver_.limits(shader.stage()), options));
+        jobs.push_back(begin_job(shader, driver_.limits(shader.stage()), key));
+    const Semantics semantics =
+        jobs.size() == 2 ? fit_varyings(stages[0], stages[1], jobs[0].limits, jobs[1].limits, key) : Semantics();
+    std::vector<CompiledShader> compiled;
+    compiled.reserve(jobs.size());
+    for (const Job& job : jobs)
+        compiled.push_back(compile_stage(job, semantics, options));
     return compiled;
 }
 

@@ -158,7 +158,8 @@ std::vector<uint32_t> compact_constants(tgsi::Program& program) {
     return slots;
 }
 
-void declare_temporaries(tgsi::Program& finished, const VirtualProgram& program, const Allocation& allocation) {
+void declare_temporaries(tgsi::Program& finished, const VirtualProgram& program, const Allocation& allocation,
+                         uint32_t temporaries) {
     uint32_t next = 0;
     for (size_t i = 0; i < program.arrays.size(); ++i) {
         next = allocation.array_bases[i] + program.arrays[i].length;
@@ -167,8 +168,8 @@ void declare_temporaries(tgsi::Program& finished, const VirtualProgram& program,
                                          .last = next - 1,
                                          .array = uint16_t(i + 1)});
     }
-    if (next < allocation.temporaries)
-        finished.declarations.push_back({tgsi::File::Temporary, next, allocation.temporaries - 1});
+    if (next < temporaries)
+        finished.declarations.push_back({tgsi::File::Temporary, next, temporaries - 1});
 }
 
 // Leaves out an ELSE with nothing after it, and then an IF with nothing in it.
@@ -186,7 +187,7 @@ void append_finished(std::vector<tgsi::Instruction>& code, const tgsi::Instructi
 
 tgsi::Program finish(const VirtualProgram& program, const Allocation& allocation, const tgsi::Limits& limits,
                      Launch& launch) {
-    tgsi::Program finished{program.stage, program.properties, program.declarations};
+    tgsi::Program finished{program.stage, program.properties, program.declarations, program.immediates};
     for (tgsi::Instruction instruction : program.instructions) {
         const bool copy = is_plain_copy(instruction);
         apply_homes(instruction, program, allocation);
@@ -195,7 +196,10 @@ tgsi::Program finish(const VirtualProgram& program, const Allocation& allocation
         if (!is_undefining(instruction) && !(copy && instruction.destination.mask == 0))
             append_finished(finished.instructions, instruction);
     }
-    finished.immediates = ImmediatePacker(program.immediates).run(finished.instructions);
+    uint32_t temporaries = allocation.temporaries;
+    split_long_loops(finished, temporaries, program.long_loops, limits.loop_turns);
+    flatten_deep_branches(finished, temporaries, limits);
+    finished.immediates = ImmediatePacker(finished.immediates).run(finished.instructions);
     for (tgsi::Instruction& instruction : finished.instructions) {
         const bool whole_operands =
             instruction.info().kind == tgsi::Kind::Texture && instruction.opcode != tgsi::Opcode::TXQ;
@@ -204,7 +208,9 @@ tgsi::Program finish(const VirtualProgram& program, const Allocation& allocation
     }
     if (!limits.modern_operands)
         launch.constant_slots = compact_constants(finished);
-    declare_temporaries(finished, program, allocation);
+    declare_temporaries(finished, program, allocation, temporaries);
+    if (limits.work_around != nullptr)
+        limits.work_around(finished);
     std::stable_sort(finished.declarations.begin(), finished.declarations.end(),
                      [](const auto& a, const auto& b) { return a.file < b.file; });
     return finished;

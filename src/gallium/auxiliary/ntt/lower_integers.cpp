@@ -50,6 +50,15 @@ public:
         });
     }
 
+    // After run(): whether any word from this slot of the constants on is read as an integer.
+    bool reads_integers_from(uint32_t first_slot) {
+        for (uint32_t index = 1; index < size_; ++index)
+            for (unsigned i = 0; i < 4 && shader_[index].op == Op::load_uniform; ++i)
+                if (shader_[index].slot() >= first_slot && find(index * 4 + i) == find(integers()))
+                    return true;
+        return false;
+    }
+
 private:
     uint32_t integers() const { return 4 * size_; }
     uint32_t find(uint32_t node) {
@@ -97,6 +106,14 @@ private:
     uint32_t size_;
     std::vector<uint32_t> parent_;
 };
+
+// Tables have no type either. As a float, a small integer would be a denormal or a NaN, and these chips have neither.
+void convert_integer_tables(std::vector<uint32_t>& words) {
+    constexpr int32_t smallest_normal = 1 << 23;
+    for (uint32_t& word : words)
+        if (int32_t(word) > -smallest_normal && int32_t(word) < smallest_normal)
+            word = as_bits(float(int32_t(word)));
+}
 
 // The half keeps an inexact reciprocal from landing just below a whole quotient.
 Value float_quotient(nir::Builder& b, Value x, Value y) {
@@ -221,9 +238,12 @@ void refuse_wide_integers(const nir::Shader& shader, const char* chip) {
 
 } // namespace
 
-void lower_integers(nir::Shader& shader, const tgsi::Limits& limits) {
+void lower_integers(nir::Shader& shader, const tgsi::Limits& limits, uint32_t constant_data_slot) {
     refuse_wide_integers(shader, limits.chip);
-    ConstantConverter(shader).run();
+    ConstantConverter converter(shader);
+    converter.run();
+    if (converter.reads_integers_from(constant_data_slot))
+        convert_integer_tables(shader.interface.constant_data);
     IntegerLowering(shader, limits.chip).run();
 }
 

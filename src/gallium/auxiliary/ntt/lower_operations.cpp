@@ -99,6 +99,25 @@ std::optional<Value> lower_operation(nir::Builder& b, const nir::Instr& instr, n
     }
 }
 
+// The old chips do not keep NaNs: zero times infinity is zero, and a fragment shader builds these comparisons from a
+// difference or from two others. The GLSL versions that they are made for have no NaN.
+void refuse_nan_tests(const nir::Shader& shader, const char* chip) {
+    std::vector<bool> precise(shader.size());
+    for (uint32_t index = 1; index < shader.size(); ++index) {
+        const nir::Instr& instr = shader[index];
+        const nir::Values sources = shader.sources(instr);
+        const bool is_precise =
+            instr.has_flag(nir::flag::exact) ||
+            std::any_of(sources.begin(), sources.end(), [&](Value source) { return precise[source.index()]; });
+        precise[index] = is_precise && instr.bit_size == 32;
+        if ((instr.op == Op::fge || instr.op == Op::feq || instr.op == Op::fneu) &&
+            (sources[0] == sources[1] || (is_precise && shader.stage() == Stage::Fragment)))
+            fail_at(shader.place(instr.line), ErrorKind::Unsupported,
+                    "%s %s shaders have no test for NaNs, which this comparison must make", chip,
+                    stage_name(shader.stage()));
+    }
+}
+
 nir::OpSet missing_alu(const tgsi::Limits& limits) {
     using enum tgsi::Opcode;
     nir::OpSet ops{Op::fmod, Op::frem};
@@ -109,6 +128,8 @@ nir::OpSet missing_alu(const tgsi::Limits& limits) {
     for (const auto& [opcode, op] : optional)
         if (!limits.has(opcode))
             ops.add(op);
+    if (!limits.saturate)
+        ops.add(Op::fsat);
     if (limits.has_integers())
         ops.add({Op::fldexp, Op::frexp_mantissa, Op::frexp_exponent, Op::fquantize16, Op::umul24, Op::uadd_carry,
                  Op::usub_borrow, Op::uror, Op::clz, Op::unpack_half_high});
@@ -122,6 +143,8 @@ void lower_operations(nir::Shader& shader, const tgsi::Limits& limits) {
         if (instr.components != 0 && instr.bit_size != 1 && instr.bit_size != 32 && !instr.is_constant_or_undef())
             fail_at(shader.place(instr.line), ErrorKind::Unsupported, "%s has no %u-bit values", limits.chip,
                     instr.bit_size);
+    if (!limits.modern_operands && !shader.interface.narrow_integers)
+        refuse_nan_tests(shader, limits.chip);
     nir::lower_alu(shader, missing_alu(limits));
     nir::OpSet ops{Op::tex,
                    Op::tex_bias,

@@ -3,10 +3,15 @@ libntt = static_library('ntt', files(
   'backend.cpp',
   'check_allocation.cpp',
   'coalesce.cpp',
+  'expand_absolutes.cpp',
   'explain.cpp',
   'finish.cpp',
+  'fit_flow.cpp',
+  'fit_varyings.cpp',
   'group_lookups.cpp',
   'liveness.cpp',
+  'lower_fragment_state.cpp',
+  'lower_indexing.cpp',
   'lower_integers.cpp',
   'lower_loads.cpp',
   'lower_operations.cpp',
@@ -15,9 +20,10 @@ libntt = static_library('ntt', files(
   'place_coordinates.cpp',
   'select.cpp',
   'select_alu.cpp',
+  'select_conditions.cpp',
   'select_io.cpp',
   'select_operands.cpp',
   'select_resources.cpp',
   'split_vectors.cpp',
-), dependencies: [nir_dep, tgsi_dep])
-ntt_dep = declare_dependency(link_with: libntt, dependencies: [nir_dep, tgsi_dep])
+), dependencies: [link_dep, tgsi_dep])
+ntt_dep = declare_dependency(link_with: libntt, dependencies: [link_dep, tgsi_dep])

@@ -1,10 +1,35 @@
 // The passes that shape nir for TGSI, each in the file of its name, and the queries of nir_queries.cpp.
 #pragma once
 
+#include <map>
+
 #include "compiler/nir/nir.h"
+#include "compiler/options.h"
+#include "gallium/auxiliary/ntt/launch.h"
 #include "gallium/auxiliary/tgsi/chip_limits.h"
 
 namespace tepui::ntt {
+
+// Turns a computed index into selects: of samplers, and of the default block unless the chip can index constants.
+// Returns what it found indexed, or null.
+const char* lower_indexing(nir::Shader& shader, const tgsi::Limits& limits);
+
+// Does in a fragment shader what the old chips lack: shadow comparisons, and the API's numbering of pixels. Adds the
+// state that this takes to the launch.
+void lower_fragment_state(nir::Shader& shader, const tgsi::Limits& limits, Launch& launch);
+
+// These four are in fit_varyings.cpp, and are for the chips with tgsi::Interpolators.
+// Makes `noperspective` varyings smooth ones, with the same result.
+void undo_perspective(nir::Shader& vertex, nir::Shader& fragment);
+// Passes the distances in the mask `enabled` as varyings, and discards where one is negative.
+void clip_by_discarding(nir::Shader& vertex, nir::Shader& fragment, uint8_t enabled);
+// For the locations that are not GENERIC. Both stages use the same.
+using Semantics = std::map<uint32_t, std::string>;
+// Hands the two colour interpolators to the varyings that need them.
+Semantics assign_colors(nir::Shader& vertex, nir::Shader& fragment, const tgsi::Interpolators& interpolators,
+                        const VariantKey& key);
+// How many of the sets of texture coordinates are left for varyings.
+size_t sets_for_varyings(const nir::Shader& fragment);
 
 // Gives each texture coordinate that is made of varyings a location laid out as the lookup reads it.
 void place_coordinates(nir::Shader& vertex, nir::Shader& fragment);
@@ -14,10 +39,10 @@ void lower_operations(nir::Shader& shader, const tgsi::Limits& limits);
 
 // Makes each load of a constant or an input read a whole vec4. In load_uniform and load_ubo, slot() then counts vec4s,
 // and the offset source is absent or is added to it. load_constant becomes load_uniform from `constant_data_slot` on.
-void lower_loads(nir::Shader& shader, uint32_t constant_data_slot);
+void lower_loads(nir::Shader& shader, const tgsi::Limits& limits, uint32_t constant_data_slot);
 
 // For a chip without integers. Booleans stay, and selection makes them 0.0 and 1.0.
-void lower_integers(nir::Shader& shader, const tgsi::Limits& limits);
+void lower_integers(nir::Shader& shader, const tgsi::Limits& limits, uint32_t constant_data_slot);
 
 // For each instruction, the mask of its components that a side effect depends on.
 std::vector<uint8_t> find_needed_channels(const nir::Code& code);
@@ -28,6 +53,18 @@ void split_vectors(nir::Shader& shader);
 void split_stores(nir::Shader& shader);
 // Merges operations of a block that differ only in their sources' swizzles and constants.
 void merge_scalars(nir::Shader& shader);
+
+// A byte offset as a constant plus multiples of other values.
+struct SplitOffset {
+    struct Term {
+        nir::Value value;
+        int32_t factor = 0;
+    };
+    std::vector<Term> terms;
+    int32_t bytes = 0;
+};
+// Fails unless each term of the sum is a constant, or plainly a multiple of `unit`.
+std::optional<SplitOffset> split_offset(const nir::Code& code, nir::Value offset, int32_t unit);
 
 // The operations that TGSI has for one channel at a time.
 bool is_scalar_operation(nir::Op op);

@@ -90,6 +90,35 @@ std::vector<uint8_t> find_needed_channels(const nir::Code& code) {
     return NeededChannels(code).run();
 }
 
+std::optional<SplitOffset> split_offset(const nir::Code& code, nir::Value offset, int32_t unit) {
+    using enum nir::Op;
+    constexpr unsigned max_terms = 16;
+    SplitOffset result;
+    std::vector<nir::Value> terms{offset};
+    for (size_t i = 0; i < terms.size(); ++i) {
+        const nir::Value term = code.scalar(terms[i]);
+        const nir::Instr& instr = code.def(term);
+        if (instr.op == constant) {
+            result.bytes = int32_t(result.bytes + instr.imm[0]);
+            continue;
+        }
+        if ((instr.op != iadd && instr.op != ishl && instr.op != imul) || terms.size() > max_terms)
+            return std::nullopt;
+        const nir::Value x = code.source(instr, 0).channel(term.swizzle()),
+                         y = code.source(instr, 1).channel(term.swizzle());
+        if (instr.op == iadd) {
+            terms.insert(terms.end(), {x, y});
+            continue;
+        }
+        const std::optional<uint64_t> amount = code.constant(y);
+        const auto factor = int32_t(!amount ? 1 : instr.op == imul ? *amount : 1U << (*amount & 31));
+        if (factor % unit != 0)
+            return std::nullopt;
+        result.terms.push_back({x, factor});
+    }
+    return result;
+}
+
 bool is_scalar_operation(nir::Op op) {
     using enum nir::Op;
     return op == frcp || op == frsq || op == fsqrt || op == fexp2 || op == flog2 || op == fpow || op == fsin ||
@@ -145,6 +174,9 @@ LookupLayout lay_out_lookup(const nir::Shader& shader, const nir::Instr& instr) 
     const bool compares =
         source(from::coord) && instr.op != nir::Op::tex_query_lod ? bool(source(from::comparator)) : resource.shadow;
     LookupLayout layout{lookup_opcode(instr.op), target_of(resource, compares)};
+    // lower_fragment_state() may have given a 1D lookup its second axis.
+    if (resource.coordinates() == 1 && source(from::coord) && source(from::coord).components() == 2)
+        layout.target = compares ? tgsi::Target::Shadow2D : tgsi::Target::D2;
     const tgsi::TargetInfo& target = info(layout.target);
     std::array<nir::Value, 8>& channels = layout.channels;
     if (layout.opcode == TXQ || layout.opcode == TXQS) {

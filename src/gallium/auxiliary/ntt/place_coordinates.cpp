@@ -15,7 +15,6 @@ namespace {
 using nir::Op;
 using nir::Value;
 
-constexpr size_t texture_coordinate_sets = 8;
 constexpr uint32_t no_varying_word = ~0U;
 
 // For each channel of a new location, 4 * location + component of the varying that it repeats.
@@ -95,15 +94,16 @@ void place_coordinates(nir::Shader& vertex, nir::Shader& fragment) {
         return;
     nir::Shader changed = fragment;
     CoordinateLocations placed;
+    const size_t sets = sets_for_varyings(fragment);
     nir::lower_instructions(
         changed, {Op::tex, Op::tex_bias}, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
-            const bool room = placed.size() < texture_coordinate_sets &&
-                              !(instr.op == Op::tex_bias && sources[nir::tex_source::projector]);
+            const bool room =
+                placed.size() < sets && !(instr.op == Op::tex_bias && sources[nir::tex_source::projector]);
             return room ? read_placed_coordinate(b, instr, sources, *before.rbegin() + 1, placed) : std::nullopt;
         });
     nir::remove_dead_code(changed);
     const std::set<uint32_t> read = varying_locations_read(changed);
-    if (placed.empty() || read.size() > std::max(texture_coordinate_sets, before.size()))
+    if (placed.empty() || read.size() > std::max(sets, before.size()))
         return;
     fragment = std::move(changed);
     store_placed_coordinates(vertex, placed, read);

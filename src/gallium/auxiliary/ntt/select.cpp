@@ -6,8 +6,8 @@
 
 namespace tepui::ntt {
 
-Selector::Selector(const nir::Shader& shader, const tgsi::Limits& limits, Launch& launch)
-    : shader_(shader), limits_(limits), launch_(launch), integers_(limits.has_integers()),
+Selector::Selector(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics, Launch& launch)
+    : shader_(shader), limits_(limits), semantics_(semantics), launch_(launch), integers_(limits.has_integers()),
       needed_(find_needed_channels(shader)), uses_(nir::find_uses(shader).count), saturated_(shader.size()),
       temporary_of_(shader.size(), ~0U), scalar_writer_(shader.size()), array_of_(shader.variables.size()),
       edge_is_copied_(shader.size()) {}
@@ -28,6 +28,7 @@ VirtualProgram Selector::run() {
     program_.outputs = file_sizes_[unsigned(tgsi::File::Output)];
     remove_unread();
     declare_files();
+    program_.long_loops = find_long_loops(shader_, limits_);
     return std::move(program_);
 }
 
@@ -115,6 +116,7 @@ void Selector::select_flow(uint32_t index) {
     block_start_ = index;
     addresses_ = {};
     gathered_.clear();
+    complements_.clear();
 }
 
 // If all that the else-branch does is to copy constants and inputs, doing that first saves the ELSE.
@@ -183,8 +185,9 @@ void Selector::refuse(const char* what) const {
             stage_name(shader_.stage()), what);
 }
 
-VirtualProgram select(const nir::Shader& shader, const tgsi::Limits& limits, Launch& launch) {
-    return Selector(shader, limits, launch).run();
+VirtualProgram select(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics,
+                      Launch& launch) {
+    return Selector(shader, limits, semantics, launch).run();
 }
 
 } // namespace tepui::ntt

@@ -1,4 +1,6 @@
-// Arithmetic, comparisons, selects and kills. A boolean is 0 or ~0, or on a chip without integers 0.0 or 1.0.
+// Arithmetic. A boolean is 0 or ~0, or on a chip without integers 0.0 or 1.0.
+#include <numbers>
+
 #include "gallium/auxiliary/ntt/selector.h"
 
 namespace tepui::ntt {
@@ -94,17 +96,6 @@ constexpr std::array<AluRow, nir::op_count> make_alu_table() {
 
 constexpr std::array<AluRow, nir::op_count> alu_table = make_alu_table();
 
-bool is_float_comparison(const nir::Instr* instr) {
-    using enum nir::Op;
-    return instr != nullptr && (instr->op == flt || instr->op == fge || instr->op == feq || instr->op == fneu);
-}
-
-template <typename Operand>
-Operand negated(Operand operand) {
-    operand.negate = !operand.negate;
-    return operand;
-}
-
 } // namespace
 
 tgsi::Opcode Selector::alu_opcode(const nir::Instr& instr, bool float_booleans) const {
@@ -129,12 +120,7 @@ void Selector::select_alu(uint32_t index) {
         constexpr Opcode by_width[] = {Opcode::MUL, Opcode::DP2, Opcode::DP3, Opcode::DP4};
         emit(by_width[a.components() - 1], to, {operand(a, width), operand(shader_.source(instr, 1), width)});
     } else if (instr.op == bcsel) {
-        // virglrenderer's CMP takes the wrong side for a NaN, so where UCMP exists a float comparison stays.
-        const bool compared = integers_ && is_float_comparison(foldable(a));
-        const Test condition = compared ? Test{source(0, tgsi::Type::Uint)} : test(a, to.mask);
-        emit(condition.negative ? Opcode::CMP : Opcode::UCMP, to,
-             {condition.operand, source(condition.inverted ? 2 : 1, tgsi::Type::Float),
-              source(condition.inverted ? 1 : 2, tgsi::Type::Float)});
+        select_choice(instr, to);
     } else if (instr.op == b2f) {
         emit_float_boolean(to, a);
     } else if (instr.op == b2i) {
@@ -158,9 +144,12 @@ void Selector::select_alu(uint32_t index) {
 
 // Computes `value`, which is a swizzle of an operation's result.
 void Selector::emit_alu(Opcode opcode, tgsi::Destination to, Value value) {
+    using enum tgsi::Opcode;
+    if ((opcode == SLT || opcode == SGE || opcode == SEQ || opcode == SNE) && !limits_.has(opcode))
+        return emit_comparison_by_sign(opcode, to, value);
     const tgsi::OpcodeInfo& op = info(opcode);
     // Consumers disagree on whether these read x or each channel. With one letter four times, it does not matter.
-    const bool bit_field = opcode == Opcode::UBFE || opcode == Opcode::IBFE || opcode == Opcode::BFI;
+    const bool bit_field = opcode == UBFE || opcode == IBFE || opcode == BFI;
     const bool one_by_one = op.kind == tgsi::Kind::Scalar || bit_field;
     for (uint8_t rest = to.mask; rest != 0; rest &= ~to.mask) {
         const unsigned channel = std::countr_zero(rest);
@@ -168,12 +157,28 @@ void Selector::emit_alu(Opcode opcode, tgsi::Destination to, Value value) {
         std::array<Operand, 4> sources;
         for (unsigned i = 0; i < op.source_count; ++i) {
             // LRP takes the weight first, and then the value for a weight of one.
-            const Value source = source_for(value, opcode == Opcode::LRP ? 2 - i : i);
+            const Value source = source_for(value, opcode == LRP ? 2 - i : i);
             sources[i] = one_by_one ? scalar_operand(source.channel(channel), op.sources[i])
                                     : operand(source, to.mask, op.sources[i]);
         }
+        if ((opcode == SIN || opcode == COS) && limits_.angles != tgsi::Angles::Any)
+            sources[0] = reduce_angle(sources[0]);
         emit(opcode, to, {sources[0], sources[1], sources[2], sources[3]});
     }
+}
+
+// This is done here and not in nir, which would fold the sine of a constant number of turns as if it were radians.
+Selector::Operand Selector::reduce_angle(const Operand& radians) {
+    constexpr float pi = std::numbers::pi_v<float>;
+    const auto number = [&](float value) { return immediate(as_bits(value)); };
+    const bool centred = limits_.angles == tgsi::Angles::OnePeriod;
+    const Operand turns = centred ? compute(Opcode::MAD, 1, {radians, number(0.5F / pi), number(0.5F)})
+                                  : compute(Opcode::MUL, 1, {radians, number(0.5F / pi)});
+    Operand angle = compute(Opcode::FRC, 1, {turns});
+    if (centred)
+        angle = compute(Opcode::MAD, 1, {angle, number(2 * pi), number(-pi)});
+    angle.swizzle.fill(0);
+    return angle;
 }
 
 // UMAD also subtracts, with no need for a negation of integers, which consumers read differently.
@@ -203,87 +208,10 @@ bool Selector::select_multiply_add(const nir::Instr& instr, tgsi::Destination to
     return false;
 }
 
-void Selector::emit_float_boolean(tgsi::Destination to, Value condition) {
-    if (const nir::Instr* comparison = foldable(condition); is_float_comparison(comparison))
-        emit_alu(alu_opcode(*comparison, true), to, condition);
-    else
-        emit(Opcode::AND, to, {operand(condition, to.mask, tgsi::Type::Uint), immediate(as_bits(1))});
-}
-
 // The operation behind a value, if this is its only use and it is in the same block.
 const nir::Instr* Selector::foldable(Value value) const {
     const nir::Instr& def = shader_.def(value);
     return def.has(nir::trait::alu) && uses_[value.index()] == 1 && value.index() > block_start_ ? &def : nullptr;
-}
-
-bool Selector::is_zero(Value value) const {
-    for (unsigned i = 0; i < value.components(); ++i)
-        if (shader_.constant(value, i) != 0U)
-            return false;
-    return true;
-}
-
-Selector::Test Selector::test(Value condition, uint8_t positions) {
-    using enum nir::Op;
-    const nir::Instr* def = foldable(condition);
-    if (integers_ && def != nullptr && (def->op == ine || def->op == ieq) && is_zero(source_for(condition, 1)))
-        return {operand(source_for(condition, 0), positions, tgsi::Type::Uint), false, def->op == ieq};
-    // A sign test is exact only for `less`. The chips without integers have no NaN to get wrong, and no cheaper way.
-    if (is_float_comparison(def) && (def->op == flt || !integers_)) {
-        const Value a = source_for(condition, 0), b = source_for(condition, 1);
-        std::optional<Operand> difference;
-        if (is_zero(a) || is_zero(b)) {
-            difference = is_zero(b) ? operand(a, positions) : negated(operand(b, positions));
-        } else if (!integers_) {
-            const tgsi::Destination to = temporary(positions);
-            emit(Opcode::ADD, to, {operand(a, positions), negated(operand(b, positions))});
-            difference = operand_of(to);
-        }
-        if (difference && (def->op == feq || def->op == fneu))
-            difference->absolute = difference->negate = true;
-        if (difference)
-            return {*difference, true, def->op == fge || def->op == feq};
-    }
-    const Operand value = operand(condition, positions, tgsi::Type::Uint);
-    return {integers_ ? value : negated(value), !integers_};
-}
-
-void Selector::select_kill(const nir::Instr& instr) {
-    const Value condition = shader_.source(instr, 0).splat(4);
-    const bool always = shader_.constant(condition).has_value();
-    if (instr.op == nir::Op::demote_if && limits_.has(Opcode::DEMOTE)) {
-        emit(Opcode::UIF, {}, {scalar_operand(condition, tgsi::Type::Uint)});
-        emit(Opcode::DEMOTE);
-        emit(Opcode::ENDIF);
-        return;
-    }
-    if (always && !limits_.lookups_in_phases) {
-        emit(Opcode::KILL);
-        return;
-    }
-    const nir::Instr* def = foldable(condition);
-    const bool less = def != nullptr && def->op == nir::Op::flt;
-    Operand negative;
-    if (less && (!integers_ || is_zero(source_for(condition, 0)) || is_zero(source_for(condition, 1)))) {
-        negative = test(limits_.lookups_in_phases ? condition : condition.channel(0),
-                        limits_.lookups_in_phases ? tgsi::all_channels : 1)
-                       .operand;
-    } else if (integers_) {
-        const tgsi::Destination to = temporary(1);
-        emit_float_boolean(to, condition);
-        negative = negated(operand_of(to));
-    } else {
-        negative = negated(scalar_operand(condition, tgsi::Type::Float));
-    }
-    if (limits_.lookups_in_phases) {
-        // The texture unit does the killing, and reads a whole register as it is.
-        const tgsi::Destination to = temporary(tgsi::all_channels, true);
-        emit(Opcode::MOV, to, {negative});
-        negative = operand_of(to);
-    } else {
-        negative.swizzle.fill(negative.swizzle[0]);
-    }
-    emit(Opcode::KILL_IF, {}, {negative});
 }
 
 } // namespace tepui::ntt

@@ -73,6 +73,11 @@ tgsi::Register Selector::declare(tgsi::File file, std::vector<std::string> words
     return tgsi::direct_register(file, entry->second);
 }
 
+std::string Selector::semantic(uint32_t place) const {
+    const auto special = semantics_.find(place);
+    return special != semantics_.end() ? special->second : semantic_of_location(place, "GENERIC");
+}
+
 tgsi::Register Selector::input_register(const nir::Instr& instr) {
     using enum nir::Op;
     constexpr tgsi::File input = tgsi::File::Input;
@@ -94,7 +99,7 @@ tgsi::Register Selector::input_register(const nir::Instr& instr) {
         launch_.attributes.push_back(place);
         return declare(input, {}, place);
     }
-    std::vector<std::string> words{semantic_of_location(place, "GENERIC")};
+    std::vector<std::string> words{semantic(place)};
     if (instr.op != load_vertex_input)
         words.emplace_back(std::array{"PERSPECTIVE", "CONSTANT", "LINEAR"}[unsigned(instr.interpolation())]);
     if (instr.op != load_vertex_input && is_centroid(shader_.interface, place))
@@ -139,9 +144,15 @@ void Selector::select_load(uint32_t index) {
         emit(Opcode::INTERP_OFFSET, result(index, true),
              {operand_of(input_register(instr)), operand(shader_.source(instr, 0), 3)});
         return;
-    case load_front_facing:
-        emit(integers_ ? Opcode::FSLT : Opcode::SLT, result(index), {immediate(0), operand_of(input_register(instr))});
+    case load_front_facing: {
+        // A back face is -1 in softpipe, and 0 on r500.
+        const Operand face = operand_of(input_register(instr));
+        if (integers_)
+            emit(Opcode::FSLT, result(index), {immediate(0), face});
+        else
+            emit(Opcode::CMP, result(index), {negated(face), immediate(as_bits(1)), immediate(0)});
         return;
+    }
     case is_helper:
         if (shader_.ops.has(demote_if))
             emit(Opcode::READ_HELPER, result(index));
@@ -189,8 +200,9 @@ void Selector::select_store_output(const nir::Instr& instr) {
         word += distances_[0] - 4 * (location::cull_distance - location::clip_distance);
     for (unsigned i = 0; i < value.components();) {
         const uint32_t place = word / 4;
-        const char* generic = shader_.stage() == Stage::Fragment ? "COLOR" : "GENERIC";
-        tgsi::Destination to{declare(tgsi::File::Output, {semantic_of_location(place, generic)}, place)};
+        const std::string name =
+            shader_.stage() == Stage::Fragment ? semantic_of_location(place, "COLOR") : semantic(place);
+        tgsi::Destination to{declare(tgsi::File::Output, {name}, place)};
         Scalars scalars;
         for (; i < value.components() && word / 4 == place; ++i, ++word) {
             scalars[word % 4] = locate(value.channel(i));
@@ -215,8 +227,9 @@ void Selector::add_properties() {
         add("GS_INVOCATIONS", std::to_string(interface.geometry.invocations));
     }
     if (shader_.ops.has(nir::Op::load_frag_coord)) {
-        add("FS_COORD_ORIGIN", interface.fragment.origin_upper_left ? "UPPER_LEFT" : "LOWER_LEFT");
-        add("FS_COORD_PIXEL_CENTER", interface.fragment.pixel_center_integer ? "INTEGER" : "HALF_INTEGER");
+        const FragmentInfo numbering = limits_.interpolators ? FragmentInfo() : interface.fragment;
+        add("FS_COORD_ORIGIN", numbering.origin_upper_left ? "UPPER_LEFT" : "LOWER_LEFT");
+        add("FS_COORD_PIXEL_CENTER", numbering.pixel_center_integer ? "INTEGER" : "HALF_INTEGER");
     }
     if (interface.stage == Stage::Fragment && interface.fragment.early_fragment_tests)
         add("FS_EARLY_DEPTH_STENCIL", "1");

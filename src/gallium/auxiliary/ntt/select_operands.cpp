@@ -119,9 +119,7 @@ void Selector::copy(tgsi::Destination to, const Scalars& scalars, Value address)
 }
 
 tgsi::Destination Selector::temporary(uint8_t mask, bool pinned) {
-    program_.pinned.push_back(pinned);
-    program_.names.push_back(0);
-    return {tgsi::direct_register(tgsi::File::Temporary, program_.temporaries() - 1), mask};
+    return {program_.add_temporary(pinned), mask};
 }
 
 tgsi::Destination Selector::result(uint32_t index, bool pinned) {
@@ -129,6 +127,12 @@ tgsi::Destination Selector::result(uint32_t index, bool pinned) {
         temporary_of_[index] = temporary(0, pinned).index.base;
     program_.names[temporary_of_[index]] = shader_[index].name;
     return {tgsi::direct_register(tgsi::File::Temporary, temporary_of_[index]), needed_[index]};
+}
+
+Selector::Operand Selector::compute(Opcode opcode, uint8_t mask, std::initializer_list<Operand> sources) {
+    const tgsi::Destination to = temporary(mask);
+    emit(opcode, to, sources);
+    return operand_of(to);
 }
 
 // `address` is what an indexed destination needs in ADDR[0].

@@ -11,7 +11,7 @@ namespace tepui::ntt {
 
 class Selector {
 public:
-    Selector(const nir::Shader& shader, const tgsi::Limits& limits, Launch& launch);
+    Selector(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics, Launch& launch);
     VirtualProgram run();
 
 private:
@@ -55,6 +55,12 @@ private:
     tgsi::Destination temporary(uint8_t mask, bool pinned = false);
     tgsi::Destination result(uint32_t index, bool pinned = false);
     static Operand operand_of(const tgsi::Register& reg) { return {{reg}}; }
+    static Operand negated(Operand operand) {
+        operand.negate = !operand.negate;
+        return operand;
+    }
+    // Emits into a new temporary, and returns that.
+    Operand compute(Opcode opcode, uint8_t mask, std::initializer_list<Operand> sources);
     tgsi::Instruction& emit(Opcode opcode, tgsi::Destination to = {}, std::initializer_list<Operand> sources = {},
                             Value address = {});
     tgsi::Index indexed(uint32_t base, Value index, unsigned address_register);
@@ -65,17 +71,25 @@ private:
     Opcode alu_opcode(const nir::Instr& instr, bool float_booleans) const;
     void emit_alu(Opcode opcode, tgsi::Destination to, Value value);
     bool select_multiply_add(const nir::Instr& instr, tgsi::Destination to);
-    void emit_float_boolean(tgsi::Destination to, Value condition);
+    Operand reduce_angle(const Operand& radians);
     const nir::Instr* foldable(Value value) const;
     Value source_for(Value value, unsigned i) const {
         return shader_.source(shader_.def(value), i).swizzled_like(value);
     }
+
+    // select_conditions.cpp
     bool is_zero(Value value) const;
+    Test sign_test(Opcode comparison, Value a, Value b, uint8_t positions);
     Test test(Value condition, uint8_t positions);
+    void emit_comparison_by_sign(Opcode comparison, tgsi::Destination to, Value value);
+    void emit_float_boolean(tgsi::Destination to, Value condition);
+    void select_choice(const nir::Instr& instr, tgsi::Destination to);
+    void choose_by_products(const nir::Instr& instr, tgsi::Destination to);
     void select_kill(const nir::Instr& instr);
 
     // select_io.cpp
     tgsi::Register declare(tgsi::File file, std::vector<std::string> words, uint32_t key);
+    std::string semantic(uint32_t place) const;
     tgsi::Register input_register(const nir::Instr& instr);
     tgsi::Register load_register(const nir::Instr& instr);
     void select_load(uint32_t index);
@@ -97,6 +111,7 @@ private:
 
     const nir::Shader& shader_;
     const tgsi::Limits& limits_;
+    const Semantics& semantics_;
     Launch& launch_;
     const bool integers_;
     VirtualProgram program_;
@@ -107,6 +122,7 @@ private:
     std::vector<uint32_t> temporary_of_;
     std::vector<uint32_t> scalar_writer_; // for arithmetic with one component: its instruction, plus one
     std::vector<uint16_t> array_of_;
+    std::map<uint32_t, Test> sign_tests_; // for the comparisons that were made of one
     std::map<std::pair<tgsi::File, uint32_t>, uint32_t> declared_;
     std::array<uint32_t, tgsi::file_count> file_sizes_{};
     std::array<uint32_t, 2> distances_{}; // clip, cull
@@ -117,6 +133,7 @@ private:
     // These hold until the end of the block.
     std::array<Value, 3> addresses_;
     std::map<std::pair<uint32_t, uint32_t>, Operand> gathered_;
+    std::map<std::pair<uint32_t, uint32_t>, Operand> complements_;
 };
 
 } // namespace tepui::ntt

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/nir/nir.h"
-#include "gallium/auxiliary/ntt/launch.h"
+#include "gallium/auxiliary/ntt/nir_passes.h"
 #include "gallium/auxiliary/tgsi/chip_limits.h"
 #include "util/bits.h"
 
@@ -23,7 +23,14 @@ struct VirtualProgram : tgsi::Program {
     std::vector<bool> pinned; // for each temporary: whether its channels must stay where they are
     std::vector<uint32_t> names; // for each temporary: an index into nir::Shader::names
     std::vector<TemporaryArray> arrays;
+    std::vector<bool> long_loops; // for each loop in turn: whether it may outlast the hardware's counter
     uint32_t outputs = 0;
+
+    tgsi::Register add_temporary(bool is_pinned = false) {
+        pinned.push_back(is_pinned);
+        names.push_back(0);
+        return tgsi::direct_register(tgsi::File::Temporary, temporaries() - 1);
+    }
 
     // Allocation numbers the temporaries and then the outputs, and channel c of register r as 4 * r + c.
     uint32_t temporaries() const { return uint32_t(pinned.size()); }
@@ -63,7 +70,20 @@ inline bool is_plain_copy(const tgsi::Instruction& instruction) {
 }
 
 // The shader has been through the passes of nir_passes.h. Fills in the launch's attributes and resources.
-VirtualProgram select(const nir::Shader& shader, const tgsi::Limits& limits, Launch& launch);
+VirtualProgram select(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics,
+                      Launch& launch);
+
+// Computes each absolute value with a MAX, once. The program has no flow.
+void expand_absolutes(VirtualProgram& program);
+
+// These three are in fit_flow.cpp. The two that edit an allocated program add to its temporaries and immediates.
+// Refuses a loop that is known to be too long even so.
+std::vector<bool> find_long_loops(const nir::Shader& shader, const tgsi::Limits& limits);
+// Runs each long loop in stretches of `turns`, inside another loop.
+void split_long_loops(tgsi::Program& program, uint32_t& temporaries, const std::vector<bool>& long_loops,
+                      uint32_t turns);
+// Keeps branches within Limits::branch_stack, by putting the deepest one after another.
+void flatten_deep_branches(tgsi::Program& program, uint32_t& temporaries, const tgsi::Limits& limits);
 
 struct Grouping {
     bool late = false; // a lookup waits for the last phase that it can be in, instead of taking the first

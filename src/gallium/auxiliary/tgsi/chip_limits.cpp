@@ -7,40 +7,45 @@
 namespace tepui::tgsi {
 namespace {
 
-const char* missing_operand_feature(const Register& reg, const Limits& limits) {
-    if (reg.file == File::Constant && reg.index.indirect())
-        return !limits.indexed_constants ? "indexed constants" : nullptr;
-    if (limits.modern_operands)
-        return nullptr;
-    if (reg.index.indirect())
-        return reg.file == File::Sampler ? "indexed samplers" : "indexed temporaries";
-    if (reg.file == File::SystemValue)
-        return "system values";
-    return reg.dimension != Index{} ? "uniform buffers" : nullptr;
+// The driver may hand up to two generic inputs to the colour interpolators, if nothing else needs those.
+uint32_t count_generic_inputs(const Program& program, const Interpolators& interpolators) {
+    uint32_t varyings = 0, point_coordinates = 0, free_colors = 2;
+    for (const Declaration& entry : program.declarations) {
+        if (entry.file != File::Input)
+            continue;
+        const std::string name = entry.semantic();
+        if (name == "FACE")
+            free_colors = 0;
+        else if (name == "COLOR")
+            free_colors -= free_colors != 0;
+        else
+            (name == "PCOORD" ? point_coordinates : varyings) += entry.last + 1 - entry.first;
+    }
+    const bool moved = interpolators.spare_colors_take_generics && varyings > texture_coordinate_sets;
+    return varyings + point_coordinates - (moved ? free_colors : 0);
 }
 
-// What the instruction needs and the chip lacks, or nothing.
-std::string missing_feature(const Instruction& instruction, const Limits& limits) {
-    if (!limits.has(instruction.opcode))
-        return format("%s instruction", instruction.info().name);
-    if (!limits.modern_operands && (instruction.target == Target::Buffer || instruction.target > Target::ShadowRect))
-        return format("%s textures", info(instruction.target).name);
-    if (!limits.modern_operands && instruction.sources[offset_source].file != File::Null)
-        return "texel offsets";
-    const char* feature = missing_operand_feature(instruction.destination, limits);
-    for (const Source& source : instruction.sources)
-        feature = feature != nullptr ? feature : missing_operand_feature(source, limits);
-    return feature != nullptr ? feature : "";
+bool is_counted_output(const Program& program, const Declaration& entry) {
+    const std::string name = entry.semantic();
+    return name == "COLOR" || (program.stage != Stage::Fragment && name == "GENERIC");
 }
 
 // Follows the amounts through the program, to find the instruction at which each passes its limit.
 class UsageMeter {
 public:
-    explicit UsageMeter(const Program& program) : program_(program), temporaries_(program.file_size(File::Temporary)) {
-        for (const Declaration& entry : program.declarations)
+    UsageMeter(const Program& program, const Limits& limits)
+        : program_(program), temporaries_(program.file_size(File::Temporary)) {
+        for (const Budget& budget : budgets)
+            usage_.*budget.amount = 0;
+        usage_.indirections = 1;
+        if (limits.interpolators)
+            usage_.generic_inputs = count_generic_inputs(program, *limits.interpolators);
+        for (const Declaration& entry : program.declarations) {
             if (entry.file == File::Input || entry.file == File::Sampler ||
-                (entry.file == File::Output && (program.stage != Stage::Fragment || entry.semantic() == "COLOR")))
+                (entry.file == File::Output && is_counted_output(program, entry)))
                 mark(entry);
+            usage_.buffers += entry.file == File::Buffer || entry.file == File::Image || entry.dimension != 0;
+        }
     }
 
     const Usage& usage() const { return usage_; }
@@ -50,8 +55,9 @@ public:
         usage_.lookups += cost.lookups;
         usage_.instructions += cost.alu + cost.lookups;
         usage_.indirections += cost.new_phases;
-        depth_ += (instruction.opcode == Opcode::BGNLOOP) - (instruction.opcode == Opcode::ENDLOOP);
-        usage_.loop_depth = std::max(usage_.loop_depth, depth_);
+        usage_.scratch_registers = std::max<uint32_t>(usage_.scratch_registers, cost.scratch_registers);
+        driver_constants_ += cost.constants;
+        add_flow(instruction.opcode);
         if (cost.spare_temporaries != 0)
             usage_.temporaries = std::max(usage_.temporaries, temporaries_ + cost.spare_temporaries);
         add_register(instruction.destination);
@@ -62,13 +68,21 @@ public:
     // What is declared counts even where nothing names it.
     void add_declarations() {
         usage_.temporaries = std::max(usage_.temporaries, temporaries_);
-        usage_.constants = program_.file_size(File::Constant) + program_.immediates.size();
+        usage_.constants = program_.file_size(File::Constant) + program_.immediates.size() + driver_constants_;
         for (const File file : {File::Input, File::Output, File::Sampler})
             for (uint32_t i = 0; i < unseen_[unsigned(file)].size(); ++i)
                 add_register(direct_register(file, i));
     }
 
 private:
+    void add_flow(Opcode opcode) {
+        usage_.loops += opcode == Opcode::BGNLOOP;
+        open_loops_ += (opcode == Opcode::BGNLOOP) - (opcode == Opcode::ENDLOOP);
+        open_branches_ += (opcode == Opcode::IF || opcode == Opcode::UIF) - (opcode == Opcode::ENDIF);
+        usage_.loop_depth = std::max(usage_.loop_depth, open_loops_);
+        usage_.branch_depth = std::max(usage_.branch_depth, open_branches_);
+    }
+
     void mark(const Declaration& entry) {
         std::vector<bool>& unseen = unseen_[unsigned(entry.file)];
         unseen.resize(std::max<size_t>(unseen.size(), entry.last + 1));
@@ -83,20 +97,27 @@ private:
             constants_ = std::max(constants_, index + 1);
         if (reg.file == File::Immediate)
             immediates_ = std::max(immediates_, index + 1);
-        usage_.constants = std::max(usage_.constants, constants_ + immediates_);
+        usage_.constants = std::max(usage_.constants, constants_ + immediates_ + driver_constants_);
         std::vector<bool>& unseen = unseen_[unsigned(reg.file)];
         if (index < unseen.size() && unseen[index]) {
             unseen[index] = false;
-            ++(reg.file == File::Input ? usage_.inputs : reg.file == File::Output ? usage_.outputs : usage_.samplers);
+            if (reg.file == File::Output && program_.stage == Stage::Fragment)
+                usage_.outputs = std::max(usage_.outputs, program_.declaration(reg.file, index)->semantic_index() + 1);
+            else
+                ++(reg.file == File::Input    ? usage_.inputs
+                   : reg.file == File::Output ? usage_.outputs
+                                              : usage_.samplers);
         }
     }
 
     const Program& program_;
-    Usage usage_{0, 0, 0, 0, 1, 0, 0, 0, 0, 0};
+    Usage usage_;
     uint32_t temporaries_;
     uint32_t constants_ = 0;
     uint32_t immediates_ = 0;
-    uint32_t depth_ = 0;
+    uint32_t driver_constants_ = 0;
+    uint32_t open_loops_ = 0;
+    uint32_t open_branches_ = 0;
     std::array<std::vector<bool>, file_count> unseen_;
 };
 
@@ -112,8 +133,8 @@ const Limits& Driver::limits(Stage stage) const {
 Measurement measure(const Program& program, const Limits& limits) {
     const std::vector<Cost> costs = limits.count != nullptr ? limits.count(program) : std::vector<Cost>();
     const char* stage = stage_name(program.stage);
-    Measurement result;
-    UsageMeter meter(program);
+    Measurement result{.refusal = find_missing_feature(program, limits)};
+    UsageMeter meter(program, limits);
     std::array<SourceLine, std::size(budgets)> passed_at;
     for (size_t i = 0; i < program.instructions.size(); ++i) {
         const Instruction& instruction = program.instructions[i];
@@ -122,21 +143,22 @@ Measurement measure(const Program& program, const Limits& limits) {
         for (size_t k = 0; k < std::size(budgets); ++k)
             if (!passed_at[k].known() && meter.usage().*budgets[k].amount > limits.most.*budgets[k].amount)
                 passed_at[k] = instruction.line;
-        if (const std::string feature = missing_feature(instruction, limits); !feature.empty() && !result.refusal)
-            result.refusal = {ErrorKind::Unsupported,
-                              format("%s %s shaders have no %s", limits.chip, stage, feature.c_str()),
-                              instruction.line};
     }
     meter.add_declarations();
     result.usage = meter.usage();
     for (size_t k = 0; k < std::size(budgets) && !result.refusal; ++k) {
         const uint32_t needed = result.usage.*budgets[k].amount, most = limits.most.*budgets[k].amount;
-        if (needed > most)
+        if (needed > most && most == 0)
+            result.refusal = {ErrorKind::Unsupported,
+                              format("%s %s shaders have no %s", limits.chip, stage, budgets[k].unit), passed_at[k]};
+        else if (needed > most)
             result.refusal = {
                 ErrorKind::Limit,
                 format("the %s shader needs %u %s, and %s has %u", stage, needed, budgets[k].unit, limits.chip, most),
                 passed_at[k]};
     }
+    if (!result.refusal && limits.check != nullptr)
+        result.refusal = limits.check(program);
     return result;
 }
 

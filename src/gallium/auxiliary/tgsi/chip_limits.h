@@ -11,6 +11,7 @@
 namespace tepui::tgsi {
 
 inline constexpr uint32_t unlimited = ~0U;
+inline constexpr uint32_t texture_coordinate_sets = 8;
 
 // The amounts used, or allowed.
 struct Usage {
@@ -21,9 +22,14 @@ struct Usage {
     uint32_t indirections = unlimited;
     uint32_t constants = unlimited; // vec4s of the first buffer, and immediates
     uint32_t inputs = unlimited;
-    uint32_t outputs = unlimited; // of a fragment shader, only its colours
+    uint32_t generic_inputs = unlimited; // the inputs of a fragment shader that take a set of texture coordinates
+    uint32_t outputs = unlimited; // colour targets up to the last that is written, or varyings
     uint32_t samplers = unlimited;
+    uint32_t buffers = unlimited; // uniform buffers, storage buffers and images
+    uint32_t loops = unlimited;
     uint32_t loop_depth = unlimited;
+    uint32_t branch_depth = unlimited;
+    uint32_t scratch_registers = unlimited; // that the driver needs within one instruction
 };
 
 struct Budget {
@@ -34,9 +40,14 @@ struct Budget {
 // A refusal names the first that is exceeded, so those that no reordering can change come first.
 inline constexpr Budget budgets[] = {
     {&Usage::inputs, "inputs"},
+    {&Usage::generic_inputs, "generic inputs"},
     {&Usage::outputs, "outputs"},
     {&Usage::samplers, "samplers"},
+    {&Usage::buffers, "buffers or images"},
+    {&Usage::loops, "loops"},
     {&Usage::loop_depth, "nested loops"},
+    {&Usage::branch_depth, "nested branches"},
+    {&Usage::scratch_registers, "scratch registers"},
     {&Usage::lookups, "texture instructions"},
     {&Usage::alu, "ALU instructions"},
     {&Usage::instructions, "instructions"},
@@ -51,6 +62,8 @@ struct Cost {
     uint8_t lookups = 0;
     uint8_t new_phases = 0; // texture indirections that begin here
     uint8_t spare_temporaries = 0;
+    uint8_t constants = 0; // that the driver adds for its own state
+    uint8_t scratch_registers = 0;
 };
 
 class OpcodeSet {
@@ -75,6 +88,26 @@ private:
     std::bitset<opcode_count> bits_;
 };
 
+struct Refusal {
+    ErrorKind kind; // Unsupported or Limit
+    std::string message;
+    SourceLine line; // of the first instruction that does not fit
+};
+
+// How a driver provides a source's absolute value.
+enum class Absolute : uint8_t { Free, ByInstruction, Missing };
+// What SIN and COS take: any angle in radians, radians from -pi to pi, or turns from 0 to 1.
+enum class Angles : uint8_t { Any, OnePeriod, Turns };
+
+// The interpolators of a chip from before Direct3D 10: sets of texture coordinates, and two colours. Only a colour can
+// be flat or two-sided, and it is so by the rasteriser's state.
+struct Interpolators {
+    std::array<uint8_t, 2> color_channels{4, 4};
+    bool clamp_colors = true;
+    bool has_face = false;
+    bool spare_colors_take_generics = false;
+};
+
 // One stage of one driver.
 struct Limits {
     const char* chip = "";
@@ -85,6 +118,20 @@ struct Limits {
     bool modern_operands = true;
     // Whether lookups come in a few blocks, and read their coordinates unswizzled from inputs and temporaries.
     bool lookups_in_phases = false;
+    bool shadow_targets = true;
+    bool copies_1d_coordinates = false; // to make a 2D lookup of them
+    Absolute absolute = Absolute::Free;
+    bool saturate = true;
+    bool selects_three_temporaries = true; // whether CMP can read that many different ones
+    bool zero_products = false; // zero times infinity or NaN is zero
+    Angles angles = Angles::Any;
+    uint32_t loop_turns = unlimited; // the hardware leaves a loop after so many
+    uint32_t branch_stack = unlimited; // the translator keeps within this depth, where the loops leave room
+    std::optional<Interpolators> interpolators; // of a fragment stage
+    // The driver's own rules: names the first instruction that breaks one.
+    std::optional<Refusal> (*check)(const Program& program) = nullptr;
+    // Steers a finished program round faults of the driver.
+    void (*work_around)(Program& program) = nullptr;
     // A cost for each instruction. If null, each is one hardware instruction.
     std::vector<Cost> (*count)(const Program& program) = nullptr;
 
@@ -92,6 +139,10 @@ struct Limits {
     bool has_integers() const { return has(Opcode::UADD); }
     bool has_branches() const { return has(Opcode::IF); }
 };
+
+inline bool are_three_temporaries(const Register& a, const Register& b, const Register& c) {
+    return a.file == File::Temporary && b.file == a.file && c.file == a.file && a != b && a != c && b != c;
+}
 
 struct Driver {
     const char* name;
@@ -102,18 +153,15 @@ struct Driver {
     const Limits& limits(Stage stage) const;
 };
 
-struct Refusal {
-    ErrorKind kind; // Unsupported or Limit
-    std::string message;
-    SourceLine line; // of the first instruction that does not fit
-};
-
 struct Measurement {
     Usage usage;
     std::optional<Refusal> refusal;
 };
 
-// Linear in the program.
+// The first instruction, declaration or property that the driver has no support for. In chip_features.cpp.
+std::optional<Refusal> find_missing_feature(const Program& program, const Limits& limits);
+
+// Checks features, amounts and the driver's own rules. Linear in the program.
 Measurement measure(const Program& program, const Limits& limits);
 
 } // namespace tepui::tgsi

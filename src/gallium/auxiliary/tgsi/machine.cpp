@@ -2,7 +2,9 @@
 #include "gallium/auxiliary/tgsi/machine.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <numbers>
 #include <utility>
 
 #include "gallium/auxiliary/tgsi/text.h"
@@ -39,6 +41,15 @@ LaneMask masked_lanes(Opcode opcode, const Lanes& other, unsigned lanes) {
     return ~other.undefined & lanes_where(other, lanes, [&](uint32_t word) { return word == decisive; });
 }
 
+// MUL and MAD where zero times anything is zero. `addend` is null for MUL.
+void apply_zero_products(const Lanes& a, const Lanes& b, const Lanes* addend, Lanes& result, unsigned lanes) {
+    const auto is_zero = [](uint32_t word) { return as_float(word) == 0; };
+    const LaneMask zero =
+        (lanes_where(a, lanes, is_zero) & ~a.undefined) | (lanes_where(b, lanes, is_zero) & ~b.undefined);
+    for_each_bit(zero, [&](unsigned lane) { result.words[lane] = addend != nullptr ? addend->words[lane] : 0; });
+    result.undefined &= ~zero | (addend != nullptr ? addend->undefined : 0);
+}
+
 void copy_lane(const Lanes& from, Lanes& to, unsigned lane) {
     const LaneMask bit = LaneMask{1} << lane;
     to.words[lane] = from.words[lane];
@@ -47,8 +58,8 @@ void copy_lane(const Lanes& from, Lanes& to, unsigned lane) {
 
 } // namespace
 
-Executable::Executable(Program parsed, const Limits& limits)
-    : program(std::move(parsed)), partner(match_flow(program.instructions)) {
+Executable::Executable(Program parsed, const Limits& chip)
+    : program(std::move(parsed)), limits(chip), partner(match_flow(program.instructions)) {
     if (const std::optional<Refusal> refusal = measure(program, limits).refusal)
         fail_at({"", refusal->line.line()}, ErrorKind::Fault, "the driver refuses this TGSI: %s",
                 refusal->message.c_str());
@@ -168,6 +179,9 @@ void Machine::run_flow(const Instruction& instruction) {
         active_ |= std::exchange(frames_.back().other, 0);
         if ((active_ & ~killed_) != 0) {
             bindings_.counters->check_steps(steps_);
+            if (++frames_.back().turns == executable_.limits.loop_turns)
+                fail(ErrorKind::Fault, "%s would leave this loop after %u turns", executable_.limits.chip,
+                     executable_.limits.loop_turns);
             next_ = partner + 1;
             break;
         }
@@ -183,6 +197,7 @@ void Machine::run_flow(const Instruction& instruction) {
 
 void Machine::run_channels(const Instruction& instruction) {
     const OpcodeInfo& op = instruction.info();
+    const Opcode opcode = instruction.opcode;
     const bool replicate = op.kind == Kind::Scalar;
     for_each_bit(replicate ? 1 : instruction.destination.mask, [&](unsigned channel) {
         std::array<const Lanes*, 4> sources{};
@@ -191,14 +206,32 @@ void Machine::run_channels(const Instruction& instruction) {
             sources[i] = &fetch(instruction.sources[i], channel, op.sources[i], spare_[i][0]);
             words[i] = sources[i]->words.data();
         }
+        if ((opcode == Opcode::SIN || opcode == Opcode::COS) && executable_.limits.angles != Angles::Any)
+            words[0] = angle_in_radians(*sources[0], spare_[1][0]).words.data();
         Lanes& result = results_[channel];
         op.compute(words, result.words.data(), lanes_);
-        result.undefined = undefined_after(instruction.opcode, sources, op.source_count, lanes_);
+        result.undefined = undefined_after(opcode, sources, op.source_count, lanes_);
         if ((result.undefined & active_) != 0 && op.source_count == 2)
             for (unsigned i = 0; i < 2; ++i)
-                result.undefined &= ~masked_lanes(instruction.opcode, *sources[i], lanes_);
+                result.undefined &= ~masked_lanes(opcode, *sources[i], lanes_);
+        if ((opcode == Opcode::MUL || opcode == Opcode::MAD) && executable_.limits.zero_products)
+            apply_zero_products(*sources[0], *sources[1], sources[2], result, lanes_);
     });
     store_results(instruction, replicate);
+}
+
+const Lanes& Machine::angle_in_radians(const Lanes& angle, Lanes& spare) const {
+    constexpr float pi = std::numbers::pi_v<float>;
+    const bool turns = executable_.limits.angles == Angles::Turns;
+    for_each_bit(active_ & ~angle.undefined, [&](unsigned lane) {
+        const float value = as_float(angle.words[lane]);
+        if (turns ? value < 0 || value > 1 : std::fabs(value) > pi)
+            fail(ErrorKind::Fault, "in lane %u the angle is %g, and %s takes %s", lane, value, executable_.limits.chip,
+                 turns ? "turns from 0 to 1" : "radians from -pi to pi");
+    });
+    for (unsigned lane = 0; lane < lanes_; ++lane)
+        spare.words[lane] = as_bits(as_float(angle.words[lane]) * (turns ? 2 * pi : 1));
+    return spare;
 }
 
 void Machine::run_dot(const Instruction& instruction) {
@@ -207,7 +240,8 @@ void Machine::run_dot(const Instruction& instruction) {
     for_each_bit(executable_.positions_read[current_][0], [&](unsigned position) {
         const Lanes &a = *operands_[0][position], &b = *operands_[1][position];
         for (unsigned i = 0; i < lanes_; ++i) {
-            const float product = as_float(a.words[i]) * as_float(b.words[i]);
+            const float x = as_float(a.words[i]), y = as_float(b.words[i]);
+            const float product = executable_.limits.zero_products && (x == 0 || y == 0) ? 0 : x * y;
             sum.words[i] = as_bits(position == 0 ? product : as_float(sum.words[i]) + product);
         }
     });

@@ -2,7 +2,8 @@
 //
 // It is strict. A channel that nothing wrote is undefined in that lane, and so is whatever is computed from it. Such a
 // value in a branch, an address or a store is a fault, and so is an access outside a buffer; helper lanes are excused.
-// An indexed register or a constant out of range reads as zero, as it does in softpipe.
+// So are an angle outside the range that the chip takes, and a loop with more turns than it counts. An indexed register
+// or a constant out of range reads as zero.
 #pragma once
 
 #include <span>
@@ -25,9 +26,10 @@ struct Lanes {
 // A program that its driver accepts, with what the machine looks up as it runs.
 struct Executable {
     // Throws if the program is past the limits.
-    Executable(Program program, const Limits& limits);
+    Executable(Program parsed, const Limits& chip);
 
     Program program;
+    Limits limits;
     std::vector<uint32_t> partner;
     std::vector<std::array<uint8_t, 5>> positions_read;
     std::array<uint32_t, file_count> file_sizes{};
@@ -87,11 +89,13 @@ private:
         LaneMask waiting; // lanes that go on after the construct
         LaneMask other; // in an IF, the lanes of its ELSE; in a loop, those that wait for the next turn
         uint32_t outer_loop;
+        uint32_t turns = 0;
     };
 
     void step(const Instruction& instruction);
     void run_flow(const Instruction& instruction);
     void run_channels(const Instruction& instruction);
+    const Lanes& angle_in_radians(const Lanes& angle, Lanes& spare) const;
     void run_dot(const Instruction& instruction);
     void run_derivative(const Instruction& instruction);
     void run_other(const Instruction& instruction);

@@ -4,7 +4,8 @@ foreach name : ['opcodes.h', 'opcode_info.cpp']
                                          command: [render_template, '@INPUT@', '@OUTPUT@'])}
 endforeach
 
-libtgsi = static_library('tgsi', files('chip_limits.cpp', 'parse.cpp', 'print.cpp', 'program.cpp'),
+libtgsi = static_library('tgsi', files('chip_features.cpp', 'chip_limits.cpp', 'parse.cpp', 'print.cpp',
+                                       'program.cpp'),
                          tgsi_generated['opcodes.h'], tgsi_generated['opcode_info.cpp'], dependencies: util_dep)
 tgsi_dep = declare_dependency(link_with: libtgsi, sources: tgsi_generated['opcodes.h'], dependencies: util_dep)
 

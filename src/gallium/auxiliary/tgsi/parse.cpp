@@ -152,6 +152,9 @@ private:
 
     void read_statement(LineReader& line) {
         std::string_view word = line.word();
+        const bool in_code = !program_.instructions.empty();
+        line.require(!in_code || program_.instructions.back().opcode != Opcode::END, "nothing may follow END");
+        line.require(!in_code || (word != "DCL" && word != "IMM"), "declarations come before instructions");
         if (word == "DCL") {
             read_declaration(line);
         } else if (word == "IMM") {
@@ -190,6 +193,10 @@ private:
         }
         std::vector<bool>& declared = declared_[unsigned(entry.file) + entry.dimension * file_count];
         declared.resize(std::max<size_t>(declared.size(), entry.last + 1));
+        // Parts of one register may be declared apart.
+        line.require(entry.mask != all_channels ||
+                         std::count(declared.begin() + entry.first, declared.begin() + entry.last + 1, true) == 0,
+                     "this register is declared twice");
         std::fill(declared.begin() + entry.first, declared.begin() + entry.last + 1, true);
         program_.declarations.push_back(std::move(entry));
     }

@@ -6,7 +6,8 @@ namespace tepui::gallium {
 
 const tgsi::Driver& softpipe_driver() {
     constexpr uint32_t registers = tgsi::max_register_index + 1;
-    static const tgsi::Limits limits{"softpipe", {.temporaries = registers, .constants = registers}};
+    static const tgsi::Limits limits{
+        .chip = "softpipe", .most = {.temporaries = registers, .constants = registers}, .branch_stack = 32};
     static const tgsi::Driver driver{"softpipe", "any consumer of full TGSI", {limits, limits, limits, limits}};
     return driver;
 }

@@ -84,7 +84,8 @@ TEST(TgsiMachine, IsStrict) {
 
 Measurement measure_fragment(const Driver& driver, const std::string& body) {
     return measure(
-        parse("FRAG\nDCL IN[0]\nDCL OUT[0], COLOR\nDCL TEMP[0..1]\nDCL SAMP[0]\nDCL CONST[0..1]\n" + body + "END"),
+        parse("FRAG\nDCL IN[0], GENERIC[0]\nDCL OUT[0], COLOR\nDCL TEMP[0..1]\nDCL SAMP[0]\nDCL CONST[0..1]\n" + body +
+              "END"),
         driver.limits(Stage::Fragment));
 }
 
