@@ -44,7 +44,7 @@ constexpr Pattern patterns[] = {
     {Verb::ProbeRect, "relative probe rect rgba int F F F F I I I I", form::relative | form::integer},
     {Verb::ProbeAll, "probe all rgba F F F F"},
     {Verb::ProbeAll, "probe all rgb F F F F?", form::rgb},
-    {Verb::ProbeAll, "probe warn all rgba F F F F"},
+    {Verb::ProbeAll, "probe warn all rgba F F F F", form::warn},
     {Verb::ProbeDepth, "probe depth N N F"},
     {Verb::ProbeSsbo, "probe ssbo T N N W V"},
     {Verb::ProbeAtomicCounter, "probe atomic counter N W I"},

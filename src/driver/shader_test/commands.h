@@ -80,6 +80,7 @@ inline constexpr uint16_t textured = 1 << 5;
 inline constexpr uint16_t read = 1 << 6;
 inline constexpr uint16_t draw = 1 << 7;
 inline constexpr uint16_t buffer = 1 << 8; // an atomic counter probe that names its buffer
+inline constexpr uint16_t warn = 1 << 9; // a probe of something that is only desirable
 } // namespace form
 
 struct Command {

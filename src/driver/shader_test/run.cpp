@@ -54,7 +54,7 @@ void capture(const runtime::Framebuffer& framebuffer, RunResult& result) {
 
 void record_failure(const Error& error, RunResult& result) {
     const std::string text = error.describe();
-    if (result.outcome == Outcome::Pass) {
+    if (result.outcome == Outcome::Pass || result.outcome == Outcome::Warn) {
         result.outcome = error.kind() == ErrorKind::Unsupported ? Outcome::Skip : Outcome::Fail;
         result.message = text.substr(0, text.find('\n'));
     }
@@ -144,9 +144,15 @@ private:
             bindings_.uniforms.run(command, draw_framebuffer_->width, draw_framebuffer_->height))
             return;
         if (record_ && (probes_pixels(command) || command.verb == Verb::ProbeSsbo))
-            record(command);
-        else if (const std::string wrong = probe(command); !wrong.empty())
-            note_failure(Error(ErrorKind::Fault, wrong, {file_.path, command.line}));
+            return record(command);
+        const std::string wrong = probe(command);
+        if (wrong.empty())
+            return;
+        const bool only_warns =
+            command.has(form::warn) && (result_.outcome == Outcome::Pass || result_.outcome == Outcome::Warn);
+        note_failure(Error(ErrorKind::Fault, wrong, {file_.path, command.line}));
+        if (only_warns)
+            result_.outcome = Outcome::Warn;
     }
 
     // An unused uniform is in no interface, so a misspelt one shows only by its absence from the sources.

@@ -15,7 +15,8 @@ class OutsideRenderer;
 
 namespace tepui::shader_test {
 
-enum class Outcome : uint8_t { Pass, Fail, Skip };
+// Warn: only a `probe warn` failed.
+enum class Outcome : uint8_t { Pass, Fail, Skip, Warn };
 
 struct RunOptions {
     std::string target; // or "nir"

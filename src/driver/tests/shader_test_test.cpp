@@ -62,6 +62,13 @@ TEST(ShaderTestRun, ProbesPassAndFail) {
     EXPECT_EQ(result.message, "case.shader_test:12: pixel (0, 31) is (0, 0, 0), and (0, 1, 0) was expected");
 }
 
+TEST(ShaderTestRun, AWarningHidesNoFailure) {
+    const std::string warns = "probe warn all rgba 1 1 1 1\n", fails = "probe all rgba 1 1 1 1\n";
+    EXPECT_EQ(run_commands(warns + warns).outcome, Outcome::Warn);
+    EXPECT_EQ(run_commands(warns + fails).outcome, Outcome::Fail);
+    EXPECT_EQ(run_commands(fails + warns).outcome, Outcome::Fail);
+}
+
 TEST(ShaderTestRun, AFailureHasTheWholePicture) {
     const RunResult result = run_commands("uniform int gradient 1\ndraw rect -1 -1 2 2\nprobe rgb 0 0 1 1 1");
     EXPECT_EQ(result.outcome, Outcome::Fail);

@@ -51,6 +51,7 @@ CaseRunner CaseTarget::runner() const {
         using enum shader_test::Outcome;
         shader_test::RunResult result = shader_test::run(path, settings);
         return CaseOutcome{result.outcome == Pass   ? Status::Pass
+                           : result.outcome == Warn ? Status::Warn
                            : result.outcome == Skip ? skip
                                                     : Status::Fail,
                            std::move(result.message),
