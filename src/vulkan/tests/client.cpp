@@ -115,10 +115,15 @@ MappedBuffer Client::buffer(size_t words) {
     vkGetBufferMemoryRequirements(device, handle, &needs);
     VkDeviceMemory memory = allocate(needs);
     check(vkBindBufferMemory(device, handle, memory, 0));
+    uint32_t* host = map(memory);
+    std::fill_n(host, std::min(words, most_cleared_words), 0);
+    return {handle, {host, words}};
+}
+
+uint32_t* Client::map(VkDeviceMemory memory) const {
     void* host = nullptr;
     check(vkMapMemory(device, memory, 0, VK_WHOLE_SIZE, 0, &host));
-    std::fill_n(static_cast<uint32_t*>(host), std::min(words, most_cleared_words), 0);
-    return {handle, {static_cast<uint32_t*>(host), words}};
+    return static_cast<uint32_t*>(host);
 }
 
 VkImage Client::image(VkFormat format, uint32_t width, uint32_t height, uint32_t levels) {
@@ -138,7 +143,8 @@ VkImage Client::image(const VkImageCreateInfo& info) {
     VkImage handle = make(vkCreateImage, vkDestroyImage, info);
     VkMemoryRequirements needs;
     vkGetImageMemoryRequirements(device, handle, &needs);
-    check(vkBindImageMemory(device, handle, allocate(needs), 0));
+    image_memory[handle] = allocate(needs);
+    check(vkBindImageMemory(device, handle, image_memory[handle], 0));
     const VkImageMemoryBarrier to_general{
         .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
         .newLayout = VK_IMAGE_LAYOUT_GENERAL,

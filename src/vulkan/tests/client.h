@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -85,6 +86,11 @@ public:
     VkQueue queue = nullptr;
     VkCommandPool pool = nullptr;
     VkPipelineCreateFlags pipeline_flags = 0;
+
+protected:
+    uint32_t* map(VkDeviceMemory memory) const;
+
+    std::map<VkImage, VkDeviceMemory> image_memory;
 
 private:
     VkDeviceMemory allocate(const VkMemoryRequirements& needs);

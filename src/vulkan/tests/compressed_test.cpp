@@ -63,14 +63,14 @@ TEST_P(Driver, DecodesEveryCompressedFormat) {
     }
 }
 
-// Level 1 of the image has 5 by 3 texels, in two blocks. A shader writes one of them, and a copy the other.
+// Level 1 of the image has 5 by 4 texels, in two blocks. A shader writes one of them, and a copy the other.
 TEST_P(Driver, CopiesAndViewsOfACompressedImageCountInBlocks) {
     TestClient client;
     constexpr VkFormat format = VK_FORMAT_ETC2_R8G8B8_UNORM_BLOCK;
     const Words blocks = arbitrary_blocks(4);
     const Image image =
         client.create({.format = format,
-                       .extent = {10, 6, 1},
+                       .extent = {10, 8, 1},
                        .levels = 2,
                        .layers = 2,
                        .flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_EXTENDED_USAGE_BIT |
@@ -81,20 +81,20 @@ TEST_P(Driver, CopiesAndViewsOfACompressedImageCountInBlocks) {
     client.dispatch(R"(
         layout(binding = 0, rg32ui) uniform uimage2D blocks;
         layout(push_constant) uniform Push { uvec2 block; };
-        void main() { imageStore(blocks, imageSize(blocks) - ivec2(2, 1), block.xyxy); })",
-                    {storage(client.view_of(image, as_words))}, {.push = {blocks[0], blocks[1]}});
-    const Image second = client.row_image(VK_FORMAT_R32G32_UINT, 1, {blocks[2], blocks[3]});
+        void main() { imageStore(blocks, imageSize(blocks) - 1, block.xyxy); })",
+                    {storage(client.view_of(image, as_words))}, {.push = {blocks[2], blocks[3]}});
+    const Image first = client.row_image(VK_FORMAT_R32G32_UINT, 1, {blocks[0], blocks[1]});
     check(client.run([&](VkCommandBuffer commands) {
         const VkImageCopy copy{
-            {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1}, {}, {VK_IMAGE_ASPECT_COLOR_BIT, 1, 1, 1}, {4, 0, 0}, {1, 1, 1}};
-        vkCmdCopyImage(commands, second.handle, VK_IMAGE_LAYOUT_GENERAL, image.handle, VK_IMAGE_LAYOUT_GENERAL, 1,
+            {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1}, {}, {VK_IMAGE_ASPECT_COLOR_BIT, 1, 1, 1}, {}, {1, 1, 1}};
+        vkCmdCopyImage(commands, first.handle, VK_IMAGE_LAYOUT_GENERAL, image.handle, VK_IMAGE_LAYOUT_GENERAL, 1,
                        &copy);
     }));
     EXPECT_EQ(client.download(image, 4, {.level = 1, .layer = 1}), blocks);
 
-    const Image plain = client.create({format, {5, 3, 1}});
+    const Image plain = client.create({format, {5, 4, 1}});
     client.upload(plain, blocks);
-    EXPECT_EQ(fetch_all(client, client.view_of(image, level), 5, 3), fetch_all(client, client.view_of(plain), 5, 3));
+    EXPECT_EQ(fetch_all(client, client.view_of(image, level), 5, 4), fetch_all(client, client.view_of(plain), 5, 4));
 }
 
 } // namespace

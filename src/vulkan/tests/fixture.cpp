@@ -151,8 +151,15 @@ Image TestClient::create(Image made) {
 }
 
 Image TestClient::row_image(VkFormat format, uint32_t width, const Words& content) {
-    const Image made = create({format, {width, 1, 1}});
-    upload(made, content);
+    // Only a graphics queue may copy to a depth image, so the host writes that.
+    const bool is_depth = aspect_of(format) == VK_IMAGE_ASPECT_DEPTH_BIT;
+    const Image made = create({.format = format,
+                               .extent = {width, 1, 1},
+                               .tiling = is_depth ? VK_IMAGE_TILING_LINEAR : VK_IMAGE_TILING_OPTIMAL});
+    if (is_depth)
+        std::copy(content.begin(), content.end(), map(image_memory.at(made.handle)));
+    else
+        upload(made, content);
     return made;
 }
 
@@ -176,9 +183,12 @@ Words TestClient::download(const Image& image, size_t words, const ImagePart& pa
 VkImageView TestClient::view_of(const Image& image, const View& view) {
     const VkFormat format = view.format != VK_FORMAT_UNDEFINED ? view.format : image.format;
     const VkImageSubresourceRange range{aspect_of(format), view.level, view.levels, view.layer, view.layers};
+    const bool can_store = (format_features(format).optimalTilingFeatures & VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT) != 0;
+    const VkImageViewUsageCreateInfo only_sampled{VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO, nullptr,
+                                                  VK_IMAGE_USAGE_SAMPLED_BIT};
     return make(vkCreateImageView, vkDestroyImageView,
-                VkImageViewCreateInfo{VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO, nullptr, 0, image.handle, view.type,
-                                      format, view.swizzle, range});
+                VkImageViewCreateInfo{VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO, can_store ? nullptr : &only_sampled, 0,
+                                      image.handle, view.type, format, view.swizzle, range});
 }
 
 VkSampler TestClient::sampler(VkSamplerAddressMode mode, VkSamplerCreateInfo info) {
