@@ -3,6 +3,11 @@
 // A leave sets the flag of every block that it leaves, and jumps no further than the innermost loop or block: out of a
 // loop by `break`, and to the end of a block by having the rest of each region skipped. Where one branch of an `if`
 // never falls through, the rest of the region simply joins the other branch, so the usual early return tests no flag.
+//
+// That nests one level deeper for each leave, and each level costs a lane mask or a place on a stack. So a block with
+// many leaves becomes a loop that runs once, and they become its breaks.
+#include <algorithm>
+
 #include "compiler/nir/passes.h"
 #include "compiler/nir/rewriter.h"
 
@@ -11,9 +16,12 @@ namespace {
 
 class BlockLowering : public Rewriter {
 public:
-    explicit BlockLowering(Shader& shader) : Rewriter(shader), outermost_left_(old.size(), ~0U) {
+    BlockLowering(Shader& shader, bool may_add_loops)
+        : Rewriter(shader), outermost_left_(old.size(), ~0U), leaves_(old.size()), is_crossed_(old.size()),
+          may_add_loops_(may_add_loops) {
         tolerate_unmapped_values();
         find_leaves();
+        find_crossing_breaks();
     }
 
 private:
@@ -23,6 +31,7 @@ private:
     struct Exit {
         uint32_t marker; // of the loop or block
         uint32_t flag; // a block's own; a loop has that of the block around it
+        uint32_t break_flag = 0; // of a block that has become a loop: set by a break of the loop around it
     };
 
     void find_leaves() {
@@ -33,6 +42,7 @@ private:
                 open.push_back(index);
             } else if (op == Op::leave && is_live(index)) {
                 outermost_left_[open.back()] = std::min(outermost_left_[open.back()], old[index].partner());
+                ++leaves_[old[index].partner()];
             } else if (op == Op::endif || op == Op::endloop || op == Op::endblock) {
                 const uint32_t inner = open.back();
                 open.pop_back();
@@ -41,8 +51,26 @@ private:
         }
     }
 
+    // Marks the blocks that become loops and hold a break of the loop around them, and that loop.
+    void find_crossing_breaks() {
+        std::vector<uint32_t> open;
+        for (uint32_t index = 1; index < old.size(); ++index) {
+            const Instr& instr = old[index];
+            if (instr.op == Op::block && becomes_loop(index))
+                open.push_back(index);
+            else if (instr.op == Op::endblock && becomes_loop(instr.partner()))
+                open.pop_back();
+            for (size_t i = open.size(); instr.op == Op::break_ && i-- > 0 && open[i] > instr.partner();)
+                is_crossed_[open[i]] = is_crossed_[instr.partner()] = true;
+        }
+    }
+
     bool is_left_early(uint32_t start) const { return outermost_left_[start] < start; }
-    bool in_block() const { return !exits_.empty() && old[exits_.back().marker].op == Op::block; }
+    bool gains_breaks(uint32_t loop) const { return is_left_early(loop) || is_crossed_[loop]; }
+    bool becomes_loop(uint32_t block) const { return may_add_loops_ && leaves_[block] > most_nested_leaves; }
+    bool in_block() const {
+        return !exits_.empty() && old[exits_.back().marker].op == Op::block && !becomes_loop(exits_.back().marker);
+    }
     Value first_element() { return b.u32(0); }
 
     // Ifs that hold the rest of a region are opened along the way, and all end with it.
@@ -65,17 +93,50 @@ private:
     }
 
     void begin_block(uint32_t index) {
-        const uint32_t flag = b.shader().add_variable({.bit_size = 1});
-        b.store_var(flag, first_element(), b.boolean(false));
-        exits_.push_back({index, flag});
+        exits_.push_back({index, add_flag(), is_crossed_[index] ? add_flag() : 0});
+        if (becomes_loop(index))
+            b.begin_loop({});
         enqueue_step(token(Action::EndBlock, index));
         enqueue_region(index + 1, old[index].partner());
+    }
+
+    uint32_t add_flag() {
+        const uint32_t flag = b.shader().add_variable({.bit_size = 1});
+        b.store_var(flag, first_element(), b.boolean(false));
+        return flag;
+    }
+
+    void end_block(uint32_t index) {
+        const Exit block = exits_.back();
+        exits_.pop_back();
+        if (becomes_loop(index)) {
+            if (b.reachable())
+                b.emit_break();
+            b.end_loop();
+        }
+        if (is_crossed_[index]) {
+            b.begin_if(b.load_var(block.break_flag, first_element()));
+            break_from_loop();
+            b.end_if();
+        }
+        if (is_left_early(index))
+            skip_rest_if_left();
+    }
+
+    // Leaves the innermost of the original loops, or the block on the way there that has become a loop.
+    void break_from_loop() {
+        const auto exit = std::find_if(exits_.rbegin(), exits_.rend(), [&](const Exit& e) {
+            return old[e.marker].op == Op::loop || becomes_loop(e.marker);
+        });
+        if (old[exit->marker].op == Op::block)
+            b.store_var(exit->break_flag, first_element(), b.boolean(true));
+        b.emit_break();
     }
 
     void begin_loop(uint32_t index) {
         exits_.push_back({index, exits_.empty() ? 0 : exits_.back().flag});
         enqueue_step(token(Action::EndLoop, index));
-        if (!is_left_early(index)) {
+        if (!gains_breaks(index)) {
             copy_construct(index);
             return;
         }
@@ -135,17 +196,14 @@ private:
             break;
         case Action::EndLoop:
             exits_.pop_back();
-            if (is_left_early(index)) {
+            if (gains_breaks(index)) {
                 b.end_loop();
-                skip_rest_if_left();
+                if (is_left_early(index))
+                    skip_rest_if_left();
                 load_phis(old[index].partner());
             }
             break;
-        case Action::EndBlock:
-            exits_.pop_back();
-            if (is_left_early(index))
-                skip_rest_if_left();
-            break;
+        case Action::EndBlock: end_block(index); break;
         case Action::StoreEdge: store_edge(index); break;
         case Action::LoadPhis: load_phis(index); break;
         }
@@ -163,10 +221,10 @@ private:
 
     bool visit_jump(uint32_t index, const Instr& jump) override {
         if (jump.op == Op::break_) {
-            if (!is_left_early(jump.partner()))
+            if (!gains_breaks(jump.partner()))
                 return false;
             store_edge(index);
-            b.emit_break();
+            break_from_loop();
             return true;
         }
         for (auto exit = exits_.rbegin(); exit != exits_.rend() && exit->marker >= jump.partner(); ++exit)
@@ -198,6 +256,9 @@ private:
     }
 
     std::vector<uint32_t> outermost_left_; // for each construct, the first block that a leave inside it names
+    std::vector<uint32_t> leaves_; // for each block, how many name it
+    std::vector<bool> is_crossed_; // see find_crossing_breaks()
+    bool may_add_loops_;
     std::vector<uint32_t> phi_variables_; // plus one
     std::vector<Exit> exits_;
     std::vector<uint32_t> open_ifs_; // for each region
@@ -205,9 +266,9 @@ private:
 
 } // namespace
 
-void lower_blocks(Shader& shader) {
+void lower_blocks(Shader& shader, bool may_add_loops) {
     if (shader.ops.has(Op::block))
-        BlockLowering(shader).run();
+        BlockLowering(shader, may_add_loops).run();
 }
 
 } // namespace tepui::nir

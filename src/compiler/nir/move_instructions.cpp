@@ -53,12 +53,15 @@ public:
         for (uint32_t index = 1; index < shader_.size(); ++index) {
             const Instr& instr = shader_[index];
             anchor_[index] = instr.is_constant_or_undef() ? 0 : index;
-            if (instr.op == Op::loop)
+            const bool opens = instr.op == Op::loop || instr.op == Op::if_;
+            const bool closes = instr.op == Op::endloop || instr.op == Op::endif;
+            // A loop whose end is never reached runs once, and counts as a branch.
+            if (instr.op == Op::loop && !shader_[instr.partner()].has_flag(flag::unreached))
                 open_loop(index);
-            else if (instr.op == Op::endloop)
+            else if (instr.op == Op::endloop && !instr.has_flag(flag::unreached))
                 loops_.pop_back();
-            else if (!loops_.empty() && (instr.op == Op::if_ || instr.op == Op::endif))
-                loops_.back().open_ifs += instr.op == Op::if_ ? 1 : -1;
+            else if (!loops_.empty() && (opens || closes))
+                loops_.back().open_ifs += opens ? 1 : -1;
             else if (!loops_.empty() && loops_.back().open_ifs == 0)
                 consider(index, instr);
         }

@@ -49,7 +49,7 @@ void schedule_in_mode(Shader& shader) {
 
 constexpr NamedPass named_passes[] = {
     {"optimize", false, [](Shader& shader) { optimize(shader, {}); }},
-    {"lower-blocks", false, lower_blocks},
+    {"lower-blocks", false, [](Shader& shader) { lower_blocks(shader, true); }},
     {"promote", false, make_strict},
     {"dead-code", false, remove_dead_code},
     {"simplify", true, simplify},

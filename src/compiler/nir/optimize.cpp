@@ -18,7 +18,7 @@ void promote_while_possible(Shader& shader) {
 } // namespace
 
 void optimize(Shader& shader, const Tuning& tuning) {
-    lower_blocks(shader);
+    lower_blocks(shader, tuning.has_loops);
     promote_variables(shader);
     reoptimize(shader, tuning);
 }

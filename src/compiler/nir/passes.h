@@ -15,7 +15,9 @@ void reorder(Shader& shader, std::span<const uint32_t> order);
 void simplify(Shader& shader);
 
 // Steps of optimize().
-void lower_blocks(Shader& shader);
+// A block with more leaves than this becomes a loop that runs once, if it may, and unrolling keeps such a loop.
+inline constexpr uint32_t most_nested_leaves = 32;
+void lower_blocks(Shader& shader, bool may_add_loops = false);
 bool promote_variables(Shader& shader);
 enum class UnrollGoal : uint8_t { FreeArrays, Speed };
 bool unroll_loops(Shader& shader, const Tuning& tuning, UnrollGoal goal);

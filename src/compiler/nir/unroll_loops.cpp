@@ -52,6 +52,8 @@ public:
     // `copies` is how often the enclosing loops repeat this one, beyond what their own size has allowed for.
     std::optional<TripCount> decide(const Code& code, const LoopFacts& loop, uint64_t copies,
                                     const OuterConstant& outer) const {
+        if (has_too_many_exits(loop))
+            return std::nullopt;
         const Hint hint = code[loop.start].hint();
         const bool wanted = loop.frees_array || hint == Hint::Expand || !tuning_.has_loops;
         const bool refused =
@@ -75,6 +77,8 @@ public:
         constexpr uint32_t most_turns_counted = 4096;
         if (shader[loop.start].hint() == Hint::Keep && tuning_.has_loops)
             return "the shader asks for that";
+        if (has_too_many_exits(loop))
+            return format("its %u exits would become as many nested branches", loop.breaks);
         const std::optional<TripCount> trips = find_trip_count(shader, loop.start, most_turns_counted,
                                                                [&](Value value) { return shader.constant(value); });
         if (!trips)
@@ -93,6 +97,10 @@ public:
     }
 
 private:
+    bool has_too_many_exits(const LoopFacts& loop) const {
+        return tuning_.has_loops && loop.breaks > most_nested_leaves;
+    }
+
     void survey(const Shader& shader, const std::vector<uint8_t>& frees) {
         const std::vector<uint32_t> pressure = estimate_pressure(shader);
         const OuterConstant literal = [&](Value value) { return shader.constant(value); };
