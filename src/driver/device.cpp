@@ -29,6 +29,17 @@ private:
         return region;
     }
 
+    // Shaders read uniform buffers in whole words. A GPU maps whole pages, but a region here may end inside a word.
+    Descriptor with_whole_words(const Resource& resource, Descriptor buffer) {
+        if (resource.kind != ResourceKind::UniformBuffer || buffer.size % 4 == 0 ||
+            memory.find(buffer.address, align_up(buffer.size, 4)) != nullptr)
+            return buffer;
+        const runtime::Region& copy = allocate_block("a uniform buffer", buffer.size);
+        memory.read(buffer.address, copy.bytes().data(), buffer.size);
+        buffer.address = copy.address();
+        return buffer;
+    }
+
     void bind(const Interface& interface, Bindings& bindings, StageState& state) {
         state.interface = &interface;
         const runtime::Region& uniforms = allocate_block("the uniforms", interface.uniform_bytes);
@@ -43,7 +54,7 @@ private:
         for (const Resource& resource : interface.resources) {
             std::vector<Descriptor>& row = state.resources.emplace_back();
             for (uint32_t element = 0; element < resource.array_size; ++element)
-                row.push_back(bindings.descriptor(resource, element));
+                row.push_back(with_whole_words(resource, bindings.descriptor(resource, element)));
         }
     }
 
