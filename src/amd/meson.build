@@ -4,5 +4,6 @@ subdir('simulator')
 
 unit_tests += {'rdna': {'dependencies': rdna_simulator_dep, 'sources': files(
   'isa/tests/isa_test.cpp',
+  'simulator/tests/launch_test.cpp',
   'simulator/tests/simulator_test.cpp',
 )}}

@@ -81,8 +81,12 @@ uint32_t vgprs_for_sgpr_spills(const mir::Pressure& pressure, unsigned wave_size
                      wave_size);
 }
 
+// Enough for the inputs, and for the operands of any one instruction.
+constexpr uint32_t min_working_vgprs = 24;
+
 uint32_t vgprs_needed(const mir::Pressure& pressure, const Selection& selection, unsigned wave_size) {
-    return pressure.required[VgprBank] + vgprs_for_sgpr_spills(pressure, wave_size) +
+    const uint32_t for_sgprs = vgprs_for_sgpr_spills(pressure, wave_size);
+    return std::max(pressure.required[VgprBank], for_sgprs != 0 ? min_working_vgprs : 0) + for_sgprs +
            (selection.uses_whole_wave_vgprs ? whole_wave_vgprs : 0);
 }
 
@@ -98,6 +102,9 @@ mir::Counts choose_budget(const mir::Pressure& pressure, const Selection& select
     mir::Counts budget{};
     budget[SgprBank] = spill_base_sgpr;
     budget[VgprBank] = std::min(ceiling, vgpr_budget(lavish ? 256 : needed, wave_size)) - reserved;
+    // Spilled SGPRs leave the other values what they need, up to half of the VGPRs. The rest of them go to scratch.
+    const uint32_t kept = std::max(min_working_vgprs, std::min(pressure.required[VgprBank], budget[VgprBank] / 2));
+    budget[LaneBank] = options.stress.tight_registers ? spill_transit_vgprs + 1 : budget[VgprBank] - kept;
     return budget;
 }
 
@@ -105,10 +112,15 @@ Layout lay_out(const mir::Allocation& allocation, const Selection& selection, ui
                ShaderLaunch& launch) {
     Layout layout{.lane_vgpr = std::max(allocation.used[VgprBank], selection.input_vgprs),
                   .first_spill_byte = align_up(array_bytes, 4)};
-    layout.whole_wave_vgpr = layout.lane_vgpr + divide_up(allocation.used[LaneBank], launch.wave_size);
+    const uint32_t rows = divide_up(allocation.used[LaneBank], launch.wave_size), hosts = allocation.budget[LaneBank];
+    const uint32_t resident_rows = rows <= hosts ? rows : hosts - spill_transit_vgprs;
+    layout.resident_lane_slots = resident_rows * launch.wave_size;
+    layout.transit_vgpr = layout.lane_vgpr + resident_rows;
+    layout.whole_wave_vgpr = layout.lane_vgpr + std::min(rows, hosts);
+    layout.first_lane_slot_byte = layout.first_spill_byte + 4 * allocation.used[ScratchBank];
     launch.vgprs = allocated_vgprs(layout.whole_wave_vgpr + (selection.uses_whole_wave_vgprs ? whole_wave_vgprs : 0),
                                    launch.wave_size);
-    const uint64_t scratch = (layout.first_spill_byte + uint64_t{4} * allocation.used[ScratchBank]) * launch.wave_size;
+    const uint64_t scratch = (layout.first_lane_slot_byte + uint64_t{4} * (rows - resident_rows)) * launch.wave_size;
     if (scratch > max_scratch_bytes_per_wave)
         fail(ErrorKind::Limit, "a wave needs %llu bytes of scratch, and gfx1030 gives it at most %llu",
              (unsigned long long)scratch, (unsigned long long)max_scratch_bytes_per_wave);
@@ -127,16 +139,29 @@ void encode_shader(const MachineCode& code, const CompileOptions& options, Compi
         encode(line.instr, words);
         shader.source_lines.push_back(std::bit_cast<SourceLine>(line.location));
     }
+    const size_t padded_size = align_up(words.size() + prefetch_dwords, instruction_line_dwords);
+    encode(make_instr(Op::s_code_end), words);
+    words.resize(padded_size, words.back());
     shader.code = bytes_from_words(words);
     if (!options.validate && !options.listing)
         return;
-    const Program program = decode_program(words);
+    Program program = decode_program(words);
+    if (const char* hazard = find_prefetch_hazard(program))
+        fail(ErrorKind::Internal, "%s", hazard);
+    program.instrs.resize(code.lines.size()); // the listing leaves the padding out
+    program.offsets.resize(code.lines.size() + 1);
     if (const std::vector<Hazard> hazards = find_hazards(program, code.wave_size); !hazards.empty())
         fail(ErrorKind::Internal, "%s", hazards[0].message.c_str());
     for (const SourceLine line : shader.source_lines)
         line_numbers.push_back(line.line());
     if (options.listing)
         shader.listing = disassemble(program, code.wave_size, line_numbers);
+}
+
+bool reads_primitive_id(const nir::Shader& fragment) {
+    return std::any_of(fragment.instrs.begin(), fragment.instrs.end(), [](const nir::Instr& instr) {
+        return instr.op == nir::Op::load_varying && instr.location() == location::primitive_id;
+    });
 }
 
 class Gfx1030 : public Backend {
@@ -162,7 +187,11 @@ public:
             const nir::Shader* vertex =
                 i + 1 < stages.size() && stages[i + 1].stage() == Stage::Geometry ? &stages[i++] : nullptr;
             const Interface& interface = stages[i].interface;
+            // The vertex shader passes the primitive's id on; a geometry shader's is an ordinary varying.
+            if (interface.stage == Stage::Vertex && i + 1 < stages.size())
+                launch.exports_primitive_id = reads_primitive_id(stages[i + 1]);
             if (interface.stage == Stage::Geometry) {
+                launch.first_vertex_provokes = key.first_vertex_provokes;
                 std::vector<nir::Shader> parts = merge_geometry(vertex, stages[i], launch);
                 shaders.push_back(compile_program(parts, interface, key, options, launch));
                 continue;
@@ -173,6 +202,11 @@ public:
                      "%u",
                      max_workgroup_threads, max_lds_bytes, interface.workgroup_invocations(), interface.shared_bytes);
             launch.lds_bytes = interface.shared_bytes;
+            launch.per_sample =
+                interface.stage == Stage::Fragment &&
+                (key.sample_shading || has_sample_inputs(interface) || stages[i].ops.has(nir::Op::load_sample_id));
+            if (!shaders.empty())
+                launch.parameters = from_archive<ShaderLaunch>(shaders.back().launch).parameters;
             shaders.push_back(compile_program(stages.subspan(i, 1), interface, key, options, launch));
         }
         return shaders;

@@ -156,11 +156,16 @@ void ExecMask::end_loop() {
 void ExecMask::need_lanes() {
     if (!maybe_empty_)
         return;
+    maybe_empty_ = false;
+    // Only discards can leave the outermost region without lanes.
+    if (frames_.back().kind == Kind::Top) {
+        e_.emit(EndIfNoLane, {}, {});
+        return;
+    }
     // As a uniform branch, so that copies on the path that skips never run for lanes that did not.
     push(Kind::Guard);
     e_.branch(Op::s_cbranch_execz);
     e_.flow.begin_if(false);
-    maybe_empty_ = false;
 }
 
 void ExecMask::end_guards() {
@@ -175,15 +180,6 @@ void ExecMask::end_guards() {
         set_exec_copy({});
         maybe_empty_ = true;
     }
-}
-
-Operand ExecMask::carry_out(Operand value) {
-    if (frames_.back().kind != Kind::Guard)
-        return value;
-    const Operand variable = e_.b.program().operand(e_.b.program().add_value(value.type));
-    e_.b.program().values[variable.value].variable = true;
-    e_.b.assign(variable, value);
-    return variable;
 }
 
 void ExecMask::enable_all_lanes() {
@@ -210,11 +206,13 @@ void ExecMask::leave_whole_quads() {
     e_.write_exec(Op::s_mov_b32, {live});
     whole_quads_ = demoted_ = false;
     exec_copy_ = live;
+    maybe_empty_ |= has_discarded_;
 }
 
 void ExecMask::discard(Operand condition, bool stop) {
     const Operand lanes = frames_.back().nested ? e_.mask_op(Op::s_and_b32, {condition, special(exec)}) : condition;
     e_.b.assign(live_, e_.mask_op(Op::s_andn2_b32, {live_, lanes}));
+    has_discarded_ = true;
     demoted_ |= !stop;
     if (!stop)
         return;

@@ -1,7 +1,8 @@
 // Structured control flow as changes of EXEC, and a fragment shader's helper lanes. docs/amd.md has the sequences.
 //
 // Code may run with no lane active: in a short branch that is not jumped over, or after lanes have left. That is
-// harmless until something reads a lane into an SGPR or loops, so need_lanes() then skips the rest of the region.
+// harmless until something reads a lane into an SGPR or loops, so need_lanes() then skips the rest of the region,
+// or ends the wave.
 #pragma once
 
 #include "amd/compiler/emitter.h"
@@ -33,11 +34,7 @@ public:
     bool break_is_partial() const { return frames_.back().partial; }
 
     void need_lanes();
-    // Ends what need_lanes() began in the outermost region.
-    void end_guards();
 
-    // The value as it can be read after end_guards().
-    Operand carry_out(Operand value);
     // For a primitive shader, whose EXEC starts undefined.
     void enable_all_lanes();
 
@@ -74,6 +71,7 @@ private:
 
     Frame& push(Kind kind);
     void lanes_left();
+    void end_guards();
     void set_exec_copy(Operand copy);
 
     Emitter& e_;
@@ -81,6 +79,7 @@ private:
     Operand exec_copy_; // a value that equals EXEC, if it is a register
     Operand live_, quad_exec_;
     bool maybe_empty_ = false, whole_quads_ = false;
+    bool has_discarded_ = false;
     bool demoted_ = false; // EXEC holds lanes that have been discarded
 };
 

@@ -44,7 +44,7 @@ std::vector<MachineInstruction> explain_code(std::span<const uint8_t> code, std:
     std::vector<MachineInstruction> out;
     uint64_t now = 0;
     CountedResults vm, lgkm;
-    for (uint32_t i = 0; i < program.instrs.size(); ++i) {
+    for (uint32_t i = 0; i < lines.size(); ++i) { // the padding has no line
         const Instr& instr = program.instrs[i];
         const OpInfo& op = info(instr.op);
         MachineInstruction& entry = out.emplace_back();

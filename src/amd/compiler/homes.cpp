@@ -59,7 +59,7 @@ private:
         case load_uniform:
         case load_constant:
         case load_ubo: return instr.bit_size == 32;
-        case load_ssbo: return instr.bit_size == 32 && instr.has_flag(nir::flag::reorderable);
+        case load_ssbo: return instr.bit_size == 32 && instr.has_flag(nir::flag::reorderable | nir::flag::unclobbered);
         case constant:
         case undef:
         case ssbo_size:

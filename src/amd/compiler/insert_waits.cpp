@@ -17,10 +17,16 @@ constexpr unsigned wait_lookahead = 24, issued_together = 24;
 struct Flight {
     Reg first = 0, count = 0;
     Unit unit = Unit::Vmem;
-    bool sampled = false;
-    uint8_t younger = 0; // operations of its queue that came after it
+    uint8_t path = 0; // see path_of()
+    uint8_t younger = 0; // operations that came after it, and that cannot finish before it
     uint32_t line = 0;
+    bool before_stores = false; // see Line
 };
+
+// The ways through a unit: the kinds of export, and vector loads with and without a sampler.
+uint8_t path_of(const Instr& instr) {
+    return info(instr.op).unit == Unit::Export ? uint8_t(export_kind(instr)) : clause_kind(instr) == ClauseKind::Sample;
+}
 
 class WaitState {
 public:
@@ -35,7 +41,7 @@ public:
                 const Flight& flight = flights_[i];
                 const bool in_order =
                     writes && flight.unit == op.unit &&
-                    (op.unit == Unit::Lds || (op.unit == Unit::Vmem && flight.sampled == is_sampled(instr)));
+                    (op.unit == Unit::Lds || (op.unit == Unit::Vmem && flight.path == path_of(instr)));
                 if (Reg(reg - flight.first) < flight.count && !in_order && (writes || flight.unit != Unit::Export) &&
                     flight.line <= newest) {
                     cover(flight, counts);
@@ -47,12 +53,21 @@ public:
             for (unsigned i = 0, size = op.types[slot] == Type::None ? 0 : operand_size(instr, Slot(slot), wave_size);
                  i < size; ++i)
                 touch(operand_reg(instr, Slot(slot), i), slot < Src0 || instr.op == Op::v_swap_b32);
+        if (owned_[exec] && writes_exec(instr))
+            touch(exec, true);
         return youngest;
     }
 
     void require_unit(Unit unit, WaitCounts& counts) const {
         for (const Flight& flight : flights_)
             if (flight.unit == unit)
+                cover(flight, counts);
+    }
+
+    // Scalar and vector memory do not keep their order.
+    void require_before_store(WaitCounts& counts) const {
+        for (const Flight& flight : flights_)
+            if (flight.before_stores)
                 cover(flight, counts);
     }
 
@@ -75,32 +90,39 @@ public:
             own(flight);
     }
 
-    void issue(const Instr& instr, unsigned wave_size, uint32_t line) {
+    void issue(const Line& issued, unsigned wave_size, uint32_t line) {
+        const Instr& instr = issued.instr;
         const Unit unit = info(instr.op).unit;
         if (unit < Unit::Smem)
             return;
         const Reg results = operand_size(instr, Dst, wave_size);
         if (unit == Unit::Vmem && results == 0)
             return;
+        const uint8_t path = path_of(instr);
         for (Flight& flight : flights_)
-            flight.younger += flight.unit == unit && unit != Unit::Smem;
+            flight.younger +=
+                flight.unit == unit && unit != Unit::Smem && (unit != Unit::Export || flight.path == path);
         // A full counter holds the next operation back until the oldest is done.
         const unsigned capacity = unit == Unit::Export ? WaitCounts::max_exp : WaitCounts::max_vm;
         std::erase_if(flights_, [&](const Flight& flight) {
             return flight.unit == unit && (flight.younger >= capacity || flight.count == 0);
         });
+        const auto hold = [&](Reg first, Reg count) {
+            own(flights_.emplace_back(Flight{first, count, unit, path, 0, line, issued.before_stores}));
+        };
         if (unit != Unit::Export)
-            own(flights_.emplace_back(Flight{operand_reg(instr, Dst), results, unit, is_sampled(instr), 0, line}));
+            return hold(operand_reg(instr, Dst), results);
+        hold(exec, 1);
         for (const Slot slot : {Src0, Src1, Src2, Src3})
-            if (unit == Unit::Export && operand_size(instr, slot, wave_size) != 0)
-                own(flights_.emplace_back(Flight{instr.reg[slot], 1, unit, false, 0, line}));
+            if (operand_size(instr, slot, wave_size) != 0)
+                hold(instr.reg[slot], 1);
     }
 
     void join(const WaitState& other) {
         for (const Flight& flight : other.flights_) {
             const auto same = std::find_if(flights_.begin(), flights_.end(), [&](const Flight& f) {
                 return f.first == flight.first && f.count == flight.count && f.unit == flight.unit &&
-                       f.sampled == flight.sampled;
+                       f.path == flight.path && f.before_stores == flight.before_stores;
             });
             if (same == flights_.end())
                 own(flights_.emplace_back(flight));
@@ -113,8 +135,6 @@ public:
     void assume_lds_store() { flights_.push_back({.unit = Unit::Lds}); }
 
 private:
-    static bool is_sampled(const Instr& instr) { return clause_kind(instr) == ClauseKind::Sample; }
-
     static void cover(const Flight& flight, WaitCounts& counts) {
         uint8_t& count = flight.unit == Unit::Vmem ? counts.vm : flight.unit == Unit::Export ? counts.exp : counts.lgkm;
         count = std::min(count, flight.younger);
@@ -189,6 +209,10 @@ private:
         WaitCounts counts;
         if (line.fence & FenceLds)
             state_.require_unit(Unit::Lds, counts);
+        const OpInfo& op = info(line.instr.op);
+        if ((line.fence & FenceMemory) ||
+            (op.unit == Unit::Vmem && op.has(OpFlag::Stores) && op.encoding != Encoding::Scratch))
+            state_.require_before_store(counts);
         if (line.fence & FenceMemory)
             state_.require_unit(Unit::Vmem, counts);
         if (line.label != Line::no_label && is_loop_[line.label])
@@ -202,10 +226,10 @@ private:
         if (line.fence != 0)
             return;
         code_.lines.push_back(line);
-        state_.issue(line.instr, code_.wave_size, index_);
+        state_.issue(line, code_.wave_size, index_);
         if (line.label != Line::no_label && !is_loop_[line.label])
             arriving_[line.label].join(state_);
-        if (line.instr.op == Op::s_branch)
+        if (line.instr.op == Op::s_branch || line.instr.op == Op::s_endpgm)
             state_ = {};
     }
 

@@ -1,6 +1,7 @@
 #include "amd/compiler/lower.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "compiler/nir/lower_types.h"
 #include "compiler/nir/passes.h"
@@ -40,6 +41,31 @@ std::optional<Value> lower_texture(Builder& b, const nir::Instr& instr, Values g
     return b.copy(instr, sources);
 }
 
+// Where the coordinate does not change, the hardware gives 0 for the unclamped level, not minus infinity.
+Value query_lod(Builder& b, const nir::Instr& instr, Values sources) {
+    const Value levels = b.copy(instr, sources), coordinate = sources[nir::tex_source::coord];
+    Value change = b.f32(0);
+    for (unsigned i = 0; i < coordinate.components(); ++i)
+        for (const NirOp along : {NirOp::ddx, NirOp::ddy})
+            change = b.fadd(change, b.fabs(b.derivative(along, coordinate.channel(i))));
+    const Value lowest = b.f32(std::numeric_limits<float>::lowest());
+    return b.vec({levels.channel(0), b.bcsel(b.feq(change, b.f32(0)), lowest, levels.channel(1))});
+}
+
+// A `sample` input is read as a centroid one: where each sample is shaded, selection takes the sample for the centroid.
+std::optional<Value> move_to_sample(Builder& b, const nir::Instr& instr, Values) {
+    for (const Varying& row : b.shader().interface.inputs) {
+        if (row.sample_point == SamplePoint::Sample && row.location == instr.location() &&
+            instr.component() < row.component + row.components &&
+            row.component < instr.component() + instr.components) {
+            nir::Instr moved = instr;
+            moved.op = NirOp::load_varying_centroid;
+            return b.copy(moved, {});
+        }
+    }
+    return std::nullopt;
+}
+
 Value interpolate_at_offset(Builder& b, const nir::Instr& instr, Value offset) {
     const Value center =
         b.load_varying(instr.components, 32, instr.location(), instr.component(), instr.interpolation());
@@ -50,6 +76,8 @@ Value interpolate_at_offset(Builder& b, const nir::Instr& instr, Value offset) {
 }
 
 std::optional<Value> lower_intrinsic(Builder& b, const nir::Instr& instr, Values sources) {
+    if (instr.op == NirOp::tex_query_lod)
+        return query_lod(b, instr, sources);
     if (instr.has(nir::trait::texture))
         return lower_texture(b, instr, sources);
     if (instr.op == NirOp::load_varying_at_offset)
@@ -99,6 +127,12 @@ bool is_legal_access(const nir::MemoryAccess& access) {
 
 } // namespace
 
+bool has_sample_inputs(const Interface& interface) {
+    return interface.stage == Stage::Fragment &&
+           std::any_of(interface.inputs.begin(), interface.inputs.end(),
+                       [](const Varying& row) { return row.sample_point == SamplePoint::Sample; });
+}
+
 void lower_for_selection(nir::Shader& shader, const nir::Tuning& tuning) {
     using enum nir::Op;
     // Once each 16-bit product is rounded, it can no longer be fused.
@@ -112,8 +146,10 @@ void lower_for_selection(nir::Shader& shader, const nir::Tuning& tuning) {
     nir::lower_projectors(shader);
     if (shader.stage() == Stage::Compute)
         nir::lower_local_index_to_id(shader);
+    if (has_sample_inputs(shader.interface))
+        nir::lower_instructions(shader, {load_varying}, move_to_sample);
     nir::lower_instructions(shader,
-                            {tex, tex_bias, tex_lod, tex_grad, tex_gather, tex_fetch, tex_fetch_sample,
+                            {tex, tex_query_lod, tex_bias, tex_lod, tex_grad, tex_gather, tex_fetch, tex_fetch_sample,
                              load_varying_at_offset, read_first_lane, read_lane, shuffle, reduce, inclusive_scan,
                              exclusive_scan},
                             lower_intrinsic);

@@ -6,6 +6,9 @@
 
 namespace tepui::rdna {
 
+// Whether it is a fragment shader's, with an input that is declared `sample`.
+bool has_sample_inputs(const Interface& interface);
+
 // Leaves only what select_instructions() has code for.
 void lower_for_selection(nir::Shader& shader, const nir::Tuning& tuning);
 

@@ -17,7 +17,7 @@ using nir::Builder;
 using nir::Value;
 using nir::Values;
 
-constexpr uint32_t subgroup_threads = 256, lds_limit = 65536, null_primitive = 1U << 31;
+constexpr uint32_t subgroup_threads = 256, lds_limit = 65536, null_primitive = 1U << 31, max_invocations = 32;
 constexpr uint32_t primitive_words_address = 16,
                    input_vertices_address = primitive_words_address + 4 * subgroup_threads;
 
@@ -88,9 +88,10 @@ private:
 class GeometryToLds : public nir::Rewriter {
 public:
     GeometryToLds(nir::Shader& shader, const VertexLayout& inputs, const VertexLayout& outputs,
-                  uint32_t outputs_address)
+                  uint32_t outputs_address, bool first_vertex_provokes)
         : Rewriter(shader), geometry_(shader.interface.geometry), inputs_(inputs), outputs_(outputs),
-          outputs_address_(outputs_address), first_variable_(shader.variables.size()) {
+          outputs_address_(outputs_address), first_variable_(shader.variables.size()),
+          first_vertex_provokes_(first_vertex_provokes) {
         shader.variables.resize(first_variable_ + FirstOutput + outputs.bytes() / 4);
         for (uint32_t i = 0; first_variable_ + i < shader.variables.size(); ++i)
             set(i, b.u32(0));
@@ -133,7 +134,7 @@ private:
         return thread;
     }
 
-    // Every other triangle of a strip is turned round, and keeps its last vertex.
+    // Every other triangle of a strip is turned round, and keeps its provoking vertex in place.
     Value primitive_word(Value slot, Value length) {
         const Value last = get(LastSlot), before = get(SlotBefore);
         if (geometry_.output == Primitive::Points)
@@ -141,8 +142,11 @@ private:
         if (geometry_.output == Primitive::Lines)
             return b.ior(last, b.ishl(slot, b.u32(10)));
         const Value odd = b.ine(b.iand(length, b.u32(1)), b.u32(0));
-        return b.ior(b.ior(b.bcsel(odd, last, before), b.ishl(b.bcsel(odd, before, last), b.u32(10))),
-                     b.ishl(slot, b.u32(20)));
+        std::array corners{before, last, slot};
+        Value& other = corners[first_vertex_provokes_ ? 2 : 0];
+        corners[1] = b.bcsel(odd, other, last);
+        other = b.bcsel(odd, last, other);
+        return b.ior(b.ior(corners[0], b.ishl(corners[1], b.u32(10))), b.ishl(corners[2], b.u32(20)));
     }
 
     void emit_vertex() {
@@ -168,6 +172,7 @@ private:
     GeometryInfo geometry_;
     const VertexLayout &inputs_, &outputs_;
     uint32_t outputs_address_, first_variable_;
+    bool first_vertex_provokes_;
 };
 
 void size_subgroup(const GeometryInfo& geometry, uint32_t input_bytes, uint32_t output_bytes, ShaderLaunch& launch) {
@@ -176,15 +181,21 @@ void size_subgroup(const GeometryInfo& geometry, uint32_t input_bytes, uint32_t 
     if (launch.amplification > subgroup_threads)
         fail(ErrorKind::Limit, "a gfx1030 geometry shader emits at most 256 vertices, and this one declares %u",
              geometry.max_vertices);
+    if (geometry.invocations > max_invocations)
+        fail(ErrorKind::Limit, "a gfx1030 geometry shader has at most %u invocations, and this one declares %u",
+             max_invocations, geometry.invocations);
     const uint32_t bytes = inputs * input_bytes + launch.amplification * output_bytes;
     if (input_vertices_address + bytes > lds_limit)
         fail(ErrorKind::Limit, "the geometry shader's vertices need %u bytes of LDS, and gfx1030 has %u",
              input_vertices_address + bytes, lds_limit);
     // A quarter of the LDS lets several subgroups share a compute unit.
     const uint32_t fitting = std::max((lds_limit / 4 - input_vertices_address) / std::max(bytes, 1U), 1U);
-    launch.max_primitives =
+    const uint32_t most =
         std::min({fitting, subgroup_threads / std::max(inputs, launch.amplification), launch.wave_size});
-    launch.max_vertices = launch.max_primitives * inputs;
+    // The hardware keeps a primitive's invocations together, or else gives each a subgroup of its own.
+    launch.max_primitives = std::max(most - most % geometry.invocations, 1U);
+    // Where the least limit is more than the primitives can use, the rest needs no room.
+    launch.max_vertices = std::max(launch.max_primitives * inputs, min_subgroup_vertices);
     launch.lds_bytes = input_vertices_address + launch.max_primitives * bytes;
 }
 
@@ -197,7 +208,9 @@ Value own_primitive_word(Builder& b) {
 std::vector<nir::Shader> merge_geometry(const nir::Shader* vertex, const nir::Shader& geometry, ShaderLaunch& launch) {
     const VertexLayout inputs(geometry, nir::Op::load_vertex_input), outputs(geometry, nir::Op::store_output);
     size_subgroup(geometry.interface.geometry, inputs.bytes(), outputs.bytes(), launch);
-    const uint32_t outputs_address = input_vertices_address + launch.max_vertices * inputs.bytes();
+    const uint32_t outputs_address = input_vertices_address + launch.max_primitives *
+                                                                  vertex_count(geometry.interface.geometry.input) *
+                                                                  inputs.bytes();
 
     std::vector<nir::Shader> parts(PartCount);
     for (nir::Shader& part : parts) {
@@ -212,7 +225,7 @@ std::vector<nir::Shader> merge_geometry(const nir::Shader* vertex, const nir::Sh
         parts[VertexPart] = *vertex;
     VertexToLds(parts[VertexPart], inputs).store_all();
     parts[GeometryPartIndex] = geometry;
-    GeometryToLds(parts[GeometryPartIndex], inputs, outputs, outputs_address).run();
+    GeometryToLds(parts[GeometryPartIndex], inputs, outputs, outputs_address, launch.first_vertex_provokes).run();
     nir::promote_variables(parts[GeometryPartIndex]);
 
     Builder primitives(parts[PrimitiveExportPart]);

@@ -15,7 +15,7 @@ public:
     HardwareLowering(const mir::Program& program, const Layout& layout, unsigned wave_size)
         : program_(program), layout_(layout) {
         code_.wave_size = wave_size;
-        code_.labels = program.blocks.size() + 1;
+        code_.labels = program.blocks.size() + 2;
         code_.lines.reserve(program.order.size() + program.order.size() / 4);
     }
 
@@ -23,7 +23,7 @@ public:
         if (layout_.has_scratch)
             set_up_scratch(selection);
         const std::vector<mir::Exit> exits = mir::plan_jumps(program_, mir::Edges::Linear);
-        std::vector<bool> is_target(code_.labels);
+        std::vector<bool> is_target(exits.size() + 1);
         for (const mir::Exit& exit : exits)
             for (const mir::BlockId target : {exit.taken, exit.jump})
                 if (exit.emitted && target != mir::kNone)
@@ -41,12 +41,17 @@ public:
             code_.place_label(exits.size());
             add(build::s_endpgm());
         }
+        if (ends_early_)
+            end_early();
         return std::move(code_);
     }
 
 private:
     Line& add(const Instr& instr) { return code_.add(instr, location_); }
     Op masks(Op op) const { return for_masks(op, code_.wave_size); }
+
+    // The labels are those of the blocks, then that of the end, then this.
+    uint32_t early_end() const { return program_.blocks.size() + 1; }
 
     static Reg physical(const Operand& operand) {
         const uint32_t reg = operand.reg == mir::kNoRegister ? 0 : operand.reg;
@@ -60,6 +65,16 @@ private:
         add(build::s_addc_u32(base + 1, base + 1, zero));
         add(build::s_setreg_b32(base)).instr.imm = hwreg_flat_scratch_lo;
         add(build::s_setreg_b32(base + 1)).instr.imm = hwreg_flat_scratch_hi;
+    }
+
+    // Any other export may hang the chip if it has no lane.
+    void end_early() {
+        code_.place_label(early_end());
+        Instr nothing = make_instr(Op::exp, {0, 0, first_vgpr, first_vgpr, first_vgpr, first_vgpr});
+        nothing.target = NullTarget;
+        nothing.done = nothing.vm = 1;
+        add(nothing);
+        add(build::s_endpgm());
     }
 
     void lower_block(const mir::Block& block, const mir::Exit& exit) {
@@ -164,6 +179,7 @@ private:
             set_source(out, slot, srcs[next++]);
         }
         line.epilog = fields.epilog;
+        line.before_stores = op.unit == Unit::Smem && !fields.reorderable;
         out.clamp = fields.clamp;
         out.omod = fields.omod;
         out.target = fields.target;
@@ -199,6 +215,10 @@ private:
         case MaskWord:
             if (const Reg word = physical(srcs[0]) + Fields::of(instr).imm; word != physical(defs[0]))
                 add(build::s_mov_b32(physical(defs[0]), word));
+            return;
+        case EndIfNoLane:
+            add(build::s_cbranch_execz()).label = early_end();
+            ends_early_ = true;
             return;
         case Fence: return fence(Fields::of(instr).imm);
         default: break;
@@ -239,16 +259,35 @@ private:
         }
     }
 
+    void transfer_lanes(Reg reg, unsigned size, Reg host, unsigned lane, bool store) {
+        for (unsigned i = 0; i < size; ++i)
+            add(store ? build::v_writelane_b32(host, reg + i, zero + lane + i)
+                      : build::v_readlane_b32(reg + i, host, zero + lane + i));
+    }
+
+    // Scratch stands in for the VGPRs that could not be spared. Only the slot's own lanes are on for the access.
+    void transfer_scalar(Reg reg, unsigned size, uint32_t slot, bool store) {
+        const unsigned lane = slot % code_.wave_size;
+        if (slot < layout_.resident_lane_slots)
+            return transfer_lanes(reg, size, vgpr(layout_.lane_vgpr + slot / code_.wave_size), lane, store);
+        const Reg data = vgpr(layout_.transit_vgpr), address = data + 1;
+        add(make_instr(masks(Op::s_mov_b32), {spill_base_sgpr, 0, exec}));
+        spill_base_ = 0;
+        add(make_instr(masks(Op::s_bfm_b32), {exec, 0, Reg(zero + size), Reg(zero + lane)}));
+        add(build::v_mov_b32(address, literal)).instr.literal =
+            layout_.first_lane_slot_byte + 4 * ((slot - layout_.resident_lane_slots) / code_.wave_size);
+        if (!store)
+            add(build::scratch_load_dword(data, address, null_reg));
+        transfer_lanes(reg, size, data, lane, store);
+        if (store)
+            add(build::scratch_store_dword(address, null_reg, data));
+        add(make_instr(masks(Op::s_mov_b32), {exec, 0, spill_base_sgpr}));
+    }
+
     void transfer(const Operand& value, const Operand& slot, unsigned count, bool store) {
         const Reg reg = physical(value);
-        if (value.type != Vgpr) {
-            for (unsigned i = 0; i < (value.type == SgprPair ? 2U : 1U); ++i) {
-                const Reg host = vgpr(layout_.lane_vgpr + (slot.reg + i) / code_.wave_size);
-                const Reg lane = zero + (slot.reg + i) % code_.wave_size;
-                add(store ? build::v_writelane_b32(host, reg + i, lane) : build::v_readlane_b32(reg + i, host, lane));
-            }
-            return;
-        }
+        if (value.type != Vgpr)
+            return transfer_scalar(reg, value.type == SgprPair ? 2 : 1, slot.reg, store);
         // The offset has 12 bits and a sign.
         const uint32_t byte = layout_.first_spill_byte + 4 * slot.reg, base = (byte + 2048) & ~4095U;
         if (base != 0 && base != spill_base_)
@@ -268,16 +307,17 @@ private:
             add(build::s_waitcnt_vscnt(null_reg));
         if (flags & FenceBarrier)
             add(build::s_barrier());
-        if (flags & FenceDevice) {
+        if (flags & FenceL1)
             add(build::buffer_gl1_inv());
+        if (flags & FenceL0)
             add(build::buffer_gl0_inv());
-        }
     }
 
     const mir::Program& program_;
     const Layout& layout_;
     MachineCode code_;
     uint32_t location_ = 0, spill_base_ = 0;
+    bool ends_early_ = false;
 };
 
 } // namespace

@@ -17,6 +17,7 @@ struct Line {
     uint32_t label = no_label; // a line with Op::none stands at it; a branch goes to it
     uint8_t dying = 0; // a bit for each Slot whose register is not read again
     bool epilog = false;
+    bool before_stores = false; // a scalar load of memory that a later store may overwrite
     uint8_t fence = 0; // on s_waitcnt: the FenceFlags that it stands for
 };
 
@@ -32,8 +33,11 @@ struct MachineCode {
 // Where things lie that the allocator does not know of.
 struct Layout {
     uint32_t lane_vgpr = 0; // the first that holds spilled SGPRs
+    uint32_t resident_lane_slots = 0; // the slots that those VGPRs hold; the others lie in scratch
+    uint32_t transit_vgpr = 0; // the first of spill_transit_vgprs, if there are such others
     uint32_t whole_wave_vgpr = 0;
     uint32_t first_spill_byte = 0; // in a lane's scratch
+    uint32_t first_lane_slot_byte = 0;
     bool has_scratch = false;
 };
 

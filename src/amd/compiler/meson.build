@@ -31,4 +31,4 @@ librdna_compiler = static_library('rdna_compiler', files(
 backend_deps += declare_dependency(link_with: librdna_compiler, dependencies: [rdna_isa_dep, nir_dep, mir_dep])
 
 # They run what they compile, so src/driver makes the program.
-rdna_compiler_tests = files('tests/compiler_test.cpp')
+rdna_compiler_tests = files('tests/compiler_test.cpp', 'tests/conventions_test.cpp', 'tests/limits_test.cpp')

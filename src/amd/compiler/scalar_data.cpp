@@ -126,7 +126,7 @@ void ScalarData::for_each_atom(const nir::Shader& shader, const nir::Instr& inst
         if (shader.stage() != Stage::Vertex)
             return;
         visit(descriptor_atom(shader, Kind::VertexBuffer, instr.location()));
-        [[fallthrough]];
+        return visit(Atom{0, entry(shader, Kind::DrawParameters, 0) + launch_.is_per_instance(instr.location())});
     case nir::Op::load_vertex_id: return visit(Atom{0, entry(shader, Kind::DrawParameters, 0)});
     case nir::Op::load_instance_id: return visit(Atom{0, entry(shader, Kind::DrawParameters, 0) + 1});
     default: break;

@@ -13,6 +13,7 @@ Selector::Selector(const VariantKey& key, mir::Program& program, ShaderLaunch& l
 Selection Selector::run(std::span<const nir::Shader> parts) {
     const Stage stage = parts.back().stage();
     const bool primitive_shader = stage == Stage::Vertex || stage == Stage::Geometry;
+    launch_.instance_attributes = primitive_shader ? key_.instance_attributes : 0;
     data_.plan(parts, primitive_shader ? 8 : 2, stage == Stage::Compute ? 14 : 30);
     switch (stage) {
     case Stage::Compute: select_shader(parts[0]); break;
@@ -20,8 +21,8 @@ Selection Selector::run(std::span<const nir::Shader> parts) {
     case Stage::Vertex: select_vertex_shader(parts[0]); break;
     case Stage::Geometry: select_geometry_shader(parts); break;
     }
-    masks_.end_guards();
-    e_.emit(Op::s_endpgm, {}, {}, {.epilog = 1}).flags |= mir::Instr::Terminator;
+    if (e_.flow.wave_goes_on())
+        e_.emit(Op::s_endpgm, {}, {}, {.epilog = 1}).flags |= mir::Instr::Terminator;
     e_.b.finish();
     place_inputs(stage);
     return result_;
@@ -96,6 +97,8 @@ void Selector::select_instr(const NirInstr& instr) {
         return select_barrier(instr);
     if (instr.info().memory != nir::Memory::Shared)
         masks_.need_lanes();
+    has_stored_ |= instr.has(nir::trait::writes) &&
+                   (instr.info().memory == nir::Memory::Buffer || instr.info().memory == nir::Memory::Image);
     if (instr.has(nir::trait::texture))
         return select_texture(instr);
     if (instr.op >= NirOp::image_load && instr.op <= NirOp::image_size)

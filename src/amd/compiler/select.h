@@ -21,6 +21,14 @@ enum GeometryPart : uint8_t {
 // The LDS word in which a geometry shader counts its vertices.
 constexpr uint32_t vertex_counter_address = 0;
 
+// Where the threads of a primitive shader's primitives find their id.
+constexpr unsigned primitive_id_vgpr = 2;
+
+// Whether a fragment shader's helper lanes must be on for it. Quad operations are among the shuffles.
+inline bool reads_helper_lanes(const nir::Instr& instr) {
+    return instr.has(nir::trait::quad) || instr.op == nir::Op::shuffle;
+}
+
 struct Selection {
     bool uses_whole_wave_vgprs = false;
     uint32_t input_vgprs = 0; // that the hardware fills

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "amd/compiler/selector.h"
+#include "amd/isa/validate.h"
 #include "util/bits.h"
 
 namespace tepui::rdna {
@@ -69,7 +70,7 @@ std::optional<Operand> Selector::fold_output_modifier(Value value, unsigned omod
         return std::nullopt;
     const OpInfo& op = info(Op(instr.opcode));
     const bool has_omod = op.types[Dst] == Type::F32 && op.encoding != Encoding::Vop3p;
-    if ((op.types[Dst] != Type::F32 && op.types[Dst] != Type::F16) || (omod != 0 && !has_omod) ||
+    if (op.types[Dst] == Type::F16x2 || !has_output_modifiers(Op(instr.opcode)) || (omod != 0 && !has_omod) ||
         !same_value(e_.b.program().defs(instr)[0], get(value)))
         return std::nullopt;
     fields.omod |= omod;

@@ -36,7 +36,7 @@ void Selector::analyze_flow() {
             outermost_end = instr.op == NirOp::loop ? instr.partner() : shader[instr.partner()].partner();
         if (instr.op == NirOp::endloop)
             last_loop_end_ = i;
-        if (instr.has(nir::trait::quad) && shader.stage() == Stage::Fragment)
+        if (reads_helper_lanes(instr) && shader.stage() == Stage::Fragment)
             last_quad_use_ = std::max(i, outermost_end);
     }
     if (!shader.ops.has(NirOp::if_) && !shader.ops.has(NirOp::loop))

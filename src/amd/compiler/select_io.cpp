@@ -8,7 +8,7 @@ namespace tepui::rdna {
 namespace {
 
 // Of a primitive shader.
-constexpr unsigned vertex_id_vgpr = 5, instance_id_vgpr = 8, primitive_id_vgpr = 2, invocation_vgpr = 3;
+constexpr unsigned vertex_id_vgpr = 5, instance_id_vgpr = 8, invocation_vgpr = 3;
 
 } // namespace
 
@@ -38,8 +38,17 @@ Operand Selector::thread_index() {
     return e_.valu(Op::v_lshl_add_u32, {wave_index(), imm(std::countr_zero(e_.wave_size)), lane_id()});
 }
 
+Operand Selector::sample_id() {
+    return e_.valu(Op::v_bfe_u32, {pixel_input(PixelInput::Ancillary), imm(8), imm(4)});
+}
+
+Operand Selector::vertex_or_instance_index(bool instance) {
+    return e_.shared(Op::v_add_nc_u32, data_.draw_parameter(*shader_, instance ? 1 : 0),
+                     hardware_vgpr(instance ? instance_id_vgpr : vertex_id_vgpr));
+}
+
 void Selector::select_attribute(const NirInstr& instr) {
-    const Operand index = e_.shared(Op::v_add_nc_u32, data_.draw_parameter(*shader_, 0), hardware_vgpr(vertex_id_vgpr));
+    const Operand index = vertex_or_instance_index(launch_.is_per_instance(instr.location()));
     const unsigned count = instr.component() + std::bit_width(std::max<unsigned>(uses_.components[index_], 1));
     const Operand buffer = data_.descriptor(*shader_, Kind::VertexBuffer, instr.location()),
                   result = e_.b.value(Vgpr, count);
@@ -92,21 +101,20 @@ bool Selector::select_io(const NirInstr& instr) {
         break;
     case NirOp::load_varying:
     case NirOp::load_varying_centroid: {
-        const unsigned weights = unsigned(instr.interpolation() == Interpolation::Smooth ? PixelInput::PerspectiveCenter
-                                                                                         : PixelInput::LinearCenter);
-        const Attribute attribute = instr.location() == location::primitive_id ? Attribute{Attribute::Kind::PrimitiveId}
-                                    : instr.interpolation() == Interpolation::Flat
-                                        ? Attribute{Attribute::Kind::Flat, instr.location()}
-                                        : Attribute{Attribute::Kind::Smooth, instr.location()};
-        interpolate(instr, attribute, instr.component(),
-                    PixelInput(weights + (instr.op == NirOp::load_varying_centroid)));
+        using enum PixelInput;
+        const bool smooth = instr.interpolation() == Interpolation::Smooth;
+        const PixelInput weights = instr.op == NirOp::load_varying ? (smooth ? PerspectiveCenter : LinearCenter)
+                                   : launch_.per_sample            ? (smooth ? PerspectiveSample : LinearSample)
+                                                                   : (smooth ? PerspectiveCentroid : LinearCentroid);
+        const Attribute attribute =
+            instr.location() == location::primitive_id     ? Attribute{Attribute::Kind::PrimitiveId, launch_.parameters}
+            : instr.interpolation() == Interpolation::Flat ? Attribute{Attribute::Kind::Flat, instr.location()}
+                                                           : Attribute{Attribute::Kind::Smooth, instr.location()};
+        interpolate(instr, attribute, instr.component(), weights);
         break;
     }
     case NirOp::load_point_coord: interpolate(instr, {Attribute::Kind::PointCoord}, 0, PixelInput::LinearCenter); break;
-    case NirOp::load_primitive_id:
-        interface.stage == Stage::Fragment ? interpolate(instr, {Attribute::Kind::PrimitiveId}, 0, {})
-                                           : set(hardware_vgpr(primitive_id_vgpr));
-        break;
+    case NirOp::load_primitive_id: set(hardware_vgpr(primitive_id_vgpr)); break;
     case NirOp::load_frag_coord:
         each_used([&](unsigned i) {
             const Operand position = pixel_input(PixelInput(unsigned(PixelInput::PositionX) + i));
@@ -114,16 +122,16 @@ bool Selector::select_io(const NirInstr& instr) {
         });
         break;
     case NirOp::load_front_facing: set(e_.valu(Op::v_cmp_lt_f32, {imm(0), pixel_input(PixelInput::FrontFace)})); break;
-    case NirOp::load_sample_id:
-        set(e_.valu(Op::v_bfe_u32, {pixel_input(PixelInput::Ancillary), imm(8), imm(4)}));
+    case NirOp::load_sample_id: set(sample_id()); break;
+    case NirOp::load_sample_mask_in: {
+        // The hardware gives the whole pixel's coverage, even to a wave that shades one sample.
+        const Operand coverage = pixel_input(PixelInput::SampleCoverage);
+        set(launch_.per_sample ? e_.valu(Op::v_and_b32, {coverage, e_.valu(Op::v_lshlrev_b32, {sample_id(), imm(1)})})
+                               : coverage);
         break;
-    case NirOp::load_sample_mask_in: set(pixel_input(PixelInput::SampleCoverage)); break;
-    case NirOp::load_vertex_id:
-        set(e_.shared(Op::v_add_nc_u32, data_.draw_parameter(*shader_, 0), hardware_vgpr(vertex_id_vgpr)));
-        break;
-    case NirOp::load_instance_id:
-        set(e_.valu(Op::v_add_nc_u32, {data_.draw_parameter(*shader_, 1), hardware_vgpr(instance_id_vgpr)}));
-        break;
+    }
+    case NirOp::load_vertex_id: set(vertex_or_instance_index(false)); break;
+    case NirOp::load_instance_id: set(vertex_or_instance_index(true)); break;
     case NirOp::load_invocation_id: set(e_.valu(Op::v_and_b32, {imm(0x7f), hardware_vgpr(invocation_vgpr)})); break;
     case NirOp::load_local_invocation_id: each_used([&](unsigned i) { return hardware_vgpr(i); }); break;
     case NirOp::load_local_invocation_index: set(thread_index()); break;
@@ -135,6 +143,25 @@ bool Selector::select_io(const NirInstr& instr) {
     default: return false;
     }
     return true;
+}
+
+// The hardware wants the attributes of the primitive after those of its vertices.
+void Selector::move_primitive_id_last() {
+    std::vector<Attribute>& attributes = launch_.attributes;
+    const auto found = std::find_if(attributes.begin(), attributes.end(),
+                                    [](const Attribute& a) { return a.kind == Attribute::Kind::PrimitiveId; });
+    if (found == attributes.end())
+        return;
+    const uint32_t index = found - attributes.begin(), last = attributes.size() - 1;
+    std::swap(*found, attributes.back());
+    for (mir::Instr& instr : e_.b.program().instrs) {
+        if (instr.opcode >= op_count || !info(Op(instr.opcode)).is_valu() ||
+            !info(Op(instr.opcode)).has(OpFlag::ReadsM0))
+            continue;
+        Fields fields = Fields::of(instr);
+        fields.target = fields.target == index ? last : fields.target == last ? index : fields.target;
+        instr.payload = fields.pack();
+    }
 }
 
 // The hardware packs what is enabled, except in a primitive shader, where each input has its place.
@@ -154,18 +181,20 @@ void Selector::place_inputs(Stage stage) {
     result_.scratch_offset_sgpr = packed ? next_sgpr : 5;
     result_.first_free_sgpr = next_sgpr + packed;
 
-    // A pixel wave must have some barycentrics.
-    const bool needs_weights =
-        stage == Stage::Fragment && std::none_of(vgpr_inputs_.begin(), vgpr_inputs_.begin() + 7,
-                                                 [](const auto& input) { return input.has_value(); });
-    uint32_t next_vgpr = needs_weights ? 2 : 0,
-             enabled = needs_weights ? 1 << unsigned(PixelInput::PerspectiveCenter) : 0;
+    uint32_t enabled = 0, next_vgpr = 0;
+    for (unsigned i = 0; i < vgpr_inputs_.size(); ++i)
+        enabled |= vgpr_inputs_[i] ? 1 << i : 0;
+    // A pixel wave must have some barycentrics, and perspective ones if it has w.
+    const bool has_w = (enabled >> unsigned(PixelInput::PositionW) & 1) != 0;
+    if (stage == Stage::Fragment && (enabled & (has_w ? perspective_inputs : barycentric_inputs)) == 0) {
+        enabled |= 1 << unsigned(PixelInput::PerspectiveCenter);
+        next_vgpr = vgprs_of(PixelInput::PerspectiveCenter);
+    }
     for (unsigned i = 0; i < vgpr_inputs_.size(); ++i) {
         if (const std::optional<Operand>& input = vgpr_inputs_[i]) {
             next_vgpr = stage == Stage::Fragment ? next_vgpr : i;
             place(input, next_vgpr);
             next_vgpr += input->count;
-            enabled |= 1 << i;
         }
     }
     result_.input_vgprs = next_vgpr;

@@ -102,11 +102,11 @@ Operand Selector::buffer_descriptor(const NirInstr& instr) {
     return data_.descriptor(*shader_, Kind::Buffers, instr.resource(), get_scalar(source(instr, 0)));
 }
 
-// A VGPR and the instruction's offset add modulo 2^32. A scalar offset does not wrap, so it must not be negative.
-Selector::Address Selector::split_address(Value offset, uint32_t limit, bool has_scalar) {
+// With `vector_wraps`, a VGPR and the instruction's offset add modulo 2^32. Any other register must not be negative.
+Selector::Address Selector::split_address(Value offset, uint32_t limit, bool has_scalar, bool vector_wraps) {
     const nir::SplitOffset split = nir::split_offset(*shader_, offset);
-    if (split.base &&
-        (split.constant < 0 || (has_scalar && is_scalar(split.base) && upper_bound(split.base) >> 31 != 0)))
+    if (split.base && (split.constant < 0 || ((!vector_wraps || (has_scalar && is_scalar(split.base))) &&
+                                              upper_bound(split.base) >> 31 != 0)))
         return has_scalar && is_scalar(offset) ? Address{.scalar = get(offset)} : Address{e_.to_vgpr(get(offset))};
     const uint32_t low = uint32_t(split.constant) % limit, high = uint32_t(split.constant) - low;
     const bool scalar = has_scalar && (!split.base || is_scalar(split.base));
@@ -154,7 +154,7 @@ void Selector::select_scalar_load(const NirInstr& instr) {
     const Operand result = e_.b.value(Sgpr, words);
     e_.emit(Op(unsigned(Op::s_buffer_load_dword) + std::countr_zero(words)), {result},
             {buffer, address.scalar.is_register() ? address.scalar : special(null_reg)},
-            {.imm = address.offset, .reorderable = 1});
+            {.imm = address.offset, .reorderable = !instr.has_flag(nir::flag::unclobbered)});
     set_all(result, 0, instr.components);
 }
 
@@ -195,7 +195,7 @@ void Selector::select_global_access(const NirInstr& instr) {
 }
 
 void Selector::select_scratch_access(const NirInstr& instr) {
-    const Address address = split_address(source(instr, 0), 2048, true);
+    const Address address = split_address(source(instr, 0), 2048, true, false);
     const Operand scalar = address.scalar.is_register()
                                ? address.scalar
                                : special(address.vector.is_register() ? null_reg : no_scratch_address);
@@ -237,7 +237,7 @@ void Selector::select_shared_access(const NirInstr& instr) {
         emit_access(op, {address.vector}, fields);
 }
 
-// A workgroup stays on one compute unit, whose waves share a cache, and one wave's own accesses keep their order.
+// One wave's own accesses keep their order. A workgroup may span two compute units, each with a cache of its own.
 void Selector::select_barrier(const NirInstr& instr) {
     const bool several_waves =
         shader_->stage() == Stage::Compute && shader_->interface.workgroup_invocations() > e_.wave_size;
@@ -250,9 +250,9 @@ void Selector::select_barrier(const NirInstr& instr) {
     if (among_waves && (instr.memory() & nir::memory_bit(nir::Memory::Shared)) != 0)
         flags |= FenceLds;
     if (global && instr.scope() == nir::Scope::Device)
-        flags |= FenceMemory | FenceDevice;
+        flags |= FenceMemory | FenceL0 | FenceL1;
     else if (global && among_waves)
-        flags |= FenceMemory;
+        flags |= FenceMemory | FenceL0;
     e_.emit(Fence, {}, {}, {.imm = flags});
 }
 

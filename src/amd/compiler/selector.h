@@ -115,7 +115,7 @@ private:
     };
     bool select_memory(const NirInstr& instr);
     Operand buffer_descriptor(const NirInstr& instr);
-    Address split_address(Value offset, uint32_t limit, bool has_scalar);
+    Address split_address(Value offset, uint32_t limit, bool has_scalar, bool vector_wraps = true);
     Operand atomic_data(const NirInstr& instr);
     void emit_access(Op op, Emitter::List srcs, Fields fields, std::optional<unsigned> tied_source = {});
     void select_scalar_load(const NirInstr& instr);
@@ -157,6 +157,9 @@ private:
     Operand thread_index();
     void select_attribute(const NirInstr& instr);
     void interpolate(const NirInstr& instr, Attribute attribute, unsigned first, PixelInput weights);
+    Operand sample_id();
+    Operand vertex_or_instance_index(bool instance);
+    void move_primitive_id_last();
     void place_inputs(Stage stage);
 
     // select_stage.cpp
@@ -170,7 +173,9 @@ private:
     Operand lowest_lanes(Operand count);
     void emit_export(unsigned target, const Channels& channels, Fields fields);
     void export_vertex();
+    void export_positions();
     void export_fragment();
+    void finish_stores();
 
     const VariantKey& key_;
     ShaderLaunch& launch_;
@@ -178,6 +183,7 @@ private:
     ExecMask masks_;
     ScalarData data_;
     Selection result_;
+    bool has_stored_ = false; // to a buffer or an image, since the last finish_stores()
 
     // Of the shader or part at hand. All but `values_` are indexed by instruction.
     const nir::Shader* shader_ = nullptr;

@@ -29,6 +29,8 @@ uint32_t special_registers_of(std::span<const Operand> operands) {
 mir::Timing pseudo_timing(const mir::Instr& instr) {
     if (instr.opcode == Fence)
         return {.writes = UsesMemory | UsesLds | UsesExports};
+    if (instr.opcode == EndIfNoLane)
+        return {.barrier = true};
     return {.latency = 2, .reads = instr.opcode == MaskWord ? 0 : uint32_t{UsesExec}};
 }
 
@@ -89,6 +91,7 @@ Op for_masks(Op narrow, unsigned wave_size) {
     case Op::s_nand_b32: return Op::s_nand_b64;
     case Op::s_nor_b32: return Op::s_nor_b64;
     case Op::s_xnor_b32: return Op::s_xnor_b64;
+    case Op::s_bfm_b32: return Op::s_bfm_b64;
     case Op::s_wqm_b32: return Op::s_wqm_b64;
     case Op::s_cselect_b32: return Op::s_cselect_b64;
     case Op::s_and_saveexec_b32: return Op::s_and_saveexec_b64;

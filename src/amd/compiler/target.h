@@ -20,6 +20,8 @@ enum ClassIndex : mir::ClassId { Sgpr, SgprPair, LaneSlot, LanePairSlot, Vgpr, S
 constexpr Reg spill_base_sgpr = 104;
 // Reductions work in this many VGPRs above the allocated ones, since they write lanes that are off.
 constexpr unsigned whole_wave_vgprs = 2;
+// An SGPR that is spilled to scratch passes through one VGPR, and its address lies in another.
+constexpr unsigned spill_transit_vgprs = 2;
 
 mir::Target describe_target(unsigned wave_size);
 
@@ -30,6 +32,7 @@ unsigned vgpr_budget(unsigned vgprs, unsigned wave_size);
 
 enum PseudoOp : uint16_t {
     BranchIfNoLane = op_count, // src: a lane mask
+    EndIfNoLane, // a pixel wave that has lost all its lanes ends here
     MaskWord, // def = word `imm` of a lane mask
     Fence, // `imm` is a mask of FenceFlag
     Reduce, // defs: result, saved EXEC, an SGPR; srcs: value, identity, Op; `imm` is the cluster size
@@ -37,7 +40,13 @@ enum PseudoOp : uint16_t {
     ExclusiveScan,
     ShuffleLoop, // defs: result, two masks, an SGPR; srcs: value, lane
 };
-enum FenceFlag : uint8_t { FenceLds = 1, FenceMemory = 2, FenceDevice = 4, FenceBarrier = 8 };
+enum FenceFlag : uint8_t {
+    FenceLds = 1, // waits for LDS accesses
+    FenceMemory = 2, // and for vector memory
+    FenceBarrier = 4,
+    FenceL0 = 8, // invalidates the compute unit's cache
+    FenceL1 = 16, // and the shader array's
+};
 
 // Instr::payload.
 struct Fields {

@@ -90,6 +90,10 @@ enum DppControl : uint16_t {
     DppRowShare = 0x150,
     DppRowXmask = 0x160,
 };
+// What the export after the position holds. The first is in x; z has the layer, and the viewport from bit 16 up.
+enum MiscOutput : uint8_t { MiscPointSize = 1, MiscLayer = 2, MiscViewport = 4 };
+// The least size of an NGG subgroup's group of input vertices.
+constexpr uint32_t min_subgroup_vertices = 29;
 constexpr uint16_t message_gs_alloc_req = 9;
 constexpr uint16_t hwreg_flat_scratch_lo = 0xf814, hwreg_flat_scratch_hi = 0xf815;
 constexpr unsigned max_image_addresses = 13;

@@ -6,8 +6,10 @@
 namespace tepui::rdna {
 
 enum class PixelInput : uint8_t {
+    PerspectiveSample = 0,
     PerspectiveCenter = 1,
     PerspectiveCentroid = 2,
+    LinearSample = 4,
     LinearCenter = 5,
     LinearCentroid = 6,
     PositionX = 8,
@@ -19,6 +21,8 @@ enum class PixelInput : uint8_t {
     SampleCoverage,
 };
 constexpr unsigned pixel_input_count = 16;
+// Masks of the inputs that are barycentrics.
+constexpr uint32_t perspective_inputs = 0x0f, barycentric_inputs = 0x7f;
 
 constexpr unsigned vgprs_of(PixelInput input) {
     return input < PixelInput::PositionX ? 2 : 1;

@@ -54,7 +54,7 @@ class WaitChecker {
 public:
     explicit WaitChecker(unsigned wave_size) : wave_size_(wave_size) {}
 
-    void forget() { since_ = vgprs_since_ = ++clock_; }
+    void forget() { wait({0, 0, 0}); }
 
     // The register that the instruction touches too early, if any.
     std::optional<Reg> step(const Instr& instr) {
@@ -74,6 +74,8 @@ public:
                     early = reg;
             }
         }
+        if (writes_exec(instr) && is_exporting())
+            early = exec;
         issue(instr);
         return early;
     }
@@ -82,59 +84,69 @@ private:
     struct Pending {
         uint32_t clock = 0, number = 0;
         Unit unit = Unit::Control;
+        uint8_t queue = 0;
     };
     struct Queue {
         uint32_t issued = 0, finished = 0;
     };
+    // There is a queue for each unit, and the last unit has one for each kind of export.
+    static constexpr unsigned first_export_queue = unsigned(Unit::Export);
 
     bool is_outstanding(Reg reg) const {
         const Pending& pending = pending_[reg];
-        return pending.clock > (is_vgpr(reg) ? vgprs_since_ : since_) &&
-               pending.number > queues_[unsigned(pending.unit)].finished;
+        return (!is_vgpr(reg) || pending.clock > vgprs_since_) && pending.number > queues_[pending.queue].finished;
+    }
+
+    bool is_exporting() const {
+        return std::any_of(queues_.begin() + first_export_queue, queues_.end(),
+                           [](const Queue& queue) { return queue.finished != queue.issued; });
     }
 
     void wait(WaitCounts counts) {
-        auto drain = [&](Unit unit, unsigned left) {
-            Queue& queue = queues_[unsigned(unit)];
+        auto drain = [&](unsigned index, unsigned left) {
+            Queue& queue = queues_[index];
             queue.finished = std::max(queue.finished, queue.issued - std::min(queue.issued, left));
         };
-        drain(Unit::Vmem, counts.vm);
-        drain(Unit::Export, counts.exp);
-        drain(Unit::Lds, counts.lgkm);
+        drain(unsigned(Unit::Vmem), counts.vm);
+        drain(unsigned(Unit::Lds), counts.lgkm);
         if (counts.lgkm == 0)
-            drain(Unit::Smem, 0);
+            drain(unsigned(Unit::Smem), 0);
+        for (unsigned kind = 0; kind < export_kind_count; ++kind)
+            drain(first_export_queue + kind, counts.exp);
     }
 
     void issue(const Instr& instr) {
         const OpInfo& op = info(instr.op);
         const unsigned results = operand_size(instr, Dst, wave_size_);
-        if (op.has(OpFlag::WritesExec) || (results != 0 && (instr.reg[Dst] | 1) == exec_hi))
+        if (writes_exec(instr))
             vgprs_since_ = ++clock_;
         if (op.unit < Unit::Smem || (op.unit == Unit::Vmem && results == 0))
             return;
+        const bool is_export = op.unit == Unit::Export;
+        const auto index = uint8_t(unsigned(op.unit) + (is_export ? unsigned(export_kind(instr)) : 0));
         // A full counter holds the operation back until the oldest is done.
-        Queue& queue = queues_[unsigned(op.unit)];
-        const unsigned capacity = op.unit == Unit::Export ? WaitCounts::max_exp : WaitCounts::max_vm;
-        if (op.unit != Unit::Smem && queue.issued - queue.finished == capacity)
+        Queue& queue = queues_[index];
+        if (op.unit != Unit::Smem &&
+            queue.issued - queue.finished == (is_export ? WaitCounts::max_exp : WaitCounts::max_vm))
             ++queue.finished;
-        const Pending pending{++clock_, ++queue.issued, op.unit};
+        const Pending pending{++clock_, ++queue.issued, op.unit, index};
         for (unsigned i = 0; i < results; ++i)
             pending_[operand_reg(instr, Dst, i) % 512] = pending;
         for (const Slot slot : {Src0, Src1, Src2, Src3})
-            if (op.unit == Unit::Export && operand_size(instr, slot, wave_size_) != 0)
+            if (is_export && operand_size(instr, slot, wave_size_) != 0)
                 pending_[instr.reg[slot]] = pending;
     }
 
     unsigned wave_size_;
-    uint32_t clock_ = 0, since_ = 0, vgprs_since_ = 0;
+    uint32_t clock_ = 0, vgprs_since_ = 0;
     std::array<Pending, 512> pending_{};
-    std::array<Queue, 9> queues_{};
+    std::array<Queue, first_export_queue + export_kind_count> queues_{};
 };
 
 const char* find_clause_hazard(const Program& program, uint32_t index, const std::vector<bool>& is_target) {
     const uint32_t length = program.instrs[index].imm + 1;
     if (length < 2 || length > max_clause_length || index + length >= program.instrs.size())
-        return "a clause holds 2 to 64 instructions, all within the program";
+        return "a clause holds 2 to 63 instructions, all within the program";
     const ClauseKind kind = clause_kind(program.instrs[index + 1]);
     for (uint32_t i = index + 1; i <= index + length; ++i) {
         if (kind == ClauseKind::None || clause_kind(program.instrs[i]) != kind)
@@ -146,6 +158,25 @@ const char* find_clause_hazard(const Program& program, uint32_t index, const std
 }
 
 } // namespace
+
+bool writes_exec(const Instr& instr) {
+    const OpInfo& op = info(instr.op);
+    const auto names_exec = [&](Slot slot) { return op.types[slot] != Type::None && (instr.reg[slot] | 1) == exec_hi; };
+    return op.has(OpFlag::WritesExec) || names_exec(Dst) || names_exec(Sdst);
+}
+
+bool has_output_modifiers(Op op) {
+    const Type type = info(op).types[Dst];
+    return (type == Type::F32 || type == Type::F16 || type == Type::F16x2) && op != Op::v_frexp_mant_f32;
+}
+
+const char* find_prefetch_hazard(const Program& program) {
+    const auto last = std::find_if(program.instrs.rbegin(), program.instrs.rend(),
+                                   [](const Instr& instr) { return instr.op != Op::s_code_end; });
+    if (last - program.instrs.rbegin() < prefetch_dwords || program.offsets.back() % instruction_line_dwords != 0)
+        return "the code must end with three whole lines of s_code_end, which the chip fetches ahead";
+    return nullptr;
+}
 
 ClauseKind clause_kind(const Instr& instr) {
     const OpInfo& op = info(instr.op);
@@ -175,8 +206,13 @@ const char* find_operand_hazard(const Instr& instr, unsigned wave_size) {
         return "a buffer offset cannot be a literal";
     if (op.unit == Unit::Vmem && op.has(OpFlag::Stores) && instr.dlc)
         return "stores and atomics must not set dlc";
+    if (op.unit == Unit::Vmem && !op.has(OpFlag::Stores) && instr.glc != instr.dlc)
+        return "a coherent load sets both glc and dlc, to pass both caches";
     if (!op.is_valu())
         return nullptr;
+    const bool float_result = op.types[Dst] == Type::F32 || op.types[Dst] == Type::F16;
+    if ((instr.omod != 0 || (instr.clamp && float_result)) && !has_output_modifiers(instr.op))
+        return "the opcode takes no output modifier";
     if (scalar_values_read(instr, wave_size) > (op.has(OpFlag::NarrowBus) ? 1 : 2))
         return "more scalar values than the constant bus carries";
     return find_lane_hazard(instr);
@@ -206,7 +242,10 @@ std::vector<Hazard> find_hazards(const Program& program, unsigned wave_size) {
         if (instr.op == Op::s_clause)
             report(i, find_clause_hazard(program, i, is_target));
         if (const std::optional<Reg> reg = waits.step(instr))
-            report(i, format("%c%u needs an s_waitcnt first", is_vgpr(*reg) ? 'v' : 's', *reg % first_vgpr).c_str());
+            report(i,
+                   *reg == exec
+                       ? "EXEC is written while an export is outstanding: it needs an s_waitcnt first"
+                       : format("%c%u needs an s_waitcnt first", is_vgpr(*reg) ? 'v' : 's', *reg % first_vgpr).c_str());
         if (instr.op == Op::s_branch || instr.op == Op::s_endpgm)
             waits.forget();
     }

@@ -20,6 +20,24 @@ const char* find_operand_hazard(const Instr& instr, unsigned wave_size);
 // Instructions of one kind may share an s_clause.
 enum class ClauseKind : uint8_t { None, Scalar, Load, Sample, Store, Flat, FlatStore };
 ClauseKind clause_kind(const Instr& instr);
-constexpr unsigned max_clause_length = 64;
+constexpr unsigned max_clause_length = 63;
+
+// Exports finish in order only among those of one kind. Each holds its sources and EXEC until then.
+enum class ExportKind : uint8_t { Pixel, Position, Parameter };
+constexpr unsigned export_kind_count = 3;
+inline ExportKind export_kind(const Instr& instr) {
+    return instr.target <= NullTarget       ? ExportKind::Pixel
+           : instr.target < PrimitiveTarget ? ExportKind::Position
+                                            : ExportKind::Parameter;
+}
+bool writes_exec(const Instr& instr);
+
+// Whether the opcode honours `clamp`, `mul:2` and their kin on a float result.
+bool has_output_modifiers(Op op);
+
+// The chip fetches three lines of 64 bytes past the one that it runs, and faults if they are not mapped.
+constexpr unsigned instruction_line_dwords = 16, prefetch_dwords = 3 * instruction_line_dwords;
+// What is wrong with the end of a whole shader's code, or null.
+const char* find_prefetch_hazard(const Program& program);
 
 } // namespace tepui::rdna

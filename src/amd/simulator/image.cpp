@@ -141,7 +141,9 @@ private:
     Texel filter(const Lookup& at) const {
         if (instr_.op == Op::image_get_lod) {
             const std::array<float, 2> levels = runtime::query_lod(texture_, sampler_, at);
-            return {as_bits(levels[0]), as_bits(levels[1])};
+            // Where the coordinate does not change, the hardware gives 0 for the unclamped level.
+            const bool constant = at.ddx == std::array<float, 3>{} && at.ddy == at.ddx;
+            return {as_bits(levels[0]), constant ? 0 : as_bits(levels[1])};
         }
         return layout_.gather ? runtime::gather(memory_, texture_, sampler_, at, std::countr_zero(instr_.dmask))
                               : runtime::sample(memory_, texture_, sampler_, at);

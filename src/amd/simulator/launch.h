@@ -6,6 +6,7 @@
 #include "amd/simulator/wave.h"
 #include "runtime/primitive.h"
 #include "runtime/quad.h"
+#include "util/error.h"
 
 namespace tepui::rdna {
 
@@ -30,6 +31,16 @@ protected:
     // Gives the first SGPR after them.
     Reg load_user_sgprs(Wave& wave, Reg first, size_t skipped = 0) const;
     void load_scratch_offset(Wave& wave, Reg reg) const;
+    // How many of `total` threads fall to the wave.
+    static uint32_t share_of(const Wave& wave, size_t total);
+    template <typename Value>
+    static void load_vgpr(Wave& wave, unsigned index, uint32_t lanes, Value value) {
+        if (index >= wave.config().vgpr_count)
+            fail(ErrorKind::Fault, "the wave has fewer VGPRs than the hardware fills at its start");
+        Lanes& values = wave.write_lanes(vgpr(index), low_mask(lanes));
+        for (unsigned lane = 0; lane < lanes; ++lane)
+            values[lane] = value(lane);
+    }
 
     const Executable& executable_;
     Environment environment_;
@@ -60,10 +71,13 @@ private:
 struct PrimitiveShaderState {
     bool passthrough = true; // v0 holds the primitive as it is to be exported
     uint32_t amplification = 1; // threads for each input primitive
-    bool has_misc_export = false; // the position exports that follow the position itself
-    uint32_t distance_exports = 0;
-    uint32_t parameters = 0;
+    uint32_t misc_outputs = 0; // a mask of MiscOutput; unless it is empty, they follow the position
+    uint32_t distance_exports = 0; // which come next
+    uint32_t parameters = 0; // of each vertex
+    bool has_primitive_id = false; // as one more parameter, of each primitive
     uint32_t output_vertices = 1; // of a primitive
+    bool first_vertex_provokes = false;
+    uint32_t max_vertices = 256; // that a subgroup takes in
 };
 
 // The work of one NGG subgroup.
@@ -90,6 +104,7 @@ public:
 
 private:
     void load_registers(Wave& wave, const Subgroup& subgroup, uint32_t waves) const;
+    void check_export(const Wave& wave, const Instr& instr, const std::array<const Lanes*, 4>& channels) const;
     void store_vertex(uint32_t thread, unsigned target, unsigned channel, uint32_t bits);
     void append_primitives(std::vector<runtime::Primitive>& primitives) const;
 
@@ -98,7 +113,8 @@ private:
     uint32_t first_vertex_ = 0;
     bool allocated_ = false;
     std::vector<bool> positioned_;
-    std::vector<std::optional<uint32_t>> exported_primitives_;
+    std::vector<std::optional<uint32_t>> exported_primitives_, primitive_ids_;
+    std::span<const Wave> subgroup_waves_;
 };
 
 // What a pixel wave is given for a run of quads of one primitive.
@@ -108,6 +124,9 @@ struct PixelWork {
     std::span<const std::array<float, 4>> positions; // for each lane, if `inputs` has any
     std::span<const Parameter> parameters;
     bool front_facing = true;
+    uint32_t color_targets = 0xff; // a mask; the Nth colour export goes to its Nth target
+    uint32_t covered_samples = 1; // of each covered pixel
+    uint32_t sample = 0; // the one that is shaded
 };
 
 class PixelLauncher : public Launcher {
@@ -119,7 +138,11 @@ public:
     void receive(const Wave& wave, const Instr& instr, const std::array<const Lanes*, 4>& channels) override;
 
 private:
+    void receive_color(const Instr& instr, const std::array<const Lanes*, 4>& channels, LaneMask lanes);
+    void receive_depth(const Instr& instr, const std::array<const Lanes*, 4>& channels, LaneMask lanes);
+
     std::span<runtime::QuadOutput> outputs_;
+    uint32_t color_targets_ = 0;
     bool done_ = false;
     LaneMask masked_out_ = 0; // by an exported sample mask
 };

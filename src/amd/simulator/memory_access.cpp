@@ -72,7 +72,8 @@ private:
         if (instr_.encoding == Encoding::Global)
             return (base_ + (address_word(0, lane) | uint64_t{address_word(1, lane)} << 32) + constant) & address_mask;
         if (instr_.encoding == Encoding::Scratch) {
-            const uint64_t offset = base_ + int32_t(address_word(0, lane)) + constant;
+            // The registers are unsigned, and the sum does not wrap.
+            const uint64_t offset = base_ + address_word(0, lane) + constant;
             if (offset >= wave_.config().scratch_bytes_per_wave / wave_.size())
                 fail(ErrorKind::Fault, "lane %u reaches byte %lld, outside its scratch", lane, (long long)offset);
             return (wave_.flat_scratch() + (offset & ~3U) * wave_.size() + 4 * lane + offset % 4) & address_mask;

@@ -3,6 +3,8 @@ librdna_simulator = static_library('rdna_simulator', files(
   'executable.cpp',
   'image.cpp',
   'launch.cpp',
+  'launch_pixels.cpp',
+  'launch_primitives.cpp',
   'memory_access.cpp',
   'scalar_alu.cpp',
   'vector_alu.cpp',

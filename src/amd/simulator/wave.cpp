@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "amd/isa/timing.h"
-#include "amd/isa/validate.h"
 #include "util/bits.h"
 #include "util/error.h"
 
@@ -17,13 +16,15 @@ void Wave::start(unsigned index) {
     undefined_sgpr_bits_.fill(~0U);
     loading_sgprs_.fill(false);
     std::fill(vgprs_.begin(), vgprs_.end(), environment_.counters.trap_undefined ? Vgpr{} : Vgpr{.undefined = 0});
-    for (Queue* queue : {&vmem_, &lds_, &smem_, &exports_})
+    for (Queue* queue : {&vmem_, &lds_, &smem_})
         queue->clear();
+    for (Queue& queue : exports_)
+        queue.clear();
     condition_code = {0, 1};
     flat_scratch_ = {};
     pc_ = latency_ = steps_ = cycle_ = 0;
     index_ = index;
-    ended_ = false;
+    ended_ = storing_ = false;
 }
 
 bool Wave::run() {
@@ -65,6 +66,7 @@ bool Wave::execute_control(const Step& step) {
     const Instr& instr = step.instr;
     switch (instr.op) {
     case Op::s_waitcnt: wait(WaitCounts::unpack(instr.imm)); break;
+    case Op::s_waitcnt_vscnt: storing_ &= instr.imm != 0 || instr.reg[Src0] != null_reg; break;
     case Op::s_nop: cycle_ += instr.imm & 15; break;
     case Op::s_code_end: fail(ErrorKind::Fault, "the wave runs into the padding after the code");
     case Op::s_barrier:
@@ -88,7 +90,7 @@ bool Wave::execute_control(const Step& step) {
         environment_.sink->allocate(*this, get_field(counts, 0, 11), get_field(counts, 12, 11));
         break;
     }
-    default: break; // hints, cache control, and waits for stores, which complete at once here
+    default: break; // hints and cache control
     }
     return true;
 }
@@ -119,8 +121,14 @@ void Wave::execute_export(const Step& step) {
         if (step.sizes[Src0 + i] != 0)
             channels[i] = &read_defined_lanes(step.instr.reg[Src0 + i], lanes, "the exported value");
     environment_.sink->receive(*this, step.instr, channels);
-    drain(exports_, WaitCounts::max_exp - 1);
-    mark(exports_.emplace_back(Outstanding{&step, lanes, cycle_ + result_latency(Unit::Export)}), true);
+    const ExportKind kind = export_kind(step.instr);
+    drain_exports(kind, WaitCounts::max_exp - 1);
+    mark(exports_[unsigned(kind)].emplace_back(Outstanding{&step, lanes, cycle_ + result_latency(Unit::Export)}), true);
+}
+
+bool Wave::is_storing() const {
+    const auto is_atomic = [](const Outstanding& entry) { return entry.step->op->is_atomic(); };
+    return !ended_ && (storing_ || std::any_of(vmem_.begin(), vmem_.end(), is_atomic));
 }
 
 LaneMask Wave::active() const {
@@ -155,6 +163,8 @@ uint64_t Wave::read_defined(Reg reg, unsigned size, const Instr& instr, const ch
 }
 
 void Wave::write(Reg reg, unsigned size, Scalar value) {
+    if (reg >= exec && std::any_of(exports_.begin(), exports_.end(), [](const Queue& queue) { return !queue.empty(); }))
+        fail(ErrorKind::Fault, "EXEC is written while an export is outstanding: it needs an s_waitcnt first");
     for (unsigned i = 0; i < size && reg != null_reg; ++i) {
         if (loading_sgprs_[reg + i])
             fail_wait(reg + i, "overwritten");
@@ -195,6 +205,11 @@ void Wave::check_overwrite(const Step& step, LaneMask lanes) const {
 
 void Wave::deliver(const Step& step, LaneMask lanes, std::span<const Lanes> data, std::span<const LaneMask> undefined) {
     const bool lds = step.op->unit == Unit::Lds;
+    if (!lds && step.op->has(OpFlag::Stores) && step.instr.encoding != Encoding::Scratch) {
+        if (const LaneMask helpers = lanes & environment_.helpers; helpers != 0)
+            fail(ErrorKind::Fault, "helper lane %d writes to memory", std::countr_zero(helpers));
+        storing_ |= step.sizes[Dst] == 0;
+    }
     if (step.sizes[Dst] == 0 && !lds)
         return;
     Queue& queue = lds ? lds_ : vmem_;
@@ -246,9 +261,20 @@ void Wave::drain(Queue& queue, size_t left) {
         mark(entry, true);
 }
 
+// An export of another kind may still hold the same register.
+void Wave::drain_exports(ExportKind kind, size_t left) {
+    if (exports_[unsigned(kind)].size() <= left)
+        return;
+    drain(exports_[unsigned(kind)], left);
+    for (const Queue& queue : exports_)
+        for (const Outstanding& entry : queue)
+            mark(entry, true);
+}
+
 void Wave::wait(WaitCounts counts) {
     drain(vmem_, counts.vm);
-    drain(exports_, counts.exp);
+    for (unsigned kind = 0; kind < export_kind_count; ++kind)
+        drain_exports(ExportKind(kind), counts.exp);
     drain(lds_, counts.lgkm);
     // Scalar loads return in any order.
     if (counts.lgkm == 0)

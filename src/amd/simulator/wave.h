@@ -6,6 +6,7 @@
 
 #include <optional>
 
+#include "amd/isa/validate.h"
 #include "amd/simulator/executable.h"
 #include "runtime/counters.h"
 #include "runtime/memory.h"
@@ -46,6 +47,7 @@ struct Environment {
     ExportSink* sink = nullptr;
     std::span<const Parameter> parameters; // four for each attribute
     uint32_t primitive_mask = 0; // what m0 must hold for an interpolation
+    LaneMask helpers = 0; // the lanes of a pixel wave that cover no sample
 };
 
 class Wave {
@@ -59,6 +61,8 @@ public:
     bool ended() const { return ended_; }
     uint64_t steps() const { return steps_; }
     unsigned index() const { return index_; }
+    // Whether a write to a buffer or an image may not have reached memory yet.
+    bool is_storing() const;
 
     const ProgramConfig& config() const { return executable_.config(); }
     Environment& environment() const { return environment_; }
@@ -119,6 +123,7 @@ private:
     void execute_export(const Step& step);
     void wait(WaitCounts counts);
     void drain(Queue& queue, size_t left);
+    void drain_exports(ExportKind kind, size_t left);
     void mark(const Outstanding& entry, bool outstanding);
     void check_overwrite(const Step& step, LaneMask lanes) const;
     [[noreturn]] static void fail_wait(Reg reg, const char* access);
@@ -130,11 +135,13 @@ private:
     std::array<bool, 128> loading_sgprs_{};
     std::vector<Lanes> values_;
     std::vector<Vgpr> vgprs_;
-    Queue vmem_, lds_, smem_, exports_;
+    Queue vmem_, lds_, smem_;
+    std::array<Queue, export_kind_count> exports_;
     std::array<std::optional<uint32_t>, 2> flat_scratch_;
     uint32_t pc_ = 0, index_ = 0, latency_ = 0;
     uint64_t steps_ = 0, cycle_ = 0;
     bool ended_ = false;
+    bool storing_ = false; // since the last wait for vscnt to reach 0
 };
 
 void execute_scalar_alu(Wave& wave, const Step& step);

@@ -22,6 +22,8 @@ LaunchDescription describe_rdna_launch(const CompiledShader& shader) {
         out.add("local_id_components", launch.local_id_components);
     } else if (shader.stage == Stage::Fragment) {
         out.add("pixel_inputs", launch.pixel_inputs);
+        out.add("color_targets", launch.color_targets);
+        out.add("per_sample", launch.per_sample);
         out.add_table("attributes", "kind parameter", launch.attributes,
                       [](const rdna::Attribute& attribute) { return launch_row(attribute.kind, attribute.parameter); });
     } else {
@@ -31,6 +33,10 @@ LaunchDescription describe_rdna_launch(const CompiledShader& shader) {
         out.add("has_misc_export", launch.has_misc_export);
         out.add("distance_exports", launch.distance_exports);
         out.add("parameters", launch.parameters);
+        out.add("misc_outputs", launch.misc_outputs);
+        out.add("exports_primitive_id", launch.exports_primitive_id);
+        out.add("first_vertex_provokes", launch.first_vertex_provokes);
+        out.add("instance_attributes", launch.instance_attributes);
     }
     return out;
 }

@@ -113,8 +113,11 @@ private:
                 result.used[bank] = assign_slots(program_, bank);
                 // Cycles between slots may take a spare single and a spare pair.
                 constexpr uint32_t kSpareSlots = 4;
-                if (description.host != kNoBank && result.used[bank] != 0)
-                    hosted[description.host] += divide_up(result.used[bank] + kSpareSlots, description.slots_per_host);
+                if (description.host != kNoBank && result.used[bank] != 0) {
+                    const uint32_t hosts = divide_up(result.used[bank] + kSpareSlots, description.slots_per_host);
+                    result.budget[bank] = options_.budget[bank] != 0 ? std::min(hosts, options_.budget[bank]) : hosts;
+                    hosted[description.host] += result.budget[bank];
+                }
             }
         }
     }

@@ -20,6 +20,8 @@ public:
     void end_mask();
     // False after a break or continue, until the arm ends.
     bool reachable() const { return tail_[0] != kNone || !arriving_.empty(); }
+    // False after a loop that the wave never leaves.
+    bool wave_goes_on() const { return tail_[unsigned(Edges::Linear)] != kNone; }
 
     //   [begin_mask, save and narrow the mask]  [branch, taken to skip the arm]  begin_if
     //   ...  end_arm  [flip the mask]  [branch, taken to skip the arm]  begin_else

@@ -39,7 +39,7 @@ public:
 };
 
 struct AllocateOptions {
-    Counts budget{}; // 0 stands for the bank's size
+    Counts budget{}; // 0 stands for the bank's size. For a hosted bank: the most host registers that it may take
     bool check = false; // run validate() and the symbolic checker
     bool skip_optimistic = false; // the stress modes
     bool tight_registers = false;

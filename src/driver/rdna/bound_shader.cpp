@@ -60,7 +60,9 @@ void RdnaShader::write_entry(const rdna::TableEntry& entry, const Launch& launch
     }
     for (const Descriptor& descriptor : stage.resources.at(entry.row)) {
         if (entry.kind == Kind::Buffers) {
-            put(rdna::pack_descriptor(rdna::Buffer{descriptor.address, descriptor.size}));
+            // Uniforms are read in whole words, so their range is rounded up, as RADV rounds it.
+            const bool uniform = stage.interface->resources[entry.row].kind == ResourceKind::UniformBuffer;
+            put(rdna::pack_descriptor(rdna::Buffer{descriptor.address, align_up(descriptor.size, uniform ? 4 : 1)}));
         } else if (entry.kind == Kind::Images) {
             runtime::Texture texture = descriptor.texture;
             // A comparison's one result is taken from the first channel.

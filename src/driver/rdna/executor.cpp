@@ -9,7 +9,7 @@
 namespace tepui::driver {
 namespace {
 
-// A batch's attributes as buffers that are indexed by vertex number.
+// A batch's attributes as an application's buffers: indexed by vertex number, or by instance.
 class RdnaVertexBuffers {
 public:
     RdnaVertexBuffers(runtime::Memory& memory, const VertexBatch& batch) {
@@ -21,12 +21,15 @@ public:
         for (uint32_t i = 0; i < batch.size(); ++i)
             memory.write(region_->address() + uint64_t{batch.vertex_ids[i] - *lowest} * stride, &batch.attribute(i, 0),
                          stride);
-        for (uint32_t location = 0; location < batch.locations; ++location)
-            buffers.push_back({(region_->address() - uint64_t{*lowest} * stride + 16 * location) & rdna::address_mask,
-                               *highest + 1,
+        for (uint32_t location = 0; location < batch.locations; ++location) {
+            const bool per_instance = location < 32 && (batch.instance_attributes >> location & 1) != 0;
+            const uint32_t first = per_instance ? batch.instance_id : *lowest;
+            buffers.push_back({(region_->address() - uint64_t{first} * stride + 16 * location) & rdna::address_mask,
+                               (per_instance ? first : *highest) + 1,
                                stride,
                                false,
                                {runtime::Layout::RGBA32, runtime::Numeric::Uint}});
+        }
     }
 
     std::vector<rdna::Buffer> buffers;
@@ -55,20 +58,25 @@ public:
                                                              launch.workgroups, launch.base_workgroup);
     }
 
+    bool needs_primitives() const override { return first_->info().exports_primitive_id; }
+
     // The caller assembles primitives afterwards, so each vertex goes through as a point.
     void shade_vertices(const Launch& launch, const VertexBatch& batch, runtime::ShadedVertices& out) override {
         std::vector<runtime::Primitive> points, passed;
         runtime::assemble(runtime::Topology::Points, 0, batch.size(), points);
-        run_subgroups(launch, batch, points, {}, out, passed);
+        pass_through(launch, batch, points, out, passed);
         for (uint32_t i = 0; i < batch.size(); ++i)
-            if (passed.size() != batch.size() || passed[i].vertices[0] != i)
+            if (passed[i].vertices[0] != i)
                 fail(ErrorKind::Fault, "the vertex shader does not pass its primitives through");
     }
 
     void shade_geometry(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
                         GeometryOutput& out) override {
-        run_subgroups(launch, batch, primitives, launch.stage(Stage::Geometry).interface->geometry, out.vertices,
-                      out.primitives);
+        if (const Interface* geometry = launch.stage(Stage::Geometry).interface)
+            return run_subgroups(launch, batch, primitives, geometry->geometry, out.vertices, out.primitives);
+        std::vector<runtime::Primitive> drawn(primitives.size());
+        std::transform(primitives.begin(), primitives.end(), drawn.begin(), runtime::without_adjacency);
+        pass_through(launch, batch, drawn, out.vertices, out.primitives);
     }
 
     void shade_quads(const Launch& launch, const runtime::QuadBatch& batch,
@@ -85,17 +93,21 @@ public:
                 positions_[lane] = launch.frag_coord(batch.quads[first + lane / 4], lane % 4);
                 positions_[lane][3] = 1 / positions_[lane][3];
             }
-            pixels_->run(
-                {info.pixel_inputs, batch.quads.subspan(first, count), positions_, parameters_, batch.front_facing},
-                outputs.subspan(first, count));
+            pixels_->run({info.pixel_inputs, batch.quads.subspan(first, count), positions_, parameters_,
+                          batch.front_facing, info.color_targets},
+                         outputs.subspan(first, count));
         }
     }
 
 private:
-    static rdna::Parameter parameter(const runtime::QuadBatch& batch, rdna::Attribute attribute, unsigned channel) {
+    rdna::Parameter parameter(const runtime::QuadBatch& batch, rdna::Attribute attribute, unsigned channel) const {
         using Kind = rdna::Attribute::Kind;
-        if (attribute.kind == Kind::PrimitiveId)
+        if (attribute.kind == Kind::PrimitiveId) {
+            if (!first_->info().exports_primitive_id || attribute.parameter != first_->info().parameters ||
+                attribute != fragment_->info().attributes.back())
+                fail(ErrorKind::Fault, "gl_PrimitiveID must be the last parameter exported and the last attribute");
             return {batch.primitive_id};
+        }
         if (attribute.kind == Kind::PointCoord)
             return {0, as_bits(channel == 0 ? 1 : 0), as_bits(channel == 1 ? 1 : 0)};
         const uint32_t word = 4 * attribute.parameter + channel;
@@ -109,6 +121,16 @@ private:
         return {p0, difference(1), difference(2)};
     }
 
+    void pass_through(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
+                      runtime::ShadedVertices& vertices, std::vector<runtime::Primitive>& out) {
+        run_subgroups(launch, batch, primitives, {}, vertices, out);
+        if (out.size() != primitives.size())
+            fail(ErrorKind::Fault, "the vertex shader does not pass its primitives through");
+        // The hardware takes the provoking vertex from the draw's state.
+        for (size_t i = 0; i < out.size(); ++i)
+            out[i].provoking = primitives[i].provoking;
+    }
+
     void run_subgroups(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
                        std::optional<GeometryInfo> geometry, runtime::ShadedVertices& vertices,
                        std::vector<runtime::Primitive>& out) {
@@ -117,10 +139,16 @@ private:
         auto& launcher = first_->bind<rdna::PrimitiveLauncher>(launch, attributes.buffers);
         const rdna::PrimitiveShaderState state{!geometry,
                                                info.amplification,
-                                               info.has_misc_export,
+                                               info.misc_outputs,
                                                info.distance_exports,
                                                info.parameters,
-                                               geometry ? vertex_count(geometry->output) : 1};
+                                               info.exports_primitive_id,
+                                               geometry ? vertex_count(geometry->output) : primitives[0].count,
+                                               info.first_vertex_provokes,
+                                               info.max_vertices};
+        const uint32_t invocations = geometry ? geometry->invocations : 1;
+        if (info.max_primitives != 1 && info.max_primitives % invocations != 0)
+            fail(ErrorKind::Fault, "a subgroup takes all the invocations of its primitives, or a single one");
         vertices.reset(4 * info.parameters);
         rdna::Subgroup subgroup{.instance_id = batch.instance_id - launch.base_instance};
         std::vector<uint32_t> members; // the subgroup's vertices, as indices into the batch
@@ -133,7 +161,7 @@ private:
             members.clear();
         };
         for (const runtime::Primitive& primitive : primitives) {
-            for (uint32_t invocation = 0; invocation < (geometry ? geometry->invocations : 1); ++invocation) {
+            for (uint32_t invocation = 0; invocation < invocations; ++invocation) {
                 if (subgroup.primitives.size() >= info.max_primitives ||
                     members.size() + primitive.count > info.max_vertices)
                     flush();

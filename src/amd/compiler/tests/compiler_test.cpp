@@ -27,7 +27,7 @@ TEST(RdnaCompiler, CasesPassInBothWaveSizesUnderEachStressMode) {
             }
         }
     }
-    EXPECT_GE(runs, 32U);
+    EXPECT_GE(runs, 96U);
 }
 
 CompiledShader compile_kernel(const std::string& body, const Stress& stress = {}) {
@@ -58,6 +58,15 @@ TEST(RdnaCompiler, UsesTheHardwaresOwnForms) {
         const std::string listing = compile_kernel(body).listing;
         EXPECT_NE(listing.find(expected), std::string::npos) << body << "\n" << listing;
     }
+}
+
+TEST(RdnaCompiler, ManyEarlyExitsNeedNoSpill) {
+    std::string body = "uint x = u[i]; for (uint k = 0u; k < n; ++k) {";
+    for (unsigned exit = 0; exit < 965; ++exit)
+        body += "x = x * 5u + k; if (x % 1024u == " + std::to_string(exit) + "u) continue;";
+    const Statistics statistics = compile_kernel(body + "} u[i] = x;").statistics;
+    EXPECT_EQ(statistics.spills, 0U);
+    EXPECT_EQ(statistics.occupancy, 32U);
 }
 
 TEST(RdnaCompiler, StressModesBite) {

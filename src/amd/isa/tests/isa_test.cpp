@@ -93,13 +93,38 @@ TEST(RdnaHazards, EachRuleIsCaught) {
         {"s_mov_b64 s[1:2], 0", "misaligned"},
         {"v_readlane_b32 s0, v0, v1", "lane select"},
         {"s_clause 1\ns_load_dword s0, s[2:3], 0\ns_nop 0\ns_endpgm", "one kind"},
+        {"s_branch 3\ns_clause 1\ns_load_dword s0, s[2:3], 0\ns_load_dword s1, s[2:3], 4\ns_endpgm",
+         "enters the clause"},
         {"s_branch 1\ns_mov_b32 s0, 0x1234", "does not land"},
         {"s_load_dword s0, s[2:3], 0\ns_load_dword s1, s[2:3], 4\ns_waitcnt lgkmcnt(1)\ns_mov_b32 s4, s0", "s0 needs"},
         {"ds_read_b32 v0, v1\nds_read_b32 v2, v1\ns_waitcnt lgkmcnt(1)\nv_mov_b32 v3, v2", "v2 needs"},
         {"exp param0 v0, off, off, off\nv_mov_b32 v0, 0", "v0 needs"},
+        {"exp pos0 v0, off, off, off\nexp param0 v1, off, off, off\ns_waitcnt expcnt(1)\nv_mov_b32 v0, 0", "v0 needs"},
+        {"exp prim v0, off, off, off done\ns_mov_b64 exec, s[0:1]", "EXEC is written"},
+        {"exp mrt0 v0, off, off, off\nv_cmpx_eq_u32 0, v1", "EXEC is written"},
+        {"buffer_load_dword v0, off, s[0:3], 0\nv_mov_b32 v1, v0", "v0 needs"},
+        {"buffer_load_dword v0, off, s[0:3], 0 glc", "both glc and dlc"},
+        {"buffer_store_dword v0, off, s[0:3], 0 glc dlc", "must not set dlc"},
+        {"buffer_load_dword v0, off, s[0:3], 0x1234", "literal"},
+        {"s_buffer_load_dword s4, s[0:3], -4", "negative offset"},
+        {"v_frexp_mant_f32 v0, v1 mul:2", "no output modifier"},
+        {"v_cndmask_b32 v0, v1, v2, v[4:5]", "mask must be scalar"},
+        {"v_permlanex16_b32 v0, s1, 0, 0", "must be a VGPR"},
+        {"v_writelane_b32 v0, v1, 0", "value must be scalar"},
     };
     for (const auto& [text, complaint] : cases)
         EXPECT_NE(first_hazard(text).find(complaint), std::string::npos) << text;
+    const auto clause = [](unsigned length) {
+        std::string text = "s_clause " + std::to_string(length - 1);
+        for (unsigned i = 0; i < length; ++i)
+            text += "\nbuffer_load_dword v0, off, s[0:3], 0";
+        return first_hazard((text + "\ns_endpgm").c_str());
+    };
+    EXPECT_EQ(clause(63), "");
+    EXPECT_NE(clause(64).find("2 to 63"), std::string::npos);
+    EXPECT_EQ(
+        first_hazard("exp pos0 v0, off, off, off\nexp pos1 v1, off, off, off\ns_waitcnt expcnt(1)\nv_mov_b32 v0, 0"),
+        "");
     EXPECT_EQ(first_hazard("v_fma_f32 v0, s0, s1, s0"), "");
     EXPECT_EQ(first_hazard("ds_read_b32 v0, v1\nds_read_b32 v2, v1\ns_waitcnt lgkmcnt(1)\nv_mov_b32 v3, v0"), "");
 }

@@ -73,6 +73,13 @@ TEST(RdnaSimulator, FaultsNameTheirCause) {
         {"buffer_load_dword v2, v1, s[0:3], 0 offen\ns_branch 0", "v2 is read before an s_waitcnt"},
         {"ds_read_b32 v2, v1\ns_branch 0\nv_mov_b32 v2, 0", "v2 is overwritten before"},
         {"s_buffer_load_dword s4, s[0:3], 0\ns_branch 0\nv_mov_b32 v2, s4", "s4 is read before"},
+        {"buffer_load_dword v2, v1, s[0:3], 0 offen\ns_branch 0\nds_read_b32 v2, v1\ns_waitcnt 0",
+         "v2 is overwritten before"},
+        {"s_mov_b32 s8, 0\ns_mov_b32 s9, 0x1600000\ns_mov_b32 s10, 0\ns_mov_b32 s11, 0x80000000\n"
+         "s_mov_b64 s[12:13], 0\ns_mov_b64 s[14:15], 0\n"
+         "buffer_load_dword v2, v1, s[0:3], 0 offen\n"
+         "image_get_lod v2, v0, s[8:15], s[12:15] dmask:0x1 dim:SQ_RSRC_IMG_1D\ns_waitcnt 0",
+         "v2 is overwritten before"},
         {"ds_write_b32 v1, v0\ns_barrier", "still outstanding"},
         {"v_add_nc_u32 v2, v0, v5", "undefined in lane 0"},
         {"v_cmpx_gt_u32 7, v0\nv_mov_b32 v2, 0\ns_mov_b64 exec, -1", "undefined in lane 7"},
