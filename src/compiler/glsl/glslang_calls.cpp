@@ -5,6 +5,7 @@
 #include <glslang/Public/ResourceLimits.h>
 #include <glslang/SPIRV/GlslangToSpv.h>
 
+#include "compiler/glsl/extensions.h"
 #include "compiler/glsl/tokens.h"
 #include "util/text.h"
 
@@ -60,6 +61,24 @@ std::vector<Complaint> read_log(std::string_view log, bool succeeded) {
 }
 
 } // namespace
+
+std::string Complaint::missing_extension(const Version& version) const {
+    if (!mentions("extension not supported"))
+        return {};
+    const std::string_view name = split_words(text).back();
+    return std::string(std::ranges::count(added_extensions(version), name) == 0 ? name : "");
+}
+
+Error error_for(const Complaint& complaint, const Place& place, std::span<const Complaint> all,
+                const Version& version) {
+    if (!complaint.missing_extension(version).empty())
+        return {ErrorKind::Unsupported, complaint.text, place};
+    for (const Complaint& other : all)
+        if (const std::string name = other.missing_extension(version); !name.empty())
+            return {ErrorKind::Unsupported,
+                    complaint.text + " (the shader enables " + name + ", which is not supported)", place};
+    return {ErrorKind::InvalidInput, complaint.text, place};
+}
 
 Glslang::Glslang(Stage stage, Rules rules, const Options& options)
     : language_(language_of(stage)), rules_(rules), options_(options) {}

@@ -20,7 +20,12 @@ struct Complaint {
     std::string text;
 
     bool mentions(std::string_view part) const { return text.find(part) != std::string::npos; }
+    // The extension that it calls unknown, unless tepui adds that one.
+    std::string missing_extension(const Version& version) const;
 };
+
+// A shader that enables a missing extension may well be valid, so its error is ErrorKind::Unsupported and names that.
+Error error_for(const Complaint& complaint, const Place& place, std::span<const Complaint> all, const Version& version);
 
 // glslang's SPIR-V modes refuse old GLSL and the compatibility profile. So OpenGL shaders are parsed as plain OpenGL,
 // and only then handed to the SPIR-V generator.

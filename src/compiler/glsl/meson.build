@@ -21,6 +21,7 @@ else
   glsl_sources = files(
     'child_process.cpp',
     'compile.cpp',
+    'extensions.cpp',
     'glslang_calls.cpp',
     'includer.cpp',
     'macro_growth.cpp',
@@ -32,6 +33,7 @@ else
     'version.cpp',
   )
   rewrite_sources = files(
+    'rewrite/bit_functions.cpp',
     'rewrite/built_in_functions.cpp',
     'rewrite/constants.cpp',
     'rewrite/declarations.cpp',

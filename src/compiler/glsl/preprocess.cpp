@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/glsl/extensions.h"
 #include "compiler/glsl/glslang_calls.h"
 #include "util/text.h"
 
@@ -19,17 +20,12 @@ Version version_of(const Source& source, Stage stage, Rules rules, const Options
     return {std::max(options.default_version, least == 420 ? 430 : least), es ? "es" : ""};
 }
 
-std::span<const std::string_view> added_extensions(const Version& version) {
-    if (version.is_es())
-        return {&added_es_extension, version.number >= 310 ? 1U : 0U};
-    return added_desktop_extensions;
-}
-
 // Its first line gives the only line of output.
-std::string preamble_for(const Version& version, const Options& options) {
+std::string preamble_for(const Version& version, Rules rules, const Options& options) {
     std::string preamble = "#extension GL_GOOGLE_include_directive : enable\n";
     for (const std::string_view name : added_extensions(version))
-        append_format(preamble, "#ifndef %1$s\n#define %1$s 1\n#endif\n", std::string(name).c_str());
+        if (rules == Rules::OpenGl)
+            append_format(preamble, "#ifndef %1$s\n#define %1$s 1\n#endif\n", std::string(name).c_str());
     for (std::string define : options.defines) {
         if (define.empty() || define.front() == '=' || define.find_first_of("\r\n") != std::string::npos)
             fail(ErrorKind::Usage, "'%s' is not a macro definition: write NAME or NAME=VALUE", define.c_str());
@@ -44,13 +40,10 @@ std::string preamble_for(const Version& version, const Options& options) {
 
 // Besides the added extensions, these are what Mesa takes at every version, so that shaders rely on it.
 bool is_tolerated(const Complaint& complaint, const Version& version, bool starts_with_version) {
-    const auto extensions = added_extensions(version);
     return complaint.mentions("'line continuation'") || complaint.mentions("'floating-point suffix'") ||
            (complaint.mentions("'token pasting (##)' : not supported") && !version.is_es()) ||
            (starts_with_version && complaint.mentions("#version") && complaint.mentions(" first in ")) ||
-           std::any_of(extensions.begin(), extensions.end(), [&](std::string_view name) {
-               return complaint.mentions("extension not supported") && complaint.text.ends_with(name);
-           });
+           (complaint.mentions("extension not supported") && complaint.missing_extension(version).empty());
 }
 
 } // namespace
@@ -69,17 +62,16 @@ std::unique_ptr<Tokens> preprocess(const Source& source, Stage stage, Rules rule
     const bool has_stage = version.number >= first_version_with(stage, version.is_es());
     Includer includer(source.name, options);
     std::string output;
-    for (const Complaint& complaint :
-         Glslang(has_stage ? stage : Stage::Vertex, rules, options)
-             .preprocess(text, preamble_for(version, options), version, includer, output)) {
+    const std::vector<Complaint> complaints =
+        Glslang(has_stage ? stage : Stage::Vertex, rules, options)
+            .preprocess(text, preamble_for(version, rules, options), version, includer, output);
+    for (const Complaint& complaint : complaints) {
         if (!complaint.is_error || is_tolerated(complaint, version, declared_version(text).has_value()))
             continue;
         const bool is_own = complaint.file == source_label;
         const Place place{is_own || complaint.file.empty() ? source.name : complaint.file,
                           complaint.line + (is_own ? source.first_line - 1 : 0)};
-        const bool is_unknown = complaint.mentions("extension not supported");
-        throw includer.failure().value_or(
-            Error(is_unknown ? ErrorKind::Unsupported : ErrorKind::InvalidInput, complaint.text, place));
+        throw includer.failure().value_or(error_for(complaint, place, complaints, version));
     }
     for (const std::string& file : includer.files())
         if (std::find(included_files.begin(), included_files.end(), file) == included_files.end())

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/glsl/extensions.h"
 #include "util/text.h"
 
 namespace tepui::glsl {
@@ -106,8 +107,9 @@ void Tokens::read_directive(std::string_view text, Token& position, uint32_t fir
     if (words[0] == "extension") {
         if (words.back() != "disable")
             extensions_.emplace(words[1]);
-        if (words.back() == "require") // that has been checked, with the extensions that tepui adds
-            position.text = keep("#extension " + std::string(words[1]) + " : enable");
+        // The preprocessor has checked that what is required is there.
+        const std::string behaviour(words.back() == "require" ? "enable" : words.back());
+        position.text = keep("#extension " + std::string(glslang_extension_name(words[1])) + " : " + behaviour);
     } else if (words[1].starts_with("STDGL")) { // glslang prints a pragma's words with nothing between them
         const std::string_view rest = text.substr(text.find("STDGL") + 5);
         has_invariant_pragma_ |= split_words(rest, " ()") == std::vector<std::string_view>{"invariant", "all"};

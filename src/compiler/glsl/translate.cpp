@@ -13,12 +13,16 @@ namespace {
 
 constexpr unsigned first_version_with_variable_const = 420;
 
-// glslang goes on after an error with made-up values, but these cannot follow from one in another statement.
-bool stands_alone(const Complaint& complaint, bool is_first_of_statement) {
-    return complaint.mentions("not supported for this version") || complaint.mentions("not supported with this") ||
-           complaint.mentions("Reserved word") || complaint.mentions("required extension not requested") ||
-           (is_first_of_statement &&
-            (complaint.mentions("no matching overloaded") || complaint.mentions("undeclared identifier")));
+// After an error glslang goes on with a float in the place of the wrong value, and declares an unknown name as a float.
+// This tells the errors that cannot follow from that.
+bool stands_alone(const Complaint& complaint, bool is_first_of_statement, bool has_made_up_name) {
+    if (complaint.mentions("no matching overloaded"))
+        return is_first_of_statement && !has_made_up_name;
+    if (complaint.mentions("undeclared identifier"))
+        return is_first_of_statement;
+    return !complaint.mentions("swizzle") &&
+           (complaint.mentions("not supported for this version") || complaint.mentions("not supported with this") ||
+            complaint.mentions("Reserved word") || complaint.mentions("required extension not requested"));
 }
 
 class Translation {
@@ -32,6 +36,10 @@ public:
                 units_.emplace_back(Unit{preprocess(source, stage_, rules_, options_, result_.included_files)});
             check_stage(source, *unit.tokens);
             unit.findings = rewrite(*unit.tokens, units_.size() - 1, stage_, rules_, repairs_.declarations);
+            // The core profile has these up to 4.10, but there glslang crashes on them.
+            const Version& own = unit.tokens->version();
+            if (unit.findings.has_old_lookup && own.number >= 150 && own.number < 420 && own.profile != "compatibility")
+                raised_ = std::max(raised_, own.number);
             repairs_.invariant_outputs |= unit.tokens->has_invariant_pragma();
         }
         while (!try_version()) {
@@ -83,13 +91,50 @@ private:
         if (error.mentions("const initializers must be constant") && !unit.findings.has_variable_const)
             fail_at(place, ErrorKind::Unsupported,
                     "glslang cannot evaluate a built-in function in the initialiser of this global constant");
-        for (const Complaint& warning : all) {
-            const std::string name(split_words(warning.text).empty() ? "" : split_words(warning.text).back());
-            if (warning.mentions("extension not supported") && !is_added_extension(name))
-                fail_at(place, ErrorKind::Unsupported, "%s (the shader enables %s, which is not supported)",
-                        error.text.c_str(), name.c_str());
-        }
-        throw Error(ErrorKind::InvalidInput, error.text, place);
+        const bool has_storage_buffers = unit.tokens->version().at_least(430, UINT32_MAX) ||
+                                         unit.tokens->extensions().contains("GL_ARB_shader_storage_buffer_object");
+        if (error.mentions("must be declared with a size before using this method") && has_storage_buffers)
+            fail_at(place, ErrorKind::Unsupported, "length() of an implicitly sized array is not supported");
+        throw error_for(error, place, all, unit.tokens->version());
+    }
+
+    [[noreturn]] void refuse_link(const Complaint& error) const {
+        const std::string_view subject = split_words(error.text).back();
+        const std::string name(subject.substr(0, subject.find('(')));
+        if (error.mentions("No function definition") && !repairs_.declarations.called.contains(name))
+            fail_at({sources_.front().name}, ErrorKind::Unsupported,
+                    "calling '%s', which has no body, is not supported even in a branch that is never taken",
+                    name.c_str());
+        if (error.mentions("gl_FragCoord redeclarations") &&
+            sources_declaring("pixel_center_integer") == units_.size() &&
+            sources_declaring("origin_upper_left") % units_.size() == 0)
+            fail_at({sources_.front().name}, ErrorKind::Unsupported,
+                    "pixel_center_integer in a stage of several shaders is not supported with this glslang");
+        throw Error(ErrorKind::InvalidInput, error.text, {sources_.front().name});
+    }
+
+    // One source may make these declarations for all, but glslang wants them in each.
+    void share_layouts() {
+        for (const Unit& giver : units_)
+            for (const auto& [subject, text] : giver.findings.layouts)
+                for (Unit& unit : units_) {
+                    const Version version = version_for(unit);
+                    if (!text.empty() && version.at_least(subject == "gl_FragDepth" ? 420 : 150, UINT32_MAX) &&
+                        unit.findings.layouts.try_emplace(subject, text).second)
+                        unit.tokens->declare(text);
+                }
+    }
+
+    Version version_for(const Unit& unit) const {
+        const Version& own = unit.tokens->version();
+        return raised_ != 0 ? raised_to(std::max(raised_, own.number)) : own;
+    }
+
+    size_t sources_declaring(std::string_view frag_coord_layout) const {
+        return std::ranges::count_if(units_, [&](const Unit& unit) {
+            const auto found = unit.findings.layouts.find("gl_FragCoord");
+            return found != unit.findings.layouts.end() && found->second.find(frag_coord_layout) != std::string::npos;
+        });
     }
 
     // Throws unless all errors are about features that the source may use. Returns the version to try next, or 0.
@@ -97,6 +142,7 @@ private:
         const Version& own = unit.tokens->version();
         unsigned next = 0;
         const Complaint* previous = nullptr;
+        bool has_made_up_name = false;
         for (const Complaint& complaint : complaints) {
             if (!complaint.is_error)
                 continue;
@@ -108,24 +154,26 @@ private:
             const bool is_new = previous != nullptr && previous->line < complaint.line && !before.empty() &&
                                 std::string_view(";{}").find(before.back()) != std::string_view::npos;
             if (previous == nullptr ? version <= tried || rules_ == Rules::Vulkan
-                                    : version == 0 && stands_alone(complaint, is_new))
+                                    : version == 0 && stands_alone(complaint, is_new, has_made_up_name))
                 refuse(unit, complaint, complaints);
             next = std::max(next, version);
             previous = &complaint;
+            has_made_up_name |= complaint.mentions("undeclared identifier");
         }
         if (next == 0 && unit.findings.unread)
             throw Error(*unit.findings.unread);
-        return next;
+        const unsigned overloads = rules_ == Rules::OpenGl ? version_with_overloads(own, unit.tokens->extensions()) : 0;
+        return next == 0 && overloads > tried ? overloads : next;
     }
 
     // Returns false if it has raised the version.
     bool try_version() {
         Glslang glslang(stage_, rules_, options_);
         repairs_.lines = {};
+        share_layouts();
         unsigned next = 0;
         for (const Unit& unit : units_) {
-            const Version& own = unit.tokens->version();
-            const Version version = raised_ != 0 ? raised_to(std::max(raised_, own.number)) : own;
+            const Version version = version_for(unit);
             const std::string text = unit.tokens->print(version, repairs_.lines);
             next = std::max(next, judge(unit, glslang.parse(text), version.number));
         }
@@ -136,7 +184,7 @@ private:
         const Place file{sources_.front().name};
         for (const Complaint& complaint : glslang.link())
             if (complaint.is_error)
-                throw Error(ErrorKind::InvalidInput, complaint.text, file);
+                refuse_link(complaint);
         std::vector<uint32_t> words;
         for (const Complaint& complaint : glslang.generate(words))
             fail_at(file, ErrorKind::Unsupported, "glslang cannot translate the shader: %s", complaint.text.c_str());

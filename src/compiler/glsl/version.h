@@ -25,12 +25,9 @@ using Extensions = std::set<std::string, std::less<>>;
 std::optional<Version> declared_version(std::string_view text);
 // A later desktop version, with all that the earlier ones have.
 Version raised_to(unsigned number);
-
-// glslang does not know the names of these, but has their features.
-inline constexpr std::string_view added_desktop_extensions[] = {"GL_ARB_arrays_of_arrays",
-                                                                "GL_ARB_texture_query_levels"};
-inline constexpr std::string_view added_es_extension = "GL_NV_image_formats";
-bool is_added_extension(std::string_view name);
+// The version at which glslang has the integer overloads that the extensions add to built-in functions, or 0. Before
+// it, glslang converts the arguments to floats without a complaint.
+unsigned version_with_overloads(const Version& own, const Extensions& enabled);
 
 // If glslang's `complaint` is about a feature that the shader may use, the desktop version at which glslang has it, and
 // otherwise 0. Of several, it is the first after `tried`, or else the last.

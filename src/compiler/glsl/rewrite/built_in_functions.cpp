@@ -1,4 +1,4 @@
-// The built-in functions that some version of glslang folds. Each is computed as a double, and rounded once.
+// The built-in functions of constant expressions. Each is computed as a double, and rounded once.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -57,6 +57,7 @@ constexpr ComponentFunction component_functions[] = {
     {"mix", 3, [](X x) { return x[0] * (1 - x[2]) + x[1] * x[2]; }},
     {"step", 2, [](X x) { return x[1] < x[0] ? 0.0 : 1.0; }},
     {"smoothstep", 3, smooth_step},
+    {"fma", 3, [](X x) { return std::fma(x[0], x[1], x[2]); }},
     {"matrixCompMult", 2, [](X x) { return x[0] * x[1]; }},
     {"abs", 1, [](X x) { return std::abs(x[0]); }, Overloads::Numbers},
     {"sign", 1, [](X x) { return x[0] == 0 ? 0 : std::copysign(1.0, x[0]); }, Overloads::Numbers},
@@ -160,20 +161,35 @@ Folded apply_to_vectors(std::string_view name, std::span<const Constant> argumen
     return std::nullopt;
 }
 
-Folded apply_to_bits(std::string_view name, const Constant& x) {
-    const auto as = [&](Scalar scalar, auto compute) {
-        return generate_scalars(Type::number(scalar, x.type.rows), compute);
-    };
-    const auto trues = [&] { return size_t(std::count(x.scalars.begin(), x.scalars.end(), 1.0)); };
-    if (name == "any" || name == "all")
-        return Constant{Type::number(Scalar::Bool), {double(name == "any" ? trues() > 0 : trues() == x.type.rows)}};
-    if ((name == "floatBitsToInt" || name == "floatBitsToUint") && x.type.scalar == Scalar::Float &&
-        std::none_of(x.scalars.begin(), x.scalars.end(), [](double value) { return std::isnan(value); }))
-        return as(name == "floatBitsToInt" ? Scalar::Int : Scalar::Uint,
-                  [&](size_t i) { return double(std::bit_cast<uint32_t>(float(x[i]))); });
-    if ((name == "intBitsToFloat" || name == "uintBitsToFloat") && !x.type.is_float())
-        return as(Scalar::Float, [&](size_t i) { return double(std::bit_cast<float>(uint32_t(int64_t(x[i])))); });
-    return std::nullopt;
+// Of the matrix without the columns and rows in two masks.
+double determinant_of(const Constant& matrix, unsigned gone_columns, unsigned gone_rows) {
+    const unsigned size = matrix.type.rows, column = std::countr_one(gone_columns);
+    if (column >= size)
+        return 1;
+    double sum = 0, sign = 1;
+    for (unsigned row = 0; row < size; ++row)
+        if ((gone_rows >> row & 1) == 0) {
+            sum += sign * matrix[column * size + row] *
+                   determinant_of(matrix, gone_columns | 1U << column, gone_rows | 1U << row);
+            sign = -sign;
+        }
+    return sum;
+}
+
+Folded apply_to_matrix(std::string_view name, const Constant& matrix) {
+    const unsigned rows = matrix.type.rows, columns = matrix.type.columns;
+    if (name == "transpose")
+        return generate_scalars(Type::number(matrix.type.scalar, columns, rows),
+                                [&](size_t i) { return matrix[i % columns * rows + i / columns]; });
+    if (rows != columns || (name != "determinant" && name != "inverse"))
+        return std::nullopt;
+    const double determinant = determinant_of(matrix, 0, 0);
+    if (name == "determinant")
+        return Constant{Type::number(matrix.type.scalar), {determinant}};
+    return generate_scalars(matrix.type, [&](size_t i) {
+        const size_t column = i / rows, row = i % rows;
+        return ((column + row) % 2 == 0 ? 1 : -1) * determinant_of(matrix, 1U << row, 1U << column) / determinant;
+    });
 }
 
 Folded apply_built_in(std::string_view name, std::span<Constant> arguments, bool has_integer_overloads) {
@@ -187,12 +203,21 @@ Folded apply_built_in(std::string_view name, std::span<Constant> arguments, bool
             return choose_overload(arguments, function.overloads, has_integer_overloads)
                        ? apply_to_components(function, arguments)
                        : std::nullopt;
-    if (Folded result = arguments.size() == 1 ? apply_to_bits(name, arguments[0]) : std::nullopt)
+    if (arguments.size() == 1 && arguments[0].type.is_matrix())
+        return apply_to_matrix(name, arguments[0]);
+    if (Folded result = fold_bit_function(name, arguments))
         return result;
     return choose_overload(arguments, Overloads::Floats, true) ? apply_to_vectors(name, arguments) : std::nullopt;
 }
 
 } // namespace
+
+bool is_left_unfolded(std::string_view name) {
+    constexpr std::string_view parts[] = {"sinh",      "cosh",        "tanh",   "fma", "ldexp", "matrixCompMult",
+                                          "transpose", "determinant", "BitsTo", "bit", "find",  "pack"};
+    return name == "inverse" ||
+           std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
+}
 
 Folded fold_built_in(std::string_view name, std::vector<Constant> arguments, bool has_integer_overloads) {
     if (arguments.empty() ||
@@ -202,7 +227,8 @@ Folded fold_built_in(std::string_view name, std::vector<Constant> arguments, boo
     if (!result)
         return result;
     for (double& scalar : result->scalars) {
-        if (std::isnan(scalar)) // its bits may matter, and cannot be written
+        // The bits of a NaN or a denormal may matter, and not every glslang reads them.
+        if (std::isnan(scalar) || (scalar != 0 && std::abs(scalar) < 0x1p-126))
             return std::nullopt;
         scalar = round_to(result->type.scalar, scalar);
     }

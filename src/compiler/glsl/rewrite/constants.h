@@ -37,6 +37,10 @@ Folded fold_conversion(Constant value, Scalar to);
 Folded fold_constructor(const Type& type, std::span<const Constant> arguments);
 // Before GLSL 1.30, abs(-1) and its kin are floats.
 Folded fold_built_in(std::string_view name, std::vector<Constant> arguments, bool has_integer_overloads);
+// Those on the bits of integers and floats, and those that pack.
+Folded fold_bit_function(std::string_view name, std::span<const Constant> arguments);
+// Whether some version of glslang takes a call of this function for no constant expression.
+bool is_left_unfolded(std::string_view name);
 
 // The nearest value of the type; integers wrap.
 double round_to(Scalar scalar, double value);

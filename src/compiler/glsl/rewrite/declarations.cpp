@@ -80,6 +80,8 @@ Rewriter::Qualifiers Rewriter::qualifiers() {
         } else if (is_word(word) && is_word(peek(1)) && word != "struct" && (symbol == nullptr || !symbol->is_type) &&
                    (is_word(peek(2)) || std::count(std::begin(common_qualifiers), std::end(common_qualifiers), word))) {
             all.words.push_back(tokens_[at_++]);
+            if (word == "varying" && stage_ == Stage::Geometry) // as Mesa reads it
+                tokens_.replace(at_ - 1, at_ - 1, all.has("in") || peek() == "in" || peek() == "out" ? "" : "out");
             declarations_.has_precise |= word == "precise";
         } else {
             return all;
@@ -198,10 +200,10 @@ Rewriter::Expression Rewriter::initializer(const Type& type) {
     const Level level(*this);
     const size_t first = at_++;
     std::vector<Expression> elements;
-    do {
+    for (bool more = true; more && peek() != "}"; more = accept(",")) {
         const bool is_member = type.kind == Type::Kind::Struct && elements.size() < type.record->members.size();
         elements.push_back(initializer(is_member ? type.record->members[elements.size()].type : type.indexed()));
-    } while (accept(",") && peek() != "}");
+    }
     expect("}");
     return aggregate(type, std::move(elements), first);
 }
@@ -252,6 +254,16 @@ void Rewriter::function(const Type& result) {
         block();
 }
 
+void Rewriter::note_layout(const Qualifiers& qualifiers, size_t first) {
+    const auto is_primitive = [](const std::string& name) {
+        return name == "points" || name.starts_with("lines") || name.starts_with("triangles");
+    };
+    if (peek() == "in" && std::ranges::any_of(qualifiers.layout, is_primitive))
+        findings_.layouts[peek()] = tokens_.text_of(first, at_) + ";";
+    else if ((peek(1) == "gl_FragCoord" || peek(1) == "gl_FragDepth") && peek(2) == ";")
+        findings_.layouts[peek(1)] = tokens_.text_of(first, at_ + 2);
+}
+
 void Rewriter::precision_statement() {
     if (const std::optional<Type> type = number_type(peek(1)))
         declare(precision_symbol(*type), {.is_highp = peek() == "highp"});
@@ -264,7 +276,11 @@ void Rewriter::declaration() {
     skip_attributes();
     if (peek() == "precision" && peek(3) == ";" && accept("precision"))
         return precision_statement();
+    const size_t first = at_;
     const Qualifiers all = qualifiers();
+    note_layout(all, first);
+    if (all.has_layout("buffer_reference"))
+        widen_coherence(first, all.has("coherent"));
     if (accept(";"))
         return;
     const Type type = type_specifier(all);

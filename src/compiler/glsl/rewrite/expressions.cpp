@@ -40,6 +40,21 @@ Folded swizzle(const Constant& vector, std::string_view letters) {
     return result;
 }
 
+// Of the results of arithmetic, the edits need to know buffer references and the integers that are not 32-bit.
+Type arithmetic_type(const auto& operands) {
+    Type type;
+    size_t references = 0;
+    bool are_integers = true;
+    for (const auto& one : operands) {
+        const bool is_reference = one.type.kind == Type::Kind::Reference;
+        references += is_reference ? 1 : 0;
+        are_integers &= one.type.is_number() && !one.type.is_float();
+        if (is_reference || (references == 0 && one.type.is_sized_integer()))
+            type = one.type;
+    }
+    return references == 1 || are_integers ? type : Type{};
+}
+
 // Empty unless all have one.
 std::vector<Constant> values_of(const auto& expressions) {
     std::vector<Constant> values;
@@ -131,12 +146,8 @@ Rewriter::Expression Rewriter::binary(int least_precedence) {
         const auto& [a, b] = operands;
         if (op == "==" || op == "!=")
             check_size(a);
-        const bool advances = (op == "+" || op == "-") &&
-                              (a.type.kind == Type::Kind::Reference) != (b.type.kind == Type::Kind::Reference);
-        left = combine(a.first, operands,
-                       !advances                              ? Type{}
-                       : a.type.kind == Type::Kind::Reference ? a.type
-                                                              : b.type,
+        const bool is_arithmetic = precedence > precedence_of("<") || op == "&" || op == "|" || op == "^";
+        left = combine(a.first, operands, is_arithmetic ? arithmetic_type(operands) : Type{},
                        a.value && b.value ? fold_binary(op, *a.value, *b.value) : std::nullopt);
     }
     return left;
@@ -274,13 +285,21 @@ Rewriter::Expression Rewriter::call(std::string_view name, size_t first) {
             if (function.parameters.size() == all.size())
                 overloads.push_back(&function);
     if (overloads.empty()) {
-        Expression result =
-            combine(first, all, {}, fold_built_in(name, values_of(all), tokens_.version().at_least(130, 300)));
+        const bool keeps_type =
+            name == "abs" || name == "sign" || name == "min" || name == "max" || name == "clamp" || name == "mix";
+        Expression result = combine(first, all, keeps_type ? arithmetic_type(all) : Type{},
+                                    fold_built_in(name, values_of(all), tokens_.version().at_least(130, 300)));
         result.is_constant &= !all.empty();
+        if (result.value && is_left_unfolded(name) && tokens_.version().at_least(120, 300)) {
+            result.is_highp = true; // as some of these functions' results are
+            settle(result, false);
+        }
         result.base_has_effects = result.has_effects |= name.find("tomic") != std::string_view::npos;
         fix_built_in_call(name, result, all);
         return result;
     }
+    if (!is_dead_)
+        declarations_.called.emplace(name);
     const Type& type = overloads[0]->result;
     const auto returns = [&](auto test) { return std::all_of(overloads.begin(), overloads.end(), test); };
     const bool is_one_record = returns([&](auto* f) { return type.record && f->result.record == type.record; });
@@ -313,7 +332,8 @@ Rewriter::Expression Rewriter::primary() {
         if (value && value->type.scalar == Scalar::Float && (text.back() | ' ') == 'f' &&
             !tokens_.version().at_least(120, 300))
             tokens_.replace(first, first, std::string(text.substr(0, text.size() - 1)));
-        return combine(first, {}, {}, std::move(value));
+        const bool is_sized = !value && text.find_first_of("lLsS") != text.npos && (text.back() | ' ') != 'f';
+        return combine(first, {}, is_sized ? Type::number(Scalar::Other) : Type{}, std::move(value));
     }
     const Symbol* symbol = find(text);
     if (peek() == "(" || peek() == "[") {
@@ -325,7 +345,10 @@ Rewriter::Expression Rewriter::primary() {
     if (peek() == "(")
         return call(text, first);
     Expression name{{first, first}};
+    if (text == "gl_FragCoord" || text == "gl_FragDepth")
+        findings_.layouts.try_emplace(text);
     if (symbol == nullptr) {
+        use_core_name(first);
         name.is_constant = text.starts_with("gl_Max") || text.starts_with("gl_Min") || text == "gl_WorkGroupSize";
         return name;
     }

@@ -3,6 +3,7 @@
 // and types as far as the edits need, and leaves every mistake for glslang to report.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -25,12 +26,17 @@ inline constexpr std::string_view vector_shadow_function = "tepui_vector_shadow"
 struct Declarations {
     std::set<std::string, std::less<>> with_binding;
     std::set<std::string, std::less<>> smooth_colors;
+    std::set<std::string, std::less<>> called; // outside the branches that a constant condition rules out
     bool has_precise = false;
 };
 
 struct Findings {
     // Some `const` variable is initialised with what is not a constant expression.
     bool has_variable_const = false;
+    bool has_old_lookup = false; // such as texture2D()
+    // The declarations of gl_FragCoord, gl_FragDepth and a geometry shader's input primitive ("in"). The text is empty
+    // for a variable that is used without one.
+    std::map<std::string_view, std::string> layouts;
     // Where the parser gave up. It is the error to report if glslang has none.
     std::optional<Error> unread;
 };

@@ -82,6 +82,7 @@ private:
     void statement();
     void scoped_statement();
     void block();
+    void if_statement();
     void loop(std::string_view keyword);
     void declaration_or_expression();
 
@@ -90,6 +91,7 @@ private:
     void declare(std::string_view name, Symbol symbol);
     bool starts_declaration() const;
     void declaration();
+    void note_layout(const Qualifiers& qualifiers, size_t first);
     void precision_statement();
     Qualifiers qualifiers();
     void layout(Qualifiers& qualifiers);
@@ -122,12 +124,14 @@ private:
     static std::shared_ptr<const Constant> value_as(const Expression& expression, const Type& type);
 
     // workarounds.cpp
-    void settle(Expression& expression);
+    void settle(Expression& expression, bool glslang_folds_it = true);
     void check_size(const Expression& operand) const;
     void advance_reference(const Expression& target, size_t op, const Expression& amount);
+    void widen_coherence(size_t first, bool is_coherent);
     void fix_output_indices(const Expression& call, std::span<const Expression> arguments,
                             std::span<const Function* const> overloads);
     void fix_built_in_call(std::string_view name, const Expression& call, std::span<const Expression> arguments);
+    bool use_core_name(size_t token);
     void mark_vector_shadow(const Expression& call);
     std::string hoist_indices(const Expression& target);
     std::string temporary(std::string_view keyword);
@@ -143,6 +147,7 @@ private:
     size_t at_ = 0;
     unsigned depth_ = 0;
     std::string moved_sizes_; // from the type of this declaration to its names
+    bool is_dead_ = false; // in a branch that a constant condition rules out
     size_t cases_ = 0; // of the innermost switch
     std::unordered_map<std::string_view, std::vector<Symbol>> symbols_; // the last of a name is visible
     std::vector<std::string_view> declared_;

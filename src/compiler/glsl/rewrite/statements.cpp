@@ -98,6 +98,20 @@ void Rewriter::declaration_or_expression() {
         expect(";");
 }
 
+void Rewriter::if_statement() {
+    expect("(");
+    Expression condition = expression();
+    settle(condition);
+    expect(")");
+    const bool was_dead = is_dead_;
+    is_dead_ = was_dead || (condition.value && (*condition.value)[0] == 0);
+    scoped_statement();
+    is_dead_ = was_dead || (condition.value && (*condition.value)[0] != 0);
+    if (accept("else"))
+        scoped_statement();
+    is_dead_ = was_dead;
+}
+
 void Rewriter::loop(std::string_view keyword) {
     const Level scope(*this, true);
     if (keyword == "do") {
@@ -124,15 +138,15 @@ void Rewriter::statement() {
         block();
     } else if (accept("for") || accept("while") || accept("do")) {
         loop(keyword);
-    } else if (accept("if") || accept("switch")) {
+    } else if (accept("if")) {
+        if_statement();
+    } else if (accept("switch")) {
         expect("(");
         declaration_or_expression();
         expect(")");
         const size_t outer_cases = std::exchange(cases_, 0);
         scoped_statement();
         cases_ = outer_cases;
-        if (accept("else"))
-            scoped_statement();
     } else if (accept("case")) {
         Expression label = expression();
         settle(label);

@@ -14,12 +14,11 @@ struct Family {
 
 // The first of each Scalar is the one that is printed.
 constexpr Family families[] = {
-    {"bool", "b", Scalar::Bool},         {"int", "i", Scalar::Int},           {"uint", "u", Scalar::Uint},
-    {"float16_t", "f16", Scalar::Half},  {"float", "", Scalar::Float},        {"int32_t", "i32", Scalar::Int},
-    {"uint32_t", "u32", Scalar::Uint},   {"float32_t", "f32", Scalar::Float}, {"double", "d", Scalar::Other},
-    {"float64_t", "f64", Scalar::Other}, {"int8_t", "i8", Scalar::Other},     {"uint8_t", "u8", Scalar::Other},
-    {"int16_t", "i16", Scalar::Other},   {"uint16_t", "u16", Scalar::Other},  {"int64_t", "i64", Scalar::Other},
-    {"uint64_t", "u64", Scalar::Other},
+    {"bool", "b", Scalar::Bool},        {"int", "i", Scalar::Int},           {"uint", "u", Scalar::Uint},
+    {"float16_t", "f16", Scalar::Half}, {"float", "", Scalar::Float},        {"int32_t", "i32", Scalar::Int},
+    {"uint32_t", "u32", Scalar::Uint},  {"float32_t", "f32", Scalar::Float}, {"int8_t", "i8", Scalar::Other},
+    {"uint8_t", "u8", Scalar::Other},   {"int16_t", "i16", Scalar::Other},   {"uint16_t", "u16", Scalar::Other},
+    {"int64_t", "i64", Scalar::Other},  {"uint64_t", "u64", Scalar::Other},
 };
 
 std::string keyword_in(const Family& family, unsigned rows, unsigned columns) {

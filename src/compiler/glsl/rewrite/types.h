@@ -1,4 +1,5 @@
-// As much of GLSL's types as the rewrites need. Samplers, images and the types of built-in variables are Unknown.
+// As much of GLSL's types as the rewrites need. Doubles, samplers, images and the types of built-in variables are
+// Unknown.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 
 namespace tepui::glsl {
 
-// Of two operands, the one that comes first here is converted. Other is double, or an integer that is not 32-bit.
+// Of two operands, the one that comes first here is converted. Other is an integer that is not 32-bit.
 enum class Scalar : uint8_t { Bool, Int, Uint, Half, Float, Other };
 
 struct Record;
@@ -32,6 +33,7 @@ struct Type {
     bool is_number() const { return kind == Kind::Number; }
     bool is_matrix() const { return is_number() && columns > 1; }
     bool is_float() const { return is_number() && (scalar == Scalar::Float || scalar == Scalar::Half); }
+    bool is_sized_integer() const { return is_number() && scalar == Scalar::Other; }
     // Both counts stop at 2^32.
     uint64_t scalars() const;
     uint64_t scalars_and_vectors() const;

@@ -1,6 +1,8 @@
 // The edits. Each keeps what the user wrote in the text, so that glslang still finds the mistakes in it.
 #include <algorithm>
+#include <utility>
 
+#include "compiler/glsl/extensions.h"
 #include "compiler/glsl/rewrite/rewriter.h"
 #include "compiler/spirv/spirv.h"
 #include "util/text.h"
@@ -31,8 +33,8 @@ std::string Rewriter::temporary(std::string_view keyword) {
 }
 
 // Makes glslang's value of a constant expression ours. The result of `?:` has the precision of the chosen side only.
-void Rewriter::settle(Expression& expression) {
-    if (!expression.value || expression.value->agreement != Agreement::None)
+void Rewriter::settle(Expression& expression, bool glslang_folds_it) {
+    if (!expression.value || (expression.value->agreement != Agreement::None && glslang_folds_it))
         return;
     Constant value = *expression.value;
     std::string text = constant_text(value);
@@ -42,7 +44,11 @@ void Rewriter::settle(Expression& expression) {
         declare_once(format("const highp %1$s tepui_highp_%1$s = %1$s(1);", keyword.c_str()));
         text = "tepui_highp_" + keyword + " * " + text;
     }
-    tokens_.surround(expression.first, expression.last, "(true ? " + text + " : (", "))");
+    if (glslang_folds_it)
+        tokens_.surround(expression.first, expression.last, "(true ? " + text + " : (", "))");
+    else // an array's length is a constant, whatever its elements are
+        tokens_.surround(expression.first, expression.last, "(" + keyword_of(value.type) + "[1](",
+                         ").length() == 1 ? " + text + " : " + text + ")");
     value.agreement = Agreement::Same;
     expression.value = std::make_shared<Constant>(std::move(value));
 }
@@ -74,6 +80,14 @@ void Rewriter::advance_reference(const Expression& target, size_t op, const Expr
     const std::string assignments = hoist_indices(target);
     tokens_.replace(op, op, "= " + tokens_.text_of(target.first, target.last) + tokens_[op][0] + " (");
     tokens_.surround(target.first, amount.last, "(" + assignments, "))");
+}
+
+// Of the memory model's qualifiers on a buffer reference's block, glslang keeps only `coherent`, which implies the
+// rest.
+void Rewriter::widen_coherence(size_t first, bool is_coherent) {
+    for (size_t i = first; i < at_; ++i)
+        if (tokens_[i] == "nonprivate" || (tokens_[i].ends_with("coherent") && tokens_[i] != "coherent"))
+            tokens_.replace(i, i, std::exchange(is_coherent, true) ? "" : "coherent");
 }
 
 // glslang computes the indices of an `out` argument that needs a conversion only after the call. They are moved before
@@ -115,6 +129,13 @@ void Rewriter::fix_output_indices(const Expression& call, std::span<const Expres
         tokens_.surround(call.first, call.last, "(" + assignments, ")");
 }
 
+bool Rewriter::use_core_name(size_t token) {
+    const std::string_view name = core_name(tokens_[token], tokens_.extensions());
+    if (!name.empty())
+        tokens_.replace(token, token, std::string(name));
+    return !name.empty();
+}
+
 // In SPIR-V, shadow2D(...) looks the same as vec4(texture(...)).
 void Rewriter::mark_vector_shadow(const Expression& call) {
     const std::string name = std::string(vector_shadow_function) + std::to_string(index_);
@@ -129,8 +150,20 @@ void Rewriter::fix_built_in_call(std::string_view name, const Expression& call, 
         const Function* const overloads[] = {&signature};
         return fix_output_indices(call, arguments, overloads);
     }
+    if ((name == "abs" || name == "sign") && arguments.size() == 1 && call.is_constant &&
+        call.type.is_sized_integer()) {
+        // glslang folds these as if every integer had 32 bits.
+        const std::string x = tokens_.text_of(call.first + 1, call.last), minus_one = "~(" + x + "^" + x + ")";
+        const std::string right =
+            name == "abs" ? "max(" + x + ", -" + x + ")" : "clamp(" + x + ", " + minus_one + ", -" + minus_one + ")";
+        return tokens_.surround(call.first, call.last, "(true ? " + right + " : ", ")");
+    }
     if (rules_ == Rules::Vulkan || tokens_.version().is_es())
         return;
+    for (const char* start : {"texture1D", "texture2D", "texture3D", "textureCube", "shadow1D", "shadow2D"})
+        findings_.has_old_lookup |= name.starts_with(start);
+    if (use_core_name(call.first) && name.starts_with("shadow"))
+        tokens_.surround(call.first, call.last, "vec4(", ")");
     // glslang's generator has no code for ftransform() or noise, which GLSL 4.40 defines as zero.
     if (name == "ftransform" && arguments.empty() && stage_ == Stage::Vertex) {
         tokens_.replace(call.first, call.last, "(gl_ModelViewProjectionMatrix * gl_Vertex)");

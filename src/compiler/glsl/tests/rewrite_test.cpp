@@ -62,6 +62,27 @@ TEST(GlslRewrite, ConstantExpressionsRoundAsFloatsDo) {
     EXPECT_EQ(result_of("", "switch (data[0]) { case uint(16777217.0 - 16777216.0): data[0] = 4; }"), 4U);
 }
 
+TEST(GlslRewrite, EveryBuiltInFunctionOfConstantsIsAConstant) {
+    for (const char* truth : {
+             "bitCount(ivec2(-1, 5)) == ivec2(32, 2)",
+             "findLSB(uvec2(0, 12)) == ivec2(-1, 2) && findMSB(ivec2(-1, -5)) == ivec2(-1, 2)",
+             "bitfieldReverse(1u) == 0x80000000u",
+             "bitfieldExtract(0x60, 4, 3) == -2 && bitfieldExtract(0x60u, 4, 3) == 6u",
+             "bitfieldInsert(-1, 2, 28, 4) == 0x2fffffff",
+             "fma(2.0, 3.0, 1.0) == ldexp(1.75, 2) && cosh(0.0) == 1.0",
+             "floatBitsToUint(-2.0) == 0xc0000000u && intBitsToFloat(0x3f000000) == 0.5",
+             "packSnorm4x8(vec4(-2, 0, 0.25, 1)) == 0x7f200081u && packHalf2x16(vec2(1, -2)) == 0xc0003c00u",
+             "unpackSnorm2x16(0x7fff8000u) == vec2(-1, 1) && unpackUnorm4x8(0x3300u).y == 0.2",
+             "abs(-77l) == 77l && abs(2 * min(-3s, 1s)) == 6 && abs(i8vec2(-5, 5)) == i8vec2(5)",
+             "sign(-0x100000000l) == -1l && sign(i16vec2(-9, 0)) == i16vec2(-1, 0) && sign(2s * 0.25) == 1.0",
+             "transpose(mat2x3(1, 2, 3, 4, 5, 6)) == mat3x2(1, 4, 2, 5, 3, 6)",
+             "determinant(mat3(2, 0, 1, 1, 3, 0, 0, 1, 4)) == 25.0",
+             "inverse(mat2(1, 2, 3, 4)) == mat2(-2, 1, 1.5, -0.5)",
+         })
+        EXPECT_EQ(result_of(format("const bool b = %s; uint a[b ? 3 : 2];", truth), "data[0] = a.length();"), 3U)
+            << truth;
+}
+
 TEST(GlslRewrite, OnlyTheVisibleConstantIsFolded) {
     const char* declarations = R"(
         const float x = 0.1;
@@ -135,6 +156,19 @@ TEST(GlslRewrite, BufferReferencesAdvanceWhereverTheyAreKept) {
     EXPECT_EQ(run(kernel(declarations, body), {0, 0, 0}), (Words{0, 7, 10}));
 }
 
+TEST(GlslRewrite, ABufferReferenceKeepsItsScopedCoherence) {
+    const auto loads = [](const std::string& qualifiers) {
+        const std::string declarations = "#extension GL_KHR_memory_scope_semantics : require\n"
+                                         "#pragma use_vulkan_memory_model\nlayout(buffer_reference) " +
+                                         qualifiers +
+                                         " buffer Word { uint w; }; layout(push_constant) uniform P { Word p; };";
+        return kernel(declarations, "data[0] = p.w;").words;
+    };
+    EXPECT_NE(loads(""), loads("coherent"));
+    EXPECT_EQ(loads("workgroupcoherent"), loads("coherent"));
+    EXPECT_EQ(loads("nonprivate devicecoherent"), loads("coherent"));
+}
+
 TEST(GlslRewrite, PreciseReachesBuiltInFunctions) {
     const char* body = "precise float r = fma(uintBitsToFloat(data[0]), 0.0, 1.0); data[0] = uint(isnan(r));";
     EXPECT_EQ(run(kernel("", body), {0x7f800000}), Words{1});
@@ -144,7 +178,9 @@ TEST(GlslRewrite, RareSyntaxIsFollowed) {
     const char* text = R"(#version 450
         #extension GL_EXT_control_flow_attributes : require
         #extension GL_EXT_debug_printf : require
+        #extension GL_EXT_null_initializer : require
         #define ONE 1
+        shared uint zeros[3] = {};
         layout(local_size_x = 1) in;;
         layout(binding = 0) buffer D { uint data[]; };
         struct { int a, b[2]; } anonymous;

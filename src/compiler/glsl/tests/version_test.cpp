@@ -52,6 +52,18 @@ TEST(GlslVersion, MacrosAreThoseOfTheSourcesOwnVersion) {
     EXPECT_EQ(run(from_opengl(Stage::Compute, text), {0}), Words{330});
 }
 
+TEST(GlslVersion, AnExtensionsIntegerOverloadsAreChosen) {
+    const auto result = [](const std::string& extension, const std::string& value) {
+        return run(from_opengl(Stage::Compute,
+                               "#version 430\n#extension " + extension + " : require\n" +
+                                   "layout(local_size_x = 1) in; buffer D { uint d; }; void main() { d = uint(" +
+                                   value + "); }"),
+                   {16777217});
+    };
+    EXPECT_EQ(result("GL_EXT_shader_integer_mix", "mix(0u, d, d > 0u)"), Words{16777217});
+    EXPECT_EQ(result("GL_ARB_gpu_shader_int64", "abs(-int64_t(d))"), Words{16777217});
+}
+
 TEST(GlslVersion, AnAddedExtensionLeavesEsItsPrecision) {
     const nir::Shader shader = prepared(from_opengl(Stage::Fragment, R"(// The version need not be on the first line.
         #version 310 es
@@ -69,11 +81,41 @@ TEST(GlslVersion, WhatGlslangWronglyRefusesOrMesaTakesIsTaken) {
              std::pair{"110\n#define F(a, b) \\\n a##b", "F(gl_, Position) = vec4(1.0f);"},
              {"110\nuniform sampler2DRect s;", "gl_Position = texture2DRect(s, vec2(1));"},
              {"120", "const mat2 m = transpose(mat2(1));"},
+             {"150\nuniform sampler2DShadow s;", "gl_Position = shadow2D(s, vec3(1));"},
+             {"130\n#extension GL_ARB_draw_instanced : require\nuniform sampler1D s;",
+              "int i = gl_InstanceID;\ngl_Position = texelFetch(s, gl_InstanceID, 0).wzyx;"},
              {"140", "gl_Position = inverse(mat4(2))[0];"},
              {"150\nout gl_PerVertex { vec4 gl_Position; };", "gl_Position = vec4(1);"},
+             {"110\n#extension GL_ARB_draw_instanced : require", "int i = gl_InstanceIDARB;"},
+             {"110\n#if GL_ARB_draw_buffers != 1\n#error\n#endif", ""},
+             {"140\n#extension GL_ARB_shader_atomic_counters : require\n"
+              "#extension GL_ARB_shader_atomic_counter_ops : require\nlayout(binding = 0) uniform atomic_uint a;",
+              "atomicCounterAddARB(a, 2u);"},
              {"100", "float[2] a, b; a[1] = b[1];"},
          })
         EXPECT_STREQ(verdict(start, body).what(), "no error") << start << '\n' << body;
+}
+
+TEST(GlslVersion, OneSourceMayDeclareALayoutForItsStage) {
+    const auto link = [](Stage stage, const std::string& first, const std::string& second) {
+        const glsl::Source sources[] = {{"a", "#version 150\n" + first + "void f(); void main() { f(); }"},
+                                        {"b", "#version 150\n" + second}};
+        return error_of([&] { glsl::compile_opengl(stage, sources); });
+    };
+    const std::string origin = "layout(origin_upper_left) in vec4 gl_FragCoord;";
+    EXPECT_STREQ(link(Stage::Fragment, origin, "void f() {}").what(), "no error");
+    EXPECT_EQ(link(Stage::Fragment, origin, "void f() { gl_FragColor = gl_FragCoord; }").kind(),
+              ErrorKind::InvalidInput);
+    EXPECT_STREQ(link(Stage::Geometry, "layout(triangles) in; layout(points, max_vertices = 1) out;",
+                      "in vec4 v[]; varying vec4 w; void f() { w = v[1]; }")
+                     .what(),
+                 "no error");
+}
+
+TEST(GlslVersion, ValidShadersThatGlslangCannotTakeAreUnsupported) {
+    EXPECT_EQ(verdict("430", "float a[]; a[2] = 1.0; int n = a.length();").kind(), ErrorKind::Unsupported);
+    EXPECT_EQ(verdict("120\nvoid f();", "if (sin(0.0) != 0.0) f();").kind(), ErrorKind::Unsupported);
+    EXPECT_TRUE(is_invalid("120\nvoid f();", "if (sin(0.0) == 0.0) f();"));
 }
 
 TEST(GlslVersion, AnUnknownExtensionIsRefusedByName) {

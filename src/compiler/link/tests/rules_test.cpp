@@ -31,6 +31,8 @@ void expect_link(const char* version, const std::string& sections, const std::st
     const std::string message = link_message(version, sections);
     if (complaint.empty())
         EXPECT_EQ(message, "") << sections;
+    else if (complaint == "share a location" && message.find("'location' :") != std::string::npos)
+        EXPECT_NE(message.find("aliases sharing the location"), std::string::npos); // glslang 16 finds it first
     else
         EXPECT_TRUE(message.find("does not link") != std::string::npos && message.find(complaint) != std::string::npos)
             << sections << "gave: " << message;
