@@ -163,6 +163,12 @@ void Selector::emit_alu(Opcode opcode, tgsi::Destination to, Value value) {
         }
         if ((opcode == SIN || opcode == COS) && limits_.angles != tgsi::Angles::Any)
             sources[0] = reduce_angle(sources[0]);
+        // i915 builds these of two comparisons, and would copy a second constant for each.
+        if ((opcode == SEQ || opcode == SNE) && limits_.absolute == tgsi::Absolute::ByInstruction &&
+            sources[0].file == tgsi::File::Constant &&
+            (sources[1].file == tgsi::File::Constant ||
+             (sources[1].file == tgsi::File::Immediate && !is_zero(source_for(value, 1)))))
+            sources[0] = compute(MOV, to.mask, {sources[0]});
         emit(opcode, to, {sources[0], sources[1], sources[2], sources[3]});
     }
 }
