@@ -49,7 +49,7 @@ TEST_P(Driver, ReadsThroughOnePointerWhatItWroteThroughAnother) {
     EXPECT_EQ(contents(data), (Words{1, 2, 3, 4}));
 }
 
-TEST_P(Driver, DISABLED_ReachesTheLastBytesOfARangeThatEndsInsideAWord) {
+TEST_P(Driver, ReachesTheLastBytesOfARangeThatEndsInsideAWord) {
     for (const bool robust : {false, true}) {
         TestClient client(robust);
         const MappedBuffer halves = client.filled({0x00020001, 0xaaaa0003});

@@ -105,7 +105,7 @@ TEST_P(Driver, UsesAllSharedMemoryInTheLargestWorkgroups) {
 }
 
 // Each workgroup leaves its variables dirty for the next.
-TEST_P(Driver, DISABLED_ZeroesSharedVariablesThatHaveAnInitialiser) {
+TEST_P(Driver, ZeroesSharedVariablesThatHaveAnInitialiser) {
     TestClient client;
     const MappedBuffer out = client.filled(Words(40, 9));
     client.dispatch(R"(

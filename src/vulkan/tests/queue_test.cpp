@@ -120,7 +120,7 @@ TEST_P(Driver, DescribesAPipelinesExecutable) {
     EXPECT_GT(std::count(text.begin(), text.end(), '\n'), 1);
 }
 
-TEST_P(Driver, DISABLED_LosesTheDeviceAndNamesTheBufferAndTheWorkgroupOfAFault) {
+TEST_P(Driver, LosesTheDeviceAndNamesTheBufferAndTheWorkgroupOfAFault) {
     TestClient client;
     client.pipeline_flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT;
     const MappedBuffer other = client.buffer(16), table = client.buffer(16);
