@@ -83,7 +83,7 @@ constexpr LateFeature late_features[] = {
     {"ARB_cull_distance", 450, "CullDistance"},
     {"ARB_derivative_control", 450, "Fine'|Coarse'"},
     {"ARB_ES3_1_compatibility", 450, "'mix'|'gl_HelperInvocation'|'gl_MaxSamples'|'memoryBarrierByRegion'"},
-    {"ARB_gpu_shader_int64", 450, "64-bit|int64_t|64vec"},
+    {"ARB_gpu_shader_int64", 450, "64-bit|int64_t|64vec|nt2x32'"},
     {"ARB_gpu_shader_int64", 450, integer_functions},
     {"ARB_shader_ballot", 450, "ARB'"},
     {"ARB_shader_clock", 450, "'clock"},

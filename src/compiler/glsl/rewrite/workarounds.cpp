@@ -121,7 +121,8 @@ void Rewriter::fix_output_indices(const Expression& call, std::span<const Expres
                         "an indexed `out` argument that needs a conversion is not supported after this argument, in a "
                         "call whose arguments have side effects");
             const std::string name = temporary(first.keyword);
-            tokens_.surround(argument.first, argument.last, "(" + name + " = ", ", " + assignments + name + ")");
+            tokens_.surround(argument.first, argument.last, "(" + name + " = ",
+                             format(", %s%s)", assignments.c_str(), name.c_str()));
             assignments.clear();
         }
     }
