@@ -118,6 +118,12 @@ class Inputs(FileTest):
             file.truncate(300 << 20)
         self.assertIn("limit of 256 MiB", self.tepui("compile", "huge.spv", "--target", "a630", status=1).stderr)
 
+    def test_the_outside_validator_is_left_out_where_it_would_take_minutes(self):
+        self.write("deep.comp", "#version 450\nlayout(binding = 0) buffer A { int a; };\nvoid main() {"
+                   + "".join(f"if (a == {i}) a = 1; else " for i in range(900)) + "a = 2; }")
+        result = self.tepui("compile", "deep.comp", "--target", "a630", "--validate")
+        self.assertIn("validator was not run", result.stderr)
+
     def test_expect_reads_what_buffer_reads(self):
         self.tepui("run", "a.comp", "--target", "nir", *BUFFERS, "--expect", "0.1=u32:0xf5")
         self.tepui("run", "a.comp", "--target", "nir", *BUFFERS, "--expect", "0.1=u32:0xf6", status=1)
