@@ -16,7 +16,18 @@ namespace tepui::spirv {
 void validate([[maybe_unused]] const Module& module) {
 #if TEPUI_HAS_GLSLANG
     std::vector<uint32_t> words = module.words;
+    // The validator's time grows with the cube of the nesting, to minutes for what tepui compiles at once.
+    constexpr size_t max_validated_nesting = 128;
+    std::vector<uint32_t> open_merges;
     for (Binary in(module); in.advance();) {
+        if (in.opcode() == SpvOpSelectionMerge || in.opcode() == SpvOpLoopMerge)
+            open_merges.push_back(in.word(1));
+        if (in.opcode() == SpvOpLabel)
+            std::erase(open_merges, in.word(1));
+        if (open_merges.size() > max_validated_nesting)
+            fail_at({module.path}, ErrorKind::Limit,
+                    "SPIRV-Tools' validator was not run: control flow nests deeper than its limit of %zu",
+                    max_validated_nesting);
         if (in.opcode() == SpvOpSourceExtension && in.string(1) == opengl_mark)
             return; // the validator has no rules for old GLSL
         if (in.opcode() == SpvOpCapability && in.word(1) == SpvCapabilityLongConstantCompositeINTEL)
