@@ -27,9 +27,16 @@ InputGuard::~InputGuard() {
     current_guard = outer_;
 }
 
+std::vector<std::string> InputGuard::paths() const {
+    std::vector<std::string> all;
+    for (const auto& [file, path] : inputs_)
+        all.push_back(path);
+    return all;
+}
+
 void InputGuard::note(const std::string& path) {
     if (const auto file = identify_guarded_file(path))
-        current_guard->inputs_.insert(*file);
+        current_guard->inputs_.emplace(*file, path);
 }
 
 void InputGuard::release(const std::string& path) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
+#include <map>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace tepui {
 
@@ -17,6 +18,8 @@ public:
     InputGuard& operator=(const InputGuard&) = delete;
     ~InputGuard();
 
+    std::vector<std::string> paths() const;
+
     // For an input that another process reads.
     static void note(const std::string& path);
     // For a file that the user has asked to have updated.
@@ -25,7 +28,7 @@ public:
     static void check_output(const std::string& path);
 
 private:
-    std::set<std::pair<uint64_t, uint64_t>> inputs_; // device and inode
+    std::map<std::pair<uint64_t, uint64_t>, std::string> inputs_; // paths, by device and inode
     InputGuard* outer_;
 };
 

@@ -5,6 +5,7 @@
 #include "compiler/glsl/glsl.h"
 #include "compiler/glsl/translate.h"
 #include "util/archive.h"
+#include "util/input_guard.h"
 
 namespace tepui::glsl {
 namespace {
@@ -25,19 +26,24 @@ struct Reply {
     ErrorKind kind = ErrorKind::Internal;
     std::string message;
     Place place;
+    std::vector<std::string> files_read; // also by a compile that failed
 
-    void fields(auto& archive) { archive(result, failed, kind, message, place.file, place.line); }
+    void fields(auto& archive) { archive(result, failed, kind, message, place.file, place.line, files_read); }
 };
 
 ChildProcess::Message answer(std::span<const uint8_t> message) {
     const auto request = from_archive<Request>(message);
     std::error_code ignored;
     std::filesystem::current_path(request.folder, ignored);
+    const InputGuard inputs;
+    Reply reply;
     try {
-        return to_archive(Reply{translate(request.stage, request.sources, request.options, request.rules)});
+        reply.result = translate(request.stage, request.sources, request.options, request.rules);
     } catch (const Error& error) {
-        return to_archive(Reply{{}, true, error.kind(), error.what(), error.place()});
+        reply = {{}, true, error.kind(), error.what(), error.place()};
     }
+    reply.files_read = inputs.paths();
+    return to_archive(reply);
 }
 
 Result translate_in_child(Stage stage, std::span<const Source> sources, const Options& options,
@@ -56,6 +62,8 @@ Result translate_in_child(Stage stage, std::span<const Source> sources, const Op
     } catch (const Error& error) {
         throw error.in_file(sources.front().name);
     }
+    for (const std::string& path : reply.files_read)
+        InputGuard::note(path);
     if (reply.failed)
         throw Error(reply.kind, reply.message, reply.place);
     return std::move(reply.result);

@@ -4,7 +4,6 @@
 #include "compiler/spirv/spirv.h"
 #include "driver/shader_test/file.h"
 #include "util/file.h"
-#include "util/input_guard.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -80,8 +79,6 @@ std::vector<Module> SourceArguments::load(const std::string& path, std::vector<s
     options.entry = entry.empty() ? options.entry : entry;
     glsl::Result result = glsl::compile(glsl_stage(path, stage), {path, text}, options);
     module.words = std::move(result.spirv);
-    for (const std::string& file : result.included_files)
-        InputGuard::note(file);
     if (included != nullptr)
         included->insert(included->end(), result.included_files.begin(), result.included_files.end());
     return {module};
