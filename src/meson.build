@@ -18,6 +18,8 @@ configure_file(output: 'tepui_config.h', configuration: config)
 
 subdir('api')
 subdir('driver')
+subdir('tools/shader_test')
+subdir('driver/tests')
 if not get_option('glslang').disabled()
   subdir('compiler/tests')
 endif

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "compiler/link/link.h"
-#include "compiler/nir/explain.h"
-#include "compiler/nir/lower_robust_access.h"
-#include "compiler/nir/text.h"
-#include "compiler/nir/validate.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/nir/form/explain.h"
+#include "compiler/nir/form/text.h"
+#include "compiler/nir/form/validate.h"
+#include "compiler/nir/lowering/lower_robust_access.h"
+#include "compiler/spirv/read.h"
 
 namespace tepui {
 namespace {

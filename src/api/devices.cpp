@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "util/text.h"
 
 namespace tepui {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "compiler/compiled.h"
-#include "compiler/nir/optimize.h"
+#include "compiler/nir/optimization/optimize.h"
 #include "compiler/options.h"
 
 namespace tepui {

@@ -1,7 +1,7 @@
 #include "driver/program.h"
 
 #include "api/compile.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "driver/a6xx/executor.h"
 #include "driver/nir/executor.h"
 #include "driver/rdna/executor.h"

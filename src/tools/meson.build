@@ -87,7 +87,7 @@ endif
 if 'freedreno' in backends
   tools_sources += files('machine/adreno.cpp')
 endif
-tools_deps = [harness_dep, driver_dep, threads_dep]
+tools_deps = [harness_dep, shader_test_dep, threads_dep]
 
 libexplain = static_library('explain', files(
   'explain/advice.cpp',
@@ -112,7 +112,7 @@ endif
 virgl_dep = dependency('virglrenderer', required: false)
 if 'gallium' in backends and get_option('tests') and virgl_dep.found()
   executable('tgsi-check-virgl', 'virgl/context.cpp', 'virgl/main.cpp', 'virgl/renderer.cpp',
-             dependencies: [harness_dep, driver_dep, virgl_dep])
+             dependencies: [harness_dep, shader_test_dep, virgl_dep])
 endif
 
 if backends.length() == 4

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "amd/compiler/target.h"
-#include "compiler/mir/flow.h"
+#include "compiler/mir/form/flow.h"
 
 namespace tepui::rdna {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "compiler/nir/lower_types.h"
+#include "compiler/nir/form/rewriter.h"
+#include "compiler/nir/lowering/lower_types.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
 
 namespace tepui::rdna {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "amd/compiler/launch.h"
-#include "compiler/nir/optimize.h"
+#include "compiler/nir/optimization/optimize.h"
 
 namespace tepui::rdna {
 

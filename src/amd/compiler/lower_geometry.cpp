@@ -7,8 +7,8 @@
 
 #include "amd/compiler/lower.h"
 #include "amd/compiler/select.h"
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
 
 namespace tepui::rdna {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "amd/compiler/machine_code.h"
 #include "amd/isa/rdna_build.h"
-#include "compiler/mir/flow.h"
+#include "compiler/mir/form/flow.h"
 #include "util/bits.h"
 
 namespace tepui::rdna {

@@ -10,7 +10,7 @@
 
 #include "amd/compiler/emitter.h"
 #include "amd/compiler/launch.h"
-#include "compiler/nir/nir.h"
+#include "compiler/nir/form/shader.h"
 
 namespace tepui::rdna {
 

@@ -3,7 +3,7 @@
 
 #include "amd/compiler/launch.h"
 #include "amd/compiler/target.h"
-#include "compiler/nir/nir.h"
+#include "compiler/nir/form/shader.h"
 #include "compiler/options.h"
 
 namespace tepui::rdna {

@@ -8,7 +8,7 @@
 #include "amd/compiler/scalar_data.h"
 #include "amd/compiler/select.h"
 #include "amd/isa/pixel_inputs.h"
-#include "compiler/nir/analysis.h"
+#include "compiler/nir/analysis/analysis.h"
 
 namespace tepui::rdna {
 

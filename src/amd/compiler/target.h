@@ -7,8 +7,8 @@
 #include <bit>
 
 #include "amd/isa/instr.h"
-#include "compiler/mir/mir.h"
-#include "compiler/mir/schedule.h"
+#include "compiler/mir/form/mir.h"
+#include "compiler/mir/scheduling/schedule.h"
 
 namespace tepui::rdna {
 

@@ -8,11 +8,11 @@
 #include "broadcom/compiler/ladder.h"
 #include "broadcom/compiler/lower.h"
 #include "broadcom/qpu/coding.h"
-#include "compiler/nir/lower_subgroups.h"
-#include "compiler/nir/lower_types.h"
+#include "compiler/nir/form/rewriter.h"
+#include "compiler/nir/form/validate.h"
+#include "compiler/nir/lowering/lower_subgroups.h"
+#include "compiler/nir/lowering/lower_types.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
-#include "compiler/nir/validate.h"
 
 namespace tepui::v3d {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "broadcom/qpu/device.h"
 #include "compiler/backend.h"
-#include "compiler/nir/schedule.h"
+#include "compiler/nir/scheduling/schedule.h"
 
 namespace tepui::v3d {
 

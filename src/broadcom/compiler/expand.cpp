@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "broadcom/compiler/steps.h"
-#include "compiler/mir/flow.h"
+#include "compiler/mir/form/flow.h"
 #include "util/bits.h"
 #include "util/error.h"
 

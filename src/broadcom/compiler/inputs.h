@@ -3,7 +3,7 @@
 
 #include "broadcom/compiler/launch.h"
 #include "broadcom/qpu/device.h"
-#include "compiler/nir/nir.h"
+#include "compiler/nir/form/shader.h"
 
 namespace tepui::v3d {
 

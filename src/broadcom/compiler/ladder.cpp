@@ -10,7 +10,7 @@
 #include "broadcom/compiler/select.h"
 #include "broadcom/qpu/coding.h"
 #include "broadcom/qpu/validate.h"
-#include "compiler/mir/explain.h"
+#include "compiler/mir/analysis/explain.h"
 #include "util/archive.h"
 #include "util/bits.h"
 

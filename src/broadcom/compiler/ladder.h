@@ -2,7 +2,7 @@
 #pragma once
 
 #include "broadcom/compiler/pack.h"
-#include "compiler/nir/schedule.h"
+#include "compiler/nir/scheduling/schedule.h"
 #include "compiler/options.h"
 
 namespace tepui::v3d {

@@ -3,7 +3,7 @@
 
 #include "broadcom/compiler/launch.h"
 #include "broadcom/qpu/device.h"
-#include "compiler/nir/builder.h"
+#include "compiler/nir/form/builder.h"
 #include "compiler/options.h"
 
 namespace tepui::v3d {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "broadcom/compiler/lower.h"
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/form/rewriter.h"
 
 namespace tepui::v3d {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "broadcom/compiler/inputs.h"
 #include "broadcom/compiler/lower.h"
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/form/rewriter.h"
 
 namespace tepui::v3d {
 namespace {

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "broadcom/compiler/lower.h"
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
 
 namespace tepui::v3d {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "broadcom/compiler/lower.h"
 #include "broadcom/compiler/lower_texels.h"
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
 
 namespace tepui::v3d {
 namespace {

@@ -1,7 +1,7 @@
 // Image stores, whose texels V3D packs in the shader.
 #pragma once
 
-#include "compiler/nir/builder.h"
+#include "compiler/nir/form/builder.h"
 
 namespace tepui::v3d {
 

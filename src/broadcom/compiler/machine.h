@@ -11,7 +11,7 @@
 
 #include "broadcom/compiler/launch.h"
 #include "broadcom/qpu/device.h"
-#include "compiler/mir/mir.h"
+#include "compiler/mir/form/mir.h"
 #include "compiler/source_line.h"
 
 namespace tepui::v3d {

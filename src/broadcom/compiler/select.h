@@ -2,8 +2,8 @@
 #pragma once
 
 #include "broadcom/compiler/machine.h"
-#include "compiler/nir/analysis.h"
-#include "compiler/nir/schedule.h"
+#include "compiler/nir/analysis/analysis.h"
+#include "compiler/nir/scheduling/schedule.h"
 #include "compiler/options.h"
 
 namespace tepui::v3d {

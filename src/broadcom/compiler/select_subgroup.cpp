@@ -1,7 +1,7 @@
 // Subgroup operations from shuffle and ballot. Parked lanes run too, so they take part with a value that changes
 // nothing.
 #include "broadcom/compiler/selector.h"
-#include "compiler/nir/lower_subgroups.h"
+#include "compiler/nir/lowering/lower_subgroups.h"
 
 namespace tepui::v3d {
 namespace {

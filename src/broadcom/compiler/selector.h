@@ -5,7 +5,7 @@
 #pragma once
 
 #include "broadcom/compiler/select.h"
-#include "compiler/mir/flow.h"
+#include "compiler/mir/form/flow.h"
 
 namespace tepui::v3d {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "compiler/link/passes.h"
-#include "compiler/nir/analysis.h"
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/analysis/analysis.h"
+#include "compiler/nir/form/rewriter.h"
 
 namespace tepui::link {
 namespace {

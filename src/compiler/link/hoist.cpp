@@ -8,8 +8,8 @@
 
 #include "compiler/link/passes.h"
 #include "compiler/link/transplant.h"
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
 
 namespace tepui::link {
 namespace {

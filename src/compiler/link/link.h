@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "compiler/nir/optimize.h"
+#include "compiler/nir/optimization/optimize.h"
 #include "compiler/options.h"
 
 namespace tepui::link {

@@ -4,8 +4,8 @@
 #include <bitset>
 #include <functional>
 
-#include "compiler/nir/builder.h"
-#include "compiler/nir/optimize.h"
+#include "compiler/nir/form/builder.h"
+#include "compiler/nir/optimization/optimize.h"
 #include "compiler/options.h"
 
 namespace tepui::link {

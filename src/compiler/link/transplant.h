@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "compiler/nir/builder.h"
+#include "compiler/nir/form/builder.h"
 
 namespace tepui::link {
 

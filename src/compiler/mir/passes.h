@@ -2,7 +2,7 @@
 //   prepare, measure_pressure (which settles occupancy), schedule (schedule.h), allocate, schedule_allocated.
 #pragma once
 
-#include "compiler/mir/mir.h"
+#include "compiler/mir/form/mir.h"
 
 namespace tepui::mir {
 

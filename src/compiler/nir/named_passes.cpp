@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "compiler/nir/lower_robust_access.h"
-#include "compiler/nir/lower_types.h"
+#include "compiler/nir/form/validate.h"
+#include "compiler/nir/lowering/lower_robust_access.h"
+#include "compiler/nir/lowering/lower_types.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/schedule.h"
-#include "compiler/nir/validate.h"
+#include "compiler/nir/scheduling/schedule.h"
 #include "util/text.h"
 
 namespace tepui::nir {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "compiler/nir/nir.h"
+#include "compiler/nir/form/shader.h"
 
 namespace tepui::nir {
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "compiler/nir/optimize.h"
+#include "compiler/nir/optimization/optimize.h"
 
 namespace tepui::nir {
 

@@ -5,7 +5,7 @@
 // decorated Aliased, but glslang does not do that, so every name without Restrict is taken to be aliased.
 #pragma once
 
-#include "compiler/nir/nir.h"
+#include "compiler/nir/form/shader.h"
 
 namespace tepui::spirv {
 

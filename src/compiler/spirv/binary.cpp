@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "compiler/spirv/names.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "util/text.h"
 
 namespace tepui::spirv {

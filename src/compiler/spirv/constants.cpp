@@ -1,5 +1,5 @@
 // Constants are nir values from the start, so the builder's folding evaluates OpSpecConstantOp.
-#include "compiler/nir/evaluate.h"
+#include "compiler/nir/form/evaluate.h"
 #include "compiler/spirv/reader.h"
 #include "util/bits.h"
 #include "util/text.h"

@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "compiler/spirv/read.h"
 #include "compiler/spirv/reader.h"
-#include "compiler/spirv/spirv.h"
 
 namespace tepui::spirv {
 namespace {

@@ -3,7 +3,7 @@
 // needs it. Straight-line code so leaves no variables, and spares the optimiser a whole pass. Each access is O(1).
 #pragma once
 
-#include "compiler/nir/builder.h"
+#include "compiler/nir/form/builder.h"
 #include "compiler/spirv/merge_arrays.h"
 
 namespace tepui::spirv {

@@ -4,7 +4,7 @@
 #include "compiler/spirv/binary.h"
 #include "compiler/spirv/marks.h"
 #include "compiler/spirv/names.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 
 namespace tepui::spirv {
 

@@ -1,7 +1,7 @@
 // Lets large private arrays share their storage, so that passing one to a function costs neither a copy nor memory.
 #pragma once
 
-#include "compiler/nir/nir.h"
+#include "compiler/nir/form/shader.h"
 
 namespace tepui::spirv {
 

@@ -10,7 +10,7 @@
 
 #include "compiler/spirv/binary.h"
 #include "compiler/spirv/forwarding_builder.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "compiler/spirv/tables.h"
 
 namespace tepui::spirv {

@@ -4,7 +4,7 @@
 #include <array>
 #include <string_view>
 
-#include "compiler/nir/builder.h"
+#include "compiler/nir/form/builder.h"
 
 namespace tepui::spirv {
 

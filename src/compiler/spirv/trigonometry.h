@@ -1,7 +1,7 @@
 // The inverse trigonometric functions, which no target has. Their polynomials are minimax fits for relative error.
 #pragma once
 
-#include "compiler/nir/builder.h"
+#include "compiler/nir/form/builder.h"
 
 namespace tepui::spirv {
 

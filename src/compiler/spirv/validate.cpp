@@ -3,7 +3,7 @@
 
 #include "compiler/spirv/binary.h"
 #include "compiler/spirv/marks.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "tepui_config.h"
 #include "util/text.h"
 

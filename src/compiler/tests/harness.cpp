@@ -6,7 +6,7 @@
 #include <gtest/gtest.h>
 #include <spirv-tools/libspirv.hpp>
 
-#include "compiler/nir/validate.h"
+#include "compiler/nir/form/validate.h"
 #include "driver/device.h"
 
 namespace tepui::test {

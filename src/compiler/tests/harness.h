@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "compiler/glsl/glsl.h"
-#include "compiler/nir/optimize.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/nir/optimization/optimize.h"
+#include "compiler/spirv/read.h"
 
 namespace tepui::test {
 

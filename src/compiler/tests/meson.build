@@ -1,5 +1,5 @@
 # These tests write their shaders in GLSL and run them on the reference interpreter, so they come after the driver.
-unit_tests += {'front': {'dependencies': [driver_dep, spirv_tools_dep], 'sources': files(
+unit_tests += {'front': {'dependencies': [shader_test_dep, spirv_tools_dep], 'sources': files(
   '../glsl/tests/child_process_test.cpp',
   '../glsl/tests/glsl_test.cpp',
   '../glsl/tests/rewrite_test.cpp',

@@ -4,7 +4,7 @@
 #include <cinttypes>
 #include <utility>
 
-#include "compiler/nir/evaluate.h"
+#include "compiler/nir/form/evaluate.h"
 
 namespace tepui::driver::interpreter {
 

@@ -7,7 +7,7 @@
 #include <array>
 #include <vector>
 
-#include "compiler/nir/nir.h"
+#include "compiler/nir/form/shader.h"
 #include "driver/launch.h"
 
 namespace tepui::driver::interpreter {

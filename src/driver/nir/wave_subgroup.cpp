@@ -1,7 +1,7 @@
 // The interpreter's operations across lanes.
 #include <cmath>
 
-#include "compiler/nir/evaluate.h"
+#include "compiler/nir/form/evaluate.h"
 #include "driver/nir/wave.h"
 
 namespace tepui::driver::interpreter {

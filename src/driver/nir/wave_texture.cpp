@@ -1,5 +1,5 @@
 // The interpreter's texture lookups and storage images.
-#include "compiler/nir/evaluate.h"
+#include "compiler/nir/form/evaluate.h"
 #include "driver/nir/wave.h"
 
 namespace tepui::driver::interpreter {

@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "api/compile.h"
-#include "driver/shader_test/run.h"
+#include "tools/shader_test/run.h"
 #include "util/bits.h"
 #include "util/text.h"
 

@@ -10,7 +10,7 @@
 #include <filesystem>
 
 #include "api/compile.h"
-#include "driver/shader_test/run.h"
+#include "tools/shader_test/run.h"
 #include "util/file.h"
 #include "util/text.h"
 

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include "api/compile.h"
-#include "driver/shader_test/commands.h"
-#include "driver/shader_test/run.h"
+#include "tools/shader_test/commands.h"
+#include "tools/shader_test/run.h"
 #include "util/text.h"
 
 namespace tepui::shader_test {

@@ -2,9 +2,9 @@
 #include <gtest/gtest.h>
 
 #include "api/compile.h"
-#include "driver/shader_test/run.h"
 #include "gallium/auxiliary/tgsi/chip_limits.h"
 #include "gallium/auxiliary/tgsi/text.h"
+#include "tools/shader_test/run.h"
 
 namespace tepui::driver {
 namespace {

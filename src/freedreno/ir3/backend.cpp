@@ -4,11 +4,11 @@
 #include <algorithm>
 
 #include "compiler/link/link.h"
-#include "compiler/mir/explain.h"
-#include "compiler/nir/linear_offset.h"
-#include "compiler/nir/lower_types.h"
+#include "compiler/mir/analysis/explain.h"
+#include "compiler/nir/analysis/linear_offset.h"
+#include "compiler/nir/lowering/lower_types.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/schedule.h"
+#include "compiler/nir/scheduling/schedule.h"
 #include "freedreno/ir3/chip_limits.h"
 #include "freedreno/ir3/explain.h"
 #include "freedreno/ir3/lower.h"

@@ -4,7 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "compiler/nir/optimize.h"
+#include "compiler/nir/optimization/optimize.h"
 #include "compiler/options.h"
 #include "freedreno/ir3/launch.h"
 #include "freedreno/isa/instruction.h"

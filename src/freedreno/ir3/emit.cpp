@@ -1,6 +1,6 @@
 #include "freedreno/ir3/emit.h"
 
-#include "compiler/mir/flow.h"
+#include "compiler/mir/form/flow.h"
 
 namespace tepui::ir3 {
 namespace {

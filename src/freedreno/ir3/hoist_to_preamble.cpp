@@ -1,8 +1,8 @@
 // The preamble runs once for each draw, in one lane, and leaves its results in the constant file. Here every value
 // that depends only on uniforms is a candidate, wherever it stands; the ones that per-lane code reads are stored. Two
 // walks to choose, and one to rewrite.
-#include "compiler/nir/analysis.h"
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/analysis/analysis.h"
+#include "compiler/nir/form/rewriter.h"
 #include "freedreno/ir3/lower.h"
 
 namespace tepui::ir3 {

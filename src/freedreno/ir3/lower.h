@@ -1,7 +1,7 @@
 // The passes that shape nir for this hardware, in the order in which they run. Most are in the file of their name.
 #pragma once
 
-#include "compiler/nir/builder.h"
+#include "compiler/nir/form/builder.h"
 #include "freedreno/ir3/context.h"
 
 namespace tepui::ir3 {

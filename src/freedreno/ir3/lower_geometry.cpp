@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/nir/analysis.h"
+#include "compiler/nir/analysis/analysis.h"
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
 #include "freedreno/ir3/lower.h"
 
 namespace tepui::ir3 {

@@ -2,9 +2,9 @@
 // is indexed at run time must fit whole. Two linear walks, and vectorize_memory() between them.
 #include <map>
 
-#include "compiler/nir/analysis.h"
+#include "compiler/nir/analysis/analysis.h"
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
 #include "freedreno/ir3/lower.h"
 #include "freedreno/ir3/machine.h"
 

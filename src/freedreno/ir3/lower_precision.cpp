@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "compiler/nir/analysis.h"
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/analysis/analysis.h"
+#include "compiler/nir/form/rewriter.h"
 #include "freedreno/ir3/lower.h"
 
 namespace tepui::ir3 {

@@ -2,7 +2,7 @@
 // those: shuffles, reductions and scans visit the active lanes one at a time.
 #include <cmath>
 
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/form/rewriter.h"
 #include "freedreno/ir3/lower.h"
 
 namespace tepui::ir3 {

@@ -2,8 +2,8 @@
 #include <numbers>
 #include <utility>
 
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
 #include "freedreno/ir3/lower.h"
 
 namespace tepui::ir3 {

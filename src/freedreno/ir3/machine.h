@@ -1,7 +1,7 @@
 // a630 instructions in mir: the register files, how an instruction's operands map to mir's, and its timing.
 #pragma once
 
-#include "compiler/mir/schedule.h"
+#include "compiler/mir/scheduling/schedule.h"
 #include "freedreno/ir3/context.h"
 #include "freedreno/isa/occupancy.h"
 

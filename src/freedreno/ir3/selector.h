@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "compiler/mir/flow.h"
-#include "compiler/nir/analysis.h"
+#include "compiler/mir/form/flow.h"
+#include "compiler/nir/analysis/analysis.h"
 #include "freedreno/ir3/machine.h"
 
 namespace tepui::ir3 {

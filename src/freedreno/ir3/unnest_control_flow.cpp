@@ -3,8 +3,8 @@
 // lanes is left, so all of a wave stays in it. No divergent branch then lies inside another. One walk, then promotion.
 #include <algorithm>
 
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
 #include "freedreno/ir3/lower.h"
 
 namespace tepui::ir3 {

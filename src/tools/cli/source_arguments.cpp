@@ -1,8 +1,8 @@
 #include "tools/cli/source_arguments.h"
 
 #include "compiler/glsl/glsl.h"
-#include "compiler/spirv/spirv.h"
-#include "driver/shader_test/file.h"
+#include "compiler/spirv/read.h"
+#include "tools/shader_test/file.h"
 #include "util/file.h"
 #include "util/text.h"
 

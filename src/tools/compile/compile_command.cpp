@@ -7,7 +7,7 @@
 #include "api/compile.h"
 #include "api/container.h"
 #include "api/devices.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "tools/cli/compile_arguments.h"
 #include "tools/commands.h"
 #include "tools/compile/pipelines.h"

@@ -6,8 +6,8 @@
 
 #include "api/compile.h"
 #include "api/devices.h"
-#include "compiler/nir/evaluate.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/nir/form/evaluate.h"
+#include "compiler/spirv/read.h"
 #include "tools/commands.h"
 #include "tools/compile/pipelines.h"
 #include "util/bits.h"

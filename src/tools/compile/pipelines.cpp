@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <map>
 
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "tools/explain/sources.h"
 #include "util/text.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "api/compile.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "util/text.h"
 
 namespace tepui::tools {

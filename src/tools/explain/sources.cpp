@@ -4,7 +4,7 @@
 #include <bit>
 #include <filesystem>
 
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "util/file.h"
 #include "util/text.h"
 

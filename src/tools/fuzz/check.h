@@ -1,8 +1,8 @@
 // Compares a target with the reference on generated programs.
 #pragma once
 
-#include "driver/shader_test/run.h"
 #include "tools/fuzz/generator.h"
+#include "tools/shader_test/run.h"
 
 namespace tepui::fuzz {
 

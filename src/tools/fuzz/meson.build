@@ -1,6 +1,6 @@
 # Test programs that need both the tools and the Vulkan driver's folder.
 executable('vulkan-shader-runner', 'vulkan_runner.cpp', '../../vulkan/tests/client.cpp',
-           dependencies: [driver_dep, dependency('vulkan')], override_options: ['optimization=0'])
+           dependencies: [shader_test_dep, dependency('vulkan')], override_options: ['optimization=0'])
 
 if backends.length() == 4
   unit_tests += {'parsers': {

@@ -1,7 +1,7 @@
 // A second opinion on the front end and the interpreter: piglit's shader_runner, on whatever OpenGL driver it finds.
 #pragma once
 
-#include "driver/shader_test/run.h"
+#include "tools/shader_test/run.h"
 
 namespace tepui::fuzz {
 

@@ -6,9 +6,9 @@
 #include <cstring>
 #include <map>
 
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "driver/device.h"
-#include "driver/shader_test/run.h"
+#include "tools/shader_test/run.h"
 #include "util/text.h"
 #include "vulkan/tests/client.h"
 

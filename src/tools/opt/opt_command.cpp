@@ -2,9 +2,9 @@
 #include <cstdio>
 #include <memory>
 
+#include "compiler/nir/form/text.h"
 #include "compiler/nir/named_passes.h"
-#include "compiler/nir/text.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "tools/cli/source_arguments.h"
 #include "tools/commands.h"
 #include "util/file.h"

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "compiler/nir/evaluate.h"
+#include "compiler/nir/form/evaluate.h"
 #include "util/bits.h"
 #include "util/error.h"
 #include "util/text.h"

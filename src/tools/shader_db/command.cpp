@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "api/compile.h"
-#include "driver/shader_test/file.h"
 #include "tools/cli/compile_arguments.h"
 #include "tools/commands.h"
+#include "tools/shader_test/file.h"
 #include "tools/test/cases.h"
 #include "tools/workers/pool.h"
 

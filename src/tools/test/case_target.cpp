@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "driver/program.h"
-#include "driver/shader_test/run.h"
 #include "tepui_config.h"
+#include "tools/shader_test/run.h"
 #include "util/error.h"
 #include "util/text.h"
 

@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "api/compile.h"
-#include "compiler/spirv/spirv.h"
-#include "driver/shader_test/run.h"
+#include "compiler/spirv/read.h"
 #include "gallium/auxiliary/tgsi/text.h"
 #include "tools/cli/command.h"
+#include "tools/shader_test/run.h"
 #include "tools/test/results.h"
 #include "tools/virgl/context.h"
 #include "tools/virgl/renderer.h"

@@ -6,7 +6,7 @@
 #include "amd/isa/rdna_build.h"
 #include "api/compile.h"
 #include "compiler/glsl/glsl.h"
-#include "driver/shader_test/run.h"
+#include "tools/shader_test/run.h"
 
 namespace tepui::rdna {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <regex>
 
-#include "driver/shader_test/run.h"
+#include "tools/shader_test/run.h"
 
 namespace tepui::rdna {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "broadcom/compiler/backend.h"
-#include "compiler/nir/builder.h"
+#include "compiler/nir/form/builder.h"
 
 namespace tepui::v3d {
 namespace {

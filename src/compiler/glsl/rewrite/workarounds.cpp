@@ -4,7 +4,7 @@
 
 #include "compiler/glsl/extensions.h"
 #include "compiler/glsl/rewrite/rewriter.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "util/text.h"
 
 namespace tepui::glsl {

@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "compiler/spirv/binary.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "util/text.h"
 
 namespace tepui::link {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "compiler/link/rules/stage.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "util/text.h"
 
 namespace tepui::link {

@@ -4,7 +4,7 @@
 
 #include "compiler/link/passes.h"
 #include "compiler/link/rules/stage.h"
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "util/text.h"
 
 namespace tepui::link {

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
 #include "compiler/link/link.h"
-#include "compiler/nir/validate.h"
+#include "compiler/nir/form/validate.h"
 #include "compiler/tests/harness.h"
-#include "driver/shader_test/run.h"
+#include "tools/shader_test/run.h"
 
 namespace tepui::test {
 namespace {

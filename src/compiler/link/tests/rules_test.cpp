@@ -1,7 +1,7 @@
 // Each rule has a program that breaks it, and next to it the nearest one that links.
 #include <gtest/gtest.h>
 
-#include "driver/shader_test/run.h"
+#include "tools/shader_test/run.h"
 
 namespace tepui::test {
 namespace {

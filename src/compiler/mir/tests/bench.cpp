@@ -5,7 +5,7 @@
 #include <ctime>
 #include <string_view>
 
-#include "compiler/mir/flow.h"
+#include "compiler/mir/form/flow.h"
 #include "compiler/mir/passes.h"
 #include "compiler/mir/tests/generator.h"
 #include "util/text.h"

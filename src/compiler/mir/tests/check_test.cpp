@@ -3,8 +3,8 @@
 
 #include <gtest/gtest.h>
 
-#include "compiler/mir/assign.h"
-#include "compiler/mir/check.h"
+#include "compiler/mir/allocation/assign.h"
+#include "compiler/mir/allocation/check.h"
 #include "compiler/mir/tests/fixture.h"
 #include "compiler/mir/tests/generator.h"
 #include "util/text.h"

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <string>
 
+#include "compiler/mir/form/text.h"
 #include "compiler/mir/passes.h"
 #include "compiler/mir/tests/machines.h"
-#include "compiler/mir/text.h"
 #include "util/error.h"
 
 namespace tepui::mir::test {

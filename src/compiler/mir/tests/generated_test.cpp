@@ -3,11 +3,11 @@
 
 #include <gtest/gtest.h>
 
-#include "compiler/mir/liveness.h"
+#include "compiler/mir/analysis/liveness.h"
+#include "compiler/mir/form/text.h"
 #include "compiler/mir/passes.h"
 #include "compiler/mir/tests/generator.h"
 #include "compiler/mir/tests/interpreter.h"
-#include "compiler/mir/text.h"
 #include "util/error.h"
 
 namespace tepui::mir::test {

@@ -4,8 +4,8 @@
 #include <random>
 #include <utility>
 
-#include "compiler/mir/edit.h"
-#include "compiler/mir/flow.h"
+#include "compiler/mir/form/edit.h"
+#include "compiler/mir/form/flow.h"
 
 namespace tepui::mir::test {
 namespace {

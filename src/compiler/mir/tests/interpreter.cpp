@@ -3,8 +3,8 @@
 #include <map>
 #include <utility>
 
-#include "compiler/mir/edit.h"
-#include "compiler/mir/flow.h"
+#include "compiler/mir/form/edit.h"
+#include "compiler/mir/form/flow.h"
 #include "util/error.h"
 
 namespace tepui::mir::test {

@@ -1,7 +1,7 @@
 // Three register files in the manner of real ones, and a made-up instruction set to exercise them.
 #pragma once
 
-#include "compiler/mir/schedule.h"
+#include "compiler/mir/scheduling/schedule.h"
 
 namespace tepui::mir::test {
 

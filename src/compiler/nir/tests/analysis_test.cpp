@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "compiler/nir/analysis.h"
-#include "compiler/nir/text.h"
-#include "compiler/nir/validate.h"
+#include "compiler/nir/analysis/analysis.h"
+#include "compiler/nir/form/text.h"
+#include "compiler/nir/form/validate.h"
 
 namespace tepui::nir {
 namespace {

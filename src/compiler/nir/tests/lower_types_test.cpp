@@ -1,11 +1,11 @@
 // Each lowering must leave the interpreter's results as they were, and leave no type that it promises to remove.
 #include <gtest/gtest.h>
 
-#include "compiler/nir/builder.h"
-#include "compiler/nir/lower_subgroups.h"
-#include "compiler/nir/lower_types.h"
+#include "compiler/nir/form/builder.h"
+#include "compiler/nir/form/validate.h"
+#include "compiler/nir/lowering/lower_subgroups.h"
+#include "compiler/nir/lowering/lower_types.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/validate.h"
 #include "compiler/tests/harness.h"
 #include "util/bits.h"
 #include "util/half.h"

@@ -3,9 +3,9 @@
 
 #include <gtest/gtest.h>
 
+#include "compiler/nir/form/text.h"
+#include "compiler/nir/form/text_header.h"
 #include "compiler/nir/named_passes.h"
-#include "compiler/nir/text.h"
-#include "compiler/nir/text_header.h"
 #include "util/file.h"
 #include "util/text.h"
 

@@ -5,10 +5,10 @@
 
 #include <gtest/gtest.h>
 
-#include "compiler/nir/builder.h"
-#include "compiler/nir/evaluate.h"
-#include "compiler/nir/text_header.h"
-#include "compiler/nir/validate.h"
+#include "compiler/nir/form/builder.h"
+#include "compiler/nir/form/evaluate.h"
+#include "compiler/nir/form/text_header.h"
+#include "compiler/nir/form/validate.h"
 #include "util/bits.h"
 #include "util/text.h"
 

@@ -1,13 +1,13 @@
-#include "compiler/nir/schedule.h"
+#include "compiler/nir/scheduling/schedule.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <random>
 
-#include "compiler/nir/builder.h"
+#include "compiler/nir/form/builder.h"
+#include "compiler/nir/form/validate.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/validate.h"
 
 namespace tepui::nir {
 namespace {

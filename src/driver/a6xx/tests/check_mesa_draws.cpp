@@ -4,10 +4,10 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "driver/shader_test/file.h"
 #include "driver/tests/compare_draws.h"
 #include "freedreno/ir3/launch.h"
 #include "freedreno/isa/instruction.h"
+#include "tools/shader_test/file.h"
 #include "util/archive.h"
 #include "util/error.h"
 #include "util/file.h"

@@ -1,7 +1,7 @@
 // The TGSI targets' limits, from GLSL: the largest shader that fits draws the right picture, and the next is refused.
 #include <gtest/gtest.h>
 
-#include "driver/shader_test/run.h"
+#include "tools/shader_test/run.h"
 #include "util/text.h"
 
 namespace tepui::driver {

@@ -1,5 +1,5 @@
 // Each limit of the V3D targets at its edge: the largest shader that fits runs right, and the next is refused by name.
-#include "compiler/spirv/spirv.h"
+#include "compiler/spirv/read.h"
 #include "driver/v3d/tests/pipelines.h"
 #include "util/bits.h"
 #include "util/text.h"

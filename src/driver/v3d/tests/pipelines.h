@@ -5,7 +5,7 @@
 
 #include "api/compile.h"
 #include "broadcom/compiler/launch.h"
-#include "driver/shader_test/run.h"
+#include "tools/shader_test/run.h"
 #include "util/archive.h"
 
 namespace tepui::driver {

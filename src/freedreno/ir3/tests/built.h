@@ -4,10 +4,10 @@
 #include <gtest/gtest.h>
 
 #include "api/compile.h"
-#include "driver/shader_test/run.h"
 #include "freedreno/ir3/backend.h"
 #include "freedreno/ir3/launch.h"
 #include "freedreno/isa/assembly.h"
+#include "tools/shader_test/run.h"
 #include "util/archive.h"
 #include "util/text.h"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "compiler/nir/passes.h"
-#include "compiler/nir/schedule.h"
+#include "compiler/nir/scheduling/schedule.h"
 #include "gallium/auxiliary/ntt/explain.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 #include "gallium/auxiliary/ntt/virtual_program.h"

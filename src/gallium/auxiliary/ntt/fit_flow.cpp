@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "compiler/nir/trip_count.h"
+#include "compiler/nir/analysis/trip_count.h"
 #include "gallium/auxiliary/ntt/virtual_program.h"
 
 namespace tepui::ntt {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "compiler/link/passes.h"
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/form/rewriter.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 #include "util/text.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/form/rewriter.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 #include "util/bits.h"
 

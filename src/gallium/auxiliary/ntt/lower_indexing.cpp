@@ -2,7 +2,7 @@
 // out of bounds names the first or the last. nir's optimiser has done the same for private arrays and inputs.
 #include <algorithm>
 
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/form/rewriter.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 
 namespace tepui::ntt {

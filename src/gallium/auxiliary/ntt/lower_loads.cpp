@@ -2,7 +2,7 @@
 // operands share a register.
 #include <utility>
 
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/form/rewriter.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 
 namespace tepui::ntt {

@@ -3,8 +3,8 @@
 #include <numbers>
 #include <utility>
 
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 #include "util/bits.h"
 

@@ -3,7 +3,7 @@
 // turn, so whole chains merge in one walk. It costs a map look-up for each instruction.
 #include <map>
 
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/form/rewriter.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 
 namespace tepui::ntt {

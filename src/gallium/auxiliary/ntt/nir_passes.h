@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "compiler/nir/nir.h"
+#include "compiler/nir/form/shader.h"
 #include "compiler/options.h"
 #include "gallium/auxiliary/ntt/launch.h"
 #include "gallium/auxiliary/tgsi/chip_limits.h"

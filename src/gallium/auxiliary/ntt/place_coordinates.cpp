@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
-#include "compiler/nir/rewriter.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 
 namespace tepui::ntt {

@@ -1,7 +1,7 @@
 // The walk, control flow, and the copies that stand for phis.
 #include <algorithm>
 
-#include "compiler/nir/analysis.h"
+#include "compiler/nir/analysis/analysis.h"
 #include "gallium/auxiliary/ntt/selector.h"
 
 namespace tepui::ntt {

@@ -3,8 +3,8 @@
 // temporary, and lets the builder fold the constant part. One walk.
 #include <algorithm>
 
-#include "compiler/nir/analysis.h"
-#include "compiler/nir/rewriter.h"
+#include "compiler/nir/analysis/analysis.h"
+#include "compiler/nir/form/rewriter.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 #include "util/bits.h"
 

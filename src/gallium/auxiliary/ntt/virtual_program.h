@@ -1,7 +1,7 @@
 // TGSI before allocation, and the steps from there to a finished program. Each is in the file of its name.
 #pragma once
 
-#include "compiler/nir/nir.h"
+#include "compiler/nir/form/shader.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 #include "gallium/auxiliary/tgsi/chip_limits.h"
 #include "util/bits.h"

@@ -6,8 +6,8 @@
 
 #include "api/compile.h"
 #include "compiler/glsl/glsl.h"
-#include "compiler/mir/assign.h"
-#include "compiler/mir/check.h"
+#include "compiler/mir/allocation/assign.h"
+#include "compiler/mir/allocation/check.h"
 #include "driver/device.h"
 #include "tools/machine/machine.h"
 #include "util/text.h"

@@ -1,0 +1,261 @@
+// The walk over blocks and instructions. Its cost is linear in the instructions, plus the live registers of each block.
+#include "compiler/mir/allocation/assign.h"
+
+#include "util/bits.h"
+
+namespace tepui::mir {
+namespace {
+
+uint32_t register_banks(const Target& target) {
+    uint32_t mask = 0;
+    for (size_t bank = 0; bank < target.banks.size(); ++bank)
+        mask |= target.banks[bank].memory ? 0 : 1U << bank;
+    return mask;
+}
+
+} // namespace
+
+Assigner::Assigner(Program& program, const AllocateOptions& options, Allocation& result)
+    : program_(program), target_(*program.target), options_(options), result_(result),
+      webs_(coalesce(program, register_banks(target_))), where_(program.values.size(), kNoRegister),
+      entry_(program.live.size()), sequencer_(target_) {
+    for_each_bit(register_banks(target_), [&](unsigned id) {
+        RegisterFile& file = files_[id];
+        file.bank = &target_.banks[id];
+        file.top = file.cursor = file.begin = file.bank->first;
+        file.end = file.begin + result.budget[id];
+        file.owner.resize(std::max(file.begin + file.bank->size, file.bank->extra_first + file.bank->extra_count) + 1);
+        file.reserved.assign(file.owner.size(), kNone);
+        for (uint32_t word = 0; word * 64 < file.end; ++word)
+            file.ordinary[word] =
+                low_mask(file.end - word * 64) & ~low_mask(file.begin - std::min(file.begin, word * 64));
+    });
+    for (const RegisterClass& type : target_.classes)
+        files_[type.bank].has_pairs |= type.size == 2;
+    uint32_t total = 0;
+    for (const Block& block : program.blocks) {
+        first_arrival_.push_back(total);
+        total += block.live_in.size() * std::max(block.preds[0].size(), block.preds[1].size());
+    }
+    arrivals_.resize(total);
+}
+
+void Assigner::occupy(ValueId value, uint32_t reg) {
+    const RegisterClass& type = program_.class_of(value);
+    RegisterFile& file = files_[type.bank];
+    where_[value] = reg;
+    file.owner[reg] = file.owner[reg + type.size - 1] = value;
+    file.free[reg / 64] &= ~(low_mask(type.size) << reg % 64);
+    if (reg < file.end)
+        file.top = std::max(file.top, reg + type.size);
+}
+
+void Assigner::vacate(ValueId value) {
+    const RegisterClass& type = program_.class_of(value);
+    RegisterFile& file = files_[type.bank];
+    const uint32_t reg = where_[value];
+    file.owner[reg] = file.owner[reg + type.size - 1] = kNone;
+    file.free[reg / 64] |= low_mask(type.size) << reg % 64 & file.ordinary[reg / 64];
+}
+
+// A block starts as one of its predecessors ends: an empty one if there is one, so that it stays empty.
+void Assigner::enter_block() {
+    const Block& block = program_.blocks[block_];
+    std::array<const uint32_t*, 2> model{};
+    for (const Edges edges : {Edges::Logical, Edges::Linear}) {
+        const std::span<const BlockId> preds = program_.preds_of(block, edges);
+        uint32_t index = 0;
+        for (uint32_t i = 1; i < preds.size() && preds[i] < block_; ++i)
+            if (program_.blocks[preds[i]].instrs.size() == 0)
+                index = i;
+        model[unsigned(edges)] = arrivals(block_, index);
+    }
+    const bool empty = block.instrs.size() == 0;
+    for (RegisterFile& file : files_) {
+        if (file.bank != nullptr && !empty && block.in(file.bank->edges)) {
+            std::fill(file.owner.begin(), file.owner.end(), kNone);
+            file.free = file.ordinary;
+        }
+    }
+    const std::span<const ValueId> live = program_.live_in(block);
+    for (uint32_t i = 0; i < live.size(); ++i) {
+        const Bank& bank = target_.bank_of(program_.values[live[i]].type);
+        if (bank.memory)
+            continue;
+        where_[live[i]] = model[unsigned(bank.edges)][i];
+        if (!empty)
+            occupy(live[i], where_[live[i]]);
+    }
+}
+
+// Phis that find their planned register free go first, so that no other takes it.
+bool Assigner::place_phis() {
+    const Block& block = program_.blocks[block_];
+    const uint32_t end = body_begin(program_, block);
+    for (const bool planned_only : {true, false}) {
+        for (uint32_t at = block.instrs.begin; at < end; ++at) {
+            const Instr& phi = instr_at(at);
+            const Operand& def = program_.defs(phi)[0];
+            if (!in_registers(def) || where_[def.value] != kNoRegister)
+                continue;
+            const uint32_t planned = webs_.of(def.value).reg;
+            if (planned_only && (planned == kNoRegister || !file_of(def.type).is_free(planned, size_of(def.value))))
+                continue;
+            const uint32_t reg = choose_register(def.value, program_.srcs(phi)[0].reg, false, nullptr);
+            if (reg == kNoRegister && !place_in_bank(phi, target_.classes[def.type].bank))
+                return false;
+            occupy(def.value, reg == kNoRegister ? def.reg : reg);
+            note_placement(def.value, where_[def.value], read_time(block.instrs.begin));
+        }
+    }
+    // Making room may have moved other values, which costs nothing here: the edges bring them.
+    for (; position_ < end; ++position_)
+        if (Operand& def = program_.defs(instr_at(position_))[0]; in_registers(def))
+            def.reg = where_[def.value];
+    const std::span<const ValueId> live = program_.live_in(block);
+    for (uint32_t i = 0; i < live.size(); ++i)
+        entry_[block.live_in.begin + i] = where_[live[i]];
+    for (uint32_t at = block.instrs.begin; at < end; ++at)
+        if (const Operand& def = program_.defs(instr_at(at))[0]; in_registers(def) && def.has(Operand::Dies))
+            vacate(def.value);
+    return true;
+}
+
+void Assigner::leave_block() {
+    for (const Edges edges : {Edges::Logical, Edges::Linear}) {
+        for (const BlockId id : program_.blocks[block_].successors(edges)) {
+            if (id == kNone)
+                continue;
+            const Block& succ = program_.blocks[id];
+            const uint32_t index = pred_index(program_, succ, edges, block_);
+            uint32_t* regs = arrivals(id, index);
+            for (const ValueId value : program_.live_in(succ)) {
+                if (edges_of(program_, program_.values[value].type) == edges)
+                    *regs = where_[value];
+                ++regs;
+            }
+            const uint32_t phis_end = body_begin(program_, succ);
+            for (uint32_t at = succ.instrs.begin; at < phis_end; ++at) {
+                const Instr& phi = instr_at(at);
+                if (edges_of(program_, program_.defs(phi)[0].type) != edges)
+                    continue;
+                if (Operand& src = program_.srcs(phi)[index]; in_registers(src) && !src.is_undefined())
+                    src.reg = where_[src.value];
+            }
+        }
+    }
+}
+
+uint32_t Assigner::wish_for(const Instr& instr, const Operand& def) const {
+    const size_t index = instr.opcode == kCopy       ? &def - program_.defs(instr).data()
+                         : def.has(Operand::Prefers) ? def.tie
+                                                     : kNone;
+    if (index == kNone)
+        return kNoRegister;
+    const Operand& src = program_.srcs(instr)[index];
+    const bool comparable = src.is_register() && target_.classes[src.type].bank == target_.classes[def.type].bank;
+    return comparable && program_.value_at(src, 0) != kUndefined ? where_[program_.value_at(src, 0)] : kNoRegister;
+}
+
+// Whether it has single values without constraints, and at most one def.
+bool Assigner::is_plain(const Instr& instr) {
+    constexpr unsigned kConstraints =
+        Operand::Fixed | Operand::EarlyClobber | Operand::LateKill | Operand::Tied | Operand::Ordinary;
+    if (instr.def_count > 1 || instr.clobbers != 0 || options_.skip_optimistic)
+        return false;
+    const std::span<const Operand> operands(program_.operands.data() + instr.first_operand,
+                                            instr.def_count + instr.src_count);
+    return std::all_of(operands.begin(), operands.end(), [&](const Operand& operand) {
+        return operand.count == 0 || (operand.count == 1 && !operand.has(kConstraints) && operand.value != kUndefined &&
+                                      in_registers(operand));
+    });
+}
+
+// Changes nothing if it fails.
+bool Assigner::place_plain(const Instr& instr) {
+    for (Operand& src : program_.srcs(instr)) {
+        if (src.is_register())
+            src.reg = where_[src.value];
+        if (src.has(Operand::Dies))
+            vacate(src.value);
+    }
+    if (instr.def_count == 0 || !program_.defs(instr)[0].is_register())
+        return true;
+    Operand& def = program_.defs(instr)[0];
+    def.reg = choose_register(def.value, wish_for(instr, def), false, nullptr);
+    if (def.reg == kNoRegister) {
+        for (const Operand& src : program_.srcs(instr))
+            if (src.has(Operand::Dies))
+                occupy(src.value, src.reg);
+        return false;
+    }
+    occupy(def.value, def.reg);
+    note_placement(def.value, def.reg, write_time(position_));
+    if (def.has(Operand::Dies))
+        vacate(def.value);
+    return true;
+}
+
+// With every operand placed, makes the instruction's changes to the registers.
+void Assigner::finish_instr(const Instr& instr) {
+    const auto each_value = [&](std::span<const Operand> operands, auto visit) {
+        for (const Operand& operand : operands)
+            for (unsigned i = 0; in_registers(operand) && i < operand.count; ++i)
+                visit(program_.value_at(operand, i), operand.reg + i * target_.classes[operand.type].size,
+                      program_.dies_at(operand, i));
+    };
+    each_value(program_.srcs(instr), [&](ValueId value, uint32_t, bool dies) {
+        if (dies)
+            vacate(value);
+    });
+    each_value(program_.defs(instr), [&](ValueId value, uint32_t reg, bool dies) {
+        occupy(value, reg);
+        if (dies)
+            vacate(value);
+    });
+}
+
+bool Assigner::place_instr(const Instr& instr) {
+    if (!is_plain(instr) || !place_plain(instr)) {
+        uint32_t banks = 0;
+        for (uint32_t i = 0; i < instr.def_count + instr.src_count; ++i)
+            if (const Operand& operand = program_.operands[instr.first_operand + i]; in_registers(operand))
+                banks |= 1U << target_.classes[operand.type].bank;
+        for_each_bit(instr.clobbers, [&](unsigned index) { banks |= 1U << target_.clobbers[index].bank; });
+        for (; banks != 0; banks &= banks - 1)
+            if (!place_in_bank(instr, BankId(std::countr_zero(banks))))
+                return false;
+        finish_instr(instr);
+    }
+    if (instr.opcode == kCopy)
+        lower_copy(instr);
+    return true;
+}
+
+BankId Assigner::run() {
+    plan_fixed();
+    uint32_t with_rows = 0;
+    for (const Row& row : webs_.rows)
+        with_rows |= 1U << target_.classes[row.type].bank;
+
+    for_each_bit(with_rows, [&](unsigned bank) { plan_ahead(program_, webs_, BankId(bank), files_[bank]); });
+    for (block_ = 0; block_ < program_.blocks.size(); ++block_) {
+        const Range instrs = program_.blocks[block_].instrs;
+        position_ = instrs.begin;
+        enter_block();
+        if (!place_phis())
+            return failed_;
+        for (; position_ < instrs.end; ++position_)
+            if (!place_instr(instr_at(position_)))
+                return failed_;
+        leave_block();
+    }
+    emit();
+    return kNoBank;
+}
+
+BankId assign_registers(Program& program, const AllocateOptions& options, Allocation& result) {
+    return Assigner(program, options, result).run();
+}
+
+} // namespace tepui::mir

@@ -1,0 +1,289 @@
+// Runs the allocated program on symbols: each register and slot holds the name of a value of the original program,
+// or nothing. Inserted moves carry names about, and every original instruction must find its sources' names in the
+// registers that it was given. States meet at joins until nothing changes, as in regalloc2's checker. Each bank runs
+// along its own graph. No liveness, death mark or value number of the allocated program is used.
+#include "compiler/mir/allocation/check.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "compiler/mir/form/text.h"
+#include "util/error.h"
+
+namespace tepui::mir {
+namespace {
+
+// A value and which half of it; a pair's second unit has the odd number.
+using Symbol = uint32_t;
+using SymbolicState = std::vector<Symbol>;
+
+class Checker {
+public:
+    Checker(const Program& before, const Program& after, std::span<const Clone> clones, const Allocation& result,
+            Edges edges)
+        : before_(before), after_(after), target_(*after.target), result_(result), edges_(edges),
+          models_(after.instrs.size(), kNone), entries_(after.blocks.size()) {
+        for (const InstrId id : before.order)
+            models_[id] = id;
+        for (const Clone& clone : clones)
+            models_[clone.instr] = clone.original;
+        for (size_t bank = 0; bank < target_.banks.size(); ++bank) {
+            const Bank& description = target_.banks[bank];
+            offsets_[bank] = size_;
+            if (description.edges == edges)
+                size_ += description.memory ? result.used[bank]
+                                            : std::max(description.first + description.size,
+                                                       description.extra_first + description.extra_count);
+        }
+    }
+
+    void run() {
+        if (size_ == 0)
+            return;
+        entries_[0].assign(size_, kNone);
+        for (std::set<BlockId> work{0}; !work.empty();) {
+            const BlockId id = work.extract(work.begin()).value();
+            state_ = entries_[id];
+            // Only joins need their state again.
+            if (after_.preds_of(after_.blocks[id], edges_).size() < 2)
+                entries_[id] = {};
+            for (const InstrId instr : after_.instrs_of(after_.blocks[id]))
+                execute(instr);
+            for (const BlockId succ : after_.blocks[id].successors(edges_))
+                if (succ != kNone && flow(id, succ))
+                    work.insert(succ);
+        }
+    }
+
+    // The original instructions are all there, in order and unchanged, and operands keep their constraints.
+    void check_structure() {
+        for (BlockId id = 0; id < after_.blocks.size(); ++id) {
+            const Block& block = after_.blocks[id];
+            const std::span<const InstrId> expected = before_.instrs_of(before_.blocks[id]);
+            auto next = expected.begin();
+            const auto skip_removed = [&](InstrId until) {
+                for (; next != expected.end() && *next != until; ++next)
+                    if (!before_.instrs[*next].has(Instr::Rematerializable))
+                        complain(*next, "is missing or out of order");
+            };
+            bool spill_code = false;
+            bool epilogue = false;
+            bool ended = false;
+            for (const InstrId instr_id : after_.instrs_of(block)) {
+                const Instr& instr = after_.instrs[instr_id];
+                check_operands(instr_id, block.logical && !epilogue);
+                if (ended)
+                    complain(instr_id, "follows the terminator");
+                if (models_[instr_id] != instr_id) {
+                    spill_code = spill_code || instr.opcode == kSpill || instr.opcode == kReload;
+                    continue;
+                }
+                skip_removed(instr_id);
+                if (next++ == expected.end())
+                    complain(instr_id, "is in the wrong block");
+                if (std::exchange(spill_code, false) && before_.instrs[instr_id].has(Instr::NoSpillBefore))
+                    complain(instr_id, "has spill code before it, in a no-spill region");
+                epilogue = epilogue || instr.has(Instr::Epilogue);
+                ended = instr.has(Instr::Terminator);
+            }
+            skip_removed(kNone);
+        }
+    }
+
+private:
+    [[noreturn]] void complain(InstrId id, const char* problem) const {
+        fail(ErrorKind::Internal, "register allocation is wrong: `%s` %s", print(after_, after_.instrs[id]).c_str(),
+             problem);
+    }
+
+    uint32_t units(const Operand& operand) const { return operand.count * target_.classes[operand.type].size; }
+    bool followed(const Operand& operand) const {
+        return operand.is_register() && target_.bank_of(operand.type).edges == edges_;
+    }
+    Symbol* cells(SymbolicState& state, const Operand& operand) const {
+        return state.data() + offsets_[target_.classes[operand.type].bank] + operand.reg;
+    }
+    bool share(const Operand& a, const Operand& b) const {
+        return a.is_register() && b.is_register() && target_.classes[a.type].bank == target_.classes[b.type].bank &&
+               a.reg < b.reg + units(b) && b.reg < a.reg + units(a);
+    }
+    // What a unit of an operand of the original program holds.
+    Symbol symbol(const Operand& model, uint32_t unit) const {
+        const uint32_t size = target_.classes[model.type].size;
+        const ValueId value = before_.value_at(model, unit / size);
+        return value == kUndefined ? kNone : 2 * value + unit % size;
+    }
+
+    void check_range(InstrId id, const Operand& operand, const Operand& model) const {
+        const RegisterClass& type = target_.classes[operand.type];
+        const Bank& bank = target_.banks[type.bank];
+        const uint64_t end = uint64_t{operand.reg} + units(operand);
+        uint32_t alignment = type.size;
+        while (alignment < units(operand) && alignment < bank.tuple_alignment)
+            alignment *= 2;
+        const bool ordinary = operand.reg >= bank.first && end <= bank.first + result_.used[type.bank] &&
+                              (type.limit == 0 || end <= type.limit);
+        const bool extra = operand.reg >= bank.extra_first && end <= bank.extra_first + bank.extra_count &&
+                           !model.has(Operand::Ordinary);
+        if (!(ordinary || extra) || operand.reg % alignment != 0 ||
+            (!bank.memory && result_.used[type.bank] > result_.budget[type.bank]))
+            complain(id, "has an operand outside its registers, or misaligned");
+        if (model.has(Operand::Fixed) && operand.reg != model.reg)
+            complain(id, "has a fixed operand in another register");
+    }
+
+    void check_operands(InstrId id, bool lanes_known) const {
+        const Instr& instr = after_.instrs[id];
+        const bool modelled = models_[id] != kNone;
+        const Instr& model = modelled ? before_.instrs[models_[id]] : instr;
+        const Operand* operands = after_.operands.data() + instr.first_operand;
+        const Operand* models = (modelled ? before_ : after_).operands.data() + model.first_operand;
+        if ((!modelled && instr.opcode < kCopy) || instr.opcode != model.opcode || instr.payload != model.payload ||
+            instr.clobbers != model.clobbers || instr.def_count != model.def_count ||
+            instr.src_count != model.src_count)
+            complain(id, "is not an instruction of the original program");
+        for (uint32_t i = 0; i < instr.def_count + instr.src_count; ++i) {
+            const Operand& operand = operands[i];
+            if (operand.count != models[i].count || operand.payload != models[i].payload ||
+                (instr.opcode != kPhi && operand.type != models[i].type) ||
+                (!operand.is_register() && operand.value != models[i].value))
+                complain(id, "has a changed operand");
+            if (!operand.is_register() || (instr.opcode == kPhi && i != 0))
+                continue;
+            check_range(id, operand, models[i]);
+            if (!lanes_known && target_.bank_of(operand.type).edges == Edges::Logical)
+                complain(id, "touches a per-lane register where the lane mask is not its block's");
+        }
+        for (uint32_t d = 0; d < instr.def_count && instr.opcode != kPhi; ++d) {
+            if (models[d].has(Operand::Tied) && operands[d].reg != operands[instr.def_count + models[d].tie].reg)
+                complain(id, "has a def away from the source that it is tied to");
+            for (uint32_t i = d + 1; i < instr.def_count + instr.src_count; ++i) {
+                const bool tied = models[d].has(Operand::Tied) && i == instr.def_count + models[d].tie;
+                const bool apart =
+                    i < instr.def_count || models[d].has(Operand::EarlyClobber) || models[i].has(Operand::LateKill);
+                if (apart && !tied && share(operands[d], operands[i]) &&
+                    (i < instr.def_count || matters(operands[d], operands[i], modelled ? &models[i] : nullptr)))
+                    complain(id, "has operands that must not share a register");
+            }
+        }
+    }
+
+    // Whether a def overlaps a part of the source that is not undefined.
+    bool matters(const Operand& def, const Operand& src, const Operand* model) const {
+        for (uint32_t unit = 0; unit < units(src); ++unit)
+            if (src.reg + unit - def.reg < units(def) && (model == nullptr || symbol(*model, unit) != kNone))
+                return true;
+        return false;
+    }
+
+    void clobber(const Instr& instr) {
+        for (size_t i = 0; i < target_.clobbers.size(); ++i)
+            if (const Clobber& range = target_.clobbers[i];
+                (instr.clobbers >> i & 1) != 0 && target_.banks[range.bank].edges == edges_)
+                std::fill_n(state_.begin() + offsets_[range.bank] + range.first, range.count, kNone);
+    }
+
+    void execute_move(const Instr& instr) {
+        carried_.clear();
+        for (const Operand& src : after_.srcs(instr))
+            if (followed(src))
+                carried_.insert(carried_.end(), cells(state_, src), cells(state_, src) + units(src));
+        if (instr.opcode == kSwap)
+            std::rotate(carried_.begin(), carried_.begin() + carried_.size() / 2, carried_.end());
+        clobber(instr);
+        size_t next = 0;
+        for (const Operand& def : after_.defs(instr))
+            for (uint32_t unit = 0; followed(def) && unit < units(def); ++unit)
+                cells(state_, def)[unit] = next < carried_.size() ? carried_[next++] : kNone;
+    }
+
+    void expect(InstrId id, SymbolicState& state, const Operand& place, const Operand& model) const {
+        for (uint32_t unit = 0; followed(place) && unit < units(place); ++unit)
+            if (symbol(model, unit) != kNone && cells(state, place)[unit] != symbol(model, unit))
+                complain(id, "reads a register that does not hold its source");
+    }
+
+    void define(SymbolicState& state, const Operand& place, const Operand& model) const {
+        for (uint32_t unit = 0; followed(place) && unit < units(place); ++unit)
+            cells(state, place)[unit] = symbol(model, unit);
+    }
+
+    void execute(InstrId id) {
+        const Instr& instr = after_.instrs[id];
+        if (models_[id] == kNone)
+            return execute_move(instr);
+        if (instr.opcode == kPhi)
+            return;
+        const Instr& model = before_.instrs[models_[id]];
+        for (unsigned i = 0; i < instr.src_count; ++i) {
+            const bool copy = instr.opcode == kCopy;
+            if (!copy || read_later(before_.defs(model)[i].value))
+                expect(id, state_, copy ? after_.defs(instr)[i] : after_.srcs(instr)[i], before_.srcs(model)[i]);
+        }
+        clobber(instr);
+        for (unsigned i = 0; i < instr.def_count; ++i)
+            define(state_, after_.defs(instr)[i], before_.defs(model)[i]);
+    }
+
+    bool read_later(ValueId value) {
+        if (read_.empty()) {
+            read_.resize(before_.values.size());
+            for (const InstrId id : before_.order)
+                before_.for_each_value(before_.srcs(before_.instrs[id]), [&](ValueId source) { read_[source] = 1; });
+        }
+        return read_[value] != 0;
+    }
+
+    // Returns whether the successor has to run (again).
+    bool flow(BlockId from, BlockId to) {
+        SymbolicState arriving = state_;
+        const std::span<const BlockId> preds = after_.preds_of(after_.blocks[to], edges_);
+        const auto index = size_t(std::lower_bound(preds.begin(), preds.end(), from) - preds.begin());
+        for (const InstrId id : after_.instrs_of(after_.blocks[to])) {
+            if (after_.instrs[id].opcode != kPhi)
+                break;
+            const Operand& def = after_.defs(after_.instrs[id])[0];
+            if (!followed(def))
+                continue;
+            expect(id, state_, def, before_.srcs(before_.instrs[id])[index]);
+            define(arriving, def, before_.defs(before_.instrs[id])[0]);
+        }
+        SymbolicState& entry = entries_[to];
+        if (entry.empty() || preds.size() < 2) {
+            entry = std::move(arriving);
+            return true;
+        }
+        bool changed = false;
+        for (size_t i = 0; i < entry.size(); ++i) {
+            changed = changed || (entry[i] != arriving[i] && entry[i] != kNone);
+            entry[i] = entry[i] == arriving[i] ? entry[i] : kNone;
+        }
+        return changed;
+    }
+
+    const Program& before_;
+    const Program& after_;
+    const Target& target_;
+    const Allocation& result_;
+    Edges edges_;
+    std::vector<InstrId> models_; // for each instruction, the original that it is or repeats
+    Counts offsets_{};
+    uint32_t size_ = 0;
+    std::vector<SymbolicState> entries_;
+    SymbolicState state_;
+    std::vector<Symbol> carried_;
+    std::vector<uint8_t> read_;
+};
+
+} // namespace
+
+void check_allocation(const Program& before, const Program& after, std::span<const Clone> clones,
+                      const Allocation& result) {
+    Checker linear(before, after, clones, result, Edges::Linear);
+    linear.check_structure();
+    linear.run();
+    Checker(before, after, clones, result, Edges::Logical).run();
+}
+
+} // namespace tepui::mir

@@ -1,0 +1,472 @@
+// Places the operands of one instruction that has constraints, in one bank.
+//
+// Each operand claims a range: the one it is in, else a free one, else the one that is cheapest to clear. Values in
+// the way are picked up and put down in what is left, and one parallel copy makes all the moves. If that gets stuck,
+// everything is picked up and the operands are packed tightly. The other values are single registers or aligned
+// pairs, so they fit whatever gaps remain.
+#include "compiler/mir/allocation/assign.h"
+#include "util/bits.h"
+
+namespace tepui::mir {
+namespace {
+
+void set_range(RegisterSet& set, uint32_t first, uint32_t count) {
+    for (uint32_t reg = first; reg < first + count; ++reg)
+        set[reg] = true;
+}
+
+} // namespace
+
+// Fixed operands first, as they have no choice, and of those the defs, so that a source knows if it is overwritten.
+// Then sources, which are best left where they are. Wide ones first.
+void Assigner::list_requests(const Instr& instr) {
+    requests_.clear();
+    const auto here = [&](const Operand& operand) { return operand.is_register() && &file_of(operand.type) == file_; };
+    const std::span<Operand> srcs = program_.srcs(instr).first(instr.opcode == kPhi ? 0 : instr.src_count);
+    const uint64_t tied = tied_sources(program_, instr);
+    for (Operand& def : program_.defs(instr)) {
+        const uint32_t units = def.is_register() ? def.count * target_.classes[def.type].size : 0;
+        if (here(def))
+            requests_.push_back(def.has(Operand::Tied) ? Request{&srcs[def.tie], &def, false, units}
+                                                       : Request{&def, nullptr, true, units});
+    }
+    for (size_t i = 0; i < srcs.size(); ++i) {
+        Operand& src = srcs[i];
+        if (!here(src) || is_tied(tied, i))
+            continue;
+        if (src.count > 1 || src.has(Operand::Fixed) || (src.has(Operand::Ordinary) && !src.is_undefined()))
+            requests_.push_back({&src, nullptr, false, uint32_t(src.count * target_.classes[src.type].size)});
+    }
+    const auto rank = [](const Request& request) {
+        const bool loose = !request.is_def && request.operand->count == 1 && request.tied == nullptr;
+        const uint32_t stage = request.operand->has(Operand::Fixed) ? (request.is_def ? 0 : 1)
+                               : request.is_def                     ? 4
+                               : loose                              ? 3
+                                                                    : 2;
+        return uint64_t{stage} << 32 | ~request.units;
+    };
+    // An insertion sort, because it is stable and the list is nearly always one or two long.
+    for (auto next = requests_.begin(); next != requests_.end(); ++next)
+        for (auto at = next; at != requests_.begin() && rank(*at) < rank(at[-1]); --at)
+            std::swap(*at, at[-1]);
+}
+
+void Assigner::begin_attempt(const Instr& instr) {
+    read_locked_.reset();
+    write_locked_.reset();
+    duplicates_.clear();
+    for_each_bit(instr.clobbers, [&](unsigned index) {
+        const Clobber& clobber = target_.clobbers[index];
+        if (&files_[clobber.bank] != file_)
+            return;
+        set_range(clobbered_, clobber.first, clobber.count);
+        displace_from(clobber.first, clobber.count, false);
+    });
+}
+
+// Whether the range is legal, given what other operands have claimed.
+bool Assigner::admits(const Request& request, uint32_t base) const {
+    const Operand& operand = *request.operand;
+    const RegisterClass& type = target_.classes[operand.type];
+    const Bank& bank = *file_->bank;
+    if (base == kNoRegister || (base & (alignment_of(target_, operand) - 1)) != 0)
+        return false;
+    if (!operand.has(Operand::Fixed) &&
+        (base < file_->begin ||
+         base + request.units > (type.limit != 0 ? std::min(type.limit, file_->end) : file_->end))) {
+        const Operand& holder = request.tied != nullptr ? *request.tied : operand;
+        if (operand.count > 1 || ((operand.flags | holder.flags) & Operand::Ordinary) != 0 ||
+            base - bank.extra_first >= bank.extra_count)
+            return false;
+        if ((~(program_.values[holder.value].extra | low_mask(bank.lendable)) >> (base - bank.extra_first) &
+             low_mask(type.size)) != 0)
+            return false;
+    }
+    for (uint32_t unit = 0; unit < request.units; ++unit) {
+        const ValueId value = program_.value_at(operand, type.size == 1 ? unit : unit / 2);
+        const uint32_t reg = base + unit;
+        if (request.is_def || request.tied != nullptr) {
+            if (write_locked_[reg] || (read_locked_[reg] && (!request.is_def || operand.has(Operand::EarlyClobber))))
+                return false;
+        } else if (value != kUndefined) {
+            // A fixed source cannot avoid a def or a clobber, so there it is a duplicate.
+            const bool hit = outlives_reads(value) && (write_locked_[reg] || clobbered_[reg]);
+            if (read_locked_[reg] || (hit && !operand.has(Operand::Fixed)))
+                return false;
+        }
+    }
+    return true;
+}
+
+uint32_t Assigner::moves_needed(const Request& request, uint32_t base) const {
+    const Operand& operand = *request.operand;
+    const uint32_t size = target_.classes[operand.type].size;
+    const bool overwrites_sources = !request.is_def || operand.has(Operand::EarlyClobber);
+    uint32_t moves = 0;
+    ValueId counted = kNone;
+    for (unsigned i = 0; i < operand.count; ++i) {
+        const ValueId value = request.is_def ? kUndefined : program_.value_at(operand, i);
+        const uint32_t reg = base + i * size;
+        if (value != kUndefined && where_[value] == reg) {
+            moves += request.tied != nullptr && !program_.dies_at(operand, i) ? 1 : 0;
+            continue;
+        }
+        moves += value != kUndefined ? 1 : 0;
+        if (value == kUndefined && !request.is_def && request.tied == nullptr)
+            continue;
+        for (uint32_t unit = reg; unit < reg + size; ++unit) {
+            const ValueId owner = file_->owner[unit];
+            if (owner != kNone && std::exchange(counted, owner) != owner &&
+                (overwrites_sources || outlives_reads(owner)))
+                ++moves;
+        }
+    }
+    return moves;
+}
+
+// Where the source lies if it needs no move at all, or kNoRegister.
+uint32_t Assigner::base_in_place(const Request& request) {
+    const Operand& operand = *request.operand;
+    for (unsigned i = 0; i < operand.count; ++i) {
+        const ValueId value = program_.value_at(operand, i);
+        const uint32_t offset = i * target_.classes[operand.type].size;
+        if (value == kUndefined)
+            continue;
+        const uint32_t base =
+            where_[value] == kNoRegister || where_[value] < offset ? kNoRegister : where_[value] - offset;
+        return admits(request, base) && moves_needed(request, base) == 0 ? base : kNoRegister;
+    }
+    return kNoRegister;
+}
+
+// The optimistic path: a range that no other value has to leave.
+uint32_t Assigner::find_free_range(const Instr& instr, const Request& request) {
+    if (!request.is_def)
+        if (const uint32_t base = base_in_place(request); base != kNoRegister)
+            return base;
+    const Operand& def = request.tied != nullptr ? *request.tied : *request.operand;
+    if (!request.is_def && request.tied == nullptr)
+        return kNoRegister;
+    if (def.count > 1) {
+        const uint32_t base = planned_base(def);
+        return request.is_def && admits(request, base) && moves_needed(request, base) == 0 ? base : kNoRegister;
+    }
+    // Show the chooser the registers of the sources that leave as free.
+    const bool late = request.is_def && !def.has(Operand::EarlyClobber);
+    const auto each_leaving = [&](auto visit) {
+        program_.for_each_value(program_.srcs(instr).first(late && instr.opcode != kPhi ? instr.src_count : 0),
+                                [&](ValueId value) {
+                                    if (!outlives_reads(value) && where_[value] != kNoRegister)
+                                        visit(value);
+                                });
+    };
+    const RegisterSet barred = late ? write_locked_ : write_locked_ | read_locked_;
+    each_leaving([&](ValueId value) { vacate(value); });
+    const bool ordinary = ((def.flags | request.operand->flags) & Operand::Ordinary) != 0;
+    const uint32_t reg = choose_register(def.value, wish_for(instr, def), ordinary, &barred);
+    each_leaving([&](ValueId value) { occupy(value, where_[value]); });
+    return reg;
+}
+
+// The pessimistic path. Moves count most; then keeping to the plan, and out of the way of other plans.
+uint32_t Assigner::find_cheapest_range(const Request& request) {
+    const Operand& operand = *request.operand;
+    const Operand& holder = request.tied != nullptr ? *request.tied : operand;
+    const uint32_t planned = planned_base(holder);
+    const uint32_t alignment = alignment_of(target_, operand);
+    const bool defines = request.is_def || request.tied != nullptr;
+    const uint32_t moment = webs_.add_span(
+        read_time(position_), defines ? webs_.ends[program_.value_at(holder, 0)] : write_time(position_), kNone);
+    const bool contrary = options_.skip_optimistic && stamp_ % 3 == 0;
+    uint32_t best = kNoRegister;
+    uint32_t best_cost = kNone;
+    const auto consider = [&](uint32_t base) {
+        if (!admits(request, base))
+            return;
+        const uint32_t moves = moves_needed(request, base);
+        uint32_t cost = 4 * moves + (base == planned ? 0 : defines ? 2 * operand.count : 1);
+        // The stress mode makes sure that values really move.
+        if (contrary)
+            cost = moves == 0 ? kNone - 1 : cost;
+        else if (cost < best_cost && base != planned && first_conflict(*file_, base, request.units, moment) != kNone)
+            cost += defines ? 2 : 1;
+        if (cost < best_cost) {
+            best = base;
+            best_cost = cost;
+        }
+    };
+    consider(planned);
+    for (uint32_t base = align_up(file_->begin, alignment); base + request.units <= file_->end && best_cost != 0;
+         base += alignment)
+        consider(base);
+    return best;
+}
+
+// The range that takes the fewest registers which no operand has claimed yet; the lowest of those.
+uint32_t Assigner::find_tightest_range(const Request& request) {
+    const RegisterSet claimed = read_locked_ | write_locked_ | clobbered_;
+    uint32_t best = kNoRegister;
+    uint32_t fewest = kNone;
+    for (uint32_t base = 0; base + request.units < file_->owner.size(); ++base) {
+        if (!admits(request, base))
+            continue;
+        uint32_t taken = 0;
+        for (uint32_t reg = base; reg < base + request.units; ++reg)
+            taken += claimed[reg] ? 0 : 1;
+        if (taken < fewest) {
+            fewest = taken;
+            best = base;
+        }
+    }
+    return best;
+}
+
+// A value that lives on is copied into a tuple rather than moved, because it is probably wanted where it is.
+bool Assigner::should_duplicate(const Request& request, ValueId value, uint32_t base) const {
+    const auto index = size_t(request.operand - program_.operands.data());
+    const bool inside = where_[value] - base < request.units;
+    const bool repeated = index < webs_.repeated.size() && webs_.repeated[index] != 0;
+    const bool local = webs_.ends[value] < read_time(program_.blocks[block_].instrs.end);
+    return !repacking_ && where_[value] != kNoRegister && !inside &&
+           !(repeated && (local || program_.blocks[block_].loop == kNone));
+}
+
+void Assigner::displace(ValueId value) {
+    if (where_[value] == kNoRegister)
+        return;
+    if (std::exchange(moved_[value], stamp_) != stamp_)
+        origins_.push_back({value, where_[value]});
+    vacate(value);
+    where_[value] = kNoRegister;
+    homeless_.push_back(value);
+}
+
+void Assigner::displace_from(uint32_t reg, uint32_t size, bool all) {
+    for (uint32_t unit = reg; unit < reg + size; ++unit)
+        if (const ValueId owner = file_->owner[unit]; owner != kNone && (all || outlives_reads(owner)))
+            displace(owner);
+}
+
+void Assigner::claim(const Request& request, uint32_t base) {
+    Operand& operand = *request.operand;
+    const uint32_t size = target_.classes[operand.type].size;
+    operand.reg = base;
+    if (request.tied != nullptr)
+        request.tied->reg = base;
+    if (file_->is_ordinary(base))
+        file_->top = std::max(file_->top, base + request.units);
+    for (unsigned i = 0; i < operand.count; ++i) {
+        const ValueId value = program_.value_at(operand, i);
+        const uint32_t reg = base + i * size;
+        const bool read = !request.is_def || operand.has(Operand::EarlyClobber);
+        bool written = request.is_def || request.tied != nullptr;
+        if (request.is_def || value == kUndefined) {
+            if (!written)
+                continue;
+            displace_from(reg, size, read);
+        } else {
+            const bool overwritten = written || write_locked_[reg] || write_locked_[reg + size - 1] ||
+                                     clobbered_[reg] || clobbered_[reg + size - 1];
+            const bool lives_on = !program_.dies_at(operand, i);
+            const bool foreign = !file_->is_ordinary(reg) && operand.has(Operand::Fixed) && where_[value] != reg;
+            if ((overwritten && outlives_reads(value)) ||
+                (lives_on && where_[value] != reg && (foreign || should_duplicate(request, value, base)))) {
+                displace_from(reg, size, true);
+                duplicates_.push_back({value, reg});
+                written = written || operand.has(Operand::LateKill);
+            } else {
+                if (where_[value] != reg) {
+                    displace(value);
+                    displace_from(reg, size, true);
+                    occupy(value, reg);
+                }
+                written = written || outlives_reads(value);
+            }
+        }
+        if (read)
+            set_range(read_locked_, reg, size);
+        if (written)
+            set_range(write_locked_, reg, size);
+    }
+}
+
+// A register for a value that was picked up. One that leaves at this instruction is best under a def.
+uint32_t Assigner::find_home(ValueId value) {
+    const ClassId type = program_.values[value].type;
+    const uint32_t size = size_of(value);
+    const RegisterSet overwritten = write_locked_ | clobbered_;
+    const RegisterSet barred = outlives_reads(value) ? read_locked_ | overwritten : read_locked_;
+    if (!outlives_reads(value))
+        for (uint32_t reg = align_up(file_->begin, size); reg + size <= limit_of(type); reg += size)
+            if (overwritten[reg] && file_->is_free(reg, size) && !barred[reg] && !barred[reg + size - 1])
+                return reg;
+    if (const uint32_t reg = choose_register(value, kNoRegister, false, &barred); reg != kNoRegister)
+        return reg;
+    // Take the place of something that has more choice: it leaves here, or is smaller, or may go higher.
+    for (uint32_t reg = 0; reg + size < file_->owner.size(); reg += size) {
+        const bool lent =
+            reg - file_->bank->extra_first + size <= file_->bank->lendable && reg >= file_->bank->extra_first;
+        bool possible = lent || (reg >= file_->begin && reg + size <= limit_of(type));
+        for (uint32_t unit = reg; unit < reg + size && possible; ++unit) {
+            const ValueId owner = file_->owner[unit];
+            possible = !barred[unit] && (owner == kNone || freedom(owner) > freedom(value));
+        }
+        if (possible) {
+            displace_from(reg, size, true);
+            return reg;
+        }
+    }
+    return kNoRegister;
+}
+
+uint32_t Assigner::freedom(ValueId value) const {
+    return (outlives_reads(value) ? 0 : 2) + (size_of(value) == 1 ? 1 : 0);
+}
+
+bool Assigner::rehouse() {
+    while (!homeless_.empty()) {
+        const ValueId value = homeless_.back();
+        homeless_.pop_back();
+        if (where_[value] != kNoRegister)
+            continue;
+        const uint32_t reg = find_home(value);
+        if (reg == kNoRegister)
+            return false;
+        occupy(value, reg);
+    }
+    return true;
+}
+
+bool Assigner::place_requests(const Instr& instr) {
+    for (const Request& request : requests_) {
+        // A value that is only kept out of the extra registers may be read twice.
+        if (const Operand& src = *request.operand; !request.is_def && src.count == 1 && !src.is_undefined() &&
+                                                   request.tied == nullptr && !src.has(Operand::Fixed)) {
+            if (const uint32_t reg = where_[src.value]; reg != kNoRegister && read_locked_[reg]) {
+                request.operand->reg = reg;
+                continue;
+            }
+        }
+        uint32_t base = request.operand->has(Operand::Fixed) ? request.operand->reg : kNoRegister;
+        if (base == kNoRegister && repacking_)
+            base = find_tightest_range(request);
+        if (base == kNoRegister && !repacking_ && !options_.skip_optimistic)
+            base = find_free_range(instr, request);
+        if (base == kNoRegister && !repacking_) {
+            base = find_cheapest_range(request);
+            ++result_.pessimistic;
+        }
+        if (base == kNoRegister)
+            return false;
+        claim(request, base);
+    }
+    return true;
+}
+
+bool Assigner::repack(const Instr& instr) {
+    repacking_ = true;
+    displace_from(0, uint32_t(file_->owner.size()), true);
+    begin_attempt(instr);
+    // Classes that must lie low come first, then strict alignments; sources and defs then overlap the most.
+    const auto rank = [&](const Request& request) {
+        const Operand& operand = *request.operand;
+        const bool both = request.tied != nullptr || operand.has(Operand::EarlyClobber | Operand::LateKill);
+        if (operand.has(Operand::Fixed))
+            return std::array<uint32_t, 4>{};
+        return std::array<uint32_t, 4>{limit_of(operand.type), ~alignment_of(target_, operand), both ? 0U : 1U,
+                                       ~request.units};
+    };
+    std::stable_sort(requests_.begin(), requests_.end(),
+                     [&](const Request& a, const Request& b) { return rank(a) < rank(b); });
+    if (!place_requests(instr))
+        return false;
+    homeless_.clear();
+    for (const auto [value, reg] : origins_) {
+        if (where_[value] != kNoRegister)
+            continue;
+        bool stays = file_->is_free(reg, size_of(value));
+        for (uint32_t unit = reg; unit < reg + size_of(value); ++unit)
+            stays =
+                stays && !read_locked_[unit] && !(outlives_reads(value) && (write_locked_[unit] || clobbered_[unit]));
+        if (stays)
+            occupy(value, reg);
+        else
+            homeless_.push_back(value);
+    }
+    return rehouse();
+}
+
+void Assigner::emit_relocations() {
+    moves_.clear();
+    RegisterSet busy = read_locked_;
+    for (const auto [value, reg] : origins_) {
+        moves_.push_back({where_[value], reg, program_.values[value].type});
+        set_range(busy, reg, size_of(value));
+    }
+    for (const auto [value, reg] : duplicates_) {
+        const auto origin = std::find_if(origins_.begin(), origins_.end(),
+                                         [wanted = value](const Relocation& r) { return r.value == wanted; });
+        const uint32_t from = origin == origins_.end() ? where_[value] : origin->reg;
+        if (origin == origins_.end())
+            moves_.push_back({from, from, program_.values[value].type});
+        moves_.push_back({reg, from, program_.values[value].type});
+    }
+    for (uint32_t reg = 0; reg + 1 < file_->owner.size(); ++reg)
+        if (file_->owner[reg] != kNone)
+            busy[reg] = true;
+    add_moves(block_, position_, busy, BankId(file_ - files_.data()));
+}
+
+uint32_t Assigner::any_register(ClassId type) {
+    const uint32_t reg = align_up(file_->begin, target_.classes[type].size);
+    file_->top = std::max(file_->top, reg + target_.classes[type].size);
+    return reg;
+}
+
+bool Assigner::place_in_bank(const Instr& instr, BankId bank) {
+    file_ = &files_[bank];
+    ++stamp_;
+    leaving_.resize(where_.size());
+    moved_.resize(where_.size());
+    const std::span<Operand> srcs = program_.srcs(instr).first(instr.opcode == kPhi ? 0 : instr.src_count);
+    const uint64_t tied = tied_sources(program_, instr);
+    const auto here = [&](const Operand& operand) { return operand.is_register() && &file_of(operand.type) == file_; };
+    for (size_t s = 0; s < srcs.size(); ++s)
+        for (unsigned i = 0; here(srcs[s]) && i < srcs[s].count; ++i)
+            if (program_.dies_at(srcs[s], i) && (!srcs[s].has(Operand::LateKill) || is_tied(tied, s)))
+                leaving_[program_.value_at(srcs[s], i)] = stamp_;
+    origins_.clear();
+    homeless_.clear();
+    clobbered_.reset();
+    repacking_ = false;
+    list_requests(instr);
+    begin_attempt(instr);
+    const bool forced = options_.skip_optimistic && stamp_ % 16 == 0;
+    if ((forced || !place_requests(instr) || !rehouse()) && !repack(instr)) {
+        failed_ = bank;
+        return false;
+    }
+    for (size_t s = 0; s < srcs.size(); ++s) {
+        Operand& src = srcs[s];
+        if (here(src) && src.count == 1 && !src.has(Operand::Fixed) && !is_tied(tied, s) &&
+            (src.is_undefined() || !src.has(Operand::Ordinary)))
+            src.reg = src.is_undefined() ? any_register(src.type) : where_[src.value];
+    }
+    for (const auto [value, reg] : origins_) {
+        if (where_[value] != reg) {
+            note_departure(value, reg);
+            note_placement(value, where_[value], read_time(position_));
+        }
+    }
+    if (instr.opcode == kPhi)
+        return true;
+    for (const Operand& def : program_.defs(instr))
+        for (unsigned i = 0; here(def) && i < def.count; ++i)
+            note_placement(program_.value_at(def, i), def.reg + i * target_.classes[def.type].size,
+                           write_time(position_));
+    if (!origins_.empty() || !duplicates_.empty())
+        emit_relocations();
+    return true;
+}
+
+} // namespace tepui::mir

@@ -1,0 +1,123 @@
+#include "compiler/mir/allocation/parallel_copy.h"
+
+#include <algorithm>
+
+namespace tepui::mir {
+
+void CopySequencer::set_reader(const Move& move, uint32_t index) {
+    std::fill_n(reader_.begin() + move.from, size_of(move), index);
+}
+
+// A pending move that still has to read this one's destination, or kNone.
+uint32_t CopySequencer::blocker(const Move& move) const {
+    return reader_[move.to] != kNone ? reader_[move.to] : reader_[move.to + size_of(move) - 1];
+}
+
+// The move no longer reads its source, so the moves that write there may be ready.
+void CopySequencer::retire(uint32_t index) {
+    const Move& move = pending_[index];
+    set_reader(move, kNone);
+    for (uint32_t reg = move.from; reg < move.from + size_of(move); ++reg)
+        if (writer_[reg] != kNone)
+            work_.push_back(writer_[reg]);
+}
+
+void CopySequencer::drain(std::vector<Move>& out) {
+    for (size_t i = 0; i < work_.size(); ++i) {
+        Move& move = pending_[work_[i]];
+        if (move.to == move.from || blocker(move) != kNone)
+            continue;
+        out.push_back(move);
+        retire(work_[i]);
+        move.from = move.to;
+    }
+    work_.clear();
+}
+
+// Completes a move with a swap, which takes whatever waited in its destination to its source.
+void CopySequencer::exchange(uint32_t index, std::vector<Move>& out) {
+    const Move move = pending_[index];
+    out.push_back({move.to, move.from, move.type, true});
+    retire(index);
+    pending_[index].from = move.to;
+    for (uint32_t reg = move.to; reg < move.to + size_of(move); ++reg) {
+        const uint32_t displaced = reader_[reg];
+        if (displaced == kNone)
+            continue;
+        Move& other = pending_[displaced];
+        set_reader(other, kNone);
+        other.from += move.from - move.to;
+        if (other.from != other.to)
+            set_reader(other, displaced);
+    }
+}
+
+void CopySequencer::break_cycle(uint32_t start, const FindSpare& find_spare, std::vector<Move>& out) {
+    ++searches_;
+    for (; visited_[start] != searches_; start = blocker(pending_[start]))
+        visited_[start] = searches_;
+    // In a cycle of mixed sizes, swap a pair whose source a single register's move waits for. The singles that the
+    // swap displaces then land where singles are allowed.
+    uint32_t at = start;
+    do {
+        const uint32_t next = blocker(pending_[at]);
+        if (size_of(pending_[next]) > size_of(pending_[at]))
+            return exchange(next, out);
+        at = next;
+    } while (at != start);
+    Move& move = pending_[start];
+    if (const uint32_t spare = find_spare(move.type); spare != kNoRegister) {
+        out.push_back({spare, move.from, move.type});
+        retire(start);
+        move.from = spare;
+        reader_.resize(std::max<size_t>(reader_.size(), spare + 2), kNone);
+        writer_.resize(reader_.size(), kNone);
+        return;
+    }
+    while (at != kNone && pending_[at].to != pending_[at].from) {
+        const uint32_t next = blocker(pending_[at]);
+        exchange(at, out);
+        at = next;
+    }
+}
+
+void CopySequencer::run(std::span<const Move> moves, const FindSpare& find_spare, std::vector<Move>& out) {
+    pending_.clear();
+    duplicates_.clear();
+    for (const Move& move : moves)
+        if (std::max(move.to, move.from) + 2 > reader_.size())
+            reader_.resize(std::max(move.to, move.from) + 2, kNone);
+    writer_.resize(reader_.size(), kNone);
+    for (const bool staying : {true, false}) {
+        for (const Move& move : moves) {
+            if ((move.to == move.from) != staying)
+                continue;
+            if (reader_[move.from] == kNone) {
+                set_reader(move, uint32_t(pending_.size()));
+                pending_.push_back(move);
+            } else if (!staying) {
+                duplicates_.push_back({move.to, pending_[reader_[move.from]].to, move.type});
+            }
+        }
+    }
+    for (uint32_t index = 0; index < pending_.size(); ++index) {
+        std::fill_n(writer_.begin() + pending_[index].to, size_of(pending_[index]), index);
+        if (pending_[index].to == pending_[index].from)
+            set_reader(pending_[index], kNone);
+        else
+            work_.push_back(index);
+    }
+    visited_.resize(pending_.size());
+    drain(out);
+    for (uint32_t index = 0; index < pending_.size(); ++index) {
+        while (pending_[index].to != pending_[index].from) {
+            break_cycle(index, find_spare, out);
+            drain(out);
+        }
+    }
+    for (const Move& move : pending_)
+        std::fill_n(writer_.begin() + move.to, size_of(move), kNone);
+    out.insert(out.end(), duplicates_.begin(), duplicates_.end());
+}
+
+} // namespace tepui::mir

@@ -1,0 +1,48 @@
+// Orders the moves of a parallel copy.
+#pragma once
+
+#include <functional>
+
+#include "compiler/mir/form/mir.h"
+
+namespace tepui::mir {
+
+struct Move {
+    uint32_t to;
+    uint32_t from;
+    ClassId type;
+    bool swap = false;
+};
+
+// Works on one bank at a time. A source's register may be overwritten, unless a move from it to itself says that
+// the value stays. Linear in the number of moves, but for a search for each cycle.
+class CopySequencer {
+public:
+    // Returns a register of the class that holds nothing before or after the copy, or kNoRegister to ask for swaps.
+    using FindSpare = std::function<uint32_t(ClassId)>;
+
+    explicit CopySequencer(const Target& target) : target_(target) {}
+
+    // Appends copies and swaps that have the effect of making all the moves at once.
+    void run(std::span<const Move> moves, const FindSpare& find_spare, std::vector<Move>& out);
+
+private:
+    uint32_t size_of(const Move& move) const { return target_.classes[move.type].size; }
+    void set_reader(const Move& move, uint32_t index);
+    uint32_t blocker(const Move& move) const;
+    void retire(uint32_t index);
+    void drain(std::vector<Move>& out);
+    void break_cycle(uint32_t start, const FindSpare& find_spare, std::vector<Move>& out);
+    void exchange(uint32_t index, std::vector<Move>& out);
+
+    const Target& target_;
+    std::vector<Move> pending_; // one for each source; done when `to` equals `from`
+    std::vector<Move> duplicates_; // the other moves from each source, made last
+    std::vector<uint32_t> reader_; // for each register, the pending move that reads it
+    std::vector<uint32_t> writer_;
+    std::vector<uint32_t> work_;
+    std::vector<uint32_t> visited_;
+    uint32_t searches_ = 0;
+};
+
+} // namespace tepui::mir

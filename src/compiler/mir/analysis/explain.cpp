@@ -1,0 +1,250 @@
+#include "compiler/mir/analysis/explain.h"
+
+#include <bit>
+#include <map>
+#include <tuple>
+
+#include "compiler/mir/analysis/liveness.h"
+#include "util/bits.h"
+
+namespace tepui::mir {
+namespace {
+
+SourceLine source_line(uint32_t location) {
+    return std::bit_cast<SourceLine>(location);
+}
+
+void add_line(std::vector<SourceLine>& lines, SourceLine line) {
+    if (line.known() && std::find(lines.begin(), lines.end(), line) == lines.end())
+        lines.push_back(line);
+}
+
+struct Origin {
+    std::string name;
+    std::vector<SourceLine> lines;
+};
+
+// Follows values back through phis and copies, to the instructions that computed them.
+class OriginTracer {
+public:
+    OriginTracer(const Program& program, std::span<const std::string> names)
+        : program_(program), names_(names), def_position_(program.values.size(), kNone),
+          joins_(program.values.size(), kNone), seen_(program.values.size()) {
+        for (uint32_t position = 0; position < program.order.size(); ++position) {
+            const Instr& instr = instr_at(position);
+            program.for_each_value(program.defs(instr), [&](ValueId value) { def_position_[value] = position; });
+            if (instr.opcode == kPhi)
+                program.for_each_value(program.srcs(instr),
+                                       [&](ValueId value) { joins_[value] = program.defs(instr)[0].value; });
+        }
+    }
+
+    uint32_t def_position(ValueId value) const { return def_position_[value]; }
+    const Instr& instr_at(uint32_t position) const { return program_.instrs[program_.order[position]]; }
+    std::string name_of(const ValueInfo& info) const { return info.name < names_.size() ? names_[info.name] : ""; }
+
+    Origin trace(ValueId value) {
+        constexpr size_t kMostValues = 64;
+        Origin origin;
+        seen_.clear();
+        seen_.insert(value);
+        for (size_t next = 0; next < std::min(seen_.members().size(), kMostValues); ++next) {
+            const ValueId at = seen_.members()[next];
+            if (origin.name.empty())
+                origin.name = name_of(program_.values[at]);
+            if (def_position_[at] == kNone)
+                continue;
+            const Instr& def = instr_at(def_position_[at]);
+            if (def.opcode == kPhi || def.opcode == kCopy)
+                program_.for_each_value(program_.srcs(def), [&](ValueId source) { seen_.insert(source); });
+            else if (def.opcode != kEntry)
+                add_line(origin.lines, source_line(def.location));
+        }
+        // A variable's first value is often a constant, which has no name of its own.
+        if (origin.name.empty() && joins_[value] != kNone)
+            origin.name = name_of(program_.values[joins_[value]]);
+        return origin;
+    }
+
+private:
+    const Program& program_;
+    std::span<const std::string> names_;
+    std::vector<uint32_t> def_position_;
+    std::vector<ValueId> joins_; // the phi that a value goes into
+    ValueSet seen_;
+};
+
+class PeakSurvey {
+public:
+    PeakSurvey(const Program& program, BankId bank, std::span<const std::string> names, BlockId block,
+               uint32_t position)
+        : program_(program), bank_(bank), tracer_(program, names), position_(position),
+          next_use_(program.values.size()), read_in_loop_(program.values.size()),
+          carried_by_(program.values.size(), kNone) {
+        for (BlockId header = program.blocks[block].loop; header != kNone; header = program.blocks[header].outer_loop)
+            loops_.insert(loops_.begin(), header);
+        find_uses();
+        for (const BlockId header : loops_)
+            find_carried(header);
+    }
+
+    void describe(PressureReport& report, uint32_t units_per_register) {
+        for (const BlockId header : loops_)
+            report.loops.push_back(line_of(header));
+        for (const ValueId value : live_values()) {
+            Origin origin = tracer_.trace(value);
+            LiveValue live{.name = std::move(origin.name),
+                           .registers = double(program_.class_of(value).size) / units_per_register,
+                           .defined_at = std::move(origin.lines),
+                           .next_use = next_use_[value]};
+            if (!loops_.empty())
+                find_role(value, live);
+            report.live.push_back(std::move(live));
+        }
+    }
+
+private:
+    SourceLine line_of(BlockId header) const { return source_line(program_.blocks[header].location); }
+    Range extent_of(BlockId header) const {
+        return {program_.blocks[header].instrs.begin, program_.blocks[program_.blocks[header].loop_end].instrs.end};
+    }
+
+    void find_uses() {
+        const Range loop = loops_.empty() ? Range{} : extent_of(loops_.back());
+        for (auto at = uint32_t(program_.order.size()); at-- > 0;) {
+            const Instr& instr = tracer_.instr_at(at);
+            const bool in_loop = at >= loop.begin && at < loop.end;
+            program_.for_each_value(program_.srcs(instr), [&](ValueId value) {
+                read_in_loop_[value] |= in_loop;
+                // What stands earlier in the loop is reached in its next turn.
+                if (instr.opcode != kPhi && (at >= position_ || (in_loop && !next_use_[value].known())))
+                    next_use_[value] = source_line(instr.location);
+            });
+        }
+    }
+
+    void find_carried(BlockId header) {
+        const Block& block = program_.blocks[header];
+        for (uint32_t at = block.instrs.begin; at < body_begin(program_, block); ++at) {
+            const Instr& phi = tracer_.instr_at(at);
+            const ValueId def = program_.defs(phi)[0].value;
+            carried_by_[def] = header;
+            program_.for_each_value(program_.srcs(phi), [&](ValueId value) {
+                if (tracer_.def_position(value) >= block.instrs.begin)
+                    carried_by_[value] = header;
+            });
+            if (const std::string name = tracer_.trace(def).name; !name.empty())
+                carried_names_[name] = header;
+        }
+    }
+
+    void find_role(ValueId value, LiveValue& live) const {
+        BlockId carrier = carried_by_[value];
+        // Between its phi and its last assignment in a turn, a variable is in other values.
+        if (const auto named = carried_names_.find(live.name); carrier == kNone && named != carried_names_.end())
+            if (tracer_.def_position(value) >= extent_of(named->second).begin)
+                carrier = named->second;
+        if (carrier != kNone) {
+            live.role = LiveRole::Carried;
+            live.loop = line_of(carrier);
+        } else if (tracer_.def_position(value) < extent_of(loops_.back()).begin) {
+            live.role = read_in_loop_[value] != 0 ? LiveRole::Invariant : LiveRole::Waiting;
+            live.loop = line_of(loops_.back());
+        }
+    }
+
+    // Results may take the registers of sources that die, so the peak is just before the instruction or just after.
+    std::vector<ValueId> live_values() const {
+        const Instr& instr = tracer_.instr_at(position_);
+        ValueSet dying(program_.values.size());
+        for (const Operand& src : program_.srcs(instr))
+            for (unsigned i = 0; i < src.count; ++i)
+                if (program_.value_at(src, i) != kUndefined && program_.dies_at(src, i))
+                    dying.insert(program_.value_at(src, i));
+        std::vector<ValueId> before, after;
+        int64_t growth = 0;
+        for (const ValueId value : live_values_at(program_, program_.order[position_])) {
+            const RegisterClass& type = program_.class_of(value);
+            if (type.bank != bank_)
+                continue;
+            const bool is_new = tracer_.def_position(value) == position_;
+            if (!is_new)
+                before.push_back(value);
+            if (!dying.contains(value))
+                after.push_back(value);
+            growth += is_new ? type.size : dying.contains(value) ? -type.size : 0;
+        }
+        return growth > 0 ? after : before;
+    }
+
+    const Program& program_;
+    BankId bank_;
+    OriginTracer tracer_;
+    uint32_t position_;
+    std::vector<BlockId> loops_; // outermost first
+    std::vector<SourceLine> next_use_;
+    std::vector<uint8_t> read_in_loop_;
+    std::vector<BlockId> carried_by_;
+    std::map<std::string, BlockId> carried_names_;
+};
+
+} // namespace
+
+PressureReport explain_pressure(const Program& program, BankId bank, uint32_t units_per_register,
+                                std::span<const std::string> names) {
+    const std::vector<uint32_t> units = pressure_profile(program, bank);
+    PressureReport report;
+    BlockId peak_block = 0;
+    // Of equal peaks, one in a loop and with a line tells the most.
+    std::tuple<uint32_t, uint32_t, bool> highest{};
+    for (BlockId id = 0; id < program.blocks.size(); ++id) {
+        const Block& block = program.blocks[id];
+        if (block.loop == id)
+            report.all_loops.push_back(source_line(block.location));
+        const uint32_t body = body_begin(program, block);
+        for (uint32_t at = block.instrs.begin; at < block.instrs.end; ++at) {
+            const Instr& instr = program.instrs[program.order[at]];
+            const SourceLine line = source_line(instr.location);
+            // A block's phis all take effect at once.
+            report.profile.push_back({line, divide_up(units[at < body ? body - 1 : at], units_per_register)});
+            if (const std::tuple rank{units[at], block.loop_depth, line.known() && instr.opcode != kPhi};
+                rank > highest) {
+                highest = rank;
+                report.peak_at = at;
+                peak_block = id;
+            }
+        }
+    }
+    report.is_lower_bound =
+        may_have_dormant_values(program) && units[report.peak_at] > program.target->banks[bank].size;
+    PeakSurvey(program, bank, names, peak_block, report.peak_at).describe(report, units_per_register);
+    return report;
+}
+
+std::vector<SpilledVariable> explain_spills(const Program& before, const Program& after, const Allocation& allocation,
+                                            std::span<const std::string> names) {
+    OriginTracer tracer(before, names);
+    std::vector<SpilledVariable> variables;
+    std::map<std::tuple<std::string, uint32_t, bool>, size_t> rows;
+    const auto row_of = [&](ValueId value) -> SpilledVariable& {
+        const Origin origin =
+            value < before.values.size() ? tracer.trace(value) : Origin{tracer.name_of(after.values[value]), {}};
+        const bool in_memory = after.target->bank_of(after.class_of(value).spill_class).host == kNoBank;
+        // Intermediate results are told apart by their line.
+        const uint32_t line =
+            origin.name.empty() && !origin.lines.empty() ? std::bit_cast<uint32_t>(origin.lines[0]) : 0;
+        const auto [row, is_new] = rows.emplace(std::tuple{origin.name, line, in_memory}, variables.size());
+        if (is_new)
+            variables.push_back({.name = origin.name, .in_memory = in_memory});
+        for (const SourceLine defined : origin.lines)
+            add_line(variables[row->second].defined_at, defined);
+        return variables[row->second];
+    };
+    for (const ValueId value : allocation.spilled)
+        ++row_of(value).stores;
+    for (const ValueId value : allocation.reloaded)
+        ++row_of(value).reloads;
+    return variables;
+}
+
+} // namespace tepui::mir

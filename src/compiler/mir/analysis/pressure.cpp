@@ -1,0 +1,131 @@
+// Register pressure, from one walk over the instructions' footprints.
+#include "compiler/mir/analysis/liveness.h"
+#include "compiler/mir/passes.h"
+#include "compiler/mir/spilling/spill.h"
+#include "util/bits.h"
+
+namespace tepui::mir {
+namespace {
+
+// A bound on the registers that the instructions from `first` on need when everything else is spilled. They are
+// one instruction or one no-spill region.
+Counts own_need(const Program& program, uint32_t first, uint32_t end, ValueSet& seen) {
+    const Target& target = *program.target;
+    Counts need{};
+    Counts fixed{};
+    const auto count = [&](const Operand& operand) {
+        const RegisterClass& type = target.classes[operand.type];
+        need[type.bank] += align_up(operand.count * type.size, alignment_of(target, operand));
+    };
+    for (uint32_t position = first; position < end; ++position) {
+        const Instr& instr = program.instrs[program.order[position]];
+        for (const Operand& src : program.srcs(instr))
+            if (src.count > 1 || (src.count == 1 && (src.is_undefined() || seen.insert(src.value))))
+                count(src);
+        for (const Operand& def : program.defs(instr))
+            if (def.is_register() && !(def.has(Operand::Tied) && end - first == 1) &&
+                !(def.has(Operand::Fixed) && position == 0))
+                count(def);
+        program.for_each_value(program.defs(instr), [&](ValueId value) { seen.insert(value); });
+        const Footprint print = footprint(program, instr);
+        for_each_bit(print.touched, [&](unsigned bank) {
+            fixed[bank] = std::max<uint32_t>(fixed[bank], print.banks[bank].fixed_end);
+            need[bank] += print.banks[bank].clobbered;
+        });
+    }
+    seen.clear();
+    for (size_t bank = 0; bank < target.banks.size(); ++bank)
+        need[bank] += align_up(fixed[bank], target.banks[bank].tuple_alignment);
+    return need;
+}
+
+} // namespace
+
+Counts minimum_budget(const Program& program) {
+    Counts minimum{};
+    ValueSet seen(program.values.size());
+    for (const Block& block : program.blocks) {
+        for (uint32_t first = body_begin(program, block); first < block.instrs.end;) {
+            const uint32_t end = region_end(program, block, first);
+            const Counts need = own_need(program, first, end, seen);
+
+            for (unsigned bank = 0; bank < kMaxBanks; ++bank)
+                minimum[bank] = std::max(minimum[bank], need[bank]);
+            first = end;
+        }
+    }
+    for (BankId bank = 0; bank < BankId(program.target->banks.size()); ++bank) {
+        const SpillOverhead overhead = spill_overhead(*program.target, bank);
+        minimum[bank] = std::max(minimum[bank], overhead.on_edges) + overhead.everywhere +
+                        program.target->banks[bank].spill_reserve;
+    }
+    return minimum;
+}
+
+// Dormant values (live_in.cpp) are not counted.
+Pressure measure_pressure(const Program& program) {
+    const Target& target = *program.target;
+    Pressure pressure;
+    Counts with_lent{};
+    for (const Block& block : program.blocks) {
+        if (block.instrs.size() == 0)
+            continue;
+        Counts live = live_in_counts(program, block);
+        for (const InstrId id : program.instrs_of(block)) {
+            const Footprint print = footprint(program, program.instrs[id]);
+            for_each_bit(print.touched, [&](unsigned bank) {
+                const Effect& effect = print.banks[bank];
+                if (effect.demand(live[bank]) > pressure.peak[bank]) {
+                    pressure.peak[bank] = effect.demand(live[bank]);
+                    pressure.peak_at[bank] = id;
+                }
+                with_lent[bank] = std::max(with_lent[bank], effect.demand_with_lent(live[bank]));
+                pressure.required[bank] = std::max<uint32_t>(pressure.required[bank], effect.fixed_end);
+                live[bank] += effect.growth();
+            });
+        }
+    }
+    for (size_t bank = 0; bank < target.banks.size(); ++bank)
+        if (with_lent[bank] > target.banks[bank].lendable)
+            pressure.required[bank] = std::max(pressure.required[bank], with_lent[bank] - target.banks[bank].lendable);
+    return pressure;
+}
+
+std::vector<uint32_t> pressure_profile(const Program& program, BankId bank) {
+    std::vector<uint32_t> profile;
+    profile.reserve(program.order.size());
+    for (const Block& block : program.blocks) {
+        uint32_t live = block.instrs.size() == 0 ? 0 : live_in_counts(program, block)[bank];
+        for (const InstrId id : program.instrs_of(block)) {
+            const Effect effect = footprint(program, program.instrs[id]).banks[bank];
+            profile.push_back(effect.demand(live));
+            live += effect.growth();
+        }
+    }
+    return profile;
+}
+
+std::vector<ValueId> live_values_at(const Program& program, InstrId instr) {
+    const auto position =
+        uint32_t(std::find(program.order.begin(), program.order.end(), instr) - program.order.begin());
+    ValueSet live(program.values.size());
+    const auto insert = [&](ValueId value) { live.insert(value); };
+    for (BlockId id = 0; id < program.blocks.size(); ++id) {
+        const Range instrs = program.blocks[id].instrs;
+        if (position < instrs.begin || position >= instrs.end)
+            continue;
+        for_each_live_out(program, id, insert);
+        for (uint32_t at = instrs.end; at-- > position;) {
+            const Instr& later = program.instrs[program.order[at]];
+            program.for_each_value(program.defs(later), [&](ValueId value) { live.erase(value); });
+            if (later.opcode != kPhi)
+                program.for_each_value(program.srcs(later), insert);
+        }
+        program.for_each_value(program.defs(program.instrs[instr]), insert);
+    }
+    std::vector<ValueId> values = live.members();
+    std::sort(values.begin(), values.end());
+    return values;
+}
+
+} // namespace tepui::mir

@@ -1,0 +1,51 @@
+#include "compiler/mir/form/mir.h"
+
+#include "util/error.h"
+
+namespace tepui::mir {
+
+Counts Target::largest_budget() const {
+    Counts budget{};
+    for (size_t i = 0; i < banks.size(); ++i)
+        budget[i] = banks[i].size;
+    return budget;
+}
+
+uint32_t Program::find_def(std::span<const Operand> list, const Operand& source) const {
+    for (uint32_t i = 0; i < list.size(); ++i)
+        if (list[i].is_register() && value_at(list[i], 0) == value_at(source, 0))
+            return i;
+    return kNone;
+}
+
+ValueId Program::add_value(ClassId type, uint32_t name) {
+    ValueInfo& info = values.emplace_back();
+    info.name = name;
+    info.type = type;
+    info.extra = target->classes[type].extra;
+    return ValueId(values.size() - 1);
+}
+
+InstrId Program::add_instr(uint16_t opcode, std::span<const Operand> defs, std::span<const Operand> srcs) {
+    if (defs.size() > UINT16_MAX || srcs.size() > UINT16_MAX)
+        fail(ErrorKind::Limit, "an instruction or a join has more than %u operands", UINT16_MAX);
+    Instr& instr = instrs.emplace_back();
+    instr.opcode = opcode;
+    instr.first_operand = uint32_t(operands.size());
+    instr.def_count = uint16_t(defs.size());
+    instr.src_count = uint16_t(srcs.size());
+    for (const std::span<const Operand> list : {defs, srcs}) {
+        for (const Operand& operand : list) {
+            operands.push_back(operand);
+            if (operand.count <= 1)
+                continue;
+            // Each tuple operand owns its components, because passes rewrite and mark them.
+            operands.back().value = uint32_t(components.size());
+            for (unsigned i = 0; i < operand.count; ++i)
+                components.push_back({components[operand.value + i].value});
+        }
+    }
+    return InstrId(instrs.size() - 1);
+}
+
+} // namespace tepui::mir

@@ -1,0 +1,13 @@
+// The steps of prepare().
+#pragma once
+
+#include "compiler/mir/form/mir.h"
+
+namespace tepui::mir {
+
+void lower_variables(Program& program);
+void remove_dead_code(Program& program);
+// Afterwards no instruction needs one value in two particular places.
+void copy_repeated_sources(Program& program);
+
+} // namespace tepui::mir

@@ -1,0 +1,60 @@
+// The spiller, and its view of the future.
+#pragma once
+
+#include "compiler/mir/allocation/check.h"
+#include "compiler/mir/analysis/liveness.h"
+#include "compiler/mir/passes.h"
+
+namespace tepui::mir {
+
+// Registers of a bank that its spill code needs, besides Bank::spill_reserve.
+struct SpillOverhead {
+    uint32_t everywhere = 0; // the temporary and the clobbers
+    uint32_t on_edges = 0; // to move a value from one slot to another
+};
+
+SpillOverhead spill_overhead(const Target& target, BankId bank);
+bool spills_to_memory(const Target& target, ClassId type);
+
+// Lowers the pressure of `bank` to `budget`, and updates liveness. A reload defines the spilled value again, so
+// afterwards the bank's values may have several defs, all with the same contents.
+void spill(Program& program, BankId bank, uint32_t budget, bool everything, std::vector<Clone>& clones,
+           Allocation& result);
+
+// The steps after the spiller has inserted one Spill or Reload for each value.
+void remove_unused_spill_code(Program& program, BankId bank);
+void rename_local_ranges(Program& program, BankId bank);
+void batch_spill_code(Program& program, BankId bank, InstrId first_inserted, Allocation& result);
+// Gives a Spill, Reload or Reserve of `bank` its temporary and clobbers.
+InstrId add_spill_code(Program& program, BankId bank, uint16_t opcode, std::vector<Operand>& defs,
+                       std::span<const Operand> srcs, uint32_t location);
+
+// When each value of a bank is next needed, for a walk in layout order.
+class NextUses {
+public:
+    // A time is a position in Program::order, stretched so that the next iteration of the present loop comes after
+    // this one, and what follows the loop long after that.
+    using Time = uint64_t;
+    static constexpr Time kLoopExit = Time{1} << 32;
+    static constexpr Time kNever = kLoopExit << 8;
+
+    NextUses(const Program& program, BankId bank);
+
+    // The first use at or after `position`, which lies in `block`.
+    Time next(ValueId value, BlockId block, uint32_t position) const;
+    uint32_t last_position(ValueId value) const { return uses_[value].empty() ? 0 : uses_[value].back(); }
+    BlockId def_block(ValueId value) const { return defs_[value].block; }
+    uint32_t def_position(ValueId value) const { return defs_[value].position; }
+
+private:
+    struct Def {
+        BlockId block = kNone;
+        uint32_t position = 0;
+    };
+
+    const Program& program_;
+    Buckets uses_; // ascending positions; a phi reads at the last position of its predecessor
+    std::vector<Def> defs_;
+};
+
+} // namespace tepui::mir

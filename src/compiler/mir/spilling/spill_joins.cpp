@@ -1,0 +1,105 @@
+// Chooses what each block starts with in registers, and reloads it on the edges that lack it.
+#include "compiler/mir/spilling/spiller.h"
+
+namespace tepui::mir {
+
+// Lists the live-in values and phis that could start the block in registers, and returns the size of the others.
+uint32_t Spiller::list_candidates(const Block& block, bool header) {
+    const std::span<const BlockId> preds = program_.preds_of(block, edges_);
+    const auto known = uint32_t(std::lower_bound(preds.begin(), preds.end(), block_) - preds.begin());
+    const uint32_t begin = body_begin(program_, block);
+    candidates_.clear();
+    for (const BlockId pred : preds.first(known))
+        for (const ValueId value : saved(exits_[pred]))
+            ++states_[value].votes;
+    uint32_t left_out = 0;
+    const auto consider = [&](ValueId value, uint32_t phi, bool arrives_held) {
+        const Time next = uses_.next(value, block_, begin);
+        const bool used_in_loop = header && next < NextUses::kLoopExit;
+        // In a loop, a spilled phi costs a store as well as a reload, and a rematerialised value costs least.
+        const Time cost_class = !used_in_loop ? 3 : phi != kNone ? 0 : states_[value].recipe == kNone ? 1 : 2;
+        if (!evictable(value) || (phi != kNone && program_.class_of(value).spill_class == kNoClass))
+            candidates_.push_back({value, 0, phi});
+        else if ((arrives_held || used_in_loop) && !always_evicted(value))
+            candidates_.push_back({value, 1 + next + cost_class * NextUses::kLoopExit, phi});
+        else if (phi != kNone)
+            spill_phi(value, phi);
+        if (candidates_.empty() || candidates_.back().value != value)
+            left_out += size_of(value);
+    };
+    for (const ValueId value : program_.live_in(block))
+        if (mine(value))
+            consider(value, kNone, states_[value].votes == known);
+    for_each_phi(block, [&](ValueId def, uint32_t position) {
+        const std::span<const Operand> srcs = program_.srcs(instr_at(position)).first(known);
+        consider(def, position, std::any_of(srcs.begin(), srcs.end(), [&](const Operand& src) {
+                     return !src.is_undefined() &&
+                            (states_[src.value].votes != 0 || states_[src.value].recipe != kNone);
+                 }));
+    });
+    for (const BlockId pred : preds.first(known))
+        for (const ValueId value : saved(exits_[pred]))
+            states_[value].votes = 0;
+    return left_out;
+}
+
+void Spiller::spill_phi(ValueId def, uint32_t position) {
+    add_shadow(def);
+    slot_phis_ = slot_phis_ || spills_to_memory(*program_.target, program_.values[def].type);
+    program_.for_each_value(program_.srcs(instr_at(position)),
+                            [&](ValueId value) { states_[value].feeds_slot = true; });
+    spilled_phis_.push_back({def, block_, position});
+}
+
+void Spiller::enter_block(const Block& block) {
+    const bool header = block.loop == block_;
+    slot_phis_ = false;
+    const uint32_t left_out = list_candidates(block, header);
+    uint32_t total = 0;
+    for (const Candidate& candidate : candidates_)
+        total += size_of(candidate.value);
+    // What must go somewhere in a loop is best left out of all of it.
+    uint32_t limit = budget_;
+    if (header && loop_peaks_[block_] > budget_ + left_out)
+        limit = std::min(limit, total - std::min(total, loop_peaks_[block_] - budget_ - left_out));
+    const auto too_many = [&] { return total > limit || (slot_phis_ && total + overhead_.on_edges > budget_); };
+    if (too_many())
+        std::stable_sort(candidates_.begin(), candidates_.end(),
+                         [](const Candidate& a, const Candidate& b) { return a.rank < b.rank; });
+    for (; too_many() && !candidates_.empty() && candidates_.back().rank != 0; candidates_.pop_back()) {
+        const Candidate& last = candidates_.back();
+        total -= size_of(last.value);
+        if (last.phi != kNone)
+            spill_phi(last.value, last.phi);
+    }
+    if (total + (slot_phis_ ? overhead_.on_edges : 0) > budget_)
+        refuse();
+    held_.clear();
+    used_ = 0;
+    const uint32_t begin = body_begin(program_, block);
+    for (const Candidate& candidate : candidates_)
+        hold(candidate.value, begin);
+    for (const ValueId value : program_.live_in(block))
+        if (mine(value) && !held_.contains(value) && states_[value].recipe == kNone)
+            store(value, kNone);
+}
+
+// Reloads on each incoming edge what the block expects in registers.
+void Spiller::join_edges(const Block& block) {
+    const std::span<const BlockId> preds = program_.preds_of(block, edges_);
+    const uint32_t phis_end = body_begin(program_, block);
+    for (size_t index = 0; index < preds.size(); ++index) {
+        held_.clear();
+        for (const ValueId value : saved(exits_[preds[index]]))
+            held_.insert(value);
+        const uint32_t end = body_end(program_, program_.blocks[preds[index]], edges_);
+        for (ValueId value : saved(entries_[block_])) {
+            if (uses_.def_block(value) == block_ && uses_.def_position(value) < phis_end)
+                value = program_.srcs(instr_at(uses_.def_position(value)))[index].value;
+            if (value != kUndefined && held_.insert(value))
+                reloads_.push_back({value, preds[index], end});
+        }
+    }
+}
+
+} // namespace tepui::mir

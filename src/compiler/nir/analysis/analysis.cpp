@@ -1,0 +1,79 @@
+// Uses, register pressure and offsets.
+#include "compiler/nir/analysis/analysis.h"
+
+#include <algorithm>
+
+#include "util/bits.h"
+
+namespace tepui::nir {
+
+Uses find_uses(const Code& code) {
+    Uses uses{std::vector<uint32_t>(code.size()), std::vector<uint32_t>(code.size()),
+              std::vector<uint8_t>(code.size())};
+    for (uint32_t index = 1; index < code.size(); ++index) {
+        for (const Value source : code.sources(code[index])) {
+            ++uses.count[source.index()];
+            uses.last[source.index()] = index;
+            for (unsigned i = 0; i < source.components(); ++i)
+                uses.components[source.index()] |= 1U << source.swizzle(i);
+        }
+    }
+    return uses;
+}
+
+unsigned instruction_cost(const Instr& instr) {
+    switch (instr.op) {
+    case Op::constant:
+    case Op::undef:
+    case Op::vec:
+    case Op::phi:
+    case Op::fneg:
+    case Op::fabs: return 0;
+    default: return instr.has(trait::control) ? 0 : instr.has(trait::texture) ? 4 : 1;
+    }
+}
+
+std::vector<uint32_t> estimate_pressure(const Code& code) {
+    // A value lives from its definition to its last use, or to the end of a loop that it enters.
+    std::vector<uint32_t> dies_at(code.size());
+    std::vector<uint32_t> loops;
+    for (uint32_t index = 1; index < code.size(); ++index) {
+        const Instr& instr = code[index];
+        for (const Value source : code.sources(instr)) {
+            const auto entered = std::upper_bound(loops.begin(), loops.end(), source.index());
+            uint32_t& end = dies_at[source.index()];
+            end = std::max(end, entered == loops.end() ? index : code[*entered].partner());
+        }
+        if (instr.op == Op::loop)
+            loops.push_back(index);
+        else if (instr.op == Op::endloop)
+            loops.pop_back();
+    }
+
+    std::vector<uint32_t> pressure(code.size()); // first what dies at each instruction
+    uint32_t live = 0;
+    for (uint32_t index = 1; index < code.size(); ++index) {
+        const Instr& instr = code[index];
+        live -= pressure[index];
+        if (dies_at[index] != 0 && instr.bit_size > 1 && !instr.is_constant_or_undef()) {
+            const uint32_t weight = instr.components * divide_up(instr.bit_size, 32);
+            live += weight;
+            pressure[dies_at[index]] += weight;
+        }
+        pressure[index] = live;
+    }
+    return pressure;
+}
+
+SplitOffset split_offset(const Code& code, Value offset) {
+    offset = code.scalar(offset);
+    const Instr& instr = code.def(offset);
+    if (instr.op == Op::constant)
+        return {{}, sign_extend(instr.constant_bits(), instr.bit_size)};
+    if (instr.op == Op::iadd)
+        if (const std::optional<uint64_t> constant = code.constant(code.source(instr, 1), offset.swizzle()))
+            return {code.scalar(code.source(instr, 0), offset.swizzle()), sign_extend(*constant, instr.bit_size)};
+    return {offset, 0};
+}
+
+} // namespace tepui::nir

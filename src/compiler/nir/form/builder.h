@@ -1,0 +1,133 @@
+// Appends instructions to a shader. It folds constants, applies the algebraic rules, reuses equal values and drops
+// branches that cannot run as it goes, so a method may return an older value and add nothing.
+//
+// Adding an instruction may move the arrays: hold indices and Values across a call, never references or spans.
+#pragma once
+
+#include <array>
+
+#include "compiler/nir/form/shader.h"
+#include "compiler/nir/form/value_table.h"
+
+namespace tepui::nir {
+
+using Values = std::span<const Value>;
+using TexSources = std::array<Value, tex_source::count>;
+
+class Builder {
+public:
+    // The shader's code must be empty; passes over existing code use a Rewriter.
+    explicit Builder(Shader& shader);
+
+    Shader& shader() const { return shader_; }
+    unsigned bit_size(Value value) const { return shader_.bit_size(value); }
+
+    // Given to each instruction that follows.
+    SourceLine line;
+    uint8_t alu_flags = 0; // flag::exact and flag::relaxed
+    // Names a value after the variable that holds it, unless it has a name already.
+    void name(Value value, uint32_t name);
+
+    Value constant(uint64_t bits, unsigned bit_size);
+    Value u32(uint32_t value) { return constant(value, 32); }
+    Value f32(float value) { return float_constant(value, 32); }
+    Value boolean(bool value) { return constant(value ? 1 : 0, 1); }
+    Value float_constant(float value, unsigned bit_size);
+    Value undef(unsigned components, unsigned bit_size);
+
+    // The parts' components, one after another: at most four.
+    Value vec(Values parts);
+    Value vec(std::initializer_list<Value> parts) { return vec(Values(parts.begin(), parts.size())); }
+
+    // A scalar source is repeated to match the others.
+    Value alu(Op op, Value a, Value b = {}, Value c = {}, Value d = {}) { return build_alu(op, {a, b, c, d}, 0); }
+    Value convert(Op op, Value a, unsigned bit_size) { return build_alu(op, {a}, bit_size); }
+    Value fdot(Value a, Value b);
+    Value derivative(Op op, Value value);
+
+    Value load_var(uint32_t variable, Value index);
+    void store_var(uint32_t variable, Value index, Value value, unsigned write_mask = 0xf);
+    // `sampler` is the row of the sampler, which for a SampledImage is `resource` again.
+    Value texture(Op op, unsigned components, const TexSources& sources, uint32_t resource, uint32_t sampler,
+                  uint32_t gather_channel = 0, uint8_t flags = 0);
+
+    // A method for each other opcode: b.fadd(x, y), b.u2f(x, 32), or
+    // b.load_ssbo([components, bit_size if they vary,] sources..., immediates... [, flags]).
+#include "compiler/nir/builder_methods.inc"
+
+    Value intrinsic(Op op, unsigned components, unsigned bit_size, std::initializer_list<Value> sources,
+                    std::array<uint32_t, 3> immediates = {}, uint8_t flags = 0);
+    // An instruction like `model`, which is no phi, marker or jump, with other sources.
+    Value copy(const Instr& model, Values sources);
+    // The same for a scalar ALU operation that no rule would change or expand. It is still numbered.
+    Value copy_verbatim(const Instr& model, std::span<Value> sources);
+
+    // Control flow. The spans returned hold the phis, and last until the next of these calls.
+    void begin_if(Value condition, Hint hint = Hint::None);
+    void begin_else(Values then_values = {}); // may be left out if no values are passed
+    Values end_if(Values else_values = {});
+    Values begin_loop(Values initial = {}, Hint hint = Hint::None);
+    void emit_break(Values exit_values = {});
+    void break_if(Value condition, Values exit_values = {});
+    Values end_loop(Values next = {}); // empty if no break can be reached
+    // Returns the label that leave() takes. break may be used inside a block, and leave inside a loop.
+    uint32_t begin_block();
+    void leave(uint32_t label);
+    void end_block();
+
+    // False after a jump and in a branch that cannot run. Nothing is added there, and results are undef.
+    bool reachable() const {
+        return reachable_;
+    }
+
+private:
+    using AluSources = std::array<Value, 4>;
+
+    struct Construct {
+        Op op = Op::nop; // if_, else_, loop or block
+        uint32_t marker = 0; // 0 if the construct was folded away
+        uint32_t outer_region = 0;
+        uint32_t outer_loop = 0;
+        bool entered = false; // reachable at its start
+        bool exited = false; // some edge so far reaches its end
+        std::optional<bool> condition; // if it is constant
+        std::vector<uint32_t> jumps; // the edges to its end
+        std::vector<Value> values; // what each of them passes, in turn
+        std::vector<Value> shapes; // the last edge's values, as the caller gave them
+    };
+
+    Value build_alu(Op op, AluSources sources, unsigned result_bits);
+    Value build_componentwise(Op op, const AluSources& sources, unsigned components, unsigned result_bits);
+    Value fold(Op op, const AluSources& sources, unsigned components, unsigned result_bits);
+    Value resolve(Value value);
+    Value add(const Instr& instr, Values sources);
+    Value add_numbered(const Instr& instr, Values sources, uint32_t oldest);
+    uint32_t append(const Instr& instr, Values sources);
+    [[noreturn]] void fail_to_grow() const;
+    uint32_t oldest_reusable(const Instr& instr) const;
+    void note_effects(const Instr& instr, uint32_t index);
+
+    uint32_t add_marker(Op op, Values sources, uint32_t partner = 0);
+    void set_sources(uint32_t marker, Values sources);
+    void open_construct(Op op);
+    void end_region(const Construct& construct);
+    void split_edge_values(Values values, std::vector<Value>& out);
+    Value common_value(Values edges, size_t position, size_t width, uint32_t start) const;
+    void join_edges(uint32_t marker, uint32_t start, Values edges, std::span<const uint32_t> jumps);
+    Value add_phi(uint32_t marker, Value like);
+    Values regroup(Values shapes);
+
+    Shader& shader_;
+    ValueTable table_;
+    bool reachable_ = true;
+    unsigned rule_depth_ = 0;
+    uint32_t block_start_ = 0; // the last marker or discard
+    std::array<uint32_t, memory_count> last_write_{};
+
+    std::vector<Construct> constructs_;
+    uint32_t innermost_loop_ = 0; // its position in constructs_, plus one
+    std::vector<Value> phis_;
+    std::vector<Value> edge_values_;
+};
+
+} // namespace tepui::nir

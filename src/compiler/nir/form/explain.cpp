@@ -1,0 +1,64 @@
+#include "compiler/nir/form/explain.h"
+
+#include <algorithm>
+
+#include "util/text.h"
+
+namespace tepui::nir {
+
+void log_decision(const Shader& shader, Decision::Topic topic, SourceLine line, std::string text) {
+    constexpr size_t most_decisions = 1000;
+    std::vector<Decision>& entries = shader.log->entries;
+    const auto is_same = [&](const Decision& entry) { return entry.line == line && entry.text == text; };
+    if (entries.size() < most_decisions && std::none_of(entries.begin(), entries.end(), is_same))
+        entries.push_back({topic, std::move(text), line});
+}
+
+void log_kept_arrays(const Shader& shader, const Tuning& tuning) {
+    std::vector<uint8_t> logged(shader.variables.size());
+    for (const Instr& instr : shader.instrs) {
+        if ((instr.op != Op::load_var && instr.op != Op::store_var) || shader.constant(shader.source(instr, 0)) ||
+            std::exchange(logged[instr.variable()], 1) != 0)
+            continue;
+        const Variable& variable = shader.variables[instr.variable()];
+        const std::string& name = shader.names[variable.name];
+        log_decision(shader, Decision::Topic::Array, instr.line,
+                     format("%s stays an array: it is indexed at run time, and has %u scalars, of which selects could "
+                            "serve %u",
+                            name.empty() ? "an unnamed variable" : name.c_str(), variable.length * variable.components,
+                            tuning.select_array_scalars));
+    }
+}
+
+void add_alias(Shader& shader, Value value, uint32_t name) {
+    uint32_t& held = shader.instrs[value.index()].name;
+    if (held == 0 || name == 0)
+        return;
+    const std::string joined = "," + shader.names[held] + ",";
+    if (joined.find("," + shader.names[name] + ",") == std::string::npos)
+        held = shader.add_name(shader.names[held] + "," + shader.names[name]);
+}
+
+void share_source_files(std::span<Shader> stages) {
+    std::vector<std::string> files;
+    for (Shader& shader : stages) {
+        std::vector<uint32_t> numbers;
+        for (const std::string& file : shader.source_files) {
+            numbers.push_back(uint32_t(std::find(files.begin(), files.end(), file) - files.begin()));
+            if (numbers.back() == files.size())
+                files.push_back(file);
+        }
+        const auto renumber = [&](SourceLine& line) {
+            if (line.known())
+                line = SourceLine(numbers[line.file()], line.line());
+        };
+        for (Instr& instr : shader.instrs)
+            renumber(instr.line);
+        for (Decision& decision : shader.log->entries)
+            renumber(decision.line);
+    }
+    for (Shader& shader : stages)
+        shader.source_files = files;
+}
+
+} // namespace tepui::nir

@@ -1,0 +1,274 @@
+// Replaces `block` and `leave` by plain ifs, breaks and flag variables. promote_variables() must follow.
+//
+// A leave sets the flag of every block that it leaves, and jumps no further than the innermost loop or block: out of a
+// loop by `break`, and to the end of a block by having the rest of each region skipped. Where one branch of an `if`
+// never falls through, the rest of the region simply joins the other branch, so the usual early return tests no flag.
+//
+// That nests one level deeper for each leave, and each level costs a lane mask or a place on a stack. So a block with
+// many leaves becomes a loop that runs once, and they become its breaks.
+#include <algorithm>
+
+#include "compiler/nir/form/rewriter.h"
+#include "compiler/nir/passes.h"
+
+namespace tepui::nir {
+namespace {
+
+class BlockLowering : public Rewriter {
+public:
+    BlockLowering(Shader& shader, bool may_add_loops)
+        : Rewriter(shader), outermost_left_(old.size(), ~0U), leaves_(old.size()), is_crossed_(old.size()),
+          may_add_loops_(may_add_loops) {
+        tolerate_unmapped_values();
+        find_leaves();
+        find_crossing_breaks();
+    }
+
+private:
+    enum class Action : uint8_t { CloseRegion, Else, EndIf, EndLoop, EndBlock, StoreEdge, LoadPhis };
+    static uint32_t token(Action action, uint32_t index) { return index << 3 | unsigned(action); }
+
+    struct Exit {
+        uint32_t marker; // of the loop or block
+        uint32_t flag; // a block's own; a loop has that of the block around it
+        uint32_t break_flag = 0; // of a block that has become a loop: set by a break of the loop around it
+    };
+
+    void find_leaves() {
+        std::vector<uint32_t> open{0};
+        for (uint32_t index = 1; index < old.size(); ++index) {
+            const Op op = old[index].op;
+            if (op == Op::if_ || op == Op::loop || op == Op::block) {
+                open.push_back(index);
+            } else if (op == Op::leave && is_live(index)) {
+                outermost_left_[open.back()] = std::min(outermost_left_[open.back()], old[index].partner());
+                ++leaves_[old[index].partner()];
+            } else if (op == Op::endif || op == Op::endloop || op == Op::endblock) {
+                const uint32_t inner = open.back();
+                open.pop_back();
+                outermost_left_[open.back()] = std::min(outermost_left_[open.back()], outermost_left_[inner]);
+            }
+        }
+    }
+
+    // Marks the blocks that become loops and hold a break of the loop around them, and that loop.
+    void find_crossing_breaks() {
+        std::vector<uint32_t> open;
+        for (uint32_t index = 1; index < old.size(); ++index) {
+            const Instr& instr = old[index];
+            if (instr.op == Op::block && becomes_loop(index))
+                open.push_back(index);
+            else if (instr.op == Op::endblock && becomes_loop(instr.partner()))
+                open.pop_back();
+            for (size_t i = open.size(); instr.op == Op::break_ && i-- > 0 && open[i] > instr.partner();)
+                is_crossed_[open[i]] = is_crossed_[instr.partner()] = true;
+        }
+    }
+
+    bool is_left_early(uint32_t start) const { return outermost_left_[start] < start; }
+    bool gains_breaks(uint32_t loop) const { return is_left_early(loop) || is_crossed_[loop]; }
+    bool becomes_loop(uint32_t block) const { return may_add_loops_ && leaves_[block] > most_nested_leaves; }
+    bool in_block() const {
+        return !exits_.empty() && old[exits_.back().marker].op == Op::block && !becomes_loop(exits_.back().marker);
+    }
+    Value first_element() { return b.u32(0); }
+
+    // Ifs that hold the rest of a region are opened along the way, and all end with it.
+    void enqueue_region(uint32_t first, uint32_t end) {
+        open_ifs_.push_back(0);
+        enqueue_step(token(Action::CloseRegion, 0));
+        enqueue_range(first, end);
+    }
+
+    bool visit_construct(uint32_t index, const Instr& instr) override {
+        if (instr.op == Op::block)
+            begin_block(index);
+        else if (instr.op == Op::loop)
+            begin_loop(index);
+        else if (in_block() && is_left_early(index))
+            begin_if(index);
+        else
+            return false;
+        return true;
+    }
+
+    void begin_block(uint32_t index) {
+        exits_.push_back({index, add_flag(), is_crossed_[index] ? add_flag() : 0});
+        if (becomes_loop(index))
+            b.begin_loop({});
+        enqueue_step(token(Action::EndBlock, index));
+        enqueue_region(index + 1, old[index].partner());
+    }
+
+    uint32_t add_flag() {
+        const uint32_t flag = b.shader().add_variable({.bit_size = 1});
+        b.store_var(flag, first_element(), b.boolean(false));
+        return flag;
+    }
+
+    void end_block(uint32_t index) {
+        const Exit block = exits_.back();
+        exits_.pop_back();
+        if (becomes_loop(index)) {
+            if (b.reachable())
+                b.emit_break();
+            b.end_loop();
+        }
+        if (is_crossed_[index]) {
+            b.begin_if(b.load_var(block.break_flag, first_element()));
+            break_from_loop();
+            b.end_if();
+        }
+        if (is_left_early(index))
+            skip_rest_if_left();
+    }
+
+    // Leaves the innermost of the original loops, or the block on the way there that has become a loop.
+    void break_from_loop() {
+        const auto exit = std::find_if(exits_.rbegin(), exits_.rend(), [&](const Exit& e) {
+            return old[e.marker].op == Op::loop || becomes_loop(e.marker);
+        });
+        if (old[exit->marker].op == Op::block)
+            b.store_var(exit->break_flag, first_element(), b.boolean(true));
+        b.emit_break();
+    }
+
+    void begin_loop(uint32_t index) {
+        exits_.push_back({index, exits_.empty() ? 0 : exits_.back().flag});
+        enqueue_step(token(Action::EndLoop, index));
+        if (!gains_breaks(index)) {
+            copy_construct(index);
+            return;
+        }
+        // A new break has no values for the exit phis, so they go through variables.
+        const uint32_t end = old[index].partner();
+        store_edge(index);
+        b.begin_loop({}, old[index].hint());
+        load_phis(index);
+        enqueue_step(token(Action::StoreEdge, end));
+        enqueue_range(index + 1, end);
+    }
+
+    void begin_if(uint32_t index) {
+        const uint32_t middle = old[index].partner();
+        const uint32_t end = old[middle].partner();
+        const Value condition = translate(old.source(old[index], 0));
+        const bool then_first = old[middle].has_flag(flag::unreached) || !old[end].has_flag(flag::unreached);
+        b.begin_if(then_first ? condition : b.inot(condition), old[index].hint());
+        enqueue_step(token(Action::Else, then_first ? middle : end));
+        enqueue_region((then_first ? index : middle) + 1, then_first ? middle : end);
+    }
+
+    // `done` is the marker after the branch that has been copied.
+    void begin_other_branch(uint32_t done) {
+        const uint32_t end = old.destination(done);
+        const uint32_t start = old[end].partner();
+        const uint32_t middle = old[start].partner();
+        const uint32_t first = (done == middle ? middle : start) + 1;
+        const uint32_t last = done == middle ? end : middle;
+        store_edge(done);
+        b.begin_else();
+        if (old[done].has_flag(flag::unreached)) {
+            ++open_ifs_.back();
+            enqueue_step(token(Action::LoadPhis, end));
+            enqueue_step(token(Action::StoreEdge, last));
+            enqueue_range(first, last);
+        } else {
+            enqueue_step(token(Action::EndIf, end));
+            enqueue_region(first, last);
+        }
+    }
+
+    void resume(uint32_t step) override {
+        const uint32_t index = step >> 3;
+        switch (Action(step & 7)) {
+        case Action::CloseRegion:
+            for (; open_ifs_.back() != 0; --open_ifs_.back())
+                b.end_if();
+            open_ifs_.pop_back();
+            break;
+        case Action::Else: begin_other_branch(index); break;
+        case Action::EndIf:
+            store_edge(index);
+            b.end_if();
+            skip_rest_if_left();
+            load_phis(index);
+            break;
+        case Action::EndLoop:
+            exits_.pop_back();
+            if (gains_breaks(index)) {
+                b.end_loop();
+                if (is_left_early(index))
+                    skip_rest_if_left();
+                load_phis(old[index].partner());
+            }
+            break;
+        case Action::EndBlock: end_block(index); break;
+        case Action::StoreEdge: store_edge(index); break;
+        case Action::LoadPhis: load_phis(index); break;
+        }
+    }
+
+    void skip_rest_if_left() {
+        const Value left = b.load_var(exits_.back().flag, first_element());
+        if (in_block()) {
+            b.begin_if(b.inot(left));
+            ++open_ifs_.back();
+        } else {
+            b.break_if(left);
+        }
+    }
+
+    bool visit_jump(uint32_t index, const Instr& jump) override {
+        if (jump.op == Op::break_) {
+            if (!gains_breaks(jump.partner()))
+                return false;
+            store_edge(index);
+            break_from_loop();
+            return true;
+        }
+        for (auto exit = exits_.rbegin(); exit != exits_.rend() && exit->marker >= jump.partner(); ++exit)
+            if (old[exit->marker].op == Op::block)
+                b.store_var(exit->flag, first_element(), b.boolean(true));
+        if (!in_block())
+            b.emit_break();
+        return true;
+    }
+
+    uint32_t phi_variable(uint32_t phi) {
+        phi_variables_.resize(old.size());
+        if (phi_variables_[phi] == 0)
+            phi_variables_[phi] = 1 + b.shader().add_variable({old[phi].name, old[phi].components, old[phi].bit_size});
+        return phi_variables_[phi] - 1;
+    }
+
+    void store_edge(uint32_t edge) {
+        const uint32_t first_phi = old.destination(edge) + 1;
+        for (uint32_t i = 0; i < old[edge].source_count; ++i)
+            if (is_live(first_phi + i))
+                b.store_var(phi_variable(first_phi + i), first_element(), translate(old.source(old[edge], i)));
+    }
+
+    void load_phis(uint32_t marker) {
+        for (uint32_t phi = marker + 1; phi < old.size() && old[phi].op == Op::phi; ++phi)
+            if (is_live(phi))
+                map(phi, b.load_var(phi_variable(phi), first_element()));
+    }
+
+    std::vector<uint32_t> outermost_left_; // for each construct, the first block that a leave inside it names
+    std::vector<uint32_t> leaves_; // for each block, how many name it
+    std::vector<bool> is_crossed_; // see find_crossing_breaks()
+    bool may_add_loops_;
+    std::vector<uint32_t> phi_variables_; // plus one
+    std::vector<Exit> exits_;
+    std::vector<uint32_t> open_ifs_; // for each region
+};
+
+} // namespace
+
+void lower_blocks(Shader& shader, bool may_add_loops) {
+    if (shader.ops.has(Op::block))
+        BlockLowering(shader, may_add_loops).run();
+}
+
+} // namespace tepui::nir

@@ -1,0 +1,213 @@
+// Code motion. Both passes give some instructions a new place, "just before instruction N", and then reorder the array
+// once; nothing is rebuilt.
+#include <algorithm>
+#include <utility>
+
+#include "compiler/nir/analysis/analysis.h"
+#include "compiler/nir/passes.h"
+
+namespace tepui::nir {
+namespace {
+
+// `before[i]` is the instruction, itself unmoved, that i now precedes; 0 if i stays. Constants go to the very start,
+// since a user may move above them.
+void apply_moves(Shader& shader, const std::vector<uint32_t>& before) {
+    if (std::all_of(before.begin(), before.end(), [](uint32_t place) { return place == 0; }))
+        return;
+    std::vector<uint32_t> first(shader.size());
+    std::vector<uint32_t> next(shader.size());
+    for (uint32_t index = shader.size() - 1; index != 0; --index) {
+        const uint32_t place = shader[index].is_constant_or_undef() ? 1 : before[index] != 0 ? before[index] : index;
+        next[index] = std::exchange(first[place], index);
+    }
+    std::vector<uint32_t> order;
+    order.reserve(shader.size());
+    for (uint32_t place = 1; place < shader.size(); ++place) {
+        const bool stays = before[place] == 0 && !shader[place].is_constant_or_undef();
+        for (uint32_t index = first[place]; index != 0; index = next[index])
+            if (index != place || !stays)
+                order.push_back(index);
+        if (stays)
+            order.push_back(place);
+    }
+    reorder(shader, order);
+}
+
+bool is_modifier(const Instr& instr) {
+    return instr.op == Op::fneg || instr.op == Op::fabs || instr.op == Op::vec;
+}
+
+// A read that costs about as much as a copy, so holding its result in a register gains nothing.
+bool is_cheap_load(const Code& code, const Instr& instr) {
+    return instr.op == Op::load_driver_constant ||
+           (instr.op == Op::load_uniform && code.constant(code.source(instr, 0)));
+}
+
+class Hoisting {
+public:
+    Hoisting(const Shader& shader, uint32_t budget)
+        : shader_(shader), budget_(budget), pressure_(estimate_pressure(shader)), before_(shader.size()),
+          anchor_(shader.size()) {}
+
+    std::vector<uint32_t> run() {
+        for (uint32_t index = 1; index < shader_.size(); ++index) {
+            const Instr& instr = shader_[index];
+            anchor_[index] = instr.is_constant_or_undef() ? 0 : index;
+            const bool opens = instr.op == Op::loop || instr.op == Op::if_;
+            const bool closes = instr.op == Op::endloop || instr.op == Op::endif;
+            // A loop whose end is never reached runs once, and counts as a branch.
+            if (instr.op == Op::loop && !shader_[instr.partner()].has_flag(flag::unreached))
+                open_loop(index);
+            else if (instr.op == Op::endloop && !instr.has_flag(flag::unreached))
+                loops_.pop_back();
+            else if (!loops_.empty() && (opens || closes))
+                loops_.back().open_ifs += opens ? 1 : -1;
+            else if (!loops_.empty() && loops_.back().open_ifs == 0)
+                consider(index, instr);
+        }
+        return std::move(before_);
+    }
+
+private:
+    struct OpenLoop {
+        uint32_t start;
+        int open_ifs = 0;
+    };
+
+    void open_loop(uint32_t start) {
+        if (loops_.empty())
+            peak_ = *std::max_element(pressure_.begin() + start, pressure_.begin() + shader_[start].partner());
+        loops_.push_back({start});
+    }
+
+    // Only arithmetic moves: a load might be out of bounds in a loop that makes no turn.
+    void consider(uint32_t index, const Instr& instr) {
+        const bool follows_users = is_modifier(instr) || is_cheap_load(shader_, instr);
+        if (!follows_users && !instr.has(trait::alu) && instr.op != Op::fdot)
+            return;
+        uint32_t latest = 0;
+        for (const Value source : shader_.sources(instr))
+            latest = std::max(latest, anchor_[source.index()]);
+        if (latest > loops_.back().start || instr.bit_size == 1)
+            return;
+        if (follows_users) {
+            anchor_[index] = latest;
+            return;
+        }
+        if (peak_ + instr.components > budget_)
+            return;
+        peak_ += instr.components;
+        size_t depth = loops_.size() - 1;
+        for (int steps = 0;
+             steps < 4 && depth != 0 && latest < loops_[depth - 1].start && loops_[depth - 1].open_ifs == 0; ++steps)
+            --depth;
+        move_before(index, loops_[depth].start);
+    }
+
+    // Takes along the modifiers and cheap loads that were waiting to see whether a user would move.
+    void move_before(uint32_t root, uint32_t loop) {
+        anchor_[root] = loop - 1;
+        pending_.push_back(root);
+        while (!pending_.empty()) {
+            const uint32_t index = pending_.back();
+            pending_.pop_back();
+            if (index < loop || shader_[index].is_constant_or_undef() ||
+                (before_[index] != 0 && before_[index] <= loop))
+                continue;
+            before_[index] = loop;
+            for (const Value source : shader_.sources(shader_[index]))
+                pending_.push_back(source.index());
+        }
+    }
+
+    const Shader& shader_;
+    uint32_t budget_;
+    uint32_t peak_ = 0; // of the outermost open loop
+    std::vector<uint32_t> pressure_;
+    std::vector<uint32_t> before_;
+    std::vector<uint32_t> anchor_; // the last instruction that a value has to follow
+    std::vector<OpenLoop> loops_;
+    std::vector<uint32_t> pending_;
+};
+
+class Sinking {
+public:
+    explicit Sinking(const Shader& shader)
+        : shader_(shader), region_(shader.size()), first_use_(shader.size()), last_use_(shader.size()),
+          before_(shader.size()) {
+        std::vector<uint32_t> open{0};
+        for (uint32_t index = 1; index < shader.size(); ++index) {
+            const Op op = shader[index].op;
+            region_[index] = open.back();
+            if (op == Op::else_ || op == Op::endif || op == Op::endloop)
+                open.pop_back();
+            if (op == Op::if_ || op == Op::else_ || op == Op::loop)
+                open.push_back(index);
+        }
+    }
+
+    std::vector<uint32_t> run() {
+        for (uint32_t index = shader_.size() - 1; index != 0; --index) {
+            const Instr& instr = shader_[index];
+            if (first_use_[index] != 0 && may_sink(instr))
+                before_[index] = choose_place(index, instr);
+            const uint32_t position = before_[index] != 0 ? before_[index] : index;
+            for (const Value source : shader_.sources(instr)) {
+                uint32_t& first = first_use_[source.index()];
+                first = first == 0 ? position : std::min(first, position);
+                last_use_[source.index()] = std::max(last_use_[source.index()], position);
+            }
+        }
+        return std::move(before_);
+    }
+
+private:
+    static constexpr size_t max_levels = 16;
+
+    static bool may_sink(const Instr& instr) {
+        return instr.is_pure() && !instr.has(trait::quad | trait::convergent) && !instr.is_constant_or_undef();
+    }
+
+    // A region is named by the marker that opens it.
+    uint32_t start_of(uint32_t region) const {
+        return shader_[region].op == Op::else_ ? shader_[shader_[region].partner()].partner() : region;
+    }
+
+    // The first use, or the construct around it, in the deepest branch that holds all uses and is in no further loop.
+    uint32_t choose_place(uint32_t index, const Instr& instr) const {
+        uint32_t place = first_use_[index];
+        uint32_t region = region_[place];
+        for (size_t level = 0; region != region_[index]; ++level, region = region_[start_of(region)]) {
+            if (level == max_levels || region == 0)
+                return 0;
+            if (shader_[region].op == Op::loop || last_use_[index] > shader_[region].partner())
+                place = start_of(region);
+        }
+        const bool enters_branch = region_[place] != region_[index];
+        const auto is_fixed = [&](Value source) { return !source || shader_.def(source).is_constant_or_undef(); };
+        const std::span<const Value> sources = shader_.sources(instr);
+        return enters_branch || std::all_of(sources.begin(), sources.end(), is_fixed) ? place : 0;
+    }
+
+    const Shader& shader_;
+    std::vector<uint32_t> region_; // a closing marker belongs to the region that it ends
+    std::vector<uint32_t> first_use_;
+    std::vector<uint32_t> last_use_;
+    std::vector<uint32_t> before_;
+};
+
+} // namespace
+
+void hoist_invariants(Shader& shader, uint32_t register_budget) {
+    if (!shader.ops.has(Op::loop))
+        return;
+    remove_dead_code(shader);
+    apply_moves(shader, Hoisting(shader, register_budget).run());
+}
+
+void sink_instructions(Shader& shader) {
+    remove_dead_code(shader);
+    apply_moves(shader, Sinking(shader).run());
+}
+
+} // namespace tepui::nir

@@ -1,0 +1,48 @@
+#include "compiler/nir/optimization/optimize.h"
+
+#include "compiler/nir/passes.h"
+
+namespace tepui::nir {
+namespace {
+
+// One step can open the way for an earlier one. Real shaders settle in one or two rounds.
+constexpr int max_rounds = 4;
+
+// Promotion makes indices constant, which lets further arrays be promoted.
+void promote_while_possible(Shader& shader) {
+    for (int round = 0; round < max_rounds && shader.ops.has_any({Op::load_var, Op::store_var}); ++round)
+        if (!promote_variables(shader))
+            return;
+}
+
+} // namespace
+
+void optimize(Shader& shader, const Tuning& tuning) {
+    lower_blocks(shader, tuning.has_loops);
+    promote_variables(shader);
+    reoptimize(shader, tuning);
+}
+
+void reoptimize(Shader& shader, const Tuning& tuning) {
+    promote_while_possible(shader);
+    // Drops the loop phis that turned out never to change, which may be bounds and steps.
+    if (shader.ops.has(Op::loop))
+        simplify(shader);
+    for (int round = 0; round < max_rounds; ++round) {
+        const bool unrolled =
+            unroll_loops(shader, tuning, UnrollGoal::FreeArrays) || unroll_loops(shader, tuning, UnrollGoal::Speed);
+        if (unrolled)
+            promote_while_possible(shader);
+        // Selects can fold where phis cannot, and so reveal a trip count.
+        const bool flattened = flatten_ifs(shader, tuning);
+        if (!shader.ops.has(Op::loop) || !(unrolled || flattened))
+            break;
+    }
+    if (lower_indexed_variables(shader, tuning)) {
+        promote_variables(shader);
+        flatten_ifs(shader, tuning);
+    }
+    remove_dead_code(shader);
+}
+
+} // namespace tepui::nir

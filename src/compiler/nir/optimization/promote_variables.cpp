@@ -1,0 +1,183 @@
+// Turns variables that are only indexed by constants into values, and routes values that are used outside their region
+// through phis. Control flow is structured, so one walk that carries each slot's current value does it, with no
+// dominance frontiers (Brandis and Mössenböck, "Single-pass generation of static single-assignment form").
+#include "compiler/nir/form/rewriter.h"
+#include "compiler/nir/optimization/promotion_plan.h"
+#include "compiler/nir/passes.h"
+#include "util/bits.h"
+
+namespace tepui::nir {
+namespace {
+
+class Promotion : public Rewriter {
+public:
+    Promotion(Shader& shader, const PromotionPlan& plan)
+        : Rewriter(shader), plan_(plan), current_(plan.slots().size()) {
+        tolerate_unmapped_values();
+    }
+
+private:
+    enum class Action : uint8_t { Else, EndIf, EndExitIf, JoinExitIf, EndLoop };
+    static uint32_t token(Action action, uint32_t start) { return start << 3 | unsigned(action); }
+
+    Value read(uint32_t slot) {
+        const PromotedSlot& planned = plan_.slots()[slot];
+        return current_[slot] ? current_[slot] : b.undef(planned.components, planned.bit_size);
+    }
+
+    void write(uint32_t slot, Value value) {
+        const PromotedSlot& planned = plan_.slots()[slot];
+        current_[slot] = value;
+        if (planned.escaping_value != 0)
+            map(planned.escaping_value, read(slot));
+        else if (planned.name != 0 && value)
+            b.name(value, planned.name);
+    }
+
+    void note_definition(uint32_t index) {
+        if (const uint32_t slot = plan_.slot_of_value(index); slot != PromotionPlan::no_slot && is_live(index))
+            current_[slot] = translate(old.result(index));
+    }
+
+    void visit(uint32_t index, const Instr& instr) override {
+        if (instr.op == Op::store_var && (plan_.is_promoted(instr.variable()) || !plan_.is_read(instr.variable()))) {
+            store(instr);
+            return;
+        }
+        if (instr.op == Op::load_var && plan_.is_promoted(instr.variable())) {
+            const uint32_t slot = plan_.slot_of(old, instr);
+            map(index,
+                slot == PromotionPlan::no_slot ? b.constant(0, instr.bit_size).splat(instr.components) : read(slot));
+        } else {
+            Rewriter::visit(index, instr);
+        }
+        note_definition(index);
+    }
+
+    void store(const Instr& instr) {
+        const uint32_t slot = plan_.slot_of(old, instr);
+        if (slot == PromotionPlan::no_slot)
+            return;
+        Value value = translate(old.source(instr, 1));
+        if (instr.write_mask() != low_mask(value.components())) {
+            const Value before = read(slot);
+            std::array<Value, 4> parts;
+            for (unsigned i = 0; i < value.components(); ++i)
+                parts[i] = ((instr.write_mask() >> i & 1) != 0 ? value : before).channel(i);
+            value = b.vec(Values(parts.data(), value.components()));
+        }
+        write(slot, value);
+    }
+
+    // Whether a slot gets a phi after `marker`. An escaping value is defined anew in each turn of a loop.
+    bool needs_phi(uint32_t slot, uint32_t marker) const {
+        const PromotedSlot& planned = plan_.slots()[slot];
+        return planned.last_read > marker && (old[marker].op != Op::loop || planned.escaping_value == 0);
+    }
+
+    // The edge's own values, and then those of the slots that the construct at `start` writes.
+    Values edge_values(uint32_t edge, uint32_t start) {
+        const uint32_t marker = old.destination(edge);
+        const Values own = translate_edge(marker, old[edge]);
+        passed_.assign(own.begin(), own.end());
+        for (const uint32_t slot : plan_.written_in(start))
+            if (needs_phi(slot, marker))
+                passed_.push_back(read(slot));
+        return passed_;
+    }
+
+    void receive(uint32_t marker, uint32_t start, Values phis) {
+        if (!b.reachable())
+            return;
+        size_t own = phis.size();
+        const std::span<const uint32_t> written = plan_.written_in(start);
+        for (auto slot = written.rbegin(); slot != written.rend(); ++slot)
+            if (needs_phi(*slot, marker))
+                write(*slot, phis[--own]);
+        receive_phis(marker, phis.first(own));
+        note_phis(marker);
+    }
+
+    void note_phis(uint32_t marker) {
+        for (uint32_t phi = marker + 1; phi < old.size() && old[phi].op == Op::phi && b.reachable(); ++phi)
+            note_definition(phi);
+    }
+
+    void restore(uint32_t start) {
+        const std::span<const uint32_t> written = plan_.written_in(start);
+        for (auto slot = written.rbegin(); slot != written.rend(); ++slot) {
+            write(*slot, saved_.back());
+            saved_.pop_back();
+        }
+    }
+
+    bool visit_construct(uint32_t start, const Instr& instr) override {
+        if (instr.op == Op::loop) {
+            receive(start, start, b.begin_loop(edge_values(start, start), instr.hint()));
+            enqueue_step(token(Action::EndLoop, start));
+            enqueue_range(start + 1, instr.partner());
+            return true;
+        }
+        for (const uint32_t slot : plan_.written_in(start))
+            saved_.push_back(current_[slot]);
+        const uint32_t middle = instr.partner();
+        const uint32_t end = old[middle].partner();
+        const bool then_exits = old[middle].has_flag(flag::unreached);
+        const bool exits = then_exits || old[end].has_flag(flag::unreached);
+        const bool then_first = then_exits || !exits;
+        const Value condition = translate(old.source(instr, 0));
+        b.begin_if(then_first ? condition : b.inot(condition), instr.hint());
+        enqueue_step(token(exits ? Action::JoinExitIf : Action::EndIf, start));
+        enqueue_range((then_first ? middle : start) + 1, then_first ? end : middle);
+        enqueue_step(token(exits ? Action::EndExitIf : Action::Else, start));
+        enqueue_range((then_first ? start : middle) + 1, then_first ? middle : end);
+        return true;
+    }
+
+    bool visit_jump(uint32_t index, const Instr& jump) override {
+        b.emit_break(edge_values(index, jump.partner()));
+        return true;
+    }
+
+    void resume(uint32_t step) override {
+        const uint32_t start = step >> 3;
+        const uint32_t middle = old[start].partner();
+        const uint32_t end = old.end_of(start);
+        switch (Action(step & 7)) {
+        case Action::Else:
+            b.begin_else(edge_values(middle, start));
+            restore(start);
+            break;
+        case Action::EndIf: receive(end, start, b.end_if(edge_values(end, start))); break;
+        case Action::EndExitIf:
+            b.end_if();
+            restore(start);
+            break;
+        case Action::JoinExitIf:
+            map_phis(end, old[old[middle].has_flag(flag::unreached) ? end : middle]);
+            note_phis(end);
+            break;
+        case Action::EndLoop:
+            b.line = old[end].line;
+            receive(end, start, b.end_loop(edge_values(end, start)));
+            break;
+        }
+    }
+
+    const PromotionPlan& plan_;
+    std::vector<Value> current_;
+    std::vector<Value> saved_; // for each open `if`, what its slots held before it
+    std::vector<Value> passed_;
+};
+
+} // namespace
+
+bool promote_variables(Shader& shader) {
+    TEPUI_CHECK(!shader.ops.has(Op::block));
+    const PromotionPlan plan(shader);
+    if (plan.has_work())
+        Promotion(shader, plan).run();
+    return plan.has_work();
+}
+
+} // namespace tepui::nir

@@ -1,0 +1,239 @@
+// Regroups 32-bit float arithmetic that is not exact, where that leaves fewer operations. One walk counts uses, one
+// chooses, and a third rewrites if anything was chosen.
+#include <algorithm>
+#include <unordered_map>
+
+#include "compiler/nir/form/rewriter.h"
+#include "compiler/nir/passes.h"
+
+namespace tepui::nir {
+namespace {
+
+struct Regrouping {
+    enum Kind : uint8_t {
+        None,
+        Share, // (x op a) op b becomes x op (a op b)
+        Thread, // (p + q) + x, of products, becomes (x + p) + q, in which every product can be fused
+        Scale, // (x + A) * B becomes x * B + A * B
+    };
+    Kind kind = None;
+    uint8_t inner = 0; // the source that is taken apart
+    uint8_t kept = 0; // which of its sources is x
+};
+
+class RegroupingPlan {
+public:
+    RegroupingPlan(const Code& code, Reassociation goal)
+        : choices(code.size()), code_(code), goal_(goal), facts_(code.size()) {
+        count_uses();
+        for (uint32_t index = 1; index < code.size(); ++index)
+            survey(index);
+        for (const Candidate& candidate : candidates_)
+            choose_shared(candidate);
+    }
+
+    std::vector<Regrouping> choices;
+    bool any = false;
+
+private:
+    static constexpr uint8_t most_products = 8;
+
+    struct Facts {
+        uint32_t depth = 0; // of the longest chain of operations that leads to it in its block
+        uint32_t first_term = 0; // the earliest instruction among the terms of a sum
+        uint8_t uses = 0; // up to two
+        uint8_t products = 0; // if it is a sum of that many products, and nothing else uses any part of it
+        bool is_uniform = false;
+    };
+
+    struct Candidate {
+        uint32_t index;
+        Regrouping choice;
+        uint64_t pair;
+    };
+
+    void count_uses() {
+        for (uint32_t index = code_.size() - 1; index != 0; --index)
+            if (facts_[index].uses != 0 || !code_[index].has(trait::alu))
+                for (const Value source : code_.sources(code_[index]))
+                    facts_[source.index()].uses += facts_[source.index()].uses < 2 ? 1 : 0;
+    }
+
+    static bool is_loose(const Instr& instr, Op op) {
+        return instr.op == op && instr.bit_size == 32 && instr.components == 1 && !instr.has_flag(flag::exact);
+    }
+    bool is_private(Value value) const { return value.index() > block_start_ && facts_[value.index()].uses == 1; }
+    uint32_t depth_of(Value value) const { return value.index() > block_start_ ? facts_[value.index()].depth : 0; }
+    unsigned products_in(Value value) const { return is_private(value) ? facts_[value.index()].products : 0; }
+
+    void survey(uint32_t index) {
+        const Instr& instr = code_[index];
+        Facts& facts = facts_[index];
+        if (instr.has(trait::control))
+            block_start_ = index;
+        if (facts.uses == 0)
+            return;
+        facts.is_uniform =
+            instr.has(trait::alu) || instr.op == Op::constant || (goal_.free_load && instr.op == *goal_.free_load);
+        facts.first_term = index;
+        for (const Value source : code_.sources(instr)) {
+            if (instr.op == Op::fneg || instr.op == Op::fadd)
+                facts.first_term = std::min(facts.first_term, facts_[source.index()].first_term);
+            facts.is_uniform &= !source || facts_[source.index()].is_uniform;
+            facts.depth = std::max(facts.depth, depth_of(source));
+        }
+        if (instr.has(trait::texture | trait::reads))
+            facts.depth += 10;
+        else if (!facts.is_uniform && instr.op != Op::fneg)
+            facts.depth += instr.has(trait::slow) ? 3 : 1;
+
+        if (is_loose(instr, Op::fneg))
+            facts.products = uint8_t(products_in(code_.source(instr, 0)));
+        if (is_loose(instr, Op::fmul))
+            facts.products = facts.is_uniform && goal_.free_load ? 0 : 1;
+        if (facts.is_uniform && goal_.free_load)
+            return;
+        if (goal_.fuses && is_loose(instr, Op::fadd))
+            survey_sum(index, instr);
+        if (goal_.fuses && is_loose(instr, Op::fmul))
+            survey_scale(index, instr);
+        if (choices[index].kind == Regrouping::None && (is_loose(instr, Op::fmul) || is_loose(instr, Op::fadd)))
+            survey_pairs(index, instr);
+    }
+
+    void choose(uint32_t index, Regrouping choice) {
+        choices[index] = choice;
+        any = true;
+    }
+
+    void survey_sum(uint32_t index, const Instr& instr) {
+        const Value terms[] = {code_.source(instr, 0), code_.source(instr, 1)};
+        const unsigned products[] = {products_in(terms[0]), products_in(terms[1])};
+        // A fused product takes no step of its own.
+        facts_[index].depth = std::max(depth_of(terms[0]) + (products[0] == 1 ? 0 : 1),
+                                       depth_of(terms[1]) + (products[1] == 1 && products[0] != 1 ? 0 : 1));
+        if (products[0] != 0 && products[1] != 0 && products[0] + products[1] <= most_products) {
+            facts_[index].products = uint8_t(products[0] + products[1]);
+            return;
+        }
+        // The other term then passes through every step. That must not make the result much later, nor keep the
+        // products' sources live while the term is computed.
+        const unsigned chain = products[1] > products[0] ? 1 : 0;
+        const Value other = terms[1 - chain];
+        const uint32_t through_chain = depth_of(other) + products[chain];
+        const bool comes_first = depth_of(other) == 0 || other.index() < facts_[terms[chain].index()].first_term;
+        if (products[chain] >= 2 && comes_first && through_chain <= facts_[index].depth + 2) {
+            choose(index, {Regrouping::Thread, uint8_t(chain)});
+            facts_[index].depth = std::max(through_chain, depth_of(terms[chain]));
+        }
+    }
+
+    // With a power of two, both forms round alike.
+    void survey_scale(uint32_t index, const Instr& instr) {
+        const Value sum = code_.source(instr, 0);
+        const std::optional<uint64_t> factor = code_.constant(code_.source(instr, 1));
+        const bool is_near_one = factor && (*factor >> 23 & 0xff) >= 127 - 16 && (*factor >> 23 & 0xff) <= 127 + 16;
+        if (is_near_one && (*factor & 0x7fffff) == 0 && is_private(sum) && is_loose(code_.def(sum), Op::fadd) &&
+            code_.constant(code_.source(code_.def(sum), 1)) && products_in(code_.source(code_.def(sum), 0)) == 0 &&
+            choices[sum.index()].kind == Regrouping::None) {
+            choose(index, {Regrouping::Scale});
+            facts_[index].products = 0;
+        }
+    }
+
+    void survey_pairs(uint32_t index, const Instr& instr) {
+        for (uint8_t inner = 0; inner < 2; ++inner) {
+            const Value part = code_.source(instr, inner), outer = code_.source(instr, 1 - inner);
+            if (!is_private(part) || !is_loose(code_.def(part), instr.op) ||
+                (products_in(outer) != 0 && instr.op == Op::fadd))
+                continue;
+            for (uint8_t kept = 0; kept < 2; ++kept) {
+                const Value other = code_.source(code_.def(part), 1 - kept);
+                const uint64_t pair =
+                    uint64_t{std::min(other.bits(), outer.bits())} << 32 | std::max(other.bits(), outer.bits());
+                const bool is_free =
+                    goal_.free_load && facts_[other.index()].is_uniform && facts_[outer.index()].is_uniform;
+                // Scalars have no use for these bits of a Value.
+                const uint64_t key = pair | (instr.op == Op::fadd ? 0x100 : 0);
+                pair_counts_[key] += is_free ? 2 : 1;
+                candidates_.push_back({index, {Regrouping::Share, inner, kept}, key});
+            }
+        }
+    }
+
+    void choose_shared(const Candidate& candidate) {
+        const uint32_t part = code_.source(code_[candidate.index], candidate.choice.inner).index();
+        // What an earlier step has regrouped can only grow on its shared side.
+        const Regrouping earlier = choices[part];
+        const bool fits = earlier.kind == Regrouping::None ||
+                          (earlier.kind == Regrouping::Share && earlier.inner == candidate.choice.kept);
+        if (fits && choices[candidate.index].kind == Regrouping::None && pair_counts_[candidate.pair] >= 2)
+            choose(candidate.index, candidate.choice);
+    }
+
+    const Code& code_;
+    Reassociation goal_;
+    std::vector<Facts> facts_;
+    uint32_t block_start_ = 0;
+    std::vector<Candidate> candidates_;
+    std::unordered_map<uint64_t, uint32_t> pair_counts_;
+};
+
+class Regrouper : public Rewriter {
+public:
+    Regrouper(Shader& shader, std::vector<Regrouping> choices) : Rewriter(shader), choices_(std::move(choices)) {}
+
+private:
+    struct Halves {
+        Value own;
+        Value shared;
+    };
+
+    void visit(uint32_t index, const Instr& instr) override {
+        const Regrouping choice = choices_[index];
+        if (choice.kind == Regrouping::None)
+            return Rewriter::visit(index, instr);
+        const Value part = old.source(instr, choice.inner);
+        const Value outer = translate(old.source(instr, 1 - choice.inner));
+        b.alu_flags = instr.flags;
+        if (choice.kind == Regrouping::Thread) {
+            map(index, add_products(outer, part, false));
+        } else {
+            const auto regrouped = halves_.find(part.index());
+            const Halves halves = regrouped != halves_.end()
+                                      ? regrouped->second
+                                      : Halves{translate(old.source(old.def(part), choice.kept)),
+                                               translate(old.source(old.def(part), 1 - choice.kept))};
+            const Value shared = b.alu(instr.op, halves.shared, outer);
+            if (choice.kind == Regrouping::Share)
+                halves_[index] = {halves.own, shared};
+            map(index, choice.kind == Regrouping::Share ? b.alu(instr.op, halves.own, shared)
+                                                        : b.fadd(b.fmul(halves.own, outer), shared));
+        }
+        b.alu_flags = 0;
+    }
+
+    Value add_products(Value sum, Value part, bool negated) {
+        const Instr& instr = old.def(part);
+        if (instr.op == Op::fmul)
+            return b.fadd(sum, negated ? b.fneg(translate(part)) : translate(part));
+        if (instr.op == Op::fneg)
+            return add_products(sum, old.source(instr, 0), !negated);
+        return add_products(add_products(sum, old.source(instr, 0), negated), old.source(instr, 1), negated);
+    }
+
+    std::vector<Regrouping> choices_;
+    std::unordered_map<uint32_t, Halves> halves_;
+};
+
+} // namespace
+
+void reassociate(Shader& shader, Reassociation goal) {
+    if (!shader.ops.has_any({Op::fmul, Op::fadd}))
+        return;
+    RegroupingPlan plan(shader, goal);
+    if (plan.any)
+        Regrouper(shader, std::move(plan.choices)).run();
+}
+
+} // namespace tepui::nir

@@ -1,0 +1,160 @@
+// The two list schedulers, O(n log n) each.
+//
+// The latency order starts from a baseline of low pressure and takes instructions out of turn, longest delay first. It
+// keeps the pressure that the rest of the baseline would have, and allows a move only if that stays within the
+// threshold. So it cannot paint itself into a corner, as a scheduler that looks only at the present pressure does.
+#include <algorithm>
+#include <queue>
+
+#include "compiler/nir/scheduling/schedule_graph.h"
+
+namespace tepui::nir {
+namespace {
+
+// How far ahead of its turn an instruction may go, and how often it may ask. They bound the cost.
+constexpr uint32_t hoist_window = 256;
+constexpr uint8_t hoist_attempts = 3;
+
+// The longest chain of latencies from each node to the end of the block; every node counts at least `least`.
+std::vector<uint32_t> find_delays(const ScheduleGraph& graph, const ScheduleGraph::Block& block, uint32_t least) {
+    std::vector<uint32_t> delays(block.end_node - block.first_node);
+    for (uint32_t node = block.end_node; node-- > block.first_node;) {
+        uint32_t longest = 0;
+        for (const uint32_t child : graph.children(node))
+            longest = std::max(longest, delays[child - block.first_node]);
+        delays[node - block.first_node] = longest + std::max(least, graph.nodes[node].latency);
+    }
+    return delays;
+}
+
+// Numbers by ascending key.
+class KeyedQueue {
+public:
+    void push(uint32_t key, uint32_t number) { heap_.push(uint64_t(key) << 32 | number); }
+    bool empty() const { return heap_.empty(); }
+    bool has_due(uint32_t key) const { return !heap_.empty() && heap_.top() >> 32 <= key; }
+    uint32_t pop() {
+        const auto number = uint32_t(heap_.top());
+        heap_.pop();
+        return number;
+    }
+
+private:
+    std::priority_queue<uint64_t, std::vector<uint64_t>, std::greater<>> heap_;
+};
+
+// Instructions are named by their turn in the baseline.
+class LatencyOrder {
+public:
+    LatencyOrder(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const BlockOrder& baseline,
+                 int32_t threshold, BlockOrder& order)
+        : graph_(graph), first_node_(block.first_node), baseline_(baseline.nodes), threshold_(threshold), order_(order),
+          delays_(find_delays(graph, block, 0)), pressures_(baseline.pressures), states_(baseline_.size()) {
+        for (uint32_t turn = 0; turn < baseline_.size(); ++turn)
+            state(baseline_[turn]).turn = turn;
+    }
+
+    void run() {
+        for (const uint32_t node : baseline_)
+            if (order_.is_ready(node))
+                offer(node);
+        while (next_turn_ < baseline_.size()) {
+            place(choose());
+            while (next_turn_ < baseline_.size() && order_.is_placed(baseline_[next_turn_]))
+                ++next_turn_;
+        }
+    }
+
+private:
+    struct State {
+        uint32_t turn = 0;
+        uint32_t operands_arrive = 0;
+        uint8_t attempts = 0;
+    };
+
+    State& state(uint32_t node) { return states_[node - first_node_]; }
+
+    void offer(uint32_t node) {
+        const State& own = state(node);
+        if (order_.is_placed(node))
+            return;
+        if (own.turn > next_turn_ + hoist_window)
+            too_early_.push(own.turn - hoist_window, node);
+        else if (own.operands_arrive > clock_)
+            stalled_.push(own.operands_arrive, node);
+        else // its own latency counts twice, so that a lookup goes before the next one's coordinates
+            candidates_.push(~(delays_[node - first_node_] + graph_.nodes[node].latency), own.turn);
+    }
+
+    uint32_t choose() {
+        while (too_early_.has_due(next_turn_))
+            offer(too_early_.pop());
+        while (stalled_.has_due(clock_))
+            offer(stalled_.pop());
+        while (!candidates_.empty()) {
+            const uint32_t node = baseline_[candidates_.pop()];
+            if (!order_.is_placed(node) && try_to_hoist(node))
+                return node;
+        }
+        return baseline_[next_turn_];
+    }
+
+    bool try_to_hoist(uint32_t node) {
+        State& own = state(node);
+        const int32_t growth = order_.growth(node);
+        for (uint32_t turn = own.turn; growth > 0 && turn-- > next_turn_;) {
+            if (pressures_[turn] + growth > threshold_) {
+                if (++own.attempts < hoist_attempts)
+                    too_early_.push(turn + 1, node);
+                return false;
+            }
+        }
+        if (growth > 0 && own.turn != next_turn_ && order_.pressure() + growth > threshold_)
+            return false;
+        for (uint32_t turn = next_turn_; growth != 0 && turn < own.turn; ++turn)
+            pressures_[turn] += growth;
+        return true;
+    }
+
+    void place(uint32_t node) {
+        clock_ = std::max(clock_, state(node).operands_arrive) + 1;
+        const uint32_t latency = graph_.nodes[node].latency;
+        if (latency > 1)
+            for (const uint32_t child : graph_.children(node))
+                state(child).operands_arrive = std::max(state(child).operands_arrive, clock_ + latency - 1);
+        order_.place(
+            node, [this](uint32_t child) { offer(child); }, [](uint32_t) {});
+    }
+
+    const ScheduleGraph& graph_;
+    uint32_t first_node_;
+    const std::vector<uint32_t>& baseline_;
+    int32_t threshold_;
+    BlockOrder& order_;
+    std::vector<uint32_t> delays_;
+    std::vector<int32_t> pressures_; // after each turn, if nothing else goes out of turn; never too low
+    std::vector<State> states_;
+    KeyedQueue candidates_, stalled_, too_early_;
+    uint32_t next_turn_ = 0;
+    uint32_t clock_ = 0;
+};
+
+} // namespace
+
+void order_for_latency(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const BlockOrder& baseline,
+                       int32_t threshold, BlockOrder& order) {
+    LatencyOrder(graph, block, baseline, threshold, order).run();
+}
+
+void order_by_least_delay(const ScheduleGraph& graph, const ScheduleGraph::Block& block, BlockOrder& order) {
+    const std::vector<uint32_t> delays = find_delays(graph, block, 1);
+    KeyedQueue ready;
+    const auto offer = [&](uint32_t node) { ready.push(delays[node - block.first_node], node); };
+    for (uint32_t node = block.first_node; node < block.end_node; ++node)
+        if (order.is_ready(node))
+            offer(node);
+    while (!ready.empty())
+        order.place(ready.pop(), offer, [](uint32_t) {});
+}
+
+} // namespace tepui::nir

@@ -1,0 +1,288 @@
+"""Every nir opcode. Enums, properties, builder methods and constant folding are generated from this table."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Opcode:
+    name: str
+    sources: tuple[str, ...] = ()
+    immediates: tuple[str, ...] = ()
+    # ALU: a type. Others: "" for none, "any" if the caller chooses, or "BITSxCOMPONENTS".
+    result: str = ""
+    traits: tuple[str, ...] = ()
+    memory: str = "None"
+    fold: str = ""
+
+
+OPCODES: list[Opcode] = []
+
+# Where each named immediate lives in Instr::imm, and its C++ type.
+IMMEDIATES = {
+    "resource": (0, "uint32_t"), "variable": (0, "uint32_t"), "location": (0, "uint32_t"), "kind": (0, "uint32_t"),
+    "memory": (0, "uint32_t"), "reduction": (0, "Op"), "component": (1, "uint32_t"), "sampler": (1, "uint32_t"),
+    "slot": (1, "uint32_t"), "write_mask": (1, "uint32_t"), "cluster_size": (1, "uint32_t"),
+    "scope": (1, "Scope"), "atomic": (2, "AtomicOp"), "interpolation": (2, "Interpolation"),
+    "channel": (2, "uint32_t"),
+}
+
+
+def alu(name: str, signature: str, fold: str, traits: str = "") -> None:
+    """An operation on each component.
+
+    A type is f, i, u or b, with a size if it is fixed; the unsized types of one operation share a size, except
+    that a result marked * has its own. In `fold` the sources are a to d, and `bits` is their size.
+    """
+    sources, result = signature.split(" -> ")
+    OPCODES.append(Opcode(name, tuple(sources.split()), (), result, ("alu", "pure", *traits.split()), fold=fold))
+
+
+def intrinsic(name: str, sources: str = "", immediates: str = "", result: str = "", traits: str = "",
+              memory: str = "None") -> None:
+    OPCODES.append(Opcode(name, tuple(sources.split()), tuple(immediates.split()), result, tuple(traits.split()),
+                          memory))
+
+
+# Structure, which form/shader.h describes. The builder has a hand-written method for each.
+intrinsic("nop", traits="custom")
+for _name in ("constant", "undef", "vec"):
+    intrinsic(_name, result="any", traits="custom pure")
+intrinsic("phi", result="any", traits="custom")
+for _name in ("if", "else", "endif", "loop", "endloop", "break", "block", "endblock", "leave"):
+    intrinsic(_name, traits="custom control")
+# The only arithmetic across components. It is expanded when the shader is scalar.
+intrinsic("fdot", "a b", result="any", traits="custom pure")
+
+alu("fneg", "f -> f", "-a")
+alu("fabs", "f -> f", "std::fabs(a)")
+alu("fsat", "f -> f", "a > 0 ? std::fmin(a, 1.0F) : 0.0F")
+alu("fsign", "f -> f", "a > 0 ? 1.0F : a < 0 ? -1.0F : 0.0F")
+alu("ffloor", "f -> f", "std::floor(a)")
+alu("fceil", "f -> f", "std::ceil(a)")
+alu("ftrunc", "f -> f", "std::trunc(a)")
+alu("fround_even", "f -> f", "std::nearbyint(a)")
+alu("ffract", "f -> f", "a - std::floor(a)")
+alu("fadd", "f f -> f", "a + b", "commutative")
+alu("fsub", "f f -> f", "a - b")  # the builder turns it into fadd and fneg
+alu("fmul", "f f -> f", "a * b", "commutative")
+alu("ffma", "f f f -> f", "std::fma(a, b, c)", "commutative")
+alu("fdiv", "f f -> f", "a / b", "slow")
+alu("fmod", "f f -> f", "a - b * std::floor(a / b)", "slow")
+alu("frem", "f f -> f", "a - b * std::trunc(a / b)", "slow")
+alu("fmin", "f f -> f", "float_min(a, b)", "commutative")
+alu("fmax", "f f -> f", "float_max(a, b)", "commutative")
+alu("flrp", "f f f -> f", "flush_denormal(a * (1 - c)) + flush_denormal(b * c)")
+alu("frcp", "f -> f", "1 / a", "slow")
+alu("frsq", "f -> f", "1 / std::sqrt(a)", "slow")
+alu("fsqrt", "f -> f", "std::sqrt(a)", "slow")
+alu("fexp2", "f -> f", "std::exp2(a)", "slow")
+alu("flog2", "f -> f", "std::log2(a)", "slow")
+alu("fpow", "f f -> f", "std::pow(a, b)", "slow")
+alu("fsin", "f -> f", "std::sin(a)", "slow")
+alu("fcos", "f -> f", "std::cos(a)", "slow")
+alu("fldexp", "f i32 -> f", "std::ldexp(a, int(b))")
+alu("frexp_mantissa", "f -> f", "split_float(a).mantissa")
+alu("frexp_exponent", "f -> i32", "split_float(a).exponent")
+alu("fquantize16", "f32 -> f32", "std::fabs(a) < 0x1p-14F ? std::copysign(0.0F, a) : half_to_float(float_to_half(a))")
+
+# All are false for a NaN, except fneu.
+alu("flt", "f f -> b", "a < b")
+alu("fge", "f f -> b", "a >= b")
+alu("feq", "f f -> b", "a == b", "commutative")
+alu("fneu", "f f -> b", "a != b", "commutative")
+
+alu("ineg", "u -> u", "0 - a")
+alu("iabs", "i -> u", "a < 0 ? 0 - uint64_t(a) : uint64_t(a)")
+alu("isign", "i -> i", "(a > 0) - (a < 0)")
+alu("iadd", "u u -> u", "a + b", "commutative")
+alu("isub", "u u -> u", "a - b")
+alu("imul", "u u -> u", "a * b", "commutative")
+alu("imul_high", "i i -> i", "int64_t((__int128(a) * b) >> bits)", "commutative slow")
+alu("umul_high", "u u -> u", "uint64_t((static_cast<unsigned __int128>(a) * b) >> bits)", "commutative slow")
+alu("umul24", "u32 u32 -> u32", "(a & 0xffffff) * (b & 0xffffff)", "commutative")
+alu("uadd_carry", "u u -> u", "((a + b) & low_mask(bits)) < a", "commutative")
+alu("usub_borrow", "u u -> u", "a < b")
+# Division by zero gives an unspecified value, and never traps. irem takes a's sign, and imod takes b's.
+alu("udiv", "u u -> u", "b == 0 ? ~uint64_t{0} : a / b", "slow")
+alu("umod", "u u -> u", "b == 0 ? a : a % b", "slow")
+alu("idiv", "i i -> i", "b == 0 ? -1 : int64_t(__int128(a) / b)", "slow")
+alu("irem", "i i -> i", "b == 0 ? a : int64_t(__int128(a) % b)", "slow")
+alu("imod", "i i -> i", "b == 0 ? a : int64_t((__int128(a) % b + b) % b)", "slow")
+alu("imin", "i i -> i", "std::min(a, b)", "commutative")
+alu("imax", "i i -> i", "std::max(a, b)", "commutative")
+alu("umin", "u u -> u", "std::min(a, b)", "commutative")
+alu("umax", "u u -> u", "std::max(a, b)", "commutative")
+
+# These four, ieq and ine also serve booleans, which are 1 bit wide.
+alu("inot", "u -> u", "~a")
+alu("iand", "u u -> u", "a & b", "commutative")
+alu("ior", "u u -> u", "a | b", "commutative")
+alu("ixor", "u u -> u", "a ^ b", "commutative")
+# Counts are taken modulo the size.
+alu("ishl", "u u32 -> u", "a << (b & (bits - 1))")
+alu("ishr", "i u32 -> i", "a >> (b & (bits - 1))")
+alu("ushr", "u u32 -> u", "a >> (b & (bits - 1))")
+alu("uror", "u32 u32 -> u32", "std::rotr(uint32_t(a), int(b & 31))")
+alu("bit_count", "u -> u32", "std::popcount(a)")
+alu("bit_reverse", "u32 -> u32", "reverse_bits(uint32_t(a))")
+alu("clz", "u32 -> u32", "std::countl_zero(uint32_t(a))")
+alu("find_lsb", "u -> i32", "a == 0 ? -1 : std::countr_zero(a)")
+alu("ufind_msb", "u -> i32", "63 - std::countl_zero(a)")
+alu("ifind_msb", "i -> i32", "63 - std::countl_zero(uint64_t(a < 0 ? ~a : a))")
+# GLSL's (value, offset, count) and (base, insert, offset, count): the count is 0 to 32.
+alu("bitfield_uextract", "u32 u32 u32 -> u32", "(a >> (b & 31)) & low_mask(unsigned(c))")
+alu("bitfield_iextract", "u32 u32 u32 -> i32", "c == 0 || c > 32 ? 0 : sign_extend(a >> (b & 31), unsigned(c))")
+alu("bitfield_insert", "u32 u32 u32 u32 -> u32", "a ^ ((a ^ (b << (c & 31))) & (low_mask(unsigned(d)) << (c & 31)))")
+
+alu("ilt", "i i -> b", "a < b")
+alu("ige", "i i -> b", "a >= b")
+alu("ult", "u u -> b", "a < b")
+alu("uge", "u u -> b", "a >= b")
+alu("ieq", "u u -> b", "a == b", "commutative")
+alu("ine", "u u -> b", "a != b", "commutative")
+alu("bcsel", "b u u -> u", "a ? b : c")
+
+# A float out of the integer's range gives an unspecified value.
+alu("f2i", "f -> i*", "float_to_int(a, result_bits)")
+alu("f2u", "f -> u*", "float_to_uint(a, result_bits)")
+alu("i2f", "i -> f*", "float(a)")
+alu("u2f", "u -> f*", "float(a)")
+alu("f2f", "f -> f*", "a")
+alu("i2i", "i -> i*", "a")
+alu("u2u", "u -> u*", "a")
+alu("b2f", "b -> f*", "a ? 1.0F : 0.0F")
+alu("b2i", "b -> u*", "a")
+
+# The first source goes into the low half.
+alu("pack_half", "f32 f32 -> u32", "float_to_half(a) | uint32_t(float_to_half(b)) << 16")
+alu("unpack_half_low", "u32 -> f32", "half_to_float(uint16_t(a))")
+alu("unpack_half_high", "u32 -> f32", "half_to_float(uint16_t(a >> 16))")
+alu("pack_64", "u32 u32 -> u64", "a | b << 32")
+alu("unpack_64_low", "u64 -> u32", "a")
+alu("unpack_64_high", "u64 -> u32", "a >> 32")
+
+# Private variables: arrays of scalars or vectors. store_var's value has all of the element's components.
+intrinsic("load_var", "index", "variable", "any", "custom reads", "Variable")
+intrinsic("store_var", "index value", "variable write_mask", "", "custom writes", "Variable")
+
+# Memory. Offsets are in bytes and multiples of the component's size. `index` picks from an array of descriptors.
+intrinsic("load_uniform", "offset", "", "any", "pure", "Uniform")
+intrinsic("load_constant", "offset", "", "any", "pure", "Constant")
+intrinsic("load_ubo", "index offset", "resource", "any", "pure", "UniformBuffer")
+intrinsic("load_ssbo", "index offset", "resource", "any", "reads", "Buffer")
+intrinsic("store_ssbo", "index offset value", "resource", "", "writes", "Buffer")
+intrinsic("ssbo_size", "index", "resource", "32x1", "pure")
+intrinsic("load_global", "offset", "", "any", "reads", "Buffer")  # the offset is a 64-bit address
+intrinsic("store_global", "offset value", "", "", "writes", "Buffer")
+intrinsic("load_shared", "offset", "", "any", "reads", "Shared")
+intrinsic("store_shared", "offset value", "", "", "writes", "Shared")
+intrinsic("load_scratch", "offset", "", "any", "reads divergent", "Scratch")
+intrinsic("store_scratch", "offset value", "", "", "writes", "Scratch")
+# Atomics return the old value. Only AtomicOp::CompareExchange has `compare`.
+intrinsic("atomic_ssbo", "index offset value compare", "resource atomic", "32x1", "reads writes divergent", "Buffer")
+intrinsic("atomic_global", "offset value compare", "atomic", "32x1", "reads writes divergent", "Buffer")
+intrinsic("atomic_shared", "offset value compare", "atomic", "32x1", "reads writes divergent", "Shared")
+# `memory` is a mask of memory_bit(); `scope` says who must see the writes, and for control_barrier who waits.
+intrinsic("memory_barrier", "", "memory scope", "", "writes barrier")
+intrinsic("control_barrier", "", "memory scope", "", "writes barrier convergent")
+
+# Storage images. A coordinate has Resource::coordinates() integers, a cube's third being 6 * layer + face.
+intrinsic("image_load", "index coord sample", "resource", "32x4", "reads", "Image")
+intrinsic("image_store", "index coord sample value", "resource", "", "writes", "Image")
+intrinsic("image_atomic", "index coord sample value compare", "resource atomic", "32x1", "reads writes divergent",
+          "Image")
+intrinsic("image_size", "index", "resource", "any", "pure")
+
+# Textures share one list of sources (TexSource in form/shader.h); those that do not apply are absent. The result has four
+# components, or one if there is a comparator and it is no gather. `lod` is the bias, the level or the sample.
+_TEXTURE_SOURCES = "index sampler_index coord projector comparator lod ddx ddy texel_offset"
+for _name, _traits in (("tex", "quad"), ("tex_bias", "quad"), ("tex_lod", ""), ("tex_grad", ""), ("tex_gather", ""),
+                       ("tex_fetch", ""), ("tex_fetch_sample", ""), ("tex_query_lod", "quad"), ("tex_size", ""),
+                       ("tex_levels", ""), ("tex_samples", "")):
+    intrinsic(_name, _TEXTURE_SOURCES, "resource sampler channel", "any", f"custom pure texture {_traits}")
+
+# Inputs and outputs are 32-bit, and never cross a location. A fragment shader's flat inputs are load_varying too.
+intrinsic("load_input", "", "location component", "any", "pure divergent")
+intrinsic("load_vertex_input", "vertex", "location component", "any", "pure divergent")
+intrinsic("load_varying", "", "location component interpolation", "any", "pure divergent")
+intrinsic("load_varying_centroid", "", "location component interpolation", "any", "pure divergent")
+intrinsic("load_varying_at_offset", "pixel_offset", "location component interpolation", "any", "pure divergent quad")
+intrinsic("store_output", "value", "location component", "", "writes", "Output")
+intrinsic("store_output_row", "row value", "", "", "writes", "Output")  # for back ends: location * 4 + component
+intrinsic("emit_vertex", traits="reads writes", memory="Output")
+intrinsic("end_primitive", traits="reads writes", memory="Output")
+
+# A terminated lane does nothing more. It is no jump, so a target that keeps such lanes running must silence their
+# writes and let them out of every loop. A demoted lane goes on as a helper.
+intrinsic("terminate_if", "condition", traits="writes discard")
+intrinsic("demote_if", "condition", traits="writes discard")
+intrinsic("is_helper", result="1x1", traits="divergent convergent")
+for _name in ("ddx", "ddy", "ddx_fine", "ddy_fine"):
+    intrinsic(_name, "value", result="any", traits="custom pure quad")
+
+# System values. vertex_id and instance_id include their bases; frag_coord.w is 1 / w.
+for _name, _result in (("vertex_id", "32x1"), ("instance_id", "32x1"), ("primitive_id", "32x1"),
+                       ("invocation_id", "32x1"), ("frag_coord", "32x4"), ("front_facing", "1x1"),
+                       ("point_coord", "32x2"), ("sample_id", "32x1"), ("sample_mask_in", "32x1"),
+                       ("local_invocation_id", "32x3"), ("local_invocation_index", "32x1"),
+                       ("subgroup_invocation", "32x1")):
+    intrinsic(f"load_{_name}", result=_result, traits="pure divergent")
+for _name, _result in (("base_vertex", "32x1"), ("base_instance", "32x1"), ("draw_id", "32x1"),
+                       ("workgroup_id", "32x3"), ("num_workgroups", "32x3"), ("subgroup_size", "32x1"),
+                       ("subgroup_id", "32x1"), ("num_subgroups", "32x1")):
+    intrinsic(f"load_{_name}", result=_result, traits="pure")
+# For a back end's own lowering: a word that its driver supplies, the same in all lanes.
+intrinsic("load_driver_constant", "", "kind slot", "32x1", "pure")
+# For a target with a file of constant words, which one lane can add to before the others start. `index` may be absent.
+intrinsic("load_const_file", "index", "slot", "32x1", "pure")
+intrinsic("store_const_file", "value", "slot", "", "writes")
+intrinsic("preamble_lane", result="1x1", traits="convergent divergent")
+# Part of one 16-byte row of a uniform buffer.
+intrinsic("load_ubo_row", "index row", "resource component", "any", "pure")
+# The hardware's word that tells a lane which primitive, vertex and invocation it serves.
+intrinsic("load_geometry_header", result="32x1", traits="pure divergent")
+
+# Subgroups. Values are scalars. `reduction` is a commutative ALU opcode; a cluster size of 0 is the whole subgroup.
+intrinsic("elect", result="1x1", traits="convergent divergent")
+intrinsic("vote_any", "condition", result="1x1", traits="convergent uniform")
+intrinsic("vote_all", "condition", result="1x1", traits="convergent uniform")
+intrinsic("ballot", "condition", result="32x4", traits="convergent uniform")
+intrinsic("read_first_lane", "value", result="any", traits="convergent uniform")
+intrinsic("read_lane", "value lane", result="any", traits="convergent uniform")
+intrinsic("shuffle", "value lane", result="any", traits="convergent divergent")
+intrinsic("reduce", "value", "reduction cluster_size", "any", "convergent divergent")
+intrinsic("inclusive_scan", "value", "reduction", "any", "convergent divergent")
+intrinsic("exclusive_scan", "value", "reduction", "any", "convergent divergent")
+
+TRAITS = {
+    "alu": "works on each component, and can be folded",
+    "pure": "depends on its sources alone, so it may be merged, moved or removed",
+    "commutative": "its first two sources may be swapped",
+    "slow": "takes a special function or a long sequence on most targets",
+    "control": "a control-flow marker or a jump",
+    "reads": "reads memory that can change",
+    "writes": "has a side effect",
+    "barrier": "no memory access moves across it",
+    "discard": "ends or demotes lanes",
+    "texture": "has the sources of TexSource",
+    "quad": "reads its neighbours in the quad, so it must not move into divergent control flow",
+    "convergent": "depends on which lanes are active, so it stays in its block",
+    "divergent": "differs between lanes even if its sources do not",
+    "uniform": "is the same in all lanes even if its sources are not",
+}
+
+BY_NAME = {opcode.name: opcode for opcode in OPCODES}
+
+
+def camel(name: str) -> str:
+    return "".join(word.capitalize() for word in name.split("_"))
+
+
+def enumerator(name: str) -> str:
+    """The opcode's name in C++, where a few are keywords."""
+    return f"{name}_" if name in ("if", "else", "break") else name
+
+
+def fixed_bits(alu_type: str) -> int:
+    """The size of an ALU type, or 0 if it has none."""
+    return 1 if alu_type == "b" else int(alu_type[1:].rstrip("*") or 0)

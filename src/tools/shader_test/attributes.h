@@ -1,0 +1,44 @@
+// Vertex attributes by name: the [vertex data] section, the corners of `draw rect`, and OpenGL's current values.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "driver/device.h"
+#include "tools/shader_test/commands.h"
+
+namespace tepui::shader_test {
+
+class Attributes {
+public:
+    explicit Attributes(const File& file);
+
+    void set_current(const std::string& name, const runtime::Texel& value) { current_[name] = value; }
+
+    // The results point into this object, until the next call.
+    std::vector<driver::VertexAttribute> for_arrays(const Interface& vertex_stage) const;
+    // Each rectangle is x, y, width and height. The vertices make a triangle strip.
+    std::vector<driver::VertexAttribute> for_rectangle(const Interface& vertex_stage,
+                                                       const std::array<float, 4>& position,
+                                                       const std::optional<std::array<float, 4>>& texture);
+
+private:
+    struct Column {
+        std::string name;
+        uint32_t element = 0; // the location, counted from the variable's first
+        BaseType type = BaseType::Float;
+        uint32_t components = 4;
+        std::vector<runtime::Texel> rows;
+    };
+
+    static Column parse_heading(std::string_view heading);
+    void read_row(const Line& line);
+    std::vector<driver::VertexAttribute> bind(const Interface& vertex_stage, std::span<const Column> columns) const;
+
+    std::vector<Column> columns_;
+    std::vector<Column> rectangle_;
+    std::map<std::string, runtime::Texel> current_;
+};
+
+} // namespace tepui::shader_test

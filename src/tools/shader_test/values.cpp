@@ -1,0 +1,66 @@
+#include "tools/shader_test/values.h"
+
+#include "util/bits.h"
+#include "util/error.h"
+#include "util/text.h"
+
+namespace tepui::shader_test {
+
+ValueType parse_type(std::string_view name) {
+    struct Family {
+        std::string_view scalar, vector;
+        BaseType base;
+        uint8_t words;
+    };
+    // Buffer commands leave out the "_t".
+    constexpr Family families[] = {{"float", "vec", BaseType::Float, 1},      {"int", "ivec", BaseType::Int, 1},
+                                   {"uint", "uvec", BaseType::Uint, 1},       {"int64_t", "i64vec", BaseType::Int, 2},
+                                   {"uint64_t", "u64vec", BaseType::Uint, 2}, {"int64", "i64vec", BaseType::Int, 2},
+                                   {"uint64", "u64vec", BaseType::Uint, 2}};
+    const auto size_at = [&](size_t i) { return uint8_t(name[i] >= '2' && name[i] <= '4' ? name[i] - '0' : 0); };
+    for (const Family& family : families) {
+        if (name == family.scalar)
+            return {family.base, 1, 1, family.words};
+        if (name.size() == family.vector.size() + 1 && name.starts_with(family.vector) && size_at(name.size() - 1) != 0)
+            return {family.base, size_at(name.size() - 1), 1, family.words};
+    }
+    if (name.starts_with("mat") && (name.size() == 4 || (name.size() == 6 && name[4] == 'x')) && size_at(3) != 0 &&
+        size_at(name.size() - 1) != 0)
+        return {BaseType::Float, size_at(name.size() - 1), size_at(3)};
+    if (name == "double" || name.starts_with("dvec") || name.starts_with("dmat"))
+        fail(ErrorKind::Unsupported, "the type '%s' (fp64) is not supported", std::string(name).c_str());
+    fail(ErrorKind::InvalidInput, "the type '%s' is not a float, int or uint scalar, vector or matrix",
+         std::string(name).c_str());
+}
+
+std::optional<double> parse_c_float(std::string_view text) {
+    const std::optional<double> plain = parse_float(text);
+    return plain || !text.ends_with('f') ? plain : parse_float(text.substr(0, text.size() - 1));
+}
+
+uint32_t parse_value(BaseType type, std::string_view text) {
+    if (type != BaseType::Float || text.starts_with("0x")) {
+        const std::optional<int64_t> whole = parse_integer(text.substr(0, text.size() - (text.ends_with('u') ? 1 : 0)));
+        if (whole && *whole >= INT32_MIN && *whole <= UINT32_MAX)
+            return uint32_t(*whole);
+    } else if (const std::optional<double> real = parse_c_float(text)) {
+        return as_bits(float(*real));
+    }
+    fail(ErrorKind::InvalidInput, "'%s' is not a 32-bit %s", std::string(text).c_str(),
+         type == BaseType::Float ? "float" : "integer");
+}
+
+uint64_t parse_64_bit_integer(std::string_view text) {
+    const bool negative = text.starts_with('-');
+    std::string_view digits = text.substr(negative || text.starts_with('+') ? 1 : 0);
+    digits = digits.substr(0, digits.find_last_not_of("uUlL") + 1);
+    const bool hexadecimal = digits.starts_with("0x");
+    uint64_t magnitude = 0;
+    const auto [end, error] = std::from_chars(digits.data() + (hexadecimal ? 2 : 0), digits.data() + digits.size(),
+                                              magnitude, hexadecimal ? 16 : 10);
+    if (error != std::errc() || end != digits.data() + digits.size() || (negative && magnitude > uint64_t{1} << 63))
+        fail(ErrorKind::InvalidInput, "'%s' is not a 64-bit integer", std::string(text).c_str());
+    return negative ? 0 - magnitude : magnitude;
+}
+
+} // namespace tepui::shader_test
