@@ -35,7 +35,7 @@ tepui_dep = declare_dependency(link_with: libtepui, include_directories: public_
 meson.override_dependency('tepui', tepui_dep)
 install_subdir('include/tepui', install_dir: get_option('includedir'))
 # Given the library itself, Meson would also require the packages that only its build needs.
-import('pkgconfig').generate(name: 'tepui', libraries: ['-L${libdir}', '-ltepui'], libraries_private: ['-lstdc++', '-lm'],
+import('pkgconfig').generate(name: 'tepui', libraries: ['-L${libdir}', '-ltepui'], libraries_private: ['-lfmt', '-lstdc++', '-lm'],
                              description: 'Shader compiler back ends for V3D, Adreno, RDNA2 and TGSI')
 products = [libtepui]
 

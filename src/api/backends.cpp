@@ -57,8 +57,7 @@ const Backend& find_backend(std::string_view target) {
     for (const Backend* backend : backends())
         if (target == backend->name())
             return *backend;
-    fail(ErrorKind::Usage, "unknown target '%s'; this build has: %s", std::string(target).c_str(),
-         backend_names().c_str());
+    fail(ErrorKind::Usage, "unknown target '{}'; this build has: {}", target, backend_names());
 }
 
 } // namespace tepui

@@ -18,7 +18,7 @@ namespace {
 
 void require_argument(bool given, const char* name) {
     if (!given)
-        fail(ErrorKind::Usage, "%s must not be null", name);
+        fail(ErrorKind::Usage, "{} must not be null", name);
 }
 
 // A struct from an older header lacks the last members, which then have their defaults. One from a newer header may
@@ -27,11 +27,11 @@ template <typename Struct>
 Struct read_versioned(const Struct* given, const char* name) {
     require_argument(given != nullptr, name);
     if (given->struct_size <= sizeof(size_t) || given->struct_size > 4096)
-        fail(ErrorKind::Usage, "%s's struct_size must be its sizeof", name);
+        fail(ErrorKind::Usage, "{}'s struct_size must be its sizeof", name);
     const auto* bytes = reinterpret_cast<const uint8_t*>(given);
     const size_t known = std::min(given->struct_size, sizeof(Struct));
     if (std::any_of(bytes + known, bytes + given->struct_size, [](uint8_t byte) { return byte != 0; }))
-        fail(ErrorKind::Usage, "%s sets members that this version of tepui does not have", name);
+        fail(ErrorKind::Usage, "{} sets members that this version of tepui does not have", name);
     Struct copy{};
     std::memcpy(&copy, bytes, known);
     return copy;
@@ -101,9 +101,9 @@ void check_layout(const CompiledPipeline& pipeline, const tepui_layout& layout) 
             };
             if (std::none_of(bindings.begin(), bindings.end(), serves))
                 fail(ErrorKind::InvalidInput,
-                     "the %s shader's '%s' needs %u descriptors of its kind at set %u, binding %u, which the layout "
+                     "the {} shader's '{}' needs {} descriptors of its kind at set {}, binding {}, which the layout "
                      "lacks",
-                     stage_name(stage.interface.stage), resource.name.c_str(), resource.array_size, resource.set,
+                     stage_name(stage.interface.stage), resource.name, resource.array_size, resource.set,
                      resource.binding);
         }
     }

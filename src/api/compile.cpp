@@ -28,9 +28,9 @@ std::vector<StageModule> sort_by_stage(const Backend& backend, std::span<const M
     for (size_t i = 0; i < sorted.size(); ++i) {
         const auto [stage, module] = sorted[i];
         if (!backend.has_stage(stage))
-            fail_at({module->path}, ErrorKind::Unsupported, "%s has no %s shaders", backend.name(), stage_name(stage));
+            fail_at({module->path}, ErrorKind::Unsupported, "{} has no {} shaders", backend.name(), stage_name(stage));
         if (i != 0 && (stage == sorted[i - 1].stage || stage == Stage::Compute))
-            fail_at({module->path}, ErrorKind::InvalidInput, "a %s shader cannot join a pipeline that has a %s shader",
+            fail_at({module->path}, ErrorKind::InvalidInput, "a {} shader cannot join a pipeline that has a {} shader",
                     stage_name(stage), stage_name(sorted[i - 1].stage));
     }
     return sorted;

@@ -82,10 +82,10 @@ CompiledPipeline from_container(std::span<const uint8_t> bytes, const std::strin
     ContainerHeader header{};
     std::memcpy(&header, bytes.data(), std::min(sizeof header, bytes.size()));
     if (header.version > container_version)
-        fail_at({path}, ErrorKind::Unsupported, "the container has version %u, and this release reads up to %u",
+        fail_at({path}, ErrorKind::Unsupported, "the container has version {}, and this release reads up to {}",
                 header.version, container_version);
     if (bytes.size() != sizeof header + header.payload_bytes)
-        fail_at({path}, ErrorKind::InvalidInput, "the container is damaged: it has %zu bytes instead of %zu",
+        fail_at({path}, ErrorKind::InvalidInput, "the container is damaged: it has {} bytes instead of {}",
                 bytes.size(), sizeof header + header.payload_bytes);
     const std::span<const uint8_t> payload = bytes.subspan(sizeof header);
     if (header.version == 0 || checksum(payload) != header.checksum)

@@ -38,13 +38,13 @@ std::vector<std::string> device_warnings(std::string_view target, const Module& 
     const spirv::ModuleInfo declared = spirv::inspect(module);
     for (const std::string& capability : declared.capabilities)
         if (std::find(missing.begin(), missing.end(), capability) != missing.end())
-            warnings.push_back(format("Mesa's %s does not offer the capability %s on %s", profile->driver,
-                                      capability.c_str(), profile->target));
+            warnings.push_back(fmt::format("Mesa's {} does not offer the capability {} on {}", profile->driver,
+                                           capability, profile->target));
 
     const auto check = [&](const char* what, uint32_t needed, uint32_t limit) {
         if (needed > limit)
             warnings.push_back(
-                format("the shader needs %u %s, and the limit of %s is %u", needed, what, profile->target, limit));
+                fmt::format("the shader needs {} {}, and the limit of {} is {}", needed, what, profile->target, limit));
     };
     check("invocations in a workgroup", interface.workgroup_invocations(), profile->max_workgroup_invocations);
     check("bytes of shared memory", interface.shared_bytes, profile->max_shared_bytes);

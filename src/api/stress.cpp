@@ -36,8 +36,7 @@ Stress parse_stress_modes(std::string_view list) {
         const auto* mode = std::find_if(std::begin(stress_modes), std::end(stress_modes),
                                         [&](const StressMode& known) { return name == known.name; });
         if (mode == std::end(stress_modes))
-            fail(ErrorKind::Usage, "unknown stress mode '%s'; there are: %s", std::string(name).c_str(),
-                 stress_mode_names().c_str());
+            fail(ErrorKind::Usage, "unknown stress mode '{}'; there are: {}", name, stress_mode_names());
         stress.*mode->field = true;
     }
     return stress;

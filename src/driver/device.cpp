@@ -1,6 +1,5 @@
 #include "driver/device.h"
 
-#include <cinttypes>
 #include <numeric>
 
 #include "util/error.h"
@@ -66,7 +65,7 @@ void fetch_attribute(const VertexAttribute& attribute, VertexBatch& batch) {
         const uint32_t index = attribute.per_instance ? batch.instance_id : batch.vertex_ids[v];
         const size_t offset = size_t{index} * attribute.stride;
         if (offset + attribute.format.bytes() > attribute.data.size())
-            fail(ErrorKind::InvalidInput, "the draw uses %s %u, which is past the end of the vertex data",
+            fail(ErrorKind::InvalidInput, "the draw uses {} {}, which is past the end of the vertex data",
                  attribute.per_instance ? "instance" : "vertex", index);
         batch.attributes[size_t{v} * batch.locations + attribute.location] =
             attribute.format.decode(&attribute.data[offset]);
@@ -122,11 +121,11 @@ std::string describe_nearest_buffer(const Launch& launch) {
             if (resource.kind > ResourceKind::AtomicCounterBuffer || distance >= least_distance)
                 continue;
             least_distance = distance;
-            const std::string name = resource.name + (resource.array_size > 1 ? format("[%u]", element) : "");
+            const std::string name = resource.name + (resource.array_size > 1 ? fmt::format("[{}]", element) : "");
             description =
-                format("; that is byte %" PRId64 " of the nearest bound buffer, '%s' at set %u, binding %u, "
-                       "whose range has %u bytes",
-                       int64_t(*address - buffer.address), name.c_str(), resource.set, resource.binding, buffer.size);
+                fmt::format("; that is byte {} of the nearest bound buffer, '{}' at set {}, binding {}, "
+                            "whose range has {} bytes",
+                            int64_t(*address - buffer.address), name, resource.set, resource.binding, buffer.size);
         }
     }
     return description;
@@ -137,7 +136,7 @@ std::string describe_workgroup(const Launch& launch) {
         return "";
     const std::array<uint32_t, 3>& id = *launch.counters.workgroup;
     const std::array<uint32_t, 3>& base = launch.base_workgroup;
-    return format("; in workgroup (%u, %u, %u)", base[0] + id[0], base[1] + id[1], base[2] + id[2]);
+    return fmt::format("; in workgroup ({}, {}, {})", base[0] + id[0], base[1] + id[1], base[2] + id[2]);
 }
 
 } // namespace
@@ -149,7 +148,7 @@ void Device::dispatch(const Program& program, Bindings& bindings, const std::arr
     constexpr uint32_t max_workgroups = 65535;
     for (const uint32_t count : workgroups)
         if (count > max_workgroups)
-            fail(ErrorKind::Limit, "%u workgroups on one axis are past the limit of %u", count, max_workgroups);
+            fail(ErrorKind::Limit, "{} workgroups on one axis are past the limit of {}", count, max_workgroups);
     if (workgroups[0] == 0 || workgroups[1] == 0 || workgroups[2] == 0)
         return;
     BoundLaunch launch(*this, program.pipeline(), bindings);
@@ -176,11 +175,11 @@ void Device::draw(const Program& program, Bindings& bindings, const Draw& draw,
     if (vertex == nullptr || fragment == nullptr)
         fail(ErrorKind::InvalidInput, "a draw needs a vertex and a fragment shader");
     if (uint64_t{draw.vertex_count} * draw.instance_count > max_draw_vertices)
-        fail(ErrorKind::Limit, "a draw has at most %u vertices in all its instances", max_draw_vertices);
+        fail(ErrorKind::Limit, "a draw has at most {} vertices in all its instances", max_draw_vertices);
     const unsigned primitive_size = runtime::vertices_per_primitive(draw.topology);
     if (geometry != nullptr && vertex_count(geometry->geometry.input) != primitive_size)
         fail(ErrorKind::InvalidInput,
-             "the geometry shader takes primitives of %u vertices, and the draw has ones of %u",
+             "the geometry shader takes primitives of {} vertices, and the draw has ones of {}",
              vertex_count(geometry->geometry.input), primitive_size);
 
     std::vector<runtime::Primitive> primitives;

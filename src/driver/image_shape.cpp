@@ -14,7 +14,7 @@ runtime::Texture shape_texture(ImageDim dim, bool arrayed, runtime::Format forma
     const uint32_t longest = dim == ImageDim::Buffer ? 1U << 27 : max_image_side;
     for (const uint32_t side : size)
         if (side == 0 || side > longest)
-            fail(ErrorKind::Limit, "an image's sizes must be from 1 to %u", longest);
+            fail(ErrorKind::Limit, "an image's sizes must be from 1 to {}", longest);
     runtime::Texture texture{.format = format, .dimension = dimensions[unsigned(dim)], .is_array = arrayed};
     const unsigned axes = runtime::axis_count(texture.dimension);
     std::copy_n(size.begin(), axes, texture.size.begin());

@@ -6,10 +6,10 @@ namespace tepui::driver {
 
 const Descriptor& StageState::descriptor(uint32_t row, uint32_t index) const {
     if (row >= resources.size())
-        fail(ErrorKind::Fault, "the shader uses resource %u, and has %zu", row, resources.size());
+        fail(ErrorKind::Fault, "the shader uses resource {}, and has {}", row, resources.size());
     if (index >= resources[row].size())
-        fail(ErrorKind::Fault, "the shader uses element %u of %s, which has %zu", index,
-             interface->resources[row].name.c_str(), resources[row].size());
+        fail(ErrorKind::Fault, "the shader uses element {} of {}, which has {}", index, interface->resources[row].name,
+             resources[row].size());
     return resources[row][index];
 }
 

@@ -40,7 +40,7 @@ ExecutorFactory find_executor_factory([[maybe_unused]] std::string_view target) 
 std::unique_ptr<Executor> make_target_executor(const CompiledPipeline& pipeline) {
     const ExecutorFactory factory = find_executor_factory(pipeline.target);
     if (factory == nullptr)
-        fail(ErrorKind::Unsupported, "this build has no simulator for %s", pipeline.target.c_str());
+        fail(ErrorKind::Unsupported, "this build has no simulator for {}", pipeline.target);
     return factory(pipeline);
 }
 

@@ -1,7 +1,6 @@
 #include "runtime/memory.h"
 
 #include <algorithm>
-#include <cinttypes>
 #include <cmath>
 
 #include "util/bits.h"
@@ -18,8 +17,8 @@ constexpr uint8_t undefined_byte = 0xcd;
 
 void check_region_size(const std::string& name, uint64_t size) {
     if (size > Memory::max_region_bytes)
-        fail(ErrorKind::Limit, "%s needs %" PRIu64 " bytes, and a memory region holds at most %" PRIu64, name.c_str(),
-             size, Memory::max_region_bytes);
+        fail(ErrorKind::Limit, "{} needs {} bytes, and a memory region holds at most {}", name, size,
+             Memory::max_region_bytes);
 }
 
 } // namespace
@@ -41,7 +40,7 @@ uint32_t apply_atomic(AtomicOp op, uint32_t old, uint32_t operand, uint32_t comp
     case AtomicOp::FMin: return as_bits(std::fmin(as_float(old), as_float(operand)));
     case AtomicOp::FMax: return as_bits(std::fmax(as_float(old), as_float(operand)));
     }
-    fail(ErrorKind::Internal, "unknown atomic operation %u", unsigned(op));
+    fail(ErrorKind::Internal, "unknown atomic operation {}", unsigned(op));
 }
 
 Region::Region(std::string name, uint64_t address, uint64_t size, Fill fill)
@@ -100,7 +99,7 @@ void track_atomic(Region& region, AtomicOp op, uint64_t address, uint32_t operan
 
 uint32_t Memory::atomic(AtomicOp op, uint64_t address, uint32_t operand, uint32_t compare) {
     if (address % 4 != 0)
-        fail(ErrorKind::Fault, "atomic operation at 0x%" PRIx64 ", which is not a multiple of 4", address);
+        fail(ErrorKind::Fault, "atomic operation at 0x{:x}, which is not a multiple of 4", address);
     uint32_t old = 0;
     read(address, &old, 4);
     Region& region = writable(address, 4);
@@ -141,7 +140,7 @@ uint64_t Memory::find_room(uint64_t size) {
         ++position;
     const uint64_t address = first_address_before(position);
     if (address + size > heap_end)
-        fail(ErrorKind::Limit, "no room for %" PRIu64 " more bytes in the 4 GiB of simulated memory", size);
+        fail(ErrorKind::Limit, "no room for {} more bytes in the 4 GiB of simulated memory", size);
     return address;
 }
 
@@ -155,9 +154,9 @@ Region& Memory::insert(std::unique_ptr<Region> region) {
     else if (below < regions_.size() && regions_[below]->address() < end)
         other = regions_[below].get();
     if (other != nullptr)
-        fail(ErrorKind::InvalidInput, "memory region %s overlaps %s", region->name().c_str(), other->name().c_str());
+        fail(ErrorKind::InvalidInput, "memory region {} overlaps {}", region->name(), other->name());
     if (end < start)
-        fail(ErrorKind::InvalidInput, "memory region %s passes the end of the address space", region->name().c_str());
+        fail(ErrorKind::InvalidInput, "memory region {} passes the end of the address space", region->name());
     return **regions_.insert(regions_.begin() + below, std::move(region));
 }
 
@@ -165,17 +164,16 @@ void Memory::fault(const char* access, uint64_t address, uint64_t size) {
     fault_address = address;
     const size_t below = count_at_or_below(address);
     if (below == 0)
-        fail(ErrorKind::Fault, "%" PRIu64 "-byte %s at 0x%" PRIx64 " is outside mapped memory", size, access, address);
+        fail(ErrorKind::Fault, "{}-byte {} at 0x{:x} is outside mapped memory", size, access, address);
     const Region& nearest = *regions_[below - 1];
-    fail(ErrorKind::Fault,
-         "%" PRIu64 "-byte %s at 0x%" PRIx64 " is %s (offset %" PRIu64 " from %s, of %" PRIu64 " bytes)", size, access,
-         address, nearest.contains(address, size) ? "in read-only memory" : "outside mapped memory",
-         address - nearest.address(), nearest.name().c_str(), nearest.size());
+    fail(ErrorKind::Fault, "{}-byte {} at 0x{:x} is {} (offset {} from {}, of {} bytes)", size, access, address,
+         nearest.contains(address, size) ? "in read-only memory" : "outside mapped memory", address - nearest.address(),
+         nearest.name(), nearest.size());
 }
 
 void Memory::fault_undefined(const Region& region, uint64_t address) {
-    fail(ErrorKind::Fault, "an undefined value is stored at offset %" PRIu64 " of %s", address - region.address(),
-         region.name().c_str());
+    fail(ErrorKind::Fault, "an undefined value is stored at offset {} of {}", address - region.address(),
+         region.name());
 }
 
 } // namespace tepui::runtime

@@ -88,7 +88,7 @@ uint32_t image_atomic(Memory& memory, const Texture& texture, const TexelIndex& 
                       uint32_t compare) {
     const std::optional<uint64_t> address = address_in_range(texture, index);
     if (address && texture.format.bytes() != 4)
-        fail(ErrorKind::Fault, "atomic operation on an image whose texels have %u bytes, not 4",
+        fail(ErrorKind::Fault, "atomic operation on an image whose texels have {} bytes, not 4",
              texture.format.bytes());
     return address ? memory.atomic(op, *address, operand, compare) : 0;
 }

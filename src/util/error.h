@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <string>
 
+#include <fmt/core.h>
+
 namespace tepui {
 
 enum class ErrorKind : uint8_t {
@@ -39,9 +41,23 @@ private:
     Place place_;
 };
 
-[[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] void fail(ErrorKind kind, const char* format, ...);
-[[noreturn, gnu::cold, gnu::format(printf, 3, 4)]] void fail_at(const Place& place, ErrorKind kind, const char* format,
-                                                                ...);
+[[noreturn, gnu::cold]] void throw_formatted(const Place& place, ErrorKind kind, fmt::string_view pattern,
+                                             fmt::format_args arguments);
+
+// Both throw an Error. They stay out of line, so that a check costs its caller only a test and a jump.
+template <typename... Arguments>
+[[noreturn, gnu::cold, gnu::noinline]] void fail_at(const Place& place, ErrorKind kind,
+                                                    fmt::format_string<const Arguments&...> pattern,
+                                                    const Arguments&... arguments) {
+    throw_formatted(place, kind, pattern, fmt::make_format_args(arguments...));
+}
+
+template <typename... Arguments>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorKind kind, fmt::format_string<const Arguments&...> pattern,
+                                                 const Arguments&... arguments) {
+    throw_formatted({}, kind, pattern, fmt::make_format_args(arguments...));
+}
+
 [[noreturn, gnu::cold]] void fail_check(const char* condition, const char* function);
 
 } // namespace tepui

@@ -24,11 +24,11 @@ namespace fs = std::filesystem;
 using OpenFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 [[noreturn]] void fail_on_file(const std::string& path, const char* action, int code) {
-    fail_at({path}, ErrorKind::InvalidInput, "cannot %s: %s", action, std::generic_category().message(code).c_str());
+    fail_at({path}, ErrorKind::InvalidInput, "cannot {}: {}", action, std::generic_category().message(code));
 }
 
 [[noreturn]] void fail_on_size(const std::string& path) {
-    fail_at({path}, ErrorKind::Limit, "the file is larger than the limit of %zu MiB", max_file_bytes >> 20);
+    fail_at({path}, ErrorKind::Limit, "the file is larger than the limit of {} MiB", max_file_bytes >> 20);
 }
 
 // New content that waits to take a file's place.
@@ -61,7 +61,7 @@ public:
         if (target_.empty())
             return;
         if (!has_temporary_name_) {
-            const std::string nameless = format("/proc/self/fd/%d", fileno(file_.get()));
+            const std::string nameless = fmt::format("/proc/self/fd/{}", fileno(file_.get()));
             std::remove(temporary_.c_str());
             require(linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) == 0);
             has_temporary_name_ = true;
@@ -84,7 +84,7 @@ private:
         target_ = fs::weakly_canonical(fs::absolute(path_, error), error);
         if (error)
             fail_on_file(path_, "write", error.value());
-        temporary_ = format("%s.%d.tmp", target_.c_str(), int(gettid()));
+        temporary_ = fmt::format("{}.{}.tmp", target_, int(gettid()));
         // A file without a name leaves nothing behind if the process is killed. Not every file system has those.
         const int nameless = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
         has_temporary_name_ = nameless < 0;

@@ -2,35 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 
 namespace tepui {
-
-void append_vformat(std::string& out, const char* format, va_list arguments) {
-    va_list measuring;
-    va_copy(measuring, arguments);
-    const int length = std::max(0, std::vsnprintf(nullptr, 0, format, measuring));
-    va_end(measuring);
-    const size_t start = out.size();
-    out.resize(start + length);
-    std::vsnprintf(out.data() + start, length + 1, format, arguments);
-}
-
-std::string format(const char* format, ...) {
-    std::string out;
-    va_list arguments;
-    va_start(arguments, format);
-    append_vformat(out, format, arguments);
-    va_end(arguments);
-    return out;
-}
-
-void append_format(std::string& out, const char* format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    append_vformat(out, format, arguments);
-    va_end(arguments);
-}
 
 std::string_view trim(std::string_view text) {
     constexpr std::string_view blanks = " \t\r\n";

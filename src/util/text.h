@@ -2,18 +2,21 @@
 #pragma once
 
 #include <charconv>
-#include <cstdarg>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <fmt/core.h>
+
 namespace tepui {
 
-[[gnu::format(printf, 1, 2)]] std::string format(const char* format, ...);
-[[gnu::format(printf, 2, 3)]] void append_format(std::string& out, const char* format, ...);
-void append_vformat(std::string& out, const char* format, va_list arguments);
+template <typename... Arguments>
+void append_format(std::string& out, fmt::format_string<const Arguments&...> pattern, const Arguments&... arguments) {
+    fmt::vformat_to(std::back_inserter(out), pattern, fmt::make_format_args(arguments...));
+}
 
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);

@@ -75,7 +75,7 @@ void CmdPushConstants(VkCommandBuffer commandBuffer, VkPipelineLayout, VkShaderS
     const std::string bytes(static_cast<const char*>(pValues), size);
     commandBuffer->commands.emplace_back([=](Execution& execution) {
         if (offset + bytes.size() > max_push_bytes)
-            fail(ErrorKind::Fault, "push constants end past the limit of %u bytes", max_push_bytes);
+            fail(ErrorKind::Fault, "push constants end past the limit of {} bytes", max_push_bytes);
         std::copy(bytes.begin(), bytes.end(), execution.push_constants.begin() + offset);
     });
 }

@@ -19,7 +19,7 @@ void apply_option(Settings& settings, const std::string& name, const std::string
     const std::optional<int64_t> number = parse_integer(value);
     const auto require = [&](bool valid, const char* expected) {
         if (!valid)
-            fail(ErrorKind::InvalidInput, "option '%s' must be %s, not '%s'", name.c_str(), expected, value.c_str());
+            fail(ErrorKind::InvalidInput, "option '{}' must be {}, not '{}'", name, expected, value);
     };
     if (name == "stress") {
         settings.stress = to_lower(value);
@@ -38,8 +38,7 @@ void apply_option(Settings& settings, const std::string& name, const std::string
         (name == "validate" ? settings.validate : settings.trap_undefined) = to_lower(value) == "true";
     } else {
         fail(ErrorKind::InvalidInput,
-             "unknown option '%s'; there are: stress, dump_dir, wave_size, step_limit, trap_undefined, validate",
-             name.c_str());
+             "unknown option '{}'; there are: stress, dump_dir, wave_size, step_limit, trap_undefined, validate", name);
     }
 }
 
@@ -57,7 +56,7 @@ public:
             return std::move(rules_);
         if (mistake_)
             std::rethrow_exception(mistake_);
-        fail_at(place(), ErrorKind::InvalidInput, "%s", XML_ErrorString(XML_GetErrorCode(parser_)));
+        fail_at(place(), ErrorKind::InvalidInput, "{}", XML_ErrorString(XML_GetErrorCode(parser_)));
     }
 
 private:
@@ -89,7 +88,7 @@ private:
     std::string take(const char* attribute, bool required = false) {
         const auto node = attributes_.extract(attribute);
         if (node.empty() && required)
-            fail(ErrorKind::InvalidInput, "<%s> needs the attribute '%s'", open_.back().name.c_str(), attribute);
+            fail(ErrorKind::InvalidInput, "<{}> needs the attribute '{}'", open_.back().name, attribute);
         return node.empty() ? "" : std::string(trim(node.mapped()));
     }
 
@@ -102,16 +101,15 @@ private:
         if (open_.back().ours)
             read_element(open_.back(), parent);
         if (open_.back().ours && !attributes_.empty())
-            fail(ErrorKind::InvalidInput, "<%s> has no attribute '%s'", name.c_str(),
-                 attributes_.begin()->first.c_str());
+            fail(ErrorKind::InvalidInput, "<{}> has no attribute '{}'", name, attributes_.begin()->first);
     }
 
     void read_element(Element& element, const std::string& parent) {
         const bool in_device = parent == "device" || parent == "application" || parent == "shader";
         if (element.name == "driconf" && parent.empty()) {
             if (const std::string version = take("version"); !version.empty() && version != config_version)
-                fail(ErrorKind::InvalidInput, "this release reads version %s, not '%s'", config_version.data(),
-                     version.c_str());
+                fail(ErrorKind::InvalidInput, "this release reads version {}, not '{}'", config_version.data(),
+                     version);
         } else if (element.name == "device" && parent == "driconf") {
             const std::string driver = take("driver");
             element.ours = driver.empty() || driver == "tepui";
@@ -129,8 +127,8 @@ private:
             apply_option(trial, rule.name, rule.value);
         } else {
             fail(ErrorKind::InvalidInput,
-                 "<%s> does not belong here; the nesting is driconf, device, application, shader, option",
-                 element.name.c_str());
+                 "<{}> does not belong here; the nesting is driconf, device, application, shader, option",
+                 element.name);
         }
     }
 

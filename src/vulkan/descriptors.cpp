@@ -117,7 +117,7 @@ void GetDescriptorSetLayoutSupport(VkDevice, const VkDescriptorSetLayoutCreateIn
 VkResult CreatePipelineLayout(VkDevice, const VkPipelineLayoutCreateInfo* pCreateInfo, const VkAllocationCallbacks*,
                               VkPipelineLayout* pPipelineLayout) {
     if (pCreateInfo->setLayoutCount > max_bound_sets)
-        fail(ErrorKind::Limit, "a layout has at most %u sets", max_bound_sets);
+        fail(ErrorKind::Limit, "a layout has at most {} sets", max_bound_sets);
     std::vector<tepui_binding> bindings;
     for (uint32_t set = 0; set < pCreateInfo->setLayoutCount; ++set)
         for (const auto& [number, binding] : pCreateInfo->pSetLayouts[set]->bindings)

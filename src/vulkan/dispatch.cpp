@@ -19,7 +19,7 @@ public:
     driver::Descriptor descriptor(const Resource& resource, uint32_t element) override {
         const BoundSet& bound = execution_.sets.at(resource.set);
         if (bound.set == nullptr || !bound.set->layout.bindings.contains(resource.binding))
-            fail(ErrorKind::Fault, "nothing is bound at set %u, binding %u", resource.set, resource.binding);
+            fail(ErrorKind::Fault, "nothing is bound at set {}, binding {}", resource.set, resource.binding);
         const VkDescriptorSetLayout_T::Binding& binding = bound.set->layout.bindings.at(resource.binding);
         const VkDescriptorSet_T::Slot& slot = bound.set->slots.at(binding.first + element);
         driver::Descriptor descriptor = slot.descriptor;

@@ -9,7 +9,7 @@ namespace {
 ImageFormat supported_format(VkFormat format) {
     const std::optional<ImageFormat> known = format_of(format);
     if (!known)
-        fail(ErrorKind::Unsupported, "format %d is not supported", int(format));
+        fail(ErrorKind::Unsupported, "format {} is not supported", int(format));
     return *known;
 }
 
@@ -126,7 +126,7 @@ VkResult CreateBufferView(VkDevice, const VkBufferViewCreateInfo* pCreateInfo, c
     texture.address = pCreateInfo->buffer->place.address + pCreateInfo->offset;
     const ImageFormat format = supported_format(pCreateInfo->format);
     if (format.codec != nullptr)
-        fail(ErrorKind::Unsupported, "format %d is not supported in a texel buffer", int(pCreateInfo->format));
+        fail(ErrorKind::Unsupported, "format {} is not supported in a texel buffer", int(pCreateInfo->format));
     texture.format = format.texels;
     texture.dimension = runtime::Dimension::Buffer;
     texture.size[0] =

@@ -5,6 +5,7 @@
 
 #include "util/error.h"
 #include "util/file.h"
+#include "util/print.h"
 #include "vulkan/objects.h"
 
 namespace tepui::vk {
@@ -38,7 +39,7 @@ void add_physical_devices(VkInstance_T& instance) {
             instance.physical_devices.push_back({{}, &instance, target});
     }
     if (instance.physical_devices.empty() && !wanted.empty())
-        fail(ErrorKind::Usage, "TEPUI_TARGET is '%s', and the devices are: %s", wanted.c_str(), offered.c_str());
+        fail(ErrorKind::Usage, "TEPUI_TARGET is '{}', and the devices are: {}", wanted, offered);
 }
 
 VkResult enumerate_extensions(std::span<const VkExtensionProperties> list, uint32_t* count,
@@ -49,7 +50,7 @@ VkResult enumerate_extensions(std::span<const VkExtensionProperties> list, uint3
 } // namespace
 
 void report(std::string_view message) {
-    std::fprintf(stderr, "tepui: %.*s\n", int(message.size()), message.data());
+    print_to(stderr, "tepui: {}\n", message);
 }
 
 VkResult result_of_exception(const char* command) {
@@ -67,7 +68,7 @@ VkResult result_of_exception(const char* command) {
 }
 
 void refuse_command(const char* name) {
-    fail(ErrorKind::Unsupported, "%s needs a queue or a feature that the device does not offer", name);
+    fail(ErrorKind::Unsupported, "{} needs a queue or a feature that the device does not offer", name);
 }
 
 bool has_extensions(std::span<const VkExtensionProperties> offered, std::span<const char* const> wanted) {

@@ -35,7 +35,8 @@ VkPhysicalDeviceVulkan11Properties properties_11(const VkPhysicalDevice_T& devic
 VkPhysicalDeviceVulkan12Properties properties_12() {
     VkPhysicalDeviceVulkan12Properties properties{};
     set_text(properties.driverName, "tepui");
-    set_text(properties.driverInfo, format("tepui %s, simulated; not a conformant implementation", tepui_version()));
+    set_text(properties.driverInfo,
+             fmt::format("tepui {}, simulated; not a conformant implementation", tepui_version()));
     properties.denormBehaviorIndependence = properties.roundingModeIndependence =
         VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
     properties.maxTimelineSemaphoreValueDifference = UINT64_MAX;
@@ -86,7 +87,7 @@ void GetPhysicalDeviceProperties(VkPhysicalDevice physicalDevice, VkPhysicalDevi
     pProperties->driverVersion = 1;
     // No vendor is claimed: applications would apply workarounds for that vendor's own drivers.
     pProperties->deviceType = VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU;
-    set_text(pProperties->deviceName, format("tepui %s (%s, simulated)", target.name, target.hardware));
+    set_text(pProperties->deviceName, fmt::format("tepui {} ({}, simulated)", target.name, target.hardware));
     std::memcpy(pProperties->pipelineCacheUUID, physicalDevice->cache_uuid().data(), VK_UUID_SIZE);
     pProperties->limits = limits_of(target);
 }
@@ -143,5 +144,5 @@ void GetPhysicalDeviceExternalSemaphoreProperties(VkPhysicalDevice, const VkPhys
 } // namespace tepui::vk
 
 tepui::vk::Digest VkPhysicalDevice_T::cache_uuid() const {
-    return tepui::vk::digest_of(tepui::format("tepui %s %s", tepui_version(), target->name));
+    return tepui::vk::digest_of(fmt::format("tepui {} {}", tepui_version(), target->name));
 }

@@ -18,7 +18,7 @@ std::string_view bytes_of(const std::vector<Element>& elements) {
 std::string short_hex(const Digest& digest) {
     std::string text;
     for (size_t i = 0; i < 8; ++i)
-        append_format(text, "%02x", digest[i]);
+        append_format(text, "{:02x}", digest[i]);
     return text;
 }
 
@@ -37,8 +37,8 @@ public:
 
         const Settings& settings = pipeline_->settings;
         std::string identity(module_digest.begin(), module_digest.end());
-        append_format(identity, "%d|%d|%s|%s|%u|%s|", int(has_dispatch_base()), int(device->robust_buffer_access),
-                      info.stage.pName, settings.stress.c_str(), settings.wave_size, specialization_text_.c_str());
+        append_format(identity, "{}|{}|{}|{}|{}|{}|", int(has_dispatch_base()), int(device->robust_buffer_access),
+                      info.stage.pName, settings.stress, settings.wave_size, specialization_text_);
         key_ = digest_of(identity += bytes_of(info.layout->bindings));
     }
 
@@ -70,8 +70,7 @@ private:
             std::memcpy(&bits, static_cast<const uint8_t*>(given->pData) + entry.offset,
                         std::min(entry.size, sizeof bits));
             specializations_.push_back({entry.constantID, bits});
-            append_format(specialization_text_, "specialization %u: 0x%llx\n", entry.constantID,
-                          static_cast<unsigned long long>(bits));
+            append_format(specialization_text_, "specialization {}: 0x{:x}\n", entry.constantID, bits);
         }
     }
 
@@ -135,7 +134,7 @@ private:
         const std::string stem = pipeline_->hash + "-" + short_hex(key_) + "-" + device_->physical->target->name;
         std::string statistics = specialization_text_;
         for (const tepui_value& figure : std::span(shader.statistics, shader.statistic_count))
-            append_format(statistics, "%s: %u\n", figure.name, figure.value);
+            append_format(statistics, "{}: {}\n", figure.name, figure.value);
         dump(stem + ".txt", statistics);
         dump(stem + ".s", shader.listing);
     }

@@ -37,7 +37,7 @@ VkResult CreateQueryPool(VkDevice, const VkQueryPoolCreateInfo* pCreateInfo, con
                          VkQueryPool* pQueryPool) {
     // Every device can make a pool of occlusion queries, though only a graphics queue could begin one.
     if (pCreateInfo->queryType != VK_QUERY_TYPE_TIMESTAMP && pCreateInfo->queryType != VK_QUERY_TYPE_OCCLUSION)
-        fail(ErrorKind::Unsupported, "queries of type %d are not supported", int(pCreateInfo->queryType));
+        fail(ErrorKind::Unsupported, "queries of type {} are not supported", int(pCreateInfo->queryType));
     *pQueryPool = new VkQueryPool_T{std::vector<std::optional<uint64_t>>(pCreateInfo->queryCount)};
     return VK_SUCCESS;
 }

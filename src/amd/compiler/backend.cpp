@@ -65,8 +65,8 @@ ScheduleMode order_for_pressure(nir::Shader& shader, const CompileOptions& optio
     const nir::Schedule schedule = scheduler.run(fallback ? ScheduleMode::Fallback : ScheduleMode::Pressure);
     const uint32_t incoming = scheduler.incoming_peak() / vgpr_weight, reordered = schedule.peak / vgpr_weight;
     const auto figures = [&] {
-        return format("about %u VGPRs are live in the order of the source, and %u in the tightest", incoming,
-                      reordered);
+        return fmt::format("about {} VGPRs are live in the order of the source, and {} in the tightest", incoming,
+                           reordered);
     };
     if (!fallback && !is_worth_reordering(incoming, reordered, wave_size))
         return decide(ScheduleMode::Latency,
@@ -122,8 +122,8 @@ Layout lay_out(const mir::Allocation& allocation, const Selection& selection, ui
                                    launch.wave_size);
     const uint64_t scratch = (layout.first_lane_slot_byte + uint64_t{4} * (rows - resident_rows)) * launch.wave_size;
     if (scratch > max_scratch_bytes_per_wave)
-        fail(ErrorKind::Limit, "a wave needs %llu bytes of scratch, and gfx1030 gives it at most %llu",
-             (unsigned long long)scratch, (unsigned long long)max_scratch_bytes_per_wave);
+        fail(ErrorKind::Limit, "a wave needs {} bytes of scratch, and gfx1030 gives it at most {}", scratch,
+             max_scratch_bytes_per_wave);
     launch.scratch_bytes_per_wave = align_up(scratch, 1024);
     layout.has_scratch = scratch != 0;
     return layout;
@@ -135,7 +135,7 @@ void encode_shader(const MachineCode& code, const CompileOptions& options, Compi
     shader.source_lines.reserve(code.lines.size());
     for (const Line& line : code.lines) {
         if (options.validate && !is_encodable(line.instr))
-            fail(ErrorKind::Internal, "`%s` has no encoding", print(line.instr, code.wave_size).c_str());
+            fail(ErrorKind::Internal, "`{}` has no encoding", print(line.instr, code.wave_size));
         encode(line.instr, words);
         shader.source_lines.push_back(std::bit_cast<SourceLine>(line.location));
     }
@@ -147,11 +147,11 @@ void encode_shader(const MachineCode& code, const CompileOptions& options, Compi
         return;
     Program program = decode_program(words);
     if (const char* hazard = find_prefetch_hazard(program))
-        fail(ErrorKind::Internal, "%s", hazard);
+        fail(ErrorKind::Internal, "{}", hazard);
     program.instrs.resize(code.lines.size()); // the listing leaves the padding out
     program.offsets.resize(code.lines.size() + 1);
     if (const std::vector<Hazard> hazards = find_hazards(program, code.wave_size); !hazards.empty())
-        fail(ErrorKind::Internal, "%s", hazards[0].message.c_str());
+        fail(ErrorKind::Internal, "{}", hazards[0].message);
     for (const SourceLine line : shader.source_lines)
         line_numbers.push_back(line.line());
     if (options.listing)
@@ -180,7 +180,7 @@ public:
     std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,
                                         const CompileOptions& options) const override {
         if (options.wave_size != 0 && options.wave_size != 32 && options.wave_size != 64)
-            fail(ErrorKind::Usage, "gfx1030 has waves of 32 or 64 lanes, not %u", options.wave_size);
+            fail(ErrorKind::Usage, "gfx1030 has waves of 32 or 64 lanes, not {}", options.wave_size);
         std::vector<CompiledShader> shaders;
         for (size_t i = 0; i < stages.size(); ++i) {
             ShaderLaunch launch{.wave_size = options.wave_size != 0 ? options.wave_size : 64};
@@ -198,8 +198,8 @@ public:
             }
             if (interface.shared_bytes > max_lds_bytes || interface.workgroup_invocations() > max_workgroup_threads)
                 fail(ErrorKind::Limit,
-                     "a gfx1030 workgroup has at most %u threads and %u bytes of shared memory; this one needs %u and "
-                     "%u",
+                     "a gfx1030 workgroup has at most {} threads and {} bytes of shared memory; this one needs {} and "
+                     "{}",
                      max_workgroup_threads, max_lds_bytes, interface.workgroup_invocations(), interface.shared_bytes);
             launch.lds_bytes = interface.shared_bytes;
             launch.per_sample =

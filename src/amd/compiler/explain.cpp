@@ -49,7 +49,7 @@ std::vector<MachineInstruction> explain_code(std::span<const uint8_t> code, std:
         const OpInfo& op = info(instr.op);
         MachineInstruction& entry = out.emplace_back();
         entry.target = op.unit == Unit::Branch ? program.branch_target(i) : std::nullopt;
-        entry.text = entry.target ? format("%s %u", op.name, *entry.target) : print(instr, wave_size);
+        entry.text = entry.target ? fmt::format("{} {}", op.name, *entry.target) : print(instr, wave_size);
         entry.line = lines[i];
         entry.falls_through = instr.op != Op::s_branch && instr.op != Op::s_endpgm;
         entry.costs = {{unit_name(op.unit), issue_cycles(op.unit, wave_size)}};

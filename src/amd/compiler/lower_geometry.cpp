@@ -179,14 +179,14 @@ void size_subgroup(const GeometryInfo& geometry, uint32_t input_bytes, uint32_t 
     const uint32_t inputs = vertex_count(geometry.input);
     launch.amplification = std::max(geometry.max_vertices, 1U);
     if (launch.amplification > subgroup_threads)
-        fail(ErrorKind::Limit, "a gfx1030 geometry shader emits at most 256 vertices, and this one declares %u",
+        fail(ErrorKind::Limit, "a gfx1030 geometry shader emits at most 256 vertices, and this one declares {}",
              geometry.max_vertices);
     if (geometry.invocations > max_invocations)
-        fail(ErrorKind::Limit, "a gfx1030 geometry shader has at most %u invocations, and this one declares %u",
+        fail(ErrorKind::Limit, "a gfx1030 geometry shader has at most {} invocations, and this one declares {}",
              max_invocations, geometry.invocations);
     const uint32_t bytes = inputs * input_bytes + launch.amplification * output_bytes;
     if (input_vertices_address + bytes > lds_limit)
-        fail(ErrorKind::Limit, "the geometry shader's vertices need %u bytes of LDS, and gfx1030 has %u",
+        fail(ErrorKind::Limit, "the geometry shader's vertices need {} bytes of LDS, and gfx1030 has {}",
              input_vertices_address + bytes, lds_limit);
     // A quarter of the LDS lets several subgroups share a compute unit.
     const uint32_t fitting = std::max((lds_limit / 4 - input_vertices_address) / std::max(bytes, 1U), 1U);

@@ -108,7 +108,7 @@ void Selector::select_instr(const NirInstr& instr) {
 }
 
 void Selector::unsupported(const NirInstr& instr) const {
-    fail_at(shader_->place(instr.line), ErrorKind::Unsupported, "gfx1030 has no code for %s in a %s shader",
+    fail_at(shader_->place(instr.line), ErrorKind::Unsupported, "gfx1030 has no code for {} in a {} shader",
             instr.info().name, stage_name(shader_->stage()));
 }
 

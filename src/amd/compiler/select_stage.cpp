@@ -74,7 +74,7 @@ void Selector::export_fragment() {
             continue;
         }
         if (location >= color_target_count)
-            fail(ErrorKind::Limit, "gfx1030 has %u colour targets, and this shader needs %u", color_target_count,
+            fail(ErrorKind::Limit, "gfx1030 has {} colour targets, and this shader needs {}", color_target_count,
                  location + 1);
         // The exports are numbered without gaps.
         exports.push_back({Mrt0 + uint32_t(exports.size()), channels,
@@ -132,7 +132,7 @@ void Selector::export_positions() {
         for (unsigned i = 0; i < 4 && location >= location::clip_distance && location < location::layer; ++i) {
             const uint32_t index = (location < location::cull_distance ? 0 : clip_count) + 4 * (location % 2) + i;
             if (channels[i] && index >= max_distances)
-                fail(ErrorKind::Limit, "gfx1030 has %u clip and cull distances together, and this shader needs %u",
+                fail(ErrorKind::Limit, "gfx1030 has {} clip and cull distances together, and this shader needs {}",
                      max_distances, index + 1);
             if (channels[i])
                 positions[2 + index / 4][index % 4] = channels[i];
@@ -150,7 +150,7 @@ void Selector::export_positions() {
 
 void Selector::export_vertex() {
     if (const uint32_t needed = launch_.parameters + launch_.exports_primitive_id; needed > max_parameters)
-        fail(ErrorKind::Limit, "gfx1030 passes %u varyings of four components, and this shader needs %u",
+        fail(ErrorKind::Limit, "gfx1030 passes {} varyings of four components, and this shader needs {}",
              max_parameters, needed);
     finish_stores();
     export_positions();

@@ -50,9 +50,9 @@ void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const
                                                            {"all_instructions", uint32_t(code.lines.size())}});
     if (fragment)
         statistics.shader_db_line =
-            format("FS shader: %u inst, %u code-size, %u vgprs, %u waves, %u spills, %u scratch, %u color-outputs",
-                   statistics.instructions, bytes, launch.vgprs, waves, statistics.spills, statistics.scratch_bytes,
-                   selection.color_outputs);
+            fmt::format("FS shader: {} inst, {} code-size, {} vgprs, {} waves, {} spills, {} scratch, {} color-outputs",
+                        statistics.instructions, bytes, launch.vgprs, waves, statistics.spills,
+                        statistics.scratch_bytes, selection.color_outputs);
 }
 
 } // namespace tepui::rdna

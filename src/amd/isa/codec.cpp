@@ -105,7 +105,7 @@ bool is_encodable(const Instr& instr) {
 
 std::vector<uint32_t> words_from_bytes(std::span<const uint8_t> bytes) {
     if (bytes.size() % 4 != 0)
-        fail(ErrorKind::InvalidInput, "%zu bytes are not a whole number of 32-bit words", bytes.size());
+        fail(ErrorKind::InvalidInput, "{} bytes are not a whole number of 32-bit words", bytes.size());
     std::vector<uint32_t> words(bytes.size() / 4);
     std::copy(bytes.begin(), bytes.end(), reinterpret_cast<uint8_t*>(words.data()));
     return words;
@@ -130,8 +130,9 @@ Program decode_program(std::span<const uint32_t> words) {
     while (offset < words.size()) {
         const std::optional<Instr> instr = decode(words.subspan(offset));
         if (!instr)
-            fail(ErrorKind::InvalidInput, "byte 0x%x: 0x%08x starts no complete gfx1030 instruction that tepui knows",
-                 4 * offset, words[offset]);
+            fail(ErrorKind::InvalidInput,
+                 "byte 0x{:x}: 0x{:08x} starts no complete gfx1030 instruction that tepui knows", 4 * offset,
+                 words[offset]);
         program.instrs.push_back(*instr);
         program.offsets.push_back(offset);
         offset += size_in_dwords(*instr);

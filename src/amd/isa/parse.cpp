@@ -44,14 +44,14 @@ bool strip(std::string_view& text, std::string_view before, std::string_view aft
 }
 
 [[noreturn]] void reject(const char* expected, std::string_view found) {
-    fail(ErrorKind::InvalidInput, "expected %s, found '%.*s'", expected, int(std::min<size_t>(found.size(), 60)),
-         found.data());
+    fail(ErrorKind::InvalidInput, "expected {}, found '{:.{}}'", expected, found.data(),
+         int(std::min<size_t>(found.size(), 60)));
 }
 
 int64_t number_in(std::string_view text, int64_t lowest, int64_t highest) {
     const std::optional<int64_t> value = parse_integer(text);
     if (!value || *value < lowest || *value > highest)
-        reject(format("a number from %lld to %lld", (long long)lowest, (long long)highest).c_str(), text);
+        reject(fmt::format("a number from {} to {}", lowest, highest).c_str(), text);
     return *value;
 }
 
@@ -82,15 +82,15 @@ public:
             instr_.reg = {0, 0, instr_.reg[Src0], instr_.reg[Src2], 0, 0};
         check_sizes();
         if (!is_encodable(instr_))
-            fail(ErrorKind::InvalidInput, "%s cannot hold these operands and modifiers",
-                 mnemonic(instr_.op, instr_.encoding).c_str());
+            fail(ErrorKind::InvalidInput, "{} cannot hold these operands and modifiers",
+                 mnemonic(instr_.op, instr_.encoding));
         return instr_;
     }
 
 private:
     std::string_view take() {
         if (next_ == tokens_.size())
-            fail(ErrorKind::InvalidInput, "%s needs more operands", op_.name);
+            fail(ErrorKind::InvalidInput, "{} needs more operands", op_.name);
         return tokens_[next_++];
     }
 
@@ -285,7 +285,7 @@ private:
                 return;
             }
         }
-        reject(format("a modifier of %s", mnemonic(instr_.op, instr_.encoding).c_str()).c_str(), text);
+        reject(fmt::format("a modifier of {}", mnemonic(instr_.op, instr_.encoding)).c_str(), text);
     }
 
     bool parse_row_control(std::string_view name, std::string_view value) {
@@ -325,7 +325,7 @@ private:
                     return;
                 }
             }
-            reject(format("a value of %s", std::string(form.name).c_str()).c_str(), value);
+            reject(fmt::format("a value of {}", form.name).c_str(), value);
         }
     }
 
@@ -336,7 +336,7 @@ private:
             // LLVM names a longer run of image addresses than the instruction reads.
             const bool padded = is_mimg(instr_.encoding) && slot == Src0 && !instr_.nsa_dwords && sizes_[slot] > wanted;
             if (sizes_[slot] != wanted && sizes_[slot] != any_size && !mask && !padded && !instr_.compr)
-                fail(ErrorKind::InvalidInput, "an operand of %s covers %u registers where %u are needed", op_.name,
+                fail(ErrorKind::InvalidInput, "an operand of {} covers {} registers where {} are needed", op_.name,
                      sizes_[slot], wanted);
         }
     }
@@ -388,7 +388,7 @@ public:
         for (const Branch& branch : branches_) {
             const auto target = labels_.find(branch.label);
             if (target == labels_.end())
-                fail_at({"", branch.line}, ErrorKind::InvalidInput, "there is no label '%s'", branch.label.c_str());
+                fail_at({"", branch.line}, ErrorKind::InvalidInput, "there is no label '{}'", branch.label);
             const int64_t distance = int64_t(target->second) - branch.end;
             if (distance != int16_t(distance))
                 fail_at({"", branch.line}, ErrorKind::Limit, "a branch reaches 32767 dwords at most");
@@ -417,7 +417,7 @@ private:
                     complaint = error.what();
             }
         }
-        fail(ErrorKind::InvalidInput, "%s", complaint.c_str());
+        fail(ErrorKind::InvalidInput, "{}", complaint);
     }
 
     std::map<std::string, std::vector<Form>> forms_;

@@ -9,19 +9,20 @@ std::string register_text(Reg reg, unsigned size, uint32_t literal_value) {
     if (reg < sgpr_count || is_vgpr(reg)) {
         const char file = is_vgpr(reg) ? 'v' : 's';
         const unsigned first = reg % first_vgpr;
-        return size == 1 ? format("%c%u", file, first) : format("%c[%u:%u]", file, first, first + size - 1);
+        return size == 1 ? fmt::format("{:c}{}", file, first)
+                         : fmt::format("{:c}[{}:{}]", file, first, first + size - 1);
     }
     if (reg == literal)
-        return format("0x%x", literal_value);
+        return fmt::format("0x{:x}", literal_value);
     for (const NamedValue& constant : float_constants())
         if (constant.value == reg)
             return std::string(constant.name);
     if (is_inline_constant(reg))
-        return format("%d", int32_t(inline_constant_value(reg, Type::B32)));
+        return fmt::format("{}", int32_t(inline_constant_value(reg, Type::B32)));
     for (const NamedValue& special : special_registers())
         if (special.value == reg && special.size <= size)
             return std::string(special.name);
-    return format("?%u", reg);
+    return fmt::format("?{}", reg);
 }
 
 std::string operand_text(const Instr& instr, Slot slot, unsigned wave_size) {
@@ -55,11 +56,11 @@ std::string wait_text(WaitCounts counts) {
     const bool all = counts == WaitCounts{};
     std::vector<std::string> parts;
     if (all || counts.vm != WaitCounts::max_vm)
-        parts.push_back(format("vmcnt(%u)", counts.vm));
+        parts.push_back(fmt::format("vmcnt({})", counts.vm));
     if (all || counts.exp != WaitCounts::max_exp)
-        parts.push_back(format("expcnt(%u)", counts.exp));
+        parts.push_back(fmt::format("expcnt({})", counts.exp));
     if (all || counts.lgkm != WaitCounts::max_lgkm)
-        parts.push_back(format("lgkmcnt(%u)", counts.lgkm));
+        parts.push_back(fmt::format("lgkmcnt({})", counts.lgkm));
     return join(parts, " ");
 }
 
@@ -69,11 +70,11 @@ std::string simm16_text(const Instr& instr) {
     case Op::s_waitcnt: return wait_text(WaitCounts::unpack(instr.imm));
     case Op::s_endpgm:
     case Op::s_barrier:
-    case Op::s_code_end: return instr.imm == 0 ? "" : format("%d", instr.imm);
+    case Op::s_code_end: return instr.imm == 0 ? "" : fmt::format("{}", instr.imm);
     case Op::s_nop:
-    case Op::s_setprio: return format("%d", instr.imm);
+    case Op::s_setprio: return fmt::format("{}", instr.imm);
     case Op::s_sendmsg:
-        return instr.imm == message_gs_alloc_req ? "sendmsg(MSG_GS_ALLOC_REQ)" : format("%d", instr.imm);
+        return instr.imm == message_gs_alloc_req ? "sendmsg(MSG_GS_ALLOC_REQ)" : fmt::format("{}", instr.imm);
     case Op::s_setreg_b32:
         for (const NamedValue& hardware : hardware_registers())
             if (hardware.value == instr.imm)
@@ -81,11 +82,11 @@ std::string simm16_text(const Instr& instr) {
         break;
     default: break;
     }
-    return format(info(instr.op).unit == Unit::Branch ? "%d" : "0x%x", instr.imm);
+    return fmt::format(fmt::runtime(info(instr.op).unit == Unit::Branch ? "{}" : "0x{:x}"), instr.imm);
 }
 
 std::string signed_hex(int32_t value) {
-    return format("%s0x%x", value < 0 ? "-" : "", value < 0 ? -value : value);
+    return fmt::format("{}0x{:x}", value < 0 ? "-" : "", value < 0 ? -value : value);
 }
 
 std::vector<std::string> operand_texts(const Instr& instr, unsigned wave_size) {
@@ -106,7 +107,7 @@ std::vector<std::string> operand_texts(const Instr& instr, unsigned wave_size) {
             texts.back() = signed_hex(instr.imm);
         break;
     case Encoding::VintrpMove: texts.emplace_back(interpolation_parameters[instr.imm]); [[fallthrough]];
-    case Encoding::Vintrp: texts.push_back(format("attr%u.%c", instr.target, "xyzw"[instr.channel])); break;
+    case Encoding::Vintrp: texts.push_back(fmt::format("attr{}.{:c}", instr.target, "xyzw"[instr.channel])); break;
     case Encoding::Exp: texts[0] = export_target_name(instr.target) + " " + texts[0]; break;
     default: break;
     }
@@ -116,8 +117,8 @@ std::vector<std::string> operand_texts(const Instr& instr, unsigned wave_size) {
 std::string dpp_text(unsigned control) {
     for (const NamedValue& kind : dpp_controls())
         if (control >= kind.value && control < kind.value + kind.size)
-            return std::string(kind.name) + (kind.size > 1 ? format(":%u", control - kind.value) : "");
-    return format("quad_perm:[%u,%u,%u,%u]", control & 3, control >> 2 & 3, control >> 4 & 3, control >> 6);
+            return std::string(kind.name) + (kind.size > 1 ? fmt::format(":{}", control - kind.value) : "");
+    return fmt::format("quad_perm:[{},{},{},{}]", control & 3, control >> 2 & 3, control >> 4 & 3, control >> 6);
 }
 
 std::string bit_list_text(const Instr& instr, Modifier modifier) {
@@ -130,9 +131,9 @@ std::string bit_list_text(const Instr& instr, Modifier modifier) {
     std::string text = std::string(syntax(modifier).name) + ":[";
     const bool permutes = instr.op == Op::v_permlane16_b32 || instr.op == Op::v_permlanex16_b32;
     for (unsigned i = 0; i < (permutes ? 2 : sources); ++i)
-        append_format(text, "%u,", bits >> i & 1);
+        append_format(text, "{},", bits >> i & 1);
     if (instr.encoding == Encoding::Vop3 && !permutes)
-        append_format(text, "%u,", bits >> 3);
+        append_format(text, "{},", bits >> 3);
     text.back() = ']';
     return text;
 }
@@ -143,8 +144,8 @@ std::string modifier_text(const Instr& instr, Modifier modifier) {
     const unsigned value = form.member ? instr.*form.member : 0;
     switch (form.style) {
     case ModifierStyle::Flag: return value ? name : "";
-    case ModifierStyle::Decimal: return value ? name + format(":%u", value) : "";
-    case ModifierStyle::Hex: return name + format(":0x%x", value);
+    case ModifierStyle::Decimal: return value ? name + fmt::format(":{}", value) : "";
+    case ModifierStyle::Hex: return name + fmt::format(":0x{:x}", value);
     case ModifierStyle::Named: return name + ":" + std::string(form.values[value]);
     case ModifierStyle::BitList: return bit_list_text(instr, modifier);
     case ModifierStyle::Special: break;
@@ -155,7 +156,7 @@ std::string modifier_text(const Instr& instr, Modifier modifier) {
         return std::string(output_modifiers[instr.omod]);
     if (instr.encoding == Encoding::Smem)
         return instr.imm != 0 && instr.reg[Src1] != null_reg ? "offset:" + signed_hex(instr.imm) : "";
-    return instr.imm != 0 ? format("offset:%d", instr.imm) : "";
+    return instr.imm != 0 ? fmt::format("offset:{}", instr.imm) : "";
 }
 
 } // namespace
@@ -187,20 +188,20 @@ std::string disassemble(const Program& program, unsigned wave_size, std::span<co
     std::vector<uint32_t> words;
     for (uint32_t i = 0, line = 0; i <= count; ++i) {
         if (labels[i] != 0)
-            append_format(out, "BB%u:\n", labels[i]);
+            append_format(out, "BB{}:\n", labels[i]);
         if (i == count)
             break;
         if (i < source_lines.size() && source_lines[i] != 0 && source_lines[i] != line)
-            append_format(out, "\t; line %u\n", line = source_lines[i]);
+            append_format(out, "\t; line {}\n", line = source_lines[i]);
         const Instr& instr = program.instrs[i];
         const std::optional<uint32_t> target = target_of(i);
         const std::string text =
-            target ? format("%s BB%u", info(instr.op).name, labels[*target]) : print(instr, wave_size);
-        append_format(out, "\t%-72s ; %05x:", text.c_str(), 4 * program.offsets[i]);
+            target ? fmt::format("{} BB{}", info(instr.op).name, labels[*target]) : print(instr, wave_size);
+        append_format(out, "\t{:72} ; {:05x}:", text, 4 * program.offsets[i]);
         words.clear();
         encode(instr, words);
         for (const uint32_t word : words)
-            append_format(out, " %08x", word);
+            append_format(out, " {:08x}", word);
         out += '\n';
     }
     return out;

@@ -80,11 +80,11 @@ std::span<const NamedValue> hardware_registers() {
 
 std::string export_target_name(unsigned target) {
     if (target < MrtZ)
-        return format("mrt%u", target);
+        return fmt::format("mrt{}", target);
     if (target >= Pos0 && target < Pos0 + 5)
-        return format("pos%u", target - Pos0);
+        return fmt::format("pos{}", target - Pos0);
     if (target >= Param0)
-        return format("param%u", target - Param0);
+        return fmt::format("param{}", target - Param0);
     return target == MrtZ ? "mrtz" : target == NullTarget ? "null" : target == PrimitiveTarget ? "prim" : "";
 }
 

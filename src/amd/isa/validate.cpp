@@ -223,8 +223,8 @@ std::vector<Hazard> find_hazards(const Program& program, unsigned wave_size) {
     const auto count = uint32_t(program.instrs.size());
     auto report = [&](uint32_t index, const char* message) {
         if (message)
-            hazards.push_back({index, format("byte 0x%x, `%s`: %s", 4 * program.offsets[index],
-                                             print(program.instrs[index], wave_size).c_str(), message)});
+            hazards.push_back({index, fmt::format("byte 0x{:x}, `{}`: {}", 4 * program.offsets[index],
+                                                  print(program.instrs[index], wave_size), message)});
     };
     std::vector<bool> is_target(count + 1);
     for (uint32_t i = 0; i < count; ++i) {
@@ -242,10 +242,10 @@ std::vector<Hazard> find_hazards(const Program& program, unsigned wave_size) {
         if (instr.op == Op::s_clause)
             report(i, find_clause_hazard(program, i, is_target));
         if (const std::optional<Reg> reg = waits.step(instr))
-            report(i,
-                   *reg == exec
-                       ? "EXEC is written while an export is outstanding: it needs an s_waitcnt first"
-                       : format("%c%u needs an s_waitcnt first", is_vgpr(*reg) ? 'v' : 's', *reg % first_vgpr).c_str());
+            report(i, *reg == exec
+                          ? "EXEC is written while an export is outstanding: it needs an s_waitcnt first"
+                          : fmt::format("{:c}{} needs an s_waitcnt first", is_vgpr(*reg) ? 'v' : 's', *reg % first_vgpr)
+                                .c_str());
         if (instr.op == Op::s_branch || instr.op == Op::s_endpgm)
             waits.forget();
     }

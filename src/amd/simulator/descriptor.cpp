@@ -40,7 +40,7 @@ uint32_t format_number(runtime::Format format) {
     for (const FormatRow& row : format_rows)
         if (row.layout == layout && row.numbers[unsigned(format.numeric)] != 0)
             return row.numbers[unsigned(format.numeric)];
-    fail(ErrorKind::Unsupported, "gfx1030 has no format of %u such channels in %u bytes", format.channels(),
+    fail(ErrorKind::Unsupported, "gfx1030 has no format of {} such channels in {} bytes", format.channels(),
          format.bytes());
 }
 
@@ -49,7 +49,7 @@ runtime::Format numbered_format(uint32_t number) {
         for (unsigned numeric = 0; numeric < row.numbers.size(); ++numeric)
             if (row.numbers[numeric] == number && number != 0)
                 return {row.layout, Numeric(numeric)};
-    fail(ErrorKind::Fault, "the descriptor has format %u, which the simulator does not know", number);
+    fail(ErrorKind::Fault, "the descriptor has format {}, which the simulator does not know", number);
 }
 
 uint32_t pack_swizzle(const Swizzles& swizzle, runtime::Format format) {

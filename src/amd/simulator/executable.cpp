@@ -12,7 +12,7 @@ Executable::Executable(std::span<const uint32_t> code, const ProgramConfig& conf
         fail(ErrorKind::InvalidInput, "a wave has 32 or 64 lanes, at most 256 VGPRs and at most 64 KiB of LDS");
     const Program program = decode_program(code);
     if (const std::vector<Hazard> hazards = find_hazards(program, config.wave_size); !hazards.empty())
-        fail(ErrorKind::Fault, "%s", hazards[0].message.c_str());
+        fail(ErrorKind::Fault, "{}", hazards[0].message);
     offsets_ = program.offsets;
     steps_.reserve(program.instrs.size());
     for (uint32_t index = 0; index < program.instrs.size(); ++index) {
@@ -31,8 +31,8 @@ Executable::Executable(std::span<const uint32_t> code, const ProgramConfig& conf
 }
 
 void Executable::fault(uint32_t index, const char* message) const {
-    fail(ErrorKind::Fault, "byte 0x%x, `%s`: %s", 4 * offsets_[index],
-         print(steps_[index].instr, config_.wave_size).c_str(), message);
+    fail(ErrorKind::Fault, "byte 0x{:x}, `{}`: {}", 4 * offsets_[index], print(steps_[index].instr, config_.wave_size),
+         message);
 }
 
 } // namespace tepui::rdna

@@ -93,7 +93,7 @@ void PixelLauncher::receive(const Wave& wave, const Instr& instr, const std::arr
     if (lanes == 0 && (instr.target != NullTarget || !done_))
         fail(ErrorKind::Fault, "an export with no active lane can hang the chip, unless it is `exp null done vm`");
     if (const LaneMask helpers = lanes & environment_.helpers; helpers != 0)
-        fail(ErrorKind::Fault, "helper lane %d takes part in the export", std::countr_zero(helpers));
+        fail(ErrorKind::Fault, "helper lane {} takes part in the export", std::countr_zero(helpers));
     if (instr.target < MrtZ)
         receive_color(instr, channels, lanes);
     else if (instr.target == MrtZ)

@@ -14,7 +14,7 @@ void PrimitiveLauncher::run(const PrimitiveShaderState& state, const Subgroup& s
     if (threads > 256 || user_sgprs.size() < 2)
         fail(ErrorKind::Fault, "a subgroup has at most 256 threads, and an address in s[0:1]");
     if (state.max_vertices < min_subgroup_vertices)
-        fail(ErrorKind::Fault, "the limit on a subgroup's input vertices must be at least %u", min_subgroup_vertices);
+        fail(ErrorKind::Fault, "the limit on a subgroup's input vertices must be at least {}", min_subgroup_vertices);
     const std::span<Wave> waves = start_waves(threads);
     subgroup_waves_ = waves;
     for (Wave& wave : waves)
@@ -93,7 +93,7 @@ void PrimitiveLauncher::receive(const Wave& wave, const Instr& instr, const std:
     for_each_bit(wave.active(), [&](unsigned lane) {
         const uint32_t thread = wave.index() * wave.size() + lane;
         if (thread >= (per_primitive ? exported_primitives_.size() : positioned_.size()))
-            fail(ErrorKind::Fault, "thread %u is past the room that GS_ALLOC_REQ asked for", thread);
+            fail(ErrorKind::Fault, "thread {} is past the room that GS_ALLOC_REQ asked for", thread);
         if (per_primitive) {
             if (channels[0] != nullptr)
                 (is_primitive ? exported_primitives_ : primitive_ids_)[thread] = (*channels[0])[lane];

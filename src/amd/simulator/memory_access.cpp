@@ -75,7 +75,7 @@ private:
             // The registers are unsigned, and the sum does not wrap.
             const uint64_t offset = base_ + address_word(0, lane) + constant;
             if (offset >= wave_.config().scratch_bytes_per_wave / wave_.size())
-                fail(ErrorKind::Fault, "lane %u reaches byte %lld, outside its scratch", lane, (long long)offset);
+                fail(ErrorKind::Fault, "lane {} reaches byte {}, outside its scratch", lane, offset);
             return (wave_.flat_scratch() + (offset & ~3U) * wave_.size() + 4 * lane + offset % 4) & address_mask;
         }
         const uint32_t index = instr_.idxen ? address_word(0, lane) : 0;
@@ -173,10 +173,10 @@ private:
         const uint32_t first = addresses_[lane] + (pair ? 4 * (dword ? instr_.offset1 : instr_.offset0) : instr_.imm);
         const unsigned dwords = pair || step_.op->is_atomic() ? 1 : std::max(step_.sizes[Dst], step_.sizes[Src1]);
         if (first % (width_.bytes * std::bit_ceil(dwords)) != 0)
-            fail(ErrorKind::Fault, "lane %u's LDS address 0x%x is misaligned", lane, first);
+            fail(ErrorKind::Fault, "lane {}'s LDS address 0x{:x} is misaligned", lane, first);
         const uint32_t address = first + (pair ? 0 : 4 * dword);
         if (wave_.environment().lds == nullptr || !lds().contains(address, width_.bytes))
-            fail(ErrorKind::Fault, "lane %u reaches 0x%x, outside the workgroup's LDS", lane, address);
+            fail(ErrorKind::Fault, "lane {} reaches 0x{:x}, outside the workgroup's LDS", lane, address);
         return address;
     }
 

@@ -158,7 +158,7 @@ Scalar Wave::read(Reg reg, unsigned size, const Instr& instr, Type type) const {
 uint64_t Wave::read_defined(Reg reg, unsigned size, const Instr& instr, const char* what) const {
     const Scalar value = read(reg, size, instr);
     if (value.undefined != 0)
-        fail(ErrorKind::Fault, "%s is undefined", what);
+        fail(ErrorKind::Fault, "{} is undefined", what);
     return value.bits;
 }
 
@@ -176,7 +176,7 @@ void Wave::write(Reg reg, unsigned size, Scalar value) {
 const Lanes& Wave::read_defined_lanes(Reg reg, LaneMask lanes, const char* what) {
     const Lanes& values = read_lanes(reg, lanes);
     if (const LaneMask undefined = undefined_lanes(reg) & lanes; undefined != 0)
-        fail(ErrorKind::Fault, "%s in v%u is undefined in lane %d", what, reg - first_vgpr,
+        fail(ErrorKind::Fault, "{} in v{} is undefined in lane {}", what, reg - first_vgpr,
              std::countr_zero(undefined));
     return values;
 }
@@ -207,7 +207,7 @@ void Wave::deliver(const Step& step, LaneMask lanes, std::span<const Lanes> data
     const bool lds = step.op->unit == Unit::Lds;
     if (!lds && step.op->has(OpFlag::Stores) && step.instr.encoding != Encoding::Scratch) {
         if (const LaneMask helpers = lanes & environment_.helpers; helpers != 0)
-            fail(ErrorKind::Fault, "helper lane %d writes to memory", std::countr_zero(helpers));
+            fail(ErrorKind::Fault, "helper lane {} writes to memory", std::countr_zero(helpers));
         storing_ |= step.sizes[Dst] == 0;
     }
     if (step.sizes[Dst] == 0 && !lds)
@@ -282,7 +282,7 @@ void Wave::wait(WaitCounts counts) {
 }
 
 void Wave::fail_wait(Reg reg, const char* access) {
-    fail(ErrorKind::Fault, "%c%u is %s before an s_waitcnt covers the instruction that last used it",
+    fail(ErrorKind::Fault, "{:c}{} is {} before an s_waitcnt covers the instruction that last used it",
          is_vgpr(reg) ? 'v' : 's', reg % first_vgpr, access);
 }
 

@@ -126,7 +126,7 @@ void lower_stage(const Job& job, nir::Shader& shader) {
                             narrow_address);
     if (shader.stage() == Stage::Compute) {
         if (shader.interface.workgroup_invocations() > most_invocations)
-            fail(ErrorKind::Limit, "the workgroup has %u invocations, but %s allows %u",
+            fail(ErrorKind::Limit, "the workgroup has {} invocations, but {} allows {}",
                  shader.interface.workgroup_invocations(), job.device.name, most_invocations);
         nir::lower_local_id_to_index(shader);
         // A lane that holds no invocation is not spilled, so it could lose what the others are to read from it.
@@ -188,7 +188,7 @@ void compile_geometry_stages(const Job& job, std::span<const nir::Shader> stages
     const auto stores = [&](uint16_t place) { return std::count(stored.begin(), stored.end(), Slot{place}) != 0; };
     // Only a geometry shader's vertices have a header that holds the layer.
     if (stages.back().stage() == Stage::Vertex && stores(location::layer))
-        fail(ErrorKind::Unsupported, "%s does not support gl_Layer in a vertex shader", job.device.name);
+        fail(ErrorKind::Unsupported, "{} does not support gl_Layer in a vertex shader", job.device.name);
     rendering.has_point_size = job.key.points && stores(location::point_size);
     std::vector<Slot> extra;
     for (uint8_t axis = 0; job.key.position_as_varyings && axis < 4; ++axis)

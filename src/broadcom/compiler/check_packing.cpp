@@ -203,7 +203,7 @@ void check_packing(const Machine& machine, const StepProgram& program, const std
         run_steps(expected, program.blocks[id]);
         run_instructions(packed, machine.device, blocks[id], id + 1 == blocks.size());
         if (!packed.agrees_with(expected, program.blocks[id]))
-            fail(ErrorKind::Internal, "packing changed what block %zu of the %s shader computes", id,
+            fail(ErrorKind::Internal, "packing changed what block {} of the {} shader computes", id,
                  stage_name(machine.stage));
     }
 }

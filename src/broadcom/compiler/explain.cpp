@@ -112,19 +112,19 @@ void explain_ladder(const qpu::Device& device, const LadderRecord& record, Expla
         std::vector<std::string> results;
         for (; end < record.attempts.size() && record.attempts[end].threads == threads; ++end) {
             const Attempt& attempt = record.attempts[end];
-            const std::string result = format("the %s schedule needs %s%u", schedule_mode_name(attempt.mode),
-                                              attempt.is_estimate ? "about " : "", attempt.registers);
+            const std::string result = fmt::format("the {} schedule needs {}{}", schedule_mode_name(attempt.mode),
+                                                   attempt.is_estimate ? "about " : "", attempt.registers);
             if (std::find(results.begin(), results.end(), result) == results.end())
                 results.push_back(result);
         }
         explanation.decide(Decision::Topic::Occupancy,
-                           format("%u thread%s %u registers: %s", threads, threads == 1 ? " allows" : "s allow",
-                                  register_budget(device, threads), join(results, ", ").c_str()));
+                           fmt::format("{} thread{} {} registers: {}", threads, threads == 1 ? " allows" : "s allow",
+                                       register_budget(device, threads), join(results, ", ")));
     }
     explanation.decide(Decision::Topic::Schedule,
-                       format("%s mode on %u thread%s, %s", schedule_mode_name(record.mode), record.threads,
-                              record.threads == 1 ? "" : "s",
-                              record.fits ? "the first attempt that fits" : "with spills, as no attempt fits"));
+                       fmt::format("{} mode on {} thread{}, {}", schedule_mode_name(record.mode), record.threads,
+                                   record.threads == 1 ? "" : "s",
+                                   record.fits ? "the first attempt that fits" : "with spills, as no attempt fits"));
 }
 
 } // namespace tepui::v3d

@@ -31,7 +31,7 @@ std::vector<Slot> find_inputs(const nir::Shader& shader, const qpu::Device& devi
             first_past_limit = instr.line;
     }
     if (first_past_limit)
-        fail_at(shader.place(*first_past_limit), ErrorKind::Limit, "the %s shader reads %zu %s, but %s allows %zu",
+        fail_at(shader.place(*first_past_limit), ErrorKind::Limit, "the {} shader reads {} {}, but {} allows {}",
                 stage_name(shader.stage()), counted.count(), is_vertex ? "attributes" : "input components", device.name,
                 limit);
     std::sort(slots.begin(), slots.end());

@@ -226,8 +226,8 @@ CompiledShader generate_code(const Job& job, const nir::Shader& shader, Launch& 
     const mir::Allocation allocation = allocate_registers(job, choice);
     const uint64_t scratch_bytes = choice.selection.array_bytes + uint64_t{allocation.used[1]} * spill_slot_bytes;
     if (scratch_bytes > most_scratch_bytes_per_thread)
-        fail(ErrorKind::Limit, "the shader needs %llu bytes of scratch memory for each thread, but %s allows %u",
-             static_cast<unsigned long long>(scratch_bytes), device.name, most_scratch_bytes_per_thread);
+        fail(ErrorKind::Limit, "the shader needs {} bytes of scratch memory for each thread, but {} allows {}",
+             scratch_bytes, device.name, most_scratch_bytes_per_thread);
 
     const Machine machine{device, shader.stage(), choice.threads, uniforms};
     StepProgram steps = expand(machine, choice.selection.program, allocation, choice.selection.array_bytes);

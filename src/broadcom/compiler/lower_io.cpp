@@ -126,7 +126,7 @@ private:
             return Rewriter::visit(index, instr);
         if (instr.location() >= device_.color_targets)
             fail_at(b.shader().place(instr.line), ErrorKind::Limit,
-                    "the shader writes colour target %u, but %s has targets 0 to %u", instr.location(), device_.name,
+                    "the shader writes colour target {}, but {} has targets 0 to {}", instr.location(), device_.name,
                     device_.color_targets - 1U);
         const nir::Value value = translate(old.source(instr, 0));
         for (unsigned i = 0; i < value.components(); ++i)

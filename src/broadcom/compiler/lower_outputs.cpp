@@ -189,16 +189,16 @@ void lower_geometry_outputs(nir::Shader& shader, const qpu::Device& device, cons
                             Launch& launch) {
     launch.outputs = lay_out_vertex(request);
     if (launch.outputs.rows() > most_rows_per_vertex)
-        fail(ErrorKind::Limit, "a geometry shader's vertex needs %u words, but %s has room for %u",
+        fail(ErrorKind::Limit, "a geometry shader's vertex needs {} words, but {} has room for {}",
              launch.outputs.rows(), device.name, most_rows_per_vertex);
     const GeometryInfo& geometry = shader.interface.geometry;
     if (geometry.invocations > most_geometry_invocations)
-        fail(ErrorKind::Limit, "the geometry shader has %u invocations, but %s allows %u", geometry.invocations,
+        fail(ErrorKind::Limit, "the geometry shader has {} invocations, but {} allows {}", geometry.invocations,
              device.name, most_geometry_invocations);
     const uint64_t rows = 1 + uint64_t{geometry.max_vertices} * (1 + launch.outputs.rows());
     if (rows > most_geometry_rows)
-        fail(ErrorKind::Limit, "a geometry shader's %u vertices need %llu words, but %s has room for %u",
-             geometry.max_vertices, static_cast<unsigned long long>(rows), device.name, most_geometry_rows);
+        fail(ErrorKind::Limit, "a geometry shader's {} vertices need {} words, but {} has room for {}",
+             geometry.max_vertices, rows, device.name, most_geometry_rows);
     launch.geometry.header_rows = 1 + geometry.max_vertices;
     const std::vector<Slot> stored = stored_outputs(shader);
     GeometryOutputLowering lowering(shader, device, launch, stored);

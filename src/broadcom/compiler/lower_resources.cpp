@@ -106,7 +106,7 @@ std::optional<nir::Value> shorten_offset(nir::Builder& b, const qpu::Device& dev
     }
     const bool is_fetch = instr.op == nir::Op::tex_fetch, knows_level = is_fetch || instr.op == nir::Op::tex_gather;
     if (!knows_level && is_constant && !is_short)
-        fail_at(b.shader().place(instr.line), ErrorKind::Limit, "%s allows texel offsets from -8 to 7", device.name);
+        fail_at(b.shader().place(instr.line), ErrorKind::Limit, "{} allows texel offsets from -8 to 7", device.name);
     if (!knows_level || is_short)
         return std::nullopt;
 

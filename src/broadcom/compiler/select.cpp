@@ -76,7 +76,7 @@ void Selector::name_results(uint32_t index) {
 }
 
 void Selector::refuse(const nir::Instr& instr, const char* what) const {
-    fail_at(shader_.place(instr.line), ErrorKind::Unsupported, "%s does not support %s", device_.name, what);
+    fail_at(shader_.place(instr.line), ErrorKind::Unsupported, "{} does not support {}", device_.name, what);
 }
 
 // True is all ones. An undefined value is zero, since the hardware would pass on whatever a register held.

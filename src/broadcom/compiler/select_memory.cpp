@@ -30,7 +30,7 @@ bool ignores_earlier_stores(const nir::Instr& load) {
 void Selector::prepare_memory() {
     using qpu::Op;
     if (shader_.scratch_bytes > most_array_bytes_per_lane)
-        fail(ErrorKind::Limit, "private arrays need %u bytes for each invocation, but %s allows %u",
+        fail(ErrorKind::Limit, "private arrays need {} bytes for each invocation, but {} allows {}",
              shader_.scratch_bytes, device_.name, most_array_bytes_per_lane);
     if (facts_.uses_quads && facts_.discards && (facts_.loads_memory || facts_.loops != 0)) {
         terminated_ = b_.variable(register_class);

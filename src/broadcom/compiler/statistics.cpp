@@ -55,10 +55,11 @@ std::string describe(const Uniform& uniform) {
         uniform.kind == UniformKind::TextureWrapModes || uniform.kind == UniformKind::TextureInverseSize ||
         uniform.kind >= UniformKind::TexelFormat;
     if (uniform.kind == UniformKind::Constant)
-        return format("0x%08x / %g", uniform.data, as_float(uniform.data));
+        return fmt::format("0x{:08x} / {:g}", uniform.data, as_float(uniform.data));
     if (has_resource)
-        return format("%s %u[%u], %u", names[unsigned(uniform.kind)], uniform.resource, uniform.element, uniform.data);
-    return format("%s, %u", names[unsigned(uniform.kind)], uniform.data);
+        return fmt::format("{} {}[{}], {}", names[unsigned(uniform.kind)], uniform.resource, uniform.element,
+                           uniform.data);
+    return fmt::format("{}, {}", names[unsigned(uniform.kind)], uniform.data);
 }
 
 } // namespace
@@ -99,9 +100,9 @@ std::string shader_db_line(const CompiledShader& shader) {
     constexpr const char* stages[] = {"VERTEX", "GEOMETRY", "FRAGMENT", "COMPUTE"};
     const Statistics& s = shader.statistics;
     const uint32_t stalls = counter(s, "sfu_stalls");
-    return format(
-        "MESA_SHADER_%s%s shader: %u inst, %u threads, %u loops, %u uniforms, %u max-temps, %u:%u spills:fills, "
-        "%u sfu-stalls, %u inst-and-stalls, %u nops",
+    return fmt::format(
+        "MESA_SHADER_{}{} shader: {} inst, {} threads, {} loops, {} uniforms, {} max-temps, {}:{} spills:fills, "
+        "{} sfu-stalls, {} inst-and-stalls, {} nops",
         stages[unsigned(shader.stage)], shader.binning ? "_BIN" : "", s.instructions, s.occupancy, s.loops,
         counter(s, "uniforms"), s.registers, s.spills, s.fills, stalls, s.instructions + stalls, counter(s, "nops"));
 }
@@ -110,9 +111,9 @@ std::string make_listing(const qpu::Device& device, const Code& code, const Laun
     std::string text;
     size_t next_uniform = 0;
     for (size_t i = 0; i < code.instructions.size(); ++i) {
-        append_format(text, "%5zu %s", i, qpu::print(device, code.instructions[i]).c_str());
+        append_format(text, "{:5} {}", i, qpu::print(device, code.instructions[i]));
         if (code.uniforms[i] != no_uniform)
-            append_format(text, " (%s)", describe(launch.uniforms[next_uniform++]).c_str());
+            append_format(text, " ({})", describe(launch.uniforms[next_uniform++]));
         text += '\n';
     }
     return text;

@@ -163,8 +163,8 @@ std::vector<Instruction> decode_program(const Device& device, std::span<const ui
     for (const uint64_t word : words) {
         const std::optional<Instruction> instruction = decode(device, word);
         if (!instruction)
-            fail(ErrorKind::InvalidInput, "word %zu (%016llx) is not a %s instruction", program.size(),
-                 static_cast<unsigned long long>(word), device.name);
+            fail(ErrorKind::InvalidInput, "word {} ({:016x}) is not a {} instruction", program.size(), word,
+                 device.name);
         program.push_back(*instruction);
     }
     return program;
@@ -172,7 +172,7 @@ std::vector<Instruction> decode_program(const Device& device, std::span<const ui
 
 std::vector<uint64_t> words_from_bytes(std::span<const uint8_t> bytes) {
     if (bytes.size() % instruction_bytes != 0)
-        fail(ErrorKind::InvalidInput, "%zu bytes of code are not a whole number of 8-byte instructions", bytes.size());
+        fail(ErrorKind::InvalidInput, "{} bytes of code are not a whole number of 8-byte instructions", bytes.size());
     std::vector<uint64_t> words(bytes.size() / instruction_bytes);
     if (!words.empty())
         std::memcpy(words.data(), bytes.data(), bytes.size());

@@ -230,7 +230,7 @@ Encoding try_encode(const Device& device, const Instruction& instruction) {
 uint64_t encode(const Device& device, const Instruction& instruction) {
     const Encoding encoding = try_encode(device, instruction);
     if (encoding.problem)
-        fail(ErrorKind::Internal, "cannot encode %s with %s: %s", info(instruction.add.op).name,
+        fail(ErrorKind::Internal, "cannot encode {} with {}: {}", info(instruction.add.op).name,
              info(instruction.mul.op).name, encoding.problem);
     return encoding.word;
 }

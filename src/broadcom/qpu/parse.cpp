@@ -96,7 +96,7 @@ public:
                 statement.instruction.branch->offset = offset_to(statement.label, assembly.words.size());
             const Encoding encoding = try_encode(device_, statement.instruction);
             if (encoding.problem)
-                fail_at({"", line_}, ErrorKind::InvalidInput, "not a %s instruction: %s", device_.name,
+                fail_at({"", line_}, ErrorKind::InvalidInput, "not a {} instruction: {}", device_.name,
                         encoding.problem);
             assembly.words.push_back(encoding.word);
             assembly.lines.push_back(line_);
@@ -112,8 +112,8 @@ private:
     };
 
     [[noreturn]] void refuse(const char* what, std::string_view text) const {
-        fail_at({"", line_}, ErrorKind::InvalidInput, "%s '%.*s'", what, int(std::min<size_t>(text.size(), 60)),
-                text.data());
+        fail_at({"", line_}, ErrorKind::InvalidInput, "{} '{:.{}}'", what, text.data(),
+                int(std::min<size_t>(text.size(), 60)));
     }
 
     template <typename Table>
@@ -219,7 +219,7 @@ private:
         const OpInfo& op = info(alu.op);
         const bool has_dest = op.has_dest || (alu.op == Op::Nop && operands.size() == 1);
         if (operands.size() != size_t(has_dest) + op.source_count)
-            fail_at({"", line_}, ErrorKind::InvalidInput, "%s takes %d operands, found %zu", op.name,
+            fail_at({"", line_}, ErrorKind::InvalidInput, "{} takes {} operands, found {}", op.name,
                     op.has_dest + op.source_count, operands.size());
         if (has_dest) {
             const auto [name, pack] = cut(operands[0], ".");

@@ -25,10 +25,13 @@ void print_suffix(std::string& out, std::string_view suffix) {
 void print_reg(std::string& out, Reg reg) {
     switch (reg.file) {
     case File::None: out += '-'; break;
-    case File::Rf: append_format(out, "rf%u", reg.index); break;
-    case File::Acc: append_format(out, "r%u", reg.index); break;
+    case File::Rf: append_format(out, "rf{}", reg.index); break;
+    case File::Acc: append_format(out, "r{}", reg.index); break;
     case File::Magic: out += magic_infos[reg.index].name; break;
-    case File::Imm: append_format(out, reg.index < 32 ? "%d" : "0x%08x", small_immediate_value(reg.index)); break;
+    case File::Imm:
+        out += reg.index < 32 ? std::to_string(int32_t(small_immediate_value(reg.index)))
+                              : fmt::format("0x{:08x}", small_immediate_value(reg.index));
+        break;
     }
 }
 
@@ -76,7 +79,7 @@ std::string print_branch(const Branch& branch, const std::string& label) {
     print_suffix(out, syntax::branch_conds[size_t(branch.cond)]);
     out.append(syntax::branch_lanes[size_t(branch.lanes)]).append("  ");
     switch (branch.target) {
-    case BranchTarget::Absolute: append_format(out.append(syntax::absolute_prefix), "0x%08x", branch.offset); break;
+    case BranchTarget::Absolute: append_format(out.append(syntax::absolute_prefix), "0x{:08x}", branch.offset); break;
     case BranchTarget::Relative: out += label.empty() ? std::to_string(branch.offset) : label; break;
     case BranchTarget::Link: out += "lri"; break;
     case BranchTarget::Register: print_reg(out, rf(branch.rf_index)); break;
@@ -95,9 +98,9 @@ void print_ports(std::string& out, const Device& device, Instruction instruction
     if (try_encode(device, instruction).word == word)
         return;
     pad_to(out, signal_column);
-    append_format(out, "; raddr %u, %u", ports.addresses[0], ports.addresses[1]);
+    append_format(out, "; raddr {}, {}", ports.addresses[0], ports.addresses[1]);
     if (device.has_accumulators && ports.through_b != syntax::implied_through_b(instruction, ports.addresses[0]))
-        append_format(out, ", %u", ports.through_b);
+        append_format(out, ", {}", ports.through_b);
 }
 
 std::optional<size_t> labelled_target(std::span<const Instruction> program, size_t index) {
@@ -124,11 +127,11 @@ std::string disassemble(const Device& device, std::span<const uint64_t> words) {
     std::string text;
     for (size_t i = 0; i < program.size(); ++i) {
         if (is_target[i])
-            append_format(text, "l%zu:\n", i);
+            append_format(text, "l{}:\n", i);
         std::string line;
         if (program[i].branch) {
             const std::optional<size_t> target = labelled_target(program, i);
-            line = print_branch(*program[i].branch, target ? format("l%zu", *target) : "");
+            line = print_branch(*program[i].branch, target ? fmt::format("l{}", *target) : "");
         } else {
             line = print_operations(device, program[i], true);
             print_ports(line, device, program[i], words[i]);

@@ -26,7 +26,7 @@ public:
     std::optional<Violation> run() {
         const unsigned threads = threading_.threads;
         if (threads < device_.min_threads || threads > max_threads || threads == 3)
-            return Violation{0, format("%s cannot run %u threads", device_.name, threads)};
+            return Violation{0, fmt::format("{} cannot run {} threads", device_.name, threads)};
         for (size_t i = 0; i < program_.size(); ++i) {
             check_alone(i);
             check_successors(i);
@@ -218,7 +218,7 @@ std::optional<Violation> find_violation(const Device& device, std::span<const In
 
 void validate(const Device& device, std::span<const Instruction> program, Threading threading) {
     if (const std::optional<Violation> violation = find_violation(device, program, threading))
-        fail(ErrorKind::Internal, "%s", describe(device, program, *violation).c_str());
+        fail(ErrorKind::Internal, "{}", describe(device, program, *violation));
 }
 
 std::string describe(const Device& device, std::span<const Instruction> program, const Violation& violation) {
@@ -228,7 +228,7 @@ std::string describe(const Device& device, std::span<const Instruction> program,
     std::string text;
     for (const std::string_view word : split_words(in_columns))
         text.append(text.empty() ? "" : " ").append(word);
-    return format("instruction %u (%s): %s", violation.index, text.c_str(), violation.message.c_str());
+    return fmt::format("instruction {} ({}): {}", violation.index, text, violation.message);
 }
 
 Threading infer_threading(const Device& device, std::span<const Instruction> program) {

@@ -99,7 +99,7 @@ private:
             }
             if (!progress && batches_ > capacity_)
                 fail(ErrorKind::Fault,
-                     "a barrier waits for ever: the workgroup needs %u threads, and the chip holds %u", batches_,
+                     "a barrier waits for ever: the workgroup needs {} threads, and the chip holds {}", batches_,
                      capacity_);
             if (!progress)
                 fail(ErrorKind::Fault, "a barrier waits for ever: a thread of its workgroup has ended");
@@ -130,13 +130,13 @@ private:
 
 void dispatch(const Program& program, const Machine& machine, const Dispatch& dispatch) {
     if (dispatch.workgroup_size == 0 || dispatch.workgroup_size > max_workgroup_size)
-        fail(ErrorKind::Limit, "a workgroup has 1 to %u invocations, not %u", max_workgroup_size,
+        fail(ErrorKind::Limit, "a workgroup has 1 to {} invocations, not {}", max_workgroup_size,
              dispatch.workgroup_size);
     for (unsigned axis = 0; axis < 3; ++axis)
         if (uint64_t{dispatch.first_workgroup[axis]} + dispatch.workgroups[axis] > max_workgroups_per_axis)
-            fail(ErrorKind::Limit, "V3D numbers at most %u workgroups along an axis", max_workgroups_per_axis);
+            fail(ErrorKind::Limit, "V3D numbers at most {} workgroups along an axis", max_workgroups_per_axis);
     if (dispatch.shared && dispatch.shared->size() < uint64_t{dispatch.shared_bytes_per_workgroup} * workgroup_slots)
-        fail(ErrorKind::InvalidInput, "the shared memory is too small for %u workgroups", workgroup_slots);
+        fail(ErrorKind::InvalidInput, "the shared memory is too small for {} workgroups", workgroup_slots);
     Dispatcher(program, machine, dispatch).run();
 }
 

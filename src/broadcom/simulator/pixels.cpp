@@ -24,7 +24,7 @@ void Pixels::reset() {
 
 const VaryingTerms& Pixels::next_varying() {
     if (varyings_read_ == varyings.size())
-        fail(ErrorKind::Fault, "ldvary reads past the thread's %zu varyings", varyings.size());
+        fail(ErrorKind::Fault, "ldvary reads past the thread's {} varyings", varyings.size());
     return varyings[varyings_read_++];
 }
 
@@ -64,7 +64,7 @@ bool Pixels::write_color(const Value& value, LaneMask live) {
     value.require(live, "a colour");
     const uint32_t target = 7 - get_field(config_, 3, 3);
     if (target >= device_.color_targets)
-        fail(ErrorKind::Fault, "the tile buffer of %s has no colour target %u", device_.name, target);
+        fail(ErrorKind::Fault, "the tile buffer of {} has no colour target {}", device_.name, target);
     Color& color = colors[target];
     const bool is_half = get_field(config_, 6, 2) == tile_type_half;
     if (is_half) {
@@ -90,7 +90,7 @@ void Pixels::check_flags_readable() const {
 
 void Pixels::check_finished() const {
     if (varyings_read_ != varyings.size())
-        fail(ErrorKind::Fault, "the thread ends having read %zu of its %zu varyings", varyings_read_, varyings.size());
+        fail(ErrorKind::Fault, "the thread ends having read {} of its {} varyings", varyings_read_, varyings.size());
     if (!has_written_ && (!tested_early || device_.always_needs_tile_write))
         fail(ErrorKind::Fault, "a fragment thread ends without a write to the tile buffer");
     if (channels_done_ != 0)

@@ -32,7 +32,7 @@ void note_rf0_risk(const Device& device, Step& step, const Effects& effects, con
 Program::Program(const Device& device, std::span<const uint8_t> code, Threading threading)
     : device_(device), threading_(threading), instructions_(decode_program(device, words_from_bytes(code))) {
     if (const std::optional<Violation> violation = find_violation(device, instructions_, threading))
-        fail(ErrorKind::Fault, "%s", describe(device, instructions_, *violation).c_str());
+        fail(ErrorKind::Fault, "{}", describe(device, instructions_, *violation));
 
     steps_.resize(instructions_.size());
     bool in_last_segment = threading.single_segment || threading.threads == 1;

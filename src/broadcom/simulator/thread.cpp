@@ -125,9 +125,9 @@ void Thread::run_signals(const Instruction& instruction) {
             if (!unifa_address_)
                 fail(ErrorKind::Fault, "ldunifa comes before any write to unifa");
             if (*unifa_address_ % 4 != 0)
-                fail(ErrorKind::Fault, "unifa's address 0x%x is not a multiple of 4", *unifa_address_);
+                fail(ErrorKind::Fault, "unifa's address 0x{:x} is not a multiple of 4", *unifa_address_);
             if (tmu_.has_lately_written(*unifa_address_))
-                fail(ErrorKind::Fault, "ldunifa would miss what the TMU has written to 0x%x", *unifa_address_);
+                fail(ErrorKind::Fault, "ldunifa would miss what the TMU has written to 0x{:x}", *unifa_address_);
             value.fill(machine_.memory.load(*unifa_address_));
             *unifa_address_ += 4;
             break;
@@ -142,7 +142,7 @@ void Thread::run_signals(const Instruction& instruction) {
             break;
         }
         case sig::Wrtmuc: return tmu_.configure(next_uniform());
-        default: fail(ErrorKind::Fault, "the simulator does not model %s", signal_infos[bit].name);
+        default: fail(ErrorKind::Fault, "the simulator does not model {}", signal_infos[bit].name);
         }
         if (signal & (sig::Ldunif | sig::Ldunifa))
             slots_[slot_of(device_.implicit_dest)] = value;
@@ -155,7 +155,7 @@ uint32_t Thread::next_uniform() {
     if (!uniform_region_ || !uniform_region_->contains(uniform_address_, 4)) {
         uniform_region_ = machine_.memory.find(uniform_address_, 4);
         if (!uniform_region_)
-            fail(ErrorKind::Fault, "the uniform stream has no word %d",
+            fail(ErrorKind::Fault, "the uniform stream has no word {}",
                  int32_t(uniform_address_ - start_.uniforms_address) / 4);
     }
     uint32_t word = 0;
@@ -208,7 +208,7 @@ ThreadStatus Thread::switch_away(const Step& last) {
     if (at_barrier_)
         tmu_.check_idle("at a barrier");
     else if (device_.switch_needs_lookup && !tmu_.is_busy())
-        fail(ErrorKind::Fault, "%s cannot switch threads with no lookup outstanding", device_.name);
+        fail(ErrorKind::Fault, "{} cannot switch threads with no lookup outstanding", device_.name);
 
     for (unsigned i = 0; i < accumulator_count; ++i)
         slots_[first_accumulator_slot + i].spoil(all_lanes, {Origin::LostAtSwitch, acc(i)});

@@ -201,7 +201,7 @@ void Thread::compute_stage_op(Op op, const Value& a, const Value& b, AluResult& 
     case Op::Vpmsetup: vpm().set_up_stream(a.scalar(live_, "the word of vpmsetup")); break;
     case Op::Vpmwt: vpm().wait(); break;
     case Op::Setmsf: set_multisample_flags(a, result.lanes); break;
-    default: fail(ErrorKind::Fault, "the simulator does not model %s", info(op).name);
+    default: fail(ErrorKind::Fault, "the simulator does not model {}", info(op).name);
     }
     value.spoil(all_lanes, {Origin::UnspecifiedResult});
 }
@@ -281,7 +281,7 @@ void Thread::write_magic(Magic name, const Value& value, const Flag& lanes) {
         replicated = permuted(value, [kept](unsigned lane) { return lane & kept; });
         return forgive_undefined(replicated);
     }
-    default: fail(ErrorKind::Fault, "the simulator does not model %s", magic_infos[unsigned(name)].name);
+    default: fail(ErrorKind::Fault, "the simulator does not model {}", magic_infos[unsigned(name)].name);
     }
 }
 

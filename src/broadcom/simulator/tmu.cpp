@@ -23,9 +23,9 @@ constexpr uint32_t per_pixel_access = 1 << 7;
 // The hardware fetches a vector from one 16-byte line, and wraps around within it.
 void check_alignment(uint32_t address, AccessShape shape) {
     if (address % shape.bytes != 0)
-        fail(ErrorKind::Fault, "address 0x%x is not a multiple of %u", address, shape.bytes);
+        fail(ErrorKind::Fault, "address 0x{:x} is not a multiple of {}", address, shape.bytes);
     if (address % 16 + shape.words * shape.bytes > 16)
-        fail(ErrorKind::Fault, "the vector of %u words at 0x%x crosses a 16-byte boundary", shape.words, address);
+        fail(ErrorKind::Fault, "the vector of {} words at 0x{:x} crosses a 16-byte boundary", shape.words, address);
 }
 
 // Spills and most buffer accesses take one word in each lane, side by side, and can be done as a single copy.
@@ -53,7 +53,7 @@ void Tmu::finish_request() {
 
 void Tmu::configure(uint32_t word) {
     if (config_count_ == config_.size())
-        fail(ErrorKind::Fault, "a TMU request has more than %zu configuration words", config_.size());
+        fail(ErrorKind::Fault, "a TMU request has more than {} configuration words", config_.size());
     config_[config_count_++] = word;
 }
 
@@ -68,7 +68,7 @@ void Tmu::write(Magic name, const Value& value, LaneState lanes, uint64_t instru
     written_at_ = instruction;
     now_ = now;
     if (++write_count_ > tmu_input_entries / threads_)
-        fail(ErrorKind::Fault, "the TMU's input queue overflows: with %u threads a request may write %u registers",
+        fail(ErrorKind::Fault, "the TMU's input queue overflows: with {} threads a request may write {} registers",
              threads_, tmu_input_entries / threads_);
     switch (name) {
     case Magic::Tmu:
@@ -92,7 +92,7 @@ void Tmu::write(Magic name, const Value& value, LaneState lanes, uint64_t instru
         set(S, value);
         access_texture(decode_named_request(name), lanes);
         break;
-    default: fail(ErrorKind::Fault, "the simulator does not model %s", magic_infos[unsigned(name)].name);
+    default: fail(ErrorKind::Fault, "the simulator does not model {}", magic_infos[unsigned(name)].name);
     }
     finish_request();
 }
@@ -100,7 +100,7 @@ void Tmu::write(Magic name, const Value& value, LaneState lanes, uint64_t instru
 Value& Tmu::push_result() {
     // An ldtmu that stalls has not yet made room for a request in the same instruction.
     if (result_count_ + (unsure_read_at_ == written_at_ ? 1U : 0U) >= tmu_output_entries / threads_)
-        fail(ErrorKind::Fault, "the TMU's output queue overflows: with %u threads it holds %u results", threads_,
+        fail(ErrorKind::Fault, "the TMU's output queue overflows: with {} threads it holds {} results", threads_,
              tmu_output_entries / threads_);
     Result& result = results_[(first_result_ + result_count_++) % results_.size()];
     result.ready_at = now_ + latency;
@@ -149,9 +149,9 @@ void Tmu::check_switch() const {
 
 void Tmu::check_idle(const char* when) const {
     if (result_count_ > 0)
-        fail(ErrorKind::Fault, "%u TMU results are unread %s", result_count_, when);
+        fail(ErrorKind::Fault, "{} TMU results are unread {}", result_count_, when);
     if (has_unwaited_writes_)
-        fail(ErrorKind::Fault, "a store is outstanding %s: tmuwt is missing", when);
+        fail(ErrorKind::Fault, "a store is outstanding {}: tmuwt is missing", when);
 }
 
 void Tmu::access_memory(const Value& addresses, LaneState lanes) {
@@ -202,7 +202,7 @@ void Tmu::load_memory(const Value& addresses, LaneMask lanes, uint32_t type) {
 void Tmu::store_memory(const Value& addresses, LaneMask lanes, uint32_t type) {
     const AccessShape shape = access_shapes[type];
     if (data_count_ != shape.words)
-        fail(ErrorKind::Fault, "a store of %u words follows %u writes to tmud", shape.words, data_count_);
+        fail(ErrorKind::Fault, "a store of {} words follows {} writes to tmud", shape.words, data_count_);
     note_write();
     if (data_[0].undefined == 0 && is_one_row(addresses, lanes, shape))
         return memory_.write(addresses.lanes[0], &data_[0].lanes, sizeof(Lanes));
@@ -229,7 +229,7 @@ Tmu::AtomicOperands Tmu::atomic_operands(uint32_t operation, unsigned lane) cons
     if (data_count_ == 0 && operation >= 8 && operation <= 10)
         return {operation == 10 ? AtomicOp::Xor : AtomicOp::Add, operation == 8 ? 1 : ~0U, 0};
     if (operation >= std::size(with_data) || data_count_ != (with_data[operation] == AtomicOp::CompareExchange ? 2 : 1))
-        fail(ErrorKind::Fault, "TMU operation %u with %u words of data is not an atomic", operation, data_count_);
+        fail(ErrorKind::Fault, "TMU operation {} with {} words of data is not an atomic", operation, data_count_);
     for (unsigned i = 0; i < data_count_; ++i)
         data_[i].require(1 << lane, "an atomic's operand");
     return {with_data[operation], data_[data_count_ - 1].lanes[lane], data_[0].lanes[lane]};

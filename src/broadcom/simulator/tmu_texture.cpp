@@ -20,7 +20,7 @@ template <typename State>
 const State& state_at(const std::vector<State>& states, uint32_t address, const char* kind) {
     const size_t index = address / TextureStates::state_address(0) - 1;
     if (index >= states.size() || TextureStates::state_address(index) != address)
-        fail(ErrorKind::Fault, "there is no %s state at 0x%x", kind, address);
+        fail(ErrorKind::Fault, "there is no {} state at 0x{:x}", kind, address);
     return states[index];
 }
 
@@ -64,7 +64,7 @@ Tmu::TextureRequest Tmu::decode_named_request(Magic last) const {
     if (config_count_ > 2) {
         const uint32_t word = config_[2];
         if (word & 0xfa00001d)
-            fail(ErrorKind::Fault, "the simulator does not model the modes of TMU configuration word 0x%08x", word);
+            fail(ErrorKind::Fault, "the simulator does not model the modes of TMU configuration word 0x{:08x}", word);
         if (request.is_fetch && get_field(word, 1, 1))
             fail(ErrorKind::Fault, "a texel fetch must not turn off the automatic level");
         request.has_explicit_lod |= get_field(word, 1, 1);
@@ -116,7 +116,7 @@ Tmu::TextureRequest Tmu::decode_ordered_request() {
         set(Bias, data_[next++]);
     request.base_level = has(Bias) && !get_field(mode, 5, 1) ? state.texture.base_level : 0;
     if (next != data_count_)
-        fail(ErrorKind::Fault, "this kind of lookup takes %u words, but %u were written", next, data_count_);
+        fail(ErrorKind::Fault, "this kind of lookup takes {} words, but {} were written", next, data_count_);
     data_count_ = 0;
     return request;
 }
@@ -153,7 +153,7 @@ runtime::TexelIndex Tmu::texel_index_of(const TextureRequest& request, unsigned 
         return {{x, y, int32_t(word(R) + offset[2])}, int32_t(word(Index)), level};
     // The samples of a pixel are a square of texels.
     if (request.texture.samples != 4)
-        fail(ErrorKind::Fault, "the texture has %u samples, but V3D knows only 1 and 4", request.texture.samples);
+        fail(ErrorKind::Fault, "the texture has {} samples, but V3D knows only 1 and 4", request.texture.samples);
     return {{x >> 1, y >> 1, 0}, int32_t(word(Index)), level, (x & 1) + 2 * (y & 1)};
 }
 
@@ -186,7 +186,7 @@ runtime::Texel Tmu::access_texel(const TextureRequest& request, unsigned lane) {
 
     const unsigned words = request.converts_writes ? texture.format.channels() : divide_up(texture.format.bytes(), 4);
     if (data_count_ > 4 || (data_count_ < words && texture.address != 0))
-        fail(ErrorKind::Fault, "an image store writes %u words, but a texel has %u", data_count_, words);
+        fail(ErrorKind::Fault, "an image store writes {} words, but a texel has {}", data_count_, words);
     runtime::Texel texel{};
     for (unsigned i = 0; i < std::min<unsigned>(words, data_count_); ++i) {
         data_[i].require(1 << lane, "a stored texel");

@@ -9,9 +9,10 @@ namespace tepui::qpu {
 namespace {
 
 std::string describe_origin(Origin origin) {
-    const std::string name = origin.reg.file == File::None
-                                 ? "the flags or multop's state"
-                                 : format(origin.reg.file == File::Rf ? "rf%u" : "r%u", origin.reg.index);
+    const std::string name =
+        origin.reg.file == File::None
+            ? "the flags or multop's state"
+            : fmt::format(fmt::runtime(origin.reg.file == File::Rf ? "rf{}" : "r{}"), origin.reg.index);
     switch (origin.cause) {
     case Origin::NeverWritten: return name + ", which nothing wrote";
     case Origin::LostAtSwitch: return name + ", which a thread switch destroyed";
@@ -37,13 +38,13 @@ void Value::merge(const Value& from, LaneMask mask) {
 uint32_t Value::scalar(LaneMask mask, const char* use) const {
     require(mask | 1, use);
     if (mask & lanes_where([this](unsigned lane) { return lanes[lane] != lanes[0]; }))
-        fail(ErrorKind::Fault, "%s differs between lanes", use);
+        fail(ErrorKind::Fault, "{} differs between lanes", use);
     return lanes[0];
 }
 
 void Value::fail_undefined(LaneMask lanes, Origin origin, const char* use) {
-    fail(ErrorKind::Fault, "%s is undefined in lane %d: it comes from %s", use, std::countr_zero(lanes),
-         describe_origin(origin).c_str());
+    fail(ErrorKind::Fault, "{} is undefined in lane {}: it comes from {}", use, std::countr_zero(lanes),
+         describe_origin(origin));
 }
 
 } // namespace tepui::qpu

@@ -24,7 +24,7 @@ void Vpm::reset(uint32_t count) {
 
 size_t Vpm::checked_row(uint32_t row) const {
     if (row >= rows.size())
-        fail(ErrorKind::Fault, "VPM row %u lies outside the thread's %zu rows", row, rows.size());
+        fail(ErrorKind::Fault, "VPM row {} lies outside the thread's {} rows", row, rows.size());
     return row;
 }
 
@@ -75,11 +75,11 @@ void Vpm::set_up_stream(uint32_t word) {
         has_write_stream_ = true;
     } else if (word - row - (count << 22) == read_mode) {
         if (reads_left_ > 0)
-            fail(ErrorKind::Fault, "vpmsetup starts a read while %u rows of the last one are unread", reads_left_);
+            fail(ErrorKind::Fault, "vpmsetup starts a read while {} rows of the last one are unread", reads_left_);
         next_read_ = row;
         reads_left_ = count == 0 ? 32 : count;
     } else {
-        fail(ErrorKind::Fault, "the simulator does not model the vpmsetup word 0x%08x", word);
+        fail(ErrorKind::Fault, "the simulator does not model the vpmsetup word 0x{:08x}", word);
     }
 }
 
@@ -99,7 +99,7 @@ void Vpm::write_stream(const Value& data, LaneMask lanes) {
 
 void Vpm::check_finished(bool needs_wait) const {
     if (reads_left_ > 0)
-        fail(ErrorKind::Fault, "the thread ends with %u rows of a VPM read unread", reads_left_);
+        fail(ErrorKind::Fault, "the thread ends with {} rows of a VPM read unread", reads_left_);
     if (needs_wait && has_unwaited_writes_)
         fail(ErrorKind::Fault, "the thread ends with a VPM write outstanding: vpmwt is missing");
 }

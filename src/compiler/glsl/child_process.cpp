@@ -165,7 +165,7 @@ void ChildProcess::start() {
     close(sockets[1]);
     socket_ = sockets[0];
     if (child_ < 0)
-        fail(ErrorKind::Limit, "cannot start a process for glslang: %s", std::strerror(error));
+        fail(ErrorKind::Limit, "cannot start a process for glslang: {}", std::strerror(error));
 }
 
 // A child that has closed its socket is already dying, and keeps its own status.
@@ -183,14 +183,14 @@ int ChildProcess::stop() {
 
 void ChildProcess::report_end(int status) const {
     if (WIFSIGNALED(status))
-        fail(ErrorKind::Unsupported, "glslang crashed on this shader (%s)", strsignal(WTERMSIG(status)));
+        fail(ErrorKind::Unsupported, "glslang crashed on this shader ({})", strsignal(WTERMSIG(status)));
     switch (WEXITSTATUS(status)) {
     case over_time:
-        fail(ErrorKind::Limit, "glslang needs more processor time than the limit of %g s",
+        fail(ErrorKind::Limit, "glslang needs more processor time than the limit of {:g} s",
              limits_.processor_milliseconds / 1000.0);
-    case over_memory: fail(ErrorKind::Limit, "glslang needs more memory than the limit of %u MiB", limits_.memory_mib);
+    case over_memory: fail(ErrorKind::Limit, "glslang needs more memory than the limit of {} MiB", limits_.memory_mib);
     case out_of_memory: fail(ErrorKind::Limit, "glslang ran out of memory");
-    default: fail(ErrorKind::Unsupported, "glslang crashed on this shader (exit status %d)", WEXITSTATUS(status));
+    default: fail(ErrorKind::Unsupported, "glslang crashed on this shader (exit status {})", WEXITSTATUS(status));
     }
 }
 

@@ -52,7 +52,7 @@ Result translate_in_child(Stage stage, std::span<const Source> sources, const Op
     TEPUI_CHECK(!sources.empty());
     for (const Source& source : sources)
         if (source.text.size() > max_source_bytes)
-            fail_at({source.name}, ErrorKind::Limit, "the source is over the limit of %zu bytes", max_source_bytes);
+            fail_at({source.name}, ErrorKind::Limit, "the source is over the limit of {} bytes", max_source_bytes);
     std::error_code ignored;
     const Request request{
         std::filesystem::current_path(ignored), stage, {sources.begin(), sources.end()}, options, rules};

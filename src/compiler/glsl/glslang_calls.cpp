@@ -107,8 +107,8 @@ EShMessages Glslang::set_environment(glslang::TShader& shader) const {
         shader.setEnvTarget(glslang::EShTargetSpv, environment.spirv);
         return EShMessages(EShMsgSpvRules | EShMsgVulkanRules);
     }
-    fail(ErrorKind::Usage, "unknown target environment '%s' (known: vulkan1.0 to vulkan1.3, opengl)",
-         options_.target_env.c_str());
+    fail(ErrorKind::Usage, "unknown target environment '{}' (known: vulkan1.0 to vulkan1.3, opengl)",
+         options_.target_env);
 }
 
 std::vector<Complaint> Glslang::preprocess(const std::string& text, const std::string& preamble, const Version& version,

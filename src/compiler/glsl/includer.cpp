@@ -29,10 +29,10 @@ Includer::IncludeResult* Includer::open(const std::string& path, size_t depth) {
         return nullptr;
     try {
         if (depth > max_include_depth)
-            fail_at({path}, ErrorKind::Limit, "includes are nested deeper than the limit of %zu", max_include_depth);
+            fail_at({path}, ErrorKind::Limit, "includes are nested deeper than the limit of {}", max_include_depth);
         bytes_ += std::max(texts_.emplace_back(clean_source(read_text_file(path))).size(), least_charge);
         if (bytes_ > max_source_bytes)
-            fail_at({path}, ErrorKind::Limit, "the included text is over the limit of %zu bytes", max_source_bytes);
+            fail_at({path}, ErrorKind::Limit, "the included text is over the limit of {} bytes", max_source_bytes);
     } catch (const Error& error) {
         failure_ = error; // it cannot be thrown through glslang
         return nullptr;

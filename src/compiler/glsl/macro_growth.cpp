@@ -185,7 +185,7 @@ private:
 
     void charge(size_t count) {
         if ((count_ += count) > max_macro_tokens)
-            fail_at(place_, ErrorKind::Limit, "macros expand to more than the limit of %zu tokens", max_macro_tokens);
+            fail_at(place_, ErrorKind::Limit, "macros expand to more than the limit of {} tokens", max_macro_tokens);
     }
 
     // Moves `at` past the closing bracket.
@@ -232,7 +232,7 @@ private:
     // `at` is the position after the macro's name, and moves past its arguments.
     Spellings invoke(Token macro, const Spellings& input, size_t& at, unsigned depth) {
         if (depth >= max_macro_depth)
-            fail_at(place_, ErrorKind::Limit, "macros are nested deeper than the limit of %zu", max_macro_depth);
+            fail_at(place_, ErrorKind::Limit, "macros are nested deeper than the limit of {}", max_macro_depth);
         const size_t start = at;
         std::vector<Spellings> written, expanded;
         if (is_call(macro, input, at))

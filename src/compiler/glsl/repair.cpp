@@ -77,7 +77,7 @@ private:
             if (length == 0 || length > module_.size() - at ||
                 (length > max_instruction_words && op == SpvOpCompositeConstruct))
                 fail_at({repairs_.lines.files.front()}, ErrorKind::Limit,
-                        "the shader needs a SPIR-V instruction of more than the limit of %zu words",
+                        "the shader needs a SPIR-V instruction of more than the limit of {} words",
                         max_instruction_words);
             visit(op, module_.subspan(at, length));
         }

@@ -39,7 +39,7 @@ std::optional<Stage> stage_from_name(std::string_view name) {
             return known.stage;
     for (const RefusedStage& refused : refused_stages)
         if (lower == refused.name)
-            fail(ErrorKind::Unsupported, "%s shaders are not supported", refused.kind);
+            fail(ErrorKind::Unsupported, "{} shaders are not supported", refused.kind);
     return std::nullopt;
 }
 

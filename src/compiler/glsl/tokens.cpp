@@ -171,7 +171,7 @@ std::string Tokens::print(const Version& version, LineTable& table) const {
         if (i < size())
             add(tokens_[i], false);
     }
-    std::string text = format("#version %u %s", version.number, version.profile.c_str());
+    std::string text = fmt::format("#version {} {}", version.number, version.profile);
     text.append(start - 1, '\n');
     for (size_t line = start; line < table.lines.size(); ++line)
         text.append(table.lines[line].text) += '\n';

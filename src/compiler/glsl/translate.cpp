@@ -64,7 +64,7 @@ private:
         const bool is_allowed = !declared_version(normalize_text(source.text)) ||
                                 (stage_ == Stage::Compute && tokens.extensions().contains("GL_ARB_compute_shader"));
         if (!is_allowed || own.is_es() || rules_ == Rules::Vulkan)
-            fail_at({source.name}, ErrorKind::InvalidInput, "#version: this stage needs version %u%s or later", first,
+            fail_at({source.name}, ErrorKind::InvalidInput, "#version: this stage needs version {}{} or later", first,
                     own.is_es() ? " es" : "");
         raised_ = stage_ == Stage::Compute ? 430 : first;
     }
@@ -103,8 +103,7 @@ private:
         const std::string name(subject.substr(0, subject.find('(')));
         if (error.mentions("No function definition") && !repairs_.declarations.called.contains(name))
             fail_at({sources_.front().name}, ErrorKind::Unsupported,
-                    "calling '%s', which has no body, is not supported even in a branch that is never taken",
-                    name.c_str());
+                    "calling '{}', which has no body, is not supported even in a branch that is never taken", name);
         if (error.mentions("gl_FragCoord redeclarations") &&
             sources_declaring("pixel_center_integer") == units_.size() &&
             sources_declaring("origin_upper_left") % units_.size() == 0)
@@ -187,7 +186,7 @@ private:
                 refuse_link(complaint);
         std::vector<uint32_t> words;
         for (const Complaint& complaint : glslang.generate(words))
-            fail_at(file, ErrorKind::Unsupported, "glslang cannot translate the shader: %s", complaint.text.c_str());
+            fail_at(file, ErrorKind::Unsupported, "glslang cannot translate the shader: {}", complaint.text);
         repairs_.opengl = rules_ == Rules::OpenGl;
         if (raised_ != 0)
             repairs_.version = latest_own_version();

@@ -65,7 +65,7 @@ void lower_color_inputs(nir::Shader& shader, bool two_sided) {
         if (!two_sided)
             continue;
         if (free_location == location::first_builtin)
-            fail(ErrorKind::Limit, "two-sided colour takes the inputs past the limit of %u locations", free_location);
+            fail(ErrorKind::Limit, "two-sided colour takes the inputs past the limit of {} locations", free_location);
         Varying back = rows[i];
         back.name = "gl_Back" + color;
         back.location = back_location[rows[i].location] = free_location++;

@@ -81,7 +81,7 @@ ChannelMap pack_varyings(std::vector<Varying>& rows, const ChannelSet& kept, boo
             packing = std::move(split);
     }
     if (packing.bins.size() > location::first_builtin)
-        fail(ErrorKind::Limit, "the varyings take %zu locations, and the limit is %u", packing.bins.size(),
+        fail(ErrorKind::Limit, "the varyings take {} locations, and the limit is {}", packing.bins.size(),
              location::first_builtin);
     std::sort(packing.rows.begin(), packing.rows.end(),
               [](const Varying& x, const Varying& y) { return first_channel(x) < first_channel(y); });

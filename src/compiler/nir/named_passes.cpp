@@ -87,10 +87,10 @@ void run_named_passes(Shader& shader, std::string_view list) {
         const auto* pass = std::find_if(std::begin(named_passes), std::end(named_passes),
                                         [&](const NamedPass& known) { return name == known.name; });
         if (pass == std::end(named_passes))
-            fail(ErrorKind::Usage, "unknown pass '%s'; there are: %s", std::string(name).c_str(), pass_names().c_str());
+            fail(ErrorKind::Usage, "unknown pass '{}'; there are: {}", name, pass_names());
         if (pass->needs_strict_form)
             if (const std::optional<Violation> violation = find_violation(shader, Strictness::Strict))
-                fail(ErrorKind::InvalidInput, "run 'promote' before '%s' (%s)", pass->name, violation->message.c_str());
+                fail(ErrorKind::InvalidInput, "run 'promote' before '{}' ({})", pass->name, violation->message);
         pass->run(shader);
         remove_dead_code(shader);
         validate(shader, pass->name, pass->needs_strict_form ? Strictness::Strict : Strictness::AsRead);

@@ -23,7 +23,7 @@ std::vector<uint32_t> words_from_bytes(std::span<const uint8_t> bytes, const std
     if (words.empty() || words[0] != SpvMagicNumber)
         fail_at({path}, ErrorKind::InvalidInput, "not SPIR-V: the magic number is missing");
     if (bytes.size() % 4 != 0)
-        fail_at({path}, ErrorKind::InvalidInput, "truncated SPIR-V: %zu bytes are not a whole number of words",
+        fail_at({path}, ErrorKind::InvalidInput, "truncated SPIR-V: {} bytes are not a whole number of words",
                 bytes.size());
     return words;
 }
@@ -35,13 +35,13 @@ Binary::Binary(const Module& module) : module_(module), words_(module.words), ne
     if (words_.size() < header_size)
         fail_at(file, ErrorKind::InvalidInput, "truncated SPIR-V: the header is incomplete");
     if (words_[1] >> 16 != 1 || (words_[1] >> 8 & 0xff) > 6)
-        fail_at(file, ErrorKind::Unsupported, "SPIR-V %u.%u is not supported, only 1.0 to 1.6", words_[1] >> 16,
+        fail_at(file, ErrorKind::Unsupported, "SPIR-V {}.{} is not supported, only 1.0 to 1.6", words_[1] >> 16,
                 words_[1] >> 8 & 0xff);
     if (words_.size() > max_module_words)
-        fail_at(file, ErrorKind::Limit, "the module has %zu words, and the limit is %u", words_.size(),
+        fail_at(file, ErrorKind::Limit, "the module has {} words, and the limit is {}", words_.size(),
                 max_module_words);
     if (id_bound() > max_id_bound)
-        fail_at(file, ErrorKind::Limit, "the id bound is %u, and the limit is %u", id_bound(), max_id_bound);
+        fail_at(file, ErrorKind::Limit, "the id bound is {}, and the limit is {}", id_bound(), max_id_bound);
 }
 
 std::string_view Binary::string(uint32_t index) const {
@@ -69,7 +69,7 @@ Stage Binary::stage_of_model(uint32_t model) const {
     default:
         if (model >= SpvExecutionModelRayGenerationKHR && model <= SpvExecutionModelCallableKHR)
             unsupported("ray-tracing shaders are not supported");
-        unsupported("execution model %s is not supported", name.c_str());
+        unsupported("execution model {} is not supported", name);
     }
 }
 
@@ -90,8 +90,8 @@ EntryPoint Binary::find_entry_point() {
     if (names.empty())
         fail_at({module_.path}, ErrorKind::InvalidInput, "invalid SPIR-V: the module has no entry point");
     if (chosen == 0)
-        fail_at({module_.path}, ErrorKind::InvalidInput, "the module has no entry point '%s'; it has: %s",
-                std::string(wanted).c_str(), join(names, ", ").c_str());
+        fail_at({module_.path}, ErrorKind::InvalidInput, "the module has no entry point '{}'; it has: {}", wanted,
+                join(names, ", "));
     seek(chosen);
     const size_t first_id = 4 + string(3).size() / 4;
     const EntryPoint entry{word(2), stage_of_model(word(1)), {current_ + first_id, count_ - first_id}};
@@ -101,8 +101,8 @@ EntryPoint Binary::find_entry_point() {
 
 void Binary::fail_here(ErrorKind kind, const std::string& message) const {
     if (!current_)
-        fail_at(place(), kind, "%s", message.c_str());
-    fail_at(place(), kind, "%s (%s at word %u)", message.c_str(), name_of(NameKind::Opcode, opcode()).c_str(), at_);
+        fail_at(place(), kind, "{}", message);
+    fail_at(place(), kind, "{} ({} at word {})", message, name_of(NameKind::Opcode, opcode()), at_);
 }
 
 void Binary::fail_length() const {
@@ -110,27 +110,8 @@ void Binary::fail_length() const {
                                                    : "truncated SPIR-V: an instruction runs past the end");
 }
 
-void Binary::invalid(const char* format, ...) const {
-    std::string message = "invalid SPIR-V: ";
-    va_list arguments;
-    va_start(arguments, format);
-    append_vformat(message, format, arguments);
-    va_end(arguments);
-    fail_here(ErrorKind::InvalidInput, message);
-}
-
-void Binary::unsupported(const char* format, ...) const {
-    std::string message;
-    va_list arguments;
-    va_start(arguments, format);
-    append_vformat(message, format, arguments);
-    va_end(arguments);
-    fail_here(ErrorKind::Unsupported, message);
-}
-
 void Binary::over_limit(const char* what, uint64_t amount, uint64_t limit) const {
-    fail_here(ErrorKind::Limit, format("%s is %s, and the limit is %s", what, std::to_string(amount).c_str(),
-                                       std::to_string(limit).c_str()));
+    fail_here(ErrorKind::Limit, fmt::format("{} is {}, and the limit is {}", what, amount, limit));
 }
 
 } // namespace tepui::spirv

@@ -61,12 +61,20 @@ public:
     // The one that the module's `entry` names. Stages that tepui lacks are refused.
     EntryPoint find_entry_point();
 
-    [[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] void invalid(const char* format, ...) const;
-    [[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] void unsupported(const char* format, ...) const;
+    template <typename... Arguments>
+    [[noreturn, gnu::cold, gnu::noinline]] void invalid(fmt::format_string<const Arguments&...> pattern,
+                                                        const Arguments&... arguments) const {
+        fail_here(ErrorKind::InvalidInput, "invalid SPIR-V: " + fmt::format(pattern, arguments...));
+    }
+    template <typename... Arguments>
+    [[noreturn, gnu::cold, gnu::noinline]] void unsupported(fmt::format_string<const Arguments&...> pattern,
+                                                            const Arguments&... arguments) const {
+        fail_here(ErrorKind::Unsupported, fmt::format(pattern, arguments...));
+    }
     [[noreturn, gnu::cold]] void over_limit(const char* what, uint64_t amount, uint64_t limit) const;
     void require(bool holds, const char* complaint) const {
         if (!holds)
-            invalid("%s", complaint);
+            invalid("{}", complaint);
     }
 
 protected:

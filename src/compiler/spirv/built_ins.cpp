@@ -73,7 +73,7 @@ Value Reader::load_built_in(uint32_t built_in) {
         const Value before = lanes_before(0);
         return b.ixor(lanes_before(1), before);
     }
-    default: unsupported("built-in %s is not supported here", name_of(NameKind::BuiltIn, built_in).c_str());
+    default: unsupported("built-in {} is not supported here", name_of(NameKind::BuiltIn, built_in));
     }
 }
 

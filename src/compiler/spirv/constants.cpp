@@ -77,8 +77,8 @@ uint64_t Reader::specialize(const Type& type, uint64_t default_bits) {
             given.text.empty() ? given.bits : parse_constant(to_lower(trim(given.text)), type);
         constexpr const char* type_names[] = {"float", "signed integer", "unsigned integer", "boolean"};
         if (!parsed)
-            fail_at(place(), ErrorKind::Usage, "specialization constant %u is a %u-bit %s, which '%s' is not", spec_id,
-                    type.bit_size, type_names[unsigned(type.base)], given.text.c_str());
+            fail_at(place(), ErrorKind::Usage, "specialization constant {} is a {}-bit {}, which '{}' is not", spec_id,
+                    type.bit_size, type_names[unsigned(type.base)], given.text);
         bits = *parsed;
     }
     return bits;

@@ -121,7 +121,7 @@ Value Reader::glsl_function(uint32_t function) {
         const Value square = b.fmul(t, t);
         return b.fmul(square, b.fadd(b.fmul(t, constant(-2)), constant(3)));
     }
-    default: unsupported("GLSL.std.450 instruction %u is not supported", function);
+    default: unsupported("GLSL.std.450 instruction {} is not supported", function);
     }
 }
 

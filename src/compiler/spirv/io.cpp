@@ -161,7 +161,7 @@ void Reader::place_built_in(IoPart& part, uint32_t built_in, bool is_output) con
         return;
     }
     if (part.location == none)
-        unsupported("built-in %s is not supported as an output", name_of(NameKind::BuiltIn, built_in).c_str());
+        unsupported("built-in {} is not supported as an output", name_of(NameKind::BuiltIn, built_in));
     require(!is_output || (entry_.stage != Stage::Compute && is_fragment == (part.location >= location::depth)),
             "the built-in is no output of this stage");
     require(types_[part.type].components == (built_in == SpvBuiltInPosition ? 4 : 1), "a built-in has the wrong type");
@@ -186,7 +186,7 @@ void Reader::assign_locations(std::vector<Varying>& rows, std::vector<IoPart>& p
         while (next < location::first_builtin && taken[next])
             ++next;
         if (next == location::first_builtin)
-            fail_at(place(), ErrorKind::Limit, "the inputs or outputs take more than the limit of %u locations", next);
+            fail_at(place(), ErrorKind::Limit, "the inputs or outputs take more than the limit of {} locations", next);
         row.location = next++;
     }
     for (IoPart& part : parts)

@@ -109,7 +109,7 @@ bool Reader::read_preamble() {
     case SpvOpExtInstImport:
         if (string(2) != "GLSL.std.450" && !string(2).starts_with("NonSemantic.") &&
             string(2) != "OpenCL.DebugInfo.100")
-            unsupported("the instruction set '%s' is not supported", string(2).data());
+            unsupported("the instruction set '{}' is not supported", string(2).data());
         define(1, string(2) == "GLSL.std.450" ? IdKind::GlslInstructions : IdKind::IgnoredInstructions);
         note_instruction_set();
         break;
@@ -160,7 +160,7 @@ void Reader::read_capability() {
         unsupported("64-bit floats (fp64, capability Float64) are not supported");
     if (capability == SpvCapabilityCooperativeMatrixNV || capability == cooperative_matrix_khr)
         unsupported("cooperative matrices are not supported");
-    unsupported("capability %s is not supported", name_of(NameKind::Capability, capability).c_str());
+    unsupported("capability {} is not supported", name_of(NameKind::Capability, capability));
 }
 
 void Reader::read_execution_mode() {
@@ -194,7 +194,7 @@ void Reader::read_execution_mode() {
     case SpvExecutionModeDepthUnchanged:
     case SpvExecutionModeRoundingModeRTE:
     case SpvExecutionModeSubgroupUniformControlFlowKHR: break;
-    default: unsupported("execution mode %s is not supported", name_of(NameKind::ExecutionMode, word(2)).c_str());
+    default: unsupported("execution mode {} is not supported", name_of(NameKind::ExecutionMode, word(2)));
     }
 }
 
@@ -211,7 +211,7 @@ void Reader::finish_workgroup_size() {
         if (workgroup_size_ && entry_.stage == Stage::Compute)
             size[axis] = uint32_t(shader_.constant(workgroup_size_, axis).value_or(0));
         if (size[axis] == 0)
-            fail_at(place(), ErrorKind::InvalidInput, "the workgroup size is 0 in %c", "xyz"[axis]);
+            fail_at(place(), ErrorKind::InvalidInput, "the workgroup size is 0 in {:c}", "xyz"[axis]);
         if ((invocations *= size[axis]) > max_workgroup_invocations)
             over_limit("the workgroup size", invocations, max_workgroup_invocations);
     }

@@ -123,7 +123,7 @@ uint32_t Reader::add_name(const Id& id) {
 }
 
 void Reader::wrong_id(uint32_t operand, const char* expected) const {
-    invalid("%%%u is not %s", word(operand), expected);
+    invalid("%{} is not {}", word(operand), expected);
 }
 
 const Type& Reader::number_result_type() {
@@ -195,7 +195,7 @@ Id& Reader::define(uint32_t operand, IdKind kind) {
     Id& id = id_at(operand);
     const bool was_local = id.kind == IdKind::Value || id.kind == IdKind::Pointer;
     if (id.kind != IdKind::Undefined && (!was_local || constructs_.empty()))
-        invalid("%%%u is defined twice", word(operand));
+        invalid("%{} is defined twice", word(operand));
     id.kind = kind;
     return id;
 }

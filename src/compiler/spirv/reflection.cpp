@@ -60,7 +60,7 @@ uint32_t Reader::descriptor_count(const Id& id, const Type& type) {
         if (array->length == 0) {
             const Resource resource = describe_resource(id, ResourceKind::Sampler);
             unsupported(
-                "an unsized array of descriptors needs a count: in the layout, or with --descriptors %u.%u=COUNT",
+                "an unsized array of descriptors needs a count: in the layout, or with --descriptors {}.{}=COUNT",
                 resource.set, resource.binding);
         }
         if ((count *= array->length) > max_descriptors)

@@ -150,13 +150,13 @@ void Reader::read_control_barrier() {
 
 void Reader::require_stage(Stage stage) const {
     if (entry_.stage != stage)
-        invalid("this belongs in a %s shader, not in a %s shader", stage_name(stage), stage_name(entry_.stage));
+        invalid("this belongs in a {} shader, not in a {} shader", stage_name(stage), stage_name(entry_.stage));
 }
 
 // For what is built as if a pixel's only sample lay at its centre.
 void Reader::require_one_sample(const char* feature) const {
     if (key_.multisampled)
-        unsupported("%s is not supported with a multisampled target", feature);
+        unsupported("{} is not supported with a multisampled target", feature);
 }
 
 } // namespace tepui::spirv

@@ -245,7 +245,7 @@ void Reader::require_sized(const Type& type) const {
         unsupported("variable pointers are not supported");
     if (type.parts > max_value_parts)
         fail_at(place(), ErrorKind::Limit,
-                "a value or private variable is unsized, or has more scalars and vectors than the limit of %u",
+                "a value or private variable is unsized, or has more scalars and vectors than the limit of {}",
                 max_value_parts);
 }
 

@@ -26,7 +26,7 @@ void validate([[maybe_unused]] const Module& module) {
             std::erase(open_merges, in.word(1));
         if (open_merges.size() > max_validated_nesting)
             fail_at({module.path}, ErrorKind::Limit,
-                    "SPIRV-Tools' validator was not run: control flow nests deeper than its limit of %zu",
+                    "SPIRV-Tools' validator was not run: control flow nests deeper than its limit of {}",
                     max_validated_nesting);
         if (in.opcode() == SpvOpSourceExtension && in.string(1) == opengl_mark)
             return; // the validator has no rules for old GLSL
@@ -42,8 +42,7 @@ void validate([[maybe_unused]] const Module& module) {
             complaint = trim(message);
     });
     if (!tools.Validate(words))
-        fail_at({module.path}, ErrorKind::InvalidInput, "invalid SPIR-V, by SPIRV-Tools' validator: %s",
-                complaint.c_str());
+        fail_at({module.path}, ErrorKind::InvalidInput, "invalid SPIR-V, by SPIRV-Tools' validator: {}", complaint);
 #endif
 }
 

@@ -127,7 +127,7 @@ void Reader::bind_variable(Id& id) {
     case SpvStorageClassPushConstant: pointer = add_default_block_variable(id, type, storage_class); break;
     case SpvStorageClassInput:
     case SpvStorageClassOutput: wrong_id(2, "in the entry point's interface");
-    default: unsupported("storage class %s is not supported", name_of(NameKind::StorageClass, storage_class).c_str());
+    default: unsupported("storage class {} is not supported", name_of(NameKind::StorageClass, storage_class));
     }
     pointer.qualifiers |= decorations_of(id).qualifiers & ~qualifier::row_major;
     id.kind = IdKind::Pointer;

@@ -100,7 +100,7 @@ private:
 
     A6xxStage& stage(Stage which) const {
         if (!stages_[unsigned(which)])
-            fail(ErrorKind::InvalidInput, "the pipeline has no %s shader", stage_name(which));
+            fail(ErrorKind::InvalidInput, "the pipeline has no {} shader", stage_name(which));
         return *stages_[unsigned(which)];
     }
 

@@ -28,7 +28,7 @@ public:
     bool has(uint32_t location) const { return first_word_.at(location) >= 0; }
     uint32_t word(uint32_t location, uint32_t component) const {
         if (!has(location))
-            fail(ErrorKind::Internal, "location %u is not among the shader's inputs", location);
+            fail(ErrorKind::Internal, "location {} is not among the shader's inputs", location);
         return first_word_[location] + component;
     }
 

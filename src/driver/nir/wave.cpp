@@ -1,7 +1,6 @@
 // The interpreter's loop, control flow and arithmetic.
 #include "driver/nir/wave.h"
 
-#include <cinttypes>
 #include <utility>
 
 #include "compiler/nir/form/evaluate.h"
@@ -11,7 +10,7 @@ namespace tepui::driver::interpreter {
 using nir::Op;
 
 void StageIo::refuse(const char* operation) {
-    fail(ErrorKind::Unsupported, "the interpreter has no %s in this stage", operation);
+    fail(ErrorKind::Unsupported, "the interpreter has no {} in this stage", operation);
 }
 
 void StageIo::store_output(unsigned /*lane*/, uint32_t /*location*/, uint32_t /*component*/, uint32_t /*bits*/) {
@@ -39,8 +38,7 @@ PreparedShader::PreparedShader(nir::Shader source)
     }
     constexpr uint64_t max_registers = 1U << 21;
     if (count > max_registers)
-        fail(ErrorKind::Limit,
-             "the shader has %" PRIu64 " values and array elements, and the interpreter holds %" PRIu64, count,
+        fail(ErrorKind::Limit, "the shader has {} values and array elements, and the interpreter holds {}", count,
              max_registers);
     register_count = count;
 
@@ -89,7 +87,7 @@ bool Wave::run() {
         }
     } catch (const Error& error) {
         const nir::Instr& instr = shader_[pc_];
-        fail_at(shader_.place(instr.line), error.kind(), "%s shader, instruction %u (%s): %s",
+        fail_at(shader_.place(instr.line), error.kind(), "{} shader, instruction {} ({}): {}",
                 stage_name(shader_.stage()), pc_, instr.info().name, error.what());
     }
     launch_->counters.executed_instructions += steps_ - steps_before;

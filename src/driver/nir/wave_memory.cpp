@@ -1,6 +1,5 @@
 // The interpreter's variables and memory. A load out of range gives zero, since passes may move a load out of the
 // branch that guards it. A store out of range is a fault, except to a private array, where it is dropped.
-#include <cinttypes>
 
 #include "driver/nir/wave.h"
 
@@ -71,7 +70,7 @@ void Wave::access_memory(const nir::Instr& instr) {
                 if (address.bytes != nullptr)
                     std::memcpy(&result(c)[lane], address.bytes, size);
             } else if (address.bytes == nullptr) {
-                fail(ErrorKind::Fault, "offset %" PRIu64 " is out of range", read(source(info.offset_source))[lane]);
+                fail(ErrorKind::Fault, "offset {} is out of range", read(source(info.offset_source))[lane]);
             } else if (info.has_result) {
                 result()[lane] = launch_->memory.atomic(runtime_atomic(instr.atomic()), address.simulated,
                                                         word(value, lane), word(source(info.value_source + 1), lane));

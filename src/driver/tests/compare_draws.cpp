@@ -8,6 +8,7 @@
 
 #include "driver/device.h"
 #include "util/bits.h"
+#include "util/print.h"
 
 namespace tepui::driver {
 namespace {
@@ -91,8 +92,8 @@ bool draws_like_interpreter(const std::string& label, std::span<const Module> mo
         different += !same;
     }
     const bool passes = drawn >= 500 && different * 400 <= drawn;
-    std::printf("%s: %u of %u drawn pixels differ from the nir interpreter's%s\n", label.c_str(), different, drawn,
-                passes ? "" : ": FAILED");
+    print_out("{}: {} of {} drawn pixels differ from the nir interpreter's{}\n", label, different, drawn,
+              passes ? "" : ": FAILED");
     return passes;
 }
 

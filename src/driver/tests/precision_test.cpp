@@ -63,7 +63,8 @@ TEST(Precision, PreciseArithmeticRoundsEachStepAsWritten) {
     for (const std::string& target : targets_with_integers()) {
         for (const auto& [expression, expected] : cases) {
             const auto is_expected = [&, wanted = expected, text = expression](const char* qualifier) {
-                const float found = vertex_result(target, "", format("%s float r = %s; result = r;", qualifier, text));
+                const float found =
+                    vertex_result(target, "", fmt::format("{} float r = {}; result = r;", qualifier, text));
                 return std::isnan(wanted) ? std::isnan(found) : found == wanted;
             };
             EXPECT_TRUE(is_expected("precise")) << target << ": " << expression;

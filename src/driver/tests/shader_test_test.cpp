@@ -202,7 +202,7 @@ TEST(ShaderTestRun, AnUndefinedValueIsAFaultOnlyOnRequest) {
 TEST(ShaderTestRun, SamplesPassWithAndWithoutShortCuts) {
     for (const char* name : {"fixed-function", "geometry-and-depth", "textures"})
         for (const bool shade_all : {false, true})
-            EXPECT_EQ(run(format("%s/src/driver/tests/%s.shader_test", TEPUI_SOURCE_DIR, name),
+            EXPECT_EQ(run(fmt::format("{}/src/driver/tests/{}.shader_test", TEPUI_SOURCE_DIR, name),
                           {.target = "nir", .shade_all = shade_all})
                           .log,
                       "");

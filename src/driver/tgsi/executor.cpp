@@ -26,7 +26,7 @@ void fill_register(tgsi::Machine& machine, const tgsi::Declaration& entry, unsig
 }
 
 [[noreturn]] void refuse_semantic(const tgsi::Declaration& entry) {
-    fail(ErrorKind::Fault, "nothing supplies %s to this stage", entry.semantic().c_str());
+    fail(ErrorKind::Fault, "nothing supplies {} to this stage", entry.semantic());
 }
 
 // A shader with its machine, and where its outputs go.

@@ -34,7 +34,7 @@ std::array<float, 4> state_value(const ntt::StateConstant& constant, const Stage
 // A shader that compares for itself is given the depth, whatever the view's swizzle.
 void expose_depth(runtime::Texture& texture, const char* chip) {
     if (texture.address != 0 && texture.format.numeric == runtime::Numeric::Float)
-        fail(ErrorKind::Unsupported, "%s has no floating-point depth textures", chip);
+        fail(ErrorKind::Unsupported, "{} has no floating-point depth textures", chip);
     texture.swizzle.fill(runtime::Swizzle::R);
 }
 

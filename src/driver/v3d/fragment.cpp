@@ -38,7 +38,7 @@ qpu::VaryingTerms v3d_varying_terms(const runtime::QuadBatch& batch, std::span<c
 V3dFragmentStage::V3dFragmentStage(const qpu::Device& device, const CompiledShader& compiled)
     : shader_(device, compiled), pixels_(device) {
     if (info().varyings.size() > qpu::max_varyings)
-        fail(ErrorKind::Fault, "the fragment shader has %zu varyings, but a shader record has room for %u",
+        fail(ErrorKind::Fault, "the fragment shader has {} varyings, but a shader record has room for {}",
              info().varyings.size(), qpu::max_varyings);
     if (shader_.info().single_segment && shader_.info().threads > 1)
         fail(ErrorKind::Fault, "a fragment shader that shares its QPU needs a switch at which to take the scoreboard");

@@ -29,11 +29,11 @@ void check_fetchable(const v3d::VertexInputs& inputs, const v3d::VertexInputs& r
         const v3d::Slot row = rows[i];
         records += row.component == 0 ? 1 : 0;
         if (row.component != 0 && (i == 0 || rows[i - 1] != v3d::Slot{row.location, uint8_t(row.component - 1)}))
-            fail(ErrorKind::Fault, "the fetcher cannot load component %u of attribute %u without those before it",
+            fail(ErrorKind::Fault, "the fetcher cannot load component {} of attribute {} without those before it",
                  row.component, row.location);
     }
     if (records > qpu::max_attributes)
-        fail(ErrorKind::Fault, "the fetcher has %u attributes, not %u", qpu::max_attributes, records);
+        fail(ErrorKind::Fault, "the fetcher has {} attributes, not {}", qpu::max_attributes, records);
     if ((inputs.vertex_id || inputs.instance_id || inputs.base_instance) && !rendering.attributes.empty() &&
         (rows.empty() || rows[0].location > rendering.attributes[0].location))
         fail(ErrorKind::Fault, "a shader that reads the vertex or instance ID must also read the first attribute");
@@ -68,7 +68,7 @@ V3dVertices V3dGeometryPass::run(const Launch& launch, const VertexBatch& batch,
 
 uint32_t V3dGeometryPass::read_word(uint32_t row, unsigned lane) const {
     if (row >= vpm_.rows.size() || (vpm_.rows[row].undefined >> lane & 1))
-        fail(ErrorKind::Fault, "the shader left row %u of its VPM output unwritten in lane %u", row, lane);
+        fail(ErrorKind::Fault, "the shader left row {} of its VPM output unwritten in lane {}", row, lane);
     return vpm_.rows[row].lanes[lane];
 }
 
@@ -124,12 +124,12 @@ void V3dGeometryPass::read_emitted_vertices(const GeometryInfo& geometry, unsign
     const uint32_t header = read_word(0, lane), count = header >> 16, rows = out.layout->rows();
     const uint32_t header_rows = geometry_->info().geometry.header_rows;
     if ((header & 0xffff) != header_rows || count > geometry.max_vertices)
-        fail(ErrorKind::Fault, "the geometry shader's output header is 0x%08x, not that of at most %u vertices", header,
-             geometry.max_vertices);
+        fail(ErrorKind::Fault, "the geometry shader's output header is 0x{:08x}, not that of at most {} vertices",
+             header, geometry.max_vertices);
     for (uint32_t i = 0; i < count; ++i) {
         const uint32_t vertex_header = read_word(1 + i, lane);
         if (get_field(vertex_header, 8, 8) != rows || (i == 0 && (vertex_header & 1) == 0))
-            fail(ErrorKind::Fault, "the header of emitted vertex %u is wrong: 0x%08x", i, vertex_header);
+            fail(ErrorKind::Fault, "the header of emitted vertex {} is wrong: 0x{:08x}", i, vertex_header);
         if (vertex_header & 1)
             out.strip_starts.push_back(out.count);
         read_vertex(header_rows + i * rows, lane, out);

@@ -36,8 +36,8 @@ void check_binned_position(const runtime::Viewport& viewport, const V3dScreenPos
                            const V3dVertices& binned, uint32_t index) {
     const auto check = [index](const char* what, double rendering, double binning, double slack) {
         if (std::abs(rendering - binning) > slack + 1e-4 * std::abs(rendering))
-            fail(ErrorKind::Fault, "vertex %u has %s %g when rendering, but %g when binning", index, what, rendering,
-                 binning);
+            fail(ErrorKind::Fault, "vertex {} has {} {:g} when rendering, but {:g} when binning", index, what,
+                 rendering, binning);
     };
     const std::array<float, 4> clip = v3d_clip_position(binned, index);
     for (unsigned axis = 0; axis < 2; ++axis) {
@@ -81,7 +81,7 @@ void to_shaded_vertices(const runtime::Viewport& viewport, const V3dVertices& re
         if (layout.point_size != v3d::no_row) {
             out[i].point_size = as_float(rendered.vertex(i)[layout.point_size]);
             if (out[i].point_size < 1)
-                fail(ErrorKind::Fault, "vertex %u has a point size of %g, which the shader must raise to 1", i,
+                fail(ErrorKind::Fault, "vertex {} has a point size of {:g}, which the shader must raise to 1", i,
                      out[i].point_size);
         }
         std::copy_n(rendered.vertex(i) + layout.first_varying, layout.varyings.size(), out.varyings(i).begin());

@@ -144,7 +144,7 @@ uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Unifo
     case Kind::TextureSamples: return descriptor.texture.samples;
     case Kind::TexelFormat: return v3d_texel_format_word(descriptor.texture.format, data);
     case Kind::TextureWrapModes: return v3d_wrap_modes(descriptor.sampler) | data;
-    default: fail(ErrorKind::InvalidInput, "the shader has a uniform of unknown kind %u", unsigned(uniform.kind));
+    default: fail(ErrorKind::InvalidInput, "the shader has a uniform of unknown kind {}", unsigned(uniform.kind));
     }
 }
 
@@ -183,7 +183,7 @@ void V3dShader::finish_thread() {
 }
 
 void V3dShader::fail_in_stage(const Error& error) const {
-    fail(error.kind(), "%s%s shader: %s", compiled_.binning ? "binning " : "", stage_name(compiled_.stage),
+    fail(error.kind(), "{}{} shader: {}", compiled_.binning ? "binning " : "", stage_name(compiled_.stage),
          error.what());
 }
 

@@ -125,8 +125,8 @@ uint32_t units_wanted(const Context& context, Explanation* explanation) {
     if (explanation != nullptr &&
         adreno::waves_by_registers(vec4s, context.lanes()) < adreno::waves_by_registers(1, context.lanes()))
         explanation->decide(Decision::Topic::Occupancy,
-                            format("at most %u waves, to have registers for the results of %u independent lookups",
-                                   adreno::waves_by_registers(vec4s, context.lanes()), batch));
+                            fmt::format("at most {} waves, to have registers for the results of {} independent lookups",
+                                        adreno::waves_by_registers(vec4s, context.lanes()), batch));
     return vec4s_at_same_waves(vec4s, context.lanes()) * units_per_vec4;
 }
 
@@ -139,9 +139,9 @@ ScheduleMode schedule_nir(Context& context, uint32_t units, Explanation* explana
     if (explanation != nullptr)
         explanation->decide(
             Decision::Topic::Schedule,
-            format("%s mode: in the order of the source about %u registers are live, and %u waves allow %u",
-                   schedule_mode_name(mode), divide_up(scheduler.incoming_peak(), 2),
-                   adreno::waves_by_registers(units / units_per_vec4, context.lanes()), units / 2));
+            fmt::format("{} mode: in the order of the source about {} registers are live, and {} waves allow {}",
+                        schedule_mode_name(mode), divide_up(scheduler.incoming_peak(), 2),
+                        adreno::waves_by_registers(units / units_per_vec4, context.lanes()), units / 2));
     // Selection adds copies and temporaries, which must not cost the shader its highest wave count.
     const bool at_most_waves = units == vec4s_at_same_waves(1, context.lanes()) * units_per_vec4;
     nir::apply_schedule(context.shader, scheduler.run(mode, at_most_waves ? units * 13 / 16 : units));
@@ -216,7 +216,7 @@ CompiledShader compile_shader(Context& context, bool binning) {
     legalize(listing, context.launch);
     merge_repeats(listing);
     if (const auto hazard = context.options.validate ? adreno::find_hazard(listing.code) : std::nullopt)
-        fail(ErrorKind::Internal, "%s", hazard->describe(listing.code).c_str());
+        fail(ErrorKind::Internal, "{}", hazard->describe(listing.code));
     encode_shader(result, listing);
 
     context.launch.const_vec4s = std::max(align_up(divide_up(context.consts.used_words(), 4), 4),

@@ -15,7 +15,7 @@ constexpr uint32_t position_words = 4;
 
 void check_at_most(const char* what, uint32_t needed, uint32_t limit) {
     if (needed > limit)
-        fail(ErrorKind::Limit, "the shader needs %u %s, and a630 allows %u", needed, what, limit);
+        fail(ErrorKind::Limit, "the shader needs {} {}, and a630 allows {}", needed, what, limit);
 }
 
 } // namespace

@@ -49,7 +49,7 @@ public:
         context.launch.full_registers = std::max(divide_up(units, units_per_vec4), 1U);
         context.launch.private_bytes = align_up(first_slot_byte_ + 2 * allocation.used[SlotBank], 4);
         if (context.launch.private_bytes > adreno::max_private_bytes)
-            fail(ErrorKind::Limit, "the shader needs %u bytes of private memory for each invocation, and a630 has %u",
+            fail(ErrorKind::Limit, "the shader needs {} bytes of private memory for each invocation, and a630 has {}",
                  context.launch.private_bytes, adreno::max_private_bytes);
     }
 

@@ -189,9 +189,9 @@ const nir::Instr* Selector::sole_def(Value value, nir::Op op) const {
 void Selector::refuse(const nir::Instr& instr) const {
     const bool odd_size = instr.bit_size == 8 || instr.bit_size == 64;
     if (odd_size)
-        fail_at(shader_.place(instr.line), ErrorKind::Unsupported, "a630 has no %u-bit values (%s)", instr.bit_size,
+        fail_at(shader_.place(instr.line), ErrorKind::Unsupported, "a630 has no {}-bit values ({})", instr.bit_size,
                 instr.info().name);
-    fail_at(shader_.place(instr.line), ErrorKind::Unsupported, "a630 does not support this %s in a %s shader",
+    fail_at(shader_.place(instr.line), ErrorKind::Unsupported, "a630 does not support this {} in a {} shader",
             instr.info().name, stage_name(shader_.stage()));
 }
 

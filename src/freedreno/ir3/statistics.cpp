@@ -27,10 +27,10 @@ void describe_bindings(std::string& out, const char* direction, const std::vecto
                                      "ij_linear_centroid", "ij_perspective_sample",
                                      "ij_linear_sample"};
     for (const RegisterBinding& binding : bindings) {
-        append_format(out, "; %s %s, mask 0x%x: %s", direction,
-                      adreno::register_name(binding.first_register, binding.half).c_str(), binding.mask,
+        append_format(out, "; {} {}, mask 0x{:x}: {}", direction,
+                      adreno::register_name(binding.first_register, binding.half), binding.mask,
                       names[unsigned(binding.semantic)]);
-        out += binding.semantic == Semantic::Location ? format(" %u\n", binding.location) : "\n";
+        out += binding.semantic == Semantic::Location ? fmt::format(" {}\n", binding.location) : "\n";
     }
 }
 
@@ -58,16 +58,16 @@ void count_statistics(CompiledShader& shader, const Listing& listing, const Cont
                            {"prefetches", uint32_t(launch.prefetches.size())}};
 
     std::string& line = statistics.shader_db_line;
-    line =
-        format("%s shader: %u inst, %u nops, %u non-nops, %u mov, %u cov, %zu dwords, %u last-baryf, %u last-helper, "
-               "0 half, %u full, %u constlen, ",
-               shader.binning ? "BVERT" : stage_labels[unsigned(shader.stage)], counts.instructions, counts.nops,
-               counts.instructions - counts.nops, counts.moves, counts.conversions, shader.code.size() / 4,
-               counts.last_varying, counts.last_helper, launch.full_registers, launch.const_vec4s);
+    line = fmt::format(
+        "{} shader: {} inst, {} nops, {} non-nops, {} mov, {} cov, {} dwords, {} last-baryf, {} last-helper, "
+        "0 half, {} full, {} constlen, ",
+        shader.binning ? "BVERT" : stage_labels[unsigned(shader.stage)], counts.instructions, counts.nops,
+        counts.instructions - counts.nops, counts.moves, counts.conversions, shader.code.size() / 4,
+        counts.last_varying, counts.last_helper, launch.full_registers, launch.const_vec4s);
     for (unsigned category = 0; category < 8; ++category)
-        append_format(line, "%u cat%u, ", counts.by_category[category], category);
+        append_format(line, "{} cat{}, ", counts.by_category[category], category);
     append_format(line,
-                  "%u stp, %u ldp, %u sstall, %u (ss), %u systall, %u (sy), %u waves, %u loops, %u preamble inst, 0 "
+                  "{} stp, {} ldp, {} sstall, {} (ss), {} systall, {} (sy), {} waves, {} loops, {} preamble inst, 0 "
                   "early-preamble",
                   counts.private_stores, counts.private_loads, counts.ss_stalls, counts.ss_flags, counts.sy_stalls,
                   counts.sy_flags, statistics.occupancy, statistics.loops, counts.preamble);
@@ -80,17 +80,18 @@ std::string describe_shader(const Listing& listing, const ShaderLaunch& launch) 
     describe_bindings(out, "in", launch.inputs);
     describe_bindings(out, "out", launch.outputs);
     for (const TexturePrefetch& prefetch : launch.prefetches)
-        append_format(out, "; prefetch %s, mask 0x%x: s#%u, t#%u at varying %u\n",
-                      adreno::register_name(prefetch.first_register, prefetch.half).c_str(), prefetch.mask,
-                      prefetch.sampler, prefetch.texture, prefetch.varying);
+        append_format(out, "; prefetch {}, mask 0x{:x}: s#{}, t#{} at varying {}\n",
+                      adreno::register_name(prefetch.first_register, prefetch.half), prefetch.mask, prefetch.sampler,
+                      prefetch.texture, prefetch.varying);
     for (const ConstUpload& upload : launch.uploads)
-        append_format(out, "; c%u.x: %u words of buffer %u[%u], from byte %u\n", upload.first_const / 4, upload.words,
+        append_format(out, "; c{}.x: {} words of buffer {}[{}], from byte {}\n", upload.first_const / 4, upload.words,
                       upload.row, upload.element, 4 * upload.first_word);
     uint32_t number = launch.first_const_word;
     for (const ConstWord& word : launch.const_words) {
-        append_format(out, "; c%u.%c: ", number / 4, "xyzw"[number % 4]);
-        out += word.kind == ConstKind::Immediate ? format("0x%08x\n", word.value)
-                                                 : format("%s[%u]\n", const_names[unsigned(word.kind)], word.value);
+        append_format(out, "; c{}.{:c}: ", number / 4, "xyzw"[number % 4]);
+        out += word.kind == ConstKind::Immediate
+                   ? fmt::format("0x{:08x}\n", word.value)
+                   : fmt::format("{}[{}]\n", const_names[unsigned(word.kind)], word.value);
         ++number;
     }
     return out + adreno::disassemble(listing.code);

@@ -59,7 +59,7 @@ uint64_t encode_number(const Instruction& instruction, Codec codec, const Operan
         break;
     default: break;
     }
-    fail(ErrorKind::InvalidInput, "%s does not take this kind of operand here", info(instruction.op).name);
+    fail(ErrorKind::InvalidInput, "{} does not take this kind of operand here", info(instruction.op).name);
 }
 
 struct KindAndValue {
@@ -130,7 +130,7 @@ uint64_t checked_field(const Instruction& instruction, int64_t value, unsigned w
                        const char* name) {
     const uint64_t bits = uint64_t(value) & low_mask(width);
     if ((is_signed ? sign_extend(bits, width) : int64_t(bits)) != value)
-        fail(ErrorKind::InvalidInput, "%s: %s is out of range", info(instruction.op).name, name);
+        fail(ErrorKind::InvalidInput, "{}: {} is out of range", info(instruction.op).name, name);
     return bits;
 }
 
@@ -156,7 +156,7 @@ const Form& form_of(const Instruction& instruction) {
     for (const Form& form : forms_of(instruction.op))
         if (form.fits(instruction))
             return form;
-    fail(ErrorKind::InvalidInput, "%s has no such form", info(instruction.op).name);
+    fail(ErrorKind::InvalidInput, "{} has no such form", info(instruction.op).name);
 }
 
 uint64_t encode(const Instruction& instruction) {
@@ -191,15 +191,14 @@ std::vector<uint8_t> encode_program(std::span<const Instruction> program) {
 
 std::vector<Instruction> decode_program(std::span<const uint8_t> code) {
     if (code.size() % 8 != 0)
-        fail(ErrorKind::InvalidInput, "%zu bytes are not a whole number of 8-byte instructions", code.size());
+        fail(ErrorKind::InvalidInput, "{} bytes are not a whole number of 8-byte instructions", code.size());
     std::vector<Instruction> program(code.size() / 8);
     for (size_t index = 0; index < program.size(); ++index) {
         uint64_t word = 0;
         std::memcpy(&word, &code[8 * index], 8);
         const std::optional<Instruction> instruction = decode(word);
         if (!instruction)
-            fail(ErrorKind::InvalidInput, "word %zu (0x%016llx) is not an a630 instruction", index,
-                 static_cast<unsigned long long>(word));
+            fail(ErrorKind::InvalidInput, "word {} (0x{:016x}) is not an a630 instruction", index, word);
         program[index] = *instruction;
     }
     return program;

@@ -230,10 +230,10 @@ Instruction as_encoded(Instruction written, uint32_t line) {
             written.a.half = is_half(written.source_type);
         decoded = decode(encode(written));
     } catch (const Error& error) {
-        fail_at({"", line}, ErrorKind::InvalidInput, "%s", error.what());
+        fail_at({"", line}, ErrorKind::InvalidInput, "{}", error.what());
     }
     if (!decoded || *decoded != written)
-        fail_at({"", line}, ErrorKind::InvalidInput, "%s cannot have this mix of flags, modifiers and register widths",
+        fail_at({"", line}, ErrorKind::InvalidInput, "{} cannot have this mix of flags, modifiers and register widths",
                 info(written.op).name);
     return *decoded;
 }
@@ -259,7 +259,7 @@ std::vector<Instruction> assemble(std::string_view text, std::vector<uint32_t>* 
             if (name.empty() || name[0] <= '9' || !std::all_of(name.begin(), name.end(), is_label_character))
                 fail_at({"", number}, ErrorKind::InvalidInput, "a label is a letter and then letters, digits and _");
             if (!labels.emplace(name, program.size()).second)
-                fail_at({"", number}, ErrorKind::InvalidInput, "label %s is defined twice", std::string(name).c_str());
+                fail_at({"", number}, ErrorKind::InvalidInput, "label {} is defined twice", name);
             line = trim(line.substr(colon + 1));
         }
         if (line.empty())
@@ -268,7 +268,7 @@ std::vector<Instruction> assemble(std::string_view text, std::vector<uint32_t>* 
         const std::optional<Instruction> instruction = parser.parse();
         if (!instruction)
             fail_at({"", number, uint32_t(line.data() - whole.data() + parser.furthest() + 1)}, ErrorKind::InvalidInput,
-                    "not an a630 instruction: %.80s", std::string(line).c_str());
+                    "not an a630 instruction: {:.80}", line);
         if (!parser.label().empty())
             uses.push_back({program.size(), parser.label(), number});
         program.push_back(as_encoded(*instruction, number));
@@ -278,7 +278,7 @@ std::vector<Instruction> assemble(std::string_view text, std::vector<uint32_t>* 
     for (const LabelUse& use : uses) {
         const auto label = labels.find(use.name);
         if (label == labels.end())
-            fail_at({"", use.line}, ErrorKind::InvalidInput, "label %s is not defined", std::string(use.name).c_str());
+            fail_at({"", use.line}, ErrorKind::InvalidInput, "label {} is not defined", use.name);
         program[use.instruction].target = int32_t(label->second - use.instruction);
     }
     return program;

@@ -19,7 +19,7 @@ std::optional<std::string> missing_from(const Instruction& instruction, const Fo
     if (needs.ss)
         return "needs (ss)";
     if (needs.delay != 0)
-        return format("needs %u more delay slot%s", needs.delay, needs.delay == 1 ? "" : "s");
+        return fmt::format("needs {} more delay slot{}", needs.delay, needs.delay == 1 ? "" : "s");
     return std::nullopt;
 }
 
@@ -98,7 +98,7 @@ std::optional<Hazard> find_broken_rule(std::span<const Instruction> program) {
 std::string Hazard::describe(std::span<const Instruction> program) const {
     if (index >= program.size())
         return message;
-    return format("instruction %zu, `%s`, %s", index, to_text(program[index], index).c_str(), message.c_str());
+    return fmt::format("instruction {}, `{}`, {}", index, to_text(program[index], index), message);
 }
 
 std::vector<std::array<uint32_t, 2>> lane_successors(std::span<const Instruction> program) {

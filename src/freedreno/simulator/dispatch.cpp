@@ -22,7 +22,7 @@ void run_workgroup(const ShaderState& shader, std::span<Wave> waves, const runti
         counters.check_steps(counters.executed_instructions - before);
         std::erase_if(running, [](Wave* wave) { return wave->run() != Wave::Stop::Barrier; });
         if (running.size() > resident)
-            fail(ErrorKind::Fault, "%zu waves meet at a barrier, but their registers and branch stack let only %u in",
+            fail(ErrorKind::Fault, "{} waves meet at a barrier, but their registers and branch stack let only {} in",
                  running.size(), resident);
     }
 }
@@ -33,13 +33,13 @@ void run_dispatch(ShaderState& shader, const Dispatch& dispatch, runtime::Memory
     const auto volume = [](const std::array<uint32_t, 3>& size) { return double(size[0]) * size[1] * size[2]; };
     const uint32_t wave_lanes = shader.wave_lanes;
     if (wave_lanes != single_wave_lanes && wave_lanes != double_wave_lanes)
-        fail(ErrorKind::InvalidInput, "a wave has 64 or 128 lanes, not %u", wave_lanes);
+        fail(ErrorKind::InvalidInput, "a wave has 64 or 128 lanes, not {}", wave_lanes);
     const uint32_t max_invocations = max_waves * wave_lanes;
     if (volume(dispatch.local_size) > max_invocations || dispatch.shared_bytes > max_shared_bytes)
-        fail(ErrorKind::Limit, "a workgroup has at most %u invocations and %u bytes of shared memory", max_invocations,
+        fail(ErrorKind::Limit, "a workgroup has at most {} invocations and {} bytes of shared memory", max_invocations,
              max_shared_bytes);
     if (shader.private_bytes > max_private_bytes)
-        fail(ErrorKind::Limit, "an invocation has at most %u bytes of private memory", max_private_bytes);
+        fail(ErrorKind::Limit, "an invocation has at most {} bytes of private memory", max_private_bytes);
     const auto invocations = uint32_t(volume(dispatch.local_size));
     runtime::Region shared("shared memory", 0, dispatch.shared_bytes, runtime::Fill::Undefined);
     std::vector<Wave> waves;

@@ -37,7 +37,7 @@ std::pair<runtime::Region*, uint64_t> Wave::locate(const Instruction& instructio
     const uint64_t size = is_private ? shader_->private_bytes : local_memory != nullptr ? local_memory->size() : 0;
     const uint32_t address = low + instruction.offset;
     if (uint64_t{address} + bytes > size)
-        fail(ErrorKind::Fault, "lane %u reaches byte %u of %s memory, which has %u", lane, address,
+        fail(ErrorKind::Fault, "lane {} reaches byte {} of {} memory, which has {}", lane, address,
              is_private ? "private" : "local", uint32_t(size));
     if (is_private)
         return {private_memory_.get(), lane * size + address};
@@ -52,7 +52,7 @@ void Wave::transfer(const Instruction& instruction, unsigned lane) {
     const unsigned bytes = instruction.type == Type::U8 ? 1 : is_half(instruction.type) ? 2 : 4;
     const auto [region, first] = locate(instruction, lane, bytes * instruction.size);
     if (first % bytes != 0)
-        fail(ErrorKind::Fault, "lane %u has a misaligned address", lane);
+        fail(ErrorKind::Fault, "lane {} has a misaligned address", lane);
     for (unsigned i = 0; i < instruction.size; ++i) {
         const uint64_t address = first + i * bytes;
         uint8_t* place = &region->bytes()[address - region->address()];

@@ -23,7 +23,7 @@ const Descriptor& Wave::descriptor(const Instruction& instruction, const Descrip
                                    uint32_t number) const {
     const DescriptorTable& chosen = is_bindless(instruction) ? shader_->bindless[instruction.base] : table;
     if (number >= chosen.size())
-        fail(ErrorKind::Fault, "descriptor %u is not one of the %zu that are bound", number, chosen.size());
+        fail(ErrorKind::Fault, "descriptor {} is not one of the {} that are bound", number, chosen.size());
     return chosen[number];
 }
 

@@ -11,7 +11,7 @@ namespace tepui::adreno {
 namespace {
 
 [[noreturn]] void fail_hazard(RegisterUse use, const char* complaint) {
-    fail(ErrorKind::Fault, "%s %s", register_name(use.number, use.half).c_str(), complaint);
+    fail(ErrorKind::Fault, "{} {}", register_name(use.number, use.half), complaint);
 }
 
 // All lanes see a shared register.

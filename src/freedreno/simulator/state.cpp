@@ -26,7 +26,7 @@ ShaderState::ShaderState(std::span<const uint8_t> code) : program(decode_program
 
 void ShaderState::set_const(uint32_t number, uint32_t value) {
     if (number >= const_words)
-        fail(ErrorKind::Fault, "constant %u is outside the constant file", number);
+        fail(ErrorKind::Fault, "constant {} is outside the constant file", number);
     consts[number] = value;
     const_defined[number] = true;
 }

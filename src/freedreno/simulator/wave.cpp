@@ -46,8 +46,7 @@ void Wave::check_number(int64_t number, bool half) const {
     const bool special = number >= first_shared_register &&
                          (number < shared_register_end || number == a0 || number == a1 || number / 4 == p0 / 4);
     if ((number < 0 || number >= limit) && !special)
-        fail(ErrorKind::Fault, "register %lld is outside the %u vec4s of the launch", static_cast<long long>(number),
-             shader_->full_registers);
+        fail(ErrorKind::Fault, "register {} is outside the {} vec4s of the launch", number, shader_->full_registers);
 }
 
 uint32_t Wave::load(RegisterUse where, unsigned lane) const {
@@ -82,8 +81,7 @@ uint32_t Wave::need(const Operand& operand, unsigned index, unsigned lane, const
         return operand.value;
     const RegisterUse where = nth_register(operand, index);
     if ((defined(where) >> lane & 1) == 0)
-        fail(ErrorKind::Fault, "%s in %s is undefined in lane %u", role,
-             register_name(where.number, where.half).c_str(), lane);
+        fail(ErrorKind::Fault, "{} in {} is undefined in lane {}", role, register_name(where.number, where.half), lane);
     return load(where, lane);
 }
 
@@ -98,12 +96,12 @@ Wave::Stop Wave::run() {
     Stop stop = Stop::None;
     while (stop == Stop::None) {
         if (pc_ >= shader_->program.size())
-            fail(ErrorKind::Fault, "the wave ran out of the program, to instruction %d", int32_t(pc_));
+            fail(ErrorKind::Fault, "the wave ran out of the program, to instruction {}", int32_t(pc_));
         const Instruction& instruction = shader_->program[pc_];
         try {
             stop = step(instruction);
         } catch (const Error& error) {
-            fail(ErrorKind::Fault, "instruction %u, `%s`: %s", pc_, to_text(instruction, pc_).c_str(), error.what());
+            fail(ErrorKind::Fault, "instruction {}, `{}`: {}", pc_, to_text(instruction, pc_), error.what());
         }
         pc_ = next_pc_;
     }
@@ -175,7 +173,7 @@ void Wave::park(uint32_t address, LaneMask lanes) {
     else
         parked_.insert(place, {address, lanes});
     if (parked_.size() > granted_branch_stack(shader_->branch_stack))
-        fail(ErrorKind::Fault, "lanes wait at %zu addresses, and the launch has a branch stack of %u", parked_.size(),
+        fail(ErrorKind::Fault, "lanes wait at {} addresses, and the launch has a branch stack of {}", parked_.size(),
              shader_->branch_stack);
 }
 

@@ -10,6 +10,7 @@
 #include "tepui_config.h"
 #include "util/error.h"
 #include "util/input_guard.h"
+#include "util/print.h"
 
 namespace tepui::tools {
 
@@ -82,10 +83,10 @@ int parse_and_run(const std::string& name, const std::string& description, int a
         return app.exit(error) == 0 ? exit_success : exit_usage;
     } catch (const Error& error) {
         const std::string prefix = error.place().file.empty() ? name + ": " : "";
-        std::fprintf(stderr, "%s%s\n", prefix.c_str(), error.describe().c_str());
+        print_to(stderr, "{}{}\n", prefix, error.describe());
         return error.kind() == ErrorKind::Usage ? exit_usage : exit_failure;
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "%s: %s\n", name.c_str(), error.what());
+        print_to(stderr, "{}: {}\n", name, error.what());
         return exit_failure;
     }
 }
@@ -99,7 +100,7 @@ int run_program(const std::string& name, const std::string& description, int arg
     const int exit_status = parse_and_run(name, description, argc, argv, declare);
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0)
         return exit_status;
-    std::fprintf(stderr, "%s: cannot write to the standard output\n", name.c_str());
+    print_to(stderr, "{}: cannot write to the standard output\n", name);
     return exit_status == exit_success ? exit_failure : exit_status;
 }
 

@@ -16,7 +16,7 @@ bool is_spirv_file(const std::string& path) {
 Stage glsl_stage(const std::string& path, const std::string& chosen) {
     const std::optional<Stage> stage = chosen.empty() ? glsl::stage_from_path(path) : glsl::stage_from_name(chosen);
     if (!stage && !chosen.empty())
-        fail(ErrorKind::Usage, "unknown stage '%s'; there are: vert, geom, frag, comp", chosen.c_str());
+        fail(ErrorKind::Usage, "unknown stage '{}'; there are: vert, geom, frag, comp", chosen);
     if (!stage)
         fail_at({path}, ErrorKind::Usage,
                 "the name must end in .spv, .vert, .geom, .frag, .comp or .shader_test, or --stage must be given");
@@ -28,7 +28,7 @@ DescriptorCount parse_descriptor_count(const std::string& text) {
     const auto number = [&](std::string_view digits, int64_t least) {
         const int64_t value = parse_integer(trim(digits)).value_or(-1);
         if (sides.size() != 2 || slot.size() != 2 || value < least || value > UINT32_MAX)
-            fail(ErrorKind::Usage, "--descriptors takes SET.BINDING=COUNT, such as 0.1=16, not '%s'", text.c_str());
+            fail(ErrorKind::Usage, "--descriptors takes SET.BINDING=COUNT, such as 0.1=16, not '{}'", text);
         return uint32_t(value);
     };
     return {number(slot.front(), 0), number(slot.back(), 0), number(sides.back(), 1)};
@@ -88,7 +88,7 @@ void SourceArguments::specialize(std::vector<Module>& modules) const {
     for (const std::string& setting : specializations) {
         const std::vector<std::string_view> sides = split(setting, '=');
         if (sides.size() != 2 || trim(sides[0]).empty() || trim(sides[1]).empty())
-            fail(ErrorKind::Usage, "--spec takes ID=VALUE or NAME=VALUE, not '%s'", setting.c_str());
+            fail(ErrorKind::Usage, "--spec takes ID=VALUE or NAME=VALUE, not '{}'", setting);
         const std::string key(trim(sides[0]));
         std::vector<std::string> offered;
         bool found = false;
@@ -106,7 +106,7 @@ void SourceArguments::specialize(std::vector<Module>& modules) const {
         }
         if (!found && !modules.empty())
             fail_at({modules.front().path}, ErrorKind::InvalidInput,
-                    "there is no specialization constant '%s'; the shader has: %s", key.c_str(),
+                    "there is no specialization constant '{}'; the shader has: {}", key,
                     offered.empty() ? "none" : join(offered, ", ").c_str());
     }
 }

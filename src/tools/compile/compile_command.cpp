@@ -15,6 +15,7 @@
 #include "tools/explain/gates.h"
 #include "tools/explain/sources.h"
 #include "util/file.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -36,7 +37,7 @@ std::vector<std::vector<std::string>> sweep_settings(const std::vector<std::stri
         const size_t values_start = setting.find('=') + 1;
         const std::vector<std::string_view> values = split(std::string_view(setting).substr(values_start), ',');
         if (combinations.size() * values.size() > max_combinations)
-            fail(ErrorKind::Usage, "--spec asks for more than %zu combinations", max_combinations);
+            fail(ErrorKind::Usage, "--spec asks for more than {} combinations", max_combinations);
         std::vector<std::vector<std::string>> longer;
         for (const std::vector<std::string>& earlier : combinations)
             for (const std::string_view value : values)
@@ -84,7 +85,7 @@ public:
         std::vector<PipelineSource> pipelines =
             load_pipelines(paths_, sources_, [&](const Error& error) { refuse(error); });
         if (!output_.empty() && pipelines.size() > 1)
-            fail(ErrorKind::Usage, "-o takes one pipeline, and these files make %zu", pipelines.size());
+            fail(ErrorKind::Usage, "-o takes one pipeline, and these files make {}", pipelines.size());
         for (PipelineSource& pipeline : pipelines)
             for (const std::vector<std::string>& settings : sweep) {
                 sources_.specializations = settings;
@@ -106,7 +107,7 @@ private:
     void refuse(const Error& error) {
         if (error.kind() == ErrorKind::Usage)
             throw error;
-        std::fprintf(stderr, "%s%s\n", error.describe().c_str(), swept_note().c_str());
+        print_to(stderr, "{}{}\n", error.describe(), swept_note());
         refusals_.push_back({error.place().file, error.place().line, error.what() + swept_note()});
     }
 
@@ -133,8 +134,8 @@ private:
             const auto module = std::find_if(source.modules.begin(), source.modules.end(), has_stage);
             const std::string& file = module != source.modules.end() ? module->path : source.files.front();
             if (listing_ && !json_)
-                std::printf("%s, %s shader%s:\n%s\n", file.c_str(), stage_name(shader.stage),
-                            shader.binning ? " for binning" : "", shader.listing.c_str());
+                print_out("{}, {} shader{}:\n{}\n", file, stage_name(shader.stage),
+                          shader.binning ? " for binning" : "", shader.listing);
             shaders_.push_back({file, std::move(shader), fastest.count(), swept_});
         }
     }
@@ -150,7 +151,7 @@ private:
             warnings.emplace_back(error.what());
         }
         for (const std::string& warning : warnings)
-            std::fprintf(stderr, "%s: warning: %s%s\n", module.path.c_str(), warning.c_str(), swept_note().c_str());
+            print_to(stderr, "{}: warning: {}{}\n", module.path, warning, swept_note());
     }
 
     void write_outputs(const CompiledPipeline& pipeline, const std::vector<std::string>& inputs) const {

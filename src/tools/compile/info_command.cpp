@@ -11,6 +11,7 @@
 #include "tools/commands.h"
 #include "tools/compile/pipelines.h"
 #include "util/bits.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -25,8 +26,9 @@ std::string default_value(const spirv::SpecConstantInfo& constant) {
     case BaseType::Uint: return std::to_string(constant.default_bits);
     case BaseType::Float: break;
     }
-    return format("%.9g", constant.bit_size == 64 ? std::bit_cast<double>(constant.default_bits)
-                                                  : nir::float_from_bits(constant.default_bits, constant.bit_size));
+    return fmt::format("{:.9g}", constant.bit_size == 64
+                                     ? std::bit_cast<double>(constant.default_bits)
+                                     : nir::float_from_bits(constant.default_bits, constant.bit_size));
 }
 
 void describe_interface(const Interface& interface, InfoJson& entry) {
@@ -47,17 +49,18 @@ void describe_interface(const Interface& interface, InfoJson& entry) {
 
 InfoJson describe_module(const Module& module) {
     const spirv::ModuleInfo declared = spirv::inspect(module);
-    InfoJson entry = {{"file", module.path},
-                      {"stage", stage_name(spirv::stage_of(module))},
-                      {"spirv", format("%u.%u", get_field(declared.version, 16, 8), get_field(declared.version, 8, 8))},
-                      {"capabilities", declared.capabilities},
-                      {"extensions", declared.extensions},
-                      {"spec_constants", InfoJson::array()},
-                      {"bindings", InfoJson::array()}};
+    InfoJson entry = {
+        {"file", module.path},
+        {"stage", stage_name(spirv::stage_of(module))},
+        {"spirv", fmt::format("{}.{}", get_field(declared.version, 16, 8), get_field(declared.version, 8, 8))},
+        {"capabilities", declared.capabilities},
+        {"extensions", declared.extensions},
+        {"spec_constants", InfoJson::array()},
+        {"bindings", InfoJson::array()}};
     for (const spirv::SpecConstantInfo& constant : declared.spec_constants) {
         const std::string type = constant.type == BaseType::Bool
                                      ? "bool"
-                                     : format("%c%u", "fiu"[unsigned(constant.type)], constant.bit_size);
+                                     : fmt::format("{:c}{}", "fiu"[unsigned(constant.type)], constant.bit_size);
         entry["spec_constants"].push_back(
             {{"id", constant.id}, {"name", constant.name}, {"type", type}, {"default", default_value(constant)}});
     }
@@ -94,7 +97,7 @@ std::string plain(const InfoJson& value, const char* separator = " ") {
 
 void print_row(const std::string& label, const std::string& text) {
     if (!text.empty())
-        std::printf("  %-15s %s\n", label.c_str(), std::string(trim(text)).c_str());
+        print_out("  {:15} {}\n", label, trim(text));
 }
 
 void print_module(const InfoJson& module) {
@@ -134,7 +137,7 @@ struct InfoJob {
         const auto report = [&](const Error& error) {
             if (error.kind() == ErrorKind::Usage)
                 throw error;
-            std::fprintf(stderr, "%s\n", error.describe().c_str());
+            print_to(stderr, "{}\n", error.describe());
             failed = true;
         };
         for (PipelineSource& source : load_pipelines(paths, sources, report)) {

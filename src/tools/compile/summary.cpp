@@ -12,15 +12,15 @@ std::string summary_table(const std::vector<ShaderSummary>& shaders, const std::
     int width = int(target.size());
     for (const ShaderSummary& row : shaders)
         width = std::max(width, int(label(row).size()));
-    std::string table =
-        format("%-*s  %-12s  instructions  occupancy  registers  spills:fills  scratch  loops  schedule        ms\n",
-               width, target.c_str(), "stage");
+    std::string table = fmt::format(
+        "{:{}}  {:12}  instructions  occupancy  registers  spills:fills  scratch  loops  schedule        ms\n", target,
+        width, "stage");
     for (const ShaderSummary& row : shaders) {
         const Statistics& figures = row.shader.statistics;
         const std::string stage = std::string(stage_name(row.shader.stage)) + (row.shader.binning ? " bin" : "");
-        append_format(table, "%-*s  %-12s  %12u  %9u  %9u  %12s  %7u  %5u  %-8s  %8.3f\n", width, label(row).c_str(),
-                      stage.c_str(), figures.instructions, figures.occupancy, figures.registers,
-                      format("%u:%u", figures.spills, figures.fills).c_str(), figures.scratch_bytes, figures.loops,
+        append_format(table, "{:{}}  {:12}  {:12}  {:9}  {:9}  {:>12}  {:7}  {:5}  {:8}  {:8.3f}\n", label(row), width,
+                      stage, figures.instructions, figures.occupancy, figures.registers,
+                      fmt::format("{}:{}", figures.spills, figures.fills), figures.scratch_bytes, figures.loops,
                       schedule_mode_name(figures.schedule_mode), row.compile_ms);
     }
     return table;

@@ -13,6 +13,7 @@
 #include "tools/test/results.h"
 #include "util/error.h"
 #include "util/input_guard.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -65,18 +66,17 @@ void report_deqp_case(const std::string& name, const CaseOutcome& outcome, std::
     const char* word = deqp_status_word(outcome.status);
     // A second line could be taken for another result.
     const std::string message = outcome.message.empty() ? word : outcome.message.substr(0, outcome.message.find('\n'));
-    std::fprintf(console, "  %s (%s)\n", word, message.c_str());
-    std::fprintf(log, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    std::fprintf(log, "<TestCaseResult CasePath=\"%s\" Version=\"0.3.4\" CaseType=\"SelfValidate\">\n",
-                 xml_text(name).c_str());
+    print_to(console, "  {} ({})\n", word, message);
+    print_to(log, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+    print_to(log, "<TestCaseResult CasePath=\"{}\" Version=\"0.3.4\" CaseType=\"SelfValidate\">\n", xml_text(name));
     // No line of the text may look like one of the log's own, which start with '#'.
     std::string text;
     for (const char c : xml_text(outcome.log))
         text += c == '#' && text.ends_with('\n') ? "&#35;" : std::string(1, c);
     if (!text.empty())
-        std::fprintf(log, " <Text>%s</Text>\n", text.c_str());
-    std::fprintf(log, " <Result StatusCode=\"%s\">%s</Result>\n</TestCaseResult>\n\n#endTestCaseResult\n", word,
-                 xml_text(message).c_str());
+        print_to(log, " <Text>{}</Text>\n", text);
+    print_to(log, " <Result StatusCode=\"{}\">{}</Result>\n</TestCaseResult>\n\n#endTestCaseResult\n", word,
+             xml_text(message));
 }
 
 } // namespace
@@ -108,38 +108,38 @@ int run_deqp_cases(const DeqpArguments& arguments, const DeqpDevice& device, std
     const std::vector<std::string> names = deqp_case_names(arguments, finder);
     if (arguments.runmode == "stdout-caselist") {
         for (const std::string& name : names)
-            std::fprintf(console, "TEST: %s\n", name.c_str());
+            print_to(console, "TEST: {}\n", name);
         return exit_success;
     }
     if (arguments.runmode != "execute")
-        fail(ErrorKind::Usage, "unknown run mode '%s'; use execute or stdout-caselist", arguments.runmode.c_str());
+        fail(ErrorKind::Usage, "unknown run mode '{}'; use execute or stdout-caselist", arguments.runmode);
     if (is_shader_test(arguments.log_filename))
         InputGuard::note(arguments.log_filename);
     InputGuard::check_output(arguments.log_filename);
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> log(std::fopen(arguments.log_filename.c_str(), "w"),
                                                               std::fclose);
     if (!log)
-        fail_at({arguments.log_filename}, ErrorKind::InvalidInput, "cannot write: %s", std::strerror(errno));
-    std::fprintf(log.get(), "#sessionInfo targetName \"%s\"\n#beginSession\n", device.renderer.c_str());
+        fail_at({arguments.log_filename}, ErrorKind::InvalidInput, "cannot write: {}", std::strerror(errno));
+    print_to(log.get(), "#sessionInfo targetName \"{}\"\n#beginSession\n", device.renderer);
     size_t failed = 0, missing = 0;
     for (const std::string& name : names) {
         const std::optional<std::string> info = deqp_info_text(name, device);
         const std::string path = info ? "" : finder.find(name).path;
         if (!info && path.empty()) {
             if (missing++ == 0)
-                std::fprintf(stderr, "deqp-tepui: no case below --root is named '%s'\n", name.c_str());
+                print_to(stderr, "deqp-tepui: no case below --root is named '{}'\n", name);
             continue;
         }
         // Flushed first, so that a crash is laid at the right case.
-        std::fprintf(console, "\nTest case '%s'..\n", name.c_str());
-        std::fprintf(log.get(), "\n#beginTestCaseResult %s\n", name.c_str());
+        print_to(console, "\nTest case '{}'..\n", name);
+        print_to(log.get(), "\n#beginTestCaseResult {}\n", name);
         std::fflush(nullptr);
         const CaseOutcome outcome = info ? CaseOutcome{Status::Pass, "", *info} : device.run(path);
         report_deqp_case(name, outcome, console, log.get());
         failed += is_failing(outcome.status);
     }
-    std::fprintf(log.get(), "\n#endSession\n");
-    std::fprintf(console, "\nDONE!\nFailed: %zu/%zu\n", failed, names.size() - missing);
+    print_to(log.get(), "\n#endSession\n");
+    print_to(console, "\nDONE!\nFailed: {}/{}\n", failed, names.size() - missing);
     std::fflush(nullptr);
     if (std::ferror(log.get()) != 0)
         fail_at({arguments.log_filename}, ErrorKind::InvalidInput, "cannot write the log");

@@ -41,10 +41,9 @@ private:
         if (waiting >= excess) {
             const SourceLine loop = facts_.pressure.loops.back();
             advice_.push_back(
-                {format("%s, compute %s after the loop at %s, or finish with them before it: the loop does "
-                        "not use them, and they hold %g %s, of which %u must go.",
-                        goal.c_str(), join(waiting_names, " and ").c_str(), findings_.sources->label(loop).c_str(),
-                        waiting, unit, excess),
+                {fmt::format("{}, compute {} after the loop at {}, or finish with them before it: the loop does "
+                             "not use them, and they hold {:g} {}, of which {} must go.",
+                             goal, join(waiting_names, " and "), findings_.sources->label(loop), waiting, unit, excess),
                  loop});
             return;
         }
@@ -54,8 +53,8 @@ private:
         const auto group = std::find_if(findings_.variables.begin(), findings_.variables.end(), is_enough);
         if (group == findings_.variables.end()) {
             const SourceLine peak = facts_.pressure.peak().line;
-            advice_.push_back({format("%s, %u fewer %s must be live at %s. No one variable holds that many.",
-                                      goal.c_str(), excess, unit, findings_.sources->label(peak).c_str()),
+            advice_.push_back({fmt::format("{}, {} fewer {} must be live at {}. No one variable holds that many.", goal,
+                                           excess, unit, findings_.sources->label(peak)),
                                peak});
             return;
         }
@@ -63,19 +62,18 @@ private:
                                             "load the parts inside the loop, where they are used",
                                             "compute them after the loop",
                                             "give each invocation fewer results, or run the loop once for each part"};
-        advice_.push_back(
-            {format("%s, cut %s from %g %s to %g: %s.", goal.c_str(), group->title().c_str(), group->registers, unit,
-                    std::floor(group->registers - excess), remedies[unsigned(group->role)]),
-             group->defined_at.empty() ? group->loop : group->defined_at.front(), Remark::Severity::Note,
-             group->first_name()});
+        advice_.push_back({fmt::format("{}, cut {} from {:g} {} to {:g}: {}.", goal, group->title(), group->registers,
+                                       unit, std::floor(group->registers - excess), remedies[unsigned(group->role)]),
+                           group->defined_at.empty() ? group->loop : group->defined_at.front(), Remark::Severity::Note,
+                           group->first_name()});
     }
 
     void advise_on_cap() {
         const OccupancyCap* cap = findings_.cap;
         if (cap != nullptr && cap->unit != nullptr && cap->amount_for_more < cap->amount)
             advice_.push_back(
-                {format("For more than %s, cut %s from %u to %u %s.", findings_.occupancy_text(cap->occupancy).c_str(),
-                        cap->name.c_str(), cap->amount, cap->amount_for_more, cap->unit)});
+                {fmt::format("For more than {}, cut {} from {} to {} {}.", findings_.occupancy_text(cap->occupancy),
+                             cap->name, cap->amount, cap->amount_for_more, cap->unit)});
     }
 
     void advise_on_waits() {
@@ -84,13 +82,13 @@ private:
             return;
         const UnitCycles& binding = hot.units.front();
         advice_.push_back(
-            {format("Waiting for %s takes %llu of the %llu cycles%s, so less arithmetic would gain little. %s",
-                    binding.unit.c_str(), static_cast<unsigned long long>(binding.wait),
-                    static_cast<unsigned long long>(hot.cycles),
-                    hot.depth != 0 ? (" in a turn of the loop at " + findings_.sources->label(hot.line)).c_str() : "",
-                    findings_.limited_by == "nothing"
-                        ? "Make fewer accesses depend on one another."
-                        : "Raise the occupancy, or make fewer accesses depend on one another."),
+            {fmt::format("Waiting for {} takes {} of the {} cycles{}, so less arithmetic would gain little. {}",
+                         binding.unit, binding.wait, hot.cycles,
+                         hot.depth != 0 ? (" in a turn of the loop at " + findings_.sources->label(hot.line)).c_str()
+                                        : "",
+                         findings_.limited_by == "nothing"
+                             ? "Make fewer accesses depend on one another."
+                             : "Raise the occupancy, or make fewer accesses depend on one another."),
              hot.line});
     }
 
@@ -101,10 +99,10 @@ private:
         });
         if (array != facts_.decisions.end() && statistics.scratch_bytes != 0 && statistics.spills == 0)
             advice_.push_back(
-                {format(
-                     "The scratch memory holds arrays, not spills. It goes if every index, such as the one at %s, is "
+                {fmt::format(
+                     "The scratch memory holds arrays, not spills. It goes if every index, such as the one at {}, is "
                      "a constant or the counter of a loop that can be unrolled.",
-                     findings_.sources->label(array->line).c_str()),
+                     findings_.sources->label(array->line)),
                  array->line});
     }
 
@@ -115,14 +113,14 @@ private:
         if (name == "texture indirections" && facts_.lookup_chain.size() > use.limit) {
             const SourceLine line = facts_.code[facts_.lookup_chain[use.limit]].line;
             advice_.push_back(
-                {format("To fit, shorten the chain of %zu dependent lookups to %u: the one at %s is the first "
-                        "too many. A coordinate from the vertex shader depends on no lookup.",
-                        facts_.lookup_chain.size(), use.limit, findings_.sources->label(line).c_str()),
+                {fmt::format("To fit, shorten the chain of {} dependent lookups to {}: the one at {} is the first "
+                             "too many. A coordinate from the vertex shader depends on no lookup.",
+                             facts_.lookup_chain.size(), use.limit, findings_.sources->label(line)),
                  line});
             return;
         }
         advice_.push_back(
-            {format("To fit, it needs %u fewer %s.", use.used - use.limit, use.name), facts_.refusal_line});
+            {fmt::format("To fit, it needs {} fewer {}.", use.used - use.limit, use.name), facts_.refusal_line});
     }
 
     const Findings& findings_;

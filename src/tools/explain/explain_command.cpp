@@ -8,6 +8,7 @@
 #include "tools/commands.h"
 #include "tools/explain/print.h"
 #include "util/file.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -65,7 +66,7 @@ private:
         if (takes_any_target() && (error.kind() == ErrorKind::Unsupported || error.kind() == ErrorKind::Limit) &&
             !target.empty())
             return;
-        std::fprintf(stderr, "%s\n", error.describe().c_str());
+        print_to(stderr, "{}\n", error.describe());
         failed_ = true;
     }
 
@@ -83,8 +84,7 @@ private:
             }
         }
         if (report_.shaders.size() == earlier && !std::exchange(failed_, true))
-            std::fprintf(stderr, "%s\n",
-                         report_.refusals[report_.refusals.size() - targets.size()].error.describe().c_str());
+            print_to(stderr, "{}\n", report_.refusals[report_.refusals.size() - targets.size()].error.describe());
     }
 
     std::vector<std::string> paths_;

@@ -36,19 +36,18 @@ void find_limit(Findings& findings, const OccupancyReport& report) {
 Remark occupancy_verdict(const Findings& findings, const OccupancyReport& report) {
     const uint32_t occupancy = findings.shader.statistics.occupancy;
     if (findings.limited_by == "nothing")
-        return {format("It runs at full occupancy, %s, and needs %u of the %u %s that this allows.",
-                       findings.occupancy_text(occupancy).c_str(), report.registers_needed,
-                       report.steps.front().registers, findings.facts().pressure.unit)};
-    std::string text =
-        format("It runs %u of %s, limited by %s", occupancy,
-               findings.occupancy_text(report.steps.front().occupancy).c_str(), findings.limited_by.c_str());
+        return {fmt::format("It runs at full occupancy, {}, and needs {} of the {} {} that this allows.",
+                            findings.occupancy_text(occupancy), report.registers_needed, report.steps.front().registers,
+                            findings.facts().pressure.unit)};
+    std::string text = fmt::format("It runs {} of {}, limited by {}", occupancy,
+                                   findings.occupancy_text(report.steps.front().occupancy), findings.limited_by);
     if (findings.cap != nullptr && findings.cap->unit != nullptr)
-        append_format(text, " (%u %s)", findings.cap->amount, findings.cap->unit);
+        append_format(text, " ({} {})", findings.cap->amount, findings.cap->unit);
     if (findings.next_step)
-        append_format(text, "%s needs %s%u %s, %u too many for %s", findings.cap != nullptr ? ". It also" : ": it",
+        append_format(text, "{} needs {}{} {}, {} too many for {}", findings.cap != nullptr ? ". It also" : ": it",
                       findings.facts().pressure.is_lower_bound ? "at least " : "", report.registers_needed,
                       findings.facts().pressure.unit, findings.excess,
-                      findings.occupancy_text(findings.next_step->occupancy).c_str());
+                      findings.occupancy_text(findings.next_step->occupancy));
     return {text + ".", findings.facts().pressure.peak().line, Severity::Warning};
 }
 
@@ -57,7 +56,7 @@ Remark spill_verdict(const Findings& findings, const OccupancyReport& report) {
     std::string text = "It spills, with " + spill_counts(statistics.spills, statistics.fills) + " in the code";
     const std::vector<SpilledVariable>& spills = findings.facts().spills;
     if (findings.spill_excess != 0)
-        append_format(text, ": it needs %u %s more than the %u that there are", findings.spill_excess,
+        append_format(text, ": it needs {} {} more than the {} that there are", findings.spill_excess,
                       findings.facts().pressure.unit, report.steps.back().registers);
     else if (std::none_of(spills.begin(), spills.end(), [](const SpilledVariable& row) { return row.in_memory; }))
         text += ": scalar registers go to the lanes of vector ones, not to memory";
@@ -76,9 +75,9 @@ void add_causes(Findings& findings) {
         covered += group.registers;
         const bool in_loop = group.role == LiveRole::Carried || group.defined_at.empty();
         findings.verdict.push_back(
-            {format("%s %s%s, with %g of the %u %s at the peak.", i == 0 ? "The cause is" : "Next comes",
-                    group.title().c_str(), role.empty() ? "" : (", " + role).c_str(), group.registers,
-                    pressure.peak().registers, pressure.unit),
+            {fmt::format("{} {}{}, with {:g} of the {} {} at the peak.", i == 0 ? "The cause is" : "Next comes",
+                         group.title(), role.empty() ? "" : (", " + role).c_str(), group.registers,
+                         pressure.peak().registers, pressure.unit),
              in_loop ? group.loop : group.defined_at.front(), Severity::Note, group.first_name()});
     }
 }
@@ -93,15 +92,16 @@ void give_verdict(Findings& findings) {
     } else if (!facts.refusal.empty()) {
         findings.verdict.push_back({"It does not fit: " + facts.refusal + ".", facts.refusal_line, Severity::Error});
     } else if (facts.limits.empty()) {
-        findings.verdict.push_back({format("It takes %u temporaries, and this target has no limit that it is near.",
-                                           findings.shader.statistics.registers)});
+        findings.verdict.push_back(
+            {fmt::format("It takes {} temporaries, and this target has no limit that it is near.",
+                         findings.shader.statistics.registers)});
     } else {
         const auto share = [](const LimitUse& use) { return double(use.used) / std::max(use.limit, 1U); };
         const LimitUse& closest =
             *std::max_element(facts.limits.begin(), facts.limits.end(),
                               [&](const LimitUse& a, const LimitUse& b) { return share(a) < share(b); });
         findings.verdict.push_back(
-            {format("It fits. The closest limit is on %s: %u of %u.", closest.name, closest.used, closest.limit)});
+            {fmt::format("It fits. The closest limit is on {}: {} of {}.", closest.name, closest.used, closest.limit)});
     }
     const auto lacks_temporaries = [](const LimitUse& use) {
         return use.name == std::string_view("temporaries") && use.used > use.limit;
@@ -130,12 +130,12 @@ void find_missing(Findings& findings) {
 } // namespace
 
 std::string Findings::stage_title() const {
-    return format("%s shader%s", stage_name(shader.stage), shader.binning ? " for binning" : "");
+    return fmt::format("{} shader{}", stage_name(shader.stage), shader.binning ? " for binning" : "");
 }
 
 std::string Findings::occupancy_text(uint32_t occupancy) const {
     const std::optional<OccupancyReport>& report = facts().occupancy;
-    std::string text = format("%u %s", occupancy, report ? report->unit : "");
+    std::string text = fmt::format("{} {}", occupancy, report ? report->unit : "");
     if (occupancy == 1 && text.ends_with('s'))
         text.pop_back();
     return text;
@@ -150,7 +150,7 @@ std::string Findings::role_text(const VariableGroup& group) const {
 }
 
 std::string spill_counts(uint32_t stores, uint32_t reloads) {
-    return format("%u store%s and %u reload%s", stores, stores == 1 ? "" : "s", reloads, reloads == 1 ? "" : "s");
+    return fmt::format("{} store{} and {} reload{}", stores, stores == 1 ? "" : "s", reloads, reloads == 1 ? "" : "s");
 }
 
 std::vector<Findings> explain_pipeline(const Backend& backend, const PipelineSource& source, CompileOptions options) {

@@ -24,18 +24,17 @@ std::vector<Error> Gates::check(const Backend& backend, const PipelineSource& so
     std::vector<Error> errors;
     for (const Findings& findings : explain_pipeline(backend, source, options)) {
         if (!findings.facts().occupancy)
-            fail(ErrorKind::Usage, "--min-occupancy does not apply to %s, whose driver settles the occupancy",
+            fail(ErrorKind::Usage, "--min-occupancy does not apply to {}, whose driver settles the occupancy",
                  backend.name());
         const SourceLine peak = findings.facts().pressure.peak().line;
         const auto add = [&](const std::string& gate, const Remark& reason) {
             errors.emplace_back(ErrorKind::Limit,
-                                format("the %s fails %s on %s. %s `tepui explain` says more.",
-                                       findings.stage_title().c_str(), gate.c_str(), backend.name(),
-                                       reason.text.c_str()),
+                                fmt::format("the {} fails {} on {}. {} `tepui explain` says more.",
+                                            findings.stage_title(), gate, backend.name(), reason.text),
                                 peak.known() ? findings.sources->place(peak) : Place{findings.file});
         };
         if (is_too_low(findings.shader))
-            add(format("--min-occupancy %u", min_occupancy), findings.verdict[0]);
+            add(fmt::format("--min-occupancy {}", min_occupancy), findings.verdict[0]);
         if (spills(findings.shader))
             add("--no-spills", findings.verdict[1]);
     }

@@ -57,11 +57,11 @@ public:
         for (const TextRow& row : rows) {
             std::string text;
             for (size_t i = 0; i < row.size(); ++i)
-                append_format(text, "  %*s", alignment[i] == 'r' ? widths[i] : -widths[i], row[i].c_str());
+                append_format(text, "  {:>{}}", row[i], alignment[i] == 'r' ? widths[i] : -widths[i]);
             line(text.erase(text.find_last_not_of(' ') + 1));
         }
         if (left_out != 0)
-            line(format("  ... and %zu more, which --json lists", left_out));
+            line(fmt::format("  ... and {} more, which --json lists", left_out));
     }
 
 private:
@@ -72,8 +72,8 @@ void print_peak(TextWriter& out, const Findings& findings) {
     const PressureReport& pressure = findings.facts().pressure;
     const SourceFiles& sources = *findings.sources;
     const PressurePoint peak = pressure.peak();
-    std::string heading =
-        format("Peak pressure: %s%u %s", pressure.is_lower_bound ? "at least " : "", peak.registers, pressure.unit);
+    std::string heading = fmt::format("Peak pressure: {}{} {}", pressure.is_lower_bound ? "at least " : "",
+                                      peak.registers, pressure.unit);
     if (peak.line.known())
         heading += " at " + sources.label(peak.line);
     if (!pressure.loops.empty())
@@ -81,10 +81,10 @@ void print_peak(TextWriter& out, const Findings& findings) {
             pressure.loops.back().known() ? ", in the loop at " + sources.label(pressure.loops.back()) : ", in a loop";
     out.heading(heading);
     if (const std::string_view text = trim(sources.text(peak.line)); !text.empty())
-        out.line(format("  %u | %s", peak.line.line(), std::string(text.substr(0, 2 * text_width)).c_str()));
+        out.line(fmt::format("  {} | {}", peak.line.line(), text.substr(0, 2 * text_width)));
     std::vector<TextRow> rows{{pressure.unit, "live there", "defined at", "next use", ""}};
     for (const VariableGroup& group : findings.variables)
-        rows.push_back({format("%g", group.registers), group.title(), sources.label(group.defined_at),
+        rows.push_back({fmt::format("{:g}", group.registers), group.title(), sources.label(group.defined_at),
                         group.next_use.known() ? sources.label(group.next_use) : "", findings.role_text(group)});
     if (rows.size() > 1)
         out.table(rows, "rllll");
@@ -106,8 +106,8 @@ void print_cycles(TextWriter& out, const Findings& findings) {
     const auto print = [&](const std::string& what, const CycleEstimate& estimate) {
         if (estimate.units.empty())
             return;
-        out.heading(format("Cycles for %s: about %s, bound by %s", what.c_str(), number(estimate.cycles).c_str(),
-                           estimate.units.front().unit.c_str()));
+        out.heading(fmt::format("Cycles for {}: about {}, bound by {}", what, number(estimate.cycles),
+                                estimate.units.front().unit));
         std::vector<TextRow> rows{{"unit", "issuing", "waiting", "waiting if alone"}};
         for (const UnitCycles& unit : estimate.units)
             rows.push_back({unit.unit, number(unit.busy), number(unit.wait), number(unit.wait_alone)});
@@ -132,7 +132,7 @@ void print_limits(TextWriter& out, const Findings& findings) {
     }
     if (facts.lookup_chain.empty())
         return;
-    out.heading(format("Longest chain of dependent lookups: %zu", facts.lookup_chain.size()));
+    out.heading(fmt::format("Longest chain of dependent lookups: {}", facts.lookup_chain.size()));
     rows.clear();
     for (const uint32_t index : facts.lookup_chain) {
         const MachineInstruction& lookup = facts.code[index];
@@ -144,8 +144,9 @@ void print_limits(TextWriter& out, const Findings& findings) {
 }
 
 void print_shader(TextWriter& out, const Findings& findings) {
-    out.line(format("%s: %s on %s (%s), %u instructions", findings.file.c_str(), findings.stage_title().c_str(),
-                    findings.backend->name(), findings.backend->hardware(), findings.shader.statistics.instructions));
+    out.line(fmt::format("{}: {} on {} ({}), {} instructions", findings.file, findings.stage_title(),
+                         findings.backend->name(), findings.backend->hardware(),
+                         findings.shader.statistics.instructions));
     for (const Remark& remark : findings.verdict)
         out.paragraph(remark.text);
     // A binning variant is a part of the shader above it.
@@ -163,7 +164,7 @@ void print_shader(TextWriter& out, const Findings& findings) {
             out.paragraph((decision.line.known() ? findings.sources->label(decision.line) + ": " : "") + decision.text,
                           "  - ");
     if (placed > most_rows)
-        out.line(format("  ... and %zu more, which --json lists", placed - most_rows));
+        out.line(fmt::format("  ... and {} more, which --json lists", placed - most_rows));
     if (!findings.advice.empty())
         out.heading("Advice");
     for (const Remark& remark : findings.advice)
@@ -184,8 +185,8 @@ void print_comparison(TextWriter& out, const ExplainReport& report) {
         rows.push_back({findings.backend->name(),
                         std::string(stage_name(findings.shader.stage)) + (findings.shader.binning ? " bin" : ""),
                         number(statistics.instructions),
-                        occupancy                          ? format("%u of %s", statistics.occupancy,
-                                                                    findings.occupancy_text(occupancy->steps.front().occupancy).c_str())
+                        occupancy                          ? fmt::format("{} of {}", statistics.occupancy,
+                                                                         findings.occupancy_text(occupancy->steps.front().occupancy))
                         : findings.facts().refusal.empty() ? ""
                                                            : "does not fit",
                         findings.limited_by, number(findings.facts().pressure.peak().registers),
@@ -227,9 +228,9 @@ std::string explain_diagnostics(const ExplainReport& report) {
         const auto print = [&](const Remark& remark) {
             const Place place =
                 remark.line.known() ? findings.sources->place(remark.line, remark.subject) : Place{findings.file, 1, 1};
-            out.line(format("%s:%u:%u: %s: %s [%s %s]", place.file.c_str(), place.line, place.column,
-                            severity_name(remark.severity), remark.text.c_str(), findings.backend->name(),
-                            findings.stage_title().c_str()));
+            out.line(fmt::format("{}:{}:{}: {}: {} [{} {}]", place.file, place.line, place.column,
+                                 severity_name(remark.severity), remark.text, findings.backend->name(),
+                                 findings.stage_title()));
         };
         for (const Remark& remark : findings.verdict)
             print(remark);

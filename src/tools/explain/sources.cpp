@@ -115,8 +115,8 @@ std::string SourceFiles::label(std::vector<SourceLine> lines) const {
         std::string& run = runs.emplace_back();
         if (files_.size() > 1)
             run = std::filesystem::path(place(lines[first]).file).filename().string() + ":";
-        run += last == first ? format("%u", lines[first].line())
-                             : format("%u-%u", lines[first].line(), lines[last].line());
+        run += last == first ? fmt::format("{}", lines[first].line())
+                             : fmt::format("{}-{}", lines[first].line(), lines[last].line());
     }
     if (runs.size() > most_runs)
         runs.back() = "...";

@@ -37,7 +37,7 @@ std::string VariableGroup::title() const {
     };
     if (names.size() < 3 || !std::all_of(names.begin(), names.end(), same_pattern))
         return join(names, ", ");
-    return format("%s ... %s (%zu variables)", names.front().c_str(), names.back().c_str(), names.size());
+    return fmt::format("{} ... {} ({} variables)", names.front(), names.back(), names.size());
 }
 
 std::vector<VariableGroup> group_variables(const PressureReport& pressure) {

@@ -57,7 +57,7 @@ public:
 
     void write() {
         const unsigned bytes = frame_.invocations() * cell_bytes;
-        append_format(resources_.commands, "ssbo %u %u\n", viewed_binding, range_offset + bytes);
+        append_format(resources_.commands, "ssbo {} {}\n", viewed_binding, range_offset + bytes);
         add_view(element_types[0], "", bytes);
         for (unsigned count = random_.between(2, 4); views_.size() < count;) {
             const ElementType type = random_.pick(element_types);
@@ -72,7 +72,7 @@ public:
             resources_.statements.push_back(accesses("id"));
         // With one invocation's number for `id`, an address is uniform, and can take another path to memory.
         for (unsigned i = 0; i < 2; ++i) {
-            const std::string one = format("%uu", random_.below(frame_.invocations()));
+            const std::string one = fmt::format("{}u", random_.below(frame_.invocations()));
             resources_.statements.push_back("if (id == " + one + ") {\n" + accesses(one) + "}\n");
         }
         for (const View& view : views_)
@@ -80,7 +80,7 @@ public:
                 resources_.lookups.push_back(access(view.type.load, view, "id"));
         std::vector<std::string> words;
         for (unsigned i = 0; i < cell_bytes / 4; ++i) {
-            words.push_back(element(views_[0], "id", format("%uu", i)));
+            words.push_back(element(views_[0], "id", fmt::format("{}u", i)));
             if (words.size() == 4)
                 resources_.final_lookups.push_back("uvec4(" + join(std::exchange(words, {}), ", ") + ")");
         }
@@ -88,31 +88,31 @@ public:
 
 private:
     void add_view(const ElementType& type, const char* qualifier, unsigned cells_bytes) {
-        View view{format("view%zu", views_.size()), type, qualifier, range_offset / cell_bytes};
+        View view{fmt::format("view{}", views_.size()), type, qualifier, range_offset / cell_bytes};
         unsigned binding = viewed_binding;
         if (!views_.empty() && random_.percent(50)) {
             const unsigned offset = random_.among({0U, range_offset});
             binding += views_.size();
             view.first_cell -= offset / cell_bytes;
-            append_format(resources_.commands, "ssbo %u range %u %u %u\n", binding, viewed_binding, offset,
+            append_format(resources_.commands, "ssbo {} range {} {} {}\n", binding, viewed_binding, offset,
                           range_offset + cells_bytes - offset);
         }
-        resources_.declarations.push_back(format("layout(std430, binding = %u) %sbuffer View%zu { %s %s[]; };\n",
-                                                 binding, qualifier, views_.size(), type.name, view.name.c_str()));
+        resources_.declarations.push_back(fmt::format("layout(std430, binding = {}) {}buffer View{} {{ {} {}[]; }};\n",
+                                                      binding, qualifier, views_.size(), type.name, view.name));
         resources_.lookups.push_back("uvec4(" + view.name + ".length())");
         views_.push_back(view);
     }
 
     static std::string element(const View& view, const std::string& id, const std::string& within_cell) {
-        return format("%s[(%s + %uu) * %uu + %s]", view.name.c_str(), id.c_str(), view.first_cell,
-                      cell_bytes / view.type.stride, within_cell.c_str());
+        return fmt::format("{}[({} + {}u) * {}u + {}]", view.name, id, view.first_cell, cell_bytes / view.type.stride,
+                           within_cell);
     }
 
     // The pattern, with an element of the invocation's cell for its @. Most are in the first half, so that they meet.
     std::string access(std::string pattern, const View& view, const std::string& id) {
         const unsigned count = cell_bytes / view.type.stride;
-        const std::string index =
-            random_.percent(25) ? format("$ %% %uu", count) : format("%uu", random_.below(std::max(count / 2, 1U)));
+        const std::string index = random_.percent(25) ? fmt::format("$ % {}u", count)
+                                                      : fmt::format("{}u", random_.below(std::max(count / 2, 1U)));
         return pattern.replace(pattern.find('@'), 1, element(view, id, index));
     }
 
@@ -124,8 +124,8 @@ private:
             if (view.readable() && (!view.writable() || random_.percent(40)))
                 text += last_load = "tally = tally * 3u + " + access(view.type.load, view, id) + ";\n";
             else if (&view == views_.data() && random_.percent(30))
-                text += access(format("tally.w += atomic%s(@, $);\n",
-                                      random_.among({"Add", "Min", "Max", "And", "Or", "Xor", "Exchange"})),
+                text += access(fmt::format("tally.w += atomic{}(@, $);\n",
+                                           random_.among({"Add", "Min", "Max", "And", "Or", "Xor", "Exchange"})),
                                view, id);
             else
                 text += access(view.type.store, view, id) + ";\n" + (random_.percent(50) ? last_load : "");

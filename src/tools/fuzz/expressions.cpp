@@ -18,15 +18,15 @@ constexpr uint8_t condition_sort = 5;
 constexpr uint8_t first_long_sort = 8; // one for each width
 
 std::string signed_type_name(unsigned width, unsigned bits) {
-    return width == 1 ? format("int%u_t", bits) : format("i%uvec%u", bits, width);
+    return width == 1 ? fmt::format("int{}_t", bits) : fmt::format("i{}vec{}", bits, width);
 }
 
 } // namespace
 
 std::string type_name(Kind kind, unsigned width, unsigned bits) {
     if (bits != 32)
-        return width == 1 ? format(kind == Kind::Uint ? "uint%u_t" : "float%u_t", bits)
-                          : format("%c%uvec%u", kind == Kind::Uint ? 'u' : 'f', bits, width);
+        return width == 1 ? fmt::format(fmt::runtime(kind == Kind::Uint ? "uint{}_t" : "float{}_t"), bits)
+                          : fmt::format("{:c}{}vec{}", kind == Kind::Uint ? 'u' : 'f', bits, width);
     constexpr const char* scalars[] = {"uint", "float", "bool"};
     constexpr const char* vectors[] = {"uvec", "vec", "bvec"};
     return width == 1 ? scalars[unsigned(kind)] : vectors[unsigned(kind)] + std::to_string(width);
@@ -58,8 +58,8 @@ Node Expressions::element(const Variable& variable, unsigned depth) {
     if (variable.length == 0)
         return {variable.name};
     if (depth == 0 || random_.percent(30))
-        return {format("%s[%u]", variable.name.c_str(), random_.below(variable.length))};
-    return {format("%s[$ %% %uu]", variable.name.c_str(), variable.length), {uints(1, depth - 1)}};
+        return {fmt::format("{}[{}]", variable.name, random_.below(variable.length))};
+    return {fmt::format("{}[$ % {}u]", variable.name, variable.length), {uints(1, depth - 1)}};
 }
 
 // For 32 bits any variable will do, and is converted.
@@ -87,14 +87,14 @@ std::optional<Node> Expressions::read(Kind kind, unsigned width, unsigned depth,
 
 Node Expressions::uint_leaf(unsigned width) {
     if (random_.percent(only_uniform ? 70 : 8))
-        return {format("table[%u]%s", random_.below(8), swizzle(4, width).c_str())};
+        return {fmt::format("table[{}]{}", random_.below(8), swizzle(4, width))};
     if (std::optional<Node> node = random_.percent(85) ? read(Kind::Uint, width, 1) : std::nullopt)
         return *node;
     std::vector<std::string> parts;
     for (unsigned i = 0; i < width; ++i)
         parts.push_back(
-            format("%uu", random_.among({0U, 1U, random_.below(70), random_.word(), random_.word(), 0xffffffffU,
-                                         0x80000000U, (1U << random_.below(32)) - random_.below(2)})));
+            fmt::format("{}u", random_.among({0U, 1U, random_.below(70), random_.word(), random_.word(), 0xffffffffU,
+                                              0x80000000U, (1U << random_.below(32)) - random_.below(2)})));
     return {width == 1 ? parts[0] : type_name(Kind::Uint, width) + "(" + join(parts, ", ") + ")"};
 }
 
@@ -121,8 +121,8 @@ Node Expressions::from_pattern(std::string_view pattern, unsigned width, unsigne
         else if (code == 'W')
             node.text += mediump ? "wide" : "";
         else if (code == 'k')
-            node.text += format("%uu", 1 + random_.among({random_.below(32), random_.below(1000),
-                                                          (1U << random_.below(30)) - 1, random_.word() >> 2}));
+            node.text += fmt::format("{}u", 1 + random_.among({random_.below(32), random_.below(1000),
+                                                               (1U << random_.below(30)) - 1, random_.word() >> 2}));
         else
             node.text += '$';
         if (code == 'u' || code == 's')
@@ -192,7 +192,7 @@ Node Expressions::long_leaf(unsigned width) {
                             width, 1, 0);
     const uint32_t high = random_.among({0U, 1U, 0x7fffffffU, 0x80000000U, ~0U, random_.word()});
     const uint32_t low = random_.among({0U, 1U, 0x80000000U, ~0U, random_.word()});
-    return {format("%s(0x%x%08xul)", type_name(Kind::Uint, width, 64).c_str(), high, low)};
+    return {fmt::format("{}(0x{:x}{:08x}ul)", type_name(Kind::Uint, width, 64), high, low)};
 }
 
 Node Expressions::longs(unsigned width, unsigned depth) {
@@ -231,12 +231,12 @@ Node Expressions::float_operation(unsigned width, unsigned depth, uint32_t bound
     } else if (!is_leaf && choice < 85) {
         node = from_pattern(random_.pick(float_patterns), width, depth, bound);
     } else if (!node && choice % 5 == 0) {
-        node = {format("%s(%d.0)", type.c_str(),
-                       int(random_.below(std::min(bound, 300U) + 1)) * (choice % 2 == 0 ? 1 : -1))};
-    } else if (!node) {
         node = {
-            format(in_mediump_ ? "narrow(%s($ & %uu))" : "%s($ & %uu)", type.c_str(), std::bit_floor(bound + 1) - 1),
-            {uints(width, depth / 2)}};
+            fmt::format("{}({}.0)", type, int(random_.below(std::min(bound, 300U) + 1)) * (choice % 2 == 0 ? 1 : -1))};
+    } else if (!node) {
+        node = {fmt::format(fmt::runtime(in_mediump_ ? "narrow({}($ & {}u))" : "{}($ & {}u)"), type,
+                            std::bit_floor(bound + 1) - 1),
+                {uints(width, depth / 2)}};
     }
     node->simplest = type + "(1.0)";
     return *node;
@@ -245,8 +245,7 @@ Node Expressions::float_operation(unsigned width, unsigned depth, uint32_t bound
 // Three levels stay among the normal floats.
 Node Expressions::rounded_floats(unsigned width, unsigned depth) {
     if (depth == 0)
-        return {format("(%s(($ ^ id) & 4095u) * 0.37 + 0.11)", type_name(Kind::Float, width).c_str()),
-                {uints(width, 0)}};
+        return {fmt::format("({}(($ ^ id) & 4095u) * 0.37 + 0.11)", type_name(Kind::Float, width)), {uints(width, 0)}};
     return {random_.among({"($ + $)", "($ - $)", "($ * $)", "($ * $)", "(-$ * abs($))", "max($, $)",
                            "(($ + 1000.1) - 1000.1 + $)", "($ * 0.3 * 1.7 - $)"}),
             {rounded_floats(width, depth - 1), rounded_floats(width, random_.below(depth))}};
@@ -256,7 +255,7 @@ Node Expressions::condition(unsigned depth) {
     const bool outer = std::exchange(in_mediump_, mediump && random_.percent(50));
     std::optional<Node> node = depth == 0 && random_.percent(50) ? read(Kind::Bool, 1, 0) : std::nullopt;
     if (!node && depth == 0)
-        node = {format("(($ & %uu) != 0u)", 1U << random_.below(8)), {uints(1, 0)}};
+        node = {fmt::format("(($ & {}u) != 0u)", 1U << random_.below(8)), {uints(1, 0)}};
     else if (!node && special_floats && random_.percent(20))
         node = special_float_condition(random_, *this);
     else if (!node && int64 && random_.percent(20))
@@ -285,7 +284,7 @@ Node Expressions::of_kind(Kind kind, unsigned width, unsigned depth) {
         return kind == Kind::Uint ? uints(width, depth) : condition(depth);
     if (random_.percent(40))
         return floats(width, depth, float_variable_bound);
-    return {format("clamp($, -%u.0, %u.0)", float_variable_bound, float_variable_bound),
+    return {fmt::format("clamp($, -{}.0, {}.0)", float_variable_bound, float_variable_bound),
             {floats(width, depth, random_.among({600U, in_mediump_ ? mediump_float_bound : 70000U}))}};
 }
 

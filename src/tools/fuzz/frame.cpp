@@ -42,15 +42,16 @@ std::string working_declarations(const Frame& frame) {
 constexpr const char* fragment_precisions = "precision highp float;\nprecision highp int;\n";
 
 std::string working_header(const Frame& frame) {
-    return format("[%s shader]\n%s%s%s%s", stage_name(frame.stage),
-                  frame.sized_types ? "#extension GL_EXT_shader_explicit_arithmetic_types : require\n" : "",
-                  frame.int64 ? "#extension GL_ARB_gpu_shader_int64 : require\n" : "",
-                  frame.subgroups ? subgroup_extensions : "", frame.es ? fragment_precisions : "");
+    return fmt::format("[{} shader]\n{}{}{}{}", stage_name(frame.stage),
+                       frame.sized_types ? "#extension GL_EXT_shader_explicit_arithmetic_types : require\n" : "",
+                       frame.int64 ? "#extension GL_ARB_gpu_shader_int64 : require\n" : "",
+                       frame.subgroups ? subgroup_extensions : "", frame.es ? fragment_precisions : "");
 }
 
 std::string compute_sections(const Frame& frame) {
     return working_header(frame) +
-           format("layout(local_size_x = %u) in;\nshared uint exchange[%u];\n", frame.local_size, frame.local_size) +
+           fmt::format("layout(local_size_x = {}) in;\nshared uint exchange[{}];\n", frame.local_size,
+                       frame.local_size) +
            working_declarations(frame) + "void main() {\nid = gl_GlobalInvocationID.x;\nresults[id] = work();\n}\n";
 }
 
@@ -59,9 +60,9 @@ std::string fragment_sections(const Frame& frame) {
     std::string outputs, inputs, stores;
     for (unsigned i = 0; i < frame.varyings; ++i) {
         const char* qualifier = i % 3 != 2 ? "" : frame.es ? "mediump " : "noperspective ";
-        append_format(outputs, "layout(location = %u) %sout vec4 ramp%u;\n", i, qualifier, i);
-        append_format(inputs, "layout(location = %u) %sin vec4 ramp%u;\n", i, qualifier, i);
-        append_format(stores, "ramp%u = piglit_vertex.xyyx * vec4(8, 8, -16, 24) + %u.0;\n", i, 32 + i);
+        append_format(outputs, "layout(location = {}) {}out vec4 ramp{};\n", i, qualifier, i);
+        append_format(inputs, "layout(location = {}) {}in vec4 ramp{};\n", i, qualifier, i);
+        append_format(stores, "ramp{} = piglit_vertex.xyyx * vec4(8, 8, -16, 24) + {}.0;\n", i, 32 + i);
     }
     return "[vertex shader]\nlayout(location = 0) in vec4 piglit_vertex;\n" + outputs +
            "void main() {\ngl_Position = piglit_vertex;\n" + stores + "}\n" + working_header(frame) + inputs +
@@ -75,10 +76,10 @@ std::string point_sections(const Frame& frame) {
     for (unsigned i = 0; i < frame.varyings; ++i) {
         const std::string lanes = std::array{"xyzw", "y", "zwx", "wy"}[i % 4];
         const std::string type = type_name(Kind::Uint, lanes.size());
-        append_format(outputs, "layout(location = %u) flat out %s part%u;\n", i, type.c_str(), i);
-        append_format(inputs, "layout(location = %u) flat in %s part%u;\n", i, type.c_str(), i);
-        append_format(stores, "part%u = hash.%s >> %u;\n", i, lanes.c_str(), i);
-        append_format(sums, "sum.%s += part%u;\n", lanes.c_str(), i);
+        append_format(outputs, "layout(location = {}) flat out {} part{};\n", i, type, i);
+        append_format(inputs, "layout(location = {}) flat in {} part{};\n", i, type, i);
+        append_format(stores, "part{} = hash.{} >> {};\n", i, lanes, i);
+        append_format(sums, "sum.{} += part{};\n", lanes, i);
     }
     stores += "gl_Position = vec4((vec2(id & 7u, id >> 3) + 0.5) / 4.0 - 1.0, 0.0, 1.0);\n";
     stores += frame.es ? "gl_PointSize = 1.0;\n" : "";
@@ -103,22 +104,22 @@ std::string frame_commands(const Frame& frame, Random& random) {
     std::string text = "texture integer 0 (16, 16) (16, 123456789) GL_R32I\ntexture miptree 1\ntexture rgbw 2 (8, 8)\n";
     for (unsigned i = 0; i < 8; ++i) {
         const uint32_t x = random.word(), y = random.word(), z = random.below(9), w = random.word();
-        append_format(text, "uniform uvec4 table[%u] %u %u %u %u\n", i, x, y, z, w);
+        append_format(text, "uniform uvec4 table[{}] {} {} {} {}\n", i, x, y, z, w);
     }
     if (frame.side_effects) {
         append_format(text,
-                      "texture integer 4 (16, 16) (16, 5) GL_R32I\nimage texture 4 GL_R32I\nssbo 0 %u\nssbo 1 128\n",
+                      "texture integer 4 (16, 16) (16, 5) GL_R32I\nimage texture 4 GL_R32I\nssbo 0 {}\nssbo 1 128\n",
                       4 * frame.buffer_words());
         for (unsigned i = 0; i < 32; ++i)
-            append_format(text, "ssbo 1 subdata int %u %d\n", 4 * i, int32_t(random.word()));
+            append_format(text, "ssbo 1 subdata int {} {}\n", 4 * i, int32_t(random.word()));
     }
     if (frame.stage == Stage::Compute)
         return text + "compute 2 1 1\n";
-    append_format(text, "texture storage 3 2D GL_RGBA32I (1 %u %u)\nfb tex 2d 3\n", window_side, window_side);
+    append_format(text, "texture storage 3 2D GL_RGBA32I (1 {} {})\nfb tex 2d 3\n", window_side, window_side);
     if (frame.stage == Stage::Fragment)
         return text + "draw rect -1 -1 2 2\n";
-    return text +
-           format("draw arrays GL_POINTS 0 %u\n", window_side * window_side / (frame.stage == Stage::Vertex ? 1 : 2));
+    return text + fmt::format("draw arrays GL_POINTS 0 {}\n",
+                              window_side * window_side / (frame.stage == Stage::Vertex ? 1 : 2));
 }
 
 } // namespace
@@ -137,7 +138,7 @@ std::string Frame::text(Random& random, const std::string& more_commands) const 
                                  : stage == Stage::Fragment ? fragment_sections(*this)
                                                             : point_sections(*this);
     const char* version = es ? "GL ES >= 3.2\nGLSL ES >= 3.20" : "GL CORE >= 4.5\nGLSL >= 4.50";
-    return format("[require]\n%s\nSIZE %u %u\n", version, window_side, window_side) + sections + "[test]\n" +
+    return fmt::format("[require]\n{}\nSIZE {} {}\n", version, window_side, window_side) + sections + "[test]\n" +
            more_commands + frame_commands(*this, random);
 }
 
@@ -151,7 +152,7 @@ std::vector<std::string> Frame::lookups(Random& random) const {
         all.insert(all.end(),
                    {"results[id]", "inputs[$ & 7u]", "uvec4(imageLoad(cells, ivec2(id & 15u, id >> 4)).xxxx)"});
     for (unsigned i = 0; i < varyings && stage == Stage::Fragment; ++i)
-        all.push_back(format(es ? "uvec4(wide(ramp%u) + 0.5)" : "uvec4(ramp%u + 0.5)", i));
+        all.push_back(fmt::format(fmt::runtime(es ? "uvec4(wide(ramp{}) + 0.5)" : "uvec4(ramp{} + 0.5)"), i));
     return all;
 }
 

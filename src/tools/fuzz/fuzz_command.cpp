@@ -1,5 +1,4 @@
 // tepui fuzz: runs generated programs on a target, compares them with the reference, and shrinks what differs.
-#include <cinttypes>
 #include <cstdio>
 #include <filesystem>
 #include <map>
@@ -15,6 +14,7 @@
 #include "tools/workers/pool.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -45,7 +45,7 @@ struct FuzzArguments {
 Stage stage_of_seed(const FuzzArguments& arguments, uint64_t seed) {
     const std::optional<Stage> chosen = glsl::stage_from_name(arguments.stage);
     if (!chosen && !arguments.stage.empty())
-        fail(ErrorKind::Usage, "--stage: '%s' is not vertex, geometry, fragment or compute", arguments.stage.c_str());
+        fail(ErrorKind::Usage, "--stage: '{}' is not vertex, geometry, fragment or compute", arguments.stage);
     return chosen.value_or(fuzz_stages[seed % std::size(fuzz_stages)]);
 }
 
@@ -87,20 +87,17 @@ public:
                finding.message.substr(0, finding.message.find('\n'));
     }
 
-    std::string path() const {
-        return format("%s/%s-%" PRIu64 ".shader_test", arguments_.output.c_str(), target().c_str(), seed_);
-    }
+    std::string path() const { return fmt::format("{}/{}-{}.shader_test", arguments_.output, target(), seed_); }
     std::string label() const {
-        return format("%s seed %" PRIu64 " (%s%s)", target().c_str(), seed_, stage_name(stage_),
-                      stress_option().c_str());
+        return fmt::format("{} seed {} ({}{})", target(), seed_, stage_name(stage_), stress_option());
     }
 
     void save(const std::string& text) const {
         std::error_code ignored; // writing the file reports the cause
         std::filesystem::create_directories(arguments_.output, ignored);
-        write_text_file(path(), format("# tepui test --target %s%s --validate --output out FILE\n", target().c_str(),
-                                       stress_option().c_str()) +
-                                    text);
+        write_text_file(
+            path(),
+            fmt::format("# tepui test --target {}{} --validate --output out FILE\n", target(), stress_option()) + text);
     }
 
     std::string shrink() const {
@@ -111,7 +108,7 @@ public:
 private:
     std::string stress_option() const {
         return (compile_.stress.empty() ? "" : " --stress " + join(compile_.stress, ",")) +
-               (compile_.wave_size == 0 ? "" : format(" --wave-size %u", compile_.wave_size));
+               (compile_.wave_size == 0 ? "" : fmt::format(" --wave-size {}", compile_.wave_size));
     }
 
     const FuzzArguments& arguments_;
@@ -197,7 +194,7 @@ private:
             const fuzz::Program program = fuzz_case.program();
             fuzz_case.save(program.text(program.tree));
         }
-        std::printf("%s: %s\n", fuzz_case.label().c_str(), message.c_str());
+        print_out("{}: {}\n", fuzz_case.label(), message);
         std::fflush(stdout);
     }
 
@@ -211,8 +208,8 @@ private:
         run_in_workers(
             cases.size(), pool, [&](size_t i) { return cases[i].shrink(); },
             [&](size_t i, const JobResult& result) {
-                std::printf("%s %s: %s\n", result.end == JobEnd::Returned ? "shrunk" : "partly shrunk",
-                            cases[i].path().c_str(), result.reply.c_str());
+                print_out("{} {}: {}\n", result.end == JobEnd::Returned ? "shrunk" : "partly shrunk", cases[i].path(),
+                          result.reply);
             });
     }
 
@@ -220,9 +217,8 @@ private:
         bool passed = true;
         for (const std::string& target : targets_) {
             const auto [failed, unsupported] = tallies_.at(target);
-            std::printf("%s fuzz: %u programs from seed %" PRIu64 ": %u agree, %u fail, %u unsupported\n",
-                        target.c_str(), arguments_.count, arguments_.seed, arguments_.count - failed - unsupported,
-                        failed, unsupported);
+            print_out("{} fuzz: {} programs from seed {}: {} agree, {} fail, {} unsupported\n", target,
+                      arguments_.count, arguments_.seed, arguments_.count - failed - unsupported, failed, unsupported);
             passed = passed && failed == 0 && unsupported < arguments_.count;
         }
         return passed;

@@ -128,8 +128,8 @@ private:
             {random_.between(2, 8), random_.between(8, 24), random_.between(8, 40), random_.between(24, 120)});
         const unsigned array_percent = random_.among({0U, 5U, 20U});
         for (unsigned i = 0; i < count; ++i) {
-            Variable variable{format("v%u", i), random_.among({Kind::Uint, Kind::Uint, Kind::Uint, Kind::Float,
-                                                               Kind::Float, Kind::Bool})};
+            Variable variable{fmt::format("v{}", i), random_.among({Kind::Uint, Kind::Uint, Kind::Uint, Kind::Float,
+                                                                    Kind::Float, Kind::Bool})};
             variable.width = variable.kind == Kind::Bool ? 1 : random_.between(1, 4);
             if (variable.kind != Kind::Bool && frame_.sized_types && random_.percent(40))
                 variable.bits = variable.kind == Kind::Float ? 16 : random_.among({8U, 16U, 64U});
@@ -146,7 +146,7 @@ private:
         for (unsigned left = random_.below(4); left > 0; --left) {
             in_function_ = true;
             statements_left_ = random_.between(3, 15);
-            functions.push_back(removable({format("void f%u() {\n$}\n", function_count_), {block(1, 5)}}));
+            functions.push_back(removable({fmt::format("void f{}() {{\n$}}\n", function_count_), {block(1, 5)}}));
             ++function_count_;
         }
         in_function_ = false;
@@ -164,24 +164,24 @@ private:
         const std::string type = (variable.mediump ? "mediump " : "") + variable.type(), zero = variable.type() + "(0)";
         const char* name = variable.name.c_str();
         const std::string zeros = variable.type() + "[](" + join(std::vector(variable.length, zero), ", ") + ")";
-        declarations.push_back(removable(
-            {variable.length == 0 ? format("%s %s = %s;\n", type.c_str(), name, zero.c_str())
-                                  : format("%s %s[%u] = %s;\n", type.c_str(), name, variable.length, zeros.c_str())}));
+        declarations.push_back(
+            removable({variable.length == 0 ? fmt::format("{} {} = {};\n", type, name, zero)
+                                            : fmt::format("{} {}[{}] = {};\n", type, name, variable.length, zeros)}));
         for (unsigned i = 0; i < std::max(variable.length, 1U); ++i) {
-            const std::string element = variable.length == 0 ? variable.name : format("%s[%u]", name, i);
+            const std::string element = variable.length == 0 ? variable.name : fmt::format("{}[{}]", name, i);
             const std::string uint_type = type_name(Kind::Uint, variable.width);
             if (variable.kind == Kind::Uint && variable.bits == 32 && random_.percent(70))
-                start.push_back(removable({element + format(" = (id + %uu) * 2654435761u + $;\n", random_.below(99)),
-                                           {expressions_.uints(variable.width, 1)}}));
+                start.push_back(
+                    removable({element + fmt::format(" = (id + {}u) * 2654435761u + $;\n", random_.below(99)),
+                               {expressions_.uints(variable.width, 1)}}));
             else
                 start.push_back(
                     removable({element + " = $;\n", {expressions_.value_for(variable, variable.width, 2)}}));
             const std::string lanes = expressions_.swizzle(4, variable.width, true);
             const std::string value =
                 variable.bits == 64 ? element + " ^ " + element + " >> 32" : variable.widened(element, variable.width);
-            hash.push_back(
-                removable({format("hash%s = hash%s * 33u + %s(%s%s);\n", lanes.c_str(), lanes.c_str(),
-                                  uint_type.c_str(), value.c_str(), variable.kind == Kind::Float ? " + 255.0" : "")}));
+            hash.push_back(removable({fmt::format("hash{} = hash{} * 33u + {}({}{});\n", lanes, lanes, uint_type, value,
+                                                  variable.kind == Kind::Float ? " + 255.0" : "")}));
         }
     }
 
@@ -223,7 +223,7 @@ private:
             return {"if ($ % 16u == id % 16u) discard;\n", {expressions_.uints(1, 1)}};
         if (choice >= 30 && choice < 36 && function_count_ > 0 && loop_depth_ < 2 && calls_left_ > 0) {
             --calls_left_;
-            return {format("f%u();\n", random_.below(function_count_))};
+            return {fmt::format("f{}();\n", random_.below(function_count_))};
         }
         if (choice >= 36 && choice < 42 && frame_.side_effects)
             return side_effect();
@@ -257,7 +257,7 @@ private:
         const Variable variable = random_.pick(writable_);
         const unsigned width = random_.percent(50) ? variable.width : random_.between(1, variable.width);
         if (width == 1 && variable.width > 1 && random_.percent(15))
-            return {format("$[$ %% %uu] = $;\n", variable.width),
+            return {fmt::format("$[$ % {}u] = $;\n", variable.width),
                     {expressions_.element(variable, 2), expressions_.uints(1, 1),
                      expressions_.value_for(variable, 1, random_.between(0, depth_))}};
         const char* operation = variable.kind == Kind::Uint ? random_.among({"=", "+=", "^=", "+="}) : "=";
@@ -271,8 +271,8 @@ private:
         if (variable.kind != Kind::Uint || variable.bits != 32)
             return assignment();
         return {
-            format("{\nprecise %s rounded = $;\n$ += floatBitsToUint(rounded) & 0x7fffffffu;\n}\n",
-                   type_name(Kind::Float, variable.width).c_str()),
+            fmt::format("{{\nprecise {} rounded = $;\n$ += floatBitsToUint(rounded) & 0x7fffffffu;\n}}\n",
+                        type_name(Kind::Float, variable.width)),
             {expressions_.rounded_floats(variable.width, random_.between(1, 3)), expressions_.element(variable, 1)}};
     }
 
@@ -302,14 +302,14 @@ private:
         if (choice >= counter_count)
             return {"results[id]" + expressions_.swizzle(4, choice - 2, true) + " = $;\n",
                     {expressions_.uints(choice - 2, 2)}};
-        return {format("atomic%s(counters[%u], $);\n", atomics[choice], choice), {expressions_.uints(1, 2)}};
+        return {fmt::format("atomic{}(counters[{}], $);\n", atomics[choice], choice), {expressions_.uints(1, 2)}};
     }
 
     Node loop(unsigned nesting) {
-        const std::string i = format("i%u", counters_++);
+        const std::string i = fmt::format("i{}", counters_++);
         const char* c = i.c_str();
         expressions_.only_uniform = random_.percent(30);
-        const Node bound = random_.percent(30) ? Node{format("%uu", random_.between(1, 5))}
+        const Node bound = random_.percent(30) ? Node{fmt::format("{}u", random_.between(1, 5))}
                                                : Node{"$ % 5u", {expressions_.uints(1, 1)}};
         expressions_.only_uniform = false;
         expressions_.variables.push_back({i});
@@ -318,17 +318,17 @@ private:
         --loop_depth_;
         expressions_.variables.pop_back();
         switch (random_.below(4)) {
-        case 0: return {format("{\nuint %s = 0u;\ndo {\n$} while (++%s < $);\n}\n", c, c), {body, bound}};
-        case 1: return {format("for (uint %s = 0u;;) {\nif (%s++ >= $) break;\n$}\n", c, c), {bound, body}};
-        default: return {format("for (uint %s = 0u; %s < $; ++%s) {\n$}\n", c, c, c), {bound, body}};
+        case 0: return {fmt::format("{{\nuint {} = 0u;\ndo {{\n$}} while (++{} < $);\n}}\n", c, c), {body, bound}};
+        case 1: return {fmt::format("for (uint {} = 0u;;) {{\nif ({}++ >= $) break;\n$}}\n", c, c), {bound, body}};
+        default: return {fmt::format("for (uint {} = 0u; {} < $; ++{}) {{\n$}}\n", c, c, c), {bound, body}};
         }
     }
 
     Node selection(unsigned nesting) {
         const unsigned cases = random_.between(2, 5), default_case = random_.below(cases + 1);
-        Node node{format("switch ($ %% %uu) {\n", cases + 1), {expressions_.uints(1, 1)}};
+        Node node{fmt::format("switch ($ % {}u) {{\n", cases + 1), {expressions_.uints(1, 1)}};
         for (unsigned i = 0; i < cases; ++i) {
-            node.text += (i == default_case ? "default:" : format("case %uu:", i)) + " {\n$}\n" +
+            node.text += (i == default_case ? "default:" : fmt::format("case {}u:", i)) + " {\n$}\n" +
                          (random_.percent(70) ? "break;\n" : "");
             node.children.push_back(block(nesting + 1, 2));
         }
@@ -340,7 +340,7 @@ private:
         const bool divergent = random_.percent(50);
         const char* expression = divergent || random_.percent(50) ? random_.pick(divergent_subgroup_expressions)
                                                                   : random_.pick(subgroup_expressions);
-        return {format("if ($) {\nuint operand = $;\n$ += %s;\n}\n", expression),
+        return {fmt::format("if ($) {{\nuint operand = $;\n$ += {};\n}}\n", expression),
                 {divergent ? expressions_.condition(1) : Node{"true"}, expressions_.uints(1, 2), target,
                  expressions_.uints(1, 0)}};
     }
@@ -356,31 +356,32 @@ private:
             return statement(0);
         --statements_left_;
         if (random_.percent(20))
-            return {format(random_.percent(50) ? "for (uint lap = table[%u].z %% 3u; lap > 0u; --lap) {\n$$}\n"
-                                               : "if (table[%u].z > 2u) {\n$$}\n",
-                           random_.below(8)),
+            return {fmt::format(fmt::runtime(random_.percent(50)
+                                                 ? "for (uint lap = table[{}].z % 3u; lap > 0u; --lap) {{\n$$}}\n"
+                                                 : "if (table[{}].z > 2u) {{\n$$}}\n"),
+                                random_.below(8)),
                     {block(3, 2), removable(convergent_statement())}};
         const Node target = expressions_.element(variable, 1);
         if (frame_.subgroups)
             return subgroup_statement(target);
         if (frame_.stage == Stage::Compute && random_.percent(30))
-            return {
-                format("exchange[gl_LocalInvocationIndex] = id;\nbarrier();\nif ($) atomic%s(exchange[$ %% %uu], $);\n"
-                       "barrier();\n$ += exchange[gl_LocalInvocationIndex];\nbarrier();\n",
-                       random_.among({"Add", "Min", "Max", "And", "Xor"}), frame_.local_size),
-                {expressions_.condition(1), expressions_.uints(1, 1), expressions_.uints(1, 2), target}};
+            return {fmt::format(
+                        "exchange[gl_LocalInvocationIndex] = id;\nbarrier();\nif ($) atomic{}(exchange[$ % {}u], $);\n"
+                        "barrier();\n$ += exchange[gl_LocalInvocationIndex];\nbarrier();\n",
+                        random_.among({"Add", "Min", "Max", "And", "Xor"}), frame_.local_size),
+                    {expressions_.condition(1), expressions_.uints(1, 1), expressions_.uints(1, 2), target}};
         if (frame_.stage == Stage::Compute)
-            return {format("exchange[gl_LocalInvocationIndex] = $;\nbarrier();\n$ += exchange[$ %% %uu];\nbarrier();\n",
-                           frame_.local_size),
-                    {expressions_.uints(1, 2), target, expressions_.uints(1, 1)}};
+            return {
+                fmt::format("exchange[gl_LocalInvocationIndex] = $;\nbarrier();\n$ += exchange[$ % {}u];\nbarrier();\n",
+                            frame_.local_size),
+                {expressions_.uints(1, 2), target, expressions_.uints(1, 1)}};
         // GLSL ES has no fine derivatives.
         if (frame_.es || random_.percent(30))
             return {"$ += uint(texture(quarters, vec2($ & 7u, $ & 7u) / 8.0 + 0.0625).g * 7.0 + 0.5);\n",
                     {target, expressions_.uints(1, 1), expressions_.uints(1, 1)}};
         // The operand has a statement of its own, so that no ?: in it can enclose the derivative.
-        return {format("{\n%s operand = $;\n$ += %s(%s(operand) + 4096.0);\n}\n",
-                       type_name(Kind::Float, variable.width).c_str(), type.c_str(),
-                       random_.among({"dFdxFine", "dFdyFine"})),
+        return {fmt::format("{{\n{} operand = $;\n$ += {}({}(operand) + 4096.0);\n}}\n",
+                            type_name(Kind::Float, variable.width), type, random_.among({"dFdxFine", "dFdyFine"})),
                 {expressions_.floats(variable.width, 2, 1023), target}};
     }
 
@@ -407,12 +408,12 @@ std::string Program::text(const Node& shrunk_tree, std::span<const uint32_t> exp
     std::string out = render(shrunk_tree);
     const auto word = [&](size_t i) { return expected.empty() ? 0 : expected[i]; };
     for (uint32_t i = 0; i < buffer_words; ++i)
-        append_format(out, "probe ssbo uint 0 %u == %u\n", 4 * i, word(i));
+        append_format(out, "probe ssbo uint 0 {} == {}\n", 4 * i, word(i));
     const double step = 1.0 / window_side;
     for (unsigned y = 0, i = buffer_words; y < window_side && draws; ++y)
         for (unsigned x = 0; x < window_side; ++x, i += 4)
-            append_format(out, "relative probe rect rgba int (%g, %g, %g, %g) (%d, %d, %d, %d)\n", x * step, y * step,
-                          step, step, int32_t(word(i)), int32_t(word(i + 1)), int32_t(word(i + 2)),
+            append_format(out, "relative probe rect rgba int ({:g}, {:g}, {:g}, {:g}) ({}, {}, {}, {})\n", x * step,
+                          y * step, step, step, int32_t(word(i)), int32_t(word(i + 1)), int32_t(word(i + 2)),
                           int32_t(word(i + 3)));
     return out;
 }

@@ -51,12 +51,12 @@ void add_image(Random& random, const Frame& frame, unsigned unit, Resources& res
     const unsigned coordinates = shape.dim == ImageDim::Cube ? 3 : size_width;
     const std::array<unsigned, 3> size = image_size(random, shape, coordinates, frame.invocations());
     resources.commands += texture_commands(random, unit, shape, texels, 1, size) +
-                          format("image texture %u %s\n", unit, texels.gl_name().c_str());
+                          fmt::format("image texture {} {}\n", unit, texels.gl_name());
 
     const auto declare = [&](const char* qualifier, const char* stem) {
-        std::string name = format("%s%u", stem, unit);
-        resources.declarations.push_back(format("layout(%s, binding = %u) %suniform %simage%s %s;\n", texels.name, unit,
-                                                qualifier, texels.prefix(), shape.name, name.c_str()));
+        std::string name = fmt::format("{}{}", stem, unit);
+        resources.declarations.push_back(fmt::format("layout({}, binding = {}) {}uniform {}image{} {};\n", texels.name,
+                                                     unit, qualifier, texels.prefix(), shape.name, name));
         return name;
     };
     // Two variables for one image may alias, unless they are `restrict`.
@@ -66,12 +66,12 @@ void add_image(Random& random, const Frame& frame, unsigned unit, Resources& res
     const std::string stored = twins ? declare("writeonly ", "twin") : loaded;
     const std::string type = vector_type("i", coordinates);
     resources.declarations.push_back(
-        format("%s place%u(uint i) { return %s(uvec3(i %% %uu, i / %uu %% %uu, i / %uu)); }\n", type.c_str(), unit,
-               type.c_str(), size[0], size[0], size[1], size[0] * size[1]));
+        fmt::format("{} place{}(uint i) {{ return {}(uvec3(i % {}u, i / {}u % {}u, i / {}u)); }}\n", type, unit, type,
+                    size[0], size[0], size[1], size[0] * size[1]));
     resources.lookups.push_back(padded_to_uints("imageSize(" + stored + ")", size_width));
 
-    const std::string place =
-        read_only ? format(", place%u($ %% %uu)", unit, size[0] * size[1] * size[2]) : format(", place%u(id)", unit);
+    const std::string place = read_only ? fmt::format(", place{}($ % {}u)", unit, size[0] * size[1] * size[2])
+                                        : fmt::format(", place{}(id)", unit);
     const std::string load = texels.to_uints("imageLoad(" + loaded + place + ")");
     if (read_only || !frame.derivatives)
         resources.lookups.push_back(load);

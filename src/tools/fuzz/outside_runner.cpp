@@ -19,7 +19,7 @@ namespace {
 struct ScratchFolder {
     ScratchFolder() {
         if (mkdtemp(path.data()) == nullptr)
-            fail(ErrorKind::InvalidInput, "cannot make %s: %s", path.c_str(), std::strerror(errno));
+            fail(ErrorKind::InvalidInput, "cannot make {}: {}", path, std::strerror(errno));
     }
     ~ScratchFolder() {
         std::error_code ignored;
@@ -45,7 +45,7 @@ shader_test::RunResult run_outside(const std::string& program, const std::string
     const int error = posix_spawnp(&child, words[0], &actions, nullptr, const_cast<char**>(words), environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0)
-        fail(ErrorKind::InvalidInput, "cannot run %s: %s", program.c_str(), std::strerror(error));
+        fail(ErrorKind::InvalidInput, "cannot run {}: {}", program, std::strerror(error));
     waitpid(child, nullptr, 0);
 
     const std::string output = read_text_file(log);

@@ -143,7 +143,7 @@ Node special_float_statement(Random& random, Expressions& expressions, const Nod
     }
     std::vector<std::string> words;
     for (unsigned i = 0; i < width; ++i)
-        words.push_back(width == 1 ? "canonical(result)" : format("canonical(result.%c)", "xyzw"[i]));
+        words.push_back(width == 1 ? "canonical(result)" : fmt::format("canonical(result.{:c})", "xyzw"[i]));
     node.text +=
         "precise " + type + " result = $;\n$ += " + type_name(Kind::Uint, width) + "(" + join(words, ", ") + ");\n}\n";
     node.children.push_back(SpecialWriter(random, width).expression(random.between(1, 3)));

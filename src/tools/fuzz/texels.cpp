@@ -77,8 +77,8 @@ std::string TexelFormat::to_uints(const std::string& texel) const {
     const auto most = unsigned(low_mask(channel == Channel::Snorm ? bits - 1 : bits));
     switch (channel) {
     case Channel::Float: return "uvec4(ivec4(" + texel + "))";
-    case Channel::Unorm: return format("uvec4(%s * %u.0 + 0.5)", texel.c_str(), most);
-    case Channel::Snorm: return format("uvec4(%s * %u.0 + %u.5)", texel.c_str(), most, most);
+    case Channel::Unorm: return fmt::format("uvec4({} * {}.0 + 0.5)", texel, most);
+    case Channel::Snorm: return fmt::format("uvec4({} * {}.0 + {}.5)", texel, most, most);
     case Channel::Depth: return "uvec4(" + texel + " + 0.5)"; // of a comparison
     default: return "uvec4(" + texel + ")";
     }
@@ -87,38 +87,37 @@ std::string TexelFormat::to_uints(const std::string& texel) const {
 std::string TexelFormat::from_uints(const std::string& uints) const {
     const char* text = uints.c_str();
     const auto most = unsigned(low_mask(bits));
-    const std::string mask = bits == 10 ? "uvec4(1023, 1023, 1023, 3)" : format("%uu", most);
+    const std::string mask = bits == 10 ? "uvec4(1023, 1023, 1023, 3)" : fmt::format("{}u", most);
     switch (channel) {
-    case Channel::Uint: return format("%s & %s", text, mask.c_str());
-    case Channel::Sint: return format("ivec4(%s) >> %u", text, 32 - bits);
-    case Channel::Unorm: return format("vec4(%s & %s) / vec4(uvec4(%s))", text, mask.c_str(), mask.c_str());
-    case Channel::Snorm: return format("(vec4(%s %% %uu) - %u.0) / %u.0", text, most, most / 2, most / 2);
-    default: return format("vec4(%svec4(%s) >> %u)", bits == 11 ? "u" : "i", text, 32 - whole_bits(*this));
+    case Channel::Uint: return fmt::format("{} & {}", text, mask);
+    case Channel::Sint: return fmt::format("ivec4({}) >> {}", text, 32 - bits);
+    case Channel::Unorm: return fmt::format("vec4({} & {}) / vec4(uvec4({}))", text, mask, mask);
+    case Channel::Snorm: return fmt::format("(vec4({} % {}u) - {}.0) / {}.0", text, most, most / 2, most / 2);
+    default: return fmt::format("vec4({}vec4({}) >> {})", bits == 11 ? "u" : "i", text, 32 - whole_bits(*this));
     }
 }
 
 std::string texture_commands(Random& random, unsigned unit, const Shape& shape, const TexelFormat& format,
                              unsigned levels, const std::array<unsigned, 3>& size) {
-    std::string text =
-        tepui::format("texture storage %u %s %s (%u", unit, shape.target, format.gl_name().c_str(), levels);
+    std::string text = fmt::format("texture storage {} {} {} ({}", unit, shape.target, format.gl_name(), levels);
     for (unsigned i = 0; i < shape.axes + (shape.arrayed ? 1 : 0); ++i)
-        append_format(text, " %u", size[i]);
-    append_format(text, ")\ntexture fill %u", unit);
+        append_format(text, " {}", size[i]);
+    append_format(text, ")\ntexture fill {}", unit);
     for (unsigned i = 0; i < fill_period; ++i)
-        append_format(text, " 0x%x", random_texel_word(random, format));
+        append_format(text, " 0x{:x}", random_texel_word(random, format));
     return text + "\n";
 }
 
 std::string vector_type(const char* prefix, unsigned width) {
     if (width > 1)
-        return format("%svec%u", prefix, width);
+        return fmt::format("{}vec{}", prefix, width);
     return *prefix == 'u' ? "uint" : *prefix == 'i' ? "int" : "float";
 }
 
 std::string vector_constant(const char* prefix, unsigned width, const std::array<int, 3>& numbers) {
     std::string text = vector_type(prefix, width);
     for (unsigned i = 0; i < width; ++i)
-        append_format(text, "%s%d", i == 0 ? "(" : ", ", numbers[i]);
+        append_format(text, "{}{}", i == 0 ? "(" : ", ", numbers[i]);
     return text + ")";
 }
 

@@ -21,7 +21,7 @@ enum class Form : uint8_t { Plain, Bias, Lod, Grad, Fetch, Gather, Size, Levels,
 class TextureWriter {
 public:
     TextureWriter(Random& random, const Frame& frame, unsigned unit, Resources& resources)
-        : random_(random), frame_(frame), resources_(resources), unit_(unit), name_(format("sampled%u", unit)) {
+        : random_(random), frame_(frame), resources_(resources), unit_(unit), name_(fmt::format("sampled{}", unit)) {
         do
             shape_ = random.pick(shapes);
         while (frame.es && (is(ImageDim::D1) || is(ImageDim::Rect)));
@@ -35,16 +35,16 @@ public:
 
     void write() {
         const bool narrow = frame_.es && format_.bits == 8 && random_.percent(70);
-        resources_.declarations.push_back(format("layout(binding = %u) uniform %s %ssampler%s%s %s;\n", unit_,
-                                                 narrow ? "mediump" : "highp", format_.prefix(), shape_.name,
-                                                 shadow_ ? "Shadow" : "", name_.c_str()));
+        resources_.declarations.push_back(fmt::format("layout(binding = {}) uniform {} {}sampler{}{} {};\n", unit_,
+                                                      narrow ? "mediump" : "highp", format_.prefix(), shape_.name,
+                                                      shadow_ ? "Shadow" : "", name_));
         write_commands();
         for (unsigned made = 0; made < 3;)
             if (const Form form =
                     random_.among({Form::Plain, Form::Plain, Form::Bias, Form::Lod, Form::Lod, Form::Grad, Form::Grad,
                                    Form::Fetch, Form::Gather, Form::Gather, Form::Size, Form::Levels, Form::QueryLod});
                 allows(form))
-                write_function(form, format("look%u_%u", unit_, made++));
+                write_function(form, fmt::format("look{}_{}", unit_, made++));
     }
 
 private:
@@ -77,18 +77,18 @@ private:
         if (only_fetches())
             return;
         const auto set = [&](const std::string& name, const char* value) {
-            append_format(resources_.commands, "texparameter %s %s %s\n", shape_.target, name.c_str(), value);
+            append_format(resources_.commands, "texparameter {} {} {}\n", shape_.target, name, value);
         };
         set("min", levels_ > 1 ? "nearest_mipmap_nearest" : "nearest");
         set("mag", "nearest");
         if (base_level_ != 0)
             set("base_level", "1");
         for (unsigned i = 0; i < shape_.axes && !is(ImageDim::Rect) && !is(ImageDim::Cube); ++i)
-            set(format("wrap_%c", "str"[i]), random_.among({"repeat", "mirrored_repeat", "clamp_to_edge"}));
+            set(fmt::format("wrap_{:c}", "str"[i]), random_.among({"repeat", "mirrored_repeat", "clamp_to_edge"}));
         if (shadow_)
             set("compare_func", random_.among({"less", "lequal", "greater", "gequal"}));
         else if (random_.percent(20))
-            set(format("swizzle_%c", random_.among({'r', 'g', 'b', 'a'})),
+            set(fmt::format("swizzle_{:c}", random_.among({'r', 'g', 'b', 'a'})),
                 random_.among({"red", "green", "blue", "alpha", "zero", "one"}));
     }
 
@@ -116,22 +116,22 @@ private:
         std::string text = "uvec4 " + function + "(uint a, uint b) {\n";
         // An implicit level is the same in the whole quad. In a cube it is 0, so that the quad fits on one face.
         if (implicit)
-            append_format(text, "int level = %u;\n", is(ImageDim::Cube) ? 0 : random_.below(levels_));
+            append_format(text, "int level = {};\n", is(ImageDim::Cube) ? 0 : random_.below(levels_));
         else
-            append_format(text, "int level = int(b %% %uu);\n",
+            append_format(text, "int level = int(b % {}u);\n",
                           form == Form::Plain || form == Form::Gather ? 1 : levels_);
         if (form == Form::Size) {
             const std::string size = "textureSize(" + name_ + (has_levels() ? ", level)" : ")");
             text += "return " + padded_to_uints(size, shape_.axes + (shape_.arrayed ? 1 : 0));
         } else if (form == Form::Levels) {
-            text += format("return uvec4(texture%s(%s))", multisampled_ ? "Samples" : "QueryLevels", name_.c_str());
+            text += fmt::format("return uvec4(texture{}({}))", multisampled_ ? "Samples" : "QueryLevels", name_);
         } else if (form == Form::QueryLod) {
             text += position(form, true) + "return uvec4(textureQueryLod(" + name_ + ", at).xyxy + 8.5)";
         } else {
             text += form == Form::Fetch ? texel(false) : position(form, implicit);
             const std::string call = form == Form::Fetch ? fetch() : form == Form::Gather ? gather() : sample(form);
-            append_format(text, "%svec4 found = %svec4(%s);\nreturn %s", format_.prefix(), format_.prefix(),
-                          call.c_str(), format_.to_uints("found").c_str());
+            append_format(text, "{}vec4 found = {}vec4({});\nreturn {}", format_.prefix(), format_.prefix(), call,
+                          format_.to_uints("found"));
         }
         resources_.declarations.push_back(text + ";\n}\n");
         (implicit ? resources_.quad_lookups : resources_.lookups).push_back(function + "($, $)");
@@ -150,7 +150,7 @@ private:
         std::string text = texel(!cube);
         if (by_pixel)
             text = integers() + " texel = " + integers() + "(ivec3(gl_FragCoord.xy, 0) + ivec3(table[2].xyz & 6u))" +
-                   (cube ? format(" %% %d;\n", size_[0]) : ";\n");
+                   (cube ? fmt::format(" % {};\n", size_[0]) : ";\n");
         // A gather stays off a cube's edges, where it would read other faces.
         if (form == Form::Gather && cube)
             text += "texel = max(texel, 1);\n";
@@ -160,8 +160,8 @@ private:
             "(" + floats() + (form == Form::Gather ? "(texel)) * stride" : "(texel) + 0.5) * stride");
         if (!cube)
             return text + floats() + " at = " + scaled + ";\n";
-        append_format(text, "uint face = %s %% 6u;\nvec3 at = vec3(%s * 2.0 - 1.0, face < 3u ? 1 : -1) * 4.0;\n",
-                      by_pixel ? "table[3].x" : "(a >> 15)", scaled.c_str());
+        append_format(text, "uint face = {} % 6u;\nvec3 at = vec3({} * 2.0 - 1.0, face < 3u ? 1 : -1) * 4.0;\n",
+                      by_pixel ? "table[3].x" : "(a >> 15)", scaled);
         return text + "at = " + turned_to_face("at") + ";\n";
     }
 
@@ -171,7 +171,7 @@ private:
 
     // One layer below and one above the array are clamped into it.
     std::string layer() {
-        return format("float((b >> 4) %% %uu) - %s", layers_ + 2, random_.among({"0.75", "1.0", "1.25"}));
+        return fmt::format("float((b >> 4) % {}u) - {}", layers_ + 2, random_.among({"0.75", "1.0", "1.25"}));
     }
 
     static std::string reference() { return "(float((b >> 8) % 15u) + 0.5) / 15.0"; }
@@ -215,12 +215,12 @@ private:
             rest.resize(3 - shape_.axes, "7.0");
         if (projects)
             rest.emplace_back("1.0");
-        std::string text = format("texture%s%s%s(%s, %s%s", projects ? "Proj" : "",
-                                  form == Form::Lod    ? "Lod"
-                                  : form == Form::Grad ? "Grad"
-                                                       : "",
-                                  offsets ? "Offset" : "", name_.c_str(), coordinates(rest).c_str(),
-                                  projects ? " * (float(b >> 12 & 3u) - 1.5)" : "");
+        std::string text = fmt::format("texture{}{}{}({}, {}{}", projects ? "Proj" : "",
+                                       form == Form::Lod    ? "Lod"
+                                       : form == Form::Grad ? "Grad"
+                                                            : "",
+                                       offsets ? "Offset" : "", name_, coordinates(rest),
+                                       projects ? " * (float(b >> 12 & 3u) - 1.5)" : "");
         if (reference_apart)
             text += ", " + reference();
         if (form == Form::Lod || form == Form::Grad)
@@ -234,9 +234,9 @@ private:
         const std::string by = !only_fetches() && random_.percent(40) ? offset() : "";
         std::string at = by.empty() ? "texel" : "texel - " + by;
         if (shape_.arrayed)
-            at = format("ivec%u(%s, (b >> 4) %% %uu)", shape_.axes + 1, at.c_str(), layers_);
+            at = fmt::format("ivec{}({}, (b >> 4) % {}u)", shape_.axes + 1, at, layers_);
         if (multisampled_)
-            append_format(at, ", int((b >> 8) %% %uu)", sample_count);
+            append_format(at, ", int((b >> 8) % {}u)", sample_count);
         return std::string(by.empty() ? "texelFetch(" : "texelFetchOffset(") + name_ + ", " + at +
                (has_levels() ? ", level" : "") + (by.empty() ? ")" : ", " + by + ")");
     }
@@ -251,7 +251,7 @@ private:
         else if (choice == 3)
             arguments += ", ivec2[](" + join({offset(), offset(), offset(), offset()}, ", ") + ")";
         if (!shadow_)
-            append_format(arguments, ", %u", random_.below(4));
+            append_format(arguments, ", {}", random_.below(4));
         return std::string("textureGather") + std::array{"(", "Offset(", "Offset(", "Offsets("}[choice] + arguments +
                ")";
     }

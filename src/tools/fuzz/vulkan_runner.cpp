@@ -9,6 +9,7 @@
 #include "compiler/spirv/read.h"
 #include "driver/device.h"
 #include "tools/shader_test/run.h"
+#include "util/print.h"
 #include "util/text.h"
 #include "vulkan/tests/client.h"
 
@@ -26,10 +27,12 @@ std::string with_vulkan_declarations(const std::string& source) {
     for (const std::string_view line : split(source, '\n')) {
         const size_t end = line.find(')');
         if (line.starts_with("uniform "))
-            text.append(format("layout(binding = %u) uniform Loose { ", binding++)).append(line.substr(8)) += " };\n";
+            text.append(fmt::format("layout(binding = {}) uniform Loose {{ ", binding++)).append(line.substr(8)) +=
+                " };\n";
         else if (line.starts_with("layout(") && line.find("local_size") == std::string_view::npos)
-            text.append(line.substr(0, end)).append(format(", binding = %u", binding++)).append(line.substr(end)) +=
-                '\n';
+            text.append(line.substr(0, end))
+                .append(fmt::format(", binding = {}", binding++))
+                .append(line.substr(end)) += '\n';
         else
             text.append(line) += '\n';
     }
@@ -156,7 +159,7 @@ int run_file(const std::string& path) {
     if (result.outcome == shader_test::Outcome::Pass)
         std::puts(R"(PIGLIT: {"result": "pass" })");
     else
-        std::printf("%s%s\n", result.outcome == shader_test::Outcome::Fail ? "Observed: " : "", result.message.c_str());
+        print_out("{}{}\n", result.outcome == shader_test::Outcome::Fail ? "Observed: " : "", result.message);
     return result.outcome == shader_test::Outcome::Pass ? 0 : 1;
 }
 
@@ -169,7 +172,7 @@ int main(int argc, char** argv) {
             tepui::fail(tepui::ErrorKind::Usage, "usage: vulkan-shader-runner FILE");
         return tepui::fuzz::run_file(argv[1]);
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "%s\n", error.what());
+        tepui::print_to(stderr, "{}\n", error.what());
         return 2;
     }
 }

@@ -9,8 +9,8 @@ namespace {
 // `lines` places the error in the text, if there is one.
 void validate_adreno(std::span<const adreno::Instruction> program, std::span<const uint32_t> lines) {
     if (const std::optional<adreno::Hazard> hazard = adreno::find_hazard(program))
-        fail_at({"", hazard->index < lines.size() ? lines[hazard->index] : 0}, ErrorKind::InvalidInput, "%s",
-                hazard->describe(program).c_str());
+        fail_at({"", hazard->index < lines.size() ? lines[hazard->index] : 0}, ErrorKind::InvalidInput, "{}",
+                hazard->describe(program));
 }
 
 std::vector<uint8_t> assemble_adreno(const std::string& /*target*/, std::string_view text, bool validate) {

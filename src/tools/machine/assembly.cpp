@@ -38,14 +38,14 @@ std::vector<uint8_t> assemble_file(const AssemblyOptions& options) {
 
 std::string disassemble_pipeline(const CompiledPipeline& pipeline, const AssemblyOptions& options) {
     if (!options.target.empty() && options.target != pipeline.target)
-        fail(ErrorKind::Usage, "it was compiled for %s, not %s", pipeline.target.c_str(), options.target.c_str());
+        fail(ErrorKind::Usage, "it was compiled for {}, not {}", pipeline.target, options.target);
     // A back end without machine code stores TGSI, which is text already.
     const auto made_it = [&](const Backend* backend) { return backend->name() == pipeline.target; };
     const bool is_text = std::any_of(backends().begin(), backends().end(), made_it) && !has_machine(pipeline.target);
     std::string text;
     for (const CompiledShader& shader : pipeline.shaders) {
         if (pipeline.shaders.size() > 1)
-            append_format(text, "// %s shader%s\n", stage_name(shader.stage),
+            append_format(text, "// {} shader{}\n", stage_name(shader.stage),
                           shader.binning ? ", binning variant" : "");
         text += is_text ? std::string(shader.code.begin(), shader.code.end())
                         : find_machine(pipeline.target, ErrorKind::Unsupported)

@@ -29,7 +29,7 @@ JobValue parse_job_file(const std::string& path) {
         return JobValue(std::make_shared<JobValue::Node>(JobValue::Node{std::move(json), ""}));
     } catch (const nlohmann::json::exception& error) {
         const std::string_view what = error.what();
-        fail(ErrorKind::InvalidInput, "not JSON: %s", std::string(what.substr(what.find(' ') + 1)).c_str());
+        fail(ErrorKind::InvalidInput, "not JSON: {}", what.substr(what.find(' ') + 1));
     }
 }
 
@@ -55,7 +55,7 @@ runtime::Region& map_job_region(const std::string& job_path, const JobValue& reg
     }
     const uint64_t size = region["size"].u64();
     if (content.size() > size)
-        region.refuse(format("its content has %zu bytes, which is more than its size", content.size()));
+        region.refuse(fmt::format("its content has {} bytes, which is more than its size", content.size()));
     runtime::Region& mapped = memory.map(region["name"].text(), region["address"].u64(), size,
                                          init == "undefined" ? runtime::Fill::Undefined : runtime::Fill::Zero);
     std::copy(content.begin(), content.end(), mapped.bytes().begin());
@@ -65,7 +65,7 @@ runtime::Region& map_job_region(const std::string& job_path, const JobValue& reg
 void load_job_code(const std::string& path, const JobValue& code, Job& job) {
     job.code = read_beside(path, code["file"]);
     if (job.code.size() != code["size"].u64())
-        code["size"].refuse(format("the code file has %zu bytes", job.code.size()));
+        code["size"].refuse(fmt::format("the code file has {} bytes", job.code.size()));
     job.code_address = code["address"].u64();
     runtime::Region& region = job.memory.map("code", job.code_address, job.code.size());
     std::copy(job.code.begin(), job.code.end(), region.bytes().begin());
@@ -78,7 +78,7 @@ void load_job_expectation(const std::string& path, Job& job) {
         expected["region"].refuse("no region has that name");
     job.expected = read_beside(path, expected["file"]);
     if (job.expected.empty() || job.expected.size() > job.output->size() || job.expected.size() % 4 != 0)
-        expected["file"].refuse(format("%zu bytes are not whole words that fit the region", job.expected.size()));
+        expected["file"].refuse(fmt::format("{} bytes are not whole words that fit the region", job.expected.size()));
     const std::string type = expected["type"].text();
     if (type != "uint" && type != "float")
         expected["type"].refuse("must be uint or float");
@@ -88,7 +88,7 @@ void load_job_expectation(const std::string& path, Job& job) {
 } // namespace
 
 void JobValue::refuse(const std::string& complaint) const {
-    fail(ErrorKind::InvalidInput, "%s: %s", node_->path.empty() ? "the job" : node_->path.c_str(), complaint.c_str());
+    fail(ErrorKind::InvalidInput, "{}: {}", node_->path.empty() ? "the job" : node_->path.c_str(), complaint);
 }
 
 bool JobValue::has(const std::string& member) const {
@@ -106,7 +106,7 @@ std::vector<JobValue> JobValue::items() const {
         refuse("expected an array");
     std::vector<JobValue> values;
     for (const nlohmann::json& item : *node_->json)
-        values.push_back(job_child(*node_, item, format("%s[%zu]", node_->path.c_str(), values.size())));
+        values.push_back(job_child(*node_, item, fmt::format("{}[{}]", node_->path, values.size())));
     return values;
 }
 

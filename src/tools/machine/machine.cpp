@@ -40,7 +40,7 @@ const Machine& find_machine(const std::string& target, ErrorKind kind) {
             return *machine;
         known.push_back(name);
     }
-    fail(kind, "unknown target '%s'; the targets with machine code are %s", target.c_str(), join(known, ", ").c_str());
+    fail(kind, "unknown target '{}'; the targets with machine code are {}", target, join(known, ", "));
 }
 
 } // namespace tepui::tools

@@ -15,7 +15,7 @@ unsigned rdna_wave_size(const std::string& target) {
 
 void validate_rdna_program(const std::string& target, const rdna::Program& program) {
     if (const std::vector<rdna::Hazard> hazards = rdna::find_hazards(program, rdna_wave_size(target)); !hazards.empty())
-        fail(ErrorKind::InvalidInput, "%s", hazards[0].message.c_str());
+        fail(ErrorKind::InvalidInput, "{}", hazards[0].message);
 }
 
 std::vector<uint8_t> assemble_rdna(const std::string& target, std::string_view text, bool validate) {

@@ -7,6 +7,7 @@
 #include "tools/commands.h"
 #include "tools/machine/machine.h"
 #include "util/bits.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -37,9 +38,10 @@ OutputComparison compare_output(const Job& job) {
         std::memcpy(&expected, &job.expected[offset], 4);
         if (output_word_matches(actual, expected, job.compare_as_floats) || comparison.mismatches++ > 0)
             continue;
-        comparison.first = job.compare_as_floats
-                               ? format("word %zu is %g, expected %g", offset / 4, as_float(actual), as_float(expected))
-                               : format("word %zu is 0x%08x, expected 0x%08x", offset / 4, actual, expected);
+        comparison.first =
+            job.compare_as_floats
+                ? fmt::format("word {} is {:g}, expected {:g}", offset / 4, as_float(actual), as_float(expected))
+                : fmt::format("word {} is 0x{:08x}, expected 0x{:08x}", offset / 4, actual, expected);
     }
     return comparison;
 }
@@ -49,7 +51,7 @@ int replay_job(const ReplayOptions& options) {
     load_job(options.path, job);
     const Machine& machine = find_machine(job.target, ErrorKind::Unsupported);
     if (!machine.replay)
-        fail(ErrorKind::Unsupported, "jobs for %s cannot be replayed", job.target.c_str());
+        fail(ErrorKind::Unsupported, "jobs for {} cannot be replayed", job.target);
     runtime::Counters counters;
     counters.step_limit = options.step_limit;
     machine.replay(job, counters);
@@ -59,16 +61,15 @@ int replay_job(const ReplayOptions& options) {
     const auto instructions = static_cast<unsigned long long>(counters.executed_instructions);
     const auto cycles = static_cast<unsigned long long>(counters.estimated_cycles);
     if (options.json)
-        std::printf("{\"version\": 1, \"target\": \"%s\", \"matches\": %s, \"mismatched_words\": %zu, "
-                    "\"executed_instructions\": %llu, "
-                    "\"estimated_cycles\": %llu}\n",
-                    job.target.c_str(), matches ? "true" : "false", comparison.mismatches, instructions, cycles);
+        print_out("{{\"version\": 1, \"target\": \"{}\", \"matches\": {}, \"mismatched_words\": {}, "
+                  "\"executed_instructions\": {}, "
+                  "\"estimated_cycles\": {}}}\n",
+                  job.target, matches ? "true" : "false", comparison.mismatches, instructions, cycles);
     else if (matches)
-        std::printf("%s: output matches; %llu instructions, about %llu cycles\n", options.path.c_str(), instructions,
-                    cycles);
+        print_out("{}: output matches; {} instructions, about {} cycles\n", options.path, instructions, cycles);
     if (!matches)
-        fail(ErrorKind::Fault, "%zu of %zu output words differ; %s", comparison.mismatches, job.expected.size() / 4,
-             comparison.first.c_str());
+        fail(ErrorKind::Fault, "{} of {} output words differ; {}", comparison.mismatches, job.expected.size() / 4,
+             comparison.first);
     return exit_success;
 }
 

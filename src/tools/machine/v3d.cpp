@@ -12,8 +12,8 @@ namespace {
 void validate_qpu_words(const qpu::Device& device, std::span<const uint64_t> words, std::span<const uint32_t> lines) {
     const std::vector<qpu::Instruction> program = qpu::decode_program(device, words);
     if (const auto violation = qpu::find_violation(device, program, qpu::infer_threading(device, program)))
-        fail_at({"", violation->index < lines.size() ? lines[violation->index] : 0}, ErrorKind::InvalidInput, "%s",
-                qpu::describe(device, program, *violation).c_str());
+        fail_at({"", violation->index < lines.size() ? lines[violation->index] : 0}, ErrorKind::InvalidInput, "{}",
+                qpu::describe(device, program, *violation));
 }
 
 std::vector<uint8_t> assemble_qpu(const std::string& target, std::string_view text, bool validate) {

@@ -31,7 +31,7 @@ bool check_report_gates(const Comparison& comparison, const ReportArguments& arg
     check(GateKind::MaxTotal, arguments.max_total);
     check(GateKind::MinTotal, arguments.min_total);
     if (arguments.no_lost) {
-        append_format(log, "%s: %zu shaders LOST\n", comparison.lost.empty() ? "ok" : "FAILED", comparison.lost.size());
+        append_format(log, "{}: {} shaders LOST\n", comparison.lost.empty() ? "ok" : "FAILED", comparison.lost.size());
         holds &= comparison.lost.empty();
     }
     return holds;

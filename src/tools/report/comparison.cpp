@@ -125,8 +125,8 @@ Comparison compare_statistics(const StatisticsFile& before, const StatisticsFile
             result.gained.push_back(shader.first);
     result.shaders = old_shaders.size() - result.lost.size();
     if (result.shaders == 0)
-        fail(ErrorKind::InvalidInput, "the two files share no shader, such as '%s' and '%s': are they of one target?",
-             old_shaders.begin()->first.c_str(), new_shaders.begin()->first.c_str());
+        fail(ErrorKind::InvalidInput, "the two files share no shader, such as '{}' and '{}': are they of one target?",
+             old_shaders.begin()->first, new_shaders.begin()->first);
     for (const std::string& name : before.measures)
         if (std::find(after.measures.begin(), after.measures.end(), name) != after.measures.end())
             result.measures.push_back(compare_measure(name, old_shaders, new_shaders));
@@ -138,16 +138,16 @@ bool check_gate(const Comparison& comparison, GateKind kind, const std::string& 
     const std::optional<double> limit =
         equals == std::string::npos ? std::nullopt : parse_float(trim(gate.substr(equals + 1)));
     if (!limit || std::isnan(*limit))
-        fail(ErrorKind::Usage, "expected MEASURE=RATIO, found '%s'", gate.c_str());
+        fail(ErrorKind::Usage, "expected MEASURE=RATIO, found '{}'", gate);
     const MeasureComparison& measure = comparison.measure(std::string(trim(gate.substr(0, equals))));
     const bool at_most = kind == GateKind::MaxRatio || kind == GateKind::MaxTotal;
     const bool twice = kind == GateKind::MaxRatio || kind == GateKind::MinRatio;
     const auto within = [&](double ratio) { return at_most ? ratio <= *limit : ratio >= *limit; };
     const bool holds = within(measure.total_ratio()) && (!twice || within(measure.geometric_mean));
-    append_format(log, "%s: %s: total %.4f", holds ? "ok" : "FAILED", measure.name.c_str(), measure.total_ratio());
+    append_format(log, "{}: {}: total {:.4f}", holds ? "ok" : "FAILED", measure.name, measure.total_ratio());
     if (twice)
-        append_format(log, ", geometric mean %.4f", measure.geometric_mean);
-    append_format(log, " (at %s %g)\n", at_most ? "most" : "least", *limit);
+        append_format(log, ", geometric mean {:.4f}", measure.geometric_mean);
+    append_format(log, " (at {} {:g})\n", at_most ? "most" : "least", *limit);
     return holds;
 }
 
@@ -158,7 +158,7 @@ const MeasureComparison& Comparison::measure(const std::string& name) const {
             return candidate;
         known.push_back(candidate.name);
     }
-    fail(ErrorKind::Usage, "no measure '%s' is in both files; they share: %s", name.c_str(), join(known, ", ").c_str());
+    fail(ErrorKind::Usage, "no measure '{}' is in both files; they share: {}", name, join(known, ", "));
 }
 
 } // namespace tepui::tools

@@ -10,9 +10,9 @@ namespace tepui::tools {
 namespace {
 
 std::string change_text(double before, double after) {
-    std::string text = format("%.15g -> %.15g", before, after);
+    std::string text = fmt::format("{:.15g} -> {:.15g}", before, after);
     if (before != 0)
-        append_format(text, " (%+.2f%%)", 100 * (after / before - 1));
+        append_format(text, " ({:+.2f}%)", 100 * (after / before - 1));
     return text;
 }
 
@@ -36,60 +36,60 @@ std::vector<std::string> change_lines(const std::vector<ShaderChange>& changes) 
 
 void append_text_list(std::string& out, const std::string& label, const std::vector<std::string>& lines, size_t top) {
     for (size_t i = 0; i < std::min(top, lines.size()); i++)
-        append_format(out, "%s: %s\n", label.c_str(), lines[i].c_str());
+        append_format(out, "{}: {}\n", label, lines[i]);
     if (top > 0 && lines.size() > top)
-        append_format(out, "%s: and %zu more\n", label.c_str(), lines.size() - top);
+        append_format(out, "{}: and {} more\n", label, lines.size() - top);
 }
 
 void append_markdown_list(std::string& out, const std::string& title, const std::vector<std::string>& lines,
                           size_t top) {
     if (lines.empty() || top == 0)
         return;
-    append_format(out, "\n### %s\n\n", markdown_text(title).c_str());
+    append_format(out, "\n### {}\n\n", markdown_text(title));
     for (size_t i = 0; i < std::min(top, lines.size()); i++)
-        append_format(out, "- %s\n", markdown_text(lines[i]).c_str());
+        append_format(out, "- {}\n", markdown_text(lines[i]));
     if (lines.size() > top)
-        append_format(out, "- and %zu more\n", lines.size() - top);
+        append_format(out, "- and {} more\n", lines.size() - top);
 }
 
 void append_spreads(std::string& out, const char* label, const std::vector<ShaderChange>& changes) {
     if (changes.empty())
         return;
     const Spread units = change_spread(changes, false), percent = change_spread(changes, true);
-    append_format(out, "%s by: min %g, max %g, mean %.2f, median %g\n", label, units.min, units.max, units.mean,
+    append_format(out, "{} by: min {:g}, max {:g}, mean {:.2f}, median {:g}\n", label, units.min, units.max, units.mean,
                   units.median);
-    append_format(out, "%s by: min %.2f%%, max %.2f%%, mean %.2f%%, median %.2f%%\n", label, percent.min, percent.max,
-                  percent.mean, percent.median);
+    append_format(out, "{} by: min {:.2f}%, max {:.2f}%, mean {:.2f}%, median {:.2f}%\n", label, percent.min,
+                  percent.max, percent.mean, percent.median);
 }
 
 void append_measure_text(std::string& out, const MeasureComparison& measure, size_t top) {
     const char* name = measure.name.c_str();
-    append_format(out, "total %s in shared programs: %s\n", name, change_text(measure.before, measure.after).c_str());
+    append_format(out, "total {} in shared programs: {}\n", name, change_text(measure.before, measure.after));
     if (measure.helped.empty() && measure.hurt.empty()) {
         out += "\n";
         return;
     }
-    append_format(out, "%s in affected programs: %s\n", name,
-                  change_text(measure.affected_before, measure.affected_after).c_str());
-    append_format(out, "ratio: total %.4f, geometric mean per shader %.4f\n", measure.total_ratio(),
+    append_format(out, "{} in affected programs: {}\n", name,
+                  change_text(measure.affected_before, measure.affected_after));
+    append_format(out, "ratio: total {:.4f}, geometric mean per shader {:.4f}\n", measure.total_ratio(),
                   measure.geometric_mean);
-    append_format(out, "helped: %zu\nHURT: %zu\n", measure.helped.size(), measure.hurt.size());
+    append_format(out, "helped: {}\nHURT: {}\n", measure.helped.size(), measure.hurt.size());
     append_spreads(out, "helped", measure.helped);
     append_spreads(out, "HURT", measure.hurt);
     if (measure.has_intervals)
-        append_format(out, "95%% confidence interval for the mean change: %.2f to %.2f, %.2f%% to %.2f%%\n",
+        append_format(out, "95% confidence interval for the mean change: {:.2f} to {:.2f}, {:.2f}% to {:.2f}%\n",
                       measure.change.low, measure.change.high, measure.percent_change.low, measure.percent_change.high);
-    append_format(out, "verdict: %s\n", measure.verdict());
+    append_format(out, "verdict: {}\n", measure.verdict());
     append_text_list(out, "  " + measure.name + " helped", change_lines(measure.helped), top);
     append_text_list(out, "  " + measure.name + " HURT", change_lines(measure.hurt), top);
     out += "\n";
 }
 
 std::string matching_text(const Comparison& comparison) {
-    std::string text = format("%zu shaders on both sides", comparison.shaders);
+    std::string text = fmt::format("{} shaders on both sides", comparison.shaders);
     if (comparison.prefixes.before != comparison.prefixes.after)
-        append_format(text, ", taking the paths' prefixes '%s' and '%s' as the same",
-                      comparison.prefixes.before.c_str(), comparison.prefixes.after.c_str());
+        append_format(text, ", taking the paths' prefixes '{}' and '{}' as the same", comparison.prefixes.before,
+                      comparison.prefixes.after);
     return text;
 }
 
@@ -99,26 +99,26 @@ std::string comparison_text(const Comparison& comparison, size_t top) {
     std::string out = matching_text(comparison) + "\n\n";
     for (const MeasureComparison& measure : comparison.measures)
         append_measure_text(out, measure, top);
-    append_format(out, "LOST:   %zu\n", comparison.lost.size());
+    append_format(out, "LOST:   {}\n", comparison.lost.size());
     append_text_list(out, "  LOST", comparison.lost, top);
-    append_format(out, "GAINED: %zu\n", comparison.gained.size());
+    append_format(out, "GAINED: {}\n", comparison.gained.size());
     append_text_list(out, "  GAINED", comparison.gained, top);
     return out;
 }
 
 std::string comparison_markdown(const Comparison& comparison, size_t top) {
-    std::string out = format("%s. LOST: %zu. GAINED: %zu.\n\n", markdown_text(matching_text(comparison)).c_str(),
-                             comparison.lost.size(), comparison.gained.size());
+    std::string out = fmt::format("{}. LOST: {}. GAINED: {}.\n\n", markdown_text(matching_text(comparison)),
+                                  comparison.lost.size(), comparison.gained.size());
     out += "| Measure | Before | After | Total ratio | Geometric mean | Helped | HURT | Mean change (95%) | Verdict |\n"
            "|---|---:|---:|---:|---:|---:|---:|---|---|\n";
     for (const MeasureComparison& measure : comparison.measures) {
         const std::string interval =
-            measure.has_intervals ? format("%.2f%% to %.2f%%", measure.percent_change.low, measure.percent_change.high)
-                                  : "";
-        append_format(out, "| %s | %.15g | %.15g | %.4f | %.4f | %zu | %zu | %s | %s |\n",
-                      markdown_text(measure.name).c_str(), measure.before, measure.after, measure.total_ratio(),
-                      measure.geometric_mean, measure.helped.size(), measure.hurt.size(), interval.c_str(),
-                      measure.verdict());
+            measure.has_intervals
+                ? fmt::format("{:.2f}% to {:.2f}%", measure.percent_change.low, measure.percent_change.high)
+                : "";
+        append_format(out, "| {} | {:.15g} | {:.15g} | {:.4f} | {:.4f} | {} | {} | {} | {} |\n",
+                      markdown_text(measure.name), measure.before, measure.after, measure.total_ratio(),
+                      measure.geometric_mean, measure.helped.size(), measure.hurt.size(), interval, measure.verdict());
     }
     for (const MeasureComparison& measure : comparison.measures) {
         append_markdown_list(out, measure.name + " helped", change_lines(measure.helped), top);

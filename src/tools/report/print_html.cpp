@@ -23,18 +23,19 @@ const char* verdict_class(const MeasureComparison& measure) {
 }
 
 std::string totals_html(const Comparison& comparison) {
-    std::string out = format("<section><h2>%zu shaders on both sides</h2><table><tr><th>Measure", comparison.shaders);
+    std::string out =
+        fmt::format("<section><h2>{} shaders on both sides</h2><table><tr><th>Measure", comparison.shaders);
     for (const char* heading : {"Before", "After", "Ratio", "Geometric mean", "Helped", "HURT"})
-        append_format(out, "<th class=number>%s", heading);
+        append_format(out, "<th class=number>{}", heading);
     out += "<th>Verdict\n";
     for (const MeasureComparison& measure : comparison.measures) {
         const std::string name = html::escape(measure.name);
         out += measure.helped.empty() && measure.hurt.empty()
                    ? "<tr><td>" + name
-                   : format("<tr><td><a href=\"#%s\">%s</a>", name.c_str(), name.c_str());
+                   : fmt::format("<tr><td><a href=\"#{}\">{}</a>", name, name);
         append_format(out,
-                      "<td class=number>%.10g<td class=number>%.10g<td class=number>%.3f<td class=number>%.3f"
-                      "<td class=number>%zu<td class=number>%zu<td class=%s>%s\n",
+                      "<td class=number>{:.10g}<td class=number>{:.10g}<td class=number>{:.3f}<td class=number>{:.3f}"
+                      "<td class=number>{}<td class=number>{}<td class={}>{}\n",
                       measure.before, measure.after, measure.total_ratio(), measure.geometric_mean,
                       measure.helped.size(), measure.hurt.size(), verdict_class(measure), measure.verdict());
     }
@@ -44,8 +45,8 @@ std::string totals_html(const Comparison& comparison) {
 std::string bin_label(int side, size_t bin) {
     const char* sign = side < 0 ? "&minus;" : "+";
     const double start = bin == 0 ? 0 : bin_ends[bin - 1];
-    return bin + 1 == bin_ends.size() ? format("past %s%g%%", sign, start)
-                                      : format("%s%g to %g%%", sign, start, bin_ends[bin]);
+    return bin + 1 == bin_ends.size() ? fmt::format("past {}{:g}%", sign, start)
+                                      : fmt::format("{}{:g} to {:g}%", sign, start, bin_ends[bin]);
 }
 
 std::string histogram_html(const MeasureComparison& measure, size_t shaders) {
@@ -60,16 +61,16 @@ std::string histogram_html(const MeasureComparison& measure, size_t shaders) {
         }
     }
     const size_t tallest = *std::max_element(counts.begin(), counts.end());
-    std::string out = format(R"(<svg viewBox="0 0 %zu %d" role="img" aria-label="Shaders by their change">)",
-                             counts.size() * pitch, height + 36);
+    std::string out = fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="Shaders by their change">)",
+                                  counts.size() * pitch, height + 36);
     for (int i = 0; i < int(counts.size()); ++i) {
         const int side = i - middle;
         const double size = counts[i] == 0 ? 0 : std::max(1.0, double(height) * counts[i] / tallest);
         const char* kind = side == 0 ? "faint" : (side > 0) == measure.higher_is_better ? "good" : "bad";
         append_format(
             out,
-            R"svg(<g transform="translate(%d 16)"><rect class="%s" x="6" y="%.1f" width="%d" height="%.1f"/>)svg"
-            R"(<text class="count" x="%d" y="%.1f">%zu</text><text x="%d" y="%d">%s</text></g>)",
+            R"svg(<g transform="translate({} 16)"><rect class="{}" x="6" y="{:.1f}" width="{}" height="{:.1f}"/>)svg"
+            R"(<text class="count" x="{}" y="{:.1f}">{}</text><text x="{}" y="{}">{}</text></g>)",
             i * pitch, kind, height - size, pitch - 12, size, pitch / 2, height - size - 4, counts[i], pitch / 2,
             height + 15, side == 0 ? "unchanged" : bin_label(side, std::abs(side) - 1).c_str());
     }
@@ -78,13 +79,13 @@ std::string histogram_html(const MeasureComparison& measure, size_t shaders) {
 
 std::string changes_html(const char* title, const char* kind, const std::vector<ShaderChange>& changes, size_t top) {
     std::string out =
-        format("<table><tr><th>%s<th class=number>Before<th class=number>After<th class=number>Change\n", title);
+        fmt::format("<table><tr><th>{}<th class=number>Before<th class=number>After<th class=number>Change\n", title);
     for (size_t i = 0; i < std::min(changes.size(), top); ++i)
-        append_format(out, "<tr><td>%s<td class=number>%.10g<td class=number>%.10g<td class=\"number %s\">%s\n",
-                      html::escape(changes[i].shader).c_str(), changes[i].before, changes[i].after, kind,
+        append_format(out, "<tr><td>{}<td class=number>{:.10g}<td class=number>{:.10g}<td class=\"number {}\">{}\n",
+                      html::escape(changes[i].shader), changes[i].before, changes[i].after, kind,
                       changes[i].before == 0
                           ? "new"
-                          : format("%+.1f%%", 100 * (changes[i].after / changes[i].before - 1)).c_str());
+                          : fmt::format("{:+.1f}%", 100 * (changes[i].after / changes[i].before - 1)).c_str());
     return out + (changes.empty() ? "<tr><td class=faint>none" : "") + "</table>\n";
 }
 
@@ -92,9 +93,8 @@ std::string names_html(const char* title, const std::vector<std::string>& names)
     std::string items;
     for (const std::string& name : names)
         items += "<li>" + html::escape(name) + "\n";
-    return names.empty()
-               ? ""
-               : format("<section><h2>%s: %zu</h2><ul>%s</ul></section>\n", title, names.size(), items.c_str());
+    return names.empty() ? ""
+                         : fmt::format("<section><h2>{}: {}</h2><ul>{}</ul></section>\n", title, names.size(), items);
 }
 
 } // namespace
@@ -105,7 +105,7 @@ std::string comparison_html(const Comparison& comparison, size_t top, const std:
         if (measure.helped.empty() && measure.hurt.empty())
             continue;
         const std::string name = html::escape(measure.name);
-        append_format(body, "<section id=\"%s\"><h2>%s</h2>\n", name.c_str(), name.c_str());
+        append_format(body, "<section id=\"{}\"><h2>{}</h2>\n", name, name);
         body += histogram_html(measure, comparison.shaders) + "<div class=lists>\n" +
                 changes_html("Most helped", "good", measure.helped, top) +
                 changes_html("Most HURT", "bad", measure.hurt, top) + "</div></section>\n";

@@ -30,8 +30,7 @@ void parse_figure(StatisticsFile& file, std::string_view field, const Place& pla
     for (size_t i = 0; i < names.size(); i++) {
         const std::optional<double> value = numbers.size() == names.size() ? parse_float(numbers[i]) : std::nullopt;
         if (!value || !std::isfinite(*value) || *value < 0 || names[i].empty())
-            fail_at(place, ErrorKind::InvalidInput, "expected a count and its name, found '%s'",
-                    std::string(trim(field)).c_str());
+            fail_at(place, ErrorKind::InvalidInput, "expected a count and its name, found '{}'", trim(field));
         add_figure(file, std::string(names[i]), *value);
     }
 }
@@ -81,8 +80,7 @@ void refuse_cut_line(const StatisticsFile& file, const Place& place) {
     for (const std::string& measure : file.measures) {
         const auto has_it = [&](const ShaderFigures& shader) { return shader.values.contains(measure); };
         if (!has_it(file.shaders.back()) && std::all_of(file.shaders.begin(), file.shaders.end() - 1, has_it))
-            fail_at(place, ErrorKind::InvalidInput, "the file is cut short: its last line has no '%s'",
-                    measure.c_str());
+            fail_at(place, ErrorKind::InvalidInput, "the file is cut short: its last line has no '{}'", measure);
     }
 }
 
@@ -118,7 +116,7 @@ StatisticsFile parse_statistics(std::string_view text, const std::string& file) 
             continue;
         ShaderFigures& shader = result.shaders.back();
         if (const unsigned times = ++times_seen[{shader.path, shader.stage}]; times > 1)
-            append_format(shader.stage, "#%u", times);
+            append_format(shader.stage, "#{}", times);
         // Adreno's preamble is outside `inst`, so work could hide there.
         if (shader.values.contains("inst") && shader.values.contains("preamble inst"))
             add_figure(result, "inst-and-preamble", shader.values.at("inst") + shader.values.at("preamble inst"));

@@ -29,8 +29,7 @@ runtime::Sampler parse_sampler(const std::string& text) {
         else if (wraps.contains(word))
             sampler.wrap.fill(wraps.at(word));
         else
-            fail(ErrorKind::Usage, "--sampler: '%s' is not nearest, linear, repeat, mirror, clamp or border",
-                 word.c_str());
+            fail(ErrorKind::Usage, "--sampler: '{}' is not nearest, linear, repeat, mirror, clamp or border", word);
     }
     return sampler;
 }
@@ -43,7 +42,7 @@ uint32_t parse_push_word(std::string_view text) {
                real && text.find_first_not_of("+-0123456789") != std::string_view::npos) {
         return as_bits(float(*real));
     }
-    fail(ErrorKind::Usage, "--push: '%s' is neither a 32-bit integer nor a float", std::string(text).c_str());
+    fail(ErrorKind::Usage, "--push: '{}' is neither a 32-bit integer nor a float", text);
 }
 
 } // namespace
@@ -60,13 +59,13 @@ BufferArgument BufferArgument::parse(const char* option, const std::string& text
         argument.slot[i] = uint32_t(number.value_or(0));
     }
     if (!valid)
-        fail(ErrorKind::Usage, "%s: expected SET.BINDING=FILE, such as 0.1=data.bin, not '%s'", option, text.c_str());
+        fail(ErrorKind::Usage, "{}: expected SET.BINDING=FILE, such as 0.1=data.bin, not '{}'", option, text);
     argument.value = text.substr(equals + 1);
     return argument;
 }
 
 std::string BufferArgument::slot_name() const {
-    return format("%u.%u", slot[0], slot[1]) + (slot[2] != 0 ? format("[%u]", slot[2]) : "");
+    return fmt::format("{}.{}", slot[0], slot[1]) + (slot[2] != 0 ? fmt::format("[{}]", slot[2]) : "");
 }
 
 std::vector<uint32_t> parse_push_words(const std::vector<std::string>& arguments) {
@@ -85,7 +84,7 @@ std::vector<uint8_t> load_content(std::string_view text) {
         return read_file(std::string(text));
     const std::optional<int64_t> bytes = parse_integer(trim(text.substr(zero.size())));
     if (!bytes || *bytes < 0 || uint64_t(*bytes) > runtime::Memory::max_region_bytes)
-        fail(ErrorKind::Usage, "'%s' does not give a number of bytes from 0 to %u", std::string(text).c_str(),
+        fail(ErrorKind::Usage, "'{}' does not give a number of bytes from 0 to {}", text,
              uint32_t(runtime::Memory::max_region_bytes));
     return std::vector<uint8_t>(*bytes);
 }
@@ -112,7 +111,7 @@ ArgumentBindings::ArgumentBindings(runtime::Memory& memory, const ResourceArgume
 
 void ArgumentBindings::bind(const BufferArgument& argument, const Bound& bound) {
     if (!bound_.emplace(argument.slot, bound).second)
-        fail(ErrorKind::Usage, "%s is given twice", argument.slot_name().c_str());
+        fail(ErrorKind::Usage, "{} is given twice", argument.slot_name());
 }
 
 // FORMAT:SIZE, and perhaps :CONTENT.
@@ -121,15 +120,13 @@ ArgumentBindings::Bound ArgumentBindings::load_image(runtime::Memory& memory, co
     const std::vector<std::string_view> sides = split_words(parts.size() > 1 ? parts[1] : "", "xX ");
     const std::optional<runtime::Format> texel_format = runtime::format_from_name(parts[0]);
     if (!texel_format || sides.empty() || sides.size() > 3)
-        fail(ErrorKind::Usage, "--image: expected a format and a size, such as rgba8:64x64, not '%s'",
-             argument.value.c_str());
+        fail(ErrorKind::Usage, "--image: expected a format and a size, such as rgba8:64x64, not '{}'", argument.value);
     Bound image{.image_format = texel_format};
     uint64_t bytes = texel_format->bytes();
     for (size_t axis = 0; axis < sides.size(); ++axis) {
         const std::optional<int64_t> side = parse_integer(sides[axis]);
         if (!side || *side < 1 || uint64_t(*side) > runtime::Memory::max_region_bytes / bytes)
-            fail(ErrorKind::Usage, "--image: '%s' is not the size of an image of at most 1 GiB",
-                 std::string(parts[1]).c_str());
+            fail(ErrorKind::Usage, "--image: '{}' is not the size of an image of at most 1 GiB", parts[1]);
         image.image_size[axis] = uint32_t(*side);
         bytes *= *side;
     }
@@ -140,7 +137,7 @@ ArgumentBindings::Bound ArgumentBindings::load_image(runtime::Memory& memory, co
             ? &memory.allocate(name, bytes)
             : &memory.allocate_copy(name, load_content(std::string_view(argument.value).substr(content_start)));
     if (image.region->size() != bytes)
-        fail(ErrorKind::InvalidInput, "%s takes %u bytes, and its content has %u", name.c_str(), uint32_t(bytes),
+        fail(ErrorKind::InvalidInput, "{} takes {} bytes, and its content has {}", name, uint32_t(bytes),
              uint32_t(image.region->size()));
     image.size = uint32_t(bytes);
     return image;
@@ -148,7 +145,7 @@ ArgumentBindings::Bound ArgumentBindings::load_image(runtime::Memory& memory, co
 
 void ArgumentBindings::fill_uniforms(const Interface& interface, std::span<uint8_t> block) {
     if (push_.size() * 4 < block.size())
-        fail(ErrorKind::Usage, "the shader has %u bytes of push constants, and --push gives %zu",
+        fail(ErrorKind::Usage, "the shader has {} bytes of push constants, and --push gives {}",
              interface.uniform_bytes, push_.size() * 4);
     std::copy_n(reinterpret_cast<const uint8_t*>(push_.data()), block.size(), block.begin());
 }
@@ -163,16 +160,16 @@ driver::Descriptor ArgumentBindings::descriptor(const Resource& resource, uint32
     const auto found = bound_.find(wanted.slot);
     if (found == bound_.end() || found->second.image_format.has_value() == is_buffer)
         fail(ErrorKind::Usage,
-             is_buffer ? "the shader uses the buffer '%s': add --buffer %s=FILE or =zero:BYTES"
-                       : "the shader uses the image '%s': add --image %s=FORMAT:SIZE[:FILE]",
-             resource.name.c_str(), slot.c_str());
+             fmt::runtime(is_buffer ? "the shader uses the buffer '{}': add --buffer {}=FILE or =zero:BYTES"
+                                    : "the shader uses the image '{}': add --image {}=FORMAT:SIZE[:FILE]"),
+             resource.name, slot);
     const Bound& bound = found->second;
     result.address = bound.region->address();
     result.size = bound.size;
     if (!bound.image_format) {
         if (result.size < resource.size)
-            fail(ErrorKind::InvalidInput, "buffer %s has %u bytes, and the shader's block '%s' has %u", slot.c_str(),
-                 result.size, resource.name.c_str(), resource.size);
+            fail(ErrorKind::InvalidInput, "buffer {} has {} bytes, and the shader's block '{}' has {}", slot,
+                 result.size, resource.name, resource.size);
         return result;
     }
     result.texture = driver::shape_texture(resource.dim, resource.arrayed, *bound.image_format, bound.image_size);
@@ -180,15 +177,15 @@ driver::Descriptor ArgumentBindings::descriptor(const Resource& resource, uint32
     result.sampler.unnormalized = resource.dim == ImageDim::Rect;
     if (result.texture.total_bytes() != result.size ||
         bound.image_format->is_integer() == (resource.texel_type == BaseType::Float))
-        fail(ErrorKind::InvalidInput, "the size or format of image %s does not suit the type of '%s'", slot.c_str(),
-             resource.name.c_str());
+        fail(ErrorKind::InvalidInput, "the size or format of image {} does not suit the type of '{}'", slot,
+             resource.name);
     return result;
 }
 
 std::span<uint8_t> ArgumentBindings::content(const BufferArgument& argument) const {
     const auto found = bound_.find(argument.slot);
     if (found == bound_.end())
-        fail(ErrorKind::Usage, "no --buffer or --image gives %s", argument.slot_name().c_str());
+        fail(ErrorKind::Usage, "no --buffer or --image gives {}", argument.slot_name());
     return found->second.region->bytes().first(found->second.size);
 }
 

@@ -1,7 +1,6 @@
 #include "tools/run/elements.h"
 
 #include <charconv>
-#include <cinttypes>
 #include <cmath>
 #include <cstring>
 
@@ -40,7 +39,7 @@ std::optional<ElementType> ElementType::from_name(std::string_view name) {
     const std::string lower = to_lower(name);
     for (const BaseType base : {BaseType::Float, BaseType::Int, BaseType::Uint})
         for (const unsigned bytes : {1, 2, 4, 8})
-            if (lower == format("%c%u", "fiu"[unsigned(base)], 8 * bytes) &&
+            if (lower == fmt::format("{:c}{}", "fiu"[unsigned(base)], 8 * bytes) &&
                 (base != BaseType::Float || bytes == 2 || bytes == 4))
                 return ElementType{base, bytes};
     return std::nullopt;
@@ -60,8 +59,7 @@ std::vector<uint8_t> ElementType::parse(std::string_view text) const {
     for (const std::string_view number : split(text, ',')) {
         const std::optional<uint64_t> bits = parse_element(*this, trim(number));
         if (!bits)
-            fail(ErrorKind::Usage, "'%s' is not a value of %c%u", std::string(number).c_str(), "fiu"[unsigned(base)],
-                 8 * bytes);
+            fail(ErrorKind::Usage, "'{}' is not a value of {:c}{}", number, "fiu"[unsigned(base)], 8 * bytes);
         for (unsigned i = 0; i < bytes; ++i)
             buffer.push_back(uint8_t(*bits >> 8 * i));
     }
@@ -74,14 +72,14 @@ std::string ElementType::print(std::span<const uint8_t> buffer, size_t index) co
         char text[32];
         return {text, std::to_chars(text, std::end(text), nir::float_from_bits(bits, 8 * bytes)).ptr};
     }
-    return base == BaseType::Int ? format("%" PRId64, sign_extend(bits, 8 * bytes)) : format("%" PRIu64, bits);
+    return base == BaseType::Int ? fmt::format("{}", sign_extend(bits, 8 * bytes)) : fmt::format("{}", bits);
 }
 
 std::string ElementType::compare(std::span<const uint8_t> actual, std::span<const uint8_t> expected,
                                  double tolerance) const {
     if (actual.size() != expected.size() || actual.size() % bytes != 0)
-        return format("it has %zu bytes, and %zu were expected, in elements of %u", actual.size(), expected.size(),
-                      bytes);
+        return fmt::format("it has {} bytes, and {} were expected, in elements of {}", actual.size(), expected.size(),
+                           bytes);
     const auto agree = [&](uint64_t a, uint64_t b) {
         if (a == b || base != BaseType::Float)
             return a == b;
@@ -95,8 +93,8 @@ std::string ElementType::compare(std::span<const uint8_t> actual, std::span<cons
             first = i;
     if (wrong == 0)
         return {};
-    return format("%zu of %zu elements differ; element %zu is %s, and %s was expected", wrong, actual.size() / bytes,
-                  first, print(actual, first).c_str(), print(expected, first).c_str());
+    return fmt::format("{} of {} elements differ; element {} is {}, and {} was expected", wrong, actual.size() / bytes,
+                       first, print(actual, first), print(expected, first));
 }
 
 } // namespace tepui::tools

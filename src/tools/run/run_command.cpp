@@ -1,5 +1,4 @@
 // tepui run: compiles a compute shader, and runs it on its target's simulator.
-#include <cinttypes>
 #include <cstdio>
 #include <memory>
 
@@ -12,6 +11,7 @@
 #include "util/error.h"
 #include "util/file.h"
 #include "util/input_guard.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -39,7 +39,7 @@ std::array<uint32_t, 3> parse_workgroups(const std::string& text) {
     for (size_t axis = 0; axis < parts.size(); ++axis) {
         const std::optional<int64_t> count = parse_integer(trim(parts[axis]));
         if (axis >= 3 || !count || *count < 0 || *count > UINT32_MAX)
-            fail(ErrorKind::Usage, "--workgroups: expected X, X,Y or X,Y,Z in whole numbers, not '%s'", text.c_str());
+            fail(ErrorKind::Usage, "--workgroups: expected X, X,Y or X,Y,Z in whole numbers, not '{}'", text);
         counts[axis] = uint32_t(*count);
     }
     return counts;
@@ -53,7 +53,7 @@ driver::Program load_runnable(const RunArguments& arguments) {
     if (const std::vector<uint8_t> bytes = read_file(arguments.path); is_container(bytes)) {
         CompiledPipeline pipeline = from_container(bytes, arguments.path);
         if (!target.empty() && target != pipeline.target)
-            fail(ErrorKind::InvalidInput, "it was compiled for %s, not %s", pipeline.target.c_str(), target.c_str());
+            fail(ErrorKind::InvalidInput, "it was compiled for {}, not {}", pipeline.target, target);
         return driver::Program(std::move(pipeline));
     }
     if (target.empty())
@@ -140,13 +140,15 @@ int run_compute_shader(const RunArguments& arguments) {
             line += " " + use.type.print(use.bytes, i);
         std::puts(line.c_str());
     }
-    std::printf(arguments.json ? "{\"version\": 1, \"target\": \"%s\", \"executed_instructions\": %" PRIu64
-                                 ", \"estimated_cycles\": %" PRIu64 "}\n"
-                               : "%s: %" PRIu64 " instructions, about %" PRIu64 " cycles\n",
-                target.c_str(), device.counters.executed_instructions, device.counters.estimated_cycles);
+    print_out(
+        fmt::runtime(
+            arguments.json
+                ? "{{\"version\": 1, \"target\": \"{}\", \"executed_instructions\": {}, \"estimated_cycles\": {}}}\n"
+                : "{}: {} instructions, about {} cycles\n"),
+        target, device.counters.executed_instructions, device.counters.estimated_cycles);
     for (const BufferUse& use : comparisons)
         if (const std::string wrong = use.type.compare(use.bytes, use.expected, arguments.tolerance); !wrong.empty())
-            fail(ErrorKind::Fault, "%s: %s", use.argument.slot_name().c_str(), wrong.c_str());
+            fail(ErrorKind::Fault, "{}: {}", use.argument.slot_name(), wrong);
     return exit_success;
 }
 

@@ -9,6 +9,7 @@
 #include "tools/shader_test/file.h"
 #include "tools/test/cases.h"
 #include "tools/workers/pool.h"
+#include "util/print.h"
 
 namespace tepui::tools {
 namespace {
@@ -32,7 +33,7 @@ std::string shader_db_lines(const Backend& backend, const std::string& path, con
                 lines += path + " - " + shader.statistics.shader_db_line + "\n";
         return lines;
     } catch (const Error& error) {
-        std::fprintf(stderr, "%s\n", error.in_file(path).describe().c_str());
+        print_to(stderr, "{}\n", error.in_file(path).describe());
         return {};
     }
 }
@@ -58,12 +59,12 @@ int run_shader_db(const ShaderDbArguments& arguments) {
             if (result.end == JobEnd::Returned)
                 std::fputs(result.reply.c_str(), stdout);
             else
-                std::fprintf(stderr, "%s: the compiler stopped: %s\n", paths[printed].c_str(), result.reply.c_str());
+                print_to(stderr, "{}: the compiler stopped: {}\n", paths[printed], result.reply);
             failed += result.end != JobEnd::Returned || (result.reply.empty() && !result.printed.empty());
         }
     });
     if (failed != 0)
-        std::fprintf(stderr, "tepui: %zu of %zu programs did not compile\n", failed, paths.size());
+        print_to(stderr, "tepui: {} of {} programs did not compile\n", failed, paths.size());
     return failed != 0 ? exit_failure : exit_success;
 }
 

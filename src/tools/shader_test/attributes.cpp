@@ -53,13 +53,12 @@ Attributes::Attributes(const File& file) {
 Attributes::Column Attributes::parse_heading(std::string_view heading) {
     const std::vector<std::string_view> parts = split(heading, '/');
     if (parts.size() != 3 && parts.size() != 4)
-        fail(ErrorKind::InvalidInput, "expected a column such as 'position/float/2', not '%s'",
-             std::string(heading).c_str());
+        fail(ErrorKind::InvalidInput, "expected a column such as 'position/float/2', not '{}'", heading);
     constexpr Choice<BaseType> stored_types[] = {
         {"float", BaseType::Float}, {"int", BaseType::Int},  {"uint", BaseType::Uint}, {"short", BaseType::Int},
         {"ushort", BaseType::Uint}, {"byte", BaseType::Int}, {"ubyte", BaseType::Uint}};
     if (parts[1] == "double" || parts[1] == "half")
-        fail(ErrorKind::Unsupported, "vertex data of the type '%s' is not supported", std::string(parts[1]).c_str());
+        fail(ErrorKind::Unsupported, "vertex data of the type '{}' is not supported", parts[1]);
     ValueType type{choose(parts[1], stored_types, "vertex data type")};
     const std::optional<int64_t> count = parse_integer(parts[2]);
     if (count && *count >= 1 && *count <= 4)
@@ -70,7 +69,7 @@ Attributes::Column Attributes::parse_heading(std::string_view heading) {
         fail(ErrorKind::Unsupported, "64-bit attributes are not supported");
     const std::optional<int64_t> column = parts.size() == 4 ? parse_integer(parts[3]) : 0;
     if (!column || *column < 0 || *column >= location::first_builtin)
-        fail(ErrorKind::InvalidInput, "'%s' names no column of its type", std::string(heading).c_str());
+        fail(ErrorKind::InvalidInput, "'{}' names no column of its type", heading);
     const auto [name, index] = split_array_index(parts[0]);
     return {std::string(name), index * type.columns + uint32_t(*column), type.base, type.rows};
 }
@@ -80,7 +79,7 @@ void Attributes::read_row(const Line& line) {
     size_t next = 0;
     for (Column& column : columns_) {
         if (next + column.components > words.size())
-            fail(ErrorKind::InvalidInput, "the row has no values for '%s'", column.name.c_str());
+            fail(ErrorKind::InvalidInput, "the row has no values for '{}'", column.name);
         runtime::Texel& value =
             column.rows.emplace_back(runtime::Texel{0, 0, 0, column.type == BaseType::Float ? as_bits(1) : 1});
         for (uint32_t c = 0; c < column.components; ++c)

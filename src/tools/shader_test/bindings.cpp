@@ -40,16 +40,17 @@ driver::Descriptor GlBindings::descriptor(const Resource& resource, uint32_t ele
 }
 
 void GlBindings::create_buffer(ResourceKind kind, uint32_t binding, uint64_t size) {
-    buffers_[{kind, binding}] = {memory_, memory_.allocate(format("%s %u", buffer_kind_name(kind), binding), size)};
+    buffers_[{kind, binding}] = {memory_,
+                                 memory_.allocate(fmt::format("{} {}", buffer_kind_name(kind), binding), size)};
 }
 
 std::span<uint8_t> GlBindings::buffer_bytes(ResourceKind kind, uint32_t binding, uint64_t offset, uint64_t size) {
     const auto found = buffers_.find({kind, binding});
     if (found == buffers_.end())
-        fail(ErrorKind::InvalidInput, "there is no %s %u", buffer_kind_name(kind), binding);
+        fail(ErrorKind::InvalidInput, "there is no {} {}", buffer_kind_name(kind), binding);
     const std::span<uint8_t> bytes = found->second->bytes();
     if (offset + size > bytes.size())
-        fail(ErrorKind::InvalidInput, "%s %u has only %zu bytes", buffer_kind_name(kind), binding, bytes.size());
+        fail(ErrorKind::InvalidInput, "{} {} has only {} bytes", buffer_kind_name(kind), binding, bytes.size());
     return bytes.subspan(offset, size);
 }
 

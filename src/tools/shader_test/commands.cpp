@@ -177,8 +177,8 @@ public:
             }
         }
         if (done() && !too_large_.empty())
-            fail(ErrorKind::Limit, "%s is past the limit of %lld for a count, a size or an index",
-                 std::string(too_large_).c_str(), static_cast<long long>(max_whole_number));
+            fail(ErrorKind::Limit, "{} is past the limit of {} for a count, a size or an index", too_large_,
+                 max_whole_number);
         return done();
     }
 
@@ -241,8 +241,7 @@ void refuse_missing_command(const std::vector<std::string_view>& words) {
     const std::string text = to_lower(join({words.begin(), words.end()}, " ")) + " ";
     for (const MissingCommand& missing : missing_commands)
         if (text.starts_with(missing.words) && text[missing.words.size()] == ' ')
-            fail(ErrorKind::Unsupported, "the command '%s' (%s) is not supported", std::string(missing.words).c_str(),
-                 missing.feature);
+            fail(ErrorKind::Unsupported, "the command '{}' ({}) is not supported", missing.words, missing.feature);
 }
 
 Command parse_command(const Line& line) {
@@ -259,8 +258,8 @@ Command parse_command(const Line& line) {
         if (Matcher(words, command).matches(parts[i]))
             return command;
     }
-    fail(ErrorKind::InvalidInput, known ? "unknown form or wrong arguments: '%s'" : "unknown command '%s'",
-         line.text.c_str());
+    fail(ErrorKind::InvalidInput,
+         fmt::runtime(known ? "unknown form or wrong arguments: '{}'" : "unknown command '{}'"), line.text);
 }
 
 } // namespace
@@ -288,8 +287,7 @@ size_t find_choice(std::string_view name, const std::vector<std::string_view>& n
     for (size_t i = 0; i < names.size(); ++i)
         if (same_letters(name, names[i]))
             return i;
-    fail(ErrorKind::InvalidInput, "unknown %s '%s' (known: %s)", what, std::string(name).c_str(),
-         join({names.begin(), names.end()}, ", ").c_str());
+    fail(ErrorKind::InvalidInput, "unknown {} '{}' (known: {})", what, name, join({names.begin(), names.end()}, ", "));
 }
 
 } // namespace tepui::shader_test

@@ -92,8 +92,8 @@ private:
             }
         for (const std::string_view word : unsupported_section_words)
             if (std::find(words.begin(), words.end(), word) != words.end())
-                fail_at(place_, ErrorKind::Unsupported, "the section [%s] is not supported", name.c_str());
-        fail_at(place_, ErrorKind::InvalidInput, "unknown section [%s]", name.c_str());
+                fail_at(place_, ErrorKind::Unsupported, "the section [{}] is not supported", name);
+        fail_at(place_, ErrorKind::InvalidInput, "unknown section [{}]", name);
     }
 
     // The lines that are settings. requirements.h has the others.
@@ -126,7 +126,7 @@ private:
     uint32_t window_side(const std::vector<std::string_view>& words, size_t index) const {
         const std::optional<int64_t> side = index < words.size() ? parse_integer(words[index]) : std::nullopt;
         if (!side || *side < 1 || *side > max_window_side)
-            fail_at(place_, ErrorKind::InvalidInput, "SIZE takes a width and a height from 1 to %u", max_window_side);
+            fail_at(place_, ErrorKind::InvalidInput, "SIZE takes a width and a height from 1 to {}", max_window_side);
         return uint32_t(*side);
     }
 

@@ -28,7 +28,7 @@ double component_difference(ValueType type, uint64_t a, uint64_t b) {
 std::string print_component(ValueType type, uint64_t bits) {
     if (type.words == 2)
         return type.base == BaseType::Int ? std::to_string(int64_t(bits)) : std::to_string(bits);
-    return format("%.10g", word_as_number(type.base, uint32_t(bits)));
+    return fmt::format("{:.10g}", word_as_number(type.base, uint32_t(bits)));
 }
 
 class ColorProbe {
@@ -53,8 +53,8 @@ public:
             const bool even = std::memcmp(row, row + bytes, row_bytes - bytes) == 0;
             for (uint32_t i = 0; i < (even ? 1 : rect.width); ++i)
                 if (const std::array<double, 4> color = observed(row + i * bytes); !matches(color))
-                    return format("pixel (%u, %u) is %s, and %s was expected", rect.x + i, y,
-                                  print(color.data()).c_str(), print(expected_).c_str());
+                    return fmt::format("pixel ({}, {}) is {}, and {} was expected", rect.x + i, y, print(color.data()),
+                                       print(expected_));
         }
         return {};
     }
@@ -82,7 +82,7 @@ private:
     std::string print(const double* color) const {
         std::string text;
         for (unsigned c = 0; c < channels_; ++c)
-            append_format(text, exact_ ? "%s%.0f" : "%s%.4g", c == 0 ? "(" : ", ", color[c]);
+            append_format(text, fmt::runtime(exact_ ? "{}{:.0f}" : "{}{:.4g}"), c == 0 ? "(" : ", ", color[c]);
         return text + ")";
     }
 
@@ -111,7 +111,7 @@ PixelRect probed_pixels(const Command& command, uint32_t width, uint32_t height)
         if (relative && command.verb == Verb::ProbePixel)
             rect[axis] = std::min(rect[axis], limits[axis] - 1);
         if (rect[axis] < 0 || rect[axis + 2] < 1 || rect[axis] + rect[axis + 2] > limits[axis])
-            fail(ErrorKind::InvalidInput, "the probe is empty, or reaches outside the %u by %u framebuffer", width,
+            fail(ErrorKind::InvalidInput, "the probe is empty, or reaches outside the {} by {} framebuffer", width,
                  height);
     }
     return {uint32_t(rect[0]), uint32_t(rect[1]), uint32_t(rect[2]), uint32_t(rect[3])};
@@ -128,7 +128,8 @@ std::string probe_pixels(const Command& command, const runtime::Framebuffer& fra
     const float depth = framebuffer.depth[size_t{rect.y} * framebuffer.width + rect.x];
     if (std::fabs(depth - command.numbers[2]) < depth_tolerance)
         return {};
-    return format("the depth at (%u, %u) is %.4g, and %.4g was expected", rect.x, rect.y, depth, command.numbers[2]);
+    return fmt::format("the depth at ({}, {}) is {:.4g}, and {:.4g} was expected", rect.x, rect.y, depth,
+                       command.numbers[2]);
 }
 
 std::string probe_words(ValueType type, std::span<const uint8_t> observed, std::string_view comparison,
@@ -150,8 +151,8 @@ std::string probe_words(ValueType type, std::span<const uint8_t> observed, std::
                                   (std::fabs(difference) <= tolerance[i % 4] ? 8 : 0);
         // A NaN is unequal to everything.
         if ((relation & passing) == 0 && !(comparison == "!=" && std::isnan(difference)))
-            return format("the buffer holds %s, and a value %s %s was expected", print_component(type, got).c_str(),
-                          std::string(comparison).c_str(), print_component(type, wanted).c_str());
+            return fmt::format("the buffer holds {}, and a value {} {} was expected", print_component(type, got),
+                               comparison, print_component(type, wanted));
     }
     return {};
 }

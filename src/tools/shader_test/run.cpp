@@ -111,7 +111,7 @@ private:
         case Verb::Uniform: return set_uniform(command);
         case Verb::Color: return attributes_.set_current("gl_Color", command.floats(0));
         case Verb::TexCoord:
-            return attributes_.set_current(format("gl_MultiTexCoord%u", command.whole(0)), command.floats(1));
+            return attributes_.set_current(fmt::format("gl_MultiTexCoord{}", command.whole(0)), command.floats(1));
         case Verb::Enable:
         case Verb::Disable: return enable(command.words[0], command.verb == Verb::Enable);
         case Verb::ShadeModel:
@@ -166,7 +166,7 @@ private:
             for (const glsl::Source& source : sources)
                 mentioned = mentioned || source.text.find(first) != std::string::npos;
         if (!mentioned)
-            fail(ErrorKind::InvalidInput, "no shader has a uniform named '%s'", name.c_str());
+            fail(ErrorKind::InvalidInput, "no shader has a uniform named '{}'", name);
         bindings_.uniforms.set(name, command.type, command.values);
     }
 
@@ -199,7 +199,7 @@ private:
             framebuffer = &framebuffers_.emplace_back(runtime::Framebuffer{surface.width, surface.height, {surface}});
         } else if (command.verb == Verb::FbTextures) {
             if (command.numbers.size() > runtime::max_color_targets)
-                fail(ErrorKind::Limit, "a framebuffer has at most %u colour targets", runtime::max_color_targets);
+                fail(ErrorKind::Limit, "a framebuffer has at most {} colour targets", runtime::max_color_targets);
             runtime::Framebuffer& made = framebuffers_.emplace_back(runtime::Framebuffer{UINT32_MAX, UINT32_MAX});
             for (size_t i = 0; i < command.numbers.size(); ++i) {
                 const runtime::Surface& surface =

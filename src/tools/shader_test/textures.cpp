@@ -34,8 +34,8 @@ runtime::Format parse_internal_format(const std::string& name) {
         return *named;
     for (const char* kind : {"gl_compressed", "gl_alpha", "gl_luminance", "gl_intensity"})
         if (to_lower(name).starts_with(kind))
-            fail(ErrorKind::Unsupported, "the texture format %s is not supported", name.c_str());
-    fail(ErrorKind::InvalidInput, "unknown texture format '%s'", name.c_str());
+            fail(ErrorKind::Unsupported, "the texture format {} is not supported", name);
+    fail(ErrorKind::InvalidInput, "unknown texture format '{}'", name);
 }
 
 uint32_t full_chain(const std::array<uint32_t, 3>& size) {
@@ -108,8 +108,8 @@ Textures::Object& Textures::create(uint32_t unit, Target target, runtime::Format
     else
         fail(ErrorKind::InvalidInput, "a multisampled texture has 2 or 4 samples");
     if (texture.total_bytes() > max_texture_bytes)
-        fail(ErrorKind::Limit, "a texture holds at most %u bytes", max_texture_bytes);
-    texture.address = memory_.allocate(tepui::format("texture %u", unit), texture.total_bytes()).address();
+        fail(ErrorKind::Limit, "a texture holds at most {} bytes", max_texture_bytes);
+    texture.address = memory_.allocate(fmt::format("texture {}", unit), texture.total_bytes()).address();
 
     Object& object = objects_.emplace_back(Object{texture});
     object.sampler.wrap.fill(Wrap::ClampToEdge);
@@ -177,7 +177,7 @@ void Textures::make_miptree(uint32_t unit) {
 // Depth rises from 0 to 1 along x.
 void Textures::make_shadow(const Command& command) {
     if (!to_lower(command.words[0]).starts_with("shadow"))
-        fail(ErrorKind::InvalidInput, "unknown texture '%s', or wrong arguments", command.words[0].c_str());
+        fail(ErrorKind::InvalidInput, "unknown texture '{}', or wrong arguments", command.words[0]);
     std::array<uint32_t, 3> size{1, 1, 1};
     for (size_t i = 1; i < command.numbers.size(); ++i)
         size[i - 1] = command.whole(i);
@@ -235,7 +235,7 @@ void Textures::fill(const Command& command) {
 void Textures::set_parameter(const Command& command) {
     const auto found = bound_.find({active_unit_, parse_target(command.words[0])});
     if (found == bound_.end())
-        fail(ErrorKind::InvalidInput, "unit %u has no %s texture", active_unit_, command.words[0].c_str());
+        fail(ErrorKind::InvalidInput, "unit {} has no {} texture", active_unit_, command.words[0]);
     Object& object = *found->second;
     runtime::Sampler& sampler = object.sampler;
     if (command.verb == Verb::TexParameterNumbers)
@@ -284,8 +284,7 @@ bool Textures::run(const Command& command) {
         runtime::Texture image = latest(number(0)).texture;
         const runtime::Format stored = std::exchange(image.format, parse_internal_format(command.words[0]));
         if (stored.bytes() != image.format.bytes())
-            fail(ErrorKind::InvalidInput, "the texels of %s differ in size from the texture's",
-                 command.words[0].c_str());
+            fail(ErrorKind::InvalidInput, "the texels of {} differ in size from the texture's", command.words[0]);
         image.swizzle = runtime::Texture().swizzle;
         image.base_level = image.max_level = 0;
         images_[number(0)] = image;
@@ -305,7 +304,7 @@ const Textures::Object* Textures::bound(const Resource& resource, uint32_t unit)
 const Textures::Object& Textures::latest(uint32_t unit) const {
     const auto found = latest_.find(unit);
     if (found == latest_.end())
-        fail(ErrorKind::InvalidInput, "unit %u has no texture", unit);
+        fail(ErrorKind::InvalidInput, "unit {} has no texture", unit);
     return *found->second;
 }
 
@@ -349,7 +348,7 @@ runtime::Surface Textures::surface(uint32_t unit, uint32_t level, uint32_t layer
     const runtime::Texture& texture = latest(unit).texture;
     const bool is_3d = texture.dimension == runtime::Dimension::D3;
     if (level >= texture.levels || layer >= (is_3d ? texture.level_size(level)[2] : texture.layers))
-        fail(ErrorKind::InvalidInput, "the texture of unit %u has no layer %u at level %u", unit, layer, level);
+        fail(ErrorKind::InvalidInput, "the texture of unit {} has no layer {} at level {}", unit, layer, level);
     const uint64_t offset =
         texture.texel_address(level, is_3d ? 0 : layer, {0, 0, is_3d ? layer : 0}) - texture.address;
     // GL_FRAMEBUFFER_SRGB is off, so nothing is converted.

@@ -90,7 +90,7 @@ std::pair<std::string_view, uint32_t> split_array_index(std::string_view name) {
         return {name, 0};
     const std::optional<int64_t> index = parse_integer(name.substr(open + 1, name.size() - open - 2));
     if (!index || *index < 0 || *index > INT32_MAX)
-        fail(ErrorKind::InvalidInput, "the array index in '%s' is not a whole number", std::string(name).c_str());
+        fail(ErrorKind::InvalidInput, "the array index in '{}' is not a whole number", name);
     return {name.substr(0, open), uint32_t(*index)};
 }
 
@@ -105,7 +105,7 @@ void Uniforms::set(std::string_view name, ValueType type, std::span<const uint32
 void Uniforms::set_light(const Command& command) {
     using Vec4 = std::array<float, 4>;
     const auto set_member = [&](const char* array, const std::string& member, const Vec4& value) {
-        set(format("%s[%u].%s", array, command.whole(0), member.c_str()), {}, std::bit_cast<runtime::Texel>(value));
+        set(fmt::format("{}[{}].{}", array, command.whole(0), member), {}, std::bit_cast<runtime::Texel>(value));
     };
     const auto normalized = [](const Vec4& v) {
         const float length = std::max(std::hypot(v[0], v[1], v[2]), 1e-30F);
@@ -132,7 +132,7 @@ bool Uniforms::run(const Command& command, uint32_t width, uint32_t height) {
     std::vector<float> n(command.numbers.begin(), command.numbers.end());
     switch (command.verb) {
     case Verb::UboArrayIndex: block_element_ = command.whole(0); return true;
-    case Verb::ClipPlane: set(format("gl_ClipPlane[%u]", command.whole(0)), {}, command.floats(1)); return true;
+    case Verb::ClipPlane: set(fmt::format("gl_ClipPlane[{}]", command.whole(0)), {}, command.floats(1)); return true;
     case Verb::Light: set_light(command); return true;
     case Verb::Ortho:
     case Verb::Frustum: break;
@@ -218,7 +218,7 @@ const Uniforms::Value* Uniforms::find(std::string_view name) const {
 }
 
 uint32_t Uniforms::unit(const Resource& resource, uint32_t element) const {
-    std::string name = format("%s[%u]", resource.name.c_str(), element);
+    std::string name = fmt::format("{}[{}]", resource.name, element);
     for (const Uniform& member : resource.members)
         if (member.offset == element)
             name = member.name;

@@ -28,9 +28,8 @@ ValueType parse_type(std::string_view name) {
         size_at(name.size() - 1) != 0)
         return {BaseType::Float, size_at(name.size() - 1), size_at(3)};
     if (name == "double" || name.starts_with("dvec") || name.starts_with("dmat"))
-        fail(ErrorKind::Unsupported, "the type '%s' (fp64) is not supported", std::string(name).c_str());
-    fail(ErrorKind::InvalidInput, "the type '%s' is not a float, int or uint scalar, vector or matrix",
-         std::string(name).c_str());
+        fail(ErrorKind::Unsupported, "the type '{}' (fp64) is not supported", name);
+    fail(ErrorKind::InvalidInput, "the type '{}' is not a float, int or uint scalar, vector or matrix", name);
 }
 
 std::optional<double> parse_c_float(std::string_view text) {
@@ -46,8 +45,7 @@ uint32_t parse_value(BaseType type, std::string_view text) {
     } else if (const std::optional<double> real = parse_c_float(text)) {
         return as_bits(float(*real));
     }
-    fail(ErrorKind::InvalidInput, "'%s' is not a 32-bit %s", std::string(text).c_str(),
-         type == BaseType::Float ? "float" : "integer");
+    fail(ErrorKind::InvalidInput, "'{}' is not a 32-bit {}", text, type == BaseType::Float ? "float" : "integer");
 }
 
 uint64_t parse_64_bit_integer(std::string_view text) {
@@ -59,7 +57,7 @@ uint64_t parse_64_bit_integer(std::string_view text) {
     const auto [end, error] = std::from_chars(digits.data() + (hexadecimal ? 2 : 0), digits.data() + digits.size(),
                                               magnitude, hexadecimal ? 16 : 10);
     if (error != std::errc() || end != digits.data() + digits.size() || (negative && magnitude > uint64_t{1} << 63))
-        fail(ErrorKind::InvalidInput, "'%s' is not a 64-bit integer", std::string(text).c_str());
+        fail(ErrorKind::InvalidInput, "'{}' is not a 64-bit integer", text);
     return negative ? 0 - magnitude : magnitude;
 }
 

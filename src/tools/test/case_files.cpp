@@ -1,7 +1,6 @@
 #include "tools/test/case_files.h"
 
 #include <algorithm>
-#include <cinttypes>
 #include <filesystem>
 
 #include <png.h>
@@ -25,7 +24,7 @@ std::string shell_word(const std::string& word) {
         if (c == '\'')
             quoted += "'\\''";
         else if (static_cast<unsigned char>(c) < ' ')
-            append_format(quoted, "'$'\\%03o''", c);
+            append_format(quoted, "'$'\\{:03o}''", c);
         else
             quoted += c;
     }
@@ -41,7 +40,7 @@ void write_case_picture(const std::string& path, const CaseOutcome& outcome) {
     TEPUI_CHECK(outcome.rgba.size() == PNG_IMAGE_SIZE(image));
     const auto upward_stride = -static_cast<png_int_32>(PNG_IMAGE_ROW_STRIDE(image));
     if (!png_image_write_to_file(&image, path.c_str(), 0, outcome.rgba.data(), upward_stride, nullptr))
-        fail_at({path}, ErrorKind::InvalidInput, "cannot write the picture: %s", image.message);
+        fail_at({path}, ErrorKind::InvalidInput, "cannot write the picture: {}", image.message);
 }
 
 } // namespace
@@ -56,7 +55,7 @@ std::string case_file_stem(const std::string& output, const std::string& name) {
     std::string file = name.substr(0, max_case_file_name);
     std::replace(file.begin(), file.end(), '/', '_');
     if (file != name)
-        append_format(file, "-%016" PRIx64, hash_case_name(name));
+        append_format(file, "-{:016x}", hash_case_name(name));
     return (std::filesystem::path(output) / "logs" / file).string();
 }
 
@@ -72,8 +71,8 @@ void update_case_files(const std::string& output, const std::string& name, const
     fs::create_directories(fs::path(stem).parent_path());
     repeat_command.insert(repeat_command.end(), {"--output", fs::absolute(fs::path(output) / "repeat").string(),
                                                  fs::absolute(path).string()});
-    write_text_file(stem + ".log", format("%s: %s: %s\nRepeat with: %s\n\n", name.c_str(), status_name(outcome.status),
-                                          outcome.message.c_str(), shell_command(repeat_command).c_str()) +
+    write_text_file(stem + ".log", fmt::format("{}: {}: {}\nRepeat with: {}\n\n", name, status_name(outcome.status),
+                                               outcome.message, shell_command(repeat_command)) +
                                        outcome.log);
     if (!outcome.rgba.empty())
         write_case_picture(stem + ".png", outcome);

@@ -37,7 +37,7 @@ void append_case_list(const std::string& path, unsigned depth, std::vector<std::
         if (!to_lower(line.text).ends_with(".txt"))
             entries.push_back(std::move(line.text));
         else if (depth == max_list_depth)
-            fail_at(line.place, ErrorKind::InvalidInput, "lists nest over %u deep: does one include itself?", depth);
+            fail_at(line.place, ErrorKind::InvalidInput, "lists nest over {} deep: does one include itself?", depth);
         else
             append_case_list((fs::path(path).parent_path() / line.text).string(), depth + 1, entries);
     }
@@ -98,7 +98,7 @@ TestCase CaseFinder::find(const std::string& entry) {
     if (first == last)
         return {plain_case_name(entry), {}};
     if (const std::string& other = std::prev(last)->second; !fs::equivalent(first->second, other))
-        fail(ErrorKind::InvalidInput, "'%s' names both %s and %s", entry.c_str(), first->second.c_str(), other.c_str());
+        fail(ErrorKind::InvalidInput, "'{}' names both {} and {}", entry, first->second, other);
     return {entry, first->second};
 }
 
@@ -129,8 +129,8 @@ void shuffle_cases(std::vector<TestCase>& cases) {
         const std::string& path = order.insert({{hash_case_name(test.name), test.name}, test.path}).first->second;
         std::error_code missing;
         if (path != test.path && !fs::equivalent(path, test.path, missing))
-            fail(ErrorKind::InvalidInput, "%s and %s would both be named '%s'; rename one, or run them apart",
-                 path.c_str(), test.path.c_str(), test.name.c_str());
+            fail(ErrorKind::InvalidInput, "{} and {} would both be named '{}'; rename one, or run them apart", path,
+                 test.path, test.name);
     }
     cases.clear();
     for (const auto& [key, path] : order)

@@ -13,6 +13,7 @@
 #include "util/error.h"
 #include "util/file.h"
 #include "util/input_guard.h"
+#include "util/print.h"
 
 namespace tepui::tools {
 namespace {
@@ -34,8 +35,8 @@ CaseTarget target_of_table(const SuiteTable& table, CaseTarget target) {
     if (table.deqp.empty())
         return target;
     if (fs::path(table.deqp).filename() != "deqp-tepui")
-        fail_at(table.place, ErrorKind::InvalidInput, "deqp is '%s', but only deqp-tepui's cases can run here",
-                table.deqp.c_str());
+        fail_at(table.place, ErrorKind::InvalidInput, "deqp is '{}', but only deqp-tepui's cases can run here",
+                table.deqp);
     CaseTarget own;
     if (run_deqp_program(table.deqp_args, [&](Command& command) { own.declare(command); }) != exit_success)
         fail_at(table.place, ErrorKind::InvalidInput, "this table's deqp_args are wrong");
@@ -58,8 +59,7 @@ void check_probe(const SuiteTable& table, const char* key, const std::string& pa
     PatternList check;
     check.add(pattern, table.place);
     if (!check.matches(text))
-        fail_at(table.place, ErrorKind::InvalidInput, "%s '%s' does not match '%s'", key, pattern.c_str(),
-                text.c_str());
+        fail_at(table.place, ErrorKind::InvalidInput, "{} '{}' does not match '{}'", key, pattern, text);
 }
 
 std::vector<TestCase> gather_cases(const SuiteTable& table, const TestArguments& arguments, const CaseTarget& target) {
@@ -94,7 +94,7 @@ PoolOptions pool_of_table(const SuiteTable& table, const TestArguments& argument
     for (const std::string& setting : arguments.env) {
         const size_t equals = setting.find('=');
         if (equals == 0 || equals == std::string::npos)
-            fail(ErrorKind::Usage, "--env takes NAME=VALUE, not '%s'", setting.c_str());
+            fail(ErrorKind::Usage, "--env takes NAME=VALUE, not '{}'", setting);
         pool.environment.emplace_back(setting.substr(0, equals), setting.substr(equals + 1));
     }
     return pool;
@@ -186,15 +186,15 @@ void print_test_summary(const std::vector<CaseResult>& results, const TestArgume
     for (const CaseResult& result : results) {
         const bool notable = is_failing(result.status) || result.status == Status::Flake;
         if ((notable || results.size() == 1) && (count++ < arguments.summary_limit || !arguments.summary_limit))
-            std::printf("  %s,%s%s%s\n", result.name.c_str(), status_name(result.status),
-                        result.message.empty() ? "" : ": ", result.message.c_str());
+            print_out("  {},{}{}{}\n", result.name, status_name(result.status), result.message.empty() ? "" : ": ",
+                      result.message);
     }
     const size_t flakes =
         std::count_if(results.begin(), results.end(), [](auto& result) { return result.status == Status::Flake; });
     if (count > flakes && results.size() > 1)
-        std::printf("%zu unexpected; see failures.csv and logs/ in %s\n", count - flakes, arguments.output.c_str());
+        print_out("{} unexpected; see failures.csv and logs/ in {}\n", count - flakes, arguments.output);
     if (flakes > 0 && results.size() > 1)
-        std::printf("%zu flaked, which is no failure; see logs/ in %s\n", flakes, arguments.output.c_str());
+        print_out("{} flaked, which is no failure; see logs/ in {}\n", flakes, arguments.output);
 }
 
 // One file that cannot be written does not keep the others from being written. Says whether all were.
@@ -218,7 +218,7 @@ bool save_results(const std::vector<CaseGroup>& groups, const std::vector<CaseRe
         errors.push_back(case_file_stem(arguments.output, lost->name) + ".log: " + lost->file_error);
     std::fflush(stdout);
     for (const std::string& error : errors)
-        std::fprintf(stderr, "%s\n", error.c_str());
+        print_to(stderr, "{}\n", error);
     return errors.empty();
 }
 

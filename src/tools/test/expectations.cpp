@@ -85,13 +85,12 @@ Baseline read_baseline(const std::string& path) {
         const std::vector<std::string_view> fields = split(line.text, ',');
         const std::string name(trim(fields[0]));
         if (fields.size() < 2 || name.empty())
-            fail_at(line.place, ErrorKind::InvalidInput, "expected 'name,Status', found '%s'", line.text.c_str());
+            fail_at(line.place, ErrorKind::InvalidInput, "expected 'name,Status', found '{}'", line.text);
         const std::optional<Status> status = parse_status(fields[1]);
         if (!status)
-            fail_at(line.place, ErrorKind::InvalidInput, "unknown status '%s'; use Fail, Crash or Timeout",
-                    std::string(fields[1]).c_str());
+            fail_at(line.place, ErrorKind::InvalidInput, "unknown status '{}'; use Fail, Crash or Timeout", fields[1]);
         if (!baseline.emplace(name, *status).second)
-            fail_at(line.place, ErrorKind::InvalidInput, "'%s' is listed twice", name.c_str());
+            fail_at(line.place, ErrorKind::InvalidInput, "'{}' is listed twice", name);
     }
     return baseline;
 }
@@ -116,7 +115,7 @@ std::string rewrite_baseline(std::string_view text, std::map<std::string, Baseli
         if (change.status != Status::Pass)
             added_by_cause[change.cause] += name + "," + status_name(change.status) + "\n";
     for (const auto& [cause, entries] : added_by_cause)
-        append_format(out, "%s# %s\n%s", out.empty() ? "" : "\n", cause.c_str(), entries.c_str());
+        append_format(out, "{}# {}\n{}", out.empty() ? "" : "\n", cause, entries);
     return out;
 }
 
@@ -124,7 +123,7 @@ void PatternList::add(const std::string& pattern, const Place& place) {
     auto compiled = std::make_shared<const re2::RE2>(pattern, re2::RE2::Quiet);
     if (!compiled->ok())
         fail_at(place, place.file.empty() ? ErrorKind::Usage : ErrorKind::InvalidInput,
-                "bad regular expression '%s': %s", pattern.c_str(), compiled->error().c_str());
+                "bad regular expression '{}': {}", pattern, compiled->error());
     patterns_.push_back(std::move(compiled));
 }
 
@@ -133,7 +132,7 @@ void PatternList::add_file(const std::string& path) {
         const size_t comma = line.text.rfind(',');
         if (comma != std::string::npos && parse_status(line.text.substr(comma + 1)))
             fail_at(line.place, ErrorKind::InvalidInput,
-                    "'%s' ends in a status, but this list holds regular expressions", line.text.c_str());
+                    "'{}' ends in a status, but this list holds regular expressions", line.text);
         add(line.text, line.place);
     }
 }

@@ -19,9 +19,9 @@ std::array<std::string, 2> result_files(const std::string& output) {
 void write_result_files(const std::string& output, const std::vector<CaseResult>& results) {
     std::string all, failures;
     for (const CaseResult& result : results) {
-        append_format(all, "%s,%s,%.3f\n", result.name.c_str(), status_name(result.status), result.seconds);
+        append_format(all, "{},{},{:.3f}\n", result.name, status_name(result.status), result.seconds);
         if (is_failing(result.status))
-            append_format(failures, "%s,%s\n", result.name.c_str(), status_name(result.status));
+            append_format(failures, "{},{}\n", result.name, status_name(result.status));
     }
     const auto [all_path, failures_path] = result_files(output);
     write_files(std::array{OutputFile{all_path, bytes_of(all)}, OutputFile{failures_path, bytes_of(failures)}});
@@ -56,18 +56,18 @@ std::string junit_xml(const std::string& suite, const std::vector<CaseResult>& r
     std::string cases;
     for (size_t i = 0; i < count; i++) {
         const CaseResult& result = results[i];
-        append_format(cases, "    <testcase name=\"%s\" time=\"%.3f\"", xml_text(result.name).c_str(), result.seconds);
+        append_format(cases, "    <testcase name=\"{}\" time=\"{:.3f}\"", xml_text(result.name), result.seconds);
         failures += is_failing(result.status);
         skips += result.status == Status::Skip;
         if (is_failing(result.status))
-            append_format(cases, "><failure type=\"%s\" message=\"%s\"/></testcase>\n", status_name(result.status),
-                          xml_text(result.message).c_str());
+            append_format(cases, "><failure type=\"{}\" message=\"{}\"/></testcase>\n", status_name(result.status),
+                          xml_text(result.message));
         else
             cases += result.status == Status::Skip ? "><skipped/></testcase>\n" : "/>\n";
     }
-    return format("<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<testsuites>\n"
-                  "  <testsuite name=\"%s\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\">\n",
-                  xml_text(suite).c_str(), count, failures, skips) +
+    return fmt::format("<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<testsuites>\n"
+                       "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n",
+                       xml_text(suite), count, failures, skips) +
            cases + "  </testsuite>\n</testsuites>\n";
 }
 

@@ -9,6 +9,7 @@
 #include "tools/test/case_files.h"
 #include "util/archive.h"
 #include "util/error.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -97,7 +98,7 @@ private:
         if (!settings_.progress || (!last && seconds < last_progress_ + seconds_between_progress_lines))
             return;
         last_progress_ = seconds;
-        std::fprintf(settings_.progress, "%s\n", progress_text(results_, seconds).c_str());
+        print_to(settings_.progress, "{}\n", progress_text(results_, seconds));
         std::fflush(settings_.progress);
     }
 
@@ -114,8 +115,8 @@ std::vector<CaseResult> run_groups(const std::vector<CaseGroup>& groups, const R
     for (const CaseGroup& group : groups)
         for (const TestCase& test : group.cases)
             if (!names.insert(group.prefix + test.name).second)
-                fail(ErrorKind::InvalidInput, "'%s' is in two tables of the suite; give one of them a prefix",
-                     test.name.c_str());
+                fail(ErrorKind::InvalidInput, "'{}' is in two tables of the suite; give one of them a prefix",
+                     test.name);
     GroupRun run(settings);
     for (size_t i = 0; i < groups.size(); i++)
         run.run(groups[i], i);
@@ -129,9 +130,9 @@ std::string progress_text(const std::vector<CaseResult>& results, double seconds
     std::string text;
     for (size_t i = 0; i < status_count; i++)
         if (counts[i] || static_cast<Status>(i) == Status::Pass)
-            append_format(text, "%s: %zu, ", status_name(static_cast<Status>(i)), counts[i]);
+            append_format(text, "{}: {}, ", status_name(static_cast<Status>(i)), counts[i]);
     const auto whole = static_cast<unsigned>(seconds);
-    append_format(text, "Duration: %u:%02u", whole / 60, whole % 60);
+    append_format(text, "Duration: {}:{:02}", whole / 60, whole % 60);
     return text;
 }
 

@@ -57,7 +57,7 @@ public:
     void refuse_other_keys() const {
         for (const auto& [key, node] : table_)
             if (!known_.contains(key.str()))
-                fail_at(toml_place(path_, key.source()), ErrorKind::InvalidInput, "unknown key '%s'", key.data());
+                fail_at(toml_place(path_, key.source()), ErrorKind::InvalidInput, "unknown key '{}'", key.data());
     }
 
 private:
@@ -68,7 +68,7 @@ private:
 
     void require(bool holds, const toml::node& node, const char* key, const char* expected) const {
         if (!holds)
-            fail_at(toml_place(path_, node.source()), ErrorKind::InvalidInput, "'%s' must be %s", key, expected);
+            fail_at(toml_place(path_, node.source()), ErrorKind::InvalidInput, "'{}' must be {}", key, expected);
     }
 
     template <typename T>
@@ -127,7 +127,7 @@ std::vector<SuiteTable> read_suite(const std::string& path) {
     try {
         document = toml::parse(read_text_file(path));
     } catch (const toml::parse_error& error) {
-        fail_at(toml_place(path, error.source()), ErrorKind::InvalidInput, "%s", error.what());
+        fail_at(toml_place(path, error.source()), ErrorKind::InvalidInput, "{}", error.what());
     }
     TableReader reader(path, document);
     std::vector<SuiteTable> tables;

@@ -32,13 +32,16 @@ std::string& complaints() {
 void check_virgl(int status, const char* what) {
     const std::string text = std::exchange(complaints(), {});
     if (status != 0 || !text.empty())
-        fail(ErrorKind::Fault, "virglrenderer: %s gave status %d: %s", what, status, text.c_str());
+        fail(ErrorKind::Fault, "virglrenderer: {} gave status {}: {}", what, status, text);
 }
 
 bool start_virgl() {
     static virgl_renderer_callbacks callbacks{.version = 1, .write_fence = [](void*, uint32_t) {}};
-    virgl_set_debug_callback(
-        [](const char* pattern, va_list arguments) { append_vformat(complaints(), pattern, arguments); });
+    virgl_set_debug_callback([](const char* pattern, va_list arguments) {
+        std::array<char, 1024> line{};
+        std::vsnprintf(line.data(), line.size(), pattern, arguments);
+        complaints() += line.data();
+    });
     const int status =
         virgl_renderer_init(&callbacks, VIRGL_RENDERER_USE_EGL | VIRGL_RENDERER_USE_SURFACELESS, &callbacks);
     // It also announces the version of OpenGL there.
@@ -68,10 +71,10 @@ Context::~Context() {
 
 void Context::submit(Op op, std::vector<uint32_t> payload, Object object) {
     if (payload.size() > max_command_words)
-        fail(ErrorKind::Unsupported, "this check sends no command of over %u words", max_command_words);
+        fail(ErrorKind::Unsupported, "this check sends no command of over {} words", max_command_words);
     payload.insert(payload.begin(), uint32_t(op) | uint32_t(object) << 8 | uint32_t(payload.size()) << 16);
     check_virgl(virgl_renderer_submit_cmd(payload.data(), context_id, int(payload.size())),
-                format("command %u/%u", unsigned(op), unsigned(object)).c_str());
+                fmt::format("command {}/{}", unsigned(op), unsigned(object)).c_str());
 }
 
 uint32_t Context::create(Object object, std::vector<uint32_t> payload) {

@@ -16,6 +16,7 @@
 #include "tools/virgl/context.h"
 #include "tools/virgl/renderer.h"
 #include "util/file.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools::virgl {
@@ -105,7 +106,7 @@ CaseOutcome run_kernel(const std::string& path) {
         std::memcpy(&wanted, &expected[at], 4);
         if (got != wanted &&
             !(floats && std::abs(as_float(got) - as_float(wanted)) <= 1e-3F * (1 + std::abs(as_float(wanted)))))
-            return {Status::Fail, format("word %zu is 0x%x, and 0x%x was expected", at / 4, got, wanted)};
+            return {Status::Fail, fmt::format("word {} is 0x{:x}, and 0x{:x} was expected", at / 4, got, wanted)};
     }
     return {Status::Pass};
 }
@@ -149,7 +150,7 @@ int run_check(const CheckArguments& arguments) {
     for (const CaseResult& result : results) {
         passed += result.status == Status::Pass;
         if (is_failing(result.status) && ++failed <= 25)
-            std::printf("  %s,%s: %s\n", result.name.c_str(), status_name(result.status), result.message.c_str());
+            print_out("  {},{}: {}\n", result.name, status_name(result.status), result.message);
     }
     return failed == 0 && passed >= arguments.least ? exit_success : exit_failure;
 }

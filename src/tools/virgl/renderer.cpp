@@ -10,7 +10,7 @@ namespace {
 
 void require_supported(bool holds, const char* what) {
     if (!holds)
-        fail(ErrorKind::Unsupported, "the virglrenderer check has no %s", what);
+        fail(ErrorKind::Unsupported, "the virglrenderer check has no {}", what);
 }
 
 // The state of one launch, bound to a context.

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "util/error.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -31,7 +32,7 @@ double monotonic_seconds() {
 
 int checked_call(int result, const char* what) {
     if (result < 0)
-        fail(ErrorKind::Internal, "cannot run workers: %s: %s", what, std::strerror(errno));
+        fail(ErrorKind::Internal, "cannot run workers: {}: {}", what, std::strerror(errno));
     return result;
 }
 
@@ -66,7 +67,7 @@ bool receive_bytes(int socket, void* data, size_t size) {
         }
         _exit(0);
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "uncaught exception: %s\n", error.what());
+        print_to(stderr, "uncaught exception: {}\n", error.what());
         _exit(1);
     }
 }
@@ -109,13 +110,14 @@ public:
         result.end = JobEnd::Crashed;
         result = end_job(std::move(result));
         const int status = stop();
-        result.reply = WIFSIGNALED(status) ? format("signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)))
-                                           : format("exit status %d", WEXITSTATUS(status));
+        result.reply = WIFSIGNALED(status)
+                           ? fmt::format("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
+                           : fmt::format("exit status {}", WEXITSTATUS(status));
         return result;
     }
 
     JobResult abandon(double timeout_seconds) {
-        JobResult result = end_job({JobEnd::TimedOut, format("no result after %g s", timeout_seconds)});
+        JobResult result = end_job({JobEnd::TimedOut, fmt::format("no result after {:g} s", timeout_seconds)});
         stop();
         return result;
     }

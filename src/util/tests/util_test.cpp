@@ -52,7 +52,7 @@ TEST(File, AMissingFileIsNamedWithTheCause) {
 }
 
 TEST(File, WritingThroughALinkKeepsTheLink) {
-    const std::string target = testing::TempDir() + format("tepui-target-%d", int(getpid()));
+    const std::string target = testing::TempDir() + fmt::format("tepui-target-{}", int(getpid()));
     const std::string link = target + "-link";
     write_text_file(target, "old");
     std::filesystem::create_symlink(target, link);

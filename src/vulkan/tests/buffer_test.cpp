@@ -91,7 +91,7 @@ TEST_P(Driver, MovesEveryTypeThroughEveryMemoryInTheScalarLayout) {
             pattern[i] = (0x9e3779b9 * (i + 1) & 0xbfffbfff) | 0x04000400; // each half is a normal float
         const MappedBuffer middle = client.buffer(pattern.size()), out = client.buffer(pattern.size());
         const VkDeviceAddress address = client.address_of(middle);
-        client.dispatch(format("#define T %svec3\n#define ALIGNMENT %u\n", type, bytes) + R"(
+        client.dispatch(fmt::format("#define T {}vec3\n#define ALIGNMENT {}\n", type, bytes) + R"(
             layout(local_size_x = 8) in;
             layout(binding = 0, scalar) uniform In { T given[8]; };
             layout(binding = 1, scalar) buffer Out { T results[8]; };

@@ -8,7 +8,7 @@ namespace tepui::vk::testing {
 
 void check(VkResult result) {
     if (result != VK_SUCCESS)
-        fail(ErrorKind::Fault, "Vulkan returned %d", int(result));
+        fail(ErrorKind::Fault, "Vulkan returned {}", int(result));
 }
 
 VkImageAspectFlags aspect_of(VkFormat format) {

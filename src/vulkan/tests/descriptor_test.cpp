@@ -39,9 +39,9 @@ struct FullStage {
 
     // READ(i, wrap) reads the elements of that number, or the last where an array is shorter.
     std::string declarations() const {
-        return format("const uint uniforms = %u, buffers = %u, textures = %zu, samplers = %zu, images = %zu;",
-                      bindings[0].count, bindings[1].count, bindings[2].images.size(), bindings[3].images.size(),
-                      bindings[4].images.size()) +
+        return fmt::format("const uint uniforms = {}, buffers = {}, textures = {}, samplers = {}, images = {};",
+                           bindings[0].count, bindings[1].count, bindings[2].images.size(), bindings[3].images.size(),
+                           bindings[4].images.size()) +
                R"(
             layout(binding = 0) uniform U { uint word; } u[uniforms];
             layout(binding = 1) buffer B { uint word; } b[buffers];
@@ -81,11 +81,12 @@ TEST_P(Driver, UsesTheMostDescriptorsOfEveryKindWithEveryKindOfIndex) {
                   limits.maxPerStageDescriptorStorageImages});
     std::string constant;
     for (uint32_t i = 0; i < count; ++i)
-        constant += format("READ(%uu, )", i);
+        constant += fmt::format("READ({}u, )", i);
     const std::pair<std::string, uint32_t> ways[] = {
         {"void main() {" + constant + "}", 1},
         {"void main() { READ(gl_WorkGroupID.x, ) }", count},
-        {format("layout(local_size_x = %u) in; void main() { READ(gl_LocalInvocationIndex, nonuniformEXT) }", count),
+        {fmt::format("layout(local_size_x = {}) in; void main() {{ READ(gl_LocalInvocationIndex, nonuniformEXT) }}",
+                     count),
          1}};
     for (const auto& [code, workgroups] : ways) {
         const MappedBuffer out = client.buffer(4 * count);
@@ -107,8 +108,8 @@ TEST_P(Driver, BindsTheMostSetsWithADynamicOffsetInEach) {
     Words expected = contents(data);
     for (uint32_t set = 0; set < count; ++set) {
         sets.push_back(client.descriptor_set({{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER_DYNAMIC, {data.handle, 0, 4}}}));
-        append_format(blocks, "layout(set = %u, binding = 0) buffer B%u { uint word%u; };", set, set, set);
-        append_format(stores, "word%u = %u;", set, set + 1);
+        append_format(blocks, "layout(set = {}, binding = 0) buffer B{} {{ uint word{}; }};", set, set, set);
+        append_format(stores, "word{} = {};", set, set + 1);
         launch.dynamic_offsets.push_back((count - 1 - set) * step);
         expected[launch.dynamic_offsets.back() / 4] = set + 1;
     }

@@ -42,7 +42,7 @@ void Driver::SetUp() {
     const std::filesystem::path build = std::filesystem::read_symlink("/proc/self/exe").parent_path();
     setenv("VK_ICD_FILENAMES", (build / "tepui_icd.json").c_str(), 1);
     setenv("TEPUI_TARGET", GetParam().c_str(), 1);
-    folder = ::testing::TempDir() + format("tepui-vulkan-%d", int(getpid()));
+    folder = ::testing::TempDir() + fmt::format("tepui-vulkan-{}", int(getpid()));
     std::filesystem::create_directories(folder);
     configure("<application><option name='validate' value='true'/></application>");
 }

@@ -33,13 +33,13 @@ struct FormatCase {
     // Runs `statement` for each texel x, with `bound` at binding 2, and returns what it leaves in results[x].
     std::vector<double> run(const Bound& bound, const std::string& declaration, const char* statement) const {
         const MappedBuffer out = client.buffer(4 * tested_texels);
-        client.dispatch(tepui::format(R"(
+        client.dispatch(fmt::format(R"(
             layout(local_size_x = 4) in;
-            layout(binding = 0) buffer In { %svec4 given[]; };
-            layout(binding = 1) buffer Out { %svec4 results[]; };
-            layout(binding = 2) %s bound;
-            void main() { int x = int(gl_LocalInvocationIndex); %s; })",
-                                      model.glsl_prefix(), model.glsl_prefix(), declaration.c_str(), statement),
+            layout(binding = 0) buffer In {{ {}vec4 given[]; }};
+            layout(binding = 1) buffer Out {{ {}vec4 results[]; }};
+            layout(binding = 2) {} bound;
+            void main() {{ int x = int(gl_LocalInvocationIndex); {}; }})",
+                                    model.glsl_prefix(), model.glsl_prefix(), declaration, statement),
                         {storage(client.filled(model.for_shader(values))), storage(out), bound});
         return model.from_shader(out.words);
     }
@@ -156,7 +156,7 @@ TEST_P(Driver, LoadsAndStoresEveryStorageTexelBufferFormat) {
 TEST_P(Driver, AppliesAtomicsToEveryFormatThatHasThem) {
     const auto check_atomics = [](const FormatCase& c, const Bound& bound, const char* type, const char* at) {
         const std::string statement =
-            format("imageAtomicMax(bound, %s, 5); results[x].x = imageAtomicAdd(bound, %s, 1)", at, at);
+            fmt::format("imageAtomicMax(bound, {}, 5); results[x].x = imageAtomicAdd(bound, {}, 1)", at, at);
         const std::vector<double> got = c.run(bound, c.declare(type, c.model.glsl_qualifier()), statement.c_str());
         for (size_t i = 0; i < got.size(); i += 4)
             EXPECT_EQ(got[i], std::max(c.values[i], 5.0)) << type;

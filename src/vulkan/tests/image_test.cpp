@@ -33,8 +33,8 @@ constexpr ImageKind kind_cube_array{
 
 // Samples, loads and overwrites the last texel of the view's first level, and asks for its size both ways.
 void check_last_texel(TestClient& client, const ImageKind& kind, Image shape, View view, const Words& size) {
-    SCOPED_TRACE(format("%s of %u by %u by %u, %u layers", kind.suffix, shape.extent.width, shape.extent.height,
-                        shape.extent.depth, shape.layers));
+    SCOPED_TRACE(fmt::format("{} of {} by {} by {}, {} layers", kind.suffix, shape.extent.width, shape.extent.height,
+                             shape.extent.depth, shape.layers));
     shape.format = VK_FORMAT_R8_UINT;
     shape.type = kind.type;
     shape.flags = kind.is_cube() ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0;
@@ -52,21 +52,21 @@ void check_last_texel(TestClient& client, const ImageKind& kind, Image shape, Vi
     VkImageView all_levels = client.view_of(image, view);
     const uint32_t levels = std::min(view.levels, image.levels - view.level);
     view.levels = 1;
-    const std::string size_type = kind.size_components == 1 ? "int" : format("ivec%u", kind.size_components);
-    client.dispatch(format(R"(
-        layout(binding = 0) uniform usampler%s sampled;
-        layout(binding = 1, r8ui) uniform uimage%s stored;
-        layout(binding = 2, scalar) buffer Out { uint texel, loaded, levels; %s sizes[2]; };
-        void main() {
-            %s size = sizes[0] = textureSize(sampled, 0);
+    const std::string size_type = kind.size_components == 1 ? "int" : fmt::format("ivec{}", kind.size_components);
+    client.dispatch(fmt::format(R"(
+        layout(binding = 0) uniform usampler{} sampled;
+        layout(binding = 1, r8ui) uniform uimage{} stored;
+        layout(binding = 2, scalar) buffer Out {{ uint texel, loaded, levels; {} sizes[2]; }};
+        void main() {{
+            {} size = sizes[0] = textureSize(sampled, 0);
             sizes[1] = imageSize(stored);
             levels = textureQueryLevels(sampled);
-            texel = textureLod(sampled, %s, 0).x;
-            loaded = imageLoad(stored, %s).x;
-            imageStore(stored, %s, uvec4(texel + 1));
-        })",
-                           kind.suffix, kind.suffix, size_type.c_str(), size_type.c_str(), kind.near_last_texel,
-                           kind.last_texel, kind.last_texel),
+            texel = textureLod(sampled, {}, 0).x;
+            loaded = imageLoad(stored, {}).x;
+            imageStore(stored, {}, uvec4(texel + 1));
+        }})",
+                                kind.suffix, kind.suffix, size_type, size_type, kind.near_last_texel, kind.last_texel,
+                                kind.last_texel),
                     {sampled(all_levels, client.sampler()), storage(client.view_of(image, view)), storage(out)});
     Words expected{7, 7, levels};
     for (unsigned twice = 0; twice < 2; ++twice)

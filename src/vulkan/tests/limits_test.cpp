@@ -13,7 +13,7 @@ void expect_refusal(TestClient& client, const std::string& body, const char* wha
     EXPECT_THROW(client.kernel(code, {storage(client.buffer(1))}), Error);
     const std::string message = ::testing::internal::GetCapturedStderr();
     EXPECT_NE(message.find(what), std::string::npos) << message;
-    EXPECT_NE(message.find(format(" %u", needed)), std::string::npos) << message;
+    EXPECT_NE(message.find(fmt::format(" {}", needed)), std::string::npos) << message;
 }
 
 TEST_P(Driver, RunsTheLargestWorkgroupInEveryShape) {
@@ -48,8 +48,8 @@ TEST_P(Driver, RefusesAWorkgroupOrSharedMemoryPastTheLimit) {
         layout(binding = 0) buffer Data { uint word; };
         void main() { words[words.length() - 1 - word] = 7; barrier(); word = words[words.length() - 1]; })";
     const std::string wide =
-        format("layout(local_size_x = %u, local_size_y = 4) in; shared uint words[2];", invocations / 4);
-    const std::string large = format("shared uint words[%u];", bytes / 4);
+        fmt::format("layout(local_size_x = {}, local_size_y = 4) in; shared uint words[2];", invocations / 4);
+    const std::string large = fmt::format("shared uint words[{}];", bytes / 4);
     expect_refusal(client, wide + rest, "workgroup", invocations);
     // V3D keeps shared variables in ordinary memory, so only its driver sets a limit, and more still works.
     if (GetParam().starts_with("v3d")) {
@@ -126,7 +126,7 @@ TEST_P(Driver, ReadsAllPushConstants) {
     TestClient client;
     const uint32_t words = client.limits.maxPushConstantsSize / 4;
     const MappedBuffer out = client.buffer(words + 1);
-    const Kernel kernel = client.kernel(kernel_code(format("#define COUNT %u\n", words) + R"(
+    const Kernel kernel = client.kernel(kernel_code(fmt::format("#define COUNT {}\n", words) + R"(
         layout(local_size_x = COUNT) in;
         layout(push_constant) uniform Push { uint pushed[COUNT]; };
         layout(binding = 0) buffer Out { uint results[COUNT], last; };
@@ -159,7 +159,7 @@ TEST_P(Driver, ReachesTheEndOfTheLargestRangesAtTheLeastOffsets) {
         const auto view = [&](VkDescriptorType type) {
             return client.texel_buffer(type, texels, VK_FORMAT_R32_UINT, VK_WHOLE_SIZE, texel_offset);
         };
-        client.dispatch(format("#define ROWS %u\n", limits.maxUniformBufferRange / 16) + R"(
+        client.dispatch(fmt::format("#define ROWS {}\n", limits.maxUniformBufferRange / 16) + R"(
             layout(binding = 0) buffer Large { uint words[]; };
             layout(binding = 1) uniform Constants { uvec4 rows[ROWS]; };
             layout(binding = 2) uniform usamplerBuffer fetched;

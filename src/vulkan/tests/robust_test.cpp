@@ -38,7 +38,7 @@ constexpr ProbedType probed_types[] = {{"uint8_t", 1, "v"},        {"uint16_t", 
                                        {"uvec4", 16, "v.x & v.w"}, {"u64vec4", 32, "v.x & v.w >> 32"}};
 
 std::string probe_with(const ProbedType& type, const char* code) {
-    return format("#define T %s\n#define AS_WORD uint(%s)\n", type.name, type.as_word) + probe_source + code;
+    return fmt::format("#define T {}\n#define AS_WORD uint({})\n", type.name, type.as_word) + probe_source + code;
 }
 
 TEST_P(Driver, RobustLoadsGiveZeroOutsideTheRange) {

@@ -9,14 +9,14 @@ namespace {
 Floats look_up(TestClient& client, const Bound& image, const std::string& statements, size_t floats,
                const char* type = "sampler2D") {
     const MappedBuffer out = client.buffer(floats);
-    client.dispatch(format(R"(
-        layout(binding = 0) uniform %s image;
-        layout(binding = 1) buffer Out { float results[]; };
+    client.dispatch(fmt::format(R"(
+        layout(binding = 0) uniform {} image;
+        layout(binding = 1) buffer Out {{ float results[]; }};
         uint count = 0;
-        void put(float value) { results[count++] = value; }
-        void put(vec4 value) { for (int i = 0; i < 4; i++) put(value[i]); }
-        void main() { %s })",
-                           type, statements.c_str()),
+        void put(float value) {{ results[count++] = value; }}
+        void put(vec4 value) {{ for (int i = 0; i < 4; i++) put(value[i]); }}
+        void main() {{ {} }})",
+                                type, statements),
                     {image, storage(out)});
     return float_contents(out);
 }
@@ -92,13 +92,14 @@ TEST_P(Driver, FiltersWithTheAdvertisedPrecision) {
         VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
         {.magFilter = VK_FILTER_LINEAR, .mipmapMode = VK_SAMPLER_MIPMAP_MODE_LINEAR, .maxLod = VK_LOD_CLAMP_NONE});
     // The second lookup minifies, and that filter is nearest.
-    EXPECT_EQ(look_up(client, sampled(four_texels(client), smooth),
-                      format("for (int i = 0; i < 2; i++) put(textureLod(image, vec2((0.5 + %.9f) / 4, 0.5), i).x);",
-                             texel_step),
-                      2),
-              (Floats{10 + 10 * texel_step, 10}));
+    EXPECT_EQ(
+        look_up(client, sampled(four_texels(client), smooth),
+                fmt::format("for (int i = 0; i < 2; i++) put(textureLod(image, vec2((0.5 + {:.9f}) / 4, 0.5), i).x);",
+                            texel_step),
+                2),
+        (Floats{10 + 10 * texel_step, 10}));
     EXPECT_EQ(look_up(client, sampled(numbered_levels(client), smooth),
-                      format("put(textureLod(image, vec2(0.5), 1 + %.9f).x);", level_step), 1),
+                      fmt::format("put(textureLod(image, vec2(0.5), 1 + {:.9f}).x);", level_step), 1),
               Floats{1 + level_step});
 }
 
@@ -106,10 +107,10 @@ TEST_P(Driver, BiasesAndClampsTheLevelOfDetail) {
     TestClient client;
     const auto levels_read = [&](VkSamplerCreateInfo info, float lod, const View& view = {}) {
         // The gradients ask for the same level, unless the view's first level is smaller.
-        const std::string lookups = format(R"(
-            put(textureLod(image, vec2(0.5), %f).x);
-            put(textureGrad(image, vec2(0.5), vec2(exp2(%f) / 16, 0), vec2(0)).x);)",
-                                           lod, lod);
+        const std::string lookups = fmt::format(R"(
+            put(textureLod(image, vec2(0.5), {:f}).x);
+            put(textureGrad(image, vec2(0.5), vec2(exp2({:f}) / 16, 0), vec2(0)).x);)",
+                                                lod, lod);
         const Bound image =
             sampled(numbered_levels(client, view), client.sampler(VK_SAMPLER_ADDRESS_MODE_REPEAT, info));
         return look_up(client, image, lookups, 2);
@@ -138,8 +139,8 @@ TEST_P(Driver, OffsetsLookupsAndGathersAsFarAsAdvertised) {
     const auto gathered = [&](int x, int y) { return Floats{at(x, y + 1), at(x + 1, y + 1), at(x + 1, y), at(x, y)}; };
     const Bound bound = sampled(client.view_of(image), client.sampler());
     const std::string names =
-        format("const int low = %d, high = %d, glow = %d, ghigh = %d; vec2 corner = vec2(33.0 / 65);", low, high,
-               gather_low, gather_high);
+        fmt::format("const int low = {}, high = {}, glow = {}, ghigh = {}; vec2 corner = vec2(33.0 / 65);", low, high,
+                    gather_low, gather_high);
     EXPECT_EQ(look_up(client, bound, names + R"(
         put(textureLodOffset(image, vec2(0.5), 0, ivec2(low, high)).x);
         put(textureGradOffset(image, vec2(0.5), vec2(0), vec2(0), ivec2(high, low)).x);

@@ -75,8 +75,8 @@ TEST_P(Driver, MovesAndReducesIntegersOfEveryWidthInASubgroup) {
     TestClient client;
     for (const unsigned bits : {8, 16, 32, 64}) {
         for (const bool is_signed : {false, true}) {
-            const std::string least = is_signed ? format("T(1) << %u", bits - 1) : "0";
-            check_subgroups(client, format("%sint%u_t", is_signed ? "" : "u", bits), "uint64_t(n) * n",
+            const std::string least = is_signed ? fmt::format("T(1) << {}", bits - 1) : "0";
+            check_subgroups(client, fmt::format("{}int{}_t", is_signed ? "" : "u", bits), "uint64_t(n) * n",
                             "#define LEAST T(" + least + ")\n" + subgroup_moves + R"(
                 void check(T own) {
                     check_moves(own);
@@ -116,7 +116,7 @@ TEST_P(Driver, MovesAndReducesFloatsAndBooleansInASubgroup) {
 TEST_P(Driver, VotesAndCountsBallotsInASubgroup) {
     TestClient client;
     check_subgroups(client, "bool", "(n & 256) != 0 || n == numbers[first + 2]",
-                    format("#define SIZE %u", client.properties_11().subgroupSize) + R"(
+                    fmt::format("#define SIZE {}", client.properties_11().subgroupSize) + R"(
         uvec4 bit(uint i) { uvec4 mask = uvec4(0); mask[i / 32] = 1u << i % 32; return mask; }
         void check(T own) {
             uvec4 ballot = uvec4(0), below = ballot, above = ballot;

@@ -8,6 +8,7 @@
 #include "broadcom/qpu/validate.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::qpu {
@@ -56,8 +57,7 @@ void check_listing(const Device& device, const Listing& listing) {
     for (size_t i = 0; i < program.size(); ++i) {
         const std::string text = print_as_mesa(device, program[i]);
         if (encode(device, program[i]) != listing.words[i] || text != listing.texts[i])
-            fail(ErrorKind::Internal, "word %zu is '%s' here and '%s' in Mesa", i, text.c_str(),
-                 std::string(listing.texts[i]).c_str());
+            fail(ErrorKind::Internal, "word {} is '{}' here and '{}' in Mesa", i, text, listing.texts[i]);
     }
     if (assemble(device, disassemble(device, listing.words)).words != listing.words)
         fail(ErrorKind::Internal, "the disassembly assembles to other words");
@@ -75,12 +75,12 @@ int check_files(const Device& device, std::span<char*> paths) {
                 check_listing(device, listing);
             } catch (const Error& error) {
                 ++failures;
-                std::printf("%s: %s\n", path, error.describe().c_str());
+                print_out("{}: {}\n", path, error.describe());
             }
         }
     }
-    std::printf("%s listings: %zu of %zu programs (%zu words) decode, encode back, assemble and validate\n",
-                device.name, programs - failures, programs, words);
+    print_out("{} listings: {} of {} programs ({} words) decode, encode back, assemble and validate\n", device.name,
+              programs - failures, programs, words);
     return failures != 0 || programs == 0;
 }
 
@@ -93,6 +93,6 @@ int main(int argc, char** argv) try {
         tepui::fail(tepui::ErrorKind::Usage, "usage: qpu-check-listings DEVICE FILE...");
     return tepui::qpu::check_files(*device, {argv + 2, argv + argc});
 } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    tepui::print_to(stderr, "{}\n", error.what());
     return 1;
 }

@@ -27,7 +27,7 @@ std::string assembly_error(const Device& device, const char* text) {
     try {
         assemble(device, text);
     } catch (const Error& error) {
-        return format("%u: %s", error.place().line, error.what());
+        return fmt::format("{}: {}", error.place().line, error.what());
     }
     return "accepted";
 }
@@ -70,8 +70,8 @@ TEST(QpuCoding, OrdersSourcesToTellCommutativeOperationsApart) {
     for (const Device* device : {&v3d42, &v3d71})
         for (const char* name : {"fadd", "faddnf", "fmin", "fmax"})
             for (const char* sources : {"rf4, rf5", "rf5, rf4", "rf4.abs, rf5", "rf5.h, rf4.l", "1.0, rf4", "rf4, 1.0"})
-                EXPECT_STREQ(info(instruction_of(*device, format("%s rf3, %s", name, sources).c_str()).add.op).name,
-                             name);
+                EXPECT_STREQ(
+                    info(instruction_of(*device, fmt::format("{} rf3, {}", name, sources).c_str()).add.op).name, name);
 }
 
 TEST(QpuCoding, SmallImmediatesAreExactlyTheirTable) {

@@ -16,7 +16,7 @@ constexpr Threading one_segment{4, true}, threaded{4, false};
 std::string verdict(const Device& device, std::string text, Threading threading) {
     std::replace(text.begin(), text.end(), '|', '\n');
     const auto violation = find_violation(device, decode_program(device, assemble(device, text).words), threading);
-    return violation ? format("%u: %s", violation->index, violation->message.c_str()) : "";
+    return violation ? fmt::format("{}: {}", violation->index, violation->message) : "";
 }
 
 struct RuleCase {

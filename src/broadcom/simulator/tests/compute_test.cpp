@@ -25,10 +25,10 @@ TEST_F(QpuCompute, FlagUpdatesCombineWithFlagA) {
     const std::pair<const char*, uint32_t> cases[] = {
         {"andz", 0b0010}, {"andnz", 0b1000}, {"nornz", 0b0001}, {"norz", 0b0100}};
     for (const auto& [update, expected] : cases) {
-        ASSERT_EQ(
-            run(stored(format("not r0, rf10|and.pushz -, r0, 1|and.%s -, rf10, 2|mov rf4, 0|mov.ifa rf4, 1", update)),
-                {buffer}),
-            "");
+        ASSERT_EQ(run(stored(fmt::format("not r0, rf10|and.pushz -, r0, 1|and.{} -, rf10, 2|mov rf4, 0|mov.ifa rf4, 1",
+                                         update)),
+                      {buffer}),
+                  "");
         EXPECT_EQ(word(0) | word(1) << 1 | word(2) << 2 | word(3) << 3, expected) << update;
     }
 }
@@ -86,7 +86,7 @@ TEST_F(QpuCompute, Version71VotesAmongSelectedLiveLanes) {
                                                       {"alleq.ifna rf4, rf5", 1},
                                                       {"shuffle rf4, rf10, 9", 9}};
     for (const auto& [operation, expected] : cases) {
-        ASSERT_EQ(run(stored(format("mov rf4, 0|and.pushz rf5, rf10, 1|%s", operation)), {buffer}), "");
+        ASSERT_EQ(run(stored(fmt::format("mov rf4, 0|and.pushz rf5, rf10, 1|{}", operation)), {buffer}), "");
         EXPECT_EQ(word(3), expected) << operation;
     }
 }

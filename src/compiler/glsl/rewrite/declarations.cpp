@@ -118,10 +118,10 @@ Type Rewriter::members(Record& record) {
                 note_interface(all, name);
             if (complete.nested_members > max_struct_members)
                 fail_at(tokens_.place(at_), ErrorKind::Limit,
-                        "a structure and those in it have more than the limit of %zu members",
+                        "a structure and those in it have more than the limit of {} members",
                         size_t{max_struct_members});
             if (complete.members.size() > max_direct_members)
-                fail_at(tokens_.place(at_), ErrorKind::Limit, "a structure has more than the limit of %zu members",
+                fail_at(tokens_.place(at_), ErrorKind::Limit, "a structure has more than the limit of {} members",
                         max_direct_members);
         } while (accept(","));
     }

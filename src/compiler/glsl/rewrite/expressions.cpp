@@ -81,7 +81,7 @@ Rewriter::Expression Rewriter::combine(size_t first, std::span<Expression> opera
     if (value)
         result.value = std::make_shared<Constant>(std::move(*value));
     if (result.depth > max_expression_depth)
-        fail_at(tokens_.place(at_ - 1), ErrorKind::Limit, "an expression is nested deeper than the limit of %u",
+        fail_at(tokens_.place(at_ - 1), ErrorKind::Limit, "an expression is nested deeper than the limit of {}",
                 max_expression_depth);
     return result;
 }

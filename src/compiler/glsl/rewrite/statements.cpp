@@ -6,10 +6,10 @@
 namespace tepui::glsl {
 
 Error parser_depth_error(const Place& place) {
-    return {
-        ErrorKind::Limit,
-        format("brackets and statements are nested deeper than the %u states of glslang's parser", max_parser_depth),
-        place};
+    return {ErrorKind::Limit,
+            fmt::format("brackets and statements are nested deeper than the {} states of glslang's parser",
+                        max_parser_depth),
+            place};
 }
 
 Findings rewrite(Tokens& tokens, size_t index, Stage stage, Rules rules, Declarations& declarations) {
@@ -59,8 +59,7 @@ void Rewriter::expect(std::string_view token) {
 }
 
 void Rewriter::give_up() const {
-    fail_at(tokens_.place(at_), ErrorKind::InvalidInput, "'%s' : this syntax is not supported",
-            std::string(peek()).c_str());
+    fail_at(tokens_.place(at_), ErrorKind::InvalidInput, "'{}' : this syntax is not supported", peek());
 }
 
 size_t Rewriter::past_brackets(size_t open) const {
@@ -151,7 +150,7 @@ void Rewriter::statement() {
         Expression label = expression();
         settle(label);
         if (++cases_ > max_switch_cases)
-            fail_at(tokens_.place(at_), ErrorKind::Limit, "a switch has more than the limit of %zu cases",
+            fail_at(tokens_.place(at_), ErrorKind::Limit, "a switch has more than the limit of {} cases",
                     max_switch_cases);
         expect(":");
     } else if (accept("default")) {

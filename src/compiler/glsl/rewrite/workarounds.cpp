@@ -26,7 +26,7 @@ void Rewriter::declare_once(const std::string& text) {
 
 // GLSL has no recursion, so a global variable will do.
 std::string Rewriter::temporary(std::string_view keyword) {
-    std::string name = format("tepui_%zu_%zu", index_, added_declarations_.size());
+    std::string name = fmt::format("tepui_{}_{}", index_, added_declarations_.size());
     const bool has_precision = tokens_.version().is_es() && keyword[0] != 'b' && keyword.find('1') == keyword.npos;
     declare_once((has_precision ? "highp " : "") + std::string(keyword) + " " + name + ";");
     return name;
@@ -41,7 +41,7 @@ void Rewriter::settle(Expression& expression, bool glslang_folds_it) {
     if (expression.is_highp && (tokens_.version().is_es() || rules_ == Rules::Vulkan) &&
         value.type.scalar != Scalar::Bool && value.type.scalar != Scalar::Half) {
         const std::string keyword = keyword_of(Type::number(value.type.scalar));
-        declare_once(format("const highp %1$s tepui_highp_%1$s = %1$s(1);", keyword.c_str()));
+        declare_once(fmt::format("const highp %1$s tepui_highp_%1$s = %1$s(1);", keyword));
         text = "tepui_highp_" + keyword + " * " + text;
     }
     if (glslang_folds_it)
@@ -57,7 +57,7 @@ void Rewriter::settle(Expression& expression, bool glslang_folds_it) {
 void Rewriter::check_size(const Expression& operand) const {
     if (operand.type.scalars_and_vectors() > spirv::max_value_parts)
         fail_at(tokens_.place(operand.first), ErrorKind::Limit,
-                "a value has more scalars and vectors than the limit of %u", spirv::max_value_parts);
+                "a value has more scalars and vectors than the limit of {}", spirv::max_value_parts);
 }
 
 // Puts variables in the place of an l-value's indices. Returns their assignments, each with a comma after it.
@@ -75,8 +75,8 @@ std::string Rewriter::hoist_indices(const Expression& target) {
 void Rewriter::advance_reference(const Expression& target, size_t op, const Expression& amount) {
     if (target.base_has_effects)
         fail_at(tokens_.place(op), ErrorKind::Unsupported,
-                "'%s' on a buffer reference that is reached through a call or an assignment is not supported",
-                std::string(tokens_[op]).c_str());
+                "'{}' on a buffer reference that is reached through a call or an assignment is not supported",
+                tokens_[op]);
     const std::string assignments = hoist_indices(target);
     tokens_.replace(op, op, "= " + tokens_.text_of(target.first, target.last) + tokens_[op][0] + " (");
     tokens_.surround(target.first, amount.last, "(" + assignments, "))");
@@ -122,7 +122,7 @@ void Rewriter::fix_output_indices(const Expression& call, std::span<const Expres
                         "call whose arguments have side effects");
             const std::string name = temporary(first.keyword);
             tokens_.surround(argument.first, argument.last, "(" + name + " = ",
-                             format(", %s%s)", assignments.c_str(), name.c_str()));
+                             fmt::format(", {}{})", assignments, name));
             assignments.clear();
         }
     }

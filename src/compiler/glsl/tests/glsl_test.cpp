@@ -57,9 +57,9 @@ TEST_F(GlslFiles, BadIncludes) {
 
 TEST_F(GlslFiles, MacrosThatGrowWithoutBoundAreRefusedWhereTheyAreUsed) {
     const auto doubling = [](const char* first, const char* pattern, unsigned levels) {
-        std::string text = format("#define M0%s\n", first);
+        std::string text = fmt::format("#define M0{}\n", first);
         for (unsigned i = 1; i <= levels; ++i)
-            append_format(text, pattern, i, i - 1);
+            append_format(text, fmt::runtime(pattern), i, i - 1);
         return text;
     };
     const auto refusal = [&](const std::string& macros, const std::string& use) {
@@ -154,8 +154,8 @@ TEST(Glsl, DeepBracketsAndDoublingStructuresAreRefusedAtTheirLine) {
     const auto doubling = [](unsigned levels) {
         std::string text = "struct S0 { float a, b; };\n";
         for (unsigned i = 1; i <= levels; ++i)
-            append_format(text, "struct S%u { S%u a, b; };\n", i, i - 1);
-        return text + format("S%u whole;\nvoid main() {}", levels);
+            append_format(text, "struct S{} {{ S{} a, b; }};\n", i, i - 1);
+        return text + fmt::format("S{} whole;\nvoid main() {{}}", levels);
     };
     EXPECT_EQ(refusal(doubling(8)), "");
     EXPECT_EQ(refusal(doubling(40)),
@@ -164,7 +164,8 @@ TEST(Glsl, DeepBracketsAndDoublingStructuresAreRefusedAtTheirLine) {
 
 TEST(Glsl, HugeArraysAreNotComparedOrCopied) {
     const auto refusal = [](unsigned length, const char* op) {
-        return error_of([&] { kernel(format("const uint n = %u; uint a[n], b[n];", length), format("a %s b;", op)); });
+        return error_of(
+            [&] { kernel(fmt::format("const uint n = {}; uint a[n], b[n];", length), fmt::format("a {} b;", op)); });
     };
     EXPECT_STREQ(refusal(100'000'000, "==").what(), "a value has more scalars and vectors than the limit of 262144");
     EXPECT_EQ(refusal(262'145, "=").kind(), ErrorKind::Limit);
@@ -186,7 +187,7 @@ TEST(Glsl, WhatOneInstructionCannotHoldIsRefused) {
     const auto repeated = [](const char* pattern, unsigned count) {
         std::string text;
         for (unsigned i = 0; i < count; ++i)
-            append_format(text, pattern, i);
+            append_format(text, fmt::runtime(pattern), i);
         return text;
     };
     EXPECT_STREQ(error_of([&] { kernel("", "switch (id) {" + repeated("case %u:", 32'767) + "break; }"); }).what(),

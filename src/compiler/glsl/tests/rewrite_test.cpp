@@ -57,7 +57,7 @@ TEST(GlslRewrite, ConstantExpressionsRoundAsFloatsDo) {
              "mix(0.0, 0.1, true) * float((7 % 4 << 1) / 2) == 0.3",
              "2048.0hf + 1.0hf == 2048.0hf",
          })
-        EXPECT_EQ(result_of(declarations, format("const bool b = %s; data[0] = uint(b);", truth)), 1U) << truth;
+        EXPECT_EQ(result_of(declarations, fmt::format("const bool b = {}; data[0] = uint(b);", truth)), 1U) << truth;
     EXPECT_EQ(result_of("uint a[int(16777217.0) - 16777210];", "data[0] = a.length();"), 6U);
     EXPECT_EQ(result_of("", "switch (data[0]) { case uint(16777217.0 - 16777216.0): data[0] = 4; }"), 4U);
 }
@@ -79,7 +79,7 @@ TEST(GlslRewrite, EveryBuiltInFunctionOfConstantsIsAConstant) {
              "determinant(mat3(2, 0, 1, 1, 3, 0, 0, 1, 4)) == 25.0",
              "inverse(mat2(1, 2, 3, 4)) == mat2(-2, 1, 1.5, -0.5)",
          })
-        EXPECT_EQ(result_of(format("const bool b = %s; uint a[b ? 3 : 2];", truth), "data[0] = a.length();"), 3U)
+        EXPECT_EQ(result_of(fmt::format("const bool b = {}; uint a[b ? 3 : 2];", truth), "data[0] = a.length();"), 3U)
             << truth;
 }
 

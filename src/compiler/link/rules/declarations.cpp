@@ -101,19 +101,19 @@ private:
             type.components = 1;
             type.name = opcode() == SpvOpTypeBool ? "bool" : !type.is_integer ? "float" : word(3) != 0 ? "int" : "uint";
             if (opcode() != SpvOpTypeBool && word(2) != 32)
-                append_format(type.name, "%u_t", word(2));
+                append_format(type.name, "{}_t", word(2));
         } else if (opcode() == SpvOpTypeVector) {
             type = inner;
             type.components = uint8_t(word(3));
             const size_t bits = inner.name.find_first_of("1368");
             const std::string size =
                 bits == std::string::npos ? "" : inner.name.substr(bits, inner.name.size() - bits - 2);
-            type.name = format("%s%svec%u", inner.name == "float" ? "" : inner.name.substr(0, 1).c_str(), size.c_str(),
-                               word(3));
+            type.name =
+                fmt::format("{}{}vec{}", inner.name == "float" ? "" : inner.name.substr(0, 1).c_str(), size, word(3));
         } else if (opcode() == SpvOpTypeMatrix) {
             type = inner;
             type.locations = word(3);
-            type.name = format("mat%ux%u", word(3), inner.components);
+            type.name = fmt::format("mat{}x{}", word(3), inner.components);
         }
         type.shape = hash_with(inner.shape, opcode());
         for (uint32_t i = has_inner_type ? 3 : 2; i < word_count(); ++i)
@@ -125,7 +125,8 @@ private:
     void read_array() {
         const uint32_t length = opcode() == SpvOpTypeArray ? id_at(3).value : 0;
         DeclaredType type = id_at(2).declared.type;
-        type.name.insert(std::min(type.name.find('['), type.name.size()), length != 0 ? format("[%u]", length) : "[]");
+        type.name.insert(std::min(type.name.find('['), type.name.size()),
+                         length != 0 ? fmt::format("[{}]", length) : "[]");
         type.element_shape = type.shape;
         type.shape = hash_with(hash_with(type.shape, length), id_at(1).layout);
         type.locations *= length;

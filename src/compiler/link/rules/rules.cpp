@@ -35,8 +35,8 @@ void check_global_initializers(const DeclaredStage& stage) {
             continue;
         const std::span<const uint32_t> values = std::span(declared->stored_values).first(count);
         if (size_t(std::count(values.begin(), values.end(), values[0])) != count)
-            stage.refuse(name, format("the initialisers of '%s' in the %s shaders are not one constant",
-                                      declared->name.c_str(), stage.name()));
+            stage.refuse(name, fmt::format("the initialisers of '{}' in the {} shaders are not one constant",
+                                           declared->name, stage.name()));
     }
 }
 
@@ -54,8 +54,8 @@ void check_unsized_members(const DeclaredStage& stage) {
         for (size_t i = 0; i + 1 < block.members.size() && block.storage == Storage::Buffer; ++i)
             if (const Declaration& member = block.members[i];
                 !member.used && member.type.name.ends_with("[1]") && stage.has({member.name, "[", "]", ";"}))
-                stage.refuse(member.name, format("'%s' has no size, and is not the last member of '%s'",
-                                                 member.name.c_str(), block.name.c_str()));
+                stage.refuse(member.name, fmt::format("'{}' has no size, and is not the last member of '{}'",
+                                                      member.name, block.name));
 }
 
 void check_complete(const DeclaredStage& stage, bool is_first, Language language, Linkage linkage) {

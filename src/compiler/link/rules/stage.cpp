@@ -31,8 +31,7 @@ void DeclaredStage::refuse(std::string_view subject, const std::string& complain
     std::optional<Place> place;
     for (size_t i = 0; i < texts.size() && !place; ++i)
         place = texts[i].place_of(subject);
-    fail_at(place.value_or(Place{module->path}), ErrorKind::InvalidInput, "the program does not link: %s",
-            complaint.c_str());
+    fail_at(place.value_or(Place{module->path}), ErrorKind::InvalidInput, "the program does not link: {}", complaint);
 }
 
 } // namespace tepui::link

@@ -40,8 +40,8 @@ void check_uniform_locations(const DeclaredStage& earlier, const DeclaredStage& 
             if (a.location && belongs_to_program(a) && a.name != b.name &&
                 *a.location < *b.location + b.type.uniform_locations &&
                 *b.location < *a.location + a.type.uniform_locations)
-                later.refuse(b.name, format("the uniforms '%s' and '%s' both take location %u", a.name.c_str(),
-                                            b.name.c_str(), std::max(*a.location, *b.location)));
+                later.refuse(b.name, fmt::format("the uniforms '{}' and '{}' both take location {}", a.name, b.name,
+                                                 std::max(*a.location, *b.location)));
     }
 }
 
@@ -60,9 +60,9 @@ void check_uniform_rules(const DeclaredStage& earlier, const DeclaredStage& late
             const bool sized_by_use = a.type.shape != b.type.shape &&
                                       (earlier.may_have({a.name, "[", "]"}) || later.may_have({a.name, "[", "]"}));
             if (const char* difference = uniform_difference(a, b, sized_by_use, language))
-                later.refuse(b.name, format("the %s '%s' has different %s in the %s and %s shaders",
-                                            a.is_block() ? "block" : "uniform", a.name.c_str(), difference,
-                                            earlier.name(), later.name()));
+                later.refuse(b.name, fmt::format("the {} '{}' has different {} in the {} and {} shaders",
+                                                 a.is_block() ? "block" : "uniform", a.name, difference, earlier.name(),
+                                                 later.name()));
         }
     check_uniform_locations(earlier, later);
 }

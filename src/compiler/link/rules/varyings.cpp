@@ -52,13 +52,13 @@ public:
         if (!interpolated_alike(*input, *output) ||
             (consumer_.has({"smooth", "in", "vec4", input_name}) && !may_be_smooth(producer_, output_name)) ||
             (producer_.has({"smooth", "out", "vec4", output_name}) && !may_be_smooth(consumer_, input_name)))
-            consumer_.refuse(input_name,
-                             format("%s and %s are declared with different interpolation", output_name, input_name));
+            consumer_.refuse(input_name, fmt::format("{} and {} are declared with different interpolation", output_name,
+                                                     input_name));
     }
 
     void check_invariant_built_in(const char* input_name, const char* output_name) const {
         if (consumer_.has({"invariant", input_name}) && !producer_.may_have({"invariant"}))
-            consumer_.refuse(input_name, format("%s is invariant, and %s is not", input_name, output_name));
+            consumer_.refuse(input_name, fmt::format("{} is invariant, and {} is not", input_name, output_name));
     }
 
     void check_per_vertex_blocks(Linkage linkage) const {
@@ -66,8 +66,8 @@ public:
         const Declaration* input = consumer_.find(Storage::Input, "gl_PerVertex", true);
         const bool implicit_output = output != nullptr && output->used && !producer_.may_have({"out", "gl_PerVertex"});
         if (implicit_output && linkage == Linkage::SeparableProgram)
-            producer_.refuse(
-                "main", format("the %s shader of a separable program must redeclare gl_PerVertex", producer_.name()));
+            producer_.refuse("main", fmt::format("the {} shader of a separable program must redeclare gl_PerVertex",
+                                                 producer_.name()));
         if (output == nullptr || input == nullptr)
             return;
         const bool implicit_input = input->used && !consumer_.may_have({"in", "gl_PerVertex"});
@@ -79,19 +79,19 @@ public:
         for (const char* member : {"gl_Position", "gl_PointSize", "gl_ClipDistance"})
             if ((producer_.find_built_in(Storage::Output, member) == nullptr) !=
                 (consumer_.find_built_in(Storage::Input, member) == nullptr))
-                consumer_.refuse("gl_PerVertex", format("gl_PerVertex has %s in only one of the %s and %s shaders",
-                                                        member, producer_.name(), consumer_.name()));
+                consumer_.refuse("gl_PerVertex", fmt::format("gl_PerVertex has {} in only one of the {} and {} shaders",
+                                                             member, producer_.name(), consumer_.name()));
     }
 
 private:
     [[noreturn]] void refuse_difference(const Declaration& input, const std::string& what) const {
-        consumer_.refuse(input.name, format("the %s shader's input '%s' and the %s shader's output differ in %s",
-                                            consumer_.name(), input.name.c_str(), producer_.name(), what.c_str()));
+        consumer_.refuse(input.name, fmt::format("the {} shader's input '{}' and the {} shader's output differ in {}",
+                                                 consumer_.name(), input.name, producer_.name(), what));
     }
 
     [[noreturn]] void refuse_unmatched(const Declaration& input, const char* verb) const {
-        consumer_.refuse(input.name, format("the %s shader reads '%s', which the %s shader does not %s",
-                                            consumer_.name(), input.name.c_str(), producer_.name(), verb));
+        consumer_.refuse(input.name, fmt::format("the {} shader reads '{}', which the {} shader does not {}",
+                                                 consumer_.name(), input.name, producer_.name(), verb));
     }
 
     bool producer_states_locations(bool in_blocks) const {
@@ -121,10 +121,9 @@ private:
         if (output == nullptr)
             return;
         if (output->type.shape != input.type.shape)
-            refuse_difference(input,
-                              output->type.name == input.type.name
-                                  ? "their members"
-                                  : format("type: %s and %s", input.type.name.c_str(), output->type.name.c_str()));
+            refuse_difference(input, output->type.name == input.type.name
+                                         ? "their members"
+                                         : fmt::format("type: {} and {}", input.type.name, output->type.name));
         if (input.location && output->location && *input.location != *output->location)
             refuse_difference(input, "location");
         check_qualifiers(*output, input, input);
@@ -144,7 +143,7 @@ private:
         for (size_t i = 0; i < std::min(input.members.size(), output->members.size()); ++i) {
             const Declaration &a = output->members[i], &b = input.members[i];
             if (a.location && b.location && (*a.location != *b.location || a.component != b.component))
-                refuse_difference(input, format("the location of '%s'", b.name.c_str()));
+                refuse_difference(input, fmt::format("the location of '{}'", b.name));
             check_qualifiers(a, b, input);
         }
     }
@@ -213,8 +212,8 @@ void check_shared_locations(const DeclaredStage& stage, Storage storage) {
             if (share_a_location(*a, b) && a->component != b.component &&
                 (a->type.is_integer != b.type.is_integer || !interpolated_alike(*a, b) || a->centroid != b.centroid ||
                  a->sample != b.sample))
-                stage.refuse(b.name, format("'%s' and '%s' share a location, and differ in type or interpolation",
-                                            a->name.c_str(), b.name.c_str()));
+                stage.refuse(b.name, fmt::format("'{}' and '{}' share a location, and differ in type or interpolation",
+                                                 a->name, b.name));
         earlier.push_back(&b);
     }
 }

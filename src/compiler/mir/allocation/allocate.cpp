@@ -90,7 +90,7 @@ public:
                 return result;
             }
             if (margins_[failed] >= result.budget[failed])
-                fail(ErrorKind::Limit, "the operands of one instruction do not fit into %u %s registers",
+                fail(ErrorKind::Limit, "the operands of one instruction do not fit into {} {} registers",
                      result.budget[failed], target_.banks[failed].name);
             margins_[failed] = 2 * margins_[failed] + 1;
             if (original_)
@@ -162,7 +162,7 @@ private:
                 const uint32_t end =
                     operand.reg - description.first + operand.count * target_.classes[operand.type].size;
                 if (operand.reg - description.first < description.size && end > budget)
-                    fail(ErrorKind::Limit, "the shader needs %u %s registers for its fixed operands, and has %u", end,
+                    fail(ErrorKind::Limit, "the shader needs {} {} registers for its fixed operands, and has {}", end,
                          description.name, budget);
             }
         }

@@ -93,8 +93,7 @@ public:
 
 private:
     [[noreturn]] void complain(InstrId id, const char* problem) const {
-        fail(ErrorKind::Internal, "register allocation is wrong: `%s` %s", print(after_, after_.instrs[id]).c_str(),
-             problem);
+        fail(ErrorKind::Internal, "register allocation is wrong: `{}` {}", print(after_, after_.instrs[id]), problem);
     }
 
     uint32_t units(const Operand& operand) const { return operand.count * target_.classes[operand.type].size; }

@@ -28,7 +28,7 @@ ValueId Program::add_value(ClassId type, uint32_t name) {
 
 InstrId Program::add_instr(uint16_t opcode, std::span<const Operand> defs, std::span<const Operand> srcs) {
     if (defs.size() > UINT16_MAX || srcs.size() > UINT16_MAX)
-        fail(ErrorKind::Limit, "an instruction or a join has more than %u operands", UINT16_MAX);
+        fail(ErrorKind::Limit, "an instruction or a join has more than {} operands", UINT16_MAX);
     Instr& instr = instrs.emplace_back();
     instr.opcode = opcode;
     instr.first_operand = uint32_t(operands.size());

@@ -34,8 +34,7 @@ public:
 
 private:
     [[noreturn]] void reject(const char* problem, std::string_view word) const {
-        fail_at({"", line_}, ErrorKind::InvalidInput, "%s%s%.*s", problem, word.empty() ? "" : ": ", int(word.size()),
-                word.data());
+        fail_at({"", line_}, ErrorKind::InvalidInput, "{}{}{}", problem, word.empty() ? "" : ": ", word);
     }
 
     uint64_t number(std::string_view word, uint64_t limit) const {

@@ -1,4 +1,3 @@
-#include <cinttypes>
 
 #include "compiler/mir/form/edit.h"
 #include "compiler/mir/form/text.h"
@@ -10,34 +9,34 @@ namespace {
 
 void print_operand(std::string& out, const Program& program, const Operand& operand) {
     if (!operand.is_register()) {
-        append_format(out, "#%u", operand.value);
+        append_format(out, "#{}", operand.value);
     } else {
         for (unsigned i = 0; i < operand.count; ++i) {
             const ValueId value = program.value_at(operand, i);
             out += i == 0 ? "" : ",";
-            out += value == kUndefined ? "_" : format("%%%u", value);
+            out += value == kUndefined ? "_" : fmt::format("%{}", value);
         }
-        append_format(out, ":%s",
+        append_format(out, ":{}",
                       operand.type < program.target->classes.size() ? program.target->classes[operand.type].name : "?");
     }
     if (operand.reg != kNoRegister)
-        append_format(out, ":%s=%u", operand.has(Operand::Fixed) ? "fixed" : "reg", operand.reg);
+        append_format(out, ":{}={}", operand.has(Operand::Fixed) ? "fixed" : "reg", operand.reg);
     if (operand.has(Operand::Tied | Operand::Prefers))
-        append_format(out, ":%s=%u", operand.has(Operand::Tied) ? "tied" : "prefers", operand.tie);
+        append_format(out, ":{}={}", operand.has(Operand::Tied) ? "tied" : "prefers", operand.tie);
     for (const FlagName& flag : kOperandFlagNames)
         if (operand.has(flag.flag))
-            append_format(out, ":%s", flag.name);
+            append_format(out, ":{}", flag.name);
     if (operand.payload != 0)
-        append_format(out, ":bits=%#x", operand.payload);
+        append_format(out, ":bits={:#x}", operand.payload);
 }
 
 void print_block_header(std::string& out, const Block& block, BlockId id) {
-    append_format(out, "%s %u", block.logical ? "block" : "mask", id);
+    append_format(out, "{} {}", block.logical ? "block" : "mask", id);
     for (unsigned edges = 0; edges < 2; ++edges) {
         if (block.succs[edges][0] != kNone)
-            append_format(out, " %s=%u", kEdgeNames[edges], block.succs[edges][0]);
+            append_format(out, " {}={}", kEdgeNames[edges], block.succs[edges][0]);
         if (block.succs[edges][1] != kNone)
-            append_format(out, ",%u", block.succs[edges][1]);
+            append_format(out, ",{}", block.succs[edges][1]);
     }
     out += '\n';
 }
@@ -54,14 +53,14 @@ std::string print(const Program& program, const Instr& instr, std::span<const ch
     if (instr.is_pseudo())
         out += kPseudoNames[instr.opcode - kFirstPseudo];
     else
-        out += instr.opcode < opcodes.size() ? opcodes[instr.opcode] : format("op%u", instr.opcode);
+        out += instr.opcode < opcodes.size() ? opcodes[instr.opcode] : fmt::format("op{}", instr.opcode);
     for (const FlagName& flag : kInstrFlagNames)
         if (instr.has(flag.flag) && instr.opcode != kEntry)
-            append_format(out, ":%s", flag.name);
+            append_format(out, ":{}", flag.name);
     if (instr.clobbers != 0)
-        append_format(out, ":clobbers=%u", instr.clobbers);
+        append_format(out, ":clobbers={}", instr.clobbers);
     if (instr.payload != 0 && instr.opcode != kGroup)
-        append_format(out, ":bits=%#" PRIx64, instr.payload);
+        append_format(out, ":bits={:#x}", instr.payload);
     for (const Operand& src : program.srcs(instr)) {
         out += ' ';
         print_operand(out, program, src);

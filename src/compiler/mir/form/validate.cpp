@@ -49,13 +49,12 @@ public:
 private:
     void require(bool condition, const char* rule) const {
         if (!condition)
-            fail(ErrorKind::Internal, "invalid mir in block %u: %s", block_, rule);
+            fail(ErrorKind::Internal, "invalid mir in block {}: {}", block_, rule);
     }
 
     void require(bool condition, const Instr& instr, const char* rule) const {
         if (!condition)
-            fail(ErrorKind::Internal, "invalid mir in block %u, at `%s`: %s", block_, print(program_, instr).c_str(),
-                 rule);
+            fail(ErrorKind::Internal, "invalid mir in block {}, at `{}`: {}", block_, print(program_, instr), rule);
     }
 
     void check_edges(const Block& block, Edges edges) const {
@@ -176,8 +175,8 @@ private:
                     if (std::binary_search(undominated.begin(), undominated.end(), value) &&
                         !program_.values[value].variable)
                         fail(ErrorKind::Internal,
-                             "invalid mir: a use of %%%u, such as `%s` in block %u, is reached without its def", value,
-                             print(program_, instr).c_str(), block_);
+                             "invalid mir: a use of %{}, such as `{}` in block {}, is reached without its def", value,
+                             print(program_, instr), block_);
                     require(writer_[value] == kNone || !program_.instrs[writer_[value]].has(Instr::Terminator), instr,
                             "a terminator's def is used");
                 });

@@ -96,7 +96,7 @@ ValueId Spiller::store(ValueId value, uint32_t position) {
 }
 
 void Spiller::refuse() const {
-    fail(ErrorKind::Limit, "the shader needs more than %u %s registers at once", budget_ + overhead_.everywhere,
+    fail(ErrorKind::Limit, "the shader needs more than {} {} registers at once", budget_ + overhead_.everywhere,
          description_.name);
 }
 

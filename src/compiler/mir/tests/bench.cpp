@@ -8,6 +8,7 @@
 #include "compiler/mir/form/flow.h"
 #include "compiler/mir/passes.h"
 #include "compiler/mir/tests/generator.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::mir::test {
@@ -114,9 +115,8 @@ int run(const Machine& machine, std::string_view shape, unsigned size) {
         best = std::min(best, double(std::clock() - start) * 1000 / CLOCKS_PER_SEC);
     }
     getrusage(RUSAGE_SELF, &usage);
-    std::printf("%s %s: %zu instructions, %.2f ms, %ld KiB, %u spills, %u fills, %u moves\n", machine.name,
-                shape.data(), input.order.size(), best, usage.ru_maxrss - idle_kib, result.spills, result.fills,
-                result.moves);
+    print_out("{} {}: {} instructions, {:.2f} ms, {} KiB, {} spills, {} fills, {} moves\n", machine.name, shape.data(),
+              input.order.size(), best, usage.ru_maxrss - idle_kib, result.spills, result.fills, result.moves);
     return 0;
 }
 

@@ -103,10 +103,10 @@ TEST(MirCheck, CatchesAMissingPhiCopy) {
 
 TEST(MirCheck, TellsLinearFromLogicalEdges) {
     for (const char* type : {"v", "s"}) {
-        Assigned program(rdna_like(), format("block 0 logical=1,2 linear=1\n %%0:%s = mix\n"
-                                             "block 1 logical=3 linear=2\n %%1:%s = mix:effects\n"
-                                             "block 2 logical=3 linear=3\n store %%0:%s\nblock 3",
-                                             type, type, type));
+        Assigned program(rdna_like(), fmt::format("block 0 logical=1,2 linear=1\n %0:{} = mix\n"
+                                                  "block 1 logical=3 linear=2\n %1:{} = mix:effects\n"
+                                                  "block 2 logical=3 linear=3\n store %0:{}\nblock 3",
+                                                  type, type, type));
         program.put(1, 0);
         EXPECT_EQ(program.complaint().empty(), type[0] == 'v');
     }

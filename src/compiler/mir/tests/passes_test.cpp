@@ -90,10 +90,10 @@ TEST(MirPressure, FollowsEachBanksOwnEdges) {
     const auto peak = [](const std::string& type, BankId bank) {
         const char* name = type.c_str();
         return measure_pressure(
-                   prepared(rdna_like(), format("block 0 logical=1,2 linear=1\n %%x:%s = mix\n"
-                                                "block 1 logical=3 linear=2\n %%y:%s = mix\n store %%y:%s\n"
-                                                "block 2 logical=3 linear=3\n store %%x:%s\nblock 3",
-                                                name, name, name, name)))
+                   prepared(rdna_like(), fmt::format("block 0 logical=1,2 linear=1\n %x:{} = mix\n"
+                                                     "block 1 logical=3 linear=2\n %y:{} = mix\n store %y:{}\n"
+                                                     "block 2 logical=3 linear=3\n store %x:{}\nblock 3",
+                                                     name, name, name, name)))
             .peak[bank];
     };
     EXPECT_EQ(peak("v", kVgprs), 1U);
@@ -196,7 +196,7 @@ TEST(MirAllocate, ClearsARangeInAFragmentedFile) {
 TEST(MirAllocate, SwapsOnlyWhereItIsCheapOrNoRegisterIsFree) {
     const auto code = [](const char* type, uint32_t sgprs) {
         Program program = prepared(
-            rdna_like(), format("block 0\n %%a,%%b:%s:fixed=0 = entry\n store %%b,%%a:%s:fixed=0", type, type));
+            rdna_like(), fmt::format("block 0\n %a,%b:{}:fixed=0 = entry\n store %b,%a:{}:fixed=0", type, type));
         allocate_checked(program, {0, sgprs});
         return opcodes_of(program);
     };
@@ -282,7 +282,7 @@ TEST(MirSpill, KeepsOutOfNoSpillRegions) {
 TEST(MirSpill, ReusesSlotsAndTakesLanesOffTheHost) {
     std::string text = "block 0\n";
     for (int round = 0; round < 4; ++round)
-        text += format("%%a%d:s = mix\n %%b%d:s = mix\n store %%b%d:s\n store %%a%d:s\n", round, round, round, round);
+        text += fmt::format("%a{}:s = mix\n %b{}:s = mix\n store %b{}:s\n store %a{}:s\n", round, round, round, round);
     Program program = prepared(rdna_like(), text);
     const Allocation result = allocate_checked(program, {0, 1, 0, 24});
     EXPECT_EQ(result.spills, 4U);
@@ -294,8 +294,8 @@ TEST(MirSpill, BatchesNeighbours) {
     std::string defs = "block 0\n";
     std::string uses;
     for (int i = 0; i < 32; ++i) {
-        defs += format("%%%d:r = mix\n", i);
-        uses += format("store:clobbers=1 %%%d:r\n", i);
+        defs += fmt::format("%{}:r = mix\n", i);
+        uses += fmt::format("store:clobbers=1 %{}:r\n", i);
     }
     Program program = prepared(v3d_like(), defs + uses);
     const Allocation result = allocate_checked(program, {1, 17});

@@ -287,7 +287,7 @@ Value Builder::add_numbered(const Instr& instr, Values sources, uint32_t oldest)
 }
 
 void Builder::fail_to_grow() const {
-    fail_at(shader_.place(line), ErrorKind::Limit, "the shader grows past the limit of %u instructions",
+    fail_at(shader_.place(line), ErrorKind::Limit, "the shader grows past the limit of {} instructions",
             max_instructions);
 }
 

@@ -22,11 +22,12 @@ void log_kept_arrays(const Shader& shader, const Tuning& tuning) {
             continue;
         const Variable& variable = shader.variables[instr.variable()];
         const std::string& name = shader.names[variable.name];
-        log_decision(shader, Decision::Topic::Array, instr.line,
-                     format("%s stays an array: it is indexed at run time, and has %u scalars, of which selects could "
-                            "serve %u",
-                            name.empty() ? "an unnamed variable" : name.c_str(), variable.length * variable.components,
-                            tuning.select_array_scalars));
+        log_decision(
+            shader, Decision::Topic::Array, instr.line,
+            fmt::format("{} stays an array: it is indexed at run time, and has {} scalars, of which selects could "
+                        "serve {}",
+                        name.empty() ? "an unnamed variable" : name.c_str(), variable.length * variable.components,
+                        tuning.select_array_scalars));
     }
 }
 

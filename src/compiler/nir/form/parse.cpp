@@ -12,7 +12,7 @@ namespace tepui::nir {
 namespace {
 
 [[noreturn]] void reject(const char* expected, std::string_view found) {
-    fail(ErrorKind::InvalidInput, "expected %s, found '%s'", expected, std::string(found).c_str());
+    fail(ErrorKind::InvalidInput, "expected {}, found '{}'", expected, found);
 }
 
 // Splits "a<separator>b" at the first separator; b is `otherwise` if there is none.
@@ -50,10 +50,10 @@ public:
         if (is_blank_)
             fail(ErrorKind::InvalidInput, "there is no shader: the text has no header and no instructions");
         if (!open_.empty())
-            fail_at({"", text_lines_[open_.back().start]}, ErrorKind::InvalidInput, "this %s does not end",
+            fail_at({"", text_lines_[open_.back().start]}, ErrorKind::InvalidInput, "this {} does not end",
                     shader_[open_.back().start].info().name);
         if (const std::optional<Violation> violation = find_violation(shader_, Strictness::AsRead))
-            fail_at({"", text_lines_[violation->index]}, ErrorKind::InvalidInput, "%s", violation->message.c_str());
+            fail_at({"", text_lines_[violation->index]}, ErrorKind::InvalidInput, "{}", violation->message);
         return std::move(shader_);
     }
 
@@ -187,7 +187,7 @@ private:
         instr.imm[0] = uint32_t(bits);
         instr.imm[1] = uint32_t(bits >> 32);
         uint32_t& index =
-            literals_[format("%s %u %u %u", instr.info().name, instr.bit_size, instr.imm[0], instr.imm[1])];
+            literals_[fmt::format("{} {} {} {}", instr.info().name, instr.bit_size, instr.imm[0], instr.imm[1])];
         if (index == 0)
             index = append(instr, {});
         return Value(index);
@@ -206,7 +206,7 @@ private:
             const auto target = std::lower_bound(open_.begin(), open_.end(), instr.partner(),
                                                  [](const Open& open, uint32_t start) { return open.start < start; });
             if (target == open_.end() || target->start != instr.partner())
-                fail(ErrorKind::InvalidInput, "this %s is outside what it leaves", instr.info().name);
+                fail(ErrorKind::InvalidInput, "this {} is outside what it leaves", instr.info().name);
             target->exited = true;
             reachable_ = false;
         } else {
@@ -226,7 +226,7 @@ private:
                           : instr.op == Op::endloop ? Op::loop
                                                     : Op::block;
         if (open_.empty() || shader_[open_.back().last_marker].op != opener)
-            fail(ErrorKind::InvalidInput, "this %s does not match what is open", instr.info().name);
+            fail(ErrorKind::InvalidInput, "this {} does not match what is open", instr.info().name);
         Open& open = open_.back();
         shader_.instrs[open.last_marker].imm[0] = shader_.size();
         open.last_marker = shader_.size();
@@ -240,7 +240,7 @@ private:
 
     uint32_t append(Instr instr, const std::vector<Value>& sources) {
         if (shader_.size() >= max_instructions || sources.size() >= max_instructions)
-            fail(ErrorKind::Limit, "the shader passes the limit of %u instructions", max_instructions);
+            fail(ErrorKind::Limit, "the shader passes the limit of {} instructions", max_instructions);
         instr.first_source = uint32_t(shader_.source_pool.size());
         instr.source_count = uint32_t(sources.size());
         shader_.source_pool.insert(shader_.source_pool.end(), sources.begin(), sources.end());

@@ -14,7 +14,7 @@ std::string print_constant(const Instr& instr) {
     if (instr.bit_size == 1)
         return bits != 0 ? "true" : "false";
     if (instr.bit_size != 32)
-        return format("0x%llx:%u", static_cast<unsigned long long>(bits), instr.bit_size);
+        return fmt::format("0x{:x}:{}", bits, instr.bit_size);
     const auto integer = int32_t(bits);
     if (integer >= -65536 && integer <= 1 << 20)
         return std::to_string(integer);
@@ -23,7 +23,7 @@ std::string print_constant(const Instr& instr) {
     const float value = as_float(uint32_t(bits));
     const std::string text(digits, std::to_chars(digits, digits + sizeof digits, value).ptr);
     if (!std::isnormal(value) || text.size() > 10 || text.find('e') != std::string::npos)
-        return format("0x%x", uint32_t(bits));
+        return fmt::format("0x{:x}", uint32_t(bits));
     return text.find('.') == std::string::npos ? text + ".0" : text;
 }
 
@@ -51,11 +51,11 @@ private:
         if (!value) {
             out_ += '_';
         } else if (instr.is_constant_or_undef()) {
-            out_ += instr.op == Op::undef ? format("undef:%u", instr.bit_size) : print_constant(instr);
+            out_ += instr.op == Op::undef ? fmt::format("undef:{}", instr.bit_size) : print_constant(instr);
             if (value.components() > 1)
-                append_format(out_, "*%u", value.components());
+                append_format(out_, "*{}", value.components());
         } else {
-            append_format(out_, "%%%u", numbers_[value.index()]);
+            append_format(out_, "%{}", numbers_[value.index()]);
             if (value != shader_.result(value.index())) {
                 out_ += '.';
                 for (unsigned i = 0; i < value.components(); ++i)
@@ -70,9 +70,9 @@ private:
             if (name == nullptr)
                 continue;
             const std::string_view words = immediate_words(name);
-            out_ += format(" %s=", name) + (std::string_view(name) == "reduction" ? info(instr.reduction()).name
-                                            : words.empty()                       ? std::to_string(instr.imm[i])
-                                                            : std::string(word_at(words, instr.imm[i])));
+            out_ += fmt::format(" {}=", name) + (std::string_view(name) == "reduction" ? info(instr.reduction()).name
+                                                 : words.empty()                       ? std::to_string(instr.imm[i])
+                                                                 : std::string(word_at(words, instr.imm[i])));
         }
         if ((instr.op == Op::if_ || instr.op == Op::loop) && instr.hint() != Hint::None)
             (out_ += ' ') += word_at(hint_words, unsigned(instr.hint()));
@@ -80,7 +80,7 @@ private:
         if (options_.names && instr.name != 0)
             out_ += " name=" + escape_name(shader_.names[instr.name]);
         if (options_.lines && instr.line.known())
-            append_format(out_, " line=%u:%u", instr.line.file(), instr.line.line());
+            append_format(out_, " line={}:{}", instr.line.file(), instr.line.line());
     }
 
     void print_instr(uint32_t index, const Instr& instr) {
@@ -90,13 +90,14 @@ private:
         depth_ -= closes && depth_ != 0 ? 1 : 0;
         out_.append(size_t{4} * std::min(depth_, max_indent), ' ');
         if (instr.components != 0 || instr.op == Op::block)
-            append_format(out_, "%%%u", numbers_[index] = ++last_number_);
+            append_format(out_, "%{}", numbers_[index] = ++last_number_);
         if (instr.components != 0)
-            append_format(out_, instr.components == 1 ? ":%u" : ":%ux%u", instr.bit_size, instr.components);
+            append_format(out_, fmt::runtime(instr.components == 1 ? ":{}" : ":{}x{}"), instr.bit_size,
+                          instr.components);
         out_ += numbers_[index] != 0 ? " = " : "";
         out_ += instr.info().name;
         if (instr.op == Op::leave)
-            append_format(out_, " %%%u", numbers_[instr.partner()]);
+            append_format(out_, " %{}", numbers_[instr.partner()]);
         for (uint32_t i = 0; i < instr.source_count; ++i) {
             out_ += i == 0 ? " " : ", ";
             print_source(shader_.source(instr, i));

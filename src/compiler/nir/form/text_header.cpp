@@ -24,7 +24,7 @@ public:
         exchange_number(key, wide, uint32_t(normal), words);
         value = T(wide);
         if (uint32_t(value) != wide)
-            fail(ErrorKind::InvalidInput, "%u is too large for '%s'", wide, key);
+            fail(ErrorKind::InvalidInput, "{} is too large for '{}'", wide, key);
     }
 
     void name(std::string& value) {
@@ -36,7 +36,7 @@ public:
 
     void finish() const {
         if (!pairs_.empty())
-            fail(ErrorKind::InvalidInput, "unknown key in '%s'", std::string(pairs_.front()).c_str());
+            fail(ErrorKind::InvalidInput, "unknown key in '{}'", pairs_.front());
     }
 
 private:
@@ -52,11 +52,12 @@ private:
 
     void exchange_number(const char* key, uint32_t& value, uint32_t normal, std::string_view words) {
         if (out_ != nullptr && value != normal) {
-            *out_ += format(" %s=", key) + (words.empty() ? std::to_string(value) : std::string(word_at(words, value)));
+            *out_ +=
+                fmt::format(" {}=", key) + (words.empty() ? std::to_string(value) : std::string(word_at(words, value)));
         } else if (const std::optional<std::string_view> text = take(key)) {
             const std::optional<uint32_t> parsed = words.empty() ? parse_word32(*text) : position_of(words, *text);
             if (!parsed)
-                fail(ErrorKind::InvalidInput, "'%s' must be one of: %s", key, std::string(words).c_str());
+                fail(ErrorKind::InvalidInput, "'{}' must be one of: {}", key, words);
             value = *parsed;
         }
     }
@@ -196,7 +197,7 @@ std::string escape_name(std::string_view name) {
     std::string text;
     for (const char c : name) {
         if (uint8_t(c) <= ' ' || c == '\\' || c == '#' || c == ',' || c == '=')
-            append_format(text, "\\%02x", uint8_t(c));
+            append_format(text, "\\{:02x}", uint8_t(c));
         else
             text += c;
     }
@@ -216,7 +217,7 @@ std::string unescape_name(std::string_view text) {
 uint32_t parse_word32(std::string_view text) {
     const std::optional<int64_t> number = parse_integer(text);
     if (!number || *number < 0 || *number > ~0U)
-        fail(ErrorKind::InvalidInput, "expected a number, found '%s'", std::string(text).c_str());
+        fail(ErrorKind::InvalidInput, "expected a number, found '{}'", text);
     return uint32_t(*number);
 }
 
@@ -237,7 +238,7 @@ std::string print_header(const Shader& shader) {
     for (const Varying& varying : interface.outputs)
         print_row(out, "output", varying);
     for (size_t i = 0; i < interface.constant_data.size(); ++i)
-        append_format(out, "%s 0x%x%s", i % 8 == 0 ? "data" : "", interface.constant_data[i],
+        append_format(out, "{} 0x{:x}{}", i % 8 == 0 ? "data" : "", interface.constant_data[i],
                       i % 8 == 7 || i + 1 == interface.constant_data.size() ? "\n" : "");
     if (shader.ops.has_any({Op::load_var, Op::store_var}))
         for (const Variable& variable : shader.variables)

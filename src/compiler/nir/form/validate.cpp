@@ -32,7 +32,7 @@ private:
 
     bool require(bool holds, const char* message) {
         if (!holds && !violation_)
-            violation_ = {index_, format("%s: %s", shader_[index_].info().name, message)};
+            violation_ = {index_, fmt::format("{}: {}", shader_[index_].info().name, message)};
         return holds;
     }
 
@@ -257,8 +257,8 @@ std::optional<Violation> find_violation(const Shader& shader, Strictness strictn
 
 void validate(const Shader& shader, const char* after, Strictness strictness) {
     if (const std::optional<Violation> violation = find_violation(shader, strictness))
-        fail_at(shader.place(shader[violation->index].line), ErrorKind::Internal, "invalid nir after %s: %%%u, %s",
-                after, violation->index, violation->message.c_str());
+        fail_at(shader.place(shader[violation->index].line), ErrorKind::Internal, "invalid nir after {}: %{}, {}",
+                after, violation->index, violation->message);
 }
 
 } // namespace tepui::nir

@@ -158,7 +158,7 @@ void lower_variables_to_scratch(Shader& shader, const std::function<bool(const V
                                base = align_up(shader.scratch_bytes, std::max(4U, stride & (0 - stride)));
                                if (base + uint64_t(stride) * variable.length > max_scratch_bytes)
                                    fail_at(shader.place(access.line), ErrorKind::Limit,
-                                           "the private arrays pass the limit of %u MiB for each invocation",
+                                           "the private arrays pass the limit of {} MiB for each invocation",
                                            unsigned(max_scratch_bytes >> 20));
                                shader.scratch_bytes = align_up(base + stride * variable.length, 4);
                            }

@@ -77,7 +77,7 @@ void PromotionPlan::make_variable_slots(const Shader& shader) {
         if (use.indexed || use.last_read == 0)
             continue;
         if (slots_.size() + variable.length > max_instructions)
-            fail(ErrorKind::Limit, "the private variables pass the limit of %u elements", max_instructions);
+            fail(ErrorKind::Limit, "the private variables pass the limit of {} elements", max_instructions);
         use.first_slot = uint32_t(slots_.size());
         use.length = variable.length;
         const bool local = use.scope_end != 0;
@@ -118,7 +118,7 @@ void PromotionPlan::list_writes(const Shader& shader) {
             lists_.push_back(uint32_t(written.size() - open.back()));
             lists_.insert(lists_.end(), written.begin() + ptrdiff_t(open.back()), written.end());
             if (lists_.size() > 8 * size_t{max_instructions})
-                fail(ErrorKind::Limit, "the shader grows past the limit of %u instructions", max_instructions);
+                fail(ErrorKind::Limit, "the shader grows past the limit of {} instructions", max_instructions);
             open.pop_back();
             if (open.empty())
                 written.clear();

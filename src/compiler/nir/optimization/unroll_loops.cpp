@@ -78,22 +78,22 @@ public:
         if (shader[loop.start].hint() == Hint::Keep && tuning_.has_loops)
             return "the shader asks for that";
         if (has_too_many_exits(loop))
-            return format("its %u exits would become as many nested branches", loop.breaks);
+            return fmt::format("its {} exits would become as many nested branches", loop.breaks);
         const std::optional<TripCount> trips = find_trip_count(shader, loop.start, most_turns_counted,
                                                                [&](Value value) { return shader.constant(value); });
         if (!trips)
-            return format("its number of turns is not a constant, or is above %u", most_turns_counted);
+            return fmt::format("its number of turns is not a constant, or is above {}", most_turns_counted);
         const bool wanted = shader[loop.start].hint() == Hint::Expand || !tuning_.has_loops;
         const uint32_t max_turns = wanted ? raised_iterations : tuning_.unroll_iterations;
         if (trips->full_turns > max_turns)
-            return format("it has %u turns, and the limit is %u", trips->full_turns, max_turns);
+            return fmt::format("it has {} turns, and the limit is {}", trips->full_turns, max_turns);
         if (!wanted && loop.pressure > tuning_.register_budget)
-            return format("its body holds about %u values, more than the %u registers that unrolling may use",
-                          loop.pressure, tuning_.register_budget);
+            return fmt::format("its body holds about {} values, more than the {} registers that unrolling may use",
+                               loop.pressure, tuning_.register_budget);
         if (!wanted && loop.keeps_inner_loop)
             return "it holds a loop whose number of turns is not a constant, so unrolling would save little";
-        return format("%u turns of about %llu operations would make the code too long", trips->full_turns,
-                      static_cast<unsigned long long>(loop.size));
+        return fmt::format("{} turns of about {} operations would make the code too long", trips->full_turns,
+                           loop.size);
     }
 
 private:
@@ -176,10 +176,10 @@ private:
 
         if (b.shader().log && trips->full_turns > 1)
             log_decision(b.shader(), Decision::Topic::Unrolling, instr.line,
-                         format("loop unrolled: %u turns, %s", trips->full_turns,
-                                facts.frees_array              ? "which makes the indices of an array constant"
-                                : instr.hint() == Hint::Expand ? "as the shader asks"
-                                                               : "within the limits on size and registers"));
+                         fmt::format("loop unrolled: {} turns, {}", trips->full_turns,
+                                     facts.frees_array              ? "which makes the indices of an array constant"
+                                     : instr.hint() == Hint::Expand ? "as the shader asks"
+                                                                    : "within the limits on size and registers"));
         OpenLoop loop{start, *trips, copies * std::max(1U, trips->full_turns), is_single_exit(facts, *trips)};
         if (!loop.single_exit) {
             const uint32_t end = instr.partner();

@@ -11,6 +11,7 @@
 #include "util/archive.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::driver {
@@ -36,7 +37,7 @@ template <typename Row>
 const Row& named(const std::vector<Row>& rows, std::string_view name) {
     const auto found = std::find_if(rows.begin(), rows.end(), [&](const Row& row) { return row.name == name; });
     if (found == rows.end())
-        fail(ErrorKind::Internal, "the interface has no '%s'", std::string(name).c_str());
+        fail(ErrorKind::Internal, "the interface has no '{}'", name);
     return *found;
 }
 
@@ -146,6 +147,6 @@ int main(int argc, char** argv) try {
         all_pass &= tepui::driver::check_a630_case(test, argv[1], argv[2]);
     return all_pass ? 0 : 1;
 } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    tepui::print_to(stderr, "{}\n", error.what());
     return 1;
 }

@@ -28,7 +28,7 @@ struct Computation {
 };
 
 std::string edge_case_text(const Computation& c, Stage stage) {
-    const std::string start = format("[require]\nGLSL >= %s\nSIZE 2 2\n[vertex shader]\n", c.version);
+    const std::string start = fmt::format("[require]\nGLSL >= {}\nSIZE 2 2\n[vertex shader]\n", c.version);
     const std::string body = c.declarations + "\nvoid main() { float x = 0.0;\n" + c.code + "\n";
     const std::string stages =
         stage == Stage::Vertex ? "varying float result;\n" + body +
@@ -37,7 +37,8 @@ std::string edge_case_text(const Computation& c, Stage stage) {
                                : c.vertex_declarations + "\nvoid main() { gl_Position = gl_Vertex;\n" + c.vertex_code +
                                      " }\n[fragment shader]\n" + body + "gl_FragColor = vec4(x); }\n";
     return start + stages + "[test]\n" + c.commands +
-           format("draw rect -1 -1 2 2\nprobe all rgba %g %g %g %g\n", c.expected, c.expected, c.expected, c.expected);
+           fmt::format("draw rect -1 -1 2 2\nprobe all rgba {:g} {:g} {:g} {:g}\n", c.expected, c.expected, c.expected,
+                       c.expected);
 }
 
 void expect_edge(const char* targets, Stage stage, unsigned most, const char* refusal,
@@ -123,14 +124,14 @@ TEST(TgsiEdges, Instructions) {
 
 TEST(TgsiEdges, Constants) {
     const auto sum = [](unsigned n) {
-        return Computation{format("uniform vec4 u[%u];", n), for_each_number("x += u[#].x;", n),
-                           format("uniform vec4 u[%u] 0.75 0 0 0\n", n - 1), 0.75F};
+        return Computation{fmt::format("uniform vec4 u[{}];", n), for_each_number("x += u[#].x;", n),
+                           fmt::format("uniform vec4 u[{}] 0.75 0 0 0\n", n - 1), 0.75F};
     };
     expect_edge("i915 r300", Stage::Fragment, 32, "needs 33 constants", sum);
     expect_edge("r500", Stage::Fragment, 256, "needs 257 constants", sum);
     const auto indexed = [](unsigned n) {
-        return Computation{format("uniform vec4 u[%u]; uniform int i;", n), "x = u[i].x;",
-                           format("uniform vec4 u[%u] 0.75 0 0 0\nuniform int i %u\n", n - 1, n - 1), 0.75F};
+        return Computation{fmt::format("uniform vec4 u[{}]; uniform int i;", n), "x = u[i].x;",
+                           fmt::format("uniform vec4 u[{}] 0.75 0 0 0\nuniform int i {}\n", n - 1, n - 1), 0.75F};
     };
     expect_edge("r300 r500", Stage::Vertex, 255, "needs 257 constants", indexed);
     expect_edge("softpipe", Stage::Vertex, 32767, "needs 32769 constants", indexed);
@@ -139,7 +140,8 @@ TEST(TgsiEdges, Constants) {
 
 TEST(TgsiEdges, LoopTurns) {
     const auto make = [](unsigned n) {
-        return Computation{"uniform float u;", format("for (int i = 0; i < %u; i++) x += u; x -= %u.0 - 0.5;", n, n),
+        return Computation{"uniform float u;",
+                           fmt::format("for (int i = 0; i < {}; i++) x += u; x -= {}.0 - 0.5;", n, n),
                            "uniform float u 1\n", 0.5F};
     };
     expect_edge("r500", Stage::Vertex, 128 * 128 - 1, "needs 16384 turns of a loop", make);
@@ -157,14 +159,14 @@ TEST(TgsiEdges, NestedLoops) {
 
 TEST(TgsiEdges, SoftpipesArraysAndBuffers) {
     expect_edge("softpipe", Stage::Fragment, 32767, "needs 32769 temporaries", [](unsigned n) {
-        return Computation{"uniform int i, j;", format("vec4 a[%u]; a[i] = vec4(0.75); x = a[j].y;", n),
-                           format("uniform int i %u\nuniform int j %u\n", n - 1, n - 1), 0.75F};
+        return Computation{"uniform int i, j;", fmt::format("vec4 a[{}]; a[i] = vec4(0.75); x = a[j].y;", n),
+                           fmt::format("uniform int i {}\nuniform int j {}\n", n - 1, n - 1), 0.75F};
     });
     expect_edge("softpipe", Stage::Fragment, 4096, "needs 65552 bytes, and a constant buffer has 65536",
                 [](unsigned n) {
-                    return Computation{.declarations = format("layout(std140) uniform B { vec4 u[%u]; };", n),
-                                       .code = format("x = u[%u].x;", n - 1),
-                                       .commands = format("uniform vec4 u[%u] 0.75 0 0 0\n", n - 1),
+                    return Computation{.declarations = fmt::format("layout(std140) uniform B {{ vec4 u[{}]; }};", n),
+                                       .code = fmt::format("x = u[{}].x;", n - 1),
+                                       .commands = fmt::format("uniform vec4 u[{}] 0.75 0 0 0\n", n - 1),
                                        .expected = 0.75F,
                                        .version = "1.40"};
                 });
@@ -177,7 +179,8 @@ TEST(TgsiEdges, BranchesPastTheStackAreFlattened) {
             "uniform int i, n; uniform sampler2D t;",
             for_each_number("if (i == #) x = texture2D(t, vec2(0.25, #.25)).r * #.0 / 64.0; else ", 36) +
                 "for (int k = 0; k < n; k++) { if (k > 0) x += texture2D(t, vec2(x, 0.25)).r * 0.25; }",
-            format("texture rgbw 0 (2, 2)\ntexparameter 2D wrap_t repeat\nuniform int n 3\nuniform int i %u\n", chosen),
+            fmt::format("texture rgbw 0 (2, 2)\ntexparameter 2D wrap_t repeat\nuniform int n 3\nuniform int i {}\n",
+                        chosen),
             chosen < 36 ? float(chosen) / 64 : 0.5F};
         for (const char* target : {"softpipe", "r500"}) {
             const shader_test::File file = shader_test::parse("case", edge_case_text(ladder, Stage::Fragment));

@@ -14,6 +14,7 @@
 #include "util/bits.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::driver {
@@ -57,7 +58,7 @@ const Row& row_named(const std::vector<Row>& rows, std::string_view name) {
     for (const Row& row : rows)
         if (row.name == name)
             return row;
-    fail(ErrorKind::Internal, "the interface has no '%s'", std::string(name).c_str());
+    fail(ErrorKind::Internal, "the interface has no '{}'", name);
 }
 
 uint32_t number_after(std::string_view text, std::string_view mark) {
@@ -171,6 +172,6 @@ int main(int argc, char** argv) try {
         all_pass &= tepui::driver::check_mesa_case(test, argv[1], argv[2], argv[3]);
     return all_pass ? 0 : 1;
 } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    tepui::print_to(stderr, "{}\n", error.what());
     return 1;
 }

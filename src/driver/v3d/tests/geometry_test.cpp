@@ -116,9 +116,9 @@ void main() { color = shade; }
 TEST(V3dGeometry, StripsWithAdjacencyDrawAtEveryVertexCount) {
     for (unsigned count = 0; count <= 12; ++count)
         for (const char* target : {"v3d42", "v3d71"})
-            expect_image_of_interpreter(target,
-                                        strip_adjacency_program +
-                                            format("clear\ndraw arrays GL_TRIANGLE_STRIP_ADJACENCY 0 %u\n", count));
+            expect_image_of_interpreter(
+                target,
+                strip_adjacency_program + fmt::format("clear\ndraw arrays GL_TRIANGLE_STRIP_ADJACENCY 0 {}\n", count));
 }
 
 } // namespace

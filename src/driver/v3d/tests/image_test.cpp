@@ -31,10 +31,10 @@ private:
 
 void expect_stored_bytes(runtime::Format bound, const std::string& layout) {
     const char* prefix = bound.numeric == Numeric::Sint ? "i" : bound.numeric == Numeric::Uint ? "u" : "";
-    const std::string text = format("[require]\nGLSL >= 4.30\n[compute shader]\nlayout(local_size_x = 1) in;\n"
-                                    "%s writeonly uniform %simage2D image; uniform %svec4 texel;\n"
-                                    "void main() { imageStore(image, ivec2(0), texel); }\n",
-                                    layout.c_str(), prefix, prefix);
+    const std::string text = fmt::format("[require]\nGLSL >= 4.30\n[compute shader]\nlayout(local_size_x = 1) in;\n"
+                                         "{} writeonly uniform {}image2D image; uniform {}vec4 texel;\n"
+                                         "void main() {{ imageStore(image, ivec2(0), texel); }}\n",
+                                         layout, prefix, prefix);
     const runtime::Texel texel = bound.is_integer()
                                      ? runtime::Texel{5, uint32_t(-70000), 300, 1}
                                      : runtime::Texel{as_bits(0.375F), as_bits(-0.625F), as_bits(1.5F), as_bits(0.75F)};
@@ -58,7 +58,7 @@ TEST(V3dImages, StoresPackDeclaredAndUndeclaredFormatsAlike) {
     };
     for (const auto& [name, bound] : formats) {
         SCOPED_TRACE(name);
-        expect_stored_bytes(bound, format("layout(%s)", name));
+        expect_stored_bytes(bound, fmt::format("layout({})", name));
         expect_stored_bytes(bound, "");
     }
 }

@@ -24,9 +24,9 @@ std::string hashing_program(const std::string& body) {
 std::string live_chain(unsigned count) {
     std::string text;
     for (unsigned i = 0; i < count; ++i)
-        append_format(text, "h = (h ^ (h >> 7)) + salt; uint v%u = h;\n", i);
+        append_format(text, "h = (h ^ (h >> 7)) + salt; uint v{} = h;\n", i);
     for (unsigned i = count; i-- > 0;)
-        append_format(text, "h = (h ^ (h << 3)) + v%u;\n", i);
+        append_format(text, "h = (h ^ (h << 3)) + v{};\n", i);
     return text;
 }
 

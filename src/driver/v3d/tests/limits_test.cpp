@@ -41,12 +41,12 @@ std::string attributes_test(unsigned count) {
 
 // The vertex shader's output i is x + i + 0.5.
 std::string numbered_outputs(unsigned count) {
-    return limits_header + "[vertex shader]\nin vec4 piglit_vertex;\n" + format("out float v[%u];\n", count) +
+    return limits_header + "[vertex shader]\nin vec4 piglit_vertex;\n" + fmt::format("out float v[{}];\n", count) +
            "void main() {\ngl_Position = piglit_vertex;\n" + repeated(count, "v[@] = piglit_vertex.x + @.5;\n") + "}\n";
 }
 
 std::string varyings_test(unsigned count) {
-    return numbered_outputs(count) + format("[fragment shader]\nin float v[%u];\n", count) +
+    return numbered_outputs(count) + fmt::format("[fragment shader]\nin float v[{}];\n", count) +
            "out vec4 colour;\nvoid main() {\nfloat x = gl_FragCoord.x / 8.0 - 1.0;\nbool ok = true;\n" +
            repeated(count, "ok = ok && abs(floor(v[@] * 8.0) / 8.0 - x - @.5) < 0.1;\n") +
            "colour = vec4(ok);\n}\n[test]\n" + expect_white;
@@ -56,7 +56,7 @@ std::string varyings_test(unsigned count) {
 std::string geometry_inputs_test(unsigned count) {
     return numbered_outputs(count - 4) +
            "[geometry shader]\nlayout(triangles) in;\nlayout(triangle_strip, max_vertices = 3) out;\n" +
-           format("in float v[][%u];\n", count - 4) +
+           fmt::format("in float v[][{}];\n", count - 4) +
            "void main() {\nfor (int i = 0; i < 3; ++i) {\nbool ok = true;\n" +
            repeated(count - 4, "ok = ok && v[i][@] == gl_in[i].gl_Position.x + @.5;\n") +
            "gl_Position = ok ? gl_in[i].gl_Position : vec4(0, 0, 0, 1);\nEmitVertex();\n}\n}\n" + white_shader +
@@ -67,13 +67,13 @@ std::string geometry_inputs_test(unsigned count) {
 std::string geometry_output_test(unsigned invocations, unsigned varyings) {
     const unsigned vertices = divide_up(256U, invocations);
     return limits_header + corner_shader +
-           format("[geometry shader]\nlayout(triangles, invocations = %u) in;\n"
-                  "layout(points, max_vertices = %u) out;\nout float v[%u];\n"
-                  "void main() {\nfor (int i = 0; i < %u; ++i) {\nint n = gl_InvocationID * %u + i;\n"
-                  "gl_Position = vec4((vec2(n %% 16, n / 16) + 0.5) / 8.0 - 1.0, 0, 1);\n",
-                  invocations, vertices, varyings, vertices, vertices) +
+           fmt::format("[geometry shader]\nlayout(triangles, invocations = {}) in;\n"
+                       "layout(points, max_vertices = {}) out;\nout float v[{}];\n"
+                       "void main() {{\nfor (int i = 0; i < {}; ++i) {{\nint n = gl_InvocationID * {} + i;\n"
+                       "gl_Position = vec4((vec2(n % 16, n / 16) + 0.5) / 8.0 - 1.0, 0, 1);\n",
+                       invocations, vertices, varyings, vertices, vertices) +
            repeated(varyings, "v[@] = n % 16 + @.5;\n") + "EmitVertex();\n}\n}\n" +
-           format("[fragment shader]\nin float v[%u];\n", varyings) +
+           fmt::format("[fragment shader]\nin float v[{}];\n", varyings) +
            "out vec4 colour;\nvoid main() {\nbool ok = true;\n" +
            repeated(varyings, "ok = ok && v[@] == gl_FragCoord.x + @.0;\n") + "colour = vec4(ok);\n}\n[test]\n" +
            expect_white;
@@ -91,23 +91,23 @@ std::string targets_test(unsigned count) {
 std::string compute_test(unsigned invocations, const char* storage, unsigned words) {
     const bool is_shared = *storage != '\0';
     return limits_header +
-           format("[compute shader]\nlayout(local_size_x = %u) in;\n%s uint array[%u];\n"
-                  "layout(binding = 0) buffer Out { uint sums[]; };\nuniform uint count;\nvoid main() {\n"
-                  "uint id = gl_LocalInvocationIndex, last = array.length() - 1u;\n"
-                  "array[last - id] = id + 1u;\nbarrier();\nuint sum = 0u;\n"
-                  "for (uint i = 0u; i < count && id == 0u; ++i) sum += array[last - i];\n"
-                  "if (id == 0u) sums[gl_WorkGroupID.x] = sum;\n}\n"
-                  "[test]\nssbo 0 12\nuniform uint count %u\ncompute 3 1 1\nprobe ssbo uint 0 8 == %u\n",
-                  invocations, storage, words, is_shared ? invocations : 1,
-                  is_shared ? invocations * (invocations + 1) / 2 : 1);
+           fmt::format("[compute shader]\nlayout(local_size_x = {}) in;\n{} uint array[{}];\n"
+                       "layout(binding = 0) buffer Out {{ uint sums[]; }};\nuniform uint count;\nvoid main() {{\n"
+                       "uint id = gl_LocalInvocationIndex, last = array.length() - 1u;\n"
+                       "array[last - id] = id + 1u;\nbarrier();\nuint sum = 0u;\n"
+                       "for (uint i = 0u; i < count && id == 0u; ++i) sum += array[last - i];\n"
+                       "if (id == 0u) sums[gl_WorkGroupID.x] = sum;\n}}\n"
+                       "[test]\nssbo 0 12\nuniform uint count {}\ncompute 3 1 1\nprobe ssbo uint 0 8 == {}\n",
+                       invocations, storage, words, is_shared ? invocations : 1,
+                       is_shared ? invocations * (invocations + 1) / 2 : 1);
 }
 
 std::string offset_test(int offset) {
     return limits_header + corner_shader +
-           format("[fragment shader]\nuniform isampler2D texels;\nout vec4 colour;\nvoid main() {\n"
-                  "colour = vec4(textureOffset(texels, vec2(0.51), ivec2(%d, 0)).x == %d);\n}\n"
-                  "[test]\ntexture integer 0 (32, 32) (0, 0) GL_RGBA32I\n",
-                  offset, 16 + offset) +
+           fmt::format("[fragment shader]\nuniform isampler2D texels;\nout vec4 colour;\nvoid main() {{\n"
+                       "colour = vec4(textureOffset(texels, vec2(0.51), ivec2({}, 0)).x == {});\n}}\n"
+                       "[test]\ntexture integer 0 (32, 32) (0, 0) GL_RGBA32I\n",
+                       offset, 16 + offset) +
            expect_white;
 }
 
@@ -165,8 +165,8 @@ TEST(V3dLimits, GeometryVerticesAndInvocations) {
 TEST(V3dLimits, GeometryVertexSize) {
     const auto text = [](unsigned varyings) {
         return limits_header + "[geometry shader]\nlayout(points) in;\nlayout(points, max_vertices = 1) out;\n" +
-               format("out vec4 v[62];\nout vec%u rest;\nvoid main() {\nrest = vec%u(1);\n", varyings - 248,
-                      varyings - 248) +
+               fmt::format("out vec4 v[62];\nout vec{} rest;\nvoid main() {{\nrest = vec{}(1);\n", varyings - 248,
+                           varyings - 248) +
                repeated(62, "v[@] = vec4(1);\n") + "EmitVertex();\n}\n";
     };
     const auto compile_alone = [](const std::string& source) {
@@ -230,8 +230,8 @@ TEST(V3dLimits, Textures) {
 TEST(V3dLimits, MissingFeaturesAreNamed) {
     const auto fragment = [](const char* declarations, const char* value) {
         return limits_header + corner_shader +
-               format("[fragment shader]\n%s\nout vec4 colour;\nvoid main() { colour = vec4(%s); }\n[test]\n",
-                      declarations, value);
+               fmt::format("[fragment shader]\n{}\nout vec4 colour;\nvoid main() {{ colour = vec4({}); }}\n[test]\n",
+                           declarations, value);
     };
     expect_refusal("v3d33", fragment("", "gl_PrimitiveID"), "gl_PrimitiveID");
     expect_refusal("v3d33", fragment("uniform samplerCubeArray t;", "texture(t, vec4(1))"), "cube map arrays");

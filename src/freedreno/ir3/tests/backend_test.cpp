@@ -32,8 +32,8 @@ TEST(Ir3, RecomputesTheAddressAtADeadEnd) {
 TEST(Ir3, RecomputesPredicatesAtADeadEnd) {
     std::string body = "data[id] = 1u;\n";
     for (unsigned turn = 0; turn < 12; ++turn)
-        body += format("if ((x & 63u) > %uu) atomicXor(data[id], x + %uu);\natomicAdd(data[id], %uu);\n",
-                       5 + 9 * (turn % 6), turn, turn + 1);
+        body += fmt::format("if ((x & 63u) > {}u) atomicXor(data[id], x + {}u);\natomicAdd(data[id], {}u);\n",
+                            5 + 9 * (turn % 6), turn, turn + 1);
     const Built four(kernel("", body));
     const Built one(kernel("", body), {.tight_registers = true});
     EXPECT_GT(four.count("p0.y"), 0U);
@@ -160,8 +160,8 @@ TEST(Ir3, SubgroupOperationsUnderDivergence) {
 TEST(Ir3, StressModesBite) {
     std::string body = "uint sum = 0u;\n";
     for (unsigned i = 0; i < 12; ++i) {
-        body.insert(0, format("uint v%u = data[(id + %uu) & 63u] + x * %uu;\n", i, i, 2 * i + 3));
-        append_format(body, "sum = sum * 3u + (v%u ^ v%u);\n", i, 11 - i);
+        body.insert(0, fmt::format("uint v{} = data[(id + {}u) & 63u] + x * {}u;\n", i, i, 2 * i + 3));
+        append_format(body, "sum = sum * 3u + (v{} ^ v{});\n", i, 11 - i);
     }
     const std::string text = kernel("", body + "data[64u + id] = sum;");
     const Built plain(text);

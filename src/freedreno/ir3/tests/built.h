@@ -16,37 +16,37 @@ namespace tepui::ir3 {
 inline std::string buffer_probes() {
     std::string text;
     for (unsigned word = 0; word < 256; ++word)
-        append_format(text, "probe ssbo uint 0 %u == 0\n", 4 * word);
+        append_format(text, "probe ssbo uint 0 {} == 0\n", 4 * word);
     return text;
 }
 
 inline std::string pixel_probes() {
     std::string text;
     for (unsigned pixel = 0; pixel < 64; ++pixel)
-        append_format(text, "probe rgba %u %u 0 0 0 0\n", pixel % 8, pixel / 8);
+        append_format(text, "probe rgba {} {} 0 0 0 0\n", pixel % 8, pixel / 8);
     return text;
 }
 
 inline std::string kernel(const std::string& declarations, const std::string& body, unsigned invocations = 64) {
     const std::string size =
-        invocations > 1024 ? format("%u, local_size_y = 2", invocations / 2) : std::to_string(invocations);
-    return format("[require]\nGLSL >= 4.50\n[compute shader]\n#version 450\n%s\nlayout(local_size_x = %s) in;\n"
-                  "layout(std430, binding = 0) buffer B { uint data[]; };\n"
-                  "void main() { uint id = gl_LocalInvocationIndex; uint x = id * 2654435761u >> 7;\n%s\n}\n"
-                  "[test]\nssbo 0 1024\ncompute 1 1 1\n",
-                  declarations.c_str(), size.c_str(), body.c_str()) +
+        invocations > 1024 ? fmt::format("{}, local_size_y = 2", invocations / 2) : std::to_string(invocations);
+    return fmt::format("[require]\nGLSL >= 4.50\n[compute shader]\n#version 450\n{}\nlayout(local_size_x = {}) in;\n"
+                       "layout(std430, binding = 0) buffer B {{ uint data[]; }};\n"
+                       "void main() {{ uint id = gl_LocalInvocationIndex; uint x = id * 2654435761u >> 7;\n{}\n}}\n"
+                       "[test]\nssbo 0 1024\ncompute 1 1 1\n",
+                       declarations, size, body) +
            buffer_probes();
 }
 
 inline std::string fragment(const std::string& text, const char* version = "150") {
-    return format(
-               "[require]\nGLSL >= 1.50\nSIZE 8 8\n[vertex shader]\n#version %s\nin vec4 piglit_vertex; out vec4 v; "
+    return fmt::format(
+               "[require]\nGLSL >= 1.50\nSIZE 8 8\n[vertex shader]\n#version {}\nin vec4 piglit_vertex; out vec4 v; "
                "out vec4 "
                "w;\n"
-               "void main() { gl_Position = piglit_vertex; v = piglit_vertex * 0.5 + 0.5; w = v.yxwz * v; }\n"
-               "[fragment shader]\n#version %s\nprecision mediump float;\nin vec4 v; in vec4 w; out vec4 color;\n%s\n"
+               "void main() {{ gl_Position = piglit_vertex; v = piglit_vertex * 0.5 + 0.5; w = v.yxwz * v; }}\n"
+               "[fragment shader]\n#version {}\nprecision mediump float;\nin vec4 v; in vec4 w; out vec4 color;\n{}\n"
                "[test]\nclear\ndraw rect -1 -1 2 2\n",
-               version, version, text.c_str()) +
+               version, version, text) +
            pixel_probes();
 }
 

@@ -14,19 +14,20 @@ const std::string subgroup_extensions = "#extension GL_KHR_shader_subgroup_arith
 
 // Too long to be flattened or predicated.
 std::string long_work(unsigned seed) {
-    return format("for (uint k = 0u; k < 8u; ++k) atomicAdd(data[id & 255u], k + %uu);\n", seed);
+    return fmt::format("for (uint k = 0u; k < 8u; ++k) atomicAdd(data[id & 255u], k + {}u);\n", seed);
 }
 
 TEST(Ir3Hardware, OnlySomeInstructionsNarrowTheirResult) {
     for (const char* value : {"(x >> 20) * (x & 255u) + id", "findLSB(x)", "bitfieldReverse(x)", "x + id"})
-        EXPECT_TRUE(Built(kernel(small_types + "shared uint16_t halves[64];",
-                                 format("halves[id] = uint16_t(%s); barrier(); data[id] = halves[63u - id];", value)))
-                        .matches_interpreter())
+        EXPECT_TRUE(
+            Built(kernel(small_types + "shared uint16_t halves[64];",
+                         fmt::format("halves[id] = uint16_t({}); barrier(); data[id] = halves[63u - id];", value)))
+                .matches_interpreter())
             << value;
     // These become a0.x.
     for (const char* index : {"(x >> 23) * (id & 3u) + (id & 1u)", "findLSB(id | 64u)"})
         EXPECT_TRUE(Built(kernel("uniform uint table[16] = uint[](3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3);",
-                                 format("data[id] = table[%s];", index)))
+                                 fmt::format("data[id] = table[{}];", index)))
                         .matches_interpreter())
             << index;
 }
@@ -61,8 +62,8 @@ TEST(Ir3Hardware, AFragmentShaderThatOverflowsTheStackGetsSingleWaves) {
     const auto lanes_at_depth = [](unsigned depth) {
         std::string body = "color.x += 0.25;";
         for (unsigned level = 0; level < depth; ++level)
-            body = format("for (int i = 0; i < int(v.x * %u.0 + 0.5) && i < n; ++i) { %s color.y += w.x; }", level + 1,
-                          body.c_str());
+            body = fmt::format("for (int i = 0; i < int(v.x * {}.0 + 0.5) && i < n; ++i) {{ {} color.y += w.x; }}",
+                               level + 1, body);
         const Built built(fragment("uniform int n = 1; void main() { color = vec4(0);" + body + "}"));
         EXPECT_TRUE(built.matches_interpreter());
         return built.launch.wave_lanes;
@@ -75,13 +76,13 @@ TEST(Ir3Hardware, AFragmentShaderThatOverflowsTheStackGetsSingleWaves) {
 std::string deep_nest(unsigned depth) {
     std::string body = "sum += 1000u;";
     for (unsigned level = 0; level < depth; ++level) {
-        const std::string work = format("atomicAdd(data[id & 255u], sum + %uu);", level);
+        const std::string work = fmt::format("atomicAdd(data[id & 255u], sum + {}u);", level);
         if (level % 5 == 3)
-            body = format("for (uint i = 0u; i < 3u; ++i) { %s if ((x >> %uu & 3u) == i) break; sum += i; %s }",
-                          body.c_str(), level, work.c_str());
+            body = fmt::format("for (uint i = 0u; i < 3u; ++i) {{ {} if ((x >> {}u & 3u) == i) break; sum += i; {} }}",
+                               body, level, work);
         else
-            body = format("if ((x >> %uu & 7u) != 0u) { %s %s } else { sum ^= %uu; %s }", level, body.c_str(),
-                          work.c_str(), level, work.c_str());
+            body = fmt::format("if ((x >> {}u & 7u) != 0u) {{ {} {} }} else {{ sum ^= {}u; {} }}", level, body, work,
+                               level, work);
     }
     return "uint sum = id;\n" + body + "\nbarrier(); atomicXor(data[255u - (id & 255u)], sum);";
 }
@@ -169,16 +170,16 @@ TEST(Ir3Hardware, PrefetchesStayInReachInALargeShader) {
 }
 
 std::string geometry_with_atomic(unsigned vertices, const char* ticket) {
-    return format("[require]\nGLSL >= 4.30\nSIZE %u 1\n[vertex shader]\nvoid main() {}\n[geometry shader]\n"
-                  "layout(points) in; layout(points, max_vertices = %u) out;\n"
-                  "layout(std430, binding = 0) buffer B { uint counter, log[]; }; flat out uint ticket;\n"
-                  "void main() { uint mine = atomicAdd(counter, 1u); if (mine > 2u) log[0] = mine;\n"
-                  "for (int i = 0; i < %u; ++i) { ticket = %s;\n"
-                  "gl_Position = vec4((float(i) + 0.5) * 2.0 / %u.0 - 1.0, 0, 0, 1); EmitVertex(); } }\n"
-                  "[fragment shader]\nflat in uint ticket; out vec4 c; void main() { c = vec4(ticket) / 8.0; }\n"
-                  "[test]\nssbo 0 8\nssbo 0 subdata uint 0 5\ndraw arrays GL_POINTS 0 1\nprobe rgba %u 0 0 0 0 0\n"
-                  "probe ssbo uint 0 0 == 0\nprobe ssbo uint 0 4 == 0\n",
-                  vertices, vertices, vertices, ticket, vertices, vertices - 1);
+    return fmt::format("[require]\nGLSL >= 4.30\nSIZE {} 1\n[vertex shader]\nvoid main() {{}}\n[geometry shader]\n"
+                       "layout(points) in; layout(points, max_vertices = {}) out;\n"
+                       "layout(std430, binding = 0) buffer B {{ uint counter, log[]; }}; flat out uint ticket;\n"
+                       "void main() {{ uint mine = atomicAdd(counter, 1u); if (mine > 2u) log[0] = mine;\n"
+                       "for (int i = 0; i < {}; ++i) {{ ticket = {};\n"
+                       "gl_Position = vec4((float(i) + 0.5) * 2.0 / {}.0 - 1.0, 0, 0, 1); EmitVertex(); }} }}\n"
+                       "[fragment shader]\nflat in uint ticket; out vec4 c; void main() {{ c = vec4(ticket) / 8.0; }}\n"
+                       "[test]\nssbo 0 8\nssbo 0 subdata uint 0 5\ndraw arrays GL_POINTS 0 1\nprobe rgba {} 0 0 0 0 0\n"
+                       "probe ssbo uint 0 0 == 0\nprobe ssbo uint 0 4 == 0\n",
+                       vertices, vertices, vertices, ticket, vertices, vertices - 1);
 }
 
 TEST(Ir3Hardware, TheWavesOfAGeometryShaderCannotShareAResult) {
@@ -216,9 +217,9 @@ private:
 
 TEST(Ir3Hardware, ARangeMayEndInsideAWord) {
     const auto run = [](uint32_t range, const char* type, const char* body) {
-        const Built built(kernel(small_types + format("layout(std430, binding = 1) buffer S { %s items[]; };\n"
-                                                      "layout(binding = 2) uniform U { uint16_t a, b, c; };",
-                                                      type),
+        const Built built(kernel(small_types + fmt::format("layout(std430, binding = 1) buffer S {{ {} items[]; }};\n"
+                                                           "layout(binding = 2) uniform U {{ uint16_t a, b, c; }};",
+                                                           type),
                                  body, 1));
         driver::Device device;
         PartialBuffers buffers(device.memory, range);

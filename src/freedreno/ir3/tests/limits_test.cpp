@@ -33,7 +33,7 @@ TEST(Ir3Limits, Workgroup) {
     const auto sized = [](unsigned x, unsigned y) {
         std::string text = kernel("shared uint passed[2048];",
                                   "passed[id] = x; barrier(); atomicAdd(data[id & 255u], passed[id ^ 1023u]);", 1);
-        return text.replace(text.find("= 1)"), 3, format("= %u, local_size_y = %u", x, y));
+        return text.replace(text.find("= 1)"), 3, fmt::format("= {}, local_size_y = {}", x, y));
     };
     expect_edge([&](unsigned y) { return sized(128, y); }, 16, "invocations in a workgroup");
     EXPECT_TRUE(Built(sized(1024, 1)).matches_interpreter());
@@ -43,9 +43,9 @@ TEST(Ir3Limits, Workgroup) {
 TEST(Ir3Limits, SharedMemory) {
     expect_edge(
         [](unsigned words) {
-            return kernel(format("shared uint s[%u];", words),
-                          format("s[%uu - id] = x; s[id] = id; barrier(); data[id] = s[%uu + id] + s[63u - id];",
-                                 words - 1, words - 64));
+            return kernel(fmt::format("shared uint s[{}];", words),
+                          fmt::format("s[{}u - id] = x; s[id] = id; barrier(); data[id] = s[{}u + id] + s[63u - id];",
+                                      words - 1, words - 64));
         },
         8192, "bytes of shared memory");
 }
@@ -53,10 +53,11 @@ TEST(Ir3Limits, SharedMemory) {
 TEST(Ir3Limits, PrivateMemory) {
     expect_edge(
         [](unsigned words) {
-            return kernel("",
-                          format("uint a[%u]; a[%uu - id] = x; a[id] = 5u; data[id] = a[%uu - id + data[9]] + a[id];",
-                                 words, words - 1, words - 1),
-                          2);
+            return kernel(
+                "",
+                fmt::format("uint a[{}]; a[{}u - id] = x; a[id] = 5u; data[id] = a[{}u - id + data[9]] + a[id];", words,
+                            words - 1, words - 1),
+                2);
         },
         32768, "bytes of private memory");
 }
@@ -90,7 +91,7 @@ TEST(Ir3Limits, Varyings) {
 TEST(Ir3Limits, ColourTargets) {
     const auto writing = [](unsigned target) {
         return drawing("void main() { gl_Position = piglit_vertex; }", "",
-                       format("layout(location = %u) out vec4 c; void main() { c = vec4(0, 1, 0, 1); }", target),
+                       fmt::format("layout(location = {}) out vec4 c; void main() {{ c = vec4(0, 1, 0, 1); }}", target),
                        for_each_number(8, "texture storage @ 2D GL_RGBA8 (1 8 8)\n") + "fb tex 2d" +
                            for_each_number(8, " @") + "\ndraw rect -1 -1 2 2\nfb tex 2d 7\n");
     };
@@ -105,12 +106,14 @@ std::string emitting(unsigned vertices, unsigned invocations, unsigned inputs) {
     return drawing(
         for_each_number(inputs, "out vec4 v@;") + "void main() {" +
             for_each_number(inputs, "v@ = vec4(gl_VertexID + 1) * vec4(@ + 1, @ + 41, @ + 81, @ + 121);") + "}",
-        format("layout(points, invocations = %u) in; layout(points, max_vertices = %u) out;\n", invocations, vertices) +
+        fmt::format("layout(points, invocations = {}) in; layout(points, max_vertices = {}) out;\n", invocations,
+                    vertices) +
             for_each_number(inputs, "in vec4 v@[];") + "flat out vec3 g; void main() { vec4 sum = vec4(0);" +
             for_each_number(inputs, "sum += v@[0];") +
-            format("for (int i = 0; i < %u; ++i) { g = vec3(i, gl_InvocationID, dot(sum, vec4(1)) / 64.0) / 256.0;\n"
-                   "gl_Position = vec4((vec2(i & 7, i >> 3 & 7) + 0.5) / 4.0 - 1.0, 0, 1); EmitVertex(); } }",
-                   vertices),
+            fmt::format(
+                "for (int i = 0; i < {}; ++i) {{ g = vec3(i, gl_InvocationID, dot(sum, vec4(1)) / 64.0) / 256.0;\n"
+                "gl_Position = vec4((vec2(i & 7, i >> 3 & 7) + 0.5) / 4.0 - 1.0, 0, 1); EmitVertex(); }} }}",
+                vertices),
         "flat in vec3 g; out vec4 c; void main() { c = vec4(g, 1); }", "draw arrays GL_POINTS 0 1\n");
 }
 
@@ -124,8 +127,8 @@ TEST(Ir3Limits, Geometry) {
 TEST(Ir3Limits, Uniforms) {
     for (const unsigned count : {240, 241, 1024}) {
         std::string text =
-            kernel(format("uniform uvec4 u[%u];", count), format("data[id] = u[%uu - id].w;", count - 1));
-        const Built built(text.insert(text.find("compute 1"), format("uniform uvec4 u[%u] 1 2 3 4\n", count - 1)));
+            kernel(fmt::format("uniform uvec4 u[{}];", count), fmt::format("data[id] = u[{}u - id].w;", count - 1));
+        const Built built(text.insert(text.find("compute 1"), fmt::format("uniform uvec4 u[{}] 1 2 3 4\n", count - 1)));
         EXPECT_LE(built.launch.const_vec4s, 256U);
         EXPECT_EQ(built.count("ldc") != 0, count > 240);
         EXPECT_EQ(built.ours.recorded.at(0), 4U);
@@ -136,9 +139,9 @@ TEST(Ir3Limits, Uniforms) {
 TEST(Ir3Limits, Descriptors) {
     for (const unsigned count : {16, 17}) {
         std::string text =
-            kernel(format("layout(binding = 0) uniform sampler2D s[%u];", count),
-                   format("data[id] = packUnorm4x8(textureLod(s[%u], vec2(id & 1u, 0), 0.0));", count - 1));
-        const Built built(text.insert(text.find("compute 1"), format("texture rgbw %u (4, 4)\n", count - 1)));
+            kernel(fmt::format("layout(binding = 0) uniform sampler2D s[{}];", count),
+                   fmt::format("data[id] = packUnorm4x8(textureLod(s[{}], vec2(id & 1u, 0), 0.0));", count - 1));
+        const Built built(text.insert(text.find("compute 1"), fmt::format("texture rgbw {} (4, 4)\n", count - 1)));
         EXPECT_EQ(built.launch.bindless, count > 16);
         const auto is_apart = [](const ResourceSlots& slots) { return slots.sampler != slots.descriptor; };
         EXPECT_EQ(std::ranges::any_of(built.launch.slots.begin(), built.launch.slots.end() - 2, is_apart), count > 16);
@@ -146,10 +149,10 @@ TEST(Ir3Limits, Descriptors) {
     }
     // The kernel's own buffer is the 64th.
     for (const unsigned count : {63, 64}) {
-        std::string text = kernel(format("layout(binding = 1) buffer A { uint word; } a[%u];", count),
-                                  format("data[id] = atomicAdd(a[%u].word, 1u);", count - 1), 1);
+        std::string text = kernel(fmt::format("layout(binding = 1) buffer A {{ uint word; }} a[{}];", count),
+                                  fmt::format("data[id] = atomicAdd(a[{}].word, 1u);", count - 1), 1);
         const Built built(
-            text.insert(text.find("compute 1"), format("ssbo %u 4\nssbo %u subdata uint 0 7\n", count, count)));
+            text.insert(text.find("compute 1"), fmt::format("ssbo {} 4\nssbo {} subdata uint 0 7\n", count, count)));
         EXPECT_EQ(built.launch.bindless, count > 63);
         EXPECT_EQ(built.ours.recorded.at(0), 7U) << built.ours.message;
     }

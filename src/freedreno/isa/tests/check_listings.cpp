@@ -11,6 +11,7 @@
 #include "freedreno/isa/hazards.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::adreno {
@@ -29,15 +30,15 @@ public:
     }
 
     int report() const {
-        std::printf("%zu words (%zu distinct) in %zu programs, %zu counts: %zu problems\n", words_, seen_.size(),
-                    programs_, counts_, problems_);
+        print_out("{} words ({} distinct) in {} programs, {} counts: {} problems\n", words_, seen_.size(), programs_,
+                  counts_, problems_);
         return problems_ == 0 && programs_ != 0 ? 0 : 1;
     }
 
 private:
     void complain(const std::string& message) {
         if (++problems_ <= 20)
-            std::printf("%s: %s\n", path_.c_str(), message.c_str());
+            print_out("{}: {}\n", path_, message);
     }
 
     void check_line(const std::string& line) {
@@ -53,11 +54,10 @@ private:
             const std::string stage(split_words(line).at(1));
             const Counts counts = count_program(program_, stage == "FRAG");
             if (prints_stalls_)
-                std::printf("%s - %s shader: %u sstall, %u systall\n", path_.c_str(), stage.c_str(), counts.ss_stalls,
-                            counts.sy_stalls);
+                print_out("{} - {} shader: {} sstall, {} systall\n", path_, stage, counts.ss_stalls, counts.sy_stalls);
             ++counts_;
             if (counts.instructions != instructions || counts.nops != nops)
-                complain(format("counted %u and %u for%s", counts.instructions, counts.nops, line.c_str() + 1));
+                complain(fmt::format("counted {} and {} for{}", counts.instructions, counts.nops, line.c_str() + 1));
             finish_program();
         }
     }
@@ -66,7 +66,7 @@ private:
         ++words_;
         const std::optional<Instruction> instruction = decode(word);
         if (!instruction)
-            return complain(format("%016" PRIx64 " does not decode: %s", word, text.c_str()));
+            return complain(fmt::format("{:016x} does not decode: {}", word, text));
         program_.push_back(*instruction);
         // Assembling is the slow part, so of the words that differ only in their result it takes one.
         if (!seen_.insert(word & ~(uint64_t{255} << 32)).second)
@@ -79,9 +79,9 @@ private:
         try {
             if (encode(assemble(ours).at(0)) != word ||
                 (same_syntax && ours != text && encode(assemble(text).at(0)) != word))
-                complain(format("%016" PRIx64 " is %s, and here %s", word, text.c_str(), ours.c_str()));
+                complain(fmt::format("{:016x} is {}, and here {}", word, text, ours));
         } catch (const Error& error) {
-            complain(format("%s, here %s: %s", text.c_str(), ours.c_str(), error.what()));
+            complain(fmt::format("{}, here {}: {}", text, ours, error.what()));
         }
     }
 
@@ -90,8 +90,8 @@ private:
             return;
         ++programs_;
         if (const std::optional<Hazard> hazard = find_hazard(program_))
-            complain(format("instruction %zu, %s, %s", hazard->index, to_text(program_[hazard->index]).c_str(),
-                            hazard->message.c_str()));
+            complain(fmt::format("instruction {}, {}, {}", hazard->index, to_text(program_[hazard->index]),
+                                 hazard->message));
         program_.clear();
     }
 
@@ -116,7 +116,7 @@ int main(int argc, char** argv) {
             checker.check_file(argv[i]);
         return checker.report();
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "%s\n", error.what());
+        tepui::print_to(stderr, "{}\n", error.what());
         return 1;
     }
 }

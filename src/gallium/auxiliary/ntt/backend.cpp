@@ -171,10 +171,10 @@ Statistics statistics_of(const Translation& translation, const tgsi::Limits& lim
         statistics.counters.insert(statistics.counters.end(),
                                    {{"tex", usage.lookups}, {"tex_indirect", usage.indirections}});
     statistics.shader_db_line =
-        format("%s shader: %u inst, %u loops", std::array{"VS", "GS", "FS", "CS"}[unsigned(program.stage)],
-               statistics.instructions, statistics.loops);
+        fmt::format("{} shader: {} inst, {} loops", std::array{"VS", "GS", "FS", "CS"}[unsigned(program.stage)],
+                    statistics.instructions, statistics.loops);
     for (const Counter& counter : statistics.counters)
-        append_format(statistics.shader_db_line, ", %u %s", counter.value, counter.name.c_str());
+        append_format(statistics.shader_db_line, ", {} {}", counter.value, counter.name);
     return statistics;
 }
 
@@ -184,7 +184,7 @@ Explanation explain(const nir::Shader& shader, const Translation& translation, c
     explain_code(translation.program, limits, translation.measurement.usage, explanation);
     explanation.decide(
         Decision::Topic::Schedule,
-        format("%s mode: the driver hides latency itself, so only temporaries count", schedule_mode_name(mode)));
+        fmt::format("{} mode: the driver hides latency itself, so only temporaries count", schedule_mode_name(mode)));
     if (const std::optional<tgsi::Refusal>& refusal = translation.measurement.refusal) {
         explanation.refusal = refusal->message;
         explanation.refusal_line = refusal->line;
@@ -206,11 +206,11 @@ CompiledShader compile_stage(const Job& job, const Semantics& semantics, const C
     std::optional<tgsi::Refusal>& refusal = translation.measurement.refusal;
     if (refusal && refusal->kind == ErrorKind::Limit && job.indexed != nullptr)
         refusal = {ErrorKind::Unsupported,
-                   format("%s %s shaders have no indexed %s; with selects in their place, %s", limits.chip,
-                          stage_name(shader.stage()), job.indexed, refusal->message.c_str()),
+                   fmt::format("{} {} shaders have no indexed {}; with selects in their place, {}", limits.chip,
+                               stage_name(shader.stage()), job.indexed, refusal->message),
                    refusal->line};
     if (refusal && !options.explain)
-        fail_at(shader.place(refusal->line), refusal->kind, "%s", refusal->message.c_str());
+        fail_at(shader.place(refusal->line), refusal->kind, "{}", refusal->message);
 
     const std::string text = tgsi::print(translation.program);
     if (options.validate)

@@ -46,7 +46,7 @@ private:
 
     void require(bool holds, const char* complaint) const {
         if (!holds)
-            fail(ErrorKind::Internal, "the allocation is wrong at virtual instruction %u: %s", at_, complaint);
+            fail(ErrorKind::Internal, "the allocation is wrong at virtual instruction {}: {}", at_, complaint);
     }
 
     void check_homes() const {

@@ -155,7 +155,7 @@ std::vector<bool> find_long_loops(const nir::Shader& shader, const tgsi::Limits&
                 shader, index, most_turns_counted, [&](nir::Value value) { return shader.constant(value); });
             if (trips && trips->full_turns >= most_turns)
                 fail_at(shader.place(shader[trips->exit].line), ErrorKind::Limit,
-                        "the %s shader needs %u turns of a loop, and %s has %u", stage_name(shader.stage()),
+                        "the {} shader needs {} turns of a loop, and {} has {}", stage_name(shader.stage()),
                         trips->full_turns, limits.chip, most_turns - 1);
             open.push_back(trips ? trips->full_turns >= limits.loop_turns : depth < safe_depth);
             long_loops.push_back(open.back());

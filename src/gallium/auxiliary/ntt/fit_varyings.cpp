@@ -46,7 +46,7 @@ std::map<uint32_t, InputLocation> survey_inputs(const nir::Shader& fragment) {
 uint32_t unused_location(const nir::Shader& vertex) {
     const uint32_t place = link::first_free_location(vertex.interface.outputs);
     if (place == location::first_builtin)
-        fail(ErrorKind::Limit, "the varyings take more than %u locations", place);
+        fail(ErrorKind::Limit, "the varyings take more than {} locations", place);
     return place;
 }
 
@@ -176,7 +176,7 @@ Semantics assign_colors(nir::Shader& vertex, nir::Shader& fragment, const tgsi::
                 channels > interpolators.color_channels[color] ||
                 (!input.flat && generics <= sets_for_varyings(fragment)))
                 continue;
-            semantics[place] = format("COLOR[%u]", color);
+            semantics[place] = fmt::format("COLOR[{}]", color);
             taken[color] = true;
             --generics;
         }

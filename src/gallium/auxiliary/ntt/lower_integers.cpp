@@ -192,7 +192,7 @@ private:
         const Value result =
             float_operation(b, instr.op, x, instr.source_count > 1 ? translate(old.source(instr, 1)) : Value());
         if (!result)
-            fail_at(b.shader().place(instr.line), ErrorKind::Unsupported, "%s has no bit operations (%s)", chip_,
+            fail_at(b.shader().place(instr.line), ErrorKind::Unsupported, "{} has no bit operations ({})", chip_,
                     instr.info().name);
         map(index, result);
     }
@@ -216,8 +216,8 @@ void refuse_wide_integers(const nir::Shader& shader, const char* chip) {
     const auto refuse = [&](SourceLine line, const std::string& what) {
         fail_at(
             shader.place(line), ErrorKind::Unsupported,
-            "%s has no 32-bit integers, which %s needs; only GLSL 1.10, 1.20 and ES 1.00 allow floats in their place",
-            chip, what.c_str());
+            "{} has no 32-bit integers, which {} needs; only GLSL 1.10, 1.20 and ES 1.00 allow floats in their place",
+            chip, what);
     };
     for (const std::vector<Varying>* list : {&interface.inputs, &interface.outputs})
         for (const Varying& varying : *list)

@@ -113,7 +113,7 @@ void refuse_nan_tests(const nir::Shader& shader, const char* chip) {
         if ((instr.op == Op::fge || instr.op == Op::feq || instr.op == Op::fneu) &&
             (sources[0] == sources[1] || (is_precise && shader.stage() == Stage::Fragment)))
             fail_at(shader.place(instr.line), ErrorKind::Unsupported,
-                    "%s %s shaders have no test for NaNs, which this comparison must make", chip,
+                    "{} {} shaders have no test for NaNs, which this comparison must make", chip,
                     stage_name(shader.stage()));
     }
 }
@@ -141,7 +141,7 @@ nir::OpSet missing_alu(const tgsi::Limits& limits) {
 void lower_operations(nir::Shader& shader, const tgsi::Limits& limits) {
     for (const nir::Instr& instr : shader.instrs)
         if (instr.components != 0 && instr.bit_size != 1 && instr.bit_size != 32 && !instr.is_constant_or_undef())
-            fail_at(shader.place(instr.line), ErrorKind::Unsupported, "%s has no %u-bit values", limits.chip,
+            fail_at(shader.place(instr.line), ErrorKind::Unsupported, "{} has no {}-bit values", limits.chip,
                     instr.bit_size);
     if (!limits.modern_operands && !shader.interface.narrow_integers)
         refuse_nan_tests(shader, limits.chip);

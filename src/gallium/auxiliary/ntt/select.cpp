@@ -181,7 +181,7 @@ void Selector::remove_unread() {
 }
 
 void Selector::refuse(const char* what) const {
-    fail_at(shader_.place(line_), ErrorKind::Unsupported, "%s %s shaders have no %s", limits_.chip,
+    fail_at(shader_.place(line_), ErrorKind::Unsupported, "{} {} shaders have no {}", limits_.chip,
             stage_name(shader_.stage()), what);
 }
 

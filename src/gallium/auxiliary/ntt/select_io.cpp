@@ -43,7 +43,7 @@ std::string semantic_of_location(uint32_t place, const char* generic) {
     case location::primitive_id: return "PRIM_ID";
     case location::clip_vertex: return "CLIPVERTEX";
     case location::sample_mask: return "SAMPLEMASK";
-    default: return format("%s[%u]", generic, place);
+    default: return fmt::format("{}[{}]", generic, place);
     }
 }
 

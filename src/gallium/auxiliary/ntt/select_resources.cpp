@@ -54,7 +54,7 @@ std::string pipe_format_name(uint32_t spirv_format) {
         "R16_UINT",
         "R8_UINT",
     };
-    return format("PIPE_FORMAT_%s", names[spirv_format < std::size(names) ? spirv_format : 0]);
+    return fmt::format("PIPE_FORMAT_{}", names[spirv_format < std::size(names) ? spirv_format : 0]);
 }
 
 tgsi::Opcode atomic_opcode(nir::AtomicOp op) {
@@ -104,11 +104,11 @@ uint32_t Selector::resource_slot(tgsi::File file, const nir::Instr& instr, tgsi:
     const uint32_t most = file == tgsi::File::Constant ? tgsi::max_constant_buffers - 1 : max_resource_slots;
     if (resource.array_size > most - size)
         fail_at(shader_.place(line_), ErrorKind::Limit,
-                "with '%s' the shader needs %llu slots of that kind, and TGSI has %u", resource.name.c_str(),
+                "with '{}' the shader needs {} slots of that kind, and TGSI has {}", resource.name,
                 static_cast<unsigned long long>(size) + resource.array_size, most);
     if (file == tgsi::File::Constant && resource.size > 16 * max_uniform_buffer_slots)
-        fail_at(shader_.place(line_), ErrorKind::Limit, "'%s' needs %u bytes, and a constant buffer has %u",
-                resource.name.c_str(), resource.size, 16 * max_uniform_buffer_slots);
+        fail_at(shader_.place(line_), ErrorKind::Limit, "'{}' needs {} bytes, and a constant buffer has {}",
+                resource.name, resource.size, 16 * max_uniform_buffer_slots);
     size += resource.array_size;
     for (uint32_t i = 0; i < resource.array_size; ++i)
         declare_slot(program_, file, slots.first + i, resource, target);
@@ -225,7 +225,7 @@ void Selector::select_variable(uint32_t index) {
     if (array == 0) {
         if (variable.length > limits_.most.temporaries || program_.arrays.size() == tgsi::max_arrays)
             fail_at(shader_.place(line_), ErrorKind::Limit,
-                    "this is array %zu and needs %u temporaries; TGSI has %u and %u", program_.arrays.size() + 1,
+                    "this is array {} and needs {} temporaries; TGSI has {} and {}", program_.arrays.size() + 1,
                     variable.length, tgsi::max_arrays, limits_.most.temporaries);
         program_.arrays.push_back({variable.length, uint8_t(low_mask(variable.components)), variable.name});
         array = program_.arrays.size();

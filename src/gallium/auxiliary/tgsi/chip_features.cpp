@@ -42,11 +42,11 @@ const char* missing_source_feature(const Instruction& instruction, unsigned i, c
 std::string missing_instruction_feature(const Instruction& instruction, const Limits& limits) {
     const TargetInfo& target = info(instruction.target);
     if (!limits.has(instruction.opcode))
-        return format("%s instruction", instruction.info().name);
+        return fmt::format("{} instruction", instruction.info().name);
     if ((!limits.modern_operands &&
          (instruction.target == Target::Buffer || instruction.target > Target::ShadowRect)) ||
         (!limits.shadow_targets && target.reference != 0))
-        return format("%s textures", target.name);
+        return fmt::format("{} textures", target.name);
     if (!limits.modern_operands && instruction.sources[offset_source].file != File::Null)
         return "texel offsets";
     if (instruction.saturate && !limits.saturate)
@@ -83,7 +83,7 @@ std::string missing_output_feature(const Declaration& entry, Stage stage) {
 
 std::string missing_declaration_feature(const Declaration& entry, Stage stage, const Limits& limits) {
     if (entry.semantic() == "GENERIC" && entry.semantic_index() >= generic_indices)
-        return format("varyings past location %u", generic_indices - 1);
+        return fmt::format("varyings past location {}", generic_indices - 1);
     if (entry.file == File::Input && limits.interpolators)
         return missing_input_feature(entry, *limits.interpolators);
     return entry.file == File::Output ? missing_output_feature(entry, stage) : "";
@@ -125,8 +125,7 @@ const char* missing_property_feature(const Program& program) {
 std::optional<Refusal> find_missing_feature(const Program& program, const Limits& limits) {
     const auto refusal = [&](const std::string& feature, SourceLine line) {
         return Refusal{ErrorKind::Unsupported,
-                       format("%s %s shaders have no %s", limits.chip, stage_name(program.stage), feature.c_str()),
-                       line};
+                       fmt::format("{} {} shaders have no {}", limits.chip, stage_name(program.stage), feature), line};
     };
     for (const Instruction& instruction : program.instructions) {
         if (const std::string feature = missing_instruction_feature(instruction, limits); !feature.empty())

@@ -126,7 +126,7 @@ private:
 const Limits& Driver::limits(Stage stage) const {
     const std::optional<Limits>& entry = stages[unsigned(stage)];
     if (!entry)
-        fail(ErrorKind::Unsupported, "%s has no %s shaders", name, stage_name(stage));
+        fail(ErrorKind::Unsupported, "{} has no {} shaders", name, stage_name(stage));
     return *entry;
 }
 
@@ -150,12 +150,13 @@ Measurement measure(const Program& program, const Limits& limits) {
         const uint32_t needed = result.usage.*budgets[k].amount, most = limits.most.*budgets[k].amount;
         if (needed > most && most == 0)
             result.refusal = {ErrorKind::Unsupported,
-                              format("%s %s shaders have no %s", limits.chip, stage, budgets[k].unit), passed_at[k]};
+                              fmt::format("{} {} shaders have no {}", limits.chip, stage, budgets[k].unit),
+                              passed_at[k]};
         else if (needed > most)
-            result.refusal = {
-                ErrorKind::Limit,
-                format("the %s shader needs %u %s, and %s has %u", stage, needed, budgets[k].unit, limits.chip, most),
-                passed_at[k]};
+            result.refusal = {ErrorKind::Limit,
+                              fmt::format("the {} shader needs {} {}, and {} has {}", stage, needed, budgets[k].unit,
+                                          limits.chip, most),
+                              passed_at[k]};
     }
     if (!result.refusal && limits.check != nullptr)
         result.refusal = limits.check(program);

@@ -61,8 +61,7 @@ void copy_lane(const Lanes& from, Lanes& to, unsigned lane) {
 Executable::Executable(Program parsed, const Limits& chip)
     : program(std::move(parsed)), limits(chip), partner(match_flow(program.instructions)) {
     if (const std::optional<Refusal> refusal = measure(program, limits).refusal)
-        fail_at({"", refusal->line.line()}, ErrorKind::Fault, "the driver refuses this TGSI: %s",
-                refusal->message.c_str());
+        fail_at({"", refusal->line.line()}, ErrorKind::Fault, "the driver refuses this TGSI: {}", refusal->message);
     for (unsigned file = 0; file < file_count; ++file)
         file_sizes[file] = program.file_size(File(file));
     arrays.emplace_back(0, file_sizes[unsigned(File::Temporary)] - 1);
@@ -128,8 +127,8 @@ bool Machine::run() {
             step(*instruction);
         } while (instruction->opcode != Opcode::END && (instruction->opcode != Opcode::BARRIER || active_ == 0));
     } catch (const Error& error) {
-        fail(error.kind(), "%s shader, instruction %u (%s): %s", stage_name(executable_.program.stage), current_,
-             print(executable_.program, *instruction).c_str(), error.what());
+        fail(error.kind(), "{} shader, instruction {} ({}): {}", stage_name(executable_.program.stage), current_,
+             print(executable_.program, *instruction), error.what());
     }
     bindings_.counters->executed_instructions += steps_ - first_step;
     bindings_.counters->estimated_cycles += steps_ - first_step;
@@ -180,7 +179,7 @@ void Machine::run_flow(const Instruction& instruction) {
         if ((active_ & ~killed_) != 0) {
             bindings_.counters->check_steps(steps_);
             if (++frames_.back().turns == executable_.limits.loop_turns)
-                fail(ErrorKind::Fault, "%s would leave this loop after %u turns", executable_.limits.chip,
+                fail(ErrorKind::Fault, "{} would leave this loop after {} turns", executable_.limits.chip,
                      executable_.limits.loop_turns);
             next_ = partner + 1;
             break;
@@ -226,8 +225,8 @@ const Lanes& Machine::angle_in_radians(const Lanes& angle, Lanes& spare) const {
     for_each_bit(active_ & ~angle.undefined, [&](unsigned lane) {
         const float value = as_float(angle.words[lane]);
         if (turns ? value < 0 || value > 1 : std::fabs(value) > pi)
-            fail(ErrorKind::Fault, "in lane %u the angle is %g, and %s takes %s", lane, value, executable_.limits.chip,
-                 turns ? "turns from 0 to 1" : "radians from -pi to pi");
+            fail(ErrorKind::Fault, "in lane {} the angle is {:g}, and {} takes {}", lane, value,
+                 executable_.limits.chip, turns ? "turns from 0 to 1" : "radians from -pi to pi");
     });
     for (unsigned lane = 0; lane < lanes_; ++lane)
         spare.words[lane] = as_bits(as_float(angle.words[lane]) * (turns ? 2 * pi : 1));
@@ -323,7 +322,7 @@ const Lanes& Machine::fetch(const Source& source, unsigned position, Type type, 
     } else if (uint32_t(source.dimension.base) < executable_.input_vertices) {
         value = &channel(source.file, source.index.base, picked, source.dimension.base);
     } else {
-        fail(ErrorKind::Fault, "the input primitive has no vertex %d", source.dimension.base);
+        fail(ErrorKind::Fault, "the input primitive has no vertex {}", source.dimension.base);
     }
     if (!source.negate && !source.absolute)
         return *value;
@@ -366,7 +365,7 @@ Lanes* Machine::indexed_channel(const Register& reg, unsigned picked, unsigned l
         return nullptr;
     if (reg.file == File::Temporary) {
         if (reg.array >= executable_.arrays.size())
-            fail(ErrorKind::Fault, "array %u is not declared", reg.array);
+            fail(ErrorKind::Fault, "array {} is not declared", reg.array);
         if (index < executable_.arrays[reg.array].first || index > executable_.arrays[reg.array].second)
             return nullptr;
     }
@@ -408,7 +407,7 @@ void Machine::set_result(unsigned lane, const runtime::Texel& texel) {
 
 void Machine::require_defined(LaneMask undefined, const char* use) const {
     if (const LaneMask lanes = undefined & active_ & ~helpers_)
-        fail(ErrorKind::Fault, "in lane %d, %s depends on a register that nothing wrote", std::countr_zero(lanes), use);
+        fail(ErrorKind::Fault, "in lane {}, {} depends on a register that nothing wrote", std::countr_zero(lanes), use);
 }
 
 } // namespace tepui::tgsi

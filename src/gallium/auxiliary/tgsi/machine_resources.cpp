@@ -34,7 +34,7 @@ const T& Machine::bound(const std::vector<T>& table, const Register& reg, unsign
     // A helper's index may be anything.
     const uint32_t index = resolve(reg.index, lane);
     if (index >= table.size() && (table.empty() || (helpers_ >> lane & 1) == 0))
-        fail(ErrorKind::Fault, "nothing is bound to %s[%u]", file_words[unsigned(reg.file)], index);
+        fail(ErrorKind::Fault, "nothing is bound to {}[{}]", file_words[unsigned(reg.file)], index);
     return table[index < table.size() ? index : 0];
 }
 
@@ -159,7 +159,7 @@ runtime::Texel Machine::access_buffer(const Instruction& instruction, const Regi
     if (offset % 4 != 0 || uint64_t{offset} + 4 * std::bit_width(mask) > range.size) {
         if ((helpers_ >> lane & 1) != 0)
             return texel;
-        fail(ErrorKind::Fault, "in lane %u, offset %u is misaligned or outside the buffer's %u bytes", lane, offset,
+        fail(ErrorKind::Fault, "in lane {}, offset {} is misaligned or outside the buffer's {} bytes", lane, offset,
              range.size);
     }
     runtime::Memory& memory = *bindings_.memory;

@@ -36,7 +36,7 @@ public:
     }
     void expect(const char* token) {
         if (!accept(token))
-            require(false, format("expected '%s'", token));
+            require(false, fmt::format("expected '{}'", token));
     }
     void expect_end() { require(peek() == '\n', "expected the end of the line"); }
     // Letters, digits, underscores and any of `more`.
@@ -56,7 +56,7 @@ public:
     }
     void require(bool holds, std::string_view complaint) const {
         if (!holds)
-            fail_at({"", number_, uint32_t(at_ + 1)}, ErrorKind::InvalidInput, "%s", std::string(complaint).c_str());
+            fail_at({"", number_, uint32_t(at_ + 1)}, ErrorKind::InvalidInput, "{}", complaint);
     }
 
 private:
@@ -290,7 +290,7 @@ private:
         instruction.line = {0, line.number()};
         const auto opcode = find_word(name, opcode_count, [](unsigned i) { return opcode_infos[i].name; });
         if (!opcode)
-            line.require(false, format("unknown or unsupported opcode '%s'", std::string(name).c_str()));
+            line.require(false, fmt::format("unknown or unsupported opcode '{}'", name));
         instruction.opcode = Opcode(opcode.value_or(0));
         const OpcodeInfo& op = instruction.info();
         if (op.result != Type::None) {

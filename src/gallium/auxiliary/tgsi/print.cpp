@@ -12,11 +12,11 @@ constexpr unsigned max_indent = 32;
 
 void append_index(std::string& out, Index index) {
     if (!index.indirect())
-        append_format(out, "[%d]", index.base);
+        append_format(out, "[{}]", index.base);
     else if (index.base == 0)
-        append_format(out, "[ADDR[%d].x]", index.address);
+        append_format(out, "[ADDR[{}].x]", index.address);
     else
-        append_format(out, "[ADDR[%d].x%+d]", index.address, index.base);
+        append_format(out, "[ADDR[{}].x{:+}]", index.address, index.base);
 }
 
 void append_register(std::string& out, const Register& reg) {
@@ -25,7 +25,7 @@ void append_register(std::string& out, const Register& reg) {
         append_index(out, reg.dimension);
     append_index(out, reg.index);
     if (reg.array != 0 && reg.index.indirect())
-        append_format(out, "(%u)", reg.array);
+        append_format(out, "({})", reg.array);
 }
 
 void append_mask(std::string& out, uint8_t mask) {
@@ -48,18 +48,18 @@ void append_source(std::string& out, const Source& source, bool is_offset) {
 }
 
 void append_declaration(std::string& out, const Declaration& entry, Stage stage) {
-    append_format(out, "DCL %s", file_words[unsigned(entry.file)]);
+    append_format(out, "DCL {}", file_words[unsigned(entry.file)]);
     if (entry.file == File::Constant)
-        append_format(out, "[%u]", entry.dimension);
+        append_format(out, "[{}]", entry.dimension);
     if (entry.file == File::Input && stage == Stage::Geometry)
         out += "[]";
     if (entry.first == entry.last)
-        append_format(out, "[%u]", entry.first);
+        append_format(out, "[{}]", entry.first);
     else
-        append_format(out, "[%u..%u]", entry.first, entry.last);
+        append_format(out, "[{}..{}]", entry.first, entry.last);
     append_mask(out, entry.mask);
     if (entry.array != 0)
-        append_format(out, ", ARRAY(%u)", entry.array);
+        append_format(out, ", ARRAY({})", entry.array);
     for (const std::string& word : entry.words)
         out.append(", ").append(word);
     out += '\n';
@@ -103,26 +103,26 @@ std::string print(const Program& program, const Instruction& instruction) {
 
 std::string print(const Program& program) {
     using enum Opcode;
-    std::string out = format("%s\n", stage_words[unsigned(program.stage)]);
+    std::string out = fmt::format("{}\n", stage_words[unsigned(program.stage)]);
     for (const Property& property : program.properties)
-        append_format(out, "PROPERTY %s %s\n", property.name.c_str(), property.value.c_str());
+        append_format(out, "PROPERTY {} {}\n", property.name, property.value);
     for (const Declaration& entry : program.declarations)
         append_declaration(out, entry, program.stage);
     for (size_t i = 0; i < program.immediates.size(); ++i) {
         const Immediate& words = program.immediates[i];
-        append_format(out, "IMM[%zu] UINT32 {%u, %u, %u, %u}\n", i, words[0], words[1], words[2], words[3]);
+        append_format(out, "IMM[{}] UINT32 {{{}, {}, {}, {}}}\n", i, words[0], words[1], words[2], words[3]);
     }
     const std::vector<uint32_t> partner = match_flow(program.instructions);
     unsigned depth = 0;
     for (size_t i = 0; i < program.instructions.size(); ++i) {
         const Opcode opcode = program.instructions[i].opcode;
         depth -= opcode == ELSE || opcode == ENDIF || opcode == ENDLOOP;
-        append_format(out, "%3zu: ", i);
+        append_format(out, "{:3}: ", i);
         out.append(2 * std::min(depth, max_indent), ' ');
         append_instruction(out, program, program.instructions[i]);
         const bool opens_branch = opcode == IF || opcode == UIF || opcode == ELSE;
         if (opens_branch || opcode == BGNLOOP || opcode == ENDLOOP)
-            append_format(out, " :%u", opens_branch ? partner[i] : 0);
+            append_format(out, " :{}", opens_branch ? partner[i] : 0);
         out += '\n';
         depth += opens_branch || opcode == BGNLOOP;
     }

@@ -130,7 +130,7 @@ std::vector<uint32_t> match_flow(const std::vector<Instruction>& instructions) {
     std::vector<uint32_t> partner(instructions.size()), open, loops;
     const auto require = [&](bool holds, uint32_t at, const char* complaint) {
         if (!holds)
-            fail_at({"", instructions[at].line.line()}, ErrorKind::InvalidInput, "%s %s", instructions[at].info().name,
+            fail_at({"", instructions[at].line.line()}, ErrorKind::InvalidInput, "{} {}", instructions[at].info().name,
                     complaint);
     };
     for (uint32_t i = 0; i < instructions.size(); ++i) {

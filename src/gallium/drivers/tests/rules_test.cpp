@@ -89,7 +89,7 @@ TEST(ChipRules, MissingFeaturesAreNamed) {
         for (const std::string_view word : split_words(entry.chips)) {
             const std::string chip(word);
             EXPECT_EQ(verdict(chip.c_str(), entry.text),
-                      format("%s %s shaders have no %s", chip.c_str(), stage, entry.feature));
+                      fmt::format("{} {} shaders have no {}", chip, stage, entry.feature));
         }
     }
     EXPECT_EQ(verdict("r500", vert + "CMP OUT[0], TEMP[0], TEMP[1], TEMP[0].yyyy\n"), "fits");
@@ -156,7 +156,7 @@ TEST(ChipRules, EachAmountFitsUpToItsLimit) {
         for (const std::string_view word : split_words(entry.chips)) {
             const std::string chip(word), refusal = verdict(chip.c_str(), entry.text(entry.most + 1));
             EXPECT_EQ(verdict(chip.c_str(), entry.text(entry.most)), "fits") << entry.need;
-            EXPECT_NE(refusal.find(format("needs %s, and %s has", entry.need, chip.c_str())), std::string::npos)
+            EXPECT_NE(refusal.find(fmt::format("needs {}, and {} has", entry.need, chip)), std::string::npos)
                 << chip << ", " << entry.need << ": " << refusal;
         }
     }

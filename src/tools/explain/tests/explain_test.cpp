@@ -45,7 +45,7 @@ void main() {
 class Explain : public testing::Test {
 protected:
     PipelineSource load(const std::string& name, const std::string& text, unsigned count = 0) const {
-        const SourceArguments arguments{.defines = {format("COUNT=%u", count)}};
+        const SourceArguments arguments{.defines = {fmt::format("COUNT={}", count)}};
         return load_pipelines({folder.write(name, text)}, arguments, [](const Error& error) { throw error; }).at(0);
     }
     static Findings explain(const char* target, const PipelineSource& source) {
@@ -184,11 +184,11 @@ void main() {
 
 TEST_F(Explain, LookupsInFlightTogetherAreWaitedForOnce) {
     const auto wait = [&](const char* second_index) {
-        const Findings findings = explain("v3d42", load("two.comp", format(R"(#version 450
+        const Findings findings = explain("v3d42", load("two.comp", fmt::format(R"(#version 450
 layout(local_size_x = 64) in;
-layout(binding = 0) buffer Data { uint data[]; };
-void main() { uint i = gl_GlobalInvocationID.x, a = data[i]; data[i] = a + data[%s]; })",
-                                                                           second_index)));
+layout(binding = 0) buffer Data {{ uint data[]; }};
+void main() {{ uint i = gl_GlobalInvocationID.x, a = data[i]; data[i] = a + data[{}]; }})",
+                                                                                second_index)));
         uint64_t cycles = 0;
         for (const UnitCycles& unit : findings.flow.whole.units)
             cycles += unit.wait_alone;

@@ -54,7 +54,7 @@ auto must_take(const auto& read) {
     try {
         return read();
     } catch (const Error& error) {
-        fail(ErrorKind::Internal, "printed text does not read back: %s", error.describe().c_str());
+        fail(ErrorKind::Internal, "printed text does not read back: {}", error.describe());
     }
 }
 
@@ -147,7 +147,7 @@ void feed_shader_test(Bytes input) {
         shader_test::run(file, {.target = std::string(driver::unoptimized_nir_target),
                                 .modules = file.shaders[unsigned(Stage::Compute)].empty() ? graphics : compute});
     if (result.log.find("internal error") != std::string::npos)
-        fail(ErrorKind::Internal, "%s", result.log.c_str());
+        fail(ErrorKind::Internal, "{}", result.log);
 }
 
 // Expectation, pattern and case lists, suite files, statistics and the Vulkan driver's options.
@@ -155,7 +155,7 @@ void feed_lists(Bytes input) {
     static const int descriptor = memfd_create("list", 0);
     TEPUI_CHECK(ftruncate(descriptor, 0) == 0 &&
                 (input.empty() || pwrite(descriptor, input.data(), input.size(), 0) == ssize_t(input.size())));
-    const std::string path = format("/proc/self/fd/%d", descriptor), text = text_of(input);
+    const std::string path = fmt::format("/proc/self/fd/{}", descriptor), text = text_of(input);
     may_refuse([&] {
         std::map<std::string, tools::BaselineChange> changes{{"added", {tools::Status::Fail, "cause"}}};
         for (const auto& [name, status] : tools::read_baseline(path))
@@ -197,7 +197,7 @@ void feed_parser(std::string_view parser, Bytes input) {
     for (const auto& entry : parsers)
         if (entry.first == parser)
             return may_refuse([&] { entry.second(input); });
-    fail(ErrorKind::Usage, "there is no parser named '%s'", std::string(parser).c_str());
+    fail(ErrorKind::Usage, "there is no parser named '{}'", parser);
 }
 
 } // namespace tepui::fuzz

@@ -1,4 +1,5 @@
 #include "tools/workers/pool.h"
+#include "util/print.h"
 
 #include <csignal>
 #include <cstdio>
@@ -33,7 +34,7 @@ TEST(Pool, WorkersLiveAsLongAsAsked) {
 
 TEST(Pool, CarriesLargeRepliesPrintedTextAndEnvironment) {
     const std::vector<JobResult> results = pool_results(2, {1, 60, 0, {{"POOL_TEST", "set"}}}, [](size_t index) {
-        std::printf("%s", index == 0 ? "a long first message" : std::getenv("POOL_TEST"));
+        print_out("{}", index == 0 ? "a long first message" : std::getenv("POOL_TEST"));
         return std::string(3 << 20, static_cast<char>('a' + index));
     });
     EXPECT_TRUE(results[1].reply == std::string(3 << 20, 'b'));
