@@ -7,6 +7,7 @@
 #include "compiler/nir/form/text.h"
 #include "compiler/nir/form/validate.h"
 #include "compiler/nir/lowering/lower_robust_access.h"
+#include "compiler/nir/pass_runner.h"
 #include "compiler/spirv/read.h"
 
 namespace tepui {
@@ -40,11 +41,13 @@ nir::Shader read_and_optimize(const Module& module, const nir::Tuning& tuning, c
                               const CompileOptions& options) {
     try {
         nir::Shader shader = spirv::read(module, tuning, key);
+        const nir::Passes passes(options, shader);
+        passes.after("read");
         if (options.validate)
             nir::validate(shader, "reading SPIR-V", nir::Strictness::AsRead);
         if (options.explain)
             shader.log = std::make_shared<DecisionLog>();
-        nir::optimize(shader, tuning);
+        passes.run("optimize", nir::optimize, shader, tuning);
         if (options.validate)
             nir::validate(shader, "optimising");
         return shader;
@@ -113,34 +116,44 @@ std::vector<nir::Shader> prepare_stages(const Backend& backend, std::span<const 
     link::link(stages, tunings, key);
     if (stages.back().stage() == Stage::Fragment)
         note_fragment_behaviour(stages.back());
-    if (options.validate)
-        for (const nir::Shader& shader : stages)
+    for (const nir::Shader& shader : stages) {
+        nir::Passes(options, shader).after("link");
+        if (options.validate)
             nir::validate(shader, "linking");
+    }
     return stages;
+}
+
+CompiledPipeline compile_nir(const Backend& backend, std::vector<nir::Shader> stages, const VariantKey& key,
+                             const CompileOptions& options) {
+    CompiledPipeline pipeline;
+    pipeline.target = backend.name();
+    for (nir::Shader& shader : stages) {
+        if (key.robust_buffer_access && backend.needs_bounds_checks())
+            nir::Passes(options, shader).run("robust-access", nir::lower_robust_access, shader);
+        if (options.print_nir)
+            pipeline.nir += (pipeline.nir.empty() ? "" : "\n") + nir::print(shader);
+    }
+    if (options.explain)
+        log_what_is_left(backend, stages, options);
+    pipeline.shaders = backend.compile(stages, key, options);
+    if (options.explain)
+        add_logged_decisions(stages, pipeline);
+    for (nir::Shader& shader : stages)
+        pipeline.stages.push_back({std::move(shader.interface), std::move(shader.source_files)});
+    if (options.observer)
+        options.observer->finish();
+    return pipeline;
 }
 
 CompiledPipeline compile(const Backend& backend, std::span<const Module> modules, const VariantKey& key,
                          const CompileOptions& options) {
-    CompiledPipeline pipeline;
-    pipeline.target = backend.name();
     try {
         std::vector<nir::Shader> stages = prepare_stages(backend, modules, key, options);
-        if (key.robust_buffer_access && backend.needs_bounds_checks())
-            std::for_each(stages.begin(), stages.end(), nir::lower_robust_access);
-        if (options.print_nir)
-            for (const nir::Shader& shader : stages)
-                pipeline.nir += (pipeline.nir.empty() ? "" : "\n") + nir::print(shader);
-        if (options.explain)
-            log_what_is_left(backend, stages, options);
-        pipeline.shaders = backend.compile(stages, with_enabled_distances(key, modules), options);
-        if (options.explain)
-            add_logged_decisions(stages, pipeline);
-        for (nir::Shader& shader : stages)
-            pipeline.stages.push_back({std::move(shader.interface), std::move(shader.source_files)});
+        return compile_nir(backend, std::move(stages), with_enabled_distances(key, modules), options);
     } catch (const Error& error) {
         throw error.in_file(modules.empty() ? "" : modules.front().path);
     }
-    return pipeline;
 }
 
 } // namespace tepui

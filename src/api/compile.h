@@ -18,6 +18,12 @@ const Backend& find_backend(std::string_view target);
 std::vector<nir::Shader> prepare_stages(const Backend& backend, std::span<const Module> modules, const VariantKey& key,
                                         const CompileOptions& options);
 
+// Compiles what prepare_stages() gives, or nir from elsewhere in the same state: optimised, linked and lowered for the
+// key.
+CompiledPipeline compile_nir(const Backend& backend, std::vector<nir::Shader> stages, const VariantKey& key,
+                             const CompileOptions& options);
+
+// Both steps.
 CompiledPipeline compile(const Backend& backend, std::span<const Module> modules, const VariantKey& key,
                          const CompileOptions& options);
 

@@ -21,3 +21,4 @@ api_link_args = '-Wl,--version-script=' + meson.current_source_dir() / 'exports.
 if not get_option('glslang').disabled()
   unit_tests += {'api': {'sources': files('tests/c_api_test.cpp'), 'dependencies': [c_api_dep, glsl_dep, threads_dep]}}
 endif
+unit_tests += {'passes': {'sources': files('tests/pass_text_test.cpp'), 'dependencies': api_dep}}

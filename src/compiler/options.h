@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -77,6 +78,8 @@ struct Stress {
     bool min_threads = false;
 };
 
+class PassObserver;
+
 struct CompileOptions {
     Stress stress;
     bool validate = false; // run nir's validator, the allocation checker and the hardware validator
@@ -84,6 +87,7 @@ struct CompileOptions {
     bool print_nir = false; // fill CompiledPipeline::nir
     uint32_t wave_size = 0; // 32 or 64 where the target has both; 0 lets it choose
     bool explain = false; // fill CompiledShader::explanation
+    std::shared_ptr<PassObserver> observer; // is offered the program after each pass; see pass_runner.h
 };
 
 } // namespace tepui

@@ -3,7 +3,6 @@
 
 #include <charconv>
 #include <cstdint>
-#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,7 +14,7 @@ namespace tepui {
 
 template <typename... Arguments>
 void append_format(std::string& out, fmt::format_string<const Arguments&...> pattern, const Arguments&... arguments) {
-    fmt::vformat_to(std::back_inserter(out), pattern, fmt::make_format_args(arguments...));
+    out += fmt::vformat(pattern, fmt::make_format_args(arguments...));
 }
 
 std::string_view trim(std::string_view text);

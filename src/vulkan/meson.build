@@ -57,6 +57,6 @@ if not get_option('glslang').disabled()
       'tests/sampler_test.cpp',
       'tests/subgroup_test.cpp',
     ),
-    'dependencies': [declare_dependency(link_with: libvulkan_core), vulkan_deps, dependency('vulkan')],
+    'dependencies': [declare_dependency(link_with: libvulkan_core), glsl_dep, vulkan_deps, dependency('vulkan')],
   }}
 endif

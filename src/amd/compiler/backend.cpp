@@ -30,8 +30,8 @@ class VgprCosts : public nir::ScheduleCallbacks {
 public:
     explicit VgprCosts(const nir::Shader& shader) : homes_(find_homes(shader, nir::find_divergence(shader))) {}
 
-    uint32_t latency(const nir::Shader&, uint32_t) const override { return 0; }
-    uint32_t weight(const nir::Shader& shader, uint32_t index) const override {
+    uint32_t latency(const nir::Shader&, nir::InstrId) const override { return 0; }
+    uint32_t weight(const nir::Shader& shader, nir::InstrId index) const override {
         return shader[index].bit_size == 1 ? 1 : homes_[index] == Home::Scalar ? 0 : vgpr_weight;
     }
 

@@ -130,7 +130,7 @@ void expand_cross_lane(MachineCode& code, const mir::Instr& instr, std::span<con
     CrossLane lanes(code, instr.location);
     if (instr.opcode == ShuffleLoop)
         return lanes.shuffle(regs[0], regs[1], regs[2], regs[3], regs[4], regs[5]);
-    lanes.begin(Op(srcs[2].value), srcs[1].value, regs[3], regs[1], regs[2], temporaries);
+    lanes.begin(Op(uint32_t(srcs[2].value)), srcs[1].value, regs[3], regs[1], regs[2], temporaries);
     if (instr.opcode == ExclusiveScan)
         lanes.shift();
     lanes.end(regs[0], instr.opcode == Reduce ? lanes.reduce(Fields::of(instr).imm) : lanes.scan(), regs[1]);

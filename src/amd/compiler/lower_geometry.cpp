@@ -73,7 +73,7 @@ public:
     }
 
 private:
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         if (instr.op != nir::Op::store_output)
             return Rewriter::visit(index, instr);
         const Value value = translate(old.source(instr, 0));
@@ -103,7 +103,7 @@ private:
     Value get(uint32_t state) { return b.load_var(first_variable_ + state, b.u32(0)); }
     void set(uint32_t state, Value value) { b.store_var(first_variable_ + state, b.u32(0), value); }
 
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         switch (instr.op) {
         case nir::Op::load_vertex_input: {
             const Value vertex = input_vertex(translate(old.source(instr, 0)));

@@ -118,8 +118,9 @@ private:
             const Type type = operand.payload & Narrow ? Type::F16 : op.types[slot];
             const bool wide = type == Type::B64 || type == Type::I64;
             out.reg[slot] =
-                find_inline_constant(wide ? uint64_t(int32_t(operand.value)) : operand.value, type).value_or(literal);
-            out.literal = out.reg[slot] == literal ? operand.value : out.literal;
+                find_inline_constant(wide ? uint64_t(int32_t(operand.value)) : uint32_t(operand.value), type)
+                    .value_or(literal);
+            out.literal = out.reg[slot] == literal ? uint32_t(operand.value) : out.literal;
         }
         out.neg |= operand.payload & Negate ? bit : 0;
         out.abs |= operand.payload & Absolute ? bit : 0;

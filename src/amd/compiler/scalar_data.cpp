@@ -320,7 +320,7 @@ Operand ScalarData::draw_parameter(const nir::Shader& shader, unsigned which) {
 }
 
 Operand ScalarData::descriptor(const nir::Shader& shader, Kind kind, uint32_t row, Operand index) {
-    const Atom atom = descriptor_atom(shader, kind, row, index.is_register() ? 0 : index.value);
+    const Atom atom = descriptor_atom(shader, kind, row, index.is_register() ? 0 : uint32_t(index.value));
     if (!index.is_register() && find(atom) != mir::kNone)
         return fetch(atom);
     Operand offset = special(null_reg);

@@ -44,8 +44,7 @@ bool strip(std::string_view& text, std::string_view before, std::string_view aft
 }
 
 [[noreturn]] void reject(const char* expected, std::string_view found) {
-    fail(ErrorKind::InvalidInput, "expected {}, found '{:.{}}'", expected, found.data(),
-         int(std::min<size_t>(found.size(), 60)));
+    fail(ErrorKind::InvalidInput, "expected {}, found '{}'", expected, found.substr(0, 60));
 }
 
 int64_t number_in(std::string_view text, int64_t lowest, int64_t highest) {

@@ -102,7 +102,7 @@ private:
     EndlessLoopOpener(nir::Shader& shader, std::vector<uint8_t> is_endless)
         : Rewriter(shader), is_endless_(std::move(is_endless)) {}
 
-    bool visit_construct(uint32_t index, const nir::Instr&) override {
+    bool visit_construct(nir::InstrId index, const nir::Instr&) override {
         if (is_endless_[index] == 0)
             return false;
         copy_construct(index);

@@ -14,10 +14,10 @@ public:
 
     explicit ScheduleCallbacks(const VariantKey& key) : key_(key) {}
 
-    uint32_t latency(const nir::Shader& shader, uint32_t index) const override;
-    uint32_t weight(const nir::Shader& shader, uint32_t index) const override;
-    bool is_modifier(const nir::Shader& shader, uint32_t index) const override;
-    nir::ExtraDependencies dependencies(const nir::Shader& shader, uint32_t index) const override;
+    uint32_t latency(const nir::Shader& shader, nir::InstrId index) const override;
+    uint32_t weight(const nir::Shader& shader, nir::InstrId index) const override;
+    bool is_modifier(const nir::Shader& shader, nir::InstrId index) const override;
+    nir::ExtraDependencies dependencies(const nir::Shader& shader, nir::InstrId index) const override;
 
 private:
     const VariantKey& key_;

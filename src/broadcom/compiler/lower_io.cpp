@@ -98,7 +98,7 @@ private:
                        move_from_centre(b, centre, load.interpolation(), offset_of_first_sample(b, covered)));
     }
 
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         using nir::Op;
         switch (instr.op) {
         case Op::load_input:

@@ -85,7 +85,7 @@ public:
     }
 
 private:
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         if (instr.op != nir::Op::store_output)
             return Rewriter::visit(index, instr);
         const nir::Value value = translate(old.source(instr, 0));
@@ -119,7 +119,7 @@ private:
     void set(uint32_t variable, nir::Value value) { b.store_var(variable, b.u32(0), value); }
     nir::Value output(uint32_t number) { return outputs_[number] ? get(*outputs_[number]) : b.u32(0); }
 
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         if (instr.op == nir::Op::store_output) {
             const nir::Value value = translate(old.source(instr, 0));
             for (unsigned i = 0; i < value.components(); ++i)

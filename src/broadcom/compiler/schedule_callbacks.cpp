@@ -17,7 +17,7 @@ bool is_stream_word(const nir::Shader& shader, const nir::Instr& instr) {
 
 } // namespace
 
-uint32_t ScheduleCallbacks::latency(const nir::Shader& shader, uint32_t index) const {
+uint32_t ScheduleCallbacks::latency(const nir::Shader& shader, nir::InstrId index) const {
     const nir::Instr& instr = shader[index];
     if (instr.has(nir::trait::alu))
         return instr.has(nir::trait::slow) ? special_function_latency : 0;
@@ -30,14 +30,14 @@ uint32_t ScheduleCallbacks::latency(const nir::Shader& shader, uint32_t index) c
                : 0;
 }
 
-uint32_t ScheduleCallbacks::weight(const nir::Shader& shader, uint32_t index) const {
+uint32_t ScheduleCallbacks::weight(const nir::Shader& shader, nir::InstrId index) const {
     const nir::Instr& instr = shader[index];
     if (instr.has(nir::trait::texture) && instr.components > 1 && !returns_32_bit(shader, key_, instr))
         return register_weight / 2;
     return is_stream_word(shader, instr) ? 0 : register_weight;
 }
 
-bool ScheduleCallbacks::is_modifier(const nir::Shader& shader, uint32_t index) const {
+bool ScheduleCallbacks::is_modifier(const nir::Shader& shader, nir::InstrId index) const {
     const nir::Op op = shader[index].op;
     return op == nir::Op::fneg || op == nir::Op::fabs || op == nir::Op::unpack_half_low ||
            op == nir::Op::unpack_half_high;
@@ -45,7 +45,7 @@ bool ScheduleCallbacks::is_modifier(const nir::Shader& shader, uint32_t index) c
 
 // A vertex shader's outputs overwrite its inputs in the VPM. A geometry shader's inputs lie apart, except for the
 // primitive ID, which is in the row that the output header overwrites.
-nir::ExtraDependencies ScheduleCallbacks::dependencies(const nir::Shader& shader, uint32_t index) const {
+nir::ExtraDependencies ScheduleCallbacks::dependencies(const nir::Shader& shader, nir::InstrId index) const {
     const nir::Instr& instr = shader[index];
     switch (instr.op) {
     case nir::Op::load_input:

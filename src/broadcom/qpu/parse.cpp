@@ -112,8 +112,7 @@ private:
     };
 
     [[noreturn]] void refuse(const char* what, std::string_view text) const {
-        fail_at({"", line_}, ErrorKind::InvalidInput, "{} '{:.{}}'", what, text.data(),
-                int(std::min<size_t>(text.size(), 60)));
+        fail_at({"", line_}, ErrorKind::InvalidInput, "{} '{}'", what, text.substr(0, 60));
     }
 
     template <typename Table>

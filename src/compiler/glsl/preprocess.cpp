@@ -25,7 +25,7 @@ std::string preamble_for(const Version& version, Rules rules, const Options& opt
     std::string preamble = "#extension GL_GOOGLE_include_directive : enable\n";
     for (const std::string_view name : added_extensions(version))
         if (rules == Rules::OpenGl)
-            append_format(preamble, "#ifndef %1$s\n#define %1$s 1\n#endif\n", name);
+            append_format(preamble, "#ifndef {0}\n#define {0} 1\n#endif\n", name);
     for (std::string define : options.defines) {
         if (define.empty() || define.front() == '=' || define.find_first_of("\r\n") != std::string::npos)
             fail(ErrorKind::Usage, "'{}' is not a macro definition: write NAME or NAME=VALUE", define);

@@ -27,7 +27,7 @@ public:
     ChannelSet stored;
 
 private:
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         if (instr.op == Op::emit_vertex)
             flush();
         if (instr.op != Op::store_output)

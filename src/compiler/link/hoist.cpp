@@ -150,7 +150,7 @@ public:
     }
 
 private:
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         const auto [row, component] = places_[index];
         if (!row)
             return Rewriter::visit(index, instr);

@@ -30,7 +30,7 @@ constexpr uint32_t least_vertex_const_vec4s = 8;
 
 // Weights are in half registers.
 class NirTiming : public nir::ScheduleCallbacks {
-    uint32_t latency(const nir::Shader& shader, uint32_t index) const override {
+    uint32_t latency(const nir::Shader& shader, nir::InstrId index) const override {
         const nir::Instr& instr = shader[index];
         if (instr.has(nir::trait::alu))
             return weight(shader, index) == 0 ? 0 : instr.has(nir::trait::slow) ? 10 : 3;
@@ -38,11 +38,11 @@ class NirTiming : public nir::ScheduleCallbacks {
         return loads ? 40 : 0;
     }
 
-    bool is_modifier(const nir::Shader& shader, uint32_t index) const override {
+    bool is_modifier(const nir::Shader& shader, nir::InstrId index) const override {
         return shader[index].op == nir::Op::fneg || shader[index].op == nir::Op::fabs;
     }
 
-    uint32_t weight(const nir::Shader& shader, uint32_t index) const override {
+    uint32_t weight(const nir::Shader& shader, nir::InstrId index) const override {
         const nir::Instr& instr = shader[index];
         const nir::Instr& value =
             instr.op == nir::Op::fneg || instr.op == nir::Op::f2f ? shader.def(shader.source(instr, 0)) : instr;

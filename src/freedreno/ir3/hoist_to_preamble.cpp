@@ -140,7 +140,7 @@ private:
         return instr.bit_size == 1 ? b.b2i(value) : holds_float(instr) ? b.f2f(value, 32) : b.u2u(value, 32);
     }
 
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         if (plan_.stored[index] == 0)
             return Rewriter::visit(index, instr);
         std::array<Value, 4> parts;

@@ -60,7 +60,7 @@ private:
         set(kept_[word], b.bcsel(b.uge(mine_, emitted), value, get(kept_[word])));
     }
 
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         switch (instr.op) {
         case Op::store_output: {
             const Value value = translate(old.source(instr, 0));

@@ -110,7 +110,7 @@ public:
     Narrowing(nir::Shader& shader, const std::vector<bool>& chosen) : Rewriter(shader), chosen_(chosen) {}
 
 private:
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         if (!chosen_[index])
             return Rewriter::visit(index, instr);
         std::array<Value, 3> sources;

@@ -73,7 +73,7 @@ public:
     }
 
 private:
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         if (instr.op == Op::demote_if && helper_)
             b.store_var(*helper_, b.u32(0), b.ior(b.load_var(*helper_, b.u32(0)), translate(old.source(instr, 0))));
         if (const Value replacement = expand(instr))

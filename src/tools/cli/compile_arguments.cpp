@@ -1,10 +1,49 @@
 #include "tools/cli/compile_arguments.h"
 
+#include <algorithm>
+
 #include "api/compile.h"
 #include "api/stress.h"
+#include "compiler/pass_runner.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
+namespace {
+
+// Prints to stderr, so that a command's own output stays as it is.
+class PassPrinter final : public PassObserver {
+public:
+    explicit PassPrinter(const std::vector<std::string>& lists) {
+        for (const std::string& list : lists)
+            for (const std::string_view name : split_words(list, ", "))
+                wanted_.push_back(to_lower(name));
+    }
+
+    bool wants(std::string_view pass) override {
+        if (!has(ran_, pass))
+            ran_.emplace_back(pass);
+        return has(wanted_, pass) || has(wanted_, "all");
+    }
+    void show(std::string_view pass, Stage stage, const std::string& program) override {
+        print_to(stderr, "--- {} shader after {}\n{}\n", stage_name(stage), pass, program);
+    }
+    void finish() override {
+        for (const std::string& pass : wanted_)
+            if (pass != "all" && !has(ran_, pass))
+                print_to(stderr, "tepui: no pass named '{}' ran; these did: {}\n", pass, join(ran_, ", "));
+        ran_.clear();
+    }
+
+private:
+    static bool has(const std::vector<std::string>& names, std::string_view name) {
+        return std::find(names.begin(), names.end(), name) != names.end();
+    }
+
+    std::vector<std::string> wanted_, ran_;
+};
+
+} // namespace
 
 Stress parse_stress(const std::vector<std::string>& words) {
     return parse_stress_modes(join(words, ","));
@@ -16,6 +55,8 @@ Argument CompileArguments::declare(Command& command, const std::string& more_on_
     command.option("--stress", stress, "Force the rare paths: " + stress_mode_names()).value_name("NAME[,NAME]");
     command.flag("--validate", validate, "Check the IR, the register allocation and the hardware's rules");
     command.option("--wave-size", wave_size, "32 or 64, on a target that has both").value_name("N");
+    command.option("--print-after", print_after, "Print the program to stderr after these passes, or after all")
+        .value_name("PASS[,PASS]");
     return target_argument;
 }
 
@@ -26,6 +67,8 @@ CompileOptions CompileArguments::options() const {
     options.stress = parse_stress(stress);
     options.validate = validate;
     options.wave_size = wave_size;
+    if (!print_after.empty())
+        options.observer = std::make_shared<PassPrinter>(print_after);
     return options;
 }
 

@@ -44,8 +44,8 @@ constexpr const char* helper_functions[] = {
     "uint search(uint a, inout uint sum, out uint turns) {\nfor (turns = 0u; turns < 3u; ++turns) {\n"
     "if ((a >> turns & 3u) == 0u) return a;\nsum += a;\n}\nreturn ~sum;\n}\n"
     "uint searches(uint a, uint b) {\nuint turns;\na = search(a, b, turns);\nreturn a + b * turns;\n}\n",
-    "uint matrices(uint a, uint b) {\nmat2x3 m = mat2x3(a & 15u, b & 7u, 2, a >> 28, -1, b >> 29);\n"
-    "m[a & 1u][b % 3u] += 3.0;\nreturn uint((transpose(m) * m * vec2(1, b & 3u))[a >> 1 & 1u] + 4096.0);\n}\n",
+    ("uint matrices(uint a, uint b) {\nmat2x3 m = mat2x3(a & 15u, b & 7u, 2, a >> 28, -1, b >> 29);\n"
+     "m[a & 1u][b % 3u] += 3.0;\nreturn uint((transpose(m) * m * vec2(1, b & 3u))[a >> 1 & 1u] + 4096.0);\n}\n"),
 };
 
 // For each type, narrow() gives a value as mediump, and wide() as highp.

@@ -41,7 +41,7 @@ void Rewriter::settle(Expression& expression, bool glslang_folds_it) {
     if (expression.is_highp && (tokens_.version().is_es() || rules_ == Rules::Vulkan) &&
         value.type.scalar != Scalar::Bool && value.type.scalar != Scalar::Half) {
         const std::string keyword = keyword_of(Type::number(value.type.scalar));
-        declare_once(fmt::format("const highp %1$s tepui_highp_%1$s = %1$s(1);", keyword));
+        declare_once(fmt::format("const highp {0} tepui_highp_{0} = {0}(1);", keyword));
         text = "tepui_highp_" + keyword + " * " + text;
     }
     if (glslang_folds_it)

@@ -68,15 +68,15 @@ TEST_F(GlslFiles, MacrosThatGrowWithoutBoundAreRefusedWhereTheyAreUsed) {
         return error.kind() == ErrorKind::Limit ? error.describe().substr(folder.size()) : "";
     };
     const std::string too_many = "/a.comp:5: macros expand to more than the limit of 2097152 tokens";
-    const char* sums = "#define M%1$u (M%2$u + /* and */ \\\n M%2$u)\n";
+    const char* sums = "#define M{0} (M{1} + /* and */ \\\n M{1})\n";
     EXPECT_EQ(refusal(doubling(" 1", sums, 40), "uint x = M40;"), too_many);
     EXPECT_EQ(refusal(doubling(" 1", sums, 40), "#if M40\n#endif"), too_many);
-    EXPECT_EQ(refusal(doubling("", "#define M%1$u M%2$u M%2$u\n", 40), "M40"), too_many);
-    EXPECT_EQ(refusal(doubling("(x) x + x", "#define M%1$u(x) M%2$u(M%2$u(x))\n", 6), "uint x = M6\n(\n1);"), too_many);
+    EXPECT_EQ(refusal(doubling("", "#define M{0} M{1} M{1}\n", 40), "M40"), too_many);
+    EXPECT_EQ(refusal(doubling("(x) x + x", "#define M{0}(x) M{1}(M{1}(x))\n", 6), "uint x = M6\n(\n1);"), too_many);
     EXPECT_EQ(refusal("#define CALL(f, n) f##n\n" + doubling(" 1", sums, 40), "uint x = CALL(M, 40);"), too_many);
     EXPECT_EQ(refusal("#if 1\n" + doubling(" 1", sums, 40) + "#else\n#define M40 1\n#endif\n", "uint x = M40;"),
               too_many);
-    EXPECT_EQ(refusal(doubling(" 1", "#define M%u M%u\n", 300), "uint x = M300;"),
+    EXPECT_EQ(refusal(doubling(" 1", "#define M{} M{}\n", 300), "uint x = M300;"),
               "/a.comp:5: macros are nested deeper than the limit of 256");
 
     const std::string unused = doubling(" 1", sums, 40) + "#undef M40\n#define M40 M9\n";
@@ -190,9 +190,9 @@ TEST(Glsl, WhatOneInstructionCannotHoldIsRefused) {
             append_format(text, fmt::runtime(pattern), i);
         return text;
     };
-    EXPECT_STREQ(error_of([&] { kernel("", "switch (id) {" + repeated("case %u:", 32'767) + "break; }"); }).what(),
+    EXPECT_STREQ(error_of([&] { kernel("", "switch (id) {" + repeated("case {}:", 32'767) + "break; }"); }).what(),
                  "a switch has more than the limit of 32766 cases");
-    EXPECT_STREQ(error_of([&] { kernel("struct S {" + repeated("int m%u;", 65'534) + "};", ""); }).what(),
+    EXPECT_STREQ(error_of([&] { kernel("struct S {" + repeated("int m{};", 65'534) + "};", ""); }).what(),
                  "a structure has more than the limit of 65533 members");
     EXPECT_STREQ(error_of([&] { kernel("", "uint a[] = uint[](" + repeated("id,", 65'532) + "id);"); }).what(),
                  "the shader needs a SPIR-V instruction of more than the limit of 65535 words");

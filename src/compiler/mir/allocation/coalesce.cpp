@@ -93,7 +93,7 @@ private:
     }
 
     ValueId value_of(const TupleUse& use, unsigned index) const {
-        return use.wish ? program_.operands[use.operand + index].value
+        return use.wish ? ValueId(program_.operands[use.operand + index].value)
                         : program_.value_at(program_.operands[use.operand], index);
     }
 

@@ -11,8 +11,9 @@ namespace tepui::mir {
 namespace {
 
 // Lists, for each value, the blocks that read it before they define it.
-Buckets exposed_uses(const Program& program, bool variables_only, std::vector<BlockId>& last_def, Buckets& more_defs) {
-    Buckets uses;
+Buckets<BlockId> exposed_uses(const Program& program, bool variables_only, std::vector<BlockId>& last_def,
+                              Buckets<BlockId>& more_defs) {
+    Buckets<BlockId> uses;
     std::vector<BlockId> last_use(program.values.size(), kNone);
     for (BlockId id = 0; id < program.blocks.size(); ++id) {
         const Block& block = program.blocks[id];
@@ -195,8 +196,8 @@ private:
     const Target& target_;
     bool variables_only_;
     std::vector<BlockId> last_def_;
-    Buckets more_defs_;
-    Buckets uses_;
+    Buckets<BlockId> more_defs_;
+    Buckets<BlockId> uses_;
     std::vector<Marks> marks_;
     std::vector<BlockId> found_; // the blocks in which each value is live, value after value
 

@@ -41,18 +41,6 @@ void note_fixed(const Target& target, const Operand& operand, Effect& effect) {
 
 } // namespace
 
-void Buckets::finish(size_t bound) {
-    begin_.assign(bound + 2, 0);
-    for (const auto& pair : pairs_)
-        ++begin_[pair[0] + 2];
-    for (size_t key = 2; key < begin_.size(); ++key)
-        begin_[key] += begin_[key - 1];
-    items_.resize(pairs_.size());
-    for (const auto& pair : pairs_)
-        items_[begin_[pair[0] + 1]++] = pair[1];
-    pairs_ = {};
-}
-
 void mark_deaths(Program& program) {
     std::vector<BlockId> live_in_block(program.values.size(), kNone);
     for (BlockId id = 0; id < program.blocks.size(); ++id) {

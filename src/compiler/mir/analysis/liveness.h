@@ -42,19 +42,30 @@ private:
     std::vector<ValueId> members_;
 };
 
-// For each key below a bound, a list of numbers in the order in which they were added.
+// For each key below a bound, a list of items in the order in which they were added.
+template <typename Item>
 class Buckets {
 public:
-    void add(uint32_t key, uint32_t item) { pairs_.push_back({key, item}); }
-    void finish(size_t bound);
-    std::span<const uint32_t> operator[](uint32_t key) const {
+    void add(uint32_t key, Item item) { pairs_.push_back({key, item}); }
+    void finish(size_t bound) {
+        begin_.assign(bound + 2, 0);
+        for (const auto& pair : pairs_)
+            ++begin_[pair.first + 2];
+        for (size_t key = 2; key < begin_.size(); ++key)
+            begin_[key] += begin_[key - 1];
+        items_.resize(pairs_.size());
+        for (const auto& pair : pairs_)
+            items_[begin_[pair.first + 1]++] = pair.second;
+        pairs_ = {};
+    }
+    std::span<const Item> operator[](uint32_t key) const {
         return {items_.data() + begin_[key], begin_[key + 1] - begin_[key]};
     }
 
 private:
-    std::vector<std::array<uint32_t, 2>> pairs_;
+    std::vector<std::pair<uint32_t, Item>> pairs_;
     std::vector<uint32_t> begin_;
-    std::vector<uint32_t> items_;
+    std::vector<Item> items_;
 };
 
 // Whether live-in sets may leave out values that only pass through; live_in.cpp says which.

@@ -8,12 +8,13 @@
 #include <span>
 
 #include "compiler/mir/form/target.h"
+#include "util/index.h"
 
 namespace tepui::mir {
 
-using ValueId = uint32_t;
-using InstrId = uint32_t;
-using BlockId = uint32_t;
+using ValueId = Index<struct ValueIndex>; // in Program::values
+using InstrId = Index<struct InstrIndex>; // in Program::instrs
+using BlockId = Index<struct BlockIndex>; // in Program::blocks
 
 constexpr uint32_t kNone = ~0U;
 // As a source or a component of one: any contents will do. It takes no copy, and alone no register.
@@ -54,7 +55,7 @@ struct Operand {
         Dies = 64, // set by mir: a source's last use, or a def that nothing uses (for tuples, see Component)
     };
 
-    uint32_t value = kUndefined; // count 1: a ValueId; more: an index into Program::components; 0: the immediate
+    ValueId value = kUndefined; // count 1: a ValueId; more: an index into Program::components; 0: the immediate
     uint32_t payload = 0; // the target's own bits: modifiers, the kind of immediate
     uint32_t reg = kNoRegister; // after allocation: the first register or slot
     uint8_t count = 0;

@@ -5,10 +5,13 @@
 #include <cstdint>
 #include <vector>
 
+#include "util/index.h"
+
 namespace tepui::mir {
 
 using BankId = uint8_t;
 using ClassId = uint8_t;
+using Register = Index<struct RegisterIndex>; // in its bank, counted in the bank's smallest unit
 
 constexpr unsigned kMaxBanks = 8;
 constexpr unsigned kMaxRegisters = 512; // in one bank, memory excepted

@@ -162,7 +162,7 @@ private:
     std::vector<ValueId> current_; // what each variable, and each value read from one, stands for
     std::vector<ValueId> incoming_;
     std::vector<uint32_t> first_incoming_;
-    Buckets assigned_in_; // the blocks within loops that assign each variable
+    Buckets<BlockId> assigned_in_; // the blocks within loops that assign each variable
     std::vector<NewPhi> phis_;
     std::vector<InstrId> given_phis_;
     Edits edits_;

@@ -53,7 +53,7 @@ private:
     };
 
     const Program& program_;
-    Buckets uses_; // ascending positions; a phi reads at the last position of its predecessor
+    Buckets<uint32_t> uses_; // ascending positions; a phi reads at the last position of its predecessor
     std::vector<Def> defs_;
 };
 

@@ -102,7 +102,7 @@ private:
         hash.fill(uint32_t(instr.payload));
         for (const Operand& src : program_.srcs(instr)) {
             for (uint32_t& lane : hash)
-                lane = mix(lane, src.is_register() ? 1 : src.value);
+                lane = mix(lane, src.is_register() ? 1 : uint32_t(src.value));
             for (unsigned unit = 0; src.is_register() && unit < units(src); ++unit) {
                 if (program_.value_at(src, unit / target_.classes[src.type].size) == kUndefined)
                     continue;

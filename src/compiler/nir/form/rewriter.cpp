@@ -22,7 +22,7 @@ public:
         : Rewriter(shader), ops_(ops), lower_(lower) {}
 
 private:
-    void visit(uint32_t index, const Instr& instr) override {
+    void visit(InstrId index, const Instr& instr) override {
         std::optional<Value> replacement;
         if (ops_.has(instr.op)) {
             b.alu_flags = instr.flags & (flag::exact | flag::relaxed);
@@ -77,7 +77,7 @@ void Rewriter::run() {
     }
 }
 
-void Rewriter::visit(uint32_t index, const Instr& instr) {
+void Rewriter::visit(InstrId index, const Instr& instr) {
     if (instr.has(trait::alu) && copy_verbatim(index, instr))
         return;
     const uint32_t next = b.shader().size();

@@ -29,20 +29,20 @@ public:
 
 protected:
     // Called for each live instruction except constants, undefs, phis, markers and jumps.
-    virtual void visit(uint32_t index, const Instr& instr);
+    virtual void visit(InstrId index, const Instr& instr);
     // Called for `if`, `loop` and `block`. Returning true says that the pass has dealt with the whole construct, by
     // map()ping its phis or by enqueueing work.
-    virtual bool visit_construct(uint32_t, const Instr&) { return false; }
+    virtual bool visit_construct(InstrId, const Instr&) { return false; }
     // Called for `break` and `leave`; returning true says that the pass has dealt with it.
-    virtual bool visit_jump(uint32_t, const Instr&) { return false; }
+    virtual bool visit_jump(InstrId, const Instr&) { return false; }
     // Called when the walk reaches an enqueue_step().
-    virtual void resume(uint32_t) {}
+    virtual void resume(InstrId) {}
     // For a pass that changes how phis hold their values: what `edge` passes to the phi at `position` after `marker`,
     // and what becomes of the new phi.
-    virtual Value pass_to_phi(uint32_t /*marker*/, const Instr& edge, uint32_t position) {
+    virtual Value pass_to_phi(InstrId /*marker*/, const Instr& edge, uint32_t position) {
         return translate(old.source(edge, position));
     }
-    virtual void receive_phi(uint32_t old_phi, Value phi) { map(old_phi, phi); }
+    virtual void receive_phi(InstrId old_phi, Value phi) { map(old_phi, phi); }
 
     // The new value for an old one.
     Value translate(Value old_value) {

@@ -29,12 +29,15 @@
 #include "compiler/nir/form/op_info.h"
 #include "compiler/source_line.h"
 #include "util/error.h"
+#include "util/index.h"
 
 namespace tepui {
 struct DecisionLog;
 }
 
 namespace tepui::nir {
+
+using InstrId = Index<struct InstrIndex>; // in Code::instrs
 
 inline constexpr uint32_t max_instructions = 1U << 22;
 

@@ -80,7 +80,7 @@ private:
         enqueue_range(first, end);
     }
 
-    bool visit_construct(uint32_t index, const Instr& instr) override {
+    bool visit_construct(InstrId index, const Instr& instr) override {
         if (instr.op == Op::block)
             begin_block(index);
         else if (instr.op == Op::loop)
@@ -179,7 +179,7 @@ private:
         }
     }
 
-    void resume(uint32_t step) override {
+    void resume(InstrId step) override {
         const uint32_t index = step >> 3;
         switch (Action(step & 7)) {
         case Action::CloseRegion:
@@ -219,7 +219,7 @@ private:
         }
     }
 
-    bool visit_jump(uint32_t index, const Instr& jump) override {
+    bool visit_jump(InstrId index, const Instr& jump) override {
         if (jump.op == Op::break_) {
             if (!gains_breaks(jump.partner()))
                 return false;

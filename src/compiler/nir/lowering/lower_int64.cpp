@@ -33,7 +33,7 @@ private:
 
     Value join(Halves halves) { return b.pack_64(halves.low, halves.high); }
 
-    void visit(uint32_t index, const Instr& instr) override {
+    void visit(InstrId index, const Instr& instr) override {
         const OpInfo& op = instr.info();
         const int sized_source = instr.has(trait::alu) ? 0 : op.value_source;
         const bool is_wide =

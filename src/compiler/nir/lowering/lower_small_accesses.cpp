@@ -22,7 +22,7 @@ private:
         Value shift;
     };
 
-    void visit(uint32_t index, const Instr& instr) override {
+    void visit(InstrId index, const Instr& instr) override {
         if (first_bytes_[index] == not_small)
             return Rewriter::visit(index, instr);
         const Values translated = translate_sources(instr);

@@ -127,7 +127,7 @@ private:
         }
     }
 
-    Value pass_to_phi(uint32_t marker, const Instr& edge, uint32_t position) override {
+    Value pass_to_phi(InstrId marker, const Instr& edge, uint32_t position) override {
         const Value word = translate(old.source(edge, position));
         switch (phi_forms_[marker + 1 + position]) {
         case PhiForm::Word: return word;
@@ -139,7 +139,7 @@ private:
         return b.ior(low, b.ishl(defined(translate(old.source(edge, position + 1))), b.u32(16)));
     }
 
-    void receive_phi(uint32_t old_phi, Value phi) override {
+    void receive_phi(InstrId old_phi, Value phi) override {
         map(old_phi, phi_forms_[old_phi] == PhiForm::Half ? b.u2u(phi, 32) : phi);
         if (phi_forms_[old_phi] == PhiForm::Pair)
             map(old_phi + 1, b.ushr(phi, b.u32(16)));
@@ -154,7 +154,7 @@ private:
         return shader.def(word).op == Op::u2u && shader.bit_size(shader.source(shader.def(word), 0)) == 16;
     }
 
-    void visit(uint32_t index, const Instr& instr) override {
+    void visit(InstrId index, const Instr& instr) override {
         const Values sources = old.sources(instr);
         const bool is_narrow = narrow_bits_[index] != 0 || std::any_of(sources.begin(), sources.end(),
                                                                        [&](Value v) { return narrow_bits(v) != 0; });

@@ -61,7 +61,7 @@ public:
     Flattening(Shader& shader, const std::vector<uint8_t>& chosen) : Rewriter(shader), chosen_(chosen) {}
 
 private:
-    bool visit_construct(uint32_t start, const Instr& instr) override {
+    bool visit_construct(InstrId start, const Instr& instr) override {
         if (chosen_[start] == 0)
             return false;
         const uint32_t middle = instr.partner();
@@ -82,7 +82,7 @@ private:
             paths_.push_back(paths_.empty() ? condition : b.iand(paths_.back(), condition));
     }
 
-    void resume(uint32_t marker) override {
+    void resume(InstrId marker) override {
         const uint32_t end = old.destination(marker);
         const Instr& start = old[old[end].partner()];
         const Value condition = translate(old.source(start, 0));
@@ -108,7 +108,7 @@ private:
 
     bool is_relaxed(Value value) const { return b.shader().def(value).has_flag(flag::relaxed); }
 
-    void visit(uint32_t index, const Instr& instr) override {
+    void visit(InstrId index, const Instr& instr) override {
         if (!instr.has(trait::discard) || paths_.empty()) {
             Rewriter::visit(index, instr);
             return;

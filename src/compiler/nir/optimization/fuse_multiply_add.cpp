@@ -57,7 +57,7 @@ public:
     explicit Fusion(Shader& shader) : Rewriter(shader), choices_(choose_products(old)) {}
 
 private:
-    void visit(uint32_t index, const Instr& instr) override {
+    void visit(InstrId index, const Instr& instr) override {
         if (choices_[index] == 0) {
             Rewriter::visit(index, instr);
             return;

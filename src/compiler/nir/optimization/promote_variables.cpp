@@ -39,7 +39,7 @@ private:
             current_[slot] = translate(old.result(index));
     }
 
-    void visit(uint32_t index, const Instr& instr) override {
+    void visit(InstrId index, const Instr& instr) override {
         if (instr.op == Op::store_var && (plan_.is_promoted(instr.variable()) || !plan_.is_read(instr.variable()))) {
             store(instr);
             return;
@@ -111,7 +111,7 @@ private:
         }
     }
 
-    bool visit_construct(uint32_t start, const Instr& instr) override {
+    bool visit_construct(InstrId start, const Instr& instr) override {
         if (instr.op == Op::loop) {
             receive(start, start, b.begin_loop(edge_values(start, start), instr.hint()));
             enqueue_step(token(Action::EndLoop, start));
@@ -128,18 +128,18 @@ private:
         const Value condition = translate(old.source(instr, 0));
         b.begin_if(then_first ? condition : b.inot(condition), instr.hint());
         enqueue_step(token(exits ? Action::JoinExitIf : Action::EndIf, start));
-        enqueue_range((then_first ? middle : start) + 1, then_first ? end : middle);
+        enqueue_range((then_first ? InstrId(middle) : start) + 1, then_first ? end : middle);
         enqueue_step(token(exits ? Action::EndExitIf : Action::Else, start));
-        enqueue_range((then_first ? start : middle) + 1, then_first ? middle : end);
+        enqueue_range((then_first ? start : InstrId(middle)) + 1, then_first ? middle : end);
         return true;
     }
 
-    bool visit_jump(uint32_t index, const Instr& jump) override {
+    bool visit_jump(InstrId index, const Instr& jump) override {
         b.emit_break(edge_values(index, jump.partner()));
         return true;
     }
 
-    void resume(uint32_t step) override {
+    void resume(InstrId step) override {
         const uint32_t start = step >> 3;
         const uint32_t middle = old[start].partner();
         const uint32_t end = old.end_of(start);

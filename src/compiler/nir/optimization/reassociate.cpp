@@ -189,7 +189,7 @@ private:
         Value shared;
     };
 
-    void visit(uint32_t index, const Instr& instr) override {
+    void visit(InstrId index, const Instr& instr) override {
         const Regrouping choice = choices_[index];
         if (choice.kind == Regrouping::None)
             return Rewriter::visit(index, instr);

@@ -162,7 +162,7 @@ private:
         uint32_t first_variable = 0; // for the exit phis
     };
 
-    bool visit_construct(uint32_t start, const Instr& instr) override {
+    bool visit_construct(InstrId start, const Instr& instr) override {
         if (instr.op != Op::loop || b.shader().size() > old.size() + max_growth)
             return false;
         const LoopFacts& facts = policy_.facts(start);
@@ -221,7 +221,7 @@ private:
         enqueue_range(loop.start + 1, exit);
     }
 
-    void resume(uint32_t) override {
+    void resume(InstrId) override {
         OpenLoop& loop = open_.back();
         const uint32_t end = old[loop.start].partner();
         if (loop.turn++ < loop.trips.full_turns && b.reachable()) {
@@ -236,7 +236,7 @@ private:
         open_.pop_back();
     }
 
-    bool visit_jump(uint32_t index, const Instr& jump) override {
+    bool visit_jump(InstrId index, const Instr& jump) override {
         if (open_.empty() || open_.back().start != jump.partner())
             return false;
         const OpenLoop& loop = open_.back();

@@ -207,7 +207,7 @@ public:
     Vectorizing(Shader& shader, MemoryPlan plan) : Rewriter(shader), plan_(std::move(plan)) {}
 
 private:
-    void visit(uint32_t index, const Instr& instr) override {
+    void visit(InstrId index, const Instr& instr) override {
         if (plan_.first_slot[index] == 0) {
             Rewriter::visit(index, instr);
             return;

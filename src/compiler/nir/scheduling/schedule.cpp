@@ -94,14 +94,14 @@ private:
 
 } // namespace
 
-uint32_t ScheduleCallbacks::latency(const Shader& shader, uint32_t index) const {
+uint32_t ScheduleCallbacks::latency(const Shader& shader, InstrId index) const {
     const Instr& instr = shader[index];
     if (instr.has(trait::texture) || (instr.components != 0 && instr.info().memory != Memory::None))
         return 40;
     return instr.has(trait::slow) ? 4 : 1;
 }
 
-uint32_t ScheduleCallbacks::weight(const Shader& shader, uint32_t index) const {
+uint32_t ScheduleCallbacks::weight(const Shader& shader, InstrId index) const {
     return shader[index].bit_size == 64 ? 2 : 1;
 }
 

@@ -30,14 +30,14 @@ public:
     virtual ~ScheduleCallbacks() = default;
 
     // Instructions that could be issued before the result is there. With 0, the order of its users is left alone.
-    virtual uint32_t latency(const Shader& shader, uint32_t index) const;
+    virtual uint32_t latency(const Shader& shader, InstrId index) const;
     // The registers that each component of the result takes, in any unit. By default 1, or 2 for 64 bits.
-    virtual uint32_t weight(const Shader& shader, uint32_t index) const;
+    virtual uint32_t weight(const Shader& shader, InstrId index) const;
     // Whether a scalar ALU instruction becomes a modifier of its users, which then read its first source. A constant
     // that is added to an offset is always taken to go into the access.
-    virtual bool is_modifier(const Shader&, uint32_t) const { return false; }
+    virtual bool is_modifier(const Shader&, InstrId) const { return false; }
     // Asked for everything but ALU instructions.
-    virtual ExtraDependencies dependencies(const Shader&, uint32_t) const { return {}; }
+    virtual ExtraDependencies dependencies(const Shader&, InstrId) const { return {}; }
 };
 
 struct Schedule {

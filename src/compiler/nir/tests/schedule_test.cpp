@@ -167,7 +167,7 @@ TEST(Schedule, AccessesThatMayOverlapKeepTheirOrder) {
 
 TEST(Schedule, ExtraDependenciesBind) {
     struct IdBeforeShared : ScheduleCallbacks {
-        ExtraDependencies dependencies(const Shader& shader, uint32_t index) const override {
+        ExtraDependencies dependencies(const Shader& shader, InstrId index) const override {
             return {.before = shader[index].op == Op::load_subgroup_id, .after = shader[index].op == Op::store_shared};
         }
     };
@@ -187,7 +187,7 @@ TEST(Schedule, ExtraDependenciesBind) {
 
 TEST(Schedule, PeaksAreInTheUnitsOfTheWeights) {
     struct Heavy : ScheduleCallbacks {
-        uint32_t weight(const Shader&, uint32_t) const override { return 3; }
+        uint32_t weight(const Shader&, InstrId) const override { return 3; }
     };
     Kernel kernel;
     build_interleaved_transform(kernel, 3, 1);

@@ -142,7 +142,7 @@ TEST(SpirvBadInput, Limits) {
 TEST(SpirvBadInput, UnrollingStopsBeforeItGrowsWithoutBound) {
     std::string nest;
     for (const char* name : {"a", "b", "c", "d", "e"})
-        append_format(nest, "[[unroll]] for (uint %1$s = 0; %1$s < 64; ++%1$s) ", name);
+        append_format(nest, "[[unroll]] for (uint {0} = 0; {0} < 64; ++{0}) ", name);
     const nir::Shader shader = prepared(
         kernel("#extension GL_EXT_control_flow_attributes : require\n", nest + "data[a ^ b] += data[c ^ d] * e;"));
     EXPECT_GT(count(shader, nir::Op::loop), 0U);

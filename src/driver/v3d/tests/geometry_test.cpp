@@ -31,7 +31,7 @@ void main() { color = id; }
 class CallbacksWithoutDependencies final : public v3d::ScheduleCallbacks {
 public:
     using ScheduleCallbacks::ScheduleCallbacks;
-    nir::ExtraDependencies dependencies(const nir::Shader&, uint32_t) const override { return {}; }
+    nir::ExtraDependencies dependencies(const nir::Shader&, nir::InstrId) const override { return {}; }
 };
 
 class NoBindings final : public Bindings {

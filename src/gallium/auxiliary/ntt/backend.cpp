@@ -26,13 +26,13 @@ public:
                         in_temporary_[shader.scalar(source, i).index()] = true;
     }
 
-    uint32_t latency(const nir::Shader&, uint32_t) const override { return 0; }
-    uint32_t weight(const nir::Shader& shader, uint32_t index) const override {
+    uint32_t latency(const nir::Shader&, nir::InstrId) const override { return 0; }
+    uint32_t weight(const nir::Shader& shader, nir::InstrId index) const override {
         const nir::Instr& holder = shader.def(peel_modifiers(shader, nir::Value(index)).value);
         const bool modified = &holder != &shader[index];
         return (in_temporary_[index] || modified) && !is_direct_load(shader, holder) ? 1 : 0;
     }
-    bool is_modifier(const nir::Shader& shader, uint32_t index) const override {
+    bool is_modifier(const nir::Shader& shader, nir::InstrId index) const override {
         return shader[index].op == nir::Op::fneg || shader[index].op == nir::Op::fabs;
     }
 

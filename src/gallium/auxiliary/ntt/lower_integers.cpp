@@ -185,7 +185,7 @@ public:
     IntegerLowering(nir::Shader& shader, const char* chip) : Rewriter(shader), chip_(chip) {}
 
 private:
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         if (!is_integer_operation(old, instr))
             return Rewriter::visit(index, instr);
         const Value x = translate(old.source(instr, 0));

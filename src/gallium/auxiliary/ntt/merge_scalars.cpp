@@ -116,7 +116,7 @@ private:
         return operand.negate ? b.fneg(value) : value;
     }
 
-    void visit(uint32_t leader, const nir::Instr& instr) override {
+    void visit(nir::InstrId leader, const nir::Instr& instr) override {
         if (groups_[leader].leader != leader)
             return;
         if (groups_[leader].next == 0)

@@ -35,7 +35,7 @@ public:
 private:
     using Sources = std::array<Value, 4>;
 
-    void visit(uint32_t index, const nir::Instr& instr) override {
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
         if ((!instr.has(nir::trait::alu) && instr.op != Op::fdot) || needed_[index] == 0)
             return Rewriter::visit(index, instr);
         Sources sources;
