@@ -1,6 +1,5 @@
 // The one place that names the back ends of this build.
 #include "api/compile.h"
-#include "freedreno/ir3/backend.h"
 #include "tepui_config.h"
 #include "util/text.h"
 
@@ -10,6 +9,9 @@
 #if TEPUI_HAS_BROADCOM
 #include "broadcom/compiler/backend.h"
 #endif
+#if TEPUI_HAS_FREEDRENO
+#include "freedreno/ir3/backend.h"
+#endif
 #if TEPUI_HAS_GALLIUM
 #include "gallium/auxiliary/ntt/backend.h"
 #include "gallium/drivers/drivers.h"
@@ -18,32 +20,37 @@
 namespace tepui {
 namespace {
 
-std::vector<const Backend*> list_backends() {
-    std::vector<const Backend*> list;
+struct BackendList {
+    std::vector<std::unique_ptr<Backend>> owned;
+    std::vector<const Backend*> all;
+
+    // The order is public: tepui_get_target() numbers the targets by it.
+    BackendList() {
 #if TEPUI_HAS_BROADCOM
-    list.insert(list.end(), {&v3d::backend(qpu::v3d42), &v3d::backend(qpu::v3d71), &v3d::backend(qpu::v3d33)});
+        add_family(v3d::chips(), v3d::make_backend);
 #endif
 #if TEPUI_HAS_GALLIUM
-    static const ntt::Backend tgsi_backends[] = {
-        ntt::Backend(gallium::softpipe_driver()), ntt::Backend(gallium::i915_driver()),
-        ntt::Backend(gallium::r300_driver()), ntt::Backend(gallium::r500_driver())};
-    for (const Backend& backend : tgsi_backends)
-        list.push_back(&backend);
+        add_family(gallium::chips(), ntt::make_backend);
 #endif
 #if TEPUI_HAS_AMD
-    list.push_back(&rdna::gfx1030_backend());
+        add_family(rdna::chips(), rdna::make_backend);
 #endif
 #if TEPUI_HAS_FREEDRENO
-    list.push_back(&ir3::a630_backend());
+        add_family(ir3::chips(), ir3::make_backend);
 #endif
-    return list;
-}
+    }
+
+    void add_family(std::span<const Chip> chips, std::unique_ptr<Backend> (*make_backend)(const Chip&)) {
+        for (const Chip& chip : chips)
+            all.push_back(owned.emplace_back(make_backend(chip)).get());
+    }
+};
 
 } // namespace
 
 std::span<const Backend* const> backends() {
-    static const std::vector<const Backend*> list = list_backends();
-    return list;
+    static const BackendList list;
+    return list.all;
 }
 
 std::string backend_names() {
@@ -53,11 +60,18 @@ std::string backend_names() {
     return join(names, ", ");
 }
 
-const Backend& find_backend(std::string_view target) {
+const Backend* backend_named(std::string_view target) {
     for (const Backend* backend : backends())
         if (target == backend->name())
-            return *backend;
-    fail(ErrorKind::Usage, "unknown target '{}'; this build has: {}", target, backend_names());
+            return backend;
+    return nullptr;
+}
+
+const Backend& find_backend(std::string_view target) {
+    const Backend* backend = backend_named(target);
+    if (backend == nullptr)
+        fail(ErrorKind::Usage, "unknown target '{}'; this build has: {}", target, backend_names());
+    return *backend;
 }
 
 } // namespace tepui

@@ -5,7 +5,6 @@
 #include "api/c_pipeline.h"
 #include "api/compile.h"
 #include "api/container.h"
-#include "api/devices.h"
 #include "api/stress.h"
 #include "tepui_config.h"
 
@@ -173,14 +172,16 @@ tepui_status make_pipeline(tepui_pipeline** pipeline, tepui_error** error, Make 
 std::vector<tepui_target> list_targets() {
     std::vector<tepui_target> targets;
     for (const Backend* backend : backends()) {
-        uint32_t stages = 0;
-        for (unsigned stage = 0; stage < stage_count; ++stage)
-            stages |= backend->has_stage(Stage(stage)) ? 1U << stage : 0;
-        const DeviceProfile* known = find_device_profile(backend->name());
-        const DeviceProfile profile = known != nullptr ? *known : DeviceProfile{};
-        targets.push_back({backend->name(), backend->hardware(), stages, profile.subgroup_size,
-                           profile.max_workgroup_invocations, profile.max_shared_bytes,
-                           profile.max_push_constant_bytes});
+        const Chip& chip = backend->chip();
+        tepui_target& target = targets.emplace_back(tepui_target{chip.name, chip.hardware});
+        for (const Stage stage : chip.stages)
+            target.stages |= 1U << c_stage(stage);
+        if (chip.vulkan) {
+            target.subgroup_size = chip.features.subgroup_size;
+            target.max_workgroup_invocations = chip.limits.workgroup_invocations;
+            target.max_shared_bytes = chip.vulkan->shared_bytes;
+            target.max_push_constant_bytes = chip.vulkan->push_constant_bytes;
+        }
     }
     return targets;
 }
@@ -239,7 +240,7 @@ const tepui_shader* tepui_pipeline_shader(const tepui_pipeline* pipeline, size_t
 const tepui_interface* tepui_pipeline_interface(const tepui_pipeline* pipeline, tepui_stage stage) {
     if (pipeline != nullptr)
         for (const tepui_pipeline::Interface& interface : pipeline->interfaces)
-            if (tepui_stage(interface.stage) == stage)
+            if (tepui::c_stage(interface.stage) == stage)
                 return &interface.view;
     return nullptr;
 }

@@ -7,7 +7,7 @@
 namespace tepui {
 namespace {
 
-static_assert(unsigned(Stage::Compute) == TEPUI_STAGE_COMPUTE && unsigned(BaseType::Bool) == TEPUI_TYPE_BOOL &&
+static_assert(unsigned(BaseType::Bool) == TEPUI_TYPE_BOOL &&
               unsigned(ResourceKind::InputAttachment) == TEPUI_RESOURCE_INPUT_ATTACHMENT);
 
 void expose_shader(const std::string& target, CompiledShader& shader, tepui_pipeline::Shader& out) {
@@ -28,9 +28,9 @@ void expose_shader(const std::string& target, CompiledShader& shader, tepui_pipe
     }
 
     shader.code.push_back(0);
-    out.view = {tepui_stage(shader.stage), uint8_t(shader.binning),  shader.code.data(),      shader.code.size() - 1,
-                shader.listing.c_str(),    out.statistics.data(),    out.statistics.size(),   out.launch_values.data(),
-                out.launch_values.size(),  out.launch_tables.data(), out.launch_tables.size()};
+    out.view = {c_stage(shader.stage),    uint8_t(shader.binning),  shader.code.data(),      shader.code.size() - 1,
+                shader.listing.c_str(),   out.statistics.data(),    out.statistics.size(),   out.launch_values.data(),
+                out.launch_values.size(), out.launch_tables.data(), out.launch_tables.size()};
 }
 
 std::vector<tepui_varying> expose_varyings(const std::vector<Varying>& varyings) {
@@ -68,6 +68,17 @@ void expose_interface(const Interface& interface, tepui_pipeline::Interface& out
 }
 
 } // namespace
+
+tepui_stage c_stage(Stage stage) {
+    switch (stage) {
+    case Stage::Vertex: return TEPUI_STAGE_VERTEX;
+    case Stage::Geometry: return TEPUI_STAGE_GEOMETRY;
+    case Stage::Fragment: return TEPUI_STAGE_FRAGMENT;
+    case Stage::Compute: return TEPUI_STAGE_COMPUTE;
+    }
+    fail(ErrorKind::Internal, "the C API has no number for a stage");
+}
+
 } // namespace tepui
 
 tepui_pipeline::tepui_pipeline(tepui::CompiledPipeline compiled, std::vector<uint8_t> stored)

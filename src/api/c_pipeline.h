@@ -33,3 +33,10 @@ struct tepui_pipeline {
     std::deque<Shader> shaders;
     std::deque<Interface> interfaces;
 };
+
+namespace tepui {
+
+// The C API numbers the stages by itself.
+tepui_stage c_stage(Stage stage);
+
+} // namespace tepui

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/link/limits.h"
 #include "compiler/link/link.h"
 #include "compiler/nir/form/explain.h"
 #include "compiler/nir/form/text.h"
@@ -23,12 +24,12 @@ std::vector<StageModule> sort_by_stage(const Backend& backend, std::span<const M
     for (const Module& module : modules)
         sorted.push_back({spirv::stage_of(module), &module});
     std::stable_sort(sorted.begin(), sorted.end(),
-                     [](const StageModule& a, const StageModule& b) { return a.stage < b.stage; });
+                     [](const StageModule& a, const StageModule& b) { return precedes(a.stage, b.stage); });
     if (sorted.empty())
         fail(ErrorKind::InvalidInput, "there is no shader to compile");
     for (size_t i = 0; i < sorted.size(); ++i) {
         const auto [stage, module] = sorted[i];
-        if (!backend.has_stage(stage))
+        if (!backend.chip().has_stage(stage))
             fail_at({module->path}, ErrorKind::Unsupported, "{} has no {} shaders", backend.name(), stage_name(stage));
         if (i != 0 && (stage == sorted[i - 1].stage || stage == Stage::Compute))
             fail_at({module->path}, ErrorKind::InvalidInput, "a {} shader cannot join a pipeline that has a {} shader",
@@ -128,8 +129,14 @@ CompiledPipeline compile_nir(const Backend& backend, std::vector<nir::Shader> st
                              const CompileOptions& options) {
     CompiledPipeline pipeline;
     pipeline.target = backend.name();
+    const ChipFeatures& features = backend.chip().features;
+    if (options.wave_size != 0 && features.other_subgroup_size != 0 && options.wave_size != features.subgroup_size &&
+        options.wave_size != features.other_subgroup_size)
+        fail(ErrorKind::Usage, "{} has waves of {} or {} lanes, not {}", backend.name(), features.other_subgroup_size,
+             features.subgroup_size, options.wave_size);
     for (nir::Shader& shader : stages) {
-        if (key.robust_buffer_access && backend.needs_bounds_checks())
+        link::check_limits(backend.chip(), shader);
+        if (key.robust_buffer_access && !backend.chip().features.checks_bounds)
             nir::Passes(options, shader).run("robust-access", nir::lower_robust_access, shader);
         if (options.print_nir)
             pipeline.nir += (pipeline.nir.empty() ? "" : "\n") + nir::print(shader);

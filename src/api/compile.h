@@ -11,7 +11,9 @@ namespace tepui {
 // The back ends in this build.
 std::span<const Backend* const> backends();
 std::string backend_names(); // separated by commas
-// Throws a usage Error that lists the targets.
+// Null if this build has no such target.
+const Backend* backend_named(std::string_view target);
+// The same, but throws a usage Error that lists the targets.
 const Backend& find_backend(std::string_view target);
 
 // Reads, optimises and links one compute module, or graphics modules in any order.

@@ -1,56 +1,55 @@
 #include "api/devices.h"
 
-#include <algorithm>
-
 #include "compiler/spirv/read.h"
-#include "util/text.h"
 
 namespace tepui {
 namespace {
 
-// As Mesa 25.0.7's drivers report them, except that the subgroup size is tepui's own.
-constexpr DeviceProfile device_profiles[] = {
-    {"v3d42", "v3dv", 16, 256, 16384, 128, 1U << 30,
-     "Int8 Int16 Int64 Float16 DrawParameters GroupNonUniformVote GroupNonUniformBallot GroupNonUniformShuffle "
-     "GroupNonUniformShuffleRelative GroupNonUniformQuad GroupNonUniformArithmetic GroupNonUniformClustered"},
-    {"v3d71", "v3dv", 16, 256, 16384, 128, 1U << 30,
-     "Int8 Int16 Int64 Float16 DrawParameters GroupNonUniformArithmetic GroupNonUniformClustered"},
-    {"a630", "turnip", 64, 2048, 32768, 256, 1U << 27,
-     "StorageBuffer8BitAccess UniformAndStorageBuffer8BitAccess StoragePushConstant8 StorageBuffer16BitAccess "
-     "UniformAndStorageBuffer16BitAccess StoragePushConstant16"},
-    {"gfx1030", "RADV", 64, 1024, 65536, 256, UINT32_MAX, ""},
+// The feature that a driver must offer before a module may declare each of these SPIR-V capabilities.
+constexpr std::pair<std::string_view, ShaderFeature> capability_features[] = {
+    {"Int8", ShaderFeature::Int8},
+    {"Int16", ShaderFeature::Int16},
+    {"Int64", ShaderFeature::Int64},
+    {"Float16", ShaderFeature::Float16},
+    {"StorageBuffer8BitAccess", ShaderFeature::Storage8},
+    {"UniformAndStorageBuffer8BitAccess", ShaderFeature::Storage8},
+    {"StoragePushConstant8", ShaderFeature::Storage8},
+    {"StorageBuffer16BitAccess", ShaderFeature::Storage16},
+    {"UniformAndStorageBuffer16BitAccess", ShaderFeature::Storage16},
+    {"StoragePushConstant16", ShaderFeature::Storage16},
+    {"DrawParameters", ShaderFeature::DrawParameters},
+    {"GroupNonUniformVote", ShaderFeature::SubgroupVote},
+    {"GroupNonUniformBallot", ShaderFeature::SubgroupBallot},
+    {"GroupNonUniformShuffle", ShaderFeature::SubgroupShuffle},
+    {"GroupNonUniformShuffleRelative", ShaderFeature::SubgroupShuffle},
+    {"GroupNonUniformQuad", ShaderFeature::SubgroupQuad},
+    {"GroupNonUniformArithmetic", ShaderFeature::SubgroupArithmetic},
+    {"GroupNonUniformClustered", ShaderFeature::SubgroupArithmetic},
 };
 
 } // namespace
 
-const DeviceProfile* find_device_profile(std::string_view target) {
-    const auto* profile = std::find_if(std::begin(device_profiles), std::end(device_profiles),
-                                       [&](const DeviceProfile& known) { return target == known.target; });
-    return profile == std::end(device_profiles) ? nullptr : profile;
-}
-
-std::vector<std::string> device_warnings(std::string_view target, const Module& module, const Interface& interface) {
+std::vector<std::string> device_warnings(const Chip& chip, const Module& module, const Interface& interface) {
     std::vector<std::string> warnings;
-    const DeviceProfile* profile = find_device_profile(target);
-    if (profile == nullptr)
+    if (!chip.vulkan)
         return warnings;
-    const std::vector<std::string_view> missing = split_words(profile->missing_capabilities);
+    const VulkanDriver& driver = *chip.vulkan;
     const spirv::ModuleInfo declared = spirv::inspect(module);
     for (const std::string& capability : declared.capabilities)
-        if (std::find(missing.begin(), missing.end(), capability) != missing.end())
-            warnings.push_back(fmt::format("Mesa's {} does not offer the capability {} on {}", profile->driver,
-                                           capability, profile->target));
+        for (const auto& [name, feature] : capability_features)
+            if (name == capability && std::ranges::count(driver.missing_features, feature) != 0)
+                warnings.push_back(
+                    fmt::format("Mesa's {} does not offer the capability {} on {}", driver.name, name, chip.name));
 
     const auto check = [&](const char* what, uint32_t needed, uint32_t limit) {
         if (needed > limit)
             warnings.push_back(
-                fmt::format("the shader needs {} {}, and the limit of {} is {}", needed, what, profile->target, limit));
+                fmt::format("the shader needs {} {}, and the limit of {} is {}", needed, what, chip.name, limit));
     };
-    check("invocations in a workgroup", interface.workgroup_invocations(), profile->max_workgroup_invocations);
-    check("bytes of shared memory", interface.shared_bytes, profile->max_shared_bytes);
+    check("bytes of shared memory", interface.shared_bytes, driver.shared_bytes);
     // In an OpenGL shader the same block holds the loose uniforms, which may be far larger.
     if (!declared.opengl)
-        check("bytes of push constants", interface.uniform_bytes, profile->max_push_constant_bytes);
+        check("bytes of push constants", interface.uniform_bytes, driver.push_constant_bytes);
     return warnings;
 }
 

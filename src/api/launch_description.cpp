@@ -1,27 +1,28 @@
+#include "api/compile.h"
 #include "api/launch/describers.h"
 #include "tepui_config.h"
 
 namespace tepui {
 
-LaunchDescription describe_launch([[maybe_unused]] std::string_view target,
-                                  [[maybe_unused]] const CompiledShader& shader) {
+LaunchDescription describe_launch(std::string_view target, [[maybe_unused]] const CompiledShader& shader) {
+    const Backend* backend = backend_named(target);
+    if (backend == nullptr)
+        return {};
+    switch (backend->chip().family) {
 #if TEPUI_HAS_BROADCOM
-    if (target.starts_with("v3d"))
-        return describe_v3d_launch(shader);
+    case Family::V3d: return describe_v3d_launch(shader);
 #endif
 #if TEPUI_HAS_FREEDRENO
-    if (target == "a630")
-        return describe_adreno_launch(shader);
+    case Family::Adreno: return describe_adreno_launch(shader);
 #endif
 #if TEPUI_HAS_AMD
-    if (target == "gfx1030")
-        return describe_rdna_launch(shader);
+    case Family::Rdna: return describe_rdna_launch(shader);
 #endif
 #if TEPUI_HAS_GALLIUM
-    if (target == "softpipe" || target == "i915" || target == "r300" || target == "r500")
-        return describe_tgsi_launch(shader);
+    case Family::Tgsi: return describe_tgsi_launch(shader);
 #endif
-    return {};
+    default: return {};
+    }
 }
 
 } // namespace tepui

@@ -2,46 +2,45 @@
 
 #include "api/compile.h"
 #include "compiler/spirv/read.h"
-#include "driver/a6xx/executor.h"
 #include "driver/nir/executor.h"
-#include "driver/rdna/executor.h"
-#include "driver/tgsi/executor.h"
-#include "driver/v3d/executor.h"
 #include "tepui_config.h"
-#include "util/error.h"
+
+#if TEPUI_HAS_AMD
+#include "driver/rdna/executor.h"
+#endif
+#if TEPUI_HAS_BROADCOM
+#include "driver/v3d/executor.h"
+#endif
+#if TEPUI_HAS_FREEDRENO
+#include "driver/a6xx/executor.h"
+#endif
+#if TEPUI_HAS_GALLIUM
+#include "driver/tgsi/executor.h"
+#endif
 
 namespace tepui::driver {
 
 namespace {
 
-using ExecutorFactory = std::unique_ptr<Executor> (*)(const CompiledPipeline&);
-
-// Each back end's targets, by how their names begin.
-ExecutorFactory find_executor_factory([[maybe_unused]] std::string_view target) {
+std::unique_ptr<Executor> make_target_executor(const CompiledPipeline& pipeline) {
+    if (const Backend* backend = backend_named(pipeline.target)) {
+        switch (backend->chip().family) {
 #if TEPUI_HAS_BROADCOM
-    if (target.starts_with("v3d"))
-        return make_v3d_executor;
-#endif
-#if TEPUI_HAS_GALLIUM
-    if (target == "softpipe" || target == "i915" || target == "r300" || target == "r500")
-        return make_tgsi_executor;
-#endif
-#if TEPUI_HAS_AMD
-    if (target.starts_with("gfx"))
-        return make_rdna_executor;
+        case Family::V3d: return make_v3d_executor(pipeline);
 #endif
 #if TEPUI_HAS_FREEDRENO
-    if (target == "a630")
-        return make_a6xx_executor;
+        case Family::Adreno: return make_a6xx_executor(pipeline);
 #endif
-    return nullptr;
-}
-
-std::unique_ptr<Executor> make_target_executor(const CompiledPipeline& pipeline) {
-    const ExecutorFactory factory = find_executor_factory(pipeline.target);
-    if (factory == nullptr)
-        fail(ErrorKind::Unsupported, "this build has no simulator for {}", pipeline.target);
-    return factory(pipeline);
+#if TEPUI_HAS_AMD
+        case Family::Rdna: return make_rdna_executor(pipeline);
+#endif
+#if TEPUI_HAS_GALLIUM
+        case Family::Tgsi: return make_tgsi_executor(pipeline);
+#endif
+        default: break;
+        }
+    }
+    fail(ErrorKind::Unsupported, "this build has no simulator for {}", pipeline.target);
 }
 
 Program compile_program(std::string_view target, std::span<const Module> modules, const VariantKey& key,

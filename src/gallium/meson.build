@@ -1,7 +1,7 @@
 subdir('auxiliary/tgsi')
 
 libgallium_drivers = static_library('gallium_drivers', files(
-  'drivers/drivers.cpp',
+  'drivers/chips.cpp',
   'drivers/i915/i915.cpp',
   'drivers/i915/i915_peephole.cpp',
   'drivers/r300/r300.cpp',

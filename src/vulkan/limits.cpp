@@ -1,6 +1,6 @@
 // VkPhysicalDeviceLimits. The limits of workgroups, push constants and storage buffers are the chip's; the other
 // compute limits are the simulators'.
-#include "api/devices.h"
+#include "api/compile.h"
 #include "vulkan/objects.h"
 
 namespace tepui::vk {
@@ -9,7 +9,7 @@ namespace {
 void set_memory_limits(VkPhysicalDeviceLimits& limits, const tepui_target& target) {
     limits.maxUniformBufferRange = 1U << 16;
     limits.maxStorageBufferRange =
-        std::min<uint32_t>(find_device_profile(target.name)->max_storage_buffer_bytes, max_allocation_bytes);
+        std::min<uint32_t>(find_backend(target.name).chip().vulkan->storage_buffer_bytes, max_allocation_bytes);
     limits.maxTexelBufferElements = 1U << 24;
     limits.maxPushConstantsSize = std::min(target.max_push_constant_bytes, max_push_bytes);
     limits.maxMemoryAllocationCount = 1U << 16;

@@ -19,7 +19,6 @@
 namespace tepui::rdna {
 namespace {
 
-constexpr uint32_t max_lds_bytes = 65536, max_workgroup_threads = 1024;
 // The size of a wave's scratch is given in 13 bits, in units of 1 KiB.
 constexpr uint64_t max_scratch_bytes_per_wave = 8191 * 1024;
 
@@ -164,10 +163,9 @@ bool reads_primitive_id(const nir::Shader& fragment) {
     });
 }
 
-class Gfx1030 : public Backend {
+class RdnaBackend : public Backend {
 public:
-    const char* name() const override { return "gfx1030"; }
-    const char* hardware() const override { return "Radeon RX 6800 (RDNA2)"; }
+    using Backend::Backend;
 
     nir::Tuning tuning(Stage, const CompileOptions&) const override {
         return {.pack_uniforms = true,
@@ -179,11 +177,10 @@ public:
 
     std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,
                                         const CompileOptions& options) const override {
-        if (options.wave_size != 0 && options.wave_size != 32 && options.wave_size != 64)
-            fail(ErrorKind::Usage, "gfx1030 has waves of 32 or 64 lanes, not {}", options.wave_size);
         std::vector<CompiledShader> shaders;
         for (size_t i = 0; i < stages.size(); ++i) {
-            ShaderLaunch launch{.wave_size = options.wave_size != 0 ? options.wave_size : 64};
+            ShaderLaunch launch{.wave_size =
+                                    options.wave_size != 0 ? options.wave_size : chip().features.subgroup_size};
             const nir::Shader* vertex =
                 i + 1 < stages.size() && stages[i + 1].stage() == Stage::Geometry ? &stages[i++] : nullptr;
             const Interface& interface = stages[i].interface;
@@ -196,11 +193,6 @@ public:
                 shaders.push_back(compile_program(parts, interface, key, options, launch));
                 continue;
             }
-            if (interface.shared_bytes > max_lds_bytes || interface.workgroup_invocations() > max_workgroup_threads)
-                fail(ErrorKind::Limit,
-                     "a gfx1030 workgroup has at most {} threads and {} bytes of shared memory; this one needs {} and "
-                     "{}",
-                     max_workgroup_threads, max_lds_bytes, interface.workgroup_invocations(), interface.shared_bytes);
             launch.lds_bytes = interface.shared_bytes;
             launch.per_sample =
                 interface.stage == Stage::Fragment &&
@@ -223,7 +215,7 @@ private:
             lower_for_selection(part, tuning(part.stage(), options));
             statistics.schedule_mode = std::max(statistics.schedule_mode, order_for_pressure(part, options, wave_size));
             if (options.validate)
-                nir::validate(part, "lowering for gfx1030");
+                nir::validate(part, "lowering for RDNA");
             array_bytes = std::max(array_bytes, part.scratch_bytes);
             statistics.loops += std::count_if(part.instrs.begin(), part.instrs.end(),
                                               [](const nir::Instr& i) { return i.op == nir::Op::loop; });
@@ -283,9 +275,8 @@ private:
 
 } // namespace
 
-const Backend& gfx1030_backend() {
-    static const Gfx1030 backend;
-    return backend;
+std::unique_ptr<Backend> make_backend(const Chip& chip) {
+    return std::make_unique<RdnaBackend>(chip);
 }
 
 } // namespace tepui::rdna

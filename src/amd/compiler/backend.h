@@ -5,6 +5,8 @@
 
 namespace tepui::rdna {
 
-const Backend& gfx1030_backend();
+std::span<const Chip> chips();
+// The chip must outlive it.
+std::unique_ptr<Backend> make_backend(const Chip& chip);
 
 } // namespace tepui::rdna

@@ -1,6 +1,7 @@
 librdna_compiler = static_library('rdna_compiler', files(
   'assemble.cpp',
   'backend.cpp',
+  'chips.cpp',
   'emitter.cpp',
   'exec_mask.cpp',
   'expand_cross_lane.cpp',

@@ -17,8 +17,6 @@
 namespace tepui::v3d {
 namespace {
 
-constexpr uint32_t most_invocations = 256;
-
 nir::OpSet missing_operations(const qpu::Device& device) {
     using nir::Op;
     nir::OpSet ops{Op::fsub,
@@ -125,9 +123,6 @@ void lower_stage(const Job& job, nir::Shader& shader) {
     nir::lower_instructions(shader, {nir::Op::load_global, nir::Op::store_global, nir::Op::atomic_global},
                             narrow_address);
     if (shader.stage() == Stage::Compute) {
-        if (shader.interface.workgroup_invocations() > most_invocations)
-            fail(ErrorKind::Limit, "the workgroup has {} invocations, but {} allows {}",
-                 shader.interface.workgroup_invocations(), job.device.name, most_invocations);
         nir::lower_local_id_to_index(shader);
         // A lane that holds no invocation is not spilled, so it could lose what the others are to read from it.
         if (qpu::has_form(job.device, qpu::Unit::Add, {qpu::Op::Shuffle}) &&
@@ -212,16 +207,7 @@ VariantKey with_rasterised_primitive(VariantKey key, std::span<const nir::Shader
 
 class V3dBackend : public Backend {
 public:
-    V3dBackend(const qpu::Device& device, const char* hardware) : device_(device), hardware_(hardware) {}
-
-    const char* name() const override { return device_.name; }
-    const char* hardware() const override { return hardware_; }
-    // Geometry and compute shaders came with the addressed VPM.
-    bool has_stage(Stage stage) const override {
-        return device_.has_vpm_ops || stage == Stage::Vertex || stage == Stage::Fragment;
-    }
-    // The TMU is given a buffer's address and not its size.
-    bool needs_bounds_checks() const override { return true; }
+    explicit V3dBackend(const Chip& chip) : Backend(chip), device_(device_of(chip)) {}
 
     nir::Tuning tuning(Stage, const CompileOptions&) const override {
         nir::Tuning tuning;
@@ -238,7 +224,6 @@ public:
 
 private:
     const qpu::Device& device_;
-    const char* hardware_;
 };
 
 } // namespace
@@ -272,14 +257,12 @@ std::vector<CompiledShader> compile_stages(const qpu::Device& device, std::span<
     if (!geometry.empty())
         compile_geometry_stages(job, geometry, stored, std::move(request), shaders);
     std::stable_sort(shaders.begin(), shaders.end(),
-                     [](const CompiledShader& a, const CompiledShader& b) { return a.stage < b.stage; });
+                     [](const CompiledShader& a, const CompiledShader& b) { return precedes(a.stage, b.stage); });
     return shaders;
 }
 
-const Backend& backend(const qpu::Device& device) {
-    static const V3dBackend backends[] = {
-        {qpu::v3d33, "Broadcom BCM7268"}, {qpu::v3d42, "Raspberry Pi 4"}, {qpu::v3d71, "Raspberry Pi 5"}};
-    return backends[&device == &qpu::v3d33 ? 0 : &device == &qpu::v3d42 ? 1 : 2];
+std::unique_ptr<Backend> make_backend(const Chip& chip) {
+    return std::make_unique<V3dBackend>(chip);
 }
 
 } // namespace tepui::v3d

@@ -7,8 +7,10 @@
 
 namespace tepui::v3d {
 
-// For qpu::v3d33, qpu::v3d42 or qpu::v3d71.
-const Backend& backend(const qpu::Device& device);
+std::span<const Chip> chips();
+const qpu::Device& device_of(const Chip& chip);
+// The chip must outlive it.
+std::unique_ptr<Backend> make_backend(const Chip& chip);
 
 // Backend::compile, with other scheduling callbacks than ladder.h's.
 std::vector<CompiledShader> compile_stages(const qpu::Device& device, std::span<nir::Shader> stages,

@@ -1,6 +1,7 @@
 libv3d_compiler = static_library('v3d_compiler', files(
   'backend.cpp',
   'check_packing.cpp',
+  'chips.cpp',
   'expand.cpp',
   'explain.cpp',
   'inputs.cpp',

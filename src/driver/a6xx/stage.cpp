@@ -49,7 +49,7 @@ A6xxStage::A6xxStage(const CompiledShader& shader)
     // A stored launch with no wave width is from a compiler that counted too few entries.
     state.branch_stack = info.wave_lanes != 0 ? info.branch_stack : adreno::branch_stack_depth(state.program);
     state.wave_lanes = std::max(info.wave_lanes, adreno::single_wave_lanes);
-    state.wide = stage >= Stage::Fragment;
+    state.wide = stage == Stage::Fragment || stage == Stage::Compute;
 }
 
 void A6xxStage::bind(const Launch& launch) {

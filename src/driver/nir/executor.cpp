@@ -348,8 +348,8 @@ private:
 
 class InterpreterBackend final : public Backend {
 public:
-    const char* name() const override { return "nir"; }
-    const char* hardware() const override { return "the reference interpreter"; }
+    using Backend::Backend;
+
     nir::Tuning tuning(Stage /*stage*/, const CompileOptions& /*options*/) const override { return {}; }
     std::vector<CompiledShader> compile(std::span<nir::Shader> /*stages*/, const VariantKey& /*key*/,
                                         const CompileOptions& /*options*/) const override {
@@ -360,7 +360,10 @@ public:
 } // namespace
 
 const Backend& interpreter_backend() {
-    static const InterpreterBackend backend;
+    static const Chip chip{.name = "nir",
+                           .hardware = "the reference interpreter",
+                           .stages = {std::begin(stages_in_order), std::end(stages_in_order)}};
+    static const InterpreterBackend backend(chip);
     return backend;
 }
 

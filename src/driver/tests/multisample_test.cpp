@@ -58,7 +58,7 @@ TEST(Multisampling, FetchesEachSampleOfEachLayer) {
     std::vector<uint32_t> expected(all_samples);
     std::iota(expected.begin(), expected.end(), 0);
     for (const Backend* backend : backends()) {
-        if (!backend->has_stage(Stage::Compute))
+        if (!backend->chip().has_stage(Stage::Compute))
             continue;
         Device device;
         NumberedSamples bindings(device.memory);

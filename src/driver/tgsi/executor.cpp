@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "api/compile.h"
 #include "driver/tgsi/shader.h"
 #include "gallium/drivers/drivers.h"
 #include "util/text.h"
@@ -385,7 +386,7 @@ private:
 class TgsiExecutor final : public Executor {
 public:
     explicit TgsiExecutor(const CompiledPipeline& pipeline) {
-        const tgsi::Driver& driver = gallium::find_driver(pipeline.target);
+        const tgsi::Driver& driver = gallium::driver_of(find_backend(pipeline.target).chip());
         const auto load = [&](auto& stage, Stage which) {
             if (const CompiledShader* compiled = pipeline.shader(which)) {
                 stage = std::make_unique<typename std::decay_t<decltype(stage)>::element_type>(*compiled, driver);

@@ -3,13 +3,13 @@
 
 #include <algorithm>
 
+#include "compiler/link/limits.h"
 #include "compiler/link/link.h"
 #include "compiler/mir/analysis/explain.h"
 #include "compiler/nir/analysis/linear_offset.h"
 #include "compiler/nir/lowering/lower_types.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/scheduling/schedule.h"
-#include "freedreno/ir3/chip_limits.h"
 #include "freedreno/ir3/explain.h"
 #include "freedreno/ir3/lower.h"
 #include "freedreno/ir3/selector.h"
@@ -273,13 +273,22 @@ CompiledShader compile_kernel(nir::Shader& shader, const nir::Tuning& shape, con
 
 // The bytes of local memory for each vertex that a geometry shader reads.
 uint32_t vertex_stride_for(const Interface& geometry) {
-    return 16 * std::max(locations_spanned(geometry.inputs), 1U);
+    return 16 * std::max(link::locations_spanned(geometry.inputs), 1U);
 }
 
-class A630Backend : public Backend {
+// The rasteriser's storage holds the position, the fragment shader's varyings, and then the other built-in outputs of
+// the stage before it. `compiled` is either of the two stages.
+void check_varying_room(const Chip& chip, uint32_t words, const Context& compiled) {
+    for (const RegisterBinding& output : compiled.launch.outputs)
+        if (compiled.stage() != Stage::Fragment && output.semantic == Semantic::Location &&
+            output.location > location::position && output.location <= location::viewport_index)
+            words += std::bit_width(unsigned(output.mask));
+    chip.check_limit(words, chip.limits.varying_components, "components of varyings and built-in outputs");
+}
+
+class AdrenoBackend : public Backend {
 public:
-    const char* name() const override { return "a630"; }
-    const char* hardware() const override { return "Adreno 630"; }
+    using Backend::Backend;
 
     nir::Tuning tuning(Stage stage, const CompileOptions& /*options*/) const override {
         // Branches are dear: each takes a comparison, six delay slots and jumps, and ends the block that could fill
@@ -295,8 +304,6 @@ public:
     // From the last stage back, since the vertex stage gets the constants that the others leave.
     std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,
                                         const CompileOptions& options) const override {
-        for (const nir::Shader& shader : stages)
-            check_limits(shader.interface);
         if (stages[0].stage() == Stage::Compute)
             return {compile_kernel(stages[0], tuning(Stage::Compute, options), key, options)};
         std::vector<CompiledShader> shaders;
@@ -324,7 +331,7 @@ public:
             if (shader.stage() == Stage::Fragment)
                 varying_words = context.launch.varying_words;
             if (!context.is_chained())
-                check_varying_room(varying_words, context);
+                check_varying_room(chip(), varying_words, context);
         }
         std::reverse(shaders.begin(), shaders.end());
         return shaders;
@@ -333,9 +340,8 @@ public:
 
 } // namespace
 
-const Backend& a630_backend() {
-    static const A630Backend backend;
-    return backend;
+std::unique_ptr<Backend> make_backend(const Chip& chip) {
+    return std::make_unique<AdrenoBackend>(chip);
 }
 
 } // namespace tepui::ir3

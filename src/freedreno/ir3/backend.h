@@ -5,6 +5,8 @@
 
 namespace tepui::ir3 {
 
-const Backend& a630_backend();
+std::span<const Chip> chips();
+// The chip must outlive it.
+std::unique_ptr<Backend> make_backend(const Chip& chip);
 
 } // namespace tepui::ir3

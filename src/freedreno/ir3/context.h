@@ -47,7 +47,7 @@ struct Context {
     Stage stage() const { return shader.stage(); }
     bool is_chained() const { return stage() == Stage::Vertex && launch.vertex_stride != 0; }
     // Fragment and compute shaders; see adreno::result_latency().
-    bool is_wide() const { return stage() >= Stage::Fragment; }
+    bool is_wide() const { return stage() == Stage::Fragment || stage() == Stage::Compute; }
     uint32_t lanes() const { return launch.wave_lanes; }
     // The waves that must be resident together, because they meet at a barrier.
     uint32_t barrier_waves() const {

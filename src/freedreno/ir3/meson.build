@@ -1,5 +1,5 @@
 libir3 = static_library('ir3',
-                        files('backend.cpp', 'chip_limits.cpp', 'context.cpp', 'emit.cpp', 'explain.cpp',
+                        files('backend.cpp', 'chips.cpp', 'context.cpp', 'emit.cpp', 'explain.cpp',
                               'hoist_to_preamble.cpp', 'legalize.cpp',
                               'lower_geometry.cpp', 'lower_memory.cpp', 'lower_precision.cpp', 'lower_subgroups.cpp',
                               'lower_system.cpp', 'machine.cpp', 'peephole.cpp', 'select_alu.cpp', 'select_flow.cpp',

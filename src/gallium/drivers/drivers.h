@@ -1,8 +1,9 @@
 // The Gallium drivers that tepui writes TGSI for. Each is described in the folder of its name.
 #pragma once
 
-#include <string_view>
+#include <span>
 
+#include "compiler/chip.h"
 #include "gallium/auxiliary/tgsi/chip_limits.h"
 
 namespace tepui::gallium {
@@ -12,7 +13,8 @@ const tgsi::Driver& i915_driver();
 const tgsi::Driver& r300_driver();
 const tgsi::Driver& r500_driver();
 
-// The name must be one of theirs.
-const tgsi::Driver& find_driver(std::string_view name);
+std::span<const Chip> chips();
+// For one of those.
+const tgsi::Driver& driver_of(const Chip& chip);
 
 } // namespace tepui::gallium

@@ -142,7 +142,7 @@ private:
 
     void warn(const Module& module, const CompiledPipeline& pipeline, bool validate) const {
         std::vector<std::string> warnings =
-            device_warnings(pipeline.target, module, *pipeline.interface(spirv::stage_of(module)));
+            device_warnings(find_backend(pipeline.target).chip(), module, *pipeline.interface(spirv::stage_of(module)));
         try {
             if (validate)
                 spirv::validate(module);

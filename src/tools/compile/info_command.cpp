@@ -79,7 +79,7 @@ InfoJson try_target(const Backend& backend, const PipelineSource& source) {
         entry["compiles"] = true;
         for (const Module& module : source.modules)
             for (const std::string& warning :
-                 device_warnings(pipeline.target, module, *pipeline.interface(spirv::stage_of(module))))
+                 device_warnings(backend.chip(), module, *pipeline.interface(spirv::stage_of(module))))
                 entry["messages"].push_back(warning);
     };
     for_file(source.files.front(), try_it, [&](const Error& error) { entry["messages"].push_back(error.what()); });

@@ -24,7 +24,7 @@ public:
     ExplainJson build() const {
         const Statistics& statistics = findings_.shader.statistics;
         ExplainJson out = {{"target", findings_.backend->name()},
-                           {"hardware", findings_.backend->hardware()},
+                           {"hardware", findings_.backend->chip().hardware},
                            {"file", findings_.file},
                            {"stage", stage_name(findings_.shader.stage)},
                            {"binning", findings_.shader.binning}};

@@ -145,7 +145,7 @@ void print_limits(TextWriter& out, const Findings& findings) {
 
 void print_shader(TextWriter& out, const Findings& findings) {
     out.line(fmt::format("{}: {} on {} ({}), {} instructions", findings.file, findings.stage_title(),
-                         findings.backend->name(), findings.backend->hardware(),
+                         findings.backend->name(), findings.backend->chip().hardware,
                          findings.shader.statistics.instructions));
     for (const Remark& remark : findings.verdict)
         out.paragraph(remark.text);

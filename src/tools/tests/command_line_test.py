@@ -53,7 +53,7 @@ class Info(CommandTest):
                                        "layout(binding = 0) buffer B { uint b; };",
                                        "b = uint8_t(b) + uint8_t(1);", 512))
         text = self.tepui("info", "wide.comp").stdout
-        self.assertRegex(text, r"v3d42 +refused: the workgroup has 512 invocations")
+        self.assertRegex(text, r"v3d42 +refused: the shader needs 512 invocations")
         self.assertRegex(text, r"gfx1030 +compiles\n")
         self.write("narrow.comp", (self.folder / "wide.comp").read_text().replace("512", "16"))
         warning = "Mesa's v3dv does not offer the capability Int8 on v3d42"

@@ -60,7 +60,8 @@ TEST(RdnaLimits, Workgroup) {
     };
     for (const char* size : {"local_size_x = 1024", "local_size_y = 1024", "local_size_x = 16, local_size_z = 64"})
         expect_pass(make(size));
-    expect_refusal(make("local_size_x = 25, local_size_y = 41"), "at most 1024 threads");
+    expect_refusal(make("local_size_x = 25, local_size_y = 41"),
+                   "1025 invocations in a workgroup, but gfx1030 allows 1024");
 }
 
 TEST(RdnaLimits, SharedMemory) {
@@ -72,7 +73,7 @@ TEST(RdnaLimits, SharedMemory) {
                                            n),
                                7);
         },
-        16384, "65536 bytes of shared memory");
+        16384, "shared memory, but gfx1030 allows 65536");
 }
 
 TEST(RdnaLimits, Scratch) {
@@ -110,7 +111,7 @@ TEST(RdnaLimits, ColorTargets) {
                "fb tex 2d 0 1 2 3 4 5 6 7\ndraw rect -1 -1 2 2\n"
                "fb tex 2d 7\nprobe all rgba 0.875 0.875 0.875 0.875\n";
     };
-    expect_edge(make, 8, "8 colour targets");
+    expect_edge(make, 8, "9 colour targets, but gfx1030 allows 8");
 }
 
 TEST(RdnaLimits, ClipAndCullDistances) {

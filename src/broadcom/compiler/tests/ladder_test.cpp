@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "broadcom/compiler/backend.h"
+#include "broadcom/compiler/ladder.h"
 #include "compiler/nir/form/builder.h"
 
 namespace tepui::v3d {
@@ -23,7 +24,9 @@ public:
 
     CompiledShader compile(Stress stress = {}, const qpu::Device& device = qpu::v3d42) const {
         nir::Shader copy = shader;
-        return backend(device).compile({&copy, 1}, {}, {.stress = stress, .validate = true}).at(0);
+        return compile_stages(device, {&copy, 1}, {}, {.stress = stress, .validate = true},
+                              ScheduleCallbacks(VariantKey{}))
+            .at(0);
     }
 
     // Every result needs every input, so no order has fewer live values than `count`.

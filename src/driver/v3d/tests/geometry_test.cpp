@@ -45,7 +45,7 @@ using DrawnIds = std::array<int32_t, 4>;
 // Draws four points, one on each pixel.
 DrawnIds drawn_ids(const qpu::Device& chip, const nir::ScheduleCallbacks& callbacks, const CompileOptions& options) {
     const auto modules = shader_test::compile_modules(shader_test::parse("test", late_id_program));
-    std::vector<nir::Shader> stages = prepare_stages(v3d::backend(chip), modules, {}, options);
+    std::vector<nir::Shader> stages = prepare_stages(find_backend(chip.name), modules, {}, options);
     CompiledPipeline pipeline{chip.name};
     pipeline.shaders = v3d::compile_stages(chip, stages, {}, options, callbacks);
     for (const nir::Shader& stage : stages)

@@ -157,7 +157,8 @@ TEST(V3dLimits, GeometryVerticesAndInvocations) {
         expect_refusal(target, geometry_output_test(1, 3), "256 vertices need 2049 words");
         const std::string most_invocations = geometry_output_test(32, 64);
         expect_pass(target, most_invocations);
-        EXPECT_TRUE(mentions(refusal_of_one_more(target, most_invocations, op_execution_mode, 32), "33 invocations"));
+        EXPECT_TRUE(
+            mentions(refusal_of_one_more(target, most_invocations, op_execution_mode, 32), "33 geometry invocations"));
     }
 }
 
@@ -181,10 +182,10 @@ TEST(V3dLimits, GeometryVertexSize) {
 TEST(V3dLimits, ColourTargets) {
     for (const char* target : {"v3d33", "v3d42"}) {
         expect_pass(target, targets_test(4));
-        expect_refusal(target, targets_test(5), "colour target 4");
+        expect_refusal(target, targets_test(5), "5 colour targets");
     }
     expect_pass("v3d71", targets_test(8));
-    EXPECT_TRUE(mentions(refusal_of_one_more("v3d71", targets_test(8), op_decorate, 7), "colour target 8"));
+    EXPECT_TRUE(mentions(refusal_of_one_more("v3d71", targets_test(8), op_decorate, 7), "9 colour targets"));
 }
 
 // Shared memory is ordinary memory, so there may be more than Mesa's driver offers.

@@ -189,7 +189,7 @@ TEST(Ir3, BinningVariantComputesThePosition) {
     coverage.shaders[unsigned(Stage::Fragment)][0].text = "#version 150\nout vec4 c; void main() { c = vec4(1); }\n";
     const std::vector<Module> modules = shader_test::compile_modules(coverage);
     EXPECT_TRUE(driver::draws_like_interpreter("binning", modules, [&](const CompiledPipeline&) {
-        CompiledPipeline pipeline = compile(a630_backend(), modules, {}, {});
+        CompiledPipeline pipeline = compile(find_backend("a630"), modules, {}, {});
         pipeline.shaders[0] = *binning;
         pipeline.shaders[0].binning = false;
         return pipeline;

@@ -53,7 +53,7 @@ inline std::string fragment(const std::string& text, const char* version = "150"
 struct Built {
     explicit Built(const std::string& text, Stress stress = {}) : file(shader_test::parse("test", text)) {
         const CompileOptions options{.stress = stress, .validate = true};
-        pipeline = compile(a630_backend(), shader_test::compile_modules(file), {}, options);
+        pipeline = compile(find_backend("a630"), shader_test::compile_modules(file), {}, options);
         code = adreno::decode_program(pipeline.shaders.back().code);
         launch = from_archive<ShaderLaunch>(pipeline.shaders.back().launch);
         ours = shader_test::run(file, {.target = "a630", .compile = options, .record = true, .step_limit = 2000000});
@@ -86,7 +86,8 @@ struct Built {
 // The message with which a630 refuses the shaders, or nothing.
 inline std::string refusal(const std::string& text) {
     try {
-        compile(a630_backend(), shader_test::compile_modules(shader_test::parse("test", text)), {}, {.validate = true});
+        compile(find_backend("a630"), shader_test::compile_modules(shader_test::parse("test", text)), {},
+                {.validate = true});
     } catch (const Error& error) {
         return error.what();
     }

@@ -140,7 +140,7 @@ TEST(Ir3Hardware, FineDerivativesArePairs) {
 TEST(Ir3Hardware, ShadingEachSampleTakesItsWeights) {
     const Built built(fragment("uniform sampler2D s; void main() { color = texture(s, v.xy) * w; }"));
     const CompiledPipeline pipeline =
-        compile(a630_backend(), shader_test::compile_modules(built.file), {.sample_shading = true}, {});
+        compile(find_backend("a630"), shader_test::compile_modules(built.file), {.sample_shading = true}, {});
     const auto launch = from_archive<ShaderLaunch>(pipeline.shaders.back().launch);
     ASSERT_EQ(launch.inputs.size(), 1U);
     EXPECT_EQ(launch.inputs[0].semantic, Semantic::PerspectiveSampleWeights);

@@ -83,7 +83,7 @@ std::string with_varyings(unsigned count, const std::string& builtins) {
 }
 
 TEST(Ir3Limits, Varyings) {
-    expect_edge([](unsigned count) { return with_varyings(count, ""); }, 31, "words of varyings");
+    expect_edge([](unsigned count) { return with_varyings(count, ""); }, 31, "components of varyings");
     const std::string distances = for_each_number(4, "gl_ClipDistance[@] = piglit_vertex.x + 2.0;");
     expect_edge([&](unsigned count) { return with_varyings(count, distances); }, 30, "built-in outputs");
 }
@@ -120,7 +120,7 @@ std::string emitting(unsigned vertices, unsigned invocations, unsigned inputs) {
 TEST(Ir3Limits, Geometry) {
     expect_edge([](unsigned vertices) { return emitting(vertices, 2, 1); }, 256, "vertices");
     expect_edge([](unsigned invocations) { return emitting(3, invocations, 1); }, 32, "invocations");
-    expect_edge([](unsigned inputs) { return emitting(3, 1, inputs); }, 32, "geometry input locations");
+    expect_edge([](unsigned inputs) { return emitting(3, 1, inputs); }, 32, "geometry input components");
 }
 
 // Past the end of the constant file, uniforms come from memory.

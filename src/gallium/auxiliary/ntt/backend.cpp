@@ -9,6 +9,7 @@
 #include "gallium/auxiliary/ntt/nir_passes.h"
 #include "gallium/auxiliary/ntt/virtual_program.h"
 #include "gallium/auxiliary/tgsi/text.h"
+#include "gallium/drivers/drivers.h"
 #include "util/archive.h"
 #include "util/text.h"
 
@@ -229,9 +230,19 @@ CompiledShader compile_stage(const Job& job, const Semantics& semantics, const C
     return compiled;
 }
 
-} // namespace
+class TgsiBackend final : public Backend {
+public:
+    explicit TgsiBackend(const Chip& chip) : Backend(chip), driver_(gallium::driver_of(chip)) {}
 
-nir::Tuning Backend::tuning(Stage stage, const CompileOptions&) const {
+    nir::Tuning tuning(Stage stage, const CompileOptions& options) const override;
+    std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,
+                                        const CompileOptions& options) const override;
+
+private:
+    const tgsi::Driver& driver_;
+};
+
+nir::Tuning TgsiBackend::tuning(Stage stage, const CompileOptions&) const {
     const tgsi::Limits& limits = driver_.limits(stage);
     nir::Tuning tuning;
     tuning.scalar = false;
@@ -246,8 +257,8 @@ nir::Tuning Backend::tuning(Stage stage, const CompileOptions&) const {
     return tuning;
 }
 
-std::vector<CompiledShader> Backend::compile(std::span<nir::Shader> stages, const VariantKey& key,
-                                             const CompileOptions& options) const {
+std::vector<CompiledShader> TgsiBackend::compile(std::span<nir::Shader> stages, const VariantKey& key,
+                                                 const CompileOptions& options) const {
     std::vector<Job> jobs;
     for (nir::Shader& shader : stages)
         jobs.push_back(begin_job(shader, driver_.limits(shader.stage()), key));
@@ -258,6 +269,12 @@ std::vector<CompiledShader> Backend::compile(std::span<nir::Shader> stages, cons
     for (const Job& job : jobs)
         compiled.push_back(compile_stage(job, semantics, options));
     return compiled;
+}
+
+} // namespace
+
+std::unique_ptr<Backend> make_backend(const Chip& chip) {
+    return std::make_unique<TgsiBackend>(chip);
 }
 
 } // namespace tepui::ntt

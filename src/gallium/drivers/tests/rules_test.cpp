@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "api/compile.h"
 #include "gallium/auxiliary/tgsi/machine.h"
 #include "gallium/auxiliary/tgsi/text.h"
 #include "gallium/drivers/drivers.h"
@@ -20,7 +21,7 @@ const std::string write_color = "MOV OUT[0], IN[0]\n";
 
 tgsi::Measurement measure_on(const char* chip, const std::string& text) {
     const tgsi::Program program = tgsi::parse(text + "END");
-    return measure(program, find_driver(chip).limits(program.stage));
+    return measure(program, driver_of(find_backend(chip).chip()).limits(program.stage));
 }
 
 std::string verdict(const char* chip, const std::string& text) {
@@ -217,7 +218,7 @@ TEST(ChipRules, TheTextIsInOrder) {
 // OUT[0].x of one invocation.
 float run_on(const char* chip, const std::string& text, float input) {
     tgsi::Program program = tgsi::parse(text + "END");
-    const tgsi::Limits& limits = find_driver(chip).limits(program.stage);
+    const tgsi::Limits& limits = driver_of(find_backend(chip).chip()).limits(program.stage);
     const tgsi::Executable executable(std::move(program), limits);
     runtime::Counters counters;
     const tgsi::Bindings bindings{nullptr, &counters};

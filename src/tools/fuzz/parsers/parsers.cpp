@@ -102,8 +102,8 @@ void feed_tgsi(Bytes input) {
     const tgsi::Program program = tgsi::parse(text_of(input));
     const std::string printed = tgsi::print(program);
     TEPUI_CHECK(tgsi::print(must_take([&] { return tgsi::parse(printed); })) == printed);
-    for (const char* name : {"softpipe", "i915", "r300", "r500"})
-        may_refuse([&] { tgsi::measure(program, gallium::find_driver(name).limits(program.stage)); });
+    for (const Chip& chip : gallium::chips())
+        may_refuse([&] { tgsi::measure(program, gallium::driver_of(chip).limits(program.stage)); });
 }
 
 // Whether it asks for more work than a fuzzer can wait for, and yet too little to be refused at once.

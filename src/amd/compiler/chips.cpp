@@ -1,0 +1,29 @@
+// The chips of the RDNA family.
+#include "amd/compiler/backend.h"
+
+namespace tepui::rdna {
+
+std::span<const Chip> chips() {
+    static const Chip list[] = {
+        {.name = "gfx1030",
+         .hardware = "Radeon RX 6800 (RDNA2)",
+         .family = Family::Rdna,
+         .generation = 1030,
+         .stages = {Stage::Vertex, Stage::Geometry, Stage::Fragment, Stage::Compute},
+         .register_files = {{"VGPRs", 256, 32}, {.name = "SGPRs", .registers = 106, .bits = 32, .scalar = true}},
+         .limits = {.workgroup_invocations = 1024,
+                    .shared_bytes = 65536,
+                    .geometry_vertices = 256,
+                    .geometry_invocations = 32,
+                    .varying_components = 128,
+                    .color_targets = 8},
+         .features = {.subgroup_size = 64, .other_subgroup_size = 32},
+         .vulkan = VulkanDriver{.name = "RADV",
+                                .shared_bytes = 65536,
+                                .push_constant_bytes = 256,
+                                .storage_buffer_bytes = UINT32_MAX}},
+    };
+    return list;
+}
+
+} // namespace tepui::rdna

@@ -1,0 +1,60 @@
+// The chips of the V3D family. How their instruction sets differ is in qpu::Device.
+#include "broadcom/compiler/backend.h"
+
+namespace tepui::v3d {
+namespace {
+
+// What all generations share, and what follows from the instruction set.
+Chip describe_chip(const qpu::Device& device, uint32_t generation, const char* hardware,
+                   std::optional<std::vector<ShaderFeature>> missing_in_v3dv) {
+    Chip chip{.name = device.name,
+              .hardware = hardware,
+              .family = Family::V3d,
+              .generation = generation,
+              .stages = {Stage::Vertex, Stage::Fragment},
+              .register_files = {{"registers", qpu::rf_count, 32}},
+              .limits = {.attributes = qpu::max_attributes,
+                         .varying_components = qpu::max_varyings,
+                         .color_targets = device.color_targets},
+              // The TMU is given a buffer's address and not its size.
+              .features = {.subgroup_size = qpu::lane_count, .checks_bounds = false}};
+    if (device.has_accumulators)
+        chip.register_files.push_back({"accumulators", 6, 32});
+    // Geometry and compute shaders came with the addressed VPM.
+    if (device.has_vpm_ops) {
+        chip.stages = {Stage::Vertex, Stage::Geometry, Stage::Fragment, Stage::Compute};
+        chip.limits.workgroup_invocations = 256;
+        chip.limits.geometry_input_components = qpu::max_geometry_inputs;
+        chip.limits.geometry_invocations = 32;
+    }
+    // Shared memory is ordinary memory here, so its limit is only the driver's.
+    if (missing_in_v3dv)
+        chip.vulkan = {.name = "v3dv",
+                       .shared_bytes = 16384,
+                       .push_constant_bytes = 128,
+                       .storage_buffer_bytes = 1U << 30,
+                       .missing_features = std::move(*missing_in_v3dv)};
+    return chip;
+}
+
+} // namespace
+
+std::span<const Chip> chips() {
+    using enum ShaderFeature;
+    static const Chip list[] = {
+        describe_chip(qpu::v3d42, 42, "Raspberry Pi 4",
+                      {{Int8, Int16, Int64, Float16, DrawParameters, SubgroupVote, SubgroupBallot, SubgroupShuffle,
+                        SubgroupQuad, SubgroupArithmetic}}),
+        describe_chip(qpu::v3d71, 71, "Raspberry Pi 5",
+                      {{Int8, Int16, Int64, Float16, DrawParameters, SubgroupArithmetic}}),
+        describe_chip(qpu::v3d33, 33, "Broadcom BCM7268", std::nullopt),
+    };
+    return list;
+}
+
+const qpu::Device& device_of(const Chip& chip) {
+    TEPUI_CHECK(chip.family == Family::V3d);
+    return chip.generation >= 71 ? qpu::v3d71 : chip.generation >= 42 ? qpu::v3d42 : qpu::v3d33;
+}
+
+} // namespace tepui::v3d
