@@ -7,14 +7,14 @@
 #include <cmath>
 #include <cstdio>
 #include <ctime>
+#include <fstream>
+#include <iterator>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include <strings.h>
 #include <vulkan/vulkan_core.h>
-
-#include "util/error.h"
-#include "util/file.h"
 
 namespace {
 
@@ -23,7 +23,7 @@ constexpr uint32_t bindings = 12, max_push_bytes = 256;
 
 void check(VkResult result) {
     if (result < 0)
-        tepui::fail(tepui::ErrorKind::Fault, "Vulkan returned %d", int(result));
+        throw std::runtime_error("Vulkan returned " + std::to_string(result));
 }
 
 // Each creation gets a device of its own, so that no cache in memory can answer it.
@@ -93,7 +93,7 @@ public:
         for (const VkPipelineExecutableStatisticKHR& figure : figures)
             if (strcasecmp(figure.name, "instructions") == 0)
                 return figure.value.u64;
-        tepui::fail(tepui::ErrorKind::Unsupported, "the driver does not count instructions");
+        throw std::runtime_error("the driver does not count instructions");
     }
 
 private:
@@ -102,6 +102,13 @@ private:
     VkPipelineLayout layout_ = nullptr;
     VkPipeline pipeline_ = nullptr;
 };
+
+std::vector<uint8_t> read_module(const std::string& path) {
+    std::ifstream file(path, std::ios::binary);
+    if (!file)
+        throw std::runtime_error("cannot open " + path);
+    return {std::istreambuf_iterator<char>(file), {}};
+}
 
 double processor_milliseconds() {
     return 1000.0 * double(std::clock()) / CLOCKS_PER_SEC;
@@ -116,7 +123,7 @@ VkPhysicalDevice first_physical_device() {
     uint32_t count = 1;
     check(vkEnumeratePhysicalDevices(instance, &count, &physical));
     if (count == 0)
-        tepui::fail(tepui::ErrorKind::Fault, "there is no Vulkan device");
+        throw std::runtime_error("there is no Vulkan device");
     return physical;
 }
 
@@ -124,8 +131,8 @@ VkPhysicalDevice first_physical_device() {
 
 int main(int argc, char** argv) try {
     if (argc < 3)
-        tepui::fail(tepui::ErrorKind::Usage, "usage: create-pipelines REPEAT MODULE.spv [CONSTANT...]");
-    const std::vector<uint8_t> spirv = tepui::read_file(argv[2]);
+        throw std::runtime_error("usage: create-pipelines REPEAT MODULE.spv [CONSTANT...]");
+    const std::vector<uint8_t> spirv = read_module(argv[2]);
     std::vector<uint32_t> values;
     std::vector<VkSpecializationMapEntry> entries;
     for (uint32_t id = 0; int(id) + 3 < argc; ++id) {

@@ -21,8 +21,8 @@ class Creation:
 @cache
 def client() -> Path:
     subprocess.run([ROOT / "ci/setup-backports", "mesa-vulkan-drivers"], check=True)
-    subprocess.run(["c++", "-O2", "-std=c++20", "-I", ROOT / "src", ROOT / "ci/performance/create_pipelines.cpp",
-                    BUILD / "src/util/libutil.a", "-lvulkan", "-o", BUILD / "create-pipelines"], check=True)
+    subprocess.run(["c++", "-O2", "-std=c++20", ROOT / "ci/performance/create_pipelines.cpp", "-lvulkan", "-o",
+                    BUILD / "create-pipelines"], check=True)
     return BUILD / "create-pipelines"
 
 

@@ -1,4 +1,4 @@
-"""The 20 shared kernels: code against Mesa's, and compile time against ACO's in the same run."""
+"""The 20 shared kernels: code against Mesa's, and pipeline creation against RADV's in the same run."""
 
 import csv
 import os
@@ -8,25 +8,24 @@ import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean
 
-from performance.bench import BUILD, ROOT, Bench, built, markdown, tepui_json
+from performance.bench import (BUILD, COMPUTE_CHIPS, ROOT, Bench, Comparison, Tables, built, headline_row, markdown,
+                               ratio_table, tepui_json)
 from performance.creation import RADV, environment
 from performance.plot import ratio_plot
+
+Pair = tuple[float, float]  # tepui's figure, then Mesa's
 
 
 @dataclass
 class Result:
-    instructions: int
-    mesa_instructions: int
-    occupancy: int
-    mesa_occupancy: int
-    scratch: int
-    mesa_scratch: int | None
-    executed_ratio: float | None
-    cycle_ratio: float | None
-    time_ratio: float
-    driver_time_ratio: float
+    instructions: Pair
+    occupancy: Pair
+    creation_ms: Pair
+    scratch: Pair | None
+    executed: Pair | None
+    cycles: Pair | None
+    compile_ms: float  # tepui's compiler alone, for which Mesa has no like figure
 
 
 def pipeline_ms(bench: Bench, kernel: Path, driver: str) -> float:
@@ -36,7 +35,7 @@ def pipeline_ms(bench: Bench, kernel: Path, driver: str) -> float:
     return float(re.findall(r"\d+\.\d+", output)[-1])
 
 
-def measure_kernel(bench: Bench, kernel: Path, target: str, mesa: dict[str, str], aco_ms: float) -> Result:
+def measure_kernel(bench: Bench, kernel: Path, target: str, mesa: dict[str, str], radv_ms: float) -> Result:
     ours = tepui_json("compile", kernel, "--target", target, "--repeat", bench.repeat)["shaders"][0]
     driver_ms = pipeline_ms(bench, kernel, target)
     executed = cycles = None
@@ -45,36 +44,29 @@ def measure_kernel(bench: Bench, kernel: Path, target: str, mesa: dict[str, str]
         theirs = tepui_json("replay", job)
         run = tepui_json("run", kernel, "--target", target, "--workgroups", 4, "--push", 8,
                          "--buffer", f"0.0={kernel.parent / 'input.bin'}", "--buffer", "0.1=zero:163840")
-        executed = run["executed_instructions"] / theirs["executed_instructions"]
-        cycles = run["estimated_cycles"] / theirs["estimated_cycles"]
-    return Result(ours["instructions"], int(mesa["instructions"]), ours["occupancy"], int(mesa["occupancy"]),
-                  ours["scratch_bytes"], int(mesa["scratch_bytes"]) if mesa["scratch_bytes"] else None,
-                  executed, cycles, ours["compile_ms"] / aco_ms, driver_ms / aco_ms)
+        executed = run["executed_instructions"], theirs["executed_instructions"]
+        cycles = run["estimated_cycles"], theirs["estimated_cycles"]
+    scratch = (ours["scratch_bytes"], int(mesa["scratch_bytes"])) if mesa["scratch_bytes"] else None
+    return Result((ours["instructions"], int(mesa["instructions"])), (ours["occupancy"], int(mesa["occupancy"])),
+                  (driver_ms, radv_ms), scratch, executed, cycles, ours["compile_ms"])
 
 
-def summary(results: dict[str, list[Result]]) -> str:
-    def mean(ratio: Callable[[Result], float | None]) -> Callable[[list[Result]], str]:
-        return lambda rows: f"{geometric_mean(ratio(row) or 1 for row in rows):.2f}" if ratio(rows[0]) else "-"
+def compare(results: dict[str, list[Result]], figure: Callable[[Result], Pair | None]) -> dict[str, Comparison]:
+    return {target: Comparison([pair for row in rows if (pair := figure(row))]) for target, rows in results.items()}
 
-    def scratch(rows: list[Result]) -> str:
-        theirs = sum(row.mesa_scratch or 0 for row in rows)
-        return f"{sum(row.scratch for row in rows) / theirs:.2f}" if theirs else "-"
 
-    figures: dict[str, Callable[[list[Result]], str]] = {
-        "Instructions, geometric mean": mean(lambda row: row.instructions / row.mesa_instructions),
-        "Instructions, total": lambda rows: (
-            f"{sum(row.instructions for row in rows) / sum(row.mesa_instructions for row in rows):.2f}"),
-        "Instructions executed, geometric mean": mean(lambda row: row.executed_ratio),
-        "Estimated cycles, geometric mean": mean(lambda row: row.cycle_ratio),
-        "Scratch bytes, total": scratch,
-        "Kernels with higher occupancy": lambda rows: str(sum(row.occupancy > row.mesa_occupancy for row in rows)),
-        "Kernels with lower occupancy": lambda rows: str(sum(row.occupancy < row.mesa_occupancy for row in rows)),
-        "Compile time against ACO, geometric mean": mean(lambda row: row.time_ratio),
-        "The same, worst kernel": lambda rows: f"{max(row.time_ratio for row in rows):.2f}",
-        "Vulkan pipeline creation against RADV, geometric mean": mean(lambda row: row.driver_time_ratio),
-    }
-    return markdown(["Against Mesa", *results], ([name, *map(figure, results.values())]
-                                                 for name, figure in figures.items()))
+def other_figures(results: dict[str, list[Result]]) -> str:
+    occupancy = compare(results, lambda row: row.occupancy).values()
+    scratch = compare(results, lambda row: row.scratch).values()
+    return markdown(["All kernels", *results], [
+        ["Kernels with higher occupancy", *(str(sum(ratio > 1 for ratio in each.ratios())) for each in occupancy)],
+        ["Kernels with lower occupancy", *(str(sum(ratio < 1 for ratio in each.ratios())) for each in occupancy)],
+        ["Scratch bytes, total ratio", *(f"{each.total():.2f}" if each.pairs else "-" for each in scratch)],
+        ["tepui's compiler alone, ms", *(f"{sum(row.compile_ms for row in rows):.1f}" for rows in results.values())]])
+
+
+def cell(result: Result) -> str:
+    return "{} / {}, {} / {}, {:.2f}".format(*result.instructions, *result.occupancy, result.creation_ms[0])
 
 
 def machine() -> str:
@@ -82,27 +74,31 @@ def machine() -> str:
     return f"Timed on {os.cpu_count()} cores of {names[0] if names else platform.machine()}.\n"
 
 
-def measure(bench: Bench) -> dict[str, str]:
+def measure(bench: Bench) -> Tables:
     subprocess.run([ROOT / "ci/setup-backports", "mesa-vulkan-drivers"], check=True)
     subprocess.run(["c++", "-O2", "-std=c++20", bench.shared / "tools/vk-kernel.cpp", "-lvulkan", "-o",
                     BUILD / "vk-kernel"], check=True)
     with open(bench.shared / "mesa/kernels.csv", encoding="utf-8") as table:
         mesa = {(row["kernel"], row["target"]): row for row in csv.DictReader(table)}
     sources = sorted((bench.shared / "kernels").glob("*.spv"))
-    results: dict[str, list[Result]] = {target: [] for target in built(["v3d42", "v3d71", "a630", "gfx1030"])}
+    results: dict[str, list[Result]] = {target: [] for target in built(COMPUTE_CHIPS)}
     rows = []
     for kernel in sources:
-        aco_ms = pipeline_ms(bench, kernel, RADV)
+        radv_ms = pipeline_ms(bench, kernel, RADV)
         for target, found in results.items():
-            found.append(measure_kernel(bench, kernel, target, mesa[kernel.stem, target], aco_ms))
-        rows.append([kernel.stem, f"{aco_ms:.2f}", *(
-            f"{last.instructions} / {last.mesa_instructions}, {last.occupancy} / {last.mesa_occupancy}, "
-            f"{last.time_ratio * aco_ms:.2f}" for *_, last in results.values())])
-    panels = {
-        "Instructions against Mesa": {target: [row.instructions / row.mesa_instructions for row in found]
-                                      for target, found in results.items()},
-        "Compile time against ACO": {target: [row.time_ratio for row in found] for target, found in results.items()},
-    }
+            found.append(measure_kernel(bench, kernel, target, mesa[kernel.stem, target], radv_ms))
+        rows.append([kernel.stem, f"{radv_ms:.2f}", *(cell(found[-1]) for found in results.values())])
+
+    instructions = compare(results, lambda row: row.instructions)
+    times = compare(results, lambda row: row.creation_ms)
+    panels = {title: {target: comparison.ratios() for target, comparison in targets.items()}
+              for title, targets in (("Instructions against Mesa", instructions),
+                                     ("Pipeline creation against RADV", times))}
     (ROOT / "docs/performance.svg").write_text(ratio_plot([kernel.stem for kernel in sources], panels))
-    return {"kernels": summary(results) + "\n" + machine(),
-            "each-kernel": markdown(["Kernel", "ACO, ms", *results], rows)}
+    ratios = ratio_table({"Pipeline creation": times, "Instructions": instructions,
+                          "Instructions executed": compare(results, lambda row: row.executed),
+                          "Estimated cycles": compare(results, lambda row: row.cycles)})
+    return Tables({"kernels": "\n".join([ratios, other_figures(results), machine()]),
+                   "each-kernel": markdown(["Kernel", "RADV, ms", *results], rows)},
+                  [headline_row(f"Instructions, {len(sources)} compute kernels", instructions),
+                   headline_row("Vulkan pipeline creation of those, against RADV's", times)])

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from performance.bench import BUILD, Bench, built, markdown
+from performance.bench import BUILD, Bench, Tables, built, markdown
 
 
 @dataclass
@@ -104,7 +104,7 @@ def growth(before: Cost, after: Cost) -> str:
             f"{after.mebibytes:.0f} MiB ({after.mebibytes / before.mebibytes:.1f}x)")
 
 
-def measure(bench: Bench) -> dict[str, str]:
+def measure(bench: Bench) -> Tables:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for dialect in COMPUTE, FRAGMENT:
@@ -112,4 +112,4 @@ def measure(bench: Bench) -> dict[str, str]:
                      for shape, size in SHAPES.values()]
             rows += [[target, *(growth(cost(small, target), cost(large, target)) for small, large in pairs)]
                      for target in built(dialect.targets)]
-    return {"scaling": markdown(["Target", *SHAPES], rows)}
+    return Tables({"scaling": markdown(["Target", *SHAPES], rows)}, [])
