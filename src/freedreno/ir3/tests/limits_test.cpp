@@ -1,7 +1,8 @@
 // Each limit of docs/adreno.md: the largest shader that works, and the refusal of one more.
 #include <algorithm>
 
-#include "freedreno/ir3/chip_limits.h"
+#include "compiler/link/limits.h"
+#include "compiler/nir/form/builder.h"
 #include "freedreno/ir3/tests/built.h"
 
 namespace tepui::ir3 {
@@ -98,7 +99,11 @@ TEST(Ir3Limits, ColourTargets) {
     EXPECT_TRUE(Built(writing(7)).matches_interpreter());
     EXPECT_EQ(Built(writing(7)).ours.recorded.at(1), as_bits(1.0F));
     // glslang itself refuses a ninth, which SPIR-V can name.
-    EXPECT_THROW(check_limits({.stage = Stage::Fragment, .outputs = {{.location = 8}}}), Error);
+    nir::Shader ninth;
+    ninth.interface = {.stage = Stage::Fragment, .outputs = {{.location = 8}}};
+    nir::Builder b(ninth);
+    b.store_output(b.f32(1), 8, 0);
+    EXPECT_THROW(link::check_limits(find_backend("a630").chip(), ninth), Error);
 }
 
 // The last vertex of the last invocation decides each pixel.
