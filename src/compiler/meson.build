@@ -1,5 +1,6 @@
 subdir('nir')
 subdir('mir')
+subdir('codegen')
 subdir('spirv')
 subdir('glsl')
 subdir('link')

@@ -2,6 +2,8 @@
 //   prepare, measure_pressure (which settles occupancy), schedule (schedule.h), allocate, schedule_allocated.
 #pragma once
 
+#include <functional>
+
 #include "compiler/mir/form/mir.h"
 
 namespace tepui::mir {
@@ -17,7 +19,7 @@ void prepare(Program& program);
 struct Pressure {
     Counts peak{}; // the most registers in use at once
     Counts required{}; // the least budget that needs no spills: counts fixed registers, and lendable ones off
-    std::array<InstrId, kMaxBanks> peak_at{};
+    std::array<InstrId, max_banks> peak_at{};
 };
 
 // One walk over the program. Exact, except that in a very large one a peak above its bank's size may be too low.
@@ -45,6 +47,8 @@ struct AllocateOptions {
     bool tight_registers = false;
     bool spill_all = false;
     const Preferences* preferences = nullptr;
+    // If set, it is called after spilling and before registers are assigned, so that the program can be shown there.
+    std::function<void()> after_spilling;
 };
 
 struct Allocation {

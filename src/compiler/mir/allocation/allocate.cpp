@@ -13,7 +13,7 @@ namespace {
 bool can_spill_all(const Target& target, BankId bank) {
     bool any = false;
     for (const RegisterClass& type : target.classes) {
-        if (type.bank == bank && type.spill_class == kNoClass)
+        if (type.bank == bank && type.spill_class == no_class)
             return false;
         any = any || type.bank == bank;
     }
@@ -37,7 +37,7 @@ void unpack_group(Program& program, const Instr& group, std::vector<InstrId>& or
         for (Operand& src : program.srcs(member)) {
             const Operand* placed = nullptr;
             for (InstrId earlier = members.begin; src.is_register() && earlier < id && placed == nullptr; ++earlier)
-                if (const uint32_t index = program.find_def(program.defs(program.instrs[earlier]), src); index != kNone)
+                if (const uint32_t index = program.find_def(program.defs(program.instrs[earlier]), src); index != none)
                     placed = &program.defs(program.instrs[earlier])[index];
             if (src.is_register())
                 src.reg = (placed != nullptr ? placed : outside++)->reg;
@@ -56,9 +56,9 @@ void remove_pseudos(Program& program) {
         const auto begin = uint32_t(order.size());
         for (const InstrId id : program.instrs_of(block)) {
             const Instr& instr = program.instrs[id];
-            if (instr.opcode == kGroup)
+            if (instr.opcode == pseudo::Group)
                 unpack_group(program, instr, order);
-            else if (instr.opcode != kPhi && (instr.opcode != kCopy || instr.has(Instr::Inserted)))
+            else if (instr.opcode != pseudo::Phi && (instr.opcode != pseudo::Copy || instr.has(Instr::Inserted)))
                 order.push_back(id);
         }
         block.instrs = {begin, uint32_t(order.size())};
@@ -82,8 +82,10 @@ public:
             Allocation result;
             clones_.clear();
             fit_banks(result);
+            if (options_.after_spilling)
+                options_.after_spilling();
             const BankId failed = assign_registers(program_, options_, result);
-            if (failed == kNoBank) {
+            if (failed == no_bank) {
                 if (options_.check)
                     check_allocation(*original_, program_, clones_, result);
                 remove_pseudos(program_);
@@ -112,9 +114,9 @@ private:
             } else if (has_slots(bank)) {
                 result.used[bank] = assign_slots(program_, bank);
                 // Cycles between slots may take a spare single and a spare pair.
-                constexpr uint32_t kSpareSlots = 4;
-                if (description.host != kNoBank && result.used[bank] != 0) {
-                    const uint32_t hosts = divide_up(result.used[bank] + kSpareSlots, description.slots_per_host);
+                constexpr uint32_t spare_slots = 4;
+                if (description.host != no_bank && result.used[bank] != 0) {
+                    const uint32_t hosts = divide_up(result.used[bank] + spare_slots, description.slots_per_host);
                     result.budget[bank] = options_.budget[bank] != 0 ? std::min(hosts, options_.budget[bank]) : hosts;
                     hosted[description.host] += result.budget[bank];
                 }

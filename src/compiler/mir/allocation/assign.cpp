@@ -17,7 +17,7 @@ uint32_t register_banks(const Target& target) {
 
 Assigner::Assigner(Program& program, const AllocateOptions& options, Allocation& result)
     : program_(program), target_(*program.target), options_(options), result_(result),
-      webs_(coalesce(program, register_banks(target_))), where_(program.values.size(), kNoRegister),
+      webs_(coalesce(program, register_banks(target_))), where_(program.values.size(), no_register),
       entry_(program.live.size()), sequencer_(target_) {
     for_each_bit(register_banks(target_), [&](unsigned id) {
         RegisterFile& file = files_[id];
@@ -25,7 +25,7 @@ Assigner::Assigner(Program& program, const AllocateOptions& options, Allocation&
         file.top = file.cursor = file.begin = file.bank->first;
         file.end = file.begin + result.budget[id];
         file.owner.resize(std::max(file.begin + file.bank->size, file.bank->extra_first + file.bank->extra_count) + 1);
-        file.reserved.assign(file.owner.size(), kNone);
+        file.reserved.assign(file.owner.size(), none);
         for (uint32_t word = 0; word * 64 < file.end; ++word)
             file.ordinary[word] =
                 low_mask(file.end - word * 64) & ~low_mask(file.begin - std::min(file.begin, word * 64));
@@ -40,28 +40,28 @@ Assigner::Assigner(Program& program, const AllocateOptions& options, Allocation&
     arrivals_.resize(total);
 }
 
-void Assigner::occupy(ValueId value, uint32_t reg) {
+void Assigner::occupy(ValueId value, Register reg) {
     const RegisterClass& type = program_.class_of(value);
     RegisterFile& file = files_[type.bank];
     where_[value] = reg;
     file.owner[reg] = file.owner[reg + type.size - 1] = value;
     file.free[reg / 64] &= ~(low_mask(type.size) << reg % 64);
     if (reg < file.end)
-        file.top = std::max(file.top, reg + type.size);
+        file.top = std::max<uint32_t>(file.top, reg + type.size);
 }
 
 void Assigner::vacate(ValueId value) {
     const RegisterClass& type = program_.class_of(value);
     RegisterFile& file = files_[type.bank];
-    const uint32_t reg = where_[value];
-    file.owner[reg] = file.owner[reg + type.size - 1] = kNone;
+    const Register reg = where_[value];
+    file.owner[reg] = file.owner[reg + type.size - 1] = none;
     file.free[reg / 64] |= low_mask(type.size) << reg % 64 & file.ordinary[reg / 64];
 }
 
 // A block starts as one of its predecessors ends: an empty one if there is one, so that it stays empty.
 void Assigner::enter_block() {
     const Block& block = program_.blocks[block_];
-    std::array<const uint32_t*, 2> model{};
+    std::array<const Register*, 2> model{};
     for (const Edges edges : {Edges::Logical, Edges::Linear}) {
         const std::span<const BlockId> preds = program_.preds_of(block, edges);
         uint32_t index = 0;
@@ -73,7 +73,7 @@ void Assigner::enter_block() {
     const bool empty = block.instrs.size() == 0;
     for (RegisterFile& file : files_) {
         if (file.bank != nullptr && !empty && block.in(file.bank->edges)) {
-            std::fill(file.owner.begin(), file.owner.end(), kNone);
+            std::fill(file.owner.begin(), file.owner.end(), none);
             file.free = file.ordinary;
         }
     }
@@ -96,15 +96,15 @@ bool Assigner::place_phis() {
         for (uint32_t at = block.instrs.begin; at < end; ++at) {
             const Instr& phi = instr_at(at);
             const Operand& def = program_.defs(phi)[0];
-            if (!in_registers(def) || where_[def.value] != kNoRegister)
+            if (!in_registers(def) || where_[def.value] != no_register)
                 continue;
-            const uint32_t planned = webs_.of(def.value).reg;
-            if (planned_only && (planned == kNoRegister || !file_of(def.type).is_free(planned, size_of(def.value))))
+            const Register planned = webs_.of(def.value).reg;
+            if (planned_only && (planned == no_register || !file_of(def.type).is_free(planned, size_of(def.value))))
                 continue;
-            const uint32_t reg = choose_register(def.value, program_.srcs(phi)[0].reg, false, nullptr);
-            if (reg == kNoRegister && !place_in_bank(phi, target_.classes[def.type].bank))
+            const Register reg = choose_register(def.value, program_.srcs(phi)[0].reg, false, nullptr);
+            if (reg == no_register && !place_in_bank(phi, target_.classes[def.type].bank))
                 return false;
-            occupy(def.value, reg == kNoRegister ? def.reg : reg);
+            occupy(def.value, reg == no_register ? Register(def.reg) : reg);
             note_placement(def.value, where_[def.value], read_time(block.instrs.begin));
         }
     }
@@ -124,11 +124,11 @@ bool Assigner::place_phis() {
 void Assigner::leave_block() {
     for (const Edges edges : {Edges::Logical, Edges::Linear}) {
         for (const BlockId id : program_.blocks[block_].successors(edges)) {
-            if (id == kNone)
+            if (id == none)
                 continue;
             const Block& succ = program_.blocks[id];
             const uint32_t index = pred_index(program_, succ, edges, block_);
-            uint32_t* regs = arrivals(id, index);
+            Register* regs = arrivals(id, index);
             for (const ValueId value : program_.live_in(succ)) {
                 if (edges_of(program_, program_.values[value].type) == edges)
                     *regs = where_[value];
@@ -146,28 +146,28 @@ void Assigner::leave_block() {
     }
 }
 
-uint32_t Assigner::wish_for(const Instr& instr, const Operand& def) const {
-    const size_t index = instr.opcode == kCopy       ? &def - program_.defs(instr).data()
-                         : def.has(Operand::Prefers) ? def.tie
-                                                     : kNone;
-    if (index == kNone)
-        return kNoRegister;
+Register Assigner::wish_for(const Instr& instr, const Operand& def) const {
+    const size_t index = instr.opcode == pseudo::Copy ? &def - program_.defs(instr).data()
+                         : def.has(Operand::Prefers)  ? def.tie
+                                                      : none;
+    if (index == none)
+        return no_register;
     const Operand& src = program_.srcs(instr)[index];
     const bool comparable = src.is_register() && target_.classes[src.type].bank == target_.classes[def.type].bank;
-    return comparable && program_.value_at(src, 0) != kUndefined ? where_[program_.value_at(src, 0)] : kNoRegister;
+    return comparable && program_.value_at(src, 0) != no_value ? where_[program_.value_at(src, 0)] : no_register;
 }
 
 // Whether it has single values without constraints, and at most one def.
 bool Assigner::is_plain(const Instr& instr) {
-    constexpr unsigned kConstraints =
+    constexpr unsigned constraints =
         Operand::Fixed | Operand::EarlyClobber | Operand::LateKill | Operand::Tied | Operand::Ordinary;
     if (instr.def_count > 1 || instr.clobbers != 0 || options_.skip_optimistic)
         return false;
     const std::span<const Operand> operands(program_.operands.data() + instr.first_operand,
                                             instr.def_count + instr.src_count);
     return std::all_of(operands.begin(), operands.end(), [&](const Operand& operand) {
-        return operand.count == 0 || (operand.count == 1 && !operand.has(kConstraints) && operand.value != kUndefined &&
-                                      in_registers(operand));
+        return operand.count == 0 ||
+               (operand.count == 1 && !operand.has(constraints) && operand.value != no_value && in_registers(operand));
     });
 }
 
@@ -183,7 +183,7 @@ bool Assigner::place_plain(const Instr& instr) {
         return true;
     Operand& def = program_.defs(instr)[0];
     def.reg = choose_register(def.value, wish_for(instr, def), false, nullptr);
-    if (def.reg == kNoRegister) {
+    if (def.reg == no_register) {
         for (const Operand& src : program_.srcs(instr))
             if (src.has(Operand::Dies))
                 occupy(src.value, src.reg);
@@ -208,7 +208,7 @@ void Assigner::finish_instr(const Instr& instr) {
         if (dies)
             vacate(value);
     });
-    each_value(program_.defs(instr), [&](ValueId value, uint32_t reg, bool dies) {
+    each_value(program_.defs(instr), [&](ValueId value, Register reg, bool dies) {
         occupy(value, reg);
         if (dies)
             vacate(value);
@@ -227,7 +227,7 @@ bool Assigner::place_instr(const Instr& instr) {
                 return false;
         finish_instr(instr);
     }
-    if (instr.opcode == kCopy)
+    if (instr.opcode == pseudo::Copy)
         lower_copy(instr);
     return true;
 }
@@ -251,7 +251,7 @@ BankId Assigner::run() {
         leave_block();
     }
     emit();
-    return kNoBank;
+    return no_bank;
 }
 
 BankId assign_registers(Program& program, const AllocateOptions& options, Allocation& result) {

@@ -16,17 +16,17 @@
 
 namespace tepui::mir {
 
-constexpr uint32_t kWidestBatch = 8; // the limit of Bank::spill_batch
+constexpr uint32_t widest_batch = 8; // the limit of Bank::spill_batch
 
 // Returns the number of slots used.
 uint32_t assign_slots(Program& program, BankId bank);
 
-// Returns kNoBank, or a bank that is too fragmented for some instruction, in which case no code has changed.
+// Returns no_bank, or a bank that is too fragmented for some instruction, in which case no code has changed.
 // Allocation::budget is an input, and so is Allocation::used for memory banks. Phis, groups and the input's copies
 // stay in the program, for the checker to see; the moves that they need are made before them.
 BankId assign_registers(Program& program, const AllocateOptions& options, Allocation& result);
 
-using RegisterSet = std::bitset<kMaxRegisters>;
+using RegisterSet = std::bitset<max_registers>;
 
 // The state of one bank.
 struct RegisterFile {
@@ -39,11 +39,11 @@ struct RegisterFile {
     bool planned_ahead = false;
     std::vector<ValueId> owner;
     std::vector<uint32_t> reserved; // for each register, a list of the spans for which it is planned
-    std::array<uint64_t, kMaxRegisters / 64> ordinary{};
-    std::array<uint64_t, kMaxRegisters / 64> free{}; // of the ordinary registers
+    std::array<uint64_t, max_registers / 64> ordinary{};
+    std::array<uint64_t, max_registers / 64> free{}; // of the ordinary registers
 
-    bool is_ordinary(uint32_t reg) const { return reg >= begin && reg < end; }
-    bool is_free(uint32_t reg, uint32_t size) const { return owner[reg] == kNone && owner[reg + size - 1] == kNone; }
+    bool is_ordinary(Register reg) const { return reg >= begin && reg < end; }
+    bool is_free(Register reg, uint32_t size) const { return owner[reg] == none && owner[reg + size - 1] == none; }
 };
 
 void plan_ahead(const Program& program, Webs& webs, BankId bank, RegisterFile& file);
@@ -63,13 +63,13 @@ private:
     };
     struct Relocation {
         ValueId value;
-        uint32_t reg;
+        Register reg;
     };
     struct Code {
         BlockId block;
         uint32_t position;
         Move move;
-        uint32_t reserve = kNone; // for a move between slots: the Reserve instruction
+        uint32_t reserve = none; // for a move between slots: the Reserve instruction
     };
 
     RegisterFile& file_of(ClassId type) { return files_[target_.classes[type].bank]; }
@@ -85,23 +85,23 @@ private:
 
     // plan.cpp
     void plan_fixed();
-    void reserve(RegisterFile& file, uint32_t reg, uint32_t size, uint32_t spans);
-    void commit(uint32_t web, ClassId type, uint32_t reg);
-    void commit_row(const Row& row, uint32_t base);
-    uint32_t first_conflict(RegisterFile& file, uint32_t reg, uint32_t size, uint32_t spans);
-    uint32_t gap_after(const RegisterFile& file, uint32_t reg, uint32_t end) const;
-    uint32_t row_conflicts(const Row& row, uint32_t base, uint32_t enough);
+    void reserve(RegisterFile& file, Register reg, uint32_t size, uint32_t spans);
+    void commit(uint32_t web, ClassId type, Register reg);
+    void commit_row(const Row& row, Register base);
+    uint32_t first_conflict(RegisterFile& file, Register reg, uint32_t size, uint32_t spans);
+    uint32_t gap_after(const RegisterFile& file, Register reg, uint32_t end) const;
+    uint32_t row_conflicts(const Row& row, Register base, uint32_t enough);
     void plan_row(const Row& row);
-    void unreserve(RegisterFile& file, uint32_t reg, uint32_t spans);
+    void unreserve(RegisterFile& file, Register reg, uint32_t spans);
     void review_plan(Row& row);
-    uint32_t planned_register(ValueId value);
-    uint32_t planned_base(const Operand& operand);
-    uint32_t choose_register(ValueId value, uint32_t wish, bool ordinary_only, const RegisterSet* barred);
-    void note_placement(ValueId value, uint32_t reg, uint32_t from);
-    void note_departure(ValueId value, uint32_t reg);
+    Register planned_register(ValueId value);
+    Register planned_base(const Operand& operand);
+    Register choose_register(ValueId value, Register wish, bool ordinary_only, const RegisterSet* barred);
+    void note_placement(ValueId value, Register reg, uint32_t from);
+    void note_departure(ValueId value, Register reg);
 
     // assign.cpp
-    void occupy(ValueId value, uint32_t reg);
+    void occupy(ValueId value, Register reg);
     void vacate(ValueId value);
     void enter_block();
     bool place_phis();
@@ -109,7 +109,7 @@ private:
     bool place_instr(const Instr& instr);
     bool is_plain(const Instr& instr);
     bool place_plain(const Instr& instr);
-    uint32_t wish_for(const Instr& instr, const Operand& def) const;
+    Register wish_for(const Instr& instr, const Operand& def) const;
     void finish_instr(const Instr& instr);
 
     // displace.cpp
@@ -119,24 +119,24 @@ private:
     bool place_requests(const Instr& instr);
     bool repack(const Instr& instr);
     bool outlives_reads(ValueId value) const { return leaving_[value] != stamp_; }
-    bool admits(const Request& request, uint32_t base) const;
-    uint32_t moves_needed(const Request& request, uint32_t base) const;
-    uint32_t base_in_place(const Request& request);
-    uint32_t find_free_range(const Instr& instr, const Request& request);
-    uint32_t find_cheapest_range(const Request& request);
-    uint32_t find_tightest_range(const Request& request);
-    bool should_duplicate(const Request& request, ValueId value, uint32_t base) const;
-    void claim(const Request& request, uint32_t base);
+    bool admits(const Request& request, Register base) const;
+    uint32_t moves_needed(const Request& request, Register base) const;
+    Register base_in_place(const Request& request);
+    Register find_free_range(const Instr& instr, const Request& request);
+    Register find_cheapest_range(const Request& request);
+    Register find_tightest_range(const Request& request);
+    bool should_duplicate(const Request& request, ValueId value, Register base) const;
+    void claim(const Request& request, Register base);
     void displace(ValueId value);
-    void displace_from(uint32_t reg, uint32_t size, bool all);
-    uint32_t find_home(ValueId value);
+    void displace_from(Register reg, uint32_t size, bool all);
+    Register find_home(ValueId value);
     uint32_t freedom(ValueId value) const;
     bool rehouse();
     void emit_relocations();
-    uint32_t any_register(ClassId type);
+    Register any_register(ClassId type);
 
     // edges.cpp
-    uint32_t* arrivals(BlockId block, uint32_t pred_index);
+    Register* arrivals(BlockId block, uint32_t pred_index);
     void add_moves(BlockId block, uint32_t position, const RegisterSet& busy, BankId bank);
     void lower_copy(const Instr& instr);
     void resolve_edge(BlockId block, BankId bank, uint32_t index);
@@ -151,14 +151,14 @@ private:
     const AllocateOptions& options_;
     Allocation& result_;
     Webs webs_;
-    std::array<RegisterFile, kMaxBanks> files_;
-    std::vector<uint32_t> where_; // for each value that is in a register
-    BankId failed_ = kNoBank;
+    std::array<RegisterFile, max_banks> files_;
+    std::vector<Register> where_; // for each value that is in a register
+    BankId failed_ = no_bank;
 
     BlockId block_ = 0;
     uint32_t position_ = 0;
-    std::vector<uint32_t> entry_; // parallel to Program::live: each value's register at the block's start
-    std::vector<uint32_t> arrivals_; // the same at the end of each predecessor of a join
+    std::vector<Register> entry_; // parallel to Program::live: each value's register at the block's start
+    std::vector<Register> arrivals_; // the same at the end of each predecessor of a join
     std::vector<uint32_t> first_arrival_;
 
     // One instruction's operands in one bank.
@@ -179,7 +179,7 @@ private:
     std::vector<Move> moves_;
     std::vector<Move> sequence_;
     std::vector<Code> code_;
-    std::vector<uint32_t> spare_slots_; // for each class: a slot that breaks cycles
+    std::vector<Register> spare_slots_; // for each class: a slot that breaks cycles
 };
 
 } // namespace tepui::mir

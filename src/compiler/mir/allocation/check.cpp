@@ -23,7 +23,7 @@ public:
     Checker(const Program& before, const Program& after, std::span<const Clone> clones, const Allocation& result,
             Edges edges)
         : before_(before), after_(after), target_(*after.target), result_(result), edges_(edges),
-          models_(after.instrs.size(), kNone), entries_(after.blocks.size()) {
+          models_(after.instrs.size(), none), entries_(after.blocks.size()) {
         for (const InstrId id : before.order)
             models_[id] = id;
         for (const Clone& clone : clones)
@@ -41,7 +41,7 @@ public:
     void run() {
         if (size_ == 0)
             return;
-        entries_[0].assign(size_, kNone);
+        entries_[0].assign(size_, none);
         for (std::set<BlockId> work{0}; !work.empty();) {
             const BlockId id = work.extract(work.begin()).value();
             state_ = entries_[id];
@@ -51,7 +51,7 @@ public:
             for (const InstrId instr : after_.instrs_of(after_.blocks[id]))
                 execute(instr);
             for (const BlockId succ : after_.blocks[id].successors(edges_))
-                if (succ != kNone && flow(id, succ))
+                if (succ != none && flow(id, succ))
                     work.insert(succ);
         }
     }
@@ -76,7 +76,7 @@ public:
                 if (ended)
                     complain(instr_id, "follows the terminator");
                 if (models_[instr_id] != instr_id) {
-                    spill_code = spill_code || instr.opcode == kSpill || instr.opcode == kReload;
+                    spill_code = spill_code || instr.opcode == pseudo::Spill || instr.opcode == pseudo::Reload;
                     continue;
                 }
                 skip_removed(instr_id);
@@ -87,7 +87,7 @@ public:
                 epilogue = epilogue || instr.has(Instr::Epilogue);
                 ended = instr.has(Instr::Terminator);
             }
-            skip_removed(kNone);
+            skip_removed(none);
         }
     }
 
@@ -111,7 +111,7 @@ private:
     Symbol symbol(const Operand& model, uint32_t unit) const {
         const uint32_t size = target_.classes[model.type].size;
         const ValueId value = before_.value_at(model, unit / size);
-        return value == kUndefined ? kNone : 2 * value + unit % size;
+        return value == no_value ? none : 2 * value + unit % size;
     }
 
     void check_range(InstrId id, const Operand& operand, const Operand& model) const {
@@ -134,27 +134,27 @@ private:
 
     void check_operands(InstrId id, bool lanes_known) const {
         const Instr& instr = after_.instrs[id];
-        const bool modelled = models_[id] != kNone;
+        const bool modelled = models_[id] != none;
         const Instr& model = modelled ? before_.instrs[models_[id]] : instr;
         const Operand* operands = after_.operands.data() + instr.first_operand;
         const Operand* models = (modelled ? before_ : after_).operands.data() + model.first_operand;
-        if ((!modelled && instr.opcode < kCopy) || instr.opcode != model.opcode || instr.payload != model.payload ||
-            instr.clobbers != model.clobbers || instr.def_count != model.def_count ||
+        if ((!modelled && instr.opcode < pseudo::Copy) || instr.opcode != model.opcode ||
+            instr.payload != model.payload || instr.clobbers != model.clobbers || instr.def_count != model.def_count ||
             instr.src_count != model.src_count)
             complain(id, "is not an instruction of the original program");
         for (uint32_t i = 0; i < instr.def_count + instr.src_count; ++i) {
             const Operand& operand = operands[i];
             if (operand.count != models[i].count || operand.payload != models[i].payload ||
-                (instr.opcode != kPhi && operand.type != models[i].type) ||
+                (instr.opcode != pseudo::Phi && operand.type != models[i].type) ||
                 (!operand.is_register() && operand.value != models[i].value))
                 complain(id, "has a changed operand");
-            if (!operand.is_register() || (instr.opcode == kPhi && i != 0))
+            if (!operand.is_register() || (instr.opcode == pseudo::Phi && i != 0))
                 continue;
             check_range(id, operand, models[i]);
             if (!lanes_known && target_.bank_of(operand.type).edges == Edges::Logical)
                 complain(id, "touches a per-lane register where the lane mask is not its block's");
         }
-        for (uint32_t d = 0; d < instr.def_count && instr.opcode != kPhi; ++d) {
+        for (uint32_t d = 0; d < instr.def_count && instr.opcode != pseudo::Phi; ++d) {
             if (models[d].has(Operand::Tied) && operands[d].reg != operands[instr.def_count + models[d].tie].reg)
                 complain(id, "has a def away from the source that it is tied to");
             for (uint32_t i = d + 1; i < instr.def_count + instr.src_count; ++i) {
@@ -171,7 +171,7 @@ private:
     // Whether a def overlaps a part of the source that is not undefined.
     bool matters(const Operand& def, const Operand& src, const Operand* model) const {
         for (uint32_t unit = 0; unit < units(src); ++unit)
-            if (src.reg + unit - def.reg < units(def) && (model == nullptr || symbol(*model, unit) != kNone))
+            if (src.reg + unit - def.reg < units(def) && (model == nullptr || symbol(*model, unit) != none))
                 return true;
         return false;
     }
@@ -180,7 +180,7 @@ private:
         for (size_t i = 0; i < target_.clobbers.size(); ++i)
             if (const Clobber& range = target_.clobbers[i];
                 (instr.clobbers >> i & 1) != 0 && target_.banks[range.bank].edges == edges_)
-                std::fill_n(state_.begin() + offsets_[range.bank] + range.first, range.count, kNone);
+                std::fill_n(state_.begin() + offsets_[range.bank] + range.first, range.count, none);
     }
 
     void execute_move(const Instr& instr) {
@@ -188,18 +188,18 @@ private:
         for (const Operand& src : after_.srcs(instr))
             if (followed(src))
                 carried_.insert(carried_.end(), cells(state_, src), cells(state_, src) + units(src));
-        if (instr.opcode == kSwap)
+        if (instr.opcode == pseudo::Swap)
             std::rotate(carried_.begin(), carried_.begin() + carried_.size() / 2, carried_.end());
         clobber(instr);
         size_t next = 0;
         for (const Operand& def : after_.defs(instr))
             for (uint32_t unit = 0; followed(def) && unit < units(def); ++unit)
-                cells(state_, def)[unit] = next < carried_.size() ? carried_[next++] : kNone;
+                cells(state_, def)[unit] = next < carried_.size() ? carried_[next++] : none;
     }
 
     void expect(InstrId id, SymbolicState& state, const Operand& place, const Operand& model) const {
         for (uint32_t unit = 0; followed(place) && unit < units(place); ++unit)
-            if (symbol(model, unit) != kNone && cells(state, place)[unit] != symbol(model, unit))
+            if (symbol(model, unit) != none && cells(state, place)[unit] != symbol(model, unit))
                 complain(id, "reads a register that does not hold its source");
     }
 
@@ -210,13 +210,13 @@ private:
 
     void execute(InstrId id) {
         const Instr& instr = after_.instrs[id];
-        if (models_[id] == kNone)
+        if (models_[id] == none)
             return execute_move(instr);
-        if (instr.opcode == kPhi)
+        if (instr.opcode == pseudo::Phi)
             return;
         const Instr& model = before_.instrs[models_[id]];
         for (unsigned i = 0; i < instr.src_count; ++i) {
-            const bool copy = instr.opcode == kCopy;
+            const bool copy = instr.opcode == pseudo::Copy;
             if (!copy || read_later(before_.defs(model)[i].value))
                 expect(id, state_, copy ? after_.defs(instr)[i] : after_.srcs(instr)[i], before_.srcs(model)[i]);
         }
@@ -240,7 +240,7 @@ private:
         const std::span<const BlockId> preds = after_.preds_of(after_.blocks[to], edges_);
         const auto index = size_t(std::lower_bound(preds.begin(), preds.end(), from) - preds.begin());
         for (const InstrId id : after_.instrs_of(after_.blocks[to])) {
-            if (after_.instrs[id].opcode != kPhi)
+            if (after_.instrs[id].opcode != pseudo::Phi)
                 break;
             const Operand& def = after_.defs(after_.instrs[id])[0];
             if (!followed(def))
@@ -255,8 +255,8 @@ private:
         }
         bool changed = false;
         for (size_t i = 0; i < entry.size(); ++i) {
-            changed = changed || (entry[i] != arriving[i] && entry[i] != kNone);
-            entry[i] = entry[i] == arriving[i] ? entry[i] : kNone;
+            changed = changed || (entry[i] != arriving[i] && entry[i] != none);
+            entry[i] = entry[i] == arriving[i] ? entry[i] : none;
         }
         return changed;
     }

@@ -37,8 +37,8 @@ public:
     }
 
 private:
-    static constexpr uint32_t kLongestWalk = 512;
-    static constexpr uint32_t kWidestRow = 16; // unless one tuple is wider
+    static constexpr uint32_t longest_walk = 512;
+    static constexpr uint32_t widest_row = 16; // unless one tuple is wider
 
     struct TupleUse {
         uint32_t operand;
@@ -76,8 +76,9 @@ private:
 
     // Neighbouring slots can be moved in one access if their registers are neighbours too.
     void add_wishes(const Instr& instr, uint32_t position) {
-        const uint32_t registers = instr.first_operand + (instr.opcode == kSpill ? instr.def_count : 0);
-        const Operand* slots = &program_.operands[instr.first_operand + (instr.opcode == kSpill ? 0 : instr.def_count)];
+        const uint32_t registers = instr.first_operand + (instr.opcode == pseudo::Spill ? instr.def_count : 0);
+        const Operand* slots =
+            &program_.operands[instr.first_operand + (instr.opcode == pseudo::Spill ? 0 : instr.def_count)];
         const ClassId type = program_.operands[registers].type;
         if (!wanted(type) || !program_.target->bank_of(slots[0].type).memory ||
             !program_.target->bank_of(type).spill_vectors)
@@ -99,13 +100,13 @@ private:
 
     void note_repeat(const Operand& tuple, uint32_t index) {
         if (last_tuple_.empty()) {
-            last_tuple_.assign(program_.values.size(), kNone);
+            last_tuple_.assign(program_.values.size(), none);
             out_.repeated.resize(program_.operands.size());
         }
-        uint32_t previous = kNone;
+        uint32_t previous = none;
         program_.for_each_value({&tuple, 1},
                                 [&](ValueId value) { previous = std::exchange(last_tuple_[value], index); });
-        bool same = previous != kNone && program_.operands[previous].count == tuple.count;
+        bool same = previous != none && program_.operands[previous].count == tuple.count;
         for (unsigned i = 0; same && i < tuple.count; ++i)
             same = program_.value_at(program_.operands[previous], i) == program_.value_at(tuple, i);
         if (same)
@@ -126,16 +127,16 @@ private:
             const ClassId type = program_.values[value].type;
             if (!wanted(type))
                 continue;
-            if (out_.webs[value].spans != kNone && out_.ends[value] >= graph_end_[unsigned(edges_of(program_, type))])
+            if (out_.webs[value].spans != none && out_.ends[value] >= graph_end_[unsigned(edges_of(program_, type))])
                 extend(value, start + 1);
             else
                 open(value, start, start + 1);
         }
         for (uint32_t position = block.instrs.begin; position < block.instrs.end; ++position) {
             const Instr& instr = instr_at(position);
-            if (instr.opcode == kSpill || instr.opcode == kReload)
+            if (instr.opcode == pseudo::Spill || instr.opcode == pseudo::Reload)
                 add_wishes(instr, position);
-            for (const Operand& src : program_.srcs(instr).first(instr.opcode == kPhi ? 0 : instr.src_count)) {
+            for (const Operand& src : program_.srcs(instr).first(instr.opcode == pseudo::Phi ? 0 : instr.src_count)) {
                 if (!src.is_register() || !wanted(src.type))
                     continue;
                 const uint32_t end = write_time(position) + (src.has(Operand::LateKill) ? 1 : 0);
@@ -146,7 +147,9 @@ private:
                 if (!def.is_register() || !wanted(def.type))
                     continue;
                 const bool early = def.has(Operand::EarlyClobber) && !def.has(Operand::Tied);
-                const uint32_t from = instr.opcode == kPhi ? start : early ? read_time(position) : write_time(position);
+                const uint32_t from = instr.opcode == pseudo::Phi ? start
+                                      : early                     ? read_time(position)
+                                                                  : write_time(position);
                 program_.for_each_value({&def, 1}, [&](ValueId value) { open(value, from, write_time(position) + 1); });
                 add_operand(instr, def, position, block.loop_depth);
             }
@@ -161,10 +164,10 @@ private:
     }
 
     bool overlap(uint32_t a, uint32_t b) const {
-        for (uint32_t steps = 0; a != kNone && b != kNone; ++steps) {
+        for (uint32_t steps = 0; a != none && b != none; ++steps) {
             const Span& x = out_.spans[a];
             const Span& y = out_.spans[b];
-            if (steps == kLongestWalk || (x.start < y.end && y.start < x.end))
+            if (steps == longest_walk || (x.start < y.end && y.start < x.end))
                 return true;
             (x.start > y.start ? a : b) = x.start > y.start ? x.next : y.next;
         }
@@ -172,17 +175,17 @@ private:
     }
 
     uint32_t merge(uint32_t a, uint32_t b) {
-        uint32_t head = kNone;
-        uint32_t last = kNone;
-        const auto link = [&](uint32_t span) { (last == kNone ? head : out_.spans[last].next) = span; };
+        uint32_t head = none;
+        uint32_t last = none;
+        const auto link = [&](uint32_t span) { (last == none ? head : out_.spans[last].next) = span; };
         for (bool done = false; !done;) {
-            done = a == kNone || b == kNone;
-            uint32_t& later = a == kNone || (b != kNone && out_.spans[b].start > out_.spans[a].start) ? b : a;
+            done = a == none || b == none;
+            uint32_t& later = a == none || (b != none && out_.spans[b].start > out_.spans[a].start) ? b : a;
             const uint32_t span = later;
-            if (span == kNone)
+            if (span == none)
                 break;
             later = out_.spans[span].next;
-            if (last != kNone && out_.spans[last].start == out_.spans[span].end) {
+            if (last != none && out_.spans[last].start == out_.spans[span].end) {
                 out_.spans[last].start = out_.spans[span].start;
                 link(later);
             } else {
@@ -194,8 +197,8 @@ private:
     }
 
     void reverse(uint32_t& head) {
-        uint32_t reversed = kNone;
-        while (head != kNone)
+        uint32_t reversed = none;
+        while (head != none)
             reversed = std::exchange(head, std::exchange(out_.spans[head].next, reversed));
         head = reversed;
     }
@@ -203,19 +206,19 @@ private:
     // Webs.
 
     void unite(uint32_t into, uint32_t from) {
-        out_.webs[into].spans = merge(out_.webs[into].spans, std::exchange(out_.webs[from].spans, kNone));
+        out_.webs[into].spans = merge(out_.webs[into].spans, std::exchange(out_.webs[from].spans, none));
         out_.webs[into].extra &= out_.webs[from].extra;
         out_.webs[from].parent = into;
     }
 
     void join(ValueId a, ValueId b) {
-        if (a == kUndefined || b == kUndefined || !wanted(program_.values[a].type))
+        if (a == no_value || b == no_value || !wanted(program_.values[a].type))
             return;
         uint32_t into = out_.find(a);
         uint32_t from = out_.find(b);
-        if (out_.webs[into].row == kNone)
+        if (out_.webs[into].row == none)
             std::swap(into, from);
-        if (into != from && out_.webs[from].row == kNone && !overlap(out_.webs[into].spans, out_.webs[from].spans))
+        if (into != from && out_.webs[from].row == none && !overlap(out_.webs[into].spans, out_.webs[from].spans))
             unite(into, from);
     }
 
@@ -235,13 +238,13 @@ private:
             join_phis(block);
         for (const InstrId instr_id : program_.instrs_of(block)) {
             const Instr& instr = program_.instrs[instr_id];
-            if (instr.opcode == kCopy)
+            if (instr.opcode == pseudo::Copy)
                 copies_.push_back(instr_id);
             for (const Operand& def : program_.defs(instr))
                 for (unsigned i = 0; def.has(Operand::Tied) && i < def.count; ++i)
                     join(program_.value_at(def, i), program_.value_at(program_.srcs(instr)[def.tie], i));
         }
-        for (BlockId loop = block.loop; loop != kNone && program_.blocks[loop].loop_end == id;
+        for (BlockId loop = block.loop; loop != none && program_.blocks[loop].loop_end == id;
              loop = program_.blocks[loop].outer_loop)
             join_phis(program_.blocks[loop]);
     }
@@ -249,7 +252,7 @@ private:
     // Rows. An offset is the lane, in the row that is joined, of the first lane of what joins it.
 
     uint32_t lane_at(const Row& row, int32_t lane) const {
-        return lane < 0 || uint32_t(lane) >= row.lanes.size() ? kNone : out_.lanes[row.lanes.begin + lane];
+        return lane < 0 || uint32_t(lane) >= row.lanes.size() ? none : out_.lanes[row.lanes.begin + lane];
     }
 
     uint32_t residue_at(const Row& part, int32_t offset) const {
@@ -258,14 +261,14 @@ private:
 
     bool can_absorb(const Row& row, const Row& part, int32_t offset) const {
         const int32_t width = std::max<int32_t>(row.lanes.size(), offset + part.lanes.size()) - std::min(0, offset);
-        if (uint32_t(width) > std::max({kWidestRow, row.lanes.size(), part.lanes.size()}))
+        if (uint32_t(width) > std::max({widest_row, row.lanes.size(), part.lanes.size()}))
             return false;
         if (((residue_at(part, offset) ^ row.residue) & (std::min(row.alignment, part.alignment) - 1U)) != 0)
             return false;
         for (uint32_t lane = 0; lane < part.lanes.size(); ++lane) {
             const uint32_t a = lane_at(row, offset + int32_t(lane));
             const uint32_t b = lane_at(part, int32_t(lane));
-            if (a != kNone && b != kNone && overlap(out_.webs[a].spans, out_.webs[b].spans))
+            if (a != none && b != none && overlap(out_.webs[a].spans, out_.webs[b].spans))
                 return false;
         }
         return true;
@@ -290,13 +293,13 @@ private:
         for (uint32_t lane = 0; lane < part.lanes.size(); ++lane) {
             const uint32_t web = lane_at(part, int32_t(lane));
             uint32_t& slot = out_.lanes[row.lanes.begin + offset + shift + lane];
-            if (slot == kNone)
+            if (slot == none)
                 slot = web;
-            else if (web != kNone)
+            else if (web != none)
                 unite(slot, web);
         }
         for (uint32_t lane = 0; lane < width; ++lane) {
-            if (const uint32_t web = lane_at(row, int32_t(lane)); web != kNone) {
+            if (const uint32_t web = lane_at(row, int32_t(lane)); web != none) {
                 out_.webs[web].row = id;
                 out_.webs[web].lane = uint16_t(lane);
             }
@@ -309,7 +312,7 @@ private:
         Operand tuple = program_.operands[use.operand];
         tuple.count = uint8_t(use.count);
         const auto begin = uint32_t(out_.lanes.size());
-        out_.lanes.resize(begin + tuple.count, kNone);
+        out_.lanes.resize(begin + tuple.count, none);
         return {{begin, begin + tuple.count}, tuple.type, uint8_t(alignment_of(*program_.target, tuple)), 0};
     }
 
@@ -320,13 +323,13 @@ private:
 
     // How many of the tuple's values are in the row at this offset, or 0 if another value is in the way.
     uint32_t matches(const TupleUse& use, const Row& shape, uint32_t id, int32_t offset) {
-        const uint32_t moment = out_.add_span(read_time(use.position), write_time(use.position), kNone);
+        const uint32_t moment = out_.add_span(read_time(use.position), write_time(use.position), none);
         uint32_t count = 0;
         bool blocked = !can_absorb(out_.rows[id], shape, offset);
         for (unsigned i = 0; i < use.count && !blocked; ++i) {
             const ValueId value = value_of(use, i);
             const uint32_t there = lane_at(out_.rows[id], offset + int32_t(i));
-            if (value == kUndefined || there == kNone)
+            if (value == no_value || there == none)
                 continue;
             if (out_.find(value) == there)
                 ++count;
@@ -339,12 +342,12 @@ private:
 
     void join_tuple(const TupleUse& use) {
         const Row shape = outline(use);
-        uint32_t id = kNone;
+        uint32_t id = none;
         int32_t offset = 0;
         uint32_t best = 0;
         for (unsigned i = 0; i < use.count && best < use.count - i; ++i) {
             const ValueId value = value_of(use, i);
-            if (value == kUndefined || out_.of(value).row == kNone)
+            if (value == no_value || out_.of(value).row == none)
                 continue;
             const Web web = out_.of(value);
             if (const uint32_t count = matches(use, shape, web.row, web.lane - int32_t(i)); count > best) {
@@ -353,14 +356,14 @@ private:
                 offset = web.lane - int32_t(i);
             }
         }
-        if (id == kNone) {
+        if (id == none) {
             id = uint32_t(out_.rows.size());
             out_.rows.push_back(shape);
         } else {
             offset += absorb(id, shape, offset);
         }
         for (unsigned i = 0; i < use.count; ++i)
-            if (const ValueId value = value_of(use, i); value != kUndefined)
+            if (const ValueId value = value_of(use, i); value != no_value)
                 offset += join_lane(use, id, offset + int32_t(i), out_.find(value));
     }
 
@@ -371,14 +374,14 @@ private:
         if (state.row == id && state.lane == lane)
             return 0;
         if (state.row != id) {
-            const Row part = state.row == kNone ? single(web, type) : out_.rows[state.row];
+            const Row part = state.row == none ? single(web, type) : out_.rows[state.row];
             if (can_absorb(out_.rows[id], part, lane - state.lane))
                 return absorb(id, part, lane - state.lane);
         }
         if (use.wish)
             return 0;
         const auto holder = uint32_t(out_.webs.size());
-        out_.webs.push_back({holder, out_.add_span(read_time(use.position), write_time(use.position), kNone)});
+        out_.webs.push_back({holder, out_.add_span(read_time(use.position), write_time(use.position), none)});
         const Row part = single(holder, type);
         return can_absorb(out_.rows[id], part, lane) ? absorb(id, part, lane) : 0;
     }

@@ -11,7 +11,7 @@ namespace tepui::mir {
 namespace {
 
 void set_range(RegisterSet& set, uint32_t first, uint32_t count) {
-    for (uint32_t reg = first; reg < first + count; ++reg)
+    for (Register reg = first; reg < first + count; ++reg)
         set[reg] = true;
 }
 
@@ -22,7 +22,7 @@ void set_range(RegisterSet& set, uint32_t first, uint32_t count) {
 void Assigner::list_requests(const Instr& instr) {
     requests_.clear();
     const auto here = [&](const Operand& operand) { return operand.is_register() && &file_of(operand.type) == file_; };
-    const std::span<Operand> srcs = program_.srcs(instr).first(instr.opcode == kPhi ? 0 : instr.src_count);
+    const std::span<Operand> srcs = program_.srcs(instr).first(instr.opcode == pseudo::Phi ? 0 : instr.src_count);
     const uint64_t tied = tied_sources(program_, instr);
     for (Operand& def : program_.defs(instr)) {
         const uint32_t units = def.is_register() ? def.count * target_.classes[def.type].size : 0;
@@ -65,11 +65,11 @@ void Assigner::begin_attempt(const Instr& instr) {
 }
 
 // Whether the range is legal, given what other operands have claimed.
-bool Assigner::admits(const Request& request, uint32_t base) const {
+bool Assigner::admits(const Request& request, Register base) const {
     const Operand& operand = *request.operand;
     const RegisterClass& type = target_.classes[operand.type];
     const Bank& bank = *file_->bank;
-    if (base == kNoRegister || (base & (alignment_of(target_, operand) - 1)) != 0)
+    if (base == no_register || (base & (alignment_of(target_, operand) - 1)) != 0)
         return false;
     if (!operand.has(Operand::Fixed) &&
         (base < file_->begin ||
@@ -84,11 +84,11 @@ bool Assigner::admits(const Request& request, uint32_t base) const {
     }
     for (uint32_t unit = 0; unit < request.units; ++unit) {
         const ValueId value = program_.value_at(operand, type.size == 1 ? unit : unit / 2);
-        const uint32_t reg = base + unit;
+        const Register reg = base + unit;
         if (request.is_def || request.tied != nullptr) {
             if (write_locked_[reg] || (read_locked_[reg] && (!request.is_def || operand.has(Operand::EarlyClobber))))
                 return false;
-        } else if (value != kUndefined) {
+        } else if (value != no_value) {
             // A fixed source cannot avoid a def or a clobber, so there it is a duplicate.
             const bool hit = outlives_reads(value) && (write_locked_[reg] || clobbered_[reg]);
             if (read_locked_[reg] || (hit && !operand.has(Operand::Fixed)))
@@ -98,25 +98,25 @@ bool Assigner::admits(const Request& request, uint32_t base) const {
     return true;
 }
 
-uint32_t Assigner::moves_needed(const Request& request, uint32_t base) const {
+uint32_t Assigner::moves_needed(const Request& request, Register base) const {
     const Operand& operand = *request.operand;
     const uint32_t size = target_.classes[operand.type].size;
     const bool overwrites_sources = !request.is_def || operand.has(Operand::EarlyClobber);
     uint32_t moves = 0;
-    ValueId counted = kNone;
+    ValueId counted = none;
     for (unsigned i = 0; i < operand.count; ++i) {
-        const ValueId value = request.is_def ? kUndefined : program_.value_at(operand, i);
-        const uint32_t reg = base + i * size;
-        if (value != kUndefined && where_[value] == reg) {
+        const ValueId value = request.is_def ? no_value : program_.value_at(operand, i);
+        const Register reg = base + i * size;
+        if (value != no_value && where_[value] == reg) {
             moves += request.tied != nullptr && !program_.dies_at(operand, i) ? 1 : 0;
             continue;
         }
-        moves += value != kUndefined ? 1 : 0;
-        if (value == kUndefined && !request.is_def && request.tied == nullptr)
+        moves += value != no_value ? 1 : 0;
+        if (value == no_value && !request.is_def && request.tied == nullptr)
             continue;
         for (uint32_t unit = reg; unit < reg + size; ++unit) {
             const ValueId owner = file_->owner[unit];
-            if (owner != kNone && std::exchange(counted, owner) != owner &&
+            if (owner != none && std::exchange(counted, owner) != owner &&
                 (overwrites_sources || outlives_reads(owner)))
                 ++moves;
         }
@@ -124,71 +124,71 @@ uint32_t Assigner::moves_needed(const Request& request, uint32_t base) const {
     return moves;
 }
 
-// Where the source lies if it needs no move at all, or kNoRegister.
-uint32_t Assigner::base_in_place(const Request& request) {
+// Where the source lies if it needs no move at all, or no_register.
+Register Assigner::base_in_place(const Request& request) {
     const Operand& operand = *request.operand;
     for (unsigned i = 0; i < operand.count; ++i) {
         const ValueId value = program_.value_at(operand, i);
         const uint32_t offset = i * target_.classes[operand.type].size;
-        if (value == kUndefined)
+        if (value == no_value)
             continue;
-        const uint32_t base =
-            where_[value] == kNoRegister || where_[value] < offset ? kNoRegister : where_[value] - offset;
-        return admits(request, base) && moves_needed(request, base) == 0 ? base : kNoRegister;
+        const Register base =
+            where_[value] == no_register || where_[value] < offset ? no_register : where_[value] - offset;
+        return admits(request, base) && moves_needed(request, base) == 0 ? base : no_register;
     }
-    return kNoRegister;
+    return no_register;
 }
 
 // The optimistic path: a range that no other value has to leave.
-uint32_t Assigner::find_free_range(const Instr& instr, const Request& request) {
+Register Assigner::find_free_range(const Instr& instr, const Request& request) {
     if (!request.is_def)
-        if (const uint32_t base = base_in_place(request); base != kNoRegister)
+        if (const Register base = base_in_place(request); base != no_register)
             return base;
     const Operand& def = request.tied != nullptr ? *request.tied : *request.operand;
     if (!request.is_def && request.tied == nullptr)
-        return kNoRegister;
+        return no_register;
     if (def.count > 1) {
-        const uint32_t base = planned_base(def);
-        return request.is_def && admits(request, base) && moves_needed(request, base) == 0 ? base : kNoRegister;
+        const Register base = planned_base(def);
+        return request.is_def && admits(request, base) && moves_needed(request, base) == 0 ? base : no_register;
     }
     // Show the chooser the registers of the sources that leave as free.
     const bool late = request.is_def && !def.has(Operand::EarlyClobber);
     const auto each_leaving = [&](auto visit) {
-        program_.for_each_value(program_.srcs(instr).first(late && instr.opcode != kPhi ? instr.src_count : 0),
+        program_.for_each_value(program_.srcs(instr).first(late && instr.opcode != pseudo::Phi ? instr.src_count : 0),
                                 [&](ValueId value) {
-                                    if (!outlives_reads(value) && where_[value] != kNoRegister)
+                                    if (!outlives_reads(value) && where_[value] != no_register)
                                         visit(value);
                                 });
     };
     const RegisterSet barred = late ? write_locked_ : write_locked_ | read_locked_;
     each_leaving([&](ValueId value) { vacate(value); });
     const bool ordinary = ((def.flags | request.operand->flags) & Operand::Ordinary) != 0;
-    const uint32_t reg = choose_register(def.value, wish_for(instr, def), ordinary, &barred);
+    const Register reg = choose_register(def.value, wish_for(instr, def), ordinary, &barred);
     each_leaving([&](ValueId value) { occupy(value, where_[value]); });
     return reg;
 }
 
 // The pessimistic path. Moves count most; then keeping to the plan, and out of the way of other plans.
-uint32_t Assigner::find_cheapest_range(const Request& request) {
+Register Assigner::find_cheapest_range(const Request& request) {
     const Operand& operand = *request.operand;
     const Operand& holder = request.tied != nullptr ? *request.tied : operand;
-    const uint32_t planned = planned_base(holder);
+    const Register planned = planned_base(holder);
     const uint32_t alignment = alignment_of(target_, operand);
     const bool defines = request.is_def || request.tied != nullptr;
     const uint32_t moment = webs_.add_span(
-        read_time(position_), defines ? webs_.ends[program_.value_at(holder, 0)] : write_time(position_), kNone);
+        read_time(position_), defines ? webs_.ends[program_.value_at(holder, 0)] : write_time(position_), none);
     const bool contrary = options_.skip_optimistic && stamp_ % 3 == 0;
-    uint32_t best = kNoRegister;
-    uint32_t best_cost = kNone;
-    const auto consider = [&](uint32_t base) {
+    Register best = no_register;
+    uint32_t best_cost = none;
+    const auto consider = [&](Register base) {
         if (!admits(request, base))
             return;
         const uint32_t moves = moves_needed(request, base);
         uint32_t cost = 4 * moves + (base == planned ? 0 : defines ? 2 * operand.count : 1);
         // The stress mode makes sure that values really move.
         if (contrary)
-            cost = moves == 0 ? kNone - 1 : cost;
-        else if (cost < best_cost && base != planned && first_conflict(*file_, base, request.units, moment) != kNone)
+            cost = moves == 0 ? none - 1 : cost;
+        else if (cost < best_cost && base != planned && first_conflict(*file_, base, request.units, moment) != none)
             cost += defines ? 2 : 1;
         if (cost < best_cost) {
             best = base;
@@ -196,22 +196,22 @@ uint32_t Assigner::find_cheapest_range(const Request& request) {
         }
     };
     consider(planned);
-    for (uint32_t base = align_up(file_->begin, alignment); base + request.units <= file_->end && best_cost != 0;
+    for (Register base = align_up(file_->begin, alignment); base + request.units <= file_->end && best_cost != 0;
          base += alignment)
         consider(base);
     return best;
 }
 
 // The range that takes the fewest registers which no operand has claimed yet; the lowest of those.
-uint32_t Assigner::find_tightest_range(const Request& request) {
+Register Assigner::find_tightest_range(const Request& request) {
     const RegisterSet claimed = read_locked_ | write_locked_ | clobbered_;
-    uint32_t best = kNoRegister;
-    uint32_t fewest = kNone;
-    for (uint32_t base = 0; base + request.units < file_->owner.size(); ++base) {
+    Register best = no_register;
+    uint32_t fewest = none;
+    for (Register base = 0; base + request.units < file_->owner.size(); ++base) {
         if (!admits(request, base))
             continue;
         uint32_t taken = 0;
-        for (uint32_t reg = base; reg < base + request.units; ++reg)
+        for (Register reg = base; reg < base + request.units; ++reg)
             taken += claimed[reg] ? 0 : 1;
         if (taken < fewest) {
             fewest = taken;
@@ -222,45 +222,45 @@ uint32_t Assigner::find_tightest_range(const Request& request) {
 }
 
 // A value that lives on is copied into a tuple rather than moved, because it is probably wanted where it is.
-bool Assigner::should_duplicate(const Request& request, ValueId value, uint32_t base) const {
+bool Assigner::should_duplicate(const Request& request, ValueId value, Register base) const {
     const auto index = size_t(request.operand - program_.operands.data());
     const bool inside = where_[value] - base < request.units;
     const bool repeated = index < webs_.repeated.size() && webs_.repeated[index] != 0;
     const bool local = webs_.ends[value] < read_time(program_.blocks[block_].instrs.end);
-    return !repacking_ && where_[value] != kNoRegister && !inside &&
-           !(repeated && (local || program_.blocks[block_].loop == kNone));
+    return !repacking_ && where_[value] != no_register && !inside &&
+           !(repeated && (local || program_.blocks[block_].loop == none));
 }
 
 void Assigner::displace(ValueId value) {
-    if (where_[value] == kNoRegister)
+    if (where_[value] == no_register)
         return;
     if (std::exchange(moved_[value], stamp_) != stamp_)
         origins_.push_back({value, where_[value]});
     vacate(value);
-    where_[value] = kNoRegister;
+    where_[value] = no_register;
     homeless_.push_back(value);
 }
 
-void Assigner::displace_from(uint32_t reg, uint32_t size, bool all) {
+void Assigner::displace_from(Register reg, uint32_t size, bool all) {
     for (uint32_t unit = reg; unit < reg + size; ++unit)
-        if (const ValueId owner = file_->owner[unit]; owner != kNone && (all || outlives_reads(owner)))
+        if (const ValueId owner = file_->owner[unit]; owner != none && (all || outlives_reads(owner)))
             displace(owner);
 }
 
-void Assigner::claim(const Request& request, uint32_t base) {
+void Assigner::claim(const Request& request, Register base) {
     Operand& operand = *request.operand;
     const uint32_t size = target_.classes[operand.type].size;
     operand.reg = base;
     if (request.tied != nullptr)
         request.tied->reg = base;
     if (file_->is_ordinary(base))
-        file_->top = std::max(file_->top, base + request.units);
+        file_->top = std::max<uint32_t>(file_->top, base + request.units);
     for (unsigned i = 0; i < operand.count; ++i) {
         const ValueId value = program_.value_at(operand, i);
-        const uint32_t reg = base + i * size;
+        const Register reg = base + i * size;
         const bool read = !request.is_def || operand.has(Operand::EarlyClobber);
         bool written = request.is_def || request.tied != nullptr;
-        if (request.is_def || value == kUndefined) {
+        if (request.is_def || value == no_value) {
             if (!written)
                 continue;
             displace_from(reg, size, read);
@@ -291,32 +291,32 @@ void Assigner::claim(const Request& request, uint32_t base) {
 }
 
 // A register for a value that was picked up. One that leaves at this instruction is best under a def.
-uint32_t Assigner::find_home(ValueId value) {
+Register Assigner::find_home(ValueId value) {
     const ClassId type = program_.values[value].type;
     const uint32_t size = size_of(value);
     const RegisterSet overwritten = write_locked_ | clobbered_;
     const RegisterSet barred = outlives_reads(value) ? read_locked_ | overwritten : read_locked_;
     if (!outlives_reads(value))
-        for (uint32_t reg = align_up(file_->begin, size); reg + size <= limit_of(type); reg += size)
+        for (Register reg = align_up(file_->begin, size); reg + size <= limit_of(type); reg += size)
             if (overwritten[reg] && file_->is_free(reg, size) && !barred[reg] && !barred[reg + size - 1])
                 return reg;
-    if (const uint32_t reg = choose_register(value, kNoRegister, false, &barred); reg != kNoRegister)
+    if (const Register reg = choose_register(value, no_register, false, &barred); reg != no_register)
         return reg;
     // Take the place of something that has more choice: it leaves here, or is smaller, or may go higher.
-    for (uint32_t reg = 0; reg + size < file_->owner.size(); reg += size) {
+    for (Register reg = 0; reg + size < file_->owner.size(); reg += size) {
         const bool lent =
             reg - file_->bank->extra_first + size <= file_->bank->lendable && reg >= file_->bank->extra_first;
         bool possible = lent || (reg >= file_->begin && reg + size <= limit_of(type));
         for (uint32_t unit = reg; unit < reg + size && possible; ++unit) {
             const ValueId owner = file_->owner[unit];
-            possible = !barred[unit] && (owner == kNone || freedom(owner) > freedom(value));
+            possible = !barred[unit] && (owner == none || freedom(owner) > freedom(value));
         }
         if (possible) {
             displace_from(reg, size, true);
             return reg;
         }
     }
-    return kNoRegister;
+    return no_register;
 }
 
 uint32_t Assigner::freedom(ValueId value) const {
@@ -327,10 +327,10 @@ bool Assigner::rehouse() {
     while (!homeless_.empty()) {
         const ValueId value = homeless_.back();
         homeless_.pop_back();
-        if (where_[value] != kNoRegister)
+        if (where_[value] != no_register)
             continue;
-        const uint32_t reg = find_home(value);
-        if (reg == kNoRegister)
+        const Register reg = find_home(value);
+        if (reg == no_register)
             return false;
         occupy(value, reg);
     }
@@ -342,21 +342,21 @@ bool Assigner::place_requests(const Instr& instr) {
         // A value that is only kept out of the extra registers may be read twice.
         if (const Operand& src = *request.operand; !request.is_def && src.count == 1 && !src.is_undefined() &&
                                                    request.tied == nullptr && !src.has(Operand::Fixed)) {
-            if (const uint32_t reg = where_[src.value]; reg != kNoRegister && read_locked_[reg]) {
+            if (const Register reg = where_[src.value]; reg != no_register && read_locked_[reg]) {
                 request.operand->reg = reg;
                 continue;
             }
         }
-        uint32_t base = request.operand->has(Operand::Fixed) ? request.operand->reg : kNoRegister;
-        if (base == kNoRegister && repacking_)
+        Register base = request.operand->has(Operand::Fixed) ? Register(request.operand->reg) : no_register;
+        if (base == no_register && repacking_)
             base = find_tightest_range(request);
-        if (base == kNoRegister && !repacking_ && !options_.skip_optimistic)
+        if (base == no_register && !repacking_ && !options_.skip_optimistic)
             base = find_free_range(instr, request);
-        if (base == kNoRegister && !repacking_) {
+        if (base == no_register && !repacking_) {
             base = find_cheapest_range(request);
             ++result_.pessimistic;
         }
-        if (base == kNoRegister)
+        if (base == no_register)
             return false;
         claim(request, base);
     }
@@ -382,7 +382,7 @@ bool Assigner::repack(const Instr& instr) {
         return false;
     homeless_.clear();
     for (const auto [value, reg] : origins_) {
-        if (where_[value] != kNoRegister)
+        if (where_[value] != no_register)
             continue;
         bool stays = file_->is_free(reg, size_of(value));
         for (uint32_t unit = reg; unit < reg + size_of(value); ++unit)
@@ -406,20 +406,20 @@ void Assigner::emit_relocations() {
     for (const auto [value, reg] : duplicates_) {
         const auto origin = std::find_if(origins_.begin(), origins_.end(),
                                          [wanted = value](const Relocation& r) { return r.value == wanted; });
-        const uint32_t from = origin == origins_.end() ? where_[value] : origin->reg;
+        const Register from = origin == origins_.end() ? where_[value] : origin->reg;
         if (origin == origins_.end())
             moves_.push_back({from, from, program_.values[value].type});
         moves_.push_back({reg, from, program_.values[value].type});
     }
-    for (uint32_t reg = 0; reg + 1 < file_->owner.size(); ++reg)
-        if (file_->owner[reg] != kNone)
+    for (Register reg = 0; reg + 1 < file_->owner.size(); ++reg)
+        if (file_->owner[reg] != none)
             busy[reg] = true;
     add_moves(block_, position_, busy, BankId(file_ - files_.data()));
 }
 
-uint32_t Assigner::any_register(ClassId type) {
-    const uint32_t reg = align_up(file_->begin, target_.classes[type].size);
-    file_->top = std::max(file_->top, reg + target_.classes[type].size);
+Register Assigner::any_register(ClassId type) {
+    const Register reg = align_up(file_->begin, target_.classes[type].size);
+    file_->top = std::max<uint32_t>(file_->top, reg + target_.classes[type].size);
     return reg;
 }
 
@@ -428,7 +428,7 @@ bool Assigner::place_in_bank(const Instr& instr, BankId bank) {
     ++stamp_;
     leaving_.resize(where_.size());
     moved_.resize(where_.size());
-    const std::span<Operand> srcs = program_.srcs(instr).first(instr.opcode == kPhi ? 0 : instr.src_count);
+    const std::span<Operand> srcs = program_.srcs(instr).first(instr.opcode == pseudo::Phi ? 0 : instr.src_count);
     const uint64_t tied = tied_sources(program_, instr);
     const auto here = [&](const Operand& operand) { return operand.is_register() && &file_of(operand.type) == file_; };
     for (size_t s = 0; s < srcs.size(); ++s)
@@ -458,7 +458,7 @@ bool Assigner::place_in_bank(const Instr& instr, BankId bank) {
             note_placement(value, where_[value], read_time(position_));
         }
     }
-    if (instr.opcode == kPhi)
+    if (instr.opcode == pseudo::Phi)
         return true;
     for (const Operand& def : program_.defs(instr))
         for (unsigned i = 0; here(def) && i < def.count; ++i)

@@ -6,7 +6,7 @@
 
 namespace tepui::mir {
 
-uint32_t* Assigner::arrivals(BlockId block, uint32_t pred_index) {
+Register* Assigner::arrivals(BlockId block, uint32_t pred_index) {
     return arrivals_.data() + first_arrival_[block] + pred_index * program_.blocks[block].live_in.size();
 }
 
@@ -15,14 +15,14 @@ void Assigner::add_moves(BlockId block, uint32_t position, const RegisterSet& bu
     RegisterFile& file = files_[bank];
     const auto find_spare = [&](ClassId type) {
         const uint32_t size = target_.classes[type].size;
-        for (uint32_t reg = align_up(file.begin, size); !file.bank->cheap_swap && reg + size <= limit_of(type);
+        for (Register reg = align_up(file.begin, size); !file.bank->cheap_swap && reg + size <= limit_of(type);
              reg += size) {
             if (!busy[reg] && !busy[reg + size - 1]) {
-                file.top = std::max(file.top, reg + size);
+                file.top = std::max<uint32_t>(file.top, reg + size);
                 return reg;
             }
         }
-        return kNoRegister;
+        return no_register;
     };
     sequence_.clear();
     sequencer_.run(moves_, std::ref(find_spare), sequence_);
@@ -45,8 +45,8 @@ void Assigner::lower_copy(const Instr& instr) {
                 moves_.push_back({src.reg, src.reg, def.type});
             busy[src.reg] = busy[src.reg + size_of(src.value) - 1] = true;
         }
-        for (uint32_t reg = 0; instr.def_count > 1 && reg + 1 < files_[bank].owner.size(); ++reg)
-            busy[reg] = busy[reg] || files_[bank].owner[reg] != kNone;
+        for (Register reg = 0; instr.def_count > 1 && reg + 1 < files_[bank].owner.size(); ++reg)
+            busy[reg] = busy[reg] || files_[bank].owner[reg] != none;
         if (!moves_.empty())
             add_moves(block_, position_, busy, bank);
     }
@@ -57,7 +57,7 @@ void Assigner::resolve_edge(BlockId id, BankId bank, uint32_t index) {
     const Edges edges = target_.banks[bank].edges;
     moves_.clear();
     const std::span<const ValueId> live = program_.live_in(block);
-    const uint32_t* from = arrivals(id, index);
+    const Register* from = arrivals(id, index);
     for (uint32_t i = 0; i < live.size(); ++i)
         if (program_.class_of(live[i]).bank == bank)
             moves_.push_back({entry_[block.live_in.begin + i], from[i], program_.values[live[i]].type});
@@ -87,8 +87,8 @@ void Assigner::resolve_slots(BlockId id, BankId bank, uint32_t index) {
     moves_.clear();
     add_phi_moves(program_.blocks[id], bank, index);
     const auto find_spare = [&](ClassId type) {
-        spare_slots_.resize(target_.classes.size(), kNoRegister);
-        if (spare_slots_[type] == kNoRegister) {
+        spare_slots_.resize(target_.classes.size(), no_register);
+        if (spare_slots_[type] == no_register) {
             spare_slots_[type] = align_up(result_.used[bank], target_.classes[type].size);
             result_.used[bank] = spare_slots_[type] + target_.classes[type].size;
         }
@@ -99,7 +99,7 @@ void Assigner::resolve_slots(BlockId id, BankId bank, uint32_t index) {
     const BlockId pred = program_.preds_of(program_.blocks[id], target_.banks[bank].edges)[index];
     for (const Move& move : sequence_) {
         uint32_t position = program_.blocks[pred].instrs.end - 1;
-        while (instr_at(position).opcode != kReserve || reserved_for(instr_at(position), move.type) == nullptr)
+        while (instr_at(position).opcode != pseudo::Reserve || reserved_for(instr_at(position), move.type) == nullptr)
             --position;
         code_.push_back({pred, position, move, program_.order[position]});
     }
@@ -121,9 +121,9 @@ void Assigner::add_code(Edits& edits, const Code& code) {
     };
     const Operand pair[] = {Operand::physical(code.move.type, code.move.to),
                             Operand::physical(code.move.type, code.move.from)};
-    if (code.reserve == kNone) {
+    if (code.reserve == none) {
         ++result_.moves;
-        Instr& move = code.move.swap ? add(kSwap, pair, pair) : add(kCopy, {pair, 1}, {pair + 1, 1});
+        Instr& move = code.move.swap ? add(pseudo::Swap, pair, pair) : add(pseudo::Copy, {pair, 1}, {pair + 1, 1});
         if (code.position < program_.blocks[code.block].instrs.end)
             move.flags |= instr_at(code.position).flags & Instr::NoSpillBefore;
         return;
@@ -134,8 +134,8 @@ void Assigner::add_code(Edits& edits, const Code& code) {
     const size_t def_count = temporary.has(Operand::EarlyClobber) ? 2 : 1;
     const Operand reload_defs[] = {through, temporary};
     const Operand spill_defs[] = {pair[0], temporary};
-    add(kReload, {reload_defs, def_count}, {pair + 1, 1}).clobbers = reserve.clobbers;
-    add(kSpill, {spill_defs, def_count}, {&through, 1}).clobbers = reserve.clobbers;
+    add(pseudo::Reload, {reload_defs, def_count}, {pair + 1, 1}).clobbers = reserve.clobbers;
+    add(pseudo::Spill, {spill_defs, def_count}, {&through, 1}).clobbers = reserve.clobbers;
     ++result_.fills;
     ++result_.spills;
 }
@@ -157,7 +157,7 @@ void Assigner::emit() {
     for (const Code& code : code_)
         add_code(edits, code);
     for (uint32_t position = 0; position < program_.order.size(); ++position)
-        if (instr_at(position).opcode == kReserve)
+        if (instr_at(position).opcode == pseudo::Reserve)
             edits.remove(position);
     edits.apply(program_);
     for (BankId bank = 0; bank < BankId(target_.banks.size()); ++bank)

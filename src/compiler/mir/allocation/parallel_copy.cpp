@@ -8,24 +8,24 @@ void CopySequencer::set_reader(const Move& move, uint32_t index) {
     std::fill_n(reader_.begin() + move.from, size_of(move), index);
 }
 
-// A pending move that still has to read this one's destination, or kNone.
+// A pending move that still has to read this one's destination, or none.
 uint32_t CopySequencer::blocker(const Move& move) const {
-    return reader_[move.to] != kNone ? reader_[move.to] : reader_[move.to + size_of(move) - 1];
+    return reader_[move.to] != none ? reader_[move.to] : reader_[move.to + size_of(move) - 1];
 }
 
 // The move no longer reads its source, so the moves that write there may be ready.
 void CopySequencer::retire(uint32_t index) {
     const Move& move = pending_[index];
-    set_reader(move, kNone);
-    for (uint32_t reg = move.from; reg < move.from + size_of(move); ++reg)
-        if (writer_[reg] != kNone)
+    set_reader(move, none);
+    for (Register reg = move.from; reg < move.from + size_of(move); ++reg)
+        if (writer_[reg] != none)
             work_.push_back(writer_[reg]);
 }
 
 void CopySequencer::drain(std::vector<Move>& out) {
     for (size_t i = 0; i < work_.size(); ++i) {
         Move& move = pending_[work_[i]];
-        if (move.to == move.from || blocker(move) != kNone)
+        if (move.to == move.from || blocker(move) != none)
             continue;
         out.push_back(move);
         retire(work_[i]);
@@ -40,12 +40,12 @@ void CopySequencer::exchange(uint32_t index, std::vector<Move>& out) {
     out.push_back({move.to, move.from, move.type, true});
     retire(index);
     pending_[index].from = move.to;
-    for (uint32_t reg = move.to; reg < move.to + size_of(move); ++reg) {
+    for (Register reg = move.to; reg < move.to + size_of(move); ++reg) {
         const uint32_t displaced = reader_[reg];
-        if (displaced == kNone)
+        if (displaced == none)
             continue;
         Move& other = pending_[displaced];
-        set_reader(other, kNone);
+        set_reader(other, none);
         other.from += move.from - move.to;
         if (other.from != other.to)
             set_reader(other, displaced);
@@ -66,15 +66,15 @@ void CopySequencer::break_cycle(uint32_t start, const FindSpare& find_spare, std
         at = next;
     } while (at != start);
     Move& move = pending_[start];
-    if (const uint32_t spare = find_spare(move.type); spare != kNoRegister) {
+    if (const Register spare = find_spare(move.type); spare != no_register) {
         out.push_back({spare, move.from, move.type});
         retire(start);
         move.from = spare;
-        reader_.resize(std::max<size_t>(reader_.size(), spare + 2), kNone);
-        writer_.resize(reader_.size(), kNone);
+        reader_.resize(std::max<size_t>(reader_.size(), spare + 2), none);
+        writer_.resize(reader_.size(), none);
         return;
     }
-    while (at != kNone && pending_[at].to != pending_[at].from) {
+    while (at != none && pending_[at].to != pending_[at].from) {
         const uint32_t next = blocker(pending_[at]);
         exchange(at, out);
         at = next;
@@ -86,13 +86,13 @@ void CopySequencer::run(std::span<const Move> moves, const FindSpare& find_spare
     duplicates_.clear();
     for (const Move& move : moves)
         if (std::max(move.to, move.from) + 2 > reader_.size())
-            reader_.resize(std::max(move.to, move.from) + 2, kNone);
-    writer_.resize(reader_.size(), kNone);
+            reader_.resize(std::max(move.to, move.from) + 2, none);
+    writer_.resize(reader_.size(), none);
     for (const bool staying : {true, false}) {
         for (const Move& move : moves) {
             if ((move.to == move.from) != staying)
                 continue;
-            if (reader_[move.from] == kNone) {
+            if (reader_[move.from] == none) {
                 set_reader(move, uint32_t(pending_.size()));
                 pending_.push_back(move);
             } else if (!staying) {
@@ -103,7 +103,7 @@ void CopySequencer::run(std::span<const Move> moves, const FindSpare& find_spare
     for (uint32_t index = 0; index < pending_.size(); ++index) {
         std::fill_n(writer_.begin() + pending_[index].to, size_of(pending_[index]), index);
         if (pending_[index].to == pending_[index].from)
-            set_reader(pending_[index], kNone);
+            set_reader(pending_[index], none);
         else
             work_.push_back(index);
     }
@@ -116,7 +116,7 @@ void CopySequencer::run(std::span<const Move> moves, const FindSpare& find_spare
         }
     }
     for (const Move& move : pending_)
-        std::fill_n(writer_.begin() + move.to, size_of(move), kNone);
+        std::fill_n(writer_.begin() + move.to, size_of(move), none);
     out.insert(out.end(), duplicates_.begin(), duplicates_.end());
 }
 

@@ -8,8 +8,8 @@
 namespace tepui::mir {
 
 struct Move {
-    uint32_t to;
-    uint32_t from;
+    Register to;
+    Register from;
     ClassId type;
     bool swap = false;
 };
@@ -18,8 +18,8 @@ struct Move {
 // the value stays. Linear in the number of moves, but for a search for each cycle.
 class CopySequencer {
 public:
-    // Returns a register of the class that holds nothing before or after the copy, or kNoRegister to ask for swaps.
-    using FindSpare = std::function<uint32_t(ClassId)>;
+    // Returns a register of the class that holds nothing before or after the copy, or no_register to ask for swaps.
+    using FindSpare = std::function<Register(ClassId)>;
 
     explicit CopySequencer(const Target& target) : target_(target) {}
 

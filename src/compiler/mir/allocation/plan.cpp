@@ -7,17 +7,17 @@
 namespace tepui::mir {
 namespace {
 
-constexpr uint32_t kLongestLookahead = 64;
-constexpr uint32_t kLongLife = read_time(8);
-constexpr uint64_t kEvenBits = 0x5555555555555555;
+constexpr uint32_t longest_lookahead = 64;
+constexpr uint32_t long_life = read_time(8);
+constexpr uint64_t even_bits = 0x5555555555555555;
 
 // Few enough registers are free that it pays, and costs little, to look at all of them.
 bool is_crowded(const RegisterFile& file, uint32_t size) {
-    constexpr uint32_t kFew = 16;
+    constexpr uint32_t few = 16;
     uint32_t free = 0;
     for (uint32_t word = 0; word * 64 < file.end; ++word)
         free += std::popcount(file.free[word]);
-    return free <= kFew * size;
+    return free <= few * size;
 }
 
 // Calls visit(reg) for the set bits from `start` up and then around, until it returns true.
@@ -41,45 +41,45 @@ bool scan_registers(uint32_t start, uint32_t end, Word word_at, Visit visit) {
 } // namespace
 
 // Merges a copy of the spans into each unit's list. Those beyond a long walk are left out.
-void Assigner::reserve(RegisterFile& file, uint32_t reg, uint32_t size, uint32_t spans) {
+void Assigner::reserve(RegisterFile& file, Register reg, uint32_t size, uint32_t spans) {
     for (uint32_t unit = reg; unit < reg + size; ++unit) {
-        uint32_t previous = kNone;
+        uint32_t previous = none;
         uint32_t at = file.reserved[unit];
-        for (uint32_t span = spans; span != kNone; span = webs_.spans[span].next) {
+        for (uint32_t span = spans; span != none; span = webs_.spans[span].next) {
             const Span added = webs_.spans[span];
             uint32_t steps = 0;
-            for (; at != kNone && webs_.spans[at].start < added.start && steps < 4 * kLongestLookahead; ++steps)
+            for (; at != none && webs_.spans[at].start < added.start && steps < 4 * longest_lookahead; ++steps)
                 at = webs_.spans[previous = at].next;
-            if (steps == 4 * kLongestLookahead)
+            if (steps == 4 * longest_lookahead)
                 break;
             const uint32_t copy = webs_.add_span(added.start, added.end, at);
-            (previous == kNone ? file.reserved[unit] : webs_.spans[previous].next) = copy;
+            (previous == none ? file.reserved[unit] : webs_.spans[previous].next) = copy;
             previous = copy;
         }
     }
 }
 
-void Assigner::commit(uint32_t web, ClassId type, uint32_t reg) {
+void Assigner::commit(uint32_t web, ClassId type, Register reg) {
     webs_.webs[web].reg = reg;
     reserve(file_of(type), reg, target_.classes[type].size, webs_.webs[web].spans);
 }
 
-void Assigner::commit_row(const Row& row, uint32_t base) {
+void Assigner::commit_row(const Row& row, Register base) {
     for (uint32_t lane = 0; lane < row.lanes.size(); ++lane)
-        if (const uint32_t web = webs_.lanes[row.lanes.begin + lane]; web != kNone)
+        if (const uint32_t web = webs_.lanes[row.lanes.begin + lane]; web != none)
             commit(web, row.type, base + lane * target_.classes[row.type].size);
 }
 
-// The first time at which the spans meet another plan for the register, or kNone.
-uint32_t Assigner::first_conflict(RegisterFile& file, uint32_t reg, uint32_t size, uint32_t spans) {
-    uint32_t first = kNone;
+// The first time at which the spans meet another plan for the register, or none.
+uint32_t Assigner::first_conflict(RegisterFile& file, Register reg, uint32_t size, uint32_t spans) {
+    uint32_t first = none;
     for (uint32_t unit = reg; unit < reg + size; ++unit) {
         uint32_t& head = file.reserved[unit];
-        while (head != kNone && webs_.spans[head].end <= read_time(position_))
+        while (head != none && webs_.spans[head].end <= read_time(position_))
             head = webs_.spans[head].next;
         uint32_t mine = spans;
         uint32_t other = head;
-        for (uint32_t steps = 0; mine != kNone && other != kNone && steps < kLongestLookahead; ++steps) {
+        for (uint32_t steps = 0; mine != none && other != none && steps < longest_lookahead; ++steps) {
             const Span& a = webs_.spans[mine];
             const Span& b = webs_.spans[other];
             if (a.start < b.end && b.start < a.end) {
@@ -93,21 +93,20 @@ uint32_t Assigner::first_conflict(RegisterFile& file, uint32_t reg, uint32_t siz
 }
 
 // The time from `end` to the register's next plan, in instructions.
-uint32_t Assigner::gap_after(const RegisterFile& file, uint32_t reg, uint32_t end) const {
+uint32_t Assigner::gap_after(const RegisterFile& file, Register reg, uint32_t end) const {
     uint32_t at = file.reserved[reg];
-    for (uint32_t steps = 0; at != kNone && webs_.spans[at].start < end && steps < kLongestLookahead; ++steps)
+    for (uint32_t steps = 0; at != none && webs_.spans[at].start < end && steps < longest_lookahead; ++steps)
         at = webs_.spans[at].next;
-    return at == kNone || webs_.spans[at].start < end ? kNone - 1 : (webs_.spans[at].start - end) / 2;
+    return at == none || webs_.spans[at].start < end ? none - 1 : (webs_.spans[at].start - end) / 2;
 }
 
 // How many lanes would not fit, counted up to `enough`.
-uint32_t Assigner::row_conflicts(const Row& row, uint32_t base, uint32_t enough) {
+uint32_t Assigner::row_conflicts(const Row& row, Register base, uint32_t enough) {
     const uint32_t size = target_.classes[row.type].size;
     uint32_t count = 0;
     for (uint32_t lane = 0; lane < row.lanes.size() && count < enough; ++lane)
-        if (const uint32_t web = webs_.lanes[row.lanes.begin + lane]; web != kNone)
-            count +=
-                first_conflict(file_of(row.type), base + lane * size, size, webs_.webs[web].spans) != kNone ? 1 : 0;
+        if (const uint32_t web = webs_.lanes[row.lanes.begin + lane]; web != none)
+            count += first_conflict(file_of(row.type), base + lane * size, size, webs_.webs[web].spans) != none ? 1 : 0;
     return count;
 }
 
@@ -119,11 +118,11 @@ void Assigner::plan_row(const Row& row) {
         return;
     const uint32_t count = (limit_of(row.type) - units - first) / row.alignment + 1;
     uint32_t index = file.cursor > first ? divide_up(file.cursor - first, row.alignment) : 0;
-    uint32_t best = kNone;
-    uint32_t fewest = kNone;
+    uint32_t best = none;
+    uint32_t fewest = none;
     for (uint32_t tried = 0; tried < count && fewest != 0; ++tried, ++index) {
         index = index < count ? index : 0;
-        const uint32_t base = first + index * row.alignment;
+        const Register base = first + index * row.alignment;
         if (const uint32_t conflicts = row_conflicts(row, base, fewest); conflicts < fewest) {
             fewest = conflicts;
             best = base;
@@ -143,7 +142,7 @@ void Assigner::plan_fixed() {
         for_each_bit(instr.clobbers, [&](unsigned index) {
             const Clobber& clobber = target_.clobbers[index];
             reserve(files_[clobber.bank], clobber.first, clobber.count,
-                    webs_.add_span(write_time(position), write_time(position), kNone));
+                    webs_.add_span(write_time(position), write_time(position), none));
         });
         for (uint32_t index = instr.first_operand; index < instr.first_operand + instr.def_count + instr.src_count;
              ++index)
@@ -156,31 +155,31 @@ void Assigner::plan_fixed() {
         const uint32_t size = target_.classes[operand.type].size;
         for (unsigned i = 0; i < operand.count; ++i) {
             const ValueId value = program_.value_at(operand, i);
-            const uint32_t reg = operand.reg + i * size;
-            if (value == kUndefined)
+            const Register reg = operand.reg + i * size;
+            if (value == no_value)
                 continue;
             const Web web = webs_.of(value);
-            if (web.reg == kNoRegister && web.row != kNone) {
+            if (web.reg == no_register && web.row != none) {
                 const Row& row = webs_.rows[web.row];
-                const uint32_t base = reg - web.lane * size;
+                const Register base = reg - web.lane * size;
                 if (file.is_ordinary(base) && base + row.lanes.size() * size <= limit_of(row.type) &&
                     base % row.alignment == row.residue && row_conflicts(row, base, 1) == 0)
                     commit_row(row, base);
-            } else if (web.reg == kNoRegister && first_conflict(file, reg, size, web.spans) == kNone) {
+            } else if (web.reg == no_register && first_conflict(file, reg, size, web.spans) == none) {
                 commit(webs_.find(value), operand.type, reg);
             }
             const Instr& instr = instr_at((*next)[0]);
             const uint32_t time =
                 (*next)[1] < instr.first_operand + instr.def_count ? write_time((*next)[0]) : read_time((*next)[0]);
             if (webs_.of(value).reg != reg)
-                reserve(file, reg, size, webs_.add_span(time, time + 1, kNone));
+                reserve(file, reg, size, webs_.add_span(time, time + 1, none));
         }
     }
 }
 
-void Assigner::unreserve(RegisterFile& file, uint32_t reg, uint32_t spans) {
+void Assigner::unreserve(RegisterFile& file, Register reg, uint32_t spans) {
     uint32_t* link = &file.reserved[reg];
-    for (uint32_t steps = 0; *link != kNone && spans != kNone && steps < kLongestLookahead; ++steps) {
+    for (uint32_t steps = 0; *link != none && spans != none && steps < longest_lookahead; ++steps) {
         Span& other = webs_.spans[*link];
         const Span& mine = webs_.spans[spans];
         if (other.start == mine.start && other.end == mine.end) {
@@ -201,43 +200,43 @@ void Assigner::review_plan(Row& row) {
     const uint32_t size = target_.classes[row.type].size;
     const std::span<const uint32_t> lanes(webs_.lanes.data() + row.lanes.begin, row.lanes.size());
     const auto is_blocked = [&](uint32_t lane) {
-        if (lane == kNone || webs_.webs[lane].spans == kNone)
+        if (lane == none || webs_.webs[lane].spans == none)
             return false;
         const Web& web = webs_.webs[lane];
         const auto stays = [&](ValueId owner) {
-            return owner != kNone && webs_.ends[owner] > webs_.spans[web.spans].start;
+            return owner != none && webs_.ends[owner] > webs_.spans[web.spans].start;
         };
         return stays(file.owner[web.reg]) || stays(file.owner[web.reg + size - 1]);
     };
     if (std::none_of(lanes.begin(), lanes.end(), is_blocked))
         return;
     for (const uint32_t lane : lanes) {
-        if (lane == kNone)
+        if (lane == none)
             continue;
-        const uint32_t reg = std::exchange(webs_.webs[lane].reg, kNoRegister);
+        const Register reg = std::exchange(webs_.webs[lane].reg, no_register);
         for (uint32_t unit = reg; unit < reg + size; ++unit)
             unreserve(file, unit, webs_.webs[lane].spans);
     }
 }
 
-uint32_t Assigner::planned_register(ValueId value) {
+Register Assigner::planned_register(ValueId value) {
     const uint32_t web = webs_.find(value);
-    if (const uint32_t row = webs_.webs[web].row; row != kNone && webs_.rows[row].provisional)
+    if (const uint32_t row = webs_.webs[web].row; row != none && webs_.rows[row].provisional)
         review_plan(webs_.rows[row]);
-    if (webs_.webs[web].reg == kNoRegister && webs_.webs[web].row != kNone)
+    if (webs_.webs[web].reg == no_register && webs_.webs[web].row != none)
         plan_row(webs_.rows[webs_.webs[web].row]);
     return webs_.webs[web].reg;
 }
 
-// The first register that most of the operand's values are planned for, or kNoRegister.
-uint32_t Assigner::planned_base(const Operand& operand) {
-    uint32_t base = kNoRegister;
+// The first register that most of the operand's values are planned for, or no_register.
+Register Assigner::planned_base(const Operand& operand) {
+    Register base = no_register;
     uint32_t lead = 0;
     for (unsigned i = 0; i < operand.count; ++i) {
         const ValueId value = program_.value_at(operand, i);
-        const uint32_t reg = value == kUndefined ? kNoRegister : planned_register(value);
+        const Register reg = value == no_value ? no_register : planned_register(value);
         const uint32_t offset = i * target_.classes[operand.type].size;
-        if (reg == kNoRegister || reg < offset)
+        if (reg == no_register || reg < offset)
             continue;
         if (lead == 0)
             base = reg - offset;
@@ -246,36 +245,36 @@ uint32_t Assigner::planned_base(const Operand& operand) {
     return base;
 }
 
-// A free register for one value, or kNoRegister. In order: its plan, a wish, an extra register that it may take,
+// A free register for one value, or no_register. In order: its plan, a wish, an extra register that it may take,
 // an ordinary one, a lent one. The first that stays free for as long as it is needed wins; else the one that stays
 // longest.
-uint32_t Assigner::choose_register(ValueId value, uint32_t wish, bool ordinary_only, const RegisterSet* barred) {
+Register Assigner::choose_register(ValueId value, Register wish, bool ordinary_only, const RegisterSet* barred) {
     const ValueInfo& info = program_.values[value];
     RegisterFile& file = file_of(info.type);
     const Bank& bank = *file.bank;
     const uint32_t size = size_of(value);
     const uint32_t limit = limit_of(info.type);
-    const uint32_t planned = planned_register(value);
+    const Register planned = planned_register(value);
     const Web& web = webs_.of(value);
     const auto extras = uint32_t(ordinary_only ? 0 : info.extra | low_mask(bank.lendable));
-    const auto usable = [&](uint32_t reg) {
+    const auto usable = [&](Register reg) {
         const bool extra =
             reg - bank.extra_first < bank.extra_count && (~extras >> (reg - bank.extra_first) & low_mask(size)) == 0;
         return (extra || (reg >= file.begin && reg < limit && reg + size <= limit)) && (reg & (size - 1)) == 0 &&
                file.is_free(reg, size) && (barred == nullptr || !((*barred)[reg] || (*barred)[reg + size - 1]));
     };
-    if (planned != kNoRegister && usable(planned))
+    if (planned != no_register && usable(planned))
         return planned;
     const uint32_t spans =
-        planned == kNoRegister ? web.spans : webs_.add_span(write_time(position_), webs_.ends[value], kNone);
-    uint32_t best = kNoRegister;
+        planned == no_register ? web.spans : webs_.add_span(write_time(position_), webs_.ends[value], none);
+    Register best = no_register;
     uint64_t best_score = 0;
-    const auto consider = [&](uint32_t reg, bool ask) {
+    const auto consider = [&](Register reg, bool ask) {
         if (!usable(reg))
             return false;
         const uint32_t conflict = first_conflict(file, reg, size, spans);
         uint32_t cost = 0;
-        if (ask && conflict == kNone)
+        if (ask && conflict == none)
             cost = options_.preferences != nullptr
                        ? options_.preferences->cost(program_, instr_at(position_), value, reg)
                        : gap_after(file, reg, webs_.ends[value]);
@@ -284,51 +283,51 @@ uint32_t Assigner::choose_register(ValueId value, uint32_t wish, bool ordinary_o
             best = reg;
             best_score = score;
         }
-        return conflict == kNone && cost == 0;
+        return conflict == none && cost == 0;
     };
     // In a crowded file with planned rows, a long-lived value takes the gap that it fills best.
     const bool ask =
         options_.preferences != nullptr ||
-        (file.planned_ahead && webs_.ends[value] >= write_time(position_) + kLongLife && is_crowded(file, size));
-    if ((wish != kNoRegister && consider(wish, false)) || (info.hint != 0xffff && consider(info.hint, false)))
+        (file.planned_ahead && webs_.ends[value] >= write_time(position_) + long_life && is_crowded(file, size));
+    if ((wish != no_register && consider(wish, false)) || (info.hint != 0xffff && consider(info.hint, false)))
         return best;
     for (uint32_t mask = ordinary_only ? 0 : web.extra; mask != 0; mask &= mask - 1)
         if (consider(bank.extra_first + std::countr_zero(mask), ask))
             return best;
-    const auto pairs = [&](uint32_t word) { return file.free[word] & file.free[word] >> 1 & kEvenBits; };
+    const auto pairs = [&](uint32_t word) { return file.free[word] & file.free[word] >> 1 & even_bits; };
     const auto orphans = [&](uint32_t word) { return file.free[word] & ~(pairs(word) | pairs(word) << 1); };
     const auto singles = [&](uint32_t word) { return file.free[word]; };
-    const auto visit = [&](uint32_t reg) { return consider(reg, ask); };
+    const auto visit = [&](Register reg) { return consider(reg, ask); };
     const uint32_t start = file.cursor < limit ? file.cursor : 0;
     if (size == 1 && file.has_pairs && scan_registers(start, limit, orphans, visit))
         return best;
     if ((size == 1 ? scan_registers(start, limit, singles, visit) : scan_registers(start, limit, pairs, visit)) ||
-        (best_score >> 32 == kNone && options_.preferences == nullptr)) {
+        (best_score >> 32 == none && options_.preferences == nullptr)) {
         if (bank.round_robin)
             file.cursor = best + size;
         return best;
     }
-    for (uint32_t reg = bank.extra_first; reg < bank.extra_first + bank.lendable; ++reg)
+    for (Register reg = bank.extra_first; reg < bank.extra_first + bank.lendable; ++reg)
         if (consider(reg, ask))
             break;
     return best;
 }
 
 // Keeps the plans in step with a value that is in `reg` from the given time on.
-void Assigner::note_placement(ValueId value, uint32_t reg, uint32_t from) {
+void Assigner::note_placement(ValueId value, Register reg, uint32_t from) {
     const uint32_t web = webs_.find(value);
     const ClassId type = program_.values[value].type;
-    if (webs_.webs[web].reg == kNoRegister && webs_.webs[web].row == kNone)
+    if (webs_.webs[web].reg == no_register && webs_.webs[web].row == none)
         commit(web, type, reg);
     else if (webs_.webs[web].reg != reg)
-        reserve(file_of(type), reg, size_of(value), webs_.add_span(from, std::max(from + 1, webs_.ends[value]), kNone));
+        reserve(file_of(type), reg, size_of(value), webs_.add_span(from, std::max(from + 1, webs_.ends[value]), none));
 }
 
-void Assigner::note_departure(ValueId value, uint32_t reg) {
+void Assigner::note_departure(ValueId value, Register reg) {
     const RegisterFile& file = file_of(program_.values[value].type);
     const uint32_t now = read_time(position_);
     for (uint32_t unit = reg; unit < reg + size_of(value); ++unit)
-        for (uint32_t at = file.reserved[unit]; at != kNone && webs_.spans[at].start < now; at = webs_.spans[at].next)
+        for (uint32_t at = file.reserved[unit]; at != none && webs_.spans[at].start < now; at = webs_.spans[at].next)
             if (webs_.spans[at].end <= webs_.ends[value])
                 webs_.spans[at].end = std::min(webs_.spans[at].end, now);
 }

@@ -12,16 +12,16 @@ class Timeline {
 public:
     Timeline(uint32_t duration, uint32_t registers)
         : words_(divide_up(registers, 64)), moments_(size_t{duration + 1} * words_),
-          somewhere_(size_t{duration / kStretch + 1} * words_), throughout_(somewhere_.size()) {}
+          somewhere_(size_t{duration / chunk_length + 1} * words_), throughout_(somewhere_.size()) {}
 
-    void mark(uint32_t start, uint32_t end, uint32_t reg, uint32_t size) {
+    void mark(uint32_t start, uint32_t end, Register reg, uint32_t size) {
         const uint64_t bits = low_mask(size) << reg % 64;
         for (uint32_t time = start; time < end;) {
-            const size_t stretch = size_t{time / kStretch} * words_ + reg / 64;
-            const uint32_t stop = std::min(end, (time / kStretch + 1) * kStretch);
-            somewhere_[stretch] |= bits;
-            if (stop - time == kStretch)
-                throughout_[stretch] |= bits;
+            const size_t chunk = size_t{time / chunk_length} * words_ + reg / 64;
+            const uint32_t stop = std::min(end, (time / chunk_length + 1) * chunk_length);
+            somewhere_[chunk] |= bits;
+            if (stop - time == chunk_length)
+                throughout_[chunk] |= bits;
             else
                 for (; time < stop; ++time)
                     moments_[size_t{time} * words_ + reg / 64] |= bits;
@@ -31,10 +31,10 @@ public:
 
     void add_taken(uint32_t start, uint32_t end, uint64_t* taken) const {
         for (uint32_t time = start; time < end;) {
-            const uint32_t stop = std::min(end, (time / kStretch + 1) * kStretch);
-            const bool whole = stop - time == kStretch;
+            const uint32_t stop = std::min(end, (time / chunk_length + 1) * chunk_length);
+            const bool whole = stop - time == chunk_length;
             for (uint32_t word = 0; word < words_; ++word) {
-                uint64_t bits = (whole ? somewhere_ : throughout_)[size_t{time / kStretch} * words_ + word];
+                uint64_t bits = (whole ? somewhere_ : throughout_)[size_t{time / chunk_length} * words_ + word];
                 for (uint32_t moment = time; !whole && moment < stop; ++moment)
                     bits |= moments_[size_t{moment} * words_ + word];
                 taken[word] |= bits;
@@ -44,7 +44,7 @@ public:
     }
 
 private:
-    static constexpr uint32_t kStretch = 32;
+    static constexpr uint32_t chunk_length = 32;
 
     uint32_t words_;
     std::vector<uint64_t> moments_;
@@ -59,8 +59,8 @@ public:
           timeline_(read_time(uint32_t(program.order.size())), file.end) {}
 
     void run() {
-        for (uint32_t reg = file_.begin; reg < file_.end; ++reg)
-            for (uint32_t span = file_.reserved[reg]; span != kNone; span = webs_.spans[span].next)
+        for (Register reg = file_.begin; reg < file_.end; ++reg)
+            for (uint32_t span = file_.reserved[reg]; span != none; span = webs_.spans[span].next)
                 timeline_.mark(webs_.spans[span].start, std::max(webs_.spans[span].end, webs_.spans[span].start + 1),
                                reg, 1);
         for (const uint32_t row : rows_by_area())
@@ -72,12 +72,12 @@ private:
     struct Reservation {
         uint32_t start;
         uint32_t end;
-        uint32_t reg;
+        Register reg;
     };
 
     uint64_t length_of(uint32_t web) const {
         uint64_t length = 0;
-        for (uint32_t span = webs_.webs[web].spans; span != kNone; span = webs_.spans[span].next)
+        for (uint32_t span = webs_.webs[web].spans; span != none; span = webs_.spans[span].next)
             length += webs_.spans[span].end - webs_.spans[span].start;
         return length;
     }
@@ -91,8 +91,8 @@ private:
                  lane < row.lanes.end && program_.target->classes[row.type].bank == bank_; ++lane) {
                 const uint32_t web = webs_.lanes[lane];
                 // A row that another has absorbed still lists its webs.
-                if (web != kNone && webs_.webs[web].row == id && webs_.webs[web].parent == web &&
-                    webs_.webs[web].reg == kNoRegister)
+                if (web != none && webs_.webs[web].row == id && webs_.webs[web].parent == web &&
+                    webs_.webs[web].reg == no_register)
                     areas[id] += length_of(web);
             }
             if (areas[id] != 0)
@@ -109,13 +109,13 @@ private:
         const uint32_t limit = type.limit != 0 ? std::min(type.limit, file_.end) : file_.end;
         taken_.assign(lanes.size(), {});
         for (size_t lane = 0; lane < lanes.size(); ++lane)
-            for (uint32_t span = lanes[lane] == kNone ? kNone : webs_.webs[lanes[lane]].spans; span != kNone;
+            for (uint32_t span = lanes[lane] == none ? none : webs_.webs[lanes[lane]].spans; span != none;
                  span = webs_.spans[span].next)
                 timeline_.add_taken(webs_.spans[span].start, webs_.spans[span].end, taken_[lane].data());
-        uint32_t best = kNoRegister;
+        Register best = no_register;
         auto fewest = uint32_t(lanes.size());
         const uint32_t first = file_.begin + ((shape.residue - file_.begin) & (shape.alignment - 1U));
-        for (uint32_t base = first; base + lanes.size() * type.size <= limit && fewest != 0; base += shape.alignment) {
+        for (Register base = first; base + lanes.size() * type.size <= limit && fewest != 0; base += shape.alignment) {
             uint32_t conflicts = 0;
             for (uint32_t lane = 0, reg = base; lane < lanes.size() && conflicts < fewest; ++lane, reg += type.size)
                 conflicts += (taken_[lane][reg / 64] >> reg % 64 & low_mask(type.size)) != 0 ? 1 : 0;
@@ -124,15 +124,15 @@ private:
                 best = base;
             }
         }
-        shape.provisional = best != kNoRegister;
-        for (uint32_t lane = 0; best != kNoRegister && lane < lanes.size(); ++lane)
-            if (lanes[lane] != kNone)
+        shape.provisional = best != no_register;
+        for (uint32_t lane = 0; best != no_register && lane < lanes.size(); ++lane)
+            if (lanes[lane] != none)
                 take(webs_.webs[lanes[lane]], best + lane * type.size, type.size);
     }
 
-    void take(Web& web, uint32_t reg, uint32_t size) {
+    void take(Web& web, Register reg, uint32_t size) {
         web.reg = reg;
-        for (uint32_t span = web.spans; span != kNone; span = webs_.spans[span].next) {
+        for (uint32_t span = web.spans; span != none; span = webs_.spans[span].next) {
             timeline_.mark(webs_.spans[span].start, webs_.spans[span].end, reg, size);
             for (uint32_t unit = reg; unit < reg + size; ++unit)
                 reservations_.push_back({webs_.spans[span].start, webs_.spans[span].end, unit});
@@ -141,9 +141,8 @@ private:
 
     // Adds the plans to the walk's lists.
     void publish() {
-        for (uint32_t reg = file_.begin; reg < file_.end; ++reg)
-            for (uint32_t span = std::exchange(file_.reserved[reg], kNone); span != kNone;
-                 span = webs_.spans[span].next)
+        for (Register reg = file_.begin; reg < file_.end; ++reg)
+            for (uint32_t span = std::exchange(file_.reserved[reg], none); span != none; span = webs_.spans[span].next)
                 reservations_.push_back({webs_.spans[span].start, webs_.spans[span].end, reg});
         std::stable_sort(reservations_.begin(), reservations_.end(),
                          [](const Reservation& a, const Reservation& b) { return a.start > b.start; });
@@ -157,7 +156,7 @@ private:
     BankId bank_;
     RegisterFile& file_;
     Timeline timeline_;
-    std::vector<std::array<uint64_t, kMaxRegisters / 64>> taken_; // for each lane
+    std::vector<std::array<uint64_t, max_registers / 64>> taken_; // for each lane
     std::vector<Reservation> reservations_;
 };
 

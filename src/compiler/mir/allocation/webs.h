@@ -24,16 +24,16 @@ struct Span {
 // Values that are never live at once, and that phis, ties, copies or tuples would like in one register.
 struct Web {
     uint32_t parent = 0;
-    uint32_t spans = kNone; // when it is live, in ascending order
-    uint32_t row = kNone;
-    uint32_t reg = kNoRegister; // the allocator's plan
+    uint32_t spans = none; // when it is live, in ascending order
+    uint32_t row = none;
+    Register reg = no_register; // the allocator's plan
     uint16_t lane = 0; // its place in the row
     uint8_t extra = 0; // the extra registers that all its values may take
 };
 
 // Webs that tuples would like in consecutive registers.
 struct Row {
-    Range lanes; // in Webs::lanes; kNone for a gap
+    Range lanes; // in Webs::lanes; none for a gap
     ClassId type = 0;
     uint8_t alignment = 1; // the first register modulo this must be `residue`
     uint8_t residue = 0;

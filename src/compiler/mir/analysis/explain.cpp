@@ -28,12 +28,12 @@ struct Origin {
 class OriginTracer {
 public:
     OriginTracer(const Program& program, std::span<const std::string> names)
-        : program_(program), names_(names), def_position_(program.values.size(), kNone),
-          joins_(program.values.size(), kNone), seen_(program.values.size()) {
+        : program_(program), names_(names), def_position_(program.values.size(), none),
+          joins_(program.values.size(), none), seen_(program.values.size()) {
         for (uint32_t position = 0; position < program.order.size(); ++position) {
             const Instr& instr = instr_at(position);
             program.for_each_value(program.defs(instr), [&](ValueId value) { def_position_[value] = position; });
-            if (instr.opcode == kPhi)
+            if (instr.opcode == pseudo::Phi)
                 program.for_each_value(program.srcs(instr),
                                        [&](ValueId value) { joins_[value] = program.defs(instr)[0].value; });
         }
@@ -44,24 +44,24 @@ public:
     std::string name_of(const ValueInfo& info) const { return info.name < names_.size() ? names_[info.name] : ""; }
 
     Origin trace(ValueId value) {
-        constexpr size_t kMostValues = 64;
+        constexpr size_t most_values = 64;
         Origin origin;
         seen_.clear();
         seen_.insert(value);
-        for (size_t next = 0; next < std::min(seen_.members().size(), kMostValues); ++next) {
+        for (size_t next = 0; next < std::min(seen_.members().size(), most_values); ++next) {
             const ValueId at = seen_.members()[next];
             if (origin.name.empty())
                 origin.name = name_of(program_.values[at]);
-            if (def_position_[at] == kNone)
+            if (def_position_[at] == none)
                 continue;
             const Instr& def = instr_at(def_position_[at]);
-            if (def.opcode == kPhi || def.opcode == kCopy)
+            if (def.opcode == pseudo::Phi || def.opcode == pseudo::Copy)
                 program_.for_each_value(program_.srcs(def), [&](ValueId source) { seen_.insert(source); });
-            else if (def.opcode != kEntry)
+            else if (def.opcode != pseudo::Entry)
                 add_line(origin.lines, source_line(def.location));
         }
         // A variable's first value is often a constant, which has no name of its own.
-        if (origin.name.empty() && joins_[value] != kNone)
+        if (origin.name.empty() && joins_[value] != none)
             origin.name = name_of(program_.values[joins_[value]]);
         return origin;
     }
@@ -80,8 +80,8 @@ public:
                uint32_t position)
         : program_(program), bank_(bank), tracer_(program, names), position_(position),
           next_use_(program.values.size()), read_in_loop_(program.values.size()),
-          carried_by_(program.values.size(), kNone) {
-        for (BlockId header = program.blocks[block].loop; header != kNone; header = program.blocks[header].outer_loop)
+          carried_by_(program.values.size(), none) {
+        for (BlockId header = program.blocks[block].loop; header != none; header = program.blocks[header].outer_loop)
             loops_.insert(loops_.begin(), header);
         find_uses();
         for (const BlockId header : loops_)
@@ -117,7 +117,7 @@ private:
             program_.for_each_value(program_.srcs(instr), [&](ValueId value) {
                 read_in_loop_[value] |= in_loop;
                 // What stands earlier in the loop is reached in its next turn.
-                if (instr.opcode != kPhi && (at >= position_ || (in_loop && !next_use_[value].known())))
+                if (instr.opcode != pseudo::Phi && (at >= position_ || (in_loop && !next_use_[value].known())))
                     next_use_[value] = source_line(instr.location);
             });
         }
@@ -141,10 +141,10 @@ private:
     void find_role(ValueId value, LiveValue& live) const {
         BlockId carrier = carried_by_[value];
         // Between its phi and its last assignment in a turn, a variable is in other values.
-        if (const auto named = carried_names_.find(live.name); carrier == kNone && named != carried_names_.end())
+        if (const auto named = carried_names_.find(live.name); carrier == none && named != carried_names_.end())
             if (tracer_.def_position(value) >= extent_of(named->second).begin)
                 carrier = named->second;
-        if (carrier != kNone) {
+        if (carrier != none) {
             live.role = LiveRole::Carried;
             live.loop = line_of(carrier);
         } else if (tracer_.def_position(value) < extent_of(loops_.back()).begin) {
@@ -159,7 +159,7 @@ private:
         ValueSet dying(program_.values.size());
         for (const Operand& src : program_.srcs(instr))
             for (unsigned i = 0; i < src.count; ++i)
-                if (program_.value_at(src, i) != kUndefined && program_.dies_at(src, i))
+                if (program_.value_at(src, i) != no_value && program_.dies_at(src, i))
                     dying.insert(program_.value_at(src, i));
         std::vector<ValueId> before, after;
         int64_t growth = 0;
@@ -207,7 +207,7 @@ PressureReport explain_pressure(const Program& program, BankId bank, uint32_t un
             const SourceLine line = source_line(instr.location);
             // A block's phis all take effect at once.
             report.profile.push_back({line, divide_up(units[at < body ? body - 1 : at], units_per_register)});
-            if (const std::tuple rank{units[at], block.loop_depth, line.known() && instr.opcode != kPhi};
+            if (const std::tuple rank{units[at], block.loop_depth, line.known() && instr.opcode != pseudo::Phi};
                 rank > highest) {
                 highest = rank;
                 report.peak_at = at;
@@ -229,7 +229,7 @@ std::vector<SpilledVariable> explain_spills(const Program& before, const Program
     const auto row_of = [&](ValueId value) -> SpilledVariable& {
         const Origin origin =
             value < before.values.size() ? tracer.trace(value) : Origin{tracer.name_of(after.values[value]), {}};
-        const bool in_memory = after.target->bank_of(after.class_of(value).spill_class).host == kNoBank;
+        const bool in_memory = after.target->bank_of(after.class_of(value).spill_class).host == no_bank;
         // Intermediate results are told apart by their line.
         const uint32_t line =
             origin.name.empty() && !origin.lines.empty() ? std::bit_cast<uint32_t>(origin.lines[0]) : 0;

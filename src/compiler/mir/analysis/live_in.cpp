@@ -14,7 +14,7 @@ namespace {
 Buckets<BlockId> exposed_uses(const Program& program, bool variables_only, std::vector<BlockId>& last_def,
                               Buckets<BlockId>& more_defs) {
     Buckets<BlockId> uses;
-    std::vector<BlockId> last_use(program.values.size(), kNone);
+    std::vector<BlockId> last_use(program.values.size(), none);
     for (BlockId id = 0; id < program.blocks.size(); ++id) {
         const Block& block = program.blocks[id];
         const auto use = [&](ValueId value) {
@@ -25,17 +25,17 @@ Buckets<BlockId> exposed_uses(const Program& program, bool variables_only, std::
         };
         for (const InstrId instr_id : program.instrs_of(block)) {
             const Instr& instr = program.instrs[instr_id];
-            if (instr.opcode != kPhi)
+            if (instr.opcode != pseudo::Phi)
                 program.for_each_value(program.srcs(instr), use);
             program.for_each_value(program.defs(instr), [&](ValueId value) {
-                if (last_def[value] != kNone && last_def[value] != id)
+                if (last_def[value] != none && last_def[value] != id)
                     more_defs.add(value, last_def[value]);
                 last_def[value] = id;
             });
         }
         for (const Edges edges : {Edges::Logical, Edges::Linear}) {
             const BlockId next = block.successors(edges)[0];
-            if (next == kNone)
+            if (next == none)
                 continue;
             const Block& succ = program.blocks[next];
             const uint32_t phis_end = body_begin(program, succ);
@@ -51,21 +51,21 @@ Buckets<BlockId> exposed_uses(const Program& program, bool variables_only, std::
     return uses;
 }
 
-// For each block, the start of a long run of blocks just before it that can only be entered at that start; or kNone.
+// For each block, the start of a long run of blocks just before it that can only be entered at that start; or none.
 std::vector<BlockId> find_regions(const Program& program, Edges edges) {
-    constexpr uint32_t kShortestRegion = 32;
-    std::vector<BlockId> starts(program.blocks.size(), kNone);
+    constexpr uint32_t shortest_region = 32;
+    std::vector<BlockId> starts(program.blocks.size(), none);
     std::vector<BlockId> open{0}; // the blocks that dominate all that has followed them
     for (BlockId id = 1; id < program.blocks.size(); ++id) {
         const std::span<const BlockId> preds = program.preds_of(program.blocks[id], edges);
         if (preds.empty())
             continue;
         const auto in_ended_loop = [&](const Block& block) {
-            return block.loop != kNone && program.blocks[block.loop].loop_end < id;
+            return block.loop != none && program.blocks[block.loop].loop_end < id;
         };
         while (open.back() > preds[0] || in_ended_loop(program.blocks[open.back()]))
             open.pop_back();
-        if (id - open.back() >= kShortestRegion && program.blocks[id].loop != id)
+        if (id - open.back() >= shortest_region && program.blocks[id].loop != id)
             starts[id] = open.back();
         open.push_back(id);
     }
@@ -76,8 +76,7 @@ class LiveInSearch {
 public:
     LiveInSearch(Program& program, bool variables_only)
         : program_(program), target_(*program.target), variables_only_(variables_only),
-          last_def_(program.values.size(), kNone), uses_(exposed_uses(program, variables_only, last_def_, more_defs_)) {
-    }
+          last_def_(program.values.size(), none), uses_(exposed_uses(program, variables_only, last_def_, more_defs_)) {}
 
     void run() {
         if (!may_have_dormant_values(program_))
@@ -92,7 +91,7 @@ public:
         if (drowsy_banks_ == 0)
             return;
         for (size_t id = 1; id < sleepers_.size(); ++id)
-            for (unsigned bank = 0; bank < kMaxBanks; ++bank)
+            for (unsigned bank = 0; bank < max_banks; ++bank)
                 sleepers_[id][bank] += sleepers_[id - 1][bank];
         drowsy_banks_ = 0;
         search();
@@ -104,8 +103,8 @@ public:
 
 private:
     struct Marks {
-        ValueId live = kNone;
-        ValueId defined = kNone;
+        ValueId live = none;
+        ValueId defined = none;
         uint32_t count = 0;
     };
 
@@ -132,7 +131,7 @@ private:
         const RegisterClass& type = program_.class_of(value);
         if (variables_only_ || target_.banks[type.bank].memory)
             return true;
-        if (type.spill_class == kNoClass || (wakeful_banks_ >> type.bank & 1) != 0)
+        if (type.spill_class == no_class || (wakeful_banks_ >> type.bank & 1) != 0)
             return false;
         if (counting_) {
             sleepers_[first + 1][type.bank] += type.size;
@@ -145,7 +144,7 @@ private:
     }
 
     void explore(ValueId value) {
-        if (last_def_[value] != kNone)
+        if (last_def_[value] != none)
             marks_[last_def_[value]].defined = value;
         for (const BlockId block : more_defs_[value])
             marks_[block].defined = value;
@@ -159,7 +158,7 @@ private:
         for (; next < found_.size(); ++next) {
             const BlockId block = found_[next];
             ++marks_[block].count;
-            const bool jumps = !regions.empty() && regions[block] != kNone && sleeps(value, regions[block], block);
+            const bool jumps = !regions.empty() && regions[block] != none && sleeps(value, regions[block], block);
             for (const BlockId pred :
                  jumps ? std::span(&regions[block], 1) : program_.preds_of(program_.blocks[block], edges)) {
                 if (marks_[pred].live != value && marks_[pred].defined != value) {

@@ -42,7 +42,7 @@ void note_fixed(const Target& target, const Operand& operand, Effect& effect) {
 } // namespace
 
 void mark_deaths(Program& program) {
-    std::vector<BlockId> live_in_block(program.values.size(), kNone);
+    std::vector<BlockId> live_in_block(program.values.size(), none);
     for (BlockId id = 0; id < program.blocks.size(); ++id) {
         const Range instrs = program.blocks[id].instrs;
         if (instrs.size() == 0)
@@ -52,8 +52,8 @@ void mark_deaths(Program& program) {
             const Instr& instr = program.instrs[program.order[position]];
             for (Operand& def : program.defs(instr))
                 for (unsigned i = 0; i < def.count; ++i)
-                    set_dies(program, def, i, std::exchange(live_in_block[program.value_at(def, i)], kNone) != id);
-            if (instr.opcode != kPhi)
+                    set_dies(program, def, i, std::exchange(live_in_block[program.value_at(def, i)], none) != id);
+            if (instr.opcode != pseudo::Phi)
                 mark_sources(program, instr,
                              [&](ValueId value) { return std::exchange(live_in_block[value], id) != id; });
         }
@@ -90,7 +90,7 @@ Footprint footprint(const Program& program, const Instr& instr) {
         if (def.has(Operand::Fixed))
             note_fixed(target, def, effect);
     }
-    const std::span<const Operand> srcs = program.srcs(instr).first(instr.opcode == kPhi ? 0 : instr.src_count);
+    const std::span<const Operand> srcs = program.srcs(instr).first(instr.opcode == pseudo::Phi ? 0 : instr.src_count);
     for (size_t i = 0; i < srcs.size(); ++i) {
         const Operand& src = srcs[i];
         if (!src.is_register())

@@ -11,9 +11,9 @@ namespace tepui::mir {
 // A set of values that is cleared and listed at the cost of its members.
 class ValueSet {
 public:
-    explicit ValueSet(size_t bound) : index_(bound, kNone) {}
+    explicit ValueSet(size_t bound) : index_(bound, none) {}
 
-    bool contains(ValueId value) const { return index_[value] != kNone; }
+    bool contains(ValueId value) const { return index_[value] != none; }
     bool insert(ValueId value) {
         if (contains(value))
             return false;
@@ -27,12 +27,12 @@ public:
         index_[members_.back()] = index_[value];
         members_[index_[value]] = members_.back();
         members_.pop_back();
-        index_[value] = kNone;
+        index_[value] = none;
         return true;
     }
     void clear() {
         for (const ValueId value : members_)
-            index_[value] = kNone;
+            index_[value] = none;
         members_.clear();
     }
     const std::vector<ValueId>& members() const { return members_; }
@@ -85,7 +85,7 @@ void for_each_live_out(const Program& program, BlockId id, Visit visit) {
     const Block& block = program.blocks[id];
     for (const Edges edges : {Edges::Logical, Edges::Linear}) {
         for (const BlockId succ_id : block.successors(edges)) {
-            if (succ_id == kNone)
+            if (succ_id == none)
                 continue;
             const Block& succ = program.blocks[succ_id];
             for (const ValueId value : program.live_in(succ))
@@ -133,7 +133,7 @@ void mark_sources(Program& program, const Instr& instr, IsLast is_last) {
     };
     const auto mark = [&](Operand& src) {
         for (unsigned i = 0; i < src.count; ++i)
-            set_dies(program, src, i, program.value_at(src, i) != kUndefined && is_last(program.value_at(src, i)));
+            set_dies(program, src, i, program.value_at(src, i) != no_value && is_last(program.value_at(src, i)));
     };
     unsigned any = 0;
     for (const Operand& src : srcs)
@@ -141,7 +141,7 @@ void mark_sources(Program& program, const Instr& instr, IsLast is_last) {
     if (any == 0 && tied == 0) {
         for (Operand& src : srcs)
             if (src.count != 0)
-                set_dies(program, src, 0, src.value != kUndefined && is_last(src.value));
+                set_dies(program, src, 0, src.value != no_value && is_last(src.value));
         return;
     }
     for (const bool first : {true, false})
@@ -171,7 +171,7 @@ struct Effect {
 };
 
 struct Footprint {
-    std::array<Effect, kMaxBanks> banks{};
+    std::array<Effect, max_banks> banks{};
     uint32_t touched = 0; // a mask of banks
 };
 

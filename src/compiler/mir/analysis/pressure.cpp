@@ -49,7 +49,7 @@ Counts minimum_budget(const Program& program) {
             const uint32_t end = region_end(program, block, first);
             const Counts need = own_need(program, first, end, seen);
 
-            for (unsigned bank = 0; bank < kMaxBanks; ++bank)
+            for (unsigned bank = 0; bank < max_banks; ++bank)
                 minimum[bank] = std::max(minimum[bank], need[bank]);
             first = end;
         }
@@ -118,7 +118,7 @@ std::vector<ValueId> live_values_at(const Program& program, InstrId instr) {
         for (uint32_t at = instrs.end; at-- > position;) {
             const Instr& later = program.instrs[program.order[at]];
             program.for_each_value(program.defs(later), [&](ValueId value) { live.erase(value); });
-            if (later.opcode != kPhi)
+            if (later.opcode != pseudo::Phi)
                 program.for_each_value(program.srcs(later), insert);
         }
         program.for_each_value(program.defs(program.instrs[instr]), insert);

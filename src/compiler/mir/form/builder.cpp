@@ -11,7 +11,7 @@ void list_predecessors(Program& program) {
     for (const Block& block : program.blocks)
         for (unsigned edges = 0; edges < 2; ++edges)
             for (const BlockId succ : block.succs[edges])
-                if (succ != kNone)
+                if (succ != none)
                     ++program.blocks[succ].preds[edges].end;
     uint32_t total = 0;
     for (Block& block : program.blocks) {
@@ -25,18 +25,18 @@ void list_predecessors(Program& program) {
     for (BlockId id = 0; id < program.blocks.size(); ++id)
         for (unsigned edges = 0; edges < 2; ++edges)
             for (const BlockId succ : program.blocks[id].succs[edges])
-                if (succ != kNone)
+                if (succ != none)
                     program.predecessors[program.blocks[succ].preds[edges].end++] = id;
 }
 
 // A loop runs from the target of a backward edge to the last block that has one to it.
 void find_loops(Program& program) {
-    BlockId loop = kNone;
+    BlockId loop = none;
     for (BlockId id = 0; id < program.blocks.size(); ++id) {
-        while (loop != kNone && program.blocks[loop].loop_end < id)
+        while (loop != none && program.blocks[loop].loop_end < id)
             loop = program.blocks[loop].outer_loop;
         Block& block = program.blocks[id];
-        block.loop_depth = loop == kNone ? 0 : program.blocks[loop].loop_depth;
+        block.loop_depth = loop == none ? 0 : program.blocks[loop].loop_depth;
         BlockId last = 0;
         for (const Edges edges : {Edges::Logical, Edges::Linear})
             for (const BlockId pred : program.preds_of(block, edges))
@@ -54,35 +54,35 @@ void find_loops(Program& program) {
 } // namespace
 
 Builder::Builder(Program& program) : program_(program) {
-    constexpr size_t kTypicalInstrs = 256;
-    program.instrs.reserve(kTypicalInstrs);
-    program.order.reserve(kTypicalInstrs);
-    program.values.reserve(kTypicalInstrs);
-    program.operands.reserve(3 * kTypicalInstrs);
+    constexpr size_t typical_instrs = 256;
+    program.instrs.reserve(typical_instrs);
+    program.order.reserve(typical_instrs);
+    program.values.reserve(typical_instrs);
+    program.operands.reserve(3 * typical_instrs);
     begin_block();
-    emit(kEntry, Operands(), Operands()).flags = Instr::SideEffects;
+    emit(pseudo::Entry, Operands(), Operands()).flags = Instr::SideEffects;
 }
 
 Operand Builder::value(ClassId type, unsigned count) {
     TEPUI_CHECK(count >= 1 && count <= UINT8_MAX);
     if (count == 1)
         return program_.operand(program_.add_value(type));
-    const Operand tuple{uint32_t(program_.components.size()), 0, kNoRegister, uint8_t(count), type};
+    const Operand tuple{uint32_t(program_.components.size()), 0, no_register, uint8_t(count), type};
     for (unsigned i = 0; i < count; ++i)
         program_.components.push_back({program_.add_value(type)});
     return tuple;
 }
 
-Operand Builder::input(ClassId type, unsigned count, uint32_t reg) {
+Operand Builder::input(ClassId type, unsigned count, Register reg) {
     const Operand result = value(type, count);
-    inputs_.push_back(reg == kNoRegister ? result : result.fixed(reg));
+    inputs_.push_back(reg == no_register ? result : result.fixed(reg));
     return result;
 }
 
 Operand Builder::split(const Operand& tuple, unsigned first, unsigned count) const {
     TEPUI_CHECK(count >= 1 && first + count <= tuple.count);
     const uint32_t value = count == 1 ? program().value_at(tuple, first) : tuple.value + first;
-    return {value, 0, kNoRegister, uint8_t(count), tuple.type};
+    return {value, 0, no_register, uint8_t(count), tuple.type};
 }
 
 Operand Builder::collect(Operands parts) {
@@ -97,12 +97,12 @@ Operand Builder::collect(Operands parts) {
     }
     const size_t count = program_.components.size() - first;
     TEPUI_CHECK(count <= UINT8_MAX);
-    return {first, 0, kNoRegister, uint8_t(count), parts[0].type};
+    return {first, 0, no_register, uint8_t(count), parts[0].type};
 }
 
 void Builder::set_name(const Operand& operand, uint32_t name) {
     program_.for_each_value({&operand, 1}, [&](ValueId value) {
-        if (program_.values[value].name == kNone)
+        if (program_.values[value].name == none)
             program_.values[value].name = name;
     });
 }
@@ -117,9 +117,9 @@ Operand Builder::variable(ClassId type, unsigned count) {
 }
 
 void Builder::assign(const Operand& variable, const Operand& source) {
-    TEPUI_CHECK(variable.count == source.count && variable.type == source.type && group_first_ == kNone);
+    TEPUI_CHECK(variable.count == source.count && variable.type == source.type && group_first_ == none);
     const Operand operands[] = {split(variable, 0, variable.count), split(source, 0, source.count)};
-    const InstrId id = program_.add_instr(kAssign, {operands, 1}, {operands + 1, 1});
+    const InstrId id = program_.add_instr(pseudo::Assign, {operands, 1}, {operands + 1, 1});
     program_.instrs[id].location = location_;
     append(id);
 }
@@ -135,7 +135,7 @@ Instr& Builder::emit(uint16_t opcode, Operands defs, Operands srcs, uint64_t pay
     Instr& instr = program_.instrs[id];
     instr.payload = payload;
     instr.location = location_;
-    if (group_first_ != kNone)
+    if (group_first_ != none)
         return instr;
     if (region_ == Region::Inside)
         instr.flags = Instr::NoSpillBefore;
@@ -156,12 +156,12 @@ Operand Builder::copy(const Operand& source) {
     for (const Operand& side : {result, source})
         for (unsigned i = 0; i < source.count; ++i)
             operands.push_back(split(side, i));
-    emit(kCopy, Operands(operands).first(source.count), Operands(operands).last(source.count));
+    emit(pseudo::Copy, Operands(operands).first(source.count), Operands(operands).last(source.count));
     return result;
 }
 
 void Builder::begin_group() {
-    TEPUI_CHECK(group_first_ == kNone);
+    TEPUI_CHECK(group_first_ == none);
     group_first_ = InstrId(program_.instrs.size());
 }
 
@@ -170,7 +170,7 @@ void Builder::end_group() {
     const InstrId first = group_first_;
     const auto end = InstrId(program_.instrs.size());
     TEPUI_CHECK(first < end);
-    group_first_ = kNone;
+    group_first_ = none;
     std::vector<Operand> defs;
     std::vector<Operand> srcs;
     Instr merged;
@@ -181,7 +181,7 @@ void Builder::end_group() {
             defs.push_back(id + 1 < end && def.is_register() && !def.has(Operand::Tied) ? def.early_clobber() : def);
         for (unsigned i = 0; i < member.src_count; ++i) {
             const Operand& src = program_.srcs(member)[i];
-            const bool outside = src.is_register() && program_.find_def(Operands(defs).first(first_def), src) == kNone;
+            const bool outside = src.is_register() && program_.find_def(Operands(defs).first(first_def), src) == none;
             for (unsigned d = 0; d < member.def_count; ++d) {
                 const Operand& def = program_.defs(member)[d];
                 if (!def.has(Operand::Tied | Operand::Prefers) || def.tie != i)
@@ -199,7 +199,7 @@ void Builder::end_group() {
             merged.flags |= Instr::SideEffects;
         merged.clobbers |= member.clobbers;
     }
-    Instr& group = emit(kGroup, defs, srcs, first | uint64_t{end - first} << 32);
+    Instr& group = emit(pseudo::Group, defs, srcs, first | uint64_t{end - first} << 32);
     group.flags |= merged.flags;
     group.clobbers = merged.clobbers;
 }
@@ -213,7 +213,7 @@ void Builder::end_no_spill() {
 }
 
 BlockId Builder::begin_block(bool logical) {
-    TEPUI_CHECK(group_first_ == kNone && region_ == Region::Outside);
+    TEPUI_CHECK(group_first_ == none && region_ == Region::Outside);
     Block& block = program_.blocks.emplace_back();
     block.instrs = {uint32_t(program_.order.size()), uint32_t(program_.order.size())};
     block.logical = logical;
@@ -223,7 +223,7 @@ BlockId Builder::begin_block(bool logical) {
 
 void Builder::add_edge(BlockId from, BlockId to, Edges edges, bool taken) {
     BlockId& successor = program_.blocks[from].succs[unsigned(edges)][taken ? 1 : 0];
-    TEPUI_CHECK(successor == kNone);
+    TEPUI_CHECK(successor == none);
     successor = to;
 }
 
@@ -232,7 +232,7 @@ bool Builder::ends_in_terminator() const {
 }
 
 void Builder::finish() {
-    program_.add_instr(kEntry, inputs_, {});
+    program_.add_instr(pseudo::Entry, inputs_, {});
     program_.instrs[0].first_operand = program_.instrs.back().first_operand;
     program_.instrs[0].def_count = program_.instrs.back().def_count;
     program_.instrs.pop_back();

@@ -20,7 +20,7 @@ public:
 
     // Values. None of these emits an instruction.
     Operand value(ClassId type, unsigned count = 1); // to be a def once; a tuple if count > 1 (at most 255)
-    Operand input(ClassId type, unsigned count = 1, uint32_t reg = kNoRegister); // live on entry; fixed if reg is given
+    Operand input(ClassId type, unsigned count = 1, Register reg = no_register); // live on entry; fixed if reg is given
     void add_input(const Operand& def) { inputs_.push_back(def); }
     Operand split(const Operand& tuple, unsigned first, unsigned count = 1) const;
     Operand collect(Operands parts); // values, tuples or undefined, all of one class
@@ -54,7 +54,7 @@ public:
     void end_no_spill();
 
     // Blocks and edges, for back ends that do not use Flow (flow.h).
-    BlockId block() const { return uint32_t(program_.blocks.size() - 1); }
+    BlockId block() const { return BlockId(program_.blocks.size() - 1); }
     BlockId begin_block(bool logical = true);
     void add_edge(BlockId from, BlockId to, Edges edges, bool taken = false); // taken: by the terminator of `from`
     bool ends_in_terminator() const;
@@ -70,7 +70,7 @@ private:
     Program& program_;
     std::vector<Operand> inputs_;
     uint32_t location_ = 0;
-    InstrId group_first_ = kNone;
+    InstrId group_first_ = no_instr;
     Region region_ = Region::Outside;
 };
 

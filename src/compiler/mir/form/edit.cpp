@@ -14,7 +14,7 @@ void Edits::apply(Program& program) {
     if (!std::is_sorted(insertions_.begin(), insertions_.end(), before))
         std::stable_sort(insertions_.begin(), insertions_.end(), before);
     for (const uint32_t position : removals_)
-        program.order[position] = kNone;
+        program.order[position] = none;
     std::vector<InstrId> order;
     order.reserve(program.order.size() + insertions_.size());
     auto next = insertions_.begin();
@@ -27,7 +27,7 @@ void Edits::apply(Program& program) {
                     program.instrs[next->instr].flags |= program.instrs[order.back()].flags & Instr::Epilogue;
                 order.push_back(next->instr);
             }
-            if (position < instrs.end && program.order[position] != kNone)
+            if (position < instrs.end && program.order[position] != none)
                 order.push_back(program.order[position]);
         }
         instrs = {begin, uint32_t(order.size())};
@@ -39,7 +39,7 @@ void Edits::apply(Program& program) {
 
 uint32_t body_begin(const Program& program, const Block& block) {
     uint32_t position = block.instrs.begin;
-    while (position < block.instrs.end && program.instrs[program.order[position]].opcode == kPhi)
+    while (position < block.instrs.end && program.instrs[program.order[position]].opcode == pseudo::Phi)
         ++position;
     return position;
 }

@@ -7,8 +7,8 @@
 namespace tepui::mir {
 namespace {
 
-constexpr unsigned kLogicalSide = unsigned(Edges::Logical);
-constexpr unsigned kLinearSide = unsigned(Edges::Linear);
+constexpr unsigned logical_side = unsigned(Edges::Logical);
+constexpr unsigned linear_side = unsigned(Edges::Linear);
 
 } // namespace
 
@@ -17,14 +17,14 @@ Flow::Flow(Builder& builder) : builder_(builder), tail_{builder.block(), builder
 // Starts a block that the present tails flow into.
 BlockId Flow::open(bool logical) {
     const BlockId block = builder_.begin_block(logical);
-    if (tail_[kLinearSide] != kNone)
-        builder_.add_edge(tail_[kLinearSide], block, Edges::Linear);
-    tail_[kLinearSide] = block;
+    if (tail_[linear_side] != none)
+        builder_.add_edge(tail_[linear_side], block, Edges::Linear);
+    tail_[linear_side] = block;
     if (logical) {
-        if (tail_[kLogicalSide] != kNone)
-            builder_.add_edge(tail_[kLogicalSide], block, Edges::Logical);
+        if (tail_[logical_side] != none)
+            builder_.add_edge(tail_[logical_side], block, Edges::Logical);
         join(arriving_, Edges::Logical);
-        tail_[kLogicalSide] = block;
+        tail_[logical_side] = block;
     }
     return block;
 }
@@ -38,24 +38,24 @@ BlockId Flow::open_taken(BlockId from) {
 
 // Starts the block that the branch of `head` leads to.
 void Flow::open_arm(const std::array<BlockId, 2>& head, bool linear_too) {
-    tail_[kLogicalSide] = kNone;
+    tail_[logical_side] = none;
     if (linear_too)
-        tail_[kLinearSide] = kNone;
+        tail_[linear_side] = none;
     const BlockId block = open(true);
-    builder_.add_edge(head[kLogicalSide], block, Edges::Logical, true);
+    builder_.add_edge(head[logical_side], block, Edges::Logical, true);
     if (linear_too)
-        builder_.add_edge(head[kLinearSide], block, Edges::Linear, true);
+        builder_.add_edge(head[linear_side], block, Edges::Linear, true);
 }
 
 void Flow::join(std::vector<BlockId>& sources, Edges edges) {
     for (const BlockId source : sources)
-        if (source != kNone)
+        if (source != none)
             builder_.add_edge(source, builder_.block(), edges);
     sources.clear();
 }
 
 void Flow::begin_mask() {
-    if (builder_.program().blocks.back().logical || tail_[kLinearSide] != builder_.block())
+    if (builder_.program().blocks.back().logical || tail_[linear_side] != builder_.block())
         open(false);
 }
 
@@ -65,7 +65,7 @@ void Flow::end_mask() {
 }
 
 void Flow::begin_if(bool divergent) {
-    TEPUI_CHECK(tail_[kLogicalSide] != kNone);
+    TEPUI_CHECK(tail_[logical_side] != none);
     If& branch = ifs_.emplace_back();
     branch.divergent = divergent;
     branch.head = tail_;
@@ -79,8 +79,8 @@ void Flow::end_arm() {
     if (!branch.divergent)
         return;
     std::vector<BlockId> skips;
-    if (branch.skip != kNone)
-        skips.push_back(open_taken(std::exchange(branch.skip, kNone)));
+    if (branch.skip != none)
+        skips.push_back(open_taken(std::exchange(branch.skip, none)));
     open(false);
     join(skips, Edges::Linear);
 }
@@ -89,7 +89,7 @@ void Flow::begin_else() {
     If& branch = ifs_.back();
     branch.then_end = tail_;
     if (branch.divergent) {
-        branch.then_end[kLinearSide] = kNone;
+        branch.then_end[linear_side] = none;
         if (builder_.ends_in_terminator())
             branch.skip = builder_.block();
     }
@@ -99,17 +99,17 @@ void Flow::begin_else() {
 void Flow::end_if() {
     const If branch = ifs_.back();
     ifs_.pop_back();
-    if (branch.then_end[kLogicalSide] != kNone)
-        arriving_.push_back(branch.then_end[kLogicalSide]);
-    if (tail_[kLinearSide] == kNone && branch.then_end[kLinearSide] == kNone)
+    if (branch.then_end[logical_side] != none)
+        arriving_.push_back(branch.then_end[logical_side]);
+    if (tail_[linear_side] == none && branch.then_end[linear_side] == none)
         return;
     const BlockId merge = open(reachable());
-    if (branch.then_end[kLinearSide] != kNone)
-        builder_.add_edge(branch.then_end[kLinearSide], merge, Edges::Linear);
+    if (branch.then_end[linear_side] != none)
+        builder_.add_edge(branch.then_end[linear_side], merge, Edges::Linear);
 }
 
 void Flow::begin_loop(bool divergent) {
-    TEPUI_CHECK(tail_[kLogicalSide] != kNone);
+    TEPUI_CHECK(tail_[logical_side] != none);
     Loop& loop = loops_.emplace_back();
     loop.divergent = divergent;
     loop.header = open(true);
@@ -117,41 +117,41 @@ void Flow::begin_loop(bool divergent) {
 
 void Flow::begin_latch() {
     Loop& loop = loops_.back();
-    arriving_.swap(loop.continues[kLogicalSide]);
-    if (tail_[kLinearSide] == kNone && loop.continues[kLinearSide].empty())
+    arriving_.swap(loop.continues[logical_side]);
+    if (tail_[linear_side] == none && loop.continues[linear_side].empty())
         return;
     if (loop.divergent || !arriving_.empty()) {
         open(!loop.divergent);
-        join(loop.continues[kLinearSide], Edges::Linear);
+        join(loop.continues[linear_side], Edges::Linear);
     }
 }
 
 void Flow::end_loop() {
     Loop& loop = loops_.back();
-    if (loop.divergent && tail_[kLinearSide] != kNone) {
+    if (loop.divergent && tail_[linear_side] != none) {
         // Without a branch of the target's own, the wave still leaves here, once all its lanes have.
-        if (builder_.ends_in_terminator() || loop.breaks[kLinearSide].empty())
+        if (builder_.ends_in_terminator() || loop.breaks[linear_side].empty())
             branch(loop.breaks);
         end_mask();
     }
     for (const Edges edges : {Edges::Logical, Edges::Linear})
-        if (const BlockId last = std::exchange(tail_[unsigned(edges)], kNone); last != kNone)
+        if (const BlockId last = std::exchange(tail_[unsigned(edges)], none); last != none)
             builder_.add_edge(last, loop.header, edges);
-    arriving_.swap(loop.breaks[kLogicalSide]);
-    if (!loop.breaks[kLinearSide].empty()) {
+    arriving_.swap(loop.breaks[logical_side]);
+    if (!loop.breaks[linear_side].empty()) {
         open(!loop.divergent);
-        join(loop.breaks[kLinearSide], Edges::Linear);
+        join(loop.breaks[linear_side], Edges::Linear);
     }
     loops_.pop_back();
 }
 
 void Flow::jump(Sources& to, bool divergent) {
-    TEPUI_CHECK(tail_[kLogicalSide] != kNone && (!divergent || loops_.back().divergent));
-    to[kLogicalSide].push_back(std::exchange(tail_[kLogicalSide], kNone));
+    TEPUI_CHECK(tail_[logical_side] != none && (!divergent || loops_.back().divergent));
+    to[logical_side].push_back(std::exchange(tail_[logical_side], none));
     if (divergent)
         begin_mask();
     else
-        to[kLinearSide].push_back(std::exchange(tail_[kLinearSide], kNone));
+        to[linear_side].push_back(std::exchange(tail_[linear_side], none));
 }
 
 void Flow::add_break(bool divergent) {
@@ -164,7 +164,7 @@ void Flow::add_continue(bool divergent) {
 
 void Flow::branch(Sources& to) {
     TEPUI_CHECK(!builder_.program().blocks.back().logical);
-    to[kLinearSide].push_back(open_taken(builder_.block()));
+    to[linear_side].push_back(open_taken(builder_.block()));
     open(false);
 }
 
@@ -181,17 +181,17 @@ namespace {
 // For each block, the first block with code that is reached from it; blocks.size() if the program ends first.
 std::vector<BlockId> skip_empty_blocks(const Program& program, Edges edges) {
     const auto count = BlockId(program.blocks.size());
-    std::vector<BlockId> landing(count, kNone);
+    std::vector<BlockId> landing(count, none);
     std::vector<BlockId> path;
     for (BlockId start = 0; start < count; ++start) {
         BlockId at = start;
-        while (at != count && landing[at] == kNone) {
+        while (at != count && landing[at] == none) {
             const Block& block = program.blocks[at];
             landing[at] = at; // which also ends the walk in an empty, endless loop
             if (block.in(edges) && block.instrs.size() != 0)
                 break;
             path.push_back(at);
-            at = block.successors(edges)[0] == kNone ? count : block.successors(edges)[0];
+            at = block.successors(edges)[0] == none ? count : block.successors(edges)[0];
         }
         const BlockId target = at == count ? count : landing[at];
         for (const BlockId block : path)
@@ -219,8 +219,8 @@ std::vector<Exit> plan_jumps(const Program& program, Edges edges) {
         const auto [next, taken] = block.successors(edges);
         const bool branches =
             block.instrs.size() != 0 && program.instrs[program.instrs_of(block).back()].has(Instr::Terminator);
-        exit.jump = next == kNone ? count : landing[next];
-        if (taken != kNone && branches && landing[taken] != exit.jump) {
+        exit.jump = next == none ? count : landing[next];
+        if (taken != none && branches && landing[taken] != exit.jump) {
             exit.taken = landing[taken];
             // A backward jump is the likely way on, so it should be the branch.
             exit.inverted = exit.taken == following || (exit.jump <= id && exit.taken > id);
@@ -228,7 +228,7 @@ std::vector<Exit> plan_jumps(const Program& program, Edges edges) {
                 std::swap(exit.taken, exit.jump);
         }
         if (exit.jump == following)
-            exit.jump = kNone;
+            exit.jump = none;
         following = id;
     }
     return exits;

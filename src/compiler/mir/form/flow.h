@@ -3,7 +3,7 @@
 //
 // Code that changes the lane mask goes into *mask blocks*, which are only in the linear graph. A target whose
 // hardware keeps the mask leaves them empty. Wherever a call says "taken", the code just before it may end in a
-// Terminator; mir holds the branch's target, so the instruction needs none.
+// Terminator; mir holds the branch's target, so the instruction needs no_block.
 #pragma once
 
 #include "compiler/mir/form/builder.h"
@@ -19,9 +19,9 @@ public:
     // Leaves a mask block for ordinary code, unless this is not one.
     void end_mask();
     // False after a break or continue, until the arm ends.
-    bool reachable() const { return tail_[0] != kNone || !arriving_.empty(); }
+    bool reachable() const { return tail_[0] != no_block || !arriving_.empty(); }
     // False after a loop that the wave never leaves.
-    bool wave_goes_on() const { return tail_[unsigned(Edges::Linear)] != kNone; }
+    bool wave_goes_on() const { return tail_[unsigned(Edges::Linear)] != no_block; }
 
     //   [begin_mask, save and narrow the mask]  [branch, taken to skip the arm]  begin_if
     //   ...  end_arm  [flip the mask]  [branch, taken to skip the arm]  begin_else
@@ -54,11 +54,11 @@ private:
         bool divergent = false;
         std::array<BlockId, 2> head{};
         std::array<BlockId, 2> then_end{};
-        BlockId skip = kNone; // the mask block whose branch skips the present arm
+        BlockId skip = no_block; // the mask block whose branch skips the present arm
     };
     struct Loop {
         bool divergent = false;
-        BlockId header = kNone;
+        BlockId header = no_block;
         Sources breaks;
         Sources continues;
     };
@@ -81,8 +81,8 @@ private:
 struct Exit {
     bool emitted = false; // if not, the block is empty or unreachable, and nothing leads to it
     bool inverted = false; // the terminator's condition must be negated
-    BlockId taken = kNone; // where the terminator branches to; if kNone, leave a branching terminator out
-    BlockId jump = kNone; // if set, an unconditional jump follows
+    BlockId taken = no_block; // where the terminator branches to; if no_block, leave a branching terminator out
+    BlockId jump = no_block; // if set, an unconditional jump follows
 };
 
 // After allocation: leads every edge of the graph that the hardware runs past empty blocks, and picks each

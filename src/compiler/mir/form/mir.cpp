@@ -15,7 +15,7 @@ uint32_t Program::find_def(std::span<const Operand> list, const Operand& source)
     for (uint32_t i = 0; i < list.size(); ++i)
         if (list[i].is_register() && value_at(list[i], 0) == value_at(source, 0))
             return i;
-    return kNone;
+    return none;
 }
 
 ValueId Program::add_value(ClassId type, uint32_t name) {

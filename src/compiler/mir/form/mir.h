@@ -16,27 +16,55 @@ using ValueId = Index<struct ValueIndex>; // in Program::values
 using InstrId = Index<struct InstrIndex>; // in Program::instrs
 using BlockId = Index<struct BlockIndex>; // in Program::blocks
 
-constexpr uint32_t kNone = ~0U;
-// As a source or a component of one: any contents will do. It takes no copy, and alone no register.
-constexpr ValueId kUndefined = kNone;
+// As a source, or as a component of one, no_value is undefined: any contents will do, so it is never copied.
+constexpr ValueId no_value{~0U};
+constexpr InstrId no_instr{~0U};
+constexpr BlockId no_block{~0U};
+constexpr uint32_t none = ~0U; // for positions and other plain numbers
 
-// mir's own opcodes. A target uses any number below kFirstPseudo.
-enum Pseudo : uint16_t {
-    kFirstPseudo = 0xff00,
-    kEntry = kFirstPseudo, // the first instruction: defines the inputs
-    kPhi, // one def; a source for each predecessor in the graph that the def's bank follows
-    kAssign, // def = source, where one of them is a variable; prepare() removes it
-    kGroup, // stands for the instructions [payload & 0xffffffff, + payload >> 32) until allocate() unpacks it
-    kReserve, // the spiller holds a register free with it; allocate() removes it
-    // After allocate() only these four are left, for the target to turn into its own instructions:
-    kCopy, // def(0) = src(0), of one class. Before allocation: a parallel copy of any number of values
-    kSwap, // exchanges def(0) and def(1), of one class
-    kSpill, // def(i) = src(i) for each source, where the def is a slot or a register of the spill class
-    kReload, // def(i) = src(i), the other way. After these defs comes the bank's spill temporary, if it has one
+// The ids from `first` up to `last`, which is left out, for a range-based loop.
+template <typename Id>
+struct IdRange {
+    struct Iterator {
+        Id id;
+
+        Id operator*() const { return id; }
+        void operator++() { ++id; }
+        bool operator!=(const Iterator& other) const { return id != other.id; }
+    };
+
+    Id first;
+    Id last;
+
+    Iterator begin() const { return {first}; }
+    Iterator end() const { return {last}; }
 };
 
+// mir's own opcodes. A target may use any number below pseudo::First.
+namespace pseudo {
+enum Opcode : uint16_t {
+    First = 0xff00,
+    Entry = First, // the first instruction, which defines the inputs
+    Phi, // one def, and a source for each predecessor in the graph that the def's bank follows
+    Assign, // def = source, where one of them is a variable; prepare() removes it
+    Group, // stands for the instructions of group_members() until allocate() unpacks it
+    Reserve, // the spiller holds a register free with it; allocate() removes it
+    // After allocate() only Entry and these four are left, for the target to turn into its own instructions:
+    Copy, // def(0) = src(0), of one class. Before allocation: a parallel copy of any number of values
+    Swap, // exchanges def(0) and def(1), of one class
+    Spill, // def(i) = src(i) for each source, where the def is a spill slot
+    Reload, // def(i) = src(i) for each source, where the source is a spill slot
+};
+} // namespace pseudo
+
+// The former names, until the back ends have taken the ones above.
+constexpr uint32_t kNone = none, kNoRegister = no_register;
+constexpr BankId kNoBank = no_bank;
+constexpr uint16_t kEntry = pseudo::Entry, kPhi = pseudo::Phi, kCopy = pseudo::Copy, kSwap = pseudo::Swap,
+                   kSpill = pseudo::Spill, kReload = pseudo::Reload;
+
 struct ValueInfo {
-    uint32_t name = kNone; // the target's own number for the variable's name; mir only carries it along
+    uint32_t name = none; // the target's own number for the variable's name; mir only carries it along
     uint16_t hint = 0xffff; // a register to take if it is free
     ClassId type = 0;
     uint8_t extra = 0; // which of the bank's extra registers it may take, as a mask
@@ -55,26 +83,31 @@ struct Operand {
         Dies = 64, // set by mir: a source's last use, or a def that nothing uses (for tuples, see Component)
     };
 
-    ValueId value = kUndefined; // count 1: a ValueId; more: an index into Program::components; 0: the immediate
+    // Only an operand with a count of 1 has a value here. An immediate and a tuple keep their own number in the same
+    // four bytes: read it through bits() and first_component(), or use Program::value_at().
+    ValueId value = no_value;
     uint32_t payload = 0; // the target's own bits: modifiers, the kind of immediate
-    uint32_t reg = kNoRegister; // after allocation: the first register or slot
+    uint32_t reg = no_register; // after allocation: the first register or slot
     uint8_t count = 0;
-    ClassId type = kNoClass;
+    ClassId type = no_class;
     uint8_t flags = 0;
     uint8_t tie = 0;
 
-    static Operand immediate(uint32_t bits, uint32_t payload = 0) { return {bits, payload}; }
-    static Operand undefined(ClassId type) { return {kUndefined, 0, kNoRegister, 1, type}; }
-    static Operand physical(ClassId type, uint32_t reg) { return {kUndefined, 0, reg, 1, type}; }
+    static Operand immediate(uint32_t bits, uint32_t payload = 0) { return {ValueId(bits), payload}; }
+    static Operand undefined(ClassId type) { return {no_value, 0, no_register, 1, type}; }
+    static Operand physical(ClassId type, Register reg) { return {no_value, 0, reg, 1, type}; }
+
+    uint32_t bits() const { return value; } // of an immediate
+    uint32_t first_component() const { return value; } // of a tuple, in Program::components
 
     bool is_register() const { return count != 0; }
-    bool is_undefined() const { return count == 1 && value == kUndefined; }
+    bool is_undefined() const { return count == 1 && value == no_value; }
     bool has(unsigned flag) const { return (flags & flag) != 0; }
 
-    // Each returns a changed copy: b.emit(op, {d.tied(0)}, {old, x.with_payload(kNegate)}).
+    // Each returns a changed copy: b.emit(op, {d.tied(0)}, {old, x.with_payload(negate)}).
     Operand with_payload(uint32_t bits) const { return {value, bits, reg, count, type, flags, tie}; }
     Operand with_flag(Flag flag) const { return {value, payload, reg, count, type, uint8_t(flags | flag), tie}; }
-    Operand fixed(uint32_t at) const { return {value, payload, at, count, type, uint8_t(flags | Fixed), tie}; }
+    Operand fixed(Register at) const { return {value, payload, at, count, type, uint8_t(flags | Fixed), tie}; }
     Operand tied(uint8_t source) const { return {value, payload, reg, count, type, uint8_t(flags | Tied), source}; }
     Operand prefers(uint8_t source) const {
         return {value, payload, reg, count, type, uint8_t(flags | Prefers), source};
@@ -85,7 +118,7 @@ struct Operand {
 
 // One value of a tuple.
 struct Component {
-    ValueId value = kUndefined;
+    ValueId value = no_value;
     bool dies = false;
 };
 
@@ -113,7 +146,7 @@ struct Instr {
     uint8_t clobbers = 0; // a mask of Target::clobbers
 
     bool has(unsigned flag) const { return (flags & flag) != 0; }
-    bool is_pseudo() const { return opcode >= kFirstPseudo; }
+    bool is_pseudo() const { return opcode >= pseudo::First; }
 };
 
 // A run of indices in one of the program's arrays.
@@ -129,11 +162,12 @@ struct Range {
 struct Block {
     Range instrs; // in Program::order; phis first
     std::array<Range, 2> preds; // in Program::predecessors, ascending
-    std::array<std::array<BlockId, 2>, 2> succs{{{kNone, kNone}, {kNone, kNone}}}; // {next, taken by the terminator}
+    std::array<std::array<BlockId, 2>, 2> succs{
+        {{no_block, no_block}, {no_block, no_block}}}; // {next, taken by the terminator}
     bool logical = true;
-    uint32_t loop = kNone; // the header of the innermost loop, which may be this block; set by Builder::finish()
-    uint32_t loop_end = kNone; // of a header: the loop's last block
-    uint32_t outer_loop = kNone; // of a header: the header of the enclosing loop
+    BlockId loop = no_block; // the header of the innermost loop, which may be this block; set by Builder::finish()
+    BlockId loop_end = no_block; // of a header: the loop's last block
+    BlockId outer_loop = no_block; // of a header: the header of the enclosing loop
     uint32_t loop_depth = 0;
     uint32_t location = 0; // the Builder's when the block was begun: for a header, that of its loop
     Range live_in; // in Program::live, ascending and without phi defs; set by prepare()
@@ -155,6 +189,11 @@ struct Program {
     std::vector<BlockId> predecessors;
     std::vector<ValueId> live;
 
+    IdRange<BlockId> block_ids() const { return {BlockId(0), BlockId(blocks.size())}; }
+    IdRange<ValueId> value_ids() const { return {ValueId(0), ValueId(values.size())}; }
+    const Instr& instr_at(uint32_t position) const { return instrs[order[position]]; }
+    Instr& instr_at(uint32_t position) { return instrs[order[position]]; }
+
     std::span<Operand> defs(const Instr& i) { return {operands.data() + i.first_operand, i.def_count}; }
     std::span<const Operand> defs(const Instr& i) const { return {operands.data() + i.first_operand, i.def_count}; }
     std::span<Operand> srcs(const Instr& i) { return {operands.data() + i.first_operand + i.def_count, i.src_count}; }
@@ -174,13 +213,13 @@ struct Program {
 
     const RegisterClass& class_of(ValueId value) const { return target->classes[values[value].type]; }
     ValueId value_at(const Operand& operand, unsigned index) const {
-        return operand.count == 1 ? operand.value : components[operand.value + index].value;
+        return operand.count == 1 ? operand.value : components[operand.first_component() + index].value;
     }
     ValueId& value_at(Operand& operand, unsigned index) {
-        return operand.count == 1 ? operand.value : components[operand.value + index].value;
+        return operand.count == 1 ? operand.value : components[operand.first_component() + index].value;
     }
     bool dies_at(const Operand& operand, unsigned index) const {
-        return operand.count == 1 ? operand.has(Operand::Dies) : components[operand.value + index].dies;
+        return operand.count == 1 ? operand.has(Operand::Dies) : components[operand.first_component() + index].dies;
     }
 
     // Calls visit(value) for each value of the operands, undefined ones excepted.
@@ -188,14 +227,14 @@ struct Program {
     void for_each_value(std::span<const Operand> list, Visit visit) const {
         for (const Operand& operand : list)
             for (unsigned i = 0; i < operand.count; ++i)
-                if (const ValueId value = value_at(operand, i); value != kUndefined)
+                if (const ValueId value = value_at(operand, i); value != no_value)
                     visit(value);
     }
 
-    // The index of the operand in `list` that has the same first value as `source`, or kNone.
+    // The index of the operand in `list` that has the same first value as `source`, or none.
     uint32_t find_def(std::span<const Operand> list, const Operand& source) const;
-    Operand operand(ValueId value) const { return {value, 0, kNoRegister, 1, values[value].type}; }
-    ValueId add_value(ClassId type, uint32_t name = kNone);
+    Operand operand(ValueId value) const { return {value, 0, no_register, 1, values[value].type}; }
+    ValueId add_value(ClassId type, uint32_t name = none);
     // Adds an instruction that is in no block yet. The lists must not point into `operands`.
     InstrId add_instr(uint16_t opcode, std::span<const Operand> defs, std::span<const Operand> srcs);
 };

@@ -59,18 +59,18 @@ private:
     }
 
     void parse_block(const std::vector<std::string_view>& words) {
-        if (words.size() < 2 || number(words[1], kNone) != blocks_++)
+        if (words.size() < 2 || number(words[1], none) != blocks_++)
             reject("blocks are numbered in order, from 0", "");
         if (blocks_ > 1)
             builder_.begin_block(words[0] == "block");
         for (size_t i = 2; i < words.size(); ++i) {
-            const unsigned edges = setting(words[i], kEdgeNames[0]) ? 0 : 1;
+            const unsigned edges = setting(words[i], edge_names[0]) ? 0 : 1;
             const std::vector<std::string_view> targets =
-                split(setting(words[i], kEdgeNames[edges]).value_or(",,"), ',');
-            if (targets.size() > 2 || program_.blocks.back().succs[edges][0] != kNone)
+                split(setting(words[i], edge_names[edges]).value_or(",,"), ',');
+            if (targets.size() > 2 || program_.blocks.back().succs[edges][0] != none)
                 reject("expected logical=NEXT[,TAKEN] or linear=NEXT[,TAKEN], once each", words[i]);
             for (size_t t = 0; t < targets.size(); ++t) {
-                const auto target = BlockId(number(targets[t], kNone - 1));
+                const auto target = BlockId(number(targets[t], none - 1));
                 last_target_ = std::max(last_target_, target);
                 builder_.add_edge(builder_.block(), target, Edges(edges), t == 1);
             }
@@ -100,33 +100,33 @@ private:
     Operand parse_operand(std::string_view word) {
         const std::vector<std::string_view> parts = split(word, ':');
         const bool immediate = word.starts_with('#');
-        Operand operand = immediate ? Operand::immediate(uint32_t(number(parts[0].substr(1), kNone)))
+        Operand operand = immediate ? Operand::immediate(uint32_t(number(parts[0].substr(1), none)))
                                     : parse_values(parts[0], parts.size() > 1 ? parts[1] : "none");
         for (size_t i = immediate ? 1 : 2; i < parts.size(); ++i) {
             if (const auto reg = setting(parts[i], "fixed"))
-                operand = operand.fixed(uint32_t(number(*reg, kMaxRegisters)));
+                operand = operand.fixed(uint32_t(number(*reg, max_registers)));
             else if (const auto tie = setting(parts[i], "tied"))
                 operand = operand.tied(uint8_t(number(*tie, 63)));
             else if (const auto source = setting(parts[i], "prefers"))
                 operand = operand.prefers(uint8_t(number(*source, 63)));
             else if (const auto bits = setting(parts[i], "bits"))
-                operand.payload = uint32_t(number(*bits, kNone));
+                operand.payload = uint32_t(number(*bits, none));
             else
-                operand.flags |= flag(parts[i], kOperandFlagNames);
+                operand.flags |= flag(parts[i], operand_flag_names);
         }
         return operand;
     }
 
     uint16_t parse_opcode(std::string_view name) const {
-        for (const Pseudo pseudo : {kEntry, kPhi, kCopy})
-            if (name == kPseudoNames[pseudo - kFirstPseudo])
-                return pseudo;
+        for (const pseudo::Opcode opcode : {pseudo::Entry, pseudo::Phi, pseudo::Copy})
+            if (name == pseudo_names[opcode - pseudo::First])
+                return opcode;
         for (size_t i = 0; i < opcodes_.size(); ++i)
             if (name == opcodes_[i])
                 return uint16_t(i);
         if (!name.starts_with("op"))
             reject("unknown opcode", name);
-        return uint16_t(number(name.substr(2), kFirstPseudo - 1));
+        return uint16_t(number(name.substr(2), pseudo::First - 1));
     }
 
     void parse_instr(const std::vector<std::string_view>& words) {
@@ -141,7 +141,7 @@ private:
                 (i < name ? defs : srcs).push_back(parse_operand(words[i]));
         const std::vector<std::string_view> parts = split(words[name], ':');
         const uint16_t opcode = parse_opcode(parts[0]);
-        if (opcode == kEntry) {
+        if (opcode == pseudo::Entry) {
             for (const Operand& def : defs)
                 builder_.add_input(def);
             return;
@@ -154,7 +154,7 @@ private:
             else if (const auto bits = setting(parts[i], "bits"))
                 instr.payload = number(*bits, UINT64_MAX);
             else
-                instr.flags |= flag(parts[i], kInstrFlagNames);
+                instr.flags |= flag(parts[i], instr_flag_names);
         }
     }
 

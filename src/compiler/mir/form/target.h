@@ -13,14 +13,14 @@ using BankId = uint8_t;
 using ClassId = uint8_t;
 using Register = Index<struct RegisterIndex>; // in its bank, counted in the bank's smallest unit
 
-constexpr unsigned kMaxBanks = 8;
-constexpr unsigned kMaxRegisters = 512; // in one bank, memory excepted
-constexpr uint8_t kNoClass = 0xff;
-constexpr uint8_t kNoBank = 0xff;
-constexpr uint32_t kNoRegister = ~0U;
+constexpr unsigned max_banks = 8;
+constexpr unsigned max_registers = 512; // in one bank, memory excepted
+constexpr uint8_t no_class = 0xff;
+constexpr uint8_t no_bank = 0xff;
+constexpr Register no_register{~0U};
 
 // A number of registers for each bank, in that bank's units.
-using Counts = std::array<uint32_t, kMaxBanks>;
+using Counts = std::array<uint32_t, max_banks>;
 
 // Logical edges are the paths of one lane. Linear edges are the paths of the whole wave.
 enum class Edges : uint8_t { Logical, Linear };
@@ -46,12 +46,12 @@ struct Bank {
     // Spill slots: any number of them, reached only by Spill and Reload. If `host` is set, each `slots_per_host`
     // slots take one register off that (later) bank's budget, as SGPRs spilled to the lanes of a VGPR do.
     bool memory = false;
-    BankId host = kNoBank;
+    BankId host = no_bank;
     uint32_t slots_per_host = 0;
 
     // What spilling out of this bank needs.
     uint8_t spill_reserve = 0; // taken off the top of the budget for the whole program, e.g. for a base address
-    ClassId spill_temporary = kNoClass; // each Spill and Reload gets one more def of this class, to use as it likes
+    ClassId spill_temporary = no_class; // each Spill and Reload gets one more def of this class, to use as it likes
     uint8_t spill_clobbers = 0; // their Instr::clobbers
     // How many values one Spill or Reload may move, up to 8. They come sorted by slot, and where it can be arranged
     // their slots are neighbours within an aligned line of this many.
@@ -64,9 +64,9 @@ struct RegisterClass {
     const char* name = "";
     BankId bank = 0;
     uint8_t size = 1; // 1, or 2 for an aligned pair that is never taken apart
-    // Where values go when the bank is full: a class of a later bank that follows the same edges. With kNoClass,
+    // Where values go when the bank is full: a class of a later bank that follows the same edges. With no_class,
     // only rematerialisable values can make room.
-    ClassId spill_class = kNoClass;
+    ClassId spill_class = no_class;
     uint32_t limit = 0; // if not 0, values lie below this register
     uint8_t extra = 0; // ValueInfo::extra of new values
 };

@@ -1,6 +1,7 @@
 // mir's text form, for debugging and for pass tests. docs/mir.md describes it.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -8,9 +9,12 @@
 
 namespace tepui::mir {
 
-// Opcodes are written by their name in `opcodes`, or as opN if it has none.
-std::string print(const Program& program, std::span<const char* const> opcodes = {});
-std::string print(const Program& program, const Instr& instr, std::span<const char* const> opcodes = {});
+// Gives the name of one of the target's instructions, with whatever a reader needs to know of its payload.
+using OpcodeText = std::function<std::string(const Instr&)>;
+
+// Without `opcode_text`, an instruction is written as opN, followed by its payload.
+std::string print(const Program& program, const OpcodeText& opcode_text = {});
+std::string print(const Program& program, const Instr& instr, const OpcodeText& opcode_text = {});
 
 // Reads a program from before allocation. Throws ErrorKind::InvalidInput with the line.
 Program parse(std::string_view text, const Target& target, std::span<const char* const> opcodes = {});

@@ -8,20 +8,20 @@ namespace tepui::mir {
 namespace {
 
 void validate_target(const Target& target) {
-    TEPUI_CHECK(target.banks.size() <= kMaxBanks && target.classes.size() <= 64 && target.clobbers.size() <= 8);
+    TEPUI_CHECK(target.banks.size() <= max_banks && target.classes.size() <= 64 && target.clobbers.size() <= 8);
     for (size_t id = 0; id < target.banks.size(); ++id) {
         const Bank& bank = target.banks[id];
-        TEPUI_CHECK(bank.first + bank.size < kMaxRegisters && bank.extra_first + bank.extra_count < kMaxRegisters);
+        TEPUI_CHECK(bank.first + bank.size < max_registers && bank.extra_first + bank.extra_count < max_registers);
         TEPUI_CHECK(bank.lendable <= bank.extra_count && bank.extra_count <= 8 && bank.spill_batch >= 1 &&
-                    bank.spill_batch <= kWidestBatch);
+                    bank.spill_batch <= widest_batch);
         TEPUI_CHECK(bank.extra_count == 0 || bank.extra_first >= bank.first + bank.size ||
                     bank.extra_first + bank.extra_count <= bank.first);
-        TEPUI_CHECK(bank.host == kNoBank || (bank.host > id && bank.slots_per_host != 0));
-        TEPUI_CHECK(bank.spill_temporary == kNoClass || target.classes[bank.spill_temporary].bank == id);
+        TEPUI_CHECK(bank.host == no_bank || (bank.host > id && bank.slots_per_host != 0));
+        TEPUI_CHECK(bank.spill_temporary == no_class || target.classes[bank.spill_temporary].bank == id);
     }
     for (const RegisterClass& type : target.classes) {
         TEPUI_CHECK(type.bank < target.banks.size() && (type.size == 1 || type.size == 2));
-        if (type.spill_class == kNoClass)
+        if (type.spill_class == no_class)
             continue;
         const RegisterClass& home = target.classes[type.spill_class];
         TEPUI_CHECK(home.bank > type.bank && target.banks[home.bank].edges == target.banks[type.bank].edges);
@@ -31,7 +31,7 @@ void validate_target(const Target& target) {
 class Validator {
 public:
     explicit Validator(const Program& program)
-        : program_(program), target_(*program.target), writer_(program.values.size(), kNone) {}
+        : program_(program), target_(*program.target), writer_(program.values.size(), none) {}
 
     void run() {
         validate_target(target_);
@@ -61,15 +61,15 @@ private:
         const std::span<const BlockId> preds = program_.preds_of(block, edges);
         const auto [next, taken] = block.successors(edges);
         if (!block.in(edges))
-            return require(preds.empty() && next == kNone && taken == kNone, "a mask block has logical edges");
+            return require(preds.empty() && next == none && taken == none, "a mask block has logical edges");
         require(block_ == 0 ? preds.empty() : !preds.empty() && preds[0] < block_,
                 "no earlier block leads here, or one leads to block 0");
-        require(taken == kNone || next != kNone, "a block with a taken edge needs another");
+        require(taken == none || next != none, "a block with a taken edge needs another");
         for (const BlockId pred : preds) {
             const Block& from = program_.blocks[pred];
-            require(preds.size() == 1 || from.successors(edges)[1] == kNone, "an edge to here is critical");
+            require(preds.size() == 1 || from.successors(edges)[1] == none, "an edge to here is critical");
             const BlockId entered = block.loop == block_ && pred < block_ ? block.outer_loop : block.loop;
-            require(entered == kNone || (pred >= entered && pred <= program_.blocks[entered].loop_end),
+            require(entered == none || (pred >= entered && pred <= program_.blocks[entered].loop_end),
                     "a loop is entered past its header");
             const Instr* last = from.instrs.size() == 0 ? nullptr : &program_.instrs[program_.instrs_of(from).back()];
             if (preds.size() > 1 && last != nullptr && last->has(Instr::Terminator))
@@ -84,13 +84,13 @@ private:
         const uint32_t epilogue = body_end(program_, block, Edges::Logical);
         for (uint32_t position = block.instrs.begin; position < block.instrs.end; ++position) {
             const Instr& instr = program_.instrs[program_.order[position]];
-            require((instr.opcode == kEntry) == (position == 0), instr, "the program starts with its one Entry");
-            require(instr.opcode != kPhi || position < body, instr, "phis come first");
+            require((instr.opcode == pseudo::Entry) == (position == 0), instr, "the program starts with its one Entry");
+            require(instr.opcode != pseudo::Phi || position < body, instr, "phis come first");
             require(!instr.has(Instr::Terminator) || position + 1 == block.instrs.end, instr,
                     "a terminator comes last");
             require(!instr.has(Instr::Epilogue) || position >= epilogue, instr,
                     "only the epilogue and a terminator follow an epilogue");
-            const bool leads_on = block.successors(Edges::Linear)[0] != kNone;
+            const bool leads_on = block.successors(Edges::Linear)[0] != none;
             require(!instr.has(Instr::NoSpillBefore) || (position > body && (position < epilogue || !leads_on)), instr,
                     "a no-spill region lies within its block's body");
             for (uint32_t i = 0; instr.has(Instr::Epilogue) && i < instr.def_count + instr.src_count; ++i)
@@ -130,7 +130,7 @@ private:
                     instr, "tied operands have one class and count, and are not fixed");
         for (unsigned i = 0; i < def.count; ++i) {
             const ValueId value = program_.value_at(def, i);
-            require(value != kUndefined && (writer_[value] == kNone || program_.values[value].variable), instr,
+            require(value != no_value && (writer_[value] == none || program_.values[value].variable), instr,
                     "a value has exactly one def");
             writer_[value] = id;
         }
@@ -145,18 +145,19 @@ private:
                 check_operand(block, instr, operand);
         for (const Operand& def : defs)
             check_def(instr, id, def);
-        require(instr.opcode <= kGroup || instr.opcode == kCopy, instr, "only mir itself makes this instruction");
+        require(instr.opcode <= pseudo::Group || instr.opcode == pseudo::Copy, instr,
+                "only mir itself makes this instruction");
         require(instr.clobbers >> target_.clobbers.size() == 0, instr, "an unknown clobber");
         require(!instr.has(Instr::Rematerializable) || (defs.size() == 1 && defs[0].count == 1 && !instr.is_pseudo()),
                 instr, "a rematerialisable instruction has one def of one value");
-        if (instr.opcode == kPhi) {
+        if (instr.opcode == pseudo::Phi) {
             require(defs.size() == 1 && defs[0].count == 1, instr, "a phi has one def of one value");
             require(srcs.size() > 1 && srcs.size() == program_.preds_of(block, edges_of(program_, defs[0].type)).size(),
                     instr, "a phi stands at a join, with a source for each predecessor");
         }
-        require(instr.opcode != kCopy || defs.size() == srcs.size(), instr, "a copy has a source for each def");
-        for (size_t i = 0; i < srcs.size() && (instr.opcode == kPhi || instr.opcode == kCopy); ++i) {
-            const Operand& def = defs[instr.opcode == kPhi ? 0 : i];
+        require(instr.opcode != pseudo::Copy || defs.size() == srcs.size(), instr, "a copy has a source for each def");
+        for (size_t i = 0; i < srcs.size() && (instr.opcode == pseudo::Phi || instr.opcode == pseudo::Copy); ++i) {
+            const Operand& def = defs[instr.opcode == pseudo::Phi ? 0 : i];
             require(def.count == 1 && srcs[i].count == 1 && srcs[i].type == def.type &&
                         ((def.flags | srcs[i].flags) & ~Operand::Dies) == 0,
                     instr, "phis and copies take single values of one class, without constraints");
@@ -177,7 +178,7 @@ private:
                         fail(ErrorKind::Internal,
                              "invalid mir: a use of %{}, such as `{}` in block {}, is reached without its def", value,
                              print(program_, instr), block_);
-                    require(writer_[value] == kNone || !program_.instrs[writer_[value]].has(Instr::Terminator), instr,
+                    require(writer_[value] == none || !program_.instrs[writer_[value]].has(Instr::Terminator), instr,
                             "a terminator's def is used");
                 });
             }

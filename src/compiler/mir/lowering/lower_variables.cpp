@@ -52,7 +52,7 @@ private:
             const Block& block = program_.blocks[id];
             first_incoming_.push_back(total);
             total += block.live_in.size() * stride(block);
-            if (block.loop == kNone)
+            if (block.loop == none)
                 continue;
             for (const InstrId instr : program_.instrs_of(block))
                 program_.for_each_value(program_.defs(program_.instrs[instr]), [&](ValueId value) {
@@ -61,7 +61,7 @@ private:
                 });
         }
         assigned_in_.finish(current_.size());
-        incoming_.assign(total, kUndefined);
+        incoming_.assign(total, no_value);
     }
 
     ValueId new_version(ValueId variable) {
@@ -93,20 +93,20 @@ private:
             if (needs_phi(id, variable, values))
                 phis_.push_back({id, i, new_version(variable)});
             else
-                current_[variable] = values.empty() ? kUndefined : values[0];
+                current_[variable] = values.empty() ? no_value : values[0];
         }
     }
 
     void rename_sources(const Instr& instr) {
         for (Operand& src : program_.srcs(instr))
             for (unsigned i = 0; i < src.count; ++i)
-                if (ValueId& value = program_.value_at(src, i); value != kUndefined)
+                if (ValueId& value = program_.value_at(src, i); value != no_value)
                     value = current_[value];
     }
 
     void rewrite(uint32_t position) {
         const Instr& instr = program_.instrs[program_.order[position]];
-        if (instr.opcode == kPhi) {
+        if (instr.opcode == pseudo::Phi) {
             given_phis_.push_back(program_.order[position]);
             return;
         }
@@ -114,26 +114,26 @@ private:
         for (Operand& def : program_.defs(instr)) {
             for (unsigned i = 0; i < def.count; ++i) {
                 ValueId& value = program_.value_at(def, i);
-                if (instr.opcode == kAssign)
+                if (instr.opcode == pseudo::Assign)
                     alias(value, program_.value_at(program_.srcs(instr)[0], i));
                 else if (program_.values[value].variable)
                     value = new_version(value);
             }
         }
-        if (instr.opcode == kAssign)
+        if (instr.opcode == pseudo::Assign)
             edits_.remove(position);
     }
 
     void alias(ValueId name, ValueId value) {
         current_[name] = value;
-        if (value != kUndefined && program_.values[value].name == kNone)
+        if (value != no_value && program_.values[value].name == none)
             program_.values[value].name = program_.values[name].name;
     }
 
     void leave(BlockId id) {
         for (const Edges edges : {Edges::Logical, Edges::Linear}) {
             for (const BlockId succ : program_.blocks[id].successors(edges)) {
-                if (succ == kNone)
+                if (succ == none)
                     continue;
                 const std::span<const ValueId> live = program_.live_in(program_.blocks[succ]);
                 const uint32_t index = pred_index(program_, program_.blocks[succ], edges, id);
@@ -150,9 +150,9 @@ private:
             const Operand def = program_.operand(phi.def);
             srcs.clear();
             for (const ValueId value : incoming(phi.block, phi.live_index))
-                srcs.push_back(value == kUndefined ? Operand::undefined(def.type) : program_.operand(value));
+                srcs.push_back(value == no_value ? Operand::undefined(def.type) : program_.operand(value));
             const Block& block = program_.blocks[phi.block];
-            const InstrId id = program_.add_instr(kPhi, {&def, 1}, srcs);
+            const InstrId id = program_.add_instr(pseudo::Phi, {&def, 1}, srcs);
             program_.instrs[id].location = location_near(program_, block, block.instrs.begin);
             edits_.insert(phi.block, block.instrs.begin, id);
         }
@@ -171,7 +171,7 @@ private:
 } // namespace
 
 void lower_variables(Program& program) {
-    const auto is_assign = [&](InstrId id) { return program.instrs[id].opcode == kAssign; };
+    const auto is_assign = [&](InstrId id) { return program.instrs[id].opcode == pseudo::Assign; };
     if (std::any_of(program.order.begin(), program.order.end(), is_assign))
         VariableLowering(program).run();
 }

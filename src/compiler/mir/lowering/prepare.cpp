@@ -16,7 +16,7 @@ bool must_stay(const Program& program, const Instr& instr) {
 
 // Marks from the instructions that must stay, so that dead cycles of phis go too.
 void remove_dead_code(Program& program) {
-    std::vector<InstrId> writer(program.values.size(), kNone);
+    std::vector<InstrId> writer(program.values.size(), none);
     std::vector<uint8_t> needed(program.instrs.size());
     std::vector<InstrId> work;
     for (const InstrId id : program.order) {
@@ -30,7 +30,7 @@ void remove_dead_code(Program& program) {
         const Instr& instr = program.instrs[work.back()];
         work.pop_back();
         program.for_each_value(program.srcs(instr), [&](ValueId value) {
-            if (writer[value] != kNone && std::exchange(needed[writer[value]], 1) == 0)
+            if (writer[value] != none && std::exchange(needed[writer[value]], 1) == 0)
                 work.push_back(writer[value]);
         });
     }
@@ -48,7 +48,7 @@ void remove_dead_code(Program& program) {
 
 void copy_repeated_sources(Program& program) {
     struct Claim {
-        InstrId instr = kNone;
+        InstrId instr = none;
         bool placed = false; // in a particular register, rather than only kept out of some
     };
     std::vector<Claim> claims(program.values.size());
@@ -64,7 +64,7 @@ void copy_repeated_sources(Program& program) {
                 const bool placed = src.count > 1 || src.has(Operand::Fixed) || is_tied(tied, s);
                 for (unsigned i = 0; i < src.count && (placed || src.has(Operand::LateKill | Operand::Ordinary)); ++i) {
                     const ValueId value = program.value_at(src, i);
-                    if (value == kUndefined)
+                    if (value == no_value)
                         continue;
                     if (claims[value].instr != id || !(placed || claims[value].placed)) {
                         claims[value] = {id, placed};
@@ -72,7 +72,7 @@ void copy_repeated_sources(Program& program) {
                     }
                     const Operand original = program.operand(value);
                     const Operand copy = program.operand(program.add_value(src.type, program.values[value].name));
-                    const InstrId added = program.add_instr(kCopy, {&copy, 1}, {&original, 1});
+                    const InstrId added = program.add_instr(pseudo::Copy, {&copy, 1}, {&original, 1});
                     program.instrs[added].location = instr.location;
                     program.instrs[added].flags = instr.flags & Instr::NoSpillBefore;
                     program.value_at(program.srcs(instr)[s], i) = copy.value;

@@ -9,14 +9,14 @@ void DependencyGraph::clear() {
     nodes_.clear();
     preds_.clear();
     readers_.clear();
-    barrier_ = kNone;
+    barrier_ = none;
     ++epoch_;
 }
 
 uint32_t DependencyGraph::add_node() {
     const auto first = uint32_t(preds_.size());
-    nodes_.push_back({{first, first}, {}, 0, kNone});
-    if (barrier_ != kNone)
+    nodes_.push_back({{first, first}, {}, 0, none});
+    if (barrier_ != none)
         depend_on(barrier_, 0);
     return size() - 1;
 }
@@ -26,7 +26,7 @@ void DependencyGraph::depend_on(uint32_t earlier, uint32_t delay) {
         return;
     Node& node = nodes_.back();
     Node& from = nodes_[earlier];
-    if (from.newest_edge != kNone && from.newest_edge >= node.preds.begin) {
+    if (from.newest_edge != none && from.newest_edge >= node.preds.begin) {
         preds_[from.newest_edge].delay = std::max(preds_[from.newest_edge].delay, delay);
         return;
     }
@@ -44,7 +44,7 @@ DependencyGraph::Resource& DependencyGraph::resource_at(uint32_t resource) {
 }
 
 uint32_t DependencyGraph::writer(uint32_t resource) const {
-    return resource < resources_.size() && resources_[resource].epoch == epoch_ ? resources_[resource].writer : kNone;
+    return resource < resources_.size() && resources_[resource].epoch == epoch_ ? resources_[resource].writer : none;
 }
 
 void DependencyGraph::read(uint32_t resource) {
@@ -53,7 +53,7 @@ void DependencyGraph::read(uint32_t resource) {
 
 void DependencyGraph::read(uint32_t resource, uint32_t delay) {
     Resource& state = resource_at(resource);
-    if (state.writer != kNone)
+    if (state.writer != none)
         depend_on(state.writer, delay);
     readers_.push_back({size() - 1, state.readers});
     state.readers = uint32_t(readers_.size() - 1);
@@ -61,15 +61,15 @@ void DependencyGraph::read(uint32_t resource, uint32_t delay) {
 
 void DependencyGraph::write(uint32_t resource, uint32_t latency, uint32_t after_read, uint32_t after_write) {
     Resource& state = resource_at(resource);
-    for (uint32_t link = state.readers; link != kNone; link = readers_[link].next)
+    for (uint32_t link = state.readers; link != none; link = readers_[link].next)
         depend_on(readers_[link].node, after_read);
-    if (state.writer != kNone)
+    if (state.writer != none)
         depend_on(state.writer, after_write);
-    state = {epoch_, size() - 1, latency, kNone};
+    state = {epoch_, size() - 1, latency, none};
 }
 
 void DependencyGraph::barrier() {
-    for (uint32_t node = barrier_ == kNone ? 0 : barrier_; node + 1 < size(); ++node)
+    for (uint32_t node = barrier_ == none ? 0 : barrier_; node + 1 < size(); ++node)
         if (nodes_[node].succs.end == 0)
             depend_on(node, 0);
     barrier_ = size() - 1;
@@ -98,7 +98,7 @@ void ReadyList::start(const DependencyGraph& graph) {
     for (uint32_t node = 0; node < left_; ++node)
         nodes_[node] = {uint32_t(graph.predecessors(node).size()), 0};
     ready_.clear();
-    admitted_ = std::min(left_, kWindow);
+    admitted_ = std::min(left_, window);
     for (uint32_t node = 0; node < admitted_; ++node)
         if (nodes_[node].waiting == 0)
             ready_.push_back(node);
@@ -106,7 +106,7 @@ void ReadyList::start(const DependencyGraph& graph) {
 
 void ReadyList::issue(uint32_t node, uint32_t cycle) {
     ready_.erase(std::find(ready_.begin(), ready_.end(), node));
-    nodes_[node].waiting = kNone;
+    nodes_[node].waiting = none;
     --left_;
     for (const DependencyGraph::Edge& edge : graph_->successors(node)) {
         Node& next = nodes_[edge.node];

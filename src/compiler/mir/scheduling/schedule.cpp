@@ -20,7 +20,7 @@ uint32_t ScheduleModel::overwrite_delay(const Program&, const Instr&, const Inst
 
 namespace {
 
-constexpr uint32_t kImplicitResources = 32;
+constexpr uint32_t implicit_resources = 32;
 
 // One instruction, or several that stay together.
 struct ScheduleNode {
@@ -31,7 +31,7 @@ struct ScheduleNode {
     uint8_t queue = 0;
     uint16_t latency = 0;
     uint32_t first_slot = 0; // in which it can issue without idle slots
-    std::array<uint32_t, kMaxQueues> awaits{}; // the last place in each queue that it needs
+    std::array<uint32_t, max_queues> awaits{}; // the last place in each queue that it needs
 };
 
 struct Queue {
@@ -41,7 +41,7 @@ struct Queue {
 };
 
 // A number for each bank, in one SIMD register.
-using PerBank = int16_t __attribute__((vector_size(2 * kMaxBanks)));
+using PerBank = int16_t __attribute__((vector_size(2 * max_banks)));
 
 PerBank lesser(PerBank a, PerBank b) {
     return a < b ? a : b;
@@ -66,7 +66,7 @@ public:
             for_each_bit(print.touched, [&](unsigned bank) { live[bank] += print.banks[bank].growth(); });
         }
         PerBank room{};
-        for (unsigned bank = 0; bank < kMaxBanks; ++bank)
+        for (unsigned bank = 0; bank < max_banks; ++bank)
             room[bank] = room_above(live[bank], bank);
         costs_.resize(nodes.size());
         for (size_t node = 0; node < nodes.size(); ++node) {
@@ -74,9 +74,9 @@ public:
             for (uint32_t position = nodes[node].positions.begin; position < nodes[node].positions.end; ++position)
                 add_cost(costs_[node], instr_at(position), live, room);
         }
-        for_each_live_out(program_, id, [&](ValueId value) { uses_left_[value] |= kLiveOut; });
+        for_each_live_out(program_, id, [&](ValueId value) { uses_left_[value] |= live_out; });
         waiting_.clear();
-        for (admitted_ = 0; admitted_ < std::min<size_t>(nodes.size(), ReadyList::kWindow); ++admitted_)
+        for (admitted_ = 0; admitted_ < std::min<size_t>(nodes.size(), ReadyList::window); ++admitted_)
             waiting_.push_back(admitted_);
     }
 
@@ -87,7 +87,7 @@ public:
     // Each round asks about nodes in ascending order.
     void begin_round() {
         overtaken_ = 0;
-        least_room_ = kAmple;
+        least_room_ = ample;
     }
 
     bool allows(uint32_t node) {
@@ -117,15 +117,15 @@ public:
         }
         auto earlier = waiting_.begin();
         for (; *earlier != node; ++earlier)
-            costs_[*earlier].room = lesser(costs_[*earlier].room - growth, kAmple);
+            costs_[*earlier].room = lesser(costs_[*earlier].room - growth, ample);
         waiting_.erase(earlier);
         if (admitted_ < nodes_.size())
             waiting_.push_back(admitted_++);
     }
 
 private:
-    static constexpr uint32_t kLiveOut = 1U << 31; // in uses_left_
-    static constexpr PerBank kAmple = PerBank{} + 2 * int16_t{kMaxRegisters};
+    static constexpr uint32_t live_out = 1U << 31; // in uses_left_
+    static constexpr PerBank ample = PerBank{} + 2 * int16_t{max_registers};
 
     struct Cost {
         PerBank room; // the registers to spare at this node; 0 where it is over the budget already
@@ -177,7 +177,7 @@ public:
     // Without a guard, dependencies are through registers rather than values.
     ListScheduler(Program& program, const ScheduleModel& model, PressureGuard* guard)
         : program_(program), model_(model), guard_(guard) {
-        writes_.resize(guard != nullptr ? kImplicitResources + program.values.size() : 0);
+        writes_.resize(guard != nullptr ? implicit_resources + program.values.size() : 0);
     }
 
     void run() {
@@ -209,7 +209,7 @@ private:
     template <typename Visit>
     void for_each_resource(const Operand& operand, Visit visit) {
         if (guard_ != nullptr) {
-            program_.for_each_value({&operand, 1}, [&](ValueId value) { visit(kImplicitResources + value); });
+            program_.for_each_value({&operand, 1}, [&](ValueId value) { visit(implicit_resources + value); });
         } else if (operand.is_register()) {
             const RegisterClass& type = program_.target->classes[operand.type];
             for (unsigned unit = 0; unit < operand.count * type.size; ++unit)
@@ -218,14 +218,14 @@ private:
     }
 
     uint32_t register_resource(BankId bank, uint32_t reg) {
-        const uint32_t resource = kImplicitResources + reg * kMaxBanks + bank;
+        const uint32_t resource = implicit_resources + reg * max_banks + bank;
         if (resource >= writes_.size())
             writes_.resize(size_t{2} * resource);
         return resource;
     }
 
     Timing timing_of(const Instr& instr) const {
-        if (instr.opcode != kGroup)
+        if (instr.opcode != pseudo::Group)
             return model_.timing(program_, instr);
         Timing total;
         total.cycles = 0;
@@ -245,9 +245,9 @@ private:
 
     void add_read(uint32_t resource, const Instr& instr, unsigned source) {
         uint32_t delay = 0;
-        if (graph_.writer(resource) != kNone) {
+        if (graph_.writer(resource) != none) {
             const Write& write = writes_[resource];
-            const bool grouped = write.instr->opcode == kGroup || instr.opcode == kGroup;
+            const bool grouped = write.instr->opcode == pseudo::Group || instr.opcode == pseudo::Group;
             delay = write.offset +
                     (grouped ? write.latency : model_.delay(program_, *write.instr, instr, source, write.latency));
             delay -= std::min(delay, nodes_.back().cycles);
@@ -314,7 +314,7 @@ private:
 
     uint32_t stall(const ScheduleNode& node) const {
         uint32_t until = cycle_;
-        for (unsigned queue = 1; queue < kMaxQueues; ++queue)
+        for (unsigned queue = 1; queue < max_queues; ++queue)
             if (node.awaits[queue] > queues_[queue].awaited)
                 until = std::max(until, queues_[queue].done_at);
         return until - cycle_;
@@ -324,7 +324,7 @@ private:
         const ScheduleNode& node = nodes_[id];
         cycle_ += std::max(idle_slots(node), stall(node));
         slot_ += idle_slots(node);
-        for (unsigned queue = 1; queue < kMaxQueues; ++queue)
+        for (unsigned queue = 1; queue < max_queues; ++queue)
             if (node.awaits[queue] > queues_[queue].awaited)
                 queues_[queue].awaited = queues_[queue].issued;
         Queue& own = queues_[node.queue];
@@ -360,7 +360,7 @@ private:
                 uint64_t{0x4000} << 49 | uint64_t(nodes_[node].priority - INT16_MIN) << 32 | graph_.depth(node);
         uint8_t clause = 0;
         while (!ready_.done()) {
-            uint32_t best = kNone;
+            uint32_t best = none;
             uint64_t best_rank = 0;
             if (guard_ != nullptr)
                 guard_->begin_round();
@@ -396,7 +396,7 @@ private:
     std::vector<InstrId> result_;
     uint32_t slot_ = 0;
     uint32_t cycle_ = 0;
-    std::array<Queue, kMaxQueues> queues_{};
+    std::array<Queue, max_queues> queues_{};
 };
 
 } // namespace

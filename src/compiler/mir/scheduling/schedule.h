@@ -15,12 +15,12 @@ struct Timing {
     // place among the writers, and writers among each other. To keep every A before any B, A reads and B writes.
     uint32_t reads = 0;
     uint32_t writes = 0;
-    // If not 0 (and below kMaxQueues), the hardware awaits its result: a reader stalls until everything issued to that
+    // If not 0 (and below max_queues), the hardware awaits its result: a reader stalls until everything issued to that
     // queue is done. The stall does not count towards other latencies, which only issue slots can fill.
     uint8_t queue = 0;
 };
 
-constexpr unsigned kMaxQueues = 3;
+constexpr unsigned max_queues = 3;
 
 class ScheduleModel {
 public:
@@ -61,11 +61,11 @@ public:
     void read(uint32_t resource, uint32_t delay);
     // Waits `after_read` cycles for the readers since the last write, and `after_write` for that write.
     void write(uint32_t resource, uint32_t latency, uint32_t after_read = 0, uint32_t after_write = 1);
-    uint32_t writer(uint32_t resource) const; // or kNone
+    uint32_t writer(uint32_t resource) const; // or none
     template <typename Visit>
     void for_each_reader(uint32_t resource, Visit visit) const {
         if (resource < resources_.size() && resources_[resource].epoch == epoch_)
-            for (uint32_t link = resources_[resource].readers; link != kNone; link = readers_[link].next)
+            for (uint32_t link = resources_[resource].readers; link != none; link = readers_[link].next)
                 visit(readers_[link].node);
     }
     // Orders the newest node after all before it, and all later ones after it.
@@ -89,9 +89,9 @@ private:
     };
     struct Resource {
         uint32_t epoch = 0;
-        uint32_t writer = kNone;
+        uint32_t writer = none;
         uint32_t latency = 0;
-        uint32_t readers = kNone;
+        uint32_t readers = none;
     };
     struct Reader {
         uint32_t node;
@@ -109,14 +109,14 @@ private:
     std::vector<Resource> resources_;
     std::vector<Reader> readers_;
     uint32_t epoch_ = 1;
-    uint32_t barrier_ = kNone;
+    uint32_t barrier_ = none;
 };
 
 // The state of a top-down list schedule. Only the 64 oldest nodes that are not yet issued are candidates, which
 // keeps each step's cost constant. The oldest one is always ready.
 class ReadyList {
 public:
-    static constexpr unsigned kWindow = 64;
+    static constexpr unsigned window = 64;
 
     void start(const DependencyGraph& graph);
     bool done() const { return left_ == 0; }
@@ -124,7 +124,7 @@ public:
     std::span<const uint32_t> ready() const { return ready_; }
     // The first cycle in which a ready node can issue without waiting.
     uint32_t earliest(uint32_t node) const { return nodes_[node].earliest; }
-    bool issued(uint32_t node) const { return nodes_[node].waiting == kNone; }
+    bool issued(uint32_t node) const { return nodes_[node].waiting == none; }
     // Issue several nodes in one cycle to pair them.
     void issue(uint32_t node, uint32_t cycle);
 

@@ -14,11 +14,11 @@ NextUses::NextUses(const Program& program, BankId bank) : program_(program), def
         };
         for (; position < block.instrs.end; ++position) {
             const Instr& instr = program.instrs[program.order[position]];
-            if (instr.opcode != kPhi)
+            if (instr.opcode != pseudo::Phi)
                 program.for_each_value(program.srcs(instr), use);
             program.for_each_value(program.defs(instr), [&](ValueId value) { defs_[value] = {id, position}; });
         }
-        if (block.successors(edges)[0] == kNone)
+        if (block.successors(edges)[0] == none)
             continue;
         --position;
         const Block& succ = program.blocks[block.successors(edges)[0]];
@@ -33,11 +33,11 @@ NextUses::NextUses(const Program& program, BankId bank) : program_(program), def
 }
 
 NextUses::Time NextUses::next(ValueId value, BlockId block, uint32_t position) const {
-    constexpr Time kDeepest = 4 * kLoopExit; // beyond this, further loops make no difference to a choice
+    constexpr Time deepest = 4 * loop_exit; // beyond this, further loops make no difference to a choice
     const std::span<const uint32_t> uses = uses_[value];
     const auto later = std::lower_bound(uses.begin(), uses.end(), position);
     Time exits = 0;
-    for (BlockId loop = program_.blocks[block].loop; loop != kNone && exits < kDeepest; exits += kLoopExit) {
+    for (BlockId loop = program_.blocks[block].loop; loop != none && exits < deepest; exits += loop_exit) {
         const Block& header = program_.blocks[loop];
         const uint32_t end = program_.blocks[header.loop_end].instrs.end;
         if (later != uses.end() && *later < end)
@@ -47,7 +47,7 @@ NextUses::Time NextUses::next(ValueId value, BlockId block, uint32_t position) c
             return exits + end + (*first - header.instrs.begin);
         loop = header.outer_loop;
     }
-    return later == uses.end() ? kNever : exits + *later;
+    return later == uses.end() ? never : exits + *later;
 }
 
 } // namespace tepui::mir

@@ -14,9 +14,9 @@ class SlotAllocator {
 public:
     SlotAllocator(Program& program, BankId bank)
         : program_(program), bank_(bank), webs_(coalesce(program, 1U << bank)),
-          packet_of_(program.values.size(), kNone) {
+          packet_of_(program.values.size(), none) {
         for (const RegisterClass& type : program.target->classes)
-            if (type.spill_class != kNoClass && program.target->classes[type.spill_class].bank == bank)
+            if (type.spill_class != no_class && program.target->classes[type.spill_class].bank == bank)
                 line_width_ = std::max<uint32_t>(line_width_, program.target->banks[type.bank].spill_batch);
     }
 
@@ -26,9 +26,9 @@ public:
         for (const Block& block : program_.blocks) {
             for (uint32_t position = block.instrs.begin; position < block.instrs.end; ++position) {
                 const Instr& instr = program_.instrs[program_.order[position]];
-                expire(read_time(instr.opcode == kPhi ? block.instrs.begin : position));
+                expire(read_time(instr.opcode == pseudo::Phi ? block.instrs.begin : position));
                 for (const Operand& def : program_.defs(instr))
-                    if (mine(def) && webs_.of(def.value).reg == kNoRegister)
+                    if (mine(def) && webs_.of(def.value).reg == no_register)
                         place(webs_.find(def.value), program_.target->classes[def.type].size);
             }
         }
@@ -39,7 +39,7 @@ public:
 
 private:
     struct Packet {
-        std::array<uint32_t, kWidestBatch> webs{};
+        std::array<uint32_t, widest_batch> webs{};
         uint32_t count = 0;
     };
     // A line's slots keep one size, so moves between slots never overlap in part.
@@ -62,8 +62,10 @@ private:
 
     std::span<Operand> slots_of(const Instr& instr) {
         const std::span<Operand> slots =
-            instr.opcode == kSpill ? program_.defs(instr).first(instr.src_count) : program_.srcs(instr);
-        return (instr.opcode == kSpill || instr.opcode == kReload) && mine(slots[0]) ? slots : std::span<Operand>();
+            instr.opcode == pseudo::Spill ? program_.defs(instr).first(instr.src_count) : program_.srcs(instr);
+        return (instr.opcode == pseudo::Spill || instr.opcode == pseudo::Reload) && mine(slots[0])
+                   ? slots
+                   : std::span<Operand>();
     }
 
     // Inner loops first; then full batches; then reloads, because a store can more often be moved to suit.
@@ -73,20 +75,21 @@ private:
             for (const InstrId id : program_.instrs_of(block))
                 if (const Instr& instr = program_.instrs[id]; slots_of(instr).size() > 1)
                     batches.push_back(
-                        {~(block.loop_depth << 8 | instr.src_count << 1 | (instr.opcode == kReload ? 1 : 0)), id});
+                        {~(block.loop_depth << 8 | instr.src_count << 1 | (instr.opcode == pseudo::Reload ? 1 : 0)),
+                         id});
         std::sort(batches.begin(), batches.end());
         for (const auto& batch : batches) {
             const std::span<const Operand> slots = slots_of(program_.instrs[batch[1]]);
-            uint32_t packet = kNone;
+            uint32_t packet = none;
             for (const Operand& slot : slots)
                 if (const uint32_t known = packet_of_[webs_.find(slot.value)];
-                    known != kNone && packets_[known].count < line_width_ && slot.type == slots[0].type)
+                    known != none && packets_[known].count < line_width_ && slot.type == slots[0].type)
                     packet = known;
             for (const Operand& slot : slots) {
                 const uint32_t web = webs_.find(slot.value);
-                if (packet_of_[web] != kNone || slot.type != slots[0].type)
+                if (packet_of_[web] != none || slot.type != slots[0].type)
                     continue;
-                if (packet == kNone || packets_[packet].count == line_width_) {
+                if (packet == none || packets_[packet].count == line_width_) {
                     packet = uint32_t(packets_.size());
                     packets_.emplace_back();
                 }
@@ -126,7 +129,7 @@ private:
     }
 
     void place(uint32_t web, uint32_t size) {
-        const Packet packet = packet_of_[web] != kNone ? packets_[packet_of_[web]] : Packet{{web}, 1};
+        const Packet packet = packet_of_[web] != none ? packets_[packet_of_[web]] : Packet{{web}, 1};
         const uint32_t line = find_line(packet.count, size);
         uint32_t index = 0;
         while ((lines_[line].taken >> index & low_mask(packet.count)) != 0)
@@ -135,10 +138,10 @@ private:
         for (uint32_t i = 0; i < packet.count; ++i, ++index) {
             Web& member = webs_.webs[packet.webs[i]];
             uint32_t end = 0;
-            for (uint32_t span = member.spans; span != kNone; span = webs_.spans[span].next)
+            for (uint32_t span = member.spans; span != none; span = webs_.spans[span].next)
                 end = webs_.spans[span].end;
             member.reg = lines_[line].first + index * size;
-            used_ = std::max(used_, member.reg + size);
+            used_ = std::max<uint32_t>(used_, member.reg + size);
             taken_.push({end, line, index});
         }
     }
@@ -167,7 +170,7 @@ private:
     std::vector<uint32_t> packet_of_; // for each web
     std::vector<Packet> packets_;
     std::vector<Line> lines_;
-    std::array<std::array<std::set<uint32_t>, kWidestBatch + 1>, 2>
+    std::array<std::array<std::set<uint32_t>, widest_batch + 1>, 2>
         lines_by_room_; // by size, and by free slots in a row
     std::priority_queue<Taken, std::vector<Taken>, std::greater<>> taken_;
     uint32_t used_ = 0;

@@ -50,12 +50,12 @@ void Spiller::find_loop_peaks() {
 
     for (auto id = BlockId(program_.blocks.size()); id-- > 0;) {
         const Block& block = program_.blocks[id];
-        if (block.loop == kNone)
+        if (block.loop == none)
             continue;
         uint32_t& peak = loop_peaks_[block.loop];
         for (uint32_t position = block.instrs.begin; position < block.instrs.end; ++position)
             peak = std::max(peak, profile_[position]);
-        if (block.outer_loop != kNone)
+        if (block.outer_loop != none)
             loop_peaks_[block.outer_loop] = std::max(loop_peaks_[block.outer_loop], peak);
     }
 }
@@ -72,7 +72,7 @@ void Spiller::hold(ValueId value, uint32_t position) {
     State& state = states_[value];
     state.next = uses_.next(value, block_, position);
     if (state.feeds_slot && state.next == uses_.last_position(value))
-        state.next = NextUses::kNever;
+        state.next = NextUses::never;
 }
 
 void Spiller::release(ValueId value) {
@@ -87,7 +87,7 @@ ValueId Spiller::add_shadow(ValueId value) {
 
 // Stores the value before `position` if that is in its def's block, and otherwise at the end of that block.
 ValueId Spiller::store(ValueId value, uint32_t position) {
-    if (states_[value].shadow != kNone)
+    if (states_[value].shadow != none)
         return states_[value].shadow;
     const BlockId home = uses_.def_block(value);
     const uint32_t end = body_end(program_, program_.blocks[home], edges_);
@@ -104,12 +104,12 @@ void Spiller::refuse() const {
 NextUses::Time Spiller::eviction_score(ValueId value) const {
     const State& state = states_[value];
     const Time distance = state.next - std::min<Time>(state.next, step_.begin);
-    return distance * (state.recipe != kNone ? 8 : state.shadow != kNone ? 3 : 2);
+    return distance * (state.recipe != none ? 8 : state.shadow != none ? 3 : 2);
 }
 
-// The best of the held values that are not needed before `horizon`, or kNone.
+// The best of the held values that are not needed before `horizon`, or none.
 ValueId Spiller::find_victim(Time horizon) const {
-    ValueId best = kNone;
+    ValueId best = none;
     Time best_score = 0;
     for (const ValueId value : held_.members()) {
         const Time score = eviction_score(value) + 1;
@@ -126,22 +126,22 @@ ValueId Spiller::find_victim(Time horizon) const {
 
 // Fills a batch of stores with the next best victims, as far as pressure is about to rise anyway.
 void Spiller::evict_with_company(ValueId victim) {
-    constexpr uint32_t kReach = 48;
+    constexpr uint32_t reach = 48;
     const bool stored = !clean(victim) && uses_.def_block(victim) == block_;
     evict(victim);
     if (!stored || description_.spill_batch == 1)
         return;
-    const uint32_t end = std::min(position_ + kReach, program_.blocks[block_].instrs.end);
+    const uint32_t end = std::min(position_ + reach, program_.blocks[block_].instrs.end);
     uint32_t count = 1;
     for (uint32_t later = position_; later < end && count < description_.spill_batch; ++later) {
         for (; profile_[later] >= profile_[position_] + count && count < description_.spill_batch; ++count)
-            if (const ValueId next = find_victim(later + 1); next != kNone)
+            if (const ValueId next = find_victim(later + 1); next != none)
                 evict(next);
     }
 }
 
 void Spiller::evict(ValueId value) {
-    if (states_[value].recipe == kNone)
+    if (states_[value].recipe == none)
         store(value, step_.begin);
     release(value);
 }
@@ -149,7 +149,7 @@ void Spiller::evict(ValueId value) {
 bool Spiller::make_room(uint32_t units, Time horizon) {
     while (used_ + units > budget_) {
         const ValueId victim = find_victim(horizon);
-        if (victim == kNone)
+        if (victim == none)
             return false;
         evict(victim);
     }
@@ -167,11 +167,11 @@ bool Spiller::is_missing(ValueId value) const {
 
 // Fills a batch of reloads with the values that come next, while that evicts only what is needed much later.
 void Spiller::prefetch(uint32_t reloaded) {
-    constexpr uint32_t kReach = 24;
-    const uint32_t end = std::min(step_.end + kReach, program_.blocks[block_].instrs.end);
+    constexpr uint32_t reach = 24;
+    const uint32_t end = std::min(step_.end + reach, program_.blocks[block_].instrs.end);
     for (uint32_t position = step_.end; position < end && reloaded % description_.spill_batch != 0; ++position) {
         for_each_mine(program_.srcs(instr_at(position)), [&](ValueId value) {
-            if (reloaded % description_.spill_batch == 0 || !is_missing(value) || states_[value].recipe != kNone)
+            if (reloaded % description_.spill_batch == 0 || !is_missing(value) || states_[value].recipe != none)
                 return;
             if (make_room(size_of(value), position + 2 * (position - step_.begin) + 1)) {
                 reload(value);
@@ -211,7 +211,7 @@ void Spiller::take_step() {
             if (!make_room(size_of(value), 0))
                 refuse();
             reload(value);
-            reloaded += states_[value].recipe == kNone ? 1 : 0;
+            reloaded += states_[value].recipe == none ? 1 : 0;
         });
     }
     if (!everything_)
@@ -222,7 +222,7 @@ void Spiller::take_step() {
 
 // With nothing else left to evict, lets a source give up its register once it is read. Returns whether one did.
 bool Spiller::evict_after_use(const Instr& instr) {
-    ValueId victim = kNone;
+    ValueId victim = none;
     for_each_mine(program_.srcs(instr), [&](ValueId value) {
         const bool storable =
             clean(value) || uses_.def_block(value) != block_ || uses_.def_position(value) < step_.begin;
@@ -231,9 +231,9 @@ bool Spiller::evict_after_use(const Instr& instr) {
             std::find(leaving_.begin(), leaving_.end(), value) == leaving_.end())
             victim = value;
     });
-    if (victim == kNone)
+    if (victim == none)
         return false;
-    if (states_[victim].recipe == kNone)
+    if (states_[victim].recipe == none)
         store(victim, step_.begin);
     leaving_.push_back(victim);
     std::vector<ValueId> unmarked = leaving_;
@@ -249,7 +249,7 @@ void Spiller::execute(const Instr& instr) {
                 leaving_.push_back(program_.value_at(src, i));
 
     for (Effect effect = footprint(program_, instr).banks[bank_]; effect.demand(used_) > budget_;) {
-        if (const ValueId victim = find_victim(0); victim != kNone)
+        if (const ValueId victim = find_victim(0); victim != none)
             evict_with_company(victim);
         else if (evict_after_use(instr))
             effect = footprint(program_, instr).banks[bank_];

@@ -35,8 +35,8 @@ public:
     // A time is a position in Program::order, stretched so that the next iteration of the present loop comes after
     // this one, and what follows the loop long after that.
     using Time = uint64_t;
-    static constexpr Time kLoopExit = Time{1} << 32;
-    static constexpr Time kNever = kLoopExit << 8;
+    static constexpr Time loop_exit = Time{1} << 32;
+    static constexpr Time never = loop_exit << 8;
 
     NextUses(const Program& program, BankId bank);
 
@@ -48,7 +48,7 @@ public:
 
 private:
     struct Def {
-        BlockId block = kNone;
+        BlockId block = none;
         uint32_t position = 0;
     };
 

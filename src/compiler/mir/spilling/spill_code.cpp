@@ -4,23 +4,23 @@
 namespace tepui::mir {
 namespace {
 
-// The bank whose spill code this is, or kNoBank.
+// The bank whose spill code this is, or no_bank.
 BankId spilled_bank(const Program& program, const Instr& instr) {
-    if (instr.opcode == kSpill)
+    if (instr.opcode == pseudo::Spill)
         return program.target->classes[program.srcs(instr)[0].type].bank;
-    return instr.opcode == kReload ? program.target->classes[program.defs(instr)[0].type].bank : kNoBank;
+    return instr.opcode == pseudo::Reload ? program.target->classes[program.defs(instr)[0].type].bank : no_bank;
 }
 
 } // namespace
 
 bool spills_to_memory(const Target& target, ClassId type) {
-    return target.classes[type].spill_class != kNoClass && target.bank_of(target.classes[type].spill_class).memory;
+    return target.classes[type].spill_class != no_class && target.bank_of(target.classes[type].spill_class).memory;
 }
 
 SpillOverhead spill_overhead(const Target& target, BankId bank) {
     const Bank& description = target.banks[bank];
     SpillOverhead overhead;
-    if (description.spill_temporary != kNoClass)
+    if (description.spill_temporary != no_class)
         overhead.everywhere = target.classes[description.spill_temporary].size;
     for (size_t i = 0; i < target.clobbers.size(); ++i) {
         const Clobber& clobber = target.clobbers[i];
@@ -37,7 +37,7 @@ SpillOverhead spill_overhead(const Target& target, BankId bank) {
 InstrId add_spill_code(Program& program, BankId bank, uint16_t opcode, std::vector<Operand>& defs,
                        std::span<const Operand> srcs, uint32_t location) {
     const Bank& description = program.target->banks[bank];
-    if (description.spill_temporary != kNoClass)
+    if (description.spill_temporary != no_class)
         defs.push_back(program.operand(program.add_value(description.spill_temporary))
                            .early_clobber()
                            .with_flag(Operand::Ordinary));
@@ -49,10 +49,10 @@ InstrId add_spill_code(Program& program, BankId bank, uint16_t opcode, std::vect
 // A reload is unused if the value is evicted again before its use, and a def if every use recomputes it. Removing
 // reloads can leave a store unused, so this takes a few rounds; what is left after them is only wasteful.
 void remove_unused_spill_code(Program& program, BankId bank) {
-    constexpr unsigned kRounds = 2;
+    constexpr unsigned rounds = 2;
     for (unsigned round = 0;; ++round) {
         update_liveness(program);
-        if (round == kRounds)
+        if (round == rounds)
             return;
         Edits edits;
         for (uint32_t position = 0; position < program.order.size(); ++position) {
@@ -93,13 +93,13 @@ void batch_spill_code(Program& program, BankId bank, InstrId first_inserted, All
                     break;
                 defs.push_back(program.defs(next)[0]);
                 srcs.push_back(program.srcs(next)[0]);
-                if (first.opcode == kSpill)
+                if (first.opcode == pseudo::Spill)
                     result.spilled.push_back(srcs.back().value);
                 else
                     result.reloaded.push_back(defs.back().value);
                 edits.remove(position);
             }
-            (first.opcode == kSpill ? result.spills : result.fills) += uint32_t(srcs.size());
+            (first.opcode == pseudo::Spill ? result.spills : result.fills) += uint32_t(srcs.size());
             edits.insert(block, position, add_spill_code(program, bank, first.opcode, defs, srcs, first.location));
         }
     }
@@ -111,13 +111,13 @@ void rename_local_ranges(Program& program, BankId bank) {
     const size_t count = program.values.size();
     std::vector<uint8_t> repeated(count);
     for (const InstrId id : program.order)
-        if (program.instrs[id].has(Instr::Inserted) && program.instrs[id].opcode != kReserve)
+        if (program.instrs[id].has(Instr::Inserted) && program.instrs[id].opcode != pseudo::Reserve)
             program.for_each_value(program.defs(program.instrs[id]), [&](ValueId value) {
                 repeated[value] = program.class_of(value).bank == bank ? 1 : 0;
             });
-    std::vector<uint32_t> last_def(count, kNone); // the position of the def that reaches the block's end
-    std::vector<BlockId> live_out_of(count, kNone);
-    std::vector<ValueId> renamed(count, kNone);
+    std::vector<uint32_t> last_def(count, none); // the position of the def that reaches the block's end
+    std::vector<BlockId> live_out_of(count, none);
+    std::vector<ValueId> renamed(count, none);
     std::vector<ValueId> touched;
     for (BlockId block = 0; block < program.blocks.size(); ++block) {
         const Range instrs = program.blocks[block].instrs;
@@ -129,14 +129,14 @@ void rename_local_ranges(Program& program, BankId bank) {
                                    [&](ValueId value) { last_def[value] = position; });
         for (uint32_t position = instrs.begin; position < instrs.end; ++position) {
             const Instr& instr = program.instrs[program.order[position]];
-            for (Operand& src : program.srcs(instr).first(instr.opcode == kPhi ? 0 : instr.src_count))
+            for (Operand& src : program.srcs(instr).first(instr.opcode == pseudo::Phi ? 0 : instr.src_count))
                 for (unsigned i = 0; i < src.count; ++i)
-                    if (ValueId& value = program.value_at(src, i); value != kUndefined && renamed[value] != kNone)
+                    if (ValueId& value = program.value_at(src, i); value != no_value && renamed[value] != none)
                         value = renamed[value];
             for (Operand& def : program.defs(instr)) {
                 for (unsigned i = 0; i < def.count; ++i) {
                     ValueId& value = program.value_at(def, i);
-                    renamed[value] = kNone;
+                    renamed[value] = none;
                     if (repeated[value] == 0 || (live_out_of[value] == block && last_def[value] == position))
                         continue;
                     touched.push_back(value);
@@ -146,7 +146,7 @@ void rename_local_ranges(Program& program, BankId bank) {
             }
         }
         for (const ValueId value : touched)
-            renamed[value] = kNone;
+            renamed[value] = none;
         touched.clear();
     }
 }

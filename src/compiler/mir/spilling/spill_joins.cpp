@@ -15,26 +15,25 @@ uint32_t Spiller::list_candidates(const Block& block, bool header) {
     uint32_t left_out = 0;
     const auto consider = [&](ValueId value, uint32_t phi, bool arrives_held) {
         const Time next = uses_.next(value, block_, begin);
-        const bool used_in_loop = header && next < NextUses::kLoopExit;
+        const bool used_in_loop = header && next < NextUses::loop_exit;
         // In a loop, a spilled phi costs a store as well as a reload, and a rematerialised value costs least.
-        const Time cost_class = !used_in_loop ? 3 : phi != kNone ? 0 : states_[value].recipe == kNone ? 1 : 2;
-        if (!evictable(value) || (phi != kNone && program_.class_of(value).spill_class == kNoClass))
+        const Time cost_class = !used_in_loop ? 3 : phi != none ? 0 : states_[value].recipe == none ? 1 : 2;
+        if (!evictable(value) || (phi != none && program_.class_of(value).spill_class == no_class))
             candidates_.push_back({value, 0, phi});
         else if ((arrives_held || used_in_loop) && !always_evicted(value))
-            candidates_.push_back({value, 1 + next + cost_class * NextUses::kLoopExit, phi});
-        else if (phi != kNone)
+            candidates_.push_back({value, 1 + next + cost_class * NextUses::loop_exit, phi});
+        else if (phi != none)
             spill_phi(value, phi);
         if (candidates_.empty() || candidates_.back().value != value)
             left_out += size_of(value);
     };
     for (const ValueId value : program_.live_in(block))
         if (mine(value))
-            consider(value, kNone, states_[value].votes == known);
+            consider(value, none, states_[value].votes == known);
     for_each_phi(block, [&](ValueId def, uint32_t position) {
         const std::span<const Operand> srcs = program_.srcs(instr_at(position)).first(known);
         consider(def, position, std::any_of(srcs.begin(), srcs.end(), [&](const Operand& src) {
-                     return !src.is_undefined() &&
-                            (states_[src.value].votes != 0 || states_[src.value].recipe != kNone);
+                     return !src.is_undefined() && (states_[src.value].votes != 0 || states_[src.value].recipe != none);
                  }));
     });
     for (const BlockId pred : preds.first(known))
@@ -69,7 +68,7 @@ void Spiller::enter_block(const Block& block) {
     for (; too_many() && !candidates_.empty() && candidates_.back().rank != 0; candidates_.pop_back()) {
         const Candidate& last = candidates_.back();
         total -= size_of(last.value);
-        if (last.phi != kNone)
+        if (last.phi != none)
             spill_phi(last.value, last.phi);
     }
     if (total + (slot_phis_ ? overhead_.on_edges : 0) > budget_)
@@ -80,8 +79,8 @@ void Spiller::enter_block(const Block& block) {
     for (const Candidate& candidate : candidates_)
         hold(candidate.value, begin);
     for (const ValueId value : program_.live_in(block))
-        if (mine(value) && !held_.contains(value) && states_[value].recipe == kNone)
-            store(value, kNone);
+        if (mine(value) && !held_.contains(value) && states_[value].recipe == none)
+            store(value, none);
 }
 
 // Reloads on each incoming edge what the block expects in registers.
@@ -96,7 +95,7 @@ void Spiller::join_edges(const Block& block) {
         for (ValueId value : saved(entries_[block_])) {
             if (uses_.def_block(value) == block_ && uses_.def_position(value) < phis_end)
                 value = program_.srcs(instr_at(uses_.def_position(value)))[index].value;
-            if (value != kUndefined && held_.insert(value))
+            if (value != no_value && held_.insert(value))
                 reloads_.push_back({value, preds[index], end});
         }
     }

@@ -5,7 +5,7 @@
 namespace tepui::mir {
 
 void Spiller::rewrite_spilled_phis() {
-    block_ = kNone;
+    block_ = none;
     for (const Code& phi : spilled_phis_) {
         const Instr& instr = instr_at(phi.position);
         Operand& def = program_.defs(instr)[0];
@@ -17,8 +17,8 @@ void Spiller::rewrite_spilled_phis() {
 
 // A rematerialisable value may have left its register without a store, so that follows its def at once.
 ValueId Spiller::store_for_phi(ValueId value) {
-    if (states_[value].shadow != kNone || states_[value].recipe == kNone)
-        return store(value, kNone);
+    if (states_[value].shadow != none || states_[value].recipe == none)
+        return store(value, none);
     const BlockId home = uses_.def_block(value);
     stores_.push_back({value, home, region_end(program_, program_.blocks[home], uses_.def_position(value))});
     return add_shadow(value);
@@ -61,7 +61,7 @@ void Spiller::reserve_on_edges(Edits& edits) {
             const uint32_t position = body_end(program_, program_.blocks[pred], edges_);
             if (types != 0)
                 edits.insert(pred, position,
-                             add_spill_code(program_, bank_, kReserve, defs, {},
+                             add_spill_code(program_, bank_, pseudo::Reserve, defs, {},
                                             location_near(program_, program_.blocks[pred], position)));
         }
     }
@@ -91,12 +91,12 @@ void Spiller::emit() {
         gather_stores();
     Edits edits;
     for (const Code& code : stores_)
-        insert(edits, code, kSpill, states_[code.value].shadow, code.value);
+        insert(edits, code, pseudo::Spill, states_[code.value].shadow, code.value);
     for (const Code& code : reloads_)
-        if (states_[code.value].recipe == kNone)
-            insert(edits, code, kReload, code.value, states_[code.value].shadow);
+        if (states_[code.value].recipe == none)
+            insert(edits, code, pseudo::Reload, code.value, states_[code.value].shadow);
     for (const Code& code : reloads_)
-        if (states_[code.value].recipe != kNone)
+        if (states_[code.value].recipe != none)
             insert_clone(edits, code);
     reserve_on_edges(edits);
     edits.apply(program_);

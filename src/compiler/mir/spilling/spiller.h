@@ -21,8 +21,8 @@ private:
 
     struct State {
         Time next = 0;
-        ValueId shadow = kNone; // its copy in the spill class
-        InstrId recipe = kNone; // the instruction that recomputes it
+        ValueId shadow = none; // its copy in the spill class
+        InstrId recipe = none; // the instruction that recomputes it
         uint32_t pinned_until = 0; // the present step reads it, up to this position
         uint32_t votes = 0; // at a join: the predecessors that have it in a register
         bool feeds_slot = false; // its last use is a phi of slots
@@ -35,19 +35,19 @@ private:
     struct Candidate {
         ValueId value;
         Time rank; // the lowest keep their registers
-        uint32_t phi; // its position, or kNone
+        uint32_t phi; // its position, or none
     };
 
     const Instr& instr_at(uint32_t position) const { return program_.instrs[program_.order[position]]; }
     bool mine(ValueId value) const { return program_.class_of(value).bank == bank_; }
     uint32_t size_of(ValueId value) const { return program_.class_of(value).size; }
     bool evictable(ValueId value) const {
-        return states_[value].recipe != kNone || program_.class_of(value).spill_class != kNoClass;
+        return states_[value].recipe != none || program_.class_of(value).spill_class != no_class;
     }
     bool always_evicted(ValueId value) const {
         return everything_ && spills_to_memory(*program_.target, program_.values[value].type);
     }
-    bool clean(ValueId value) const { return states_[value].recipe != kNone || states_[value].shadow != kNone; }
+    bool clean(ValueId value) const { return states_[value].recipe != none || states_[value].shadow != none; }
     std::span<const ValueId> saved(Range range) const { return {saved_.data() + range.begin, range.size()}; }
 
     template <typename Visit>

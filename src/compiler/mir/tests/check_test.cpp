@@ -17,7 +17,7 @@ struct Assigned {
     Assigned(const Machine& machine, std::string_view text) : Assigned(prepared(machine, text)) {}
     explicit Assigned(const Program& program) : before(program), after(before) {
         result.budget = before.target->largest_budget();
-        EXPECT_EQ(assign_registers(after, {}, result), kNoBank);
+        EXPECT_EQ(assign_registers(after, {}, result), no_bank);
         result.used = result.budget;
         EXPECT_EQ(complaint(), "");
     }
@@ -97,7 +97,7 @@ TEST(MirCheck, CatchesAValueLostOnTheBackEdge) {
 TEST(MirCheck, CatchesAMissingPhiCopy) {
     Assigned program(rdna_like(), "block 0 logical=1 linear=1\n %a:v %b:v = entry\nblock 1 logical=1 linear=1\n"
                                   "%x:v = phi %a:v %y:v\n %y:v = phi %b:v %x:v\n store %x:v");
-    program.drop(kSwap);
+    program.drop(pseudo::Swap);
     EXPECT_CONTAINS(program.complaint(), kStale);
 }
 
@@ -150,10 +150,10 @@ TEST(MirCheck, CatchesCodeInTheWrongPlace) {
         program.insert(block, position, opcode, 0);
         return program.complaint();
     };
-    EXPECT_EQ(complaint(0, 2, kCopy), "");
-    EXPECT_CONTAINS(complaint(0, 2, kSpill), "no-spill region");
-    EXPECT_CONTAINS(complaint(0, 4, kCopy), "follows the terminator");
-    EXPECT_CONTAINS(complaint(1, 4, kCopy), "per-lane register");
+    EXPECT_EQ(complaint(0, 2, pseudo::Copy), "");
+    EXPECT_CONTAINS(complaint(0, 2, pseudo::Spill), "no-spill region");
+    EXPECT_CONTAINS(complaint(0, 4, pseudo::Copy), "follows the terminator");
+    EXPECT_CONTAINS(complaint(1, 4, pseudo::Copy), "per-lane register");
     EXPECT_CONTAINS(complaint(0, 1, kMix), "not an instruction of the original");
     Assigned shortened = sound;
     shortened.drop(kTest);
@@ -186,7 +186,9 @@ TEST(MirParallelCopy, MakesAnyMixOfMovesAtOnce) {
         }
         std::vector<Move> sequence;
         sequencer.run(
-            moves, [&](ClassId type) { return type == 0 && round % 2 == 0 ? kUnits : kNoRegister; }, sequence);
+            moves,
+            [&](ClassId type) -> Register { return type == 0 && round % 2 == 0 ? Register(kUnits) : no_register; },
+            sequence);
         std::array<uint32_t, kUnits + 2> file{};
         for (uint32_t reg = 0; reg < file.size(); ++reg)
             file[reg] = reg;

@@ -11,6 +11,12 @@
 
 namespace tepui::mir::test {
 
+inline std::string test_opcode_text(const Instr& instr) {
+    const std::string name =
+        instr.opcode < std::size(kTestOpcodeNames) ? kTestOpcodeNames[instr.opcode] : fmt::format("op{}", instr.opcode);
+    return instr.payload == 0 ? name : fmt::format("{}:bits={:#x}", name, instr.payload);
+}
+
 inline Program prepared(const Machine& machine, std::string_view text) {
     Program program = parse(text, machine.target, kTestOpcodeNames);
     validate(program);
@@ -23,13 +29,13 @@ inline Allocation allocate_checked(Program& program, const Counts& budget = {}) 
 }
 
 // The opcodes of a block, or of the whole program, separated by spaces.
-inline std::string opcodes_of(const Program& program, BlockId block = kNone) {
+inline std::string opcodes_of(const Program& program, BlockId block = none) {
     std::string out;
     for (const InstrId id :
-         block == kNone ? std::span<const InstrId>(program.order) : program.instrs_of(program.blocks[block])) {
+         block == none ? std::span<const InstrId>(program.order) : program.instrs_of(program.blocks[block])) {
         Instr bare;
         bare.opcode = program.instrs[id].opcode;
-        out += (out.empty() ? "" : " ") + print(program, bare, kTestOpcodeNames);
+        out += (out.empty() ? "" : " ") + print(program, bare, test_opcode_text);
     }
     return out;
 }

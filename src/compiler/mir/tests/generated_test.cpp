@@ -61,7 +61,7 @@ Allocation run_seeds(const Machine& machine, Mode mode) {
             total.moves += result.moves;
             total.pessimistic += result.pessimistic;
         } catch (const Error& error) {
-            ADD_FAILURE() << "seed " << seed << ": " << error.what() << "\n" << print(program, kTestOpcodeNames);
+            ADD_FAILURE() << "seed " << seed << ": " << error.what() << "\n" << print(program, test_opcode_text);
             break;
         }
     }

@@ -29,9 +29,9 @@ public:
                 execute(program_.instrs[instr]);
             if (!allocated_)
                 id = block.successors(Edges::Linear)[taken_ ? 1 : 0];
-            else if (exits[id].taken != kNone && taken_ != exits[id].inverted)
+            else if (exits[id].taken != none && taken_ != exits[id].inverted)
                 id = exits[id].taken;
-            else if (exits[id].jump != kNone)
+            else if (exits[id].jump != none)
                 id = exits[id].jump;
             else
                 for (++id; id < exits.size() && !exits[id].emitted;)
@@ -60,7 +60,7 @@ private:
 
     Lanes& cell(const Operand& operand, unsigned unit) {
         const RegisterClass& type = target_.classes[operand.type];
-        return at(allocated_ ? (operand.reg + unit) * kMaxBanks + type.bank
+        return at(allocated_ ? (operand.reg + unit) * max_banks + type.bank
                              : 2 * (program_.value_at(operand, unit / type.size) + 1) + unit % type.size);
     }
 
@@ -78,14 +78,14 @@ private:
     void clobber(const Instr& instr) {
         for (size_t i = 0; i < target_.clobbers.size() && allocated_; ++i)
             for (uint32_t reg = 0; (instr.clobbers >> i & 1) != 0 && reg < target_.clobbers[i].count; ++reg)
-                set(at((target_.clobbers[i].first + reg) * kMaxBanks + target_.clobbers[i].bank), kJunk,
+                set(at((target_.clobbers[i].first + reg) * max_banks + target_.clobbers[i].bank), kJunk,
                     written_lanes(target_.banks[target_.clobbers[i].bank]));
     }
 
     void move(const Instr& instr) {
         std::vector<Lanes> carried;
         for (unsigned i = 0; i < instr.src_count; ++i) {
-            const Operand& src = program_.srcs(instr)[instr.opcode == kSwap ? 1 - i : i];
+            const Operand& src = program_.srcs(instr)[instr.opcode == pseudo::Swap ? 1 - i : i];
             // A predicate's one unit may be spilled to a pair, and back.
             for (unsigned unit = 0; unit < units(program_.defs(instr)[i]); ++unit)
                 carried.push_back(cell(src, std::min(unit, units(src) - 1)));
@@ -104,7 +104,7 @@ private:
             for (uint32_t& lane : hash)
                 lane = mix(lane, src.is_register() ? 1 : uint32_t(src.value));
             for (unsigned unit = 0; src.is_register() && unit < units(src); ++unit) {
-                if (program_.value_at(src, unit / target_.classes[src.type].size) == kUndefined)
+                if (program_.value_at(src, unit / target_.classes[src.type].size) == no_value)
                     continue;
                 const Lanes value = cell(src, unit);
                 for (unsigned lane = 0; lane < kLanes; ++lane)
@@ -118,7 +118,7 @@ private:
         for (const Operand& def : program_.defs(instr))
             for (unsigned unit = 0; allocated_ && def.has(Operand::EarlyClobber) && unit < units(def); ++unit)
                 write(def, unit, kJunk);
-        Lanes hash = instr.opcode == kEntry ? Lanes{1, 2, 3, 4} : hash_sources(instr);
+        Lanes hash = instr.opcode == pseudo::Entry ? Lanes{1, 2, 3, 4} : hash_sources(instr);
         clobber(instr);
         for (const Operand& def : program_.defs(instr)) {
             for (unsigned unit = 0; unit < units(def); ++unit) {
@@ -154,10 +154,10 @@ private:
     void execute(const Instr& instr) {
         const std::span<const Operand> srcs = program_.srcs(instr);
         switch (instr.opcode) {
-        case kEntry:
+        case pseudo::Entry:
         case kMix:
         case kLoad: return compute(instr);
-        case kGroup:
+        case pseudo::Group:
             for (InstrId id = group_members(instr).begin; id < group_members(instr).end; ++id)
                 execute(program_.instrs[id]);
             return;

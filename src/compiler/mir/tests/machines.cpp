@@ -76,7 +76,7 @@ const Machine& rdna_like() {
 
 Timing TestModel::timing(const Program&, const Instr& instr) const {
     Timing timing;
-    timing.latency = instr.opcode == kLoad || instr.opcode == kReload ? 20 : 3;
+    timing.latency = instr.opcode == kLoad || instr.opcode == pseudo::Reload ? 20 : 3;
     timing.clause = instr.opcode == kLoad ? 1 : 0;
     timing.writes = instr.opcode == kStore ? 1 : 0;
     timing.barrier = instr.opcode >= kTest && !instr.is_pseudo();

@@ -18,15 +18,15 @@ Counts vgpr_budget(uint32_t count) {
 TEST(MirText, PrintsWhatItParsed) {
     const std::string text = "block 0 logical=1,2 linear=1,2\n"
                              "    %0:v:fixed=2 %1,%2:s = entry\n"
-                             "    %3:v:tied=0 = mix:effects:clobbers=2:bits=0x5 %0:v #7:bits=0x1 %1,_:s:late\n"
+                             "    %3:v:tied=0 = mix:bits=0x5:effects:clobbers=2 %0:v #7:bits=0x1 %1,_:s:late\n"
                              "    branch_below:terminator %2:s\n"
                              "block 1\n"
                              "mask 2\n";
-    EXPECT_EQ(print(parse(text, rdna_like().target, kTestOpcodeNames), kTestOpcodeNames), text);
+    EXPECT_EQ(print(parse(text, rdna_like().target, kTestOpcodeNames), test_opcode_text), text);
     std::string saved = "\xef\xbb\xbf; caf\xc3\xa9\r\n\r\n";
     for (const char c : text)
         saved += c == '\n' ? " \t\r\n" : std::string(1, c);
-    EXPECT_EQ(print(parse(saved, rdna_like().target, kTestOpcodeNames), kTestOpcodeNames), text);
+    EXPECT_EQ(print(parse(saved, rdna_like().target, kTestOpcodeNames), test_opcode_text), text);
 }
 
 TEST(MirText, NamesTheLineOfAMistake) {
@@ -304,10 +304,10 @@ TEST(MirSpill, BatchesNeighbours) {
                              [&](InstrId id) { return program.instrs[id].opcode == opcode; });
     };
     EXPECT_EQ(result.spills, 16U);
-    EXPECT_LE(count(kSpill), 5);
-    EXPECT_LE(count(kReload), 5);
+    EXPECT_LE(count(pseudo::Spill), 5);
+    EXPECT_LE(count(pseudo::Reload), 5);
     for (const InstrId id : program.order) {
-        if (const Instr& instr = program.instrs[id]; instr.opcode == kReload) {
+        if (const Instr& instr = program.instrs[id]; instr.opcode == pseudo::Reload) {
             EXPECT_EQ(program.srcs(instr).back().reg - program.srcs(instr)[0].reg + 1, instr.src_count);
         }
     }

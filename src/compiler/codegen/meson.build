@@ -1,0 +1,2 @@
+libcodegen = static_library('codegen', files('explain.cpp', 'mir_passes.cpp'), dependencies: [nir_dep, mir_dep])
+codegen_dep = declare_dependency(link_with: libcodegen, dependencies: [nir_dep, mir_dep])
