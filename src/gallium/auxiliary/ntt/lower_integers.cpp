@@ -80,7 +80,7 @@ private:
                     integer_operation ? is_integer_type(instr.info().source_types[k]) : instr.op == Op::load_uniform;
                 if (!source || shader_.bit_size(source) != 32 || !(edge || integer || instr.op == Op::bcsel))
                     continue;
-                const uint32_t target = edge ? shader_.destination(index) + 1 + k : index;
+                const uint32_t target = edge ? uint32_t(shader_.destination(index)) + 1 + k : index;
                 for (unsigned i = 0; i < source.components(); ++i)
                     visit(instr.first_source + k, i, integer ? integers() : target * 4 + i);
             }
