@@ -48,8 +48,9 @@ void Selector::analyze_flow() {
     for (uint32_t i = shader.size(); i-- > 1;) {
         const NirInstr& instr = shader[i];
         if (instr.op != NirOp::endloop)
-            first_break_[i] =
-                instr.op == NirOp::break_ ? i : first_break_[(instr.op == NirOp::loop ? instr.partner() : i) + 1];
+            first_break_[i] = instr.op == NirOp::break_
+                                  ? i
+                                  : first_break_[(instr.op == NirOp::loop ? uint32_t{instr.partner()} : i) + 1];
     }
 }
 
