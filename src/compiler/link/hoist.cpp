@@ -65,7 +65,8 @@ private:
 
     uint32_t node_of(Value value, unsigned i = 0) const {
         const nir::Instr& instr = shader_.def(value);
-        return input_loads().has(instr.op) ? shader_.size() + first_channel(instr) + value.swizzle(i) : value.index();
+        return input_loads().has(instr.op) ? shader_.size() + first_channel(instr) + value.swizzle(i)
+                                           : uint32_t(value.index());
     }
 
     uint32_t root(uint32_t node) {
