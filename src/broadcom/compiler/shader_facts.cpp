@@ -62,7 +62,7 @@ void defer_conditions(const nir::Shader& shader, ShaderFacts& facts, unsigned mo
         unsigned tests = 1;
         if (is_logic(instr)) {
             const uint32_t a = shader.source(instr, 0).index();
-            const uint32_t b = instr.op == nir::Op::inot ? 0 : shader.source(instr, 1).index();
+            const uint32_t b = instr.op == nir::Op::inot ? nir::no_instr : shader.source(instr, 1).index();
             // The flags hold one running result, so only one side may be a chain.
             if (b != 0 && facts.tests[a] > 1 && facts.tests[b] > 1) {
                 facts.deferred[b] = 0;

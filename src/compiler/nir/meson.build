@@ -38,6 +38,8 @@ nir_sources = files(
   'lowering/lower_small_types.cpp',
   'lowering/lower_subgroups.cpp',
   'lowering/lower_variables.cpp',
+  'lowering/outputs.cpp',
+  'lowering/shared_lowering.cpp',
   'named_passes.cpp',
   'optimization/dead_code.cpp',
   'optimization/flatten_ifs.cpp',

@@ -1,4 +1,6 @@
-// The passes over nir. A pass that returns bool says whether it changed the shader.
+// The passes over nir. Each is described where it is defined. All but lower_blocks(), promote_variables() and
+// remove_dead_code() need the strict form of form/shader.h, and keep it. A pass that returns bool says whether it
+// changed the shader. lowering/shared_lowering.h runs them in the order that the native back ends need.
 #pragma once
 
 #include <functional>
@@ -10,12 +12,14 @@ namespace tepui::nir {
 // Drops what nothing needs, in place. Other passes leave dead instructions behind, so a back end ends with this.
 void remove_dead_code(Shader& shader);
 // Keeps just the instructions listed, in that order, which must be a valid one. A phi left out loses its edge values.
-void reorder(Shader& shader, std::span<const uint32_t> order);
+void reorder(Shader& shader, std::span<const InstrId> order);
 // One copy through the builder, which reruns the rules.
 void simplify(Shader& shader);
 
-// Steps of optimize().
-// A block with more leaves than this becomes a loop that runs once, if it may, and unrolling keeps such a loop.
+// The steps of optimize().
+
+// Each early exit from a block or an unrolled loop becomes one more level of nested ifs. Above this number, a block
+// becomes a loop that runs once instead, and a loop is not unrolled.
 inline constexpr uint32_t most_nested_leaves = 32;
 void lower_blocks(Shader& shader, bool may_add_loops = false);
 bool promote_variables(Shader& shader);
@@ -39,7 +43,7 @@ void lower_local_index_to_id(Shader& shader);
 
 struct Reassociation {
     bool fuses = false; // fuse_multiply_add() will follow
-    std::optional<Op> free_load; // arithmetic on nothing but constants and these loads costs nothing
+    std::optional<Op> free_load; // arithmetic on only constants and these loads is done once per draw, so is free
 };
 // Regroups scalar sums and products that are not exact, so that they share work or fuse.
 void reassociate(Shader& shader, Reassociation goal);

@@ -8,9 +8,8 @@
 namespace tepui::nir {
 
 Uses find_uses(const Code& code) {
-    Uses uses{std::vector<uint32_t>(code.size()), std::vector<uint32_t>(code.size()),
-              std::vector<uint8_t>(code.size())};
-    for (uint32_t index = 1; index < code.size(); ++index) {
+    Uses uses{std::vector<uint32_t>(code.size()), std::vector<InstrId>(code.size()), std::vector<uint8_t>(code.size())};
+    for (const InstrId index : code.ids()) {
         for (const Value source : code.sources(code[index])) {
             ++uses.count[source.index()];
             uses.last[source.index()] = index;
@@ -35,13 +34,13 @@ unsigned instruction_cost(const Instr& instr) {
 
 std::vector<uint32_t> estimate_pressure(const Code& code) {
     // A value lives from its definition to its last use, or to the end of a loop that it enters.
-    std::vector<uint32_t> dies_at(code.size());
-    std::vector<uint32_t> loops;
-    for (uint32_t index = 1; index < code.size(); ++index) {
+    std::vector<InstrId> dies_at(code.size());
+    std::vector<InstrId> loops;
+    for (const InstrId index : code.ids()) {
         const Instr& instr = code[index];
         for (const Value source : code.sources(instr)) {
             const auto entered = std::upper_bound(loops.begin(), loops.end(), source.index());
-            uint32_t& end = dies_at[source.index()];
+            InstrId& end = dies_at[source.index()];
             end = std::max(end, entered == loops.end() ? index : code[*entered].partner());
         }
         if (instr.op == Op::loop)
@@ -52,7 +51,7 @@ std::vector<uint32_t> estimate_pressure(const Code& code) {
 
     std::vector<uint32_t> pressure(code.size()); // first what dies at each instruction
     uint32_t live = 0;
-    for (uint32_t index = 1; index < code.size(); ++index) {
+    for (const InstrId index : code.ids()) {
         const Instr& instr = code[index];
         live -= pressure[index];
         if (dies_at[index] != 0 && instr.bit_size > 1 && !instr.is_constant_or_undef()) {

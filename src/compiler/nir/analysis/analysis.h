@@ -1,4 +1,5 @@
-// Facts about a shader in the strict form. Each is one or two linear walks, and is indexed by instruction.
+// Facts about a shader in the strict form. Each analysis is one or two linear walks, and returns a table with an entry
+// for each instruction. Nothing is cached: a pass that copies the code makes every table stale.
 #pragma once
 
 #include "compiler/nir/form/shader.h"
@@ -10,14 +11,14 @@ std::vector<uint8_t> find_live(const Code& code);
 
 struct Uses {
     std::vector<uint32_t> count; // sources that name the instruction
-    std::vector<uint32_t> last; // the last instruction that does, or 0
+    std::vector<InstrId> last; // the last instruction that does, or no_instr
     std::vector<uint8_t> components; // mask of the components that they read
 };
 Uses find_uses(const Code& code);
 
 // Not zero for a value that may differ between the lanes of a subgroup; for an `if` whose condition may; for a `break`
 // that only some lanes of its loop may take; and for a `loop` with such a break. A phi after that loop is divergent
-// even if the value that it receives is not, since lanes leave in different turns.
+// even if the value that it receives is not, since lanes leave in different iterations.
 std::vector<uint8_t> find_divergence(const Shader& shader);
 
 // For scalars of up to 32 bits: which bits are certainly zero, and a bound on the unsigned value.

@@ -14,7 +14,7 @@ public:
     }
 
     std::vector<uint8_t> run() {
-        for (uint32_t index = 1; index < code_.size(); ++index)
+        for (const InstrId index : code_.ids())
             connect(index);
         while (!pending_.empty()) {
             const uint32_t node = pending_.back();

@@ -33,6 +33,9 @@ KnownBits system_value_bits(const Shader& shader, Value value) {
     const Interface& interface = shader.interface;
     switch (shader.def(value).op) {
     case Op::load_local_invocation_id: return bounded(interface.workgroup_size[value.swizzle()] - 1);
+    case Op::load_scalar_argument:
+    case Op::load_vector_argument:
+        return shader.def(value).maximum() != 0 ? bounded(shader.def(value).maximum()) : KnownBits();
     case Op::load_local_invocation_index:
     case Op::load_subgroup_id: return bounded(interface.workgroup_invocations() - 1);
     case Op::load_workgroup_id:
@@ -48,7 +51,7 @@ public:
     explicit KnownBitsFinder(const Shader& shader) : shader_(shader), known_(shader.size()) {}
 
     std::vector<KnownBits> run() {
-        for (uint32_t index = 1; index < shader_.size(); ++index) {
+        for (const InstrId index : shader_.ids()) {
             const Instr& instr = shader_[index];
             if (instr.op == Op::constant && instr.bit_size <= 32)
                 known_[index] = {~instr.imm[0], instr.imm[0]};

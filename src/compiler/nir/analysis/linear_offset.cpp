@@ -7,7 +7,7 @@ namespace tepui::nir {
 
 OffsetAnalysis::OffsetAnalysis(const Shader& shader)
     : shader_(shader), known_(find_known_bits(shader)), hides_constant_(shader.size()) {
-    for (uint32_t index = 1; index < shader.size(); ++index) {
+    for (const InstrId index : shader.ids()) {
         const Instr& instr = shader[index];
         if (instr.op == Op::constant)
             hides_constant_[index] = 1;

@@ -1,4 +1,5 @@
-// A byte offset as a constant plus a few multiples of other values, modulo 2^32.
+// Describes a byte offset as a constant plus a few multiples of other values, modulo 2^32. Two accesses with the same
+// terms are a known distance apart, and the factors give their alignment.
 #pragma once
 
 #include <array>
@@ -27,8 +28,8 @@ struct LinearOffset {
     uint32_t align = 1U << 30; // of the sum of the terms
 };
 
-// Opens sums and constant products only as far as it takes to bring the constants out, so that what the shader has
-// already computed is not computed again.
+// Looks through sums and products with a constant only as far as it takes to bring the constants out, so that what the
+// shader has already computed is not computed again.
 class OffsetAnalysis {
 public:
     explicit OffsetAnalysis(const Shader& shader);

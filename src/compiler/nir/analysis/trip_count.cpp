@@ -153,7 +153,7 @@ private:
     bool walk() {
         std::fill(frees_.begin(), frees_.end(), 0);
         changed_ = false;
-        for (uint32_t index = 1; index < shader_.size(); ++index) {
+        for (const InstrId index : shader_.ids()) {
             const Instr& instr = shader_[index];
             depends_[index] = dependence_of(index);
             if (instr.op == Op::loop)

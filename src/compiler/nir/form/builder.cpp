@@ -53,10 +53,10 @@ Value Builder::constant(uint64_t bits, unsigned bit_size) {
     bits &= low_mask(bit_size);
     instr.imm[0] = uint32_t(bits);
     instr.imm[1] = uint32_t(bits >> 32);
-    return add_numbered(instr, {}, 0);
+    return add_numbered(instr, {}, no_instr);
 }
 
-Value Builder::float_constant(float value, unsigned bit_size) {
+Value Builder::float_constant(double value, unsigned bit_size) {
     return constant(float_to_bits(value, bit_size), bit_size);
 }
 
@@ -137,7 +137,7 @@ Value Builder::build_alu(Op op, AluSources sources, unsigned result_bits) {
     Instr instr = make_instr(op, components, result_bits);
     instr.flags = alu_flags;
     const Values used(sources.data(), op_info.source_count);
-    return shader_.form.simplify ? add_numbered(instr, used, 0) : Value(append(instr, used), components);
+    return shader_.form.simplify ? add_numbered(instr, used, no_instr) : Value(append(instr, used), components);
 }
 
 Value Builder::build_componentwise(Op op, const AluSources& sources, unsigned components, unsigned result_bits) {
@@ -194,15 +194,22 @@ Value Builder::derivative(Op op, Value value) {
     return vec(Values(results.data(), value.components()));
 }
 
-Value Builder::load_var(uint32_t variable, Value index) {
+Value Builder::load_var(VariableId variable, Value index) {
     const Variable& shape = shader_.variables[variable];
     return intrinsic(Op::load_var, shape.components, shape.bit_size, {index}, {variable});
 }
 
-void Builder::store_var(uint32_t variable, Value index, Value value, unsigned write_mask) {
+void Builder::store_var(VariableId variable, Value index, Value value, unsigned write_mask) {
     const unsigned components = shader_.variables[variable].components;
     TEPUI_CHECK(value.components() == components);
     intrinsic(Op::store_var, 0, 0, {index, value}, {variable, write_mask & uint32_t(low_mask(components))});
+}
+
+VariableId Builder::add_local(Value initial) {
+    const VariableId variable =
+        shader_.add_variable({.components = uint8_t(initial.components()), .bit_size = uint8_t(bit_size(initial))});
+    store_local(variable, initial);
+    return variable;
 }
 
 Value Builder::texture(Op op, unsigned components, const TexSources& sources, uint32_t resource, uint32_t sampler,
@@ -253,14 +260,14 @@ Value Builder::copy_verbatim(const Instr& model, std::span<Value> sources) {
     if (model.has(trait::commutative) && sources[0].bits() > sources[1].bits() &&
         shader_.def(sources[1]).op != Op::constant)
         std::swap(sources[0], sources[1]);
-    return add_numbered(model, sources, 0);
+    return add_numbered(model, sources, no_instr);
 }
 
 // An equal instruction can stand in for this one only if its index is above the one returned.
-uint32_t Builder::oldest_reusable(const Instr& instr) const {
+InstrId Builder::oldest_reusable(const Instr& instr) const {
     if (instr.has(trait::convergent))
         return block_start_;
-    return instr.is_pure() ? 0 : last_write_[unsigned(instr.info().memory)];
+    return instr.is_pure() ? no_instr : last_write_[unsigned(instr.info().memory)];
 }
 
 Value Builder::add(const Instr& instr, Values sources) {
@@ -270,12 +277,12 @@ Value Builder::add(const Instr& instr, Values sources) {
     if (everywhere || (shader_.form.simplify && !instr.has(trait::writes) && !instr.has_flag(flag::coherent) &&
                        instr.op != Op::load_var))
         return add_numbered(instr, sources, oldest_reusable(instr));
-    const uint32_t index = append(instr, sources);
+    const InstrId index = append(instr, sources);
     note_effects(instr, index);
     return instr.components != 0 ? Value(index, instr.components) : Value();
 }
 
-Value Builder::add_numbered(const Instr& instr, Values sources, uint32_t oldest) {
+Value Builder::add_numbered(const Instr& instr, Values sources, InstrId oldest) {
     ValueTable::Slot& slot = table_.find(shader_, instr, sources);
     if (slot.index > oldest && table_.is_visible(slot)) {
         Instr& earlier = shader_.instrs[slot.index];
@@ -291,8 +298,8 @@ void Builder::fail_to_grow() const {
             max_instructions);
 }
 
-uint32_t Builder::append(const Instr& instr, Values sources) {
-    const uint32_t index = shader_.size();
+InstrId Builder::append(const Instr& instr, Values sources) {
+    const InstrId index = shader_.end_id();
     const size_t first_source = shader_.source_pool.size();
     if (index >= max_instructions || first_source > 8 * size_t{max_instructions})
         fail_to_grow();
@@ -307,7 +314,7 @@ uint32_t Builder::append(const Instr& instr, Values sources) {
     return index;
 }
 
-void Builder::note_effects(const Instr& instr, uint32_t index) {
+void Builder::note_effects(const Instr& instr, InstrId index) {
     if (!instr.has(trait::writes))
         return;
     const Memory memory = instr.info().memory;

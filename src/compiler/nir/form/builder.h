@@ -1,10 +1,12 @@
-// Appends instructions to a shader. It folds constants, applies the algebraic rules, reuses equal values and drops
-// branches that cannot run as it goes, so a method may return an older value and add nothing.
+// The only way to make code. A Builder appends instructions to a shader, and simplifies as it goes: it folds constants,
+// applies the algebraic rules, reuses an equal earlier value (value numbering), and drops branches that cannot run. So
+// a method may return an older value and add nothing, and no separate passes for those jobs exist.
 //
 // Adding an instruction may move the arrays: hold indices and Values across a call, never references or spans.
 #pragma once
 
 #include <array>
+#include <bit>
 
 #include "compiler/nir/form/shader.h"
 #include "compiler/nir/form/value_table.h"
@@ -30,9 +32,9 @@ public:
 
     Value constant(uint64_t bits, unsigned bit_size);
     Value u32(uint32_t value) { return constant(value, 32); }
-    Value f32(float value) { return float_constant(value, 32); }
+    Value f32(float value) { return constant(std::bit_cast<uint32_t>(value), 32); }
     Value boolean(bool value) { return constant(value ? 1 : 0, 1); }
-    Value float_constant(float value, unsigned bit_size);
+    Value float_constant(double value, unsigned bit_size);
     Value undef(unsigned components, unsigned bit_size);
 
     // The parts' components, one after another: at most four.
@@ -45,8 +47,14 @@ public:
     Value fdot(Value a, Value b);
     Value derivative(Op op, Value value);
 
-    Value load_var(uint32_t variable, Value index);
-    void store_var(uint32_t variable, Value index, Value value, unsigned write_mask = 0xf);
+    Value load_var(VariableId variable, Value index);
+    void store_var(VariableId variable, Value index, Value value, unsigned write_mask = 0xf);
+    // A variable of one element with the shape of `initial`, and its accesses. This lets a pass keep state across
+    // control flow without placing phis, if it runs promote_variables() afterwards.
+    VariableId add_local(Value initial);
+    Value load_local(VariableId variable) { return load_var(variable, u32(0)); }
+    void store_local(VariableId variable, Value value) { store_var(variable, u32(0), value); }
+
     // `sampler` is the row of the sampler, which for a SampledImage is `resource` again.
     Value texture(Op op, unsigned components, const TexSources& sources, uint32_t resource, uint32_t sampler,
                   uint32_t gather_channel = 0, uint8_t flags = 0);
@@ -59,7 +67,8 @@ public:
                     std::array<uint32_t, 3> immediates = {}, uint8_t flags = 0);
     // An instruction like `model`, which is no phi, marker or jump, with other sources.
     Value copy(const Instr& model, Values sources);
-    // The same for a scalar ALU operation that no rule would change or expand. It is still numbered.
+    // The same for a scalar ALU operation that no rule would change or expand. It skips the rules, but still reuses an
+    // equal value.
     Value copy_verbatim(const Instr& model, std::span<Value> sources);
 
     // Control flow. The spans returned hold the phis, and last until the next of these calls.
@@ -83,15 +92,16 @@ public:
 private:
     using AluSources = std::array<Value, 4>;
 
+    // An if, loop or block that has been begun and not yet ended.
     struct Construct {
         Op op = Op::nop; // if_, else_, loop or block
-        uint32_t marker = 0; // 0 if the construct was folded away
-        uint32_t outer_region = 0;
-        uint32_t outer_loop = 0;
+        InstrId marker; // 0 if the construct was folded away
+        uint32_t outer_region = 0; // the value table's region around it
+        uint32_t outer_loop = 0; // innermost_loop_ around it
         bool entered = false; // reachable at its start
         bool exited = false; // some edge so far reaches its end
         std::optional<bool> condition; // if it is constant
-        std::vector<uint32_t> jumps; // the edges to its end
+        std::vector<InstrId> jumps; // the edges to its end
         std::vector<Value> values; // what each of them passes, in turn
         std::vector<Value> shapes; // the last edge's values, as the caller gave them
     };
@@ -101,28 +111,27 @@ private:
     Value fold(Op op, const AluSources& sources, unsigned components, unsigned result_bits);
     Value resolve(Value value);
     Value add(const Instr& instr, Values sources);
-    Value add_numbered(const Instr& instr, Values sources, uint32_t oldest);
-    uint32_t append(const Instr& instr, Values sources);
+    Value add_numbered(const Instr& instr, Values sources, InstrId oldest);
+    InstrId append(const Instr& instr, Values sources);
     [[noreturn]] void fail_to_grow() const;
-    uint32_t oldest_reusable(const Instr& instr) const;
-    void note_effects(const Instr& instr, uint32_t index);
+    InstrId oldest_reusable(const Instr& instr) const;
+    void note_effects(const Instr& instr, InstrId index);
 
-    uint32_t add_marker(Op op, Values sources, uint32_t partner = 0);
-    void set_sources(uint32_t marker, Values sources);
+    InstrId add_marker(Op op, Values sources, InstrId partner = no_instr);
+    void set_sources(InstrId marker, Values sources);
     void open_construct(Op op);
-    void end_region(const Construct& construct);
     void split_edge_values(Values values, std::vector<Value>& out);
-    Value common_value(Values edges, size_t position, size_t width, uint32_t start) const;
-    void join_edges(uint32_t marker, uint32_t start, Values edges, std::span<const uint32_t> jumps);
-    Value add_phi(uint32_t marker, Value like);
+    Value common_value(Values edges, size_t position, size_t width, InstrId start) const;
+    void join_edges(InstrId marker, InstrId start, Values edges, std::span<const InstrId> jumps);
+    Value add_phi(InstrId marker, Value like);
     Values regroup(Values shapes);
 
     Shader& shader_;
     ValueTable table_;
     bool reachable_ = true;
     unsigned rule_depth_ = 0;
-    uint32_t block_start_ = 0; // the last marker or discard
-    std::array<uint32_t, memory_count> last_write_{};
+    InstrId block_start_; // the last marker or discard
+    std::array<InstrId, memory_count> last_write_{}; // a load cannot reuse one from before this
 
     std::vector<Construct> constructs_;
     uint32_t innermost_loop_ = 0; // its position in constructs_, plus one

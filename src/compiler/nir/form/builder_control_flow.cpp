@@ -4,7 +4,7 @@
 
 namespace tepui::nir {
 
-uint32_t Builder::add_marker(Op op, Values sources, uint32_t partner) {
+InstrId Builder::add_marker(Op op, Values sources, InstrId partner) {
     Instr marker;
     marker.op = op;
     marker.imm[0] = partner;
@@ -13,7 +13,7 @@ uint32_t Builder::add_marker(Op op, Values sources, uint32_t partner) {
     return block_start_;
 }
 
-void Builder::set_sources(uint32_t marker, Values sources) {
+void Builder::set_sources(InstrId marker, Values sources) {
     Instr& instr = shader_.instrs[marker];
     instr.first_source = uint32_t(shader_.source_pool.size());
     instr.source_count = uint32_t(sources.size());
@@ -26,10 +26,6 @@ void Builder::open_construct(Op op) {
     construct.outer_region = table_.region();
     construct.outer_loop = innermost_loop_;
     construct.entered = reachable_;
-}
-
-void Builder::end_region(const Construct& construct) {
-    table_.close_region(construct.outer_region);
 }
 
 // Appends the values as the phis will receive them: one for each component if the shader is scalar, and two for each
@@ -67,7 +63,7 @@ Values Builder::regroup(Values shapes) {
 }
 
 // The value that every edge passes at `position`, undefs aside, if it is visible after the construct at `start`.
-Value Builder::common_value(Values edges, size_t position, size_t width, uint32_t start) const {
+Value Builder::common_value(Values edges, size_t position, size_t width, InstrId start) const {
     Value common = edges[position];
     for (size_t i = position; i < edges.size(); i += width) {
         if (shader_.def(common).op == Op::undef)
@@ -79,7 +75,7 @@ Value Builder::common_value(Values edges, size_t position, size_t width, uint32_
 }
 
 // `edges` has a row of values for each of `jumps`. Makes the phis after `marker`, and gives the jumps their sources.
-void Builder::join_edges(uint32_t marker, uint32_t start, Values edges, std::span<const uint32_t> jumps) {
+void Builder::join_edges(InstrId marker, InstrId start, Values edges, std::span<const InstrId> jumps) {
     const size_t width = edges.size() / jumps.size();
     phis_.clear();
     for (size_t position = 0; position < width; ++position) {
@@ -99,7 +95,7 @@ void Builder::join_edges(uint32_t marker, uint32_t start, Values edges, std::spa
     }
 }
 
-Value Builder::add_phi(uint32_t marker, Value like) {
+Value Builder::add_phi(InstrId marker, Value like) {
     Instr phi;
     phi.op = Op::phi;
     phi.components = uint8_t(like.components());
@@ -134,11 +130,11 @@ void Builder::begin_else(Values then_values) {
         split_edge_values(construct.shapes, construct.values);
     }
     if (construct.marker != 0) {
-        const uint32_t marker = add_marker(Op::else_, {});
+        const InstrId marker = add_marker(Op::else_, {});
         shader_.instrs[construct.marker].imm[0] = marker;
         if (reachable_)
             construct.jumps.push_back(marker);
-        end_region(construct);
+        table_.close_region(construct.outer_region);
         table_.open_region();
     }
     reachable_ = construct.entered && construct.condition != true;
@@ -163,11 +159,11 @@ Values Builder::end_if(Values else_values) {
         reachable_ = reachable_ || construct.exited;
         return phis_;
     }
-    const uint32_t marker = add_marker(Op::endif, {}, construct.marker);
+    const InstrId marker = add_marker(Op::endif, {}, construct.marker);
     shader_.instrs[shader_[construct.marker].partner()].imm[0] = marker;
     if (reachable_)
         construct.jumps.push_back(marker);
-    end_region(construct);
+    table_.close_region(construct.outer_region);
     reachable_ = !construct.jumps.empty();
     if (!reachable_)
         return phis_;
@@ -185,7 +181,7 @@ Values Builder::begin_loop(Values initial, Hint hint) {
 
     edge_values_.clear();
     split_edge_values(shapes, edge_values_);
-    const uint32_t marker = add_marker(Op::loop, edge_values_);
+    const InstrId marker = add_marker(Op::loop, edge_values_);
     shader_.instrs[marker].imm[1] = uint32_t(hint);
     constructs_.back().marker = marker;
     // A write further down the loop comes before every read in its next turn.
@@ -227,9 +223,9 @@ Values Builder::end_loop(Values next) {
         split_edge_values(next, edge_values_);
         TEPUI_CHECK(edge_values_.size() == shader_[loop.marker].source_count);
     }
-    const uint32_t marker = add_marker(Op::endloop, edge_values_, loop.marker);
+    const InstrId marker = add_marker(Op::endloop, edge_values_, loop.marker);
     shader_.instrs[loop.marker].imm[0] = marker;
-    end_region(loop);
+    table_.close_region(loop.outer_region);
     reachable_ = !loop.jumps.empty();
     if (!reachable_)
         return {};
@@ -268,9 +264,9 @@ void Builder::end_block() {
         shader_.instrs.pop_back();
         reachable_ = true;
     }
-    const uint32_t marker = add_marker(Op::endblock, {}, block.marker);
+    const InstrId marker = add_marker(Op::endblock, {}, block.marker);
     shader_.instrs[block.marker].imm[0] = marker;
-    end_region(block);
+    table_.close_region(block.outer_region);
     reachable_ = reachable_ || block.exited;
 }
 

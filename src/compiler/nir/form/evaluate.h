@@ -1,7 +1,11 @@
-// The meaning of the ALU opcodes, generated from opcodes.py. Constant folding and the interpreter share it.
+// The meaning of the ALU opcodes at every bit size, generated from tables/opcodes.py. Constant folding and the
+// interpreter share it, so a folded value is the one that the interpreter would have computed.
 #pragma once
 
+#include <bit>
+
 #include "compiler/nir/form/op_info.h"
+#include "util/half.h"
 
 namespace tepui::nir {
 
@@ -19,8 +23,18 @@ unsigned operand_bits(const OpInfo& op, SourceBits source_bits) {
     return 32;
 }
 
-// Between a float of 16 or 32 bits and its pattern.
-float float_from_bits(uint64_t pattern, unsigned bit_size);
-uint64_t float_to_bits(float value, unsigned bit_size);
+// The bit pattern that leaves the other operand of a reduction unchanged, such as 1 for imul or infinity for fmin.
+uint64_t reduction_identity(Op op, unsigned bits);
+
+// The value of a float of 16, 32 or 64 bits. Ask for a double if it may have 64.
+template <typename Real = float>
+Real float_from_bits(uint64_t pattern, unsigned bit_size) {
+    if (bit_size == 64)
+        return Real(std::bit_cast<double>(pattern));
+    return bit_size == 32 ? std::bit_cast<float>(uint32_t(pattern)) : half_to_float(uint16_t(pattern));
+}
+
+// The nearest float of 16, 32 or 64 bits, with ties going to even.
+uint64_t float_to_bits(double value, unsigned bit_size);
 
 } // namespace tepui::nir

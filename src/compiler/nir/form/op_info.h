@@ -1,4 +1,5 @@
-// The properties of each opcode, generated from opcodes.py.
+// What the compiler knows about each opcode. The table is generated from tables/opcodes.py. To ask whether an opcode
+// belongs to a group, test a trait: the order of the enumerators means nothing.
 #pragma once
 
 #include <array>
@@ -34,19 +35,19 @@ struct AluType {
 };
 
 struct OpInfo {
-    uint16_t traits;
+    Traits traits;
     uint8_t source_count; // 0 also for vec and control flow, whose count varies
     Memory memory;
     bool has_result;
     int8_t offset_source; // which source is the byte offset, or -1
     int8_t value_source; // which source is the value that it stores or works on, or -1
-    bool converts; // an ALU result whose size is its own
+    bool converts; // an ALU operation whose result size is chosen apart from that of its source
     AluType result_type;
     AluType source_types[4];
     const char* name;
     const char* immediate_names[3];
 
-    bool has(uint16_t any_of_traits) const { return (traits & any_of_traits) != 0; }
+    bool has(Traits any_of_traits) const { return (traits & any_of_traits) != 0; }
 };
 
 extern const OpInfo op_infos[op_count];
@@ -55,6 +56,7 @@ inline const OpInfo& info(Op op) {
     return op_infos[unsigned(op)];
 }
 
+// A set of opcodes, as a bit for each.
 class OpSet {
 public:
     OpSet() = default;
@@ -82,5 +84,8 @@ private:
 
     std::array<uint64_t, (op_count + 63) / 64> words_{};
 };
+
+// The opcodes that have any of these traits.
+OpSet ops_with(Traits any_of_traits);
 
 } // namespace tepui::nir

@@ -61,7 +61,7 @@ private:
     struct Open {
         uint32_t start;
         uint32_t last_marker;
-        uint32_t loop;
+        InstrId loop;
         bool exited = false;
     };
 
@@ -96,7 +96,7 @@ private:
         }
         if (instr.has(trait::control) || instr.op == Op::phi)
             link_structure(instr);
-        const uint32_t index = append(instr, sources);
+        const InstrId index = append(instr, sources);
         if (!label.empty() && !labels_.emplace(label, index).second)
             reject("a new name", label);
     }
@@ -155,7 +155,7 @@ private:
         if (!word.starts_with('%'))
             return parse_literal(cut(word, '*').first).splat(parse_components(cut(word, '*', "1").second));
         const auto [label, swizzle] = cut(word, '.');
-        const uint32_t index = look_up(label);
+        const InstrId index = look_up(label);
         if (shader_[index].components == 0 || swizzle.size() > 4 ||
             swizzle.find_first_not_of("xyzw") != std::string_view::npos)
             reject("a value, with up to four of xyzw", word);
@@ -195,8 +195,8 @@ private:
 
     // Fills in what the text leaves implicit: partners, and whether a region falls through.
     void link_structure(Instr& instr) {
-        const uint32_t index = shader_.size();
-        const uint32_t loop = open_.empty() ? 0 : open_.back().loop;
+        const InstrId index = shader_.size();
+        const InstrId loop = open_.empty() ? no_instr : open_.back().loop;
         if (instr.op == Op::phi) {
             instr.imm[0] = shader_[index - 1].op == Op::phi ? shader_[index - 1].partner() : index - 1;
         } else if (instr.op == Op::if_ || instr.op == Op::loop || instr.op == Op::block) {

@@ -34,7 +34,7 @@ public:
 
     std::string run() {
         out_ = print_header(shader_);
-        for (uint32_t index = 1; index < shader_.size(); ++index)
+        for (const InstrId index : shader_.ids())
             if (!shader_[index].is_constant_or_undef() && !is_empty_else(index))
                 print_instr(index, shader_[index]);
         return std::move(out_);

@@ -60,7 +60,7 @@ Rewriter::Rewriter(Shader& shader)
     : old(take_code(shader)), b(shader), live_(find_live(old)), map_(old.size()), unchanged_levels_(old.size()) {}
 
 void Rewriter::run() {
-    enqueue_range(1, old.size());
+    enqueue_range(first_instr, old.end_id());
     while (!work_.empty()) {
         const Work work = work_.back();
         work_.pop_back();
@@ -72,7 +72,7 @@ void Rewriter::run() {
         case Step::MapPhis: map_phis(work.end, old[work.first]); break;
         case Step::EndLoop: finish_loop(work.first); break;
         case Step::EndBlock: b.end_block(); break;
-        case Step::Resume: resume(work.first); break;
+        case Step::Resume: resume(work.first, work.action); break;
         }
     }
 }
@@ -80,7 +80,7 @@ void Rewriter::run() {
 void Rewriter::visit(InstrId index, const Instr& instr) {
     if (instr.has(trait::alu) && copy_verbatim(index, instr))
         return;
-    const uint32_t next = b.shader().size();
+    const InstrId next = b.shader().end_id();
     const Value result = b.copy(instr, translate_sources(instr));
     map(index, result);
     if (result.index() < next) {
@@ -88,24 +88,24 @@ void Rewriter::visit(InstrId index, const Instr& instr) {
     } else if (instr.has(trait::alu) && b.shader().def(result).op == instr.op) {
         const Values sources = old.sources(instr);
         const auto looks_the_same = [&](Value source) { return unchanged_levels_[source.index()] != 0; };
-        unchanged_levels_[index] = std::all_of(sources.begin(), sources.end(), looks_the_same) ? settled : 1;
+        unchanged_levels_[index] = std::all_of(sources.begin(), sources.end(), looks_the_same) ? rule_depth : 1;
     }
 }
 
 // Most instructions are far from any change, and the rules would find nothing new in them.
-bool Rewriter::copy_verbatim(uint32_t index, const Instr& instr) {
+bool Rewriter::copy_verbatim(InstrId index, const Instr& instr) {
     if (instr.components != 1 || !old.is_simplified || b.shader().form.lowered.has(instr.op) || !b.reachable())
         return false;
     std::array<Value, 4> sources;
     size_t count = 0;
     for (const Value source : old.sources(instr)) {
         sources[count++] = translate(source);
-        if (unchanged_levels_[source.index()] != settled)
+        if (unchanged_levels_[source.index()] != rule_depth)
             return false;
     }
-    const uint32_t next = b.shader().size();
+    const InstrId next = b.shader().end_id();
     const Value result = map_[index] = b.copy_verbatim(instr, {sources.data(), count});
-    unchanged_levels_[index] = result.index() == next ? settled : 0;
+    unchanged_levels_[index] = result.index() == next ? rule_depth : 0;
     if (uint32_t& name = b.shader().instrs[result.index()].name; name == 0)
         name = instr.name;
     return true;
@@ -123,7 +123,7 @@ Value Rewriter::translate_slowly(Value old_value) {
         if (!instr.is_constant_or_undef())
             return made.swizzled_like(old_value);
         mapped = made;
-        unchanged_levels_[old_value.index()] = settled;
+        unchanged_levels_[old_value.index()] = rule_depth;
     }
     const Value value = mapped.swizzled_like(old_value);
     return value.components() == 1 ? b.shader().scalar(value) : value;
@@ -136,7 +136,7 @@ Values Rewriter::translate_sources(const Instr& instr) {
     return translated_;
 }
 
-void Rewriter::map(uint32_t old_index, Value new_value) {
+void Rewriter::map(InstrId old_index, Value new_value) {
     map_[old_index] = new_value;
     // The rules cannot see into a load or a phi, but they would notice two that have become one.
     const auto is_opaque = [](const Instr& instr) {
@@ -145,22 +145,22 @@ void Rewriter::map(uint32_t old_index, Value new_value) {
     const Instr& made = b.shader().def(new_value);
     const bool is_new = new_value.index() > newest_mapped_;
     newest_mapped_ = std::max(newest_mapped_, new_value.index());
-    unchanged_levels_[old_index] = is_new && is_opaque(made) && is_opaque(old[old_index]) ? settled : 0;
+    unchanged_levels_[old_index] = is_new && is_opaque(made) && is_opaque(old[old_index]) ? rule_depth : 0;
     if (old[old_index].name != 0 && new_value)
         b.name(new_value, old[old_index].name);
 }
 
-void Rewriter::enqueue_range(uint32_t first, uint32_t end) {
+void Rewriter::enqueue_range(InstrId first, InstrId end) {
     if (first < end)
         work_.push_back({Step::Range, first, end});
 }
 
-void Rewriter::enqueue_step(uint32_t token) {
-    work_.push_back({Step::Resume, token, 0});
+void Rewriter::enqueue_step(InstrId index, uint8_t action) {
+    work_.push_back({Step::Resume, index, no_instr, action});
 }
 
-void Rewriter::copy_range(uint32_t first, uint32_t end) {
-    for (uint32_t index = first; index < end && b.reachable(); ++index) {
+void Rewriter::copy_range(InstrId first, InstrId end) {
+    for (InstrId index = first; index < end && b.reachable(); ++index) {
         const Instr& instr = old[index];
         if (live_[index] == 0 || instr.op == Op::phi || instr.is_constant_or_undef())
             continue;
@@ -182,7 +182,7 @@ void Rewriter::copy_range(uint32_t first, uint32_t end) {
     }
 }
 
-void Rewriter::copy_construct(uint32_t index) {
+void Rewriter::copy_construct(InstrId index) {
     const Instr& instr = old[index];
     if (instr.op == Op::if_) {
         copy_if(index);
@@ -191,15 +191,15 @@ void Rewriter::copy_construct(uint32_t index) {
     } else {
         labels_.resize(old.size());
         labels_[index] = b.begin_block();
-        work_.push_back({Step::EndBlock, index, 0});
+        work_.push_back({Step::EndBlock, index});
         enqueue_range(index + 1, instr.partner());
     }
 }
 
-void Rewriter::copy_if(uint32_t index) {
+void Rewriter::copy_if(InstrId index) {
     const Instr& instr = old[index];
-    const uint32_t middle = instr.partner();
-    const uint32_t end = old[middle].partner();
+    const InstrId middle = instr.partner();
+    const InstrId end = old[middle].partner();
     const Value condition = translate(old.source(instr, 0));
     const bool then_exits = old[middle].has_flag(flag::unreached);
     const bool else_exits = old[end].has_flag(flag::unreached);
@@ -209,19 +209,19 @@ void Rewriter::copy_if(uint32_t index) {
         if (!(then_exits && else_exits))
             work_.push_back({Step::MapPhis, then_exits ? end : middle, end});
         enqueue_range((then_exits ? middle : index) + 1, then_exits ? end : middle);
-        work_.push_back({Step::EndExitIf, 0, 0});
+        work_.push_back({Step::EndExitIf, index});
         enqueue_range((then_exits ? index : middle) + 1, then_exits ? middle : end);
         b.begin_if(then_exits ? condition : b.inot(condition), instr.hint());
         return;
     }
-    work_.push_back({Step::EndIf, end, 0});
+    work_.push_back({Step::EndIf, end});
     enqueue_range(middle + 1, end);
-    work_.push_back({Step::Else, middle, 0});
+    work_.push_back({Step::Else, middle});
     enqueue_range(index + 1, middle);
     b.begin_if(condition, instr.hint());
 }
 
-bool is_invariant_phi(const Code& code, uint32_t loop, uint32_t position) {
+bool is_invariant_phi(const Code& code, InstrId loop, uint32_t position) {
     const Instr& back_edge = code[code[loop].partner()];
     if (back_edge.has_flag(flag::unreached))
         return true;
@@ -230,7 +230,7 @@ bool is_invariant_phi(const Code& code, uint32_t loop, uint32_t position) {
            code.def(next).op == Op::undef;
 }
 
-void Rewriter::copy_loop(uint32_t index) {
+void Rewriter::copy_loop(InstrId index) {
     const Instr& instr = old[index];
     translated_.clear();
     for (uint32_t i = 0; i < instr.source_count; ++i)
@@ -238,18 +238,19 @@ void Rewriter::copy_loop(uint32_t index) {
             translated_.push_back(pass_to_phi(index, instr, i));
     const Values phis = b.begin_loop(translated_, instr.hint());
     size_t next = 0;
-    for (uint32_t i = 0, phi = index + 1; i < instr.source_count; ++i, ++phi) {
+    for (uint32_t i = 0; i < instr.source_count; ++i) {
+        const InstrId phi = index + 1 + i;
         if (is_live(phi) && is_invariant_phi(old, index, i))
             map(phi, translate(old.source(instr, i)));
         else if (is_live(phi))
             receive_phi(phi, phis[next++]);
     }
-    work_.push_back({Step::EndLoop, index, 0});
+    work_.push_back({Step::EndLoop, index});
     enqueue_range(index + 1, instr.partner());
 }
 
-void Rewriter::finish_loop(uint32_t index) {
-    const uint32_t end = old[index].partner();
+void Rewriter::finish_loop(InstrId index) {
+    const InstrId end = old[index].partner();
     translated_.clear();
     for (uint32_t i = 0; i < old[end].source_count && b.reachable(); ++i)
         if (is_live(index + 1 + i) && !is_invariant_phi(old, index, i))
@@ -258,7 +259,7 @@ void Rewriter::finish_loop(uint32_t index) {
     receive_phis(end, b.end_loop(translated_));
 }
 
-Values Rewriter::translate_edge(uint32_t marker, const Instr& edge) {
+Values Rewriter::translate_edge(InstrId marker, const Instr& edge) {
     translated_.clear();
     for (uint32_t i = 0; i < edge.source_count && b.reachable(); ++i)
         if (is_live(marker + 1 + i))
@@ -266,14 +267,14 @@ Values Rewriter::translate_edge(uint32_t marker, const Instr& edge) {
     return translated_;
 }
 
-void Rewriter::receive_phis(uint32_t marker, Values phis) {
+void Rewriter::receive_phis(InstrId marker, Values phis) {
     size_t next = 0;
-    for (uint32_t index = marker + 1; next < phis.size() && b.reachable(); ++index)
+    for (InstrId index = marker + 1; next < phis.size() && b.reachable(); ++index)
         if (is_live(index))
             receive_phi(index, phis[next++]);
 }
 
-void Rewriter::map_phis(uint32_t marker, const Instr& edge) {
+void Rewriter::map_phis(InstrId marker, const Instr& edge) {
     // All are translated before any is mapped, because a back edge may pass one phi to another.
     receive_phis(marker, translate_edge(marker, edge));
 }

@@ -1,7 +1,10 @@
-// Passes do not edit code. They copy it through a Builder, which simplifies again whatever the pass changed.
+// The base of most passes. A pass does not edit code: it copies it through a Builder, which simplifies again whatever
+// the pass has changed.
 //
-// A Rewriter takes the shader's code away and walks it in order. On the way it leaves out dead code, phis that never
-// change, and regions that became unreachable, and turns `if c {A; break} else {B}` into `if c {A; break} B`.
+// A Rewriter takes the shader's code away, as `old`, and walks it in order, keeping a map from old values to new ones.
+// On the way it leaves out dead code, phis that never change, and regions that became unreachable, and turns `if c {A;
+// break} else {B}` into `if c {A; break} B`. The walk keeps a stack of work instead of recursing, so that deep nesting
+// cannot overflow the call stack. It is linear in the size of the code.
 #pragma once
 
 #include <functional>
@@ -17,7 +20,7 @@ using LowerInstr = std::function<std::optional<Value>(Builder& b, const Instr& i
 void lower_instructions(Shader& shader, const OpSet& ops, const LowerInstr& lower);
 
 // Whether the phi at `position` of that loop keeps its first value. A Rewriter leaves it out.
-bool is_invariant_phi(const Code& code, uint32_t loop, uint32_t position);
+bool is_invariant_phi(const Code& code, InstrId loop, uint32_t position);
 
 class Rewriter {
 public:
@@ -35,8 +38,8 @@ protected:
     virtual bool visit_construct(InstrId, const Instr&) { return false; }
     // Called for `break` and `leave`; returning true says that the pass has dealt with it.
     virtual bool visit_jump(InstrId, const Instr&) { return false; }
-    // Called when the walk reaches an enqueue_step().
-    virtual void resume(InstrId) {}
+    // Called when the walk reaches an enqueue_step(), with the arguments of that.
+    virtual void resume(InstrId, uint8_t /*action*/) {}
     // For a pass that changes how phis hold their values: what `edge` passes to the phi at `position` after `marker`,
     // and what becomes of the new phi.
     virtual Value pass_to_phi(InstrId /*marker*/, const Instr& edge, uint32_t position) {
@@ -51,53 +54,56 @@ protected:
     }
     // The span lasts until the next call.
     Values translate_sources(const Instr& instr);
-    void map(uint32_t old_index, Value new_value);
+    void map(InstrId old_index, Value new_value);
     // For code that is not yet strict, where a use can outlive a definition that was folded away. It reads undef.
     void tolerate_unmapped_values() { tolerates_unmapped_ = true; }
-    bool is_live(uint32_t old_index) const { return live_[old_index] != 0; }
+    bool is_live(InstrId old_index) const { return live_[old_index] != 0; }
     // Leaves out a phi that the pass maps itself.
-    void drop_phi(uint32_t old_phi) { live_[old_phi] = 0; }
+    void drop_phi(InstrId old_phi) { live_[old_phi] = 0; }
 
-    // Work is done last in, first out, before the code after the current construct.
-    void enqueue_range(uint32_t first, uint32_t end);
-    void enqueue_step(uint32_t token);
+    // Queue the copying of a range of old instructions, or a call of resume(). The queue is a stack: work is done last
+    // in, first out, and before the code after the current construct.
+    void enqueue_range(InstrId first, InstrId end);
+    void enqueue_step(InstrId index, uint8_t action = 0);
     // What the walk does with a construct that visit_construct() leaves to it.
-    void copy_construct(uint32_t index);
+    void copy_construct(InstrId index);
     // What the edge `edge` passes to the live phis after `marker`. The span lasts until the next call.
-    Values translate_edge(uint32_t marker, const Instr& edge);
+    Values translate_edge(InstrId marker, const Instr& edge);
     // Maps the live phis after `marker`: to `phis` in turn, or to what `edge` passes them.
-    void receive_phis(uint32_t marker, Values phis);
-    void map_phis(uint32_t marker, const Instr& edge);
+    void receive_phis(InstrId marker, Values phis);
+    void map_phis(InstrId marker, const Instr& edge);
 
     const Code old;
     Builder b;
 
 private:
-    // No rule looks deeper below an operation.
-    static constexpr uint8_t settled = 2;
+    // No algebraic rule looks further than this many levels below an operation.
+    static constexpr uint8_t rule_depth = 2;
 
     enum class Step : uint8_t { Range, Else, EndIf, EndExitIf, MapPhis, EndLoop, EndBlock, Resume };
     struct Work {
         Step step;
-        uint32_t first;
-        uint32_t end;
+        InstrId first;
+        InstrId end = no_instr;
+        uint8_t action = 0;
     };
 
     Value translate_slowly(Value old_value);
-    void copy_range(uint32_t first, uint32_t end);
-    void copy_if(uint32_t index);
-    void copy_loop(uint32_t index);
-    void finish_loop(uint32_t index);
-    bool copy_verbatim(uint32_t index, const Instr& instr);
+    void copy_range(InstrId first, InstrId end);
+    void copy_if(InstrId index);
+    void copy_loop(InstrId index);
+    void finish_loop(InstrId index);
+    bool copy_verbatim(InstrId index, const Instr& instr);
 
     std::vector<uint8_t> live_;
     std::vector<Value> map_;
-    // How many levels of a value's expression, up to `settled`, look to the rules as they did in the old code.
+    // For each old value, how many levels of its expression look to the rules as they did in the old code. Once that
+    // reaches `rule_depth` for all sources of an operation, the rules need not be tried on it again.
     std::vector<uint8_t> unchanged_levels_;
-    std::vector<uint32_t> labels_; // for each old block marker
+    std::vector<uint32_t> labels_; // for each old block, what Builder::leave() takes
     std::vector<Work> work_;
     std::vector<Value> translated_;
-    uint32_t newest_mapped_ = 0;
+    InstrId newest_mapped_;
     bool tolerates_unmapped_ = false;
 };
 

@@ -38,23 +38,50 @@ struct DecisionLog;
 namespace tepui::nir {
 
 using InstrId = Index<struct InstrIndex>; // in Code::instrs
+using VariableId = Index<struct VariableIndex>; // in Shader::variables
 
+// Instruction 0 is a nop that nothing uses, so its index can mean "none".
+inline constexpr InstrId no_instr{0};
+inline constexpr InstrId first_instr{1};
+
+// The instructions from `first` up to but not including `stop`, for a range-based for.
+struct InstrRange {
+    struct Iterator {
+        uint32_t number;
+
+        InstrId operator*() const { return InstrId(number); }
+        void operator++() { ++number; }
+        bool operator!=(Iterator stop) const { return number < stop.number; }
+    };
+
+    InstrId first;
+    InstrId stop;
+
+    Iterator begin() const { return {first}; }
+    Iterator end() const { return {stop}; }
+};
+
+// A Value has 22 bits for the index.
 inline constexpr uint32_t max_instructions = 1U << 22;
 
-// One to four components of an instruction's result, in any order. The default is an absent source.
+// A source: one to four components of an instruction's result, in any order. The default is an absent source.
+//
+// It is one word: the instruction in bits 10 to 31, the number of components less one in bits 8 and 9, and two bits of
+// swizzle for each component below those. Unused swizzle bits are zero, so equal values have equal words.
 class Value {
 public:
     constexpr Value() = default;
-    constexpr explicit Value(uint32_t index, unsigned components = 1)
+    constexpr explicit Value(InstrId index, unsigned components = 1)
         : bits_(index << 10 | (components - 1) << 8 | (0xe4U & ((1U << 2 * components) - 1))) {}
 
     constexpr explicit operator bool() const { return bits_ != 0; }
-    constexpr uint32_t index() const { return bits_ >> 10; }
+    constexpr InstrId index() const { return InstrId(bits_ >> 10); }
     constexpr unsigned components() const { return (bits_ >> 8 & 3) + 1; }
     // Which of the instruction's components is this value's component `i`.
     constexpr unsigned swizzle(unsigned i = 0) const { return bits_ >> 2 * i & 3; }
     constexpr uint32_t bits() const { return bits_; }
 
+    // One component of this value, or `count` neighbouring ones.
     constexpr Value channel(unsigned i) const { return from_bits((bits_ & ~0x3ffU) | swizzle(i)); }
     constexpr Value channels(unsigned first, unsigned count) const {
         return from_bits((bits_ & ~0x3ffU) | (count - 1) << 8 |
@@ -76,7 +103,7 @@ public:
         return result;
     }
     // The same swizzle of another instruction.
-    constexpr Value with_index(uint32_t index) const { return from_bits(index << 10 | (bits_ & 0x3ff)); }
+    constexpr Value with_index(InstrId index) const { return from_bits(index << 10 | (bits_ & 0x3ff)); }
 
     constexpr bool operator==(const Value&) const = default;
 
@@ -100,11 +127,15 @@ inline constexpr uint8_t unreached = 1 << 5; // else, endif, endloop, endblock: 
 // A load of read-only memory that a later store may overwrite through another name, but no earlier one can. It keeps
 // its place before those stores, yet may use a cache that does not see them.
 inline constexpr uint8_t unclobbered = 1 << 6;
+// On an access to a buffer, image or texture whose binding a back end has resolved: the `index` sources are the
+// descriptors themselves, in whatever shape the target likes, and `resource` is no row of Interface::resources. For an
+// image its low byte is the ImageDim, and the rest is the target's.
+inline constexpr uint8_t bindless = 1 << 7;
 } // namespace flag
 
 enum class AtomicOp : uint8_t { Add, IMin, IMax, UMin, UMax, And, Or, Xor, Exchange, CompareExchange };
 enum class Scope : uint8_t { Subgroup, Workgroup, Device };
-// The author's wish, on `if` (flatten) and `loop` (unroll).
+// What the source asked for. Expand means to flatten an `if` or to unroll a loop, and Keep means not to.
 enum class Hint : uint8_t { None, Expand, Keep };
 
 // Positions of a texture instruction's sources.
@@ -118,29 +149,32 @@ struct Instr {
     uint8_t bit_size = 0; // 1, 8, 16, 32 or 64
     uint32_t flags : 8 = 0;
     uint32_t source_count : 24 = 0;
-    uint32_t first_source = 0;
-    uint32_t imm[3] = {};
+    uint32_t first_source = 0; // in Code::source_pool
+    uint32_t imm[3] = {}; // read them through the accessors below
     SourceLine line;
     uint32_t name = 0; // index into Shader::names
 
     const OpInfo& info() const { return nir::info(op); }
-    bool has(uint16_t any_of_traits) const { return info().has(any_of_traits); }
+    bool has(Traits any_of_traits) const { return info().has(any_of_traits); }
     bool has_flag(uint8_t any_of_flags) const { return (flags & any_of_flags) != 0; }
     bool is_constant_or_undef() const { return op == Op::constant || op == Op::undef; }
     // Whether it depends on its sources alone.
     bool is_pure() const { return has(trait::pure) || has_flag(flag::reorderable); }
 
-    // if -> else -> endif -> if; loop <-> endloop; block <-> endblock. A jump names the loop or block that it leaves,
-    // and a phi the marker that it follows.
-    uint32_t partner() const { return imm[0]; }
+    // The markers of a construct name one another in a ring: if -> else -> endif -> if, loop <-> endloop, and block <->
+    // endblock. A jump names the loop or block that it leaves, and a phi names the marker that it follows.
+    InstrId partner() const { return InstrId(imm[0]); }
     Hint hint() const { return Hint(imm[1]); }
     uint64_t constant_bits() const { return imm[0] | uint64_t(imm[1]) << 32; } // zero-extended
 
     // The named immediates of opcodes.py.
     uint32_t resource() const { return imm[0]; }
-    uint32_t variable() const { return imm[0]; }
+    VariableId variable() const { return VariableId(imm[0]); }
     uint32_t location() const { return imm[0]; }
     uint32_t kind() const { return imm[0]; }
+    uint32_t argument() const { return imm[0]; }
+    uint32_t target() const { return imm[0]; }
+    uint32_t from_zero() const { return imm[0]; }
     uint32_t memory() const { return imm[0]; }
     Op reduction() const { return Op(imm[0]); }
     uint32_t component() const { return imm[1]; }
@@ -148,7 +182,10 @@ struct Instr {
     uint32_t slot() const { return imm[1]; }
     uint32_t write_mask() const { return imm[1]; }
     uint32_t cluster_size() const { return imm[1]; }
+    uint32_t compressed() const { return imm[1]; }
+    uint32_t maximum() const { return imm[1]; }
     Scope scope() const { return Scope(imm[1]); }
+    uint32_t addend() const { return imm[2]; }
     AtomicOp atomic() const { return AtomicOp(imm[2]); }
     Interpolation interpolation() const { return Interpolation(imm[2]); }
     uint32_t channel() const { return imm[2]; }
@@ -162,20 +199,24 @@ struct Variable {
     uint32_t length = 1;
 };
 
-// Instructions and their sources. Index 0 is a nop, so that it can stand for an absent value.
+// The instructions in program order. Their sources lie together in one pool, which spares an allocation for each.
 struct Code {
     std::vector<Instr> instrs{Instr{}};
     std::vector<Value> source_pool;
     OpSet ops; // every opcode that occurs, and perhaps some that no longer do
-    // Both spare passes work. Whoever edits instructions in place must clear them.
+    // These two let passes skip work. Whoever edits instructions in place must clear them.
     bool is_all_live = false; // remove_dead_code() would find nothing
     bool is_simplified = false; // the algebraic rules have seen every instruction
 
     uint32_t size() const { return uint32_t(instrs.size()); }
-    const Instr& operator[](uint32_t index) const { return instrs[index]; }
+    // The index after the last instruction, which the next one to be built gets.
+    InstrId end_id() const { return InstrId(instrs.size()); }
+    // Every instruction but the nop, in program order.
+    InstrRange ids() const { return {first_instr, end_id()}; }
+    const Instr& operator[](InstrId index) const { return instrs[index]; }
     const Instr& def(Value value) const { return instrs[value.index()]; }
     unsigned bit_size(Value value) const { return def(value).bit_size; }
-    Value result(uint32_t index) const { return Value(index, instrs[index].components); }
+    Value result(InstrId index) const { return Value(index, instrs[index].components); }
 
     std::span<const Value> sources(const Instr& instr) const {
         return {source_pool.data() + instr.first_source, instr.source_count};
@@ -194,24 +235,25 @@ struct Code {
     }
 
     // The marker that ends the if, loop or block that starts at `start`.
-    uint32_t end_of(uint32_t start) const {
-        const uint32_t partner = instrs[start].partner();
+    InstrId end_of(InstrId start) const {
+        const InstrId partner = instrs[start].partner();
         return instrs[start].op == Op::if_ ? instrs[partner].partner() : partner;
     }
     // The marker whose phis receive the sources of `edge`, which is a loop, else, endif, endloop or break.
-    uint32_t destination(uint32_t edge) const {
+    InstrId destination(InstrId edge) const {
         const Instr& instr = instrs[edge];
         if (instr.op == Op::break_)
             return instrs[instr.partner()].partner();
         return instr.op == Op::else_ || instr.op == Op::endloop ? instr.partner() : edge;
     }
-    // The phis after a marker are the instructions marker + 1 to marker + phi_count(marker).
-    uint32_t phi_count(uint32_t marker) const {
-        uint32_t end = marker + 1;
+    // The phis that follow a marker.
+    InstrRange phis(InstrId marker) const {
+        InstrId end = marker + 1;
         while (end < size() && instrs[end].op == Op::phi)
             ++end;
-        return end - marker - 1;
+        return {marker + 1, end};
     }
+    uint32_t phi_count(InstrId marker) const { return phis(marker).stop - marker - 1; }
 };
 
 // How the builder shapes what it builds. It stays with the shader, so that every pass keeps the shape.
@@ -226,8 +268,8 @@ struct Shader : Code {
     Form form;
     std::vector<Variable> variables;
     uint32_t scratch_bytes = 0; // for each invocation
-    std::vector<std::string> names{std::string()};
-    std::vector<std::string> source_files;
+    std::vector<std::string> names{std::string()}; // of the source's variables, for listings and `explain`
+    std::vector<std::string> source_files; // what SourceLine::file() numbers
     std::shared_ptr<DecisionLog> log; // only while the compile is being explained; see explain.h
 
     Stage stage() const { return interface.stage; }
@@ -235,9 +277,9 @@ struct Shader : Code {
         names.push_back(std::move(name));
         return uint32_t(names.size() - 1);
     }
-    uint32_t add_variable(const Variable& variable) {
+    VariableId add_variable(const Variable& variable) {
         variables.push_back(variable);
-        return uint32_t(variables.size() - 1);
+        return VariableId(variables.size() - 1);
     }
     Place place(SourceLine line) const {
         return {line.file() < source_files.size() ? source_files[line.file()] : std::string(), line.line()};

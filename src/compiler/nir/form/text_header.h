@@ -8,7 +8,8 @@
 namespace tepui::nir {
 
 // In the order of their enumerators or bits, separated by spaces.
-inline constexpr std::string_view flag_words = "exact relaxed reorderable coherent non_uniform unreached unclobbered";
+inline constexpr std::string_view flag_words =
+    "exact relaxed reorderable coherent non_uniform unreached unclobbered bindless";
 inline constexpr std::string_view hint_words = "- expand keep";
 // The words for the values of a named immediate; empty if it is a number.
 std::string_view immediate_words(std::string_view immediate);

@@ -144,9 +144,11 @@ private:
         for (unsigned i = 0; i < 3; ++i) {
             const std::string_view name = op.immediate_names[i] != nullptr ? op.immediate_names[i] : "";
             if (name == "resource" || name == "sampler") {
-                require(instr.imm[i] < shader_.interface.resources.size(), "its resource does not exist");
+                require(instr.has_flag(flag::bindless) || instr.imm[i] < shader_.interface.resources.size(),
+                        "its resource does not exist");
             } else if (name == "reduction") {
-                require(info(instr.reduction()).has(trait::commutative), "its reduction must be a commutative opcode");
+                require(info(instr.reduction()).has(trait::reduction),
+                        "its reduction must be an opcode that can reduce");
             } else if (name == "location") {
                 const unsigned count = op.has_result ? instr.components : shader_.source(instr, 0).components();
                 require(instr.location() < location::count && instr.component() <= 4 - count,

@@ -6,12 +6,12 @@
 namespace tepui::nir {
 
 enum class Strictness : uint8_t {
-    AsRead, // blocks, and values used outside their region, are allowed
-    Strict,
+    AsRead, // as the reader leaves it: blocks are allowed, and so are values used outside their region
+    Strict, // as optimize() leaves it
 };
 
 struct Violation {
-    uint32_t index; // of the instruction
+    InstrId index;
     std::string message;
 };
 

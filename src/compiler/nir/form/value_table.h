@@ -1,5 +1,8 @@
-// The builder's index of the values that it may reuse: an open-addressed hash table over instructions. An entry
-// expires when its region closes, so a hit always dominates.
+// The table behind the builder's value numbering: an open-addressed hash table of the instructions built so far.
+//
+// Each entry belongs to the region (a branch, a loop body or a block) that was open when it was made, and expires when
+// that closes. Control flow is structured, so an entry that has not expired dominates the code being built, and no
+// dominator tree is needed.
 #pragma once
 
 #include <bit>
@@ -14,7 +17,7 @@ public:
 
     struct Slot {
         uint32_t hash = 0;
-        uint32_t index = 0;
+        InstrId index; // no_instr if the slot is empty
         uint32_t region = 0;
     };
 
@@ -34,7 +37,8 @@ public:
         }
     }
     bool is_visible(const Slot& slot) const { return slot.index != 0 && !closed_[slot.region]; }
-    void fill(Slot& slot, uint32_t index, bool belongs_to_region) {
+    // Constants belong to no region, and never expire.
+    void fill(Slot& slot, InstrId index, bool belongs_to_region) {
         used_ += slot.index == 0 ? 1 : 0;
         slot.index = index;
         slot.region = belongs_to_region ? region_ : 0;
@@ -45,6 +49,7 @@ public:
     void close_region(uint32_t outer);
 
 private:
+    // Multiplicative hashing by 2^64 over the golden ratio (Knuth).
     static uint32_t hash_of(const Instr& instr, std::span<const Value> sources) {
         constexpr uint64_t odd = 0x9e3779b97f4a7c15;
         uint64_t hash = (uint64_t(instr.imm[0]) << 32 | unsigned(instr.op) << 8 | instr.bit_size) * odd;
@@ -59,7 +64,7 @@ private:
     std::vector<Slot> slots_;
     uint32_t mask_;
     size_t used_ = 0;
-    std::vector<uint8_t> closed_{0};
+    std::vector<uint8_t> closed_{0}; // for each region
     uint32_t region_ = 0;
 };
 

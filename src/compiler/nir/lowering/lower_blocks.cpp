@@ -17,7 +17,7 @@ namespace {
 class BlockLowering : public Rewriter {
 public:
     BlockLowering(Shader& shader, bool may_add_loops)
-        : Rewriter(shader), outermost_left_(old.size(), ~0U), leaves_(old.size()), is_crossed_(old.size()),
+        : Rewriter(shader), outermost_left_(old.size(), old.end_id()), leaves_(old.size()), is_crossed_(old.size()),
           may_add_loops_(may_add_loops) {
         tolerate_unmapped_values();
         find_leaves();
@@ -25,18 +25,17 @@ public:
     }
 
 private:
-    enum class Action : uint8_t { CloseRegion, Else, EndIf, EndLoop, EndBlock, StoreEdge, LoadPhis };
-    static uint32_t token(Action action, uint32_t index) { return index << 3 | unsigned(action); }
+    enum Action : uint8_t { CloseRegion, Else, EndIf, EndLoop, EndBlock, StoreEdge, LoadPhis };
 
     struct Exit {
-        uint32_t marker; // of the loop or block
+        InstrId marker; // of the loop or block
         uint32_t flag; // a block's own; a loop has that of the block around it
         uint32_t break_flag = 0; // of a block that has become a loop: set by a break of the loop around it
     };
 
     void find_leaves() {
-        std::vector<uint32_t> open{0};
-        for (uint32_t index = 1; index < old.size(); ++index) {
+        std::vector<InstrId> open{no_instr};
+        for (const InstrId index : old.ids()) {
             const Op op = old[index].op;
             if (op == Op::if_ || op == Op::loop || op == Op::block) {
                 open.push_back(index);
@@ -44,7 +43,7 @@ private:
                 outermost_left_[open.back()] = std::min(outermost_left_[open.back()], old[index].partner());
                 ++leaves_[old[index].partner()];
             } else if (op == Op::endif || op == Op::endloop || op == Op::endblock) {
-                const uint32_t inner = open.back();
+                const InstrId inner = open.back();
                 open.pop_back();
                 outermost_left_[open.back()] = std::min(outermost_left_[open.back()], outermost_left_[inner]);
             }
@@ -53,8 +52,8 @@ private:
 
     // Marks the blocks that become loops and hold a break of the loop around them, and that loop.
     void find_crossing_breaks() {
-        std::vector<uint32_t> open;
-        for (uint32_t index = 1; index < old.size(); ++index) {
+        std::vector<InstrId> open;
+        for (const InstrId index : old.ids()) {
             const Instr& instr = old[index];
             if (instr.op == Op::block && becomes_loop(index))
                 open.push_back(index);
@@ -65,18 +64,18 @@ private:
         }
     }
 
-    bool is_left_early(uint32_t start) const { return outermost_left_[start] < start; }
-    bool gains_breaks(uint32_t loop) const { return is_left_early(loop) || is_crossed_[loop]; }
-    bool becomes_loop(uint32_t block) const { return may_add_loops_ && leaves_[block] > most_nested_leaves; }
+    bool is_left_early(InstrId start) const { return outermost_left_[start] < start; }
+    bool gains_breaks(InstrId loop) const { return is_left_early(loop) || is_crossed_[loop]; }
+    bool becomes_loop(InstrId block) const { return may_add_loops_ && leaves_[block] > most_nested_leaves; }
     bool in_block() const {
         return !exits_.empty() && old[exits_.back().marker].op == Op::block && !becomes_loop(exits_.back().marker);
     }
     Value first_element() { return b.u32(0); }
 
     // Ifs that hold the rest of a region are opened along the way, and all end with it.
-    void enqueue_region(uint32_t first, uint32_t end) {
+    void enqueue_region(InstrId first, InstrId end) {
         open_ifs_.push_back(0);
-        enqueue_step(token(Action::CloseRegion, 0));
+        enqueue_step(first, CloseRegion);
         enqueue_range(first, end);
     }
 
@@ -92,11 +91,11 @@ private:
         return true;
     }
 
-    void begin_block(uint32_t index) {
+    void begin_block(InstrId index) {
         exits_.push_back({index, add_flag(), is_crossed_[index] ? add_flag() : 0});
         if (becomes_loop(index))
             b.begin_loop({});
-        enqueue_step(token(Action::EndBlock, index));
+        enqueue_step(index, EndBlock);
         enqueue_region(index + 1, old[index].partner());
     }
 
@@ -106,7 +105,7 @@ private:
         return flag;
     }
 
-    void end_block(uint32_t index) {
+    void end_block(InstrId index) {
         const Exit block = exits_.back();
         exits_.pop_back();
         if (becomes_loop(index)) {
@@ -133,68 +132,67 @@ private:
         b.emit_break();
     }
 
-    void begin_loop(uint32_t index) {
+    void begin_loop(InstrId index) {
         exits_.push_back({index, exits_.empty() ? 0 : exits_.back().flag});
-        enqueue_step(token(Action::EndLoop, index));
+        enqueue_step(index, EndLoop);
         if (!gains_breaks(index)) {
             copy_construct(index);
             return;
         }
         // A new break has no values for the exit phis, so they go through variables.
-        const uint32_t end = old[index].partner();
+        const InstrId end = old[index].partner();
         store_edge(index);
         b.begin_loop({}, old[index].hint());
         load_phis(index);
-        enqueue_step(token(Action::StoreEdge, end));
+        enqueue_step(end, StoreEdge);
         enqueue_range(index + 1, end);
     }
 
-    void begin_if(uint32_t index) {
-        const uint32_t middle = old[index].partner();
-        const uint32_t end = old[middle].partner();
+    void begin_if(InstrId index) {
+        const InstrId middle = old[index].partner();
+        const InstrId end = old[middle].partner();
         const Value condition = translate(old.source(old[index], 0));
         const bool then_first = old[middle].has_flag(flag::unreached) || !old[end].has_flag(flag::unreached);
         b.begin_if(then_first ? condition : b.inot(condition), old[index].hint());
-        enqueue_step(token(Action::Else, then_first ? middle : end));
+        enqueue_step(then_first ? middle : end, Else);
         enqueue_region((then_first ? index : middle) + 1, then_first ? middle : end);
     }
 
     // `done` is the marker after the branch that has been copied.
-    void begin_other_branch(uint32_t done) {
-        const uint32_t end = old.destination(done);
-        const uint32_t start = old[end].partner();
-        const uint32_t middle = old[start].partner();
-        const uint32_t first = (done == middle ? middle : start) + 1;
-        const uint32_t last = done == middle ? end : middle;
+    void begin_other_branch(InstrId done) {
+        const InstrId end = old.destination(done);
+        const InstrId start = old[end].partner();
+        const InstrId middle = old[start].partner();
+        const InstrId first = (done == middle ? middle : start) + 1;
+        const InstrId last = done == middle ? end : middle;
         store_edge(done);
         b.begin_else();
         if (old[done].has_flag(flag::unreached)) {
             ++open_ifs_.back();
-            enqueue_step(token(Action::LoadPhis, end));
-            enqueue_step(token(Action::StoreEdge, last));
+            enqueue_step(end, LoadPhis);
+            enqueue_step(last, StoreEdge);
             enqueue_range(first, last);
         } else {
-            enqueue_step(token(Action::EndIf, end));
+            enqueue_step(end, EndIf);
             enqueue_region(first, last);
         }
     }
 
-    void resume(InstrId step) override {
-        const uint32_t index = step >> 3;
-        switch (Action(step & 7)) {
-        case Action::CloseRegion:
+    void resume(InstrId index, uint8_t action) override {
+        switch (Action(action)) {
+        case CloseRegion:
             for (; open_ifs_.back() != 0; --open_ifs_.back())
                 b.end_if();
             open_ifs_.pop_back();
             break;
-        case Action::Else: begin_other_branch(index); break;
-        case Action::EndIf:
+        case Else: begin_other_branch(index); break;
+        case EndIf:
             store_edge(index);
             b.end_if();
             skip_rest_if_left();
             load_phis(index);
             break;
-        case Action::EndLoop:
+        case EndLoop:
             exits_.pop_back();
             if (gains_breaks(index)) {
                 b.end_loop();
@@ -203,9 +201,9 @@ private:
                 load_phis(old[index].partner());
             }
             break;
-        case Action::EndBlock: end_block(index); break;
-        case Action::StoreEdge: store_edge(index); break;
-        case Action::LoadPhis: load_phis(index); break;
+        case EndBlock: end_block(index); break;
+        case StoreEdge: store_edge(index); break;
+        case LoadPhis: load_phis(index); break;
         }
     }
 
@@ -235,27 +233,27 @@ private:
         return true;
     }
 
-    uint32_t phi_variable(uint32_t phi) {
+    uint32_t phi_variable(InstrId phi) {
         phi_variables_.resize(old.size());
         if (phi_variables_[phi] == 0)
             phi_variables_[phi] = 1 + b.shader().add_variable({old[phi].name, old[phi].components, old[phi].bit_size});
         return phi_variables_[phi] - 1;
     }
 
-    void store_edge(uint32_t edge) {
-        const uint32_t first_phi = old.destination(edge) + 1;
+    void store_edge(InstrId edge) {
+        const InstrId first_phi = old.destination(edge) + 1;
         for (uint32_t i = 0; i < old[edge].source_count; ++i)
             if (is_live(first_phi + i))
                 b.store_var(phi_variable(first_phi + i), first_element(), translate(old.source(old[edge], i)));
     }
 
-    void load_phis(uint32_t marker) {
-        for (uint32_t phi = marker + 1; phi < old.size() && old[phi].op == Op::phi; ++phi)
+    void load_phis(InstrId marker) {
+        for (InstrId phi = marker + 1; phi < old.size() && old[phi].op == Op::phi; ++phi)
             if (is_live(phi))
                 map(phi, b.load_var(phi_variable(phi), first_element()));
     }
 
-    std::vector<uint32_t> outermost_left_; // for each construct, the first block that a leave inside it names
+    std::vector<InstrId> outermost_left_; // for each construct, the first block that a leave inside it names
     std::vector<uint32_t> leaves_; // for each block, how many name it
     std::vector<bool> is_crossed_; // see find_crossing_breaks()
     bool may_add_loops_;

@@ -112,18 +112,20 @@ private:
 
 } // namespace
 
-void lower_small_accesses(Shader& shader, const OpSet& ops, const OpSet& bytes_only) {
+OpSet lower_small_accesses(Shader& shader, const OpSet& ops, const OpSet& bytes_only) {
     auto is_small = [&](const Instr& instr) {
         return ops.has(instr.op) && instr.info().offset_source >= 0 &&
                accessed_bits(shader, instr) < (bytes_only.has(instr.op) ? 16 : 32);
     };
     if (std::none_of(shader.instrs.begin(), shader.instrs.end(), is_small))
-        return;
+        return {};
+    OpSet widened;
     std::vector<uint8_t> first_bytes(shader.size(), not_small);
     const OffsetAnalysis offsets(shader);
-    for (uint32_t index = 1; index < shader.size(); ++index) {
+    for (const InstrId index : shader.ids()) {
         if (!is_small(shader[index]))
             continue;
+        widened.add(shader[index].op);
         first_bytes[index] = unknown_byte;
         const Value offset = shader.source(shader[index], shader[index].info().offset_source);
         if (shader.bit_size(offset) == 32)
@@ -131,6 +133,7 @@ void lower_small_accesses(Shader& shader, const OpSet& ops, const OpSet& bytes_o
                 first_bytes[index] = linear.constant % 4;
     }
     SmallAccessLowering(shader, std::move(first_bytes)).run();
+    return widened;
 }
 
 } // namespace tepui::nir

@@ -56,7 +56,7 @@ public:
     SmallTypeLowering(Shader& shader, std::vector<uint8_t> narrow_bits, HalfFloats halves)
         : Rewriter(shader), narrow_bits_(std::move(narrow_bits)), native_(halves == HalfFloats::Native),
           phi_forms_(old.size()), block_starts_(old.size()) {
-        for (uint32_t index = 1; index < old.size(); ++index) {
+        for (const InstrId index : old.ids()) {
             block_starts_[index] = old[index].has(trait::control) ? index : block_starts_[index - 1];
             if (native_)
                 find_half_phis(index);
@@ -299,7 +299,7 @@ private:
     std::vector<uint8_t> narrow_bits_;
     bool native_;
     std::vector<PhiForm> phi_forms_;
-    std::vector<uint32_t> block_starts_;
+    std::vector<InstrId> block_starts_;
     std::array<Unpaired, op_count> unpaired_{};
 };
 
@@ -312,7 +312,7 @@ void lower_small_types(Shader& shader, HalfFloats halves) {
     TEPUI_CHECK(shader.form.scalar);
     // Resizing in place lets the rewriter carry constants, phis and variables over as they are.
     std::vector<uint8_t> narrow_bits(shader.size());
-    for (uint32_t index = 1; index < shader.size(); ++index)
+    for (const InstrId index : shader.ids())
         if (is_narrow(shader[index]))
             narrow_bits[index] = std::exchange(shader.instrs[index].bit_size, uint8_t{32});
     for (Variable& variable : shader.variables)

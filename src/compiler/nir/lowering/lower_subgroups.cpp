@@ -80,20 +80,6 @@ private:
 
 } // namespace
 
-uint64_t reduction_identity(Op op, unsigned bits) {
-    switch (op) {
-    case Op::imul: return 1;
-    case Op::iand:
-    case Op::umin: return low_mask(bits);
-    case Op::imin: return low_mask(bits - 1);
-    case Op::imax: return uint64_t{1} << (bits - 1);
-    case Op::fmul: return float_to_bits(1, bits);
-    case Op::fmin: return float_to_bits(__builtin_inff(), bits);
-    case Op::fmax: return float_to_bits(-__builtin_inff(), bits);
-    default: return 0;
-    }
-}
-
 void lower_votes_to_ballots(Shader& shader) {
     lower_instructions(shader, {Op::elect, Op::vote_any, Op::vote_all, Op::read_first_lane},
                        [](Builder& b, const Instr& instr, Values sources) -> std::optional<Value> {
@@ -110,8 +96,7 @@ void lower_votes_to_ballots(Shader& shader) {
 }
 
 void lower_subgroups_to_shared(Shader& shader, unsigned subgroup_size) {
-    const OpSet ops{Op::elect,     Op::vote_any, Op::vote_all, Op::ballot,         Op::read_first_lane,
-                    Op::read_lane, Op::shuffle,  Op::reduce,   Op::inclusive_scan, Op::exclusive_scan};
+    static const OpSet ops = ops_with(trait::subgroup);
     if (shader.stage() != Stage::Compute || !shader.ops.has_any(ops))
         return;
     const uint32_t first_byte = align_up(shader.interface.shared_bytes, 16);

@@ -1,6 +1,5 @@
 // Passes that let a 32-bit target take 8-, 16- and 64-bit types. They need a scalar shader, and do nothing to one
-// without such types. A target runs those that it needs in this order, before lower_variables_to_scratch(),
-// vectorize_memory() and lower_alu().
+// without such types. lower_to_words() in shared_lowering.h runs them, in this order.
 #pragma once
 
 #include "compiler/nir/form/shader.h"
@@ -8,12 +7,12 @@
 namespace tepui::nir {
 
 // Where aligned 8- or 16-bit accesses together cover a word, makes one access of that word. For the opcodes in
-// `bytes_only`, both passes leave 16-bit accesses alone.
+// `bytes_only`, this pass and the next leave 16-bit accesses alone.
 void merge_small_accesses(Shader& shader, const OpSet& bytes_only = {});
 
 // Turns the 8- and 16-bit loads and stores with these opcodes into accesses of whole words. A store that may cover
-// only part of a word becomes two atomics.
-void lower_small_accesses(Shader& shader, const OpSet& ops, const OpSet& bytes_only = {});
+// only part of a word becomes two atomics. Returns the opcodes of the accesses that it changed.
+OpSet lower_small_accesses(Shader& shader, const OpSet& ops, const OpSet& bytes_only = {});
 
 // Afterwards a 64-bit value is only ever the address of a global access, and is a pack_64 or a constant.
 void lower_int64(Shader& shader);

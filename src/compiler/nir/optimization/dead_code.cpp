@@ -30,7 +30,7 @@ public:
 
 private:
     void walk_straight_code() {
-        for (uint32_t index = code_.size() - 1; index != 0; --index) {
+        for (InstrId index = code_.end_id() - 1; index != no_instr; --index) {
             const Instr& instr = code_[index];
             if (live_[index] == 0 && !instr.has(trait::writes))
                 continue;
@@ -43,13 +43,13 @@ private:
     // Most marks fall on earlier instructions, which the walk has yet to reach. The others wait in `pending_`.
     void walk_constructs() {
         uint8_t* const live = live_.data();
-        for (uint32_t index = code_.size() - 1; index != 0; --index) {
+        for (InstrId index = code_.end_id() - 1; index != no_instr; --index) {
             if (live[index] == 0)
                 continue;
             reached_ = index;
             propagate(index);
             while (!pending_.empty()) {
-                const uint32_t later = pending_.back();
+                const InstrId later = pending_.back();
                 pending_.pop_back();
                 propagate(later);
             }
@@ -61,8 +61,8 @@ private:
         parent_.resize(code_.size());
         next_jump_.resize(code_.size());
         live_[0] = 1;
-        uint32_t open = 0, last_shared_read = 0;
-        for (uint32_t index = 1; index < code_.size(); ++index) {
+        InstrId open, last_shared_read;
+        for (const InstrId index : code_.ids()) {
             const Instr& instr = code_[index];
             parent_[index] = open;
             if (!instr.has(trait::control)) {
@@ -83,7 +83,7 @@ private:
         }
     }
 
-    void mark(uint32_t index) {
+    void mark(InstrId index) {
         if (live_[index] == 0) {
             live_[index] = 1;
             if (index > reached_)
@@ -91,18 +91,18 @@ private:
         }
     }
 
-    void mark_edge_source(uint32_t edge, uint32_t position) {
+    void mark_edge_source(InstrId edge, uint32_t position) {
         if (position < code_[edge].source_count)
             mark(code_.source(code_[edge], position).index());
     }
 
-    void propagate_phi(uint32_t index) {
-        const uint32_t marker = code_[index].partner();
+    void propagate_phi(InstrId index) {
+        const InstrId marker = code_[index].partner();
         const uint32_t position = index - marker - 1;
-        const uint32_t partner = code_[marker].partner();
+        const InstrId partner = code_[marker].partner();
         mark(marker);
         if (code_[marker].op == Op::endloop) {
-            for (uint32_t jump = next_jump_[partner]; jump != 0; jump = next_jump_[jump])
+            for (InstrId jump = next_jump_[partner]; jump != 0; jump = next_jump_[jump])
                 mark_edge_source(jump, position);
         } else {
             mark_edge_source(marker, position);
@@ -110,7 +110,7 @@ private:
         }
     }
 
-    [[gnu::always_inline]] void propagate(uint32_t index) {
+    [[gnu::always_inline]] void propagate(InstrId index) {
         const Instr& instr = code_[index];
         if (instr.is_constant_or_undef())
             return;
@@ -121,7 +121,7 @@ private:
             mark(source.index());
     }
 
-    void propagate_control(uint32_t index, const Instr& instr) {
+    void propagate_control(InstrId index, const Instr& instr) {
         switch (instr.op) {
         case Op::phi: propagate_phi(index); break;
         case Op::if_:
@@ -132,7 +132,7 @@ private:
         case Op::loop:
         case Op::block:
             mark(instr.partner());
-            for (uint32_t jump = next_jump_[index]; jump != 0; jump = next_jump_[jump])
+            for (InstrId jump = next_jump_[index]; jump != 0; jump = next_jump_[jump])
                 mark(jump);
             break;
         default: break;
@@ -141,10 +141,10 @@ private:
 
     const Code& code_;
     std::vector<uint8_t> live_;
-    std::vector<uint32_t> parent_;
-    std::vector<uint32_t> next_jump_;
-    std::vector<uint32_t> pending_;
-    uint32_t reached_ = 0;
+    std::vector<InstrId> parent_;
+    std::vector<InstrId> next_jump_;
+    std::vector<InstrId> pending_;
+    InstrId reached_;
 };
 
 } // namespace
@@ -157,9 +157,9 @@ void remove_dead_code(Shader& shader) {
     if (shader.is_all_live)
         return;
     const std::vector<uint8_t> live = find_live(shader);
-    std::vector<uint32_t> order;
+    std::vector<InstrId> order;
     order.reserve(shader.size());
-    for (uint32_t index = 1; index < shader.size(); ++index)
+    for (const InstrId index : shader.ids())
         if (live[index] != 0)
             order.push_back(index);
     if (order.size() + 1 != shader.size())
@@ -167,10 +167,10 @@ void remove_dead_code(Shader& shader) {
     shader.is_all_live = true;
 }
 
-void reorder(Shader& shader, std::span<const uint32_t> order) {
-    std::vector<uint32_t> new_index(shader.size());
+void reorder(Shader& shader, std::span<const InstrId> order) {
+    std::vector<InstrId> new_index(shader.size());
     for (size_t i = 0; i < order.size(); ++i)
-        new_index[order[i]] = uint32_t(i + 1);
+        new_index[order[i]] = first_instr + i;
 
     Code code;
     code.is_all_live = shader.is_all_live && order.size() + 1 == shader.size();
@@ -178,11 +178,11 @@ void reorder(Shader& shader, std::span<const uint32_t> order) {
     code.instrs.reserve(order.size() + 1);
     code.source_pool.resize(shader.source_pool.size());
     uint32_t pooled = 0;
-    for (const uint32_t index : order) {
+    for (const InstrId index : order) {
         const Instr& original = shader[index];
         Instr& instr = code.instrs.emplace_back(original);
         const bool is_control = original.has(trait::control), is_edge = is_control && original.op != Op::if_;
-        const uint32_t* phi = is_edge ? &new_index[shader.destination(index)] : nullptr;
+        const InstrId* phi = is_edge ? &new_index[shader.destination(index)] : nullptr;
         instr.first_source = pooled;
         for (const Value source : shader.sources(original))
             if (!is_edge || *++phi != 0)

@@ -20,8 +20,9 @@ uint64_t speculation_cost(const Code& code, const Instr& instr, const Tuning& tu
     // The branch may be what keeps an index in bounds, or what spares a lookup.
     const auto is_fixed = [&](Value source) { return code.def(source).op == Op::constant; };
     const Values sources = code.sources(instr);
-    const bool reads_memory = instr.has(trait::texture) || instr.op == Op::load_ubo || instr.op == Op::image_size ||
-                              instr.op == Op::ssbo_size;
+    const bool reads_memory = instr.has(trait::texture) || instr.info().memory == Memory::UniformBuffer ||
+                              instr.op == Op::image_size || instr.op == Op::ssbo_size ||
+                              instr.op == Op::load_global_constant;
     const bool indexed = (instr.info().offset_source >= 0 || instr.op == Op::load_vertex_input) &&
                          !std::all_of(sources.begin(), sources.end(), is_fixed);
     if ((reads_memory || indexed) && tuning.has_branches)
@@ -34,7 +35,7 @@ uint64_t speculation_cost(const Code& code, const Instr& instr, const Tuning& tu
 std::vector<uint8_t> choose_ifs(const Code& code, const Tuning& tuning) {
     std::vector<uint8_t> chosen(code.size());
     std::vector<uint64_t> costs{0};
-    for (uint32_t index = 1; index < code.size(); ++index) {
+    for (const InstrId index : code.ids()) {
         const Instr& instr = code[index];
         if (instr.op == Op::if_) {
             costs.push_back(0);
@@ -82,7 +83,7 @@ private:
             paths_.push_back(paths_.empty() ? condition : b.iand(paths_.back(), condition));
     }
 
-    void resume(InstrId marker) override {
+    void resume(InstrId marker, uint8_t /*action*/) override {
         const uint32_t end = old.destination(marker);
         const Instr& start = old[old[end].partner()];
         const Value condition = translate(old.source(start, 0));

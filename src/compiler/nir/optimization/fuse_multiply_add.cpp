@@ -25,7 +25,7 @@ bool is_inexact(const Instr& instr, Op op) {
 std::vector<uint8_t> choose_products(const Code& code) {
     std::vector<uint32_t> sums(code.size());
     std::vector<uint8_t> needed(code.size());
-    for (uint32_t index = code.size() - 1; index != 0; --index) {
+    for (InstrId index = code.end_id() - 1; index != no_instr; --index) {
         const Instr& instr = code[index];
         for (unsigned i = 0; i < instr.source_count; ++i) {
             if (is_inexact(instr, Op::fadd))
@@ -36,7 +36,7 @@ std::vector<uint8_t> choose_products(const Code& code) {
     }
 
     std::vector<uint8_t> choices(code.size());
-    for (uint32_t index = 1; index < code.size(); ++index) {
+    for (const InstrId index : code.ids()) {
         if (!is_inexact(code[index], Op::fadd))
             continue;
         const uint32_t terms[] = {term_of(code, code[index], 0).value.index(),

@@ -11,20 +11,22 @@ namespace {
 
 // `before[i]` is the instruction, itself unmoved, that i now precedes; 0 if i stays. Constants go to the very start,
 // since a user may move above them.
-void apply_moves(Shader& shader, const std::vector<uint32_t>& before) {
-    if (std::all_of(before.begin(), before.end(), [](uint32_t place) { return place == 0; }))
+void apply_moves(Shader& shader, const std::vector<InstrId>& before) {
+    if (std::all_of(before.begin(), before.end(), [](InstrId place) { return place == 0; }))
         return;
-    std::vector<uint32_t> first(shader.size());
-    std::vector<uint32_t> next(shader.size());
-    for (uint32_t index = shader.size() - 1; index != 0; --index) {
-        const uint32_t place = shader[index].is_constant_or_undef() ? 1 : before[index] != 0 ? before[index] : index;
+    std::vector<InstrId> first(shader.size());
+    std::vector<InstrId> next(shader.size());
+    for (InstrId index = shader.end_id() - 1; index != no_instr; --index) {
+        const InstrId place = shader[index].is_constant_or_undef() ? first_instr
+                              : before[index] != 0                 ? before[index]
+                                                                   : index;
         next[index] = std::exchange(first[place], index);
     }
-    std::vector<uint32_t> order;
+    std::vector<InstrId> order;
     order.reserve(shader.size());
-    for (uint32_t place = 1; place < shader.size(); ++place) {
+    for (const InstrId place : shader.ids()) {
         const bool stays = before[place] == 0 && !shader[place].is_constant_or_undef();
-        for (uint32_t index = first[place]; index != 0; index = next[index])
+        for (InstrId index = first[place]; index != 0; index = next[index])
             if (index != place || !stays)
                 order.push_back(index);
         if (stays)
@@ -49,10 +51,10 @@ public:
         : shader_(shader), budget_(budget), pressure_(estimate_pressure(shader)), before_(shader.size()),
           anchor_(shader.size()) {}
 
-    std::vector<uint32_t> run() {
-        for (uint32_t index = 1; index < shader_.size(); ++index) {
+    std::vector<InstrId> run() {
+        for (const InstrId index : shader_.ids()) {
             const Instr& instr = shader_[index];
-            anchor_[index] = instr.is_constant_or_undef() ? 0 : index;
+            anchor_[index] = instr.is_constant_or_undef() ? no_instr : index;
             const bool opens = instr.op == Op::loop || instr.op == Op::if_;
             const bool closes = instr.op == Op::endloop || instr.op == Op::endif;
             // A loop whose end is never reached runs once, and counts as a branch.
@@ -70,22 +72,22 @@ public:
 
 private:
     struct OpenLoop {
-        uint32_t start;
+        InstrId start;
         int open_ifs = 0;
     };
 
-    void open_loop(uint32_t start) {
+    void open_loop(InstrId start) {
         if (loops_.empty())
             peak_ = *std::max_element(pressure_.begin() + start, pressure_.begin() + shader_[start].partner());
         loops_.push_back({start});
     }
 
     // Only arithmetic moves: a load might be out of bounds in a loop that makes no turn.
-    void consider(uint32_t index, const Instr& instr) {
+    void consider(InstrId index, const Instr& instr) {
         const bool follows_users = is_modifier(instr) || is_cheap_load(shader_, instr);
         if (!follows_users && !instr.has(trait::alu) && instr.op != Op::fdot)
             return;
-        uint32_t latest = 0;
+        InstrId latest;
         for (const Value source : shader_.sources(instr))
             latest = std::max(latest, anchor_[source.index()]);
         if (latest > loops_.back().start || instr.bit_size == 1)
@@ -105,11 +107,11 @@ private:
     }
 
     // Takes along the modifiers and cheap loads that were waiting to see whether a user would move.
-    void move_before(uint32_t root, uint32_t loop) {
+    void move_before(InstrId root, InstrId loop) {
         anchor_[root] = loop - 1;
         pending_.push_back(root);
         while (!pending_.empty()) {
-            const uint32_t index = pending_.back();
+            const InstrId index = pending_.back();
             pending_.pop_back();
             if (index < loop || shader_[index].is_constant_or_undef() ||
                 (before_[index] != 0 && before_[index] <= loop))
@@ -124,10 +126,10 @@ private:
     uint32_t budget_;
     uint32_t peak_ = 0; // of the outermost open loop
     std::vector<uint32_t> pressure_;
-    std::vector<uint32_t> before_;
-    std::vector<uint32_t> anchor_; // the last instruction that a value has to follow
+    std::vector<InstrId> before_;
+    std::vector<InstrId> anchor_; // the last instruction that a value has to follow
     std::vector<OpenLoop> loops_;
-    std::vector<uint32_t> pending_;
+    std::vector<InstrId> pending_;
 };
 
 class Sinking {
@@ -135,8 +137,8 @@ public:
     explicit Sinking(const Shader& shader)
         : shader_(shader), region_(shader.size()), first_use_(shader.size()), last_use_(shader.size()),
           before_(shader.size()) {
-        std::vector<uint32_t> open{0};
-        for (uint32_t index = 1; index < shader.size(); ++index) {
+        std::vector<InstrId> open{no_instr};
+        for (const InstrId index : shader.ids()) {
             const Op op = shader[index].op;
             region_[index] = open.back();
             if (op == Op::else_ || op == Op::endif || op == Op::endloop)
@@ -146,14 +148,14 @@ public:
         }
     }
 
-    std::vector<uint32_t> run() {
-        for (uint32_t index = shader_.size() - 1; index != 0; --index) {
+    std::vector<InstrId> run() {
+        for (InstrId index = shader_.end_id() - 1; index != no_instr; --index) {
             const Instr& instr = shader_[index];
             if (first_use_[index] != 0 && may_sink(instr))
                 before_[index] = choose_place(index, instr);
-            const uint32_t position = before_[index] != 0 ? before_[index] : index;
+            const InstrId position = before_[index] != 0 ? before_[index] : index;
             for (const Value source : shader_.sources(instr)) {
-                uint32_t& first = first_use_[source.index()];
+                InstrId& first = first_use_[source.index()];
                 first = first == 0 ? position : std::min(first, position);
                 last_use_[source.index()] = std::max(last_use_[source.index()], position);
             }
@@ -169,31 +171,31 @@ private:
     }
 
     // A region is named by the marker that opens it.
-    uint32_t start_of(uint32_t region) const {
+    InstrId start_of(InstrId region) const {
         return shader_[region].op == Op::else_ ? shader_[shader_[region].partner()].partner() : region;
     }
 
     // The first use, or the construct around it, in the deepest branch that holds all uses and is in no further loop.
-    uint32_t choose_place(uint32_t index, const Instr& instr) const {
-        uint32_t place = first_use_[index];
-        uint32_t region = region_[place];
+    InstrId choose_place(InstrId index, const Instr& instr) const {
+        InstrId place = first_use_[index];
+        InstrId region = region_[place];
         for (size_t level = 0; region != region_[index]; ++level, region = region_[start_of(region)]) {
             if (level == max_levels || region == 0)
-                return 0;
+                return no_instr;
             if (shader_[region].op == Op::loop || last_use_[index] > shader_[region].partner())
                 place = start_of(region);
         }
         const bool enters_branch = region_[place] != region_[index];
         const auto is_fixed = [&](Value source) { return !source || shader_.def(source).is_constant_or_undef(); };
         const std::span<const Value> sources = shader_.sources(instr);
-        return enters_branch || std::all_of(sources.begin(), sources.end(), is_fixed) ? place : 0;
+        return enters_branch || std::all_of(sources.begin(), sources.end(), is_fixed) ? place : no_instr;
     }
 
     const Shader& shader_;
-    std::vector<uint32_t> region_; // a closing marker belongs to the region that it ends
-    std::vector<uint32_t> first_use_;
-    std::vector<uint32_t> last_use_;
-    std::vector<uint32_t> before_;
+    std::vector<InstrId> region_; // a closing marker belongs to the region that it ends
+    std::vector<InstrId> first_use_;
+    std::vector<InstrId> last_use_;
+    std::vector<InstrId> before_;
 };
 
 } // namespace

@@ -17,8 +17,7 @@ public:
     }
 
 private:
-    enum class Action : uint8_t { Else, EndIf, EndExitIf, JoinExitIf, EndLoop };
-    static uint32_t token(Action action, uint32_t start) { return start << 3 | unsigned(action); }
+    enum Action : uint8_t { Else, EndIf, EndExitIf, JoinExitIf, EndLoop };
 
     Value read(uint32_t slot) {
         const PromotedSlot& planned = plan_.slots()[slot];
@@ -34,7 +33,7 @@ private:
             b.name(value, planned.name);
     }
 
-    void note_definition(uint32_t index) {
+    void note_definition(InstrId index) {
         if (const uint32_t slot = plan_.slot_of_value(index); slot != PromotionPlan::no_slot && is_live(index))
             current_[slot] = translate(old.result(index));
     }
@@ -70,14 +69,14 @@ private:
     }
 
     // Whether a slot gets a phi after `marker`. An escaping value is defined anew in each turn of a loop.
-    bool needs_phi(uint32_t slot, uint32_t marker) const {
+    bool needs_phi(uint32_t slot, InstrId marker) const {
         const PromotedSlot& planned = plan_.slots()[slot];
         return planned.last_read > marker && (old[marker].op != Op::loop || planned.escaping_value == 0);
     }
 
     // The edge's own values, and then those of the slots that the construct at `start` writes.
-    Values edge_values(uint32_t edge, uint32_t start) {
-        const uint32_t marker = old.destination(edge);
+    Values edge_values(InstrId edge, InstrId start) {
+        const InstrId marker = old.destination(edge);
         const Values own = translate_edge(marker, old[edge]);
         passed_.assign(own.begin(), own.end());
         for (const uint32_t slot : plan_.written_in(start))
@@ -86,7 +85,7 @@ private:
         return passed_;
     }
 
-    void receive(uint32_t marker, uint32_t start, Values phis) {
+    void receive(InstrId marker, InstrId start, Values phis) {
         if (!b.reachable())
             return;
         size_t own = phis.size();
@@ -98,12 +97,12 @@ private:
         note_phis(marker);
     }
 
-    void note_phis(uint32_t marker) {
-        for (uint32_t phi = marker + 1; phi < old.size() && old[phi].op == Op::phi && b.reachable(); ++phi)
+    void note_phis(InstrId marker) {
+        for (InstrId phi = marker + 1; phi < old.size() && old[phi].op == Op::phi && b.reachable(); ++phi)
             note_definition(phi);
     }
 
-    void restore(uint32_t start) {
+    void restore(InstrId start) {
         const std::span<const uint32_t> written = plan_.written_in(start);
         for (auto slot = written.rbegin(); slot != written.rend(); ++slot) {
             write(*slot, saved_.back());
@@ -114,23 +113,23 @@ private:
     bool visit_construct(InstrId start, const Instr& instr) override {
         if (instr.op == Op::loop) {
             receive(start, start, b.begin_loop(edge_values(start, start), instr.hint()));
-            enqueue_step(token(Action::EndLoop, start));
+            enqueue_step(start, EndLoop);
             enqueue_range(start + 1, instr.partner());
             return true;
         }
         for (const uint32_t slot : plan_.written_in(start))
             saved_.push_back(current_[slot]);
-        const uint32_t middle = instr.partner();
-        const uint32_t end = old[middle].partner();
+        const InstrId middle = instr.partner();
+        const InstrId end = old[middle].partner();
         const bool then_exits = old[middle].has_flag(flag::unreached);
         const bool exits = then_exits || old[end].has_flag(flag::unreached);
         const bool then_first = then_exits || !exits;
         const Value condition = translate(old.source(instr, 0));
         b.begin_if(then_first ? condition : b.inot(condition), instr.hint());
-        enqueue_step(token(exits ? Action::JoinExitIf : Action::EndIf, start));
-        enqueue_range((then_first ? InstrId(middle) : start) + 1, then_first ? end : middle);
-        enqueue_step(token(exits ? Action::EndExitIf : Action::Else, start));
-        enqueue_range((then_first ? start : InstrId(middle)) + 1, then_first ? middle : end);
+        enqueue_step(start, exits ? JoinExitIf : EndIf);
+        enqueue_range((then_first ? middle : start) + 1, then_first ? end : middle);
+        enqueue_step(start, exits ? EndExitIf : Else);
+        enqueue_range((then_first ? start : middle) + 1, then_first ? middle : end);
         return true;
     }
 
@@ -139,25 +138,24 @@ private:
         return true;
     }
 
-    void resume(InstrId step) override {
-        const uint32_t start = step >> 3;
-        const uint32_t middle = old[start].partner();
-        const uint32_t end = old.end_of(start);
-        switch (Action(step & 7)) {
-        case Action::Else:
+    void resume(InstrId start, uint8_t action) override {
+        const InstrId middle = old[start].partner();
+        const InstrId end = old.end_of(start);
+        switch (Action(action)) {
+        case Else:
             b.begin_else(edge_values(middle, start));
             restore(start);
             break;
-        case Action::EndIf: receive(end, start, b.end_if(edge_values(end, start))); break;
-        case Action::EndExitIf:
+        case EndIf: receive(end, start, b.end_if(edge_values(end, start))); break;
+        case EndExitIf:
             b.end_if();
             restore(start);
             break;
-        case Action::JoinExitIf:
+        case JoinExitIf:
             map_phis(end, old[old[middle].has_flag(flag::unreached) ? end : middle]);
             note_phis(end);
             break;
-        case Action::EndLoop:
+        case EndLoop:
             b.line = old[end].line;
             receive(end, start, b.end_loop(edge_values(end, start)));
             break;

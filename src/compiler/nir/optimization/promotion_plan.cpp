@@ -16,10 +16,10 @@ PromotionPlan::PromotionPlan(const Shader& shader) : variables_(shader.variables
 }
 
 void PromotionPlan::scan(const Shader& shader) {
-    std::vector<uint32_t> visible_until(shader.size(), ~0U);
-    std::vector<uint32_t> region_ends{shader.size()};
-    std::vector<uint32_t> loops;
-    for (uint32_t index = 1; index < shader.size(); ++index) {
+    std::vector<InstrId> visible_until(shader.size(), shader.end_id());
+    std::vector<InstrId> region_ends{shader.end_id()};
+    std::vector<InstrId> loops;
+    for (const InstrId index : shader.ids()) {
         const Instr& instr = shader[index];
         for (const Value source : shader.sources(instr))
             if (visible_until[source.index()] < index)
@@ -39,8 +39,8 @@ void PromotionPlan::scan(const Shader& shader) {
     }
 }
 
-void PromotionPlan::note_access(const Shader& shader, uint32_t index, uint32_t region_end,
-                                const std::vector<uint32_t>& loops) {
+void PromotionPlan::note_access(const Shader& shader, InstrId index, InstrId region_end,
+                                const std::vector<InstrId>& loops) {
     const Instr& access = shader[index];
     const Variable& variable = shader.variables[access.variable()];
     VariableUse& use = variables_[access.variable()];
@@ -53,17 +53,18 @@ void PromotionPlan::note_access(const Shader& shader, uint32_t index, uint32_t r
     if (access.op == Op::store_var)
         return;
     if (index > use.scope_end)
-        use.scope_end = 0;
+        use.scope_end = no_instr;
     const auto inner_loop = std::lower_bound(loops.begin(), loops.end(), use.first_access);
     use.last_read = loops.empty() ? index : shader[loops.front()].partner();
     use.last_read_in_scope = inner_loop == loops.end() ? index : shader[*inner_loop].partner();
 }
 
-void PromotionPlan::note_escape(const Shader& shader, uint32_t value, uint32_t read_until) {
+void PromotionPlan::note_escape(const Shader& shader, InstrId value, InstrId read_until) {
     escape_slots_.resize(shader.size(), no_slot);
     if (escape_slots_[value] == no_slot) {
         escape_slots_[value] = uint32_t(slots_.size());
-        slots_.push_back({0, 0, value, shader[value].name, shader[value].components, shader[value].bit_size});
+        slots_.push_back(
+            {no_instr, no_instr, value, shader[value].name, shader[value].components, shader[value].bit_size});
     }
     slots_[escape_slots_[value]].last_read = read_until;
     has_work_ = true;
@@ -82,8 +83,8 @@ void PromotionPlan::make_variable_slots(const Shader& shader) {
         use.length = variable.length;
         const bool local = use.scope_end != 0;
         slots_.insert(slots_.end(), variable.length,
-                      {local ? use.first_access : 0, local ? use.last_read_in_scope : use.last_read, 0, variable.name,
-                       variable.components, variable.bit_size});
+                      {local ? use.first_access : no_instr, local ? use.last_read_in_scope : use.last_read, no_instr,
+                       variable.name, variable.components, variable.bit_size});
     }
 }
 
@@ -97,8 +98,8 @@ void PromotionPlan::list_writes(const Shader& shader) {
     list_starts_.resize(shader.size());
     std::vector<uint32_t> written; // by the open constructs, outermost first
     std::vector<size_t> open;
-    std::vector<uint32_t> listed_for(slots_.size());
-    for (uint32_t index = 1; index < shader.size(); ++index) {
+    std::vector<InstrId> listed_for(slots_.size());
+    for (const InstrId index : shader.ids()) {
         const Instr& instr = shader[index];
         const uint32_t slot = instr.op == Op::store_var ? slot_of(shader, instr) : slot_of_value(index);
         if (slot != no_slot && !open.empty()) {
@@ -106,7 +107,7 @@ void PromotionPlan::list_writes(const Shader& shader) {
         } else if (instr.op == Op::if_ || instr.op == Op::loop) {
             open.push_back(written.size());
         } else if (instr.op == Op::endif || instr.op == Op::endloop) {
-            const uint32_t start = instr.partner();
+            const InstrId start = instr.partner();
             const auto first = written.begin() + ptrdiff_t(open.back());
             const auto needless = [&](uint32_t candidate) {
                 const PromotedSlot& planned = slots_[candidate];
@@ -126,7 +127,7 @@ void PromotionPlan::list_writes(const Shader& shader) {
     }
 }
 
-std::span<const uint32_t> PromotionPlan::written_in(uint32_t start) const {
+std::span<const uint32_t> PromotionPlan::written_in(InstrId start) const {
     const uint32_t* list = &lists_[list_starts_[start]];
     return {list + 1, *list};
 }

@@ -26,7 +26,7 @@ public:
     RegroupingPlan(const Code& code, Reassociation goal)
         : choices(code.size()), code_(code), goal_(goal), facts_(code.size()) {
         count_uses();
-        for (uint32_t index = 1; index < code.size(); ++index)
+        for (const InstrId index : code.ids())
             survey(index);
         for (const Candidate& candidate : candidates_)
             choose_shared(candidate);
@@ -53,7 +53,7 @@ private:
     };
 
     void count_uses() {
-        for (uint32_t index = code_.size() - 1; index != 0; --index)
+        for (InstrId index = code_.end_id() - 1; index != no_instr; --index)
             if (facts_[index].uses != 0 || !code_[index].has(trait::alu))
                 for (const Value source : code_.sources(code_[index]))
                     facts_[source.index()].uses += facts_[source.index()].uses < 2 ? 1 : 0;

@@ -107,7 +107,7 @@ private:
         std::vector<size_t> open;
         std::vector<uint8_t> follows_counters(shader.size());
         const auto is_counted = [&](Value value) { return follows_counters[value.index()] != 0; };
-        for (uint32_t index = 1; index < shader.size(); ++index) {
+        for (const InstrId index : shader.ids()) {
             const Instr& instr = shader[index];
             const Values sources = shader.sources(instr);
             if (instr.op == Op::phi)
@@ -208,7 +208,7 @@ private:
         const OpenLoop& loop = open_.back();
         const uint32_t end = old[loop.start].partner();
         map_phis(loop.start, edge);
-        enqueue_step(0);
+        enqueue_step(loop.start);
         if (!loop.single_exit) {
             enqueue_range(loop.start + 1, end);
             return;
@@ -221,7 +221,7 @@ private:
         enqueue_range(loop.start + 1, exit);
     }
 
-    void resume(InstrId) override {
+    void resume(InstrId, uint8_t /*action*/) override {
         OpenLoop& loop = open_.back();
         const uint32_t end = old[loop.start].partner();
         if (loop.turn++ < loop.trips.full_turns && b.reachable()) {
@@ -275,7 +275,7 @@ bool unroll_loops(Shader& shader, const Tuning& tuning, UnrollGoal goal) {
 
 void log_kept_loops(const Shader& shader, const Tuning& tuning) {
     const UnrollPolicy policy(shader, tuning, UnrollGoal::Speed);
-    for (uint32_t index = 1; index < shader.size(); ++index)
+    for (const InstrId index : shader.ids())
         if (shader[index].op == Op::loop)
             log_decision(shader, Decision::Topic::Unrolling, shader[index].line,
                          "loop kept: " + policy.reason_to_keep(shader, policy.facts(index)));

@@ -74,7 +74,7 @@ public:
     }
 
     MemoryPlan run() {
-        for (uint32_t index = 1; index < shader_.size(); ++index) {
+        for (const InstrId index : shader_.ids()) {
             const Instr& instr = shader_[index];
             if (instr.info().offset_source >= 0 && plan_.as_words && accessed_bits(shader_, instr) >= 32)
                 note_access(instr.info().memory, index, instr);

@@ -64,13 +64,13 @@ private:
 // Lists instructions, each after those of its sources that are no nodes of the graph.
 class OrderWriter {
 public:
-    OrderWriter(const Shader& shader, std::vector<uint32_t>& order)
+    OrderWriter(const Shader& shader, std::vector<InstrId>& order)
         : shader_(shader), order_(order), written_(shader.size()) {
         order.reserve(shader.size());
     }
 
     // The recursion passes only through the few instructions that are no nodes.
-    void write(uint32_t index) {
+    void write(InstrId index) {
         if (written_[index])
             return;
         written_[index] = 1;
@@ -80,16 +80,16 @@ public:
         order_.push_back(index);
     }
 
-    void write_up_to(uint32_t end) {
+    void write_up_to(InstrId end) {
         for (; done_ < end; ++done_)
             write(done_);
     }
 
 private:
     const Shader& shader_;
-    std::vector<uint32_t>& order_;
+    std::vector<InstrId>& order_;
     std::vector<uint8_t> written_;
-    uint32_t done_ = 0;
+    InstrId done_;
 };
 
 } // namespace
@@ -121,7 +121,7 @@ Schedule Scheduler::run(ScheduleMode mode, uint32_t threshold) {
         for (const uint32_t node : order.nodes)
             writer.write(graph_->nodes[node].instr);
     }
-    writer.write_up_to(graph_->shader.size());
+    writer.write_up_to(graph_->shader.end_id());
     return schedule;
 }
 

@@ -1,4 +1,4 @@
-// nir_schedule: orders the instructions of each block, for every back end. docs/nir-schedule.md has the algorithms.
+// nir_schedule: orders the instructions of each block, for every back end. docs/nir.md has the algorithms.
 //
 // A Scheduler builds the dependency graph once. Each mode then costs a pass or two over it and leaves the shader
 // alone, so a back end can compare the estimates and apply, or simply walk, the order that it likes.
@@ -11,9 +11,9 @@
 
 namespace tepui::nir {
 
-// Masks over up to `extra_dependency_classes` things that only the target knows of. An instruction that writes one
-// keeps its order with every other that reads or writes it. `before` and `after` are two sides that keep their order
-// with each other, but not among themselves.
+// Orderings that only the target knows of, such as the use of a hardware FIFO. Each bit of these masks is one class. An
+// instruction that `writes` a class keeps its order with every other that reads or writes it. `before` and `after` are
+// two groups whose members keep their order with those of the other group, but may be reordered within their own.
 struct ExtraDependencies {
     uint8_t reads = 0;
     uint8_t writes = 0;
@@ -43,7 +43,7 @@ public:
 struct Schedule {
     ScheduleMode mode = ScheduleMode::Latency;
     uint32_t peak = 0; // the estimate of the greatest pressure, in the units of weight()
-    std::vector<uint32_t> order; // every instruction's index; markers, jumps and phis keep their places
+    std::vector<InstrId> order; // every instruction's index; markers, jumps and phis keep their places
 };
 
 struct ScheduleGraph;

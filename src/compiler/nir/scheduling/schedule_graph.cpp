@@ -50,6 +50,14 @@ AccessPlace place_of_access(const Shader& shader, const Instr& instr) {
             first / 4 + divide_up(first % 4 + bytes, 4)};
 }
 
+bool is_texel_buffer(const Shader& shader, const Instr& instr) {
+    if (instr.info().memory != Memory::Image)
+        return false;
+    const uint32_t resource = instr.resource();
+    const bool is_bindless = instr.has_flag(flag::bindless);
+    return (is_bindless ? ImageDim(resource & 0xff) : shader.interface.resources[resource].dim) == ImageDim::Buffer;
+}
+
 class ScheduleGraphBuilder {
 public:
     ScheduleGraphBuilder(ScheduleGraph& graph, const ScheduleCallbacks& callbacks)
@@ -64,7 +72,7 @@ public:
         graph_.read_pool.reserve(shader_.source_pool.size());
         graph_.registers.reserve(components_.size());
         int32_t live = 0;
-        for (uint32_t index = 1; index < shader_.size(); ++index) {
+        for (const InstrId index : shader_.ids()) {
             if (stays(shader_[index])) {
                 close_block();
             } else {
@@ -76,7 +84,7 @@ public:
             live += instrs_[index].born - instrs_[index].dying;
         }
         close_block();
-        start_node(0);
+        start_node(no_instr);
         link_children();
     }
 
@@ -91,7 +99,7 @@ private:
         bool is_more_than_offset = false;
     };
     struct Component {
-        uint32_t last_use = 0;
+        InstrId last_use;
         uint32_t register_plus_one = 0;
         uint32_t last_reader = no_schedule_node;
     };
@@ -110,7 +118,7 @@ private:
 
     static bool stays(const Instr& instr) { return instr.has(trait::control) || instr.op == Op::phi; }
 
-    bool floats(uint32_t index) const {
+    bool floats(InstrId index) const {
         const Instr& instr = shader_[index];
         if (instr.op == Op::vec || instr.is_constant_or_undef() || instrs_[index].stands_for)
             return true;
@@ -132,7 +140,7 @@ private:
         for (const Instr& instr : shader_.instrs)
             for (unsigned i = 0; i < instr.source_count; ++i)
                 instrs_[shader_.source(instr, i).index()].is_more_than_offset |= int(i) != instr.info().offset_source;
-        for (uint32_t index = 1; index < shader_.size(); ++index) {
+        for (const InstrId index : shader_.ids()) {
             const Instr& instr = shader_[index];
             if (!instr.has(trait::alu) || instr.components != 1)
                 continue;
@@ -155,7 +163,7 @@ private:
 
     void find_weights() {
         uint32_t count = 0;
-        for (uint32_t index = 1; index < shader_.size(); ++index) {
+        for (const InstrId index : shader_.ids()) {
             const Instr& instr = shader_[index];
             instrs_[index].first_component = count;
             count += instr.components;
@@ -166,15 +174,15 @@ private:
     }
 
     void find_lifetimes() {
-        std::vector<uint32_t> loops;
-        for (uint32_t index = 1; index < shader_.size(); ++index) {
+        std::vector<InstrId> loops;
+        for (const InstrId index : shader_.ids()) {
             const Instr& instr = shader_[index];
             // What the then-branch hands on waits through the else-branch.
-            const uint32_t use = instr.op == Op::else_ ? instr.partner() : index;
+            const InstrId use = instr.op == Op::else_ ? instr.partner() : index;
             if (instr.op != Op::vec && !instrs_[index].stands_for) {
                 for_each_scalar_source(instr, [&](Value scalar) {
                     const auto entered = std::upper_bound(loops.begin(), loops.end(), scalar.index());
-                    uint32_t& last = component(scalar).last_use;
+                    InstrId& last = component(scalar).last_use;
                     last = std::max(last, entered == loops.end() ? use : shader_[*entered].partner());
                 });
             }
@@ -183,10 +191,10 @@ private:
             else if (instr.op == Op::endloop)
                 loops.pop_back();
         }
-        for (uint32_t index = 1; index < shader_.size(); ++index) {
+        for (const InstrId index : shader_.ids()) {
             InstrState& state = instrs_[index];
             for (unsigned i = 0; i < shader_[index].components; ++i) {
-                if (const uint32_t last = components_[state.first_component + i].last_use) {
+                if (const InstrId last = components_[state.first_component + i].last_use) {
                     state.born += state.weight;
                     instrs_[last].dying += state.weight;
                 }
@@ -194,8 +202,8 @@ private:
         }
     }
 
-    void open_block(uint32_t index, int32_t live) {
-        uint32_t end = index;
+    void open_block(InstrId index, int32_t live) {
+        InstrId end = index;
         while (end < shader_.size() && !stays(shader_[end]))
             ++end;
         block_ = {index, end, uint32_t(graph_.nodes.size()), 0, uint32_t(graph_.registers.size()), 0, live};
@@ -214,7 +222,7 @@ private:
         graph_.blocks.push_back(block_);
     }
 
-    uint32_t start_node(uint32_t index) {
+    uint32_t start_node(InstrId index) {
         graph_.nodes.push_back(
             {index, uint32_t(graph_.parent_pool.size()), 0, uint32_t(graph_.read_pool.size()), 0, 0});
         return uint32_t(graph_.nodes.size() - 1);
@@ -244,7 +252,7 @@ private:
         graph_.read_pool.push_back(read.register_plus_one - 1);
     }
 
-    void add_instruction(uint32_t index) {
+    void add_instruction(InstrId index) {
         const Instr& instr = shader_[index];
         accesses_.clear();
         if (!instr.has(trait::alu))
@@ -265,16 +273,14 @@ private:
             join_group(node, access);
     }
 
-    void list_accesses(uint32_t index) {
+    void list_accesses(InstrId index) {
         const Instr& instr = shader_[index];
         if (instr.has(trait::barrier | trait::discard)) {
             for (const Memory memory : {Memory::Buffer, Memory::Image, Memory::Shared, Memory::Output})
                 accesses_.push_back({unsigned(memory), true, {}});
         } else if (instr.has(trait::reads | trait::writes) && !instr.is_pure()) {
             // A texel buffer may be a view of a storage buffer.
-            const bool is_texel_buffer = instr.info().memory == Memory::Image &&
-                                         shader_.interface.resources[instr.resource()].dim == ImageDim::Buffer;
-            accesses_.push_back({unsigned(is_texel_buffer ? Memory::Buffer : instr.info().memory),
+            accesses_.push_back({unsigned(is_texel_buffer(shader_, instr) ? Memory::Buffer : instr.info().memory),
                                  instr.has(trait::writes) || instr.has_flag(flag::coherent),
                                  place_of_access(shader_, instr)});
         }
@@ -307,7 +313,7 @@ private:
             return;
         uint32_t join = group.members.front();
         if (group.members.size() > 1) {
-            join = start_node(0);
+            join = start_node(no_instr);
             graph_.parent_pool.insert(graph_.parent_pool.end(), group.members.begin(), group.members.end());
         }
         restart(group, join);

@@ -11,7 +11,7 @@ struct ScheduleGraph {
     // Constants, vec, modifiers and weightless leaves are no nodes: they go just before their first user. Nodes are
     // numbered in the incoming order. The lists of a node end where those of the next one begin.
     struct Node {
-        uint32_t instr = 0; // 0 for a join, which only stands between two sets of memory accesses
+        InstrId instr; // no_instr for a join, which only stands between two sets of memory accesses
         uint32_t first_parent = 0;
         uint32_t first_child = 0;
         uint32_t first_read = 0;
@@ -25,7 +25,7 @@ struct ScheduleGraph {
         uint32_t reader_sum = 0; // exclusive or of the readers, which names the last one
     };
     struct Block {
-        uint32_t first_instr = 0, end_instr = 0;
+        InstrId first_instr, end_instr;
         uint32_t first_node = 0, end_node = 0;
         uint32_t first_register = 0, end_register = 0;
         int32_t live_in = 0;

@@ -1,10 +1,13 @@
 <%!
 from opcodes import OPCODES, IMMEDIATES
 
+def immediate(name):
+    return f"{IMMEDIATES[name][1]} {name}" + (" = 0" if name in ("addend", "maximum", "from_zero") else "")
+
 def parameters(op):
     shape = ["unsigned components", "unsigned bit_size"] if op.result == "any" else []
     return ", ".join(shape + [f"Value {name}" for name in op.sources] +
-                     [f"{IMMEDIATES[name][1]} {name}" for name in op.immediates] + ["uint8_t flags = 0"])
+                     [immediate(name) for name in op.immediates] + ["uint8_t flags = 0"])
 
 def shape(op):
     return {"any": "components, bit_size", "": "0, 0"}.get(op.result) or ", ".join(op.result.split("x")[::-1])

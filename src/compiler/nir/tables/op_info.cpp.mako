@@ -26,4 +26,12 @@ const OpInfo op_infos[op_count] = {
 % endfor
 };
 
+OpSet ops_with(Traits any_of_traits) {
+    OpSet ops;
+    for (unsigned number = 0; number < op_count; ++number)
+        if (op_infos[number].has(any_of_traits))
+            ops.add(Op(number));
+    return ops;
+}
+
 } // namespace tepui::nir

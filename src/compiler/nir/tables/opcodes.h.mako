@@ -12,9 +12,11 @@ enum class Op : uint16_t {
 };
 inline constexpr unsigned op_count = ${len(OPCODES)};
 
+using Traits = uint32_t; // a mask of those below
+
 namespace trait {
 % for bit, (name, meaning) in enumerate(TRAITS.items()):
-inline constexpr uint16_t ${name} = 1 << ${bit}; // ${meaning}
+inline constexpr Traits ${name} = 1 << ${bit}; // ${meaning}
 % endfor
 } // namespace trait
 

@@ -13,28 +13,33 @@ class Opcode:
     traits: tuple[str, ...] = ()
     memory: str = "None"
     fold: str = ""
+    identity: str = ""
 
 
 OPCODES: list[Opcode] = []
 
 # Where each named immediate lives in Instr::imm, and its C++ type.
 IMMEDIATES = {
-    "resource": (0, "uint32_t"), "variable": (0, "uint32_t"), "location": (0, "uint32_t"), "kind": (0, "uint32_t"),
+    "resource": (0, "uint32_t"), "variable": (0, "VariableId"), "location": (0, "uint32_t"), "kind": (0, "uint32_t"),
     "memory": (0, "uint32_t"), "reduction": (0, "Op"), "component": (1, "uint32_t"), "sampler": (1, "uint32_t"),
     "slot": (1, "uint32_t"), "write_mask": (1, "uint32_t"), "cluster_size": (1, "uint32_t"),
     "scope": (1, "Scope"), "atomic": (2, "AtomicOp"), "interpolation": (2, "Interpolation"),
-    "channel": (2, "uint32_t"),
+    "channel": (2, "uint32_t"), "argument": (0, "uint32_t"), "target": (0, "uint32_t"), "compressed": (1, "uint32_t"),
+    "addend": (2, "uint32_t"), "maximum": (1, "uint32_t"), "from_zero": (0, "uint32_t"),
 }
 
 
-def alu(name: str, signature: str, fold: str, traits: str = "") -> None:
+def alu(name: str, signature: str, fold: str, traits: str = "", identity: str = "") -> None:
     """An operation on each component.
 
     A type is f, i, u or b, with a size if it is fixed; the unsized types of one operation share a size, except
-    that a result marked * has its own. In `fold` the sources are a to d, and `bits` is their size.
+    that a result marked * has its own. `fold` is the C++ expression for the result. In it the sources are a to d,
+    `bits` is their size, and `Real` is the type that floats are computed in. An operation that a subgroup can reduce
+    with has an `identity`: the bit pattern, of size `bits`, that leaves the other operand unchanged.
     """
     sources, result = signature.split(" -> ")
-    OPCODES.append(Opcode(name, tuple(sources.split()), (), result, ("alu", "pure", *traits.split()), fold=fold))
+    all_traits = ("alu", "pure", *traits.split(), *(["reduction"] if identity else []))
+    OPCODES.append(Opcode(name, tuple(sources.split()), (), result, all_traits, fold=fold, identity=identity))
 
 
 def intrinsic(name: str, sources: str = "", immediates: str = "", result: str = "", traits: str = "",
@@ -55,22 +60,22 @@ intrinsic("fdot", "a b", result="any", traits="custom pure")
 
 alu("fneg", "f -> f", "-a")
 alu("fabs", "f -> f", "std::fabs(a)")
-alu("fsat", "f -> f", "a > 0 ? std::fmin(a, 1.0F) : 0.0F")
-alu("fsign", "f -> f", "a > 0 ? 1.0F : a < 0 ? -1.0F : 0.0F")
+alu("fsat", "f -> f", "a > 0 ? std::fmin(a, Real(1)) : 0")
+alu("fsign", "f -> f", "a > 0 ? 1 : a < 0 ? -1 : 0")
 alu("ffloor", "f -> f", "std::floor(a)")
 alu("fceil", "f -> f", "std::ceil(a)")
 alu("ftrunc", "f -> f", "std::trunc(a)")
 alu("fround_even", "f -> f", "std::nearbyint(a)")
 alu("ffract", "f -> f", "a - std::floor(a)")
-alu("fadd", "f f -> f", "a + b", "commutative")
+alu("fadd", "f f -> f", "a + b", "commutative", identity="0")
 alu("fsub", "f f -> f", "a - b")  # the builder turns it into fadd and fneg
-alu("fmul", "f f -> f", "a * b", "commutative")
+alu("fmul", "f f -> f", "a * b", "commutative", identity="float_to_bits(1, bits)")
 alu("ffma", "f f f -> f", "std::fma(a, b, c)", "commutative")
 alu("fdiv", "f f -> f", "a / b", "slow")
 alu("fmod", "f f -> f", "a - b * std::floor(a / b)", "slow")
 alu("frem", "f f -> f", "a - b * std::trunc(a / b)", "slow")
-alu("fmin", "f f -> f", "float_min(a, b)", "commutative")
-alu("fmax", "f f -> f", "float_max(a, b)", "commutative")
+alu("fmin", "f f -> f", "float_min(a, b)", "commutative", identity="float_to_bits(INFINITY, bits)")
+alu("fmax", "f f -> f", "float_max(a, b)", "commutative", identity="float_to_bits(-INFINITY, bits)")
 alu("flrp", "f f f -> f", "flush_denormal(a * (1 - c)) + flush_denormal(b * c)")
 alu("frcp", "f -> f", "1 / a", "slow")
 alu("frsq", "f -> f", "1 / std::sqrt(a)", "slow")
@@ -94,34 +99,33 @@ alu("fneu", "f f -> b", "a != b", "commutative")
 alu("ineg", "u -> u", "0 - a")
 alu("iabs", "i -> u", "a < 0 ? 0 - uint64_t(a) : uint64_t(a)")
 alu("isign", "i -> i", "(a > 0) - (a < 0)")
-alu("iadd", "u u -> u", "a + b", "commutative")
+alu("iadd", "u u -> u", "a + b", "commutative", identity="0")
 alu("isub", "u u -> u", "a - b")
-alu("imul", "u u -> u", "a * b", "commutative")
+alu("imul", "u u -> u", "a * b", "commutative", identity="1")
 alu("imul_high", "i i -> i", "int64_t((__int128(a) * b) >> bits)", "commutative slow")
 alu("umul_high", "u u -> u", "uint64_t((static_cast<unsigned __int128>(a) * b) >> bits)", "commutative slow")
 alu("umul24", "u32 u32 -> u32", "(a & 0xffffff) * (b & 0xffffff)", "commutative")
 alu("uadd_carry", "u u -> u", "((a + b) & low_mask(bits)) < a", "commutative")
 alu("usub_borrow", "u u -> u", "a < b")
 # Division by zero gives an unspecified value, and never traps. irem takes a's sign, and imod takes b's.
-alu("udiv", "u u -> u", "b == 0 ? ~uint64_t{0} : a / b", "slow")
-alu("umod", "u u -> u", "b == 0 ? a : a % b", "slow")
-alu("idiv", "i i -> i", "b == 0 ? -1 : int64_t(__int128(a) / b)", "slow")
-alu("irem", "i i -> i", "b == 0 ? a : int64_t(__int128(a) % b)", "slow")
-alu("imod", "i i -> i", "b == 0 ? a : int64_t((__int128(a) % b + b) % b)", "slow")
-alu("imin", "i i -> i", "std::min(a, b)", "commutative")
-alu("imax", "i i -> i", "std::max(a, b)", "commutative")
-alu("umin", "u u -> u", "std::min(a, b)", "commutative")
-alu("umax", "u u -> u", "std::max(a, b)", "commutative")
+alu("udiv", "u u -> u", "b == 0 ? ~uint64_t{0} : a / b", "slow division")
+alu("umod", "u u -> u", "b == 0 ? a : a % b", "slow division")
+alu("idiv", "i i -> i", "b == 0 ? -1 : int64_t(__int128(a) / b)", "slow division")
+alu("irem", "i i -> i", "b == 0 ? a : int64_t(__int128(a) % b)", "slow division")
+alu("imod", "i i -> i", "b == 0 ? a : int64_t((__int128(a) % b + b) % b)", "slow division")
+alu("imin", "i i -> i", "std::min(a, b)", "commutative", identity="low_mask(bits - 1)")
+alu("imax", "i i -> i", "std::max(a, b)", "commutative", identity="uint64_t{1} << (bits - 1)")
+alu("umin", "u u -> u", "std::min(a, b)", "commutative", identity="low_mask(bits)")
+alu("umax", "u u -> u", "std::max(a, b)", "commutative", identity="0")
 
-# These four, ieq and ine also serve booleans, which are 1 bit wide.
-alu("inot", "u -> u", "~a")
-alu("iand", "u u -> u", "a & b", "commutative")
-alu("ior", "u u -> u", "a | b", "commutative")
-alu("ixor", "u u -> u", "a ^ b", "commutative")
+alu("inot", "u -> u", "~a", "logical")
+alu("iand", "u u -> u", "a & b", "commutative logical", identity="low_mask(bits)")
+alu("ior", "u u -> u", "a | b", "commutative logical", identity="0")
+alu("ixor", "u u -> u", "a ^ b", "commutative logical", identity="0")
 # Counts are taken modulo the size.
-alu("ishl", "u u32 -> u", "a << (b & (bits - 1))")
-alu("ishr", "i u32 -> i", "a >> (b & (bits - 1))")
-alu("ushr", "u u32 -> u", "a >> (b & (bits - 1))")
+alu("ishl", "u u32 -> u", "a << (b & (bits - 1))", "shift")
+alu("ishr", "i u32 -> i", "a >> (b & (bits - 1))", "shift")
+alu("ushr", "u u32 -> u", "a >> (b & (bits - 1))", "shift")
 alu("uror", "u32 u32 -> u32", "std::rotr(uint32_t(a), int(b & 31))")
 alu("bit_count", "u -> u32", "std::popcount(a)")
 alu("bit_reverse", "u32 -> u32", "reverse_bits(uint32_t(a))")
@@ -138,19 +142,19 @@ alu("ilt", "i i -> b", "a < b")
 alu("ige", "i i -> b", "a >= b")
 alu("ult", "u u -> b", "a < b")
 alu("uge", "u u -> b", "a >= b")
-alu("ieq", "u u -> b", "a == b", "commutative")
-alu("ine", "u u -> b", "a != b", "commutative")
+alu("ieq", "u u -> b", "a == b", "commutative logical")
+alu("ine", "u u -> b", "a != b", "commutative logical")
 alu("bcsel", "b u u -> u", "a ? b : c")
 
 # A float out of the integer's range gives an unspecified value.
 alu("f2i", "f -> i*", "float_to_int(a, result_bits)")
 alu("f2u", "f -> u*", "float_to_uint(a, result_bits)")
-alu("i2f", "i -> f*", "float(a)")
-alu("u2f", "u -> f*", "float(a)")
+alu("i2f", "i -> f*", "Real(a)")
+alu("u2f", "u -> f*", "Real(a)")
 alu("f2f", "f -> f*", "a")
 alu("i2i", "i -> i*", "a")
 alu("u2u", "u -> u*", "a")
-alu("b2f", "b -> f*", "a ? 1.0F : 0.0F")
+alu("b2f", "b -> f*", "a ? 1 : 0")
 alu("b2i", "b -> u*", "a")
 
 # The first source goes into the low half.
@@ -187,25 +191,29 @@ intrinsic("memory_barrier", "", "memory scope", "", "writes barrier")
 intrinsic("control_barrier", "", "memory scope", "", "writes barrier convergent")
 
 # Storage images. A coordinate has Resource::coordinates() integers, a cube's third being 6 * layer + face.
-intrinsic("image_load", "index coord sample", "resource", "32x4", "reads", "Image")
-intrinsic("image_store", "index coord sample value", "resource", "", "writes", "Image")
-intrinsic("image_atomic", "index coord sample value compare", "resource atomic", "32x1", "reads writes divergent",
-          "Image")
-intrinsic("image_size", "index", "resource", "any", "pure")
+intrinsic("image_load", "index coord sample", "resource", "32x4", "image reads", "Image")
+intrinsic("image_store", "index coord sample value", "resource", "", "image writes", "Image")
+intrinsic("image_atomic", "index coord sample value compare", "resource atomic", "32x1",
+          "image reads writes divergent", "Image")
+intrinsic("image_size", "index", "resource", "any", "image pure")
 
-# Textures share one list of sources (TexSource in form/shader.h); those that do not apply are absent. The result has four
-# components, or one if there is a comparator and it is no gather. `lod` is the bias, the level or the sample.
+# Textures share one list of sources (tex_source in form/shader.h); those that do not apply are absent. The result has
+# four components, or one if there is a comparator and it is no gather. `lod` is the bias, the level or the sample.
 _TEXTURE_SOURCES = "index sampler_index coord projector comparator lod ddx ddy texel_offset"
-for _name, _traits in (("tex", "quad"), ("tex_bias", "quad"), ("tex_lod", ""), ("tex_grad", ""), ("tex_gather", ""),
-                       ("tex_fetch", ""), ("tex_fetch_sample", ""), ("tex_query_lod", "quad"), ("tex_size", ""),
-                       ("tex_levels", ""), ("tex_samples", "")):
+for _name, _traits in (("tex", "sampler quad"), ("tex_bias", "sampler quad"), ("tex_lod", "sampler"),
+                       ("tex_grad", "sampler"), ("tex_gather", "sampler"), ("tex_fetch", ""), ("tex_fetch_sample", ""),
+                       ("tex_query_lod", "sampler query quad"), ("tex_size", "query"), ("tex_levels", "query"),
+                       ("tex_samples", "query")):
     intrinsic(_name, _TEXTURE_SOURCES, "resource sampler channel", "any", f"custom pure texture {_traits}")
+# The DepthMode of a sampler, for shadow2D(). Lowering for the key makes it a constant, so no back end sees it.
+intrinsic("load_depth_mode", "", "resource", "32x1", "pure")
 
 # Inputs and outputs are 32-bit, and never cross a location. A fragment shader's flat inputs are load_varying too.
 intrinsic("load_input", "", "location component", "any", "pure divergent")
 intrinsic("load_vertex_input", "vertex", "location component", "any", "pure divergent")
 intrinsic("load_varying", "", "location component interpolation", "any", "pure divergent")
 intrinsic("load_varying_centroid", "", "location component interpolation", "any", "pure divergent")
+intrinsic("load_varying_sample", "", "location component interpolation", "any", "pure divergent")
 intrinsic("load_varying_at_offset", "pixel_offset", "location component interpolation", "any", "pure divergent quad")
 intrinsic("store_output", "value", "location component", "", "writes", "Output")
 intrinsic("store_output_row", "row value", "", "", "writes", "Output")  # for back ends: location * 4 + component
@@ -218,10 +226,12 @@ intrinsic("terminate_if", "condition", traits="writes discard")
 intrinsic("demote_if", "condition", traits="writes discard")
 intrinsic("is_helper", result="1x1", traits="divergent convergent")
 for _name in ("ddx", "ddy", "ddx_fine", "ddy_fine"):
-    intrinsic(_name, "value", result="any", traits="custom pure quad")
+    intrinsic(_name, "value", result="any", traits="custom pure quad derivative")
 
-# System values. vertex_id and instance_id include their bases; frag_coord.w is 1 / w.
-for _name, _result in (("vertex_id", "32x1"), ("instance_id", "32x1"), ("primitive_id", "32x1"),
+# System values. vertex_id and instance_id include their bases, but `from_zero` asks for OpenGL's gl_InstanceID, which
+# does not. frag_coord.w is 1 / w.
+intrinsic("load_instance_id", "", "from_zero", "32x1", "pure divergent")
+for _name, _result in (("vertex_id", "32x1"), ("primitive_id", "32x1"),
                        ("invocation_id", "32x1"), ("frag_coord", "32x4"), ("front_facing", "1x1"),
                        ("point_coord", "32x2"), ("sample_id", "32x1"), ("sample_mask_in", "32x1"),
                        ("local_invocation_id", "32x3"), ("local_invocation_index", "32x1"),
@@ -231,40 +241,67 @@ for _name, _result in (("base_vertex", "32x1"), ("base_instance", "32x1"), ("dra
                        ("workgroup_id", "32x3"), ("num_workgroups", "32x3"), ("subgroup_size", "32x1"),
                        ("subgroup_id", "32x1"), ("num_subgroups", "32x1")):
     intrinsic(f"load_{_name}", result=_result, traits="pure")
-# For a back end's own lowering: a word that its driver supplies, the same in all lanes.
-intrinsic("load_driver_constant", "", "kind slot", "32x1", "pure")
+
+# What the hardware has. The reader never makes these: a back end's own lowering does.
+# A register that is filled at launch, as the target numbers them. It is shared by all lanes, or each has its own.
+# `maximum` bounds its unsigned value, and is 0 if no bound is known.
+intrinsic("load_scalar_argument", "", "argument maximum", "any", "pure")
+intrinsic("load_vector_argument", "", "argument maximum", "any", "pure divergent")
+# Read-only memory at a 64-bit address plus a 32-bit displacement in bytes.
+intrinsic("load_global_constant", "address displacement", "", "any", "pure")
+# A fragment input at the point that the barycentric coordinates give. Without them it is flat.
+intrinsic("load_interpolated", "barycentrics", "location component", "any", "pure divergent")
+# Sends up to four words to a target of the export unit. A channel whose source is absent is off.
+intrinsic("export_channels", "x y z w", "target compressed", "", "writes", "Output")
+# One word of the driver's description of a bound image whose format the shader does not declare.
+intrinsic("image_format", "index", "resource component", "32x1", "pure")
+# Marks the number of a descriptor as that of an entry in the bindless set.
+intrinsic("bindless_handle", "index", result="32x1", traits="pure")
+# A word that the driver supplies, the same in all lanes.
+intrinsic("load_driver_constant", "", "kind slot addend", "32x1", "pure")
 # For a target with a file of constant words, which one lane can add to before the others start. `index` may be absent.
 intrinsic("load_const_file", "index", "slot", "32x1", "pure")
 intrinsic("store_const_file", "value", "slot", "", "writes")
 intrinsic("preamble_lane", result="1x1", traits="convergent divergent")
+# A load_ubo whose index is the hardware's number for the descriptor.
+intrinsic("load_numbered_ubo", "index offset", "", "any", "pure", "UniformBuffer")
 # Part of one 16-byte row of a uniform buffer.
 intrinsic("load_ubo_row", "index row", "resource component", "any", "pure")
 # The hardware's word that tells a lane which primitive, vertex and invocation it serves.
 intrinsic("load_geometry_header", result="32x1", traits="pure divergent")
 
-# Subgroups. Values are scalars. `reduction` is a commutative ALU opcode; a cluster size of 0 is the whole subgroup.
-intrinsic("elect", result="1x1", traits="convergent divergent")
-intrinsic("vote_any", "condition", result="1x1", traits="convergent uniform")
-intrinsic("vote_all", "condition", result="1x1", traits="convergent uniform")
-intrinsic("ballot", "condition", result="32x4", traits="convergent uniform")
-intrinsic("read_first_lane", "value", result="any", traits="convergent uniform")
-intrinsic("read_lane", "value lane", result="any", traits="convergent uniform")
-intrinsic("shuffle", "value lane", result="any", traits="convergent divergent")
-intrinsic("reduce", "value", "reduction cluster_size", "any", "convergent divergent")
-intrinsic("inclusive_scan", "value", "reduction", "any", "convergent divergent")
-intrinsic("exclusive_scan", "value", "reduction", "any", "convergent divergent")
+# Subgroups. Values are scalars. `reduction` is an opcode with an identity; a cluster size of 0 is the subgroup.
+intrinsic("elect", result="1x1", traits="subgroup convergent divergent")
+intrinsic("vote_any", "condition", result="1x1", traits="subgroup convergent uniform")
+intrinsic("vote_all", "condition", result="1x1", traits="subgroup convergent uniform")
+intrinsic("ballot", "condition", result="32x4", traits="subgroup convergent uniform")
+intrinsic("read_first_lane", "value", result="any", traits="subgroup convergent uniform")
+intrinsic("read_lane", "value lane", result="any", traits="subgroup convergent uniform")
+intrinsic("shuffle", "value lane", result="any", traits="subgroup convergent divergent")
+intrinsic("reduce", "value", "reduction cluster_size", "any", "subgroup convergent divergent")
+intrinsic("inclusive_scan", "value", "reduction", "any", "subgroup convergent divergent")
+intrinsic("exclusive_scan", "value", "reduction", "any", "subgroup convergent divergent")
 
 TRAITS = {
     "alu": "works on each component, and can be folded",
     "pure": "depends on its sources alone, so it may be merged, moved or removed",
     "commutative": "its first two sources may be swapped",
     "slow": "takes a special function or a long sequence on most targets",
+    "logical": "an ALU operation that also works on booleans, which are 1 bit wide",
+    "reduction": "a subgroup can reduce or scan with it",
+    "shift": "its second source is a count of bits to shift by",
+    "division": "an integer quotient or remainder",
     "control": "a control-flow marker or a jump",
     "reads": "reads memory that can change",
     "writes": "has a side effect",
     "barrier": "no memory access moves across it",
     "discard": "ends or demotes lanes",
-    "texture": "has the sources of TexSource",
+    "texture": "has the sources that tex_source lists",
+    "sampler": "a texture instruction that needs a sampler",
+    "query": "a texture instruction that asks about the texture and reads no texel",
+    "image": "works on a storage image",
+    "derivative": "the difference between a value in neighbouring pixels",
+    "subgroup": "a vote, an exchange or a reduction among the lanes of a subgroup",
     "quad": "reads its neighbours in the quad, so it must not move into divergent control flow",
     "convergent": "depends on which lanes are active, so it stays in its block",
     "divergent": "differs between lanes even if its sources do not",

@@ -8,7 +8,7 @@ namespace tepui::nir {
 namespace {
 
 uint32_t named(const Shader& shader, const std::string& name) {
-    for (uint32_t index = 1; index < shader.size(); ++index)
+    for (const InstrId index : shader.ids())
         if (shader.names[shader[index].name] == name)
             return index;
     ADD_FAILURE() << "no value is named " << name;

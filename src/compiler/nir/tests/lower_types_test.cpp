@@ -72,7 +72,7 @@ std::vector<uint64_t> edge_values(BaseType type, unsigned bits, bool positive) {
 // Each invocation has a pair of edge values and a result, in eight bytes each.
 void check_operation(Op op, unsigned bits, unsigned result_bits) {
     const OpInfo& op_info = info(op);
-    const bool divides = op >= Op::udiv && op <= Op::imod;
+    const bool divides = info(op).has(trait::division);
     const bool needs_positive = op == Op::f2u || op == Op::fsqrt || op == Op::frsq || op == Op::flog2 || op == Op::fpow;
     const std::vector<uint64_t> values =
         edge_values(op_info.source_types[op == Op::bcsel].base, bits, divides || needs_positive);

@@ -65,7 +65,7 @@ TEST(Text, ErrorsNameTheLineAndTheCause) {
     EXPECT_EQ(parse_error("%1:32 = iadd 1, true"), "line 1: iadd: its sizes do not agree");
     EXPECT_EQ(parse_error("loop\nbreak"), "line 1: this loop does not end");
     EXPECT_EQ(parse_error("\n# nothing\n"), "there is no shader: the text has no header and no instructions");
-    EXPECT_EQ(parse_error("%1:32 = reduce 1"), "line 1: reduce: its reduction must be a commutative opcode");
+    EXPECT_EQ(parse_error("%1:32 = reduce 1"), "line 1: reduce: its reduction must be an opcode that can reduce");
     EXPECT_EQ(parse_error("break"), "line 1: this break is outside what it leaves");
     EXPECT_EQ(parse_error("if true\nelse 1\nendif\n%1:32 = phi"), "line 3: endif: it needs a value for each phi");
     EXPECT_EQ(parse_error("%1:32 = load_ssbo 0, 0 resource=3"), "line 1: load_ssbo: its resource does not exist");
