@@ -13,7 +13,9 @@ Explanation* explanation_of(CompiledShader& shader, const CompileOptions& option
 }
 
 void MirPasses::after(std::string_view pass, const mir::Program& program) const {
-    PassRunner(options_, stage_, [&] { return mir::print(program, presentation_.opcode_text); }).after(pass);
+    PassRunner(options_, stage_, [&] {
+        return mir::print(program, presentation_.opcode_text, presentation_.operand_text);
+    }).after(pass);
 }
 
 mir::Pressure MirPasses::prepare(mir::Program& program) const {

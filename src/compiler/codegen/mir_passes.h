@@ -28,6 +28,7 @@ struct MirPresentation {
     const char* unit = "registers"; // what `tepui explain` calls those registers
     std::span<const std::string> names; // the source's variables, as mir::ValueInfo::name numbers them
     mir::OpcodeText opcode_text;
+    mir::OperandText operand_text;
 };
 
 // The shader's explanation, which the first call makes, or null if the options ask for none.

@@ -20,6 +20,7 @@ mir_sources = files(
   'form/print.cpp',
   'form/validate.cpp',
   'lowering/lower_variables.cpp',
+  'lowering/plan_jumps.cpp',
   'lowering/prepare.cpp',
   'scheduling/dependency_graph.cpp',
   'scheduling/schedule.cpp',

@@ -1,4 +1,9 @@
-// Spills each bank to its budget, assigns registers, checks, and removes the pseudo instructions.
+// Register allocation from end to end: spills each bank to its budget, assigns registers, checks the result, and
+// removes the pseudo instructions.
+//
+// In SSA form, a program whose pressure is within the budget can be given registers without further spills, if values
+// may be moved (Hack, "Register Allocation for Programs in SSA Form"). So spilling and assignment are separate passes,
+// and each normally runs once.
 #include <optional>
 
 #include "compiler/mir/allocation/assign.h"
@@ -10,33 +15,16 @@
 namespace tepui::mir {
 namespace {
 
-bool can_spill_all(const Target& target, BankId bank) {
-    bool any = false;
-    for (const RegisterClass& type : target.classes) {
-        if (type.bank == bank && type.spill_class == no_class)
-            return false;
-        any = any || type.bank == bank;
-    }
-    return any;
-}
-
-bool has_memory(const Target& target, BankId bank) {
-    for (ClassId type = 0; type < ClassId(target.classes.size()); ++type)
-        if (target.classes[type].bank == bank && spills_to_memory(target, type))
-            return true;
-    return false;
-}
-
-// Undoes Builder::end_group(), with the registers.
+// Undoes Builder::end_group(): hands the group's registers back to its members, and appends them to `order`.
 void unpack_group(Program& program, const Instr& group, std::vector<InstrId>& order) {
-    const Range members = group_members(group);
+    const IdRange<InstrId> members = group_members(group);
     const Operand* def = program.defs(group).data();
     const Operand* outside = program.srcs(group).data();
-    for (InstrId id = members.begin; id < members.end; ++id) {
+    for (const InstrId id : members) {
         Instr& member = program.instrs[id];
         for (Operand& src : program.srcs(member)) {
             const Operand* placed = nullptr;
-            for (InstrId earlier = members.begin; src.is_register() && earlier < id && placed == nullptr; ++earlier)
+            for (InstrId earlier = members.first; src.is_register() && earlier < id && placed == nullptr; ++earlier)
                 if (const uint32_t index = program.find_def(program.defs(program.instrs[earlier]), src); index != none)
                     placed = &program.defs(program.instrs[earlier])[index];
             if (src.is_register())
@@ -44,11 +32,12 @@ void unpack_group(Program& program, const Instr& group, std::vector<InstrId>& or
         }
         for (Operand& own : program.defs(member))
             own.reg = def++->reg;
-        member.flags |= id == members.begin ? group.flags & Instr::NoSpillBefore : Instr::Glued;
+        member.flags |= id == members.first ? group.flags & Instr::NoSpillBefore : Instr::NoSpillBefore;
         order.push_back(id);
     }
 }
 
+// The moves that the input's phis and copies need have been inserted by now, so those themselves can go.
 void remove_pseudos(Program& program) {
     std::vector<InstrId> order;
     order.reserve(program.order.size());
@@ -72,7 +61,8 @@ public:
         : program_(program), target_(*program.target), options_(options) {}
 
     // Pressure is exact, but an instruction's tuples, alignments and fixed operands can still leave gaps that nothing
-    // fits. That is rare, and then the bank is spilled a little further, up to the point where nothing else is live.
+    // fits. That is rare. The bank is then spilled to a margin below its budget, which doubles on each failure, up to
+    // the point where nothing else is live.
     Allocation run() {
         if (options_.check) {
             validate(program_);
@@ -101,6 +91,7 @@ public:
     }
 
 private:
+    // Settles each bank in turn: a register bank is spilled if it must be, and a memory bank gets its slots.
     void fit_banks(Allocation& result) {
         pressure_ = measure_pressure(program_);
         Counts hosted{};
@@ -124,6 +115,7 @@ private:
         }
     }
 
+    // Only the spiller makes slots, so only the values that were added need a look.
     bool has_slots(BankId bank) const {
         const auto in_bank = [&](const ValueInfo& info) { return target_.classes[info.type].bank == bank; };
         return original_ && std::any_of(program_.values.begin() + ptrdiff_t(original_->values.size()),
@@ -133,9 +125,9 @@ private:
     void fit_bank(BankId bank, Allocation& result) {
         uint32_t& budget = result.budget[bank];
         const bool stressed =
-            (options_.tight_registers || options_.spill_all) && has_memory(target_, bank) && pressure_.peak[bank] != 0;
+            (options_.tight_registers || options_.spill_all) && target_.can_spill(bank) && pressure_.peak[bank] != 0;
         const uint32_t minimum = stressed || margins_[bank] != 0 ? minimum_budget(program_)[bank] : 0;
-        if (stressed && options_.tight_registers && can_spill_all(target_, bank))
+        if (stressed && options_.tight_registers)
             budget = std::min(budget, align_up(std::max(minimum + 1, pressure_.peak[bank] / 2), 2));
         const bool everything = (stressed && options_.spill_all) || margins_[bank] >= budget;
         if (pressure_.required[bank] <= budget && margins_[bank] == 0 && !(everything && budget != 0))
@@ -147,7 +139,7 @@ private:
         budget -= reserve;
         spill(program_, bank, goal - reserve, everything, clones_, result);
         check_fixed_operands(bank, budget);
-        // Spilling into registers, and recomputing from them, adds to the pressure of later banks.
+        // A rematerialised instruction keeps its sources live for longer, which adds to the pressure of later banks.
         if (std::any_of(target_.banks.begin() + bank + 1, target_.banks.end(),
                         [](const Bank& later) { return !later.memory; }))
             pressure_ = measure_pressure(program_);
@@ -157,13 +149,10 @@ private:
         const Bank& description = target_.banks[bank];
         for (const InstrId id : program_.order) {
             const Instr& instr = program_.instrs[id];
-            for (const Operand& operand :
-                 std::span(program_.operands).subspan(instr.first_operand, instr.def_count + instr.src_count)) {
+            for (const Operand& operand : program_.operands_of(instr)) {
                 if (!operand.has(Operand::Fixed) || target_.classes[operand.type].bank != bank)
                     continue;
-                const uint32_t end =
-                    operand.reg - description.first + operand.count * target_.classes[operand.type].size;
-                if (operand.reg - description.first < description.size && end > budget)
+                if (const uint32_t end = operand.reg + program_.units_of(operand) - description.first; end > budget)
                     fail(ErrorKind::Limit, "the shader needs {} {} registers for its fixed operands, and has {}", end,
                          description.name, budget);
             }

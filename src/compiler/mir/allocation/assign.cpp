@@ -1,4 +1,6 @@
-// The walk over blocks and instructions. Its cost is linear in the instructions, plus the live registers of each block.
+// The walk of register assignment over blocks and instructions; assign.h has the overview. It needs liveness, and
+// pressure within the budget. It leaves a register in every operand. Its cost is linear in the instructions, plus the
+// live values of each block.
 #include "compiler/mir/allocation/assign.h"
 
 #include "util/bits.h"
@@ -17,7 +19,7 @@ uint32_t register_banks(const Target& target) {
 
 Assigner::Assigner(Program& program, const AllocateOptions& options, Allocation& result)
     : program_(program), target_(*program.target), options_(options), result_(result),
-      webs_(coalesce(program, register_banks(target_))), where_(program.values.size(), no_register),
+      bundles_(coalesce(program, register_banks(target_))), where_(program.values.size(), no_register),
       entry_(program.live.size()), sequencer_(target_) {
     for_each_bit(register_banks(target_), [&](unsigned id) {
         RegisterFile& file = files_[id];
@@ -54,11 +56,12 @@ void Assigner::vacate(ValueId value) {
     const RegisterClass& type = program_.class_of(value);
     RegisterFile& file = files_[type.bank];
     const Register reg = where_[value];
-    file.owner[reg] = file.owner[reg + type.size - 1] = none;
+    file.owner[reg] = file.owner[reg + type.size - 1] = no_value;
     file.free[reg / 64] |= low_mask(type.size) << reg % 64 & file.ordinary[reg / 64];
 }
 
-// A block starts as one of its predecessors ends: an empty one if there is one, so that it stays empty.
+// A block starts with its values where one of its predecessors leaves them, so that this edge needs no copies. An empty
+// predecessor is preferred, because if it stays empty it costs no jump.
 void Assigner::enter_block() {
     const Block& block = program_.blocks[block_];
     std::array<const Register*, 2> model{};
@@ -73,7 +76,7 @@ void Assigner::enter_block() {
     const bool empty = block.instrs.size() == 0;
     for (RegisterFile& file : files_) {
         if (file.bank != nullptr && !empty && block.in(file.bank->edges)) {
-            std::fill(file.owner.begin(), file.owner.end(), none);
+            std::fill(file.owner.begin(), file.owner.end(), no_value);
             file.free = file.ordinary;
         }
     }
@@ -94,59 +97,57 @@ bool Assigner::place_phis() {
     const uint32_t end = body_begin(program_, block);
     for (const bool planned_only : {true, false}) {
         for (uint32_t at = block.instrs.begin; at < end; ++at) {
-            const Instr& phi = instr_at(at);
+            const Instr& phi = program_.instr_at(at);
             const Operand& def = program_.defs(phi)[0];
             if (!in_registers(def) || where_[def.value] != no_register)
                 continue;
-            const Register planned = webs_.of(def.value).reg;
+            const Register planned = bundles_.of(def.value).reg;
             if (planned_only && (planned == no_register || !file_of(def.type).is_free(planned, size_of(def.value))))
                 continue;
-            const Register reg = choose_register(def.value, program_.srcs(phi)[0].reg, false, nullptr);
+            const Register reg = choose_register(def.value, program_.srcs(phi)[0].reg, nullptr);
             if (reg == no_register && !place_in_bank(phi, target_.classes[def.type].bank))
                 return false;
             occupy(def.value, reg == no_register ? Register(def.reg) : reg);
             note_placement(def.value, where_[def.value], read_time(block.instrs.begin));
         }
     }
-    // Making room may have moved other values, which costs nothing here: the edges bring them.
+    // Making room may have moved other values. That needs no code here, since the edges bring each value to wherever
+    // the block expects it.
     for (; position_ < end; ++position_)
-        if (Operand& def = program_.defs(instr_at(position_))[0]; in_registers(def))
+        if (Operand& def = program_.defs(program_.instr_at(position_))[0]; in_registers(def))
             def.reg = where_[def.value];
     const std::span<const ValueId> live = program_.live_in(block);
     for (uint32_t i = 0; i < live.size(); ++i)
         entry_[block.live_in.begin + i] = where_[live[i]];
     for (uint32_t at = block.instrs.begin; at < end; ++at)
-        if (const Operand& def = program_.defs(instr_at(at))[0]; in_registers(def) && def.has(Operand::Dies))
+        if (const Operand& def = program_.defs(program_.instr_at(at))[0]; in_registers(def) && def.has(Operand::Dies))
             vacate(def.value);
     return true;
 }
 
+// Records where the live values and the sources of phis are, for the successors and for the copies on the edges.
 void Assigner::leave_block() {
     for (const Edges edges : {Edges::Logical, Edges::Linear}) {
         for (const BlockId id : program_.blocks[block_].successors(edges)) {
-            if (id == none)
+            if (id == no_block)
                 continue;
             const Block& succ = program_.blocks[id];
-            const uint32_t index = pred_index(program_, succ, edges, block_);
-            Register* regs = arrivals(id, index);
+            Register* regs = arrivals(id, pred_index(program_, succ, edges, block_));
             for (const ValueId value : program_.live_in(succ)) {
                 if (edges_of(program_, program_.values[value].type) == edges)
                     *regs = where_[value];
                 ++regs;
             }
-            const uint32_t phis_end = body_begin(program_, succ);
-            for (uint32_t at = succ.instrs.begin; at < phis_end; ++at) {
-                const Instr& phi = instr_at(at);
-                if (edges_of(program_, program_.defs(phi)[0].type) != edges)
-                    continue;
-                if (Operand& src = program_.srcs(phi)[index]; in_registers(src) && !src.is_undefined())
-                    src.reg = where_[src.value];
-            }
         }
+        for_each_phi_source(program_, block_, edges, [&](Operand& src) {
+            if (in_registers(src))
+                src.reg = where_[src.value];
+        });
     }
 }
 
-Register Assigner::wish_for(const Instr& instr, const Operand& def) const {
+// The register of the source that a def would like to share, or no_register.
+Register Assigner::hint_for(const Instr& instr, const Operand& def) const {
     const size_t index = instr.opcode == pseudo::Copy ? &def - program_.defs(instr).data()
                          : def.has(Operand::Prefers)  ? def.tie
                                                       : none;
@@ -157,21 +158,19 @@ Register Assigner::wish_for(const Instr& instr, const Operand& def) const {
     return comparable && program_.value_at(src, 0) != no_value ? where_[program_.value_at(src, 0)] : no_register;
 }
 
-// Whether it has single values without constraints, and at most one def.
+// Whether the instruction has only single values without constraints, and at most one def. Most have.
 bool Assigner::is_plain(const Instr& instr) {
-    constexpr unsigned constraints =
-        Operand::Fixed | Operand::EarlyClobber | Operand::LateKill | Operand::Tied | Operand::Ordinary;
-    if (instr.def_count > 1 || instr.clobbers != 0 || options_.skip_optimistic)
+    constexpr unsigned constraints = Operand::Fixed | Operand::EarlyClobber | Operand::LateKill | Operand::Tied;
+    if (instr.def_count > 1 || options_.skip_optimistic)
         return false;
-    const std::span<const Operand> operands(program_.operands.data() + instr.first_operand,
-                                            instr.def_count + instr.src_count);
+    const std::span<const Operand> operands = program_.operands_of(instr);
     return std::all_of(operands.begin(), operands.end(), [&](const Operand& operand) {
         return operand.count == 0 ||
                (operand.count == 1 && !operand.has(constraints) && operand.value != no_value && in_registers(operand));
     });
 }
 
-// Changes nothing if it fails.
+// The fast path: sources stay where they are, and the def takes a free register. It changes nothing if it fails.
 bool Assigner::place_plain(const Instr& instr) {
     for (Operand& src : program_.srcs(instr)) {
         if (src.is_register())
@@ -182,7 +181,7 @@ bool Assigner::place_plain(const Instr& instr) {
     if (instr.def_count == 0 || !program_.defs(instr)[0].is_register())
         return true;
     Operand& def = program_.defs(instr)[0];
-    def.reg = choose_register(def.value, wish_for(instr, def), false, nullptr);
+    def.reg = choose_register(def.value, hint_for(instr, def), nullptr);
     if (def.reg == no_register) {
         for (const Operand& src : program_.srcs(instr))
             if (src.has(Operand::Dies))
@@ -201,10 +200,10 @@ void Assigner::finish_instr(const Instr& instr) {
     const auto each_value = [&](std::span<const Operand> operands, auto visit) {
         for (const Operand& operand : operands)
             for (unsigned i = 0; in_registers(operand) && i < operand.count; ++i)
-                visit(program_.value_at(operand, i), operand.reg + i * target_.classes[operand.type].size,
+                visit(program_.value_at(operand, i), operand.reg + i * target_.size_of(operand.type),
                       program_.dies_at(operand, i));
     };
-    each_value(program_.srcs(instr), [&](ValueId value, uint32_t, bool dies) {
+    each_value(program_.srcs(instr), [&](ValueId value, Register, bool dies) {
         if (dies)
             vacate(value);
     });
@@ -218,10 +217,9 @@ void Assigner::finish_instr(const Instr& instr) {
 bool Assigner::place_instr(const Instr& instr) {
     if (!is_plain(instr) || !place_plain(instr)) {
         uint32_t banks = 0;
-        for (uint32_t i = 0; i < instr.def_count + instr.src_count; ++i)
-            if (const Operand& operand = program_.operands[instr.first_operand + i]; in_registers(operand))
+        for (const Operand& operand : program_.operands_of(instr))
+            if (in_registers(operand))
                 banks |= 1U << target_.classes[operand.type].bank;
-        for_each_bit(instr.clobbers, [&](unsigned index) { banks |= 1U << target_.clobbers[index].bank; });
         for (; banks != 0; banks &= banks - 1)
             if (!place_in_bank(instr, BankId(std::countr_zero(banks))))
                 return false;
@@ -234,19 +232,19 @@ bool Assigner::place_instr(const Instr& instr) {
 
 BankId Assigner::run() {
     plan_fixed();
-    uint32_t with_rows = 0;
-    for (const Row& row : webs_.rows)
-        with_rows |= 1U << target_.classes[row.type].bank;
+    uint32_t with_sets = 0;
+    for (const MergeSet& set : bundles_.sets)
+        with_sets |= 1U << target_.classes[set.type].bank;
 
-    for_each_bit(with_rows, [&](unsigned bank) { plan_ahead(program_, webs_, BankId(bank), files_[bank]); });
-    for (block_ = 0; block_ < program_.blocks.size(); ++block_) {
+    for_each_bit(with_sets, [&](unsigned bank) { plan_ahead(program_, bundles_, BankId(bank), files_[bank]); });
+    for (block_ = BlockId(0); block_ < program_.blocks.size(); ++block_) {
         const Range instrs = program_.blocks[block_].instrs;
         position_ = instrs.begin;
         enter_block();
         if (!place_phis())
             return failed_;
         for (; position_ < instrs.end; ++position_)
-            if (!place_instr(instr_at(position_)))
+            if (!place_instr(program_.instr_at(position_)))
                 return failed_;
         leave_block();
     }

@@ -1,24 +1,27 @@
-// The register allocator proper. It walks the blocks in layout order, which is a dominance order, with the contents
-// of every register; values may change registers between instructions and on edges.
+// Register assignment. It walks the blocks in layout order, in which a def comes before its uses, and tracks the
+// contents of every register. A value may change its register between instructions and on edges, so assignment does not
+// fail while pressure is within the budget. Mesa's ACO and ir3 work in the same way; see Colombet et al.,
+// "Graph-Coloring and Treescan Register Allocation Using Repairing".
 //
-//   plan_ahead.cpp packs the rows before the walk
-//   plan.cpp       picks registers for webs and rows from reservations of future time
-//   assign.cpp     the walk, and the optimistic path: operands that are in place or find a free range
-//   displace.cpp   the pessimistic path: clears a range by moving what lives there
-//   edges.cpp      the copies on edges, and the output
+// To keep such moves rare, the walk follows a *plan*: a preferred register for each bundle (bundles.h), which is
+// reserved for the time that the bundle is live. A plan is only advice, and correctness never depends on it.
+//
+//   plan_ahead.cpp  plans the merge sets before the walk
+//   plan.cpp        keeps the reservations, and picks a register for a single value
+//   assign.cpp      the walk, and instructions without constraints
+//   displace.cpp    instructions with constraints, for which other values may have to move
+//   edges.cpp       the copies on edges, and the output
 #pragma once
 
 #include <bitset>
 
+#include "compiler/mir/allocation/bundles.h"
 #include "compiler/mir/allocation/parallel_copy.h"
-#include "compiler/mir/allocation/webs.h"
 #include "compiler/mir/passes.h"
 
 namespace tepui::mir {
 
-constexpr uint32_t widest_batch = 8; // the limit of Bank::spill_batch
-
-// Returns the number of slots used.
+// Gives every value of a memory bank its slot, and returns the number of slots used.
 uint32_t assign_slots(Program& program, BankId bank);
 
 // Returns no_bank, or a bank that is too fragmented for some instruction, in which case no code has changed.
@@ -37,16 +40,20 @@ struct RegisterFile {
     uint32_t top = 0; // one past the highest ordinary register used
     bool has_pairs = false;
     bool planned_ahead = false;
-    std::vector<ValueId> owner;
-    std::vector<uint32_t> reserved; // for each register, a list of the spans for which it is planned
+    std::vector<ValueId> owner; // for each unit, the value that is in it now
+    std::vector<uint32_t> reserved; // for each register, a list of the segments for which it is planned
     std::array<uint64_t, max_registers / 64> ordinary{};
     std::array<uint64_t, max_registers / 64> free{}; // of the ordinary registers
 
     bool is_ordinary(Register reg) const { return reg >= begin && reg < end; }
-    bool is_free(Register reg, uint32_t size) const { return owner[reg] == none && owner[reg + size - 1] == none; }
+    uint32_t limit_of(const RegisterClass& type) const { return type.limit != 0 ? std::min(type.limit, end) : end; }
+    bool is_free(Register reg, uint32_t size) const {
+        return owner[reg] == no_value && owner[reg + size - 1] == no_value;
+    }
 };
 
-void plan_ahead(const Program& program, Webs& webs, BankId bank, RegisterFile& file);
+// Plans the merge sets of one bank, and adds their reservations to `file`.
+void plan_ahead(const Program& program, Bundles& bundles, BankId bank, RegisterFile& file);
 
 class Assigner {
 public:
@@ -65,38 +72,36 @@ private:
         ValueId value;
         Register reg;
     };
+    // A move that is to be inserted. The program is changed only at the end, so positions hold during the walk.
     struct Code {
         BlockId block;
         uint32_t position;
         Move move;
-        uint32_t reserve = none; // for a move between slots: the Reserve instruction
+        InstrId reserve = no_instr; // for a move between slots: the Reserve instruction
     };
 
     RegisterFile& file_of(ClassId type) { return files_[target_.classes[type].bank]; }
     uint32_t size_of(ValueId value) const { return program_.class_of(value).size; }
-    const Instr& instr_at(uint32_t position) const { return program_.instrs[program_.order[position]]; }
     bool in_registers(const Operand& operand) const {
         return operand.is_register() && !target_.bank_of(operand.type).memory;
     }
-    uint32_t limit_of(ClassId type) {
-        const uint32_t limit = target_.classes[type].limit;
-        return limit != 0 ? std::min(limit, file_of(type).end) : file_of(type).end;
-    }
+    uint32_t limit_of(ClassId type) { return file_of(type).limit_of(target_.classes[type]); }
 
     // plan.cpp
     void plan_fixed();
-    void reserve(RegisterFile& file, Register reg, uint32_t size, uint32_t spans);
-    void commit(uint32_t web, ClassId type, Register reg);
-    void commit_row(const Row& row, Register base);
-    uint32_t first_conflict(RegisterFile& file, Register reg, uint32_t size, uint32_t spans);
+    void plan_fixed_operand(const Operand& operand, uint32_t time);
+    void reserve(RegisterFile& file, Register reg, uint32_t size, uint32_t segments);
+    void commit(uint32_t bundle, ClassId type, Register reg);
+    void commit_set(const MergeSet& set, Register base);
+    uint32_t first_conflict(RegisterFile& file, Register reg, uint32_t size, uint32_t segments);
     uint32_t gap_after(const RegisterFile& file, Register reg, uint32_t end) const;
-    uint32_t row_conflicts(const Row& row, Register base, uint32_t enough);
-    void plan_row(const Row& row);
-    void unreserve(RegisterFile& file, Register reg, uint32_t spans);
-    void review_plan(Row& row);
+    uint32_t set_conflicts(const MergeSet& set, Register base, uint32_t enough);
+    void plan_set(const MergeSet& set);
+    void unreserve(RegisterFile& file, Register reg, uint32_t segments);
+    void review_plan(MergeSet& set);
     Register planned_register(ValueId value);
     Register planned_base(const Operand& operand);
-    Register choose_register(ValueId value, Register wish, bool ordinary_only, const RegisterSet* barred);
+    Register choose_register(ValueId value, Register hint, const RegisterSet* barred);
     void note_placement(ValueId value, Register reg, uint32_t from);
     void note_departure(ValueId value, Register reg);
 
@@ -109,15 +114,16 @@ private:
     bool place_instr(const Instr& instr);
     bool is_plain(const Instr& instr);
     bool place_plain(const Instr& instr);
-    Register wish_for(const Instr& instr, const Operand& def) const;
+    Register hint_for(const Instr& instr, const Operand& def) const;
     void finish_instr(const Instr& instr);
 
     // displace.cpp
     bool place_in_bank(const Instr& instr, BankId bank);
+    bool in_this_file(const Operand& operand) { return operand.is_register() && &file_of(operand.type) == file_; }
     void list_requests(const Instr& instr);
-    void begin_attempt(const Instr& instr);
     bool place_requests(const Instr& instr);
     bool repack(const Instr& instr);
+    // Whether the value must survive the present instruction's writes.
     bool outlives_reads(ValueId value) const { return leaving_[value] != stamp_; }
     bool admits(const Request& request, Register base) const;
     uint32_t moves_needed(const Request& request, Register base) const;
@@ -129,9 +135,9 @@ private:
     void claim(const Request& request, Register base);
     void displace(ValueId value);
     void displace_from(Register reg, uint32_t size, bool all);
-    Register find_home(ValueId value);
+    Register find_new_register(ValueId value);
     uint32_t freedom(ValueId value) const;
-    bool rehouse();
+    bool place_displaced();
     void emit_relocations();
     Register any_register(ClassId type);
 
@@ -150,30 +156,30 @@ private:
     const Target& target_;
     const AllocateOptions& options_;
     Allocation& result_;
-    Webs webs_;
+    Bundles bundles_;
     std::array<RegisterFile, max_banks> files_;
     std::vector<Register> where_; // for each value that is in a register
     BankId failed_ = no_bank;
 
-    BlockId block_ = 0;
+    BlockId block_{0};
     uint32_t position_ = 0;
     std::vector<Register> entry_; // parallel to Program::live: each value's register at the block's start
     std::vector<Register> arrivals_; // the same at the end of each predecessor of a join
     std::vector<uint32_t> first_arrival_;
 
-    // One instruction's operands in one bank.
+    // The state of place_in_bank(), for one instruction's operands in one bank. stamp_ counts its calls, so that tables
+    // by value need no clearing.
     RegisterFile* file_ = nullptr;
     std::vector<Request> requests_;
     RegisterSet read_locked_; // claimed while the sources are read
     RegisterSet write_locked_; // claimed while the defs are written
-    RegisterSet clobbered_;
     std::vector<uint32_t> leaving_; // stamp_ for the sources whose registers the defs can take
     std::vector<uint32_t> moved_; // stamp_ for the values in origins_
     uint32_t stamp_ = 0;
     bool repacking_ = false;
     std::vector<Relocation> origins_; // where the values that were picked up came from
-    std::vector<Relocation> duplicates_;
-    std::vector<ValueId> homeless_;
+    std::vector<Relocation> duplicates_; // copies of values that also stay where they are
+    std::vector<ValueId> displaced_; // picked up, and not yet put down
 
     CopySequencer sequencer_;
     std::vector<Move> moves_;

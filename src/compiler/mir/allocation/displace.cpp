@@ -1,9 +1,13 @@
-// Places the operands of one instruction that has constraints, in one bank.
+// Places the operands of one instruction that has constraints, in one bank. This is where live ranges are split.
 //
-// Each operand claims a range: the one it is in, else a free one, else the one that is cheapest to clear. Values in
-// the way are picked up and put down in what is left, and one parallel copy makes all the moves. If that gets stuck,
-// everything is picked up and the operands are packed tightly. The other values are single registers or aligned
-// pairs, so they fit whatever gaps remain.
+// Each constrained operand is a *request* for a range of registers. It claims the range that it is in or a free one
+// (the optimistic path), or else the one that is cheapest to clear (the pessimistic path). Values in the way are
+// *displaced*: picked up, and put down in what is left once all requests are served. One parallel copy before the
+// instruction makes all the moves.
+//
+// If that gets stuck, everything is picked up and the operands are packed tightly. The other values are single
+// registers or aligned pairs, so they fit whatever gaps remain. A request costs at most its width times the size of the
+// file.
 #include "compiler/mir/allocation/assign.h"
 #include "util/bits.h"
 
@@ -11,57 +15,41 @@ namespace tepui::mir {
 namespace {
 
 void set_range(RegisterSet& set, uint32_t first, uint32_t count) {
-    for (Register reg = first; reg < first + count; ++reg)
+    for (uint32_t reg = first; reg < first + count; ++reg)
         set[reg] = true;
 }
 
 } // namespace
 
-// Fixed operands first, as they have no choice, and of those the defs, so that a source knows if it is overwritten.
-// Then sources, which are best left where they are. Wide ones first.
+// Lists the requests in the order in which they choose. Fixed operands come first, as they have no choice, and of those
+// the defs, so that a source knows whether it is overwritten. Then come the other sources, which are best left where
+// they are, and last the other defs. Among equals the wider goes first.
 void Assigner::list_requests(const Instr& instr) {
     requests_.clear();
-    const auto here = [&](const Operand& operand) { return operand.is_register() && &file_of(operand.type) == file_; };
-    const std::span<Operand> srcs = program_.srcs(instr).first(instr.opcode == pseudo::Phi ? 0 : instr.src_count);
+    const std::span<Operand> srcs = program_.local_srcs(instr);
     const uint64_t tied = tied_sources(program_, instr);
     for (Operand& def : program_.defs(instr)) {
-        const uint32_t units = def.is_register() ? def.count * target_.classes[def.type].size : 0;
-        if (here(def))
+        const uint32_t units = def.is_register() ? program_.units_of(def) : 0;
+        if (in_this_file(def))
             requests_.push_back(def.has(Operand::Tied) ? Request{&srcs[def.tie], &def, false, units}
                                                        : Request{&def, nullptr, true, units});
     }
     for (size_t i = 0; i < srcs.size(); ++i) {
         Operand& src = srcs[i];
-        if (!here(src) || is_tied(tied, i))
+        if (!in_this_file(src) || is_tied(tied, i))
             continue;
-        if (src.count > 1 || src.has(Operand::Fixed) || (src.has(Operand::Ordinary) && !src.is_undefined()))
-            requests_.push_back({&src, nullptr, false, uint32_t(src.count * target_.classes[src.type].size)});
+        if (src.count > 1 || src.has(Operand::Fixed))
+            requests_.push_back({&src, nullptr, false, program_.units_of(src)});
     }
     const auto rank = [](const Request& request) {
-        const bool loose = !request.is_def && request.operand->count == 1 && request.tied == nullptr;
-        const uint32_t stage = request.operand->has(Operand::Fixed) ? (request.is_def ? 0 : 1)
-                               : request.is_def                     ? 4
-                               : loose                              ? 3
-                                                                    : 2;
+        const uint32_t stage =
+            request.operand->has(Operand::Fixed) ? (request.is_def ? 0 : 1) : (request.is_def ? 3 : 2);
         return uint64_t{stage} << 32 | ~request.units;
     };
     // An insertion sort, because it is stable and the list is nearly always one or two long.
     for (auto next = requests_.begin(); next != requests_.end(); ++next)
         for (auto at = next; at != requests_.begin() && rank(*at) < rank(at[-1]); --at)
             std::swap(*at, at[-1]);
-}
-
-void Assigner::begin_attempt(const Instr& instr) {
-    read_locked_.reset();
-    write_locked_.reset();
-    duplicates_.clear();
-    for_each_bit(instr.clobbers, [&](unsigned index) {
-        const Clobber& clobber = target_.clobbers[index];
-        if (&files_[clobber.bank] != file_)
-            return;
-        set_range(clobbered_, clobber.first, clobber.count);
-        displace_from(clobber.first, clobber.count, false);
-    });
 }
 
 // Whether the range is legal, given what other operands have claimed.
@@ -71,15 +59,12 @@ bool Assigner::admits(const Request& request, Register base) const {
     const Bank& bank = *file_->bank;
     if (base == no_register || (base & (alignment_of(target_, operand) - 1)) != 0)
         return false;
-    if (!operand.has(Operand::Fixed) &&
-        (base < file_->begin ||
-         base + request.units > (type.limit != 0 ? std::min(type.limit, file_->end) : file_->end))) {
+    // Outside the ordinary registers, only a single value fits, in an extra register that it asks for.
+    if (!operand.has(Operand::Fixed) && (base < file_->begin || base + request.units > file_->limit_of(type))) {
         const Operand& holder = request.tied != nullptr ? *request.tied : operand;
-        if (operand.count > 1 || ((operand.flags | holder.flags) & Operand::Ordinary) != 0 ||
-            base - bank.extra_first >= bank.extra_count)
+        if (operand.count > 1 || base - bank.extra_first >= bank.extra_count)
             return false;
-        if ((~(program_.values[holder.value].extra | low_mask(bank.lendable)) >> (base - bank.extra_first) &
-             low_mask(type.size)) != 0)
+        if ((~uint32_t{program_.values[holder.value].extra} >> (base - bank.extra_first) & low_mask(type.size)) != 0)
             return false;
     }
     for (uint32_t unit = 0; unit < request.units; ++unit) {
@@ -89,8 +74,9 @@ bool Assigner::admits(const Request& request, Register base) const {
             if (write_locked_[reg] || (read_locked_[reg] && (!request.is_def || operand.has(Operand::EarlyClobber))))
                 return false;
         } else if (value != no_value) {
-            // A fixed source cannot avoid a def or a clobber, so there it is a duplicate.
-            const bool hit = outlives_reads(value) && (write_locked_[reg] || clobbered_[reg]);
+            // A source that lives on must not lie under a def. A fixed source has no choice, and gets a duplicate
+            // there.
+            const bool hit = outlives_reads(value) && write_locked_[reg];
             if (read_locked_[reg] || (hit && !operand.has(Operand::Fixed)))
                 return false;
         }
@@ -98,12 +84,13 @@ bool Assigner::admits(const Request& request, Register base) const {
     return true;
 }
 
+// How many values would have to move, into the range or out of it, for the request to have it.
 uint32_t Assigner::moves_needed(const Request& request, Register base) const {
     const Operand& operand = *request.operand;
-    const uint32_t size = target_.classes[operand.type].size;
+    const uint32_t size = target_.size_of(operand.type);
     const bool overwrites_sources = !request.is_def || operand.has(Operand::EarlyClobber);
     uint32_t moves = 0;
-    ValueId counted = none;
+    ValueId counted = no_value;
     for (unsigned i = 0; i < operand.count; ++i) {
         const ValueId value = request.is_def ? no_value : program_.value_at(operand, i);
         const Register reg = base + i * size;
@@ -116,7 +103,7 @@ uint32_t Assigner::moves_needed(const Request& request, Register base) const {
             continue;
         for (uint32_t unit = reg; unit < reg + size; ++unit) {
             const ValueId owner = file_->owner[unit];
-            if (owner != none && std::exchange(counted, owner) != owner &&
+            if (owner != no_value && std::exchange(counted, owner) != owner &&
                 (overwrites_sources || outlives_reads(owner)))
                 ++moves;
         }
@@ -129,7 +116,7 @@ Register Assigner::base_in_place(const Request& request) {
     const Operand& operand = *request.operand;
     for (unsigned i = 0; i < operand.count; ++i) {
         const ValueId value = program_.value_at(operand, i);
-        const uint32_t offset = i * target_.classes[operand.type].size;
+        const uint32_t offset = i * target_.size_of(operand.type);
         if (value == no_value)
             continue;
         const Register base =
@@ -154,30 +141,29 @@ Register Assigner::find_free_range(const Instr& instr, const Request& request) {
     // Show the chooser the registers of the sources that leave as free.
     const bool late = request.is_def && !def.has(Operand::EarlyClobber);
     const auto each_leaving = [&](auto visit) {
-        program_.for_each_value(program_.srcs(instr).first(late && instr.opcode != pseudo::Phi ? instr.src_count : 0),
-                                [&](ValueId value) {
-                                    if (!outlives_reads(value) && where_[value] != no_register)
-                                        visit(value);
-                                });
+        program_.for_each_value(late ? program_.local_srcs(instr) : std::span<Operand>(), [&](ValueId value) {
+            if (!outlives_reads(value) && where_[value] != no_register)
+                visit(value);
+        });
     };
     const RegisterSet barred = late ? write_locked_ : write_locked_ | read_locked_;
     each_leaving([&](ValueId value) { vacate(value); });
-    const bool ordinary = ((def.flags | request.operand->flags) & Operand::Ordinary) != 0;
-    const Register reg = choose_register(def.value, wish_for(instr, def), ordinary, &barred);
+    const Register reg = choose_register(def.value, hint_for(instr, def), &barred);
     each_leaving([&](ValueId value) { occupy(value, where_[value]); });
     return reg;
 }
 
-// The pessimistic path. Moves count most; then keeping to the plan, and out of the way of other plans.
+// The pessimistic path tries every aligned range. Moves count most, then keeping to the plan, and then staying out of
+// the way of other plans.
 Register Assigner::find_cheapest_range(const Request& request) {
     const Operand& operand = *request.operand;
     const Operand& holder = request.tied != nullptr ? *request.tied : operand;
     const Register planned = planned_base(holder);
     const uint32_t alignment = alignment_of(target_, operand);
     const bool defines = request.is_def || request.tied != nullptr;
-    const uint32_t moment = webs_.add_span(
-        read_time(position_), defines ? webs_.ends[program_.value_at(holder, 0)] : write_time(position_), none);
-    const bool contrary = options_.skip_optimistic && stamp_ % 3 == 0;
+    const uint32_t moment = bundles_.add_segment(
+        read_time(position_), defines ? bundles_.ends[program_.value_at(holder, 0)] : write_time(position_), none);
+    const bool forces_move = options_.skip_optimistic && stamp_ % 3 == 0;
     Register best = no_register;
     uint32_t best_cost = none;
     const auto consider = [&](Register base) {
@@ -186,7 +172,7 @@ Register Assigner::find_cheapest_range(const Request& request) {
         const uint32_t moves = moves_needed(request, base);
         uint32_t cost = 4 * moves + (base == planned ? 0 : defines ? 2 * operand.count : 1);
         // The stress mode makes sure that values really move.
-        if (contrary)
+        if (forces_move)
             cost = moves == 0 ? none - 1 : cost;
         else if (cost < best_cost && base != planned && first_conflict(*file_, base, request.units, moment) != none)
             cost += defines ? 2 : 1;
@@ -196,18 +182,18 @@ Register Assigner::find_cheapest_range(const Request& request) {
         }
     };
     consider(planned);
-    for (Register base = align_up(file_->begin, alignment); base + request.units <= file_->end && best_cost != 0;
+    for (Register base(align_up(file_->begin, alignment)); base + request.units <= file_->end && best_cost != 0;
          base += alignment)
         consider(base);
     return best;
 }
 
-// The range that takes the fewest registers which no operand has claimed yet; the lowest of those.
+// For repacking: the lowest of the ranges that take the fewest registers which no operand has claimed yet.
 Register Assigner::find_tightest_range(const Request& request) {
-    const RegisterSet claimed = read_locked_ | write_locked_ | clobbered_;
+    const RegisterSet claimed = read_locked_ | write_locked_;
     Register best = no_register;
     uint32_t fewest = none;
-    for (Register base = 0; base + request.units < file_->owner.size(); ++base) {
+    for (Register base{0}; base + request.units < file_->owner.size(); ++base) {
         if (!admits(request, base))
             continue;
         uint32_t taken = 0;
@@ -221,16 +207,18 @@ Register Assigner::find_tightest_range(const Request& request) {
     return best;
 }
 
-// A value that lives on is copied into a tuple rather than moved, because it is probably wanted where it is.
+// A value that lives on is copied into a tuple and not moved, because it is probably wanted where it is. The exception
+// is a tuple that is used again as it stands, unless the move would have to be undone on a loop's back edge.
 bool Assigner::should_duplicate(const Request& request, ValueId value, Register base) const {
     const auto index = size_t(request.operand - program_.operands.data());
     const bool inside = where_[value] - base < request.units;
-    const bool repeated = index < webs_.repeated.size() && webs_.repeated[index] != 0;
-    const bool local = webs_.ends[value] < read_time(program_.blocks[block_].instrs.end);
+    const bool repeated = index < bundles_.repeated.size() && bundles_.repeated[index] != 0;
+    const bool local = bundles_.ends[value] < read_time(program_.blocks[block_].instrs.end);
     return !repacking_ && where_[value] != no_register && !inside &&
-           !(repeated && (local || program_.blocks[block_].loop == none));
+           !(repeated && (local || program_.blocks[block_].loop == no_block));
 }
 
+// Picks a value up. It has no register until it is put down again.
 void Assigner::displace(ValueId value) {
     if (where_[value] == no_register)
         return;
@@ -238,18 +226,20 @@ void Assigner::displace(ValueId value) {
         origins_.push_back({value, where_[value]});
     vacate(value);
     where_[value] = no_register;
-    homeless_.push_back(value);
+    displaced_.push_back(value);
 }
 
+// Clears a range. Without `all`, sources that die here stay, since a def may overwrite them.
 void Assigner::displace_from(Register reg, uint32_t size, bool all) {
     for (uint32_t unit = reg; unit < reg + size; ++unit)
-        if (const ValueId owner = file_->owner[unit]; owner != none && (all || outlives_reads(owner)))
+        if (const ValueId owner = file_->owner[unit]; owner != no_value && (all || outlives_reads(owner)))
             displace(owner);
 }
 
+// Gives the range to the request: clears it, brings a source's values in, and locks it against later requests.
 void Assigner::claim(const Request& request, Register base) {
     Operand& operand = *request.operand;
-    const uint32_t size = target_.classes[operand.type].size;
+    const uint32_t size = target_.size_of(operand.type);
     operand.reg = base;
     if (request.tied != nullptr)
         request.tied->reg = base;
@@ -265,12 +255,12 @@ void Assigner::claim(const Request& request, Register base) {
                 continue;
             displace_from(reg, size, read);
         } else {
-            const bool overwritten = written || write_locked_[reg] || write_locked_[reg + size - 1] ||
-                                     clobbered_[reg] || clobbered_[reg + size - 1];
+            const bool overwritten = written || write_locked_[reg] || write_locked_[reg + size - 1];
             const bool lives_on = !program_.dies_at(operand, i);
-            const bool foreign = !file_->is_ordinary(reg) && operand.has(Operand::Fixed) && where_[value] != reg;
+            // The instruction reads a duplicate if the value must survive in its old place. Otherwise the value itself
+            // moves.
             if ((overwritten && outlives_reads(value)) ||
-                (lives_on && where_[value] != reg && (foreign || should_duplicate(request, value, base)))) {
+                (lives_on && where_[value] != reg && should_duplicate(request, value, base))) {
                 displace_from(reg, size, true);
                 duplicates_.push_back({value, reg});
                 written = written || operand.has(Operand::LateKill);
@@ -290,26 +280,23 @@ void Assigner::claim(const Request& request, Register base) {
     }
 }
 
-// A register for a value that was picked up. One that leaves at this instruction is best under a def.
-Register Assigner::find_home(ValueId value) {
+// A register for a displaced value. One that dies at this instruction is best under a def, where nothing else can go.
+Register Assigner::find_new_register(ValueId value) {
     const ClassId type = program_.values[value].type;
     const uint32_t size = size_of(value);
-    const RegisterSet overwritten = write_locked_ | clobbered_;
-    const RegisterSet barred = outlives_reads(value) ? read_locked_ | overwritten : read_locked_;
+    const RegisterSet barred = outlives_reads(value) ? read_locked_ | write_locked_ : read_locked_;
     if (!outlives_reads(value))
-        for (Register reg = align_up(file_->begin, size); reg + size <= limit_of(type); reg += size)
-            if (overwritten[reg] && file_->is_free(reg, size) && !barred[reg] && !barred[reg + size - 1])
+        for (Register reg(align_up(file_->begin, size)); reg + size <= limit_of(type); reg += size)
+            if (write_locked_[reg] && file_->is_free(reg, size) && !barred[reg] && !barred[reg + size - 1])
                 return reg;
-    if (const Register reg = choose_register(value, no_register, false, &barred); reg != no_register)
+    if (const Register reg = choose_register(value, no_register, &barred); reg != no_register)
         return reg;
-    // Take the place of something that has more choice: it leaves here, or is smaller, or may go higher.
-    for (Register reg = 0; reg + size < file_->owner.size(); reg += size) {
-        const bool lent =
-            reg - file_->bank->extra_first + size <= file_->bank->lendable && reg >= file_->bank->extra_first;
-        bool possible = lent || (reg >= file_->begin && reg + size <= limit_of(type));
+    // Take the place of values that are easier to place. Each is strictly freer than this one, so the chain ends.
+    for (Register reg(align_up(file_->begin, size)); reg + size <= limit_of(type); reg += size) {
+        bool possible = true;
         for (uint32_t unit = reg; unit < reg + size && possible; ++unit) {
             const ValueId owner = file_->owner[unit];
-            possible = !barred[unit] && (owner == none || freedom(owner) > freedom(value));
+            possible = !barred[unit] && (owner == no_value || freedom(owner) > freedom(value));
         }
         if (possible) {
             displace_from(reg, size, true);
@@ -319,17 +306,18 @@ Register Assigner::find_home(ValueId value) {
     return no_register;
 }
 
+// How easy a value is to place: one that dies here can share with a def, and a single unit fits any gap.
 uint32_t Assigner::freedom(ValueId value) const {
     return (outlives_reads(value) ? 0 : 2) + (size_of(value) == 1 ? 1 : 0);
 }
 
-bool Assigner::rehouse() {
-    while (!homeless_.empty()) {
-        const ValueId value = homeless_.back();
-        homeless_.pop_back();
+bool Assigner::place_displaced() {
+    while (!displaced_.empty()) {
+        const ValueId value = displaced_.back();
+        displaced_.pop_back();
         if (where_[value] != no_register)
             continue;
-        const Register reg = find_home(value);
+        const Register reg = find_new_register(value);
         if (reg == no_register)
             return false;
         occupy(value, reg);
@@ -338,15 +326,10 @@ bool Assigner::rehouse() {
 }
 
 bool Assigner::place_requests(const Instr& instr) {
+    read_locked_.reset();
+    write_locked_.reset();
+    duplicates_.clear();
     for (const Request& request : requests_) {
-        // A value that is only kept out of the extra registers may be read twice.
-        if (const Operand& src = *request.operand; !request.is_def && src.count == 1 && !src.is_undefined() &&
-                                                   request.tied == nullptr && !src.has(Operand::Fixed)) {
-            if (const Register reg = where_[src.value]; reg != no_register && read_locked_[reg]) {
-                request.operand->reg = reg;
-                continue;
-            }
-        }
         Register base = request.operand->has(Operand::Fixed) ? Register(request.operand->reg) : no_register;
         if (base == no_register && repacking_)
             base = find_tightest_range(request);
@@ -363,10 +346,10 @@ bool Assigner::place_requests(const Instr& instr) {
     return true;
 }
 
+// The last resort: picks up every value, packs the operands tightly, and puts the others back.
 bool Assigner::repack(const Instr& instr) {
     repacking_ = true;
-    displace_from(0, uint32_t(file_->owner.size()), true);
-    begin_attempt(instr);
+    displace_from(Register(0), uint32_t(file_->owner.size()), true);
     // Classes that must lie low come first, then strict alignments; sources and defs then overlap the most.
     const auto rank = [&](const Request& request) {
         const Operand& operand = *request.operand;
@@ -380,22 +363,23 @@ bool Assigner::repack(const Instr& instr) {
                      [&](const Request& a, const Request& b) { return rank(a) < rank(b); });
     if (!place_requests(instr))
         return false;
-    homeless_.clear();
+    displaced_.clear();
+    // A value whose old register is still usable returns there, and costs no move.
     for (const auto [value, reg] : origins_) {
         if (where_[value] != no_register)
             continue;
         bool stays = file_->is_free(reg, size_of(value));
         for (uint32_t unit = reg; unit < reg + size_of(value); ++unit)
-            stays =
-                stays && !read_locked_[unit] && !(outlives_reads(value) && (write_locked_[unit] || clobbered_[unit]));
+            stays = stays && !read_locked_[unit] && !(outlives_reads(value) && write_locked_[unit]);
         if (stays)
             occupy(value, reg);
         else
-            homeless_.push_back(value);
+            displaced_.push_back(value);
     }
-    return rehouse();
+    return place_displaced();
 }
 
+// Turns the displacements and duplicates into one parallel copy before the instruction.
 void Assigner::emit_relocations() {
     moves_.clear();
     RegisterSet busy = read_locked_;
@@ -411,45 +395,44 @@ void Assigner::emit_relocations() {
             moves_.push_back({from, from, program_.values[value].type});
         moves_.push_back({reg, from, program_.values[value].type});
     }
-    for (Register reg = 0; reg + 1 < file_->owner.size(); ++reg)
-        if (file_->owner[reg] != none)
+    for (uint32_t reg = 0; reg + 1 < file_->owner.size(); ++reg)
+        if (file_->owner[reg] != no_value)
             busy[reg] = true;
     add_moves(block_, position_, busy, BankId(file_ - files_.data()));
 }
 
+// An undefined source may name any register, whatever is in it.
 Register Assigner::any_register(ClassId type) {
-    const Register reg = align_up(file_->begin, target_.classes[type].size);
-    file_->top = std::max<uint32_t>(file_->top, reg + target_.classes[type].size);
+    const Register reg(align_up(file_->begin, target_.size_of(type)));
+    file_->top = std::max<uint32_t>(file_->top, reg + target_.size_of(type));
     return reg;
 }
 
+// Returns false if even repacking fails. allocate() then spills further and starts again.
 bool Assigner::place_in_bank(const Instr& instr, BankId bank) {
     file_ = &files_[bank];
     ++stamp_;
     leaving_.resize(where_.size());
     moved_.resize(where_.size());
-    const std::span<Operand> srcs = program_.srcs(instr).first(instr.opcode == pseudo::Phi ? 0 : instr.src_count);
+    const std::span<Operand> srcs = program_.local_srcs(instr);
     const uint64_t tied = tied_sources(program_, instr);
-    const auto here = [&](const Operand& operand) { return operand.is_register() && &file_of(operand.type) == file_; };
     for (size_t s = 0; s < srcs.size(); ++s)
-        for (unsigned i = 0; here(srcs[s]) && i < srcs[s].count; ++i)
+        for (unsigned i = 0; in_this_file(srcs[s]) && i < srcs[s].count; ++i)
             if (program_.dies_at(srcs[s], i) && (!srcs[s].has(Operand::LateKill) || is_tied(tied, s)))
                 leaving_[program_.value_at(srcs[s], i)] = stamp_;
     origins_.clear();
-    homeless_.clear();
-    clobbered_.reset();
+    displaced_.clear();
     repacking_ = false;
     list_requests(instr);
-    begin_attempt(instr);
     const bool forced = options_.skip_optimistic && stamp_ % 16 == 0;
-    if ((forced || !place_requests(instr) || !rehouse()) && !repack(instr)) {
+    if ((forced || !place_requests(instr) || !place_displaced()) && !repack(instr)) {
         failed_ = bank;
         return false;
     }
+    // The sources without constraints are read wherever they have ended up.
     for (size_t s = 0; s < srcs.size(); ++s) {
         Operand& src = srcs[s];
-        if (here(src) && src.count == 1 && !src.has(Operand::Fixed) && !is_tied(tied, s) &&
-            (src.is_undefined() || !src.has(Operand::Ordinary)))
+        if (in_this_file(src) && src.count == 1 && !src.has(Operand::Fixed) && !is_tied(tied, s))
             src.reg = src.is_undefined() ? any_register(src.type) : where_[src.value];
     }
     for (const auto [value, reg] : origins_) {
@@ -458,12 +441,12 @@ bool Assigner::place_in_bank(const Instr& instr, BankId bank) {
             note_placement(value, where_[value], read_time(position_));
         }
     }
+    // At a phi the edges make the moves.
     if (instr.opcode == pseudo::Phi)
         return true;
     for (const Operand& def : program_.defs(instr))
-        for (unsigned i = 0; here(def) && i < def.count; ++i)
-            note_placement(program_.value_at(def, i), def.reg + i * target_.classes[def.type].size,
-                           write_time(position_));
+        for (unsigned i = 0; in_this_file(def) && i < def.count; ++i)
+            note_placement(program_.value_at(def, i), def.reg + i * target_.size_of(def.type), write_time(position_));
     if (!origins_.empty() || !duplicates_.empty())
         emit_relocations();
     return true;

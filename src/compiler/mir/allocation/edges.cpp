@@ -1,21 +1,25 @@
-// After the walk: the copies that bring each predecessor's registers into the state in which a join starts, and
-// the rewriting of the program.
+// Takes the program out of SSA form after the walk, and inserts all the moves. A join starts with its values in certain
+// registers, and each predecessor ends with them wherever it left them. A parallel copy at the end of the predecessor
+// mends the difference, and passes the phis' sources too. No edge is critical, so the copy runs on that edge alone. The
+// cost is the live values of each edge.
 #include "compiler/mir/allocation/assign.h"
 #include "compiler/mir/spilling/spill.h"
 #include "util/bits.h"
 
 namespace tepui::mir {
 
+// Where one predecessor leaves each of a block's live-in values.
 Register* Assigner::arrivals(BlockId block, uint32_t pred_index) {
     return arrivals_.data() + first_arrival_[block] + pred_index * program_.blocks[block].live_in.size();
 }
 
-// Turns moves_ into code. The registers that are not `busy` hold nothing.
+// Orders the parallel copy in moves_, and queues it for insertion. The registers that are not `busy` hold nothing, and
+// may break a cycle.
 void Assigner::add_moves(BlockId block, uint32_t position, const RegisterSet& busy, BankId bank) {
     RegisterFile& file = files_[bank];
     const auto find_spare = [&](ClassId type) {
-        const uint32_t size = target_.classes[type].size;
-        for (Register reg = align_up(file.begin, size); !file.bank->cheap_swap && reg + size <= limit_of(type);
+        const uint32_t size = target_.size_of(type);
+        for (Register reg(align_up(file.begin, size)); !file.bank->cheap_swap && reg + size <= limit_of(type);
              reg += size) {
             if (!busy[reg] && !busy[reg + size - 1]) {
                 file.top = std::max<uint32_t>(file.top, reg + size);
@@ -30,7 +34,8 @@ void Assigner::add_moves(BlockId block, uint32_t position, const RegisterSet& bu
         code_.push_back({block, position, move});
 }
 
-// A Copy of the input, once the registers are as it leaves them.
+// Makes the moves for a Copy of the input, once its defs have their registers. A def that got its source's register
+// needs none.
 void Assigner::lower_copy(const Instr& instr) {
     for (BankId bank = 0; bank < BankId(target_.banks.size()); ++bank) {
         moves_.clear();
@@ -45,13 +50,14 @@ void Assigner::lower_copy(const Instr& instr) {
                 moves_.push_back({src.reg, src.reg, def.type});
             busy[src.reg] = busy[src.reg + size_of(src.value) - 1] = true;
         }
-        for (Register reg = 0; instr.def_count > 1 && reg + 1 < files_[bank].owner.size(); ++reg)
-            busy[reg] = busy[reg] || files_[bank].owner[reg] != none;
+        for (uint32_t reg = 0; instr.def_count > 1 && reg + 1 < files_[bank].owner.size(); ++reg)
+            busy[reg] = busy[reg] || files_[bank].owner[reg] != no_value;
         if (!moves_.empty())
             add_moves(block_, position_, busy, bank);
     }
 }
 
+// Makes the parallel copy for one bank on the edge from predecessor `index`.
 void Assigner::resolve_edge(BlockId id, BankId bank, uint32_t index) {
     const Block& block = program_.blocks[id];
     const Edges edges = target_.banks[bank].edges;
@@ -66,16 +72,15 @@ void Assigner::resolve_edge(BlockId id, BankId bank, uint32_t index) {
         return;
     RegisterSet busy;
     for (const Move& move : moves_)
-        for (uint32_t unit = 0; unit < target_.classes[move.type].size; ++unit)
+        for (uint32_t unit = 0; unit < target_.size_of(move.type); ++unit)
             busy[move.to + unit] = busy[move.from + unit] = true;
     const BlockId pred = program_.preds_of(block, edges)[index];
-    add_moves(pred, body_end(program_, program_.blocks[pred], edges), busy, bank);
+    add_moves(pred, body_end(program_, program_.blocks[pred]), busy, bank);
 }
 
 void Assigner::add_phi_moves(const Block& block, BankId bank, uint32_t index) {
-    const uint32_t end = body_begin(program_, block);
-    for (uint32_t position = block.instrs.begin; position < end; ++position) {
-        const Instr& phi = instr_at(position);
+    for (const InstrId id : phis_of(program_, block)) {
+        const Instr& phi = program_.instrs[id];
         const Operand& def = program_.defs(phi)[0];
         if (target_.classes[def.type].bank == bank && !program_.srcs(phi)[index].is_undefined())
             moves_.push_back({def.reg, program_.srcs(phi)[index].reg, def.type});
@@ -89,8 +94,8 @@ void Assigner::resolve_slots(BlockId id, BankId bank, uint32_t index) {
     const auto find_spare = [&](ClassId type) {
         spare_slots_.resize(target_.classes.size(), no_register);
         if (spare_slots_[type] == no_register) {
-            spare_slots_[type] = align_up(result_.used[bank], target_.classes[type].size);
-            result_.used[bank] = spare_slots_[type] + target_.classes[type].size;
+            spare_slots_[type] = Register(align_up(result_.used[bank], target_.size_of(type)));
+            result_.used[bank] = spare_slots_[type] + target_.size_of(type);
         }
         return spare_slots_[type];
     };
@@ -99,7 +104,8 @@ void Assigner::resolve_slots(BlockId id, BankId bank, uint32_t index) {
     const BlockId pred = program_.preds_of(program_.blocks[id], target_.banks[bank].edges)[index];
     for (const Move& move : sequence_) {
         uint32_t position = program_.blocks[pred].instrs.end - 1;
-        while (instr_at(position).opcode != pseudo::Reserve || reserved_for(instr_at(position), move.type) == nullptr)
+        while (program_.instr_at(position).opcode != pseudo::Reserve ||
+               reserved_for(program_.instr_at(position), move.type) == nullptr)
             --position;
         code_.push_back({pred, position, move, program_.order[position]});
     }
@@ -107,11 +113,12 @@ void Assigner::resolve_slots(BlockId id, BankId bank, uint32_t index) {
 
 const Operand* Assigner::reserved_for(const Instr& reserve, ClassId slot_type) const {
     for (const Operand& def : program_.defs(reserve))
-        if (target_.classes[def.type].spill_class == slot_type && !def.has(Operand::EarlyClobber))
+        if (target_.classes[def.type].spill_class == slot_type)
             return &def;
     return nullptr;
 }
 
+// A move between registers is a Copy or a Swap, and one between slots is a Reload and a Spill.
 void Assigner::add_code(Edits& edits, const Code& code) {
     const uint32_t location = location_near(program_, program_.blocks[code.block], code.position);
     const auto add = [&](uint16_t opcode, std::span<const Operand> defs, std::span<const Operand> srcs) -> Instr& {
@@ -121,27 +128,22 @@ void Assigner::add_code(Edits& edits, const Code& code) {
     };
     const Operand pair[] = {Operand::physical(code.move.type, code.move.to),
                             Operand::physical(code.move.type, code.move.from)};
-    if (code.reserve == none) {
+    if (code.reserve == no_instr) {
         ++result_.moves;
         Instr& move = code.move.swap ? add(pseudo::Swap, pair, pair) : add(pseudo::Copy, {pair, 1}, {pair + 1, 1});
         if (code.position < program_.blocks[code.block].instrs.end)
-            move.flags |= instr_at(code.position).flags & Instr::NoSpillBefore;
+            move.flags |= program_.instr_at(code.position).flags & Instr::NoSpillBefore;
         return;
     }
-    const Instr reserve = program_.instrs[code.reserve];
-    const Operand through = *reserved_for(reserve, code.move.type);
-    const Operand temporary = program_.defs(reserve).back();
-    const size_t def_count = temporary.has(Operand::EarlyClobber) ? 2 : 1;
-    const Operand reload_defs[] = {through, temporary};
-    const Operand spill_defs[] = {pair[0], temporary};
-    add(pseudo::Reload, {reload_defs, def_count}, {pair + 1, 1}).clobbers = reserve.clobbers;
-    add(pseudo::Spill, {spill_defs, def_count}, {&through, 1}).clobbers = reserve.clobbers;
+    const Operand through = *reserved_for(program_.instrs[code.reserve], code.move.type);
+    add(pseudo::Reload, {&through, 1}, {pair + 1, 1});
+    add(pseudo::Spill, {pair, 1}, {&through, 1});
     ++result_.fills;
     ++result_.spills;
 }
 
 void Assigner::emit() {
-    for (BlockId id = 0; id < program_.blocks.size(); ++id) {
+    for (const BlockId id : program_.block_ids()) {
         const Block& block = program_.blocks[id];
         for (BankId bank = 0; bank < BankId(target_.banks.size()); ++bank) {
             const uint32_t preds = block.preds[unsigned(target_.banks[bank].edges)].size();
@@ -157,7 +159,7 @@ void Assigner::emit() {
     for (const Code& code : code_)
         add_code(edits, code);
     for (uint32_t position = 0; position < program_.order.size(); ++position)
-        if (instr_at(position).opcode == pseudo::Reserve)
+        if (program_.instr_at(position).opcode == pseudo::Reserve)
             edits.remove(position);
     edits.apply(program_);
     for (BankId bank = 0; bank < BankId(target_.banks.size()); ++bank)

@@ -1,3 +1,7 @@
+// Orders a parallel copy as in Boissinot et al., "Revisiting Out-of-SSA Translation for Correctness, Code Quality, and
+// Efficiency". A move is made once no other has still to read its destination. What is left then are cycles, and each
+// is broken through a spare register, or else with swaps. Unlike in the paper, a value may be a pair, which can overlap
+// two single values.
 #include "compiler/mir/allocation/parallel_copy.h"
 
 #include <algorithm>
@@ -22,6 +26,7 @@ void CopySequencer::retire(uint32_t index) {
             work_.push_back(writer_[reg]);
 }
 
+// Makes every move that is ready, and those that this frees.
 void CopySequencer::drain(std::vector<Move>& out) {
     for (size_t i = 0; i < work_.size(); ++i) {
         Move& move = pending_[work_[i]];
@@ -53,6 +58,7 @@ void CopySequencer::exchange(uint32_t index, std::vector<Move>& out) {
 }
 
 void CopySequencer::break_cycle(uint32_t start, const FindSpare& find_spare, std::vector<Move>& out) {
+    // Follow the blockers until one repeats: that move is on a cycle.
     ++searches_;
     for (; visited_[start] != searches_; start = blocker(pending_[start]))
         visited_[start] = searches_;
@@ -88,6 +94,8 @@ void CopySequencer::run(std::span<const Move> moves, const FindSpare& find_spare
         if (std::max(move.to, move.from) + 2 > reader_.size())
             reader_.resize(std::max(move.to, move.from) + 2, none);
     writer_.resize(reader_.size(), none);
+    // Each source gets one pending move. Further moves from it copy from that one's destination at the end. A value
+    // that stays is taken first, so that it is the one.
     for (const bool staying : {true, false}) {
         for (const Move& move : moves) {
             if ((move.to == move.from) != staying)

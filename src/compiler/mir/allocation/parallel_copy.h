@@ -1,4 +1,4 @@
-// Orders the moves of a parallel copy.
+// Turns a parallel copy, whose moves all happen at once, into a sequence of copies and swaps.
 #pragma once
 
 #include <functional>
@@ -27,7 +27,7 @@ public:
     void run(std::span<const Move> moves, const FindSpare& find_spare, std::vector<Move>& out);
 
 private:
-    uint32_t size_of(const Move& move) const { return target_.classes[move.type].size; }
+    uint32_t size_of(const Move& move) const { return target_.size_of(move.type); }
     void set_reader(const Move& move, uint32_t index);
     uint32_t blocker(const Move& move) const;
     void retire(uint32_t index);

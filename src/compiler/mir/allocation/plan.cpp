@@ -1,6 +1,9 @@
-// Each register has a list of the future spans for which it is planned. A web is planned when its first value is
-// defined: it gets a register, or its row a range, that no other plan needs while it lives. Where the plans hold,
-// no copy is made. Walks along the lists are bounded, so a choice costs a constant for each register tried.
+// Chooses registers with an eye on the future, so that few values have to move later.
+//
+// Each register has a list of *reservations*: the segments of time for which it is planned. A bundle is planned when
+// its first value is defined. It gets a register, or its merge set a range, that no other plan needs while it lives.
+// Where the plans hold, no copy is made. Walks along the lists are bounded, so a choice costs a constant for each
+// register that is tried. A conflict that is missed for that reason only costs a move.
 #include "compiler/mir/allocation/assign.h"
 #include "util/bits.h"
 
@@ -32,7 +35,7 @@ bool scan_registers(uint32_t start, uint32_t end, Word word_at, Visit visit) {
         if (i == words)
             bits &= low_mask(start % 64);
         for (; bits != 0; bits &= bits - 1)
-            if (visit(word * 64 + uint32_t(std::countr_zero(bits))))
+            if (visit(Register(word * 64 + std::countr_zero(bits))))
                 return true;
     }
     return false;
@@ -40,48 +43,50 @@ bool scan_registers(uint32_t start, uint32_t end, Word word_at, Visit visit) {
 
 } // namespace
 
-// Merges a copy of the spans into each unit's list. Those beyond a long walk are left out.
-void Assigner::reserve(RegisterFile& file, Register reg, uint32_t size, uint32_t spans) {
+// Merges a copy of the segments into each unit's reservations. Those that would take a long walk are left out.
+void Assigner::reserve(RegisterFile& file, Register reg, uint32_t size, uint32_t segments) {
     for (uint32_t unit = reg; unit < reg + size; ++unit) {
         uint32_t previous = none;
         uint32_t at = file.reserved[unit];
-        for (uint32_t span = spans; span != none; span = webs_.spans[span].next) {
-            const Span added = webs_.spans[span];
+        for (uint32_t segment = segments; segment != none; segment = bundles_.segments[segment].next) {
+            const Segment added = bundles_.segments[segment];
             uint32_t steps = 0;
-            for (; at != none && webs_.spans[at].start < added.start && steps < 4 * longest_lookahead; ++steps)
-                at = webs_.spans[previous = at].next;
+            for (; at != none && bundles_.segments[at].start < added.start && steps < 4 * longest_lookahead; ++steps)
+                at = bundles_.segments[previous = at].next;
             if (steps == 4 * longest_lookahead)
                 break;
-            const uint32_t copy = webs_.add_span(added.start, added.end, at);
-            (previous == none ? file.reserved[unit] : webs_.spans[previous].next) = copy;
+            const uint32_t copy = bundles_.add_segment(added.start, added.end, at);
+            (previous == none ? file.reserved[unit] : bundles_.segments[previous].next) = copy;
             previous = copy;
         }
     }
 }
 
-void Assigner::commit(uint32_t web, ClassId type, Register reg) {
-    webs_.webs[web].reg = reg;
-    reserve(file_of(type), reg, target_.classes[type].size, webs_.webs[web].spans);
+// Makes `reg` the bundle's plan.
+void Assigner::commit(uint32_t bundle, ClassId type, Register reg) {
+    bundles_.bundles[bundle].reg = reg;
+    reserve(file_of(type), reg, target_.size_of(type), bundles_.bundles[bundle].segments);
 }
 
-void Assigner::commit_row(const Row& row, Register base) {
-    for (uint32_t lane = 0; lane < row.lanes.size(); ++lane)
-        if (const uint32_t web = webs_.lanes[row.lanes.begin + lane]; web != none)
-            commit(web, row.type, base + lane * target_.classes[row.type].size);
+void Assigner::commit_set(const MergeSet& set, Register base) {
+    for (uint32_t element = 0; element < set.elements.size(); ++element)
+        if (const uint32_t bundle = bundles_.elements[set.elements.begin + element]; bundle != none)
+            commit(bundle, set.type, base + element * target_.size_of(set.type));
 }
 
-// The first time at which the spans meet another plan for the register, or none.
-uint32_t Assigner::first_conflict(RegisterFile& file, Register reg, uint32_t size, uint32_t spans) {
+// The first time at which the segments meet another plan for the register, or none.
+uint32_t Assigner::first_conflict(RegisterFile& file, Register reg, uint32_t size, uint32_t segments) {
     uint32_t first = none;
     for (uint32_t unit = reg; unit < reg + size; ++unit) {
         uint32_t& head = file.reserved[unit];
-        while (head != none && webs_.spans[head].end <= read_time(position_))
-            head = webs_.spans[head].next;
-        uint32_t mine = spans;
+        // Reservations that lie in the past are dropped on the way.
+        while (head != none && bundles_.segments[head].end <= read_time(position_))
+            head = bundles_.segments[head].next;
+        uint32_t mine = segments;
         uint32_t other = head;
         for (uint32_t steps = 0; mine != none && other != none && steps < longest_lookahead; ++steps) {
-            const Span& a = webs_.spans[mine];
-            const Span& b = webs_.spans[other];
+            const Segment& a = bundles_.segments[mine];
+            const Segment& b = bundles_.segments[other];
             if (a.start < b.end && b.start < a.end) {
                 first = std::min(first, std::max(a.start, b.start));
                 break;
@@ -95,147 +100,145 @@ uint32_t Assigner::first_conflict(RegisterFile& file, Register reg, uint32_t siz
 // The time from `end` to the register's next plan, in instructions.
 uint32_t Assigner::gap_after(const RegisterFile& file, Register reg, uint32_t end) const {
     uint32_t at = file.reserved[reg];
-    for (uint32_t steps = 0; at != none && webs_.spans[at].start < end && steps < longest_lookahead; ++steps)
-        at = webs_.spans[at].next;
-    return at == none || webs_.spans[at].start < end ? none - 1 : (webs_.spans[at].start - end) / 2;
+    for (uint32_t steps = 0; at != none && bundles_.segments[at].start < end && steps < longest_lookahead; ++steps)
+        at = bundles_.segments[at].next;
+    return at == none || bundles_.segments[at].start < end ? none - 1 : (bundles_.segments[at].start - end) / 2;
 }
 
-// How many lanes would not fit, counted up to `enough`.
-uint32_t Assigner::row_conflicts(const Row& row, Register base, uint32_t enough) {
-    const uint32_t size = target_.classes[row.type].size;
+// How many elements would not fit, counted up to `enough`.
+uint32_t Assigner::set_conflicts(const MergeSet& set, Register base, uint32_t enough) {
+    const uint32_t size = target_.size_of(set.type);
     uint32_t count = 0;
-    for (uint32_t lane = 0; lane < row.lanes.size() && count < enough; ++lane)
-        if (const uint32_t web = webs_.lanes[row.lanes.begin + lane]; web != none)
-            count += first_conflict(file_of(row.type), base + lane * size, size, webs_.webs[web].spans) != none ? 1 : 0;
+    for (uint32_t element = 0; element < set.elements.size() && count < enough; ++element)
+        if (const uint32_t bundle = bundles_.elements[set.elements.begin + element]; bundle != none)
+            count += first_conflict(file_of(set.type), base + element * size, size,
+                                    bundles_.bundles[bundle].segments) != none
+                         ? 1
+                         : 0;
     return count;
 }
 
-void Assigner::plan_row(const Row& row) {
-    RegisterFile& file = file_of(row.type);
-    const uint32_t units = row.lanes.size() * target_.classes[row.type].size;
-    const uint32_t first = file.begin + ((row.residue - file.begin) & (row.alignment - 1U));
-    if (first + units > limit_of(row.type))
+// Plans a merge set at the first aligned range without conflicts, or else at the one with the fewest.
+void Assigner::plan_set(const MergeSet& set) {
+    RegisterFile& file = file_of(set.type);
+    const uint32_t units = set.elements.size() * target_.size_of(set.type);
+    const uint32_t first = file.begin + ((set.residue - file.begin) & (set.alignment - 1U));
+    if (first + units > limit_of(set.type))
         return;
-    const uint32_t count = (limit_of(row.type) - units - first) / row.alignment + 1;
-    uint32_t index = file.cursor > first ? divide_up(file.cursor - first, row.alignment) : 0;
-    uint32_t best = none;
+    const uint32_t count = (limit_of(set.type) - units - first) / set.alignment + 1;
+    uint32_t index = file.cursor > first ? divide_up(file.cursor - first, set.alignment) : 0;
+    Register best = no_register;
     uint32_t fewest = none;
     for (uint32_t tried = 0; tried < count && fewest != 0; ++tried, ++index) {
         index = index < count ? index : 0;
-        const Register base = first + index * row.alignment;
-        if (const uint32_t conflicts = row_conflicts(row, base, fewest); conflicts < fewest) {
+        const Register base(first + index * set.alignment);
+        if (const uint32_t conflicts = set_conflicts(set, base, fewest); conflicts < fewest) {
             fewest = conflicts;
             best = base;
         }
     }
-    commit_row(row, best);
+    commit_set(set, best);
     if (file.bank->round_robin)
         file.cursor = best + units;
 }
 
-// Reserves clobbered registers, and plans the webs of fixed operands where they must be. Backwards, so that each
-// reservation goes to the front of its list.
+// Plans the bundles of fixed operands where they must be, before anything else can take those registers.
 void Assigner::plan_fixed() {
-    std::vector<std::array<uint32_t, 2>> fixed;
-    for (auto position = uint32_t(program_.order.size()); position-- > 0;) {
-        const Instr& instr = instr_at(position);
-        for_each_bit(instr.clobbers, [&](unsigned index) {
-            const Clobber& clobber = target_.clobbers[index];
-            reserve(files_[clobber.bank], clobber.first, clobber.count,
-                    webs_.add_span(write_time(position), write_time(position), none));
-        });
-        for (uint32_t index = instr.first_operand; index < instr.first_operand + instr.def_count + instr.src_count;
-             ++index)
-            if (program_.operands[index].has(Operand::Fixed))
-                fixed.push_back({position, index});
-    }
-    for (auto next = fixed.rbegin(); next != fixed.rend(); ++next) {
-        const Operand& operand = program_.operands[(*next)[1]];
-        RegisterFile& file = file_of(operand.type);
-        const uint32_t size = target_.classes[operand.type].size;
-        for (unsigned i = 0; i < operand.count; ++i) {
-            const ValueId value = program_.value_at(operand, i);
-            const Register reg = operand.reg + i * size;
-            if (value == no_value)
-                continue;
-            const Web web = webs_.of(value);
-            if (web.reg == no_register && web.row != none) {
-                const Row& row = webs_.rows[web.row];
-                const Register base = reg - web.lane * size;
-                if (file.is_ordinary(base) && base + row.lanes.size() * size <= limit_of(row.type) &&
-                    base % row.alignment == row.residue && row_conflicts(row, base, 1) == 0)
-                    commit_row(row, base);
-            } else if (web.reg == no_register && first_conflict(file, reg, size, web.spans) == none) {
-                commit(webs_.find(value), operand.type, reg);
-            }
-            const Instr& instr = instr_at((*next)[0]);
-            const uint32_t time =
-                (*next)[1] < instr.first_operand + instr.def_count ? write_time((*next)[0]) : read_time((*next)[0]);
-            if (webs_.of(value).reg != reg)
-                reserve(file, reg, size, webs_.add_span(time, time + 1, none));
-        }
+    for (uint32_t position = 0; position < program_.order.size(); ++position) {
+        const Instr& instr = program_.instr_at(position);
+        const std::span<const Operand> operands = program_.operands_of(instr);
+        for (size_t i = 0; i < operands.size(); ++i)
+            if (operands[i].has(Operand::Fixed))
+                plan_fixed_operand(operands[i], i < instr.def_count ? write_time(position) : read_time(position));
     }
 }
 
-void Assigner::unreserve(RegisterFile& file, Register reg, uint32_t spans) {
+void Assigner::plan_fixed_operand(const Operand& operand, uint32_t time) {
+    RegisterFile& file = file_of(operand.type);
+    const uint32_t size = target_.size_of(operand.type);
+    for (unsigned i = 0; i < operand.count; ++i) {
+        const ValueId value = program_.value_at(operand, i);
+        const Register reg = operand.reg + i * size;
+        if (value == no_value)
+            continue;
+        const Bundle bundle = bundles_.of(value);
+        if (bundle.reg == no_register && bundle.set != none) {
+            const MergeSet& set = bundles_.sets[bundle.set];
+            const Register base = reg - bundle.element * size;
+            if (file.is_ordinary(base) && base + set.elements.size() * size <= limit_of(set.type) &&
+                base % set.alignment == set.residue && set_conflicts(set, base, 1) == 0)
+                commit_set(set, base);
+        } else if (bundle.reg == no_register && first_conflict(file, reg, size, bundle.segments) == none) {
+            commit(bundles_.find(value), operand.type, reg);
+        }
+        // The value is planned elsewhere and will be copied here, so the register is needed only for that moment.
+        if (bundles_.of(value).reg != reg)
+            reserve(file, reg, size, bundles_.add_segment(time, time + 1, none));
+    }
+}
+
+// Takes the segments out of one unit's reservations again.
+void Assigner::unreserve(RegisterFile& file, Register reg, uint32_t segments) {
     uint32_t* link = &file.reserved[reg];
-    for (uint32_t steps = 0; *link != none && spans != none && steps < longest_lookahead; ++steps) {
-        Span& other = webs_.spans[*link];
-        const Span& mine = webs_.spans[spans];
+    for (uint32_t steps = 0; *link != none && segments != none && steps < longest_lookahead; ++steps) {
+        Segment& other = bundles_.segments[*link];
+        const Segment& mine = bundles_.segments[segments];
         if (other.start == mine.start && other.end == mine.end) {
             *link = other.next;
-            spans = mine.next;
+            segments = mine.next;
         } else if (other.start <= mine.start) {
             link = &other.next;
         } else {
-            spans = mine.next;
+            segments = mine.next;
         }
     }
 }
 
-// Drops the plan of a row that is about to begin, if a value that found no other place is in its way.
-void Assigner::review_plan(Row& row) {
-    row.provisional = false;
-    RegisterFile& file = file_of(row.type);
-    const uint32_t size = target_.classes[row.type].size;
-    const std::span<const uint32_t> lanes(webs_.lanes.data() + row.lanes.begin, row.lanes.size());
-    const auto is_blocked = [&](uint32_t lane) {
-        if (lane == none || webs_.webs[lane].spans == none)
+// Drops the plan of a set that is about to begin, if a value that found no other place is in its way.
+void Assigner::review_plan(MergeSet& set) {
+    set.provisional = false;
+    RegisterFile& file = file_of(set.type);
+    const uint32_t size = target_.size_of(set.type);
+    const std::span<const uint32_t> elements(bundles_.elements.data() + set.elements.begin, set.elements.size());
+    const auto is_blocked = [&](uint32_t element) {
+        if (element == none || bundles_.bundles[element].segments == none)
             return false;
-        const Web& web = webs_.webs[lane];
+        const Bundle& bundle = bundles_.bundles[element];
         const auto stays = [&](ValueId owner) {
-            return owner != none && webs_.ends[owner] > webs_.spans[web.spans].start;
+            return owner != no_value && bundles_.ends[owner] > bundles_.segments[bundle.segments].start;
         };
-        return stays(file.owner[web.reg]) || stays(file.owner[web.reg + size - 1]);
+        return stays(file.owner[bundle.reg]) || stays(file.owner[bundle.reg + size - 1]);
     };
-    if (std::none_of(lanes.begin(), lanes.end(), is_blocked))
+    if (std::none_of(elements.begin(), elements.end(), is_blocked))
         return;
-    for (const uint32_t lane : lanes) {
-        if (lane == none)
+    for (const uint32_t element : elements) {
+        if (element == none)
             continue;
-        const Register reg = std::exchange(webs_.webs[lane].reg, no_register);
-        for (uint32_t unit = reg; unit < reg + size; ++unit)
-            unreserve(file, unit, webs_.webs[lane].spans);
+        const Register reg = std::exchange(bundles_.bundles[element].reg, no_register);
+        for (Register unit = reg; unit < reg + size; ++unit)
+            unreserve(file, unit, bundles_.bundles[element].segments);
     }
 }
 
+// The value's planned register, or no_register. A merge set is planned when it is first asked for, if not before.
 Register Assigner::planned_register(ValueId value) {
-    const uint32_t web = webs_.find(value);
-    if (const uint32_t row = webs_.webs[web].row; row != none && webs_.rows[row].provisional)
-        review_plan(webs_.rows[row]);
-    if (webs_.webs[web].reg == no_register && webs_.webs[web].row != none)
-        plan_row(webs_.rows[webs_.webs[web].row]);
-    return webs_.webs[web].reg;
+    const uint32_t bundle = bundles_.find(value);
+    if (const uint32_t set = bundles_.bundles[bundle].set; set != none && bundles_.sets[set].provisional)
+        review_plan(bundles_.sets[set]);
+    if (bundles_.bundles[bundle].reg == no_register && bundles_.bundles[bundle].set != none)
+        plan_set(bundles_.sets[bundles_.bundles[bundle].set]);
+    return bundles_.bundles[bundle].reg;
 }
 
-// The first register that most of the operand's values are planned for, or no_register.
+// The first register of the range that most of the operand's values are planned for, or no_register. This is Boyer and
+// Moore's majority vote.
 Register Assigner::planned_base(const Operand& operand) {
     Register base = no_register;
     uint32_t lead = 0;
     for (unsigned i = 0; i < operand.count; ++i) {
         const ValueId value = program_.value_at(operand, i);
         const Register reg = value == no_value ? no_register : planned_register(value);
-        const uint32_t offset = i * target_.classes[operand.type].size;
+        const uint32_t offset = i * target_.size_of(operand.type);
         if (reg == no_register || reg < offset)
             continue;
         if (lead == 0)
@@ -245,18 +248,18 @@ Register Assigner::planned_base(const Operand& operand) {
     return base;
 }
 
-// A free register for one value, or no_register. In order: its plan, a wish, an extra register that it may take,
-// an ordinary one, a lent one. The first that stays free for as long as it is needed wins; else the one that stays
-// longest.
-Register Assigner::choose_register(ValueId value, Register wish, bool ordinary_only, const RegisterSet* barred) {
+// Returns a free register for one value, or no_register. It tries the value's plan, the hint, the extra registers that
+// it asks for, and then the ordinary ones. The first that stays free for as long as the value needs it wins, or else
+// the one that stays free longest.
+Register Assigner::choose_register(ValueId value, Register hint, const RegisterSet* barred) {
     const ValueInfo& info = program_.values[value];
     RegisterFile& file = file_of(info.type);
     const Bank& bank = *file.bank;
     const uint32_t size = size_of(value);
     const uint32_t limit = limit_of(info.type);
     const Register planned = planned_register(value);
-    const Web& web = webs_.of(value);
-    const auto extras = uint32_t(ordinary_only ? 0 : info.extra | low_mask(bank.lendable));
+    const Bundle& bundle = bundles_.of(value);
+    const uint32_t extras = info.extra;
     const auto usable = [&](Register reg) {
         const bool extra =
             reg - bank.extra_first < bank.extra_count && (~extras >> (reg - bank.extra_first) & low_mask(size)) == 0;
@@ -265,19 +268,19 @@ Register Assigner::choose_register(ValueId value, Register wish, bool ordinary_o
     };
     if (planned != no_register && usable(planned))
         return planned;
-    const uint32_t spans =
-        planned == no_register ? web.spans : webs_.add_span(write_time(position_), webs_.ends[value], none);
+    // A bundle without a plan looks for a register for all its values. A value that cannot follow its plan looks only
+    // for itself.
+    const uint32_t segments = planned == no_register
+                                  ? bundle.segments
+                                  : bundles_.add_segment(write_time(position_), bundles_.ends[value], none);
     Register best = no_register;
     uint64_t best_score = 0;
-    const auto consider = [&](Register reg, bool ask) {
+    // Keeps the best register so far, and returns whether this one is good enough to end the search.
+    const auto consider = [&](Register reg, bool wants_best_fit) {
         if (!usable(reg))
             return false;
-        const uint32_t conflict = first_conflict(file, reg, size, spans);
-        uint32_t cost = 0;
-        if (ask && conflict == none)
-            cost = options_.preferences != nullptr
-                       ? options_.preferences->cost(program_, instr_at(position_), value, reg)
-                       : gap_after(file, reg, webs_.ends[value]);
+        const uint32_t conflict = first_conflict(file, reg, size, segments);
+        const uint32_t cost = wants_best_fit && conflict == none ? gap_after(file, reg, bundles_.ends[value]) : 0;
         const uint64_t score = uint64_t{conflict} << 32 | ~cost;
         if (score > best_score) {
             best = reg;
@@ -285,51 +288,50 @@ Register Assigner::choose_register(ValueId value, Register wish, bool ordinary_o
         }
         return conflict == none && cost == 0;
     };
-    // In a crowded file with planned rows, a long-lived value takes the gap that it fills best.
-    const bool ask =
-        options_.preferences != nullptr ||
-        (file.planned_ahead && webs_.ends[value] >= write_time(position_) + long_life && is_crowded(file, size));
-    if ((wish != no_register && consider(wish, false)) || (info.hint != 0xffff && consider(info.hint, false)))
+    // In a crowded file with planned sets, a long-lived value takes the gap that it fills best.
+    const bool best_fit =
+        file.planned_ahead && bundles_.ends[value] >= write_time(position_) + long_life && is_crowded(file, size);
+    if (hint != no_register && consider(hint, false))
         return best;
-    for (uint32_t mask = ordinary_only ? 0 : web.extra; mask != 0; mask &= mask - 1)
-        if (consider(bank.extra_first + std::countr_zero(mask), ask))
+    for (uint32_t mask = bundle.extra; mask != 0; mask &= mask - 1)
+        if (consider(Register(bank.extra_first + std::countr_zero(mask)), best_fit))
             return best;
     const auto pairs = [&](uint32_t word) { return file.free[word] & file.free[word] >> 1 & even_bits; };
+    // A single unit goes first where its neighbour is taken, so that whole pairs stay free.
     const auto orphans = [&](uint32_t word) { return file.free[word] & ~(pairs(word) | pairs(word) << 1); };
     const auto singles = [&](uint32_t word) { return file.free[word]; };
-    const auto visit = [&](Register reg) { return consider(reg, ask); };
+    const auto visit = [&](Register reg) { return consider(reg, best_fit); };
     const uint32_t start = file.cursor < limit ? file.cursor : 0;
     if (size == 1 && file.has_pairs && scan_registers(start, limit, orphans, visit))
         return best;
     if ((size == 1 ? scan_registers(start, limit, singles, visit) : scan_registers(start, limit, pairs, visit)) ||
-        (best_score >> 32 == none && options_.preferences == nullptr)) {
+        best_score >> 32 == none) {
         if (bank.round_robin)
             file.cursor = best + size;
-        return best;
     }
-    for (Register reg = bank.extra_first; reg < bank.extra_first + bank.lendable; ++reg)
-        if (consider(reg, ask))
-            break;
     return best;
 }
 
 // Keeps the plans in step with a value that is in `reg` from the given time on.
 void Assigner::note_placement(ValueId value, Register reg, uint32_t from) {
-    const uint32_t web = webs_.find(value);
+    const uint32_t bundle = bundles_.find(value);
     const ClassId type = program_.values[value].type;
-    if (webs_.webs[web].reg == no_register && webs_.webs[web].row == none)
-        commit(web, type, reg);
-    else if (webs_.webs[web].reg != reg)
-        reserve(file_of(type), reg, size_of(value), webs_.add_span(from, std::max(from + 1, webs_.ends[value]), none));
+    if (bundles_.bundles[bundle].reg == no_register && bundles_.bundles[bundle].set == none)
+        commit(bundle, type, reg);
+    else if (bundles_.bundles[bundle].reg != reg)
+        reserve(file_of(type), reg, size_of(value),
+                bundles_.add_segment(from, std::max(from + 1, bundles_.ends[value]), none));
 }
 
+// A value has been moved out of `reg`, so its reservation there ends now.
 void Assigner::note_departure(ValueId value, Register reg) {
     const RegisterFile& file = file_of(program_.values[value].type);
     const uint32_t now = read_time(position_);
     for (uint32_t unit = reg; unit < reg + size_of(value); ++unit)
-        for (uint32_t at = file.reserved[unit]; at != none && webs_.spans[at].start < now; at = webs_.spans[at].next)
-            if (webs_.spans[at].end <= webs_.ends[value])
-                webs_.spans[at].end = std::min(webs_.spans[at].end, now);
+        for (uint32_t at = file.reserved[unit]; at != none && bundles_.segments[at].start < now;
+             at = bundles_.segments[at].next)
+            if (bundles_.segments[at].end <= bundles_.ends[value])
+                bundles_.segments[at].end = std::min(bundles_.segments[at].end, now);
 }
 
 } // namespace tepui::mir

@@ -1,16 +1,21 @@
-// Plans the rows before the walk, largest first, as one packs rectangles; single values then fill the gaps. Taken in
-// the order of their defs, singles would scatter, and leave a crowded file no range for a tuple.
-// A table of register bits over time, summarised in stretches, gives all the registers that a web fits at once.
+// Plans the merge sets before the walk, largest first, as one packs rectangles into a strip of registers by time.
+// Single values then fill the gaps. If all were taken in the order of their defs, single values would scatter, and
+// leave a crowded file no range for a tuple.
+//
+// A table of register bits over time gives all the registers that a bundle fits at once. The cost is the length of the
+// live ranges over 32, plus the registers that each set tries.
 #include "compiler/mir/allocation/assign.h"
 #include "util/bits.h"
 
 namespace tepui::mir {
 namespace {
 
-// Which registers are planned when.
-class Timeline {
+// Which registers are planned when. Time is cut into chunks, so that a long segment is marked or read a chunk at a
+// time: somewhere_ has the registers that are taken at any moment of a chunk, throughout_ those that one segment takes
+// for all of it, and moments_ the ends of segments, moment by moment.
+class ReservationTable {
 public:
-    Timeline(uint32_t duration, uint32_t registers)
+    ReservationTable(uint32_t duration, uint32_t registers)
         : words_(divide_up(registers, 64)), moments_(size_t{duration + 1} * words_),
           somewhere_(size_t{duration / chunk_length + 1} * words_), throughout_(somewhere_.size()) {}
 
@@ -29,6 +34,7 @@ public:
         }
     }
 
+    // Adds to `taken` the registers that are planned at any time in [start, end).
     void add_taken(uint32_t start, uint32_t end, uint64_t* taken) const {
         for (uint32_t time = start; time < end;) {
             const uint32_t stop = std::min(end, (time / chunk_length + 1) * chunk_length);
@@ -54,17 +60,17 @@ private:
 
 class Packer {
 public:
-    Packer(const Program& program, Webs& webs, BankId bank, RegisterFile& file)
-        : program_(program), webs_(webs), bank_(bank), file_(file),
-          timeline_(read_time(uint32_t(program.order.size())), file.end) {}
+    Packer(const Program& program, Bundles& bundles, BankId bank, RegisterFile& file)
+        : program_(program), bundles_(bundles), bank_(bank), file_(file),
+          table_(read_time(uint32_t(program.order.size())), file.end) {}
 
     void run() {
-        for (Register reg = file_.begin; reg < file_.end; ++reg)
-            for (uint32_t span = file_.reserved[reg]; span != none; span = webs_.spans[span].next)
-                timeline_.mark(webs_.spans[span].start, std::max(webs_.spans[span].end, webs_.spans[span].start + 1),
-                               reg, 1);
-        for (const uint32_t row : rows_by_area())
-            place(webs_.rows[row]);
+        for (Register reg(file_.begin); reg < file_.end; ++reg)
+            for (uint32_t segment = file_.reserved[reg]; segment != none; segment = bundles_.segments[segment].next)
+                table_.mark(bundles_.segments[segment].start,
+                            std::max(bundles_.segments[segment].end, bundles_.segments[segment].start + 1), reg, 1);
+        for (const uint32_t set : sets_by_area())
+            place(bundles_.sets[set]);
         publish();
     }
 
@@ -75,95 +81,103 @@ private:
         Register reg;
     };
 
-    uint64_t length_of(uint32_t web) const {
+    uint64_t length_of(uint32_t bundle) const {
         uint64_t length = 0;
-        for (uint32_t span = webs_.webs[web].spans; span != none; span = webs_.spans[span].next)
-            length += webs_.spans[span].end - webs_.spans[span].start;
+        for (uint32_t segment = bundles_.bundles[bundle].segments; segment != none;
+             segment = bundles_.segments[segment].next)
+            length += bundles_.segments[segment].end - bundles_.segments[segment].start;
         return length;
     }
 
-    std::vector<uint32_t> rows_by_area() const {
-        std::vector<uint64_t> areas(webs_.rows.size());
-        std::vector<uint32_t> rows;
-        for (uint32_t id = 0; id < webs_.rows.size(); ++id) {
-            const Row& row = webs_.rows[id];
-            for (uint32_t lane = row.lanes.begin;
-                 lane < row.lanes.end && program_.target->classes[row.type].bank == bank_; ++lane) {
-                const uint32_t web = webs_.lanes[lane];
-                // A row that another has absorbed still lists its webs.
-                if (web != none && webs_.webs[web].row == id && webs_.webs[web].parent == web &&
-                    webs_.webs[web].reg == no_register)
-                    areas[id] += length_of(web);
+    // The bank's merge sets that have no plan yet, by the total length of their live ranges, longest first.
+    std::vector<uint32_t> sets_by_area() const {
+        std::vector<uint64_t> areas(bundles_.sets.size());
+        std::vector<uint32_t> sets;
+        for (uint32_t id = 0; id < bundles_.sets.size(); ++id) {
+            const MergeSet& set = bundles_.sets[id];
+            for (uint32_t element = set.elements.begin;
+                 element < set.elements.end && program_.target->classes[set.type].bank == bank_; ++element) {
+                const uint32_t bundle = bundles_.elements[element];
+                // A set that another has absorbed still lists its bundles.
+                if (bundle != none && bundles_.bundles[bundle].set == id && bundles_.bundles[bundle].parent == bundle &&
+                    bundles_.bundles[bundle].reg == no_register)
+                    areas[id] += length_of(bundle);
             }
             if (areas[id] != 0)
-                rows.push_back(id);
+                sets.push_back(id);
         }
-        std::stable_sort(rows.begin(), rows.end(), [&](uint32_t a, uint32_t b) { return areas[a] > areas[b]; });
-        return rows;
+        std::stable_sort(sets.begin(), sets.end(), [&](uint32_t a, uint32_t b) { return areas[a] > areas[b]; });
+        return sets;
     }
 
-    // The lowest range in which the fewest lanes meet another plan. If all do, the walk decides.
-    void place(Row& shape) {
-        const std::span<const uint32_t> lanes(webs_.lanes.data() + shape.lanes.begin, shape.lanes.size());
+    // Takes the lowest range in which the fewest elements meet another plan. If all of them do, the set is left to the
+    // walk.
+    void place(MergeSet& shape) {
+        const std::span<const uint32_t> elements(bundles_.elements.data() + shape.elements.begin,
+                                                 shape.elements.size());
         const RegisterClass& type = program_.target->classes[shape.type];
-        const uint32_t limit = type.limit != 0 ? std::min(type.limit, file_.end) : file_.end;
-        taken_.assign(lanes.size(), {});
-        for (size_t lane = 0; lane < lanes.size(); ++lane)
-            for (uint32_t span = lanes[lane] == none ? none : webs_.webs[lanes[lane]].spans; span != none;
-                 span = webs_.spans[span].next)
-                timeline_.add_taken(webs_.spans[span].start, webs_.spans[span].end, taken_[lane].data());
+        const uint32_t limit = file_.limit_of(type);
+        taken_.assign(elements.size(), {});
+        for (size_t element = 0; element < elements.size(); ++element)
+            for (uint32_t segment = elements[element] == none ? none : bundles_.bundles[elements[element]].segments;
+                 segment != none; segment = bundles_.segments[segment].next)
+                table_.add_taken(bundles_.segments[segment].start, bundles_.segments[segment].end,
+                                 taken_[element].data());
         Register best = no_register;
-        auto fewest = uint32_t(lanes.size());
+        auto fewest = uint32_t(elements.size());
         const uint32_t first = file_.begin + ((shape.residue - file_.begin) & (shape.alignment - 1U));
-        for (Register base = first; base + lanes.size() * type.size <= limit && fewest != 0; base += shape.alignment) {
+        for (Register base(first); base + elements.size() * type.size <= limit && fewest != 0;
+             base += shape.alignment) {
             uint32_t conflicts = 0;
-            for (uint32_t lane = 0, reg = base; lane < lanes.size() && conflicts < fewest; ++lane, reg += type.size)
-                conflicts += (taken_[lane][reg / 64] >> reg % 64 & low_mask(type.size)) != 0 ? 1 : 0;
+            for (uint32_t element = 0, reg = base; element < elements.size() && conflicts < fewest;
+                 ++element, reg += type.size)
+                conflicts += (taken_[element][reg / 64] >> reg % 64 & low_mask(type.size)) != 0 ? 1 : 0;
             if (conflicts < fewest) {
                 fewest = conflicts;
                 best = base;
             }
         }
         shape.provisional = best != no_register;
-        for (uint32_t lane = 0; best != no_register && lane < lanes.size(); ++lane)
-            if (lanes[lane] != none)
-                take(webs_.webs[lanes[lane]], best + lane * type.size, type.size);
+        for (uint32_t element = 0; best != no_register && element < elements.size(); ++element)
+            if (elements[element] != none)
+                take(bundles_.bundles[elements[element]], best + element * type.size, type.size);
     }
 
-    void take(Web& web, Register reg, uint32_t size) {
-        web.reg = reg;
-        for (uint32_t span = web.spans; span != none; span = webs_.spans[span].next) {
-            timeline_.mark(webs_.spans[span].start, webs_.spans[span].end, reg, size);
-            for (uint32_t unit = reg; unit < reg + size; ++unit)
-                reservations_.push_back({webs_.spans[span].start, webs_.spans[span].end, unit});
+    void take(Bundle& bundle, Register reg, uint32_t size) {
+        bundle.reg = reg;
+        for (uint32_t segment = bundle.segments; segment != none; segment = bundles_.segments[segment].next) {
+            table_.mark(bundles_.segments[segment].start, bundles_.segments[segment].end, reg, size);
+            for (Register unit = reg; unit < reg + size; ++unit)
+                reservations_.push_back({bundles_.segments[segment].start, bundles_.segments[segment].end, unit});
         }
     }
 
-    // Adds the plans to the walk's lists.
+    // Adds the plans to the reservations that the walk uses, which are sorted by their start.
     void publish() {
-        for (Register reg = file_.begin; reg < file_.end; ++reg)
-            for (uint32_t span = std::exchange(file_.reserved[reg], none); span != none; span = webs_.spans[span].next)
-                reservations_.push_back({webs_.spans[span].start, webs_.spans[span].end, reg});
+        for (Register reg(file_.begin); reg < file_.end; ++reg)
+            for (uint32_t segment = std::exchange(file_.reserved[reg], none); segment != none;
+                 segment = bundles_.segments[segment].next)
+                reservations_.push_back({bundles_.segments[segment].start, bundles_.segments[segment].end, reg});
         std::stable_sort(reservations_.begin(), reservations_.end(),
                          [](const Reservation& a, const Reservation& b) { return a.start > b.start; });
         for (const Reservation& reservation : reservations_)
             file_.reserved[reservation.reg] =
-                webs_.add_span(reservation.start, reservation.end, file_.reserved[reservation.reg]);
+                bundles_.add_segment(reservation.start, reservation.end, file_.reserved[reservation.reg]);
     }
 
     const Program& program_;
-    Webs& webs_;
+    Bundles& bundles_;
     BankId bank_;
     RegisterFile& file_;
-    Timeline timeline_;
-    std::vector<std::array<uint64_t, max_registers / 64>> taken_; // for each lane
+    ReservationTable table_;
+    std::vector<std::array<uint64_t, max_registers / 64>> taken_; // for each element
     std::vector<Reservation> reservations_;
 };
 
 } // namespace
 
-void plan_ahead(const Program& program, Webs& webs, BankId bank, RegisterFile& file) {
-    Packer(program, webs, bank, file).run();
+void plan_ahead(const Program& program, Bundles& bundles, BankId bank, RegisterFile& file) {
+    Packer(program, bundles, bank, file).run();
     file.planned_ahead = true;
 }
 

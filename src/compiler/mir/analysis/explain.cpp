@@ -1,3 +1,6 @@
+// Tells `tepui explain` which variables of the source are live at the peak of pressure, and which were spilled. A mir
+// value is often only a phi or a copy, so it is traced back to the instructions that computed it, and to the first name
+// on the way. This runs only for `explain`, and changes nothing.
 #include "compiler/mir/analysis/explain.h"
 
 #include <bit>
@@ -29,9 +32,9 @@ class OriginTracer {
 public:
     OriginTracer(const Program& program, std::span<const std::string> names)
         : program_(program), names_(names), def_position_(program.values.size(), none),
-          joins_(program.values.size(), none), seen_(program.values.size()) {
+          joins_(program.values.size(), no_value), seen_(program.values.size()) {
         for (uint32_t position = 0; position < program.order.size(); ++position) {
-            const Instr& instr = instr_at(position);
+            const Instr& instr = program_.instr_at(position);
             program.for_each_value(program.defs(instr), [&](ValueId value) { def_position_[value] = position; });
             if (instr.opcode == pseudo::Phi)
                 program.for_each_value(program.srcs(instr),
@@ -40,10 +43,10 @@ public:
     }
 
     uint32_t def_position(ValueId value) const { return def_position_[value]; }
-    const Instr& instr_at(uint32_t position) const { return program_.instrs[program_.order[position]]; }
     std::string name_of(const ValueInfo& info) const { return info.name < names_.size() ? names_[info.name] : ""; }
 
     Origin trace(ValueId value) {
+        // The limit keeps the cost constant in a large web of phis.
         constexpr size_t most_values = 64;
         Origin origin;
         seen_.clear();
@@ -54,14 +57,14 @@ public:
                 origin.name = name_of(program_.values[at]);
             if (def_position_[at] == none)
                 continue;
-            const Instr& def = instr_at(def_position_[at]);
+            const Instr& def = program_.instr_at(def_position_[at]);
             if (def.opcode == pseudo::Phi || def.opcode == pseudo::Copy)
                 program_.for_each_value(program_.srcs(def), [&](ValueId source) { seen_.insert(source); });
             else if (def.opcode != pseudo::Entry)
                 add_line(origin.lines, source_line(def.location));
         }
         // A variable's first value is often a constant, which has no name of its own.
-        if (origin.name.empty() && joins_[value] != none)
+        if (origin.name.empty() && joins_[value] != no_value)
             origin.name = name_of(program_.values[joins_[value]]);
         return origin;
     }
@@ -74,14 +77,17 @@ private:
     ValueSet seen_;
 };
 
+// Describes each value that is live at the peak: its name, where it is made and next used, and its role in the loops
+// around the peak.
 class PeakSurvey {
 public:
     PeakSurvey(const Program& program, BankId bank, std::span<const std::string> names, BlockId block,
                uint32_t position)
         : program_(program), bank_(bank), tracer_(program, names), position_(position),
           next_use_(program.values.size()), read_in_loop_(program.values.size()),
-          carried_by_(program.values.size(), none) {
-        for (BlockId header = program.blocks[block].loop; header != none; header = program.blocks[header].outer_loop)
+          carried_by_(program.values.size(), no_block) {
+        for (BlockId header = program.blocks[block].loop; header != no_block;
+             header = program.blocks[header].outer_loop)
             loops_.insert(loops_.begin(), header);
         find_uses();
         for (const BlockId header : loops_)
@@ -112,7 +118,7 @@ private:
     void find_uses() {
         const Range loop = loops_.empty() ? Range{} : extent_of(loops_.back());
         for (auto at = uint32_t(program_.order.size()); at-- > 0;) {
-            const Instr& instr = tracer_.instr_at(at);
+            const Instr& instr = program_.instr_at(at);
             const bool in_loop = at >= loop.begin && at < loop.end;
             program_.for_each_value(program_.srcs(instr), [&](ValueId value) {
                 read_in_loop_[value] |= in_loop;
@@ -123,10 +129,11 @@ private:
         }
     }
 
+    // A loop carries its phis, and the values that its back edge passes to them.
     void find_carried(BlockId header) {
         const Block& block = program_.blocks[header];
         for (uint32_t at = block.instrs.begin; at < body_begin(program_, block); ++at) {
-            const Instr& phi = tracer_.instr_at(at);
+            const Instr& phi = program_.instr_at(at);
             const ValueId def = program_.defs(phi)[0].value;
             carried_by_[def] = header;
             program_.for_each_value(program_.srcs(phi), [&](ValueId value) {
@@ -141,10 +148,10 @@ private:
     void find_role(ValueId value, LiveValue& live) const {
         BlockId carrier = carried_by_[value];
         // Between its phi and its last assignment in a turn, a variable is in other values.
-        if (const auto named = carried_names_.find(live.name); carrier == none && named != carried_names_.end())
+        if (const auto named = carried_names_.find(live.name); carrier == no_block && named != carried_names_.end())
             if (tracer_.def_position(value) >= extent_of(named->second).begin)
                 carrier = named->second;
-        if (carrier != none) {
+        if (carrier != no_block) {
             live.role = LiveRole::Carried;
             live.loop = line_of(carrier);
         } else if (tracer_.def_position(value) < extent_of(loops_.back()).begin) {
@@ -155,7 +162,7 @@ private:
 
     // Results may take the registers of sources that die, so the peak is just before the instruction or just after.
     std::vector<ValueId> live_values() const {
-        const Instr& instr = tracer_.instr_at(position_);
+        const Instr& instr = program_.instr_at(position_);
         ValueSet dying(program_.values.size());
         for (const Operand& src : program_.srcs(instr))
             for (unsigned i = 0; i < src.count; ++i)
@@ -194,16 +201,16 @@ PressureReport explain_pressure(const Program& program, BankId bank, uint32_t un
                                 std::span<const std::string> names) {
     const std::vector<uint32_t> units = pressure_profile(program, bank);
     PressureReport report;
-    BlockId peak_block = 0;
+    BlockId peak_block{0};
     // Of equal peaks, one in a loop and with a line tells the most.
     std::tuple<uint32_t, uint32_t, bool> highest{};
-    for (BlockId id = 0; id < program.blocks.size(); ++id) {
+    for (const BlockId id : program.block_ids()) {
         const Block& block = program.blocks[id];
         if (block.loop == id)
             report.all_loops.push_back(source_line(block.location));
         const uint32_t body = body_begin(program, block);
         for (uint32_t at = block.instrs.begin; at < block.instrs.end; ++at) {
-            const Instr& instr = program.instrs[program.order[at]];
+            const Instr& instr = program.instr_at(at);
             const SourceLine line = source_line(instr.location);
             // A block's phis all take effect at once.
             report.profile.push_back({line, divide_up(units[at < body ? body - 1 : at], units_per_register)});
@@ -215,8 +222,7 @@ PressureReport explain_pressure(const Program& program, BankId bank, uint32_t un
             }
         }
     }
-    report.is_lower_bound =
-        may_have_dormant_values(program) && units[report.peak_at] > program.target->banks[bank].size;
+    report.is_lower_bound = may_omit_live_through(program) && units[report.peak_at] > program.target->banks[bank].size;
     PeakSurvey(program, bank, names, peak_block, report.peak_at).describe(report, units_per_register);
     return report;
 }

@@ -1,10 +1,11 @@
-// Live-in sets come from walking back from each use to the defs, one value at a time ("path exploration", Brandner
-// et al., Computing Liveness Sets for SSA-Form Programs). The cost is the size of the sets; nothing iterates.
+// Computes the values that are live into each block, by walking back from each use to the defs, one value at a time
+// ("path exploration" in Brandner et al., "Computing Liveness Sets for SSA-Form Programs"). A value may have several
+// defs, so this also serves variables and spilled programs. The cost is the size of the sets, and nothing iterates.
 //
-// In a deep nest that size is quadratic, as each level's values pass through all the levels within. So in a large
-// program the walk jumps over a region that neither reads nor writes the value, which is then *dormant* there: it is
-// in no set within. That is harmless for variables and for slots. A register's value only sleeps where more pass
-// through than its bank could hold; the spiller, which then has to run, finds it gone and reloads it afterwards.
+// In a deep nest that size is quadratic, as each level's values are live through all the levels within. So in a large
+// program the walk jumps over a region that neither reads nor writes the value, and the value is *omitted* from the
+// sets inside. That is harmless for variables and for spill slots. A value in a register is omitted only where more are
+// live through than its bank could hold. The spiller then has to run, finds the value gone, and reloads it afterwards.
 #include "compiler/mir/analysis/liveness.h"
 
 namespace tepui::mir {
@@ -14,8 +15,8 @@ namespace {
 Buckets<BlockId> exposed_uses(const Program& program, bool variables_only, std::vector<BlockId>& last_def,
                               Buckets<BlockId>& more_defs) {
     Buckets<BlockId> uses;
-    std::vector<BlockId> last_use(program.values.size(), none);
-    for (BlockId id = 0; id < program.blocks.size(); ++id) {
+    std::vector<BlockId> last_use(program.values.size(), no_block);
+    for (const BlockId id : program.block_ids()) {
         const Block& block = program.blocks[id];
         const auto use = [&](ValueId value) {
             if (last_def[value] == id || last_use[value] == id || (variables_only && !program.values[value].variable))
@@ -25,25 +26,15 @@ Buckets<BlockId> exposed_uses(const Program& program, bool variables_only, std::
         };
         for (const InstrId instr_id : program.instrs_of(block)) {
             const Instr& instr = program.instrs[instr_id];
-            if (instr.opcode != pseudo::Phi)
-                program.for_each_value(program.srcs(instr), use);
+            program.for_each_value(program.local_srcs(instr), use);
             program.for_each_value(program.defs(instr), [&](ValueId value) {
-                if (last_def[value] != none && last_def[value] != id)
+                if (last_def[value] != no_block && last_def[value] != id)
                     more_defs.add(value, last_def[value]);
                 last_def[value] = id;
             });
         }
         for (const Edges edges : {Edges::Logical, Edges::Linear}) {
-            const BlockId next = block.successors(edges)[0];
-            if (next == none)
-                continue;
-            const Block& succ = program.blocks[next];
-            const uint32_t phis_end = body_begin(program, succ);
-            for (uint32_t position = succ.instrs.begin; position < phis_end; ++position) {
-                const Instr& phi = program.instrs[program.order[position]];
-                if (edges_of(program, program.defs(phi)[0].type) == edges)
-                    program.for_each_value(program.srcs(phi).subspan(pred_index(program, succ, edges, id), 1), use);
-            }
+            for_each_phi_source(program, id, edges, [&](const Operand& src) { use(src.value); });
         }
     }
     uses.finish(program.values.size());
@@ -51,17 +42,18 @@ Buckets<BlockId> exposed_uses(const Program& program, bool variables_only, std::
     return uses;
 }
 
-// For each block, the start of a long run of blocks just before it that can only be entered at that start; or none.
+// For each block, finds the start of a long run of blocks just before it that can only be entered at that start, or
+// gives no_block. These are the regions that a walk may jump over.
 std::vector<BlockId> find_regions(const Program& program, Edges edges) {
     constexpr uint32_t shortest_region = 32;
-    std::vector<BlockId> starts(program.blocks.size(), none);
-    std::vector<BlockId> open{0}; // the blocks that dominate all that has followed them
-    for (BlockId id = 1; id < program.blocks.size(); ++id) {
+    std::vector<BlockId> starts(program.blocks.size(), no_block);
+    std::vector<BlockId> open{BlockId(0)}; // the blocks that dominate all that has followed them
+    for (BlockId id{1}; id < program.blocks.size(); ++id) {
         const std::span<const BlockId> preds = program.preds_of(program.blocks[id], edges);
         if (preds.empty())
             continue;
         const auto in_ended_loop = [&](const Block& block) {
-            return block.loop != none && program.blocks[block.loop].loop_end < id;
+            return block.loop != no_block && program.blocks[block.loop].loop_end < id;
         };
         while (open.back() > preds[0] || in_ended_loop(program.blocks[open.back()]))
             open.pop_back();
@@ -76,35 +68,41 @@ class LiveInSearch {
 public:
     LiveInSearch(Program& program, bool variables_only)
         : program_(program), target_(*program.target), variables_only_(variables_only),
-          last_def_(program.values.size(), none), uses_(exposed_uses(program, variables_only, last_def_, more_defs_)) {}
+          last_def_(program.values.size(), no_block),
+          uses_(exposed_uses(program, variables_only, last_def_, more_defs_)) {}
 
     void run() {
-        if (!may_have_dormant_values(program_))
+        if (!may_omit_live_through(program_))
             return search();
         for (const Edges edges : {Edges::Logical, Edges::Linear})
             regions_[unsigned(edges)] = find_regions(program_, edges);
-        // First let everything sleep, to count what passes through each region.
-        sleepers_.resize(program_.blocks.size() + 1);
+        // The first search omits all that it can, to count what is live through each region. If that was no value in a
+        // register, it is also the last.
+        omitted_units_.resize(program_.blocks.size() + 1);
         counting_ = true;
         search();
         counting_ = false;
-        if (drowsy_banks_ == 0)
+        if (banks_with_omissions_ == 0)
             return;
-        for (size_t id = 1; id < sleepers_.size(); ++id)
+        // The second omits them only where that count overflows the bank.
+        for (size_t id = 1; id < omitted_units_.size(); ++id)
             for (unsigned bank = 0; bank < max_banks; ++bank)
-                sleepers_[id][bank] += sleepers_[id - 1][bank];
-        drowsy_banks_ = 0;
+                omitted_units_[id][bank] += omitted_units_[id - 1][bank];
+        banks_with_omissions_ = 0;
         search();
-        // The counts can be too high beside a break, so make sure that the spiller will run.
-        wakeful_banks_ = drowsy_banks_ & ~overfull_banks();
-        if (wakeful_banks_ != 0)
+        // The counts can be too high beside a break. If a bank overflows nowhere after all, the spiller would not run
+        // for it, so a third search keeps its sets exact.
+        exact_banks_ = banks_with_omissions_ & ~overfull_banks();
+        if (exact_banks_ != 0)
             search();
     }
 
 private:
+    // A block's state. The first two name the last value that was found live into it, or defined in it, so they need no
+    // clearing between values.
     struct Marks {
-        ValueId live = none;
-        ValueId defined = none;
+        ValueId live = no_value;
+        ValueId defined = no_value;
         uint32_t count = 0;
     };
 
@@ -120,8 +118,8 @@ private:
         return banks;
     }
 
-    // Whether the value is to be dormant in the blocks between `first` and `end`.
-    bool sleeps(ValueId value, BlockId first, BlockId end) {
+    // Whether the value is left out of the sets of the blocks between `first` and `end`.
+    bool omits(ValueId value, BlockId first, BlockId end) {
         const auto any_within = [&](std::span<const BlockId> blocks) {
             const auto next = std::lower_bound(blocks.begin(), blocks.end(), first);
             return next != blocks.end() && *next < end;
@@ -131,20 +129,21 @@ private:
         const RegisterClass& type = program_.class_of(value);
         if (variables_only_ || target_.banks[type.bank].memory)
             return true;
-        if (type.spill_class == no_class || (wakeful_banks_ >> type.bank & 1) != 0)
+        if (type.spill_class == no_class || (exact_banks_ >> type.bank & 1) != 0)
             return false;
         if (counting_) {
-            sleepers_[first + 1][type.bank] += type.size;
-            sleepers_[end][type.bank] -= type.size;
-        } else if (sleepers_[first + 1][type.bank] <= capacity(type.bank)) {
+            omitted_units_[first + 1][type.bank] += type.size;
+            omitted_units_[end][type.bank] -= type.size;
+        } else if (omitted_units_[first + 1][type.bank] <= capacity(type.bank)) {
             return false;
         }
-        drowsy_banks_ |= 1U << type.bank;
+        banks_with_omissions_ |= 1U << type.bank;
         return true;
     }
 
+    // Appends to found_ the blocks that the value is live into. The new entries are also the work list.
     void explore(ValueId value) {
-        if (last_def_[value] != none)
+        if (last_def_[value] != no_block)
             marks_[last_def_[value]].defined = value;
         for (const BlockId block : more_defs_[value])
             marks_[block].defined = value;
@@ -158,7 +157,7 @@ private:
         for (; next < found_.size(); ++next) {
             const BlockId block = found_[next];
             ++marks_[block].count;
-            const bool jumps = !regions.empty() && regions[block] != none && sleeps(value, regions[block], block);
+            const bool jumps = !regions.empty() && regions[block] != no_block && omits(value, regions[block], block);
             for (const BlockId pred :
                  jumps ? std::span(&regions[block], 1) : program_.preds_of(program_.blocks[block], edges)) {
                 if (marks_[pred].live != value && marks_[pred].defined != value) {
@@ -172,15 +171,16 @@ private:
     void search() {
         marks_.assign(program_.blocks.size(), {});
         found_.clear();
-        std::vector<std::array<uint32_t, 2>> found_ends;
-        for (ValueId value = 0; value < program_.values.size(); ++value) {
+        std::vector<std::pair<ValueId, size_t>> found_ends;
+        for (const ValueId value : program_.value_ids()) {
             if (uses_[value].empty())
                 continue;
             explore(value);
-            found_ends.push_back({value, uint32_t(found_.size())});
+            found_ends.emplace_back(value, found_.size());
         }
+        // Turn the lists of blocks for each value into lists of values for each block, which come out ascending.
         uint32_t total = 0;
-        for (BlockId id = 0; id < program_.blocks.size(); ++id) {
+        for (const BlockId id : program_.block_ids()) {
             program_.blocks[id].live_in = {total, total};
             total += marks_[id].count;
         }
@@ -201,10 +201,10 @@ private:
     std::vector<BlockId> found_; // the blocks in which each value is live, value after value
 
     std::array<std::vector<BlockId>, 2> regions_;
-    std::vector<Counts> sleepers_; // the registers that could sleep in each block; differences while counting_
+    std::vector<Counts> omitted_units_; // the units that could be omitted in each block; differences while counting_
     bool counting_ = false;
-    uint32_t drowsy_banks_ = 0; // in which some value sleeps
-    uint32_t wakeful_banks_ = 0; // in which none may
+    uint32_t banks_with_omissions_ = 0; // a mask
+    uint32_t exact_banks_ = 0; // a mask of those in which nothing may be omitted
 };
 
 } // namespace

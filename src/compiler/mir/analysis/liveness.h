@@ -1,4 +1,8 @@
 // Liveness, and what each instruction does to register pressure.
+//
+// Liveness is kept in two parts: the values that are live into each block, and a mark on the operand at which a value
+// dies. A forward walk can then follow the live values, or just their number, without a set for each instruction. Each
+// bank is analysed along its own edges.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +12,8 @@
 
 namespace tepui::mir {
 
-// A set of values that is cleared and listed at the cost of its members.
+// A sparse set (Briggs and Torczon, "An Efficient Representation for Sparse Sets"): it is cleared and listed at the
+// cost of its members, and not of all values.
 class ValueSet {
 public:
     explicit ValueSet(size_t bound) : index_(bound, none) {}
@@ -42,7 +47,8 @@ private:
     std::vector<ValueId> members_;
 };
 
-// For each key below a bound, a list of items in the order in which they were added.
+// For each key below a bound, a list of items in the order in which they were added. Add all the items, then call
+// finish(), which sorts them by counting into one array, and only then look keys up.
 template <typename Item>
 class Buckets {
 public:
@@ -68,8 +74,8 @@ private:
     std::vector<Item> items_;
 };
 
-// Whether live-in sets may leave out values that only pass through; live_in.cpp says which.
-inline bool may_have_dormant_values(const Program& program) {
+// Whether live-in sets may leave out values that are only live through a block. live_in.cpp says which, and why.
+inline bool may_omit_live_through(const Program& program) {
     return program.blocks.size() >= 512;
 }
 
@@ -77,6 +83,7 @@ inline bool may_have_dormant_values(const Program& program) {
 void compute_live_in(Program& program, bool variables_only = false);
 // Sets the marks that say where values die, from Block::live_in. Of several uses by one instruction, one is marked.
 void mark_deaths(Program& program);
+// Computes the live-in sets, and then the marks.
 void update_liveness(Program& program);
 
 // Calls visit(value) for each value that is live at the end of a block, perhaps more than once.
@@ -84,21 +91,14 @@ template <typename Visit>
 void for_each_live_out(const Program& program, BlockId id, Visit visit) {
     const Block& block = program.blocks[id];
     for (const Edges edges : {Edges::Logical, Edges::Linear}) {
-        for (const BlockId succ_id : block.successors(edges)) {
-            if (succ_id == none)
+        for (const BlockId succ : block.successors(edges)) {
+            if (succ == no_block)
                 continue;
-            const Block& succ = program.blocks[succ_id];
-            for (const ValueId value : program.live_in(succ))
+            for (const ValueId value : program.live_in(program.blocks[succ]))
                 if (edges_of(program, program.values[value].type) == edges)
                     visit(value);
-            const uint32_t phis_end = body_begin(program, succ);
-            const uint32_t index = phis_end == succ.instrs.begin ? 0 : pred_index(program, succ, edges, id);
-            for (uint32_t position = succ.instrs.begin; position < phis_end; ++position) {
-                const Instr& phi = program.instrs[program.order[position]];
-                if (edges_of(program, program.defs(phi)[0].type) == edges && !program.srcs(phi)[index].is_undefined())
-                    visit(program.srcs(phi)[index].value);
-            }
         }
+        for_each_phi_source(program, id, edges, [&](const Operand& src) { visit(src.value); });
     }
 }
 
@@ -119,11 +119,12 @@ inline void set_dies(Program& program, Operand& operand, unsigned index, bool di
     if (operand.count == 1)
         operand.flags = dies ? operand.flags | Operand::Dies : operand.flags & ~Operand::Dies;
     else
-        program.components[operand.value + index].dies = dies;
+        program.components[operand.first_component() + index].dies = dies;
 }
 
-// Marks each source for which is_last(value) holds. Those with constraints are asked first, so that they get the
-// mark if is_last() holds only once for a value.
+// Marks as dying each source for which is_last(value) holds. An instruction may read a value twice, and is_last() then
+// holds only for the first that is asked. Operands with constraints are asked first, since for them the mark saves a
+// copy or a register.
 template <typename IsLast>
 void mark_sources(Program& program, const Instr& instr, IsLast is_last) {
     const uint64_t tied = tied_sources(program, instr);
@@ -138,6 +139,7 @@ void mark_sources(Program& program, const Instr& instr, IsLast is_last) {
     unsigned any = 0;
     for (const Operand& src : srcs)
         any |= (src.count & ~1U) | (src.flags & (Operand::Fixed | Operand::LateKill));
+    // Most instructions have no constraints.
     if (any == 0 && tied == 0) {
         for (Operand& src : srcs)
             if (src.count != 0)
@@ -157,26 +159,24 @@ struct Effect {
     uint16_t defs = 0;
     uint16_t dead = 0; // defs that nothing uses
     uint16_t early = 0; // needed while the sources are read: early-clobber defs, and copies for tied ones
-    uint16_t clobbered = 0; // ordinary registers
-    uint16_t lent_clobbered = 0; // lendable extra registers
     uint16_t fixed_end = 0; // the least budget that holds the fixed operands
 
-    // The registers in use during the instruction, given those that are live before it.
-    uint32_t demand(uint32_t live) const { return std::max(live + early, live - reusable + std::max(defs, clobbered)); }
-    // The same, if the lendable registers are counted as ordinary ones.
-    uint32_t demand_with_lent(uint32_t live) const {
-        return std::max(demand(live), live - reusable + clobbered + lent_clobbered);
-    }
+    // The units in use during the instruction, given those that are live before it: the larger of the need while it
+    // reads and the need while it writes.
+    uint32_t demand(uint32_t live) const { return std::max(live + early, live - reusable + defs); }
+    // How many more units are live after the instruction than before it.
     int32_t growth() const { return defs - dead - dying; }
 };
 
+// What one instruction does to every bank.
 struct Footprint {
     std::array<Effect, max_banks> banks{};
     uint32_t touched = 0; // a mask of banks
 };
 
-// From the death marks. A phi's sources do not count.
+// It is computed from the death marks. A phi's sources do not count.
 Footprint footprint(const Program& program, const Instr& instr);
+// The units that are live at the start of a block, without its phis.
 Counts live_in_counts(const Program& program, const Block& block);
 
 } // namespace tepui::mir

@@ -1,4 +1,6 @@
-// Register pressure, from one walk over the instructions' footprints.
+// Measures register pressure, from which a back end chooses its occupancy before anything is allocated. In SSA form the
+// peak is also what allocation needs, unless tuples and fixed registers leave gaps. It needs a prepared program, and
+// takes one walk over the instructions.
 #include "compiler/mir/analysis/liveness.h"
 #include "compiler/mir/passes.h"
 #include "compiler/mir/spilling/spill.h"
@@ -7,30 +9,29 @@
 namespace tepui::mir {
 namespace {
 
-// A bound on the registers that the instructions from `first` on need when everything else is spilled. They are
-// one instruction or one no-spill region.
+// An upper bound on the units that the positions [first, end) need when everything else is spilled. They are one
+// instruction or one no-spill region. `seen` is scratch space, and is left empty.
 Counts own_need(const Program& program, uint32_t first, uint32_t end, ValueSet& seen) {
     const Target& target = *program.target;
     Counts need{};
     Counts fixed{};
     const auto count = [&](const Operand& operand) {
-        const RegisterClass& type = target.classes[operand.type];
-        need[type.bank] += align_up(operand.count * type.size, alignment_of(target, operand));
+        need[target.classes[operand.type].bank] += align_up(program.units_of(operand), alignment_of(target, operand));
     };
     for (uint32_t position = first; position < end; ++position) {
-        const Instr& instr = program.instrs[program.order[position]];
+        const Instr& instr = program.instr_at(position);
         for (const Operand& src : program.srcs(instr))
             if (src.count > 1 || (src.count == 1 && (src.is_undefined() || seen.insert(src.value))))
                 count(src);
         for (const Operand& def : program.defs(instr))
+            // A tied def is already counted as its source, and a fixed input by the end of the fixed registers.
             if (def.is_register() && !(def.has(Operand::Tied) && end - first == 1) &&
                 !(def.has(Operand::Fixed) && position == 0))
                 count(def);
         program.for_each_value(program.defs(instr), [&](ValueId value) { seen.insert(value); });
-        const Footprint print = footprint(program, instr);
-        for_each_bit(print.touched, [&](unsigned bank) {
-            fixed[bank] = std::max<uint32_t>(fixed[bank], print.banks[bank].fixed_end);
-            need[bank] += print.banks[bank].clobbered;
+        const Footprint effects = footprint(program, instr);
+        for_each_bit(effects.touched, [&](unsigned bank) {
+            fixed[bank] = std::max<uint32_t>(fixed[bank], effects.banks[bank].fixed_end);
         });
     }
     seen.clear();
@@ -55,39 +56,30 @@ Counts minimum_budget(const Program& program) {
         }
     }
     for (BankId bank = 0; bank < BankId(program.target->banks.size()); ++bank) {
-        const SpillOverhead overhead = spill_overhead(*program.target, bank);
-        minimum[bank] = std::max(minimum[bank], overhead.on_edges) + overhead.everywhere +
-                        program.target->banks[bank].spill_reserve;
+        minimum[bank] =
+            std::max(minimum[bank], slot_move_units(*program.target, bank)) + program.target->banks[bank].spill_reserve;
     }
     return minimum;
 }
 
-// Dormant values (live_in.cpp) are not counted.
+// Values that live_in.cpp has omitted are not counted.
 Pressure measure_pressure(const Program& program) {
-    const Target& target = *program.target;
     Pressure pressure;
-    Counts with_lent{};
     for (const Block& block : program.blocks) {
         if (block.instrs.size() == 0)
             continue;
         Counts live = live_in_counts(program, block);
         for (const InstrId id : program.instrs_of(block)) {
-            const Footprint print = footprint(program, program.instrs[id]);
-            for_each_bit(print.touched, [&](unsigned bank) {
-                const Effect& effect = print.banks[bank];
-                if (effect.demand(live[bank]) > pressure.peak[bank]) {
-                    pressure.peak[bank] = effect.demand(live[bank]);
-                    pressure.peak_at[bank] = id;
-                }
-                with_lent[bank] = std::max(with_lent[bank], effect.demand_with_lent(live[bank]));
-                pressure.required[bank] = std::max<uint32_t>(pressure.required[bank], effect.fixed_end);
+            const Footprint effects = footprint(program, program.instrs[id]);
+            for_each_bit(effects.touched, [&](unsigned bank) {
+                const Effect& effect = effects.banks[bank];
+                pressure.peak[bank] = std::max(pressure.peak[bank], effect.demand(live[bank]));
+                pressure.required[bank] =
+                    std::max<uint32_t>({pressure.required[bank], pressure.peak[bank], effect.fixed_end});
                 live[bank] += effect.growth();
             });
         }
     }
-    for (size_t bank = 0; bank < target.banks.size(); ++bank)
-        if (with_lent[bank] > target.banks[bank].lendable)
-            pressure.required[bank] = std::max(pressure.required[bank], with_lent[bank] - target.banks[bank].lendable);
     return pressure;
 }
 
@@ -110,16 +102,15 @@ std::vector<ValueId> live_values_at(const Program& program, InstrId instr) {
         uint32_t(std::find(program.order.begin(), program.order.end(), instr) - program.order.begin());
     ValueSet live(program.values.size());
     const auto insert = [&](ValueId value) { live.insert(value); };
-    for (BlockId id = 0; id < program.blocks.size(); ++id) {
+    for (const BlockId id : program.block_ids()) {
         const Range instrs = program.blocks[id].instrs;
         if (position < instrs.begin || position >= instrs.end)
             continue;
         for_each_live_out(program, id, insert);
         for (uint32_t at = instrs.end; at-- > position;) {
-            const Instr& later = program.instrs[program.order[at]];
+            const Instr& later = program.instr_at(at);
             program.for_each_value(program.defs(later), [&](ValueId value) { live.erase(value); });
-            if (later.opcode != pseudo::Phi)
-                program.for_each_value(program.srcs(later), insert);
+            program.for_each_value(program.local_srcs(later), insert);
         }
         program.for_each_value(program.defs(program.instrs[instr]), insert);
     }

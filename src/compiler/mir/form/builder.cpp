@@ -1,3 +1,4 @@
+// Appends instructions and blocks to a program, and at the end derives its predecessor lists and its loop nest.
 #include "compiler/mir/form/builder.h"
 
 #include <algorithm>
@@ -7,11 +8,13 @@
 namespace tepui::mir {
 namespace {
 
+// Counts the predecessors of each block, gives it that much of Program::predecessors, and fills that in ascending
+// order.
 void list_predecessors(Program& program) {
     for (const Block& block : program.blocks)
         for (unsigned edges = 0; edges < 2; ++edges)
             for (const BlockId succ : block.succs[edges])
-                if (succ != none)
+                if (succ != no_block)
                     ++program.blocks[succ].preds[edges].end;
     uint32_t total = 0;
     for (Block& block : program.blocks) {
@@ -22,22 +25,22 @@ void list_predecessors(Program& program) {
         }
     }
     program.predecessors.resize(total);
-    for (BlockId id = 0; id < program.blocks.size(); ++id)
+    for (const BlockId id : program.block_ids())
         for (unsigned edges = 0; edges < 2; ++edges)
             for (const BlockId succ : program.blocks[id].succs[edges])
-                if (succ != none)
+                if (succ != no_block)
                     program.predecessors[program.blocks[succ].preds[edges].end++] = id;
 }
 
 // A loop runs from the target of a backward edge to the last block that has one to it.
 void find_loops(Program& program) {
-    BlockId loop = none;
-    for (BlockId id = 0; id < program.blocks.size(); ++id) {
-        while (loop != none && program.blocks[loop].loop_end < id)
+    BlockId loop = no_block;
+    for (const BlockId id : program.block_ids()) {
+        while (loop != no_block && program.blocks[loop].loop_end < id)
             loop = program.blocks[loop].outer_loop;
         Block& block = program.blocks[id];
-        block.loop_depth = loop == none ? 0 : program.blocks[loop].loop_depth;
-        BlockId last = 0;
+        block.loop_depth = loop == no_block ? 0 : program.blocks[loop].loop_depth;
+        BlockId last{0};
         for (const Edges edges : {Edges::Logical, Edges::Linear})
             for (const BlockId pred : program.preds_of(block, edges))
                 last = std::max(last, pred);
@@ -67,7 +70,7 @@ Operand Builder::value(ClassId type, unsigned count) {
     TEPUI_CHECK(count >= 1 && count <= UINT8_MAX);
     if (count == 1)
         return program_.operand(program_.add_value(type));
-    const Operand tuple{uint32_t(program_.components.size()), 0, no_register, uint8_t(count), type};
+    const Operand tuple{ValueId(program_.components.size()), 0, no_register, uint8_t(count), type};
     for (unsigned i = 0; i < count; ++i)
         program_.components.push_back({program_.add_value(type)});
     return tuple;
@@ -81,7 +84,7 @@ Operand Builder::input(ClassId type, unsigned count, Register reg) {
 
 Operand Builder::split(const Operand& tuple, unsigned first, unsigned count) const {
     TEPUI_CHECK(count >= 1 && first + count <= tuple.count);
-    const uint32_t value = count == 1 ? program().value_at(tuple, first) : tuple.value + first;
+    const ValueId value = count == 1 ? program().value_at(tuple, first) : tuple.value + first;
     return {value, 0, no_register, uint8_t(count), tuple.type};
 }
 
@@ -89,7 +92,7 @@ Operand Builder::collect(Operands parts) {
     TEPUI_CHECK(!parts.empty());
     if (parts.size() == 1)
         return split(parts[0], 0, parts[0].count);
-    const auto first = uint32_t(program_.components.size());
+    const auto first = ValueId(program_.components.size());
     for (const Operand& part : parts) {
         TEPUI_CHECK(part.is_register() && part.type == parts[0].type);
         for (unsigned i = 0; i < part.count; ++i)
@@ -111,13 +114,14 @@ Operand Builder::variable(ClassId type, unsigned count) {
     const Operand result = value(type, count);
     for (unsigned i = 0; i < count; ++i) {
         program_.values[program_.value_at(result, i)].variable = true;
+        // This def ends the variable's live range here, so that it gets no phi at the header of an enclosing loop.
         assign(split(result, i), Operand::undefined(type));
     }
     return result;
 }
 
 void Builder::assign(const Operand& variable, const Operand& source) {
-    TEPUI_CHECK(variable.count == source.count && variable.type == source.type && group_first_ == none);
+    TEPUI_CHECK(variable.count == source.count && variable.type == source.type && group_first_ == no_instr);
     const Operand operands[] = {split(variable, 0, variable.count), split(source, 0, source.count)};
     const InstrId id = program_.add_instr(pseudo::Assign, {operands, 1}, {operands + 1, 1});
     program_.instrs[id].location = location_;
@@ -135,7 +139,7 @@ Instr& Builder::emit(uint16_t opcode, Operands defs, Operands srcs, uint64_t pay
     Instr& instr = program_.instrs[id];
     instr.payload = payload;
     instr.location = location_;
-    if (group_first_ != none)
+    if (group_first_ != no_instr)
         return instr;
     if (region_ == Region::Inside)
         instr.flags = Instr::NoSpillBefore;
@@ -161,27 +165,30 @@ Operand Builder::copy(const Operand& source) {
 }
 
 void Builder::begin_group() {
-    TEPUI_CHECK(group_first_ == none);
+    TEPUI_CHECK(group_first_ == no_instr);
     group_first_ = InstrId(program_.instrs.size());
 }
 
-// The group's operands are its members' defs, and then the register sources that no member defines, both in order.
+// To the other passes a group is one instruction. Its operands are its members' defs, and then the register sources
+// that no member defines, both in order. allocate() relies on that order to hand the registers back.
 void Builder::end_group() {
     const InstrId first = group_first_;
     const auto end = InstrId(program_.instrs.size());
     TEPUI_CHECK(first < end);
-    group_first_ = none;
+    group_first_ = no_instr;
     std::vector<Operand> defs;
     std::vector<Operand> srcs;
-    Instr merged;
+    uint8_t flags = 0;
     for (InstrId id = first; id < end; ++id) {
         const Instr& member = program_.instrs[id];
         const size_t first_def = defs.size();
+        // An earlier member writes its defs while later ones have still to read their sources.
         for (const Operand& def : program_.defs(member))
             defs.push_back(id + 1 < end && def.is_register() && !def.has(Operand::Tied) ? def.early_clobber() : def);
         for (unsigned i = 0; i < member.src_count; ++i) {
             const Operand& src = program_.srcs(member)[i];
             const bool outside = src.is_register() && program_.find_def(Operands(defs).first(first_def), src) == none;
+            // A tie counts the member's sources, and must now count the group's.
             for (unsigned d = 0; d < member.def_count; ++d) {
                 const Operand& def = program_.defs(member)[d];
                 if (!def.has(Operand::Tied | Operand::Prefers) || def.tie != i)
@@ -192,16 +199,13 @@ void Builder::end_group() {
                     defs[first_def + d].flags &= ~Operand::Prefers;
             }
             if (outside)
-                srcs.push_back(merged.clobbers != 0 ? src.late_kill() : src);
+                srcs.push_back(src);
         }
-        merged.flags |= member.flags & (Instr::SideEffects | Instr::Terminator | Instr::Epilogue);
+        flags |= member.flags & (Instr::SideEffects | Instr::Terminator);
         if (member.def_count == 0 && id + 1 == end)
-            merged.flags |= Instr::SideEffects;
-        merged.clobbers |= member.clobbers;
+            flags |= Instr::SideEffects;
     }
-    Instr& group = emit(pseudo::Group, defs, srcs, first | uint64_t{end - first} << 32);
-    group.flags |= merged.flags;
-    group.clobbers = merged.clobbers;
+    emit(pseudo::Group, defs, srcs, first | uint64_t{end - first} << 32).flags |= flags;
 }
 
 void Builder::begin_no_spill() {
@@ -213,7 +217,7 @@ void Builder::end_no_spill() {
 }
 
 BlockId Builder::begin_block(bool logical) {
-    TEPUI_CHECK(group_first_ == none && region_ == Region::Outside);
+    TEPUI_CHECK(group_first_ == no_instr && region_ == Region::Outside);
     Block& block = program_.blocks.emplace_back();
     block.instrs = {uint32_t(program_.order.size()), uint32_t(program_.order.size())};
     block.logical = logical;
@@ -223,7 +227,7 @@ BlockId Builder::begin_block(bool logical) {
 
 void Builder::add_edge(BlockId from, BlockId to, Edges edges, bool taken) {
     BlockId& successor = program_.blocks[from].succs[unsigned(edges)][taken ? 1 : 0];
-    TEPUI_CHECK(successor == none);
+    TEPUI_CHECK(successor == no_block);
     successor = to;
 }
 
@@ -232,6 +236,7 @@ bool Builder::ends_in_terminator() const {
 }
 
 void Builder::finish() {
+    // The inputs are known only now. A temporary instruction stores them as operands, and Entry takes those over.
     program_.add_instr(pseudo::Entry, inputs_, {});
     program_.instrs[0].first_operand = program_.instrs.back().first_operand;
     program_.instrs[0].def_count = program_.instrs.back().def_count;

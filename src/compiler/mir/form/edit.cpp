@@ -1,3 +1,4 @@
+// Batched edits of a program, and the parts of a block.
 #include "compiler/mir/form/edit.h"
 
 #include <algorithm>
@@ -11,23 +12,23 @@ void Edits::apply(Program& program) {
     const auto before = [](const Insertion& a, const Insertion& b) {
         return a.block != b.block ? a.block < b.block : a.position < b.position;
     };
+    // Most passes insert from front to back, and then nothing needs sorting.
     if (!std::is_sorted(insertions_.begin(), insertions_.end(), before))
         std::stable_sort(insertions_.begin(), insertions_.end(), before);
     for (const uint32_t position : removals_)
-        program.order[position] = none;
+        program.order[position] = no_instr;
     std::vector<InstrId> order;
     order.reserve(program.order.size() + insertions_.size());
     auto next = insertions_.begin();
-    for (BlockId id = 0; id < program.blocks.size(); ++id) {
+    for (const BlockId id : program.block_ids()) {
         Range& instrs = program.blocks[id].instrs;
         const auto begin = uint32_t(order.size());
+        // The end of the block is a position too. It is also where the next block begins, so an insertion names its
+        // block.
         for (uint32_t position = instrs.begin; position <= instrs.end; ++position) {
-            for (; next != insertions_.end() && next->block == id && next->position == position; ++next) {
-                if (order.size() > begin)
-                    program.instrs[next->instr].flags |= program.instrs[order.back()].flags & Instr::Epilogue;
+            for (; next != insertions_.end() && next->block == id && next->position == position; ++next)
                 order.push_back(next->instr);
-            }
-            if (position < instrs.end && program.order[position] != none)
+            if (position < instrs.end && program.order[position] != no_instr)
                 order.push_back(program.order[position]);
         }
         instrs = {begin, uint32_t(order.size())};
@@ -39,32 +40,26 @@ void Edits::apply(Program& program) {
 
 uint32_t body_begin(const Program& program, const Block& block) {
     uint32_t position = block.instrs.begin;
-    while (position < block.instrs.end && program.instrs[program.order[position]].opcode == pseudo::Phi)
+    while (position < block.instrs.end && program.instr_at(position).opcode == pseudo::Phi)
         ++position;
     return position;
 }
 
-uint32_t body_end(const Program& program, const Block& block, Edges edges) {
-    uint32_t position = block.instrs.end;
-    const auto follows = [&](unsigned flag) {
-        return position > block.instrs.begin && program.instrs[program.order[position - 1]].has(flag);
-    };
-    if (follows(Instr::Terminator))
-        --position;
-    while (edges == Edges::Logical && follows(Instr::Epilogue))
-        --position;
-    return position;
+uint32_t body_end(const Program& program, const Block& block) {
+    const bool has_terminator =
+        block.instrs.size() != 0 && program.instr_at(block.instrs.end - 1).has(Instr::Terminator);
+    return block.instrs.end - (has_terminator ? 1 : 0);
 }
 
 uint32_t region_end(const Program& program, const Block& block, uint32_t first) {
     uint32_t end = first + 1;
-    while (end < block.instrs.end && program.instrs[program.order[end]].has(Instr::NoSpillBefore))
+    while (end < block.instrs.end && program.instr_at(end).has(Instr::NoSpillBefore))
         ++end;
     return end;
 }
 
 uint32_t location_near(const Program& program, const Block& block, uint32_t position) {
-    return program.instrs[program.order[position < block.instrs.end ? position : position - 1]].location;
+    return program.instr_at(position < block.instrs.end ? position : position - 1).location;
 }
 
 uint32_t pred_index(const Program& program, const Block& block, Edges edges, BlockId pred) {

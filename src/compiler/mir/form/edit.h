@@ -1,11 +1,12 @@
-// Batched insertion and removal of instructions.
+// Helpers for the passes that walk and change a program: batched edits, and the parts of a block.
 #pragma once
 
 #include "compiler/mir/form/mir.h"
 
 namespace tepui::mir {
 
-// Collects changes against the present positions in Program::order, and makes them all in one pass.
+// Collects changes against the present positions in Program::order, and makes them all in one pass. A pass can so keep
+// using positions while it decides, and insertion never costs more than one copy of the order.
 class Edits {
 public:
     // Before `position`, and after what was inserted there earlier.
@@ -27,24 +28,47 @@ private:
 
 // The position after a block's phis.
 uint32_t body_begin(const Program& program, const Block& block);
-// Where code for a bank that follows `edges` goes at the end of a block.
-uint32_t body_end(const Program& program, const Block& block, Edges edges);
+// Where code goes at the end of a block: before its terminator, if it has one.
+uint32_t body_end(const Program& program, const Block& block);
 // The position after the no-spill region, or the single instruction, that begins at `first`.
 uint32_t region_end(const Program& program, const Block& block, uint32_t first);
 // The source location for code that is inserted at `position`.
 uint32_t location_near(const Program& program, const Block& block, uint32_t position);
 // Which of its predecessors `pred` is to `block`.
 uint32_t pred_index(const Program& program, const Block& block, Edges edges, BlockId pred);
-// Adds one of mir's own instructions.
+// Adds an instruction of mir's own making, marked Instr::Inserted. It is in no block until Edits places it.
 InstrId add_inserted(Program& program, uint16_t opcode, std::span<const Operand> defs, std::span<const Operand> srcs,
                      uint32_t location);
 
+// The graph along which values of a class are live.
 inline Edges edges_of(const Program& program, ClassId type) {
     return program.target->bank_of(type).edges;
 }
 
-inline Range group_members(const Instr& group) {
-    return {uint32_t(group.payload), uint32_t(group.payload) + uint32_t(group.payload >> 32)};
+// The instructions that a pseudo::Group stands for. Its payload holds the first one's id, and above that their number.
+inline IdRange<InstrId> group_members(const Instr& group) {
+    const InstrId first(uint32_t(group.payload));
+    return {first, first + (group.payload >> 32)};
+}
+
+inline std::span<const InstrId> phis_of(const Program& program, const Block& block) {
+    return program.instrs_of(block).first(body_begin(program, block) - block.instrs.begin);
+}
+
+// Calls visit(operand) for each defined value that `pred` passes to a phi, in the banks that follow `edges`. No edge is
+// critical, so only a block with a single successor can lead to phis.
+template <typename AnyProgram, typename Visit>
+void for_each_phi_source(AnyProgram& program, BlockId pred, Edges edges, Visit visit) {
+    const BlockId next = program.blocks[pred].successors(edges)[0];
+    if (next == no_block)
+        return;
+    const std::span<const InstrId> phis = phis_of(program, program.blocks[next]);
+    const uint32_t index = phis.empty() ? 0 : pred_index(program, program.blocks[next], edges, pred);
+    for (const InstrId id : phis) {
+        const Instr& phi = program.instrs[id];
+        if (edges_of(program, program.defs(phi)[0].type) == edges && !program.srcs(phi)[index].is_undefined())
+            visit(program.srcs(phi)[index]);
+    }
 }
 
 // The alignment of an operand's first register.

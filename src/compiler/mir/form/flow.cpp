@@ -1,3 +1,5 @@
+// Builds the logical and the linear graph at once. In each, Flow remembers the *tail*: the block that falls into
+// whichever block is opened next, or no_block after a jump.
 #include "compiler/mir/form/flow.h"
 
 #include <utility>
@@ -17,11 +19,11 @@ Flow::Flow(Builder& builder) : builder_(builder), tail_{builder.block(), builder
 // Starts a block that the present tails flow into.
 BlockId Flow::open(bool logical) {
     const BlockId block = builder_.begin_block(logical);
-    if (tail_[linear_side] != none)
+    if (tail_[linear_side] != no_block)
         builder_.add_edge(tail_[linear_side], block, Edges::Linear);
     tail_[linear_side] = block;
     if (logical) {
-        if (tail_[logical_side] != none)
+        if (tail_[logical_side] != no_block)
             builder_.add_edge(tail_[logical_side], block, Edges::Logical);
         join(arriving_, Edges::Logical);
         tail_[logical_side] = block;
@@ -36,20 +38,22 @@ BlockId Flow::open_taken(BlockId from) {
     return block;
 }
 
-// Starts the block that the branch of `head` leads to.
+// Starts the else arm, which the taken edge of `head` leads to. In a divergent `if` only the lanes branch there: the
+// wave comes by way of the then arm.
 void Flow::open_arm(const std::array<BlockId, 2>& head, bool linear_too) {
-    tail_[logical_side] = none;
+    tail_[logical_side] = no_block;
     if (linear_too)
-        tail_[linear_side] = none;
+        tail_[linear_side] = no_block;
     const BlockId block = open(true);
     builder_.add_edge(head[logical_side], block, Edges::Logical, true);
     if (linear_too)
         builder_.add_edge(head[linear_side], block, Edges::Linear, true);
 }
 
+// Adds an edge from each of `sources` to the newest block.
 void Flow::join(std::vector<BlockId>& sources, Edges edges) {
     for (const BlockId source : sources)
-        if (source != none)
+        if (source != no_block)
             builder_.add_edge(source, builder_.block(), edges);
     sources.clear();
 }
@@ -65,7 +69,7 @@ void Flow::end_mask() {
 }
 
 void Flow::begin_if(bool divergent) {
-    TEPUI_CHECK(tail_[logical_side] != none);
+    TEPUI_CHECK(tail_[logical_side] != no_block);
     If& branch = ifs_.emplace_back();
     branch.divergent = divergent;
     branch.head = tail_;
@@ -74,13 +78,14 @@ void Flow::begin_if(bool divergent) {
     open(true);
 }
 
+// After an arm of a divergent `if` comes a mask block, in which the branch that skips the arm rejoins.
 void Flow::end_arm() {
     If& branch = ifs_.back();
     if (!branch.divergent)
         return;
     std::vector<BlockId> skips;
-    if (branch.skip != none)
-        skips.push_back(open_taken(std::exchange(branch.skip, none)));
+    if (branch.skip != no_block)
+        skips.push_back(open_taken(std::exchange(branch.skip, no_block)));
     open(false);
     join(skips, Edges::Linear);
 }
@@ -89,7 +94,7 @@ void Flow::begin_else() {
     If& branch = ifs_.back();
     branch.then_end = tail_;
     if (branch.divergent) {
-        branch.then_end[linear_side] = none;
+        branch.then_end[linear_side] = no_block;
         if (builder_.ends_in_terminator())
             branch.skip = builder_.block();
     }
@@ -99,44 +104,40 @@ void Flow::begin_else() {
 void Flow::end_if() {
     const If branch = ifs_.back();
     ifs_.pop_back();
-    if (branch.then_end[logical_side] != none)
+    if (branch.then_end[logical_side] != no_block)
         arriving_.push_back(branch.then_end[logical_side]);
-    if (tail_[linear_side] == none && branch.then_end[linear_side] == none)
+    // If the wave leaves through both arms, nothing follows the `if`.
+    if (tail_[linear_side] == no_block && branch.then_end[linear_side] == no_block)
         return;
     const BlockId merge = open(reachable());
-    if (branch.then_end[linear_side] != none)
+    if (branch.then_end[linear_side] != no_block)
         builder_.add_edge(branch.then_end[linear_side], merge, Edges::Linear);
 }
 
 void Flow::begin_loop(bool divergent) {
-    TEPUI_CHECK(tail_[logical_side] != none);
+    TEPUI_CHECK(tail_[logical_side] != no_block);
     Loop& loop = loops_.emplace_back();
     loop.divergent = divergent;
     loop.header = open(true);
 }
 
 void Flow::begin_latch() {
-    Loop& loop = loops_.back();
-    arriving_.swap(loop.continues[logical_side]);
-    if (tail_[linear_side] == none && loop.continues[linear_side].empty())
-        return;
-    if (loop.divergent || !arriving_.empty()) {
-        open(!loop.divergent);
-        join(loop.continues[linear_side], Edges::Linear);
-    }
+    if (loops_.back().divergent && wave_goes_on())
+        open(false);
 }
 
 void Flow::end_loop() {
     Loop& loop = loops_.back();
-    if (loop.divergent && tail_[linear_side] != none) {
+    if (loop.divergent && tail_[linear_side] != no_block) {
         // Without a branch of the target's own, the wave still leaves here, once all its lanes have.
         if (builder_.ends_in_terminator() || loop.breaks[linear_side].empty())
-            branch(loop.breaks);
+            branch_to_exit();
         end_mask();
     }
     for (const Edges edges : {Edges::Logical, Edges::Linear})
-        if (const BlockId last = std::exchange(tail_[unsigned(edges)], none); last != none)
+        if (const BlockId last = std::exchange(tail_[unsigned(edges)], no_block); last != no_block)
             builder_.add_edge(last, loop.header, edges);
+    // The wave arrives in the block after the loop. If that is a mask block, the lanes arrive in the next logical one.
     arriving_.swap(loop.breaks[logical_side]);
     if (!loop.breaks[linear_side].empty()) {
         open(!loop.divergent);
@@ -145,93 +146,20 @@ void Flow::end_loop() {
     loops_.pop_back();
 }
 
-void Flow::jump(Sources& to, bool divergent) {
-    TEPUI_CHECK(tail_[logical_side] != none && (!divergent || loops_.back().divergent));
-    to[logical_side].push_back(std::exchange(tail_[logical_side], none));
+void Flow::add_break(bool divergent) {
+    auto& to = loops_.back().breaks;
+    TEPUI_CHECK(tail_[logical_side] != no_block && (!divergent || loops_.back().divergent));
+    to[logical_side].push_back(std::exchange(tail_[logical_side], no_block));
     if (divergent)
         begin_mask();
     else
-        to[linear_side].push_back(std::exchange(tail_[linear_side], none));
-}
-
-void Flow::add_break(bool divergent) {
-    jump(loops_.back().breaks, divergent);
-}
-
-void Flow::add_continue(bool divergent) {
-    jump(loops_.back().continues, divergent);
-}
-
-void Flow::branch(Sources& to) {
-    TEPUI_CHECK(!builder_.program().blocks.back().logical);
-    to[linear_side].push_back(open_taken(builder_.block()));
-    open(false);
+        to[linear_side].push_back(std::exchange(tail_[linear_side], no_block));
 }
 
 void Flow::branch_to_exit() {
-    branch(loops_.back().breaks);
-}
-
-void Flow::branch_to_latch() {
-    branch(loops_.back().continues);
-}
-
-namespace {
-
-// For each block, the first block with code that is reached from it; blocks.size() if the program ends first.
-std::vector<BlockId> skip_empty_blocks(const Program& program, Edges edges) {
-    const auto count = BlockId(program.blocks.size());
-    std::vector<BlockId> landing(count, none);
-    std::vector<BlockId> path;
-    for (BlockId start = 0; start < count; ++start) {
-        BlockId at = start;
-        while (at != count && landing[at] == none) {
-            const Block& block = program.blocks[at];
-            landing[at] = at; // which also ends the walk in an empty, endless loop
-            if (block.in(edges) && block.instrs.size() != 0)
-                break;
-            path.push_back(at);
-            at = block.successors(edges)[0] == none ? count : block.successors(edges)[0];
-        }
-        const BlockId target = at == count ? count : landing[at];
-        for (const BlockId block : path)
-            landing[block] = target;
-        path.clear();
-    }
-    return landing;
-}
-
-} // namespace
-
-std::vector<Exit> plan_jumps(const Program& program, Edges edges) {
-    const auto count = BlockId(program.blocks.size());
-    const std::vector<BlockId> landing = skip_empty_blocks(program, edges);
-    std::vector<Exit> exits(count);
-    BlockId following = count;
-    for (BlockId id = count; id-- > 0;) {
-        const Block& block = program.blocks[id];
-        // Such code would be lost: see "Hardware masks" in docs/mir.md.
-        TEPUI_CHECK(block.in(edges) || block.instrs.size() == 0);
-        if (landing[id] != id)
-            continue;
-        Exit& exit = exits[id];
-        exit.emitted = true;
-        const auto [next, taken] = block.successors(edges);
-        const bool branches =
-            block.instrs.size() != 0 && program.instrs[program.instrs_of(block).back()].has(Instr::Terminator);
-        exit.jump = next == none ? count : landing[next];
-        if (taken != none && branches && landing[taken] != exit.jump) {
-            exit.taken = landing[taken];
-            // A backward jump is the likely way on, so it should be the branch.
-            exit.inverted = exit.taken == following || (exit.jump <= id && exit.taken > id);
-            if (exit.inverted)
-                std::swap(exit.taken, exit.jump);
-        }
-        if (exit.jump == following)
-            exit.jump = none;
-        following = id;
-    }
-    return exits;
+    TEPUI_CHECK(!builder_.program().blocks.back().logical);
+    loops_.back().breaks[linear_side].push_back(open_taken(builder_.block()));
+    open(false);
 }
 
 } // namespace tepui::mir

@@ -1,9 +1,9 @@
-// Turns structured control flow into blocks with logical and linear edges, none of them critical; and after
-// allocation, turns those blocks into the fewest jumps. docs/mir.md draws the graphs.
+// Turns structured control flow into blocks with logical and linear edges, none of them critical. After allocation,
+// plan_jumps() turns those blocks into the fewest jumps. docs/mir.md draws the graphs.
 //
-// Code that changes the lane mask goes into *mask blocks*, which are only in the linear graph. A target whose
-// hardware keeps the mask leaves them empty. Wherever a call says "taken", the code just before it may end in a
-// Terminator; mir holds the branch's target, so the instruction needs no_block.
+// Code that changes the lane mask goes into *mask blocks*, which are only in the linear graph. A target that does not
+// keep the mask in registers calls every branch uniform, and gets no mask blocks. Wherever a call says "taken", the
+// code just before it may end in a Terminator. mir holds the branch's target, so the instruction needs none.
 #pragma once
 
 #include "compiler/mir/form/builder.h"
@@ -18,7 +18,7 @@ public:
     void begin_mask();
     // Leaves a mask block for ordinary code, unless this is not one.
     void end_mask();
-    // False after a break or continue, until the arm ends.
+    // False after a break, until the arm ends.
     bool reachable() const { return tail_[0] != no_block || !arriving_.empty(); }
     // False after a loop that the wave never leaves.
     bool wave_goes_on() const { return tail_[unsigned(Edges::Linear)] != no_block; }
@@ -33,23 +33,21 @@ public:
     void end_if();
 
     //   [begin_mask, save the mask]  begin_loop
-    //   ...  begin_latch  [wake the lanes that continued]  [branch, taken to leave the loop]  end_loop
+    //   ...  begin_latch  [branch, taken to leave the loop]  end_loop
     //   [restore the mask]  end_mask
-    // A loop is divergent if a break or continue of its own is. If it is not, it has no mask code.
+    // A loop is divergent if a break of its own is. If it is not, it has no mask code.
     void begin_loop(bool divergent);
     void begin_latch();
     void end_loop();
 
-    // A divergent one ends the active lanes' path and starts a mask block, in which to park them; the wave goes on
-    // to the end of the arm. A uniform one takes the whole wave along, and no code may follow it in the arm.
+    // A divergent break ends the active lanes' path and starts a mask block, in which to turn them off; the wave goes
+    // on to the end of the arm. A uniform one takes the whole wave along, and no code may follow it in the arm.
     void add_break(bool divergent);
-    void add_continue(bool divergent);
-    // After a branch in a mask block: it is taken, once no lane is left, to the code after end_loop or begin_latch.
+    // After a branch in a mask block: it is taken, once no lane is left, to the code after end_loop.
     void branch_to_exit();
-    void branch_to_latch();
 
 private:
-    using Sources = std::array<std::vector<BlockId>, 2>;
+    // Arrays of two are indexed by Edges.
     struct If {
         bool divergent = false;
         std::array<BlockId, 2> head{};
@@ -59,16 +57,13 @@ private:
     struct Loop {
         bool divergent = false;
         BlockId header = no_block;
-        Sources breaks;
-        Sources continues;
+        std::array<std::vector<BlockId>, 2> breaks; // by Edges
     };
 
     BlockId open(bool logical);
     BlockId open_taken(BlockId from);
     void open_arm(const std::array<BlockId, 2>& head, bool linear_too);
     void join(std::vector<BlockId>& sources, Edges edges);
-    void jump(Sources& to, bool divergent);
-    void branch(Sources& to);
 
     Builder& builder_;
     std::array<BlockId, 2> tail_{}; // by Edges: the block that flows into the next one

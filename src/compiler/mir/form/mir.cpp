@@ -1,8 +1,16 @@
+// The few operations of Program and Target that are too long for their headers.
 #include "compiler/mir/form/mir.h"
+
+#include <algorithm>
 
 #include "util/error.h"
 
 namespace tepui::mir {
+
+bool Target::can_spill(BankId bank) const {
+    return std::any_of(classes.begin(), classes.end(),
+                       [&](const RegisterClass& type) { return type.bank == bank && type.spill_class != no_class; });
+}
 
 Counts Target::largest_budget() const {
     Counts budget{};
@@ -19,10 +27,7 @@ uint32_t Program::find_def(std::span<const Operand> list, const Operand& source)
 }
 
 ValueId Program::add_value(ClassId type, uint32_t name) {
-    ValueInfo& info = values.emplace_back();
-    info.name = name;
-    info.type = type;
-    info.extra = target->classes[type].extra;
+    values.push_back({.name = name, .type = type});
     return ValueId(values.size() - 1);
 }
 
@@ -40,9 +45,9 @@ InstrId Program::add_instr(uint16_t opcode, std::span<const Operand> defs, std::
             if (operand.count <= 1)
                 continue;
             // Each tuple operand owns its components, because passes rewrite and mark them.
-            operands.back().value = uint32_t(components.size());
+            operands.back().value = ValueId(components.size());
             for (unsigned i = 0; i < operand.count; ++i)
-                components.push_back({components[operand.value + i].value});
+                components.push_back({components[operand.first_component() + i].value});
         }
     }
     return InstrId(instrs.size() - 1);

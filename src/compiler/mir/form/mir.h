@@ -1,8 +1,13 @@
-// The machine IR: target instructions on SSA values, in flat arrays. docs/mir.md states the input contract.
+// The machine IR: a target's instructions on SSA values, in flat arrays. docs/mir.md states the input contract. mir
+// does not know what an opcode or a payload means. It sees only which values an instruction reads and writes, and under
+// what constraints.
 //
-// Every value is one register (or one aligned pair). A vector or an indexed array is a *tuple operand*: a list of
-// values that must lie in consecutive registers at that instruction. So splitting and collecting are not
-// instructions, components live, die and spill one by one, and pressure is exact.
+// Every value is one register, or one aligned pair. A vector or an indexed array is a *tuple operand*: a list of values
+// that must lie in consecutive registers at that instruction. So splitting and collecting are not instructions,
+// components live, die and spill one by one, and pressure is exact.
+//
+// An instruction has an InstrId, which never changes, and a *position* in Program::order, which changes whenever code
+// is inserted, removed or scheduled.
 #pragma once
 
 #include <span>
@@ -65,7 +70,6 @@ constexpr uint16_t kEntry = pseudo::Entry, kPhi = pseudo::Phi, kCopy = pseudo::C
 
 struct ValueInfo {
     uint32_t name = none; // the target's own number for the variable's name; mir only carries it along
-    uint16_t hint = 0xffff; // a register to take if it is free
     ClassId type = 0;
     uint8_t extra = 0; // which of the bank's extra registers it may take, as a mask
     bool variable = false; // assigned more than once; prepare() rewrites it into SSA
@@ -78,9 +82,8 @@ struct Operand {
         EarlyClobber = 2, // a def that shares no register with a source
         LateKill = 4, // a source that shares no register with a def
         Tied = 8, // a def that takes the registers of source `tie`, which is copied first if it lives on
-        Ordinary = 16, // never in one of the bank's extra registers
-        Prefers = 32, // a def that would like the registers of source `tie`, if that dies here
-        Dies = 64, // set by mir: a source's last use, or a def that nothing uses (for tuples, see Component)
+        Prefers = 16, // a def that would like the registers of source `tie`, if that dies here
+        Dies = 32, // set by mir: a source's last use, or a def that nothing uses (for tuples, see Component)
     };
 
     // Only an operand with a count of 1 has a value here. An immediate and a tuple keep their own number in the same
@@ -116,7 +119,7 @@ struct Operand {
     Operand late_kill() const { return with_flag(LateKill); }
 };
 
-// One value of a tuple.
+// One value of a tuple. `dies` is to it what Operand::Dies is to a single value.
 struct Component {
     ValueId value = no_value;
     bool dies = false;
@@ -125,15 +128,14 @@ struct Component {
 struct Instr {
     enum Flag : uint8_t {
         SideEffects = 1, // stays although its defs are unused; an instruction without defs always stays
-        // Has one def of one value, and may be repeated before a use in place of a spill. It may read registers
-        // of banks that come later than the def's.
+        // It has one def of one value, and may be repeated before a use in place of a spill and a reload. It may read
+        // registers of banks that come later than the def's.
         Rematerializable = 2,
         Terminator = 4, // the block's last instruction, after which nothing is inserted; no def of it is used
-        Epilogue = 8, // changes the lane mask at a block's end: code for logical banks is inserted before the first
-        NoSpillBefore =
-            16, // no spill code between the instruction before and this one; schedulers keep the two together
-        Glued = 32, // set by allocate() on all members of a group but the first
-        Inserted = 64, // set by mir on the instructions that it adds
+        // No spill code may come between this instruction and the one before it, and the schedulers keep the two
+        // together. A run of such instructions is a no-spill region.
+        NoSpillBefore = 8,
+        Inserted = 16, // set by mir on the instructions that it adds
     };
 
     uint64_t payload = 0; // the target's own bits
@@ -143,7 +145,6 @@ struct Instr {
     uint16_t def_count = 0;
     uint16_t src_count = 0;
     uint8_t flags = 0;
-    uint8_t clobbers = 0; // a mask of Target::clobbers
 
     bool has(unsigned flag) const { return (flags & flag) != 0; }
     bool is_pseudo() const { return opcode >= pseudo::First; }
@@ -176,6 +177,8 @@ struct Block {
     const std::array<BlockId, 2>& successors(Edges edges) const { return succs[unsigned(edges)]; }
 };
 
+// A whole shader. Instructions, operands and the lists of each block are slices of a few flat vectors, so a program is
+// cheap to build and to copy. Adding to it invalidates references and spans, but never ids.
 struct Program {
     explicit Program(const Target& description) : target(&description) {}
 
@@ -200,6 +203,16 @@ struct Program {
     std::span<const Operand> srcs(const Instr& i) const {
         return {operands.data() + i.first_operand + i.def_count, i.src_count};
     }
+    // The defs, and then the sources.
+    std::span<const Operand> operands_of(const Instr& i) const {
+        return {operands.data() + i.first_operand, size_t{i.def_count} + i.src_count};
+    }
+    // The sources that are read where the instruction stands. A phi has none: its sources are read at the ends of its
+    // predecessors.
+    std::span<Operand> local_srcs(const Instr& i) { return srcs(i).first(i.opcode == pseudo::Phi ? 0 : i.src_count); }
+    std::span<const Operand> local_srcs(const Instr& i) const {
+        return srcs(i).first(i.opcode == pseudo::Phi ? 0 : i.src_count);
+    }
     std::span<const InstrId> instrs_of(const Block& b) const {
         return {order.data() + b.instrs.begin, b.instrs.size()};
     }
@@ -212,6 +225,8 @@ struct Program {
     std::span<const Operand> inputs() const { return defs(instrs[0]); }
 
     const RegisterClass& class_of(ValueId value) const { return target->classes[values[value].type]; }
+    uint32_t units_of(const Operand& operand) const { return operand.count * target->size_of(operand.type); }
+    // Value `index` of a tuple, or the value of a single operand.
     ValueId value_at(const Operand& operand, unsigned index) const {
         return operand.count == 1 ? operand.value : components[operand.first_component() + index].value;
     }
@@ -231,7 +246,7 @@ struct Program {
                     visit(value);
     }
 
-    // The index of the operand in `list` that has the same first value as `source`, or none.
+    // The index of the operand in `list` that has the same first value as `source`, or `none`.
     uint32_t find_def(std::span<const Operand> list, const Operand& source) const;
     Operand operand(ValueId value) const { return {value, 0, no_register, 1, values[value].type}; }
     ValueId add_value(ClassId type, uint32_t name = none);

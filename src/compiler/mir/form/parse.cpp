@@ -1,3 +1,5 @@
+// Reads mir's text form, so that a test can state a program in a few lines. Values are named freely and numbered in the
+// order in which they first appear. Groups, variables and registers are printed but not read.
 #include <algorithm>
 #include <map>
 
@@ -104,7 +106,7 @@ private:
                                     : parse_values(parts[0], parts.size() > 1 ? parts[1] : "none");
         for (size_t i = immediate ? 1 : 2; i < parts.size(); ++i) {
             if (const auto reg = setting(parts[i], "fixed"))
-                operand = operand.fixed(uint32_t(number(*reg, max_registers)));
+                operand = operand.fixed(Register(number(*reg, max_registers)));
             else if (const auto tie = setting(parts[i], "tied"))
                 operand = operand.tied(uint8_t(number(*tie, 63)));
             else if (const auto source = setting(parts[i], "prefers"))
@@ -149,9 +151,7 @@ private:
         builder_.set_location(line_);
         Instr& instr = builder_.emit(opcode, defs, srcs);
         for (size_t i = 1; i < parts.size(); ++i) {
-            if (const auto clobbers = setting(parts[i], "clobbers"))
-                instr.clobbers = uint8_t(number(*clobbers, UINT8_MAX));
-            else if (const auto bits = setting(parts[i], "bits"))
+            if (const auto bits = setting(parts[i], "bits"))
                 instr.payload = number(*bits, UINT64_MAX);
             else
                 instr.flags |= flag(parts[i], instr_flag_names);
@@ -164,7 +164,7 @@ private:
     std::map<std::string, Operand> values_;
     uint32_t line_ = 0;
     uint32_t blocks_ = 0;
-    BlockId last_target_ = 0;
+    BlockId last_target_{0};
 };
 
 } // namespace

@@ -7,9 +7,9 @@
 namespace tepui::mir {
 namespace {
 
-void print_operand(std::string& out, const Program& program, const Operand& operand) {
+void print_operand(std::string& out, const Program& program, const Operand& operand, const OperandText& operand_text) {
     if (!operand.is_register()) {
-        append_format(out, "#{}", operand.value);
+        out += operand_text ? "" : fmt::format("#{}", operand.bits());
     } else {
         for (unsigned i = 0; i < operand.count; ++i) {
             const ValueId value = program.value_at(operand, i);
@@ -26,7 +26,9 @@ void print_operand(std::string& out, const Program& program, const Operand& oper
     for (const FlagName& flag : operand_flag_names)
         if (operand.has(flag.flag))
             append_format(out, ":{}", flag.name);
-    if (operand.payload != 0)
+    if (operand_text)
+        out += operand_text(operand);
+    else if (operand.payload != 0)
         append_format(out, ":bits={:#x}", operand.payload);
 }
 
@@ -43,10 +45,11 @@ void print_block_header(std::string& out, const Block& block, BlockId id) {
 
 } // namespace
 
-std::string print(const Program& program, const Instr& instr, const OpcodeText& opcode_text) {
+std::string print(const Program& program, const Instr& instr, const OpcodeText& opcode_text,
+                  const OperandText& operand_text) {
     std::string out;
     for (const Operand& def : program.defs(instr)) {
-        print_operand(out, program, def);
+        print_operand(out, program, def, operand_text);
         out += ' ';
     }
     out += instr.def_count != 0 ? "= " : "";
@@ -57,27 +60,25 @@ std::string print(const Program& program, const Instr& instr, const OpcodeText& 
     for (const FlagName& flag : instr_flag_names)
         if (instr.has(flag.flag) && instr.opcode != pseudo::Entry)
             append_format(out, ":{}", flag.name);
-    if (instr.clobbers != 0)
-        append_format(out, ":clobbers={}", instr.clobbers);
     if (instr.payload != 0 && !instr.is_pseudo() && !opcode_text)
         append_format(out, ":bits={:#x}", instr.payload);
     for (const Operand& src : program.srcs(instr)) {
         out += ' ';
-        print_operand(out, program, src);
+        print_operand(out, program, src, operand_text);
     }
     return out;
 }
 
-std::string print(const Program& program, const OpcodeText& opcode_text) {
+std::string print(const Program& program, const OpcodeText& opcode_text, const OperandText& operand_text) {
     std::string out;
-    for (BlockId id = 0; id < program.blocks.size(); ++id) {
+    for (const BlockId id : program.block_ids()) {
         print_block_header(out, program.blocks[id], id);
         for (const InstrId instr_id : program.instrs_of(program.blocks[id])) {
             const Instr& instr = program.instrs[instr_id];
-            out += "    " + print(program, instr, opcode_text) + '\n';
-            for (InstrId member = group_members(instr).begin;
-                 instr.opcode == pseudo::Group && member < group_members(instr).end; ++member)
-                out += "    ;   " + print(program, program.instrs[member], opcode_text) + '\n';
+            out += "    " + print(program, instr, opcode_text, operand_text) + '\n';
+            if (instr.opcode == pseudo::Group)
+                for (const InstrId member : group_members(instr))
+                    out += "    ;   " + print(program, program.instrs[member], opcode_text, operand_text) + '\n';
         }
     }
     return out;

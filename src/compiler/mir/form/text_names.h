@@ -13,10 +13,10 @@ struct FlagName {
 constexpr const char* pseudo_names[] = {"entry", "phi",  "assign", "group", "reserve",
                                         "copy",  "swap", "spill",  "reload"};
 constexpr const char* edge_names[] = {"logical", "linear"};
-constexpr FlagName instr_flag_names[] = {{Instr::SideEffects, "effects"},   {Instr::Rematerializable, "remat"},
-                                         {Instr::Terminator, "terminator"}, {Instr::Epilogue, "epilogue"},
-                                         {Instr::NoSpillBefore, "nospill"}, {Instr::Glued, "glued"}};
-constexpr FlagName operand_flag_names[] = {
-    {Operand::EarlyClobber, "early"}, {Operand::LateKill, "late"}, {Operand::Ordinary, "ordinary"}};
+constexpr FlagName instr_flag_names[] = {{Instr::SideEffects, "effects"},
+                                         {Instr::Rematerializable, "remat"},
+                                         {Instr::Terminator, "terminator"},
+                                         {Instr::NoSpillBefore, "nospill"}};
+constexpr FlagName operand_flag_names[] = {{Operand::EarlyClobber, "early"}, {Operand::LateKill, "late"}};
 
 } // namespace tepui::mir

@@ -1,5 +1,11 @@
-// Rewrites variables into SSA values. A phi goes where a variable is live and the incoming values differ, or, at a
-// loop's header, where the loop assigns it. One walk in layout order; the cost is the size of the variables' live sets.
+// Rewrites variables into SSA values. Selectors use variables for nir's phis, for writes under a lane mask and for
+// indexed arrays, so that they need not know where mir's blocks join.
+//
+// A phi is placed where a variable is live and the incoming values differ. At a loop's header the value on the back
+// edge is not known yet, so there a phi is placed if the loop assigns the variable anywhere. Because control flow is
+// structured, that takes one walk in layout order and no dominance frontiers, much as in Brandis and Moessenboeck,
+// "Single-Pass Generation of Static Single-Assignment Form for Structured Languages". The cost is the size of the
+// variables' live sets. Afterwards no Assign is left, and each value has one def.
 #include "compiler/mir/analysis/liveness.h"
 #include "compiler/mir/lowering/prepare.h"
 
@@ -13,16 +19,17 @@ public:
     void run() {
         if (program_.blocks.size() > 1)
             compute_live_in(program_, true);
-        for (ValueId value = 0; value < current_.size(); ++value)
+        for (const ValueId value : program_.value_ids())
             current_[value] = value;
         index_blocks();
-        for (BlockId id = 0; id < program_.blocks.size(); ++id) {
+        for (const BlockId id : program_.block_ids()) {
             enter(id);
             for (uint32_t position = program_.blocks[id].instrs.begin; position < program_.blocks[id].instrs.end;
                  ++position)
                 rewrite(position);
             leave(id);
         }
+        // Phis of the input may read values from later blocks, so they are renamed last.
         for (const InstrId id : given_phis_)
             rename_sources(program_.instrs[id]);
         add_phis();
@@ -46,13 +53,14 @@ private:
                 block.preds[unsigned(edges)].size()};
     }
 
+    // Makes room for what each edge brings, and notes which blocks within loops assign each variable.
     void index_blocks() {
         uint32_t total = 0;
-        for (BlockId id = 0; id < program_.blocks.size(); ++id) {
+        for (const BlockId id : program_.block_ids()) {
             const Block& block = program_.blocks[id];
             first_incoming_.push_back(total);
             total += block.live_in.size() * stride(block);
-            if (block.loop == none)
+            if (block.loop == no_block)
                 continue;
             for (const InstrId instr : program_.instrs_of(block))
                 program_.for_each_value(program_.defs(program_.instrs[instr]), [&](ValueId value) {
@@ -105,7 +113,7 @@ private:
     }
 
     void rewrite(uint32_t position) {
-        const Instr& instr = program_.instrs[program_.order[position]];
+        const Instr& instr = program_.instr_at(position);
         if (instr.opcode == pseudo::Phi) {
             given_phis_.push_back(program_.order[position]);
             return;
@@ -124,16 +132,19 @@ private:
             edits_.remove(position);
     }
 
+    // An Assign becomes no instruction: its def just stands for its source from here on. The source inherits the name,
+    // for `explain`.
     void alias(ValueId name, ValueId value) {
         current_[name] = value;
         if (value != no_value && program_.values[value].name == none)
             program_.values[value].name = program_.values[name].name;
     }
 
+    // Passes the present value of each live variable to the successors.
     void leave(BlockId id) {
         for (const Edges edges : {Edges::Logical, Edges::Linear}) {
             for (const BlockId succ : program_.blocks[id].successors(edges)) {
-                if (succ == none)
+                if (succ == no_block)
                     continue;
                 const std::span<const ValueId> live = program_.live_in(program_.blocks[succ]);
                 const uint32_t index = pred_index(program_, program_.blocks[succ], edges, id);

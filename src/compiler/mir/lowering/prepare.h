@@ -1,4 +1,4 @@
-// The steps of prepare().
+// The steps of prepare(), in the order in which they run.
 #pragma once
 
 #include "compiler/mir/form/mir.h"

@@ -1,7 +1,8 @@
-// Each read adds at most two edges, one from the last writer and one to the next, so the graph is linear in size.
-#include <algorithm>
+// Builds the dependency graph in one forward walk. Each read adds at most two edges, one from the last writer and one
+// to the next, so the graph is linear in the size of the block.
+#include "compiler/mir/scheduling/dependency_graph.h"
 
-#include "compiler/mir/scheduling/schedule.h"
+#include <algorithm>
 
 namespace tepui::mir {
 
@@ -22,10 +23,12 @@ uint32_t DependencyGraph::add_node() {
 }
 
 void DependencyGraph::depend_on(uint32_t earlier, uint32_t delay) {
+    // A node of several instructions may read what it has written itself.
     if (earlier + 1 == size())
         return;
     Node& node = nodes_.back();
     Node& from = nodes_[earlier];
+    // Two nodes have at most one edge, with the longest delay.
     if (from.newest_edge != none && from.newest_edge >= node.preds.begin) {
         preds_[from.newest_edge].delay = std::max(preds_[from.newest_edge].delay, delay);
         return;
@@ -59,22 +62,24 @@ void DependencyGraph::read(uint32_t resource, uint32_t delay) {
     state.readers = uint32_t(readers_.size() - 1);
 }
 
-void DependencyGraph::write(uint32_t resource, uint32_t latency, uint32_t after_read, uint32_t after_write) {
+void DependencyGraph::write(uint32_t resource, uint32_t latency) {
     Resource& state = resource_at(resource);
     for (uint32_t link = state.readers; link != none; link = readers_[link].next)
-        depend_on(readers_[link].node, after_read);
+        depend_on(readers_[link].node, 0);
     if (state.writer != none)
-        depend_on(state.writer, after_write);
+        depend_on(state.writer, 1);
     state = {epoch_, size() - 1, latency, none};
 }
 
 void DependencyGraph::barrier() {
+    // A node that has a successor is ordered through that one.
     for (uint32_t node = barrier_ == none ? 0 : barrier_; node + 1 < size(); ++node)
         if (nodes_[node].succs.end == 0)
             depend_on(node, 0);
     barrier_ = size() - 1;
 }
 
+// Until now a node's succs.end has only counted its successors.
 void DependencyGraph::finish() {
     uint32_t total = 0;
     for (Node& node : nodes_) {
@@ -94,27 +99,25 @@ void DependencyGraph::finish() {
 void ReadyList::start(const DependencyGraph& graph) {
     graph_ = &graph;
     left_ = graph.size();
-    nodes_.resize(left_);
+    waiting_for_.resize(left_);
     for (uint32_t node = 0; node < left_; ++node)
-        nodes_[node] = {uint32_t(graph.predecessors(node).size()), 0};
+        waiting_for_[node] = uint32_t(graph.predecessors(node).size());
     ready_.clear();
     admitted_ = std::min(left_, window);
     for (uint32_t node = 0; node < admitted_; ++node)
-        if (nodes_[node].waiting == 0)
+        if (waiting_for_[node] == 0)
             ready_.push_back(node);
 }
 
-void ReadyList::issue(uint32_t node, uint32_t cycle) {
+void ReadyList::issue(uint32_t node) {
     ready_.erase(std::find(ready_.begin(), ready_.end(), node));
-    nodes_[node].waiting = none;
     --left_;
     for (const DependencyGraph::Edge& edge : graph_->successors(node)) {
-        Node& next = nodes_[edge.node];
-        next.earliest = std::max(next.earliest, cycle + edge.delay);
-        if (--next.waiting == 0 && edge.node < admitted_)
+        if (--waiting_for_[edge.node] == 0 && edge.node < admitted_)
             ready_.insert(std::lower_bound(ready_.begin(), ready_.end(), edge.node), edge.node);
     }
-    if (admitted_ < nodes_.size() && nodes_[admitted_++].waiting == 0)
+    // The window moves on by one node.
+    if (admitted_ < waiting_for_.size() && waiting_for_[admitted_++] == 0)
         ready_.push_back(admitted_ - 1);
 }
 

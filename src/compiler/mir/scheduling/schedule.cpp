@@ -1,11 +1,16 @@
-// A top-down list scheduler over a window of 64 nodes, so its cost is linear in the block's size.
+// Reorders each block to hide latency. It is a top-down list scheduler (Gibbons and Muchnick, "Efficient Instruction
+// Scheduling for a Pipelined Architecture"): of the ready nodes it issues the one that waits least, and of those the
+// one deepest on the critical path. Only the 64 oldest nodes are candidates, so the cost is linear in the block's size.
 //
-// Before allocation it keeps, for every node that is still to come, the registers to spare there if the rest of the
-// block follows in the incoming order. Issuing a node early takes its growth from the nodes that it overtakes, and is
-// refused if one of them has too few. The oldest node overtakes none, so it can always go.
+// Before allocation it must not raise pressure above the budget, which the back end chose from the incoming order. So
+// it keeps, for every node that is still to come, the registers to spare there if the rest of the block follows in that
+// order. Issuing a node early takes its growth from the nodes that it overtakes, and is refused if one of them has too
+// few. The oldest node overtakes none and can always go, so there is no dead end. The same rule makes a second writer
+// of a full bank, such as an address register, wait for the first one's readers.
 #include "compiler/mir/scheduling/schedule.h"
 
 #include "compiler/mir/analysis/liveness.h"
+#include "compiler/mir/scheduling/dependency_graph.h"
 #include "util/bits.h"
 
 namespace tepui::mir {
@@ -20,13 +25,14 @@ uint32_t ScheduleModel::overwrite_delay(const Program&, const Instr&, const Inst
 
 namespace {
 
+// The graph's first resources are the bits of Timing::reads and Timing::writes. Values or registers follow.
 constexpr uint32_t implicit_resources = 32;
+constexpr uint64_t longest_wait = 0x3fff;
 
 // One instruction, or several that stay together.
 struct ScheduleNode {
     Range positions;
     uint32_t cycles = 0;
-    int16_t priority = 0;
     uint8_t clause = 0;
     uint8_t queue = 0;
     uint16_t latency = 0;
@@ -34,6 +40,7 @@ struct ScheduleNode {
     std::array<uint32_t, max_queues> awaits{}; // the last place in each queue that it needs
 };
 
+// Counts the operations that went to one of the hardware's queues, and how many of them an earlier stall has covered.
 struct Queue {
     uint32_t issued = 0;
     uint32_t awaited = 0;
@@ -53,17 +60,18 @@ public:
     PressureGuard(const Program& program, const Counts& budget) : program_(program), uses_left_(program.values.size()) {
         const Target& target = *program.target;
         for (size_t bank = 0; bank < target.banks.size(); ++bank)
-            limit_[bank] = (budget[bank] != 0 ? budget[bank] : target.banks[bank].size) + target.banks[bank].lendable;
+            limit_[bank] = budget[bank] != 0 ? budget[bank] : target.banks[bank].size;
         for (const RegisterClass& type : target.classes)
             units_.emplace_back()[type.bank] = type.size;
     }
 
+    // Walks the block in its incoming order, to find the room at each node and the number of uses of each value.
     void start(BlockId id, std::span<const ScheduleNode> nodes) {
         nodes_ = nodes;
         Counts live = live_in_counts(program_, program_.blocks[id]);
         for (uint32_t position = program_.blocks[id].instrs.begin; position < nodes[0].positions.begin; ++position) {
-            const Footprint print = footprint(program_, instr_at(position));
-            for_each_bit(print.touched, [&](unsigned bank) { live[bank] += print.banks[bank].growth(); });
+            const Footprint effects = footprint(program_, program_.instr_at(position));
+            for_each_bit(effects.touched, [&](unsigned bank) { live[bank] += effects.banks[bank].growth(); });
         }
         PerBank room{};
         for (unsigned bank = 0; bank < max_banks; ++bank)
@@ -72,7 +80,7 @@ public:
         for (size_t node = 0; node < nodes.size(); ++node) {
             costs_[node] = Cost{room, PerBank{}, PerBank{}, true};
             for (uint32_t position = nodes[node].positions.begin; position < nodes[node].positions.end; ++position)
-                add_cost(costs_[node], instr_at(position), live, room);
+                add_cost(costs_[node], program_.instr_at(position), live, room);
         }
         for_each_live_out(program_, id, [&](ValueId value) { uses_left_[value] |= live_out; });
         waiting_.clear();
@@ -84,7 +92,8 @@ public:
         for_each_live_out(program_, id, [&](ValueId value) { uses_left_[value] = 0; });
     }
 
-    // Each round asks about nodes in ascending order.
+    // A round is the choice of one node. It asks allows() about nodes in ascending order, so that the least room among
+    // the overtaken nodes is a running minimum.
     void begin_round() {
         overtaken_ = 0;
         least_room_ = ample;
@@ -93,6 +102,7 @@ public:
     bool allows(uint32_t node) {
         if (node == waiting_[0])
             return true;
+        // The need of a node of several instructions is not known exactly, so it keeps its place.
         if (nodes_[node].positions.size() > 1)
             return false;
         for (; waiting_[overtaken_] != node; ++overtaken_)
@@ -100,17 +110,19 @@ public:
         PerBank need = costs_[node].written;
         if (fits(need) || !costs_[node].reuses_sources)
             return fits(need);
-        program_.for_each_value(program_.srcs(instr_at(nodes_[node].positions.begin)), [&](ValueId value) {
+        // It may still fit, in the registers of the sources that it is the last to read.
+        program_.for_each_value(program_.srcs(program_.instr_at(nodes_[node].positions.begin)), [&](ValueId value) {
             if (uses_left_[value] == 1)
                 need -= units_[program_.values[value].type];
         });
         return fits(need);
     }
 
+    // Charges the node's growth to the nodes that it has overtaken.
     void issue(uint32_t node) {
         PerBank growth = costs_[node].kept;
         for (uint32_t position = nodes_[node].positions.begin; position < nodes_[node].positions.end; ++position) {
-            program_.for_each_value(program_.srcs(instr_at(position)), [&](ValueId value) {
+            program_.for_each_value(program_.srcs(program_.instr_at(position)), [&](ValueId value) {
                 if (--uses_left_[value] == 0)
                     growth -= units_[program_.values[value].type];
             });
@@ -129,12 +141,11 @@ private:
 
     struct Cost {
         PerBank room; // the registers to spare at this node; 0 where it is over the budget already
-        PerBank written; // defs and clobbers
+        PerBank written; // all its defs
         PerBank kept; // defs that are used
         bool reuses_sources; // its defs can take the registers of all sources that die
     };
 
-    const Instr& instr_at(uint32_t position) const { return program_.instrs[program_.order[position]]; }
     int16_t room_above(uint32_t used, unsigned bank) const {
         return int16_t(limit_[bank] - std::min(limit_[bank], used));
     }
@@ -144,11 +155,11 @@ private:
     }
 
     void add_cost(Cost& cost, const Instr& instr, Counts& live, PerBank& room) {
-        const Footprint print = footprint(program_, instr);
-        for_each_bit(print.touched, [&](unsigned bank) {
-            const Effect& effect = print.banks[bank];
-            cost.room[bank] = std::min<int16_t>(cost.room[bank], room_above(effect.demand_with_lent(live[bank]), bank));
-            cost.written[bank] += effect.defs + effect.clobbered + effect.lent_clobbered;
+        const Footprint effects = footprint(program_, instr);
+        for_each_bit(effects.touched, [&](unsigned bank) {
+            const Effect& effect = effects.banks[bank];
+            cost.room[bank] = std::min<int16_t>(cost.room[bank], room_above(effect.demand(live[bank]), bank));
+            cost.written[bank] += effect.defs;
             cost.kept[bank] += effect.defs - effect.dead;
             live[bank] += effect.growth();
             room[bank] = room_above(live[bank], bank);
@@ -181,7 +192,7 @@ public:
     }
 
     void run() {
-        for (BlockId id = 0; id < program_.blocks.size(); ++id) {
+        for (const BlockId id : program_.block_ids()) {
             const Block& block = program_.blocks[id];
             const uint32_t begin = id == 0 ? 1 : body_begin(program_, block);
             if (block.instrs.end - begin < 2)
@@ -204,8 +215,6 @@ private:
         uint16_t offset = 0; // cycles after its node's first instruction
     };
 
-    const Instr& instr_at(uint32_t position) const { return program_.instrs[program_.order[position]]; }
-
     template <typename Visit>
     void for_each_resource(const Operand& operand, Visit visit) {
         if (guard_ != nullptr) {
@@ -224,18 +233,17 @@ private:
         return resource;
     }
 
+    // A group takes as long as its members in turn, and touches all that they touch.
     Timing timing_of(const Instr& instr) const {
         if (instr.opcode != pseudo::Group)
             return model_.timing(program_, instr);
         Timing total;
         total.cycles = 0;
-        total.priority = INT16_MIN;
-        for (InstrId id = group_members(instr).begin; id < group_members(instr).end; ++id) {
+        for (const InstrId id : group_members(instr)) {
             const Timing member = model_.timing(program_, program_.instrs[id]);
             total.latency = std::max<uint16_t>(total.latency, total.cycles + member.latency);
             total.cycles += member.cycles;
             total.clause = std::max(total.clause, member.clause);
-            total.priority = std::max(total.priority, member.priority);
             total.barrier = total.barrier || member.barrier;
             total.reads |= member.reads;
             total.writes |= member.writes;
@@ -243,6 +251,7 @@ private:
         return total;
     }
 
+    // The delay between two nodes is counted from their first instructions.
     void add_read(uint32_t resource, const Instr& instr, unsigned source) {
         uint32_t delay = 0;
         if (graph_.writer(resource) != none) {
@@ -259,8 +268,8 @@ private:
 
     void add_write(uint32_t resource, const Instr& instr, uint16_t latency) {
         graph_.for_each_reader(resource, [&](uint32_t reader) {
-            graph_.depend_on(reader,
-                             model_.overwrite_delay(program_, instr_at(nodes_[reader].positions.end - 1), instr));
+            graph_.depend_on(
+                reader, model_.overwrite_delay(program_, program_.instr_at(nodes_[reader].positions.end - 1), instr));
         });
         graph_.write(resource, latency);
         writes_[resource] = {&instr, latency, uint16_t(nodes_.back().cycles)};
@@ -276,19 +285,13 @@ private:
         for (const Operand& def : program_.defs(instr))
             for_each_resource(def, [&](uint32_t resource) { add_write(resource, instr, timing.latency); });
         for_each_bit(timing.writes, [&](unsigned resource) { graph_.write(resource, timing.cycles); });
-        for_each_bit(guard_ == nullptr ? instr.clobbers : 0, [&](unsigned index) {
-            const Clobber& clobber = program_.target->clobbers[index];
-            for (uint32_t reg = clobber.first; reg < clobber.first + clobber.count; ++reg)
-                add_write(register_resource(clobber.bank, reg), instr, 0);
-        });
         ScheduleNode& node = nodes_.back();
         tail = std::max<uint32_t>(tail, node.cycles + (instr.def_count != 0 ? timing.latency : 0));
-        node.priority = node.positions.size() == 1 ? timing.priority : std::max(node.priority, timing.priority);
         node.clause = std::max(node.clause, timing.clause);
         node.queue = timing.queue;
         node.latency = timing.latency;
         node.cycles += timing.cycles;
-        return timing.barrier || instr.has(Instr::Terminator | Instr::Epilogue);
+        return timing.barrier || instr.has(Instr::Terminator);
     }
 
     void build_graph(uint32_t position, uint32_t end) {
@@ -301,8 +304,8 @@ private:
             uint32_t tail = 0;
             do {
                 nodes_.back().positions.end = position + 1;
-                barrier |= add_instr(instr_at(position++), tail);
-            } while (position < end && instr_at(position).has(Instr::NoSpillBefore | Instr::Glued));
+                barrier |= add_instr(program_.instr_at(position++), tail);
+            } while (position < end && program_.instr_at(position).has(Instr::NoSpillBefore));
             graph_.set_tail(tail);
             if (barrier)
                 graph_.barrier();
@@ -310,6 +313,8 @@ private:
         graph_.finish();
     }
 
+    // Two clocks run. slot_ counts issue slots, which is what fixed latencies are measured in, and cycle_ also counts
+    // the stalls on queues.
     uint32_t idle_slots(const ScheduleNode& node) const { return std::max(node.first_slot, slot_) - slot_; }
 
     uint32_t stall(const ScheduleNode& node) const {
@@ -320,6 +325,7 @@ private:
         return until - cycle_;
     }
 
+    // Advances both clocks past a node, and tells its successors when they can issue.
     void pass_time(uint32_t id) {
         const ScheduleNode& node = nodes_[id];
         cycle_ += std::max(idle_slots(node), stall(node));
@@ -341,12 +347,14 @@ private:
         cycle_ += std::max<uint32_t>(node.cycles, node.queue != 0 ? 1 : 0);
     }
 
-    // Higher is better: the shortest wait, then the open clause, then priority, then depth.
+    // A rank packs three criteria into one number, and higher is better: the shortest wait, then the open clause, then
+    // depth. The wait is dearest to compute, and is subtracted only for a node that could still win.
     uint64_t rank_without_wait(uint32_t node, uint8_t clause) const {
-        return fixed_ranks_[node] | uint64_t{clause != 0 && nodes_[node].clause == clause} << 48;
+        const bool continues_clause = clause != 0 && nodes_[node].clause == clause;
+        return (longest_wait + 1) << 33 | uint64_t{continues_clause} << 32 | graph_.depth(node);
     }
     uint64_t cost_of_wait(const ScheduleNode& node) const {
-        return uint64_t{std::min(idle_slots(node) + stall(node), 0x3fffU)} << 49;
+        return std::min<uint64_t>(idle_slots(node) + stall(node), longest_wait) << 33;
     }
 
     void issue_all() {
@@ -354,10 +362,6 @@ private:
         ready_.start(graph_);
         slot_ = cycle_ = 0;
         queues_ = {};
-        fixed_ranks_.resize(nodes_.size());
-        for (uint32_t node = 0; node < nodes_.size(); ++node)
-            fixed_ranks_[node] =
-                uint64_t{0x4000} << 49 | uint64_t(nodes_[node].priority - INT16_MIN) << 32 | graph_.depth(node);
         uint8_t clause = 0;
         while (!ready_.done()) {
             uint32_t best = none;
@@ -365,7 +369,7 @@ private:
             if (guard_ != nullptr)
                 guard_->begin_round();
             for (const uint32_t node : ready_.ready()) {
-                uint64_t node_rank = clause == 0 ? fixed_ranks_[node] : rank_without_wait(node, clause);
+                uint64_t node_rank = rank_without_wait(node, clause);
                 if (node_rank <= best_rank)
                     continue;
                 node_rank -= cost_of_wait(nodes_[node]);
@@ -375,7 +379,7 @@ private:
                 }
             }
             pass_time(best);
-            ready_.issue(best, slot_);
+            ready_.issue(best);
             if (guard_ != nullptr)
                 guard_->issue(best);
             const ScheduleNode& node = nodes_[best];
@@ -391,7 +395,6 @@ private:
     DependencyGraph graph_;
     ReadyList ready_;
     std::vector<ScheduleNode> nodes_;
-    std::vector<uint64_t> fixed_ranks_;
     std::vector<Write> writes_;
     std::vector<InstrId> result_;
     uint32_t slot_ = 0;
@@ -404,6 +407,7 @@ private:
 void schedule(Program& program, const ScheduleModel& model, const Counts& budget) {
     PressureGuard guard(program, budget);
     ListScheduler(program, model, &guard).run();
+    // Another use of a value may now be its last.
     mark_deaths(program);
 }
 

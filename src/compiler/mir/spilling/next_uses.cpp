@@ -1,11 +1,13 @@
-// Distances are taken along the layout, with a binary search in each value's uses, so no block needs a table of them.
+// Finds the distance to a value's next use, by which the spiller picks its victims. Braun and Hack solve a data-flow
+// problem for this. Here distances are taken along the layout, with a binary search in each value's uses, so no block
+// needs a table of them. As in their paper, leaving a loop counts as a very long way.
 #include "compiler/mir/spilling/spill.h"
 
 namespace tepui::mir {
 
 NextUses::NextUses(const Program& program, BankId bank) : program_(program), defs_(program.values.size()) {
     const Edges edges = program.target->banks[bank].edges;
-    for (BlockId id = 0; id < program.blocks.size(); ++id) {
+    for (const BlockId id : program.block_ids()) {
         const Block& block = program.blocks[id];
         uint32_t position = block.instrs.begin;
         const auto use = [&](ValueId value) {
@@ -13,21 +15,12 @@ NextUses::NextUses(const Program& program, BankId bank) : program_(program), def
                 uses_.add(value, position);
         };
         for (; position < block.instrs.end; ++position) {
-            const Instr& instr = program.instrs[program.order[position]];
-            if (instr.opcode != pseudo::Phi)
-                program.for_each_value(program.srcs(instr), use);
+            const Instr& instr = program.instr_at(position);
+            program.for_each_value(program.local_srcs(instr), use);
             program.for_each_value(program.defs(instr), [&](ValueId value) { defs_[value] = {id, position}; });
         }
-        if (block.successors(edges)[0] == none)
-            continue;
         --position;
-        const Block& succ = program.blocks[block.successors(edges)[0]];
-        const uint32_t phis_end = body_begin(program, succ);
-        for (uint32_t at = succ.instrs.begin; at < phis_end; ++at) {
-            const Instr& phi = program.instrs[program.order[at]];
-            if (program.target->classes[program.defs(phi)[0].type].bank == bank)
-                program.for_each_value(program.srcs(phi).subspan(pred_index(program, succ, edges, id), 1), use);
-        }
+        for_each_phi_source(program, id, edges, [&](const Operand& src) { use(src.value); });
     }
     uses_.finish(program.values.size());
 }
@@ -37,7 +30,9 @@ NextUses::Time NextUses::next(ValueId value, BlockId block, uint32_t position) c
     const std::span<const uint32_t> uses = uses_[value];
     const auto later = std::lower_bound(uses.begin(), uses.end(), position);
     Time exits = 0;
-    for (BlockId loop = program_.blocks[block].loop; loop != none && exits < deepest; exits += loop_exit) {
+    // Look from the innermost loop outwards. Without a use in the rest of a loop, a use earlier in it comes next, in
+    // the following iteration, provided that the value is defined outside.
+    for (BlockId loop = program_.blocks[block].loop; loop != no_block && exits < deepest; exits += loop_exit) {
         const Block& header = program_.blocks[loop];
         const uint32_t end = program_.blocks[header.loop_end].instrs.end;
         if (later != uses.end() && *later < end)

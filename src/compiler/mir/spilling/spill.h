@@ -7,27 +7,19 @@
 
 namespace tepui::mir {
 
-// Registers of a bank that its spill code needs, besides Bank::spill_reserve.
-struct SpillOverhead {
-    uint32_t everywhere = 0; // the temporary and the clobbers
-    uint32_t on_edges = 0; // to move a value from one slot to another
-};
-
-SpillOverhead spill_overhead(const Target& target, BankId bank);
-bool spills_to_memory(const Target& target, ClassId type);
+// The units that must be free on an edge to move values from slot to slot: one register of each class.
+uint32_t slot_move_units(const Target& target, BankId bank);
 
 // Lowers the pressure of `bank` to `budget`, and updates liveness. A reload defines the spilled value again, so
-// afterwards the bank's values may have several defs, all with the same contents.
+// afterwards the bank's values may have several defs, all with the same contents. With `everything`, no value stays in
+// a register between its uses.
 void spill(Program& program, BankId bank, uint32_t budget, bool everything, std::vector<Clone>& clones,
            Allocation& result);
 
 // The steps after the spiller has inserted one Spill or Reload for each value.
 void remove_unused_spill_code(Program& program, BankId bank);
 void rename_local_ranges(Program& program, BankId bank);
-void batch_spill_code(Program& program, BankId bank, InstrId first_inserted, Allocation& result);
-// Gives a Spill, Reload or Reserve of `bank` its temporary and clobbers.
-InstrId add_spill_code(Program& program, BankId bank, uint16_t opcode, std::vector<Operand>& defs,
-                       std::span<const Operand> srcs, uint32_t location);
+void batch_spill_code(Program& program, BankId bank, Allocation& result);
 
 // When each value of a bank is next needed, for a walk in layout order.
 class NextUses {
@@ -48,7 +40,7 @@ public:
 
 private:
     struct Def {
-        BlockId block = none;
+        BlockId block = no_block;
         uint32_t position = 0;
     };
 

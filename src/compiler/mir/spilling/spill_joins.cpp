@@ -1,4 +1,9 @@
-// Chooses what each block starts with in registers, and reloads it on the edges that lack it.
+// The spiller's work between blocks: chooses the values that each block starts with in registers, and reloads them on
+// the edges that lack them.
+//
+// An ordinary join keeps what all its predecessors hold. A loop's header is entered before its latch is known, so it
+// takes what the loop uses, and leaves out as many values as the loop's peak is over the budget. That moves spill code
+// out of the loop.
 #include "compiler/mir/spilling/spiller.h"
 
 namespace tepui::mir {
@@ -16,11 +21,12 @@ uint32_t Spiller::list_candidates(const Block& block, bool header) {
     const auto consider = [&](ValueId value, uint32_t phi, bool arrives_held) {
         const Time next = uses_.next(value, block_, begin);
         const bool used_in_loop = header && next < NextUses::loop_exit;
-        // In a loop, a spilled phi costs a store as well as a reload, and a rematerialised value costs least.
-        const Time cost_class = !used_in_loop ? 3 : phi != none ? 0 : states_[value].recipe == none ? 1 : 2;
-        if (!evictable(value) || (phi != none && program_.class_of(value).spill_class == no_class))
+        // Phis are kept first, since in a loop a spilled phi costs a store as well as a reload. Then come loop
+        // invariants, then those that can be rematerialised, and last the values that the loop does not use.
+        const Time cost_class = !used_in_loop ? 3 : phi != none ? 0 : states_[value].remat == no_instr ? 1 : 2;
+        if (!evictable(value) || (phi != none && !has_slots_))
             candidates_.push_back({value, 0, phi});
-        else if ((arrives_held || used_in_loop) && !always_evicted(value))
+        else if ((arrives_held || used_in_loop) && !everything_)
             candidates_.push_back({value, 1 + next + cost_class * NextUses::loop_exit, phi});
         else if (phi != none)
             spill_phi(value, phi);
@@ -28,12 +34,13 @@ uint32_t Spiller::list_candidates(const Block& block, bool header) {
             left_out += size_of(value);
     };
     for (const ValueId value : program_.live_in(block))
-        if (mine(value))
+        if (in_bank(value))
             consider(value, none, states_[value].votes == known);
     for_each_phi(block, [&](ValueId def, uint32_t position) {
-        const std::span<const Operand> srcs = program_.srcs(instr_at(position)).first(known);
+        const std::span<const Operand> srcs = program_.srcs(program_.instr_at(position)).first(known);
         consider(def, position, std::any_of(srcs.begin(), srcs.end(), [&](const Operand& src) {
-                     return !src.is_undefined() && (states_[src.value].votes != 0 || states_[src.value].recipe != none);
+                     return !src.is_undefined() &&
+                            (states_[src.value].votes != 0 || states_[src.value].remat != no_instr);
                  }));
     });
     for (const BlockId pred : preds.first(known))
@@ -43,9 +50,9 @@ uint32_t Spiller::list_candidates(const Block& block, bool header) {
 }
 
 void Spiller::spill_phi(ValueId def, uint32_t position) {
-    add_shadow(def);
-    slot_phis_ = slot_phis_ || spills_to_memory(*program_.target, program_.values[def].type);
-    program_.for_each_value(program_.srcs(instr_at(position)),
+    add_slot(def);
+    slot_phis_ = true;
+    program_.for_each_value(program_.srcs(program_.instr_at(position)),
                             [&](ValueId value) { states_[value].feeds_slot = true; });
     spilled_phis_.push_back({def, block_, position});
 }
@@ -57,21 +64,22 @@ void Spiller::enter_block(const Block& block) {
     uint32_t total = 0;
     for (const Candidate& candidate : candidates_)
         total += size_of(candidate.value);
-    // What must go somewhere in a loop is best left out of all of it.
+    // A value that would be evicted somewhere in the loop is better left out of all of it.
     uint32_t limit = budget_;
     if (header && loop_peaks_[block_] > budget_ + left_out)
         limit = std::min(limit, total - std::min(total, loop_peaks_[block_] - budget_ - left_out));
-    const auto too_many = [&] { return total > limit || (slot_phis_ && total + overhead_.on_edges > budget_); };
+    const auto too_many = [&] { return total > limit || (slot_phis_ && total + slot_move_units_ > budget_); };
     if (too_many())
         std::stable_sort(candidates_.begin(), candidates_.end(),
                          [](const Candidate& a, const Candidate& b) { return a.rank < b.rank; });
+    // Rank 0 marks the candidates that cannot be evicted.
     for (; too_many() && !candidates_.empty() && candidates_.back().rank != 0; candidates_.pop_back()) {
         const Candidate& last = candidates_.back();
         total -= size_of(last.value);
         if (last.phi != none)
             spill_phi(last.value, last.phi);
     }
-    if (total + (slot_phis_ ? overhead_.on_edges : 0) > budget_)
+    if (total + (slot_phis_ ? slot_move_units_ : 0) > budget_)
         refuse();
     held_.clear();
     used_ = 0;
@@ -79,7 +87,8 @@ void Spiller::enter_block(const Block& block) {
     for (const Candidate& candidate : candidates_)
         hold(candidate.value, begin);
     for (const ValueId value : program_.live_in(block))
-        if (mine(value) && !held_.contains(value) && states_[value].recipe == none)
+        // What is live but not held must be in memory.
+        if (in_bank(value) && !held_.contains(value) && states_[value].remat == no_instr)
             store(value, none);
 }
 
@@ -91,10 +100,11 @@ void Spiller::join_edges(const Block& block) {
         held_.clear();
         for (const ValueId value : saved(exits_[preds[index]]))
             held_.insert(value);
-        const uint32_t end = body_end(program_, program_.blocks[preds[index]], edges_);
+        const uint32_t end = body_end(program_, program_.blocks[preds[index]]);
         for (ValueId value : saved(entries_[block_])) {
+            // For a phi, the edge must bring its source.
             if (uses_.def_block(value) == block_ && uses_.def_position(value) < phis_end)
-                value = program_.srcs(instr_at(uses_.def_position(value)))[index].value;
+                value = program_.srcs(program_.instr_at(uses_.def_position(value)))[index].value;
             if (value != no_value && held_.insert(value))
                 reloads_.push_back({value, preds[index], end});
         }

@@ -1,27 +1,29 @@
-// Inserts the stores, reloads and recomputations that the spiller decided on.
+// Inserts the stores, reloads and rematerialisations that the spiller has decided on, and turns the phis that got no
+// register into phis of slots.
 #include "compiler/mir/spilling/spiller.h"
 #include "util/bits.h"
 
 namespace tepui::mir {
 
 void Spiller::rewrite_spilled_phis() {
-    block_ = none;
+    // The walk is over, so store() must put each store at the end of its def's block.
+    block_ = no_block;
     for (const Code& phi : spilled_phis_) {
-        const Instr& instr = instr_at(phi.position);
+        const Instr& instr = program_.instr_at(phi.position);
         Operand& def = program_.defs(instr)[0];
-        def = program_.operand(states_[phi.value].shadow);
+        def = program_.operand(states_[phi.value].slot);
         for (Operand& src : program_.srcs(instr))
             src = src.is_undefined() ? Operand::undefined(def.type) : program_.operand(store_for_phi(src.value));
     }
 }
 
-// A rematerialisable value may have left its register without a store, so that follows its def at once.
+// A rematerialisable value may have left its register without a store, so its store goes right after its def.
 ValueId Spiller::store_for_phi(ValueId value) {
-    if (states_[value].shadow != none || states_[value].recipe == none)
+    if (states_[value].slot != no_value || states_[value].remat == no_instr)
         return store(value, none);
     const BlockId home = uses_.def_block(value);
     stores_.push_back({value, home, region_end(program_, program_.blocks[home], uses_.def_position(value))});
-    return add_shadow(value);
+    return add_slot(value);
 }
 
 void Spiller::insert(Edits& edits, const Code& code, uint16_t opcode, ValueId to, ValueId from) {
@@ -30,15 +32,15 @@ void Spiller::insert(Edits& edits, const Code& code, uint16_t opcode, ValueId to
     edits.insert(code.block, code.position, add_inserted(program_, opcode, {operands, 1}, {operands + 1, 1}, location));
 }
 
+// The copy of the instruction is recorded, so that the checker knows what it computes.
 void Spiller::insert_clone(Edits& edits, const Code& code) {
-    const InstrId original = states_[code.value].recipe;
+    const InstrId original = states_[code.value].remat;
     const Instr model = program_.instrs[original];
     const std::vector<Operand> operands(program_.defs(model).begin(),
                                         program_.defs(model).begin() + 1 + model.src_count);
     const InstrId id =
         add_inserted(program_, model.opcode, {operands.data(), 1}, std::span(operands).subspan(1), model.location);
     program_.instrs[id].payload = model.payload;
-    program_.instrs[id].clobbers = model.clobbers;
     program_.instrs[id].flags |= Instr::Rematerializable;
     clones_.push_back({id, original});
     edits.insert(code.block, code.position, id);
@@ -50,24 +52,20 @@ void Spiller::reserve_on_edges(Edits& edits) {
     for (size_t first = 0, end = 0; first < spilled_phis_.size(); first = end) {
         uint64_t types = 0;
         for (; end < spilled_phis_.size() && spilled_phis_[end].block == spilled_phis_[first].block; ++end)
-            if (const ClassId type = program_.values[spilled_phis_[end].value].type;
-                spills_to_memory(*program_.target, type))
-                types |= uint64_t{1} << type;
+            types |= uint64_t{1} << program_.values[spilled_phis_[end].value].type;
         for (const BlockId pred : program_.preds_of(program_.blocks[spilled_phis_[first].block], edges_)) {
             defs.clear();
-            for_each_bit(types, [&](unsigned type) {
-                defs.push_back(program_.operand(program_.add_value(ClassId(type))).with_flag(Operand::Ordinary));
-            });
-            const uint32_t position = body_end(program_, program_.blocks[pred], edges_);
-            if (types != 0)
-                edits.insert(pred, position,
-                             add_spill_code(program_, bank_, pseudo::Reserve, defs, {},
-                                            location_near(program_, program_.blocks[pred], position)));
+            for_each_bit(types,
+                         [&](unsigned type) { defs.push_back(program_.operand(program_.add_value(ClassId(type)))); });
+            const uint32_t position = body_end(program_, program_.blocks[pred]);
+            edits.insert(pred, position,
+                         add_inserted(program_, pseudo::Reserve, defs, {},
+                                      location_near(program_, program_.blocks[pred], position)));
         }
     }
 }
 
-// Moves stores up to join earlier ones, which costs no register.
+// Moves stores up to join earlier ones in a batch. Storing a value earlier costs no register.
 void Spiller::gather_stores() {
     std::stable_sort(stores_.begin(), stores_.end(), [](const Code& a, const Code& b) {
         return a.block != b.block ? a.block < b.block : a.position < b.position;
@@ -90,13 +88,14 @@ void Spiller::emit() {
     if (description_.spill_batch > 1)
         gather_stores();
     Edits edits;
+    // At one position the stores come first, since they free the registers that the reloads take.
     for (const Code& code : stores_)
-        insert(edits, code, pseudo::Spill, states_[code.value].shadow, code.value);
+        insert(edits, code, pseudo::Spill, states_[code.value].slot, code.value);
     for (const Code& code : reloads_)
-        if (states_[code.value].recipe == none)
-            insert(edits, code, pseudo::Reload, code.value, states_[code.value].shadow);
+        if (states_[code.value].remat == no_instr)
+            insert(edits, code, pseudo::Reload, code.value, states_[code.value].slot);
     for (const Code& code : reloads_)
-        if (states_[code.value].recipe != none)
+        if (states_[code.value].remat != no_instr)
             insert_clone(edits, code);
     reserve_on_edges(edits);
     edits.apply(program_);

@@ -1,4 +1,5 @@
-// The state of the spiller, which spill.cpp describes.
+// The state of the spiller, whose method spill.cpp describes. A value is *held* while it is in a register. The walk
+// takes one *step* at a time: a single instruction, or a whole no-spill region.
 #pragma once
 
 #include "compiler/mir/spilling/spill.h"
@@ -9,51 +10,51 @@ class Spiller {
 public:
     Spiller(Program& program, BankId bank, uint32_t budget, bool everything, std::vector<Clone>& clones)
         : program_(program), bank_(bank), description_(program.target->banks[bank]), edges_(description_.edges),
-          overhead_(spill_overhead(*program.target, bank)), budget_(budget - std::min(budget, overhead_.everywhere)),
-          everything_(everything), clones_(clones), uses_(program, bank), states_(program.values.size()),
-          profile_(pressure_profile(program, bank)), held_(program.values.size()), entries_(program.blocks.size()),
-          exits_(program.blocks.size()) {}
+          slot_move_units_(slot_move_units(*program.target, bank)), budget_(budget),
+          has_slots_(program.target->can_spill(bank)), everything_(everything && has_slots_), clones_(clones),
+          uses_(program, bank), states_(program.values.size()), profile_(pressure_profile(program, bank)),
+          held_(program.values.size()), entries_(program.blocks.size()), exits_(program.blocks.size()) {}
 
     void run();
 
 private:
     using Time = NextUses::Time;
 
+    // What is known of one value. `next` is the time of its next use, while it is held.
     struct State {
         Time next = 0;
-        ValueId shadow = none; // its copy in the spill class
-        InstrId recipe = none; // the instruction that recomputes it
+        ValueId slot = no_value; // its copy in memory, once it has one
+        InstrId remat = no_instr; // the instruction that rematerialises it
         uint32_t pinned_until = 0; // the present step reads it, up to this position
         uint32_t votes = 0; // at a join: the predecessors that have it in a register
         bool feeds_slot = false; // its last use is a phi of slots
     };
+    // A store, reload or spilled phi that has been decided on. The program is changed only at the end, so positions
+    // hold.
     struct Code {
         ValueId value;
         BlockId block;
         uint32_t position;
     };
+    // A live-in value or phi that could be held at the start of a block.
     struct Candidate {
         ValueId value;
         Time rank; // the lowest keep their registers
         uint32_t phi; // its position, or none
     };
 
-    const Instr& instr_at(uint32_t position) const { return program_.instrs[program_.order[position]]; }
-    bool mine(ValueId value) const { return program_.class_of(value).bank == bank_; }
+    bool in_bank(ValueId value) const { return program_.class_of(value).bank == bank_; }
     uint32_t size_of(ValueId value) const { return program_.class_of(value).size; }
-    bool evictable(ValueId value) const {
-        return states_[value].recipe != none || program_.class_of(value).spill_class != no_class;
+    bool evictable(ValueId value) const { return states_[value].remat != no_instr || has_slots_; }
+    bool needs_no_store(ValueId value) const {
+        return states_[value].remat != no_instr || states_[value].slot != no_value;
     }
-    bool always_evicted(ValueId value) const {
-        return everything_ && spills_to_memory(*program_.target, program_.values[value].type);
-    }
-    bool clean(ValueId value) const { return states_[value].recipe != none || states_[value].shadow != none; }
     std::span<const ValueId> saved(Range range) const { return {saved_.data() + range.begin, range.size()}; }
 
     template <typename Visit>
-    void for_each_mine(std::span<const Operand> operands, Visit visit) {
+    void for_each_in_bank(std::span<const Operand> operands, Visit visit) {
         program_.for_each_value(operands, [&](ValueId value) {
-            if (mine(value))
+            if (in_bank(value))
                 visit(value);
         });
     }
@@ -62,7 +63,7 @@ private:
     void for_each_phi(const Block& block, Visit visit) {
         const uint32_t end = body_begin(program_, block);
         for (uint32_t position = block.instrs.begin; position < end; ++position)
-            if (const ValueId def = program_.defs(instr_at(position))[0].value; mine(def))
+            if (const ValueId def = program_.defs(program_.instr_at(position))[0].value; in_bank(def))
                 visit(def, position);
     }
 
@@ -71,14 +72,14 @@ private:
     Range save_held();
     void hold(ValueId value, uint32_t position);
     void release(ValueId value);
-    ValueId add_shadow(ValueId value);
+    ValueId add_slot(ValueId value);
     ValueId store(ValueId value, uint32_t position);
     [[noreturn]] void refuse() const;
 
     // spill.cpp: within a block.
     Time eviction_score(ValueId value) const;
     ValueId find_victim(Time horizon) const;
-    void evict_with_company(ValueId victim);
+    void evict_batch(ValueId victim);
     void evict(ValueId value);
     bool make_room(uint32_t units, Time horizon);
     void reload(ValueId value);
@@ -108,8 +109,9 @@ private:
     BankId bank_;
     const Bank& description_;
     Edges edges_;
-    SpillOverhead overhead_;
+    uint32_t slot_move_units_;
     uint32_t budget_;
+    bool has_slots_;
     bool everything_;
     std::vector<Clone>& clones_;
     NextUses uses_;
@@ -117,7 +119,7 @@ private:
     std::vector<uint32_t> profile_; // the pressure before spilling
     std::vector<uint32_t> loop_peaks_;
 
-    BlockId block_ = 0;
+    BlockId block_{0};
     Range step_;
     uint32_t position_ = 0;
     ValueSet held_; // in registers now

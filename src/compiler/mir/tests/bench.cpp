@@ -21,7 +21,7 @@ public:
         const Operand input = b.input(machine.kinds[0].type);
         for (unsigned i = 0; i < live; ++i) {
             ring_.push_back(b.variable(input.type));
-            b.emit(kMix, {ring_.back()}, {input}, i);
+            b.emit(Mix, {ring_.back()}, {input}, i);
         }
     }
 
@@ -31,36 +31,36 @@ public:
             Operand other = ring_[(step_ * 7 + 3) % ring_.size()];
             if (++step_ % 16 == 0) {
                 const Operand texel = b.value(to.type, machine_.kinds[0].widest_tuple);
-                b.emit(kLoad, {texel}, {other});
+                b.emit(Load, {texel}, {other});
                 other = b.split(texel, 0);
             }
-            b.emit(kMix, {to}, {to, other});
+            b.emit(Mix, {to}, {to, other});
         }
     }
 
     void begin_if() {
-        b.emit(kTest, {}, {ring_[0]});
+        b.emit(TestLanes, {}, {ring_[0]});
         flow.begin_mask();
         masks_.push_back(b.value(machine_.kinds[1].type));
-        b.emit(kNarrow, {masks_.back()}, {});
-        b.emit(kBranchNoLanes, {}, {}).flags |= Instr::Terminator;
+        b.emit(Narrow, {masks_.back()}, {});
+        b.emit(BranchNoLanes, {}, {}).flags |= Instr::Terminator;
         flow.begin_if(true);
     }
 
     void end_if() {
         flow.end_arm();
-        b.emit(kFlip, {}, {});
+        b.emit(Flip, {}, {});
         flow.begin_else();
         work(4);
         flow.end_arm();
-        b.emit(kRestore, {}, {masks_.back()});
+        b.emit(Restore, {}, {masks_.back()});
         masks_.pop_back();
         flow.end_if();
     }
 
     void finish() {
         for (const Operand& value : ring_)
-            b.emit(kStore, {}, {value});
+            b.emit(Store, {}, {value});
         b.finish();
     }
 

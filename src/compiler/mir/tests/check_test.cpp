@@ -23,10 +23,10 @@ struct Assigned {
     }
 
     // Moves a value to another register wherever it appears.
-    void put(ValueId value, uint32_t reg) {
+    void put(uint32_t value, uint32_t reg) {
         for (Operand& operand : after.operands)
             if (operand.is_register() && after.value_at(operand, 0) == value)
-                operand.reg = reg;
+                operand.reg = Register(reg);
     }
     void drop(uint16_t opcode) {
         Edits edits;
@@ -36,7 +36,7 @@ struct Assigned {
         edits.apply(after);
     }
     void insert(BlockId block, uint32_t position, uint16_t opcode, ClassId type) {
-        const Operand operands[] = {Operand::physical(type, 20), Operand::physical(type, 21)};
+        const Operand operands[] = {Operand::physical(type, Register(20)), Operand::physical(type, Register(21))};
         Edits edits;
         edits.insert(block, position, add_inserted(after, opcode, {operands, 1}, {operands + 1, 1}, 0));
         edits.apply(after);
@@ -50,12 +50,12 @@ struct Assigned {
     Allocation result;
 };
 
-constexpr const char* kStale = "does not hold its source";
+constexpr const char* stale = "does not hold its source";
 
 TEST(MirCheck, CatchesTwoLiveValuesInOneRegister) {
     Assigned program(rdna_like(), "block 0\n %0:v = mix\n %1:v = mix\n store %0:v %1:v");
     program.put(1, 0);
-    EXPECT_CONTAINS(program.complaint(), kStale);
+    EXPECT_CONTAINS(program.complaint(), stale);
 }
 
 // Two values that one instruction reads cannot share a register, wherever that instruction stands.
@@ -73,7 +73,7 @@ TEST(MirCheck, CatchesSharedRegistersInGeneratedProgramsOfEachMachine) {
                 const Instr& instr = sound.after.instrs[id];
                 const auto srcs = sound.after.srcs(instr);
                 const auto is_single = [](const Operand& src) { return src.count == 1 && !src.is_undefined(); };
-                if (instr.opcode != kMix || srcs.size() < 2 || !is_single(srcs[0]) || !is_single(srcs[1]) ||
+                if (instr.opcode != Mix || srcs.size() < 2 || !is_single(srcs[0]) || !is_single(srcs[1]) ||
                     srcs[0].type != srcs[1].type || srcs[0].value == srcs[1].value)
                     continue;
                 Assigned corrupt = sound;
@@ -91,14 +91,14 @@ TEST(MirCheck, CatchesAValueLostOnTheBackEdge) {
         rdna_like(),
         "block 0 logical=1 linear=1\n %0:v = mix\nblock 1 logical=1 linear=1\n store %0:v\n %1:v = mix\n store %1:v");
     program.put(1, 0);
-    EXPECT_CONTAINS(program.complaint(), kStale);
+    EXPECT_CONTAINS(program.complaint(), stale);
 }
 
 TEST(MirCheck, CatchesAMissingPhiCopy) {
     Assigned program(rdna_like(), "block 0 logical=1 linear=1\n %a:v %b:v = entry\nblock 1 logical=1 linear=1\n"
                                   "%x:v = phi %a:v %y:v\n %y:v = phi %b:v %x:v\n store %x:v");
     program.drop(pseudo::Swap);
-    EXPECT_CONTAINS(program.complaint(), kStale);
+    EXPECT_CONTAINS(program.complaint(), stale);
 }
 
 TEST(MirCheck, TellsLinearFromLogicalEdges) {
@@ -112,14 +112,11 @@ TEST(MirCheck, TellsLinearFromLogicalEdges) {
     }
 }
 
-TEST(MirCheck, CatchesAClobberedValueAndHalfOfAPair) {
-    Assigned clobbered(v3d_like(), "block 0\n %0:r = mix\n store:clobbers=1\n store %0:r");
-    clobbered.put(0, 64);
-    EXPECT_CONTAINS(clobbered.complaint(), kStale);
+TEST(MirCheck, CatchesHalfOfAPair) {
     Assigned aliased(adreno_like(), "block 0\n %0:full = mix\n %1:half = mix\n store %0:full %1:half");
     aliased.put(0, 6);
     aliased.put(1, 7);
-    EXPECT_CONTAINS(aliased.complaint(), kStale);
+    EXPECT_CONTAINS(aliased.complaint(), stale);
 }
 
 TEST(MirCheck, CatchesBrokenConstraints) {
@@ -134,7 +131,6 @@ TEST(MirCheck, CatchesBrokenConstraints) {
         {"%1:s:fixed=4 = mix:effects", 5, "fixed operand"},
         {"%1,%2:s = mix:effects", 3, "misaligned"},
         {"%1:s = mix:effects", 104, "outside its registers"},
-        {"%1:s:ordinary = mix:effects", 106, "outside its registers"},
     };
     for (const auto& entry : cases) {
         Assigned program(rdna_like(), std::string("block 0\n %0:s:fixed=0 = entry\n") + entry.line);
@@ -145,24 +141,24 @@ TEST(MirCheck, CatchesBrokenConstraints) {
 
 TEST(MirCheck, CatchesCodeInTheWrongPlace) {
     const Assigned sound(rdna_like(), "block 0 linear=1\n store\n store:nospill\n test:terminator\nmask 1");
-    const auto complaint = [&](BlockId block, uint32_t position, uint16_t opcode) {
+    const auto complaint = [&](uint32_t block, uint32_t position, uint16_t opcode) {
         Assigned program = sound;
-        program.insert(block, position, opcode, 0);
+        program.insert(BlockId(block), position, opcode, 0);
         return program.complaint();
     };
     EXPECT_EQ(complaint(0, 2, pseudo::Copy), "");
     EXPECT_CONTAINS(complaint(0, 2, pseudo::Spill), "no-spill region");
     EXPECT_CONTAINS(complaint(0, 4, pseudo::Copy), "follows the terminator");
     EXPECT_CONTAINS(complaint(1, 4, pseudo::Copy), "per-lane register");
-    EXPECT_CONTAINS(complaint(0, 1, kMix), "not an instruction of the original");
+    EXPECT_CONTAINS(complaint(0, 1, Mix), "not an instruction of the original");
     Assigned shortened = sound;
-    shortened.drop(kTest);
+    shortened.drop(TestLanes);
     EXPECT_CONTAINS(shortened.complaint(), "is missing");
 }
 
 // Singles may only lie in the low half, also on their way.
 TEST(MirParallelCopy, MakesAnyMixOfMovesAtOnce) {
-    constexpr uint32_t kUnits = 16;
+    constexpr uint32_t unit_count = 16;
     std::mt19937 random(1);
     CopySequencer sequencer(adreno_like().target);
     for (int round = 0; round < 5000; ++round) {
@@ -171,9 +167,7 @@ TEST(MirParallelCopy, MakesAnyMixOfMovesAtOnce) {
         uint32_t written = 0;
         for (int tries = 0; tries < 40; ++tries) {
             const uint32_t size = 1 + random() % 2;
-            const auto pick = [&] {
-                return size == 1 ? uint32_t(random() % (kUnits / 2)) : uint32_t(random() % (kUnits / 2)) * 2;
-            };
+            const auto pick = [&] { return Register(random() % (unit_count / 2) * size); };
             Move move{pick(), pick(), ClassId(size == 1 ? 1 : 0)};
             const uint32_t mask = size == 1 ? 1 : 3;
             const bool again = std::any_of(moves.begin(), moves.end(),
@@ -187,13 +181,13 @@ TEST(MirParallelCopy, MakesAnyMixOfMovesAtOnce) {
         std::vector<Move> sequence;
         sequencer.run(
             moves,
-            [&](ClassId type) -> Register { return type == 0 && round % 2 == 0 ? Register(kUnits) : no_register; },
+            [&](ClassId type) -> Register { return type == 0 && round % 2 == 0 ? Register(unit_count) : no_register; },
             sequence);
-        std::array<uint32_t, kUnits + 2> file{};
+        std::array<uint32_t, unit_count + 2> file{};
         for (uint32_t reg = 0; reg < file.size(); ++reg)
             file[reg] = reg;
         for (const Move& step : sequence) {
-            ASSERT_TRUE(step.type == 0 || std::max(step.to, step.from) < kUnits / 2) << round;
+            ASSERT_TRUE(step.type == 0 || std::max(step.to, step.from) < unit_count / 2) << round;
             for (uint32_t unit = 0; unit < (step.type == 0 ? 2 : 1); ++unit)
                 file[step.from + unit] = step.swap ? std::exchange(file[step.to + unit], file[step.from + unit])
                                                    : file[step.to + unit] = file[step.from + unit];

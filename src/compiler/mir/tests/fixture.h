@@ -12,13 +12,13 @@
 namespace tepui::mir::test {
 
 inline std::string test_opcode_text(const Instr& instr) {
-    const std::string name =
-        instr.opcode < std::size(kTestOpcodeNames) ? kTestOpcodeNames[instr.opcode] : fmt::format("op{}", instr.opcode);
+    const std::string name = instr.opcode < std::size(test_opcode_names) ? test_opcode_names[instr.opcode]
+                                                                         : fmt::format("op{}", instr.opcode);
     return instr.payload == 0 ? name : fmt::format("{}:bits={:#x}", name, instr.payload);
 }
 
 inline Program prepared(const Machine& machine, std::string_view text) {
-    Program program = parse(text, machine.target, kTestOpcodeNames);
+    Program program = parse(text, machine.target, test_opcode_names);
     validate(program);
     prepare(program);
     return program;
@@ -29,10 +29,10 @@ inline Allocation allocate_checked(Program& program, const Counts& budget = {}) 
 }
 
 // The opcodes of a block, or of the whole program, separated by spaces.
-inline std::string opcodes_of(const Program& program, BlockId block = none) {
+inline std::string opcodes_of(const Program& program, BlockId block = no_block) {
     std::string out;
     for (const InstrId id :
-         block == none ? std::span<const InstrId>(program.order) : program.instrs_of(program.blocks[block])) {
+         block == no_block ? std::span<const InstrId>(program.order) : program.instrs_of(program.blocks[block])) {
         Instr bare;
         bare.opcode = program.instrs[id].opcode;
         out += (out.empty() ? "" : " ") + print(program, bare, test_opcode_text);

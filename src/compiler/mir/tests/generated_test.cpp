@@ -39,8 +39,12 @@ AllocateOptions options_for(const Machine& machine, Mode mode, const Program& pr
     return options;
 }
 
-Allocation run_seeds(const Machine& machine, Mode mode) {
-    Allocation total;
+struct Totals : Allocation {
+    uint32_t rematerialized = 0;
+};
+
+Totals run_seeds(const Machine& machine, Mode mode) {
+    Totals total;
     for (uint32_t seed = 0; seed < seed_count(); ++seed) {
         Program program = generate(machine, seed, {10 + seed % 15 * 12, 6 + seed % 7 * 8, seed % 5});
         const Lanes expected = run_on_values(program);
@@ -57,7 +61,9 @@ Allocation run_seeds(const Machine& machine, Mode mode) {
                 fail(ErrorKind::Internal, "the output differs");
             total.spills += result.spills;
             total.fills += result.fills;
-            total.rematerialized += result.rematerialized;
+            for (const InstrId id : program.order)
+                if (program.instrs[id].has(Instr::Inserted) && !program.instrs[id].is_pseudo())
+                    ++total.rematerialized;
             total.moves += result.moves;
             total.pessimistic += result.pessimistic;
         } catch (const Error& error) {
@@ -78,11 +84,13 @@ TEST_P(Generated, WithAllRegisters) {
 }
 
 TEST_P(Generated, WithNoRegisterToSpare) {
-    EXPECT_GT(run_seeds(*GetParam(), Mode::Exact).pessimistic, 0U);
+    const Totals total = run_seeds(*GetParam(), Mode::Exact);
+    // Without tuples, a free register is always as good as any other.
+    EXPECT_GT(GetParam()->kinds[0].widest_tuple > 1 ? total.pessimistic : total.moves, 0U);
 }
 
 TEST_P(Generated, WithASmallBudget) {
-    const Allocation total = run_seeds(*GetParam(), Mode::Small);
+    const Totals total = run_seeds(*GetParam(), Mode::Small);
     EXPECT_GT(total.spills, 0U);
     EXPECT_GT(total.rematerialized, 0U);
 }
@@ -105,7 +113,7 @@ TEST_P(Generated, InADeepNest) {
         Program program = generate(*GetParam(), seed, {500, 8, 0, 110 + seed % 3 * 20});
         const Lanes expected = run_on_values(program);
         prepare(program);
-        ASSERT_TRUE(may_have_dormant_values(program));
+        ASSERT_TRUE(may_omit_live_through(program));
         schedule(program, TestModel(), {});
         allocate(program, {.check = true, .tight_registers = seed % 4 == 3});
         ASSERT_EQ(run_on_registers(program), expected) << "seed " << seed;

@@ -1,3 +1,5 @@
+// Makes random programs that keep mir's input contract and use all of it: tuples, ties, fixed registers, groups,
+// variables, and nested uniform and divergent control flow. Every loop counts its iterations, so each program ends.
 #include "compiler/mir/tests/generator.h"
 
 #include <algorithm>
@@ -17,7 +19,7 @@ public:
 
     void run() {
         const ClassId lanes = machine_.kinds[0].type;
-        keep(b_.input(lanes, 1, 4), 0);
+        keep(b_.input(lanes, 1, Register(4)), 0);
         keep(b_.input(lanes, std::min(2U, machine_.kinds[0].widest_tuple)), 0);
         keep(b_.input(machine_.kinds[1].type), 1);
         permanent_ = pool_.size();
@@ -25,10 +27,10 @@ public:
         while (left_ > 0)
             statement(0);
         for (const Entry& entry : pool_)
-            b_.emit(kStore, {}, {entry.operand});
+            b_.emit(Store, {}, {entry.operand});
         for (const Entry& entry : variables_)
             for (unsigned i = 0; i < entry.operand.count; ++i)
-                b_.emit(kStore, {}, {b_.split(entry.operand, i)});
+                b_.emit(Store, {}, {b_.split(entry.operand, i)});
         b_.finish();
     }
 
@@ -41,7 +43,6 @@ private:
         uint64_t id;
         bool divergent;
         unsigned divergent_ifs = 0;
-        bool lanes_continued = false;
     };
 
     unsigned below(size_t bound) { return random_() % bound; }
@@ -71,7 +72,7 @@ private:
     Operand constant(unsigned kind) {
         const Operand result = b_.value(kind_of(kind).type);
         const Operand source = kind_of(kind).recomputed ? pick(0) : Operand::immediate(random_());
-        b_.emit(kMix, {result}, {source}).flags |= Instr::Rematerializable;
+        b_.emit(Mix, {result}, {source}).flags |= Instr::Rematerializable;
         return result;
     }
 
@@ -98,12 +99,7 @@ private:
     unsigned pick_width(unsigned kind) { return one_in(3) ? 1 + below(kind_of(kind).widest_tuple) : 1; }
 
     Operand maybe_fixed(const Operand& operand, unsigned kind) {
-        const Bank& bank = machine_.target.bank_of(operand.type);
-        if (is_scarce(kind))
-            return operand.fixed(0);
-        if (operand.count == 1 && machine_.target.classes[operand.type].extra != 0 && one_in(2))
-            return operand.fixed(bank.extra_first);
-        return operand.fixed(below(2) * 4);
+        return operand.fixed(Register(is_scarce(kind) ? 0 : 4 + below(2) * 4));
     }
 
     std::vector<Operand> pick_sources(unsigned kind) {
@@ -118,7 +114,7 @@ private:
             if (srcs.empty() && one_in(16))
                 srcs.push_back(maybe_fixed(src, source));
             else if (!is_scarce(source) && one_in(8))
-                srcs.push_back(one_in(2) ? src.late_kill() : src.with_flag(Operand::Ordinary));
+                srcs.push_back(src.late_kill());
             else
                 srcs.push_back(src);
         }
@@ -131,7 +127,7 @@ private:
             return keep(constant(kind), kind);
         std::vector<Operand> srcs = pick_sources(kind);
         std::vector<Operand> defs{b_.value(kind_of(kind).type, pick_width(kind))};
-        const unsigned choice = is_scarce(kind) ? 16 : below(16);
+        const unsigned choice = below(16);
         if (choice < 2) {
             defs[0] = defs[0].tied(uint8_t(srcs.size()));
             srcs.push_back(pick_tuple(kind, defs[0].count));
@@ -144,9 +140,9 @@ private:
         } else if (choice == 5) {
             defs.push_back(b_.value(kind_of(kind).type));
         }
-        Instr& instr = b_.emit(defs[0].count > 1 ? kLoad : kMix, defs, srcs, random_());
-        if (one_in(12))
-            instr.clobbers = uint8_t(1U << below(machine_.target.clobbers.size()));
+        if (defs[0].count == 1)
+            b_.program().values[defs[0].value].extra = kind_of(kind).extra;
+        b_.emit(defs[0].count > 1 ? Load : Mix, defs, srcs, random_());
         for (const Operand& def : defs)
             keep(def, kind);
     }
@@ -159,15 +155,15 @@ private:
         const Operand result = b_.value(a.type);
         const bool group = one_in(2);
         group ? b_.begin_group() : b_.begin_no_spill();
-        b_.emit(kMix, {inner}, {a}, random_());
-        b_.emit(kMix, {one_in(4) && a.value != c.value ? result.tied(1) : result}, {inner, c}, random_());
+        b_.emit(Mix, {inner}, {a}, random_());
+        b_.emit(Mix, {one_in(4) && a.value != c.value ? result.tied(1) : result}, {inner, c}, random_());
         group ? b_.end_group() : b_.end_no_spill();
         keep(result, 0);
     }
 
     void write(const Entry& variable, const Operand& source) {
         if (machine_.software_masks && !kind_of(variable.kind).uniform)
-            b_.emit(kMoveIf, {variable.operand.tied(0)}, {variable.operand, source});
+            b_.emit(MoveIf, {variable.operand.tied(0)}, {variable.operand, source});
         else
             b_.assign(variable.operand, source);
     }
@@ -178,7 +174,7 @@ private:
     void variable_access() {
         if (variables_.size() < shape_.live / 3 && (variables_.empty() || one_in(2))) {
             const unsigned kind = pick_kind();
-            if (kind_of(kind).recomputed || (machine_.software_masks && is_scarce(kind)))
+            if (kind_of(kind).recomputed)
                 return;
             const Entry variable = new_variable(kind, kind == 0 && !machine_.software_masks && one_in(6) ? 6 : 1);
             for (unsigned i = 0; i < variable.operand.count; ++i)
@@ -188,7 +184,7 @@ private:
         const Entry a = variables_[below(variables_.size())];
         const Entry c = variables_[below(variables_.size())];
         if (a.operand.count > 1) {
-            b_.emit(kMix, {a.operand.tied(0)}, {a.operand, pick(0)}, random_());
+            b_.emit(Mix, {a.operand.tied(0)}, {a.operand, pick(0)}, random_());
             return keep(b_.read(b_.split(a.operand, below(a.operand.count))), a.kind);
         }
         const Operand old = b_.read(a.operand);
@@ -210,12 +206,12 @@ private:
         ++levels_;
         const Operand held[] = {b_.value(kind_of(0).type), b_.value(kind_of(1).type)};
         for (const Operand& value : held)
-            b_.emit(kMix, {value}, {}, random_());
+            b_.emit(Mix, {value}, {}, random_());
         if (levels_ % 16 == 0)
             loop_statement(depth);
         else
             if_statement(depth);
-        b_.emit(kStore, {}, {held[0], held[1]});
+        b_.emit(Store, {}, {held[0], held[1]});
     }
 
     void body(unsigned depth) {
@@ -225,21 +221,19 @@ private:
     }
 
     void jump() {
-        Loop& loop = loops_.back();
-        const bool divergent = loop.divergent_ifs != 0 || loop.lanes_continued;
-        const bool is_break = one_in(2);
+        const Loop& loop = loops_.back();
+        const bool divergent = loop.divergent_ifs != 0;
         if (divergent && !loop.divergent)
             return;
-        if (is_break && !divergent && loop.divergent)
-            mask_step(kNoteBreak, loop.id);
-        is_break ? flow_.add_break(divergent) : flow_.add_continue(divergent);
+        if (!divergent && loop.divergent)
+            mask_step(NoteBreak, loop.id);
+        flow_.add_break(divergent);
         if (!divergent)
             return;
-        loop.lanes_continued = loop.lanes_continued || !is_break;
-        mask_step(is_break ? kParkBreak : kParkContinue, loop.id);
+        mask_step(ParkBreak, loop.id);
         if (one_in(2)) {
-            branch_if(is_break ? kBranchLoopDone : kBranchIterationDone, loop.id);
-            is_break ? flow_.branch_to_exit() : flow_.branch_to_latch();
+            branch_if(BranchLoopDone, loop.id);
+            flow_.branch_to_exit();
         }
     }
 
@@ -265,29 +259,27 @@ private:
         const Entry result = new_variable(0, 1);
         const Operand token = b_.value(kind_of(1).type); // stands for a saved mask
         if (divergent) {
-            b_.emit(kTest, {}, {pick(0)});
-            const bool own_block = one_in(2);
+            b_.emit(TestLanes, {}, {pick(0)});
             const Operand source = pick(1);
-            if (own_block)
-                flow_.begin_mask();
-            b_.emit(kNarrow, {token}, {source}, id).flags |= own_block ? Instr::SideEffects : Instr::Epilogue;
+            flow_.begin_mask();
+            b_.emit(Narrow, {token}, {source}, id).flags |= Instr::SideEffects;
             if (!one_in(3))
-                branch_if(kBranchNoLanes);
+                branch_if(BranchNoLanes);
         } else {
-            b_.emit(kBranchBelow, {}, {pick(1)}, 1U << 31).flags |= Instr::Terminator;
+            b_.emit(BranchBelow, {}, {pick(1)}, 1U << 31).flags |= Instr::Terminator;
         }
         if (!loops_.empty())
             loops_.back().divergent_ifs += divergent ? 1 : 0;
         flow_.begin_if(divergent);
         const bool jumped = arm(depth, result, true);
         if (divergent)
-            mask_step(kFlip, id);
+            mask_step(Flip, id);
         if (divergent && one_in(2))
-            branch_if(kBranchNoLanes);
+            branch_if(BranchNoLanes);
         flow_.begin_else();
         arm(depth, result, !jumped);
         if (divergent)
-            b_.emit(kRestore, {}, {token}, id);
+            b_.emit(Restore, {}, {token}, id);
         flow_.end_if();
         if (!loops_.empty())
             loops_.back().divergent_ifs -= divergent ? 1 : 0;
@@ -295,11 +287,11 @@ private:
     }
 
     void count_iteration(const Operand& counter) {
-        b_.emit(kCount, {counter}, {counter});
-        b_.emit(kBranchBelow, {}, {counter}, 3 + below(2)).flags |= Instr::Terminator;
+        b_.emit(Count, {counter}, {counter});
+        b_.emit(BranchBelow, {}, {counter}, 3 + below(2)).flags |= Instr::Terminator;
         flow_.begin_if(false);
         if (loops_.back().divergent)
-            mask_step(kNoteBreak, loops_.back().id);
+            mask_step(NoteBreak, loops_.back().id);
         flow_.add_break(false);
         flow_.end_arm();
         flow_.begin_else();
@@ -310,9 +302,9 @@ private:
     void loop_statement(unsigned depth) {
         const Loop loop{constructs_++, !one_in(4)};
         const Operand counter = b_.variable(kind_of(1).type);
-        b_.emit(kCount, {counter}, {});
+        b_.emit(Count, {counter}, {});
         if (loop.divergent)
-            mask_step(kEnterLoop, loop.id);
+            mask_step(EnterLoop, loop.id);
         const std::vector<Entry> pool = pool_;
         const size_t variables = variables_.size();
         loops_.push_back(loop);
@@ -321,13 +313,11 @@ private:
         body(depth);
         body(depth);
         flow_.begin_latch();
-        if (loop.divergent)
-            mask_step(kWake, loop.id);
         if (loop.divergent && !one_in(3))
-            branch_if(kBranchNoLanes);
+            branch_if(BranchNoLanes);
         flow_.end_loop();
         if (loop.divergent)
-            mask_step(kLeaveLoop, loop.id);
+            mask_step(LeaveLoop, loop.id);
         flow_.end_mask();
         loops_.pop_back();
         pool_ = pool;
@@ -342,7 +332,7 @@ private:
         } else if (choice < 29) {
             variable_access();
         } else if (choice < 32) {
-            b_.emit(kStore, Builder::Operands(), pick_sources(0));
+            b_.emit(Store, Builder::Operands(), pick_sources(0));
         } else if (choice < 33) {
             keep(b_.copy(b_.collect({pick(0), pick(0)})), 0);
         } else if (choice < 35) {

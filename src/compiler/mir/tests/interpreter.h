@@ -5,8 +5,8 @@
 
 namespace tepui::mir::test {
 
-constexpr unsigned kLanes = 4;
-using Lanes = std::array<uint32_t, kLanes>;
+constexpr unsigned lane_count = 4;
+using Lanes = std::array<uint32_t, lane_count>;
 
 // A hash of what each lane stored. The first runs on values, before prepare(); the second on registers, with the
 // jumps of plan_jumps().

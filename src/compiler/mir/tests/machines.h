@@ -6,29 +6,26 @@
 namespace tepui::mir::test {
 
 enum TestOpcode : uint16_t {
-    kMix, // each def is a hash of the payload and all sources
-    kLoad, // the same, with a long latency
-    kStore, // adds the sources to each active lane's output
-    kMoveIf, // def = source 1 in the active lanes; tied to source 0
-    kCount, // def = source + 1, or 0 without a source
-    kBranchBelow, // taken if source 0 is below the payload
-    kTest, // picks the lanes for the next kNarrow
+    Mix, // each def is a hash of the payload and all sources
+    Load, // the same, with a long latency
+    Store, // adds the sources to each active lane's output
+    MoveIf, // def = source 1 in the active lanes; tied to source 0
+    Count, // def = source + 1, or 0 without a source
+    BranchBelow, // taken if source 0 is below the payload
+    TestLanes, // picks the lanes for the next Narrow
     // The lane mask. The payload numbers the if or loop.
-    kNarrow,
-    kFlip,
-    kRestore,
-    kEnterLoop,
-    kNoteBreak,
-    kParkBreak,
-    kParkContinue,
-    kWake,
-    kLeaveLoop,
-    kBranchNoLanes,
-    kBranchLoopDone,
-    kBranchIterationDone,
+    Narrow,
+    Flip,
+    Restore,
+    EnterLoop,
+    NoteBreak,
+    ParkBreak,
+    LeaveLoop,
+    BranchNoLanes,
+    BranchLoopDone,
 };
 
-constexpr const char* kTestOpcodeNames[] = {"mix", "load", "store", "move_if", "count", "branch_below", "test"};
+constexpr const char* test_opcode_names[] = {"mix", "load", "store", "move_if", "count", "branch_below", "test"};
 
 // A sort of value that generated programs use.
 struct Kind {
@@ -37,6 +34,7 @@ struct Kind {
     unsigned weight;
     unsigned widest_tuple;
     bool recomputed = false; // never spilled: every def is rematerialisable
+    uint8_t extra = 0; // its ValueInfo::extra
 };
 
 struct Machine {

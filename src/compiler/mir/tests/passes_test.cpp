@@ -1,39 +1,40 @@
 // Each pass on small programs in the text form.
 #include <gtest/gtest.h>
 
+#include "compiler/mir/scheduling/dependency_graph.h"
 #include "compiler/mir/tests/fixture.h"
 #include "util/text.h"
 
 namespace tepui::mir::test {
 namespace {
 
-constexpr BankId kVgprs = 3;
+constexpr BankId sgpr_bank = 0, lane_slots = 1, vgpr_bank = 2;
 
 Counts vgpr_budget(uint32_t count) {
     Counts budget{};
-    budget[kVgprs] = count;
+    budget[vgpr_bank] = count;
     return budget;
 }
 
 TEST(MirText, PrintsWhatItParsed) {
     const std::string text = "block 0 logical=1,2 linear=1,2\n"
                              "    %0:v:fixed=2 %1,%2:s = entry\n"
-                             "    %3:v:tied=0 = mix:bits=0x5:effects:clobbers=2 %0:v #7:bits=0x1 %1,_:s:late\n"
+                             "    %3:v:tied=0 = mix:bits=0x5:effects %0:v #7:bits=0x1 %1,_:s:late\n"
                              "    branch_below:terminator %2:s\n"
                              "block 1\n"
                              "mask 2\n";
-    EXPECT_EQ(print(parse(text, rdna_like().target, kTestOpcodeNames), test_opcode_text), text);
+    EXPECT_EQ(print(parse(text, rdna_like().target, test_opcode_names), test_opcode_text), text);
     std::string saved = "\xef\xbb\xbf; caf\xc3\xa9\r\n\r\n";
     for (const char c : text)
         saved += c == '\n' ? " \t\r\n" : std::string(1, c);
-    EXPECT_EQ(print(parse(saved, rdna_like().target, kTestOpcodeNames), test_opcode_text), text);
+    EXPECT_EQ(print(parse(saved, rdna_like().target, test_opcode_names), test_opcode_text), text);
 }
 
 TEST(MirText, NamesTheLineOfAMistake) {
     for (const char* line : {"%a:q = mix", "%a:v = frob", "%a:v =", "store a:v", "store #x", "block 7",
                              "store %a:v:odd", "store %a:v %a:s", "block 1 linear=1,1,1"})
-        EXPECT_CONTAINS(error_of([&] { parse(std::string("block 0\n") + line, rdna_like().target, kTestOpcodeNames); }),
-                        "2");
+        EXPECT_CONTAINS(
+            error_of([&] { parse(std::string("block 0\n") + line, rdna_like().target, test_opcode_names); }), "2");
     EXPECT_CONTAINS(error_of([] { parse("block 0 linear=3", rdna_like().target); }), "does not exist");
 }
 
@@ -67,7 +68,7 @@ TEST(MirPrepare, RemovesADeadCycleOfPhis) {
 TEST(MirPressure, CountsEachConstraint) {
     const auto peak = [](const std::string& line) {
         return measure_pressure(prepared(rdna_like(), "block 0\n %a:v %b:v = entry\n" + line + "\n store %c:v"))
-            .peak[kVgprs];
+            .peak[vgpr_bank];
     };
     EXPECT_EQ(peak("%c:v = mix %a:v %b:v"), 2U);
     EXPECT_EQ(peak("%c:v:early = mix %a:v %b:v"), 3U);
@@ -81,8 +82,8 @@ TEST(MirPressure, CountsEachConstraint) {
 TEST(MirPressure, ListsTheValuesAtThePeak) {
     const Program program = prepared(
         rdna_like(), "block 0\n %0:v = entry\n %1:v = mix %0:v\n %2:v = mix %0:v\n store %0:v %1:v\n store %2:v");
-    EXPECT_EQ(pressure_profile(program, kVgprs), (std::vector<uint32_t>{1, 2, 3, 3, 1}));
-    EXPECT_EQ(live_values_at(program, measure_pressure(program).peak_at[kVgprs]), (std::vector<ValueId>{0, 1, 2}));
+    EXPECT_EQ(pressure_profile(program, vgpr_bank), (std::vector<uint32_t>{1, 2, 3, 3, 1}));
+    EXPECT_EQ(live_values_at(program, program.order[2]), (std::vector{ValueId(0), ValueId(1), ValueId(2)}));
 }
 
 // %x is dead for the lanes in the first arm, but the wave passes through that arm on its way to the second.
@@ -96,20 +97,11 @@ TEST(MirPressure, FollowsEachBanksOwnEdges) {
                                                      name, name, name, name)))
             .peak[bank];
     };
-    EXPECT_EQ(peak("v", kVgprs), 1U);
-    EXPECT_EQ(peak("s", 1), 2U);
+    EXPECT_EQ(peak("v", vgpr_bank), 1U);
+    EXPECT_EQ(peak("s", sgpr_bank), 2U);
 }
 
-TEST(MirPressure, LendsAccumulatorsExceptAcrossASwitch) {
-    const std::string defs = "block 0\n %a:r %b:r %c:r %d:r %e:r %f:r = entry\n";
-    const std::string uses = "store %a:r %b:r %c:r %d:r %e:r %f:r";
-    Program program = prepared(v3d_like(), defs + uses);
-    EXPECT_EQ(measure_pressure(program).required[1], 2U);
-    EXPECT_EQ(allocate_checked(program, {1, 2}).spills, 0U);
-    EXPECT_EQ(measure_pressure(prepared(v3d_like(), defs + "store:clobbers=1\n" + uses)).required[1], 6U);
-}
-
-constexpr const char* kTwoLoads = R"(
+constexpr const char* two_loads = R"(
     block 0
         %a:v = entry
         %x,%y:v = load %a:v
@@ -119,10 +111,10 @@ constexpr const char* kTwoLoads = R"(
         store %p:v %q:v %a:v)";
 
 TEST(MirSchedule, HidesLatencyWithinTheBudget) {
-    Program roomy = prepared(rdna_like(), kTwoLoads);
+    Program roomy = prepared(rdna_like(), two_loads);
     schedule(roomy, TestModel(), vgpr_budget(5));
     EXPECT_EQ(opcodes_of(roomy), "entry load load mix mix store");
-    Program tight = prepared(rdna_like(), kTwoLoads);
+    Program tight = prepared(rdna_like(), two_loads);
     schedule(tight, TestModel(), vgpr_budget(4));
     EXPECT_EQ(opcodes_of(tight), "entry load mix load mix store");
 }
@@ -139,7 +131,7 @@ TEST(MirSchedule, KeepsRegisterDependenciesAfterAllocation) {
     EXPECT_EQ(opcodes_of(tight), "entry load store load store");
 }
 
-TEST(MirSchedule, GraphGivesDepthsAndEarliestCycles) {
+TEST(MirSchedule, GraphGivesDepthsAndReadyNodes) {
     DependencyGraph graph;
     graph.add_node();
     graph.write(0, 5);
@@ -154,10 +146,9 @@ TEST(MirSchedule, GraphGivesDepthsAndEarliestCycles) {
     ReadyList list;
     list.start(graph);
     EXPECT_EQ(list.ready().size(), 2U);
-    list.issue(1, 0);
-    list.issue(0, 0);
+    list.issue(1);
+    list.issue(0);
     EXPECT_EQ(list.ready()[0], 2U);
-    EXPECT_EQ(list.earliest(2), 5U);
 }
 
 TEST(MirAllocate, CoalescesPhisTiesAndTuples) {
@@ -197,7 +188,7 @@ TEST(MirAllocate, SwapsOnlyWhereItIsCheapOrNoRegisterIsFree) {
     const auto code = [](const char* type, uint32_t sgprs) {
         Program program = prepared(
             rdna_like(), fmt::format("block 0\n %a,%b:{}:fixed=0 = entry\n store %b,%a:{}:fixed=0", type, type));
-        allocate_checked(program, {0, sgprs});
+        allocate_checked(program, {sgprs});
         return opcodes_of(program);
     };
     EXPECT_EQ(code("v", 0), "entry swap store");
@@ -205,28 +196,18 @@ TEST(MirAllocate, SwapsOnlyWhereItIsCheapOrNoRegisterIsFree) {
     EXPECT_EQ(code("s", 2), "entry swap store");
 }
 
-TEST(MirAllocate, PrefersAccumulatorsForValuesThatCrossNoSwitch) {
-    Program program =
-        prepared(v3d_like(), "block 0\n %long:r = mix\n %short:r = mix\n store:clobbers=1 %short:r\n store %long:r");
-    EXPECT_EQ(allocate_checked(program).moves, 0U);
+TEST(MirAllocate, GivesAnExtraRegisterToAValueThatAsksForIt) {
+    Program program = prepared(rdna_like(), "block 0\n %0:mask = mix\n %1:mask = mix\n store %0:mask %1:mask");
+    program.values[1].extra = 3;
+    allocate_checked(program);
     EXPECT_EQ(program.defs(program.instrs[1])[0].reg, 0U);
-    EXPECT_EQ(program.defs(program.instrs[2])[0].reg, 64U);
-}
-
-TEST(MirAllocate, AsksTheTargetForItsPreferences) {
-    struct Seventh : Preferences {
-        uint32_t cost(const Program&, const Instr&, ValueId, uint32_t reg) const override { return reg == 7 ? 1 : 2; }
-    };
-    const Seventh preferences;
-    Program program = prepared(rdna_like(), "block 0\n %a:v = mix\n store %a:v");
-    allocate(program, {.check = true, .preferences = &preferences});
-    EXPECT_EQ(program.defs(program.instrs[1])[0].reg, 7U);
+    EXPECT_EQ(program.defs(program.instrs[2])[0].reg, 106U);
 }
 
 TEST(MirSpill, EvictsWhatIsNeededLast) {
     Program program =
         prepared(rdna_like(), "block 0\n %0:v = mix\n %1:v = mix\n %2:v = mix\n store %2:v\n store %0:v\n store %1:v");
-    EXPECT_EQ(allocate_checked(program, vgpr_budget(2)).spilled, std::vector<ValueId>{1});
+    EXPECT_EQ(allocate_checked(program, vgpr_budget(2)).spilled, std::vector{ValueId(1)});
     EXPECT_EQ(opcodes_of(program), "entry mix mix spill mix store store reload store");
 }
 
@@ -244,9 +225,9 @@ TEST(MirSpill, KeepsSpillCodeOutOfALoop) {
         block 3
             store %after:v)");
     allocate_checked(program, vgpr_budget(2));
-    EXPECT_EQ(opcodes_of(program, 1), "store mix store branch_below");
-    EXPECT_EQ(opcodes_of(program, 2), "");
-    EXPECT_EQ(opcodes_of(program, 3), "reload store");
+    EXPECT_EQ(opcodes_of(program, BlockId(1)), "store mix store branch_below");
+    EXPECT_EQ(opcodes_of(program, BlockId(2)), "");
+    EXPECT_EQ(opcodes_of(program, BlockId(3)), "reload store");
 }
 
 // Both address values are live at once, whatever the order.
@@ -284,21 +265,21 @@ TEST(MirSpill, ReusesSlotsAndTakesLanesOffTheHost) {
     for (int round = 0; round < 4; ++round)
         text += fmt::format("%a{}:s = mix\n %b{}:s = mix\n store %b{}:s\n store %a{}:s\n", round, round, round, round);
     Program program = prepared(rdna_like(), text);
-    const Allocation result = allocate_checked(program, {0, 1, 0, 24});
+    const Allocation result = allocate_checked(program, {1, 0, 24});
     EXPECT_EQ(result.spills, 4U);
-    EXPECT_EQ(result.used[2], 1U);
-    EXPECT_EQ(result.budget[kVgprs], 23U);
+    EXPECT_EQ(result.used[lane_slots], 1U);
+    EXPECT_EQ(result.budget[vgpr_bank], 23U);
 }
 
 TEST(MirSpill, BatchesNeighbours) {
     std::string defs = "block 0\n";
     std::string uses;
     for (int i = 0; i < 32; ++i) {
-        defs += fmt::format("%{}:r = mix\n", i);
-        uses += fmt::format("store:clobbers=1 %{}:r\n", i);
+        defs += fmt::format("%{}:v = mix\n", i);
+        uses += fmt::format("store %{}:v\n", i);
     }
-    Program program = prepared(v3d_like(), defs + uses);
-    const Allocation result = allocate_checked(program, {1, 17});
+    Program program = prepared(rdna_like(), defs + uses);
+    const Allocation result = allocate_checked(program, vgpr_budget(16));
     const auto count = [&](uint16_t opcode) {
         return std::count_if(program.order.begin(), program.order.end(),
                              [&](InstrId id) { return program.instrs[id].opcode == opcode; });
@@ -315,7 +296,7 @@ TEST(MirSpill, BatchesNeighbours) {
 
 TEST(MirSpill, NamesTheBankThatCannotFit) {
     Program program = prepared(rdna_like(), "block 0\n %a,%b,%c:v = load\n store %a,%b,%c:v");
-    EXPECT_EQ(minimum_budget(program)[kVgprs], 3U);
+    EXPECT_EQ(minimum_budget(program)[vgpr_bank], 3U);
     EXPECT_CONTAINS(error_of([&] { allocate_checked(program, vgpr_budget(2)); }), "more than 2 v registers");
     Program fixed = prepared(rdna_like(), "block 0\n %a:v:fixed=7 = load\n store %a:v");
     EXPECT_CONTAINS(error_of([&] { allocate_checked(fixed, vgpr_budget(4)); }), "8 v registers for its fixed operands");
