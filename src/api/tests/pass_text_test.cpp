@@ -6,6 +6,8 @@
 //     --- insert-waits                                   a pass, and the program as it must be after that
 //     ...
 //
+// The words `clip-plane` and `two-sided-color` beside the stress modes turn those on in the variant key.
+//
 // A case may name several passes. A pass that runs for several shaders gives them all, and a pass must change
 // something. With TEPUI_UPDATE_PASSES=1 the files are rewritten to expect what the passes give, for a person to review.
 #include <cstdlib>
@@ -75,7 +77,10 @@ private:
 };
 
 std::shared_ptr<PassRecorder> record_passes(const Backend& backend, const PassCase& pass_case,
-                                            const std::vector<std::string_view>& settings) {
+                                            std::vector<std::string_view> settings) {
+    VariantKey key;
+    key.clip_planes = uint8_t(std::erase(settings, "clip-plane"));
+    key.two_sided_color = std::erase(settings, "two-sided-color") != 0;
     const auto recorder = std::make_shared<PassRecorder>();
     const CompileOptions options{.stress = parse_stress_modes(join({settings.begin() + 1, settings.end()}, ",")),
                                  .validate = true,
@@ -85,7 +90,7 @@ std::shared_ptr<PassRecorder> record_passes(const Backend& backend, const PassCa
         stages.push_back(nir::parse(text));
         recorder->show("input", stages.back().stage(), nir::print(stages.back()));
     }
-    compile_nir(backend, std::move(stages), {}, options);
+    compile_nir(backend, std::move(stages), key, options);
     return recorder;
 }
 

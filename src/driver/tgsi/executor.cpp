@@ -1,5 +1,8 @@
-// Stages meet as they do in Gallium: an input takes the output with its semantic. A vertex's varyings are laid out as
-// the next stage's input registers.
+// Runs each stage of a TGSI pipeline on the interpreter, 64 invocations at a time. It plays the fixed-function side of
+// a Gallium driver: it fills the inputs and system values that a shader declares, and collects its outputs.
+//
+// Stages meet as they do in Gallium: an input takes the output with the same semantic. A vertex's varyings are laid out
+// as the next stage's input registers.
 #include "driver/tgsi/executor.h"
 
 #include <algorithm>
@@ -37,7 +40,8 @@ public:
         : TgsiShader(compiled, driver), machine(executable, bindings, *this), inputs(declared(tgsi::File::Input)),
           outputs(declared(tgsi::File::Output)), system_values(declared(tgsi::File::SystemValue)) {}
 
-    // A back colour goes after the input registers.
+    // Finds the input of `next` that each output feeds. A back colour has no input of its own, so it goes after the
+    // input registers.
     void connect(TgsiStage* next) {
         varying_words = next != nullptr ? 4 * next->program().file_size(tgsi::File::Input) : 0;
         for (const tgsi::Declaration* output : outputs) {

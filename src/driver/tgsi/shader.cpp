@@ -1,3 +1,5 @@
+// Binds state to a TGSI shader's slots, as its launch metadata directs. This is all that a driver has to do to follow
+// tepui's binding ABI (see ntt/lower_bindings.cpp).
 #include "driver/tgsi/shader.h"
 
 #include <algorithm>
@@ -59,6 +61,8 @@ std::vector<const tgsi::Declaration*> TgsiShader::declared(tgsi::File file) cons
     return found;
 }
 
+// Builds CONST[0]: the default block, the constant data and the state constants, and of those only the slots that the
+// compiler kept.
 void TgsiShader::upload_constants(const Launch& whole) {
     const StageState& state = whole.stage(program().stage);
     const Interface& interface = *state.interface;

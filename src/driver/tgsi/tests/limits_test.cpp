@@ -146,15 +146,22 @@ TEST(TgsiEdges, LoopTurns) {
     };
     expect_edge("r500", Stage::Vertex, 128 * 128 - 1, "needs 16384 turns of a loop", make);
     expect_edge("r500", Stage::Fragment, 255 * 255 - 1, "needs 65025 turns of a loop", make);
+    // Past the count that the compiler follows, a loop must not pass for one with a run-time bound.
+    const shader_test::File huge = shader_test::parse("case", edge_case_text(make(200'000), Stage::Fragment));
+    EXPECT_NE(shader_test::run(huge, {"r500"}).message.find("turns of a loop or more"), std::string::npos);
     expect_edge("r300", Stage::Vertex, 255, "needs 257 instructions", make);
 }
 
-TEST(TgsiEdges, NestedLoops) {
-    expect_edge("r500", Stage::Vertex, 4, "needs 5 nested loops", [](unsigned n) {
-        return Computation{"uniform int two;",
-                           for_each_number("for (int i# = 0; i# < two; i#++)", n) + "x += 1.0 / 64.0;",
-                           "uniform int two 2\n", float(1U << n) / 64};
-    });
+// In each nest that compiles, the innermost loop makes more turns than the hardware counts.
+TEST(TgsiEdges, NestedLoopsWithRunTimeBounds) {
+    const auto make = [](unsigned n) {
+        return Computation{"uniform int two, many;",
+                           for_each_number("for (int i# = 0; i# < two; i#++)", n - 1) +
+                               "for (int k = 0; k < many; k++) x += 1.0 / 1024.0;",
+                           "uniform int two 2\nuniform int many 300\n", float(150U << n) / 1024};
+    };
+    expect_edge("r500", Stage::Vertex, 1, "no loop with a run-time bound in so deep a nest", make);
+    expect_edge("r500", Stage::Fragment, 2, "no loop with a run-time bound in so deep a nest", make);
 }
 
 TEST(TgsiEdges, SoftpipesArraysAndBuffers) {

@@ -1,7 +1,12 @@
-// Gives each web the lowest temporary whose channels, in some arrangement, are free wherever the web's own are live.
-// So values with disjoint channels or times share a register. Webs go in order of their start, which is best when all
-// are equally wide; if that leaves room for doubt, the widest go first in a second try. Only the first temporaries are
-// searched for gaps, so a try costs a bounded number of binary searches for each web.
+// Register allocation, channel by channel. TGSI is never spilled: the goal is simply the fewest temporaries.
+//
+// Each web gets the lowest temporary whose channels, in some arrangement, are free wherever the web's own are live. So
+// values share a temporary if they are live at different times or fit in different channels. This is first-fit interval
+// colouring, as in linear scan with lifetime holes. Webs go in order of their start, which is optimal for unbroken
+// ranges of equal width. If the result is above the lower bound, a second try takes the widest first.
+//
+// It needs the webs of coalesce(), and leaves a home for each register. Only the first 128 temporaries are searched for
+// holes, so each web costs a bounded number of binary searches.
 #include <numeric>
 #include <set>
 
@@ -10,7 +15,8 @@
 namespace tepui::ntt {
 namespace {
 
-// Temporaries by the position from which some of their channels stay free.
+// The temporaries that are not searched for holes. For each set of channels they are sorted by the time from which
+// those channels stay free, so that a huge shader finds a free one without looking at them all.
 class FreeTails {
 public:
     void add(uint32_t index, const std::array<LiveRange, 4>& busy) {
@@ -49,6 +55,7 @@ private:
     std::array<std::set<std::pair<uint32_t, uint32_t>>, tgsi::all_channels + 1> by_mask_;
 };
 
+// One try. The indexed arrays take the first temporaries, and webs may use their channels while they are not live.
 class RegisterPacker {
 public:
     RegisterPacker(const VirtualProgram& program, const std::vector<Segment>& arrays) {
@@ -81,12 +88,13 @@ public:
     }
 
 private:
+    // For each channel of the web, the mask of the temporary's channels that it could take.
     static std::array<uint8_t, 4> free_channels(const Web& web, const std::array<LiveRange, 4>& busy) {
         std::array<uint8_t, 4> allowed{};
         unsigned used = 0, last_used = 0;
         for (unsigned c = 0; c < 4; ++c) {
             for_each_bit(web.pinned ? 1U << c : tgsi::all_channels, [&](unsigned place) {
-                allowed[c] |= !interfere(web.channels[c], busy[place], [](uint32_t, uint32_t) { return false; })
+                allowed[c] |= !interfere(web.channels[c], busy[place], [](ChannelId, ChannelId) { return false; })
                               << place;
             });
             if (allowed[c] == 0)
@@ -133,7 +141,7 @@ private:
     Allocation result_;
 };
 
-// Every channel is taken whenever any is live.
+// For allocation without packing: each web takes all four channels whenever any of its own is live.
 std::vector<Web> whole_register_webs(std::vector<Web> webs) {
     for (Web& web : webs) {
         for (unsigned c = 1; c < 4; ++c)
@@ -144,7 +152,7 @@ std::vector<Web> whole_register_webs(std::vector<Web> webs) {
     return webs;
 }
 
-// No allocation takes fewer temporaries.
+// A lower bound: a quarter of the most channels that are live at once.
 uint32_t least_temporaries(const std::vector<Web>& webs, size_t instructions) {
     std::vector<int32_t> live(2 * instructions + 1);
     for (const Web& web : webs) {

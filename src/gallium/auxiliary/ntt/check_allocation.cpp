@@ -1,6 +1,9 @@
-// Runs the program symbolically, as regalloc2's checker does. The state says which virtual channels have their value
-// in their home on every path so far. A write evicts whatever else was there, and a read must find its channel. Loops
-// are repeated until the state at their head stops shrinking.
+// Checks an allocation by running the program symbolically, as regalloc2's checker does. It uses neither the liveness
+// nor the webs, so a mistake in those cannot hide itself.
+//
+// A place is one channel of a real register. The state says which virtual channels have their value in their place on
+// every path so far. A write evicts whatever else was there, and a read must find its channel. A loop is repeated until
+// the state at its head stops changing. It runs only with --validate.
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -29,9 +32,9 @@ public:
     }
 
 private:
-    // In the order in which paths combine. Anything will do for a value that is undefined.
+    // Where paths join, the later status in this list wins. A value that is undefined may be read from anywhere.
     enum class Status : uint8_t { Undefined, Present, Lost };
-    using Key = std::pair<uint32_t, uint32_t>; // the place, and the virtual channel
+    using Key = std::pair<uint32_t, ChannelId>; // the place, and the virtual channel
     struct State {
         std::map<Key, Status> channels; // without those that are lost
         std::vector<Status> arrays;
@@ -50,9 +53,9 @@ private:
     }
 
     void check_homes() const {
-        for (uint32_t reg = 0; reg < program_.registers(); ++reg) {
+        for (RegisterId reg{0}; reg < program_.registers(); ++reg) {
             const Home& home = allocation_.homes[reg];
-            const bool output = reg >= program_.temporaries();
+            const bool output = program_.is_output(reg);
             require(tgsi::Source{{}, home.channels}.channels(tgsi::all_channels) == tgsi::all_channels,
                     "two channels share a place");
             require(!(output || program_.pinned[reg]) || home.channels == tgsi::identity_swizzle,
@@ -66,20 +69,22 @@ private:
                     "arrays overlap");
     }
 
-    Key key(uint32_t channel) const {
-        const Home& home = allocation_.homes[channel / 4];
+    // Outputs are numbered after the temporaries, with a gap that catches a home one past the last temporary.
+    Key key(ChannelId channel) const {
+        const Home& home = allocation_.homes[register_of(channel)];
         const uint32_t reg = home.index + (home.file == tgsi::File::Output ? allocation_.temporaries + 1 : 0);
         return {4 * reg + home.channels[channel % 4], channel};
     }
 
     void forget_outputs() {
-        for (uint32_t channel = 4 * program_.temporaries(); channel < 4 * program_.registers(); ++channel)
+        for (ChannelId channel(4 * program_.temporaries()); channel < 4 * program_.registers(); ++channel)
             state_->channels[key(channel)] = Status::Undefined;
     }
 
     void evict(uint32_t place) {
         std::map<Key, Status>& channels = state_->channels;
-        for (auto entry = channels.lower_bound({place, 0}); entry != channels.end() && entry->first.first == place;)
+        for (auto entry = channels.lower_bound({place, ChannelId(0)});
+             entry != channels.end() && entry->first.first == place;)
             entry = entry->second == Status::Present ? channels.erase(entry) : std::next(entry);
         for (size_t i = 0; i < program_.arrays.size(); ++i) {
             Status& status = state_->arrays[4 * i + place % 4];
@@ -108,19 +113,20 @@ private:
 
     void execute(const tgsi::Instruction& instruction) {
         std::map<Key, Status>& channels = state_->channels;
-        program_.for_each_read(instruction, [&](uint32_t channel) {
+        program_.for_each_read(instruction, [&](ChannelId channel) {
             require(channels.contains(key(channel)), "a value is not in its register");
-            require(instruction.opcode == tgsi::Opcode::MOV || channel >= 4 * program_.temporaries() ||
-                        allocation_.homes[channel / 4].file != tgsi::File::Output,
+            require(instruction.opcode == tgsi::Opcode::MOV || program_.is_output(register_of(channel)) ||
+                        allocation_.homes[register_of(channel)].file != tgsi::File::Output,
                     "an output is read");
         });
         access_arrays(instruction);
+        // A copy within one place moves nothing, so it evicts nothing, and both channels are there afterwards.
         std::vector<std::pair<Key, Status>> written;
-        program_.for_each_write(instruction, [&](uint32_t channel) {
+        program_.for_each_write(instruction, [&](ChannelId channel) {
             written.emplace_back(key(channel), is_undefining(instruction) ? Status::Undefined : Status::Present);
             if (is_plain_copy(instruction)) {
                 const tgsi::Source& source = instruction.sources[0];
-                const Key from = key(4 * program_.number(source) + source.swizzle[channel % 4]);
+                const Key from = key(channel_of(program_.number(source), source.swizzle[channel % 4]));
                 if (from.first == key(channel).first)
                     written.back().second = channels.at(from);
                 else

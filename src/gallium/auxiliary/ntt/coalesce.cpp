@@ -1,6 +1,13 @@
-// Joins the two registers of a MOV into one web, if their channels can be arranged so that the copy moves nothing and
-// no two live values meet. That removes the copies that gather vectors, feed phis and write outputs. Webs are a
-// union-find whose links carry a permutation of the channels.
+// Copy coalescing. Selection emits a MOV to gather each vector, feed each phi and write each output, and this pass lets
+// most of them vanish.
+//
+// The two registers of a MOV join one web if their channels can be arranged so that the copy moves nothing, and no two
+// different values are then live in one channel. Two channels that a copy made equal may overlap, as in the value-based
+// interference of Boissinot et al., "Revisiting Out-of-SSA Translation" (CGO 2009). Webs are the sets of a union-find
+// whose links carry a permutation of the channels.
+//
+// The program is not changed: the allocator gives a web one home, and apply_allocation() drops the copies. Each copy
+// costs a binary search for each segment of the shorter live range.
 #include <utility>
 
 #include "gallium/auxiliary/ntt/live_range.h"
@@ -16,65 +23,66 @@ class Coalescer {
 public:
     Coalescer(const VirtualProgram& program, std::vector<LiveRange> channels, const tgsi::Limits& limits)
         : program_(program), nodes_(program.registers()), values_(channels.size()) {
-        for (uint32_t reg = 0; reg < nodes_.size(); ++reg) {
+        for (RegisterId reg{0}; reg < nodes_.size(); ++reg) {
             nodes_[reg].parent = reg;
-            nodes_[reg].pinned = reg >= program.temporaries() || program.pinned[reg];
+            nodes_[reg].pinned = program.is_output(reg) || program.pinned[reg];
             for (unsigned c = 0; c < 4; ++c) {
-                nodes_[reg].channels[c] = std::move(channels[4 * reg + c]);
-                values_[4 * reg + c].same = 4 * reg + c;
+                nodes_[reg].channels[c] = std::move(channels[channel_of(reg, c)]);
+                values_[channel_of(reg, c)].same = channel_of(reg, c);
             }
         }
         for (uint32_t i = 0; i < program.instructions.size(); ++i) {
             const tgsi::Instruction& instruction = program.instructions[i];
-            program.for_each_read(instruction, [&](uint32_t channel) { ++nodes_[channel / 4].reads; });
-            program.for_each_write(instruction, [&](uint32_t channel) {
+            program.for_each_read(instruction, [&](ChannelId channel) { ++nodes_[register_of(channel)].reads; });
+            program.for_each_write(instruction, [&](ChannelId channel) {
                 ++values_[channel].writes;
                 values_[channel].last_write = i;
                 // These chips spend an indirection on a lookup that writes an output.
-                nodes_[channel / 4].shuns_outputs |=
+                nodes_[register_of(channel)].must_not_be_output |=
                     instruction.info().kind == tgsi::Kind::Texture && !limits.modern_operands;
             });
         }
     }
 
     Webs run() {
-        // Backwards, so that an output reaches through a chain of phis. Then the rest.
+        // Copies to outputs go first, and backwards, so that an output can take in a whole chain of phis.
         for (uint32_t i = program_.instructions.size(); i-- > 0;)
             join_copy(i, true);
         for (uint32_t i = 0; i < program_.instructions.size(); ++i)
             join_copy(i, false);
         Webs result;
         std::vector<uint32_t> web_of(nodes_.size());
-        for (uint32_t reg = 0; reg < program_.temporaries(); ++reg) {
+        for (RegisterId reg{0}; reg < program_.temporaries(); ++reg) {
             if (nodes_[reg].parent == reg) {
                 web_of[reg] = result.webs.size();
                 result.webs.push_back(std::move(nodes_[reg]));
             }
         }
-        for (uint32_t reg = 0; reg < nodes_.size(); ++reg) {
-            const uint32_t root = find(reg);
-            const bool output = root >= program_.temporaries();
+        for (RegisterId reg{0}; reg < nodes_.size(); ++reg) {
+            const RegisterId root = find(reg);
+            const bool output = program_.is_output(root);
             result.homes.push_back({output ? tgsi::File::Output : tgsi::File::Temporary,
-                                    output ? root - program_.temporaries() : web_of[root], nodes_[reg].to_parent});
+                                    output ? uint32_t(root) - program_.temporaries() : web_of[root],
+                                    nodes_[reg].to_parent});
         }
         return result;
     }
 
 private:
     struct Node : Web {
-        uint32_t parent = 0;
+        RegisterId parent;
         tgsi::Swizzle to_parent = tgsi::identity_swizzle;
         uint32_t reads = 0; // of single channels
-        bool shuns_outputs = false;
+        bool must_not_be_output = false;
     };
     struct ChannelValue {
-        uint32_t same = 0; // a union-find over channels that joined copies have made equal
+        ChannelId same; // a union-find over channels that joined copies have made equal
         uint32_t writes = 0;
         uint32_t last_write = 0;
     };
 
     // Afterwards the register's link leads straight to the root.
-    uint32_t find(uint32_t reg) {
+    RegisterId find(RegisterId reg) {
         path_.clear();
         for (; nodes_[reg].parent != reg; reg = nodes_[reg].parent)
             path_.push_back(reg);
@@ -86,32 +94,34 @@ private:
         return reg;
     }
 
-    uint32_t value_of(uint32_t channel) {
+    ChannelId value_of(ChannelId channel) {
         while (values_[channel].same != channel)
             channel = values_[channel].same = values_[values_[channel].same].same;
         return channel;
     }
 
+    // Tries to join the webs of one instruction, if it is a copy to an output (`to_output`) or to a temporary.
     void join_copy(uint32_t index, bool to_output) {
         const tgsi::Instruction& copy = program_.instructions[index];
         if (!is_plain_copy(copy))
             return;
-        const uint32_t to = program_.number(copy.destination), from = program_.number(copy.sources[0]);
-        uint32_t keeper = find(to), joiner = find(from);
-        if (keeper == joiner || joiner >= program_.temporaries() || (keeper >= program_.temporaries()) != to_output)
+        const RegisterId to = program_.number(copy.destination), from = program_.number(copy.sources[0]);
+        RegisterId keeper = find(to), joiner = find(from);
+        if (keeper == joiner || program_.is_output(joiner) || program_.is_output(keeper) != to_output)
             return;
         // Outputs cannot be read, so this copy must be the only reader, and must vanish whole.
         const int width = std::popcount(copy.channels_read(0));
-        if (to_output && (nodes_[from].shuns_outputs || int(nodes_[from].reads) != width ||
+        if (to_output && (nodes_[from].must_not_be_output || int(nodes_[from].reads) != width ||
                           std::popcount(copy.destination.mask) != width))
             return;
+        // The joiner's channels are the ones that move, so a pinned web has to be the keeper.
         const bool swapped = nodes_[joiner].pinned && !nodes_[keeper].pinned;
         if (swapped)
             std::swap(keeper, joiner);
 
         // By the joiner's channel: where it may go, and the two values that the copy makes equal there.
         std::array<uint8_t, 4> allowed{15, 15, 15, 15};
-        std::array<std::pair<uint32_t, uint32_t>, 4> equal{};
+        std::array<std::pair<ChannelId, ChannelId>, 4> equal{};
         uint8_t sources_seen = 0;
         for_each_bit(copy.destination.mask, [&](unsigned c) {
             const unsigned picked = copy.sources[0].swizzle[c];
@@ -119,9 +129,9 @@ private:
                 return;
             const unsigned in_to = nodes_[to].to_parent[c], in_from = nodes_[from].to_parent[picked];
             allowed[swapped ? in_to : in_from] &= 1U << (swapped ? in_from : in_to);
-            // Both may stay live if neither changes afterwards.
-            if (values_[4 * to + c].writes == 1 && values_[4 * from + picked].last_write < index)
-                equal[swapped ? in_to : in_from] = {value_of(4 * to + c), value_of(4 * from + picked)};
+            // The two stay equal, and so may overlap, if neither is written again after the copy.
+            if (values_[channel_of(to, c)].writes == 1 && values_[channel_of(from, picked)].last_write < index)
+                equal[swapped ? in_to : in_from] = {value_of(channel_of(to, c)), value_of(channel_of(from, picked))};
         });
         if (!join(keeper, joiner, allowed, equal))
             return;
@@ -129,11 +139,11 @@ private:
             values_[value_of(first)].same = value_of(second);
     }
 
-    bool join(uint32_t keeper, uint32_t joiner, std::array<uint8_t, 4> allowed,
-              const std::array<std::pair<uint32_t, uint32_t>, 4>& equal) {
+    bool join(RegisterId keeper, RegisterId joiner, std::array<uint8_t, 4> allowed,
+              const std::array<std::pair<ChannelId, ChannelId>, 4>& equal) {
         Node &kept = nodes_[keeper], &joined = nodes_[joiner];
         for (unsigned c = 0; c < 4; ++c) {
-            const auto may_share = [&](uint32_t a, uint32_t b) {
+            const auto may_share = [&](ChannelId a, ChannelId b) {
                 return std::minmax({value_of(a), value_of(b)}) == std::minmax({equal[c].first, equal[c].second});
             };
             allowed[c] &= joined.pinned ? 1U << c : tgsi::all_channels;
@@ -159,7 +169,7 @@ private:
     const VirtualProgram& program_;
     std::vector<Node> nodes_;
     std::vector<ChannelValue> values_;
-    std::vector<uint32_t> path_;
+    std::vector<RegisterId> path_;
 };
 
 } // namespace

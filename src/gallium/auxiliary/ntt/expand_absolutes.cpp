@@ -1,4 +1,8 @@
-// |x| as MAX x, -x, for a driver that has no such modifier or spends an instruction on each use of it. One walk.
+// Computes |x| as MAX x, -x, for a driver that has no such modifier (r300's vertex shaders) or that spends an
+// instruction on each use of it (i915). Uses of the same channels share one MAX.
+//
+// It needs a program without control flow, in which a channel is written once and the first use dominates the others.
+// It leaves no absolute-value modifier, and is one walk.
 #include <map>
 #include <tuple>
 
@@ -17,7 +21,7 @@ void make_absolute_maximum(tgsi::Instruction& instruction, tgsi::Source source) 
 } // namespace
 
 void expand_absolutes(VirtualProgram& program) {
-    // By register and channels. Without flow, each channel is written once.
+    // The temporary that holds the absolute value of these channels of this register.
     std::map<std::tuple<tgsi::File, int32_t, uint8_t>, tgsi::Register> computed;
     std::vector<tgsi::Instruction> expanded;
     for (tgsi::Instruction instruction : program.instructions) {

@@ -1,3 +1,6 @@
+// The facts about a TGSI program that `tepui explain` shows: the temporaries live at each instruction, the values live
+// at the peak, the use of each limit, and the longest chain of dependent lookups. Liveness is computed again here, so
+// an ordinary compile keeps nothing for it.
 #include "gallium/auxiliary/ntt/explain.h"
 
 #include <algorithm>
@@ -10,32 +13,7 @@ namespace {
 
 constexpr uint32_t no_instruction = ~0U;
 
-// For each IF, ELSE, BGNLOOP, BRK and ENDLOOP, the instruction that goes on after its jump.
-std::vector<uint32_t> find_jump_targets(const tgsi::Program& program) {
-    using enum tgsi::Opcode;
-    std::vector<uint32_t> targets(program.instructions.size(), no_instruction), ifs, loops, breaks;
-    for (uint32_t i = 0; i < program.instructions.size(); ++i) {
-        const tgsi::Opcode opcode = program.instructions[i].opcode;
-        if (opcode == ELSE || opcode == ENDIF) {
-            targets[ifs.back()] = opcode == ELSE ? i + 1 : i;
-            ifs.pop_back();
-        }
-        if (opcode == IF || opcode == UIF || opcode == ELSE) {
-            ifs.push_back(i);
-        } else if (opcode == BGNLOOP) {
-            loops.push_back(i);
-        } else if (opcode == BRK) {
-            breaks.push_back(i);
-        } else if (opcode == ENDLOOP) {
-            targets[i] = loops.back();
-            for (; !breaks.empty() && breaks.back() > loops.back(); breaks.pop_back())
-                targets[breaks.back()] = i + 1;
-            loops.pop_back();
-        }
-    }
-    return targets;
-}
-
+// The lookups of the longest chain in which each coordinate depends on the lookup before. It bounds the phases.
 std::vector<uint32_t> longest_lookup_chain(const tgsi::Program& program) {
     struct Link {
         uint32_t length = 0;
@@ -55,7 +33,7 @@ std::vector<uint32_t> longest_lookup_chain(const tgsi::Program& program) {
                 const Link& source = channels[4 * instruction.sources[s].index.base + c];
                 link = source.length > link.length ? source : link;
             });
-        if (instruction.info().kind == tgsi::Kind::Texture || instruction.is_kill()) {
+        if (instruction.uses_texture_unit()) {
             before[i] = link.lookup;
             link = {link.length + 1, i};
             longest = link.length > longest.length ? link : longest;
@@ -70,14 +48,15 @@ std::vector<uint32_t> longest_lookup_chain(const tgsi::Program& program) {
     return chain;
 }
 
-// A temporary that the loop around the peak writes, and that was live when it began, is carried by it.
+// Lists the values live at the peak, each with its role in the innermost loop around the peak. One that was written
+// before the loop is carried if the loop writes it too, invariant if the loop only reads it, and else just waiting.
 void describe_live_temporaries(const VirtualProgram& program, const std::vector<uint8_t>& live_channels,
                                std::span<const std::string> names, PressureReport& report) {
-    const std::vector<uint32_t> targets = find_jump_targets(program);
+    const std::vector<uint32_t> partner = tgsi::match_flow(program.instructions);
     uint32_t loop_begin = 0, loop_end = 0;
-    for (auto end = uint32_t(targets.size()); end-- > report.peak_at;) {
-        if (program.instructions[end].opcode == tgsi::Opcode::ENDLOOP && targets[end] <= report.peak_at) {
-            loop_begin = targets[end], loop_end = end;
+    for (auto end = uint32_t(partner.size()); end-- > report.peak_at;) {
+        if (program.instructions[end].opcode == tgsi::Opcode::ENDLOOP && partner[end] <= report.peak_at) {
+            loop_begin = partner[end], loop_end = end;
             report.loops.push_back(program.instructions[loop_begin].line);
         }
     }
@@ -89,23 +68,23 @@ void describe_live_temporaries(const VirtualProgram& program, const std::vector<
     for (uint32_t i = 0; i < program.instructions.size(); ++i) {
         const tgsi::Instruction& instruction = program.instructions[i];
         const bool within = i >= loop_begin && i < loop_end;
-        program.for_each_read(instruction, [&](uint32_t channel) {
-            accesses[channel / 4].read_within |= within;
-            if (i > report.peak_at && !values[channel / 4].next_use.known())
-                values[channel / 4].next_use = instruction.line;
+        program.for_each_read(instruction, [&](ChannelId channel) {
+            accesses[register_of(channel)].read_within |= within;
+            if (i > report.peak_at && !values[register_of(channel)].next_use.known())
+                values[register_of(channel)].next_use = instruction.line;
         });
-        program.for_each_write(instruction, [&](uint32_t channel) {
-            accesses[channel / 4].written_before |= i < loop_begin;
-            accesses[channel / 4].written_within |= within;
-            values[channel / 4].defined_at.push_back(instruction.line);
+        program.for_each_write(instruction, [&](ChannelId channel) {
+            accesses[register_of(channel)].written_before |= i < loop_begin;
+            accesses[register_of(channel)].written_within |= within;
+            values[register_of(channel)].defined_at.push_back(instruction.line);
         });
     }
-    const auto name_of = [&](uint32_t reg) { return reg < program.names.size() ? program.names[reg] : 0; };
-    // After its assignment in a turn, a variable is in another temporary until the turn ends.
+    const auto name_of = [&](RegisterId reg) { return reg < program.names.size() ? program.names[reg] : 0; };
+    // From its assignment until the end of the turn a variable is in a second temporary, which is known by its name.
     std::vector<uint8_t> is_carried(names.size());
-    for (uint32_t reg = 0; reg < program.temporaries(); ++reg)
+    for (RegisterId reg{0}; reg < program.temporaries(); ++reg)
         is_carried[name_of(reg)] |= name_of(reg) != 0 && accesses[reg].written_before && accesses[reg].written_within;
-    for (uint32_t reg = 0; reg < program.temporaries(); ++reg) {
+    for (RegisterId reg{0}; reg < program.temporaries(); ++reg) {
         if (live_channels[reg] == 0)
             continue;
         LiveValue& value = report.live.emplace_back(std::move(values[reg]));
@@ -129,13 +108,13 @@ PressureReport explain_pressure(const VirtualProgram& program, const tgsi::Limit
     const Webs webs = coalesce(program, liveness.channels, limits);
     // Calls visit(register, segment) for each channel that is not computed straight into an output.
     const auto for_each_segment = [&](auto visit) {
-        for (uint32_t channel = 0; channel < 4 * program.temporaries(); ++channel)
-            if (webs.homes[channel / 4].file == tgsi::File::Temporary)
+        for (ChannelId channel{0}; channel < 4 * program.temporaries(); ++channel)
+            if (webs.homes[register_of(channel)].file == tgsi::File::Temporary)
                 for (const Segment& segment : liveness.channels[channel])
-                    visit(channel / 4, segment);
+                    visit(register_of(channel), segment);
     };
     std::vector<int32_t> channels(2 * program.instructions.size() + 1);
-    for_each_segment([&](uint32_t, const Segment& segment) { ++channels[segment.start], --channels[segment.end]; });
+    for_each_segment([&](RegisterId, const Segment& segment) { ++channels[segment.start], --channels[segment.end]; });
     for (size_t i = 0; i < program.arrays.size(); ++i) {
         if (const Segment& segment = liveness.arrays[i]; segment.start < segment.end) {
             const auto size = int32_t(program.arrays[i].length * std::popcount(program.arrays[i].channels));
@@ -151,7 +130,7 @@ PressureReport explain_pressure(const VirtualProgram& program, const tgsi::Limit
             {program.instructions[i].line, divide_up(uint32_t(std::max(channels[2 * i], channels[2 * i + 1])), 4)});
     const auto covers_peak = [&](const Segment& segment) { return segment.start <= peak && peak < segment.end; };
     std::vector<uint8_t> live(program.temporaries());
-    for_each_segment([&](uint32_t reg, const Segment& segment) { live[reg] += covers_peak(segment); });
+    for_each_segment([&](RegisterId reg, const Segment& segment) { live[reg] += covers_peak(segment); });
     describe_live_temporaries(program, live, names, report);
     for (size_t i = 0; i < program.arrays.size(); ++i)
         if (const TemporaryArray& array = program.arrays[i]; covers_peak(liveness.arrays[i]))
@@ -164,14 +143,18 @@ PressureReport explain_pressure(const VirtualProgram& program, const tgsi::Limit
 void explain_code(const tgsi::Program& program, const tgsi::Limits& limits, const tgsi::Usage& usage,
                   Explanation& explanation) {
     using enum tgsi::Opcode;
-    const std::vector<uint32_t> targets = find_jump_targets(program);
+    const std::vector<uint32_t> partner = tgsi::match_flow(program.instructions);
     for (const tgsi::Instruction& instruction : program.instructions) {
-        const uint32_t target = targets[explanation.code.size()];
         const tgsi::Opcode opcode = instruction.opcode;
+        const bool jumps =
+            instruction.info().kind == tgsi::Kind::Flow && opcode != ENDIF && opcode != BGNLOOP && opcode != END;
+        // A break lands behind its ENDLOOP, and an IF behind its ELSE.
+        uint32_t target = partner[explanation.code.size()];
+        target += opcode == BRK || program.instructions[target].opcode == ELSE;
         explanation.code.push_back(
             {.text = tgsi::print(program, instruction),
              .line = instruction.line,
-             .target = target != no_instruction ? std::optional(target) : std::nullopt,
+             .target = jumps ? std::optional(target) : std::nullopt,
              .falls_through = opcode != ELSE && opcode != BRK && opcode != ENDLOOP && opcode != END});
     }
     if (limits.count == nullptr)

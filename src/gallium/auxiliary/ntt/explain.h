@@ -1,4 +1,4 @@
-// The translator's share of an Explanation.
+// The TGSI back end's share of an Explanation.
 #pragma once
 
 #include "compiler/explanation.h"

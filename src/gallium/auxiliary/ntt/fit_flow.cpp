@@ -1,9 +1,11 @@
-// Fits control flow to a loop counter of 8 bits and to a stack of 32 branches. Both rewrites come after allocation,
-// which they leave valid: each invocation still runs the same instructions in the same order.
+// Fits control flow to a loop counter of 8 bits and to a stack of 32 branches.
+//
+// Both passes run on the allocated program, and keep their counters and flags in new temporaries. They leave the
+// allocation valid, because each invocation still runs the program's own instructions in the same order. Each is one
+// walk, which is skipped if there is nothing to do.
 #include <algorithm>
 #include <utility>
 
-#include "compiler/nir/analysis/trip_count.h"
 #include "gallium/auxiliary/ntt/virtual_program.h"
 
 namespace tepui::ntt {
@@ -11,16 +13,15 @@ namespace {
 
 using tgsi::Opcode;
 
-// Builds a new list of a program's instructions, with scalars of its own in temporaries after the program's.
+// Rebuilds a program's instruction list. scalar(n) is the nth channel of the temporaries that follow the program's own.
 class FlowWriter {
 public:
-    FlowWriter(tgsi::Program& program, uint32_t& temporaries)
-        : old(std::move(program.instructions)), program_(program), temporaries_(temporaries), first_(temporaries) {
-        program.instructions.clear();
-    }
+    explicit FlowWriter(tgsi::Program& program)
+        : old(std::exchange(program.instructions, {})), program_(program),
+          first_(program.file_size(tgsi::File::Temporary)) {}
 
     tgsi::Source scalar(uint32_t number) {
-        temporaries_ = std::max(temporaries_, first_ + number / 4 + 1);
+        program_.declare_temporaries(first_ + number / 4 + 1);
         tgsi::Source source{tgsi::direct_register(tgsi::File::Temporary, first_ + number / 4)};
         source.swizzle.fill(number % 4);
         return source;
@@ -43,7 +44,6 @@ public:
 
 private:
     tgsi::Program& program_;
-    uint32_t& temporaries_;
     uint32_t first_;
 };
 
@@ -51,8 +51,8 @@ private:
 // of instructions between such branches goes into an IF of its own, on the innermost flag. A loop is part of a run.
 class BranchFlattener {
 public:
-    BranchFlattener(tgsi::Program& program, uint32_t& temporaries, bool integers, uint32_t kept)
-        : out_(program, temporaries), integers_(integers), kept_(kept) {}
+    BranchFlattener(tgsi::Program& program, bool integers, uint32_t kept)
+        : out_(program), integers_(integers), kept_(kept) {}
 
     void run() {
         for (const tgsi::Instruction& instruction : out_.old) {
@@ -125,52 +125,14 @@ uint32_t deepest_nest(const tgsi::Program& program, std::initializer_list<Opcode
     return deepest;
 }
 
-uint32_t deepest_loop_nest(const nir::Shader& shader) {
-    uint32_t depth = 0, deepest = 0;
-    for (const nir::Instr& instr : shader.instrs) {
-        depth += (instr.op == nir::Op::loop) - (instr.op == nir::Op::endloop);
-        deepest = std::max(deepest, depth);
-    }
-    return deepest;
-}
-
 } // namespace
 
-// A loop whose turns only the run knows is split too, unless the nest would get too deep. In a vertex shader a break
-// only predicates and every loop makes all its turns, so three levels would run long enough to look like a hang.
-std::vector<bool> find_long_loops(const nir::Shader& shader, const tgsi::Limits& limits) {
-    constexpr uint32_t most_turns_counted = 1U << 17;
-    const uint32_t safe_depth = shader.stage() == Stage::Vertex ? 2 : 4;
-    if (limits.loop_turns == tgsi::unlimited || !shader.ops.has(nir::Op::loop))
-        return {};
-    const uint32_t most_turns = limits.loop_turns * limits.loop_turns;
-    uint32_t depth = deepest_loop_nest(shader);
-    std::vector<bool> long_loops, open;
-    for (uint32_t index = 1; index < shader.size(); ++index) {
-        if (shader[index].op == nir::Op::endloop) {
-            depth -= open.back();
-            open.pop_back();
-        } else if (shader[index].op == nir::Op::loop) {
-            const std::optional<nir::TripCount> trips = nir::find_trip_count(
-                shader, index, most_turns_counted, [&](nir::Value value) { return shader.constant(value); });
-            if (trips && trips->full_turns >= most_turns)
-                fail_at(shader.place(shader[trips->exit].line), ErrorKind::Limit,
-                        "the {} shader needs {} turns of a loop, and {} has {}", stage_name(shader.stage()),
-                        trips->full_turns, limits.chip, most_turns - 1);
-            open.push_back(trips ? trips->full_turns >= limits.loop_turns : depth < safe_depth);
-            long_loops.push_back(open.back());
-            depth += open.back();
-        }
-    }
-    return long_loops;
-}
-
-// The inner loop counts down, and breaks at zero. Any other break leaves the count above zero, and so ends both.
-void split_long_loops(tgsi::Program& program, uint32_t& temporaries, const std::vector<bool>& long_loops,
-                      uint32_t turns) {
+// The original loop becomes the inner one. It counts `turns` down and breaks at zero, just before the hardware would,
+// and the outer loop then starts it again. Any other break leaves the count above zero, and so ends both.
+void split_long_loops(tgsi::Program& program, const std::vector<bool>& long_loops, uint32_t turns) {
     if (std::find(long_loops.begin(), long_loops.end(), true) == long_loops.end())
         return;
-    FlowWriter out(program, temporaries);
+    FlowWriter out(program);
     std::vector<bool> open;
     size_t next = 0;
     for (const tgsi::Instruction& instruction : out.old) {
@@ -198,13 +160,13 @@ void split_long_loops(tgsi::Program& program, uint32_t& temporaries, const std::
     }
 }
 
-void flatten_deep_branches(tgsi::Program& program, uint32_t& temporaries, const tgsi::Limits& limits) {
+void flatten_deep_branches(tgsi::Program& program, const tgsi::Limits& limits) {
     if (deepest_nest(program, {Opcode::IF, Opcode::UIF}, Opcode::ENDIF) <= limits.branch_stack)
         return;
-    // The program and each loop may have a run open.
+    // The top level and each enclosing loop may have one IF open around a run, which takes a level of the stack.
     const uint32_t runs = 1 + deepest_nest(program, {Opcode::BGNLOOP}, Opcode::ENDLOOP);
     if (runs <= limits.branch_stack)
-        BranchFlattener(program, temporaries, limits.has_integers(), limits.branch_stack - runs).run();
+        BranchFlattener(program, limits.has_integers(), limits.branch_stack - runs).run();
 }
 
 } // namespace tepui::ntt

@@ -1,4 +1,9 @@
-// Fits the varyings of a linked pair to a chip that has eight sets of texture coordinates and two colours.
+// Fits the varyings of a vertex and a fragment shader to a chip from before Direct3D 10. It has eight sets of texture
+// coordinates, which are always interpolated with perspective, and two colours, which alone can be flat or two-sided.
+//
+// Each pass here builds a missing feature from those, by changing both shaders and their interfaces. So they need a
+// linked pair; in a lone stage the feature stays, and measure() refuses it. A pass costs a copy of each shader, and
+// only where its feature is used.
 #include <algorithm>
 #include <utility>
 
@@ -13,12 +18,13 @@ namespace {
 using nir::Op;
 using nir::Value;
 
+// Puts what `build` makes in front of the shader's own code, which run() then copies.
 class Prologue : public nir::Rewriter {
 public:
-    // run() puts the shader's own code after what `build` makes.
     Prologue(nir::Shader& shader, const std::function<void(nir::Builder&)>& build) : Rewriter(shader) { build(b); }
 };
 
+// Code::ops is not enough here, since it may list opcodes that no longer occur.
 bool shader_uses(const nir::Shader& shader, Op op) {
     return std::any_of(shader.instrs.begin(), shader.instrs.end(),
                        [&](const nir::Instr& instr) { return instr.op == op; });
@@ -65,7 +71,7 @@ Value load_scalar_varying(nir::Builder& b, const Varying& row) {
     return b.load_varying(1, 32, row.location, row.component, Interpolation::Smooth);
 }
 
-// With two-sided colour on, a colour that is 1 in front and 0 behind tells the face.
+// The chip has no face input. With two-sided colour on, a colour that is 1 in front and 0 behind stands in for it.
 Semantics take_face_from_color(nir::Shader& vertex, nir::Shader& fragment) {
     const Varying front = vertex.interface.outputs.emplace_back(Varying{"front", unused_location(vertex), 0, 1});
     const Varying back = vertex.interface.outputs.emplace_back(Varying{"back", unused_location(vertex), 0, 1});
@@ -80,6 +86,7 @@ Semantics take_face_from_color(nir::Shader& vertex, nir::Shader& fragment) {
     return {{front.location, "COLOR[1]"}, {back.location, "BCOLOR[1]"}};
 }
 
+// If w is the same at every vertex, interpolation with and without perspective agree.
 bool has_constant_w(const nir::Shader& vertex) {
     return std::none_of(vertex.instrs.begin(), vertex.instrs.end(), [&](const nir::Instr& instr) {
         if (instr.op != Op::store_output || instr.location() != location::position)
@@ -104,7 +111,7 @@ void undo_perspective(nir::Shader& vertex, nir::Shader& fragment) {
             if (row.interpolation == Interpolation::NoPerspective) {
                 linear.set(row.location);
                 row.interpolation = Interpolation::Smooth;
-                row.name += " * w"; // and so no colour
+                row.name += " * w"; // so that survey_inputs() does not take it for a colour
             }
         }
     }

@@ -1,6 +1,11 @@
-// Orders lookups into phases. Each round issues the lookups whose coordinates depend on no lookup still to come, which
-// gives as few phases as the longest chain of dependent lookups allows. A round is two walks over the program, and
-// there are no more rounds than the chip has lookups.
+// Orders a program into phases for i915 and r300. A phase is a block of lookups and then a block of arithmetic, and
+// these chips have four. Their drivers call a phase a texture indirection.
+//
+// This is list scheduling by levels. Each round issues the lookups whose coordinates depend on no lookup still to come,
+// which gives as few phases as the longest chain of dependent lookups allows.
+//
+// It needs a program without control flow, in which each channel is written once, so that the only dependences are from
+// writes to reads. A round is a few walks, and there are no more rounds than lookups.
 #include <algorithm>
 
 #include "gallium/auxiliary/ntt/virtual_program.h"
@@ -15,9 +20,10 @@ public:
         std::vector<uint32_t> writer(4 * program.registers());
         for (uint32_t i = 0; i + 1 < nodes_.size(); ++i) {
             const tgsi::Instruction& instruction = program.instructions[i];
-            program.for_each_read(instruction, [&](uint32_t channel) { nodes_[i].parents.push_back(writer[channel]); });
-            program.for_each_write(instruction, [&](uint32_t channel) { writer[channel] = i; });
-            nodes_[i].lookup = instruction.info().kind == tgsi::Kind::Texture || instruction.is_kill();
+            program.for_each_read(instruction,
+                                  [&](ChannelId channel) { nodes_[i].parents.push_back(writer[channel]); });
+            program.for_each_write(instruction, [&](ChannelId channel) { writer[channel] = i; });
+            nodes_[i].lookup = instruction.uses_texture_unit();
         }
         for (uint32_t i = nodes_.size(); i-- > 0;) {
             nodes_[i].height += nodes_[i].lookup;
@@ -43,7 +49,7 @@ private:
         uint32_t height = 0; // lookups on the longest chain from here, this one included
         bool lookup = false;
         bool issued = false;
-        bool wanted = false;
+        bool wanted = false; // it goes into the next block of arithmetic
         bool blocked = false; // it depends on a lookup that is not issued
         bool follows_lookup = false;
     };
@@ -59,7 +65,7 @@ private:
         }
     }
 
-    // Those with the longest chains come first.
+    // The lookups of the next phase. If there are too many, those that start the longest chains are taken.
     std::vector<uint32_t> choose_lookups(bool first) {
         update_blocked();
         std::vector<uint32_t> chosen;
@@ -81,6 +87,7 @@ private:
         return chosen;
     }
 
+    // Returns false if no lookup was ready.
     bool issue_phase(bool first) {
         const std::vector<uint32_t> lookups = choose_lookups(first);
         for (const uint32_t lookup : lookups)
@@ -97,7 +104,7 @@ private:
         return !lookups.empty();
     }
 
-    // With all that they depend on, in the incoming order.
+    // Issues the wanted instructions and all that they depend on, in their original order.
     void issue_wanted() {
         for (uint32_t i = nodes_.size(); i-- > 0;)
             for (const uint32_t parent : nodes_[i].parents)

@@ -1,4 +1,4 @@
-// Tests and unions of live ranges, and the search for channels that fit, for the coalescer and the allocator.
+// Operations on live ranges, and the search for channels that fit, which the coalescer and the allocator share.
 #pragma once
 
 #include <algorithm>

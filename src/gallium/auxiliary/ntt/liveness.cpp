@@ -1,7 +1,11 @@
-// Liveness of each channel on its own. From the blocks that read a channel before writing it, a walk goes backwards to
-// find where it is live in and out. A second goes forwards from its writes, and keeps only the blocks where it may also
-// have been defined: a value written under a condition in a loop then starts at that loop, not at the shader's start.
-// The cost is the size of the live ranges, in blocks.
+// Live ranges, for each channel of each register on its own. The program is out of SSA form: a phi's register is
+// written on every edge that leads to it.
+//
+// From the blocks that read a channel before writing it, a walk goes backwards to find where it is live in and out
+// (path exploration, as in Brandner et al., "Computing Liveness Sets for SSA-Form Programs"). A second walk goes
+// forwards from its writes, and keeps only the blocks where it may have been defined. So a value that is written under
+// a condition in a loop starts at that loop, and not at the start of the shader. The cost is the size of the live
+// ranges, counted in blocks.
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -31,7 +35,7 @@ public:
 private:
     enum class Effect : uint8_t { Read, Write, Undefine };
     struct Access {
-        uint32_t channel;
+        ChannelId channel;
         uint32_t time;
         Effect effect;
     };
@@ -72,7 +76,7 @@ private:
         }
     }
 
-    // The block after a BRK has no way in, and so no way out.
+    // An unreachable block, such as the one after a BRK, gets no edges out either.
     void add_edge(uint32_t from, uint32_t to) {
         if (from != 0 && blocks_[from].predecessors.empty())
             return;
@@ -80,15 +84,16 @@ private:
         blocks_[to].predecessors.push_back(from);
     }
 
+    // EMIT and END read the outputs, and leave them undefined.
     void find_accesses() {
         for (uint32_t i = 0; i < program_.instructions.size(); ++i) {
             const tgsi::Instruction& instruction = program_.instructions[i];
-            program_.for_each_read(instruction, [&](uint32_t channel) {
+            program_.for_each_read(instruction, [&](ChannelId channel) {
                 accesses_.push_back({channel, 2 * i, Effect::Read});
-                if (channel >= 4 * program_.temporaries())
+                if (program_.is_output(register_of(channel)))
                     accesses_.push_back({channel, 2 * i + 1, Effect::Undefine});
             });
-            program_.for_each_write(instruction, [&](uint32_t channel) {
+            program_.for_each_write(instruction, [&](ChannelId channel) {
                 accesses_.push_back(
                     {channel, 2 * i + 1, is_undefining(instruction) ? Effect::Undefine : Effect::Write});
             });
@@ -96,8 +101,8 @@ private:
         std::stable_sort(accesses_.begin(), accesses_.end(), [](auto& a, auto& b) { return a.channel < b.channel; });
     }
 
-    // Any access may be to any element, so an array lives from its first to its last, and through the loops around
-    // them.
+    // An indexed access may be to any element. So an array is live from its first access to its last, and throughout
+    // any loop around them.
     std::vector<Segment> array_ranges() const {
         std::vector<Segment> ranges(program_.arrays.size(), {~0U, 0});
         for (uint32_t i = 0; i < program_.instructions.size(); ++i) {
@@ -118,6 +123,7 @@ private:
 
     Block& block_at(const Access& access) { return blocks_[block_of_[access.time / 2]]; }
 
+    // The backward walk: sets live_in and live_out.
     void find_live_blocks(std::span<const Access> accesses, uint32_t mark) {
         // Nothing is defined before the loop around the first write.
         uint32_t earliest = ~0U;
@@ -145,8 +151,9 @@ private:
         }
     }
 
-    // Returns the blocks where it is live and may be defined throughout, and which do not access it.
+    // The forward walk: sets defined_in. Returns the blocks that the value crosses without being accessed.
     std::vector<uint32_t> find_defined_blocks(std::span<const Access> accesses, uint32_t mark) {
+        // The walk starts at each block whose last change to the channel is a write.
         uint32_t settled = ~0U;
         for (size_t i = accesses.size(); i-- > 0;) {
             const uint32_t index = block_of_[accesses[i].time / 2];
@@ -171,8 +178,10 @@ private:
         return crossed;
     }
 
+    // Makes a segment of each block that is crossed and of each write with its reads, and joins those that touch.
     LiveRange channel_range(std::span<const Access> accesses) {
-        const uint32_t channel = accesses[0].channel, mark = channel + 1;
+        const ChannelId channel = accesses[0].channel;
+        const uint32_t mark = channel + 1;
         find_live_blocks(accesses, mark);
         pieces_.clear();
         for (const uint32_t index : find_defined_blocks(accesses, mark))

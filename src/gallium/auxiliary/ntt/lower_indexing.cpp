@@ -1,5 +1,10 @@
-// A uniform or a sampler at a computed index, as a chain of selects over the elements that the index can name. An index
-// out of bounds names the first or the last. nir's optimiser has done the same for private arrays and inputs.
+// Turns a uniform or a sampler at a computed index into a chain of selects over the elements that the index can name,
+// for the chips that cannot index them. An index out of bounds names the first element or the last. nir's optimiser has
+// already done the same for private arrays and inputs.
+//
+// It needs byte offsets and the source's table of uniforms, so it runs before lower_bindings(). An access that it
+// cannot take apart, or whose array cannot fit the chip, stays, and the selector refuses it. Each access grows by a
+// select for each element.
 #include <algorithm>
 
 #include "compiler/nir/form/rewriter.h"
@@ -32,7 +37,7 @@ const Uniform* uniform_at(const Interface& interface, uint64_t offset) {
     return nullptr;
 }
 
-// The same for a member in each element of an array of structs.
+// "a[2].b" becomes "a].b", which is the same for that member in every element of an array of structs.
 std::string without_indices(const std::string& name) {
     std::string stripped;
     bool in_index = false;
@@ -50,7 +55,8 @@ struct Subscript {
     uint32_t count = 0;
 };
 
-// The array's shape is gone from the offset, so it is taken from the interface. No count is found above `most` + 1.
+// How many elements lie `stride` bytes apart from `offset` on. The offset no longer shows the array's shape, so it is
+// taken from the interface. Counting stops at `most` + 1.
 uint32_t count_elements(const Interface& interface, const Uniform& first, uint32_t offset, uint32_t stride,
                         uint32_t most) {
     if (stride < 16)

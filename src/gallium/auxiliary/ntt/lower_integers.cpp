@@ -1,7 +1,12 @@
-// Integers as floats, which GLSL 1.20 and GLSL ES 1.00 allow: they promise only 16 bits and have no bit operations.
+// Holds integers in floats, for the chips that have no others. GLSL 1.20 and GLSL ES 1.00 allow that, since they
+// promise only 16 bits and have no bit operations. A newer shader that needs an integer is refused.
 //
-// nir's constants have no type, so a union-find first joins the components that selects and phis connect, and marks
-// those that an integer operation touches. The constants that reach them are converted, and then the operations.
+// nir's constants have no type, so the types are inferred first. A union-find joins the components that selects and
+// phis connect, and one special node stands for "integer". The constants that reach its set are converted, and then the
+// operations.
+//
+// The pass needs live code only, after lower_loads(). It leaves no 32-bit integer operation. Booleans stay, and the
+// selector makes them 0.0 and 1.0. It costs three walks and a copy.
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -30,12 +35,12 @@ bool is_integer_operation(const nir::Code& code, const nir::Instr& instr) {
 class ConstantConverter {
 public:
     explicit ConstantConverter(nir::Shader& shader)
-        : shader_(shader), size_(shader.size()), parent_(size_t{4} * size_ + 1) {
+        : shader_(shader), ids_(shader.ids()), parent_(size_t{4} * ids_.stop + 1) {
         std::iota(parent_.begin(), parent_.end(), 0);
     }
 
     void run() {
-        for (uint32_t index = 1; index < size_; ++index)
+        for (const nir::InstrId index : ids_)
             if (is_integer_operation(shader_, shader_[index]) && is_integer_type(shader_[index].info().result_type))
                 for (unsigned i = 0; i < 4; ++i)
                     join(index * 4 + i, integers());
@@ -52,7 +57,7 @@ public:
 
     // After run(): whether any word from this slot of the constants on is read as an integer.
     bool reads_integers_from(uint32_t first_slot) {
-        for (uint32_t index = 1; index < size_; ++index)
+        for (const nir::InstrId index : ids_)
             for (unsigned i = 0; i < 4 && shader_[index].op == Op::load_uniform; ++i)
                 if (shader_[index].slot() >= first_slot && find(index * 4 + i) == find(integers()))
                     return true;
@@ -60,7 +65,8 @@ public:
     }
 
 private:
-    uint32_t integers() const { return 4 * size_; }
+    // Component c of instruction i is node 4 * i + c. This node follows them all.
+    uint32_t integers() const { return 4 * ids_.stop; }
     uint32_t find(uint32_t node) {
         while (parent_[node] != node)
             node = parent_[node] = parent_[parent_[node]];
@@ -70,7 +76,7 @@ private:
 
     // Calls visit(slot in the source pool, component, node) for each source component that has the node's type.
     void for_each_link(auto visit) {
-        for (uint32_t index = 1; index < size_; ++index) {
+        for (const nir::InstrId index : ids_) {
             const nir::Instr instr = shader_[index];
             const bool edge = instr.has(nir::trait::control) && instr.op != Op::if_;
             const bool integer_operation = is_integer_operation(shader_, instr);
@@ -80,34 +86,36 @@ private:
                     integer_operation ? is_integer_type(instr.info().source_types[k]) : instr.op == Op::load_uniform;
                 if (!source || shader_.bit_size(source) != 32 || !(edge || integer || instr.op == Op::bcsel))
                     continue;
-                const uint32_t target = edge ? uint32_t(shader_.destination(index)) + 1 + k : index;
+                const nir::InstrId target = edge ? shader_.destination(index) + 1 + k : index;
                 for (unsigned i = 0; i < source.components(); ++i)
                     visit(instr.first_source + k, i, integer ? integers() : target * 4 + i);
             }
         }
     }
 
-    // The new constant goes at the end, which the Rewriter that follows does not mind.
+    // Points one use at a converted copy, since other uses may want the bits as they are. The copy goes at the end of
+    // the code, out of order, and the Rewriter that follows makes it again where it is used.
     void convert(uint32_t slot, unsigned component) {
         const Value whole = shader_.source_pool[slot];
         if (shader_.def(whole).op == Op::vec)
             slot = shader_.def(whole).first_source + whole.swizzle(component);
         Value& source = shader_.source_pool[slot];
         nir::Instr constant = shader_.def(source);
-        if (constant.op != Op::constant || source.index() >= size_)
+        if (constant.op != Op::constant || source.index() >= ids_.stop)
             return;
         constant.imm[0] = as_bits(float(int32_t(constant.imm[0])));
-        source = source.with_index(shader_.size());
+        source = source.with_index(shader_.end_id());
         shader_.instrs.push_back(constant);
         shader_.is_all_live = shader_.is_simplified = false;
     }
 
     nir::Shader& shader_;
-    uint32_t size_;
+    nir::InstrRange ids_; // without the constants that are added
     std::vector<uint32_t> parent_;
 };
 
-// Tables have no type either. As a float, a small integer would be a denormal or a NaN, and these chips have neither.
+// The constant data has no type either. Read as a float, a small integer would be a denormal or a NaN, and these chips
+// have neither, so any such word is taken for an integer.
 void convert_integer_tables(std::vector<uint32_t>& words) {
     constexpr int32_t smallest_normal = 1 << 23;
     for (uint32_t& word : words)
@@ -115,7 +123,7 @@ void convert_integer_tables(std::vector<uint32_t>& words) {
             word = as_bits(float(int32_t(word)));
 }
 
-// The half keeps an inexact reciprocal from landing just below a whole quotient.
+// Adding a half keeps an inexact reciprocal from landing just below a whole quotient.
 Value float_quotient(nir::Builder& b, Value x, Value y) {
     const Value size = b.ffloor(b.fdiv(b.fadd(b.fabs(x), b.f32(0.5F)), b.fabs(y)));
     return b.bcsel(b.flt(b.fmul(x, y), b.f32(0)), b.fneg(size), size);
@@ -131,7 +139,8 @@ Value unsigned_less(nir::Builder& b, Value x, Value y) {
     return b.ixor(b.flt(x, y), b.ixor(b.flt(x, b.f32(0)), b.flt(y, b.f32(0))));
 }
 
-// The optimiser makes shifts and masks of multiplications and divisions by powers of two. Absent for any other.
+// The optimiser turns multiplications, divisions and remainders by powers of two into shifts and masks, and this turns
+// them back. Any other bit operation gives an absent value.
 Value lower_bit_operation(nir::Builder& b, Op op, Value x, Value y) {
     std::array<Value, 4> factors;
     for (unsigned i = 0; i < y.components(); ++i) {

@@ -1,5 +1,8 @@
-// TGSI reads constants and inputs as whole vec4 registers. Loading them whole lets value numbering show which
-// operands share a register.
+// Makes every load of a constant or an input read a whole vec4, which is how TGSI addresses them. Value numbering then
+// merges the loads from one register, and later passes can see which operands share a register.
+//
+// It needs lower_bindings() to have run. Byte offsets become a count of vec4s, with the constant part in the
+// instruction's slot(). Where the channel is known only at run time, selects pick it. It is one copy of the shader.
 #include <utility>
 
 #include "compiler/nir/form/rewriter.h"
@@ -11,7 +14,7 @@ namespace {
 using nir::Op;
 using nir::Value;
 
-// In multiples of `unit`. Absent if there are no terms.
+// The offset's computed part, in multiples of `unit`. Absent if it has none.
 Value sum_of_terms(nir::Builder& b, const SplitOffset& offset, int32_t unit) {
     Value sum;
     for (const SplitOffset::Term& term : offset.terms) {
@@ -21,7 +24,8 @@ Value sum_of_terms(nir::Builder& b, const SplitOffset& offset, int32_t unit) {
     return sum;
 }
 
-// Shifting a product back would leave a wide mask, which a chip without integers cannot apply.
+// Dividing the factors is better than shifting the sum: a shift of a product simplifies to a wide mask, which a chip
+// without integers cannot apply.
 Value offset_in_words(nir::Builder& b, Value offset) {
     const std::optional<SplitOffset> split = split_offset(b.shader(), offset, 4);
     if (!split || split->terms.empty())
@@ -40,16 +44,16 @@ std::optional<SlotOffset> split_into_slots(nir::Builder& b, Value offset, const 
     if (!split)
         return std::nullopt;
     const SlotOffset result{sum_of_terms(b, *split, 16), split->bytes};
+    // The old chips cannot subtract from an address register.
     if (result.slots && result.bytes < 0 && !limits.modern_operands)
         return SlotOffset{b.iadd(result.slots, b.u32(result.bytes >> 4)), result.bytes & 15};
     return result;
 }
 
-Value lower_constant_load(nir::Builder& b, const nir::Instr& instr, nir::Values sources, uint32_t first_slot,
-                          const tgsi::Limits& limits) {
+Value lower_constant_load(nir::Builder& b, const nir::Instr& instr, nir::Values sources, const tgsi::Limits& limits) {
     const Value buffer = sources[0], offset = sources[instr.info().offset_source];
     const auto load = [&](Value slots, int32_t slot) {
-        const uint32_t base = first_slot + slot;
+        const uint32_t base = instr.slot() + slot;
         return instr.op == Op::load_ubo ? b.intrinsic(Op::load_ubo, 4, 32, {buffer, slots}, {instr.resource(), base})
                                         : b.intrinsic(Op::load_uniform, 4, 32, {slots}, {0, base});
     };
@@ -77,19 +81,14 @@ Value lower_input_load(nir::Builder& b, nir::Instr instr, nir::Values sources) {
 
 } // namespace
 
-void lower_loads(nir::Shader& shader, const tgsi::Limits& limits, uint32_t constant_data_slot) {
-    const nir::OpSet ops{Op::load_uniform,
-                         Op::load_constant,
-                         Op::load_ubo,
-                         Op::load_input,
-                         Op::load_vertex_input,
-                         Op::load_varying,
-                         Op::load_varying_centroid,
+void lower_loads(nir::Shader& shader, const tgsi::Limits& limits) {
+    const nir::OpSet ops{Op::load_uniform,          Op::load_ubo,     Op::load_input,
+                         Op::load_vertex_input,     Op::load_varying, Op::load_varying_centroid,
                          Op::load_varying_at_offset};
     nir::lower_instructions(shader, ops, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
         if (instr.info().offset_source < 0)
             return lower_input_load(b, instr, sources);
-        return lower_constant_load(b, instr, sources, instr.op == Op::load_constant ? constant_data_slot : 0, limits);
+        return lower_constant_load(b, instr, sources, limits);
     });
 }
 

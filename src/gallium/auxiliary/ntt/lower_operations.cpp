@@ -1,8 +1,13 @@
-// Expands the operations that a driver has no TGSI instruction for. TGSI has no subgroups, so each invocation is one.
+// Expands the operations that a driver has no TGSI instruction for, and refuses values that are not 32 bits wide. TGSI
+// has no subgroups, so each invocation is a subgroup of its own, and most subgroup operations return their operand.
+//
+// Afterwards every ALU opcode is one that the selector knows, or on a chip without integers one that lower_integers()
+// takes. It copies the shader only for the kinds of operation that occur.
 #include <algorithm>
 #include <numbers>
 #include <utility>
 
+#include "compiler/nir/form/evaluate.h"
 #include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
@@ -14,7 +19,8 @@ namespace {
 using nir::Op;
 using nir::Value;
 
-// virglrenderer has no PK2H or UP2H, and these avoid denormals, which a consumer may flush.
+// virglrenderer has no PK2H or UP2H, so halves are converted with integer operations. Both directions avoid denormal
+// floats, which a consumer may flush.
 Value half_from_float(nir::Builder& b, Value x) {
     const Value size = b.iand(x, b.u32(0x7fffffff));
     const Value odd = b.iand(b.ushr(size, b.u32(13)), b.u32(1));
@@ -51,7 +57,7 @@ Value modulo_from_remainder(nir::Builder& b, Value x, Value y) {
     return b.bcsel(crosses, b.iadd(remainder, y), remainder);
 }
 
-// TXP has no room for a level or a layer.
+// TXP takes the projector in w, which leaves no room for a level or a layer. Such lookups divide in the shader.
 std::optional<Value> divide_by_projector(nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
     namespace from = nir::tex_source;
     const Resource& resource = b.shader().interface.resources[instr.resource()];
@@ -66,20 +72,6 @@ std::optional<Value> divide_by_projector(nir::Builder& b, const nir::Instr& inst
     return b.copy(instr, divided);
 }
 
-Value reduction_identity(nir::Builder& b, Op op, unsigned bits) {
-    switch (op) {
-    case Op::imul: return b.u32(1);
-    case Op::fmul: return b.f32(1);
-    case Op::iand:
-    case Op::umin: return b.constant(low_mask(bits), bits);
-    case Op::imin: return b.u32(0x7fffffff);
-    case Op::imax: return b.u32(0x80000000);
-    case Op::fmin: return b.u32(0x7f800000);
-    case Op::fmax: return b.u32(0xff800000);
-    default: return b.constant(0, bits);
-    }
-}
-
 std::optional<Value> lower_operation(nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
     const Value x = sources.empty() ? Value() : sources[0], y = sources.size() < 2 ? Value() : sources[1];
     switch (instr.op) {
@@ -90,7 +82,8 @@ std::optional<Value> lower_operation(nir::Builder& b, const nir::Instr& instr, n
     case Op::fcos: return polynomial_sine(b, x, 0.25F);
     case Op::elect: return b.boolean(true);
     case Op::ballot: return b.vec({b.b2i(x), b.u32(0).splat(3)});
-    case Op::exclusive_scan: return reduction_identity(b, instr.reduction(), instr.bit_size);
+    case Op::exclusive_scan:
+        return b.constant(nir::reduction_identity(instr.reduction(), instr.bit_size), instr.bit_size);
     case Op::load_subgroup_invocation: return b.u32(0);
     case Op::load_subgroup_size: return b.u32(1);
     case Op::load_subgroup_id: return b.load_local_invocation_index();
@@ -99,11 +92,12 @@ std::optional<Value> lower_operation(nir::Builder& b, const nir::Instr& instr, n
     }
 }
 
-// The old chips do not keep NaNs: zero times infinity is zero, and a fragment shader builds these comparisons from a
-// difference or from two others. The GLSL versions that they are made for have no NaN.
-void refuse_nan_tests(const nir::Shader& shader, const char* chip) {
+// The old chips do not keep NaNs: zero times infinity is zero, and a fragment shader builds ==, != and >= from a
+// difference or from two other comparisons. The GLSL versions that they were made for have no NaN. A newer shader is
+// refused where it shows that it cares, by comparing a value with itself or by `precise`.
+void refuse_nan_tests(const nir::Shader& shader, const tgsi::Limits& limits) {
     std::vector<bool> precise(shader.size());
-    for (uint32_t index = 1; index < shader.size(); ++index) {
+    for (const nir::InstrId index : shader.ids()) {
         const nir::Instr& instr = shader[index];
         const nir::Values sources = shader.sources(instr);
         const bool is_precise =
@@ -112,9 +106,7 @@ void refuse_nan_tests(const nir::Shader& shader, const char* chip) {
         precise[index] = is_precise && instr.bit_size == 32;
         if ((instr.op == Op::fge || instr.op == Op::feq || instr.op == Op::fneu) &&
             (sources[0] == sources[1] || (is_precise && shader.stage() == Stage::Fragment)))
-            fail_at(shader.place(instr.line), ErrorKind::Unsupported,
-                    "{} {} shaders have no test for NaNs, which this comparison must make", chip,
-                    stage_name(shader.stage()));
+            refuse_feature(shader, instr.line, limits, "test for NaNs, which this comparison must make");
     }
 }
 
@@ -144,26 +136,11 @@ void lower_operations(nir::Shader& shader, const tgsi::Limits& limits) {
             fail_at(shader.place(instr.line), ErrorKind::Unsupported, "{} has no {}-bit values", limits.chip,
                     instr.bit_size);
     if (!limits.modern_operands && !shader.interface.narrow_integers)
-        refuse_nan_tests(shader, limits.chip);
+        refuse_nan_tests(shader, limits);
     nir::lower_alu(shader, missing_alu(limits));
-    nir::OpSet ops{Op::tex,
-                   Op::tex_bias,
-                   Op::tex_lod,
-                   Op::tex_grad,
-                   Op::elect,
-                   Op::vote_any,
-                   Op::vote_all,
-                   Op::ballot,
-                   Op::read_first_lane,
-                   Op::read_lane,
-                   Op::shuffle,
-                   Op::reduce,
-                   Op::inclusive_scan,
-                   Op::exclusive_scan,
-                   Op::load_subgroup_invocation,
-                   Op::load_subgroup_size,
-                   Op::load_subgroup_id,
-                   Op::load_num_subgroups};
+    nir::OpSet ops = nir::ops_with(nir::trait::subgroup);
+    ops.add({Op::tex, Op::tex_bias, Op::tex_lod, Op::tex_grad, Op::load_subgroup_invocation, Op::load_subgroup_size,
+             Op::load_subgroup_id, Op::load_num_subgroups});
     if (limits.has_integers())
         ops.add({Op::pack_half, Op::unpack_half_low, Op::imod});
     if (!limits.has(tgsi::Opcode::SIN))

@@ -1,6 +1,10 @@
-// Merges narrow operations into vectors. Two operations of a block merge if they have the same opcode and each source
-// comes from the same register, so the later can always move up to the earlier. Merged results share a register in
-// turn, so whole chains merge in one walk. It costs a map look-up for each instruction.
+// Merges narrow operations into vectors, since a TGSI instruction costs the same for four channels as for one. It is a
+// simple form of superword-level parallelism (Larsen and Amarasinghe, PLDI 2000).
+//
+// Two operations of a block merge if they have the same opcode and each source comes from the same register. The later
+// can then always move up to the earlier, the leader, because its sources are ready there. Merged results share a
+// register in turn, so whole chains merge in one walk. No vector needs gathering that did not before. It costs a map
+// look-up for each instruction, and a copy.
 #include <map>
 
 #include "compiler/nir/form/rewriter.h"
@@ -15,16 +19,16 @@ using nir::Value;
 class ScalarMerger : public nir::Rewriter {
 public:
     explicit ScalarMerger(nir::Shader& shader) : Rewriter(shader), groups_(old.size()) {
-        find_purposes();
+        find_consumers();
         find_groups();
     }
 
 private:
     struct Member {
-        uint32_t leader = 0;
-        uint32_t next = 0;
-        uint32_t purpose = 0;
-        uint32_t last = 0; // in a leader
+        nir::InstrId leader;
+        nir::InstrId next;
+        uint32_t consumer = 0; // only operations with the same number merge; see find_consumers()
+        nir::InstrId last; // in a leader
         uint32_t components = 0; // in a leader
     };
     using Key = std::array<uint32_t, 7>;
@@ -32,30 +36,30 @@ private:
 
     // A value that can be written straight to an output or a coordinate, or with a saturate, would lose that by
     // sharing an instruction with one that cannot.
-    void find_purposes() {
-        for (uint32_t index = old.size(); index-- > 1;) {
+    void find_consumers() {
+        for (nir::InstrId index = old.end_id(); index-- > nir::first_instr;) {
             const nir::Instr& instr = old[index];
-            uint32_t purpose = 0;
+            uint32_t consumer = 0;
             if (instr.op == Op::store_output)
-                purpose = 2 + instr.location();
+                consumer = 2 + instr.location();
             else if (instr.has(nir::trait::texture))
-                purpose = 2 + location::count + index;
+                consumer = 2 + location::count + index;
             else if (instr.op == Op::fsat)
-                purpose = for_saturation;
+                consumer = for_saturation;
             for (const Value source : old.sources(instr))
-                for (unsigned i = 0; purpose != 0 && source && i < source.components(); ++i)
-                    groups_[old.scalar(source, i).index()].purpose = purpose;
+                for (unsigned i = 0; consumer != 0 && source && i < source.components(); ++i)
+                    groups_[old.scalar(source, i).index()].consumer = consumer;
         }
     }
 
-    // 0 if the components lie in several registers.
+    // Names the register and the modifiers of a source. It is 0 if the components lie in several registers.
     uint32_t source_key(Value source) const {
         uint32_t key = 0;
         for (unsigned i = 0; i < source.components(); ++i) {
             const Modified operand = peel_modifiers(old, source.channel(i));
             const bool constant = old.def(operand.value).is_constant_or_undef();
-            const uint32_t own =
-                (constant ? 1 : groups_[operand.value.index()].leader + 1) * 4 + operand.negate + 2 * operand.absolute;
+            const uint32_t own = (constant ? 1 : uint32_t(groups_[operand.value.index()].leader) + 1) * 4 +
+                                 operand.negate + 2 * operand.absolute;
             if (i > 0 && own != key)
                 return 0;
             key = own;
@@ -63,16 +67,17 @@ private:
         return key;
     }
 
+    // Negations and absolute values become modifiers, and take no instruction.
     static bool may_merge(const nir::Instr& instr) {
-        // Consumers take a bit field's offset and width from x alone.
+        // Some drivers take a bit field's offset and width from x alone.
         return instr.has(nir::trait::alu) && instr.components < 4 && instr.op != Op::fneg && instr.op != Op::fabs &&
                instr.op != Op::bitfield_uextract && instr.op != Op::bitfield_iextract &&
                instr.op != Op::bitfield_insert;
     }
 
     void find_groups() {
-        std::map<Key, uint32_t> open;
-        for (uint32_t index = 1; index < old.size(); ++index) {
+        std::map<Key, nir::InstrId> open;
+        for (const nir::InstrId index : old.ids()) {
             const nir::Instr& instr = old[index];
             Member& member = groups_[index];
             member.leader = member.last = index;
@@ -81,7 +86,7 @@ private:
                 open.clear();
             if (!is_live(index) || !may_merge(instr))
                 continue;
-            Key key{uint32_t(instr.op) << 16 | instr.bit_size << 8 | (instr.flags & nir::flag::exact), member.purpose,
+            Key key{uint32_t(instr.op) << 16 | instr.bit_size << 8 | (instr.flags & nir::flag::exact), member.consumer,
                     old.bit_size(old.source(instr, 0))};
             bool whole = true;
             for (unsigned k = 0; k < instr.source_count; ++k) {
@@ -90,8 +95,8 @@ private:
             }
             if (!whole)
                 continue;
-            uint32_t& leader = open[key];
-            if (leader == 0 || groups_[leader].components + instr.components > 4) {
+            nir::InstrId& leader = open[key];
+            if (leader == nir::no_instr || groups_[leader].components + instr.components > 4) {
                 leader = index;
                 continue;
             }
@@ -103,10 +108,10 @@ private:
     }
 
     // A later member's modifiers have not been copied yet, so they are built again around the whole vector.
-    Value merged_source(uint32_t leader, unsigned k) {
+    Value merged_source(nir::InstrId leader, unsigned k) {
         std::vector<Value> parts;
         Modified operand;
-        for (uint32_t index = leader; index != 0; index = groups_[index].next) {
+        for (nir::InstrId index = leader; index != nir::no_instr; index = groups_[index].next) {
             for (unsigned i = 0; i < old[index].components; ++i) {
                 operand = peel_modifiers(old, old.source(old[index], k).channel(i));
                 parts.push_back(translate(operand.value));
@@ -119,15 +124,17 @@ private:
     void visit(nir::InstrId leader, const nir::Instr& instr) override {
         if (groups_[leader].leader != leader)
             return;
-        if (groups_[leader].next == 0)
+        if (groups_[leader].next == nir::no_instr)
             return Rewriter::visit(leader, instr);
         std::array<Value, 4> sources;
         for (unsigned k = 0; k < instr.source_count; ++k)
             sources[k] = merged_source(leader, k);
         const Value result = b.copy(instr, nir::Values(sources.data(), instr.source_count));
-        for (uint32_t index = leader, first = 0; index != 0;
-             first += old[index].components, index = groups_[index].next)
+        unsigned first = 0;
+        for (nir::InstrId index = leader; index != nir::no_instr; index = groups_[index].next) {
             map(index, result.channels(first, old[index].components));
+            first += old[index].components;
+        }
     }
 
     std::vector<Member> groups_;

@@ -1,8 +1,10 @@
-// The passes that shape nir for TGSI, each in the file of its name, and the queries of nir_queries.cpp.
+// The passes that shape nir for TGSI, and the questions about nir that they share with instruction selection. A pass is
+// described at the top of the file of its name, and backend.cpp gives their order.
 #pragma once
 
 #include <map>
 
+#include "compiler/compiled.h"
 #include "compiler/nir/form/shader.h"
 #include "compiler/options.h"
 #include "gallium/auxiliary/ntt/launch.h"
@@ -14,11 +16,34 @@ namespace tepui::ntt {
 // Returns what it found indexed, or null.
 const char* lower_indexing(nir::Shader& shader, const tgsi::Limits& limits);
 
-// Does in a fragment shader what the old chips lack: shadow comparisons, and the API's numbering of pixels. Adds the
-// state that this takes to the launch.
-void lower_fragment_state(nir::Shader& shader, const tgsi::Limits& limits, Launch& launch);
+// Does in a fragment shader what the old chips lack: shadow comparisons, and the API's numbering of pixels.
+void lower_fragment_state(nir::Shader& shader, const tgsi::Limits& limits);
 
-// These four are in fit_varyings.cpp, and are for the chips with tgsi::Interpolators.
+// One channel of a StateConstant that has no slot yet. A load_driver_constant carries it to lower_bindings().
+struct StateWord {
+    StateKind kind = StateKind::ShadowComparison;
+    unsigned channel = 0;
+    uint32_t row = 0;
+    uint32_t element = 0;
+};
+StateWord state_word_of(const nir::Instr& load);
+
+// What lower_bindings() decided.
+struct Bindings {
+    Launch launch;
+    std::vector<tgsi::Declaration> declarations; // of the samplers, images and buffers
+    uint32_t indexable_constants = 0; // how many vec4s of CONST[0] a computed index may reach
+    std::vector<Resource> source_resources; // the table that the pass replaced, to which the launch refers
+};
+// Gives every uniform, buffer, sampler and image its place in TGSI's files.
+Bindings lower_bindings(nir::Shader& shader, const tgsi::Limits& limits);
+
+// Once loops have been unrolled their hints are free, and this one marks those that split_long_loops() must split.
+inline constexpr nir::Hint long_loop = nir::Hint::Keep;
+void mark_long_loops(nir::Shader& shader, const tgsi::Limits& limits);
+
+// The next four are in fit_varyings.cpp, and are for the chips with tgsi::Interpolators.
+
 // Makes `noperspective` varyings smooth ones, with the same result.
 void undo_perspective(nir::Shader& vertex, nir::Shader& fragment);
 // Passes the distances in the mask `enabled` as varyings, and discards where one is negative.
@@ -37,9 +62,9 @@ void place_coordinates(nir::Shader& vertex, nir::Shader& fragment);
 // Expands what the driver has no instruction for, and refuses what TGSI cannot hold.
 void lower_operations(nir::Shader& shader, const tgsi::Limits& limits);
 
-// Makes each load of a constant or an input read a whole vec4. In load_uniform and load_ubo, slot() then counts vec4s,
-// and the offset source is absent or is added to it. load_constant becomes load_uniform from `constant_data_slot` on.
-void lower_loads(nir::Shader& shader, const tgsi::Limits& limits, uint32_t constant_data_slot);
+// Makes each load of a constant or an input read a whole vec4. Afterwards load_uniform and load_ubo count in vec4s:
+// slot() is the register, and the offset source, unless it is absent, is added to it.
+void lower_loads(nir::Shader& shader, const tgsi::Limits& limits);
 
 // For a chip without integers. Booleans stay, and selection makes them 0.0 and 1.0.
 void lower_integers(nir::Shader& shader, const tgsi::Limits& limits, uint32_t constant_data_slot);
@@ -53,6 +78,18 @@ void split_vectors(nir::Shader& shader);
 void split_stores(nir::Shader& shader);
 // Merges operations of a block that differ only in their sources' swizzles and constants.
 void merge_scalars(nir::Shader& shader);
+
+// Orders each block so that few temporaries are live. In schedule.cpp.
+void schedule_for_temporaries(nir::Shader& shader, ScheduleMode mode);
+
+// Throws the error that the stage has no such feature on this chip.
+[[noreturn]] void refuse_feature(const nir::Shader& shader, SourceLine line, const tgsi::Limits& limits,
+                                 std::string_view feature);
+// The line of a loop's first `if`, which tells a reader best which loop is meant.
+SourceLine first_test_line(const nir::Code& code, nir::InstrId loop);
+
+// The file of the resource that an instruction names, or File::Null.
+tgsi::File resource_file(const nir::Instr& instr);
 
 // A byte offset as a constant plus multiples of other values.
 struct SplitOffset {

@@ -1,4 +1,6 @@
-// What the passes and selection both ask about nir instructions.
+// The questions about nir that the passes and the selector both ask. Sharing the answers keeps them in agreement: a
+// pass that expects an operand to be free, or a coordinate to lie in certain channels, finds the selector doing just
+// that.
 #include <algorithm>
 #include <utility>
 
@@ -7,14 +9,15 @@
 namespace tepui::ntt {
 namespace {
 
-// A worklist over components: each is visited once.
+// Dead code elimination by component. A worklist starts from the side effects and branches, and visits each component
+// once.
 class NeededChannels {
 public:
     explicit NeededChannels(const nir::Code& code)
         : code_(code), needed_(code.size()), first_edge_(code.size()), next_edge_(code.size()) {}
 
     std::vector<uint8_t> run() {
-        for (uint32_t index = 1; index < code_.size(); ++index) {
+        for (const nir::InstrId index : code_.ids()) {
             const nir::Instr& instr = code_[index];
             if (instr.op == nir::Op::if_ || instr.has(nir::trait::writes))
                 need_sources(instr);
@@ -43,16 +46,15 @@ private:
                 need(source.channel(i));
     }
 
-    void visit(uint32_t index, unsigned component) {
+    void visit(nir::InstrId index, unsigned component) {
         using enum nir::Op;
         const nir::Instr& instr = code_[index];
         if (instr.op == vec) {
             need(code_.source(instr, component));
         } else if (instr.op == phi) {
-            for (uint32_t edge = first_edge_[instr.partner()]; edge != 0; edge = next_edge_[edge])
+            for (nir::InstrId edge = first_edge_[instr.partner()]; edge != nir::no_instr; edge = next_edge_[edge])
                 need(code_.source(code_[edge], index - instr.partner() - 1).channel(component));
-        } else if (instr.has(nir::trait::alu) || instr.op == ddx || instr.op == ddy || instr.op == ddx_fine ||
-                   instr.op == ddy_fine) {
+        } else if (instr.has(nir::trait::alu | nir::trait::derivative)) {
             for (const nir::Value source : code_.sources(instr))
                 need(source.channel(component));
         } else {
@@ -63,8 +65,8 @@ private:
     const nir::Code& code_;
     std::vector<uint8_t> needed_;
     // For each marker, the list of edges that lead to its phis.
-    std::vector<uint32_t> first_edge_;
-    std::vector<uint32_t> next_edge_;
+    std::vector<nir::InstrId> first_edge_;
+    std::vector<nir::InstrId> next_edge_;
     std::vector<nir::Value> work_;
 };
 
@@ -119,6 +121,24 @@ std::optional<SplitOffset> split_offset(const nir::Code& code, nir::Value offset
     return result;
 }
 
+void refuse_feature(const nir::Shader& shader, SourceLine line, const tgsi::Limits& limits, std::string_view feature) {
+    fail_at(shader.place(line), ErrorKind::Unsupported, "{}", limits.lacks(shader.stage(), feature, line).message);
+}
+
+SourceLine first_test_line(const nir::Code& code, nir::InstrId loop) {
+    const auto is_test = [](const nir::Instr& instr) { return instr.op == nir::Op::if_; };
+    return std::find_if(code.instrs.begin() + loop, code.instrs.begin() + code[loop].partner(), is_test)->line;
+}
+
+tgsi::File resource_file(const nir::Instr& instr) {
+    using enum nir::Op;
+    if (instr.has(nir::trait::texture | nir::trait::image))
+        return instr.has(nir::trait::image) ? tgsi::File::Image : tgsi::File::Sampler;
+    if (instr.op == load_ssbo || instr.op == store_ssbo || instr.op == atomic_ssbo || instr.op == ssbo_size)
+        return tgsi::File::Buffer;
+    return instr.op == load_ubo ? tgsi::File::Constant : tgsi::File::Null;
+}
+
 bool is_scalar_operation(nir::Op op) {
     using enum nir::Op;
     return op == frcp || op == frsq || op == fsqrt || op == fexp2 || op == flog2 || op == fpow || op == fsin ||
@@ -131,8 +151,7 @@ bool is_direct_load(const nir::Code& code, const nir::Instr& instr) {
     case load_uniform: return !code.source(instr, 0);
     case load_ubo: return !code.source(instr, 1) && (!code.source(instr, 0) || code.constant(code.source(instr, 0)));
     case load_vertex_input: return code.constant(code.source(instr, 0)).has_value();
-    case load_front_facing:
-    case load_driver_constant: return false;
+    case load_front_facing: return false;
     // Inputs and system values.
     default: return instr.has(nir::trait::pure) && instr.source_count == 0 && !instr.is_constant_or_undef();
     }

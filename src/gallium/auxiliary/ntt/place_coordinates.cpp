@@ -1,6 +1,11 @@
-// i915 and r300 read a coordinate from an input only unswizzled; anything else costs a MOV, and with it an indirection.
-// The linker packs varyings without knowing that, so each such coordinate gets a location of its own here, as long as
-// the chip's eight texture coordinates suffice.
+// Gives each texture coordinate that is made of varyings a location of its own, laid out as the lookup reads it.
+//
+// i915 and r300 read a coordinate from an input only unswizzled. Anything else costs a MOV, and with it one of their
+// four phases. The linker packs varyings without knowing that, so the vertex shader here writes such components a
+// second time, and locations that nothing reads any more are dropped.
+//
+// It needs a linked pair. It works on a copy of the fragment shader, and changes nothing if the result would need more
+// sets of texture coordinates than the chip has.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -21,6 +26,7 @@ constexpr uint32_t no_varying_word = ~0U;
 using CoordinateWords = std::array<uint32_t, 4>;
 using CoordinateLocations = std::map<CoordinateWords, Varying>;
 
+// Makes one lookup read a new location, if its operands are all varyings and are not already in their places.
 std::optional<Value> read_placed_coordinate(nir::Builder& b, const nir::Instr& instr, nir::Values sources,
                                             uint32_t first_free, CoordinateLocations& placed) {
     nir::Shader& shader = b.shader();

@@ -1,4 +1,4 @@
-// The walk, control flow, and the copies that stand for phis.
+// The selector's walk, control flow, and the copies that stand for phis. selector.h describes the method.
 #include <algorithm>
 
 #include "compiler/nir/analysis/analysis.h"
@@ -6,17 +6,19 @@
 
 namespace tepui::ntt {
 
-Selector::Selector(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics, Launch& launch)
-    : shader_(shader), limits_(limits), semantics_(semantics), launch_(launch), integers_(limits.has_integers()),
+Selector::Selector(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics,
+                   Bindings& bindings)
+    : shader_(shader), limits_(limits), semantics_(semantics), bindings_(bindings), integers_(limits.has_integers()),
       needed_(find_needed_channels(shader)), uses_(nir::find_uses(shader).count), saturated_(shader.size()),
       temporary_of_(shader.size(), ~0U), scalar_writer_(shader.size()), array_of_(shader.variables.size()),
       edge_is_copied_(shader.size()) {}
 
 VirtualProgram Selector::run() {
     program_.stage = shader_.stage();
+    program_.declarations = bindings_.declarations;
     add_properties();
     analyse();
-    for (uint32_t index = 1; index < shader_.size(); ++index) {
+    for (const nir::InstrId index : shader_.ids()) {
         const nir::Instr& instr = shader_[index];
         line_ = instr.line.known() ? instr.line : line_;
         if (instr.has(nir::trait::control))
@@ -28,10 +30,10 @@ VirtualProgram Selector::run() {
     program_.outputs = file_sizes_[unsigned(tgsi::File::Output)];
     remove_unread();
     declare_files();
-    program_.long_loops = find_long_loops(shader_, limits_);
     return std::move(program_);
 }
 
+// Finds the results whose every user is an fsat, so that the instruction that computes them can saturate.
 void Selector::analyse() {
     using enum nir::Op;
     std::vector<uint32_t> saturating_uses(shader_.size());
@@ -41,7 +43,7 @@ void Selector::analyse() {
             declare(tgsi::File::Output, {"POSITION"}, location::position);
         if (instr.op != fsat)
             continue;
-        const uint32_t index = shader_.source(instr, 0).index();
+        const nir::InstrId index = shader_.source(instr, 0).index();
         const nir::Instr& def = shader_[index];
         const bool computes_float =
             def.op == fdot || (def.has(nir::trait::alu) && def.info().result_type.base == BaseType::Float);
@@ -50,10 +52,10 @@ void Selector::analyse() {
     }
 }
 
-void Selector::select_instruction(uint32_t index) {
+void Selector::select_instruction(nir::InstrId index) {
     using enum nir::Op;
     const nir::Instr& instr = shader_[index];
-    if (instr.has(nir::trait::alu) || instr.op == fdot)
+    if (instr.has(nir::trait::alu | nir::trait::derivative) || instr.op == fdot)
         return select_alu(index);
     if (instr.has(nir::trait::texture))
         return select_lookup(index);
@@ -66,10 +68,6 @@ void Selector::select_instruction(uint32_t index) {
     case undef:
     case vec:
     case phi: return;
-    case ddx:
-    case ddy:
-    case ddx_fine:
-    case ddy_fine: return select_alu(index);
     case load_var:
     case store_var: return select_variable(index);
     case store_output: return select_store_output(instr);
@@ -78,13 +76,13 @@ void Selector::select_instruction(uint32_t index) {
     default: break;
     }
     const nir::Memory memory = instr.info().memory;
-    if (memory == nir::Memory::Buffer || memory == nir::Memory::Shared || memory == nir::Memory::Image ||
-        instr.op == ssbo_size || instr.op == image_size)
+    if (memory == nir::Memory::Buffer || memory == nir::Memory::Shared || instr.has(nir::trait::image) ||
+        instr.op == ssbo_size)
         return select_memory(index);
     select_load(index);
 }
 
-void Selector::select_flow(uint32_t index) {
+void Selector::select_flow(nir::InstrId index) {
     using enum nir::Op;
     const nir::Instr& instr = shader_[index];
     if (instr.op == if_) {
@@ -99,13 +97,11 @@ void Selector::select_flow(uint32_t index) {
         emit(integers_ ? Opcode::UIF : Opcode::IF, {}, {scalar_operand(condition, tgsi::Type::Uint)});
     } else {
         if (instr.op == loop && !limits_.has_branches()) {
-            // Its first test says best which loop is meant.
-            const auto end = shader_.instrs.begin() + instr.partner();
-            line_ = std::find_if(shader_.instrs.begin() + index, end, [](const nir::Instr& inner) {
-                        return inner.op == if_;
-                    })->line;
+            line_ = first_test_line(shader_, index);
             refuse("loops, and this one cannot be unrolled");
         }
+        if (instr.op == loop)
+            program_.long_loops.push_back(limits_.loop_turns != tgsi::unlimited && instr.hint() == long_loop);
         copy_edge(index);
         emit(instr.op == else_    ? Opcode::ELSE
              : instr.op == endif  ? Opcode::ENDIF
@@ -120,12 +116,12 @@ void Selector::select_flow(uint32_t index) {
 }
 
 // If all that the else-branch does is to copy constants and inputs, doing that first saves the ELSE.
-bool Selector::copies_ahead_of_if(uint32_t index) {
-    const uint32_t end = shader_.end_of(index);
-    const auto is_free = [&](uint32_t at) {
+bool Selector::copies_ahead_of_if(nir::InstrId index) {
+    const nir::InstrId end = shader_.end_of(index);
+    const auto is_free = [&](nir::InstrId at) {
         return shader_[at].is_constant_or_undef() || is_direct_load(shader_, shader_[at]);
     };
-    for (uint32_t at = shader_[index].partner() + 1; at < end; ++at)
+    for (nir::InstrId at = shader_[index].partner() + 1; at < end; ++at)
         if (!is_free(at) && shader_[at].op != nir::Op::vec)
             return false;
     for (const Value source : shader_.sources(shader_[end]))
@@ -135,17 +131,19 @@ bool Selector::copies_ahead_of_if(uint32_t index) {
     return true;
 }
 
-void Selector::copy_edge(uint32_t edge) {
+// Emits the copies into the phis that this marker or break leads to.
+void Selector::copy_edge(nir::InstrId edge) {
     const nir::Instr& instr = shader_[edge];
     if (instr.source_count == 0 || edge_is_copied_[edge])
         return;
     edge_is_copied_[edge] = true;
-    const uint32_t first_phi = shader_.destination(edge) + 1;
+    const nir::InstrId first_phi = shader_.destination(edge) + 1;
     std::vector<Scalars> values(instr.source_count);
     for (uint32_t k = 0; k < instr.source_count; ++k) {
         const uint8_t mask = needed_[first_phi + k];
         values[k] = locate_all(shader_.source(instr, k), mask);
-        // The copies of a back edge happen at once, so one that reads a phi of the loop goes by a temporary.
+        // The copies of a back edge are meant to happen at once. One that reads another phi of the loop, or reads
+        // through an address that may be one, goes by way of a temporary.
         bool staged = false;
         for_each_bit(instr.op == nir::Op::endloop ? mask : 0, [&](unsigned i) {
             staged |= values[k][i].address || values[k][i].origin - first_phi < instr.source_count;
@@ -162,32 +160,28 @@ void Selector::copy_edge(uint32_t edge) {
             copy(result(first_phi + k), values[k]);
 }
 
-// Drops the instructions that all their users have folded in. Those are never loop-carried, so one walk back is enough.
+// Drops the instructions that every user has folded into itself, such as a comparison that became a sign test. Those
+// are never carried round a loop, so one walk backwards finds them all.
 void Selector::remove_unread() {
     std::vector<uint32_t> reads(4 * program_.registers());
     for (const tgsi::Instruction& instruction : program_.instructions)
-        program_.for_each_read(instruction, [&](uint32_t channel) { ++reads[channel]; });
+        program_.for_each_read(instruction, [&](ChannelId channel) { ++reads[channel]; });
     for (size_t i = program_.instructions.size(); i-- > 0;) {
         tgsi::Instruction& instruction = program_.instructions[i];
         bool read = instruction.destination.file != tgsi::File::Temporary || instruction.destination.array != 0 ||
                     instruction.info().kind == tgsi::Kind::Atomic;
-        program_.for_each_write(instruction, [&](uint32_t channel) { read |= reads[channel] != 0; });
+        program_.for_each_write(instruction, [&](ChannelId channel) { read |= reads[channel] != 0; });
         if (!read) {
-            program_.for_each_read(instruction, [&](uint32_t channel) { --reads[channel]; });
+            program_.for_each_read(instruction, [&](ChannelId channel) { --reads[channel]; });
             instruction.opcode = Opcode::NOP;
         }
     }
     std::erase_if(program_.instructions, [](const tgsi::Instruction& entry) { return entry.opcode == Opcode::NOP; });
 }
 
-void Selector::refuse(const char* what) const {
-    fail_at(shader_.place(line_), ErrorKind::Unsupported, "{} {} shaders have no {}", limits_.chip,
-            stage_name(shader_.stage()), what);
-}
-
 VirtualProgram select(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics,
-                      Launch& launch) {
-    return Selector(shader, limits, semantics, launch).run();
+                      Bindings& bindings) {
+    return Selector(shader, limits, semantics, bindings).run();
 }
 
 } // namespace tepui::ntt

@@ -1,4 +1,5 @@
-// Arithmetic. A boolean is 0 or ~0, or on a chip without integers 0.0 or 1.0.
+// Selects arithmetic. Most operations are one row of a table. A boolean is 0 or ~0, or on a chip without integers 0.0
+// or 1.0, where AND is a product and OR a maximum.
 #include <numbers>
 
 #include "gallium/auxiliary/ntt/selector.h"
@@ -105,10 +106,11 @@ tgsi::Opcode Selector::alu_opcode(const nir::Instr& instr, bool float_booleans) 
     return float_booleans ? row.with_float_booleans : row.opcode;
 }
 
-void Selector::select_alu(uint32_t index) {
+void Selector::select_alu(nir::InstrId index) {
     using enum nir::Op;
     const nir::Instr& instr = shader_[index];
     const Value a = shader_.source(instr, 0);
+    // These are only other names for their source, and locate() looks through them.
     if (instr.op == fneg || instr.op == fabs || (instr.op == fsat && saturated_[a.index()]) ||
         (instr.op == b2f && !integers_))
         return;
@@ -148,7 +150,8 @@ void Selector::emit_alu(Opcode opcode, tgsi::Destination to, Value value) {
     if ((opcode == SLT || opcode == SGE || opcode == SEQ || opcode == SNE) && !limits_.has(opcode))
         return emit_comparison_by_sign(opcode, to, value);
     const tgsi::OpcodeInfo& op = info(opcode);
-    // Consumers disagree on whether these read x or each channel. With one letter four times, it does not matter.
+    // Drivers disagree on whether a bit field's offset and width come from x or from each channel. With a scalar in all
+    // four positions, both readings agree.
     const bool bit_field = opcode == UBFE || opcode == IBFE || opcode == BFI;
     const bool one_by_one = op.kind == tgsi::Kind::Scalar || bit_field;
     for (uint8_t rest = to.mask; rest != 0; rest &= ~to.mask) {
@@ -173,7 +176,8 @@ void Selector::emit_alu(Opcode opcode, tgsi::Destination to, Value value) {
     }
 }
 
-// This is done here and not in nir, which would fold the sine of a constant number of turns as if it were radians.
+// Brings an angle into the range that the chip's SIN and COS take. This is not done in nir, which would fold the sine
+// of a constant number of turns as if it were radians.
 Selector::Operand Selector::reduce_angle(const Operand& radians) {
     constexpr float pi = std::numbers::pi_v<float>;
     const auto number = [&](float value) { return immediate(as_bits(value)); };
@@ -187,7 +191,8 @@ Selector::Operand Selector::reduce_angle(const Operand& radians) {
     return angle;
 }
 
-// UMAD also subtracts, with no need for a negation of integers, which consumers read differently.
+// Folds a product or a constant shift into a sum. A difference is a UMAD by -1 too, because drivers disagree on what
+// the negate modifier does to an integer.
 bool Selector::select_multiply_add(const nir::Instr& instr, tgsi::Destination to) {
     using enum nir::Op;
     if (instr.op != iadd && instr.op != isub)

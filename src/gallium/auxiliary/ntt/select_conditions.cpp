@@ -1,4 +1,6 @@
-// Comparisons, selects and kills, with whichever of SLT and its kin, CMP and UCMP the chip has.
+// Selects comparisons, selects and kills from what the chip has. SLT, SGE, SEQ and SNE give 0.0 or 1.0. CMP picks by
+// whether its first operand is negative, and UCMP by whether it is not zero. r300's fragment shaders have only CMP, and
+// its vertex shaders only the first four, so each kind can be built from the other.
 #include <cmath>
 
 #include "gallium/auxiliary/ntt/selector.h"
@@ -33,7 +35,7 @@ bool Selector::is_zero(Value value) const {
     return true;
 }
 
-// A comparison as the sign of a difference.
+// a < b holds where a - b is negative, and a != b where -|a - b| is. The other two comparisons are their inverses.
 Selector::Test Selector::sign_test(Opcode comparison, Value a, Value b, uint8_t positions) {
     Operand difference = is_zero(b) ? operand(a, positions)
                          : is_zero(a)
@@ -44,6 +46,7 @@ Selector::Test Selector::sign_test(Opcode comparison, Value a, Value b, uint8_t 
     return {difference, true, comparison == Opcode::SGE || comparison == Opcode::SEQ};
 }
 
+// The cheapest operand by which CMP, UCMP or KILL_IF can decide the condition.
 Selector::Test Selector::test(Value condition, uint8_t positions) {
     using enum nir::Op;
     const nir::Instr* def = foldable(condition);
@@ -74,7 +77,7 @@ void Selector::emit_comparison_by_sign(Opcode comparison, tgsi::Destination to, 
          {sign.operand, immediate(as_bits(sign.inverted ? 0 : 1)), immediate(as_bits(sign.inverted ? 1 : 0))});
 }
 
-// For a chip with integers.
+// Makes 0.0 or 1.0 of a condition, on a chip with integers.
 void Selector::emit_float_boolean(tgsi::Destination to, Value condition) {
     if (const Opcode comparison = float_comparison(foldable(condition)); comparison != Opcode::NOP)
         emit_alu(comparison, to, condition);

@@ -1,4 +1,6 @@
-// Inputs, outputs, system values and constants, with their declarations, and the shader's properties.
+// Selects reads of inputs, system values and constants, and writes of outputs. A register is declared when it is first
+// named, so inputs and outputs are numbered in order of use, and the stages meet by their semantics. The shader's
+// properties are made here too.
 #include <algorithm>
 
 #include "gallium/auxiliary/ntt/selector.h"
@@ -7,7 +9,7 @@
 namespace tepui::ntt {
 namespace {
 
-// Keys of declarations that have no location.
+// declare() knows a register by a key. That is its location, or for a built-in without one a number past them all.
 constexpr uint32_t key_of_op(nir::Op op) {
     return location::count + uint32_t(op);
 }
@@ -63,6 +65,7 @@ bool is_centroid(const Interface& interface, uint32_t place) {
 
 } // namespace
 
+// The register with this key, which is declared with `words` the first time.
 tgsi::Register Selector::declare(tgsi::File file, std::vector<std::string> words, uint32_t key) {
     const auto [entry, fresh] = declared_.try_emplace({file, key}, file_sizes_[unsigned(file)]);
     if (fresh) {
@@ -96,7 +99,7 @@ tgsi::Register Selector::input_register(const nir::Instr& instr) {
     if (const auto known = declared_.find({input, place}); known != declared_.end())
         return tgsi::direct_register(input, known->second);
     if (instr.op == load_input) {
-        launch_.attributes.push_back(place);
+        bindings_.launch.attributes.push_back(place);
         return declare(input, {}, place);
     }
     std::vector<std::string> words{semantic(place)};
@@ -114,7 +117,7 @@ tgsi::Register Selector::load_register(const nir::Instr& instr) {
         const Value slots = shader_.source(instr, instr.info().offset_source);
         tgsi::Register reg{tgsi::File::Constant, true, 0, {int32_t(instr.slot()), int8_t(slots ? 0 : -1)}};
         if (instr.op == load_ubo)
-            reg.dimension = indexed(resource_slot(tgsi::File::Constant, instr), shader_.source(instr, 0), 1);
+            reg.dimension = indexed(first_slot(instr), shader_.source(instr, 0), 1);
         return reg;
     }
     const char* name = system_value_name(instr.op);
@@ -132,7 +135,7 @@ tgsi::Register Selector::load_register(const nir::Instr& instr) {
     return reg;
 }
 
-void Selector::select_load(uint32_t index) {
+void Selector::select_load(nir::InstrId index) {
     using enum nir::Op;
     const nir::Instr& instr = shader_[index];
     switch (instr.op) {
@@ -177,10 +180,10 @@ void Selector::select_load(uint32_t index) {
     emit(Opcode::MOV, result(index), {from});
 }
 
-// A scalar whose one use repeats it is computed in all those channels, so that it can be written straight to the
-// output.
+// For `output = vec4(x)` where x has no other use: x's own instruction computes it in all those channels. The copy then
+// needs no swizzle, and can be coalesced away.
 void Selector::widen_result(Scalars& scalars, uint8_t mask) {
-    const uint32_t origin = scalars[std::countr_zero(mask)].origin;
+    const nir::InstrId origin = scalars[std::countr_zero(mask)].origin;
     if (uses_[origin] != 1 || scalar_writer_[origin] == 0)
         return;
     tgsi::Instruction& writer = program_.instructions[scalar_writer_[origin] - 1];
@@ -191,7 +194,8 @@ void Selector::widen_result(Scalars& scalars, uint8_t mask) {
     for_each_bit(mask, [&](unsigned i) { scalars[i].swizzle.fill(i); });
 }
 
-// Cull distances follow the clip distances in one array, and depth is z.
+// TGSI keeps the cull distances behind the clip distances in one array, so a store may cross into the next register. It
+// takes the depth from z.
 void Selector::select_store_output(const nir::Instr& instr) {
     const Value value = shader_.source(instr, 0);
     const bool cull = instr.location() - location::cull_distance < 2;
@@ -208,7 +212,7 @@ void Selector::select_store_output(const nir::Instr& instr) {
             scalars[word % 4] = locate(value.channel(i));
             to.mask |= 1U << word % 4;
         }
-        const uint32_t origin = scalars[std::countr_zero(to.mask)].origin;
+        const nir::InstrId origin = scalars[std::countr_zero(to.mask)].origin;
         if (value == Value(origin).splat(value.components()) && value.components() == unsigned(std::popcount(to.mask)))
             widen_result(scalars, to.mask);
         copy(to, scalars);
@@ -247,7 +251,7 @@ void Selector::add_properties() {
 
 // The default constant buffer, as far as it can be read, and the address registers.
 void Selector::declare_files() {
-    const uint32_t all_slots = launch_.constant_data_slot + divide_up(shader_.interface.constant_data.size(), 4);
+    const uint32_t all_slots = bindings_.indexable_constants;
     uint32_t slots = 0;
     for (const tgsi::Instruction& instruction : program_.instructions)
         for (const tgsi::Source& source : instruction.sources)

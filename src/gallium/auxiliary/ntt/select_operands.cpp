@@ -1,10 +1,12 @@
-// Finds where components are, makes operands of them, and keeps the address registers loaded.
+// Makes operands of nir values: finds where each component is, gathers those that are not in one register, and keeps
+// the address registers loaded.
 #include <algorithm>
 
 #include "gallium/auxiliary/ntt/selector.h"
 
 namespace tepui::ntt {
 
+// Looks through vectors, modifiers and the operations that emitted nothing, to the register that holds one component.
 Selector::Scalar Selector::locate(Value value) {
     using enum nir::Op;
     Scalar scalar;
@@ -60,7 +62,7 @@ uint8_t Selector::same_register(const Scalars& scalars, uint8_t positions) {
     return same;
 }
 
-// For components in one register.
+// The operand for components that are all in one register, or all immediates.
 Selector::Operand Selector::combine(const Scalars& scalars, uint8_t positions) {
     Operand combined = scalars[std::countr_zero(positions)];
     for_each_bit(positions, [&](unsigned i) { combined.swizzle[i] = scalars[i].swizzle[0]; });
@@ -77,7 +79,8 @@ Selector::Operand Selector::immediate(uint32_t bits) {
     return operand_of(tgsi::direct_register(tgsi::File::Immediate, program_.immediates.size() - 1));
 }
 
-// A `plain` operand is an input or a temporary, with each channel in its own place.
+// One operand with these components, copied into a temporary if need be. Modifiers stay only on a float operand. A
+// `plain` operand is an input or a pinned temporary, with each channel in its own position.
 Selector::Operand Selector::gather(const Scalars& wanted, uint8_t positions, tgsi::Type type, bool plain) {
     // An undefined component may as well be another of the vector, or zero.
     Scalars scalars = wanted;
@@ -122,7 +125,8 @@ tgsi::Destination Selector::temporary(uint8_t mask, bool pinned) {
     return {program_.add_temporary(pinned), mask};
 }
 
-tgsi::Destination Selector::result(uint32_t index, bool pinned) {
+// The temporary of an instruction's result, with the channels that are needed.
+tgsi::Destination Selector::result(nir::InstrId index, bool pinned) {
     if (temporary_of_[index] == ~0U)
         temporary_of_[index] = temporary(0, pinned).index.base;
     program_.names[temporary_of_[index]] = shader_[index].name;
@@ -143,6 +147,7 @@ tgsi::Instruction& Selector::emit(Opcode opcode, tgsi::Destination to, std::init
     for (const Operand& source : sources) {
         instruction.sources[count++] = source;
         address = address ? address : source.address;
+        // An instruction has one ADDR[0], so a source with a second index is read first.
         if (source.address && source.address != address) {
             const tgsi::Destination held = temporary(tgsi::all_channels);
             emit(Opcode::MOV, held, {source});

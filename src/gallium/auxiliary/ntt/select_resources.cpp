@@ -1,61 +1,11 @@
-// Textures, images, buffers, shared memory and indexed arrays. Slots are handed out in order of first use.
+// Selects lookups, accesses to images, buffers, shared memory and indexed arrays, and barriers. The results of lookups
+// and loads are pinned, because the hardware decides which channel gets what.
 #include <algorithm>
 
 #include "gallium/auxiliary/ntt/selector.h"
-#include "util/text.h"
 
 namespace tepui::ntt {
 namespace {
-
-constexpr uint32_t max_resource_slots = 1024;
-constexpr uint32_t max_uniform_buffer_slots = 4096;
-
-// Gallium's name for one of SPIR-V's image formats.
-std::string pipe_format_name(uint32_t spirv_format) {
-    constexpr const char* names[] = {
-        "NONE",
-        "R32G32B32A32_FLOAT",
-        "R16G16B16A16_FLOAT",
-        "R32_FLOAT",
-        "R8G8B8A8_UNORM",
-        "R8G8B8A8_SNORM",
-        "R32G32_FLOAT",
-        "R16G16_FLOAT",
-        "R11G11B10_FLOAT",
-        "R16_FLOAT",
-        "R16G16B16A16_UNORM",
-        "R10G10B10A2_UNORM",
-        "R16G16_UNORM",
-        "R8G8_UNORM",
-        "R16_UNORM",
-        "R8_UNORM",
-        "R16G16B16A16_SNORM",
-        "R16G16_SNORM",
-        "R8G8_SNORM",
-        "R16_SNORM",
-        "R8_SNORM",
-        "R32G32B32A32_SINT",
-        "R16G16B16A16_SINT",
-        "R8G8B8A8_SINT",
-        "R32_SINT",
-        "R32G32_SINT",
-        "R16G16_SINT",
-        "R8G8_SINT",
-        "R16_SINT",
-        "R8_SINT",
-        "R32G32B32A32_UINT",
-        "R16G16B16A16_UINT",
-        "R8G8B8A8_UINT",
-        "R32_UINT",
-        "R10G10B10A2_UINT",
-        "R32G32_UINT",
-        "R16G16_UINT",
-        "R8G8_UINT",
-        "R16_UINT",
-        "R8_UINT",
-    };
-    return fmt::format("PIPE_FORMAT_{}", names[spirv_format < std::size(names) ? spirv_format : 0]);
-}
 
 tgsi::Opcode atomic_opcode(nir::AtomicOp op) {
     using enum tgsi::Opcode;
@@ -63,66 +13,15 @@ tgsi::Opcode atomic_opcode(nir::AtomicOp op) {
         ATOMUADD, ATOMIMIN, ATOMIMAX, ATOMUMIN, ATOMUMAX, ATOMAND, ATOMOR, ATOMXOR, ATOMXCHG, ATOMCAS}[unsigned(op)];
 }
 
-void declare_slot(tgsi::Program& program, tgsi::File file, uint32_t slot, const Resource& resource,
-                  tgsi::Target target) {
-    using enum tgsi::File;
-    tgsi::Declaration entry{file, slot, slot};
-    if (file == Constant) {
-        entry = {Constant, 0, std::max(divide_up(resource.size, 16), 1U) - 1, slot};
-    } else if (file == Image) {
-        entry.words = {info(target).name, pipe_format_name(resource.format), "WR"};
-    } else if (file == Sampler) {
-        program.declarations.push_back(entry);
-        entry.file = SamplerView;
-        entry.words = {info(target).name, std::array{"FLOAT", "SINT", "UINT", "UINT"}[unsigned(resource.texel_type)]};
-    }
-    program.declarations.push_back(std::move(entry));
-}
-
 } // namespace
 
-// The slot of the first element of the instruction's resource.
-uint32_t Selector::resource_slot(tgsi::File file, const nir::Instr& instr, tgsi::Target target) {
-    ResourceSlots slots{file, 0, instr.resource(), instr.resource()};
-    if (file == tgsi::File::Sampler && shader_.source(instr, nir::tex_source::coord) &&
-        instr.sampler() != instr.resource() && instr.op != nir::Op::tex_fetch &&
-        instr.op != nir::Op::tex_fetch_sample) {
-        const Value element = shader_.source(instr, nir::tex_source::sampler_index);
-        if (element && !shader_.constant(element))
-            refuse("arrays of separate samplers with a computed index");
-        slots.sampler_row = instr.sampler();
-        slots.sampler_element = element ? shader_.constant(element).value_or(0) : 0;
-    }
-    for (const ResourceSlots& known : launch_.resources)
-        if (known.file == file && known.row == slots.row && known.sampler_row == slots.sampler_row &&
-            known.sampler_element == slots.sampler_element)
-            return known.first;
-    const Resource& resource = shader_.interface.resources[slots.row];
-    uint32_t& size = file_sizes_[unsigned(file)];
-    // Constant buffer 0 is the default block.
-    slots.first = size + (file == tgsi::File::Constant);
-    const uint32_t most = file == tgsi::File::Constant ? tgsi::max_constant_buffers - 1 : max_resource_slots;
-    if (resource.array_size > most - size)
-        fail_at(shader_.place(line_), ErrorKind::Limit,
-                "with '{}' the shader needs {} slots of that kind, and TGSI has {}", resource.name,
-                static_cast<unsigned long long>(size) + resource.array_size, most);
-    if (file == tgsi::File::Constant && resource.size > 16 * max_uniform_buffer_slots)
-        fail_at(shader_.place(line_), ErrorKind::Limit, "'{}' needs {} bytes, and a constant buffer has {}",
-                resource.name, resource.size, 16 * max_uniform_buffer_slots);
-    size += resource.array_size;
-    for (uint32_t i = 0; i < resource.array_size; ++i)
-        declare_slot(program_, file, slots.first + i, resource, target);
-    launch_.resources.push_back(slots);
-    return slots.first;
+tgsi::Register Selector::resource_register(const nir::Instr& instr) {
+    if (instr.info().memory == nir::Memory::Shared)
+        return declare(tgsi::File::Memory, {"SHARED"}, 0);
+    return {resource_file(instr), false, 0, indexed(first_slot(instr), shader_.source(instr, 0), 2)};
 }
 
-tgsi::Register Selector::resource_register(tgsi::File file, const nir::Instr& instr, tgsi::Target target) {
-    if (file == tgsi::File::Memory)
-        return declare(file, {"SHARED"}, 0);
-    return {file, false, 0, indexed(resource_slot(file, instr, target), shader_.source(instr, 0), 2)};
-}
-
-void Selector::select_lookup(uint32_t index) {
+void Selector::select_lookup(nir::InstrId index) {
     namespace from = nir::tex_source;
     const nir::Instr& instr = shader_[index];
     const LookupLayout layout = lay_out_lookup(shader_, instr);
@@ -159,7 +58,7 @@ void Selector::select_lookup(uint32_t index) {
         offset = gather(scalars, positions, tgsi::Type::Int,
                         scalars[0].file != tgsi::File::Immediate || same_register(scalars, positions) != positions);
     }
-    sources[unit] = operand_of(resource_register(tgsi::File::Sampler, instr, layout.target));
+    sources[unit] = operand_of(resource_register(instr));
     tgsi::Destination to = result(index, true);
     to.mask = limits_.lookups_in_phases ? tgsi::all_channels : instr.op == nir::Op::tex_levels ? 8 : to.mask;
     emit(opcode, to, {sources[0], sources[1], sources[2], sources[3], offset}).target = layout.target;
@@ -176,19 +75,16 @@ Selector::Operand Selector::image_coordinate(const nir::Instr& instr) {
     return gather(scalars, positions, tgsi::Type::Uint);
 }
 
-void Selector::select_memory(uint32_t index) {
+void Selector::select_memory(nir::InstrId index) {
     using enum nir::Op;
     const nir::Instr& instr = shader_[index];
     const nir::OpInfo& op = instr.info();
     if (instr.op == load_global || instr.op == store_global || instr.op == atomic_global)
         refuse("buffer addresses");
-    const bool image = op.memory == nir::Memory::Image || instr.op == image_size;
-    const tgsi::File file = image                              ? tgsi::File::Image
-                            : op.memory == nir::Memory::Shared ? tgsi::File::Memory
-                                                               : tgsi::File::Buffer;
+    const bool image = resource_file(instr) == tgsi::File::Image;
     const tgsi::Target target =
         image ? target_of(shader_.interface.resources[instr.resource()], false) : tgsi::Target::None;
-    const auto resource = [&] { return operand_of(resource_register(file, instr, target)); };
+    const auto resource = [&] { return operand_of(resource_register(instr)); };
     if (instr.op == ssbo_size || instr.op == image_size) {
         emit(Opcode::RESQ, result(index, true), {resource()}).target = target;
         return;
@@ -216,7 +112,7 @@ void Selector::select_memory(uint32_t index) {
     program_.instructions.back().target = target;
 }
 
-void Selector::select_variable(uint32_t index) {
+void Selector::select_variable(nir::InstrId index) {
     const nir::Instr& instr = shader_[index];
     const nir::Variable& variable = shader_.variables[instr.variable()];
     if (!limits_.modern_operands)
@@ -245,7 +141,7 @@ void Selector::select_variable(uint32_t index) {
 
 void Selector::select_barrier(const nir::Instr& instr) {
     const auto orders = [&](nir::Memory memory) { return (instr.memory() & nir::memory_bit(memory)) != 0; };
-    // Storage and atomic counter buffers, images, and shared memory.
+    // MEMBAR's bits are, from the lowest: storage buffers, atomic counter buffers, images and shared memory.
     const uint32_t kinds = (orders(nir::Memory::Buffer) ? 3 : 0) | (orders(nir::Memory::Image) ? 4 : 0) |
                            (orders(nir::Memory::Shared) ? 8 : 0);
     const bool waits = instr.op == nir::Op::control_barrier && instr.scope() != nir::Scope::Subgroup;

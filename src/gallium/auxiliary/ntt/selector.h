@@ -1,5 +1,12 @@
-// Instruction selection: one walk over nir. Swizzles, vectors, modifiers, constants and direct loads emit nothing;
-// each user asks where the components that it needs are, and they are gathered only if that is not one register.
+// Instruction selection: one walk over scheduled nir, which gives a VirtualProgram.
+//
+// A TGSI operand can swizzle, negate, take an absolute value, and name a constant or an input in place. So vectors,
+// modifiers, constants and direct loads emit nothing. Instead each user asks locate() where the components that it
+// needs are, and they are gathered with MOVs only if that is not one register. Phis become copies on their edges, and
+// coalesce() removes most copies of both kinds.
+//
+// The selector knows TGSI's files and the chip's opcodes. It takes every slot from lower_bindings(). A mask called
+// `positions` says which of an operand's four swizzle positions the instruction reads.
 #pragma once
 
 #include <map>
@@ -11,7 +18,7 @@ namespace tepui::ntt {
 
 class Selector {
 public:
-    Selector(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics, Launch& launch);
+    Selector(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics, Bindings& bindings);
     VirtualProgram run();
 
 private:
@@ -24,7 +31,7 @@ private:
     // One component: the operand's first swizzle letter, or the immediate `bits`. File::Null if it is undefined.
     struct Scalar : Operand {
         uint32_t bits = 0;
-        uint32_t origin = 0; // the nir instruction
+        nir::InstrId origin;
     };
     using Scalars = std::array<Scalar, 4>;
     // A condition that holds where the operand is negative, or else where it is not zero.
@@ -36,10 +43,10 @@ private:
 
     // select.cpp
     void analyse();
-    void select_instruction(uint32_t index);
-    void select_flow(uint32_t index);
-    void copy_edge(uint32_t edge);
-    bool copies_ahead_of_if(uint32_t index);
+    void select_instruction(nir::InstrId index);
+    void select_flow(nir::InstrId index);
+    void copy_edge(nir::InstrId edge);
+    bool copies_ahead_of_if(nir::InstrId index);
     void remove_unread();
 
     // select_operands.cpp
@@ -53,7 +60,7 @@ private:
     void copy(tgsi::Destination to, const Scalars& scalars, Value address = {});
     Operand immediate(uint32_t bits);
     tgsi::Destination temporary(uint8_t mask, bool pinned = false);
-    tgsi::Destination result(uint32_t index, bool pinned = false);
+    tgsi::Destination result(nir::InstrId index, bool pinned = false);
     static Operand operand_of(const tgsi::Register& reg) { return {{reg}}; }
     static Operand negated(Operand operand) {
         operand.negate = !operand.negate;
@@ -67,7 +74,7 @@ private:
     void load_address(unsigned address_register, Value index);
 
     // select_alu.cpp
-    void select_alu(uint32_t index);
+    void select_alu(nir::InstrId index);
     Opcode alu_opcode(const nir::Instr& instr, bool float_booleans) const;
     void emit_alu(Opcode opcode, tgsi::Destination to, Value value);
     bool select_multiply_add(const nir::Instr& instr, tgsi::Destination to);
@@ -92,27 +99,27 @@ private:
     std::string semantic(uint32_t place) const;
     tgsi::Register input_register(const nir::Instr& instr);
     tgsi::Register load_register(const nir::Instr& instr);
-    void select_load(uint32_t index);
+    void select_load(nir::InstrId index);
     void select_store_output(const nir::Instr& instr);
     void widen_result(Scalars& scalars, uint8_t mask);
     void add_properties();
     void declare_files();
 
     // select_resources.cpp
-    uint32_t resource_slot(tgsi::File file, const nir::Instr& instr, tgsi::Target target = {});
-    tgsi::Register resource_register(tgsi::File file, const nir::Instr& instr, tgsi::Target target = {});
-    void select_lookup(uint32_t index);
-    void select_memory(uint32_t index);
+    uint32_t first_slot(const nir::Instr& instr) const { return shader_.interface.resources[instr.resource()].binding; }
+    tgsi::Register resource_register(const nir::Instr& instr);
+    void select_lookup(nir::InstrId index);
+    void select_memory(nir::InstrId index);
     Operand image_coordinate(const nir::Instr& instr);
-    void select_variable(uint32_t index);
+    void select_variable(nir::InstrId index);
     void select_barrier(const nir::Instr& instr);
 
-    [[noreturn]] void refuse(const char* what) const;
+    [[noreturn]] void refuse(const char* what) const { refuse_feature(shader_, line_, limits_, what); }
 
     const nir::Shader& shader_;
     const tgsi::Limits& limits_;
     const Semantics& semantics_;
-    Launch& launch_;
+    Bindings& bindings_;
     const bool integers_;
     VirtualProgram program_;
 
@@ -122,18 +129,18 @@ private:
     std::vector<uint32_t> temporary_of_;
     std::vector<uint32_t> scalar_writer_; // for arithmetic with one component: its instruction, plus one
     std::vector<uint16_t> array_of_;
-    std::map<uint32_t, Test> sign_tests_; // for the comparisons that were made of one
-    std::map<std::pair<tgsi::File, uint32_t>, uint32_t> declared_;
+    std::map<nir::InstrId, Test> sign_tests_; // for the comparisons that were made of one
+    std::map<std::pair<tgsi::File, uint32_t>, uint32_t> declared_; // the index for each file and key
     std::array<uint32_t, tgsi::file_count> file_sizes_{};
     std::array<uint32_t, 2> distances_{}; // clip, cull
 
     SourceLine line_;
-    uint32_t block_start_ = 0;
+    nir::InstrId block_start_;
     std::vector<bool> edge_is_copied_;
-    // These hold until the end of the block.
-    std::array<Value, 3> addresses_;
+    // What has been computed in this block and can be used again. Vectors are known by their value and positions.
+    std::array<Value, 3> addresses_; // what each address register holds
     std::map<std::pair<uint32_t, uint32_t>, Operand> gathered_;
-    std::map<std::pair<uint32_t, uint32_t>, Operand> complements_;
+    std::map<std::pair<uint32_t, uint32_t>, Operand> complements_; // 1 - condition
 };
 
 } // namespace tepui::ntt

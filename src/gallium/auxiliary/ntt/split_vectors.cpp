@@ -1,6 +1,11 @@
+// Splits a vector operation where that is cheaper than gathering its sources.
+//
 // An operand is one register. Temporaries can usually be allocated side by side, but each input, constant or immediate
-// in a mixed vector costs a MOV. Splitting the operation by its operands' registers is often cheaper, needs no
-// temporary, and lets the builder fold the constant part. One walk.
+// in a mixed vector costs a MOV. Splitting the operation by its operands' registers often takes fewer instructions,
+// needs no temporary, and lets the builder fold the constant part.
+//
+// It needs the whole-register loads of lower_loads(). It leaves no unneeded component in an ALU operation, and one
+// component in each that TGSI has only for scalars. It is one analysis and one copy.
 #include <algorithm>
 
 #include "compiler/nir/analysis/analysis.h"
@@ -44,8 +49,8 @@ private:
         map(index, instr.op == Op::fdot ? split_dot(instr, sources) : split_alu(instr, sources, needed_[index]));
     }
 
-    // The components in `mask`, grouped so that each source of a group is one register. Just `mask` if the MOVs that
-    // this saves, shared among each vector's users, are fewer than the instructions that it adds.
+    // Groups the components in `mask` so that each source of a group is one register. If that would add more
+    // instructions than it saves MOVs, the one group is `mask`. A gathered vector's MOVs are shared among its users.
     std::vector<uint8_t> partition(const nir::Instr& instr, const Sources& sources, uint8_t mask) const {
         std::array<std::array<uint32_t, 4>, 4> registers{};
         float moves = 0;
@@ -124,6 +129,8 @@ void split_vectors(nir::Shader& shader) {
     VectorSplitter(shader).run();
 }
 
+// A store waits for its last component, and keeps the others in temporaries until then. Stored one by one, each can be
+// computed straight into the output. Components from one register stay together, so that they take one MOV.
 void split_stores(nir::Shader& shader) {
     nir::lower_instructions(
         shader, {Op::store_output}, [](nir::Builder& b, const nir::Instr& store, nir::Values sources) {

@@ -1,4 +1,6 @@
-// The opcodes, operands, semantics and properties that a driver lacks. docs/tgsi-chips.md lists the rules.
+// Finds the first opcode, operand, semantic or property in a program that a driver lacks. Each function returns the
+// name of the missing feature, as it reads after "shaders have no". docs/tgsi-internals.md lists the rules, and where
+// in Mesa each comes from.
 #include <algorithm>
 
 #include "gallium/auxiliary/tgsi/chip_limits.h"
@@ -32,8 +34,7 @@ const char* missing_source_feature(const Instruction& instruction, unsigned i, c
     if (source.absolute && (i == offset_source || instruction.info().sources[i] != Type::Float))
         return "absolute-value modifier for integers";
     // The driver would compute it into a register that does not last into the lookup's phase.
-    if (source.absolute && limits.absolute == Absolute::ByInstruction &&
-        (instruction.info().kind == Kind::Texture || instruction.is_kill()))
+    if (source.absolute && limits.absolute == Absolute::ByInstruction && instruction.uses_texture_unit())
         return "absolute-value modifier for coordinates";
     return missing_register_feature(source, limits);
 }
@@ -43,9 +44,7 @@ std::string missing_instruction_feature(const Instruction& instruction, const Li
     const TargetInfo& target = info(instruction.target);
     if (!limits.has(instruction.opcode))
         return fmt::format("{} instruction", instruction.info().name);
-    if ((!limits.modern_operands &&
-         (instruction.target == Target::Buffer || instruction.target > Target::ShadowRect)) ||
-        (!limits.shadow_targets && target.reference != 0))
+    if ((!limits.modern_operands && target.modern) || (!limits.shadow_targets && target.reference != 0))
         return fmt::format("{} textures", target.name);
     if (!limits.modern_operands && instruction.sources[offset_source].file != File::Null)
         return "texel offsets";
@@ -123,23 +122,19 @@ const char* missing_property_feature(const Program& program) {
 } // namespace
 
 std::optional<Refusal> find_missing_feature(const Program& program, const Limits& limits) {
-    const auto refusal = [&](const std::string& feature, SourceLine line) {
-        return Refusal{ErrorKind::Unsupported,
-                       fmt::format("{} {} shaders have no {}", limits.chip, stage_name(program.stage), feature), line};
-    };
     for (const Instruction& instruction : program.instructions) {
         if (const std::string feature = missing_instruction_feature(instruction, limits); !feature.empty())
-            return refusal(feature, instruction.line);
+            return limits.lacks(program.stage, feature, instruction.line);
         if (limits.interpolators && reads_missing_color_channel(program, instruction, *limits.interpolators))
-            return refusal("alpha in the second colour", instruction.line);
+            return limits.lacks(program.stage, "alpha in the second colour", instruction.line);
     }
     if (limits.modern_operands)
         return std::nullopt;
     for (const Declaration& entry : program.declarations)
         if (const std::string feature = missing_declaration_feature(entry, program.stage, limits); !feature.empty())
-            return refusal(feature, first_use(program, entry));
+            return limits.lacks(program.stage, feature, first_use(program, entry));
     if (const char* feature = missing_property_feature(program))
-        return refusal(feature, {});
+        return limits.lacks(program.stage, feature, {});
     return std::nullopt;
 }
 

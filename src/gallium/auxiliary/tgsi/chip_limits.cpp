@@ -1,3 +1,5 @@
+// Measures a program against a driver's limits. The driver's description says what each instruction costs after its own
+// lowering. Those costs are summed in program order, so that a refusal can name the line at which a limit is passed.
 #include "gallium/auxiliary/tgsi/chip_limits.h"
 
 #include <algorithm>
@@ -83,6 +85,7 @@ private:
         usage_.branch_depth = std::max(usage_.branch_depth, open_branches_);
     }
 
+    // Notes registers that count towards a limit when an instruction first names them.
     void mark(const Declaration& entry) {
         std::vector<bool>& unseen = unseen_[unsigned(entry.file)];
         unseen.resize(std::max<size_t>(unseen.size(), entry.last + 1));
@@ -130,6 +133,10 @@ const Limits& Driver::limits(Stage stage) const {
     return *entry;
 }
 
+Refusal Limits::lacks(Stage stage, std::string_view feature, SourceLine line) const {
+    return {ErrorKind::Unsupported, fmt::format("{} {} shaders have no {}", chip, stage_name(stage), feature), line};
+}
+
 Measurement measure(const Program& program, const Limits& limits) {
     const std::vector<Cost> costs = limits.count != nullptr ? limits.count(program) : std::vector<Cost>();
     const char* stage = stage_name(program.stage);
@@ -138,7 +145,7 @@ Measurement measure(const Program& program, const Limits& limits) {
     std::array<SourceLine, std::size(budgets)> passed_at;
     for (size_t i = 0; i < program.instructions.size(); ++i) {
         const Instruction& instruction = program.instructions[i];
-        const bool lookup = instruction.info().kind == Kind::Texture || instruction.is_kill();
+        const bool lookup = instruction.uses_texture_unit();
         meter.add(instruction, costs.empty() ? Cost{!lookup, lookup} : costs[i]);
         for (size_t k = 0; k < std::size(budgets); ++k)
             if (!passed_at[k].known() && meter.usage().*budgets[k].amount > limits.most.*budgets[k].amount)
@@ -149,9 +156,7 @@ Measurement measure(const Program& program, const Limits& limits) {
     for (size_t k = 0; k < std::size(budgets) && !result.refusal; ++k) {
         const uint32_t needed = result.usage.*budgets[k].amount, most = limits.most.*budgets[k].amount;
         if (needed > most && most == 0)
-            result.refusal = {ErrorKind::Unsupported,
-                              fmt::format("{} {} shaders have no {}", limits.chip, stage, budgets[k].unit),
-                              passed_at[k]};
+            result.refusal = limits.lacks(program.stage, budgets[k].unit, passed_at[k]);
         else if (needed > most)
             result.refusal = {ErrorKind::Limit,
                               fmt::format("the {} shader needs {} {}, and {} has {}", stage, needed, budgets[k].unit,

@@ -138,6 +138,8 @@ struct Limits {
     bool has(Opcode opcode) const { return opcodes.has(opcode); }
     bool has_integers() const { return has(Opcode::UADD); }
     bool has_branches() const { return has(Opcode::IF); }
+    // The refusal "CHIP STAGE shaders have no FEATURE".
+    Refusal lacks(Stage stage, std::string_view feature, SourceLine line) const;
 };
 
 inline bool are_three_temporaries(const Register& a, const Register& b, const Register& c) {

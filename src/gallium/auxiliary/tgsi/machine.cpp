@@ -1,4 +1,6 @@
-// The machine's registers, control flow and arithmetic.
+// The interpreter's registers, control flow and arithmetic. All lanes share one program counter, and a stack of masks
+// says which of them are active, as on a GPU. An instruction computes into results_ before it stores, so it may
+// overwrite its own sources.
 #include "gallium/auxiliary/tgsi/machine.h"
 
 #include <algorithm>
@@ -33,7 +35,8 @@ LaneMask undefined_after(Opcode opcode, const std::array<const Lanes*, 4>& sourc
     return sources[0]->undefined | (first & sources[1]->undefined) | (~first & sources[2]->undefined);
 }
 
-// Nor does a comparison's undefined result matter where AND or OR, or their forms for floats, mask it.
+// The lanes in which `other` alone decides an AND or an OR, so that it does not matter if the second operand is
+// undefined. With booleans held as floats, those are MUL and MAX.
 LaneMask masked_lanes(Opcode opcode, const Lanes& other, unsigned lanes) {
     if (opcode != Opcode::AND && opcode != Opcode::OR && opcode != Opcode::MUL && opcode != Opcode::MAX)
         return 0;
@@ -250,6 +253,7 @@ void Machine::run_dot(const Instruction& instruction) {
 void Machine::run_derivative(const Instruction& instruction) {
     const Opcode opcode = instruction.opcode;
     const unsigned stride = opcode == Opcode::DDX || opcode == Opcode::DDX_FINE ? 1 : 2;
+    // A coarse derivative is the same in the whole quad, and a fine one in each row or column.
     const unsigned ignored = opcode == Opcode::DDX || opcode == Opcode::DDY ? 3 : stride;
     fetch_sources(instruction);
     for_each_bit(instruction.destination.mask, [&](unsigned channel) {

@@ -1,4 +1,5 @@
-// The machine's textures, images, buffers and shared memory.
+// The interpreter's textures, images, buffers and shared memory. This file only takes operands apart; sampling and the
+// checks on memory are the runtime's, which all simulators share.
 #include "gallium/auxiliary/tgsi/machine.h"
 #include "gallium/auxiliary/tgsi/text.h"
 #include "util/bits.h"
@@ -31,7 +32,7 @@ unsigned atomic_operand_source(Opcode opcode) {
 
 template <typename T>
 const T& Machine::bound(const std::vector<T>& table, const Register& reg, unsigned lane) {
-    // A helper's index may be anything.
+    // A helper lane's index may be anything, so it is excused and gets the first slot.
     const uint32_t index = resolve(reg.index, lane);
     if (index >= table.size() && (table.empty() || (helpers_ >> lane & 1) == 0))
         fail(ErrorKind::Fault, "nothing is bound to {}[{}]", file_words[unsigned(reg.file)], index);

@@ -1,4 +1,5 @@
-// Reads TGSI text a line at a time. Words may be in either case.
+// Reads TGSI text a line at a time. Words may be in either case. It also makes the checks of Mesa's tgsi_sanity.c, so
+// the interpreter can trust that each register it meets is declared and of the right kind.
 #include <algorithm>
 #include <cctype>
 #include <optional>

@@ -1,3 +1,5 @@
+// Prints a program in the text form that Mesa's tgsi_text.c parses. Immediates are printed as integers, so that they
+// keep their exact bits.
 #include <algorithm>
 #include <utility>
 

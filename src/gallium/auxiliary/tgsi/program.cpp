@@ -1,3 +1,4 @@
+// What an instruction reads, look-ups in a program's declarations, and the matching of control flow.
 #include "gallium/auxiliary/tgsi/program.h"
 
 #include <algorithm>
@@ -11,7 +12,7 @@ namespace {
 
 constexpr TargetInfo target_infos[target_count] = {
     {"", 1, false, 0},
-    {"BUFFER", 1, false, 0},
+    {"BUFFER", 1, false, 0, true},
     {"1D", 1, false, 0},
     {"2D", 2, false, 0},
     {"3D", 3, false, 0},
@@ -20,15 +21,15 @@ constexpr TargetInfo target_infos[target_count] = {
     {"SHADOW1D", 1, false, 2},
     {"SHADOW2D", 2, false, 2},
     {"SHADOWRECT", 2, false, 2},
-    {"1D_ARRAY", 1, true, 0},
-    {"2D_ARRAY", 2, true, 0},
-    {"SHADOW1D_ARRAY", 1, true, 2},
-    {"SHADOW2D_ARRAY", 2, true, 3},
-    {"SHADOWCUBE", 3, false, 3},
-    {"2D_MSAA", 2, false, 0},
-    {"2D_ARRAY_MSAA", 2, true, 0},
-    {"CUBEARRAY", 3, true, 0},
-    {"SHADOWCUBEARRAY", 3, true, 4},
+    {"1D_ARRAY", 1, true, 0, true},
+    {"2D_ARRAY", 2, true, 0, true},
+    {"SHADOW1D_ARRAY", 1, true, 2, true},
+    {"SHADOW2D_ARRAY", 2, true, 3, true},
+    {"SHADOWCUBE", 3, false, 3, true},
+    {"2D_MSAA", 2, false, 0, true},
+    {"2D_ARRAY_MSAA", 2, true, 0, true},
+    {"CUBEARRAY", 3, true, 0, true},
+    {"SHADOWCUBEARRAY", 3, true, 4, true},
 };
 
 uint8_t texture_positions(const Instruction& instruction, unsigned source) {
@@ -116,6 +117,18 @@ const Declaration* Program::declaration(File file, uint32_t index) const {
         if (entry.file == file && entry.first <= index && index <= entry.last)
             return &entry;
     return nullptr;
+}
+
+void Program::declare_temporaries(uint32_t count) {
+    const uint32_t declared = file_size(File::Temporary);
+    if (count <= declared)
+        return;
+    const auto end = std::find_if(declarations.begin(), declarations.end(),
+                                  [](const Declaration& entry) { return entry.file > File::Temporary; });
+    if (end != declarations.begin() && end[-1].file == File::Temporary && end[-1].array == 0)
+        end[-1].last = count - 1;
+    else
+        declarations.insert(end, {File::Temporary, declared, count - 1});
 }
 
 std::string Program::property(const char* name) const {

@@ -1,4 +1,7 @@
-// A TGSI shader in memory: declarations, immediates and a list of vec4 instructions.
+// A TGSI shader in memory: declarations, immediates and a list of vec4 instructions. The compiler builds one, and the
+// parser reads one for the interpreter. It follows TGSI's text form, not Mesa's tokens.
+//
+// A channel is x, y, z or w of a register. A position is one of the four letters of a swizzle, and selects a channel.
 #pragma once
 
 #include <array>
@@ -50,6 +53,7 @@ inline constexpr unsigned file_count = 13;
 inline constexpr uint32_t max_constant_buffers = 64;
 inline constexpr uint32_t max_arrays = 1023;
 
+// The kind of texture that a lookup reads.
 enum class Target : uint8_t {
     None,
     Buffer,
@@ -79,12 +83,13 @@ struct TargetInfo {
     bool arrayed; // the layer follows the axes
     // The channel of the coordinate that holds a shadow lookup's reference. 4: x of the second source. 0: none.
     uint8_t reference;
+    bool modern = false; // it needs Limits::modern_operands
 
     unsigned coordinates() const { return axes + (arrayed ? 1 : 0); }
 };
 const TargetInfo& info(Target target);
 
-// A position in a file, plus x of an address register if there is one.
+// The number of a register in its file, plus x of an address register if there is one.
 struct Index {
     int32_t base = 0;
     int8_t address = -1;
@@ -145,6 +150,8 @@ struct Instruction {
     // Whether destination channel c comes from position c of the swizzles.
     bool is_channelwise() const { return info().kind == Kind::Channel || info().kind == Kind::Derivative; }
     bool is_kill() const { return opcode == Opcode::KILL_IF || opcode == Opcode::KILL; }
+    // The old chips kill in the texture unit too, so a kill counts as a lookup there.
+    bool uses_texture_unit() const { return info().kind == Kind::Texture || is_kill(); }
 };
 
 struct Declaration {
@@ -180,6 +187,8 @@ struct Program {
     // One more than the highest index declared.
     uint32_t file_size(File file, uint32_t dimension = 0) const;
     const Declaration* declaration(File file, uint32_t index) const;
+    // Declares further temporaries, if there are fewer than `count`. Declarations that are sorted by file stay so.
+    void declare_temporaries(uint32_t count);
     // Empty if it is absent.
     std::string property(const char* name) const;
 };

@@ -1,5 +1,7 @@
 // Intel's 915 and 945 chipsets. The driver translates a fragment shader instruction by instruction and allocates no
 // registers, so its counts can be followed exactly. Vertex shaders run on the CPU.
+//
+// The costs follow i915_fpc_translate.c and i915_fpc_emit.c in Mesa 25.0.7. docs/tgsi-internals.md lists each rule.
 #include "gallium/drivers/i915/i915.h"
 
 #include <algorithm>
@@ -20,7 +22,8 @@ bool needs_constant_register(const tgsi::Program& program, const tgsi::Source& s
                                                    !std::all_of(source.swizzle.begin(), source.swizzle.end(), is_free));
 }
 
-// A hardware instruction reads one constant register. These sources of it take a MOV for each other one.
+// A hardware instruction can read only one constant register. Returns the MOVs that the others among these sources
+// take.
 unsigned i915_constant_copies(const tgsi::Program& program, const tgsi::Instruction& instruction,
                               std::initializer_list<unsigned> sources) {
     const tgsi::Register* first = nullptr;
@@ -43,7 +46,8 @@ bool compares_with_zero(const tgsi::Program& program, const tgsi::Instruction& i
     });
 }
 
-// Each absolute value takes a MAX into a scratch register. So does each copied constant, and an expansion takes one.
+// The driver expands some opcodes into several steps, which share one scratch register. Each absolute value takes a MAX
+// and each copied constant a MOV, both into a scratch register of their own.
 tgsi::Cost i915_arithmetic_cost(const tgsi::Program& program, const tgsi::Instruction& instruction) {
     using enum tgsi::Opcode;
     const auto copies = [&](std::initializer_list<unsigned> sources) {
@@ -92,6 +96,7 @@ bool writes_depth(const tgsi::Program& program) {
 
 } // namespace
 
+// A lookup starts a new phase if its coordinate was written in the current one, and so does one that writes an output.
 std::vector<tgsi::Cost> count_for_i915(const tgsi::Program& program) {
     using tgsi::File;
     std::vector<tgsi::Cost> costs;
@@ -102,7 +107,7 @@ std::vector<tgsi::Cost> count_for_i915(const tgsi::Program& program) {
         tgsi::Cost& cost = costs.emplace_back();
         const tgsi::Destination& to = instruction.destination;
         const tgsi::Source& coordinate = instruction.sources[0];
-        if (instruction.info().kind == tgsi::Kind::Texture || instruction.is_kill()) {
+        if (instruction.uses_texture_unit()) {
             const bool copied = i915_copies_coordinate(instruction);
             const bool partial = !instruction.is_kill() && to.mask != tgsi::all_channels;
             const bool dependent = coordinate.file == File::Temporary && !coordinate.index.indirect() &&

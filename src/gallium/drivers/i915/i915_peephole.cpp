@@ -1,5 +1,9 @@
-// i915's driver merges a MOV with the instruction before or after it. It takes every temporary to be dead after the
-// pair, and overlooks some modifiers, so a merge can be wrong. A NOP between the two prevents it, and costs nothing.
+// Keeps i915's driver from miscompiling a program. Its optimiser (i915_fpc_optimize.c in Mesa 25.0.7) merges a MOV with
+// the instruction before or after it. It takes every temporary to be dead after the pair, and overlooks some modifiers,
+// so a merge can be wrong.
+//
+// This file predicts those merges, and puts a NOP between the two instructions, which prevents the merge and costs
+// nothing. It needs the final program, since any later change could make a new pair.
 #include "gallium/drivers/i915/i915.h"
 
 namespace tepui::gallium {
@@ -48,7 +52,7 @@ Instruction with_earlier_moves(const tgsi::Program& program, size_t index) {
     return joined;
 }
 
-// The first then writes the MOV's destination instead of its own.
+// Whether the driver makes `first` write the MOV's destination instead of its own.
 bool copies_whole_result(const Instruction& first, const Instruction& move) {
     return move.opcode == Opcode::MOV && !move.saturate && move.sources[0].is_plain(tgsi::all_channels) &&
            Register(move.sources[0]) == first.destination && first.destination.mask == tgsi::all_channels &&
@@ -71,13 +75,13 @@ bool widens_wrongly(const Instruction& first, const Instruction& move) {
     return false;
 }
 
-// The lookup then reads the MOV's source, and the MOV goes.
+// Whether the driver makes the lookup read the MOV's source, and drops the MOV.
 bool copies_coordinate(const Instruction& move, const Instruction& lookup) {
     return move.opcode == Opcode::MOV && (lookup.target == tgsi::Target::D2 || lookup.target == tgsi::Target::Rect) &&
            Register(lookup.sources[0]) == move.destination && is_unswizzled(move.sources[0], lookup.positions_read(0));
 }
 
-// Of the instructions at `index` and after it.
+// Whether the driver would change the meaning of the instruction at `index` and the next.
 bool is_merged_wrongly(const tgsi::Program& program, size_t index) {
     const Instruction first = with_earlier_moves(program, index);
     const Instruction& second = program.instructions[index + 1];
@@ -116,8 +120,7 @@ std::optional<tgsi::Refusal> check_for_i915(const tgsi::Program& program) {
 void work_around_i915(tgsi::Program& program) {
     if (program.instructions.size() == 1) {
         const Register unread = tgsi::direct_register(tgsi::File::Temporary, 0);
-        if (program.file_size(tgsi::File::Temporary) == 0)
-            program.declarations.push_back({tgsi::File::Temporary});
+        program.declare_temporaries(1);
         program.immediates.emplace_back();
         program.instructions.insert(program.instructions.begin(),
                                     {.opcode = Opcode::MOV,

@@ -1,5 +1,8 @@
 // ATI's R300 and R500. The driver lowers, pairs and allocates again, so these counts are estimates. They take the
 // program in the order given, and pair only neighbours, which the driver's own scheduler can only improve on.
+//
+// A fragment instruction slot has a colour unit for x, y and z and an alpha unit for w, and pairing puts two operations
+// in one slot. The costs follow r300/compiler in Mesa 25.0.7, and docs/tgsi-internals.md lists each rule.
 #include <algorithm>
 #include <set>
 
@@ -98,7 +101,7 @@ void add_r300_driver_code(const tgsi::Program& program, bool r500, std::vector<t
         cost.spare_temporaries += inputs;
 }
 
-// A node is a block of lookups and then a block of ALU instructions, and each node is an indirection.
+// R300 calls a phase a node: a block of lookups and then a block of ALU instructions. Each node is an indirection.
 std::vector<tgsi::Cost> count_r300_fragment(const tgsi::Program& program, bool r500) {
     const tgsi::Register position = r300_input(program, "POSITION");
     std::set<int32_t> rectangles; // each takes a constant with its size
@@ -109,7 +112,7 @@ std::vector<tgsi::Cost> count_r300_fragment(const tgsi::Program& program, bool r
     bool in_alu_block = false;
     for (const tgsi::Instruction& instruction : program.instructions) {
         tgsi::Cost& cost = costs.emplace_back();
-        if (instruction.info().kind != tgsi::Kind::Texture && !instruction.is_kill()) {
+        if (!instruction.uses_texture_unit()) {
             cost.alu = r300_fragment_expansion(instruction) + (r500 ? 0 : r300_swizzle_cost(instruction));
             if (cost.alu == 1 && unpaired != nullptr && r300_can_pair(*unpaired, instruction))
                 cost.alu = 0;
@@ -154,7 +157,8 @@ unsigned r300_vertex_operand_cost(const tgsi::Instruction& instruction) {
     return cost;
 }
 
-// Flow is predicated. The predicate takes a temporary, and each loop within other flow takes one more for good.
+// Control flow is done by predication. The predicate takes a temporary, and each loop inside other control flow takes
+// one more for the whole program.
 std::vector<tgsi::Cost> count_r300_vertex(const tgsi::Program& program, bool r500) {
     using enum tgsi::Opcode;
     std::vector<tgsi::Cost> costs;

@@ -1,4 +1,4 @@
-// Each rule of docs/tgsi-chips.md, tripped by a program in TGSI text.
+// Each rule of docs/tgsi-internals.md, tripped by a program in TGSI text.
 #include <gtest/gtest.h>
 
 #include <cmath>

@@ -25,16 +25,14 @@ Allocation allocation_of(const VirtualProgram& program, bool pack = true) {
 }
 
 size_t finished_length(const VirtualProgram& program) {
-    Launch launch;
-    return finish(program, allocation_of(program), gallium::softpipe_driver().limits(Stage::Vertex), launch)
-        .instructions.size();
+    return apply_allocation(program, allocation_of(program)).instructions.size();
 }
 
 TEST(ChannelLiveness, EachChannelDiesAtItsOwnLastRead) {
     const Liveness liveness =
         find_liveness(virtual_program("FRC TEMP[0].xy, IN[0]\nFRC OUT[0].x, TEMP[0]\nFRC OUT[0].y, TEMP[0]\n"));
-    EXPECT_EQ(liveness.channels[0], (LiveRange{{1, 3, 0}}));
-    EXPECT_EQ(liveness.channels[1], (LiveRange{{1, 5, 1}}));
+    EXPECT_EQ(liveness.channels[0], (LiveRange{{1, 3, ChannelId(0)}}));
+    EXPECT_EQ(liveness.channels[1], (LiveRange{{1, 5, ChannelId(1)}}));
     EXPECT_TRUE(liveness.channels[2].empty());
 }
 
@@ -43,7 +41,7 @@ TEST(ChannelLiveness, AConditionalWriteInALoopLivesForThatLoopAlone) {
         find_liveness(virtual_program("FRC OUT[0].y, IN[0]\nBGNLOOP\nIF IN[0]\nFRC TEMP[0].x, IN[0]\nENDIF\n"
                                       "IF TEMP[0]\nBRK\nENDIF\nENDLOOP\nFRC OUT[0].x, IN[0]\n"));
     // Not before the loop, nor where it is about to be written, nor on the way out.
-    EXPECT_EQ(liveness.channels[0], (LiveRange{{4, 6, 0}, {7, 12, 0}, {16, 18, 0}}));
+    EXPECT_EQ(liveness.channels[0], (LiveRange{{4, 6}, {7, 12}, {16, 18}}));
 }
 
 const char* const four_scalars =

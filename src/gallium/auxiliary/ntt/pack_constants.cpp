@@ -1,4 +1,8 @@
-// From an allocated virtual program to real TGSI.
+// Packs the constant operands of a finished program into as few vec4 registers as it can, since the old chips have only
+// 32 for uniforms and immediates together. Both passes rewrite operands only, and add no instruction.
+//
+// Selection gives every immediate operand a register of its own. Packing them is bin packing, done here by best fit in
+// order of decreasing size. Only the last few candidates are tried for each value, so the cost is that of the sort.
 #include <algorithm>
 #include <map>
 #include <unordered_map>
@@ -7,40 +11,6 @@
 
 namespace tepui::ntt {
 namespace {
-
-void apply_homes(tgsi::Instruction& instruction, const VirtualProgram& program, const Allocation& allocation) {
-    const auto move = [&](tgsi::Register& reg) {
-        if (!VirtualProgram::is_allocated(reg)) {
-            reg.index.base += reg.array != 0 ? int32_t(allocation.array_bases[reg.array - 1]) : 0;
-            return tgsi::identity_swizzle;
-        }
-        const Home& home = allocation.homes[program.number(reg)];
-        reg = tgsi::direct_register(home.file, home.index);
-        return home.channels;
-    };
-    const tgsi::Swizzle places = move(instruction.destination);
-    instruction.destination.mask = tgsi::Source{{}, places}.channels(instruction.destination.mask);
-    for (tgsi::Source& source : instruction.sources) {
-        const tgsi::Swizzle found_at = move(source), before = source.swizzle;
-        for (unsigned i = 0; i < 4; ++i)
-            source.swizzle[instruction.is_channelwise() ? places[i] : i] = found_at[before[i]];
-    }
-}
-
-void drop_idle_channels(tgsi::Instruction& copy) {
-    if (tgsi::Register(copy.sources[0]) == copy.destination)
-        for (unsigned c = 0; c < 4; ++c)
-            copy.destination.mask &= ~((copy.sources[0].swizzle[c] == c) << c);
-}
-
-// Gives the positions that are not read a letter that is: their own if that makes the swizzle vanish.
-void tidy_swizzle(tgsi::Source& source, uint8_t positions, bool prefer_plain) {
-    if (positions == 0)
-        return;
-    const bool plain = prefer_plain && tgsi::Source{{}, source.swizzle}.is_plain(positions);
-    for_each_bit(~positions & tgsi::all_channels,
-                 [&](unsigned i) { source.swizzle[i] = plain ? i : source.swizzle[std::countr_zero(positions)]; });
-}
 
 // Operands with the most values go first, each into the first immediate that has them or has room.
 class ImmediatePacker {
@@ -134,7 +104,12 @@ private:
     std::vector<uint32_t> open_;
 };
 
-// Uniforms that nothing reads need not take up a chip's few constants.
+} // namespace
+
+void pack_immediates(tgsi::Program& program) {
+    program.immediates = ImmediatePacker(program.immediates).run(program.instructions);
+}
+
 std::vector<uint32_t> compact_constants(tgsi::Program& program) {
     std::vector<tgsi::Source*> readers;
     for (tgsi::Instruction& instruction : program.instructions)
@@ -156,64 +131,6 @@ std::vector<uint32_t> compact_constants(tgsi::Program& program) {
         if (entry.file == tgsi::File::Constant && entry.dimension == 0)
             entry.last = slots.size() - 1;
     return slots;
-}
-
-void declare_temporaries(tgsi::Program& finished, const VirtualProgram& program, const Allocation& allocation,
-                         uint32_t temporaries) {
-    uint32_t next = 0;
-    for (size_t i = 0; i < program.arrays.size(); ++i) {
-        next = allocation.array_bases[i] + program.arrays[i].length;
-        finished.declarations.push_back({.file = tgsi::File::Temporary,
-                                         .first = allocation.array_bases[i],
-                                         .last = next - 1,
-                                         .array = uint16_t(i + 1)});
-    }
-    if (next < temporaries)
-        finished.declarations.push_back({tgsi::File::Temporary, next, temporaries - 1});
-}
-
-// Leaves out an ELSE with nothing after it, and then an IF with nothing in it.
-void append_finished(std::vector<tgsi::Instruction>& code, const tgsi::Instruction& instruction) {
-    using enum tgsi::Opcode;
-    if (instruction.opcode == ENDIF && code.back().opcode == ELSE)
-        code.pop_back();
-    if (instruction.opcode == ENDIF && (code.back().opcode == IF || code.back().opcode == UIF))
-        code.pop_back();
-    else
-        code.push_back(instruction);
-}
-
-} // namespace
-
-tgsi::Program finish(const VirtualProgram& program, const Allocation& allocation, const tgsi::Limits& limits,
-                     Launch& launch) {
-    tgsi::Program finished{program.stage, program.properties, program.declarations, program.immediates};
-    for (tgsi::Instruction instruction : program.instructions) {
-        const bool copy = is_plain_copy(instruction);
-        apply_homes(instruction, program, allocation);
-        if (copy)
-            drop_idle_channels(instruction);
-        if (!is_undefining(instruction) && !(copy && instruction.destination.mask == 0))
-            append_finished(finished.instructions, instruction);
-    }
-    uint32_t temporaries = allocation.temporaries;
-    split_long_loops(finished, temporaries, program.long_loops, limits.loop_turns);
-    flatten_deep_branches(finished, temporaries, limits);
-    finished.immediates = ImmediatePacker(finished.immediates).run(finished.instructions);
-    for (tgsi::Instruction& instruction : finished.instructions) {
-        const bool whole_operands =
-            instruction.info().kind == tgsi::Kind::Texture && instruction.opcode != tgsi::Opcode::TXQ;
-        for (unsigned i = 0; i < instruction.sources.size(); ++i)
-            tidy_swizzle(instruction.sources[i], instruction.positions_read(i), whole_operands && i == 0);
-    }
-    if (!limits.modern_operands)
-        launch.constant_slots = compact_constants(finished);
-    declare_temporaries(finished, program, allocation, temporaries);
-    if (limits.work_around != nullptr)
-        limits.work_around(finished);
-    std::stable_sort(finished.declarations.begin(), finished.declarations.end(),
-                     [](const auto& a, const auto& b) { return a.file < b.file; });
-    return finished;
 }
 
 } // namespace tepui::ntt

@@ -1,0 +1,39 @@
+// i915 and r300 run a fragment shader in at most four phases, each a block of lookups and then a block of arithmetic.
+// Fewer phases hold more results at once, so phases trade against temporaries, and only the finished program shows
+// whether a choice fits. These chips take under a hundred instructions, so trying a few choices in turn is cheap.
+#include "gallium/auxiliary/ntt/translation.h"
+
+namespace tepui::ntt {
+namespace {
+
+// The fewest phases come first. If they hold too many results at once, spare phases are spent on smaller groups.
+Translation try_groupings(const tgsi::Limits& limits, bool pack, const std::function<Translation(Strategy)>& finish) {
+    Translation ungrouped = finish({pack});
+    if (ungrouped.measurement.usage.lookups > limits.most.lookups)
+        return ungrouped;
+    std::optional<Translation> fewest_phases;
+    for (const Grouping grouping :
+         {Grouping{false}, {true}, {false, limits.most.temporaries * 3 / 4}, {false, limits.most.temporaries / 2}}) {
+        Translation result = finish({pack, grouping});
+        if (!result.measurement.refusal)
+            return result;
+        if (!fewest_phases)
+            fewest_phases = std::move(result);
+    }
+    return ungrouped.measurement.refusal ? *fewest_phases : ungrouped;
+}
+
+} // namespace
+
+Translation fit_phases(const tgsi::Limits& limits, bool pack, const std::function<Translation(Strategy)>& finish) {
+    if (!limits.lookups_in_phases)
+        return finish({pack});
+    Translation result = try_groupings(limits, pack, finish);
+    // Packing makes swizzles, which r300 may have to pay for with instructions.
+    if (result.measurement.refusal && pack)
+        if (Translation unpacked = try_groupings(limits, false, finish); !unpacked.measurement.refusal)
+            return unpacked;
+    return result;
+}
+
+} // namespace tepui::ntt

@@ -1,0 +1,36 @@
+// A finished TGSI program with what is known about it, and the two steps that work on such a result: the search for one
+// that fits the chip, and the report to the caller.
+#pragma once
+
+#include <functional>
+
+#include "compiler/compiled.h"
+#include "gallium/auxiliary/ntt/virtual_program.h"
+
+namespace tepui::ntt {
+
+struct Translation {
+    tgsi::Program program;
+    std::vector<uint32_t> constant_slots; // for Launch
+    tgsi::Measurement measurement;
+    VirtualProgram unallocated; // kept only when the compile is being explained
+};
+
+// How a virtual program is to be finished.
+struct Strategy {
+    bool pack = true; // values may share a temporary, in different channels
+    std::optional<Grouping> grouping; // without one, the scheduler's order stays
+};
+
+// Calls `finish` with one strategy after another, until the result fits the chip. In fit_phases.cpp.
+Translation fit_phases(const tgsi::Limits& limits, bool pack, const std::function<Translation(Strategy)>& finish);
+
+// Makes the text, the statistics and the explanation. A translation that does not fit is an error, unless the compile
+// is being explained. In report.cpp.
+CompiledShader report(const nir::Shader& shader, const tgsi::Limits& limits, const Translation& translation,
+                      Launch launch, ScheduleMode mode, const CompileOptions& options);
+
+// A shader that passes a limit after lower_indexing() made selects of `indexed` is refused for the missing feature.
+void blame_indexing(Translation& translation, const tgsi::Limits& limits, const char* indexed);
+
+} // namespace tepui::ntt
