@@ -87,6 +87,18 @@ TEST(ShaderTestRun, MistakesAreFailures) {
     }
 }
 
+TEST(ShaderTestRun, AUniformTakesOnlyItsOwnType) {
+    const auto message = [](const std::string& command) {
+        return run_commands(command + "\ndraw rect 0 0 1 1").message;
+    };
+    EXPECT_EQ(message("uniform ivec4 colours[1] 0 1 0 1"),
+              "case.shader_test:10: the uniform 'colours' has the type vec4, and cannot be set as ivec4");
+    EXPECT_TRUE(message("uniform float colours[1] 1").ends_with("vec4, and cannot be set as float"));
+    EXPECT_TRUE(message("uniform vec2 gradient 1 1").ends_with("bool, and cannot be set as vec2"));
+    for (const char* command : {"uniform float gradient 0.5", "uniform uint gradient 1", "uniform vec2 gradient 1"})
+        EXPECT_EQ(message(command), "") << command;
+}
+
 TEST(ShaderTestRun, WhatTheRunnerLacksIsASkipThatNamesIt) {
     const std::pair<const char*, const char*> cases[] = {
         {"fb ms GL_RGBA8 8 8 4", "multisampled"},

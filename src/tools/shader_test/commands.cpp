@@ -216,6 +216,7 @@ private:
             for (unsigned word = 0; word < type.words; ++word)
                 command_.values.push_back(uint32_t(bits >> 32 * word));
         }
+        command_.values_given = command_.values.size() / type.words;
         command_.values.resize(size_t{type.rows} * type.columns * type.words);
         return true;
     }

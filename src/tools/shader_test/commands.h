@@ -1,4 +1,4 @@
-// The commands of a [test] section, parsed before any of them runs. docs/shader-test.md lists them.
+// The commands of a [test] section, parsed before any of them runs. docs/running.md lists them.
 #pragma once
 
 #include <string>
@@ -92,6 +92,7 @@ struct Command {
     std::vector<std::string> words;
     ValueType type; // of `values`
     std::vector<uint32_t> values;
+    size_t values_given = 0; // how many of those the line had; the rest are zero
 
     bool has(uint16_t form) const { return (forms & form) != 0; }
     uint32_t whole(size_t index) const { return uint32_t(int64_t(numbers[index])); }

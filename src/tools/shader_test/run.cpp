@@ -167,7 +167,7 @@ private:
                 mentioned = mentioned || source.text.find(first) != std::string::npos;
         if (!mentioned)
             fail(ErrorKind::InvalidInput, "no shader has a uniform named '{}'", name);
-        bindings_.uniforms.set(name, command.type, command.values);
+        bindings_.uniforms.set(command, file_.path);
     }
 
     void enable(const std::string& name, bool on) {

@@ -1,3 +1,6 @@
+// A command may set a uniform before any program has been compiled, and each variant may lay uniforms out differently.
+// So values are kept by name, and only written, and checked against the uniform's type, when a launch asks for a block.
+// The built-in uniforms of the compatibility profile are supplied here too.
 #include "tools/shader_test/uniforms.h"
 
 #include <algorithm>
@@ -94,18 +97,37 @@ std::pair<std::string_view, uint32_t> split_array_index(std::string_view name) {
     return {name.substr(0, open), uint32_t(*index)};
 }
 
-void Uniforms::set(std::string_view name, ValueType type, std::span<const uint32_t> values) {
+// As in OpenGL, the shapes must be equal, and only a boolean may be set from another type. piglit also names a vector
+// that is too wide, and then gives just the values that the uniform has.
+void Uniforms::Value::check_fits(std::string_view name, ValueType declared) const {
+    const bool converts = declared.base == BaseType::Bool && type.words == 1;
+    const bool rows_fit =
+        type.rows == declared.rows || (type.columns == 1 && type.rows > declared.rows && values_given == declared.rows);
+    if (command.line != 0 &&
+        (!rows_fit || type.columns != declared.columns || (type.base != declared.base && !converts)))
+        fail_at(command, ErrorKind::InvalidInput, "the uniform '{}' has the type {}, and cannot be set as {}", name,
+                type_name(declared), type_name(type));
+}
+
+Uniforms::Value& Uniforms::store(std::string_view name, ValueType type, std::span<const uint32_t> values) {
     const auto [base, index] = split_array_index(name);
     Value& value = values_[std::string(base)][{block_element_, index}];
     value = {.type = type, .time = ++time_};
     std::copy(values.begin(), values.end(), value.words.begin());
+    return value;
+}
+
+void Uniforms::set(const Command& command, const std::string& path) {
+    Value& value = store(command.words[0], command.type, command.values);
+    value.command = {path, command.line};
+    value.values_given = command.values_given;
 }
 
 // Also the state that derives from it. No command changes the material or the model-view matrix.
 void Uniforms::set_light(const Command& command) {
     using Vec4 = std::array<float, 4>;
     const auto set_member = [&](const char* array, const std::string& member, const Vec4& value) {
-        set(fmt::format("{}[{}].{}", array, command.whole(0), member), {}, std::bit_cast<runtime::Texel>(value));
+        store(fmt::format("{}[{}].{}", array, command.whole(0), member), {}, std::bit_cast<runtime::Texel>(value));
     };
     const auto normalized = [](const Vec4& v) {
         const float length = std::max(std::hypot(v[0], v[1], v[2]), 1e-30F);
@@ -132,7 +154,7 @@ bool Uniforms::run(const Command& command, uint32_t width, uint32_t height) {
     std::vector<float> n(command.numbers.begin(), command.numbers.end());
     switch (command.verb) {
     case Verb::UboArrayIndex: block_element_ = command.whole(0); return true;
-    case Verb::ClipPlane: set(fmt::format("gl_ClipPlane[{}]", command.whole(0)), {}, command.floats(1)); return true;
+    case Verb::ClipPlane: store(fmt::format("gl_ClipPlane[{}]", command.whole(0)), {}, command.floats(1)); return true;
     case Verb::Light: set_light(command); return true;
     case Verb::Ortho:
     case Verb::Frustum: break;
@@ -200,8 +222,10 @@ void Uniforms::fill(std::span<const Uniform> members, uint32_t block_element, ui
             if (where.second < count && (block_count == 1 || where.first == block_element))
                 settings.emplace_back(&value, where.second);
         std::sort(settings.begin(), settings.end(), [](auto a, auto b) { return a.first->time < b.first->time; });
-        for (const auto& [value, index] : settings)
+        for (const auto& [value, index] : settings) {
+            value->check_fits(uniform.name, {uniform.type, uniform.rows, uniform.columns});
             store_element(uniform, index, value->words.data(), value->type, block);
+        }
     }
 }
 
@@ -222,8 +246,10 @@ uint32_t Uniforms::unit(const Resource& resource, uint32_t element) const {
     for (const Uniform& member : resource.members)
         if (member.offset == element)
             name = member.name;
-    if (const Value* value = find(name))
+    if (const Value* value = find(name)) {
+        value->check_fits(resource.name, {BaseType::Int});
         return value->words[0];
+    }
     return resource.has_binding ? resource.binding + element : 0;
 }
 

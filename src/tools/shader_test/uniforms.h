@@ -7,13 +7,14 @@
 #include <unordered_map>
 
 #include "tools/shader_test/commands.h"
+#include "util/error.h"
 
 namespace tepui::shader_test {
 
 class Uniforms {
 public:
-    // `name` may end in an array index. `values` are in column order.
-    void set(std::string_view name, ValueType type, std::span<const uint32_t> values);
+    // Runs a `uniform` command of that file. Its type is checked when a shader first needs the value.
+    void set(const Command& command, const std::string& path);
     // Runs a command that sets compatibility state or chooses a uniform block, and says whether it was one.
     bool run(const Command& command, uint32_t width, uint32_t height);
 
@@ -28,10 +29,16 @@ private:
         ValueType type;
         std::array<uint32_t, 16> words{};
         uint64_t time = 0;
+        Place command; // unknown for the state that other commands set
+        size_t values_given = 0;
+
+        void check_fits(std::string_view name, ValueType declared) const;
     };
     using Matrix = std::array<float, 16>; // in column order
     using Elements = std::map<std::pair<uint32_t, uint32_t>, Value>; // by block element, then array index
 
+    // `name` may end in an array index. `values` are in column order.
+    Value& store(std::string_view name, ValueType type, std::span<const uint32_t> values);
     const Value* find(std::string_view name) const;
     void set_light(const Command& command);
     std::vector<float> builtin(std::string_view name) const;

@@ -1,3 +1,4 @@
+// Numbers are read as piglit reads them with C's library, which allows suffixes and hexadecimal.
 #include "tools/shader_test/values.h"
 
 #include "util/bits.h"
@@ -30,6 +31,17 @@ ValueType parse_type(std::string_view name) {
     if (name == "double" || name.starts_with("dvec") || name.starts_with("dmat"))
         fail(ErrorKind::Unsupported, "the type '{}' (fp64) is not supported", name);
     fail(ErrorKind::InvalidInput, "the type '{}' is not a float, int or uint scalar, vector or matrix", name);
+}
+
+std::string type_name(ValueType type) {
+    const std::string_view scalar = std::array{"float", "int", "uint", "bool"}[unsigned(type.base)];
+    const bool wide = type.words == 2;
+    if (type.columns > 1)
+        return fmt::format("mat{}x{}", type.columns, type.rows);
+    if (type.rows == 1)
+        return fmt::format("{}{}", scalar, wide ? "64_t" : "");
+    return fmt::format("{}{}vec{}", scalar.substr(0, type.base == BaseType::Float ? 0 : 1), wide ? "64" : "",
+                       type.rows);
 }
 
 std::optional<double> parse_c_float(std::string_view text) {

@@ -17,6 +17,8 @@ struct ValueType {
 };
 
 ValueType parse_type(std::string_view name);
+// The name that GLSL has for it.
+std::string type_name(ValueType type);
 // C's suffix is allowed.
 std::optional<double> parse_c_float(std::string_view text);
 // A float may also be written as its bits in hexadecimal.
