@@ -1,3 +1,4 @@
+// The fault is raised out of line, so that the check in a simulator's inner loop stays small.
 #include "runtime/counters.h"
 
 #include "util/error.h"

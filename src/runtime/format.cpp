@@ -1,3 +1,5 @@
+// Converts texels between their bytes and a shader's words. One table gives the widths of each layout's channels.
+// RGBA8, the format of most framebuffers, has a fast path.
 #include "runtime/format.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// A name is a layout and a suffix for the kind of number, apart from a few irregular ones.
 #include "runtime/format_names.h"
 
 #include <utility>

@@ -1,3 +1,4 @@
+// A fill encodes one texel and then doubles the filled part with each copy.
 #include "runtime/framebuffer.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Placing regions, atomic operations, and the messages of faults. The accesses themselves are inline, in the header.
 #include "runtime/memory.h"
 
 #include <algorithm>
@@ -122,6 +123,7 @@ Region* Memory::search(uint64_t address, uint64_t size) {
     return last_;
 }
 
+// First fit, with an unmapped page on each side.
 uint64_t Memory::find_room(uint64_t size) {
     const auto first_address_before = [&](size_t position) {
         if (position == 0)

@@ -1,3 +1,5 @@
+// Primitive assembly: which vertices make each point, line and triangle of a topology, in the order that the OpenGL
+// specification gives.
 #include "runtime/primitive.h"
 
 #include <algorithm>
@@ -18,7 +20,8 @@ public:
         primitives_.push_back(primitive);
     }
 
-    // The corners go round, and the last provokes.
+    // Splits a quad whose corners are given in order round its edge. The last one is the provoking vertex of both
+    // halves.
     void add_quad(uint32_t id, uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
         add(id, 2, {a, b, d});
         add(id, 2, {b, c, d});

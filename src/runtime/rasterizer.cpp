@@ -1,3 +1,7 @@
+// Draws one primitive at a time. PrimitiveSetup says which pixels it covers. Those are gathered into quads, tested
+// against the user's clip planes and the early depth test, and shaded in batches, whose results go through the late
+// depth test into the framebuffer. Running the shader on a simulator is by far the largest cost, which is why ShortCuts
+// exist.
 #include "runtime/rasterizer.h"
 
 #include <algorithm>
@@ -28,8 +32,8 @@ public:
 
 private:
     bool start(const ShadedVertices& vertices, const Primitive& primitive) {
+        // The vertices are rotated so that the provoking one is first, which keeps the winding.
         for (unsigned v = 0; v < 3; ++v) {
-            // A rotation, which keeps the winding.
             const uint32_t index = primitive.vertices[(primitive.provoking + v) % primitive.count];
             TEPUI_CHECK(index < vertices.size());
             vertices_[v] = &vertices[index];
@@ -149,6 +153,7 @@ private:
         });
     }
 
+    // Whether every covered pixel of the batch got the same colours, or every one was discarded.
     bool results_agree() const {
         const unsigned first = std::countr_zero(quads_[0].coverage);
         const bool alive = (outputs_[0].alive >> first & 1) != 0;
@@ -165,6 +170,7 @@ private:
         return agree;
     }
 
+    // Gives the whole primitive the result of its first pixel.
     void repeat_result() const {
         const unsigned lane = std::countr_zero(quads_[0].coverage);
         for_each_bit((outputs_[0].alive >> lane & 1) != 0 ? color_mask_ : 0, [&](unsigned target) {

@@ -113,7 +113,7 @@ Texel border_texel(Format format, Texel color) {
     return color;
 }
 
-// A texel of no weight stays out of the result, even if it is infinite.
+// A texel whose weight is zero does not affect the result, even if it is infinite.
 Texel mix_texels(const Texel& a, const Texel& b, float weight) {
     Texel result;
     for (unsigned i = 0; i < 4; ++i)

@@ -1,3 +1,5 @@
+// A primitive is clipped in homogeneous coordinates, its corners are snapped to 1/256 of a pixel, and its edges are
+// walked in integers. So two triangles that share an edge neither overlap nor leave a gap.
 #include "runtime/setup.h"
 
 #include <algorithm>
@@ -15,7 +17,8 @@ constexpr double guard_band = 64;
 constexpr unsigned clip_plane_count = 7;
 constexpr float max_point_size = 1024;
 
-// Not negative inside the plane.
+// The signed distance from a clip plane, which is negative outside. Planes 0 to 3 are the guard band, 4 and 5 are near
+// and far, and 6 keeps w positive.
 double plane_distance(unsigned plane, const ClipPosition& p) {
     if (plane == 6)
         return p[3] - 1e-30;

@@ -1,3 +1,5 @@
+// A file is written under no name, or a temporary one, and renamed into place once every output is complete. So neither
+// a full disk nor a killed process leaves a file half written.
 #include "util/file.h"
 
 #include <array>
@@ -84,7 +86,7 @@ private:
         target_ = fs::weakly_canonical(fs::absolute(path_, error), error);
         if (error)
             fail_on_file(path_, "write", error.value());
-        temporary_ = fmt::format("{}.{}.tmp", target_.native(), int(gettid()));
+        temporary_ = fmt::format("{}.{}.tmp", target_.native(), gettid());
         // A file without a name leaves nothing behind if the process is killed. Not every file system has those.
         const int nameless = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
         has_temporary_name_ = nameless < 0;

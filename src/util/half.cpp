@@ -1,3 +1,4 @@
+// The conversions work on the bits, so they give the same results whether or not the processor has half floats.
 #include "util/half.h"
 
 #include <cmath>
@@ -25,6 +26,8 @@ uint16_t float_to_half(float value) {
     // Adding 0.5 leaves a denormal half's bits, already rounded, at the bottom of the mantissa.
     if (std::fabs(value) < 0x1p-14F)
         return uint16_t(sign | (as_bits(std::fabs(value) + 0.5F) - as_bits(0.5F)));
+    // Adding just under half of the last place, and one more if that place is odd, rounds ties to even. The exponent's
+    // bias then goes from 127 to 15.
     const uint32_t rounded = magnitude + 0xfff + ((magnitude >> 13) & 1);
     return uint16_t(sign | ((rounded - (112U << 23)) >> 13));
 }

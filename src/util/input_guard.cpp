@@ -1,3 +1,4 @@
+// Files are known by device and inode, so a link or another spelling of the path is recognised as the same file.
 #include "util/input_guard.h"
 
 #include <optional>

@@ -20,6 +20,7 @@
 #include <unistd.h>
 
 #include "util/error.h"
+#include "util/socket.h"
 
 namespace tepui::glsl {
 namespace {
@@ -30,43 +31,6 @@ constexpr int child_socket = 3;
 constexpr long tick_milliseconds = 20;
 // glslang recurses on the syntax tree. Only the pages that are touched take memory.
 constexpr size_t stack_bytes = size_t{256} << 20;
-
-struct Header {
-    uint64_t size = 0;
-    uint64_t is_last = 0; // the child has grown, and asks to be replaced
-};
-
-// Repeats a send or a receive until all the bytes have passed.
-template <typename Transfer>
-bool transfer_all(size_t size, Transfer transfer) {
-    for (size_t at = 0; at < size;) {
-        const ssize_t count = transfer(at, size - at);
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return false;
-        at += count < 0 ? 0 : count;
-    }
-    return true;
-}
-
-bool send_message(int socket, std::span<const uint8_t> message, bool is_last = false) {
-    const Header header{message.size(), is_last};
-    ChildProcess::Message bytes(sizeof header);
-    std::memcpy(bytes.data(), &header, sizeof header);
-    bytes.insert(bytes.end(), message.begin(), message.end());
-    return transfer_all(bytes.size(),
-                        [&](size_t at, size_t size) { return send(socket, &bytes[at], size, MSG_NOSIGNAL); });
-}
-
-bool receive_message(int socket, Header& header, ChildProcess::Message& message) {
-    const auto receive = [&](void* data, size_t total) {
-        return transfer_all(
-            total, [&](size_t at, size_t size) { return recv(socket, static_cast<char*>(data) + at, size, 0); });
-    };
-    if (!receive(&header, sizeof header))
-        return false;
-    message.resize(header.size);
-    return receive(message.data(), message.size());
-}
 
 long peak_memory_mib() {
     rusage usage{};
@@ -100,10 +64,11 @@ void* serve(void* argument) {
     std::signal(SIGPROF, on_tick);
     setitimer(ITIMER_PROF, &timer, nullptr);
     try {
-        Header header;
-        for (ChildProcess::Message request; receive_message(child_socket, header, request); restart_clock()) {
-            const ChildProcess::Message reply = service.handler(request);
-            send_message(child_socket, reply, peak_memory_mib() - inherited_mib > service.limits.memory_mib / 8);
+        for (ChildProcess::Message request; receive_message(child_socket, request); restart_clock()) {
+            send_message(child_socket, service.handler(request));
+            // The limit is on the peak, which never falls, so a child that has grown asks to be replaced.
+            const bool has_grown = peak_memory_mib() - inherited_mib > service.limits.memory_mib / 8;
+            send_bytes(child_socket, &has_grown, sizeof has_grown);
         }
     } catch (const std::bad_alloc&) {
         _exit(out_of_memory);
@@ -168,14 +133,10 @@ void ChildProcess::start() {
         fail(ErrorKind::Limit, "cannot start a process for glslang: {}", std::strerror(error));
 }
 
-// A child that has closed its socket is already dying, and keeps its own status.
 int ChildProcess::stop() {
-    int status = 0;
-    if (const pid_t child = std::exchange(child_, -1); child > 0 && parent_ == getpid()) {
-        kill(child, SIGKILL);
-        while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-        }
-    }
+    // After a fork of this process, the child belongs to the original.
+    const pid_t child = std::exchange(child_, -1);
+    const int status = child > 0 && parent_ == getpid() ? kill_and_wait(child) : 0;
     if (socket_ >= 0)
         close(std::exchange(socket_, -1));
     return status;
@@ -200,11 +161,12 @@ ChildProcess::Message ChildProcess::call(std::span<const uint8_t> request) {
         stop();
         start();
     }
-    Header header;
     Message reply;
-    if (!send_message(socket_, request) || !receive_message(socket_, header, reply))
+    bool has_grown = false;
+    if (!send_message(socket_, request) || !receive_message(socket_, reply) ||
+        !receive_bytes(socket_, &has_grown, sizeof has_grown))
         report_end(stop());
-    if (header.is_last != 0)
+    if (has_grown)
         stop();
     return reply;
 }

@@ -1,3 +1,4 @@
+// The list of added extensions, and the built-ins that have another name in the core language.
 #include "compiler/glsl/extensions.h"
 
 namespace tepui::glsl {

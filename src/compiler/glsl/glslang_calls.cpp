@@ -1,3 +1,5 @@
+// Sets glslang up for each step, and splits its log into complaints. glslang reports only through that log, so the
+// wording of its messages is part of the interface here.
 #include "compiler/glsl/glslang_calls.h"
 
 #include <algorithm>
@@ -25,7 +27,7 @@ TBuiltInResource built_in_limits() {
     return limits;
 }
 
-// From "FILE:LINE: text" or "text".
+// Reads "FILE:LINE: text", or just "text". A file's name may have colons of its own.
 Complaint read_complaint(std::string_view text, bool is_error) {
     Complaint complaint{is_error};
     for (size_t end = text.find(": "); end != text.npos && !text.starts_with('\''); end = text.find(": ", end + 1)) {

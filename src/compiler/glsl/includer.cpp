@@ -1,3 +1,5 @@
+// Every included file counts towards the limits in glsl.h, so neither a cycle of includes nor a huge file can exhaust
+// glslang.
 #include "compiler/glsl/includer.h"
 
 #include <algorithm>

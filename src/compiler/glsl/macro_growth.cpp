@@ -1,5 +1,6 @@
-// Conditions are not evaluated, since they depend on glslang's own macros. So every branch is read, a macro has all the
-// definitions that could reach its use, and the longest of their results stands for it.
+// A small macro expander that only counts tokens. It cannot evaluate #if, since a condition may depend on glslang's own
+// macros. So it reads every branch, gives a macro all the definitions that could reach its use, and goes on with the
+// longest of their results.
 #include "compiler/glsl/macro_growth.h"
 
 #include <algorithm>
@@ -27,6 +28,7 @@ struct Definition {
     size_t serial = 0;
 };
 
+// Each distinct text exists once, so tokens compare as pointers. It is a macro if it has definitions.
 struct Spelling {
     std::string_view text;
     std::vector<Definition> definitions;

@@ -1,3 +1,5 @@
+// Runs glslang's preprocessor on its own, with the command line's macros and the added extensions in a preamble. Its
+// output is what the rewriter edits, so the rewriter never meets a macro.
 #include "compiler/glsl/preprocess.h"
 
 #include <algorithm>
@@ -20,7 +22,7 @@ Version version_of(const Source& source, Stage stage, Rules rules, const Options
     return {std::max(options.default_version, least == 420 ? 430 : least), es ? "es" : ""};
 }
 
-// Its first line gives the only line of output.
+// Only the first line, the #extension, shows in the preprocessor's output. preprocess() takes it out again.
 std::string preamble_for(const Version& version, Rules rules, const Options& options) {
     std::string preamble = "#extension GL_GOOGLE_include_directive : enable\n";
     for (const std::string_view name : added_extensions(version))
@@ -38,7 +40,8 @@ std::string preamble_for(const Version& version, Rules rules, const Options& opt
     return preamble + "\n";
 }
 
-// Besides the added extensions, these are what Mesa takes at every version, so that shaders rely on it.
+// Complaints that do not stop a compile: those about an extension that tepui adds, and about syntax that Mesa accepts
+// at every version, on which real shaders rely.
 bool is_tolerated(const Complaint& complaint, const Version& version, bool starts_with_version) {
     return complaint.mentions("'line continuation'") || complaint.mentions("'floating-point suffix'") ||
            (complaint.mentions("'token pasting (##)' : not supported") && !version.is_es()) ||

@@ -1,4 +1,6 @@
-// Two linear walks over a module that glslang has just written: one to find the ids, one to copy and patch.
+// Patches the module that glslang has just written. It restores the real files and lines, drops the bindings that
+// glslang made up for OpenGL resources, adds the decorations that glslang omits, and splits constants too long for one
+// instruction. One walk gathers facts about ids, and a second copies the module with the patches.
 #include "compiler/glsl/repair.h"
 
 #include <algorithm>
@@ -64,7 +66,8 @@ private:
         uint32_t repeated_comparison = 0; // for a vector of four copies of one
     };
 
-    // glslang lets the length of an instruction overflow. For a composite, its type tells the true one.
+    // An instruction's length has 16 bits, and glslang lets it overflow. For an array composite, the type gives the
+    // true length.
     template <typename Visit>
     void for_each_instruction(Visit visit) {
         for (size_t at = header_words, length = 0; at < module_.size(); at += length) {

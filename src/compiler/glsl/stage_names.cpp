@@ -1,3 +1,5 @@
+// The names of stages in file extensions and in --stage. A stage that tepui lacks is recognised too, so that the error
+// can say so.
 #include <algorithm>
 
 #include "compiler/glsl/glsl.h"

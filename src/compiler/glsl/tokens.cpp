@@ -1,3 +1,5 @@
+// Splits the preprocessor's output into tokens, and prints them again after the edits. Each printed line has an entry
+// in a LineTable, so glslang's messages and its OpLine instructions can be traced to the user's file and line.
 #include "compiler/glsl/tokens.h"
 
 #include <algorithm>

@@ -1,3 +1,8 @@
+// Drives glslang over the sources of one stage.
+//
+// An old shader may use a feature through an extension which glslang accepts only at a later #version. So each source
+// is first parsed at its own version. If every error is about a feature that the shader may use (see version.cpp), the
+// version is raised and the source parsed again. Any other error is the user's, and is reported.
 #include "compiler/glsl/translate.h"
 
 #include <algorithm>
@@ -13,8 +18,8 @@ namespace {
 
 constexpr unsigned first_version_with_variable_const = 420;
 
-// After an error glslang goes on with a float in the place of the wrong value, and declares an unknown name as a float.
-// This tells the errors that cannot follow from that.
+// Whether a later error is real, and not a consequence of an earlier one. After an error glslang goes on with a float
+// in place of the wrong value, and declares an unknown name as a float.
 bool stands_alone(const Complaint& complaint, bool is_first_of_statement, bool has_made_up_name) {
     if (complaint.mentions("no matching overloaded"))
         return is_first_of_statement && !has_made_up_name;
@@ -221,6 +226,7 @@ private:
 Result translate(Stage stage, std::span<const Source> sources, const Options& options, std::span<const Rules> rules) {
     for (const Source& source : sources)
         check_macro_growth(source, options);
+    // How far an attempt got: the line of its error, or past all lines if parsing succeeded.
     const auto progress = [](const Error& error) {
         const bool was_parsed = std::string_view(error.what()).starts_with("Linking") ||
                                 (error.kind() == ErrorKind::Unsupported && error.place().line == 0);

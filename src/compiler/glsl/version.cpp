@@ -1,3 +1,5 @@
+// The table of features that glslang accepts only at a later version than their extension allows. A row says: with this
+// extension enabled, a complaint that contains one of these texts goes away at this version.
 #include "compiler/glsl/version.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Takes the place of the front end in a build without glslang, so that callers need no conditions of their own.
 #include "compiler/glsl/glsl.h"
 #include "util/error.h"
 

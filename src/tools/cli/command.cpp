@@ -1,3 +1,5 @@
+// The only file that includes CLI11. It also turns whatever a command throws into a message and an exit status, so no
+// command prints its own fatal errors.
 #include "tools/cli/command.h"
 
 #include <csignal>

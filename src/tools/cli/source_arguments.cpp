@@ -1,3 +1,4 @@
+// Loads a file by the ending of its name: SPIR-V as it is, and GLSL or a .shader_test file through glslang.
 #include "tools/cli/source_arguments.h"
 
 #include "compiler/glsl/glsl.h"
@@ -94,8 +95,8 @@ void SourceArguments::specialize(std::vector<Module>& modules) const {
         bool found = false;
         for (Module& module : modules) {
             for (const spirv::SpecConstantInfo& constant : spirv::inspect(module).spec_constants) {
-                offered.push_back(std::to_string(constant.id) +
-                                  (constant.name.empty() ? "" : " (" + constant.name + ")"));
+                offered.push_back(
+                    fmt::format(fmt::runtime(constant.name.empty() ? "{}" : "{} ({})"), constant.id, constant.name));
                 if (key != constant.name && parse_integer(key) != constant.id)
                     continue;
                 std::erase_if(module.specializations,
@@ -107,7 +108,7 @@ void SourceArguments::specialize(std::vector<Module>& modules) const {
         if (!found && !modules.empty())
             fail_at({modules.front().path}, ErrorKind::InvalidInput,
                     "there is no specialization constant '{}'; the shader has: {}", key,
-                    offered.empty() ? "none" : join(offered, ", ").c_str());
+                    offered.empty() ? "none" : join(offered, ", "));
     }
 }
 

@@ -1,3 +1,4 @@
+// The table and the JSON of `tepui compile`. Scripts read the JSON, so its keys may be added to but not changed.
 #include "tools/compile/summary.h"
 
 #include <nlohmann/json.hpp>

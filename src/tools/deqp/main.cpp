@@ -1,3 +1,4 @@
+// deqp-tepui: runs .shader_test files behind dEQP's command line, so that Mesa's deqp-runner can drive them unchanged.
 #include "tools/deqp/protocol.h"
 #include "tools/test/case_target.h"
 

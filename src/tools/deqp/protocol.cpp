@@ -1,3 +1,5 @@
+// deqp-runner learns each result from the console and keeps the .qpa log for failures. Both are parsed line by line, so
+// their form must be exactly dEQP's, and no text from a case may imitate it.
 #include "tools/deqp/protocol.h"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// Each piece of advice is given only if the figures show that following it would be enough for what it promises.
+// Turns findings into advice for the shader's author. A piece of advice is given only if the figures show that
+// following it would be enough for what it promises.
 #include <algorithm>
 #include <cmath>
 
@@ -84,8 +85,7 @@ private:
         advice_.push_back(
             {fmt::format("Waiting for {} takes {} of the {} cycles{}, so less arithmetic would gain little. {}",
                          binding.unit, binding.wait, hot.cycles,
-                         hot.depth != 0 ? (" in a turn of the loop at " + findings_.sources->label(hot.line)).c_str()
-                                        : "",
+                         hot.depth != 0 ? " in a turn of the loop at " + findings_.sources->label(hot.line) : "",
                          findings_.limited_by == "nothing"
                              ? "Make fewer accesses depend on one another."
                              : "Raise the occupancy, or make fewer accesses depend on one another."),

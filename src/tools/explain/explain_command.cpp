@@ -1,4 +1,4 @@
-// `tepui explain`.
+// `tepui explain`: compiles shaders for one target or several, and reports why each got its occupancy.
 #include <algorithm>
 #include <cstdio>
 #include <utility>
@@ -39,11 +39,9 @@ public:
         if (!html_.empty() && !report_.shaders.empty())
             write_text_file(html_, explain_html(report_));
         if (json_ || !report_.shaders.empty())
-            std::fputs((json_          ? explain_json
-                        : diagnostics_ ? explain_diagnostics
-                                       : explain_text)(report_)
-                           .c_str(),
-                       stdout);
+            print_out("{}", json_          ? explain_json(report_)
+                            : diagnostics_ ? explain_diagnostics(report_)
+                                           : explain_text(report_));
         return failed_ ? exit_failure : exit_success;
     }
 

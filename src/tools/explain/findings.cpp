@@ -1,3 +1,6 @@
+// Draws conclusions from the facts that a back end recorded: what limits the occupancy, how many registers are too
+// many, and which variables hold them. The facts come from a real compile with CompileOptions::explain, so the report
+// describes the code that `compile` makes.
 #include "tools/explain/findings.h"
 
 #include <algorithm>
@@ -63,7 +66,7 @@ Remark spill_verdict(const Findings& findings, const OccupancyReport& report) {
     return {text + ".", findings.facts().pressure.peak().line, Severity::Warning};
 }
 
-// The fewest groups that hold half of the peak.
+// Names the largest variables, until they cover half of the peak or three have been named.
 void add_causes(Findings& findings) {
     constexpr size_t most_causes = 3;
     const PressureReport& pressure = findings.facts().pressure;
@@ -76,8 +79,8 @@ void add_causes(Findings& findings) {
         const bool in_loop = group.role == LiveRole::Carried || group.defined_at.empty();
         findings.verdict.push_back(
             {fmt::format("{} {}{}, with {:g} of the {} {} at the peak.", i == 0 ? "The cause is" : "Next comes",
-                         group.title(), role.empty() ? "" : (", " + role).c_str(), group.registers,
-                         pressure.peak().registers, pressure.unit),
+                         group.title(), role.empty() ? "" : ", " + role, group.registers, pressure.peak().registers,
+                         pressure.unit),
              in_loop ? group.loop : group.defined_at.front(), Severity::Note, group.first_name()});
     }
 }

@@ -1,3 +1,5 @@
+// Rebuilds blocks and loops from the jumps in finished machine code, and sums the cycles that the back end gave each
+// instruction. The estimate is static: it counts one turn of each loop, and both sides of each branch.
 #include "tools/explain/flow.h"
 
 #include <algorithm>

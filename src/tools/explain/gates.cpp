@@ -1,3 +1,5 @@
+// A gate is checked against the statistics alone. Only when one fails is the pipeline compiled again to be explained,
+// so that the error can name the cause and its line.
 #include "tools/explain/gates.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// The report for a terminal, and its one-line form for editors. Long lists are cut short here; the JSON has them in
+// full.
 #include <algorithm>
 #include <utility>
 
@@ -26,10 +28,6 @@ std::string inert(std::string_view text) {
     return out;
 }
 
-std::string number(uint64_t value) {
-    return std::to_string(value);
-}
-
 class TextWriter {
 public:
     std::string take() { return std::move(out_); }
@@ -50,14 +48,14 @@ public:
     void table(std::vector<TextRow> rows, std::string_view alignment, size_t limit = most_rows) {
         const size_t left_out = rows.size() - std::min(rows.size(), limit + 1);
         rows.resize(rows.size() - left_out);
-        std::vector<int> widths(alignment.size());
+        std::vector<size_t> widths(alignment.size());
         for (const TextRow& row : rows)
             for (size_t i = 0; i < row.size(); ++i)
-                widths[i] = std::max(widths[i], int(row[i].size()));
+                widths[i] = std::max(widths[i], row[i].size());
         for (const TextRow& row : rows) {
             std::string text;
             for (size_t i = 0; i < row.size(); ++i)
-                append_format(text, "  {:>{}}", row[i], alignment[i] == 'r' ? widths[i] : -widths[i]);
+                append_format(text, fmt::runtime(alignment[i] == 'r' ? "  {:>{}}" : "  {:<{}}"), row[i], widths[i]);
             line(text.erase(text.find_last_not_of(' ') + 1));
         }
         if (left_out != 0)
@@ -93,8 +91,9 @@ void print_peak(TextWriter& out, const Findings& findings) {
 void print_spills(TextWriter& out, const Findings& findings) {
     std::vector<TextRow> rows{{"stores", "reloads", "variable", "defined at", ""}};
     for (const SpilledVariable& row : findings.facts().spills)
-        rows.push_back({number(row.stores), number(row.reloads), row.name.empty() ? "an intermediate result" : row.name,
-                        findings.sources->label(row.defined_at), row.in_memory ? "" : "to VGPR lanes"});
+        rows.push_back({std::to_string(row.stores), std::to_string(row.reloads),
+                        row.name.empty() ? "an intermediate result" : row.name, findings.sources->label(row.defined_at),
+                        row.in_memory ? "" : "to VGPR lanes"});
     if (rows.size() == 1)
         return;
     out.heading("Spills");
@@ -106,11 +105,12 @@ void print_cycles(TextWriter& out, const Findings& findings) {
     const auto print = [&](const std::string& what, const CycleEstimate& estimate) {
         if (estimate.units.empty())
             return;
-        out.heading(fmt::format("Cycles for {}: about {}, bound by {}", what, number(estimate.cycles),
-                                estimate.units.front().unit));
+        out.heading(
+            fmt::format("Cycles for {}: about {}, bound by {}", what, estimate.cycles, estimate.units.front().unit));
         std::vector<TextRow> rows{{"unit", "issuing", "waiting", "waiting if alone"}};
         for (const UnitCycles& unit : estimate.units)
-            rows.push_back({unit.unit, number(unit.busy), number(unit.wait), number(unit.wait_alone)});
+            rows.push_back(
+                {unit.unit, std::to_string(unit.busy), std::to_string(unit.wait), std::to_string(unit.wait_alone)});
         out.table(rows, "lrrr");
     };
     const std::vector<CycleEstimate>& loops = findings.flow.loops;
@@ -125,7 +125,8 @@ void print_limits(TextWriter& out, const Findings& findings) {
     const Explanation& facts = findings.facts();
     std::vector<TextRow> rows{{"", "used", "limit", ""}};
     for (const LimitUse& use : facts.limits)
-        rows.push_back({use.name, number(use.used), number(use.limit), use.used > use.limit ? "too many" : ""});
+        rows.push_back(
+            {use.name, std::to_string(use.used), std::to_string(use.limit), use.used > use.limit ? "too many" : ""});
     if (rows.size() > 1) {
         out.heading("Limits");
         out.table(rows, "lrrl");
@@ -184,13 +185,13 @@ void print_comparison(TextWriter& out, const ExplainReport& report) {
         const CycleEstimate& cycles = findings.flow.whole;
         rows.push_back({findings.backend->name(),
                         std::string(stage_name(findings.shader.stage)) + (findings.shader.binning ? " bin" : ""),
-                        number(statistics.instructions),
+                        std::to_string(statistics.instructions),
                         occupancy                          ? fmt::format("{} of {}", statistics.occupancy,
                                                                          findings.occupancy_text(occupancy->steps.front().occupancy))
                         : findings.facts().refusal.empty() ? ""
                                                            : "does not fit",
-                        findings.limited_by, number(findings.facts().pressure.peak().registers),
-                        number(statistics.spills), cycles.units.empty() ? "" : number(cycles.cycles),
+                        findings.limited_by, std::to_string(findings.facts().pressure.peak().registers),
+                        std::to_string(statistics.spills), cycles.units.empty() ? "" : std::to_string(cycles.cycles),
                         cycles.units.empty() ? "" : cycles.units.front().unit});
     }
     out.table(rows, "llrllrrrl", rows.size());

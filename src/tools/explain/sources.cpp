@@ -1,3 +1,5 @@
+// Finds the source text behind a shader's line numbers, and words the places for a report. A SPIR-V module is
+// untrusted, and can name any path, so the search is confined to the folders that the user gave.
 #include "tools/explain/sources.h"
 
 #include <algorithm>

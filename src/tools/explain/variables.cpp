@@ -1,3 +1,5 @@
+// The back end reports live registers one by one. Here they are grouped by name, role and loop, so that an unrolled
+// array shows as one row and not as dozens.
 #include "tools/explain/variables.h"
 
 #include <algorithm>

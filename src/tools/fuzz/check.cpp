@@ -1,3 +1,5 @@
+// The reference runs a program first, and its results are written into the program as probes. The target then simply
+// runs a .shader_test file, so a failing program can be saved and run again by `tepui test`.
 #include "tools/fuzz/check.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Builds expression trees from the patterns of patterns.h, to a given depth. The order of the random draws decides
+// which program a seed gives.
 #include "tools/fuzz/expressions.h"
 
 #include <algorithm>
@@ -29,7 +31,7 @@ std::string type_name(Kind kind, unsigned width, unsigned bits) {
                           : fmt::format("{:c}{}vec{}", kind == Kind::Uint ? 'u' : 'f', bits, width);
     constexpr const char* scalars[] = {"uint", "float", "bool"};
     constexpr const char* vectors[] = {"uvec", "vec", "bvec"};
-    return width == 1 ? scalars[unsigned(kind)] : vectors[unsigned(kind)] + std::to_string(width);
+    return width == 1 ? scalars[unsigned(kind)] : fmt::format("{}{}", vectors[unsigned(kind)], width);
 }
 
 std::string Variable::type() const {
@@ -109,7 +111,7 @@ Node Expressions::from_pattern(std::string_view pattern, unsigned width, unsigne
         const char code = pattern[++i];
         const unsigned below = random_.below(depth);
         if (code == 'I')
-            node.text += width == 1 ? "int" : "ivec" + std::to_string(width);
+            node.text += width == 1 ? "int" : fmt::format("ivec{}", width);
         else if (code == 'U' || code == 'F' || code == 'B')
             node.text += type_name(Kind(std::string_view("UFB").find(code)), width);
         else if (code == 'N' || code == 'H')

@@ -1,3 +1,5 @@
+// The fixed text round a generated program, for each stage. Whichever stage does the work, its hash must reach a buffer
+// or a pixel unchanged, so the other stages only pass it on.
 #include "tools/fuzz/frame.h"
 
 #include "util/text.h"

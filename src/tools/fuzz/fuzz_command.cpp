@@ -135,7 +135,7 @@ public:
     int run() {
         const FuzzCase first(arguments_, arguments_.seed, targets_.front());
         if (arguments_.print) {
-            std::fputs(first.sample().text.c_str(), stdout);
+            print_out("{}", first.sample().text);
             return exit_success;
         }
         check_seeds();

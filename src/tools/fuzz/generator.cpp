@@ -162,7 +162,7 @@ private:
     void declare(const Variable& variable, std::vector<Node>& declarations, std::vector<Node>& start,
                  std::vector<Node>& hash) {
         const std::string type = (variable.mediump ? "mediump " : "") + variable.type(), zero = variable.type() + "(0)";
-        const char* name = variable.name.c_str();
+        const std::string& name = variable.name;
         const std::string zeros = variable.type() + "[](" + join(std::vector(variable.length, zero), ", ") + ")";
         declarations.push_back(
             removable({variable.length == 0 ? fmt::format("{} {} = {};\n", type, name, zero)
@@ -307,7 +307,6 @@ private:
 
     Node loop(unsigned nesting) {
         const std::string i = fmt::format("i{}", counters_++);
-        const char* c = i.c_str();
         expressions_.only_uniform = random_.percent(30);
         const Node bound = random_.percent(30) ? Node{fmt::format("{}u", random_.between(1, 5))}
                                                : Node{"$ % 5u", {expressions_.uints(1, 1)}};
@@ -318,9 +317,9 @@ private:
         --loop_depth_;
         expressions_.variables.pop_back();
         switch (random_.below(4)) {
-        case 0: return {fmt::format("{{\nuint {} = 0u;\ndo {{\n$}} while (++{} < $);\n}}\n", c, c), {body, bound}};
-        case 1: return {fmt::format("for (uint {} = 0u;;) {{\nif ({}++ >= $) break;\n$}}\n", c, c), {bound, body}};
-        default: return {fmt::format("for (uint {} = 0u; {} < $; ++{}) {{\n$}}\n", c, c, c), {bound, body}};
+        case 0: return {fmt::format("{{\nuint {0} = 0u;\ndo {{\n$}} while (++{0} < $);\n}}\n", i), {body, bound}};
+        case 1: return {fmt::format("for (uint {0} = 0u;;) {{\nif ({0}++ >= $) break;\n$}}\n", i), {bound, body}};
+        default: return {fmt::format("for (uint {0} = 0u; {0} < $; ++{0}) {{\n$}}\n", i), {bound, body}};
         }
     }
 

@@ -1,3 +1,4 @@
+// Starts the outside program on a file in a scratch folder, and reads its verdict from what it prints.
 #include "tools/fuzz/outside_runner.h"
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
-// Unlike the standard's distributions, these give the same numbers everywhere.
+// Random choices for the generator. Unlike the standard's distributions, these give the same numbers with every
+// library, so a seed names the same program everywhere.
 #pragma once
 
 #include <cstdint>

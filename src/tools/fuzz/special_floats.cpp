@@ -1,3 +1,5 @@
+// Statements and conditions on NaNs, infinities and signed zeros. They are written in the shapes that algebraic rules
+// like to simplify, such as x * 0.0 and a - a, to catch a rule that is wrong for those values.
 #include "tools/fuzz/special_floats.h"
 
 #include "util/text.h"

@@ -1,3 +1,4 @@
+// The table of texel formats, and for each the GLSL that turns a texel into integers and back without rounding.
 #include "tools/fuzz/texels.h"
 
 #include <cctype>
@@ -85,15 +86,14 @@ std::string TexelFormat::to_uints(const std::string& texel) const {
 }
 
 std::string TexelFormat::from_uints(const std::string& uints) const {
-    const char* text = uints.c_str();
     const auto most = unsigned(low_mask(bits));
     const std::string mask = bits == 10 ? "uvec4(1023, 1023, 1023, 3)" : fmt::format("{}u", most);
     switch (channel) {
-    case Channel::Uint: return fmt::format("{} & {}", text, mask);
-    case Channel::Sint: return fmt::format("ivec4({}) >> {}", text, 32 - bits);
-    case Channel::Unorm: return fmt::format("vec4({} & {}) / vec4(uvec4({}))", text, mask, mask);
-    case Channel::Snorm: return fmt::format("(vec4({} % {}u) - {}.0) / {}.0", text, most, most / 2, most / 2);
-    default: return fmt::format("vec4({}vec4({}) >> {})", bits == 11 ? "u" : "i", text, 32 - whole_bits(*this));
+    case Channel::Uint: return fmt::format("{} & {}", uints, mask);
+    case Channel::Sint: return fmt::format("ivec4({}) >> {}", uints, 32 - bits);
+    case Channel::Unorm: return fmt::format("vec4({} & {}) / vec4(uvec4({}))", uints, mask, mask);
+    case Channel::Snorm: return fmt::format("(vec4({} % {}u) - {}.0) / {}.0", uints, most, most / 2, most / 2);
+    default: return fmt::format("vec4({}vec4({}) >> {})", bits == 11 ? "u" : "i", uints, 32 - whole_bits(*this));
     }
 }
 

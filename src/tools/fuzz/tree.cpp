@@ -1,3 +1,5 @@
+// Prints a program's tree, and shrinks it. The method is hierarchical delta debugging (Misherghi and Su, ICSE 2006): on
+// each level of the tree, ever shorter runs of nodes are replaced by their simplest form while the failure stays.
 #include "tools/fuzz/tree.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// A page carries its own style, scripts and data, so that it works offline and can be attached to a bug report.
 #include "tools/html/page.h"
 
 namespace tepui::tools::html {

@@ -1,5 +1,4 @@
 // tepui asm and tepui disasm: assembly text to raw code and back.
-#include <algorithm>
 #include <cstdio>
 #include <memory>
 
@@ -39,9 +38,9 @@ std::vector<uint8_t> assemble_file(const AssemblyOptions& options) {
 std::string disassemble_pipeline(const CompiledPipeline& pipeline, const AssemblyOptions& options) {
     if (!options.target.empty() && options.target != pipeline.target)
         fail(ErrorKind::Usage, "it was compiled for {}, not {}", pipeline.target, options.target);
-    // A back end without machine code stores TGSI, which is text already.
-    const auto made_it = [&](const Backend* backend) { return backend->name() == pipeline.target; };
-    const bool is_text = std::any_of(backends().begin(), backends().end(), made_it) && !has_machine(pipeline.target);
+    // TGSI is stored as text already.
+    const Backend* backend = backend_named(pipeline.target);
+    const bool is_text = backend != nullptr && backend->chip().family == Family::Tgsi;
     std::string text;
     for (const CompiledShader& shader : pipeline.shaders) {
         if (pipeline.shaders.size() > 1)

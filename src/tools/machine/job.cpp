@@ -1,3 +1,5 @@
+// Reads a job's JSON and maps its memory. Every value keeps its path in the document, so that an error can say which
+// member is wrong.
 #include "tools/machine/job.h"
 
 #include <algorithm>
@@ -88,7 +90,7 @@ void load_job_expectation(const std::string& path, Job& job) {
 } // namespace
 
 void JobValue::refuse(const std::string& complaint) const {
-    fail(ErrorKind::InvalidInput, "{}: {}", node_->path.empty() ? "the job" : node_->path.c_str(), complaint);
+    fail(ErrorKind::InvalidInput, "{}: {}", node_->path.empty() ? "the job" : node_->path, complaint);
 }
 
 bool JobValue::has(const std::string& member) const {

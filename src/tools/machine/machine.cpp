@@ -1,3 +1,5 @@
+// Finds the Machine for a name. These names are instruction sets and not chips: some stand for one wave size of a chip,
+// or for a chip that has no back end.
 #include "tools/machine/machine.h"
 
 #include <map>
@@ -28,10 +30,6 @@ std::map<std::string, const Machine*> machines_by_target() {
 }
 
 } // namespace
-
-bool has_machine(const std::string& target) {
-    return machines_by_target().contains(target);
-}
 
 const Machine& find_machine(const std::string& target, ErrorKind kind) {
     std::vector<std::string> known;

@@ -28,7 +28,6 @@ extern const Machine v3d_machine;
 extern const Machine adreno_machine;
 extern const Machine rdna_machine;
 
-bool has_machine(const std::string& target);
 // Throws `kind` if this build has no such target.
 const Machine& find_machine(const std::string& target, ErrorKind kind);
 

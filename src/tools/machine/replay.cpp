@@ -58,13 +58,12 @@ int replay_job(const ReplayOptions& options) {
 
     const OutputComparison comparison = compare_output(job);
     const bool matches = comparison.mismatches == 0;
-    const auto instructions = static_cast<unsigned long long>(counters.executed_instructions);
-    const auto cycles = static_cast<unsigned long long>(counters.estimated_cycles);
+    const uint64_t instructions = counters.executed_instructions, cycles = counters.estimated_cycles;
     if (options.json)
         print_out("{{\"version\": 1, \"target\": \"{}\", \"matches\": {}, \"mismatched_words\": {}, "
                   "\"executed_instructions\": {}, "
                   "\"estimated_cycles\": {}}}\n",
-                  job.target, matches ? "true" : "false", comparison.mismatches, instructions, cycles);
+                  job.target, matches, comparison.mismatches, instructions, cycles);
     else if (matches)
         print_out("{}: output matches; {} instructions, about {} cycles\n", options.path, instructions, cycles);
     if (!matches)

@@ -8,6 +8,7 @@
 #include "tools/report/print.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -58,12 +59,11 @@ int run_report(const ReportArguments& arguments) {
     if (!arguments.html.empty())
         write_text_file(arguments.html,
                         comparison_html(comparison, arguments.top, arguments.before + " against " + arguments.after));
-    const std::string text = arguments.json       ? comparison_json(comparison)
-                             : arguments.markdown ? comparison_markdown(comparison, arguments.top)
-                                                  : comparison_text(comparison, arguments.top);
-    std::fputs(text.c_str(), stdout);
+    print_out("{}", arguments.json       ? comparison_json(comparison)
+                    : arguments.markdown ? comparison_markdown(comparison, arguments.top)
+                                         : comparison_text(comparison, arguments.top));
     std::fflush(stdout);
-    std::fputs(gate_log.c_str(), stderr);
+    print_to(stderr, "{}", gate_log);
     return holds ? exit_success : exit_failure;
 }
 

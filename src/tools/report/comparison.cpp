@@ -1,3 +1,6 @@
+// A total is dominated by the largest shaders, and a geometric mean by the many small ones, so both are given. As in
+// shader-db's report.py, a measure counts as helped or hurt only if the confidence intervals of its change exclude
+// zero.
 #include "tools/report/comparison.h"
 
 #include <algorithm>

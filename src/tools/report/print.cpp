@@ -1,3 +1,4 @@
+// A comparison as text, in the words of shader-db's report.py, and as Markdown for a merge request.
 #include "tools/report/print.h"
 
 #include <algorithm>
@@ -63,7 +64,7 @@ void append_spreads(std::string& out, const char* label, const std::vector<Shade
 }
 
 void append_measure_text(std::string& out, const MeasureComparison& measure, size_t top) {
-    const char* name = measure.name.c_str();
+    const std::string& name = measure.name;
     append_format(out, "total {} in shared programs: {}\n", name, change_text(measure.before, measure.after));
     if (measure.helped.empty() && measure.hurt.empty()) {
         out += "\n";

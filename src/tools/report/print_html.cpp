@@ -72,7 +72,7 @@ std::string histogram_html(const MeasureComparison& measure, size_t shaders) {
             R"svg(<g transform="translate({} 16)"><rect class="{}" x="6" y="{:.1f}" width="{}" height="{:.1f}"/>)svg"
             R"(<text class="count" x="{}" y="{:.1f}">{}</text><text x="{}" y="{}">{}</text></g>)",
             i * pitch, kind, height - size, pitch - 12, size, pitch / 2, height - size - 4, counts[i], pitch / 2,
-            height + 15, side == 0 ? "unchanged" : bin_label(side, std::abs(side) - 1).c_str());
+            height + 15, side == 0 ? "unchanged" : bin_label(side, std::abs(side) - 1));
     }
     return out + "</svg>\n";
 }
@@ -81,11 +81,10 @@ std::string changes_html(const char* title, const char* kind, const std::vector<
     std::string out =
         fmt::format("<table><tr><th>{}<th class=number>Before<th class=number>After<th class=number>Change\n", title);
     for (size_t i = 0; i < std::min(changes.size(), top); ++i)
-        append_format(out, "<tr><td>{}<td class=number>{:.10g}<td class=number>{:.10g}<td class=\"number {}\">{}\n",
-                      html::escape(changes[i].shader), changes[i].before, changes[i].after, kind,
-                      changes[i].before == 0
-                          ? "new"
-                          : fmt::format("{:+.1f}%", 100 * (changes[i].after / changes[i].before - 1)).c_str());
+        append_format(
+            out, "<tr><td>{}<td class=number>{:.10g}<td class=number>{:.10g}<td class=\"number {}\">{}\n",
+            html::escape(changes[i].shader), changes[i].before, changes[i].after, kind,
+            changes[i].before == 0 ? "new" : fmt::format("{:+.1f}%", 100 * (changes[i].after / changes[i].before - 1)));
     return out + (changes.empty() ? "<tr><td class=faint>none" : "") + "</table>\n";
 }
 

@@ -1,3 +1,4 @@
+// A comparison as JSON. Scripts read it, so its keys may be added to but not changed.
 #include <nlohmann/json.hpp>
 
 #include "tools/report/print.h"

@@ -1,3 +1,4 @@
+// Parses the lines of statistics, and matches up the paths of two files that were made in different folders.
 #include "tools/report/statistics.h"
 
 #include <algorithm>

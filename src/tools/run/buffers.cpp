@@ -1,3 +1,5 @@
+// Parses --buffer, --image, --sampler and --push into simulated memory. The launch then asks for each resource that the
+// shader uses, and a missing or unsuitable one is an error that says which option to give.
 #include "tools/run/buffers.h"
 
 #include <cmath>
@@ -85,7 +87,7 @@ std::vector<uint8_t> load_content(std::string_view text) {
     const std::optional<int64_t> bytes = parse_integer(trim(text.substr(zero.size())));
     if (!bytes || *bytes < 0 || uint64_t(*bytes) > runtime::Memory::max_region_bytes)
         fail(ErrorKind::Usage, "'{}' does not give a number of bytes from 0 to {}", text,
-             uint32_t(runtime::Memory::max_region_bytes));
+             runtime::Memory::max_region_bytes);
     return std::vector<uint8_t>(*bytes);
 }
 
@@ -137,8 +139,7 @@ ArgumentBindings::Bound ArgumentBindings::load_image(runtime::Memory& memory, co
             ? &memory.allocate(name, bytes)
             : &memory.allocate_copy(name, load_content(std::string_view(argument.value).substr(content_start)));
     if (image.region->size() != bytes)
-        fail(ErrorKind::InvalidInput, "{} takes {} bytes, and its content has {}", name, uint32_t(bytes),
-             uint32_t(image.region->size()));
+        fail(ErrorKind::InvalidInput, "{} takes {} bytes, and its content has {}", name, bytes, image.region->size());
     image.size = uint32_t(bytes);
     return image;
 }

@@ -1,3 +1,5 @@
+// A float is printed with the fewest digits that read back to the same value, so printed output can be given to
+// --expect.
 #include "tools/run/elements.h"
 
 #include <charconv>

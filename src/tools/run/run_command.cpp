@@ -138,7 +138,7 @@ int run_compute_shader(const RunArguments& arguments) {
         std::string line = use.argument.slot_name() + ":";
         for (size_t i = 0; i < use.bytes.size() / use.type.bytes; ++i)
             line += " " + use.type.print(use.bytes, i);
-        std::puts(line.c_str());
+        print_out("{}\n", line);
     }
     print_out(
         fmt::runtime(

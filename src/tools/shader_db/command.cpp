@@ -55,9 +55,9 @@ int run_shader_db(const ShaderDbArguments& arguments) {
         waiting.emplace(index, std::move(finished));
         for (; waiting.contains(printed); waiting.erase(printed++)) {
             const JobResult& result = waiting.at(printed);
-            std::fputs(result.printed.c_str(), stderr);
+            print_to(stderr, "{}", result.printed);
             if (result.end == JobEnd::Returned)
-                std::fputs(result.reply.c_str(), stdout);
+                print_out("{}", result.reply);
             else
                 print_to(stderr, "{}: the compiler stopped: {}\n", paths[printed], result.reply);
             failed += result.end != JobEnd::Returned || (result.reply.empty() && !result.printed.empty());

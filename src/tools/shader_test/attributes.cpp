@@ -1,3 +1,5 @@
+// Values are kept as four 32-bit words each, whatever type the file names, and are matched to the vertex shader's
+// inputs by name when a draw needs them.
 #include "tools/shader_test/attributes.h"
 
 #include <algorithm>

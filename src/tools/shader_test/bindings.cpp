@@ -1,3 +1,5 @@
+// Answers a launch's requests from OpenGL's state as the commands have left it. A uniform block is filled again for
+// each launch, since a command may have changed a member in between.
 #include "tools/shader_test/bindings.h"
 
 #include "util/text.h"

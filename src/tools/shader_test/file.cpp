@@ -1,3 +1,5 @@
+// Splits a .shader_test file into its sections. Each shader keeps the number of its first line, so that errors point
+// into the file. The commands are only collected here; commands.cpp parses them.
 #include "tools/shader_test/file.h"
 
 #include <algorithm>

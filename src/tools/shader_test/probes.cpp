@@ -1,3 +1,5 @@
+// Probes follow piglit's rules: colours are compared within a tolerance for each channel, integers exactly, and a
+// relative position is rounded as piglit rounds it.
 #include "tools/shader_test/probes.h"
 
 #include <algorithm>

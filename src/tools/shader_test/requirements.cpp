@@ -47,7 +47,7 @@ void check_requirement(const std::string& text, const Place& place) {
     if (const MissingExtension* missing = find_missing_extension(word))
         fail_at(place, ErrorKind::Unsupported, "{} ({}) is not supported", word, missing->feature);
     if (word.starts_with("!GL_") && find_missing_extension(word.substr(1)) == nullptr)
-        fail_at(place, ErrorKind::Unsupported, "turning off the extension {} is not supported", word.c_str() + 1);
+        fail_at(place, ErrorKind::Unsupported, "turning off the extension {} is not supported", word.substr(1));
     const bool is_comparison = word == "GL" || word == "GLSL" || word == "INT" || word.starts_with("GL_");
     if (is_comparison && text.find('<') != std::string::npos)
         fail_at(place, ErrorKind::Unsupported, "a lower version or limit than tepui's is not supported: '{}'", text);

@@ -1,3 +1,5 @@
+// Makes piglit's standard textures with the texels and the initial parameters that piglit gives them, since its cases
+// rely on both. An incomplete texture reads as unbound, as in OpenGL.
 #include "tools/shader_test/textures.h"
 
 #include <utility>

@@ -1,3 +1,4 @@
+// GLSL is turned into SPIR-V once, and the back end runs once for each distinct key.
 #include "tools/shader_test/variants.h"
 
 #include "tools/shader_test/requirements.h"

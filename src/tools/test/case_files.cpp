@@ -1,3 +1,5 @@
+// A case's name comes from a file or a list, so it is quoted for the shell and made safe as a file name before it is
+// used as either.
 #include "tools/test/case_files.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Connects the runner of cases, which knows only paths and statuses, to the .shader_test runner.
 #include "tools/test/case_target.h"
 
 #include <filesystem>

@@ -1,3 +1,5 @@
+// Cases get piglit's names, so that Mesa's lists of expected failures apply to them. They are ordered by a hash of the
+// name, which spreads slow neighbours over the shards and is the same on every machine.
 #include "tools/test/cases.h"
 
 #include <algorithm>

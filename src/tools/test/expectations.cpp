@@ -1,3 +1,5 @@
+// Reads and rewrites the lists of expected results. A baseline is edited in place, so the comments that give the cause
+// of each failure survive --update-baseline.
 #include "tools/test/expectations.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// The CSV files have deqp-runner's columns, so that its tools and `tepui junit` read both alike.
 #include "tools/test/results.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Each case runs in a worker, and its outcome comes back as an archive. A case that fails unexpectedly is run once
+// more, and counts as a flake if the second result differs.
 #include "tools/test/runner.h"
 
 #include <algorithm>

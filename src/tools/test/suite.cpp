@@ -1,3 +1,5 @@
+// A suite is TOML. An unknown key is an error, since a misspelt `baseline` or `skips` would otherwise change what
+// passes.
 #include "tools/test/suite.h"
 
 #include <optional>

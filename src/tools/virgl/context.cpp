@@ -1,3 +1,5 @@
+// Sends virgl's commands to the library in this process, as a virtual machine's guest would. A command is a header word
+// with its operation, object type and length, followed by its payload.
 #include "tools/virgl/context.h"
 
 #include <algorithm>
@@ -29,7 +31,7 @@ std::string& complaints() {
     return text;
 }
 
-void check_virgl(int status, const char* what) {
+void check_virgl(int status, std::string_view what) {
     const std::string text = std::exchange(complaints(), {});
     if (status != 0 || !text.empty())
         fail(ErrorKind::Fault, "virglrenderer: {} gave status {}: {}", what, status, text);
@@ -74,7 +76,7 @@ void Context::submit(Op op, std::vector<uint32_t> payload, Object object) {
         fail(ErrorKind::Unsupported, "this check sends no command of over {} words", max_command_words);
     payload.insert(payload.begin(), uint32_t(op) | uint32_t(object) << 8 | uint32_t(payload.size()) << 16);
     check_virgl(virgl_renderer_submit_cmd(payload.data(), context_id, int(payload.size())),
-                fmt::format("command {}/{}", unsigned(op), unsigned(object)).c_str());
+                fmt::format("command {}/{}", unsigned(op), unsigned(object)));
 }
 
 uint32_t Context::create(Object object, std::vector<uint32_t> payload) {

@@ -60,7 +60,7 @@ CaseOutcome run_shader_test(const std::string& path) {
     options.shade_all = true;
     options.renderer = &renderer;
     const shader_test::RunResult result = shader_test::run(path, options);
-    return {std::array{Status::Pass, Status::Fail, Status::Skip}[unsigned(result.outcome)],
+    return {std::array{Status::Pass, Status::Fail, Status::Skip, Status::Warn}[unsigned(result.outcome)],
             result.message,
             result.log,
             result.width,

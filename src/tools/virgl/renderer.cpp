@@ -1,3 +1,5 @@
+// Copies a launch's state into virgl's objects, runs it, and copies the buffers and pixels back. The slots are bound by
+// the same code that serves the interpreter, so this also checks the launch metadata against another consumer.
 #include "tools/virgl/renderer.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// The parent sends a job's index down a socket and gets the reply back. A worker's output goes to a file in memory, so
+// that it is still there after a crash, and is never mixed with another worker's.
 #include "tools/workers/pool.h"
 
 #include <algorithm>
@@ -19,6 +21,7 @@
 
 #include "util/error.h"
 #include "util/print.h"
+#include "util/socket.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -36,33 +39,12 @@ int checked_call(int result, const char* what) {
     return result;
 }
 
-bool send_bytes(int socket, const void* data, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t sent = send(socket, static_cast<const char*>(data) + done, size - done, MSG_NOSIGNAL);
-        if (sent < 0 && errno != EINTR)
-            return false;
-        done += std::max<ssize_t>(sent, 0);
-    }
-    return true;
-}
-
-bool receive_bytes(int socket, void* data, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t got = recv(socket, static_cast<char*>(data) + done, size - done, 0);
-        if (got == 0 || (got < 0 && errno != EINTR))
-            return false;
-        done += std::max<ssize_t>(got, 0);
-    }
-    return true;
-}
-
 [[noreturn]] void serve_jobs(int socket, const std::function<std::string(size_t)>& work) {
     try {
         for (size_t index = 0; receive_bytes(socket, &index, sizeof index);) {
             const std::string reply = work(index);
-            const size_t size = reply.size();
             std::fflush(nullptr);
-            if (!send_bytes(socket, &size, sizeof size) || !send_bytes(socket, reply.data(), size))
+            if (!send_message(socket, reply))
                 break;
         }
         _exit(0);
@@ -101,12 +83,8 @@ public:
     // For a worker whose socket is readable.
     JobResult collect() {
         JobResult result;
-        size_t size = 0;
-        if (receive_bytes(socket_, &size, sizeof size)) {
-            result.reply.resize(size);
-            if (receive_bytes(socket_, result.reply.data(), size))
-                return end_job(std::move(result));
-        }
+        if (receive_message(socket_, result.reply))
+            return end_job(std::move(result));
         result.end = JobEnd::Crashed;
         result = end_job(std::move(result));
         const int status = stop();
@@ -143,17 +121,13 @@ private:
         jobs_begun_ = 0;
     }
 
-    // Returns the wait status. A process that has closed its socket is already dying, and keeps its own status.
+    // Returns the wait status.
     int stop() {
-        int status = 0;
         if (pid_ < 0)
-            return status;
-        kill(pid_, SIGKILL);
-        while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
-        }
+            return 0;
+        const int status = kill_and_wait(std::exchange(pid_, -1));
         close(socket_);
         close(printed_);
-        pid_ = -1;
         return status;
     }
 

@@ -1,4 +1,5 @@
-// The results are not yet rounded or wrapped to their type.
+// Folds the built-in functions that work on bits: packing, bit fields, bit counts and reinterpretation. The caller,
+// fold_built_in(), rounds or wraps the results to their type.
 #include <algorithm>
 #include <bit>
 #include <cmath>

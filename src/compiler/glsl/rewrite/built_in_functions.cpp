@@ -1,4 +1,4 @@
-// The built-in functions of constant expressions. Each is computed as a double, and rounded once.
+// Folds calls of built-in functions in constant expressions. Each is computed in double precision and rounded once.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -161,7 +161,7 @@ Folded apply_to_vectors(std::string_view name, std::span<const Constant> argumen
     return std::nullopt;
 }
 
-// Of the matrix without the columns and rows in two masks.
+// The determinant of the matrix without the columns and rows in the two masks, by Laplace expansion.
 double determinant_of(const Constant& matrix, unsigned gone_columns, unsigned gone_rows) {
     const unsigned size = matrix.type.rows, column = std::countr_one(gone_columns);
     if (column >= size)

@@ -1,5 +1,6 @@
-// A double holds every value of the 32-bit types, and a sum, product or quotient of floats that is computed as a double
-// and then rounded is the correctly rounded one.
+// Folds literals, operators, conversions and constructors. All values are held as doubles. A double holds every value
+// of the 32-bit types, and a sum, product or quotient of floats that is computed as a double and then rounded is the
+// correctly rounded one.
 #include "compiler/glsl/rewrite/constants.h"
 
 #include <algorithm>
@@ -112,7 +113,7 @@ std::string scalar_text(Scalar scalar, double value) {
     if (scalar == Scalar::Bool)
         return value != 0 ? "true" : "false";
     if (scalar == Scalar::Int || scalar == Scalar::Uint)
-        return std::to_string(int64_t(value)) + (scalar == Scalar::Uint ? "u" : "");
+        return fmt::format("{}{}", int64_t(value), scalar == Scalar::Uint ? "u" : "");
     if (!std::isfinite(value))
         return std::isnan(value) ? "0.0 / 0.0" : value < 0 ? "-1.0 / 0.0" : "1.0 / 0.0";
     if (std::abs(value) >= 0x1p127)

@@ -1,4 +1,5 @@
-// Which words are keywords depends on the version and the extensions, so a declaration is known by its shape.
+// The rewriter's parsing of declarations, and its symbol table. Which words are keywords depends on the version and the
+// extensions, so a declaration is recognised by its shape: two words in a row.
 #include <algorithm>
 
 #include "compiler/glsl/rewrite/rewriter.h"
@@ -118,8 +119,7 @@ Type Rewriter::members(Record& record) {
                 note_interface(all, name);
             if (complete.nested_members > max_struct_members)
                 fail_at(tokens_.place(at_), ErrorKind::Limit,
-                        "a structure and those in it have more than the limit of {} members",
-                        size_t{max_struct_members});
+                        "a structure and those in it have more than the limit of {} members", max_struct_members);
             if (complete.members.size() > max_direct_members)
                 fail_at(tokens_.place(at_), ErrorKind::Limit, "a structure has more than the limit of {} members",
                         max_direct_members);

@@ -1,3 +1,7 @@
+// The rewriter's parsing of expressions, by precedence climbing. Each function returns the expression's tokens, its
+// type as far as that is known, and its value if it is constant. Constants are folded upwards as far as they go, and
+// only the largest constant expression is settled, which is to say replaced in the text if glslang would get another
+// value.
 #include <algorithm>
 #include <array>
 
@@ -40,7 +44,8 @@ Folded swizzle(const Constant& vector, std::string_view letters) {
     return result;
 }
 
-// Of the results of arithmetic, the edits need to know buffer references and the integers that are not 32-bit.
+// The type of an arithmetic result, if it is a buffer reference or an integer that is not 32-bit. The edits need no
+// other.
 Type arithmetic_type(const auto& operands) {
     Type type;
     size_t references = 0;

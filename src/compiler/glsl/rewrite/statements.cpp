@@ -1,3 +1,5 @@
+// The rewriter's entry, its basic steps over tokens, and its parsing of statements. Where it meets syntax that it does
+// not know it stops editing, and leaves the verdict to glslang.
 #include <utility>
 
 #include "compiler/glsl/rewrite/rewriter.h"

@@ -1,7 +1,10 @@
+// The keywords of the numeric types, and the sizes of aggregates.
 #include "compiler/glsl/rewrite/types.h"
 
 #include <algorithm>
 #include <map>
+
+#include <fmt/core.h>
 
 namespace tepui::glsl {
 namespace {
@@ -25,8 +28,9 @@ std::string keyword_in(const Family& family, unsigned rows, unsigned columns) {
     if (rows == 1)
         return family.scalar_keyword;
     if (columns == 1)
-        return family.prefix + ("vec" + std::to_string(rows));
-    return family.prefix + ("mat" + std::to_string(columns)) + (rows == columns ? "" : "x" + std::to_string(rows));
+        return fmt::format("{}vec{}", family.prefix, rows);
+    return rows == columns ? fmt::format("{}mat{}", family.prefix, rows)
+                           : fmt::format("{}mat{}x{}", family.prefix, columns, rows);
 }
 
 uint64_t capped(uint64_t count) {
@@ -76,8 +80,7 @@ std::optional<Type> number_type(std::string_view keyword) {
             for (unsigned rows = 2; rows <= 4; ++rows) {
                 for (unsigned columns = 2; columns <= 4; ++columns)
                     all[keyword_in(family, rows, columns)] = Type::number(family.scalar, rows, columns);
-                all[keyword_in(family, rows, rows) + "x" + std::to_string(rows)] =
-                    Type::number(family.scalar, rows, rows);
+                all[fmt::format("{0}mat{1}x{1}", family.prefix, rows)] = Type::number(family.scalar, rows, rows);
             }
         }
         return all;

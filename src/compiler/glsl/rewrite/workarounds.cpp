@@ -1,4 +1,5 @@
-// The edits. Each keeps what the user wrote in the text, so that glslang still finds the mistakes in it.
+// The edits that steer glslang round its crashes and mistranslations. Each keeps what the user wrote somewhere in the
+// text, so that glslang still finds the mistakes in it.
 #include <algorithm>
 #include <utility>
 
@@ -24,7 +25,7 @@ void Rewriter::declare_once(const std::string& text) {
         tokens_.declare(text);
 }
 
-// GLSL has no recursion, so a global variable will do.
+// Declares a variable for an edit to use. GLSL has no recursion, so a global one will do.
 std::string Rewriter::temporary(std::string_view keyword) {
     std::string name = fmt::format("tepui_{}_{}", index_, added_declarations_.size());
     const bool has_precision = tokens_.version().is_es() && keyword[0] != 'b' && keyword.find('1') == keyword.npos;
@@ -32,7 +33,8 @@ std::string Rewriter::temporary(std::string_view keyword) {
     return name;
 }
 
-// Makes glslang's value of a constant expression ours. The result of `?:` has the precision of the chosen side only.
+// Makes glslang use our value of a constant expression, by writing `(true ? ours : (the user's))`. glslang still checks
+// the user's text. The result has the precision of the chosen side only, so a highp factor is added where needed.
 void Rewriter::settle(Expression& expression, bool glslang_folds_it) {
     if (!expression.value || (expression.value->agreement != Agreement::None && glslang_folds_it))
         return;
@@ -137,9 +139,10 @@ bool Rewriter::use_core_name(size_t token) {
     return !name.empty();
 }
 
-// In SPIR-V, shadow2D(...) looks the same as vec4(texture(...)).
+// In SPIR-V, shadow2D(...) looks the same as vec4(texture(...)), but only the first follows the depth texture mode. A
+// call of a marker function tells them apart, and repair() turns that call into a decoration.
 void Rewriter::mark_vector_shadow(const Expression& call) {
-    const std::string name = std::string(vector_shadow_function) + std::to_string(index_);
+    const std::string name = fmt::format("{}{}", vector_shadow_function, index_);
     declare_once("vec4 " + name + "(const in vec4 value) { return value; }");
     tokens_.surround(call.first, call.last, name + "(", ")");
 }
