@@ -65,6 +65,7 @@ nir_rule_table = custom_target('rule_table.inc', input: ['tests/rule_table.inc.m
                                output: 'rule_table.inc', command: [render_template, '@INPUT@', '@OUTPUT@'])
 unit_tests += {'nir': {'dependencies': nir_dep, 'sources': [nir_rule_table, files(
   'tests/analysis_test.cpp',
+  'tests/evaluate_test.cpp',
   'tests/passes_test.cpp',
   'tests/rules_test.cpp',
   'tests/schedule_test.cpp',

@@ -1,4 +1,4 @@
-// Uses, register pressure and offsets.
+// The small analyses: uses, a cost for each instruction, register pressure, and constant offsets.
 #include "compiler/nir/analysis/analysis.h"
 
 #include <algorithm>
@@ -21,6 +21,7 @@ Uses find_uses(const Code& code) {
 }
 
 unsigned instruction_cost(const Instr& instr) {
+    // Most targets have immediates and source modifiers, and coalesce vectors and phis, so those are free.
     switch (instr.op) {
     case Op::constant:
     case Op::undef:
@@ -33,7 +34,9 @@ unsigned instruction_cost(const Instr& instr) {
 }
 
 std::vector<uint32_t> estimate_pressure(const Code& code) {
-    // A value lives from its definition to its last use, or to the end of a loop that it enters.
+    // A value lives from its definition to its last use. If that use is in a loop and the definition is not, it lives
+    // to the end of the outermost such loop, since the next iteration needs it again. Live ranges are taken as
+    // intervals of the program order, so a value that only the else-branch reads counts as live in the then-branch too.
     std::vector<InstrId> dies_at(code.size());
     std::vector<InstrId> loops;
     for (const InstrId index : code.ids()) {
@@ -49,7 +52,8 @@ std::vector<uint32_t> estimate_pressure(const Code& code) {
             loops.pop_back();
     }
 
-    std::vector<uint32_t> pressure(code.size()); // first what dies at each instruction
+    // Until the walk reaches an entry, it holds the weight of what dies there.
+    std::vector<uint32_t> pressure(code.size());
     uint32_t live = 0;
     for (const InstrId index : code.ids()) {
         const Instr& instr = code[index];
@@ -69,6 +73,7 @@ SplitOffset split_offset(const Code& code, Value offset) {
     const Instr& instr = code.def(offset);
     if (instr.op == Op::constant)
         return {{}, sign_extend(instr.constant_bits(), instr.bit_size)};
+    // The builder always puts a constant operand second.
     if (instr.op == Op::iadd)
         if (const std::optional<uint64_t> constant = code.constant(code.source(instr, 1), offset.swizzle()))
             return {code.scalar(code.source(instr, 0), offset.swizzle()), sign_extend(*constant, instr.bit_size)};

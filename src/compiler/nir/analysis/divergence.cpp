@@ -1,5 +1,10 @@
-// Divergence analysis: everything starts uniform, and divergence spreads along uses and from branches to the phis that
-// they decide (Coutinho et al., "Divergence Analysis and Optimizations"). Linear in the number of sources.
+// Divergence analysis finds the values that may differ between the lanes of a subgroup. A back end keeps the others in
+// scalar registers, and branches on them without masking lanes.
+//
+// Everything starts uniform. Divergence then spreads through a graph, from definitions to uses and from branches to the
+// phis that they decide (Coutinho et al., "Divergence Analysis and Optimizations"). It needs the strict form: a value
+// only leaves a loop through a phi, so that phi alone has to reflect that lanes leave at different times. The cost is
+// linear in the number of sources.
 #include "compiler/nir/analysis/analysis.h"
 
 namespace tepui::nir {
@@ -27,13 +32,15 @@ public:
     }
 
 private:
+    // The edges that leave a node form a linked list.
     struct Edge {
         uint32_t to = 0;
         uint32_t next = 0;
     };
 
-    // A second node for each `if`: only some of the lanes that are in its loop may reach its branches.
-    uint32_t partial(uint32_t start) const { return code_.size() + start; }
+    // Each instruction is a node, and each `if` has this second one. It is marked if only some of the lanes that are in
+    // the enclosing loop may reach the branches, which makes a break in them divergent.
+    uint32_t partial(InstrId start) const { return code_.size() + start; }
 
     void mark(uint32_t node) {
         if (divergent_[node] == 0) {
@@ -43,7 +50,7 @@ private:
     }
 
     void link(uint32_t from, uint32_t to) {
-        if (from < code_.size() && code_[from].is_constant_or_undef())
+        if (from < code_.size() && code_[InstrId(from)].is_constant_or_undef())
             return;
         edges_.push_back({to, first_edge_[from]});
         first_edge_[from] = uint32_t(edges_.size() - 1);
@@ -51,10 +58,12 @@ private:
 
     bool in_if() const { return !open_.empty() && code_[open_.back()].op == Op::if_; }
 
-    void connect(uint32_t index) {
+    void connect(InstrId index) {
         const Instr& instr = code_[index];
         if (instr.op == Op::phi) {
             const Instr& marker = code_[instr.partner()];
+            // After a divergent `if` or loop, lanes arrive by different edges. In a loop header all active lanes come
+            // by the same one.
             if (marker.op != Op::loop)
                 link(marker.partner(), index);
         } else if (instr.op == Op::if_) {
@@ -74,7 +83,7 @@ private:
         }
     }
 
-    void connect_edge(uint32_t index, const Instr& instr) {
+    void connect_edge(InstrId index, const Instr& instr) {
         for (uint32_t i = 0; i < instr.source_count; ++i)
             link(code_.source(instr, i).index(), code_.destination(index) + 1 + i);
         if (instr.op == Op::loop) {
@@ -92,7 +101,7 @@ private:
     std::vector<uint8_t> divergent_;
     std::vector<Edge> edges_;
     std::vector<uint32_t> pending_;
-    std::vector<uint32_t> open_;
+    std::vector<InstrId> open_; // the ifs and loops around the current instruction
 };
 
 } // namespace

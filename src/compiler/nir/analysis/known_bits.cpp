@@ -1,4 +1,8 @@
-// One forward walk for bounds and zero bits. A loop phi is understood only if it is a counter with a constant step.
+// Finds, for each 32-bit value, an upper bound and the bits that are certainly zero. They prove the alignment of
+// offsets, and let back ends use short multiplications.
+//
+// It is one forward walk with no iteration to a fixed point, so a loop phi is understood only if it is a counter with a
+// constant step. Anything else is taken to be unknown.
 #include <algorithm>
 
 #include "compiler/nir/analysis/analysis.h"
@@ -10,6 +14,7 @@ namespace {
 // Every driver keeps a dispatch below this many workgroups along each axis.
 constexpr uint32_t max_workgroup_count = 65535;
 
+// Makes a bound and a mask agree, each tightening the other. A `maximum` beyond 32 bits means that the value may wrap.
 KnownBits bounded(uint64_t maximum, uint32_t zeros = 0) {
     if (maximum > ~0U)
         return {zeros, ~zeros};
@@ -25,6 +30,7 @@ uint32_t zeros_below(unsigned count) {
     return uint32_t(low_mask(count));
 }
 
+// What holds for a value that is one of the two.
 KnownBits either(KnownBits a, KnownBits b) {
     return bounded(std::max(a.maximum, b.maximum), a.zeros & b.zeros);
 }
@@ -62,25 +68,27 @@ public:
     }
 
 private:
+    // The table has one entry for all components of a result, but each axis of the local id has a bound of its own.
     KnownBits of(Value value) const {
         return shader_.def(value).op == Op::load_local_invocation_id ? system_value_bits(shader_, value)
                                                                      : known_[value.index()];
     }
 
-    KnownBits all_components(uint32_t index) const {
+    KnownBits all_components(InstrId index) const {
         KnownBits bits = system_value_bits(shader_, Value(index));
         for (unsigned i = 1; i < shader_[index].components; ++i)
             bits = either(bits, system_value_bits(shader_, shader_.result(index).channel(i)));
         return bits;
     }
 
-    KnownBits compute(uint32_t index, const Instr& instr) const {
+    KnownBits compute(InstrId index, const Instr& instr) const {
         if (instr.op == Op::phi)
             return phi_bits(index, instr.partner());
         if (!instr.has(trait::alu))
             return system_value_bits(shader_, Value(index));
         const KnownBits a = of(shader_.source(instr, 0));
         const KnownBits b = instr.source_count > 1 ? of(shader_.source(instr, 1)) : KnownBits();
+        // Whether the second operand is a constant, which is then b.maximum.
         const bool fixed =
             b.zeros == ~b.maximum && instr.source_count > 1 && shader_.constant(shader_.source(instr, 1));
         const uint32_t shift = b.maximum & 31;
@@ -118,7 +126,7 @@ private:
         }
     }
 
-    KnownBits phi_bits(uint32_t phi, uint32_t marker) const {
+    KnownBits phi_bits(InstrId phi, InstrId marker) const {
         const Instr& last_edge = shader_[marker];
         if (last_edge.op == Op::endloop)
             return {};
@@ -131,6 +139,8 @@ private:
         if (last_edge.op == Op::endif)
             return either(first, of(shader_.source(other_edge, position)));
 
+        // A counter keeps the low zero bits that its start and its step share, and ends less than one step past its
+        // limit.
         const SplitOffset next = split_offset(shader_, shader_.source(other_edge, position));
         if (next.base != Value(phi))
             return {};
@@ -144,9 +154,9 @@ private:
     }
 
     // The constant in the loop's first `if counter >= limit { break }`, if nothing else branches before it.
-    std::optional<uint64_t> counter_limit(uint32_t loop, uint32_t phi) const {
-        const uint32_t first = loop + 1 + shader_[loop].source_count;
-        for (uint32_t index = first; index < first + 8 && index < shader_.size(); ++index) {
+    std::optional<uint64_t> counter_limit(InstrId loop, InstrId phi) const {
+        const InstrId first = loop + 1 + shader_[loop].source_count;
+        for (InstrId index = first; index < first + 8 && index < shader_.size(); ++index) {
             const Instr& instr = shader_[index];
             if (!instr.has(trait::control))
                 continue;

@@ -5,6 +5,8 @@
 
 namespace tepui::nir {
 
+// One forward walk marks the sums and products that have a constant term somewhere inside. Only those are worth taking
+// apart.
 OffsetAnalysis::OffsetAnalysis(const Shader& shader)
     : shader_(shader), known_(find_known_bits(shader)), hides_constant_(shader.size()) {
     for (const InstrId index : shader.ids()) {
@@ -37,6 +39,7 @@ std::optional<uint32_t> OffsetAnalysis::constant_factor(const Instr& instr) cons
     return instr.op == Op::imul ? uint32_t(*operand) : 1U << (*operand & 31);
 }
 
+// Adds value * factor to the sum. False if that takes more terms than there is room for.
 bool OffsetAnalysis::add_terms(LinearOffset& sum, Value value, uint32_t factor, unsigned depth) const {
     constexpr unsigned max_depth = 8;
     const Instr& instr = shader_.def(value);
@@ -52,6 +55,7 @@ bool OffsetAnalysis::add_terms(LinearOffset& sum, Value value, uint32_t factor, 
                add_terms(sum, shader_.source(instr, 1), instr.op == Op::isub ? 0 - factor : factor, depth + 1);
     if (sum.term_count == LinearOffset::max_terms)
         return false;
+    // The terms stay sorted, so that equal sums compare equal.
     unsigned position = sum.term_count++;
     for (; position != 0 && sum.terms[position - 1].value.bits() > value.bits(); --position)
         sum.terms[position] = sum.terms[position - 1];
@@ -61,6 +65,7 @@ bool OffsetAnalysis::add_terms(LinearOffset& sum, Value value, uint32_t factor, 
 
 LinearOffset OffsetAnalysis::decompose(Value offset) const {
     LinearOffset sum;
+    // Of a 64-bit address only a constant is split off, and nothing is known about its alignment.
     if (shader_.bit_size(offset) != 32) {
         const SplitOffset split = split_offset(shader_, offset);
         const bool fits = split.base && split.constant == int32_t(split.constant);

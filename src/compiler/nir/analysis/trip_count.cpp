@@ -1,3 +1,6 @@
+// A trip count is found by simulation: the arithmetic behind the exit conditions is run on constants, one iteration
+// after another. That needs no closed form, so it also copes with float counters, shifts and wrapping. It costs the
+// number of iterations times the size of that slice of the loop, and both are bounded.
 #include "compiler/nir/analysis/trip_count.h"
 
 #include <algorithm>
@@ -8,7 +11,7 @@
 namespace tepui::nir {
 namespace {
 
-bool is_exit_if(const Code& code, uint32_t index) {
+bool is_exit_if(const Code& code, InstrId index) {
     return code[index].op == Op::if_ && code[code[index].partner()].has_flag(flag::unreached);
 }
 
@@ -23,13 +26,14 @@ bool stores_constant(const Code& code, const Instr& store) {
 // The scalar arithmetic that a loop's exits depend on. Whatever else it reads is unknown.
 class ExitSlice {
 public:
-    ExitSlice(const Code& code, uint32_t loop, const OuterConstant& outer) : code_(code), loop_(loop), outer_(outer) {}
+    ExitSlice(const Code& code, InstrId loop, const OuterConstant& outer) : code_(code), loop_(loop), outer_(outer) {}
 
+    // Adds the instructions that a condition depends on, through the back edge too.
     void add(Value condition) {
         size_t next = nodes_.size();
         include(condition);
         for (; next < nodes_.size(); ++next) {
-            const uint32_t index = nodes_[next].index;
+            const InstrId index = nodes_[next].index;
             if (code_[index].op == Op::phi)
                 include(edge_value(code_[loop_].partner(), index));
             else
@@ -43,7 +47,7 @@ public:
         pass_edge(loop_);
     }
 
-    void next_turn() { pass_edge(code_[loop_].partner()); }
+    void next_iteration() { pass_edge(code_[loop_].partner()); }
 
     bool knows_a_condition() const {
         return std::any_of(nodes_.begin(), nodes_.end(),
@@ -63,14 +67,14 @@ private:
     static constexpr size_t max_nodes = 48;
 
     struct Node {
-        uint32_t index;
+        InstrId index;
         std::optional<uint64_t> value;
         std::optional<uint64_t> incoming;
     };
 
-    Value edge_value(uint32_t edge, uint32_t phi) const { return code_.source(code_[edge], phi - loop_ - 1); }
+    Value edge_value(InstrId edge, InstrId phi) const { return code_.source(code_[edge], phi - loop_ - 1); }
 
-    const Node* find(uint32_t index) const {
+    const Node* find(InstrId index) const {
         const auto node = std::find_if(nodes_.begin(), nodes_.end(), [&](const Node& n) { return n.index == index; });
         return node == nodes_.end() ? nullptr : &*node;
     }
@@ -83,7 +87,9 @@ private:
             nodes_.push_back({value.index(), {}, {}});
     }
 
-    void pass_edge(uint32_t edge) {
+    // Enters the loop by `edge` and computes one iteration. All phis take their values at once, since one may feed
+    // another.
+    void pass_edge(InstrId edge) {
         for (Node& node : nodes_)
             if (code_[node.index].op == Op::phi)
                 node.incoming = value_of(edge_value(edge, node.index));
@@ -96,6 +102,7 @@ private:
         bool known = true;
         for (unsigned i = 0; i < instr.source_count; ++i) {
             const std::optional<uint64_t> input = value_of(code_.source(instr, i));
+            // One operand can decide a logical operation, as in `i < 4 && unknown`.
             if (instr.bit_size == 1 && ((instr.op == Op::iand && input == 0U) || (instr.op == Op::ior && input == 1U)))
                 return input;
             known = known && input;
@@ -112,16 +119,18 @@ private:
     }
 
     const Code& code_;
-    uint32_t loop_;
+    InstrId loop_;
     const OuterConstant& outer_;
     std::vector<Node> nodes_;
 };
 
-// Which values unrolling would turn into constants, and which loops would have to be unrolled for that.
+// Finds the loops whose unrolling would make every index of an array constant, so that the array can live in registers.
+// Each value gets the set of enclosing loops whose counters it depends on, or `unknown` if it depends on anything else.
+// The analysis is optimistic: every loop phi is taken to be a counter until its back edge shows otherwise.
 class CounterAnalysis {
 public:
     CounterAnalysis(const Shader& shader, const Tuning& tuning)
-        : shader_(shader), depends_(shader.size()), stuck_(shader.size()), frees_(shader.size()) {
+        : shader_(shader), depends_(shader.size()), not_counter_(shader.size()), frees_(shader.size()) {
         const uint64_t max_scalars = uint64_t{4} * std::max(64U, tuning.register_budget);
         stays_indexed_.resize(shader.variables.size(), tuning.has_constant_data ? 1 : 0);
         for (const Instr& instr : shader.instrs)
@@ -133,7 +142,7 @@ public:
     }
 
     std::vector<uint8_t> run() {
-        // Each walk trusts the phis and arrays that the one before did not refute.
+        // A walk that refutes an assumption may have relied on it, so it is repeated.
         for (int walks = 0; walks < 6 && walk(); ++walks) {
         }
         return std::move(frees_);
@@ -144,7 +153,7 @@ private:
     static constexpr uint32_t unknown = 1U << 31;
 
     struct OpenLoop {
-        uint32_t start;
+        InstrId start;
         uint32_t bounds = unknown; // what its constant exit depends on
     };
 
@@ -168,9 +177,10 @@ private:
         return changed_;
     }
 
-    uint32_t dependence_of(uint32_t index) const {
+    uint32_t dependence_of(InstrId index) const {
         const Instr& instr = shader_[index];
-        if (instr.op == Op::phi && shader_[instr.partner()].op == Op::loop && stuck_[index] == 0 && loops_.size() < 31)
+        if (instr.op == Op::phi && shader_[instr.partner()].op == Op::loop && not_counter_[index] == 0 &&
+            loops_.size() < 31)
             return depends(shader_.source(shader_[instr.partner()], index - instr.partner() - 1)) |
                    1U << (loops_.size() - 1);
         if (!instr.has(trait::alu) && instr.op != Op::vec)
@@ -204,7 +214,8 @@ private:
         for (uint32_t i = 0; i < back_edge.source_count; ++i)
             if (depends_[loop.start + 1 + i] < unknown &&
                 (loop.bounds | depends(shader_.source(back_edge, i))) >= unknown)
-                refute(stuck_[loop.start + 1 + i]);
+                refute(not_counter_[loop.start + 1 + i]);
+        // This loop can only be unrolled once the outer loops that its bound depends on have been.
         if (frees_[loop.start] != 0)
             want_unrolled(loop.bounds);
         loops_.pop_back();
@@ -212,8 +223,8 @@ private:
 
     const Shader& shader_;
     std::vector<uint32_t> depends_;
-    std::vector<uint8_t> stuck_;
-    std::vector<uint8_t> stays_indexed_;
+    std::vector<uint8_t> not_counter_; // loop phis that turned out to be no counters
+    std::vector<uint8_t> stays_indexed_; // for each variable: unrolling cannot free it, or need not
     std::vector<uint8_t> frees_;
     std::vector<OpenLoop> loops_;
     bool changed_ = false;
@@ -221,16 +232,16 @@ private:
 
 } // namespace
 
-std::optional<TripCount> find_trip_count(const Code& code, uint32_t loop, uint32_t max_turns,
+std::optional<TripCount> find_trip_count(const Code& code, InstrId loop, uint32_t max_iterations,
                                          const OuterConstant& outer) {
-    const uint32_t end = code[loop].partner();
+    const InstrId end = code[loop].partner();
     if (code[end].has_flag(flag::unreached))
-        return TripCount{0, 0, false};
+        return TripCount{0, no_instr, false};
 
     constexpr size_t max_exits = 8;
     std::vector<TripCount> exits;
     ExitSlice slice(code, loop, outer);
-    for (uint32_t index = loop + 1; index < end && exits.size() < max_exits; ++index) {
+    for (InstrId index = loop + 1; index < end && exits.size() < max_exits; ++index) {
         if (is_exit_if(code, index)) {
             exits.push_back({0, index, true});
             slice.add(code.source(code[index], 0));
@@ -240,14 +251,15 @@ std::optional<TripCount> find_trip_count(const Code& code, uint32_t loop, uint32
     }
 
     slice.start();
-    for (uint32_t turn = 0; turn <= max_turns && !exits.empty(); ++turn, slice.next_turn()) {
+    for (uint32_t iteration = 0; iteration <= max_iterations && !exits.empty(); ++iteration, slice.next_iteration()) {
         for (TripCount& exit : exits) {
             const std::optional<uint64_t> taken = slice.value_of(code.source(code[exit.exit], 0));
             if (taken == 1U)
-                return TripCount{turn, exit.exit, exit.exact};
+                return TripCount{iteration, exit.exit, exit.exact};
             exit.exact = exit.exact && taken;
         }
-        if (turn == 2 && !slice.knows_a_condition())
+        // No condition is known by now, so give up instead of simulating to the limit.
+        if (iteration == 2 && !slice.knows_a_condition())
             break;
     }
     return std::nullopt;

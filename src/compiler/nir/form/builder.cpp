@@ -1,4 +1,9 @@
-// The builder's values: constants, vectors, ALU operations, intrinsics, and their numbering.
+// The builder's values: constants, vectors, ALU operations and intrinsics.
+//
+// An ALU operation goes through these steps, and the first that gives a value ends them: it is split into components if
+// the shader is scalar, folded if all sources are constant, matched against the algebraic rules, expanded if the target
+// lacks it, and looked up among the values built so far. Its sources have been through the same steps, so one attempt
+// for each instruction is enough and nothing has to iterate.
 #include "compiler/nir/form/builder.h"
 
 #include <algorithm>
@@ -74,6 +79,7 @@ Value Builder::vec(Values parts) {
     }
     TEPUI_CHECK(count != 0);
 
+    // Components of a single instruction need no vec: they are a swizzle of it.
     Value swizzle = scalars[0];
     for (unsigned i = 1; i < count; ++i) {
         if (scalars[i].index() != swizzle.index())
@@ -83,7 +89,7 @@ Value Builder::vec(Values parts) {
     return swizzle;
 }
 
-// A swizzle of a vec becomes just the parts that it reads, so that the others can die.
+// Replaces a swizzle of a vec by just the parts that it reads, so that the other parts can become dead.
 Value Builder::resolve(Value value) {
     const Instr& instr = shader_.def(value);
     if (instr.op != Op::vec || value == Value(value.index(), instr.components))
@@ -118,7 +124,8 @@ Value Builder::build_alu(Op op, AluSources sources, unsigned result_bits) {
     if (shader_.form.simplify) {
         if (constants == low_mask(op_info.source_count))
             return fold(op, sources, components, result_bits);
-        // One order for both spellings: a constant second, otherwise the older value first.
+        // Give a + b and b + a one form, so that they are numbered alike: a constant second, otherwise the older value
+        // first.
         const bool swap = (constants & 3) == 0 ? sources[0].bits() > sources[1].bits() : (constants & 3) == 1;
         if (swap && op_info.has(trait::commutative))
             std::swap(sources[0], sources[1]);
@@ -130,6 +137,7 @@ Value Builder::build_alu(Op op, AluSources sources, unsigned result_bits) {
                 return simpler.components() == components ? simpler : simpler.splat(components);
         }
     }
+    // fsub is always expanded, so that the rules need only know about fadd.
     if (op == Op::fsub || shader_.form.lowered.has(op))
         if (const Value expanded = apply_expansions(*this, op, sources.data(), result_bits))
             return expanded.components() == components ? expanded : expanded.splat(components);
@@ -263,7 +271,8 @@ Value Builder::copy_verbatim(const Instr& model, std::span<Value> sources) {
     return add_numbered(model, sources, no_instr);
 }
 
-// An equal instruction can stand in for this one only if its index is above the one returned.
+// An equal instruction can stand in for this one only if it comes after the one returned. A load must not reach back
+// past a write to its memory, nor a subgroup operation past a change in the active lanes.
 InstrId Builder::oldest_reusable(const Instr& instr) const {
     if (instr.has(trait::convergent))
         return block_start_;
@@ -286,6 +295,7 @@ Value Builder::add_numbered(const Instr& instr, Values sources, InstrId oldest) 
     ValueTable::Slot& slot = table_.find(shader_, instr, sources);
     if (slot.index > oldest && table_.is_visible(slot)) {
         Instr& earlier = shader_.instrs[slot.index];
+        // The instruction now serves both users, so it is exact if either is, and relaxed only if both are.
         earlier.flags = (earlier.flags | (instr.flags & flag::exact)) & (instr.flags | ~flag::relaxed);
     } else {
         table_.fill(slot, append(instr, sources), !instr.is_constant_or_undef());

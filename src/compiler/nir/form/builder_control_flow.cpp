@@ -45,7 +45,7 @@ void Builder::split_edge_values(Values values, std::vector<Value>& out) {
     }
 }
 
-// Undoes split_edge_values() on phis_.
+// Puts phis_ back into the shapes that the caller passed, which undoes split_edge_values().
 Values Builder::regroup(Values shapes) {
     if (shapes.size() == phis_.size())
         return phis_;
@@ -110,6 +110,7 @@ void Builder::begin_if(Value condition, Hint hint) {
         return;
     Construct& construct = constructs_.back();
     condition = resolve(condition);
+    // With a known condition no markers are made, and nothing is added for the branch that cannot run.
     if (shader_.form.simplify && shader_.def(condition).is_constant_or_undef()) {
         construct.condition = shader_.def(condition).constant_bits() != 0;
         reachable_ = *construct.condition;
@@ -184,7 +185,8 @@ Values Builder::begin_loop(Values initial, Hint hint) {
     const InstrId marker = add_marker(Op::loop, edge_values_);
     shader_.instrs[marker].imm[1] = uint32_t(hint);
     constructs_.back().marker = marker;
-    // A write further down the loop comes before every read in its next turn.
+    // A write further down the loop comes before every read in the next iteration, so no load from before the loop may
+    // be reused in it.
     last_write_.fill(marker);
     table_.open_region();
     phis_.clear();

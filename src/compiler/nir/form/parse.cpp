@@ -1,4 +1,6 @@
-// Reads nir's text form just as it is written: nothing is folded, so that a test sees only what its passes do.
+// Reads nir's text form just as it is written. It does not go through the builder, so nothing is folded and a test sees
+// only what its passes do. The text is untrusted: the parser links the markers, and leaves every other check to the
+// validator.
 #include <algorithm>
 #include <unordered_map>
 
@@ -58,9 +60,10 @@ public:
     }
 
 private:
+    // An if, loop or block that has not ended yet.
     struct Open {
-        uint32_t start;
-        uint32_t last_marker;
+        InstrId start;
+        InstrId last_marker;
         InstrId loop;
         bool exited = false;
     };
@@ -127,8 +130,8 @@ private:
             const std::string_view words = immediate_words(key);
             if (key == "reduction") {
                 const std::optional<Op> op = find_op(value);
-                if (!op || !info(*op).has(trait::commutative))
-                    reject("a commutative opcode", value);
+                if (!op || !info(*op).has(trait::reduction))
+                    reject("an opcode that can reduce", value);
                 instr.imm[i] = uint32_t(*op);
             } else if (words.empty()) {
                 instr.imm[i] = parse_word32(value);
@@ -142,7 +145,7 @@ private:
         reject("one of this opcode's keys", key);
     }
 
-    uint32_t look_up(std::string_view label) const {
+    InstrId look_up(std::string_view label) const {
         const auto found = labels_.find(std::string(label));
         if (found == labels_.end())
             reject("a name that is defined above", label);
@@ -186,7 +189,7 @@ private:
         }
         instr.imm[0] = uint32_t(bits);
         instr.imm[1] = uint32_t(bits >> 32);
-        uint32_t& index =
+        InstrId& index =
             literals_[fmt::format("{} {} {} {}", instr.info().name, instr.bit_size, instr.imm[0], instr.imm[1])];
         if (index == 0)
             index = append(instr, {});
@@ -195,7 +198,7 @@ private:
 
     // Fills in what the text leaves implicit: partners, and whether a region falls through.
     void link_structure(Instr& instr) {
-        const InstrId index = shader_.size();
+        const InstrId index = shader_.end_id();
         const InstrId loop = open_.empty() ? no_instr : open_.back().loop;
         if (instr.op == Op::phi) {
             instr.imm[0] = shader_[index - 1].op == Op::phi ? shader_[index - 1].partner() : index - 1;
@@ -204,7 +207,7 @@ private:
         } else if (instr.op == Op::break_ || instr.op == Op::leave) {
             instr.imm[0] = instr.op == Op::break_ ? loop : instr.partner();
             const auto target = std::lower_bound(open_.begin(), open_.end(), instr.partner(),
-                                                 [](const Open& open, uint32_t start) { return open.start < start; });
+                                                 [](const Open& open, InstrId start) { return open.start < start; });
             if (target == open_.end() || target->start != instr.partner())
                 fail(ErrorKind::InvalidInput, "this {} is outside what it leaves", instr.info().name);
             target->exited = true;
@@ -215,6 +218,7 @@ private:
     }
 
     void close_region(Instr& instr) {
+        // The text may leave out an empty `else`, but the code always has one.
         if (instr.op == Op::endif && !open_.empty() && shader_[open_.back().last_marker].op == Op::if_) {
             Instr implied;
             implied.op = Op::else_;
@@ -229,7 +233,7 @@ private:
             fail(ErrorKind::InvalidInput, "this {} does not match what is open", instr.info().name);
         Open& open = open_.back();
         shader_.instrs[open.last_marker].imm[0] = shader_.size();
-        open.last_marker = shader_.size();
+        open.last_marker = shader_.end_id();
         instr.imm[0] = open.start;
         instr.flags |= reachable_ ? 0 : flag::unreached;
         open.exited = open.exited || (reachable_ && instr.op != Op::endloop);
@@ -238,7 +242,7 @@ private:
             open_.pop_back();
     }
 
-    uint32_t append(Instr instr, const std::vector<Value>& sources) {
+    InstrId append(Instr instr, const std::vector<Value>& sources) {
         if (shader_.size() >= max_instructions || sources.size() >= max_instructions)
             fail(ErrorKind::Limit, "the shader passes the limit of {} instructions", max_instructions);
         instr.first_source = uint32_t(shader_.source_pool.size());
@@ -247,7 +251,7 @@ private:
         shader_.instrs.push_back(instr);
         shader_.ops.add(instr.op);
         text_lines_.push_back(line_);
-        return shader_.size() - 1;
+        return shader_.end_id() - 1;
     }
 
     Shader shader_;
@@ -256,8 +260,8 @@ private:
     bool is_blank_ = true;
     std::vector<uint32_t> text_lines_{0};
     std::vector<Open> open_;
-    std::unordered_map<std::string, uint32_t> labels_;
-    std::unordered_map<std::string, uint32_t> literals_;
+    std::unordered_map<std::string, InstrId> labels_;
+    std::unordered_map<std::string, InstrId> literals_;
 };
 
 } // namespace

@@ -1,4 +1,6 @@
-// Constants and undefs are written where they are used, so the text reads like the code that a back end will make.
+// Prints nir's text form. Constants and undefs are written where they are used, so the text reads like the code that a
+// back end will make. Values are numbered as they are printed, so a test's text does not depend on where constants lie
+// in the array.
 #include <cmath>
 
 #include "compiler/nir/form/text.h"
@@ -15,6 +17,7 @@ std::string print_constant(const Instr& instr) {
         return bits != 0 ? "true" : "false";
     if (instr.bit_size != 32)
         return fmt::format("0x{:x}:{}", bits, instr.bit_size);
+    // A constant has no type, so guess how a reader would like to see it. Small numbers are most likely integers.
     const auto integer = int32_t(bits);
     if (integer >= -65536 && integer <= 1 << 20)
         return std::to_string(integer);
@@ -41,7 +44,7 @@ public:
     }
 
 private:
-    bool is_empty_else(uint32_t index) const {
+    bool is_empty_else(InstrId index) const {
         const Instr& instr = shader_[index];
         return instr.op == Op::else_ && instr.source_count == 0 && instr.partner() == index + 1;
     }
@@ -83,7 +86,7 @@ private:
             append_format(out_, " line={}:{}", instr.line.file(), instr.line.line());
     }
 
-    void print_instr(uint32_t index, const Instr& instr) {
+    void print_instr(InstrId index, const Instr& instr) {
         constexpr unsigned max_indent = 40;
         const bool closes =
             instr.op == Op::else_ || instr.op == Op::endif || instr.op == Op::endloop || instr.op == Op::endblock;

@@ -9,6 +9,7 @@
 namespace tepui::nir {
 namespace {
 
+// Leaves the shader empty, with room for a little more than it had, so that the copy rarely has to grow.
 Code take_code(Shader& shader) {
     Code code = std::exchange<Code>(shader, Code{});
     shader.instrs.reserve(code.size() + code.size() / 8 + 16);
@@ -83,6 +84,7 @@ void Rewriter::visit(InstrId index, const Instr& instr) {
     const InstrId next = b.shader().end_id();
     const Value result = b.copy(instr, translate_sources(instr));
     map(index, result);
+    // An older value has taken its place, which the rules may see differently.
     if (result.index() < next) {
         unchanged_levels_[index] = 0;
     } else if (instr.has(trait::alu) && b.shader().def(result).op == instr.op) {
@@ -92,7 +94,8 @@ void Rewriter::visit(InstrId index, const Instr& instr) {
     }
 }
 
-// Most instructions are far from any change, and the rules would find nothing new in them.
+// The fast path. Most instructions are far from anything that the pass has changed, so the rules would find nothing new
+// in them.
 bool Rewriter::copy_verbatim(InstrId index, const Instr& instr) {
     if (instr.components != 1 || !old.is_simplified || b.shader().form.lowered.has(instr.op) || !b.reachable())
         return false;
@@ -115,6 +118,7 @@ Value Rewriter::translate_slowly(Value old_value) {
     if (!old_value)
         return {};
     Value& mapped = map_[old_value.index()];
+    // Constants and undefs are copied when they are first used, so unused ones vanish.
     if (!mapped) {
         const Instr& instr = old.def(old_value);
         TEPUI_CHECK(instr.is_constant_or_undef() || !b.reachable() || tolerates_unmapped_);
@@ -174,6 +178,7 @@ void Rewriter::copy_range(InstrId first, InstrId end) {
             if (!visit_jump(index, instr))
                 b.emit_break(translate_edge(old[instr.partner()].partner(), instr));
         } else {
+            // The rest of the range is queued first, so that it is copied after the construct.
             enqueue_range(old.end_of(index) + 1, end);
             if (!visit_construct(index, instr))
                 copy_construct(index);

@@ -1,4 +1,5 @@
-// Each header line is a keyword and `key=value` pairs. One list of a record's keys serves both directions.
+// The header of nir's text form describes the shader's interface. Each line is a keyword and `key=value` pairs. One
+// list_keys() for each kind of record serves both printing and parsing, so the two cannot drift apart.
 #include "compiler/nir/form/text_header.h"
 
 #include <algorithm>

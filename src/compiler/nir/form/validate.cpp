@@ -1,3 +1,5 @@
+// One forward walk that stops at the first violation. It also checks parsed text, so it trusts nothing: an index is
+// tested before it is followed.
 #include "compiler/nir/form/validate.h"
 
 #include <algorithm>
@@ -15,18 +17,18 @@ public:
         : shader_(shader), strict_(strictness == Strictness::Strict), visible_until_(shader.size()) {}
 
     std::optional<Violation> run() {
-        for (index_ = 1; index_ < shader_.size() && !violation_; ++index_)
+        for (index_ = first_instr; index_ < shader_.size() && !violation_; ++index_)
             check(shader_[index_]);
-        index_ = shader_.size() - 1;
+        index_ = shader_.end_id() - 1;
         require(open_.empty(), "an if, loop or block does not end");
         return violation_;
     }
 
 private:
     struct Open {
-        uint32_t start;
-        uint32_t region_end;
-        uint32_t loop; // the innermost one
+        InstrId start;
+        InstrId region_end;
+        uint32_t loop; // the position of the innermost loop in open_, plus one
         bool exited = false;
     };
 
@@ -39,7 +41,7 @@ private:
     unsigned bits_of(const Instr& instr, unsigned source) const {
         return shader_.bit_size(shader_.source(instr, source));
     }
-    bool is_op_at(uint32_t index, Op op) const { return index < shader_.size() && shader_[index].op == op; }
+    bool is_op_at(InstrId index, Op op) const { return index < shader_.size() && shader_[index].op == op; }
     bool is_scalar(Value value, unsigned bits) const {
         return value && value.components() == 1 && shader_.bit_size(value) == bits;
     }
@@ -56,7 +58,7 @@ private:
         else
             check_intrinsic(instr);
         const bool everywhere = instr.is_constant_or_undef() || !strict_ || open_.empty();
-        visible_until_[index_] = everywhere ? ~0U : open_.back().region_end;
+        visible_until_[index_] = everywhere ? shader_.end_id() : open_.back().region_end;
     }
 
     bool check_shape(const Instr& instr) {
@@ -175,7 +177,7 @@ private:
     }
 
     void check_edge(const Instr& instr) {
-        const uint32_t marker = shader_.destination(index_);
+        const InstrId marker = shader_.destination(index_);
         if (!require(instr.source_count == (reachable_ ? shader_.phi_count(marker) : 0),
                      "it needs a value for each phi"))
             return;
@@ -213,7 +215,7 @@ private:
 
     void check_jump(const Instr& instr) {
         const auto target = std::lower_bound(open_.begin(), open_.end(), instr.partner(),
-                                             [](const Open& open, uint32_t start) { return open.start < start; });
+                                             [](const Open& open, InstrId start) { return open.start < start; });
         const bool encloses = target != open_.end() && target->start == instr.partner();
         if (!require(encloses && (instr.op == Op::leave ? shader_[target->start].op == Op::block
                                                         : target - open_.begin() + 1 == open_.back().loop),
@@ -245,8 +247,8 @@ private:
     const Shader& shader_;
     bool strict_;
     bool reachable_ = true;
-    uint32_t index_ = 0;
-    std::vector<uint32_t> visible_until_;
+    InstrId index_;
+    std::vector<InstrId> visible_until_; // the end of the region that defines each value
     std::vector<Open> open_;
     std::optional<Violation> violation_;
 };

@@ -17,6 +17,7 @@ bool ValueTable::is_same(const Code& code, const Instr& stored, const Instr& ins
            std::equal(sources.begin(), sources.end(), code.sources(stored).begin());
 }
 
+// Expired entries are kept too. They are overwritten when an equal instruction is built again.
 void ValueTable::grow() {
     std::vector<Slot> larger(slots_.size() * 4);
     const size_t mask = larger.size() - 1;

@@ -1,8 +1,11 @@
-// Wide products, bit counts and exponents from plain 32-bit operations.
+// Builds wide products, bit counts, bit reversal and ldexp from plain 32-bit operations, for targets that lack them.
+// The builder calls these through the expansions of tables/algebraic_rules.py. The integer methods are those of Warren,
+// "Hacker's Delight".
 #include "compiler/nir/optimization/rules.h"
 
 namespace tepui::nir {
 
+// Long multiplication with 16-bit digits.
 Value expand_umul_high(Builder& b, Value x, Value y) {
     const Op multiply = b.shader().form.lowered.has(Op::umul24) ? Op::imul : Op::umul24;
     const auto low = [&](Value value) { return b.iand(value, b.u32(0xffff)); };
@@ -21,6 +24,7 @@ Value expand_umul_high(Builder& b, Value x, Value y) {
     return b.iadd(top, high(second));
 }
 
+// Adds neighbouring fields of 1, 2 and 4 bits. The multiplication then sums the four bytes into the top one.
 Value expand_bit_count(Builder& b, Value x) {
     const auto field = [&](Value value, uint32_t shift, uint32_t mask) {
         const Value shifted = b.ushr(value, b.u32(shift));
@@ -34,6 +38,7 @@ Value expand_bit_count(Builder& b, Value x) {
     return b.ushr(total, b.u32(24));
 }
 
+// Swaps the halves, then the bytes within each half, and so on down to single bits.
 Value expand_bit_reverse(Builder& b, Value x) {
     x = b.uror(x, b.u32(16));
     uint32_t mask = 0x00ff00ff;
@@ -55,6 +60,7 @@ Value expand_ldexp(Builder& b, Value x, Value exponent) {
     exponent = b.imax(exponent, b.u32(uint32_t(-252)));
     exponent = b.imin(exponent, b.u32(254));
     const Value half = b.ishr(exponent, b.u32(1));
+    // The two factors must not be regrouped into one, which could overflow.
     const uint8_t outer_flags = b.alu_flags;
     b.alu_flags |= flag::exact;
     const Value scaled = b.fmul(x, power_of_two(half));

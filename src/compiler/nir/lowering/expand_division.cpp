@@ -17,7 +17,7 @@ struct Division {
 };
 
 Division divide_unsigned(Builder& b, Value dividend, Value divisor) {
-    // Two steps below 2^32, which leaves room for the errors of the conversion and the reciprocal.
+    // The scale is two floats below 2^32, which leaves room for the errors of the conversion and the reciprocal.
     const Value reciprocal = b.frcp(b.u2f(divisor));
     Value inverse = b.f2u(b.fmul(reciprocal, b.f32(0x1.fffffcp31F)));
     const Value error = b.imul(b.ineg(divisor), inverse);
@@ -38,6 +38,8 @@ Value unsigned_quotient_by_constant(Builder& b, Value dividend, uint32_t divisor
     if (std::has_single_bit(divisor))
         return b.ushr(dividend, b.u32(std::countr_zero(divisor)));
     const unsigned divisor_bits = std::bit_width(divisor);
+    // Look for the smallest shift at which the error of the rounded-up reciprocal cannot change any quotient. A
+    // dividend of few bits may get by with a plain multiplication.
     for (unsigned shift = 0; shift < dividend_bits + divisor_bits && shift < 64; ++shift) {
         const uint64_t multiplier = (uint64_t{1} << shift) / divisor + 1;
         const uint64_t excess = multiplier * divisor - (uint64_t{1} << shift);
@@ -66,7 +68,7 @@ unsigned significant_bits(const RuleMatcher& m, Value value) {
     return shifted ? 32 - (m.u32(operand) & 31) : std::bit_width(m.u32(operand) | 1);
 }
 
-// Gives a result for magnitudes the sign that `op` asks for.
+// Turns the division of two magnitudes into the signed result that `op` asks for.
 Value apply_signs(Builder& b, Op op, const Division& magnitudes, Value dividend, Value divisor) {
     const Value sign = b.ishr(op == Op::idiv ? b.ixor(dividend, divisor) : dividend, b.u32(31));
     const Value result = b.isub(b.ixor(op == Op::idiv ? magnitudes.quotient : magnitudes.remainder, sign), sign);

@@ -24,6 +24,8 @@ Halves Int64Math::wide_product(Value x, Value y) {
     return {b.imul(x, y), b.umul_high(x, y)};
 }
 
+// The upper 64 bits of the 128-bit product. A negative operand, read as unsigned, is 2^64 too large, which adds the
+// other operand to them.
 Halves Int64Math::multiply_high(Halves x, Halves y, bool is_signed) {
     const Value zero = b.u32(0), lowest = b.umul_high(x.low, y.low);
     const Halves first = add(wide_product(x.high, y.low), {lowest, zero});
@@ -56,7 +58,7 @@ Value Int64Math::less(Op op, Halves x, Halves y) {
     return b.ior(by_high, b.iand(b.ieq(x.high, y.high), by_low));
 }
 
-// A 32-bit division if both fit, as indices do. Otherwise long division, a bit in each turn of a loop.
+// A 32-bit division if both fit, as indices do. Otherwise long division, one bit in each iteration of a loop.
 Int64Math::Division Int64Math::divide(Halves x, Halves y) {
     const Value zero = b.u32(0), one = b.u32(1);
     b.begin_if(b.ieq(b.ior(x.high, y.high), zero));
@@ -65,8 +67,8 @@ Int64Math::Division Int64Math::divide(Halves x, Halves y) {
     // The dividend leaves `bits` at the top as the quotient enters at the bottom.
     const Values phis = b.begin_loop(std::array{x.low, x.high, zero, zero, zero}, Hint::Keep);
     Halves bits{phis[0], phis[1]}, remainder{phis[2], phis[3]};
-    const Value turn = phis[4];
-    b.break_if(b.uge(turn, b.u32(64)), std::array{bits.low, bits.high, remainder.low, remainder.high});
+    const Value step = phis[4];
+    b.break_if(b.uge(step, b.u32(64)), std::array{bits.low, bits.high, remainder.low, remainder.high});
     const Value overflows = is_negative(remainder);
     remainder = shift(Op::ishl, remainder, one);
     remainder.low = b.ior(remainder.low, b.ushr(bits.high, b.u32(31)));
@@ -74,7 +76,7 @@ Int64Math::Division Int64Math::divide(Halves x, Halves y) {
     remainder = select(fits, subtract(remainder, y), remainder);
     bits = shift(Op::ishl, bits, one);
     bits.low = b.ior(bits.low, b.b2i(fits));
-    const Values exit = b.end_loop(std::array{bits.low, bits.high, remainder.low, remainder.high, b.iadd(turn, one)});
+    const Values exit = b.end_loop(std::array{bits.low, bits.high, remainder.low, remainder.high, b.iadd(step, one)});
 
     const std::array long_result =
         exit.empty() ? std::array{zero, zero, zero, zero} : std::array{exit[0], exit[1], exit[2], exit[3]};
@@ -91,7 +93,7 @@ Halves Int64Math::divide_signed(Op op, Halves x, Halves y) {
     const Halves remainder = negate_if(is_negative(x), division.remainder);
     if (op == Op::irem)
         return remainder;
-    const Value wraps = b.iand(signs_differ, measure(Op::ine, remainder, constant(0)));
+    const Value wraps = b.iand(signs_differ, compare_or_count(Op::ine, remainder, constant(0)));
     return select(wraps, add(remainder, y), remainder);
 }
 
@@ -107,7 +109,7 @@ Halves Int64Math::arithmetic(Op op, Halves x, Halves y) {
     case Op::iabs: return negate_if(is_negative(x), x);
     case Op::isign: {
         const Value sign = b.ishr(x.high, b.u32(31));
-        return {b.ior(sign, b.b2i(measure(Op::ine, x, constant(0)))), sign};
+        return {b.ior(sign, b.b2i(compare_or_count(Op::ine, x, constant(0)))), sign};
     }
     case Op::imul: {
         const Halves low = wide_product(x.low, y.low);
@@ -131,7 +133,7 @@ Halves Int64Math::arithmetic(Op op, Halves x, Halves y) {
     }
 }
 
-Value Int64Math::measure(Op op, Halves x, Halves y) {
+Value Int64Math::compare_or_count(Op op, Halves x, Halves y) {
     const bool counts = op == Op::bit_count || op == Op::find_lsb || op == Op::ufind_msb;
     const bool by_halves = counts || op == Op::ieq || op == Op::ine;
     const Halves each = by_halves ? Halves{b.alu(op, x.low, y.low), b.alu(op, x.high, y.high)} : x;
@@ -143,7 +145,7 @@ Value Int64Math::measure(Op op, Halves x, Halves y) {
     case Op::ufind_msb: return b.imax(each.low, b.ior(each.high, b.u32(32)));
     case Op::ifind_msb: {
         const Value sign = b.ishr(x.high, b.u32(31));
-        return measure(Op::ufind_msb, arithmetic(Op::ixor, x, {sign, sign}), {});
+        return compare_or_count(Op::ufind_msb, arithmetic(Op::ixor, x, {sign, sign}), {});
     }
     case Op::ilt:
     case Op::ult: return less(op, x, y);
@@ -151,7 +153,8 @@ Value Int64Math::measure(Op op, Halves x, Halves y) {
     }
 }
 
-// Converts the top 32 significant bits, with the lowest set if any below it is, which rounds as the whole would.
+// Converts the top 32 significant bits. The lowest of them is set if any dropped bit was (a sticky bit), so they round
+// as the whole number would.
 Value Int64Math::to_float(Halves x, bool is_signed) {
     const Halves magnitude = is_signed ? negate_if(is_negative(x), x) : x;
     const Value dropped = b.iadd(b.ufind_msb(magnitude.high), b.u32(1));

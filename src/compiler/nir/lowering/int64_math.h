@@ -20,7 +20,7 @@ public:
     // An operation from 64 bits to 64 bits. `y` is absent for one source, and a shift's count is y.low.
     Halves arithmetic(Op op, Halves x, Halves y = {});
     // An operation from 64 bits to a boolean or to a 32-bit count.
-    Value measure(Op op, Halves x, Halves y);
+    Value compare_or_count(Op op, Halves x, Halves y);
     Value to_float(Halves x, bool is_signed);
     Halves from_float(Value x, bool is_signed);
 

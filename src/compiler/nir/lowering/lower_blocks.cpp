@@ -1,4 +1,6 @@
-// Replaces `block` and `leave` by plain ifs, breaks and flag variables. promote_variables() must follow.
+// Replaces `block` and `leave`, which stand for early returns, `continue` and `switch`, by plain ifs, breaks and flag
+// variables. Back ends then only meet control flow that lane masks can follow. It is one copy of the shader, and
+// promote_variables() must follow to reach the strict form.
 //
 // A leave sets the flag of every block that it leaves, and jumps no further than the innermost loop or block: out of a
 // loop by `break`, and to the end of a block by having the rest of each region skipped. Where one branch of an `if`
@@ -7,6 +9,7 @@
 // That nests one level deeper for each leave, and each level costs a lane mask or a place on a stack. So a block with
 // many leaves becomes a loop that runs once, and they become its breaks.
 #include <algorithm>
+#include <map>
 
 #include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
@@ -27,10 +30,11 @@ public:
 private:
     enum Action : uint8_t { CloseRegion, Else, EndIf, EndLoop, EndBlock, StoreEdge, LoadPhis };
 
+    // A loop or block around the code being copied.
     struct Exit {
         InstrId marker; // of the loop or block
-        uint32_t flag; // a block's own; a loop has that of the block around it
-        uint32_t break_flag = 0; // of a block that has become a loop: set by a break of the loop around it
+        VariableId flag; // a block's own; a loop has that of the block around it
+        VariableId break_flag = {}; // of a block that has become a loop: set by a break of the loop around it
     };
 
     void find_leaves() {
@@ -64,15 +68,15 @@ private:
         }
     }
 
+    // Whether a leave inside this construct jumps to a block outside it.
     bool is_left_early(InstrId start) const { return outermost_left_[start] < start; }
     bool gains_breaks(InstrId loop) const { return is_left_early(loop) || is_crossed_[loop]; }
     bool becomes_loop(InstrId block) const { return may_add_loops_ && leaves_[block] > most_nested_leaves; }
     bool in_block() const {
         return !exits_.empty() && old[exits_.back().marker].op == Op::block && !becomes_loop(exits_.back().marker);
     }
-    Value first_element() { return b.u32(0); }
 
-    // Ifs that hold the rest of a region are opened along the way, and all end with it.
+    // Copying a region may open ifs that hold the rest of it. They all end with the region.
     void enqueue_region(InstrId first, InstrId end) {
         open_ifs_.push_back(0);
         enqueue_step(first, CloseRegion);
@@ -92,18 +96,14 @@ private:
     }
 
     void begin_block(InstrId index) {
-        exits_.push_back({index, add_flag(), is_crossed_[index] ? add_flag() : 0});
+        exits_.push_back({index, add_flag(), is_crossed_[index] ? add_flag() : VariableId()});
         if (becomes_loop(index))
             b.begin_loop({});
         enqueue_step(index, EndBlock);
         enqueue_region(index + 1, old[index].partner());
     }
 
-    uint32_t add_flag() {
-        const uint32_t flag = b.shader().add_variable({.bit_size = 1});
-        b.store_var(flag, first_element(), b.boolean(false));
-        return flag;
-    }
+    VariableId add_flag() { return b.add_local(b.boolean(false)); }
 
     void end_block(InstrId index) {
         const Exit block = exits_.back();
@@ -114,7 +114,7 @@ private:
             b.end_loop();
         }
         if (is_crossed_[index]) {
-            b.begin_if(b.load_var(block.break_flag, first_element()));
+            b.begin_if(b.load_local(block.break_flag));
             break_from_loop();
             b.end_if();
         }
@@ -128,12 +128,12 @@ private:
             return old[e.marker].op == Op::loop || becomes_loop(e.marker);
         });
         if (old[exit->marker].op == Op::block)
-            b.store_var(exit->break_flag, first_element(), b.boolean(true));
+            b.store_local(exit->break_flag, b.boolean(true));
         b.emit_break();
     }
 
     void begin_loop(InstrId index) {
-        exits_.push_back({index, exits_.empty() ? 0 : exits_.back().flag});
+        exits_.push_back({index, exits_.empty() ? VariableId() : exits_.back().flag});
         enqueue_step(index, EndLoop);
         if (!gains_breaks(index)) {
             copy_construct(index);
@@ -207,8 +207,9 @@ private:
         }
     }
 
+    // Follows a construct that a leave may have cut short.
     void skip_rest_if_left() {
-        const Value left = b.load_var(exits_.back().flag, first_element());
+        const Value left = b.load_local(exits_.back().flag);
         if (in_block()) {
             b.begin_if(b.inot(left));
             ++open_ifs_.back();
@@ -227,39 +228,40 @@ private:
         }
         for (auto exit = exits_.rbegin(); exit != exits_.rend() && exit->marker >= jump.partner(); ++exit)
             if (old[exit->marker].op == Op::block)
-                b.store_var(exit->flag, first_element(), b.boolean(true));
+                b.store_local(exit->flag, b.boolean(true));
         if (!in_block())
             b.emit_break();
         return true;
     }
 
-    uint32_t phi_variable(InstrId phi) {
-        phi_variables_.resize(old.size());
-        if (phi_variables_[phi] == 0)
-            phi_variables_[phi] = 1 + b.shader().add_variable({old[phi].name, old[phi].components, old[phi].bit_size});
-        return phi_variables_[phi] - 1;
+    VariableId phi_variable(InstrId phi) {
+        const auto [entry, is_new] = phi_variables_.try_emplace(phi);
+        if (is_new)
+            entry->second = b.shader().add_variable({old[phi].name, old[phi].components, old[phi].bit_size});
+        return entry->second;
     }
 
+    // Where the control flow changes shape, phis go through variables, and promotion places them anew.
     void store_edge(InstrId edge) {
         const InstrId first_phi = old.destination(edge) + 1;
         for (uint32_t i = 0; i < old[edge].source_count; ++i)
             if (is_live(first_phi + i))
-                b.store_var(phi_variable(first_phi + i), first_element(), translate(old.source(old[edge], i)));
+                b.store_local(phi_variable(first_phi + i), translate(old.source(old[edge], i)));
     }
 
     void load_phis(InstrId marker) {
-        for (InstrId phi = marker + 1; phi < old.size() && old[phi].op == Op::phi; ++phi)
+        for (const InstrId phi : old.phis(marker))
             if (is_live(phi))
-                map(phi, b.load_var(phi_variable(phi), first_element()));
+                map(phi, b.load_local(phi_variable(phi)));
     }
 
     std::vector<InstrId> outermost_left_; // for each construct, the first block that a leave inside it names
     std::vector<uint32_t> leaves_; // for each block, how many name it
     std::vector<bool> is_crossed_; // see find_crossing_breaks()
     bool may_add_loops_;
-    std::vector<uint32_t> phi_variables_; // plus one
+    std::map<InstrId, VariableId> phi_variables_;
     std::vector<Exit> exits_;
-    std::vector<uint32_t> open_ifs_; // for each region
+    std::vector<uint32_t> open_ifs_; // for each open region, how many ifs end with it
 };
 
 } // namespace

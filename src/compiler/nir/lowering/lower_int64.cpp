@@ -1,10 +1,13 @@
-// Each 64-bit result becomes a pack_64 of two halves. Its users unpack it again, which the builder folds away, so the
-// packs die, except those that are addresses.
+// Lowers 64-bit integers to pairs of 32-bit words, since no target has 64-bit ALUs for all of them.
+//
+// Each 64-bit result becomes a pack_64 of its two halves. Its users unpack it again and the builder folds that away, so
+// the packs die. Accesses, variables and phis are split in two as well. The pass needs a scalar shader, and leaves 64
+// bits only in the addresses of global accesses. It is one copy of the shader.
 #include <algorithm>
 
+#include "compiler/nir/form/evaluate.h"
 #include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/lowering/int64_math.h"
-#include "compiler/nir/lowering/lower_subgroups.h"
 #include "compiler/nir/lowering/lower_types.h"
 #include "compiler/nir/passes.h"
 
@@ -72,11 +75,13 @@ private:
             const Value low = b.convert(instr.op, s[0], 32);
             return join({low, instr.op == Op::i2i ? b.ishr(low, b.u32(31)) : b.u32(0)});
         }
-        default: return instr.bit_size == 64 ? join(math_.arithmetic(instr.op, x, y)) : math_.measure(instr.op, x, y);
+        default:
+            return instr.bit_size == 64 ? join(math_.arithmetic(instr.op, x, y))
+                                        : math_.compare_or_count(instr.op, x, y);
         }
     }
 
-    // A pair of words for each component.
+    // A load or store becomes one of two words for each component.
     Value access(Instr instr, std::array<Value, 4> s) {
         const OpInfo& op = instr.info();
         const Value offset = s[op.offset_source], stored = op.value_source >= 0 ? s[op.value_source] : Value();
@@ -98,7 +103,7 @@ private:
     }
 
     Value access_variable(const Instr& instr, const std::array<Value, 4>& s) {
-        const uint32_t low = instr.variable(), high = high_variables_[low];
+        const VariableId low = instr.variable(), high = high_variables_[low];
         if (instr.op == Op::load_var)
             return join({b.load_var(low, s[0]), b.load_var(high, s[0])});
         std::array<Value, 4> lows, highs;
@@ -135,7 +140,7 @@ private:
     }
 
     Int64Math math_;
-    std::vector<uint32_t> high_variables_;
+    std::vector<VariableId> high_variables_; // a 64-bit variable keeps its low halves, and this one gets the high ones
 };
 
 } // namespace
@@ -145,6 +150,7 @@ void lower_int64(Shader& shader) {
                      [](const Instr& instr) { return instr.bit_size == 64; }))
         return;
     TEPUI_CHECK(shader.form.scalar);
+    // This tells the builder to give each 64-bit value two phis.
     shader.form.lowered.add(Op::phi);
     Int64Lowering(shader).run();
     remove_dead_code(shader);

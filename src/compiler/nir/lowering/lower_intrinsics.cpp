@@ -1,4 +1,5 @@
-// Small lowerings that several back ends share.
+// Small lowerings that several back ends share, for hardware that has no projective lookups, or only one of the two
+// ways to number the invocations of a workgroup. Each is one copy of the shader, and only if the instruction occurs.
 #include <algorithm>
 #include <bit>
 #include <utility>

@@ -1,5 +1,8 @@
-// Loads stay in straight-line code, where their latency can be hidden: the offset is chosen before the load and the
-// result after it. Since the offset itself is safe, later passes may move such a load anywhere. Writes get a branch.
+// Checks each access to a buffer against the buffer's size, in one copy of the shader.
+//
+// Loads stay in straight-line code, where their latency can be hidden: one select makes the offset safe before the
+// load, and another zeroes the result after it. Since the offset itself is safe, later passes may move such a load
+// anywhere. Stores and atomics get a branch.
 #include "compiler/nir/lowering/lower_robust_access.h"
 
 #include <algorithm>

@@ -1,4 +1,9 @@
-// Where the offset's low two bits are known, the components share words. Otherwise each finds its own at run time.
+// Makes 8- and 16-bit loads and stores out of whole words, for memory that the hardware can only address by words.
+//
+// A load reads the word and shifts its field down. A store cannot read, merge and write back, since another invocation
+// may own the rest of the word, so it clears and sets its field with two atomics. Where the offset's low two bits are
+// known, the components of a vector share words; otherwise each finds its own at run time. The pass runs before
+// lower_small_types(), while the types still show the widths, and is one analysis and one copy.
 #include <algorithm>
 
 #include "compiler/nir/analysis/linear_offset.h"
@@ -17,6 +22,7 @@ public:
         : Rewriter(shader), first_bytes_(std::move(first_bytes)) {}
 
 private:
+    // Where a component lies: the offset of its word, and its first bit there. Shifts take their count modulo 32.
     struct Field {
         Value word_offset;
         Value shift;

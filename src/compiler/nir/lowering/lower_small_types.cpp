@@ -1,8 +1,14 @@
+// Lowers 8- and 16-bit values to 32-bit registers and operations. It needs a scalar shader after lower_int64(), and
+// leaves narrow types only on scalar accesses and, with HalfFloats::Native, on basic float arithmetic. It is one copy
+// of the shader.
+//
 // A narrow value lives in the low bits of a word whose other bits are arbitrary, so sums, products and bit operations
 // cost nothing extra. An operation that depends on the other bits extends its sources first.
 //
-// A packed 16-bit float is unpacked for each operation and packed after it, which rounds as the narrow operation would.
-// A native one is cut from its word and widened again, and between two operations the builder folds both away.
+// With HalfFloats::Packed, a 16-bit float is unpacked for each operation and packed after it, which rounds as the
+// narrow operation would. Two like operations share one pack_half, which a back end can select as one packed
+// instruction. With HalfFloats::Native, it is cut from its word and widened again, and between two operations the
+// builder folds both away.
 #include <algorithm>
 #include <utility>
 
@@ -14,8 +20,9 @@ namespace tepui::nir {
 namespace {
 
 bool needs_only_low_bits(Op op) {
-    return op == Op::iadd || op == Op::isub || op == Op::imul || op == Op::ineg || op == Op::inot || op == Op::iand ||
-           op == Op::ior || op == Op::ixor || op == Op::ishl || op == Op::bcsel;
+    static const OpSet ops{Op::iadd, Op::isub, Op::imul, Op::ineg, Op::inot,
+                           Op::iand, Op::ior,  Op::ixor, Op::ishl, Op::bcsel};
+    return ops.has(op);
 }
 
 // lower_int64() has already run, so an address is added to by halves.
@@ -68,11 +75,12 @@ public:
     }
 
 private:
-    enum class PhiForm : uint8_t { Word, Half, Pair }; // the last holds the next phi too, in its high half
+    // How a phi holds a 16-bit float: in a word, in 16 bits, or in a word whose high half stands for the next phi.
+    enum class PhiForm : uint8_t { Word, Half, Pair };
 
-    // The last operation with some opcode, if it has a word to itself.
+    // The last operation with some opcode, if the high half of its result word is still free.
     struct Unpaired {
-        uint32_t index = 0;
+        InstrId index;
         std::array<Value, 4> sources;
         Value result;
     };
@@ -83,8 +91,8 @@ private:
         return narrow_bits(old_value) == 16 && makes_float(old.def(old_value));
     }
 
-    // The phis that this instruction feeds with floats, or reads as floats.
-    void find_half_phis(uint32_t index) {
+    // A phi keeps its 16 bits if this instruction feeds it a 16-bit float, or reads it as one.
+    void find_half_phis(InstrId index) {
         const Instr& instr = old[index];
         const bool is_edge = instr.has(trait::control) && instr.op != Op::if_;
         for (unsigned i = 0; i < instr.source_count && (is_edge || instr.has(trait::alu)); ++i) {
@@ -97,8 +105,9 @@ private:
         }
     }
 
-    // Neighbours whose next values come from neighbouring operations of one kind, as a vector's components do.
-    void find_phi_pairs(uint32_t loop) {
+    // Pairs neighbouring phis whose next values come from nearby operations of one kind, as a vector's components do. A
+    // packed accumulator then stays packed round the loop.
+    void find_phi_pairs(InstrId loop) {
         constexpr uint32_t reach = 4;
         const Instr& back_edge = old[old[loop].partner()];
         const auto may_pair = [&](uint32_t position) {
@@ -115,10 +124,12 @@ private:
         }
     }
 
-    void keep_pairs_at_exit(uint32_t jump) {
+    // A pair that leaves its loop stays a pair in the phis after the loop.
+    void keep_pairs_at_exit(InstrId jump) {
         const Values sources = old.sources(old[jump]);
-        const auto is_free = [&](uint32_t phi) { return is_live(phi) && phi_forms_[phi] == PhiForm::Word; };
-        for (uint32_t i = 0, phi = old.destination(jump) + 1; i + 1 < sources.size(); ++i, ++phi) {
+        const auto is_free = [&](InstrId phi) { return is_live(phi) && phi_forms_[phi] == PhiForm::Word; };
+        for (uint32_t i = 0; i + 1 < sources.size(); ++i) {
+            const InstrId phi = old.destination(jump) + 1 + i;
             if (phi_forms_[sources[i].index()] == PhiForm::Pair && sources[i + 1].index() == sources[i].index() + 1 &&
                 narrow_bits(sources[i + 1]) == 16 && is_free(phi) && is_free(phi + 1)) {
                 phi_forms_[phi] = PhiForm::Pair;
@@ -179,6 +190,7 @@ private:
         return is_clean ? word : b.iand(word, b.u32(uint32_t(low_mask(bits))));
     }
 
+    // The value as a 32-bit number of that type.
     Value extend(Value old_value, BaseType type, unsigned depth = 0) {
         const Value word = translate(old_value);
         const unsigned bits = narrow_bits(old_value);
@@ -203,7 +215,7 @@ private:
     }
 
     // Nothing if the operation has to be widened.
-    Value compute_on_halves(uint32_t index, const Instr& instr) {
+    Value compute_on_halves(InstrId index, const Instr& instr) {
         const Values sources = old.sources(instr);
         if (instr.op == Op::bcsel && narrow_bits_[index] == 16 &&
             (is_widened_half(sources[1]) || is_widened_half(sources[2]))) {
@@ -222,7 +234,7 @@ private:
     }
 
     // Gives the result the high half of a word whose low half is the like operation before it, where there is one.
-    Value pack_result(uint32_t index, const Instr& instr, const std::array<Value, 4>& sources, Value result) {
+    Value pack_result(InstrId index, const Instr& instr, const std::array<Value, 4>& sources, Value result) {
         Unpaired& last = unpaired_[unsigned(instr.op)];
         bool pairs = last.index > block_starts_[index] && !instr.info().converts;
         for (unsigned i = 0; i < instr.source_count; ++i)
@@ -232,11 +244,11 @@ private:
             return narrow_float(result);
         }
         const Value word = b.pack_half(last.result, result);
-        map(std::exchange(last.index, 0), word);
+        map(std::exchange(last.index, no_instr), word);
         return b.ushr(word, b.u32(16));
     }
 
-    Value compute(uint32_t index, const Instr& instr) {
+    Value compute(InstrId index, const Instr& instr) {
         if (const Value result = native_ ? compute_on_halves(index, instr) : Value())
             return result;
         const OpInfo& op = instr.info();
@@ -262,7 +274,7 @@ private:
         return native_ ? narrow_float(result) : pack_result(index, instr, s, result);
     }
 
-    void access(uint32_t index, const Instr& instr) {
+    void access(InstrId index, const Instr& instr) {
         const OpInfo& op = instr.info();
         std::array<Value, 4> sources, loaded;
         std::copy_n(translate_sources(instr).begin(), instr.source_count, sources.begin());
@@ -290,7 +302,8 @@ private:
         const Value result = b.copy(instr, std::array{extend(old.source(instr, 0), type)});
         if (type == BaseType::Float)
             return narrow_float(result);
-        // The first lane of an exclusive scan gets the identity, which for these two does not survive truncation.
+        // The first lane of an exclusive scan gets the 32-bit identity. That of imin or imax does not survive
+        // truncation, so it is clamped to the narrow one.
         if (instr.op == Op::exclusive_scan && type == BaseType::Int)
             return b.alu(op, result, b.u32(op == Op::imin ? uint32_t(low_mask(bits - 1)) : ~0U << (bits - 1)));
         return result;

@@ -1,6 +1,7 @@
-// Each lane stores its value and loads the others'. For a reduction the active lanes first fill the subgroup's words
-// with the identity, so that inactive lanes count for nothing. Votes, ballots and elections are reductions too. The
-// cost is linear in the subgroup's size.
+// Subgroup operations through shared memory: each lane stores its value in a word of its own, and loads those of the
+// others. For a reduction the active lanes first fill all of the subgroup's words with the identity, so that inactive
+// lanes count for nothing. Votes, ballots and elections are reductions too. Each operation becomes code that is linear
+// in the subgroup's size.
 #include "compiler/nir/lowering/lower_subgroups.h"
 
 #include "compiler/nir/form/evaluate.h"
@@ -46,6 +47,7 @@ private:
         return b.load_shared(1, 32, word_of(b.iand(lane, b.u32(size_ - 1))), flag::coherent);
     }
 
+    // Whether the value of `lane` is part of this lane's result.
     Value counts(unsigned lane, Op kind, uint32_t cluster_size) {
         const Value other = b.u32(lane);
         if (kind != Op::reduce)

@@ -1,5 +1,9 @@
-// What becomes of an array that is indexed at run time: a table of constants, a chain of selects, or scratch memory.
-// An index out of bounds names some element of the array, and never anything beyond it.
+// Lowers the arrays that promote_variables() had to leave, because they are indexed at run time.
+//
+// lower_indexed_variables() makes an array that only holds constants a table in Interface::constant_data, and a small
+// one a chain of selects with constant indices, which promote_variables() must then turn into values.
+// lower_variables_to_scratch() puts the rest in scratch memory. In all three, an index out of bounds names some element
+// of the array and never anything beyond it. Each pass is one copy of the shader.
 #include <algorithm>
 #include <map>
 
@@ -57,7 +61,7 @@ Value element_offset(Builder& b, const Variable& variable, Value index, uint32_t
     return b.iadd(scaled, b.u32(base));
 }
 
-Value select_element(Builder& b, uint32_t variable, Value index) {
+Value select_element(Builder& b, VariableId variable, Value index) {
     Value result = b.load_var(variable, b.u32(0));
     for (uint32_t element = 1; element < b.shader().variables[variable].length; ++element) {
         const Value position = b.u32(element);
@@ -99,7 +103,8 @@ bool lower_indexed_variables(Shader& shader, const Tuning& tuning) {
         return false;
     constexpr uint32_t kept = ~0U;
     constexpr uint32_t selected = ~1U;
-    std::vector<uint32_t> fates(shader.variables.size(), kept); // or the table's offset
+    std::vector<uint32_t> fates(shader.variables.size(),
+                                kept); // for each variable: kept, selected, or its table's byte offset
     std::map<std::vector<std::optional<uint32_t>>, uint32_t> placed;
     std::vector<uint32_t>& data = shader.interface.constant_data;
     const std::vector<ConstantTable> tables = find_constant_tables(shader);
@@ -110,6 +115,7 @@ bool lower_indexed_variables(Shader& shader, const Tuning& tuning) {
             continue;
         if (tuning.has_constant_data && tables[i].possible && !tables[i].words.empty() &&
             !(selectable && scalars <= max_select_table_scalars)) {
+            // Equal tables, which inlining makes, are stored once.
             const auto [table, is_new] = placed.emplace(tables[i].words, align_up(uint32_t(data.size()), 4));
             if (is_new) {
                 data.resize(table->second);
@@ -155,6 +161,8 @@ void lower_variables_to_scratch(Shader& shader, const std::function<bool(const V
                            const uint32_t stride = variable.components * stored_bits(variable) / 8;
                            uint32_t& base = bases[access.variable()];
                            if (base == unplaced) {
+                               // Align to the largest power of two in the stride, so that elements can be loaded as
+                               // vectors.
                                base = align_up(shader.scratch_bytes, std::max(4U, stride & (0 - stride)));
                                if (base + uint64_t(stride) * variable.length > max_scratch_bytes)
                                    fail_at(shader.place(access.line), ErrorKind::Limit,

@@ -1,6 +1,9 @@
-// Finds and removes what no side effect depends on. An `if` or a loop is live if something in it is, or one of its
-// phis, and a loop also if it may be waiting for another invocation; a jump is live with the construct that it leaves.
-// Linear in the number of sources.
+// Dead code elimination, by marking from the side effects as in Cytron et al.'s aggressive algorithm, so that cycles of
+// phis and whole constructs can die too.
+//
+// An `if` or a loop is live if something in it is, or one of its phis. A loop is also live if it may be waiting for
+// another invocation. A jump is live with the construct that it leaves. It works on any form, and is linear in the
+// number of sources.
 #include "compiler/nir/analysis/analysis.h"
 #include "compiler/nir/passes.h"
 
@@ -40,7 +43,8 @@ private:
         }
     }
 
-    // Most marks fall on earlier instructions, which the walk has yet to reach. The others wait in `pending_`.
+    // One backward walk. Most marks fall on earlier instructions, which it has yet to reach. Those that a back edge or
+    // a marker puts on later ones wait in `pending_`.
     void walk_constructs() {
         uint8_t* const live = live_.data();
         for (InstrId index = code_.end_id() - 1; index != no_instr; --index) {
@@ -141,8 +145,8 @@ private:
 
     const Code& code_;
     std::vector<uint8_t> live_;
-    std::vector<InstrId> parent_;
-    std::vector<InstrId> next_jump_;
+    std::vector<InstrId> parent_; // the construct around each instruction
+    std::vector<InstrId> next_jump_; // a list for each loop or block, which starts at its marker
     std::vector<InstrId> pending_;
     InstrId reached_;
 };
@@ -182,6 +186,7 @@ void reorder(Shader& shader, std::span<const InstrId> order) {
         const Instr& original = shader[index];
         Instr& instr = code.instrs.emplace_back(original);
         const bool is_control = original.has(trait::control), is_edge = is_control && original.op != Op::if_;
+        // An edge's sources match the phis after its destination in turn, and go when those do.
         const InstrId* phi = is_edge ? &new_index[shader.destination(index)] : nullptr;
         instr.first_source = pooled;
         for (const Value source : shader.sources(original))

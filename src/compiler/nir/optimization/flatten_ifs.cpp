@@ -1,5 +1,8 @@
-// If-conversion: runs both branches of a cheap `if`, and chooses between their values. A discard inside takes the
-// branch's condition along.
+// If-conversion: runs both branches of a cheap `if`, and turns its phis into selects. A divergent branch runs both
+// sides anyway, so this saves the mask handling and gives the scheduler longer blocks.
+//
+// Only branches without side effects qualify, except that a discard takes the branch's condition along. Inner ifs are
+// decided first, and their cost counts towards the outer one. It is one walk to choose and one copy.
 #include <algorithm>
 
 #include "compiler/nir/analysis/analysis.h"
@@ -32,6 +35,7 @@ uint64_t speculation_cost(const Code& code, const Instr& instr, const Tuning& tu
     return instr.has(trait::quad) ? 2 : 0;
 }
 
+// Not zero for each `if` that is to be flattened.
 std::vector<uint8_t> choose_ifs(const Code& code, const Tuning& tuning) {
     std::vector<uint8_t> chosen(code.size());
     std::vector<uint64_t> costs{0};
@@ -65,7 +69,7 @@ private:
     bool visit_construct(InstrId start, const Instr& instr) override {
         if (chosen_[start] == 0)
             return false;
-        const uint32_t middle = instr.partner();
+        const InstrId middle = instr.partner();
         const Value condition = translate(old.source(instr, 0));
         if (b.shader().constant(condition))
             return false;
@@ -83,8 +87,9 @@ private:
             paths_.push_back(paths_.empty() ? condition : b.iand(paths_.back(), condition));
     }
 
+    // Called after each branch, with the marker that ends it.
     void resume(InstrId marker, uint8_t /*action*/) override {
-        const uint32_t end = old.destination(marker);
+        const InstrId end = old.destination(marker);
         const Instr& start = old[old[end].partner()];
         const Value condition = translate(old.source(start, 0));
         const bool tracks_paths = !paths_.empty();

@@ -1,4 +1,8 @@
-// A product is fused only if every use of it is a sum that takes it in, so no multiplication is ever done twice over.
+// Turns a * b + c into ffma, for targets that have it. That changes the rounding, so exact operations are left alone. A
+// product is fused only if nothing but sums use it; otherwise it would be computed anyway, and fusing would only keep
+// its factors live for longer.
+//
+// The algebraic rules do not look into an ffma, so this runs late. It is two walks to choose and one copy.
 #include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
 
@@ -23,8 +27,8 @@ bool is_inexact(const Instr& instr, Op op) {
 
 // For each sum, which source to fuse, plus one.
 std::vector<uint8_t> choose_products(const Code& code) {
-    std::vector<uint32_t> sums(code.size());
-    std::vector<uint8_t> needed(code.size());
+    std::vector<uint32_t> sums(code.size()); // how many sums use each value
+    std::vector<uint8_t> needed(code.size()); // it has a use that cannot absorb it
     for (InstrId index = code.end_id() - 1; index != no_instr; --index) {
         const Instr& instr = code[index];
         for (unsigned i = 0; i < instr.source_count; ++i) {
@@ -39,10 +43,11 @@ std::vector<uint8_t> choose_products(const Code& code) {
     for (const InstrId index : code.ids()) {
         if (!is_inexact(code[index], Op::fadd))
             continue;
-        const uint32_t terms[] = {term_of(code, code[index], 0).value.index(),
-                                  term_of(code, code[index], 1).value.index()};
+        const InstrId terms[] = {term_of(code, code[index], 0).value.index(),
+                                 term_of(code, code[index], 1).value.index()};
         const auto fusable = [&](unsigned i) { return is_inexact(code[terms[i]], Op::fmul) && needed[terms[i]] == 0; };
-        // Of two products, the one with fewer uses is likelier to vanish; of equals the later, to keep a chain's order.
+        // Of two products, the one with fewer uses is likelier to vanish. If they are equal, take the later, which
+        // keeps the order of a chain.
         const bool second = fusable(1) && (!fusable(0) || sums[terms[1]] <= sums[terms[0]]);
         if (second || fusable(0)) {
             choices[index] = second ? 2 : 1;

@@ -1,5 +1,11 @@
-// Code motion. Both passes give some instructions a new place, "just before instruction N", and then reorder the array
-// once; nothing is rebuilt.
+// Code motion: loop-invariant code motion, and sinking.
+//
+// Hoisting saves work in every iteration but holds a register throughout the loop, so it stops at a budget. Sinking
+// moves a pure instruction into the one branch that uses it, and one with only constant sources to its first use, which
+// shortens live ranges.
+//
+// Both need the strict form and keep it. They give some instructions a new place, "just before instruction N", and then
+// reorder the array once, so nothing is rebuilt and the cost is linear.
 #include <algorithm>
 #include <utility>
 
@@ -9,11 +15,12 @@
 namespace tepui::nir {
 namespace {
 
-// `before[i]` is the instruction, itself unmoved, that i now precedes; 0 if i stays. Constants go to the very start,
-// since a user may move above them.
+// `before[i]` is the instruction, itself unmoved, that i now precedes, or no_instr if i stays. Constants go to the very
+// start, since a user may move above them.
 void apply_moves(Shader& shader, const std::vector<InstrId>& before) {
     if (std::all_of(before.begin(), before.end(), [](InstrId place) { return place == 0; }))
         return;
+    // For each place, a linked list of the instructions that go there, in their old order.
     std::vector<InstrId> first(shader.size());
     std::vector<InstrId> next(shader.size());
     for (InstrId index = shader.end_id() - 1; index != no_instr; --index) {
@@ -82,7 +89,8 @@ private:
         loops_.push_back({start});
     }
 
-    // Only arithmetic moves: a load might be out of bounds in a loop that makes no turn.
+    // Only arithmetic moves, since a load might be out of bounds in a loop that exits at once. Modifiers and cheap
+    // loads move only if a user does.
     void consider(InstrId index, const Instr& instr) {
         const bool follows_users = is_modifier(instr) || is_cheap_load(shader_, instr);
         if (!follows_users && !instr.has(trait::alu) && instr.op != Op::fdot)
@@ -99,6 +107,7 @@ private:
         if (peak_ + instr.components > budget_)
             return;
         peak_ += instr.components;
+        // Go on out of the enclosing loops, for as long as the instruction is invariant there too.
         size_t depth = loops_.size() - 1;
         for (int steps = 0;
              steps < 4 && depth != 0 && latest < loops_[depth - 1].start && loops_[depth - 1].open_ifs == 0; ++steps)
@@ -132,6 +141,7 @@ private:
     std::vector<InstrId> pending_;
 };
 
+// Walks backwards, so that the users of an instruction have their final places before it gets its own.
 class Sinking {
 public:
     explicit Sinking(const Shader& shader)

@@ -1,3 +1,6 @@
+// The optimiser that every shader goes through. The builder already folds, simplifies and numbers values during every
+// copy, so this only has to order the passes that change control flow and variables. They run for a bounded number of
+// rounds, not to a fixed point.
 #include "compiler/nir/optimization/optimize.h"
 
 #include "compiler/nir/passes.h"

@@ -1,6 +1,9 @@
-// Turns variables that are only indexed by constants into values, and routes values that are used outside their region
-// through phis. Control flow is structured, so one walk that carries each slot's current value does it, with no
-// dominance frontiers (Brandis and Mössenböck, "Single-pass generation of static single-assignment form").
+// SSA construction. It turns variables that are only indexed by constants into values, and routes values that are used
+// outside their region through phis. It needs a shader without blocks, and leaves the strict form.
+//
+// Control flow is structured, so one walk that carries the current value of each slot (see promotion_plan.h) does it,
+// with no dominance frontiers (Brandis and Mössenböck, "Single-pass generation of static single-assignment form"). The
+// cost is linear in the code plus the phis.
 #include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/optimization/promotion_plan.h"
 #include "compiler/nir/passes.h"
@@ -33,6 +36,7 @@ private:
             b.name(value, planned.name);
     }
 
+    // Keeps track of a value that is used outside its region.
     void note_definition(InstrId index) {
         if (const uint32_t slot = plan_.slot_of_value(index); slot != PromotionPlan::no_slot && is_live(index))
             current_[slot] = translate(old.result(index));
@@ -68,7 +72,7 @@ private:
         write(slot, value);
     }
 
-    // Whether a slot gets a phi after `marker`. An escaping value is defined anew in each turn of a loop.
+    // Whether a slot gets a phi after `marker`. An escaping value is defined anew in each iteration of a loop.
     bool needs_phi(uint32_t slot, InstrId marker) const {
         const PromotedSlot& planned = plan_.slots()[slot];
         return planned.last_read > marker && (old[marker].op != Op::loop || planned.escaping_value == 0);
@@ -85,6 +89,7 @@ private:
         return passed_;
     }
 
+    // Hands out the phis after `marker`: first the old ones, then those of the slots.
     void receive(InstrId marker, InstrId start, Values phis) {
         if (!b.reachable())
             return;
@@ -98,10 +103,12 @@ private:
     }
 
     void note_phis(InstrId marker) {
-        for (InstrId phi = marker + 1; phi < old.size() && old[phi].op == Op::phi && b.reachable(); ++phi)
-            note_definition(phi);
+        for (const InstrId phi : old.phis(marker))
+            if (b.reachable())
+                note_definition(phi);
     }
 
+    // After one branch of an `if`, gives its slots back the values that they had before it.
     void restore(InstrId start) {
         const std::span<const uint32_t> written = plan_.written_in(start);
         for (auto slot = written.rbegin(); slot != written.rend(); ++slot) {
@@ -121,6 +128,7 @@ private:
             saved_.push_back(current_[slot]);
         const InstrId middle = instr.partner();
         const InstrId end = old[middle].partner();
+        // A branch that ends in a break goes first, and the other one continues after the `if`, where it needs no phis.
         const bool then_exits = old[middle].has_flag(flag::unreached);
         const bool exits = then_exits || old[end].has_flag(flag::unreached);
         const bool then_first = then_exits || !exits;

@@ -1,4 +1,5 @@
-// Two walks. The second costs as much as the phis that it plans.
+// Two walks. The first finds how each variable is used, and which values escape their region. The second lists the
+// slots that each construct writes, and costs as much as the phis that it plans.
 #include "compiler/nir/optimization/promotion_plan.h"
 
 #include <algorithm>
@@ -39,6 +40,8 @@ void PromotionPlan::scan(const Shader& shader) {
     }
 }
 
+// A variable that is wholly written before any read, and only read within that region, is local to it. Most temporaries
+// are, and they then need no phis in the loops around.
 void PromotionPlan::note_access(const Shader& shader, InstrId index, InstrId region_end,
                                 const std::vector<InstrId>& loops) {
     const Instr& access = shader[index];

@@ -1,6 +1,10 @@
-// Regroups 32-bit float arithmetic that is not exact, where that leaves fewer operations. One walk counts uses, one
-// chooses, and a third rewrites if anything was chosen.
+// Reassociation regroups scalar 32-bit float sums and products where that leaves fewer operations: so that several
+// share a subexpression, so that a part depends on uniforms alone, or so that more products can be fused.
+//
+// That changes rounding, so exact operations are left alone. It runs after the ALU expansions and before
+// fuse_multiply_add(). One walk counts uses, one chooses, and the shader is copied only if anything was chosen.
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "compiler/nir/form/rewriter.h"
@@ -13,7 +17,7 @@ struct Regrouping {
     enum Kind : uint8_t {
         None,
         Share, // (x op a) op b becomes x op (a op b)
-        Thread, // (p + q) + x, of products, becomes (x + p) + q, in which every product can be fused
+        Chain, // (p + q) + x, of products, becomes (x + p) + q, in which every product can be fused
         Scale, // (x + A) * B becomes x * B + A * B
     };
     Kind kind = None;
@@ -40,14 +44,14 @@ private:
 
     struct Facts {
         uint32_t depth = 0; // of the longest chain of operations that leads to it in its block
-        uint32_t first_term = 0; // the earliest instruction among the terms of a sum
+        InstrId first_term; // the earliest instruction among the terms of a sum
         uint8_t uses = 0; // up to two
         uint8_t products = 0; // if it is a sum of that many products, and nothing else uses any part of it
         bool is_uniform = false;
     };
 
     struct Candidate {
-        uint32_t index;
+        InstrId index;
         Regrouping choice;
         uint64_t pair;
     };
@@ -59,14 +63,15 @@ private:
                     facts_[source.index()].uses += facts_[source.index()].uses < 2 ? 1 : 0;
     }
 
-    static bool is_loose(const Instr& instr, Op op) {
+    static bool may_regroup(const Instr& instr, Op op) {
         return instr.op == op && instr.bit_size == 32 && instr.components == 1 && !instr.has_flag(flag::exact);
     }
-    bool is_private(Value value) const { return value.index() > block_start_ && facts_[value.index()].uses == 1; }
+    // Only a value with one use, in the same block, vanishes when it is taken apart.
+    bool is_single_use(Value value) const { return value.index() > block_start_ && facts_[value.index()].uses == 1; }
     uint32_t depth_of(Value value) const { return value.index() > block_start_ ? facts_[value.index()].depth : 0; }
-    unsigned products_in(Value value) const { return is_private(value) ? facts_[value.index()].products : 0; }
+    unsigned products_in(Value value) const { return is_single_use(value) ? facts_[value.index()].products : 0; }
 
-    void survey(uint32_t index) {
+    void survey(InstrId index) {
         const Instr& instr = code_[index];
         Facts& facts = facts_[index];
         if (instr.has(trait::control))
@@ -87,26 +92,26 @@ private:
         else if (!facts.is_uniform && instr.op != Op::fneg)
             facts.depth += instr.has(trait::slow) ? 3 : 1;
 
-        if (is_loose(instr, Op::fneg))
+        if (may_regroup(instr, Op::fneg))
             facts.products = uint8_t(products_in(code_.source(instr, 0)));
-        if (is_loose(instr, Op::fmul))
+        if (may_regroup(instr, Op::fmul))
             facts.products = facts.is_uniform && goal_.free_load ? 0 : 1;
         if (facts.is_uniform && goal_.free_load)
             return;
-        if (goal_.fuses && is_loose(instr, Op::fadd))
+        if (goal_.fuses && may_regroup(instr, Op::fadd))
             survey_sum(index, instr);
-        if (goal_.fuses && is_loose(instr, Op::fmul))
+        if (goal_.fuses && may_regroup(instr, Op::fmul))
             survey_scale(index, instr);
-        if (choices[index].kind == Regrouping::None && (is_loose(instr, Op::fmul) || is_loose(instr, Op::fadd)))
+        if (choices[index].kind == Regrouping::None && (may_regroup(instr, Op::fmul) || may_regroup(instr, Op::fadd)))
             survey_pairs(index, instr);
     }
 
-    void choose(uint32_t index, Regrouping choice) {
+    void choose(InstrId index, Regrouping choice) {
         choices[index] = choice;
         any = true;
     }
 
-    void survey_sum(uint32_t index, const Instr& instr) {
+    void survey_sum(InstrId index, const Instr& instr) {
         const Value terms[] = {code_.source(instr, 0), code_.source(instr, 1)};
         const unsigned products[] = {products_in(terms[0]), products_in(terms[1])};
         // A fused product takes no step of its own.
@@ -123,17 +128,17 @@ private:
         const uint32_t through_chain = depth_of(other) + products[chain];
         const bool comes_first = depth_of(other) == 0 || other.index() < facts_[terms[chain].index()].first_term;
         if (products[chain] >= 2 && comes_first && through_chain <= facts_[index].depth + 2) {
-            choose(index, {Regrouping::Thread, uint8_t(chain)});
+            choose(index, {Regrouping::Chain, uint8_t(chain)});
             facts_[index].depth = std::max(through_chain, depth_of(terms[chain]));
         }
     }
 
-    // With a power of two, both forms round alike.
-    void survey_scale(uint32_t index, const Instr& instr) {
+    // Only a power of two is distributed over a sum, since both forms then round alike.
+    void survey_scale(InstrId index, const Instr& instr) {
         const Value sum = code_.source(instr, 0);
         const std::optional<uint64_t> factor = code_.constant(code_.source(instr, 1));
         const bool is_near_one = factor && (*factor >> 23 & 0xff) >= 127 - 16 && (*factor >> 23 & 0xff) <= 127 + 16;
-        if (is_near_one && (*factor & 0x7fffff) == 0 && is_private(sum) && is_loose(code_.def(sum), Op::fadd) &&
+        if (is_near_one && (*factor & 0x7fffff) == 0 && is_single_use(sum) && may_regroup(code_.def(sum), Op::fadd) &&
             code_.constant(code_.source(code_.def(sum), 1)) && products_in(code_.source(code_.def(sum), 0)) == 0 &&
             choices[sum.index()].kind == Regrouping::None) {
             choose(index, {Regrouping::Scale});
@@ -141,10 +146,12 @@ private:
         }
     }
 
-    void survey_pairs(uint32_t index, const Instr& instr) {
+    // Counts each pair (a, b) that (x op a) op b could compute first. That pays if the pair occurs twice, or if it is
+    // free.
+    void survey_pairs(InstrId index, const Instr& instr) {
         for (uint8_t inner = 0; inner < 2; ++inner) {
             const Value part = code_.source(instr, inner), outer = code_.source(instr, 1 - inner);
-            if (!is_private(part) || !is_loose(code_.def(part), instr.op) ||
+            if (!is_single_use(part) || !may_regroup(code_.def(part), instr.op) ||
                 (products_in(outer) != 0 && instr.op == Op::fadd))
                 continue;
             for (uint8_t kept = 0; kept < 2; ++kept) {
@@ -153,7 +160,7 @@ private:
                     uint64_t{std::min(other.bits(), outer.bits())} << 32 | std::max(other.bits(), outer.bits());
                 const bool is_free =
                     goal_.free_load && facts_[other.index()].is_uniform && facts_[outer.index()].is_uniform;
-                // Scalars have no use for these bits of a Value.
+                // Bit 8 of a scalar Value is always zero, so it can tell sums from products.
                 const uint64_t key = pair | (instr.op == Op::fadd ? 0x100 : 0);
                 pair_counts_[key] += is_free ? 2 : 1;
                 candidates_.push_back({index, {Regrouping::Share, inner, kept}, key});
@@ -162,8 +169,8 @@ private:
     }
 
     void choose_shared(const Candidate& candidate) {
-        const uint32_t part = code_.source(code_[candidate.index], candidate.choice.inner).index();
-        // What an earlier step has regrouped can only grow on its shared side.
+        const InstrId part = code_.source(code_[candidate.index], candidate.choice.inner).index();
+        // If the inner operation has been regrouped itself, only its shared operand can take on another.
         const Regrouping earlier = choices[part];
         const bool fits = earlier.kind == Regrouping::None ||
                           (earlier.kind == Regrouping::Share && earlier.inner == candidate.choice.kept);
@@ -174,7 +181,7 @@ private:
     const Code& code_;
     Reassociation goal_;
     std::vector<Facts> facts_;
-    uint32_t block_start_ = 0;
+    InstrId block_start_;
     std::vector<Candidate> candidates_;
     std::unordered_map<uint64_t, uint32_t> pair_counts_;
 };
@@ -184,7 +191,7 @@ public:
     Regrouper(Shader& shader, std::vector<Regrouping> choices) : Rewriter(shader), choices_(std::move(choices)) {}
 
 private:
-    struct Halves {
+    struct Operands {
         Value own;
         Value shared;
     };
@@ -196,19 +203,19 @@ private:
         const Value part = old.source(instr, choice.inner);
         const Value outer = translate(old.source(instr, 1 - choice.inner));
         b.alu_flags = instr.flags;
-        if (choice.kind == Regrouping::Thread) {
+        if (choice.kind == Regrouping::Chain) {
             map(index, add_products(outer, part, false));
         } else {
-            const auto regrouped = halves_.find(part.index());
-            const Halves halves = regrouped != halves_.end()
-                                      ? regrouped->second
-                                      : Halves{translate(old.source(old.def(part), choice.kept)),
-                                               translate(old.source(old.def(part), 1 - choice.kept))};
-            const Value shared = b.alu(instr.op, halves.shared, outer);
+            const auto regrouped = operands_.find(part.index());
+            const Operands operands = regrouped != operands_.end()
+                                          ? regrouped->second
+                                          : Operands{translate(old.source(old.def(part), choice.kept)),
+                                                     translate(old.source(old.def(part), 1 - choice.kept))};
+            const Value shared = b.alu(instr.op, operands.shared, outer);
             if (choice.kind == Regrouping::Share)
-                halves_[index] = {halves.own, shared};
-            map(index, choice.kind == Regrouping::Share ? b.alu(instr.op, halves.own, shared)
-                                                        : b.fadd(b.fmul(halves.own, outer), shared));
+                operands_[index] = {operands.own, shared};
+            map(index, choice.kind == Regrouping::Share ? b.alu(instr.op, operands.own, shared)
+                                                        : b.fadd(b.fmul(operands.own, outer), shared));
         }
         b.alu_flags = 0;
     }
@@ -223,7 +230,7 @@ private:
     }
 
     std::vector<Regrouping> choices_;
-    std::unordered_map<uint32_t, Halves> halves_;
+    std::map<InstrId, Operands> operands_;
 };
 
 } // namespace

@@ -39,11 +39,11 @@ bool RuleMatcher::equals_int(Value value, int64_t number) const {
     return each_constant(shader_, value, [&](uint64_t pattern) { return pattern == wanted; });
 }
 
-bool RuleMatcher::equals_float(Value value, float number, bool ignore_zero_sign) const {
+bool RuleMatcher::equals_float(Value value, double number, bool ignore_zero_sign) const {
     const unsigned size = bits(value);
-    return (size == 32 || size == 16) && each_constant(shader_, value, [&](uint64_t pattern) {
-               const float found = float_from_bits(pattern, size);
-               return ignore_zero_sign ? found == number : as_bits(found) == as_bits(number);
+    return size >= 16 && each_constant(shader_, value, [&](uint64_t pattern) {
+               const auto found = float_from_bits<double>(pattern, size);
+               return found == number && (ignore_zero_sign || std::signbit(found) == std::signbit(number));
            });
 }
 
@@ -72,9 +72,9 @@ bool RuleMatcher::covers(Value value, uint64_t mask) const {
 }
 
 bool RuleMatcher::is_moderate(Value value) const {
-    const float limit = bits(value) == 16 ? 0x1p7F : 0x1p60F;
+    const double limit = bits(value) == 16 ? 0x1p7 : 0x1p60;
     return each_constant(shader_, value, [&](uint64_t pattern) {
-        const float magnitude = std::fabs(float_from_bits(pattern, bits(value)));
+        const double magnitude = std::fabs(float_from_bits<double>(pattern, bits(value)));
         return magnitude <= limit && magnitude >= 1 / limit;
     });
 }
@@ -91,6 +91,7 @@ RuleMatcher::FloatRange RuleMatcher::range_of(Value value, unsigned depth) const
         return FloatRange::Unit;
     if (instr.op == Op::fabs || instr.op == Op::u2f)
         return FloatRange::NotNegative;
+    // The other operations can give a NaN, which only an inexact rule may ignore.
     if (!may_be_inexact())
         return FloatRange::Any;
     const auto of_source = [&](unsigned i) {

@@ -21,7 +21,7 @@ public:
         return is_op(value, Op::constant) || (is_op(value, Op::vec) && is_constant_vec(value));
     }
     bool is_int(Value value, int64_t number) const { return is_constant(value) && equals_int(value, number); }
-    bool is_float(Value value, float number, bool ignore_zero_sign) const {
+    bool is_float(Value value, double number, bool ignore_zero_sign) const {
         return is_constant(value) && equals_float(value, number, ignore_zero_sign);
     }
 
@@ -55,7 +55,7 @@ private:
     FloatRange range_of(Value value, unsigned depth = 0) const;
     bool is_constant_vec(Value value) const;
     bool equals_int(Value value, int64_t number) const;
-    bool equals_float(Value value, float number, bool ignore_zero_sign) const;
+    bool equals_float(Value value, double number, bool ignore_zero_sign) const;
 
     const Shader& shader_;
 };

@@ -1,7 +1,9 @@
-// Unrolls loops with a constant trip count, outermost first, so that an inner bound may depend on an outer counter.
+// Unrolls loops with a constant trip count completely. That removes the counter and the branch, and often makes array
+// indices constant. Loops go outermost first, so that an inner bound may depend on an outer counter.
 //
-// A loop with one exit becomes straight code. One with more becomes a block that its breaks leave, which
-// lower_blocks() and promote_variables() then turn into nested ifs.
+// A loop with one exit becomes straight code. One with more becomes a block that its breaks leave, which lower_blocks()
+// and promote_variables() then turn into nested ifs. The pass needs the strict form and keeps it. Its cost is linear in
+// the code that it makes, which Tuning limits.
 #include <algorithm>
 
 #include "compiler/nir/analysis/analysis.h"
@@ -20,9 +22,9 @@ constexpr uint32_t raised_size_factor = 12;
 constexpr uint64_t max_growth = 1U << 17;
 
 struct LoopFacts {
-    uint32_t start = 0;
+    InstrId start;
     uint32_t breaks = 0;
-    uint64_t size = 0; // of one turn, with the inner loops that will be unrolled counted in full
+    uint64_t size = 0; // of one iteration, with the inner loops that will be unrolled counted in full
     uint32_t pressure = 0;
     bool frees_array = false;
     bool is_counted = false; // some branch in it depends on constants and counters alone
@@ -44,12 +46,13 @@ public:
         return std::any_of(loops_.begin(), loops_.end(), [](const LoopFacts& loop) { return loop.planned; });
     }
 
-    const LoopFacts& facts(uint32_t start) const {
+    const LoopFacts& facts(InstrId start) const {
         return *std::lower_bound(loops_.begin(), loops_.end(), start,
-                                 [](const LoopFacts& loop, uint32_t index) { return loop.start < index; });
+                                 [](const LoopFacts& loop, InstrId index) { return loop.start < index; });
     }
 
-    // `copies` is how often the enclosing loops repeat this one, beyond what their own size has allowed for.
+    // The trip count, if the loop is to be unrolled. `copies` is how often the enclosing loops repeat this one, beyond
+    // what their own size has allowed for.
     std::optional<TripCount> decide(const Code& code, const LoopFacts& loop, uint64_t copies,
                                     const OuterConstant& outer) const {
         if (has_too_many_exits(loop))
@@ -58,8 +61,8 @@ public:
         const bool wanted = loop.frees_array || hint == Hint::Expand || !tuning_.has_loops;
         const bool refused =
             (goal_ == UnrollGoal::FreeArrays && !loop.frees_array) || (hint == Hint::Keep && tuning_.has_loops);
-        const uint32_t max_turns = refused ? 0 : wanted ? raised_iterations : tuning_.unroll_iterations;
-        const std::optional<TripCount> trips = find_trip_count(code, loop.start, max_turns, outer);
+        const uint32_t max_iterations = refused ? 0 : wanted ? raised_iterations : tuning_.unroll_iterations;
+        const std::optional<TripCount> trips = find_trip_count(code, loop.start, max_iterations, outer);
         if (!trips || trips->full_turns <= 1)
             return trips;
         // Each copy of a body that is over the budget would bring its own spill code.
@@ -72,21 +75,21 @@ public:
         return loop.size * trips->full_turns * copies <= limit ? trips : std::nullopt;
     }
 
-    // The test of decide() that a loop fails.
+    // For `explain`: in words, the test of decide() that a loop fails.
     std::string reason_to_keep(const Shader& shader, const LoopFacts& loop) const {
-        constexpr uint32_t most_turns_counted = 4096;
+        constexpr uint32_t most_iterations_counted = 4096;
         if (shader[loop.start].hint() == Hint::Keep && tuning_.has_loops)
             return "the shader asks for that";
         if (has_too_many_exits(loop))
             return fmt::format("its {} exits would become as many nested branches", loop.breaks);
-        const std::optional<TripCount> trips = find_trip_count(shader, loop.start, most_turns_counted,
+        const std::optional<TripCount> trips = find_trip_count(shader, loop.start, most_iterations_counted,
                                                                [&](Value value) { return shader.constant(value); });
         if (!trips)
-            return fmt::format("its number of turns is not a constant, or is above {}", most_turns_counted);
+            return fmt::format("its number of turns is not a constant, or is above {}", most_iterations_counted);
         const bool wanted = shader[loop.start].hint() == Hint::Expand || !tuning_.has_loops;
-        const uint32_t max_turns = wanted ? raised_iterations : tuning_.unroll_iterations;
-        if (trips->full_turns > max_turns)
-            return fmt::format("it has {} turns, and the limit is {}", trips->full_turns, max_turns);
+        const uint32_t max_iterations = wanted ? raised_iterations : tuning_.unroll_iterations;
+        if (trips->full_turns > max_iterations)
+            return fmt::format("it has {} turns, and the limit is {}", trips->full_turns, max_iterations);
         if (!wanted && loop.pressure > tuning_.register_budget)
             return fmt::format("its body holds about {} values, more than the {} registers that unrolling may use",
                                loop.pressure, tuning_.register_budget);
@@ -153,13 +156,13 @@ public:
 
 private:
     struct OpenLoop {
-        uint32_t start;
+        InstrId start;
         TripCount trips;
         uint64_t copies;
         bool single_exit;
-        uint32_t turn = 0;
+        uint32_t iteration = 0;
         uint32_t label = 0;
-        uint32_t first_variable = 0; // for the exit phis
+        VariableId first_variable = {}; // for the exit phis
     };
 
     bool visit_construct(InstrId start, const Instr& instr) override {
@@ -182,39 +185,42 @@ private:
                                                                     : "within the limits on size and registers"));
         OpenLoop loop{start, *trips, copies * std::max(1U, trips->full_turns), is_single_exit(facts, *trips)};
         if (!loop.single_exit) {
-            const uint32_t end = instr.partner();
-            loop.first_variable = uint32_t(b.shader().variables.size());
-            for (uint32_t phi = end + 1; phi < old.size() && old[phi].op == Op::phi; ++phi)
+            const InstrId end = instr.partner();
+            loop.first_variable = VariableId(b.shader().variables.size());
+            for (const InstrId phi : old.phis(end))
                 b.shader().add_variable({old[phi].name, old[phi].components, old[phi].bit_size});
             loop.label = b.begin_block();
         }
         open_.push_back(loop);
-        begin_turn(instr);
+        begin_iteration(instr);
         return true;
     }
 
     // A bound that follows an outer counter averages half of its greatest value.
     static uint64_t divide_copies(uint64_t copies) { return (copies + 1) / 2; }
 
+    // Whether the only exit is a plain `if c { ...; break }` whose condition is known in every iteration, so that the
+    // `if` can be left out.
     bool is_single_exit(const LoopFacts& facts, const TripCount& trips) const {
         if (facts.breaks != 1 || !trips.exact)
             return false;
-        const uint32_t middle = old[trips.exit].partner();
+        const InstrId middle = old[trips.exit].partner();
         return old[middle - 1].op == Op::break_ && old[middle].partner() == middle + 1 &&
                old.phi_count(middle + 1) == 0;
     }
 
-    void begin_turn(const Instr& edge) {
+    // Queues one more copy of the body. resume() is called after it.
+    void begin_iteration(const Instr& edge) {
         const OpenLoop& loop = open_.back();
-        const uint32_t end = old[loop.start].partner();
+        const InstrId end = old[loop.start].partner();
         map_phis(loop.start, edge);
         enqueue_step(loop.start);
         if (!loop.single_exit) {
             enqueue_range(loop.start + 1, end);
             return;
         }
-        const uint32_t exit = loop.trips.exit;
-        if (loop.turn < loop.trips.full_turns)
+        const InstrId exit = loop.trips.exit;
+        if (loop.iteration < loop.trips.full_turns)
             enqueue_range(old.end_of(exit) + 1, end);
         else
             enqueue_range(exit + 1, old[exit].partner());
@@ -223,15 +229,15 @@ private:
 
     void resume(InstrId, uint8_t /*action*/) override {
         OpenLoop& loop = open_.back();
-        const uint32_t end = old[loop.start].partner();
-        if (loop.turn++ < loop.trips.full_turns && b.reachable()) {
-            begin_turn(old[end]);
+        const InstrId end = old[loop.start].partner();
+        if (loop.iteration++ < loop.trips.full_turns && b.reachable()) {
+            begin_iteration(old[end]);
             return;
         }
         if (!loop.single_exit) {
             b.end_block();
             for (uint32_t i = 0, count = old.phi_count(end); i < count; ++i)
-                map(end + 1 + i, b.load_var(loop.first_variable + i, b.u32(0)));
+                map(end + 1 + i, b.load_local(loop.first_variable + i));
         }
         open_.pop_back();
     }
@@ -240,14 +246,14 @@ private:
         if (open_.empty() || open_.back().start != jump.partner())
             return false;
         const OpenLoop& loop = open_.back();
-        const uint32_t end = old.destination(index);
+        const InstrId end = old.destination(index);
         if (loop.single_exit) {
             map_phis(end, jump);
             return true;
         }
         for (uint32_t i = 0; i < jump.source_count; ++i)
             if (is_live(end + 1 + i))
-                b.store_var(loop.first_variable + i, b.u32(0), translate(old.source(jump, i)));
+                b.store_local(loop.first_variable + i, translate(old.source(jump, i)));
         b.leave(loop.label);
         return true;
     }

@@ -1,8 +1,10 @@
-// Load and store vectorising.
+// Load and store vectorisation: fewer and wider accesses, in the widths that the target has.
 //
 // Accesses of one kind to one base form a group, which ends at control flow and at whatever may alias it. A group's
 // components are sorted by offset and cut into the widest legal pieces. A piece of loads is made where its first
-// component was read, and a piece of stores where its last was written. Sorting makes it O(n log n).
+// component was read, and a piece of stores where its last was written. Afterwards every offset is a base plus a
+// constant, which a back end can put in an immediate field. Sorting makes it O(n log n).
+//
 // merge_small_accesses() is the same for 8- and 16-bit components alone, with pieces that are exactly one word.
 #include <algorithm>
 #include <map>
@@ -19,7 +21,7 @@ namespace tepui::nir {
 namespace {
 
 struct Group {
-    uint32_t model; // its first access
+    InstrId model; // its first access
     LinearOffset base;
     Value built_base;
 };
@@ -28,7 +30,7 @@ struct Group {
 struct Element {
     uint32_t group;
     int32_t offset;
-    uint32_t access;
+    InstrId access;
     uint32_t component;
 
     bool operator<(const Element& other) const {
@@ -37,6 +39,7 @@ struct Element {
     }
 };
 
+// One access that will be made.
 struct Piece {
     uint32_t group;
     int32_t offset;
@@ -94,13 +97,14 @@ public:
     }
 
 private:
+    // What the accesses of a group share: opcode, flags, size, descriptor, and the terms of the offset.
     using Key = std::array<uint32_t, 3 + 2 * LinearOffset::max_terms>;
     struct OpenGroup {
         uint32_t group = 0;
-        uint32_t last_access = 0;
+        InstrId last_access;
     };
 
-    void note_access(Memory memory, uint32_t index, const Instr& instr) {
+    void note_access(Memory memory, InstrId index, const Instr& instr) {
         if (instr.has(trait::writes))
             last_write_[unsigned(memory)] = index;
         if (!instr.is_pure())
@@ -115,7 +119,7 @@ private:
         return instr.is_pure() || open.last_access >= (instr.has(trait::writes) ? last_access_ : last_write_)[memory];
     }
 
-    void add_access(uint32_t index, const Instr& instr) {
+    void add_access(InstrId index, const Instr& instr) {
         const OpInfo& op = instr.info();
         const LinearOffset offset = offsets_.decompose(shader_.source(instr, op.offset_source));
         const Value data = instr.components != 0 ? shader_.result(index) : shader_.source(instr, op.value_source);
@@ -157,7 +161,8 @@ private:
             return elements_[i].group == head.group && distance % (bits / 8) == 0 ? distance / (bits / 8) : 4;
         };
 
-        // The widths at which a piece could end. A hole in a word may be memory that nothing has written.
+        // `ends` has a bit for each position that is accessed, so a piece may end there. A load may span a hole, unless
+        // it is to be one word, whose hole might be memory that nothing has written.
         const bool spans_holes = !is_store && !plan_.as_words;
         unsigned ends = 1;
         for (size_t i = first;
@@ -173,7 +178,7 @@ private:
 
         const auto number = uint32_t(plan_.pieces.size());
         Piece& piece = plan_.pieces.emplace_back(Piece{head.group, head.offset, width});
-        uint32_t last_access = 0;
+        InstrId last_access;
         size_t next = first;
         for (; next < elements_.size() && position_of(next) < width; ++next) {
             const Element& element = elements_[next];
@@ -197,9 +202,9 @@ private:
     MemoryPlan plan_;
     std::vector<Element> elements_;
     std::map<Key, OpenGroup> open_;
-    uint32_t block_start_ = 0;
-    std::array<uint32_t, memory_count> last_write_{};
-    std::array<uint32_t, memory_count> last_access_{};
+    InstrId block_start_;
+    std::array<InstrId, memory_count> last_write_{};
+    std::array<InstrId, memory_count> last_access_{};
 };
 
 class Vectorizing : public Rewriter {
@@ -253,7 +258,7 @@ private:
         return word;
     }
 
-    // The list runs from the highest offset down.
+    // Emits the pieces whose last component this store wrote. Their list runs from the highest offset down.
     void store(const Instr& model, uint32_t link) {
         std::array<const Piece*, 4> pieces{};
         size_t count = 0;

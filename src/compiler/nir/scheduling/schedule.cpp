@@ -1,4 +1,7 @@
-// nir_schedule's modes, put together from the orders of schedule_graph.h.
+// The scheduler's modes, put together from the orders of schedule_graph.h.
+//
+// For each block it first finds a baseline of low pressure, the best of the incoming order and up to three others. It
+// then spends the room between that and the threshold on hiding latency. Instructions never leave their block.
 #include "compiler/nir/scheduling/schedule.h"
 
 #include <algorithm>
@@ -9,7 +12,7 @@
 namespace tepui::nir {
 namespace {
 
-void order_as_it_came(const ScheduleGraph::Block& block, BlockOrder& order) {
+void order_as_incoming(const ScheduleGraph::Block& block, BlockOrder& order) {
     order.start(block);
     for (uint32_t node = block.first_node; node < block.end_node; ++node)
         order.place(node);
@@ -26,7 +29,7 @@ public:
             order_by_least_delay(graph_, block, *best_);
             return *best_;
         }
-        order_as_it_came(block, *best_);
+        order_as_incoming(block, *best_);
         if (best_->nodes.size() < 2)
             return *best_;
         try_demand(block, ScheduleGoal::SourceOrder);
@@ -129,7 +132,7 @@ uint32_t Scheduler::incoming_peak() {
     BlockOrder order(*graph_);
     int32_t peak = 0;
     for (const ScheduleGraph::Block& block : graph_->blocks) {
-        order_as_it_came(block, order);
+        order_as_incoming(block, order);
         peak = std::max(peak, order.peak);
     }
     return uint32_t(peak);

@@ -1,4 +1,4 @@
-// Builds nir_schedule's graph in two walks: one for lifetimes, one for nodes and edges.
+// Builds the scheduler's graph in two walks: one for lifetimes, one for nodes and edges.
 //
 // Lifetimes are intervals of the program order, stretched over loops. Memory is ordered in groups, so that edges stay
 // linear in number: accesses that cannot conflict, or that differ only by a constant offset, share a group, and a join
@@ -73,12 +73,12 @@ public:
         graph_.registers.reserve(components_.size());
         int32_t live = 0;
         for (const InstrId index : shader_.ids()) {
-            if (stays(shader_[index])) {
+            if (is_fixed(shader_[index])) {
                 close_block();
             } else {
                 if (!in_block_)
                     open_block(index, live);
-                if (!floats(index))
+                if (!follows_users(index))
                     add_instruction(index);
             }
             live += instrs_[index].born - instrs_[index].dying;
@@ -93,16 +93,18 @@ private:
         uint32_t first_component = 0;
         uint32_t node = no_schedule_node;
         int32_t weight = 0;
-        int32_t born = 0;
-        int32_t dying = 0;
+        int32_t born = 0; // the weight that becomes live here
+        int32_t dying = 0; // and that whose last use this is
         Value stands_for; // of a modifier: the scalar that its users read
-        bool is_more_than_offset = false;
+        bool has_non_offset_use = false;
     };
     struct Component {
         InstrId last_use;
         uint32_t register_plus_one = 0;
         uint32_t last_reader = no_schedule_node;
     };
+    // The latest accesses to one kind of memory. All of them come after `join`, and among themselves only those to the
+    // same word are ordered.
     struct Group {
         uint32_t join = no_schedule_node;
         uint32_t number = 0;
@@ -116,9 +118,11 @@ private:
         AccessPlace place;
     };
 
-    static bool stays(const Instr& instr) { return instr.has(trait::control) || instr.op == Op::phi; }
+    // Markers, jumps and phis keep their places, and bound the blocks.
+    static bool is_fixed(const Instr& instr) { return instr.has(trait::control) || instr.op == Op::phi; }
 
-    bool floats(InstrId index) const {
+    // Whether an instruction is no node, and is simply emitted before its first user.
+    bool follows_users(InstrId index) const {
         const Instr& instr = shader_[index];
         if (instr.op == Op::vec || instr.is_constant_or_undef() || instrs_[index].stands_for)
             return true;
@@ -136,15 +140,17 @@ private:
         return modified ? modified : scalar;
     }
 
+    // A modifier takes no register: its users read its source. So does a constant added to an offset, which goes into
+    // the access.
     void find_modifiers() {
         for (const Instr& instr : shader_.instrs)
             for (unsigned i = 0; i < instr.source_count; ++i)
-                instrs_[shader_.source(instr, i).index()].is_more_than_offset |= int(i) != instr.info().offset_source;
+                instrs_[shader_.source(instr, i).index()].has_non_offset_use |= int(i) != instr.info().offset_source;
         for (const InstrId index : shader_.ids()) {
             const Instr& instr = shader_[index];
             if (!instr.has(trait::alu) || instr.components != 1)
                 continue;
-            const bool displaces = instr.op == Op::iadd && !instrs_[index].is_more_than_offset &&
+            const bool displaces = instr.op == Op::iadd && !instrs_[index].has_non_offset_use &&
                                    shader_.constant(shader_.source(instr, 1));
             if (displaces || callbacks_.is_modifier(shader_, index))
                 instrs_[index].stands_for = register_of(shader_.scalar(shader_.source(instr, 0)));
@@ -204,7 +210,7 @@ private:
 
     void open_block(InstrId index, int32_t live) {
         InstrId end = index;
-        while (end < shader_.size() && !stays(shader_[end]))
+        while (end < shader_.size() && !is_fixed(shader_[end]))
             ++end;
         block_ = {index, end, uint32_t(graph_.nodes.size()), 0, uint32_t(graph_.registers.size()), 0, live};
         in_block_ = true;
@@ -248,7 +254,7 @@ private:
         }
         ScheduleGraph::Register& state = graph_.registers[read.register_plus_one - 1];
         ++state.readers;
-        state.reader_sum ^= node;
+        state.readers_xor ^= node;
         graph_.read_pool.push_back(read.register_plus_one - 1);
     }
 
@@ -288,7 +294,8 @@ private:
             accesses_.push_back({lanes_class, instr.has(trait::discard), {}});
         const ExtraDependencies extra = callbacks_.dependencies(shader_, index);
         for_each_bit(extra.all() & low_mask(extra_dependency_classes), [&](unsigned bit) {
-            // Each side acts as writes to no word of a place of its own.
+            // `before` and `after` act as writes under two different keys, with no words. So one ends a group of the
+            // other, but never conflicts with its own kind.
             const uint32_t side = (extra.before >> bit & 1) + 2 * (extra.after >> bit & 1);
             accesses_.push_back(
                 {first_extra_class + bit, side != 0 || (extra.writes >> bit & 1) != 0, {side != 0, {side}}});
@@ -338,6 +345,7 @@ private:
         }
     }
 
+    // Inverts the lists of parents, by a counting sort.
     void link_children() {
         for (const uint32_t parent : graph_.parent_pool)
             ++graph_.nodes[parent].first_child;

@@ -1,4 +1,4 @@
-// The dependency graph that nir_schedule's modes share, and the count of live registers while one of them runs.
+// The dependency graph that the scheduler's modes share, and the count of live registers while one of them runs.
 #pragma once
 
 #include <algorithm>
@@ -8,8 +8,9 @@
 namespace tepui::nir {
 
 struct ScheduleGraph {
-    // Constants, vec, modifiers and weightless leaves are no nodes: they go just before their first user. Nodes are
-    // numbered in the incoming order. The lists of a node end where those of the next one begin.
+    // An instruction to be placed. Constants, vecs, modifiers and loads that take no register are not nodes: they go
+    // just before their first user. Nodes are numbered in the incoming order. A node's parents, children and reads lie
+    // in the pools below, and end where those of the next node begin.
     struct Node {
         InstrId instr; // no_instr for a join, which only stands between two sets of memory accesses
         uint32_t first_parent = 0;
@@ -22,7 +23,7 @@ struct ScheduleGraph {
     struct Register {
         int32_t weight = 0;
         uint32_t readers = 0; // one more if it outlives the block
-        uint32_t reader_sum = 0; // exclusive or of the readers, which names the last one
+        uint32_t readers_xor = 0; // the XOR of the readers' numbers, which names the reader once only one is left
     };
     struct Block {
         InstrId first_instr, end_instr;
@@ -74,11 +75,11 @@ public:
         pressure_ += graph_.nodes[node].weight;
         for (const uint32_t read : graph_.reads(node)) {
             ScheduleGraph::Register& state = registers_[read];
-            state.reader_sum ^= node;
+            state.readers_xor ^= node;
             if (--state.readers == 0)
                 pressure_ -= state.weight;
-            else if (state.readers == 1 && state.reader_sum < graph_.nodes.size())
-                now_last(state.reader_sum);
+            else if (state.readers == 1 && state.readers_xor < graph_.nodes.size())
+                now_last(state.readers_xor);
         }
         peak = std::max(peak, pressure_);
         nodes.push_back(node);

@@ -1,8 +1,11 @@
 // The two list schedulers, O(n log n) each.
 //
-// The latency order starts from a baseline of low pressure and takes instructions out of turn, longest delay first. It
-// keeps the pressure that the rest of the baseline would have, and allows a move only if that stays within the
-// threshold. So it cannot paint itself into a corner, as a scheduler that looks only at the present pressure does.
+// The latency order starts from a baseline of low pressure and takes instructions ahead of their turn, those on the
+// longest path to the block's end first. It tracks the pressure that the rest of the baseline would then have, and
+// allows a move only if all of that stays within the threshold. A scheduler that looks only at the present pressure can
+// reach a state from which every way on exceeds it; this one cannot.
+//
+// The least-delay order is the fallback, which ignores pressure.
 #include <algorithm>
 #include <queue>
 
@@ -27,7 +30,7 @@ std::vector<uint32_t> find_delays(const ScheduleGraph& graph, const ScheduleGrap
     return delays;
 }
 
-// Numbers by ascending key.
+// A priority queue of numbers, smallest key first.
 class KeyedQueue {
 public:
     void push(uint32_t key, uint32_t number) { heap_.push(uint64_t(key) << 32 | number); }
@@ -43,7 +46,7 @@ private:
     std::priority_queue<uint64_t, std::vector<uint64_t>, std::greater<>> heap_;
 };
 
-// Instructions are named by their turn in the baseline.
+// An instruction's turn is its position in the baseline.
 class LatencyOrder {
 public:
     LatencyOrder(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const BlockOrder& baseline,
@@ -74,6 +77,7 @@ private:
 
     State& state(uint32_t node) { return states_[node - first_node_]; }
 
+    // Queues a node whose parents are all placed.
     void offer(uint32_t node) {
         const State& own = state(node);
         if (order_.is_placed(node))
@@ -99,6 +103,8 @@ private:
         return baseline_[next_turn_];
     }
 
+    // Placing the node now changes the pressure at every turn up to its own. If that is too much at some turn, the node
+    // may ask again after it.
     bool try_to_hoist(uint32_t node) {
         State& own = state(node);
         const int32_t growth = order_.growth(node);

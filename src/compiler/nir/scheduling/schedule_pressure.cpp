@@ -1,6 +1,9 @@
-// The demand-driven order, which keeps pressure low. Nothing is computed until a goal needs it, the hungrier operand
-// goes first (Sethi and Ullman, "The generation of optimal code for arithmetic expressions"), and whatever frees as
-// much as it takes is done at once. Linear but for sorting each node's parents.
+// The orders that keep register pressure low.
+//
+// The demand-driven one computes nothing until a goal needs it, and takes the operand that needs more registers first
+// (Sethi and Ullman, "The generation of optimal code for arithmetic expressions"). Whatever frees as many registers as
+// it takes is placed at once. It is linear but for sorting each node's parents. The other order is a greedy bottom-up
+// one.
 #include <algorithm>
 
 #include "compiler/nir/scheduling/schedule_graph.h"
@@ -26,9 +29,9 @@ public:
     void run(ScheduleGoal goal) {
         for (uint32_t node = block_.first_node; node < block_.end_node; ++node)
             if (order_.is_ready(node))
-                hopeful_.push_back(node);
-        std::reverse(hopeful_.begin(), hopeful_.end());
-        place_what_pays();
+                candidates_.push_back(node);
+        std::reverse(candidates_.begin(), candidates_.end());
+        place_free_nodes();
         for (uint32_t node = block_.first_node; node < block_.end_node; ++node) {
             if (order_.is_placed(node) || (graph_.nodes[node].weight != 0 && !graph_.children(node).empty()))
                 continue;
@@ -48,20 +51,22 @@ private:
     int32_t& need(uint32_t node) { return need_[node - block_.first_node]; }
 
     void place(uint32_t node) {
-        const auto consider = [this](uint32_t other) { hopeful_.push_back(other); };
+        const auto consider = [this](uint32_t other) { candidates_.push_back(other); };
         order_.place(node, consider, consider);
     }
 
-    void place_what_pays() {
-        while (!hopeful_.empty()) {
-            const uint32_t node = hopeful_.back();
-            hopeful_.pop_back();
+    // Places the candidates that are ready and do not raise the pressure.
+    void place_free_nodes() {
+        while (!candidates_.empty()) {
+            const uint32_t node = candidates_.back();
+            candidates_.pop_back();
             const bool frees_something = !graph_.reads(node).empty() || graph_.nodes[node].instr == 0;
             if (order_.is_ready(node) && frees_something && order_.growth(node) <= 0)
                 place(node);
         }
     }
 
+    // Places a node after everything that it depends on, depth first.
     void reach(uint32_t goal) {
         wanted_.push_back(goal);
         while (!wanted_.empty()) {
@@ -70,7 +75,7 @@ private:
                 wanted_.pop_back();
             } else if (order_.is_ready(node)) {
                 place(node);
-                place_what_pays();
+                place_free_nodes();
             } else {
                 want_parents(node);
             }
@@ -110,7 +115,7 @@ private:
     BlockOrder& order_;
     std::vector<int32_t> need_; // registers that computing the node would take if its operands formed a tree
     std::vector<uint32_t> wanted_;
-    std::vector<uint32_t> hopeful_;
+    std::vector<uint32_t> candidates_; // have just become ready, or the last reader of a register
     std::vector<Lead> leads_;
     size_t followed_ = 0;
 };
@@ -128,7 +133,7 @@ void order_from_the_end(const ScheduleGraph& graph, const ScheduleGraph::Block& 
     constexpr size_t candidates = 24;
     std::vector<uint8_t> live(block.end_register - block.first_register);
     for (uint32_t i = 0; i < live.size(); ++i)
-        live[i] = graph.registers[block.first_register + i].reader_sum >= graph.nodes.size();
+        live[i] = graph.registers[block.first_register + i].readers_xor >= graph.nodes.size();
     std::vector<uint32_t> waiting, ready, reversed;
     for (uint32_t node = block.first_node; node < block.end_node; ++node)
         if (waiting.emplace_back(graph.children(node).size()) == 0)

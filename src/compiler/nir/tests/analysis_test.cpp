@@ -7,12 +7,12 @@
 namespace tepui::nir {
 namespace {
 
-uint32_t named(const Shader& shader, const std::string& name) {
+InstrId named(const Shader& shader, const std::string& name) {
     for (const InstrId index : shader.ids())
         if (shader.names[shader[index].name] == name)
             return index;
     ADD_FAILURE() << "no value is named " << name;
-    return 0;
+    return no_instr;
 }
 
 TEST(Divergence, ACounterIsUniformInsideADivergentLoopAndNotAfterIt) {

@@ -41,7 +41,7 @@ private:
 
 std::vector<Op> ops_in_order(const Shader& shader, const Schedule& schedule, const OpSet& wanted) {
     std::vector<Op> ops;
-    for (const uint32_t index : schedule.order)
+    for (const InstrId index : schedule.order)
         if (wanted.has(shader[index].op))
             ops.push_back(shader[index].op);
     return ops;
