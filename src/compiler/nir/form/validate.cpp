@@ -164,7 +164,9 @@ private:
             return;
         const Variable& variable = shader_.variables[instr.variable()];
         const Value value = instr.op == Op::store_var ? shader_.source(instr, 1) : shader_.result(index_);
-        require(is_scalar(shader_.source(instr, 0), 32), "its index must be one 32-bit integer");
+        // A back end's lowering may narrow the index to the width of its address register.
+        const Value index = shader_.source(instr, 0);
+        require(is_scalar(index, 32) || (strict_ && is_scalar(index, 16)), "its index must be one 32-bit integer");
         require(value.components() == variable.components && shader_.bit_size(value) == variable.bit_size,
                 "its value does not have the variable's shape");
     }
