@@ -1,11 +1,13 @@
-// Plays the fixed-function parts that feed a630 waves: it packs vertices, primitives and quads into lanes, fills the
+// Plays the fixed-function parts that feed Adreno waves: it packs vertices, primitives and quads into lanes, fills the
 // input registers that the launch names, and collects the output registers.
 #include "driver/a6xx/executor.h"
 
 #include <cmath>
 #include <utility>
 
+#include "api/compile.h"
 #include "driver/a6xx/stage.h"
+#include "freedreno/ir3/backend.h"
 #include "freedreno/simulator/dispatch.h"
 #include "util/error.h"
 #include "util/half.h"
@@ -16,9 +18,10 @@ namespace {
 class A6xxExecutor : public Executor {
 public:
     explicit A6xxExecutor(const CompiledPipeline& pipeline) {
+        const adreno::Core& core = ir3::core_of(find_backend(pipeline.target).chip());
         for (const CompiledShader& shader : pipeline.shaders)
             if (!shader.binning)
-                stages_.at(unsigned(shader.stage)) = std::make_unique<A6xxStage>(shader);
+                stages_.at(unsigned(shader.stage)) = std::make_unique<A6xxStage>(core, shader);
     }
 
     void begin(const Launch& launch) override {
@@ -57,6 +60,8 @@ public:
         }
     }
 
+    // An invocation takes a lane for each input vertex or for each vertex that it may emit, whichever is more. One that
+    // may emit more than a wave holds is run several times, each for its share of the vertices.
     void shade_geometry(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
                         GeometryOutput& out) override {
         const GeometryInfo& geometry = launch.stage(Stage::Geometry).interface->geometry;
@@ -196,6 +201,7 @@ private:
         return batch;
     }
 
+    // There is one sample, at the centre, so the centroid and sample weights are those of the centre.
     static uint32_t fragment_input(const Launch& launch, const runtime::QuadBatch& batch, const runtime::Quad& quad,
                                    unsigned lane, ir3::Semantic semantic, unsigned i) {
         using ir3::Semantic;

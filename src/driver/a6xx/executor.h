@@ -1,4 +1,4 @@
-// Runs a630 pipelines on the Adreno simulator.
+// Runs Adreno pipelines on the Adreno simulator.
 #pragma once
 
 #include <memory>

@@ -42,8 +42,8 @@ uint32_t a6xx_const_word(const Launch& launch, ir3::ConstWord word) {
 
 } // namespace
 
-A6xxStage::A6xxStage(const CompiledShader& shader)
-    : stage(shader.stage), info(from_archive<ir3::ShaderLaunch>(shader.launch)), state(shader.code) {
+A6xxStage::A6xxStage(const adreno::Core& core, const CompiledShader& shader)
+    : stage(shader.stage), info(from_archive<ir3::ShaderLaunch>(shader.launch)), state(core, shader.code) {
     state.full_registers = info.full_registers;
     state.private_bytes = info.private_bytes;
     // A stored launch with no wave width is from a compiler that counted too few entries.

@@ -1,4 +1,5 @@
-// One compiled a630 shader, and the state that a launch gives it: constants and descriptors.
+// One compiled Adreno shader, and the state that a launch gives it. This is the driver's side of the binding ABI; see
+// ir3/lower_bindings.cpp for the compiler's.
 #pragma once
 
 #include "compiler/compiled.h"
@@ -9,7 +10,8 @@
 namespace tepui::driver {
 
 struct A6xxStage {
-    explicit A6xxStage(const CompiledShader& shader);
+    A6xxStage(const adreno::Core& core, const CompiledShader& shader);
+    // Loads the constant file and the descriptor tables.
     void bind(const Launch& launch);
 
     // Calls value(binding, component) for each input component, and gives it to one lane.

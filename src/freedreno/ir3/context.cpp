@@ -3,7 +3,7 @@
 namespace tepui::ir3 {
 namespace {
 
-constexpr uint32_t words_kept_for_driver = 12;
+// Ranges leave this many words, so the driver parameters always fit, and most literals do.
 constexpr uint32_t words_kept_for_singles = 64;
 
 uint64_t key_of(ConstWord word) {
@@ -17,25 +17,28 @@ uint32_t ConstFile::room() const {
 }
 
 uint32_t ConstFile::take_range(uint32_t words) {
-    TEPUI_CHECK(launch_.const_words.empty() && words <= room());
+    TEPUI_CHECK(words <= room());
     const uint32_t first = launch_.first_const_word;
     launch_.first_const_word += align_up(words, 4);
     return first;
 }
 
-std::optional<uint32_t> ConstFile::find(ConstWord word) const {
-    const auto found = placed_.find(key_of(word));
-    return found == placed_.end() ? std::nullopt : std::optional(found->second);
-}
-
 std::optional<uint32_t> ConstFile::place(ConstWord word) {
-    if (const std::optional<uint32_t> number = find(word))
-        return number;
-    if (word.kind == ConstKind::Immediate && used_words() + words_kept_for_driver >= limit_)
+    if (const auto found = placed_.find(key_of(word)); found != placed_.end())
+        return launch_.first_const_word + found->second;
+    if (used_words() >= limit_)
         return std::nullopt;
-    placed_[key_of(word)] = used_words();
+    placed_[key_of(word)] = uint32_t(launch_.const_words.size());
     launch_.const_words.push_back(word);
     return used_words() - 1;
+}
+
+// Fragment shaders run in double waves, as in Mesa. So does a workgroup that single waves could not hold.
+Context::Context(const Settings& settings, nir::Shader& code, uint32_t const_vec4s)
+    : Settings(settings), shader(code), tuning(tuning_for(code.stage())), consts(launch, const_vec4s) {
+    const bool needs_double = code.interface.workgroup_invocations() > core.max_waves * adreno::single_wave_lanes;
+    launch.wave_lanes =
+        stage() == Stage::Fragment || needs_double ? adreno::double_wave_lanes : adreno::single_wave_lanes;
 }
 
 } // namespace tepui::ir3

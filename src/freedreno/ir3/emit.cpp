@@ -1,6 +1,15 @@
+// Turns allocated mir into a flat array of machine instructions. Blocks are laid out in order, each instruction's
+// template gets its registers, and whatever mir treated as one instruction is expanded: copies, swaps, spills and the
+// sequences of `Kind`.
+//
+// It needs every operand to have a register. It leaves code that would be right if the hardware had interlocks;
+// legalize() makes up for their lack. It takes one walk.
 #include "freedreno/ir3/emit.h"
 
 #include "compiler/mir/form/flow.h"
+#include "freedreno/isa/hazards.h"
+#include "freedreno/isa/reconvergence.h"
+#include "util/archive.h"
 
 namespace tepui::ir3 {
 namespace {
@@ -10,8 +19,9 @@ constexpr int32_t exchange_register = adreno::first_shared_register + 4;
 // The base register of spills holds this, so that the signed 13-bit offsets reach from 0 to twice as far.
 constexpr int32_t spill_bias = 4096;
 
+// mir counts registers in halves, so a full register's number is half of mir's.
 adreno::Operand physical(const mir::Operand& operand, unsigned index = 0) {
-    const auto reg = int32_t(operand.reg == mir::kNoRegister ? 0 : operand.reg);
+    const auto reg = operand.reg == mir::no_register ? 0 : int32_t(operand.reg);
     switch (operand.type) {
     case A0: return adreno::register_operand(adreno::a0);
     case A1: return adreno::register_operand(adreno::a1);
@@ -21,15 +31,11 @@ adreno::Operand physical(const mir::Operand& operand, unsigned index = 0) {
     }
 }
 
-adreno::Operand number_operand(int32_t value) {
-    return {.kind = adreno::Operand::Immediate, .value = value};
+adreno::Instruction copy_of(adreno::Operand to, adreno::Operand from) {
+    return adreno::move_of(to.half || to.value >= adreno::a0 ? adreno::Type::U16 : adreno::Type::U32, to, from);
 }
 
-adreno::Instruction move_of(adreno::Operand to, adreno::Operand from) {
-    const adreno::Type type = to.half || to.value >= adreno::a0 ? adreno::Type::U16 : adreno::Type::U32;
-    return {.op = adreno::Op::Mov, .dst = to, .a = from, .type = type, .source_type = type};
-}
-
+// By De Morgan's law, the opposite of a branch on `a or b` is one on `not a and not b`.
 adreno::Instruction opposite_branch(adreno::Instruction branch) {
     branch.a.negate = !branch.a.negate;
     if (branch.op != adreno::Op::Br) {
@@ -46,11 +52,10 @@ public:
           spill_base_(adreno::register_operand(int32_t(allocation.budget[RegisterBank] / 2))),
           first_slot_byte_(align_up(context.shader.scratch_bytes, 4)) {
         const uint32_t units = spills_ ? 2 * spill_base_.value + 2 : allocation.used[RegisterBank];
-        context.launch.full_registers = std::max(divide_up(units, units_per_vec4), 1U);
+        context.launch.full_registers = std::max({context.launch.full_registers, divide_up(units, units_per_vec4), 1U});
         context.launch.private_bytes = align_up(first_slot_byte_ + 2 * allocation.used[SlotBank], 4);
-        if (context.launch.private_bytes > adreno::max_private_bytes)
-            fail(ErrorKind::Limit, "the shader needs {} bytes of private memory for each invocation, and a630 has {}",
-                 context.launch.private_bytes, adreno::max_private_bytes);
+        context.chip.check_limit(context.launch.private_bytes, context.core.private_bytes,
+                                 "bytes of private memory for each invocation");
     }
 
     Listing run() {
@@ -59,16 +64,16 @@ public:
         std::vector<uint32_t> starts(end + 1);
         listing_.code.reserve(program_.order.size() + 8);
         listing_.notes.reserve(program_.order.size() + 8);
-        for (mir::BlockId block = 0; block < end; ++block) {
+        for (const mir::BlockId block : program_.block_ids()) {
             starts[block] = listing_.size();
             if (!exits[block].emitted)
                 continue;
             for (const mir::InstrId id : program_.instrs_of(program_.blocks[block]))
                 emit(program_.instrs[id], exits[block]);
-            if (exits[block].jump != mir::kNone && exits[block].jump != end)
+            if (exits[block].jump != mir::no_block && exits[block].jump != end)
                 branch_to({.op = adreno::Op::Jump}, exits[block].jump, false);
         }
-        // A shader whose last loop is left only by kill.
+        // A shader whose last loop is left only by kill has no reachable end, but killed lanes branch to one.
         if (!ended_)
             add({.op = adreno::Op::End});
         starts[end] = listing_.size() - 1;
@@ -88,7 +93,8 @@ private:
         add(branch, divergent);
     }
 
-    // The template with its registers.
+    // The instruction's template with its registers filled in. An indexed array is an implicit source, whose first
+    // register becomes the offset in r<a0.x + N>.
     adreno::Instruction complete(const mir::Instr& instr, Note& note) const {
         adreno::Instruction instruction = code_.instruction(instr);
         adreno::Operand* members[] = {&instruction.dst, &instruction.a, &instruction.b, &instruction.c};
@@ -106,6 +112,7 @@ private:
         return instruction;
     }
 
+    // The inputs are the results of the first instruction. The launch tells the driver where they were allocated.
     void emit_entry() {
         ShaderLaunch& launch = context_.launch;
         for (size_t i = 0; i < code_.input_owners.size(); ++i) {
@@ -115,10 +122,11 @@ private:
                 first;
         }
         if (spills_)
-            add(move_of(spill_base_, number_operand(spill_bias)));
+            add(copy_of(spill_base_, adreno::immediate_operand(spill_bias)));
     }
 
-    // Neighbours in both places move together.
+    // Up to four full registers that are neighbours both in the register file and in memory share an instruction. For
+    // an address beyond the reach of the offset, the base register is moved there and back.
     void emit_spills(std::span<const mir::Operand> registers, std::span<const mir::Operand> slots, size_t count,
                      bool stores) {
         for (size_t i = 0; i < count;) {
@@ -137,19 +145,20 @@ private:
                                        .offset = address - page - spill_bias};
             (stores ? access.b : access.dst) = physical(registers[i]);
             if (page != 0)
-                add(move_of(spill_base_, number_operand(page + spill_bias)));
+                add(copy_of(spill_base_, adreno::immediate_operand(page + spill_bias)));
             add(access);
             if (page != 0)
-                add(move_of(spill_base_, number_operand(spill_bias)));
+                add(copy_of(spill_base_, adreno::immediate_operand(spill_bias)));
             i += size;
         }
     }
 
-    // Only branches can read predicates. Each of these skips to an index of the sequence.
+    // Only branches can read a predicate, so copying or swapping predicates takes branches. The last argument of
+    // skip_if is a position within the sequence.
     void move_predicate(adreno::Operand to, adreno::Operand from, bool swap) {
         const uint32_t start = listing_.size();
         const auto set = [&](adreno::Operand predicate, bool value) {
-            add({.op = adreno::Op::NotB, .dst = predicate, .a = number_operand(value ? 0 : -1)});
+            add({.op = adreno::Op::NotB, .dst = predicate, .a = adreno::immediate_operand(value ? 0 : -1)});
         };
         const auto skip_if = [&](adreno::Operand predicate, bool value, uint32_t index) {
             predicate.negate = !value;
@@ -173,18 +182,18 @@ private:
     void emit_pseudo(const mir::Instr& instr) {
         const std::span<const mir::Operand> defs = program_.defs(instr);
         const std::span<const mir::Operand> sources = program_.srcs(instr);
-        if (instr.opcode == mir::kEntry)
+        if (instr.opcode == mir::pseudo::Entry)
             return emit_entry();
-        if (instr.opcode == mir::kSpill || instr.opcode == mir::kReload) {
-            const bool stores = instr.opcode == mir::kSpill;
+        if (instr.opcode == mir::pseudo::Spill || instr.opcode == mir::pseudo::Reload) {
+            const bool stores = instr.opcode == mir::pseudo::Spill;
             return emit_spills(stores ? sources : defs, stores ? defs : sources, sources.size(), stores);
         }
         if (defs[0].type == Predicate)
-            return move_predicate(physical(defs[0]), physical(instr.opcode == mir::kSwap ? defs[1] : sources[0]),
-                                  instr.opcode == mir::kSwap);
+            return move_predicate(physical(defs[0]), physical(instr.opcode == mir::pseudo::Swap ? defs[1] : sources[0]),
+                                  instr.opcode == mir::pseudo::Swap);
         adreno::Instruction move =
-            move_of(physical(defs[0]), physical(instr.opcode == mir::kSwap ? defs[1] : sources[0]));
-        if (instr.opcode == mir::kSwap) {
+            copy_of(physical(defs[0]), physical(instr.opcode == mir::pseudo::Swap ? defs[1] : sources[0]));
+        if (instr.opcode == mir::pseudo::Swap) {
             move.op = adreno::Op::Swz;
             move.b = move.dst;
             move.c = move.a;
@@ -192,13 +201,14 @@ private:
         add(move);
     }
 
-    // The lanes that fail `instruction.a` are parked while the others fill the shared registers.
+    // A ballot, or a read of one lane. The lanes for which predicate `a` is false branch ahead, while the others write
+    // their mask, or the first of them its value, to shared registers. All lanes then copy those.
     void emit_exchange(const adreno::Instruction& instruction, bool ballot) {
         const unsigned words = ballot ? context_.lanes() / 32 : 1;
         adreno::Instruction skip{.op = adreno::Op::Br, .a = instruction.a, .target = ballot ? 2 : 3};
         skip.a.negate = !skip.a.negate;
         for (unsigned i = 0; i < words; ++i)
-            add(move_of(adreno::register_operand(exchange_register + int32_t(i)), number_operand(0)));
+            add(copy_of(adreno::register_operand(exchange_register + int32_t(i)), adreno::immediate_operand(0)));
         add(skip, true);
         if (ballot) {
             add({.op = adreno::Op::Movmsk,
@@ -206,10 +216,10 @@ private:
                  .dst = adreno::register_operand(exchange_register)});
         } else {
             add({.op = adreno::Op::Getone, .target = 2}, true);
-            add(move_of(adreno::register_operand(exchange_register), instruction.b));
+            add(copy_of(adreno::register_operand(exchange_register), instruction.b));
         }
         for (int32_t i = 0; i < int32_t(words); ++i)
-            add(move_of(adreno::register_operand(instruction.dst.value + i),
+            add(copy_of(adreno::register_operand(instruction.dst.value + i),
                         adreno::register_operand(exchange_register + i)));
     }
 
@@ -234,20 +244,21 @@ private:
         switch (Kind(instr.opcode)) {
         case Latch: return;
         case Branch:
-            if (exit.taken != mir::kNone)
+            if (exit.taken != mir::no_block)
                 branch_to(exit.inverted ? opposite_branch(instruction) : instruction, exit.taken,
                           code_.templates[instr.payload].divergent);
             return;
+        // shps lets only the first wave in, and getone only one of its lanes.
         case PreambleStart:
-            TEPUI_CHECK(exit.taken != mir::kNone && !exit.inverted);
+            TEPUI_CHECK(exit.taken != mir::no_block && !exit.inverted);
             branch_to({.op = adreno::Op::Shps}, exit.taken, false);
             return branch_to({.op = adreno::Op::Getone}, exit.taken, true);
         case KillAndExit:
             add(instruction);
             return branch_to({.op = adreno::Op::Br, .a = instruction.a}, mir::BlockId(program_.blocks.size()), true);
         case GradientQuad:
-            for (unsigned lane = 0; lane < 4; ++lane) {
-                instruction.op = adreno::Op(unsigned(adreno::Op::Samgp0) + lane);
+            for (const adreno::Op op : adreno::one_lane_gradient_ops) {
+                instruction.op = op;
                 add(instruction);
             }
             return;
@@ -256,12 +267,13 @@ private:
             instruction.project = true;
             return add(instruction);
         case Elect:
-            add(move_of(instruction.dst, number_operand(0)));
+            add(copy_of(instruction.dst, adreno::immediate_operand(0)));
             add({.op = adreno::Op::Getone, .target = 2}, true);
-            return add(move_of(instruction.dst, number_operand(1)));
+            return add(copy_of(instruction.dst, adreno::immediate_operand(1)));
         case Ballot:
         case ReadLane: return emit_exchange(instruction, instr.opcode == Ballot);
         default:
+            // A move whose source and result got the same register is dropped.
             if (instruction.op != adreno::Op::Mov || instruction.dst != instruction.a ||
                 instruction.type != instruction.source_type)
                 listing_.add(instruction, note);
@@ -290,6 +302,12 @@ std::vector<uint32_t> Listing::count_arrivals() const {
     return arrivals;
 }
 
+void Listing::add_from(const Listing& from, uint32_t index) {
+    add(from.code[index], from.notes[index]);
+    if (adreno::info(code.back().op).is_branch)
+        code.back().target += int32_t(index);
+}
+
 void Listing::resolve_targets(std::span<const uint32_t> new_indices) {
     for (uint32_t index = 0; index < size(); ++index)
         if (adreno::info(code[index].op).is_branch)
@@ -298,6 +316,29 @@ void Listing::resolve_targets(std::span<const uint32_t> new_indices) {
 
 Listing emit_code(Context& context, const MachineCode& code, const mir::Allocation& allocation) {
     return Emitter(context, code, allocation).run();
+}
+
+void encode_shader(Context& context, const Listing& listing, CompiledShader& result) {
+    if (const auto hazard = context.options.validate ? adreno::find_hazard(listing.code) : std::nullopt)
+        fail(ErrorKind::Internal, "{}", hazard->describe(listing.code));
+    // Instruction fetch runs ahead, so the code ends in nops up to a multiple of 16 instructions.
+    const uint32_t padded = std::max(align_up(listing.size(), 16), listing.size() + 4);
+    result.code = adreno::encode_program(listing.code);
+    result.code.resize(8 * size_t{padded});
+    for (const Note& note : listing.notes)
+        result.source_lines.push_back(note.line);
+    result.source_lines.resize(padded);
+
+    ShaderLaunch& launch = context.launch;
+    // Mesa never gives a vertex shader fewer than 8.
+    launch.const_vec4s =
+        std::max(align_up(divide_up(context.consts.used_words(), 4), 4), context.stage() == Stage::Vertex ? 8U : 0U);
+    // Each entry holds at least one lane, so single waves never need more than the chip has.
+    const uint32_t depth = adreno::branch_stack_depth(listing.code);
+    launch.branch_stack = std::min(depth, context.core.branch_stack_entries);
+    if (depth > context.core.branch_stack_entries && context.stage() == Stage::Fragment)
+        launch.wave_lanes = adreno::single_wave_lanes;
+    result.launch = to_archive(launch);
 }
 
 } // namespace tepui::ir3

@@ -1,4 +1,5 @@
-// From allocated mir to finished machine code, in the order in which the passes run.
+// The last form of a shader, a flat array of machine instructions, and the passes over it in the order in which they
+// run. Branch targets are distances between passes, so the array can be printed after any of them.
 #pragma once
 
 #include "compiler/mir/passes.h"
@@ -11,7 +12,7 @@ namespace tepui::ir3 {
 struct Note {
     SourceLine line;
     bool divergent = false; // a branch on which lanes may disagree
-    uint8_t array_length = 0; // of a relative register operand
+    uint8_t array_length = 0; // the registers that r<a0.x + N> may name, if the instruction has such an operand
     uint8_t array_first = 0;
 };
 
@@ -24,10 +25,12 @@ struct Listing {
         code.push_back(instruction);
         notes.push_back(note);
     }
+    // Copies an instruction of `from`, with its target as resolve_targets() expects it.
+    void add_from(const Listing& from, uint32_t index);
     // How many branches lead to each instruction.
     std::vector<uint32_t> count_arrivals() const;
-    // For a pass that adds or drops instructions: branches still hold their old target's index, which this turns into
-    // the distance to its new one.
+    // A pass that adds or drops instructions gives each branch the old index of its target. This turns those into
+    // distances again. `new_indices` maps each old index to its new one.
     void resolve_targets(std::span<const uint32_t> new_indices);
 };
 
@@ -39,5 +42,7 @@ void predicate_branches(Listing& listing);
 void legalize(Listing& listing, const ShaderLaunch& launch);
 // Merges neighbours that differ only by consecutive operands into one instruction with (rptN). Timing is unchanged.
 void merge_repeats(Listing& listing);
+// Fills in the code, its source lines and the launch of `result`. With CompileOptions::validate, checks the code first.
+void encode_shader(Context& context, const Listing& listing, CompiledShader& result);
 
 } // namespace tepui::ir3

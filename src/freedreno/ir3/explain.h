@@ -1,4 +1,4 @@
-// The a630 back end's share of an Explanation.
+// Describes finished code to `tepui explain`: the unit that each instruction occupies, and how long it waits.
 #pragma once
 
 #include "compiler/explanation.h"
@@ -7,7 +7,5 @@
 namespace tepui::ir3 {
 
 std::vector<MachineInstruction> explain_code(const Listing& listing, bool wide);
-// For a finished shader that asked for `units_needed` of the register file.
-OccupancyReport explain_waves(const Context& context, uint32_t units_needed, uint32_t waves);
 
 } // namespace tepui::ir3

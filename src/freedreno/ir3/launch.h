@@ -1,4 +1,4 @@
-// What a driver must set up to run one compiled a630 shader. docs/adreno-launch.md explains it.
+// What a driver must set up to run one compiled Adreno shader. docs/adreno.md explains it.
 // It is stored with the code, so members and enumerators are only ever appended (see util/archive.h).
 #pragma once
 
@@ -9,7 +9,8 @@
 
 namespace tepui::ir3 {
 
-// Rows past Interface::resources stand for the default block and the constant data, as uniform buffers.
+// A row is a position in Interface::resources. The two rows past its end stand for the default block and the constant
+// data, which are bound as uniform buffers.
 inline constexpr uint32_t default_block_row = 0;
 inline constexpr uint32_t constant_data_row = 1;
 
@@ -34,10 +35,11 @@ struct ConstWord {
     void fields(auto& archive) { archive(kind, value); }
 };
 
+// What an input or output register holds. The weights are the barycentric coordinates (i, j) of the pixel.
 enum class Semantic : uint8_t {
     Location, // an attribute, a varying, a colour target or a built-in location
     VertexId,
-    InstanceId,
+    InstanceId, // with the base instance for Vulkan and without it for OpenGL; the driver sets that in VFD_ADD_OFFSET
     PrimitiveId,
     GeometryHeader,
     VertexFlags,
@@ -65,6 +67,7 @@ struct RegisterBinding {
     void fields(auto& archive) { archive(semantic, location, mask, first_register, half); }
 };
 
+// A lookup that the hardware makes before a fragment shader starts, at the coordinates in two varyings.
 struct TexturePrefetch {
     uint32_t varying = 0; // the first of two words
     uint8_t texture = 0;
@@ -93,21 +96,22 @@ struct ResourceSlots {
     void fields(auto& archive) { archive(descriptor, sampler); }
 };
 
-// Fields of the geometry header.
+// Fields of the geometry header, the word that tells a lane which primitive, input vertex, invocation and output vertex
+// it serves.
 namespace header {
 inline constexpr unsigned primitive_shift = 0;
 inline constexpr unsigned vertex_shift = 6;
 inline constexpr unsigned invocation_shift = 11;
 inline constexpr unsigned output_shift = 16;
 } // namespace header
-inline constexpr uint32_t strip_start_flag = 4;
+inline constexpr uint32_t strip_start_flag = 4; // in Semantic::VertexFlags
 
 inline constexpr uint32_t no_varying = ~0U;
 
 struct ShaderLaunch {
-    uint32_t full_registers = 0; // vec4s
+    uint32_t full_registers = 0; // in vec4s, for each lane
     uint32_t const_vec4s = 0;
-    uint32_t branch_stack = 0;
+    uint32_t branch_stack = 0; // entries
     uint32_t private_bytes = 0; // for each lane
 
     std::vector<ConstUpload> uploads;
@@ -115,7 +119,7 @@ struct ShaderLaunch {
     std::vector<ConstWord> const_words;
 
     bool bindless = false; // all descriptors are in set 0, and the tables are unused
-    std::vector<ResourceSlots> slots; // for each row, and the two after
+    std::vector<ResourceSlots> slots; // for each row of resources, the default block and the constant data
 
     std::vector<RegisterBinding> inputs;
     std::vector<RegisterBinding> outputs;

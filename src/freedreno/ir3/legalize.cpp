@@ -1,6 +1,9 @@
-// Adds what the hardware needs around each instruction: sync flags and delay slots by the rules of isa/hazards.h, and
-// the marks (jp), (ei) and (ul). Hazards flow forwards in one walk. If a back edge brings new ones to its loop, the
-// walk is repeated; after a few rounds, back edges wait for everything, so the cost stays linear.
+// Adds what the hardware needs around each instruction, as Mesa's ir3_legalize.c does: sync flags and delay slots by
+// the rules of isa/hazards.h, and the marks (jp), (ei) and (ul).
+//
+// It needs the final order of the instructions, and leaves code that adreno::find_hazard() accepts. Hazards flow
+// forwards in one walk. If a back edge brings new ones to its loop, the walk is repeated. After a few rounds, back
+// edges wait for everything, so the cost stays linear.
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
@@ -18,13 +21,7 @@ class Legalizer {
 public:
     Legalizer(const Listing& listing, const ShaderLaunch& launch)
         : in_(listing), launch_(launch), successors_(adreno::lane_successors(listing.code)),
-          new_indices_(listing.size()), is_entry_(listing.size() + 1) {
-        for (uint32_t index = 0; index < in_.size(); ++index)
-            for (const uint32_t next : successors_[index])
-                if (next != adreno::no_successor &&
-                    (next != index + 1 || successors_[index][1] != adreno::no_successor))
-                    is_entry_[next] = true;
-    }
+          new_indices_(listing.size()), is_entry_(adreno::find_block_entries(successors_)) {}
 
     Listing run() {
         for (unsigned round = 1; !walk(round > rounds_before_draining); ++round) {
@@ -34,6 +31,7 @@ public:
     }
 
 private:
+    // The results of texture prefetches are still on their way when the shader starts.
     adreno::HazardState initial_state() const {
         adreno::HazardState state;
         for (const TexturePrefetch& prefetch : launch_.prefetches) {
@@ -45,7 +43,7 @@ private:
         return state;
     }
 
-    // Says whether the result is final.
+    // Builds the whole output. Returns false if a back edge brought new hazards, so that the walk must be repeated.
     bool walk(bool drain) {
         out_ = {};
         out_.code.reserve(in_.size() + in_.size() / 4);
@@ -69,6 +67,7 @@ private:
         return settled;
     }
 
+    // Adds the registers that the instruction's word does not name: all of an indexed array, and the outputs at `end`.
     adreno::Needs needs_of(const adreno::Instruction& instruction, const adreno::Footprint& footprint,
                            const Note& note) const {
         adreno::Needs needs = state_.needs(instruction, footprint);
@@ -95,6 +94,7 @@ private:
         return needs;
     }
 
+    // Copies one instruction, after the waits that it needs.
     void place(uint32_t index, bool drain) {
         adreno::Instruction instruction = in_.code[index];
         const Note& note = in_.notes[index];
@@ -105,6 +105,7 @@ private:
         const uint32_t first = out_.size();
         adreno::Instruction* previous = first > run_start_ ? &out_.code.back() : nullptr;
 
+        // Up to three idle slots fit in the (nopN) field of the instruction before, which saves a nop.
         if (previous != nullptr && (previous->category() == 2 || previous->category() == 3) && previous->repeat == 0) {
             const unsigned folded = std::min(needs.delay, 3U - previous->nop);
             previous->nop += folded;
@@ -132,6 +133,7 @@ private:
         if (adreno::info(instruction.op).is_branch)
             instruction.target += int32_t(index);
         out_.add(instruction, note);
+        // Lanes rejoin at the first of the instructions that stand for this one.
         out_.code[first].jp = jp;
     }
 
@@ -146,6 +148,7 @@ private:
     uint32_t run_start_ = 0; // instructions from here on are reached only by falling through
 };
 
+// (jp) marks every address at which lanes may be parked; see isa/reconvergence.h.
 void mark_rejoin_points(Listing& listing) {
     for (uint32_t index = 0; index < listing.size(); ++index)
         if (listing.notes[index].divergent)
@@ -153,7 +156,9 @@ void mark_rejoin_points(Listing& listing) {
     adreno::spread_rejoin_points(listing.code);
 }
 
-// (ei) needs every read of a varying to come before the first branch or kill of the main part.
+// (ei) on the last read of a varying releases their storage for other waves. All lanes must get there, so it is set
+// only if every read comes before the first branch or kill of the main part. Otherwise the storage is released at the
+// end.
 void mark_last_varying(Listing& listing, bool prefetches) {
     const auto is_shpe = [](const adreno::Instruction& instruction) { return instruction.op == adreno::Op::Shpe; };
     const auto shpe = std::find_if(listing.code.begin(), listing.code.end(), is_shpe);
@@ -186,7 +191,8 @@ void mark_last_varying(Listing& listing, bool prefetches) {
     }
 }
 
-// a0.x never lives from one block into another.
+// (ul) marks the last use of each value of a0.x. Such a value never lives from one block into another, so one backward
+// walk finds them.
 void mark_last_address_uses(Listing& listing) {
     bool read_later = false;
     for (uint32_t index = listing.size(); index-- > 0;) {

@@ -1,16 +1,18 @@
-// The passes that shape nir for this hardware, in the order in which they run. Most are in the file of their name.
+// The passes that shape nir for this hardware, in the order in which they run. Each file's opening says more.
 #pragma once
 
 #include "compiler/nir/form/builder.h"
+#include "compiler/nir/lowering/shared_lowering.h"
 #include "freedreno/ir3/context.h"
 
 namespace tepui::ir3 {
 
-// Before the rasteriser, each invocation is a subgroup of its own, as in Mesa. A geometry shader's lanes are not even
-// different invocations.
-void lower_lone_invocations(Context& context);
-// A chained vertex shader stores its outputs to local memory, and a geometry shader loads them from there. Each lane of
-// a geometry shader runs all of it and keeps one of the vertices that it emits.
+// What the shared passes need to know of the hardware.
+nir::Capabilities capabilities_of(const Context& context);
+// Capabilities::goes_to_scratch, for the arrays that the shader has now.
+std::function<bool(const nir::Variable&)> choose_arrays_for_scratch(const Context& context);
+
+// Passes vertices through local memory, and gives each lane of a geometry shader one of the vertices that it emits.
 void lower_geometry(Context& context);
 // Leaves only elect, ballot and read_lane, which from here on span the whole wave.
 void lower_subgroups(Context& context);
@@ -18,12 +20,19 @@ void lower_subgroups(Context& context);
 void unnest_control_flow(nir::Shader& shader);
 // Runs mediump arithmetic at 16 bits where that needs no extra conversions.
 void lower_precision(Context& context);
-// Numbers the descriptors, and expands system values and operations that the hardware lacks.
-void lower_system(Context& context);
-// Chooses the uniforms that live in the constant file, and the arrays that live in registers. Afterwards the offsets of
-// storage buffers count words, and the indices of arrays and of the constant file have 16 bits.
-void lower_memory(Context& context);
+// Expands the operations and system values that the hardware lacks.
+void lower_system(Context& context, const nir::OpSet& missing_alu);
+
+// The binding ABI. The passes before it see resources and uniforms, and those after it only what the hardware has.
+// `widened` has the opcodes whose 8- and 16-bit accesses were made of whole words.
+void lower_bindings(Context& context, const nir::OpSet& widened);
+
+// Converts offsets and indices to the units that the instructions take.
+void lower_offsets(nir::Shader& shader);
 // Moves arithmetic on uniforms into a preamble that runs once for each draw.
 void hoist_to_preamble(Context& context);
+
+// A byte offset that is a multiple of 4, divided by 4.
+nir::Value word_index(nir::Builder& b, nir::Value offset);
 
 } // namespace tepui::ir3

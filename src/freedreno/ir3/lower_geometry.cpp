@@ -1,9 +1,15 @@
-// Geometry shaders run in the wave of their vertex shader, with a lane for each vertex that they may emit.
+// Geometry shaders, which run in the wave of their vertex shader. That shader stores its outputs to local memory, and
+// the geometry shader loads them from there. Mesa's ir3_nir_lower_tess.c describes the convention.
+//
+// A lane can output only one vertex, so an invocation gets a lane for each vertex that it may emit. Each of them runs
+// the whole shader, keeps the one vertex that is its own, and is killed if that vertex is never emitted.
+//
+// Afterwards both stages store their outputs as any other does, or not at all. The pass must follow lower_subgroups(),
+// as it uses the wave's own operations. It takes one walk, and optimize() again for a geometry shader.
 #include <algorithm>
-#include <map>
 
 #include "compiler/nir/analysis/analysis.h"
-#include "compiler/nir/form/rewriter.h"
+#include "compiler/nir/lowering/outputs.h"
 #include "compiler/nir/passes.h"
 #include "freedreno/ir3/lower.h"
 
@@ -25,93 +31,74 @@ Value varying_address(nir::Builder& b, const Context& context, Value vertex, con
     return b.iadd(base, b.u32(16 * access.location() + 4 * access.component()));
 }
 
-class EmitLowering : public nir::Rewriter {
+class EmitLowering : public nir::GeometryRewriter {
 public:
-    explicit EmitLowering(Context& context) : Rewriter(context.shader), context_(context) {}
+    // No lane belongs to a vertex past the declared number, so such vertices need no test.
+    explicit EmitLowering(Context& context)
+        : GeometryRewriter(context.shader, {.drops_extra_vertices = false, .strip_start_mark = strip_start_flag}),
+          context_(context), flags_(b.add_local(b.u32(0))), own_vertex_(header_field(b, header::output_shift, 10)) {}
 
     void lower() {
-        for (const nir::Instr& instr : old.instrs)
-            for (unsigned i = 0; instr.op == Op::store_output && i < old.source(instr, 0).components(); ++i)
-                kept_.try_emplace(4 * instr.location() + instr.component() + i);
-        kept_.try_emplace(4 * vertex_flags_location);
-        for (auto& entry : kept_)
-            entry.second = add_variable(0);
-        emitted_ = add_variable(0);
-        flags_ = add_variable(strip_start_flag);
-        mine_ = header_field(b, header::output_shift, 10);
         run();
-        b.terminate_if(b.uge(mine_, get(emitted_)));
-        for (const auto& [word, variable] : kept_)
-            b.store_output(get(variable), word / 4, word % 4);
+        b.terminate_if(b.uge(own_vertex_, emitted()));
+        for (const uint32_t word : nir::stored_output_words(old))
+            b.store_output(output(word), word / 4, word % 4);
+        b.store_output(b.load_local(flags_), vertex_flags_location, 0);
     }
 
 private:
-    uint32_t add_variable(uint32_t initial) {
-        const uint32_t variable = b.shader().add_variable({});
-        set(variable, b.u32(initial));
-        return variable;
-    }
-    Value get(uint32_t variable) { return b.load_var(variable, b.u32(0)); }
-    void set(uint32_t variable, Value value) { b.store_var(variable, b.u32(0), value); }
+    // A lane follows the outputs until its own vertex has been emitted, and keeps them from then on.
+    Value unless_emitted(Value fresh, Value kept) { return b.bcsel(b.uge(own_vertex_, emitted()), fresh, kept); }
 
-    // A lane follows the outputs until its own vertex has been emitted.
-    void keep(uint32_t word, Value value) {
-        const Value emitted = get(emitted_);
-        set(kept_[word], b.bcsel(b.uge(mine_, emitted), value, get(kept_[word])));
+    void hold_output(uint32_t word, Value value) override {
+        GeometryRewriter::hold_output(word, unless_emitted(value, output(word)));
+    }
+
+    void write_vertex() override {
+        const Value fresh = strip_start();
+        b.store_local(flags_, unless_emitted(fresh, b.load_local(flags_)));
     }
 
     void visit(nir::InstrId index, const nir::Instr& instr) override {
-        switch (instr.op) {
-        case Op::store_output: {
-            const Value value = translate(old.source(instr, 0));
-            for (unsigned i = 0; i < value.components(); ++i)
-                keep(4 * instr.location() + instr.component() + i, value.channel(i));
-            return;
-        }
-        case Op::emit_vertex:
-            keep(4 * vertex_flags_location, get(flags_));
-            set(flags_, b.u32(0));
-            return set(emitted_, b.iadd(get(emitted_), b.u32(1)));
-        case Op::end_primitive: return set(flags_, b.u32(strip_start_flag));
-        case Op::load_invocation_id: return map(index, header_field(b, header::invocation_shift, 5));
-        case Op::load_vertex_input: {
+        const nir::Memory memory = instr.info().memory;
+        if (instr.op == Op::load_invocation_id) {
+            map(index, header_field(b, header::invocation_shift, 5));
+        } else if (instr.op == Op::load_vertex_input) {
             const Value vertex = b.umin(translate(old.source(instr, 0)), b.u32(context_.primitive_vertices - 1));
-            return map(index, b.load_shared(instr.components, 32, varying_address(b, context_, vertex, instr),
-                                            nir::flag::reorderable));
-        }
-        default:
-            if (!instr.has(nir::trait::writes) || instr.info().memory == nir::Memory::Variable)
-                return Rewriter::visit(index, instr);
+            const Value address = varying_address(b, context_, vertex, instr);
+            map(index, b.load_shared(instr.components, 32, address, nir::flag::reorderable));
+        } else if (instr.has(nir::trait::writes) && memory != nir::Memory::Variable && memory != nir::Memory::Output) {
             write_once(index, instr);
+        } else {
+            GeometryRewriter::visit(index, instr);
         }
     }
 
     // Only the first lane of an invocation writes to memory. The others of that invocation follow it in the wave.
-    void write_once(uint32_t index, const nir::Instr& instr) {
-        b.begin_if(b.ieq(mine_, b.u32(0)), nir::Hint::Keep);
+    void write_once(nir::InstrId index, const nir::Instr& instr) {
+        b.begin_if(b.ieq(own_vertex_, b.u32(0)), nir::Hint::Keep);
         const Value result = b.copy(instr, translate_sources(instr));
         if (!result)
             return void(b.end_if());
         const Value zero = b.u32(0);
         b.begin_else({&result, 1});
         const Value first = b.end_if({&zero, 1})[0];
+        // The fields for the primitive and the invocation.
         const Value invocation = b.iand(b.load_geometry_header(), b.u32(0xf83f));
         map(index, share_among(invocation, first));
     }
 
-    // The lanes with the same `group` get the `value` of the first of them.
+    // The lanes with the same `group` get the `value` of the first of them. Each turn serves one group.
     Value share_among(Value group, Value value) {
         b.begin_loop();
-        const Value leader = b.read_first_lane(1, 32, value);
-        b.break_if(b.ieq(group, b.read_first_lane(1, 32, group)), {&leader, 1});
+        const Value leader = b.read_lane(1, 32, value, b.boolean(true));
+        b.break_if(b.ieq(group, b.read_lane(1, 32, group, b.boolean(true))), {&leader, 1});
         return b.end_loop()[0];
     }
 
     Context& context_;
-    std::map<uint32_t, uint32_t> kept_; // the variable for each output word
-    uint32_t emitted_ = 0;
-    uint32_t flags_ = 0;
-    Value mine_;
+    nir::VariableId flags_; // of this lane's vertex
+    Value own_vertex_;
 };
 
 bool touches_buffer_or_image(const nir::Instr& instr) {
@@ -147,13 +134,14 @@ void check_waves_agree(const Context& context) {
     });
     nir::optimize(copy, context.tuning);
     const std::vector<uint8_t> live = nir::find_live(copy);
-    for (uint32_t index = 1; index < copy.size(); ++index)
+    for (const nir::InstrId index : copy.ids())
         if (const nir::Instr& instr = copy[index]; live[index] != 0 && instr.has(nir::trait::reads) &&
                                                    touches_buffer_or_image(instr) &&
                                                    !instr.has_flag(nir::flag::reorderable))
             fail_at(copy.place(instr.line), ErrorKind::Unsupported,
-                    "a630 does not support a geometry shader that writes to memory and emits over 64 vertices which "
-                    "depend on an atomic operation, or on memory that is not restrict and readonly");
+                    "{} does not support a geometry shader that writes to memory and emits over 64 vertices which "
+                    "depend on an atomic operation, or on memory that is not restrict and readonly",
+                    context.chip.name);
 }
 
 } // namespace

@@ -1,7 +1,11 @@
-// mediump arithmetic in half registers. Halves save registers but no instructions, and each conversion is an
-// instruction unless the hardware does it on the way: for constants, varyings, texels, colours, and results of add,
-// mul and mad. So connected mediump operations are narrowed as a whole, and only if all their edges are of those kinds.
-// A union-find over the instructions.
+// Runs the mediump arithmetic of a fragment shader in half registers.
+//
+// Halves save registers but no instructions, and each conversion is an instruction unless the hardware does it on the
+// way: for constants, varyings, texels, colours, and the results of add, mul and mad. So connected mediump operations
+// form a region, which is narrowed as a whole, and only if all the values that enter or leave it are of those kinds.
+//
+// The pass leaves f2f around each narrowed operation. The builder cancels those inside a region, and selection folds
+// the rest. It costs a union-find over the instructions, and one rewrite.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -33,6 +37,7 @@ bool can_narrow(const nir::Shader& shader, const nir::Instr& instr) {
     return true;
 }
 
+// These can write a result of another width than their sources.
 bool converts_result(const nir::Instr& instr) {
     return instr.op == Op::fadd || instr.op == Op::fmul || instr.op == Op::ffma;
 }
@@ -42,25 +47,27 @@ public:
     explicit Regions(const nir::Shader& shader)
         : shader_(shader), parent_(shader.size()), member_(shader.size()), widths_read_(shader.size()),
           costly_(shader.size()) {
-        std::iota(parent_.begin(), parent_.end(), 0);
-        for (uint32_t index = 1; index < shader.size(); ++index) {
+        std::iota(parent_.begin(), parent_.end(), nir::no_instr);
+        for (const nir::InstrId index : shader.ids()) {
             member_[index] = can_narrow(shader, shader[index]);
             note_sources(index);
         }
-        for (uint32_t index = 1; index < shader.size(); ++index)
+        // A value that is needed at both widths costs a conversion. So does a half that is read as a full float, unless
+        // its own instruction can widen it for all users.
+        for (const nir::InstrId index : shader.ids())
             if (widths_read_[index] != 0 &&
                 (member_[index] == 0 || !converts_result(shader[index]) || widths_read_[index] != wide))
                 costly_[root(index)] |=
                     (widths_read_[index] & wide) != 0 && (member_[index] != 0 || (widths_read_[index] & narrow) != 0);
     }
 
-    bool is_narrow(uint32_t index) { return member_[index] != 0 && costly_[root(index)] == 0; }
+    bool is_narrow(nir::InstrId index) { return member_[index] != 0 && costly_[root(index)] == 0; }
 
 private:
     static constexpr uint8_t wide = 1;
     static constexpr uint8_t narrow = 2;
 
-    uint32_t root(uint32_t index) {
+    nir::InstrId root(nir::InstrId index) {
         while (parent_[index] != index)
             index = parent_[index] = parent_[parent_[index]];
         return index;
@@ -74,14 +81,15 @@ private:
                });
     }
 
-    void note_sources(uint32_t index) {
+    // Records at which width this instruction reads its sources, and joins it to those that it reads as halves.
+    void note_sources(nir::InstrId index) {
         const nir::Instr& instr = shader_[index];
         if (instr.op == Op::vec)
             return;
         const bool reads_half = member_[index] != 0 || stores_mediump_color(instr);
         for (const Value source : shader_.sources(instr)) {
             for (unsigned i = 0; source && i < source.components(); ++i) {
-                const uint32_t from = shader_.scalar(source, i).index();
+                const nir::InstrId from = shader_.scalar(source, i).index();
                 const nir::Instr& def = shader_[from];
                 if (def.is_constant_or_undef() || def.op == Op::load_uniform || def.op == Op::load_ubo)
                     continue;
@@ -99,10 +107,10 @@ private:
     }
 
     const nir::Shader& shader_;
-    std::vector<uint32_t> parent_;
-    std::vector<uint8_t> member_;
-    std::vector<uint8_t> widths_read_;
-    std::vector<uint8_t> costly_; // of a root
+    std::vector<nir::InstrId> parent_;
+    std::vector<uint8_t> member_; // whether the instruction could be narrowed
+    std::vector<uint8_t> widths_read_; // a mask of `wide` and `narrow`
+    std::vector<uint8_t> costly_; // for a region's root: whether it would need a conversion
 };
 
 class Narrowing : public nir::Rewriter {
@@ -131,7 +139,7 @@ void lower_precision(Context& context) {
         return;
     Regions regions(shader);
     std::vector<bool> chosen(shader.size());
-    for (uint32_t index = 1; index < shader.size(); ++index)
+    for (const nir::InstrId index : shader.ids())
         chosen[index] = regions.is_narrow(index);
     if (std::find(chosen.begin(), chosen.end(), true) != chosen.end())
         Narrowing(context.shader, chosen).run();

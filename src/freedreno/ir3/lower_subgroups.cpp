@@ -1,7 +1,11 @@
-// This chip has no shuffle. Lanes meet only in a ballot and in the shared registers, so everything else is built from
-// those: shuffles, reductions and scans visit the active lanes one at a time.
-#include <cmath>
-
+// Subgroup operations. This hardware has no shuffle: lanes meet only in a ballot and in the shared registers, so
+// everything else is built from those. Shuffles, reductions and scans become loops that visit the active lanes one at a
+// time. Before the rasteriser, each invocation is a subgroup of its own, as in Mesa.
+//
+// The pass needs scalar values of at most 32 bits. It leaves elect, ballot and read_lane, which then span the whole
+// wave. The second source of read_lane becomes a condition, and the first lane in which it holds is read. It takes one
+// walk.
+#include "compiler/nir/form/evaluate.h"
 #include "compiler/nir/form/rewriter.h"
 #include "freedreno/ir3/lower.h"
 
@@ -20,7 +24,7 @@ Value lowest_lane(nir::Builder& b, Value low, Value high) {
     return b.bcsel(b.ine(low, b.u32(0)), b.find_lsb(low), in_high);
 }
 
-// What selection has, for one subgroup. That is a single wave, or half of a double one.
+// Builds the hardware's operations for one subgroup of 64 lanes. That is a single wave, or either half of a double one.
 class SubgroupBuilder {
 public:
     SubgroupBuilder(nir::Builder& builder, bool halved) : b_(builder) {
@@ -64,20 +68,11 @@ private:
     Value upper_; // absent in a single wave
 };
 
-Value identity_of(nir::Builder& b, Op reduction, unsigned bits) {
-    switch (reduction) {
-    case Op::fmul: return b.float_constant(1, bits);
-    case Op::fmin: return b.float_constant(INFINITY, bits);
-    case Op::fmax: return b.float_constant(-INFINITY, bits);
-    case Op::imul: return b.constant(1, bits);
-    case Op::imin: return b.constant(low_mask(bits - 1), bits);
-    case Op::imax: return b.constant(uint64_t{1} << (bits - 1), bits);
-    case Op::umin:
-    case Op::iand: return b.constant(low_mask(bits), bits);
-    default: return b.constant(0, bits);
-    }
+Value identity_of(nir::Builder& b, const nir::Instr& instr) {
+    return b.constant(nir::reduction_identity(instr.reduction(), instr.bit_size), instr.bit_size);
 }
 
+// Whether the value of `lane` goes into this lane's result.
 Value takes_part(nir::Builder& b, const nir::Instr& instr, Value lane, Value wanted) {
     const Value me = lane_index(b);
     switch (instr.op) {
@@ -88,10 +83,12 @@ Value takes_part(nir::Builder& b, const nir::Instr& instr, Value lane, Value wan
     }
 }
 
+// A loop over the active lanes, whose mask is kept in two words. Each turn broadcasts the value of the lowest one that
+// is left.
 Value visit_lanes(nir::Builder& b, SubgroupBuilder& subgroup, const nir::Instr& instr, Value value, Value wanted) {
     const Value active = subgroup.ballot(b.boolean(true));
     const Value initial[] = {active.channel(0), active.channel(1),
-                             instr.op == Op::shuffle ? value : identity_of(b, instr.reduction(), instr.bit_size)};
+                             instr.op == Op::shuffle ? value : identity_of(b, instr)};
     const nir::Values phis = b.begin_loop(initial, nir::Hint::Keep);
     const Value low = phis[0];
     const Value high = phis[1];
@@ -106,52 +103,53 @@ Value visit_lanes(nir::Builder& b, SubgroupBuilder& subgroup, const nir::Instr& 
     return b.end_loop(next)[0];
 }
 
-} // namespace
-
-void lower_lone_invocations(Context& context) {
-    if (context.is_wide())
-        return;
-    const nir::OpSet ops = {Op::elect,
-                            Op::vote_any,
-                            Op::vote_all,
-                            Op::ballot,
-                            Op::read_first_lane,
-                            Op::read_lane,
-                            Op::reduce,
-                            Op::inclusive_scan,
-                            Op::exclusive_scan,
-                            Op::load_subgroup_size,
-                            Op::load_subgroup_invocation};
-    nir::lower_instructions(context.shader, ops, [](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
-        switch (instr.op) {
-        case Op::elect: return std::optional(b.boolean(true));
-        case Op::ballot: return std::optional(b.vec({b.b2i(sources[0]), b.u32(0), b.u32(0), b.u32(0)}));
-        case Op::exclusive_scan: return std::optional(identity_of(b, instr.reduction(), instr.bit_size));
-        case Op::load_subgroup_size: return std::optional(b.u32(1));
-        case Op::load_subgroup_invocation: return std::optional(b.u32(0));
-        default: return std::optional(sources[0]);
-        }
-    });
+// In a geometry shader, the lanes of a wave are not even different invocations.
+Value for_lone_invocation(nir::Builder& b, const nir::Instr& instr, Value source) {
+    switch (instr.op) {
+    case Op::elect: return b.boolean(true);
+    case Op::ballot: return b.vec({b.b2i(source), b.u32(0), b.u32(0), b.u32(0)});
+    case Op::exclusive_scan: return identity_of(b, instr);
+    case Op::load_subgroup_size: return b.u32(1);
+    case Op::load_subgroup_invocation: return b.u32(0);
+    default: return source;
+    }
 }
 
-void lower_subgroups(Context& context) {
-    const nir::OpSet ops = {Op::elect,   Op::vote_any, Op::vote_all,       Op::read_first_lane, Op::read_lane,
-                            Op::shuffle, Op::reduce,   Op::inclusive_scan, Op::exclusive_scan,  Op::ballot};
+Value for_subgroup(nir::Builder& b, SubgroupBuilder subgroup, const nir::Instr& instr, Value first, Value second) {
+    switch (instr.op) {
+    case Op::ballot: return subgroup.ballot(first);
+    case Op::elect: return subgroup.elect();
+    case Op::vote_any: return subgroup.any(first);
+    case Op::vote_all: return b.inot(subgroup.any(b.inot(first)));
+    case Op::read_first_lane: return subgroup.read_where(first, b.boolean(true));
+    case Op::read_lane: return subgroup.read_where(first, b.ieq(lane_index(b), second));
+    default: return visit_lanes(b, subgroup, instr, first, second);
+    }
+}
+
+void lower_each(Context& context, const nir::OpSet& ops, bool lone) {
     const bool halved = context.stage() == Stage::Compute && context.lanes() == adreno::double_wave_lanes;
     nir::lower_instructions(context.shader, ops, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
         const Value first = sources.empty() ? Value{} : sources[0];
         const Value second = sources.size() < 2 ? Value{} : sources[1];
-        SubgroupBuilder subgroup(b, halved);
-        switch (instr.op) {
-        case Op::ballot: return std::optional(subgroup.ballot(first));
-        case Op::elect: return std::optional(subgroup.elect());
-        case Op::vote_any: return std::optional(subgroup.any(first));
-        case Op::vote_all: return std::optional(b.inot(subgroup.any(b.inot(first))));
-        case Op::read_first_lane: return std::optional(subgroup.read_where(first, b.boolean(true)));
-        case Op::read_lane: return std::optional(subgroup.read_where(first, b.ieq(lane_index(b), second)));
-        default: return std::optional(visit_lanes(b, subgroup, instr, first, second));
-        }
+        return std::optional(lone ? for_lone_invocation(b, instr, first)
+                                  : for_subgroup(b, SubgroupBuilder(b, halved), instr, first, second));
     });
+}
+
+} // namespace
+
+void lower_subgroups(Context& context) {
+    nir::OpSet ops = {Op::elect,  Op::vote_any,       Op::vote_all,       Op::read_first_lane, Op::read_lane,
+                      Op::reduce, Op::inclusive_scan, Op::exclusive_scan, Op::ballot};
+    if (!context.is_wide()) {
+        nir::OpSet lone = {Op::load_subgroup_size, Op::load_subgroup_invocation};
+        lone.add(ops);
+        lower_each(context, lone, true);
+    }
+    // A shuffle is not offered before the rasteriser. Its loop needs the lane's index, which selection then refuses.
+    ops.add(Op::shuffle);
+    lower_each(context, ops, false);
 }
 
 } // namespace tepui::ir3

@@ -1,3 +1,9 @@
+// Expands the operations and system values that the hardware lacks, or has in another form: many ALU operations,
+// layered lookups, interpolation at an offset, the helper flag, and the indices of invocations and
+// subgroups. Nothing here depends on the driver; see lower_bindings.cpp for what does.
+//
+// It must follow the passes that build such operations themselves. No later rule brings an expanded ALU operation back.
+// It takes one walk, and optimize() again only if the shader asks whether it is a helper.
 #include <algorithm>
 #include <numbers>
 #include <utility>
@@ -12,31 +18,10 @@ namespace {
 using nir::Op;
 using nir::Value;
 
-void number_descriptors(Context& context) {
-    constexpr uint32_t table_sizes[] = {128, 16, 64, 16};
-    const std::vector<Resource>& resources = context.shader.interface.resources;
-    for (const bool bindless : {false, true}) {
-        std::array<uint64_t, 4> used{};
-        const auto take = [&](DescriptorTable table, uint32_t count) {
-            return uint32_t((used[bindless ? 0 : table] += count) - count);
-        };
-        context.launch.bindless = bindless;
-        context.launch.slots.clear();
-        for (const Resource& resource : resources) {
-            const ResourceKind kind = resource.kind;
-            const bool has_byte_views = kind == ResourceKind::StorageBuffer && context.launch.byte_ranges;
-            const uint32_t first = take(table_of(kind), resource.array_size * (has_byte_views ? 2 : 1));
-            const bool own_sampler = kind == ResourceKind::SampledImage;
-            context.launch.slots.push_back({first, own_sampler ? take(Samplers, resource.array_size) : first});
-        }
-        context.launch.slots.push_back({take(UniformBuffers, 1)});
-        context.launch.slots.push_back({take(UniformBuffers, 1)});
-        if (std::equal(used.begin(), used.end(), table_sizes, std::less_equal()))
-            return;
-    }
-}
+// In a compute shader, even where a wave has twice as many lanes.
+constexpr uint32_t subgroup_lanes = adreno::single_wave_lanes;
 
-// The hardware's sine and cosine are only good from -pi to pi.
+// The hardware's sine and cosine are accurate only from -pi to pi, so whole turns are subtracted first.
 Value reduce_angle(nir::Builder& b, Value angle) {
     constexpr float turn = 2 * std::numbers::pi_v<float>;
     const unsigned bits = b.bit_size(angle);
@@ -44,7 +29,8 @@ Value reduce_angle(nir::Builder& b, Value angle) {
     return b.f2f(b.ffma(b.fround_even(b.fmul(wide, b.f32(1 / turn))), b.f32(-turn), wide), bits);
 }
 
-// A varying divided by w is linear on the screen, and so is 1 / w.
+// A varying divided by w is linear on the screen, and so is 1 / w. Both can therefore be moved to the offset along
+// their derivatives, and divided there.
 Value interpolate_at_offset(nir::Builder& b, const nir::Instr& instr, Value offset) {
     const Value value =
         b.load_varying(instr.components, 32, instr.location(), instr.component(), instr.interpolation());
@@ -62,12 +48,11 @@ class SystemLowering : public nir::Rewriter {
 public:
     explicit SystemLowering(Context& context) : Rewriter(context.shader), context_(context) {}
 
-    // Says whether it added a variable.
+    // A lane is a helper if it covers no sample or has been demoted, which a new variable tracks. Returns whether that
+    // variable was added, since it must then be promoted to SSA values.
     bool lower() {
-        if (old.ops.has(Op::is_helper)) {
-            helper_ = b.shader().add_variable({.bit_size = 1});
-            b.store_var(*helper_, b.u32(0), b.ieq(b.load_sample_mask_in(), b.u32(0)));
-        }
+        if (old.ops.has(Op::is_helper))
+            helper_ = b.add_local(b.ieq(b.load_sample_mask_in(), b.u32(0)));
         run();
         return helper_.has_value();
     }
@@ -75,20 +60,14 @@ public:
 private:
     void visit(nir::InstrId index, const nir::Instr& instr) override {
         if (instr.op == Op::demote_if && helper_)
-            b.store_var(*helper_, b.u32(0), b.ior(b.load_var(*helper_, b.u32(0)), translate(old.source(instr, 0))));
+            b.store_local(*helper_, b.ior(b.load_local(*helper_), translate(old.source(instr, 0))));
         if (const Value replacement = expand(instr))
             map(index, replacement);
         else
             Rewriter::visit(index, instr);
     }
 
-    Value driver_word(ConstKind kind, uint32_t component = 0) {
-        return b.load_driver_constant(uint32_t(kind), component);
-    }
-    Value driver_vector(ConstKind kind) {
-        return b.vec({driver_word(kind, 0), driver_word(kind, 1), driver_word(kind, 2)});
-    }
-
+    // The id along an axis of size 1 is known to be 0.
     Value local_id() {
         const Value id = b.load_local_invocation_id();
         const auto axis = [&](unsigned i) {
@@ -104,7 +83,8 @@ private:
         return b.iadd(b.imul(row, b.u32(size[0])), id.channel(0));
     }
 
-    // The chip wants half a layer added. Rounding first sends ties to the even layer, as on the other targets.
+    // The hardware drops the fraction of an array layer, so half a layer is added. Rounding before that sends ties to
+    // the even layer, as on the other targets.
     Value round_layer(const nir::Instr& lookup) {
         const Resource& resource = b.shader().interface.resources[lookup.resource()];
         if (!resource.arrayed)
@@ -121,7 +101,7 @@ private:
         return b.copy(lookup, sources);
     }
 
-    // A storage cube is described as an array of its faces.
+    // A storage cube is described as an array of its faces, so the size query counts six for each cube.
     Value count_cubes(const nir::Instr& query) {
         const Resource& resource = b.shader().interface.resources[query.resource()];
         if (resource.dim != ImageDim::Cube || query.components < 3)
@@ -138,7 +118,7 @@ private:
         case Op::load_varying_at_offset:
             if (context_.key.sample_shading)
                 fail_at(b.shader().place(instr.line), ErrorKind::Unsupported,
-                        "a630 does not support interpolateAtOffset where every sample is shaded");
+                        "{} does not support interpolateAtOffset where every sample is shaded", context_.chip.name);
             return interpolate_at_offset(b, instr, translate(old.source(instr, 0)));
         case Op::tex:
         case Op::tex_bias:
@@ -146,62 +126,35 @@ private:
         case Op::tex_grad:
         case Op::tex_gather: return round_layer(instr);
         case Op::image_size: return count_cubes(instr);
-        case Op::is_helper: return b.load_var(helper_.value_or(0), b.u32(0));
-        case Op::load_base_vertex: return driver_word(ConstKind::BaseVertex);
-        case Op::load_base_instance: return driver_word(ConstKind::BaseInstance);
-        case Op::load_draw_id: return driver_word(ConstKind::DrawId);
-        case Op::load_num_workgroups: return driver_vector(ConstKind::NumWorkgroups);
-        case Op::load_workgroup_id:
-            return context_.key.dispatch_base ? b.iadd(b.load_workgroup_id(), driver_vector(ConstKind::BaseWorkgroup))
-                                              : Value{};
+        case Op::is_helper: return b.load_local(helper_.value());
         case Op::load_local_invocation_id: return local_id();
         case Op::load_local_invocation_index: return local_index();
-        // Fragment waves are twice as wide.
-        case Op::load_subgroup_size: return b.u32(context_.stage() == Stage::Fragment ? 128 : 64);
-        case Op::load_subgroup_invocation: return compute ? b.iand(local_index(), b.u32(63)) : Value{};
-        case Op::load_subgroup_id: return compute ? b.ushr(local_index(), b.u32(6)) : Value{};
-        case Op::load_num_subgroups: return b.u32(divide_up(b.shader().interface.workgroup_invocations(), 64));
+        case Op::load_subgroup_size: return b.u32(compute ? subgroup_lanes : context_.lanes());
+        case Op::load_subgroup_invocation: return compute ? b.umod(local_index(), b.u32(subgroup_lanes)) : Value{};
+        case Op::load_subgroup_id: return compute ? b.udiv(local_index(), b.u32(subgroup_lanes)) : Value{};
+        case Op::load_num_subgroups:
+            return b.u32(divide_up(b.shader().interface.workgroup_invocations(), subgroup_lanes));
         default: return {};
         }
     }
 
     Context& context_;
-    std::optional<uint32_t> helper_;
+    std::optional<nir::VariableId> helper_;
 };
 
 } // namespace
 
-void lower_system(Context& context) {
-    number_descriptors(context);
-    nir::lower_projectors(context.shader);
-    // This walk also expands the ALU operations that the hardware lacks.
-    context.shader.form.lowered.add({Op::fsub,
-                                     Op::ffract,
-                                     Op::fdiv,
-                                     Op::fmod,
-                                     Op::frem,
-                                     Op::flrp,
-                                     Op::fpow,
-                                     Op::fldexp,
-                                     Op::frexp_mantissa,
-                                     Op::frexp_exponent,
-                                     Op::fquantize16,
-                                     Op::isign,
-                                     Op::imul_high,
-                                     Op::umul_high,
-                                     Op::uadd_carry,
-                                     Op::usub_borrow,
-                                     Op::udiv,
-                                     Op::umod,
-                                     Op::idiv,
-                                     Op::irem,
-                                     Op::imod,
-                                     Op::uror,
-                                     Op::bitfield_uextract,
-                                     Op::bitfield_iextract,
-                                     Op::bitfield_insert,
-                                     Op::unpack_half_high});
-    if (SystemLowering(context).lower())
+void lower_system(Context& context, const nir::OpSet& missing_alu) {
+    nir::Shader& shader = context.shader;
+    // The next copy expands these, which is this pass's own or else that of lower_bindings().
+    shader.form.lowered.add(missing_alu);
+    const bool has_layers = std::ranges::any_of(shader.interface.resources, &Resource::arrayed);
+    const bool has_work =
+        has_layers ||
+        shader.ops.has_any({Op::fsin, Op::fcos, Op::load_varying_at_offset, Op::image_size, Op::is_helper,
+                            Op::load_local_invocation_id, Op::load_local_invocation_index, Op::load_subgroup_size,
+                            Op::load_subgroup_invocation, Op::load_subgroup_id, Op::load_num_subgroups});
+    if (has_work && SystemLowering(context).lower())
         nir::optimize(context.shader, context.tuning);
 }
 

@@ -1,5 +1,6 @@
 #include "freedreno/ir3/machine.h"
 
+#include "freedreno/isa/assembly.h"
 #include "freedreno/isa/counts.h"
 #include "freedreno/isa/hazards.h"
 
@@ -30,16 +31,17 @@ uint32_t memory_of(adreno::Op op) {
 
 } // namespace
 
+// The hardware masks lanes by itself, so values live only along the paths that a single lane takes.
 mir::Target describe_target(uint32_t predicates) {
     constexpr mir::Edges lanes = mir::Edges::Logical;
     return {
         .banks = {{.name = "a0", .edges = lanes, .size = 1},
                   {.name = "a1", .edges = lanes, .size = 1},
                   {.name = "p", .edges = lanes, .size = predicates},
-                  // The reserve is the base address of spills.
+                  // A shader that spills keeps one full register for the base address.
                   {.name = "r",
                    .edges = lanes,
-                   .size = max_register_vec4s * units_per_vec4,
+                   .size = adreno::max_register_vec4s * units_per_vec4,
                    .round_robin = true,
                    .spill_reserve = 2,
                    .spill_batch = 4,
@@ -55,17 +57,34 @@ mir::Target describe_target(uint32_t predicates) {
     };
 }
 
+std::string MachineCode::text_of(const mir::Instr& instr) const {
+    constexpr const char* kinds[] = {
+        "",      "",       "preamble", "latch", "kill_and_exit", "chain", "gradient_quad", "fine_derivative",
+        "elect", "ballot", "read_lane"};
+    if (instr.opcode != Plain && instr.opcode != Branch)
+        return kinds[instr.opcode];
+    adreno::Instruction shown = instruction(instr);
+    for (adreno::Operand* operand : {&shown.dst, &shown.a, &shown.b, &shown.c})
+        if (operand->is_register(0))
+            *operand = {operand->kind, false, operand->negate, operand->absolute};
+    std::string text = adreno::to_text(shown);
+    for (size_t at = 0; (at = text.find("r0.x", at)) != std::string::npos;)
+        text.replace(at, 4, "_");
+    return '[' + text + ']';
+}
+
 bool TimingModel::runs_on_alu(const mir::Instr& instr) const {
     if (instr.is_pseudo())
-        return instr.opcode == mir::kCopy || instr.opcode == mir::kSwap;
+        return instr.opcode == mir::pseudo::Copy || instr.opcode == mir::pseudo::Swap;
     return code_.instruction(instr).is_alu();
 }
 
+// A result behind (ss) or (sy) joins that flag's queue, since waiting for one such result waits for all.
 mir::Timing TimingModel::timing(const mir::Program& /*program*/, const mir::Instr& instr) const {
-    if (instr.opcode == mir::kReload || instr.opcode == mir::kSpill)
-        return {.latency = uint16_t(instr.opcode == mir::kReload ? 40 : 1),
+    if (instr.opcode == mir::pseudo::Reload || instr.opcode == mir::pseudo::Spill)
+        return {.latency = uint16_t(instr.opcode == mir::pseudo::Reload ? 40 : 1),
                 .cycles = 0,
-                .queue = uint8_t(instr.opcode == mir::kReload ? adreno::Sync::Sy : adreno::Sync::None)};
+                .queue = uint8_t(instr.opcode == mir::pseudo::Reload ? adreno::Sync::Sy : adreno::Sync::None)};
     if (instr.is_pseudo())
         return {.latency = uint16_t(runs_on_alu(instr) ? adreno::alu_delay + 1 : 0), .cycles = runs_on_alu(instr)};
     const adreno::Instruction& instruction = code_.instruction(instr);
@@ -89,12 +108,13 @@ mir::Timing TimingModel::timing(const mir::Program& /*program*/, const mir::Inst
     return timing;
 }
 
+// The delay slots of isa/hazards.h, as a distance between issue slots. mad reads its third source two slots late.
 uint32_t TimingModel::delay(const mir::Program& program, const mir::Instr& producer, const mir::Instr& consumer,
                             unsigned source, uint32_t latency) const {
     if (!runs_on_alu(producer))
         return latency;
     if (consumer.is_pseudo())
-        return consumer.opcode == mir::kSpill ? adreno::long_delay + 1 : latency;
+        return consumer.opcode == mir::pseudo::Spill ? adreno::long_delay + 1 : latency;
     const adreno::Instruction& instruction = code_.instruction(consumer);
     const mir::Operand& operand = program.srcs(consumer)[source];
     if (instruction.op == adreno::Op::End)
@@ -108,15 +128,6 @@ uint32_t TimingModel::delay(const mir::Program& program, const mir::Instr& produ
 uint32_t TimingModel::overwrite_delay(const mir::Program& /*program*/, const mir::Instr& reader,
                                       const mir::Instr& /*writer*/) const {
     return !reader.is_pseudo() && adreno::info(code_.instruction(reader).op).is_ss ? 1 : 0;
-}
-
-uint32_t vec4s_at_same_waves(uint32_t vec4s, uint32_t lanes) {
-    return vec4s_for_waves(adreno::waves_by_registers(std::min(vec4s, max_register_vec4s), lanes), lanes);
-}
-
-uint32_t vec4s_for_waves(uint32_t waves, uint32_t lanes) {
-    const uint32_t shares = divide_up(waves, 2) * lanes / adreno::single_wave_lanes;
-    return std::min(max_register_vec4s, adreno::register_file_vec4s / shares);
 }
 
 } // namespace tepui::ir3

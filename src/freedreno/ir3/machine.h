@@ -1,18 +1,19 @@
-// a630 instructions in mir: the register files, how an instruction's operands map to mir's, and its timing.
+// Adreno instructions in mir. mir knows only operands and an opaque payload, so each instruction keeps a template: the
+// machine instruction without its register numbers, which emit_code() fills in after allocation. This file also
+// describes the register files and the timing to mir.
 #pragma once
 
 #include "compiler/mir/scheduling/schedule.h"
 #include "freedreno/ir3/context.h"
-#include "freedreno/isa/occupancy.h"
 
 namespace tepui::ir3 {
 
+// Slots are the private memory that spills go to. The unit of RegisterBank and SlotBank is 16 bits, since two half
+// registers share a full one.
 enum Bank : mir::BankId { A0Bank, A1Bank, PredicateBank, RegisterBank, SlotBank };
-// The unit of RegisterBank and SlotBank is 16 bits.
 enum Class : mir::ClassId { A0, A1, Predicate, Half, Full, HalfSlot, FullSlot };
 
 inline constexpr uint32_t units_per_vec4 = 8;
-inline constexpr uint32_t max_register_vec4s = 48;
 
 mir::Target describe_target(uint32_t predicates);
 
@@ -20,12 +21,12 @@ mir::Target describe_target(uint32_t predicates);
 enum Kind : uint16_t {
     Plain,
     Branch, // the terminator of an `if`, taken to the else side
-    PreambleStart, // likewise
+    PreambleStart, // the terminator of the `if` around the preamble
     Latch, // no code: keeps branches from skipping the end of a loop, where lanes rejoin
-    KillAndExit,
-    Chain,
-    GradientQuad, // samgp0 to samgp3
-    FineDerivative, // both halves
+    KillAndExit, // a kill, and a branch to the end for the killed lanes
+    Chain, // the end of a vertex shader that hands its wave to a geometry shader
+    GradientQuad, // a lookup with gradients, issued for each lane of the quad in turn
+    FineDerivative, // a pair of instructions, each for two lanes of the quad
     Elect,
     Ballot,
     ReadLane,
@@ -37,8 +38,8 @@ enum Role : uint32_t { ToDst, ToA, ToB, ToC, Implicit };
 // What mir's Instr::payload indexes: the machine instruction, less its register numbers.
 struct Template {
     adreno::Instruction instruction;
-    bool divergent = false; // of a branch
-    bool coherent = false; // of a load, which then keeps its place among the others
+    bool divergent = false; // a branch on which lanes may disagree
+    bool coherent = false; // a load that must keep its place among the other loads
 };
 
 struct MachineCode {
@@ -55,6 +56,8 @@ struct MachineCode {
     const adreno::Instruction& instruction(const mir::Instr& instr) const {
         return templates[instr.payload].instruction;
     }
+    // For --print-after: the template as assembly, with _ for each register that is a mir operand.
+    std::string text_of(const mir::Instr& instr) const;
 };
 
 class TimingModel : public mir::ScheduleModel {
@@ -73,10 +76,5 @@ private:
     const MachineCode& code_;
     bool wide_;
 };
-
-// The most vec4s that give as many waves as `vec4s` do.
-uint32_t vec4s_at_same_waves(uint32_t vec4s, uint32_t lanes);
-// The most vec4s that let `waves` be resident.
-uint32_t vec4s_for_waves(uint32_t waves, uint32_t lanes);
 
 } // namespace tepui::ir3

@@ -1,4 +1,11 @@
-// Two rewrites of the laid-out code, each one walk.
+// Two rewrites of the laid-out code, each of one walk.
+//
+// predicate_branches() turns a short divergent `if` into a region between predt or predf and prede. That saves the
+// branches, and an entry of the branch stack. It must run before legalize(), since it changes the paths along which
+// hazards flow.
+//
+// merge_repeats() joins instructions that differ only by consecutive operands into one with (rptN), which makes the
+// code smaller. Each repetition takes the slot that its instruction had, so it can run after legalize().
 #include <algorithm>
 
 #include "freedreno/ir3/emit.h"
@@ -9,17 +16,13 @@ namespace {
 // Predicated code is issued even if no lane runs it, so only short arms gain by it.
 constexpr uint32_t max_predicated = 12;
 
-void copy_with_absolute_target(Listing& to, const Listing& from, uint32_t index) {
-    to.add(from.code[index], from.notes[index]);
-    if (adreno::info(from.code[index].op).is_branch)
-        to.code.back().target += int32_t(index);
-}
-
 struct Diamond {
     uint32_t then_end; // the jump over the else side, if there is one
     uint32_t end;
 };
 
+// The `if` that starts with this branch, if it can be predicated. Its condition must be in p0.x, the only predicate
+// that predt and predf read. Nothing else may branch into it, and it may hold only work that concerns a single lane.
 std::optional<Diamond> find_diamond(const Listing& listing, const std::vector<uint32_t>& arrivals, uint32_t branch) {
     const adreno::Instruction& instruction = listing.code[branch];
     if (instruction.op != adreno::Op::Br || !listing.notes[branch].divergent || instruction.a.value != adreno::p0 ||
@@ -41,8 +44,9 @@ std::optional<Diamond> find_diamond(const Listing& listing, const std::vector<ui
     return diamond;
 }
 
-// Whether `next` is what the repetition of `first` after `done` earlier ones would do, given suitable (r) flags.
-bool continues(adreno::Instruction& first, const adreno::Instruction& next) {
+// Whether `next` does what one more repetition of `first` would, given suitable (r) flags on the sources. If so,
+// `first` takes over that repetition.
+bool absorb_as_repeat(adreno::Instruction& first, const adreno::Instruction& next) {
     const int32_t step = first.repeat + 1;
     adreno::Instruction expected = first;
     adreno::Instruction merged = first;
@@ -91,9 +95,10 @@ void predicate_branches(Listing& listing) {
         new_indices[index] = result.size();
         const std::optional<Diamond> diamond = find_diamond(listing, arrivals, index);
         if (!diamond) {
-            copy_with_absolute_target(result, listing, index++);
+            result.add_from(listing, index++);
             continue;
         }
+        // The branch skips the first arm, so that arm runs where the branch is not taken.
         const bool then_if_set = listing.code[index].a.negate;
         const Note note{listing.notes[index].line};
         result.add({.op = then_if_set ? adreno::Op::Predt : adreno::Op::Predf}, note);
@@ -116,7 +121,7 @@ void merge_repeats(Listing& listing) {
     for (uint32_t index = 0; index < listing.size(); ++index) {
         const adreno::Instruction& next = listing.code[index];
         if (kept != 0 && arrivals[index] == 0 && listing.code[kept - 1].op == next.op &&
-            can_repeat(listing.code[kept - 1]) && continues(listing.code[kept - 1], next))
+            can_repeat(listing.code[kept - 1]) && absorb_as_repeat(listing.code[kept - 1], next))
             continue;
         new_indices[index] = kept;
         listing.notes[kept] = listing.notes[index];

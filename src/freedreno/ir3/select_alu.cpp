@@ -1,4 +1,6 @@
-// Arithmetic. A boolean is 0 or 1 in a full register.
+// Selection of arithmetic. Most nir operations are one instruction. The patterns here fold a shift or a product into
+// its only user, and a saturation, negation or change of width into the instruction that computes its source. A boolean
+// is 0 or 1 in a full register.
 #include "freedreno/ir3/selector.h"
 
 namespace tepui::ir3 {
@@ -40,10 +42,10 @@ std::optional<adreno::Op> direct_op(nir::Op op, bool half) {
 }
 
 adreno::Type type_of(BaseType base, unsigned bits) {
-    const auto narrow = base == BaseType::Float ? adreno::Type::F16
-                        : base == BaseType::Int ? adreno::Type::S16
-                                                : adreno::Type::U16;
-    return adreno::Type(unsigned(narrow) + (bits == 16 ? 0 : 1));
+    using adreno::Type;
+    if (bits == 16)
+        return base == BaseType::Float ? Type::F16 : base == BaseType::Int ? Type::S16 : Type::U16;
+    return base == BaseType::Float ? Type::F32 : base == BaseType::Int ? Type::S32 : Type::U32;
 }
 
 bool is_sum_or_product(adreno::Op op) {
@@ -52,6 +54,7 @@ bool is_sum_or_product(adreno::Op op) {
 
 } // namespace
 
+// Whether the unsigned value is known to be below 2^bits. The analysis runs only for shaders that ask.
 bool Selector::fits_bits(Value value, unsigned bits) {
     if (known_.empty())
         known_ = nir::find_known_bits(shader_);
@@ -61,7 +64,7 @@ bool Selector::fits_bits(Value value, unsigned bits) {
 // The instruction that computes `value`, if nothing else reads its result and so it may be changed.
 adreno::Instruction* Selector::adjustable(Value value) {
     const mir::InstrId producer = selected_[value.index()].producer;
-    if (producer == mir::kNone || uses_.count[value.index()] != 1)
+    if (producer == mir::no_instr || uses_.count[value.index()] != 1)
         return nullptr;
     return &code_.templates[code_.program.instrs[producer].payload].instruction;
 }
@@ -81,6 +84,7 @@ mir::Operand Selector::with_width(Value value, Class type) {
     return retype(value, type);
 }
 
+// Makes the adjustable() instruction that computes `value` write a register of the other width.
 mir::Operand Selector::retype(Value value, Class type) {
     mir::Operand& def = code_.program.defs(code_.program.instrs[selected_[value.index()].producer])[0];
     adjustable(value)->dst.half = type == Half;
@@ -88,12 +92,15 @@ mir::Operand Selector::retype(Value value, Class type) {
     return def;
 }
 
+// An instruction of category 2 or 4, with one or two sources. It may have one source from the constant file and one
+// immediate.
 mir::Operand Selector::binary(Instruction instruction, Class type, Value a, Value b) {
     const adreno::OpInfo& op = adreno::info(instruction.op);
     const unsigned modifiers = op.is_float ? Floats | Negation | Magnitude : 0;
     if (op.category == 4)
         return compute(instruction, type, {source(a, modifiers)});
-    // A literal chooses first: it may leave the port free, and if not, a copy of the other source can be shared.
+    // A literal is placed first. It may become an immediate, which leaves the constant port to the other source. If it
+    // takes the port, the copy of that other source can at least be shared with later users.
     const bool swapped = b && shader_.constant(b);
     const Source first = source(swapped ? b : a, modifiers | Consts | Immediates);
     if (!b)
@@ -109,7 +116,8 @@ mir::Operand Selector::binary(adreno::Op op, Class type, const Source& a, int32_
                                        Immediates | (a.uses_const_port() ? 0 : Consts))});
 }
 
-// The second factor must be in a register.
+// The second factor must be in a register, so the factors are swapped if that one has more to gain from the constant
+// file: a uniform most, and then a literal.
 mir::Operand Selector::multiply_add(adreno::Op op, Class type, Value a, Value b, Value c) {
     const unsigned modifiers = adreno::info(op).is_float ? Floats | Negation : 0;
     const auto wants_port = [&](Value value) {
@@ -126,7 +134,7 @@ mir::Operand Selector::multiply_add(adreno::Op op, Class type, Value a, Value b,
                    {source(a, modifiers | Consts), source(b, modifiers), source(c, modifiers | Consts)});
 }
 
-// Nothing if the instruction cannot write a predicate.
+// Comparisons and logic, the only instructions that can write a predicate. Returns no register for any other opcode.
 mir::Operand Selector::compare(const nir::Instr& instr, Class type) {
     using adreno::Condition;
     const auto with = [&](adreno::Op op, Condition condition = {}) {
@@ -154,7 +162,7 @@ mir::Operand Selector::choose(const nir::Instr& instr, Class type) {
     Value condition = shader_.source(instr, 0);
     Value if_true = shader_.source(instr, 1);
     Value if_false = shader_.source(instr, 2);
-    // sel itself tests for zero.
+    // sel tests its condition for zero, so a comparison with zero needs no instruction.
     const nir::Instr& test = shader_.def(condition);
     if ((test.op == nir::Op::ine || test.op == nir::Op::ieq) && shader_.constant(shader_.source(test, 1)) == 0 &&
         class_of(shader_.source(test, 0)) == type && selected_[shader_.source(test, 0).index()].value.is_register()) {
@@ -166,7 +174,8 @@ mir::Operand Selector::choose(const nir::Instr& instr, Class type) {
                    {source(if_true, Consts), with_width(condition, type), source(if_false, Consts)});
 }
 
-// From 16-bit pieces, leaving out those that are known to be zero.
+// There is no 32-bit multiply. The product is the sum of low * low and two shifted products of a low and a high half,
+// less those that are known to be zero.
 mir::Operand Selector::multiply(const nir::Instr& instr, Class type) {
     const Value a = shader_.source(instr, 0);
     const Value b = shader_.source(instr, 1);
@@ -179,6 +188,8 @@ mir::Operand Selector::multiply(const nir::Instr& instr, Class type) {
     return sum;
 }
 
+// A sum with a 24-bit product, or with a shift that amounts to one, is mad.u24. A shifted value plus one that fits
+// below it is shlg, which shifts and ors.
 mir::Operand Selector::add(const nir::Instr& instr, Class type) {
     for (unsigned i = 0; i < 2 && type == Full; ++i) {
         const Value term = shader_.source(instr, i);
@@ -233,7 +244,7 @@ mir::Operand Selector::combine_bits(const nir::Instr& instr, Class type) {
     return compare(instr, type);
 }
 
-// clz gives -1 where there is no bit to find, and cbits sees 16 bits.
+// clz gives -1 where there is no bit to find, and cbits counts the bits of a half register only.
 mir::Operand Selector::count_bits(const nir::Instr& instr) {
     using adreno::Op;
     const Value value = shader_.source(instr, 0);
@@ -247,9 +258,9 @@ mir::Operand Selector::count_bits(const nir::Instr& instr) {
         const mir::Operand high = unary(Op::CbitsB, Half, binary(Op::ShrB, Half, source(value, Consts), 16));
         return compute({.op = Op::AddU}, Full, {low, high});
     }
-    const adreno::Type wide = instr.op == nir::Op::ifind_msb ? adreno::Type::S32 : adreno::Type::U32;
+    const BaseType base = instr.op == nir::Op::ifind_msb ? BaseType::Int : BaseType::Uint;
     const Source word = class_of(value) == Full ? source(value, Consts)
-                                                : convert(adreno::Type(unsigned(wide) - 1), wide, in_register(value));
+                                                : convert(type_of(base, 16), type_of(base, 32), in_register(value));
     if (instr.op == nir::Op::find_lsb)
         return unary(Op::ClzB, Full, unary(Op::BfrevB, Full, word));
     const mir::Operand zeros = unary(instr.op == nir::Op::ifind_msb ? Op::ClzS : Op::ClzB, Full, word);
@@ -259,6 +270,8 @@ mir::Operand Selector::count_bits(const nir::Instr& instr) {
     return compute({.op = Op::OrB}, Full, {binary(Op::XorB, Full, zeros, 31), binary(Op::AshrB, Full, zeros, 31)});
 }
 
+// A sum or a product can convert its own result. It then narrows towards zero, which is good enough for mediump but not
+// for a declared 16-bit float.
 mir::Operand Selector::conversion(const nir::Instr& instr, Class type) {
     const Value value = shader_.source(instr, 0);
     const nir::OpInfo& op = instr.info();
@@ -331,6 +344,7 @@ bool Selector::fold_into_producer(const nir::Instr& instr) {
         return false;
     if (instr.op == nir::Op::fsat)
         return producer->sat = true;
+    // -(a + b) is (-a) + (-b) except for the sign of a zero, so an exact sum keeps its negation.
     const bool exact = instr.has_flag(nir::flag::exact);
     if (instr.op != nir::Op::fneg || producer->sat || !is_sum_or_product(producer->op) ||
         (exact && producer->op != adreno::Op::MulF))
@@ -343,13 +357,14 @@ bool Selector::fold_into_producer(const nir::Instr& instr) {
     return true;
 }
 
-void Selector::select_alu(uint32_t index, const nir::Instr& instr) {
+void Selector::select_alu(nir::InstrId index, const nir::Instr& instr) {
     const Value first = shader_.source(instr, 0);
     Selected& result = selected_[index];
     if (fold_into_producer(instr)) {
         result = selected_[first.index()];
         return;
     }
+    // These get no instruction here. source() turns them into modifiers of their users.
     const nir::Instr& def = shader_.def(first);
     const bool narrows_const = instr.op == nir::Op::f2f && !context_.has_float16 &&
                                def.op == nir::Op::load_const_file && !shader_.source(def, 0);

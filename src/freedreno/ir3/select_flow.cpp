@@ -1,4 +1,5 @@
-// The walk over the shader, and control flow. The hardware keeps the lane mask, so mir sees only the paths of one lane.
+// The selector's walk over the shader, and control flow. The hardware keeps the mask of active lanes, so mir sees only
+// the paths of one lane, and a divergent `if` looks like any other.
 #include <algorithm>
 #include <utility>
 
@@ -11,13 +12,13 @@ void select_instructions(Context& context, MachineCode& code) {
 }
 
 Selector::Selector(Context& context, MachineCode& code)
-    : context_(context), shader_(context.shader), code_(code), b_(code.program), flow_(b_),
+    : context_(context), shader_(context.shader), code_(code), b_(code.program), flow_(b_), phis_(shader_, b_),
       uses_(nir::find_uses(shader_)), selected_(shader_.size()), read_wide_(shader_.size(), 1),
       next_indexed_load_(shader_.size()), arrays_(shader_.variables.size()) {
-    std::vector<uint32_t> last_load_by_index(shader_.size());
-    uint32_t marker = 0;
+    std::vector<nir::InstrId> last_load_by_index(shader_.size());
+    nir::InstrId marker;
     bool narrows = false;
-    for (uint32_t index = 1; index < shader_.size(); ++index) {
+    for (const nir::InstrId index : shader_.ids()) {
         const nir::Instr& instr = shader_[index];
         marker = instr.has(nir::trait::control) ? index : marker;
         narrows |= instr.op == nir::Op::f2f;
@@ -26,22 +27,24 @@ Selector::Selector(Context& context, MachineCode& code)
         if (instr.op == nir::Op::load_input)
             attribute_masks_.at(instr.location()) |= uses_.components[index] << instr.component();
         if (instr.op == nir::Op::load_const_file && shader_.source(instr, 0)) {
-            uint32_t& last = last_load_by_index[shader_.source(instr, 0).index()];
+            nir::InstrId& last = last_load_by_index[shader_.source(instr, 0).index()];
             if (last > marker)
                 next_indexed_load_[last] = index;
             last = index;
         }
     }
-    // What the hardware narrows on the way is not rounded to nearest.
+    // What the hardware narrows by itself is rounded towards zero, which only mediump allows.
     if (narrows && !context_.has_float16)
         find_wide_reads();
-    if (marker != 0 || !shader_.interface.resources.empty())
-        divergent_ = nir::find_divergence(shader_);
-    for (const Varying& varying : shader_.interface.inputs)
-        if (shader_.stage() == Stage::Fragment && varying.location < location::first_builtin)
-            context_.launch.varying_words = std::max(context_.launch.varying_words, 4 * varying.location + 4);
 }
 
+bool Selector::is_divergent(nir::InstrId index) {
+    if (divergent_.empty())
+        divergent_ = nir::find_divergence(shader_);
+    return divergent_[index] != 0;
+}
+
+// Finds the values that are needed with 32 bits. A varying or a texel that is not can be loaded as a half at once.
 void Selector::find_wide_reads() {
     std::fill(read_wide_.begin(), read_wide_.end(), 0);
     for (const nir::Instr& instr : shader_.instrs) {
@@ -49,7 +52,7 @@ void Selector::find_wide_reads() {
             continue;
         for (const Value source : shader_.sources(instr)) {
             for (unsigned i = 0; source && i < source.components(); ++i) {
-                const uint32_t index = shader_.scalar(source, i).index();
+                const nir::InstrId index = shader_.scalar(source, i).index();
                 const bool half_color = instr.op == nir::Op::store_output && shader_[index].op == nir::Op::f2f &&
                                         shader_.stage() == Stage::Fragment;
                 read_wide_[index] |= half_color ? 0 : 1;
@@ -69,7 +72,7 @@ void Selector::run() {
                 b_.set_name(array, variable.name);
             }
     }
-    for (uint32_t index = 1; index < shader_.size(); ++index) {
+    for (const nir::InstrId index : shader_.ids()) {
         const nir::Instr& instr = shader_[index];
         if (instr.is_constant_or_undef() || instr.op == nir::Op::vec)
             continue;
@@ -84,7 +87,7 @@ void Selector::run() {
     b_.finish();
 }
 
-void Selector::select(uint32_t index, const nir::Instr& instr) {
+void Selector::select(nir::InstrId index, const nir::Instr& instr) {
     using nir::Op;
     namespace trait = nir::trait;
     // Global accesses take the halves of their address themselves.
@@ -103,9 +106,10 @@ void Selector::select(uint32_t index, const nir::Instr& instr) {
     if (instr.has(trait::barrier))
         return select_barrier(instr);
     switch (instr.op) {
-    case Op::phi: return define(index, b_.read(selected_[index].cached));
+    case Op::phi: return define(index, phis_.read(index));
+    // These have no instruction. Their users look at them.
     case Op::preamble_lane:
-    case Op::load_driver_constant:
+    case Op::bindless_handle:
     case Op::load_workgroup_id: return;
     case Op::load_const_file: return select_indexed_const(index, instr);
     case Op::ddx:
@@ -119,27 +123,23 @@ void Selector::select(uint32_t index, const nir::Instr& instr) {
         for (unsigned i = 0; i < shader_.source(instr, 0).components(); ++i)
             outputs_[instr.location()].at(instr.component() + i) = shader_.scalar(shader_.source(instr, 0), i);
         return;
-    case Op::load_ubo_row:
-    case Op::ssbo_size:
-    case Op::image_size:
-    case Op::store_const_file: return select_memory(index, instr);
+    case Op::load_numbered_ubo: return select_uniform_row(index, instr);
+    case Op::image_size: return select_by_descriptor(index, instr);
+    case Op::store_const_file: return store_to_const_file(instr);
     default: return instr.info().memory == nir::Memory::None ? select_input(index, instr) : select_memory(index, instr);
     }
 }
 
-// A phi's variable is kept in Selected::cached.
-void Selector::make_phis(uint32_t marker) {
-    for (uint32_t phi = marker + 1; phi < shader_.size() && shader_[phi].op == nir::Op::phi; ++phi)
-        selected_[phi].cached = b_.variable(class_of(Value(phi)));
+void Selector::declare_phis(nir::InstrId join) {
+    phis_.declare(join, [&](nir::InstrId phi) { return class_of(Value(phi)); });
 }
 
-void Selector::pass_edge(uint32_t marker, const nir::Instr& edge) {
-    uint32_t phi = marker + 1;
-    for (const Value value : shader_.sources(edge))
-        b_.assign(selected_[phi++].cached, fresh_register(value));
+void Selector::pass_edge(nir::InstrId edge) {
+    phis_.pass(edge, [&](nir::InstrId /*phi*/, Value value) { return fresh_register(value); });
 }
 
-// A predicate is true if it is not zero, so `(x >> n & mask) != 0` is one instruction.
+// A predicate is true if it is not zero, so `(x >> n & mask) != 0` is a single `and`. Returns no register if `test` has
+// another form.
 mir::Operand Selector::test_bits(const nir::Instr& test) {
     if ((test.op != nir::Op::ine && test.op != nir::Op::ieq) || shader_.constant(shader_.source(test, 1)) != 0)
         return {};
@@ -156,14 +156,16 @@ mir::Operand Selector::test_bits(const nir::Instr& test) {
     return compare(*masked, Predicate);
 }
 
+// The condition in a predicate register. Its comparison is repeated to write one if it stands in this block or has no
+// other user. Otherwise the boolean is compared with zero.
 Source Selector::predicate(Value condition) {
     condition = shader_.scalar(condition);
     bool inverted = false;
     for (; shader_.def(condition).op == nir::Op::inot; inverted = !inverted)
         condition = shader_.source(shader_.def(condition), 0);
     const nir::Instr& instr = shader_.def(condition);
-    // A predicate is recomputed when there are too few, which must not need a0.x.
-    const mir::BlockId addressed_in = std::exchange(addressed_in_, mir::kNone);
+    // mir repeats this instruction when it runs out of predicates, so the instruction must not depend on a0.x.
+    const mir::BlockId addressed_in = std::exchange(addressed_in_, mir::no_block);
     const bool near = condition.index() > block_start_ || uses_.count[condition.index()] == 1;
     mir::Operand value = near ? test_bits(instr) : mir::Operand{};
     if (value.is_register())
@@ -180,18 +182,18 @@ Source Selector::predicate(Value condition) {
 }
 
 // The `if` that ends the block after `marker`, if that block is too short to fill the delay slots of its predicate.
-uint32_t Selector::if_at_start(uint32_t marker) const {
+nir::InstrId Selector::if_at_start(nir::InstrId marker) const {
     unsigned work = 0;
-    for (uint32_t index = marker + 1 + shader_.phi_count(marker); index < shader_.size() && work < 12; ++index) {
+    for (nir::InstrId index = marker + 1 + shader_.phi_count(marker); index < shader_.size() && work < 12; ++index) {
         if (shader_[index].has(nir::trait::control))
-            return shader_[index].op == nir::Op::if_ ? index : 0;
+            return shader_[index].op == nir::Op::if_ ? index : nir::no_instr;
         work += shader_[index].is_constant_or_undef() || shader_[index].op == nir::Op::load_const_file ? 0 : 1;
     }
-    return 0;
+    return nir::no_instr;
 }
 
 // Computes the predicate of a later `if` here, if all that it needs is known by now.
-bool Selector::prepare_predicate(uint32_t branch, uint32_t here) {
+bool Selector::prepare_predicate(nir::InstrId branch, nir::InstrId here) {
     if (branch == 0 || early_predicates_.contains(branch))
         return branch != 0;
     const auto is_known = [&](Value value) {
@@ -210,51 +212,56 @@ bool Selector::prepare_predicate(uint32_t branch, uint32_t here) {
 
 // A branch must wait six slots for its predicate. In a chain of short blocks, the spare predicates let several branches
 // share that wait.
-void Selector::prepare_predicates(uint32_t index) {
+void Selector::prepare_predicates(nir::InstrId index) {
     const uint32_t spare = code_.program.target->banks[PredicateBank].size - 1;
     if (spare == 0)
         return;
-    for (uint32_t ahead = 0, branch = index; ahead < spare && branch != 0; ++ahead) {
-        const uint32_t else_marker = shader_[branch].partner();
-        const uint32_t endif = shader_[else_marker].partner();
+    nir::InstrId branch = index;
+    for (uint32_t ahead = 0; ahead < spare && branch != nir::no_instr; ++ahead) {
+        const nir::InstrId else_marker = shader_[branch].partner();
+        const nir::InstrId endif = shader_[else_marker].partner();
         branch = if_at_start(endif == else_marker + 1 ? endif : else_marker);
         if (!prepare_predicate(branch, index))
             break;
     }
 }
 
-// The marker that ends an empty side of an `if`, or 0.
-uint32_t Selector::early_edge(uint32_t branch) const {
-    const uint32_t else_marker = shader_[branch].partner();
-    const uint32_t endif = shader_[else_marker].partner();
-    const auto is_empty = [&](uint32_t from, uint32_t to) {
+// The marker that ends an empty arm of an `if`, if it has one.
+nir::InstrId Selector::early_edge(nir::InstrId branch) const {
+    const nir::InstrId else_marker = shader_[branch].partner();
+    const nir::InstrId endif = shader_[else_marker].partner();
+    const auto is_empty = [&](nir::InstrId from, nir::InstrId to) {
         while (++from < to && shader_[from].is_constant_or_undef()) {
         }
         return from == to;
     };
-    return is_empty(else_marker, endif) ? endif : is_empty(branch, else_marker) ? else_marker : 0;
+    return is_empty(else_marker, endif) ? endif : is_empty(branch, else_marker) ? else_marker : nir::no_instr;
 }
 
-void Selector::begin_if(uint32_t index, const nir::Instr& instr) {
+void Selector::begin_if(nir::InstrId index, const nir::Instr& instr) {
     const Value condition = shader_.source(instr, 0);
-    const uint32_t endif = shader_[instr.partner()].partner();
+    const nir::InstrId endif = shader_[instr.partner()].partner();
     in_preamble_ = shader_.def(condition).op == nir::Op::preamble_lane;
     if (!in_preamble_) {
         hoist_varyings(index);
         in_first_block_ = false;
     }
-    make_phis(endif);
-    // What an empty side passes is set up before the branch, where it may fill delay slots and saves a jump.
-    const uint32_t early = early_edge(index);
-    // In a chain of cases, a copy fills a delay slot. Elsewhere it would only hold a register for longer.
+    declare_phis(endif);
+    // The phi sources of an empty arm are assigned before the branch, where they may fill delay slots, and that arm
+    // then needs no jump.
+    const nir::InstrId early = early_edge(index);
+    // In a chain of else-ifs, a copy of a value that lives on fills a delay slot. Elsewhere it would only hold a
+    // register for longer.
     const bool is_chain = early == instr.partner() && if_at_start(early) != 0;
-    uint32_t phi = endif + 1;
-    for (const Value value : shader_.sources(shader_[early])) {
+    const auto early_operand = [&](nir::InstrId /*phi*/, Value value) {
         const bool lives_on =
             selected_[value.index()].value.is_register() && uses_.last[value.index()] > endif && is_chain;
-        b_.assign(selected_[phi++].cached, lives_on ? b_.copy(in_register(value)) : fresh_register(value));
-    }
+        return lives_on ? b_.copy(in_register(value)) : fresh_register(value);
+    };
+    if (early != nir::no_instr)
+        phis_.pass(early, early_operand);
 
+    // The branch is taken to skip the first arm. brao and braa test two predicates, which saves an `and` or an `or`.
     const auto opposite = [&](Value value) {
         Source result = early_predicates_.contains(index) ? early_predicates_[index] : predicate(value);
         result.operand.negate = !result.operand.negate;
@@ -273,14 +280,14 @@ void Selector::begin_if(uint32_t index, const nir::Instr& instr) {
     else
         emit({.op = adreno::Op::Br}, {}, {opposite(condition)}, Branch);
     code_.program.instrs.back().flags |= mir::Instr::Terminator;
-    code_.templates.back().divergent = divergent_[index] != 0;
+    code_.templates.back().divergent = is_divergent(index);
     flow_.begin_if(false);
 }
 
-void Selector::end_loop(uint32_t index, const nir::Instr& instr) {
+void Selector::end_loop(nir::InstrId index) {
     const nir::Instr& last = shader_[index - 1];
     if (flow_.reachable()) {
-        pass_edge(instr.partner(), instr);
+        pass_edge(index);
         // After `if (c) break`, the branch itself can be the back edge.
         if (last.op != nir::Op::endif || shader_[index - 2].op != nir::Op::else_ ||
             shader_[index - 3].op != nir::Op::break_)
@@ -290,14 +297,14 @@ void Selector::end_loop(uint32_t index, const nir::Instr& instr) {
     flow_.end_loop();
 }
 
-void Selector::select_control(uint32_t index, const nir::Instr& instr) {
+void Selector::select_control(nir::InstrId index, const nir::Instr& instr) {
     using nir::Op;
     const bool falls_through = !instr.has_flag(nir::flag::unreached) && flow_.reachable();
     switch (instr.op) {
     case Op::if_: begin_if(index, instr); break;
     case Op::else_:
         if (falls_through && early_edge(shader_[instr.partner()].partner()) != index)
-            pass_edge(instr.partner(), instr);
+            pass_edge(index);
         if (std::exchange(in_preamble_, false))
             emit({.op = adreno::Op::Shpe}, {}, {});
         flow_.end_arm();
@@ -305,38 +312,38 @@ void Selector::select_control(uint32_t index, const nir::Instr& instr) {
         break;
     case Op::endif:
         if (falls_through && early_edge(instr.partner()) != index)
-            pass_edge(index, instr);
+            pass_edge(index);
         flow_.end_arm();
         flow_.end_if();
         break;
     case Op::loop:
         hoist_varyings(index);
         in_first_block_ = false;
-        make_phis(index);
-        make_phis(instr.partner());
-        pass_edge(index, instr);
+        declare_phis(index);
+        declare_phis(instr.partner());
+        pass_edge(index);
         flow_.begin_loop(false);
         ++code_.loops;
         break;
     case Op::break_:
-        pass_edge(shader_[instr.partner()].partner(), instr);
+        pass_edge(index);
         flow_.add_break(false);
         break;
-    case Op::endloop: end_loop(index, instr); break;
+    case Op::endloop: end_loop(index); break;
     default: refuse(instr);
     }
     block_start_ = index;
 }
 
 // A killed lane runs on without side effects, so it could stay in a loop for ever. It therefore branches to the end.
-void Selector::select_kill(uint32_t index, const nir::Instr& instr) {
+void Selector::select_kill(nir::InstrId index, const nir::Instr& instr) {
     hoist_varyings(index);
     const bool exits = instr.op == nir::Op::terminate_if && index < last_loop_end_;
     emit({.op = adreno::Op::Kill}, {}, {predicate(shader_.source(instr, 0))}, exits ? KillAndExit : Plain);
 }
 
 // The second source of read_lane is by now the condition that picks the lane.
-void Selector::select_subgroup(uint32_t index, const nir::Instr& instr) {
+void Selector::select_subgroup(nir::InstrId index, const nir::Instr& instr) {
     if (shader_.stage() == Stage::Fragment)
         refuse(instr);
     const mir::Operand result = b_.value(Full, instr.op == nir::Op::ballot ? context_.lanes() / 32 : 1);

@@ -1,5 +1,6 @@
-// Inputs, varyings and the end of the program. The launch says which registers hold inputs and outputs, so the
-// allocator is free to choose most of them.
+// Selection of inputs, varyings and the end of the program. Inputs are in registers when a wave starts, and outputs are
+// taken from registers when it ends. The launch tells the driver which registers those are, so the allocator is free to
+// choose most of them.
 #include <algorithm>
 #include <utility>
 
@@ -10,31 +11,30 @@ namespace tepui::ir3 {
 namespace {
 
 bool reads_varying(nir::Op op) {
-    return op == nir::Op::load_varying || op == nir::Op::load_varying_centroid || op == nir::Op::load_point_coord ||
-           op == nir::Op::load_primitive_id;
+    return op == nir::Op::load_varying || op == nir::Op::load_varying_centroid || op == nir::Op::load_varying_sample;
 }
 
-// Flat varyings have none, for which this gives Semantic::Location.
-Semantic weights_for(const nir::Instr& load, const VariantKey& key) {
+// The input that holds the barycentric weights for a varying that is not flat.
+Semantic weights_for(const nir::Instr& load) {
     const bool smooth = load.interpolation() == Interpolation::Smooth;
-    if (load.interpolation() == Interpolation::Flat)
-        return Semantic::Location;
-    if (key.sample_shading)
+    if (load.op == nir::Op::load_varying_sample)
         return smooth ? Semantic::PerspectiveSampleWeights : Semantic::LinearSampleWeights;
     if (load.op == nir::Op::load_varying_centroid)
         return smooth ? Semantic::PerspectiveCentroidWeights : Semantic::LinearCentroidWeights;
     return smooth ? Semantic::PerspectiveWeights : Semantic::LinearWeights;
 }
 
-// In units, or kNoRegister.
-uint32_t fixed_place(Semantic semantic) {
+// The register, counted in halves, of an input that the hardware always puts in the same place. For the others,
+// mir::no_register.
+mir::Register fixed_place(Semantic semantic) {
     if (semantic == Semantic::GeometryHeader || semantic == Semantic::PerspectiveWeights)
-        return 0;
-    return semantic == Semantic::PrimitiveId ? 2 : mir::kNoRegister;
+        return mir::Register(0);
+    return semantic == Semantic::PrimitiveId ? mir::Register(2) : mir::no_register;
 }
 
 } // namespace
 
+// The registers of an input, which is added to the launch at its first use.
 mir::Operand Selector::input(Semantic semantic, unsigned count, uint32_t location) {
     const auto [entry, is_new] = inputs_.try_emplace({semantic, location});
     if (is_new) {
@@ -47,23 +47,26 @@ mir::Operand Selector::input(Semantic semantic, unsigned count, uint32_t locatio
     return entry->second;
 }
 
-// Flat varyings have no weights: pass Semantic::Location.
-mir::Operand Selector::read_varyings(uint32_t word, unsigned mask, Semantic weights, Class type) {
+// bary.f can write a half register, which saves the conversion if all users want a half.
+mir::Operand Selector::read_varyings(nir::InstrId index, const nir::Instr& load) {
+    const bool flat = load.interpolation() == Interpolation::Flat;
+    const Class type = flat || read_wide_[index] != 0 ? Full : Half;
+    const unsigned mask = uses_.components[index];
     std::array<mir::Operand, 4> parts;
     const unsigned count = std::bit_width(mask);
     for (unsigned i = 0; i < count; ++i) {
-        const adreno::Operand number{.kind = adreno::Operand::Immediate, .value = int32_t(word + i)};
+        const adreno::Operand number = adreno::immediate_operand(int32_t(4 * load.location() + load.component() + i));
         if ((mask >> i & 1) == 0)
             parts[i] = mir::Operand::undefined(type);
-        else if (weights == Semantic::Location)
+        else if (flat)
             parts[i] = compute({.op = adreno::Op::FlatB}, type, {number, number});
         else
-            parts[i] = compute({.op = adreno::Op::BaryF}, type, {number, input(weights, 2)});
+            parts[i] = compute({.op = adreno::Op::BaryF}, type, {number, input(weights_for(load), 2)});
     }
     return b_.collect({parts.data(), count});
 }
 
-// x and y arrive with four bits of fraction.
+// x and y arrive as integers with four bits of fraction, with the centre of a pixel at a half.
 mir::Operand Selector::frag_coord(unsigned mask) {
     const mir::Operand raw = input(Semantic::FragCoord, 4);
     const auto axis = [&](unsigned i) {
@@ -79,17 +82,11 @@ mir::Operand Selector::frag_coord(unsigned mask) {
     return b_.collect({axis(0), axis(1), b_.split(raw, 2, 2)});
 }
 
-void Selector::select_input(uint32_t index, const nir::Instr& instr) {
+void Selector::select_input(nir::InstrId index, const nir::Instr& instr) {
     using nir::Op;
     if (selected_[index].value.is_register())
         return;
     const unsigned mask = uses_.components[index];
-    ShaderLaunch& launch = context_.launch;
-    const auto supplied_varying = [&](uint32_t& word, unsigned count) {
-        if (word == no_varying)
-            word = (launch.varying_words += count) - count;
-        return word;
-    };
     switch (instr.op) {
     case Op::load_input: {
         const mir::Operand attribute =
@@ -97,25 +94,9 @@ void Selector::select_input(uint32_t index, const nir::Instr& instr) {
         return define(index, b_.split(attribute, instr.component(), std::bit_width(mask)));
     }
     case Op::load_varying:
-    case Op::load_varying_centroid: {
-        const bool flat = instr.interpolation() == Interpolation::Flat;
-        if (instr.location() == location::primitive_id)
-            return define(index,
-                          read_varyings(supplied_varying(launch.primitive_id_varying, 1), 1, Semantic::Location));
-        if (instr.location() >= location::first_builtin)
-            return define(index, immediate(0)); // a layer or a viewport that no earlier stage wrote
-        return define(index,
-                      read_varyings(4 * instr.location() + instr.component(), mask, weights_for(instr, context_.key),
-                                    flat || read_wide_[index] != 0 ? Full : Half));
-    }
-    case Op::load_point_coord:
-        return define(index,
-                      read_varyings(supplied_varying(launch.point_coord_varying, 2), mask, Semantic::LinearWeights));
-    case Op::load_primitive_id:
-        if (shader_.stage() == Stage::Fragment)
-            return define(index,
-                          read_varyings(supplied_varying(launch.primitive_id_varying, 1), 1, Semantic::Location));
-        return define(index, input(Semantic::PrimitiveId, 1));
+    case Op::load_varying_centroid:
+    case Op::load_varying_sample: return define(index, read_varyings(index, instr));
+    case Op::load_primitive_id: return define(index, input(Semantic::PrimitiveId, 1));
     case Op::load_vertex_id: return define(index, input(Semantic::VertexId, 1));
     case Op::load_instance_id: return define(index, input(Semantic::InstanceId, 1));
     case Op::load_geometry_header: return define(index, input(Semantic::GeometryHeader, 1));
@@ -132,11 +113,12 @@ void Selector::select_input(uint32_t index, const nir::Instr& instr) {
 }
 
 // Reads all remaining varyings before the first branch or kill, so that the last read can release their storage.
-void Selector::hoist_varyings(uint32_t from) {
+void Selector::hoist_varyings(nir::InstrId from) {
     if (shader_.stage() != Stage::Fragment || std::exchange(varyings_hoisted_, true))
         return;
+    // Equal loads in different branches become one.
     std::map<std::array<uint32_t, 6>, mir::Operand> seen;
-    for (uint32_t index = 1; index < shader_.size(); ++index) {
+    for (const nir::InstrId index : shader_.ids()) {
         const nir::Instr& instr = shader_[index];
         if (!reads_varying(instr.op))
             continue;
@@ -150,6 +132,7 @@ void Selector::hoist_varyings(uint32_t from) {
     }
 }
 
+// Every output is a source of `end`, which keeps it in its registers until then.
 void Selector::end_program() {
     std::vector<mir::Operand> operands;
     if (context_.is_chained()) {
@@ -158,7 +141,8 @@ void Selector::end_program() {
             operands.push_back(input(semantic, 1).fixed(fixed_place(semantic)).with_payload(Implicit));
     }
     for (const auto& [where, values] : outputs_) {
-        // A colour that was computed in halves stays so.
+        // A colour that was computed in halves is written as halves, if each of its other components is a constant that
+        // a half holds exactly.
         const auto is_widened = [&](Value value) {
             return value && shader_.def(value).op == nir::Op::f2f && read_wide_[value.index()] == 0;
         };
@@ -185,8 +169,9 @@ void Selector::end_program() {
         if (mask == 0)
             continue;
         operands.push_back(b_.collect({parts.data(), size_t(std::bit_width(unsigned(mask)))}).with_payload(Implicit));
+        const bool is_flags = shader_.stage() == Stage::Geometry && where == vertex_flags_location;
         context_.launch.outputs.push_back(
-            {where == vertex_flags_location ? Semantic::VertexFlags : Semantic::Location, where, mask, 0, half});
+            {is_flags ? Semantic::VertexFlags : Semantic::Location, is_flags ? location::count : where, mask, 0, half});
     }
     code_.templates.push_back({{.op = adreno::Op::End}});
     b_.emit(context_.is_chained() ? Chain : Plain, {}, operands, code_.templates.size() - 1).flags |=

@@ -1,4 +1,5 @@
-// Buffers, images, local and private memory, arrays in registers, and the indexed constant file.
+// Selection of memory accesses. Storage buffers, images and uniform buffers are reached through a descriptor. Global,
+// local and private memory are reached by address. Arrays in registers and the constant file are indexed through a0.x.
 #include "freedreno/ir3/selector.h"
 
 namespace tepui::ir3 {
@@ -13,6 +14,7 @@ void set_atomic(adreno::Instruction& instruction, nir::AtomicOp op) {
     instruction.size = 1;
 }
 
+// Local memory is shared memory in a compute shader. Other stages use it to pass vertices, with opcodes of their own.
 adreno::Op transfer_op(const nir::OpInfo& access, Stage stage) {
     using adreno::Op;
     if (access.memory == nir::Memory::Buffer)
@@ -24,34 +26,25 @@ adreno::Op transfer_op(const nir::OpInfo& access, Stage stage) {
     return access.has_result ? Op::Ldlw : Op::Stlw;
 }
 
-adreno::Operand small_number(uint32_t value) {
-    return {.kind = adreno::Operand::Immediate, .value = int32_t(value)};
-}
-
 } // namespace
 
-mir::Operand Selector::descriptor_number(Value index, uint32_t first, Class type) {
-    if (const std::optional<uint64_t> constant = index ? shader_.constant(index) : 0)
-        return immediate(first + uint32_t(*constant), type);
-    return binary(adreno::Op::AddU, type, source(index, Consts), int32_t(first));
+Selector::DescriptorNumber Selector::descriptor_number(Value descriptor) {
+    const bool bindless = shader_.def(descriptor).op == nir::Op::bindless_handle;
+    const Value value = bindless ? shader_.source(shader_.def(descriptor), 0) : descriptor;
+    const std::optional<uint64_t> constant = value ? shader_.constant(value) : 0;
+    return {value, constant.value_or(~0U), bindless, !constant && is_divergent(value.index())};
 }
 
+// Sets how `instruction` finds its buffer or image, and returns the operand that numbers the descriptor.
 Source Selector::descriptor(Instruction& instruction, const nir::Instr& instr) {
-    using adreno::Access;
-    const Value index = shader_.source(instr, 0);
-    uint32_t first = context_.launch.slots[instr.resource()].descriptor;
-    if (instr.op == nir::Op::ssbo_size && context_.launch.byte_ranges)
-        first += shader_.interface.resources[instr.resource()].array_size;
-    const uint64_t number = first + (index ? shader_.constant(index).value_or(256) : 0);
+    const DescriptorNumber number = descriptor_number(shader_.source(instr, 0));
     // An atomic always takes the number from a register.
-    const bool direct = number < 256 && instr.op != nir::Op::atomic_ssbo && instr.op != nir::Op::image_atomic;
-    const bool per_lane = index && divergent_[index.index()] != 0;
-    const Access access = direct ? Access::Direct : per_lane ? Access::PerLane : Access::Uniform;
-    instruction.access = Access(unsigned(access) + (context_.launch.bindless ? unsigned(Access::Bindless) : 0));
-    return direct ? Source(small_number(uint32_t(number))) : descriptor_number(index, first, Full);
+    const bool direct = number.constant < 256 && instr.op != nir::Op::atomic_ssbo && instr.op != nir::Op::image_atomic;
+    instruction.access = adreno::access_of(number.bindless, direct, number.per_lane);
+    return direct ? Source(adreno::immediate_operand(int32_t(number.constant))) : in_register(number.value);
 }
 
-void Selector::select_by_descriptor(uint32_t index, const nir::Instr& instr) {
+void Selector::select_by_descriptor(nir::InstrId index, const nir::Instr& instr) {
     using adreno::Op;
     const nir::OpInfo& op = instr.info();
     const Resource& resource = shader_.interface.resources[instr.resource()];
@@ -64,7 +57,7 @@ void Selector::select_by_descriptor(uint32_t index, const nir::Instr& instr) {
                             .dimensions = 1};
     const Source number = descriptor(instruction, instr);
 
-    if (instr.op == nir::Op::ssbo_size || instr.op == nir::Op::image_size) {
+    if (instr.op == nir::Op::image_size) {
         const mir::Operand size = b_.value(Full, 3);
         instruction = {.op = Op::ResinfoB,
                        .type = adreno::Type::U32,
@@ -72,8 +65,7 @@ void Selector::select_by_descriptor(uint32_t index, const nir::Instr& instr) {
                        .dimensions = instr.components,
                        .size = 1};
         emit(instruction, size, {{}, {}, number});
-        return define(index,
-                      image || context_.launch.byte_ranges ? size : binary(Op::ShlB, Full, b_.split(size, 0), 2));
+        return define(index, size);
     }
     const mir::Operand address = tuple(shader_.source(instr, 1));
     instruction.dimensions = address.count;
@@ -89,7 +81,7 @@ void Selector::select_by_descriptor(uint32_t index, const nir::Instr& instr) {
         instruction.size = data.count;
         emit(instruction, {}, {address, data, number});
     } else {
-        // The result's register is followed by the operands.
+        // The operands must be in the registers after the result, so all are one tuple that the result is tied to.
         instruction.op = Op::AtomicB;
         set_atomic(instruction, instr.atomic());
         mir::Operand operands =
@@ -102,7 +94,7 @@ void Selector::select_by_descriptor(uint32_t index, const nir::Instr& instr) {
     }
 }
 
-void Selector::select_by_address(uint32_t index, const nir::Instr& instr) {
+void Selector::select_by_address(nir::InstrId index, const nir::Instr& instr) {
     using adreno::Op;
     const nir::OpInfo& op = instr.info();
     const Value offset = shader_.source(instr, 0);
@@ -124,6 +116,7 @@ void Selector::select_by_address(uint32_t index, const nir::Instr& instr) {
         emit(instruction, selected_[index].value, {whole_address(), operands}).flags |= mir::Instr::SideEffects;
         return;
     }
+    // The instruction can add a small constant. Wholly constant addresses share one register that holds 0.
     const nir::SplitOffset split = nir::split_offset(shader_, offset);
     const bool fits = !global && split.constant >= 0 && split.constant < 4096;
     if (!split.base && fits && zero_in_ != b_.block()) {
@@ -142,13 +135,14 @@ void Selector::select_by_address(uint32_t index, const nir::Instr& instr) {
     code_.templates.back().coherent = instr.has_flag(nir::flag::coherent);
 }
 
-void Selector::select_variable(uint32_t index, const nir::Instr& instr) {
+// Each component of an array is a tuple of its own, so that a0.x is the index without scaling. An indexed store reads
+// the whole tuple and writes it in place.
+void Selector::select_variable(nir::InstrId index, const nir::Instr& instr) {
     const nir::Variable& variable = shader_.variables[instr.variable()];
     const Value position = shader_.source(instr, 0);
     const std::optional<uint64_t> element = shader_.constant(position);
     const Class type = variable.bit_size == 16 ? Half : Full;
-    const adreno::Type bits = type == Half ? adreno::Type::U16 : adreno::Type::U32;
-    const Instruction move{.op = adreno::Op::Mov, .type = bits, .source_type = bits};
+    const Instruction move = adreno::move_of(type == Half ? adreno::Type::U16 : adreno::Type::U32);
     const adreno::Operand relative{.kind = adreno::Operand::RelativeRegister, .half = type == Half};
     const bool loads = instr.op == nir::Op::load_var;
     std::array<mir::Operand, 4> parts;
@@ -177,13 +171,13 @@ void Selector::select_variable(uint32_t index, const nir::Instr& instr) {
         define(index, b_.collect({parts.data(), variable.components}));
 }
 
-// Users read c<a0.x + N> while a0.x holds the index. For those that come later or need a register, every word that this
-// block reads with the index is copied now; the copies that nothing uses are removed.
-void Selector::select_indexed_const(uint32_t index, const nir::Instr& instr) {
+// Users read c<a0.x + N> directly for as long as a0.x holds the index. For those that come later or need a register,
+// every word that this block reads with the same index is copied now. mir removes the copies that nothing uses.
+void Selector::select_indexed_const(nir::InstrId index, const nir::Instr& instr) {
     if (!shader_.source(instr, 0) || selected_[index].value.is_register())
         return;
     address_register(shader_.source(instr, 0));
-    for (uint32_t load = index; load != 0; load = next_indexed_load_[load])
+    for (nir::InstrId load = index; load != nir::no_instr; load = next_indexed_load_[load])
         define(load, to_register(source(Value(load), Consts)));
 }
 
@@ -200,45 +194,49 @@ void Selector::select_barrier(const nir::Instr& instr) {
     }
 }
 
-void Selector::select_memory(uint32_t index, const nir::Instr& instr) {
-    if (instr.op == nir::Op::store_const_file) {
-        const mir::Operand data = tuple(shader_.source(instr, 0));
-        const uint32_t page = instr.slot() & ~255U;
-        if (page != const_page_.first)
-            const_page_ = {page,
-                           compute({.op = adreno::Op::Mov, .type = adreno::Type::U16, .source_type = adreno::Type::U16},
-                                   A1, {constant_source(page, Half, AnyImmediate)})};
-        emit({.op = adreno::Op::Stc,
-              .type = adreno::Type::U32,
-              .access = page == 0 ? adreno::Access::Direct : adreno::Access::Uniform,
-              .size = data.count,
-              .slot = uint8_t(instr.slot())},
-             {}, {{}, data, {}, page == 0 ? Source() : const_page_.second});
-    } else if (instr.op == nir::Op::load_ubo_row) {
-        const unsigned skipped = std::countr_zero(unsigned(uses_.components[index]));
-        Instruction instruction{.op = adreno::Op::Ldc,
-                                .size = uint8_t(std::bit_width(unsigned(uses_.components[index])) - skipped),
-                                .slot = uint8_t(instr.component() + skipped)};
-        const Source number = descriptor(instruction, instr);
-        const Value row = shader_.source(instr, 1);
-        const uint64_t constant_row = shader_.constant(row).value_or(256);
-        mir::Operand words = b_.value(Full, instruction.size);
-        emit(instruction, words,
-             {constant_row < 256 ? Source(small_number(uint32_t(constant_row))) : in_register(row), {}, number});
-        for (unsigned i = 0; i < skipped; ++i)
-            words = b_.collect({mir::Operand::undefined(Full), words});
-        define(index, words);
-    } else if (instr.info().memory == nir::Memory::Variable) {
-        select_variable(index, instr);
-    } else if (instr.info().memory == nir::Memory::Shared || instr.info().memory == nir::Memory::Scratch ||
-               instr.op == nir::Op::load_global || instr.op == nir::Op::store_global ||
-               instr.op == nir::Op::atomic_global) {
-        select_by_address(index, instr);
-    } else if (instr.info().immediate_names[0] != nullptr &&
-               instr.info().immediate_names[0] == std::string_view("resource")) {
-        select_by_descriptor(index, instr);
-    } else {
-        refuse(instr);
+// stc names 256 words by itself. For higher ones, a1.x holds the start of their page.
+void Selector::store_to_const_file(const nir::Instr& instr) {
+    const mir::Operand data = tuple(shader_.source(instr, 0));
+    const uint32_t page = instr.slot() & ~255U;
+    if (page != const_page_.first)
+        const_page_ = {page,
+                       compute(adreno::move_of(adreno::Type::U16), A1, {constant_source(page, Half, AnyImmediate)})};
+    emit({.op = adreno::Op::Stc,
+          .type = adreno::Type::U32,
+          .access = page == 0 ? adreno::Access::Direct : adreno::Access::Uniform,
+          .size = data.count,
+          .slot = uint8_t(instr.slot())},
+         {}, {{}, data, {}, page == 0 ? Source() : const_page_.second});
+}
+
+// Loads only from the first to the last component that something reads.
+void Selector::select_uniform_row(nir::InstrId index, const nir::Instr& instr) {
+    const unsigned skipped = std::countr_zero(unsigned(uses_.components[index]));
+    Instruction instruction{.op = adreno::Op::Ldc,
+                            .size = uint8_t(std::bit_width(unsigned(uses_.components[index])) - skipped),
+                            .slot = uint8_t(skipped)};
+    const Source number = descriptor(instruction, instr);
+    const Value row = shader_.source(instr, 1);
+    const uint64_t constant_row = shader_.constant(row).value_or(256);
+    mir::Operand words = b_.value(Full, instruction.size);
+    emit(
+        instruction, words,
+        {constant_row < 256 ? Source(adreno::immediate_operand(int32_t(constant_row))) : in_register(row), {}, number});
+    for (unsigned i = 0; i < skipped; ++i)
+        words = b_.collect({mir::Operand::undefined(Full), words});
+    define(index, words);
+}
+
+void Selector::select_memory(nir::InstrId index, const nir::Instr& instr) {
+    switch (instr.info().memory) {
+    case nir::Memory::Variable: return select_variable(index, instr);
+    case nir::Memory::Shared:
+    case nir::Memory::Scratch: return select_by_address(index, instr);
+    case nir::Memory::Image: return select_by_descriptor(index, instr);
+    // A global access starts with its address, and that of a storage buffer with its descriptor.
+    case nir::Memory::Buffer:
+        return instr.info().offset_source == 0 ? select_by_address(index, instr) : select_by_descriptor(index, instr);
+    default: refuse(instr);
     }
 }
 

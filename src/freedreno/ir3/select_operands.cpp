@@ -1,5 +1,6 @@
-// Turns nir values into machine operands. Constants, words of the constant file and their negations have no
-// instruction of their own: they are folded into users, or copied to a register where a user cannot take them.
+// Turns nir values into machine operands. Constants, words of the constant file, negations and absolute values have no
+// instruction of their own. They are folded into each user that can take them, and copied to a register for the others,
+// once in each block.
 #include <algorithm>
 
 #include "freedreno/ir3/selector.h"
@@ -7,6 +8,8 @@
 
 namespace tepui::ir3 {
 
+// The first three sources are operands a, b and c of the instruction. Any further ones are registers that it reads
+// without naming them, such as a0.x.
 mir::Instr& Selector::emit(Instruction instruction, mir::Operand def, Sources sources, Kind kind) {
     adreno::Operand* members[] = {&instruction.a, &instruction.b, &instruction.c};
     std::array<mir::Operand, 5> operands;
@@ -26,6 +29,7 @@ mir::Instr& Selector::emit(Instruction instruction, mir::Operand def, Sources so
     return b_.emit(kind, {&def, def.is_register() ? 1U : 0U}, {operands.data(), count}, code_.templates.size() - 1);
 }
 
+// emit() for an instruction with a new scalar result.
 mir::Operand Selector::compute(const Instruction& instruction, Class type, Sources sources) {
     // The chip misreads c<a0.x + 0> as a third source.
     if (const Source* all = sources.begin();
@@ -33,7 +37,8 @@ mir::Operand Selector::compute(const Instruction& instruction, Class type, Sourc
         return compute(instruction, type, {all[0], all[1], to_register(all[2])});
     const mir::Operand def = b_.value(type);
     mir::Instr& instr = emit(instruction, def, sources);
-    // Scarce registers are always refilled from their sources, and the others where that takes none.
+    // Address registers and predicates cannot be spilled, so mir repeats their instruction when it runs out of them. It
+    // does the same for a move from a constant, which is cheaper than a spill.
     const bool relative =
         std::any_of(sources.begin(), sources.end(), [](const Source& s) { return s.operand.is_relative(); });
     if (type < Half ? !relative : instr.src_count == 0 && instruction.category() == 1)
@@ -63,6 +68,8 @@ mir::Operand Selector::to_register(const Source& source) {
     return convert(type, type, source);
 }
 
+// The cheapest operand for a literal that `accept` allows: an immediate, an entry of the table of floats, a new word of
+// the constant file, or else a register.
 Source Selector::constant_source(uint32_t bits, Class type, unsigned accept) {
     using adreno::Operand;
     const bool half = type == Half;
@@ -72,11 +79,13 @@ Source Selector::constant_source(uint32_t bits, Class type, unsigned accept) {
         return Operand{.kind = Operand::Immediate, .half = half, .value = int32_t(bits)};
     if ((accept & Immediates) != 0 && !floats && std::abs(int64_t{number}) <= adreno::max_immediate)
         return Operand{.kind = Operand::Immediate, .half = half, .value = number};
+    // A float instruction on halves reads its constants as 32-bit floats.
     const uint32_t word = floats && half ? as_bits(half_to_float(uint16_t(bits))) : bits;
     for (int32_t i = 0; (accept & Immediates) != 0 && floats && i < int32_t(std::size(adreno::float_table)); ++i)
         if (as_bits(adreno::float_table[i]) == (word & 0x7fffffff))
             return Operand{.kind = Operand::TableFloat, .half = half, .negate = word >> 31 != 0, .value = i};
     if ((accept & Consts) != 0) {
+        // x and -x share a word.
         const bool negate = (accept & Negation) != 0 && word >> 31 != 0;
         if (const auto slot = context_.consts.place({ConstKind::Immediate, negate ? word & 0x7fffffff : word}))
             return Operand{.kind = Operand::Const, .half = half, .negate = negate, .value = int32_t(*slot)};
@@ -84,20 +93,18 @@ Source Selector::constant_source(uint32_t bits, Class type, unsigned accept) {
     return immediate(bits, type);
 }
 
-// The operand for a value that is always at hand outside the lane's registers.
+// The operand for a value that is always available outside the registers of the lane: in the constant file, or in a
+// shared register.
 std::optional<adreno::Operand> Selector::fixed_operand(Value value) {
     const nir::Instr& instr = shader_.def(value);
     if (instr.op == nir::Op::load_const_file && !shader_.source(instr, 0))
         return adreno::Operand{.kind = adreno::Operand::Const, .value = int32_t(instr.slot())};
-    if (instr.op == nir::Op::load_driver_constant)
-        return adreno::Operand{.kind = adreno::Operand::Const,
-                               .value =
-                                   int32_t(context_.consts.place({ConstKind(instr.kind()), instr.slot()}).value_or(0))};
     if (instr.op == nir::Op::load_workgroup_id)
         return adreno::register_operand(adreno::first_shared_register + int32_t(value.swizzle()));
     return std::nullopt;
 }
 
+// The operand for `value`, in any of the forms that `accept` allows.
 Source Selector::source(Value value, unsigned accept) {
     value = shader_.scalar(value);
     const nir::Instr& instr = shader_.def(value);
@@ -135,6 +142,8 @@ Source Selector::source(Value value, unsigned accept) {
     return in_register(value);
 }
 
+// The register that holds `value`. If it has none, each call makes a new copy, which suits parts of a tuple and phi
+// sources: the allocator can then put the copy straight in its place.
 mir::Operand Selector::fresh_register(Value value) {
     value = shader_.scalar(value);
     const mir::Operand& held = selected_[value.index()].value;
@@ -151,6 +160,7 @@ mir::Operand Selector::fresh_register(Value value) {
     return to_register(source(value, Consts | AnyImmediate));
 }
 
+// Like fresh_register(), but the users in one block share the copy.
 mir::Operand Selector::in_register(Value value) {
     value = shader_.scalar(value);
     Selected& entry = selected_[value.index()];
@@ -163,6 +173,7 @@ mir::Operand Selector::in_register(Value value) {
     return entry.cached;
 }
 
+// The components of `value` in consecutive registers.
 mir::Operand Selector::tuple(Value value) {
     std::array<mir::Operand, 4> parts;
     for (unsigned i = 0; i < value.components(); ++i)
@@ -173,8 +184,7 @@ mir::Operand Selector::tuple(Value value) {
 // There is one a0.x, so an index that has been displaced is loaded again.
 mir::Operand Selector::address_register(Value index) {
     if (addressed_in_ != b_.block() || addressed_ != index) {
-        address_ = compute({.op = adreno::Op::Mov, .type = adreno::Type::S16, .source_type = adreno::Type::S16}, A0,
-                           {source(index, AnyImmediate)});
+        address_ = compute(adreno::move_of(adreno::Type::S16), A0, {source(index, AnyImmediate)});
         addressed_ = index;
         addressed_in_ = b_.block();
     }
@@ -182,17 +192,17 @@ mir::Operand Selector::address_register(Value index) {
 }
 
 const nir::Instr* Selector::sole_def(Value value, nir::Op op) const {
-    const uint32_t index = value.index();
+    const nir::InstrId index = value.index();
     return shader_[index].op == op && index > block_start_ && uses_.count[index] == 1 ? &shader_[index] : nullptr;
 }
 
 void Selector::refuse(const nir::Instr& instr) const {
     const bool odd_size = instr.bit_size == 8 || instr.bit_size == 64;
     if (odd_size)
-        fail_at(shader_.place(instr.line), ErrorKind::Unsupported, "a630 has no {}-bit values ({})", instr.bit_size,
-                instr.info().name);
-    fail_at(shader_.place(instr.line), ErrorKind::Unsupported, "a630 does not support this {} in a {} shader",
-            instr.info().name, stage_name(shader_.stage()));
+        fail_at(shader_.place(instr.line), ErrorKind::Unsupported, "{} has no {}-bit values ({})", context_.chip.name,
+                instr.bit_size, instr.info().name);
+    fail_at(shader_.place(instr.line), ErrorKind::Unsupported, "{} does not support this {} in a {} shader",
+            context_.chip.name, instr.info().name, stage_name(shader_.stage()));
 }
 
 } // namespace tepui::ir3

@@ -1,4 +1,6 @@
-// Texture lookups and queries, prefetches, and derivatives.
+// Selection of texture lookups and queries, and of derivatives, which the texture unit also computes. A lookup reads
+// two tuples of consecutive registers: the coordinates with the comparator, layer and gradients, and the texel offset
+// with the level or bias.
 #include "freedreno/ir3/selector.h"
 
 namespace tepui::ir3 {
@@ -6,6 +8,7 @@ namespace {
 
 constexpr size_t max_prefetches = 4;
 
+// Only fragment shaders have quads from which to compute a level. Other stages sample level 0.
 adreno::Op lookup_op(const nir::Instr& instr, bool has_quads) {
     using adreno::Op;
     switch (instr.op) {
@@ -13,7 +16,7 @@ adreno::Op lookup_op(const nir::Instr& instr, bool has_quads) {
     case nir::Op::tex_bias: return has_quads ? Op::Samb : Op::Saml;
     case nir::Op::tex_lod: return Op::Saml;
     case nir::Op::tex_grad: return Op::Samgq;
-    case nir::Op::tex_gather: return Op(unsigned(Op::Gather4r) + instr.channel());
+    case nir::Op::tex_gather: return adreno::gather_ops[instr.channel()];
     case nir::Op::tex_fetch: return Op::Isaml;
     case nir::Op::tex_fetch_sample: return Op::Isamm;
     case nir::Op::tex_query_lod: return Op::Getlod;
@@ -28,7 +31,8 @@ bool is_fetch(adreno::Op op) {
 
 } // namespace
 
-adreno::Instruction Selector::lookup_for(uint32_t index, const nir::Instr& instr) const {
+// The instruction with all but its operands and descriptors. It returns halves if all its users want them.
+adreno::Instruction Selector::lookup_for(nir::InstrId index, const nir::Instr& instr) const {
     const Resource& resource = shader_.interface.resources[instr.resource()];
     Instruction lookup{.op = lookup_op(instr, shader_.stage() == Stage::Fragment), .mask = uses_.components[index]};
     const bool query =
@@ -46,33 +50,22 @@ adreno::Instruction Selector::lookup_for(uint32_t index, const nir::Instr& instr
     return lookup;
 }
 
+// Sets how `instruction` finds its texture and sampler. Small constant numbers go into the instruction itself, and
+// others into the pair of registers that this returns.
 Source Selector::texture_descriptor(Instruction& instruction, const nir::Instr& instr) {
-    using adreno::Access;
-    const bool bindless = context_.launch.bindless;
-    const bool samples = !is_fetch(instruction.op) && instruction.op != adreno::Op::Getsize &&
-                         instruction.op != adreno::Op::Getinfo && instruction.op != adreno::Op::Getbuf;
-    const Value texture_index = shader_.source(instr, nir::tex_source::index);
-    const Value sampler_index = !samples ? Value{}
-                                : instr.sampler() == instr.resource()
-                                    ? texture_index
-                                    : shader_.source(instr, nir::tex_source::sampler_index);
-    const uint32_t texture = context_.launch.slots[instr.resource()].descriptor;
-    const uint32_t sampler = samples ? context_.launch.slots[instr.sampler()].sampler : 0;
-    const auto number = [&](Value index, uint32_t first) {
-        return first + (index ? shader_.constant(index).value_or(256) : 0);
-    };
-    if (number(texture_index, texture) < (bindless ? 16 : 128) && number(sampler_index, sampler) < 16) {
-        instruction.access = bindless ? Access::Bindless : Access::Direct;
-        instruction.texture = uint8_t(number(texture_index, texture));
-        instruction.sampler = uint8_t(number(sampler_index, sampler));
+    const DescriptorNumber texture = descriptor_number(shader_.source(instr, nir::tex_source::index));
+    const DescriptorNumber sampler = descriptor_number(shader_.source(instr, nir::tex_source::sampler_index));
+    const bool direct = texture.constant < (texture.bindless ? 16 : 128) && sampler.constant < 16;
+    instruction.access = adreno::access_of(texture.bindless, direct, texture.per_lane || sampler.per_lane);
+    if (direct) {
+        instruction.texture = uint8_t(texture.constant);
+        instruction.sampler = uint8_t(sampler.constant);
         return {};
     }
-    const bool per_lane = divergent_[texture_index.index()] != 0 || divergent_[sampler_index.index()] != 0;
-    instruction.access =
-        Access(unsigned(per_lane ? Access::PerLane : Access::Uniform) + (bindless ? unsigned(Access::Bindless) : 0));
-    const Class type = bindless ? Full : Half;
-    return b_.collect(
-        {descriptor_number(texture_index, texture, type), descriptor_number(sampler_index, sampler, type)});
+    const auto held = [&](Value number) {
+        return number ? fresh_register(number) : immediate(0, class_of(texture.value));
+    };
+    return b_.collect({held(texture.value), held(sampler.value)});
 }
 
 // Lookups that share a coordinate get a copy each. Sharing its register would make each wait until the one before has
@@ -86,7 +79,8 @@ mir::Operand Selector::own_tuple(std::span<mir::Operand> parts) {
     return b_.collect(parts);
 }
 
-// There are no one-dimensional lookups: those textures are one texel high.
+// The first tuple, which lookups at the same place in one block share. There are no one-dimensional lookups, so such a
+// texture is one texel high, and is sampled at half its height.
 mir::Operand Selector::coordinates(const nir::Instr& instr, const Instruction& lookup) {
     namespace from = nir::tex_source;
     const unsigned axes = shader_.interface.resources[instr.resource()].axes();
@@ -119,6 +113,7 @@ mir::Operand Selector::coordinates(const nir::Instr& instr, const Instruction& l
     return tuple = own_tuple({parts.data(), count});
 }
 
+// The second tuple, or no register if the lookup has none.
 mir::Operand Selector::lookup_extras(const nir::Instr& instr, const Instruction& lookup) {
     const Value offset = shader_.source(instr, nir::tex_source::texel_offset);
     const Value level = shader_.source(instr, nir::tex_source::lod);
@@ -131,15 +126,15 @@ mir::Operand Selector::lookup_extras(const nir::Instr& instr, const Instruction&
     return count == 0 ? mir::Operand{} : own_tuple({parts.data(), count});
 }
 
-// A plain lookup at two neighbouring varyings, before any control flow, can be made before the shader starts.
-// That takes the weights of the pixel's centre.
-bool Selector::prefetch(uint32_t index, const nir::Instr& instr, const Instruction& lookup) {
+// The hardware can make up to four lookups before a fragment shader starts, which hides their latency. Each must be a
+// plain 2D lookup before any control flow, at two neighbouring varyings that are interpolated at the centre of the
+// pixel. Returns whether this lookup became one.
+bool Selector::prefetch(nir::InstrId index, const nir::Instr& instr, const Instruction& lookup) {
     std::vector<TexturePrefetch>& prefetches = context_.launch.prefetches;
     const Resource& resource = shader_.interface.resources[instr.resource()];
     if (lookup.op != adreno::Op::Sam || resource.dim != ImageDim::D2 || lookup.array || lookup.shadow ||
         lookup.texel_offset || lookup.access != adreno::Access::Direct || lookup.texture >= 32 ||
-        !is_float(lookup.type) || !in_first_block_ || context_.key.sample_shading ||
-        prefetches.size() == max_prefetches)
+        !is_float(lookup.type) || !in_first_block_ || prefetches.size() == max_prefetches)
         return false;
     std::array<uint32_t, 2> words{};
     for (unsigned axis = 0; axis < 2; ++axis) {
@@ -158,7 +153,7 @@ bool Selector::prefetch(uint32_t index, const nir::Instr& instr, const Instructi
     return true;
 }
 
-void Selector::select_texture_query(uint32_t index, const nir::Instr& instr) {
+void Selector::select_texture_query(nir::InstrId index, const nir::Instr& instr) {
     const Resource& resource = shader_.interface.resources[instr.resource()];
     Instruction query = lookup_for(index, instr);
     Source level;
@@ -185,7 +180,7 @@ void Selector::select_texture_query(uint32_t index, const nir::Instr& instr) {
     define(index, b_.collect({parts.data(), instr.components}));
 }
 
-void Selector::select_texture(uint32_t index, const nir::Instr& instr) {
+void Selector::select_texture(nir::InstrId index, const nir::Instr& instr) {
     if (instr.op == nir::Op::tex_size || instr.op == nir::Op::tex_levels || instr.op == nir::Op::tex_samples)
         return select_texture_query(index, instr);
     Instruction lookup = lookup_for(index, instr);
@@ -213,7 +208,8 @@ void Selector::select_texture(uint32_t index, const nir::Instr& instr) {
     define(index, result);
 }
 
-void Selector::select_derivative(uint32_t index, const nir::Instr& instr) {
+// Fine derivatives exist only for full registers.
+void Selector::select_derivative(nir::InstrId index, const nir::Instr& instr) {
     using adreno::Op;
     using adreno::Type;
     const mir::Operand value = in_register(shader_.source(instr, 0));
@@ -233,7 +229,7 @@ void Selector::select_derivative(uint32_t index, const nir::Instr& instr) {
 
 void pin_prefetches(MachineCode& code, uint32_t units) {
     const std::span<mir::Operand> inputs = code.program.defs(code.program.instrs[0]);
-    uint32_t next_unit = 4; // after the weights
+    mir::Register next_unit(4); // after the weights
     for (size_t i = 0; i < inputs.size(); ++i) {
         const uint32_t size = inputs[i].type == Half ? 1 : 2;
         if (int32_t(code.input_owners[i]) >= 0 || units <= size * (adreno::max_prefetch_register + 1))

@@ -1,10 +1,14 @@
-// Instruction selection: one walk over scalar nir that builds mir. An instruction looks through its sources for
-// modifiers, constants and patterns, and mir removes whatever that leaves unused.
+// Instruction selection: one walk over scalar, lowered nir that builds mir. An instruction looks through its sources
+// for modifiers, constants and patterns, and mir removes whatever that leaves unused.
+//
+// The selector sees only what the hardware has; lower_bindings.cpp lists the form that it needs. Besides the code, it
+// leaves in the launch the inputs, outputs and texture prefetches, and the literals that it put in the constant file.
 #pragma once
 
 #include <map>
 #include <set>
 
+#include "compiler/codegen/phi_variables.h"
 #include "compiler/mir/form/flow.h"
 #include "compiler/nir/analysis/analysis.h"
 #include "freedreno/ir3/machine.h"
@@ -42,7 +46,7 @@ private:
     using Value = nir::Value;
     using Sources = std::initializer_list<Source>;
 
-    // What an operand may be besides a register.
+    // Flags for what an operand may be besides a plain register.
     static constexpr unsigned Consts = 1;
     static constexpr unsigned Immediates = 2; // ten bits with a sign, or the table of floats
     static constexpr unsigned ShortImmediates = 4; // twelve bits without
@@ -51,11 +55,20 @@ private:
     static constexpr unsigned Magnitude = 32;
     static constexpr unsigned Floats = 64; // it is read as a float
 
+    // What has become of one nir instruction.
     struct Selected {
         mir::Operand value; // no register if the instruction is folded into its users
-        mir::InstrId producer = mir::kNone; // set if that instruction can still take a modifier for its result
-        mir::Operand cached; // a copy in a register, or at the other width
-        mir::BlockId cached_in = mir::kNone;
+        mir::InstrId producer = mir::no_instr; // set if that instruction can still take a modifier for its result
+        mir::Operand cached; // a copy of a folded value in a register, for the users in block `cached_in`
+        mir::BlockId cached_in = mir::no_block;
+    };
+
+    // A descriptor source of nir, taken apart.
+    struct DescriptorNumber {
+        Value value; // absent for the sampler of an instruction that needs none, which then counts as number 0
+        uint64_t constant; // too large for any instruction if `value` is not constant
+        bool bindless;
+        bool per_lane;
     };
 
     // select_operands.cpp
@@ -74,28 +87,29 @@ private:
     Class class_of(Value value) const { return shader_.bit_size(value) == 16 ? Half : Full; }
     // The instruction that computes `value`, if it has this opcode, is in this block and has no other user.
     const nir::Instr* sole_def(Value value, nir::Op op) const;
-    void define(uint32_t index, mir::Operand value) { selected_[index].value = value; }
+    void define(nir::InstrId index, mir::Operand value) { selected_[index].value = value; }
     [[noreturn]] void refuse(const nir::Instr& instr) const;
 
     // select_flow.cpp
     void find_wide_reads();
-    void select(uint32_t index, const nir::Instr& instr);
-    void select_control(uint32_t index, const nir::Instr& instr);
-    uint32_t early_edge(uint32_t branch) const;
-    void begin_if(uint32_t index, const nir::Instr& instr);
-    void end_loop(uint32_t index, const nir::Instr& instr);
-    void make_phis(uint32_t marker);
-    void pass_edge(uint32_t marker, const nir::Instr& edge);
+    void select(nir::InstrId index, const nir::Instr& instr);
+    void select_control(nir::InstrId index, const nir::Instr& instr);
+    nir::InstrId early_edge(nir::InstrId branch) const;
+    void begin_if(nir::InstrId index, const nir::Instr& instr);
+    void end_loop(nir::InstrId index);
+    void declare_phis(nir::InstrId join);
+    void pass_edge(nir::InstrId edge);
+    bool is_divergent(nir::InstrId index);
     mir::Operand test_bits(const nir::Instr& test);
     Source predicate(Value condition);
-    uint32_t if_at_start(uint32_t marker) const;
-    bool prepare_predicate(uint32_t branch, uint32_t here);
-    void prepare_predicates(uint32_t index);
-    void select_kill(uint32_t index, const nir::Instr& instr);
-    void select_subgroup(uint32_t index, const nir::Instr& instr);
+    nir::InstrId if_at_start(nir::InstrId marker) const;
+    bool prepare_predicate(nir::InstrId branch, nir::InstrId here);
+    void prepare_predicates(nir::InstrId index);
+    void select_kill(nir::InstrId index, const nir::Instr& instr);
+    void select_subgroup(nir::InstrId index, const nir::Instr& instr);
 
     // select_alu.cpp
-    void select_alu(uint32_t index, const nir::Instr& instr);
+    void select_alu(nir::InstrId index, const nir::Instr& instr);
     mir::Operand arithmetic(const nir::Instr& instr, Class type);
     mir::Operand binary(Instruction instruction, Class type, Value a, Value b = {});
     mir::Operand binary(adreno::Op op, Class type, const Source& a, int32_t b);
@@ -114,32 +128,34 @@ private:
     bool fits_bits(Value value, unsigned bits);
 
     // select_memory.cpp
-    void select_memory(uint32_t index, const nir::Instr& instr);
-    void select_by_address(uint32_t index, const nir::Instr& instr);
-    void select_by_descriptor(uint32_t index, const nir::Instr& instr);
-    void select_variable(uint32_t index, const nir::Instr& instr);
-    void select_indexed_const(uint32_t index, const nir::Instr& instr);
+    void select_memory(nir::InstrId index, const nir::Instr& instr);
+    void select_by_address(nir::InstrId index, const nir::Instr& instr);
+    void select_by_descriptor(nir::InstrId index, const nir::Instr& instr);
+    void select_variable(nir::InstrId index, const nir::Instr& instr);
+    void select_indexed_const(nir::InstrId index, const nir::Instr& instr);
     void select_barrier(const nir::Instr& instr);
+    void select_uniform_row(nir::InstrId index, const nir::Instr& instr);
+    void store_to_const_file(const nir::Instr& instr);
+    DescriptorNumber descriptor_number(Value descriptor);
     Source descriptor(Instruction& instruction, const nir::Instr& instr);
-    mir::Operand descriptor_number(Value index, uint32_t first, Class type);
 
     // select_texture.cpp
-    void select_texture(uint32_t index, const nir::Instr& instr);
-    void select_texture_query(uint32_t index, const nir::Instr& instr);
-    void select_derivative(uint32_t index, const nir::Instr& instr);
-    Instruction lookup_for(uint32_t index, const nir::Instr& instr) const;
+    void select_texture(nir::InstrId index, const nir::Instr& instr);
+    void select_texture_query(nir::InstrId index, const nir::Instr& instr);
+    void select_derivative(nir::InstrId index, const nir::Instr& instr);
+    Instruction lookup_for(nir::InstrId index, const nir::Instr& instr) const;
     Source texture_descriptor(Instruction& instruction, const nir::Instr& instr);
     mir::Operand own_tuple(std::span<mir::Operand> parts);
     mir::Operand coordinates(const nir::Instr& instr, const Instruction& lookup);
     mir::Operand lookup_extras(const nir::Instr& instr, const Instruction& lookup);
-    bool prefetch(uint32_t index, const nir::Instr& instr, const Instruction& lookup);
+    bool prefetch(nir::InstrId index, const nir::Instr& instr, const Instruction& lookup);
 
     // select_io.cpp
-    void select_input(uint32_t index, const nir::Instr& instr);
+    void select_input(nir::InstrId index, const nir::Instr& instr);
     mir::Operand input(Semantic semantic, unsigned count, uint32_t location = 0);
-    mir::Operand read_varyings(uint32_t word, unsigned mask, Semantic weights, Class type = Full);
+    mir::Operand read_varyings(nir::InstrId index, const nir::Instr& load);
     mir::Operand frag_coord(unsigned mask);
-    void hoist_varyings(uint32_t from);
+    void hoist_varyings(nir::InstrId from);
     void end_program();
 
     Context& context_;
@@ -147,33 +163,36 @@ private:
     MachineCode& code_;
     mir::Builder b_;
     mir::Flow flow_;
+    codegen::PhiVariables phis_;
     nir::Uses uses_;
-    std::vector<uint8_t> divergent_;
+    std::vector<uint8_t> divergent_; // both are computed when first needed
     std::vector<nir::KnownBits> known_;
     std::vector<Selected> selected_;
-    std::vector<uint8_t> read_wide_; // not zero if something reads it besides conversions and colour outputs
+    std::vector<uint8_t> read_wide_; // zero if only conversions and colour outputs read it, so that it may be a half
 
-    uint32_t block_start_ = 0; // the last marker
-    uint32_t last_loop_end_ = 0;
+    nir::InstrId block_start_; // the last marker
+    nir::InstrId last_loop_end_;
     bool in_preamble_ = false;
     bool in_first_block_ = true;
     bool varyings_hoisted_ = false;
 
     mir::Operand zero_; // the base of constant addresses in block zero_in_
-    mir::BlockId zero_in_ = mir::kNone;
+    mir::BlockId zero_in_ = mir::no_block;
     Value addressed_; // the index that a0.x holds in block addressed_in_
-    mir::BlockId addressed_in_ = mir::kNone;
+    mir::BlockId addressed_in_ = mir::no_block;
     mir::Operand address_;
-    std::vector<uint32_t> next_indexed_load_; // of the constant file, with the same index in the same block
-    std::pair<uint32_t, mir::Operand> const_page_; // in a1.x
+    // For an indexed load of the constant file, the next one in its block with the same index.
+    std::vector<nir::InstrId> next_indexed_load_;
+    std::pair<uint32_t, mir::Operand> const_page_; // the page of the constant file that a1.x holds
 
-    std::unordered_map<uint32_t, Source> early_predicates_; // by `if`
+    std::unordered_map<uint32_t, Source> early_predicates_; // by the nir index of their `if`
     std::map<std::array<uint32_t, 7>, mir::Operand> lookup_tuples_; // by block, sources and shape
-    std::set<std::pair<mir::BlockId, mir::ValueId>> in_lookup_tuple_;
+    std::set<std::pair<mir::BlockId, mir::ValueId>>
+        in_lookup_tuple_; // the values that a lookup of each block already reads
     std::vector<std::array<mir::Operand, 4>> arrays_; // a tuple for each component of each variable
     std::map<std::pair<Semantic, uint32_t>, mir::Operand> inputs_;
-    std::map<uint32_t, std::array<Value, 4>> outputs_;
-    std::array<uint8_t, location::first_builtin> attribute_masks_{};
+    std::map<uint32_t, std::array<Value, 4>> outputs_; // by location
+    std::array<uint8_t, location::first_builtin> attribute_masks_{}; // the components that are read
 };
 
 } // namespace tepui::ir3

@@ -1,20 +1,12 @@
 #include "freedreno/ir3/statistics.h"
 
+#include "freedreno/ir3/occupancy.h"
 #include "freedreno/isa/assembly.h"
 #include "freedreno/isa/counts.h"
 #include "util/text.h"
 
 namespace tepui::ir3 {
 namespace {
-
-uint32_t occupancy_of(const Context& context) {
-    uint32_t waves = adreno::waves_by_registers(context.launch.full_registers, context.lanes());
-    waves = std::min(waves, adreno::waves_by_branch_stack(context.launch.branch_stack));
-    const Interface& interface = context.shader.interface;
-    if (interface.shared_bytes != 0)
-        waves = std::min(waves, waves_by_shared_memory(interface.shared_bytes, context));
-    return waves;
-}
 
 void describe_bindings(std::string& out, const char* direction, const std::vector<RegisterBinding>& bindings) {
     constexpr const char* names[] = {"location",           "vertex_id",
@@ -36,18 +28,13 @@ void describe_bindings(std::string& out, const char* direction, const std::vecto
 
 } // namespace
 
-uint32_t waves_by_shared_memory(uint32_t bytes, const Context& context) {
-    const uint32_t pairs = divide_up(context.shader.interface.workgroup_invocations(), 2 * context.lanes());
-    return adreno::max_shared_bytes / align_up(bytes, 1024) * 2 * pairs;
-}
-
 void count_statistics(CompiledShader& shader, const Listing& listing, const Context& context) {
     constexpr const char* stage_labels[] = {"VERT", "GEOM", "FRAG", "COMPUTE"};
     const ShaderLaunch& launch = context.launch;
     const adreno::Counts counts = adreno::count_program(listing.code, context.is_wide());
     Statistics& statistics = shader.statistics;
     statistics.instructions = counts.instructions;
-    statistics.occupancy = occupancy_of(context);
+    statistics.occupancy = resident_waves(context);
     statistics.scratch_bytes = launch.private_bytes;
     statistics.counters = {{"nops", counts.nops},
                            {"preamble_instructions", counts.preamble},
@@ -57,6 +44,7 @@ void count_statistics(CompiledShader& shader, const Listing& listing, const Cont
                            {"sy_stalls", counts.sy_stalls},
                            {"prefetches", uint32_t(launch.prefetches.size())}};
 
+    // The line that Mesa's shader-db scripts read. Half registers are merged with the full ones, so none are reported.
     std::string& line = statistics.shader_db_line;
     line = fmt::format(
         "{} shader: {} inst, {} nops, {} non-nops, {} mov, {} cov, {} dwords, {} last-baryf, {} last-helper, "

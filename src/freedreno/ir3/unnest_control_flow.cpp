@@ -1,6 +1,13 @@
-// If-conversion of a whole shader. A boolean guard says which lanes would have reached each place. Arithmetic runs in
-// all lanes, anything else in an `if` of its own on the guard, and phis become selects. A loop turns until none of its
-// lanes is left, so all of a wave stays in it. No divergent branch then lies inside another. One walk, then promotion.
+// If-conversion of a whole compute shader. The waves of a core share its branch stack, so a shader that nests deeply
+// may not have all waves of a workgroup resident, and could then never pass a barrier. This pass trades speed for a
+// shallow stack.
+//
+// A boolean guard says which lanes would have reached each place. Arithmetic runs in all lanes, anything else in an
+// `if` of its own on the guard, and phis become selects. A loop turns until none of its lanes is left, so the whole
+// wave stays in it. Afterwards no divergent branch lies inside another.
+//
+// It must follow lower_subgroups(), since it uses a ballot over the whole wave. It takes one walk, and then promotes
+// the variables that it added.
 #include <algorithm>
 
 #include "compiler/nir/form/rewriter.h"
@@ -18,14 +25,14 @@ public:
     explicit Unnesting(nir::Shader& shader) : Rewriter(shader), phi_variables_(old.size()) {}
 
     void unnest() {
-        levels_.push_back({b.boolean(true), {}, add_variable(b.boolean(true))});
-        for (uint32_t index = 1; index < old.size(); ++index) {
+        levels_.push_back({b.boolean(true), {}, b.add_local(b.boolean(true))});
+        for (const nir::InstrId index : old.ids()) {
             const nir::Instr& instr = old[index];
             b.line = instr.line;
             if (instr.has(nir::trait::control))
                 follow_marker(index, instr);
             else if (instr.op == Op::phi)
-                map(index, get(phi_variables_[index]));
+                map(index, b.load_local(phi_variables_[index]));
             else if (!instr.is_constant_or_undef())
                 copy_guarded(index, instr);
         }
@@ -36,19 +43,10 @@ private:
     struct Level {
         Value taken; // the conditions that lead here from the innermost loop's start
         Value otherwise; // the same for the other arm
-        uint32_t looping; // the variable that is true until a lane leaves that loop
+        nir::VariableId looping; // the variable that is true until a lane leaves that loop
     };
 
-    Value get(uint32_t variable) { return b.load_var(variable, b.u32(0)); }
-    void set(uint32_t variable, Value value) { b.store_var(variable, b.u32(0), value); }
-    Value guard() { return b.iand(levels_.back().taken, get(levels_.back().looping)); }
-
-    uint32_t add_variable(Value initial) {
-        const uint32_t variable = b.shader().add_variable(
-            {.components = uint8_t(initial.components()), .bit_size = uint8_t(b.bit_size(initial))});
-        set(variable, initial);
-        return variable;
-    }
+    Value guard() { return b.iand(levels_.back().taken, b.load_local(levels_.back().looping)); }
 
     Value zero_like(const nir::Instr& instr) {
         const Value zero = b.constant(0, instr.bit_size);
@@ -56,18 +54,19 @@ private:
         return b.vec(nir::Values(parts.data(), instr.components));
     }
 
-    void declare_phis(uint32_t marker) {
-        for (uint32_t phi = marker + 1; phi <= marker + old.phi_count(marker); ++phi)
-            phi_variables_[phi] = add_variable(zero_like(old[phi]));
+    void declare_phis(nir::InstrId marker) {
+        for (const nir::InstrId phi : old.phis(marker))
+            phi_variables_[phi] = b.add_local(zero_like(old[phi]));
     }
 
-    void pass_edge(uint32_t marker, const nir::Instr& edge) {
-        uint32_t phi = marker + 1;
+    // Gives the phis after `marker` their values, in the lanes that take this edge.
+    void pass_edge(nir::InstrId marker, const nir::Instr& edge) {
+        nir::InstrId phi = marker + 1;
         for (const Value value : old.sources(edge)) {
-            const uint32_t variable = phi_variables_[phi++];
+            const nir::VariableId variable = phi_variables_[phi++];
             const Value passes = guard();
             const Value passed = translate(value);
-            set(variable, b.bcsel(passes, passed, get(variable)));
+            b.store_local(variable, b.bcsel(passes, passed, b.load_local(variable)));
         }
     }
 
@@ -79,7 +78,7 @@ private:
         b.end_loop();
     }
 
-    void follow_marker(uint32_t index, const nir::Instr& marker) {
+    void follow_marker(nir::InstrId index, const nir::Instr& marker) {
         const Level level = levels_.back();
         switch (marker.op) {
         case Op::if_: {
@@ -97,12 +96,12 @@ private:
             declare_phis(index);
             declare_phis(marker.partner());
             pass_edge(index, marker);
-            levels_.push_back({b.boolean(true), {}, add_variable(guard())});
+            levels_.push_back({b.boolean(true), {}, b.add_local(guard())});
             b.begin_loop({}, nir::Hint::Keep);
             return;
         case Op::break_:
             pass_edge(old[marker.partner()].partner(), marker);
-            return set(level.looping, b.iand(get(level.looping), b.inot(level.taken)));
+            return b.store_local(level.looping, b.iand(b.load_local(level.looping), b.inot(level.taken)));
         default:
             TEPUI_CHECK(marker.op == Op::endloop);
             pass_edge(marker.partner(), marker);
@@ -111,6 +110,7 @@ private:
         }
     }
 
+    // Whether lanes that would not have reached the instruction may run it too.
     bool is_harmless(const nir::Instr& instr) const {
         if (instr.has(nir::trait::alu) || instr.op == Op::vec)
             return true;
@@ -119,20 +119,20 @@ private:
                });
     }
 
-    void copy_guarded(uint32_t index, const nir::Instr& instr) {
+    void copy_guarded(nir::InstrId index, const nir::Instr& instr) {
         if (is_harmless(instr))
             return map(index, b.copy(instr, translate_sources(instr)));
-        const uint32_t result = instr.components != 0 ? add_variable(zero_like(instr)) : 0;
+        const nir::VariableId result = instr.components != 0 ? b.add_local(zero_like(instr)) : nir::VariableId();
         b.begin_if(guard(), nir::Hint::Keep);
         const Value value = b.copy(instr, translate_sources(instr));
         if (instr.components != 0)
-            set(result, value);
+            b.store_local(result, value);
         b.end_if();
         if (instr.components != 0)
-            map(index, get(result));
+            map(index, b.load_local(result));
     }
 
-    std::vector<uint32_t> phi_variables_;
+    std::vector<nir::VariableId> phi_variables_;
     std::vector<Level> levels_;
 };
 

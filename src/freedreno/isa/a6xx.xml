@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
   The Adreno 6xx instruction set, as a map between the members of `Instruction` (instruction.h), the bits of a 64-bit
-  word and assembly text. docs/adreno-assembly.md explains the elements. Bit lists run from the least significant
+  word and assembly text. docs/adreno-internals.md explains the elements. Bit lists run from the least significant
   piece up, and every bit that a form does not mention is zero.
 -->
 <instruction-set>
@@ -363,17 +363,17 @@
     </choice>
     <op name="isamm" code="2"/>
     <op name="sam" code="3" traits="quad"/>
-    <op name="samgq" code="6"/>
+    <op name="samgq" code="6" traits="gradients"/>
     <op name="getlod" code="7" traits="quad"/>
     <op name="getsize" code="10"/>
-    <op name="gather4r" code="16"/>
-    <op name="gather4g" code="17"/>
-    <op name="gather4b" code="18"/>
-    <op name="gather4a" code="19"/>
-    <op name="samgp0" code="20"/>
-    <op name="samgp1" code="21"/>
-    <op name="samgp2" code="22"/>
-    <op name="samgp3" code="23"/>
+    <op name="gather4r" code="16" traits="gather" variant="0"/>
+    <op name="gather4g" code="17" traits="gather" variant="1"/>
+    <op name="gather4b" code="18" traits="gather" variant="2"/>
+    <op name="gather4a" code="19" traits="gather" variant="3"/>
+    <op name="samgp0" code="20" traits="gradients one_lane" variant="0"/>
+    <op name="samgp1" code="21" traits="gradients one_lane" variant="1"/>
+    <op name="samgp2" code="22" traits="gradients one_lane" variant="2"/>
+    <op name="samgp3" code="23" traits="gradients one_lane" variant="3"/>
   </family>
   <family category="5" opcode="54:58" syntax="{head}.1d {result}, {a}{descriptor}" traits="sy">
     <use group="texture"/>
@@ -393,14 +393,14 @@
     <op name="getbuf" code="11"/>
     <op name="getinfo" code="13"/>
   </family>
-  <family category="5" opcode="54:58" syntax="{name} {result}, {a}" traits="sy quad">
+  <family category="5" opcode="54:58" syntax="{name} {result}, {a}" traits="sy quad exchange">
     <use group="texture-result"/>
     <use group="coordinates"/>
     <op name="dsx" code="14"/>
     <op name="dsy" code="15"/>
   </family>
   <!-- A fine derivative is a pair of these, the second with .p. -->
-  <family category="5" opcode="54:58" syntax="{name}{project} ({mask}){dst}, {a}" traits="sy quad paired">
+  <family category="5" opcode="54:58" syntax="{name}{project} ({mask}){dst}, {a}" traits="sy quad exchange paired">
     <fixed bits="0" value="1"/>
     <fixed bits="44:46" value="1"/>
     <operand member="dst" codec="register" bits="32:39"/>
@@ -410,7 +410,7 @@
     <op name="dsxpp.1" code="24"/>
     <op name="dsypp.1" code="25"/>
   </family>
-  <family category="5" opcode="19:20" syntax="{name} {result}, {a}" traits="sy quad shuffle">
+  <family category="5" opcode="19:20" syntax="{name} {result}, {a}" traits="sy quad exchange shuffle">
     <fixed bits="53:58" value="63"/>
     <use group="texture-result"/>
     <use group="coordinates"/>

@@ -1,4 +1,4 @@
-// Assembly text, both ways. docs/adreno-assembly.md gives the syntax.
+// Assembly text, both ways. docs/adreno-internals.md gives the syntax.
 #pragma once
 
 #include <string>

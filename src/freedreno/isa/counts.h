@@ -14,8 +14,8 @@ struct Counts {
     uint32_t moves = 0;
     uint32_t conversions = 0;
     std::array<uint32_t, 8> by_category{};
-    uint32_t last_varying = 0;
-    uint32_t last_helper = 0;
+    uint32_t last_varying = 0; // the slots before (ei)
+    uint32_t last_helper = 0; // the slots before (eq)
     uint32_t private_stores = 0; // words
     uint32_t private_loads = 0;
     uint32_t ss_flags = 0;
@@ -25,8 +25,8 @@ struct Counts {
     uint32_t preamble = 0;
 };
 
-// The slots that a result behind (ss) or (sy) takes to arrive, from the cache. In `wide` stages (fragment and compute)
-// a slot is taken to last two cycles.
+// An estimate of the slots that a result behind (ss) or (sy) takes to arrive from the cache. `wide` is for fragment and
+// compute shaders, whose waves may be double. A slot is then taken to last two cycles, so fewer slots cover the wait.
 unsigned result_latency(const Instruction& instruction, bool wide);
 
 Counts count_program(std::span<const Instruction> program, bool wide);

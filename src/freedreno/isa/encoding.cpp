@@ -164,6 +164,7 @@ uint64_t encode(const Instruction& instruction) {
     return info(instruction.op).opcode_bits | form.fixed_bits | form.encode(instruction);
 }
 
+// A word is accepted only if encoding the result gives it back, so that no bit is ever ignored.
 std::optional<Instruction> decode(uint64_t word) {
     for (unsigned op = 0; op < op_count; ++op) {
         if (op_infos[op].category != word >> 61)
@@ -198,7 +199,7 @@ std::vector<Instruction> decode_program(std::span<const uint8_t> code) {
         std::memcpy(&word, &code[8 * index], 8);
         const std::optional<Instruction> instruction = decode(word);
         if (!instruction)
-            fail(ErrorKind::InvalidInput, "word {} (0x{:016x}) is not an a630 instruction", index, word);
+            fail(ErrorKind::InvalidInput, "word {} (0x{:016x}) is not an Adreno instruction", index, word);
         program[index] = *instruction;
     }
     return program;

@@ -62,23 +62,11 @@ void add_memory(Footprint& footprint, const Instruction& instruction) {
 unsigned coordinate_registers(const Instruction& instruction) {
     const unsigned dimensions = instruction.three_d ? 3 : 2;
     const unsigned plain = dimensions + instruction.shadow + instruction.array + instruction.project;
-    switch (instruction.op) {
-    case Op::Getsize: return 1;
-    case Op::Isamm: return plain + 1;
-    case Op::Samgq:
-    case Op::Samgp0:
-    case Op::Samgp1:
-    case Op::Samgp2:
-    case Op::Samgp3: return std::max(plain, 4U) + 2 * dimensions;
-    case Op::Dsx:
-    case Op::Dsy:
-    case Op::Dsxpp1:
-    case Op::Dsypp1:
-    case Op::QuadShuffleHoriz:
-    case Op::QuadShuffleVert:
-    case Op::QuadShuffleDiag: return std::bit_width(unsigned(instruction.mask));
-    default: return plain;
-    }
+    if (info(instruction.op).is_gradients)
+        return std::max(plain, 4U) + 2 * dimensions;
+    if (info(instruction.op).is_exchange)
+        return std::bit_width(unsigned(instruction.mask));
+    return instruction.op == Op::Getsize ? 1 : instruction.op == Op::Isamm ? plain + 1 : plain;
 }
 
 unsigned extra_registers(const Instruction& instruction) {

@@ -10,16 +10,19 @@ namespace tepui::adreno {
 // Hazards are tracked in 16-bit units, so that a half register meets the full one that holds it.
 inline constexpr unsigned unit_count = 512;
 
+// One scalar register that an instruction touches.
 struct RegisterUse {
     uint8_t number;
     bool half;
-    uint8_t slot; // after the instruction's first
+    uint8_t slot; // when: the number of issue slots after the instruction's first
 
+    // Only the halves of lane registers overlap full registers. Shared ones get units of their own.
     unsigned first_unit() const { return !half ? 2 * number : number < lane_registers ? number : number + 192; }
     unsigned units() const { return half ? 1 : 2; }
     bool is_shared() const { return number >= first_shared_register && number < shared_register_end; }
 };
 
+// A list without allocation. No instruction touches more than 20 registers.
 class RegisterUses {
 public:
     void add(int32_t first, unsigned count, bool half, unsigned slot = 0) {

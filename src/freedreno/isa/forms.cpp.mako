@@ -13,7 +13,7 @@ namespace tepui::adreno {
 
 const OpInfo op_infos[op_count] = {
 % for op in isa.ops:
-    {"${op.name}", "${op.space}", ${op.category}, ${op.first_form}, ${op.form_count}, ${hex(op.opcode_bits)},
+    {"${op.name}", "${op.space}", ${op.variant}, ${op.category}, ${op.first_form}, ${op.form_count}, ${hex(op.opcode_bits)},
      ${", ".join(str(trait in op.traits).lower() for trait in isa.traits)}},
 % endfor
 };

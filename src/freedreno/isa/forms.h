@@ -8,6 +8,7 @@
 
 namespace tepui::adreno {
 
+// How an operand's kind and number are packed into its field. The codecs from MoveSource on can be relative to a0.x.
 enum class Codec : uint8_t {
     Register,
     Byte,
@@ -20,6 +21,7 @@ enum class Codec : uint8_t {
     RegisterOrImmediate,
 };
 
+// One piece of a form's assembly syntax. The printer and the parser walk the same tokens.
 struct Token {
     enum Kind : uint8_t { Literal, Name, Space, Operand, Member };
 
@@ -32,6 +34,7 @@ struct Token {
 inline constexpr Operand Instruction::*operand_members[] = {&Instruction::dst, &Instruction::a, &Instruction::b,
                                                             &Instruction::c};
 
+// How a member of Instruction that is no operand is written as text.
 struct Spelling {
     enum Kind : uint8_t { Words, Decimal, Displacement, Label };
 
@@ -46,7 +49,7 @@ struct Form {
     uint64_t fixed_bits;
     uint64_t variable_bits;
     bool (*fits)(const Instruction&);
-    void (*imply)(Instruction&);
+    void (*imply)(Instruction&); // sets the members that choosing this form implies
     uint64_t (*encode)(const Instruction&);
     void (*decode)(uint64_t, Instruction&);
     std::span<const Token> syntax;
@@ -60,6 +63,7 @@ std::span<const Spelling> prefix_spellings();
 inline constexpr const char* float_table_names[] = {"0.0",  "0.5",       "1.0",     "2.0",        "e",        "pi",
                                                     "1/pi", "1/log2(e)", "log2(e)", "1/log2(10)", "log2(10)", "4.0"};
 
+// The low `width` bits of `value`. Throws, naming the field, if it does not fit.
 uint64_t checked_field(const Instruction& instruction, int64_t value, unsigned width, bool is_signed, const char* name);
 uint64_t encode_operand(const Instruction& instruction, Codec codec, const Operand& operand);
 void decode_operand(Codec codec, uint64_t bits, bool half, Operand& operand);

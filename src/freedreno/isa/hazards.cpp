@@ -12,10 +12,9 @@ unsigned delay_slots_filled(const Instruction& instruction) {
 }
 
 Sync result_sync(const Instruction& instruction) {
-    const Operand& dst = instruction.dst;
-    const bool shared =
-        dst.kind == Operand::Register && dst.value >= first_shared_register && dst.value < shared_register_end;
-    return info(instruction.op).is_sy ? Sync::Sy : info(instruction.op).is_ss || shared ? Sync::Ss : Sync::None;
+    return info(instruction.op).is_sy                                  ? Sync::Sy
+           : info(instruction.op).is_ss || instruction.dst.is_shared() ? Sync::Ss
+                                                                       : Sync::None;
 }
 
 Sync source_sync(const Instruction& instruction) {
@@ -49,6 +48,7 @@ Needs HazardState::needs(const Instruction& instruction, const Footprint& footpr
     Needs needs{.ss = next_needs_ss_ || (const_stored_ && footprint.reads_const), .sy = next_needs_sy_};
     for (const RegisterUse use : footprint.reads)
         add_read_needs(needs, use, instruction.is_alu());
+    // (sy) is settled first, because where it is needed anyway, it saves the (ss) for sources that it also frees.
     for (const RegisterUse use : footprint.writes)
         needs.sy |= sy_results_[use.first_unit()] || sy_results_[use.first_unit() + use.units() - 1];
     for (const RegisterUse use : footprint.writes)
@@ -94,7 +94,7 @@ void HazardState::issue(const Instruction& instruction, const Footprint& footpri
             continue;
         }
         mark(result == Sync::Ss ? ss_results_ : sy_results_, use);
-        // Such a result is ordered behind earlier ones.
+        // The flag now guards this register, so an earlier ALU write to it no longer matters.
         std::erase_if(recent_, [&](const RecentWrite& write) {
             return write.first_unit >= use.first_unit() && write.end_unit <= use.first_unit() + use.units();
         });

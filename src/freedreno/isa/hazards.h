@@ -1,5 +1,10 @@
-// The rules of delay slots and sync flags, as a state that flows along a program's paths. The compiler asks it what an
-// instruction needs, and the validator checks that finished code has it. docs/adreno-hardware.md lists the rules.
+// The hardware has no interlocks. The result of an ALU instruction may be read only after a fixed number of delay
+// slots. Every other unit works asynchronously, and an instruction that depends on it must carry a sync flag: (ss) for
+// special functions and local memory, and (sy) for textures and other memory. A flag waits for all work of its kind.
+//
+// HazardState holds these rules, as a state that flows along a program's paths. The compiler asks it what an
+// instruction needs, and the validator checks that finished code has that. docs/adreno-internals.md lists the rules and
+// their sources in Mesa.
 #pragma once
 
 #include <bitset>
@@ -25,6 +30,7 @@ enum class Sync : uint8_t { None, Ss, Sy };
 Sync result_sync(const Instruction& instruction);
 Sync source_sync(const Instruction& instruction);
 
+// What must come before an instruction: sync flags, and a number of idle slots.
 struct Needs {
     bool ss = false;
     bool sy = false;
@@ -57,18 +63,22 @@ private:
     };
     using Units = std::bitset<unit_count>;
 
+    // The register halves that are still to be written by a unit behind each flag.
     Units ss_results_, sy_results_;
-    Units ss_sources_, sy_sources_; // (ss) frees both kinds
+    Units ss_sources_, sy_sources_; // still being read; (ss) waits for both kinds
     bool const_stored_ = false;
     bool next_needs_ss_ = false; // whatever the next instruction is
     bool next_needs_sy_ = false;
-    std::vector<RecentWrite> recent_;
+    std::vector<RecentWrite> recent_; // ALU results that are still within their delay
 };
 
 // Where the lanes that run each instruction go next: up to two indices, the rest being `no_successor`. The two sides of
 // a predicated region are separate paths.
 inline constexpr uint32_t no_successor = ~0U;
 std::vector<std::array<uint32_t, 2>> lane_successors(std::span<const Instruction> program);
+// Marks the instructions that are reached in some other way than by plain falling through. It has one entry more than
+// the program.
+std::vector<bool> find_block_entries(std::span<const std::array<uint32_t, 2>> successors);
 
 // What is wrong with an instruction by itself, or null.
 const char* broken_operand_rule(const Instruction& instruction);

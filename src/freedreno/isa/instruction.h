@@ -1,4 +1,8 @@
-// One Adreno 6xx instruction as plain data, and its 64-bit word. a6xx.xml says which members each op has.
+// One Adreno 6xx instruction as plain data, and its 64-bit word. The compiler, the assembler and the simulator all work
+// on this form. a6xx.xml says which members each op has.
+//
+// An op belongs to one of eight categories, which are the hardware's own: 0 is control flow, 1 moves and conversions, 2
+// and 3 arithmetic with up to two and with three sources, 4 special functions, 5 textures, 6 memory and 7 barriers.
 #pragma once
 
 #include <cstdint>
@@ -26,10 +30,6 @@ inline constexpr int32_t max_prefetch_register = 63; // the first of its result,
 // Only fragment and compute shaders can have the double width.
 inline constexpr uint32_t single_wave_lanes = 64;
 inline constexpr uint32_t double_wave_lanes = 128;
-inline constexpr uint32_t max_waves = 16; // in a core, and so in a workgroup
-inline constexpr uint32_t branch_stack_entries = 64;
-inline constexpr uint32_t max_shared_bytes = 32768;
-inline constexpr uint32_t max_private_bytes = 1U << 17; // for each lane
 
 enum class Type : uint8_t { F16, F32, U16, U32, S16, S32, U8 };
 enum class Condition : uint8_t { Lt, Le, Gt, Ge, Eq, Ne };
@@ -39,19 +39,30 @@ enum class Atomic : uint8_t { Add, Sub, Exchange, Increment, Decrement, CompareE
 // not. The bindless kinds index descriptor set `base` in place of the stage's own table.
 enum class Access : uint8_t { Direct, Uniform, PerLane, Bindless, BindlessUniform, BindlessPerLane };
 
+constexpr bool is_bindless(Access access) {
+    return access >= Access::Bindless;
+}
+
+constexpr Access access_of(bool bindless, bool direct, bool per_lane) {
+    if (bindless)
+        return direct ? Access::Bindless : per_lane ? Access::BindlessPerLane : Access::BindlessUniform;
+    return direct ? Access::Direct : per_lane ? Access::PerLane : Access::Uniform;
+}
+
+// Whether values of this type are held in half registers.
 constexpr bool is_half(Type type) {
-    return unsigned(type) % 2 == 0;
+    return type != Type::F32 && type != Type::U32 && type != Type::S32;
 }
 
 constexpr bool is_float(Type type) {
-    return type <= Type::F32;
+    return type == Type::F16 || type == Type::F32;
 }
 
 constexpr bool is_signed(Type type) {
     return type == Type::S16 || type == Type::S32;
 }
 
-// The values of Operand::TableFloat.
+// The only floats that an arithmetic instruction can hold as an immediate: the values of Operand::TableFloat.
 inline constexpr float float_table[] = {0.0F,        0.5F,        1.0F,        2.0F,        2.71828183F, 3.14159265F,
                                         0.31830989F, 0.69314718F, 1.44269504F, 0.30103000F, 3.32192809F, 4.0F};
 
@@ -60,12 +71,13 @@ struct Operand {
 
     Kind kind = None;
     bool half : 1 = false;
-    bool negate : 1 = false; // of a predicate or a bitwise source: not
+    bool negate : 1 = false; // for a predicate or the source of a bitwise op, this inverts it
     bool absolute : 1 = false;
     bool advance : 1 = false; // (r): each repetition takes the next number
     int32_t value = 0; // a number, the immediate, an index into float_table, or an offset from a0.x
 
     bool is_register(int32_t number) const { return kind == Register && value == number; }
+    bool is_shared() const { return kind == Register && value >= first_shared_register && value < shared_register_end; }
     bool is_relative() const { return kind == RelativeRegister || kind == RelativeConst; }
     bool is_const() const { return kind == Const || kind == RelativeConst; }
     bool operator==(const Operand&) const = default;
@@ -75,42 +87,50 @@ constexpr Operand register_operand(int32_t number, bool half = false) {
     return {.kind = Operand::Register, .half = half && number < a0, .value = number};
 }
 
+constexpr Operand immediate_operand(int32_t value) {
+    return {.kind = Operand::Immediate, .value = value};
+}
+
 struct Instruction {
     Op op = Op::Nop;
     bool sy = false; // first wait for textures and memory
     bool ss = false; // first wait for special functions, local memory, and sources that are still being read
     bool jp = false; // parked lanes rejoin here
     bool eq = false; // helper lanes end here
-    bool ul = false; // the last use of a0.x
-    bool ei = false; // the last read of a varying
-    bool sat = false;
-    uint8_t repeat = 0;
-    uint8_t nop = 0;
+    bool ul = false; // the last use of the value in a0.x
+    bool ei = false; // the last read of any varying, which releases their storage
+    bool sat = false; // clamp the result to 0..1
+    uint8_t repeat = 0; // (rptN): run N more times, each into the next register
+    uint8_t nop = 0; // (nopN): idle for N slots afterwards
 
     Operand dst, a, b, c; // swz also writes c
 
+    // Comparisons and conversions. `type` is also that of a texel or of an element in memory.
     Condition condition = Condition::Lt;
     Type type = Type::F16;
     Type source_type = Type::F16;
     Rounding rounding = Rounding::Zero;
 
+    // Textures. `access` and `base` also serve the memory instructions that take a descriptor.
     Access access = Access::Direct;
     uint8_t base = 0;
     uint8_t sampler = 0;
     uint8_t texture = 0;
-    uint8_t mask = 0;
+    uint8_t mask = 0; // the components of the result that are written
     bool three_d = false;
     bool array = false;
     bool shadow = false;
     bool texel_offset = false;
     bool project = false;
 
+    // Memory.
     Atomic atomic = Atomic::Add;
-    bool typed = false;
-    uint8_t dimensions = 0;
+    bool typed = false; // converts through the format of an image
+    uint8_t dimensions = 0; // the registers of a coordinate
     uint8_t size = 0; // in elements
     uint8_t slot = 0; // stc: the first constant; ldc: the first component
 
+    // What a fence or barrier orders.
     bool global = false;
     bool local = false;
     bool reads = false;
@@ -126,6 +146,11 @@ struct Instruction {
     unsigned slots() const { return op == Op::Swz ? 2 : 1 + repeat; }
     bool operator==(const Instruction&) const = default;
 };
+
+// A mov that converts nothing.
+constexpr Instruction move_of(Type type, Operand dst = {}, Operand source = {}) {
+    return {.op = Op::Mov, .dst = dst, .a = source, .type = type, .source_type = type};
+}
 
 // Throws if a member does not fit its field. Members that the op lacks are ignored.
 uint64_t encode(const Instruction& instruction);

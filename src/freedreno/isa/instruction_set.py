@@ -66,6 +66,7 @@ class Op:
     category: int
     traits: list[str]
     space: str
+    variant: int
     opcode_bits: int
     first_form: int
     form_count: int
@@ -133,14 +134,19 @@ class InstructionSet:
         printed = {text for form in self.forms for kind, text in form.tokens() if kind == "Member"}
         self.members = self.prefixes + sorted(printed)
 
+    def variants(self, trait: str) -> str:
+        """The enumerators of the ops with this trait, in the order of their variant numbers."""
+        ops = sorted((op for op in self.ops if trait in op.traits), key=lambda op: op.variant)
+        return ", ".join(f"Op::{camel(op.name)}" for op in ops)
+
     def add_family(self, family: Element) -> None:
         forms = [Form(family, parts) for parts in self.expand(family)]
         for op in family.children:
             if op.tag == "op":
                 traits = (family.get("traits") + " " + op.get("traits")).split()
                 opcode_bits = Bits(family["opcode"]).place(int(op["code"]))
-                self.ops.append(Op(op["name"], int(family["category"]), traits, op.get("space"), opcode_bits,
-                                   len(self.forms), len(forms)))
+                self.ops.append(Op(op["name"], int(family["category"]), traits, op.get("space"),
+                                   int(op.get("variant") or 0), opcode_bits, len(self.forms), len(forms)))
         self.forms += forms
 
     def expand(self, parent: Element) -> list[list[Element]]:

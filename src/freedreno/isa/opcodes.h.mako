@@ -16,9 +16,14 @@ enum class Op : uint8_t {
 
 inline constexpr unsigned op_count = ${len(isa.ops)};
 
+// By OpInfo::variant.
+inline constexpr Op gather_ops[] = {${isa.variants("gather")}};
+inline constexpr Op one_lane_gradient_ops[] = {${isa.variants("one_lane")}};
+
 struct OpInfo {
     const char* name;
-    const char* space;
+    const char* space; // the letter of the memory that it accesses by address: g, l or p
+    uint8_t variant; // the component that a gather collects, or the lane of each quad that a samgp serves
     uint8_t category;
     uint8_t first_form;
     uint8_t form_count;

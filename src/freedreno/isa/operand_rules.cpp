@@ -1,18 +1,16 @@
-// The rules on a single instruction that its encoding does not enforce. docs/adreno-hardware.md lists them.
+// The rules on a single instruction that its encoding does not enforce. Each function returns the complaint, or null.
+// The facts are those of Mesa's ir3_valid_flags() and ir3_validate.c; docs/adreno-internals.md lists them.
 #include <cstdlib>
+#include <functional>
 
 #include "freedreno/isa/hazards.h"
 
 namespace tepui::adreno {
 namespace {
 
-bool is_shared_register(const Operand& operand) {
-    return operand.kind == Operand::Register && operand.value >= first_shared_register &&
-           operand.value < shared_register_end;
-}
-
+// Constants and shared registers reach the ALU through one port.
 bool takes_const_port(const Operand& operand) {
-    return operand.is_const() || is_shared_register(operand);
+    return operand.is_const() || operand.is_shared();
 }
 
 bool is_literal(const Operand& operand) {
@@ -26,11 +24,11 @@ bool any_source(const Instruction& instruction, auto test) {
 const char* broken_move_rule(const Instruction& move) {
     if (move.dst.is_relative() && move.a.is_relative())
         return "indexes both its source and its result";
-    if (move.op == Op::Movmsk && !is_shared_register(move.dst))
+    if (move.op == Op::Movmsk && !move.dst.is_shared())
         return "must write shared registers";
-    if (is_shared_register(move.dst) && move.type != move.source_type)
+    if (move.dst.is_shared() && move.type != move.source_type)
         return "converts into a shared register";
-    if (is_shared_register(move.a) && move.a.half)
+    if (move.a.is_shared() && move.a.half)
         return "reads a shared half register";
     return nullptr;
 }
@@ -49,7 +47,7 @@ const char* broken_source_rule(const Instruction& instruction) {
     if (op.category == 4)
         return takes_const_port(a) || is_literal(a) ? "reads something other than a lane's register" : nullptr;
     if (op.category == 3) {
-        if (is_shared_register(b))
+        if (b.is_shared())
             return "has a shared register as its second source";
         return instruction.c.is_relative() && instruction.c.value == 0 ? "indexes its third source with no offset"
                                                                        : nullptr;
@@ -73,6 +71,7 @@ const char* broken_width_rule(const Instruction& instruction) {
     };
     if (!op.is_varying && any_source(instruction, differs))
         return "has sources of two widths";
+    // These three have a separate opcode for halves.
     const bool has_twin = instruction.op == Op::Rsq || instruction.op == Op::Log2 || instruction.op == Op::Exp2;
     const bool fixes_width = op.is_half || has_twin || (op.category == 3 && !op.is_short_immediates);
     if (fixes_width && half != op.is_half)
@@ -86,7 +85,7 @@ const char* broken_width_rule(const Instruction& instruction) {
 
 const char* broken_result_rule(const Instruction& instruction) {
     const OpInfo& op = info(instruction.op);
-    if (is_shared_register(instruction.dst))
+    if (instruction.dst.is_shared())
         return "writes a shared register, which only a move can";
     const bool is_logic = instruction.op == Op::AndB || instruction.op == Op::OrB || instruction.op == Op::XorB ||
                           instruction.op == Op::NotB;
@@ -97,8 +96,9 @@ const char* broken_result_rule(const Instruction& instruction) {
     return instruction.op == Op::Rcp && instruction.repeat != 0 ? "cannot repeat" : nullptr;
 }
 
+// For categories 5 to 7.
 const char* broken_unit_rule(const Instruction& instruction) {
-    if (is_shared_register(instruction.dst) || any_source(instruction, is_shared_register))
+    if (instruction.dst.is_shared() || any_source(instruction, std::mem_fn(&Operand::is_shared)))
         return "cannot reach shared registers";
     if (info(instruction.op).is_shuffle)
         return "is only known to exist on later chips";

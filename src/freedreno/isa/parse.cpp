@@ -268,7 +268,7 @@ std::vector<Instruction> assemble(std::string_view text, std::vector<uint32_t>* 
         const std::optional<Instruction> instruction = parser.parse();
         if (!instruction)
             fail_at({"", number, uint32_t(line.data() - whole.data() + parser.furthest() + 1)}, ErrorKind::InvalidInput,
-                    "not an a630 instruction: {:.80}", line);
+                    "not an Adreno instruction: {:.80}", line);
         if (!parser.label().empty())
             uses.push_back({program.size(), parser.label(), number});
         program.push_back(as_encoded(*instruction, number));

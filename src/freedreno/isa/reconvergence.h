@@ -1,4 +1,6 @@
-// Where lanes are parked, and how many such places can hold lanes at once. Each takes an entry of the branch stack.
+// When the lanes of a wave disagree at a branch, those bound for the earlier address run on, and the others are parked
+// until the wave gets to theirs. Such an address must carry (jp), and takes an entry of the branch stack while lanes
+// wait there. This file finds those addresses, and how many can hold lanes at once.
 #pragma once
 
 #include "freedreno/isa/instruction.h"

@@ -1,4 +1,6 @@
-// The hazard validator: a forward dataflow over finished code, with a state at each place where paths meet.
+// The validator for finished code, ours or Mesa's. Hazards are checked by a forward dataflow analysis, with a
+// HazardState at each place where paths meet, until no state grows. A last walk checks the rules on single instructions
+// and on their order.
 #include <map>
 #include <set>
 #include <utility>
@@ -10,6 +12,8 @@
 namespace tepui::adreno {
 namespace {
 
+// What the instruction lacks, once its own flags have been applied to `state`. A nop need not carry (sy), which then
+// falls to the next instruction.
 std::optional<std::string> missing_from(const Instruction& instruction, const Footprint& footprint,
                                         HazardState& state) {
     state.wait(instruction.ss, instruction.sy);
@@ -103,6 +107,7 @@ std::string Hazard::describe(std::span<const Instruction> program) const {
 
 std::vector<std::array<uint32_t, 2>> lane_successors(std::span<const Instruction> program) {
     std::vector<std::array<uint32_t, 2>> successors(program.size());
+    // A predicated region starts with predt or predf, may switch to the other one, and ends with prede.
     uint32_t opener = no_successor;
     uint32_t switcher = no_successor;
     for (uint32_t index = 0; index < program.size(); ++index) {
@@ -124,16 +129,21 @@ std::vector<std::array<uint32_t, 2>> lane_successors(std::span<const Instruction
     return successors;
 }
 
+std::vector<bool> find_block_entries(std::span<const std::array<uint32_t, 2>> successors) {
+    std::vector<bool> is_entry(successors.size() + 1);
+    for (uint32_t index = 0; index < successors.size(); ++index)
+        for (const uint32_t next : successors[index])
+            if (next < successors.size() && (next != index + 1 || successors[index][1] != no_successor))
+                is_entry[next] = true;
+    return is_entry;
+}
+
 std::optional<Hazard> find_hazard(std::span<const Instruction> program) {
     if (program.empty())
         return Hazard{0, "the program is empty"};
     const std::vector<std::array<uint32_t, 2>> successors = lane_successors(program);
     std::map<uint32_t, HazardState> entries = {{0, {}}};
-    std::vector<bool> is_entry(program.size() + 1);
-    for (uint32_t index = 0; index < program.size(); ++index)
-        for (const uint32_t next : successors[index])
-            if (next < program.size() && (next != index + 1 || successors[index][1] != no_successor))
-                is_entry[next] = true;
+    const std::vector<bool> is_entry = find_block_entries(successors);
 
     for (std::set<uint32_t> work = {0}; !work.empty();) {
         uint32_t index = work.extract(work.begin()).value();

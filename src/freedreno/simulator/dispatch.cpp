@@ -1,6 +1,5 @@
 #include "freedreno/simulator/dispatch.h"
 
-#include "freedreno/isa/occupancy.h"
 #include "util/error.h"
 
 namespace tepui::adreno {
@@ -13,8 +12,11 @@ void set_coordinates(Wave& wave, uint32_t first, unsigned lane, uint64_t index, 
     }
 }
 
+// Runs each wave up to its next barrier, in rounds. On the hardware, waves that do not all fit in the core would wait
+// for each other for ever, so that is a fault.
 void run_workgroup(const ShaderState& shader, std::span<Wave> waves, const runtime::Counters& counters) {
-    const uint32_t resident = resident_waves(shader.full_registers, shader.branch_stack, shader.wave_lanes);
+    const uint32_t resident = std::min(shader.core.waves_by_registers(shader.full_registers, shader.wave_lanes),
+                                       shader.core.waves_by_branch_stack(granted_branch_stack(shader.branch_stack)));
     std::vector<Wave*> running;
     for (Wave& wave : waves)
         running.push_back(&wave);
@@ -34,12 +36,12 @@ void run_dispatch(ShaderState& shader, const Dispatch& dispatch, runtime::Memory
     const uint32_t wave_lanes = shader.wave_lanes;
     if (wave_lanes != single_wave_lanes && wave_lanes != double_wave_lanes)
         fail(ErrorKind::InvalidInput, "a wave has 64 or 128 lanes, not {}", wave_lanes);
-    const uint32_t max_invocations = max_waves * wave_lanes;
-    if (volume(dispatch.local_size) > max_invocations || dispatch.shared_bytes > max_shared_bytes)
+    const uint32_t max_invocations = shader.core.max_waves * wave_lanes;
+    if (volume(dispatch.local_size) > max_invocations || dispatch.shared_bytes > shader.core.shared_bytes)
         fail(ErrorKind::Limit, "a workgroup has at most {} invocations and {} bytes of shared memory", max_invocations,
-             max_shared_bytes);
-    if (shader.private_bytes > max_private_bytes)
-        fail(ErrorKind::Limit, "an invocation has at most {} bytes of private memory", max_private_bytes);
+             shader.core.shared_bytes);
+    if (shader.private_bytes > shader.core.private_bytes)
+        fail(ErrorKind::Limit, "an invocation has at most {} bytes of private memory", shader.core.private_bytes);
     const auto invocations = uint32_t(volume(dispatch.local_size));
     runtime::Region shared("shared memory", 0, dispatch.shared_bytes, runtime::Fill::Undefined);
     std::vector<Wave> waves;

@@ -56,6 +56,7 @@ uint32_t product_s24(uint32_t a, uint32_t b) {
                      [&](uint32_t a, [[maybe_unused]] uint32_t b, [[maybe_unused]] uint32_t c) { return expression; })
 // NOLINTEND(bugprone-macro-parentheses)
 
+// The operation itself, on sources that have been widened and have had their modifiers applied.
 void compute(const Instruction& instruction, const Sources& s, uint32_t* out) {
     const uint32_t shift = instruction.a.half ? 15 : 31;
     switch (instruction.op) {
@@ -158,6 +159,7 @@ uint32_t convert(const Instruction& move, uint32_t bits) {
 
 } // namespace
 
+// r<a0.x + N> or c<a0.x + N>. Each lane has its own a0.x, so the hazards are known only now.
 Wave::Lanes Wave::read_relative(const Operand& operand, int32_t offset, Row& buffer) {
     LaneMask is_defined = 0;
     for_each_lane(executing(), [&](unsigned lane) {
@@ -178,6 +180,7 @@ Wave::Lanes Wave::read_relative(const Operand& operand, int32_t offset, Row& buf
     return {buffer.data(), is_defined};
 }
 
+// `buffer` is used unless the operand is a full register, which is returned in place.
 Wave::Lanes Wave::read(const Operand& operand, unsigned repetition, Widen widen, Row& buffer) {
     const int32_t number = operand.value + int32_t(operand.advance ? repetition : 0);
     Lanes lanes{buffer.data(), ~LaneMask{0}};
@@ -212,6 +215,7 @@ Wave::Lanes Wave::read(const Operand& operand, unsigned repetition, Widen widen,
     return lanes;
 }
 
+// read(), followed by the (neg) and (abs) modifiers, whose meaning depends on the type of the op.
 Wave::Lanes Wave::read_source(const Instruction& instruction, const Operand& operand, unsigned repetition,
                               Row& buffer) {
     if (operand.kind == Operand::None)
@@ -319,6 +323,7 @@ void Wave::execute_swap(const Instruction& instruction) {
     }
 }
 
+// bary.f and flat.b. Returns the lanes in which the result is defined.
 LaneMask Wave::read_varying(const Instruction& instruction, unsigned repetition, Row& result) {
     const uint32_t word = instruction.a.value + (instruction.a.advance ? repetition : 0);
     if (varyings_released_)
@@ -351,6 +356,7 @@ void Wave::execute_arithmetic(const Instruction& instruction, unsigned repetitio
         const Lanes c = read_source(instruction, instruction.c, repetition, buffers[2]);
         compute(instruction, {a.values, b.values, c.values, width_}, result.data());
         is_defined = a.defined & b.defined & c.defined;
+        // A select is defined if its condition and the source that it picks are.
         if ((instruction.op == Op::SelB16 || instruction.op == Op::SelB32) && (executing() & ~is_defined) != 0)
             for (unsigned lane = 0; lane < width_; ++lane)
                 is_defined |= b.defined & (b.values[lane] != 0 ? a : c).defined & LaneMask{1} << lane;

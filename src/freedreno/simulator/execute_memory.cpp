@@ -25,6 +25,7 @@ runtime::AtomicOp atomic_op_of(const Instruction& instruction) {
 
 } // namespace
 
+// The region and the address of an access by address. Private memory keeps the bytes of each lane together.
 std::pair<runtime::Region*, uint64_t> Wave::locate(const Instruction& instruction, unsigned lane, unsigned bytes) {
     const Op op = instruction.op;
     const uint32_t low = need(instruction.a, 0, lane, "the address");
@@ -44,8 +45,10 @@ std::pair<runtime::Region*, uint64_t> Wave::locate(const Instruction& instructio
     return {local_memory, local_memory->address() + address};
 }
 
+// A load, store or atomic by address.
 void Wave::transfer(const Instruction& instruction, unsigned lane) {
     const OpInfo& op = info(instruction.op);
+    // Helpers and killed lanes have no side effects, but they still spill to their own private memory.
     const bool silent = (alive >> lane & 1) == 0 && instruction.op != Op::Stp;
     if (silent && (op.is_store || op.is_atomic))
         return op.is_atomic ? store(nth_register(instruction.dst, 0), lane, 0, true) : void();
@@ -81,6 +84,7 @@ void Wave::transfer(const Instruction& instruction, unsigned lane) {
     }
 }
 
+// A storage buffer is accessed untyped, as words, and an image through its format.
 void Wave::access_image(const Instruction& instruction, const runtime::Texture& image, unsigned lane) {
     const bool silent = (alive >> lane & 1) == 0;
     if (silent && instruction.op != Op::LdibB)
@@ -89,6 +93,7 @@ void Wave::access_image(const Instruction& instruction, const runtime::Texture& 
     for (unsigned i = 0; i < instruction.dimensions; ++i)
         coordinates[i] = need(instruction.a, i, lane, "the address");
     const runtime::TexelIndex index = runtime::texel_index(image, coordinates);
+    // 0 stands for a word that is out of range.
     const auto word_address = [&](unsigned i) {
         return uint64_t{coordinates[0]} + i < image.size[0] ? image.address + 4 * (uint64_t{coordinates[0]} + i) : 0;
     };

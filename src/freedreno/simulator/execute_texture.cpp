@@ -1,5 +1,6 @@
-// Category 5. Source a holds the coordinates, the shadow reference, the layer and then the sample or, from its fifth
-// register, the gradients. Source b holds the texel offset, and then the level or bias.
+// Category 5: texture lookups and queries, derivatives, and the prefetches before a shader starts. Source a holds the
+// coordinates, the shadow reference, the layer and then the sample or, from its fifth register, the gradients. Source b
+// holds the texel offset, and then the level or bias.
 #include <cmath>
 
 #include "freedreno/simulator/wave.h"
@@ -7,67 +8,56 @@
 #include "util/half.h"
 
 namespace tepui::adreno {
-namespace {
-
-bool has_gradients(Op op) {
-    return op == Op::Samgq || (op >= Op::Samgp0 && op <= Op::Samgp3);
-}
-
-bool is_bindless(const Instruction& instruction) {
-    return instruction.access >= Access::Bindless;
-}
-
-} // namespace
 
 const Descriptor& Wave::descriptor(const Instruction& instruction, const DescriptorTable& table,
                                    uint32_t number) const {
-    const DescriptorTable& chosen = is_bindless(instruction) ? shader_->bindless[instruction.base] : table;
+    const DescriptorTable& chosen = is_bindless(instruction.access) ? shader_->bindless[instruction.base] : table;
     if (number >= chosen.size())
         fail(ErrorKind::Fault, "descriptor {} is not one of the {} that are bound", number, chosen.size());
     return chosen[number];
 }
 
-float Wave::coordinate(const Instruction& instruction, unsigned index, unsigned lane) const {
-    const uint32_t bits = load(nth_register(instruction.a, index), lane);
-    return instruction.a.half ? half_to_float(uint16_t(bits)) : as_float(bits);
+float Wave::load_float(const Operand& operand, unsigned index, unsigned lane) const {
+    const uint32_t bits = load(nth_register(operand, index), lane);
+    return operand.half ? half_to_float(uint16_t(bits)) : as_float(bits);
+}
+
+int32_t Wave::load_integer(const Operand& operand, unsigned index, unsigned lane) const {
+    const uint32_t bits = load(nth_register(operand, index), lane);
+    return operand.half ? int16_t(bits) : int32_t(bits);
 }
 
 runtime::Lookup Wave::lookup_of(const Instruction& instruction, unsigned lane) const {
     const unsigned axes = instruction.three_d ? 3 : 2;
-    const auto extra = [&](unsigned index) { return load(nth_register(instruction.b, index), lane); };
-    // A lane that is off holds stale coordinates, so it counts as this one.
+    // A lane that is off holds stale coordinates, so a difference with it counts as 0.
     const auto slope = [&](unsigned axis, unsigned step) {
         const unsigned first = lane & ~3U;
         const bool usable = (executing() >> first & 1) != 0 && (executing() >> (first + step) & 1) != 0;
-        return usable ? coordinate(instruction, axis, first + step) - coordinate(instruction, axis, first) : 0;
+        return usable ? load_float(instruction.a, axis, first + step) - load_float(instruction.a, axis, first) : 0;
     };
     runtime::Lookup lookup;
     for (unsigned axis = 0; axis < axes; ++axis) {
-        lookup.coord[axis] = coordinate(instruction, axis, lane);
+        lookup.coord[axis] = load_float(instruction.a, axis, lane);
         if (instruction.texel_offset)
-            lookup.offset[axis] = instruction.b.half ? int16_t(extra(axis)) : int32_t(extra(axis));
-        if (has_gradients(instruction.op)) {
+            lookup.offset[axis] = load_integer(instruction.b, axis, lane);
+        if (info(instruction.op).is_gradients) {
             const unsigned first = coordinate_registers(instruction) - 2 * axes;
-            lookup.ddx[axis] = coordinate(instruction, first + axis, lane);
-            lookup.ddy[axis] = coordinate(instruction, first + axes + axis, lane);
+            lookup.ddx[axis] = load_float(instruction.a, first + axis, lane);
+            lookup.ddy[axis] = load_float(instruction.a, first + axes + axis, lane);
         } else if (info(instruction.op).is_quad && varyings != nullptr) {
             lookup.ddx[axis] = slope(axis, 1);
             lookup.ddy[axis] = slope(axis, 2);
         }
     }
     if (instruction.shadow)
-        lookup.reference = coordinate(instruction, axes, lane);
+        lookup.reference = load_float(instruction.a, axes, lane);
     // The chip drops the layer's fraction.
     if (instruction.array)
-        lookup.layer = std::floor(coordinate(instruction, axes + instruction.shadow, lane));
-    if (instruction.op == Op::Saml || instruction.op == Op::Samb) {
-        const uint32_t bits = extra(extra_registers(instruction) - 1);
-        const float level = instruction.b.half ? half_to_float(uint16_t(bits)) : as_float(bits);
-        if (instruction.op == Op::Saml)
-            lookup.lod = level;
-        else
-            lookup.bias = level;
-    }
+        lookup.layer = std::floor(load_float(instruction.a, axes + instruction.shadow, lane));
+    if (instruction.op == Op::Saml)
+        lookup.lod = load_float(instruction.b, extra_registers(instruction) - 1, lane);
+    if (instruction.op == Op::Samb)
+        lookup.bias = load_float(instruction.b, extra_registers(instruction) - 1, lane);
     return lookup;
 }
 
@@ -81,10 +71,9 @@ runtime::Texel Wave::texel_of(const Instruction& instruction, unsigned lane) {
     const auto sampler = [&]() -> const runtime::Sampler& {
         return descriptor(instruction, shader_->samplers, number(1, instruction.sampler)).sampler;
     };
-    const auto integer = [&](const Operand& operand, unsigned index) {
-        const uint32_t bits = load(nth_register(operand, index), lane);
-        return operand.half ? int32_t(int16_t(bits)) : int32_t(bits);
-    };
+    const auto integer = [&](const Operand& operand, unsigned index) { return load_integer(operand, index, lane); };
+    if (const OpInfo& op = info(instruction.op); op.is_gather)
+        return runtime::gather(*memory_, texture, sampler(), lookup_of(instruction, lane), op.variant);
     const unsigned axes = instruction.three_d ? 3 : 2;
     switch (instruction.op) {
     case Op::Getbuf: return texture.query_size(0);
@@ -115,12 +104,6 @@ runtime::Texel Wave::texel_of(const Instruction& instruction, unsigned lane) {
         index.level = instruction.op == Op::Isaml ? integer(instruction.b, extra_registers(instruction) - 1) : 0;
         return runtime::fetch(*memory_, texture, index);
     }
-    case Op::Gather4r:
-    case Op::Gather4g:
-    case Op::Gather4b:
-    case Op::Gather4a:
-        return runtime::gather(*memory_, texture, sampler(), lookup_of(instruction, lane),
-                               unsigned(instruction.op) - unsigned(Op::Gather4r));
     default: return runtime::sample(*memory_, texture, sampler(), lookup_of(instruction, lane));
     }
 }
@@ -133,6 +116,8 @@ void Wave::store_texel(const Instruction& instruction, unsigned mask, unsigned l
     });
 }
 
+// Derivatives and quad shuffles. A coarse derivative is taken at the first lane of the quad, and a fine one within the
+// lane's own row or column.
 void Wave::execute_quad_exchange(const Instruction& instruction) {
     const OpInfo& op = info(instruction.op);
     const bool horizontal =
@@ -146,7 +131,7 @@ void Wave::execute_quad_exchange(const Instruction& instruction) {
         for_each_lane(lanes, [&](unsigned lane) {
             const unsigned from = op.is_shuffle ? lane : lane & ~(op.is_paired ? step : 3U);
             const unsigned to = from ^ step;
-            const float difference = coordinate(instruction, i, to) - coordinate(instruction, i, from);
+            const float difference = load_float(instruction.a, i, to) - load_float(instruction.a, i, from);
             results[i][lane] = op.is_shuffle          ? load(nth_register(instruction.a, i), to)
                                : instruction.dst.half ? float_to_half(difference)
                                                       : as_bits(difference);
@@ -161,15 +146,15 @@ void Wave::execute_quad_exchange(const Instruction& instruction) {
 }
 
 void Wave::execute_texture(const Instruction& instruction) {
-    if (instruction.op >= Op::Dsx)
+    if (info(instruction.op).is_exchange)
         return execute_quad_exchange(instruction);
     if (instruction.project)
         fail(ErrorKind::Fault, "this chip cannot project");
     if (instruction.op == Op::Samgq && !shader_->wide)
         fail(ErrorKind::Fault, "samgq does not work before the rasteriser");
     LaneMask lanes = executing();
-    if (instruction.op >= Op::Samgp0 && instruction.op <= Op::Samgp3)
-        lanes &= ~LaneMask{0} / 15 << (unsigned(instruction.op) - unsigned(Op::Samgp0));
+    if (info(instruction.op).is_one_lane)
+        lanes &= in_every_quad(1U << info(instruction.op).variant);
     LaneMask is_defined = lanes;
     for (const RegisterUse use : shader_->footprints[pc_].reads)
         is_defined &= defined(use);

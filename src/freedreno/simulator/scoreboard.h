@@ -1,4 +1,7 @@
 // What is still in flight in a wave, lane by lane, and the time that waiting for it takes.
+//
+// It enforces the rules of isa/hazards.h on the path that a run really takes. It shares no state with HazardState, by
+// which the compiler placed its flags, so that each checks the other.
 #pragma once
 
 #include <vector>
@@ -16,16 +19,17 @@ public:
     // After the instruction has run.
     void retire(const Instruction& instruction, const Footprint& footprint, LaneMask lanes);
 
-    // For registers that only the run reveals.
+    // For registers that the footprint does not list: those indexed by a0.x, and outputs.
     void check_read(RegisterUse use, LaneMask lanes, bool by_alu) const;
     void check_arrived(RegisterUse use, LaneMask lanes) const;
     void check_write(RegisterUse use, LaneMask lanes) const;
     void note_alu_write(RegisterUse use, LaneMask lanes);
 
+    // The estimated cycles since the last call.
     uint64_t take_cycles();
 
 private:
-    // Lanes of each unit that wait for one flag.
+    // For each half register, the lanes that wait for one flag.
     class Pending {
     public:
         void add(RegisterUse use, LaneMask lanes);

@@ -18,7 +18,8 @@ Descriptor Descriptor::byte_view(uint64_t address, uint32_t bytes) {
     return view;
 }
 
-ShaderState::ShaderState(std::span<const uint8_t> code) : program(decode_program(code)) {
+ShaderState::ShaderState(const Core& runs_on, std::span<const uint8_t> code)
+    : core(runs_on), program(decode_program(code)) {
     footprints.reserve(program.size());
     for (const Instruction& instruction : program)
         footprints.emplace_back(instruction);

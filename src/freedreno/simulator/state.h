@@ -1,9 +1,10 @@
-// What a driver sets up for one shader stage before waves of it run.
+// What a driver sets up for one shader stage before waves of it run: code, register counts, constants and descriptors.
 #pragma once
 
 #include <bitset>
 #include <vector>
 
+#include "freedreno/isa/core.h"
 #include "freedreno/isa/footprint.h"
 #include "runtime/texture.h"
 #include "util/bits.h"
@@ -14,6 +15,11 @@ using LaneMask = __uint128_t;
 
 constexpr LaneMask first_lanes(unsigned count) {
     return count >= double_wave_lanes ? ~LaneMask{0} : (LaneMask{1} << count) - 1;
+}
+
+// Repeats a mask of four lanes over the whole wave.
+constexpr LaneMask in_every_quad(unsigned lanes) {
+    return ~LaneMask{0} / 15 * lanes;
 }
 
 void for_each_lane(LaneMask lanes, auto visit) {
@@ -35,16 +41,17 @@ using DescriptorTable = std::vector<Descriptor>;
 
 struct ShaderState {
     // Decodes the code, once for all launches.
-    explicit ShaderState(std::span<const uint8_t> code);
+    ShaderState(const Core& runs_on, std::span<const uint8_t> code);
 
     void set_const(uint32_t number, uint32_t value);
     // Makes all constants undefined, and the preamble due again.
     void forget_consts();
 
+    const Core& core;
     std::vector<Instruction> program;
     std::vector<Footprint> footprints;
 
-    uint32_t full_registers = lane_registers / 4; // in vec4s; using a higher one is a fault
+    uint32_t full_registers = max_register_vec4s; // in vec4s; using a higher one is a fault
     uint32_t private_bytes = 0; // for each lane
     uint32_t wave_lanes = single_wave_lanes;
     uint32_t branch_stack = 0; // entries; parking lanes at more addresses is a fault

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "freedreno/isa/assembly.h"
-#include "freedreno/isa/occupancy.h"
 #include "util/error.h"
 
 namespace tepui::adreno {
@@ -41,6 +40,7 @@ void Wave::chain_to(ShaderState& shader) {
     private_memory_->reuse(counters_->trap_undefined);
 }
 
+// A shader may use only as many registers as its launch asked for, since the others belong to other waves.
 void Wave::check_number(int64_t number, bool half) const {
     const int64_t limit = std::min<int64_t>(shader_->full_registers * (half ? 8 : 4), lane_registers);
     const bool special = number >= first_shared_register &&
@@ -118,7 +118,7 @@ LaneMask Wave::lanes_served_by(const Instruction& instruction) const {
         return executing();
     // Each half of a fine derivative does one row of the quad, or one column.
     const unsigned first_half = instruction.op == Op::Dsxpp1 ? 0b0011 : 0b0101;
-    return executing() & all_lanes / 15 * (instruction.project ? first_half ^ 15 : first_half);
+    return executing() & in_every_quad(instruction.project ? first_half ^ 15 : first_half);
 }
 
 Wave::Stop Wave::step(const Instruction& instruction) {
@@ -177,7 +177,8 @@ void Wave::park(uint32_t address, LaneMask lanes) {
              shader_->branch_stack);
 }
 
-// The lanes with the earliest address run, and all others are parked.
+// The lanes with the earliest address run, and all others are parked. So a branch that all active lanes take parks them
+// too, if it passes over lanes that are waiting.
 void Wave::branch(LaneMask taken, int32_t distance) {
     if (predicated_ != all_lanes)
         fail(ErrorKind::Fault, "a branch inside a predicated region");
@@ -212,6 +213,7 @@ Wave::Stop Wave::execute_flow(const Instruction& instruction) {
     case Op::Kill: alive &= ~(predicate(instruction.a) & predicated_); break;
     case Op::Shps: branch(shader_->preamble_done ? active_ : 0, distance); break;
     case Op::Shpe: shader_->preamble_done = true; break;
+    // Every lane branches but the lowest.
     case Op::Getone: branch(active_ & (active_ - 1), distance); break;
     case Op::Jump: branch(active_, distance); break;
     case Op::Br: branch(predicate(instruction.a), distance); break;

@@ -1,5 +1,9 @@
-// A wave of up to 128 lanes running a630 code. Results appear at once, and a scoreboard faults any access that the
-// hardware would not have been ready for. docs/adreno-simulator.md lists the checks.
+// A wave of up to 128 lanes running Adreno 6xx code. Results appear at once, and a scoreboard faults any access that
+// the hardware would not have been ready for.
+//
+// Each half register also records the lanes in which it is defined. Undefined values may flow through arithmetic, and
+// fault only where they decide something, such as an address, a branch or an output. docs/adreno-internals.md lists the
+// checks.
 #pragma once
 
 #include "freedreno/isa/hazards.h"
@@ -10,7 +14,7 @@
 
 namespace tepui::adreno {
 
-// A varying lookup that the hardware makes before a fragment shader starts, at the weights in r0.xy.
+// A texture lookup at a varying that the hardware makes before a fragment shader starts, at the weights in r0.xy.
 struct Prefetch {
     uint32_t varying = 0;
     Instruction lookup; // a plain sam; its coordinates are ignored
@@ -18,6 +22,7 @@ struct Prefetch {
 
 class Wave {
 public:
+    // Why run() returned. Chain is the end of a vertex shader that hands its wave to a geometry shader.
     enum class Stop : uint8_t { None, End, Barrier, Chain };
 
     Wave(runtime::Memory& memory, runtime::Counters& counters) : memory_(&memory), counters_(&counters) {}
@@ -41,7 +46,7 @@ public:
     LaneMask alive = 0; // neither helpers nor killed: only these have side effects
 
 private:
-    using Row = std::array<uint32_t, double_wave_lanes>;
+    using Row = std::array<uint32_t, double_wave_lanes>; // one register, in every lane
     // A source, widened to 32 bits.
     struct Lanes {
         const uint32_t* values;
@@ -84,7 +89,8 @@ private:
     const Descriptor& descriptor(const Instruction& instruction, const DescriptorTable& table, uint32_t number) const;
     void execute_texture(const Instruction& instruction);
     void execute_quad_exchange(const Instruction& instruction);
-    float coordinate(const Instruction& instruction, unsigned index, unsigned lane) const;
+    float load_float(const Operand& operand, unsigned index, unsigned lane) const;
+    int32_t load_integer(const Operand& operand, unsigned index, unsigned lane) const;
     runtime::Lookup lookup_of(const Instruction& instruction, unsigned lane) const;
     runtime::Texel texel_of(const Instruction& instruction, unsigned lane);
     void store_texel(const Instruction& instruction, unsigned mask, unsigned lane, const runtime::Texel& texel,
@@ -110,8 +116,8 @@ private:
     uint32_t next_pc_ = 0;
     uint64_t steps_ = 0;
     unsigned width_ = 0; // no lane from here on runs
-    LaneMask active_ = 0;
-    LaneMask predicated_ = 0;
+    LaneMask active_ = 0; // not parked
+    LaneMask predicated_ = 0; // not switched off by predt or predf
     std::vector<Parked> parked_; // the earliest address last
     bool varyings_released_ = false;
 };

@@ -1,4 +1,6 @@
-// asm, disasm and replay for the Adreno 630.
+// asm, disasm and replay for Adreno.
+#include "api/compile.h"
+#include "freedreno/ir3/backend.h"
 #include "freedreno/isa/assembly.h"
 #include "freedreno/simulator/dispatch.h"
 #include "tools/machine/machine.h"
@@ -42,7 +44,7 @@ void replay_adreno(Job& job, runtime::Counters& counters) {
     const JobValue& launch = job.launch;
     if (!launch["merged_regs"].boolean())
         launch.refuse("only code with merged registers can be replayed");
-    adreno::ShaderState shader(job.code);
+    adreno::ShaderState shader(ir3::core_of(find_backend(job.target).chip()), job.code);
     shader.wide = true;
     shader.wave_lanes = launch["wave_size"].u32();
     shader.branch_stack = 2 * launch["branch_stack"].u32();

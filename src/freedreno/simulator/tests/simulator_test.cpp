@@ -23,7 +23,7 @@ Outcome simulate(
     runtime::Memory memory;
     runtime::Counters counters{.step_limit = 10000};
     const runtime::Region& buffer = memory.allocate("buffer", 4 * invocations);
-    ShaderState shader(encode_program(assemble(text)));
+    ShaderState shader(a630_core, encode_program(assemble(text)));
     shader.full_registers = 4;
     shader.private_bytes = 8;
     shader.images = {Descriptor::buffer(buffer.address(), 4 * invocations)};

@@ -1,0 +1,197 @@
+// The binding ABI: how a shader reaches its descriptors, its uniforms and the values that the driver supplies.
+//
+// This is the only pass that knows how Interface::resources map to the hardware, and it records that map in the
+// ShaderLaunch. A driver with another ABI, such as turnip, would lower its shaders to the same form by itself:
+//
+// - The `index` and `sampler_index` of an access hold the descriptor's number: a slot in the table of its kind, or a
+//   bindless_handle. The slots of textures and samplers have 16 bits. `resource` then only tells an image's type, and
+//   which accesses may alias.
+// - Uniforms and driver parameters are load_const_file, or else load_numbered_ubo.
+// - A buffer's size is the image_size of its descriptor, which counts elements.
+// - Every varying is a load of word 4 * location + component, whose opcode says where in the pixel it is taken.
+// - The system values that are left are those which the hardware puts in registers.
+//
+// It takes one walk, after that of UniformUploads.
+#include <algorithm>
+
+#include "compiler/link/limits.h"
+#include "compiler/nir/form/rewriter.h"
+#include "freedreno/ir3/lower.h"
+#include "freedreno/ir3/uniform_uploads.h"
+
+namespace tepui::ir3 {
+namespace {
+
+using nir::Op;
+using nir::Value;
+
+// Numbers the descriptors in their own tables, or all in one bindless set. Says whether the tables are large enough.
+bool number_descriptors(ShaderLaunch& launch, std::span<const Resource> resources) {
+    constexpr uint32_t table_sizes[] = {128, 16, 64, 16}; // by DescriptorTable
+    std::array<uint64_t, 4> used{};
+    const auto take = [&](DescriptorTable table, uint32_t count) {
+        return uint32_t((used[launch.bindless ? 0 : table] += count) - count);
+    };
+    launch.slots.clear();
+    for (const Resource& resource : resources) {
+        const bool has_byte_views = resource.kind == ResourceKind::StorageBuffer && launch.byte_ranges;
+        const uint32_t first = take(table_of(resource.kind), resource.array_size * (has_byte_views ? 2 : 1));
+        const bool own_sampler = resource.kind == ResourceKind::SampledImage;
+        launch.slots.push_back({first, own_sampler ? take(Samplers, resource.array_size) : first});
+    }
+    launch.slots.push_back({take(UniformBuffers, 1)}); // the default block
+    launch.slots.push_back({take(UniformBuffers, 1)}); // the constant data
+    return std::ranges::equal(used, table_sizes, std::less_equal());
+}
+
+// The length of an array of 8- or 16-bit elements depends on where in a word its buffer ends.
+bool asks_for_bytes(const nir::Shader& shader) {
+    return shader.ops.has(Op::ssbo_size) && std::ranges::any_of(shader.instrs, [](const nir::Instr& instr) {
+               return instr.op == Op::ssbo_size && instr.has_flag(nir::flag::exact);
+           });
+}
+
+class BindingLowering : public nir::Rewriter {
+public:
+    BindingLowering(Context& context, const UniformUploads& uploads)
+        : Rewriter(context.shader), context_(context), launch_(context.launch), uploads_(uploads) {}
+
+private:
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
+        if (const std::optional<Value> replacement = instr.has(nir::trait::alu) ? std::nullopt : lower(instr))
+            map(index, *replacement);
+        else
+            Rewriter::visit(index, instr);
+    }
+
+    // The descriptor at `element` of the array that starts with number `first`. An absent element is the first.
+    Value descriptor(uint32_t first, Value element, unsigned slot_bits = 32) {
+        const Value number = element ? b.iadd(translate(element), b.u32(first)) : b.u32(first);
+        return launch_.bindless ? b.bindless_handle(number) : b.u2u(number, slot_bits);
+    }
+
+    Value load_uniforms(const nir::Instr& load) {
+        const Value offset = translate(old.sources(load).back());
+        if (const Value words = uploads_.load(b, old, load, offset))
+            return words;
+        const Value buffer = descriptor(launch_.slots[buffer_row(b.shader().interface, load)].descriptor,
+                                        load.op == Op::load_ubo ? old.source(load, 0) : Value{});
+        return b.load_numbered_ubo(load.components, load.bit_size, buffer, offset, load.flags);
+    }
+
+    Value access_buffer_or_image(const nir::Instr& access) {
+        std::array<Value, 5> sources;
+        std::ranges::copy(translate_sources(access), sources.begin());
+        sources[0] = descriptor(launch_.slots[access.resource()].descriptor, old.source(access, 0));
+        return b.copy(access, nir::Values(sources.data(), access.source_count));
+    }
+
+    // A buffer's own descriptor counts words. Its byte view, if it has one, follows those of its array.
+    Value buffer_size(const nir::Instr& query) {
+        const uint32_t skipped = launch_.byte_ranges ? b.shader().interface.resources[query.resource()].array_size : 0;
+        const Value buffer = descriptor(launch_.slots[query.resource()].descriptor + skipped, old.source(query, 0));
+        const Value elements = b.image_size(1, 32, buffer, query.resource());
+        return launch_.byte_ranges ? elements : b.ishl(elements, b.u32(2));
+    }
+
+    // The texture unit reads slot numbers from half registers.
+    Value access_texture(const nir::Instr& lookup) {
+        namespace from = nir::tex_source;
+        nir::TexSources sources;
+        std::ranges::copy(translate_sources(lookup), sources.begin());
+        const Value element = old.source(lookup, from::index);
+        const bool combined = lookup.sampler() == lookup.resource();
+        sources[from::index] = descriptor(launch_.slots[lookup.resource()].descriptor, element, 16);
+        sources[from::sampler_index] =
+            lookup.has(nir::trait::sampler)
+                ? descriptor(launch_.slots[lookup.sampler()].sampler,
+                             combined ? element : old.source(lookup, from::sampler_index), 16)
+                : Value{};
+        return b.copy(lookup, sources);
+    }
+
+    Value driver_parameter(ConstKind kind, unsigned components = 1) {
+        std::array<Value, 3> words;
+        for (uint32_t i = 0; i < components; ++i)
+            words[i] = b.load_const_file({}, context_.consts.place({kind, i}).value_or(0));
+        return b.vec(nir::Values(words.data(), components));
+    }
+
+    // A value that the rasteriser adds after the shader's own varyings. `word` is where the launch records its place.
+    Value supplied_varying(uint32_t& word, unsigned components, Interpolation interpolation) {
+        if (word == no_varying)
+            word = (launch_.varying_words += components) - components;
+        return b.load_varying(components, 32, word / 4, word % 4, interpolation);
+    }
+
+    Value fragment_primitive_id() { return supplied_varying(launch_.primitive_id_varying, 1, Interpolation::Flat); }
+
+    std::optional<Value> load_varying(const nir::Instr& load) {
+        if (load.location() == location::primitive_id)
+            return fragment_primitive_id();
+        // Linking leaves a built-in only if it is a layer or a viewport index that no earlier stage wrote.
+        if (load.location() >= location::first_builtin)
+            return b.u32(0).splat(load.components);
+        if (!context_.key.sample_shading || load.interpolation() == Interpolation::Flat)
+            return std::nullopt;
+        return b.load_varying_sample(load.components, 32, load.location(), load.component(), load.interpolation());
+    }
+
+    std::optional<Value> lower(const nir::Instr& instr) {
+        if (instr.has(nir::trait::texture))
+            return access_texture(instr);
+        switch (instr.op) {
+        case Op::load_uniform:
+        case Op::load_constant:
+        case Op::load_ubo: return load_uniforms(instr);
+        case Op::load_ssbo:
+        case Op::store_ssbo:
+        case Op::atomic_ssbo:
+        case Op::image_load:
+        case Op::image_store:
+        case Op::image_atomic:
+        case Op::image_size: return access_buffer_or_image(instr);
+        case Op::ssbo_size: return buffer_size(instr);
+        case Op::load_base_vertex: return driver_parameter(ConstKind::BaseVertex);
+        case Op::load_base_instance: return driver_parameter(ConstKind::BaseInstance);
+        case Op::load_draw_id: return driver_parameter(ConstKind::DrawId);
+        case Op::load_num_workgroups: return driver_parameter(ConstKind::NumWorkgroups, 3);
+        case Op::load_workgroup_id: {
+            if (!launch_.dispatch_base)
+                return std::nullopt;
+            const Value base = driver_parameter(ConstKind::BaseWorkgroup, 3);
+            return b.iadd(b.load_workgroup_id(), base);
+        }
+        case Op::load_varying:
+        case Op::load_varying_centroid: return load_varying(instr);
+        case Op::load_point_coord:
+            return supplied_varying(launch_.point_coord_varying, 2, Interpolation::NoPerspective);
+        case Op::load_primitive_id:
+            return context_.stage() == Stage::Fragment ? std::optional(fragment_primitive_id()) : std::nullopt;
+        default: return std::nullopt;
+        }
+    }
+
+    Context& context_;
+    ShaderLaunch& launch_;
+    const UniformUploads& uploads_;
+};
+
+} // namespace
+
+void lower_bindings(Context& context, const nir::OpSet& widened) {
+    ShaderLaunch& launch = context.launch;
+    const Interface& interface = context.shader.interface;
+    launch.dispatch_base = context.key.dispatch_base;
+    launch.byte_ranges = widened.has_any({Op::load_ssbo, Op::store_ssbo}) || asks_for_bytes(context.shader);
+    if (context.stage() == Stage::Fragment)
+        launch.varying_words = 4 * link::locations_spanned(interface.inputs);
+    if (!number_descriptors(launch, interface.resources)) {
+        launch.bindless = true;
+        number_descriptors(launch, interface.resources);
+    }
+    const UniformUploads uploads(context);
+    BindingLowering(context, uploads).run();
+}
+
+} // namespace tepui::ir3
