@@ -1,6 +1,12 @@
-// The last steps before encoding: hard clauses, and branch distances.
+// The last three steps: forming clauses, resolving branches, and encoding.
+//
+// form_clauses() puts an s_clause before each run of similar loads. It follows insert_waits(), since a wait ends a run.
+// resolve_branches() must come after everything that adds an instruction. Both are linear, unless a branch is too long
+// for its 16 bits.
 #include "amd/compiler/machine_code.h"
+#include "amd/isa/text.h"
 #include "amd/isa/validate.h"
+#include "util/bits.h"
 #include "util/error.h"
 
 namespace tepui::rdna {
@@ -14,10 +20,10 @@ bool continues_clause(const Instr& first, const Instr& next) {
 constexpr int64_t branch_reach = 32767;
 
 std::vector<uint32_t> label_offsets(const MachineCode& code) {
-    std::vector<uint32_t> offsets(code.labels);
+    std::vector<uint32_t> offsets(code.label_count);
     uint32_t offset = 0;
     for (const Line& line : code.lines) {
-        if (line.instr.op == Op::none)
+        if (line.is_label())
             offsets[line.label] = offset;
         else
             offset += size_in_dwords(line.instr);
@@ -32,10 +38,10 @@ std::vector<size_t> set_distances(MachineCode& code) {
     int64_t offset = 0;
     for (size_t i = 0; i < code.lines.size(); ++i) {
         Line& line = code.lines[i];
-        if (line.instr.op == Op::none)
+        if (line.is_label())
             continue;
         offset += size_in_dwords(line.instr);
-        if (line.label == Line::no_label)
+        if (line.label == no_label)
             continue;
         const int64_t distance = offsets[line.label] - offset;
         line.instr.imm = uint16_t(distance);
@@ -45,27 +51,30 @@ std::vector<size_t> set_distances(MachineCode& code) {
     return too_long;
 }
 
-// Leads each of the branches through a further one, halfway, which the code around it jumps over.
-void add_stepping_stones(MachineCode& code, std::span<const size_t> branches) {
-    std::vector<size_t> label_lines(code.labels);
+// Leads each of the branches through another one halfway, which the code around it jumps over. That needs no register,
+// unlike an indirect jump. It is never put inside a clause.
+void add_trampolines(MachineCode& code, std::span<const size_t> branches) {
+    std::vector<size_t> label_lines(code.label_count);
     for (size_t i = 0; i < code.lines.size(); ++i)
-        if (code.lines[i].instr.op == Op::none)
+        if (code.lines[i].is_label())
             label_lines[code.lines[i].label] = i;
-    std::vector<std::vector<Line>> stones(code.lines.size());
+    std::vector<std::vector<Line>> trampolines(code.lines.size());
     for (const size_t branch : branches) {
-        uint32_t& label = code.lines[branch].label;
+        Label& label = code.lines[branch].label;
         size_t middle = (branch + label_lines[label]) / 2;
         while (clause_kind(code.lines[middle].instr) != ClauseKind::None)
             --middle;
-        const uint32_t stone = code.labels++, past = code.labels++, location = code.lines[branch].location;
+        const Label trampoline = code.new_label(), past = code.new_label();
+        const uint32_t location = code.lines[branch].location;
         const Instr jump = make_instr(Op::s_branch);
-        stones[middle].insert(stones[middle].end(),
-                              {{jump, location, past}, {.label = stone}, {jump, location, label}, {.label = past}});
-        label = stone;
+        trampolines[middle].insert(
+            trampolines[middle].end(),
+            {{jump, location, past}, {.label = trampoline}, {jump, location, label}, {.label = past}});
+        label = trampoline;
     }
     std::vector<Line> lines;
     for (size_t i = 0; i < code.lines.size(); ++i) {
-        lines.insert(lines.end(), stones[i].begin(), stones[i].end());
+        lines.insert(lines.end(), trampolines[i].begin(), trampolines[i].end());
         lines.push_back(code.lines[i]);
     }
     code.lines = std::move(lines);
@@ -86,6 +95,7 @@ void form_clauses(MachineCode& code) {
         if (end - first >= 2)
             clauses.emplace_back(first, end - first);
     }
+    // Make room in place, from the back.
     size_t end = lines.size();
     lines.resize(end + clauses.size());
     for (size_t shift = clauses.size(); shift > 0; --shift) {
@@ -103,9 +113,39 @@ void resolve_branches(MachineCode& code) {
             break;
         if (round == 16)
             fail(ErrorKind::Limit, "the shader has too many branches that span more than 128 KiB of code");
-        add_stepping_stones(code, too_long);
+        add_trampolines(code, too_long);
     }
-    std::erase_if(code.lines, [](const Line& line) { return line.instr.op == Op::none; });
+    std::erase_if(code.lines, [](const Line& line) { return line.is_label(); });
+}
+
+void encode_shader(const MachineCode& code, const CompileOptions& options, CompiledShader& shader) {
+    std::vector<uint32_t> words, line_numbers;
+    words.reserve(2 * code.lines.size());
+    shader.source_lines.reserve(code.lines.size());
+    for (const Line& line : code.lines) {
+        if (options.validate && !is_encodable(line.instr))
+            fail(ErrorKind::Internal, "`{}` has no encoding", print(line.instr, code.wave_size));
+        encode(line.instr, words);
+        shader.source_lines.push_back(std::bit_cast<SourceLine>(line.location));
+    }
+    // The chip fetches instructions past the end of the code, so that is padded.
+    const size_t padded_size = align_up(words.size() + prefetch_dwords, instruction_line_dwords);
+    encode(make_instr(Op::s_code_end), words);
+    words.resize(padded_size, words.back());
+    shader.code = bytes_from_words(words);
+    if (!options.validate && !options.listing)
+        return;
+    Program program = decode_program(words);
+    if (const char* hazard = find_prefetch_hazard(program))
+        fail(ErrorKind::Internal, "{}", hazard);
+    program.instrs.resize(code.lines.size()); // the listing leaves the padding out
+    program.offsets.resize(code.lines.size() + 1);
+    if (const std::vector<Hazard> hazards = find_hazards(program, code.wave_size); !hazards.empty())
+        fail(ErrorKind::Internal, "{}", hazards[0].message);
+    for (const SourceLine line : shader.source_lines)
+        line_numbers.push_back(line.line());
+    if (options.listing)
+        shader.listing = disassemble(program, code.wave_size, line_numbers);
 }
 
 } // namespace tepui::rdna

@@ -1,5 +1,6 @@
 // The chips of the RDNA family.
 #include "amd/compiler/backend.h"
+#include "amd/compiler/occupancy.h"
 
 namespace tepui::rdna {
 
@@ -24,6 +25,17 @@ std::span<const Chip> chips() {
                                 .storage_buffer_bytes = UINT32_MAX}},
     };
     return list;
+}
+
+ShaderCore shader_core(const Chip& chip) {
+    TEPUI_CHECK(chip.generation / 10 == 103); // all RDNA2 chips have the same
+    return {.vgprs_per_simd = 1024,
+            .vgpr_granule = 16,
+            .waves_per_simd = 16,
+            .lds_bytes = 128 * 1024,
+            .lds_granule = 1024,
+            .scratch_bytes_per_wave = 8191 * 1024, // the launch gives the number of granules in 13 bits
+            .scratch_granule = 1024};
 }
 
 } // namespace tepui::rdna

@@ -39,11 +39,30 @@ Operand Emitter::salu(Op op, Operand x, Operand y) {
     return define(op, Sgpr, {x, y});
 }
 
-// Later sources are served first, since only the last can be a lane mask.
+Operand Emitter::scalar_load(Operand base, unsigned words, Operand offset, Fields fields) {
+    const Operand result = b.value(Sgpr, std::bit_ceil(words));
+    emit(with_size(base.count == 2 ? Op::s_load_dword : Op::s_buffer_load_dword, 4 * result.count), {result},
+         {base, offset}, fields);
+    return result;
+}
+
+Operand Emitter::argument(Reg first, unsigned count) {
+    for (const auto& [reg, value] : arguments_)
+        if (reg == first && value.count == count)
+            return value;
+    if (is_vgpr(first))
+        argument_vgprs_ = std::max(argument_vgprs_, first - first_vgpr + count);
+    const Operand value = b.input(is_vgpr(first) ? Vgpr : Sgpr, count, mir::Register(first % first_vgpr));
+    return arguments_.emplace_back(first, value).second;
+}
+
+// Returns the number of sources if all are legal. Later sources get the constant bus first, because the last may be a
+// lane mask, which cannot move to a VGPR. A value that is read twice crosses the bus once.
 unsigned Emitter::first_illegal_source(Op op, Operands srcs) const {
     const OpInfo& opcode = info(op);
     const bool sdwa = std::any_of(srcs.begin(), srcs.end(), [](const Operand& s) { return s.payload >> SelectShift; });
     unsigned room = opcode.has(OpFlag::NarrowBus) ? 1 : 2;
+    // The SDWA word takes the place of a literal.
     bool literal_taken = sdwa && opcode.encoding != Encoding::Vop3p;
     for (unsigned i = srcs.size(); i-- > 0;) {
         const Operand& source = srcs[i];

@@ -21,7 +21,8 @@ void ExecMask::set_exec_copy(Operand copy) {
     e_.forget_shared();
 }
 
-// Directly in a loop, the wave leaves as soon as it has no lane.
+// Called once lanes may have left for good. Directly in a loop, the wave leaves it as soon as it has no lane, which is
+// how a divergent loop ends.
 void ExecMask::lanes_left() {
     Frame& frame = frames_.back();
     frame.lost_lanes = true;
@@ -39,6 +40,7 @@ void ExecMask::begin_divergent_if(Operand condition, const BranchShape& shape) {
     frame.shape = shape;
     frame.condition = condition;
     e_.flow.begin_mask();
+    // If lanes may be lost inside, the old EXEC must not be restored, so the lanes of the other arm are saved instead.
     if (shape.loses_lanes && !shape.then_leaves) {
         frame.saved = e_.mask_op(Op::s_andn2_b32, {special(exec), condition});
         e_.write_exec(Op::s_and_b32, {special(exec), condition});

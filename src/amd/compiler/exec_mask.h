@@ -1,8 +1,11 @@
-// Structured control flow as changes of EXEC, and a fragment shader's helper lanes. docs/amd.md has the sequences.
+// Turns structured control flow into changes of EXEC, the mask of active lanes, and manages a fragment shader's helper
+// lanes. docs/amd-internals.md shows the sequences.
 //
-// Code may run with no lane active: in a short branch that is not jumped over, or after lanes have left. That is
-// harmless until something reads a lane into an SGPR or loops, so need_lanes() then skips the rest of the region,
-// or ends the wave.
+// A uniform branch is a real jump. For a divergent one the wave runs both arms, each with EXEC narrowed to its lanes,
+// and a lane that leaves a loop stays off until all have left.
+//
+// Code may run with no lane active: in a short arm that is not jumped over, or after lanes have left. That is harmless
+// until something reads a lane into an SGPR, exports or loops. need_lanes() must come before such code.
 #pragma once
 
 #include "amd/compiler/emitter.h"
@@ -26,13 +29,14 @@ public:
     void begin_uniform_if();
     void begin_else();
     void end_if();
-    // `divergent`: lanes may leave it one by one. `discards`: for good.
+    // `divergent` says that lanes may leave the loop at different times, and `discards` that some may not come back.
     void begin_loop(bool divergent, bool discards);
     void add_break();
     void end_loop();
     // Whether a break here leaves other lanes in the loop.
     bool break_is_partial() const { return frames_.back().partial; }
 
+    // If EXEC may be empty here, makes an empty wave skip the rest of the region, or end.
     void need_lanes();
 
     // For a primitive shader, whose EXEC starts undefined.
@@ -41,9 +45,10 @@ public:
     // Starts tracking the lanes that are neither helpers nor discarded.
     void track_live_lanes();
     Operand live_lanes() { return e_.b.read(live_); }
+    // Whole-quad mode turns on all four lanes of each quad that has a live one, so that derivatives can be taken.
     void enter_whole_quads();
     void leave_whole_quads();
-    // Before the exports.
+    // Turns helper and discarded lanes off for good, as the exports need.
     void keep_only_live_lanes();
     bool in_whole_quads() const { return whole_quads_; }
     // With `stop` the lanes are switched off; otherwise they go on as helpers.
@@ -54,7 +59,9 @@ public:
     void end_side_effect();
 
 private:
+    // A Guard is the branch that need_lanes() opens. It lasts until the end of the arm that it stands in.
     enum class Kind : uint8_t { Top, UniformIf, DivergentIf, Guard, Loop };
+    // One open construct.
     struct Frame {
         Kind kind = Kind::Top;
         BranchShape shape;
@@ -76,7 +83,7 @@ private:
 
     Emitter& e_;
     std::vector<Frame> frames_;
-    Operand exec_copy_; // a value that equals EXEC, if it is a register
+    Operand exec_copy_; // if it is a register, it equals EXEC, and spares the next construct a copy
     Operand live_, quad_exec_;
     bool maybe_empty_ = false, whole_quads_ = false;
     bool has_discarded_ = false;

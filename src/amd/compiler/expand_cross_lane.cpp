@@ -1,5 +1,8 @@
-// Reductions, scans and the general wave64 shuffle. A reduction turns all lanes on, fills the idle ones with the
-// identity, and combines in log2(lanes) steps: by DPP within rows of 16, then across rows, then across halves.
+// Expands reductions, scans and the general wave64 shuffle, after allocation.
+//
+// A reduction turns all lanes on, fills the inactive ones with the identity, and combines in log2(lanes) steps: by DPP
+// within rows of 16 lanes, then across rows, then across the halves of a wave64. Writing inactive lanes would destroy
+// values that the allocator keeps there, so the work is done in VGPRs that it does not use.
 #include "amd/compiler/machine_code.h"
 #include "amd/isa/rdna_build.h"
 
@@ -12,7 +15,7 @@ public:
 
     // One turn for each different lane that is asked for.
     void shuffle(Reg result, Reg saved, Reg waiting, Reg scalar, Reg value, Reg lane) {
-        const uint32_t again = code_.labels++;
+        const Label again = code_.new_label();
         add(build::s_mov_b64(saved, exec));
         code_.place_label(again);
         add(build::v_readfirstlane_b32(scalar, lane));
@@ -25,14 +28,15 @@ public:
         add(build::s_mov_b64(exec, saved));
     }
 
+    // Saves EXEC, and leaves each lane's value or the identity in `sum_`.
     void begin(Op op, uint32_t identity, Reg value, Reg saved, Reg scalar, Reg temporaries) {
         op_ = op;
         identity_ = identity;
         scalar_ = scalar;
         sum_ = temporaries;
         other_ = temporaries + 1;
-        add(make_instr(masks(Op::s_or_saveexec_b32), {saved, 0, minus_one}));
-        Instr fill = build::v_cndmask_b32(sum_, 0, value, saved);
+        add(make_instr(masks(Op::s_or_saveexec_b32), {saved, {}, minus_one}));
+        Instr fill = build::v_cndmask_b32(sum_, zero, value, saved);
         fill.encoding = Encoding::Vop3;
         add(with_identity(fill));
     }
@@ -48,39 +52,40 @@ public:
         if (cluster == 64) {
             add(build::v_readlane_b32(scalar_, sum_, zero));
             combine(scalar_);
-            add(build::v_readlane_b32(scalar_, sum_, zero + 32));
+            add(build::v_readlane_b32(scalar_, sum_, small_constant(32)));
         }
         return cluster == 64 ? scalar_ : sum_;
     }
 
-    // Moves each value up by one lane.
+    // Moves each value up by one lane, which makes the scan that follows exclusive.
     void shift() {
-        add(with_identity(build::v_mov_b32(other_, 0)));
+        add(with_identity(build::v_mov_b32(other_, zero)));
         add(dpp(build::v_mov_b32(other_, sum_), DppRowShr + 1));
         for (unsigned lane = 16; lane < code_.wave_size; lane += 16) {
-            add(build::v_readlane_b32(scalar_, sum_, zero + lane - 1));
-            add(build::v_writelane_b32(other_, scalar_, zero + lane));
+            add(build::v_readlane_b32(scalar_, sum_, small_constant(lane - 1)));
+            add(build::v_writelane_b32(other_, scalar_, small_constant(lane)));
         }
         std::swap(sum_, other_);
     }
 
+    // An inclusive scan: within each row first, after which later rows add the totals of those before them.
     Reg scan() {
         for (unsigned distance = 1; distance < 16; distance *= 2)
             combine_dpp(DppRowShr + distance);
         read_other_row();
         for (unsigned half = 0; half < code_.wave_size / 32; ++half)
-            add(build::s_bfm_b32(exec + half, zero + 16, zero + 16));
+            add(build::s_bfm_b32(exec + half, small_constant(16), small_constant(16)));
         combine(other_);
         if (code_.wave_size == 64) {
-            add(build::v_readlane_b32(scalar_, sum_, zero + 31));
-            add(build::s_bfm_b64(exec, zero + 32, zero + 32));
+            add(build::v_readlane_b32(scalar_, sum_, small_constant(31)));
+            add(build::s_bfm_b64(exec, small_constant(32), small_constant(32)));
             combine(scalar_);
         }
         return sum_;
     }
 
     void end(Reg result, Reg from, Reg saved) {
-        add(make_instr(masks(Op::s_mov_b32), {exec, 0, saved}));
+        add(make_instr(masks(Op::s_mov_b32), {exec, {}, saved}));
         add(build::v_mov_b32(result, from));
     }
 
@@ -102,14 +107,14 @@ private:
         return instr;
     }
 
-    void combine(Reg with) { add(make_instr(op_, {sum_, 0, with, sum_})); }
+    void combine(Reg with) { add(make_instr(op_, {sum_, {}, with, sum_})); }
 
     void combine_dpp(unsigned control) {
         if (info(op_).has_form(Encoding::Vop2Dpp)) {
-            add(dpp(make_instr(op_, {sum_, 0, sum_, sum_}), control));
+            add(dpp(make_instr(op_, {sum_, {}, sum_, sum_}), control));
             return;
         }
-        add(with_identity(build::v_mov_b32(other_, 0)));
+        add(with_identity(build::v_mov_b32(other_, zero)));
         add(dpp(build::v_mov_b32(other_, sum_), control));
         combine(other_);
     }
@@ -120,7 +125,7 @@ private:
     MachineCode& code_;
     uint32_t location_, identity_ = 0;
     Op op_ = Op::none;
-    Reg scalar_ = 0, sum_ = 0, other_ = 0;
+    Reg scalar_{}, sum_{}, other_{};
 };
 
 } // namespace

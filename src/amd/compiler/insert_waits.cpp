@@ -1,6 +1,12 @@
-// Inserts s_waitcnt where a register is touched that a memory instruction or an export still owns, with the highest
-// counts that cover it. One walk: states are joined at labels, and nothing is left outstanding on the way into a loop
-// or round it, so no fixed point is needed. A register's bit is tested first, so most instructions cost a few steps.
+// Inserts s_waitcnt, since the hardware does not stall for the result of a memory instruction, or before overwriting
+// what an export has yet to read.
+//
+// The hardware counts the outstanding operations of each kind, and s_waitcnt waits until a counter has dropped to a
+// given number. The pass tracks which registers those operations own. Where one is touched, it inserts the highest
+// counts that cover it. Scalar loads finish in any order, so only a count of zero covers them.
+//
+// It is one walk. States are joined at labels, and nothing is left outstanding on the way into a loop or round it, so
+// no fixed point is needed. Later passes must not change the order in which instructions run.
 #include <algorithm>
 #include <bitset>
 #include <utility>
@@ -14,8 +20,10 @@ namespace {
 // A wait also covers what the next few instructions would wait for, if that was issued right behind it.
 constexpr unsigned wait_lookahead = 24, issued_together = 24;
 
-struct Flight {
-    Reg first = 0, count = 0;
+// An operation that may not have finished, and the registers that it owns until then.
+struct Pending {
+    Reg first{};
+    uint16_t count = 0;
     Unit unit = Unit::Vmem;
     uint8_t path = 0; // see path_of()
     uint8_t younger = 0; // operations that came after it, and that cannot finish before it
@@ -23,29 +31,31 @@ struct Flight {
     bool before_stores = false; // see Line
 };
 
-// The ways through a unit: the kinds of export, and vector loads with and without a sampler.
+// Operations finish in order only along one path through their unit. Each kind of export has its own, and so have
+// vector loads with and without a sampler.
 uint8_t path_of(const Instr& instr) {
-    return info(instr.op).unit == Unit::Export ? uint8_t(export_kind(instr)) : clause_kind(instr) == ClauseKind::Sample;
+    return info(instr.op).unit == Unit::Export ? uint8_t(export_kind(instr)) : info(instr.op).has(OpFlag::Sampled);
 }
 
 class WaitState {
 public:
-    bool empty() const { return flights_.empty(); }
+    bool empty() const { return pending_.empty(); }
 
-    // Lowers `counts` to what the instruction needs of flights that were issued up to line `newest`.
+    // Lowers `counts` to what the instruction needs of the operations issued up to line `newest`. Returns the line of
+    // the youngest that it has to wait for.
     uint32_t require(const Instr& instr, unsigned wave_size, WaitCounts& counts, uint32_t newest = ~0U) const {
         const OpInfo& op = info(instr.op);
         uint32_t youngest = 0;
         auto touch = [&](Reg reg, bool writes) {
-            for (size_t i = 0; owned_[reg] && i < flights_.size(); ++i) {
-                const Flight& flight = flights_[i];
-                const bool in_order =
-                    writes && flight.unit == op.unit &&
-                    (op.unit == Unit::Lds || (op.unit == Unit::Vmem && flight.path == path_of(instr)));
-                if (Reg(reg - flight.first) < flight.count && !in_order && (writes || flight.unit != Unit::Export) &&
-                    flight.line <= newest) {
-                    cover(flight, counts);
-                    youngest = std::max(youngest, flight.line);
+            for (size_t i = 0; owned_[reg] && i < pending_.size(); ++i) {
+                const Pending& entry = pending_[i];
+                // A load may overwrite the result of an earlier one on its own path without waiting.
+                const bool in_order = writes && entry.unit == op.unit &&
+                                      (op.unit == Unit::Lds || (op.unit == Unit::Vmem && entry.path == path_of(instr)));
+                if (unsigned(reg - entry.first) < entry.count && !in_order && (writes || entry.unit != Unit::Export) &&
+                    entry.line <= newest) {
+                    cover(entry, counts);
+                    youngest = std::max(youngest, entry.line);
                 }
             }
         };
@@ -59,35 +69,35 @@ public:
     }
 
     void require_unit(Unit unit, WaitCounts& counts) const {
-        for (const Flight& flight : flights_)
-            if (flight.unit == unit)
-                cover(flight, counts);
+        for (const Pending& entry : pending_)
+            if (entry.unit == unit)
+                cover(entry, counts);
     }
 
-    // Scalar and vector memory do not keep their order.
+    // A vector store could overtake a scalar load of the same memory.
     void require_before_store(WaitCounts& counts) const {
-        for (const Flight& flight : flights_)
-            if (flight.before_stores)
-                cover(flight, counts);
+        for (const Pending& entry : pending_)
+            if (entry.before_stores)
+                cover(entry, counts);
     }
 
     void require_all(WaitCounts& counts) const {
-        for (const Flight& flight : flights_)
-            if (flight.count != 0)
-                cover(flight, counts);
+        for (const Pending& entry : pending_)
+            if (entry.count != 0)
+                cover(entry, counts);
     }
 
     void wait(WaitCounts counts) {
-        std::erase_if(flights_, [&](const Flight& flight) {
-            if (flight.unit == Unit::Smem)
+        std::erase_if(pending_, [&](const Pending& entry) {
+            if (entry.unit == Unit::Smem)
                 return counts.lgkm == 0;
-            return flight.younger >= (flight.unit == Unit::Vmem  ? counts.vm
-                                      : flight.unit == Unit::Lds ? counts.lgkm
-                                                                 : counts.exp);
+            return entry.younger >= (entry.unit == Unit::Vmem  ? counts.vm
+                                     : entry.unit == Unit::Lds ? counts.lgkm
+                                                               : counts.exp);
         });
         owned_.reset();
-        for (const Flight& flight : flights_)
-            own(flight);
+        for (const Pending& entry : pending_)
+            own(entry);
     }
 
     void issue(const Line& issued, unsigned wave_size, uint32_t line) {
@@ -95,20 +105,19 @@ public:
         const Unit unit = info(instr.op).unit;
         if (unit < Unit::Smem)
             return;
-        const Reg results = operand_size(instr, Dst, wave_size);
+        const uint16_t results = operand_size(instr, Dst, wave_size);
         if (unit == Unit::Vmem && results == 0)
             return;
         const uint8_t path = path_of(instr);
-        for (Flight& flight : flights_)
-            flight.younger +=
-                flight.unit == unit && unit != Unit::Smem && (unit != Unit::Export || flight.path == path);
+        for (Pending& entry : pending_)
+            entry.younger += entry.unit == unit && unit != Unit::Smem && (unit != Unit::Export || entry.path == path);
         // A full counter holds the next operation back until the oldest is done.
         const unsigned capacity = unit == Unit::Export ? WaitCounts::max_exp : WaitCounts::max_vm;
-        std::erase_if(flights_, [&](const Flight& flight) {
-            return flight.unit == unit && (flight.younger >= capacity || flight.count == 0);
+        std::erase_if(pending_, [&](const Pending& entry) {
+            return entry.unit == unit && (entry.younger >= capacity || entry.count == 0);
         });
-        const auto hold = [&](Reg first, Reg count) {
-            own(flights_.emplace_back(Flight{first, count, unit, path, 0, line, issued.before_stores}));
+        const auto hold = [&](Reg first, uint16_t count) {
+            own(pending_.emplace_back(Pending{first, count, unit, path, 0, line, issued.before_stores}));
         };
         if (unit != Unit::Export)
             return hold(operand_reg(instr, Dst), results);
@@ -119,45 +128,45 @@ public:
     }
 
     void join(const WaitState& other) {
-        for (const Flight& flight : other.flights_) {
-            const auto same = std::find_if(flights_.begin(), flights_.end(), [&](const Flight& f) {
-                return f.first == flight.first && f.count == flight.count && f.unit == flight.unit &&
-                       f.path == flight.path && f.before_stores == flight.before_stores;
+        for (const Pending& entry : other.pending_) {
+            const auto same = std::find_if(pending_.begin(), pending_.end(), [&](const Pending& f) {
+                return f.first == entry.first && f.count == entry.count && f.unit == entry.unit &&
+                       f.path == entry.path && f.before_stores == entry.before_stores;
             });
-            if (same == flights_.end())
-                own(flights_.emplace_back(flight));
+            if (same == pending_.end())
+                own(pending_.emplace_back(entry));
             else
-                same->younger = std::min(same->younger, flight.younger);
+                same->younger = std::min(same->younger, entry.younger);
         }
     }
 
-    // At a loop's head: an LDS store of the turn before may be under way.
-    void assume_lds_store() { flights_.push_back({.unit = Unit::Lds}); }
+    // At the head of a loop, an LDS store of the previous iteration may be outstanding, which a fence must wait for.
+    void assume_lds_store() { pending_.push_back({.unit = Unit::Lds}); }
 
 private:
-    static void cover(const Flight& flight, WaitCounts& counts) {
-        uint8_t& count = flight.unit == Unit::Vmem ? counts.vm : flight.unit == Unit::Export ? counts.exp : counts.lgkm;
-        count = std::min(count, flight.younger);
+    static void cover(const Pending& entry, WaitCounts& counts) {
+        uint8_t& count = entry.unit == Unit::Vmem ? counts.vm : entry.unit == Unit::Export ? counts.exp : counts.lgkm;
+        count = std::min(count, entry.younger);
     }
 
-    void own(const Flight& flight) {
-        for (unsigned i = 0; i < flight.count; ++i)
-            owned_[flight.first + i] = true;
+    void own(const Pending& entry) {
+        for (unsigned i = 0; i < entry.count; ++i)
+            owned_[entry.first + i] = true;
     }
 
-    std::vector<Flight> flights_;
-    std::bitset<512> owned_;
+    std::vector<Pending> pending_;
+    std::bitset<512> owned_; // by Reg; it spares most operands the search of pending_
 };
 
 class WaitInserter {
 public:
     explicit WaitInserter(MachineCode& code)
-        : code_(code), in_(std::move(code.lines)), arriving_(code.labels), is_loop_(code.labels) {
-        std::vector<bool> placed(code.labels);
+        : code_(code), in_(std::move(code.lines)), arriving_(code.label_count), is_loop_(code.label_count) {
+        std::vector<bool> placed(code.label_count);
         for (const Line& line : in_) {
-            if (line.instr.op == Op::none)
+            if (line.is_label())
                 placed[line.label] = true;
-            else if (line.label != Line::no_label && placed[line.label])
+            else if (line.is_branch() && placed[line.label])
                 is_loop_[line.label] = true;
         }
         code.lines.clear();
@@ -167,7 +176,7 @@ public:
     void run() {
         for (index_ = 0; index_ < in_.size(); ++index_) {
             const Line& line = in_[index_];
-            if (line.instr.op == Op::none)
+            if (line.is_label())
                 reach_label(line);
             else
                 step(line);
@@ -193,6 +202,7 @@ private:
         code_.lines.push_back(line);
     }
 
+    // Widens a wait to cover the next few instructions too, which saves their own waits.
     void look_ahead(WaitCounts& counts, uint32_t youngest) const {
         for (size_t i = index_ + 1; i < std::min(in_.size(), index_ + wait_lookahead); ++i) {
             const Unit unit = info(in_[i].instr.op).unit;
@@ -215,7 +225,7 @@ private:
             state_.require_before_store(counts);
         if (line.fence & FenceMemory)
             state_.require_unit(Unit::Vmem, counts);
-        if (line.label != Line::no_label && is_loop_[line.label])
+        if (line.is_branch() && is_loop_[line.label])
             state_.require_all(counts);
         if (!state_.empty()) {
             const uint32_t youngest = state_.require(line.instr, code_.wave_size, counts);
@@ -227,7 +237,7 @@ private:
             return;
         code_.lines.push_back(line);
         state_.issue(line, code_.wave_size, index_);
-        if (line.label != Line::no_label && !is_loop_[line.label])
+        if (line.is_branch() && !is_loop_[line.label])
             arriving_[line.label].join(state_);
         if (line.instr.op == Op::s_branch || line.instr.op == Op::s_endpgm)
             state_ = {};

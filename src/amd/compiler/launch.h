@@ -1,5 +1,6 @@
-// What a driver needs to launch a gfx1030 shader. docs/amd-launch.md describes the conventions.
-// It is stored with compiled shaders, so members and enumerators are only ever appended (see util/archive.h).
+// What a driver needs to launch an RDNA shader that follows tepui's own binding ABI (abi/). docs/amd.md describes the
+// conventions. It is stored with compiled shaders, so members and enumerators are only ever appended (see
+// util/archive.h).
 #pragma once
 
 #include <array>

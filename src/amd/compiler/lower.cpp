@@ -1,11 +1,19 @@
+// Lowers nir to the operations that RDNA has. It runs the shared lowering, with three passes of its own:
+//
+//   lower-sample-inputs   marks the loads of inputs that are declared `sample`
+//   lower-intrinsics      puts texture operands in the hardware's form, and expands what has no instruction
+//   lower-non-uniform     loops over the descriptors that differ between lanes
+//
+// Each copies the shader once, and only if it has something to do. The last follows all optimisation, which might
+// otherwise move a descriptor's use out of its loop.
 #include "amd/compiler/lower.h"
 
 #include <algorithm>
 #include <limits>
 
 #include "compiler/nir/form/rewriter.h"
-#include "compiler/nir/lowering/lower_types.h"
-#include "compiler/nir/passes.h"
+#include "compiler/nir/lowering/shared_lowering.h"
+#include "compiler/nir/pass_runner.h"
 
 namespace tepui::rdna {
 namespace {
@@ -15,7 +23,8 @@ using nir::Value;
 using nir::Values;
 using NirOp = nir::Op;
 
-// Offsets go into one word, 6 bits in each byte; a layer is rounded, since the hardware truncates it.
+// A fetch takes no offset, so that is added to its coordinate. Other offsets go into one word, 6 bits in each byte. A
+// layer is rounded here, since the hardware would truncate it.
 std::optional<Value> lower_texture(Builder& b, const nir::Instr& instr, Values given) {
     namespace tex = nir::tex_source;
     nir::TexSources sources;
@@ -41,7 +50,7 @@ std::optional<Value> lower_texture(Builder& b, const nir::Instr& instr, Values g
     return b.copy(instr, sources);
 }
 
-// Where the coordinate does not change, the hardware gives 0 for the unclamped level, not minus infinity.
+// Where the coordinate does not change, the hardware gives 0 for the unclamped level. It should be minus infinity.
 Value query_lod(Builder& b, const nir::Instr& instr, Values sources) {
     const Value levels = b.copy(instr, sources), coordinate = sources[nir::tex_source::coord];
     Value change = b.f32(0);
@@ -52,20 +61,21 @@ Value query_lod(Builder& b, const nir::Instr& instr, Values sources) {
     return b.vec({levels.channel(0), b.bcsel(b.feq(change, b.f32(0)), lowest, levels.channel(1))});
 }
 
-// A `sample` input is read as a centroid one: where each sample is shaded, selection takes the sample for the centroid.
+// Loads do not say whether their input is declared `sample`. Only the interface does.
 std::optional<Value> move_to_sample(Builder& b, const nir::Instr& instr, Values) {
     for (const Varying& row : b.shader().interface.inputs) {
         if (row.sample_point == SamplePoint::Sample && row.location == instr.location() &&
             instr.component() < row.component + row.components &&
             row.component < instr.component() + instr.components) {
             nir::Instr moved = instr;
-            moved.op = NirOp::load_varying_centroid;
+            moved.op = NirOp::load_varying_sample;
             return b.copy(moved, {});
         }
     }
     return std::nullopt;
 }
 
+// Extrapolates from the pixel's centre along the derivatives.
 Value interpolate_at_offset(Builder& b, const nir::Instr& instr, Value offset) {
     const Value center =
         b.load_varying(instr.components, 32, instr.location(), instr.component(), instr.interpolation());
@@ -92,8 +102,9 @@ std::optional<Value> lower_intrinsic(Builder& b, const nir::Instr& instr, Values
     return b.ine(b.copy(on_words, Values(widened.data(), instr.source_count)), b.u32(0));
 }
 
-// A descriptor must be the same in all lanes, so lanes that name different ones take turns.
-std::optional<Value> serialize_descriptors(Builder& b, const nir::Instr& instr, Values given) {
+// A descriptor lies in SGPRs, so it must be the same in all lanes. Each turn of this loop, which AMD's compilers call a
+// waterfall, serves the lanes that have the same index as the first one still active.
+std::optional<Value> loop_over_descriptors(Builder& b, const nir::Instr& instr, Values given) {
     if (!instr.has_flag(nir::flag::non_uniform))
         return std::nullopt;
     std::vector<Value> sources(given.begin(), given.end());
@@ -113,6 +124,23 @@ std::optional<Value> serialize_descriptors(Builder& b, const nir::Instr& instr, 
     return results.empty() ? Value() : results[0];
 }
 
+void lower_non_uniform(nir::Shader& shader) {
+    nir::OpSet ops;
+    for (const nir::Instr& instr : shader.instrs)
+        if (instr.has_flag(nir::flag::non_uniform) && !instr.has(nir::trait::alu))
+            ops.add(instr.op);
+    if (!shader.ops.has_any(ops))
+        return;
+    nir::lower_instructions(shader, ops, loop_over_descriptors);
+    nir::remove_dead_code(shader);
+}
+
+void lower_sample_inputs(nir::Shader& shader) {
+    if (has_sample_inputs(shader.interface))
+        nir::lower_instructions(shader, {NirOp::load_varying}, move_to_sample);
+}
+
+// Any vector of words will do, except in LDS, where a wide access must be aligned to its size.
 bool is_legal_access(const nir::MemoryAccess& access) {
     if (access.bit_size != 32)
         return false;
@@ -133,46 +161,27 @@ bool has_sample_inputs(const Interface& interface) {
                        [](const Varying& row) { return row.sample_point == SamplePoint::Sample; });
 }
 
-void lower_for_selection(nir::Shader& shader, const nir::Tuning& tuning) {
+void lower_for_selection(nir::Shader& shader, const nir::Tuning& tuning, const CompileOptions& options) {
     using enum nir::Op;
-    // Once each 16-bit product is rounded, it can no longer be fused.
-    if (std::any_of(shader.instrs.begin(), shader.instrs.end(),
-                    [](const nir::Instr& instr) { return instr.op == fmul && instr.bit_size == 16; }))
-        nir::fuse_multiply_add(shader);
-    nir::merge_small_accesses(shader);
-    nir::lower_small_accesses(shader, {load_uniform, load_ubo, load_constant});
-    nir::lower_int64(shader);
-    nir::lower_small_types(shader);
-    nir::lower_projectors(shader);
-    if (shader.stage() == Stage::Compute)
-        nir::lower_local_index_to_id(shader);
-    if (has_sample_inputs(shader.interface))
-        nir::lower_instructions(shader, {load_varying}, move_to_sample);
-    nir::lower_instructions(shader,
-                            {tex, tex_query_lod, tex_bias, tex_lod, tex_grad, tex_gather, tex_fetch, tex_fetch_sample,
-                             load_varying_at_offset, read_first_lane, read_lane, shuffle, reduce, inclusive_scan,
-                             exclusive_scan},
-                            lower_intrinsic);
-    nir::lower_variables_to_scratch(shader, [](const nir::Variable&) { return true; });
-    nir::vectorize_memory(shader, is_legal_access);
-    nir::lower_alu(shader, {fsub, fdiv, fmod, frem, flrp, fpow, fquantize16, isign, umul24, uadd_carry, usub_borrow,
-                            bitfield_insert, udiv, umod, idiv, irem, imod});
-    nir::reassociate(shader, {.fuses = true});
-    nir::fuse_multiply_add(shader);
-    if (shader.ops.has(loop))
-        nir::hoist_invariants(shader, tuning.register_budget / 2);
-    nir::sink_instructions(shader);
-    nir::OpSet non_uniform;
-    bool any = false;
-    for (const nir::Instr& instr : shader.instrs) {
-        if (instr.has_flag(nir::flag::non_uniform) && !instr.has(nir::trait::alu)) {
-            non_uniform.add(instr.op);
-            any = true;
-        }
-    }
-    if (any)
-        nir::lower_instructions(shader, non_uniform, serialize_descriptors);
-    nir::remove_dead_code(shader);
+    const nir::Capabilities capabilities{.word_accesses = {load_uniform, load_ubo, load_constant},
+                                         .local_id = nir::LocalId::CoordinatesOnly,
+                                         .is_legal_access = is_legal_access,
+                                         .missing_alu = {fsub, fdiv, fmod, frem, flrp, fpow, fquantize16, isign, umul24,
+                                                         uadd_carry, usub_borrow, bitfield_insert, udiv, umod, idiv,
+                                                         irem, imod},
+                                         .has_fma = true,
+                                         .hoisting_budget = tuning.register_budget / 2};
+    const nir::Passes passes(options, shader);
+    nir::lower_to_words(shader, capabilities, options);
+    passes.run("lower-sample-inputs", lower_sample_inputs, shader);
+    passes.run("lower-intrinsics", nir::lower_instructions, shader,
+               nir::OpSet{tex, tex_query_lod, tex_bias, tex_lod, tex_grad, tex_gather, tex_fetch, tex_fetch_sample,
+                          load_varying_at_offset, read_first_lane, read_lane, shuffle, reduce, inclusive_scan,
+                          exclusive_scan},
+               lower_intrinsic);
+    nir::shape_memory_accesses(shader, capabilities, options);
+    nir::finish_lowering(shader, capabilities, options);
+    passes.run("lower-non-uniform", lower_non_uniform, shader);
 }
 
 } // namespace tepui::rdna

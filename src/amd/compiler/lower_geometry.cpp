@@ -1,13 +1,19 @@
-// A vertex and a geometry shader as one NGG primitive shader, whose threads talk through LDS.
+// Merges a vertex and a geometry shader into one NGG primitive shader, since RDNA runs the two as one stage. Its
+// threads pass data through LDS (the local data share), which holds, in this order:
 //
-// Vertex threads store their outputs; geometry threads read them. An emitted vertex takes the next free slot from a
-// counter, so the vertices come out dense, and the primitive that it completes is stored in its thread's own run of
-// words, so the primitives keep their order. Then thread N exports word N and slot N.
+//   a counter of the emitted vertices
+//   a word for each primitive that might be emitted, null at first
+//   the outputs of the vertex shader, for each input vertex
+//   the emitted vertices
+//
+// An emitted vertex takes the next free slot from the counter, so the vertices come out dense with no compaction. The
+// primitive that it completes is stored in its thread's own run of words, so the primitives keep their order. At the
+// end, thread N exports primitive word N and vertex slot N. The result has no geometry intrinsic left.
 #include <algorithm>
 
 #include "amd/compiler/lower.h"
 #include "amd/compiler/select.h"
-#include "compiler/nir/form/rewriter.h"
+#include "compiler/nir/lowering/outputs.h"
 #include "compiler/nir/passes.h"
 
 namespace tepui::rdna {
@@ -17,7 +23,7 @@ using nir::Builder;
 using nir::Value;
 using nir::Values;
 
-constexpr uint32_t subgroup_threads = 256, lds_limit = 65536, null_primitive = 1U << 31, max_invocations = 32;
+constexpr uint32_t subgroup_threads = 256, null_primitive = 1U << 31;
 constexpr uint32_t primitive_words_address = 16,
                    input_vertices_address = primitive_words_address + 4 * subgroup_threads;
 
@@ -57,86 +63,50 @@ private:
     uint32_t bytes_ = 0;
 };
 
-class VertexToLds : public nir::Rewriter {
-public:
-    VertexToLds(nir::Shader& shader, const VertexLayout& layout) : Rewriter(shader), layout_(layout) {}
-
-    // What the geometry shader reads and the vertex shader does not write is zero.
-    void store_all() {
-        run();
-        layout_.for_each([&](uint32_t location, uint32_t component) {
-            const Value value = outputs_[4 * location + component];
-            b.store_shared(
-                layout_.address(b, input_vertices_address, b.load_local_invocation_index(), location, component),
-                value ? value : b.u32(0));
+// What the geometry shader reads and the vertex shader does not write is zero.
+void store_vertex_outputs(nir::Shader& vertex, const VertexLayout& layout) {
+    nir::rewrite_outputs(vertex, [&](Builder& b, const nir::OutputValues& outputs) {
+        layout.for_each([&](uint32_t location, uint32_t component) {
+            const Value address =
+                layout.address(b, input_vertices_address, b.load_local_invocation_index(), location, component);
+            const Value value = outputs[4 * location + component];
+            b.store_shared(address, value ? value : b.u32(0));
         });
-    }
+    });
+}
 
-private:
-    void visit(nir::InstrId index, const nir::Instr& instr) override {
-        if (instr.op != nir::Op::store_output)
-            return Rewriter::visit(index, instr);
-        const Value value = translate(old.source(instr, 0));
-        for (unsigned i = 0; i < value.components(); ++i)
-            outputs_[4 * instr.location() + instr.component() + i] = value.channel(i);
-    }
-
-    const VertexLayout& layout_;
-    std::array<Value, 4 * location::count> outputs_;
-};
-
-class GeometryToLds : public nir::Rewriter {
+class GeometryToLds : public nir::GeometryRewriter {
 public:
     GeometryToLds(nir::Shader& shader, const VertexLayout& inputs, const VertexLayout& outputs,
                   uint32_t outputs_address, bool first_vertex_provokes)
-        : Rewriter(shader), geometry_(shader.interface.geometry), inputs_(inputs), outputs_(outputs),
-          outputs_address_(outputs_address), first_variable_(shader.variables.size()),
-          first_vertex_provokes_(first_vertex_provokes) {
-        shader.variables.resize(first_variable_ + FirstOutput + outputs.bytes() / 4);
-        for (uint32_t i = 0; first_variable_ + i < shader.variables.size(); ++i)
-            set(i, b.u32(0));
-    }
+        : GeometryRewriter(shader, {}), geometry_(shader.interface.geometry), inputs_(inputs), outputs_(outputs),
+          outputs_address_(outputs_address), first_vertex_provokes_(first_vertex_provokes),
+          last_slot_(b.add_local(b.u32(0))), slot_before_(b.add_local(b.u32(0))) {}
 
 private:
-    enum State : uint8_t { Emitted, StripLength, LastSlot, SlotBefore, FirstOutput };
-
-    Value get(uint32_t state) { return b.load_var(first_variable_ + state, b.u32(0)); }
-    void set(uint32_t state, Value value) { b.store_var(first_variable_ + state, b.u32(0), value); }
-
     void visit(nir::InstrId index, const nir::Instr& instr) override {
-        switch (instr.op) {
-        case nir::Op::load_vertex_input: {
-            const Value vertex = input_vertex(translate(old.source(instr, 0)));
-            const Value address =
-                inputs_.address(b, input_vertices_address, vertex, instr.location(), instr.component());
-            return map(index, b.load_shared(instr.components, 32, address, nir::flag::reorderable));
-        }
-        case nir::Op::store_output: {
-            const Value value = translate(old.source(instr, 0));
-            for (unsigned i = 0; i < value.components(); ++i)
-                set(FirstOutput + outputs_.offset(instr.location(), instr.component() + i) / 4, value.channel(i));
-            return;
-        }
-        case nir::Op::emit_vertex: return emit_vertex();
-        case nir::Op::end_primitive: return set(StripLength, b.u32(0));
-        default: Rewriter::visit(index, instr);
-        }
+        if (instr.op != nir::Op::load_vertex_input)
+            return GeometryRewriter::visit(index, instr);
+        const Value vertex = input_vertex(translate(old.source(instr, 0)));
+        const Value address = inputs_.address(b, input_vertices_address, vertex, instr.location(), instr.component());
+        map(index, b.load_shared(instr.components, 32, address, nir::flag::reorderable));
     }
 
     // The threads of a primitive's vertices come two to a register, in v0, v1 and v4.
     Value input_vertex(Value which) {
         Value thread;
         for (uint32_t i = 0; i < vertex_count(geometry_.input); ++i) {
-            const Value pair = b.load_input(1, 32, i < 4 ? i / 2 : 4, 0);
+            const Value pair = b.load_vector_argument(1, 32, primitive_vgpr::vertex_pairs[i / 2], 0);
             const Value half = i % 2 == 0 ? b.iand(pair, b.u32(0xffff)) : b.ushr(pair, b.u32(16));
             thread = thread ? b.bcsel(b.ieq(which, b.u32(i)), half, thread) : half;
         }
         return thread;
     }
 
-    // Every other triangle of a strip is turned round, and keeps its provoking vertex in place.
+    // The primitive that the vertex in `slot` completes, with 10 bits for each vertex. Every other triangle of a strip
+    // has two corners exchanged to keep its winding, and those must not include the provoking vertex.
     Value primitive_word(Value slot, Value length) {
-        const Value last = get(LastSlot), before = get(SlotBefore);
+        const Value last = b.load_local(last_slot_), before = b.load_local(slot_before_);
         if (geometry_.output == Primitive::Points)
             return slot;
         if (geometry_.output == Primitive::Lines)
@@ -149,52 +119,43 @@ private:
         return b.ior(b.ior(corners[0], b.ishl(corners[1], b.u32(10))), b.ishl(corners[2], b.u32(20)));
     }
 
-    void emit_vertex() {
-        const Value emitted = get(Emitted), length = get(StripLength), limit = b.u32(geometry_.max_vertices);
-        const Value has_room = b.ult(emitted, limit);
-        b.begin_if(has_room);
+    void write_vertex() override {
+        const Value count = emitted(), length = strip_length(), limit = b.u32(geometry_.max_vertices);
         const Value slot = b.atomic_shared(b.u32(vertex_counter_address), b.u32(1), {}, nir::AtomicOp::Add);
         outputs_.for_each([&](uint32_t location, uint32_t component) {
             b.store_shared(outputs_.address(b, outputs_address_, slot, location, component),
-                           get(FirstOutput + outputs_.offset(location, component) / 4));
+                           output(4 * location + component));
         });
         const Value complete = b.uge(length, b.u32(vertex_count(geometry_.output) - 1));
-        const Value place = b.iadd(b.imul(b.load_local_invocation_index(), limit), emitted);
+        const Value place = b.iadd(b.imul(b.load_local_invocation_index(), limit), count);
         b.store_shared(b.iadd(b.imul(place, b.u32(4)), b.u32(primitive_words_address)),
                        b.bcsel(complete, primitive_word(slot, length), b.u32(null_primitive)));
-        set(SlotBefore, get(LastSlot));
-        set(LastSlot, slot);
-        b.end_if();
-        set(Emitted, b.iadd(emitted, b.b2i(has_room)));
-        set(StripLength, b.iadd(length, b.u32(1)));
+        b.store_local(slot_before_, b.load_local(last_slot_));
+        b.store_local(last_slot_, slot);
     }
 
     GeometryInfo geometry_;
     const VertexLayout &inputs_, &outputs_;
-    uint32_t outputs_address_, first_variable_;
+    uint32_t outputs_address_;
     bool first_vertex_provokes_;
+    nir::VariableId last_slot_, slot_before_; // of the two vertices that were emitted last
 };
 
-void size_subgroup(const GeometryInfo& geometry, uint32_t input_bytes, uint32_t output_bytes, ShaderLaunch& launch) {
+// Chooses how many input primitives a subgroup takes, within its threads and the LDS.
+void size_subgroup(const GeometryInfo& geometry, uint32_t input_bytes, uint32_t output_bytes, const Chip& chip,
+                   ShaderLaunch& launch) {
     const uint32_t inputs = vertex_count(geometry.input);
     launch.amplification = std::max(geometry.max_vertices, 1U);
-    if (launch.amplification > subgroup_threads)
-        fail(ErrorKind::Limit, "a gfx1030 geometry shader emits at most 256 vertices, and this one declares {}",
-             geometry.max_vertices);
-    if (geometry.invocations > max_invocations)
-        fail(ErrorKind::Limit, "a gfx1030 geometry shader has at most {} invocations, and this one declares {}",
-             max_invocations, geometry.invocations);
     const uint32_t bytes = inputs * input_bytes + launch.amplification * output_bytes;
-    if (input_vertices_address + bytes > lds_limit)
-        fail(ErrorKind::Limit, "the geometry shader's vertices need {} bytes of LDS, and gfx1030 has {}",
-             input_vertices_address + bytes, lds_limit);
+    const uint32_t lds_limit = chip.limits.shared_bytes;
+    chip.check_limit(input_vertices_address + bytes, lds_limit, "bytes of LDS for the vertices of its geometry stage");
     // A quarter of the LDS lets several subgroups share a compute unit.
     const uint32_t fitting = std::max((lds_limit / 4 - input_vertices_address) / std::max(bytes, 1U), 1U);
     const uint32_t most =
         std::min({fitting, subgroup_threads / std::max(inputs, launch.amplification), launch.wave_size});
     // The hardware keeps a primitive's invocations together, or else gives each a subgroup of its own.
     launch.max_primitives = std::max(most - most % geometry.invocations, 1U);
-    // Where the least limit is more than the primitives can use, the rest needs no room.
+    // The hardware has a minimum for this limit, but LDS is only needed for the vertices that the primitives can use.
     launch.max_vertices = std::max(launch.max_primitives * inputs, min_subgroup_vertices);
     launch.lds_bytes = input_vertices_address + launch.max_primitives * bytes;
 }
@@ -205,9 +166,10 @@ Value own_primitive_word(Builder& b) {
 
 } // namespace
 
-std::vector<nir::Shader> merge_geometry(const nir::Shader* vertex, const nir::Shader& geometry, ShaderLaunch& launch) {
+std::vector<nir::Shader> merge_geometry(const nir::Shader* vertex, const nir::Shader& geometry, const Chip& chip,
+                                        ShaderLaunch& launch) {
     const VertexLayout inputs(geometry, nir::Op::load_vertex_input), outputs(geometry, nir::Op::store_output);
-    size_subgroup(geometry.interface.geometry, inputs.bytes(), outputs.bytes(), launch);
+    size_subgroup(geometry.interface.geometry, inputs.bytes(), outputs.bytes(), chip, launch);
     const uint32_t outputs_address = input_vertices_address + launch.max_primitives *
                                                                   vertex_count(geometry.interface.geometry.input) *
                                                                   inputs.bytes();
@@ -223,13 +185,14 @@ std::vector<nir::Shader> merge_geometry(const nir::Shader* vertex, const nir::Sh
 
     if (vertex)
         parts[VertexPart] = *vertex;
-    VertexToLds(parts[VertexPart], inputs).store_all();
-    parts[GeometryPartIndex] = geometry;
-    GeometryToLds(parts[GeometryPartIndex], inputs, outputs, outputs_address, launch.first_vertex_provokes).run();
-    nir::promote_variables(parts[GeometryPartIndex]);
+    store_vertex_outputs(parts[VertexPart], inputs);
+    parts[GeometryMainPart] = geometry;
+    GeometryToLds(parts[GeometryMainPart], inputs, outputs, outputs_address, launch.first_vertex_provokes).run();
+    nir::promote_variables(parts[GeometryMainPart]);
 
     Builder primitives(parts[PrimitiveExportPart]);
-    primitives.store_output(primitives.load_shared(1, 32, own_primitive_word(primitives)), 0, 0);
+    primitives.export_channels(primitives.load_shared(1, 32, own_primitive_word(primitives)), {}, {}, {},
+                               PrimitiveTarget, false);
 
     parts[VertexExportPart].interface.outputs = geometry.interface.outputs;
     Builder b(parts[VertexExportPart]);

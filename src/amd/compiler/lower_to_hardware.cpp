@@ -1,4 +1,8 @@
-// An allocated mir program as real instructions: operands, copies, spills, fences and jumps.
+// Turns an allocated mir program into real instructions, in one walk. It fills in operands and modifiers, and expands
+// copies, spills, fences, jumps and the other pseudo instructions.
+//
+// A vector instruction comes out in its long encoding, which holds any operands, and there are no waits yet. Later
+// passes see to both.
 #include <algorithm>
 #include <utility>
 
@@ -15,22 +19,22 @@ public:
     HardwareLowering(const mir::Program& program, const Layout& layout, unsigned wave_size)
         : program_(program), layout_(layout) {
         code_.wave_size = wave_size;
-        code_.labels = program.blocks.size() + 2;
+        code_.label_count = program.blocks.size() + 2;
         code_.lines.reserve(program.order.size() + program.order.size() / 4);
     }
 
-    MachineCode run(const Selection& selection) {
+    MachineCode run(const Arguments& arguments) {
         if (layout_.has_scratch)
-            set_up_scratch(selection);
+            set_up_scratch(arguments);
         const std::vector<mir::Exit> exits = mir::plan_jumps(program_, mir::Edges::Linear);
         std::vector<bool> is_target(exits.size() + 1);
         for (const mir::Exit& exit : exits)
             for (const mir::BlockId target : {exit.taken, exit.jump})
-                if (exit.emitted && target != mir::kNone)
+                if (exit.emitted && target != mir::no_block)
                     is_target[target] = true;
-        for (mir::BlockId id = 0; id < exits.size(); ++id) {
+        for (mir::BlockId id{0}; id < exits.size(); ++id) {
             if (is_target[id]) {
-                code_.place_label(id);
+                code_.place_label(label_of(id));
                 spill_base_ = 0;
             }
             if (exits[id].emitted)
@@ -38,7 +42,7 @@ public:
         }
         // Only a shader that never ends can lack its last block.
         if (is_target.back() || code_.lines.back().instr.op != Op::s_endpgm) {
-            code_.place_label(exits.size());
+            code_.place_label(Label(exits.size()));
             add(build::s_endpgm());
         }
         if (ends_early_)
@@ -51,26 +55,30 @@ private:
     Op masks(Op op) const { return for_masks(op, code_.wave_size); }
 
     // The labels are those of the blocks, then that of the end, then this.
-    uint32_t early_end() const { return program_.blocks.size() + 1; }
+    static Label label_of(mir::BlockId block) { return Label(uint32_t{block}); }
+    Label early_end() const { return Label(program_.blocks.size() + 1); }
 
     static Reg physical(const Operand& operand) {
-        const uint32_t reg = operand.reg == mir::kNoRegister ? 0 : operand.reg;
-        return operand.type == Vgpr ? vgpr(reg) : Reg(reg);
+        const uint32_t reg = operand.reg == mir::no_register ? 0 : uint32_t{operand.reg};
+        return operand.type == Vgpr ? vgpr(reg) : sgpr(reg);
     }
 
-    void set_up_scratch(const Selection& selection) {
-        const Reg base = align_up(selection.first_free_sgpr, 2);
-        add(build::s_load_dwordx2(base, 0, null_reg));
-        add(build::s_add_u32(base, base, selection.scratch_offset_sgpr));
+    // Scratch instructions take their base from FLAT_SCRATCH, which the shader must set. This comes before all other
+    // code, so any SGPRs past the arguments are free.
+    void set_up_scratch(const Arguments& arguments) {
+        const Reg base = sgpr(align_up(arguments.sgprs, 2));
+        add(build::s_load_dwordx2(base, arguments.scratch_pointer, null_reg));
+        add(build::s_add_u32(base, base, arguments.scratch_offset));
         add(build::s_addc_u32(base + 1, base + 1, zero));
         add(build::s_setreg_b32(base)).instr.imm = hwreg_flat_scratch_lo;
         add(build::s_setreg_b32(base + 1)).instr.imm = hwreg_flat_scratch_hi;
     }
 
-    // Any other export may hang the chip if it has no lane.
+    // Where a pixel wave goes once it has lost all its lanes. It must still export, and with no active lane any export
+    // but the null one may hang the chip.
     void end_early() {
         code_.place_label(early_end());
-        Instr nothing = make_instr(Op::exp, {0, 0, first_vgpr, first_vgpr, first_vgpr, first_vgpr});
+        Instr nothing = make_instr(Op::exp, {Reg{}, {}, first_vgpr, first_vgpr, first_vgpr, first_vgpr});
         nothing.target = NullTarget;
         nothing.done = nothing.vm = 1;
         add(nothing);
@@ -89,21 +97,21 @@ private:
             else
                 lower_pseudo(instr);
         }
-        if (exit.jump != mir::kNone && code_.lines.back().instr.op != Op::s_endpgm)
-            add(build::s_branch()).label = exit.jump;
+        if (exit.jump != mir::no_block && code_.lines.back().instr.op != Op::s_endpgm)
+            add(build::s_branch()).label = label_of(exit.jump);
     }
 
     void lower_branch(const mir::Instr& instr, const mir::Exit& exit) {
-        if (exit.taken == mir::kNone)
+        if (exit.taken == mir::no_block)
             return;
         Op op = Op(instr.opcode);
         if (instr.opcode == BranchIfNoLane) {
             const Reg mask = physical(program_.srcs(instr)[0]);
             op = mask == vcc ? Op::s_cbranch_vccz : Op::s_cbranch_scc0;
             if (mask != vcc)
-                add(make_instr(masks(Op::s_cmp_lg_u32), {0, 0, mask, zero}));
+                add(make_instr(masks(Op::s_cmp_lg_u32), {Reg{}, {}, mask, zero}));
         }
-        add(make_instr(exit.inverted ? opposite_branch(op) : op)).label = exit.taken;
+        add(make_instr(exit.inverted ? info(op).inverse : op)).label = label_of(exit.taken);
     }
 
     static void set_source(Instr& out, Slot slot, const Operand& operand) {
@@ -111,9 +119,9 @@ private:
         const unsigned bit = 1 << (slot - Src0);
         if (operand.is_register()) {
             // An undefined mask may be anything, and a constant needs no wait.
-            out.reg[slot] = operand.reg == mir::kNoRegister && op.unit == Unit::Salu ? zero : physical(operand);
+            out.reg[slot] = operand.reg == mir::no_register && op.unit == Unit::Salu ? zero : physical(operand);
         } else if (operand.payload & Special) {
-            out.reg[slot] = operand.value;
+            out.reg[slot] = special_register(operand);
         } else {
             const Type type = operand.payload & Narrow ? Type::F16 : op.types[slot];
             const bool wide = type == Type::B64 || type == Type::I64;
@@ -155,6 +163,7 @@ private:
         }
     }
 
+    // Addresses that happen to be consecutive need no NSA words.
     static void set_image_addresses(Instr& out, std::span<const Operand> rest) {
         bool consecutive = true;
         for (unsigned i = 0; i < rest.size(); ++i)
@@ -171,7 +180,7 @@ private:
         const OpInfo& op = info(out.op);
         const std::span<const Operand> defs = program_.defs(instr), srcs = program_.srcs(instr);
         for (unsigned i = 0; i < defs.size(); ++i)
-            out.reg[i] = defs[i].is_register() ? physical(defs[i]) : Reg(defs[i].value);
+            out.reg[i] = defs[i].is_register() ? physical(defs[i]) : special_register(defs[i]);
         unsigned next = 0;
         for (const Slot slot : {Src0, Src1, Src2, Src3}) {
             if (op.types[slot] == Type::None)
@@ -188,6 +197,7 @@ private:
         if (op.is_valu())
             return choose_vector_encoding(out, srcs, fields);
         out.glc = fields.glc;
+        // A coherent load must miss both the L0 cache (glc) and the L1 cache (dlc).
         out.dlc = fields.glc && !op.has(OpFlag::Stores);
         out.offen = fields.offen;
         out.idxen = fields.idxen;
@@ -208,11 +218,11 @@ private:
     void lower_pseudo(const mir::Instr& instr) {
         const std::span<const Operand> defs = program_.defs(instr), srcs = program_.srcs(instr);
         switch (instr.opcode) {
-        case mir::kEntry: return;
-        case mir::kCopy: return copy(defs[0], srcs[0]);
-        case mir::kSwap: return swap(defs[0], defs[1]);
-        case mir::kSpill: return transfer_all(srcs, defs, true);
-        case mir::kReload: return transfer_all(defs, srcs, false);
+        case mir::pseudo::Entry: return;
+        case mir::pseudo::Copy: return copy(defs[0], srcs[0]);
+        case mir::pseudo::Swap: return swap(defs[0], defs[1]);
+        case mir::pseudo::Spill: return transfer_all(srcs, defs, true);
+        case mir::pseudo::Reload: return transfer_all(defs, srcs, false);
         case MaskWord:
             if (const Reg word = physical(srcs[0]) + Fields::of(instr).imm; word != physical(defs[0]))
                 add(build::s_mov_b32(physical(defs[0]), word));
@@ -233,7 +243,7 @@ private:
 
     void copy(const Operand& to, const Operand& from) {
         const Op op = to.type == Vgpr ? Op::v_mov_b32 : to.type == SgprPair ? Op::s_mov_b64 : Op::s_mov_b32;
-        add(make_instr(op, {physical(to), 0, physical(from)}));
+        add(make_instr(op, {physical(to), {}, physical(from)}));
     }
 
     void swap(const Operand& one, const Operand& other) {
@@ -243,9 +253,9 @@ private:
             return;
         }
         const Op move = one.type == SgprPair ? Op::s_mov_b64 : Op::s_mov_b32;
-        add(make_instr(move, {spill_base_sgpr, 0, a}));
-        add(make_instr(move, {a, 0, b}));
-        add(make_instr(move, {b, 0, spill_base_sgpr}));
+        add(make_instr(move, {spill_base_sgpr, {}, a}));
+        add(make_instr(move, {a, {}, b}));
+        add(make_instr(move, {b, {}, spill_base_sgpr}));
         spill_base_ = 0;
     }
 
@@ -262,19 +272,20 @@ private:
 
     void transfer_lanes(Reg reg, unsigned size, Reg host, unsigned lane, bool store) {
         for (unsigned i = 0; i < size; ++i)
-            add(store ? build::v_writelane_b32(host, reg + i, zero + lane + i)
-                      : build::v_readlane_b32(reg + i, host, zero + lane + i));
+            add(store ? build::v_writelane_b32(host, reg + i, small_constant(lane + i))
+                      : build::v_readlane_b32(reg + i, host, small_constant(lane + i)));
     }
 
-    // Scratch stands in for the VGPRs that could not be spared. Only the slot's own lanes are on for the access.
+    // Spills or reloads SGPRs. Where no VGPR could be spared for their slot, they go on to scratch through a transit
+    // VGPR, with only the slot's own lanes on for the access.
     void transfer_scalar(Reg reg, unsigned size, uint32_t slot, bool store) {
         const unsigned lane = slot % code_.wave_size;
         if (slot < layout_.resident_lane_slots)
             return transfer_lanes(reg, size, vgpr(layout_.lane_vgpr + slot / code_.wave_size), lane, store);
         const Reg data = vgpr(layout_.transit_vgpr), address = data + 1;
-        add(make_instr(masks(Op::s_mov_b32), {spill_base_sgpr, 0, exec}));
+        add(make_instr(masks(Op::s_mov_b32), {spill_base_sgpr, {}, exec}));
         spill_base_ = 0;
-        add(make_instr(masks(Op::s_bfm_b32), {exec, 0, Reg(zero + size), Reg(zero + lane)}));
+        add(make_instr(masks(Op::s_bfm_b32), {exec, {}, small_constant(size), small_constant(lane)}));
         add(build::v_mov_b32(address, literal)).instr.literal =
             layout_.first_lane_slot_byte + 4 * ((slot - layout_.resident_lane_slots) / code_.wave_size);
         if (!store)
@@ -282,9 +293,10 @@ private:
         transfer_lanes(reg, size, data, lane, store);
         if (store)
             add(build::scratch_store_dword(address, null_reg, data));
-        add(make_instr(masks(Op::s_mov_b32), {exec, 0, spill_base_sgpr}));
+        add(make_instr(masks(Op::s_mov_b32), {exec, {}, spill_base_sgpr}));
     }
 
+    // Spills or reloads `count` registers.
     void transfer(const Operand& value, const Operand& slot, unsigned count, bool store) {
         const Reg reg = physical(value);
         if (value.type != Vgpr)
@@ -296,7 +308,7 @@ private:
         const Reg address = base == 0 ? no_scratch_address : spill_base_sgpr;
         Instr access = store ? build::scratch_store_dword(first_vgpr, address, reg)
                              : build::scratch_load_dword(reg, first_vgpr, address);
-        access.op = Op(unsigned(access.op) + count - 1);
+        access.op = with_size(access.op, 4 * count);
         access.imm = int32_t(byte - base);
         add(access);
     }
@@ -323,17 +335,9 @@ private:
 
 } // namespace
 
-Op opposite_branch(Op op) {
-    static constexpr Op pairs[] = {Op::s_cbranch_scc0,  Op::s_cbranch_scc1,  Op::s_cbranch_vccz,
-                                   Op::s_cbranch_vccnz, Op::s_cbranch_execz, Op::s_cbranch_execnz};
-    const auto index = size_t(std::find(std::begin(pairs), std::end(pairs), op) - pairs);
-    TEPUI_CHECK(index < std::size(pairs));
-    return pairs[index ^ 1];
-}
-
-MachineCode lower_to_hardware(const mir::Program& program, const Selection& selection, const Layout& layout,
+MachineCode lower_to_hardware(const mir::Program& program, const Arguments& arguments, const Layout& layout,
                               unsigned wave_size) {
-    return HardwareLowering(program, layout, wave_size).run(selection);
+    return HardwareLowering(program, layout, wave_size).run(arguments);
 }
 
 } // namespace tepui::rdna

@@ -3,57 +3,67 @@
 
 #include <vector>
 
-#include "amd/compiler/launch.h"
 #include "amd/compiler/select.h"
+#include "compiler/compiled.h"
 #include "compiler/mir/passes.h"
+#include "compiler/options.h"
 
 namespace tepui::rdna {
 
-struct Line {
-    static constexpr uint32_t no_label = ~0U;
+using Label = Index<struct LabelIndex>;
+constexpr Label no_label{~0U};
 
-    Instr instr; // Op::none once it has been removed
-    uint32_t location = 0;
-    uint32_t label = no_label; // a line with Op::none stands at it; a branch goes to it
+// An instruction, or the place of a label.
+struct Line {
+    Instr instr; // Op::none for a label
+    uint32_t location = 0; // in the source
+    Label label = no_label; // the one that stands here, or that a branch goes to
     uint8_t dying = 0; // a bit for each Slot whose register is not read again
-    bool epilog = false;
+    bool epilog = false; // see Fields
     bool before_stores = false; // a scalar load of memory that a later store may overwrite
-    uint8_t fence = 0; // on s_waitcnt: the FenceFlags that it stands for
+    uint8_t fence = 0; // on an s_waitcnt whose counts insert_waits() must find: a mask of FenceFlag
+
+    bool is_label() const { return instr.op == Op::none; }
+    bool is_branch() const { return !is_label() && label != no_label; }
 };
 
 struct MachineCode {
     unsigned wave_size = 64;
     std::vector<Line> lines;
-    uint32_t labels = 0;
+    uint32_t label_count = 0;
 
     Line& add(const Instr& instr, uint32_t location) { return lines.emplace_back(Line{instr, location}); }
-    void place_label(uint32_t label) { lines.push_back({.label = label}); }
+    Label new_label() { return Label(label_count++); }
+    void place_label(Label label) { lines.push_back({.label = label}); }
 };
 
-// Where things lie that the allocator does not know of.
+std::string print(const MachineCode& code);
+
+// Where the things lie that the allocator numbers but does not place. A spilled SGPR takes one lane of a VGPR. If there
+// are too few VGPRs for that, the further ones are kept in scratch.
 struct Layout {
     uint32_t lane_vgpr = 0; // the first that holds spilled SGPRs
-    uint32_t resident_lane_slots = 0; // the slots that those VGPRs hold; the others lie in scratch
-    uint32_t transit_vgpr = 0; // the first of spill_transit_vgprs, if there are such others
-    uint32_t whole_wave_vgpr = 0;
-    uint32_t first_spill_byte = 0; // in a lane's scratch
-    uint32_t first_lane_slot_byte = 0;
+    uint32_t resident_lane_slots = 0; // how many SGPRs those VGPRs hold
+    uint32_t transit_vgpr = 0; // the first of spill_transit_vgprs, if some SGPRs go to scratch
+    uint32_t whole_wave_vgpr = 0; // the first of whole_wave_vgprs
+    uint32_t first_spill_byte = 0; // of the spilled VGPRs, in a lane's scratch
+    uint32_t first_lane_slot_byte = 0; // the same for the SGPRs
     bool has_scratch = false;
 };
 
-MachineCode lower_to_hardware(const mir::Program& program, const Selection& selection, const Layout& layout,
+MachineCode lower_to_hardware(const mir::Program& program, const Arguments& arguments, const Layout& layout,
                               unsigned wave_size);
-Op opposite_branch(Op op);
-// Reduce, the scans and ShuffleLoop; `regs` are the defs, then the first two sources.
+// Its part for Reduce, the scans and ShuffleLoop. `regs` are those of the defs, and then of the first two sources.
 void expand_cross_lane(MachineCode& code, const mir::Instr& instr, std::span<const Operand> srcs,
                        std::span<const Reg> regs, Reg temporaries);
-// Merges and removes neighbouring instructions, above all those that change EXEC, and shortens encodings.
-void optimize_neighbours(MachineCode& code);
+void merge_neighbours(MachineCode& code);
+void shorten_encodings(MachineCode& code);
 void insert_waits(MachineCode& code);
-// Moves a loop's first exit test to its end, where it doubles as the jump back.
 void rotate_loops(MachineCode& code);
 void form_clauses(MachineCode& code);
-// Resolves branches, and drops labels and removed lines.
+// Gives each branch its distance, and drops the labels.
 void resolve_branches(MachineCode& code);
+// Fills in the shader's code, its source lines and, if the options ask for it, its listing.
+void encode_shader(const MachineCode& code, const CompileOptions& options, CompiledShader& shader);
 
 } // namespace tepui::rdna

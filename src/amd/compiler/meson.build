@@ -1,19 +1,23 @@
 librdna_compiler = static_library('rdna_compiler', files(
+  'abi/descriptor_table.cpp',
+  'abi/exports.cpp',
+  'abi/lower_abi.cpp',
   'assemble.cpp',
   'backend.cpp',
   'chips.cpp',
   'emitter.cpp',
   'exec_mask.cpp',
   'expand_cross_lane.cpp',
-  'explain.cpp',
-  'homes.cpp',
   'insert_waits.cpp',
   'lower.cpp',
   'lower_geometry.cpp',
   'lower_to_hardware.cpp',
-  'optimize_neighbours.cpp',
+  'occupancy.cpp',
+  'peephole.cpp',
+  'print.cpp',
+  'register_files.cpp',
   'rotate_loops.cpp',
-  'scalar_data.cpp',
+  'scalar_loads.cpp',
   'select.cpp',
   'select_condition.cpp',
   'select_float.cpp',
@@ -28,8 +32,8 @@ librdna_compiler = static_library('rdna_compiler', files(
   'select_subgroup.cpp',
   'statistics.cpp',
   'target.cpp',
-), dependencies: [rdna_isa_dep, nir_dep, mir_dep])
-backend_deps += declare_dependency(link_with: librdna_compiler, dependencies: [rdna_isa_dep, nir_dep, mir_dep])
+), dependencies: [rdna_isa_dep, codegen_dep])
+backend_deps += declare_dependency(link_with: librdna_compiler, dependencies: [rdna_isa_dep, codegen_dep])
 
 # They run what they compile, so src/driver makes the program.
 rdna_compiler_tests = files('tests/compiler_test.cpp', 'tests/conventions_test.cpp', 'tests/limits_test.cpp')

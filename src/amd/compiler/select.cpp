@@ -1,21 +1,20 @@
+// The walk of instruction selection, and the map from nir values to mir operands.
 #include "amd/compiler/selector.h"
 
 namespace tepui::rdna {
 
-Selection select_instructions(std::span<const nir::Shader> parts, const VariantKey& key, mir::Program& program,
-                              ShaderLaunch& launch) {
-    return Selector(key, program, launch).run(parts);
+Selection select_instructions(std::span<const nir::Shader> parts, const Chip& chip, const Arguments& arguments,
+                              const ShaderLaunch& launch, mir::Program& program) {
+    return Selector(parts, chip, arguments, launch, program).run(parts);
 }
 
-Selector::Selector(const VariantKey& key, mir::Program& program, ShaderLaunch& launch)
-    : key_(key), launch_(launch), e_(program, launch.wave_size), masks_(e_), data_(e_, launch) {}
+Selector::Selector(std::span<const nir::Shader> parts, const Chip& chip, const Arguments& arguments,
+                   const ShaderLaunch& launch, mir::Program& program)
+    : chip_(chip), arguments_(arguments), launch_(launch), e_(program, launch.wave_size), masks_(e_),
+      loads_(e_, parts, arguments.user_sgprs) {}
 
 Selection Selector::run(std::span<const nir::Shader> parts) {
-    const Stage stage = parts.back().stage();
-    const bool primitive_shader = stage == Stage::Vertex || stage == Stage::Geometry;
-    launch_.instance_attributes = primitive_shader ? key_.instance_attributes : 0;
-    data_.plan(parts, primitive_shader ? 8 : 2, stage == Stage::Compute ? 14 : 30);
-    switch (stage) {
+    switch (parts.back().stage()) {
     case Stage::Compute: select_shader(parts[0]); break;
     case Stage::Fragment: select_fragment_shader(parts[0]); break;
     case Stage::Vertex: select_vertex_shader(parts[0]); break;
@@ -24,7 +23,7 @@ Selection Selector::run(std::span<const nir::Shader> parts) {
     if (e_.flow.wave_goes_on())
         e_.emit(Op::s_endpgm, {}, {}, {.epilog = 1}).flags |= mir::Instr::Terminator;
     e_.b.finish();
-    place_inputs(stage);
+    result_.input_vgprs = std::max(arguments_.vgprs, e_.argument_vgprs());
     return result_;
 }
 
@@ -32,29 +31,29 @@ void Selector::select_shader(const nir::Shader& shader) {
     shader_ = &shader;
     uses_ = nir::find_uses(shader);
     divergent_ = nir::find_divergence(shader);
-    homes_ = find_homes(shader, divergent_);
+    files_ = choose_register_files(shader, divergent_);
     known_bits_.clear();
-    outputs_.clear();
     held_until_.clear();
     repeated_.assign(shader.size(), false);
-    producers_.assign(shader.size(), mir::kNone);
+    producers_.assign(shader.size(), mir::no_instr);
     first_value_.resize(shader.size());
     uint32_t count = 0;
-    for (uint32_t i = 0; i < shader.size(); ++i) {
+    for (nir::InstrId i; i < shader.size(); ++i) {
         first_value_[i] = count;
-        count += shader[i].components + (shader[i].op == NirOp::phi);
+        count += shader[i].components;
     }
     values_.assign(count, {});
     analyze_flow();
-    data_.begin_shader();
-    block_start_ = 0;
-    for (index_ = 1; index_ < shader.size(); ++index_) {
+    loads_.begin_shader();
+    phis_.emplace(shader, e_.b);
+    block_start_ = nir::no_instr;
+    for (index_ = nir::first_instr; index_ < shader.size(); ++index_) {
         const NirInstr& instr = shader[index_];
         if (instr.is_constant_or_undef() || instr.op == NirOp::vec || instr.op == NirOp::nop)
             continue;
         e_.b.set_location(std::bit_cast<uint32_t>(instr.line));
         if (instr.op != NirOp::phi && e_.flow.reachable())
-            data_.prefetch(shader, index_);
+            loads_.prefetch(shader, index_);
         select_instr(instr);
         for (unsigned i = 0; instr.name != 0 && i < instr.components; ++i)
             e_.b.set_name(values_[first_value_[index_] + i], first_name_ + instr.name);
@@ -63,7 +62,8 @@ void Selector::select_shader(const nir::Shader& shader) {
 }
 
 void Selector::select_instr(const NirInstr& instr) {
-    // What is left of other sizes: addresses, which are read by their halves, and narrow loads and stores.
+    // Lowering leaves only two operations on other sizes than 32 bits. pack_64 makes an address, whose user reads its
+    // halves. u2u stands next to a narrow load or store, which extends or truncates by itself.
     if (instr.op == NirOp::pack_64)
         return;
     if (instr.op == NirOp::u2u)
@@ -79,10 +79,10 @@ void Selector::select_instr(const NirInstr& instr) {
         return set(result ? *result : select_integer(instr));
     }
     if (instr.op == NirOp::phi)
-        return set(e_.b.read(values_[first_value_[index_] + 1]));
-    if (ScalarData::serves(*shader_, instr) || select_io(instr))
+        return set(phis_->read(index_));
+    if (ScalarLoads::is_batched(*shader_, instr) || select_io(instr))
         return;
-    if (instr.op >= NirOp::ddx && instr.op <= NirOp::ddy_fine)
+    if (instr.has(nir::trait::derivative))
         return set(select_derivative(instr));
     // Helper lanes stay on for as long as they do no harm, which leaves the scheduler free.
     const bool minds_helpers = instr.op == NirOp::loop || instr.has(nir::trait::writes | nir::trait::convergent);
@@ -101,14 +101,14 @@ void Selector::select_instr(const NirInstr& instr) {
                    (instr.info().memory == nir::Memory::Buffer || instr.info().memory == nir::Memory::Image);
     if (instr.has(nir::trait::texture))
         return select_texture(instr);
-    if (instr.op >= NirOp::image_load && instr.op <= NirOp::image_size)
+    if (instr.has(nir::trait::image))
         return select_image(instr);
     if (!select_memory(instr) && !select_subgroup(instr))
         unsupported(instr);
 }
 
 void Selector::unsupported(const NirInstr& instr) const {
-    fail_at(shader_->place(instr.line), ErrorKind::Unsupported, "gfx1030 has no code for {} in a {} shader",
+    fail_at(shader_->place(instr.line), ErrorKind::Unsupported, "{} has no code for {} in a {} shader", chip_.name,
             instr.info().name, stage_name(shader_->stage()));
 }
 
@@ -119,10 +119,13 @@ Operand Selector::get(Value value, unsigned component) {
     if (instr.is_constant_or_undef())
         return imm(instr.op == NirOp::undef ? 0 : instr.bit_size == 1 ? -instr.imm[0] : instr.imm[0]);
     const Operand& known = values_[first_value_[part.index()] + part.swizzle()];
-    return known.is_register() || !ScalarData::serves(*shader_, instr) ? known
-                                                                       : data_.word(*shader_, instr, part.swizzle());
+    return known.is_register() || !ScalarLoads::is_batched(*shader_, instr)
+               ? known
+               : loads_.get(*shader_, instr, part.swizzle());
 }
 
+// A vector in consecutive VGPRs. Each constant or SGPR in it gets a move of its own, since a shared one would only have
+// to be copied into place.
 Operand Selector::get_vgprs(Value value) {
     std::array<Operand, 4> parts;
     for (unsigned i = 0; i < value.components(); ++i) {
@@ -132,9 +135,12 @@ Operand Selector::get_vgprs(Value value) {
     return e_.b.collect(std::span(parts).first(value.components()));
 }
 
-void Selector::set_all(Operand tuple, unsigned first, unsigned count) {
-    for (unsigned i = 0; i < count; ++i)
-        set(e_.b.split(tuple, i), first + i);
+void Selector::set_loaded(Operand tuple) {
+    const NirInstr& instr = (*shader_)[index_];
+    if (instr.bit_size == 64)
+        return set(tuple);
+    for (unsigned i = 0; i < instr.components; ++i)
+        set(e_.b.split(tuple, i), i);
 }
 
 std::optional<uint32_t> Selector::constant(Value value, unsigned component) const {
@@ -143,7 +149,7 @@ std::optional<uint32_t> Selector::constant(Value value, unsigned component) cons
 }
 
 const nir::Instr* Selector::absorbable(Value value, NirOp op) const {
-    const uint32_t index = value.index();
+    const nir::InstrId index = value.index();
     return (*shader_)[index].op == op && uses_.count[index] == 1 && index > block_start_ ? &(*shader_)[index] : nullptr;
 }
 

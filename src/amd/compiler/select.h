@@ -1,10 +1,11 @@
-// Instruction selection: lowered nir shaders to one mir program.
+// Instruction selection, which turns lowered nir into one mir program. selector.h says how.
 #pragma once
 
+#include "amd/compiler/arguments.h"
 #include "amd/compiler/launch.h"
 #include "amd/compiler/target.h"
+#include "compiler/chip.h"
 #include "compiler/nir/form/shader.h"
-#include "compiler/options.h"
 
 namespace tepui::rdna {
 
@@ -12,38 +13,34 @@ namespace tepui::rdna {
 enum GeometryPart : uint8_t {
     ClearPart,
     VertexPart,
-    GeometryPartIndex,
+    GeometryMainPart,
     PrimitiveExportPart,
     VertexExportPart,
     PartCount
 };
-// In those parts, load_input of location N reads the hardware's vN.
 // The LDS word in which a geometry shader counts its vertices.
 constexpr uint32_t vertex_counter_address = 0;
-
-// Where the threads of a primitive shader's primitives find their id.
-constexpr unsigned primitive_id_vgpr = 2;
 
 // Whether a fragment shader's helper lanes must be on for it. Quad operations are among the shuffles.
 inline bool reads_helper_lanes(const nir::Instr& instr) {
     return instr.has(nir::trait::quad) || instr.op == nir::Op::shuffle;
 }
 
+// What later passes and the statistics need to know of the selected program.
 struct Selection {
     bool uses_whole_wave_vgprs = false;
     uint32_t input_vgprs = 0; // that the hardware fills
-    Reg scratch_offset_sgpr = 0;
-    Reg first_free_sgpr = 0; // on entry
+    uint32_t loops = 0;
     uint32_t color_outputs = 0;
     uint32_t scalar_colors = 0; // channels that are converted straight from an SGPR or a constant
 };
 
-// Takes one shader, or the parts of a merged one, and fills in what the launch needs of their inputs and outputs.
-Selection select_instructions(std::span<const nir::Shader> parts, const VariantKey& key, mir::Program& program,
-                              ShaderLaunch& launch);
+// Takes one shader, or the parts of a merged one, in the form that arguments.h describes.
+Selection select_instructions(std::span<const nir::Shader> parts, const Chip& chip, const Arguments& arguments,
+                              const ShaderLaunch& launch, mir::Program& program);
 
-// Where selection puts each instruction's result.
-enum class Home : uint8_t { Vector, Scalar, UniformVector };
-std::vector<Home> find_homes(const nir::Shader& shader, const std::vector<uint8_t>& divergent);
+// The register file that holds a value. A UniformVector is the same in all lanes, but lies in a VGPR.
+enum class File : uint8_t { Vector, Scalar, UniformVector };
+std::vector<File> choose_register_files(const nir::Shader& shader, const std::vector<uint8_t>& divergent);
 
 } // namespace tepui::rdna

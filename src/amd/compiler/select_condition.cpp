@@ -1,24 +1,23 @@
-// Comparisons, boolean logic and choices. SCC never outlives its user: a scalar test is repeated in a group with each.
+// Selects comparisons, boolean logic and choices.
+//
+// Almost every scalar instruction overwrites SCC, the scalar condition code. So SCC is never allocated or kept: a
+// scalar test is repeated for each of its users, in a group with it that nothing can come between.
 #include "amd/compiler/selector.h"
+#include "util/bits.h"
 
 namespace tepui::rdna {
 namespace {
 
 struct ComparisonRow {
     nir::Op op;
-    Op vector, scalar, half;
+    Op vector, scalar;
 };
 constexpr ComparisonRow comparison_rows[] = {
-    {nir::Op::flt, Op::v_cmp_lt_f32, Op::none, Op::v_cmp_lt_f16},
-    {nir::Op::fge, Op::v_cmp_ge_f32, Op::none, Op::v_cmp_ge_f16},
-    {nir::Op::feq, Op::v_cmp_eq_f32, Op::none, Op::v_cmp_eq_f16},
-    {nir::Op::fneu, Op::v_cmp_neq_f32, Op::none, Op::v_cmp_neq_f16},
-    {nir::Op::ilt, Op::v_cmp_lt_i32, Op::s_cmp_lt_i32},
-    {nir::Op::ige, Op::v_cmp_ge_i32, Op::s_cmp_ge_i32},
-    {nir::Op::ult, Op::v_cmp_lt_u32, Op::s_cmp_lt_u32},
-    {nir::Op::uge, Op::v_cmp_ge_u32, Op::s_cmp_ge_u32},
-    {nir::Op::ieq, Op::v_cmp_eq_u32, Op::s_cmp_eq_u32},
-    {nir::Op::ine, Op::v_cmp_ne_u32, Op::s_cmp_lg_u32},
+    {nir::Op::flt, Op::v_cmp_lt_f32, Op::none},         {nir::Op::fge, Op::v_cmp_ge_f32, Op::none},
+    {nir::Op::feq, Op::v_cmp_eq_f32, Op::none},         {nir::Op::fneu, Op::v_cmp_neq_f32, Op::none},
+    {nir::Op::ilt, Op::v_cmp_lt_i32, Op::s_cmp_lt_i32}, {nir::Op::ige, Op::v_cmp_ge_i32, Op::s_cmp_ge_i32},
+    {nir::Op::ult, Op::v_cmp_lt_u32, Op::s_cmp_lt_u32}, {nir::Op::uge, Op::v_cmp_ge_u32, Op::s_cmp_ge_u32},
+    {nir::Op::ieq, Op::v_cmp_eq_u32, Op::s_cmp_eq_u32}, {nir::Op::ine, Op::v_cmp_ne_u32, Op::s_cmp_lg_u32},
 };
 
 const ComparisonRow* find_comparison(const nir::Shader& shader, const nir::Instr& instr) {
@@ -43,7 +42,8 @@ LogicRow logic_row(nir::Op op) {
 
 } // namespace
 
-// An instruction that sets SCC to a uniform condition.
+// Returns an instruction that sets SCC to a uniform condition. If that was computed by the vector unit, only the bits
+// of the active lanes mean anything.
 Selector::Comparison Selector::scalar_test(Value condition) {
     const NirInstr& instr = def(condition);
     auto on_masks = [&](Op op, Operand x, Operand y) { return Comparison{for_masks(op, e_.wave_size), x, y}; };
@@ -90,20 +90,20 @@ Operand Selector::select_by_test(Value condition, mir::ClassId type, Operand yes
 
 Operand Selector::compare(const NirInstr& instr, bool inverted) {
     const ComparisonRow& row = *find_comparison(*shader_, instr);
-    const Op plain = shader_->bit_size(source(instr, 0)) == 16 ? row.half : row.vector;
-    const Op op = inverted ? info(plain).inverse : plain;
+    const Op op = inverted ? info(row.vector).inverse : row.vector;
     if (row.scalar == Op::none)
         return e_.valu(op, {get_float(source(instr, 0)), get_float(source(instr, 1))});
     const Operand parts[] = {get_part(source(instr, 0)), get_part(source(instr, 1))};
     return e_.is_legal(op, parts) ? e_.valu(op, parts) : e_.valu(op, {get_source(instr, 0), get_source(instr, 1)});
 }
 
-// Reading and then writing an array element by selects would otherwise hold a mask for every element.
+// Whether a comparison with a constant may stay in SGPRs until its last use, rather than be repeated by each select. An
+// array that is indexed through selects, and is both read and written, would hold a mask for every element.
 bool Selector::has_room_to_hold(const NirInstr& comparison) {
     constexpr size_t most_held = 24;
     if (uses_.count[index_] < 2 || (!constant(source(comparison, 0)) && !constant(source(comparison, 1))))
         return true;
-    std::erase_if(held_until_, [&](uint32_t last) { return last < index_; });
+    std::erase_if(held_until_, [&](nir::InstrId last) { return last < index_; });
     if (held_until_.size() == most_held)
         return false;
     held_until_.push_back(uses_.last[index_]);
@@ -114,6 +114,7 @@ Operand Selector::select_logic(const NirInstr& instr) {
     const LogicRow row = logic_row(instr.op);
     for (unsigned i = 0; i < 2; ++i) {
         const Value one = source(instr, i), other = source(instr, 1 - i);
+        // A scalar comparison can choose between the other mask and a constant, and then needs no mask of its own.
         if (is_scalar(one) && uses_.count[one.index()] == 1 && find_comparison(*shader_, def(one))) {
             if (instr.op == NirOp::iand)
                 return select_by_test(one, e_.mask_class(), get(other), imm(0));
@@ -154,15 +155,15 @@ Operand Selector::select_boolean(const NirInstr& instr) {
     return e_.mask_op(Op::s_not_b32, {get(first)});
 }
 
+// bcsel, and b2f and b2i, which choose between one and zero.
 Operand Selector::select_choice(const NirInstr& instr) {
     Value condition = source(instr, 0);
     const bool bcsel = instr.op == NirOp::bcsel;
-    const uint32_t one = instr.op == NirOp::b2i ? 1 : instr.bit_size == 16 ? 0x3c00 : 0x3f800000;
+    const uint32_t one = instr.op == NirOp::b2i ? 1 : as_bits(1);
     if (wants_scalar())
         return select_by_test(condition, Sgpr, bcsel ? get_source(instr, 1) : imm(one),
                               bcsel ? get_source(instr, 2) : imm(0));
-    // v_cndmask's modifiers only change bit 31.
-    auto choice = [&](unsigned i) { return instr.bit_size == 32 ? get_float(source(instr, i)) : get_source(instr, i); };
+    auto choice = [&](unsigned i) { return get_float(source(instr, i)); };
     Operand yes = bcsel ? choice(1) : imm(one), no = bcsel ? choice(2) : imm(0);
     if (def(condition).op == NirOp::inot && uses_.count[source(def(condition), 0).index()] > 1) {
         condition = source(def(condition), 0);
@@ -170,10 +171,10 @@ Operand Selector::select_choice(const NirInstr& instr) {
     }
     if (!repeated_[condition.index()])
         return e_.select(e_.to_mask(get(condition)), yes, no);
-    // The components of a vector stand together, and share one.
+    // The selects for the components of a vector stand together, and share one repeat of the comparison.
     const NirInstr& before = (*shader_)[index_ - 1];
     if (before.op != NirOp::bcsel || source(before, 0) != condition || before.bit_size == 1 ||
-        homes_[index_ - 1] == Home::Scalar)
+        files_[index_ - 1] == File::Scalar)
         last_repeat_ = compare(def(condition), false);
     return e_.select(last_repeat_, yes, no);
 }

@@ -1,4 +1,5 @@
-// Float arithmetic, conversions and derivatives, with the modifiers of sources and results.
+// Selects float arithmetic, conversions and derivatives. Negation and absolute value become modifiers of a source.
+// Saturation and multiplication by 2, 4 or 0.5 become modifiers of a result.
 #include <algorithm>
 #include <numbers>
 
@@ -8,33 +9,6 @@
 
 namespace tepui::rdna {
 namespace {
-
-struct FloatRow {
-    Op full = Op::none, half = Op::none;
-};
-
-FloatRow float_opcodes(nir::Op op) {
-    using enum nir::Op;
-    switch (op) {
-    case ffloor: return {Op::v_floor_f32, Op::v_floor_f16};
-    case fceil: return {Op::v_ceil_f32, Op::v_ceil_f16};
-    case ftrunc: return {Op::v_trunc_f32, Op::v_trunc_f16};
-    case fround_even: return {Op::v_rndne_f32, Op::v_rndne_f16};
-    case ffract: return {Op::v_fract_f32, Op::v_fract_f16};
-    case frcp: return {Op::v_rcp_f32, Op::v_rcp_f16};
-    case frsq: return {Op::v_rsq_f32, Op::v_rsq_f16};
-    case fsqrt: return {Op::v_sqrt_f32, Op::v_sqrt_f16};
-    case fexp2: return {Op::v_exp_f32, Op::v_exp_f16};
-    case flog2: return {Op::v_log_f32, Op::v_log_f16};
-    case fadd: return {Op::v_add_f32, Op::v_add_f16};
-    case fmul: return {Op::v_mul_f32, Op::v_mul_f16};
-    case fmin: return {Op::v_min_f32, Op::v_min_f16};
-    case fmax: return {Op::v_max_f32, Op::v_max_f16};
-    case frexp_mantissa: return {Op::v_frexp_mant_f32};
-    case frexp_exponent: return {Op::v_frexp_exp_i32_f32};
-    default: return {};
-    }
-}
 
 Operand negated(Operand operand) {
     return operand.with_payload(operand.payload ^ Negate);
@@ -46,6 +20,30 @@ unsigned output_modifier(uint32_t factor) {
 
 } // namespace
 
+Op vector_float_opcode(nir::Op op) {
+    using enum nir::Op;
+    switch (op) {
+    case ffloor: return Op::v_floor_f32;
+    case fceil: return Op::v_ceil_f32;
+    case ftrunc: return Op::v_trunc_f32;
+    case fround_even: return Op::v_rndne_f32;
+    case ffract: return Op::v_fract_f32;
+    case frcp: return Op::v_rcp_f32;
+    case frsq: return Op::v_rsq_f32;
+    case fsqrt: return Op::v_sqrt_f32;
+    case fexp2: return Op::v_exp_f32;
+    case flog2: return Op::v_log_f32;
+    case fadd: return Op::v_add_f32;
+    case fmul: return Op::v_mul_f32;
+    case fmin: return Op::v_min_f32;
+    case fmax: return Op::v_max_f32;
+    case frexp_mantissa: return Op::v_frexp_mant_f32;
+    case frexp_exponent: return Op::v_frexp_exp_i32_f32;
+    default: return Op::none;
+    }
+}
+
+// The same as get(), but it looks through fneg and fabs, which become modifiers.
 Operand Selector::get_float(Value value) {
     uint32_t modifiers = 0;
     for (value = shader_->scalar(value);; value = shader_->scalar(source(def(value), 0))) {
@@ -58,10 +56,11 @@ Operand Selector::get_float(Value value) {
     }
 }
 
-// Gives the modifier to the instruction that made the value, which has no other use.
+// Tries to give the modifier to the instruction that made the value. That changes the value, so it must have no other
+// use. The hardware scales before it clamps.
 std::optional<Operand> Selector::fold_output_modifier(Value value, unsigned omod, bool clamp) {
     const mir::InstrId producer = producers_[value.index()];
-    if (producer == mir::kNone || uses_.count[value.index()] != 1 ||
+    if (producer == mir::no_instr || uses_.count[value.index()] != 1 ||
         (omod != 0 && def(value).has_flag(nir::flag::exact)))
         return std::nullopt;
     mir::Instr& instr = e_.b.program().instrs[producer];
@@ -86,6 +85,7 @@ bool Selector::is_output_modifier(Value value) const {
                        [&](Value source) { return producers_[source.index()] == producers_[value.index()]; });
 }
 
+// Two minima or maxima become one instruction, and so does a clamp between constants, as a median.
 std::optional<Operand> Selector::fold_min_max(const NirInstr& instr) {
     const bool minimum = instr.op == NirOp::fmin;
     for (unsigned i = 0; i < 2; ++i) {
@@ -110,7 +110,7 @@ std::optional<Operand> Selector::fold_min_max(const NirInstr& instr) {
     return std::nullopt;
 }
 
-// The hardware takes turns, not radians.
+// The hardware takes its angle in whole turns, not radians. The scaling joins a constant factor that the angle has.
 Operand Selector::select_sine(const NirInstr& instr) {
     constexpr float turns_per_radian = 0.5F * std::numbers::inv_pi_v<float>;
     const Value angle = source(instr, 0);
@@ -145,21 +145,20 @@ std::optional<Operand> Selector::select_conversion(const NirInstr& instr) {
 }
 
 std::optional<Operand> Selector::select_float(const NirInstr& instr) {
-    const bool half = shader_->bit_size(source(instr, 0)) == 16;
-    const uint32_t sign = half ? 0x8000 : 0x80000000;
+    constexpr uint32_t sign = 0x80000000;
     auto operand = [&](unsigned i) { return get_float(source(instr, i)); };
     std::optional<Operand> result;
     switch (instr.op) {
     case NirOp::fneg:
         if (const NirInstr* product = absorbable(source(instr, 0), NirOp::fmul);
-            product && !half && !is_output_modifier(source(instr, 0)))
+            product && !is_output_modifier(source(instr, 0)))
             return e_.valu(Op::v_mul_f32, {negated(get_float(source(*product, 0))), get_float(source(*product, 1))});
         return e_.valu(Op::v_xor_b32, {imm(sign), get_source(instr, 0)});
     case NirOp::fabs: return e_.valu(Op::v_and_b32, {imm(sign - 1), get_source(instr, 0)});
     case NirOp::fsat:
         if ((result = fold_output_modifier(source(instr, 0), 0, true)))
             return result;
-        return e_.valu(half ? Op::v_max_f16 : Op::v_max_f32, {operand(0), operand(0)}, {.clamp = 1});
+        return e_.valu(Op::v_max_f32, {operand(0), operand(0)}, {.clamp = 1});
     case NirOp::fmul:
         for (unsigned i = 0; i < 2 && !instr.has_flag(nir::flag::exact); ++i)
             if (const unsigned omod = output_modifier(constant(source(instr, i)).value_or(0)))
@@ -184,21 +183,22 @@ std::optional<Operand> Selector::select_float(const NirInstr& instr) {
     }
     default: result = select_conversion(instr);
     }
-    if (const FloatRow row = float_opcodes(instr.op); !result && row.full != Op::none) {
-        const Op op = half ? row.half : row.full;
+    if (const Op op = vector_float_opcode(instr.op); !result && op != Op::none)
         result = instr.source_count == 1 ? e_.valu(op, {operand(0)}) : e_.valu(op, {operand(0), operand(1)});
-    }
     if (result)
-        producers_[index_] = e_.b.program().instrs.size() - 1;
+        producers_[index_] = e_.next_instr() - 1;
     return result;
 }
 
+// DPP (data-parallel primitives) lets a source come from another lane of the quad.
 Operand Selector::select_derivative(const NirInstr& instr) {
     if (is_uniform(source(instr, 0)))
         return e_.move(Vgpr, imm(0));
-    // For each of ddx, ddy, ddx_fine and ddy_fine: the lanes of the quad to subtract, and those to subtract from.
-    static constexpr uint8_t lanes[4][2] = {{0x00, 0x55}, {0x00, 0xaa}, {0xa0, 0xf5}, {0x44, 0xee}};
-    const auto [near, far] = lanes[unsigned(instr.op) - unsigned(NirOp::ddx)];
+    // For each lane of the quad, two bits name the lane to subtract (`near`) and the lane to subtract from (`far`).
+    const auto [near, far] = instr.op == NirOp::ddx        ? std::pair{0x00, 0x55}
+                             : instr.op == NirOp::ddy      ? std::pair{0x00, 0xaa}
+                             : instr.op == NirOp::ddx_fine ? std::pair{0xa0, 0xf5}
+                                                           : std::pair{0x44, 0xee};
     const Operand x = e_.to_vgpr(get_source(instr, 0));
     const Operand base = e_.shared(Op::v_mov_b32, x, imm(near + 1));
     return e_.valu(Op::v_sub_f32, {x, base}, {.imm = far, .dpp = 1});

@@ -1,5 +1,6 @@
-// Fused multiply-add, and 16-bit floats. Lowering has turned arithmetic on those into 32-bit arithmetic between
-// unpack_half and pack_half. v_fma_mix absorbs the conversions on either side, and v_pk does two halves at once.
+// Selects fused multiply-adds, and arithmetic on 16-bit floats. Lowering has turned that into 32-bit arithmetic between
+// unpack_half and pack_half. v_fma_mix absorbs the conversions on either side, and the v_pk opcodes work on two halves
+// at once.
 #include "amd/compiler/selector.h"
 #include "util/bits.h"
 #include "util/half.h"
@@ -77,7 +78,7 @@ std::optional<Operand> Selector::get_packed(Value low, Value high) {
     return first.op == NirOp::unpack_half_low ? std::optional(word) : std::nullopt;
 }
 
-// The same operation for the low and for the high half.
+// Matches a pack_half whose two halves come from the same operation on the halves of the same words.
 std::optional<Operand> Selector::select_packed(const NirInstr& instr) {
     const NirInstr &low = def(source(instr, 0)), &high = def(source(instr, 1));
     const Op op = packed_opcode(low.op);
@@ -93,7 +94,7 @@ std::optional<Operand> Selector::select_packed(const NirInstr& instr) {
     return e_.valu(op, std::span(sources).first(low.source_count));
 }
 
-// v_cvt_pkrtz would be one instruction, but rounds towards zero.
+// Each half is rounded by a v_fma_mix of its own. v_cvt_pkrtz would do both at once, but rounds towards zero.
 Operand Selector::select_pack_half(const NirInstr& instr) {
     if (const std::optional<Operand> packed = select_packed(instr))
         return *packed;
@@ -115,7 +116,7 @@ Operand Selector::select_pack_half(const NirInstr& instr) {
     return result;
 }
 
-bool Selector::reads_only_low_half(uint32_t index) const {
+bool Selector::reads_only_low_half(nir::InstrId index) const {
     const NirInstr& user = (*shader_)[uses_.last[index]];
     return uses_.count[index] == 1 && (user.op == NirOp::unpack_half_low || user.op == NirOp::u2u);
 }

@@ -1,4 +1,6 @@
-// Textures and storage images. Addresses are separate operands, so that they need no consecutive registers.
+// Selects texture and storage image instructions. Each address is a separate operand, since the NSA (non-sequential
+// address) encoding does not need them in consecutive registers. A texel buffer is no image to the hardware, and takes
+// buffer instructions.
 #include "amd/compiler/selector.h"
 #include "util/bits.h"
 
@@ -6,34 +8,24 @@ namespace tepui::rdna {
 namespace {
 
 namespace tex = nir::tex_source;
-using Shape = tepui::ImageDim;
 
-// Without a sampler, the faces of a cube are layers.
-Fields image_fields(const Resource& resource, bool sampled) {
-    unsigned dim = resource.arrayed ? Dim2DArray : Dim2D;
-    if (resource.multisampled)
-        dim = resource.arrayed ? Dim2DMsaaArray : Dim2DMsaa;
-    else if (resource.dim == Shape::D1)
-        dim = resource.arrayed ? Dim1DArray : Dim1D;
-    else if (resource.dim == Shape::D3)
-        dim = Dim3D;
-    else if (resource.dim == Shape::Cube)
-        dim = sampled ? DimCube : Dim2DArray;
-    return {.dim = dim, .unorm = !sampled || resource.dim == Shape::Rect};
+Fields image_fields(const nir::Instr& instr, bool normalized) {
+    const bool rectangle = instr.resource() == DimRectangle;
+    return {.dim = rectangle ? uint32_t{Dim2D} : instr.resource(), .unorm = !normalized || rectangle};
 }
 
-// The table has, for each kind of level, the opcodes: plain, compared, offset, and both.
+// Outside a fragment shader there are no derivatives, so `level_zero` also stands for a plain lookup there.
 Op sample_opcode(nir::Op op, bool level_zero, bool has_level, bool compared, bool offset) {
-    Op first = Op::image_sample;
+    Op plain = Op::image_sample;
     if (op == nir::Op::tex_gather)
-        first = has_level && !level_zero ? Op::image_gather4_l : Op::image_gather4_lz;
+        plain = has_level && !level_zero ? Op::image_gather4_l : Op::image_gather4_lz;
     else if (op == nir::Op::tex_grad)
-        first = Op::image_sample_d;
+        plain = Op::image_sample_d;
     else if (level_zero)
-        first = Op::image_sample_lz;
+        plain = Op::image_sample_lz;
     else if (has_level)
-        first = op == nir::Op::tex_bias ? Op::image_sample_b : Op::image_sample_l;
-    return Op(unsigned(first) + compared + 2 * offset);
+        plain = op == nir::Op::tex_bias ? Op::image_sample_b : Op::image_sample_l;
+    return with_sample_operands(plain, compared, offset);
 }
 
 } // namespace
@@ -51,7 +43,7 @@ void Selector::emit_image(Op op, Operand image, std::optional<Operand> second, c
     Operand result;
     if (opcode.is_atomic() && (fields.glc = uses_.count[index_] != 0)) {
         result = e_.b.value(Vgpr, srcs[2].count).tied(2);
-        set_all(result, 0, 1);
+        set_loaded(result);
     } else if (!opcode.has(OpFlag::Stores)) {
         const bool gather = (*shader_)[index_].op == NirOp::tex_gather;
         const unsigned channels = gather ? 15 : fields.dmask;
@@ -68,7 +60,8 @@ void Selector::emit_image(Op op, Operand image, std::optional<Operand> second, c
         masks_.end_side_effect();
 }
 
-// The hardware takes coordinates from 1 to 2 on a face, and 8 * layer + face.
+// The shader projects the direction onto the cube. The hardware then takes two coordinates from 1 to 2 on that face,
+// and 8 * layer + face. Explicit gradients must be projected too.
 void Selector::add_cube_coordinates(const NirInstr& instr, Addresses& addresses) {
     const Value coordinate = source(instr, tex::coord);
     auto vector = [&](Value value) {
@@ -102,7 +95,8 @@ void Selector::add_cube_coordinates(const NirInstr& instr, Addresses& addresses)
                                                : face);
 }
 
-// lower_textures() has packed the offset and rounded the layer.
+// Adds all the addresses but an explicit level, in the hardware's order. Lowering has packed the offset into one word
+// and rounded the layer.
 void Selector::add_sample_addresses(const NirInstr& instr, Addresses& addresses) {
     auto add = [&](unsigned which) {
         const Value value = source(instr, which);
@@ -113,17 +107,16 @@ void Selector::add_sample_addresses(const NirInstr& instr, Addresses& addresses)
     if (instr.op == NirOp::tex_bias)
         add(tex::lod);
     add(tex::comparator);
-    if (shader_->interface.resources[instr.resource()].dim == Shape::Cube)
+    if (instr.resource() == DimCube)
         return add_cube_coordinates(instr, addresses);
     add(tex::ddx);
     add(tex::ddy);
     add(tex::coord);
 }
 
-// `last` is the level or the sample, if the opcode takes one.
-void Selector::load_texel(const NirInstr& instr, Operand image, Value coordinate, Value last, Op op) {
-    const Resource& resource = shader_->interface.resources[instr.resource()];
-    Fields fields = image_fields(resource, false);
+// An access without a sampler: a fetch, load, store or atomic. `last` is the level or the sample, if it takes one.
+void Selector::access_texel(const NirInstr& instr, Operand image, Value coordinate, Value last, Op op) {
+    Fields fields = image_fields(instr, false);
     fields.dmask = std::max<unsigned>(uses_.components[index_], 1);
     fields.reorderable = instr.is_pure();
     fields.glc = instr.has_flag(nir::flag::coherent);
@@ -133,69 +126,67 @@ void Selector::load_texel(const NirInstr& instr, Operand image, Value coordinate
         data = store ? get_vgprs(source(instr, 3)) : atomic_data(instr);
         fields.dmask = low_mask(data->count);
     }
-    if (resource.dim == Shape::Buffer) {
+    if (instr.resource() == DimBuffer) {
         const Operand index = e_.to_vgpr(get(coordinate)), buffer = e_.b.split(image, 0, 4);
         fields = {.glc = fields.glc, .idxen = 1, .reorderable = fields.reorderable};
         if (!data)
-            return emit_access(Op(unsigned(Op::buffer_load_format_x) + instr.components - 1), {index, buffer, imm(0)},
+            return emit_access(with_size(Op::buffer_load_format_x, 4 * instr.components), {index, buffer, imm(0)},
                                fields);
         if (store)
-            return emit_access(Op(unsigned(Op::buffer_store_format_x) + data->count - 1),
-                               {index, buffer, imm(0), *data}, fields);
+            return emit_access(with_size(Op::buffer_store_format_x, 4 * data->count), {index, buffer, imm(0), *data},
+                               fields);
         return emit_access(atomic_opcode(Op::buffer_atomic_swap, instr.atomic()), {index, buffer, imm(0), *data},
                            fields, 3);
     }
     Addresses addresses;
-    for (unsigned i = 0; i < std::min(resource.coordinates(), 3U); ++i)
+    const bool multisampled = fields.dim == Dim2DMsaa || fields.dim == Dim2DMsaaArray;
+    const unsigned coordinates = image_address({.op = op, .dim = uint8_t(fields.dim)}).coordinates - multisampled;
+    for (unsigned i = 0; i < coordinates; ++i)
         addresses.add(get(coordinate, i));
-    if (resource.multisampled || op == Op::image_load_mip)
+    if (multisampled || op == Op::image_load_mip)
         addresses.add(last ? get(last) : imm(0));
     emit_image(op, image, data, addresses, fields);
 }
 
 void Selector::select_size(const NirInstr& instr, Operand image, Operand level) {
-    const Resource& resource = shader_->interface.resources[instr.resource()];
-    if (resource.dim == Shape::Buffer)
+    if (instr.resource() == DimBuffer)
         return set(e_.to_vgpr(e_.b.split(image, 2)));
-    Fields fields = image_fields(resource, resource.dim == Shape::Cube);
+    Fields fields = image_fields(instr, instr.resource() == DimCube);
     fields.dmask = instr.op == NirOp::tex_levels ? 8 : low_mask(instr.components);
     fields.reorderable = 1;
     Addresses addresses;
     addresses.add(level);
     emit_image(Op::image_get_resinfo, image, {}, addresses, fields);
-    if (resource.dim == Shape::Cube && instr.components == 3) // from faces to cubes
+    if (instr.resource() == DimCube && instr.components == 3) // divides by 6, from faces to cubes
         set(e_.valu(Op::v_mul_hi_u32, {get(Value(index_, 3), 2), imm(0x2aaaaaab)}), 2);
 }
 
 void Selector::select_image(const NirInstr& instr) {
-    const Operand image = data_.descriptor(*shader_, Kind::Images, instr.resource(), get_scalar(source(instr, 0)));
+    const Operand image = get_source(instr, 0);
     if (instr.op == NirOp::image_size)
         return select_size(instr, image, imm(0));
     const Op op = instr.op == NirOp::image_load    ? Op::image_load
                   : instr.op == NirOp::image_store ? Op::image_store
                                                    : atomic_opcode(Op::image_atomic_swap, instr.atomic());
-    load_texel(instr, image, source(instr, 1), source(instr, 2), op);
+    access_texel(instr, image, source(instr, 1), source(instr, 2), op);
 }
 
 void Selector::select_texture(const NirInstr& instr) {
-    const Value index = source(instr, tex::index), level = source(instr, tex::lod);
-    const Operand image = data_.descriptor(*shader_, Kind::Images, instr.resource(), get_scalar(index));
+    const Value level = source(instr, tex::lod);
+    const Operand image = get_source(instr, tex::index);
     const bool level_zero = level && constant(level) == 0U;
     switch (instr.op) {
     case NirOp::tex_size:
     case NirOp::tex_levels: return select_size(instr, image, level ? get(level) : imm(0));
     case NirOp::tex_samples: // a multisampled image keeps their logarithm as its last level
-        return set(e_.salu(Op::s_lshl_b32, imm(1), e_.salu(Op::s_bfe_u32, e_.b.split(image, 3), imm(4 << 16 | 16))));
+        return set(e_.salu(Op::s_lshl_b32, imm(1), e_.salu(Op::s_bfe_u32, e_.b.split(image, 3), bit_field(16, 4))));
     case NirOp::tex_fetch:
     case NirOp::tex_fetch_sample:
-        return load_texel(instr, image, source(instr, tex::coord), level,
-                          instr.op == NirOp::tex_fetch && level && !level_zero ? Op::image_load_mip : Op::image_load);
+        return access_texel(instr, image, source(instr, tex::coord), level,
+                            instr.op == NirOp::tex_fetch && level && !level_zero ? Op::image_load_mip : Op::image_load);
     default: break;
     }
-    const Value own_index = source(instr, tex::sampler_index);
-    const Operand sampler =
-        data_.descriptor(*shader_, Kind::Samplers, instr.sampler(),
-                         get_scalar(own_index || instr.sampler() != instr.resource() ? own_index : index));
+    const Operand sampler = get_source(instr, tex::sampler_index);
     Addresses addresses;
     add_sample_addresses(instr, addresses);
     const bool compared = bool(source(instr, tex::comparator));
@@ -203,13 +194,13 @@ void Selector::select_texture(const NirInstr& instr) {
         instr.op != NirOp::tex_bias && (level_zero || (instr.op == NirOp::tex && shader_->stage() != Stage::Fragment));
     if (level && !at_base && instr.op != NirOp::tex_bias)
         addresses.add(get(level));
-    Fields fields = image_fields(shader_->interface.resources[instr.resource()], true);
+    Fields fields = image_fields(instr, true);
     fields.dmask = compared                        ? 1
                    : instr.op == NirOp::tex_gather ? 1 << instr.channel()
                                                    : std::max<unsigned>(uses_.components[index_], 1);
     fields.reorderable = 1;
     if (instr.op == NirOp::tex_query_lod) {
-        for (const unsigned needed = image_address({.op = Op::image_get_lod, .dim = uint8_t(fields.dim)}).size();
+        for (const unsigned needed = image_address({.op = Op::image_get_lod, .dim = uint8_t(fields.dim)}).size;
              addresses.count < needed;)
             addresses.add(imm(0));
         return emit_image(Op::image_get_lod, image, sampler, addresses, fields);

@@ -1,33 +1,9 @@
-// Integer arithmetic on the vector unit, with three-operand forms and SDWA's byte and word selects.
+// Selects integer arithmetic on the vector unit. Two operations become one where there is a three-operand instruction
+// for them, and the extraction of a byte or a half becomes an SDWA select on its user.
 #include "amd/compiler/selector.h"
 
 namespace tepui::rdna {
 namespace {
-
-Op vector_opcode(nir::Op op) {
-    using enum nir::Op;
-    switch (op) {
-    case iadd: return Op::v_add_nc_u32;
-    case isub: return Op::v_sub_nc_u32;
-    case imul: return Op::v_mul_lo_u32;
-    case imul_high: return Op::v_mul_hi_i32;
-    case umul_high: return Op::v_mul_hi_u32;
-    case imin: return Op::v_min_i32;
-    case imax: return Op::v_max_i32;
-    case umin: return Op::v_min_u32;
-    case umax: return Op::v_max_u32;
-    case iand: return Op::v_and_b32;
-    case ior: return Op::v_or_b32;
-    case ixor: return Op::v_xor_b32;
-    case ishl: return Op::v_lshlrev_b32;
-    case ishr: return Op::v_ashrrev_i32;
-    case ushr: return Op::v_lshrrev_b32;
-    case inot: return Op::v_not_b32;
-    case bit_reverse: return Op::v_bfrev_b32;
-    case find_lsb: return Op::v_ffbl_b32;
-    default: return Op::none;
-    }
-}
 
 // outer(inner(a, b), c) is fused(a, b, c).
 struct FusionRow {
@@ -58,7 +34,32 @@ bool is_integer_clamp(const FusionRow& row, std::span<const Operand, 3> sources)
 
 } // namespace
 
-// The value, or the byte or word of another that it is.
+Op vector_integer_opcode(nir::Op op) {
+    using enum nir::Op;
+    switch (op) {
+    case iadd: return Op::v_add_nc_u32;
+    case isub: return Op::v_sub_nc_u32;
+    case imul: return Op::v_mul_lo_u32;
+    case imul_high: return Op::v_mul_hi_i32;
+    case umul_high: return Op::v_mul_hi_u32;
+    case imin: return Op::v_min_i32;
+    case imax: return Op::v_max_i32;
+    case umin: return Op::v_min_u32;
+    case umax: return Op::v_max_u32;
+    case iand: return Op::v_and_b32;
+    case ior: return Op::v_or_b32;
+    case ixor: return Op::v_xor_b32;
+    case ishl: return Op::v_lshlrev_b32;
+    case ishr: return Op::v_ashrrev_i32;
+    case ushr: return Op::v_lshrrev_b32;
+    case inot: return Op::v_not_b32;
+    case bit_reverse: return Op::v_bfrev_b32;
+    case find_lsb: return Op::v_ffbl_b32;
+    default: return Op::none;
+    }
+}
+
+// The same as get(), but a byte or a half of another value is read where it lies. Not every opcode can take that.
 Operand Selector::get_part(Value value) {
     const std::optional<BitField> field = value.index() > block_start_ ? match_bit_field(def(value)) : std::nullopt;
     if (!field || (field->width != 8 && field->width != 16) || field->offset % field->width != 0 || is_scalar(value))
@@ -73,7 +74,7 @@ std::optional<Operand> Selector::fold_three_operands(const NirInstr& instr) {
             const Value absorbed = source(instr, i);
             const NirInstr* inner = absorbable(absorbed, row.inner);
             // What has absorbed another instruction itself has nothing left to save.
-            if (!inner || producers_[absorbed.index()] != mir::kNone)
+            if (!inner || producers_[absorbed.index()] != mir::no_instr)
                 continue;
             const Operand sources[] = {get_source(*inner, 0), get_source(*inner, 1), get_source(instr, 1 - i)};
             const bool median = row.fused == Op::v_med3_i32 || row.fused == Op::v_med3_u32;
@@ -82,14 +83,14 @@ std::optional<Operand> Selector::fold_three_operands(const NirInstr& instr) {
             if (row.inner == NirOp::imul &&
                 (upper_bound(source(*inner, 0)) | upper_bound(source(*inner, 1))) >> 24 != 0)
                 continue;
-            producers_[index_] = e_.b.program().instrs.size();
+            producers_[index_] = e_.next_instr();
             return e_.valu(row.fused, sources);
         }
     }
     return std::nullopt;
 }
 
-// a ^ ((a ^ b) & mask), and a & ~mask.
+// v_bfi computes (mask & b) | (~mask & a). That covers a ^ ((a ^ b) & mask), and a & ~mask.
 std::optional<Operand> Selector::fold_bit_select(const NirInstr& instr) {
     for (unsigned i = 0; i < 2; ++i) {
         const Value a = source(instr, 1 - i);
@@ -106,7 +107,7 @@ std::optional<Operand> Selector::fold_bit_select(const NirInstr& instr) {
     return std::nullopt;
 }
 
-// v_bfe takes its width modulo 32.
+// v_bfe takes its width modulo 32, so a width that may be 32 needs a select.
 Operand Selector::select_bit_field(const NirInstr& instr) {
     const Operand x = get_source(instr, 0), width = get_source(instr, 2);
     const Operand field =
@@ -119,7 +120,7 @@ Operand Selector::select_integer(const NirInstr& instr) {
     if (const std::optional<BitField> field = match_bit_field(instr);
         field && (instr.op != NirOp::iand || field->offset != 0)) {
         if (field->base != source(instr, 0) && (instr.op != NirOp::iand || field->base != source(instr, 1)))
-            producers_[index_] = e_.b.program().instrs.size();
+            producers_[index_] = e_.next_instr();
         if (field->offset + field->width == 32)
             return e_.valu(field->is_signed ? Op::v_ashrrev_i32 : Op::v_lshrrev_b32,
                            {imm(field->offset), get(field->base)});
@@ -138,15 +139,15 @@ Operand Selector::select_integer(const NirInstr& instr) {
             return e_.valu(Op::v_lshl_add_u32, {factor, imm(std::countr_zero(rest)), factor});
         }
     }
-    Op op = vector_opcode(instr.op);
+    Op op = vector_integer_opcode(instr.op);
     if (op != Op::none && instr.source_count == 2) {
         if (instr.op == NirOp::imul && (upper_bound(source(instr, 0)) | upper_bound(source(instr, 1))) >> 24 == 0)
             op = Op::v_mul_u32_u24;
-        const unsigned first = instr.op >= NirOp::ishl && instr.op <= NirOp::ushr;
+        const unsigned first = instr.has(nir::trait::shift);
         const Operand parts[] = {get_part(source(instr, first)), get_part(source(instr, 1 - first))};
         if (info(op).has_form(Encoding::Vop2Sdwa) && (parts[0].payload | parts[1].payload) != 0 &&
             e_.is_legal(op, parts)) {
-            producers_[index_] = e_.b.program().instrs.size();
+            producers_[index_] = e_.next_instr();
             return e_.valu(op, parts);
         }
         return e_.valu(op, {get_source(instr, first), get_source(instr, 1 - first)});

@@ -1,61 +1,10 @@
-// Buffers, scratch, shared memory and barriers.
+// Selects accesses to buffers, global memory, scratch and shared memory, and barriers. A uniform load of memory that
+// nothing has written goes through the scalar unit. The others are vector accesses, whose address is split among a
+// VGPR, an SGPR and an immediate offset.
 #include "amd/compiler/selector.h"
 
 namespace tepui::rdna {
 namespace {
-
-// By nir::AtomicOp: how far each opcode comes after the family's swap.
-constexpr uint8_t atomic_order[] = {2, 4, 6, 5, 7, 8, 9, 10, 0, 1};
-
-struct AccessFamily {
-    Op load_byte, load_short, store_byte, store_short;
-    std::array<Op, 4> loads, stores;
-
-    Op pick(bool store, unsigned bytes) const {
-        if (bytes < 4)
-            return store ? (bytes == 1 ? store_byte : store_short) : bytes == 1 ? load_byte : load_short;
-        return (store ? stores : loads)[bytes / 4 - 1];
-    }
-};
-constexpr AccessFamily buffer_family{
-    Op::buffer_load_ubyte,
-    Op::buffer_load_ushort,
-    Op::buffer_store_byte,
-    Op::buffer_store_short,
-    {Op::buffer_load_dword, Op::buffer_load_dwordx2, Op::buffer_load_dwordx3, Op::buffer_load_dwordx4},
-    {Op::buffer_store_dword, Op::buffer_store_dwordx2, Op::buffer_store_dwordx3, Op::buffer_store_dwordx4}};
-constexpr AccessFamily scratch_family{
-    Op::scratch_load_ubyte,
-    Op::scratch_load_ushort,
-    Op::scratch_store_byte,
-    Op::scratch_store_short,
-    {Op::scratch_load_dword, Op::scratch_load_dwordx2, Op::scratch_load_dwordx3, Op::scratch_load_dwordx4},
-    {Op::scratch_store_dword, Op::scratch_store_dwordx2, Op::scratch_store_dwordx3, Op::scratch_store_dwordx4}};
-constexpr AccessFamily global_family{
-    Op::global_load_ubyte,
-    Op::global_load_ushort,
-    Op::global_store_byte,
-    Op::global_store_short,
-    {Op::global_load_dword, Op::global_load_dwordx2, Op::global_load_dwordx3, Op::global_load_dwordx4},
-    {Op::global_store_dword, Op::global_store_dwordx2, Op::global_store_dwordx3, Op::global_store_dwordx4}};
-constexpr AccessFamily lds_family{Op::ds_read_u8,
-                                  Op::ds_read_u16,
-                                  Op::ds_write_b8,
-                                  Op::ds_write_b16,
-                                  {Op::ds_read_b32, Op::ds_read_b64, Op::ds_read_b96, Op::ds_read_b128},
-                                  {Op::ds_write_b32, Op::ds_write_b64, Op::ds_write_b96, Op::ds_write_b128}};
-
-// By nir::AtomicOp: without and with a result.
-constexpr Op lds_atomics[][2] = {{Op::ds_add_u32, Op::ds_add_rtn_u32},
-                                 {Op::ds_min_i32, Op::ds_min_rtn_i32},
-                                 {Op::ds_max_i32, Op::ds_max_rtn_i32},
-                                 {Op::ds_min_u32, Op::ds_min_rtn_u32},
-                                 {Op::ds_max_u32, Op::ds_max_rtn_u32},
-                                 {Op::ds_and_b32, Op::ds_and_rtn_b32},
-                                 {Op::ds_or_b32, Op::ds_or_rtn_b32},
-                                 {Op::ds_xor_b32, Op::ds_xor_rtn_b32},
-                                 {Op::ds_wrxchg_rtn_b32, Op::ds_wrxchg_rtn_b32},
-                                 {Op::ds_cmpst_rtn_b32, Op::ds_cmpst_rtn_b32}};
 
 unsigned access_bytes(const nir::Shader& shader, const nir::Instr& instr) {
     if (instr.info().value_source < 0)
@@ -64,21 +13,26 @@ unsigned access_bytes(const nir::Shader& shader, const nir::Instr& instr) {
     return value.components() * shader.bit_size(value) / 8;
 }
 
+Op sized_access(const nir::Shader& shader, const nir::Instr& instr, Op load, Op store) {
+    return with_size(instr.has(nir::trait::writes) ? store : load, access_bytes(shader, instr));
+}
+
 Fields load_fields(const nir::Instr& instr) {
     return {.glc = instr.has_flag(nir::flag::coherent), .reorderable = instr.is_pure()};
 }
 
 } // namespace
 
-Op atomic_opcode(Op swap, nir::AtomicOp op) {
-    return Op(unsigned(swap) + atomic_order[unsigned(op)]);
+Op atomic_opcode(Op head, nir::AtomicOp op) {
+    using enum Atomic;
+    static constexpr Atomic by_nir_op[] = {Add, SMin, SMax, UMin, UMax, And, Or, Xor, Swap, CompareSwap};
+    return with_atomic(head, by_nir_op[unsigned(op)]);
 }
 
 bool Selector::select_memory(const NirInstr& instr) {
     switch (instr.op) {
-    case NirOp::ssbo_size: set(e_.b.split(buffer_descriptor(instr), 2)); return true;
-    case NirOp::load_uniform:
-    case NirOp::load_constant:
+    case NirOp::ssbo_size: set(e_.b.split(get_source(instr, 0), 2)); return true;
+    case NirOp::load_global_constant:
     case NirOp::load_ubo:
     case NirOp::load_ssbo:
     case NirOp::store_ssbo:
@@ -95,14 +49,9 @@ bool Selector::select_memory(const NirInstr& instr) {
     }
 }
 
-Operand Selector::buffer_descriptor(const NirInstr& instr) {
-    if (instr.op == NirOp::load_uniform || instr.op == NirOp::load_constant)
-        return data_.descriptor(*shader_,
-                                instr.op == NirOp::load_uniform ? Kind::UniformsBuffer : Kind::ConstantsBuffer);
-    return data_.descriptor(*shader_, Kind::Buffers, instr.resource(), get_scalar(source(instr, 0)));
-}
-
-// With `vector_wraps`, a VGPR and the instruction's offset add modulo 2^32. Any other register must not be negative.
+// Moves the constant part of an offset into the immediate, as far as it stays below `limit`. `has_scalar` says that the
+// instruction can add an SGPR. nir's sum wraps modulo 2^32, but the hardware's does so only for a VGPR, and only with
+// `vector_wraps`. In the other cases the split needs a base that is known not to be negative.
 Selector::Address Selector::split_address(Value offset, uint32_t limit, bool has_scalar, bool vector_wraps) {
     const nir::SplitOffset split = nir::split_offset(*shader_, offset);
     if (split.base && (split.constant < 0 || ((!vector_wraps || (has_scalar && is_scalar(split.base))) &&
@@ -125,7 +74,8 @@ Operand Selector::atomic_data(const NirInstr& instr) {
     return source(instr, value + 1) ? e_.b.collect({data, e_.to_vgpr(get_source(instr, value + 1))}) : data;
 }
 
-// Emits a load, a store or an atomic, and takes its result. `tied_source` is the data that an atomic overwrites.
+// Emits a load, a store or an atomic, and takes its result. A buffer atomic returns the old value over its data, which
+// is then `tied_source`, and only does so if glc is set.
 void Selector::emit_access(Op op, Emitter::List srcs, Fields fields, std::optional<unsigned> tied_source) {
     const NirInstr& instr = (*shader_)[index_];
     const OpInfo& opcode = info(op);
@@ -135,8 +85,9 @@ void Selector::emit_access(Op op, Emitter::List srcs, Fields fields, std::option
     if (tied_source ? fields.glc : opcode.types[Dst] != Type::None) {
         result = tied_source ? e_.b.value(Vgpr, srcs.begin()[*tied_source].count).tied(*tied_source)
                              : e_.b.value(Vgpr, instr.components);
-        set_all(*result, 0, instr.components);
+        set_loaded(*result);
     }
+    // Helper lanes must not write what others can see, but they need their own scratch.
     const bool visible = opcode.has(OpFlag::Stores) && opcode.encoding != Encoding::Scratch;
     if (visible)
         masks_.begin_side_effect();
@@ -146,20 +97,17 @@ void Selector::emit_access(Op op, Emitter::List srcs, Fields fields, std::option
 }
 
 void Selector::select_scalar_load(const NirInstr& instr) {
-    const Value offset = source(instr, instr.info().offset_source);
-    const Operand buffer = buffer_descriptor(instr);
+    const Value offset = source(instr, 1);
+    const Operand base = get_source(instr, 0);
     const Address address =
-        is_scalar(offset) ? split_address(offset, 1 << 19, true) : Address{.scalar = get_scalar(offset)};
-    const unsigned words = std::bit_ceil(unsigned{instr.components});
-    const Operand result = e_.b.value(Sgpr, words);
-    e_.emit(Op(unsigned(Op::s_buffer_load_dword) + std::countr_zero(words)), {result},
-            {buffer, address.scalar.is_register() ? address.scalar : special(null_reg)},
-            {.imm = address.offset, .reorderable = !instr.has_flag(nir::flag::unclobbered)});
-    set_all(result, 0, instr.components);
+        is_scalar(offset) ? split_address(offset, scalar_offset_limit, true) : Address{.scalar = get_scalar(offset)};
+    set_loaded(e_.scalar_load(base, instr.components * instr.bit_size / 32,
+                              address.scalar.is_register() ? address.scalar : special(null_reg),
+                              {.imm = address.offset, .reorderable = !instr.has_flag(nir::flag::unclobbered)}));
 }
 
 void Selector::select_buffer_access(const NirInstr& instr) {
-    const Operand buffer = buffer_descriptor(instr);
+    const Operand buffer = get_source(instr, 0);
     const Address address = split_address(source(instr, instr.info().offset_source), 4096, true);
     Fields fields = load_fields(instr);
     fields.imm = address.offset;
@@ -167,7 +115,7 @@ void Selector::select_buffer_access(const NirInstr& instr) {
     if (instr.op == NirOp::atomic_ssbo)
         return emit_access(atomic_opcode(Op::buffer_atomic_swap, instr.atomic()),
                            {address.vector, buffer, address.scalar, atomic_data(instr)}, fields, 3);
-    const Op op = buffer_family.pick(instr.op == NirOp::store_ssbo, access_bytes(*shader_, instr));
+    const Op op = sized_access(*shader_, instr, Op::buffer_load_dword, Op::buffer_store_dword);
     if (instr.op == NirOp::store_ssbo)
         emit_access(op, {address.vector, buffer, address.scalar, get_vgprs(source(instr, 2))}, fields);
     else
@@ -187,7 +135,7 @@ void Selector::select_global_access(const NirInstr& instr) {
         return emit_access(atomic_opcode(Op::global_atomic_swap, instr.atomic()), {address, base, atomic_data(instr)},
                            fields);
     }
-    const Op op = global_family.pick(instr.op == NirOp::store_global, access_bytes(*shader_, instr));
+    const Op op = sized_access(*shader_, instr, Op::global_load_dword, Op::global_store_dword);
     if (instr.op == NirOp::store_global)
         emit_access(op, {address, base, get_vgprs(source(instr, 1))}, fields);
     else
@@ -199,13 +147,14 @@ void Selector::select_scratch_access(const NirInstr& instr) {
     const Operand scalar = address.scalar.is_register()
                                ? address.scalar
                                : special(address.vector.is_register() ? null_reg : no_scratch_address);
-    const Op op = scratch_family.pick(instr.op == NirOp::store_scratch, access_bytes(*shader_, instr));
+    const Op op = sized_access(*shader_, instr, Op::scratch_load_dword, Op::scratch_store_dword);
     if (instr.op == NirOp::store_scratch)
         emit_access(op, {address.vector, scalar, get_vgprs(source(instr, 1))}, {.imm = address.offset});
     else
         emit_access(op, {address.vector, scalar}, {.imm = address.offset});
 }
 
+// ds_read2 and ds_write2 move 8 bytes that are aligned to only 4.
 void Selector::select_shared_pair(const NirInstr& instr) {
     Address address = split_address(source(instr, 0), 512, false);
     // The two offsets count words.
@@ -224,20 +173,21 @@ void Selector::select_shared_access(const NirInstr& instr) {
     const Address address = split_address(source(instr, 0), 65536, false);
     const Fields fields{.imm = address.offset};
     if (instr.op == NirOp::atomic_shared) {
-        const Op op = lds_atomics[unsigned(instr.atomic())][uses_.count[index_] != 0];
+        const Op op = atomic_opcode(uses_.count[index_] != 0 ? Op::ds_add_rtn_u32 : Op::ds_add_u32, instr.atomic());
         const Operand data = get_vgprs(source(instr, 1));
         if (op == Op::ds_cmpst_rtn_b32)
             return emit_access(op, {address.vector, get_vgprs(source(instr, 2)), data}, fields);
         return emit_access(op, {address.vector, data}, fields);
     }
-    const Op op = lds_family.pick(instr.op == NirOp::store_shared, access_bytes(*shader_, instr));
+    const Op op = sized_access(*shader_, instr, Op::ds_read_b32, Op::ds_write_b32);
     if (instr.op == NirOp::store_shared)
         emit_access(op, {address.vector, get_vgprs(source(instr, 1))}, fields);
     else
         emit_access(op, {address.vector}, fields);
 }
 
-// One wave's own accesses keep their order. A workgroup may span two compute units, each with a cache of its own.
+// The accesses of one wave keep their order, so a workgroup of one wave needs no fence. The waves of a larger one may
+// run on two compute units, each with an L0 cache of its own. Device scope must get past the L1 cache too.
 void Selector::select_barrier(const NirInstr& instr) {
     const bool several_waves =
         shader_->stage() == Stage::Compute && shader_->interface.workgroup_invocations() > e_.wave_size;

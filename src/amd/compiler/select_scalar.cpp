@@ -1,4 +1,4 @@
-// Integer arithmetic on the scalar unit.
+// Selects integer arithmetic on the scalar unit, for the values that choose_register_files() has put there.
 #include "amd/compiler/selector.h"
 
 namespace tepui::rdna {
@@ -33,7 +33,8 @@ Op scalar_opcode(nir::Op op) {
 
 } // namespace
 
-// A run of bits at a constant place, moved down to bit 0.
+// Recognises an extraction of bits at a constant place: written as such, as one or two shifts, or as a shift and a
+// mask.
 std::optional<Selector::BitField> Selector::match_bit_field(const NirInstr& instr) const {
     if (instr.op == NirOp::bitfield_uextract || instr.op == NirOp::bitfield_iextract) {
         const std::optional<uint32_t> offset = constant(source(instr, 1)), width = constant(source(instr, 2));
@@ -70,15 +71,14 @@ Operand Selector::select_scalar_alu(const NirInstr& instr) {
         if (field->offset + field->width == 32)
             return e_.salu(field->is_signed ? Op::s_ashr_i32 : Op::s_lshr_b32, get(field->base), imm(field->offset));
         return e_.salu(field->is_signed ? Op::s_bfe_i32 : Op::s_bfe_u32, get(field->base),
-                       imm(field->offset | field->width << 16));
+                       bit_field(field->offset, field->width));
     }
     for (unsigned i = 0; i < 2 && (instr.op == NirOp::iadd || instr.op == NirOp::iand); ++i) {
         const NirInstr* inner = absorbable(source(instr, i), instr.op == NirOp::iadd ? NirOp::ishl : NirOp::inot);
         if (inner && instr.op == NirOp::iand)
             return e_.salu(Op::s_andn2_b32, get_source(instr, 1 - i), get_source(*inner, 0));
         if (const uint32_t shift = inner ? constant(source(*inner, 1)).value_or(0) : 0; shift >= 1 && shift <= 4)
-            return e_.salu(Op(unsigned(Op::s_lshl1_add_u32) + shift - 1), get_source(*inner, 0),
-                           get_source(instr, 1 - i));
+            return e_.salu(family_member(Op::s_lshl1_add_u32, shift), get_source(*inner, 0), get_source(instr, 1 - i));
     }
     const Operand x = get_source(instr, 0);
     if (const Op op = scalar_opcode(instr.op); op != Op::none)
@@ -88,6 +88,7 @@ Operand Selector::select_scalar_alu(const NirInstr& instr) {
     case NirOp::fneg: return e_.salu(Op::s_xor_b32, x, imm(0x80000000));
     case NirOp::fabs: return e_.salu(Op::s_and_b32, x, imm(0x7fffffff));
     case NirOp::clz: return e_.salu(Op::s_min_u32, e_.salu(Op::s_flbit_i32_b32, x), imm(32));
+    // The hardware counts from the top, and gives -1 if there is no such bit.
     case NirOp::ufind_msb:
     case NirOp::ifind_msb: {
         const Operand from_top = e_.salu(instr.op == NirOp::ufind_msb ? Op::s_flbit_i32_b32 : Op::s_flbit_i32, x);

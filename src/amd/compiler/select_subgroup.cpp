@@ -1,40 +1,11 @@
-// Votes, ballots, broadcasts, shuffles, reductions and scans. The last three are expanded in expand_cross_lane.cpp.
-#include <limits>
-
+// Selects votes, ballots, broadcasts, shuffles, reductions and scans. The last three may need to change EXEC, so they
+// stay pseudo instructions until expand_cross_lane().
 #include "amd/compiler/selector.h"
-#include "util/bits.h"
+#include "compiler/nir/form/evaluate.h"
 
 namespace tepui::rdna {
-namespace {
 
-struct Combiner {
-    Op op = Op::none;
-    uint32_t identity = 0;
-};
-
-Combiner combiner_of(nir::Op op) {
-    using enum nir::Op;
-    constexpr float infinity = std::numeric_limits<float>::infinity();
-    switch (op) {
-    case iadd: return {Op::v_add_nc_u32, 0};
-    case imul: return {Op::v_mul_lo_u32, 1};
-    case imin: return {Op::v_min_i32, INT32_MAX};
-    case imax: return {Op::v_max_i32, 0x80000000};
-    case umin: return {Op::v_min_u32, ~0U};
-    case umax: return {Op::v_max_u32, 0};
-    case iand: return {Op::v_and_b32, ~0U};
-    case ior: return {Op::v_or_b32, 0};
-    case ixor: return {Op::v_xor_b32, 0};
-    case fadd: return {Op::v_add_f32, 0};
-    case fmul: return {Op::v_mul_f32, as_bits(1)};
-    case fmin: return {Op::v_min_f32, as_bits(infinity)};
-    case fmax: return {Op::v_max_f32, as_bits(-infinity)};
-    default: return {};
-    }
-}
-
-} // namespace
-
+// v_mbcnt counts the bits of a mask that lie below the lane's own, in one half of a wave64.
 Operand Selector::lane_id() {
     const Operand low = e_.shared(Op::v_mbcnt_lo_u32_b32, imm(-1), imm(0));
     return e_.wave_size == 32 ? low : e_.shared(Op::v_mbcnt_hi_u32_b32, imm(-1), low);
@@ -58,7 +29,8 @@ Operand Selector::select_vote(const NirInstr& instr) {
     return result;
 }
 
-// ds_bpermute stays within each half of a wave64, so a shuffle that may cross takes one turn for each lane named.
+// Takes the cheapest way that reaches the lane: v_readlane if it is uniform, DPP within a row of 16, ds_bpermute within
+// a half of a wave64, and otherwise a loop with one turn for each lane that is asked for.
 Operand Selector::select_shuffle(const NirInstr& instr) {
     const Value lane = source(instr, 1);
     const Operand value = e_.to_vgpr(get_source(instr, 0)), result = e_.b.value(Vgpr);
@@ -85,12 +57,12 @@ Operand Selector::select_shuffle(const NirInstr& instr) {
 }
 
 Operand Selector::select_reduction(const NirInstr& instr) {
-    const Combiner combiner = combiner_of(instr.reduction());
-    if (combiner.op == Op::none)
-        unsupported(instr);
+    const Op integer_op = vector_integer_opcode(instr.reduction());
+    const Op combine = integer_op != Op::none ? integer_op : vector_float_opcode(instr.reduction());
     const uint32_t cluster = instr.op == NirOp::reduce && instr.cluster_size() != 0 ? instr.cluster_size() : 64;
     const Operand defs[] = {e_.b.value(Vgpr), e_.new_mask(), e_.b.value(Sgpr)};
-    const Operand srcs[] = {e_.to_vgpr(get_source(instr, 0)), imm(combiner.identity), imm(unsigned(combiner.op))};
+    const Operand srcs[] = {e_.to_vgpr(get_source(instr, 0)), imm(nir::reduction_identity(instr.reduction(), 32)),
+                            imm(unsigned(combine))};
     e_.emit(instr.op == NirOp::reduce           ? Reduce
             : instr.op == NirOp::inclusive_scan ? InclusiveScan
                                                 : ExclusiveScan,

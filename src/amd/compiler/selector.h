@@ -1,33 +1,37 @@
-// The state of instruction selection. Its methods are in the select_*.cpp files, one for each family.
+// The state of instruction selection. Its methods are in the select_*.cpp files, one for each family of instructions.
 //
-// It is one walk in program order. Every instruction gets its plain code at once; a later one that can absorb it looks
-// through to its sources instead, and mir drops what is then unused.
+// Selection is one walk in program order. Every instruction gets its plain code at once. A later one that can absorb
+// it, as an addition absorbs a shift, looks through it to its sources, and mir then drops the code that nothing uses.
+// So no pattern needs to look ahead. The input is as arguments.h describes, and the output is mir as in target.h.
 #pragma once
 
 #include "amd/compiler/exec_mask.h"
-#include "amd/compiler/scalar_data.h"
+#include "amd/compiler/scalar_loads.h"
 #include "amd/compiler/select.h"
-#include "amd/isa/pixel_inputs.h"
+#include "compiler/codegen/phi_variables.h"
 #include "compiler/nir/analysis/analysis.h"
 
 namespace tepui::rdna {
 
-// `swap` is the first of a family of atomics.
-Op atomic_opcode(Op swap, nir::AtomicOp op);
+// The one vector instruction for a nir opcode, or Op::none. A shift takes its count first.
+Op vector_integer_opcode(nir::Op op);
+Op vector_float_opcode(nir::Op op);
+// `head` is as for with_atomic().
+Op atomic_opcode(Op head, nir::AtomicOp op);
 
 class Selector {
 public:
-    Selector(const VariantKey& key, mir::Program& program, ShaderLaunch& launch);
+    Selector(std::span<const nir::Shader> parts, const Chip& chip, const Arguments& arguments,
+             const ShaderLaunch& launch, mir::Program& program);
     Selection run(std::span<const nir::Shader> parts);
 
 private:
     using Value = nir::Value;
     using NirInstr = nir::Instr;
     using NirOp = nir::Op;
-    using Kind = TableEntry::Kind;
     using Channels = std::array<std::optional<Operand>, 4>;
 
-    // select.cpp: the walk, and values. Booleans are lane masks; those of Home::Scalar are all ones or all zeros.
+    // select.cpp: the walk, and values. A boolean is a lane mask, which for File::Scalar is all ones or all zeros.
     void select_shader(const nir::Shader& shader);
     void select_instr(const NirInstr& instr);
     Value source(const NirInstr& instr, unsigned i) const { return shader_->source(instr, i); }
@@ -38,10 +42,11 @@ private:
     // A uniform value as an SGPR or a constant; 0 if it is absent.
     Operand get_scalar(Value value) { return value ? e_.to_scalar(get(value)) : imm(0); }
     void set(Operand value, unsigned component = 0) { values_[first_value_[index_] + component] = value; }
-    void set_all(Operand tuple, unsigned first, unsigned count);
-    bool is_scalar(Value value) const { return homes_[shader_->scalar(value).index()] == Home::Scalar; }
-    bool is_uniform(Value value) const { return homes_[shader_->scalar(value).index()] != Home::Vector; }
-    bool wants_scalar() const { return homes_[index_] == Home::Scalar; }
+    // Takes the result from the first words of a tuple. An address or a descriptor is kept whole, for get() to return.
+    void set_loaded(Operand tuple);
+    bool is_scalar(Value value) const { return files_[shader_->scalar(value).index()] == File::Scalar; }
+    bool is_uniform(Value value) const { return files_[shader_->scalar(value).index()] != File::Vector; }
+    bool wants_scalar() const { return files_[index_] == File::Scalar; }
     std::optional<uint32_t> constant(Value value, unsigned component = 0) const;
     // The value's instruction, if it has that opcode, stands in this block and has no other use.
     const NirInstr* absorbable(Value value, NirOp op) const;
@@ -50,19 +55,20 @@ private:
     [[noreturn]] void unsupported(const NirInstr& instr) const;
 
     // select_flow.cpp
+    // Prefix sums, from which the cost of any range and its number of lane-stopping discards follow.
     struct Totals {
         uint32_t cost = 0, stops = 0;
     };
     void analyze_flow();
-    bool stops_lanes(uint32_t index) const;
-    bool leaves_loop(uint32_t first, uint32_t end) const { return first_break_[first] < end; }
+    bool stops_lanes(nir::InstrId index) const;
+    bool leaves_loop(nir::InstrId first, nir::InstrId end) const { return first_break_[first] < end; }
     void select_control(const NirInstr& instr);
     void select_if(const NirInstr& instr);
     void branch_unless(Value condition);
-    void make_phi_variables(uint32_t marker);
-    Operand phi_source(uint32_t phi, Value value);
-    void assign_phis(uint32_t marker, const NirInstr& edge, bool merge_masks);
-    void hoist_else_values(uint32_t endif);
+    void make_phi_variables(nir::InstrId marker);
+    Operand phi_source(nir::InstrId phi, Value value);
+    void assign_phis(bool merge_masks);
+    void hoist_else_values(nir::InstrId endif);
     void select_discard(const NirInstr& instr);
 
     // select_condition.cpp
@@ -98,7 +104,7 @@ private:
     Operand select_pack_half(const NirInstr& instr);
     std::optional<Operand> get_packed(Value low, Value high);
     std::optional<Operand> select_packed(const NirInstr& instr);
-    bool reads_only_low_half(uint32_t index) const;
+    bool reads_only_low_half(nir::InstrId index) const;
     Operand select_fma(const NirInstr& instr);
     Operand select_sine(const NirInstr& instr);
     Operand select_derivative(const NirInstr& instr);
@@ -114,7 +120,6 @@ private:
         int32_t offset = 0;
     };
     bool select_memory(const NirInstr& instr);
-    Operand buffer_descriptor(const NirInstr& instr);
     Address split_address(Value offset, uint32_t limit, bool has_scalar, bool vector_wraps = true);
     Operand atomic_data(const NirInstr& instr);
     void emit_access(Op op, Emitter::List srcs, Fields fields, std::optional<unsigned> tied_source = {});
@@ -138,7 +143,7 @@ private:
     void add_cube_coordinates(const NirInstr& instr, Addresses& addresses);
     void add_sample_addresses(const NirInstr& instr, Addresses& addresses);
     void emit_image(Op op, Operand image, std::optional<Operand> second, const Addresses& addresses, Fields fields);
-    void load_texel(const NirInstr& instr, Operand image, Value coordinate, Value last, Op op);
+    void access_texel(const NirInstr& instr, Operand image, Value coordinate, Value last, Op op);
 
     // select_subgroup.cpp
     bool select_subgroup(const NirInstr& instr);
@@ -149,65 +154,59 @@ private:
     Operand select_reduction(const NirInstr& instr);
 
     // select_io.cpp
+    struct Export {
+        unsigned target;
+        Channels channels;
+        bool compressed = false;
+    };
     bool select_io(const NirInstr& instr);
-    Operand system_input(std::optional<Operand>& slot, mir::ClassId type, unsigned count = 1);
-    Operand pixel_input(PixelInput input);
-    Operand hardware_vgpr(unsigned index);
+    void interpolate(const NirInstr& instr);
     Operand wave_index();
     Operand thread_index();
-    void select_attribute(const NirInstr& instr);
-    void interpolate(const NirInstr& instr, Attribute attribute, unsigned first, PixelInput weights);
-    Operand sample_id();
-    Operand vertex_or_instance_index(bool instance);
-    void move_primitive_id_last();
-    void place_inputs(Stage stage);
+    void compress_color(Export& color);
+    void emit_exports();
 
     // select_stage.cpp
-    enum class Exports : uint8_t { Nothing, Primitive, Vertex };
     void select_fragment_shader(const nir::Shader& shader);
     void select_vertex_shader(const nir::Shader& shader);
     void select_geometry_shader(std::span<const nir::Shader> parts);
-    void select_for_lanes(const nir::Shader& part, Operand lanes, Exports exports = Exports::Nothing);
+    void select_for_lanes(const nir::Shader& part, Operand lanes);
     void request_export_space(Operand vertices, Operand primitives);
     Operand lanes_in_wave_info(unsigned shift);
     Operand lowest_lanes(Operand count);
-    void emit_export(unsigned target, const Channels& channels, Fields fields);
-    void export_vertex();
-    void export_positions();
-    void export_fragment();
     void finish_stores();
 
-    const VariantKey& key_;
-    ShaderLaunch& launch_;
+    const Chip& chip_;
+    const Arguments& arguments_;
+    const ShaderLaunch& launch_;
     Emitter e_;
     ExecMask masks_;
-    ScalarData data_;
+    ScalarLoads loads_;
     Selection result_;
     bool has_stored_ = false; // to a buffer or an image, since the last finish_stores()
 
-    // Of the shader or part at hand. All but `values_` are indexed by instruction.
+    // The rest is about the part at hand. A vector is indexed by instruction unless it says otherwise.
     const nir::Shader* shader_ = nullptr;
-    uint32_t index_ = 0, block_start_ = 0;
+    nir::InstrId index_, block_start_;
     uint32_t first_name_ = 0; // the names of the parts are numbered on from one to the next
-    uint32_t last_quad_use_ = 0, last_loop_end_ = 0; // the latter before the former
-    uint32_t depth_ = 0;
+    nir::InstrId last_quad_use_; // the last that needs helper lanes, or the end of the outermost construct around it
+    nir::InstrId last_loop_end_;
+    uint32_t depth_ = 0; // of nested control flow
     nir::Uses uses_;
     std::vector<uint8_t> divergent_;
-    std::vector<Home> homes_;
+    std::vector<File> files_;
     std::vector<nir::KnownBits> known_bits_; // found when first needed
     std::vector<uint32_t> first_value_;
-    std::vector<Operand> values_; // a phi has its variable after its value
-    std::vector<mir::InstrId> producers_; // of a float result, or of an integer one that has absorbed another
-    std::vector<uint32_t> held_until_; // the last uses of the comparisons that wait in SGPRs
+    std::vector<Operand> values_; // each component of each result, from first_value_ on
+    std::optional<codegen::PhiVariables> phis_;
+    // The mir instruction that made a float result, or an integer one that has absorbed another instruction.
+    std::vector<mir::InstrId> producers_;
+    std::vector<nir::InstrId> held_until_; // a list: the last use of each comparison that waits in SGPRs
     std::vector<bool> repeated_; // a comparison that each select makes again
     Operand last_repeat_;
     std::vector<Totals> totals_; // of the instructions before
-    std::vector<uint32_t> first_break_; // from here on, that leaves the loop which this stands in
-    std::vector<std::pair<uint32_t, Channels>> outputs_; // by location
-
-    // Inputs are made when first read, and given their registers at the end.
-    std::array<std::optional<Operand>, pixel_input_count> vgpr_inputs_;
-    std::array<std::optional<Operand>, 4> sgpr_inputs_;
+    std::vector<nir::InstrId> first_break_; // the next break that leaves the innermost loop around here
+    std::vector<Export> exports_; // a list of those that wait for the end of the part
 };
 
 } // namespace tepui::rdna

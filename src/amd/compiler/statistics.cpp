@@ -1,34 +1,25 @@
 #include "amd/compiler/statistics.h"
 
-#include <algorithm>
-
-#include "util/bits.h"
+#include "amd/isa/text.h"
+#include "amd/isa/timing.h"
+#include "compiler/codegen/explain.h"
 #include "util/text.h"
 
 namespace tepui::rdna {
+namespace {
 
-// Four SIMDs share 128 KiB of LDS, which is handed out in blocks of 1 KiB.
-uint32_t waves_by_lds(uint32_t bytes, const ShaderLaunch& launch, const Interface& interface) {
-    const uint32_t threads = interface.stage == Stage::Compute
-                                 ? interface.workgroup_invocations()
-                                 : std::max(launch.max_vertices, launch.max_primitives * launch.amplification);
-    return divide_up(128 / divide_up(bytes, 1024) * divide_up(threads, launch.wave_size), 4);
+const char* unit_name(Unit unit) {
+    constexpr const char* names[] = {"control",       "control",       "scalar ALU", "vector ALU", "slow vector ALU",
+                                     "scalar memory", "vector memory", "LDS",        "export"};
+    return names[unsigned(unit)];
 }
 
-uint32_t resident_waves(const ShaderLaunch& launch, const Interface& interface) {
-    const uint32_t by_registers = waves_per_simd(launch.vgprs, launch.wave_size);
-    return launch.lds_bytes == 0 ? by_registers
-                                 : std::min(by_registers, waves_by_lds(launch.lds_bytes, launch, interface));
-}
+} // namespace
 
-uint32_t reported_occupancy(uint32_t waves, const ShaderLaunch& launch, const Interface& interface) {
-    return interface.stage == Stage::Fragment ? waves : waves * launch.wave_size / 32;
-}
-
-void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const Interface& interface,
-                      const Selection& selection, Statistics& statistics) {
-    const bool fragment = interface.stage == Stage::Fragment;
-    // Mesa's main part leaves every colour in a VGPR, so ours is charged a move for each that it does not.
+void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const Occupancy& occupancy,
+                      const Selection& selection, const mir::Allocation& allocation, Statistics& statistics) {
+    const bool fragment = occupancy.stage == Stage::Fragment;
+    // Mesa leaves every colour in a VGPR for its epilogue. To compare fairly, each that we do not counts as a move.
     statistics.instructions = selection.scalar_colors;
     uint32_t bytes = 4 * selection.scalar_colors, waits = 0;
     for (const Line& line : code.lines) {
@@ -38,21 +29,64 @@ void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const
         bytes += 4 * size_in_dwords(line.instr);
         waits += line.instr.op == Op::s_waitcnt;
     }
-    const uint32_t waves = resident_waves(launch, interface);
-    statistics.occupancy = reported_occupancy(waves, launch, interface);
+    const uint32_t waves = occupancy.resident_waves(launch);
+    statistics.occupancy = occupancy.reported(waves);
+    statistics.loops = selection.loops;
     statistics.scratch_bytes = launch.scratch_bytes_per_wave;
-    statistics.counters.insert(statistics.counters.end(), {{"wave_size", launch.wave_size},
-                                                           {"vgprs", launch.vgprs},
-                                                           {"user_sgprs", uint32_t(launch.user_words.size() + 2)},
-                                                           {"lds_bytes", launch.lds_bytes},
-                                                           {"code_bytes", bytes},
-                                                           {"waits", waits},
-                                                           {"all_instructions", uint32_t(code.lines.size())}});
+    statistics.counters = {{"sgprs", allocation.used[SgprBank]},
+                           {"pessimistic_placements", allocation.pessimistic},
+                           {"wave_size", launch.wave_size},
+                           {"vgprs", launch.vgprs},
+                           {"user_sgprs", uint32_t(launch.user_words.size() + 2)},
+                           {"lds_bytes", launch.lds_bytes},
+                           {"code_bytes", bytes},
+                           {"waits", waits},
+                           {"all_instructions", uint32_t(code.lines.size())}};
     if (fragment)
         statistics.shader_db_line =
             fmt::format("FS shader: {} inst, {} code-size, {} vgprs, {} waves, {} spills, {} scratch, {} color-outputs",
                         statistics.instructions, bytes, launch.vgprs, waves, statistics.spills,
                         statistics.scratch_bytes, selection.color_outputs);
+}
+
+std::vector<MachineInstruction> explain_code(const CompiledShader& shader, unsigned wave_size) {
+    const Program program = decode_program(words_from_bytes(shader.code));
+    codegen::Timeline timeline;
+    std::deque<codegen::PendingResult> vm, lgkm; // what those counters of s_waitcnt count, oldest first
+    for (uint32_t i = 0; i < shader.source_lines.size(); ++i) { // the padding after the code has no line
+        const Instr& instr = program.instrs[i];
+        const OpInfo& op = info(instr.op);
+        const std::optional<uint32_t> target = op.unit == Unit::Branch ? program.branch_target(i) : std::nullopt;
+        MachineInstruction& entry = timeline.add(
+            target ? fmt::format("{} {}", op.name, *target) : print(instr, wave_size), shader.source_lines[i]);
+        entry.target = target;
+        entry.falls_through = instr.op != Op::s_branch && instr.op != Op::s_endpgm;
+        timeline.occupy(unit_name(op.unit), issue_cycles(op.unit, wave_size));
+        if (instr.op == Op::s_waitcnt) {
+            timeline.wait_for(vm, WaitCounts::unpack(instr.imm).vm);
+            timeline.wait_for(lgkm, WaitCounts::unpack(instr.imm).lgkm);
+        }
+        if (op.unit == Unit::Smem || op.unit == Unit::Lds || (op.unit == Unit::Vmem && op.has(OpFlag::Loads)))
+            (op.unit == Unit::Vmem ? vm : lgkm).push_back(timeline.result(unit_name(op.unit), result_latency(op.unit)));
+    }
+    return timeline.finish();
+}
+
+OccupancyReport explain_occupancy(const Occupancy& occupancy, const ShaderLaunch& launch, uint32_t vgprs_needed) {
+    OccupancyReport report{.unit = occupancy.stage == Stage::Fragment ? "waves" : "subgroups",
+                           .registers_needed = vgprs_needed,
+                           .registers_taken = launch.vgprs,
+                           .resident = occupancy.resident_waves(launch)};
+    for (uint32_t vgprs = 0; vgprs < vgpr_count;) {
+        vgprs = occupancy.free_vgprs(vgprs + 1);
+        report.steps.push_back({vgprs, occupancy.reported(occupancy.waves_by_vgprs(vgprs))});
+    }
+    if (launch.lds_bytes != 0)
+        report.caps.push_back(codegen::describe_cap(
+            occupancy.stage == Stage::Compute ? "shared memory" : "the LDS that holds its vertices", "bytes",
+            launch.lds_bytes, occupancy.core.lds_granule,
+            [&](uint32_t bytes) { return occupancy.reported(occupancy.waves_by_lds(bytes)); }));
+    return report;
 }
 
 } // namespace tepui::rdna

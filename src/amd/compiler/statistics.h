@@ -1,18 +1,15 @@
-// A finished program's figures, in the units that Mesa reports for gfx1030.
+// What is reported about a finished program: its statistics, in RADV's units, and its share of `tepui explain`.
 #pragma once
 
-#include "amd/compiler/machine_code.h"
-#include "compiler/compiled.h"
+#include "amd/compiler/occupancy.h"
+#include "compiler/explanation.h"
 
 namespace tepui::rdna {
 
-// For each SIMD.
-uint32_t waves_by_lds(uint32_t bytes, const ShaderLaunch& launch, const Interface& interface);
-uint32_t resident_waves(const ShaderLaunch& launch, const Interface& interface);
-uint32_t reported_occupancy(uint32_t waves, const ShaderLaunch& launch, const Interface& interface);
+void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const Occupancy& occupancy,
+                      const Selection& selection, const mir::Allocation& allocation, Statistics& statistics);
 
-// Fills in what follows from the code and its launch. Spills and fills must be set already.
-void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const Interface& interface,
-                      const Selection& selection, Statistics& statistics);
+std::vector<MachineInstruction> explain_code(const CompiledShader& shader, unsigned wave_size);
+OccupancyReport explain_occupancy(const Occupancy& occupancy, const ShaderLaunch& launch, uint32_t vgprs_needed);
 
 } // namespace tepui::rdna

@@ -1,7 +1,8 @@
-// RDNA2 as mir sees it: register banks, and how an instruction is held.
+// RDNA2 as mir sees it: the register banks, and how an instruction is held before allocation.
 //
 // An opcode is an Op or a PseudoOp. Defs and sources come in the order of the opcode's slots. After them come an image
-// instruction's further addresses, or the source that a def is tied to. EXEC, SCC and m0 are not allocated.
+// instruction's further addresses, or the source that a def is tied to. EXEC, SCC and m0 are not allocated: the first
+// and the last are named by special() operands, and SCC lives only inside a group of instructions.
 #pragma once
 
 #include <bit>
@@ -9,27 +10,29 @@
 #include "amd/isa/instr.h"
 #include "compiler/mir/form/mir.h"
 #include "compiler/mir/scheduling/schedule.h"
+#include "util/error.h"
 
 namespace tepui::rdna {
 
 using mir::Operand;
 
+// SGPRs spill to the lanes of VGPRs, which mir sees as a bank of their own, and VGPRs spill to scratch memory.
 enum BankIndex : mir::BankId { SgprBank, LaneBank, VgprBank, ScratchBank };
+// A boolean is a lane mask, with a bit for each lane: an Sgpr in a wave32, and an SgprPair in a wave64.
 enum ClassIndex : mir::ClassId { Sgpr, SgprPair, LaneSlot, LanePairSlot, Vgpr, ScratchSlot };
-// Outside the allocator's range: the base of spill slots that an immediate offset cannot reach.
-constexpr Reg spill_base_sgpr = 104;
+// The allocator leaves this SGPR and the next alone. They hold the base of the spill slots that an immediate offset
+// cannot reach, and serve as a temporary for swaps.
+constexpr Reg spill_base_sgpr = sgpr(104);
 // Reductions work in this many VGPRs above the allocated ones, since they write lanes that are off.
 constexpr unsigned whole_wave_vgprs = 2;
 // An SGPR that is spilled to scratch passes through one VGPR, and its address lies in another.
 constexpr unsigned spill_transit_vgprs = 2;
 
 mir::Target describe_target(unsigned wave_size);
+// An instruction's opcode and its Fields, for mir's printer.
+std::string opcode_text(const mir::Instr& instr);
 
-// Waves on a SIMD for a number of VGPRs, and the most VGPRs that keep that number.
-unsigned allocated_vgprs(unsigned vgprs, unsigned wave_size);
-unsigned waves_per_simd(unsigned vgprs, unsigned wave_size);
-unsigned vgpr_budget(unsigned vgprs, unsigned wave_size);
-
+// Instructions that stay whole until registers are known. lower_to_hardware() expands them.
 enum PseudoOp : uint16_t {
     BranchIfNoLane = op_count, // src: a lane mask
     EndIfNoLane, // a pixel wave that has lost all its lanes ends here
@@ -48,7 +51,7 @@ enum FenceFlag : uint8_t {
     FenceL1 = 16, // and the shader array's
 };
 
-// Instr::payload.
+// The modifiers of an instruction, packed into mir::Instr::payload. Most are those of the same name in Instr.
 struct Fields {
     int32_t imm : 24 = 0;
     uint32_t target : 6 = 0;
@@ -65,19 +68,19 @@ struct Fields {
     uint32_t compr : 1 = 0;
     uint32_t done : 1 = 0;
     uint32_t reorderable : 1 = 0; // a load that no store can change
-    uint32_t epilog : 1 = 0; // colour conversion and export, which Mesa's statistics leave out
+    uint32_t epilog : 1 = 0; // converts or exports a colour; Mesa compiles those apart, so statistics leave it out
     uint32_t unused : 13 = 0;
 
     static Fields of(const mir::Instr& instr) { return std::bit_cast<Fields>(instr.payload); }
     uint64_t pack() const { return std::bit_cast<uint64_t>(*this); }
 };
 
-// Operand::payload.
+// The modifiers of a source, in Operand::payload.
 enum OperandBit : uint32_t {
     Negate = 1,
     Absolute = 2,
     SignExtend = 4,
-    Special = 8, // no value, but a register of the hardware's own
+    Special = 8, // the immediate is the Reg of a register that is not allocated
     Narrow = 16, // a 16-bit float, read by an instruction that can also take 32 bits
     SelectShift = 5, // above it, one more than the SdwaSelect of the part that is read; 0 for all of it
 };
@@ -85,19 +88,31 @@ enum OperandBit : uint32_t {
 inline Operand imm(uint32_t bits) {
     return Operand::immediate(bits);
 }
+// The second source of s_bfe.
+inline Operand bit_field(unsigned offset, unsigned width) {
+    return imm(width << 16 | offset);
+}
 inline Operand special(Reg reg) {
     return Operand::immediate(reg, Special);
+}
+inline Reg special_register(const Operand& operand) {
+    return Reg(uint32_t{operand.value});
 }
 inline bool is_constant(const Operand& operand) {
     return !operand.is_register() && (operand.payload & Special) == 0;
 }
+// One byte or half of an operand, which SDWA (sub-dword addressing) or op_sel reads without an instruction.
 inline Operand select_part(const Operand& operand, SdwaSelect part, bool is_signed = false) {
     return operand.with_payload(operand.payload | (part + 1U) << SelectShift | (is_signed ? unsigned{SignExtend} : 0));
 }
 
-// The 64-bit form of a scalar opcode if the wave's masks need it.
-Op for_masks(Op narrow, unsigned wave_size);
+// The form of a 32-bit scalar opcode that works on a whole lane mask.
+inline Op for_masks(Op narrow, unsigned wave_size) {
+    TEPUI_CHECK(info(narrow).wide != Op::none);
+    return wave_size == 64 ? info(narrow).wide : narrow;
+}
 
+// Tells mir's scheduler how long an instruction takes, and which orderings its operands do not show.
 class LatencyModel : public mir::ScheduleModel {
 public:
     explicit LatencyModel(unsigned wave_size) : wave_size_(wave_size) {}

@@ -1,3 +1,5 @@
+// The encoder and decoder. The bit layouts are generated from formats.py, so this file adds only the opcode number, the
+// words that follow an instruction, and the checks that keep the decoder from accepting what tepui does not model.
 #include "amd/isa/codec.h"
 
 #include <algorithm>
@@ -10,6 +12,7 @@
 namespace tepui::rdna {
 namespace {
 
+// The long encoding numbers all vector opcodes in one range.
 unsigned opcode_number(const Instr& instr) {
     const OpInfo& op = info(instr.op);
     if (!is_vop3(instr.encoding))
@@ -89,6 +92,7 @@ std::optional<Instr> decode(std::span<const uint32_t> words) {
     return std::nullopt;
 }
 
+// Operands that the instruction does not use may hold anything, so they are left out of the comparison.
 bool is_encodable(const Instr& instr) {
     std::vector<uint32_t> words;
     encode(instr, words);
@@ -130,9 +134,8 @@ Program decode_program(std::span<const uint32_t> words) {
     while (offset < words.size()) {
         const std::optional<Instr> instr = decode(words.subspan(offset));
         if (!instr)
-            fail(ErrorKind::InvalidInput,
-                 "byte 0x{:x}: 0x{:08x} starts no complete gfx1030 instruction that tepui knows", 4 * offset,
-                 words[offset]);
+            fail(ErrorKind::InvalidInput, "byte 0x{:x}: 0x{:08x} starts no complete RDNA2 instruction that tepui knows",
+                 4 * offset, words[offset]);
         program.instrs.push_back(*instr);
         program.offsets.push_back(offset);
         offset += size_in_dwords(*instr);

@@ -1,3 +1,4 @@
+// The sizes of operands and instructions, and the constants that an operand field can hold without a literal.
 #include "amd/isa/instr.h"
 
 #include <bit>
@@ -10,12 +11,12 @@ namespace {
 // 0.5, -0.5, 1, -1, 2, -2, 4, -4 and 1 / (2 pi) in each float format.
 constexpr uint16_t inline_halves[] = {0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118};
 constexpr float inline_floats[] = {0.5f, -0.5f, 1, -1, 2, -2, 4, -4, 0.15915494f};
-constexpr Reg first_inline_float = 240;
 
 bool is_wide(Type type) {
     return type == Type::B64 || type == Type::I64 || type == Type::Mask;
 }
 
+// The size of an operand of Type::Varies.
 unsigned varying_size(const Instr& instr, Slot slot) {
     switch (instr.encoding) {
     case Encoding::MubufLoad:
@@ -29,11 +30,12 @@ unsigned varying_size(const Instr& instr, Slot slot) {
     default: break;
     }
     const ImageAddress address = image_address(instr);
+    const OpInfo& op = info(instr.op);
     if (slot == Src0)
-        return address.size() - (instr.a16 ? (address.coordinates + address.level) / 2 : 0);
-    if (slot == Dst && info(instr.op).is_atomic())
+        return address.size - (instr.a16 ? (address.coordinates + op.has(OpFlag::Level)) / 2 : 0);
+    if (slot == Dst && op.is_atomic())
         return 1;
-    const unsigned channels = address.gather ? 4 : std::popcount(instr.dmask);
+    const unsigned channels = op.has(OpFlag::Gather) ? 4 : std::popcount(instr.dmask);
     return instr.d16 ? (channels + 1) / 2 : channels;
 }
 
@@ -72,29 +74,19 @@ unsigned size_in_dwords(const Instr& instr) {
 ImageAddress image_address(const Instr& instr) {
     static constexpr uint8_t coordinates[] = {1, 2, 3, 3, 2, 3, 3, 4};
     static constexpr uint8_t gradients[] = {1, 2, 3, 2, 1, 2, 2, 2};
-    const unsigned code = info(instr.op).code;
-    ImageAddress address{.coordinates = coordinates[instr.dim & 7]};
-    address.sampled = code >= 0x20;
-    if (instr.op == Op::image_get_resinfo)
-        address.coordinates = 0;
-    if (!address.sampled || instr.op == Op::image_get_lod) {
-        address.level = instr.op == Op::image_load_mip || instr.op == Op::image_get_resinfo;
-        return address;
-    }
-    address.gather = code >= 0x40;
-    address.offset = (code & 16) != 0;
-    address.compare = (code & 8) != 0;
-    address.gradients = (code & 7) == 2 ? gradients[instr.dim & 7] : 0;
-    address.level = (code & 7) == 4;
-    address.bias = (code & 7) == 5;
-    address.level_zero = (code & 7) == 7;
+    const OpInfo& op = info(instr.op);
+    ImageAddress address;
+    address.gradients = op.has(OpFlag::Gradients) ? gradients[instr.dim & 7] : 0;
+    address.coordinates = instr.op == Op::image_get_resinfo ? 0 : coordinates[instr.dim & 7];
+    address.size = std::popcount(op.flags & (OpFlag::Offset | OpFlag::Bias | OpFlag::Compare | OpFlag::Level)) +
+                   2 * address.gradients + address.coordinates;
     return address;
 }
 
 uint64_t inline_constant_value(Reg reg, Type type) {
     const bool half = type == Type::F16 || type == Type::F16x2;
     if (reg < first_inline_float) {
-        const int64_t value = reg <= 192 ? reg - zero : 192 - reg;
+        const int64_t value = reg < minus_one ? reg - zero : minus_one - 1 - reg;
         return is_wide(type) ? uint64_t(value) : type == Type::F16 ? uint16_t(value) : uint32_t(value);
     }
     const unsigned index = reg - first_inline_float;
@@ -106,8 +98,8 @@ uint64_t inline_constant_value(Reg reg, Type type) {
 std::optional<Reg> find_inline_constant(uint64_t bits, Type type) {
     const int64_t number = is_wide(type) ? int64_t(bits) : type == Type::F16 ? int16_t(bits) : int32_t(bits);
     if (number >= -16 && number <= 64)
-        return Reg(number >= 0 ? zero + number : 192 - number);
-    for (Reg reg = first_inline_float; reg <= 248; ++reg)
+        return number >= 0 ? small_constant(number) : minus_one + (-1 - number);
+    for (Reg reg = first_inline_float; reg <= last_inline_float; reg = reg + 1)
         if (inline_constant_value(reg, type) == bits)
             return reg;
     return std::nullopt;

@@ -1,7 +1,9 @@
-// One RDNA2 instruction as plain data, and what the opcode table says of it.
+// One RDNA2 instruction as plain data, and what the opcode table says of it. The compiler, the assembler and the
+// simulator all share this form. Members have the names that AMD's "RDNA 2 Instruction Set Architecture" gives them.
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 
@@ -9,24 +11,39 @@
 
 namespace tepui::rdna {
 
-// An operand as the 9-bit source fields number it: SGPRs and special registers, constants, then VGPRs.
-using Reg = uint16_t;
-constexpr Reg sgpr_count = 106;
-constexpr Reg vcc = 106;
-constexpr Reg m0 = 124;
-constexpr Reg null_reg = 125;
-constexpr Reg exec = 126;
-constexpr Reg exec_hi = 127;
-constexpr Reg zero = 128;
-constexpr Reg minus_one = 193;
-constexpr Reg scc = 253;
-constexpr Reg literal = 255;
-constexpr Reg first_vgpr = 256;
-// In the SADDR field of a scratch access: neither an SGPR nor a VGPR takes part in the address.
-constexpr Reg no_scratch_address = 127;
+// An operand as the 9-bit source fields number it: SGPRs and special registers, then constants, then VGPRs. It reads
+// as a number, but a number becomes a Reg only through sgpr(), vgpr(), small_constant() or a cast.
+enum Reg : uint16_t {
+    first_sgpr = 0,
+    vcc = 106,
+    m0 = 124,
+    null_reg = 125, // reads as 0, and drops what is written to it
+    exec = 126,
+    exec_hi = 127,
+    // In the SADDR field of a scratch access: neither an SGPR nor a VGPR takes part in the address.
+    no_scratch_address = 127,
+    zero = 128,
+    minus_one = 193,
+    first_inline_float = 240,
+    last_inline_float = 248,
+    scc = 253,
+    literal = 255, // the 32 bits that follow the instruction
+    first_vgpr = 256,
+};
+constexpr unsigned sgpr_count = 106, vgpr_count = 256;
 
+constexpr Reg operator+(Reg reg, std::integral auto distance) {
+    return Reg(unsigned{reg} + distance);
+}
+constexpr Reg sgpr(unsigned index) {
+    return first_sgpr + index;
+}
 constexpr Reg vgpr(unsigned index) {
     return first_vgpr + index;
+}
+// The inline constant for a number from 0 to 64.
+constexpr Reg small_constant(unsigned value) {
+    return zero + value;
 }
 constexpr bool is_vgpr(Reg reg) {
     return reg >= first_vgpr;
@@ -35,37 +52,67 @@ constexpr bool is_scalar_register(Reg reg) {
     return reg < zero && reg != null_reg;
 }
 constexpr bool is_inline_constant(Reg reg) {
-    return (reg >= zero && reg <= 208) || (reg >= 240 && reg <= 248);
+    return (reg >= zero && reg <= 208) || (reg >= first_inline_float && reg <= last_inline_float);
 }
 
+// The places of an instruction's operands. Sdst is a second result, such as a carry.
 enum Slot : uint8_t { Dst, Sdst, Src0, Src1, Src2, Src3, SlotCount };
 
 // `Mask` has a bit for each lane of the wave. The size of `Varies` depends on the instruction's other fields.
 enum class Type : uint8_t { None, B32, I32, F32, F16, F16x2, B64, I64, B96, B128, B256, B512, Mask, Varies };
+// Code relies on this order: the units from Smem on finish later, and need an s_waitcnt.
 enum class Unit : uint8_t { Control, Branch, Salu, Valu, SlowValu, Smem, Vmem, Lds, Export };
 
 struct OpFlag {
-    static constexpr uint16_t ReadsScc = 1, WritesScc = 2, WritesExec = 4, ReadsM0 = 8, ReadsDst = 16;
-    static constexpr uint16_t Loads = 32, Stores = 64, IgnoresExec = 128;
-    static constexpr uint16_t OneForm = 256; // has no VOP3, SDWA or DPP encoding
-    static constexpr uint16_t NarrowBus = 512; // may read one scalar value, not two
-    static constexpr uint16_t Mixed = 1024; // op_sel_hi chooses between f32 and f16 for each source
+    enum : uint32_t {
+        ReadsScc = 1 << 0,
+        WritesScc = 1 << 1,
+        WritesExec = 1 << 2,
+        ReadsM0 = 1 << 3,
+        ReadsDst = 1 << 4,
+        Loads = 1 << 5,
+        Stores = 1 << 6, // an atomic both loads and stores
+        IgnoresExec = 1 << 7,
+        OneForm = 1 << 8, // has no VOP3, SDWA or DPP encoding
+        NarrowBus = 1 << 9, // may read one scalar value, not two
+        Mixed = 1 << 10, // op_sel_hi chooses between f32 and f16 for each source
+        SignExtends = 1 << 11, // a load of a byte or a short
+        Formatted = 1 << 12, // a buffer access that converts to or from the descriptor's format
+        // The rest describe image instructions.
+        Sampled = 1 << 13,
+        Gather = 1 << 14,
+        LevelZero = 1 << 15,
+        // Each of these adds address registers. They come in this order, with the coordinates before the level.
+        Offset = 1 << 16,
+        Bias = 1 << 17,
+        Compare = 1 << 18,
+        Gradients = 1 << 19,
+        Level = 1 << 20,
+    };
 };
 
+enum class Atomic : uint8_t { Swap, CompareSwap, Add, Sub, SMin, UMin, SMax, UMax, And, Or, Xor };
+
+// A row of the opcode table, which is generated from opcodes.py. A related opcode is Op::none where there is none.
 struct OpInfo {
     const char* name;
     Encoding encoding; // the shortest
     Unit unit;
     uint16_t code;
-    uint16_t flags;
-    uint8_t condition; // of a comparison: true if 1 less, 2 equal, 4 greater, 8 unordered
+    uint32_t flags;
+    // A comparison is true for the outcomes in this mask: 1 less, 2 equal, 4 greater, 8 unordered. For scalar bitwise
+    // logic it is the truth table, where bit 2 * a + b is the result for those inputs.
+    uint8_t condition;
+    // What tells it from the rest of its family: the bytes of a load or store, an Atomic, or a shift count.
+    uint8_t variant;
     std::array<Type, SlotCount> types;
     Op swapped; // gives the same result with the first two sources exchanged
-    Op inverse; // the opposite comparison
+    Op inverse; // the opposite comparison or branch
     Op writing_exec; // the v_cmpx of a v_cmp
-    uint64_t encodings;
+    Op wide; // the scalar opcode that does the same to 64 bits
+    uint64_t encodings; // a bit for each Encoding
 
-    bool has(uint16_t flag) const { return (flags & flag) != 0; }
+    bool has(uint32_t any_of_flags) const { return (flags & any_of_flags) != 0; }
     bool has_form(Encoding form) const { return (encodings >> unsigned(form) & 1) != 0; }
     bool is_valu() const { return unit == Unit::Valu || unit == Unit::SlowValu; }
     bool is_atomic() const { return has(OpFlag::Loads) && has(OpFlag::Stores); }
@@ -76,11 +123,28 @@ inline const OpInfo& info(Op op) {
     return op_infos[unsigned(op)];
 }
 
+// Opcodes that differ only in one respect form a family, which is named by one of them. The member must exist.
+Op family_member(Op head, unsigned variant);
+// `one_dword` is the load or store of 4 bytes. A smaller load fills the rest of its register with zeros.
+inline Op with_size(Op one_dword, unsigned bytes) {
+    return family_member(one_dword, bytes);
+}
+// `head` is a buffer, global or image swap, or ds_add_u32 or ds_add_rtn_u32.
+inline Op with_atomic(Op head, Atomic atomic) {
+    return family_member(head, unsigned(atomic));
+}
+// `plain` samples or gathers with neither a comparison nor an offset.
+inline Op with_sample_operands(Op plain, bool compare, bool offset) {
+    return family_member(plain, compare + 2 * offset);
+}
+
+// SDWA (sub-dword addressing) reads or writes one byte or half of a register.
 enum SdwaSelect : uint8_t { Byte0, Byte1, Byte2, Byte3, Word0, Word1, Dword };
 enum SdwaUnused : uint8_t { UnusedPad, UnusedSext, UnusedPreserve };
 enum ImageDim : uint8_t { Dim1D, Dim2D, Dim3D, DimCube, Dim1DArray, Dim2DArray, Dim2DMsaa, Dim2DMsaaArray };
 enum ExportTarget : uint8_t { Mrt0 = 0, MrtZ = 8, NullTarget = 9, Pos0 = 12, PrimitiveTarget = 20, Param0 = 32 };
-// Values of dpp_ctrl. Below DppRowShl is quad_perm; the row operations add their distance or lane.
+// DPP (data-parallel primitives) takes the first source from another lane, within a row of 16.
+// These are the values of dpp_ctrl. Below DppRowShl is quad_perm; the row operations add their distance or lane.
 enum DppControl : uint16_t {
     DppRowShl = 0x100,
     DppRowShr = 0x110,
@@ -92,7 +156,7 @@ enum DppControl : uint16_t {
 };
 // What the export after the position holds. The first is in x; z has the layer, and the viewport from bit 16 up.
 enum MiscOutput : uint8_t { MiscPointSize = 1, MiscLayer = 2, MiscViewport = 4 };
-// The least size of an NGG subgroup's group of input vertices.
+// The lowest limit that a launch may set on the input vertices of an NGG subgroup.
 constexpr uint32_t min_subgroup_vertices = 29;
 constexpr uint16_t message_gs_alloc_req = 9;
 constexpr uint16_t hwreg_flat_scratch_lo = 0xf814, hwreg_flat_scratch_hi = 0xf815;
@@ -109,14 +173,16 @@ struct Instr {
     int32_t imm = 0; // simm16, a memory offset or dpp_ctrl
     uint8_t neg = 0, abs = 0, sext = 0; // a bit for each source; packed operations keep neg_hi in `abs`
     uint8_t op_sel = 0, op_sel_hi = 0, clamp = 0, omod = 0;
-    uint8_t dst_sel = 0, dst_unused = 0, src0_sel = 0, src1_sel = 0;
-    uint8_t row_mask = 0, bank_mask = 0, bound_ctrl = 0, fi = 0;
-    uint8_t glc = 0, slc = 0, dlc = 0, offen = 0, idxen = 0, offset0 = 0, offset1 = 0;
+    uint8_t dst_sel = 0, dst_unused = 0, src0_sel = 0, src1_sel = 0; // SDWA
+    uint8_t row_mask = 0, bank_mask = 0, bound_ctrl = 0, fi = 0; // DPP
+    uint8_t glc = 0, slc = 0, dlc = 0; // cache policy; on an atomic, glc asks for the old value
+    uint8_t offen = 0, idxen = 0; // the address registers of a buffer access hold an offset, an index or both
+    uint8_t offset0 = 0, offset1 = 0; // of the two words of an LDS pair
     uint8_t dmask = 0, dim = 0, unorm = 0; // an export keeps its enable bits in dmask
     uint8_t a16 = 0, d16 = 0; // an image's coordinates or data are 16 bits wide, two to a register
     uint8_t target = 0, channel = 0; // of an export, or the attribute of an interpolation
-    uint8_t compr = 0, done = 0, vm = 0;
-    std::array<uint8_t, max_image_addresses - 1> nsa{};
+    uint8_t compr = 0, done = 0, vm = 0; // an export has 16-bit channels, is the last, sets the pixels' mask
+    std::array<uint8_t, max_image_addresses - 1> nsa{}; // the VGPRs of the image addresses after the first
 
     bool operator==(const Instr&) const = default;
 };
@@ -150,20 +216,16 @@ inline Reg operand_reg(const Instr& instr, Slot slot) {
 }
 // The i-th register of an operand, which for image addresses need not follow the one before.
 inline Reg operand_reg(const Instr& instr, Slot slot, unsigned i) {
-    return slot == Src0 && instr.nsa_dwords != 0 && i != 0 ? vgpr(instr.nsa[i - 1]) : Reg(operand_reg(instr, slot) + i);
+    return slot == Src0 && instr.nsa_dwords != 0 && i != 0 ? vgpr(instr.nsa[i - 1]) : operand_reg(instr, slot) + i;
 }
 bool has_literal(const Instr& instr);
 unsigned size_in_dwords(const Instr& instr);
 
-// What an image instruction expects in its address registers, in this order.
+// How many address registers an image instruction has. OpFlag gives their order.
 struct ImageAddress {
-    bool offset = false, bias = false, compare = false;
-    uint8_t gradients = 0; // for each direction
+    uint8_t gradients = 0; // for each of the two directions
     uint8_t coordinates = 0;
-    bool level = false;
-    bool level_zero = false, gather = false, sampled = false;
-
-    unsigned size() const { return offset + bias + compare + 2 * gradients + coordinates + level; }
+    uint8_t size = 0; // in all
 };
 ImageAddress image_address(const Instr& instr);
 

@@ -13,14 +13,16 @@ class Opcode:
     unit: str
     types: dict[str, str]  # by operand slot
     flags: list[str]
-    condition: int = 0  # of a comparison: 1 less, 2 equal, 4 greater, 8 unordered
+    condition: int = 0  # see OpInfo in instr.h, as for the next
+    variant: int = 0
     forms: list[tuple[f.Encoding, int]] = field(default_factory=list)  # its number in each of its encodings
 
 
 OPCODES: dict[str, Opcode] = {}
 SWAPPED: dict[str, str] = {}  # the opcode that gives the same result with its first two sources exchanged
-INVERSE: dict[str, str] = {}  # the comparison with the opposite result
+INVERSE: dict[str, str] = {}  # the comparison or branch with the opposite result
 WRITING_EXEC: dict[str, str] = {}  # the v_cmpx of a v_cmp
+FAMILIES: dict[tuple[str, int], str] = {}  # by the family's head and the member's variant
 
 
 def other_forms(op: Opcode) -> list[tuple[f.Encoding, int]]:
@@ -51,6 +53,18 @@ def add(encoding: f.Encoding, unit: str, signature: str, flags: str = "", condit
             SWAPPED[name] = name
 
 
+def join_family(head: str, variant: int, name: str) -> None:
+    """Opcodes that differ only in a size, an atomic operation or optional operands are found through one of them."""
+    OPCODES[name].variant = variant
+    FAMILIES[head, variant] = name
+
+
+def wide_form(op: Opcode) -> str:
+    """The scalar opcode that does the same to 64 bits, as the lane masks of a wave64 need."""
+    name = op.name.removesuffix("32") + "64"
+    return name if op.unit == "Salu" and name in OPCODES else "none"
+
+
 def add_scalar_alu() -> None:
     def sop2(signature: str, flags: str = "", **codes: int) -> None:
         add(f.SOP2, "Salu", signature, flags, 0, **codes)
@@ -68,17 +82,22 @@ def add_scalar_alu() -> None:
     sop2("B64 <- B32 B32", s_bfm_b64=0x25)
     for wide, (bits, kind) in enumerate([(32, "B32"), (64, "B64")]):
         sop2(f"{kind} <- {kind} {kind}", "ReadsScc", **{f"s_cselect_b{bits}": 0xa + wide})
-        for index, logic in enumerate(["and", "or", "xor", "andn2", "orn2", "nand", "nor", "xnor"]):
-            sop2(f"{kind} <- {kind} {kind}", "WritesScc", **{f"s_{logic}_b{bits}": 0xe + 2 * index + wide})
-            sop1(f"{kind} <- {kind}", "WritesScc WritesExec",
-                 **{f"s_{logic}_saveexec_b{bits}": [0x3c, 0x24][wide] + index})
-        sop1(f"{kind} <- {kind}", "WritesScc WritesExec", **{f"s_andn1_saveexec_b{bits}": [0x44, 0x37][wide]})
+        truth_tables = {"and": 8, "or": 14, "xor": 6, "andn2": 4, "orn2": 13, "nand": 7, "nor": 1, "xnor": 9}
+        for index, (logic, table) in enumerate(truth_tables.items()):
+            add(f.SOP2, "Salu", f"{kind} <- {kind} {kind}", "WritesScc", table,
+                **{f"s_{logic}_b{bits}": 0xe + 2 * index + wide})
+            add(f.SOP1, "Salu", f"{kind} <- {kind}", "WritesScc WritesExec", table,
+                **{f"s_{logic}_saveexec_b{bits}": [0x3c, 0x24][wide] + index})
+        add(f.SOP1, "Salu", f"{kind} <- {kind}", "WritesScc WritesExec", 2,
+            **{f"s_andn1_saveexec_b{bits}": [0x44, 0x37][wide]})
         sop1(f"{kind} <- {kind}", "", **{f"s_mov_b{bits}": 3 + wide})
         sop1(f"{kind} <- {kind}", "WritesScc", **{f"s_not_b{bits}": 7 + wide, f"s_wqm_b{bits}": 9 + wide})
         sop1(f"B32 <- {kind}", "WritesScc", **{f"s_bcnt1_i32_b{bits}": 0xf + wide})
         sop1(f"B32 <- {kind}", "", **{f"s_ff1_i32_b{bits}": 0x13 + wide, f"s_flbit_i32_b{bits}": 0x15 + wide})
         add(f.SOPC, "Salu", f"<- {kind} B32", "WritesScc", 0,
             **{f"s_bitcmp0_b{bits}": 0xc + 2 * wide, f"s_bitcmp1_b{bits}": 0xd + 2 * wide})
+    for shift in range(1, 5):
+        join_family("s_lshl1_add_u32", shift, f"s_lshl{shift}_add_u32")
     sop1("B32 <- B32", s_brev_b32=0xb, s_flbit_i32=0x17, s_sext_i32_i8=0x19, s_sext_i32_i16=0x1a)
     sop1("B32 <- B32", "WritesScc", s_abs_i32=0x34)
     add(f.SOPK, "Salu", "B32 <-", s_movk_i32=0)
@@ -106,6 +125,8 @@ def add_control() -> None:
         s_code_end=0x1f, s_inst_prefetch=0x20, s_clause=0x21)
     add(f.SOPP, "Branch", "<-", s_branch=2, s_cbranch_vccz=6, s_cbranch_vccnz=7, s_cbranch_execz=8, s_cbranch_execnz=9)
     add(f.SOPP, "Branch", "<-", "ReadsScc", s_cbranch_scc0=4, s_cbranch_scc1=5)
+    for zero, not_zero in [("scc0", "scc1"), ("vccz", "vccnz"), ("execz", "execnz")]:
+        INVERSE.update({f"s_cbranch_{zero}": f"s_cbranch_{not_zero}", f"s_cbranch_{not_zero}": f"s_cbranch_{zero}"})
     add(f.SOPK_READ, "Control", "<- B32", s_setreg_b32=0x13, s_waitcnt_vscnt=0x17)
 
 
@@ -210,72 +231,93 @@ def add_vector_integer() -> None:
 
 
 TUPLES = {1: "B32", 2: "B64", 3: "B96", 4: "B128", 8: "B256", 16: "B512"}
+# In the order of `Atomic` in instr.h, with how far each one's number lies past that of the swap.
 ATOMICS = {"swap": 0, "cmpswap": 1, "add": 2, "sub": 3, "smin": 5, "umin": 6, "smax": 7, "umax": 8, "and": 9, "or": 10,
            "xor": 11}
 
 
+def add_access(encoding: f.Encoding, address: str, flags: str, head: str, name: str, code: int, size: int) -> None:
+    """A load or a store of `size` bytes."""
+    data = TUPLES[max(size // 4, 1)]
+    signature = f"{data} <- {address}" if "Loads" in flags else f"<- {address} {data}"
+    unit = "Smem" if encoding is f.SMEM else "Lds" if encoding is f.DS else "Vmem"
+    add(encoding, unit, signature, flags, 0, **{name: code})
+    join_family(name if "SignExtends" in flags else head, size, name)
+
+
 def add_buffer_memory() -> None:
-    """The compiler counts from the first opcode of a family to the others, so each family stays together."""
-    for prefix, base, first in [("s_load", "B64", 0), ("s_buffer_load", "B128", 8)]:
-        for code, size in enumerate([1, 2, 4, 8, 16], first):
-            name = f"{prefix}_dword" + (f"x{size}" if size > 1 else "")
-            add(f.SMEM, "Smem", f"{TUPLES[size]} <- {base} B32", "Loads", 0, **{name: code})
-    loads = {"ubyte": (8, 1), "sbyte": (9, 1), "ushort": (0xa, 1), "sshort": (0xb, 1)}
-    stores = {"byte": (0x18, 1), "short": (0x1a, 1)}
-    for name, code, size in [("dword", 0xc, 1), ("dwordx2", 0xd, 2), ("dwordx3", 0xf, 3), ("dwordx4", 0xe, 4)]:
+    for prefix, address, first in [("s_load", "B64 B32", 0), ("s_buffer_load", "B128 B32", 8)]:
+        for code, dwords in enumerate([1, 2, 4, 8, 16], first):
+            name = f"{prefix}_dword" + (f"x{dwords}" if dwords > 1 else "")
+            add_access(f.SMEM, address, "Loads", f"{prefix}_dword", name, code, 4 * dwords)
+    loads = {"ubyte": (8, 1), "sbyte": (9, 1), "ushort": (0xa, 2), "sshort": (0xb, 2)}
+    stores = {"byte": (0x18, 1), "short": (0x1a, 2)}
+    for name, code, size in [("dword", 0xc, 4), ("dwordx2", 0xd, 8), ("dwordx3", 0xf, 12), ("dwordx4", 0xe, 16)]:
         loads[name], stores[name] = (code, size), (code + 0x10, size)
-    families = [("buffer", f.MUBUF_LOAD, f.MUBUF_STORE, "Varies B128 B32"),
-                ("global", f.GLOBAL, f.GLOBAL, "Varies B64 _"),
-                ("scratch", f.SCRATCH, f.SCRATCH, "Varies B32 _")]
-    for prefix, load, store, address in families:
+    buffer = "Varies B128 B32"
+    for prefix, load, store, address in [("buffer", f.MUBUF_LOAD, f.MUBUF_STORE, buffer),
+                                         ("global", f.GLOBAL, f.GLOBAL, "Varies B64 _"),
+                                         ("scratch", f.SCRATCH, f.SCRATCH, "Varies B32 _")]:
         for name, (code, size) in loads.items():
-            add(load, "Vmem", f"{TUPLES[size]} <- {address}", "Loads", 0, **{f"{prefix}_load_{name}": code})
+            flags = "Loads SignExtends" if name[0] == "s" else "Loads"
+            add_access(load, address, flags, f"{prefix}_load_dword", f"{prefix}_load_{name}", code, size)
         for name, (code, size) in stores.items():
-            add(store, "Vmem", f"<- {address} {TUPLES[size]}", "Stores", 0, **{f"{prefix}_store_{name}": code})
-        for name, code in ATOMICS.items() if prefix != "scratch" else []:
+            add_access(store, address, "Stores", f"{prefix}_store_dword", f"{prefix}_store_{name}", code, size)
+        for variant, (name, code) in enumerate(ATOMICS.items() if prefix != "scratch" else []):
             data = "B64" if name == "cmpswap" else "B32"
             add(store, "Vmem", f"B32 <- {address} {data}", "Loads Stores", 0,
                 **{f"{prefix}_atomic_{name}": 0x30 + code})
-    for size in range(1, 5):
-        name, kind = "format_" + "xyzw"[:size], TUPLES[size]
-        add(f.MUBUF_LOAD, "Vmem", f"{kind} <- Varies B128 B32", "Loads", 0, **{f"buffer_load_{name}": size - 1})
-    for size in range(1, 5):
-        name, kind = "format_" + "xyzw"[:size], TUPLES[size]
-        add(f.MUBUF_STORE, "Vmem", f"<- Varies B128 B32 {kind}", "Stores", 0, **{f"buffer_store_{name}": size + 3})
+            join_family(f"{prefix}_atomic_swap", variant, f"{prefix}_atomic_{name}")
+    for encoding, flags, prefix, first in [(f.MUBUF_LOAD, "Loads Formatted", "buffer_load_format_", 0),
+                                           (f.MUBUF_STORE, "Stores Formatted", "buffer_store_format_", 4)]:
+        for last in range(4):
+            add_access(encoding, buffer, flags, prefix + "x", prefix + "xyzw"[:last + 1], first + last, 4 * last + 4)
     add(f.MUBUF_LOAD, "Control", "<-", buffer_gl0_inv=0x71, buffer_gl1_inv=0x72)
 
 
 def add_images() -> None:
-    add(f.MIMG_LOAD, "Vmem", "Varies <- Varies B256", "Loads", image_load=0, image_load_mip=1, image_get_resinfo=0xe)
+    add(f.MIMG_LOAD, "Vmem", "Varies <- Varies B256", "Loads", image_load=0)
+    add(f.MIMG_LOAD, "Vmem", "Varies <- Varies B256", "Loads Level", image_load_mip=1, image_get_resinfo=0xe)
     add(f.MIMG_STORE, "Vmem", "<- Varies B256 _ Varies", "Stores", image_store=8)
-    for name, code in ATOMICS.items():
+    for variant, (name, code) in enumerate(ATOMICS.items()):
         add(f.MIMG_STORE, "Vmem", "Varies <- Varies B256 _ Varies", "Loads Stores", 0,
             **{f"image_atomic_{name}": 0xf + code})
+        join_family("image_atomic_swap", variant, f"image_atomic_{name}")
     sampled = "Varies <- Varies B256 B128"
-    add(f.MIMG_LOAD, "Vmem", sampled, "Loads", image_get_lod=0x60)
-    for prefix, base in [("image_sample", 0x20), ("image_gather4", 0x40)]:
-        for level, level_code in [("", 0), ("_d", 2), ("_l", 4), ("_b", 5), ("_lz", 7)]:
+    add(f.MIMG_LOAD, "Vmem", sampled, "Loads Sampled", image_get_lod=0x60)
+    levels = [("", 0, ""), ("_d", 2, "Gradients"), ("_l", 4, "Level"), ("_b", 5, "Bias"), ("_lz", 7, "LevelZero")]
+    for prefix, base, kind in [("image_sample", 0x20, "Sampled"), ("image_gather4", 0x40, "Sampled Gather")]:
+        for level, level_code, level_flag in levels:
             for compare, offset in [(0, 0), (1, 0), (0, 1), (1, 1)] if (base, level) != (0x40, "_d") else []:
                 name = prefix + "_c" * compare + level + "_o" * offset
-                add(f.MIMG_LOAD, "Vmem", sampled, "Loads", 0, **{name: base + level_code + 8 * compare + 16 * offset})
+                flags = f"Loads {kind} {level_flag}" + " Compare" * compare + " Offset" * offset
+                add(f.MIMG_LOAD, "Vmem", sampled, flags, 0, **{name: base + level_code + 8 * compare + 16 * offset})
+                join_family(prefix + level, compare + 2 * offset, name)
 
 
 def add_lds() -> None:
-    add(f.DS, "Lds", "B32 <- B32", "Loads", ds_read_b32=0x36, ds_read_i8=0x39, ds_read_u8=0x3a, ds_read_i16=0x3b,
-        ds_read_u16=0x3c)
-    add(f.DS, "Lds", "<- B32 B32", "Stores", ds_write_b32=0xd, ds_write_b8=0x1e, ds_write_b16=0x1f)
-    for bits, read, write in [(64, 0x76, 0x4d), (96, 0xfe, 0xde), (128, 0xff, 0xdf)]:
-        add(f.DS, "Lds", f"B{bits} <- B32", "Loads", 0, **{f"ds_read_b{bits}": read})
-        add(f.DS, "Lds", f"<- B32 B{bits}", "Stores", 0, **{f"ds_write_b{bits}": write})
+    for size, read, write in [(1, 0x3a, 0x1e), (2, 0x3c, 0x1f), (4, 0x36, 0xd), (8, 0x76, 0x4d), (12, 0xfe, 0xde),
+                              (16, 0xff, 0xdf)]:
+        add_access(f.DS, "B32", "Loads", "ds_read_b32", f"ds_read_{'u' if size < 4 else 'b'}{8 * size}", read, size)
+        add_access(f.DS, "B32", "Stores", "ds_write_b32", f"ds_write_b{8 * size}", write, size)
+    for size, read in [(1, 0x39), (2, 0x3b)]:
+        add_access(f.DS, "B32", "Loads SignExtends", "", f"ds_read_i{8 * size}", read, size)
     add(f.DS_PAIR, "Lds", "B64 <- B32", "Loads", ds_read2_b32=0x37)
     add(f.DS_PAIR, "Lds", "<- B32 B32 B32", "Stores", ds_write2_b32=0xe)
-    atomics = {"add_u32": 0, "sub_u32": 1, "min_i32": 5, "max_i32": 6, "min_u32": 7, "max_u32": 8, "and_b32": 9,
-               "or_b32": 0xa, "xor_b32": 0xb}
-    for name, code in atomics.items():
-        add(f.DS, "Lds", "<- B32 B32", "Loads Stores", 0, **{f"ds_{name}": code})
-        add(f.DS, "Lds", "B32 <- B32 B32", "Loads Stores", 0, **{"ds_" + name.replace("_", "_rtn_"): code + 0x20})
+    # Each LDS atomic has a form with a result and one without, except the two swaps, which always have one.
     add(f.DS, "Lds", "B32 <- B32 B32", "Loads Stores", ds_wrxchg_rtn_b32=0x2d)
     add(f.DS, "Lds", "B32 <- B32 B32 B32", "Loads Stores", ds_cmpst_rtn_b32=0x30)
+    for head in ["ds_add_u32", "ds_add_rtn_u32"]:
+        join_family(head, 0, "ds_wrxchg_rtn_b32")
+        join_family(head, 1, "ds_cmpst_rtn_b32")
+    atomics = {"add_u32": 0, "sub_u32": 1, "min_i32": 5, "min_u32": 7, "max_i32": 6, "max_u32": 8, "and_b32": 9,
+               "or_b32": 0xa, "xor_b32": 0xb}
+    for variant, (name, code) in enumerate(atomics.items(), 2):
+        returning = "ds_" + name.replace("_", "_rtn_")
+        add(f.DS, "Lds", "<- B32 B32", "Loads Stores", 0, **{f"ds_{name}": code})
+        add(f.DS, "Lds", "B32 <- B32 B32", "Loads Stores", 0, **{returning: code + 0x20})
+        join_family("ds_add_u32", variant, f"ds_{name}")
+        join_family("ds_add_rtn_u32", variant, returning)
     add(f.DS, "Lds", "B32 <- B32 B32", ds_bpermute_b32=0xb3)
 
 

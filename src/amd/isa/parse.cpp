@@ -1,4 +1,5 @@
-// The assembler. Each line is tried against every encoding of its opcode, shortest first; the first that holds it wins.
+// The assembler. Each line is tried against every encoding of its opcode, shortest first, and the first that can hold
+// it wins. Whether one can is decided by encoding and decoding it, so the parser needs no rules for each encoding.
 #include <algorithm>
 #include <cctype>
 #include <map>
@@ -65,6 +66,7 @@ unsigned packed_list(std::string_view text, unsigned width, unsigned& count) {
     return bits;
 }
 
+// Parses one line as one encoding, and throws if it does not fit.
 class LineParser {
 public:
     LineParser(Op op, Encoding encoding, const Tokens& tokens) : tokens_(tokens), op_(info(op)) {
@@ -78,7 +80,7 @@ public:
         while (next_ < tokens_.size())
             parse_modifier(take());
         if (instr_.compr)
-            instr_.reg = {0, 0, instr_.reg[Src0], instr_.reg[Src2], 0, 0};
+            instr_.reg = {Reg{}, Reg{}, instr_.reg[Src0], instr_.reg[Src2]};
         check_sizes();
         if (!is_encodable(instr_))
             fail(ErrorKind::InvalidInput, "{} cannot hold these operands and modifiers",
@@ -181,7 +183,7 @@ private:
 
     void parse_operand(Slot slot, std::string_view text) {
         if (text == "off") {
-            instr_.reg[slot] = slot == Src1 && instr_.encoding != Encoding::Exp ? null_reg : 0;
+            instr_.reg[slot] = slot == Src1 && instr_.encoding != Encoding::Exp ? null_reg : Reg{};
             return;
         }
         if (instr_.encoding == Encoding::Exp)
@@ -206,7 +208,7 @@ private:
     void parse_address_list(std::string_view text) {
         const std::vector<std::string_view> names = split(text, ',');
         for (size_t i = 0; i < names.size(); ++i) {
-            Reg reg = 0;
+            Reg reg{};
             unsigned size = 0;
             if (i == max_image_addresses || !parse_register(names[i], reg, size) || size != 1 || !is_vgpr(reg))
                 reject("a list of up to 13 single VGPRs", text);
@@ -222,7 +224,7 @@ private:
     static bool parse_register(std::string_view text, Reg& reg, unsigned& size) {
         for (const NamedValue& special : special_registers()) {
             if (special.name == text) {
-                reg = special.value;
+                reg = Reg(special.value);
                 size = reg == null_reg || reg == scc ? any_size : special.size;
                 return true;
             }
@@ -231,10 +233,10 @@ private:
         if (!vector && !strip(text, "s"))
             return false;
         const std::vector<std::string_view> ends = strip(text, "[", "]") ? split(text, ':') : std::vector{text};
-        const int64_t highest = vector ? 255 : sgpr_count - 1;
+        const int64_t highest = (vector ? vgpr_count : sgpr_count) - 1;
         const int64_t first = number_in(ends.front(), 0, highest);
         size = number_in(ends.back(), first, highest) - first + 1;
-        reg = vector ? vgpr(first) : Reg(first);
+        reg = vector ? vgpr(first) : sgpr(first);
         return true;
     }
 
@@ -243,7 +245,7 @@ private:
         sizes_[slot] = any_size;
         for (const NamedValue& constant : float_constants()) {
             if (constant.name == text) {
-                instr_.reg[slot] = constant.value;
+                instr_.reg[slot] = Reg(constant.value);
                 return;
             }
         }
@@ -402,10 +404,11 @@ private:
         uint32_t end, line;
     };
 
+    // If no encoding fits, the complaint of the long one is the most useful, since it holds the most.
     Instr parse_instruction(const Tokens& tokens, std::string& label) const {
         const auto found = forms_.find(tokens[0]);
         if (found == forms_.end())
-            reject("a gfx1030 instruction", tokens[0]);
+            reject("an RDNA2 instruction", tokens[0]);
         std::string complaint;
         for (const Form form : found->second) {
             const auto encoding = Encoding(form.key >> 10);

@@ -1,3 +1,4 @@
+// The disassembler. It writes LLVM's syntax, so that llvm-mc can check it.
 #include "amd/isa/tables.h"
 #include "amd/isa/text.h"
 #include "util/text.h"

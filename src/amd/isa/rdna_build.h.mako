@@ -11,7 +11,7 @@ namespace tepui::rdna::build {
 
 % for op in OPCODES.values():
 inline Instr ${op.name}(${", ".join("Reg " + slot for slot in op.types)}) {
-    return make_instr(Op::${op.name}, {${", ".join(slot if slot in op.types else "0" for slot in SLOTS)}});
+    return make_instr(Op::${op.name}, {${", ".join(slot if slot in op.types else "Reg{}" for slot in SLOTS)}});
 }
 % endfor
 

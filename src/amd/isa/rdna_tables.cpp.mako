@@ -1,6 +1,6 @@
 <%!
 from formats import ENCODINGS, SIGNED_IMMEDIATE, SLOTS
-from opcodes import INVERSE, OPCODES, SWAPPED, WRITING_EXEC
+from opcodes import FAMILIES, INVERSE, OPCODES, SWAPPED, WRITING_EXEC, wide_form
 
 def camel(name):
     return "".join(part.capitalize() for part in name.split("_"))
@@ -10,6 +10,7 @@ assert len(dict(FORMS)) == len(FORMS)
 %>\
 #include "amd/isa/tables.h"
 #include "util/bits.h"
+#include "util/error.h"
 
 namespace tepui::rdna {
 
@@ -17,12 +18,21 @@ const OpInfo op_infos[op_count] = {
     {"none"},
 % for op in OPCODES.values():
     {"${op.name}", Encoding::${op.encoding.name}, Unit::${op.unit}, ${op.code}, \
-${" | ".join("OpFlag::" + flag for flag in op.flags) or 0}, ${op.condition}, \
+${" | ".join("OpFlag::" + flag for flag in op.flags) or 0}, ${op.condition}, ${op.variant}, \
 {${", ".join("Type::" + op.types.get(slot, "None") for slot in SLOTS)}}, \
 Op::${SWAPPED.get(op.name, "none")}, Op::${INVERSE.get(op.name, "none")}, Op::${WRITING_EXEC.get(op.name, "none")}, \
-${hex(sum(1 << ENCODINGS.index(encoding) for encoding, _ in op.forms))}},
+Op::${wide_form(op)}, ${hex(sum(1 << ENCODINGS.index(encoding) for encoding, _ in op.forms))}},
 % endfor
 };
+
+Op family_member(Op head, unsigned variant) {
+    switch (unsigned(head) << 8 | variant) {
+% for (head, variant), name in FAMILIES.items():
+    case unsigned(Op::${head}) << 8 | ${variant}: return Op::${name};
+% endfor
+    default: fail_check("the family has such a member", __func__);
+    }
+}
 
 const EncodingInfo encoding_infos[encoding_count] = {
 % for e in ENCODINGS:
@@ -55,15 +65,20 @@ uint64_t pack_fields(const Instr& instr) {
     return 0;
 }
 
+template <typename Member>
+static void add_bits(Member& member, uint32_t bits) {
+    member = Member(member | bits);
+}
+
 void unpack_fields(uint64_t bits, Instr& instr) {
     switch (instr.encoding) {
 % for e in ENCODINGS:
     case Encoding::${e.name}:
 % for member, value in e.implied.items():
-        instr.${member} = ${value};
+        instr.${member} = Reg(${value});
 % endfor
 % for p in e.pieces:
-        instr.${p.member} |= get_field(${"~" * p.inverted}bits, ${p.position}, ${p.width}) << ${p.shift};
+        add_bits(instr.${p.member}, get_field(${"~" * p.inverted}bits, ${p.position}, ${p.width}) << ${p.shift});
 % endfor
 % if e.name in SIGNED_IMMEDIATE:
         instr.imm = int32_t(sign_extend(instr.imm, ${SIGNED_IMMEDIATE[e.name]}));

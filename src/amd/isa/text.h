@@ -1,4 +1,4 @@
-// RDNA2 assembly text, in LLVM's syntax. See docs/amd-assembly.md.
+// RDNA2 assembly text, in LLVM's syntax. See docs/amd-internals.md.
 #pragma once
 
 #include <span>

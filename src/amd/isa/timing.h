@@ -1,4 +1,4 @@
-// The cycle model that the scheduler plans by and the simulator estimates by. See docs/amd-hardware.md.
+// The cycle model that the scheduler plans by and the simulator estimates by. See docs/amd-internals.md.
 #pragma once
 
 #include "amd/isa/instr.h"

@@ -1,5 +1,6 @@
-// One pass over the program. Waits are followed through straight-line code only, and a VGPR only while EXEC stays the
-// same, so every complaint is certain; the simulator checks the rest for each lane.
+// Checks a program in one walk, with no knowledge of the compiler. Waits are followed through straight-line code only,
+// and a VGPR only while EXEC stays the same, so every complaint is certain. The simulator checks the rest, lane by
+// lane.
 #include "amd/isa/validate.h"
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 namespace tepui::rdna {
 namespace {
 
+// How many different values cross the constant bus.
 unsigned scalar_values_read(const Instr& instr, unsigned wave_size) {
     unsigned count = 0;
     for (const Slot slot : {Src0, Src1, Src2}) {
@@ -50,6 +52,7 @@ const char* find_lane_hazard(const Instr& instr) {
     return nullptr;
 }
 
+// Follows the counters of s_waitcnt, to find a register that is used before its operation is known to be done.
 class WaitChecker {
 public:
     explicit WaitChecker(unsigned wave_size) : wave_size_(wave_size) {}
@@ -66,7 +69,7 @@ public:
             // Results of one queue arrive in order, so one may overwrite another.
             const bool queued = slot == Dst && (op.unit == Unit::Vmem || op.unit == Unit::Lds);
             for (unsigned i = 0, size = operand_size(instr, Slot(slot), wave_size_); i < size; ++i) {
-                const Reg reg = operand_reg(instr, Slot(slot), i) % 512;
+                const auto reg = Reg(operand_reg(instr, Slot(slot), i) % 512);
                 const Pending& pending = pending_[reg];
                 const bool harmless =
                     (queued && pending.unit == op.unit) || (pending.unit == Unit::Export && slot >= Src0);
@@ -187,7 +190,7 @@ ClauseKind clause_kind(const Instr& instr) {
     const bool flat = instr.encoding == Encoding::Scratch || instr.encoding == Encoding::Global;
     if (op.has(OpFlag::Stores))
         return flat ? ClauseKind::FlatStore : ClauseKind::Store;
-    return flat ? ClauseKind::Flat : op.types[Src2] == Type::B128 ? ClauseKind::Sample : ClauseKind::Load;
+    return flat ? ClauseKind::Flat : op.has(OpFlag::Sampled) ? ClauseKind::Sample : ClauseKind::Load;
 }
 
 const char* find_operand_hazard(const Instr& instr, unsigned wave_size) {

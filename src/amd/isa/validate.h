@@ -1,4 +1,4 @@
-// The rules that an RDNA2 program must keep and that its encodings do not enforce. See docs/amd-hardware.md.
+// The rules that an RDNA2 program must keep and that its encodings do not enforce. See docs/amd-internals.md.
 #pragma once
 
 #include <string>

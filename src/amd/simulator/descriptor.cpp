@@ -1,3 +1,5 @@
+// The bit layouts of descriptors. Only the fields that the runtime has a use for are modelled, and images are never
+// tiled or compressed.
 #include "amd/simulator/descriptor.h"
 
 #include <cmath>
@@ -40,7 +42,7 @@ uint32_t format_number(runtime::Format format) {
     for (const FormatRow& row : format_rows)
         if (row.layout == layout && row.numbers[unsigned(format.numeric)] != 0)
             return row.numbers[unsigned(format.numeric)];
-    fail(ErrorKind::Unsupported, "gfx1030 has no format of {} such channels in {} bytes", format.channels(),
+    fail(ErrorKind::Unsupported, "RDNA2 has no format of {} such channels in {} bytes", format.channels(),
          format.bytes());
 }
 
@@ -114,7 +116,7 @@ ImageDescriptor pack_descriptor(const runtime::Texture& texture) {
     const uint32_t width = texture.size[0] - 1, height = texture.size[1] - 1;
     const uint32_t depth = (texture.dimension == Dimension::D3 ? texture.size[2] : texture.layers) - 1;
     if (width >> 14 != 0 || height >> 14 != 0 || depth >> 13 != 0)
-        fail(ErrorKind::Limit, "a gfx1030 image is at most 16384 texels wide and high, and 8192 deep");
+        fail(ErrorKind::Limit, "an RDNA2 image is at most 16384 texels wide and high, and 8192 deep");
     const uint32_t top = texture.samples > 1 ? std::countr_zero(texture.samples) : texture.levels - 1;
     const uint32_t last = std::min<uint32_t>(top, texture.max_level),
                    base = std::min<uint32_t>(texture.base_level, top);

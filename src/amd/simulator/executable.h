@@ -18,6 +18,7 @@ struct ProgramConfig {
     bool round_f16_to_zero = false;
 };
 
+// An instruction, with what the simulator would otherwise look up each time that it runs.
 struct Step {
     Instr instr;
     const OpInfo* op = nullptr;

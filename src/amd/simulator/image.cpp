@@ -1,4 +1,5 @@
-// MIMG instructions: their address registers become the runtime's lookups.
+// The image instructions. Their descriptors and address registers are turned into lookups for the runtime, which does
+// the filtering and the formats.
 #include <cmath>
 
 #include "amd/simulator/descriptor.h"
@@ -24,13 +25,13 @@ public:
             fail(ErrorKind::Fault, "the simulator does not model 16-bit image operands");
         if (lanes_ != 0) {
             texture_ = unpack_texture(read_descriptor<8>(wave_, instr_, Src1));
-            for (unsigned i = 0; i < layout_.size(); ++i) {
+            for (unsigned i = 0; i < layout_.size; ++i) {
                 const Reg reg = operand_reg(instr_, Src0, i);
                 address_[i] = step_.op->has(OpFlag::Stores) ? &wave_.read_defined_lanes(reg, lanes_, "the address")
                                                             : &wave_.read_lanes(reg, lanes_);
                 undefined_ |= wave_.undefined_lanes(reg);
             }
-            if (layout_.sampled)
+            if (step_.op->has(OpFlag::Sampled))
                 sample();
             else
                 for_each_bit(lanes_, [&](unsigned lane) { access(lane); });
@@ -45,7 +46,7 @@ private:
 
     void put(unsigned lane, const Texel& texel) {
         unsigned next = 0;
-        for_each_bit(layout_.gather ? 15 : instr_.dmask,
+        for_each_bit(step_.op->has(OpFlag::Gather) ? 15 : instr_.dmask,
                      [&](unsigned channel) { result_.set(next++, lane, texel[channel]); });
     }
 
@@ -76,10 +77,10 @@ private:
             index.coord[axis] = take();
         index.layer = has_layer() ? take() : 0;
         index.sample = instr_.dim >= Dim2DMsaa ? take() : 0;
-        index.level = layout_.level ? take() : 0;
+        index.level = step_.op->has(OpFlag::Level) ? take() : 0;
         if (step_.op->is_atomic()) {
             const Texel operands = data(lane);
-            const runtime::AtomicOp op = atomic_operation(step_.op->code - 0xf);
+            const runtime::AtomicOp op = atomic_operation(*step_.op);
             result_.set(0, lane, runtime::image_atomic(memory_, texture_, index, op, operands[0], operands[1]));
         } else if (step_.op->has(OpFlag::Stores)) {
             runtime::image_store(memory_, texture_, index, undo_swizzle(data(lane), texture_.swizzle));
@@ -106,13 +107,13 @@ private:
         Lookup result;
         unsigned next = 0;
         auto take = [&] { return as_float((*address_[next++])[lane]); };
-        if (layout_.offset) {
+        if (step_.op->has(OpFlag::Offset)) {
             const uint32_t offsets = (*address_[next++])[lane];
             for (unsigned axis = 0; axis < axes(); ++axis)
                 result.offset[axis] = int32_t(sign_extend(offsets >> 8 * axis, 6));
         }
-        result.bias = layout_.bias ? take() : 0;
-        if (layout_.compare)
+        result.bias = step_.op->has(OpFlag::Bias) ? take() : 0;
+        if (step_.op->has(OpFlag::Compare))
             result.reference = take();
         for (std::array<float, 3>* gradient : {&result.ddx, &result.ddy})
             for (unsigned axis = 0; axis < layout_.gradients; ++axis)
@@ -120,8 +121,8 @@ private:
         for (unsigned axis = 0; axis < axes(); ++axis)
             result.coord[axis] = take();
         result.layer = has_layer() ? std::floor(take()) : 0;
-        if (layout_.level || layout_.level_zero)
-            result.lod = layout_.level ? take() : 0;
+        if (step_.op->has(OpFlag::Level | OpFlag::LevelZero))
+            result.lod = step_.op->has(OpFlag::Level) ? take() : 0;
         if (instr_.dim == DimCube)
             to_direction(result);
         return result;
@@ -132,7 +133,7 @@ private:
         const bool mipmapped = sampler_.mip_filter != runtime::MipFilter::None && texture_.query_levels() > 1;
         if (!mipmapped && sampler_.min_filter == sampler_.mag_filter && instr_.op != Op::image_get_lod)
             return;
-        for (unsigned i = layout_.size() - layout_.coordinates; i < layout_.size(); ++i) {
+        for (unsigned i = layout_.size - layout_.coordinates; i < layout_.size; ++i) {
             const LaneMask undefined = wave_.undefined_lanes(operand_reg(instr_, Src0, i));
             undefined_ |= ((undefined | undefined >> 1 | undefined >> 2) & 0x1111111111111111) * 15;
         }
@@ -145,14 +146,15 @@ private:
             const bool constant = at.ddx == std::array<float, 3>{} && at.ddy == at.ddx;
             return {as_bits(levels[0]), constant ? 0 : as_bits(levels[1])};
         }
-        return layout_.gather ? runtime::gather(memory_, texture_, sampler_, at, std::countr_zero(instr_.dmask))
-                              : runtime::sample(memory_, texture_, sampler_, at);
+        return step_.op->has(OpFlag::Gather)
+                   ? runtime::gather(memory_, texture_, sampler_, at, std::countr_zero(instr_.dmask))
+                   : runtime::sample(memory_, texture_, sampler_, at);
     }
 
     void sample() {
         sampler_ = unpack_sampler(read_descriptor<4>(wave_, instr_, Src2), memory_, wave_.environment().border_colors);
         sampler_.unnormalized |= instr_.unorm != 0;
-        if (layout_.level || layout_.level_zero || layout_.gradients != 0)
+        if (step_.op->has(OpFlag::Level | OpFlag::LevelZero | OpFlag::Gradients))
             return for_each_bit(lanes_, [&](unsigned lane) { put(lane, filter(lookup(lane))); });
         read_neighbours();
         for (unsigned first = 0; first < wave_.size(); first += 4) {

@@ -1,4 +1,7 @@
+// What all launches share, and the dispatch of compute workgroups.
 #include "amd/simulator/launch.h"
+
+#include <utility>
 
 #include "util/error.h"
 
@@ -40,7 +43,7 @@ std::span<Wave> Launcher::start_waves(uint32_t threads) {
 Reg Launcher::load_user_sgprs(Wave& wave, Reg first, size_t skipped) const {
     if (user_sgprs.size() > skipped + 32)
         fail(ErrorKind::Fault, "there are more user SGPRs than the hardware loads");
-    for (size_t i = skipped; i < user_sgprs.size(); ++i, ++first)
+    for (size_t i = skipped; i < user_sgprs.size(); ++i, first = first + 1)
         if (const std::optional<uint32_t> value = user_sgprs[i])
             wave.set_sgpr(first, *value);
     return first;
@@ -74,12 +77,13 @@ void ComputeLauncher::run_workgroup_at(const ComputeState& state, const std::arr
     const uint32_t threads = size[0] * size[1] * size[2];
     const std::span<Wave> waves = start_waves(threads);
     for (Wave& wave : waves) {
-        Reg next = load_user_sgprs(wave, 0);
+        Reg next = load_user_sgprs(wave, sgpr(0));
+        const auto load = [&](uint32_t value) { wave.set_sgpr(std::exchange(next, next + 1), value); };
         for (unsigned axis = 0; axis < 3; ++axis)
             if (state.has_workgroup_id[axis])
-                wave.set_sgpr(next++, id[axis]);
+                load(id[axis]);
         if (state.has_group_info)
-            wave.set_sgpr(next++, waves.size() | wave.index() << 20 | uint32_t{wave.index() == 0} << 31);
+            load(waves.size() | wave.index() << 20 | uint32_t{wave.index() == 0} << 31);
         load_scratch_offset(wave, next);
         const uint32_t lanes = share_of(wave, threads), first = wave.index() * wave.size();
         wave.set_exec(low_mask(lanes));

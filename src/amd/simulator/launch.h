@@ -1,5 +1,5 @@
 // The fixed-function hardware that starts waves and takes their exports, for each kind of shader.
-// docs/amd-launch.md lists the registers that each kind starts with.
+// docs/amd.md lists the registers that each kind starts with.
 #pragma once
 
 #include "amd/isa/pixel_inputs.h"

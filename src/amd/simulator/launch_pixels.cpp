@@ -32,7 +32,7 @@ void PixelLauncher::run(const PixelWork& work, std::span<runtime::QuadOutput> ou
         fail(ErrorKind::Fault, "the position's w needs a pair of perspective barycentrics to be enabled");
     const uint32_t lanes = 4 * work.quads.size();
     Wave& wave = start_waves(lanes)[0];
-    const Reg next = load_user_sgprs(wave, 0);
+    const Reg next = load_user_sgprs(wave, sgpr(0));
     wave.set_sgpr(next, environment_.primitive_mask = pixel_primitive_mask);
     load_scratch_offset(wave, next + 1);
     environment_.parameters = work.parameters;

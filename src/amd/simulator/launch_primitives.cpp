@@ -30,12 +30,12 @@ void PrimitiveLauncher::run(const PrimitiveShaderState& state, const Subgroup& s
 void PrimitiveLauncher::load_registers(Wave& wave, const Subgroup& subgroup, uint32_t waves) const {
     const uint32_t vertices = share_of(wave, subgroup.vertex_ids.size()),
                    inputs = share_of(wave, subgroup.primitives.size());
-    wave.set_sgpr(0, user_sgprs[0].value_or(0));
-    wave.set_sgpr(1, user_sgprs[1].value_or(0));
-    wave.set_sgpr(2, subgroup.vertex_ids.size() << 12 | subgroup.primitives.size() << 22);
-    wave.set_sgpr(3, vertices | inputs << 8 | wave.index() << 24 | waves << 28);
-    load_scratch_offset(wave, 5);
-    load_user_sgprs(wave, 8, 2);
+    wave.set_sgpr(sgpr(0), user_sgprs[0].value_or(0));
+    wave.set_sgpr(sgpr(1), user_sgprs[1].value_or(0));
+    wave.set_sgpr(sgpr(2), subgroup.vertex_ids.size() << 12 | subgroup.primitives.size() << 22);
+    wave.set_sgpr(sgpr(3), vertices | inputs << 8 | wave.index() << 24 | waves << 28);
+    load_scratch_offset(wave, sgpr(5));
+    load_user_sgprs(wave, sgpr(8), 2);
 
     const uint32_t first = wave.index() * wave.size();
     auto input = [&](unsigned lane) -> const Subgroup::Input& { return subgroup.primitives[first + lane]; };

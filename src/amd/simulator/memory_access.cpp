@@ -20,13 +20,11 @@ struct Width {
 };
 
 Width access_width(const OpInfo& op) {
-    const bool lds = op.unit == Unit::Lds;
-    const unsigned load = op.code - (lds ? 0x39 : 8);
-    if (load < 4)
-        return {load < 2 ? 1U : 2U, (load & 1) != lds};
-    return {op.code == (lds ? 0x1e : 0x18) ? 1U : op.code == (lds ? 0x1f : 0x1a) ? 2U : 4U};
+    const bool narrow = !op.is_atomic() && (op.variant == 1 || op.variant == 2);
+    return {narrow ? op.variant : 4U, op.has(OpFlag::SignExtends)};
 }
 
+// A buffer, global or scratch instruction.
 class VectorAccess {
 public:
     VectorAccess(Wave& wave, const Step& step)
@@ -50,9 +48,8 @@ public:
     }
 
     void execute() {
-        const bool formatted = step_.op->code < 8;
         for_each_bit(lanes_, [&](unsigned lane) {
-            if (formatted)
+            if (step_.op->has(OpFlag::Formatted))
                 convert(lane);
             else if (step_.op->is_atomic())
                 atomic(lane);
@@ -76,6 +73,7 @@ private:
             const uint64_t offset = base_ + address_word(0, lane) + constant;
             if (offset >= wave_.config().scratch_bytes_per_wave / wave_.size())
                 fail(ErrorKind::Fault, "lane {} reaches byte {}, outside its scratch", lane, offset);
+            // Scratch is interleaved: each dword of a lane is followed by the same dword of the next lane.
             return (wave_.flat_scratch() + (offset & ~3U) * wave_.size() + 4 * lane + offset % 4) & address_mask;
         }
         const uint32_t index = instr_.idxen ? address_word(0, lane) : 0;
@@ -99,7 +97,7 @@ private:
 
     void atomic(unsigned lane) {
         const std::optional<uint64_t> address = locate(lane, 0, 4);
-        const AtomicOp op = atomic_operation(step_.op->code - 0x30);
+        const AtomicOp op = atomic_operation(*step_.op);
         result_.set(0, lane,
                     address ? memory_.atomic(op, *address, (*data_[0])[lane], data_[1] ? (*data_[1])[lane] : 0) : 0);
     }
@@ -191,15 +189,12 @@ private:
     }
 
     void atomic(unsigned lane) {
-        using enum AtomicOp;
-        static constexpr AtomicOp operations[] = {Add, Sub, Add, Add, Add,      SMin, SMax, UMin,           UMax,
-                                                  And, Or,  Xor, Add, Exchange, Add,  Add,  CompareExchange};
-        const AtomicOp op = operations[step_.op->code & 0x1f];
+        const AtomicOp op = atomic_operation(*step_.op);
         const uint32_t address = locate(lane, 0);
         // Unlike the other compare-and-swaps, this one takes the value to compare with first.
         const Scalar old = load(address), compare = data(0, lane), operand = data(data_count_ - 1, lane);
         store(address, {runtime::apply_atomic(op, old.bits, operand.bits, compare.bits),
-                        (op == Exchange ? 0 : old.undefined) | operand.undefined | compare.undefined});
+                        (op == AtomicOp::Exchange ? 0 : old.undefined) | operand.undefined | compare.undefined});
         deliver(0, lane, old);
     }
 
@@ -222,11 +217,11 @@ private:
 
 } // namespace
 
-AtomicOp atomic_operation(unsigned index) {
+AtomicOp atomic_operation(const OpInfo& op) {
     using enum AtomicOp;
-    static constexpr AtomicOp operations[] = {Exchange, CompareExchange, Add, Sub, Sub, SMin, UMin, SMax, UMax, And, Or,
+    static constexpr AtomicOp operations[] = {Exchange, CompareExchange, Add, Sub, SMin, UMin, SMax, UMax, And, Or,
                                               Xor};
-    return operations[index];
+    return operations[op.variant];
 }
 
 void execute_scalar_load(Wave& wave, const Step& step) {

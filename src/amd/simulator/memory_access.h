@@ -24,7 +24,6 @@ std::array<uint32_t, Size> read_descriptor(const Wave& wave, const Instr& instr,
     return words;
 }
 
-// For buffer, global and image atomics, whose opcodes come in the same order: `index` counts from swap.
-runtime::AtomicOp atomic_operation(unsigned index);
+runtime::AtomicOp atomic_operation(const OpInfo& op);
 
 } // namespace tepui::rdna

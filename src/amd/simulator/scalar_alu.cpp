@@ -1,4 +1,5 @@
-// SOP1, SOP2, SOPK and SOPC. Bitwise operations track undefined bits one by one, since they work on lane masks.
+// The scalar ALU. Bitwise operations and moves track undefined bits one by one, since the bits of inactive lanes in a
+// lane mask are often undefined and harmless. Other operations give an undefined result if any input bit is.
 #include <algorithm>
 
 #include "amd/simulator/wave.h"
@@ -8,20 +9,8 @@
 namespace tepui::rdna {
 namespace {
 
-// Bit (2 * a + b) is the result for those inputs.
-enum TruthTable : uint8_t { And = 8, Or = 14, Xor = 6, AndN2 = 4, OrN2 = 13, Nand = 7, Nor = 1, Xnor = 9, AndN1 = 2 };
-
-std::optional<TruthTable> truth_table(const OpInfo& op) {
-    static constexpr TruthTable tables[] = {And, Or, Xor, AndN2, OrN2, Nand, Nor, Xnor};
-    if (op.encoding == Encoding::Sop2 && op.code >= 0xe && op.code <= 0x1d)
-        return tables[(op.code - 0xe) / 2];
-    if (!op.has(OpFlag::WritesExec))
-        return std::nullopt;
-    const unsigned index = op.code - (op.types[Dst] == Type::B64 ? 0x24 : 0x3c);
-    return index < 8 ? tables[index] : AndN1;
-}
-
-Scalar apply_logic(TruthTable table, Scalar a, Scalar b) {
+// A bit of the result is undefined if the inputs that are possible allow both 0 and 1. OpInfo::condition is the table.
+Scalar apply_logic(unsigned table, Scalar a, Scalar b) {
     uint64_t may_be[2] = {};
     for (unsigned inputs = 0; inputs < 4; ++inputs)
         may_be[table >> inputs & 1] |=
@@ -37,8 +26,9 @@ uint64_t whole_quads(uint64_t lanes) {
 bool compare_scalars(const Step& step, uint64_t a, uint64_t b) {
     const OpInfo& op = *step.op;
     const bool is_signed = op.types[Src0] == Type::I32;
-    if (op.condition == 0) // s_bitcmp, whose opcode's lowest bit is the one that it looks for
-        return (a >> (b & (32 * step.sizes[Src0] - 1)) & 1) == (op.code & 1);
+    if (op.condition == 0) // s_bitcmp0 or s_bitcmp1
+        return (a >> (b & (32 * step.sizes[Src0] - 1)) & 1) ==
+               (step.instr.op == Op::s_bitcmp1_b32 || step.instr.op == Op::s_bitcmp1_b64);
     if (op.encoding == Encoding::SopkRead)
         b = is_signed ? int16_t(step.instr.imm) : step.instr.imm;
     const bool less = is_signed ? int32_t(a) < int32_t(b) : a < b;
@@ -65,7 +55,7 @@ uint64_t scalar_arithmetic(const Step& step, uint64_t a, uint64_t b, bool carry,
     case Op::s_lshl1_add_u32:
     case Op::s_lshl2_add_u32:
     case Op::s_lshl3_add_u32:
-    case Op::s_lshl4_add_u32: return with_carry((a << (step.op->code - 0x2d)) + b);
+    case Op::s_lshl4_add_u32: return with_carry((a << step.op->variant) + b);
     case Op::s_min_i32: return choose(x < y);
     case Op::s_min_u32: return choose(a < b);
     case Op::s_max_i32: return choose(x > y);
@@ -144,8 +134,8 @@ void execute_scalar_alu(Wave& wave, const Step& step) {
     }
     Scalar result;
     std::optional<bool> flag;
-    if (const std::optional<TruthTable> table = truth_table(op))
-        result = apply_logic(*table, a, b);
+    if (op.condition != 0)
+        result = apply_logic(op.condition, a, b);
     else if (const std::optional<Scalar> moved = scalar_move(wave, step, a, b))
         result = *moved;
     else

@@ -1,4 +1,6 @@
-// The vector ALU around its arithmetic: operands and their modifiers, DPP and SDWA, lane masks, and EXEC.
+// Runs a vector ALU instruction, apart from the arithmetic itself (vector_ops.cpp). It reads the sources through DPP,
+// SDWA and their modifiers, tracks which lanes are undefined, applies the output modifiers, and writes the active
+// lanes.
 #include <cmath>
 #include <utility>
 
@@ -168,6 +170,7 @@ private:
         fill_lanes(result_, count_, [function, from = result_.data()](size_t i) { return function(from[i]); });
     }
 
+    // Applies the output modifiers, and then rounds to 16 bits or flushes denormals.
     void finish_float() {
         const Type type = op_.types[Dst];
         if (type != Type::F32 && type != Type::F16 && type != Type::F16x2) {
@@ -247,6 +250,7 @@ private:
         write_comparison(bits);
     }
 
+    // Only the chosen source has to be defined.
     void select() {
         const Scalar mask = wave_.read(instr_.reg[Src2], step_.sizes[Src2], instr_);
         const Lanes& no = source(0);
@@ -294,6 +298,7 @@ private:
         return 0;
     }
 
+    // Instructions with a 64-bit operand or a carry.
     void wide_arithmetic() {
         const std::array<uint64_t, 64> a = wide_source(0), b = wide_source(1), c = wide_source(2);
         LaneMask flags = 0;
@@ -308,7 +313,7 @@ private:
         if (op_.encoding == Encoding::Vopc)
             return write_comparison(flags);
         // A shift by 0 moves two registers, each as defined as it was.
-        const Reg moved = instr_.reg[Src0] == zero && step_.sizes[Sdst] == 0 ? instr_.reg[Src1] : 0;
+        const Reg moved = instr_.reg[Src0] == zero && step_.sizes[Sdst] == 0 ? instr_.reg[Src1] : zero;
         const LaneMask undefined_high = is_vgpr(moved) ? wave_.undefined_lanes(moved + 1) : undefined_;
         undefined_ = is_vgpr(moved) ? wave_.undefined_lanes(moved) : undefined_;
         write_result();

@@ -1,3 +1,4 @@
+// The arithmetic of each vector opcode. Each compute_ function returns whether the opcode was one of its own.
 #include "amd/simulator/vector_ops.h"
 
 #include <algorithm>
@@ -119,11 +120,10 @@ bool compute_float_arithmetic(Op op, const Kernel& k) {
     case Op::v_min3_f32: return k.map<F>([](F a, F b, F c) { return min_of(min_of(a, b), c); });
     case Op::v_max3_f32: return k.map<F>([](F a, F b, F c) { return max_of(max_of(a, b), c); });
     case Op::v_med3_f32: return k.map<F>(float_median);
-    case Op::v_cubeid_f32:
-    case Op::v_cubesc_f32:
-    case Op::v_cubetc_f32:
-    case Op::v_cubema_f32:
-        return k.map<F>([part = info(op).code & 3](F x, F y, F z) { return cube_face(x, y, z)[part]; });
+    case Op::v_cubeid_f32: return k.map<F>([](F x, F y, F z) { return cube_face(x, y, z)[0]; });
+    case Op::v_cubesc_f32: return k.map<F>([](F x, F y, F z) { return cube_face(x, y, z)[1]; });
+    case Op::v_cubetc_f32: return k.map<F>([](F x, F y, F z) { return cube_face(x, y, z)[2]; });
+    case Op::v_cubema_f32: return k.map<F>([](F x, F y, F z) { return cube_face(x, y, z)[3]; });
     case Op::v_ldexp_f32: return k.map<I>([](I a, I b) { return std::ldexp(as_float(a), b); });
     default: return false;
     }
@@ -177,10 +177,10 @@ bool compute_conversion(Op op, const Kernel& k) {
     case Op::v_cvt_f32_f16: return k.map<U>([](U a) { return a; });
     case Op::v_cvt_f32_i32: return k.map<I>([](I a) { return F(a); });
     case Op::v_cvt_f32_u32: return k.map<U>([](U a) { return F(a); });
-    case Op::v_cvt_f32_ubyte0:
-    case Op::v_cvt_f32_ubyte1:
-    case Op::v_cvt_f32_ubyte2:
-    case Op::v_cvt_f32_ubyte3: return k.map<U>([byte = info(op).code - 0x11](U a) { return F(a >> 8 * byte & 0xff); });
+    case Op::v_cvt_f32_ubyte0: return k.map<U>([](U a) { return F(get_field(a, 0, 8)); });
+    case Op::v_cvt_f32_ubyte1: return k.map<U>([](U a) { return F(get_field(a, 8, 8)); });
+    case Op::v_cvt_f32_ubyte2: return k.map<U>([](U a) { return F(get_field(a, 16, 8)); });
+    case Op::v_cvt_f32_ubyte3: return k.map<U>([](U a) { return F(get_field(a, 24, 8)); });
     case Op::v_cvt_u32_f32: return k.map<F>(saturate_to<U>);
     case Op::v_cvt_i32_f32: return k.map<F>(saturate_to<I>);
     case Op::v_cvt_flr_i32_f32: return k.map<F>([](F a) { return saturate_to<I>(std::floor(a)); });

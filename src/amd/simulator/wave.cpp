@@ -1,3 +1,5 @@
+// Runs a wave: its control instructions, branches and exports, the state of its registers, and the queues that
+// s_waitcnt drains. Cycles are estimated with the model of isa/timing.h, as if the wave ran alone.
 #include "amd/simulator/wave.h"
 
 #include <algorithm>
@@ -44,6 +46,7 @@ bool Wave::run() {
     fail(ErrorKind::Fault, "the wave runs off the end of the code");
 }
 
+// Returns false if the wave stops, at a barrier or at its end.
 bool Wave::execute(const Step& step) {
     switch (step.op->unit) {
     case Unit::Valu:
@@ -104,6 +107,7 @@ void Wave::execute_branch(const Step& step) {
         tested = read(vcc, size() / 32, instr);
     else if (instr.op != Op::s_branch)
         tested.bits = active();
+    // One bit that is certainly set decides the branch, whatever the others hold.
     if (tested.undefined != 0 && (tested.bits & ~tested.undefined) == 0)
         fail(ErrorKind::Fault, "the condition is undefined");
     const bool on_zero =
@@ -233,6 +237,7 @@ void Wave::deliver_scalars(const Step& step, std::span<const Scalar> data) {
     mark(smem_.emplace_back(Outstanding{&step, 0, cycle_ + result_latency(Unit::Smem)}), true);
 }
 
+// Marks the registers that an instruction owns, or frees them.
 void Wave::mark(const Outstanding& entry, bool outstanding) {
     const Step& step = *entry.step;
     auto update = [&](LaneMask& mask) { mask = outstanding ? mask | entry.lanes : mask & ~entry.lanes; };
@@ -248,6 +253,7 @@ void Wave::mark(const Outstanding& entry, bool outstanding) {
             update(vgprs_[step.instr.reg[slot] - first_vgpr].exporting);
 }
 
+// Finishes the oldest entries until `left` remain. Those may own the same registers, so they are marked again.
 void Wave::drain(Queue& queue, size_t left) {
     if (queue.size() <= left)
         return;

@@ -1,7 +1,8 @@
 // One wave's registers, and the loop that runs it. Each unit's instructions are in a file of their own.
 //
-// Beside its value, every SGPR bit and every VGPR lane says whether it is undefined. Results of memory instructions
-// arrive at once, but stay marked, lane by lane, until an s_waitcnt covers them.
+// The simulator is stricter than the hardware, so that a compiler's mistake is a fault and not a rare wrong result.
+// Beside its value, every SGPR bit and every VGPR lane says whether it is undefined. The result of a memory instruction
+// arrives at once, but may not be touched until an s_waitcnt covers it.
 #pragma once
 
 #include <optional>
@@ -107,9 +108,10 @@ public:
 
 private:
     struct Vgpr {
-        LaneMask undefined = ~LaneMask{0}, loading = 0, exporting = 0;
-        uint64_t ready = 0;
+        LaneMask undefined = ~LaneMask{0}, loading = 0, exporting = 0; // the last two wait for an s_waitcnt
+        uint64_t ready = 0; // the cycle from which its value can be read
     };
+    // An instruction that no s_waitcnt has covered yet.
     struct Outstanding {
         const Step* step;
         LaneMask lanes;

@@ -1,3 +1,4 @@
+// The driver's side of the binding ABI in amd/compiler/abi.
 #include "driver/rdna/bound_shader.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// One gfx1030 shader with what a driver gives it: its table of uniforms and descriptors, user SGPRs and scratch.
+// One RDNA shader with what a driver gives it: its table of uniforms and descriptors, user SGPRs and scratch.
 #pragma once
 
 #include "amd/compiler/launch.h"

@@ -1,4 +1,5 @@
-// The part of the hardware that comes before the waves: it cuts a draw into subgroups and a primitive into pixel waves.
+// Plays the part of the hardware that comes before the waves. It cuts a draw into NGG subgroups and a primitive into
+// pixel waves, and hands them to the simulator's launchers.
 #include "driver/rdna/executor.h"
 
 #include <algorithm>
@@ -100,6 +101,7 @@ public:
     }
 
 private:
+    // One channel of an attribute, in the form that v_interp reads.
     rdna::Parameter parameter(const runtime::QuadBatch& batch, rdna::Attribute attribute, unsigned channel) const {
         using Kind = rdna::Attribute::Kind;
         if (attribute.kind == Kind::PrimitiveId) {
@@ -131,6 +133,7 @@ private:
             out[i].provoking = primitives[i].provoking;
     }
 
+    // Fills each subgroup with primitives until it has as many of them, or of their vertices, as the shader takes.
     void run_subgroups(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
                        std::optional<GeometryInfo> geometry, runtime::ShadedVertices& vertices,
                        std::vector<runtime::Primitive>& out) {

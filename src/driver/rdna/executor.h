@@ -1,4 +1,4 @@
-// Runs gfx1030 pipelines on the RDNA2 simulator.
+// Runs RDNA pipelines on the RDNA2 simulator.
 #pragma once
 
 #include <memory>

@@ -83,11 +83,12 @@ TEST(RdnaCompiler, StressModesBite) {
 }
 
 TEST(RdnaCompiler, LongBranchesGoByWayOfOthers) {
-    MachineCode code{.labels = 1};
-    code.add(build::s_cbranch_scc0(), 0).label = 0;
+    MachineCode code;
+    const Label end = code.new_label();
+    code.add(build::s_cbranch_scc0(), 0).label = end;
     for (unsigned i = 0; i < 100000; ++i)
         code.add(build::v_mov_b32(vgpr(0), zero), 0);
-    code.place_label(0);
+    code.place_label(end);
     code.add(build::s_endpgm(), 0);
     resolve_branches(code);
     size_t at = 0;

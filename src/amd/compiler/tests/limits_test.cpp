@@ -98,8 +98,10 @@ TEST(RdnaLimits, Varyings) {
                for_each_number(n, "ok = ok && v@ == 3 * (4 * @ + ivec4(1, 2, 3, 4));") +
                "color = vec4(0, ok, 0, 1); }\n" + all_green;
     };
-    expect_edge([&](unsigned n) { return make(n, "true"); }, 32, "32 varyings");
-    expect_edge([&](unsigned n) { return make(n, "gl_PrimitiveID < 2"); }, 31, "32 varyings");
+    expect_edge([&](unsigned n) { return make(n, "true"); }, 32,
+                "33 varyings of four components, but gfx1030 allows 32");
+    expect_edge([&](unsigned n) { return make(n, "gl_PrimitiveID < 2"); }, 31,
+                "33 varyings of four components, but gfx1030 allows 32");
 }
 
 TEST(RdnaLimits, ColorTargets) {
@@ -126,7 +128,7 @@ TEST(RdnaLimits, ClipAndCullDistances) {
                "[test]\nclear color 0 0 0 0\nclear\ndraw rect -1 -1 0.5 2\ndraw rect -0.5 -1 1.5 2\n"
                "probe rgba 0 0 0 0 0 0\nprobe rgba 1 0 0 1 0 1\n";
     };
-    expect_edge(make, 8, "8 clip and cull distances");
+    expect_edge(make, 8, "9 clip and cull distances together, but gfx1030 allows 8");
 }
 
 // Each invocation emits `vertices` points of `varyings` vectors, and only the very last one reaches the probed pixel.
@@ -149,7 +151,8 @@ TEST(RdnaLimits, GeometryShaders) {
     expect_edge([](unsigned n) { return geometry_test(n, 1, 1); }, 256, "max_vertices");
     expect_edge([](unsigned n) { return geometry_test(3, n, 1); }, 32, "invocations");
     expect_edge([](unsigned n) { return geometry_test(256, 2, n); }, 14, "bytes of LDS");
-    expect_edge([](unsigned n) { return geometry_test(4, 3, n); }, 32, "32 varyings");
+    expect_edge([](unsigned n) { return geometry_test(4, 3, n); }, 32,
+                "33 varyings of four components, but gfx1030 allows 32");
     expect_pass(geometry_test(20, 5, 1)); // 12 invocations would fit, which is no whole number of primitives
 }
 
@@ -171,7 +174,7 @@ TEST(RdnaLimits, UniformsAndDescriptors) {
                            0) +
                with_number("uniform uvec4 u[@] 1 2 30 400\ncompute 1 1 1\nprobe ssbo uint 0 0 == 430\n", n - 1);
     };
-    expect_edge(make, (1 << 20) / 16 - 3, "1 MiB");
+    expect_edge(make, (1 << 20) / 16 - 3, "descriptors, but gfx1030 allows 1048576");
 }
 
 // Each level of nesting holds a lane mask, and there are more than the VGPRs that may be spent on them can hold.

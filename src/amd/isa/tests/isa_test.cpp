@@ -38,7 +38,7 @@ TEST(RdnaIsa, AssemblesAndPrintsKnownWords) {
 
 TEST(RdnaIsa, BuilderGivesTheShortestEncoding) {
     Words words;
-    encode(build::v_add_f32(vgpr(1), 5, vgpr(2)), words);
+    encode(build::v_add_f32(vgpr(1), sgpr(5), vgpr(2)), words);
     EXPECT_EQ(words, assemble("v_add_f32 v1, s5, v2"));
     EXPECT_EQ(words.size(), 1U);
     EXPECT_EQ(assemble("v_add_f32 v1, v2, s5").size(), 2U);

@@ -118,6 +118,7 @@ void list_keys(Record& r, Varying& varying) {
     r.number("components", varying.components, uint8_t{4});
     r.number("type", varying.type, BaseType::Float, type_words);
     r.number("interpolation", varying.interpolation, Interpolation::Smooth, interpolation_words);
+    r.number("sample_point", varying.sample_point, SamplePoint::Center, "center centroid sample");
 }
 
 struct NamedVariable {

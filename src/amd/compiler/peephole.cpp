@@ -1,5 +1,10 @@
-// A peephole pass on real instructions. Each new line is tried against the last ones kept, so a merge can enable the
-// next. Only after allocation is it known that an arm got no copy, which is what most of these rules wait for.
+// Two peephole passes on machine code, each one walk. They must run before insert_waits().
+//
+// merge_neighbours() removes and merges neighbouring instructions, above all those that change EXEC. Each line is tried
+// against the last ones kept, so one merge can enable the next. Most rules need an arm to be empty, and only after
+// allocation is it known that no copy went there.
+//
+// shorten_encodings() gives each instruction the shortest encoding that its registers and modifiers allow.
 #include "amd/compiler/machine_code.h"
 #include "amd/isa/rdna_build.h"
 #include "util/bits.h"
@@ -32,13 +37,14 @@ private:
         --kept_;
     }
 
+    // A write to EXEC is dead if the next instruction overwrites it or ends the wave.
     bool remove_dead_exec_write() {
         const Line& last = lines_[kept_ - 1];
         const bool overwrites = is(last, Op::s_mov_b32) && last.instr.reg[Dst] == exec && last.instr.reg[Src0] != exec;
         if (!overwrites && last.instr.op != Op::s_endpgm)
             return false;
         size_t index = kept_ - 2;
-        while (index > 0 && lines_[index].instr.op == Op::none)
+        while (index > 0 && lines_[index].is_label())
             --index;
         if (!sets_exec(lines_[index].instr))
             return false;
@@ -64,16 +70,18 @@ private:
     bool merge_exec_writes(Line& first, Line& second) {
         const Instr &a = first.instr, &b = second.instr;
         const Op and_not = for_masks(Op::s_andn2_b32, wave_size_);
-        // The lanes of a break that copies nothing need never be active alone.
+        // A break that copies nothing only has to turn its lanes off:
+        //     s = exec; exec &= c; exec = s & ~exec    ->    exec &= ~c
         if (b.op == and_not && b.reg[Src1] == exec && is(first, Op::s_and_saveexec_b32) && a.reg[Dst] == b.reg[Src0] &&
             dies(second, Src0))
-            return replace_both(first, make_instr(and_not, {exec, 0, exec, a.reg[Src0]}), dies(first, Src0) << Src1);
-        // Nor need those of an empty else: "u = exec; exec = t; exec |= u".
+            return replace_both(first, make_instr(and_not, {exec, {}, exec, a.reg[Src0]}), dies(first, Src0) << Src1);
+        // An empty else only has to turn its lanes back on:
+        //     u = exec; exec = t; exec |= u    ->    exec |= t
         if (kept_ >= 3 && is(second, Op::s_or_b32) && b.reg[Src0] == exec && dies(second, Src1) &&
             is(first, Op::s_mov_b32) && a.reg[Dst] == exec) {
             Line& save = lines_[kept_ - 3];
             if (is(save, Op::s_mov_b32) && save.instr.reg[Dst] == b.reg[Src1] && save.instr.reg[Src0] == exec) {
-                save.instr = make_instr(b.op, {exec, 0, exec, a.reg[Src0]});
+                save.instr = make_instr(b.op, {exec, {}, exec, a.reg[Src0]});
                 kept_ -= 2;
                 return true;
             }
@@ -81,7 +89,7 @@ private:
         return false;
     }
 
-    // v_cmp, and then EXEC narrowed by its result or by the opposite: v_cmpx.
+    // A v_cmp whose result only narrows EXEC becomes a v_cmpx, which writes EXEC itself.
     bool merge_comparison(Line& first, Line& second) {
         const bool keeps = is(second, Op::s_and_b32);
         const OpInfo& compare = info(first.instr.op);
@@ -95,6 +103,7 @@ private:
         return replace_both(first, merged);
     }
 
+    // Two moves between neighbouring registers become one of 64 bits. For VGPRs that is a shift by zero.
     bool merge_moves(Line& first, Line& second) {
         const bool vector = first.instr.op == Op::v_mov_b32;
         if ((!vector && first.instr.op != Op::s_mov_b32) || is_dpp(first.instr.encoding) ||
@@ -122,6 +131,7 @@ void swap_sources(Instr& instr, Op op) {
     instr.neg = (instr.neg & 4) | (instr.neg & 1) << 1 | (instr.neg & 2) >> 1;
 }
 
+// The short forms have the addend in the result's register (v_fmac), or a literal as one source.
 void shorten_fma(Instr& instr) {
     const auto& [dst, sdst, a, b, c, unused] = instr.reg;
     // The second factor must be a VGPR, except in v_fmamk, where it is the literal.
@@ -137,6 +147,7 @@ void shorten_fma(Instr& instr) {
     instr.encoding = info(instr.op).encoding;
 }
 
+// A literal that fits in 16 bits can go into the instruction word.
 void shorten_scalar(Instr& instr) {
     const bool small = has_literal(instr) && int32_t(instr.literal) == int16_t(instr.literal);
     const int32_t bits = uint16_t(instr.literal);
@@ -146,6 +157,7 @@ void shorten_scalar(Instr& instr) {
         instr = make_instr(Op::s_addk_i32, {instr.reg[Dst]}, bits);
 }
 
+// A short vector encoding has no modifiers, needs a VGPR as its second source, and has vcc as its only lane mask.
 void shorten(Instr& instr) {
     if (info(instr.op).unit == Unit::Salu)
         return shorten_scalar(instr);
@@ -175,8 +187,11 @@ void shorten(Instr& instr) {
 
 } // namespace
 
-void optimize_neighbours(MachineCode& code) {
+void merge_neighbours(MachineCode& code) {
     Peephole(code).run();
+}
+
+void shorten_encodings(MachineCode& code) {
     for (Line& line : code.lines)
         shorten(line.instr);
 }

@@ -1,12 +1,18 @@
-// Chooses the scalar or the vector unit for each value. A uniform value is scalar if the scalar unit can make it from
-// scalar sources; it has no float arithmetic. Loop phis start out scalar, and a second walk moves those that turn out
-// to receive a VGPR. Any that still does is read back with v_readfirstlane.
+// Chooses between an SGPR and a VGPR for each value, and so between the scalar and the vector unit.
+//
+// A divergent value needs a VGPR. A uniform one is scalar if the scalar unit can make it from scalar sources, which
+// rules out float arithmetic. A loop's phis are taken to be scalar at first, and the walk is repeated, at most twice,
+// while a back edge shows that to be wrong. A scalar phi that still receives a VGPR reads it with v_readfirstlane.
 #include <algorithm>
 
 #include "amd/compiler/select.h"
 
 namespace tepui::rdna {
 namespace {
+
+bool is_integer_arithmetic(const nir::OpInfo& op) {
+    return op.result_type.base != BaseType::Float && op.source_types[0].base != BaseType::Float;
+}
 
 bool has_scalar_form(const nir::Shader& shader, const nir::Instr& instr) {
     using enum nir::Op;
@@ -22,28 +28,29 @@ bool has_scalar_form(const nir::Shader& shader, const nir::Instr& instr) {
     case fabs:
     case b2f:
     case b2i: return true;
-    default: return instr.op >= ineg && instr.op <= bcsel && instr.op != uror;
+    case uror: return false;
+    default: return !instr.info().converts && is_integer_arithmetic(instr.info());
     }
 }
 
-class HomeFinder {
+class RegisterFileChooser {
 public:
-    HomeFinder(const nir::Shader& shader, const std::vector<uint8_t>& divergent)
-        : shader_(shader), divergent_(divergent), homes_(shader.size(), Home::Scalar) {}
+    RegisterFileChooser(const nir::Shader& shader, const std::vector<uint8_t>& divergent)
+        : shader_(shader), divergent_(divergent), files_(shader.size(), File::Scalar) {}
 
-    std::vector<Home> run() {
+    std::vector<File> run() {
         for (unsigned walk = 0; walk < 3 && (walk == 0 || changed_); ++walk) {
             changed_ = false;
-            for (uint32_t index = 1; index < shader_.size(); ++index)
+            for (nir::InstrId index = nir::first_instr; index < shader_.size(); ++index)
                 visit(index, walk < 2);
         }
-        return std::move(homes_);
+        return std::move(files_);
     }
 
 private:
     bool is_scalar(nir::Value value) const {
         for (unsigned i = 0; value && i < value.components(); ++i)
-            if (homes_[shader_.scalar(value, i).index()] != Home::Scalar)
+            if (files_[shader_.scalar(value, i).index()] != File::Scalar)
                 return false;
         return true;
     }
@@ -62,55 +69,57 @@ private:
         case load_ssbo: return instr.bit_size == 32 && instr.has_flag(nir::flag::reorderable | nir::flag::unclobbered);
         case constant:
         case undef:
+        case load_scalar_argument:
+        case load_global_constant:
         case ssbo_size:
         case tex_samples: return true;
-        default:
-            return instr.has(nir::trait::uniform) || (instr.op >= load_base_vertex && instr.op <= load_num_subgroups);
+        default: return instr.has(nir::trait::uniform) || instr.source_count == 0; // a system value
         }
     }
 
-    void pass_to_phis(uint32_t marker, const nir::Instr& edge) {
-        uint32_t phi = marker;
+    void pass_to_phis(nir::InstrId index) {
+        const nir::Instr& edge = shader_[index];
+        nir::InstrId phi = shader_.destination(index);
         for (const nir::Value source : shader_.sources(edge)) {
-            if (homes_[++phi] == Home::Scalar && !is_scalar(source)) {
-                homes_[phi] = Home::UniformVector;
+            if (files_[++phi] == File::Scalar && !is_scalar(source)) {
+                files_[phi] = File::UniformVector;
                 changed_ |= edge.op == nir::Op::endloop;
             }
         }
     }
 
-    void visit(uint32_t index, bool follow_back_edges) {
+    void visit(nir::InstrId index, bool follow_back_edges) {
         const nir::Instr& instr = shader_[index];
         switch (instr.op) {
         case nir::Op::if_: return;
         case nir::Op::loop:
-        case nir::Op::endif: return pass_to_phis(index, instr);
-        case nir::Op::else_: return pass_to_phis(instr.partner(), instr);
-        case nir::Op::break_: return pass_to_phis(shader_[instr.partner()].partner(), instr);
-        case nir::Op::endloop: return follow_back_edges ? pass_to_phis(instr.partner(), instr) : void();
+        case nir::Op::endif:
+        case nir::Op::else_:
+        case nir::Op::break_: return pass_to_phis(index);
+        case nir::Op::endloop: return follow_back_edges ? pass_to_phis(index) : void();
         case nir::Op::phi: {
             const nir::Instr& marker = shader_[instr.partner()];
             if (divergent_[index] || (marker.op != nir::Op::loop && divergent_[marker.partner()]))
-                homes_[index] = Home::Vector;
+                files_[index] = File::Vector;
             return;
         }
         default:
-            homes_[index] = divergent_[index]          ? Home::Vector
-                            : has_scalar_result(instr) ? Home::Scalar
-                                                       : Home::UniformVector;
+            files_[index] = divergent_[index]          ? File::Vector
+                            : has_scalar_result(instr) ? File::Scalar
+                                                       : File::UniformVector;
         }
     }
 
     const nir::Shader& shader_;
     const std::vector<uint8_t>& divergent_;
-    std::vector<Home> homes_;
+    std::vector<File> files_;
     bool changed_ = false;
 };
 
 } // namespace
 
-std::vector<Home> find_homes(const nir::Shader& shader, const std::vector<uint8_t>& divergent) {
-    return HomeFinder(shader, divergent).run();
+std::vector<File> choose_register_files(const nir::Shader& shader, const std::vector<uint8_t>& divergent) {
+    return RegisterFileChooser(shader, divergent).run();
 }
 
 } // namespace tepui::rdna

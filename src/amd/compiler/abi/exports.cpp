@@ -1,0 +1,114 @@
+// Turns a shader's outputs into the hardware's exports. These are numbered without gaps, so the launch description
+// must tell the driver what each one holds.
+#include <algorithm>
+
+#include "amd/compiler/abi/lower_abi.h"
+
+namespace tepui::rdna {
+namespace {
+
+constexpr uint32_t max_parameters = 32, max_distances = 8;
+
+void add_export(nir::Builder& b, uint32_t target, const OutputChannels& channels, bool compressed = false) {
+    b.export_channels(channels[0], channels[1], channels[2], channels[3], target, compressed);
+}
+
+OutputChannels channels_at(const Outputs& outputs, uint32_t location) {
+    const auto found = outputs.find(location);
+    return found != outputs.end() ? found->second : OutputChannels{};
+}
+
+bool writes_floats(const Interface& interface, uint32_t location) {
+    return std::all_of(interface.outputs.begin(), interface.outputs.end(), [&](const Varying& output) {
+        return output.location != location || output.type == BaseType::Float;
+    });
+}
+
+uint32_t clip_distances_of(const Interface& interface) {
+    uint32_t count = 0;
+    for (const Varying& output : interface.outputs)
+        if (output.location == location::clip_distance || output.location == location::clip_distance + 1)
+            count =
+                std::max(count, 4 * (output.location - location::clip_distance) + output.component + output.components);
+    return count;
+}
+
+// The clip and the cull distances share two exports, with the cull distances after the others.
+std::array<OutputChannels, 2> pack_distances(const Interface& interface, const Outputs& outputs, const Chip& chip) {
+    std::array<OutputChannels, 2> packed;
+    const auto pack = [&](uint32_t first_location, uint32_t first_index) {
+        for (uint32_t i = 0; i < max_distances; ++i) {
+            if (const nir::Value distance = channels_at(outputs, first_location + i / 4)[i % 4]) {
+                const uint32_t index = first_index + i;
+                chip.check_limit(index + 1, max_distances, "clip and cull distances together");
+                packed[index / 4][index % 4] = distance;
+            }
+        }
+    };
+    pack(location::clip_distance, 0);
+    pack(location::cull_distance, clip_distances_of(interface));
+    return packed;
+}
+
+// MiscOutput describes this export.
+OutputChannels pack_misc_outputs(nir::Builder& b, const Outputs& outputs, ShaderLaunch& launch) {
+    const auto take = [&](uint32_t location, MiscOutput bit) {
+        const nir::Value value = channels_at(outputs, location)[0];
+        launch.misc_outputs |= value ? unsigned{bit} : 0;
+        return value;
+    };
+    nir::Value layer = take(location::layer, MiscLayer);
+    if (const nir::Value viewport = take(location::viewport_index, MiscViewport)) {
+        const nir::Value shifted = b.ishl(viewport, b.u32(16));
+        layer = layer ? b.ior(shifted, layer) : shifted;
+    }
+    return {take(location::point_size, MiscPointSize), nir::Value(), layer};
+}
+
+} // namespace
+
+void export_vertex(nir::Builder& b, const Outputs& outputs, const Chip& chip, ShaderLaunch& launch) {
+    for (const auto& [location, channels] : outputs)
+        if (location < location::first_builtin)
+            launch.parameters = location + 1;
+    chip.check_limit(launch.parameters + launch.exports_primitive_id, max_parameters, "varyings of four components");
+
+    OutputChannels position = channels_at(outputs, location::position);
+    for (unsigned i = 0; i < 4; ++i)
+        position[i] = position[i] ? position[i] : b.f32(i == 3 ? 1 : 0);
+    const OutputChannels misc = pack_misc_outputs(b, outputs, launch);
+    const std::array distances = pack_distances(b.shader().interface, outputs, chip);
+    launch.has_misc_export = launch.misc_outputs != 0;
+    launch.distance_exports = distances[1] != OutputChannels{} ? 2 : distances[0] != OutputChannels{};
+
+    uint32_t target = Pos0;
+    add_export(b, target++, position);
+    if (launch.has_misc_export)
+        add_export(b, target++, misc);
+    for (uint32_t i = 0; i < launch.distance_exports; ++i)
+        add_export(b, target++, distances[i]);
+    for (const auto& [location, channels] : outputs)
+        if (location < location::first_builtin)
+            add_export(b, Param0 + location, channels);
+}
+
+void export_fragment(nir::Builder& b, const Outputs& outputs, const VariantKey& key, ShaderLaunch& launch) {
+    const nir::Value depth = channels_at(outputs, location::depth)[0];
+    const nir::Value sample_mask = channels_at(outputs, location::sample_mask)[0];
+    // The sample mask is the third channel. Without a depth the channels have 16 bits, so it is in the second register.
+    if (depth)
+        add_export(b, MrtZ, {depth, nir::Value(), sample_mask});
+    else if (sample_mask)
+        add_export(b, MrtZ, {nir::Value(), sample_mask}, true);
+
+    launch.color_targets = 0;
+    uint32_t target = Mrt0;
+    for (const auto& [location, channels] : outputs) {
+        if (location >= location::first_builtin)
+            break;
+        add_export(b, target++, channels, key.narrow_color_targets && writes_floats(b.shader().interface, location));
+        launch.color_targets |= 1 << location;
+    }
+}
+
+} // namespace tepui::rdna
