@@ -74,6 +74,12 @@ packaging:
     - bin/setup lint
     - ci/check-packaging
 
+subset:
+  stage: test
+  needs: []
+  script:
+    - ci/check-packaging subset
+
 threads:
   stage: test
   needs: []

@@ -73,7 +73,8 @@ if get_option('tests')
     test(name, program, protocol: 'gtest', timeout: 600)
   endforeach
   foreach name, script : command_tests
-    test(name, python, args: ['-B', script], env: {'TEPUI': tepui.full_path()}, depends: tepui, timeout: 600)
+    test(name, python, args: ['-B', script], env: {'TEPUI': tepui.full_path()}, depends: products,
+         timeout: 600)
   endforeach
   if 'explain' in unit_tests
     test('tutorial', python, args: [files('src/tools/explain/tests/tutorial_test.py'), tepui], timeout: 120)

@@ -1,4 +1,5 @@
-// The functions of include/tepui/tepui.h.
+// The functions of include/tepui/tepui.h. They check and convert the caller's structs, call the C++ interface, and turn
+// its exceptions into a status. No exception may leave this file.
 #include <algorithm>
 #include <cstring>
 

@@ -1,11 +1,11 @@
 #include "api/compile.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/link/limits.h"
 #include "compiler/link/link.h"
 #include "compiler/nir/form/explain.h"
-#include "compiler/nir/form/text.h"
 #include "compiler/nir/form/validate.h"
 #include "compiler/nir/lowering/lower_robust_access.h"
 #include "compiler/nir/pass_runner.h"
@@ -14,77 +14,51 @@
 namespace tepui {
 namespace {
 
-struct StageModule {
-    Stage stage;
-    const Module* module;
-};
-
-std::vector<StageModule> sort_by_stage(const Backend& backend, std::span<const Module> modules) {
-    std::vector<StageModule> sorted;
-    for (const Module& module : modules)
-        sorted.push_back({spirv::stage_of(module), &module});
-    std::stable_sort(sorted.begin(), sorted.end(),
-                     [](const StageModule& a, const StageModule& b) { return precedes(a.stage, b.stage); });
-    if (sorted.empty())
-        fail(ErrorKind::InvalidInput, "there is no shader to compile");
-    for (size_t i = 0; i < sorted.size(); ++i) {
-        const auto [stage, module] = sorted[i];
-        if (!backend.chip().has_stage(stage))
-            fail_at({module->path}, ErrorKind::Unsupported, "{} has no {} shaders", backend.name(), stage_name(stage));
-        if (i != 0 && (stage == sorted[i - 1].stage || stage == Stage::Compute))
-            fail_at({module->path}, ErrorKind::InvalidInput, "a {} shader cannot join a pipeline that has a {} shader",
-                    stage_name(stage), stage_name(sorted[i - 1].stage));
-    }
-    return sorted;
+// Refuses a stage that the chip lacks, or that cannot come after the one before it.
+void check_next_stage(const Chip& chip, std::optional<Stage> previous, Stage stage, const Place& place) {
+    if (!chip.has_stage(stage))
+        fail_at(place, ErrorKind::Unsupported, "{} has no {} shaders", chip.name, stage_name(stage));
+    if (previous && (!precedes(*previous, stage) || stage == Stage::Compute))
+        fail_at(place, ErrorKind::InvalidInput, "a {} shader cannot join a pipeline that has a {} shader",
+                stage_name(stage), stage_name(*previous));
 }
 
-nir::Shader read_and_optimize(const Module& module, const nir::Tuning& tuning, const VariantKey& key,
-                              const CompileOptions& options) {
-    try {
-        nir::Shader shader = spirv::read(module, tuning, key);
-        const nir::Passes passes(options, shader);
-        passes.after("read");
-        if (options.validate)
-            nir::validate(shader, "reading SPIR-V", nir::Strictness::AsRead);
-        if (options.explain)
-            shader.log = std::make_shared<DecisionLog>();
-        passes.run("optimize", nir::optimize, shader, tuning);
-        if (options.validate)
-            nir::validate(shader, "optimising");
-        return shader;
-    } catch (const Error& error) {
-        throw error.in_file(module.path);
-    }
+void check_wave_size(const Chip& chip, uint32_t wave_size) {
+    const uint32_t usual = chip.features.subgroup_size, other = chip.features.other_subgroup_size;
+    if (wave_size != 0 && other != 0 && wave_size != usual && wave_size != other)
+        fail(ErrorKind::Usage, "{} has waves of {} or {} lanes, not {}", chip.name, other, usual, wave_size);
 }
 
-void note_fragment_behaviour(nir::Shader& shader) {
-    FragmentInfo& info = shader.interface.fragment;
-    info.has_side_effects = info.depends_on_position = false;
-    for (const nir::Instr& instr : shader.instrs) {
-        const nir::Memory memory = instr.info().memory;
-        info.has_side_effects |=
-            instr.has(nir::trait::writes) && (memory == nir::Memory::Buffer || memory == nir::Memory::Image);
-        info.depends_on_position |= instr.has(nir::trait::convergent) || instr.op == nir::Op::load_frag_coord ||
-                                    instr.op == nir::Op::load_point_coord || instr.op == nir::Op::load_sample_mask_in ||
-                                    instr.op == nir::Op::load_subgroup_invocation;
-    }
+std::vector<nir::Tuning> tunings_of(const Backend& backend, std::span<const nir::Shader> stages,
+                                    const CompileOptions& options) {
+    std::vector<nir::Tuning> tunings;
+    for (const nir::Shader& shader : stages)
+        tunings.push_back(backend.tuning(shader.stage(), options));
+    return tunings;
 }
 
-// Only OpenGL has to enable a clip distance. Elsewhere, all that a shader writes apply unless the key picks some.
-VariantKey with_enabled_distances(VariantKey key, std::span<const Module> modules) {
-    if (key.clip_planes == 0 && !modules.front().opengl)
-        key.clip_planes = 0xff;
-    return key;
-}
-
-void log_what_is_left(const Backend& backend, std::span<nir::Shader> stages, const CompileOptions& options) {
+// Shows the stages to the observer and validates them, as far as the options ask for either.
+void finish_step(const char* name, std::span<const nir::Shader> stages, const CompileOptions& options,
+                 nir::Strictness strictness = nir::Strictness::Strict) {
     for (const nir::Shader& shader : stages) {
-        nir::log_kept_loops(shader, backend.tuning(shader.stage(), options));
-        nir::log_kept_arrays(shader, backend.tuning(shader.stage(), options));
+        nir::Passes(options, shader).after(name);
+        if (options.validate)
+            nir::validate(shader, name, strictness);
     }
 }
 
-// A stage that has no shader of its own was merged into the next.
+// To be explained, each stage logs its passes' decisions. Code moves between stages, so they also need one numbering
+// of the source files.
+void begin_logs(std::span<nir::Shader> stages, const CompileOptions& options) {
+    if (!options.explain)
+        return;
+    for (nir::Shader& shader : stages)
+        if (!shader.log)
+            shader.log = std::make_shared<DecisionLog>();
+    nir::share_source_files(stages);
+}
+
+// A stage that has no shader of its own was merged into the next, which gets its decisions too.
 void add_logged_decisions(std::span<const nir::Shader> stages, CompiledPipeline& pipeline) {
     std::vector<Decision> logged;
     for (const nir::Shader& stage : stages) {
@@ -101,48 +75,83 @@ void add_logged_decisions(std::span<const nir::Shader> stages, CompiledPipeline&
 
 } // namespace
 
+std::vector<nir::Shader> read_stages(const Backend& backend, std::span<const Module> modules,
+                                     const CompileOptions& options) {
+    std::vector<std::pair<Stage, const Module*>> sorted;
+    for (const Module& module : modules)
+        sorted.emplace_back(spirv::stage_of(module), &module);
+    std::stable_sort(sorted.begin(), sorted.end(),
+                     [](const auto& a, const auto& b) { return precedes(a.first, b.first); });
+    if (sorted.empty())
+        fail(ErrorKind::InvalidInput, "there is no shader to compile");
+
+    std::vector<nir::Shader> stages;
+    std::optional<Stage> previous;
+    for (const auto& [stage, module] : sorted) {
+        check_next_stage(backend.chip(), std::exchange(previous, stage), stage, {module->path});
+        stages.push_back(spirv::read(*module, backend.tuning(stage, options)));
+    }
+    finish_step("read", stages, options, nir::Strictness::AsRead);
+    return stages;
+}
+
+void optimize_stage(const Backend& backend, nir::Shader& shader, const CompileOptions& options) {
+    begin_logs({&shader, 1}, options);
+    nir::optimize(shader, backend.tuning(shader.stage(), options));
+    finish_step("optimize", {&shader, 1}, options);
+}
+
+void lower_stages_for_key(const Backend& backend, std::span<nir::Shader> stages, const VariantKey& key,
+                          const CompileOptions& options) {
+    link::lower_for_key(stages, tunings_of(backend, stages, options), key);
+    finish_step("lower-for-key", stages, options);
+}
+
+void link_stages(const Backend& backend, std::span<nir::Shader> stages, const CompileOptions& options) {
+    begin_logs(stages, options);
+    link::link(stages, tunings_of(backend, stages, options));
+    finish_step("link", stages, options);
+}
+
 std::vector<nir::Shader> prepare_stages(const Backend& backend, std::span<const Module> modules, const VariantKey& key,
                                         const CompileOptions& options) {
-    std::vector<nir::Shader> stages;
-    std::vector<nir::Tuning> tunings;
-    for (const StageModule& entry : sort_by_stage(backend, modules)) {
-        tunings.push_back(backend.tuning(entry.stage, options));
-        stages.push_back(read_and_optimize(*entry.module, tunings.back(), key, options));
+    std::vector<nir::Shader> stages = read_stages(backend, modules, options);
+    for (nir::Shader& shader : stages) {
+        try {
+            optimize_stage(backend, shader, options);
+        } catch (const Error& error) {
+            throw error.in_file(std::ranges::find(modules, shader.stage(), spirv::stage_of)->path);
+        }
     }
-    if (stages.front().stage() == Stage::Compute)
-        return stages;
-
-    if (options.explain)
-        nir::share_source_files(stages);
-    link::link(stages, tunings, key);
-    if (stages.back().stage() == Stage::Fragment)
-        note_fragment_behaviour(stages.back());
-    for (const nir::Shader& shader : stages) {
-        nir::Passes(options, shader).after("link");
-        if (options.validate)
-            nir::validate(shader, "linking");
-    }
+    lower_stages_for_key(backend, stages, key, options);
+    link_stages(backend, stages, options);
     return stages;
 }
 
 CompiledPipeline compile_nir(const Backend& backend, std::vector<nir::Shader> stages, const VariantKey& key,
                              const CompileOptions& options) {
-    CompiledPipeline pipeline;
-    pipeline.target = backend.name();
-    const ChipFeatures& features = backend.chip().features;
-    if (options.wave_size != 0 && features.other_subgroup_size != 0 && options.wave_size != features.subgroup_size &&
-        options.wave_size != features.other_subgroup_size)
-        fail(ErrorKind::Usage, "{} has waves of {} or {} lanes, not {}", backend.name(), features.other_subgroup_size,
-             features.subgroup_size, options.wave_size);
+    const Chip& chip = backend.chip();
+    if (stages.empty())
+        fail(ErrorKind::InvalidInput, "there is no shader to compile");
+    check_wave_size(chip, options.wave_size);
+    begin_logs(stages, options);
+
+    CompiledPipeline pipeline{chip.name};
+    std::optional<Stage> previous;
     for (nir::Shader& shader : stages) {
-        link::check_limits(backend.chip(), shader);
-        if (key.robust_buffer_access && !backend.chip().features.checks_bounds)
+        check_next_stage(chip, std::exchange(previous, shader.stage()), shader.stage(), {});
+        link::check_limits(chip, shader);
+        link::note_fragment_behaviour(shader);
+        if (key.robust_buffer_access && !chip.features.checks_bounds)
             nir::Passes(options, shader).run("robust-access", nir::lower_robust_access, shader);
         if (options.print_nir)
             pipeline.nir += (pipeline.nir.empty() ? "" : "\n") + nir::print(shader);
+        if (options.explain) {
+            nir::log_kept_loops(shader, backend.tuning(shader.stage(), options));
+            nir::log_kept_arrays(shader, backend.tuning(shader.stage(), options));
+        }
     }
-    if (options.explain)
-        log_what_is_left(backend, stages, options);
+
     pipeline.shaders = backend.compile(stages, key, options);
     if (options.explain)
         add_logged_decisions(stages, pipeline);
@@ -153,11 +162,18 @@ CompiledPipeline compile_nir(const Backend& backend, std::vector<nir::Shader> st
     return pipeline;
 }
 
+VariantKey with_enabled_distances(VariantKey key) {
+    if (key.clip_planes == 0)
+        key.clip_planes = 0xff;
+    return key;
+}
+
 CompiledPipeline compile(const Backend& backend, std::span<const Module> modules, const VariantKey& key,
                          const CompileOptions& options) {
     try {
         std::vector<nir::Shader> stages = prepare_stages(backend, modules, key, options);
-        return compile_nir(backend, std::move(stages), with_enabled_distances(key, modules), options);
+        return compile_nir(backend, std::move(stages), modules.front().opengl ? key : with_enabled_distances(key),
+                           options);
     } catch (const Error& error) {
         throw error.in_file(modules.empty() ? "" : modules.front().path);
     }

@@ -1,3 +1,5 @@
+// A container is a fixed header and then the CompiledPipeline as util/archive.h writes it. It may come from a disk
+// cache or from another release, so its size, checksum and enumerators are all checked before any of it is used.
 #include "api/container.h"
 
 #include <algorithm>

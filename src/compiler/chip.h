@@ -17,6 +17,11 @@ namespace tepui {
 // The chips of a family share a back end, a simulator and a form of launch description.
 enum class Family : uint8_t { V3d, Adreno, Rdna, Tgsi };
 
+constexpr const char* family_name(Family family) {
+    constexpr const char* names[] = {"v3d", "adreno", "rdna", "tgsi"};
+    return names[unsigned(family)];
+}
+
 struct RegisterFile {
     const char* name;
     uint32_t registers; // the most that one shader can have
@@ -64,6 +69,22 @@ enum class ShaderFeature : uint8_t {
     SubgroupQuad,
     SubgroupArithmetic,
 };
+
+constexpr const char* feature_name(ShaderFeature feature) {
+    constexpr const char* names[] = {"int8",
+                                     "int16",
+                                     "int64",
+                                     "float16",
+                                     "8-bit storage",
+                                     "16-bit storage",
+                                     "draw parameters",
+                                     "subgroup vote",
+                                     "subgroup ballot",
+                                     "subgroup shuffle",
+                                     "subgroup quad",
+                                     "subgroup arithmetic"};
+    return names[unsigned(feature)];
+}
 
 // What Mesa 25.0.7's Vulkan driver offers on the chip. tepui compiles more than that, so going beyond is a warning.
 struct VulkanDriver {

@@ -12,6 +12,7 @@ namespace tepui {
 
 struct Explanation;
 
+// Which of its strategies nir's scheduler used; see nir/scheduling/schedule.h.
 enum class ScheduleMode : uint8_t { Latency, Pressure, Fallback };
 
 constexpr const char* schedule_mode_name(ScheduleMode mode) {
@@ -27,7 +28,7 @@ struct Counter {
     void fields(auto& archive) { archive(name, value); }
 };
 
-// Instructions, occupancy and scratch are in the units that Mesa reports for the target (docs/statistics.md).
+// Instructions, occupancy and scratch are in the units that Mesa reports for the target (docs/testing.md).
 struct Statistics {
     uint32_t instructions = 0;
     uint32_t occupancy = 0;
@@ -48,6 +49,7 @@ struct Statistics {
     }
 };
 
+// One program for the hardware. `fields` lists the members that are stored, in their stored order.
 struct CompiledShader {
     Stage stage = Stage::Compute;
     bool binning = false; // the variant that is cut down to position
@@ -61,15 +63,16 @@ struct CompiledShader {
     void fields(auto& archive) { archive(stage, binning, code, launch, statistics, source_lines); }
 };
 
+// What belongs to a stage of the source, however many programs were made of it.
 struct CompiledStage {
     Interface interface;
-    std::vector<std::string> source_files;
+    std::vector<std::string> source_files; // by SourceLine::file()
 
     void fields(auto& archive) { archive(interface, source_files); }
 };
 
 struct CompiledPipeline {
-    std::string target;
+    std::string target; // Chip::name
     std::vector<CompiledStage> stages; // in pipeline order
     std::vector<CompiledShader> shaders; // more than the stages with binning variants, fewer if stages are merged
     std::string nir; // the linked stages as text; not stored

@@ -10,6 +10,7 @@
 
 namespace tepui {
 
+// A choice that a pass made, in words for the shader's author.
 struct Decision {
     enum class Topic : uint8_t { Unrolling, Array, Schedule, Occupancy };
 
@@ -28,9 +29,10 @@ enum class LiveRole : uint8_t {
     Local,
     Invariant, // made before the innermost loop, and read in it
     Waiting, // made before the innermost loop, and only read after it
-    Carried, // changed from one turn to the next
+    Carried, // changed from one iteration to the next
 };
 
+// A value that is live at the peak of register pressure.
 struct LiveValue {
     std::string name; // empty for an intermediate result
     double registers = 1;
@@ -40,6 +42,7 @@ struct LiveValue {
     SourceLine next_use;
 };
 
+// The registers that are live at one instruction.
 struct PressurePoint {
     SourceLine line;
     uint32_t registers = 0;
@@ -58,6 +61,7 @@ struct PressureReport {
     PressurePoint peak() const { return profile.empty() ? PressurePoint{} : profile[peak_at]; }
 };
 
+// Occupancy falls in steps as a shader takes more registers.
 struct OccupancyStep {
     uint32_t registers = 0; // the most that allow it
     uint32_t occupancy = 0;
@@ -98,6 +102,7 @@ struct UnitCost {
     uint32_t wait = 0; // for an earlier result of that unit
 };
 
+// One instruction of the finished code, with enough of its control flow to find the loops.
 struct MachineInstruction {
     std::string text;
     SourceLine line;

@@ -1,4 +1,5 @@
 // What a shader needs from the outside: its resources, uniforms, inputs and outputs. A driver binds state by it.
+// The reader fills it in, linking trims and renumbers the inputs and outputs, and the back end may add to it.
 // It is stored with compiled shaders, so members and enumerators are only ever appended (see util/archive.h).
 #pragma once
 
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "compiler/stage.h"
+#include "util/error.h"
 
 namespace tepui {
 
@@ -43,6 +45,7 @@ enum class ResourceKind : uint8_t {
 
 enum class ImageDim : uint8_t { D1, D2, D3, Cube, Rect, Buffer };
 
+// One binding: a buffer, image or sampler, or an array of them. Instructions name it by its row in the interface.
 struct Resource {
     std::string name; // for a block, its type's name
     ResourceKind kind = ResourceKind::UniformBuffer;
@@ -87,6 +90,7 @@ inline constexpr uint32_t sample_mask = 139;
 inline constexpr uint32_t count = 140;
 } // namespace location
 
+// How a fragment shader's input varies over the primitive, and where in the pixel it is evaluated.
 enum class Interpolation : uint8_t { Smooth, Flat, NoPerspective };
 enum class SamplePoint : uint8_t { Center, Centroid, Sample };
 
@@ -128,7 +132,7 @@ struct FragmentInfo {
     bool origin_upper_left = true;
     bool pixel_center_integer = false;
     bool early_fragment_tests = false;
-    // Known once the stages are linked. A driver may shade fewer pixels where these are false.
+    // Worked out from the final nir. A driver may shade fewer pixels where these are false.
     bool has_side_effects = true;
     bool depends_on_position = true; // two pixels of a primitive can differ although their varyings are alike
 
@@ -137,6 +141,16 @@ struct FragmentInfo {
     }
 };
 
+// Where a shader's meaning depends on draw state. The reader notes it, and link::settle_key_uses() acts on it.
+struct KeyUses {
+    std::vector<uint32_t> shade_model_inputs; // rows of Interface::inputs that are flat if the shade model is
+    bool mask_needs_multisampling = false; // OpenGL, unlike Vulkan, ignores the sample mask if a pixel has one sample
+    // The first thing that was read as if a pixel's only sample lay at its centre; null for none.
+    const char* single_sample_feature = nullptr;
+    Place single_sample_place;
+};
+
+// One stage's side of the contract with the driver and with its neighbours.
 struct Interface {
     Stage stage = Stage::Compute;
     std::array<uint32_t, 3> workgroup_size{1, 1, 1};
@@ -154,6 +168,7 @@ struct Interface {
     std::vector<uint32_t> constant_data;
     // The source is GLSL 1.20 or older, or GLSL ES 1.00, which lets a chip hold its integers in floats.
     bool narrow_integers = false;
+    KeyUses key_uses; // not stored
 
     uint32_t workgroup_invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }
 

@@ -11,6 +11,7 @@
 
 namespace tepui {
 
+// The value of one specialisation constant.
 struct Specialization {
     uint32_t id = 0;
     // As typed: "64", "0x40", "0.5" or "true", read by the constant's own type. If empty, `bits` is the value.
@@ -18,6 +19,7 @@ struct Specialization {
     uint64_t bits = 0;
 };
 
+// How many descriptors the pipeline layout has at one binding.
 struct DescriptorCount {
     uint32_t set = 0;
     uint32_t binding = 0;
@@ -44,11 +46,13 @@ struct SamplerDepthMode {
     bool operator==(const SamplerDepthMode&) const = default;
 };
 
-// Draw state that changes the code. The defaults give the right result with every texture and colour target.
+// Draw state that changes the code, so that a driver keeps one variant of a shader for each key that it meets. Part of
+// it is applied by link::lower_for_key(), and the rest by the back ends. The defaults give the right result with every
+// texture and colour target.
 struct VariantKey {
     uint8_t clip_planes = 0; // mask of enabled user clip planes
-    bool flat_shade = false;
-    bool two_sided_color = false;
+    bool flat_shade = false; // OpenGL's shade model, for gl_Color and gl_SecondaryColor
+    bool two_sided_color = false; // back faces take gl_BackColor
     bool points = false; // the primitives that reach the rasteriser are points
     uint8_t color_targets = 1; // how many gl_FragColor goes to
     // The caller's promise that 16-bit floats hold every channel of the colour targets, or of the textures.
@@ -80,6 +84,7 @@ struct Stress {
 
 class PassObserver;
 
+// How to compile, and what to report. Only the stress modes and the wave size change the code.
 struct CompileOptions {
     Stress stress;
     bool validate = false; // run nir's validator, the allocation checker and the hardware validator

@@ -60,6 +60,7 @@ private:
     std::vector<runtime::ScopedRegion> blocks_;
 };
 
+// Decodes one attribute of every vertex into four words, as the hardware in front of a vertex shader does.
 void fetch_attribute(const VertexAttribute& attribute, VertexBatch& batch) {
     for (uint32_t v = 0; v < batch.size() && attribute.location < batch.locations; ++v) {
         const uint32_t index = attribute.per_instance ? batch.instance_id : batch.vertex_ids[v];
@@ -203,6 +204,7 @@ void Device::draw(const Program& program, Bindings& bindings, const Draw& draw,
         executor.shade_quads(launch, quads, outputs);
     };
     const bool shades_primitives = geometry != nullptr || executor.needs_primitives();
+    // Each instance goes through the whole pipeline before the next begins, which keeps the order of primitives.
     for (; batch.instance_id < draw.instance_count; ++batch.instance_id) {
         for (const VertexAttribute& attribute : draw.attributes)
             if (attribute.per_instance)

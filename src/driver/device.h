@@ -1,4 +1,8 @@
-// Draws and dispatches: the fixed-function pipeline around a target's executor.
+// Draws and dispatches: the part of a GPU and of its driver that is the same for every target.
+//
+// A Device owns the simulated memory. For each launch it asks the application's Bindings for uniforms and descriptors,
+// and hands them to the program's Executor, which runs the shaders. Around those it does the fixed-function work of a
+// draw with src/runtime: it fetches vertices, assembles primitives and rasterises them.
 #pragma once
 
 #include <span>

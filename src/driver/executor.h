@@ -1,7 +1,7 @@
 // What each target implements on top of its simulator: it turns a Launch into the state that its hardware takes, runs
 // the code, and reads the results back. Common code does the rest: binding, vertex fetch, assembly and rasterising.
 //
-// A target's factory is listed in driver/program.cpp. A fault is thrown as an Error of ErrorKind::Fault.
+// A family's factory is listed in driver/program.cpp. A fault is thrown as an Error of ErrorKind::Fault.
 #pragma once
 
 #include <span>

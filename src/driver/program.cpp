@@ -1,6 +1,10 @@
+// Chooses how a target is compiled and run. A chip goes through its back end and runs on its family's simulator. The
+// two nir targets stop before any back end and run on the interpreter, as references for the others.
 #include "driver/program.h"
 
 #include "api/compile.h"
+#include "compiler/link/link.h"
+#include "compiler/pass_runner.h"
 #include "compiler/spirv/read.h"
 #include "driver/nir/executor.h"
 #include "tepui_config.h"
@@ -45,13 +49,18 @@ std::unique_ptr<Executor> make_target_executor(const CompiledPipeline& pipeline)
 
 Program compile_program(std::string_view target, std::span<const Module> modules, const VariantKey& key,
                         const CompileOptions& options) {
-    if (target == nir_target)
-        return Program(prepare_stages(interpreter_backend(), modules, key, options));
-    if (target != unoptimized_nir_target)
-        return Program(compile(find_backend(target), modules, key, options));
     std::vector<nir::Shader> stages;
-    for (const Module& module : modules)
-        stages.push_back(spirv::read(module, {}, key, false));
+    if (target == nir_target) {
+        stages = prepare_stages(interpreter_backend(), modules, key, options);
+        link::note_fragment_behaviour(stages.back());
+    } else if (target == unoptimized_nir_target) {
+        for (const Module& module : modules)
+            link::settle_key_uses(stages.emplace_back(spirv::read(module, {}, false)), key);
+    } else {
+        return Program(compile(find_backend(target), modules, key, options));
+    }
+    if (options.observer)
+        options.observer->finish();
     return Program(std::move(stages));
 }
 

@@ -16,6 +16,7 @@ void add_asm_command(Command& program);
 void add_disasm_command(Command& program);
 void add_replay_command(Command& program);
 void add_info_command(Command& program);
+void add_targets_command(Command& program);
 void add_run_command(Command& program);
 void add_fuzz_command(Command& program);
 

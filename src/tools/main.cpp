@@ -1,3 +1,4 @@
+// The `tepui` program, which only lists its subcommands.
 #include "tools/commands.h"
 
 int main(int argc, char** argv) {
@@ -6,6 +7,7 @@ int main(int argc, char** argv) {
         add_compile_command(program);
         add_explain_command(program);
         add_info_command(program);
+        add_targets_command(program);
         add_run_command(program);
         add_test_command(program);
         add_junit_command(program);

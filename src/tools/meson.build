@@ -52,6 +52,7 @@ tools_sources = files(
   'compile/info_command.cpp',
   'compile/pipelines.cpp',
   'compile/summary.cpp',
+  'compile/targets_command.cpp',
   'opt/opt_command.cpp',
   'report/command.cpp',
   'shader_db/command.cpp',
@@ -127,5 +128,6 @@ if not get_option('glslang').disabled() and backends.length() == 4
   command_tests += {'command-line': files('tests/command_line_test.py'),
                     'files': files('tests/files_test.py'),
                     'memory-model': files('tests/memory_model_test.py'),
-                    'small-types': files('tests/small_types_test.py')}
+                    'small-types': files('tests/small_types_test.py'),
+                    'targets': files('tests/targets_test.py')}
 endif

@@ -1,4 +1,5 @@
-// Dispatches, and what the bound sets give to the shader.
+// Dispatches. Descriptors are looked up in the bound sets when the command runs, not when it is recorded. The code is
+// loaded from the pipeline's container, so every dispatch also tests what a driver's disk cache would hold.
 #include <cstring>
 
 #include "api/container.h"

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "api/compile.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/print.h"
@@ -31,12 +32,13 @@ Config load_config() {
 void add_physical_devices(VkInstance_T& instance) {
     const std::string wanted = environment("TEPUI_TARGET");
     std::string offered;
-    for (size_t i = 0; const tepui_target* target = tepui_get_target(i); ++i) {
-        if (target->subgroup_size == 0 || (target->stages & 1U << TEPUI_STAGE_COMPUTE) == 0)
+    for (const Backend* backend : backends()) {
+        const Chip& chip = backend->chip();
+        if (!chip.vulkan)
             continue;
-        offered += (offered.empty() ? "" : ", ") + std::string(target->name);
-        if (wanted.empty() || wanted == target->name)
-            instance.physical_devices.push_back({{}, &instance, target});
+        offered += (offered.empty() ? "" : ", ") + std::string(chip.name);
+        if (wanted.empty() || wanted == chip.name)
+            instance.physical_devices.push_back({{}, &instance, &chip});
     }
     if (instance.physical_devices.empty() && !wanted.empty())
         fail(ErrorKind::Usage, "TEPUI_TARGET is '{}', and the devices are: {}", wanted, offered);
@@ -140,7 +142,7 @@ PFN_vkVoidFunction GetDeviceProcAddr(VkDevice, const char* pName) {
 
 tepui::vk::Settings VkPhysicalDevice_T::settings(const std::string& shader_hash) const {
     tepui::vk::Settings settings = instance->config.settings_for(
-        {target->name, program_invocation_short_name, instance->application_name, shader_hash});
+        {chip->name, program_invocation_short_name, instance->application_name, shader_hash});
     if (!instance->dump_dir.empty())
         settings.dump_dir = instance->dump_dir;
     return settings;

@@ -1,17 +1,15 @@
 // VkPhysicalDeviceLimits. The limits of workgroups, push constants and storage buffers are the chip's; the other
 // compute limits are the simulators'.
-#include "api/compile.h"
 #include "vulkan/objects.h"
 
 namespace tepui::vk {
 namespace {
 
-void set_memory_limits(VkPhysicalDeviceLimits& limits, const tepui_target& target) {
+void set_memory_limits(VkPhysicalDeviceLimits& limits, const Chip& chip) {
     limits.maxUniformBufferRange = 1U << 16;
-    limits.maxStorageBufferRange =
-        std::min<uint32_t>(find_backend(target.name).chip().vulkan->storage_buffer_bytes, max_allocation_bytes);
+    limits.maxStorageBufferRange = std::min<uint32_t>(chip.vulkan->storage_buffer_bytes, max_allocation_bytes);
     limits.maxTexelBufferElements = 1U << 24;
-    limits.maxPushConstantsSize = std::min(target.max_push_constant_bytes, max_push_bytes);
+    limits.maxPushConstantsSize = std::min(chip.vulkan->push_constant_bytes, max_push_bytes);
     limits.maxMemoryAllocationCount = 1U << 16;
     limits.bufferImageGranularity = limits.nonCoherentAtomSize = 1;
     limits.minMemoryMapAlignment = memory_alignment;
@@ -45,11 +43,12 @@ void set_image_limits(VkPhysicalDeviceLimits& limits) {
     limits.sampledImageIntegerSampleCounts = limits.storageImageSampleCounts = VK_SAMPLE_COUNT_1_BIT;
 }
 
-void set_compute_limits(VkPhysicalDeviceLimits& limits, const tepui_target& target) {
-    limits.maxComputeSharedMemorySize = target.max_shared_bytes;
-    limits.maxComputeWorkGroupInvocations = target.max_workgroup_invocations;
+void set_compute_limits(VkPhysicalDeviceLimits& limits, const Chip& chip) {
+    limits.maxComputeSharedMemorySize = chip.vulkan->shared_bytes;
+    limits.maxComputeWorkGroupInvocations = chip.limits.workgroup_invocations;
     std::fill_n(limits.maxComputeWorkGroupCount, 3, max_workgroup_count);
-    std::fill_n(limits.maxComputeWorkGroupSize, 3, std::min(target.max_workgroup_invocations, 1024U));
+    std::fill_n(limits.maxComputeWorkGroupSize, 3,
+                std::min(chip.limits.workgroup_invocations, chip.limits.workgroup_side));
     limits.timestampComputeAndGraphics = VK_TRUE;
     limits.timestampPeriod = 1;
     limits.discreteQueuePriorities = 2;
@@ -82,12 +81,12 @@ void set_graphics_minimums(VkPhysicalDeviceLimits& limits) {
 
 } // namespace
 
-VkPhysicalDeviceLimits limits_of(const tepui_target& target) {
+VkPhysicalDeviceLimits limits_of(const Chip& chip) {
     VkPhysicalDeviceLimits limits{};
-    set_memory_limits(limits, target);
+    set_memory_limits(limits, chip);
     set_descriptor_limits(limits);
     set_image_limits(limits);
-    set_compute_limits(limits, target);
+    set_compute_limits(limits, chip);
     set_graphics_minimums(limits);
     return limits;
 }

@@ -1,4 +1,9 @@
 // The objects behind Vulkan's handles. A handle is a pointer to one of these structs.
+//
+// This is a compute-only Vulkan driver, which lets real applications test the back ends on the simulators. Each chip
+// that Mesa has a Vulkan driver for is one physical device. Pipelines are compiled through the C API, commands are
+// recorded as closures, and a thread for each device runs them through src/driver. The loader's entry points are
+// generated from Vulkan's registry.
 #pragma once
 
 #include <array>
@@ -13,6 +18,7 @@
 
 #include <vulkan/vk_icd.h>
 
+#include "compiler/chip.h"
 #include "driver/device.h"
 #include "tepui/tepui.h"
 #include "vulkan/config.h"
@@ -38,7 +44,7 @@ struct Dispatchable {
 
 using Digest = std::array<uint8_t, VK_UUID_SIZE>;
 Digest digest_of(std::string_view bytes);
-VkPhysicalDeviceLimits limits_of(const tepui_target& target);
+VkPhysicalDeviceLimits limits_of(const Chip& chip);
 VkMemoryRequirements requirements_for(VkDeviceSize size);
 void fill_requirements(VkMemoryRequirements2& out, VkDeviceSize size);
 
@@ -67,7 +73,7 @@ struct Placement {
 
 struct VkPhysicalDevice_T : tepui::vk::Dispatchable {
     VkInstance instance = nullptr;
-    const tepui_target* target = nullptr;
+    const tepui::Chip* chip = nullptr; // always one that has Chip::vulkan
 
     tepui::vk::Digest cache_uuid() const;
     tepui::vk::Settings settings(const std::string& shader_hash) const;
@@ -99,7 +105,7 @@ struct VkDevice_T : tepui::vk::Dispatchable {
     VkPhysicalDevice physical;
     bool robust_buffer_access = false;
     VkQueue_T queue;
-    std::mutex gpu_mutex;
+    std::mutex gpu_mutex; // guards `gpu`, which the queue's thread uses while the application allocates and frees
     tepui::driver::Device gpu;
 
 private:

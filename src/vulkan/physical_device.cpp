@@ -15,10 +15,11 @@ constexpr VkDeviceSize heap_bytes = VkDeviceSize{3} << 30;
 
 VkPhysicalDeviceVulkan11Properties properties_11(const VkPhysicalDevice_T& device) {
     VkPhysicalDeviceVulkan11Properties properties{};
-    std::memcpy(properties.deviceUUID, digest_of(device.target->name).data(), VK_UUID_SIZE);
+    std::memcpy(properties.deviceUUID, digest_of(device.chip->name).data(), VK_UUID_SIZE);
     std::memcpy(properties.driverUUID, digest_of(tepui_version()).data(), VK_UUID_SIZE);
-    properties.subgroupSize =
-        device.settings("").wave_size == 32 && device.target->subgroup_size == 64 ? 32 : device.target->subgroup_size;
+    const ChipFeatures& features = device.chip->features;
+    const uint32_t asked = device.settings("").wave_size;
+    properties.subgroupSize = asked != 0 && asked == features.other_subgroup_size ? asked : features.subgroup_size;
     properties.subgroupSupportedStages = VK_SHADER_STAGE_COMPUTE_BIT;
     properties.subgroupSupportedOperations =
         VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
@@ -81,15 +82,15 @@ void GetPhysicalDeviceFeatures2(VkPhysicalDevice, VkPhysicalDeviceFeatures2* pFe
 }
 
 void GetPhysicalDeviceProperties(VkPhysicalDevice physicalDevice, VkPhysicalDeviceProperties* pProperties) {
-    const tepui_target& target = *physicalDevice->target;
+    const Chip& chip = *physicalDevice->chip;
     *pProperties = {};
     pProperties->apiVersion = api_version;
     pProperties->driverVersion = 1;
     // No vendor is claimed: applications would apply workarounds for that vendor's own drivers.
     pProperties->deviceType = VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU;
-    set_text(pProperties->deviceName, fmt::format("tepui {} ({}, simulated)", target.name, target.hardware));
+    set_text(pProperties->deviceName, fmt::format("tepui {} ({}, simulated)", chip.name, chip.hardware));
     std::memcpy(pProperties->pipelineCacheUUID, physicalDevice->cache_uuid().data(), VK_UUID_SIZE);
-    pProperties->limits = limits_of(target);
+    pProperties->limits = limits_of(chip);
 }
 
 void GetPhysicalDeviceProperties2(VkPhysicalDevice physicalDevice, VkPhysicalDeviceProperties2* pProperties) {
@@ -144,5 +145,5 @@ void GetPhysicalDeviceExternalSemaphoreProperties(VkPhysicalDevice, const VkPhys
 } // namespace tepui::vk
 
 tepui::vk::Digest VkPhysicalDevice_T::cache_uuid() const {
-    return tepui::vk::digest_of(fmt::format("tepui {} {}", tepui_version(), target->name));
+    return tepui::vk::digest_of(fmt::format("tepui {} {}", tepui_version(), chip->name));
 }

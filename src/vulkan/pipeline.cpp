@@ -26,6 +26,8 @@ const tepui_shader& shader_of(VkPipeline pipeline) {
     return *tepui_pipeline_shader(pipeline->compiled.get(), 0);
 }
 
+// Makes one pipeline, from the cache if it can. The cache's key covers everything that the code depends on, while the
+// pipeline's hash covers only the SPIR-V, so that a configuration file can name a shader.
 class PipelineCompile {
 public:
     PipelineCompile(VkDevice device, const VkComputePipelineCreateInfo& info)
@@ -105,7 +107,7 @@ private:
         state.robust_buffer_access = device_->robust_buffer_access ? 1 : 0;
         tepui_compile_info request{};
         request.struct_size = sizeof request;
-        request.target = device_->physical->target->name;
+        request.target = device_->physical->chip->name;
         request.modules = modules;
         request.module_count = 1;
         request.layout = &layout;
@@ -131,7 +133,7 @@ private:
 
     void dump_results() const {
         const tepui_shader& shader = shader_of(pipeline_.get());
-        const std::string stem = pipeline_->hash + "-" + short_hex(key_) + "-" + device_->physical->target->name;
+        const std::string stem = pipeline_->hash + "-" + short_hex(key_) + "-" + device_->physical->chip->name;
         std::string statistics = specialization_text_;
         for (const tepui_value& figure : std::span(shader.statistics, shader.statistic_count))
             append_format(statistics, "{}: {}\n", figure.name, figure.value);
@@ -185,9 +187,9 @@ VkResult GetPipelineExecutablePropertiesKHR(VkDevice device, const VkPipelineInf
     return enumerate(1, pExecutableCount, pProperties, [&](uint32_t, VkPipelineExecutablePropertiesKHR& out) {
         out.stages = VK_SHADER_STAGE_COMPUTE_BIT;
         set_text(out.name, "Compute shader");
-        set_text(out.description, "Shader " + pPipelineInfo->pipeline->hash + " for " + device->physical->target->name);
+        set_text(out.description, "Shader " + pPipelineInfo->pipeline->hash + " for " + device->physical->chip->name);
         out.subgroupSize = tepui_shader_launch_value(&shader_of(pPipelineInfo->pipeline), "wave_size",
-                                                     device->physical->target->subgroup_size);
+                                                     device->physical->chip->features.subgroup_size);
     });
 }
 

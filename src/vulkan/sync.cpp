@@ -1,4 +1,7 @@
-// Submission, fences, semaphores and events. Their state is guarded by VkDevice_T::signal() and wait().
+// Submission, fences, semaphores and events.
+//
+// The one queue runs its commands strictly in order, so a wait or a signal is just another command among them. These
+// objects change only inside VkDevice_T::signal() and are read only inside wait(), which share one lock.
 #include "util/error.h"
 #include "vulkan/objects.h"
 

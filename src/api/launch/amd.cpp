@@ -1,3 +1,4 @@
+// Gives out rdna::ShaderLaunch under the public names of docs/embedding.md.
 #include "amd/compiler/launch.h"
 #include "api/launch/describers.h"
 

@@ -1,3 +1,4 @@
+// Gives out v3d::Launch under the public names of docs/embedding.md.
 #include "api/launch/describers.h"
 #include "broadcom/compiler/launch.h"
 

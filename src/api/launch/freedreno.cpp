@@ -1,3 +1,4 @@
+// Gives out ir3::ShaderLaunch under the public names of docs/embedding.md.
 #include "api/launch/describers.h"
 #include "freedreno/ir3/launch.h"
 

@@ -1,3 +1,4 @@
+// Gives out ntt::Launch under the public names of docs/embedding.md.
 #include <tepui/launch.h>
 
 #include "api/launch/describers.h"

@@ -1,10 +1,18 @@
 // The numbers in <tepui/launch.h> are those of the back ends' own enumerators. Add a line here with each new one.
 #include <tepui/launch.h>
 
-#include "amd/compiler/launch.h"
-#include "broadcom/compiler/launch.h"
 #include "compiler/interface.h"
+#include "tepui_config.h"
+
+#if TEPUI_HAS_AMD
+#include "amd/compiler/launch.h"
+#endif
+#if TEPUI_HAS_BROADCOM
+#include "broadcom/compiler/launch.h"
+#endif
+#if TEPUI_HAS_FREEDRENO
 #include "freedreno/ir3/launch.h"
+#endif
 
 namespace tepui {
 
@@ -19,6 +27,7 @@ static_assert(TEPUI_LOCATION_CLIP_VERTEX == int(location::clip_vertex));
 static_assert(TEPUI_LOCATION_DEPTH == int(location::depth));
 static_assert(TEPUI_LOCATION_SAMPLE_MASK == int(location::sample_mask));
 
+#if TEPUI_HAS_BROADCOM
 static_assert(TEPUI_V3D_UNIFORM_CONSTANT == int(v3d::UniformKind::Constant));
 static_assert(TEPUI_V3D_UNIFORM_BUFFER_WORD == int(v3d::UniformKind::BufferWord));
 static_assert(TEPUI_V3D_UNIFORM_BUFFER_ADDRESS == int(v3d::UniformKind::BufferAddress));
@@ -56,7 +65,9 @@ static_assert(TEPUI_V3D_TEXEL_UINT == int(v3d::TexelEncoding::Uint));
 static_assert(TEPUI_V3D_VARYING_PERSPECTIVE == int(v3d::VaryingMode::Perspective));
 static_assert(TEPUI_V3D_VARYING_LINEAR == int(v3d::VaryingMode::Linear));
 static_assert(TEPUI_V3D_VARYING_FLAT == int(v3d::VaryingMode::Flat));
+#endif
 
+#if TEPUI_HAS_FREEDRENO
 static_assert(TEPUI_ADRENO_CONST_IMMEDIATE == int(ir3::ConstKind::Immediate));
 static_assert(TEPUI_ADRENO_CONST_NUM_WORKGROUPS == int(ir3::ConstKind::NumWorkgroups));
 static_assert(TEPUI_ADRENO_CONST_BASE_WORKGROUP == int(ir3::ConstKind::BaseWorkgroup));
@@ -79,7 +90,9 @@ static_assert(TEPUI_ADRENO_SEMANTIC_SAMPLE_MASK == int(ir3::Semantic::SampleMask
 static_assert(TEPUI_ADRENO_SEMANTIC_LOCAL_ID == int(ir3::Semantic::LocalId));
 static_assert(TEPUI_ADRENO_SEMANTIC_PERSPECTIVE_CENTROID_WEIGHTS == int(ir3::Semantic::PerspectiveCentroidWeights));
 static_assert(TEPUI_ADRENO_SEMANTIC_LINEAR_CENTROID_WEIGHTS == int(ir3::Semantic::LinearCentroidWeights));
+#endif
 
+#if TEPUI_HAS_AMD
 static_assert(TEPUI_RDNA_TABLE_SCRATCH_ADDRESS == int(rdna::TableEntry::Kind::ScratchAddress));
 static_assert(TEPUI_RDNA_TABLE_UNIFORMS == int(rdna::TableEntry::Kind::Uniforms));
 static_assert(TEPUI_RDNA_TABLE_UNIFORMS_BUFFER == int(rdna::TableEntry::Kind::UniformsBuffer));
@@ -95,5 +108,6 @@ static_assert(TEPUI_RDNA_ATTRIBUTE_SMOOTH == int(rdna::Attribute::Kind::Smooth))
 static_assert(TEPUI_RDNA_ATTRIBUTE_FLAT == int(rdna::Attribute::Kind::Flat));
 static_assert(TEPUI_RDNA_ATTRIBUTE_POINT_COORD == int(rdna::Attribute::Kind::PointCoord));
 static_assert(TEPUI_RDNA_ATTRIBUTE_PRIMITIVE_ID == int(rdna::Attribute::Kind::PrimitiveId));
+#endif
 
 } // namespace tepui

@@ -1,3 +1,7 @@
+// Rewrites a stage's loads of inputs or stores of outputs one channel at a time.
+//
+// The passes of link think in scalars, while nir loads and stores runs of components. These helpers take the runs
+// apart, let a pass say what each channel becomes, and put runs together again. Each call copies the shader once.
 #include <algorithm>
 
 #include "compiler/link/passes.h"
@@ -96,19 +100,11 @@ const nir::OpSet& input_loads() {
     return loads;
 }
 
-uint32_t first_free_location(const std::vector<Varying>& rows) {
-    uint32_t location = 0;
-    for (const Varying& row : rows)
-        if (row.location < location::first_builtin)
-            location = std::max(location, row.location + 1);
-    return location;
-}
-
 ChannelSet find_read_inputs(const nir::Shader& shader) {
     const nir::Uses uses = nir::find_uses(shader);
     const nir::OpSet& loads = input_loads();
     ChannelSet read;
-    for (uint32_t index = 1; index < shader.size(); ++index)
+    for (const nir::InstrId index : shader.ids())
         if (loads.has(shader[index].op))
             for (unsigned i = 0; i < shader[index].components; ++i)
                 if ((uses.components[index] >> i & 1) != 0)
@@ -116,17 +112,21 @@ ChannelSet find_read_inputs(const nir::Shader& shader) {
     return read;
 }
 
+void keep_rows_in(std::vector<Varying>& rows, const ChannelSet& channels) {
+    std::erase_if(rows, [&](const Varying& row) {
+        for (unsigned i = 0; i < row.components; ++i)
+            if (channels[first_channel(row) + i])
+                return false;
+        return true;
+    });
+}
+
 void rewrite_outputs(nir::Shader& shader, const std::function<void(nir::Builder&, ChannelValues&)>& edit) {
     OutputRewriter rewriter(shader, edit);
     rewriter.run();
     if (shader.stage() != Stage::Geometry)
         rewriter.flush();
-    std::erase_if(shader.interface.outputs, [&](const Varying& row) {
-        for (unsigned i = 0; i < row.components; ++i)
-            if (rewriter.stored[first_channel(row) + i])
-                return false;
-        return true;
-    });
+    keep_rows_in(shader.interface.outputs, rewriter.stored);
 }
 
 void rewrite_inputs(nir::Shader& shader,

@@ -23,7 +23,7 @@ public:
         : shader_(fragment), transplant_(fragment, shares_uniforms), nodes_(fragment.size() + channel_count) {
         for (uint32_t node = 0; node < nodes_.size(); ++node)
             nodes_[node].parent = node;
-        for (uint32_t index = 1; index < fragment.size(); ++index)
+        for (const nir::InstrId index : fragment.ids())
             classify(index);
         for (uint32_t node = 0; node < nodes_.size(); ++node)
             weigh(node);
@@ -43,7 +43,7 @@ public:
         for (const nir::Instr& instr : shader_.instrs)
             if (instr.op == Op::vec)
                 take(shader_.sources(instr));
-        for (uint32_t index = 1; index < shader_.size(); ++index)
+        for (const nir::InstrId index : shader_.ids())
             take(std::array{Value(index)});
         return rows;
     }
@@ -63,6 +63,7 @@ private:
         int operations_saved = 0;
     };
 
+    // All loads of one channel share its node.
     uint32_t node_of(Value value, unsigned i = 0) const {
         const nir::Instr& instr = shader_.def(value);
         return input_loads().has(instr.op) ? shader_.size() + first_channel(instr) + value.swizzle(i)
@@ -75,6 +76,7 @@ private:
         return node;
     }
 
+    // The interpolation that the result would have as a varying, if interpolating it gives what the instruction does.
     std::optional<Interpolation> movable_as(const nir::Instr& instr) const {
         if (instr.op == Op::load_varying && instr.location() < location::first_builtin)
             return instr.interpolation();
@@ -97,7 +99,8 @@ private:
         return is_linear || found == Interpolation::Flat ? found : std::nullopt;
     }
 
-    void classify(uint32_t index) {
+    // Joins a movable instruction to the clusters of its sources. The sources of any other are needed as varyings.
+    void classify(nir::InstrId index) {
         const nir::Instr& instr = shader_[index];
         nodes_[index].mode = movable_as(instr);
         for (const Value source : shader_.sources(instr)) {
@@ -117,14 +120,17 @@ private:
         }
     }
 
+    // Adds a node to its cluster's balance. A channel that is read is a varying saved, and a node that the rest of the
+    // shader needs is a varying spent. Modifiers, and products that would fuse into a sum, cost nothing to keep.
     void weigh(uint32_t index) {
         const Node node = nodes_[index];
         Node& cluster = nodes_[root(index)];
         cluster.varyings_saved += (node.is_read ? 1 : 0) - (node.is_needed ? 1 : 0);
-        if (index >= shader_.size() || !node.mode || !shader_[index].has(nir::trait::alu))
+        if (index >= shader_.size() || !node.mode)
             return;
-        const bool is_free = shader_[index].op == Op::fneg || shader_[index].op == Op::fabs ||
-                             (shader_[index].op == Op::fmul && node.feeds_a_sum);
+        const nir::Instr& instr = shader_[nir::InstrId(index)];
+        const bool is_free = !instr.has(nir::trait::alu) || instr.op == Op::fneg || instr.op == Op::fabs ||
+                             (instr.op == Op::fmul && node.feeds_a_sum);
         cluster.operations_saved += is_free ? 0 : 1;
     }
 
@@ -141,6 +147,7 @@ private:
     std::vector<Node> nodes_; // instructions, then channels
 };
 
+// Replaces each result that has moved by a load of its new varying.
 class RootReplacer final : public nir::Rewriter {
 public:
     RootReplacer(nir::Shader& shader, const std::vector<std::vector<Value>>& roots, std::span<const Varying> rows)

@@ -1,3 +1,5 @@
+// The order of linking. It needs optimised stages that are already lowered for the key. It leaves each stage storing
+// exactly the varyings that the next one loads, at the same packed locations, and every interface trimmed to match.
 #include "compiler/link/link.h"
 
 #include <algorithm>
@@ -18,16 +20,10 @@ void share_initializers(std::span<nir::Shader> stages) {
                         uniform.initial = initialized.initial;
 }
 
-// Drops the inputs that nothing reads. Attributes without a stated location then close ranks.
+// Drops the inputs that nothing reads. Attributes without a stated location are then renumbered without gaps.
 void trim_inputs(nir::Shader& shader) {
-    const ChannelSet read = find_read_inputs(shader);
     std::vector<Varying>& rows = shader.interface.inputs;
-    std::erase_if(rows, [&](const Varying& row) {
-        for (unsigned i = 0; i < row.components; ++i)
-            if (read[first_channel(row) + i])
-                return false;
-        return true;
-    });
+    keep_rows_in(rows, find_read_inputs(shader));
     if (shader.stage() != Stage::Vertex)
         return;
     std::bitset<location::count> taken;
@@ -48,17 +44,13 @@ void trim_inputs(nir::Shader& shader) {
 
 } // namespace
 
-void link(std::span<nir::Shader> stages, std::span<const nir::Tuning> tunings, const VariantKey& key) {
+void link(std::span<nir::Shader> stages, std::span<const nir::Tuning> tunings) {
     TEPUI_CHECK(!stages.empty() && stages.size() == tunings.size());
     if (stages.front().stage() == Stage::Compute)
         return;
     share_initializers(stages);
-    const bool has_fragment_stage = stages.back().stage() == Stage::Fragment;
-    if (has_fragment_stage)
-        lower_fragment_stage(stages.back(), key);
-    if (const size_t vertex_stages = stages.size() - (has_fragment_stage ? 1 : 0); vertex_stages != 0)
-        lower_last_vertex_stage(stages[vertex_stages - 1], key);
-    if (!has_fragment_stage) {
+    // With no stage to match them against, the last outputs are only brought into their linked form.
+    if (stages.back().stage() != Stage::Fragment) {
         rewrite_outputs(stages.back(), [](nir::Builder&, ChannelValues&) {});
         nir::remove_dead_code(stages.back());
     }
@@ -66,6 +58,21 @@ void link(std::span<nir::Shader> stages, std::span<const nir::Tuning> tunings, c
     for (size_t i = stages.size() - 1; i > 0; --i)
         link_varyings(stages[i - 1], stages[i], tunings[i - 1], tunings[i]);
     trim_inputs(stages.front());
+}
+
+void note_fragment_behaviour(nir::Shader& shader) {
+    if (shader.stage() != Stage::Fragment)
+        return;
+    FragmentInfo& info = shader.interface.fragment;
+    info.has_side_effects = info.depends_on_position = false;
+    for (const nir::Instr& instr : shader.instrs) {
+        const nir::Memory memory = instr.info().memory;
+        info.has_side_effects |=
+            instr.has(nir::trait::writes) && (memory == nir::Memory::Buffer || memory == nir::Memory::Image);
+        info.depends_on_position |= instr.has(nir::trait::convergent) || instr.op == nir::Op::load_frag_coord ||
+                                    instr.op == nir::Op::load_point_coord || instr.op == nir::Op::load_sample_mask_in ||
+                                    instr.op == nir::Op::load_subgroup_invocation;
+    }
 }
 
 nir::Shader cut_to_position(const nir::Shader& shader, const nir::Tuning& tuning) {

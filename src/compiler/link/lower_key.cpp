@@ -1,6 +1,12 @@
-// OpenGL's fixed-function state, as code.
+// Turns OpenGL's fixed-function state into code, so that no back end has to know it.
+//
+// The last stage before the rasteriser computes distances to the user clip planes and clamps its colours. The fragment
+// stage picks the front or the back colour, and copies gl_FragColor to each target. Afterwards nothing stores
+// gl_ClipVertex, and no input is called gl_Color. Mesa's counterparts are nir_lower_clip, nir_lower_two_sided_color and
+// nir_lower_fragcolor. A stage that the key does not affect is scanned once and left as it is.
 #include <algorithm>
 
+#include "compiler/link/link.h"
 #include "compiler/link/passes.h"
 #include "compiler/nir/passes.h"
 #include "util/bits.h"
@@ -83,8 +89,7 @@ void lower_color_inputs(nir::Shader& shader, bool two_sided) {
     nir::remove_dead_code(shader);
 }
 
-} // namespace
-
+// A shader that writes gl_ClipDistance itself keeps its own distances.
 void lower_last_vertex_stage(nir::Shader& shader, const VariantKey& key) {
     std::vector<Varying>& rows = shader.interface.outputs;
     const ChannelSet defined = find_defined_outputs(shader);
@@ -116,6 +121,7 @@ void lower_last_vertex_stage(nir::Shader& shader, const VariantKey& key) {
     nir::remove_dead_code(shader);
 }
 
+// An output that is declared and never written is dropped, so that the driver leaves its target alone.
 void lower_fragment_stage(nir::Shader& shader, const VariantKey& key) {
     lower_color_inputs(shader, key.two_sided_color);
 
@@ -137,6 +143,21 @@ void lower_fragment_stage(nir::Shader& shader, const VariantKey& key) {
         for (uint32_t channel = 4; channel < 4 * targets; ++channel)
             values[channel] = values[channel % 4];
     });
+}
+
+} // namespace
+
+void lower_for_key(std::span<nir::Shader> stages, std::span<const nir::Tuning> tunings, const VariantKey& key) {
+    for (size_t i = 0; i < stages.size(); ++i) {
+        nir::Shader& shader = stages[i];
+        if (settle_key_uses(shader, key))
+            nir::reoptimize(shader, tunings[i]);
+        const bool feeds_rasteriser = i + 1 == stages.size() || stages[i + 1].stage() == Stage::Fragment;
+        if (shader.stage() == Stage::Fragment)
+            lower_fragment_stage(shader, key);
+        else if (shader.stage() != Stage::Compute && feeds_rasteriser)
+            lower_last_vertex_stage(shader, key);
+    }
 }
 
 } // namespace tepui::link

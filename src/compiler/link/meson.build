@@ -1,5 +1,5 @@
-link_sources = files('channels.cpp', 'hoist.cpp', 'limits.cpp', 'link.cpp', 'lower_key.cpp', 'match.cpp', 'pack.cpp',
-                     'transplant.cpp', 'varyings.cpp')
+link_sources = files('channels.cpp', 'hoist.cpp', 'key_uses.cpp', 'limits.cpp', 'link.cpp', 'lower_key.cpp',
+                     'match.cpp', 'pack.cpp', 'transplant.cpp', 'varyings.cpp')
 link_rule_sources = files('rules/declarations.cpp', 'rules/rules.cpp', 'rules/source_text.cpp', 'rules/stage.cpp',
                           'rules/uniforms.cpp', 'rules/varyings.cpp')
 # With this folder on the include path, limits.h would hide the C header of that name.

@@ -1,5 +1,7 @@
-// Packs varyings into locations, first fit by falling size. A location has one kind of interpolation. Quadratic in the
-// number of locations, which is at most 128.
+// Packs varyings into locations of four components, since chips limit and pay for locations.
+//
+// This is first-fit decreasing bin packing. Varyings share a location only if they are interpolated in the same way. It
+// is quadratic in the number of locations, which is at most 128.
 #include <algorithm>
 
 #include "compiler/link/passes.h"

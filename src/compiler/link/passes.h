@@ -4,6 +4,7 @@
 #include <bitset>
 #include <functional>
 
+#include "compiler/link/limits.h"
 #include "compiler/nir/form/builder.h"
 #include "compiler/nir/optimization/optimize.h"
 #include "compiler/options.h"
@@ -23,9 +24,14 @@ inline uint32_t first_channel(const nir::Instr& access) {
     return access.location() * 4 + access.component();
 }
 
+inline uint32_t first_free_location(const std::vector<Varying>& rows) {
+    return locations_spanned(rows);
+}
+
 // channels.cpp
 const nir::OpSet& input_loads();
-uint32_t first_free_location(const std::vector<Varying>& rows);
+// Drops the rows that have none of these channels.
+void keep_rows_in(std::vector<Varying>& rows, const ChannelSet& channels);
 ChannelSet find_read_inputs(const nir::Shader& shader);
 // `edit` sees the scalars of each vertex, or of the fragment, and what it leaves is stored, a run of components at a
 // time. Stores of nothing but undef are dropped. Rows that are no longer stored leave the interface.
@@ -35,16 +41,12 @@ using LoadChannel = std::function<nir::Value(uint32_t channel)>;
 void rewrite_inputs(nir::Shader& shader,
                     const std::function<nir::Value(nir::Builder&, uint32_t channel, const LoadChannel& load)>& replace);
 
-// lower_key.cpp
-void lower_last_vertex_stage(nir::Shader& shader, const VariantKey& key);
-void lower_fragment_stage(nir::Shader& shader, const VariantKey& key);
-
 // match.cpp: the producer's channel for each channel of the consumer, or `unmatched`.
 inline constexpr uint16_t unmatched = 0xffff;
 using ChannelMap = std::array<uint16_t, channel_count>;
 ChannelMap match_varyings(const Interface& producer, const Interface& consumer);
 
-// hoist.cpp: both stages are scalar.
+// hoist.cpp. Both stages must be scalar. `shares_uniforms` lets one stage read the other's loose uniforms.
 void hoist_to_vertex_stage(nir::Shader& vertex, nir::Shader& fragment, bool shares_uniforms);
 
 // varyings.cpp

@@ -24,7 +24,7 @@ uint32_t bytes_of(const Uniform& row) {
 
 Transplant::Transplant(const nir::Shader& from, bool shares_uniforms)
     : from_(from), cost_(from.size(), varies), copies_(from.size()) {
-    for (uint32_t index = 1; index < from.size(); ++index) {
+    for (const nir::InstrId index : from.ids()) {
         const nir::Instr& instr = from[index];
         if (instr.op == Op::constant || (instr.op == Op::load_uniform && shares_uniforms && row_read_by(instr))) {
             cost_[index] = 0;
@@ -70,7 +70,7 @@ Value Transplant::copy_load(nir::Builder& b, const nir::Instr& load) const {
 
 std::vector<Value> Transplant::copy(nir::Builder& b, nir::Values scalars, const std::function<Value(Value)>& input) {
     auto is_copied = [&](Value value) { return is_uniform(value) || from_.def(value).has(nir::trait::alu); };
-    std::vector<uint32_t> needed;
+    std::vector<nir::InstrId> needed;
     auto need = [&](Value value) {
         if (is_copied(value) && !std::exchange(copies_[value.index()], value))
             needed.push_back(value.index());
@@ -84,7 +84,7 @@ std::vector<Value> Transplant::copy(nir::Builder& b, nir::Values scalars, const 
     auto translate = [&](Value value) {
         return is_copied(value) ? copies_[value.index()].swizzled_like(value) : input(value);
     };
-    for (const uint32_t index : needed) {
+    for (const nir::InstrId index : needed) {
         const nir::Instr& instr = from_[index];
         if (instr.op == Op::constant) {
             copies_[index] = b.constant(instr.constant_bits(), instr.bit_size);
@@ -98,7 +98,7 @@ std::vector<Value> Transplant::copy(nir::Builder& b, nir::Values scalars, const 
     }
     std::vector<Value> results(scalars.size());
     std::transform(scalars.begin(), scalars.end(), results.begin(), translate);
-    for (const uint32_t index : needed)
+    for (const nir::InstrId index : needed)
         copies_[index] = {};
     return results;
 }

@@ -1,5 +1,9 @@
-// Links one stage to the next. What the consumer can know without a varying moves into it, equal varyings become one,
-// unread ones go, and the rest are packed. Each step is one copy of a shader.
+// Links one stage to the next, so that as few varyings as possible pass between them.
+//
+// A value that the consumer can know without a varying, such as a constant, moves into it. Varyings that carry the same
+// value become one, unread ones go, and the rest are packed. Afterwards both stages use the same locations, and the
+// producer has lost the code that only fed what was dropped. Mesa does the same in nir_opt_varyings. Each step copies a
+// shader once.
 #include <algorithm>
 
 #include "compiler/link/passes.h"
@@ -12,6 +16,7 @@ namespace {
 using nir::Op;
 using nir::Value;
 
+// It analyses both stages when it is made, so each step that changes them needs a new one.
 class VaryingLinker {
 public:
     VaryingLinker(nir::Shader& producer, nir::Shader& consumer)
@@ -53,6 +58,7 @@ public:
         return true;
     }
 
+    // Gives the channels that are still read their final places, in both stages. One that nothing stores gets zero.
     void pack(bool scalar) {
         std::vector<Varying>& rows = consumer_.interface.inputs;
         ChannelSet kept;
@@ -161,9 +167,9 @@ private:
 
     nir::Shader& producer_;
     nir::Shader& consumer_;
-    ChannelMap source_;
-    ChannelSet read_;
-    ChannelValues stored_;
+    ChannelMap source_; // for each channel of the consumer, the producer's
+    ChannelSet read_; // by the consumer
+    ChannelValues stored_; // by the producer
     ChannelSet varies_;
     bool from_rasteriser_ = false;
 };

@@ -4,7 +4,7 @@ namespace tepui::spirv {
 
 void settle_read_only_loads(nir::Shader& shader, uint32_t first_write) {
     const bool has_write = first_write < shader.size();
-    for (uint32_t index = 1; index < shader.size(); ++index) {
+    for (const nir::InstrId index : shader.ids()) {
         nir::Instr& instr = shader.instrs[index];
         // In a loop, a write also comes before the loads above it.
         if (instr.op == nir::Op::loop && index < first_write && first_write <= instr.partner())

@@ -4,6 +4,8 @@
 namespace tepui::spirv {
 namespace {
 
+// nir has only a few comparisons. The others swap the operands or invert the result, which also gives the unordered
+// forms: "unordered or less" is "not ordered and greater or equal".
 enum AluForm : uint8_t { swapped = 1, inverted = 2 };
 
 struct AluRow {
@@ -123,7 +125,7 @@ Value Reader::alu_operand(Op op, unsigned source, uint32_t operand, unsigned bit
     const nir::AluType wanted = nir::info(op).source_types[source];
     const Value value = number(operand);
     const Type& type = types_[ids_[current_[operand]].type];
-    const bool takes_booleans = op == Op::ieq || op == Op::ine || (op >= Op::inot && op <= Op::ixor);
+    const bool takes_booleans = nir::info(op).has(nir::trait::logical);
     const bool fits =
         (wanted.base == BaseType::Float) == (type.base == BaseType::Float) && (type.bit_size != 1 || takes_booleans);
     if (fits && type.bit_size == (wanted.bit_size != 0 ? wanted.bit_size : bit_size))

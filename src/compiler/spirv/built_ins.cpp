@@ -16,8 +16,6 @@ constexpr SystemValue system_values[] = {
     {SpvBuiltInVertexId, Op::load_vertex_id, 1, Stage::Vertex},
     {SpvBuiltInVertexIndex, Op::load_vertex_id, 1, Stage::Vertex},
     {SpvBuiltInInstanceIndex, Op::load_instance_id, 1, Stage::Vertex},
-    // OpenGL's leaves out the base instance, which an OpenGL driver leaves out of instance_id too.
-    {SpvBuiltInInstanceId, Op::load_instance_id, 1, Stage::Vertex},
     {SpvBuiltInBaseVertex, Op::load_base_vertex, 1, Stage::Vertex},
     {SpvBuiltInBaseInstance, Op::load_base_instance, 1, Stage::Vertex},
     {SpvBuiltInDrawIndex, Op::load_draw_id, 1, Stage::Vertex},
@@ -40,7 +38,7 @@ constexpr SystemValue system_values[] = {
 
 Value Reader::load_built_in(uint32_t built_in) {
     if (built_in == SpvBuiltInSampleId || built_in == SpvBuiltInSamplePosition)
-        require_one_sample("shading each sample");
+        assume_one_sample("shading each sample");
     for (const SystemValue& value : system_values) {
         if (value.built_in == built_in) {
             require_stage(value.stage.value_or(entry_.stage));
@@ -61,6 +59,8 @@ Value Reader::load_built_in(uint32_t built_in) {
         const Value local = local_invocation_id(), group = b.load_workgroup_id();
         return b.iadd(b.imul(group, workgroup_size()), local);
     }
+    // OpenGL's gl_InstanceID counts from zero, and Vulkan's index from the base instance.
+    case SpvBuiltInInstanceId: require_stage(Stage::Vertex); return b.load_instance_id(1);
     case SpvBuiltInFrontFacing: require_stage(Stage::Fragment); return b.load_front_facing();
     case SpvBuiltInHelperInvocation: require_stage(Stage::Fragment); return b.is_helper();
     case SpvBuiltInSamplePosition: require_stage(Stage::Fragment); return b.f32(0.5F).splat(2);

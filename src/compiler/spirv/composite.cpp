@@ -1,4 +1,8 @@
-// Building and taking apart composites and vectors. Only vectors ever need an instruction.
+// Builds and takes apart composites and vectors.
+//
+// A composite value is only a list of parts in the reader's tables, so constructing, extracting and inserting copy
+// stretches of that list and build nothing. Only vectors need an instruction. A dynamic index into a vector becomes a
+// chain of selects.
 #include "compiler/spirv/reader.h"
 
 namespace tepui::spirv {
@@ -42,7 +46,7 @@ void Reader::read_construct() {
     require_sized(type);
     spend(type.length / 4);
     for (uint32_t i = 0; i < type.length; ++i) {
-        const uint32_t inner = type.kind == TypeKind::Struct ? members_[type.detail + i].type : type.element;
+        const TypeRow inner = type.kind == TypeKind::Struct ? members_[type.detail + i].type : type.element;
         const Values parts = parts_like(3 + i, types_[inner]);
         scratch_.insert(scratch_.end(), parts.begin(), parts.end());
     }
@@ -50,7 +54,7 @@ void Reader::read_construct() {
 }
 
 // Where the literal indices from `first_operand` on lead. The component is `none` unless they enter a vector.
-Reader::Position Reader::find_position(uint32_t root, uint32_t first_operand) {
+Reader::Position Reader::find_position(TypeRow root, uint32_t first_operand) {
     Position position{root, 0, none};
     for (uint32_t operand = first_operand; operand < count_; ++operand) {
         const Type& type = types_[position.type];

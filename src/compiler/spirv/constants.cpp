@@ -1,4 +1,5 @@
-// Constants are nir values from the start, so the builder's folding evaluates OpSpecConstantOp.
+// Constants and specialisation constants. They are nir values from the start, with the caller's specialisations filled
+// in, so an OpSpecConstantOp is read as the ordinary instruction and the builder folds it.
 #include "compiler/nir/form/evaluate.h"
 #include "compiler/spirv/reader.h"
 #include "util/bits.h"

@@ -59,19 +59,19 @@ bool Reader::read_control_flow() {
     return true;
 }
 
-Construct& Reader::open_construct(Construct::Kind kind, uint32_t merge) {
+Construct& Reader::open_construct(Construct::Kind kind, BlockRow merge) {
     if (constructs_.size() == max_nesting)
         over_limit("the nesting of control flow and calls", max_nesting + 1, max_nesting);
-    const auto position = uint32_t(constructs_.size());
+    const ConstructRow position(constructs_.size());
     Construct construct{kind};
     construct.header = block_;
     construct.merge = merge;
     construct.tail_of = position;
     if (position != 0) {
         construct.innermost_loop = is_loop(construct) ? position : constructs_.back().innermost_loop;
-        construct.tail_of = merge == none ? constructs_.back().tail_of : position;
+        construct.tail_of = merge == no_block ? constructs_.back().tail_of : position;
     }
-    if (merge != none) {
+    if (merge != no_block) {
         construct.outer_role = std::exchange(blocks_[merge].role, Block::Role::Merge);
         construct.outer_construct = std::exchange(blocks_[merge].construct, position);
     }
@@ -81,7 +81,7 @@ Construct& Reader::open_construct(Construct::Kind kind, uint32_t merge) {
 void Reader::close_construct() {
     const Construct construct = constructs_.back();
     constructs_.pop_back();
-    if (construct.merge != none) {
+    if (construct.merge != no_block) {
         blocks_[construct.merge].role = construct.outer_role;
         blocks_[construct.merge].construct = construct.outer_construct;
     }
@@ -91,13 +91,16 @@ void Reader::close_construct() {
         path_ended_ = true;
 }
 
-void Reader::follow(uint32_t from, uint32_t to) {
+// Takes an edge, and first stores the values that it passes to phis.
+void Reader::follow(BlockRow from, BlockRow to) {
     if (blocks_[to].has_phis && b.reachable())
         store_phis(from, to);
     go_to(to);
 }
 
-void Reader::go_to(uint32_t target) {
+// There are three kinds of target: a merge block, continue target or case of an open construct, which ends this path;
+// a block that this call has already read, which must be the back edge of a loop; and a new block, which is read next.
+void Reader::go_to(BlockRow target) {
     Block& block = blocks_[target];
     if (!b.reachable()) {
         path_ended_ = true;
@@ -107,7 +110,7 @@ void Reader::go_to(uint32_t target) {
         construct.merged |= block.role == Block::Role::Merge;
         construct.continued |= block.role == Block::Role::Continue;
         if (block.role == Block::Role::Case) {
-            require(block.fall_variable != none, unstructured);
+            require(block.fall_variable != no_variable, unstructured);
             b.store_element(block.fall_variable, 0, b.boolean(true));
         }
         if (block.role != Block::Role::Merge || !is_loop(construct))
@@ -131,7 +134,7 @@ void Reader::go_to(uint32_t target) {
 }
 
 // Whether going to the block takes a `break` or a `leave`.
-bool Reader::is_jump(uint32_t target) const {
+bool Reader::is_jump(BlockRow target) const {
     const Block& block = blocks_[target];
     if (block.role == Block::Role::None || block.construct >= constructs_.size())
         return false;
@@ -139,7 +142,7 @@ bool Reader::is_jump(uint32_t target) const {
            (block.role == Block::Role::Merge && is_loop(constructs_[block.construct]));
 }
 
-void Reader::exit_construct(uint32_t construct) {
+void Reader::exit_construct(ConstructRow construct) {
     if (constructs_.back().tail_of != construct) {
         require(constructs_[construct].has_label, unstructured);
         b.leave(constructs_[construct].label);
@@ -147,10 +150,12 @@ void Reader::exit_construct(uint32_t construct) {
     path_ended_ = true;
 }
 
-void Reader::begin_loop(uint32_t header) {
+// nir's loops have no `continue`. If one is needed, the body goes into a block that it leaves, and the continue
+// construct follows that block.
+void Reader::begin_loop(BlockRow header) {
     read_lines_of(blocks_[header]);
     seek(blocks_[header].merge);
-    const uint32_t merge = block_at(1), continue_target = block_at(2);
+    const BlockRow merge = block_at(1), continue_target = block_at(2);
     require(merge != header && merge != continue_target, unstructured);
     b.begin_loop(hint_of(word(3)));
     const bool has_body = continue_target != header;
@@ -171,8 +176,9 @@ void Reader::begin_loop(uint32_t header) {
 
 void Reader::read_conditional_branch() {
     const Value condition = number(1, 1, 1);
-    const uint32_t from = block_, branch = at_, on_true = block_at(2), on_false = block_at(3);
-    uint32_t merge = none;
+    const uint32_t branch = at_;
+    const BlockRow from = block_, on_true = block_at(2), on_false = block_at(3);
+    BlockRow merge = no_block;
     nir::Hint hint = nir::Hint::None;
     if (blocks_[from].merge != 0 && (words_[blocks_[from].merge] & SpvOpCodeMask) == SpvOpSelectionMerge) {
         seek(blocks_[from].merge);
@@ -180,7 +186,8 @@ void Reader::read_conditional_branch() {
         hint = hint_of(word(2));
         seek(branch);
     }
-    if (merge == none && (is_jump(on_true) || is_jump(on_false))) {
+    // A conditional break or continue has no merge block. It becomes a one-armed if, and the path goes on after it.
+    if (merge == no_block && (is_jump(on_true) || is_jump(on_false))) {
         const bool jumps_on_true = is_jump(on_true);
         b.begin_if(jumps_on_true ? condition : b.inot(condition));
         follow(from, jumps_on_true ? on_true : on_false);
@@ -194,6 +201,7 @@ void Reader::read_conditional_branch() {
     follow(from, on_true);
 }
 
+// Goes on with what comes after the path that has ended: the next arm of the innermost construct, or its merge block.
 void Reader::end_path() {
     Construct& construct = constructs_.back();
     switch (construct.kind) {

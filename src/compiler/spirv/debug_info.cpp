@@ -1,4 +1,5 @@
-// Source lines, names and text, from OpLine and OpSource or from NonSemantic.Shader.DebugInfo.100.
+// Source lines, variables' names and source text, from OpLine and OpSource or from NonSemantic.Shader.DebugInfo.100.
+// They ride on nir's instructions, so that errors and `tepui explain` can point into the user's source.
 #include <spirv/unified1/NonSemanticShaderDebugInfo100.h>
 
 #include <map>

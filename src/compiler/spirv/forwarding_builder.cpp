@@ -8,16 +8,16 @@ namespace tepui::spirv {
 
 using nir::Value;
 
-uint32_t ForwardingBuilder::add_variable(const nir::Variable& variable) {
+nir::VariableId ForwardingBuilder::add_variable(const nir::Variable& variable) {
     variables_.push_back({uint32_t(elements_.size())});
     if (variable.length <= longest_tracked)
         elements_.resize(elements_.size() + variable.length, {{}, regions_.back().id, time_});
     if (variable.length > longest_copied_by_value)
-        large_arrays_.push_back({uint32_t(shader().variables.size()), shader().size()});
+        large_arrays_.push_back({nir::VariableId(shader().variables.size()), shader().end_id()});
     return shader().add_variable(variable);
 }
 
-bool ForwardingBuilder::is_known(uint32_t variable, const Element& element) const {
+bool ForwardingBuilder::is_known(nir::VariableId variable, const Element& element) const {
     return is_open_[element.region] != 0 &&
            element.time >= std::max(regions_.back().loop_time, variables_[variable].valid_from);
 }
@@ -28,7 +28,7 @@ void ForwardingBuilder::remember(Element& element, Value value) {
     element.time = time_;
 }
 
-Value ForwardingBuilder::load_element(uint32_t variable, uint32_t index) {
+Value ForwardingBuilder::load_element(nir::VariableId variable, uint32_t index) {
     const nir::Variable& shape = shader().variables[variable];
     Element* element =
         shape.length <= longest_tracked ? &elements_[variables_[variable].first_element + index] : nullptr;
@@ -41,7 +41,7 @@ Value ForwardingBuilder::load_element(uint32_t variable, uint32_t index) {
     return value;
 }
 
-void ForwardingBuilder::store_element(uint32_t variable, uint32_t index, Value value, unsigned write_mask) {
+void ForwardingBuilder::store_element(nir::VariableId variable, uint32_t index, Value value, unsigned write_mask) {
     const nir::Variable& shape = shader().variables[variable];
     if (shape.length > longest_tracked || !reachable())
         return Builder::store_var(variable, u32(index), value, write_mask);
@@ -61,7 +61,7 @@ void ForwardingBuilder::store_element(uint32_t variable, uint32_t index, Value v
     element.pending = true;
 }
 
-Value ForwardingBuilder::load_var(uint32_t variable, Value index) {
+Value ForwardingBuilder::load_var(nir::VariableId variable, Value index) {
     if (const std::optional<uint64_t> constant = shader().constant(index);
         constant && *constant < shader().variables[variable].length)
         return load_element(variable, uint32_t(*constant));
@@ -70,7 +70,7 @@ Value ForwardingBuilder::load_var(uint32_t variable, Value index) {
     return Builder::load_var(variable, index);
 }
 
-void ForwardingBuilder::store_var(uint32_t variable, Value index, Value value, unsigned write_mask) {
+void ForwardingBuilder::store_var(nir::VariableId variable, Value index, Value value, unsigned write_mask) {
     if (const std::optional<uint64_t> constant = shader().constant(index);
         constant && *constant < shader().variables[variable].length)
         return store_element(variable, uint32_t(*constant), value, write_mask);
@@ -79,7 +79,7 @@ void ForwardingBuilder::store_var(uint32_t variable, Value index, Value value, u
     Builder::store_var(variable, index, value, write_mask);
 }
 
-void ForwardingBuilder::copy_variable(uint32_t target, uint32_t source) {
+void ForwardingBuilder::copy_variable(nir::VariableId target, nir::VariableId source) {
     const uint32_t length = shader().variables[source].length;
     if (target == source || !reachable())
         return;
@@ -88,23 +88,24 @@ void ForwardingBuilder::copy_variable(uint32_t target, uint32_t source) {
             store_element(target, index, load_element(source, index));
         return;
     }
-    const uint32_t counter = add_variable({});
+    const nir::VariableId counter = add_variable({});
     store_element(counter, 0, u32(0));
     // Unrolled, a copy does not keep an array whose other indices are constant out of registers.
     constexpr uint32_t longest_unrolled = 256;
     begin_loop(length <= longest_unrolled ? nir::Hint::Expand : nir::Hint::Keep);
-    const uint32_t loop = shader().size() - 1;
+    const nir::InstrId loop = shader().end_id() - 1;
     const Value index = load_element(counter, 0);
     begin_if(uge(index, u32(length)));
     emit_break();
     end_if();
     const Value element = load_var(source, index);
     store_var(target, index, element);
-    copies_.push_back({target, source, loop, element.index(), shader().size() - 1});
+    copies_.push_back({target, source, loop, element.index(), shader().end_id() - 1});
     store_element(counter, 0, iadd(index, u32(1)));
     end_loop();
 }
 
+// Builds the stores that were held back. Whatever can make a variable be read from memory must call this first.
 void ForwardingBuilder::flush() {
     for (const Pending& store : pending_) {
         Element& element = elements_[variables_[store.variable].first_element + store.element];

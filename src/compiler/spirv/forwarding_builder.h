@@ -1,6 +1,12 @@
-// A builder that keeps private variables' values in hand. glslang loads and stores a variable around nearly every
-// operation; here a load whose value is known adds nothing, and a store waits until control flow or a run-time index
-// needs it. Straight-line code so leaves no variables, and spares the optimiser a whole pass. Each access is O(1).
+// A nir builder that forwards stores to private variables to the loads that follow them.
+//
+// glslang loads and stores a variable around nearly every operation. Here a load whose value is known builds nothing,
+// and a store is held back until control flow or a dynamic index needs it. So straight-line code leaves no variables,
+// and the optimiser has far less to promote to SSA. Each access takes constant time.
+//
+// A remembered value may be used only where its definition dominates. A *region* is one arm of an if, or the body of a
+// loop or block, and a value is valid while the region that stored it is open. Entering a loop hides all older values,
+// since a later store in the loop may have replaced them, and so does a store at a dynamic index for its variable.
 #pragma once
 
 #include "compiler/nir/form/builder.h"
@@ -15,15 +21,15 @@ class ForwardingBuilder : public nir::Builder {
 public:
     using Builder::Builder;
 
-    uint32_t add_variable(const nir::Variable& variable);
-    nir::Value load_element(uint32_t variable, uint32_t element);
-    void store_element(uint32_t variable, uint32_t element, nir::Value value, unsigned write_mask = 0xf);
+    nir::VariableId add_variable(const nir::Variable& variable);
+    nir::Value load_element(nir::VariableId variable, uint32_t element);
+    void store_element(nir::VariableId variable, uint32_t element, nir::Value value, unsigned write_mask = 0xf);
     // The two have the same shape.
-    void copy_variable(uint32_t target, uint32_t source);
+    void copy_variable(nir::VariableId target, nir::VariableId source);
 
     // These hide the builder's own, which must not be called past them.
-    nir::Value load_var(uint32_t variable, nir::Value index);
-    void store_var(uint32_t variable, nir::Value index, nir::Value value, unsigned write_mask = 0xf);
+    nir::Value load_var(nir::VariableId variable, nir::Value index);
+    void store_var(nir::VariableId variable, nir::Value index, nir::Value value, unsigned write_mask = 0xf);
     void begin_if(nir::Value condition, nir::Hint hint = nir::Hint::None);
     void begin_else();
     void end_if();
@@ -53,14 +59,15 @@ private:
         bool is_loaded = false;
     };
     struct Pending {
-        uint32_t variable, element;
+        nir::VariableId variable;
+        uint32_t element;
     };
     struct Region {
         uint32_t id = 0;
         uint32_t loop_time = 0; // what is older may be overwritten further down the innermost loop
     };
 
-    bool is_known(uint32_t variable, const Element& element) const;
+    bool is_known(nir::VariableId variable, const Element& element) const;
     void remember(Element& element, nir::Value value);
     void flush();
     void open_region(bool is_loop);

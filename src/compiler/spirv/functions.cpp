@@ -1,4 +1,8 @@
-// Finds the functions and their blocks, and inlines calls. A phi becomes a variable that its edges store to.
+// Finds the functions and their blocks, and inlines calls.
+//
+// A call binds the parameters' ids to the arguments and reads the callee's body in place. If the callee can return
+// early, its body is wrapped in a nir block that each return leaves, and the result goes through a variable. A phi also
+// becomes a variable, to which each incoming edge stores. The optimiser turns both back into values.
 #include "compiler/spirv/reader.h"
 
 #include <utility>
@@ -18,7 +22,7 @@ void Reader::index_functions() {
             continue;
         require(opcode() == SpvOpFunction, "only functions may follow the first function");
         define(2, IdKind::Function).data = uint32_t(functions_.size());
-        Function function{at_, uint32_t(blocks_.size())};
+        Function function{at_, BlockRow(blocks_.size())};
         for (;;) {
             require(advance(), "the module ends inside a function");
             if (opcode() == SpvOpFunctionEnd)
@@ -30,7 +34,7 @@ void Reader::index_functions() {
                             is_extended(),
                         "an instruction stands outside every block");
         }
-        function.end_block = uint32_t(blocks_.size());
+        function.end_block = BlockRow(blocks_.size());
         functions_.push_back(function);
     } while (advance());
     for (const Block& block : blocks_)
@@ -67,9 +71,9 @@ uint32_t Reader::switch_literal_words() {
     return alternates ? 1 : 2;
 }
 
-uint32_t Reader::block_at(uint32_t operand) {
-    const uint32_t block = id_at(operand, IdKind::Block, "a label").data;
-    const Function& function = functions_[constructs_[call_].other];
+BlockRow Reader::block_at(uint32_t operand) {
+    const BlockRow block(id_at(operand, IdKind::Block, "a label").data);
+    const Function& function = functions_[constructs_[call_].function];
     if (block < function.first_block || block >= function.end_block)
         wrong_id(operand, "a label of this function");
     return block;
@@ -77,12 +81,12 @@ uint32_t Reader::block_at(uint32_t operand) {
 
 // Follows the blocks that run outside all inner constructs, until `stop` or a block with no single such successor.
 // It tells whether a return or a `continue` is already in tail position, and so needs no jump.
-uint32_t Reader::last_top_level_block(uint32_t block, uint32_t stop, uint32_t loop_merge) {
-    const Function& function = functions_[constructs_[call_].other];
+BlockRow Reader::last_top_level_block(BlockRow block, BlockRow stop, BlockRow loop_merge) {
+    const Function& function = functions_[constructs_[call_].function];
     for (uint32_t step = 0; block != stop && block != loop_merge; ++step) {
         require(step < function.end_block - function.first_block, "the control flow is not structured");
         spend(1);
-        const bool is_loop_header = step == 0 && loop_merge != none;
+        const bool is_loop_header = step == 0 && loop_merge != no_block;
         const bool skips_construct = blocks_[block].merge != 0 && !is_loop_header;
         seek(skips_construct ? blocks_[block].merge : blocks_[block].terminator);
         if (skips_construct || opcode() == SpvOpBranch)
@@ -104,7 +108,8 @@ void Reader::read_call() {
         spend(1);
         if (opcode() != SpvOpFunctionParameter)
             continue;
-        const uint32_t parameter = at_, type = type_row(1);
+        const uint32_t parameter = at_;
+        const TypeRow type = type_row(1);
         seek(call);
         if (types_[type].kind == TypeKind::Pointer && types_[type].components == 0) {
             const Pointer pointer = pointer_at(argument++);
@@ -126,10 +131,10 @@ void Reader::enter_function(uint32_t function, uint32_t call_offset) {
     const Function& callee = functions_[function];
     require(callee.first_block != callee.end_block, "the function has no body");
     functions_[function].active = true;
-    Construct& call = open_construct(Construct::Kind::Call, none);
-    call.tail_of = uint32_t(constructs_.size() - 1);
-    call.innermost_loop = none;
-    call.other = function;
+    Construct& call = open_construct(Construct::Kind::Call, no_block);
+    call.tail_of = ConstructRow(constructs_.size() - 1);
+    call.innermost_loop = no_construct;
+    call.function = function;
     call.next = call_offset;
     call.first = none;
     call.outer_call = std::exchange(call_, call.tail_of);
@@ -138,7 +143,7 @@ void Reader::enter_function(uint32_t function, uint32_t call_offset) {
 
     call.has_label = callee.returns > 1;
     if (callee.returns == 1) {
-        const Block& last = blocks_[last_top_level_block(callee.first_block, none, none)];
+        const Block& last = blocks_[last_top_level_block(callee.first_block, no_block, no_block)];
         const uint32_t ending = words_[last.terminator] & SpvOpCodeMask;
         call.has_label = ending != SpvOpReturn && ending != SpvOpReturnValue;
     }
@@ -161,7 +166,7 @@ void Reader::read_return() {
     if (call.next != 0) {
         const bool has_value = opcode() == SpvOpReturnValue;
         seek(call.next);
-        const uint32_t type = type_row(1);
+        const TypeRow type = type_row(1);
         seek(resume);
         require(has_value == (types_[type].kind != TypeKind::Void), "the return does not fit the function's type");
         if (has_value && call.has_label) {
@@ -182,7 +187,7 @@ void Reader::finish_call() {
     constructs_.pop_back();
     if (call.has_label)
         b.end_block();
-    functions_[call.other].active = false;
+    functions_[call.function].active = false;
     call_ = call.outer_call;
     if (call.next == 0)
         return;
@@ -197,7 +202,8 @@ void Reader::finish_call() {
     }
 }
 
-void Reader::store_phis(uint32_t from, uint32_t to) {
+// The first edge into the block makes one variable for each phi, and the later edges find them in the same order.
+void Reader::store_phis(BlockRow from, BlockRow to) {
     Block& block = blocks_[to];
     const uint32_t resume = at_, instance = constructs_[call_].instance;
     const bool is_first_edge = std::exchange(block.phis_in, instance) != instance;
@@ -209,7 +215,7 @@ void Reader::store_phis(uint32_t from, uint32_t to) {
         spend(1 + count_ / 64);
         if (opcode() != SpvOpPhi)
             continue;
-        const uint32_t type = type_row(1);
+        const TypeRow type = type_row(1);
         if (types_[type].has_handles)
             unsupported("a phi of images or samplers is not supported");
         if (is_first_edge)

@@ -262,7 +262,7 @@ Value Reader::read_interpolation(uint32_t function) {
     require(pointer.space == Space::Input && types_[pointer.type].kind == TypeKind::Number,
             "the interpolant is not an input");
     if (function == GLSLstd450InterpolateAtSample)
-        require_one_sample("interpolateAtSample");
+        assume_one_sample("interpolateAtSample");
     Value value;
     if (function == GLSLstd450InterpolateAtOffset)
         value = load_input(pointer, Op::load_varying_at_offset, number32(first_argument + 1, 2));

@@ -55,7 +55,7 @@ Handle Reader::image_at(uint32_t operand) {
 Value Reader::add_handle(const Handle& handle) {
     spend(1);
     handles_.push_back(handle);
-    return Value(uint32_t(handles_.size() - 1));
+    return Value(nir::InstrId(handles_.size() - 1));
 }
 
 void Reader::set_handle(const Handle& handle) {
@@ -160,10 +160,10 @@ void Reader::read_sample(bool projective, bool compares, bool gathers) {
 
 Value Reader::sample(Op op, unsigned components, nir::TexSources sources, const Handle& handle, uint32_t channel) {
     // Fetches and size queries need no sampler, and name the image in its place.
-    const bool filters = op < Op::tex_fetch || op == Op::tex_query_lod;
+    const bool filters = nir::info(op).has(nir::trait::sampler);
     sources[source::index] = handle.image_index;
     sources[source::sampler_index] = filters ? handle.sampler_index : handle.image_index;
-    const bool is_query = op >= Op::tex_query_lod;
+    const bool is_query = nir::info(op).has(nir::trait::query);
     const uint8_t flags =
         access_flags(handle.qualifiers & qualifier::non_uniform) | (is_query ? 0 : b.alu_flags & nir::flag::relaxed);
     return b.texture(op, components, sources, handle.image, filters ? handle.sampler : handle.image, channel, flags);
@@ -171,14 +171,12 @@ Value Reader::sample(Op op, unsigned components, nir::TexSources sources, const 
 
 // Prepares the vector that the OpCompositeConstruct after a shadow2D() stands for.
 void Reader::note_depth_mode(const Handle& handle, Value comparison) {
-    DepthMode mode = DepthMode::Luminance;
-    for (const SamplerDepthMode& entry : key_.depth_modes)
-        if (entry.sampler == interface_.resources[handle.image].name)
-            mode = entry.mode;
-    const Value zero = b.f32(0), one = b.f32(1);
-    const Value red = mode == DepthMode::Alpha ? zero : comparison;
-    const Value green_and_blue = mode == DepthMode::Red ? zero : red;
-    const Value alpha = mode == DepthMode::Intensity || mode == DepthMode::Alpha ? comparison : one;
+    const Value mode = b.load_depth_mode(handle.image), zero = b.f32(0), one = b.f32(1);
+    const auto is = [&](DepthMode wanted) { return b.ieq(mode, b.u32(uint32_t(wanted))); };
+    const Value is_alpha = is(DepthMode::Alpha), is_red = is(DepthMode::Red);
+    const Value red = b.bcsel(is_alpha, zero, comparison);
+    const Value green_and_blue = b.bcsel(is_red, zero, red);
+    const Value alpha = b.bcsel(b.ior(is_alpha, is(DepthMode::Intensity)), comparison, one);
     vector_shadow_id_ = word(2);
     vector_shadow_ = b.vec({red, green_and_blue, green_and_blue, alpha});
 }

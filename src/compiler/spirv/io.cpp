@@ -38,9 +38,10 @@ void Reader::declare_io() {
     assign_locations(interface_.outputs, outputs_);
 }
 
+// Gives each part of the variable a row in the interface. Locations count up from the last one that was stated.
 void Reader::declare_io_variable(Id& id, bool is_output) {
     seek(id.data);
-    const uint32_t type = types_[id.type].element;
+    const TypeRow type = types_[id.type].element;
     require(!types_[type].has_handles, "an input or output holds an image or a sampler");
     Pointer pointer = is_output ? add_private_variable(type, add_name(id)) : private_pointer(type, 0);
     Pointer root = pointer;
@@ -91,7 +92,7 @@ void Reader::declare_io_part(const Pointer& part, std::string_view name, const D
     const Type& type = types_[part.type];
     if (type.bit_size == 64)
         unsupported("64-bit inputs and outputs are not supported");
-    IoPart io{none, current.location, current.component, none, part.slot, part.element.constant, part.type};
+    IoPart io{none, current.location, current.component, none, part.variable(), part.element.constant, part.type};
     Varying row{path_name(name, false)};
     if (current.built_in != none)
         place_built_in(io, current.built_in, is_output);
@@ -110,13 +111,13 @@ void Reader::declare_io_part(const Pointer& part, std::string_view name, const D
         require(io.component < 4 && io.component + type.components <= 4, "an input or output crosses a location");
         require(type.bit_size != 1, "an input or output is a boolean");
         const uint16_t qualifiers = current.qualifiers;
-        const bool follows_shade_model = (row.name == "gl_Color" || row.name == "gl_SecondaryColor") &&
-                                         (qualifiers & (qualifier::smooth | qualifier::no_perspective)) == 0;
-        if ((qualifiers & qualifier::flat) != 0 || type.base != BaseType::Float ||
-            (follows_shade_model && key_.flat_shade))
+        if ((qualifiers & qualifier::flat) != 0 || type.base != BaseType::Float)
             row.interpolation = Interpolation::Flat;
         else if ((qualifiers & qualifier::no_perspective) != 0)
             row.interpolation = Interpolation::NoPerspective;
+        else if ((qualifiers & qualifier::smooth) == 0 && !is_output && entry_.stage == Stage::Fragment &&
+                 (row.name == "gl_Color" || row.name == "gl_SecondaryColor"))
+            interface_.key_uses.shade_model_inputs.push_back(uint32_t(interface_.inputs.size()));
         if ((qualifiers & (qualifier::centroid | qualifier::sample)) != 0)
             row.sample_point = (qualifiers & qualifier::sample) != 0 ? SamplePoint::Sample : SamplePoint::Centroid;
         row.has_location = io.location != none;
@@ -152,7 +153,7 @@ void Reader::place_built_in(IoPart& part, uint32_t built_in, bool is_output) con
     part.location = location_of_built_in(built_in);
     part.component = 0;
     const bool is_fragment = entry_.stage == Stage::Fragment;
-    // `none` is past every location too.
+    // A built-in without a location has `none`, which is greater than location::depth.
     const bool is_system_value = part.location >= location::depth ||
                                  (built_in == SpvBuiltInPrimitiveId && !is_fragment) || entry_.stage == Stage::Vertex ||
                                  entry_.stage == Stage::Compute;
@@ -194,9 +195,10 @@ void Reader::assign_locations(std::vector<Varying>& rows, std::vector<IoPart>& p
             part.location = rows[part.row].location;
 }
 
+// Inputs cannot be indexed, so a dynamic index selects among loads of every element that it could mean.
 Value Reader::load_input(const Pointer& pointer, Op interpolate, Value pixel_offset) {
     const InputSlot slot = input_slots_[pointer.slot];
-    const Index& index = pointer.element;
+    const ElementIndex& index = pointer.element;
     auto load_element = [&](uint32_t element) {
         return load_input_part(inputs_[slot.first_part + element], pointer.outer, interpolate, pixel_offset);
     };
@@ -245,9 +247,7 @@ void Reader::store_outputs() {
         // In a geometry shader's loop, a store that comes later in the text can run earlier.
         if (stored_[part.variable - first_output_variable_] == 0 && entry_.stage != Stage::Geometry)
             continue;
-        // In OpenGL, unlike Vulkan, the mask has no effect on a framebuffer with one sample.
-        if (part.location == location::sample_mask && opengl_ && !key_.multisampled)
-            continue;
+        interface_.key_uses.mask_needs_multisampling |= part.location == location::sample_mask && opengl_;
         const Value value = to_32_bits(b.load_element(part.variable, part.element), types_[part.type].base);
         b.store_output(value, part.location, part.component);
     }

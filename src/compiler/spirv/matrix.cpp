@@ -1,4 +1,5 @@
-// Matrix arithmetic, on columns.
+// Matrix arithmetic, expanded into operations on columns, since nir has no matrices. A product remembers its factors,
+// so that a later product with a vector can be regrouped.
 #include "compiler/spirv/reader.h"
 #include "util/bits.h"
 
@@ -43,7 +44,7 @@ void Reader::read_matrix_product() {
         result.column[i] = matrix_times_vector(product.left, result.column[i]);
     set_matrix(result);
     if ((b.alu_flags & nir::flag::exact) == 0) {
-        id_at(2).value = Value(uint32_t(products_.size()));
+        id_at(2).value = Value(nir::InstrId(products_.size()));
         products_.push_back(product);
     }
 }

@@ -1,4 +1,8 @@
-// Loads and stores, split into one access for each scalar, vector or column.
+// Loads and stores through a Pointer.
+//
+// nir moves only scalars and vectors, so an access to a composite is split into one for each of its parts. The
+// pointer's space then picks the opcode. A boolean is a 32-bit word in memory, and a column of a row-major matrix is
+// accessed a component at a time.
 #include "compiler/spirv/reader.h"
 
 namespace tepui::spirv {
@@ -109,7 +113,7 @@ void Reader::copy_private(const Pointer& target, const Pointer& source) {
         const nir::Variable to = shader_.variables[target.slot + slot], from = shader_.variables[source.slot + slot];
         require(to.length == from.length && to.components == from.components && to.bit_size == from.bit_size,
                 "the two pointers' types differ");
-        b.copy_variable(target.slot + slot, source.slot + slot);
+        b.copy_variable(target.variable() + slot, source.variable() + slot);
     }
 }
 
@@ -169,8 +173,8 @@ Value Reader::load_part(const Pointer& pointer) {
     const unsigned components = pointer.component ? pointer.vector_size : type.components;
     const unsigned stored_bits = type.bit_size == 1 ? 32 : type.bit_size;
     if (pointer.space == Space::Private) {
-        value = pointer.element.dynamic ? b.load_var(pointer.slot, index_value(pointer.element))
-                                        : b.load_element(pointer.slot, pointer.element.constant);
+        value = pointer.element.dynamic ? b.load_var(pointer.variable(), index_value(pointer.element))
+                                        : b.load_element(pointer.variable(), pointer.element.constant);
     } else if (pointer.space == Space::Input) {
         value = load_input(pointer);
     } else if (pointer.component_stride == 0) {
@@ -198,15 +202,16 @@ void Reader::store_part(const Pointer& pointer, Value value) {
         if (pointer.slot - first_output_variable_ < stored_.size())
             stored_[pointer.slot - first_output_variable_] = 1;
         if (!pointer.component && !pointer.element.dynamic)
-            return b.store_element(pointer.slot, pointer.element.constant, value);
+            return b.store_element(pointer.variable(), pointer.element.constant, value);
         const Value index = index_value(pointer.element);
         if (!pointer.component)
-            b.store_var(pointer.slot, index, value);
+            b.store_var(pointer.variable(), index, value);
         else if (const std::optional<uint64_t> component = shader_.constant(pointer.component))
-            b.store_var(pointer.slot, index, value.splat(pointer.vector_size), 1U << *component % pointer.vector_size);
+            b.store_var(pointer.variable(), index, value.splat(pointer.vector_size),
+                        1U << *component % pointer.vector_size);
         else
-            b.store_var(pointer.slot, index,
-                        insert_component(b.load_var(pointer.slot, index), pointer.component, value));
+            b.store_var(pointer.variable(), index,
+                        insert_component(b.load_var(pointer.variable(), index), pointer.component, value));
         return;
     }
     if (type.bit_size == 1)

@@ -17,18 +17,18 @@ using nir::Op;
 
 // Instruction indices, both included.
 struct Range {
-    uint32_t first = 0, last = 0;
+    nir::InstrId first, last;
 };
 
 struct ArrayUses {
-    uint32_t declared_at = 0;
-    uint32_t merged_into = 0; // the variable itself if it keeps its own storage
-    std::set<uint32_t> accesses, stores;
+    nir::InstrId declared_at;
+    nir::VariableId merged_into; // the variable itself if it keeps its own storage
+    std::set<nir::InstrId> accesses, stores;
     bool is_overwritten_first = false; // by a copy, so it carries nothing round a loop
     bool has_indexed_store = false; // so it can become neither registers nor a table of constants
 };
 
-bool has_between(const std::set<uint32_t>& indices, uint32_t after, uint32_t before) {
+bool has_between(const std::set<nir::InstrId>& indices, nir::InstrId after, nir::InstrId before) {
     const auto next = indices.upper_bound(after);
     return next != indices.end() && *next < before;
 }
@@ -38,7 +38,7 @@ public:
     ArrayMerger(nir::Shader& shader, std::span<const LargeArray> arrays, std::span<const ArrayCopy> copies)
         : shader_(shader), copies_(copies), region_(shader.size() + 1) {
         for (const LargeArray& array : arrays)
-            uses_[array.variable] = {std::min(array.declared_at, shader.size()), array.variable};
+            uses_[array.variable] = {std::min(array.declared_at, shader.end_id()), array.variable};
         for (const ArrayCopy& copy : copies)
             copy_that_loads_[copy.load] = &copy;
         find_regions_and_uses();
@@ -62,15 +62,15 @@ private:
         return found == uses_.end() ? nullptr : &found->second;
     }
 
-    uint32_t storage_of(uint32_t variable) {
-        uint32_t root = variable;
+    nir::VariableId storage_of(nir::VariableId variable) {
+        nir::VariableId root = variable;
         while (uses_.at(root).merged_into != root)
             root = uses_.at(root).merged_into;
         return uses_.at(variable).merged_into = root;
     }
 
     void find_regions_and_uses() {
-        for (uint32_t index = 1; index < shader_.size(); ++index) {
+        for (const nir::InstrId index : shader_.ids()) {
             const nir::Instr& instr = shader_[index];
             region_[index + 1] = region_[index];
             if (instr.op == Op::if_ || instr.op == Op::else_ || instr.op == Op::loop || instr.op == Op::block)
@@ -88,10 +88,10 @@ private:
     }
 
     // The instruction itself or the whole construct around it that stands directly in `region`, if it lies in there.
-    std::optional<Range> statement_in(uint32_t region, uint32_t index) const {
+    std::optional<Range> statement_in(nir::InstrId region, nir::InstrId index) const {
         Range statement{index, index};
         while (region_[statement.first] > region) {
-            uint32_t start = region_[statement.first];
+            nir::InstrId start = region_[statement.first];
             if (shader_[start].op == Op::else_)
                 start = region_[start];
             statement = {start, shader_.end_of(start)};
@@ -107,11 +107,12 @@ private:
 
     void remove(const ArrayCopy& copy) { shader_.instrs[copy.load] = shader_.instrs[copy.store] = {}; }
 
+    // Removes a copy that is its target's first access, if the two arrays can be one for as long as the target lives.
     void coalesce(const ArrayCopy& copy) {
         ArrayUses &target = uses_.at(copy.target), &source = uses_.at(copy.source);
         if (target.accesses.empty() || *target.accesses.begin() != copy.store)
             return;
-        const uint32_t region = region_[copy.loop], last_access = *target.accesses.rbegin();
+        const nir::InstrId region = region_[copy.loop], last_access = *target.accesses.rbegin();
         const std::optional<Range> last = statement_in(region, last_access);
         if (!last)
             return;
@@ -135,15 +136,17 @@ private:
     }
 
     Range lifetime_of(const ArrayUses& uses) const {
-        const uint32_t first = *uses.accesses.begin();
-        const uint32_t region = region_[uses.is_overwritten_first ? region_[first] : uses.declared_at];
+        const nir::InstrId first = *uses.accesses.begin();
+        const nir::InstrId region = region_[uses.is_overwritten_first ? region_[first] : uses.declared_at];
         const std::optional<Range> from = statement_in(region, first),
                                    to = statement_in(region, *uses.accesses.rbegin());
-        return from && to ? Range{from->first, to->last} : Range{0, shader_.size()};
+        return from && to ? Range{from->first, to->last} : Range{{}, shader_.end_id()};
     }
 
+    // Linear scan: an array takes over the variable of one with its shape whose lifetime has ended. Only arrays that
+    // must live in memory take part, since sharing would keep the others out of registers.
     void share_between_lifetimes() {
-        std::vector<std::tuple<uint32_t, uint32_t, uint32_t>> lifetimes;
+        std::vector<std::tuple<nir::InstrId, nir::InstrId, nir::VariableId>> lifetimes;
         for (const auto& [variable, uses] : uses_) {
             if (uses.merged_into == variable && uses.has_indexed_store) {
                 const Range lifetime = lifetime_of(uses);
@@ -152,7 +155,7 @@ private:
         }
         std::sort(lifetimes.begin(), lifetimes.end());
         // For each shape, the variables in use, by where they become free.
-        std::map<std::array<uint32_t, 3>, std::multimap<uint32_t, uint32_t>> pools;
+        std::map<std::array<uint32_t, 3>, std::multimap<nir::InstrId, nir::VariableId>> pools;
         for (const auto& [first, last, variable] : lifetimes) {
             const nir::Variable& shape = shader_.variables[variable];
             auto& pool = pools[{shape.length, shape.components, shape.bit_size}];
@@ -166,9 +169,10 @@ private:
 
     nir::Shader& shader_;
     std::span<const ArrayCopy> copies_;
-    std::vector<uint32_t> region_; // for each instruction, the marker that opened the region before it; 0 at the top
-    std::map<uint32_t, ArrayUses> uses_;
-    std::map<uint32_t, const ArrayCopy*> copy_that_loads_;
+    std::vector<nir::InstrId>
+        region_; // for each instruction, the marker that opened the region before it; 0 at the top
+    std::map<nir::VariableId, ArrayUses> uses_;
+    std::map<nir::InstrId, const ArrayCopy*> copy_that_loads_;
 };
 
 } // namespace

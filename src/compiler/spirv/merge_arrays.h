@@ -6,14 +6,15 @@
 namespace tepui::spirv {
 
 struct LargeArray {
-    uint32_t variable;
-    uint32_t declared_at; // the next instruction that was built; the content is undefined each time that it is reached
+    nir::VariableId variable;
+    nir::InstrId
+        declared_at; // the next instruction that was built; the content is undefined each time that it is reached
 };
 
 // A loop that copies one whole array to another, with the indices of its instructions.
 struct ArrayCopy {
-    uint32_t target, source;
-    uint32_t loop, load, store;
+    nir::VariableId target, source;
+    nir::InstrId loop, load, store;
 };
 
 // Takes a shader as the reader built it. `copies` is in program order.

@@ -1,4 +1,8 @@
-// Access chains. Constant steps stay plain integers, and only dynamic ones build instructions.
+// Access chains. A Pointer is a place that is worked out while reading, and nir never sees one.
+//
+// A step into a private variable or an input changes the slot or the element, and a step into memory adds to a byte
+// offset. Constant steps stay plain integers, and only dynamic ones build instructions. A constant index past the end
+// of a slot is clamped, so that it cannot leave the variable.
 #include "compiler/spirv/reader.h"
 #include "util/bits.h"
 
@@ -29,7 +33,7 @@ const Pointer& Reader::pointer_at(uint32_t operand) {
     return pointers_.emplace_back(pointer_to_address(id.value, id.type));
 }
 
-Pointer Reader::pointer_to_address(Value address, uint32_t pointer_type) const {
+Pointer Reader::pointer_to_address(Value address, TypeRow pointer_type) const {
     Pointer pointer{Space::Global};
     pointer.type = types_[pointer_type].element;
     pointer.dynamic_offset = address;
@@ -67,7 +71,7 @@ void Reader::step_into(Pointer& pointer, uint32_t index, Value dynamic) {
         return;
     }
     if (has_slots(pointer.space) || pointer.before_outer_index) {
-        Index& element = pointer.element;
+        ElementIndex& element = pointer.element;
         element.constant = element.constant * type.length + std::min(index, type.length - 1);
         element.scale *= type.length;
         if (dynamic && (pointer.space != Space::Uniform || type.has_handles)) {
@@ -146,7 +150,7 @@ void Reader::read_access_chain(bool has_element) {
     set_pointer(2, type_row(1), pointer);
 }
 
-Value Reader::index_value(const Index& index) {
+Value Reader::index_value(const ElementIndex& index) {
     if (!index.dynamic)
         return b.u32(index.constant);
     const Value scaled = index.scale == 1 ? index.dynamic : b.imul(index.dynamic, b.u32(index.scale));

@@ -21,10 +21,10 @@ inline constexpr uint32_t max_workgroup_invocations = 1U << 14;
 // Instructions read, with every call inlined, plus the parts of the composite values that they move.
 inline constexpr uint32_t max_steps = 1U << 21;
 
-// The shader is in the form that nir::optimize() takes. The key matters only to OpenGL shaders.
+// The shader is in the form that nir::optimize() takes. What depends on draw state is left open, for
+// link::settle_key_uses().
 // Without `simplify` the builder neither folds nor applies a rule, which makes the shader a reference for both.
-nir::Shader read(const Module& module, const nir::Tuning& tuning = {}, const VariantKey& key = {},
-                 bool simplify = true);
+nir::Shader read(const Module& module, const nir::Tuning& tuning = {}, bool simplify = true);
 
 // The stage of the module's chosen entry point.
 Stage stage_of(const Module& module);

@@ -1,4 +1,7 @@
-// The order of reading, and the table of ids.
+// The order in which a module is read, and the table of ids.
+//
+// The accessors here fetch an operand and check in the same step that it is of the kind wanted. The other files rely on
+// that, so a malformed module gives an Error and never reaches nir's builder.
 #include "compiler/spirv/reader.h"
 
 #include <cstring>
@@ -7,20 +10,20 @@
 
 namespace tepui::spirv {
 
-nir::Shader read(const Module& module, const nir::Tuning& tuning, const VariantKey& key, bool simplify) {
+nir::Shader read(const Module& module, const nir::Tuning& tuning, bool simplify) {
     nir::Shader shader;
     shader.form.simplify = simplify;
     shader.form.scalar = tuning.scalar;
     try {
-        Reader(module, shader, tuning, key).run();
+        Reader(module, shader, tuning).run();
     } catch (const Error& error) {
         throw error.in_file(module.path);
     }
     return shader;
 }
 
-Reader::Reader(const Module& module, nir::Shader& shader, const nir::Tuning& tuning, const VariantKey& key)
-    : Binary(module), shader_(shader), interface_(shader.interface), b(shader), key_(key),
+Reader::Reader(const Module& module, nir::Shader& shader, const nir::Tuning& tuning)
+    : Binary(module), shader_(shader), interface_(shader.interface), b(shader),
       descriptor_counts_(module.descriptor_counts),
       loose_layout_(tuning.pack_uniforms ? Layout::Packed : Layout::Slots), opengl_(module.opengl), ids_(id_bound()) {
     types_.reserve(64);
@@ -45,7 +48,7 @@ void Reader::run() {
         zero_shared_variables();
     for (const Varying& input : interface_.inputs)
         if (entry_.stage == Stage::Fragment && input.sample_point == SamplePoint::Sample)
-            require_one_sample("shading each sample");
+            assume_one_sample("shading each sample");
 
     seek(first_function);
     index_functions();
@@ -201,7 +204,7 @@ Id& Reader::define(uint32_t operand, IdKind kind) {
 }
 
 void Reader::set_number(Value value) {
-    const uint32_t row = type_row(1);
+    const TypeRow row = type_row(1);
     const Type& type = types_[row];
     require(type.components == value.components() && type.bit_size == b.bit_size(value) && !type.is_composite(),
             "the result type does not fit the operands");
@@ -213,7 +216,7 @@ void Reader::set_number(Value value) {
 }
 
 // The parts must fit the type, and must not lie in `parts_`.
-void Reader::set_parts(uint32_t operand, uint32_t type, Values parts) {
+void Reader::set_parts(uint32_t operand, TypeRow type, Values parts) {
     require(parts.size() == types_[type].parts, "the result type does not fit the operands");
     Id& id = define(operand, IdKind::Value);
     id.type = type;
@@ -227,7 +230,7 @@ void Reader::set_parts(uint32_t operand, uint32_t type, Values parts) {
     parts_.insert(parts_.end(), parts.begin(), parts.end());
 }
 
-void Reader::set_pointer(uint32_t operand, uint32_t type, const Pointer& pointer) {
+void Reader::set_pointer(uint32_t operand, TypeRow type, const Pointer& pointer) {
     require(types_[type].kind == TypeKind::Pointer, "the result type is not a pointer");
     require((types_[type].components != 0) == (pointer.space == Space::Global),
             "the result type has the wrong storage class");

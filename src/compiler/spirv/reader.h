@@ -1,6 +1,14 @@
-// The reader's state. It walks the declarations once, indexes the functions, and then follows the entry point's
-// control flow, building nir as it goes and reading a function again at each call. All tables are flat, and the work
-// is linear in the inlined size. Each section below is the file of its name.
+// The SPIR-V reader, whose job Mesa's spirv_to_nir does there.
+//
+// It walks the declarations once, indexes the functions, and then follows the entry point's control flow, building nir
+// as it goes. A call is inlined by reading the function again. Composites, pointers and image handles exist only in the
+// reader's tables (tables.h), so the nir has nothing but scalars and vectors.
+//
+// The module is not trusted and need not have been validated: every id, type and operand is checked where it is used.
+// The work is linear in the inlined size, and spend() bounds that, since a few nested calls can make it exponential.
+//
+// Each section of the class is implemented in the file of its name. A `bool read_x()` reads the current instruction if
+// it belongs to that group, and otherwise returns false.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +28,7 @@ using Columns = std::array<Value, 4>;
 
 class Reader final : Binary {
 public:
-    Reader(const Module& module, nir::Shader& shader, const nir::Tuning& tuning, const VariantKey& key);
+    Reader(const Module& module, nir::Shader& shader, const nir::Tuning& tuning);
     void run();
 
 private:
@@ -31,6 +39,7 @@ private:
     std::string_view text_at(uint32_t word_offset) const;
     uint32_t add_name(const Id& id);
     [[noreturn]] void wrong_id(uint32_t operand, const char* expected) const;
+    // Counts work against max_steps. A step is about the cost of reading one instruction.
     void spend(uint64_t steps) {
         if ((steps_ += steps) > max_steps)
             over_limit("the shader's size with its calls inlined", steps_, max_steps);
@@ -46,7 +55,7 @@ private:
             wrong_id(operand, expected);
         return id;
     }
-    uint32_t type_row(uint32_t operand) { return id_at(operand, IdKind::Type, "a type").data; }
+    TypeRow type_row(uint32_t operand) { return TypeRow(id_at(operand, IdKind::Type, "a type").data); }
     const Type& result_type() { return types_[type_row(1)]; }
     const Type& number_result_type();
     const Id& value_id(uint32_t operand) {
@@ -72,9 +81,9 @@ private:
     Values parts_like(uint32_t operand, const Type& type);
     Id& define(uint32_t operand, IdKind kind);
     void set_number(Value value);
-    void set_parts(uint32_t operand, uint32_t type, Values parts);
+    void set_parts(uint32_t operand, TypeRow type, Values parts);
     void set_result(Values parts) { set_parts(2, type_row(1), parts); }
-    void set_pointer(uint32_t operand, uint32_t type, const Pointer& pointer);
+    void set_pointer(uint32_t operand, TypeRow type, const Pointer& pointer);
 
     // debug_info.cpp
     void note_instruction_set();
@@ -97,7 +106,7 @@ private:
     // types.cpp
     bool read_type();
     Type number_type(BaseType base, uint32_t bit_size, uint32_t components) const;
-    Type sequence_type(TypeKind kind, uint32_t element, uint32_t length);
+    Type sequence_type(TypeKind kind, TypeRow element, uint32_t length);
     Type struct_type();
     void lay_out_struct(Type& type, Layout layout);
     Type pointer_type(uint32_t storage_class) const;
@@ -115,13 +124,13 @@ private:
 
     // pointers.cpp
     const Pointer& pointer_at(uint32_t operand);
-    Pointer pointer_to_address(Value address, uint32_t pointer_type) const;
+    Pointer pointer_to_address(Value address, TypeRow pointer_type) const;
     void step_into(Pointer& pointer, uint32_t index, Value dynamic = {});
     void step_into_member(Pointer& pointer, const Type& type, uint32_t index);
     void step_into_component(Pointer& pointer, const Type& type, uint32_t index, Value dynamic);
     void add_offset(Pointer& pointer, uint32_t stride, uint32_t index, Value dynamic);
     void read_access_chain(bool has_element);
-    Value index_value(const Index& index);
+    Value index_value(const ElementIndex& index);
     Value offset_value(const Pointer& pointer, uint32_t extra = 0);
     // Calls visit(pointer) on a pointer and, where that returns true, on its columns, elements or members in order.
     // `path_` holds the composites above the one visited. The pointers share the root's space.
@@ -136,19 +145,19 @@ private:
 
     // variables.cpp
     void read_variable();
-    Pointer add_private_variable(uint32_t type, uint32_t name);
-    Pointer private_pointer(uint32_t type, uint32_t variable) const;
-    Pointer add_shared_variable(uint32_t type);
+    Pointer add_private_variable(TypeRow type, uint32_t name);
+    Pointer private_pointer(TypeRow type, uint32_t variable) const;
+    Pointer add_shared_variable(TypeRow type);
     void zero_shared_variables();
     void bind_variable(Id& id);
-    Pointer add_buffer(const Id& id, uint32_t type, uint32_t storage_class);
-    Pointer add_atomic_counter(const Id& id, uint32_t type);
-    Pointer add_default_block_variable(const Id& id, uint32_t type, uint32_t storage_class);
+    Pointer add_buffer(const Id& id, TypeRow type, uint32_t storage_class);
+    Pointer add_atomic_counter(const Id& id, TypeRow type);
+    Pointer add_default_block_variable(const Id& id, TypeRow type, uint32_t storage_class);
 
     // reflection.cpp
     Resource describe_resource(const Id& id, ResourceKind kind);
     uint32_t add_resource(Resource resource);
-    uint32_t with_descriptor_count(const Id& id, uint32_t pointer_type);
+    TypeRow with_descriptor_count(const Id& id, TypeRow pointer_type);
     uint32_t descriptor_count(const Id& id, const Type& type);
     void add_handle_slots(const Id& id, const Pointer& root);
     void describe_image(Resource& resource, const Type& type);
@@ -198,9 +207,10 @@ private:
     void read_select();
     void read_copy();
     struct Position {
-        uint32_t type, part, component;
+        TypeRow type;
+        uint32_t part, component;
     };
-    Position find_position(uint32_t type, uint32_t first_operand);
+    Position find_position(TypeRow type, uint32_t first_operand);
     Value extract_component(Value vector, Value index);
     Value insert_component(Value vector, Value index, Value scalar);
 
@@ -278,7 +288,7 @@ private:
     void emit_memory_barrier(uint64_t scope, uint64_t semantics);
     void read_control_barrier();
     void require_stage(Stage stage) const;
-    void require_one_sample(const char* feature) const;
+    void assume_one_sample(const char* feature);
 
     // subgroup.cpp
     bool read_subgroup();
@@ -297,31 +307,31 @@ private:
     // Seeks to the block's terminator, and calls visit(operand) for each target.
     template <typename Visit>
     void for_each_successor(const Block& block, Visit visit);
-    uint32_t block_at(uint32_t operand);
-    uint32_t last_top_level_block(uint32_t block, uint32_t stop, uint32_t loop_merge);
+    BlockRow block_at(uint32_t operand);
+    BlockRow last_top_level_block(BlockRow block, BlockRow stop, BlockRow loop_merge);
     void read_call();
     void enter_function(uint32_t function, uint32_t call_offset);
     void read_return();
     void finish_call();
-    void store_phis(uint32_t from, uint32_t to);
+    void store_phis(BlockRow from, BlockRow to);
     void read_phi();
 
     // control_flow.cpp
     void read_body();
     bool read_control_flow();
-    Construct& open_construct(Construct::Kind kind, uint32_t merge);
+    Construct& open_construct(Construct::Kind kind, BlockRow merge);
     void close_construct();
-    void follow(uint32_t from, uint32_t to);
-    void go_to(uint32_t block);
-    bool is_jump(uint32_t block) const;
-    void exit_construct(uint32_t construct);
-    void begin_loop(uint32_t header);
+    void follow(BlockRow from, BlockRow to);
+    void go_to(BlockRow block);
+    bool is_jump(BlockRow block) const;
+    void exit_construct(ConstructRow construct);
+    void begin_loop(BlockRow header);
     void read_conditional_branch();
     void end_path();
 
     // switch.cpp
     void read_switch();
-    uint32_t find_fall(uint32_t first_block);
+    BlockRow find_fall(BlockRow first_block);
     void order_cases(Construct& construct);
     Value case_condition(Construct& construct);
     void next_case();
@@ -330,14 +340,13 @@ private:
     nir::Shader& shader_;
     Interface& interface_;
     ForwardingBuilder b;
-    const VariantKey& key_;
     std::span<const DescriptorCount> descriptor_counts_;
     const Layout loose_layout_;
     EntryPoint entry_;
     bool opengl_;
     uint32_t debug_set_ = 0; // the id of NonSemantic.Shader.DebugInfo.100
     uint64_t steps_ = 0;
-    uint8_t forced_flags_ = 0;
+    uint8_t forced_flags_ = 0; // for all arithmetic: `exact`, if an output is invariant
     uint32_t first_aliasing_write_ = none; // where the first write to a buffer or image that is not `restrict` is built
     uint32_t workgroup_size_mode_ = 0; // the word offset of a LocalSizeId
     Value workgroup_size_;
@@ -347,8 +356,8 @@ private:
     std::vector<Decoration> decorations_{1};
     std::vector<Type> types_{1};
     std::vector<Member> members_;
-    std::vector<Value> parts_;
-    std::vector<Value> scratch_;
+    std::vector<Value> parts_; // of all composite values, end to end
+    std::vector<Value> scratch_; // the parts of the value that is being put together
     std::vector<Pointer> pointers_;
     std::vector<Product> products_{1}; // a matrix that is a product has its row as the index of Id::value
     std::vector<Handle> handles_{1};
@@ -376,8 +385,8 @@ private:
     std::vector<Block> blocks_;
     std::vector<Construct> constructs_;
     std::vector<SwitchCase> cases_;
-    uint32_t block_ = 0;
-    uint32_t call_ = 0; // the innermost call's construct
+    BlockRow block_;
+    ConstructRow call_; // the innermost call's construct
     uint32_t instances_ = 0;
     uint32_t searches_ = 0;
     uint32_t next_phi_variable_ = none;

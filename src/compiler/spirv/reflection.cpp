@@ -1,4 +1,7 @@
-// The rows of the shader's Interface that describe resources and uniforms.
+// Describes resources and uniforms in the shader's Interface, by which a driver binds them.
+//
+// OpenGL finds uniforms by name, so for its shaders structs and arrays are also flattened into rows with names such as
+// "light[1].color".
 #include <algorithm>
 
 #include "compiler/spirv/reader.h"
@@ -36,7 +39,7 @@ uint32_t Reader::add_resource(Resource resource) {
 }
 
 // For an unsized array whose binding has a count, a pointer to an array of that size.
-uint32_t Reader::with_descriptor_count(const Id& id, uint32_t pointer_type) {
+TypeRow Reader::with_descriptor_count(const Id& id, TypeRow pointer_type) {
     Type pointer = types_[pointer_type];
     const Decorations decorations = decorations_of(id);
     const auto given = std::find_if(descriptor_counts_.begin(), descriptor_counts_.end(), [&](DescriptorCount row) {
@@ -49,9 +52,9 @@ uint32_t Reader::with_descriptor_count(const Id& id, uint32_t pointer_type) {
         over_limit("the size of an array of descriptors", given->count, max_descriptors);
     spend(4);
     types_.push_back(sequence_type(TypeKind::Array, types_[pointer.element].element, given->count));
-    pointer.element = uint32_t(types_.size() - 1);
+    pointer.element = TypeRow(types_.size() - 1);
     types_.push_back(pointer);
-    return uint32_t(types_.size() - 1);
+    return TypeRow(types_.size() - 1);
 }
 
 uint32_t Reader::descriptor_count(const Id& id, const Type& type) {

@@ -11,12 +11,12 @@ void Reader::read_switch() {
     const Value selector = number(1);
     const unsigned bits = b.bit_size(selector), literal_words = bits == 64 ? 2 : 1;
     require(selector.components() == 1 && bits != 1, "the selector is not an integer");
-    const uint32_t header = block_, default_block = block_at(2);
+    const BlockRow header = block_, default_block = block_at(2);
     const auto first = uint32_t(cases_.size());
     spend(count_);
     for (uint32_t operand = 3; operand < count_; operand += literal_words + 1) {
         const uint64_t literal = word(operand) | (bits == 64 ? uint64_t(word(operand + 1)) << 32 : 0);
-        if (const uint32_t block = block_at(operand + literal_words); block != default_block)
+        if (const BlockRow block = block_at(operand + literal_words); block != default_block)
             cases_.push_back({block, false, literal & low_mask(bits)});
     }
     cases_.push_back({default_block, true});
@@ -40,12 +40,12 @@ void Reader::read_switch() {
     next_case();
 }
 
-// The case that the one at `first_block` can fall into, or `none`.
-uint32_t Reader::find_fall(uint32_t first_block) {
-    uint32_t found = none;
+// The case that the one at `first_block` can fall into, or no_block.
+BlockRow Reader::find_fall(BlockRow first_block) {
+    BlockRow found = no_block;
     blocks_[first_block].searched_in = ++searches_;
-    for (std::vector<uint32_t> pending{first_block}; !pending.empty();) {
-        const uint32_t block = pending.back();
+    for (std::vector<BlockRow> pending{first_block}; !pending.empty();) {
+        const BlockRow block = pending.back();
         pending.pop_back();
         for_each_successor(blocks_[block], [&](uint32_t operand) {
             spend(1);
@@ -73,15 +73,17 @@ void Reader::order_cases(Construct& construct) {
         Block& block = blocks_[entry.block];
         may_fall |= is_own(block) && block.predecessors > 1;
         block.rank = none;
-        if (is_own(block))
-            block.falls_into = block.fall_variable = none;
+        if (is_own(block)) {
+            block.falls_into = no_block;
+            block.fall_variable = no_variable;
+        }
     }
     construct.falls_through = cases.size() > longest_chain;
     for (const SwitchCase& entry : cases) {
         if (!may_fall || !is_own(blocks_[entry.block]) || std::exchange(blocks_[entry.block].rank, 0) != none)
             continue;
-        const uint32_t target = find_fall(entry.block);
-        if (target == none || !is_own(blocks_[target]))
+        const BlockRow target = find_fall(entry.block);
+        if (target == no_block || !is_own(blocks_[target]))
             continue;
         construct.falls_through = true;
         blocks_[entry.block].falls_into = target;
@@ -92,11 +94,11 @@ void Reader::order_cases(Construct& construct) {
         blocks_[entry.block].rank = none;
     uint32_t rank = 0;
     for (const SwitchCase& entry : cases) {
-        if (is_own(blocks_[entry.block]) && blocks_[entry.block].fall_variable != none)
+        if (is_own(blocks_[entry.block]) && blocks_[entry.block].fall_variable != no_variable)
             continue;
-        for (uint32_t block = entry.block; block != none && blocks_[block].rank == none;) {
+        for (BlockRow block = entry.block; block != no_block && blocks_[block].rank == none;) {
             blocks_[block].rank = rank++;
-            block = is_own(blocks_[block]) ? blocks_[block].falls_into : none;
+            block = is_own(blocks_[block]) ? blocks_[block].falls_into : no_block;
         }
     }
     std::stable_sort(cases.begin(), cases.end(), [&](const SwitchCase& x, const SwitchCase& y) {
@@ -104,7 +106,7 @@ void Reader::order_cases(Construct& construct) {
     });
 }
 
-// Takes the entries of the next case.
+// Consumes all the literals that lead to the next case, and returns whether the selector picks it.
 Value Reader::case_condition(Construct& construct) {
     auto matches = [&](const SwitchCase& entry) {
         return b.ieq(construct.selector, b.constant(entry.literal, b.bit_size(construct.selector)));
@@ -122,12 +124,12 @@ Value Reader::case_condition(Construct& construct) {
 
 void Reader::next_case() {
     Construct& construct = constructs_.back();
-    const uint32_t target = cases_[construct.next].block;
+    const BlockRow target = cases_[construct.next].block;
     Value condition = case_condition(construct);
     Block& block = blocks_[target];
     if (block.role == Block::Role::Case && block.construct == construct.tail_of) {
         block.role = Block::Role::None;
-        if (block.fall_variable != none)
+        if (block.fall_variable != no_variable)
             condition = b.ior(condition, b.load_element(block.fall_variable, 0));
     }
     b.begin_if(condition);

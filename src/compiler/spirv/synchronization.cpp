@@ -154,9 +154,11 @@ void Reader::require_stage(Stage stage) const {
 }
 
 // For what is built as if a pixel's only sample lay at its centre.
-void Reader::require_one_sample(const char* feature) const {
-    if (key_.multisampled)
-        unsupported("{} is not supported with a multisampled target", feature);
+void Reader::assume_one_sample(const char* feature) {
+    if (interface_.key_uses.single_sample_feature != nullptr)
+        return;
+    interface_.key_uses.single_sample_feature = feature;
+    interface_.key_uses.single_sample_place = place();
 }
 
 } // namespace tepui::spirv

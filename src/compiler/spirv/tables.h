@@ -1,10 +1,15 @@
-// The rows of the reader's tables. Rows name one another by index.
+// The rows of the reader's tables.
+//
+// An id is SPIR-V's own number, and finds an Id. What the id stands for is a row of another table: a type, a pointer, a
+// block or a function. Rows name one another by position, so a table can grow while the module is read. A word offset
+// is the place of an instruction or a string in the module, to which the reader goes back instead of copying it.
 #pragma once
 
 #include <array>
 #include <string_view>
 
 #include "compiler/nir/form/builder.h"
+#include "util/index.h"
 
 namespace tepui::spirv {
 
@@ -12,6 +17,13 @@ using nir::Op;
 using nir::Value;
 
 inline constexpr uint32_t none = ~0U;
+
+using TypeRow = Index<struct Type>; // row 0 is void, and also stands for no type
+using BlockRow = Index<struct Block>;
+using ConstructRow = Index<struct Construct>; // in the stack of open constructs
+inline constexpr nir::VariableId no_variable{none};
+inline constexpr BlockRow no_block{none};
+inline constexpr ConstructRow no_construct{none};
 
 enum class IdKind : uint8_t {
     Undefined,
@@ -27,17 +39,18 @@ enum class IdKind : uint8_t {
     DebugName, // a source file or a variable of the debug information; data: the id of its string
 };
 
+// What the reader knows of one id.
 struct Id {
     IdKind kind = IdKind::Undefined;
     uint8_t flags = 0; // nir::flag::exact, relaxed and non_uniform
-    uint32_t type = 0;
+    TypeRow type;
     uint32_t data = 0;
     Value value;
     uint32_t first_decoration = 0;
     uint32_t name = 0; // the word offset of its string
 };
 
-// One of a list. A member's name is a decoration too.
+// One decoration in an id's linked list, not yet decoded. A member's name is kept as a decoration too.
 struct Decoration {
     static constexpr uint32_t member_name = none;
 
@@ -47,6 +60,7 @@ struct Decoration {
     uint32_t operand = 0; // the first, or the word offset of a string
 };
 
+// The decorations that take no operand, as bits.
 namespace qualifier {
 enum : uint16_t {
     flat = 1 << 0,
@@ -104,8 +118,11 @@ constexpr Layout member_layout(Layout outer, uint16_t qualifiers) {
 
 enum class TypeKind : uint8_t { Void, Number, Matrix, Array, Struct, Pointer, Image, Sampler, SampledImage, Function };
 
-// A value is a list of parts: scalars, vectors, columns and handles. A variable is a list of slots, one for each path
-// through struct members, and a slot is a flat array over all the arrays and columns on its path.
+// nir has no composites, so the reader flattens them in two ways.
+//
+// A value becomes a list of *parts*: its scalars, vectors, matrix columns and image handles, in order. A variable
+// becomes a list of *slots*, one for each path through struct members, and a slot is one flat array over all the arrays
+// and columns on that path. So `struct { float a; mat2 b; } s[3]` has nine parts, and two slots of 3 and 6 elements.
 struct Type {
     TypeKind kind = TypeKind::Void;
     BaseType base = BaseType::Uint;
@@ -116,7 +133,7 @@ struct Type {
     bool has_numbers = false;
     uint16_t qualifiers = 0;
     uint32_t id = 0;
-    uint32_t element = 0; // the type of a component, column, element, pointee or image
+    TypeRow element; // the type of a component, column, element, pointee or image
     uint32_t length = 0; // components, columns, elements or members; 0 for a run-time array
     uint32_t detail = 0; // Struct: its first member. Pointer: its storage class. Image: its word offset
     uint32_t parts = 0; // stops growing just past max_value_parts, like `slots`
@@ -131,21 +148,23 @@ struct Type {
 };
 
 struct Member {
-    uint32_t type = 0;
+    TypeRow type;
     uint32_t first_part = 0;
     uint32_t first_slot = 0;
     PerLayout offset{};
     Decorations decorations;
 };
 
-// constant + dynamic * scale, where dynamic is below `range`.
-struct Index {
+// Which element of a slot a pointer means: constant + dynamic * scale, where dynamic is below `range`.
+struct ElementIndex {
     uint32_t constant = 0;
     Value dynamic;
     uint32_t scale = 1;
     uint32_t range = 0;
 };
 
+// Where a pointer leads. Handles are private variables that hold images or samplers, Uniform is the default block, and
+// Texel is the target of an image atomic.
 enum class Space : uint8_t { Private, Handles, Input, Shared, Uniform, UniformBuffer, StorageBuffer, Global, Texel };
 
 // Pointers exist only while reading: an access chain computes one, and a load or store turns it into instructions.
@@ -155,15 +174,17 @@ struct Pointer {
     bool before_outer_index = false; // the array that comes next picks a descriptor or a vertex
     uint8_t vector_size = 0; // if it points to a component
     uint16_t qualifiers = 0;
-    uint32_t type = 0; // what it points to
+    TypeRow type; // what it points to
     uint32_t slot = 0; // a nir variable, an input slot, a handle slot or a resource
-    Index element; // within the slot; for buffers, the descriptor
+    ElementIndex element; // within the slot; for buffers, the descriptor
     uint32_t offset = 0;
     Value dynamic_offset; // for Global the address, and for Texel the coordinate
     uint32_t matrix_stride = 0;
     uint32_t component_stride = 0; // not zero in a column of a row-major matrix
     Value component;
     Value outer; // the vertex of a geometry shader's input, or a texel's sample
+
+    nir::VariableId variable() const { return nir::VariableId(slot); } // in Space::Private
 };
 
 // An image, a sampler or both. As a part of a value it is a Value whose index is the handle's row.
@@ -181,12 +202,13 @@ struct IoPart {
     uint32_t location = 0;
     uint32_t component = 0;
     uint32_t row = none; // in Interface::inputs or outputs
-    uint32_t variable = 0; // outputs: the nir variable that stands in for it, and the element
+    nir::VariableId variable; // outputs: the nir variable that stands in for it, and the element
     uint32_t element = 0;
-    uint32_t type = 0;
+    TypeRow type;
 };
 
 struct Block {
+    // What a branch to the block means while `construct` is open.
     enum class Role : uint8_t { None, Merge, Continue, Case };
 
     uint32_t id = 0;
@@ -198,23 +220,23 @@ struct Block {
 
     // The rest is set anew each time that the function is inlined.
     Role role = Role::None;
-    uint32_t construct = 0;
-    uint32_t visited_in = 0;
-    uint32_t phis_in = 0;
-    uint32_t phis_end = 0;
+    ConstructRow construct;
+    uint32_t visited_in = 0; // the Construct::instance of the last call that read the block
+    uint32_t phis_in = 0; // and of the last one that made variables for its phis
+    uint32_t phis_end = 0; // the word offset after them
     uint32_t first_phi_variable = 0;
-    uint32_t searched_in = 0;
-    uint32_t falls_into = none; // for a case
-    uint32_t fall_variable = none; // for a case that another falls into
+    uint32_t searched_in = 0; // the last search of find_fall() that reached it
+    BlockRow falls_into = no_block; // for a case
+    nir::VariableId fall_variable = no_variable; // for a case that another falls into
     uint32_t rank = 0; // a case's place in its switch
 };
 
 struct Function {
-    uint32_t start = 0;
-    uint32_t first_block = 0;
-    uint32_t end_block = 0;
+    uint32_t start = 0; // a word offset
+    BlockRow first_block;
+    BlockRow end_block;
     uint32_t returns = 0;
-    bool active = false;
+    bool active = false; // it is being inlined, so a call to it would be recursion
 };
 
 // An open call, loop, selection or switch.
@@ -223,28 +245,29 @@ struct Construct {
 
     Kind kind = Kind::Call;
     bool merged = false; // some path has reached the merge block
-    bool continued = false;
+    bool continued = false; // some path has reached the continue target, or from there the header
     bool has_label = false;
     uint32_t label = 0; // of the nir block around the function, the loop body or the case
-    uint32_t tail_of = 0; // the construct that ends when this one's current path does; itself if it has a merge block
-    uint32_t innermost_loop = none;
-    uint32_t header = 0; // blocks; for a call, the caller's
-    uint32_t merge = none;
-    uint32_t other = none; // the else-branch or the continue target; for a call, the function
+    ConstructRow tail_of; // the construct that ends when this one's current path does; itself if it has a merge block
+    ConstructRow innermost_loop = no_construct;
+    BlockRow header; // for a call, the caller's
+    BlockRow merge = no_block;
+    BlockRow other = no_block; // the else-branch or the continue target
+    uint32_t function = 0; // that is called
     Block::Role outer_role = Block::Role::None; // what the merge block meant before
-    uint32_t outer_construct = 0;
+    ConstructRow outer_construct;
     uint32_t next = 0; // a switch's next case, or the word offset of a call
     uint32_t first = 0; // a switch's first case, or the variable for a call's result
     Value selector;
     bool falls_through = false; // some case of the switch may, so its cases are not an else-if chain
     uint32_t open_ifs = 0;
-    uint32_t outer_call = 0;
-    uint32_t instance = 0;
+    ConstructRow outer_call;
+    uint32_t instance = 0; // tells a call from the other calls of its function
     SourceLine line;
 };
 
 struct SwitchCase {
-    uint32_t block = 0;
+    BlockRow block;
     bool is_default = false;
     uint64_t literal = 0;
 };

@@ -120,7 +120,7 @@ Type Reader::number_type(BaseType base, uint32_t bit_size, uint32_t components) 
     return type;
 }
 
-Type Reader::sequence_type(TypeKind kind, uint32_t element_row, uint32_t length) {
+Type Reader::sequence_type(TypeKind kind, TypeRow element_row, uint32_t length) {
     const Type& element = types_[element_row];
     require(element.kind != TypeKind::Void && element.kind != TypeKind::Function, "an array's elements have no size");
     Type type{kind, element.base, element.components, element.bit_size, uint8_t(element.depth + 1)};

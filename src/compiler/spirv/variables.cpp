@@ -19,11 +19,11 @@ bool is_zero(const nir::Code& code, Value value) {
 } // namespace
 
 void Reader::read_variable() {
-    const uint32_t pointer_type = type_row(1);
+    const TypeRow pointer_type = type_row(1);
     require(types_[pointer_type].kind == TypeKind::Pointer && types_[pointer_type].detail == word(3) &&
                 types_[pointer_type].components == 0,
             "a variable's type is not a pointer to its storage class");
-    const uint32_t type = types_[pointer_type].element;
+    const TypeRow type = types_[pointer_type].element;
     const bool is_private = word(3) == SpvStorageClassFunction || word(3) == SpvStorageClassPrivate;
     require(is_private || constructs_.empty(), "a variable in a function must have the Function storage class");
     if (!is_private) {
@@ -46,14 +46,14 @@ void Reader::read_variable() {
     set_pointer(2, pointer_type, pointer);
 }
 
-Pointer Reader::private_pointer(uint32_t type, uint32_t variable) const {
+Pointer Reader::private_pointer(TypeRow type, uint32_t variable) const {
     Pointer pointer;
     pointer.type = type;
     pointer.slot = variable;
     return pointer;
 }
 
-Pointer Reader::add_private_variable(uint32_t type, uint32_t name) {
+Pointer Reader::add_private_variable(TypeRow type, uint32_t name) {
     Pointer pointer = private_pointer(type, uint32_t(shader_.variables.size()));
     if (types_[type].kind == TypeKind::Number) {
         b.add_variable({name, types_[type].components, types_[type].bit_size, 1});
@@ -79,7 +79,7 @@ Pointer Reader::add_private_variable(uint32_t type, uint32_t name) {
     return pointer;
 }
 
-Pointer Reader::add_shared_variable(uint32_t type) {
+Pointer Reader::add_shared_variable(TypeRow type) {
     require(entry_.stage == Stage::Compute, "only a compute shader has shared memory");
     Pointer pointer{Space::Shared, Layout::Std430};
     pointer.type = type;
@@ -99,7 +99,7 @@ void Reader::zero_shared_variables() {
             bind_variable(ids_[id]);
     if (interface_.shared_bytes == 0)
         return;
-    const uint32_t next_offset = b.add_variable({});
+    const nir::VariableId next_offset = b.add_variable({});
     b.store_element(next_offset, 0, b.ishl(b.load_local_invocation_index(), b.u32(2)));
     b.begin_loop(nir::Hint::None);
     const Value offset = b.load_element(next_offset, 0);
@@ -115,7 +115,8 @@ void Reader::zero_shared_variables() {
 void Reader::bind_variable(Id& id) {
     const uint32_t resume = at_;
     seek(id.data);
-    const uint32_t type = types_[id.type].element, storage_class = word(3);
+    const TypeRow type = types_[id.type].element;
+    const uint32_t storage_class = word(3);
     require(types_[type].kind != TypeKind::Void && types_[type].kind != TypeKind::Function, "a variable has no size");
     Pointer pointer;
     switch (storage_class) {
@@ -136,7 +137,7 @@ void Reader::bind_variable(Id& id) {
     seek(resume);
 }
 
-Pointer Reader::add_buffer(const Id& id, uint32_t type, uint32_t storage_class) {
+Pointer Reader::add_buffer(const Id& id, TypeRow type, uint32_t storage_class) {
     const Type& block = innermost(types_[type]);
     require(block.kind == TypeKind::Struct && !block.has_handles, "a buffer's type is not a block");
     const bool is_storage =
@@ -153,7 +154,7 @@ Pointer Reader::add_buffer(const Id& id, uint32_t type, uint32_t storage_class) 
     resource.array_size = descriptor_count(id, types_[type]);
     resource.size = checked_size(block.size[unsigned(pointer.layout)]);
     if (opengl_) {
-        pointer.type = ids_[block.id].data;
+        pointer.type = TypeRow(ids_[block.id].data);
         reflect(pointer, text_at(id.name).empty() ? "" : resource.name, {}, resource.members);
     }
     pointer.type = type;
@@ -162,7 +163,7 @@ Pointer Reader::add_buffer(const Id& id, uint32_t type, uint32_t storage_class) 
     return pointer;
 }
 
-Pointer Reader::add_atomic_counter(const Id& id, uint32_t type) {
+Pointer Reader::add_atomic_counter(const Id& id, TypeRow type) {
     const Decorations decorations = decorations_of(id);
     Pointer pointer{Space::StorageBuffer, Layout::Packed};
     pointer.type = type;
@@ -176,7 +177,7 @@ Pointer Reader::add_atomic_counter(const Id& id, uint32_t type) {
 }
 
 // Push constants, loose uniforms, images and samplers. An OpenGL struct can mix the last three.
-Pointer Reader::add_default_block_variable(const Id& id, uint32_t type, uint32_t storage_class) {
+Pointer Reader::add_default_block_variable(const Id& id, TypeRow type, uint32_t storage_class) {
     const Type& described = types_[type];
     const bool is_loose = storage_class == SpvStorageClassUniformConstant;
     Pointer pointer{Space::Uniform, is_loose ? loose_layout_ : Layout::Explicit};

@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 #include <spirv-tools/libspirv.hpp>
 
+#include "compiler/link/link.h"
 #include "compiler/nir/form/validate.h"
 #include "driver/device.h"
 
@@ -82,7 +83,8 @@ std::string kernel_assembly(const std::string& body, const std::string& declarat
 }
 
 nir::Shader prepared(const Module& module, const nir::Tuning& tuning, const VariantKey& key) {
-    nir::Shader shader = spirv::read(module, tuning, key);
+    nir::Shader shader = spirv::read(module, tuning);
+    link::settle_key_uses(shader, key);
     nir::validate(shader, "reading", nir::Strictness::AsRead);
     nir::optimize(shader, tuning);
     nir::validate(shader, "optimising");

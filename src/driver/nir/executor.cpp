@@ -1,4 +1,5 @@
-// Feeds each stage's inputs to the interpreter, and collects its outputs.
+// The executor of the nir targets. It cuts a draw or dispatch into waves for the interpreter, and has a StageIo for
+// each stage, which feeds a wave its inputs and collects its outputs.
 #include "driver/nir/executor.h"
 
 #include <deque>
@@ -14,7 +15,7 @@ namespace {
 using interpreter::Wave;
 using interpreter::wave_lanes;
 
-// Four words for each location that a stage reads.
+// Where varyings lie between two stages: four words for each location that the later one reads.
 class InputLayout {
 public:
     explicit InputLayout(const Interface* reader) {
@@ -135,6 +136,8 @@ public:
         }
     }
 
+    // Lanes emit in turn, so each keeps its own strip and primitives, and finish() puts those in the order of the
+    // lanes.
     void emit_vertex(unsigned lane) override {
         if (emitted_[lane]++ >= info_.max_vertices)
             return;
@@ -313,7 +316,7 @@ private:
         return only.silenced();
     }
 
-    // Each wave runs to its next barrier in turn.
+    // The waves take turns, each running to its next barrier, so none passes one before all have reached it.
     void run_workgroup(const Launch& launch, std::span<ComputeIo> ios, runtime::Region& shared) {
         const uint32_t invocations = interface(Stage::Compute)->workgroup_invocations();
         const interpreter::PreparedShader& prepared = shaders_[unsigned(Stage::Compute)].value();

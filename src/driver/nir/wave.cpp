@@ -28,7 +28,7 @@ void StageIo::end_primitive(unsigned /*lane*/) {
 PreparedShader::PreparedShader(nir::Shader source)
     : shader(std::move(source)), first_register(shader.size()), region_end(shader.size()) {
     uint64_t count = 0;
-    for (uint32_t i = 0; i < shader.size(); ++i) {
+    for (nir::InstrId i; i < shader.size(); ++i) {
         first_register[i] = count;
         count += shader[i].components;
     }
@@ -42,8 +42,8 @@ PreparedShader::PreparedShader(nir::Shader source)
              max_registers);
     register_count = count;
 
-    std::vector<uint32_t> ends{shader.size()};
-    for (uint32_t i = 0; i < shader.size(); ++i) {
+    std::vector ends{shader.end_id()};
+    for (nir::InstrId i; i < shader.size(); ++i) {
         const Op op = shader[i].op;
         if (op == Op::else_ || op == Op::endif || op == Op::endloop || op == Op::endblock)
             ends.pop_back();
@@ -56,7 +56,7 @@ PreparedShader::PreparedShader(nir::Shader source)
 Wave::Wave(const PreparedShader& prepared)
     : prepared_(prepared), shader_(prepared.shader), registers_(prepared.register_count),
       scratch_(size_t{shader_.scratch_bytes} * wave_lanes), parked_(shader_.size()) {
-    for (pc_ = 0; pc_ < shader_.size(); ++pc_)
+    for (pc_ = {}; pc_ < shader_.size(); ++pc_)
         for (unsigned c = 0; c < shader_[pc_].components && shader_[pc_].op == Op::constant; ++c)
             result(c).fill(shader_[pc_].constant_bits());
 }
@@ -71,7 +71,7 @@ void Wave::start(const Launch& launch, StageIo& io, unsigned lanes, LaneMask hel
     lanes_ = lanes;
     active_ = low_mask(lanes);
     silenced_ = helpers;
-    pc_ = 0;
+    pc_ = {};
     steps_ = 0;
 }
 
@@ -83,6 +83,7 @@ bool Wave::run() {
             const nir::Instr& instr = shader_[pc_];
             step(instr);
             waits = instr.op == Op::control_barrier && instr.scope() != nir::Scope::Subgroup;
+            // With no lane left, the rest of the region is skipped. Its end marker wakes the lanes that wait there.
             pc_ = active_ != 0 ? pc_ + 1 : prepared_.region_end[pc_];
         }
     } catch (const Error& error) {
@@ -152,7 +153,8 @@ void Wave::write_active(Register& to, const Register& from) const {
         for_each_bit(active_, [&](unsigned lane) { to[lane] = from[lane]; });
 }
 
-void Wave::pass_to_phis(const nir::Instr& edge, uint32_t marker) {
+// All phis of a marker take their values at once, so the values are read before any phi is written.
+void Wave::pass_to_phis(const nir::Instr& edge, nir::InstrId marker) {
     if (active_ == 0 || edge.source_count == 0)
         return;
     in_flight_.clear();
@@ -164,8 +166,10 @@ void Wave::pass_to_phis(const nir::Instr& edge, uint32_t marker) {
         write_active(registers_[prepared_.first_register[marker + 1] + i], in_flight_[i]);
 }
 
+// A lane that leaves the path being run is parked at the marker where it goes on. Reaching that marker makes the parked
+// lanes active again.
 void Wave::control(const nir::Instr& instr) {
-    const auto park_at = [&](uint32_t marker) {
+    const auto park_at = [&](nir::InstrId marker) {
         pass_to_phis(instr, marker);
         parked_[marker] |= std::exchange(active_, 0);
     };
@@ -225,6 +229,7 @@ void Wave::dot(const nir::Instr& instr) {
     write_active(result(), sum);
 }
 
+// Discards, inputs, outputs and system values. A demoted lane runs on as a helper, and a terminated one stops.
 void Wave::stage_operation(const nir::Instr& instr) {
     const nir::Value operand = instr.source_count != 0 ? source(0) : nir::Value();
     if (instr.has(nir::trait::discard)) {

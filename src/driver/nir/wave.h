@@ -37,11 +37,12 @@ struct PreparedShader {
 
     nir::Shader shader;
     std::vector<uint32_t> first_register; // of each instruction's result
-    std::vector<uint32_t> region_end; // the marker that ends the region after each instruction
+    std::vector<nir::InstrId> region_end; // the marker that ends the region after each instruction
     std::vector<uint32_t> variable_register; // of each variable's first element
     uint32_t register_count = 0;
 };
 
+// The registers and the control state of one subgroup. It can be started again and again for the same shader.
 class Wave {
 public:
     explicit Wave(const PreparedShader& prepared);
@@ -76,7 +77,7 @@ private:
     // wave.cpp
     void step(const nir::Instr& instr);
     void control(const nir::Instr& instr);
-    void pass_to_phis(const nir::Instr& edge, uint32_t marker);
+    void pass_to_phis(const nir::Instr& edge, nir::InstrId marker);
     void alu(const nir::Instr& instr);
     void dot(const nir::Instr& instr);
     void stage_operation(const nir::Instr& instr);
@@ -104,11 +105,11 @@ private:
     std::vector<Register> registers_;
     std::vector<Register> in_flight_; // an edge's values, which may be the phis that receive them
     std::vector<uint8_t> scratch_;
-    std::vector<LaneMask> parked_;
+    std::vector<LaneMask> parked_; // for each marker, the lanes that wait there
     unsigned lanes_ = 0;
     LaneMask active_ = 0;
     LaneMask silenced_ = 0;
-    uint32_t pc_ = 0;
+    nir::InstrId pc_;
     uint64_t steps_ = 0;
 };
 

@@ -1,30 +1,10 @@
 // The interpreter's operations across lanes.
-#include <cmath>
-
 #include "compiler/nir/form/evaluate.h"
 #include "driver/nir/wave.h"
 
 namespace tepui::driver::interpreter {
 
-namespace {
-
-// What an exclusive scan gives its first lane.
-uint64_t scan_identity(nir::Op op, unsigned bits) {
-    switch (op) {
-    case nir::Op::imul: return 1;
-    case nir::Op::fmul: return nir::float_to_bits(1, bits);
-    case nir::Op::fmin: return nir::float_to_bits(INFINITY, bits);
-    case nir::Op::fmax: return nir::float_to_bits(-INFINITY, bits);
-    case nir::Op::imin: return low_mask(bits - 1);
-    case nir::Op::imax: return uint64_t{1} << (bits - 1);
-    case nir::Op::umin:
-    case nir::Op::iand: return low_mask(bits);
-    default: return 0;
-    }
-}
-
-} // namespace
-
+// Bit 0 of a lane is its column in the quad, and bit 1 its row. A coarse derivative always starts from the first lane.
 void Wave::derivative(const nir::Instr& instr) {
     const unsigned step = instr.op == nir::Op::ddx || instr.op == nir::Op::ddx_fine ? 1 : 2;
     const unsigned ignored = instr.op == nir::Op::ddx || instr.op == nir::Op::ddy ? 3 : step;
@@ -43,7 +23,7 @@ void Wave::combine_lanes(const nir::Instr& instr) {
     const unsigned cluster = whole ? wave_lanes : std::min(instr.cluster_size(), wave_lanes);
     for (unsigned first = 0; first < lanes_; first += cluster) {
         const LaneMask lanes = active_ & low_mask(cluster) << first;
-        uint64_t total = scan_identity(instr.reduction(), instr.bit_size);
+        uint64_t total = nir::reduction_identity(instr.reduction(), instr.bit_size);
         for_each_bit(lanes, [&](unsigned lane) {
             const uint64_t before = total;
             const uint64_t* operands[] = {&before, &values[lane]};

@@ -1,15 +1,33 @@
+// Turns the shared arguments into CompileOptions, with the observer that --print-after asks for.
 #include "tools/cli/compile_arguments.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "api/compile.h"
 #include "api/stress.h"
 #include "compiler/pass_runner.h"
-#include "util/print.h"
 #include "util/text.h"
 
 namespace tepui::tools {
 namespace {
+
+// The command's own stderr. Worker processes have theirs captured, so this is a copy that is taken before any is
+// forked.
+int command_stderr() {
+    static const int descriptor = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    return descriptor;
+}
+
+// One write for each text keeps the workers' texts apart.
+void write_to_command_stderr(std::string_view text) {
+    for (ssize_t written = 0; written >= 0 && size_t(written) < text.size();) {
+        text.remove_prefix(written);
+        written = write(command_stderr(), text.data(), text.size());
+    }
+}
 
 // Prints to stderr, so that a command's own output stays as it is.
 class PassPrinter final : public PassObserver {
@@ -26,12 +44,13 @@ public:
         return has(wanted_, pass) || has(wanted_, "all");
     }
     void show(std::string_view pass, Stage stage, const std::string& program) override {
-        print_to(stderr, "--- {} shader after {}\n{}\n", stage_name(stage), pass, program);
+        write_to_command_stderr(fmt::format("--- {} shader after {}\n{}\n", stage_name(stage), pass, program));
     }
     void finish() override {
         for (const std::string& pass : wanted_)
             if (pass != "all" && !has(ran_, pass))
-                print_to(stderr, "tepui: no pass named '{}' ran; these did: {}\n", pass, join(ran_, ", "));
+                write_to_command_stderr(
+                    fmt::format("tepui: no pass named '{}' ran; these did: {}\n", pass, join(ran_, ", ")));
         ran_.clear();
     }
 
@@ -55,9 +74,14 @@ Argument CompileArguments::declare(Command& command, const std::string& more_on_
     command.option("--stress", stress, "Force the rare paths: " + stress_mode_names()).value_name("NAME[,NAME]");
     command.flag("--validate", validate, "Check the IR, the register allocation and the hardware's rules");
     command.option("--wave-size", wave_size, "32 or 64, on a target that has both").value_name("N");
+    declare_print_after(command);
+    return target_argument;
+}
+
+void CompileArguments::declare_print_after(Command& command) {
+    command_stderr();
     command.option("--print-after", print_after, "Print the program to stderr after these passes, or after all")
         .value_name("PASS[,PASS]");
-    return target_argument;
 }
 
 CompileOptions CompileArguments::options() const {

@@ -22,6 +22,8 @@ struct CompileArguments {
 
     // Returns --target, which most commands go on to require.
     Argument declare(Command& command, const std::string& more_on_target = "");
+    // For a command that takes none of the others.
+    void declare_print_after(Command& command);
     CompileOptions options() const;
 };
 

@@ -1,12 +1,13 @@
 // `tepui compile`.
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <memory>
 
 #include "api/compile.h"
 #include "api/container.h"
 #include "api/devices.h"
+#include "compiler/nir/form/text.h"
+#include "compiler/nir/form/validate.h"
 #include "compiler/spirv/read.h"
 #include "tools/cli/compile_arguments.h"
 #include "tools/commands.h"
@@ -47,10 +48,32 @@ std::vector<std::vector<std::string>> sweep_settings(const std::vector<std::stri
     return combinations;
 }
 
+bool is_nir_file(const std::string& path) {
+    return path.ends_with(".nir");
+}
+
+// Reads what --print-nir prints: the stages of one pipeline, each beginning with its `shader` line.
+std::vector<nir::Shader> read_nir_stages(const std::string& path, const Backend& backend) {
+    const std::string text = read_text_file(path);
+    std::vector<nir::Shader> stages;
+    for (size_t start = 0, end = 0; start < text.size(); start = end) {
+        const size_t header = text.find("shader stage=", start);
+        end = std::min(text.find("\nshader ", header), text.size() - 1) + 1;
+        // Blank lines stand in for the stages before, so that an error names the line of the file.
+        const std::string before(std::count(text.data(), text.data() + start, '\n'), '\n');
+        const nir::Shader& shader = stages.emplace_back(nir::parse(before + text.substr(start, end - start)));
+        if (const std::optional<nir::Violation> violation = nir::find_violation(shader, nir::Strictness::Strict))
+            fail(ErrorKind::InvalidInput, "the nir is not optimised ({})", violation->message);
+        if (backend.tuning(shader.stage(), {}).scalar && !shader.form.scalar)
+            fail(ErrorKind::InvalidInput, "{} takes scalar nir, and this has vector arithmetic", backend.name());
+    }
+    return stages;
+}
+
 class CompileJob {
 public:
     void declare(Command& command) {
-        command.option("files", paths_, "SPIR-V, GLSL or .shader_test files, or folders of them")
+        command.option("files", paths_, "SPIR-V, GLSL or .shader_test files, or folders of them; or .nir files")
             .required()
             .value_name("FILE");
         compile_.declare(command).required();
@@ -61,7 +84,7 @@ public:
         command.option("--depfile", depfile_, "Write the files that OUT depends on, for Make or Ninja")
             .value_name("FILE");
         command.flag("--listing", listing_, "Print the machine code");
-        command.flag("--print-nir", print_nir_, "Print the optimised and linked IR, which opt reads");
+        command.flag("--print-nir", print_nir_, "Print the optimised and linked IR, which opt and compile read");
         command.flag("--json", json_, "Print JSON instead of a table");
         command.option("--repeat", repeat_, "Compile N times, and report the fastest").value_name("N");
     }
@@ -82,8 +105,13 @@ public:
         if (!output_.empty() && sweep.size() > 1)
             fail(ErrorKind::Usage, "-o takes one value for each --spec");
 
+        std::vector<std::string> shader_paths;
+        std::ranges::remove_copy_if(paths_, std::back_inserter(shader_paths), is_nir_file);
         std::vector<PipelineSource> pipelines =
-            load_pipelines(paths_, sources_, [&](const Error& error) { refuse(error); });
+            load_pipelines(shader_paths, sources_, [&](const Error& error) { refuse(error); });
+        for (const std::string& path : paths_)
+            if (is_nir_file(path))
+                pipelines.push_back({.files = {path}, .key = with_enabled_distances(sources_.key)});
         if (!output_.empty() && pipelines.size() > 1)
             fail(ErrorKind::Usage, "-o takes one pipeline, and these files make {}", pipelines.size());
         for (PipelineSource& pipeline : pipelines)
@@ -95,9 +123,9 @@ public:
                     [&](const Error& error) { refuse(with_column(error, pipeline)); });
             }
         if (json_)
-            std::fputs(summary_json(shaders_, refusals_, backend.name()).c_str(), stdout);
+            print_out("{}", summary_json(shaders_, refusals_, backend.name()));
         else if (!shaders_.empty() && !print_nir_)
-            std::fputs(summary_table(shaders_, backend.name()).c_str(), stdout);
+            print_out("{}", summary_table(shaders_, backend.name()));
         return refusals_.empty() ? exit_success : exit_failure;
     }
 
@@ -112,12 +140,17 @@ private:
     }
 
     void compile_pipeline(const Backend& backend, PipelineSource& source, const CompileOptions& options) {
+        const bool is_nir = source.modules.empty();
+        if (is_nir && (gates_.min_occupancy != 0 || gates_.no_spills))
+            fail(ErrorKind::Usage, "--min-occupancy and --no-spills need a shader's source, not its nir");
+        const auto stages = is_nir ? read_nir_stages(source.files.front(), backend) : std::vector<nir::Shader>();
         sources_.specialize(source.modules);
         CompiledPipeline pipeline;
         auto fastest = std::chrono::duration<double, std::milli>::max();
         for (uint32_t turn = 0; turn < repeat_; ++turn) {
             const auto start = std::chrono::steady_clock::now();
-            CompiledPipeline result = compile(backend, source.modules, source.key, options);
+            CompiledPipeline result = is_nir ? compile_nir(backend, stages, source.key, options)
+                                             : compile(backend, source.modules, source.key, options);
             fastest = std::min<decltype(fastest)>(fastest, std::chrono::steady_clock::now() - start);
             pipeline = std::move(result);
         }
@@ -128,7 +161,7 @@ private:
         if (!output_.empty() && refusals_.empty())
             write_outputs(pipeline, source.files);
 
-        std::fputs(pipeline.nir.c_str(), stdout);
+        print_out("{}", pipeline.nir);
         for (CompiledShader& shader : pipeline.shaders) {
             const auto has_stage = [&](const Module& module) { return spirv::stage_of(module) == shader.stage; };
             const auto module = std::find_if(source.modules.begin(), source.modules.end(), has_stage);

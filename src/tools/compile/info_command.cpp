@@ -1,5 +1,4 @@
 // `tepui info`: what a shader declares and binds, and which targets take it.
-#include <cstdio>
 #include <memory>
 
 #include <nlohmann/json.hpp>
@@ -8,6 +7,7 @@
 #include "api/devices.h"
 #include "compiler/nir/form/evaluate.h"
 #include "compiler/spirv/read.h"
+#include "tools/cli/compile_arguments.h"
 #include "tools/commands.h"
 #include "tools/compile/pipelines.h"
 #include "util/bits.h"
@@ -72,10 +72,10 @@ InfoJson describe_module(const Module& module) {
     return entry;
 }
 
-InfoJson try_target(const Backend& backend, const PipelineSource& source) {
+InfoJson try_target(const Backend& backend, const PipelineSource& source, const CompileOptions& options) {
     InfoJson entry = {{"target", backend.name()}, {"compiles", false}, {"messages", InfoJson::array()}};
     const auto try_it = [&] {
-        const CompiledPipeline pipeline = compile(backend, source.modules, source.key, {});
+        const CompiledPipeline pipeline = compile(backend, source.modules, source.key, options);
         entry["compiles"] = true;
         for (const Module& module : source.modules)
             for (const std::string& warning :
@@ -101,8 +101,7 @@ void print_row(const std::string& label, const std::string& text) {
 }
 
 void print_module(const InfoJson& module) {
-    std::puts(
-        (plain(module["file"]) + ": " + plain(module["stage"]) + " shader, SPIR-V " + plain(module["spirv"])).c_str());
+    print_out("{}: {} shader, SPIR-V {}\n", plain(module["file"]), plain(module["stage"]), plain(module["spirv"]));
     print_row("capabilities", plain(module["capabilities"]));
     print_row("extensions", plain(module["extensions"]));
     if (module.contains("workgroup_size"))
@@ -152,19 +151,23 @@ struct InfoJob {
             for_file(source.files.front(), describe, report);
             if (pipeline["modules"].size() != source.modules.size())
                 continue;
-            for (const Backend* backend : backends())
-                pipeline["targets"].push_back(try_target(*backend, source));
+            for (const Backend* backend : backends()) {
+                if (!passes.print_after.empty())
+                    print_to(stderr, "=== {}\n", backend->name());
+                pipeline["targets"].push_back(try_target(*backend, source, passes.options()));
+            }
             if (!json)
                 print_pipeline(pipeline);
             document["pipelines"].push_back(std::move(pipeline));
         }
         if (json)
-            std::puts(document.dump(2, ' ', false, InfoJson::error_handler_t::replace).c_str());
+            print_out("{}\n", document.dump(2, ' ', false, InfoJson::error_handler_t::replace));
         return failed ? exit_failure : exit_success;
     }
 
     std::vector<std::string> paths;
     SourceArguments sources;
+    CompileArguments passes; // only --print-after
     bool json = false;
 };
 
@@ -177,6 +180,7 @@ void add_info_command(Command& program) {
         .required()
         .value_name("FILE");
     job->sources.declare(command);
+    job->passes.declare_print_after(command);
     command.flag("--json", job->json, "Print JSON");
     command.action([job] { return job->run(); });
 }

@@ -68,7 +68,7 @@ public:
 
         const Bound unused{.buffer = client_.buffer(4).whole()};
         std::vector<Bound> bindings;
-        for (const nir::Shader shader = spirv::read(module_, {}, {}, false);
+        for (const nir::Shader shader = spirv::read(module_, {}, false);
              const Resource& resource : shader.interface.resources) {
             bindings.resize(std::max<size_t>(bindings.size(), resource.binding + 1), unused);
             bindings[resource.binding] = bind(launch.memory, resource.kind, descriptors.at(resource.name));

@@ -1,13 +1,16 @@
 // `tepui opt`.
-#include <cstdio>
 #include <memory>
 
-#include "compiler/nir/form/text.h"
+#include "compiler/link/link.h"
 #include "compiler/nir/named_passes.h"
+#include "compiler/nir/pass_runner.h"
 #include "compiler/spirv/read.h"
+#include "tools/cli/compile_arguments.h"
 #include "tools/cli/source_arguments.h"
 #include "tools/commands.h"
 #include "util/file.h"
+#include "util/print.h"
+#include "util/text.h"
 
 namespace tepui::tools {
 namespace {
@@ -17,6 +20,7 @@ struct OptArguments {
     std::vector<std::string> passes;
     std::string output;
     SourceArguments sources;
+    CompileArguments compile; // only --print-after
     bool vectors = false;
     bool lines = false;
 };
@@ -30,23 +34,28 @@ std::vector<nir::Shader> read_ir(const OptArguments& arguments) {
     std::vector<Module> modules = arguments.sources.load(arguments.path);
     arguments.sources.specialize(modules);
     for (const Module& module : modules)
-        shaders.push_back(spirv::read(module, {.scalar = !arguments.vectors}));
+        link::settle_key_uses(shaders.emplace_back(spirv::read(module, {.scalar = !arguments.vectors})),
+                              arguments.sources.key);
     return shaders;
 }
 
 int run_opt(const OptArguments& arguments) {
+    const CompileOptions options = arguments.compile.options();
     std::string text;
     try {
         for (nir::Shader& shader : read_ir(arguments)) {
             for (const std::string& list : arguments.passes)
-                nir::run_named_passes(shader, list);
+                for (const std::string_view pass : split_words(list, ", "))
+                    nir::Passes(options, shader).run(pass, nir::run_named_passes, shader, pass);
             text += (text.empty() ? "" : "\n") + nir::print(shader, {.lines = arguments.lines});
         }
     } catch (const Error& error) {
         throw error.kind() == ErrorKind::Usage ? error : error.in_file(arguments.path);
     }
+    if (options.observer)
+        options.observer->finish();
     if (arguments.output.empty())
-        std::fputs(text.c_str(), stdout);
+        print_out("{}", text);
     else
         write_text_file(arguments.output, text);
     return exit_success;
@@ -63,6 +72,7 @@ void add_opt_command(Command& program) {
     command.flag("--vectors", arguments->vectors, "Keep a shader's vector arithmetic, as TGSI targets do");
     command.flag("--lines", arguments->lines, "Print each instruction's source line");
     arguments->sources.declare(command);
+    arguments->compile.declare_print_after(command);
     command.action([arguments] { return run_opt(*arguments); });
 }
 

@@ -1,5 +1,5 @@
 // GLSL's rules for which shaders make an OpenGL program. They concern declarations, also unused ones, so they are
-// checked on the SPIR-V and the source text, before anything is optimised. docs/linking.md lists them.
+// checked on the SPIR-V and the source text, before anything is optimised. docs/inputs.md lists them.
 #pragma once
 
 #include <span>

@@ -12,7 +12,8 @@ std::vector<nir::Shader> linked(const std::string& vertex, const std::string& fr
                                 const nir::Tuning& tuning = {}) {
     std::vector stages{prepared(from_opengl(Stage::Vertex, "#version 130\n" + vertex), tuning, key),
                        prepared(from_opengl(Stage::Fragment, "#version 130\n" + fragment), tuning, key)};
-    link::link(stages, std::vector{tuning, tuning}, key);
+    link::lower_for_key(stages, std::vector{tuning, tuning}, key);
+    link::link(stages, std::vector{tuning, tuning});
     for (const nir::Shader& stage : stages)
         nir::validate(stage, "linking");
     return stages;
@@ -116,7 +117,7 @@ TEST(Link, VulkanStagesMatchByLocationAndComponent) {
                        prepared(from_glsl(Stage::Fragment, R"(#version 450
                            layout(location = 5, component = 2) in vec2 b; layout(location = 0) out vec2 c;
                            void main() { c = b; })"))};
-    link::link(stages, std::vector<nir::Tuning>(2), {});
+    link::link(stages, std::vector<nir::Tuning>(2));
     EXPECT_EQ(layout(stages[1].interface.inputs), "b@0.0+1");
 }
 

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "compiler/link/link.h"
 #include "compiler/tests/harness.h"
 #include "util/bits.h"
 
@@ -85,6 +86,17 @@ TEST(SpirvInterface, TheShadeModelYieldsToAnExplicitSmooth) {
     const Interface interface = prepared(module, {}, {.flat_shade = true}).interface;
     EXPECT_EQ(named(interface.inputs, "gl_Color").interpolation, Interpolation::Smooth);
     EXPECT_EQ(named(interface.inputs, "gl_SecondaryColor").interpolation, Interpolation::Flat);
+}
+
+TEST(SpirvInterface, OnlyTheKeyRefusesSampleShading) {
+    const Module module = from_glsl(Stage::Fragment, R"(#version 450
+        layout(location = 0) out vec2 color;
+        void main() { color = gl_SamplePosition; })");
+    nir::Shader shader = spirv::read(module), copy = shader;
+    EXPECT_FALSE(link::settle_key_uses(shader, {}));
+    const Error error = error_of([&] { link::settle_key_uses(copy, {.multisampled = true}); });
+    EXPECT_EQ(error.kind(), ErrorKind::Unsupported);
+    EXPECT_EQ(error.place().line, 3U);
 }
 
 TEST(SpirvInterface, OnlyOldShadowLookupsFollowTheDepthMode) {

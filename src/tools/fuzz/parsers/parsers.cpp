@@ -65,8 +65,8 @@ void feed_spirv(Bytes input) {
     nir::Shader shader = spirv::read(module, tuning);
     nir::validate(shader, "reading", nir::Strictness::AsRead);
     nir::optimize(shader, tuning);
-    if (shader.stage() != Stage::Compute)
-        link::link({&shader, 1}, {&tuning, 1}, {.clip_planes = 5, .two_sided_color = true, .color_targets = 2});
+    link::lower_for_key({&shader, 1}, {&tuning, 1}, {.clip_planes = 5, .two_sided_color = true, .color_targets = 2});
+    link::link({&shader, 1}, {&tuning, 1});
     if (tuning.scalar) {
         nir::lower_int64(shader);
         nir::lower_small_types(shader);

@@ -53,7 +53,7 @@ TEST(Fuzz, MediumpReachesTheCompiler) {
     unsigned relaxed = 0;
     for (uint64_t seed = 0; seed < 8; ++seed) {
         const Program program = generate(seed, Stage::Fragment);
-        const nir::Shader shader = spirv::read(Sample(program, program.tree).modules.back(), {}, {}, false);
+        const nir::Shader shader = spirv::read(Sample(program, program.tree).modules.back(), {}, false);
         relaxed += std::ranges::count_if(shader.instrs, [](const nir::Instr& instr) {
             return instr.op == nir::Op::fmul && instr.has_flag(nir::flag::relaxed);
         });
