@@ -1,4 +1,4 @@
-// Instructions to 64-bit words and back.
+// Instructions to 64-bit words and back, and questions about what a generation can encode.
 #pragma once
 
 #include <cstdint>
@@ -22,9 +22,6 @@ Encoding try_encode(const Device& device, const Instruction& instruction);
 // Throws an internal error if there is no such word.
 uint64_t encode(const Device& device, const Instruction& instruction);
 
-inline bool can_encode(const Device& device, const Instruction& instruction) {
-    return try_encode(device, instruction).problem == nullptr;
-}
 // Whether that ALU has the operation, and whether it has it with the pack and unpacks of `alu`.
 bool has_op(const Device& device, Unit unit, Op op);
 bool has_form(const Device& device, Unit unit, const Alu& alu);

@@ -1,4 +1,5 @@
-// The decoder: looks each ALU's opcode up in the table of forms. It accepts only words that encode back to themselves.
+// The decoder. It looks each ALU's opcode up in the coding table, and then encodes the result again: a word is an
+// instruction only if it comes back unchanged. That makes the encoder the single statement of what is legal.
 #include <cstring>
 
 #include "broadcom/qpu/coding.h"
@@ -23,6 +24,7 @@ std::optional<Reg> written_register(const Device& device, uint32_t address) {
     return std::nullopt;
 }
 
+// The inverse of the encoder's flags_code().
 void decode_flags(uint32_t code, Alu& add, Alu& mul) {
     const auto cond_at = [code](unsigned lowest) { return Cond((code >> lowest & 3) + 1); };
     if (code < 0x20) {
@@ -89,6 +91,8 @@ private:
         return (device_.has_accumulators ? field::mux : field::port)[i].get(word_);
     }
 
+    // Forms that share an opcode differ in a source field that they do not need, in the order of their sources, or in
+    // the destination field.
     bool matches(const Form& form, unsigned u) const {
         const uint32_t a = source_field(2 * u), b = source_field(2 * u + 1);
         if ((form.select_a != no_selector && form.select_a != a) ||
@@ -103,6 +107,7 @@ private:
                (field::dest_is_magic[u].get(word_) != 0) == (form.dest == DestCoding::RfFlagged);
     }
 
+    // Sources 0 and 1 are the add ALU's, and 2 and 3 the mul ALU's.
     Reg source_register(unsigned i) {
         unsigned port = i;
         if (device_.has_accumulators) {

@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "broadcom/qpu/coding.h"
 #include "util/bits.h"
 
 namespace tepui::qpu {
@@ -15,6 +14,7 @@ void add_uses(Effects& effects, uint32_t uses) {
 }
 
 void add_write(const Device& device, Effects& effects, Reg reg) {
+    // These three copy some lanes of the value to the others, and leave the result where ldunif would.
     if (reg == magic(Magic::R5rep) || reg == magic(Magic::Rep) || reg == magic(Magic::Quad)) {
         reg = device.implicit_dest;
     } else if (reg.file == File::Magic) {
@@ -44,46 +44,13 @@ Effects branch_effects(const Branch& branch) {
     const bool moves = branch.moves_uniforms;
     if (branch.cond != BranchCond::Always)
         effects.uses |= use::ReadsFlags;
-    if (branch.cond >= BranchCond::AllA && branch.lanes != BranchLanes::All)
+    if (branch.tests_many_lanes() && branch.lanes != BranchLanes::All)
         effects.uses |= use::ReadsMsf;
-    if (moves && branch.uniform_target <= BranchTarget::Relative)
+    if (branch.takes_uniform())
         effects.uses |= use::Uniform;
     if (branch.target == BranchTarget::Register || (moves && branch.uniform_target == BranchTarget::Register))
         effects.reads.add(rf(branch.rf_index));
     return effects;
-}
-
-// The same work on the other ALU. Where the add ALU has no mov, "or x, x" stands for it.
-std::optional<Alu> move_to(const Device& device, Unit unit, Alu alu) {
-    if (alu.op == Op::Or && alu.sources[0] == alu.sources[1]) {
-        alu.op = Op::Mov;
-    } else if (alu.op == Op::Mov && !has_op(device, unit, Op::Mov)) {
-        alu.op = Op::Or;
-        alu.sources[1] = alu.sources[0];
-    }
-    // The carry is known to be set only by the add ALU.
-    const bool tests_carry = alu.flags == FlagWrite::PushC || alu.flags >= FlagWrite::AndC;
-    return !tests_carry && has_form(device, unit, alu) ? std::optional(alu) : std::nullopt;
-}
-
-bool is_legal(const Device& device, const Instruction& instruction) {
-    return can_encode(device, instruction) && !find_conflict(device, instruction, effects_of(device, instruction));
-}
-
-// Tries the other placements of `merged`'s two operations, given that both want `unit`.
-std::optional<Instruction> share_unit(const Device& device, Instruction merged, Unit unit, const Alu& first,
-                                      const Alu& second) {
-    const Unit other = unit == Unit::Add ? Unit::Mul : Unit::Add;
-    for (const bool move_second : {true, false}) {
-        const std::optional<Alu> moved = move_to(device, other, move_second ? second : first);
-        if (!moved)
-            continue;
-        merged.alu(unit) = move_second ? first : second;
-        merged.alu(other) = *moved;
-        if (is_legal(device, merged))
-            return merged;
-    }
-    return std::nullopt;
 }
 
 } // namespace
@@ -139,23 +106,6 @@ const char* find_conflict(const Device& device, const Instruction& instruction, 
         if (peripherals == pair)
             return nullptr;
     return "it uses two peripherals that cannot share an instruction";
-}
-
-std::optional<Instruction> merge(const Device& device, const Instruction& a, const Instruction& b) {
-    if (a.branch || b.branch || a.has(b.signals) || (has_signal_address(device, a) && has_signal_address(device, b)))
-        return std::nullopt;
-    Instruction merged;
-    merged.signals = a.signals | b.signals;
-    merged.signal_dest = has_signal_address(device, a) ? a.signal_dest : b.signal_dest;
-    const bool both_add = a.add.op != Op::Nop && b.add.op != Op::Nop;
-    const bool both_mul = a.mul.op != Op::Nop && b.mul.op != Op::Nop;
-    merged.add = a.add.op != Op::Nop ? a.add : b.add;
-    merged.mul = a.mul.op != Op::Nop ? a.mul : b.mul;
-    if (both_add)
-        return merged.mul.op == Op::Nop ? share_unit(device, merged, Unit::Add, a.add, b.add) : std::nullopt;
-    if (both_mul)
-        return merged.add.op == Op::Nop ? share_unit(device, merged, Unit::Mul, a.mul, b.mul) : std::nullopt;
-    return is_legal(device, merged) ? std::optional(merged) : std::nullopt;
 }
 
 } // namespace tepui::qpu

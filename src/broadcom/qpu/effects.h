@@ -1,4 +1,5 @@
-// What an instruction reads, writes and involves, and which things one instruction may do at once.
+// What an instruction reads, writes and touches, and which of those things one instruction may do at once. The
+// validator, the simulator and the compiler's last passes all work from this one summary.
 #pragma once
 
 #include <cstdint>
@@ -42,6 +43,8 @@ struct Effects {
 
 Effects effects_of(const Device& device, const Instruction& instruction);
 
+// The signals that name their destination, where Device::signals_have_address. The destination takes the place of the
+// conditions and flag writes in the word, so an instruction has one or the other.
 inline constexpr uint16_t addressed_signals =
     sig::Ldunifrf | sig::Ldunifarf | sig::Ldvary | sig::Ldtmu | sig::Ldtlb | sig::Ldtlbu;
 
@@ -56,9 +59,5 @@ bool writes_magic(const Instruction& instruction, Magic name);
 
 // Why the hardware cannot do all of this in one instruction, although a word may exist for it; or null.
 const char* find_conflict(const Device& device, const Instruction& instruction, const Effects& effects);
-
-// One instruction that does the work of both, if there is one that encodes and has no conflict. Operations that both
-// ALUs have change sides where that helps. Dependences between the two are the caller's concern.
-std::optional<Instruction> merge(const Device& device, const Instruction& a, const Instruction& b);
 
 } // namespace tepui::qpu

@@ -1,6 +1,7 @@
-// The encoder: finds a read port for each source, a form for each ALU, then the signal and flag codes.
+// The encoder. It finds a read port for each source, then a row of the coding table (a *form*) for each ALU, then the
+// codes of the signals and the flags. Not every Instruction has a word, because its parts compete for fields; the
+// encoder then says which field is short.
 #include <algorithm>
-
 #include <utility>
 
 #include "broadcom/qpu/coding.h"
@@ -11,6 +12,7 @@
 namespace tepui::qpu {
 namespace {
 
+// The form with the operation's pack and unpacks. With `swapped` it is the form for the sources in the other order.
 const Form* find_form(const Device& device, Unit unit, const Alu& alu, bool swapped) {
     const FormTable& table = device.tables->units[unsigned(unit)];
     const unsigned sources = info(alu.op).source_count;
@@ -24,6 +26,7 @@ const Form* find_form(const Device& device, Unit unit, const Alu& alu, bool swap
     return nullptr;
 }
 
+// Seven bits: the address, and the bit that says that it is a magic register. Accumulators count as magic.
 std::optional<uint32_t> write_address(const Device& device, Reg reg) {
     switch (reg.file) {
     case File::None: return magic_bit | discard_address;
@@ -41,6 +44,8 @@ std::optional<uint32_t> write_address(const Device& device, Reg reg) {
     return std::nullopt;
 }
 
+// One 7-bit field holds the conditions and flag writes of both ALUs. It has codes for at most two of the four, and for
+// a flag update on the mul ALU only when that is alone.
 std::optional<uint32_t> flags_code(const Alu& add, const Alu& mul) {
     const uint32_t add_cond = uint32_t(add.cond) - 1, mul_cond = uint32_t(mul.cond) - 1;
     const uint32_t add_write = uint32_t(add.flags), mul_write = uint32_t(mul.flags);
@@ -76,7 +81,7 @@ Encoding encode_branch(const Instruction& instruction) {
     return {word};
 }
 
-// Each step returns the reason why it cannot be done, or null.
+// Encodes anything but a branch. Each private method returns the reason why its part cannot be encoded, or null.
 class AluEncoder {
 public:
     AluEncoder(const Device& device, const Instruction& instruction) : device_(device), in_(instruction) {}
@@ -110,6 +115,8 @@ private:
         return nullptr;
     }
 
+    // Before 7.1, each source has a multiplexer that picks an accumulator or one of two register-file read ports, A and
+    // B. A small immediate takes the place of port B.
     const char* share_two_ports() {
         std::array<Reg, 2> ports{};
         for (const Reg& reg : sources_)
@@ -139,6 +146,7 @@ private:
         return nullptr;
     }
 
+    // From 7.1 on, each of the four sources has a read address of its own.
     const char* use_own_ports() {
         for (unsigned i = 0; i < 4; ++i) {
             fields_[i] = sources_[i].file != File::None ? sources_[i].index : idle_address(i / 2);
@@ -147,6 +155,7 @@ private:
         return nullptr;
     }
 
+    // What an unused port reads: zero, unless a decoded word is being encoded again.
     uint8_t idle_address(unsigned which) const { return in_.ports ? in_.ports->addresses[which] : 0; }
 
     const char* put_alu(Unit unit) {
@@ -175,7 +184,8 @@ private:
         return nullptr;
     }
 
-    // With equal sources fmax becomes fmin, which gives the same value.
+    // fadd shares its opcode with faddnf, and fmin with fmax. The order of the two sources tells them apart, so they
+    // are swapped where it would say the wrong one. With equal sources fmax becomes fmin, which gives the same value.
     const Form* order_sources(const Form* form) {
         const uint32_t ranked_immediates = device_.has_accumulators ? 0 : immediate_fields_;
         const bool descend = sources_descend(form->opcode, fields_[0], fields_[1], ranked_immediates);

@@ -1,5 +1,11 @@
-// One QPU instruction, in a form that is the same for every generation: operands name registers, and the encoder
-// finds read ports and signal codes for them.
+// One QPU instruction, in a form that is the same for every generation.
+//
+// A QPU is V3D's shader core: a 16-lane SIMD processor with a 64-bit instruction word. One instruction holds an
+// operation for the add ALU, one for the mul ALU, and *signals*, which are side effects such as loading the next
+// uniform or switching threads. Peripherals are driven by writing to *magic registers*: the TMU (texture and memory
+// unit), the VPM (vertex pipe memory), the tile buffer and the special-function unit.
+//
+// Operands here simply name registers. The encoder finds read ports and signal codes for them.
 #pragma once
 
 #include <array>
@@ -22,6 +28,7 @@ inline constexpr unsigned unifa_delay_slots = 3;
 // Instructions that lie between a write to a special-function register and its result in r4.
 inline constexpr unsigned sfu_register_delay_slots = 2;
 
+// Rf is the register file, Acc the accumulators r0 to r5, and Imm the small immediates.
 enum class File : uint8_t { None, Rf, Acc, Magic, Imm };
 
 // As a destination, File::None is the register that discards, "-". A small immediate's index is its code.
@@ -60,7 +67,8 @@ constexpr std::optional<Reg> small_immediate(uint32_t bits) {
 // L and H write a 16-bit float to one half of the destination and keep the other.
 enum class Pack : uint8_t { None, L, H };
 enum class Cond : uint8_t { Always, IfA, IfB, IfNotA, IfNotB };
-// A push moves flag A to B and sets A to the test. AndX gives A & X, and NorX gives !(A | X).
+// Each lane has two flags, A and B. A push moves A to B and sets A to a test of the result: zero, negative or carry.
+// An update combines the test with A: AndX gives A & X, and NorX gives !(A | X). The values are the hardware's codes.
 enum class FlagWrite : uint8_t {
     None,
     PushZ,
@@ -80,11 +88,52 @@ enum class FlagWrite : uint8_t {
     NorC,
 };
 
-constexpr bool is_push(FlagWrite write) {
-    return write >= FlagWrite::PushZ && write <= FlagWrite::PushC;
+enum class FlagTest : uint8_t { Zero, Negative, Carry };
+
+// What a flag write does. An update sets A to (A or !A) & (the test or its negation).
+struct FlagWriteInfo {
+    const char* name;
+    FlagTest test = FlagTest::Zero;
+    bool is_update = false;
+    bool negates_a = false;
+    bool negates_test = false;
+};
+
+// A row for each FlagWrite.
+inline constexpr FlagWriteInfo flag_write_infos[] = {
+    {""},
+    {"pushz", FlagTest::Zero},
+    {"pushn", FlagTest::Negative},
+    {"pushc", FlagTest::Carry},
+    {"andz", FlagTest::Zero, true, false, false},
+    {"andnz", FlagTest::Zero, true, false, true},
+    {"nornz", FlagTest::Zero, true, true, false},
+    {"norz", FlagTest::Zero, true, true, true},
+    {"andn", FlagTest::Negative, true, false, false},
+    {"andnn", FlagTest::Negative, true, false, true},
+    {"nornn", FlagTest::Negative, true, true, false},
+    {"norn", FlagTest::Negative, true, true, true},
+    {"andc", FlagTest::Carry, true, false, false},
+    {"andnc", FlagTest::Carry, true, false, true},
+    {"nornc", FlagTest::Carry, true, true, false},
+    {"norc", FlagTest::Carry, true, true, true},
+};
+
+constexpr const FlagWriteInfo& info(FlagWrite write) {
+    return flag_write_infos[unsigned(write)];
 }
 constexpr bool is_update(FlagWrite write) {
-    return write >= FlagWrite::AndZ;
+    return info(write).is_update;
+}
+
+// The flag write whose row has these properties.
+constexpr FlagWrite find_flag_write(FlagTest test, bool is_update, bool negates_a = false, bool negates_test = false) {
+    for (unsigned code = 1; code < std::size(flag_write_infos); ++code)
+        if (const FlagWriteInfo& row = flag_write_infos[code]; row.test == test && row.is_update == is_update &&
+                                                               row.negates_a == negates_a &&
+                                                               row.negates_test == negates_test)
+            return FlagWrite(code);
+    return FlagWrite::None;
 }
 
 struct Source {
@@ -125,6 +174,14 @@ struct Branch {
     // In bytes. A relative offset counts from the instruction after the delay slots.
     int32_t offset = 0;
 
+    // Whether the condition looks at every lane that `lanes` admits, and not just at lane 0.
+    bool tests_many_lanes() const {
+        return cond != BranchCond::Always && cond != BranchCond::A0 && cond != BranchCond::NotA0;
+    }
+    // Whether the new position in the uniform stream comes from the next uniform.
+    bool takes_uniform() const {
+        return moves_uniforms && (uniform_target == BranchTarget::Absolute || uniform_target == BranchTarget::Relative);
+    }
     bool operator==(const Branch&) const = default;
 };
 
@@ -160,7 +217,8 @@ constexpr int64_t branch_target_index(const Branch& branch, size_t index) {
     return int64_t(index) + 1 + branch_delay_slots + branch.offset / int32_t(instruction_bytes);
 }
 
-// What an instruction involves besides registers.
+// The peripherals and hidden state that an instruction touches besides its registers. The rules on which operations may
+// share an instruction, or follow one another, are stated in these bits.
 namespace use {
 enum : uint32_t {
     TmuWrite = 1 << 0,
@@ -178,13 +236,13 @@ enum : uint32_t {
 
     SfuRegister = 1 << 11, // a special function started by a magic write, whose result reaches r4 late
     Uniform = 1 << 12, // takes the next word of the uniform stream
-    UnifaWrite = 1 << 13,
+    UnifaWrite = 1 << 13, // sets the address of the second uniform stream, which can point into any buffer
     UnifaRead = 1 << 14,
     Varying = 1 << 15,
     Switch = 1 << 16,
     ReadsFlags = 1 << 17,
     WritesFlags = 1 << 18,
-    ReadsMsf = 1 << 19,
+    ReadsMsf = 1 << 19, // the multisample flags: a bit for each covered sample, all clear in a dead or helper lane
     WritesMsf = 1 << 20,
     ReadsRtop = 1 << 21, // the hidden register through which multop feeds umul24
     WritesRtop = 1 << 22,
@@ -196,13 +254,17 @@ struct OpInfo {
     uint8_t source_count;
     bool has_dest;
     uint32_t uses;
+    // For a special function, the magic register that computes it too. That is the only way to it on 3.3.
+    std::optional<Magic> sfu_register;
 };
 
+// A magic register or a signal, with the use:: bits of writing or raising it.
 struct NamedUses {
     const char* name;
     uint32_t uses;
 };
 
+// Generated from isa.py.
 extern const OpInfo op_infos[op_count];
 extern const NamedUses magic_infos[magic_count];
 extern const NamedUses signal_infos[signal_count];

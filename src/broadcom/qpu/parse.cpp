@@ -1,4 +1,5 @@
-// The assembler: one pass parses the lines and notes the labels, and a second resolves branches and encodes.
+// The assembler. One pass parses the lines and notes the labels, and a second resolves branches and encodes. It also
+// accepts Mesa's listings as they are printed, so that Mesa's code can be run on the simulator.
 #include <algorithm>
 #include <cctype>
 #include <map>
@@ -17,13 +18,12 @@ namespace {
 std::string_view name_of(std::string_view name) {
     return name;
 }
-std::string_view name_of(const OpInfo& entry) {
-    return entry.name;
-}
-std::string_view name_of(const NamedUses& entry) {
+template <typename Row>
+auto name_of(const Row& entry) -> decltype(std::string_view(entry.name)) {
     return entry.name;
 }
 
+// The tables of names are indexed by their enums, so the position of a name is its enumerator.
 template <typename Table>
 std::optional<unsigned> find_name(const Table& table, std::string_view name) {
     for (unsigned i = 0; i < std::size(table); ++i)
@@ -168,6 +168,7 @@ private:
                 parse_signal(instruction, *signal, trim(clause));
             } else if (!word.empty()) {
                 const Alu alu = parse_alu(word, operands);
+                // A first operation that only the mul ALU has goes there, so the writer need not start with "nop;".
                 if (next_unit == 0 && !has_op(device_, Unit::Add, alu.op) && has_op(device_, Unit::Mul, alu.op))
                     next_unit = 1;
                 if (next_unit > 1)
@@ -179,6 +180,7 @@ private:
             parse_ports(instruction, cut(trim(ports), " \t").second);
     }
 
+    // "raddr A, B[, MASK]" fixes the read ports, where a word differs from the one that the encoder would choose.
     void parse_ports(Instruction& instruction, std::string_view text) const {
         const std::vector<std::string_view> numbers = operands_of(text);
         if (numbers.size() != 2 && numbers.size() != 3)
@@ -210,7 +212,7 @@ private:
             if (const std::optional<unsigned> cond = find_name(syntax::conds, parts[i]); cond && i == 1)
                 alu.cond = Cond(*cond);
             else if (alu.flags == FlagWrite::None)
-                alu.flags = FlagWrite(require_name(syntax::flag_writes, parts[i], "unknown condition or flag write"));
+                alu.flags = FlagWrite(require_name(flag_write_infos, parts[i], "unknown condition or flag write"));
             else
                 refuse("too many suffixes in", word);
         }
@@ -239,6 +241,7 @@ private:
 
     Source parse_source(std::string_view text) const {
         Source source;
+        // A dot starts an unpack, unless it belongs to a number such as 0.5.
         if (const size_t dot = text.rfind('.'); dot != std::string_view::npos && !parse_float(text)) {
             source.unpack = Unpack(require_name(unpack_names, text.substr(dot + 1), "unknown unpack"));
             text = text.substr(0, dot);
@@ -260,6 +263,7 @@ private:
     void parse_branch(Statement& statement, std::string_view line) const {
         Branch& branch = statement.instruction.branch.emplace();
         auto [word, operand_text] = cut(line, " \t");
+        // The last letter leaves dead pixels (p) or dead quads (q) out of the condition.
         if (word.ends_with('p') || word.ends_with('q')) {
             branch.lanes = word.ends_with('p') ? BranchLanes::LivePixels : BranchLanes::LiveQuads;
             word.remove_suffix(1);

@@ -22,37 +22,6 @@ void print_suffix(std::string& out, std::string_view suffix) {
         out.append(".").append(suffix);
 }
 
-void print_reg(std::string& out, Reg reg) {
-    switch (reg.file) {
-    case File::None: out += '-'; break;
-    case File::Rf: append_format(out, "rf{}", reg.index); break;
-    case File::Acc: append_format(out, "r{}", reg.index); break;
-    case File::Magic: out += magic_infos[reg.index].name; break;
-    case File::Imm:
-        out += reg.index < 32 ? std::to_string(int32_t(small_immediate_value(reg.index)))
-                              : fmt::format("0x{:08x}", small_immediate_value(reg.index));
-        break;
-    }
-}
-
-void print_alu(std::string& out, const Alu& alu) {
-    const OpInfo& op = info(alu.op);
-    out += op.name;
-    print_suffix(out, syntax::conds[size_t(alu.cond)]);
-    print_suffix(out, syntax::flag_writes[size_t(alu.flags)]);
-    const char* separator = " ";
-    if (op.has_dest) {
-        print_reg(out += separator, alu.dest);
-        print_suffix(out, syntax::packs[size_t(alu.pack)]);
-        separator = ", ";
-    }
-    for (unsigned i = 0; i < op.source_count; ++i, separator = ", ") {
-        print_reg(out += separator, alu.sources[i].reg);
-        if (alu.sources[i].unpack != Unpack::None)
-            print_suffix(out, unpack_names[size_t(alu.sources[i].unpack)]);
-    }
-}
-
 // A nop writes nothing, but its word still has a destination field; `exact` shows one that is not "-".
 std::string print_operations(const Device& device, const Instruction& instruction, bool exact) {
     std::string out;
@@ -61,15 +30,15 @@ std::string print_operations(const Device& device, const Instruction& instructio
             pad_to(out, mul_column);
             out += "; ";
         }
-        print_alu(out, *alu);
+        out += print(*alu);
         if (exact && alu->op == Op::Nop && alu->dest != Reg{})
-            print_reg(out += ' ', alu->dest);
+            out += ' ' + print(alu->dest);
     }
     for_each_bit(instruction.signals, [&](unsigned bit) {
         pad_to(out, signal_column);
         out.append("; ").append(signal_infos[bit].name);
         if (device.signals_have_address && (addressed_signals >> bit & 1))
-            print_reg(out += '.', instruction.signal_dest);
+            out += '.' + print(instruction.signal_dest);
     });
     return out;
 }
@@ -82,10 +51,10 @@ std::string print_branch(const Branch& branch, const std::string& label) {
     case BranchTarget::Absolute: append_format(out.append(syntax::absolute_prefix), "0x{:08x}", branch.offset); break;
     case BranchTarget::Relative: out += label.empty() ? std::to_string(branch.offset) : label; break;
     case BranchTarget::Link: out += "lri"; break;
-    case BranchTarget::Register: print_reg(out, rf(branch.rf_index)); break;
+    case BranchTarget::Register: out += print(rf(branch.rf_index)); break;
     }
     if (branch.moves_uniforms && branch.uniform_target == BranchTarget::Register)
-        print_reg(out += ", ", rf(branch.rf_index));
+        out += ", " + print(rf(branch.rf_index));
     else if (branch.moves_uniforms)
         out.append(", ").append(syntax::uniform_targets[size_t(branch.uniform_target)]);
     return out;
@@ -103,6 +72,7 @@ void print_ports(std::string& out, const Device& device, Instruction instruction
         append_format(out, ", {}", ports.through_b);
 }
 
+// The instruction that a relative branch leads to, if it lies inside the program and so can be given a label.
 std::optional<size_t> labelled_target(std::span<const Instruction> program, size_t index) {
     const std::optional<Branch>& branch = program[index].branch;
     if (!branch || branch->target != BranchTarget::Relative)
@@ -112,6 +82,37 @@ std::optional<size_t> labelled_target(std::span<const Instruction> program, size
 }
 
 } // namespace
+
+std::string print(Reg reg) {
+    switch (reg.file) {
+    case File::None: return "-";
+    case File::Rf: return fmt::format("rf{}", reg.index);
+    case File::Acc: return fmt::format("r{}", reg.index);
+    case File::Magic: return magic_infos[reg.index].name;
+    case File::Imm: break;
+    }
+    const uint32_t bits = small_immediate_value(reg.index);
+    return reg.index < 32 ? std::to_string(int32_t(bits)) : fmt::format("0x{:08x}", bits);
+}
+
+std::string print(const Alu& alu, const std::array<std::string, 2>& source_names) {
+    const OpInfo& op = info(alu.op);
+    std::string out = op.name;
+    print_suffix(out, syntax::conds[size_t(alu.cond)]);
+    print_suffix(out, info(alu.flags).name);
+    const char* separator = " ";
+    if (op.has_dest) {
+        out.append(separator).append(print(alu.dest));
+        print_suffix(out, syntax::packs[size_t(alu.pack)]);
+        separator = ", ";
+    }
+    for (unsigned i = 0; i < op.source_count; ++i, separator = ", ") {
+        out.append(separator).append(source_names[i].empty() ? print(alu.sources[i].reg) : source_names[i]);
+        if (alu.sources[i].unpack != Unpack::None)
+            print_suffix(out, unpack_names[size_t(alu.sources[i].unpack)]);
+    }
+    return out;
+}
 
 std::string print(const Device& device, const Instruction& instruction) {
     return instruction.branch ? print_branch(*instruction.branch, "") : print_operations(device, instruction, false);

@@ -10,10 +10,6 @@ namespace tepui::qpu::syntax {
 
 inline constexpr std::array<std::string_view, 3> packs = {"", "l", "h"};
 inline constexpr std::array<std::string_view, 5> conds = {"", "ifa", "ifb", "ifna", "ifnb"};
-inline constexpr std::array<std::string_view, 16> flag_writes = {
-    "",     "pushz", "pushn", "pushc", "andz", "andnz", "nornz", "norz",
-    "andn", "andnn", "nornn", "norn",  "andc", "andnc", "nornc", "norc",
-};
 inline constexpr std::array<std::string_view, 7> branch_conds = {"", "a0", "na0", "alla", "anyna", "anya", "allna"};
 inline constexpr std::array<std::string_view, 3> branch_lanes = {"", "p", "q"};
 // Without BranchTarget::Register, which is written as the register.

@@ -28,7 +28,8 @@ namespace tepui::qpu {
 
 const OpInfo op_infos[op_count] = {
 % for op in isa.OPS:
-    {"${op.name}", ${op.sources}, ${str(op.has_dest).lower()}, ${uses(op.uses)}},
+    {"${op.name}", ${op.sources}, ${str(op.has_dest).lower()}, ${uses(op.uses)}, \
+${"Magic::" + isa.camel(op.name) if op.name in isa.SFU_REGISTERS.split() else "std::nullopt"}},
 % endfor
 };
 % for table, count, entries in (("magic", "magic_count", isa.MAGIC), ("signal", "signal_count", isa.SIGNALS)):

@@ -9,13 +9,19 @@ namespace tepui::qpu {
 inline constexpr uint8_t no_selector = 0xff;
 inline constexpr uint32_t reserved_signals = ~0u;
 
+// Small immediates are signalled too. In CodingTables::signals they lie above the sig:: bits, one for each source
+// field.
 constexpr uint32_t immediate_signal(unsigned source_field) {
     return 1u << (16 + source_field);
 }
 
+// For two commutative operations that share an opcode: the order of sources that selects this one.
 enum class SourceOrder : uint8_t { Any, Ascending, Descending };
+// RfOnly and RfFlagged spend the destination's magic bit on the opcode, and Selector spends its whole address.
 enum class DestCoding : uint8_t { Any, RfOnly, RfFlagged, Selector };
 
+// One operation with one choice of modifiers, and its encoding. An operation with fewer than two sources is selected
+// by the values `select_a` and `select_b` in the spare source fields.
 struct Form {
     Op op;
     Pack pack;

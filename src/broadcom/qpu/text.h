@@ -12,6 +12,9 @@
 
 namespace tepui::qpu {
 
+std::string print(Reg reg);
+// One ALU's operation. A source whose entry in `source_names` is not empty is shown as that text.
+std::string print(const Alu& alu, const std::array<std::string, 2>& source_names = {});
 // One instruction, as Mesa prints it. It need not be encodable.
 std::string print(const Device& device, const Instruction& instruction);
 

@@ -1,5 +1,10 @@
-// The validator: rules within an instruction, between near neighbours along every edge of the control flow, and on
-// the program's thread switches. Linear in the program. What depends on run-time values is left to the simulator.
+// The validator. The QPU has few interlocks, so code that breaks one of its timing rules silently computes something
+// else. This checks the rules within an instruction, between near neighbours along every edge of the control flow, and
+// on the program's thread switches. What depends on run-time values is left to the simulator. The cost is linear in the
+// program.
+//
+// A program is a series of *segments* that end in a thread switch (thrsw). Two thrsw in a row mark the last switch,
+// after which a fragment shader may write the tile buffer, and the next thrsw ends the program.
 #include "broadcom/qpu/validate.h"
 
 #include <algorithm>
@@ -38,6 +43,7 @@ public:
     }
 
 private:
+    // Keeps the violation that comes first in the program, whatever the order of the checks.
     void report(size_t index, const char* problem) {
         if (problem && (!first_ || index < first_->index))
             first_ = Violation{uint32_t(index), problem};
@@ -63,6 +69,7 @@ private:
                    : nullptr;
     }
 
+    // Checks `i` against everything that can issue within max_hazard_distance of it, on both sides of a branch.
     void check_successors(size_t i) {
         for (unsigned distance = 1; distance <= max_hazard_distance && i + distance <= program_.size(); ++distance) {
             const size_t previous = i + distance - 1;
@@ -78,6 +85,7 @@ private:
 
     bool switches_at(size_t i) const { return i < program_.size() && program_[i].has(sig::Thrsw); }
 
+    // Also finds where the segments begin and end, which check_placement() needs.
     void check_switches() {
         in_switch_slot_.assign(program_.size(), false);
         if (threading_.single_segment || threading_.threads == 1)
@@ -118,6 +126,8 @@ private:
         }
     }
 
+    // The rules that depend on which segment an instruction is in. The *scoreboard* is the lock on a thread's pixels in
+    // the tile buffer.
     void check_placement(size_t i) {
         if (effects_[i].has(use::TlbWrite) && i < last_segment_)
             report(i, "it writes the tile buffer before the last switch has taken the scoreboard");

@@ -1,4 +1,5 @@
-// Each operation is a function of one lane, which a template turns into a loop over all 16.
+// The stateless operations. Each is written as a function of one lane, which a template turns into a loop over all 16
+// that the host's compiler can vectorise.
 #include "broadcom/simulator/arithmetic.h"
 
 #include <algorithm>
@@ -57,6 +58,7 @@ float clamped(float value, float lowest, float highest) {
     return lesser(greater(value, lowest), highest);
 }
 
+// Conversions to integers saturate, and give 0 for a NaN.
 Word to_signed(float value) {
     return value != value ? 0 : value >= 0x1p31F ? INT32_MAX : Word(int32_t(std::max(value, -0x1p31F)));
 }
@@ -166,6 +168,7 @@ Kernel unpack_kernel(Unpack unpack) {
     return integer_kernel(Op::Mov);
 }
 
+// Flags test the result of these as a float, so that -0 is zero and is not negative.
 bool gives_float(Op op) {
     switch (op) {
     case Op::Fmov:
@@ -184,6 +187,7 @@ bool gives_float(Op op) {
     }
 }
 
+// After fcmp, zero means a == b, negative means a < b, and carry means a <= b. All are clear for a NaN.
 Flag compare_floats(FlagTest test, const Value& a, const Value& b) {
     const auto less = [&](unsigned lane) { return as_float(a.lanes[lane]) < as_float(b.lanes[lane]); };
     const auto equal = [&](unsigned lane) { return as_float(a.lanes[lane]) == as_float(b.lanes[lane]); };
@@ -214,6 +218,7 @@ void apply_pack(Pack pack, const Value& old, Value& result) {
             Word(float_to_half(as_float(result.lanes[lane]))) << shift | (old.lanes[lane] & ~(0xffffU << shift));
 }
 
+// Compiled code relies on x & 0, x | ~0, x ^ x and x - x being defined whatever x is.
 LaneMask undefined_lanes(Op op, const Value& a, const Value& b) {
     const LaneMask undefined = a.undefined | b.undefined;
     if (op != Op::And && op != Op::Or)
@@ -237,6 +242,7 @@ Flag test_flag(Op op, FlagTest test, const Value& a, const Value& b, const Value
         flag.set = lanes_where([&](unsigned lane) { return as_float(r[lane]) < 0; });
     else if (test == FlagTest::Negative && op != Op::Faddnf)
         flag.set = lanes_where([&](unsigned lane) { return int32_t(r[lane]) < 0; });
+    // The carry is known for only three operations. After min it is a signed comparison.
     else if (op == Op::Add)
         flag.set = lanes_where([&](unsigned lane) { return r[lane] < x[lane]; });
     else if (op == Op::Sub)

@@ -5,7 +5,7 @@
 
 namespace tepui::qpu {
 
-// `out` is never one of the sources.
+// Computes one operation in all lanes. `out` is never one of the sources.
 using Kernel = void (*)(Lanes& out, const Lanes& a, const Lanes& b);
 
 // Null for an operation that involves the thread's state, or whose meaning is not known.
@@ -18,8 +18,7 @@ void apply_pack(Pack pack, const Value& old, Value& result);
 // The lanes in which `op`'s result is undefined, given that a source has some.
 LaneMask undefined_lanes(Op op, const Value& a, const Value& b);
 
-enum class FlagTest : uint8_t { Zero, Negative, Carry };
-
+// One flag in all 16 lanes. Like a Value, it knows in which lanes it is undefined, and why.
 struct Flag {
     LaneMask set = 0;
     LaneMask undefined = all_lanes;
@@ -34,6 +33,8 @@ struct Flag {
     }
 };
 
+// What a flag write sees after `op` has made `result` from `a` and `b`. It is undefined where the hardware's answer is
+// not known.
 Flag test_flag(Op op, FlagTest test, const Value& a, const Value& b, const Value& result);
 
 } // namespace tepui::qpu

@@ -1,3 +1,5 @@
+// Workgroups are started until the chip is full, and their threads then take turns at their switches until all have
+// ended. Each workgroup in flight has a *slot*, which selects its part of the shared memory.
 #include "broadcom/simulator/dispatch.h"
 
 #include <algorithm>
@@ -35,6 +37,7 @@ public:
     }
 
 private:
+    // A hardware thread, which is used again for one batch after another.
     struct Resident {
         Resident(const Program& program, const Machine& machine) : thread(program, machine) {}
 
@@ -70,6 +73,7 @@ private:
         resident.thread.start({.uniforms_address = dispatch_.uniforms_address,
                                .live = first_lanes(std::min(lane_count, dispatch_.workgroup_size - first_invocation)),
                                .thread_index = thread_index_of(started_++, program_.threading().threads)});
+        // The payload: x and y of the workgroup in one register; z, the slot and the local index in another.
         const unsigned index_bits = std::bit_width(std::max(dispatch_.workgroup_size, 64U) - 1);
         Lanes xy, z_and_index;
         xy.fill(id[0] | id[1] << 16);
@@ -79,6 +83,7 @@ private:
         resident.thread.set_payload(program_.device().payload.workgroup_z_and_index, z_and_index);
     }
 
+    // Runs the threads round-robin, one segment at a time. A round in which none can run is a deadlock.
     void run_started() {
         for (uint32_t running = started_; running > 0;) {
             bool progress = false;
@@ -107,6 +112,7 @@ private:
         started_ = 0;
     }
 
+    // The last thread of a workgroup to reach the barrier releases them all.
     void arrive(uint32_t slot) {
         if (++waiting_[slot] < batches_)
             return;

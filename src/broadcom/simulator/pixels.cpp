@@ -34,6 +34,7 @@ void Pixels::configure(uint32_t word) {
     config_ = word;
 }
 
+// A configuration byte is used up by one depth value, or by all the words of one colour.
 void Pixels::write(const Value& value, LaneMask live) {
     if (!has_written_)
         survivors = live;
@@ -68,6 +69,7 @@ bool Pixels::write_color(const Value& value, LaneMask live) {
     Color& color = colors[target];
     const bool is_half = get_field(config_, 6, 2) == tile_type_half;
     if (is_half) {
+        // Bit 1 of the configuration says which half of the word holds the earlier channel.
         const unsigned first_shift = config_ & 2 ? 0 : 16;
         for (const unsigned shift : {first_shift, 16 - first_shift}) {
             Lanes& channel = color.values[channels_done_++];

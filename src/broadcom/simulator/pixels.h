@@ -47,6 +47,7 @@ public:
     // The uniform of tlbu: a byte for each of the next values, the lowest first.
     void configure(uint32_t word);
     void write(const Value& value, LaneMask live);
+    // Throws a fault if the thread has written depth, after which the multisample flags may not be used.
     void check_flags_readable() const;
     void check_finished() const;
 

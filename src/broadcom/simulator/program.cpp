@@ -48,6 +48,7 @@ Program::Program(const Device& device, std::span<const uint8_t> code, Threading 
         note_rf0_risk(device, step, effects, previous);
         if (instruction.branch)
             steps_.at(i + branch_delay_slots).sequel = Sequel::Branch;
+        // Two thrsw in a row are one switch, the last.
         if (effects.has(use::Switch) && !previous.has(use::Switch)) {
             steps_.at(i + switch_delay_slots).sequel = in_last_segment ? Sequel::End : Sequel::Switch;
             in_last_segment |= instructions_[i + 1].has(sig::Thrsw);

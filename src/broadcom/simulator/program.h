@@ -1,4 +1,5 @@
-// A program made ready to run: decoded and validated once, with each operand resolved to a slot of the thread.
+// A program made ready to run. It is decoded and validated once, and each operand is resolved to a slot of the thread's
+// state, so that running an instruction takes no decoding and few tests.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +24,7 @@ constexpr uint8_t slot_of(Reg reg) {
                                    : discard_slot;
 }
 
+// One ALU's share of a Step.
 struct AluStep {
     Kernel kernel = nullptr;
     // An operation with one source has it twice.
@@ -35,13 +37,16 @@ struct AluStep {
 // What happens once an instruction has run, because it is the last delay slot of an earlier one.
 enum class Sequel : uint8_t { None, Branch, Switch, End };
 
+// An instruction, with what can be known of it before it runs.
 struct Step {
     Instruction instruction;
     std::array<AluStep, 2> alus;
     Sequel sequel = Sequel::None;
     // It reads the result of a special-function operation in the instruction before.
     bool stalls = false;
-    // On 7.1, whether it sets or clears the state in which a switch can lose rf0, and whether it can trigger that.
+    // On 7.1, rf0 can be lost at a thread switch if its latest write was an implicit one (ldunif, ldunifa or ldvary's
+    // constant term) that coincided with a signal's write to the register file, and a signal writes the register file
+    // in the switch's last delay slot too. These say which of those things the instruction does.
     bool writes_rf0 = false, endangers_rf0 = false, signal_writes_rf = false;
 };
 

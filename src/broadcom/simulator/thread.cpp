@@ -27,11 +27,11 @@ Thread::Thread(const Program& program, const Machine& machine)
 
 void Thread::start(const ThreadStart& start) {
     start_ = start;
-    for (unsigned i = 0; i < first_immediate_slot; ++i)
+    for (unsigned i = 0; i < first_immediate_slot; ++i) {
         slots_[i].spoil(all_lanes, {Origin::NeverWritten, i < rf_count ? rf(i) : acc(i - rf_count)});
-    flag_a_ = flag_b_ = {};
-    for (unsigned i = 0; i < first_immediate_slot; ++i)
         forgive_undefined(slots_[i]);
+    }
+    flag_a_ = flag_b_ = {};
     live_ = start.live;
     for (unsigned lane = 0; lane < lane_count; ++lane)
         multisample_flags_[lane] = live_ & lane_bits[lane] ? all_samples : 0;
@@ -107,6 +107,7 @@ void Thread::execute(const Step& step) {
         rf0_in_danger_ = step.endangers_rf0;
 }
 
+// ldvary's constant term and the result of a special-function register arrive some instructions after their cause.
 void Thread::land_late_writes() {
     for (LateWrite* late : {&late_varying_, &late_sfu_})
         if (late->wait != 0 && --late->wait == 0)
@@ -151,6 +152,7 @@ void Thread::run_signals(const Instruction& instruction) {
     });
 }
 
+// The region is cached, because nearly every other instruction takes a uniform.
 uint32_t Thread::next_uniform() {
     if (!uniform_region_ || !uniform_region_->contains(uniform_address_, 4)) {
         uniform_region_ = machine_.memory.find(uniform_address_, 4);
@@ -174,14 +176,15 @@ bool Thread::is_taken(const Branch& branch) const {
     if (cond == BranchCond::Always)
         return true;
     LaneMask lanes = 1;
-    if (cond >= BranchCond::AllA && branch.lanes == BranchLanes::All) {
+    if (branch.tests_many_lanes() && branch.lanes == BranchLanes::All) {
         lanes = all_lanes;
-    } else if (cond >= BranchCond::AllA) {
+    } else if (branch.tests_many_lanes()) {
         if (start_.pixels)
             start_.pixels->check_flags_readable();
         lanes = branch.lanes == BranchLanes::LiveQuads ? whole_quads(live_) : live_;
     }
-    // Every condition asks whether some lane is a witness, or whether none is.
+    // Every condition asks whether some lane has A set (or clear), or whether none has. Such a lane is a *witness*. One
+    // defined witness settles the branch, whatever the undefined lanes hold.
     const bool wants_a = cond == BranchCond::A0 || cond == BranchCond::AnyA || cond == BranchCond::AllNotA;
     const Flag witness = wants_a ? flag_a_ : !flag_a_;
     // Lanes with no invocation hold garbage on the hardware too; they may steer the branch, but are not a fault.
@@ -190,9 +193,9 @@ bool Thread::is_taken(const Branch& branch) const {
     return ((witness.set & lanes) != 0) != (cond == BranchCond::AllA || cond == BranchCond::AllNotA);
 }
 
+// A branch takes effect after its delay slots, but moves the uniform stream at once: no delay slot may take a uniform.
 void Thread::branch(const Branch& branch) {
-    if (branch.target != BranchTarget::Relative ||
-        (branch.moves_uniforms && branch.uniform_target > BranchTarget::Relative))
+    if (branch.target != BranchTarget::Relative || (branch.moves_uniforms && !branch.takes_uniform()))
         fail(ErrorKind::Fault, "the simulator models only relative branches");
     const uint32_t word = branch.moves_uniforms ? next_uniform() : 0;
     if (!is_taken(branch))
@@ -202,6 +205,7 @@ void Thread::branch(const Branch& branch) {
         uniform_address_ = branch.uniform_target == BranchTarget::Relative ? uniform_address_ + word : word;
 }
 
+// The next thread overwrites the accumulators and rtop, so they become undefined. `last` is the second delay slot.
 ThreadStatus Thread::switch_away(const Step& last) {
     tmu_.check_switch();
     tmu_.note_switch();

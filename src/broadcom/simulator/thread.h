@@ -52,7 +52,8 @@ public:
     bool traps_undefined() const { return machine_.counters.trap_undefined; }
 
 private:
-    // For the lanes that a valid shader may leave undefined and still use: see Counters::trap_undefined.
+    // Makes the lanes defined, unless Counters::trap_undefined is set. It is for values that a valid shader may leave
+    // undefined and still use, such as the derivative of a variable that a neighbour never set.
     void forgive_undefined(Value& value, LaneMask lanes = all_lanes) const {
         if (!traps_undefined())
             value.undefined &= ~lanes;
@@ -65,6 +66,7 @@ private:
         // The lanes that the condition selects.
         Flag lanes;
     };
+    // A result that is on its way to a register.
     struct LateWrite {
         Value value;
         uint8_t slot = 0;
@@ -107,15 +109,15 @@ private:
     std::array<Value, 2> unpacked_;
     Flag flag_a_, flag_b_;
     Lanes multisample_flags_{};
-    LaneMask live_ = 0;
+    LaneMask live_ = 0; // the lanes that have a multisample flag
     Value rtop_;
     bool rtop_is_set_ = false;
     LateWrite late_varying_, late_sfu_;
-    bool rf0_in_danger_ = false;
+    bool rf0_in_danger_ = false; // see Step::endangers_rf0
     bool at_barrier_ = false;
 
     uint32_t pc_ = 0;
-    std::optional<uint32_t> branch_target_;
+    std::optional<uint32_t> branch_target_; // set while the delay slots of a taken branch run
     uint32_t uniform_address_ = 0;
     const runtime::Region* uniform_region_ = nullptr;
     std::optional<uint32_t> unifa_address_;

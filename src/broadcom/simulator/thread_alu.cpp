@@ -1,4 +1,6 @@
-// The thread's two ALUs: operands, the operations that involve its state, flags, and where results go.
+// The thread's two ALUs: reading operands, the operations that involve the thread's state, flags, and where results go.
+// An instruction is run in two phases, compute() and commit(), because both ALUs read before either writes.
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numbers>
@@ -32,7 +34,7 @@ Value permuted(const Value& value, From from) {
     return result;
 }
 
-// `step` is 1 along x and 2 along y.
+// fdx and fdy: the difference across each quad. `step` is the distance between the two lanes, 1 along x and 2 along y.
 void differentiate(const Value& value, unsigned step, Value& result) {
     const Value high = permuted(value, [step](unsigned lane) { return lane | step; });
     const Value low = permuted(value, [step](unsigned lane) { return lane & ~step; });
@@ -40,7 +42,8 @@ void differentiate(const Value& value, unsigned step, Value& result) {
     inherit_undefined(Op::Fsub, high, low, result);
 }
 
-// The unit is only known to be right for half a turn, which is why compilers reduce the argument first.
+// Computes sin(pi * x). The unit is only known to be right for x from -0.5 to 0.5, so elsewhere the result is
+// undefined.
 void half_turn_sine(const Value& turns, Value& result) {
     set_lanes(result,
               [&](unsigned lane) { return as_bits(float(std::sin(std::numbers::pi * as_float(turns.lanes[lane])))); });
@@ -55,10 +58,8 @@ void special_function(Magic name, const Value& argument, Value& result) {
         return half_turn_sine(argument, result);
     if (name == Magic::Rsqrt2)
         fail(ErrorKind::Fault, "the simulator does not model rsqrt2");
-    const Op op = name == Magic::Recip   ? Op::Recip
-                  : name == Magic::Rsqrt ? Op::Rsqrt
-                  : name == Magic::Exp   ? Op::Exp
-                                         : Op::Log;
+    const auto is_it = [name](const OpInfo& row) { return row.sfu_register == name; };
+    const auto op = Op(std::find_if(op_infos, op_infos + op_count, is_it) - op_infos);
     find_kernel(op)(result.lanes, argument.lanes, argument.lanes);
     inherit_undefined(op, argument, argument, result);
 }
@@ -95,6 +96,7 @@ Flag Thread::condition(Cond cond) const {
     return {all_lanes, 0};
 }
 
+// The live lanes that a condition selects. Side effects follow from it, so it must be defined in all live lanes.
 LaneMask Thread::selected_live_lanes(const Flag& lanes) const {
     if (lanes.undefined & live_)
         Value::fail_undefined(lanes.undefined & live_, lanes.origin,
@@ -122,14 +124,13 @@ void Thread::compute(const Alu& alu, const AluStep& step, AluResult& result) {
     } else {
         compute_stateful(alu.op, a, b, result);
     }
-    if (alu.flags != FlagWrite::None) {
-        const unsigned code = unsigned(alu.flags);
-        result.test = test_flag(alu.op, FlagTest((is_push(alu.flags) ? code : code / 4) - 1), a, b, result.value);
-    }
+    if (alu.flags != FlagWrite::None)
+        result.test = test_flag(alu.op, info(alu.flags).test, a, b, result.value);
     if (alu.pack != Pack::None)
         apply_pack(alu.pack, slots_[step.dest], result.value);
 }
 
+// A case that breaks out of the switch is one that has no meaningful result.
 void Thread::compute_stateful(Op op, const Value& a, const Value& b, AluResult& result) {
     Value& value = result.value;
     value.undefined = 0;
@@ -139,6 +140,7 @@ void Thread::compute_stateful(Op op, const Value& a, const Value& b, AluResult& 
     case Op::Fdy: differentiate(a, op == Op::Fdx ? 1 : 2, value); return forgive_undefined(value);
     case Op::Tidx: return value.fill(start_.thread_index);
     case Op::Eidx: return set_lanes(value, [](unsigned lane) { return lane; });
+    // multop leaves in rtop what the 24-bit product lacks of the full one, and umul24 adds that and clears it.
     case Op::Umul24:
         set_lanes(value, [&](unsigned lane) { return product_24(a.lanes[lane], b.lanes[lane]) + rtop_.lanes[lane]; });
         inherit_undefined(op, a, b, value);
@@ -175,6 +177,7 @@ void Thread::compute_stateful(Op op, const Value& a, const Value& b, AluResult& 
     value.spoil(all_lanes, {Origin::UnspecifiedResult});
 }
 
+// The operations on the hardware that only some stages have: pixels and the VPM.
 void Thread::compute_stage_op(Op op, const Value& a, const Value& b, AluResult& result) {
     Value& value = result.value;
     const auto centres = [&](const Lanes& whole) {
@@ -224,18 +227,17 @@ void Thread::commit(const Alu& alu, const AluStep& step, AluResult& result) {
         write_register(alu.dest, result.value, result.lanes);
 }
 
-// Within each test, the updates are numbered and, and-not, nor-not, nor.
 void Thread::write_flags(FlagWrite write, const Flag& test) {
-    if (is_push(write)) {
+    if (const FlagWriteInfo& how = info(write); how.is_update) {
+        flag_a_ = (how.negates_a ? !flag_a_ : flag_a_) & (how.negates_test ? !test : test);
+    } else {
         flag_b_ = flag_a_;
         flag_a_ = test;
-        return;
     }
-    const unsigned kind = unsigned(write) % 4;
-    flag_a_ = (kind < 2 ? flag_a_ : !flag_a_) & (kind % 2 == 0 ? test : !test);
 }
 
 void Thread::write_register(Reg dest, const Value& value, const Flag& lanes) {
+    // r5 holds one word for each quad, so a plain write to it replicates the first lane of each.
     if (dest.file == File::Magic || dest == acc(5))
         return write_magic(dest == acc(5) ? Magic::Quad : Magic(dest.index), value, lanes);
     Value& slot = slots_[slot_of(dest)];
@@ -252,6 +254,7 @@ void Thread::write_magic(Magic name, const Value& value, const Flag& lanes) {
     if ((uses & use::TmuWrite) && name != Magic::Tmuc) {
         if ((uses & use::Uniform) || ((name == Magic::Tmu || name == Magic::Tmul) && tmu_.wants_implicit_config()))
             tmu_.configure(next_uniform());
+        // The TMU's register gets no value in the lanes that the condition leaves out.
         const LaneMask written = lanes.set & ~lanes.undefined;
         Value masked = value;
         masked.spoil(~written & ~value.undefined, value.undefined ? value.origin : Origin{Origin::MaskedLane});

@@ -154,6 +154,8 @@ void Tmu::check_idle(const char* when) const {
         fail(ErrorKind::Fault, "a store is outstanding {}: tmuwt is missing", when);
 }
 
+// A configuration word holds a byte for each of the next four accesses. Once those are used up, the byte is 0xff: a
+// plain access to one 32-bit word in each live pixel.
 void Tmu::access_memory(const Value& addresses, LaneState lanes) {
     if (parameters_written_ != 0 || config_count_ > 1)
         fail(ErrorKind::Fault, "a memory access follows the parameters of an unfinished texture lookup");
@@ -221,6 +223,7 @@ void Tmu::store_memory(const Value& addresses, LaneMask lanes, uint32_t type) {
 
 Tmu::AtomicOperands Tmu::atomic_operands(uint32_t operation, unsigned lane) const {
     using runtime::AtomicOp;
+    // By the TMU's operation code.
     static constexpr AtomicOp with_data[] = {
         AtomicOp::Add,  AtomicOp::Sub,  AtomicOp::Exchange, AtomicOp::CompareExchange,
         AtomicOp::UMin, AtomicOp::UMax, AtomicOp::SMin,     AtomicOp::SMax,

@@ -1,5 +1,9 @@
-// One thread's view of the texture and memory unit: the request being written, and the queue of results.
-// A request takes effect when its last register is written; only its results wait.
+// One thread's view of the TMU, the texture and memory unit.
+//
+// A thread makes a request by writing the TMU's registers; the write of the address or of the first coordinate comes
+// last and starts it. Results return in order through a queue that ldtmu reads. Here a request takes effect as soon as
+// it starts, and only its results wait. The queues have the hardware's sizes, and overflowing one is a fault, because
+// the hardware would hang.
 #pragma once
 
 #include <array>
@@ -54,13 +58,14 @@ public:
     void configure(uint32_t word);
     // With unnamed registers, the first two writes of a lookup each take a uniform.
     bool wants_implicit_config() const { return config_count_ < 2; }
+    // `instruction` is the count of instructions that the thread has issued, and `now` its clock in cycles.
     void write(Magic name, const Value& value, LaneState lanes, uint64_t instruction, uint64_t now);
     // Both return the time at which the thread can go on.
     uint64_t read(Value& result, uint64_t instruction);
     uint64_t wait_for_writes();
     // The next ldtmu finds its result waiting.
     void note_switch() { reads_since_switch_ = 0; }
-    // Whether one of the thread's latest stores or atomics wrote to that word.
+    // Whether one of the thread's latest stores or atomics wrote to that word. ldunifa would not see such a write.
     bool has_lately_written(uint32_t address) const;
 
     bool is_busy() const { return result_count_ > 0 || has_unwaited_writes_; }
@@ -69,6 +74,7 @@ public:
     void check_idle(const char* when) const;
 
 private:
+    // The registers of a texture request. S, T and R are the coordinates, and Index is the layer.
     enum Parameter : uint8_t { S, T, R, Index, Bias, Reference, Offset, ParameterCount };
     struct TextureRequest;
 
@@ -127,7 +133,8 @@ private:
     bool has_unwaited_writes_ = false;
     uint64_t writes_done_at_ = 0;
 
-    // Before its first switch a thread is taken to have read once.
+    // Only the first ldtmu after a switch is sure to find its result waiting. A thread starts at 1, because it has not
+    // yet switched.
     uint32_t reads_since_switch_ = 1;
     // Counts of issued instructions: at the latest ldtmu that might have had to wait, and at the latest write.
     std::optional<uint64_t> unsure_read_at_;
@@ -142,6 +149,7 @@ private:
     uint32_t write_total_ = 0;
 };
 
+// The operation code of a plain load or store. The other codes are atomics.
 inline constexpr uint32_t tmu_regular_operation = 15;
 
 } // namespace tepui::qpu

@@ -1,4 +1,5 @@
-// Texture lookups and image accesses: decodes the configuration words, and leaves the texels to the runtime.
+// Texture lookups and image accesses. This file decodes the configuration words and checks that the request is
+// complete; sampling itself is the runtime's, and is shared with the other simulators.
 #include <algorithm>
 
 #include "broadcom/simulator/texture_request.h"
@@ -24,6 +25,7 @@ const State& state_at(const std::vector<State>& states, uint32_t address, const 
     return states[index];
 }
 
+// Whether the result depends on the level of detail, and so on the neighbouring lanes' coordinates.
 bool level_matters(const runtime::Texture& texture, const runtime::Sampler& sampler) {
     return sampler.min_filter != sampler.mag_filter ||
            (sampler.mip_filter != runtime::MipFilter::None && texture.query_levels() > 1);
@@ -45,6 +47,8 @@ const TextureStates::TextureState& Tmu::find_texture(uint32_t config) const {
     return state_at(states_.textures, config & ~15U, "texture");
 }
 
+// From 4.1 on, each parameter has a register of its own, and the register that takes S says what kind of lookup it is.
+// The configuration words are the texture state, the sampler state and the modes; trailing ones may be left out.
 Tmu::TextureRequest Tmu::decode_named_request(Magic last) const {
     if (config_count_ == 0)
         fail(ErrorKind::Fault, "a texture request has no configuration word");
@@ -78,7 +82,8 @@ Tmu::TextureRequest Tmu::decode_named_request(Magic last) const {
     return request;
 }
 
-// The words written are the coordinates (at least two), the layer, the reference, then the bias or level.
+// On 3.3, all parameters go to one register in a fixed order: the coordinates (at least two), the layer, the reference,
+// then the bias or level. The first configuration word says which of them are there.
 Tmu::TextureRequest Tmu::decode_ordered_request() {
     static constexpr runtime::Wrap wraps[] = {runtime::Wrap::Repeat, runtime::Wrap::ClampToEdge,
                                               runtime::Wrap::MirroredRepeat, runtime::Wrap::ClampToBorder,
@@ -127,6 +132,7 @@ void Tmu::check_parameters(const TextureRequest& request) const {
         fail(ErrorKind::Fault, "a lookup with 16-bit results asks for more than two words");
     if (!request.is_fetch && (data_count_ > 0 || request.operation != tmu_regular_operation))
         fail(ErrorKind::Fault, "a filtered lookup cannot write");
+    // Nothing is bound, so there is no shape to check the coordinates against.
     if (texture.address == 0)
         return;
     const bool is_cube = texture.dimension == Dimension::Cube;
@@ -174,6 +180,7 @@ runtime::Lookup Tmu::lookup_of(const TextureRequest& request, unsigned lane) con
     return lookup;
 }
 
+// One lane of a fetch, an image load, an image store or an image atomic.
 runtime::Texel Tmu::access_texel(const TextureRequest& request, unsigned lane) {
     const runtime::Texture& texture = request.texture;
     const runtime::TexelIndex index = texel_index_of(request, lane);
@@ -198,6 +205,7 @@ runtime::Texel Tmu::access_texel(const TextureRequest& request, unsigned lane) {
     return {};
 }
 
+// Filtered lookups go by quads, because the level of detail comes from the differences between a quad's coordinates.
 void Tmu::filter_quads(const TextureRequest& request, LaneMask lanes, std::array<runtime::Texel, lane_count>& texels) {
     runtime::Texture texture = request.texture;
     if (has(Reference))

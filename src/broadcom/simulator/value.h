@@ -1,4 +1,8 @@
 // What a register holds in the simulator: a word in each of the 16 lanes, and which of them are undefined and why.
+//
+// Hardware computes with garbage as happily as with anything else, so a compiler bug of that kind could pass every
+// test. Here an undefined lane spreads to whatever is computed from it, and is a fault once it reaches an address, a
+// branch or an output.
 #pragma once
 
 #include <array>
@@ -32,6 +36,7 @@ struct alignas(16) Value {
         lanes.fill(word);
         undefined = 0;
     }
+    // Makes the lanes of `mask` undefined.
     void spoil(LaneMask mask, Origin why) {
         if (mask != 0) {
             undefined |= mask;

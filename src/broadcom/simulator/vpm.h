@@ -1,4 +1,5 @@
-// The vertex pipe memory of one vertex or geometry thread: rows of one word for each lane.
+// The VPM (vertex pipe memory) of one vertex or geometry thread, through which attributes come in and shaded vertices
+// go out. It is a list of rows, each with one word for each lane.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +25,7 @@ public:
     void store(const Value& row, bool same_row, const Value& data, LaneMask lanes);
     void gather(const Value& row, const Value& vertex, Value& result) const;
 
-    // Before those operations, the VPM is read and written as streams that vpmsetup starts.
+    // 3.3 has none of those operations. It reads and writes consecutive rows as streams, which vpmsetup starts.
     void set_up_stream(uint32_t word);
     void read_stream(Value& result);
     void write_stream(const Value& data, LaneMask lanes);

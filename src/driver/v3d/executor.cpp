@@ -1,3 +1,6 @@
+// V3D renders in tiles, and so shades each vertex twice: the *binning* pass computes only positions, to sort primitives
+// into tiles, and the *rendering* pass computes everything. The executor runs both variants and checks that they agree,
+// although the rasteriser needs only the second.
 #include "driver/v3d/executor.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Plays the part of V3D's fragment front end. The hardware hands a shader each varying as two terms, from which the
+// shader computes the value itself, so the rasteriser's barycentrics are turned into those terms here.
 #include "driver/v3d/fragment.h"
 
 #include <algorithm>
@@ -44,6 +46,7 @@ V3dFragmentStage::V3dFragmentStage(const qpu::Device& device, const CompiledShad
         fail(ErrorKind::Fault, "a fragment shader that shares its QPU needs a switch at which to take the scoreboard");
 }
 
+// Lists the varyings in the order in which ldvary yields them: the implicit ones, then the shader's own.
 void V3dFragmentStage::set_up_varyings(const runtime::QuadBatch& batch, std::span<const runtime::Quad> quads) {
     pixels_.varyings.clear();
     if (info().implicit_primitive_id)

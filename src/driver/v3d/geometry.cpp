@@ -1,3 +1,5 @@
+// Plays the part of the vertex fetcher and the primitive assembler. Anything in the launch metadata or the shaders'
+// output that the real ones could not take is a fault.
 #include "driver/v3d/geometry.h"
 
 #include <algorithm>
@@ -78,6 +80,7 @@ void V3dGeometryPass::read_vertex(uint32_t first_row, unsigned lane, V3dVertices
     ++out.count;
 }
 
+// Outputs overwrite the inputs, so the segment has rows for whichever is larger.
 void V3dGeometryPass::load_attributes(const Launch& launch, const VertexBatch& batch, uint32_t first, unsigned lanes) {
     const v3d::VertexInputs& inputs = vertex_.info().vertex_inputs;
     const auto rows = uint32_t(inputs.instance_id + inputs.base_instance + inputs.vertex_id + inputs.attributes.size());
@@ -120,6 +123,7 @@ void V3dGeometryPass::load_primitive(const V3dVertices& inputs, const runtime::P
                          inputs.vertex(primitive.vertices[vertex])[row]);
 }
 
+// v3d::GeometryLaunch describes the headers.
 void V3dGeometryPass::read_emitted_vertices(const GeometryInfo& geometry, unsigned lane, V3dVertices& out) const {
     const uint32_t header = read_word(0, lane), count = header >> 16, rows = out.layout->rows();
     const uint32_t header_rows = geometry_->info().geometry.header_rows;

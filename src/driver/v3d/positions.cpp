@@ -1,5 +1,6 @@
-// Vertex positions as the shaders leave them: screen coordinates from the rendering variant, and both those and clip
-// coordinates from the binning variant.
+// V3D's vertex shaders do the viewport transform themselves, but the shared rasteriser takes clip coordinates. This
+// file turns the rendering variant's screen coordinates back into those. The binning variant writes both kinds, which
+// gives a check on the transform and a fallback where the screen coordinates have overflowed.
 #include <algorithm>
 #include <cmath>
 

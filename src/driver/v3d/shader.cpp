@@ -1,3 +1,5 @@
+// The driver's side of the binding ABI that broadcom/compiler/launch.h describes. A V3D shader reads its uniforms as a
+// stream, in the order of its instructions, so each draw or dispatch builds that stream from the bound state.
 #include "driver/v3d/shader.h"
 
 #include "broadcom/simulator/dispatch.h"
@@ -27,6 +29,7 @@ uint32_t v3d_texture_size(const runtime::Texture& texture, uint32_t axis) {
     return texture.dimension == runtime::Dimension::Cube ? texture.layers / 6 : texture.layers;
 }
 
+// UniformKind::TexelFormat says what each value of `which` asks for.
 uint32_t v3d_texel_format_word(runtime::Format format, uint32_t which) {
     using Encoding = v3d::TexelEncoding;
     // In the order of runtime::Numeric.
@@ -54,12 +57,14 @@ runtime::Sampler without_filtering(runtime::Sampler sampler) {
     return sampler;
 }
 
-bool needs_32_bit_results(const Descriptor& descriptor) {
+// Whether 16-bit floats would lose some of the texture's precision. Only 3.3 asks.
+bool needs_32_bit_results(const qpu::Device& device, const Descriptor& descriptor) {
     const runtime::Format format = descriptor.texture.format;
     const unsigned bits = format.bytes() * 8 / format.channels();
     const bool is_wide = bits > 16 || (bits == 16 && format.numeric != runtime::Numeric::Float);
     if (is_wide && qpu::blends_texels(descriptor.sampler))
-        fail(ErrorKind::Unsupported, "v3d33 does not support linear filtering of textures that need 32-bit results");
+        fail(ErrorKind::Unsupported, "{} does not support linear filtering of textures that need 32-bit results",
+             device.name);
     return is_wide;
 }
 
@@ -69,6 +74,7 @@ V3dShader::V3dShader(const qpu::Device& device, const CompiledShader& compiled)
     : compiled_(compiled), info_(from_archive<v3d::Launch>(compiled.launch)),
       program_(device, compiled.code, {info_.threads, info_.single_segment}) {}
 
+// Scratch and shared memory are made at the first launch, and kept for later ones.
 void V3dShader::allocate_working_memory(runtime::Memory& memory) {
     const auto allocate = [&](runtime::ScopedRegion& region, const char* name, uint64_t bytes) {
         if (bytes > 0 && !region)
@@ -111,6 +117,7 @@ uint32_t V3dShader::uniform_word(const Launch& launch, const v3d::Uniform& unifo
     case Kind::ViewportDepthOffset: return as_bits(launch.viewport.offset[2]);
     case Kind::WorkgroupCount: return launch.workgroups.at(data);
     case Kind::WorkgroupBase: return launch.base_workgroup.at(data);
+    // This driver's framebuffers have one layer and one sample.
     case Kind::FramebufferLayers:
     case Kind::AllSamples: return 1;
     case Kind::DrawParameter: return std::array{launch.base_vertex, launch.base_instance, launch.draw_id}.at(data);
@@ -131,7 +138,7 @@ uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Unifo
             {descriptor.texture, is_wide ? without_filtering(descriptor.sampler) : descriptor.sampler, is_wide});
         return qpu::TextureStates::state_address(states_.textures.size() - 1) | data;
     }
-    case Kind::TextureIsWide: return needs_32_bit_results(descriptor) ? 1 : 0;
+    case Kind::TextureIsWide: return needs_32_bit_results(device(), descriptor) ? 1 : 0;
     case Kind::TextureBaseLevel:
         return data == 0 ? as_bits(float(descriptor.texture.base_level)) : descriptor.texture.base_level;
     case Kind::SamplerState:
@@ -149,6 +156,7 @@ uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Unifo
 }
 
 void V3dShader::dispatch(const Launch& launch) {
+    // A shader that adds the base to its workgroup id itself must not get it from the dispatcher too.
     const auto first_workgroup = info_.compute.dispatch_base ? std::array<uint32_t, 3>{} : launch.base_workgroup;
     if (scratch_)
         scratch_->reuse(launch.counters.trap_undefined);

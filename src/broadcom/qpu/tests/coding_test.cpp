@@ -32,14 +32,9 @@ std::string assembly_error(const Device& device, const char* text) {
     return "accepted";
 }
 
-// The merged instruction's words, or "none".
-std::string merged_text(const Device& device, const char* a, const char* b) {
-    const std::optional<Instruction> merged = merge(device, instruction_of(device, a), instruction_of(device, b));
-    if (!merged)
-        return "none";
-    const std::string text = print(device, *merged);
-    const std::vector<std::string_view> words = split_words(text);
-    return join({words.begin(), words.end()}, " ");
+bool is_legal(const Device& device, const char* text) {
+    const Instruction instruction = instruction_of(device, text);
+    return find_conflict(device, instruction, effects_of(device, instruction)) == nullptr;
 }
 
 TEST(QpuCoding, GivesTheWordsThatMesaDoes) {
@@ -124,15 +119,11 @@ TEST(QpuEffects, SignalsWriteWhereTheGenerationPutsThem) {
     EXPECT_EQ(varying.late_writes.rf, 1U);
 }
 
-TEST(QpuEffects, MergesWhatOneInstructionCanDo) {
-    EXPECT_EQ(merged_text(v3d42, "add r0, r1, r2", "sub r3, rf1, 4"), "add r0, r1, r2 ; sub r3, rf1, 4");
-    EXPECT_EQ(merged_text(v3d42, "fmul r0, r1, r2", "mov r3, rf1"), "or r3, rf1, rf1 ; fmul r0, r1, r2");
-    EXPECT_EQ(merged_text(v3d42, "mov tmut, r0", "wrtmuc"), "nop ; mov tmut, r0 ; wrtmuc");
-    EXPECT_EQ(merged_text(v3d42, "mov tmuau, r0", "ldunif"), "none");
-    EXPECT_EQ(merged_text(v3d42, "mov tmud, r0", "ldtmu.rf3"), "none");
-    EXPECT_EQ(merged_text(v3d71, "mov tmud, rf1", "ldtmu.rf3"), "mov tmud, rf1 ; nop ; ldtmu.rf3");
-    EXPECT_EQ(merged_text(v3d42, "fadd rf9, rf1, rf2", "fmul rf8, rf3, rf4"), "none");
-    EXPECT_NE(merged_text(v3d71, "fadd rf9, rf1, rf2", "fmul rf8, rf3, rf4"), "none");
+TEST(QpuEffects, TellsWhatOneInstructionCanDo) {
+    EXPECT_TRUE(is_legal(v3d42, "mov tmut, r0; wrtmuc"));
+    EXPECT_FALSE(is_legal(v3d42, "mov tmuau, r0; ldunif"));
+    EXPECT_FALSE(is_legal(v3d42, "mov tmud, r0; ldtmu.rf3"));
+    EXPECT_TRUE(is_legal(v3d71, "mov tmud, rf1; ldtmu.rf3"));
 }
 
 } // namespace
