@@ -1,4 +1,4 @@
-// The V3D back end. docs/v3d.md describes it.
+// The V3D back end, for Broadcom's GPUs. backend.cpp lists its passes, and docs/v3d-internals.md describes them.
 #pragma once
 
 #include "broadcom/qpu/device.h"
@@ -12,9 +12,8 @@ const qpu::Device& device_of(const Chip& chip);
 // The chip must outlive it.
 std::unique_ptr<Backend> make_backend(const Chip& chip);
 
-// Backend::compile, with other scheduling callbacks than ladder.h's.
-std::vector<CompiledShader> compile_stages(const qpu::Device& device, std::span<nir::Shader> stages,
-                                           const VariantKey& key, const CompileOptions& options,
-                                           const nir::ScheduleCallbacks& callbacks);
+// Backend::compile, with the scheduling callbacks given, so that a test can show what goes wrong without them.
+std::vector<CompiledShader> compile_stages(const Chip& chip, std::span<nir::Shader> stages, const VariantKey& key,
+                                           const CompileOptions& options, const nir::ScheduleCallbacks& callbacks);
 
 } // namespace tepui::v3d

@@ -1,6 +1,8 @@
-// Checks the packer by running a block's steps, and then its instructions, on symbols. A symbol is a hash of how a
-// value was made, so the two runs agree only if every operation saw the same operands and flags. They must leave the
-// same symbols in the live registers and the flags, and send the same ones to each peripheral. Linear.
+// Checks the packer by running a block's micro-ops, and then its instructions, on symbols.
+//
+// A symbol is a hash of how a value was made, so the two runs agree only if every operation saw the same operands and
+// flags. They must leave the same symbols in the live registers and the flags, and send the same ones to each
+// peripheral. The checker knows nothing of how the packer chose places or times. Its cost is linear.
 #include <algorithm>
 #include <utility>
 
@@ -20,7 +22,7 @@ Symbol combine(Symbol a, Symbol b) {
 
 class SymbolicRun {
 public:
-    explicit SymbolicRun(const Machine& machine) : machine_(machine) {
+    explicit SymbolicRun(const MachineContext& machine) : machine_(machine) {
         for (unsigned i = 0; i < registers_.size(); ++i)
             registers_[i] = combine(1, i);
     }
@@ -57,8 +59,8 @@ public:
         const bool takes_uniform = (all & qpu::use::Uniform) || alu.dest == qpu::magic(qpu::Magic::Tmu) ||
                                    alu.dest == qpu::magic(qpu::Magic::Tmul);
         send(all, alu.dest,
-             combine(value,
-                     combine(alu.dest.file == qpu::File::Magic ? alu.dest.index : 0, takes_uniform ? sideband : 0)));
+             combine(value, combine(alu.dest.file == qpu::File::Magic ? alu.dest.index : 0,
+                                    takes_uniform ? sideband : no_uniform)));
         write(alu.dest, value);
     }
 
@@ -79,6 +81,7 @@ public:
             late_.push_back({machine_.device.implicit_dest, combine(sent_[channel], 5), 1});
     }
 
+    // Micro-ops have no latency, so their run takes late results at once.
     void finish_instruction(bool waits_for_late_results) {
         for (const auto& [place, value] : writes_)
             *place = value;
@@ -99,7 +102,7 @@ public:
         sent_[Tile] = combine(sent_[Tile], 6);
     }
 
-    bool agrees_with(const SymbolicRun& other, const StepBlock& block) const {
+    bool agrees_with(const SymbolicRun& other, const MicroBlock& block) const {
         bool same = sent_ == other.sent_ && (!block.branch || flags_ == other.flags_);
         for_each_bit(block.live_out, [&](unsigned entry) {
             same &= registers_[entry] == other.registers_[entry] || qpu::rf(entry) == machine_.device.implicit_dest;
@@ -108,6 +111,7 @@ public:
     }
 
 private:
+    // What has gone to or come from each peripheral is summed up in one symbol.
     enum Channel : uint8_t { Requests, Results, Varyings, Unifa, Tile, Samples, VpmStream, VpmRows, ChannelCount };
     struct Late {
         qpu::Reg reg;
@@ -129,16 +133,17 @@ private:
             writes_.emplace_back(&registers_[index_of(reg)], value);
     }
 
-    // Sums where the order is free, and chains where it matters.
+    // Records a write to a peripheral. Symbols are added where the order of the writes is free, and chained where it
+    // matters.
     void send(uint32_t uses, qpu::Reg dest, Symbol value) {
         using namespace qpu::use;
-        Step step;
-        step.alu.dest = dest;
-        if (step.starts_request() || (uses & (Sync | TmuWait | WritesMsf)))
+        MicroOp uop;
+        uop.alu.dest = dest;
+        if (uop.starts_request() || (uses & (Sync | TmuWait | WritesMsf)))
             sent_[Requests] =
                 combine(combine(sent_[Requests], value),
                         combine(std::exchange(parameters_, 0) + std::exchange(data_, 0), std::exchange(configs_, 0)));
-        else if (step.writes(qpu::Magic::Tmud) || step.writes(qpu::Magic::Tmu))
+        else if (uop.writes(qpu::Magic::Tmud) || uop.writes(qpu::Magic::Tmu))
             data_ = combine(data_, value);
         else if (uses & TmuWrite)
             parameters_ += value;
@@ -153,7 +158,7 @@ private:
                     sent_[channel] = combine(sent_[channel], value);
     }
 
-    const Machine& machine_;
+    const MachineContext& machine_;
     std::array<Symbol, qpu::rf_count + qpu::accumulator_count> registers_{};
     std::array<Symbol, ChannelCount> sent_{};
     Symbol flags_ = 0, rtop_ = 0, parameters_ = 0, data_ = 0, configs_ = 0;
@@ -161,14 +166,14 @@ private:
     std::vector<Late> late_;
 };
 
-void run_steps(SymbolicRun& run, const StepBlock& block) {
-    for (const Step& step : block.steps) {
-        if (step.is_switch())
+void run_uops(SymbolicRun& run, const MicroBlock& block) {
+    for (const MicroOp& uop : block.uops) {
+        if (uop.is_switch())
             run.switch_threads();
-        else if (step.signal != 0)
-            run.run_signal(step.signal, step.alu.dest, step.sideband);
+        else if (uop.signal != 0)
+            run.run_signal(uop.signal, uop.alu.dest, uop.sideband);
         else
-            run.run_alu(step.alu, step.uniforms, step.sideband);
+            run.run_alu(uop.alu, uop.uniforms, uop.sideband);
         run.finish_instruction(true);
     }
 }
@@ -197,10 +202,10 @@ void run_instructions(SymbolicRun& run, const qpu::Device& device, const PackedB
 
 } // namespace
 
-void check_packing(const Machine& machine, const StepProgram& program, const std::vector<PackedBlock>& blocks) {
+void check_packing(const MachineContext& machine, const MicroProgram& program, const std::vector<PackedBlock>& blocks) {
     for (size_t id = 0; id < blocks.size(); ++id) {
         SymbolicRun expected(machine), packed(machine);
-        run_steps(expected, program.blocks[id]);
+        run_uops(expected, program.blocks[id]);
         run_instructions(packed, machine.device, blocks[id], id + 1 == blocks.size());
         if (!packed.agrees_with(expected, program.blocks[id]))
             fail(ErrorKind::Internal, "packing changed what block {} of the {} shader computes", id,

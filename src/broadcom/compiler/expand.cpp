@@ -1,12 +1,15 @@
-// Turns allocated mir into steps, in one walk with a bounded look ahead.
+// Expands allocated mir into micro-ops, and places the thread switches. It is one walk with a bounded look-ahead.
 //
-// TMU requests are batched from both sides. Results stay in the queue until something touches their registers, so
-// later requests join the batch. And just before a switch, requests whose sources are already there are issued ahead
-// of their turn; they need no register until their turn comes. That is what lets reloads share a switch.
+// A TMU result takes about 100 cycles, which a thread switch hides, so the aim is for one switch to cover many
+// requests. They are batched from both sides. Results are left in the TMU's queue until an instruction touches their
+// registers, so later requests join the batch. And just before a switch, later requests whose sources are already there
+// are issued early (*prefetched*); they need no register until their own turn, when their results are read. That is
+// what lets reloads share a switch. No result stays in the queue past the end of its block.
 #include <algorithm>
 #include <utility>
 
-#include "broadcom/compiler/steps.h"
+#include "broadcom/compiler/bindings.h"
+#include "broadcom/compiler/micro_ops.h"
 #include "compiler/mir/form/flow.h"
 #include "util/bits.h"
 #include "util/error.h"
@@ -19,30 +22,30 @@ constexpr size_t prefetch_distance = 48;
 constexpr uint32_t unifa_skip_words = 3;
 
 // Either a register or a uniform.
-struct StepSource {
+struct MicroSource {
     qpu::Source source;
     UniformId uniform = no_uniform;
 };
 
-StepSource in_register(qpu::Reg reg) {
+MicroSource in_register(qpu::Reg reg) {
     return {{reg}};
 }
 
-StepSource from_uniform(UniformId id, qpu::Unpack unpack = qpu::Unpack::None) {
+MicroSource from_uniform(UniformId id, qpu::Unpack unpack = qpu::Unpack::None) {
     return {{{qpu::File::Imm}, unpack}, id};
 }
 
 class Expander {
 public:
-    Expander(const Machine& machine, const mir::Program& program, const mir::Allocation& allocation,
+    Expander(const MachineContext& machine, const mir::Program& program, const mir::Allocation& allocation,
              uint32_t spill_offset)
         : machine_(machine), device_(machine.device), program_(program), spill_offset_(spill_offset),
           spill_base_(qpu::rf(program.target->banks[0].first + allocation.budget[0])) {}
 
-    void expand_block(const mir::Block& block, StepBlock& out) {
-        steps_ = &out.steps;
+    void expand_block(const mir::Block& block, MicroBlock& out) {
+        uops_ = &out.uops;
         instrs_ = program_.instrs_of(block);
-        steps_->reserve(steps_->size() + instrs_.size() * 2);
+        uops_->reserve(uops_->size() + instrs_.size() * 2);
         unifa_.reset();
         may_be_storing_ = &block != program_.blocks.data();
         prefetched_until_ = 0;
@@ -56,9 +59,10 @@ public:
         collect();
     }
 
-    // base = scratch + tidx * bytes per thread + eidx * 4. Only the payload registers are in use this early.
-    void set_up_spill_base(StepBlock& out) {
-        steps_ = &out.steps;
+    // Spills are addressed from a register that mir keeps back for the purpose: scratch + tidx * bytes per thread +
+    // eidx * 4. Only the payload registers are in use this early, so rf4 or rf5 can be the temporary.
+    void set_up_spill_base(MicroBlock& out) {
+        uops_ = &out.uops;
         const qpu::Reg lane = qpu::rf(spill_base_.index == 4 ? 5 : 4);
         UniformTable& uniforms = machine_.uniforms;
         alu(qpu::Op::Tidx, spill_base_);
@@ -67,11 +71,12 @@ public:
         alu(qpu::Op::Eidx, lane);
         alu(qpu::Op::Shl, lane, in_register(lane), from_uniform(uniforms.constant(2)));
         alu(qpu::Op::Add, lane, in_register(lane),
-            from_uniform(uniforms.add({UniformKind::SpillAddress, 0, spill_offset_})));
+            from_uniform(uniforms.add(word_for(DriverState::ScratchAddress).plus(spill_offset_))));
         alu(qpu::Op::Add, spill_base_, in_register(spill_base_), in_register(lane));
     }
 
 private:
+    // A word in the TMU's result queue.
     struct Result {
         size_t turn; // the position of its request
         qpu::Reg dest;
@@ -86,26 +91,27 @@ private:
         return mask;
     }
 
-    StepSource source(const mir::Operand& operand) {
+    MicroSource source(const mir::Operand& operand) {
         const qpu::Unpack unpack = SourceBits::of(operand).unpack;
         if (!operand.is_register())
-            return from_uniform(operand.value, unpack);
-        return operand.reg < qpu::rf_count ? StepSource{{qpu::rf(operand.reg), unpack}}
+            return from_uniform(uniform_of(operand), unpack);
+        // An undefined value has no register, and reads as zero.
+        return operand.reg < qpu::rf_count ? MicroSource{{qpu::rf(operand.reg), unpack}}
                                            : from_uniform(machine_.uniforms.constant(0));
     }
 
-    Step& alu(qpu::Op op, qpu::Reg dest, StepSource a = {}, StepSource b = {}) {
-        Step& step = steps_->emplace_back();
-        step.alu = {op, dest, {a.source, b.source}};
-        step.uniforms = {a.uniform, b.uniform};
-        step.location = location_;
-        return step;
+    MicroOp& alu(qpu::Op op, qpu::Reg dest, MicroSource a = {}, MicroSource b = {}) {
+        MicroOp& uop = uops_->emplace_back();
+        uop.alu = {op, dest, {a.source, b.source}};
+        uop.uniforms = {a.uniform, b.uniform};
+        uop.location = location_;
+        return uop;
     }
 
-    Step& signal(uint16_t name, qpu::Reg dest = {}) {
-        Step& step = alu(qpu::Op::Nop, dest);
-        step.signal = name;
-        return step;
+    MicroOp& signal(uint16_t name, qpu::Reg dest = {}) {
+        MicroOp& uop = alu(qpu::Op::Nop, dest);
+        uop.signal = name;
+        return uop;
     }
 
     // Returns where the signal's result is: in `dest`, unless the device fixes the place.
@@ -138,7 +144,7 @@ private:
             signal(qpu::sig::Thrsw);
     }
 
-    void expand_instr(const mir::Instr& instr, StepBlock& out) {
+    void expand_instr(const mir::Instr& instr, MicroBlock& out) {
         const auto defs = program_.defs(instr);
         const auto srcs = program_.srcs(instr);
         const qpu::Reg dest = defs.empty() ? Payload::of(instr).magic_dest : qpu::rf(defs[0].reg);
@@ -152,51 +158,45 @@ private:
         case UniformLoad: return expand_uniform_load(defs, srcs);
         case VpmStreamRead: return move_unless_there(dest, load_by_signal(qpu::sig::Ldvpm, dest));
         case TmuRequest:
-        case mir::kReload:
-        case mir::kSpill: return expand_request(instr);
+        case mir::pseudo::Reload:
+        case mir::pseudo::Spill: return expand_request(instr);
         case WaitForStores: return wait_for_stores();
         case Barrier:
             wait_for_stores();
             alu(qpu::Op::Barrierid, qpu::magic(qpu::Magic::Syncb));
             return switch_threads();
         case Jump: return expand_jump(instr, out);
-        case mir::kCopy: return move_unless_there(dest, qpu::rf(srcs[0].reg));
-        case mir::kSwap: return swap(dest, qpu::rf(defs[1].reg));
-        default: TEPUI_CHECK(instr.opcode == mir::kEntry);
+        case mir::pseudo::Copy: return move_unless_there(dest, qpu::rf(srcs[0].reg));
+        case mir::pseudo::Swap: return swap(dest, qpu::rf(defs[1].reg));
+        default: TEPUI_CHECK(instr.opcode == mir::pseudo::Entry);
         }
     }
 
     void expand_alu(const Payload& payload, qpu::Reg dest, std::span<const mir::Operand> srcs) {
         const qpu::OpInfo& op = qpu::info(payload.op);
-        const StepSource a = op.source_count > 0 ? source(srcs[0]) : StepSource{};
-        const StepSource b = op.source_count > 1 ? source(srcs[1]) : StepSource{};
-        if ((op.uses & qpu::use::Sfu) && !device_.has_sfu_ops) {
-            const auto function = unsigned(qpu::Magic::Recip) + sfu_register_offset(payload.op);
-            alu(qpu::Op::Mov, qpu::magic(qpu::Magic(function)), a);
+        const MicroSource a = op.source_count > 0 ? source(srcs[0]) : MicroSource{};
+        const MicroSource b = op.source_count > 1 ? source(srcs[1]) : MicroSource{};
+        if (op.sfu_register && !device_.has_sfu_ops) {
+            alu(qpu::Op::Mov, qpu::magic(*op.sfu_register), a);
             return move_unless_there(dest, qpu::acc(4));
         }
         if (payload.op == qpu::Op::Mov && a.source == qpu::Source{dest} && payload.flags == qpu::FlagWrite::None)
             return;
+        // Outstanding results are read before lanes are discarded, and before the tile buffer is written.
         if (op.uses & qpu::use::WritesMsf)
             collect();
         if (dest.file == qpu::File::Magic && (qpu::magic_infos[dest.index].uses & qpu::use::TlbWrite))
             collect();
-        Step& step = alu(payload.op, dest, a, b);
-        step.alu.cond = payload.cond;
-        step.alu.flags = payload.flags;
-        step.alu.pack = payload.pack;
+        MicroOp& uop = alu(payload.op, dest, a, b);
+        uop.alu.cond = payload.cond;
+        uop.alu.flags = payload.flags;
         if (srcs.size() > op.source_count && !srcs.back().is_register())
-            step.sideband = srcs.back().value;
+            uop.sideband = uniform_of(srcs.back());
     }
 
-    static unsigned sfu_register_offset(qpu::Op op) {
-        constexpr qpu::Op in_register_order[] = {qpu::Op::Recip, qpu::Op::Rsqrt, qpu::Op::Exp, qpu::Op::Log,
-                                                 qpu::Op::Sin};
-        return unsigned(std::find(std::begin(in_register_order), std::end(in_register_order), op) - in_register_order);
-    }
-
+    // ldvary gives the term that varies over the primitive, and one instruction later the constant term.
     void expand_varying(VaryingMode mode, qpu::Reg dest, std::span<const mir::Operand> srcs) {
-        const StepSource constant_term = in_register(device_.implicit_dest);
+        const MicroSource constant_term = in_register(device_.implicit_dest);
         qpu::Reg varying = load_by_signal(qpu::sig::Ldvary, dest);
         if (mode == VaryingMode::Flat) {
             alu(qpu::Op::Mov, dest, constant_term);
@@ -207,26 +207,26 @@ private:
         alu(qpu::Op::Fadd, dest, in_register(varying), constant_term);
     }
 
+    // unifa advances by a word with each load, so a load that starts at or just after the last one need not set it.
     void expand_uniform_load(std::span<const mir::Operand> defs, std::span<const mir::Operand> srcs) {
-        const std::optional<Uniform> address =
-            srcs.size() == 1 ? std::optional(machine_.uniforms[srcs[0].value]) : std::nullopt;
-        const uint32_t gap = address && unifa_ ? address->data - unifa_->data : ~0U;
-        if (gap <= unifa_skip_words * 4 &&
-            *address == Uniform{unifa_->kind, unifa_->resource, address->data, unifa_->element}) {
+        const std::optional<StreamWord> address =
+            srcs.size() == 1 ? std::optional(machine_.uniforms[uniform_of(srcs[0])]) : std::nullopt;
+        const uint32_t gap = address && unifa_ ? address->addend - unifa_->addend : ~0U;
+        if (gap <= unifa_skip_words * 4 && *address == unifa_->plus(gap)) {
             for (uint32_t skipped = 0; skipped < gap; skipped += 4)
                 signal(qpu::sig::Ldunifa, device_.implicit_dest);
         } else {
             alu(address ? qpu::Op::Mov : qpu::Op::Add, qpu::magic(qpu::Magic::Unifa), source(srcs[0]),
-                address ? StepSource{} : source(srcs[1]));
+                address ? MicroSource{} : source(srcs[1]));
         }
         for (const mir::Operand& def : defs)
             signal(qpu::sig::Ldunifarf, qpu::rf(def.reg));
         unifa_ = address;
         if (unifa_)
-            unifa_->data += uint32_t(defs.size()) * 4;
+            unifa_->addend += uint32_t(defs.size()) * 4;
     }
 
-    void expand_jump(const mir::Instr& instr, StepBlock& out) const {
+    void expand_jump(const mir::Instr& instr, MicroBlock& out) const {
         using qpu::BranchCond;
         const Payload payload = Payload::of(instr);
         const bool on_a = payload.cond == qpu::Cond::IfA;
@@ -242,7 +242,9 @@ private:
         return instr.opcode == TmuRequest && (Payload::of(instr).detail & request::drops_result);
     }
 
-    static unsigned result_count(const mir::Instr& instr) { return instr.opcode == mir::kSpill ? 0 : instr.def_count; }
+    static unsigned result_count(const mir::Instr& instr) {
+        return instr.opcode == mir::pseudo::Spill ? 0 : instr.def_count;
+    }
 
     void expand_request(const mir::Instr& instr) {
         if (at_ >= prefetched_until_ || result_count(instr) == 0) {
@@ -260,17 +262,18 @@ private:
         }
     }
 
+    // Writes a request to the TMU. `turn` is its position in the block, which is later than at_ for a prefetch.
     void issue(const mir::Instr& instr, size_t turn) {
         const uint32_t location = std::exchange(location_, instr.location);
         if (instr.opcode == TmuRequest) {
             write_request(instr);
-        } else if (instr.opcode == mir::kReload) {
+        } else if (instr.opcode == mir::pseudo::Reload) {
             write_spill_address(program_.srcs(instr)[0].reg);
         } else {
             alu(qpu::Op::Mov, qpu::magic(qpu::Magic::Tmud), source(program_.srcs(instr)[0]));
             write_spill_address(program_.defs(instr)[0].reg);
         }
-        steps_->back().results = uint8_t(result_count(instr));
+        uops_->back().results = uint8_t(result_count(instr));
         for (unsigned i = 0; i < result_count(instr); ++i)
             queue_.push_back(
                 {turn, drops_result(instr) ? qpu::Reg{} : qpu::rf(program_.defs(instr)[i].reg), location_});
@@ -286,16 +289,17 @@ private:
                 alu(bits.unpack == qpu::Unpack::None ? qpu::Op::Mov : qpu::Op::Fmov, qpu::magic(bits.target),
                     source(operand));
             } else if (bits.role == SourceRole::Addend) {
-                const StepSource addend = source(operand);
-                steps_->back().alu.op = qpu::Op::Add;
-                steps_->back().alu.sources[1] = addend.source;
-                steps_->back().uniforms[1] = addend.uniform;
+                const MicroSource addend = source(operand);
+                uops_->back().alu.op = qpu::Op::Add;
+                uops_->back().alu.sources[1] = addend.source;
+                uops_->back().uniforms[1] = addend.uniform;
             } else {
-                (bits.role == SourceRole::Config ? signal(qpu::sig::Wrtmuc) : steps_->back()).sideband = operand.value;
+                (bits.role == SourceRole::Config ? signal(qpu::sig::Wrtmuc) : uops_->back()).sideband =
+                    uniform_of(operand);
             }
         }
-        steps_->back().alu.cond = Payload::of(instr).cond;
-        steps_->back().writes_memory = (Payload::of(instr).detail & request::writes_memory) != 0;
+        uops_->back().alu.cond = Payload::of(instr).cond;
+        uops_->back().writes_memory = (Payload::of(instr).detail & request::writes_memory) != 0;
     }
 
     // Helper lanes must keep their values, so a fragment shader spills whole quads.
@@ -308,11 +312,12 @@ private:
             alu(qpu::Op::Add, address, in_register(spill_base_),
                 from_uniform(machine_.uniforms.constant(slot * spill_slot_bytes)));
         if (whole_quads)
-            steps_->back().sideband = machine_.uniforms.constant(
+            uops_->back().sideband = machine_.uniforms.constant(
                 tmu_config::make(tmu_config::load_or_store, tmu_config::type_of(1, 32), true));
     }
 
-    // Results come back in order, so this stops at the first request that cannot go ahead.
+    // Issues the coming loads that nothing in between can affect. Results come back in order, so this stops at the
+    // first that cannot go ahead.
     void prefetch() {
         uint64_t changing = awaited_;
         bool memory_changes = false;
@@ -323,7 +328,7 @@ private:
             if (instr.opcode == Barrier || instr.opcode == WaitForStores ||
                 (instr.opcode == AluOp && payload.op == qpu::Op::Setmsf))
                 return;
-            const bool is_reload = instr.opcode == mir::kReload;
+            const bool is_reload = instr.opcode == mir::pseudo::Reload;
             if (is_reload || (instr.opcode == TmuRequest && instr.def_count != 0)) {
                 const auto srcs = program_.srcs(instr);
                 const bool blocked = is_reload
@@ -336,14 +341,14 @@ private:
                 issue(instr, turn);
                 prefetched_until_ = turn + 1;
             }
-            if (instr.opcode == mir::kSpill)
+            if (instr.opcode == mir::pseudo::Spill)
                 spilled_slots_.push_back(program_.defs(instr)[0].reg);
             memory_changes |= instr.opcode == TmuRequest && (payload.detail & request::writes_memory);
             changing |= registers_of(program_.defs(instr));
         }
     }
 
-    // Reads the results of all requests whose turn has come.
+    // Switches threads if a result is outstanding, and then reads the results of all requests whose turn has come.
     void collect(bool may_prefetch = true) {
         if (needs_switch_) {
             if (may_prefetch)
@@ -361,58 +366,59 @@ private:
         awaited_ = 0;
     }
 
-    const Machine& machine_;
+    const MachineContext& machine_;
     const qpu::Device& device_;
     const mir::Program& program_;
     uint32_t spill_offset_;
     qpu::Reg spill_base_;
 
-    std::vector<Step>* steps_ = nullptr;
+    std::vector<MicroOp>* uops_ = nullptr;
     std::span<const mir::InstrId> instrs_;
-    size_t at_ = 0;
+    size_t at_ = 0; // the position in instrs_ of the instruction that is being expanded
     uint32_t location_ = 0;
-    std::optional<Uniform> unifa_; // the address of the next ldunifa
+    std::optional<StreamWord> unifa_; // the address of the next ldunifa
 
     std::vector<Result> queue_;
     uint64_t awaited_ = 0; // registers whose values are still in the queue
-    bool needs_switch_ = false;
-    bool may_be_storing_ = false;
-    size_t prefetched_until_ = 0;
-    std::vector<uint32_t> spilled_slots_;
+    bool needs_switch_ = false; // a result has been requested since the last switch
+    bool may_be_storing_ = false; // a store has been issued since the last tmuwt, perhaps in another block
+    size_t prefetched_until_ = 0; // requests for results before this position have been issued
+    std::vector<uint32_t> spilled_slots_; // prefetch()'s list, kept here to save allocating it
 };
 
 } // namespace
 
-StepProgram expand(const Machine& machine, const mir::Program& program, const mir::Allocation& allocation,
-                   uint32_t spill_offset) {
+MicroProgram expand(const MachineContext& machine, const mir::Program& program, const mir::Allocation& allocation,
+                    uint32_t spill_offset) {
     const std::vector<mir::Exit> exits = mir::plan_jumps(program, mir::Edges::Linear);
-    std::vector<uint32_t> numbers;
+    // Blocks that only jump are left out. One more block is added for jumps to the program's end.
+    std::vector<MicroBlockId> numbers;
     numbers.reserve(exits.size() + 1);
-    uint32_t count = 0;
+    MicroBlockId count;
     for (const mir::Exit& exit : exits)
-        numbers.push_back(exit.emitted ? count++ : mir::kNone);
+        numbers.push_back(exit.emitted ? count++ : no_micro_block);
     numbers.push_back(count);
 
-    StepProgram result;
+    MicroProgram result;
     result.blocks.resize(count + 1);
     Expander expander(machine, program, allocation, spill_offset);
     if (allocation.used[1] != 0)
         expander.set_up_spill_base(result.blocks[0]);
     bool end_is_target = false;
-    for (mir::BlockId id = 0; id < exits.size(); ++id) {
+    for (mir::BlockId id; id < exits.size(); ++id) {
         const mir::Exit& exit = exits[id];
         if (!exit.emitted)
             continue;
-        StepBlock& block = result.blocks[numbers[id]];
+        MicroBlock& block = result.blocks[numbers[id]];
         expander.expand_block(program.blocks[id], block);
-        block.taken = exit.taken == mir::kNone ? mir::kNone : numbers[exit.taken];
-        block.jump = exit.jump == mir::kNone ? mir::kNone : numbers[exit.jump];
-        if (block.taken == mir::kNone)
+        block.taken = exit.taken == mir::no_block ? no_micro_block : numbers[exit.taken];
+        block.jump = exit.jump == mir::no_block ? no_micro_block : numbers[exit.jump];
+        if (block.taken == no_micro_block)
             block.branch.reset();
         else if (exit.inverted)
             block.branch->cond = negated(block.branch->cond);
         end_is_target |= block.taken == count || block.jump == count ||
-                         (numbers[id] + 1 == count && (block.branch || block.jump != mir::kNone));
+                         (numbers[id] + 1 == count && (block.branch || block.jump != no_micro_block));
     }
     if (!end_is_target && count > 0)
         result.blocks.pop_back();

@@ -1,32 +1,12 @@
-// The V3D back end's share of an Explanation.
+// The V3D back end's share of an Explanation: the thread count with its reasons, and what each instruction costs.
 #pragma once
 
-#include "broadcom/compiler/ladder.h"
-#include "compiler/explanation.h"
+#include "broadcom/compiler/choose_threads.h"
+#include "broadcom/compiler/pack.h"
 
 namespace tepui::v3d {
 
-// One rung of the ladder.
-struct Attempt {
-    unsigned threads;
-    ScheduleMode mode;
-    uint32_t registers;
-    bool is_estimate;
-};
-
-struct LadderRecord {
-    std::vector<Attempt> attempts;
-    unsigned threads = 0;
-    ScheduleMode mode = ScheduleMode::Latency;
-    bool fits = true;
-    unsigned most_threads = qpu::max_threads; // whatever the registers
-    uint32_t least_registers = 0;
-};
-
-std::vector<MachineInstruction> explain_code(const qpu::Device& device, const StepProgram& steps, const Code& code,
-                                             const Launch& launch);
-OccupancyReport explain_threads(const qpu::Device& device, const LadderRecord& record,
-                                const mir::Allocation& allocation);
-void explain_ladder(const qpu::Device& device, const LadderRecord& record, Explanation& explanation);
+void explain(const MachineContext& machine, const ThreadChoice& choice, const mir::Allocation& allocation,
+             const MicroProgram& program, const Code& code, Explanation& explanation);
 
 } // namespace tepui::v3d

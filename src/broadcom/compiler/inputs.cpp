@@ -13,12 +13,13 @@ bool reads_input(const nir::Instr& instr) {
 
 } // namespace
 
-std::vector<Slot> find_inputs(const nir::Shader& shader, const qpu::Device& device) {
+std::vector<Slot> find_inputs(const nir::Shader& shader, const Chip& chip) {
     // The vertex fetcher is limited in whole attributes, and the other stages in components.
     const bool is_vertex = shader.stage() == Stage::Vertex;
-    const size_t limit = is_vertex                           ? qpu::max_attributes
-                         : shader.stage() == Stage::Geometry ? qpu::max_geometry_inputs
-                                                             : qpu::max_varyings;
+    const auto [limit, what] = is_vertex ? std::pair(chip.limits.attributes, "vertex attributes")
+                               : shader.stage() == Stage::Geometry
+                                   ? std::pair(chip.limits.geometry_input_components, "geometry input components")
+                                   : std::pair(chip.limits.varying_components, "components of varyings");
     std::bitset<size_t{location::count} * 4> counted;
     std::vector<Slot> slots;
     std::optional<SourceLine> first_past_limit;
@@ -31,9 +32,7 @@ std::vector<Slot> find_inputs(const nir::Shader& shader, const qpu::Device& devi
             first_past_limit = instr.line;
     }
     if (first_past_limit)
-        fail_at(shader.place(*first_past_limit), ErrorKind::Limit, "the {} shader reads {} {}, but {} allows {}",
-                stage_name(shader.stage()), counted.count(), is_vertex ? "attributes" : "input components", device.name,
-                limit);
+        chip.check_limit(counted.count(), limit, what, shader.place(*first_past_limit));
     std::sort(slots.begin(), slots.end());
     slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
     return slots;
@@ -46,8 +45,7 @@ bool needs_sample_shading(const nir::Code& code, const Interface& interface) {
            std::any_of(interface.inputs.begin(), interface.inputs.end(), is_per_sample);
 }
 
-VertexInputs lay_out_vertex_inputs(const nir::Shader& shader, const qpu::Device& device,
-                                   const VertexInputs& rendering) {
+VertexInputs lay_out_vertex_inputs(const nir::Shader& shader, const Chip& chip, const VertexInputs& rendering) {
     VertexInputs inputs;
     for (const nir::Instr& instr : shader.instrs) {
         inputs.instance_id |= instr.op == nir::Op::load_instance_id;
@@ -58,7 +56,7 @@ VertexInputs lay_out_vertex_inputs(const nir::Shader& shader, const qpu::Device&
     if ((inputs.instance_id || inputs.vertex_id) && !rendering.attributes.empty())
         rows.push_back(rendering.attributes.front());
     // The fetcher cannot skip an attribute's earlier components.
-    for (const Slot read : find_inputs(shader, device))
+    for (const Slot read : find_inputs(shader, chip))
         for (uint8_t component = 0; component <= read.component; ++component)
             rows.push_back({read.location, component});
     std::sort(rows.begin(), rows.end());

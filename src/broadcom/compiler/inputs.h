@@ -2,11 +2,12 @@
 #pragma once
 
 #include "broadcom/compiler/launch.h"
-#include "broadcom/qpu/device.h"
+#include "compiler/chip.h"
 #include "compiler/nir/form/shader.h"
 
 namespace tepui::v3d {
 
+// The component that a scalar load of an input reads.
 inline Slot slot_of(const nir::Instr& instr) {
     return {uint16_t(instr.location()), uint8_t(instr.component())};
 }
@@ -16,12 +17,12 @@ inline bool is_varying(const nir::Instr& instr) {
 }
 
 // Sorted. The primitive ID, which the rasteriser supplies, is left out. Refuses more than the stage can be given.
-std::vector<Slot> find_inputs(const nir::Shader& shader, const qpu::Device& device);
+std::vector<Slot> find_inputs(const nir::Shader& shader, const Chip& chip);
 
 // Whether the shader itself has to run once for each sample.
 bool needs_sample_shading(const nir::Code& code, const Interface& interface);
 
 // For a binning variant, `rendering` is the layout of the rendering variant.
-VertexInputs lay_out_vertex_inputs(const nir::Shader& shader, const qpu::Device& device, const VertexInputs& rendering);
+VertexInputs lay_out_vertex_inputs(const nir::Shader& shader, const Chip& chip, const VertexInputs& rendering);
 
 } // namespace tepui::v3d

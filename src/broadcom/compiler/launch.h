@@ -1,5 +1,5 @@
 // What a driver must know to launch a compiled V3D shader. Plain data, stored through util/archive.h, so members and
-// enumerators are only ever appended. docs/v3d-launch.md gives the conventions behind it, and <tepui/launch.h> gives
+// enumerators are only ever appended. docs/v3d.md gives the conventions behind it, and <tepui/launch.h> gives
 // C programs the numbers of the enumerators.
 #pragma once
 

@@ -1,5 +1,9 @@
-// Joins packed blocks into one program. A branch rises above up to three instructions, which become its delay slots.
-// Slots that are still empty take the next block's first instructions, if those do no harm on the other path.
+// Joins the packed blocks into one program, and adds the branches.
+//
+// A branch takes effect three instructions after it issues. It rises above up to three of its block's last
+// instructions, which become those delay slots. Slots that are still empty take the next block's first instructions, if
+// these do no harm on the other path, and nops otherwise. A branch also moves the uniform stream, by an offset that is
+// itself a uniform. The cost is linear.
 #include <algorithm>
 
 #include "broadcom/compiler/pack.h"
@@ -12,38 +16,35 @@ constexpr uint32_t barred_from_delay_slots = qpu::use::Uniform | qpu::use::Unifa
 
 class Layout {
 public:
-    Layout(const Machine& machine, const StepProgram& program, std::vector<PackedBlock> blocks)
-        : machine_(machine), program_(program), blocks_(std::move(blocks)), arrivals_(blocks_.size()),
-          starts_(blocks_.size()) {
-        for (const StepBlock& block : program.blocks)
-            for (const uint32_t target : {block.taken, block.jump})
-                if (target != mir::kNone)
-                    ++arrivals_[target];
-    }
+    Layout(const MachineContext& machine, const MicroProgram& program, std::vector<PackedBlock> blocks)
+        : machine_(machine), program_(program), blocks_(std::move(blocks)), arrivals_(program.count_arrivals()),
+          starts_(blocks_.size()) {}
 
     Code run() {
-        for (uint32_t id = 0; id < blocks_.size(); ++id) {
-            const StepBlock& block = program_.blocks[id];
+        for (MicroBlockId id; id < blocks_.size(); ++id) {
+            const MicroBlock& block = program_.blocks[id];
             starts_[id] = out_.size();
             if (arrivals_[id] != 0)
                 floor_ = out_.size();
             out_.insert(out_.end(), blocks_[id].begin(), blocks_[id].end());
             if (block.branch) {
                 const unsigned empty = add_branch(*block.branch, block.taken, block.branch_location);
-                pad(empty - (block.jump == mir::kNone ? borrow(id + 1, block.taken, empty) : 0));
+                pad(empty - (block.jump == no_micro_block ? borrow(id + 1, block.taken, empty) : 0));
             }
-            if (block.jump != mir::kNone)
+            if (block.jump != no_micro_block)
                 pad(add_branch({}, block.jump, out_.empty() ? 0 : out_.back().location));
         }
         return resolve();
     }
 
 private:
+    // A branch whose offsets are still to be filled in.
     struct Link {
         size_t at;
-        uint32_t target;
+        MicroBlockId target;
     };
 
+    // Whether the branch has no hazard with the instructions before position `at`.
     bool can_stand_at(size_t at, const PackedInstruction& branch) const {
         const qpu::Effects effects = qpu::effects_of(machine_.device, branch.instruction);
         for (size_t distance = 1; distance <= std::min<size_t>(at, qpu::max_hazard_distance); ++distance) {
@@ -58,8 +59,8 @@ private:
         return at == 0 || !(out_[at - 1].uses & qpu::use::Varying);
     }
 
-    // Returns the number of empty delay slots.
-    unsigned add_branch(const qpu::Branch& branch, uint32_t target, uint32_t location) {
+    // Inserts the branch as early as it may go, and returns the number of delay slots that are still empty.
+    unsigned add_branch(const qpu::Branch& branch, MicroBlockId target, uint32_t location) {
         PackedInstruction packed{{}, no_uniform, 0, location};
         packed.instruction.branch = branch;
         while (!can_stand_at(out_.size(), packed))
@@ -81,8 +82,10 @@ private:
         return qpu::branch_delay_slots - filled;
     }
 
-    // Flags are dead at a branch's target, and so are accumulators.
-    unsigned borrow(uint32_t from, uint32_t other, unsigned slots) {
+    // Moves up to `slots` instructions from the start of the fall-through block into the delay slots, where they also
+    // run on the way to `other`. They may write flags and accumulators, which are dead at any branch's target. Returns
+    // how many.
+    unsigned borrow(MicroBlockId from, MicroBlockId other, unsigned slots) {
         PackedBlock& block = blocks_[from];
         constexpr uint32_t harmless = qpu::use::ReadsFlags | qpu::use::WritesFlags | qpu::use::ReadsRtop |
                                       qpu::use::WritesRtop | qpu::use::ReadsMsf;
@@ -101,6 +104,7 @@ private:
         out_.insert(out_.end(), count, {{}, no_uniform, 0, out_.empty() ? 0 : out_.back().location});
     }
 
+    // Works out each branch's distance in the code and in the uniform stream.
     Code resolve() {
         std::vector<int32_t> uniforms_before(out_.size() + 1);
         for (size_t i = 0; i < out_.size(); ++i)
@@ -121,8 +125,8 @@ private:
         return code;
     }
 
-    const Machine& machine_;
-    const StepProgram& program_;
+    const MachineContext& machine_;
+    const MicroProgram& program_;
     std::vector<PackedBlock> blocks_;
     std::vector<uint32_t> arrivals_; // branches that lead to each block
     std::vector<size_t> starts_;
@@ -133,7 +137,7 @@ private:
 
 } // namespace
 
-Code lay_out(const Machine& machine, const StepProgram& program, std::vector<PackedBlock> blocks) {
+Code lay_out(const MachineContext& machine, const MicroProgram& program, std::vector<PackedBlock> blocks) {
     return Layout(machine, program, std::move(blocks)).run();
 }
 

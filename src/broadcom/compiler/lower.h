@@ -1,15 +1,15 @@
-// V3D's own passes over nir.
+// V3D's own passes over nir, which turn what the APIs have into what the hardware has. The binding ABI is apart from
+// them, in bindings.h.
 #pragma once
 
-#include "broadcom/compiler/launch.h"
-#include "broadcom/qpu/device.h"
+#include "broadcom/compiler/context.h"
 #include "compiler/nir/form/builder.h"
-#include "compiler/options.h"
+#include "compiler/nir/lowering/shared_lowering.h"
 
 namespace tepui::v3d {
 
-// What a vertex or geometry shader must leave in the VPM.
-struct OutputRequest {
+// What a vertex or geometry shader must leave in the VPM. The stage after it decides this.
+struct RequiredOutputs {
     std::vector<Slot> varyings;
     bool feeds_rasteriser = true;
     bool binning = false;
@@ -21,13 +21,15 @@ struct OutputRequest {
 std::vector<Slot> stored_outputs(const nir::Shader& shader);
 
 // After these two, store_output's location * 4 + component is a VPM row, and the viewport transform is done.
-void lower_vertex_outputs(nir::Shader& shader, const qpu::Device& device, const OutputRequest& request, Launch& launch);
-void lower_geometry_outputs(nir::Shader& shader, const qpu::Device& device, const OutputRequest& request,
+void lower_vertex_outputs(nir::Shader& shader, const CompileContext& context, const RequiredOutputs& required,
+                          Launch& launch);
+void lower_geometry_outputs(nir::Shader& shader, const CompileContext& context, const RequiredOutputs& required,
                             Launch& launch);
 
 // Lets the fragment shader discard what the cull distances of the stage before it rule out, and those of its clip
-// distances that `clip_planes` enables.
-void lower_distances(nir::Shader& producer, nir::Shader& fragment, uint8_t clip_planes);
+// distances that the key enables.
+void lower_distances(nir::Shader& producer, nir::Shader& fragment, const CompileContext& context);
+
 // Whether the tile buffer takes that colour target as pairs of 16-bit floats.
 bool is_half_target(const nir::Shader& fragment, const VariantKey& key, uint32_t target);
 bool is_integer_target(const nir::Shader& fragment, uint32_t target);
@@ -37,11 +39,21 @@ void lower_io(nir::Shader& shader, const qpu::Device& device, const VariantKey& 
 // The varyings that lower_io() will expect to come multiplied by w.
 std::vector<Slot> varyings_times_w(const nir::Shader& fragment, const qpu::Device& device);
 
-// Leaves only constant descriptor indices, lookups that the TMU has, and image stores of packed words.
-void lower_resources(nir::Shader& shader, const qpu::Device& device);
+// The instructions whose `index` source chooses from an array of descriptors.
+const nir::OpSet& descriptor_ops();
+// Leaves only constant descriptor indices.
+void branch_on_descriptor_indices(nir::Shader& shader);
+// Leaves only lookups that the TMU has, size queries of level 0, and image stores of packed words.
+void lower_textures(nir::Shader& shader, const qpu::Device& device);
+// For lower_textures(): emits `store`, an image_store, with its texel as the words that lie in memory.
+void store_packed_texel(nir::Builder& b, const nir::Instr& store, nir::Values sources);
 
-// load_driver_constant for a word of the uniform stream, and the way back.
-nir::Value load_stream_word(nir::Builder& b, const Uniform& uniform);
-Uniform stream_word_of(const nir::Instr& instr);
+nir::Capabilities capabilities(const qpu::Device& device, const nir::Shader& shader);
+// Gives each loop that has no break one that is never taken.
+void open_endless_loops(nir::Shader& shader);
+// Cuts 64-bit buffer addresses to the 32 bits that the GPU has.
+void narrow_addresses(nir::Shader& shader);
+// Makes an ldexp that underflows give zero.
+void flush_ldexp(nir::Shader& shader);
 
 } // namespace tepui::v3d

@@ -1,7 +1,11 @@
-// The hardware knows neither clip nor cull distances, so the fragment shader discards.
+// Clip and cull distances. The hardware knows neither, so they become varyings and the fragment shader discards.
 //
-// A cull distance gets a further varying, which is 0 at a vertex where the distance is negative and 1 elsewhere. Only
-// in a primitive that is to be culled is it zero with no slope.
+// A pixel is clipped if one of its interpolated clip distances is negative. A primitive is culled if a cull distance is
+// negative at all its vertices, which no single pixel can see. So each cull distance gets a *marker* varying, 0 at a
+// vertex where the distance is negative and 1 elsewhere. Only in a primitive that is to be culled is the marker zero
+// with no slope.
+//
+// The pass changes both stages, and must run before either is lowered further.
 #include <algorithm>
 #include <utility>
 
@@ -12,11 +16,11 @@ namespace tepui::v3d {
 namespace {
 
 // The first of two locations that the stage leaves free.
-uint32_t find_marker_location(const std::vector<Slot>& outputs) {
+uint32_t find_marker_location(const std::vector<Slot>& outputs, const Chip& chip) {
     for (uint32_t first = location::first_builtin - 1; first-- > 0;)
         if (std::none_of(outputs.begin(), outputs.end(), [&](Slot slot) { return slot.location - first < 2; }))
             return first;
-    fail(ErrorKind::Limit, "on V3D, cull distances need two neighbouring varying locations that are free");
+    fail(ErrorKind::Limit, "on {}, cull distances need two neighbouring varying locations that are free", chip.name);
 }
 
 void store_cull_markers(nir::Shader& producer, uint32_t first_marker) {
@@ -29,6 +33,7 @@ void store_cull_markers(nir::Shader& producer, uint32_t first_marker) {
         });
 }
 
+// Puts the tests at the start of the fragment shader. The Rewriter then copies the rest unchanged.
 class DistanceTests : public nir::Rewriter {
 public:
     DistanceTests(nir::Shader& fragment, const std::vector<Slot>& distances, uint32_t first_marker)
@@ -53,7 +58,7 @@ public:
 
 // An early test would store the depth of pixels that the shader then clips. A late one gives the same result as an
 // early one, unless the shader has effects of its own.
-void give_up_early_tests(nir::Shader& fragment) {
+void give_up_early_tests(nir::Shader& fragment, const Chip& chip) {
     if (!std::exchange(fragment.interface.fragment.early_fragment_tests, false))
         return;
     for (const nir::Instr& instr : fragment.instrs) {
@@ -63,17 +68,18 @@ void give_up_early_tests(nir::Shader& fragment) {
         if (stores || instr.has(nir::trait::discard) ||
             (instr.op == nir::Op::store_output && instr.location() >= location::first_builtin))
             fail_at(fragment.place(instr.line), ErrorKind::Unsupported,
-                    "V3D does not support clip or cull distances together with early fragment tests in a shader that "
-                    "discards, or writes memory, depth or the sample mask");
+                    "{} does not support clip or cull distances together with early fragment tests in a shader that "
+                    "discards, or writes memory, depth or the sample mask",
+                    chip.name);
     }
 }
 
 } // namespace
 
-void lower_distances(nir::Shader& producer, nir::Shader& fragment, uint8_t clip_planes) {
+void lower_distances(nir::Shader& producer, nir::Shader& fragment, const CompileContext& context) {
     const auto clips = [&](Slot slot) {
         const uint32_t row = slot.location - location::clip_distance;
-        return row < 2 && (clip_planes >> (row * 4 + slot.component) & 1) != 0;
+        return row < 2 && (context.key.clip_planes >> (row * 4 + slot.component) & 1) != 0;
     };
     const auto culls = [](Slot slot) { return slot.location - location::cull_distance < 2; };
     const std::vector<Slot> outputs = stored_outputs(producer);
@@ -82,10 +88,10 @@ void lower_distances(nir::Shader& producer, nir::Shader& fragment, uint8_t clip_
                  [&](Slot slot) { return culls(slot) || clips(slot); });
     if (distances.empty())
         return;
-    give_up_early_tests(fragment);
+    give_up_early_tests(fragment, context.chip);
     uint32_t first_marker = 0;
     if (std::any_of(distances.begin(), distances.end(), culls)) {
-        first_marker = find_marker_location(outputs);
+        first_marker = find_marker_location(outputs, context.chip);
         store_cull_markers(producer, first_marker);
     }
     DistanceTests(fragment, distances, first_marker).run();

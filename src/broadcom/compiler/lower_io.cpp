@@ -1,7 +1,14 @@
-// Inputs, system values and fragment outputs, in the shapes that the hardware has.
+// Puts inputs and fragment outputs into the shapes that the hardware has, in one copy of the shader.
+//
+// Inputs become scalar loads. V3D interpolates each varying in one way and at one point, so any other way is computed
+// from that value: a varying without perspective on 3.3, at an offset, or at the centroid if it is also read at the
+// centre. Colours are gathered and stored once at the end, as the words that the tile buffer takes.
+//
+// It needs each output to be stored outside control flow, as nir's linker leaves them.
 #include <algorithm>
 #include <bitset>
 
+#include "broadcom/compiler/bindings.h"
 #include "broadcom/compiler/inputs.h"
 #include "broadcom/compiler/lower.h"
 #include "compiler/nir/form/rewriter.h"
@@ -24,7 +31,8 @@ bool is_stored_times_w(const nir::Instr& load, const qpu::Device& device) {
     return load.interpolation() == Interpolation::NoPerspective && !device.has_interpolation_flags;
 }
 
-// A varying divided by w is linear on the screen, and so is 1 / w.
+// A varying's value at `offset` from the pixel's centre, extrapolated from its derivatives. That is exact for what is
+// linear on the screen: a varying without perspective, or one with perspective once it is divided by w.
 nir::Value move_from_centre(nir::Builder& b, nir::Value centre, Interpolation interpolation, nir::Value offset) {
     const auto moved = [&](nir::Value value) {
         return b.fadd(value, b.fadd(b.fmul(b.derivative(nir::Op::ddx_fine, value), offset.channel(0)),
@@ -46,7 +54,6 @@ nir::Value offset_of_first_sample(nir::Builder& b, nir::Value covered) {
     return offset;
 }
 
-// Collects the colours, and stores whole targets at the end.
 class InputOutputLowering : public nir::Rewriter {
 public:
     InputOutputLowering(nir::Shader& shader, const qpu::Device& device, const VariantKey& key)
@@ -57,6 +64,7 @@ public:
                 read_at_centre_.set(instr.location());
     }
 
+    // A target gets its channels up to the last that the shader wrote, with zero in any gap.
     void store_colours() {
         for (uint32_t target = 0; target < colours_.size(); ++target) {
             std::array<nir::Value, 4>& colour = colours_[target];
@@ -93,7 +101,7 @@ private:
         if (device_.has_interpolation_flags && !read_at_centre_[load.location()])
             return split_input(b, load, {});
         const nir::Value centre = at_centre(load), covered = b.load_sample_mask_in();
-        const nir::Value is_whole = b.ieq(covered, load_stream_word(b, {UniformKind::AllSamples}));
+        const nir::Value is_whole = b.ieq(covered, word_for(DriverState::AllSamples).load(b));
         return b.bcsel(is_whole, centre,
                        move_from_centre(b, centre, load.interpolation(), offset_of_first_sample(b, covered)));
     }
@@ -116,21 +124,14 @@ private:
             if (!key_.points)
                 return map(index, b.f32(0).splat(2));
             break;
-        case Op::load_base_vertex: return map(index, load_stream_word(b, {UniformKind::DrawParameter, 0, 0}));
-        case Op::load_base_instance: return map(index, load_stream_word(b, {UniformKind::DrawParameter, 0, 1}));
-        case Op::load_draw_id: return map(index, load_stream_word(b, {UniformKind::DrawParameter, 0, 2}));
         default: break;
         }
         if (instr.op != Op::store_output || b.shader().stage() != Stage::Fragment ||
             instr.location() >= location::first_builtin)
             return Rewriter::visit(index, instr);
-        if (instr.location() >= device_.color_targets)
-            fail_at(b.shader().place(instr.line), ErrorKind::Limit,
-                    "the shader writes colour target {}, but {} has targets 0 to {}", instr.location(), device_.name,
-                    device_.color_targets - 1U);
         const nir::Value value = translate(old.source(instr, 0));
         for (unsigned i = 0; i < value.components(); ++i)
-            colours_[instr.location()][instr.component() + i] = b.shader().scalar(value, i);
+            colours_.at(instr.location())[instr.component() + i] = b.shader().scalar(value, i);
     }
 
     const qpu::Device& device_;
@@ -167,16 +168,6 @@ void lower_io(nir::Shader& shader, const qpu::Device& device, const VariantKey& 
     InputOutputLowering lowering(shader, device, key);
     lowering.run();
     lowering.store_colours();
-}
-
-nir::Value load_stream_word(nir::Builder& b, const Uniform& uniform) {
-    return b.load_driver_constant(uint32_t(uniform.kind) | uniform.resource << 16,
-                                  uniform.data | uniform.element << 16);
-}
-
-Uniform stream_word_of(const nir::Instr& instr) {
-    return {UniformKind(instr.kind() & 0xff), uint16_t(instr.kind() >> 16), instr.slot() & 0xffff,
-            uint16_t(instr.slot() >> 16)};
 }
 
 } // namespace tepui::v3d

@@ -1,7 +1,6 @@
-// The TMU stores a texel's bits as they are, so the shader packs them: by the format that the image declares, or else
-// by what the driver says of the image that is bound.
-#include "broadcom/compiler/lower_texels.h"
-
+// Packs the texels of image stores. The TMU writes a texel's bits as they are, so the shader must convert and pack the
+// channels. If the image declares its format, that is straight-line code. If not, the code asks the driver about the
+// image that is bound (image_format) and handles every format at once.
 #include "broadcom/compiler/lower.h"
 #include "util/bits.h"
 
@@ -63,6 +62,7 @@ nir::Value channel_or_zero(nir::Builder& b, nir::Value texel, unsigned i) {
     return i < texel.components() ? texel.channel(i) : b.u32(0);
 }
 
+// One channel, converted to its encoding and held in the low `bits` bits.
 nir::Value encode_channel(nir::Builder& b, nir::Value value, Encoding encoding, unsigned bits) {
     const auto all = uint32_t(low_mask(bits));
     const uint32_t largest = all >> 1;
@@ -109,15 +109,17 @@ nir::Value encode_bound_channel(nir::Builder& b, nir::Value value, BaseType type
     return b.bcsel(b.ieq(encoding, b.u32(uint32_t(Encoding::Float))), real, fixed);
 }
 
-// Calls store(words) in a branch for each size of texel.
-void pack_bound_texel(nir::Builder& b, const Uniform& image, BaseType type, nir::Value texel, auto store) {
-    const auto format_word = [&](uint32_t which) {
-        return load_stream_word(b, {UniformKind::TexelFormat, image.resource, which, image.element});
-    };
+// Calls store(words) in a branch for each size of texel, because the number of words in a TMU write is fixed in the
+// code.
+void pack_bound_texel(nir::Builder& b, uint32_t image, nir::Value index, nir::Value texel, auto store) {
+    const BaseType type = b.shader().interface.resources[image].texel_type;
+    // UniformKind::TexelFormat lists the words.
+    const auto format_word = [&](uint32_t which) { return b.image_format(index, image, which); };
     const nir::Value encoding = format_word(4), starts_with_blue = b.ine(format_word(5), b.u32(0));
     const auto channel = [&](unsigned i) { return channel_or_zero(b, texel, i); };
     std::array<nir::Value, 4> words{b.bcsel(starts_with_blue, channel(2), channel(0)), channel(1),
                                     b.bcsel(starts_with_blue, channel(0), channel(2)), channel(3)};
+    // Channels narrower than 32 bits fill at most two words. Channels of 32 bits are stored as they came.
     std::array<nir::Value, 2> narrow{b.u32(0), b.u32(0)};
     nir::Value at = b.u32(0);
     for (unsigned i = 0; i < 4; ++i) {
@@ -142,7 +144,7 @@ void pack_bound_texel(nir::Builder& b, const Uniform& image, BaseType type, nir:
 
 } // namespace
 
-void store_packed_texel(nir::Builder& b, const nir::Instr& store, nir::Values sources, uint16_t element) {
+void store_packed_texel(nir::Builder& b, const nir::Instr& store, nir::Values sources) {
     const Resource& image = b.shader().interface.resources[store.resource()];
     const std::array<nir::Value, 4> given{sources[0], sources[1], sources[2], sources[3]};
     const auto store_words = [&b, store, given](nir::Value words) {
@@ -152,7 +154,7 @@ void store_packed_texel(nir::Builder& b, const nir::Instr& store, nir::Values so
     if (image.format != 0 && image.format < std::size(texel_formats))
         store_words(pack_texel(b, texel_formats[image.format], given[3]));
     else
-        pack_bound_texel(b, {{}, uint16_t(store.resource()), 0, element}, image.texel_type, given[3], store_words);
+        pack_bound_texel(b, store.resource(), given[0], given[3], store_words);
 }
 
 } // namespace tepui::v3d

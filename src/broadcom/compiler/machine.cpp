@@ -9,26 +9,25 @@ uint32_t first_allocatable(const qpu::Device& device) {
 
 } // namespace
 
-UniformId& UniformTable::bucket_of(const Uniform& uniform) {
-    const uint64_t key = uniform.data ^ uint64_t(uniform.resource) << 32 ^ uint64_t(uniform.element) << 44 ^
-                         uint64_t(uniform.kind) << 56;
+UniformId& UniformTable::bucket_of(StreamWord word) {
+    const uint64_t key = word.addend ^ uint64_t(word.slot) << 24 ^ uint64_t(word.kind) << 48;
     for (size_t at = key * 0x9e3779b97f4a7c15 >> (64 - std::countr_zero(buckets_.size()));; ++at) {
         UniformId& id = buckets_[at & (buckets_.size() - 1)];
-        if (id == no_uniform || entries_[id] == uniform)
+        if (id == no_uniform || entries_[id] == word)
             return id;
     }
 }
 
-UniformId UniformTable::add(const Uniform& uniform) {
+UniformId UniformTable::add(StreamWord word) {
     if (entries_.size() * 2 > buckets_.size()) {
         buckets_.assign(buckets_.size() * 4, no_uniform);
-        for (UniformId id = 1; id < entries_.size(); ++id)
+        for (UniformId id{1}; id < entries_.size(); ++id)
             bucket_of(entries_[id]) = id;
     }
-    UniformId& id = bucket_of(uniform);
+    UniformId& id = bucket_of(word);
     if (id == no_uniform) {
-        id = size();
-        entries_.push_back(uniform);
+        id = UniformId(size());
+        entries_.push_back(word);
     }
     return id;
 }

@@ -1,8 +1,9 @@
-// V3D's instructions as mir holds them, from selection to allocation.
+// V3D's instructions as mir holds them, from selection to register allocation.
 //
-// A sequence that nothing may split, such as a TMU request or a varying's interpolation, is one instruction here and
-// is expanded after allocation. Constants and uniforms are operands, not values: the packer loads them where a signal
-// is free, so they take no share of the register budget.
+// A sequence that nothing may split, such as a TMU request or a varying's interpolation, is one instruction here and is
+// expanded after allocation. Constants and uniforms are operands, not values: the packer loads them wherever a signal
+// is free, so they take no share of the register budget. For the same reason mir sees no accumulators; the packer hands
+// those out too.
 #pragma once
 
 #include <bit>
@@ -10,29 +11,32 @@
 #include <vector>
 
 #include "broadcom/compiler/launch.h"
+#include "broadcom/compiler/stream_word.h"
 #include "broadcom/qpu/device.h"
 #include "compiler/mir/form/mir.h"
 #include "compiler/source_line.h"
 
 namespace tepui::v3d {
 
-using UniformId = uint32_t;
-inline constexpr UniformId no_uniform = 0;
+using UniformId = Index<struct UniformIndex>; // in a UniformTable
+inline constexpr UniformId no_uniform{};
 
-// Gives each distinct uniform one number.
+// Gives each distinct word of the uniform stream one number. Constants are words like any other, until the packer
+// finds that one fits a small immediate.
 class UniformTable {
 public:
-    // A constant that is known only after allocation.
-    static constexpr Uniform scratch_bytes_per_thread{UniformKind::Constant, 1};
+    // Stands for a constant that is known only after allocation. No ABI has a kind 0 with this slot.
+    static constexpr StreamWord scratch_bytes_per_thread{0, 1};
 
-    UniformId add(const Uniform& uniform);
-    UniformId constant(uint32_t bits) { return add({UniformKind::Constant, 0, bits}); }
+    UniformId add(StreamWord word);
+    UniformId constant(uint32_t bits) { return add(StreamWord::constant(bits)); }
+    // Gives scratch_bytes_per_thread its value. The code must be packed already.
+    void set_scratch_bytes(uint32_t bytes) { entries_[add(scratch_bytes_per_thread)] = StreamWord::constant(bytes); }
 
-    const Uniform& operator[](UniformId id) const { return entries_[id]; }
+    const StreamWord& operator[](UniformId id) const { return entries_[id]; }
     uint32_t size() const { return uint32_t(entries_.size()); }
     std::optional<uint32_t> constant_bits(UniformId id) const {
-        const Uniform& entry = entries_[id];
-        return entry.kind == UniformKind::Constant && entry.resource == 0 ? std::optional(entry.data) : std::nullopt;
+        return entries_[id].is_constant() ? std::optional(entries_[id].addend) : std::nullopt;
     }
     std::optional<qpu::Reg> small_immediate(UniformId id) const {
         const std::optional<uint32_t> bits = constant_bits(id);
@@ -40,9 +44,10 @@ public:
     }
 
 private:
-    UniformId& bucket_of(const Uniform& uniform);
+    UniformId& bucket_of(StreamWord word);
 
-    std::vector<Uniform> entries_{Uniform{}};
+    std::vector<StreamWord> entries_{StreamWord{}};
+    // A hash table with open addressing, because nearly every operand of a shader passes through it.
     std::vector<UniformId> buckets_ = std::vector<UniformId>(64);
 };
 
@@ -76,20 +81,20 @@ inline constexpr uint8_t in_all_lanes = 1;
 inline constexpr uint8_t counts_helpers = 2;
 } // namespace jump
 
-// mir::Instr::payload.
+// What mir::Instr::payload holds.
 struct Payload {
     qpu::Op op = qpu::Op::Nop;
     qpu::Cond cond = qpu::Cond::Always;
     qpu::FlagWrite flags = qpu::FlagWrite::None;
-    qpu::Pack pack = qpu::Pack::None;
     qpu::Reg magic_dest; // if there is no def
     uint8_t detail = 0;
-    uint8_t unused = 0;
+    uint16_t unused = 0;
 
     static Payload of(const mir::Instr& instr) { return std::bit_cast<Payload>(instr.payload); }
     uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }
 };
 
+// What a source of a TmuRequest is for. A *sideband* uniform is one that an instruction consumes without naming it.
 enum class SourceRole : uint8_t {
     Write, // to the TMU register `target`
     Addend, // added to the source before it
@@ -97,7 +102,7 @@ enum class SourceRole : uint8_t {
     Sideband, // the uniform that the write before it takes
 };
 
-// mir::Operand::payload. An operand that is no register holds a UniformId.
+// What mir::Operand::payload holds. The value of an operand that is no register is a UniformId.
 struct SourceBits {
     qpu::Unpack unpack = qpu::Unpack::None;
     SourceRole role = SourceRole::Write;
@@ -108,7 +113,8 @@ struct SourceBits {
     uint32_t bits() const { return std::bit_cast<uint32_t>(*this); }
 };
 
-// The configuration byte of a general TMU access, in a word whose other bytes are defaults.
+// The configuration of a TMU access to memory. A word holds a byte for each of four accesses; only the lowest is used
+// here, and the others are left as defaults.
 namespace tmu_config {
 inline constexpr uint32_t plain = 0xffffffff; // what tmua implies: one 32-bit word, in each live pixel
 inline constexpr uint32_t per_pixel = 0x80;
@@ -128,9 +134,14 @@ inline constexpr uint32_t largest_small_factor = (1U << 23) - 1;
 inline constexpr mir::ClassId register_class = 0;
 inline constexpr uint32_t spill_slot_bytes = qpu::lane_count * 4;
 
-// The register file, less the entry that stands in for r5 where there are no accumulators, and scratch memory.
+// Two banks: the register file, less the entry that stands in for r5 where there are no accumulators, and spill slots.
 mir::Target describe_registers(const qpu::Device& device);
+// The registers that the allocator may use. A QPU's threads share its register file equally.
 uint32_t register_budget(const qpu::Device& device, unsigned threads);
+
+inline UniformId uniform_of(const mir::Operand& operand) {
+    return UniformId(operand.bits());
+}
 
 inline uint32_t location_of(SourceLine line) {
     return std::bit_cast<uint32_t>(line);

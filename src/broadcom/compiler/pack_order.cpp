@@ -1,4 +1,5 @@
-// The order that the packer keeps among steps, and its thread switches.
+// The dependencies that the packer keeps among micro-ops, and the placing of thread switches. There is no dependency
+// graph: since micro-ops come in order, it is enough to remember the latest bundle that did each kind of thing.
 #include <algorithm>
 
 #include "broadcom/compiler/packer.h"
@@ -10,8 +11,8 @@ namespace {
 // How far back a switch may go. Any earlier, it would come before work that could have overlapped the wait.
 constexpr int switch_look_back = 8;
 
-bool is_queued_in_order(const Step& step) {
-    return step.starts_request() || step.writes(qpu::Magic::Tmud) || step.writes(qpu::Magic::Tmu);
+bool is_queued_in_order(const MicroOp& uop) {
+    return uop.starts_request() || uop.writes(qpu::Magic::Tmud) || uop.writes(qpu::Magic::Tmu);
 }
 
 } // namespace
@@ -29,70 +30,73 @@ Packer::Time Packer::earliest_time() const {
     if (own.dest != 0 && !own.starts_dest)
         with(values_[own.dest].end());
     if (own.side_result != 0)
-        with(free_since(values_[own.side_result].place) - (now_uses_ & qpu::use::Varying ? 1 : 0));
+        with(free_since(values_[own.side_result].place) - (current_uses_ & qpu::use::Varying ? 1 : 0));
     if (own.starts_dest && values_[own.dest].pinned)
         with(free_since(values_[own.dest].place));
-    if ((now_uses_ & ~(qpu::use::Uniform | Sfu | ReadsRtop | WritesRtop)) == 0)
+    if ((current_uses_ & ~(qpu::use::Uniform | Sfu | ReadsRtop | WritesRtop)) == 0)
         return time;
 
-    if (now_uses_ & (ReadsFlags | WritesFlags))
+    if (current_uses_ & (ReadsFlags | WritesFlags))
         after(latest_.flags_write);
-    if (now_uses_ & WritesFlags)
+    if (current_uses_ & WritesFlags)
         with(std::max(latest_.flags_read, device_.flags_survive_switch ? 0 : latest_.switch_done + 1));
-    if (now_uses_ & (TmuWrite | TmuConfig | TmuRead | TmuWait | Sync | WritesMsf))
+    if (current_uses_ & (TmuWrite | TmuConfig | TmuRead | TmuWait | Sync | WritesMsf))
         with(earliest_for_tmu());
     // Outputs overwrite inputs. Only a vertex shader's rows are known to differ from each other.
     const bool is_vpm_stream = !device_.has_vpm_ops;
-    if ((now_uses_ & (VpmRead | VpmWait)) ||
-        ((now_uses_ & VpmWrite) && (is_vpm_stream || machine_.stage != Stage::Vertex)))
+    if ((current_uses_ & (VpmRead | VpmWait)) ||
+        ((current_uses_ & VpmWrite) && (is_vpm_stream || machine_.stage != Stage::Vertex)))
         after(latest_.vpm_write);
-    if ((now_uses_ & VpmWrite) || ((now_uses_ & VpmRead) && is_vpm_stream))
+    if ((current_uses_ & VpmWrite) || ((current_uses_ & VpmRead) && is_vpm_stream))
         after(latest_.vpm_read);
-    if (now_uses_ & TlbWrite)
+    if (current_uses_ & TlbWrite)
         after(std::max({latest_.tile, latest_.switch_done, latest_.msf_read, latest_.msf_write}));
-    if (now_uses_ & (ReadsMsf | WritesMsf))
+    if (current_uses_ & (ReadsMsf | WritesMsf))
         after(latest_.msf_write);
-    if (now_uses_ & WritesMsf)
+    if (current_uses_ & WritesMsf)
         after(latest_.msf_read);
-    if (now_uses_ & qpu::use::Varying)
+    if (current_uses_ & qpu::use::Varying)
         after(latest_.varying);
-    if ((now_uses_ & (UnifaWrite | UnifaRead)) || step().writes_memory)
+    if ((current_uses_ & (UnifaWrite | UnifaRead)) || uop().writes_memory)
         after(latest_.unifa_read);
-    if (now_uses_ & UnifaRead)
+    if (current_uses_ & UnifaRead)
         after(latest_.unifa_write + Time(qpu::unifa_delay_slots));
     return time;
 }
 
+// Requests stay in order, and so do results. The writes of one request come after the previous request and the previous
+// switch, and before the write that starts their own.
 Packer::Time Packer::earliest_for_tmu() const {
     using namespace qpu::use;
-    if (now_uses_ & TmuRead)
+    if (current_uses_ & TmuRead)
         return std::max({latest_.result, latest_.switch_done, machine_.threads == 1 ? latest_.request : never}) + 1;
     const Time settled = std::max({latest_.request, latest_.switch_done, latest_.msf_write}) + 1;
-    if (now_uses_ & (TmuWait | Sync | WritesMsf))
+    if (current_uses_ & (TmuWait | Sync | WritesMsf))
         return std::max(settled, latest_.result + 1);
-    if (now_uses_ & TmuConfig)
+    if (current_uses_ & TmuConfig)
         return std::max(settled, latest_.config + 1);
-    if (!step().starts_request())
-        return is_queued_in_order(step()) ? std::max(settled, latest_.tmu_data + 1) : settled;
+    if (!uop().starts_request())
+        return is_queued_in_order(uop()) ? std::max(settled, latest_.tmu_data + 1) : settled;
     // The results must find room in the queue.
-    const size_t wanted = results_requested_ + step().results;
+    const size_t wanted = results_requested_ + uop().results;
     const Time room = wanted > machine_.tmu_results() ? result_times_[wanted - machine_.tmu_results() - 1] + 1 : 0;
     return std::max({settled, latest_.tmu_write + 1, latest_.config, room});
 }
 
+// Records in latest_ what the current micro-op does at `time`.
 void Packer::note_time(Time time) {
     using namespace qpu::use;
     const auto note = [&](uint32_t uses, Time& latest) {
-        if (now_uses_ & uses)
+        if (current_uses_ & uses)
             latest = std::max(latest, time);
     };
-    if ((now_uses_ & ~qpu::use::Uniform) == 0)
+    if ((current_uses_ & ~qpu::use::Uniform) == 0)
         return;
     note(ReadsFlags, latest_.flags_read);
     note(WritesFlags, latest_.flags_write);
     note(TmuWrite, latest_.tmu_write);
-    note(is_queued_in_order(step()) ? TmuWrite : 0U, latest_.tmu_data);
-    note((step().starts_request() ? TmuWrite : 0U) | TmuWait | Sync, latest_.request);
+    note(is_queued_in_order(uop()) ? TmuWrite : 0U, latest_.tmu_data);
+    note((uop().starts_request() ? TmuWrite : 0U) | TmuWait | Sync, latest_.request);
     note(TmuConfig, latest_.config);
     note(TmuRead, latest_.result);
     note(VpmRead, latest_.vpm_read);
@@ -103,14 +107,15 @@ void Packer::note_time(Time time) {
     note(qpu::use::Varying, latest_.varying);
     note(UnifaWrite, latest_.unifa_write);
     note(UnifaRead, latest_.unifa_read);
-    results_requested_ += step().results;
-    if (now_uses_ & TmuRead)
+    results_requested_ += uop().results;
+    if (current_uses_ & TmuRead)
         result_times_.push_back(time);
 }
 
+// The last switch is a thrsw in two bundles in a row. No transient place may be in use when a switch takes effect.
 bool Packer::can_switch_at(Time time, bool is_last) const {
     for (Time slot = 0; slot <= Time(qpu::switch_delay_slots) && time + slot < size(); ++slot) {
-        const Word& candidate = at(time + slot);
+        const Bundle& candidate = at(time + slot);
         if (slot <= (is_last ? 1 : 0) && !accepts_signals(candidate, qpu::sig::Thrsw, false))
             return false;
         qpu::Effects effects;
@@ -122,6 +127,7 @@ bool Packer::can_switch_at(Time time, bool is_last) const {
     return done >= size() || at(done).busy == 0;
 }
 
+// A switch takes effect two instructions after its thrsw, so the thrsw can stand before the request that it waits for.
 void Packer::place_switch() {
     constexpr auto slots = Time(qpu::switch_delay_slots);
     const Time flags = device_.flags_survive_switch ? never : std::max(latest_.flags_read, latest_.flags_write);
@@ -130,36 +136,38 @@ void Packer::place_switch() {
     // With no request to wait for, the switch only takes the scoreboard, which is best done late.
     if (latest_.request <= latest_.switch_done)
         time = std::max(time, size() - slots - 1);
-    while (!can_switch_at(time, step().last_switch))
+    while (!can_switch_at(time, uop().last_switch))
         ++time;
     for (Time slot = 0; slot <= slots; ++slot) {
-        Word& own = word(time + slot);
+        Bundle& own = bundle(time + slot);
         own.switch_slot = int8_t(slot);
-        if (slot <= (step().last_switch ? 1 : 0)) {
+        if (slot <= (uop().last_switch ? 1 : 0)) {
             own.signals |= qpu::sig::Thrsw;
             own.uses |= qpu::use::Switch;
         }
         if (own.location == 0)
-            own.location = step().location;
+            own.location = uop().location;
     }
     latest_.switch_done = time + slots;
-    word(latest_.switch_done).busy |= switch_bit;
-    for (Place place = first_fleeting; place < place_count; ++place)
+    bundle(latest_.switch_done).busy |= switch_bit;
+    for (Place place = first_transient; place < place_count; ++place)
         free_from_[place] = std::max(free_from_[place], latest_.switch_done + 1);
 }
 
-// The instruction at `time` takes `first_slot`: 0 if it is to hold the thrsw, or 1 if that is put in before it.
+// Whether the bundles from `time` on can be the program's last, after moving to accumulators the values whose registers
+// may not be used there. The bundle at `time` takes `first_slot`: 0 if it is to hold the thrsw, or 1 if that is put in
+// before it.
 bool Packer::try_to_end_at(Time time, Time first_slot) {
     if (time <= latest_.switch_done || (first_slot == 0 ? !can_switch_at(time, false) : time == latest_.varying + 1))
         return false;
     for (Time now = time; now < size(); ++now) {
-        const Word& own = at(now);
+        const Bundle& own = at(now);
         std::array<ValueId, 7> touched{own.reads[0], own.reads[1], own.reads[2], own.reads[3], own.signal_dest};
         for (unsigned unit = 0; unit < 2; ++unit)
-            touched[5 + unit] = own.steps[unit] == no_step ? 0 : operands_[own.steps[unit]].dest;
+            touched[5 + unit] = own.uops[unit] == no_uop ? 0 : operands_[own.uops[unit]].dest;
         for (const ValueId id : touched) {
             const Value& value = values_[id];
-            if (id == 0 || value.place >= first_fleeting ||
+            if (id == 0 || value.place >= first_transient ||
                 (value.last_write < time && !(uint64_t{device_.rf_lost_at_end} >> value.place & 1)))
                 continue;
             if (const Place place = find_accumulator(id, {}); place != nowhere)
@@ -181,14 +189,14 @@ void Packer::place_end() {
     for (; !try_to_end_at(time, 0); ++time) {
         // Where no signal is free, an instruction of its own still lets the last two be delay slots.
         if (time >= size() - slots && try_to_end_at(time, 1)) {
-            words_.emplace(words_.begin() + time);
+            bundles_.emplace(bundles_.begin() + time);
             break;
         }
     }
     for (Time slot = slots; slot >= 0; --slot)
-        word(time + slot).switch_slot = int8_t(slot);
-    word(time).signals |= qpu::sig::Thrsw;
-    word(time).uses |= qpu::use::Switch;
+        bundle(time + slot).switch_slot = int8_t(slot);
+    bundle(time).signals |= qpu::sig::Thrsw;
+    bundle(time).uses |= qpu::use::Switch;
 }
 
 } // namespace tepui::v3d

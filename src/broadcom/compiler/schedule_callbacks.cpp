@@ -1,5 +1,6 @@
-#include "broadcom/compiler/ladder.h"
-#include "broadcom/compiler/select.h"
+// What nir's scheduler is told about V3D: how long results take, how much of the register file they fill, and the
+// orderings that nir cannot see.
+#include "broadcom/compiler/choose_threads.h"
 
 namespace tepui::v3d {
 namespace {
@@ -10,11 +11,6 @@ constexpr uint32_t request_latency = 16;
 constexpr uint32_t special_function_latency = 4, varying_latency = 3;
 constexpr uint8_t vpm_inputs = 1;
 
-bool is_stream_word(const nir::Shader& shader, const nir::Instr& instr) {
-    return instr.op == nir::Op::load_driver_constant || instr.op == nir::Op::load_num_workgroups ||
-           (instr.op == nir::Op::load_uniform && shader.constant(shader.source(instr, 0)));
-}
-
 } // namespace
 
 uint32_t ScheduleCallbacks::latency(const nir::Shader& shader, nir::InstrId index) const {
@@ -23,7 +19,8 @@ uint32_t ScheduleCallbacks::latency(const nir::Shader& shader, nir::InstrId inde
         return instr.has(nir::trait::slow) ? special_function_latency : 0;
     if (instr.op == nir::Op::load_varying)
         return varying_latency;
-    if (is_stream_word(shader, instr) || (instr.op == nir::Op::load_ubo && shader.constant(shader.source(instr, 1))))
+    // This goes through unifa, where the device has it.
+    if (instr.op == nir::Op::load_ubo && shader.constant(shader.source(instr, 1)))
         return 0;
     return instr.has(nir::trait::texture) || (instr.components != 0 && instr.info().memory != nir::Memory::None)
                ? request_latency
@@ -32,9 +29,10 @@ uint32_t ScheduleCallbacks::latency(const nir::Shader& shader, nir::InstrId inde
 
 uint32_t ScheduleCallbacks::weight(const nir::Shader& shader, nir::InstrId index) const {
     const nir::Instr& instr = shader[index];
-    if (instr.has(nir::trait::texture) && instr.components > 1 && !returns_32_bit(shader, key_, instr))
+    if (instr.has(nir::trait::texture) && instr.components > 1 && TextureShape::of(instr).returns_halves)
         return register_weight / 2;
-    return is_stream_word(shader, instr) ? 0 : register_weight;
+    // A word of the uniform stream is loaded anew for each use, and so never stays in a register.
+    return instr.op == nir::Op::load_driver_constant ? 0 : register_weight;
 }
 
 bool ScheduleCallbacks::is_modifier(const nir::Shader& shader, nir::InstrId index) const {

@@ -1,4 +1,4 @@
-// The walk over the scheduled shader, and the making of operands and single operations.
+// The selector's walk over the scheduled shader, and the making of operands and single operations.
 #include <utility>
 
 #include "broadcom/compiler/selector.h"
@@ -8,25 +8,25 @@ namespace tepui::v3d {
 
 Selector::Selector(const SelectionInput& input, unsigned threads, UniformTable& uniforms, Launch& launch,
                    Selection& result)
-    : device_(input.device), shader_(input.shader), facts_(input.facts), key_(input.key), threads_(threads),
-      uniforms_(uniforms), launch_(launch), result_(result), b_(result.program), flow_(b_),
-      first_scalar_(shader_.size()), selected_(shader_.size()) {
+    : chip_(input.context.chip), device_(input.context.device), shader_(input.shader), analysis_(input.analysis),
+      key_(input.context.key), threads_(threads), uniforms_(uniforms), launch_(launch), result_(result),
+      b_(result.program), flow_(b_), phis_(shader_, b_), first_scalar_(shader_.size()), selected_(shader_.size()) {
     uint32_t count = 0;
-    for (uint32_t index = 0; index < shader_.size(); count += shader_[index++].components)
+    for (nir::InstrId index; index < shader_.size(); count += shader_[index++].components)
         first_scalar_[index] = count;
     scalars_.resize(count);
-    if (facts_.loops != 0)
+    if (analysis_.loops != 0)
         held_in_.resize(shader_.size());
 }
 
 void Selector::run(const nir::Schedule& schedule) {
     prepare_inputs();
     prepare_memory();
-    for (const uint32_t index : schedule.order) {
+    for (const nir::InstrId index : schedule.order) {
         select(index);
-        // It may cost registers, which the other modes are there to save.
+        // Going out of order saves flag writes but may cost registers, which the other modes are there to save.
         if (shader_[index].op == nir::Op::bcsel && schedule.mode == ScheduleMode::Latency)
-            select_sibling_choices(index);
+            select_sibling_bcsels(index);
         if (shader_.log)
             name_results(index);
     }
@@ -34,17 +34,19 @@ void Selector::run(const nir::Schedule& schedule) {
         finish_fragment();
     else if (!device_.has_vpm_ops)
         finish_vpm_stream();
+    // The last thread switch must lie outside control flow, and on 3.3 only a lookup can carry one.
     if (device_.switch_needs_lookup && !last_request_is_outside_flow_)
-        result_.most_threads = 1;
+        result_.max_threads = 1;
+    result_.loops = analysis_.loops;
     b_.finish();
 }
 
-void Selector::select(uint32_t index) {
+void Selector::select(nir::InstrId index) {
     const nir::Instr& instr = shader_[index];
     if (instr.bit_size == 64 && !instr.is_constant_or_undef())
         refuse(instr, "buffer addresses or 64-bit floats");
     if (instr.op == nir::Op::nop || instr.op == nir::Op::vec || instr.op == nir::Op::phi ||
-        instr.is_constant_or_undef() || facts_.deferred[index] || std::exchange(selected_[index], 1) != 0)
+        instr.is_constant_or_undef() || analysis_.deferred[index] || std::exchange(selected_[index], 1) != 0)
         return;
     if (instr.line.known())
         b_.set_location(location_of(instr.line));
@@ -59,7 +61,7 @@ void Selector::select(uint32_t index) {
         select_texture(index, instr);
     } else if (instr.has(nir::trait::barrier)) {
         select_barrier(instr);
-    } else if (instr.info().memory == nir::Memory::Image) {
+    } else if (instr.has(nir::trait::image)) {
         select_image(index, instr);
     } else if (instr.info().offset_source >= 0) {
         select_memory(index, instr);
@@ -68,11 +70,12 @@ void Selector::select(uint32_t index) {
     }
 }
 
-void Selector::name_results(uint32_t index) {
+// Passes the source's variable names on to mir, for `tepui explain`.
+void Selector::name_results(nir::InstrId index) {
     const nir::Instr& instr = shader_[index];
     for (unsigned i = 0; instr.name != 0 && i < instr.components; ++i)
         if (!result(index, i).is_uniform)
-            b_.set_name(b_.program().operand(result(index, i).id), instr.name);
+            b_.set_name(b_.program().operand(result(index, i).value()), instr.name);
 }
 
 void Selector::refuse(const nir::Instr& instr, const char* what) const {
@@ -89,8 +92,14 @@ Scalar Selector::scalar(nir::Value value, unsigned component) {
     return constant(instr.bit_size == 1 ? 0 - bits : bits);
 }
 
+// A descriptor cannot come from a register.
+StreamWord Selector::stream_word(nir::Value load) const {
+    TEPUI_CHECK(shader_.def(load).op == nir::Op::load_driver_constant);
+    return StreamWord::of(shader_.def(load));
+}
+
 std::optional<uint32_t> Selector::constant_bits(Scalar value) const {
-    return value.is_uniform && value.is_plain() ? uniforms_.constant_bits(value.id) : std::nullopt;
+    return value.is_uniform && value.is_plain() ? uniforms_.constant_bits(value.uniform()) : std::nullopt;
 }
 
 Scalar Selector::negate(Scalar value) {
@@ -100,12 +109,14 @@ Scalar Selector::negate(Scalar value) {
     return value;
 }
 
+// The cheapest operation whose result is the value with its modifiers applied.
 Selector::Operation Selector::move_of(Scalar value) {
     if (value.negated)
         return {qpu::Op::Fmul, negate(value), constant(as_bits(-1))};
     return {value.is_plain() ? qpu::Op::Mov : qpu::Op::Fmov, value};
 }
 
+// The value without modifiers. It may still be a uniform.
 Scalar Selector::plain(Scalar value) {
     if (value.is_plain())
         return value;
@@ -115,6 +126,7 @@ Scalar Selector::plain(Scalar value) {
     return recent.result;
 }
 
+// A uniform that is moved to a register can be loaded again instead of being spilled.
 mir::Operand Selector::in_register(Scalar value) {
     value = plain(value);
     if (!value.is_uniform)
@@ -127,12 +139,12 @@ mir::Operand Selector::in_register(Scalar value) {
 mir::Operand Selector::operand_of(Scalar value, SourceBits bits) const {
     bits.unpack = value.unpack;
     return value.is_uniform ? mir::Operand::immediate(value.id, bits.bits())
-                            : b_.program().operand(value.id).with_payload(bits.bits());
+                            : b_.program().operand(value.value()).with_payload(bits.bits());
 }
 
 Scalar Selector::payload(unsigned entry) {
     if (!payload_[entry])
-        payload_[entry] = value_of(b_.input(register_class, 1, entry));
+        payload_[entry] = value_of(b_.input(register_class, 1, mir::Register(entry)));
     return *payload_[entry];
 }
 
@@ -141,9 +153,9 @@ mir::Instr& Selector::emit(Operation operation, Payload payload, const mir::Oper
     unsigned count = qpu::info(operation.op).source_count;
     Scalar& a = operation.a;
     const Scalar& b = operation.b;
-    // The packer can always bring one uniform and one small immediate.
-    if (count == 2 && a.is_uniform && b.is_uniform && a.id != b.id && !uniforms_.small_immediate(a.id) &&
-        !uniforms_.small_immediate(b.id))
+    // An instruction can always be given one uniform and one small immediate, but two uniforms need a register.
+    if (count == 2 && a.is_uniform && b.is_uniform && a.id != b.id && !uniforms_.small_immediate(a.uniform()) &&
+        !uniforms_.small_immediate(b.uniform()))
         a = {in_register({a.id}).value, false, false, a.unpack};
     std::array<mir::Operand, 3> sources{operand_of(a), operand_of(b)};
     if (last)
@@ -159,6 +171,7 @@ Scalar Selector::compute(const Operation& operation) {
     return {dest.value, false, operation.negated};
 }
 
+// A new value: the operation's result in the lanes where `cond` holds, and `old` in the others.
 Scalar Selector::compute_masked(const Operation& operation, qpu::Cond cond, const mir::Operand& old) {
     const mir::Operand dest = b_.value(register_class).tied(qpu::info(operation.op).source_count);
     emit(operation, {.cond = cond}, &dest, &old);

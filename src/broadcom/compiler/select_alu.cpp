@@ -1,5 +1,5 @@
-// Arithmetic. The QPU has no negating source modifier, so a negation travels with its value until a subtraction or a
-// constant absorbs it.
+// Selects arithmetic. The QPU has no negating source modifier, so a negation travels with its value until a subtraction
+// or a constant absorbs it, and is emitted only if none does.
 #include <numbers>
 #include <utility>
 
@@ -7,16 +7,8 @@
 #include "util/bits.h"
 
 namespace tepui::v3d {
-namespace {
 
-enum class Takes : uint8_t { Bits, Halves }; // the source modifiers that an operation has
-
-struct DirectOperation {
-    qpu::Op op = qpu::Op::Nop;
-    Takes takes = Takes::Bits;
-};
-
-constexpr DirectOperation direct_operation(nir::Op op) {
+DirectOperation direct_operation(nir::Op op) {
     using nir::Op;
     using Q = qpu::Op;
     switch (op) {
@@ -38,6 +30,10 @@ constexpr DirectOperation direct_operation(nir::Op op) {
     case Op::clz: return {Q::Clz};
     case Op::i2f: return {Q::Itof};
     case Op::u2f: return {Q::Utof};
+    case Op::fadd: return {Q::Fadd, Takes::Halves};
+    case Op::fmul: return {Q::Fmul, Takes::Halves};
+    case Op::fmin: return {Q::Fmin, Takes::Halves};
+    case Op::fmax: return {Q::Fmax, Takes::Halves};
     case Op::ffloor: return {Q::Ffloor, Takes::Halves};
     case Op::fceil: return {Q::Fceil, Takes::Halves};
     case Op::ftrunc: return {Q::Ftrunc, Takes::Halves};
@@ -49,16 +45,12 @@ constexpr DirectOperation direct_operation(nir::Op op) {
     }
 }
 
-bool is_shift(qpu::Op op) {
-    return op == qpu::Op::Shl || op == qpu::Op::Shr || op == qpu::Op::Asr || op == qpu::Op::Ror;
-}
-
-} // namespace
-
+// The value with only such modifiers as a float operation can take.
 Scalar Selector::float_source(Scalar value, bool takes_abs) {
     return value.negated || (value.unpack == qpu::Unpack::Abs && !takes_abs) ? plain(value) : value;
 }
 
+// A source has one unpack, so any that the value has is applied first. abs makes a negation or another abs needless.
 Scalar Selector::with_unpack(Scalar value, qpu::Unpack unpack) {
     if (unpack == qpu::Unpack::Abs)
         value.negated = false;
@@ -78,11 +70,13 @@ Selector::Operation Selector::float_sum(const nir::Instr& instr) {
     if (a.negated)
         std::swap(a, b);
     const std::optional<uint32_t> bits = constant_bits(b);
+    // Only positive floats are small immediates, so a negative constant may be cheaper to subtract.
     if (b.negated || (bits && *bits >> 31 && qpu::small_immediate(*bits & 0x7fffffff)))
         return {qpu::Op::Fsub, a, negate(b)};
     return {qpu::Op::Fadd, a, b};
 }
 
+// fmin and fmax. min(-a, -b) is -max(a, b), which keeps the negation pending.
 Selector::Operation Selector::float_bound(const nir::Instr& instr) {
     const Scalar a = source(instr, 0), b = source(instr, 1);
     const bool flips = a.negated && b.negated;
@@ -91,6 +85,7 @@ Selector::Operation Selector::float_bound(const nir::Instr& instr) {
                  : Operation{op, float_source(a, true), float_source(b, true)};
 }
 
+// The instruction as one operation, if it is one. The caller chooses the destination and the condition.
 std::optional<Selector::Operation> Selector::single_operation(const nir::Instr& instr) {
     using nir::Op;
     if (instr.op == Op::fadd)
@@ -118,9 +113,10 @@ std::optional<Selector::Operation> Selector::single_operation(const nir::Instr& 
                                              : float_source(source(instr, i), false);
     };
     Operation operation{direct.op, fit(0), fit(1)};
-    // Only five bits of a count matter, so every count is a small immediate.
+    // The small immediates are -16 to 15. Only five bits of a shift count matter, so every count is one of them, and
+    // adding 16 is subtracting -16.
     const std::optional<uint32_t> bits = instr.source_count == 2 ? constant_bits(operation.b) : std::nullopt;
-    if (bits && is_shift(direct.op))
+    if (bits && (instr.has(nir::trait::shift) || instr.op == Op::uror))
         operation.b = constant(uint32_t(sign_extend(*bits, 5)));
     else if (bits == 16 && direct.op == qpu::Op::Add)
         operation = {qpu::Op::Sub, operation.a, constant(0 - *bits)};
@@ -129,12 +125,13 @@ std::optional<Selector::Operation> Selector::single_operation(const nir::Instr& 
 
 // An operation whose result is the value itself, for a masked write.
 Selector::Operation Selector::exact_operation(nir::Value value) {
-    if (!facts_.deferred[value.index()])
+    if (!analysis_.deferred[value.index()])
         return move_of(scalar(value));
     const Operation operation = single_operation(shader_.def(value)).value();
     return operation.negated ? move_of(compute(operation)) : operation;
 }
 
+// `are_small` says that both factors fit smul24. A full 32-bit product takes two operations.
 Scalar Selector::multiply(Scalar a, Scalar b, bool are_small) {
     if (are_small)
         return compute(qpu::Op::Smul24, a, b);
@@ -163,15 +160,15 @@ Scalar Selector::cosine(Scalar angle) {
     return compute(qpu::Op::Sin, compute(qpu::Op::Fsub, constant(as_bits(0.5F)), twice));
 }
 
-void Selector::select_alu(uint32_t index, const nir::Instr& instr) {
+void Selector::select_alu(nir::InstrId index, const nir::Instr& instr) {
     using nir::Op;
     Scalar& out = result(index);
     const auto is_small = [&](unsigned i) {
         const nir::Value factor = shader_.source(instr, i);
-        return shader_.constant(factor).value_or(facts_.known_bits[factor.index()].maximum) <= largest_small_factor;
+        return shader_.constant(factor).value_or(analysis_.known_bits[factor.index()].maximum) <= largest_small_factor;
     };
     if (instr.op == Op::bcsel) {
-        out = select_choice(index, instr);
+        out = select_bcsel(index, instr);
         return;
     }
     if (instr.bit_size == 1 || instr.op == Op::b2f || instr.op == Op::b2i) {

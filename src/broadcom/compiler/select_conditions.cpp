@@ -1,5 +1,8 @@
-// Booleans, selects and the lane mask. A condition is computed into flag A where it is used, and chains of `and` and
-// `or` use the flag updates, so few booleans ever take a register.
+// Selects booleans, bcsel and the lane mask. A condition is computed into flag A where it is used, and chains of `and`
+// and `or` use the flag updates, so few booleans ever take a register. Those that do are 0 or all ones.
+//
+// The functions that leave something in flag A return a qpu::Cond, which says whether A is set or clear where it is
+// true.
 #include <algorithm>
 
 #include "broadcom/compiler/selector.h"
@@ -7,35 +10,37 @@
 
 namespace tepui::v3d {
 
+// After fcmp, carry means a <= b. After sub it is the unsigned borrow, and after min it means a > b, signed.
 Selector::Test Selector::comparison(const nir::Instr& instr) {
     using nir::Op;
     using Q = qpu::Op;
     const nir::Value first = shader_.source(instr, 0);
-    if (facts_.deferred[first.index()])
-        return {exact_operation(first), Flag::Zero, instr.op == Op::ieq};
+    // This is an `and` that is compared with zero, and it sets the flag itself.
+    if (analysis_.deferred[first.index()])
+        return {exact_operation(first), qpu::FlagTest::Zero, instr.op == Op::ieq};
     const bool is_float = instr.info().source_types[0].base == BaseType::Float;
     const Scalar a = is_float ? float_source(source(instr, 0), true) : plain(source(instr, 0));
     const Scalar b = is_float ? float_source(source(instr, 1), true) : plain(source(instr, 1));
     switch (instr.op) {
     case Op::feq:
-    case Op::fneu: return {{Q::Fcmp, a, b}, Flag::Zero, instr.op == Op::feq};
-    case Op::flt: return {{Q::Fcmp, a, b}, Flag::Negative, true};
-    case Op::fge: return {{Q::Fcmp, b, a}, Flag::Carry, true};
+    case Op::fneu: return {{Q::Fcmp, a, b}, qpu::FlagTest::Zero, instr.op == Op::feq};
+    case Op::flt: return {{Q::Fcmp, a, b}, qpu::FlagTest::Negative, true};
+    case Op::fge: return {{Q::Fcmp, b, a}, qpu::FlagTest::Carry, true};
     case Op::ieq:
-    case Op::ine: return {{constant_bits(b) == 0 ? Q::Mov : Q::Sub, a, b}, Flag::Zero, instr.op == Op::ieq};
+    case Op::ine: return {{constant_bits(b) == 0 ? Q::Mov : Q::Sub, a, b}, qpu::FlagTest::Zero, instr.op == Op::ieq};
     case Op::ult:
-    case Op::uge: return {{Q::Sub, a, b}, Flag::Carry, instr.op == Op::ult};
+    case Op::uge: return {{Q::Sub, a, b}, qpu::FlagTest::Carry, instr.op == Op::ult};
     case Op::ilt:
-    case Op::ige: return {{Q::Min, b, a}, Flag::Carry, instr.op == Op::ilt};
+    case Op::ige: return {{Q::Min, b, a}, qpu::FlagTest::Carry, instr.op == Op::ilt};
     default: refuse(instr, instr.info().name);
     }
 }
 
-// For a condition that is no chain.
+// The one test that finds a condition which is not a chain.
 Selector::Test Selector::test_of(nir::Value condition) {
     const nir::Instr& instr = shader_.def(condition);
-    if (!facts_.deferred[condition.index()])
-        return {{qpu::Op::Mov, scalar(condition)}, Flag::Zero, false};
+    if (!analysis_.deferred[condition.index()])
+        return {{qpu::Op::Mov, scalar(condition)}, qpu::FlagTest::Zero, false};
     if (instr.op != nir::Op::inot)
         return comparison(instr);
     Test test = test_of(shader_.source(instr, 0));
@@ -45,25 +50,26 @@ Selector::Test Selector::test_of(nir::Value condition) {
 
 qpu::Cond Selector::push(const Test& test) {
     forget_flags();
-    emit(test.operation, {.flags = qpu::FlagWrite(unsigned(qpu::FlagWrite::PushZ) + unsigned(test.flag))}, nullptr);
+    emit(test.operation, {.flags = qpu::find_flag_write(test.flag, false)}, nullptr);
     return test.holds_if_set ? qpu::Cond::IfA : qpu::Cond::IfNotA;
 }
 
-// Leaves `so_far` and the test in flag A. Each flag has four updates: and, and-not, nor-not and nor.
+// Leaves in flag A the lanes where both `so_far` and the test hold.
 qpu::Cond Selector::update(qpu::Cond so_far, const Test& test) {
-    const unsigned form = (so_far == qpu::Cond::IfA ? 0 : 2) + (test.holds_if_set ? 0 : 1);
     forget_flags();
-    emit(test.operation, {.flags = qpu::FlagWrite(unsigned(qpu::FlagWrite::AndZ) + 4 * unsigned(test.flag) + form)},
-         nullptr);
+    const qpu::FlagWrite write = qpu::find_flag_write(test.flag, true, so_far != qpu::Cond::IfA, !test.holds_if_set);
+    emit(test.operation, {.flags = write}, nullptr);
     return qpu::Cond::IfA;
 }
 
+// An update takes one test, so the side that is a chain, or is in the flag already, goes first. There is no `or`
+// update, so a | b is computed as !(!a & !b).
 qpu::Cond Selector::evaluate_logic(const nir::Instr& instr) {
     nir::Value chain = shader_.source(instr, 0);
     if (instr.op == nir::Op::inot)
         return opposite(evaluate(chain));
     nir::Value last = shader_.source(instr, 1);
-    if (facts_.tests[last.index()] > 1 || (last == flags_hold_ && facts_.tests[chain.index()] == 1))
+    if (analysis_.tests[last.index()] > 1 || (last == flags_hold_ && analysis_.tests[chain.index()] == 1))
         std::swap(chain, last);
     const qpu::Cond so_far = evaluate(chain);
     Test test = test_of(last);
@@ -77,10 +83,11 @@ qpu::Cond Selector::evaluate(nir::Value condition) {
     if (condition == flags_hold_)
         return flags_cond_;
     const nir::Instr& instr = shader_.def(condition);
-    const bool is_logic = facts_.deferred[condition.index()] && shader_.bit_size(shader_.source(instr, 0)) == 1;
+    const bool is_logic = analysis_.deferred[condition.index()] && shader_.bit_size(shader_.source(instr, 0)) == 1;
     return is_logic ? evaluate_logic(instr) : push(test_of(condition));
 }
 
+// Puts a condition into flag A, unless it is there already.
 qpu::Cond Selector::flags_for(nir::Value condition) {
     if (condition != flags_hold_) {
         flags_cond_ = evaluate(condition);
@@ -98,8 +105,8 @@ qpu::Cond Selector::flags_for_mask(nir::Value also) {
         return flags_cond_;
     std::vector<MaskTerm> factors(terms_.begin() + ptrdiff_t(first_term_), terms_.end());
     if (!loops_.empty() && loops_.back().masked)
-        factors.push_back({{}, true, b_.read(loops_.back().left)});
-    if (also && facts_.tests[also.index()] > 1)
+        factors.push_back({{}, true, b_.read(loops_.back().exited)});
+    if (also && analysis_.tests[also.index()] > 1)
         factors.push_back({{}, true, in_register(choose(flags_for(also), constant(0), constant(1)))});
     else if (also)
         factors.push_back({also});
@@ -108,7 +115,7 @@ qpu::Cond Selector::flags_for_mask(nir::Value also) {
         return factors[0].wanted ? cond : opposite(cond);
     }
     for (MaskTerm& factor : factors)
-        if (factor.condition && facts_.tests[factor.condition.index()] > 1)
+        if (factor.condition && analysis_.tests[factor.condition.index()] > 1)
             std::swap(factor, factors[0]);
 
     std::optional<qpu::Cond> so_far;
@@ -118,7 +125,7 @@ qpu::Cond Selector::flags_for_mask(nir::Value also) {
             so_far = factor.wanted ? *so_far : opposite(*so_far);
             continue;
         }
-        Test test = factor.condition ? test_of(factor.condition) : Test{{qpu::Op::Mov, value_of(factor.parked)}};
+        Test test = factor.condition ? test_of(factor.condition) : Test{{qpu::Op::Mov, value_of(factor.inactive)}};
         test.holds_if_set = test.holds_if_set == factor.wanted;
         so_far = so_far ? update(*so_far, test) : push(test);
     }
@@ -139,9 +146,10 @@ Scalar Selector::choose(qpu::Cond cond, Scalar if_true, Scalar if_false) {
     return compute_masked(move_of(if_true), cond, in_register(if_false));
 }
 
-Scalar Selector::select_boolean(uint32_t index, const nir::Instr& instr) {
+// A boolean that some user needs in a register, or the b2f or b2i of one.
+Scalar Selector::select_boolean(nir::InstrId index, const nir::Instr& instr) {
     const auto in_flags = [&](unsigned i) {
-        return i < instr.source_count && facts_.deferred[shader_.source(instr, i).index()];
+        return i < instr.source_count && analysis_.deferred[shader_.source(instr, i).index()];
     };
     if (instr.bit_size != 1) {
         const Scalar one = constant(instr.op == nir::Op::b2f ? as_bits(1) : 1);
@@ -157,16 +165,17 @@ Scalar Selector::select_boolean(uint32_t index, const nir::Instr& instr) {
     return choose(flags_cond_, constant(~0U), constant(0));
 }
 
-// One side is written first, and the other over it under the condition. The first is free if it dies here.
-Scalar Selector::select_choice(uint32_t index, const nir::Instr& instr) {
+// One side is copied to the result, and the other is written over it under the condition. The copy is free if its
+// source dies here, and a deferred operation is free as the second write, so the sides are ordered to gain most.
+Scalar Selector::select_bcsel(nir::InstrId index, const nir::Instr& instr) {
     nir::Value masked = shader_.source(instr, 1), first = shader_.source(instr, 2);
     const auto saving_as_first = [&](nir::Value value) {
-        if (facts_.deferred[value.index()])
+        if (analysis_.deferred[value.index()])
             return -1;
         const Scalar own = scalar(value);
         if (own.is_uniform || !own.is_plain())
             return 0;
-        return facts_.uses.count[value.index()] == 1 ? 3 : facts_.uses.last[value.index()] == index ? 2 : 0;
+        return analysis_.uses.count[value.index()] == 1 ? 3 : analysis_.uses.last[value.index()] == index ? 2 : 0;
     };
     const bool swaps = saving_as_first(masked) > saving_as_first(first);
     if (swaps)
@@ -178,29 +187,31 @@ Scalar Selector::select_choice(uint32_t index, const nir::Instr& instr) {
     return compute_masked(operation, swaps ? opposite(cond) : cond, old);
 }
 
-// Whether the value is there, or costs nothing to bring. It recurses through at most a masked operation and modifiers.
+// Selects the value now if that costs no instruction, and says whether it can be used. The recursion passes through at
+// most one deferred operation and its modifiers.
 bool Selector::make_available(nir::Value value) {
-    const uint32_t index = value.index();
+    const nir::InstrId index = value.index();
     const nir::Instr& instr = shader_[index];
     if (selected_[index] || instr.is_constant_or_undef() || instr.op == nir::Op::phi)
         return true;
-    const bool is_free = instr.op == nir::Op::fneg || instr.op == nir::Op::fabs ||
-                         (instr.op == nir::Op::load_uniform && shader_.constant(shader_.source(instr, 0)));
+    const bool is_free =
+        instr.op == nir::Op::fneg || instr.op == nir::Op::fabs || instr.op == nir::Op::load_driver_constant;
     const auto sources = shader_.sources(instr);
-    if (!(is_free || (facts_.deferred[index] && instr.bit_size == 32)) || (!held_in_.empty() && held_in_[index] != 0) ||
+    if (!(is_free || (analysis_.deferred[index] && instr.bit_size == 32)) ||
+        (!held_in_.empty() && held_in_[index] != 0) ||
         !std::all_of(sources.begin(), sources.end(), [this](nir::Value source) { return make_available(source); }))
         return false;
     select(index);
     return true;
 }
 
-// While the flags hold a condition, the other selects on it that are ready go too.
-void Selector::select_sibling_choices(uint32_t index) {
-    constexpr unsigned most_siblings = 8;
+// While flag A holds a condition, the other bcsels on it whose sources are ready are selected too, ahead of their turn.
+void Selector::select_sibling_bcsels(nir::InstrId index) {
+    constexpr unsigned max_siblings = 8;
     const nir::Value condition = shader_.source(shader_[index], 0);
-    uint32_t other = facts_.next_choice[index];
-    for (unsigned tried = 0; other != index && tried < most_siblings && flags_hold_ == condition;
-         ++tried, other = facts_.next_choice[other]) {
+    nir::InstrId other = analysis_.next_select[index];
+    for (unsigned tried = 0; other != index && tried < max_siblings && flags_hold_ == condition;
+         ++tried, other = analysis_.next_select[other]) {
         const nir::Instr& instr = shader_[other];
         if (!selected_[other] && make_available(shader_.source(instr, 1)) && make_available(shader_.source(instr, 2)))
             select(other);

@@ -1,7 +1,9 @@
-// Inputs, outputs and system values: the VPM, varyings, the payload registers and the tile buffer.
+// Selects inputs, outputs and system values, which go through the VPM, ldvary, the payload registers and the tile
+// buffer. It also decides what the launch metadata says of them.
 #include <algorithm>
 #include <utility>
 
+#include "broadcom/compiler/bindings.h"
 #include "broadcom/compiler/inputs.h"
 #include "broadcom/compiler/lower.h"
 #include "broadcom/compiler/selector.h"
@@ -44,13 +46,14 @@ void Selector::prepare_inputs() {
     if (shader_.stage() == Stage::Vertex) {
         prepare_attributes();
     } else if (shader_.stage() == Stage::Geometry) {
-        input_slots_ = launch_.geometry.inputs = find_inputs(shader_, device_);
+        input_slots_ = launch_.geometry.inputs = find_inputs(shader_, chip_);
         launch_.geometry.reads_primitive_id = false;
     } else if (shader_.stage() == Stage::Fragment) {
         prepare_varyings();
     }
 }
 
+// Where the VPM is a stream, all rows must be read in order, so they are read here at the start.
 void Selector::prepare_attributes() {
     const VertexInputs& inputs = launch_.vertex_inputs;
     input_slots_ = inputs.attributes;
@@ -69,7 +72,7 @@ void Selector::prepare_attributes() {
 // Reads the varyings that the rasteriser puts before the shader's own.
 void Selector::prepare_varyings() {
     using nir::Op;
-    input_slots_ = find_inputs(shader_, device_);
+    input_slots_ = find_inputs(shader_, chip_);
     inputs_.resize(input_slots_.size());
     FragmentLaunch& fragment = launch_.fragment = {};
     fragment.implicit_point_coord = key_.points && device_.always_gives_implicit_varyings;
@@ -99,11 +102,13 @@ Scalar Selector::read_vpm(uint32_t row) {
     return device_.has_vpm_ops ? compute(qpu::Op::LdvpmvIn, constant(row)) : inputs_[row];
 }
 
+// stvpmv takes its row from one lane, which might be inactive. stvpmd lets each lane name its own.
 void Selector::store_vpm(Scalar row, Scalar value, bool is_uniform_row) {
     const Operation store{is_uniform_row && !is_masked() ? qpu::Op::Stvpmv : qpu::Op::Stvpmd, plain(row), plain(value)};
     emit(store, {.cond = flags_for_mask()}, nullptr);
 }
 
+// Where the VPM is a stream, the outputs have waited in outputs_ and are written here, in the order of their rows.
 void Selector::finish_vpm_stream() {
     emit({qpu::Op::Vpmsetup, constant(vpm_setup::write)}, {}, nullptr);
     for (const std::vector<Scalar>& rows : outputs_)
@@ -140,19 +145,20 @@ Scalar Selector::varying(const nir::Instr& instr) {
     return value;
 }
 
-void Selector::read_varyings_in(uint32_t construct) {
-    const nir::Instr& start = shader_[construct];
-    const uint32_t end = start.op == nir::Op::if_ ? shader_[start.partner()].partner() : start.partner();
-    for (uint32_t index = construct; shader_.stage() == Stage::Fragment && index < end; ++index)
+// Reads, before a construct begins, all varyings that are used inside it.
+void Selector::read_varyings_in(nir::InstrId construct) {
+    const nir::InstrId end = shader_.end_of(construct);
+    for (nir::InstrId index = construct; shader_.stage() == Stage::Fragment && index < end; ++index)
         if (is_varying(shader_[index]))
             varying(shader_[index]);
 }
 
-// A pixel has four flags even if it has one sample.
+// A pixel has four multisample flags even if the framebuffer has one sample.
 Scalar Selector::covered_samples() {
-    return compute(qpu::Op::And, compute(qpu::Op::Msf), uniform({UniformKind::AllSamples}));
+    return compute(qpu::Op::And, compute(qpu::Op::Msf), uniform(word_for(DriverState::AllSamples)));
 }
 
+// Emits the writes to the tile buffer, which must come last: depth, if it is needed, and then the colour targets.
 void Selector::finish_fragment() {
     if (!outputs_[location::sample_mask].empty())
         emit({qpu::Op::Setmsf, compute(qpu::Op::And, covered_samples(), outputs_[location::sample_mask][0])}, {},
@@ -162,10 +168,10 @@ void Selector::finish_fragment() {
     const bool asks_early_tests = shader_.interface.fragment.early_fragment_tests;
     const bool has_depth = !outputs_[location::depth].empty() && !asks_early_tests;
     FragmentLaunch& fragment = launch_.fragment;
-    fragment.discards = facts_.discards || !outputs_[location::sample_mask].empty();
+    fragment.discards = analysis_.discards || !outputs_[location::sample_mask].empty();
     // The depth test comes first unless the shader has a say in it, or has nothing else to write to the tile buffer.
     fragment.allows_early_z =
-        asks_early_tests || (has_colour && !has_depth && !fragment.discards && !facts_.writes_memory);
+        asks_early_tests || (has_colour && !has_depth && !fragment.discards && !analysis_.writes_memory);
     // The payload's Z is only reliable in a shader that writes depth.
     fragment.writes_z = !fragment.allows_early_z || reads_depth_ || (!has_colour && device_.always_needs_tile_write);
 
@@ -186,6 +192,7 @@ void Selector::finish_fragment() {
     // A reload is a TMU request, and so may not come between these.
     b_.begin_no_spill();
     for (size_t i = 0; i < writes.size(); ++i) {
+        // One uniform configures four writes, and is left out if all four are the default.
         uint32_t configs = 0;
         for (size_t byte = 4; byte-- > 0;)
             configs = configs << 8 | (i + byte < writes.size() ? writes[i + byte].config : tile_config::plain);
@@ -198,7 +205,7 @@ void Selector::finish_fragment() {
     b_.end_no_spill();
 }
 
-bool Selector::select_io(uint32_t index, const nir::Instr& instr) {
+bool Selector::select_io(nir::InstrId index, const nir::Instr& instr) {
     using nir::Op;
     switch (instr.op) {
     case Op::load_input: result(index) = read_vpm(input_row(instr)); break;
@@ -208,7 +215,7 @@ bool Selector::select_io(uint32_t index, const nir::Instr& instr) {
     case Op::load_varying:
     case Op::load_varying_centroid: result(index) = varying(instr); break;
     case Op::store_output_row:
-        store_vpm(source(instr, 0), source(instr, 1), !facts_.divergent[shader_.source(instr, 0).index()]);
+        store_vpm(source(instr, 0), source(instr, 1), !analysis_.divergent[shader_.source(instr, 0).index()]);
         break;
     case Op::store_output: {
         const nir::Value value = shader_.source(instr, 0);
@@ -249,20 +256,22 @@ bool Selector::select_io(uint32_t index, const nir::Instr& instr) {
     return true;
 }
 
-bool Selector::select_system_value(uint32_t index, const nir::Instr& instr) {
+bool Selector::select_system_value(nir::InstrId index, const nir::Instr& instr) {
     using nir::Op;
     using Q = qpu::Op;
     if (instr.components == 0)
         return false;
     Scalar& out = result(index);
     const bool has_whole_centres = shader_.interface.fragment.pixel_center_integer;
+    // The local index lies in the top bits of its register. Shift counts are taken modulo 32, and a negative one is a
+    // small immediate.
     const auto local_index = [&](unsigned dropped_bits) {
         const uint32_t shift = dropped_bits - launch_.compute.local_index_bits;
         return compute(Q::Shr, payload(device_.payload.workgroup_z_and_index), constant(shift));
     };
     switch (instr.op) {
-    case Op::load_driver_constant: out = uniform(stream_word_of(instr)); break;
-    case Op::load_instance_id: out = compute(Q::Add, read_vpm(0), uniform({UniformKind::DrawParameter, 0, 1})); break;
+    case Op::load_driver_constant: out = uniform(StreamWord::of(instr)); break;
+    case Op::load_instance_id: out = read_vpm(0); break;
     case Op::load_vertex_id: out = read_vpm(first_input_row_ - 1); break;
     case Op::load_primitive_id:
         launch_.geometry.reads_primitive_id = true;
@@ -277,23 +286,17 @@ bool Selector::select_system_value(uint32_t index, const nir::Instr& instr) {
     case Op::load_frag_coord:
         out = has_whole_centres ? compute(Q::Itof, compute(Q::Xcd)) : compute(Q::Fxcd);
         result(index, 1) = has_whole_centres ? compute(Q::Itof, compute(Q::Ycd)) : compute(Q::Fycd);
-        if (facts_.uses.components[index] & 4) {
+        if (analysis_.uses.components[index] & 4) {
             result(index, 2) = payload(device_.payload.z);
             reads_depth_ = true;
         }
-        if (facts_.uses.components[index] & 8)
+        if (analysis_.uses.components[index] & 8)
             result(index, 3) = compute(Q::Recip, payload(device_.payload.w));
         break;
     case Op::load_workgroup_id:
         out = compute(Q::And, payload(device_.payload.workgroup_xy), constant(0xffff));
         result(index, 1) = compute(Q::Shr, payload(device_.payload.workgroup_xy), constant(uint32_t(-16)));
         result(index, 2) = compute(Q::And, payload(device_.payload.workgroup_z_and_index), constant(0xffff));
-        for (uint32_t axis = 0; key_.dispatch_base && axis < 3; ++axis)
-            result(index, axis) = compute(Q::Add, result(index, axis), uniform({UniformKind::WorkgroupBase, 0, axis}));
-        break;
-    case Op::load_num_workgroups:
-        for (uint32_t axis = 0; axis < 3; ++axis)
-            result(index, axis) = uniform({UniformKind::WorkgroupCount, 0, axis});
         break;
     case Op::load_local_invocation_index: out = local_index(0); break;
     case Op::load_subgroup_id: out = local_index(std::countr_zero(qpu::lane_count)); break;

@@ -1,6 +1,9 @@
-// Buffers, shared memory, private arrays, atomics and barriers.
+// Selects accesses to buffers, shared memory and private arrays, atomics and barriers. All three kinds of memory are
+// ordinary memory to V3D, and are reached through the TMU. A load that is the same in all lanes can use unifa instead,
+// which needs no thread switch.
 #include <algorithm>
 
+#include "broadcom/compiler/bindings.h"
 #include "broadcom/compiler/selector.h"
 #include "util/bits.h"
 
@@ -9,7 +12,7 @@ namespace {
 
 // A vector access stays within one line of this many bytes.
 constexpr uint32_t tmu_line_bytes = 16;
-constexpr uint32_t most_array_bytes_per_lane = 1U << 18;
+constexpr uint32_t max_array_bytes_per_lane = 1U << 18;
 
 uint32_t tmu_operation(nir::AtomicOp atomic) {
     // In the order of AtomicOp: add, signed and unsigned minimum and maximum, and, or, xor, exchange, compare.
@@ -26,104 +29,89 @@ bool ignores_earlier_stores(const nir::Instr& load) {
 
 } // namespace
 
-// A private array's words lie together, so that vectors and indices need no scaling; the lanes follow one another.
+// Computes the bases of scratch and shared memory at the start of the shader. Each lane's private arrays are one
+// contiguous block, so that vector accesses work and indices need no scaling.
 void Selector::prepare_memory() {
     using qpu::Op;
-    if (shader_.scratch_bytes > most_array_bytes_per_lane)
-        fail(ErrorKind::Limit, "private arrays need {} bytes for each invocation, but {} allows {}",
-             shader_.scratch_bytes, device_.name, most_array_bytes_per_lane);
-    if (facts_.uses_quads && facts_.discards && (facts_.loads_memory || facts_.loops != 0)) {
+    chip_.check_limit(shader_.scratch_bytes, max_array_bytes_per_lane, "bytes of private arrays for each invocation");
+    if (analysis_.uses_quads && analysis_.discards && (analysis_.loads_memory || analysis_.loops != 0)) {
         terminated_ = b_.variable(register_class);
         b_.assign(*terminated_, in_register(constant(0)));
     }
     if (shader_.scratch_bytes != 0) {
-        // The extra line takes the stores of parked lanes.
+        // The extra line takes the stores of inactive lanes.
         const uint32_t lane_bytes =
-            align_up(shader_.scratch_bytes, tmu_line_bytes) + (facts_.uses_quads ? tmu_line_bytes : 0);
+            align_up(shader_.scratch_bytes, tmu_line_bytes) + (analysis_.uses_quads ? tmu_line_bytes : 0);
         result_.array_bytes = lane_bytes * qpu::lane_count;
         const Scalar thread = compute(Op::Smul24, compute(Op::Tidx), uniform(UniformTable::scratch_bytes_per_thread));
         const Scalar lane = compute(Op::Smul24, compute(Op::Eidx), constant(lane_bytes));
-        scratch_base_ = compute(Op::Add, thread, compute(Op::Add, lane, uniform({UniformKind::SpillAddress})));
+        scratch_base_ =
+            compute(Op::Add, thread, compute(Op::Add, lane, uniform(word_for(DriverState::ScratchAddress))));
     }
     if (shader_.stage() != Stage::Compute)
         return;
     ComputeLaunch& launch = launch_.compute;
     const uint32_t invocations = shader_.interface.workgroup_invocations();
     launch.local_index_bits = uint8_t(std::bit_width(std::max(invocations, 64U) - 1));
-    launch.dispatch_base = key_.dispatch_base;
     launch.shared_bytes = align_up(shader_.interface.shared_bytes, tmu_line_bytes);
     if (launch.shared_bytes != 0) {
+        // The hardware gives each workgroup in flight a slot number, which selects its part of the shared memory.
         const Scalar above_z =
             compute(Op::Shr, payload(device_.payload.workgroup_z_and_index), constant(uint32_t(-16)));
         const Scalar slot = compute(Op::And, above_z, constant(uint32_t(low_mask(16 - launch.local_index_bits))));
         const Scalar offset =
             multiply(slot, constant(launch.shared_bytes), launch.shared_bytes <= largest_small_factor);
-        shared_base_ = compute(Op::Add, offset, uniform({UniformKind::SharedAddress}));
+        shared_base_ = compute(Op::Add, offset, uniform(word_for(DriverState::SharedAddress)));
     }
 }
 
-uint16_t Selector::element_of(nir::Value index) const {
-    return index ? uint16_t(shader_.constant(index).value()) : 0;
-}
-
-// The offset is id 0 if there is none to add.
+// The address of an access, plus `displacement` bytes. The write that starts a request can add two terms for free.
 Selector::Address Selector::address_of(const nir::Instr& instr, uint32_t displacement) {
     const nir::SplitOffset split = nir::split_offset(shader_, shader_.source(instr, instr.info().offset_source));
     const uint32_t fixed = uint32_t(split.constant) + displacement;
     const Scalar varying = split.base ? plain(scalar(split.base)) : Scalar{};
-    switch (instr.info().memory) {
-    case nir::Memory::Uniform: return {uniform({UniformKind::DefaultBlockAddress, 0, fixed}), varying};
-    case nir::Memory::Constant: return {uniform({UniformKind::ConstantDataAddress, 0, fixed}), varying};
-    case nir::Memory::Shared:
-    case nir::Memory::Scratch: break;
-    default:
-        if (instr.info().offset_source == 0)
-            return split.base ? Address{varying, fixed == 0 ? Scalar{} : constant(fixed)}
-                              : Address{constant(fixed), {}};
-        return {uniform({UniformKind::BufferAddress, uint16_t(instr.resource()), fixed,
-                         element_of(shader_.source(instr, 0))}),
-                varying};
-    }
+    if (instr.has_flag(nir::flag::bindless))
+        return {uniform(stream_word(shader_.source(instr, 0)).plus(fixed)), varying};
+    // What is left of buffers is access by address.
+    if (instr.info().memory == nir::Memory::Buffer)
+        return split.base ? Address{varying, fixed == 0 ? Scalar{} : constant(fixed)} : Address{constant(fixed), {}};
     const Scalar base = instr.info().memory == nir::Memory::Shared ? shared_base_ : scratch_base_;
     if (fixed == 0)
         return {base, varying};
     if (!split.base)
         return {base, constant(fixed)};
+    // Neighbouring accesses mostly differ only in their constant, so the sum of the other two terms is kept.
     Recent& recent = recent_[varying.id % recent_.size()];
     if (recent.block != b_.block() || recent.a != base || recent.b != varying)
         recent = {base, varying, compute(qpu::Op::Add, base, varying), b_.block()};
     return {recent.result, constant(fixed)};
 }
 
-// Helper lanes take part only in accesses by whole quads, which cannot be masked. So parked lanes get an address that
-// does no harm.
+// Helper lanes take part only in accesses by whole quads, which cannot be masked. So inactive lanes get an address that
+// does no harm: the start of the buffer, or the spare line of scratch memory.
 Selector::Address Selector::safe_for_quads(const nir::Instr& instr, const Address& address) {
-    const bool is_scratch = instr.info().memory == nir::Memory::Scratch;
     if (!is_masked() && !terminated_)
         return address;
     if (instr.op == nir::Op::load_global)
         refuse(instr, "a buffer address in a fragment shader's divergent code, beside derivatives");
-    Scalar harmless = address.base;
-    if (is_scratch) {
-        harmless = compute(qpu::Op::Add, scratch_base_, constant(align_up(shader_.scratch_bytes, tmu_line_bytes)));
-    } else {
-        Uniform start = uniforms_[address.base.id];
-        start.data = 0;
-        harmless = uniform(start);
-    }
+    const Scalar harmless =
+        instr.info().memory == nir::Memory::Scratch
+            ? compute(qpu::Op::Add, scratch_base_, constant(align_up(shader_.scratch_bytes, tmu_line_bytes)))
+            : source(instr, 0);
     const Operation sum =
         address.offset == Scalar{} ? move_of(address.base) : Operation{qpu::Op::Add, address.base, address.offset};
     const mir::Operand old = in_register(harmless);
     return {compute_masked(sum, flags_for_running(), old), {}};
 }
 
-// unifa takes its address from the first lane and does not see the TMU's writes.
-bool Selector::load_through_unifa(uint32_t index, const nir::Instr& instr) {
+// Returns false if the load cannot go this way: unifa takes its address from the first lane, which must therefore be
+// active, and it does not see the TMU's writes.
+bool Selector::load_through_unifa(nir::InstrId index, const nir::Instr& instr) {
     const nir::Value offset = shader_.source(instr, instr.info().offset_source);
     const bool is_fixed = shader_.constant(offset).has_value();
     if (!device_.has_unifa || !ignores_earlier_stores(instr) || instr.bit_size != 32 ||
         instr.info().memory == nir::Memory::Shared || instr.info().memory == nir::Memory::Scratch ||
-        (!is_fixed && (facts_.divergent[offset.index()] || is_masked() || facts_.discards)))
+        (!is_fixed && (analysis_.divergent[offset.index()] || is_masked() || analysis_.discards)))
         return false;
     const Address address = address_of(instr, 0);
     std::array<mir::Operand, 4> words;
@@ -135,15 +123,16 @@ bool Selector::load_through_unifa(uint32_t index, const nir::Instr& instr) {
     return true;
 }
 
+// The add_ functions append to the TMU request that is being built, and send_request() emits it.
 void Selector::add_write(qpu::Magic target, Scalar value) {
     request_.push_back(operand_of(value.negated ? plain(value) : value, {.target = target}));
 }
 
-void Selector::add_word(SourceRole role, const Uniform& word) {
+void Selector::add_word(SourceRole role, StreamWord word) {
     request_.push_back(operand_of(uniform(word), {.role = role}));
 }
 
-// Returns the TMU's operation.
+// Returns the TMU's code for the operation.
 uint32_t Selector::add_atomic_data(const nir::Instr& instr) {
     const auto value = unsigned(instr.info().value_source);
     const uint32_t amount = constant_bits(source(instr, value)).value_or(0);
@@ -163,14 +152,15 @@ void Selector::add_address(const Address& address, uint32_t config) {
                                       {.role = SourceRole::Addend}));
     }
     if (config != tmu_config::plain)
-        add_word(SourceRole::Sideband, {UniformKind::Constant, 0, config});
+        add_word(SourceRole::Sideband, StreamWord::constant(config));
 }
 
 std::array<Scalar, 4> Selector::send_request(unsigned results, bool needs_mask, uint8_t detail) {
     const auto writes = unsigned(std::count_if(request_.begin(), request_.end(), [](const mir::Operand& operand) {
         return SourceBits::of(operand).role == SourceRole::Write;
     }));
-    result_.most_threads = std::min(result_.most_threads, std::bit_floor(qpu::tmu_input_entries / writes));
+    // The threads share the TMU's input queue, and a whole request must fit one thread's share.
+    result_.max_threads = std::min(result_.max_threads, std::bit_floor(qpu::tmu_input_entries / writes));
     std::array<mir::Operand, 4> words;
     std::array<Scalar, 4> scalars;
     for (unsigned i = 0; i < results; ++i)
@@ -187,19 +177,15 @@ std::array<Scalar, 4> Selector::send_request(unsigned results, bool needs_mask, 
     return scalars;
 }
 
-void Selector::select_memory(uint32_t index, const nir::Instr& instr) {
+void Selector::select_memory(nir::InstrId index, const nir::Instr& instr) {
     const nir::OpInfo& op = instr.info();
-    const std::optional<uint64_t> offset = shader_.constant(shader_.source(instr, op.offset_source));
-    if (instr.op == nir::Op::load_uniform && offset) {
-        for (unsigned i = 0; i < instr.components; ++i)
-            result(index, i) = uniform({UniformKind::BufferWord, 0, uint32_t(*offset) + 4 * i});
-    } else if (op.value_source < 0) {
+    if (op.value_source < 0) {
         if (instr.op != nir::Op::load_global && load_through_unifa(index, instr))
             return;
         // What is the same in all lanes may become unifa's address, which comes from the first lane even if that is a
         // helper.
-        const bool whole_quads = facts_.uses_quads || (shader_.stage() == Stage::Fragment && !is_masked() &&
-                                                       !facts_.discards && !facts_.divergent[index]);
+        const bool whole_quads = analysis_.uses_quads || (shader_.stage() == Stage::Fragment && !is_masked() &&
+                                                          !analysis_.discards && !analysis_.divergent[index]);
         const Address address = address_of(instr, 0);
         add_address(whole_quads ? safe_for_quads(instr, address) : address,
                     tmu_config::make(tmu_config::load_or_store, tmu_config::type_of(instr.components, instr.bit_size),
@@ -212,12 +198,11 @@ void Selector::select_memory(uint32_t index, const nir::Instr& instr) {
         const uint32_t operation = add_atomic_data(instr);
         const unsigned words = instr.atomic() == nir::AtomicOp::CompareExchange ? 2 : 1;
         add_address(address_of(instr, 0), tmu_config::make(operation, tmu_config::type_of(words, 32), false));
-        const uint8_t dropped = facts_.uses.count[index] == 0 ? request::drops_result : 0;
+        const uint8_t dropped = analysis_.uses.count[index] == 0 ? request::drops_result : 0;
         result(index) = send_request(1, true, request::writes_memory | dropped)[0];
     } else {
         const nir::Value value = shader_.source(instr, op.value_source);
-
-        const bool whole_quads = op.memory == nir::Memory::Scratch && facts_.uses_quads;
+        const bool whole_quads = op.memory == nir::Memory::Scratch && analysis_.uses_quads;
         // With its address, a store must fit the thread's share of the TMU's input queue.
         const unsigned most = qpu::tmu_input_entries / threads_ - 1;
         for (unsigned first = 0; first < value.components(); first += most) {

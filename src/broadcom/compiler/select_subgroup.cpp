@@ -1,40 +1,21 @@
-// Subgroup operations from shuffle and ballot. Parked lanes run too, so they take part with a value that changes
-// nothing.
+// Selects the subgroup operations, on devices that have shuffle and ballot. Inactive lanes run these too, so they take
+// part with a value that changes nothing.
 #include "broadcom/compiler/selector.h"
-#include "compiler/nir/lowering/lower_subgroups.h"
+#include "compiler/nir/form/evaluate.h"
 
 namespace tepui::v3d {
-namespace {
-
-qpu::Op combining_operation(nir::Op op) {
-    switch (op) {
-    case nir::Op::iadd: return qpu::Op::Add;
-    case nir::Op::imin: return qpu::Op::Min;
-    case nir::Op::imax: return qpu::Op::Max;
-    case nir::Op::umin: return qpu::Op::Umin;
-    case nir::Op::umax: return qpu::Op::Umax;
-    case nir::Op::iand: return qpu::Op::And;
-    case nir::Op::ior: return qpu::Op::Or;
-    case nir::Op::ixor: return qpu::Op::Xor;
-    case nir::Op::fadd: return qpu::Op::Fadd;
-    case nir::Op::fmul: return qpu::Op::Fmul;
-    case nir::Op::fmin: return qpu::Op::Fmin;
-    case nir::Op::fmax: return qpu::Op::Fmax;
-    default: return qpu::Op::Nop;
-    }
-}
-
-} // namespace
 
 Scalar Selector::in_active_lanes(Scalar value, Scalar otherwise) {
     value = plain(value);
     return is_masked() ? choose(flags_for_mask(), value, otherwise) : value_of(in_register(value));
 }
 
+// Both take log2(16) rounds of shuffles. A reduction is a butterfly, which leaves the total in every lane, and a scan
+// is Hillis and Steele's.
 Scalar Selector::select_reduction(const nir::Instr& instr) {
     const nir::Op op = instr.reduction();
     const auto combine = [&](Scalar a, Scalar b) {
-        return op == nir::Op::imul ? multiply(a, b, false) : compute(combining_operation(op), a, b);
+        return op == nir::Op::imul ? multiply(a, b, false) : compute(direct_operation(op).op, a, b);
     };
     const Scalar identity = constant(uint32_t(nir::reduction_identity(op, 32)));
     Scalar total = in_active_lanes(source(instr, 0), identity);
@@ -47,14 +28,14 @@ Scalar Selector::select_reduction(const nir::Instr& instr) {
     }
     const auto from_below = [&](uint32_t distance) {
         const Scalar moved = compute(qpu::Op::Shuffle, total, compute(qpu::Op::Sub, lane, constant(distance)));
-        return choose(push({{qpu::Op::Sub, lane, constant(distance)}, Flag::Carry, true}), identity, moved);
+        return choose(push({{qpu::Op::Sub, lane, constant(distance)}, qpu::FlagTest::Carry, true}), identity, moved);
     };
     for (uint32_t distance = 1; distance < qpu::lane_count; distance *= 2)
         total = combine(total, from_below(distance));
     return instr.op == nir::Op::exclusive_scan ? from_below(1) : total;
 }
 
-bool Selector::select_subgroup(uint32_t index, const nir::Instr& instr) {
+bool Selector::select_subgroup(nir::InstrId index, const nir::Instr& instr) {
     if (shader_.stage() != Stage::Compute)
         return false;
     switch (instr.op) {

@@ -1,4 +1,6 @@
-// Texture lookups and image accesses: the TMU's registers and configuration words.
+// Selects texture lookups and image accesses, as writes to the TMU's registers and its configuration words. The first
+// two words are the binding ABI's descriptors, to which the bits that describe this lookup are added. The TMU returns
+// only the words that a mask asks for, so components that nothing reads cost nothing.
 #include <algorithm>
 
 #include "broadcom/compiler/selector.h"
@@ -12,7 +14,7 @@ namespace sampler_word {
 constexpr uint32_t returns_32_bit = 1, unnormalized = 2, per_pixel = 4;
 }
 
-// The third.
+// The third configuration word.
 namespace mode_word {
 constexpr uint32_t no_automatic_level = 1 << 1, gather = 1 << 7, level_query = 1 << 24;
 constexpr unsigned gather_channel_shift = 5, offset_shift = 8, operation_shift = 20;
@@ -25,7 +27,7 @@ constexpr uint32_t fetch = 1 << 3, gather = 1 << 4, has_bias = 1 << 5, explicit_
                    always = 1 << 9;
 constexpr unsigned offset_shift = 19;
 
-uint32_t lookup_type(const Resource& texture) {
+uint32_t lookup_type(TextureShape texture) {
     switch (texture.dim) {
     case ImageDim::D3: return 2;
     case ImageDim::Cube: return 3;
@@ -40,7 +42,7 @@ constexpr unsigned gather_channels[] = {2, 3, 1, 0};
 
 } // namespace
 
-// Four bits for each axis.
+// The texel offset as four bits for each axis, if it is constant. An absent offset is zero.
 std::optional<uint32_t> Selector::constant_offsets(nir::Value offset) const {
     uint32_t fields = 0;
     for (unsigned axis = 0; offset && axis < offset.components(); ++axis) {
@@ -52,21 +54,21 @@ std::optional<uint32_t> Selector::constant_offsets(nir::Value offset) const {
     return fields;
 }
 
-// All but the first, whose write starts the request. An image's cube is an array of faces.
-void Selector::add_coordinates(const Resource& resource, nir::Value coord, bool is_image) {
-    const unsigned axes = is_image && resource.dim == ImageDim::Cube ? 2 : resource.axes();
+// All but the first, whose write starts the request. A component past the axes is the layer.
+void Selector::add_coordinates(nir::Value coord, unsigned axes) {
     for (unsigned i = 1; i < coord.components() && i <= axes; ++i)
         add_write(i == axes ? qpu::Magic::Tmui : i == 1 ? qpu::Magic::Tmut : qpu::Magic::Tmur, scalar(coord, i));
 }
 
-void Selector::add_named_lookup(const nir::Instr& instr, uint32_t words, bool is_wide) {
+// From 4.1 on. `state` is the first configuration word, complete with its mask of result words.
+void Selector::add_named_lookup(const nir::Instr& instr, StreamWord state) {
     using nir::Op;
     using qpu::Magic;
     const auto given = [&](unsigned which) { return shader_.source(instr, which); };
-    const Resource& texture = shader_.interface.resources[instr.resource()];
+    const TextureShape texture = TextureShape::of(instr);
     const bool is_fetch = instr.op == Op::tex_fetch, is_cube = texture.dim == ImageDim::Cube;
     const nir::Value coord = given(nir::tex_source::coord), level = given(nir::tex_source::lod);
-    add_coordinates(texture, coord, false);
+    add_coordinates(coord, texture.axes);
     // The bias register is zero unless it is written.
     if (level && shader_.constant(level) != 0)
         add_write(Magic::Tmub, scalar(level));
@@ -88,18 +90,17 @@ void Selector::add_named_lookup(const nir::Instr& instr, uint32_t words, bool is
         mode |= mode_word::gather | mode_word::no_automatic_level | instr.channel() << mode_word::gather_channel_shift;
     mode |= instr.op == Op::tex_lod && is_cube ? mode_word::no_automatic_level : 0;
     mode |= instr.op == Op::tex_query_lod ? mode_word::level_query : 0;
-    const uint32_t format = is_wide ? sampler_word::returns_32_bit : 0;
-    const uint16_t element = element_of(given(nir::tex_source::index));
-    add_word(SourceRole::Config, {UniformKind::TextureState, uint16_t(instr.resource()), words, element});
+    // Trailing words may be left out if they would hold only defaults.
+    const uint32_t format = texture.returns_halves ? 0 : sampler_word::returns_32_bit;
+    add_word(SourceRole::Config, state);
     if (!is_fetch)
         add_word(SourceRole::Config,
-                 {UniformKind::SamplerState, uint16_t(instr.sampler()),
-                  format | (texture.dim == ImageDim::Rect ? sampler_word::unnormalized : 0),
-                  instr.sampler() == instr.resource() ? element : element_of(given(nir::tex_source::sampler_index))});
-    else if (is_wide || mode != mode_word::plain || facts_.uses_quads)
-        add_word(SourceRole::Config, {UniformKind::Constant, 0, format});
+                 stream_word(given(nir::tex_source::sampler_index))
+                     .plus(format | (texture.dim == ImageDim::Rect ? sampler_word::unnormalized : 0)));
+    else if (format != 0 || mode != mode_word::plain || analysis_.uses_quads)
+        add_word(SourceRole::Config, StreamWord::constant(format));
     if (mode != mode_word::plain)
-        add_word(SourceRole::Config, {UniformKind::Constant, 0, mode});
+        add_word(SourceRole::Config, StreamWord::constant(mode));
     add_write(is_fetch                  ? Magic::Tmusf
               : is_cube                 ? Magic::Tmuscm
               : instr.op == Op::tex_lod ? Magic::Tmuslod
@@ -107,19 +108,16 @@ void Selector::add_named_lookup(const nir::Instr& instr, uint32_t words, bool is
               scalar(coord));
 }
 
-// The coordinates (at least two), the reference and the level go to one register in turn, and the first two writes
-// each take a configuration word.
-void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words, bool is_wide) {
+// On 3.3, the coordinates (at least two), the reference and the level go to one register in turn, and the first two
+// writes each take a configuration word.
+void Selector::add_ordered_lookup(const nir::Instr& instr, StreamWord state) {
     using nir::Op;
     const auto given = [&](unsigned which) { return shader_.source(instr, which); };
-    const auto row = uint16_t(instr.resource());
-    const Resource& texture = shader_.interface.resources[row];
-    const uint16_t element = element_of(given(nir::tex_source::index));
+    const TextureShape texture = TextureShape::of(instr);
     const std::optional<uint32_t> offsets = constant_offsets(given(nir::tex_source::texel_offset));
     const std::pair<bool, const char*> missing_features[] = {
         {!offsets, "texel offsets that are not constants"},
         {instr.op == Op::tex_query_lod, "level-of-detail queries"},
-        {instr.sampler() != row, "separate samplers"},
         {instr.op == Op::tex_gather && instr.channel() != 0, "gathering any channel but the first"},
         {texture.dim == ImageDim::Buffer, "buffer textures"},
         {texture.dim == ImageDim::Cube && texture.arrayed, "cube map arrays"}};
@@ -129,20 +127,13 @@ void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words, bool 
 
     std::vector<Scalar> values;
     const nir::Value coord = given(nir::tex_source::coord);
-    for (unsigned i = 0; i < coord.components(); ++i) {
+    for (unsigned i = 0; i < coord.components(); ++i)
         values.push_back(scalar(coord, i));
-        if (texture.dim == ImageDim::Rect && instr.op != Op::tex_fetch)
-            values[i] = compute(qpu::Op::Fmul, values[i], uniform({UniformKind::TextureInverseSize, row, i, element}));
-    }
     if (values.size() < 2)
         values.push_back(constant(instr.op == Op::tex_fetch ? 0 : as_bits(0.5F)));
     for (const unsigned which : {nir::tex_source::comparator, nir::tex_source::lod})
         if (given(which))
             values.push_back(scalar(given(which)));
-    // This TMU counts levels from the first that is stored.
-    if (const bool is_fetch = instr.op == Op::tex_fetch; given(nir::tex_source::lod) && instr.op != Op::tex_bias)
-        values.back() = compute(is_fetch ? qpu::Op::Add : qpu::Op::Fadd, values.back(),
-                                uniform({UniformKind::TextureBaseLevel, row, is_fetch ? 1U : 0U, element}));
 
     uint32_t mode = ordered_word::always | ordered_word::lookup_type(texture) | *offsets << ordered_word::offset_shift;
     mode |= given(nir::tex_source::comparator) ? ordered_word::shadow : 0;
@@ -151,9 +142,7 @@ void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words, bool 
             : instr.op == Op::tex_bias   ? ordered_word::has_bias
             : instr.op == Op::tex_lod    ? ordered_word::explicit_level
                                          : 0;
-    const UniformKind state = is_wide ? UniformKind::TextureState : UniformKind::HalfTextureState;
-    const std::array<Uniform, 2> config{
-        {{UniformKind::TextureWrapModes, row, mode, element}, {state, row, words, element}}};
+    const std::array config{stream_word(given(nir::tex_source::sampler_index)).plus(mode), state};
     for (size_t i = 0; i < values.size(); ++i) {
         add_write(i + 1 == values.size() ? qpu::Magic::Tmul : qpu::Magic::Tmu, values[i]);
         if (i < config.size())
@@ -162,53 +151,51 @@ void Selector::add_ordered_lookup(const nir::Instr& instr, uint32_t words, bool 
 }
 
 // Returns the components that have a bit in `read`.
-std::array<Scalar, 4> Selector::look_up(const nir::Instr& instr, uint32_t read, bool is_wide) {
+std::array<Scalar, 4> Selector::look_up(const nir::Instr& instr, uint32_t read, nir::Value state, bool halves) {
     const auto channel_of = [&](unsigned component) {
         return instr.op == nir::Op::tex_gather ? gather_channels[component] : component;
     };
-    const auto word_of = [&](unsigned component) { return channel_of(component) / (is_wide ? 1 : 2); };
+    const auto word_of = [&](unsigned component) { return channel_of(component) / (halves ? 2 : 1); };
     uint32_t words = 0;
     for_each_bit(read, [&](unsigned i) { words |= 1U << word_of(i); });
     if (device_.has_named_tmu_registers)
-        add_named_lookup(instr, words, is_wide);
+        add_named_lookup(instr, stream_word(state).plus(words));
     else
-        add_ordered_lookup(instr, words, is_wide);
+        add_ordered_lookup(instr, stream_word(state).plus(words));
     const std::array<Scalar, 4> returned = send_request(std::popcount(words), false, request::reads_fixed_memory);
     std::array<Scalar, 4> components;
     for_each_bit(read, [&](unsigned i) {
         components[i] = returned[std::popcount(words & low_mask(word_of(i)))];
-        if (!is_wide)
+        if (halves)
             components[i].unpack = channel_of(i) % 2 == 0 ? qpu::Unpack::L : qpu::Unpack::H;
     });
     return components;
 }
 
-void Selector::select_texture(uint32_t index, const nir::Instr& instr) {
-    const uint32_t read = facts_.uses.components[index];
-    const bool compares = bool(shader_.source(instr, nir::tex_source::comparator));
-    const bool is_wide = returns_32_bit(shader_, key_, instr) && (device_.filters_32_bit_lookups || !compares);
-    std::array<Scalar, 4> components = look_up(instr, read, is_wide);
-
-    // Where only 16-bit results are filtered, neither size suits every texture. So the bound one chooses.
-    const bool filters = instr.op != nir::Op::tex_fetch && instr.op != nir::Op::tex_gather &&
-                         shader_.interface.resources[instr.resource()].texel_type == BaseType::Float;
-    if (is_wide && filters && !device_.filters_32_bit_lookups) {
-        const std::array<Scalar, 4> halves = look_up(instr, read, false);
-        const Scalar has_wide_channels = uniform({UniformKind::TextureIsWide, uint16_t(instr.resource()), 0,
-                                                  element_of(shader_.source(instr, nir::tex_source::index))});
-        const qpu::Cond is_narrow = push({{qpu::Op::Mov, has_wide_channels}});
+void Selector::select_texture(nir::InstrId index, const nir::Instr& instr) {
+    const uint32_t read = analysis_.uses.components[index];
+    const nir::Value state = shader_.source(instr, nir::tex_source::index);
+    std::array<Scalar, 4> components =
+        look_up(instr, read, shader_.scalar(state, 0), TextureShape::of(instr).returns_halves);
+    // The lookup in both widths that bindings.h describes. As one nir instruction, the two cannot be scheduled apart,
+    // which would only cost registers.
+    if (state.components() == 3) {
+        const std::array<Scalar, 4> halves = look_up(instr, read, shader_.scalar(state, 1), true);
+        const qpu::Cond is_narrow = push({{qpu::Op::Mov, scalar(state, 2)}});
         for_each_bit(read, [&](unsigned i) { components[i] = choose(is_narrow, halves[i], components[i]); });
     }
     std::copy_n(components.begin(), instr.components, &result(index));
 }
 
-void Selector::select_image(uint32_t index, const nir::Instr& instr) {
-    const Resource& image = shader_.interface.resources[instr.resource()];
+// An image access is a fetch that may bring data and an operation.
+void Selector::select_image(nir::InstrId index, const nir::Instr& instr) {
+    const TextureShape image = TextureShape::of(instr);
     if (!device_.has_named_tmu_registers)
         refuse(instr, "storage images");
     const bool writes = instr.has(nir::trait::writes);
     const nir::Value coord = shader_.source(instr, 1);
-    add_coordinates(image, coord, true);
+    // A cube image is an array of faces.
+    add_coordinates(coord, image.dim == ImageDim::Cube ? 2 : image.axes);
     uint32_t operation = tmu_config::load_or_store;
     if (instr.op == nir::Op::image_atomic)
         operation = add_atomic_data(instr);
@@ -216,22 +203,16 @@ void Selector::select_image(uint32_t index, const nir::Instr& instr) {
         add_write(qpu::Magic::Tmud, scalar(shader_.source(instr, 3), i));
 
     // An atomic returns its word even if nothing reads it.
-    const uint32_t words = instr.op == nir::Op::image_atomic ? 1 : writes ? 0 : facts_.uses.components[index];
+    const uint32_t words = instr.op == nir::Op::image_atomic ? 1 : writes ? 0 : analysis_.uses.components[index];
+    add_word(SourceRole::Config, stream_word(shader_.source(instr, 0)).plus(words));
     add_word(SourceRole::Config,
-             {UniformKind::TextureState, uint16_t(instr.resource()), words, element_of(shader_.source(instr, 0))});
-    add_word(SourceRole::Config,
-             {UniformKind::Constant, 0, sampler_word::returns_32_bit | (writes ? sampler_word::per_pixel : 0)});
+             StreamWord::constant(sampler_word::returns_32_bit | (writes ? sampler_word::per_pixel : 0)));
     if (operation != tmu_config::load_or_store)
-        add_word(SourceRole::Config, {UniformKind::Constant, 0, operation << mode_word::operation_shift});
+        add_word(SourceRole::Config, StreamWord::constant(operation << mode_word::operation_shift));
     add_write(qpu::Magic::Tmusf, scalar(coord));
     const std::array<Scalar, 4> returned =
         send_request(std::popcount(words), writes, writes ? request::writes_memory : 0);
     for_each_bit(words, [&](unsigned i) { result(index, i) = returned[std::popcount(words & low_mask(i))]; });
-}
-
-bool returns_32_bit(const nir::Shader& shader, const VariantKey& key, const nir::Instr& lookup) {
-    return !key.narrow_textures || lookup.op == nir::Op::tex_query_lod ||
-           shader.interface.resources[lookup.resource()].texel_type != BaseType::Float;
 }
 
 } // namespace tepui::v3d

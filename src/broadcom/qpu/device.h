@@ -1,8 +1,8 @@
-// How the V3D generations differ. Code asks for a property here, never for a version number.
+// How the instruction sets and the shader cores of the V3D generations differ. Code asks for a property here, never for
+// a version number. The compiler's chips.cpp builds each Chip from one of these.
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
 #include "broadcom/qpu/instruction.h"
 
@@ -26,11 +26,14 @@ struct Device {
     bool has_named_tmu_registers;
     // A lookup with 32-bit results can filter and compare.
     bool filters_32_bit_lookups;
+    // A second uniform stream, which the shader can point at any address.
     bool has_unifa;
     // Where ldunif and ldunifa write, and ldvary's constant term one instruction later.
     Reg implicit_dest;
 
+    // Each QPU runs from this many threads up to max_threads. With the fewest, a thread has all rf_count registers.
     uint8_t min_threads;
+    // The condition flags keep their values over a thread switch.
     bool flags_survive_switch;
     // A switch, other than the program's end, needs a lookup outstanding.
     bool switch_needs_lookup;
@@ -97,8 +100,4 @@ inline constexpr unsigned max_varyings = 64;
 extern const Device v3d33;
 extern const Device v3d42;
 extern const Device v3d71;
-
-// Null if no V3D device has that name.
-const Device* find_device(std::string_view name);
-
 } // namespace tepui::qpu

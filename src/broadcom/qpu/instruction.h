@@ -8,6 +8,7 @@
 // Operands here simply name registers. The encoder finds read ports and signal codes for them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -67,73 +68,32 @@ constexpr std::optional<Reg> small_immediate(uint32_t bits) {
 // L and H write a 16-bit float to one half of the destination and keep the other.
 enum class Pack : uint8_t { None, L, H };
 enum class Cond : uint8_t { Always, IfA, IfB, IfNotA, IfNotB };
-// Each lane has two flags, A and B. A push moves A to B and sets A to a test of the result: zero, negative or carry.
-// An update combines the test with A: AndX gives A & X, and NorX gives !(A | X). The values are the hardware's codes.
-enum class FlagWrite : uint8_t {
-    None,
-    PushZ,
-    PushN,
-    PushC,
-    AndZ,
-    AndNotZ,
-    NorNotZ,
-    NorZ,
-    AndN,
-    AndNotN,
-    NorNotN,
-    NorN,
-    AndC,
-    AndNotC,
-    NorNotC,
-    NorC,
-};
 
 enum class FlagTest : uint8_t { Zero, Negative, Carry };
 
-// What a flag write does. An update sets A to (A or !A) & (the test or its negation).
+// What a FlagWrite does. Each lane has two flags, A and B. A push moves A to B and sets A to a test of the result. An
+// update sets A to (A or !A) & (the test or its negation): AndX gives A & X, and NorX gives !(A | X).
 struct FlagWriteInfo {
     const char* name;
-    FlagTest test = FlagTest::Zero;
-    bool is_update = false;
-    bool negates_a = false;
-    bool negates_test = false;
+    FlagTest test;
+    bool is_update, negates_a, negates_test;
 };
+extern const FlagWriteInfo flag_write_infos[flag_write_count];
 
-// A row for each FlagWrite.
-inline constexpr FlagWriteInfo flag_write_infos[] = {
-    {""},
-    {"pushz", FlagTest::Zero},
-    {"pushn", FlagTest::Negative},
-    {"pushc", FlagTest::Carry},
-    {"andz", FlagTest::Zero, true, false, false},
-    {"andnz", FlagTest::Zero, true, false, true},
-    {"nornz", FlagTest::Zero, true, true, false},
-    {"norz", FlagTest::Zero, true, true, true},
-    {"andn", FlagTest::Negative, true, false, false},
-    {"andnn", FlagTest::Negative, true, false, true},
-    {"nornn", FlagTest::Negative, true, true, false},
-    {"norn", FlagTest::Negative, true, true, true},
-    {"andc", FlagTest::Carry, true, false, false},
-    {"andnc", FlagTest::Carry, true, false, true},
-    {"nornc", FlagTest::Carry, true, true, false},
-    {"norc", FlagTest::Carry, true, true, true},
-};
-
-constexpr const FlagWriteInfo& info(FlagWrite write) {
+inline const FlagWriteInfo& info(FlagWrite write) {
     return flag_write_infos[unsigned(write)];
 }
-constexpr bool is_update(FlagWrite write) {
+inline bool is_update(FlagWrite write) {
     return info(write).is_update;
 }
 
 // The flag write whose row has these properties.
-constexpr FlagWrite find_flag_write(FlagTest test, bool is_update, bool negates_a = false, bool negates_test = false) {
-    for (unsigned code = 1; code < std::size(flag_write_infos); ++code)
-        if (const FlagWriteInfo& row = flag_write_infos[code]; row.test == test && row.is_update == is_update &&
-                                                               row.negates_a == negates_a &&
-                                                               row.negates_test == negates_test)
-            return FlagWrite(code);
-    return FlagWrite::None;
+inline FlagWrite find_flag_write(FlagTest test, bool updates, bool negates_a = false, bool negates_test = false) {
+    const auto is_it = [&](const FlagWriteInfo& row) {
+        return row.test == test && row.is_update == updates && row.negates_a == negates_a &&
+               row.negates_test == negates_test;
+    };
+    return FlagWrite(std::find_if(flag_write_infos + 1, std::end(flag_write_infos), is_it) - flag_write_infos);
 }
 
 struct Source {

@@ -65,6 +65,28 @@ MAGIC = {
     "r5rep": "", "quad": "", "rep": "",
 }
 
+
+@dataclass(frozen=True)
+class FlagWrite:
+    name: str
+    mnemonic: str = ""
+    test: str = "Zero"
+    is_update: bool = False
+    negates_a: bool = False
+    negates_test: bool = False
+
+
+# In the order of the hardware's codes. instruction.h says what they do.
+FLAG_TESTS = {"z": "Zero", "n": "Negative", "c": "Carry"}
+FLAG_UPDATES = [("and", "and", False, False), ("and_not", "andn", False, True), ("nor_not", "norn", True, False),
+                ("nor", "nor", True, True)]
+FLAG_WRITES = [
+    FlagWrite("none"),
+    *(FlagWrite(f"push_{letter}", "push" + letter, test) for letter, test in FLAG_TESTS.items()),
+    *(FlagWrite(f"{name}_{letter}", mnemonic + letter, test, True, negates_a, negates_test)
+      for letter, test in FLAG_TESTS.items() for name, mnemonic, negates_a, negates_test in FLAG_UPDATES),
+]
+
 # Modifiers and their codes. The one that changes nothing comes first, so that the encoder finds it first.
 PACK = {"none": 0, "l": 1, "h": 2}
 FLOAT_UNPACK = {"none": 1, "abs": 0, "l": 2, "h": 3}

@@ -5,13 +5,14 @@
 
 namespace tepui::qpu {
 
-% for enum, names in (("Op", [op.name for op in isa.OPS]), ("Magic", list(isa.MAGIC)), ("Unpack", isa.UNPACKS)):
+% for enum, names in (("Op", [op.name for op in isa.OPS]), ("Magic", list(isa.MAGIC)), ("Unpack", isa.UNPACKS), \
+                      ("FlagWrite", [write.name for write in isa.FLAG_WRITES])):
 enum class ${enum} : uint8_t {
 % for name in names:
     ${isa.camel(name)},
 % endfor
 };
-inline constexpr unsigned ${enum.lower()}_count = ${len(names)};
+inline constexpr unsigned ${enum.replace("Write", "_write").lower()}_count = ${len(names)};
 
 % endfor
 // Bits of Instruction::signals.

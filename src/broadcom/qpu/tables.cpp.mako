@@ -41,6 +41,12 @@ const NamedUses ${table}_infos[${count}] = {
 };
 % endfor
 
+const FlagWriteInfo flag_write_infos[flag_write_count] = {
+% for w in isa.FLAG_WRITES:
+    {"${w.mnemonic}", FlagTest::${w.test}, ${row([w.is_update, w.negates_a, w.negates_test]).lower()}},
+% endfor
+};
+
 const char* const unpack_names[unpack_count] = {${row(f'"{name}"' for name in isa.UNPACKS)}};
 % for generation in isa.GENERATIONS:
 % for unit, unsorted in (("add", generation.add), ("mul", generation.mul)):

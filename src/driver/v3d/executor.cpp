@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "api/compile.h"
+#include "broadcom/compiler/backend.h"
 #include "driver/v3d/fragment.h"
 #include "driver/v3d/geometry.h"
 
@@ -99,9 +101,7 @@ private:
 } // namespace
 
 std::unique_ptr<Executor> make_v3d_executor(const CompiledPipeline& pipeline) {
-    const qpu::Device* device = qpu::find_device(pipeline.target);
-    TEPUI_CHECK(device != nullptr);
-    return std::make_unique<V3dExecutor>(*device, pipeline);
+    return std::make_unique<V3dExecutor>(v3d::device_of(find_backend(pipeline.target).chip()), pipeline);
 }
 
 } // namespace tepui::driver

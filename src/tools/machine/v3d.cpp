@@ -1,4 +1,6 @@
 // asm, disasm and replay for the V3D generations.
+#include "api/compile.h"
+#include "broadcom/compiler/backend.h"
 #include "broadcom/qpu/coding.h"
 #include "broadcom/qpu/text.h"
 #include "broadcom/qpu/validate.h"
@@ -7,6 +9,10 @@
 
 namespace tepui::tools {
 namespace {
+
+const qpu::Device& qpu_device_named(const std::string& target) {
+    return v3d::device_of(find_backend(target).chip());
+}
 
 // `lines` places the error in the text, if there is one.
 void validate_qpu_words(const qpu::Device& device, std::span<const uint64_t> words, std::span<const uint32_t> lines) {
@@ -17,7 +23,7 @@ void validate_qpu_words(const qpu::Device& device, std::span<const uint64_t> wor
 }
 
 std::vector<uint8_t> assemble_qpu(const std::string& target, std::string_view text, bool validate) {
-    const qpu::Device& device = *qpu::find_device(target);
+    const qpu::Device& device = qpu_device_named(target);
     const qpu::Assembly assembly = qpu::assemble(device, text);
     if (validate)
         validate_qpu_words(device, assembly.words, assembly.lines);
@@ -25,7 +31,7 @@ std::vector<uint8_t> assemble_qpu(const std::string& target, std::string_view te
 }
 
 std::string disassemble_qpu(const std::string& target, std::span<const uint8_t> code, bool validate) {
-    const qpu::Device& device = *qpu::find_device(target);
+    const qpu::Device& device = qpu_device_named(target);
     const std::vector<uint64_t> words = qpu::words_from_bytes(code);
     if (validate)
         validate_qpu_words(device, words, {});
@@ -39,7 +45,7 @@ void replay_qpu_job(Job& job, runtime::Counters& counters) {
         launch["threads"].refuse("a QPU has at most 4 threads");
     if (launch["workgroups_per_supergroup"].u32() != 1)
         launch["workgroups_per_supergroup"].refuse("only supergroups of one workgroup are simulated");
-    const qpu::Program program(*qpu::find_device(job.target), job.code,
+    const qpu::Program program(qpu_device_named(job.target), job.code,
                                {uint8_t(threads), launch["single_seg"].boolean()});
     qpu::Dispatch dispatch{.workgroups = job.workgroups,
                            .first_workgroup = launch["workgroup_offset"].xyz(),

@@ -8,13 +8,13 @@ namespace tepui::v3d {
 namespace {
 
 // rf10 = (rf3 + rf4) * (rf3 ^ rf5), and rf11 = that sum - rf5.
-StepProgram product_of_sums() {
-    const auto step = [](qpu::Op op, unsigned dest, unsigned left, unsigned right) {
-        return Step{.alu = {op, qpu::rf(dest), {{{qpu::rf(left)}, {qpu::rf(right)}}}}};
+MicroProgram product_of_sums() {
+    const auto uop = [](qpu::Op op, unsigned dest, unsigned left, unsigned right) {
+        return MicroOp{.alu = {op, qpu::rf(dest), {{{qpu::rf(left)}, {qpu::rf(right)}}}}};
     };
-    StepProgram program{.blocks = {{}, {}}, .single_segment = true};
-    program.blocks[0].steps = {step(qpu::Op::Add, 6, 3, 4), step(qpu::Op::Xor, 7, 3, 5), step(qpu::Op::Fmul, 10, 6, 7),
-                               step(qpu::Op::Sub, 11, 6, 5)};
+    MicroProgram program{.blocks = {{}, {}}, .single_segment = true};
+    program.blocks[0].uops = {uop(qpu::Op::Add, 6, 3, 4), uop(qpu::Op::Xor, 7, 3, 5), uop(qpu::Op::Fmul, 10, 6, 7),
+                              uop(qpu::Op::Sub, 11, 6, 5)};
     program.blocks[0].live_in = 7 << 3;
     program.blocks[0].live_out = program.blocks[1].live_in = 3 << 10;
     return program;
@@ -29,8 +29,8 @@ TEST(V3dPacking, TheCheckerCatchesEachDamagedOperation) {
     };
     for (const qpu::Device* device : {&qpu::v3d33, &qpu::v3d42, &qpu::v3d71}) {
         UniformTable uniforms;
-        const Machine machine{*device, Stage::Vertex, 2, uniforms};
-        const StepProgram program = product_of_sums();
+        const MachineContext machine{*device, Stage::Vertex, 2, uniforms};
+        const MicroProgram program = product_of_sums();
         const std::vector<PackedBlock> sound = pack(machine, program);
         EXPECT_NO_THROW(check_packing(machine, program, sound));
         unsigned operations = 0;

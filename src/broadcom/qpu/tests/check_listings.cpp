@@ -88,10 +88,10 @@ int check_files(const Device& device, std::span<char*> paths) {
 } // namespace tepui::qpu
 
 int main(int argc, char** argv) try {
-    const tepui::qpu::Device* device = argc > 2 ? tepui::qpu::find_device(argv[1]) : nullptr;
-    if (!device)
-        tepui::fail(tepui::ErrorKind::Usage, "usage: qpu-check-listings DEVICE FILE...");
-    return tepui::qpu::check_files(*device, {argv + 2, argv + argc});
+    for (const tepui::qpu::Device* device : {&tepui::qpu::v3d33, &tepui::qpu::v3d42, &tepui::qpu::v3d71})
+        if (argc > 2 && std::string_view(argv[1]) == device->name)
+            return tepui::qpu::check_files(*device, {argv + 2, argv + argc});
+    tepui::fail(tepui::ErrorKind::Usage, "usage: qpu-check-listings DEVICE FILE...");
 } catch (const std::exception& error) {
     tepui::print_to(stderr, "{}\n", error.what());
     return 1;

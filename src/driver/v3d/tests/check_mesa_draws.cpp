@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "api/compile.h"
+#include "broadcom/compiler/backend.h"
 #include "broadcom/compiler/launch.h"
 #include "broadcom/qpu/coding.h"
 #include "broadcom/qpu/validate.h"
@@ -129,7 +131,7 @@ CompiledShader mesa_shader(std::string_view text, const MesaCase& test, const Co
         if (const size_t note = line.find('('); note != line.npos)
             launch.uniforms.push_back(annotated_uniform(line.substr(note), test, interface));
     }
-    const qpu::Device& device = *qpu::find_device(pipeline.target);
+    const qpu::Device& device = v3d::device_of(find_backend(pipeline.target).chip());
     const qpu::Threading threading = qpu::infer_threading(device, qpu::decode_program(device, words));
     launch.threads = threading.threads;
     launch.single_segment = threading.single_segment;
@@ -165,7 +167,7 @@ bool check_mesa_case(const MesaCase& test, const std::string& target, const std:
 } // namespace tepui::driver
 
 int main(int argc, char** argv) try {
-    if (argc != 4 || !tepui::qpu::find_device(argv[1]))
+    if (argc != 4 || tepui::find_backend(argv[1]).chip().family != tepui::Family::V3d)
         tepui::fail(tepui::ErrorKind::Usage, "usage: v3d-check-mesa-draws DEVICE SHADER_DB_DIR LISTINGS_DIR");
     bool all_pass = true;
     for (const auto& test : tepui::driver::mesa_cases)

@@ -1,6 +1,6 @@
 // Geometry shaders: the VPM row that the primitive ID shares with the output header, and adjacency.
 #include "broadcom/compiler/backend.h"
-#include "broadcom/compiler/ladder.h"
+#include "broadcom/compiler/choose_threads.h"
 #include "driver/device.h"
 #include "driver/v3d/tests/pipelines.h"
 #include "util/text.h"
@@ -30,7 +30,6 @@ void main() { color = id; }
 
 class CallbacksWithoutDependencies final : public v3d::ScheduleCallbacks {
 public:
-    using ScheduleCallbacks::ScheduleCallbacks;
     nir::ExtraDependencies dependencies(const nir::Shader&, nir::InstrId) const override { return {}; }
 };
 
@@ -47,7 +46,7 @@ DrawnIds drawn_ids(const qpu::Device& chip, const nir::ScheduleCallbacks& callba
     const auto modules = shader_test::compile_modules(shader_test::parse("test", late_id_program));
     std::vector<nir::Shader> stages = prepare_stages(find_backend(chip.name), modules, {}, options);
     CompiledPipeline pipeline{chip.name};
-    pipeline.shaders = v3d::compile_stages(chip, stages, {}, options, callbacks);
+    pipeline.shaders = v3d::compile_stages(find_backend(chip.name).chip(), stages, {}, options, callbacks);
     for (const nir::Shader& stage : stages)
         pipeline.stages.push_back({stage.interface});
 
@@ -66,14 +65,13 @@ DrawnIds drawn_ids(const qpu::Device& chip, const nir::ScheduleCallbacks& callba
 TEST(V3dGeometry, TheDependencyCallbackKeepsThePrimitiveIdFromTheHeader) {
     // One vertex, and two rows of headers.
     constexpr int32_t header = 1 << 16 | 2;
-    const VariantKey key;
     for (const qpu::Device* chip : {&qpu::v3d42, &qpu::v3d71}) {
         unsigned wrong_without = 0;
         for (const bool fallback : {false, true}) {
             const CompileOptions options{.stress = {.fallback_scheduler = fallback}, .validate = true};
-            EXPECT_EQ(drawn_ids(*chip, v3d::ScheduleCallbacks(key), options), (DrawnIds{0, 1, 2, 3}));
-            wrong_without += drawn_ids(*chip, CallbacksWithoutDependencies(key), options) ==
-                             DrawnIds{header, header, header, header};
+            EXPECT_EQ(drawn_ids(*chip, v3d::ScheduleCallbacks(), options), (DrawnIds{0, 1, 2, 3}));
+            wrong_without +=
+                drawn_ids(*chip, CallbacksWithoutDependencies(), options) == DrawnIds{header, header, header, header};
         }
         EXPECT_GT(wrong_without, 0U) << chip->name;
     }

@@ -1,4 +1,4 @@
-// The last-switch rules of every generation, and the thread ladder and special functions of 3.3.
+// The last-switch rules of every generation, and the thread counts and special functions of 3.3.
 #include "broadcom/qpu/coding.h"
 #include "driver/v3d/tests/pipelines.h"
 #include "util/text.h"
@@ -80,7 +80,7 @@ TEST(V3dLastSwitch, Version33RunsAloneWithoutANaturalOne) {
     EXPECT_EQ(switch_plan(qpu::v3d33, "", Stage::Vertex), (SwitchPlan{1, "E"}));
 }
 
-TEST(V3dThreadLadder, Version33GoesDownToOneThreadAndThenSpills) {
+TEST(V3dThreadCount, Version33GoesDownToOneThreadAndThenSpills) {
     EXPECT_EQ(switch_plan(qpu::v3d33, first_lookup + live_chain(8)), (SwitchPlan{4, "LE"}));
     EXPECT_EQ(switch_plan(qpu::v3d33, first_lookup + live_chain(24)), (SwitchPlan{2, "LE"}));
     for (const unsigned live : {48, 90}) {
@@ -98,7 +98,7 @@ TEST(V3dSpecialFunctions, Version33KeepsEachResultInR4UntilItIsRead) {
                                  "v = inversesqrt(1.0 / exp2(2.0 * v)); h = uint(v.x + 3.0 * v.y + 7.0 * v.z + 0.5);"));
 }
 
-TEST(V3dThreadLadder, LaterGenerationsSpillAtTwoThreadsBeforeTheLastSwitch) {
+TEST(V3dThreadCount, LaterGenerationsSpillAtTwoThreadsBeforeTheLastSwitch) {
     for (const qpu::Device* device : {&qpu::v3d42, &qpu::v3d71}) {
         const SwitchPlan plan = switch_plan(*device, first_lookup + live_chain(90));
         EXPECT_EQ(plan.threads, 2U);

@@ -132,21 +132,21 @@ constexpr uint32_t op_execution_mode = 16, op_constant = 43, op_decorate = 71;
 TEST(V3dLimits, Attributes) {
     for (const char* target : all_generations) {
         expect_pass(target, attributes_test(16));
-        expect_refusal(target, attributes_test(17), "reads 17 attributes");
+        expect_refusal(target, attributes_test(17), "17 vertex attributes");
     }
 }
 
 TEST(V3dLimits, Varyings) {
     for (const char* target : all_generations) {
         expect_pass(target, varyings_test(64));
-        expect_refusal(target, varyings_test(65), "fragment shader reads 65 input components");
+        expect_refusal(target, varyings_test(65), "65 components of varyings");
     }
 }
 
 TEST(V3dLimits, GeometryInputs) {
     for (const char* target : with_all_stages) {
         expect_pass(target, geometry_inputs_test(120));
-        expect_refusal(target, geometry_inputs_test(121), "geometry shader reads 121 input components");
+        expect_refusal(target, geometry_inputs_test(121), "121 geometry input components");
     }
 }
 
@@ -154,7 +154,7 @@ TEST(V3dLimits, GeometryInputs) {
 TEST(V3dLimits, GeometryVerticesAndInvocations) {
     for (const char* target : with_all_stages) {
         expect_pass(target, geometry_output_test(1, 2));
-        expect_refusal(target, geometry_output_test(1, 3), "256 vertices need 2049 words");
+        expect_refusal(target, geometry_output_test(1, 3), "2049 words for the vertices");
         const std::string most_invocations = geometry_output_test(32, 64);
         expect_pass(target, most_invocations);
         EXPECT_TRUE(
@@ -200,7 +200,7 @@ TEST(V3dLimits, WorkgroupsAndSharedMemory) {
 TEST(V3dLimits, PrivateArrays) {
     for (const char* target : with_all_stages) {
         expect_pass(target, compute_test(2, "", 65536));
-        expect_refusal(target, compute_test(2, "", 65537), "private arrays need");
+        expect_refusal(target, compute_test(2, "", 65537), "bytes of private arrays");
     }
 }
 

@@ -1,4 +1,5 @@
-// The analyses before selection. Three linear walks besides nir's own.
+// The analyses before selection. Their main result is which instructions are deferred to their users, which is how
+// conditions stay out of registers. They take four linear walks besides nir's own analyses.
 #include <utility>
 
 #include "broadcom/compiler/select.h"
@@ -7,7 +8,7 @@ namespace tepui::v3d {
 namespace {
 
 // Beyond this, repeating a condition at each use costs more than keeping it in a register.
-constexpr uint8_t most_deferred_tests = 4;
+constexpr uint8_t max_deferred_tests = 4;
 
 bool is_logic(const nir::Instr& instr) {
     return instr.bit_size == 1 && (instr.op == nir::Op::iand || instr.op == nir::Op::ior || instr.op == nir::Op::inot);
@@ -24,6 +25,7 @@ bool tests_source(const nir::Instr& instr, unsigned source) {
                                                instr.op == Op::b2i || instr.has(nir::trait::discard)));
 }
 
+// Whether it selects to one ALU operation, which can then write its result under a condition.
 bool can_be_masked(const nir::Instr& instr) {
     using nir::Op;
     switch (instr.op) {
@@ -49,43 +51,45 @@ bool can_be_masked(const nir::Instr& instr) {
     }
 }
 
-void defer_conditions(const nir::Shader& shader, ShaderFacts& facts, unsigned most_tests) {
+// A condition is deferred if all its users want it in the flags, and computing it there takes at most `max_tests`
+// writes.
+void defer_conditions(const nir::Shader& shader, SelectionAnalysis& analysis, unsigned max_tests) {
     std::vector<uint8_t> in_register(shader.size());
     for (const nir::Instr& instr : shader.instrs)
         for (unsigned i = 0; i < instr.source_count; ++i)
             in_register[shader.source(instr, i).index()] |= !tests_source(instr, i);
 
-    for (uint32_t index = 1; index < shader.size(); ++index) {
+    for (const nir::InstrId index : shader.ids()) {
         const nir::Instr& instr = shader[index];
         if (!is_logic(instr) && !is_comparison(shader, instr))
             continue;
         unsigned tests = 1;
         if (is_logic(instr)) {
-            const uint32_t a = shader.source(instr, 0).index();
-            const uint32_t b = instr.op == nir::Op::inot ? nir::no_instr : shader.source(instr, 1).index();
+            const nir::InstrId a = shader.source(instr, 0).index();
+            const nir::InstrId b = instr.op == nir::Op::inot ? nir::no_instr : shader.source(instr, 1).index();
             // The flags hold one running result, so only one side may be a chain.
-            if (b != 0 && facts.tests[a] > 1 && facts.tests[b] > 1) {
-                facts.deferred[b] = 0;
-                facts.tests[b] = 1;
+            if (b != 0 && analysis.tests[a] > 1 && analysis.tests[b] > 1) {
+                analysis.deferred[b] = 0;
+                analysis.tests[b] = 1;
             }
-            tests = facts.tests[a] + (b != 0 ? facts.tests[b] : 0);
+            tests = analysis.tests[a] + (b != 0 ? analysis.tests[b] : 0);
         }
         // Negations do not pile up, since the builder folds them, so the depth of a chain is bounded too.
-        facts.deferred[index] = in_register[index] == 0 && tests <= most_tests;
-        facts.tests[index] = uint8_t(facts.deferred[index] ? tests : 1);
+        analysis.deferred[index] = in_register[index] == 0 && tests <= max_tests;
+        analysis.tests[index] = uint8_t(analysis.deferred[index] ? tests : 1);
     }
 }
 
 // An operation whose only user is a select writes under the select's condition, and an `and` that is only compared
 // with zero sets the flags itself.
-void defer_operations(const nir::Shader& shader, ShaderFacts& facts) {
-    uint32_t block_start = 0;
+void defer_operations(const nir::Shader& shader, SelectionAnalysis& analysis) {
+    nir::InstrId block_start;
     const auto defer = [&](nir::Value value, bool wanted) {
-        const bool possible = wanted && value.index() > block_start && facts.uses.count[value.index()] == 1;
-        facts.deferred[value.index()] |= possible;
+        const bool possible = wanted && value.index() > block_start && analysis.uses.count[value.index()] == 1;
+        analysis.deferred[value.index()] |= possible;
         return possible;
     };
-    for (uint32_t index = 1; index < shader.size(); ++index) {
+    for (const nir::InstrId index : shader.ids()) {
         const nir::Instr& instr = shader[index];
         if (instr.has(nir::trait::control)) {
             block_start = index;
@@ -101,20 +105,23 @@ void defer_operations(const nir::Shader& shader, ShaderFacts& facts) {
     }
 }
 
-void link_choices(const nir::Shader& shader, ShaderFacts& facts) {
-    std::vector<uint32_t> latest(shader.size()); // by condition
-    facts.next_choice.resize(shader.size());
-    uint32_t block_start = 0;
-    for (uint32_t index = 1; index < shader.size(); ++index) {
+// Makes the rings of SelectionAnalysis::next_select.
+void link_selects(const nir::Shader& shader, SelectionAnalysis& analysis) {
+    std::vector<nir::InstrId> latest(shader.size()); // by condition
+    analysis.next_select.resize(shader.size());
+    nir::InstrId block_start;
+    for (const nir::InstrId index : shader.ids()) {
         if (shader[index].has(nir::trait::control))
             block_start = index;
         if (shader[index].op != nir::Op::bcsel)
             continue;
-        const uint32_t previous = std::exchange(latest[shader.source(shader[index], 0).index()], index);
-        facts.next_choice[index] = previous > block_start ? std::exchange(facts.next_choice[previous], index) : index;
+        const nir::InstrId previous = std::exchange(latest[shader.source(shader[index], 0).index()], index);
+        analysis.next_select[index] =
+            previous > block_start ? std::exchange(analysis.next_select[previous], index) : index;
     }
 }
 
+// It only decides whether code is worth a branch around it, so a loop just has to count as long.
 uint32_t estimated_cost(const nir::Instr& instr) {
     if (instr.op == nir::Op::loop)
         return 100;
@@ -122,23 +129,24 @@ uint32_t estimated_cost(const nir::Instr& instr) {
         return 8;
     if (instr.has(nir::trait::alu))
         return instr.op == nir::Op::fneg || instr.op == nir::Op::fabs ? 0 : 1;
-    if (instr.op == nir::Op::load_uniform || instr.is_constant_or_undef() || instr.op == nir::Op::vec)
+    // Uniforms mostly arrive by signals, in instructions that do other work too.
+    if (instr.op == nir::Op::load_driver_constant || instr.op == nir::Op::load_ubo || instr.is_constant_or_undef() ||
+        instr.op == nir::Op::vec)
         return 0;
     return instr.info().memory != nir::Memory::None ? 4 : 1;
 }
 
 } // namespace
 
-ShaderFacts::ShaderFacts(const nir::Shader& shader, bool frugal)
-    : is_frugal(frugal), uses(nir::find_uses(shader)), deferred(shader.size()), tests(shader.size(), 1),
+SelectionAnalysis::SelectionAnalysis(const nir::Shader& shader, bool saves_registers)
+    : saves_registers(saves_registers), uses(nir::find_uses(shader)), deferred(shader.size()), tests(shader.size(), 1),
       cost_before(shader.size() + 1), holds_break(shader.size()) {
     using nir::Op;
     bool has_conditions = false, asks_divergence = false, multiplies = false;
-    std::vector<uint32_t> open;
-    for (uint32_t index = 1; index < shader.size(); ++index) {
+    std::vector<nir::InstrId> open; // the enclosing if, else and loop markers
+    for (const nir::InstrId index : shader.ids()) {
         const nir::Instr& instr = shader[index];
-        const bool loads = instr.components != 0 && instr.info().memory != nir::Memory::None &&
-                           (instr.op != Op::load_uniform || !shader.constant(shader.source(instr, 0)));
+        const bool loads = instr.components != 0 && instr.info().memory != nir::Memory::None;
         cost_before[index + 1] = cost_before[index] + estimated_cost(instr);
         loops += instr.op == Op::loop;
         uses_quads |= instr.has(nir::trait::quad);
@@ -166,9 +174,9 @@ ShaderFacts::ShaderFacts(const nir::Shader& shader, bool frugal)
     if (multiplies)
         known_bits = nir::find_known_bits(shader);
     if (has_conditions) {
-        defer_conditions(shader, *this, frugal ? 1 : most_deferred_tests);
+        defer_conditions(shader, *this, saves_registers ? 1 : max_deferred_tests);
         defer_operations(shader, *this);
-        link_choices(shader, *this);
+        link_selects(shader, *this);
     }
 }
 

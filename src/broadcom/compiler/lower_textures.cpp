@@ -1,27 +1,39 @@
-// Textures, images and arrays of descriptors. The TMU takes its descriptors from the uniform stream, knows no
-// gradients and answers no queries, and an image store must bring its texel already packed.
+// Turns texture and image operations into those that the TMU has.
+//
+// The TMU knows no gradients, has 4-bit texel offsets, sees a multisampled texture as a larger plain
+// one, and stores only texels that are already packed. Its descriptors come from the uniform stream, which is the same
+// for all lanes and is read in a fixed order, so an index into an array of descriptors must become a branch.
+//
+// Sizes are asked for by tex_size and image_size of level 0, which the binding ABI answers. Each part copies the shader
+// only if it has something to do.
 #include <algorithm>
 #include <utility>
 
 #include "broadcom/compiler/lower.h"
-#include "broadcom/compiler/lower_texels.h"
 #include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
 
 namespace tepui::v3d {
 namespace {
 
-// The level is absent for level 0.
-nir::Value size_of(nir::Builder& b, uint32_t row, uint16_t element, unsigned components, nir::Value level) {
-    const Resource& resource = b.shader().interface.resources[row];
-    const unsigned axes = resource.dim == ImageDim::Cube ? 2 : resource.axes();
+// The first `components` of the size of level 0 of the texture that a lookup reads.
+nir::Value base_size(nir::Builder& b, const nir::Instr& lookup, const nir::TexSources& sources, unsigned components) {
+    return b.texture(nir::Op::tex_size, components, {sources[nir::tex_source::index]}, lookup.resource(),
+                     lookup.sampler());
+}
+
+// Each level halves the axes, but not the layers.
+nir::Value level_size(nir::Builder& b, const nir::Instr& query, const nir::TexSources& sources) {
+    const Resource& texture = b.shader().interface.resources[query.resource()];
+    const unsigned axes = texture.dim == ImageDim::Cube ? 2 : texture.axes();
+    const nir::Value base = base_size(b, query, sources, query.components), level = sources[nir::tex_source::lod];
     std::array<nir::Value, 4> size;
-    for (unsigned i = 0; i < components; ++i) {
-        size[i] = load_stream_word(b, {UniformKind::TextureSize, uint16_t(row), i < axes ? i : 3, element});
+    for (unsigned i = 0; i < query.components; ++i) {
+        size[i] = base.channel(i);
         if (i < axes && level && b.shader().constant(level) != 0)
             size[i] = b.umax(b.ushr(size[i], level), b.u32(1));
     }
-    return b.vec(nir::Values(size.data(), components));
+    return b.vec(nir::Values(size.data(), query.components));
 }
 
 // How a cube's face coordinates, from 0 to 1, change as the direction changes by `change`.
@@ -39,61 +51,46 @@ nir::Value face_gradient(nir::Builder& b, nir::Value direction, nir::Value chang
     return b.fmul(on_face, b.fmul(inverse, b.f32(0.5F)));
 }
 
-nir::Value level_from_gradients(nir::Builder& b, uint32_t row, uint16_t element, const nir::TexSources& sources) {
-    const ImageDim dim = b.shader().interface.resources[row].dim;
+// The level of detail as the APIs define it: log2 of the longer of the two gradients, measured in texels.
+nir::Value level_from_gradients(nir::Builder& b, const nir::Instr& lookup, const nir::TexSources& sources) {
+    const ImageDim dim = b.shader().interface.resources[lookup.resource()].dim;
     const auto squared_length = [&](nir::Value gradient) {
         if (dim == ImageDim::Cube)
             gradient = face_gradient(b, sources[nir::tex_source::coord].channels(0, 3), gradient);
         if (dim != ImageDim::Rect)
-            gradient = b.fmul(gradient, b.u2f(size_of(b, row, element, gradient.components(), {})));
+            gradient = b.fmul(gradient, b.u2f(base_size(b, lookup, sources, gradient.components())));
         return b.fdot(gradient, gradient);
     };
-    const nir::Value longest =
-        b.fmax(squared_length(sources[nir::tex_source::ddx]), squared_length(sources[nir::tex_source::ddy]));
+    const nir::Value along_x = squared_length(sources[nir::tex_source::ddx]);
+    const nir::Value longest = b.fmax(along_x, squared_length(sources[nir::tex_source::ddy]));
     return b.fmul(b.flog2(longest), b.f32(0.5F));
 }
 
-uint16_t element_of(const nir::Builder& b, nir::Value index) {
-    return index ? uint16_t(b.shader().constant(index).value()) : 0;
-}
-
-std::optional<nir::Value> lower_texture(nir::Builder& b, const nir::Instr& instr, nir::Values given) {
+// Packs an image store, or takes the level out of a size query, or gives a lookup an explicit level: the one that its
+// gradients imply, or level 0 outside a fragment shader, where lanes do not form quads.
+std::optional<nir::Value> lower_access(nir::Builder& b, const nir::Instr& instr, nir::Values given) {
     using nir::Op;
     namespace source = nir::tex_source;
+    if (instr.op == Op::image_store) {
+        store_packed_texel(b, instr, given);
+        return nir::Value();
+    }
     nir::TexSources sources;
     std::copy(given.begin(), given.end(), sources.begin());
-    const auto row = uint16_t(instr.resource());
-    const uint16_t element = element_of(b, sources[source::index]);
-    switch (instr.op) {
-    case Op::tex_size: return size_of(b, row, element, instr.components, sources[source::lod]);
-    case Op::tex_levels: return load_stream_word(b, {UniformKind::TextureLevels, row, 0, element});
-    case Op::tex_samples: return load_stream_word(b, {UniformKind::TextureSamples, row, 0, element});
-    case Op::tex_grad:
-        sources[source::lod] = level_from_gradients(b, row, element, sources);
+    if (instr.op == Op::tex_size)
+        return level_size(b, instr, sources);
+    if (instr.op == Op::tex_grad) {
+        sources[source::lod] = level_from_gradients(b, instr, sources);
         sources[source::ddx] = sources[source::ddy] = {};
-        break;
-    default:
-        if (b.shader().stage() == Stage::Fragment)
-            return std::nullopt;
-        if (!sources[source::lod])
-            sources[source::lod] = b.f32(0);
+    } else if (!sources[source::lod]) {
+        sources[source::lod] = b.f32(0);
     }
-    return b.texture(Op::tex_lod, instr.components, sources, row, instr.sampler(), 0, uint8_t(instr.flags));
+    return b.texture(Op::tex_lod, instr.components, sources, instr.resource(), instr.sampler(), 0,
+                     uint8_t(instr.flags));
 }
 
-std::optional<nir::Value> lower_access(nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
-    if (instr.has(nir::trait::texture))
-        return lower_texture(b, instr, sources);
-    const uint16_t element = element_of(b, sources[0]);
-    if (instr.op == nir::Op::ssbo_size)
-        return load_stream_word(b, {UniformKind::BufferSize, uint16_t(instr.resource()), 0, element});
-    if (instr.op == nir::Op::image_size)
-        return size_of(b, instr.resource(), element, instr.components, {});
-    store_packed_texel(b, instr, sources, element);
-    return nir::Value();
-}
-
-// The TMU's offsets have four bits. Where the size of a texel is known, the coordinate takes the rest.
+// The TMU's offsets have four bits. A fetch or a gather may have longer ones, and since its level is known, so is the
+// size of a texel: the coordinate takes what does not fit. Other lookups are refused.
 std::optional<nir::Value> shorten_offset(nir::Builder& b, const qpu::Device& device, const nir::Instr& instr,
                                          nir::Values given) {
     namespace source = nir::tex_source;
@@ -121,7 +118,7 @@ std::optional<nir::Value> shorten_offset(nir::Builder& b, const qpu::Device& dev
     } else if (b.shader().interface.resources[instr.resource()].dim == ImageDim::Rect) {
         moved = b.fadd(moved, b.i2f(texels));
     } else {
-        const nir::Value size = size_of(b, instr.resource(), element_of(b, sources[source::index]), axes, {});
+        const nir::Value size = base_size(b, instr, sources, axes);
         moved = b.fadd(moved, b.fdiv(b.i2f(texels), b.u2f(size)));
     }
     sources[source::coord] = coord.components() == axes ? moved : b.vec({moved, coord.channel(axes)});
@@ -147,16 +144,6 @@ std::optional<nir::Value> address_sample(nir::Builder& b, const nir::Instr& inst
     return b.copy(plain, sources);
 }
 
-const nir::OpSet& descriptor_ops() {
-    using nir::Op;
-    static const nir::OpSet ops{Op::load_ubo,      Op::load_ssbo,  Op::store_ssbo,  Op::ssbo_size,
-                                Op::atomic_ssbo,   Op::image_load, Op::image_store, Op::image_atomic,
-                                Op::image_size,    Op::tex,        Op::tex_bias,    Op::tex_lod,
-                                Op::tex_grad,      Op::tex_gather, Op::tex_fetch,   Op::tex_fetch_sample,
-                                Op::tex_query_lod, Op::tex_size,   Op::tex_levels,  Op::tex_samples};
-    return ops;
-}
-
 // Which source is a descriptor index that is not a constant.
 std::optional<unsigned> find_varying_index(const nir::Code& code, const nir::Instr& instr, nir::Values sources) {
     for (unsigned i = 0; i < (instr.has(nir::trait::texture) ? 2U : 1U); ++i)
@@ -165,7 +152,7 @@ std::optional<unsigned> find_varying_index(const nir::Code& code, const nir::Ins
     return std::nullopt;
 }
 
-// A branch for each descriptor. An index past the end takes the last.
+// Builds a chain of ifs with one copy of the access for each descriptor. An index past the end takes the last.
 std::optional<nir::Value> branch_on_index(nir::Builder& b, const nir::Instr& instr, nir::Values given) {
     const std::optional<unsigned> which = find_varying_index(b.shader(), instr, given);
     if (!which)
@@ -203,14 +190,26 @@ bool has_varying_index(const nir::Shader& shader) {
 
 } // namespace
 
-void lower_resources(nir::Shader& shader, const qpu::Device& device) {
+const nir::OpSet& descriptor_ops() {
     using nir::Op;
-    // Twice if both a texture and its sampler are indexed.
+    static const nir::OpSet ops = [] {
+        nir::OpSet all = nir::ops_with(nir::trait::texture | nir::trait::image);
+        all.add({Op::load_ubo, Op::load_ssbo, Op::store_ssbo, Op::ssbo_size, Op::atomic_ssbo});
+        return all;
+    }();
+    return ops;
+}
+
+void branch_on_descriptor_indices(nir::Shader& shader) {
+    // It goes round twice if both a texture and its sampler are indexed.
     while (has_varying_index(shader)) {
         nir::lower_instructions(shader, descriptor_ops(), branch_on_index);
         nir::remove_dead_code(shader);
     }
-    nir::lower_projectors(shader);
+}
+
+void lower_textures(nir::Shader& shader, const qpu::Device& device) {
+    using nir::Op;
     const auto& rows = shader.interface.resources;
     if (std::any_of(rows.begin(), rows.end(), [](const Resource& row) { return row.multisampled; }))
         nir::lower_instructions(shader, {Op::tex_fetch_sample, Op::image_load, Op::image_store, Op::image_atomic},
@@ -224,8 +223,7 @@ void lower_resources(nir::Shader& shader, const qpu::Device& device) {
                                 [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
                                     return shorten_offset(b, device, instr, sources);
                                 });
-    nir::OpSet ops{Op::tex_size,  Op::tex_levels, Op::tex_samples, Op::tex_grad,
-                   Op::ssbo_size, Op::image_size, Op::image_store};
+    nir::OpSet ops{Op::tex_size, Op::tex_grad, Op::image_store};
     if (shader.stage() != Stage::Fragment)
         ops.add({Op::tex, Op::tex_bias});
     nir::lower_instructions(shader, ops, lower_access);

@@ -1,10 +1,9 @@
-// Each rung of the ladder and each stress mode, on shaders that are built to need it.
+// Each strategy of choose_threads() and each stress mode, on shaders that are built to need it.
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
 #include "broadcom/compiler/backend.h"
-#include "broadcom/compiler/ladder.h"
 #include "compiler/nir/form/builder.h"
 
 namespace tepui::v3d {
@@ -12,9 +11,9 @@ namespace {
 
 using nir::Value;
 
-class LadderKernel {
+class TestKernel {
 public:
-    LadderKernel() : b(prepared(shader)), base_(b.ishl(b.load_local_invocation_index(), b.u32(12))) {
+    TestKernel() : b(prepared(shader)), base_(b.ishl(b.load_local_invocation_index(), b.u32(12))) {
         b.line = SourceLine(0, 7);
     }
 
@@ -24,9 +23,9 @@ public:
 
     CompiledShader compile(Stress stress = {}, const qpu::Device& device = qpu::v3d42) const {
         nir::Shader copy = shader;
-        return compile_stages(device, {&copy, 1}, {}, {.stress = stress, .validate = true},
-                              ScheduleCallbacks(VariantKey{}))
-            .at(0);
+        const auto is_it = [&](const Chip& chip) { return &device_of(chip) == &device; };
+        const Chip& chip = *std::find_if(chips().begin(), chips().end(), is_it);
+        return make_backend(chip)->compile({&copy, 1}, {}, {.stress = stress, .validate = true}).at(0);
     }
 
     // Every result needs every input, so no order has fewer live values than `count`.
@@ -60,7 +59,7 @@ uint32_t counter_of(const Statistics& statistics, std::string_view name) {
     return found == statistics.counters.end() ? 0 : found->value;
 }
 
-void expect_rung(const LadderKernel& kernel, uint32_t threads, ScheduleMode mode) {
+void expect_choice(const TestKernel& kernel, uint32_t threads, ScheduleMode mode) {
     for (const qpu::Device* device : {&qpu::v3d42, &qpu::v3d71}) {
         const Statistics statistics = kernel.compile({}, *device).statistics;
         EXPECT_EQ(statistics.occupancy, threads) << device->name;
@@ -69,15 +68,15 @@ void expect_rung(const LadderKernel& kernel, uint32_t threads, ScheduleMode mode
     }
 }
 
-TEST(V3dLadder, FourThreadsWhenTheShaderFits) {
-    LadderKernel kernel;
+TEST(V3dThreads, FourThreadsWhenTheShaderFits) {
+    TestKernel kernel;
     kernel.add_dense_mix(20);
-    expect_rung(kernel, 4, ScheduleMode::Latency);
+    expect_choice(kernel, 4, ScheduleMode::Latency);
 }
 
-TEST(V3dLadder, NestedIfsShareTheRegistersOfTheirResults) {
+TEST(V3dThreads, NestedIfsShareTheRegistersOfTheirResults) {
     constexpr uint32_t count = 12;
-    LadderKernel kernel;
+    TestKernel kernel;
     nir::Builder& b = kernel.b;
     const std::vector<Value> zeros(count, b.u32(0));
     b.begin_if(b.ult(kernel.load(100), b.u32(5)), nir::Hint::Keep);
@@ -98,25 +97,25 @@ TEST(V3dLadder, NestedIfsShareTheRegistersOfTheirResults) {
     EXPECT_LT(kernel.compile().statistics.registers, 2 * count + 8);
 }
 
-TEST(V3dLadder, ThePressureScheduleKeepsFourThreads) {
+TEST(V3dThreads, ThePressureScheduleKeepsFourThreads) {
     // Four independent mixes, whose stores take turns.
     constexpr uint32_t strands = 4, length = 20;
-    LadderKernel kernel;
+    TestKernel kernel;
     std::vector<Value> values, sums(strands, kernel.b.u32(0));
     for (uint32_t i = 0; i < strands * length; ++i)
         sums[i % strands] = kernel.b.iadd(sums[i % strands], values.emplace_back(kernel.load(i)));
     for (uint32_t i = 0; i < values.size(); ++i)
         kernel.store(i, kernel.b.umin(kernel.b.ixor(values[i], sums[i % strands]), values[i]));
-    expect_rung(kernel, 4, ScheduleMode::Pressure);
+    expect_choice(kernel, 4, ScheduleMode::Pressure);
 }
 
-TEST(V3dLadder, TheFallbackScheduleKeepsFourThreads) {
+TEST(V3dThreads, TheFallbackScheduleKeepsFourThreads) {
     // The second chain reads every link of the first. Working on demand finishes the first and keeps all its links, as
     // each step of the second takes a register before it frees any. Working backwards, no step of the
     // first gains more than one of the second. The second has less delay, so the fallback keeps
     // up.
     constexpr uint32_t length = 48;
-    LadderKernel kernel;
+    TestKernel kernel;
     nir::Builder& b = kernel.b;
     std::vector<Value> inputs;
     Value first = kernel.load(length), second = kernel.load(length + 1);
@@ -127,17 +126,17 @@ TEST(V3dLadder, TheFallbackScheduleKeepsFourThreads) {
         second = b.fmin(b.fadd(b.ffloor(second), inputs[i]), second);
     kernel.store(0, first);
     kernel.store(1, second);
-    expect_rung(kernel, 4, ScheduleMode::Fallback);
+    expect_choice(kernel, 4, ScheduleMode::Fallback);
 }
 
-TEST(V3dLadder, HalfTheThreadsBeforeSpilling) {
-    LadderKernel kernel;
+TEST(V3dThreads, HalfTheThreadsBeforeSpilling) {
+    TestKernel kernel;
     kernel.add_dense_mix(50);
-    expect_rung(kernel, 2, ScheduleMode::Latency);
+    expect_choice(kernel, 2, ScheduleMode::Latency);
 }
 
-TEST(V3dLadder, SpillsLast) {
-    LadderKernel kernel;
+TEST(V3dThreads, SpillsLast) {
+    TestKernel kernel;
     kernel.add_dense_mix(100);
     const Statistics statistics = kernel.compile().statistics;
     EXPECT_EQ(statistics.occupancy, 2U);
@@ -147,8 +146,8 @@ TEST(V3dLadder, SpillsLast) {
     EXPECT_LT(counter_of(statistics, "thread_switch_signals"), (100 + statistics.fills) / 3);
 }
 
-TEST(V3dLadder, EveryStressModeBites) {
-    LadderKernel kernel;
+TEST(V3dThreads, EveryStressModeBites) {
+    TestKernel kernel;
     kernel.add_dense_mix(20);
     const Statistics plain = kernel.compile().statistics;
     EXPECT_EQ(kernel.compile({.fallback_scheduler = true}).statistics.schedule_mode, ScheduleMode::Fallback);
@@ -161,7 +160,7 @@ TEST(V3dLadder, EveryStressModeBites) {
 }
 
 TEST(V3dCode, EachInstructionHasASourceLine) {
-    LadderKernel kernel;
+    TestKernel kernel;
     kernel.add_dense_mix(4);
     const CompiledShader shader = kernel.compile();
     ASSERT_EQ(shader.source_lines.size(), shader.statistics.instructions);

@@ -1,0 +1,50 @@
+// Schedules and selects a lowered shader, for as many threads as it fits.
+#pragma once
+
+#include "broadcom/compiler/context.h"
+#include "broadcom/compiler/select.h"
+#include "compiler/explanation.h"
+#include "compiler/mir/passes.h"
+
+namespace tepui::v3d {
+
+// What nir_schedule is told about V3D. Weights count half registers, since a lookup may return two channels in one.
+class ScheduleCallbacks : public nir::ScheduleCallbacks {
+public:
+    static constexpr uint32_t register_weight = 2;
+
+    uint32_t latency(const nir::Shader& shader, nir::InstrId index) const override;
+    uint32_t weight(const nir::Shader& shader, nir::InstrId index) const override;
+    bool is_modifier(const nir::Shader& shader, nir::InstrId index) const override;
+    nir::ExtraDependencies dependencies(const nir::Shader& shader, nir::InstrId index) const override;
+};
+
+// One schedule that was tried at one thread count.
+struct Attempt {
+    unsigned threads;
+    ScheduleMode mode;
+    uint32_t registers;
+    bool is_estimate; // it was ruled out without being selected
+};
+
+// Why the choice fell as it did, for `tepui explain`.
+struct ChoiceReasons {
+    std::vector<Attempt> attempts;
+    unsigned max_threads = qpu::max_threads; // whatever the registers
+    uint32_t least_registers = 0;
+    std::optional<PressureReport> least_pressure; // of a schedule that needs fewer registers than the chosen one
+};
+
+struct ThreadChoice {
+    Selection selection; // in SSA form
+    unsigned threads;
+    ScheduleMode mode;
+    mir::Pressure pressure;
+    ChoiceReasons reasons; // only with CompileOptions::explain
+};
+
+// The program fits the registers of that many threads without spills, unless they are the fewest that the device has.
+ThreadChoice choose_threads(const CompileContext& context, const mir::Target& target, const nir::Shader& shader,
+                            UniformTable& uniforms, Launch& launch);
+
+} // namespace tepui::v3d
