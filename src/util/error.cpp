@@ -1,3 +1,4 @@
+// Messages are formatted here, out of line, so that each place which can fail holds only a call.
 #include "util/error.h"
 
 #include "util/text.h"

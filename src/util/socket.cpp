@@ -1,3 +1,5 @@
+// A signal may cut any of these system calls short, so each is repeated until it is done. A send to a peer that has
+// gone returns false and raises no SIGPIPE.
 #include "util/socket.h"
 
 #include <cerrno>

@@ -1,3 +1,4 @@
+// None of these looks at the locale, so a file is read alike whatever program tepui is loaded into.
 #include "util/text.h"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Loads the files of a command line one by one, and then groups the graphics stages into pipelines by their names.
 #include "tools/compile/pipelines.h"
 
 #include <algorithm>

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <tuple>
 
 #include "driver/launch.h"
 #include "runtime/framebuffer.h"
@@ -37,7 +38,10 @@ private:
         ImageDim dim = ImageDim::D2;
         bool arrayed = false;
         bool multisampled = false;
-        auto operator<=>(const Target& other) const = default;
+
+        bool operator<(const Target& other) const {
+            return std::tie(dim, arrayed, multisampled) < std::tie(other.dim, other.arrayed, other.multisampled);
+        }
     };
     struct Object {
         runtime::Texture texture;

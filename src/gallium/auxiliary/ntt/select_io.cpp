@@ -223,12 +223,14 @@ void Selector::add_properties() {
     constexpr const char* inputs[] = {"POINTS", "LINES", "LINES_ADJACENCY", "TRIANGLES", "TRIANGLES_ADJACENCY"};
     constexpr const char* outputs[] = {"POINTS", "LINE_STRIP", "LINE_STRIP", "TRIANGLE_STRIP", "TRIANGLE_STRIP"};
     const Interface& interface = shader_.interface;
-    const auto add = [&](const char* name, const std::string& value) { program_.properties.push_back({name, value}); };
+    const auto add = [&](const char* name, const auto& value) {
+        program_.properties.push_back({name, fmt::format("{}", value)});
+    };
     if (interface.stage == Stage::Geometry) {
         add("GS_INPUT_PRIMITIVE", inputs[unsigned(interface.geometry.input)]);
         add("GS_OUTPUT_PRIMITIVE", outputs[unsigned(interface.geometry.output)]);
-        add("GS_MAX_OUTPUT_VERTICES", std::to_string(interface.geometry.max_vertices));
-        add("GS_INVOCATIONS", std::to_string(interface.geometry.invocations));
+        add("GS_MAX_OUTPUT_VERTICES", interface.geometry.max_vertices);
+        add("GS_INVOCATIONS", interface.geometry.invocations);
     }
     if (shader_.ops.has(nir::Op::load_frag_coord)) {
         const FragmentInfo numbering = limits_.interpolators ? FragmentInfo() : interface.fragment;
@@ -239,14 +241,14 @@ void Selector::add_properties() {
         add("FS_EARLY_DEPTH_STENCIL", "1");
     for (unsigned axis = 0; axis < 3 && interface.stage == Stage::Compute; ++axis)
         add(std::array{"CS_FIXED_BLOCK_WIDTH", "CS_FIXED_BLOCK_HEIGHT", "CS_FIXED_BLOCK_DEPTH"}[axis],
-            std::to_string(interface.workgroup_size[axis]));
+            interface.workgroup_size[axis]);
     distances_ = {distances_written(interface, location::clip_distance),
                   distances_written(interface, location::cull_distance)};
     if (distances_[0] + distances_[1] > 8)
         refuse("more than 8 clip and cull distances");
     for (unsigned kind = 0; kind < 2; ++kind)
         if (distances_[kind] != 0)
-            add(kind == 0 ? "NUM_CLIPDIST_ENABLED" : "NUM_CULLDIST_ENABLED", std::to_string(distances_[kind]));
+            add(kind == 0 ? "NUM_CLIPDIST_ENABLED" : "NUM_CULLDIST_ENABLED", distances_[kind]);
 }
 
 // The default constant buffer, as far as it can be read, and the address registers.
