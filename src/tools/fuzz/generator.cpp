@@ -54,8 +54,8 @@ std::vector<std::string> precision_functions() {
     for (const char* prefix : {"", "i", "u"})
         for (unsigned width = 1; width <= 4; ++width) {
             const std::string type = vector_type(prefix, width);
-            functions.push_back("mediump " + type + " narrow(" + type + " x) { return x; }\n");
-            functions.push_back(type + " wide(" + type + " x) { return x; }\n");
+            functions.push_back(fmt::format("mediump {0} narrow({0} x) {{ return x; }}\n", type));
+            functions.push_back(fmt::format("{0} wide({0} x) {{ return x; }}\n", type));
         }
     return functions;
 }
@@ -112,6 +112,7 @@ private:
             texts.insert(texts.end(), special_float_functions().begin(), special_float_functions().end());
         texts.insert(texts.end(), resources_.declarations.begin(), resources_.declarations.end());
         std::vector<Node> nodes;
+        nodes.reserve(texts.size());
         for (std::string& text : texts)
             nodes.push_back(removable({std::move(text)}));
         return nodes;
@@ -178,8 +179,8 @@ private:
                 start.push_back(
                     removable({element + " = $;\n", {expressions_.value_for(variable, variable.width, 2)}}));
             const std::string lanes = expressions_.swizzle(4, variable.width, true);
-            const std::string value =
-                variable.bits == 64 ? element + " ^ " + element + " >> 32" : variable.widened(element, variable.width);
+            const std::string value = variable.bits == 64 ? fmt::format("{0} ^ {0} >> 32", element)
+                                                          : variable.widened(element, variable.width);
             hash.push_back(removable({fmt::format("hash{} = hash{} * 33u + {}({}{});\n", lanes, lanes, uint_type, value,
                                                   variable.kind == Kind::Float ? " + 255.0" : "")}));
         }

@@ -139,7 +139,7 @@ Node special_float_statement(Random& random, Expressions& expressions, const Nod
     const std::string type = type_name(Kind::Float, width);
     Node node{"{\n"};
     for (const char* name : {"a", "b", "c"}) {
-        node.text += type + " " + name + " = " + type + "(" + join(std::vector<std::string>(width, "$"), ", ") + ");\n";
+        append_format(node.text, "{0} {1} = {0}({2});\n", type, name, join(std::vector<std::string>(width, "$"), ", "));
         for (unsigned i = 0; i < width; ++i)
             node.children.push_back(special_value(random, expressions));
     }
