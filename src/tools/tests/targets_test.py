@@ -36,8 +36,9 @@ class Targets(CommandTest):
         self.assertEqual(limits["v3d42"], 256)
         for name, most in limits.items():
             if most:
-                self.tepui("compile", "--target", name, "wide.comp", "--spec", f"0={most // 16}")
-                refused = self.tepui("compile", "--target", name, "wide.comp", "--spec", f"0={most // 16 + 1}", status=1)
+                command = ["compile", "--target", name, "wide.comp", "--spec"]
+                self.tepui(*command, f"0={most // 16}")
+                refused = self.tepui(*command, f"0={most // 16 + 1}", status=1)
                 self.assertIn(f"{most + 16} invocations in a workgroup, but {name} allows {most}", refused.stderr)
 
 
@@ -80,7 +81,8 @@ class Steps(CommandTest):
             result = self.tepui(*arguments, "--print-after", "optimize")
             self.assertRegex(result.stderr, r"--- \w+ shader after optimize\nshader stage=", arguments)
             self.assertNotIn("after optimize", result.stdout)
-        self.assertIn("no pass named 'nothing'", self.tepui("compile", *target, "k.comp", "--print-after=nothing").stderr)
+        result = self.tepui("compile", *target, "k.comp", "--print-after", "nothing")
+        self.assertIn("no pass named 'nothing'", result.stderr)
 
         self.program = self.program.with_name("deqp-tepui")
         result = self.tepui(*target, "--root", ".", "--deqp-case=draw", "--print-after", "optimize")
