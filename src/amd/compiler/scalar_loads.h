@@ -44,7 +44,7 @@ private:
         uint32_t argument = 0;
         uint32_t argument_size = 0;
 
-        auto operator<=>(const Base&) const = default;
+        auto operator<=>(const Base&) const = default; // NOLINT(modernize-use-nullptr): a false alarm on <=>
     };
     // Words that are loaded together: one of data, or a descriptor.
     struct Slice {
@@ -52,7 +52,7 @@ private:
         uint32_t word = 0;
         uint32_t size = 1;
 
-        auto operator<=>(const Slice&) const = default;
+        auto operator<=>(const Slice&) const = default; // NOLINT(modernize-use-nullptr): a false alarm on <=>
         Slice descriptor() const { return {{false, 0, base.argument, base.argument_size}, base.word, 4}; }
     };
     struct State {

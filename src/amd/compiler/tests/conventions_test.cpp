@@ -9,6 +9,7 @@
 #include "compiler/glsl/glsl.h"
 #include "driver/device.h"
 #include "driver/rdna/bound_shader.h"
+#include "driver/rdna/executor.h"
 #include "util/archive.h"
 
 namespace tepui::rdna {
@@ -81,6 +82,24 @@ TEST(RdnaConventions, AttributesCanAdvanceWithTheInstance) {
     const CompiledPipeline pipeline = compile_texts({vertex, flat_word}, {.instance_attributes = 1U << 31});
     EXPECT_EQ(launch_of(pipeline.shaders[0]).instance_attributes, 1U << 31);
     EXPECT_EQ(draw_row(pipeline, draw), (std::array{12U, 13U, 22U, 23U}));
+}
+
+TEST(RdnaConventions, OnlyVulkansInstanceNumberIncludesTheBaseInstance) {
+    // The third instance of a draw that starts at instance 5.
+    const auto shade = [](const std::string& built_in) {
+        const Text vertex{Stage::Vertex, "layout(location = 0) flat out uint word;"
+                                         "void main() { gl_Position = vec4(1); word = " +
+                                             built_in + "; }"};
+        const CompiledPipeline pipeline = compile_texts({vertex});
+        runtime::Memory memory;
+        runtime::Counters counters;
+        const driver::Launch launch{.memory = memory, .counters = counters, .base_instance = 5};
+        runtime::ShadedVertices out;
+        driver::make_rdna_executor(pipeline)->shade_vertices(launch, {.vertex_ids = {0}, .instance_id = 7}, out);
+        return out.varyings(0)[0];
+    };
+    EXPECT_EQ(shade("gl_InstanceIndex"), 7U);
+    EXPECT_EQ(shade("gl_InstanceID"), 2U);
 }
 
 TEST(RdnaConventions, EitherVertexOfAnEmittedTriangleCanProvoke) {
