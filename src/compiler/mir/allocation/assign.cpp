@@ -107,7 +107,7 @@ bool Assigner::place_phis() {
             const Register reg = choose_register(def.value, program_.srcs(phi)[0].reg, nullptr);
             if (reg == no_register && !place_in_bank(phi, target_.classes[def.type].bank))
                 return false;
-            occupy(def.value, reg == no_register ? Register(def.reg) : reg);
+            occupy(def.value, reg == no_register ? def.reg : reg);
             note_placement(def.value, where_[def.value], read_time(block.instrs.begin));
         }
     }

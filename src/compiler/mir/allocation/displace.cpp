@@ -330,7 +330,7 @@ bool Assigner::place_requests(const Instr& instr) {
     write_locked_.reset();
     duplicates_.clear();
     for (const Request& request : requests_) {
-        Register base = request.operand->has(Operand::Fixed) ? Register(request.operand->reg) : no_register;
+        Register base = request.operand->has(Operand::Fixed) ? request.operand->reg : no_register;
         if (base == no_register && repacking_)
             base = find_tightest_range(request);
         if (base == no_register && !repacking_ && !options_.skip_optimistic)

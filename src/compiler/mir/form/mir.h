@@ -18,7 +18,7 @@
 namespace tepui::mir {
 
 using ValueId = Index<struct ValueIndex>; // in Program::values
-using InstrId = Index<struct InstrIndex>; // in Program::instrs
+using InstrId = Index<struct MachineInstrIndex>; // in Program::instrs
 using BlockId = Index<struct BlockIndex>; // in Program::blocks
 
 // As a source, or as a component of one, no_value is undefined: any contents will do, so it is never copied.
@@ -62,12 +62,6 @@ enum Opcode : uint16_t {
 };
 } // namespace pseudo
 
-// The former names, until the back ends have taken the ones above.
-constexpr uint32_t kNone = none, kNoRegister = no_register;
-constexpr BankId kNoBank = no_bank;
-constexpr uint16_t kEntry = pseudo::Entry, kPhi = pseudo::Phi, kCopy = pseudo::Copy, kSwap = pseudo::Swap,
-                   kSpill = pseudo::Spill, kReload = pseudo::Reload;
-
 struct ValueInfo {
     uint32_t name = none; // the target's own number for the variable's name; mir only carries it along
     ClassId type = 0;
@@ -90,7 +84,7 @@ struct Operand {
     // four bytes: read it through bits() and first_component(), or use Program::value_at().
     ValueId value = no_value;
     uint32_t payload = 0; // the target's own bits: modifiers, the kind of immediate
-    uint32_t reg = no_register; // after allocation: the first register or slot
+    Register reg = no_register; // after allocation: the first register or slot
     uint8_t count = 0;
     ClassId type = no_class;
     uint8_t flags = 0;

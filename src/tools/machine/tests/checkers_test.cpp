@@ -17,7 +17,7 @@ namespace {
 std::function<void(const mir::Program&, const mir::AllocateOptions&)> before_allocation;
 } // namespace
 
-// The linker sends the back ends' calls of mir::allocate() here, since nothing else shows their programs.
+// The linker sends the call of mir::allocate() here, since the pass observer shows a program only as text.
 mir::Allocation real_allocate(mir::Program&, const mir::AllocateOptions&) asm("__real_" TEPUI_ALLOCATE_SYMBOL);
 mir::Allocation watch_allocate(mir::Program&, const mir::AllocateOptions&) asm("__wrap_" TEPUI_ALLOCATE_SYMBOL);
 mir::Allocation watch_allocate(mir::Program& program, const mir::AllocateOptions& options) {
@@ -68,13 +68,13 @@ std::string complaint_of(const std::function<void()>& action) {
 unsigned expect_shared_registers_caught(const mir::Program& before, const mir::AllocateOptions& options) {
     mir::Program sound = before;
     mir::Allocation result{.budget = before.target->largest_budget()};
-    EXPECT_EQ(mir::assign_registers(sound, options, result), mir::kNoBank);
+    EXPECT_EQ(mir::assign_registers(sound, options, result), mir::no_bank);
     EXPECT_EQ(complaint_of([&] { mir::check_allocation(before, sound, {}, result); }), "");
     unsigned corruptions = 0;
     for (const mir::InstrId id : before.order) {
         std::vector<mir::Operand> singles;
         for (const mir::Operand& source : sound.srcs(sound.instrs[id]))
-            if (source.count == 1 && !source.is_undefined() && sound.instrs[id].opcode != mir::kPhi)
+            if (source.count == 1 && !source.is_undefined() && sound.instrs[id].opcode != mir::pseudo::Phi)
                 singles.push_back(source);
         if (singles.size() < 2 || singles[0].type != singles[1].type || singles[0].reg == singles[1].reg)
             continue;
