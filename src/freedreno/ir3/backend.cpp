@@ -2,7 +2,6 @@
 #include "compiler/codegen/mir_passes.h"
 #include "compiler/nir/pass_runner.h"
 #include "freedreno/ir3/emit.h"
-#include "freedreno/ir3/explain.h"
 #include "freedreno/ir3/lower.h"
 #include "freedreno/ir3/occupancy.h"
 #include "freedreno/ir3/selector.h"

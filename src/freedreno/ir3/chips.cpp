@@ -11,7 +11,7 @@ struct Model {
     const adreno::Core& core;
 };
 
-constexpr Model models[] = {{"a630", "Adreno 630", adreno::a630_core}};
+constexpr std::array models = {Model{"a630", "Adreno 630", adreno::a630_core}};
 
 Chip describe(const Model& model) {
     return {.name = model.name,
@@ -40,16 +40,12 @@ Chip describe(const Model& model) {
 } // namespace
 
 std::span<const Chip> chips() {
-    static const std::vector<Chip> list = [] {
-        std::vector<Chip> described;
-        std::ranges::transform(models, std::back_inserter(described), describe);
-        return described;
-    }();
+    static const auto list = std::apply([](auto... model) { return std::array{describe(model)...}; }, models);
     return list;
 }
 
 const adreno::Core& core_of(const Chip& chip) {
-    const Model* model = std::ranges::find(models, std::string_view(chip.name), &Model::name);
+    const auto* model = std::ranges::find(models, std::string_view(chip.name), &Model::name);
     TEPUI_CHECK(model != std::end(models));
     return model->core;
 }

@@ -188,11 +188,10 @@ private:
             const bool stores = instr.opcode == mir::pseudo::Spill;
             return emit_spills(stores ? sources : defs, stores ? defs : sources, sources.size(), stores);
         }
+        const adreno::Operand from = physical(instr.opcode == mir::pseudo::Swap ? defs[1] : sources[0]);
         if (defs[0].type == Predicate)
-            return move_predicate(physical(defs[0]), physical(instr.opcode == mir::pseudo::Swap ? defs[1] : sources[0]),
-                                  instr.opcode == mir::pseudo::Swap);
-        adreno::Instruction move =
-            copy_of(physical(defs[0]), physical(instr.opcode == mir::pseudo::Swap ? defs[1] : sources[0]));
+            return move_predicate(physical(defs[0]), from, instr.opcode == mir::pseudo::Swap);
+        adreno::Instruction move = copy_of(physical(defs[0]), from);
         if (instr.opcode == mir::pseudo::Swap) {
             move.op = adreno::Op::Swz;
             move.b = move.dst;

@@ -1,6 +1,6 @@
-#include "freedreno/ir3/explain.h"
-
+// Describes finished code to `tepui explain`.
 #include "compiler/codegen/explain.h"
+#include "freedreno/ir3/statistics.h"
 #include "freedreno/isa/assembly.h"
 #include "freedreno/isa/counts.h"
 #include "freedreno/isa/hazards.h"

@@ -140,17 +140,15 @@ private:
     std::optional<Value> lower(const nir::Instr& instr) {
         if (instr.has(nir::trait::texture))
             return access_texture(instr);
+        if (instr.has(nir::trait::image))
+            return access_buffer_or_image(instr);
         switch (instr.op) {
         case Op::load_uniform:
         case Op::load_constant:
         case Op::load_ubo: return load_uniforms(instr);
         case Op::load_ssbo:
         case Op::store_ssbo:
-        case Op::atomic_ssbo:
-        case Op::image_load:
-        case Op::image_store:
-        case Op::image_atomic:
-        case Op::image_size: return access_buffer_or_image(instr);
+        case Op::atomic_ssbo: return access_buffer_or_image(instr);
         case Op::ssbo_size: return buffer_size(instr);
         case Op::load_base_vertex: return driver_parameter(ConstKind::BaseVertex);
         case Op::load_base_instance: return driver_parameter(ConstKind::BaseInstance);

@@ -15,10 +15,6 @@ namespace {
 using nir::Op;
 using nir::Value;
 
-Value lane_index(nir::Builder& b) {
-    return b.load_subgroup_invocation();
-}
-
 Value lowest_lane(nir::Builder& b, Value low, Value high) {
     const Value in_high = b.iadd(b.find_lsb(high), b.u32(32));
     return b.bcsel(b.ine(low, b.u32(0)), b.find_lsb(low), in_high);
@@ -50,7 +46,7 @@ public:
             return b_.elect();
         const Value active = ballot(b_.boolean(true));
         const Value first = lowest_lane(b_, active.channel(0), active.channel(1));
-        return b_.ieq(first, lane_index(b_));
+        return b_.ieq(first, b_.load_subgroup_invocation());
     }
 
     // The value in the first of the lanes where `condition` holds.
@@ -74,7 +70,7 @@ Value identity_of(nir::Builder& b, const nir::Instr& instr) {
 
 // Whether the value of `lane` goes into this lane's result.
 Value takes_part(nir::Builder& b, const nir::Instr& instr, Value lane, Value wanted) {
-    const Value me = lane_index(b);
+    const Value me = b.load_subgroup_invocation();
     switch (instr.op) {
     case Op::shuffle: return b.ieq(lane, wanted);
     case Op::inclusive_scan: return b.uge(me, lane);
@@ -94,7 +90,7 @@ Value visit_lanes(nir::Builder& b, SubgroupBuilder& subgroup, const nir::Instr& 
     const Value high = phis[1];
     const Value total = phis[2];
     const Value lane = lowest_lane(b, low, high);
-    const Value theirs = subgroup.read_where(value, b.ieq(lane_index(b), lane));
+    const Value theirs = subgroup.read_where(value, b.ieq(b.load_subgroup_invocation(), lane));
     const Value combined = instr.op == Op::shuffle ? theirs : b.alu(instr.reduction(), total, theirs);
     const auto without_lowest = [&](Value bits) { return b.iand(bits, b.iadd(bits, b.u32(~0U))); };
     const Value next[] = {without_lowest(low), b.bcsel(b.ine(low, b.u32(0)), high, without_lowest(high)),
@@ -122,34 +118,27 @@ Value for_subgroup(nir::Builder& b, SubgroupBuilder subgroup, const nir::Instr& 
     case Op::vote_any: return subgroup.any(first);
     case Op::vote_all: return b.inot(subgroup.any(b.inot(first)));
     case Op::read_first_lane: return subgroup.read_where(first, b.boolean(true));
-    case Op::read_lane: return subgroup.read_where(first, b.ieq(lane_index(b), second));
+    case Op::read_lane: return subgroup.read_where(first, b.ieq(b.load_subgroup_invocation(), second));
     default: return visit_lanes(b, subgroup, instr, first, second);
     }
-}
-
-void lower_each(Context& context, const nir::OpSet& ops, bool lone) {
-    const bool halved = context.stage() == Stage::Compute && context.lanes() == adreno::double_wave_lanes;
-    nir::lower_instructions(context.shader, ops, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
-        const Value first = sources.empty() ? Value{} : sources[0];
-        const Value second = sources.size() < 2 ? Value{} : sources[1];
-        return std::optional(lone ? for_lone_invocation(b, instr, first)
-                                  : for_subgroup(b, SubgroupBuilder(b, halved), instr, first, second));
-    });
 }
 
 } // namespace
 
 void lower_subgroups(Context& context) {
-    nir::OpSet ops = {Op::elect,  Op::vote_any,       Op::vote_all,       Op::read_first_lane, Op::read_lane,
-                      Op::reduce, Op::inclusive_scan, Op::exclusive_scan, Op::ballot};
-    if (!context.is_wide()) {
-        nir::OpSet lone = {Op::load_subgroup_size, Op::load_subgroup_invocation};
-        lone.add(ops);
-        lower_each(context, lone, true);
-    }
-    // A shuffle is not offered before the rasteriser. Its loop needs the lane's index, which selection then refuses.
-    ops.add(Op::shuffle);
-    lower_each(context, ops, false);
+    const bool lone = !context.is_wide();
+    const bool halved = context.stage() == Stage::Compute && context.lanes() == adreno::double_wave_lanes;
+    nir::OpSet ops = nir::ops_with(nir::trait::subgroup);
+    if (lone)
+        ops.add({Op::load_subgroup_size, Op::load_subgroup_invocation});
+    nir::lower_instructions(context.shader, ops, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+        const Value first = sources.empty() ? Value{} : sources[0];
+        const Value second = sources.size() < 2 ? Value{} : sources[1];
+        // A shuffle is not offered before the rasteriser. Its loop needs the lane's index, which selection refuses.
+        return std::optional(lone && instr.op != Op::shuffle
+                                 ? for_lone_invocation(b, instr, first)
+                                 : for_subgroup(b, SubgroupBuilder(b, halved), instr, first, second));
+    });
 }
 
 } // namespace tepui::ir3

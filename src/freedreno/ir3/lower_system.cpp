@@ -112,6 +112,8 @@ private:
 
     Value expand(const nir::Instr& instr) {
         const bool compute = context_.stage() == Stage::Compute;
+        if (instr.has(nir::trait::sampler) && !instr.has(nir::trait::query))
+            return round_layer(instr);
         switch (instr.op) {
         case Op::fsin:
         case Op::fcos: return b.alu(instr.op, reduce_angle(b, translate(old.source(instr, 0))));
@@ -120,11 +122,6 @@ private:
                 fail_at(b.shader().place(instr.line), ErrorKind::Unsupported,
                         "{} does not support interpolateAtOffset where every sample is shaded", context_.chip.name);
             return interpolate_at_offset(b, instr, translate(old.source(instr, 0)));
-        case Op::tex:
-        case Op::tex_bias:
-        case Op::tex_lod:
-        case Op::tex_grad:
-        case Op::tex_gather: return round_layer(instr);
         case Op::image_size: return count_cubes(instr);
         case Op::is_helper: return b.load_local(helper_.value());
         case Op::load_local_invocation_id: return local_id();

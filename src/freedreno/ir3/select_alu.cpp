@@ -250,9 +250,8 @@ mir::Operand Selector::count_bits(const nir::Instr& instr) {
     const Value value = shader_.source(instr, 0);
     const auto unary = [&](Op op, Class type, const Source& a) { return compute({.op = op}, type, {a}); };
     if (instr.op == nir::Op::bit_count) {
-        const auto widened = [&](mir::Operand half) { return convert(adreno::Type::U16, adreno::Type::U32, half); };
         if (class_of(value) == Half)
-            return widened(unary(Op::CbitsB, Half, in_register(value)));
+            return convert(adreno::Type::U16, adreno::Type::U32, unary(Op::CbitsB, Half, in_register(value)));
         const mir::Operand low =
             unary(Op::CbitsB, Half, convert(adreno::Type::U32, adreno::Type::U16, source(value, Consts)));
         const mir::Operand high = unary(Op::CbitsB, Half, binary(Op::ShrB, Half, source(value, Consts), 16));

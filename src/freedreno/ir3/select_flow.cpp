@@ -105,6 +105,8 @@ void Selector::select(nir::InstrId index, const nir::Instr& instr) {
         return select_kill(index, instr);
     if (instr.has(trait::barrier))
         return select_barrier(instr);
+    if (instr.has(trait::derivative))
+        return select_derivative(index, instr);
     switch (instr.op) {
     case Op::phi: return define(index, phis_.read(index));
     // These have no instruction. Their users look at them.
@@ -112,10 +114,6 @@ void Selector::select(nir::InstrId index, const nir::Instr& instr) {
     case Op::bindless_handle:
     case Op::load_workgroup_id: return;
     case Op::load_const_file: return select_indexed_const(index, instr);
-    case Op::ddx:
-    case Op::ddy:
-    case Op::ddx_fine:
-    case Op::ddy_fine: return select_derivative(index, instr);
     case Op::elect:
     case Op::ballot:
     case Op::read_lane: return select_subgroup(index, instr);

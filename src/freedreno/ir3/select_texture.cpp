@@ -35,13 +35,11 @@ bool is_fetch(adreno::Op op) {
 adreno::Instruction Selector::lookup_for(nir::InstrId index, const nir::Instr& instr) const {
     const Resource& resource = shader_.interface.resources[instr.resource()];
     Instruction lookup{.op = lookup_op(instr, shader_.stage() == Stage::Fragment), .mask = uses_.components[index]};
-    const bool query =
-        lookup.op == adreno::Op::Getlod || lookup.op == adreno::Op::Getsize || lookup.op == adreno::Op::Getinfo;
     lookup.three_d = resource.axes() == 3;
     lookup.array = resource.arrayed && lookup.op != adreno::Op::Getlod;
     lookup.shadow = bool(shader_.source(instr, nir::tex_source::comparator));
     lookup.texel_offset = bool(shader_.source(instr, nir::tex_source::texel_offset));
-    if (query || resource.texel_type == BaseType::Int)
+    if (instr.has(nir::trait::query) || resource.texel_type == BaseType::Int)
         lookup.type = adreno::Type::S32;
     else if (resource.texel_type == BaseType::Float)
         lookup.type = read_wide_[index] != 0 ? adreno::Type::F32 : adreno::Type::F16;

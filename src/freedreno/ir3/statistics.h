@@ -1,7 +1,7 @@
-// The figures of a finished shader, and its listing.
+// What is reported about a finished shader: its statistics, its listing, and its description for `tepui explain`.
 #pragma once
 
-#include "compiler/compiled.h"
+#include "compiler/explanation.h"
 #include "freedreno/ir3/emit.h"
 
 namespace tepui::ir3 {
@@ -10,5 +10,7 @@ namespace tepui::ir3 {
 void count_statistics(CompiledShader& shader, const Listing& listing, const Context& context);
 // The assembly, under comments that say what the launch puts in registers and constants.
 std::string describe_shader(const Listing& listing, const ShaderLaunch& launch);
+// The unit that each instruction occupies, and how long it waits (explain.cpp).
+std::vector<MachineInstruction> explain_code(const Listing& listing, bool wide);
 
 } // namespace tepui::ir3
