@@ -72,7 +72,7 @@ private:
 
     Value load_uniforms(const nir::Instr& load) {
         const Value offset = translate(old.sources(load).back());
-        if (const Value words = uploads_.load(b, old, load, offset))
+        if (const Value words = uploads_.load(b, old, load, [this](Value value) { return translate(value); }))
             return words;
         const Value buffer = descriptor(launch_.slots[buffer_row(b.shader().interface, load)].descriptor,
                                         load.op == Op::load_ubo ? old.source(load, 0) : Value{});

@@ -1,5 +1,6 @@
 // Each buffer gets one range, from the first to the last word that a constant offset reads. If room is left, buffers
-// that are read at variable offsets are then uploaded whole. It takes one walk over the shader.
+// that are read at variable offsets are then uploaded whole. It takes one walk over the shader, and those of
+// nir::OffsetAnalysis if there is such an offset.
 #include "freedreno/ir3/uniform_uploads.h"
 
 #include "compiler/nir/analysis/analysis.h"
@@ -14,22 +15,6 @@ using nir::Value;
 // The last vec4 that c<a0.x + N> can name, since N is at most 511.
 constexpr uint32_t relative_reach = 508;
 
-// Brings out the constant of (i + 1) * stride too, so that neighbouring elements share a value of a0.x.
-nir::SplitOffset split_scaled_offset(nir::Builder& b, Value offset) {
-    const nir::SplitOffset outer = nir::split_offset(b.shader(), offset);
-    const nir::Instr scale = b.shader().def(outer.base);
-    if (!outer.base || (scale.op != Op::ishl && scale.op != Op::imul))
-        return outer;
-    const Value amount = b.shader().source(scale, 1);
-    const nir::SplitOffset inner = nir::split_offset(b.shader(), b.shader().source(scale, 0));
-    const std::optional<uint64_t> operand = b.shader().constant(amount);
-    if (!operand || !inner.base || inner.constant <= 0 || inner.constant > 64 ||
-        *operand > (scale.op == Op::ishl ? 10 : 1024))
-        return outer;
-    const auto stride = int64_t(scale.op == Op::ishl ? uint64_t{1} << *operand : *operand);
-    return {b.alu(scale.op, inner.base, amount), outer.constant + inner.constant * stride};
-}
-
 } // namespace
 
 uint32_t buffer_row(const Interface& interface, const nir::Instr& load) {
@@ -42,6 +27,11 @@ UniformUploads::UniformUploads(Context& context) : interface_(context.shader.int
     for (const nir::Instr& instr : context.shader.instrs)
         if (instr.op == Op::load_uniform || instr.op == Op::load_constant || instr.op == Op::load_ubo)
             note(context.shader, instr, context.key.robust_buffer_access);
+    if (!variable_offsets_.empty()) {
+        const nir::OffsetAnalysis analysis(context.shader);
+        for (auto& [load, sum] : variable_offsets_)
+            sum = analysis.decompose(context.shader.sources(*load).back());
+    }
     // The words at constant offsets come first, since they are the most used for their size.
     uint32_t room = context.consts.room();
     for (auto& [key, range] : ranges_) {
@@ -85,19 +75,29 @@ void UniformUploads::note(const nir::Code& code, const nir::Instr& load, bool ro
     // ldc checks an offset against the buffer's size. In the constant file, a bad one could reach other buffers.
     if (robust && load.op == Op::load_ubo)
         return;
+    variable_offsets_.try_emplace(&load);
     const uint32_t bytes = load.op == Op::load_ubo       ? interface_.resources[load.resource()].size
                            : load.op == Op::load_uniform ? interface_.uniform_bytes
                                                          : uint32_t(4 * interface_.constant_data.size());
     range.indexed_words = 4 * divide_up(bytes, 16);
 }
 
-Value UniformUploads::load(nir::Builder& b, const nir::Code& code, const nir::Instr& load, Value offset) const {
+Value UniformUploads::load(nir::Builder& b, const nir::Code& code, const nir::Instr& load,
+                           const std::function<Value(Value)>& translate) const {
     const std::optional<Key> key = key_of(code, load);
     const auto found = key ? ranges_.find(*key) : ranges_.end();
     if (found == ranges_.end())
         return {};
     const Range& range = found->second;
-    const nir::SplitOffset split = split_scaled_offset(b, offset);
+    // With the constant brought out of an offset such as (i + 1) * stride, neighbouring elements share a value of a0.x.
+    nir::SplitOffset split = nir::split_offset(b.shader(), translate(code.sources(load).back()));
+    if (const auto sum = variable_offsets_.find(&load); sum != variable_offsets_.end() && range.whole) {
+        split = {b.u32(0), int32_t(sum->second.constant)};
+        for (const auto& [value, factor] : std::span(sum->second.terms).first(sum->second.term_count)) {
+            const Value term = translate(value);
+            split.base = b.iadd(split.base, b.imul(term, b.u32(factor)));
+        }
+    }
     const int64_t word = split.constant / 4;
     if (split.base ? !range.whole || split.constant % 4 != 0 : word < range.first || word + load.components > range.end)
         return {};

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "compiler/nir/analysis/linear_offset.h"
 #include "compiler/nir/form/builder.h"
 #include "freedreno/ir3/context.h"
 
@@ -18,8 +19,9 @@ public:
     explicit UniformUploads(Context& context);
 
     // Builds what `load` of `code` reads, from the constant file. The result is absent if those words are not there.
-    // `offset` is the load's offset in the builder's code.
-    nir::Value load(nir::Builder& b, const nir::Code& code, const nir::Instr& load, nir::Value offset) const;
+    // `translate` gives the builder's value for one of `code`.
+    nir::Value load(nir::Builder& b, const nir::Code& code, const nir::Instr& load,
+                    const std::function<nir::Value(nir::Value)>& translate) const;
 
 private:
     using Key = std::pair<uint32_t, uint32_t>; // a buffer's row, and its element in that array of descriptors
@@ -39,6 +41,8 @@ private:
 
     const Interface& interface_;
     std::map<Key, Range> ranges_;
+    // By load. A Rewriter moves the array of instructions without copying it, so these addresses stay valid.
+    std::map<const nir::Instr*, nir::LinearOffset> variable_offsets_;
 };
 
 } // namespace tepui::ir3
