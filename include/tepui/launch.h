@@ -1,5 +1,5 @@
 /* The numbers in the tables of tepui_shader_launch_table(). They never change, and later releases only add to them.
- * docs/embedding.md lists the tables, and each target's launch page gives the conventions behind them.
+ * docs/v3d.md, adreno.md, amd.md and tgsi.md list each family's tables, and the conventions behind them.
  */
 #ifndef TEPUI_LAUNCH_H
 #define TEPUI_LAUNCH_H

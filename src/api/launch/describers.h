@@ -1,5 +1,5 @@
 // One for each back end. The names that they give out are public: add to them, and never rename or remove one.
-// docs/embedding.md lists them.
+// docs/v3d.md, adreno.md, amd.md and tgsi.md list them.
 #pragma once
 
 #include "api/launch_description.h"

@@ -1,4 +1,4 @@
-// Shaders that lead the compiler to the edge of a rule in docs/adreno-hardware.md. Each is validated and run.
+// Shaders that lead the compiler to the edge of a rule in docs/adreno-internals.md. Each is validated and run.
 #include "driver/device.h"
 #include "freedreno/ir3/tests/built.h"
 #include "util/bits.h"
