@@ -59,7 +59,7 @@ struct Slot {
     uint16_t location = 0;
     uint8_t component = 0;
 
-    auto operator<=>(const Slot&) const = default;
+    auto operator<=>(const Slot&) const = default; // NOLINT(modernize-use-nullptr): a false alarm
     void fields(auto& archive) { archive(location, component); }
 };
 
