@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "compiler/link/limits.h"
+#include "compiler/link/check_limits.h"
 #include "compiler/link/link.h"
 #include "compiler/nir/form/explain.h"
 #include "compiler/nir/form/validate.h"

@@ -31,7 +31,7 @@ struct RegisterFile {
 
 inline constexpr uint32_t no_limit = ~0U;
 
-// No code could run a shader that needs more, so it is refused. See check_limits() in compiler/link/limits.h.
+// No code could run a shader that needs more, so it is refused. See check_limits() in compiler/link/check_limits.h.
 struct ChipLimits {
     uint32_t workgroup_invocations = no_limit;
     uint32_t workgroup_side = no_limit; // invocations along one axis

@@ -7,10 +7,6 @@
 #include <concepts>
 #include <cstdint>
 
-#ifndef TEPUI_STRICT_INDEX
-#define TEPUI_STRICT_INDEX 0
-#endif
-
 namespace tepui {
 
 template <typename Kind>
@@ -18,7 +14,7 @@ class Index {
 public:
     constexpr Index() = default;
     template <std::integral Number>
-    constexpr explicit(TEPUI_STRICT_INDEX) Index(Number number) : number_(uint32_t(number)) {}
+    constexpr explicit Index(Number number) : number_(uint32_t(number)) {}
 
     constexpr operator uint32_t() const { return number_; }
 

@@ -1,8 +1,6 @@
-link_sources = files('channels.cpp', 'hoist.cpp', 'key_uses.cpp', 'limits.cpp', 'link.cpp', 'lower_key.cpp',
+link_sources = files('channels.cpp', 'check_limits.cpp', 'hoist.cpp', 'key_uses.cpp', 'link.cpp', 'lower_key.cpp',
                      'match.cpp', 'pack.cpp', 'transplant.cpp', 'varyings.cpp')
 link_rule_sources = files('rules/declarations.cpp', 'rules/rules.cpp', 'rules/source_text.cpp', 'rules/stage.cpp',
                           'rules/uniforms.cpp', 'rules/varyings.cpp')
-# With this folder on the include path, limits.h would hide the C header of that name.
-liblink = static_library('link', link_sources, link_rule_sources, dependencies: [spirv_dep, spirv_headers_dep],
-                         implicit_include_directories: false)
+liblink = static_library('link', link_sources, link_rule_sources, dependencies: [spirv_dep, spirv_headers_dep])
 link_dep = declare_dependency(link_with: liblink, dependencies: spirv_dep)

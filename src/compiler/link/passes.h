@@ -4,7 +4,7 @@
 #include <bitset>
 #include <functional>
 
-#include "compiler/link/limits.h"
+#include "compiler/link/check_limits.h"
 #include "compiler/nir/form/builder.h"
 #include "compiler/nir/optimization/optimize.h"
 #include "compiler/options.h"

@@ -14,7 +14,7 @@
 // It takes one walk, after that of UniformUploads.
 #include <algorithm>
 
-#include "compiler/link/limits.h"
+#include "compiler/link/check_limits.h"
 #include "compiler/nir/form/rewriter.h"
 #include "freedreno/ir3/lower.h"
 #include "freedreno/ir3/uniform_uploads.h"

@@ -2,7 +2,7 @@
 // on their vertices, a vertex shader has a binning variant, and a compute shader may need a second attempt.
 #include <algorithm>
 
-#include "compiler/link/limits.h"
+#include "compiler/link/check_limits.h"
 #include "compiler/link/link.h"
 #include "freedreno/ir3/backend.h"
 #include "freedreno/ir3/context.h"

@@ -64,6 +64,6 @@ void replay_adreno(Job& job, runtime::Counters& counters) {
 
 } // namespace
 
-const Machine adreno_machine = {"a630", assemble_adreno, disassemble_adreno, replay_adreno};
+const Machine adreno_machine = {Family::Adreno, "", assemble_adreno, disassemble_adreno, replay_adreno};
 
 } // namespace tepui::tools

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "api/compile.h"
 #include "tepui_config.h"
 #include "util/text.h"
 
@@ -23,9 +24,10 @@ std::map<std::string, const Machine*> machines_by_target() {
 #endif
     };
     std::map<std::string, const Machine*> by_target;
-    for (const Machine* machine : machines)
-        for (const std::string_view name : split_words(machine->targets))
-            by_target.emplace(name, machine);
+    for (const Backend* backend : backends())
+        for (const Machine* machine : machines)
+            if (const Chip& chip = backend->chip(); chip.family == machine->family)
+                by_target.insert({{chip.name, machine}, {chip.name + std::string(machine->other_wave_size), machine}});
     return by_target;
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/chip.h"
 #include "runtime/counters.h"
 #include "tools/machine/job.h"
 #include "util/error.h"
@@ -16,8 +17,10 @@ namespace tepui::tools {
 // Each function gets the target's name, and reports bad input by throwing an Error. The caller adds the file's name.
 // With `validate`, a program that breaks the hardware's restrictions is bad input too.
 struct Machine {
-    // Separated by blanks.
-    const char* targets;
+    Family family;
+    // Machine code does not say its wave size. Where a family has a second one, a chip's name with this ending picks
+    // it.
+    std::string_view other_wave_size;
     std::vector<uint8_t> (*assemble)(const std::string& target, std::string_view text, bool validate);
     std::string (*disassemble)(const std::string& target, std::span<const uint8_t> code, bool validate);
     // Runs the job, whose regions and code are already mapped. Null if the family has no such jobs.

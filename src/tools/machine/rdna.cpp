@@ -83,6 +83,6 @@ void replay_rdna_job(Job& job, runtime::Counters& counters) {
 
 } // namespace
 
-const Machine rdna_machine = {"gfx1030 gfx1030-wave32", assemble_rdna, disassemble_rdna, replay_rdna_job};
+const Machine rdna_machine = {Family::Rdna, "-wave32", assemble_rdna, disassemble_rdna, replay_rdna_job};
 
 } // namespace tepui::tools

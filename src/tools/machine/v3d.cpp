@@ -61,6 +61,6 @@ void replay_qpu_job(Job& job, runtime::Counters& counters) {
 
 } // namespace
 
-const Machine v3d_machine = {"v3d33 v3d42 v3d71", assemble_qpu, disassemble_qpu, replay_qpu_job};
+const Machine v3d_machine = {Family::V3d, "", assemble_qpu, disassemble_qpu, replay_qpu_job};
 
 } // namespace tepui::tools

@@ -265,8 +265,6 @@ intrinsic("store_const_file", "value", "slot", "", "writes")
 intrinsic("preamble_lane", result="1x1", traits="convergent divergent")
 # A load_ubo whose index is the hardware's number for the descriptor.
 intrinsic("load_numbered_ubo", "index offset", "", "any", "pure", "UniformBuffer")
-# Part of one 16-byte row of a uniform buffer.
-intrinsic("load_ubo_row", "index row", "resource component", "any", "pure")
 # The hardware's word that tells a lane which primitive, vertex and invocation it serves.
 intrinsic("load_geometry_header", result="32x1", traits="pure divergent")
 

@@ -1,7 +1,7 @@
 // Each limit of docs/adreno.md: the largest shader that works, and the refusal of one more.
 #include <algorithm>
 
-#include "compiler/link/limits.h"
+#include "compiler/link/check_limits.h"
 #include "compiler/nir/form/builder.h"
 #include "freedreno/ir3/tests/built.h"
 

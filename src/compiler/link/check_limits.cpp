@@ -1,4 +1,4 @@
-#include "compiler/link/limits.h"
+#include "compiler/link/check_limits.h"
 
 namespace tepui::link {
 namespace {
