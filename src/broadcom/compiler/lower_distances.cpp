@@ -43,8 +43,8 @@ public:
             if (const uint32_t row = slot.location - location::cull_distance; row < 2) {
                 const nir::Value marker =
                     b.load_varying(1, 32, first_marker + row, slot.component, Interpolation::Smooth);
-                const nir::Value slope =
-                    b.fadd(b.fabs(b.derivative(nir::Op::ddx, marker)), b.fabs(b.derivative(nir::Op::ddy, marker)));
+                const nir::Value along_y = b.fabs(b.derivative(nir::Op::ddy, marker));
+                const nir::Value slope = b.fadd(b.fabs(b.derivative(nir::Op::ddx, marker)), along_y);
                 b.demote_if(b.feq(b.fadd(b.fabs(marker), slope), b.f32(0)));
             } else {
                 const nir::Value distance = b.load_varying(1, 32, slot.location, slot.component, Interpolation::Smooth);

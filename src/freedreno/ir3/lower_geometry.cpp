@@ -26,8 +26,8 @@ Value header_field(nir::Builder& b, unsigned shift, unsigned bits) {
 Value varying_address(nir::Builder& b, const Context& context, Value vertex, const nir::Instr& access) {
     const uint32_t stride = context.launch.vertex_stride;
     const Value primitive = header_field(b, header::primitive_shift, 6);
-    const Value base =
-        b.iadd(b.umul24(primitive, b.u32(stride * context.primitive_vertices)), b.imul(vertex, b.u32(stride)));
+    const Value in_primitive = b.imul(vertex, b.u32(stride));
+    const Value base = b.iadd(b.umul24(primitive, b.u32(stride * context.primitive_vertices)), in_primitive);
     return b.iadd(base, b.u32(16 * access.location() + 4 * access.component()));
 }
 
