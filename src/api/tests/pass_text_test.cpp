@@ -81,7 +81,7 @@ std::shared_ptr<PassRecorder> record_passes(const Backend& backend, const PassCa
     VariantKey key;
     key.clip_planes = uint8_t(std::erase(settings, "clip-plane"));
     key.two_sided_color = std::erase(settings, "two-sided-color") != 0;
-    const auto recorder = std::make_shared<PassRecorder>();
+    auto recorder = std::make_shared<PassRecorder>();
     const CompileOptions options{.stress = parse_stress_modes(join({settings.begin() + 1, settings.end()}, ",")),
                                  .validate = true,
                                  .observer = recorder};

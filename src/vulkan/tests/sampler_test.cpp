@@ -130,8 +130,9 @@ TEST_P(Driver, OffsetsLookupsAndGathersAsFarAsAdvertised) {
     // Texel (x, y) holds 100 * y + x, and the lookups start from (32, 32).
     const Image image = client.create({VK_FORMAT_R32_SFLOAT, {65, 65, 1}});
     Floats texels;
-    for (int i = 0; i < 65 * 65; ++i)
-        texels.push_back(float(i / 65 * 100 + i % 65));
+    for (int y = 0; y < 65; ++y)
+        for (int x = 0; x < 65; ++x)
+            texels.push_back(float(100 * y + x));
     client.upload(image, bits_of(texels));
     const int low = limits.minTexelOffset, high = int(limits.maxTexelOffset);
     const int gather_low = limits.minTexelGatherOffset, gather_high = int(limits.maxTexelGatherOffset);

@@ -206,22 +206,24 @@ TEST(V3dLimits, PrivateArrays) {
 
 // Push constants are the same block, and only 128 bytes long.
 TEST(V3dLimits, DefaultBlock) {
+    const std::string text = limits_header + corner_shader +
+                             "[fragment shader]\nuniform vec4 u[1024];\nuniform int last;\nout vec4 colour;\n"
+                             "void main() { colour = u[1023] + u[last]; }\n"
+                             "[test]\nuniform vec4 u[1023] 0.5 0.5 0.5 0.5\nuniform int last 1023\n" +
+                             expect_white;
     for (const char* target : all_generations)
-        expect_pass(target, limits_header + corner_shader +
-                                "[fragment shader]\nuniform vec4 u[1024];\nuniform int last;\nout vec4 colour;\n"
-                                "void main() { colour = u[1023] + u[last]; }\n"
-                                "[test]\nuniform vec4 u[1023] 0.5 0.5 0.5 0.5\nuniform int last 1023\n" +
-                                expect_white);
+        expect_pass(target, text);
 }
 
 TEST(V3dLimits, Textures) {
+    const std::string text = limits_header + corner_shader + "[fragment shader]\n" +
+                             repeated(24, "layout(binding = @) uniform isampler2D t@;\n") +
+                             "out vec4 colour;\nvoid main() {\nbool ok = true;\n" +
+                             repeated(24, "ok = ok && texture(t@, vec2(0)).w == @;\n") +
+                             "colour = vec4(ok);\n}\n[test]\n" +
+                             repeated(24, "texture integer @ (2, 2) (0, @) GL_RGBA32I\n") + expect_white;
     for (const char* target : all_generations) {
-        expect_pass(target, limits_header + corner_shader + "[fragment shader]\n" +
-                                repeated(24, "layout(binding = @) uniform isampler2D t@;\n") +
-                                "out vec4 colour;\nvoid main() {\nbool ok = true;\n" +
-                                repeated(24, "ok = ok && texture(t@, vec2(0)).w == @;\n") +
-                                "colour = vec4(ok);\n}\n[test]\n" +
-                                repeated(24, "texture integer @ (2, 2) (0, @) GL_RGBA32I\n") + expect_white);
+        expect_pass(target, text);
         expect_pass(target, offset_test(7));
         expect_pass(target, offset_test(-8));
         EXPECT_TRUE(mentions(refusal_of_one_more(target, offset_test(7), op_constant, 7), "offsets from -8 to 7"));

@@ -188,8 +188,8 @@ TEST(ChipRules, I915sOptimiserIsKeptFromWrongMerges) {
              "MUL OUT[0].xyz, -CONST[0], IN[0]\nMOV OUT[0].w, IN[0]\n",
              "MOV_SAT TEMP[0].xy, IN[0]\nTEX TEMP[1], TEMP[0], SAMP[0], 2D\n",
              "MOV TEMP[0].x, IN[0]\nTEX TEMP[1], TEMP[0], SAMP[0], 2D\n",
-             "MOV TEMP[0].x, IN[0].xxxx\nMOV TEMP[0].y, IN[0].yyyy\nTEX TEMP[1], TEMP[0], SAMP[0], 2D\n"
-             "MOV OUT[0].x, TEMP[0]\n",
+             ("MOV TEMP[0].x, IN[0].xxxx\nMOV TEMP[0].y, IN[0].yyyy\nTEX TEMP[1], TEMP[0], SAMP[0], 2D\n"
+              "MOV OUT[0].x, TEMP[0]\n"),
          }) {
         EXPECT_EQ(verdict("i915", frag + body), "i915's driver would wrongly merge this instruction and the next")
             << body;
