@@ -29,14 +29,18 @@ command_tests = {}
 subdir('src')
 
 # The products stand at the top of the build folder, so they are declared here.
-libtepui = library('tepui', link_whole: libc_api, include_directories: public_inc, dependencies: api_dep,
-                   version: meson.project_version(), soversion: '0', link_args: api_link_args, install: true)
+library_settings = {'link_whole': libc_api, 'include_directories': public_inc, 'dependencies': api_dep,
+                    'version': meson.project_version(), 'soversion': '0', 'link_args': api_link_args, 'install': true}
+# For a library() that might be static, tepui.pc would require the packages that only the build needs.
+if get_option('default_library') == 'shared'
+  libtepui = shared_library('tepui', kwargs: library_settings)
+else
+  libtepui = library('tepui', kwargs: library_settings)
+endif
 tepui_dep = declare_dependency(link_with: libtepui, include_directories: public_inc)
 meson.override_dependency('tepui', tepui_dep)
 install_subdir('include/tepui', install_dir: get_option('includedir'))
-# Given the library itself, Meson would also require the packages that only its build needs.
-import('pkgconfig').generate(name: 'tepui', libraries: ['-L${libdir}', '-ltepui'], libraries_private: ['-lstdc++', '-lm'],
-                             description: 'Shader compiler back ends for V3D, Adreno, RDNA2 and TGSI')
+import('pkgconfig').generate(libtepui, description: 'Shader compiler back ends for V3D, Adreno, RDNA2 and TGSI')
 products = [libtepui]
 
 if get_option('tools')

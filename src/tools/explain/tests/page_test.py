@@ -69,7 +69,7 @@ class PageTest(unittest.TestCase):
         self.assertIn("textureLod", self.texts("#source .chosen")[0])
 
     def test_the_plot_shows_the_steps_and_the_peak(self):
-        self.open("explain", TERRAIN, "--target", "v3d42")
+        self.open("explain", TERRAIN, "--target", "v3d42", "--narrow-textures")
         self.assertEqual(self.texts("#plot .step-label"), ["2 threads", "4 threads"])
         two, four = (float(line.get_attribute("y1")) for line in self.browser.find_elements(By.CLASS_NAME, "step"))
         self.assertTrue(two < float(self.one("#plot .peak").get_attribute("cy")) < four)
