@@ -49,7 +49,7 @@ std::vector<std::vector<std::string>> sweep_settings(const std::vector<std::stri
 }
 
 bool is_nir_file(const std::string& path) {
-    return path.ends_with(".nir");
+    return to_lower(path).ends_with(".nir");
 }
 
 // Reads what --print-nir prints: the stages of one pipeline, each beginning with its `shader` line.

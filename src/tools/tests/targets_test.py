@@ -55,8 +55,8 @@ class Steps(CommandTest):
 
         for target in ["v3d42", "a630", "gfx1030", "softpipe"]:
             for path in ["k.comp", "draw.shader_test"]:
-                self.write("in.nir", self.tepui("compile", "--target", target, path, "--print-nir").stdout)
-                self.assertEqual(code(target, "in.nir"), code(target, path), f"{target} {path}")
+                self.write("in.NIR", self.tepui("compile", "--target", target, path, "--print-nir").stdout)
+                self.assertEqual(code(target, "in.NIR"), code(target, path), f"{target} {path}")
 
     def test_unfit_nir_is_refused_with_its_place(self):
         def refusal(target, text):
