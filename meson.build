@@ -10,11 +10,26 @@ add_project_arguments(meson.get_compiler('cpp').get_supported_arguments('-Wno-mi
 # Only the C API is exported, which also lets the compiler inline across position-independent code.
 add_project_arguments('-fvisibility=hidden', '-fvisibility-inlines-hidden', language: 'cpp')
 
+# A subproject does not get its own default for this, and without it the compiler takes three times as long to build.
+unity = meson.is_subproject() ? ['unity=on', 'unity_size=16'] : []
+
 fs = import('fs')
 backends = get_option('backends')
 src_inc = include_directories('src')
 public_inc = include_directories('include')
 threads_dep = dependency('threads')
+
+# Mesa's patched build offers this dependency before it configures tepui as a subproject.
+parent_mesa_dep = dependency('mesa-for-tepui', required: false, method: 'pkg-config')
+is_inside_mesa = parent_mesa_dep.found()
+is_beside_mesa = get_option('mesa') != ''
+if is_inside_mesa
+  mesa_source = meson.global_source_root()
+  mesa_build = meson.global_build_root()
+elif is_beside_mesa
+  mesa_source = meson.current_build_dir() / get_option('mesa') / 'source'
+  mesa_build = meson.current_build_dir() / get_option('mesa') / 'build'
+endif
 
 # The first python3 on PATH is often a private one that lacks the distribution's Mako.
 python = import('python').find_installation('python3', modules: ['mako'], required: false)
@@ -28,6 +43,9 @@ unit_tests = {}
 command_tests = {}
 
 subdir('src')
+if is_inside_mesa
+  subdir_done()
+endif
 
 # The products stand at the top of the build folder, so they are declared here.
 library_settings = {'link_whole': libc_api, 'include_directories': public_inc, 'dependencies': api_dep,
@@ -59,6 +77,11 @@ if has_vulkan
   products += vulkan_driver
   configure_file(input: vulkan_manifest, output: 'tepui_icd.json',
                  configuration: {'library_path': './libvulkan_tepui.so'})
+endif
+
+if is_beside_mesa and 'broadcom' in backends
+  products += shared_module('tepui_v3d_device', link_whole: v3d_shim_libraries, dependencies: v3d_shim_deps,
+                            link_args: shim_link_args)
 endif
 
 alias_target('products', products)

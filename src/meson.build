@@ -17,6 +17,15 @@ config.set_quoted('TEPUI_VERSION', meson.project_version())
 configure_file(output: 'tepui_config.h', configuration: config)
 
 subdir('api')
+if is_beside_mesa and 'broadcom' in backends
+  subdir('broadcom/device')
+endif
+if is_inside_mesa or is_beside_mesa
+  subdir('mesa')
+endif
+if is_inside_mesa
+  subdir_done()
+endif
 subdir('driver')
 subdir('tools/shader_test')
 subdir('driver/tests')

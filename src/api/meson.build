@@ -10,7 +10,8 @@ api_sources = files(
 foreach backend : backends
   api_sources += files('launch' / backend + '.cpp')
 endforeach
-libapi = static_library('api', api_sources, include_directories: public_inc, dependencies: api_deps)
+libapi = static_library('api', api_sources, include_directories: public_inc, dependencies: api_deps,
+                        override_options: unity)
 api_dep = declare_dependency(link_with: libapi, dependencies: api_deps)
 
 libc_api = static_library('c_api', files('c_api.cpp', 'c_pipeline.cpp', 'launch/numbers.cpp'),

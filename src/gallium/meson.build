@@ -6,7 +6,7 @@ libgallium_drivers = static_library('gallium_drivers', files(
   'drivers/i915/i915_peephole.cpp',
   'drivers/r300/r300.cpp',
   'drivers/softpipe/softpipe.cpp',
-), dependencies: tgsi_dep)
+), dependencies: tgsi_dep, override_options: unity)
 gallium_drivers_dep = declare_dependency(link_with: libgallium_drivers, dependencies: tgsi_dep)
 
 subdir('auxiliary/ntt')

@@ -32,7 +32,7 @@ librdna_compiler = static_library('rdna_compiler', files(
   'select_subgroup.cpp',
   'statistics.cpp',
   'target.cpp',
-), dependencies: [rdna_isa_dep, codegen_dep])
+), dependencies: [rdna_isa_dep, codegen_dep], override_options: unity)
 backend_deps += declare_dependency(link_with: librdna_compiler, dependencies: [rdna_isa_dep, codegen_dep])
 
 # They run what they compile, so src/driver makes the program.

@@ -35,7 +35,7 @@ libv3d_compiler = static_library('v3d_compiler', files(
   'statistics.cpp',
   'switches.cpp',
   'variants.cpp',
-), dependencies: [nir_dep, codegen_dep, qpu_dep])
+), dependencies: [nir_dep, codegen_dep, qpu_dep], override_options: unity)
 v3d_compiler_dep = declare_dependency(link_with: libv3d_compiler, dependencies: [nir_dep, codegen_dep, qpu_dep])
 backend_deps += v3d_compiler_dep
 

@@ -6,7 +6,7 @@ qpu_tables_cpp = custom_target(input: ['tables.cpp.mako', 'isa.py'], output: 'ta
 libqpu = static_library('qpu', qpu_opcodes_h, qpu_tables_cpp,
                         files('decode.cpp', 'device.cpp', 'effects.cpp', 'encode.cpp', 'parse.cpp', 'print.cpp',
                               'validate.cpp'),
-                        dependencies: util_dep)
+                        dependencies: util_dep, override_options: unity)
 qpu_dep = declare_dependency(link_with: libqpu, sources: qpu_opcodes_h, dependencies: util_dep)
 
 if get_option('tests')

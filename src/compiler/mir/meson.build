@@ -31,7 +31,7 @@ mir_sources = files(
   'spilling/spill_joins.cpp',
   'spilling/spill_output.cpp',
 )
-libmir = static_library('mir', mir_sources, dependencies: util_dep)
+libmir = static_library('mir', mir_sources, dependencies: util_dep, override_options: unity)
 mir_dep = declare_dependency(link_with: libmir, dependencies: util_dep)
 
 mir_test_support = files('tests/generator.cpp', 'tests/machines.cpp')

@@ -58,7 +58,8 @@ nir_sources = files(
   'scheduling/schedule_pressure.cpp',
 )
 
-libnir = static_library('nir', nir_sources, nir_generated_headers, nir_generated_sources, dependencies: util_dep)
+libnir = static_library('nir', nir_sources, nir_generated_headers, nir_generated_sources, dependencies: util_dep,
+                        override_options: unity)
 nir_dep = declare_dependency(link_with: libnir, sources: nir_generated_headers, dependencies: util_dep)
 
 nir_rule_table = custom_target('rule_table.inc', input: ['tests/rule_table.inc.mako', nir_rule_tables],

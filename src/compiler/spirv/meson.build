@@ -36,5 +36,5 @@ spirv_sources = files(
 )
 
 libspirv = static_library('spirv', spirv_sources, spirv_names,
-                          dependencies: [nir_dep, spirv_headers_dep, spirv_tools_dep])
+                          dependencies: [nir_dep, spirv_headers_dep, spirv_tools_dep], override_options: unity)
 spirv_dep = declare_dependency(link_with: libspirv, dependencies: nir_dep)

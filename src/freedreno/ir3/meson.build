@@ -6,7 +6,7 @@ libir3 = static_library('ir3',
                               'select_flow.cpp', 'select_io.cpp', 'select_memory.cpp', 'select_operands.cpp',
                               'select_texture.cpp', 'statistics.cpp', 'uniform_uploads.cpp',
                               'unnest_control_flow.cpp'),
-                        dependencies: [adreno_isa_dep, codegen_dep, link_dep])
+                        dependencies: [adreno_isa_dep, codegen_dep, link_dep], override_options: unity)
 ir3_dep = declare_dependency(link_with: libir3, dependencies: [adreno_isa_dep, codegen_dep, link_dep])
 backend_deps += ir3_dep
 

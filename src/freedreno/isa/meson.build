@@ -8,7 +8,7 @@ libadreno_isa = static_library('adreno_isa', adreno_opcodes_h, adreno_forms_cpp,
                                files('counts.cpp', 'encoding.cpp', 'footprint.cpp', 'hazards.cpp',
                                      'operand_rules.cpp', 'parse.cpp', 'print.cpp', 'reconvergence.cpp',
                                      'validate.cpp'),
-                               dependencies: util_dep)
+                               dependencies: util_dep, override_options: unity)
 adreno_isa_dep = declare_dependency(link_with: libadreno_isa, sources: adreno_opcodes_h, dependencies: util_dep)
 
 unit_tests += {'adreno-isa': {'sources': files('tests/assembly_test.cpp', 'tests/hazards_test.cpp'),

@@ -32,5 +32,5 @@ libntt = static_library('ntt', files(
   'select_resources.cpp',
   'split_vectors.cpp',
   'virtual_program.cpp',
-), dependencies: [link_dep, tgsi_dep])
+), dependencies: [link_dep, tgsi_dep], override_options: unity)
 ntt_dep = declare_dependency(link_with: libntt, dependencies: [link_dep, tgsi_dep])

@@ -6,7 +6,8 @@ endforeach
 
 libtgsi = static_library('tgsi', files('chip_features.cpp', 'chip_limits.cpp', 'parse.cpp', 'print.cpp',
                                        'program.cpp'),
-                         tgsi_generated['opcodes.h'], tgsi_generated['opcode_info.cpp'], dependencies: util_dep)
+                         tgsi_generated['opcodes.h'], tgsi_generated['opcode_info.cpp'], dependencies: util_dep,
+                         override_options: unity)
 tgsi_dep = declare_dependency(link_with: libtgsi, sources: tgsi_generated['opcodes.h'], dependencies: util_dep)
 
 libtgsi_machine = static_library('tgsi_machine', files('machine.cpp', 'machine_resources.cpp'),

@@ -1,0 +1,18 @@
+# Each folder adds to these.
+device_sources = []
+device_headers = [] # the generated ones
+device_tests = []
+
+subdir('packets')
+subdir('programs')
+subdir('texture')
+subdir('binning')
+subdir('rendering')
+subdir('compute')
+
+libv3d_device = static_library('v3d_device', device_sources, device_headers, cpp_args: '-ftree-vectorize',
+                               dependencies: [qpu_simulator_dep, threads_dep])
+v3d_device_dep = declare_dependency(link_with: libv3d_device, sources: device_headers,
+                                    dependencies: [qpu_simulator_dep, threads_dep])
+
+unit_tests += {'v3d-device': {'sources': device_tests, 'dependencies': v3d_device_dep}}
