@@ -23,8 +23,9 @@ else
                                      dependencies: [mesa_headers_dep, threads_dep, dependency('zlib')])
 endif
 
-# Each adapter's folder adds its dependency.
-adapter_deps = []
+# Each adapter's folder adds its library.
+adapter_libraries = []
+subdir('switch')
 subdir('import')
 if 'broadcom' in backends
   subdir('v3d')
@@ -32,7 +33,10 @@ endif
 if 'gallium' in backends
   subdir('tgsi')
 endif
-subdir('switch')
+# What Mesa's build takes. It shows none of tepui's own headers, so that they cannot hide one of Mesa's.
+tepui_mesa_dep = declare_dependency(link_with: [adapter_libraries, libmesa_switch], include_directories: switch_inc,
+                                    compile_args: '-DHAVE_TEPUI')
+alias_target('adapters', adapter_libraries, libmesa_switch)
 
 if is_beside_mesa
   subdir('formats')

@@ -1,2 +1,2 @@
-libmesa_tgsi = static_library('mesa_tgsi', files(), dependencies: mesa_import_dep, override_options: unity)
-adapter_deps += declare_dependency(link_with: libmesa_tgsi, dependencies: mesa_import_dep)
+adapter_libraries += static_library('mesa_tgsi', files(
+), dependencies: [mesa_import_dep, mesa_switch_dep], override_options: unity)

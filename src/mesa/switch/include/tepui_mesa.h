@@ -1,0 +1,50 @@
+/* What Mesa's patched drivers call. It is C, and names Mesa's types without defining them. */
+#pragma once
+
+#include <stdbool.h> /* NOLINT(modernize-deprecated-headers) */
+#include <stdint.h> /* NOLINT(modernize-deprecated-headers) */
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct nir_shader;
+struct nir_to_tgsi_options;
+struct pipe_screen;
+struct r300_fragment_program_external_state;
+struct v3d_compiler;
+struct v3d_key;
+struct v3d_prog_data;
+
+/* False if TEPUI_COMPILER is "mesa". It does not change while the process lives. */
+bool tepui_is_selected(void);
+
+/* For the keys of Mesa's caches: 0 with Mesa's compiler, and otherwise bits above the lowest 32, which differ for each
+ * set of stress modes. */
+uint64_t tepui_cache_bits(void);
+
+/* A pair of these counts a shader and its time for the summary of `tepui exec`. */
+uint64_t tepui_compile_begins(void);
+void tepui_compile_ends(uint64_t beginning);
+
+/* Calls Mesa's `function`, or its stand-in below, whose name has "tepui_" before it. */
+#define TEPUI_OR_MESA(function, ...)                                                                                   \
+    ({                                                                                                                 \
+        const uint64_t beginning_ = tepui_compile_begins();                                                            \
+        __auto_type result_ = (tepui_is_selected() ? tepui_##function : (function))(__VA_ARGS__);                      \
+        tepui_compile_ends(beginning_);                                                                                \
+        result_;                                                                                                       \
+    })
+
+/* Each keeps the contract of the function that it stands in for, and lets no exception out. */
+uint64_t* tepui_v3d_compile(const struct v3d_compiler* compiler, struct v3d_key* key, struct v3d_prog_data** prog_data,
+                            struct nir_shader* shader, void (*debug_output)(const char* message, void* data),
+                            void* debug_output_data, int program_id, int variant_id, uint32_t* code_bytes);
+const void* tepui_ntt_translate(struct nir_shader* shader, struct pipe_screen* screen,
+                                const struct nir_to_tgsi_options* options);
+const void* tepui_nir_to_rc(struct nir_shader* shader, struct pipe_screen* screen,
+                            struct r300_fragment_program_external_state state);
+
+#ifdef __cplusplus
+}
+#endif
