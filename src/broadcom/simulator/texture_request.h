@@ -5,7 +5,23 @@
 
 namespace tepui::qpu {
 
-struct Tmu::TextureRequest {
+class Tmu::TextureRequest {
+public:
+    TextureRequest(Tmu& tmu, Magic last);
+    void run(LaneState lanes);
+
+private:
+    void decode_named(Magic last);
+    void decode_ordered();
+    void check_parameters() const;
+    runtime::TexelIndex texel_index_of(unsigned lane) const;
+    runtime::Lookup lookup_of(unsigned lane) const;
+    std::array<int32_t, 3> offset_of(unsigned lane) const;
+    runtime::Texel access_texel(unsigned lane);
+    void filter_quads(LaneMask lanes, std::array<runtime::Texel, lane_count>& texels);
+    bool has(Parameter parameter) const { return tmu_.has(parameter); }
+
+    Tmu& tmu_;
     runtime::Texture texture;
     runtime::Sampler sampler;
     // Texels are named by integers: texelFetch and all image accesses.

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "broadcom/simulator/texture_request.h"
 #include "util/bits.h"
 #include "util/error.h"
 
@@ -83,14 +82,14 @@ void Tmu::write(Magic name, const Value& value, LaneState lanes, uint64_t instru
     case Magic::Tmuau: access_memory(value, lanes); break;
     case Magic::Tmul:
         data_[data_count_++] = value;
-        access_texture(decode_ordered_request(), lanes);
+        access_texture(name, lanes);
         break;
     case Magic::Tmus:
     case Magic::Tmuscm:
     case Magic::Tmusf:
     case Magic::Tmuslod:
         set(S, value);
-        access_texture(decode_named_request(name), lanes);
+        access_texture(name, lanes);
         break;
     default: fail(ErrorKind::Fault, "the simulator does not model {}", magic_infos[unsigned(name)].name);
     }

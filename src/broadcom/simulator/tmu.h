@@ -9,35 +9,13 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "broadcom/qpu/device.h"
+#include "broadcom/simulator/texture_states.h"
 #include "broadcom/simulator/value.h"
 #include "runtime/memory.h"
-#include "runtime/texture.h"
 
 namespace tepui::qpu {
-
-// The texture and sampler state records that configuration words point at. No shader can read a record, so they are
-// kept decoded, and entry i of either list stands at state_address(i).
-struct TextureStates {
-    struct TextureState {
-        runtime::Texture texture;
-        // Where lookups have no sampler word, the texture's record holds these too.
-        runtime::Sampler sampler;
-        bool returns_32_bit = true;
-    };
-
-    std::vector<TextureState> textures;
-    std::vector<runtime::Sampler> samplers;
-
-    static constexpr uint32_t state_address(size_t index) { return uint32_t(index + 1) * 32; }
-};
-
-inline bool blends_texels(const runtime::Sampler& sampler) {
-    return sampler.min_filter == runtime::Filter::Linear || sampler.mag_filter == runtime::Filter::Linear ||
-           sampler.mip_filter == runtime::MipFilter::Linear;
-}
 
 // The lanes that a register write reaches, and those that have a multisample flag.
 struct LaneState {
@@ -76,7 +54,7 @@ public:
 private:
     // The registers of a texture request. S, T and R are the coordinates, and Index is the layer.
     enum Parameter : uint8_t { S, T, R, Index, Bias, Reference, Offset, ParameterCount };
-    struct TextureRequest;
+    class TextureRequest;
 
     struct Result {
         Value value;
@@ -99,16 +77,8 @@ private:
     };
     AtomicOperands atomic_operands(uint32_t operation, unsigned lane) const;
 
-    TextureRequest decode_named_request(Magic last) const;
-    TextureRequest decode_ordered_request();
-    const TextureStates::TextureState& find_texture(uint32_t config) const;
-    void access_texture(const TextureRequest& request, LaneState lanes);
-    void check_parameters(const TextureRequest& request) const;
-    runtime::TexelIndex texel_index_of(const TextureRequest& request, unsigned lane) const;
-    runtime::Lookup lookup_of(const TextureRequest& request, unsigned lane) const;
-    std::array<int32_t, 3> offset_of(const TextureRequest& request, unsigned lane) const;
-    runtime::Texel access_texel(const TextureRequest& request, unsigned lane);
-    void filter_quads(const TextureRequest& request, LaneMask lanes, std::array<runtime::Texel, lane_count>& texels);
+    // Carries out the texture or image request that the write of register `last` has started.
+    void access_texture(Magic last, LaneState lanes);
     bool has(Parameter parameter) const { return parameters_written_ >> parameter & 1; }
     void set(Parameter parameter, const Value& value);
 

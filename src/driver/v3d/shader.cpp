@@ -136,14 +136,14 @@ uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Unifo
         const bool is_wide = uniform.kind == Kind::TextureState;
         states_.textures.push_back(
             {descriptor.texture, is_wide ? without_filtering(descriptor.sampler) : descriptor.sampler, is_wide});
-        return qpu::TextureStates::state_address(states_.textures.size() - 1) | data;
+        return qpu::ListedTextureStates::state_address(states_.textures.size() - 1) | data;
     }
     case Kind::TextureIsWide: return needs_32_bit_results(device(), descriptor) ? 1 : 0;
     case Kind::TextureBaseLevel:
         return data == 0 ? as_bits(float(descriptor.texture.base_level)) : descriptor.texture.base_level;
     case Kind::SamplerState:
         states_.samplers.push_back(descriptor.sampler);
-        return qpu::TextureStates::state_address(states_.samplers.size() - 1) | data |
+        return qpu::ListedTextureStates::state_address(states_.samplers.size() - 1) | data |
                (descriptor.sampler.unnormalized ? unnormalized_bit : 0);
     case Kind::TextureSize: return v3d_texture_size(descriptor.texture, data);
     case Kind::TextureInverseSize: return as_bits(1 / float(v3d_texture_size(descriptor.texture, data)));

@@ -35,7 +35,7 @@ private:
     const CompiledShader& compiled_;
     v3d::Launch info_;
     qpu::Program program_;
-    qpu::TextureStates states_;
+    qpu::ListedTextureStates states_;
     runtime::ScopedRegion uniforms_, scratch_, shared_;
     std::optional<qpu::Thread> thread_;
     uint32_t threads_started_ = 0;

@@ -55,7 +55,7 @@ void replay_qpu_job(Job& job, runtime::Counters& counters) {
     for (const JobValue& region : job.root["regions"].items())
         if (region["name"].text() == "shared")
             dispatch.shared = job.memory.find(region["address"].u64(), 1);
-    const qpu::TextureStates no_textures;
+    const qpu::ListedTextureStates no_textures;
     qpu::dispatch(program, {job.memory, no_textures, counters}, dispatch);
 }
 

@@ -1,1 +1,1 @@
-device_sources += files()
+device_sources += files('tiling.cpp')

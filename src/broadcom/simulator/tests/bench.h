@@ -62,7 +62,7 @@ protected:
     const Device* device = &v3d42;
     runtime::Memory memory;
     runtime::Counters counters;
-    TextureStates states;
+    ListedTextureStates states;
     ThreadStart start;
     std::vector<std::pair<unsigned, Lanes>> payload;
 };

@@ -123,7 +123,7 @@ TEST_F(QpuFragments, ColoursDefaultToPairsOfHalves) {
 }
 
 TEST_F(QpuFragments, LookupsReturnHalvesOrWords) {
-    const uint32_t state = TextureStates::state_address(0);
+    const uint32_t state = ListedTextureStates::state_address(0);
     const std::string lookup = "wrtmuc|wrtmuc|mov tmut, 0|mov tmus, 0.5|ldtmu.r0|";
     ASSERT_EQ(shade(lookup + "mov rf4, r0", {state | 1, state | 1}), "");
     EXPECT_EQ(red(0), 0.75F);
@@ -134,7 +134,7 @@ TEST_F(QpuFragments, LookupsReturnHalvesOrWords) {
 }
 
 TEST_F(QpuFragments, AGatherReturnsItsTexelsRowByRow) {
-    const uint32_t state = TextureStates::state_address(0), gather = 0xf00082;
+    const uint32_t state = ListedTextureStates::state_address(0), gather = 0xf00082;
     const std::string lookup = "wrtmuc|wrtmuc|wrtmuc|mov tmut, 0.5|";
     for (unsigned word = 0; word < 4; ++word) {
         ASSERT_EQ(shade(lookup + "mov tmus, 0.5|ldtmu.rf4", {state | 1U << word, state | 1, gather}), "");
@@ -151,7 +151,7 @@ TEST_F(QpuFragments, Version42HasFourColourTargets) {
 
 TEST_F(QpuFragments, Version33FiltersAndComparesOnlyWithHalves) {
     device = &v3d33;
-    const uint32_t state = TextureStates::state_address(0) | 1;
+    const uint32_t state = ListedTextureStates::state_address(0) | 1;
     EXPECT_TRUE(mentions(shade("mov tmu, 0.5|mov tmu, 0|mov tmul, 0", {3 << 8, state}), "neither filter nor compare"));
     const std::string lookup = "mov tmu, 0.5|mov tmul, 0|ldtmu|fmov rf4, r4.l";
     states.textures[0].sampler.mag_filter = runtime::Filter::Linear;
@@ -163,7 +163,8 @@ TEST_F(QpuFragments, Version33FiltersAndComparesOnlyWithHalves) {
 
 TEST_F(QpuFragments, Version33LookupsTakeTheirUniformsImplicitly) {
     device = &v3d33;
-    ASSERT_EQ(shade("mov tmu, 0.25|mov tmul, 0|ldtmu|mov rf4, r4", {1 << 9, TextureStates::state_address(0) | 1}), "");
+    ASSERT_EQ(shade("mov tmu, 0.25|mov tmul, 0|ldtmu|mov rf4, r4", {1 << 9, ListedTextureStates::state_address(0) | 1}),
+              "");
     EXPECT_EQ(red(0), 0.25F);
 }
 
