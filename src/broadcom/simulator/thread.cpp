@@ -14,7 +14,6 @@ namespace tepui::qpu {
 namespace {
 
 constexpr Flag every_lane{all_lanes, 0};
-constexpr uint32_t all_samples = 15;
 
 } // namespace
 
@@ -33,8 +32,7 @@ void Thread::start(const ThreadStart& start) {
     }
     flag_a_ = flag_b_ = {};
     live_ = start.live;
-    for (unsigned lane = 0; lane < lane_count; ++lane)
-        multisample_flags_[lane] = live_ & lane_bits[lane] ? all_samples : 0;
+    multisample_flags_ = start.pixels ? start.pixels->sample_flags : whole_pixel_flags(live_);
     rtop_.fill(0);
     rtop_is_set_ = rf0_in_danger_ = at_barrier_ = false;
     late_varying_.wait = late_sfu_.wait = 0;
@@ -134,10 +132,10 @@ void Thread::run_signals(const Instruction& instruction) {
             break;
         case sig::Ldtmu: stall_until(tmu_.read(value, issued_)); break;
         case sig::Ldvpm: vpm().read_stream(value); break;
+        case sig::Ldtlbu: pixels().configure(next_uniform()); [[fallthrough]];
+        case sig::Ldtlb: pixels().read(value); break;
         case sig::Ldvary: {
-            const VaryingTerms& terms = pixels().next_varying();
-            value = {terms.varying_term, 0};
-            late_varying_.value.fill(terms.constant_term);
+            pixels().next_varying(value, late_varying_.value);
             late_varying_.slot = slot_of(device_.implicit_dest);
             late_varying_.wait = 1;
             break;
@@ -209,6 +207,8 @@ void Thread::branch(const Branch& branch) {
 ThreadStatus Thread::switch_away(const Step& last) {
     tmu_.check_switch();
     tmu_.note_switch();
+    if (start_.pixels)
+        start_.pixels->note_switch(program_.steps()[pc_ - 1].instruction.has(sig::Thrsw));
     if (at_barrier_)
         tmu_.check_idle("at a barrier");
     else if (device_.switch_needs_lookup && !tmu_.is_busy())

@@ -180,9 +180,6 @@ void Thread::compute_stateful(Op op, const Value& a, const Value& b, AluResult& 
 // The operations on the hardware that only some stages have: pixels and the VPM.
 void Thread::compute_stage_op(Op op, const Value& a, const Value& b, AluResult& result) {
     Value& value = result.value;
-    const auto centres = [&](const Lanes& whole) {
-        set_lanes(value, [&](unsigned lane) { return as_bits(float(whole[lane]) + 0.5F); });
-    };
     if (start_.pixels && (op == Op::Msf || op == Op::Setmsf))
         start_.pixels->check_flags_readable();
     switch (op) {
@@ -190,10 +187,10 @@ void Thread::compute_stage_op(Op op, const Value& a, const Value& b, AluResult& 
     case Op::Iid: value.lanes = start_.invocation_ids; return;
     case Op::Xcd: value.lanes = pixels().x; return;
     case Op::Ycd: value.lanes = pixels().y; return;
-    case Op::Fxcd: return centres(pixels().x);
-    case Op::Fycd: return centres(pixels().y);
-    case Op::Revf: return value.fill(pixels().back_facing);
-    case Op::Sampid: return value.fill(0);
+    case Op::Fxcd: value.lanes = pixels().float_coordinate(0); return;
+    case Op::Fycd: value.lanes = pixels().float_coordinate(1); return;
+    case Op::Revf: value.lanes = pixels().back_facing; return;
+    case Op::Sampid: value.lanes = pixels().sample_id; return;
     case Op::LdvpmvIn:
     case Op::LdvpmvOut: return vpm().load(a, true, live_, value);
     case Op::LdvpmdIn:
@@ -272,7 +269,7 @@ void Thread::write_magic(Magic name, const Value& value, const Flag& lanes) {
     switch (name) {
     case Magic::Tmuc: return tmu_.configure(value.scalar(live_, "a TMU configuration word"));
     case Magic::Tlbu: pixels().configure(next_uniform()); [[fallthrough]];
-    case Magic::Tlb: return pixels().write(value, live_);
+    case Magic::Tlb: return pixels().write(value, multisample_flags_, live_);
     case Magic::Vpm: return vpm().write_stream(value, live_);
     case Magic::Unifa: unifa_address_ = value.scalar(0, "the address written to unifa"); return;
     case Magic::Syncb: at_barrier_ = true; return;

@@ -20,19 +20,25 @@ qpu::Lanes v3d_pixel_lanes(std::span<const runtime::Quad> quads, Word word) {
     return lanes;
 }
 
+qpu::Lanes v3d_same_in_all_lanes(uint32_t word) {
+    qpu::Lanes lanes;
+    lanes.fill(word);
+    return lanes;
+}
+
 // The constant term is the provoking vertex's value, so a varying that is the same at all vertices stays exact.
 qpu::VaryingTerms v3d_varying_terms(const runtime::QuadBatch& batch, std::span<const runtime::Quad> quads,
                                     uint32_t word, v3d::VaryingMode mode) {
     const uint32_t v0 = batch.varyings[0][word], v1 = batch.varyings[1][word], v2 = batch.varyings[2][word];
     if (mode == v3d::VaryingMode::Flat || (v0 == v1 && v0 == v2))
-        return {{}, v0};
+        return {{}, v3d_same_in_all_lanes(v0)};
     const float to_1 = as_float(v1) - as_float(v0), to_2 = as_float(v2) - as_float(v0);
     const auto term = [&](const runtime::Quad& quad, unsigned lane) {
         if (mode == v3d::VaryingMode::Linear)
             return as_bits(quad.linear[lane].i * to_1 + quad.linear[lane].j * to_2);
         return as_bits((quad.perspective[lane].i * to_1 + quad.perspective[lane].j * to_2) * quad.inverse_w[lane]);
     };
-    return {v3d_pixel_lanes(quads, term), v0};
+    return {v3d_pixel_lanes(quads, term), v3d_same_in_all_lanes(v0)};
 }
 
 } // namespace
@@ -50,7 +56,7 @@ V3dFragmentStage::V3dFragmentStage(const qpu::Device& device, const CompiledShad
 void V3dFragmentStage::set_up_varyings(const runtime::QuadBatch& batch, std::span<const runtime::Quad> quads) {
     pixels_.varyings.clear();
     if (info().implicit_primitive_id)
-        pixels_.varyings.push_back({{}, batch.primitive_id});
+        pixels_.varyings.push_back({{}, v3d_same_in_all_lanes(batch.primitive_id)});
     // One switch turns on the two coordinates of points and the one of lines. Triangles have none.
     const bool gives_coordinates =
         shader_.device().always_gives_implicit_varyings || info().implicit_point_coord || info().implicit_line_coord;
@@ -69,7 +75,7 @@ void V3dFragmentStage::run_thread(const Launch& launch, const runtime::QuadBatch
     const bool flip = modes.origin_upper_left;
     pixels_.reset();
     pixels_.tested_early = modes.early_fragment_tests;
-    pixels_.back_facing = !batch.front_facing;
+    pixels_.back_facing.fill(batch.front_facing ? 0 : 1);
     pixels_.x = v3d_pixel_lanes(quads, [](const runtime::Quad& quad, unsigned lane) { return quad.lane_x(lane); });
     pixels_.y = v3d_pixel_lanes(quads, [&](const runtime::Quad& quad, unsigned lane) {
         return flip ? launch.framebuffer_height - 1 - quad.lane_y(lane) : quad.lane_y(lane);
@@ -79,6 +85,7 @@ void V3dFragmentStage::run_thread(const Launch& launch, const runtime::QuadBatch
     qpu::LaneMask covered = 0;
     for (unsigned i = 0; i < quads.size(); ++i)
         covered |= quads[i].coverage << 4 * i;
+    pixels_.sample_flags = qpu::whole_pixel_flags(covered);
     qpu::Thread& thread = shader_.start_thread({.live = covered, .pixels = &pixels_});
     const qpu::Device::Payload& payload = shader_.device().payload;
     const qpu::Lanes w = v3d_pixel_lanes(
@@ -100,9 +107,11 @@ void V3dFragmentStage::read_quad(unsigned first_lane, runtime::QuadOutput& outpu
     output.alive &= pixels_.survivors >> first_lane;
     for (unsigned target = 0; target < runtime::max_color_targets; ++target) {
         const qpu::Pixels::Color& color = pixels_.colors[target];
+        if (color.channels != 0 && color.per_sample)
+            fail(ErrorKind::Fault, "the fragment shader writes single samples, but the framebuffer has none");
         for (unsigned channel = 0; channel < color.channels; ++channel)
             for (unsigned lane = 0; lane < 4; ++lane)
-                output.color[target][lane][channel] = color.values[channel][first_lane + lane];
+                output.color[target][lane][channel] = color.samples[0][channel][first_lane + lane];
     }
     if (pixels_.depth_kind == qpu::Pixels::Depth::PerPixel)
         for (unsigned lane = 0; lane < 4; ++lane)

@@ -80,13 +80,13 @@ protected:
         uniforms.push_back(one_float);
         return run(body + "|mov tlbu, rf4", uniforms);
     }
-    float red(unsigned lane) const { return as_float(pixels.colors[0].values[0][lane]); }
+    float red(unsigned lane) const { return as_float(pixels.colors[0].samples[0][0][lane]); }
 
     Pixels pixels{v3d42};
 };
 
 TEST_F(QpuFragments, TheConstantTermArrivesOneInstructionLate) {
-    pixels.varyings = {{lanes_from(0, 1), as_bits(100)}, {lanes_from(0, 0), as_bits(1000)}};
+    pixels.varyings = {{lanes_from(0, 1), lanes_from(100, 0)}, {lanes_from(0, 0), lanes_from(1000, 0)}};
     ASSERT_EQ(shade("ldvary.r0|fmul r1, r0, rf0; ldvary.r2|fadd r1, r1, r5|fadd rf4, r1, r5"), "");
     EXPECT_EQ(red(3), 1106);
     EXPECT_TRUE(mentions(shade("ldvary.r0|mov rf4, r5|ldvary.r0"), "r5, which nothing wrote"));
@@ -115,7 +115,7 @@ TEST_F(QpuFragments, DiscardedLanesNeitherSurviveNorStore) {
 TEST_F(QpuFragments, ColoursDefaultToPairsOfHalves) {
     ASSERT_EQ(run("mov r0, 0.5|vfpack tlb, r0, 1.0|vfpack tlb, r0, 4.0"), "");
     EXPECT_EQ(red(0), 0.5F);
-    EXPECT_EQ(as_float(pixels.colors[0].values[3][0]), 4);
+    EXPECT_EQ(as_float(pixels.colors[0].samples[0][3][0]), 4);
     pixels.reset();
     EXPECT_TRUE(mentions(run("mov tlb, 0"), "in the middle of a colour"));
     pixels.reset();
@@ -141,6 +141,30 @@ TEST_F(QpuFragments, AGatherReturnsItsTexelsRowByRow) {
         EXPECT_EQ(red(0), word % 2 == 0 ? 0.25F : 0.75F) << word;
     }
     EXPECT_TRUE(mentions(shade(lookup + "mov tmusf, 0", {state | 1, 1, 0xf00002}), "must not turn off the automatic"));
+}
+
+TEST_F(QpuFragments, ReadsAndWritesEachSample) {
+    constexpr uint32_t one_float_by_sample = 0xffffff38;
+    pixels.read_color = [](unsigned, unsigned sample) { return ColorLanes{lanes_from(10.0F * float(sample), 1)}; };
+    ASSERT_EQ(run("thrsw|thrsw|nop|ldtlbu.rf4|ldtlb.rf5|ldtlb.rf6|ldtlb.rf7|"
+                  "mov tlbu, rf7|mov tlb, rf6|mov tlb, rf5|mov tlb, rf4",
+                  {one_float_by_sample, one_float_by_sample}),
+              "");
+    EXPECT_TRUE(pixels.colors[0].per_sample);
+    EXPECT_EQ(red(2), 32);
+    EXPECT_EQ(as_float(pixels.colors[0].samples[2][0][1]), 11);
+    pixels.reset();
+    EXPECT_TRUE(mentions(run("mov tlbu, 0", {one_float_by_sample}), "in the middle of a colour"));
+}
+
+TEST_F(QpuFragments, AReadNeedsTheScoreboard) {
+    const std::string early_read = "thrsw|nop|nop|ldtlbu.rf4|thrsw|thrsw|nop";
+    pixels.read_color = [](unsigned, unsigned) { return ColorLanes{}; };
+    pixels.scoreboard = Pixels::Scoreboard::AtFirstSwitch;
+    EXPECT_EQ(shade(early_read, {one_float}), "");
+    pixels.scoreboard = Pixels::Scoreboard::AtLastSwitch;
+    EXPECT_TRUE(mentions(shade(early_read, {one_float}), "before the last switch"));
+    EXPECT_EQ(shade("thrsw|thrsw|nop|ldtlbu.rf4", {one_float}), "");
 }
 
 TEST_F(QpuFragments, Version42HasFourColourTargets) {
