@@ -23,6 +23,13 @@ struct Counters {
     // The workgroup that is running, counted from the dispatch's first, for the message of a fault.
     std::optional<std::array<uint32_t, 3>> workgroup;
 
+    // The same settings with nothing counted, for a worker that counts apart; add() takes its counts back.
+    Counters fresh() const { return {.step_limit = step_limit, .trap_undefined = trap_undefined}; }
+    void add(const Counters& other) {
+        executed_instructions += other.executed_instructions;
+        estimated_cycles += other.estimated_cycles;
+    }
+
     // Throws ErrorKind::Fault if a thread or wave that has issued `steps` instructions is past the limit.
     // Only a loop can get there, so a call at each taken branch is enough.
     void check_steps(uint64_t steps) const {

@@ -2,7 +2,9 @@
 #include "runtime/memory.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <mutex>
 
 #include "util/bits.h"
 #include "util/error.h"
@@ -15,6 +17,8 @@ constexpr uint64_t heap_start = 0x100000;
 constexpr uint64_t heap_end = uint64_t{1} << 32;
 // A pattern that is neither zero nor a small number, so that a use of undefined memory shows in results too.
 constexpr uint8_t undefined_byte = 0xcd;
+// For faults and misaligned atomics, which are too rare to earn each Memory a lock that would keep it from moving.
+std::mutex rare_access_mutex;
 
 void check_region_size(const std::string& name, uint64_t size) {
     if (size > Memory::max_region_bytes)
@@ -56,6 +60,10 @@ Region& Memory::map(std::string name, uint64_t address, uint64_t size, Fill fill
     return insert(std::make_unique<Region>(std::move(name), address, size, fill));
 }
 
+Region& Memory::map_borrowed(std::string name, uint64_t address, std::span<uint8_t> host) {
+    return insert(std::make_unique<Region>(std::move(name), address, host));
+}
+
 Region& Memory::allocate(std::string name, uint64_t size, Fill fill) {
     check_region_size(name, size);
     return map(std::move(name), find_room(size), size, fill);
@@ -73,17 +81,17 @@ Region& Memory::allocate_words(std::string name, std::span<const uint32_t> conte
 
 Region& Memory::allocate_borrowed(std::string name, std::span<uint8_t> host) {
     check_region_size(name, host.size());
-    return insert(std::make_unique<Region>(std::move(name), find_room(host.size()), host));
+    return map_borrowed(std::move(name), find_room(host.size()), host);
 }
 
 void Memory::unmap(const Region& region) {
-    last_ = nullptr;
     // Empty regions can share an address.
     size_t position = count_at_or_below(region.address());
     while (position != 0 && regions_[position - 1].get() != &region)
         --position;
     if (position == 0)
         return;
+    set_pages(region, nullptr);
     packed_regions_ = std::min(packed_regions_, position - 1);
     regions_.erase(regions_.begin() + position - 1);
 }
@@ -101,11 +109,22 @@ void track_atomic(Region& region, AtomicOp op, uint64_t address, uint32_t operan
 uint32_t Memory::atomic(AtomicOp op, uint64_t address, uint32_t operand, uint32_t compare) {
     if (address % 4 != 0)
         fail(ErrorKind::Fault, "atomic operation at 0x{:x}, which is not a multiple of 4", address);
-    uint32_t old = 0;
-    read(address, &old, 4);
+    readable(address, 4);
     Region& region = writable(address, 4);
-    const uint32_t result = apply_atomic(op, old, operand, compare);
-    std::memcpy(region.bytes().data() + (address - region.address()), &result, 4);
+    uint8_t* const bytes = region.at(address, 4).data();
+    uint32_t old = 0;
+    if (reinterpret_cast<uintptr_t>(bytes) % 4 == 0) {
+        const std::atomic_ref word(*reinterpret_cast<uint32_t*>(bytes));
+        old = word.load();
+        while (!word.compare_exchange_weak(old, apply_atomic(op, old, operand, compare))) {
+        }
+    } else {
+        // Borrowed bytes need not be aligned as their simulated address is.
+        const std::scoped_lock lock(rare_access_mutex);
+        std::memcpy(&old, bytes, 4);
+        const uint32_t result = apply_atomic(op, old, operand, compare);
+        std::memcpy(bytes, &result, 4);
+    }
     track_atomic(region, op, address, operand);
     return old;
 }
@@ -115,12 +134,19 @@ size_t Memory::count_at_or_below(uint64_t address) const {
     return std::partition_point(regions_.begin(), regions_.end(), is_below) - regions_.begin();
 }
 
-Region* Memory::search(uint64_t address, uint64_t size) {
+Region* Memory::search(uint64_t address, uint64_t size) const {
     const size_t below = count_at_or_below(address);
-    if (below == 0 || !regions_[below - 1]->contains(address, size))
-        return nullptr;
-    last_ = regions_[below - 1].get();
-    return last_;
+    return below != 0 && regions_[below - 1]->contains(address, size) ? regions_[below - 1].get() : nullptr;
+}
+
+void Memory::set_pages(const Region& region, Region* entry) {
+    const uint64_t end = std::min(region.address() + region.size(), heap_end);
+    for (uint64_t page = region.address() / page_bytes; region.size() != 0 && page * page_bytes < end; ++page) {
+        std::unique_ptr<PageTable>& table = directory_[page / pages_per_table];
+        if (!table)
+            table = std::make_unique<PageTable>();
+        (*table)[page % pages_per_table] = entry;
+    }
 }
 
 // First fit, with an unmapped page on each side.
@@ -159,10 +185,12 @@ Region& Memory::insert(std::unique_ptr<Region> region) {
         fail(ErrorKind::InvalidInput, "memory region {} overlaps {}", region->name(), other->name());
     if (end < start)
         fail(ErrorKind::InvalidInput, "memory region {} passes the end of the address space", region->name());
+    set_pages(*region, region.get());
     return **regions_.insert(regions_.begin() + below, std::move(region));
 }
 
 void Memory::fault(const char* access, uint64_t address, uint64_t size) {
+    const std::scoped_lock lock(rare_access_mutex);
     fault_address = address;
     const size_t below = count_at_or_below(address);
     if (below == 0)

@@ -1,7 +1,10 @@
 // The memory that a simulated GPU sees: named regions at 64-bit addresses, with nothing between them.
-// A look-up tries the last region used, then searches a sorted list. One thread uses a Memory at a time.
+//
+// A look-up below 4 GiB goes through a page table, and any other searches a sorted list. Neither changes anything, so
+// any number of threads may look up, read, write and use atomics at once. Mapping and unmapping need the Memory alone.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -47,6 +50,9 @@ public:
     // The host's view. Writing through it does not make undefined bytes defined: see set_defined().
     std::span<uint8_t> bytes() const { return bytes_; }
 
+    // The part of it for a range that the region contains.
+    std::span<uint8_t> at(uint64_t address, uint64_t size) const { return bytes_.subspan(address - address_, size); }
+
     bool contains(uint64_t address, uint64_t size) const {
         const uint64_t offset = address - address_;
         return offset <= bytes_.size() && size <= bytes_.size() - offset;
@@ -90,6 +96,7 @@ public:
 
     // A region at a chosen address. It must not overlap another. References stay valid until unmap().
     Region& map(std::string name, uint64_t address, uint64_t size, Fill fill = Fill::Zero);
+    Region& map_borrowed(std::string name, uint64_t address, std::span<uint8_t> host);
 
     // A region at a free address. That address is never 0 and always lies below 4 GiB, so that every GPU can reach it.
     Region& allocate(std::string name, uint64_t size, Fill fill = Fill::Zero);
@@ -99,8 +106,11 @@ public:
     void unmap(const Region& region);
 
     // The region that holds the whole range, or null.
-    Region* find(uint64_t address, uint64_t size) {
-        return last_ != nullptr && last_->contains(address, size) ? last_ : search(address, size);
+    Region* find(uint64_t address, uint64_t size) const {
+        const uint64_t page = address / page_bytes;
+        const PageTable* table = directory_[page / pages_per_table % directory_.size()].get();
+        Region* region = table != nullptr ? (*table)[page % pages_per_table] : nullptr;
+        return region != nullptr && region->contains(address, size) ? region : search(address, size);
     }
 
     // The same, but a miss is a fault.
@@ -117,10 +127,16 @@ public:
         return *region;
     }
 
+    // The host's view of a range, which is valid until its region is unmapped. Undefined bytes are not tracked.
+    std::span<const uint8_t> view(uint64_t address, uint64_t size) { return readable(address, size).at(address, size); }
+    std::span<uint8_t> writable_view(uint64_t address, uint64_t size) {
+        return writable(address, size).at(address, size);
+    }
+
     // Says whether every byte read was defined.
     bool read(uint64_t address, void* to, size_t size) {
         const Region& region = readable(address, size);
-        std::memcpy(to, region.bytes().data() + (address - region.address()), size);
+        std::memcpy(to, region.at(address, size).data(), size);
         return region.is_defined(address, size);
     }
     // With `defined` false the bytes become undefined, as when a register that nothing wrote is spilled. That is a
@@ -129,7 +145,7 @@ public:
         Region& region = writable(address, size);
         if (!defined && !region.tracks_undefined())
             fault_undefined(region, address);
-        std::memcpy(region.bytes().data() + (address - region.address()), from, size);
+        std::memcpy(region.at(address, size).data(), from, size);
         region.set_defined(address, size, defined);
     }
 
@@ -144,14 +160,18 @@ public:
         write(address, &value, sizeof(T));
     }
 
-    // Returns the old word. A misaligned address is a fault.
+    // Returns the old word, and is atomic among the host's threads too. A misaligned address is a fault.
     uint32_t atomic(AtomicOp op, uint64_t address, uint32_t operand, uint32_t compare = 0);
 
     // Of the last access that faulted. Whoever knows what is bound can then say which buffer the shader overran.
     std::optional<uint64_t> fault_address;
 
 private:
-    Region* search(uint64_t address, uint64_t size);
+    static constexpr size_t pages_per_table = 1024;
+    using PageTable = std::array<Region*, pages_per_table>;
+
+    Region* search(uint64_t address, uint64_t size) const;
+    void set_pages(const Region& region, Region* entry);
     size_t count_at_or_below(uint64_t address) const;
     uint64_t find_room(uint64_t size);
     Region& insert(std::unique_ptr<Region> region);
@@ -160,7 +180,8 @@ private:
 
     std::vector<std::unique_ptr<Region>> regions_; // by address
     size_t packed_regions_ = 0; // so many at the start have no room before or between them
-    Region* last_ = nullptr;
+    // An entry is only a hint, since small regions can share a page: it is null or a region that is still mapped.
+    std::array<std::unique_ptr<PageTable>, 1024> directory_;
 };
 
 // A region that is unmapped when its owner goes: a launch's code, uniforms, scratch or shared memory.

@@ -58,6 +58,7 @@ public:
     const Device& device() const { return device_; }
     Threading threading() const { return threading_; }
     std::span<const Step> steps() const { return steps_; }
+    std::span<const Instruction> instructions() const { return instructions_; }
     // "instruction INDEX (TEXT): message".
     std::string describe_at(uint32_t index, const std::string& message) const;
 
