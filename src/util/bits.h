@@ -14,6 +14,11 @@ constexpr uint32_t as_bits(float value) {
     return std::bit_cast<uint32_t>(value);
 }
 
+// `condition ? a : b` in a form that compilers vectorise even where `a` or `b` comes from float arithmetic.
+constexpr uint32_t select_bits(bool condition, uint32_t a, uint32_t b) {
+    return (a & -uint32_t(condition)) | (b & ~-uint32_t(condition));
+}
+
 // The lowest `width` bits, 0 to 64.
 constexpr uint64_t low_mask(unsigned width) {
     return width >= 64 ? ~uint64_t{0} : (uint64_t{1} << width) - 1;

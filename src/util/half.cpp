@@ -1,4 +1,3 @@
-// The one conversion that no hot loop needs.
 #include "util/half.h"
 
 #include <cmath>

@@ -1,1 +1,1 @@
-device_sources += files()
+device_sources += files('memory_use.cpp', 'programs.cpp')
