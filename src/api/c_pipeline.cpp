@@ -75,6 +75,7 @@ tepui_stage c_stage(Stage stage) {
     case Stage::Geometry: return TEPUI_STAGE_GEOMETRY;
     case Stage::Fragment: return TEPUI_STAGE_FRAGMENT;
     case Stage::Compute: return TEPUI_STAGE_COMPUTE;
+    default: break;
     }
     fail(ErrorKind::Internal, "the C API has no number for a stage");
 }

@@ -40,7 +40,7 @@ bool has_known_enumerators(const Interface& interface) {
         return row.type <= BaseType::Bool && row.interpolation <= Interpolation::NoPerspective &&
                row.sample_point <= SamplePoint::Sample;
     };
-    return unsigned(interface.stage) < stage_count &&
+    return unsigned(interface.stage) < std::size(source_stages) &&
            std::max(interface.geometry.input, interface.geometry.output) <= Primitive::TrianglesAdjacency &&
            std::all_of(interface.uniforms.begin(), interface.uniforms.end(), known_uniform) &&
            std::all_of(interface.resources.begin(), interface.resources.end(), known_resource) &&
@@ -54,8 +54,8 @@ void check_enumerators(const CompiledPipeline& pipeline) {
     for (const CompiledStage& stage : pipeline.stages)
         known = known && has_known_enumerators(stage.interface);
     for (const CompiledShader& shader : pipeline.shaders)
-        known =
-            known && unsigned(shader.stage) < stage_count && shader.statistics.schedule_mode <= ScheduleMode::Fallback;
+        known = known && unsigned(shader.stage) < std::size(source_stages) &&
+                shader.statistics.schedule_mode <= ScheduleMode::Fallback;
     if (!known)
         fail(ErrorKind::Unsupported, "the container has a stage, type or mode that this release does not know");
 }

@@ -87,7 +87,8 @@ inline constexpr uint32_t primitive_id = 136; // a geometry shader's output, a f
 inline constexpr uint32_t clip_vertex = 137;
 inline constexpr uint32_t depth = 138;
 inline constexpr uint32_t sample_mask = 139;
-inline constexpr uint32_t count = 140;
+inline constexpr uint32_t stencil = 140;
+inline constexpr uint32_t count = 141;
 } // namespace location
 
 // How a fragment shader's input varies over the primitive, and where in the pixel it is evaluated.

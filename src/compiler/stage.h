@@ -8,10 +8,13 @@
 
 namespace tepui {
 
-enum class Stage : uint8_t { Vertex, Geometry, Fragment, Compute };
+enum class Stage : uint8_t { Vertex, Geometry, Fragment, Compute, TessControl, TessEvaluation };
 
 // The graphics pipeline from first to last, and then compute, which runs alone.
-inline constexpr Stage stages_in_order[] = {Stage::Vertex, Stage::Geometry, Stage::Fragment, Stage::Compute};
+inline constexpr Stage stages_in_order[] = {Stage::Vertex,   Stage::TessControl, Stage::TessEvaluation,
+                                            Stage::Geometry, Stage::Fragment,    Stage::Compute};
+// Those that tepui reads from source. The tessellation stages only come from Mesa.
+inline constexpr Stage source_stages[] = {Stage::Vertex, Stage::Geometry, Stage::Fragment, Stage::Compute};
 // The size of a table that has a row for each Stage's number.
 inline constexpr unsigned stage_count = sizeof stages_in_order / sizeof(Stage);
 
@@ -30,7 +33,8 @@ bool operator>(Stage, Stage) = delete;
 bool operator>=(Stage, Stage) = delete;
 
 constexpr const char* stage_name(Stage stage) {
-    constexpr const char* names[stage_count] = {"vertex", "geometry", "fragment", "compute"};
+    constexpr const char* names[stage_count] = {
+        "vertex", "geometry", "fragment", "compute", "tessellation control", "tessellation evaluation"};
     return names[unsigned(stage)];
 }
 

@@ -19,6 +19,7 @@ Selection Selector::run(std::span<const nir::Shader> parts) {
     case Stage::Fragment: select_fragment_shader(parts[0]); break;
     case Stage::Vertex: select_vertex_shader(parts[0]); break;
     case Stage::Geometry: select_geometry_shader(parts); break;
+    default: fail_check("a stage that the chip has", "Selector::run");
     }
     if (e_.flow.wave_goes_on())
         e_.emit(Op::s_endpgm, {}, {}, {.epilog = 1}).flags |= mir::Instr::Terminator;

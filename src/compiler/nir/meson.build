@@ -13,6 +13,7 @@ nir_generated_sources += custom_target('rules.cpp', input: ['tables/rules.cpp.ma
                                        command: [render_template, '@INPUT@', '@OUTPUT@'])
 
 nir_sources = files(
+  'analysis/aliasing.cpp',
   'analysis/analysis.cpp',
   'analysis/divergence.cpp',
   'analysis/known_bits.cpp',
@@ -21,6 +22,7 @@ nir_sources = files(
   'form/builder.cpp',
   'form/builder_control_flow.cpp',
   'form/explain.cpp',
+  'form/idioms.cpp',
   'form/parse.cpp',
   'form/print.cpp',
   'form/rewriter.cpp',

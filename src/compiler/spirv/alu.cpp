@@ -147,7 +147,8 @@ bool Reader::read_other_alu() {
     case SpvOpConvertUToPtr: read_bitcast(); break;
     case SpvOpAny:
     case SpvOpAll:
-        set_number(reduce_components(opcode() == SpvOpAny ? Op::ior : Op::iand, number(3, number(3).components(), 1)));
+        set_number(
+            reduce_components(b, opcode() == SpvOpAny ? Op::ior : Op::iand, number(3, number(3).components(), 1)));
         break;
     case SpvOpIsNan:
         b.alu_flags |= nir::flag::exact;
@@ -198,13 +199,6 @@ Value Reader::derivative(Op op) {
     const Value value = float_number(3);
     const Value result = b.derivative(op, to_32_bits(value, BaseType::Float));
     return b.bit_size(value) == 32 ? result : b.f2f(result, b.bit_size(value));
-}
-
-Value Reader::reduce_components(Op op, Value vector) {
-    Value result = vector.channel(0);
-    for (unsigned i = 1; i < vector.components(); ++i)
-        result = b.alu(op, result, vector.channel(i));
-    return result;
 }
 
 void Reader::read_wide_arithmetic(Op low, Op high) {

@@ -47,10 +47,12 @@ Value Reader::load_built_in(uint32_t built_in) {
     }
     const std::array<uint32_t, 3>& size = interface_.workgroup_size;
     auto workgroup_size = [&] { return b.vec({b.u32(size[0]), b.u32(size[1]), b.u32(size[2])}); };
-    auto lanes_before = [&](uint32_t more) { return lanes_below(b.iadd(b.load_subgroup_invocation(), b.u32(more))); };
+    auto lanes_before = [&](uint32_t more) {
+        return lanes_below(b, b.iadd(b.load_subgroup_invocation(), b.u32(more)));
+    };
     auto lanes_from = [&](uint32_t more) {
         const Value before = lanes_before(more);
-        return b.ixor(lanes_below(b.load_subgroup_size()), before);
+        return b.ixor(lanes_below(b, b.load_subgroup_size()), before);
     };
     switch (built_in) {
     case SpvBuiltInWorkgroupSize: return workgroup_size();
@@ -79,17 +81,8 @@ Value Reader::load_built_in(uint32_t built_in) {
 
 Value Reader::local_invocation_id() {
     require_stage(Stage::Compute);
-    return for_each_component(b.load_local_invocation_id(), [&](Value id, unsigned axis) {
+    return for_each_component(b, b.load_local_invocation_id(), [&](Value id, unsigned axis) {
         return interface_.workgroup_size[axis] == 1 ? b.u32(0) : id;
-    });
-}
-
-// The ballot in which the lanes below `lane` are set.
-Value Reader::lanes_below(Value lane) {
-    return for_each_component(lane.splat(4), [&](Value end, unsigned word) {
-        const Value count = b.imax(b.isub(end, b.u32(32 * word)), b.u32(0));
-        const Value partial = b.inot(b.ishl(b.u32(~0U), count));
-        return b.bcsel(b.ige(count, b.u32(32)), b.u32(~0U), partial);
     });
 }
 

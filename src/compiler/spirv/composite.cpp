@@ -16,10 +16,10 @@ bool Reader::read_composite() {
     case SpvOpSelect: read_select(); break;
     case SpvOpCopyObject:
     case SpvOpCopyLogical: read_copy(); break;
-    case SpvOpVectorExtractDynamic: set_number(extract_component(number(3), number32(4))); break;
+    case SpvOpVectorExtractDynamic: set_number(extract_component(b, number(3), number32(4))); break;
     case SpvOpVectorInsertDynamic: {
         const Value vector = number(3), index = number32(5);
-        set_number(insert_component(vector, index, number(4, 1, b.bit_size(vector))));
+        set_number(insert_component(b, vector, index, number(4, 1, b.bit_size(vector))));
         break;
     }
     default: return false;
@@ -88,7 +88,7 @@ void Reader::read_insert() {
     const Position position = find_position(type_row(1), 5);
     const Values inserted = parts_like(3, types_[position.type]);
     if (position.component != none)
-        scratch_[position.part] = insert_component(scratch_[position.part], b.u32(position.component), inserted[0]);
+        scratch_[position.part] = insert_component(b, scratch_[position.part], b.u32(position.component), inserted[0]);
     else
         std::copy(inserted.begin(), inserted.end(), scratch_.begin() + position.part);
     set_result(scratch_);
@@ -134,24 +134,6 @@ void Reader::read_copy() {
     const Values parts = parts_like(3, type);
     scratch_.assign(parts.begin(), parts.end());
     set_result(scratch_);
-}
-
-Value Reader::extract_component(Value vector, Value index) {
-    if (const std::optional<uint64_t> constant = shader_.constant(index))
-        return vector.channel(*constant % vector.components());
-    Value result = vector.channel(0);
-    for (unsigned i = 1; i < vector.components(); ++i)
-        result = b.bcsel(b.ieq(index, b.u32(i)), vector.channel(i), result);
-    return result;
-}
-
-Value Reader::insert_component(Value vector, Value index, Value scalar) {
-    const std::optional<uint64_t> constant = shader_.constant(index);
-    return for_each_component(vector, [&](Value old, unsigned i) {
-        if (constant)
-            return *constant == i ? scalar : old;
-        return b.bcsel(b.ieq(index, b.u32(i)), scalar, old);
-    });
 }
 
 } // namespace tepui::spirv

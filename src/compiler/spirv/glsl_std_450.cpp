@@ -211,27 +211,9 @@ Value Reader::glsl_packing(uint32_t function) {
     const bool is_signed = function == GLSLstd450PackSnorm4x8 || function == GLSLstd450PackSnorm2x16 ||
                            function == GLSLstd450UnpackSnorm4x8 || function == GLSLstd450UnpackSnorm2x16;
     const unsigned count = function <= GLSLstd450PackUnorm4x8 || function >= GLSLstd450UnpackSnorm4x8 ? 4 : 2;
-    const unsigned width = 32 / count, mask = (1U << width) - 1;
-    const auto scale = float(is_signed ? mask / 2 : mask);
-    if (function >= GLSLstd450UnpackSnorm2x16) {
-        const Value fields =
-            for_each_component(number(first_argument, 1, 32).splat(count), [&](Value packed, unsigned i) {
-                const Value offset = b.u32(i * width);
-                return b.alu(is_signed ? Op::bitfield_iextract : Op::bitfield_uextract, packed, offset, b.u32(width));
-            });
-        const Value scaled = b.fdiv(is_signed ? b.i2f(fields) : b.u2f(fields), b.f32(scale));
-        return is_signed ? b.fmax(scaled, b.f32(-1)) : scaled;
-    }
-    const Value x = number(first_argument, count, 32);
-    const Value clamped = is_signed ? b.fmin(b.fmax(x, b.f32(-1)), b.f32(1)) : b.fsat(x);
-    const Value rounded = b.fround_even(b.fmul(clamped, b.f32(scale)));
-    const Value fields = is_signed ? b.f2i(rounded) : b.f2u(rounded);
-    Value packed = b.u32(0);
-    for (unsigned i = 0; i < count; ++i) {
-        const Value field = is_signed && i + 1 < count ? b.iand(fields.channel(i), b.u32(mask)) : fields.channel(i);
-        packed = b.ior(packed, b.ishl(field, b.u32(i * width)));
-    }
-    return packed;
+    if (function >= GLSLstd450UnpackSnorm2x16)
+        return unpack_normalized(b, number(first_argument, 1, 32), count, is_signed);
+    return pack_normalized(b, number(first_argument, count, 32), is_signed);
 }
 
 void Reader::read_two_results(uint32_t function) {
@@ -269,7 +251,7 @@ Value Reader::read_interpolation(uint32_t function) {
     else // with one sample for each pixel, that sample is the centre
         value = load_input(pointer,
                            function == GLSLstd450InterpolateAtSample ? Op::load_varying : Op::load_varying_centroid);
-    return pointer.component ? extract_component(value, pointer.component) : value;
+    return pointer.component ? extract_component(b, value, pointer.component) : value;
 }
 
 } // namespace tepui::spirv

@@ -103,7 +103,7 @@ Reader::ImageOperands Reader::read_image_operands(uint32_t operand, const Resour
     if (mask >= 2 * SpvImageOperandsNontemporalMask)
         unsupported("the image operand Offsets, and any after it, is not supported");
     require(!operands.offset || image.dim != ImageDim::Cube, "a cube lookup has an offset");
-    if (operands.offset && shader_.constant(reduce_components(Op::ior, operands.offset)) == 0)
+    if (operands.offset && shader_.constant(reduce_components(b, Op::ior, operands.offset)) == 0)
         operands.offset = {};
     return operands;
 }
@@ -205,7 +205,7 @@ void Reader::read_fetch() {
 }
 
 Value Reader::add_texel_offset(Value coordinate, Value offset) {
-    return for_each_component(coordinate, [&](Value axis, unsigned i) {
+    return for_each_component(b, coordinate, [&](Value axis, unsigned i) {
         return i < offset.components() ? b.iadd(axis, offset.channel(i)) : axis;
     });
 }
@@ -217,7 +217,7 @@ void Reader::read_image_write() {
     const Value coordinate = number32(2, std::min(image.coordinates(), 3U));
     const Value given = number32(3, number(3).components());
     const Value texel = for_each_component(
-        given.splat(4), [&](Value, unsigned i) { return i < given.components() ? given.channel(i) : b.u32(0); });
+        b, given.splat(4), [&](Value, unsigned i) { return i < given.components() ? given.channel(i) : b.u32(0); });
     const ImageOperands operands = read_image_operands(4, image);
     b.image_store(handle.image_index, coordinate, operands.sample, texel, handle.image,
                   write_flags(handle.qualifiers | operands.qualifiers));

@@ -130,7 +130,7 @@ Reader::Matrix Reader::inverse(const Matrix& matrix) {
     const auto all = unsigned(low_mask(matrix.columns));
     Matrix result = matrix;
     for (unsigned column = 0; column < matrix.columns; ++column) {
-        const Value cofactors = for_each_component(matrix.column[0], [&](Value, unsigned row) {
+        const Value cofactors = for_each_component(b, matrix.column[0], [&](Value, unsigned row) {
             const Value cofactor = minor(matrix, all & ~(1U << row), all & ~(1U << column));
             return (row + column) % 2 != 0 ? b.fneg(cofactor) : cofactor;
         });

@@ -186,7 +186,7 @@ Value Reader::load_part(const Pointer& pointer) {
         value = b.vec(Values(scalars.data(), components));
     }
     if (pointer.component)
-        value = extract_component(value, pointer.component);
+        value = extract_component(b, value, pointer.component);
     return b.bit_size(value) == type.bit_size ? value : b.ine(value, b.u32(0));
 }
 
@@ -211,7 +211,7 @@ void Reader::store_part(const Pointer& pointer, Value value) {
                         1U << *component % pointer.vector_size);
         else
             b.store_var(pointer.variable(), index,
-                        insert_component(b.load_var(pointer.variable(), index), pointer.component, value));
+                        insert_component(b, b.load_var(pointer.variable(), index), pointer.component, value));
         return;
     }
     if (type.bit_size == 1)

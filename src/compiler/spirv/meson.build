@@ -5,7 +5,6 @@ spirv_names = custom_target('spirv_names.cpp', input: ['names.cpp.mako', spirv_g
 spirv_tools_dep = get_option('glslang').disabled() ? [] : dependency('SPIRV-Tools')
 
 spirv_sources = files(
-  'aliasing.cpp',
   'alu.cpp',
   'binary.cpp',
   'built_ins.cpp',

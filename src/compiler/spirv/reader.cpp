@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "compiler/spirv/aliasing.h"
+#include "compiler/nir/analysis/aliasing.h"
 
 namespace tepui::spirv {
 

@@ -16,6 +16,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/nir/form/idioms.h"
 #include "compiler/spirv/binary.h"
 #include "compiler/spirv/forwarding_builder.h"
 #include "compiler/spirv/read.h"
@@ -196,7 +197,6 @@ private:
     // built_ins.cpp
     Value load_built_in(uint32_t built_in);
     Value local_invocation_id();
-    Value lanes_below(Value lane);
 
     // composite.cpp
     bool read_composite();
@@ -211,8 +211,6 @@ private:
         uint32_t part, component;
     };
     Position find_position(TypeRow type, uint32_t first_operand);
-    Value extract_component(Value vector, Value index);
-    Value insert_component(Value vector, Value index, Value scalar);
 
     // alu.cpp
     bool read_alu();
@@ -220,7 +218,6 @@ private:
     Value alu_on_operands(Op op, uint32_t first_operand, bool swap = false);
     Value alu_operand(Op op, unsigned source, uint32_t operand, unsigned bit_size);
     Value derivative(Op op);
-    Value reduce_components(Op op, Value vector);
     void set_pair(const std::array<Value, 2>& pair);
     void read_wide_arithmetic(Op low, Op high);
     void read_bitcast();
@@ -295,9 +292,6 @@ private:
     Value subgroup_operation();
     Value ballot_operation();
     Value reduction(Op op);
-    Value move_between_lanes(Op op, Value value, Value lane = {});
-    template <typename Apply>
-    Value for_each_component(Value value, Apply apply);
 
     // functions.cpp
     void index_functions();
@@ -431,14 +425,6 @@ void Reader::for_each_successor(const Block& block, Visit visit) {
         for (uint32_t operand = 2, step = 1 + switch_literal_words(); operand < count_; operand += step)
             visit(operand);
     }
-}
-
-template <typename Apply>
-Value Reader::for_each_component(Value value, Apply apply) {
-    Columns results;
-    for (unsigned i = 0; i < value.components(); ++i)
-        results[i] = apply(value.channel(i), i);
-    return b.vec(Values(results.data(), value.components()));
 }
 
 } // namespace tepui::spirv

@@ -10,6 +10,8 @@ runtime::AtomicOp runtime_atomic(nir::AtomicOp op) {
     constexpr AtomicOp ops[] = {
         AtomicOp::Add, AtomicOp::SMin, AtomicOp::SMax, AtomicOp::UMin,     AtomicOp::UMax,
         AtomicOp::And, AtomicOp::Or,   AtomicOp::Xor,  AtomicOp::Exchange, AtomicOp::CompareExchange};
+    if (op == nir::AtomicOp::FAdd)
+        fail(ErrorKind::Unsupported, "the interpreter has no atomics on floats");
     return ops[unsigned(op)];
 }
 

@@ -86,10 +86,10 @@ private:
             return;
         if (name == "vertex shader passthrough")
             return file_.shaders[0].push_back({file_.path, passthrough_source, place_.line});
-        for (unsigned stage = 0; stage < stage_count; ++stage)
-            if (name == std::string(stage_name(Stage(stage))) + " shader") {
-                file_.shaders[stage].push_back({file_.path, "", place_.line + 1});
-                source_ = &file_.shaders[stage].back();
+        for (const Stage stage : source_stages)
+            if (name == std::string(stage_name(stage)) + " shader") {
+                file_.shaders[unsigned(stage)].push_back({file_.path, "", place_.line + 1});
+                source_ = &file_.shaders[unsigned(stage)].back();
                 return;
             }
         for (const std::string_view word : unsupported_section_words)

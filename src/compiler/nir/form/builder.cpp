@@ -168,7 +168,7 @@ Value Builder::fold(Op op, const AluSources& sources, unsigned components, unsig
     const uint64_t* const rows[] = {inputs[0], inputs[1], inputs[2], inputs[3]};
     uint64_t outputs[4];
     evaluate(op, operand_bits(op_info, [&](unsigned i) { return bit_size(sources[i]); }), result_bits, rows, outputs,
-             components);
+             components, shader_.form.keeps_denormals);
     std::array<Value, 4> results;
     for (unsigned component = 0; component < components; ++component)
         results[component] = constant(outputs[component], result_bits);

@@ -12,7 +12,7 @@ namespace tepui::nir {
 // Computes result[i] from sources[0..3][i] for each i below `count`. Values are zero-extended bit patterns. `bits` is
 // the size of the unsized sources (see operand_bits()).
 void evaluate(Op op, unsigned bits, unsigned result_bits, const uint64_t* const* sources, uint64_t* result,
-              unsigned count);
+              unsigned count, bool keeps_denormals = false);
 
 // The size that an ALU operation works at: that of its first unsized source, or 32.
 template <typename SourceBits>

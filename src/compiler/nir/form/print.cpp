@@ -70,7 +70,7 @@ private:
     void print_attributes(const Instr& instr) {
         for (unsigned i = 0; i < 3; ++i) {
             const char* name = instr.info().immediate_names[i];
-            if (name == nullptr)
+            if (name == nullptr || (std::string_view(name) == "stream" && instr.stream() == 0))
                 continue;
             const std::string_view words = immediate_words(name);
             out_ += fmt::format(" {}=", name) + (std::string_view(name) == "reduction" ? info(instr.reduction()).name

@@ -133,7 +133,7 @@ inline constexpr uint8_t unclobbered = 1 << 6;
 inline constexpr uint8_t bindless = 1 << 7;
 } // namespace flag
 
-enum class AtomicOp : uint8_t { Add, IMin, IMax, UMin, UMax, And, Or, Xor, Exchange, CompareExchange };
+enum class AtomicOp : uint8_t { Add, IMin, IMax, UMin, UMax, And, Or, Xor, Exchange, CompareExchange, FAdd };
 enum class Scope : uint8_t { Subgroup, Workgroup, Device };
 // What the source asked for. Expand means to flatten an `if` or to unroll a loop, and Keep means not to.
 enum class Hint : uint8_t { None, Expand, Keep };
@@ -175,6 +175,7 @@ struct Instr {
     uint32_t argument() const { return imm[0]; }
     uint32_t target() const { return imm[0]; }
     uint32_t from_zero() const { return imm[0]; }
+    uint32_t stream() const { return imm[0]; }
     uint32_t memory() const { return imm[0]; }
     Op reduction() const { return Op(imm[0]); }
     uint32_t component() const { return imm[1]; }
@@ -189,6 +190,7 @@ struct Instr {
     AtomicOp atomic() const { return AtomicOp(imm[2]); }
     Interpolation interpolation() const { return Interpolation(imm[2]); }
     uint32_t channel() const { return imm[2]; }
+    uint32_t sample_index() const { return imm[2]; }
 };
 
 // A private array of scalars or vectors. A struct is a variable for each member, and a matrix an array of columns.
@@ -260,6 +262,7 @@ struct Code {
 struct Form {
     bool simplify = true; // fold, apply the algebraic rules and number values
     bool scalar = false; // ALU operations, derivatives and phis have one component
+    bool keeps_denormals = false; // folding does not flush those of 32 bits
     OpSet lowered; // ALU opcodes that are expanded into others; see lower_alu()
 };
 

@@ -68,7 +68,8 @@ private:
 };
 
 void list_keys(Record& r, Interface& interface) {
-    r.number("stage", interface.stage, Stage(stage_count), "vertex geometry fragment compute");
+    r.number("stage", interface.stage, Stage(stage_count),
+             "vertex geometry fragment compute tess_control tess_evaluation");
     r.number("size_x", interface.workgroup_size[0], 1U);
     r.number("size_y", interface.workgroup_size[1], 1U);
     r.number("size_z", interface.workgroup_size[2], 1U);
@@ -170,7 +171,7 @@ void parse_variable(Shader& shader, std::span<const std::string_view> words) {
 
 std::string_view immediate_words(std::string_view immediate) {
     if (immediate == "atomic")
-        return "add imin imax umin umax and or xor exchange compare_exchange";
+        return "add imin imax umin umax and or xor exchange compare_exchange fadd";
     if (immediate == "scope")
         return "subgroup workgroup device";
     return immediate == "interpolation" ? interpolation_words : std::string_view();

@@ -102,7 +102,7 @@ private:
         const unsigned bits = operand_bits(op, [&](unsigned i) { return bits_of(instr, i); });
         const auto check_type = [&](AluType type, unsigned found, unsigned unsized) {
             require(found == (type.bit_size != 0 ? type.bit_size : unsized), "its sizes do not agree");
-            require(type.base != BaseType::Float || found == 16 || found == 32, "a float has 16 or 32 bits");
+            require(type.base != BaseType::Float || found >= 16, "a float has 16, 32 or 64 bits");
         };
         for (unsigned i = 0; i < op.source_count; ++i) {
             require(shader_.source(instr, i).components() == instr.components, "its components do not agree");
@@ -152,7 +152,8 @@ private:
                 require(info(instr.reduction()).has(trait::reduction),
                         "its reduction must be an opcode that can reduce");
             } else if (name == "location") {
-                const unsigned count = op.has_result ? instr.components : shader_.source(instr, 0).components();
+                const unsigned count =
+                    op.has_result ? instr.components : shader_.source(instr, op.value_source).components();
                 require(instr.location() < location::count && instr.component() <= 4 - count,
                         "it lies outside the locations");
             }

@@ -14,10 +14,25 @@ bool multiplies_halves(const Shader& shader) {
                        [](const Instr& instr) { return instr.op == Op::fmul && instr.bit_size == 16; });
 }
 
+// The form has these for targets that translate them as they are. No native back end does.
+void refuse_unlowerable_floats(const Shader& shader) {
+    for (const Instr& instr : shader.instrs) {
+        const OpInfo& op = instr.info();
+        if (instr.has(trait::alu) &&
+            ((op.result_type.base == BaseType::Float && instr.bit_size == 64) ||
+             (op.source_types[0].base == BaseType::Float && shader.bit_size(shader.source(instr, 0)) == 64)))
+            fail_at(shader.place(instr.line), ErrorKind::Unsupported, "this chip has no 64-bit floats");
+        const bool is_atomic = instr.has(trait::reads) && instr.has(trait::writes) && op.value_source >= 0;
+        if (is_atomic && instr.atomic() == AtomicOp::FAdd)
+            fail_at(shader.place(instr.line), ErrorKind::Unsupported, "this chip has no atomics on floats");
+    }
+}
+
 } // namespace
 
 OpSet lower_to_words(Shader& shader, const Capabilities& chip, const CompileOptions& options) {
     const Passes passes(options, shader);
+    refuse_unlowerable_floats(shader);
     // Packing rounds each 16-bit product, after which it can no longer be fused.
     if (chip.has_fma && chip.half_floats == HalfFloats::Packed && multiplies_halves(shader))
         passes.run("fuse", fuse_multiply_add, shader);

@@ -21,18 +21,19 @@ uint64_t speculation_cost(const Code& code, const Instr& instr, const Tuning& tu
     if (!instr.has(trait::pure))
         return unflattenable;
     // The branch may be what keeps an index in bounds, or what spares a lookup.
-    const auto is_fixed = [&](Value source) { return code.def(source).op == Op::constant; };
+    const auto is_fixed = [&](Value source) { return !source || code.def(source).op == Op::constant; };
     const Values sources = code.sources(instr);
     const bool reads_memory = instr.has(trait::texture) || instr.info().memory == Memory::UniformBuffer ||
-                              instr.op == Op::image_size || instr.op == Op::ssbo_size ||
+                              instr.has(trait::image) || instr.op == Op::ssbo_size || instr.op == Op::ubo_size ||
                               instr.op == Op::load_global_constant;
-    const bool indexed = (instr.info().offset_source >= 0 || instr.op == Op::load_vertex_input) &&
-                         !std::all_of(sources.begin(), sources.end(), is_fixed);
+    const bool indexed =
+        (instr.info().offset_source >= 0 || instr.op == Op::load_vertex_input || instr.op == Op::load_indexed_input) &&
+        !std::all_of(sources.begin(), sources.end(), is_fixed);
     if ((reads_memory || indexed) && tuning.has_branches)
         return unflattenable;
     if (instr.has(trait::alu) || instr.op == Op::fdot)
         return instruction_cost(instr) * (instr.has(trait::slow) ? 2 : 1);
-    return instr.has(trait::quad) ? 2 : 0;
+    return instr.has(trait::quad) || instr.op == Op::target_alu ? 2 : 0;
 }
 
 // Not zero for each `if` that is to be flattened.

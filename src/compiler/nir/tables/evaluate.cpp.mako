@@ -23,8 +23,8 @@ def write(op):
     if op.result[0] != "f":
         return f"uint64_t({op.fold}) & low_mask(result_bits)"
     # These two only change the sign bit, so a denormal stays.
-    keeps_denormal = op.name in ("fneg", "fabs")
-    return f"{'pattern_of' if keeps_denormal else 'flushed_pattern_of'}<Real>({op.fold}, result_bits)"
+    flushes = "false" if op.name in ("fneg", "fabs") else "!keeps_denormals"
+    return f"pattern_of<Real>({op.fold}, result_bits, {flushes})"
 %>\
 <%def name="case(op)">\
     case Op::${op.name}:
@@ -58,7 +58,7 @@ Real float_max(Real a, Real b) {
     return a > b || std::isnan(b) || (a == b && !std::signbit(a)) ? a : b;
 }
 
-// Every target flushes 32-bit denormals to zero. Those of 16 and 64 bits are kept.
+// Targets flush 32-bit denormals to zero, unless a shader asks them not to. Those of 16 and 64 bits are kept.
 template <typename Real>
 Real flush_denormal(Real value) {
     return sizeof(Real) == 4 && std::fabs(value) < 0x1p-126F ? std::copysign(Real(0), value) : value;
@@ -66,13 +66,10 @@ Real flush_denormal(Real value) {
 
 // A float is not taken through a double, which would change a signalling NaN.
 template <typename Real>
-uint64_t pattern_of(Real value, unsigned bits) {
-    return bits == 32 ? as_bits(float(value)) : float_to_bits(value, bits);
-}
-
-template <typename Real>
-uint64_t flushed_pattern_of(Real value, unsigned bits) {
-    return bits == 32 ? as_bits(flush_denormal(float(value))) : float_to_bits(value, bits);
+uint64_t pattern_of(Real value, unsigned bits, bool flushes) {
+    if (bits != 32)
+        return float_to_bits(value, bits);
+    return as_bits(flushes ? flush_denormal(float(value)) : float(value));
 }
 
 template <typename Real>
@@ -110,7 +107,7 @@ float round_to_odd(double value) {
 
 template <typename Real>
 void evaluate_in(Op op, unsigned bits, unsigned result_bits, const uint64_t* const* sources, uint64_t* result,
-                 unsigned count) {
+                 unsigned count, bool keeps_denormals) {
     switch (op) {
 % for op in filter(has_floats, FOLDED):
 ${case(op)}\
@@ -137,7 +134,7 @@ uint64_t reduction_identity(Op op, unsigned bits) {
 }
 
 void evaluate(Op op, unsigned bits, unsigned result_bits, const uint64_t* const* sources, uint64_t* result,
-              unsigned count) {
+              unsigned count, bool keeps_denormals) {
     unsigned float_bits = 32;
     switch (op) {
 % for op in FOLDED:
@@ -152,7 +149,8 @@ ${case(op)}\
 % endfor
     default: break;
     }
-    (float_bits == 32 ? evaluate_in<float> : evaluate_in<double>)(op, bits, result_bits, sources, result, count);
+    const auto evaluate_floats = float_bits == 32 ? evaluate_in<float> : evaluate_in<double>;
+    evaluate_floats(op, bits, result_bits, sources, result, count, keeps_denormals);
 }
 
 } // namespace tepui::nir

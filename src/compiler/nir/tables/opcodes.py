@@ -26,6 +26,7 @@ IMMEDIATES = {
     "scope": (1, "Scope"), "atomic": (2, "AtomicOp"), "interpolation": (2, "Interpolation"),
     "channel": (2, "uint32_t"), "argument": (0, "uint32_t"), "target": (0, "uint32_t"), "compressed": (1, "uint32_t"),
     "addend": (2, "uint32_t"), "maximum": (1, "uint32_t"), "from_zero": (0, "uint32_t"),
+    "stream": (0, "uint32_t"), "sample_index": (2, "uint32_t"),
 }
 
 
@@ -176,6 +177,7 @@ intrinsic("load_ubo", "index offset", "resource", "any", "pure", "UniformBuffer"
 intrinsic("load_ssbo", "index offset", "resource", "any", "reads", "Buffer")
 intrinsic("store_ssbo", "index offset value", "resource", "", "writes", "Buffer")
 intrinsic("ssbo_size", "index", "resource", "32x1", "pure")
+intrinsic("ubo_size", "index", "resource", "32x1", "pure")
 intrinsic("load_global", "offset", "", "any", "reads", "Buffer")  # the offset is a 64-bit address
 intrinsic("store_global", "offset value", "", "", "writes", "Buffer")
 intrinsic("load_shared", "offset", "", "any", "reads", "Shared")
@@ -196,6 +198,7 @@ intrinsic("image_store", "index coord sample value", "resource", "", "image writ
 intrinsic("image_atomic", "index coord sample value compare", "resource atomic", "32x1",
           "image reads writes divergent", "Image")
 intrinsic("image_size", "index", "resource", "any", "image pure")
+intrinsic("image_samples", "index", "resource", "32x1", "image pure")
 
 # Textures share one list of sources (tex_source in form/shader.h); those that do not apply are absent. The result has
 # four components, or one if there is a comparator and it is no gather. `lod` is the bias, the level or the sample.
@@ -215,10 +218,21 @@ intrinsic("load_varying", "", "location component interpolation", "any", "pure d
 intrinsic("load_varying_centroid", "", "location component interpolation", "any", "pure divergent")
 intrinsic("load_varying_sample", "", "location component interpolation", "any", "pure divergent")
 intrinsic("load_varying_at_offset", "pixel_offset", "location component interpolation", "any", "pure divergent quad")
+intrinsic("load_varying_at_sample", "sample", "location component interpolation", "any", "pure divergent")
 intrinsic("store_output", "value", "location component", "", "writes", "Output")
 intrinsic("store_output_row", "row value", "", "", "writes", "Output")  # for back ends: location * 4 + component
-intrinsic("emit_vertex", traits="reads writes", memory="Output")
-intrinsic("end_primitive", traits="reads writes", memory="Output")
+intrinsic("emit_vertex", "", "stream", "", "reads writes", "Output")
+intrinsic("end_primitive", "", "stream", "", "reads writes", "Output")
+# For targets that index their inputs and outputs. `row` is added to the location, and either source may be absent.
+# load_output sees what this invocation has stored, and after a barrier what the others of its patch have.
+intrinsic("load_indexed_input", "vertex row", "location component", "any", "pure divergent")
+intrinsic("load_output", "vertex row", "location component", "any", "reads divergent", "Output")
+intrinsic("store_indexed_output", "vertex row value", "location component", "", "writes", "Output")
+# One sample of a colour target: what it held before this fragment, and a colour for that sample alone.
+intrinsic("load_framebuffer", "", "location component sample_index", "any", "pure divergent")
+intrinsic("store_output_sample", "value", "location component sample_index", "", "writes", "Output")
+# The mask of samples that an alpha value covers.
+intrinsic("alpha_to_coverage", "value", result="32x1", traits="pure divergent")
 
 # A terminated lane does nothing more. It is no jump, so a target that keeps such lanes running must silence their
 # writes and let them out of every loop. A demoted lane goes on as a helper.
@@ -229,20 +243,23 @@ for _name in ("ddx", "ddy", "ddx_fine", "ddy_fine"):
     intrinsic(_name, "value", result="any", traits="custom pure quad derivative")
 
 # System values. vertex_id and instance_id include their bases, but `from_zero` asks for OpenGL's gl_InstanceID, which
-# does not. frag_coord.w is 1 / w.
+# does not. frag_coord.w is 1 / w. line_coord runs from 0 to 1 across a line.
 intrinsic("load_instance_id", "", "from_zero", "32x1", "pure divergent")
 for _name, _result in (("vertex_id", "32x1"), ("primitive_id", "32x1"),
                        ("invocation_id", "32x1"), ("frag_coord", "32x4"), ("front_facing", "1x1"),
                        ("point_coord", "32x2"), ("sample_id", "32x1"), ("sample_mask_in", "32x1"),
                        ("local_invocation_id", "32x3"), ("local_invocation_index", "32x1"),
-                       ("subgroup_invocation", "32x1")):
+                       ("subgroup_invocation", "32x1"), ("sample_pos", "32x2"), ("line_coord", "32x1")):
     intrinsic(f"load_{_name}", result=_result, traits="pure divergent")
 for _name, _result in (("base_vertex", "32x1"), ("base_instance", "32x1"), ("draw_id", "32x1"),
                        ("workgroup_id", "32x3"), ("num_workgroups", "32x3"), ("subgroup_size", "32x1"),
                        ("subgroup_id", "32x1"), ("num_subgroups", "32x1")):
     intrinsic(f"load_{_name}", result=_result, traits="pure")
+intrinsic("read_clock", result="32x2", traits="reads writes divergent")  # the low word first
 
 # What the hardware has. The reader never makes these: a back end's own lowering does.
+# An operation on up to three values that only the target knows, by its own number.
+intrinsic("target_alu", "a b c", "kind", "any", "pure")
 # A register that is filled at launch, as the target numbers them. It is shared by all lanes, or each has its own.
 # `maximum` bounds its unsigned value, and is 0 if no bound is known.
 intrinsic("load_scalar_argument", "", "argument maximum", "any", "pure")

@@ -15,7 +15,7 @@ TEST(Fuzz, ASeedAlwaysGivesOneProgram) {
 
 TEST(Fuzz, TheOptimiserAgreesWithTheReferenceInEveryStage) {
     for (uint64_t seed = 0; seed < 12; ++seed) {
-        const Program program = generate(seed, Stage(seed % stage_count));
+        const Program program = generate(seed, source_stages[seed % std::size(source_stages)]);
         EXPECT_EQ(
             check({program, program.tree}, target_subject({.target = "nir", .compile = {.validate = true}})).message,
             "")

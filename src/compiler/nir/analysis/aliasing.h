@@ -7,11 +7,11 @@
 
 #include "compiler/nir/form/shader.h"
 
-namespace tepui::spirv {
+namespace tepui::nir {
 
-// The reader gives every load through such a name flag::unclobbered. This takes it away again from those that can run
+// A reader gives every load through such a name flag::unclobbered. This takes it away again from those that can run
 // after a write, and makes all of them reorderable if there is no write. `first_write` is the index at which the first
 // write through a name without Restrict was built, or lies past the end.
-void settle_read_only_loads(nir::Shader& shader, uint32_t first_write);
+void settle_read_only_loads(Shader& shader, uint32_t first_write);
 
-} // namespace tepui::spirv
+} // namespace tepui::nir
