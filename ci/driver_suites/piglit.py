@@ -1,0 +1,109 @@
+"""piglit's cases: .shader_test files, and the programs of its quick_gl profile."""
+
+import ast
+import gzip
+import itertools
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+from driver_suites.process import Result, run
+
+STATUSES = {"pass": "Pass", "fail": "Fail", "skip": "Skip", "warn": "Warn", "crash": "Crash", "timeout": "Timeout"}
+FILES_PER_PROCESS = 40
+# v3d offers only GL 3.1, though its compiler has geometry and compute shaders for GLES.
+OVERRIDES = {"MESA_GL_VERSION_OVERRIDE": "4.3", "MESA_GLSL_VERSION_OVERRIDE": "430"}
+
+Job = Callable[[], list[Result]]
+
+
+def runner_name(name: str) -> str:
+    """A comma would break the lists."""
+    return name.replace(",", "-")
+
+
+def reports(output: str) -> Iterator[tuple[str | None, str]]:
+    """Each subtest's name and status, and the whole program's status with no name."""
+    for text in re.findall(r'PIGLIT: (\{"(?:result|subtest)".*\})', output):
+        try:
+            report = json.loads(text)
+        except ValueError:  # piglit does not escape quotation marks in a name
+            continue
+        if "result" in report:
+            yield None, STATUSES[report["result"]]
+        for name, status in report.get("subtest", {}).items():
+            yield runner_name(name), STATUSES[status]
+
+
+@dataclass
+class Piglit:
+    root: Path
+    timeout: float
+    is_wanted: Callable[[str], bool]
+
+    def environment(self, more: dict[str, str]) -> dict[str, str]:
+        return {"PIGLIT_SOURCE_DIR": str(self.root), "PIGLIT_PLATFORM": "surfaceless_egl"} | more
+
+    def run_alone(self, name: str, command: list[str], more: dict[str, str]) -> list[Result]:
+        done = run([str(self.root / "bin" / command[0]), *command[1:]], self.root, self.environment(more), self.timeout)
+        statuses = dict(reports(done.output))
+        subtests = {subtest: status for subtest, status in statuses.items() if subtest is not None}
+        status = done.ending or statuses.get(None, "Fail" if not subtests else "Pass")
+        return [Result(name, status, done.seconds, done.output, subtests)]
+
+    def run_files(self, program: str, files: list[tuple[str, str]], more: dict[str, str]) -> list[Result]:
+        """Starting a driver costs more than most cases, so they share a process. Any that fails is run again alone."""
+        results: list[Result] = []
+        while len(results) < len(files):
+            left = files[len(results):]
+            command = [f"{self.root}/bin/{program}", *(path for _, path in left), "-report-subtests", "-auto", "-fbo"]
+            done = run(command, self.root, self.environment(more), self.timeout, b"PIGLIT TEST:")
+            logs = re.findall(r'.*?PIGLIT: \{"subtest".*?\n', done.output, re.DOTALL)
+            for (name, path), log in zip(left, logs):
+                result = Result(name, next(reports(log))[1], done.seconds / len(logs), log)
+                is_settled = result.status in ("Pass", "Skip")
+                results += [result] if is_settled else self.run_alone(name, [program, path, "-auto", "-fbo"], more)
+            if len(logs) < len(left):
+                name, path = left[len(logs)]
+                results += self.run_alone(name, [program, path, "-auto", "-fbo"], more)
+        return results
+
+    def shader_jobs(self, paths: list[str], overridden: bool) -> Iterator[Job]:
+        """With `overridden`, only the geometry and compute cases, under names that start with gl43-."""
+        cases = []
+        for path in paths:
+            stem = re.sub(r"^(generated_)?tests/|\.shader_test$", "", path)
+            name = ("gl43-" if overridden else "") + runner_name(stem.replace("/", "@").lower())
+            if not self.is_wanted(name):
+                continue
+            text = (self.root / path).read_text(encoding="utf-8", errors="replace")
+            if overridden and not re.search(r"^\[(geometry|compute) shader", text, re.MULTILINE):
+                continue
+            es = re.search(r"^GL(?:SL)? ES *[<>=]+ *(\d)", text, re.MULTILINE)
+            program = "shader_runner" + ("" if not es else "_gles3" if es[1] == "3" else "_gles2")
+            # shader_runner keeps its context for as long as the versions asked for stay the same.
+            versions = re.findall(r"^GL(?:SL)? .*", text, re.MULTILINE)
+            cases.append((program, versions, name, path))
+        for (program, _), group in itertools.groupby(sorted(cases), lambda case: case[:2]):
+            files = [(name, path) for _, _, name, path in group]
+            for first in range(0, len(files), FILES_PER_PROCESS):
+                yield partial(self.run_files, program, files[first:first + FILES_PER_PROCESS],
+                              OVERRIDES if overridden else {})
+
+    def quick_gl_jobs(self) -> Iterator[Job]:
+        """Without the cases that need GLX or WGL."""
+        with gzip.open(self.root / "tests/quick_gl.xml.gz") as profile:
+            tests = ElementTree.parse(profile).getroot()
+        for test in tests:
+            name = runner_name(test.attrib["name"])
+            options = {option.attrib["name"]: ast.literal_eval(option.attrib["value"]) for option in test}
+            if "require_platforms" in options or not self.is_wanted(name):
+                continue
+            command = options["command"]
+            if test.attrib["type"] == "gl_builtin":
+                command[1] = "tests/" + command[1]
+            yield partial(self.run_alone, name, command + ["-auto"] + ["-fbo"] * options["run_concurrent"], {})
