@@ -1,5 +1,5 @@
 # Each folder adds to these.
-device_sources = []
+device_sources = files('gpu.cpp')
 device_headers = [] # the generated ones
 device_tests = []
 
