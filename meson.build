@@ -20,7 +20,7 @@ public_inc = include_directories('include')
 threads_dep = dependency('threads')
 
 # Mesa's patched build offers this dependency before it configures tepui as a subproject.
-parent_mesa_dep = dependency('mesa-for-tepui', required: false, method: 'pkg-config')
+parent_mesa_dep = dependency(meson.is_subproject() ? 'mesa-for-tepui' : '', required: false)
 is_inside_mesa = parent_mesa_dep.found()
 is_beside_mesa = get_option('mesa') != ''
 if is_inside_mesa
