@@ -31,6 +31,7 @@ struct IoSlot {
     unsigned slot = 0; // a gl_vert_attrib, gl_varying_slot or gl_frag_result
     unsigned driver_location = 0;
     bool is_second_source = false; // of dual-source blending
+    const nir_variable* variable = nullptr; // if the shader still declares one
 };
 
 struct ImportOptions {
@@ -39,6 +40,9 @@ struct ImportOptions {
     // Whether an input or output at a run-time offset becomes load_indexed_input, load_output or store_indexed_output.
     // If not, and for a fragment shader's inputs, it becomes a choice between all the locations that it may mean.
     bool keeps_indexed_io = false;
+    // Whether a lookup like shadow2D() keeps its four components, for a texture unit that applies the depth mode. If
+    // not, each of them is the comparison's result.
+    bool keeps_vector_shadows = true;
 };
 
 class Importer {
@@ -70,9 +74,8 @@ public:
 
     // These see each load and store of one location, whether it came from a variable or from an intrinsic. `model` is
     // the instruction that the importer would build from `sources`, with its location and component filled in.
-    virtual nir::Value load_io(const IoSlot&, const nir::Instr& model, nir::Values sources) {
-        return b.copy(model, sources);
-    }
+    // By default, a fragment shader's position and point coordinate become the system values.
+    virtual nir::Value load_io(const IoSlot& io, const nir::Instr& model, nir::Values sources);
     virtual void store_io(const IoSlot&, const nir::Instr& model, nir::Values sources) { b.copy(model, sources); }
 
     // Build code before and after the shader's own. `return` does not skip the epilogue.
@@ -84,6 +87,8 @@ public:
     const nir_shader& source() const { return source_; }
     const ImportOptions& options() const { return options_; }
     nir::Shader& shader() { return shader_; }
+    // The instruction that is being imported.
+    const nir_instr& current() const;
 
     // The value of a source of up to four components, with an ALU source's swizzle applied.
     nir::Value value(const nir_src& src);
@@ -104,15 +109,17 @@ public:
     uint32_t row_for(const Resource& wanted);
 
 private:
-    struct State;
+    class Walk;
 
     const nir_shader& source_;
     ImportOptions options_;
     nir::Shader shader_;
-    std::unique_ptr<State> state_;
 
 public:
     nir::Builder b;
+
+private:
+    std::unique_ptr<Walk> walk_;
 };
 
 // The inverse of Importer::location_of()'s default for a varying.

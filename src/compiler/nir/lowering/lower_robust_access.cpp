@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "compiler/nir/form/idioms.h"
 #include "compiler/nir/form/rewriter.h"
 
 namespace tepui::nir {
@@ -72,24 +73,48 @@ Value guard_texel_access(Builder& b, const Instr& access, std::span<Value> sourc
     return guard_access(b, access, sources, coordinate, b.ult(sources[coordinate], texels));
 }
 
-std::optional<Value> make_robust(Builder& b, const Instr& access, Values given) {
+Value guard_image_access(Builder& b, const Instr& access, std::span<Value> sources, const Resource& image) {
+    const bool is_cube = image.dim == ImageDim::Cube;
+    Value size = b.image_size(image.coordinates() - (is_cube ? 1 : 0), 32, sources[0], access.resource(),
+                              access.flags & flag::non_uniform);
+    if (is_cube) {
+        const Value faces = b.u32(6);
+        size = b.vec({size.channels(0, 2), image.arrayed ? b.imul(size.channel(2), faces) : faces});
+    }
+    return guard_access(b, access, sources, 1, reduce_components(b, Op::iand, b.ult(sources[1], size)));
+}
+
+std::optional<Value> make_robust(Builder& b, const Instr& access, Values given, const RobustAccess& checked) {
     TexSources copy;
     const std::span<Value> sources(copy.begin(), std::copy(given.begin(), given.end(), copy.begin()));
     b.alu_flags = 0;
     if (access.info().offset_source >= 0)
         return guard_buffer_access(b, access, sources);
-    if (b.shader().interface.resources[access.resource()].dim == ImageDim::Buffer)
+    const Resource& image = b.shader().interface.resources[access.resource()];
+    if (image.dim == ImageDim::Buffer && checked.texel_buffers)
         return guard_texel_access(b, access, sources);
+    if (image.dim != ImageDim::Buffer && checked.images && access.has(trait::image))
+        return guard_image_access(b, access, sources, image);
     return std::nullopt;
 }
 
 } // namespace
 
 void lower_robust_access(Shader& shader) {
-    lower_instructions(shader,
-                       {Op::load_ubo, Op::load_ssbo, Op::store_ssbo, Op::atomic_ssbo, Op::tex_fetch, Op::image_load,
-                        Op::image_store, Op::image_atomic},
-                       make_robust);
+    lower_chosen_robust_access(shader, {});
+}
+
+void lower_chosen_robust_access(Shader& shader, const RobustAccess& checked) {
+    OpSet ops;
+    if (checked.uniform_buffers)
+        ops.add(Op::load_ubo);
+    if (checked.storage_buffers)
+        ops.add({Op::load_ssbo, Op::store_ssbo, Op::atomic_ssbo});
+    if (checked.texel_buffers || checked.images)
+        ops.add({Op::tex_fetch, Op::image_load, Op::image_store, Op::image_atomic});
+    lower_instructions(shader, ops, [&](Builder& b, const Instr& access, Values sources) {
+        return make_robust(b, access, sources, checked);
+    });
 }
 
 } // namespace tepui::nir
