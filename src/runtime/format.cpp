@@ -139,7 +139,7 @@ Numeric numeric_of_channel(Numeric numeric, unsigned channel) {
     return numeric == Numeric::Srgb && channel == 3 ? Numeric::Unorm : numeric;
 }
 
-template <unsigned N>
+template <size_t N>
 void decode_channel(Format format, unsigned channel, const uint32_t* __restrict words, uint32_t* __restrict values) {
     const unsigned bits = format.info().bits[channel], lowest = format.info().lowest[channel] % 32;
     const auto most = uint32_t(low_mask(bits));
@@ -176,7 +176,7 @@ void decode_channel(Format format, unsigned channel, const uint32_t* __restrict 
     each([=](uint32_t word) { return as_bits(half_to_float(uint16_t(field(word) << missing))); });
 }
 
-template <unsigned N>
+template <size_t N>
 void encode_channel(Format format, unsigned channel, const uint32_t* __restrict values, uint32_t* __restrict words) {
     const unsigned bits = format.info().bits[channel], lowest = format.info().lowest[channel] % 32;
     const auto most = uint32_t(low_mask(bits));
@@ -203,7 +203,7 @@ void encode_channel(Format format, unsigned channel, const uint32_t* __restrict 
     });
 }
 
-template <unsigned N>
+template <size_t N>
 void decode_texels(Format format, const uint8_t* from, std::span<Texel> texels) {
     TexelLanes<N> stored{}, channels;
     for (size_t first = 0; first < texels.size(); first += N) {
@@ -218,7 +218,7 @@ void decode_texels(Format format, const uint8_t* from, std::span<Texel> texels) 
     }
 }
 
-template <unsigned N>
+template <size_t N>
 void encode_texels(Format format, std::span<const Texel> texels, uint8_t* to) {
     TexelLanes<N> channels{}, stored;
     for (size_t first = 0; first < texels.size(); first += N) {
@@ -235,19 +235,21 @@ void encode_texels(Format format, std::span<const Texel> texels, uint8_t* to) {
 
 } // namespace
 
-template <unsigned N>
+template <size_t N>
 void decode_lanes(Format format, const TexelLanes<N>& stored, TexelLanes<N>& channels) {
     TEPUI_CHECK(!format.is_compressed());
     const LayoutInfo& info = format.info();
-    for (unsigned i = 0; i < 4; ++i) {
-        if (info.bits[i] != 0)
-            decode_channel<N>(format, i, stored[info.lowest[i] / 32].data(), channels[i].data());
-        else
-            channels[i].fill(i == 3 ? format.one() : 0);
-    }
+    across_lanes<N>([&] {
+        for (unsigned i = 0; i < 4; ++i) {
+            if (info.bits[i] != 0)
+                decode_channel<N>(format, i, stored[info.lowest[i] / 32].data(), channels[i].data());
+            else
+                channels[i].fill(i == 3 ? format.one() : 0);
+        }
+    });
 }
 
-template <unsigned N>
+template <size_t N>
 void encode_lanes(Format format, const TexelLanes<N>& channels, TexelLanes<N>& stored) {
     if (format.is_compressed())
         fail(ErrorKind::Unsupported, "the texels of a compressed image cannot be written");
@@ -257,8 +259,10 @@ void encode_lanes(Format format, const TexelLanes<N>& channels, TexelLanes<N>& s
             stored[0][lane] = encode_shared_exponent(texel_of_lane<N>(channels, lane));
         return;
     }
-    for (unsigned i = 0; i < format.channels(); ++i)
-        encode_channel<N>(format, i, channels[i].data(), stored[format.info().lowest[i] / 32].data());
+    across_lanes<N>([&] {
+        for (unsigned i = 0; i < format.channels(); ++i)
+            encode_channel<N>(format, i, channels[i].data(), stored[format.info().lowest[i] / 32].data());
+    });
 }
 
 template void decode_lanes<1>(Format, const TexelLanes<1>&, TexelLanes<1>&);

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "runtime/format.h"
+#include "runtime/host_vectors.h"
 
 namespace tepui::runtime {
 
@@ -13,13 +14,22 @@ namespace tepui::runtime {
 inline constexpr unsigned batch_lanes = 16;
 
 // Four words of each of N texels, as words[i][lane]. They are channels, or the bytes of memory four at a time.
-template <unsigned N>
+template <size_t N>
 using TexelLanes = std::array<std::array<uint32_t, N>, 4>;
 
+// Calls work(), with the host's wide vectors if there are lanes to fill them.
+template <size_t N, typename Work>
+decltype(auto) across_lanes(Work&& work) {
+    if constexpr (N == 1)
+        return work();
+    else
+        return vectorized(work);
+}
+
 // `stored` need hold only the words that the format fills, and must not be `channels`.
-template <unsigned N>
+template <size_t N>
 void decode_lanes(Format format, const TexelLanes<N>& stored, TexelLanes<N>& channels);
-template <unsigned N>
+template <size_t N>
 void encode_lanes(Format format, const TexelLanes<N>& channels, TexelLanes<N>& stored);
 
 // Calls use(size) with the size of a texel as a constant, so that copying one is a move and not a call.
@@ -37,7 +47,7 @@ void with_texel_size(unsigned bytes, Use use) {
     }
 }
 
-template <unsigned Bytes, unsigned N>
+template <unsigned Bytes, size_t N>
 void load_lane(const uint8_t* from, TexelLanes<N>& stored, unsigned lane) {
     uint32_t words[(Bytes + 3) / 4] = {};
     std::memcpy(words, from, Bytes);
@@ -45,12 +55,12 @@ void load_lane(const uint8_t* from, TexelLanes<N>& stored, unsigned lane) {
         stored[i][lane] = words[i];
 }
 
-template <unsigned N>
+template <size_t N>
 Texel texel_of_lane(const TexelLanes<N>& words, unsigned lane) {
     return {words[0][lane], words[1][lane], words[2][lane], words[3][lane]};
 }
 
-template <unsigned N>
+template <size_t N>
 void set_lane(TexelLanes<N>& words, unsigned lane, const Texel& texel) {
     for (unsigned i = 0; i < 4; ++i)
         words[i][lane] = texel[i];

@@ -1,8 +1,11 @@
 runtime_sources = files(
+  'compressed.cpp',
   'counters.cpp',
+  'etc2.cpp',
   'format.cpp',
   'format_names.cpp',
   'framebuffer.cpp',
+  'level_of_detail.cpp',
   'memory.cpp',
   'primitive.cpp',
   'rasterizer.cpp',
@@ -11,7 +14,9 @@ runtime_sources = files(
   'texture.cpp',
   'worker_pool.cpp',
 )
-libruntime = static_library('runtime', runtime_sources, dependencies: [util_dep, threads_dep])
+# Nothing reads the floating-point exception flags, and minding them would keep loops over lanes from vectorising.
+libruntime = static_library('runtime', runtime_sources, cpp_args: ['-ftree-vectorize', '-fno-trapping-math'],
+                            dependencies: [util_dep, threads_dep])
 runtime_dep = declare_dependency(link_with: libruntime, dependencies: [util_dep, threads_dep])
 
 unit_tests += {'runtime': {

@@ -1,104 +1,63 @@
 // Filtered lookups, by the equations of the Vulkan and OpenGL specifications, in float precision.
-// Filtering is isotropic, and cubes are seamless.
+//
+// The lanes of a batch are filtered together, a level at a time, so that sizes and strides are the same in all of them.
+// Neighbouring pixels seldom differ by more than a level, so a batch takes one to three passes.
 #include <cmath>
 
+#include "runtime/cube.h"
+#include "runtime/level_of_detail.h"
 #include "runtime/texel_access.h"
-#include "runtime/texture.h"
 #include "util/bits.h"
 
 namespace tepui::runtime {
 
 namespace {
 
-using Vec3 = std::array<float, 3>;
-using Int3 = std::array<int32_t, 3>;
-
-// For each face: the axis and sign of s, of t, and of the major axis.
-struct CubeFace {
-    std::array<uint8_t, 3> axis;
-    Vec3 sign;
-};
-constexpr CubeFace cube_faces[6] = {
-    {{2, 1, 0}, {-1, -1, 1}}, {{2, 1, 0}, {1, -1, -1}}, {{0, 2, 1}, {1, 1, 1}},
-    {{0, 2, 1}, {1, -1, -1}}, {{0, 1, 2}, {1, -1, 1}},  {{0, 1, 2}, {-1, -1, -1}},
-};
-
-unsigned major_face(const Vec3& direction) {
-    const float x = std::fabs(direction[0]), y = std::fabs(direction[1]), z = std::fabs(direction[2]);
-    const unsigned axis = z >= x && z >= y ? 2 : y >= x ? 1 : 0;
-    return axis * 2 + (direction[axis] < 0 ? 1 : 0);
+// Keeps a coordinate within what an integer holds. A NaN gives the lower bound.
+float bounded(float x) {
+    return std::min(std::max(-1e9F, x), 1e9F);
 }
 
-Vec3 in_face_axes(unsigned face, const Vec3& vector) {
-    const CubeFace& info = cube_faces[face];
-    return {vector[info.axis[0]] * info.sign[0], vector[info.axis[1]] * info.sign[1],
-            vector[info.axis[2]] * info.sign[2]};
+int32_t floor_to_int(float bounded_x) {
+    const auto whole = int32_t(bounded_x);
+    return whole - int32_t(float(whole) > bounded_x);
 }
 
-Vec3 face_coordinates(unsigned face, const Vec3& direction) {
-    const Vec3 v = in_face_axes(face, direction);
-    return {0.5F * v[0] / v[2] + 0.5F, 0.5F * v[1] / v[2] + 0.5F, 0};
-}
-
-Vec3 face_gradient(const Vec3& direction, const Vec3& gradient) {
-    const unsigned face = major_face(direction);
-    const Vec3 v = in_face_axes(face, direction);
-    const Vec3 d = in_face_axes(face, gradient);
-    const float scale = 0.5F / (v[2] * v[2]);
-    return {(d[0] * v[2] - v[0] * d[2]) * scale, (d[1] * v[2] - v[1] * d[2]) * scale, 0};
-}
-
-// Safe for any float; NaN gives the lower bound.
-int32_t floor_to_int(float x) {
-    return int32_t(std::floor(x > -1e9F ? std::min(x, 1e9F) : -1e9F));
-}
-
-// The texel that `i` stands for, or -1 for the border.
-int32_t wrap_texel(Wrap wrap, int32_t i, int32_t size) {
-    if (i >= 0 && i < size)
-        return i;
-    switch (wrap) {
-    case Wrap::Repeat: return (i % size + size) % size;
-    case Wrap::MirroredRepeat: i = (i % (2 * size) + 2 * size) % (2 * size); return i < size ? i : 2 * size - 1 - i;
-    case Wrap::ClampToEdge: return std::clamp(i, 0, size - 1);
-    case Wrap::MirrorClampToEdge: return std::min(i < 0 ? -1 - i : i, size - 1);
-    case Wrap::ClampToBorder: break;
-    }
-    return -1;
-}
-
-float unclamped_lod(const Texture& texture, const Sampler& sampler, const Lookup& lookup) {
-    if (lookup.lod)
-        return *lookup.lod + lookup.bias + sampler.lod_bias;
-    const std::array<uint32_t, 3> size = texture.level_size(texture.base_level);
-    const auto squared_length = [&](const Vec3& gradient) {
-        const Vec3 g = texture.dimension == Dimension::Cube ? face_gradient(lookup.coord, gradient) : gradient;
-        float sum = 0;
-        for (unsigned axis = 0; axis < axis_count(texture.dimension); ++axis) {
-            const float texels = sampler.unnormalized ? g[axis] : g[axis] * float(size[axis]);
-            sum += texels * texels;
-        }
-        return sum;
-    };
-    const float longest = std::max(squared_length(lookup.ddx), squared_length(lookup.ddy));
-    return 0.5F * std::log2(longest) + lookup.bias + sampler.lod_bias;
-}
-
-float clamped_lod(const Sampler& sampler, float lod) {
-    return lod > sampler.min_lod ? std::min(lod, sampler.max_lod) : sampler.min_lod;
-}
-
-// The level that is read, counted from the base. A fraction blends two.
-float level_read(const Texture& texture, const Sampler& sampler, float lod) {
-    if (sampler.mip_filter == MipFilter::None || lod <= 0)
+// Replaces each index by the texel that it stands for. Returns the lanes that read the border instead.
+template <size_t N>
+uint32_t wrap_texels(Wrap wrap, int32_t size, IntLanes<N>& indices) {
+    const uint32_t outside = lanes_that<N>([&](unsigned lane) { return uint32_t(indices[lane]) >= uint32_t(size); });
+    if (outside == 0)
         return 0;
-    const float level = std::min(lod, float(texture.query_levels() - 1));
-    return sampler.mip_filter == MipFilter::Linear ? level : std::ceil(level + 0.5F) - 1;
+    const auto each = [&](auto change) {
+        for (int32_t& index : indices)
+            index = change(index);
+    };
+    // Integer division is slow and does not vectorise. In doubles the quotient's floor is still exact.
+    const auto repeat = [&](int32_t period) {
+        if (std::has_single_bit(uint32_t(period)))
+            return each([=](int32_t i) { return i & (period - 1); });
+        each([=](int32_t i) {
+            const int32_t rest = i - int32_t(double(i) / period) * period;
+            return rest < 0 ? rest + period : rest;
+        });
+    };
+    switch (wrap) {
+    case Wrap::Repeat: repeat(size); break;
+    case Wrap::MirroredRepeat:
+        repeat(2 * size);
+        each([=](int32_t i) { return std::min(i, 2 * size - 1 - i); });
+        break;
+    case Wrap::MirrorClampToEdge: each([=](int32_t i) { return std::min(i < 0 ? -1 - i : i, size - 1); }); break;
+    case Wrap::ClampToEdge:
+    case Wrap::ClampToBorder: each([=](int32_t i) { return std::min(std::max(i, 0), size - 1); }); break;
+    }
+    return wrap == Wrap::ClampToBorder ? outside : 0;
 }
 
 // A border colour is read as a texel of the format would be: within its range, and without the channels that it lacks.
 Texel border_texel(Format format, Texel color) {
-    if (format.is_integer() || (format.numeric == Numeric::Float && format.bytes() == 4 * format.channels())) {
+    if (format.is_integer() || (format.numeric == Numeric::Float && format.info().bits[0] == 32)) {
         uint8_t bytes[sizeof(Texel)];
         format.encode(color, bytes);
         return format.decode(bytes);
@@ -106,128 +65,271 @@ Texel border_texel(Format format, Texel color) {
     constexpr float largest_half = 65504;
     const float most = format.numeric == Numeric::Float ? largest_half : 1;
     const bool is_signed =
-        format.numeric == Numeric::Snorm || (format.numeric == Numeric::Float && format.layout != Layout::RG11B10);
+        format.numeric == Numeric::Snorm || (format.numeric == Numeric::Float && format.info().bits[0] == 16);
     for (unsigned i = 0; i < 4; ++i)
         color[i] = as_bits(i < format.channels() ? std::clamp(as_float(color[i]), is_signed ? -most : 0, most)
                                                  : (i == 3 ? 1 : 0));
     return color;
 }
 
-// A texel whose weight is zero does not affect the result, even if it is infinite.
-Texel mix_texels(const Texel& a, const Texel& b, float weight) {
-    Texel result;
-    for (unsigned i = 0; i < 4; ++i)
-        result[i] =
-            a[i] == b[i] || weight == 0 ? a[i] : as_bits(as_float(a[i]) * (1 - weight) + as_float(b[i]) * weight);
-    return result;
+// Moves `a` towards `b`. A texel whose weight is zero does not affect the result, even if it is infinite.
+template <size_t N>
+void mix_texels(TexelLanes<N>& __restrict a, const TexelLanes<N>& __restrict b, const FloatLanes<N>& __restrict weights,
+                unsigned channels) {
+    for (unsigned i = 0; i < channels; ++i)
+        for (unsigned lane = 0; lane < N; ++lane) {
+            const float weight = weights[lane];
+            const uint32_t mixed = as_bits(as_float(a[i][lane]) * (1 - weight) + as_float(b[i][lane]) * weight);
+            a[i][lane] ^= (a[i][lane] ^ mixed) & -uint32_t((a[i][lane] != b[i][lane]) & (weight != 0));
+        }
 }
 
-// One lookup's view of one level.
-class LevelReader {
+// A batch of lookups at given coordinates: what is the same in every level.
+template <size_t N>
+class Probe {
 public:
-    LevelReader(Memory& memory, const Texture& texture, const Sampler& sampler, const Lookup& lookup, unsigned level)
-        : memory_(memory), texture_(texture), sampler_(sampler), lookup_(lookup), level_(texture.base_level + level),
-          axes_(axis_count(texture.dimension)), size_(texture.level_size(level_)), position_(lookup.coord) {
-        const bool cube = texture.dimension == Dimension::Cube;
-        const int32_t faces = cube ? 6 : 1;
-        if (texture.is_array)
-            first_layer_ = faces * std::clamp(floor_to_int(std::nearbyint(lookup.layer)), 0,
-                                              std::max(int32_t(texture.layers) / faces - 1, 0));
-        if (cube) {
-            face_ = major_face(lookup.coord);
-            position_ = face_coordinates(face_, lookup.coord);
+    Probe(Memory& memory, const Texture& texture, const Sampler& sampler, const Lookups<N>& lookups,
+          const VectorLanes<N>& coord)
+        : memory_(memory), texture_(texture), sampler_(sampler), lookups_(lookups), coord_(coord),
+          axes_(axis_count(texture.dimension)), is_cube_(texture.dimension == Dimension::Cube),
+          channels_(lookups.compares ? 1 : texture.format.channels()) {
+        const int32_t faces = is_cube_ ? 6 : 1;
+        if (texture.is_array) {
+            const auto last = float(std::max(int32_t(texture.layers) / faces - 1, 0));
+            // The sum has no room for a fraction, so it rounds to nearest even.
+            for (unsigned lane = 0; lane < N; ++lane)
+                layer_[lane] = faces * int32_t(std::min(std::max(0.0F, lookups.layer[lane]), last) + 0x1p23F - 0x1p23F);
         }
-        for (unsigned axis = 0; axis < axes_ && !sampler.unnormalized; ++axis)
-            position_[axis] *= float(size_[axis]);
+        for (unsigned lane = 0; is_cube_ && lane < N; ++lane) {
+            const Vec3 direction{coord[0][lane], coord[1][lane], coord[2][lane]};
+            const unsigned face = major_face(direction);
+            const Vec3 on_face = face_coordinates(face, direction);
+            coord_[0][lane] = on_face[0];
+            coord_[1][lane] = on_face[1];
+            layer_[lane] += int32_t(face);
+        }
     }
 
-    Texel nearest() const {
-        Int3 at{};
+    // Lanes in `linear` blend the texels around them. A lane whose level has a fraction also blends two levels.
+    TexelLanes<N> filter(const FloatLanes<N>& levels, uint32_t lanes, uint32_t linear) {
+        IntLanes<N> lower;
+        FloatLanes<N> fraction;
+        uint32_t wanted = 0; // a bit for each level
+        for (unsigned lane = 0; lane < N; ++lane) {
+            lower[lane] = int32_t(levels[lane]);
+            fraction[lane] = texture_.format.is_integer() ? 0 : levels[lane] - float(lower[lane]);
+            wanted |= (has_lane(lanes, lane) ? fraction[lane] > 0 ? 3U : 1U : 0U) << (lower[lane] & 31);
+        }
+        TexelLanes<N> result{};
+        for_each_bit(wanted, [&](int32_t level) {
+            FloatLanes<N> weights;
+            for (unsigned lane = 0; lane < N; ++lane)
+                weights[lane] = lower[lane] + 1 == level ? fraction[lane] : 0;
+            const uint32_t first = lanes & lanes_that<N>([&](unsigned lane) { return lower[lane] == level; });
+            const uint32_t second = lanes & lanes_that<N>([&](unsigned lane) { return weights[lane] > 0; });
+            TexelLanes<N> texels;
+            filter_level(level, first | second, linear, first == lanes ? result : texels);
+            if (second != 0)
+                mix_texels<N>(result, texels, weights, channels_);
+            if (first != 0 && first != lanes)
+                copy_lanes<N>(result, texels, first);
+        });
+        return result;
+    }
+
+    // Finds the texels around each lane in a level, which counts from the base. Without `linear`, only the nearest.
+    void place(unsigned level, uint32_t linear) {
+        level_ = texture_.base_level + level;
+        size_ = texture_.level_size(level_);
         for (unsigned axis = 0; axis < axes_; ++axis) {
-            at[axis] = floor_to_int(position_[axis]) + lookup_.offset[axis];
-            if (texture_.dimension == Dimension::Cube)
-                at[axis] = wrap_texel(Wrap::ClampToEdge, at[axis], size_[axis]);
+            const auto size = int32_t(size_[axis]);
+            const float scale = sampler_.unnormalized ? 1 : float(size);
+            Axis& along = along_[axis];
+            for (unsigned lane = 0; lane < N; ++lane) {
+                const bool blends = has_lane(linear, lane);
+                const float x = bounded(coord_[axis][lane] * scale - (blends ? 0.5F : 0));
+                const int32_t whole = floor_to_int(x);
+                along.weight[lane] = blends ? x - float(whole) : 0;
+                along.index[0][lane] = int32_t(uint32_t(whole) + lookups_.offset[axis][lane]);
+                along.index[1][lane] = int32_t(uint32_t(along.index[0][lane]) + 1);
+            }
+            if (!crosses_faces()) {
+                for (unsigned side = 0; side < (linear != 0 ? 2 : 1); ++side)
+                    along.border[side] = wrap_texels<N>(sampler_.wrap[axis], size, along.index[side]);
+                continue;
+            }
+            // The nearest texel is always on the lane's own face.
+            for (unsigned lane = 0; lane < N; ++lane)
+                if (!has_lane(linear, lane))
+                    along.index[0][lane] = along.index[1][lane] = std::clamp(along.index[0][lane], 0, size - 1);
         }
-        return texel(at);
     }
 
-    // The texels around the position; bit n of an index steps along axis n.
-    std::array<Texel, 8> footprint(Vec3& weights) const {
-        Int3 first{};
-        for (unsigned axis = 0; axis < axes_; ++axis) {
-            const float x = position_[axis] - 0.5F;
-            first[axis] = floor_to_int(x) + lookup_.offset[axis];
-            weights[axis] = x - std::floor(x);
+    // One of the texels that place() found: bit n of `corner` steps along axis n.
+    void read_corner(unsigned corner, uint32_t lanes, TexelLanes<N>& texels) const {
+        static constexpr IntLanes<N> zeros{};
+        const auto index = [&](unsigned axis) -> const IntLanes<N>& { return along_[axis].index[corner >> axis & 1]; };
+        if (crosses_faces()) {
+            read_across_faces(index(0), index(1), lanes, texels);
+        } else {
+            uint32_t border = 0;
+            for (unsigned axis = 0; axis < axes_; ++axis)
+                border |= along_[axis].border[corner >> axis & 1] & lanes;
+            read_texels<N>(memory_, texture_, level_,
+                           {index(0), axes_ > 1 ? index(1) : zeros, axes_ > 2 ? index(2) : layer_}, lanes & ~border,
+                           texels);
+            if (border != 0)
+                copy_lanes<N>(texels, in_every_lane<N>(border_texel(texture_.format, sampler_.border)), border);
         }
-        std::array<Texel, 8> texels{};
-        for (int32_t i = 0; i < 1 << axes_; ++i)
-            texels[i] = texel({first[0] + (i & 1), first[1] + (i >> 1 & 1), first[2] + (i >> 2)});
-        return texels;
-    }
-
-    Texel linear() const {
-        Vec3 weights{};
-        std::array<Texel, 8> texels = footprint(weights);
-        for (unsigned axis = 0; axis < axes_; ++axis)
-            for (unsigned i = 0; i < 1U << (axes_ - axis - 1); ++i)
-                texels[i] = mix_texels(texels[2 * i], texels[2 * i + 1], weights[axis]);
-        return texels[0];
+        if (lookups_.compares)
+            compare(texels);
     }
 
 private:
-    Texel texel(const Int3& at) const {
-        const Texel stored = texture_.dimension == Dimension::Cube ? cube_texel(at) : wrapped_texel(at);
-        if (!lookup_.reference)
-            return stored;
-        const bool unorm = texture_.format.numeric == Numeric::Unorm;
-        const float reference = unorm ? std::clamp(*lookup_.reference, 0.0F, 1.0F) : *lookup_.reference;
-        return {as_bits(passes(sampler_.compare, reference, as_float(stored[0])) ? 1 : 0), 0, 0, as_bits(1)};
-    }
+    struct Axis {
+        IntLanes<N> index[2]; // of the texels on either side
+        uint32_t border[2]; // the lanes in which that texel is the border
+        FloatLanes<N> weight; // of the second
+    };
 
-    Texel wrapped_texel(const Int3& at) const {
-        std::array<uint32_t, 3> wrapped{};
-        for (unsigned axis = 0; axis < axes_; ++axis) {
-            const int32_t i = wrap_texel(sampler_.wrap[axis], at[axis], size_[axis]);
-            if (i < 0)
-                return border_texel(texture_.format, sampler_.border);
-            wrapped[axis] = i;
+    bool crosses_faces() const { return is_cube_ && sampler_.seamless_cubes; }
+
+    // Blends along each axis in turn, as soon as both of its sides are known, so at most four texels wait at a time.
+    void filter_level(unsigned level, uint32_t lanes, uint32_t linear, TexelLanes<N>& texels) {
+        linear &= lanes;
+        place(level, linear);
+        TexelLanes<N> waiting[3];
+        const auto stacked = [&](unsigned depth) -> TexelLanes<N>& { return depth == 0 ? texels : waiting[depth - 1]; };
+        for (unsigned corner = 0; corner < (linear != 0 ? 1U << axes_ : 1); ++corner) {
+            unsigned top = std::popcount(corner);
+            read_corner(corner, lanes, stacked(top));
+            for (unsigned axis = 0; corner >> axis & 1; ++axis, --top)
+                mix_texels<N>(stacked(top - 1), stacked(top), along_[axis].weight, channels_);
         }
-        return read_texel(memory_, texture_.format, texture_.texel_address(level_, first_layer_, wrapped));
     }
 
     // A texel past an edge is the nearest one on the neighbouring face.
-    Texel cube_texel(const Int3& at) const {
-        const auto size = float(size_[0]);
-        const Vec3 direction = cube_direction(face_, (float(at[0]) + 0.5F) / size, (float(at[1]) + 0.5F) / size);
-        const unsigned face = major_face(direction);
-        const Vec3 on_face = face_coordinates(face, direction);
-        std::array<uint32_t, 3> clamped{};
-        for (unsigned axis = 0; axis < 2; ++axis)
-            clamped[axis] = wrap_texel(Wrap::ClampToEdge, floor_to_int(on_face[axis] * size), size_[0]);
-        return read_texel(memory_, texture_.format, texture_.texel_address(level_, first_layer_ + face, clamped));
+    void read_across_faces(IntLanes<N> x, IntLanes<N> y, uint32_t lanes, TexelLanes<N>& texels) const {
+        const auto side = float(size_[0]);
+        IntLanes<N> layer = layer_;
+        const auto is_outside = [&](unsigned lane) { return std::max<uint32_t>(x[lane], y[lane]) >= size_[0]; };
+        for_each_bit(lanes & lanes_that<N>(is_outside), [&](unsigned lane) {
+            const int32_t own_face = layer[lane] % 6;
+            const Vec3 direction =
+                cube_direction(own_face, (float(x[lane]) + 0.5F) / side, (float(y[lane]) + 0.5F) / side);
+            const unsigned face = major_face(direction);
+            const Vec3 on_face = face_coordinates(face, direction);
+            x[lane] = std::clamp(floor_to_int(bounded(on_face[0] * side)), 0, int32_t(size_[0]) - 1);
+            y[lane] = std::clamp(floor_to_int(bounded(on_face[1] * side)), 0, int32_t(size_[0]) - 1);
+            layer[lane] += int32_t(face) - own_face;
+        });
+        read_texels<N>(memory_, texture_, level_, {x, y, layer}, lanes, texels);
+    }
+
+    void compare(TexelLanes<N>& texels) const {
+        const bool is_unorm = texture_.format.numeric == Numeric::Unorm;
+        const Compare function = sampler_.compare;
+        TexelLanes<N> results = in_every_lane<N>({0, 0, 0, as_bits(1)});
+        for (unsigned lane = 0; lane < N; ++lane) {
+            const float given = lookups_.reference[lane];
+            const float reference = is_unorm ? std::min(std::max(given, 0.0F), 1.0F) : given;
+            results[0][lane] = as_bits(1) & -uint32_t(passes(function, reference, as_float(texels[0][lane])));
+        }
+        texels = results;
     }
 
     Memory& memory_;
     const Texture& texture_;
     const Sampler& sampler_;
-    const Lookup& lookup_;
-    unsigned level_;
+    const Lookups<N>& lookups_;
+    VectorLanes<N> coord_; // for a cube, on the lane's face
     unsigned axes_;
-    std::array<uint32_t, 3> size_;
-    Vec3 position_; // in texels
-    uint32_t first_layer_ = 0;
-    unsigned face_ = 0;
+    bool is_cube_;
+    unsigned channels_; // the others are the same in every texel
+    IntLanes<N> layer_{}; // with the face
+
+    unsigned level_ = 0;
+    std::array<uint32_t, 3> size_{};
+    Axis along_[3];
 };
+
+Lookups<1> one_lookup(const Lookup& lookup) {
+    const auto lanes = [](const Vec3& vector) { return VectorLanes<1>{{{vector[0]}, {vector[1]}, {vector[2]}}}; };
+    return {.coord = lanes(lookup.coord),
+            .layer = {lookup.layer},
+            .lod_source = lookup.lod ? LodSource::Explicit : LodSource::Gradients,
+            .lod = {lookup.lod.value_or(0) + lookup.bias},
+            .ddx = lanes(lookup.ddx),
+            .ddy = lanes(lookup.ddy),
+            .offset = {{{lookup.offset[0]}, {lookup.offset[1]}, {lookup.offset[2]}}},
+            .compares = lookup.reference.has_value(),
+            .reference = {lookup.reference.value_or(0)}};
+}
 
 } // namespace
 
-void set_quad_gradients(std::span<Lookup, 4> quad) {
-    for (Lookup& lookup : quad)
-        for (unsigned axis = 0; axis < 3; ++axis) {
-            lookup.ddx[axis] = quad[1].coord[axis] - quad[0].coord[axis];
-            lookup.ddy[axis] = quad[2].coord[axis] - quad[0].coord[axis];
+template <size_t N>
+TexelLanes<N> sample(Memory& memory, const Texture& texture, const Sampler& sampler, const Lookups<N>& lookups,
+                     uint32_t lanes) {
+    if (texture.query_levels() == 0)
+        return in_every_lane<N>({0, 0, 0, texture.format.one()});
+    Detail<N> detail;
+    FloatLanes<N> levels{};
+    uint32_t minified = 0;
+    if (depends_on_lod(texture, sampler)) {
+        find_detail(texture, sampler, lookups, detail);
+        levels = levels_read<N>(texture, sampler, detail.lod);
+        minified = lanes_that<N>([&](unsigned lane) { return clamped_lod(sampler, detail.lod[lane]) > 0; });
+    }
+    const auto linear_in = [&](Filter filter, uint32_t those) {
+        return filter == Filter::Linear && !texture.format.is_integer() ? those : 0;
+    };
+    const uint32_t linear = linear_in(sampler.min_filter, minified) | linear_in(sampler.mag_filter, ~minified);
+    const auto probe = [&](const VectorLanes<N>& coord, uint32_t those) {
+        return across_lanes<N>(
+            [&] { return Probe<N>(memory, texture, sampler, lookups, coord).filter(levels, those, linear); });
+    };
+    if (detail.most_probes == 1)
+        return apply_swizzle<N>(texture, probe(lookups.coord, lanes));
+
+    TexelLanes<N> mean{};
+    for (int32_t i = 0; i < detail.most_probes; ++i) {
+        VectorLanes<N> coord;
+        FloatLanes<N> weights;
+        for (unsigned lane = 0; lane < N; ++lane) {
+            const int32_t probes = detail.probes[lane];
+            const float step = (float(i) + 0.5F) / float(probes) - 0.5F;
+            for (unsigned axis = 0; axis < 3; ++axis)
+                coord[axis][lane] = lookups.coord[axis][lane] + (probes > 1 ? step * detail.major_axis[axis][lane] : 0);
+            weights[lane] = i < probes ? 1 / float(i + 1) : 0;
         }
+        const uint32_t probing = lanes & lanes_that<N>([&](unsigned lane) { return weights[lane] > 0; });
+        mix_texels<N>(mean, probe(coord, probing), weights, 4);
+    }
+    return apply_swizzle<N>(texture, mean);
 }
+
+template <size_t N>
+TexelLanes<N> gather(Memory& memory, const Texture& texture, const Sampler& sampler, const Lookups<N>& lookups,
+                     uint32_t lanes, unsigned component) {
+    if (texture.query_levels() == 0) {
+        const uint32_t word = component % 4 == 3 && !lookups.compares ? texture.format.one() : 0;
+        return in_every_lane<N>({word, word, word, word});
+    }
+    Probe<N> probe(memory, texture, sampler, lookups, lookups.coord);
+    probe.place(0, ~0U);
+    constexpr unsigned corners[4] = {2, 3, 1, 0};
+    TexelLanes<N> result, texels;
+    for (unsigned i = 0; i < 4; ++i) {
+        probe.read_corner(corners[i], lanes, texels);
+        result[i] = lookups.compares ? texels[0] : apply_swizzle<N>(texture, texels)[component % 4];
+    }
+    return result;
+}
+
+template TexelLanes<batch_lanes> sample(Memory&, const Texture&, const Sampler&, const Lookups<batch_lanes>&, uint32_t);
+template TexelLanes<batch_lanes> gather(Memory&, const Texture&, const Sampler&, const Lookups<batch_lanes>&, uint32_t,
+                                        unsigned);
 
 std::array<float, 3> cube_direction(unsigned face, float s, float t) {
     const CubeFace& info = cube_faces[face % 6];
@@ -239,43 +341,16 @@ std::array<float, 3> cube_direction(unsigned face, float s, float t) {
 }
 
 Texel sample(Memory& memory, const Texture& texture, const Sampler& sampler, const Lookup& lookup) {
-    if (texture.query_levels() == 0)
-        return {0, 0, 0, texture.format.one()};
-    const bool needs_lod = sampler.mip_filter != MipFilter::None || sampler.min_filter != sampler.mag_filter;
-    const float lod = needs_lod ? clamped_lod(sampler, unclamped_lod(texture, sampler, lookup)) : 0;
-    const bool blends = !texture.format.is_integer();
-    const bool linear = blends && (lod > 0 ? sampler.min_filter : sampler.mag_filter) == Filter::Linear;
-    const auto read_level = [&](unsigned level) {
-        const LevelReader reader(memory, texture, sampler, lookup, level);
-        return linear ? reader.linear() : reader.nearest();
-    };
-    const float level = level_read(texture, sampler, lod);
-    const auto lower = unsigned(level);
-    Texel result = read_level(lower);
-    if (blends && level > float(lower))
-        result = mix_texels(result, read_level(lower + 1), level - float(lower));
-    return apply_swizzle(texture, result);
+    return texel_of_lane<1>(sample(memory, texture, sampler, one_lookup(lookup), 1), 0);
 }
 
 Texel gather(Memory& memory, const Texture& texture, const Sampler& sampler, const Lookup& lookup, unsigned component) {
-    Texel result{};
-    if (texture.query_levels() == 0) {
-        result.fill(component % 4 == 3 && !lookup.reference ? texture.format.one() : 0);
-        return result;
-    }
-    Vec3 weights{};
-    const std::array<Texel, 8> texels = LevelReader(memory, texture, sampler, lookup, 0).footprint(weights);
-    constexpr unsigned order[4] = {2, 3, 1, 0};
-    for (unsigned i = 0; i < 4; ++i)
-        result[i] = lookup.reference ? texels[order[i]][0] : apply_swizzle(texture, texels[order[i]])[component % 4];
-    return result;
+    return texel_of_lane<1>(gather(memory, texture, sampler, one_lookup(lookup), 1, component), 0);
 }
 
 std::array<float, 2> query_lod(const Texture& texture, const Sampler& sampler, const Lookup& lookup) {
-    if (texture.query_levels() == 0)
-        return {};
-    const float lod = unclamped_lod(texture, sampler, lookup);
-    return {level_read(texture, sampler, clamped_lod(sampler, lod)), lod};
+    const TexelLanes<1> levels = query_lod(texture, sampler, one_lookup(lookup));
+    return {as_float(levels[0][0]), as_float(levels[1][0])};
 }
 
 } // namespace tepui::runtime

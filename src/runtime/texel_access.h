@@ -1,7 +1,7 @@
-// What filtered and unfiltered texture access share.
+// What filtered and unfiltered texture access share: finding and reading the texels of one level.
 #pragma once
 
-#include "runtime/texture.h"
+#include "runtime/texture_lanes.h"
 
 namespace tepui::runtime {
 
@@ -10,17 +10,61 @@ inline unsigned axis_count(Dimension dimension) {
     return dimension == Dimension::D3 ? 3 : dimension == Dimension::D2 || dimension == Dimension::Cube ? 2 : 1;
 }
 
-inline Texel read_texel(Memory& memory, Format format, uint64_t address) {
-    const Region& region = memory.readable(address, format.bytes());
-    return format.decode(region.bytes().data() + (address - region.address()));
+// A table vectorises on hosts that cannot shift each lane by its own amount.
+inline constexpr uint32_t bit_of_lane[batch_lanes] = {0x1,   0x2,   0x4,   0x8,   0x10,   0x20,   0x40,   0x80,
+                                                      0x100, 0x200, 0x400, 0x800, 0x1000, 0x2000, 0x4000, 0x8000};
+
+inline bool has_lane(uint32_t lanes, unsigned lane) {
+    return (lanes & bit_of_lane[lane]) != 0;
 }
 
-inline Texel apply_swizzle(const Texture& texture, const Texel& texel) {
-    const uint32_t choices[] = {texel[0], texel[1], texel[2], texel[3], 0, texture.format.one()};
-    Texel result;
+template <size_t N, typename Test>
+uint32_t lanes_that(Test test) {
+    uint32_t lanes = 0;
+    for (unsigned lane = 0; lane < N; ++lane)
+        lanes |= bit_of_lane[lane] & -uint32_t(test(lane));
+    return lanes;
+}
+
+template <size_t N>
+void copy_lanes(TexelLanes<N>& __restrict to, const TexelLanes<N>& __restrict from, uint32_t lanes) {
     for (unsigned i = 0; i < 4; ++i)
-        result[i] = choices[unsigned(texture.swizzle[i])];
+        for (unsigned lane = 0; lane < N; ++lane)
+            to[i][lane] ^= (to[i][lane] ^ from[i][lane]) & -uint32_t(has_lane(lanes, lane));
+}
+
+template <size_t N>
+TexelLanes<N> in_every_lane(const Texel& texel) {
+    TexelLanes<N> result;
+    for (unsigned i = 0; i < 4; ++i)
+        result[i].fill(texel[i]);
     return result;
 }
+
+template <size_t N>
+TexelLanes<N> apply_swizzle(const Texture& texture, const TexelLanes<N>& texels) {
+    TexelLanes<N> result;
+    for (unsigned i = 0; i < 4; ++i) {
+        if (texture.swizzle[i] <= Swizzle::A)
+            result[i] = texels[unsigned(texture.swizzle[i])];
+        else
+            result[i].fill(texture.swizzle[i] == Swizzle::One ? texture.format.one() : 0);
+    }
+    return result;
+}
+
+// Texels within a level. `slice` is the third coordinate of a 3D texture, and the layer or face of any other.
+template <size_t N>
+struct TexelPlaces {
+    const IntLanes<N>& x;
+    const IntLanes<N>& y;
+    const IntLanes<N>& slice;
+    const IntLanes<N>* sample = nullptr;
+};
+
+// Reads texels and decodes them, without the swizzle. `level` counts as stored.
+template <size_t N>
+void read_texels(Memory& memory, const Texture& texture, unsigned level, const TexelPlaces<N>& places, uint32_t lanes,
+                 TexelLanes<N>& texels);
 
 } // namespace tepui::runtime

@@ -2,46 +2,175 @@
 #include "runtime/texture.h"
 
 #include "runtime/texel_access.h"
+#include "util/bits.h"
 #include "util/error.h"
 
 namespace tepui::runtime {
 
 namespace {
 
-std::optional<uint64_t> address_in_range(const Texture& texture, const TexelIndex& index) {
-    if (texture.address == 0 || uint32_t(index.level) >= texture.query_levels() ||
-        uint32_t(index.layer) >= texture.layers || uint32_t(index.sample) >= texture.samples)
-        return std::nullopt;
-    const unsigned level = texture.base_level + index.level;
-    const std::array<uint32_t, 3> size = texture.level_size(level);
-    std::array<uint32_t, 3> at{};
-    for (unsigned axis = 0; axis < axis_count(texture.dimension); ++axis) {
-        at[axis] = index.coord[axis];
-        if (at[axis] >= size[axis])
-            return std::nullopt;
+// From the texture's address to the blocks that hold the texels, modulo 2^32.
+template <size_t N>
+void find_offsets(const Texture& texture, unsigned level, const TexelPlaces<N>& at, uint32_t* __restrict offsets) {
+    const auto words = [](const IntLanes<N>& lanes) { return reinterpret_cast<const uint32_t*>(lanes.data()); };
+    if (texture.placement != nullptr)
+        return texture.placement->find_offsets(level, words(at.x), words(at.y), words(at.slice), offsets, N);
+    const std::array<uint32_t, 3> extent = texture.level_blocks(level);
+    const uint32_t bytes = texture.format.bytes(), pixel = bytes * texture.samples, row = pixel * extent[0];
+    const auto first = uint32_t(texture.level_offset(level));
+    const bool has_layers = texture.dimension != Dimension::D3 && texture.layers > 1;
+    const auto slice = uint32_t(has_layers ? texture.layer_bytes() : row * extent[1]);
+    for (unsigned lane = 0; lane < N; ++lane)
+        offsets[lane] = first + at.slice[lane] * slice + at.y[lane] * row + at.x[lane] * pixel;
+    for (unsigned lane = 0; at.sample != nullptr && lane < N; ++lane)
+        offsets[lane] += (*at.sample)[lane] * bytes;
+}
+
+// Smaller levels may lie below the texture's address.
+uint64_t address_at_offset(const Texture& texture, uint32_t offset) {
+    return texture.address + int32_t(offset);
+}
+
+const uint8_t* bytes_at_offset(Memory& memory, const Texture& texture, uint32_t offset) {
+    return memory.view(address_at_offset(texture, offset), texture.format.bytes()).data();
+}
+
+template <size_t N>
+void load_plain(Memory& memory, const Texture& texture, const uint32_t* offsets, uint32_t lanes,
+                TexelLanes<N>& stored) {
+    with_texel_size(texture.format.bytes(), [&](auto bytes) {
+        // Unless the texture's state is wrong, all texels are in the region of its address, and one test covers them.
+        if (const Region* region = memory.find(texture.address, bytes())) {
+            const auto start = uint32_t(texture.address - region->address());
+            uint32_t within[N], last = 0;
+            for (unsigned lane = 0; lane < N; ++lane) {
+                within[lane] = (start + offsets[lane]) & -uint32_t(has_lane(lanes, lane));
+                last = std::max(last, within[lane]);
+            }
+            if (uint64_t{last} + bytes() <= region->size()) {
+                const uint8_t* const first = region->bytes().data();
+                for (unsigned lane = 0; lane < N; ++lane)
+                    load_lane<bytes(), N>(first + within[lane], stored, lane);
+                return;
+            }
+        }
+        stored = {};
+        for_each_bit(lanes, [&](unsigned lane) {
+            load_lane<bytes(), N>(bytes_at_offset(memory, texture, offsets[lane]), stored, lane);
+        });
+    });
+}
+
+template <size_t N>
+void load_compressed(Memory& memory, const Texture& texture, unsigned level, const TexelPlaces<N>& places,
+                     uint32_t lanes, TexelLanes<N>& stored) {
+    const int32_t width = texture.format.info().block_width, height = texture.format.info().block_height;
+    IntLanes<N> block_x, block_y;
+    // Unlike integer division, this vectorises. It is exact for coordinates below 2^22.
+    for (unsigned lane = 0; lane < N; ++lane) {
+        block_x[lane] = int32_t(float(places.x[lane] & 0x3fffff) / float(width));
+        block_y[lane] = int32_t(float(places.y[lane] & 0x3fffff) / float(height));
     }
-    return texture.texel_address(level, index.layer, at) + index.sample * texture.format.bytes();
+    uint32_t offsets[N];
+    find_offsets<N>(texture, level, {block_x, block_y, places.slice}, offsets);
+    stored = {};
+    with_texel_size(decoded_format(texture.format).bytes(), [&](auto bytes) {
+        const uint8_t* texels = nullptr;
+        uint32_t latest = 0;
+        for_each_bit(lanes, [&](unsigned lane) {
+            if (texels == nullptr || offsets[lane] != latest) {
+                latest = offsets[lane];
+                texels = decoded_block(texture.format, bytes_at_offset(memory, texture, latest), texture.block_decoder);
+            }
+            const int32_t x = (places.x[lane] & 0x3fffff) - block_x[lane] * width;
+            const int32_t y = (places.y[lane] & 0x3fffff) - block_y[lane] * height;
+            load_lane<bytes(), N>(texels + (y * width + x) * bytes(), stored, lane);
+        });
+    });
+}
+
+// Calls visit(level as stored, places, lanes) for each level in which some lanes name a texel that the texture has.
+template <size_t N, typename Visit>
+void for_each_level_in_range(const Texture& texture, const TexelIndices<N>& indices, uint32_t lanes, Visit visit) {
+    static constexpr IntLanes<N> zeros{};
+    const unsigned axes = axis_count(texture.dimension);
+    const uint32_t levels = texture.query_levels();
+    lanes &= lanes_that<N>([&](unsigned lane) {
+        return (uint32_t(indices.level[lane]) < levels) & (uint32_t(indices.layer[lane]) < texture.layers) &
+               (uint32_t(indices.sample[lane]) < texture.samples);
+    });
+    while (lanes != 0) {
+        const int32_t level = indices.level[std::countr_zero(lanes)];
+        uint32_t here = lanes & lanes_that<N>([&](unsigned lane) { return indices.level[lane] == level; });
+        lanes &= ~here;
+        const std::array<uint32_t, 3> size = texture.level_size(texture.base_level + level);
+        for (unsigned axis = 0; axis < axes; ++axis)
+            here &= lanes_that<N>([&](unsigned lane) { return uint32_t(indices.coord[axis][lane]) < size[axis]; });
+        if (here != 0)
+            visit(texture.base_level + level,
+                  TexelPlaces<N>{indices.coord[0], axes > 1 ? indices.coord[1] : zeros,
+                                 axes > 2 ? indices.coord[2] : indices.layer, &indices.sample},
+                  here);
+    }
+}
+
+TexelIndices<1> one_index(const TexelIndex& index) {
+    return {{{{index.coord[0]}, {index.coord[1]}, {index.coord[2]}}}, {index.layer}, {index.level}, {index.sample}};
 }
 
 } // namespace
 
-uint64_t Texture::level_offset(unsigned level) const {
-    uint64_t texels = 0;
-    for (unsigned i = 0; i < level; ++i) {
-        const std::array<uint32_t, 3> extent = level_size(i);
-        texels += uint64_t{extent[0]} * extent[1] * extent[2];
+template <size_t N>
+void read_texels(Memory& memory, const Texture& texture, unsigned level, const TexelPlaces<N>& places, uint32_t lanes,
+                 TexelLanes<N>& texels) {
+    TexelLanes<N> stored;
+    if (texture.format.is_compressed()) {
+        load_compressed<N>(memory, texture, level, places, lanes, stored);
+        return decode_lanes<N>(decoded_format(texture.format), stored, texels);
     }
-    return texels * samples * format.bytes();
+    uint32_t offsets[N];
+    find_offsets<N>(texture, level, places, offsets);
+    across_lanes<N>([&] { load_plain<N>(memory, texture, offsets, lanes, stored); });
+    decode_lanes<N>(texture.format, stored, texels);
+}
+
+template <size_t N>
+TexelLanes<N> fetch(Memory& memory, const Texture& texture, const TexelIndices<N>& indices, uint32_t lanes) {
+    TexelLanes<N> result{};
+    for_each_level_in_range(texture, indices, lanes, [&](unsigned level, const TexelPlaces<N>& places, uint32_t here) {
+        TexelLanes<N> texels;
+        read_texels<N>(memory, texture, level, places, here, texels);
+        copy_lanes<N>(result, apply_swizzle<N>(texture, texels), here);
+    });
+    return result;
+}
+
+template void read_texels(Memory&, const Texture&, unsigned, const TexelPlaces<1>&, uint32_t, TexelLanes<1>&);
+template void read_texels(Memory&, const Texture&, unsigned, const TexelPlaces<batch_lanes>&, uint32_t,
+                          TexelLanes<batch_lanes>&);
+template TexelLanes<batch_lanes> fetch(Memory&, const Texture&, const TexelIndices<batch_lanes>&, uint32_t);
+
+std::array<uint32_t, 3> Texture::level_blocks(unsigned level) const {
+    const std::array<uint32_t, 3> extent = level_size(level);
+    if (!format.is_compressed())
+        return extent;
+    return {divide_up(extent[0], format.info().block_width), divide_up(extent[1], format.info().block_height),
+            extent[2]};
+}
+
+uint64_t Texture::level_offset(unsigned level) const {
+    uint64_t blocks = 0;
+    for (unsigned i = 0; i < level; ++i) {
+        const std::array<uint32_t, 3> extent = level_blocks(i);
+        blocks += uint64_t{extent[0]} * extent[1] * extent[2];
+    }
+    return blocks * samples * format.bytes();
 }
 
 uint64_t Texture::texel_address(unsigned level, uint32_t layer, const std::array<uint32_t, 3>& at) const {
-    const std::array<uint32_t, 3> extent = level_size(level);
+    const std::array<uint32_t, 3> extent = level_blocks(level);
     const uint64_t texel = (uint64_t{at[2]} * extent[1] + at[1]) * extent[0] + at[0];
     return address + (layer == 0 ? 0 : layer * layer_bytes()) + level_offset(level) + texel * samples * format.bytes();
-}
-
-uint32_t Texture::query_levels() const {
-    return address == 0 ? 0 : std::max(std::min<int>(levels - 1, max_level) - base_level + 1, 0);
 }
 
 Texel Texture::query_size(uint32_t level) const {
@@ -55,13 +184,6 @@ Texel Texture::query_size(uint32_t level) const {
     return result;
 }
 
-bool passes(Compare compare, float value, float stored) {
-    if (compare == Compare::Always || compare == Compare::NotEqual)
-        return compare == Compare::Always || value != stored;
-    const unsigned relation = value < stored ? 1 : value == stored ? 2 : value > stored ? 4 : 0;
-    return (unsigned(compare) & relation) != 0;
-}
-
 TexelIndex texel_index(const Texture& texture, std::span<const uint32_t> coordinates) {
     TexelIndex index;
     const size_t axes = axis_count(texture.dimension);
@@ -72,12 +194,23 @@ TexelIndex texel_index(const Texture& texture, std::span<const uint32_t> coordin
 }
 
 Texel fetch(Memory& memory, const Texture& texture, const TexelIndex& index) {
-    const std::optional<uint64_t> address = address_in_range(texture, index);
-    return address ? apply_swizzle(texture, read_texel(memory, texture.format, *address)) : Texel{};
+    return texel_of_lane<1>(fetch(memory, texture, one_index(index), 1), 0);
+}
+
+std::optional<uint64_t> address_to_write(const Texture& texture, const TexelIndex& index) {
+    if (texture.format.is_compressed())
+        fail(ErrorKind::Fault, "a shader writes to a compressed image");
+    std::optional<uint64_t> address;
+    for_each_level_in_range(texture, one_index(index), 1, [&](unsigned level, const TexelPlaces<1>& place, uint32_t) {
+        uint32_t offset = 0;
+        find_offsets<1>(texture, level, place, &offset);
+        address = address_at_offset(texture, offset);
+    });
+    return address;
 }
 
 void image_store(Memory& memory, const Texture& texture, const TexelIndex& index, const Texel& texel) {
-    if (const std::optional<uint64_t> address = address_in_range(texture, index)) {
+    if (const std::optional<uint64_t> address = address_to_write(texture, index)) {
         uint8_t bytes[sizeof(Texel)];
         texture.format.encode(texel, bytes);
         memory.write(*address, bytes, texture.format.bytes());
@@ -86,7 +219,7 @@ void image_store(Memory& memory, const Texture& texture, const TexelIndex& index
 
 uint32_t image_atomic(Memory& memory, const Texture& texture, const TexelIndex& index, AtomicOp op, uint32_t operand,
                       uint32_t compare) {
-    const std::optional<uint64_t> address = address_in_range(texture, index);
+    const std::optional<uint64_t> address = address_to_write(texture, index);
     if (address && texture.format.bytes() != 4)
         fail(ErrorKind::Fault, "atomic operation on an image whose texels have {} bytes, not 4",
              texture.format.bytes());

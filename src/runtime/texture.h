@@ -1,8 +1,9 @@
 // Textures and storage images, and what a texture unit does with them.
 //
 // A Texture and a Sampler are plain data, with the fields of a hardware descriptor, so a simulator can decode its own
-// descriptors into them or look them up in a table. Texels lie in simulated memory, untiled: layer after layer, each
-// with its whole chain of levels; in a level, slices, rows, texels, then samples.
+// descriptors into them or look them up in a table. Texels lie in simulated memory. Unless a Placement says
+// otherwise they are packed: layer after layer, each with its whole chain of levels; in a level, slices, rows, texels,
+// then samples.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <optional>
 #include <span>
 
+#include "runtime/compressed.h"
 #include "runtime/format.h"
 #include "runtime/memory.h"
 
@@ -18,6 +20,18 @@ namespace tepui::runtime {
 // A rectangle texture is D2 with an unnormalised sampler. A multisampled one is D2 with several samples.
 enum class Dimension : uint8_t { D1, D2, D3, Cube, Buffer };
 enum class Swizzle : uint8_t { R, G, B, A, Zero, One };
+
+// A chip's own arrangement of levels, layers and tiles.
+class Placement {
+public:
+    // For each of `count` texels, or blocks of a compressed format: its distance from the texture's address, which may
+    // be negative. `slice` is the third coordinate of a 3D texture, and the layer or face of any other.
+    virtual void find_offsets(unsigned level, const uint32_t* x, const uint32_t* y, const uint32_t* slice,
+                              uint32_t* offsets, size_t count) const = 0;
+
+protected:
+    ~Placement() = default;
+};
 
 struct Texture {
     uint64_t address = 0; // of level 0 of the first layer; 0 when nothing is bound, which reads as 0, 0, 0, 1
@@ -32,18 +46,24 @@ struct Texture {
     uint8_t base_level = 0;
     uint8_t max_level = 255;
     std::array<Swizzle, 4> swizzle{Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A};
+    const Placement* placement = nullptr;
+    BlockDecoder block_decoder = nullptr; // for BC and ASTC
 
-    // These five count levels as stored.
+    // These count levels as stored. All but the first two describe the packed arrangement.
     std::array<uint32_t, 3> level_size(unsigned level) const {
         return {std::max(size[0] >> level, 1U), std::max(size[1] >> level, 1U), std::max(size[2] >> level, 1U)};
     }
+    std::array<uint32_t, 3> level_blocks(unsigned level) const;
     uint64_t level_offset(unsigned level) const;
     uint64_t layer_bytes() const { return level_offset(levels); }
     uint64_t total_bytes() const { return layer_bytes() * layers; }
+    // In a compressed format, `at` counts blocks.
     uint64_t texel_address(unsigned level, uint32_t layer, const std::array<uint32_t, 3>& at) const;
 
     // textureQueryLevels().
-    uint32_t query_levels() const;
+    uint32_t query_levels() const {
+        return address == 0 ? 0 : std::max(std::min<int>(levels - 1, max_level) - base_level + 1, 0);
+    }
     // textureSize() and imageSize(): the size on each axis, then the layers or cubes of an array, then zeros.
     Texel query_size(uint32_t level) const;
 };
@@ -54,7 +74,12 @@ enum class Wrap : uint8_t { Repeat, MirroredRepeat, ClampToEdge, ClampToBorder, 
 // In the order of Vulkan and OpenGL: bit 0 passes on less, bit 1 on equal, bit 2 on greater.
 enum class Compare : uint8_t { Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always };
 
-bool passes(Compare compare, float value, float stored);
+// It has no branches, so that a loop over lanes can be vectorised. A NaN passes only NotEqual and Always.
+inline bool passes(Compare compare, float value, float stored) {
+    const unsigned relation = unsigned(value < stored) | unsigned(value == stored) << 1 | unsigned(value > stored) << 2;
+    const auto unequal = unsigned(Compare::NotEqual);
+    return ((unsigned(compare) & relation) != 0) | ((relation == 0) & ((unsigned(compare) & unequal) == unequal));
+}
 
 struct Sampler {
     Filter mag_filter = Filter::Nearest;
@@ -67,7 +92,18 @@ struct Sampler {
     float min_lod = -1000;
     float max_lod = 1000;
     Texel border{};
+    uint8_t max_anisotropy = 1;
+    bool seamless_cubes = true; // otherwise each face wraps by itself
 };
+
+// Whether a lookup's result depends on its level of detail, and so on the coordinates of the lanes around it.
+inline bool depends_on_lod(const Texture& texture, const Sampler& sampler) {
+    // Drivers turn mipmaps off by a limit that rounds to the base level.
+    const bool stays_in_base =
+        sampler.mip_filter == MipFilter::None || texture.query_levels() <= 1 ||
+        (sampler.mip_filter == MipFilter::Nearest && std::max(sampler.min_lod, sampler.max_lod) <= 0.5F);
+    return !stays_in_base || sampler.min_filter != sampler.mag_filter || sampler.max_anisotropy > 1;
+}
 
 // One lane's filtered lookup. Components that the dimension lacks are ignored.
 struct Lookup {
@@ -110,5 +146,7 @@ Texel fetch(Memory& memory, const Texture& texture, const TexelIndex& index);
 void image_store(Memory& memory, const Texture& texture, const TexelIndex& index, const Texel& texel);
 uint32_t image_atomic(Memory& memory, const Texture& texture, const TexelIndex& index, AtomicOp op, uint32_t operand,
                       uint32_t compare = 0);
+// For hardware whose shaders pack their texels themselves. Nothing, if the index is out of range.
+std::optional<uint64_t> address_to_write(const Texture& texture, const TexelIndex& index);
 
 } // namespace tepui::runtime

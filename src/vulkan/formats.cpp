@@ -1,6 +1,5 @@
 // Which formats there are, and what can be done with them.
 #include <bit>
-#include <cstring>
 
 #include "util/bits.h"
 #include "util/error.h"
@@ -37,6 +36,25 @@ constexpr FormatFamily format_families[] = {
     {VK_FORMAT_D16_UNORM, Layout::R16, "n"},
     {VK_FORMAT_D32_SFLOAT, Layout::R32, "f"},
 };
+// Every Vulkan device must sample these too.
+constexpr FormatFamily decoded_families[] = {
+    {VK_FORMAT_B4G4R4A4_UNORM_PACK16, Layout::ARGB4, "n"},
+    {VK_FORMAT_R5G6B5_UNORM_PACK16, Layout::B5G6R5, "n"},
+    {VK_FORMAT_A1R5G5B5_UNORM_PACK16, Layout::BGR5A1, "n"},
+    {VK_FORMAT_E5B9G9R9_UFLOAT_PACK32, Layout::RGB9E5, "f"},
+    {VK_FORMAT_ETC2_R8G8B8_UNORM_BLOCK, Layout::Etc2Rgb8, "ng"},
+    {VK_FORMAT_ETC2_R8G8B8A1_UNORM_BLOCK, Layout::Etc2Rgb8A1, "ng"},
+    {VK_FORMAT_ETC2_R8G8B8A8_UNORM_BLOCK, Layout::Etc2Rgba8, "ng"},
+    {VK_FORMAT_EAC_R11_UNORM_BLOCK, Layout::EacR11, "ns"},
+    {VK_FORMAT_EAC_R11G11_UNORM_BLOCK, Layout::EacRg11, "ns"},
+};
+
+std::optional<runtime::Format> find_in_families(std::span<const FormatFamily> families, VkFormat format) {
+    for (const FormatFamily& family : families)
+        if (const uint32_t i = uint32_t(format) - family.first; i < family.numerics.size() && family.numerics[i] != '-')
+            return runtime::Format{family.layout, Numeric(numeric_letters.find(family.numerics[i]))};
+    return std::nullopt;
+}
 
 struct FormatFeatures {
     VkFormatFeatureFlags2 image = 0; // in both tilings
@@ -53,7 +71,7 @@ FormatFeatures features_of(VkFormat format) {
         features.image |= VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_FILTER_LINEAR_BIT;
     if (format == VK_FORMAT_D16_UNORM || format == VK_FORMAT_D32_SFLOAT) {
         features.image |= VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_DEPTH_COMPARISON_BIT;
-    } else if (known->codec == nullptr && known->texels.numeric != Numeric::Srgb) {
+    } else if (!known->needs_decoding() && known->texels.numeric != Numeric::Srgb) {
         constexpr VkFormatFeatureFlags2 without_format =
             VK_FORMAT_FEATURE_2_STORAGE_READ_WITHOUT_FORMAT_BIT | VK_FORMAT_FEATURE_2_STORAGE_WRITE_WITHOUT_FORMAT_BIT;
         features.image |= VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT | without_format;
@@ -87,23 +105,12 @@ bool supports_image(VkFormat format, VkImageType type, VkImageUsageFlags usage, 
 } // namespace
 
 std::optional<ImageFormat> format_of(VkFormat format) {
-    for (const FormatFamily& family : format_families)
-        if (const uint32_t i = uint32_t(format) - family.first; i < family.numerics.size() && family.numerics[i] != '-')
-            return ImageFormat{{family.layout, Numeric(numeric_letters.find(family.numerics[i]))}};
-    for (const std::span<const Codec> codecs : {packed_codecs(), etc2_codecs()})
-        for (const Codec& codec : codecs)
-            if (codec.format == format)
-                return ImageFormat{codec.decoded, &codec};
+    constexpr runtime::Format floats{Layout::RGBA32, Numeric::Float};
+    if (const std::optional<runtime::Format> plain = find_in_families(format_families, format))
+        return ImageFormat{*plain};
+    if (const std::optional<runtime::Format> stored = find_in_families(decoded_families, format))
+        return ImageFormat{*stored, stored->is_compressed() ? runtime::decoded_format(*stored) : floats};
     return std::nullopt;
-}
-
-void ImageFormat::encode(const runtime::Texel& texel, uint8_t* to) const {
-    if (codec == nullptr)
-        return texels.encode(texel, to);
-    if (codec->encode == nullptr)
-        fail(ErrorKind::Unsupported, "a compressed image cannot be cleared");
-    const uint32_t word = codec->encode(std::bit_cast<Color>(texel));
-    std::memcpy(to, &word, codec->block_bytes);
 }
 
 void GetPhysicalDeviceFormatProperties(VkPhysicalDevice, VkFormat format, VkFormatProperties* pFormatProperties) {

@@ -1,5 +1,5 @@
 // Where an image's texels lie: layer after layer, each with its whole chain of levels; in a level, slices, rows and
-// blocks. For an uncompressed format that is the layout of runtime::Texture, in both tilings.
+// blocks. That is the packed arrangement of runtime::Texture, in both tilings.
 #pragma once
 
 #include "runtime/texture.h"
@@ -15,6 +15,8 @@ struct ImageLayout {
     uint32_t levels = 1;
     uint32_t layers = 1;
 
+    // At address 0.
+    runtime::Texture stored_texture() const;
     Index3 in_blocks(const Index3& texels) const;
     Index3 level_blocks(uint32_t level) const;
     uint64_t level_offset(uint32_t level) const;

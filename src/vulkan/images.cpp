@@ -16,7 +16,7 @@ ImageFormat supported_format(VkFormat format) {
 // A decoded copy may have an alpha channel that its format lacks, and which the border colour must not fill.
 std::array<runtime::Swizzle, 4> convert_swizzles(const VkComponentMapping& mapping, const ImageFormat& format) {
     using enum runtime::Swizzle;
-    const runtime::Swizzle alpha = format.codec == nullptr || format.codec->has_alpha ? A : One;
+    const runtime::Swizzle alpha = !format.needs_decoding() || format.stored.channels() == 4 ? A : One;
     const auto convert = [&](VkComponentSwizzle swizzle, runtime::Swizzle identity) {
         return std::array{identity, Zero, One, R, G, B, alpha}.at(swizzle);
     };
@@ -112,7 +112,7 @@ VkResult CreateImageView(VkDevice, const VkImageViewCreateInfo* pCreateInfo, con
     texture.max_level =
         uint8_t(range.baseMipLevel + std::min(range.levelCount, layout.levels - range.baseMipLevel) - 1);
     texture.swizzle = convert_swizzles(pCreateInfo->components, format);
-    *pView = new VkImageView_T{texture, format.codec != nullptr ? std::optional(layout) : std::nullopt};
+    *pView = new VkImageView_T{texture, format.needs_decoding() ? std::optional(layout) : std::nullopt};
     return VK_SUCCESS;
 }
 
@@ -125,7 +125,7 @@ VkResult CreateBufferView(VkDevice, const VkBufferViewCreateInfo* pCreateInfo, c
     runtime::Texture texture;
     texture.address = pCreateInfo->buffer->place.address + pCreateInfo->offset;
     const ImageFormat format = supported_format(pCreateInfo->format);
-    if (format.codec != nullptr)
+    if (format.needs_decoding())
         fail(ErrorKind::Unsupported, "format {} is not supported in a texel buffer", int(pCreateInfo->format));
     texture.format = format.texels;
     texture.dimension = runtime::Dimension::Buffer;

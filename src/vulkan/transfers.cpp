@@ -55,7 +55,7 @@ void clear_image(VkImage image, const runtime::Texel& color, const VkImageSubres
     const uint64_t bytes = layout.level_offset(range.baseMipLevel + levels) - layout.level_offset(range.baseMipLevel);
     const uint32_t texel_bytes = layout.format.block_bytes();
     uint8_t texel[sizeof color];
-    layout.format.encode(color, texel);
+    layout.format.stored.encode(color, texel);
     for (uint32_t layer = 0; layer < layers; ++layer) {
         uint8_t* first = image->place.host + layout.block_offset(range.baseMipLevel, range.baseArrayLayer + layer, {});
         for (uint64_t offset = 0; offset < bytes; offset += texel_bytes)

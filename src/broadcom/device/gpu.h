@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "broadcom/qpu/device.h"
+#include "runtime/compressed.h"
 #include "runtime/counters.h"
 #include "runtime/memory.h"
 
@@ -83,6 +84,8 @@ public:
     runtime::Memory memory;
     // Totals over all jobs. Workers count apart, and the thread that runs the job adds their counts here.
     runtime::Counters counters;
+    // Without one, a lookup in a BC or ASTC texture is an error.
+    runtime::BlockDecoder block_decoder = nullptr;
 
 private:
     std::unique_ptr<runtime::WorkerPool> workers_;

@@ -1,5 +1,5 @@
 libqpusim = static_library('qpusim',
-                           files('arithmetic.cpp', 'dispatch.cpp', 'pixels.cpp', 'program.cpp', 'thread.cpp',
+                           files('arithmetic.cpp', 'dispatch.cpp', 'pixels.cpp', 'program.cpp', 'texture_request.cpp', 'thread.cpp',
                                  'thread_alu.cpp', 'tmu.cpp', 'tmu_texture.cpp', 'value.cpp', 'vpm.cpp'),
                            cpp_args: '-ftree-vectorize', dependencies: [qpu_dep, runtime_dep])
 qpu_simulator_dep = declare_dependency(link_with: libqpusim, dependencies: [qpu_dep, runtime_dep])

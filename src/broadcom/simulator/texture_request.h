@@ -1,46 +1,59 @@
-// A texture or image request, once its configuration words are decoded. Private to the TMU.
+// A texture or image request, from the write that starts it to its results. Private to the TMU.
 #pragma once
 
 #include "broadcom/simulator/tmu.h"
+#include "runtime/texture_lanes.h"
 
 namespace tepui::qpu {
 
 class Tmu::TextureRequest {
 public:
+    // Decodes the configuration words. `last` is the register whose write started the request.
     TextureRequest(Tmu& tmu, Magic last);
     void run(LaneState lanes);
 
 private:
+    using Texels = runtime::TexelLanes<lane_count>;
+    using Offsets = std::array<runtime::IntLanes<lane_count>, 3>;
+
     void decode_named(Magic last);
+    void decode_modes(uint32_t word);
     void decode_ordered();
     void check_parameters() const;
-    runtime::TexelIndex texel_index_of(unsigned lane) const;
-    runtime::Lookup lookup_of(unsigned lane) const;
-    std::array<int32_t, 3> offset_of(unsigned lane) const;
-    runtime::Texel access_texel(unsigned lane);
-    void filter_quads(LaneMask lanes, std::array<runtime::Texel, lane_count>& texels);
+
     bool has(Parameter parameter) const { return tmu_.has(parameter); }
+    // Zeros, if the request did not write the register.
+    const Lanes& parameter(Parameter which) const;
+    bool writes() const { return tmu_.data_count_ > 0 || operation_ != tmu_regular_operation; }
+
+    Offsets offsets() const;
+    runtime::TexelIndices<lane_count> texel_indices() const;
+    Texels filter(LaneMask lanes) const;
+    Texels write(LaneMask lanes) const;
+    uint32_t update_texel(const runtime::TexelIndex& index, unsigned lane) const;
+    void store_texel(const runtime::TexelIndex& index, unsigned lane) const;
+    void return_results(const Texels& texels, const Value& spoiled) const;
 
     Tmu& tmu_;
-    runtime::Texture texture;
-    runtime::Sampler sampler;
+    TextureState state_;
     // Texels are named by integers: texelFetch and all image accesses.
-    bool is_fetch = false;
-    bool is_cube = false;
-    bool is_gather = false;
-    bool queries_lod = false;
-    bool has_explicit_lod = false;
-    bool returns_32_bit = false;
+    bool is_fetch_ = false;
+    bool is_cube_ = false;
+    bool is_gather_ = false;
+    bool queries_lod_ = false;
+    bool has_explicit_lod_ = false;
+    bool returns_32_bit_ = false;
     // Otherwise helper lanes take part too.
-    bool per_pixel = true;
+    bool per_pixel_ = true;
     // A store's words are the channels' values, not the texel's bits.
-    bool converts_writes = false;
-    uint8_t returned_words = 0;
-    uint8_t gather_component = 0;
+    bool converts_writes_ = false;
+    uint8_t returned_words_ = 0;
+    uint8_t gather_component_ = 0;
     // The number by which an explicit level names the texture's base level.
-    uint8_t base_level = 0;
-    uint8_t operation = tmu_regular_operation;
-    std::array<int32_t, 3> offset{};
+    uint8_t base_level_ = 0;
+    uint8_t operation_ = tmu_regular_operation;
+    // Four bits for each axis.
+    uint32_t offset_fields_ = 0;
 };
 
 } // namespace tepui::qpu

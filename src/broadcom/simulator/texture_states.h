@@ -24,6 +24,9 @@ struct TextureState {
     // On 3.3, where lookups have no sampler word, the texture's record holds these too.
     runtime::Sampler sampler;
     bool returns_32_bit = true;
+    // Whether the shape and format are known to be what the shader declared, so that a misfit is the compiler's fault.
+    // Under Mesa an application may bind any image, and the GPU survives it.
+    bool suits_shader = true;
 };
 
 // Any number of threads may use one at once.

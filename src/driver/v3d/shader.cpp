@@ -121,8 +121,13 @@ uint32_t V3dShader::uniform_word(const Launch& launch, const v3d::Uniform& unifo
     case Kind::FramebufferLayers:
     case Kind::AllSamples: return 1;
     case Kind::DrawParameter: return std::array{launch.base_vertex, launch.base_instance, launch.draw_id}.at(data);
-    default: return resource_word(stage.descriptor(uniform.resource, uniform.element), uniform);
+    default: break;
     }
+    Descriptor descriptor = stage.descriptor(uniform.resource, uniform.element);
+    // A comparison's one result is taken from the first channel.
+    if (stage.interface->resources[uniform.resource].shadow)
+        descriptor.texture.swizzle = runtime::Texture{}.swizzle;
+    return resource_word(descriptor, uniform);
 }
 
 uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Uniform& uniform) {

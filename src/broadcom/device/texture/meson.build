@@ -1,1 +1,1 @@
-device_sources += files('tiling.cpp')
+device_sources += files('mip_tree.cpp', 'records.cpp', 'texture_types.cpp', 'tfu.cpp', 'tiling.cpp')

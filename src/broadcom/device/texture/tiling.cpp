@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "runtime/host_vectors.h"
 #include "util/error.h"
 
 namespace tepui::v3d_device {
@@ -103,9 +104,16 @@ uint32_t TiledImage::offset(uint32_t x, uint32_t y) const {
 
 void TiledImage::offsets(const uint32_t* __restrict x, const uint32_t* __restrict y, uint32_t* __restrict result,
                          size_t count) const {
-    const TiledAddressing addressing(*this);
-    for (size_t i = 0; i < count; ++i)
-        result[i] = addressing.offset(x[i], y[i]);
+    if (tiling == Tiling::Raster) {
+        for (size_t i = 0; i < count; ++i)
+            result[i] = y[i] * pitch + x[i] * texel_bytes;
+        return;
+    }
+    runtime::vectorized([=, this] {
+        const TiledAddressing addressing(*this);
+        for (size_t i = 0; i < count; ++i)
+            result[i] = addressing.offset(x[i], y[i]);
+    });
 }
 
 void TiledImage::read(runtime::Memory& memory, const TexelRect& rect, uint8_t* to, size_t stride) const {

@@ -43,7 +43,7 @@ struct TiledImage {
 
     // Of a texel, from `address`.
     uint32_t offset(uint32_t x, uint32_t y) const;
-    // The same for many texels of an image that is not in raster order.
+    // The same for many texels.
     void offsets(const uint32_t* x, const uint32_t* y, uint32_t* result, size_t count) const;
 
     // Copy a rectangle to and from rows of texels, `stride` bytes apart. A texel outside mapped memory is a fault.

@@ -1,14 +1,16 @@
 // ETC2 and EAC, as the Khronos Data Format Specification defines them. A block has 4 by 4 texels in one or two
 // big-endian words of 64 bits, and numbers its texels column by column.
 #include <algorithm>
+#include <cstring>
 
+#include "runtime/compressed.h"
 #include "util/bits.h"
-#include "vulkan/formats.h"
 
-namespace tepui::vk {
+namespace tepui::runtime {
 namespace {
 
 using Rgb = std::array<int, 3>;
+using Rgba8 = std::array<uint8_t, 4>;
 
 struct Etc2Word {
     explicit Etc2Word(const uint8_t* bytes) {
@@ -31,24 +33,24 @@ Rgb from_nibbles(const Rgb& color) {
     return {color[0] * 17, color[1] * 17, color[2] * 17};
 }
 
-Color brightened(const Rgb& base, int step) {
-    Color color{0, 0, 0, 1};
+Rgba8 brightened(const Rgb& base, int step) {
+    Rgba8 color{0, 0, 0, 255};
     for (unsigned i = 0; i < 3; ++i)
-        color[i] = float(std::clamp(base[i] + step, 0, 255)) / 255;
+        color[i] = uint8_t(std::clamp(base[i] + step, 0, 255));
     return color;
 }
 
 // The T and H modes paint with four colours, which lie on or at this distance from two base colours.
 constexpr int paint_distances[] = {3, 6, 11, 16, 23, 32, 41, 64};
 
-Color decode_t_mode(const Etc2Word& w, int index) {
+Rgba8 decode_t_mode(const Etc2Word& w, int index) {
     if (index == 0)
         return brightened(from_nibbles({w.bits(60, 59) << 2 | w.bits(57, 56), w.bits(55, 52), w.bits(51, 48)}), 0);
     const int distance = paint_distances[w.bits(35, 34) << 1 | w.bit(32)];
     return brightened(from_nibbles({w.bits(47, 44), w.bits(43, 40), w.bits(39, 36)}), (2 - index) * distance);
 }
 
-Color decode_h_mode(const Etc2Word& w, int index) {
+Rgba8 decode_h_mode(const Etc2Word& w, int index) {
     const Rgb first{w.bits(62, 59), w.bits(58, 56) << 1 | w.bit(52), w.bit(51) << 3 | w.bits(49, 47)};
     const Rgb second{w.bits(46, 43), w.bits(42, 39), w.bits(38, 35)};
     // The order of the two colours holds the distance's last bit.
@@ -56,7 +58,7 @@ Color decode_h_mode(const Etc2Word& w, int index) {
     return brightened(from_nibbles(index < 2 ? first : second), index % 2 == 0 ? distance : -distance);
 }
 
-Color decode_planar_mode(const Etc2Word& w, int x, int y) {
+Rgba8 decode_planar_mode(const Etc2Word& w, int x, int y) {
     const Rgb origin{w.bits(62, 57), w.bit(56) << 6 | w.bits(54, 49),
                      w.bit(48) << 5 | w.bits(44, 43) << 3 | w.bits(41, 39)};
     const Rgb right{w.bits(38, 34) << 1 | w.bit(32), w.bits(31, 25), w.bits(24, 19)};
@@ -71,7 +73,7 @@ Color decode_planar_mode(const Etc2Word& w, int x, int y) {
 
 // With punch-through alpha, bit 33 says whether the block is opaque, and the colours are always differential.
 template <bool punch_through>
-Color decode_etc2_color(const uint8_t* block, unsigned x, unsigned y) {
+Rgba8 decode_etc2_color(const uint8_t* block, unsigned x, unsigned y) {
     const Etc2Word w(block);
     const bool differential = punch_through || w.bit(33) != 0;
     const bool has_holes = punch_through && w.bit(33) == 0;
@@ -115,46 +117,38 @@ int eac_step(const Etc2Word& w, unsigned x, unsigned y) {
     return index < 4 ? -step : step - 1;
 }
 
-Color decode_etc2_with_alpha(const uint8_t* block, unsigned x, unsigned y) {
+Rgba8 decode_etc2_with_alpha(const uint8_t* block, unsigned x, unsigned y) {
     const Etc2Word w(block);
-    Color color = decode_etc2_color<false>(block + 8, x, y);
-    color[3] = float(std::clamp(w.bits(63, 56) + eac_step(w, x, y) * w.bits(55, 52), 0, 255)) / 255;
+    Rgba8 color = decode_etc2_color<false>(block + 8, x, y);
+    color[3] = uint8_t(std::clamp(w.bits(63, 56) + eac_step(w, x, y) * w.bits(55, 52), 0, 255));
     return color;
 }
 
-template <unsigned channels, bool is_signed>
-Color decode_eac11(const uint8_t* block, unsigned x, unsigned y) {
-    Color color{0, 0, 0, 1};
-    for (unsigned i = 0; i < channels; ++i) {
-        const Etc2Word w(block + 8 * i);
-        const int base = is_signed ? std::max(int(sign_extend(w.bits(63, 56), 8)), -127) * 8 : w.bits(63, 56) * 8 + 4;
-        const int value = base + eac_step(w, x, y) * std::max(w.bits(55, 52) * 8, 1);
-        const int most = is_signed ? 1023 : 2047;
-        color[i] = float(std::clamp(value, is_signed ? -most : 0, most)) / float(most);
-    }
-    return color;
+float decode_eac11(const uint8_t* block, unsigned x, unsigned y, bool is_signed) {
+    const Etc2Word w(block);
+    const int base = is_signed ? std::max(int(sign_extend(w.bits(63, 56), 8)), -127) * 8 : w.bits(63, 56) * 8 + 4;
+    const int value = base + eac_step(w, x, y) * std::max(w.bits(55, 52) * 8, 1);
+    const int most = is_signed ? 1023 : 2047;
+    return float(std::clamp(value, is_signed ? -most : 0, most)) / float(most);
 }
 
 } // namespace
 
-std::span<const Codec> etc2_codecs() {
-    using runtime::Layout;
-    using runtime::Numeric;
-    constexpr runtime::Format unorm{Layout::RGBA8, Numeric::Unorm}, srgb{Layout::RGBA8, Numeric::Srgb};
-    constexpr runtime::Format red{Layout::R32, Numeric::Float}, red_green{Layout::RG32, Numeric::Float};
-    static constexpr Codec codecs[] = {
-        {VK_FORMAT_ETC2_R8G8B8_UNORM_BLOCK, unorm, false, 4, 8, decode_etc2_color<false>},
-        {VK_FORMAT_ETC2_R8G8B8_SRGB_BLOCK, srgb, false, 4, 8, decode_etc2_color<false>},
-        {VK_FORMAT_ETC2_R8G8B8A1_UNORM_BLOCK, unorm, true, 4, 8, decode_etc2_color<true>},
-        {VK_FORMAT_ETC2_R8G8B8A1_SRGB_BLOCK, srgb, true, 4, 8, decode_etc2_color<true>},
-        {VK_FORMAT_ETC2_R8G8B8A8_UNORM_BLOCK, unorm, true, 4, 16, decode_etc2_with_alpha},
-        {VK_FORMAT_ETC2_R8G8B8A8_SRGB_BLOCK, srgb, true, 4, 16, decode_etc2_with_alpha},
-        {VK_FORMAT_EAC_R11_UNORM_BLOCK, red, false, 4, 8, decode_eac11<1, false>},
-        {VK_FORMAT_EAC_R11_SNORM_BLOCK, red, false, 4, 8, decode_eac11<1, true>},
-        {VK_FORMAT_EAC_R11G11_UNORM_BLOCK, red_green, false, 4, 16, decode_eac11<2, false>},
-        {VK_FORMAT_EAC_R11G11_SNORM_BLOCK, red_green, false, 4, 16, decode_eac11<2, true>},
+void decode_etc2_block(Format format, const uint8_t* block, uint8_t* texels) {
+    const auto put = [&](const auto& value) {
+        std::memcpy(texels, &value, sizeof value);
+        texels += sizeof value;
     };
-    return codecs;
+    for (unsigned y = 0; y < 4; ++y)
+        for (unsigned x = 0; x < 4; ++x)
+            switch (format.layout) {
+            case Layout::Etc2Rgb8: put(decode_etc2_color<false>(block, x, y)); break;
+            case Layout::Etc2Rgb8A1: put(decode_etc2_color<true>(block, x, y)); break;
+            case Layout::Etc2Rgba8: put(decode_etc2_with_alpha(block, x, y)); break;
+            default:
+                for (unsigned i = 0; i < format.channels(); ++i)
+                    put(decode_eac11(block + 8 * i, x, y, format.numeric == Numeric::Snorm));
+            }
 }
 
-} // namespace tepui::vk
+} // namespace tepui::runtime

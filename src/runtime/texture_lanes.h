@@ -1,0 +1,56 @@
+// Texture lookups for N lanes at a time, with an array for each operand. State is read once for all of them, and the
+// loops over lanes vectorise. The lookups of texture.h are these, with N = 1.
+//
+// `lanes` has a bit for each lane that takes part. The others read no memory, and their results mean nothing.
+#pragma once
+
+#include "runtime/format_lanes.h"
+#include "runtime/texture.h"
+
+namespace tepui::runtime {
+
+template <size_t N>
+using FloatLanes = std::array<float, N>;
+template <size_t N>
+using IntLanes = std::array<int32_t, N>;
+template <size_t N>
+using VectorLanes = std::array<FloatLanes<N>, 3>;
+
+enum class LodSource : uint8_t {
+    Explicit,
+    Gradients,
+    Quads, // the gradients are the differences within each four lanes, as in set_quad_gradients()
+};
+
+// The members mean what Lookup's do.
+template <size_t N>
+struct Lookups {
+    VectorLanes<N> coord{};
+    FloatLanes<N> layer{};
+    LodSource lod_source = LodSource::Explicit;
+    FloatLanes<N> lod{}; // the explicit level, or else a bias
+    VectorLanes<N> ddx, ddy; // only for LodSource::Gradients
+    std::array<IntLanes<N>, 3> offset{};
+    bool compares = false;
+    FloatLanes<N> reference{};
+};
+
+template <size_t N>
+struct TexelIndices {
+    std::array<IntLanes<N>, 3> coord{};
+    IntLanes<N> layer{}, level{}, sample{};
+};
+
+template <size_t N>
+TexelLanes<N> sample(Memory& memory, const Texture& texture, const Sampler& sampler, const Lookups<N>& lookups,
+                     uint32_t lanes);
+template <size_t N>
+TexelLanes<N> gather(Memory& memory, const Texture& texture, const Sampler& sampler, const Lookups<N>& lookups,
+                     uint32_t lanes, unsigned component);
+// The two floats are the first two words.
+template <size_t N>
+TexelLanes<N> query_lod(const Texture& texture, const Sampler& sampler, const Lookups<N>& lookups);
+template <size_t N>
+TexelLanes<N> fetch(Memory& memory, const Texture& texture, const TexelIndices<N>& indices, uint32_t lanes);
+
+} // namespace tepui::runtime
