@@ -100,10 +100,11 @@ class Piglit:
             tests = ElementTree.parse(profile).getroot()
         for test in tests:
             name = runner_name(test.attrib["name"])
-            options = {option.attrib["name"]: ast.literal_eval(option.attrib["value"]) for option in test}
+            options = {row.attrib["name"]: ast.literal_eval(row.attrib["value"]) for row in test.iter("option")}
             if "require_platforms" in options or not self.is_wanted(name):
                 continue
             command = options["command"]
             if test.attrib["type"] == "gl_builtin":
                 command[1] = "tests/" + command[1]
-            yield partial(self.run_alone, name, command + ["-auto"] + ["-fbo"] * options["run_concurrent"], {})
+            more = {row.attrib["name"]: row.attrib["value"] for row in test.iter("env")}
+            yield partial(self.run_alone, name, command + ["-auto"] + ["-fbo"] * options["run_concurrent"], more)
