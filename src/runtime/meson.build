@@ -1,4 +1,5 @@
 runtime_sources = files(
+  'clipper.cpp',
   'compressed.cpp',
   'counters.cpp',
   'etc2.cpp',

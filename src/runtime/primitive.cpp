@@ -2,47 +2,23 @@
 // specification gives.
 #include "runtime/primitive.h"
 
-#include <algorithm>
-#include <initializer_list>
-
 namespace tepui::runtime {
 
 namespace {
 
-class Assembler {
-public:
-    Assembler(uint32_t first, std::vector<Primitive>& primitives) : first_(first), primitives_(primitives) {}
+// Half of a quad whose corners are given in order round its edge. The last is the provoking vertex of both halves.
+Primitive half_of_quad(uint32_t index, uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
+    return index % 2 == 0 ? Primitive{3, {a, b, d}, index / 2, 2} : Primitive{3, {b, c, d}, index / 2, 2};
+}
 
-    void add(uint32_t id, uint8_t provoking, std::initializer_list<uint32_t> vertices) {
-        Primitive primitive{.count = uint8_t(vertices.size()), .id = id, .provoking = provoking};
-        std::transform(vertices.begin(), vertices.end(), primitive.vertices.begin(),
-                       [&](uint32_t vertex) { return first_ + vertex; });
-        primitives_.push_back(primitive);
-    }
-
-    // Splits a quad whose corners are given in order round its edge. The last one is the provoking vertex of both
-    // halves.
-    void add_quad(uint32_t id, uint32_t a, uint32_t b, uint32_t c, uint32_t d) {
-        add(id, 2, {a, b, d});
-        add(id, 2, {b, c, d});
-    }
-
-    void add_strip_with_adjacency(uint32_t triangles) {
-        for (uint32_t i = 0; i < triangles; ++i) {
-            const uint32_t v = 2 * i;
-            const uint32_t before = i == 0 ? 1 : v - 2;
-            const uint32_t after = i + 1 == triangles ? v + 5 : v + 6;
-            if (i % 2 == 0)
-                add(i, 4, {v, before, v + 2, after, v + 4, v + 3});
-            else
-                add(i, 4, {v + 2, before, v, v + 3, v + 4, after});
-        }
-    }
-
-private:
-    uint32_t first_;
-    std::vector<Primitive>& primitives_;
-};
+Primitive strip_triangle_with_adjacency(uint32_t index, uint32_t triangles, bool last_provokes) {
+    const uint32_t v = 2 * index;
+    const uint32_t before = index == 0 ? 1 : v - 2;
+    const uint32_t after = index + 1 == triangles ? v + 5 : v + 6;
+    if (index % 2 == 0)
+        return {6, {v, before, v + 2, after, v + 4, v + 3}, index, uint8_t(last_provokes ? 4 : 0)};
+    return {6, {v + 2, before, v, v + 3, v + 4, after}, index, uint8_t(last_provokes ? 4 : 2)};
+}
 
 // The vertices that the first primitive takes, and that each further one adds.
 struct TopologyInfo {
@@ -59,32 +35,47 @@ unsigned vertices_per_primitive(Topology topology) {
     return topologies[unsigned(topology)].per_primitive;
 }
 
-void assemble(Topology topology, uint32_t first, uint32_t count, std::vector<Primitive>& primitives) {
+uint32_t primitive_count(Topology topology, uint32_t vertex_count) {
     const TopologyInfo& info = topologies[unsigned(topology)];
-    if (count < info.first)
-        return;
-    const uint32_t total = (count - info.first) / info.further + 1;
-    Assembler out(first, primitives);
-    for (uint32_t i = 0, v = 0; i < total; ++i, v += info.further) {
-        switch (topology) {
-        case Topology::Points: out.add(i, 0, {v}); break;
-        case Topology::Lines:
-        case Topology::LineStrip:
-        case Topology::LineLoop: out.add(i, 1, {v, v + 1}); break;
-        case Topology::Triangles: out.add(i, 2, {v, v + 1, v + 2}); break;
-        case Topology::TriangleStrip: out.add(i, 2, {v + i % 2, v + 1 - i % 2, v + 2}); break;
-        case Topology::TriangleFan: out.add(i, 2, {0, v + 1, v + 2}); break;
-        case Topology::Polygon: out.add(0, 0, {0, v + 1, v + 2}); break;
-        case Topology::Quads: out.add_quad(i, v, v + 1, v + 2, v + 3); break;
-        case Topology::QuadStrip: out.add_quad(i, v + 2, v, v + 1, v + 3); break;
-        case Topology::LinesAdjacency:
-        case Topology::LineStripAdjacency: out.add(i, 2, {v, v + 1, v + 2, v + 3}); break;
-        case Topology::TrianglesAdjacency: out.add(i, 4, {v, v + 1, v + 2, v + 3, v + 4, v + 5}); break;
-        case Topology::TriangleStripAdjacency: return out.add_strip_with_adjacency(total);
-        }
+    if (vertex_count < info.first)
+        return 0;
+    const uint32_t count = (vertex_count - info.first) / info.further + 1;
+    if (topology == Topology::Quads || topology == Topology::QuadStrip)
+        return 2 * count;
+    return topology == Topology::LineLoop ? count + 1 : count;
+}
+
+Primitive primitive_at(Topology topology, uint32_t vertex_count, uint32_t index, Provoking provoking) {
+    const uint32_t further = topologies[unsigned(topology)].further;
+    const uint32_t v = index * further, quad = index / 2 * further, odd = index % 2;
+    const bool last_provokes = provoking == Provoking::Last;
+    const auto either = [&](uint32_t first, uint32_t last) { return uint8_t(last_provokes ? last : first); };
+    switch (topology) {
+    case Topology::Points: return {1, {v}, index, 0};
+    case Topology::Lines:
+    case Topology::LineStrip:
+    case Topology::LineLoop: return {2, {v, v + 1 == vertex_count ? 0 : v + 1}, index, either(0, 1)};
+    case Topology::Triangles: return {3, {v, v + 1, v + 2}, index, either(0, 2)};
+    case Topology::TriangleStrip: return {3, {v + odd, v + 1 - odd, v + 2}, index, either(odd, 2)};
+    case Topology::TriangleFan: return {3, {0, v + 1, v + 2}, index, either(1, 2)};
+    case Topology::Polygon: return {3, {0, v + 1, v + 2}, 0, 0};
+    case Topology::Quads: return half_of_quad(index, quad, quad + 1, quad + 2, quad + 3);
+    case Topology::QuadStrip: return half_of_quad(index, quad + 2, quad, quad + 1, quad + 3);
+    case Topology::LinesAdjacency:
+    case Topology::LineStripAdjacency: return {4, {v, v + 1, v + 2, v + 3}, index, either(1, 2)};
+    case Topology::TrianglesAdjacency: return {6, {v, v + 1, v + 2, v + 3, v + 4, v + 5}, index, either(0, 4)};
+    case Topology::TriangleStripAdjacency: break;
     }
-    if (topology == Topology::LineLoop)
-        out.add(total, 1, {count - 1, 0});
+    return strip_triangle_with_adjacency(index, primitive_count(topology, vertex_count), last_provokes);
+}
+
+void assemble(Topology topology, uint32_t first, uint32_t count, std::vector<Primitive>& primitives,
+              Provoking provoking) {
+    for (uint32_t index = 0, total = primitive_count(topology, count); index < total; ++index) {
+        Primitive& primitive = primitives.emplace_back(primitive_at(topology, count, index, provoking));
+        for (unsigned corner = 0; corner < primitive.count; ++corner)
+            primitive.vertices[corner] += first;
+    }
 }
 
 Primitive without_adjacency(const Primitive& primitive) {

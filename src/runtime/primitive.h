@@ -79,9 +79,18 @@ struct Primitive {
 // 1, 2, 3, 4 or 6.
 unsigned vertices_per_primitive(Topology topology);
 
-// Appends the primitives that vertices first to first + count - 1 make, numbered from 0, with OpenGL's provoking
-// vertices. A quad or polygon gives several triangles with one number. Vertices left over are dropped.
-void assemble(Topology topology, uint32_t first, uint32_t count, std::vector<Primitive>& primitives);
+// Which of a primitive's vertices gives its flat varyings. OpenGL's default is the last, and Vulkan's the first.
+enum class Provoking : uint8_t { Last, First };
+
+// For hardware that cuts a draw into batches: how many primitives `vertex_count` vertices make, and any one of them.
+// Quads and polygons have only OpenGL's default provoking vertex.
+uint32_t primitive_count(Topology topology, uint32_t vertex_count);
+Primitive primitive_at(Topology topology, uint32_t vertex_count, uint32_t index, Provoking provoking);
+
+// Appends the primitives that vertices first to first + count - 1 make, numbered from 0. A quad or polygon gives
+// several triangles with one number. Vertices left over are dropped.
+void assemble(Topology topology, uint32_t first, uint32_t count, std::vector<Primitive>& primitives,
+              Provoking provoking = Provoking::Last);
 
 // The line or triangle that is drawn when no geometry shader reads the adjacent vertices.
 Primitive without_adjacency(const Primitive& primitive);

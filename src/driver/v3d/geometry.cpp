@@ -17,11 +17,6 @@ const CompiledShader& v3d_vertex_shader(const CompiledPipeline& pipeline, bool b
     return *shader;
 }
 
-void set_vpm_lane(qpu::Value& row, unsigned lane, uint32_t word) {
-    row.lanes[lane] = word;
-    row.undefined &= ~(1 << lane);
-}
-
 // An attribute's record only says how many of its components each variant reads. With the vertex or instance ID, the
 // first record must supply at least one (GFXH-1602).
 void check_fetchable(const v3d::VertexInputs& inputs, const v3d::VertexInputs& rendering) {
@@ -68,16 +63,10 @@ V3dVertices V3dGeometryPass::run(const Launch& launch, const VertexBatch& batch,
     return shade_primitives(launch.stage(Stage::Geometry).interface->geometry, vertices, primitives);
 }
 
-uint32_t V3dGeometryPass::read_word(uint32_t row, unsigned lane) const {
-    if (row >= vpm_.rows.size() || (vpm_.rows[row].undefined >> lane & 1))
-        fail(ErrorKind::Fault, "the shader left row {} of its VPM output unwritten in lane {}", row, lane);
-    return vpm_.rows[row].lanes[lane];
-}
-
 void V3dGeometryPass::read_vertex(uint32_t first_row, unsigned lane, V3dVertices& out) const {
-    for (uint32_t row = 0; row < out.layout->rows(); ++row)
-        out.words.push_back(read_word(first_row + row, lane));
-    ++out.count;
+    const uint32_t rows = out.layout->rows();
+    out.words.resize(out.words.size() + rows);
+    vpm_.read_output(first_row, rows, lane, out.words.data() + size_t{out.count++} * rows);
 }
 
 // Outputs overwrite the inputs, so the segment has rows for whichever is larger.
@@ -86,16 +75,16 @@ void V3dGeometryPass::load_attributes(const Launch& launch, const VertexBatch& b
     const auto rows = uint32_t(inputs.instance_id + inputs.base_instance + inputs.vertex_id + inputs.attributes.size());
     vpm_.reset(std::max(rows, vertex_.info().outputs.rows()));
     for (unsigned lane = 0; lane < lanes; ++lane) {
-        qpu::Value* row = vpm_.rows.data();
+        uint32_t row = 0;
         if (inputs.instance_id)
-            set_vpm_lane(*row++, lane, batch.instance_id);
+            vpm_.set_input(row++, lane, batch.instance_id);
         if (inputs.base_instance)
-            set_vpm_lane(*row++, lane, launch.base_instance);
+            vpm_.set_input(row++, lane, launch.base_instance);
         if (inputs.vertex_id)
-            set_vpm_lane(*row++, lane, batch.vertex_ids[first + lane]);
+            vpm_.set_input(row++, lane, batch.vertex_ids[first + lane]);
         for (const v3d::Slot& slot : inputs.attributes) {
             TEPUI_CHECK(slot.location < batch.locations && slot.component < 4);
-            set_vpm_lane(*row++, lane, batch.attribute(first + lane, slot.location)[slot.component]);
+            vpm_.set_input(row++, lane, batch.attribute(first + lane, slot.location)[slot.component]);
         }
     }
 }
@@ -116,27 +105,27 @@ V3dVertices V3dGeometryPass::shade_vertices(const Launch& launch, const VertexBa
 // The primitive ID arrives in the row that the output header later takes.
 void V3dGeometryPass::load_primitive(const V3dVertices& inputs, const runtime::Primitive& primitive, unsigned lane) {
     if (geometry_->info().geometry.reads_primitive_id)
-        set_vpm_lane(vpm_.rows[0], lane, primitive.id);
+        vpm_.set_input(0, lane, primitive.id);
     for (unsigned vertex = 0; vertex < primitive.count; ++vertex)
-        for (uint32_t row = 0; row < vpm_.rows_per_vertex; ++row)
-            set_vpm_lane(vpm_.vertex_rows.at(vertex * vpm_.rows_per_vertex + row), lane,
-                         inputs.vertex(primitive.vertices[vertex])[row]);
+        vpm_.set_input_vertex(vertex, lane, inputs.vertex(primitive.vertices[vertex]));
 }
 
-// v3d::GeometryLaunch describes the headers.
+// The headers must also agree with the launch metadata.
 void V3dGeometryPass::read_emitted_vertices(const GeometryInfo& geometry, unsigned lane, V3dVertices& out) const {
-    const uint32_t header = read_word(0, lane), count = header >> 16, rows = out.layout->rows();
-    const uint32_t header_rows = geometry_->info().geometry.header_rows;
-    if ((header & 0xffff) != header_rows || count > geometry.max_vertices)
-        fail(ErrorKind::Fault, "the geometry shader's output header is 0x{:08x}, not that of at most {} vertices",
-             header, geometry.max_vertices);
-    for (uint32_t i = 0; i < count; ++i) {
-        const uint32_t vertex_header = read_word(1 + i, lane);
-        if (get_field(vertex_header, 8, 8) != rows || (i == 0 && (vertex_header & 1) == 0))
-            fail(ErrorKind::Fault, "the header of emitted vertex {} is wrong: 0x{:08x}", i, vertex_header);
-        if (vertex_header & 1)
+    std::vector<qpu::EmittedVertex> vertices;
+    vpm_.read_headers(lane, vertices);
+    if (vertices.size() > geometry.max_vertices)
+        fail(ErrorKind::Fault, "the geometry shader emits {} vertices, not at most {}", vertices.size(),
+             geometry.max_vertices);
+    uint32_t row = geometry_->info().geometry.header_rows;
+    for (const qpu::EmittedVertex& vertex : vertices) {
+        if (vertex.first_row != row || vertex.rows != out.layout->rows())
+            fail(ErrorKind::Fault, "the headers give an emitted vertex {} rows from row {}, not {} from row {}",
+                 vertex.rows, vertex.first_row, out.layout->rows(), row);
+        if (vertex.starts_strip)
             out.strip_starts.push_back(out.count);
-        read_vertex(header_rows + i * rows, lane, out);
+        read_vertex(row, lane, out);
+        row += vertex.rows;
     }
 }
 
@@ -148,8 +137,7 @@ V3dVertices V3dGeometryPass::shade_primitives(const GeometryInfo& geometry, cons
     for (size_t first = 0; first < total; first += qpu::lane_count) {
         const auto lanes = unsigned(std::min<size_t>(qpu::lane_count, total - first));
         vpm_.reset(std::max(1U, geometry_->info().geometry.header_rows + geometry.max_vertices * out.layout->rows()));
-        vpm_.rows_per_vertex = inputs.layout->rows();
-        vpm_.vertex_rows.assign(size_t{vertex_count(geometry.input)} * vpm_.rows_per_vertex, {});
+        vpm_.reset_vertices(vertex_count(geometry.input), inputs.layout->rows());
         qpu::ThreadStart start{.live = qpu::first_lanes(lanes), .vpm = &vpm_};
         for (unsigned lane = 0; lane < lanes; ++lane) {
             load_primitive(inputs, primitives[(first + lane) / geometry.invocations], lane);

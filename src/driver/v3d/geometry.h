@@ -39,7 +39,6 @@ private:
     void load_primitive(const V3dVertices& inputs, const runtime::Primitive& primitive, unsigned lane);
     void read_emitted_vertices(const GeometryInfo& geometry, unsigned lane, V3dVertices& out) const;
     void read_vertex(uint32_t first_row, unsigned lane, V3dVertices& out) const;
-    uint32_t read_word(uint32_t row, unsigned lane) const;
 
     V3dShader vertex_;
     std::optional<V3dShader> geometry_;

@@ -14,6 +14,7 @@
 
 namespace tepui::v3d_device {
 
+class Gpu;
 struct Batch;
 
 // The frame as the binning list configured it. It has no layers if there was no binning list.
@@ -24,6 +25,10 @@ struct TileGrid {
     // A tile's list starts at first_list + list_bytes * ((layer * rows + row) * columns + column).
     uint32_t first_list = 0, list_bytes = 0;
 };
+
+// Width and height on 4.2, where neither list states them.
+std::array<uint32_t, 2> implied_tile_size(uint32_t render_targets, cle::InternalBpp largest_bpp, bool multisampled,
+                                          bool double_buffered);
 
 // Consecutive primitives of one draw whose bounding boxes touch a tile. The state lives as long as the job, at one
 // address for the whole draw. The rest lives until the visitor returns.
@@ -40,6 +45,8 @@ public:
     void clear();
 
     const TileGrid& grid() const { return grid_; }
+    // Those that have left any primitive, in order.
+    std::span<const DrawState* const> draws() const { return draws_; }
     // Both take the address of a tile's list; any other is a fault. Several threads may call them at once.
     bool is_empty(uint32_t list_address) const;
     // In a frame too large to keep, this runs the vertex shaders again, and adds what that costs to `counters`.
@@ -47,8 +54,11 @@ public:
               const std::function<void(const TileRun&)>& visit) const;
 
     // For the binner.
-    void start(const TileGrid& grid);
+    void start(Gpu& gpu, const TileGrid& grid);
     void add(std::unique_ptr<Batch> batch);
+
+    // The bytes of shaded geometry that a frame may keep.
+    size_t geometry_budget = size_t{512} << 20;
 
 private:
     // Primitives `first` to `last` of a batch, of which some touch the tile.
@@ -58,7 +68,10 @@ private:
     };
     uint32_t tile_at(uint32_t list_address) const;
 
+    Gpu* gpu_ = nullptr;
     TileGrid grid_;
+    size_t bytes_ = 0;
+    std::vector<const DrawState*> draws_;
     std::vector<std::unique_ptr<Batch>> batches_;
     std::vector<std::vector<Entry>> lists_;
 };

@@ -32,6 +32,8 @@ struct DrawState {
     cle::GlShaderStateRecord shaders;
     // Of the packet that drew, for the message of a fault.
     uint32_t draw_address = 0;
+    // Its place in Bins::draws().
+    uint32_t index = 0;
 };
 
 } // namespace tepui::v3d_device
