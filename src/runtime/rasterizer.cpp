@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "runtime/depth_stencil.h"
 #include "runtime/setup.h"
 #include "util/error.h"
 
@@ -25,8 +26,11 @@ public:
     void draw(const ShadedVertices& vertices, const Primitive& primitive) {
         if (!start(vertices, primitive))
             return;
-        for (int32_t y = setup_.rows().begin & ~1; y < setup_.rows().end && !finished_; y += 2)
-            scan_quad_row(y);
+        setup_.coverage().for_each_quad([this](int32_t x, int32_t y, QuadCoverage coverage) {
+            if (is_read_later(x, y))
+                add_quad(x, y, coverage);
+            return !finished_;
+        });
         flush();
     }
 
@@ -61,30 +65,12 @@ private:
         return true;
     }
 
-    void scan_quad_row(int32_t y) {
-        const Span lower = setup_.span(y), upper = setup_.span(y + 1);
-        const int32_t begin = lower.empty()   ? upper.begin
-                              : upper.empty() ? lower.begin
-                                              : std::min(lower.begin, upper.begin);
-        const int32_t end = std::max(lower.end, upper.end);
-        const uint32_t* last_read =
-            short_cuts_.last_read.empty() ? nullptr : &short_cuts_.last_read[y / 2 * divide_up(framebuffer_.width, 2)];
-        const uint32_t now = short_cuts_.now;
-        for (int32_t column = begin / 2; 2 * column < end; ++column) {
-            if (last_read != nullptr && last_read[column] <= now)
-                continue;
-            const int32_t x = 2 * column;
-            add_quad(x, y,
-                     unsigned{lower.contains(x)} | unsigned{lower.contains(x + 1)} << 1 |
-                         unsigned{upper.contains(x)} << 2 | unsigned{upper.contains(x + 1)} << 3);
-            if (finished_)
-                return;
-        }
+    bool is_read_later(int32_t x, int32_t y) const {
+        return short_cuts_.last_read.empty() ||
+               short_cuts_.last_read[y / 2 * divide_up(framebuffer_.width, 2) + x / 2] > short_cuts_.now;
     }
 
     void add_quad(int32_t x, int32_t y, unsigned coverage) {
-        if (coverage == 0)
-            return;
         Quad& quad = quads_[quad_count_];
         quad.x = x;
         quad.y = y;
@@ -106,15 +92,14 @@ private:
     }
 
     uint8_t test_depth(const Quad& quad, uint8_t lanes, const std::array<float, 4>& depths) const {
-        uint8_t passed = 0;
-        for_each_bit(lanes, [&](unsigned lane) {
-            float& stored = framebuffer_.depth[size_t{quad.lane_y(lane)} * framebuffer_.width + quad.lane_x(lane)];
-            const float depth = std::clamp(depths[lane], 0.0F, 1.0F);
-            if (passes(state_.depth_compare, depth, stored)) {
-                stored = depth;
-                passed |= 1U << lane;
-            }
-        });
+        const auto stored = [&](unsigned lane) -> float& {
+            return framebuffer_.depth[size_t{quad.lane_y(lane)} * framebuffer_.width + quad.lane_x(lane)];
+        };
+        QuadWords words{}, no_stencil{};
+        for_each_bit(lanes, [&](unsigned lane) { words[lane] = as_bits(stored(lane)); });
+        const unsigned passed = test_depth_stencil({state_.depth_compare, true}, true, lanes,
+                                                   encode_depths(DepthFormat::Float32, depths), words, no_stencil);
+        for_each_bit(passed, [&](unsigned lane) { stored(lane) = as_float(words[lane]); });
         return passed;
     }
 
@@ -178,8 +163,8 @@ private:
             std::vector<uint8_t> bytes(size_t{framebuffer_.width} * surface.format.bytes());
             const Surface row{surface.format, framebuffer_.width, 1, bytes.data()};
             row.clear(outputs_[0].color[target][lane]);
-            for (int32_t y = setup_.rows().begin; y < setup_.rows().end; ++y)
-                if (const Span span = setup_.span(y); !span.empty())
+            for (int32_t y = setup_.coverage().rows().begin; y < setup_.coverage().rows().end; ++y)
+                if (const Span span = setup_.coverage().span(y); !span.empty())
                     std::copy(row.texel(span.begin, 0), row.texel(span.end, 0), surface.texel(span.begin, y));
         });
     }

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "broadcom/qpu/device.h"
 #include "runtime/compressed.h"
@@ -84,6 +85,8 @@ public:
     runtime::Memory memory;
     // Totals over all jobs. Workers count apart, and the thread that runs the job adds their counts here.
     runtime::Counters counters;
+    // Backs the tile buffers of a rendering list. It is kept between jobs only to spare the host its page faults.
+    std::vector<uint32_t> tile_memory;
     // Without one, a lookup in a BC or ASTC texture is an error.
     runtime::BlockDecoder block_decoder = nullptr;
 
