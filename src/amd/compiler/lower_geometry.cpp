@@ -116,20 +116,21 @@ private:
         Value& other = corners[first_vertex_provokes_ ? 2 : 0];
         corners[1] = b.bcsel(odd, other, last);
         other = b.bcsel(odd, last, other);
-        return b.ior(b.ior(corners[0], b.ishl(corners[1], b.u32(10))), b.ishl(corners[2], b.u32(20)));
+        const Value first_two = b.ior(corners[0], b.ishl(corners[1], b.u32(10)));
+        return b.ior(first_two, b.ishl(corners[2], b.u32(20)));
     }
 
     void write_vertex() override {
         const Value count = emitted(), length = strip_length(), limit = b.u32(geometry_.max_vertices);
         const Value slot = b.atomic_shared(b.u32(vertex_counter_address), b.u32(1), {}, nir::AtomicOp::Add);
         outputs_.for_each([&](uint32_t location, uint32_t component) {
-            b.store_shared(outputs_.address(b, outputs_address_, slot, location, component),
-                           output(4 * location + component));
+            const Value address = outputs_.address(b, outputs_address_, slot, location, component);
+            b.store_shared(address, output(4 * location + component));
         });
         const Value complete = b.uge(length, b.u32(vertex_count(geometry_.output) - 1));
         const Value place = b.iadd(b.imul(b.load_local_invocation_index(), limit), count);
-        b.store_shared(b.iadd(b.imul(place, b.u32(4)), b.u32(primitive_words_address)),
-                       b.bcsel(complete, primitive_word(slot, length), b.u32(null_primitive)));
+        const Value word_address = b.iadd(b.imul(place, b.u32(4)), b.u32(primitive_words_address));
+        b.store_shared(word_address, b.bcsel(complete, primitive_word(slot, length), b.u32(null_primitive)));
         b.store_local(slot_before_, b.load_local(last_slot_));
         b.store_local(last_slot_, slot);
     }

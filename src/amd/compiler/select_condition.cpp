@@ -160,9 +160,10 @@ Operand Selector::select_choice(const NirInstr& instr) {
     Value condition = source(instr, 0);
     const bool bcsel = instr.op == NirOp::bcsel;
     const uint32_t one = instr.op == NirOp::b2i ? 1 : as_bits(1);
-    if (wants_scalar())
-        return select_by_test(condition, Sgpr, bcsel ? get_source(instr, 1) : imm(one),
-                              bcsel ? get_source(instr, 2) : imm(0));
+    if (wants_scalar()) {
+        const Operand if_true = bcsel ? get_source(instr, 1) : imm(one);
+        return select_by_test(condition, Sgpr, if_true, bcsel ? get_source(instr, 2) : imm(0));
+    }
     auto choice = [&](unsigned i) { return get_float(source(instr, i)); };
     Operand yes = bcsel ? choice(1) : imm(one), no = bcsel ? choice(2) : imm(0);
     if (def(condition).op == NirOp::inot && uses_.count[source(def(condition), 0).index()] > 1) {

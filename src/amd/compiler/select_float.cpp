@@ -166,7 +166,8 @@ std::optional<Operand> Selector::select_float(const NirInstr& instr) {
                     return result;
         [[fallthrough]];
     case NirOp::fadd:
-        if ((get_mixed(source(instr, 0)).payload | get_mixed(source(instr, 1)).payload) & Narrow)
+        if (const Operand first = get_mixed(source(instr, 0));
+            (first.payload | get_mixed(source(instr, 1)).payload) & Narrow)
             result = select_fma(instr);
         break;
     case NirOp::fmin:

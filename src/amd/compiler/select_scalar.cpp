@@ -75,10 +75,14 @@ Operand Selector::select_scalar_alu(const NirInstr& instr) {
     }
     for (unsigned i = 0; i < 2 && (instr.op == NirOp::iadd || instr.op == NirOp::iand); ++i) {
         const NirInstr* inner = absorbable(source(instr, i), instr.op == NirOp::iadd ? NirOp::ishl : NirOp::inot);
-        if (inner && instr.op == NirOp::iand)
-            return e_.salu(Op::s_andn2_b32, get_source(instr, 1 - i), get_source(*inner, 0));
-        if (const uint32_t shift = inner ? constant(source(*inner, 1)).value_or(0) : 0; shift >= 1 && shift <= 4)
-            return e_.salu(family_member(Op::s_lshl1_add_u32, shift), get_source(*inner, 0), get_source(instr, 1 - i));
+        if (inner && instr.op == NirOp::iand) {
+            const Operand kept = get_source(instr, 1 - i);
+            return e_.salu(Op::s_andn2_b32, kept, get_source(*inner, 0));
+        }
+        if (const uint32_t shift = inner ? constant(source(*inner, 1)).value_or(0) : 0; shift >= 1 && shift <= 4) {
+            const Operand shifted = get_source(*inner, 0);
+            return e_.salu(family_member(Op::s_lshl1_add_u32, shift), shifted, get_source(instr, 1 - i));
+        }
     }
     const Operand x = get_source(instr, 0);
     if (const Op op = scalar_opcode(instr.op); op != Op::none)

@@ -47,6 +47,10 @@ Op single_op(uint32_t function) {
     }
 }
 
+constexpr Value rotated(Value v, unsigned by) {
+    return v.channel(by).append(v.swizzle((by + 1) % 3)).append(v.swizzle((by + 2) % 3));
+}
+
 } // namespace
 
 void Reader::read_extended() {
@@ -98,16 +102,15 @@ Value Reader::glsl_operand(unsigned i) {
 
 Value Reader::glsl_function(uint32_t function) {
     const Value x = glsl_operand(0);
-    auto constant = [&](float value) { return constant_like(x, value); };
     switch (function) {
-    case GLSLstd450Radians: return b.fmul(x, constant(radians_per_degree));
-    case GLSLstd450Degrees: return b.fmul(x, constant(1 / radians_per_degree));
+    case GLSLstd450Radians: return b.fmul(x, constant_like(x, radians_per_degree));
+    case GLSLstd450Degrees: return b.fmul(x, constant_like(x, 1 / radians_per_degree));
     case GLSLstd450Tan: {
         const Value sine = b.fsin(x);
         return b.fdiv(sine, b.fcos(x));
     }
-    case GLSLstd450Exp: return b.fexp2(b.fmul(x, constant(log2_e)));
-    case GLSLstd450Log: return b.fmul(b.flog2(x), constant(ln_2));
+    case GLSLstd450Exp: return b.fexp2(b.fmul(x, constant_like(x, log2_e)));
+    case GLSLstd450Log: return b.fmul(b.flog2(x), constant_like(x, ln_2));
     case GLSLstd450FClamp:
     case GLSLstd450NClamp: return b.fmin(b.fmax(x, glsl_operand(1)), glsl_operand(2));
     case GLSLstd450Step: {
@@ -119,7 +122,7 @@ Value Reader::glsl_function(uint32_t function) {
         const Value width = b.fsub(glsl_operand(1), x);
         const Value t = b.fsat(b.fdiv(b.fsub(glsl_operand(2), x), width));
         const Value square = b.fmul(t, t);
-        return b.fmul(square, b.fadd(b.fmul(t, constant(-2)), constant(3)));
+        return b.fmul(square, b.fadd(b.fmul(t, constant_like(x, -2)), constant_like(x, 3)));
     }
     default: unsupported("GLSL.std.450 instruction {} is not supported", function);
     }
@@ -163,7 +166,6 @@ Value Reader::glsl_angle_function(uint32_t function) {
 
 Value Reader::glsl_geometry(uint32_t function) {
     const Value x = glsl_operand(0);
-    auto constant = [&](float value) { return constant_like(x, value); };
     auto length = [&](Value vector) {
         return vector.components() == 1 ? b.fabs(vector) : b.fsqrt(b.fdot(vector, vector));
     };
@@ -173,29 +175,26 @@ Value Reader::glsl_geometry(uint32_t function) {
     case GLSLstd450Normalize: return x.components() == 1 ? b.fsign(x) : b.fmul(x, b.frsq(b.fdot(x, x)));
     case GLSLstd450Cross: {
         require(x.components() == 3, "a cross product needs three components");
-        auto rotated = [](Value v, unsigned by) {
-            return v.channel(by).append(v.swizzle((by + 1) % 3)).append(v.swizzle((by + 2) % 3));
-        };
         const Value y = glsl_operand(1), subtracted = b.fmul(rotated(x, 2), rotated(y, 1));
         return b.fsub(b.fmul(rotated(x, 1), rotated(y, 2)), subtracted);
     }
     case GLSLstd450FaceForward: {
-        const Value faces = b.flt(b.fdot(glsl_operand(2), glsl_operand(1)), constant(0));
+        const Value faces = b.flt(b.fdot(glsl_operand(2), glsl_operand(1)), constant_like(x, 0));
         return b.bcsel(faces, x, b.fneg(x));
     }
     case GLSLstd450Reflect: {
         const Value normal = glsl_operand(1);
-        return b.fadd(x, b.fmul(normal, b.fmul(b.fdot(normal, x), constant(-2))));
+        return b.fadd(x, b.fmul(normal, b.fmul(b.fdot(normal, x), constant_like(x, -2))));
     }
     default: {
         const Value normal = glsl_operand(1), cosine = b.fdot(normal, x);
         const Value eta = b.f2f(float_number(first_argument + 2).channel(0), b.bit_size(x));
-        const Value sine_squared = b.fsub(constant(1), b.fmul(cosine, cosine));
-        const Value k = b.fsub(constant(1), b.fmul(b.fmul(eta, eta), sine_squared));
+        const Value sine_squared = b.fsub(constant_like(x, 1), b.fmul(cosine, cosine));
+        const Value k = b.fsub(constant_like(x, 1), b.fmul(b.fmul(eta, eta), sine_squared));
         const Value root = b.fsqrt(k);
         const Value bend = b.fmul(normal, b.fadd(b.fmul(eta, cosine), root));
         const Value refracted = b.fsub(b.fmul(x, eta), bend);
-        return b.bcsel(b.flt(k, constant(0)), constant(0), refracted);
+        return b.bcsel(b.flt(k, constant_like(x, 0)), constant_like(x, 0), refracted);
     }
     }
 }

@@ -240,10 +240,11 @@ Value Reader::load_memory(const Pointer& pointer, unsigned components, unsigned 
 
 void Reader::store_memory(const Pointer& pointer, Value value, uint32_t extra) {
     const Value offset = offset_value(pointer, extra);
+    const Value index = pointer.space == Space::StorageBuffer ? index_value(pointer.element) : Value();
     if (pointer.space == Space::Shared)
         b.store_shared(offset, value, access_flags(pointer.qualifiers & qualifier::coherent));
     else if (pointer.space == Space::StorageBuffer)
-        b.store_ssbo(index_value(pointer.element), offset, value, pointer.slot, write_flags(pointer.qualifiers));
+        b.store_ssbo(index, offset, value, pointer.slot, write_flags(pointer.qualifiers));
     else if (pointer.space == Space::Global)
         b.store_global(offset, value, write_flags(pointer.qualifiers));
     else

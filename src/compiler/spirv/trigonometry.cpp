@@ -24,7 +24,13 @@ Value atan_of_ratio(nir::Builder& b, Value t) {
 }
 
 Value negate_if_negative(nir::Builder& b, Value value, Value sign) {
-    return b.bcsel(b.flt(sign, b.f32(0)), b.fneg(value), value);
+    const Value is_negative = b.flt(sign, b.f32(0));
+    return b.bcsel(is_negative, b.fneg(value), value);
+}
+
+// What `angle` lacks of `whole` where the condition holds, and otherwise the angle itself.
+Value complement_if(nir::Builder& b, Value condition, float whole, Value angle) {
+    return b.bcsel(condition, b.fsub(b.f32(whole), angle), angle);
 }
 
 } // namespace
@@ -34,20 +40,21 @@ Value build_asin(nir::Builder& b, Value x) {
     const Value factor = polynomial(b, magnitude, {-0.027325913F, 0.083660428F, -0.2144184F, pi / 2});
     const Value angle = b.fsub(b.f32(pi / 2), b.fmul(b.fsqrt(b.fsub(b.f32(1), magnitude)), factor));
     // The subtraction leaves no correct digits near 0, where asin(x) is x.
-    return b.bcsel(b.flt(magnitude, b.f32(0x1p-6F)), x, negate_if_negative(b, angle, x));
+    const Value is_tiny = b.flt(magnitude, b.f32(0x1p-6F));
+    return b.bcsel(is_tiny, x, negate_if_negative(b, angle, x));
 }
 
 Value build_acos(nir::Builder& b, Value x) {
     const Value magnitude = b.fabs(x);
     const Value factor = polynomial(b, magnitude, {-0.01861625F, 0.074093743F, -0.21205316F, 1.5707255F});
     const Value angle = b.fmul(b.fsqrt(b.fsub(b.f32(1), magnitude)), factor);
-    return b.bcsel(b.flt(x, b.f32(0)), b.fsub(b.f32(pi), angle), angle);
+    return complement_if(b, b.flt(x, b.f32(0)), pi, angle);
 }
 
 Value build_atan(nir::Builder& b, Value x) {
     const Value magnitude = b.fabs(x);
     const Value angle = atan_of_ratio(b, b.fmin(magnitude, b.frcp(magnitude)));
-    return negate_if_negative(b, b.bcsel(b.flt(b.f32(1), magnitude), b.fsub(b.f32(pi / 2), angle), angle), x);
+    return negate_if_negative(b, complement_if(b, b.flt(b.f32(1), magnitude), pi / 2, angle), x);
 }
 
 Value build_atan2(nir::Builder& b, Value y, Value x) {
@@ -60,8 +67,8 @@ Value build_atan2(nir::Builder& b, Value y, Value x) {
     b.alu_flags = outer_flags;
     // The clamp turns the NaNs of 0 / 0 and infinity / infinity into an angle.
     Value angle = atan_of_ratio(b, b.fsat(ratio));
-    angle = b.bcsel(b.flt(run, rise), b.fsub(b.f32(pi / 2), angle), angle);
-    angle = b.bcsel(b.flt(x, b.f32(0)), b.fsub(b.f32(pi), angle), angle);
+    angle = complement_if(b, b.flt(run, rise), pi / 2, angle);
+    angle = complement_if(b, b.flt(x, b.f32(0)), pi, angle);
     return negate_if_negative(b, angle, y);
 }
 

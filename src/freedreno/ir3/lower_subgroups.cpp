@@ -17,7 +17,8 @@ using nir::Value;
 
 Value lowest_lane(nir::Builder& b, Value low, Value high) {
     const Value in_high = b.iadd(b.find_lsb(high), b.u32(32));
-    return b.bcsel(b.ine(low, b.u32(0)), b.find_lsb(low), in_high);
+    const Value is_in_low = b.ine(low, b.u32(0));
+    return b.bcsel(is_in_low, b.find_lsb(low), in_high);
 }
 
 // Builds the hardware's operations for one subgroup of 64 lanes. That is a single wave, or either half of a double one.
@@ -93,7 +94,9 @@ Value visit_lanes(nir::Builder& b, SubgroupBuilder& subgroup, const nir::Instr& 
     const Value theirs = subgroup.read_where(value, b.ieq(b.load_subgroup_invocation(), lane));
     const Value combined = instr.op == Op::shuffle ? theirs : b.alu(instr.reduction(), total, theirs);
     const auto without_lowest = [&](Value bits) { return b.iand(bits, b.iadd(bits, b.u32(~0U))); };
-    const Value next[] = {without_lowest(low), b.bcsel(b.ine(low, b.u32(0)), high, without_lowest(high)),
+    const Value low_rest = without_lowest(low);
+    const Value is_in_low = b.ine(low, b.u32(0));
+    const Value next[] = {low_rest, b.bcsel(is_in_low, high, without_lowest(high)),
                           b.bcsel(takes_part(b, instr, lane, wanted), combined, total)};
     b.break_if(b.ieq(b.ior(next[0], next[1]), b.u32(0)), {&next[2], 1});
     return b.end_loop(next)[0];

@@ -41,7 +41,8 @@ Value interpolate_at_offset(nir::Builder& b, const nir::Instr& instr, Value offs
     if (instr.interpolation() != Interpolation::Smooth)
         return instr.interpolation() == Interpolation::Flat ? value : shift(value);
     const Value inverse_w = b.load_frag_coord().channel(3);
-    return b.fmul(shift(b.fmul(value, inverse_w)), b.frcp(shift(inverse_w)));
+    const Value over_w = shift(b.fmul(value, inverse_w));
+    return b.fmul(over_w, b.frcp(shift(inverse_w)));
 }
 
 class SystemLowering : public nir::Rewriter {
@@ -59,8 +60,10 @@ public:
 
 private:
     void visit(nir::InstrId index, const nir::Instr& instr) override {
-        if (instr.op == Op::demote_if && helper_)
-            b.store_local(*helper_, b.ior(b.load_local(*helper_), translate(old.source(instr, 0))));
+        if (instr.op == Op::demote_if && helper_) {
+            const Value was_helper = b.load_local(*helper_);
+            b.store_local(*helper_, b.ior(was_helper, translate(old.source(instr, 0))));
+        }
         if (const Value replacement = expand(instr))
             map(index, replacement);
         else

@@ -99,9 +99,11 @@ private:
             levels_.push_back({b.boolean(true), {}, b.add_local(guard())});
             b.begin_loop({}, nir::Hint::Keep);
             return;
-        case Op::break_:
+        case Op::break_: {
             pass_edge(old[marker.partner()].partner(), marker);
-            return b.store_local(level.looping, b.iand(b.load_local(level.looping), b.inot(level.taken)));
+            const Value was_looping = b.load_local(level.looping);
+            return b.store_local(level.looping, b.iand(was_looping, b.inot(level.taken)));
+        }
         default:
             TEPUI_CHECK(marker.op == Op::endloop);
             pass_edge(marker.partner(), marker);

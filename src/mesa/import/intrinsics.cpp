@@ -111,7 +111,8 @@ Value Importer::Walk::system_value(const nir_intrinsic_instr& intrinsic) {
 Value Importer::Walk::subgroup_operation(const nir_intrinsic_instr& intrinsic) {
     const auto data = [&] { return operand(intrinsic, 0); };
     const auto lane = [&] { return resize(operand(intrinsic, 1), BaseType::Uint, 32); };
-    const auto shuffle = [&](Value from) { return nir::move_between_lanes(b, Op::shuffle, data(), from); };
+    const auto move = [&](Op op, Value from) { return nir::move_between_lanes(b, op, data(), from); };
+    const auto shuffle = [&](Value from) { return move(Op::shuffle, from); };
     const auto shuffle_by = [&](Op op, Value amount) {
         return shuffle(b.alu(op, b.load_subgroup_invocation(), amount));
     };
@@ -138,7 +139,7 @@ Value Importer::Walk::subgroup_operation(const nir_intrinsic_instr& intrinsic) {
     case nir_intrinsic_read_first_invocation:
     case nir_intrinsic_as_uniform: return nir::move_between_lanes(b, Op::read_first_lane, data());
     case nir_intrinsic_first_invocation: return b.read_first_lane(1, 32, b.load_subgroup_invocation());
-    case nir_intrinsic_read_invocation: return nir::move_between_lanes(b, Op::read_lane, data(), lane());
+    case nir_intrinsic_read_invocation: return move(Op::read_lane, lane());
     case nir_intrinsic_shuffle: return shuffle(lane());
     case nir_intrinsic_shuffle_xor: return shuffle_by(Op::ixor, lane());
     case nir_intrinsic_shuffle_up: return shuffle_by(Op::isub, lane());

@@ -162,7 +162,10 @@ Value Int64Math::to_float(Halves x, bool is_signed) {
     const Value is_inexact = b.ine(shift(Op::ishl, top, dropped).low, magnitude.low);
     const Value scale = b.ishl(b.iadd(dropped, b.u32(127)), b.u32(23));
     const Value result = b.fmul(b.u2f(b.ior(top.low, b.b2i(is_inexact))), scale);
-    return is_signed ? b.bcsel(is_negative(x), b.fneg(result), result) : result;
+    if (!is_signed)
+        return result;
+    const Value negative = is_negative(x);
+    return b.bcsel(negative, b.fneg(result), result);
 }
 
 Halves Int64Math::from_float(Value x, bool is_signed) {

@@ -244,9 +244,12 @@ private:
     // Where the control flow changes shape, phis go through variables, and promotion places them anew.
     void store_edge(InstrId edge) {
         const InstrId first_phi = old.destination(edge) + 1;
-        for (uint32_t i = 0; i < old[edge].source_count; ++i)
-            if (is_live(first_phi + i))
-                b.store_local(phi_variable(first_phi + i), translate(old.source(old[edge], i)));
+        for (uint32_t i = 0; i < old[edge].source_count; ++i) {
+            if (!is_live(first_phi + i))
+                continue;
+            const VariableId variable = phi_variable(first_phi + i);
+            b.store_local(variable, translate(old.source(old[edge], i)));
+        }
     }
 
     void load_phis(InstrId marker) {

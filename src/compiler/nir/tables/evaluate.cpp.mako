@@ -22,9 +22,10 @@ def read(alu_type, index):
 def write(op):
     if op.result[0] != "f":
         return f"uint64_t({op.fold}) & low_mask(result_bits)"
-    # These two only change the sign bit, so a denormal stays.
-    flushes = "false" if op.name in ("fneg", "fabs") else "!keeps_denormals"
-    return f"pattern_of<Real>({op.fold}, result_bits, {flushes})"
+    # These two only change the sign bit, so a denormal or a NaN stays as it is.
+    if op.name in ("fneg", "fabs"):
+        return f"pattern_of<Real>({op.fold}, result_bits)"
+    return f"result_pattern<Real>({op.fold}, result_bits, keeps_denormals)"
 %>\
 <%def name="case(op)">\
     case Op::${op.name}:
@@ -40,6 +41,7 @@ def write(op):
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "util/bits.h"
 #include "util/error.h"
@@ -66,10 +68,16 @@ Real flush_denormal(Real value) {
 
 // A float is not taken through a double, which would change a signalling NaN.
 template <typename Real>
-uint64_t pattern_of(Real value, unsigned bits, bool flushes) {
-    if (bits != 32)
-        return float_to_bits(value, bits);
-    return as_bits(flushes ? flush_denormal(float(value)) : float(value));
+uint64_t pattern_of(Real value, unsigned bits) {
+    return bits == 32 ? as_bits(float(value)) : float_to_bits(value, bits);
+}
+
+// x86 and Arm make NaNs of opposite signs, so all NaNs become one.
+template <typename Real>
+uint64_t result_pattern(Real value, unsigned bits, bool keeps_denormals) {
+    if (std::isnan(value))
+        return pattern_of(std::numeric_limits<Real>::quiet_NaN(), bits);
+    return bits == 32 && !keeps_denormals ? as_bits(flush_denormal(float(value))) : pattern_of(value, bits);
 }
 
 template <typename Real>

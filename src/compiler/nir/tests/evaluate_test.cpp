@@ -38,6 +38,18 @@ TEST_F(Folding, OnlyDenormalsOf32BitsAreFlushed) {
     EXPECT_EQ(bits(b.f2f(f64(0x1p-130), 32)), 0U);
 }
 
+TEST_F(Folding, AShaderMayKeepItsDenormals) {
+    shader.form.keeps_denormals = true;
+    EXPECT_EQ(bits(b.fmul(b.f32(0x1p-126F), b.f32(0.5F))), 0x400000U);
+}
+
+// The host's own would be negative on x86.
+TEST_F(Folding, NaNsDoNotDependOnTheHost) {
+    EXPECT_EQ(bits(b.fsqrt(b.f32(-1))), 0x7fc00000U);
+    EXPECT_EQ(bits(b.fdiv(f64(0), f64(0))), 0x7ff8000000000000U);
+    EXPECT_EQ(bits(b.fneg(b.u32(0x7fc00001))), 0xffc00001U);
+}
+
 // Each exact result is just beside a tie, and would land on it if it were rounded to a wider type first.
 TEST_F(Folding, ResultsAreRoundedOnce) {
     EXPECT_EQ(bits(b.f2f(f64(1 + 0x1p-11 + 0x1p-40), 16)), 0x3c01U);
