@@ -6,6 +6,7 @@ mesa_import_sources = files(
   'io.cpp',
   'memory.cpp',
   'textures.cpp',
+  'tidy_nir.cpp',
   'variables.cpp',
 )
 
