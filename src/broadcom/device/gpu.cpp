@@ -11,6 +11,9 @@ Gpu::Gpu(const Model& model, unsigned threads)
       programs_(std::make_unique<Programs>(model.core, memory)), bins_(std::make_unique<Bins>()) {
     // A program may copy a value that its source left undefined, and a GPU survives that.
     counters.trap_undefined = false;
+    // A board's thread issues at most about this many instructions in a second, and the kernel resets a GPU whose job
+    // has made no progress for half of one.
+    counters.step_limit = 250'000'000;
 }
 
 Gpu::~Gpu() = default;

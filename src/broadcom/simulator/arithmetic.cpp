@@ -1,12 +1,13 @@
-// The stateless operations. Each is written as a function of one lane, which a template turns into a loop over all 16
-// that the host's compiler can vectorise.
+// The ALUs' operations on registers. Each is written as a function of one lane, which a template turns into a loop over
+// all 16 that the host's compiler can vectorise.
 #include "broadcom/simulator/arithmetic.h"
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
 
-#include "util/bits.h"
+#include "broadcom/simulator/special_functions.h"
+#include "runtime/format.h"
 #include "util/half.h"
 
 namespace tepui::qpu {
@@ -14,27 +15,63 @@ namespace {
 
 using Word = uint32_t;
 
-template <typename Function>
-void each_lane(Lanes& __restrict out, const Lanes& __restrict a, const Lanes& __restrict b) {
-    for (unsigned lane = 0; lane < lane_count; ++lane)
-        out[lane] = Function{}(a[lane], b[lane]);
+// Which lanes of a result are undefined. Compiled code relies on x & 0, x | ~0, x ^ x and x - x being defined whatever
+// x is.
+enum class Spoiling : uint8_t { Either, FirstOnly, UnlessZero, UnlessAllOnes, UnlessSameRegister };
+
+template <Spoiling spoiling>
+LaneMask undefined_lanes(const Value& a, const Value& b) {
+    const LaneMask either = a.undefined | b.undefined;
+    if constexpr (spoiling == Spoiling::UnlessZero || spoiling == Spoiling::UnlessAllOnes) {
+        const auto decides = [](const Value& value) {
+            const Word decisive = spoiling == Spoiling::UnlessZero ? 0 : ~Word{0};
+            return lanes_where([&](unsigned lane) { return value.lanes[lane] == decisive; }) & ~value.undefined;
+        };
+        return either & ~decides(a) & ~decides(b);
+    }
+    if (spoiling == Spoiling::FirstOnly)
+        return a.undefined;
+    return spoiling == Spoiling::UnlessSameRegister && &a == &b ? 0 : either;
 }
 
+template <typename Function, Spoiling spoiling = Spoiling::Either>
+void compute_lanes(const Value& a, const Value& b, Value& result) {
+    if (a.undefined | b.undefined) [[unlikely]] {
+        result.origin = a.undefined ? a.origin : b.origin;
+        result.undefined = undefined_lanes<spoiling>(a, b);
+    } else {
+        result.undefined = 0;
+    }
+    set_lanes(result.lanes, [&](unsigned lane) { return Function{}(a.lanes[lane], b.lanes[lane]); });
+}
+
+template <typename Function, Spoiling spoiling>
+const Step* lanewise_step(Registers& registers, const Step* step) {
+    compute_lanes<Function, spoiling>(registers.slots[step->a], registers.slots[step->b], registers.slots[step->dest]);
+    return step + 1;
+}
+
+template <Spoiling spoiling = Spoiling::Either, typename Function>
+HandlerVersions on_words(Function) {
+    return versions_of<lanewise_step<Function, spoiling>>;
+}
+
+// Hosts differ in which NaN an operation gives, so there is only one here.
 Word word_of(float value) {
-    return as_bits(value);
+    return select_bits(value != value, float_nan, as_bits(value));
 }
 Word word_of(Word value) {
     return value;
 }
 
 template <typename Function>
-Kernel on_words(Function) {
-    return each_lane<Function>;
-}
+struct OnFloats {
+    Word operator()(Word a, Word b) const { return word_of(Function{}(as_float(a), as_float(b))); }
+};
 
 template <typename Function>
-Kernel on_floats(Function) {
-    return on_words([](Word a, Word b) { return word_of(Function{}(as_float(a), as_float(b))); });
+HandlerVersions on_floats(Function) {
+    return on_words(OnFloats<Function>{});
 }
 
 float low_half(Word word) {
@@ -49,7 +86,8 @@ Word pack_halves(float low, float high) {
 
 // A NaN loses against a number, and -0 is below +0, so that the order of the sources does not matter.
 float lesser(float a, float b) {
-    return a < b || b != b ? a : a == b ? as_float(as_bits(a) | as_bits(b)) : b;
+    return as_float(select_bits(a < b, as_bits(a), select_bits(b != b, as_bits(a), as_bits(b))) |
+                    select_bits(a == b, as_bits(a), 0));
 }
 float greater(float a, float b) {
     return -lesser(-a, -b);
@@ -57,26 +95,97 @@ float greater(float a, float b) {
 float clamped(float value, float lowest, float highest) {
     return lesser(greater(value, lowest), highest);
 }
+float zero_unless(bool condition, float value) {
+    return as_float(select_bits(condition, as_bits(value), 0));
+}
 
 // Conversions to integers saturate, and give 0 for a NaN.
 Word to_signed(float value) {
-    return value != value ? 0 : value >= 0x1p31F ? INT32_MAX : Word(int32_t(std::max(value, -0x1p31F)));
+    const auto in_range = Word(int32_t(zero_unless(std::abs(value) < 0x1p31F, value)));
+    return select_bits(value >= 0x1p31F, INT32_MAX, select_bits(value <= -0x1p31F, 1U << 31, in_range));
 }
 Word to_unsigned(float value) {
-    return value >= 0x1p32F ? UINT32_MAX : value > 0 ? Word(value) : 0;
+    const Word high = select_bits(value >= 0x1p31F, to_signed(value - 0x1p31F) | 1U << 31, 0);
+    return select_bits(high != 0, high, to_signed(zero_unless(value > 0, value)));
 }
 Word to_unorm(float value, float scale) {
-    return Word(std::nearbyint(clamped(value, 0, 1) * scale));
+    return Word(int32_t(std::nearbyint(clamped(value, 0, 1) * scale)));
 }
 Word to_snorm(float value, Word mask) {
-    return value != value ? 0 : to_signed(std::nearbyint(clamped(value, -1, 1) * float(mask >> 1))) & mask;
+    return Word(int32_t(std::nearbyint(clamped(zero_unless(value == value, value), -1, 1) * float(mask >> 1)))) & mask;
 }
 
-Kernel integer_kernel(Op op) {
+Word pack_11_11_10(Word red_green, Word blue) {
+    Word packed = 0;
+    runtime::Format{runtime::Layout::RG11B10, runtime::Numeric::Float}.encode(
+        {as_bits(low_half(red_green)), as_bits(high_half(red_green)), as_bits(low_half(blue)), 0},
+        reinterpret_cast<uint8_t*>(&packed));
+    return packed;
+}
+
+// The unit is only known to be right for half a turn either way, so elsewhere the result is undefined.
+const Step* sine_step(Registers& registers, const Step* step) {
+    const Value& turns = registers.slots[step->a];
+    const LaneMask beyond =
+        lanes_where([&](unsigned lane) { return std::abs(as_float(turns.lanes[lane])) > 0.5F; }) & ~turns.undefined;
+    const auto sine = [](float a, float) { return sfu_sin(a); };
+    compute_lanes<OnFloats<decltype(sine)>>(turns, turns, registers.slots[step->dest]);
+    registers.slots[step->dest].spoil(beyond, {Origin::UnspecifiedResult});
+    return step + 1;
+}
+
+// fdx and fdy: the difference across each quad, between lanes that are 1 apart along x and 2 apart along y.
+template <unsigned distance>
+const Step* derivative_step(Registers& registers, const Step* step) {
+    const Value high = permuted(registers.slots[step->a], [](unsigned lane) { return lane | distance; });
+    const Value low = permuted(registers.slots[step->a], [](unsigned lane) { return lane & ~distance; });
+    compute_lanes<OnFloats<std::minus<>>>(high, low, registers.slots[step->dest]);
+    registers.forgive_undefined(registers.slots[step->dest]);
+    return step + 1;
+}
+
+const Step* unspecified_step(Registers& registers, const Step* step) {
+    Value& result = registers.slots[step->dest];
+    result.fill(0);
+    result.spoil(all_lanes, {Origin::UnspecifiedResult});
+    return step + 1;
+}
+
+Word product_24(Word a, Word b) {
+    return (a & 0xffffff) * (b & 0xffffff);
+}
+
+// multop leaves in rtop what the 24-bit product lacks of the full one, and umul24 adds that and clears it.
+const Step* multop_step(Registers& registers, const Step* step) {
+    const auto lacking = [](Word a, Word b) { return a * b - product_24(a, b); };
+    compute_lanes<decltype(lacking)>(registers.slots[step->a], registers.slots[step->b], registers.slots[slot::Rtop]);
+    registers.rtop_is_set = true;
+    return unspecified_step(registers, step);
+}
+
+const Step* umul24_step(Registers& registers, const Step* step) {
+    Value &result = registers.slots[step->dest], &rtop = registers.slots[slot::Rtop];
+    const auto product = [](Word a, Word b) { return product_24(a, b); };
+    compute_lanes<decltype(product)>(registers.slots[step->a], registers.slots[step->b], result);
+    compute_lanes<std::plus<>>(rtop, result, result);
+    rtop.fill(0);
+    registers.rtop_is_set = false;
+    return step + 1;
+}
+
+const Step* conditional_move_step(Registers& registers, const Step* step) {
+    const Flag lanes = registers.condition(*step);
+    Value& result = registers.slots[step->dest];
+    result.merge(registers.slots[step->a], lanes.set);
+    result.spoil(lanes.undefined, lanes.origin);
+    return step + 1;
+}
+
+HandlerVersions integer_handler(Op op) {
     switch (op) {
     case Op::Mov: return on_words([](Word a, Word) { return a; });
     case Op::Add: return on_words([](Word a, Word b) { return a + b; });
-    case Op::Sub: return on_words([](Word a, Word b) { return a - b; });
+    case Op::Sub: return on_words<Spoiling::UnlessSameRegister>([](Word a, Word b) { return a - b; });
     case Op::Neg: return on_words([](Word a, Word) { return -a; });
     case Op::Min: return on_words([](Word a, Word b) { return int32_t(a) < int32_t(b) ? a : b; });
     case Op::Max: return on_words([](Word a, Word b) { return int32_t(a) > int32_t(b) ? a : b; });
@@ -85,28 +194,33 @@ Kernel integer_kernel(Op op) {
     case Op::Shl: return on_words([](Word a, Word b) { return a << (b & 31); });
     case Op::Shr: return on_words([](Word a, Word b) { return a >> (b & 31); });
     case Op::Asr: return on_words([](Word a, Word b) { return Word(int32_t(a) >> (b & 31)); });
-    case Op::Ror: return on_words([](Word a, Word b) { return std::rotr(a, int(b & 31)); });
-    case Op::And: return on_words([](Word a, Word b) { return a & b; });
-    case Op::Or: return on_words([](Word a, Word b) { return a | b; });
-    case Op::Xor: return on_words([](Word a, Word b) { return a ^ b; });
+    case Op::Ror: return on_words([](Word a, Word b) { return a >> (b & 31) | a << (-b & 31); });
+    case Op::And: return on_words<Spoiling::UnlessZero>([](Word a, Word b) { return a & b; });
+    case Op::Or: return on_words<Spoiling::UnlessAllOnes>([](Word a, Word b) { return a | b; });
+    case Op::Xor: return on_words<Spoiling::UnlessSameRegister>([](Word a, Word b) { return a ^ b; });
     case Op::Not: return on_words([](Word a, Word) { return ~a; });
     case Op::Clz: return on_words([](Word a, Word) { return Word(std::countl_zero(a)); });
-    case Op::Smul24: return on_words([](Word a, Word b) { return Word(sign_extend(a, 24) * sign_extend(b, 24)); });
+    case Op::Smul24:
+        return on_words([](Word a, Word b) { return Word(int32_t(a << 8) >> 8) * Word(int32_t(b << 8) >> 8); });
+    case Op::Multop: return versions_of<multop_step>;
+    case Op::Umul24: return versions_of<umul24_step>;
     case Op::Itof: return on_words([](Word a, Word) { return as_bits(float(int32_t(a))); });
     case Op::Utof: return on_words([](Word a, Word) { return as_bits(float(a)); });
-    default: return nullptr;
+    case Op::Barrierid: return versions_of<unspecified_step>;
+    default: return {};
     }
 }
 
-Kernel float_kernel(Op op) {
+HandlerVersions float_handler(Op op) {
     switch (op) {
-    case Op::Fmov: return integer_kernel(Op::Mov);
+    case Op::Fmov: return integer_handler(Op::Mov);
     case Op::Fadd:
     case Op::Faddnf: return on_floats([](float a, float b) { return a + b; });
     case Op::Fsub: return on_floats([](float a, float b) { return a - b; });
     case Op::Fmul: return on_floats([](float a, float b) { return a * b; });
     case Op::Fmin: return on_floats([](float a, float b) { return lesser(a, b); });
     case Op::Fmax: return on_floats([](float a, float b) { return greater(a, b); });
+    case Op::Fcmp: return versions_of<unspecified_step>;
     case Op::Fround: return on_floats([](float a, float) { return std::nearbyint(a); });
     case Op::Ftrunc: return on_floats([](float a, float) { return std::trunc(a); });
     case Op::Ffloor: return on_floats([](float a, float) { return std::floor(a); });
@@ -114,16 +228,20 @@ Kernel float_kernel(Op op) {
     case Op::Ftoin: return on_floats([](float a, float) { return to_signed(std::nearbyint(a)); });
     case Op::Ftoiz: return on_floats([](float a, float) { return to_signed(a); });
     case Op::Ftouz: return on_floats([](float a, float) { return to_unsigned(a); });
+    // Alpha to coverage: that share of the four samples.
+    case Op::Ftoc: return on_floats([](float a, float) { return (1U << to_unorm(a, 4)) - 1; });
+    case Op::Fdx: return versions_of<derivative_step<1>>;
+    case Op::Fdy: return versions_of<derivative_step<2>>;
     case Op::Recip: return on_floats([](float a, float) { return 1 / a; });
     case Op::Rsqrt: return on_floats([](float a, float) { return float(1 / std::sqrt(double(a))); });
-    // The ALUs keep denormals, but this unit gives none: Raspberry Pis pass piglit's test of that.
-    case Op::Exp: return on_floats([](float a, float) { return a < -126 ? 0.0F : std::exp2(a); });
-    case Op::Log: return on_floats([](float a, float) { return std::log2(a); });
-    default: return nullptr;
+    case Op::Exp: return on_floats([](float a, float) { return sfu_exp2(a); });
+    case Op::Log: return on_floats([](float a, float) { return sfu_log2(a); });
+    case Op::Sin: return versions_of<sine_step>;
+    default: return {};
     }
 }
 
-Kernel packing_kernel(Op op) {
+HandlerVersions packing_handler(Op op) {
     switch (op) {
     case Op::Vfpack: return on_floats([](float a, float b) { return pack_halves(a, b); });
     case Op::Vpack: return on_words([](Word a, Word b) { return (a & 0xffff) | b << 16; });
@@ -133,6 +251,7 @@ Kernel packing_kernel(Op op) {
     case Op::V10pack:
         return on_words(
             [](Word a, Word b) { return (a & 0x3ff) | (a >> 6 & 0xffc00) | (b & 0x3ff) << 20 | b >> 16 << 30; });
+    case Op::V11fpack: return on_words([](Word a, Word b) { return pack_11_11_10(a, b); });
     case Op::Ftounorm16: return on_floats([](float a, float) { return to_unorm(a, 0xffff); });
     case Op::Ftosnorm16: return on_floats([](float a, float) { return to_snorm(a, 0xffff); });
     case Op::Vftounorm8:
@@ -143,11 +262,20 @@ Kernel packing_kernel(Op op) {
         return on_words([](Word a, Word) { return to_unorm(low_half(a), 1023) | to_unorm(high_half(a), 1023) << 16; });
     case Op::Vftounorm10hi:
         return on_words([](Word a, Word) { return to_unorm(low_half(a), 1023) | to_unorm(high_half(a), 3) << 16; });
-    default: return nullptr;
+    default: return {};
     }
 }
 
-Kernel unpack_kernel(Unpack unpack) {
+} // namespace
+
+HandlerVersions arithmetic_handler(Op op) {
+    for (const auto find : {integer_handler, float_handler, packing_handler})
+        if (const HandlerVersions handler = find(op))
+            return handler;
+    return {};
+}
+
+HandlerVersions unpack_handler(Unpack unpack) {
     switch (unpack) {
     case Unpack::None: break;
     case Unpack::Abs: return on_words([](Word a, Word) { return a & 0x7fffffff; });
@@ -162,96 +290,20 @@ Kernel unpack_kernel(Unpack unpack) {
     case Unpack::Swp: return on_words([](Word a, Word) { return std::rotr(a, 16); });
     case Unpack::Ul: return on_words([](Word a, Word) { return a & 0xffff; });
     case Unpack::Uh: return on_words([](Word a, Word) { return a >> 16; });
-    case Unpack::Il: return on_words([](Word a, Word) { return Word(sign_extend(a, 16)); });
+    case Unpack::Il: return on_words([](Word a, Word) { return Word(int32_t(a << 16) >> 16); });
     case Unpack::Ih: return on_words([](Word a, Word) { return Word(int32_t(a) >> 16); });
     }
-    return integer_kernel(Op::Mov);
+    return integer_handler(Op::Mov);
 }
 
-// Flags test the result of these as a float, so that -0 is zero and is not negative.
-bool gives_float(Op op) {
-    switch (op) {
-    case Op::Fmov:
-    case Op::Fadd:
-    case Op::Fsub:
-    case Op::Fmul:
-    case Op::Fmin:
-    case Op::Fmax:
-    case Op::Fround:
-    case Op::Ftrunc:
-    case Op::Ffloor:
-    case Op::Fceil:
-    case Op::Fdx:
-    case Op::Fdy: return true;
-    default: return false;
-    }
+HandlerVersions pack_handler(Pack pack) {
+    const auto low = [](Word a, Word old) { return float_to_half(as_float(a)) | (old & 0xffff0000); };
+    const auto high = [](Word a, Word old) { return Word(float_to_half(as_float(a))) << 16 | (old & 0xffff); };
+    return pack == Pack::H ? on_words<Spoiling::FirstOnly>(high) : on_words<Spoiling::FirstOnly>(low);
 }
 
-// After fcmp, zero means a == b, negative means a < b, and carry means a <= b. All are clear for a NaN.
-Flag compare_floats(FlagTest test, const Value& a, const Value& b) {
-    const auto less = [&](unsigned lane) { return as_float(a.lanes[lane]) < as_float(b.lanes[lane]); };
-    const auto equal = [&](unsigned lane) { return as_float(a.lanes[lane]) == as_float(b.lanes[lane]); };
-    const LaneMask set =
-        (test != FlagTest::Zero ? lanes_where(less) : 0) | (test != FlagTest::Negative ? lanes_where(equal) : 0);
-    return {set, LaneMask(a.undefined | b.undefined), a.undefined ? a.origin : b.origin};
-}
-
-} // namespace
-
-Kernel find_kernel(Op op) {
-    for (const auto find : {integer_kernel, float_kernel, packing_kernel})
-        if (const Kernel kernel = find(op))
-            return kernel;
-    return nullptr;
-}
-
-void apply_unpack(Unpack unpack, const Value& in, Value& out) {
-    unpack_kernel(unpack)(out.lanes, in.lanes, in.lanes);
-    out.undefined = in.undefined;
-    out.origin = in.origin;
-}
-
-void apply_pack(Pack pack, const Value& old, Value& result) {
-    const unsigned shift = pack == Pack::H ? 16 : 0;
-    for (unsigned lane = 0; lane < lane_count; ++lane)
-        result.lanes[lane] =
-            Word(float_to_half(as_float(result.lanes[lane]))) << shift | (old.lanes[lane] & ~(0xffffU << shift));
-}
-
-// Compiled code relies on x & 0, x | ~0, x ^ x and x - x being defined whatever x is.
-LaneMask undefined_lanes(Op op, const Value& a, const Value& b) {
-    const LaneMask undefined = a.undefined | b.undefined;
-    if (op != Op::And && op != Op::Or)
-        return &a == &b && (op == Op::Xor || op == Op::Sub) ? 0 : undefined;
-    const Word decisive = op == Op::And ? 0 : ~Word{0};
-    const auto decides = [decisive](const Value& value) {
-        return lanes_where([&](unsigned lane) { return value.lanes[lane] == decisive; }) & ~value.undefined;
-    };
-    return undefined & ~decides(a) & ~decides(b);
-}
-
-Flag test_flag(Op op, FlagTest test, const Value& a, const Value& b, const Value& result) {
-    if (op == Op::Fcmp)
-        return compare_floats(test, a, b);
-    const Lanes &x = a.lanes, &y = b.lanes, &r = result.lanes;
-    Flag flag{0, result.undefined, result.origin};
-    const Word magnitude = gives_float(op) ? 0x7fffffff : ~Word{0};
-    if (test == FlagTest::Zero && op != Op::Faddnf)
-        flag.set = lanes_where([&](unsigned lane) { return (r[lane] & magnitude) == 0; });
-    else if (test == FlagTest::Negative && gives_float(op))
-        flag.set = lanes_where([&](unsigned lane) { return as_float(r[lane]) < 0; });
-    else if (test == FlagTest::Negative && op != Op::Faddnf)
-        flag.set = lanes_where([&](unsigned lane) { return int32_t(r[lane]) < 0; });
-    // The carry is known for only three operations. After min it is a signed comparison.
-    else if (op == Op::Add)
-        flag.set = lanes_where([&](unsigned lane) { return r[lane] < x[lane]; });
-    else if (op == Op::Sub)
-        flag.set = lanes_where([&](unsigned lane) { return x[lane] < y[lane]; });
-    else if (op == Op::Min)
-        flag.set = lanes_where([&](unsigned lane) { return int32_t(x[lane]) > int32_t(y[lane]); });
-    else
-        flag = {0, all_lanes, {Origin::UnspecifiedResult}};
-    return flag;
+HandlerVersions conditional_move_handler() {
+    return versions_of<conditional_move_step>;
 }
 
 } // namespace tepui::qpu

@@ -1,40 +1,32 @@
-// The operations whose result depends only on their sources, with the modifiers and flag tests around them.
+// The steps that need only a thread's registers and flags. Each may have its destination among its sources.
 #pragma once
 
-#include "broadcom/simulator/value.h"
+#include "broadcom/simulator/step.h"
 
 namespace tepui::qpu {
 
-// Computes one operation in all lanes. `out` is never one of the sources.
-using Kernel = void (*)(Lanes& out, const Lanes& a, const Lanes& b);
+// dest = op(a, b). Empty for an operation that involves more of the thread, or whose meaning is not known.
+HandlerVersions arithmetic_handler(Op op);
+// dest = unpack(a).
+HandlerVersions unpack_handler(Unpack unpack);
+// dest = a as a 16-bit float, beside the half of b that the pack keeps.
+HandlerVersions pack_handler(Pack pack);
+// dest = a, in the lanes that the step's condition selects.
+HandlerVersions conditional_move_handler();
 
-// Null for an operation that involves the thread's state, or whose meaning is not known.
-Kernel find_kernel(Op op);
+// Writes the flags as the FlagWrite in `detail` says, after `op` has made `dest` from `a` and `b`. They are undefined
+// where the hardware's answer is not known.
+HandlerVersions flag_write_handler(Op op, FlagTest test);
+HandlerVersions save_flags_handler();
 
-void apply_unpack(Unpack unpack, const Value& in, Value& out);
-// Converts `result` to 16-bit floats, and puts beside them the half of `old` that the pack keeps.
-void apply_pack(Pack pack, const Value& old, Value& result);
-
-// The lanes in which `op`'s result is undefined, given that a source has some.
-LaneMask undefined_lanes(Op op, const Value& a, const Value& b);
-
-// One flag in all 16 lanes. Like a Value, it knows in which lanes it is undefined, and why.
-struct Flag {
-    LaneMask set = 0;
-    LaneMask undefined = all_lanes;
-    Origin origin;
-
-    Flag operator!() const { return {LaneMask(~set), undefined, origin}; }
-    // A lane that is known to be clear in either is clear, whatever the other holds.
-    Flag operator&(const Flag& other) const {
-        const LaneMask possible = (set | undefined) & (other.set | other.undefined);
-        return {LaneMask(set & other.set), LaneMask((undefined | other.undefined) & possible),
-                undefined & possible ? origin : other.origin};
-    }
-};
-
-// What a flag write sees after `op` has made `result` from `a` and `b`. It is undefined where the hardware's answer is
-// not known.
-Flag test_flag(Op op, FlagTest test, const Value& a, const Value& b, const Value& result);
+// Each lane takes the value of lane from(lane).
+template <typename From>
+Value permuted(const Value& value, From from) {
+    Value result{.undefined = 0, .origin = value.origin};
+    set_lanes(result.lanes, [&](unsigned lane) { return value.lanes[from(lane)]; });
+    if (value.undefined)
+        result.undefined = lanes_where([&](unsigned lane) { return value.undefined >> from(lane) & 1; });
+    return result;
+}
 
 } // namespace tepui::qpu

@@ -1,4 +1,7 @@
+// Decoding and validating a program, and two analyses that are each one walk over it.
 #include "broadcom/simulator/program.h"
+
+#include <algorithm>
 
 #include "broadcom/qpu/coding.h"
 #include "util/error.h"
@@ -6,55 +9,72 @@
 namespace tepui::qpu {
 namespace {
 
-AluStep prepare_alu(const Alu& alu) {
-    const OpInfo& op = info(alu.op);
-    AluStep step;
-    step.kernel = find_kernel(alu.op);
-    step.sources = {slot_of(alu.sources[0].reg), slot_of(alu.sources[op.source_count > 1].reg)};
-    step.dest = op.has_dest ? slot_of(alu.dest) : discard_slot;
-    step.is_plain = step.kernel && alu.pack == Pack::None && alu.cond == Cond::Always && alu.flags == FlagWrite::None &&
-                    alu.sources[0].unpack == Unpack::None && alu.sources[1].unpack == Unpack::None &&
-                    alu.dest.file != File::Magic && alu.dest != acc(5);
-    return step;
+RegSet without(const RegSet& set, const RegSet& removed) {
+    return {set.rf & ~removed.rf, uint8_t(set.acc & ~removed.acc)};
 }
 
-// An implicit write of rf0 is at risk when a signal writes the register file in the same cycle.
-void note_rf0_risk(const Device& device, Step& step, const Effects& effects, const Effects& previous) {
-    const Instruction& instruction = step.instruction;
-    const bool implicit = instruction.has(sig::Ldunif | sig::Ldunifa) || previous.has(use::Varying);
-    step.signal_writes_rf = has_signal_address(device, instruction) && instruction.signal_dest.file == File::Rf;
-    step.writes_rf0 = device.implicit_dest == rf(0) && (implicit || effects.writes.has(rf(0)));
-    step.endangers_rf0 = implicit && step.signal_writes_rf;
+RegSet joined(const RegSet& a, const RegSet& b) {
+    return {a.rf | b.rf, uint8_t(a.acc | b.acc)};
+}
+
+bool derives_from_tidx(const Alu& alu, const RegSet& derived) {
+    const auto sources = std::span(alu.sources).first(info(alu.op).source_count);
+    return alu.op == Op::Tidx ||
+           std::any_of(sources.begin(), sources.end(), [&](const Source& source) { return derived.has(source.reg); });
 }
 
 } // namespace
 
-Program::Program(const Device& device, std::span<const uint8_t> code, Threading threading)
+Program::Program(const Device& device, std::span<const uint8_t> code, Threading threading, HostVectors vectors)
     : device_(device), threading_(threading), instructions_(decode_program(device, words_from_bytes(code))) {
     if (const std::optional<Violation> violation = find_violation(device, instructions_, threading))
         fail(ErrorKind::Fault, "{}", describe(device, instructions_, *violation));
+    effects_.reserve(instructions_.size());
+    for (const Instruction& instruction : instructions_)
+        effects_.push_back(effects_of(device, instruction));
+    find_registers_read_first();
+    find_scratch_accesses();
+    steps_ = make_steps(*this, vectors);
+}
 
-    steps_.resize(instructions_.size());
-    bool in_last_segment = threading.single_segment || threading.threads == 1;
-    Effects previous;
-    for (size_t i = 0; i < steps_.size(); ++i) {
+// Only the writes before the first branch count, since every thread makes those. A late write is left out, and a
+// conditional or packed write keeps part of the old value, so it is a read.
+void Program::find_registers_read_first() {
+    RegSet written;
+    bool has_branched = false;
+    for (size_t i = 0; i < instructions_.size(); ++i) {
         const Instruction& instruction = instructions_[i];
-        const Effects effects = effects_of(device, instruction);
-        Step& step = steps_[i];
-        step.instruction = instruction;
-        step.alus = {prepare_alu(instruction.add), prepare_alu(instruction.mul)};
-        step.stalls = previous.has(use::Sfu) && !previous.has(use::SfuRegister) &&
-                      effects.reads.has(instructions_[i - 1].add.dest);
-        note_rf0_risk(device, step, effects, previous);
-        if (instruction.branch)
-            steps_.at(i + branch_delay_slots).sequel = Sequel::Branch;
-        // Two thrsw in a row are one switch, the last.
-        if (effects.has(use::Switch) && !previous.has(use::Switch)) {
-            steps_.at(i + switch_delay_slots).sequel = in_last_segment ? Sequel::End : Sequel::Switch;
-            in_last_segment |= instructions_[i + 1].has(sig::Thrsw);
-        }
-        previous = effects;
+        RegSet reads = effects_[i].reads;
+        for (const Alu* alu : {&instruction.add, &instruction.mul})
+            if (alu->cond != Cond::Always || alu->pack != Pack::None)
+                reads.add(alu->dest);
+        registers_read_first_ = joined(registers_read_first_, without(reads, written));
+        has_branched |= instruction.branch.has_value();
+        if (!has_branched)
+            written = joined(written, effects_[i].writes);
     }
+}
+
+// Compilers compute a thread's scratch address once, at the start, and keep it in a register. So it is enough to follow
+// the registers in the order in which the code lies.
+void Program::find_scratch_accesses() {
+    accesses_scratch_.resize(instructions_.size());
+    RegSet derived;
+    for (size_t i = 0; i < instructions_.size(); ++i) {
+        RegSet next = without(derived, effects_[i].writes);
+        for (const Alu* alu : {&instructions_[i].add, &instructions_[i].mul}) {
+            if (!derives_from_tidx(*alu, derived))
+                continue;
+            next.add(alu->dest);
+            if (alu->dest == magic(Magic::Tmua) || alu->dest == magic(Magic::Tmuau))
+                accesses_scratch_[i] = true;
+        }
+        derived = next;
+    }
+}
+
+bool Program::has_barrier() const {
+    return std::any_of(effects_.begin(), effects_.end(), [](const Effects& each) { return each.has(use::Sync); });
 }
 
 std::string Program::describe_at(uint32_t index, const std::string& message) const {

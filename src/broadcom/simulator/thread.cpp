@@ -1,60 +1,58 @@
-// The thread's sequencing: issue, signals, branches, switches and the clock. The ALUs are in thread_alu.cpp.
+// The thread's sequencing: signals, branches, switches and the clock. What else it does is in thread_alu.cpp.
 //
 // The cycle estimate is one for each instruction, plus stalls. While a thread is switched away, each of the QPU's
 // other threads is taken to run for as long as this one just did, which hides that much of the TMU's latency.
 #include "broadcom/simulator/thread.h"
 
-#include <cstring>
 #include <utility>
-
-#include "util/bits.h"
-#include "util/error.h"
 
 namespace tepui::qpu {
 namespace {
 
-constexpr Flag every_lane{all_lanes, 0};
+// A request costs the host as much as some tens of instructions, so an endless loop of them is stopped sooner.
+constexpr uint64_t steps_per_tmu_request = 25, min_tmu_request_limit = runtime::default_step_limit / 2;
 
 } // namespace
 
 Thread::Thread(const Program& program, const Machine& machine)
     : program_(program), device_(program.device()), machine_(machine),
-      tmu_(machine.memory, machine.states, program.threading().threads) {
-    for (unsigned code = 0; code < small_immediate_count; ++code)
-        slots_[first_immediate_slot + code].fill(small_immediate_value(code));
-}
+      tmu_(machine.memory, machine.states, program.threading().threads) {}
 
 void Thread::start(const ThreadStart& start) {
     start_ = start;
-    for (unsigned i = 0; i < first_immediate_slot; ++i) {
-        slots_[i].spoil(all_lanes, {Origin::NeverWritten, i < rf_count ? rf(i) : acc(i - rf_count)});
-        forgive_undefined(slots_[i]);
-    }
-    flag_a_ = flag_b_ = {};
+    trapped = traps_undefined() ? all_lanes : 0;
+    const auto forget = [this](Reg reg) {
+        Value& value = slots[slot_of(reg)];
+        value.fill(0);
+        value.spoil(trapped, {Origin::NeverWritten, reg});
+    };
+    for_each_bit(program_.registers_read_first().rf, [&](unsigned index) { forget(rf(index)); });
+    for_each_bit(program_.registers_read_first().acc, [&](unsigned index) { forget(acc(index)); });
+    flags[flag::A] = flags[flag::B] = {};
+    if (std::exchange(rtop_is_set, false))
+        slots[slot::Rtop].fill(0);
     live_ = start.live;
     multisample_flags_ = start.pixels ? start.pixels->sample_flags : whole_pixel_flags(live_);
-    rtop_.fill(0);
-    rtop_is_set_ = rf0_in_danger_ = at_barrier_ = false;
-    late_varying_.wait = late_sfu_.wait = 0;
+    branch_is_taken_ = rf0_in_danger_ = at_barrier_ = false;
+    late_varying_wait_ = late_sfu_wait_ = 0;
     tmu_.reset();
-    pc_ = 0;
-    branch_target_ = unifa_address_ = std::nullopt;
+    next_step_ = program_.steps().data();
+    unifa_address_ = std::nullopt;
     uniform_address_ = start.uniforms_address;
-    uniform_region_ = nullptr;
-    issued_ = stalled_ = time_away_ = segment_start_ = 0;
-}
-
-void Thread::set_payload(unsigned rf_index, const Lanes& lanes) {
-    slots_[rf_index].lanes = lanes;
-    slots_[rf_index].undefined = 0;
+    uniform_window_size_ = 0;
+    issued_minus_index_ = stalled_ = time_away_ = segment_start_ = 0;
 }
 
 ThreadStatus Thread::run_to_switch() {
+    const Step* step = next_step_;
     try {
-        return run_steps();
+        while (const Step* next = step->run(*this, step))
+            step = next;
     } catch (const Error& error) {
-        throw Error(ErrorKind::Fault, program_.describe_at(pc_, error.what()));
+        throw Error(ErrorKind::Fault, program_.describe_at(step->instruction, error.what()));
     }
+    next_step_ = step + 1;
+    return status_;
 }
 
 void Thread::run_to_end() {
@@ -62,111 +60,73 @@ void Thread::run_to_end() {
     }
 }
 
-// The validator has seen to it that no path leaves the program.
-ThreadStatus Thread::run_steps() {
-    for (const std::span<const Step> steps = program_.steps();;) {
-        const Step& step = steps[pc_];
-        execute(step);
-        ++issued_;
-        if (step.sequel == Sequel::None || (step.sequel == Sequel::Branch && !branch_target_)) {
-            ++pc_;
-        } else if (step.sequel == Sequel::Branch) {
-            machine_.counters.check_steps(issued_);
-            pc_ = *std::exchange(branch_target_, std::nullopt);
-        } else {
-            const ThreadStatus status = step.sequel == Sequel::End ? end() : switch_away(step);
-            ++pc_;
-            return status;
-        }
+void Thread::check_shared_steps(unsigned threads) const {
+    try {
+        check_steps(segment_start_, threads);
+    } catch (const Error& error) {
+        fail_at_switch(error.what());
     }
 }
 
-// Both ALUs read before anything is written. Signals come before the ALUs' writes, as wrtmuc must precede the write
-// that starts its lookup, and ldtmu makes room for one.
-void Thread::execute(const Step& step) {
-    const Instruction& instruction = step.instruction;
-    const bool adds = instruction.add.op != Op::Nop, multiplies = instruction.mul.op != Op::Nop;
-    if (adds)
-        compute(instruction.add, step.alus[0], results_[0]);
-    if (multiplies)
-        compute(instruction.mul, step.alus[1], results_[1]);
-    if (late_varying_.wait | late_sfu_.wait)
-        land_late_writes();
-    if (instruction.signals & ~sig::Thrsw)
-        run_signals(instruction);
-    if (adds)
-        commit(instruction.add, step.alus[0], results_[0]);
-    if (multiplies)
-        commit(instruction.mul, step.alus[1], results_[1]);
-    if (instruction.branch)
-        branch(*instruction.branch);
-    stalled_ += step.stalls;
-    if (step.writes_rf0)
-        rf0_in_danger_ = step.endangers_rf0;
+void Thread::fail_at_switch(const std::string& message) const {
+    throw Error(ErrorKind::Fault, program_.describe_at(next_step_[-1].instruction - switch_delay_slots, message));
+}
+
+void Thread::find_uniform_window() {
+    const runtime::Region* region = machine_.memory.find(uniform_address_, 4);
+    if (!region)
+        fail(ErrorKind::Fault, "the uniform stream has no word {}",
+             int32_t(uniform_address_ - start_.uniforms_address) / 4);
+    uniform_window_ = region->bytes().data();
+    uniform_window_start_ = uint32_t(region->address());
+    uniform_window_size_ = uint32_t(std::min<uint64_t>(region->size() - 3, UINT32_MAX - uniform_window_start_));
+}
+
+void Thread::load_uniform(const Step& step) {
+    slots[step.dest].fill(next_uniform());
+}
+
+void Thread::load_through_unifa(const Step& step) {
+    if (!unifa_address_)
+        fail(ErrorKind::Fault, "ldunifa comes before any write to unifa");
+    if (*unifa_address_ % 4 != 0)
+        fail(ErrorKind::Fault, "unifa's address 0x{:x} is not a multiple of 4", *unifa_address_);
+    if (tmu_.has_lately_written(*unifa_address_))
+        fail(ErrorKind::Fault, "ldunifa would miss what the TMU has written to 0x{:x}", *unifa_address_);
+    slots[step.dest].fill(machine_.memory.load(*unifa_address_));
+    *unifa_address_ += 4;
+}
+
+void Thread::load_varying(const Step& step) {
+    pixels().next_varying(slots[step.dest], slots[slot::LateVarying]);
+    late_varying_wait_ = 1;
+}
+
+// Lanes that took no part in the request get garbage, which a valid shader may compute with and spill.
+void Thread::load_from_tmu(const Step& step) {
+    Value& value = slots[step.dest];
+    stall_until(tmu_.read(value, issued_before(step)), step);
+    if (value.undefined && value.origin.cause == Origin::MaskedLane)
+        forgive_undefined(value);
+}
+
+// `detail` is the number of the signal's bit.
+void Thread::other_signal(const Step& step) {
+    switch (1 << step.detail) {
+    case sig::Wrtmuc: return tmu_.configure(next_uniform());
+    case sig::Ldvpm: return vpm().read_stream(slots[step.dest]);
+    case sig::Ldtlbu: pixels().configure(next_uniform()); [[fallthrough]];
+    case sig::Ldtlb: return pixels().read(slots[step.dest]);
+    default: fail(ErrorKind::Fault, "the simulator does not model {}", signal_infos[step.detail].name);
+    }
 }
 
 // ldvary's constant term and the result of a special-function register arrive some instructions after their cause.
-void Thread::land_late_writes() {
-    for (LateWrite* late : {&late_varying_, &late_sfu_})
-        if (late->wait != 0 && --late->wait == 0)
-            slots_[late->slot] = late->value;
-}
-
-void Thread::run_signals(const Instruction& instruction) {
-    for_each_bit(instruction.signals & ~sig::Thrsw, [&](unsigned bit) {
-        const auto signal = uint16_t(1 << bit);
-        Value value;
-        switch (signal) {
-        case sig::Ldunif:
-        case sig::Ldunifrf: value.fill(next_uniform()); break;
-        case sig::Ldunifa:
-        case sig::Ldunifarf:
-            if (!unifa_address_)
-                fail(ErrorKind::Fault, "ldunifa comes before any write to unifa");
-            if (*unifa_address_ % 4 != 0)
-                fail(ErrorKind::Fault, "unifa's address 0x{:x} is not a multiple of 4", *unifa_address_);
-            if (tmu_.has_lately_written(*unifa_address_))
-                fail(ErrorKind::Fault, "ldunifa would miss what the TMU has written to 0x{:x}", *unifa_address_);
-            value.fill(machine_.memory.load(*unifa_address_));
-            *unifa_address_ += 4;
-            break;
-        case sig::Ldtmu: stall_until(tmu_.read(value, issued_)); break;
-        case sig::Ldvpm: vpm().read_stream(value); break;
-        case sig::Ldtlbu: pixels().configure(next_uniform()); [[fallthrough]];
-        case sig::Ldtlb: pixels().read(value); break;
-        case sig::Ldvary: {
-            pixels().next_varying(value, late_varying_.value);
-            late_varying_.slot = slot_of(device_.implicit_dest);
-            late_varying_.wait = 1;
-            break;
-        }
-        case sig::Wrtmuc: return tmu_.configure(next_uniform());
-        default: fail(ErrorKind::Fault, "the simulator does not model {}", signal_infos[bit].name);
-        }
-        if (signal & (sig::Ldunif | sig::Ldunifa))
-            slots_[slot_of(device_.implicit_dest)] = value;
-        else
-            write_register(signal_result(device_, instruction, signal), value, every_lane);
-    });
-}
-
-// The region is cached, because nearly every other instruction takes a uniform.
-uint32_t Thread::next_uniform() {
-    if (!uniform_region_ || !uniform_region_->contains(uniform_address_, 4)) {
-        uniform_region_ = machine_.memory.find(uniform_address_, 4);
-        if (!uniform_region_)
-            fail(ErrorKind::Fault, "the uniform stream has no word {}",
-                 int32_t(uniform_address_ - start_.uniforms_address) / 4);
-    }
-    uint32_t word = 0;
-    std::memcpy(&word, &uniform_region_->bytes()[uniform_address_ - uniform_region_->address()], 4);
-    uniform_address_ += 4;
-    return word;
-}
-
-void Thread::stall_until(uint64_t time) {
-    const uint64_t now = issued_ + stalled_ + time_away_;
-    stalled_ += time > now ? time - now : 0;
+void Thread::land_late_writes(const Step&) {
+    if (late_varying_wait_ != 0 && --late_varying_wait_ == 0)
+        slots[slot_of(device_.implicit_dest)].take(slots[slot::LateVarying]);
+    if (late_sfu_wait_ != 0 && --late_sfu_wait_ == 0)
+        slots[slot_of(acc(4))].take(slots[slot::LateSfu]);
 }
 
 bool Thread::is_taken(const Branch& branch) const {
@@ -184,7 +144,7 @@ bool Thread::is_taken(const Branch& branch) const {
     // Every condition asks whether some lane has A set (or clear), or whether none has. Such a lane is a *witness*. One
     // defined witness settles the branch, whatever the undefined lanes hold.
     const bool wants_a = cond == BranchCond::A0 || cond == BranchCond::AnyA || cond == BranchCond::AllNotA;
-    const Flag witness = wants_a ? flag_a_ : !flag_a_;
+    const Flag witness = wants_a ? flags[flag::A] : !flags[flag::A];
     // Lanes with no invocation hold garbage on the hardware too; they may steer the branch, but are not a fault.
     if ((witness.set & ~witness.undefined & lanes) == 0 && (witness.undefined & lanes & live_) != 0)
         Value::fail_undefined(witness.undefined & lanes & live_, witness.origin, "the branch's condition");
@@ -192,43 +152,62 @@ bool Thread::is_taken(const Branch& branch) const {
 }
 
 // A branch takes effect after its delay slots, but moves the uniform stream at once: no delay slot may take a uniform.
-void Thread::branch(const Branch& branch) {
+void Thread::test_branch(const Step& step) {
+    const Branch& branch = *program_.instructions()[step.instruction].branch;
     if (branch.target != BranchTarget::Relative || (branch.moves_uniforms && !branch.takes_uniform()))
         fail(ErrorKind::Fault, "the simulator models only relative branches");
     const uint32_t word = branch.moves_uniforms ? next_uniform() : 0;
-    if (!is_taken(branch))
-        return;
-    branch_target_ = uint32_t(branch_target_index(branch, pc_));
-    if (branch.moves_uniforms)
+    branch_is_taken_ = is_taken(branch);
+    if (branch_is_taken_ && branch.moves_uniforms)
         uniform_address_ = branch.uniform_target == BranchTarget::Relative ? uniform_address_ + word : word;
 }
 
-// The next thread overwrites the accumulators and rtop, so they become undefined. `last` is the second delay slot.
-ThreadStatus Thread::switch_away(const Step& last) {
+// The step follows the last delay slot, but has the index of the branch.
+const Step* Thread::jump(const Step& step) {
+    if (!std::exchange(branch_is_taken_, false))
+        return &step + 1;
+    check_steps(issued_before(step) + 1 + branch_delay_slots, 1);
+    issued_minus_index_ -=
+        int64_t{program_.instructions()[step.instruction].branch->offset / int32_t{instruction_bytes}};
+    return &program_.steps()[step.target];
+}
+
+void Thread::check_steps(uint64_t issued, unsigned threads) const {
+    machine_.counters.check_steps(issued * threads);
+    const uint64_t limit = std::max(machine_.counters.step_limit / steps_per_tmu_request, min_tmu_request_limit);
+    if (tmu_.requests() * threads > limit)
+        fail(ErrorKind::Fault, "the shader has not ended after {} requests to the TMU", limit);
+}
+
+// The next thread overwrites the accumulators and rtop, so they become undefined. The step is in the second delay slot,
+// and `detail` says whether a signal writes the register file there.
+const Step* Thread::switch_away(const Step& step) {
     tmu_.check_switch();
     tmu_.note_switch();
     if (start_.pixels)
-        start_.pixels->note_switch(program_.steps()[pc_ - 1].instruction.has(sig::Thrsw));
+        start_.pixels->note_switch(program_.instructions()[step.instruction - 1].has(sig::Thrsw));
     if (at_barrier_)
         tmu_.check_idle("at a barrier");
     else if (device_.switch_needs_lookup && !tmu_.is_busy())
         fail(ErrorKind::Fault, "{} cannot switch threads with no lookup outstanding", device_.name);
 
-    for (unsigned i = 0; i < accumulator_count; ++i)
-        slots_[first_accumulator_slot + i].spoil(all_lanes, {Origin::LostAtSwitch, acc(i)});
-    if (rtop_is_set_)
-        rtop_.spoil(all_lanes, {Origin::LostAtSwitch});
+    for (unsigned i = 0; device_.has_accumulators && i < accumulator_count; ++i)
+        slots[slot::FirstAccumulator + i].spoil(all_lanes, {Origin::LostAtSwitch, acc(i)});
+    if (rtop_is_set)
+        slots[slot::Rtop].spoil(all_lanes, {Origin::LostAtSwitch});
     if (!device_.flags_survive_switch)
-        flag_a_ = flag_b_ = {0, all_lanes, {Origin::LostAtSwitch}};
-    if (std::exchange(rf0_in_danger_, false) && last.signal_writes_rf)
-        slots_[0].spoil(all_lanes, {Origin::LostAtSwitch, rf(0)});
+        flags[flag::A] = flags[flag::B] = {0, all_lanes, {Origin::LostAtSwitch}};
+    if (std::exchange(rf0_in_danger_, false) && step.detail != 0)
+        slots[0].spoil(all_lanes, {Origin::LostAtSwitch, rf(0)});
 
-    time_away_ += (issued_ - segment_start_) * (program_.threading().threads - 1);
-    segment_start_ = issued_;
-    return std::exchange(at_barrier_, false) ? ThreadStatus::AtBarrier : ThreadStatus::Switched;
+    const uint64_t issued = issued_before(step) + 1;
+    time_away_ += (issued - segment_start_) * (program_.threading().threads - 1);
+    segment_start_ = issued;
+    status_ = std::exchange(at_barrier_, false) ? ThreadStatus::AtBarrier : ThreadStatus::Switched;
+    return nullptr;
 }
 
-ThreadStatus Thread::end() {
+const Step* Thread::end(const Step& step) {
     tmu_.check_switch();
     tmu_.check_idle("when the thread ends");
     if (at_barrier_)
@@ -237,21 +216,29 @@ ThreadStatus Thread::end() {
         start_.vpm->check_finished(device_.needs_vpm_wait);
     if (start_.pixels)
         start_.pixels->check_finished();
-    machine_.counters.executed_instructions += issued_;
-    machine_.counters.estimated_cycles += issued_ + stalled_;
-    return ThreadStatus::Ended;
+    segment_start_ = issued_before(step) + 1;
+    machine_.counters.executed_instructions += segment_start_;
+    machine_.counters.estimated_cycles += segment_start_ + stalled_;
+    status_ = ThreadStatus::Ended;
+    return nullptr;
 }
 
-Vpm& Thread::vpm() const {
-    if (!start_.vpm)
-        fail(ErrorKind::Fault, "only vertex and geometry threads have VPM rows");
-    return *start_.vpm;
-}
-
-Pixels& Thread::pixels() const {
-    if (!start_.pixels)
-        fail(ErrorKind::Fault, "only fragment threads have pixels, varyings and a tile buffer");
-    return *start_.pixels;
+HandlerVersions Thread::handler_of(Action action) {
+    switch (action) {
+    case Action::LoadUniform: return versions_of<call<&Thread::load_uniform>>;
+    case Action::LoadThroughUnifa: return versions_of<call<&Thread::load_through_unifa>>;
+    case Action::LoadVarying: return versions_of<call<&Thread::load_varying>>;
+    case Action::LoadFromTmu: return versions_of<call<&Thread::load_from_tmu>>;
+    case Action::OtherSignal: return versions_of<call<&Thread::other_signal>>;
+    case Action::LandLateWrites: return versions_of<call<&Thread::land_late_writes>>;
+    case Action::Stall: return versions_of<call<&Thread::stall>>;
+    case Action::NoteRf0Write: return versions_of<call<&Thread::note_rf0_write>>;
+    case Action::TestBranch: return versions_of<call<&Thread::test_branch>>;
+    case Action::Jump: return versions_of<call<&Thread::jump>>;
+    case Action::Switch: return versions_of<call<&Thread::switch_away>>;
+    case Action::End: return versions_of<call<&Thread::end>>;
+    default: return alu_handler_of(action);
+    }
 }
 
 } // namespace tepui::qpu

@@ -2,6 +2,7 @@
 #include "broadcom/simulator/tmu.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "util/bits.h"
@@ -44,6 +45,9 @@ void Tmu::reset() {
     reads_since_switch_ = 1;
     unsure_read_at_.reset();
     write_total_ = 0;
+    requests_ = 0;
+    if (!undefined_spills_.empty())
+        undefined_spills_.clear();
 }
 
 void Tmu::finish_request() {
@@ -93,6 +97,7 @@ void Tmu::write(Magic name, const Value& value, LaneState lanes, uint64_t instru
         break;
     default: fail(ErrorKind::Fault, "the simulator does not model {}", magic_infos[unsigned(name)].name);
     }
+    ++requests_;
     finish_request();
 }
 
@@ -115,7 +120,7 @@ uint64_t Tmu::read(Value& result, uint64_t instruction) {
     const Result& oldest = results_[first_result_];
     first_result_ = (first_result_ + 1) % results_.size();
     --result_count_;
-    result = oldest.value;
+    result.take(oldest.value);
     return oldest.ready_at;
 }
 
@@ -129,6 +134,8 @@ void Tmu::remember_write(const Value& addresses, LaneMask lanes, uint32_t bytes)
 }
 
 bool Tmu::has_lately_written(uint32_t address) const {
+    if (write_total_ == 0)
+        return false;
     const auto holds_it = [address](const Written& write) {
         const auto covers = [&](unsigned lane) { return address - (write.addresses[lane] & ~3U) < write.bytes; };
         return (write.lanes & lanes_where(covers)) != 0;
@@ -174,48 +181,91 @@ void Tmu::access_memory(const Value& addresses, LaneState lanes) {
     if (is_atomic)
         update_memory(addresses, active, operation);
     else if (data_count_ > 0)
-        store_memory(addresses, active, type);
+        store_memory(addresses, active, type, lanes.is_scratch);
     else
         load_memory(addresses, active, type);
 }
 
+// Nearly always, all lanes make aligned accesses to whole words of one buffer that holds nothing undefined. This finds
+// that buffer, so that they need no further checks. Otherwise it gives null.
+runtime::Region* Tmu::find_plain_region(const Value& addresses, LaneMask lanes, uint32_t bytes) const {
+    if (lanes == 0 || bytes < 4 || !undefined_spills_.empty())
+        return nullptr;
+    runtime::Region* region = memory_.find(addresses.lanes[std::countr_zero(lanes)], bytes);
+    if (region == nullptr || region->tracks_undefined())
+        return nullptr;
+    const auto first = uint32_t(region->address());
+    const auto last_offset = uint32_t(std::min<uint64_t>(region->size() - bytes, UINT32_MAX - first));
+    const LaneMask bad = lanes_where([&](unsigned lane) {
+        const uint32_t address = addresses.lanes[lane];
+        return (address - first > last_offset) | (address % 4 != 0) | (address % 16 + bytes > 16);
+    });
+    return (bad & lanes) == 0 ? region : nullptr;
+}
+
 void Tmu::load_memory(const Value& addresses, LaneMask lanes, uint32_t type) {
     const AccessShape shape = access_shapes[type];
-    const bool one_row = is_one_row(addresses, lanes, shape);
-    if (!one_row)
+    const runtime::Region* plain = find_plain_region(addresses, lanes, shape.words * shape.bytes);
+    const bool one_row = undefined_spills_.empty() && is_one_row(addresses, lanes, shape);
+    if (!one_row && !plain)
         for_each_bit(lanes, [&](unsigned lane) { check_alignment(addresses.lanes[lane], shape); });
     for (unsigned word = 0; word < shape.words; ++word) {
         Value& result = push_result();
         if (one_row && memory_.read(addresses.lanes[0], &result.lanes, sizeof(Lanes)))
             return;
         result.spoil(~lanes, {Origin::MaskedLane});
+        const auto address_of = [&](unsigned lane) { return uint64_t{addresses.lanes[lane]} + 4 * word; };
+        if (plain) {
+            const uint8_t* const bytes = plain->bytes().data();
+            const uint64_t first = plain->address();
+            for_each_bit(
+                lanes, [&](unsigned lane) { std::memcpy(&result.lanes[lane], bytes + (address_of(lane) - first), 4); });
+            continue;
+        }
         for_each_bit(lanes, [&](unsigned lane) {
-            const uint64_t address = uint64_t{addresses.lanes[lane]} + 4 * word;
+            const uint64_t address = address_of(lane);
             uint32_t& loaded = result.lanes[lane];
             if (!(shape.bytes == 4 ? memory_.read(address, &loaded, 4) : memory_.read(address, &loaded, shape.bytes)))
                 result.spoil(1 << lane, {Origin::UnwrittenMemory});
+            if (const auto spill = undefined_spills_.find(uint32_t(address)); spill != undefined_spills_.end())
+                result.spoil(1 << lane, spill->second);
             if (shape.is_signed)
                 loaded = uint32_t(sign_extend(loaded, 8 * shape.bytes));
         });
     }
 }
 
-void Tmu::store_memory(const Value& addresses, LaneMask lanes, uint32_t type) {
+void Tmu::store_memory(const Value& addresses, LaneMask lanes, uint32_t type, bool is_scratch) {
     const AccessShape shape = access_shapes[type];
     if (data_count_ != shape.words)
         fail(ErrorKind::Fault, "a store of {} words follows {} writes to tmud", shape.words, data_count_);
     note_write();
-    if (data_[0].undefined == 0 && is_one_row(addresses, lanes, shape))
-        return memory_.write(addresses.lanes[0], &data_[0].lanes, sizeof(Lanes));
+    const auto is_defined = [lanes](const Value& data) { return (data.undefined & lanes) == 0; };
+    if (std::all_of(data_.begin(), data_.begin() + data_count_, is_defined) && undefined_spills_.empty()) {
+        if (is_one_row(addresses, lanes, shape))
+            return memory_.write(addresses.lanes[0], &data_[0].lanes, sizeof(Lanes));
+        const runtime::Region* plain = find_plain_region(addresses, lanes, shape.words * shape.bytes);
+        if (plain && !plain->read_only)
+            return for_each_bit(lanes, [&](unsigned lane) {
+                uint8_t* const bytes = plain->at(addresses.lanes[lane], 4).data();
+                for (size_t word = 0; word < shape.words; ++word)
+                    std::memcpy(bytes + 4 * word, &data_[word].lanes[lane], 4);
+            });
+    }
     for_each_bit(lanes, [&](unsigned lane) {
         check_alignment(addresses.lanes[lane], shape);
         for (unsigned word = 0; word < shape.words; ++word) {
             const uint64_t address = uint64_t{addresses.lanes[lane]} + 4 * word;
             const bool defined = (data_[word].undefined >> lane & 1) == 0;
             // Scratch and shared memory may carry an undefined value; it faults where it is used.
-            if (!defined && !memory_.writable(address, shape.bytes).tracks_undefined())
+            const bool is_tracked = memory_.writable(address, shape.bytes).tracks_undefined();
+            if (defined || is_tracked)
+                undefined_spills_.erase(uint32_t(address));
+            else if (is_scratch)
+                undefined_spills_[uint32_t(address)] = data_[word].origin;
+            else
                 data_[word].require(1 << lane, "a stored value");
-            memory_.write(address, &data_[word].lanes[lane], shape.bytes, defined);
+            memory_.write(address, &data_[word].lanes[lane], shape.bytes, defined || !is_tracked);
         }
     });
 }

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <unordered_map>
 
 #include "broadcom/qpu/device.h"
 #include "broadcom/simulator/texture_states.h"
@@ -21,6 +22,8 @@ namespace tepui::qpu {
 struct LaneState {
     LaneMask written = all_lanes;
     LaneMask live = all_lanes;
+    // The write is of an address in the thread's scratch memory.
+    bool is_scratch = false;
 };
 
 class Tmu {
@@ -46,6 +49,7 @@ public:
     // Whether one of the thread's latest stores or atomics wrote to that word. ldunifa would not see such a write.
     bool has_lately_written(uint32_t address) const;
 
+    uint64_t requests() const { return requests_; }
     bool is_busy() const { return result_count_ > 0 || has_unwaited_writes_; }
     // Each throws a fault if the thread may not give up the QPU now; the second if it may not block or end.
     void check_switch() const;
@@ -68,7 +72,8 @@ private:
 
     void access_memory(const Value& addresses, LaneState lanes);
     void load_memory(const Value& addresses, LaneMask lanes, uint32_t type);
-    void store_memory(const Value& addresses, LaneMask lanes, uint32_t type);
+    void store_memory(const Value& addresses, LaneMask lanes, uint32_t type, bool is_scratch);
+    runtime::Region* find_plain_region(const Value& addresses, LaneMask lanes, uint32_t bytes) const;
     void update_memory(const Value& addresses, LaneMask lanes, uint32_t operation);
 
     struct AtomicOperands {
@@ -117,6 +122,11 @@ private:
     };
     std::array<Written, 4> latest_writes_;
     uint32_t write_total_ = 0;
+    uint64_t requests_ = 0;
+
+    // A register may be spilled while it is undefined in lanes that do not need it. Where the scratch memory is a
+    // driver's buffer, which cannot hold that fact, it is kept here by address.
+    std::unordered_map<uint32_t, Origin> undefined_spills_;
 };
 
 // The operation code of a plain load or store. The other codes are atomics.

@@ -25,21 +25,8 @@ std::string describe_origin(Origin origin) {
 
 } // namespace
 
-void Value::merge(const Value& from, LaneMask mask) {
-    const Lanes taken = from.lanes;
-    for (unsigned lane = 0; lane < lane_count; ++lane) {
-        const uint32_t select = -uint32_t((lane_bits[lane] & mask) != 0);
-        lanes[lane] = (taken[lane] & select) | (lanes[lane] & ~select);
-    }
-    undefined &= ~mask;
-    spoil(from.undefined & mask, from.origin);
-}
-
-uint32_t Value::scalar(LaneMask mask, const char* use) const {
-    require(mask | 1, use);
-    if (mask & lanes_where([this](unsigned lane) { return lanes[lane] != lanes[0]; }))
-        fail(ErrorKind::Fault, "{} differs between lanes", use);
-    return lanes[0];
+void Value::fail_varying(const char* use) {
+    fail(ErrorKind::Fault, "{} differs between lanes", use);
 }
 
 void Value::fail_undefined(LaneMask lanes, Origin origin, const char* use) {

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "broadcom/qpu/instruction.h"
+#include "util/bits.h"
 
 namespace tepui::qpu {
 
@@ -18,8 +19,37 @@ using LaneMask = uint16_t;
 
 inline constexpr LaneMask all_lanes = 0xffff;
 
+inline constexpr Lanes lane_bits = {1,      2,      4,       8,       1 << 4,  1 << 5,  1 << 6,  1 << 7,
+                                    1 << 8, 1 << 9, 1 << 10, 1 << 11, 1 << 12, 1 << 13, 1 << 14, 1 << 15};
+
+// Copies in pieces as wide as the host's vectors. GCC would assign an array in narrower ones, and a wide load that
+// follows those has to wait until they have reached the cache.
+inline void copy_lanes(Lanes& to, const Lanes& from) {
+    using Half [[gnu::vector_size(sizeof(Lanes) / 2), gnu::aligned(4), gnu::may_alias]] = uint32_t;
+    for (unsigned half = 0; half < 2; ++half)
+        reinterpret_cast<Half*>(&to)[half] = reinterpret_cast<const Half*>(&from)[half];
+}
+
+// Gives each lane function(lane), which may read the old lanes.
+template <typename Function>
+void set_lanes(Lanes& lanes, Function function) {
+    Lanes computed;
+    for (unsigned lane = 0; lane < lane_count; ++lane)
+        computed[lane] = function(lane);
+    copy_lanes(lanes, computed);
+}
+
+// The lanes for which test(lane) holds. Written without branches, so that the host can vectorise it.
+template <typename Test>
+LaneMask lanes_where(Test test) {
+    uint32_t mask = 0;
+    for (unsigned lane = 0; lane < lane_count; ++lane)
+        mask |= lane_bits[lane] & -uint32_t(test(lane));
+    return LaneMask(mask);
+}
+
 // Where an undefined value came from. It travels with the value, so that a fault can name its cause.
-struct Origin {
+struct alignas(4) Origin {
     enum Cause : uint8_t { NeverWritten, LostAtSwitch, UnwrittenMemory, MaskedLane, UnspecifiedResult };
 
     Cause cause = NeverWritten;
@@ -27,14 +57,20 @@ struct Origin {
     Reg reg;
 };
 
-struct alignas(16) Value {
+struct alignas(32) Value {
     Lanes lanes{};
     LaneMask undefined = all_lanes;
     Origin origin;
 
     void fill(uint32_t word) {
-        lanes.fill(word);
+        set_lanes(lanes, [word](unsigned) { return word; });
         undefined = 0;
+    }
+    // Like assignment, but faster.
+    void take(const Value& from) {
+        copy_lanes(lanes, from.lanes);
+        undefined = from.undefined;
+        origin = from.origin;
     }
     // Makes the lanes of `mask` undefined.
     void spoil(LaneMask mask, Origin why) {
@@ -44,16 +80,29 @@ struct alignas(16) Value {
         }
     }
     // Takes over the lanes of `mask`.
-    void merge(const Value& from, LaneMask mask);
+    void merge(const Value& from, LaneMask mask) {
+        set_lanes(lanes, [&](unsigned lane) {
+            return select_bits((lane_bits[lane] & mask) != 0, from.lanes[lane], lanes[lane]);
+        });
+        const LaneMask spoiled = from.undefined & mask;
+        undefined &= ~mask;
+        spoil(spoiled, from.origin);
+    }
     // Throws a fault that says that `use` got an undefined value, if it does in one of the lanes of `mask`.
     void require(LaneMask mask, const char* use) const {
         if (undefined & mask)
             fail_undefined(undefined & mask, origin, use);
     }
     // For operands that the hardware takes from one lane: the word, which must be the same in all lanes of `mask`.
-    uint32_t scalar(LaneMask mask, const char* use) const;
+    uint32_t scalar(LaneMask mask, const char* use) const {
+        require(mask | 1, use);
+        if (mask & lanes_where([this](unsigned lane) { return lanes[lane] != lanes[0]; }))
+            fail_varying(use);
+        return lanes[0];
+    }
 
     [[noreturn]] static void fail_undefined(LaneMask lanes, Origin origin, const char* use);
+    [[noreturn]] static void fail_varying(const char* use);
 };
 
 constexpr LaneMask first_lanes(unsigned count) {
@@ -65,16 +114,19 @@ constexpr LaneMask whole_quads(LaneMask mask) {
     return LaneMask(((mask | mask >> 1 | mask >> 2 | mask >> 3) & 0x1111) * 15);
 }
 
-inline constexpr Lanes lane_bits = {1,      2,      4,       8,       1 << 4,  1 << 5,  1 << 6,  1 << 7,
-                                    1 << 8, 1 << 9, 1 << 10, 1 << 11, 1 << 12, 1 << 13, 1 << 14, 1 << 15};
+// One flag in all 16 lanes. Like a Value, it knows in which lanes it is undefined, and why.
+struct Flag {
+    LaneMask set = 0;
+    LaneMask undefined = all_lanes;
+    Origin origin;
 
-// The lanes for which test(lane) holds. Written without branches, so that the host can vectorise it.
-template <typename Test>
-LaneMask lanes_where(Test test) {
-    uint32_t mask = 0;
-    for (unsigned lane = 0; lane < lane_count; ++lane)
-        mask |= lane_bits[lane] & -uint32_t(test(lane));
-    return LaneMask(mask);
-}
+    Flag operator!() const { return {LaneMask(~set), undefined, origin}; }
+    // A lane that is known to be clear in either is clear, whatever the other holds.
+    Flag operator&(const Flag& other) const {
+        const LaneMask possible = (set | undefined) & (other.set | other.undefined);
+        return {LaneMask(set & other.set), LaneMask((undefined | other.undefined) & possible),
+                undefined & possible ? origin : other.origin};
+    }
+};
 
 } // namespace tepui::qpu

@@ -43,13 +43,12 @@ void replay_qpu_job(Job& job, runtime::Counters& counters) {
     const uint32_t threads = launch["threads"].u32();
     if (threads > qpu::max_threads)
         launch["threads"].refuse("a QPU has at most 4 threads");
-    if (launch["workgroups_per_supergroup"].u32() != 1)
-        launch["workgroups_per_supergroup"].refuse("only supergroups of one workgroup are simulated");
     const qpu::Program program(qpu_device_named(job.target), job.code,
                                {uint8_t(threads), launch["single_seg"].boolean()});
     qpu::Dispatch dispatch{.workgroups = job.workgroups,
                            .first_workgroup = launch["workgroup_offset"].xyz(),
                            .workgroup_size = launch["workgroup_size"].u32(),
+                           .workgroups_per_supergroup = launch["workgroups_per_supergroup"].u32(),
                            .uniforms_address = launch["uniforms_address"].u32(),
                            .shared_bytes_per_workgroup = launch["shared_bytes_per_workgroup"].u32()};
     for (const JobValue& region : job.root["regions"].items())

@@ -1,1 +1,1 @@
-device_sources += files()
+device_sources += files('compute.cpp', 'shared_memory.cpp')

@@ -1,8 +1,6 @@
-// One pass over the code in the order in which it lies, which is also the order of its uniforms. A store is taken for
-// a spill if its address was computed from tidx. Compilers do that once, at the start, and keep it in a register.
+// One pass over the code in the order in which it lies, which is also the order of its uniforms.
 #include "broadcom/device/programs/memory_use.h"
 
-#include <algorithm>
 #include <cstring>
 
 #include "broadcom/simulator/tmu.h"
@@ -13,12 +11,6 @@ namespace {
 
 using qpu::Magic;
 
-bool derives_from_tidx(const qpu::Alu& alu, const qpu::RegSet& derived) {
-    const auto sources = std::span(alu.sources).first(qpu::info(alu.op).source_count);
-    return alu.op == qpu::Op::Tidx ||
-           std::ranges::any_of(sources, [&](const qpu::Source& source) { return derived.has(source.reg); });
-}
-
 // Whether a write to this register starts a texture or image request.
 bool starts_lookup(Magic name) {
     return name == Magic::Tmus || name == Magic::Tmuscm || name == Magic::Tmusf || name == Magic::Tmuslod;
@@ -27,18 +19,13 @@ bool starts_lookup(Magic name) {
 } // namespace
 
 MemorySurvey::MemorySurvey(const qpu::Program& program) {
-    qpu::RegSet derived;
     uint32_t uniform = 0, config_words = 0;
     bool has_data = false;
-    for (const qpu::Instruction& instruction : program.instructions()) {
-        const qpu::Effects effects = qpu::effects_of(program.device(), instruction);
+    for (size_t i = 0; i < program.instructions().size(); ++i) {
+        const qpu::Instruction& instruction = program.instructions()[i];
         if (instruction.has(qpu::sig::Wrtmuc) && ++config_words == 3)
             mode_words_.push_back(uniform);
-        qpu::RegSet next{derived.rf & ~effects.writes.rf, uint8_t(derived.acc & ~effects.writes.acc)};
         for (const qpu::Alu* alu : {&instruction.add, &instruction.mul}) {
-            const bool is_private = derives_from_tidx(*alu, derived);
-            if (is_private)
-                next.add(alu->dest);
             if (!qpu::info(alu->op).has_dest || alu->dest.file != qpu::File::Magic)
                 continue;
             const auto name = Magic(alu->dest.index);
@@ -47,7 +34,7 @@ MemorySurvey::MemorySurvey(const qpu::Program& program) {
             if (name == Magic::Tmuau)
                 access_words_.push_back(uniform);
             if (name == Magic::Tmua || name == Magic::Tmuau || starts_lookup(name)) {
-                (is_private && !starts_lookup(name) ? from_code_.spills : from_code_.writes) |= has_data;
+                (program.accesses_scratch(i) ? from_code_.spills : from_code_.writes) |= has_data;
                 has_data = false;
                 config_words = 0;
             }
@@ -56,8 +43,7 @@ MemorySurvey::MemorySurvey(const qpu::Program& program) {
         from_code_.atomics |= qpu::has_signal_address(program.device(), instruction) &&
                               instruction.signal_dest.file == qpu::File::Magic &&
                               (qpu::magic_infos[instruction.signal_dest.index].uses & qpu::use::TmuWrite);
-        derived = next;
-        uniform += effects.has(qpu::use::Uniform);
+        uniform += program.effects()[i].has(qpu::use::Uniform);
     }
 }
 

@@ -181,5 +181,53 @@ TEST_F(QpuCompute, ABarrierHoldsThreadsAtTheirNextSwitch) {
         "a barrier waits for ever"));
 }
 
+TEST_F(QpuCompute, AConditionSeesTheFlagsFromBeforeItsInstruction) {
+    ASSERT_EQ(run(stored("mov rf4, 0|mov.pushz -, rf10|xor.pushz -, rf10, 1; mov.ifa rf4, 1"), {buffer}), "");
+    EXPECT_EQ(word(0), 1U);
+    EXPECT_EQ(word(1), 0U);
+}
+
+TEST_F(QpuCompute, AMoveSeesItsSourceFromBeforeASignal) {
+    ASSERT_EQ(run(lane_addresses + "ldunif|mov tmud, r5; ldunif|mov tmua, rf11|tmuwt -", {buffer, 3, 4}), "");
+    EXPECT_EQ(word(0), 3U);
+}
+
+TEST_F(QpuCompute, ARunDoesNotSeeTheRegistersOfTheOneBefore) {
+    counters.trap_undefined = false;
+    const Program program = load(stored("mov.pushz -, rf10|mov.ifa rf4, 1") + "|mov rf4, 9");
+    Thread thread(program, {memory, states, counters});
+    for (int run = 0; run < 2; ++run) {
+        thread.start({.uniforms_address = stream({buffer})});
+        thread.run_to_end();
+        EXPECT_EQ(word(1), 0U);
+    }
+}
+
+TEST_F(QpuCompute, ASpillToAPlainBufferKeepsAValueUndefined) {
+    counters.trap_undefined = false;
+    const std::string spill = lane_addresses + "tidx rf5|add rf5, rf5, rf11|mov r1, 1|thrsw|thrsw|nop|"
+                                               "mov tmud, r1|mov tmua, rf5|tmuwt -|";
+    const std::string fill = "mov tmua, rf5|ldtmu.rf4";
+    EXPECT_EQ(run(spill + fill, {buffer}), "");
+    EXPECT_TRUE(mentions(run(spill + fill + store_rf4, {buffer}), "r1, which a thread switch destroyed"));
+    EXPECT_EQ(run(spill + "mov tmud, 2|mov tmua, rf5|tmuwt -|" + fill + store_rf4, {buffer}), "");
+}
+
+TEST_F(QpuCompute, ASupergroupPacksWorkgroupsIntoOneThread) {
+    // Each invocation stores its second payload register at 3 * workgroup x + local index.
+    const Program program = load("ldunif|shr rf10, rf2, r5|add rf10, rf10, rf0|add rf10, rf10, rf0|add rf10, rf10, rf0|"
+                                 "shl rf10, rf10, 2|ldunif|add rf11, rf10, r5|mov rf4, rf2" +
+                                 store_rf4);
+    dispatch(program, {memory, states, counters},
+             {.workgroups = {7, 1, 1},
+              .workgroup_size = 3,
+              .workgroups_per_supergroup = 6,
+              .uniforms_address = stream({26, buffer})});
+    for (uint32_t i = 0; i < 21; ++i)
+        EXPECT_EQ(word(i), i % 3 << 26 | i / 3 % 6 << 16) << i;
+    EXPECT_EQ(word(21), 0U);
+    EXPECT_EQ(counters.executed_instructions, 3 * program.instructions().size());
+}
+
 } // namespace
 } // namespace tepui::qpu
