@@ -1,13 +1,13 @@
 // The passes of the V3D back end, in order. variants.cpp runs them for each shader of a pipeline.
 #include "broadcom/compiler/backend.h"
 
-#include "broadcom/compiler/bindings.h"
 #include "broadcom/compiler/choose_threads.h"
 #include "broadcom/compiler/emit.h"
 #include "broadcom/compiler/explain.h"
 #include "broadcom/compiler/inputs.h"
 #include "broadcom/compiler/lower.h"
 #include "broadcom/compiler/print.h"
+#include "compiler/nir/lowering/lower_subgroups.h"
 #include "compiler/nir/pass_runner.h"
 
 namespace tepui::v3d {
@@ -54,32 +54,35 @@ Code make_instructions(const CompileOptions& options, const MachineContext& mach
 } // namespace
 
 void lower_shader(const CompileContext& context, nir::Shader& shader) {
-    const nir::Capabilities chip = capabilities(context.device, shader);
+    const nir::Capabilities chip = capabilities(context, shader);
     const nir::Passes passes(context.options, shader);
     passes.run("open-endless-loops", open_endless_loops, shader);
     nir::lower_to_words(shader, chip, context.options);
+    if (shader.stage() == Stage::Fragment && chip.subgroups == nir::SubgroupSupport::Ballots)
+        passes.run("lower-votes", nir::lower_votes_to_ballots, shader);
     passes.run("narrow-addresses", narrow_addresses, shader);
     if (shader.stage() != Stage::Compute)
-        passes.run("lower-io", lower_io, shader, context.device, context.key);
+        passes.run("lower-io", lower_io, shader, context);
     passes.run("branch-on-descriptors", branch_on_descriptor_indices, shader);
     passes.run("lower-textures", lower_textures, shader, context.device);
     passes.run("flush-ldexp", flush_ldexp, shader);
     nir::shape_memory_accesses(shader, chip, context.options);
-    passes.run("lower-bindings", lower_bindings, shader, context.device, context.key);
+    passes.run("lower-bindings", lower_bindings, shader, context);
 }
 
-CompiledShader compile_shader(const CompileContext& context, nir::Shader& shader, Launch& launch) {
-    nir::finish_lowering(shader, capabilities(context.device, shader), context.options);
+Variant compile_shader(const CompileContext& context, nir::Shader& shader, Launch& launch) {
+    nir::finish_lowering(shader, capabilities(context, shader), context.options);
     if (shader.stage() == Stage::Vertex)
         launch.vertex_inputs = lay_out_vertex_inputs(shader, context.chip, launch.vertex_inputs);
 
     // Scheduling and selection, as often as it takes to settle the thread count. All that follows runs once.
     const mir::Target target = describe_registers(context.device);
-    UniformTable uniforms;
+    UniformTable uniforms(context.abi);
     ThreadChoice choice = choose_threads(context, target, shader, uniforms, launch);
     mir::Program& selected = choice.selection.program;
 
-    CompiledShader compiled;
+    Variant variant;
+    CompiledShader& compiled = variant.shader;
     const codegen::MirPasses passes = mir_passes(context.options, shader, selected, uniforms);
     passes.report_pressure(selected, choice.pressure, compiled);
     const mir::Allocation allocation =
@@ -89,12 +92,13 @@ CompiledShader compile_shader(const CompileContext& context, nir::Shader& shader
     MicroProgram program = expand(machine, selected, allocation, choice.selection.array_bytes);
     const Code code = make_instructions(context.options, machine, program);
 
-    complete_launch(context, machine, choice, allocation, program, code, launch);
-    emit(context, machine, code, launch, compiled);
+    complete_launch(context, machine, choice, allocation, program, launch);
+    note_accesses(program, variant);
+    emit(context, machine, code, launch, variant);
     gather_statistics(context.device, choice, allocation, code, launch, compiled.statistics);
     if (compiled.explanation)
         explain(machine, choice, allocation, program, code, *compiled.explanation);
-    return compiled;
+    return variant;
 }
 
 std::unique_ptr<Backend> make_backend(const Chip& chip) {

@@ -1,4 +1,4 @@
-// tepui's own binding ABI, whose words are the UniformKinds of launch.h. bindings.h says what the pass leaves.
+// The binding pass, which asks the BindingAbi for each word that a shader needs. bindings.h says what it leaves.
 //
 // The pass runs after everything that needs to know which resource an access belongs to, and after accesses have been
 // merged into vectors. It copies the shader once, for both of its variants.
@@ -8,60 +8,16 @@
 
 #include "broadcom/compiler/lower.h"
 #include "compiler/nir/form/rewriter.h"
-#include "util/bits.h"
 
 namespace tepui::v3d {
 namespace {
 
 using Kind = UniformKind;
 
-struct UniformKindInfo {
-    const char* name;
-    bool has_resource = false;
-};
-
-// A row for each UniformKind.
-constexpr UniformKindInfo uniform_kinds[] = {
-    {"constant"},
-    {"uniform"},
-    {"buffer", true},
-    {"buffer size", true},
-    {"texture", true},
-    {"sampler", true},
-    {"texture size", true},
-    {"texture levels", true},
-    {"texture samples", true},
-    {"viewport scale"},
-    {"viewport depth offset"},
-    {"workgroup count"},
-    {"shared memory"},
-    {"scratch memory"},
-    {"framebuffer layers"},
-    {"draw parameter"},
-    {"wrap modes", true},
-    {"inverse texture size", true},
-    {"constant data"},
-    {"uniform block"},
-    {"texel format", true},
-    {"16-bit texture", true},
-    {"all samples"},
-    {"workgroup base"},
-    {"texture is wide", true},
-    {"base level", true},
-};
-static_assert(std::size(uniform_kinds) == size_t(Kind::Count));
-
-// A StreamWord's `kind` holds the UniformKind in its low byte. If that has a resource, `slot` holds the resource and
-// the descriptor, and Uniform::data lies above the low byte of `kind`. Otherwise `slot` is Uniform::data.
-StreamWord global_word(Kind kind, uint32_t data = 0) {
-    return {uint32_t(kind), data};
-}
-
 class BindingLowering {
 public:
-    BindingLowering(nir::Builder& b, const qpu::Device& device, const VariantKey& key, const nir::Instr& instr,
-                    nir::Values sources)
-        : b(b), device_(device), key_(key), instr_(instr), source_count_(sources.size()) {
+    BindingLowering(nir::Builder& b, const CompileContext& context, const nir::Instr& instr, nir::Values sources)
+        : b(b), device_(context.device), abi_(context.abi), instr_(instr), source_count_(sources.size()) {
         std::copy(sources.begin(), sources.end(), sources_.begin());
     }
 
@@ -69,12 +25,12 @@ public:
         using nir::Op;
         switch (instr_.op) {
         case Op::load_base_vertex: return global(Kind::DrawParameter, 0);
-        case Op::load_base_instance: return global(Kind::DrawParameter, 1);
+        case Op::load_base_instance: return base_instance();
         case Op::load_draw_id: return global(Kind::DrawParameter, 2);
         case Op::load_instance_id:
             if (instr_.from_zero() != 0)
                 return b.copy(instr_, {});
-            return add_base([&](unsigned) { return global(Kind::DrawParameter, 1); });
+            return add_base([&](unsigned) { return base_instance(); });
         case Op::load_workgroup_id: return add_base([&](unsigned i) { return global(Kind::WorkgroupBase, i); });
         case Op::load_num_workgroups: return gather([&](unsigned i) { return global(Kind::WorkgroupCount, i); });
         case Op::load_constant: return load_from(Kind::ConstantDataAddress);
@@ -83,8 +39,14 @@ public:
             if (const std::optional<uint64_t> offset = b.shader().constant(sources_[0]))
                 return gather([&](unsigned i) { return global(Kind::BufferWord, uint32_t(*offset) + 4 * i); });
             return load_from(Kind::DefaultBlockAddress);
+        case Op::load_ubo:
+            if (const std::optional<uint64_t> offset = b.shader().constant(sources_[1]); offset && is_inline(*offset))
+                return gather([&](unsigned i) { return inline_word(*offset + uint64_t{4} * i).value().load(b); });
+            break;
+        case Op::ubo_size:
         case Op::ssbo_size: return of_resource(Kind::BufferSize);
         case Op::tex_levels: return of_resource(Kind::TextureLevels);
+        case Op::image_samples:
         case Op::tex_samples: return of_resource(Kind::TextureSamples);
         case Op::image_format: return of_resource(Kind::TexelFormat, instr_.component());
         case Op::tex_size:
@@ -105,16 +67,25 @@ public:
 private:
     const Resource& resource() const { return b.shader().interface.resources[instr_.resource()]; }
 
-    nir::Value global(Kind kind, uint32_t data = 0) { return global_word(kind, data).load(b); }
+    nir::Value global(Kind kind, uint32_t data = 0) { return abi_.global_word(kind, data).load(b); }
+    nir::Value base_instance() {
+        return abi_.fetches_base_instance() ? b.load_base_instance() : global(Kind::DrawParameter, 1);
+    }
 
-    nir::Value descriptor_word(Kind kind, uint32_t row, nir::Value index, uint32_t data) {
-        const auto element = uint32_t(index ? b.shader().constant(index).value() : 0);
-        return StreamWord{uint32_t(kind) | data << 8, row | element << 16}.load(b);
+    Uniform descriptor(Kind kind, uint32_t row, nir::Value index, uint32_t data = 0) const {
+        return {kind, uint16_t(row), data, uint16_t(index ? b.shader().constant(index).value() : 0)};
     }
 
     // A word that describes the descriptor which the instruction accesses.
     nir::Value of_resource(Kind kind, uint32_t data = 0) {
-        return descriptor_word(kind, instr_.resource(), sources_[0], data);
+        return abi_.word_for(descriptor(kind, instr_.resource(), sources_[0], data)).load(b);
+    }
+
+    std::optional<StreamWord> inline_word(uint64_t offset) const {
+        return abi_.inline_word(descriptor(Kind::BufferAddress, instr_.resource(), sources_[0]), uint32_t(offset));
+    }
+    bool is_inline(uint64_t offset) const {
+        return inline_word(offset) && inline_word(offset + uint64_t{4} * (instr_.components - 1));
     }
 
     // A result of the instruction's size, whose components are component(i).
@@ -137,7 +108,13 @@ private:
     }
 
     uint32_t shape(bool returns_halves) const {
-        return TextureShape{resource().dim, uint8_t(resource().axes()), resource().arrayed, returns_halves}.bits();
+        const Resource& row = resource();
+        const bool is_float = row.texel_type == BaseType::Float || instr_.op == nir::Op::tex_query_lod;
+        const ResultWords halves = is_float                          ? ResultWords::FloatHalves
+                                   : row.texel_type == BaseType::Int ? ResultWords::IntHalves
+                                                                     : ResultWords::UintHalves;
+        return TextureShape{row.dim, uint8_t(row.axes()), row.arrayed, returns_halves ? halves : ResultWords::Whole}
+            .bits();
     }
 
     // The bindless form of the instruction. `sampler` is only for lookups.
@@ -154,18 +131,20 @@ private:
         return b.copy(bound, nir::Values(sources.data(), source_count_));
     }
 
-    bool may_return_halves() const {
-        return key_.narrow_textures && instr_.op != nir::Op::tex_query_lod && resource().texel_type == BaseType::Float;
+    // A combined image and sampler has one index for both, and a fetch has only the texture.
+    Uniform sampler() const {
+        if (instr_.op == nir::Op::tex_fetch || instr_.sampler() == instr_.resource())
+            return descriptor(Kind::SamplerState, instr_.resource(), sources_[0]);
+        return descriptor(Kind::SamplerState, instr_.sampler(), sources_[nir::tex_source::sampler_index]);
     }
+
+    bool may_return_halves() const { return abi_.returns_halves(instr_.op, resource(), sampler()); }
 
     nir::Value lower_lookup() {
         const nir::Value texture = of_resource(Kind::TextureState);
         if (instr_.op == nir::Op::tex_fetch)
             return bind(texture, shape(may_return_halves()));
-        // A combined image and sampler has one index for both.
-        const nir::Value index = sources_[instr_.sampler() == instr_.resource() ? 0 : nir::tex_source::sampler_index];
-        return bind(texture, shape(may_return_halves()),
-                    descriptor_word(Kind::SamplerState, instr_.sampler(), index, 0));
+        return bind(texture, shape(may_return_halves()), abi_.word_for(sampler()).load(b));
     }
 
     // 3.3 keeps the sampler in the texture's state, and leaves to the shader and the driver what later TMUs do
@@ -198,7 +177,7 @@ private:
 
     nir::Builder& b;
     const qpu::Device& device_;
-    const VariantKey& key_;
+    const BindingAbi& abi_;
     const nir::Instr& instr_;
     nir::TexSources sources_{};
     size_t source_count_;
@@ -206,40 +185,16 @@ private:
 
 } // namespace
 
-void lower_bindings(nir::Shader& shader, const qpu::Device& device, const VariantKey& key) {
+void lower_bindings(nir::Shader& shader, const CompileContext& context) {
     using nir::Op;
     nir::OpSet ops{Op::load_uniform, Op::load_constant,    Op::load_base_vertex,    Op::load_base_instance,
                    Op::load_draw_id, Op::load_instance_id, Op::load_num_workgroups, Op::image_format};
     ops.add(descriptor_ops());
-    if (key.dispatch_base)
+    if (context.key.dispatch_base)
         ops.add(Op::load_workgroup_id);
     nir::lower_instructions(shader, ops, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
-        return BindingLowering(b, device, key, instr, sources).lower();
+        return BindingLowering(b, context, instr, sources).lower();
     });
-}
-
-StreamWord word_for(DriverState state, uint32_t axis) {
-    // A row for each DriverState.
-    constexpr Kind kinds[] = {Kind::ViewportScale, Kind::ViewportDepthOffset, Kind::FramebufferLayers,
-                              Kind::AllSamples,    Kind::SharedAddress,       Kind::SpillAddress};
-    return global_word(kinds[unsigned(state)], axis);
-}
-
-Uniform to_launch_uniform(StreamWord word) {
-    const auto kind = Kind(word.kind & 0xff);
-    if (!uniform_kinds[unsigned(kind)].has_resource)
-        return {kind, 0, word.slot + word.addend};
-    return {kind, uint16_t(word.slot), (word.kind >> 8) + word.addend, uint16_t(word.slot >> 16)};
-}
-
-std::string describe(StreamWord word) {
-    const Uniform uniform = to_launch_uniform(word);
-    const UniformKindInfo& kind = uniform_kinds[unsigned(uniform.kind)];
-    if (uniform.kind == Kind::Constant)
-        return fmt::format("0x{:08x} / {:g}", uniform.data, as_float(uniform.data));
-    if (kind.has_resource)
-        return fmt::format("{} {}[{}], {}", kind.name, uniform.resource, uniform.element, uniform.data);
-    return fmt::format("{}, {}", kind.name, uniform.data);
 }
 
 } // namespace tepui::v3d

@@ -72,10 +72,13 @@ public:
             configs_ = combine(configs_, id);
             return;
         }
-        const Channel channel = signal == Ldvary  ? Varyings
-                                : signal == Ldtmu ? Results
-                                : signal == Ldvpm ? VpmStream
-                                                  : Unifa;
+        if (signal == Ldtlbu)
+            sent_[Tile] = combine(sent_[Tile], id);
+        const Channel channel = signal & (Ldtlb | Ldtlbu) ? Tile
+                                : signal == Ldvary        ? Varyings
+                                : signal == Ldtmu         ? Results
+                                : signal == Ldvpm         ? VpmStream
+                                                          : Unifa;
         write(dest, sent_[channel] = combine(sent_[channel], 4));
         if (signal == Ldvary)
             late_.push_back({machine_.device.implicit_dest, combine(sent_[channel], 5), 1});

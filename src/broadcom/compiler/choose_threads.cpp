@@ -159,7 +159,7 @@ void find_reasons(const CompileContext& context, const mir::Target& target, cons
     reasons.least_registers = choice.pressure.required[0];
     if (choice.threads == qpu::max_threads)
         return;
-    UniformTable uniforms;
+    UniformTable uniforms(context.abi);
     // Stores are cut to fit the TMU's queue at the thread count that is selected for, so only the most shows a real
     // cap.
     const ThreadChoice tight = ThreadSearch(context, target, shader, uniforms, launch).tightest(qpu::max_threads);

@@ -1,15 +1,13 @@
 #include "broadcom/compiler/emit.h"
 
-#include "broadcom/compiler/bindings.h"
 #include "broadcom/compiler/print.h"
 #include "broadcom/qpu/coding.h"
 #include "broadcom/qpu/validate.h"
-#include "util/archive.h"
 
 namespace tepui::v3d {
 
 void complete_launch(const CompileContext& context, const MachineContext& machine, const ThreadChoice& choice,
-                     const mir::Allocation& allocation, const MicroProgram& program, const Code& code, Launch& launch) {
+                     const mir::Allocation& allocation, const MicroProgram& program, Launch& launch) {
     const uint64_t scratch_bytes = choice.selection.array_bytes + uint64_t{allocation.used[1]} * spill_slot_bytes;
     // smul24 multiplies the thread's index by this size.
     context.chip.check_limit(scratch_bytes, largest_small_factor, "bytes of scratch memory for each thread");
@@ -18,13 +16,23 @@ void complete_launch(const CompileContext& context, const MachineContext& machin
     launch.threads = uint8_t(choice.threads);
     launch.single_segment = program.single_segment;
     launch.compute.dispatch_base = machine.stage == Stage::Compute && context.key.dispatch_base;
-    for (const UniformId id : code.uniforms)
-        if (id != no_uniform)
-            launch.uniforms.push_back(to_launch_uniform(machine.uniforms[id]));
+}
+
+void note_accesses(const MicroProgram& program, Variant& variant) {
+    bool has_read_tile = false;
+    for (const MicroBlock& block : program.blocks) {
+        for (const MicroOp& uop : block.uops) {
+            variant.requests += uop.starts_request();
+            variant.writes_memory |= uop.writes_memory || (uop.starts_request() && uop.results == 0);
+            variant.locks_on_first_switch |= uop.last_switch && has_read_tile;
+            has_read_tile |= (uop.signal & (qpu::sig::Ldtlb | qpu::sig::Ldtlbu)) != 0;
+        }
+    }
 }
 
 void emit(const CompileContext& context, const MachineContext& machine, const Code& code, const Launch& launch,
-          CompiledShader& compiled) {
+          Variant& variant) {
+    CompiledShader& compiled = variant.shader;
     if (context.options.validate)
         qpu::validate(context.device, code.instructions, {launch.threads, launch.single_segment});
     std::vector<uint64_t> words;
@@ -33,7 +41,9 @@ void emit(const CompileContext& context, const MachineContext& machine, const Co
         words.push_back(qpu::encode(context.device, instruction));
     compiled.stage = machine.stage;
     compiled.code = qpu::bytes_from_words(words);
-    compiled.launch = to_archive(launch);
+    for (const UniformId id : code.uniforms)
+        if (id != no_uniform)
+            variant.stream.push_back(machine.uniforms[id]);
     for (const uint32_t location : code.locations)
         compiled.source_lines.push_back(std::bit_cast<SourceLine>(location));
     if (context.options.listing)

@@ -6,16 +6,20 @@
 
 namespace tepui::v3d {
 
-// Adds what is known only once the code is final: the threading, the scratch memory and the uniform stream.
+// Adds what is known only once the code is final: the threading and the scratch memory.
 void complete_launch(const CompileContext& context, const MachineContext& machine, const ThreadChoice& choice,
-                     const mir::Allocation& allocation, const MicroProgram& program, const Code& code, Launch& launch);
-// Validates the code if the options ask for that, and encodes it.
+                     const mir::Allocation& allocation, const MicroProgram& program, Launch& launch);
+// Says how the program uses the TMU and the tile buffer.
+void note_accesses(const MicroProgram& program, Variant& variant);
+// Validates the code if the options ask for that, and encodes it and its uniform stream.
 void emit(const CompileContext& context, const MachineContext& machine, const Code& code, const Launch& launch,
-          CompiledShader& compiled);
+          Variant& variant);
 
 // Adds the figures that mir does not know.
 void gather_statistics(const qpu::Device& device, const ThreadChoice& choice, const mir::Allocation& allocation,
                        const Code& code, const Launch& launch, Statistics& statistics);
+// One of those figures, by its name.
+uint32_t counter(const Statistics& statistics, std::string_view name);
 std::string shader_db_line(const CompiledShader& shader);
 // Whether `next` reads the result of a special function in `first`, which costs a cycle.
 bool stalls_on_special_function(const qpu::Device& device, const qpu::Instruction& first, const qpu::Instruction& next);

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "broadcom/compiler/bindings.h"
 #include "broadcom/compiler/micro_ops.h"
 #include "compiler/mir/form/flow.h"
 #include "util/bits.h"
@@ -67,11 +66,15 @@ public:
         UniformTable& uniforms = machine_.uniforms;
         alu(qpu::Op::Tidx, spill_base_);
         alu(qpu::Op::Smul24, spill_base_, in_register(spill_base_),
-            from_uniform(uniforms.add(UniformTable::scratch_bytes_per_thread)));
+            from_uniform(uniforms.add(uniforms.abi.scratch_stride())));
         alu(qpu::Op::Eidx, lane);
         alu(qpu::Op::Shl, lane, in_register(lane), from_uniform(uniforms.constant(2)));
-        alu(qpu::Op::Add, lane, in_register(lane),
-            from_uniform(uniforms.add(word_for(DriverState::ScratchAddress).plus(spill_offset_))));
+        StreamWord scratch = uniforms.abi.global_word(UniformKind::SpillAddress);
+        if (uniforms.abi.can_add(scratch, spill_offset_))
+            scratch = scratch.plus(spill_offset_);
+        else
+            alu(qpu::Op::Add, lane, in_register(lane), from_uniform(uniforms.constant(spill_offset_)));
+        alu(qpu::Op::Add, lane, in_register(lane), from_uniform(uniforms.add(scratch)));
         alu(qpu::Op::Add, spill_base_, in_register(spill_base_), in_register(lane));
     }
 
@@ -157,6 +160,7 @@ private:
         case Interpolate: return expand_varying(VaryingMode(Payload::of(instr).detail), dest, srcs);
         case UniformLoad: return expand_uniform_load(defs, srcs);
         case VpmStreamRead: return move_unless_there(dest, load_by_signal(qpu::sig::Ldvpm, dest));
+        case TileRead: return expand_tile_read(dest, srcs);
         case TmuRequest:
         case mir::pseudo::Reload:
         case mir::pseudo::Spill: return expand_request(instr);
@@ -205,6 +209,17 @@ private:
         if (mode == VaryingMode::Perspective)
             varying = alu(qpu::Op::Fmul, dest, in_register(varying), source(srcs[0])).alu.dest;
         alu(qpu::Op::Fadd, dest, in_register(varying), constant_term);
+    }
+
+    // The tile buffer may be read only once a switch has taken the scoreboard.
+    void expand_tile_read(qpu::Reg dest, std::span<const mir::Operand> config) {
+        if (!std::exchange(has_scoreboard_, true)) {
+            needs_switch_ = true;
+            collect();
+        }
+        const qpu::Reg word = load_by_signal(config.empty() ? qpu::sig::Ldtlb : qpu::sig::Ldtlbu, dest);
+        uops_->back().sideband = config.empty() ? no_uniform : uniform_of(config[0]);
+        move_unless_there(dest, word);
     }
 
     // unifa advances by a word with each load, so a load that starts at or just after the last one need not set it.
@@ -381,6 +396,7 @@ private:
     std::vector<Result> queue_;
     uint64_t awaited_ = 0; // registers whose values are still in the queue
     bool needs_switch_ = false; // a result has been requested since the last switch
+    bool has_scoreboard_ = false; // for certain, because the tile buffer has been read
     bool may_be_storing_ = false; // a store has been issued since the last tmuwt, perhaps in another block
     size_t prefetched_until_ = 0; // requests for results before this position have been issued
     std::vector<uint32_t> spilled_slots_; // prefetch()'s list, kept here to save allocating it

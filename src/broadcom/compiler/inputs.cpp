@@ -49,11 +49,12 @@ VertexInputs lay_out_vertex_inputs(const nir::Shader& shader, const Chip& chip, 
     VertexInputs inputs;
     for (const nir::Instr& instr : shader.instrs) {
         inputs.instance_id |= instr.op == nir::Op::load_instance_id;
+        inputs.base_instance |= instr.op == nir::Op::load_base_instance;
         inputs.vertex_id |= instr.op == nir::Op::load_vertex_id;
     }
     std::vector<Slot>& rows = inputs.attributes;
     // GFXH-1602: the IDs arrive only together with the first attribute.
-    if ((inputs.instance_id || inputs.vertex_id) && !rendering.attributes.empty())
+    if ((inputs.instance_id || inputs.base_instance || inputs.vertex_id) && !rendering.attributes.empty())
         rows.push_back(rendering.attributes.front());
     // The fetcher cannot skip an attribute's earlier components.
     for (const Slot read : find_inputs(shader, chip))

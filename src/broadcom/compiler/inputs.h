@@ -7,6 +7,8 @@
 
 namespace tepui::v3d {
 
+inline constexpr uint32_t samples_per_pixel = 4; // of a multisampled framebuffer
+
 // The component that a scalar load of an input reads.
 inline Slot slot_of(const nir::Instr& instr) {
     return {uint16_t(instr.location()), uint8_t(instr.component())};

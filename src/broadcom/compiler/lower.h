@@ -31,11 +31,11 @@ void lower_geometry_outputs(nir::Shader& shader, const CompileContext& context, 
 void lower_distances(nir::Shader& producer, nir::Shader& fragment, const CompileContext& context);
 
 // Whether the tile buffer takes that colour target as pairs of 16-bit floats.
-bool is_half_target(const nir::Shader& fragment, const VariantKey& key, uint32_t target);
+bool is_half_target(const nir::Shader& fragment, const BindingAbi& abi, uint32_t target);
 bool is_integer_target(const nir::Shader& fragment, uint32_t target);
-// Inputs become scalars, each interpolated in one way that the chip has, and colour outputs the words that the tile
-// buffer takes.
-void lower_io(nir::Shader& shader, const qpu::Device& device, const VariantKey& key);
+// Inputs become scalars, each interpolated in one way that the chip has, and colours the words that the tile
+// buffer takes and gives.
+void lower_io(nir::Shader& shader, const CompileContext& context);
 // The varyings that lower_io() will expect to come multiplied by w.
 std::vector<Slot> varyings_times_w(const nir::Shader& fragment, const qpu::Device& device);
 
@@ -45,12 +45,22 @@ const nir::OpSet& descriptor_ops();
 void branch_on_descriptor_indices(nir::Shader& shader);
 // Leaves only lookups that the TMU has, size queries of level 0, and image stores of packed words.
 void lower_textures(nir::Shader& shader, const qpu::Device& device);
+// The fields of a texel in memory, from the lowest bits up.
+struct TexelFormat {
+    TexelEncoding encoding = TexelEncoding::Float;
+    std::array<uint8_t, 4> bits{};
+};
+// The words that hold a texel whose fields are the components of `texel`.
+nir::Value pack_texel(nir::Builder& b, const TexelFormat& format, nir::Value texel);
 // For lower_textures(): emits `store`, an image_store, with its texel as the words that lie in memory.
 void store_packed_texel(nir::Builder& b, const nir::Instr& store, nir::Values sources);
 
-nir::Capabilities capabilities(const qpu::Device& device, const nir::Shader& shader);
+nir::Capabilities capabilities(const CompileContext& context, const nir::Shader& shader);
 // Gives each loop that has no break one that is never taken.
 void open_endless_loops(nir::Shader& shader);
+// Lets a compute shader's threads hold lanes of several workgroups, if that can fill idle lanes and the workgroups
+// share nothing. Returns whether it did; otherwise a supergroup must have one workgroup.
+bool mix_workgroups(nir::Shader& shader, const qpu::Device& device);
 // Cuts 64-bit buffer addresses to the 32 bits that the GPU has.
 void narrow_addresses(nir::Shader& shader);
 // Makes an ldexp that underflows give zero.

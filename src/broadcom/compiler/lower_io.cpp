@@ -2,13 +2,13 @@
 //
 // Inputs become scalar loads. V3D interpolates each varying in one way and at one point, so any other way is computed
 // from that value: a varying without perspective on 3.3, at an offset, or at the centroid if it is also read at the
-// centre. Colours are gathered and stored once at the end, as the words that the tile buffer takes.
+// centre. Colours are gathered and stored once at the end, as the words that the tile buffer takes, and what a target
+// held before is loaded whole in the same form.
 //
 // It needs each output to be stored outside control flow, as nir's linker leaves them.
 #include <algorithm>
 #include <bitset>
 
-#include "broadcom/compiler/bindings.h"
 #include "broadcom/compiler/inputs.h"
 #include "broadcom/compiler/lower.h"
 #include "compiler/nir/form/rewriter.h"
@@ -31,9 +31,9 @@ bool is_stored_times_w(const nir::Instr& load, const qpu::Device& device) {
     return load.interpolation() == Interpolation::NoPerspective && !device.has_interpolation_flags;
 }
 
-// A varying's value at `offset` from the pixel's centre, extrapolated from its derivatives. That is exact for what is
-// linear on the screen: a varying without perspective, or one with perspective once it is divided by w.
-nir::Value move_from_centre(nir::Builder& b, nir::Value centre, Interpolation interpolation, nir::Value offset) {
+// A varying's value at `offset` from where it was interpolated, extrapolated from its derivatives. That is exact for
+// what is linear on the screen: a varying without perspective, or one with perspective once it is divided by w.
+nir::Value move_varying(nir::Builder& b, nir::Value centre, Interpolation interpolation, nir::Value offset) {
     const auto moved = [&](nir::Value value) {
         return b.fadd(value, b.fadd(b.fmul(b.derivative(nir::Op::ddx_fine, value), offset.channel(0)),
                                     b.fmul(b.derivative(nir::Op::ddy_fine, value), offset.channel(1))));
@@ -54,34 +54,81 @@ nir::Value offset_of_first_sample(nir::Builder& b, nir::Value covered) {
     return offset;
 }
 
+bool reads_centre(nir::Op op) {
+    using nir::Op;
+    return op == Op::load_varying || op == Op::load_varying_sample || op == Op::load_varying_at_offset ||
+           op == Op::load_varying_at_sample;
+}
+
 class InputOutputLowering : public nir::Rewriter {
 public:
-    InputOutputLowering(nir::Shader& shader, const qpu::Device& device, const VariantKey& key)
-        : Rewriter(shader), device_(device), key_(key),
-          shades_samples_(key.multisampled && (key.sample_shading || needs_sample_shading(old, shader.interface))) {
-        for (const nir::Instr& instr : old.instrs)
-            if (instr.op == nir::Op::load_varying || instr.op == nir::Op::load_varying_at_offset)
+    InputOutputLowering(nir::Shader& shader, const CompileContext& context)
+        : Rewriter(shader), device_(context.device), abi_(context.abi), key_(context.key),
+          shades_samples_(key_.multisampled && (key_.sample_shading || needs_sample_shading(old, shader.interface))) {
+        for (const nir::Instr& instr : old.instrs) {
+            if (reads_centre(instr.op))
                 read_at_centre_.set(instr.location());
+            if (instr.op == nir::Op::load_framebuffer) {
+                uint32_t& channels = targets_.at(instr.location()).channels_read;
+                channels = std::max(channels, instr.component() + instr.components);
+            }
+        }
     }
 
-    // A target gets its channels up to the last that the shader wrote, with zero in any gap.
     void store_colours() {
-        for (uint32_t target = 0; target < colours_.size(); ++target) {
-            std::array<nir::Value, 4>& colour = colours_[target];
-            auto count = unsigned(colour.rend() -
-                                  std::find_if(colour.rbegin(), colour.rend(), [](nir::Value v) { return bool(v); }));
-            if (count == 0)
-                continue;
-            std::replace(colour.begin(), colour.end(), nir::Value(), b.u32(0));
-            if (is_half_target(b.shader(), key_, target)) {
-                colour = {b.pack_half(colour[0], colour[1]), b.pack_half(colour[2], colour[3])};
-                count = (count + 1) / 2;
-            }
-            b.store_output(b.vec(nir::Values(colour.data(), count)), target, 0);
+        for (uint32_t number = 0; number < targets_.size(); ++number) {
+            if (const nir::Value words = words_of(targets_[number].colour, number))
+                b.store_output(words, number, 0);
+            for (uint32_t sample = 0; sample < samples_per_pixel; ++sample)
+                if (const nir::Value words = words_of(targets_[number].samples[sample], number))
+                    b.store_output_sample(words, number, 0, sample);
         }
     }
 
 private:
+    using Colour = std::array<nir::Value, 4>;
+    struct Target {
+        Colour colour;
+        std::array<Colour, samples_per_pixel> samples; // instead of that, if each has its own
+        uint32_t channels_read = 0;
+    };
+
+    // A target gets its channels up to the last that the shader wrote, with zero in any gap.
+    nir::Value words_of(Colour colour, uint32_t target) {
+        auto count = unsigned(colour.rend() -
+                              std::find_if(colour.rbegin(), colour.rend(), [](nir::Value v) { return bool(v); }));
+        if (count == 0)
+            return {};
+        std::replace(colour.begin(), colour.end(), nir::Value(), b.u32(0));
+        if (is_half_target(b.shader(), abi_, target)) {
+            colour = {b.pack_half(colour[0], colour[1]), b.pack_half(colour[2], colour[3])};
+            count = (count + 1) / 2;
+        }
+        return b.vec(nir::Values(colour.data(), count));
+    }
+
+    nir::Value old_colour(const nir::Instr& load) {
+        const uint32_t target = load.location(), channels = targets_[target].channels_read;
+        if (!is_half_target(b.shader(), abi_, target))
+            return b.load_framebuffer(channels, 32, target, 0, load.sample_index())
+                .channels(load.component(), load.components);
+        const nir::Value words = b.load_framebuffer((channels + 1) / 2, 32, target, 0, load.sample_index());
+        Colour colour;
+        for (unsigned i = 0; i < channels; ++i)
+            colour[i] = b.alu(i % 2 == 0 ? nir::Op::unpack_half_low : nir::Op::unpack_half_high, words.channel(i / 2));
+        return b.vec(nir::Values(&colour[load.component()], load.components));
+    }
+
+    // The offset is from the pixel's centre. Where samples are shaded, which a driver may turn on for any shader of a
+    // multisampled pipeline, the varying arrives interpolated at the sample instead.
+    nir::Value at_offset(const nir::Instr& load, nir::Value offset) {
+        if (key_.multisampled) {
+            const nir::Value from_centre = b.fsub(b.load_sample_pos(), b.f32(0.5F));
+            offset = b.fsub(offset, from_centre);
+        }
+        return move_varying(b, at_centre(load), load.interpolation(), offset);
+    }
+
     nir::Value at_centre(const nir::Instr& load) {
         const bool times_w = is_stored_times_w(load, device_);
         const nir::Instr model = {.op = nir::Op::load_varying,
@@ -101,9 +148,15 @@ private:
         if (device_.has_interpolation_flags && !read_at_centre_[load.location()])
             return split_input(b, load, {});
         const nir::Value centre = at_centre(load), covered = b.load_sample_mask_in();
-        const nir::Value is_whole = b.ieq(covered, word_for(DriverState::AllSamples).load(b));
-        return b.bcsel(is_whole, centre,
-                       move_from_centre(b, centre, load.interpolation(), offset_of_first_sample(b, covered)));
+        const nir::Value is_whole = b.ieq(covered, abi_.global_word(UniformKind::AllSamples).load(b));
+        return b.bcsel(is_whole, centre, at_offset(load, offset_of_first_sample(b, covered)));
+    }
+
+    nir::Value at_sample(const nir::Instr& load) {
+        if (!key_.multisampled)
+            return at_centre(load);
+        const nir::Value sample = translate(old.source(load, 0));
+        return at_offset(load, offset_of_first_sample(b, b.ishl(b.u32(1), sample)));
     }
 
     void visit(nir::InstrId index, const nir::Instr& instr) override {
@@ -111,14 +164,12 @@ private:
         switch (instr.op) {
         case Op::load_input:
         case Op::load_vertex_input: return map(index, split_input(b, instr, translate_sources(instr)));
-        case Op::load_varying: return map(index, at_centre(instr));
+        case Op::load_varying:
+        case Op::load_varying_sample: return map(index, at_centre(instr));
         case Op::load_varying_centroid: return map(index, at_centroid(instr));
-        case Op::load_varying_at_offset: {
-            nir::Value offset = translate(old.source(instr, 0));
-            if (shades_samples_)
-                offset = b.fsub(offset, offset_of_first_sample(b, b.ishl(b.u32(1), b.load_sample_id())));
-            return map(index, move_from_centre(b, at_centre(instr), instr.interpolation(), offset));
-        }
+        case Op::load_varying_at_offset: return map(index, at_offset(instr, translate(old.source(instr, 0))));
+        case Op::load_varying_at_sample: return map(index, at_sample(instr));
+        case Op::load_framebuffer: return map(index, old_colour(instr));
         case Op::load_point_coord:
             // Only a point has these varyings, and reading them elsewhere would take two of the shader's own.
             if (!key_.points)
@@ -126,19 +177,22 @@ private:
             break;
         default: break;
         }
-        if (instr.op != Op::store_output || b.shader().stage() != Stage::Fragment ||
-            instr.location() >= location::first_builtin)
+        const bool is_store = instr.op == Op::store_output || instr.op == Op::store_output_sample;
+        if (!is_store || b.shader().stage() != Stage::Fragment || instr.location() >= location::first_builtin)
             return Rewriter::visit(index, instr);
+        Target& target = targets_.at(instr.location());
+        Colour& colour = instr.op == Op::store_output ? target.colour : target.samples.at(instr.sample_index());
         const nir::Value value = translate(old.source(instr, 0));
         for (unsigned i = 0; i < value.components(); ++i)
-            colours_.at(instr.location())[instr.component() + i] = b.shader().scalar(value, i);
+            colour[instr.component() + i] = b.shader().scalar(value, i);
     }
 
     const qpu::Device& device_;
+    const BindingAbi& abi_;
     const VariantKey& key_;
     const bool shades_samples_; // varyings arrive interpolated at the sample, not at the pixel's centre
     std::bitset<location::count> read_at_centre_;
-    std::array<std::array<nir::Value, 4>, 8> colours_{};
+    std::array<Target, 8> targets_{};
 };
 
 } // namespace
@@ -150,22 +204,22 @@ bool is_integer_target(const nir::Shader& fragment, uint32_t target) {
     });
 }
 
-bool is_half_target(const nir::Shader& fragment, const VariantKey& key, uint32_t target) {
-    return key.narrow_color_targets && !is_integer_target(fragment, target);
+bool is_half_target(const nir::Shader& fragment, const BindingAbi& abi, uint32_t target) {
+    return abi.takes_halves(target) && !is_integer_target(fragment, target);
 }
 
 // Interpolating v * w with perspective, and dividing by the pixel's w, gives v without perspective.
 std::vector<Slot> varyings_times_w(const nir::Shader& fragment, const qpu::Device& device) {
     std::vector<Slot> slots;
     for (const nir::Instr& instr : fragment.instrs)
-        if ((is_varying(instr) || instr.op == nir::Op::load_varying_at_offset) && is_stored_times_w(instr, device))
+        if ((is_varying(instr) || reads_centre(instr.op)) && is_stored_times_w(instr, device))
             for (unsigned i = 0; i < instr.components; ++i)
                 slots.push_back({uint16_t(instr.location()), uint8_t(instr.component() + i)});
     return slots;
 }
 
-void lower_io(nir::Shader& shader, const qpu::Device& device, const VariantKey& key) {
-    InputOutputLowering lowering(shader, device, key);
+void lower_io(nir::Shader& shader, const CompileContext& context) {
+    InputOutputLowering lowering(shader, context);
     lowering.run();
     lowering.store_colours();
 }

@@ -51,8 +51,9 @@ nir::OpSet missing_operations(const qpu::Device& device) {
 }
 
 // A vector wraps round at the end of its 16-byte line.
-bool is_legal_access(const nir::MemoryAccess& access) {
-    const uint32_t align = std::min(access.align, 16U);
+bool is_legal_access(const nir::MemoryAccess& access, uint32_t storage_buffer_alignment) {
+    const bool is_storage = access.op == nir::Op::load_ssbo || access.op == nir::Op::store_ssbo;
+    const uint32_t align = std::min({access.align, 16U, is_storage ? storage_buffer_alignment : 16U});
     return access.bit_size == 32 && access.align_offset % align + access.components * 4 <= align;
 }
 
@@ -78,21 +79,25 @@ private:
 
 } // namespace
 
-nir::Capabilities capabilities(const qpu::Device& device, const nir::Shader& shader) {
+nir::Capabilities capabilities(const CompileContext& context, const nir::Shader& shader) {
     using nir::Op;
+    const qpu::Device& device = context.device;
+    const uint32_t alignment = context.abi.storage_buffer_alignment();
     // A lane that holds no invocation is not spilled, so in a partly filled thread it could lose what the others are to
-    // shuffle from it.
-    const bool can_shuffle = qpu::has_op(device, qpu::Unit::Add, qpu::Op::Shuffle) &&
-                             shader.interface.workgroup_invocations() % qpu::lane_count == 0;
-    return {.word_accesses = {Op::load_uniform, Op::load_ubo, Op::load_constant},
-            .local_id = nir::LocalId::IndexOnly,
-            .subgroups = can_shuffle ? nir::SubgroupSupport::Ballots : nir::SubgroupSupport::None,
-            .subgroup_size = qpu::lane_count,
-            .is_legal_access = is_legal_access,
-            .missing_alu = missing_operations(device),
-            // Outputs overwrite inputs in the VPM.
-            .reads_inputs_first = true,
-            .hoisting_budget = register_budget(device, qpu::max_threads) * 2 / 3};
+    // shuffle from it. A fragment shader spills whole quads.
+    const bool can_shuffle =
+        qpu::has_op(device, qpu::Unit::Add, qpu::Op::Shuffle) &&
+        (shader.stage() == Stage::Fragment || shader.interface.workgroup_invocations() % qpu::lane_count == 0);
+    return {
+        .word_accesses = {Op::load_uniform, Op::load_ubo, Op::load_constant},
+        .local_id = nir::LocalId::IndexOnly,
+        .subgroups = can_shuffle ? nir::SubgroupSupport::Ballots : nir::SubgroupSupport::None,
+        .subgroup_size = qpu::lane_count,
+        .is_legal_access = [alignment](const nir::MemoryAccess& access) { return is_legal_access(access, alignment); },
+        .missing_alu = missing_operations(device),
+        // Outputs overwrite inputs in the VPM.
+        .reads_inputs_first = true,
+        .hoisting_budget = register_budget(device, qpu::max_threads) * 2 / 3};
 }
 
 // A program must have an end, with its last thread switch before it, even if no lane can get there.
@@ -108,6 +113,23 @@ void open_endless_loops(nir::Shader& shader) {
     }
     if (std::count(is_endless.begin(), is_endless.end(), 1) != 0)
         EndlessLoopOpener(shader, std::move(is_endless)).run();
+}
+
+bool mix_workgroups(nir::Shader& shader, const qpu::Device& device) {
+    using nir::Op;
+    nir::OpSet cooperative = nir::ops_with(nir::trait::subgroup);
+    cooperative.add({Op::control_barrier, Op::load_subgroup_id, Op::load_subgroup_invocation});
+    if (shader.interface.workgroup_invocations() % qpu::lane_count == 0 || shader.interface.shared_bytes != 0 ||
+        shader.ops.has_any(cooperative))
+        return false;
+    // Taken from the payload registers in this way, the id counts as divergent.
+    nir::lower_instructions(shader, {Op::load_workgroup_id}, [&](nir::Builder& b, const nir::Instr&, nir::Values) {
+        const nir::Value xy = b.load_vector_argument(1, 32, device.payload.workgroup_xy, 0);
+        const nir::Value z = b.load_vector_argument(1, 32, device.payload.workgroup_z_and_index, 0);
+        const nir::Value low = b.u32(0xffff);
+        return b.vec({b.iand(xy, low), b.ushr(xy, b.u32(16)), b.iand(z, low)});
+    });
+    return true;
 }
 
 void narrow_addresses(nir::Shader& shader) {

@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "broadcom/compiler/bindings.h"
 #include "broadcom/compiler/lower.h"
 #include "compiler/nir/lowering/outputs.h"
 #include "compiler/nir/passes.h"
@@ -46,23 +45,24 @@ VertexOutputs lay_out_vertex(const RequiredOutputs& required) {
 }
 
 // Calls store(row, value) for each row; output(number) gives location * 4 + component.
-void write_rows(nir::Builder& b, const qpu::Device& device, const VertexOutputs& layout, auto output, auto store) {
+void write_rows(nir::Builder& b, const CompileContext& context, const VertexOutputs& layout, auto output, auto store) {
     const auto position = [&](unsigned axis) { return output(location::position * 4 + axis); };
     for (unsigned axis = 0; layout.clip_position != no_row && axis < 4; ++axis)
         store(layout.clip_position + axis, position(axis));
     if (layout.screen_xy != no_row) {
         const nir::Value inverse_w = b.frcp(position(3));
         const auto project = [&](unsigned axis) {
-            return b.fmul(b.fmul(position(axis), word_for(DriverState::ViewportScale, axis).load(b)), inverse_w);
+            return b.fmul(b.fmul(position(axis), context.abi.global_word(UniformKind::ViewportScale, axis).load(b)),
+                          inverse_w);
         };
         for (unsigned axis = 0; axis < 2; ++axis) {
             const nir::Value fixed = project(axis);
             store(layout.screen_xy + axis,
-                  b.f2i(device.rounds_positions_again ? b.ffloor(fixed) : b.fround_even(fixed)));
+                  b.f2i(context.device.rounds_positions_again ? b.ffloor(fixed) : b.fround_even(fixed)));
         }
         if (layout.screen_z != no_row) {
             const nir::Value depth = project(2);
-            store(layout.screen_z, b.fadd(depth, word_for(DriverState::ViewportDepthOffset).load(b)));
+            store(layout.screen_z, b.fadd(depth, context.abi.global_word(UniformKind::ViewportDepthOffset).load(b)));
             store(layout.screen_z + 1, inverse_w);
         }
     }
@@ -78,8 +78,8 @@ void store_row(nir::Builder& b, uint32_t row, nir::Value value) {
 
 class GeometryOutputLowering final : public nir::GeometryRewriter {
 public:
-    GeometryOutputLowering(nir::Shader& shader, const qpu::Device& device, const Launch& launch)
-        : GeometryRewriter(shader, {.drops_extra_vertices = false}), device_(device), layout_(launch.outputs),
+    GeometryOutputLowering(nir::Shader& shader, const CompileContext& context, const Launch& launch)
+        : GeometryRewriter(shader, {.drops_extra_vertices = false}), context_(context), layout_(launch.outputs),
           header_rows_(launch.geometry.header_rows), next_row_(b.add_local(b.u32(header_rows_))) {}
 
     // Row 0 tells the hardware how many vertices there are.
@@ -105,20 +105,20 @@ private:
     void write_vertex() override {
         const nir::Value first_row = b.load_local(next_row_);
         write_rows(
-            b, device_, layout_, [&](uint32_t number) { return output(number); },
+            b, context_, layout_, [&](uint32_t number) { return output(number); },
             [&](uint32_t row, nir::Value value) { b.store_output_row(b.iadd(first_row, b.u32(row)), value); });
         const nir::Value starts_strip = strip_start(), count = emitted();
         nir::Value header = b.ior(starts_strip, b.u32(layout_.rows() << 8));
         if (is_stored(location::layer * 4)) {
             // The binner would write out of bounds for a layer that the framebuffer lacks.
             const nir::Value layer = output(location::layer * 4);
-            const nir::Value exists = b.ult(layer, word_for(DriverState::FramebufferLayers).load(b));
+            const nir::Value exists = b.ult(layer, context_.abi.global_word(UniformKind::FramebufferLayers).load(b));
             header = b.ior(header, b.bcsel(exists, b.ishl(layer, b.u32(16)), b.u32(0)));
         }
         b.store_output_row(b.iadd(count, b.u32(1)), header);
     }
 
-    const qpu::Device& device_;
+    const CompileContext& context_;
     const VertexOutputs& layout_;
     uint32_t header_rows_;
     nir::VariableId next_row_;
@@ -144,7 +144,7 @@ void lower_vertex_outputs(nir::Shader& shader, const CompileContext& context, co
                        ? b.fmul(written(number), written(location::position * 4 + 3))
                        : written(number);
         };
-        write_rows(b, context.device, launch.outputs, output,
+        write_rows(b, context, launch.outputs, output,
                    [&](uint32_t row, nir::Value value) { store_row(b, row, value); });
     });
 }
@@ -157,7 +157,7 @@ void lower_geometry_outputs(nir::Shader& shader, const CompileContext& context, 
     context.chip.check_limit(1 + uint64_t{vertices} * (1 + rows), max_geometry_rows,
                              "words for the vertices that it emits");
     launch.geometry.header_rows = 1 + vertices;
-    GeometryOutputLowering lowering(shader, context.device, launch);
+    GeometryOutputLowering lowering(shader, context, launch);
     lowering.run();
     lowering.finish();
     nir::promote_variables(shader);

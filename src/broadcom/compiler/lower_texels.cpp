@@ -9,11 +9,6 @@ namespace {
 
 using Encoding = TexelEncoding;
 
-struct TexelFormat {
-    Encoding encoding = Encoding::Float;
-    std::array<uint8_t, 4> bits{};
-};
-
 // By SPIR-V's Image Format.
 constexpr TexelFormat texel_formats[] = {
     {},
@@ -82,17 +77,6 @@ nir::Value encode_channel(nir::Builder& b, nir::Value value, Encoding encoding, 
                       : b.ushr(b.pack_half(b.fmax(value, b.f32(0)), b.f32(0)), b.u32(15 - bits));
 }
 
-nir::Value pack_texel(nir::Builder& b, const TexelFormat& format, nir::Value texel) {
-    std::array<nir::Value, 4> words{b.u32(0), b.u32(0), b.u32(0), b.u32(0)};
-    unsigned at = 0;
-    for (unsigned i = 0; i < 4 && format.bits[i] != 0; at += format.bits[i++]) {
-        const nir::Value channel = channel_or_zero(b, texel, i);
-        words[at / 32] =
-            b.ior(words[at / 32], b.ishl(encode_channel(b, channel, format.encoding, format.bits[i]), b.u32(at % 32)));
-    }
-    return b.vec(nir::Values(words.data(), divide_up(at, 32)));
-}
-
 // As encode_channel(), for a width below 32 that is known only when the shader runs. The caller masks the result.
 nir::Value encode_bound_channel(nir::Builder& b, nir::Value value, BaseType type, nir::Value encoding, nir::Value bits,
                                 nir::Value all) {
@@ -143,6 +127,17 @@ void pack_bound_texel(nir::Builder& b, uint32_t image, nir::Value index, nir::Va
 }
 
 } // namespace
+
+nir::Value pack_texel(nir::Builder& b, const TexelFormat& format, nir::Value texel) {
+    std::array<nir::Value, 4> words{b.u32(0), b.u32(0), b.u32(0), b.u32(0)};
+    unsigned at = 0;
+    for (unsigned i = 0; i < 4 && format.bits[i] != 0; at += format.bits[i++]) {
+        const nir::Value channel = channel_or_zero(b, texel, i);
+        words[at / 32] =
+            b.ior(words[at / 32], b.ishl(encode_channel(b, channel, format.encoding, format.bits[i]), b.u32(at % 32)));
+    }
+    return b.vec(nir::Values(words.data(), divide_up(at, 32)));
+}
 
 void store_packed_texel(nir::Builder& b, const nir::Instr& store, nir::Values sources) {
     const Resource& image = b.shader().interface.resources[store.resource()];

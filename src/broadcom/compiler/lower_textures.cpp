@@ -194,7 +194,7 @@ const nir::OpSet& descriptor_ops() {
     using nir::Op;
     static const nir::OpSet ops = [] {
         nir::OpSet all = nir::ops_with(nir::trait::texture | nir::trait::image);
-        all.add({Op::load_ubo, Op::load_ssbo, Op::store_ssbo, Op::ssbo_size, Op::atomic_ssbo});
+        all.add({Op::load_ubo, Op::load_ssbo, Op::store_ssbo, Op::ssbo_size, Op::ubo_size, Op::atomic_ssbo});
         return all;
     }();
     return ops;

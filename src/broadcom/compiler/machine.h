@@ -10,8 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "broadcom/compiler/launch.h"
-#include "broadcom/compiler/stream_word.h"
+#include "broadcom/compiler/bindings.h"
 #include "broadcom/qpu/device.h"
 #include "compiler/mir/form/mir.h"
 #include "compiler/source_line.h"
@@ -27,6 +26,10 @@ class UniformTable {
 public:
     // Stands for a constant that is known only after allocation. No ABI has a kind 0 with this slot.
     static constexpr StreamWord scratch_bytes_per_thread{0, 1};
+
+    explicit UniformTable(const BindingAbi& abi) : abi(abi) {}
+
+    const BindingAbi& abi; // whose words these are
 
     UniformId add(StreamWord word);
     UniformId constant(uint32_t bits) { return add(StreamWord::constant(bits)); }
@@ -63,6 +66,7 @@ enum Opcode : uint16_t {
     // Words from memory through unifa. The address is the sum of the sources.
     UniformLoad,
     VpmStreamRead, // ldvpm
+    TileRead, // the next word of a colour target; the first word of a target has its configuration as a source
     WaitForStores,
     Barrier,
     Jump, // ends a block; it is taken if the payload's `cond` holds in any lane, or with `detail` in all of them

@@ -49,7 +49,7 @@ Packer::Time Packer::earliest_time() const {
         after(latest_.vpm_write);
     if ((current_uses_ & VpmWrite) || ((current_uses_ & VpmRead) && is_vpm_stream))
         after(latest_.vpm_read);
-    if (current_uses_ & TlbWrite)
+    if (current_uses_ & (TlbRead | TlbWrite))
         after(std::max({latest_.tile, latest_.switch_done, latest_.msf_read, latest_.msf_write}));
     if (current_uses_ & (ReadsMsf | WritesMsf))
         after(latest_.msf_write);
@@ -101,7 +101,7 @@ void Packer::note_time(Time time) {
     note(TmuRead, latest_.result);
     note(VpmRead, latest_.vpm_read);
     note(VpmWrite, latest_.vpm_write);
-    note(TlbWrite, latest_.tile);
+    note(TlbRead | TlbWrite, latest_.tile);
     note(ReadsMsf, latest_.msf_read);
     note(WritesMsf, latest_.msf_write);
     note(qpu::use::Varying, latest_.varying);
@@ -131,8 +131,8 @@ bool Packer::can_switch_at(Time time, bool is_last) const {
 void Packer::place_switch() {
     constexpr auto slots = Time(qpu::switch_delay_slots);
     const Time flags = device_.flags_survive_switch ? never : std::max(latest_.flags_read, latest_.flags_write);
-    Time time = std::max({latest_.switch_done + 1, std::max({latest_.request, latest_.result, flags}) - slots,
-                          size() - switch_look_back});
+    Time time = std::max({latest_.switch_done + 1, latest_.tile + 1,
+                          std::max({latest_.request, latest_.result, flags}) - slots, size() - switch_look_back});
     // With no request to wait for, the switch only takes the scoreboard, which is best done late.
     if (latest_.request <= latest_.switch_done)
         time = std::max(time, size() - slots - 1);

@@ -1,6 +1,5 @@
 #include "broadcom/compiler/print.h"
 
-#include "broadcom/compiler/bindings.h"
 #include "broadcom/qpu/syntax.h"
 #include "broadcom/qpu/text.h"
 #include "util/text.h"
@@ -9,10 +8,7 @@ namespace tepui::v3d {
 namespace {
 
 std::string uniform_text(const UniformTable& uniforms, UniformId id) {
-    if (id == no_uniform)
-        return "";
-    return uniforms[id] == UniformTable::scratch_bytes_per_thread ? "(scratch bytes)"
-                                                                  : "(" + describe(uniforms[id]) + ")";
+    return id == no_uniform ? "" : "(" + uniforms.abi.describe(uniforms[id]) + ")";
 }
 
 void append_word(std::string& text, std::string_view separator, std::string_view word) {
@@ -24,8 +20,8 @@ void append_word(std::string& text, std::string_view separator, std::string_view
 // registers that a request writes.
 std::string mir_text(const mir::Program& program, const UniformTable& uniforms, const mir::Instr& instr) {
     // A row for each Opcode, and for each SourceRole.
-    constexpr const char* opcodes[] = {"",      "multiply", "interpolate", "tmu", "load_unifa",
-                                       "ldvpm", "tmuwt",    "barrier",     "jump"};
+    constexpr const char* opcodes[] = {"",      "multiply", "interpolate", "tmu",     "load_unifa",
+                                       "ldvpm", "ldtlb",    "tmuwt",       "barrier", "jump"};
     constexpr const char* roles[] = {"", "+", "wrtmuc", "with"};
     const Payload payload = Payload::of(instr);
     std::string text = instr.opcode == AluOp ? qpu::info(payload.op).name : opcodes[instr.opcode];

@@ -29,7 +29,8 @@ uint32_t ScheduleCallbacks::latency(const nir::Shader& shader, nir::InstrId inde
 
 uint32_t ScheduleCallbacks::weight(const nir::Shader& shader, nir::InstrId index) const {
     const nir::Instr& instr = shader[index];
-    if (instr.has(nir::trait::texture) && instr.components > 1 && TextureShape::of(instr).returns_halves)
+    if (instr.has(nir::trait::texture) && instr.components > 1 &&
+        TextureShape::of(instr).words == ResultWords::FloatHalves)
         return register_weight / 2;
     // A word of the uniform stream is loaded anew for each use, and so never stays in a register.
     return instr.op == nir::Op::load_driver_constant ? 0 : register_weight;
@@ -49,6 +50,7 @@ nir::ExtraDependencies ScheduleCallbacks::dependencies(const nir::Shader& shader
     case nir::Op::load_input:
     case nir::Op::load_vertex_id:
     case nir::Op::load_instance_id:
+    case nir::Op::load_base_instance:
     case nir::Op::load_primitive_id: return {.before = vpm_inputs};
     case nir::Op::store_output: {
         const bool is_header = shader.stage() == Stage::Geometry && instr.location() == 0 && instr.component() == 0;

@@ -9,8 +9,9 @@ namespace tepui::v3d {
 Selector::Selector(const SelectionInput& input, unsigned threads, UniformTable& uniforms, Launch& launch,
                    Selection& result)
     : chip_(input.context.chip), device_(input.context.device), shader_(input.shader), analysis_(input.analysis),
-      key_(input.context.key), threads_(threads), uniforms_(uniforms), launch_(launch), result_(result),
-      b_(result.program), flow_(b_), phis_(shader_, b_), first_scalar_(shader_.size()), selected_(shader_.size()) {
+      abi_(input.context.abi), key_(input.context.key), threads_(threads), uniforms_(uniforms), launch_(launch),
+      result_(result), b_(result.program), flow_(b_), phis_(shader_, b_), first_scalar_(shader_.size()),
+      selected_(shader_.size()) {
     uint32_t count = 0;
     for (nir::InstrId index; index < shader_.size(); count += shader_[index++].components)
         first_scalar_[index] = count;

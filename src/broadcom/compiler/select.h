@@ -34,6 +34,7 @@ struct SelectionAnalysis {
     std::vector<uint8_t> holds_break; // for an `if` and an `else`: its branch may leave the loop around it
     uint32_t loops = 0;
     bool uses_quads = false; // it takes derivatives, so helper lanes must compute what the live ones do
+    bool uses_subgroups = false;
     bool discards = false;
     bool loads_memory = false;
     bool writes_memory = false;

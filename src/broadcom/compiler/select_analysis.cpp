@@ -150,6 +150,7 @@ SelectionAnalysis::SelectionAnalysis(const nir::Shader& shader, bool saves_regis
         cost_before[index + 1] = cost_before[index] + estimated_cost(instr);
         loops += instr.op == Op::loop;
         uses_quads |= instr.has(nir::trait::quad);
+        uses_subgroups |= instr.has(nir::trait::subgroup);
         discards |= instr.has(nir::trait::discard);
         loads_memory |= loads && (instr.op != Op::load_ubo || !shader.constant(shader.source(instr, 1)));
         writes_memory |= instr.has(nir::trait::writes) &&
@@ -169,6 +170,8 @@ SelectionAnalysis::SelectionAnalysis(const nir::Shader& shader, bool saves_regis
         if (instr.op == Op::break_)
             holds_break[open.back()] = 1;
     }
+    // Helper lanes count among the active ones of a subgroup.
+    uses_quads |= uses_subgroups && shader.stage() == Stage::Fragment;
     if (asks_divergence)
         divergent = nir::find_divergence(shader);
     if (multiplies)

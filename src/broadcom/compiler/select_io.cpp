@@ -1,32 +1,14 @@
-// Selects inputs, outputs and system values, which go through the VPM, ldvary, the payload registers and the tile
-// buffer. It also decides what the launch metadata says of them.
+// Selects inputs, outputs and system values, which go through the VPM, ldvary and the payload registers. It
+// also decides what the launch metadata says of them.
 #include <algorithm>
 #include <utility>
 
-#include "broadcom/compiler/bindings.h"
 #include "broadcom/compiler/inputs.h"
-#include "broadcom/compiler/lower.h"
 #include "broadcom/compiler/selector.h"
 #include "util/bits.h"
 
 namespace tepui::v3d {
 namespace {
-
-// A byte for each write to the tile buffer says what it is.
-namespace tile_config {
-constexpr uint32_t plain = 0xff; // four 16-bit floats to target 0, which is what a byte is when none is left
-constexpr uint32_t per_pixel = 1 << 2;
-
-uint32_t depth(const qpu::Device& device, bool from_shader) {
-    const uint32_t own_value = 1U << device.per_pixel_depth_bit;
-    return 0x80 | (per_pixel & ~own_value) | (from_shader ? own_value : 0);
-}
-
-uint32_t colour(const qpu::Device& device, uint32_t target, uint32_t words, bool is_half, bool is_integer) {
-    const uint32_t type = is_half ? 0xc2 : is_integer && device.tile_buffer_names_integers ? 0x40 : 0;
-    return type | (7 - target) << 3 | per_pixel | (words - 1);
-}
-} // namespace tile_config
 
 // vpmsetup's word for 32-bit horizontal accesses with a stride of one row.
 namespace vpm_setup {
@@ -46,7 +28,9 @@ void Selector::prepare_inputs() {
     if (shader_.stage() == Stage::Vertex) {
         prepare_attributes();
     } else if (shader_.stage() == Stage::Geometry) {
-        input_slots_ = launch_.geometry.inputs = find_inputs(shader_, chip_);
+        // The caller may have fixed some rows, whether or not this variant reads them.
+        std::ranges::set_union(launch_.geometry.inputs, find_inputs(shader_, chip_), std::back_inserter(input_slots_));
+        launch_.geometry.inputs = input_slots_;
         launch_.geometry.reads_primitive_id = false;
     } else if (shader_.stage() == Stage::Fragment) {
         prepare_varyings();
@@ -57,7 +41,7 @@ void Selector::prepare_inputs() {
 void Selector::prepare_attributes() {
     const VertexInputs& inputs = launch_.vertex_inputs;
     input_slots_ = inputs.attributes;
-    first_input_row_ = inputs.instance_id + inputs.vertex_id;
+    first_input_row_ = inputs.instance_id + inputs.base_instance + inputs.vertex_id;
     const auto rows = uint32_t(first_input_row_ + input_slots_.size());
     for (uint32_t row = 0; !device_.has_vpm_ops && row < rows; ++row) {
         if (row % vpm_setup::longest_read == 0)
@@ -77,20 +61,23 @@ void Selector::prepare_varyings() {
     FragmentLaunch& fragment = launch_.fragment = {};
     fragment.implicit_point_coord = key_.points && device_.always_gives_implicit_varyings;
     fragment.implicit_line_coord = key_.lines && !key_.points && device_.always_gives_implicit_varyings;
+    bool reads_line_coord = false;
     for (const nir::Instr& instr : shader_.instrs) {
         fragment.implicit_primitive_id |=
             instr.op == Op::load_primitive_id || (is_varying(instr) && instr.location() == location::primitive_id);
         if (fragment.implicit_primitive_id && !device_.gives_primitive_id)
             refuse(instr, "gl_PrimitiveID");
         fragment.implicit_point_coord |= instr.op == Op::load_point_coord;
+        reads_line_coord |= instr.op == Op::load_line_coord;
     }
+    fragment.implicit_line_coord |= reads_line_coord;
     fragment.per_sample = needs_sample_shading(shader_, shader_.interface);
     if (fragment.implicit_primitive_id)
         primitive_id_ = interpolate(VaryingMode::Flat, false);
     for (unsigned axis = 0; fragment.implicit_point_coord && axis < 2; ++axis)
         point_coord_[axis] = interpolate(VaryingMode::Perspective, false);
     if (fragment.implicit_line_coord)
-        interpolate(VaryingMode::Flat, false);
+        line_coord_ = interpolate(reads_line_coord ? VaryingMode::Perspective : VaryingMode::Flat, false);
 }
 
 uint32_t Selector::input_row(const nir::Instr& instr) const {
@@ -153,58 +140,6 @@ void Selector::read_varyings_in(nir::InstrId construct) {
             varying(shader_[index]);
 }
 
-// A pixel has four multisample flags even if the framebuffer has one sample.
-Scalar Selector::covered_samples() {
-    return compute(qpu::Op::And, compute(qpu::Op::Msf), uniform(word_for(DriverState::AllSamples)));
-}
-
-// Emits the writes to the tile buffer, which must come last: depth, if it is needed, and then the colour targets.
-void Selector::finish_fragment() {
-    if (!outputs_[location::sample_mask].empty())
-        emit({qpu::Op::Setmsf, compute(qpu::Op::And, covered_samples(), outputs_[location::sample_mask][0])}, {},
-             nullptr);
-    const bool has_colour = std::any_of(outputs_.begin(), outputs_.begin() + location::first_builtin,
-                                        [](const std::vector<Scalar>& words) { return !words.empty(); });
-    const bool asks_early_tests = shader_.interface.fragment.early_fragment_tests;
-    const bool has_depth = !outputs_[location::depth].empty() && !asks_early_tests;
-    FragmentLaunch& fragment = launch_.fragment;
-    fragment.discards = analysis_.discards || !outputs_[location::sample_mask].empty();
-    // The depth test comes first unless the shader has a say in it, or has nothing else to write to the tile buffer.
-    fragment.allows_early_z =
-        asks_early_tests || (has_colour && !has_depth && !fragment.discards && !analysis_.writes_memory);
-    // The payload's Z is only reliable in a shader that writes depth.
-    fragment.writes_z = !fragment.allows_early_z || reads_depth_ || (!has_colour && device_.always_needs_tile_write);
-
-    struct Write {
-        uint32_t config;
-        std::vector<Scalar> words;
-    };
-    std::vector<Write> writes;
-    if (fragment.writes_z)
-        writes.push_back(
-            {tile_config::depth(device_, has_depth), {has_depth ? outputs_[location::depth][0] : constant(0)}});
-    for (uint32_t target = 0; target < location::first_builtin; ++target)
-        if (const std::vector<Scalar>& words = outputs_[target]; !words.empty())
-            writes.push_back(
-                {tile_config::colour(device_, target, uint32_t(words.size()), is_half_target(shader_, key_, target),
-                                     is_integer_target(shader_, target)),
-                 words});
-    // A reload is a TMU request, and so may not come between these.
-    b_.begin_no_spill();
-    for (size_t i = 0; i < writes.size(); ++i) {
-        // One uniform configures four writes, and is left out if all four are the default.
-        uint32_t configs = 0;
-        for (size_t byte = 4; byte-- > 0;)
-            configs = configs << 8 | (i + byte < writes.size() ? writes[i + byte].config : tile_config::plain);
-        for (size_t word = 0; word < writes[i].words.size(); ++word) {
-            const bool configures = word == 0 && i % 4 == 0 && configs != ~0U;
-            write_magic(configures ? qpu::Magic::Tlbu : qpu::Magic::Tlb, writes[i].words[word],
-                        configures ? std::optional(configs) : std::nullopt);
-        }
-    }
-    b_.end_no_spill();
-}
-
 bool Selector::select_io(nir::InstrId index, const nir::Instr& instr) {
     using nir::Op;
     switch (instr.op) {
@@ -229,6 +164,17 @@ bool Selector::select_io(nir::InstrId index, const nir::Instr& instr) {
             words[instr.component() + i] = scalar(value, i);
         break;
     }
+    case Op::store_output_sample: {
+        const nir::Value value = shader_.source(instr, 0);
+        std::vector<Scalar>& words = outputs_[instr.location()];
+        words.resize(size_t{samples_per_pixel} * value.components());
+        for (unsigned i = 0; i < value.components(); ++i)
+            words[instr.sample_index() * value.components() + i] = scalar(value, i);
+        per_sample_targets_ |= 1U << instr.location();
+        break;
+    }
+    case Op::load_framebuffer: read_target(index, instr); break;
+    case Op::alpha_to_coverage: result(index) = compute({qpu::Op::Ftoc, float_source(source(instr, 0), false)}); break;
     case Op::terminate_if:
     case Op::demote_if: {
         // A lane with no samples goes on as a helper, writes nothing, and has no say in branches.
@@ -270,7 +216,13 @@ bool Selector::select_system_value(nir::InstrId index, const nir::Instr& instr) 
         return compute(Q::Shr, payload(device_.payload.workgroup_z_and_index), constant(shift));
     };
     switch (instr.op) {
-    case Op::load_driver_constant: out = uniform(StreamWord::of(instr)); break;
+    case Op::load_driver_constant:
+        out = uniform(StreamWord::of(instr));
+        if (!abi_.may_repeat(StreamWord::of(instr)))
+            out = compute(Q::Mov, out);
+        break;
+    case Op::load_vector_argument: out = payload(instr.argument()); break;
+    case Op::load_base_instance: out = read_vpm(launch_.vertex_inputs.instance_id ? 1 : 0); break;
     case Op::load_instance_id: out = read_vpm(0); break;
     case Op::load_vertex_id: out = read_vpm(first_input_row_ - 1); break;
     case Op::load_primitive_id:
@@ -280,6 +232,13 @@ bool Selector::select_system_value(nir::InstrId index, const nir::Instr& instr) 
     case Op::load_invocation_id: out = compute(Q::Iid); break;
     case Op::load_front_facing: out = compute(Q::Add, compute(Q::Revf), constant(~0U)); break;
     case Op::load_point_coord: std::copy(point_coord_.begin(), point_coord_.end(), &out); break;
+    case Op::load_line_coord: out = line_coord_; break;
+    case Op::load_sample_pos:
+        for (unsigned axis = 0; axis < 2; ++axis) {
+            const Scalar pixel = compute(Q::Itof, compute(axis == 0 ? Q::Xcd : Q::Ycd));
+            result(index, axis) = compute(Q::Fsub, compute(axis == 0 ? Q::Fxcd : Q::Fycd), pixel);
+        }
+        break;
     case Op::load_sample_id: out = compute(Q::Sampid); break;
     case Op::load_sample_mask_in: out = covered_samples(); break;
     case Op::is_helper: out = choose(push({{Q::Msf}}), constant(~0U), constant(0)); break;

@@ -3,7 +3,6 @@
 // which needs no thread switch.
 #include <algorithm>
 
-#include "broadcom/compiler/bindings.h"
 #include "broadcom/compiler/selector.h"
 #include "util/bits.h"
 
@@ -34,19 +33,20 @@ bool ignores_earlier_stores(const nir::Instr& load) {
 void Selector::prepare_memory() {
     using qpu::Op;
     chip_.check_limit(shader_.scratch_bytes, max_array_bytes_per_lane, "bytes of private arrays for each invocation");
-    if (analysis_.uses_quads && analysis_.discards && (analysis_.loads_memory || analysis_.loops != 0)) {
+    if (analysis_.uses_quads && analysis_.discards &&
+        (analysis_.loads_memory || analysis_.loops != 0 || analysis_.uses_subgroups)) {
         terminated_ = b_.variable(register_class);
         b_.assign(*terminated_, in_register(constant(0)));
     }
-    if (shader_.scratch_bytes != 0) {
-        // The extra line takes the stores of inactive lanes.
+    if (shader_.scratch_bytes != 0 || (analysis_.uses_quads && shader_.ops.has(nir::Op::load_global))) {
+        // The extra line takes the accesses of inactive lanes.
         const uint32_t lane_bytes =
             align_up(shader_.scratch_bytes, tmu_line_bytes) + (analysis_.uses_quads ? tmu_line_bytes : 0);
         result_.array_bytes = lane_bytes * qpu::lane_count;
-        const Scalar thread = compute(Op::Smul24, compute(Op::Tidx), uniform(UniformTable::scratch_bytes_per_thread));
+        const Scalar thread = compute(Op::Smul24, compute(Op::Tidx), uniform(abi_.scratch_stride()));
         const Scalar lane = compute(Op::Smul24, compute(Op::Eidx), constant(lane_bytes));
         scratch_base_ =
-            compute(Op::Add, thread, compute(Op::Add, lane, uniform(word_for(DriverState::ScratchAddress))));
+            compute(Op::Add, thread, compute(Op::Add, lane, uniform(abi_.global_word(UniformKind::SpillAddress))));
     }
     if (shader_.stage() != Stage::Compute)
         return;
@@ -61,24 +61,15 @@ void Selector::prepare_memory() {
         const Scalar slot = compute(Op::And, above_z, constant(uint32_t(low_mask(16 - launch.local_index_bits))));
         const Scalar offset =
             multiply(slot, constant(launch.shared_bytes), launch.shared_bytes <= largest_small_factor);
-        shared_base_ = compute(Op::Add, offset, uniform(word_for(DriverState::SharedAddress)));
+        shared_base_ = compute(Op::Add, offset, uniform(abi_.global_word(UniformKind::SharedAddress)));
     }
 }
 
-// The address of an access, plus `displacement` bytes. The write that starts a request can add two terms for free.
-Selector::Address Selector::address_of(const nir::Instr& instr, uint32_t displacement) {
-    const nir::SplitOffset split = nir::split_offset(shader_, shader_.source(instr, instr.info().offset_source));
-    const uint32_t fixed = uint32_t(split.constant) + displacement;
-    const Scalar varying = split.base ? plain(scalar(split.base)) : Scalar{};
-    if (instr.has_flag(nir::flag::bindless))
-        return {uniform(stream_word(shader_.source(instr, 0)).plus(fixed)), varying};
-    // What is left of buffers is access by address.
-    if (instr.info().memory == nir::Memory::Buffer)
-        return split.base ? Address{varying, fixed == 0 ? Scalar{} : constant(fixed)} : Address{constant(fixed), {}};
-    const Scalar base = instr.info().memory == nir::Memory::Shared ? shared_base_ : scratch_base_;
+// The sum of all three as two terms, which the write that starts a request can add for free. `varying` may be absent.
+Selector::Address Selector::displaced(Scalar base, Scalar varying, uint32_t fixed) {
     if (fixed == 0)
         return {base, varying};
-    if (!split.base)
+    if (varying == Scalar{})
         return {base, constant(fixed)};
     // Neighbouring accesses mostly differ only in their constant, so the sum of the other two terms is kept.
     Recent& recent = recent_[varying.id % recent_.size()];
@@ -87,15 +78,29 @@ Selector::Address Selector::address_of(const nir::Instr& instr, uint32_t displac
     return {recent.result, constant(fixed)};
 }
 
+// The address of an access, plus `displacement` bytes.
+Selector::Address Selector::address_of(const nir::Instr& instr, uint32_t displacement) {
+    const nir::SplitOffset split = nir::split_offset(shader_, shader_.source(instr, instr.info().offset_source));
+    const uint32_t fixed = uint32_t(split.constant) + displacement;
+    const Scalar varying = split.base ? plain(scalar(split.base)) : Scalar{};
+    if (instr.has_flag(nir::flag::bindless)) {
+        const StreamWord buffer = stream_word(shader_.source(instr, 0));
+        return abi_.can_add(buffer, fixed) ? Address{uniform(buffer.plus(fixed)), varying}
+                                           : displaced(uniform(buffer), varying, fixed);
+    }
+    // What is left of buffers is access by address.
+    if (instr.info().memory == nir::Memory::Buffer)
+        return split.base ? displaced(varying, {}, fixed) : Address{constant(fixed), {}};
+    return displaced(instr.info().memory == nir::Memory::Shared ? shared_base_ : scratch_base_, varying, fixed);
+}
+
 // Helper lanes take part only in accesses by whole quads, which cannot be masked. So inactive lanes get an address that
 // does no harm: the start of the buffer, or the spare line of scratch memory.
 Selector::Address Selector::safe_for_quads(const nir::Instr& instr, const Address& address) {
     if (!is_masked() && !terminated_)
         return address;
-    if (instr.op == nir::Op::load_global)
-        refuse(instr, "a buffer address in a fragment shader's divergent code, beside derivatives");
     const Scalar harmless =
-        instr.info().memory == nir::Memory::Scratch
+        instr.info().memory == nir::Memory::Scratch || instr.op == nir::Op::load_global
             ? compute(qpu::Op::Add, scratch_base_, constant(align_up(shader_.scratch_bytes, tmu_line_bytes)))
             : source(instr, 0);
     const Operation sum =
@@ -117,9 +122,10 @@ bool Selector::load_through_unifa(nir::InstrId index, const nir::Instr& instr) {
     std::array<mir::Operand, 4> words;
     for (unsigned i = 0; i < instr.components; ++i)
         result(index, i) = value_of(words[i] = b_.value(register_class));
-    const std::array sources{operand_of(address.base), is_fixed ? mir::Operand{} : in_register(address.offset)};
+    const bool is_sum = address.offset != Scalar{};
+    const std::array sources{operand_of(address.base), is_sum ? in_register(address.offset) : mir::Operand{}};
     b_.emit(UniformLoad, mir::Builder::Operands(words.data(), instr.components),
-            mir::Builder::Operands(sources.data(), is_fixed ? 1 : 2));
+            mir::Builder::Operands(sources.data(), is_sum ? 2 : 1));
     return true;
 }
 

@@ -1,13 +1,22 @@
 // Selects the subgroup operations, on devices that have shuffle and ballot. Inactive lanes run these too, so they take
 // part with a value that changes nothing.
 #include "broadcom/compiler/selector.h"
+#include "broadcom/qpu/coding.h"
 #include "compiler/nir/form/evaluate.h"
 
 namespace tepui::v3d {
 
 Scalar Selector::in_active_lanes(Scalar value, Scalar otherwise) {
     value = plain(value);
-    return is_masked() ? choose(flags_for_mask(), value, otherwise) : value_of(in_register(value));
+    return is_masked() || terminated_ ? choose(flags_for_running(), value, otherwise) : value_of(in_register(value));
+}
+
+// For a fragment shader on a device with no ballot. It picks the first active lane that is no helper.
+Scalar Selector::elect() {
+    const qpu::Cond active = flags_for_mask();
+    const Test has_samples{{qpu::Op::Msf}, qpu::FlagTest::Zero, false};
+    const qpu::Cond eligible = active == qpu::Cond::Always ? push(has_samples) : update(active, has_samples);
+    return compute(qpu::Op::Neg, compute(eligible == qpu::Cond::IfA ? qpu::Op::Flafirst : qpu::Op::Flnafirst));
 }
 
 // Both take log2(16) rounds of shuffles. A reduction is a butterfly, which leaves the total in every lane, and a scan
@@ -36,7 +45,13 @@ Scalar Selector::select_reduction(const nir::Instr& instr) {
 }
 
 bool Selector::select_subgroup(nir::InstrId index, const nir::Instr& instr) {
-    if (shader_.stage() != Stage::Compute)
+    if (shader_.stage() == Stage::Fragment && instr.op == nir::Op::elect &&
+        qpu::has_op(device_, qpu::Unit::Add, qpu::Op::Flafirst)) {
+        result(index) = elect();
+        return true;
+    }
+    const bool has_subgroups = shader_.stage() == Stage::Compute || shader_.stage() == Stage::Fragment;
+    if (!has_subgroups || !qpu::has_op(device_, qpu::Unit::Add, qpu::Op::Shuffle))
         return false;
     switch (instr.op) {
     case nir::Op::ballot:

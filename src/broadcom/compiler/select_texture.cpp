@@ -91,7 +91,7 @@ void Selector::add_named_lookup(const nir::Instr& instr, StreamWord state) {
     mode |= instr.op == Op::tex_lod && is_cube ? mode_word::no_automatic_level : 0;
     mode |= instr.op == Op::tex_query_lod ? mode_word::level_query : 0;
     // Trailing words may be left out if they would hold only defaults.
-    const uint32_t format = texture.returns_halves ? 0 : sampler_word::returns_32_bit;
+    const uint32_t format = texture.words == ResultWords::Whole ? sampler_word::returns_32_bit : 0;
     add_word(SourceRole::Config, state);
     if (!is_fetch)
         add_word(SourceRole::Config,
@@ -150,8 +150,20 @@ void Selector::add_ordered_lookup(const nir::Instr& instr, StreamWord state) {
     }
 }
 
+// A float's half is a modifier of its users. An integer's takes operations, whose shift counts are modulo 32.
+Scalar Selector::half_of(Scalar word, bool is_high, ResultWords format) {
+    using qpu::Op;
+    if (format == ResultWords::FloatHalves)
+        return with_unpack(word, is_high ? qpu::Unpack::H : qpu::Unpack::L);
+    const Scalar sixteen = constant(uint32_t(-16));
+    if (format == ResultWords::IntHalves)
+        return compute(Op::Asr, is_high ? word : compute(Op::Shl, word, sixteen), sixteen);
+    return is_high ? compute(Op::Shr, word, sixteen) : compute(Op::And, word, constant(0xffff));
+}
+
 // Returns the components that have a bit in `read`.
-std::array<Scalar, 4> Selector::look_up(const nir::Instr& instr, uint32_t read, nir::Value state, bool halves) {
+std::array<Scalar, 4> Selector::look_up(const nir::Instr& instr, uint32_t read, nir::Value state, ResultWords format) {
+    const bool halves = format != ResultWords::Whole;
     const auto channel_of = [&](unsigned component) {
         return instr.op == nir::Op::tex_gather ? gather_channels[component] : component;
     };
@@ -167,7 +179,7 @@ std::array<Scalar, 4> Selector::look_up(const nir::Instr& instr, uint32_t read, 
     for_each_bit(read, [&](unsigned i) {
         components[i] = returned[std::popcount(words & low_mask(word_of(i)))];
         if (halves)
-            components[i].unpack = channel_of(i) % 2 == 0 ? qpu::Unpack::L : qpu::Unpack::H;
+            components[i] = half_of(components[i], channel_of(i) % 2 != 0, format);
     });
     return components;
 }
@@ -175,12 +187,11 @@ std::array<Scalar, 4> Selector::look_up(const nir::Instr& instr, uint32_t read, 
 void Selector::select_texture(nir::InstrId index, const nir::Instr& instr) {
     const uint32_t read = analysis_.uses.components[index];
     const nir::Value state = shader_.source(instr, nir::tex_source::index);
-    std::array<Scalar, 4> components =
-        look_up(instr, read, shader_.scalar(state, 0), TextureShape::of(instr).returns_halves);
+    std::array<Scalar, 4> components = look_up(instr, read, shader_.scalar(state, 0), TextureShape::of(instr).words);
     // The lookup in both widths that bindings.h describes. As one nir instruction, the two cannot be scheduled apart,
     // which would only cost registers.
     if (state.components() == 3) {
-        const std::array<Scalar, 4> halves = look_up(instr, read, shader_.scalar(state, 1), true);
+        const std::array<Scalar, 4> halves = look_up(instr, read, shader_.scalar(state, 1), ResultWords::FloatHalves);
         const qpu::Cond is_narrow = push({{qpu::Op::Mov, scalar(state, 2)}});
         for_each_bit(read, [&](unsigned i) { components[i] = choose(is_narrow, halves[i], components[i]); });
     }

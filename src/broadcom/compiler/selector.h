@@ -185,6 +185,7 @@ private:
     // select_memory.cpp
     void prepare_memory();
     void select_memory(nir::InstrId index, const nir::Instr& instr);
+    Address displaced(Scalar base, Scalar varying, uint32_t fixed);
     Address address_of(const nir::Instr& instr, uint32_t displacement);
     bool load_through_unifa(nir::InstrId index, const nir::Instr& instr);
     Address safe_for_quads(const nir::Instr& instr, const Address& address);
@@ -199,7 +200,8 @@ private:
     void select_texture(nir::InstrId index, const nir::Instr& instr);
     void add_named_lookup(const nir::Instr& instr, StreamWord state);
     void add_ordered_lookup(const nir::Instr& instr, StreamWord state);
-    std::array<Scalar, 4> look_up(const nir::Instr& instr, uint32_t read, nir::Value state, bool halves);
+    std::array<Scalar, 4> look_up(const nir::Instr& instr, uint32_t read, nir::Value state, ResultWords format);
+    Scalar half_of(Scalar word, bool is_high, ResultWords format);
     void add_coordinates(nir::Value coord, unsigned axes);
     std::optional<uint32_t> constant_offsets(nir::Value offset) const;
     void select_image(nir::InstrId index, const nir::Instr& instr);
@@ -207,6 +209,7 @@ private:
     // select_subgroup.cpp
     bool select_subgroup(nir::InstrId index, const nir::Instr& instr);
     Scalar in_active_lanes(Scalar value, Scalar otherwise);
+    Scalar elect();
     Scalar select_reduction(const nir::Instr& instr);
 
     // select_io.cpp
@@ -222,13 +225,17 @@ private:
     Scalar read_vpm(uint32_t row);
     void store_vpm(Scalar row, Scalar value, bool is_uniform_row);
     void finish_vpm_stream();
+
+    // select_tile.cpp
     Scalar covered_samples();
+    void read_target(nir::InstrId index, const nir::Instr& load);
     void finish_fragment();
 
     const Chip& chip_;
     const qpu::Device& device_;
     const nir::Shader& shader_;
     const SelectionAnalysis& analysis_;
+    const BindingAbi& abi_;
     const VariantKey& key_;
     const unsigned threads_;
     UniformTable& uniforms_;
@@ -272,8 +279,10 @@ private:
     uint32_t first_input_row_ = 0;
     std::vector<Scalar> inputs_; // varyings by slot, or the rows of a VPM stream; id 0 and uniform until read
     std::array<Scalar, 2> point_coord_;
-    Scalar primitive_id_;
+    Scalar line_coord_, primitive_id_;
     std::vector<std::vector<Scalar>> outputs_; // by location, where they wait for the end
+    uint32_t per_sample_targets_ = 0; // a bit for each whose outputs_ are the words of one sample after another
+    std::array<std::vector<Scalar>, 8> old_colours_; // what each target held, in the same form
     bool reads_depth_ = false;
 };
 

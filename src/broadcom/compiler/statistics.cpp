@@ -14,13 +14,13 @@ uint32_t count_stalls(const qpu::Device& device, const Code& code) {
     return stalls;
 }
 
+} // namespace
+
 uint32_t counter(const Statistics& statistics, std::string_view name) {
     const auto& counters = statistics.counters;
     return std::find_if(counters.begin(), counters.end(), [name](const Counter& entry) { return entry.name == name; })
         ->value;
 }
-
-} // namespace
 
 bool stalls_on_special_function(const qpu::Device& device, const qpu::Instruction& first,
                                 const qpu::Instruction& next) {
@@ -38,7 +38,7 @@ void gather_statistics(const qpu::Device& device, const ThreadChoice& choice, co
     statistics.loops = choice.selection.loops;
     statistics.schedule_mode = choice.mode;
     statistics.counters = {
-        {"uniforms", uint32_t(launch.uniforms.size())},
+        {"uniforms", uint32_t(code.uniforms.size() - std::ranges::count(code.uniforms, no_uniform))},
         {"sfu_stalls", count_stalls(device, code)},
         {"nops", count([](const qpu::Instruction& instruction) { return instruction.is_nop(); })},
         {"thread_switch_signals",

@@ -20,16 +20,21 @@ struct StreamWord {
 
     bool is_constant() const { return kind == 0 && slot == 0; }
     StreamWord plus(uint32_t more) const { return {kind, slot, addend + more}; }
-    nir::Value load(nir::Builder& b) const { return b.load_driver_constant(kind, slot, addend); }
+    nir::Value load(nir::Builder& b) const {
+        return is_constant() ? b.u32(addend) : b.load_driver_constant(kind, slot, addend);
+    }
     bool operator==(const StreamWord&) const = default;
 };
+
+// What each word of a lookup's result holds: one 32-bit channel, or two of 16 bits.
+enum class ResultWords : uint8_t { Whole, FloatHalves, IntHalves, UintHalves };
 
 // What the TMU must be told of a texture or image. It is the `resource` immediate of a bindless access.
 struct TextureShape {
     ImageDim dim = ImageDim::D2;
     uint8_t axes = 2;
     bool arrayed = false;
-    bool returns_halves = false; // two 16-bit floats to a word, instead of one 32-bit channel
+    ResultWords words = ResultWords::Whole;
 
     static TextureShape of(const nir::Instr& access) { return std::bit_cast<TextureShape>(access.resource()); }
     uint32_t bits() const { return std::bit_cast<uint32_t>(*this); }

@@ -9,10 +9,20 @@
 #include "broadcom/compiler/backend.h"
 #include "broadcom/compiler/emit.h"
 #include "broadcom/compiler/lower.h"
+#include "broadcom/compiler/own_abi.h"
 #include "compiler/nir/pass_runner.h"
+#include "util/archive.h"
 
 namespace tepui::v3d {
 namespace {
+
+CompiledShader compile_with_launch(const CompileContext& context, nir::Shader& shader, Launch& launch) {
+    Variant variant = compile_shader(context, shader, launch);
+    for (const StreamWord word : variant.stream)
+        launch.uniforms.push_back(OwnAbi::to_launch_uniform(word));
+    variant.shader.launch = to_archive(launch);
+    return std::move(variant.shader);
+}
 
 // Compiles one variant of the stages before the rasteriser. The rendering variant leaves its inputs in `vertex_inputs`
 // for the binning variant.
@@ -27,7 +37,7 @@ void compile_variant(const CompileContext& context, std::span<const nir::Shader>
                  required, launch);
         if (is_vertex)
             launch.vertex_inputs = vertex_inputs;
-        out.emplace_back(compile_shader(context, shader, launch)).binning = required.binning;
+        out.emplace_back(compile_with_launch(context, shader, launch)).binning = required.binning;
         if (is_vertex)
             vertex_inputs = launch.vertex_inputs;
         required = {.varyings = launch.geometry.inputs, .feeds_rasteriser = false, .binning = required.binning};
@@ -69,7 +79,8 @@ VariantKey with_rasterised_primitive(VariantKey key, std::span<const nir::Shader
 std::vector<CompiledShader> compile_stages(const Chip& chip, std::span<nir::Shader> stages, const VariantKey& key,
                                            const CompileOptions& options, const nir::ScheduleCallbacks& callbacks) {
     const VariantKey full_key = with_rasterised_primitive(key, stages);
-    const CompileContext context{chip, device_of(chip), full_key, options, callbacks};
+    const OwnAbi abi(key);
+    const CompileContext context{chip, device_of(chip), abi, full_key, options, callbacks};
     nir::Shader& last = stages.back();
     const bool ends_before_rasteriser = last.stage() == Stage::Vertex || last.stage() == Stage::Geometry;
     const std::span<nir::Shader> early = stages.first(stages.size() - (ends_before_rasteriser ? 0 : 1));
@@ -92,7 +103,7 @@ std::vector<CompiledShader> compile_stages(const Chip& chip, std::span<nir::Shad
                      [](Slot slot) { return slot.location < location::first_builtin; });
     } else {
         Launch launch;
-        shaders.push_back(compile_shader(context, last, launch));
+        shaders.push_back(compile_with_launch(context, last, launch));
         for (const Varying& varying : launch.fragment.varyings)
             required.varyings.push_back(varying.slot);
     }

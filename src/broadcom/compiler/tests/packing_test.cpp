@@ -1,6 +1,7 @@
 // The checker of the packer must notice any operation that is lost, or that reads or writes another register.
 #include <gtest/gtest.h>
 
+#include "broadcom/compiler/own_abi.h"
 #include "broadcom/compiler/pack.h"
 #include "util/error.h"
 
@@ -28,7 +29,8 @@ TEST(V3dPacking, TheCheckerCatchesEachDamagedOperation) {
         [](qpu::Alu& alu) { alu.cond = qpu::Cond::IfA; },
     };
     for (const qpu::Device* device : {&qpu::v3d33, &qpu::v3d42, &qpu::v3d71}) {
-        UniformTable uniforms;
+        const OwnAbi abi({});
+        UniformTable uniforms(abi);
         const MachineContext machine{*device, Stage::Vertex, 2, uniforms};
         const MicroProgram program = product_of_sums();
         const std::vector<PackedBlock> sound = pack(machine, program);
