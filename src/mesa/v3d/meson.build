@@ -1,2 +1,11 @@
 adapter_libraries += static_library('mesa_v3d', files(
-), dependencies: [mesa_import_dep, mesa_switch_dep], override_options: unity)
+  'compile.cpp',
+  'debug.cpp',
+  'driver_abi.cpp',
+  'import_fragment.cpp',
+  'import_shader.cpp',
+  'import_vertex.cpp',
+  'logic_op.cpp',
+  'pack_texels.cpp',
+  'prog_data.cpp',
+), dependencies: [mesa_import_dep, mesa_switch_dep, v3d_compiler_dep], override_options: unity)
