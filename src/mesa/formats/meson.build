@@ -6,3 +6,12 @@ libmesa_astc = static_library('mesa_astc', mesa_source / 'src/mesa/main/texcompr
 libmesa_formats = static_library('mesa_formats', 'block_decoder.cpp', link_whole: libmesa_astc,
                                  dependencies: [runtime_dep, mesa_headers_dep])
 mesa_formats_dep = declare_dependency(link_with: libmesa_formats, dependencies: [runtime_dep, mesa_util_dep])
+
+if 'broadcom' in backends
+  libmesa_tiling = static_library('mesa_tiling', mesa_source / 'src/broadcom/common/v3d_tiling.c',
+                                  kwargs: mesa_file_settings, build_by_default: false)
+  unit_tests += {'mesa-formats': {
+    'sources': files('tests/against_mesa_test.cpp'),
+    'dependencies': [declare_dependency(link_with: libmesa_tiling), v3d_device_dep, mesa_formats_dep],
+  }}
+endif

@@ -120,6 +120,29 @@ TEST_F(Textures, CubesAreSeamless) {
     EXPECT_EQ(red({.coord = {0.5F, 0.5F, -1}}), 5000);
     sampler.mag_filter = Filter::Linear;
     EXPECT_EQ(red({.coord = {1, 0.5F, 1}}), (4001 + 0) / 2.0F);
+    sampler.seamless_cubes = false;
+    sampler.wrap.fill(Wrap::ClampToEdge);
+    EXPECT_EQ(red({.coord = {1, 0.5F, 1}}), 4001);
+}
+
+TEST_F(Textures, WrapAtASizeThatIsNoPowerOfTwo) {
+    make(Dimension::D2, 3, 1);
+    sampler.unnormalized = true;
+    sampler.wrap = {Wrap::Repeat, Wrap::MirroredRepeat};
+    EXPECT_EQ(red({.coord = {-3001, 3004}}), 12);
+    sampler.wrap = {Wrap::MirrorClampToEdge, Wrap::MirrorClampToEdge};
+    EXPECT_EQ(red({.coord = {-1.5F, -7}}), 21);
+}
+
+TEST_F(Textures, AnisotropyKeepsTheSharperLevel) {
+    make(Dimension::D2, 8, 4);
+    sampler.mip_filter = MipFilter::Nearest;
+    const Lookup slanted{.coord = {0.25F, 0}, .ddx = {0.5F}, .ddy = {0, 0.125F}};
+    EXPECT_EQ(red(slanted), 200);
+    sampler.max_anisotropy = 2;
+    EXPECT_EQ(red(slanted), 100.5);
+    sampler.max_anisotropy = 16;
+    EXPECT_FLOAT_EQ(red(slanted), 1.5);
 }
 
 } // namespace tepui::runtime
