@@ -31,11 +31,13 @@ Format decoded_format(Format compressed) {
 const uint8_t* decoded_block(Format format, const uint8_t* block, BlockDecoder other_formats) {
     thread_local std::vector<CachedBlock> cache(1 << block_cache_bits);
     BlockBits bits{};
-    std::memcpy(bits.data(), block, format.bytes());
+    std::memcpy(&bits[0], block, 8);
+    if (format.bytes() == 16)
+        std::memcpy(&bits[1], block + 8, 8);
     // Fibonacci hashing: the top bits of the product depend on all of the block.
     constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     CachedBlock& entry = cache[(bits[0] * golden_ratio + bits[1]) * golden_ratio >> (64 - block_cache_bits)];
-    if (entry.bits != bits || entry.format != format) {
+    if (entry.bits[0] != bits[0] || entry.bits[1] != bits[1] || entry.format != format) {
         const bool is_etc2 = format.layout >= Layout::Etc2Rgb8 && format.layout <= Layout::EacRg11;
         if (!is_etc2 && other_formats == nullptr)
             fail(ErrorKind::Unsupported, "BC and ASTC textures need Mesa's decoders, which this build lacks");

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "runtime/cube.h"
+#include "runtime/filtering.h"
 #include "runtime/level_of_detail.h"
 #include "runtime/texel_access.h"
 #include "util/bits.h"
@@ -12,48 +13,6 @@
 namespace tepui::runtime {
 
 namespace {
-
-// Keeps a coordinate within what an integer holds. A NaN gives the lower bound.
-float bounded(float x) {
-    return std::min(std::max(-1e9F, x), 1e9F);
-}
-
-int32_t floor_to_int(float bounded_x) {
-    const auto whole = int32_t(bounded_x);
-    return whole - int32_t(float(whole) > bounded_x);
-}
-
-// Replaces each index by the texel that it stands for. Returns the lanes that read the border instead.
-template <size_t N>
-uint32_t wrap_texels(Wrap wrap, int32_t size, IntLanes<N>& indices) {
-    const uint32_t outside = lanes_that<N>([&](unsigned lane) { return uint32_t(indices[lane]) >= uint32_t(size); });
-    if (outside == 0)
-        return 0;
-    const auto each = [&](auto change) {
-        for (int32_t& index : indices)
-            index = change(index);
-    };
-    // Integer division is slow and does not vectorise. In doubles the quotient's floor is still exact.
-    const auto repeat = [&](int32_t period) {
-        if (std::has_single_bit(uint32_t(period)))
-            return each([=](int32_t i) { return i & (period - 1); });
-        each([=](int32_t i) {
-            const int32_t rest = i - int32_t(double(i) / period) * period;
-            return rest < 0 ? rest + period : rest;
-        });
-    };
-    switch (wrap) {
-    case Wrap::Repeat: repeat(size); break;
-    case Wrap::MirroredRepeat:
-        repeat(2 * size);
-        each([=](int32_t i) { return std::min(i, 2 * size - 1 - i); });
-        break;
-    case Wrap::MirrorClampToEdge: each([=](int32_t i) { return std::min(i < 0 ? -1 - i : i, size - 1); }); break;
-    case Wrap::ClampToEdge:
-    case Wrap::ClampToBorder: each([=](int32_t i) { return std::min(std::max(i, 0), size - 1); }); break;
-    }
-    return wrap == Wrap::ClampToBorder ? outside : 0;
-}
 
 // A border colour is read as a texel of the format would be: within its range, and without the channels that it lacks.
 Texel border_texel(Format format, Texel color) {
@@ -70,18 +29,6 @@ Texel border_texel(Format format, Texel color) {
         color[i] = as_bits(i < format.channels() ? std::clamp(as_float(color[i]), is_signed ? -most : 0, most)
                                                  : (i == 3 ? 1 : 0));
     return color;
-}
-
-// Moves `a` towards `b`. A texel whose weight is zero does not affect the result, even if it is infinite.
-template <size_t N>
-void mix_texels(TexelLanes<N>& __restrict a, const TexelLanes<N>& __restrict b, const FloatLanes<N>& __restrict weights,
-                unsigned channels) {
-    for (unsigned i = 0; i < channels; ++i)
-        for (unsigned lane = 0; lane < N; ++lane) {
-            const float weight = weights[lane];
-            const uint32_t mixed = as_bits(as_float(a[i][lane]) * (1 - weight) + as_float(b[i][lane]) * weight);
-            a[i][lane] ^= (a[i][lane] ^ mixed) & -uint32_t((a[i][lane] != b[i][lane]) & (weight != 0));
-        }
 }
 
 // A batch of lookups at given coordinates: what is the same in every level.
@@ -115,10 +62,11 @@ public:
         IntLanes<N> lower;
         FloatLanes<N> fraction;
         uint32_t wanted = 0; // a bit for each level
+        const float blends_levels = texture_.format.is_integer() ? 0 : 1;
         for (unsigned lane = 0; lane < N; ++lane) {
             lower[lane] = int32_t(levels[lane]);
-            fraction[lane] = texture_.format.is_integer() ? 0 : levels[lane] - float(lower[lane]);
-            wanted |= (has_lane(lanes, lane) ? fraction[lane] > 0 ? 3U : 1U : 0U) << (lower[lane] & 31);
+            fraction[lane] = (levels[lane] - float(lower[lane])) * blends_levels;
+            wanted |= select_bits(has_lane(lanes, lane), fraction[lane] > 0 ? 3 : 1, 0) << (lower[lane] & 31);
         }
         TexelLanes<N> result{};
         for_each_bit(wanted, [&](int32_t level) {
@@ -159,9 +107,9 @@ public:
                 continue;
             }
             // The nearest texel is always on the lane's own face.
-            for (unsigned lane = 0; lane < N; ++lane)
-                if (!has_lane(linear, lane))
-                    along.index[0][lane] = along.index[1][lane] = std::clamp(along.index[0][lane], 0, size - 1);
+            for_each_bit(~linear & low_mask(N), [&](unsigned lane) {
+                along.index[0][lane] = along.index[1][lane] = std::clamp(along.index[0][lane], 0, size - 1);
+            });
         }
     }
 
@@ -170,7 +118,9 @@ public:
         static constexpr IntLanes<N> zeros{};
         const auto index = [&](unsigned axis) -> const IntLanes<N>& { return along_[axis].index[corner >> axis & 1]; };
         if (crosses_faces()) {
-            read_across_faces(index(0), index(1), lanes, texels);
+            IntLanes<N> x = index(0), y = index(1), layer = layer_;
+            step_across_faces(x.data(), y.data(), layer.data());
+            read_texels<N>(memory_, texture_, level_, {x, y, layer}, lanes, texels);
         } else {
             uint32_t border = 0;
             for (unsigned axis = 0; axis < axes_; ++axis)
@@ -198,6 +148,8 @@ private:
     void filter_level(unsigned level, uint32_t lanes, uint32_t linear, TexelLanes<N>& texels) {
         linear &= lanes;
         place(level, linear);
+        if (linear != 0 && filter_words(texels))
+            return;
         TexelLanes<N> waiting[3];
         const auto stacked = [&](unsigned depth) -> TexelLanes<N>& { return depth == 0 ? texels : waiting[depth - 1]; };
         for (unsigned corner = 0; corner < (linear != 0 ? 1U << axes_ : 1); ++corner) {
@@ -208,12 +160,31 @@ private:
         }
     }
 
+    // The common case, which finds all four corners in one call. Returns false if it does not apply.
+    bool filter_words(TexelLanes<N>& texels) const {
+        const bool has_border = sampler_.wrap[0] == Wrap::ClampToBorder || sampler_.wrap[1] == Wrap::ClampToBorder;
+        if (axes_ != 2 || lookups_.compares || has_border || !is_unorm_word(texture_.format))
+            return false;
+        IntLanes<4 * N> x, y, layer;
+        for (unsigned corner = 0; corner < 4; ++corner) {
+            std::memcpy(&x[corner * N], &along_[0].index[corner & 1], sizeof(IntLanes<N>));
+            std::memcpy(&y[corner * N], &along_[1].index[corner >> 1], sizeof(IntLanes<N>));
+            std::memcpy(&layer[corner * N], &layer_, sizeof(IntLanes<N>));
+            if (crosses_faces())
+                step_across_faces(&x[corner * N], &y[corner * N], &layer[corner * N]);
+        }
+        std::array<uint32_t, 4 * N> words;
+        if (!read_words<4 * N>(memory_, texture_, level_, {x, y, layer}, words))
+            return false;
+        texels = blend_unorm_words<N>(texture_.format, words, along_[0].weight, along_[1].weight);
+        return true;
+    }
+
     // A texel past an edge is the nearest one on the neighbouring face.
-    void read_across_faces(IntLanes<N> x, IntLanes<N> y, uint32_t lanes, TexelLanes<N>& texels) const {
+    void step_across_faces(int32_t* x, int32_t* y, int32_t* layer) const {
         const auto side = float(size_[0]);
-        IntLanes<N> layer = layer_;
         const auto is_outside = [&](unsigned lane) { return std::max<uint32_t>(x[lane], y[lane]) >= size_[0]; };
-        for_each_bit(lanes & lanes_that<N>(is_outside), [&](unsigned lane) {
+        for_each_bit(lanes_that<N>(is_outside), [&](unsigned lane) {
             const int32_t own_face = layer[lane] % 6;
             const Vec3 direction =
                 cube_direction(own_face, (float(x[lane]) + 0.5F) / side, (float(y[lane]) + 0.5F) / side);
@@ -223,7 +194,6 @@ private:
             y[lane] = std::clamp(floor_to_int(bounded(on_face[1] * side)), 0, int32_t(size_[0]) - 1);
             layer[lane] += int32_t(face) - own_face;
         });
-        read_texels<N>(memory_, texture_, level_, {x, y, layer}, lanes, texels);
     }
 
     void compare(TexelLanes<N>& texels) const {

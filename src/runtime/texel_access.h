@@ -67,4 +67,10 @@ template <size_t N>
 void read_texels(Memory& memory, const Texture& texture, unsigned level, const TexelPlaces<N>& places, uint32_t lanes,
                  TexelLanes<N>& texels);
 
+// Reads the bits of texels that fit in a word, in every lane. Returns false, and faults on nothing, unless all lie in
+// the region of the texture's address.
+template <size_t N>
+bool read_words(Memory& memory, const Texture& texture, unsigned level, const TexelPlaces<N>& places,
+                std::array<uint32_t, N>& words);
+
 } // namespace tepui::runtime

@@ -35,24 +35,34 @@ const uint8_t* bytes_at_offset(Memory& memory, const Texture& texture, uint32_t 
     return memory.view(address_at_offset(texture, offset), texture.format.bytes()).data();
 }
 
+// Unless a texture's state is wrong, all its texels are in the region of its address, and one test covers a batch.
+// If so, returns that region's bytes and makes the offsets count from there.
 template <size_t N>
-void load_plain(Memory& memory, const Texture& texture, const uint32_t* offsets, uint32_t lanes,
-                TexelLanes<N>& stored) {
+const uint8_t* rebase_on_region(Memory& memory, const Texture& texture, uint32_t* offsets) {
+    const Region* region = memory.find(texture.address, 1);
+    if (region == nullptr)
+        return nullptr;
+    const auto start = uint32_t(texture.address - region->address());
+    uint32_t last = 0;
+    for (unsigned lane = 0; lane < N; ++lane)
+        last = std::max(last, start + offsets[lane]);
+    if (uint64_t{last} + texture.format.bytes() > region->size())
+        return nullptr;
+    for (unsigned lane = 0; lane < N; ++lane)
+        offsets[lane] += start;
+    return region->bytes().data();
+}
+
+template <size_t N>
+void load_plain(Memory& memory, const Texture& texture, uint32_t* offsets, uint32_t lanes, TexelLanes<N>& stored) {
+    for (unsigned lane = 0; lane < N; ++lane)
+        offsets[lane] &= -uint32_t(has_lane(lanes, lane));
+    const uint8_t* const region = rebase_on_region<N>(memory, texture, offsets);
     with_texel_size(texture.format.bytes(), [&](auto bytes) {
-        // Unless the texture's state is wrong, all texels are in the region of its address, and one test covers them.
-        if (const Region* region = memory.find(texture.address, bytes())) {
-            const auto start = uint32_t(texture.address - region->address());
-            uint32_t within[N], last = 0;
-            for (unsigned lane = 0; lane < N; ++lane) {
-                within[lane] = (start + offsets[lane]) & -uint32_t(has_lane(lanes, lane));
-                last = std::max(last, within[lane]);
-            }
-            if (uint64_t{last} + bytes() <= region->size()) {
-                const uint8_t* const first = region->bytes().data();
-                for (unsigned lane = 0; lane < N; ++lane)
-                    load_lane<bytes(), N>(first + within[lane], stored, lane);
-                return;
-            }
+        if (region != nullptr) {
+            for (unsigned lane = 0; lane < N; ++lane)
+                load_lane<bytes(), N>(region + offsets[lane], stored, lane);
+            return;
         }
         stored = {};
         for_each_bit(lanes, [&](unsigned lane) {
@@ -135,6 +145,24 @@ void read_texels(Memory& memory, const Texture& texture, unsigned level, const T
 }
 
 template <size_t N>
+bool read_words(Memory& memory, const Texture& texture, unsigned level, const TexelPlaces<N>& places,
+                std::array<uint32_t, N>& words) {
+    uint32_t offsets[N];
+    find_offsets<N>(texture, level, places, offsets);
+    const uint8_t* const region = across_lanes<N>([&] { return rebase_on_region<N>(memory, texture, offsets); });
+    if (region == nullptr)
+        return false;
+    with_texel_size(texture.format.bytes(), [&](auto bytes) {
+        for (unsigned lane = 0; lane < N; ++lane) {
+            uint32_t word = 0;
+            std::memcpy(&word, region + offsets[lane], std::min(bytes(), 4U));
+            words[lane] = word;
+        }
+    });
+    return true;
+}
+
+template <size_t N>
 TexelLanes<N> fetch(Memory& memory, const Texture& texture, const TexelIndices<N>& indices, uint32_t lanes) {
     TexelLanes<N> result{};
     for_each_level_in_range(texture, indices, lanes, [&](unsigned level, const TexelPlaces<N>& places, uint32_t here) {
@@ -148,6 +176,9 @@ TexelLanes<N> fetch(Memory& memory, const Texture& texture, const TexelIndices<N
 template void read_texels(Memory&, const Texture&, unsigned, const TexelPlaces<1>&, uint32_t, TexelLanes<1>&);
 template void read_texels(Memory&, const Texture&, unsigned, const TexelPlaces<batch_lanes>&, uint32_t,
                           TexelLanes<batch_lanes>&);
+template bool read_words(Memory&, const Texture&, unsigned, const TexelPlaces<4>&, std::array<uint32_t, 4>&);
+template bool read_words(Memory&, const Texture&, unsigned, const TexelPlaces<4 * batch_lanes>&,
+                         std::array<uint32_t, 4 * batch_lanes>&);
 template TexelLanes<batch_lanes> fetch(Memory&, const Texture&, const TexelIndices<batch_lanes>&, uint32_t);
 
 std::array<uint32_t, 3> Texture::level_blocks(unsigned level) const {

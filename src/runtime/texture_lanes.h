@@ -1,7 +1,7 @@
 // Texture lookups for N lanes at a time, with an array for each operand. State is read once for all of them, and the
 // loops over lanes vectorise. The lookups of texture.h are these, with N = 1.
 //
-// `lanes` has a bit for each lane that takes part. The others read no memory, and their results mean nothing.
+// `lanes` has a bit for each lane that takes part. The others never fault, and their results mean nothing.
 #pragma once
 
 #include "runtime/format_lanes.h"

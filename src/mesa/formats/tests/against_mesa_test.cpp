@@ -1,4 +1,5 @@
 // The runtime's formats and V3D's tiled layouts are written here. These tests compare them with Mesa's own.
+#include <algorithm>
 #include <cstring>
 #include <random>
 
