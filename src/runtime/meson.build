@@ -18,8 +18,11 @@ runtime_sources = files(
   'texture.cpp',
   'worker_pool.cpp',
 )
-# Nothing reads the floating-point exception flags, and minding them would keep loops over lanes from vectorising.
-libruntime = static_library('runtime', runtime_sources, cpp_args: ['-ftree-vectorize', '-fno-trapping-math'],
+# A loop over the 16 lanes should become a few vector instructions, with no loop left. That cannot happen while it minds
+# the floating-point exception flags, which nothing reads, or has the bounds checks that newer Mesons turn on.
+lane_loop_args = meson.get_compiler('cpp').get_supported_arguments(
+  '-ftree-vectorize', '-fno-trapping-math', '-fpeel-loops', '-U_GLIBCXX_ASSERTIONS')
+libruntime = static_library('runtime', runtime_sources, cpp_args: lane_loop_args,
                             dependencies: [util_dep, threads_dep])
 runtime_dep = declare_dependency(link_with: libruntime, dependencies: [util_dep, threads_dep])
 

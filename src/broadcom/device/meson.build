@@ -10,7 +10,7 @@ subdir('binning')
 subdir('rendering')
 subdir('compute')
 
-libv3d_device = static_library('v3d_device', device_sources, device_headers, cpp_args: '-ftree-vectorize',
+libv3d_device = static_library('v3d_device', device_sources, device_headers, cpp_args: lane_loop_args,
                                dependencies: [qpu_simulator_dep, threads_dep])
 v3d_device_dep = declare_dependency(link_with: libv3d_device, sources: device_headers,
                                     dependencies: [qpu_simulator_dep, threads_dep])

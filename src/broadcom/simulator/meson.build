@@ -1,6 +1,3 @@
-# A loop over the 16 lanes should become a few vector instructions, with no loop left.
-lane_loop_args = meson.get_compiler('cpp').get_supported_arguments('-ftree-vectorize', '-fno-trapping-math',
-                                                                   '-fpeel-loops')
 libqpusim = static_library('qpusim',
                            files('arithmetic.cpp', 'dispatch.cpp', 'flags.cpp', 'make_steps.cpp', 'pixels.cpp',
                                  'program.cpp', 'texture_request.cpp', 'thread.cpp', 'thread_alu.cpp', 'tmu.cpp',
