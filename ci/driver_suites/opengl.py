@@ -1,0 +1,1 @@
+../../src/tools/fuzz/opengl.py

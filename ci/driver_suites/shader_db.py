@@ -1,0 +1,110 @@
+"""Links shader-db's programs on a Mesa driver, and collects the statistics that the driver reports through KHR_debug.
+
+One process links many programs. If one of them ends it, the next process goes on from the program after that.
+"""
+
+import ctypes
+import multiprocessing
+import os
+import re
+import signal
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import IO
+
+from .opengl import Context, Refusal, gl, link, split_sections
+
+ANY_VERSION = {"MESA_GL_VERSION_OVERRIDE": "4.6COMPAT", "MESA_GLSL_VERSION_OVERRIDE": "460"}
+# What each driver needs in order to compile a program when it is linked, and to take as many as it can.
+VARIABLES = {
+    "v3d42": ANY_VERSION | {"V3D_DEBUG": "precompile"},
+    "v3d71": ANY_VERSION | {"V3D_DEBUG": "precompile"},
+    "softpipe": ANY_VERSION,
+}
+
+DONT_CARE, DEBUG_OUTPUT, SHADER_COMPILER, NOTIFICATION = 0x1100, 0x92E0, 0x8248, 0x826B
+
+
+@dataclass
+class Program:
+    shaders: list[str] = field(default_factory=list)  # "STAGE shader: FIGURE, FIGURE"
+    failure: str = ""
+
+
+@cache
+def reporting_context(is_es: bool) -> Context:
+    context = Context(2, 0, is_es)
+    with context:
+        gl("Enable", DEBUG_OUTPUT)
+        gl("DebugMessageControl", DONT_CARE, DONT_CARE, DONT_CARE, 0, None, 0)
+        gl("DebugMessageControl", SHADER_COMPILER, DONT_CARE, NOTIFICATION, 0, None, 1)
+    return context
+
+
+def take_messages() -> Iterator[str]:
+    """From the log, since a callback would run in the time that is measured."""
+    text = ctypes.create_string_buffer(4096)
+    while gl("GetDebugMessageLog", 1, len(text), None, None, None, None, None, text):
+        yield text.value.decode().strip()
+
+
+def link_program(path: Path, events: IO[str]) -> Program:
+    sections = split_sections(path.read_text(errors="replace"))
+    required = re.search(r"GLSL (ES )?>= (\d)\.(\d\d)", sections.get("require", ""))
+    if not required:
+        return Program(failure="it requires no version of GLSL")
+    is_es, number = bool(required[1]), required[2] + required[3]
+    program = Program()
+    with reporting_context(is_es):
+        try:
+            gl("DeleteProgram", link(sections, f"{number} es" if is_es and number != "100" else number))
+        except Refusal as refusal:
+            program.failure = str(refusal)
+        messages = list(take_messages())
+    times = [int(line.split()[1]) / 1000 for line in events.readlines() if line.startswith("compile_ns ")]
+
+    for message in messages:
+        if " shader: " in message:
+            program.shaders.append(message)
+        elif program.shaders and re.fullmatch(r"\d+ scratch", message):
+            program.shaders[-1] += f", {message}"
+    if len(times) == len(program.shaders):
+        program.shaders = [f"{shader}, {time:.1f} microseconds" for shader, time in zip(program.shaders, times)]
+    elif times:
+        # The driver does not report on each shader that it compiles, so the times cannot be told apart.
+        program.shaders.append(f"every shader: {sum(times):.1f} microseconds")
+    return program
+
+
+def link_in_this_process(paths: list[Path], variables: dict[str, str], timeout: int, results: Connection) -> None:
+    with tempfile.NamedTemporaryFile("r") as named, open(named.name, encoding="ascii") as events:
+        os.environ.update(variables, TEPUI_EVENTS=f"/proc/self/fd/{events.fileno()}")
+        named.close()  # so that a crash leaves no file
+        for path in paths:
+            signal.alarm(timeout)
+            results.send(link_program(path, events))
+
+
+def link_all(paths: list[Path], target: str, compiler: str, timeout: int) -> list[Program]:
+    variables = VARIABLES.get(target, {}) | {"TEPUI_COMPILER": compiler}
+    programs: list[Program] = []
+    while len(programs) < len(paths):
+        receiver, sender = multiprocessing.Pipe(duplex=False)
+        process = multiprocessing.Process(target=link_in_this_process,
+                                          args=(paths[len(programs):], variables, timeout, sender))
+        process.start()
+        sender.close()
+        try:
+            while len(programs) < len(paths):
+                programs.append(receiver.recv())
+            process.join()
+        except EOFError:
+            process.join()
+            if not process.exitcode or process.exitcode > 0:
+                raise Refusal(f"{paths[len(programs)]}: the driver cannot be used") from None
+            programs.append(Program(failure=f"the driver got {signal.Signals(-process.exitcode).name}"))
+    return programs
