@@ -62,7 +62,8 @@ private:
     }
 
     PacketKind identify() const {
-        static const PacketsByCode packets[] = {index_packets(42), index_packets(71)};
+        // Never freed, because a program may still flush its GL context while it exits.
+        static const auto* const packets = new PacketsByCode[]{index_packets(42), index_packets(71)};
         const uint8_t code = bytes_at(next_, 1)[0];
         const std::vector<PacketKind>& kinds = packets[version_ == 71][code];
         if (kinds.empty())

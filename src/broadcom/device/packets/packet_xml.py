@@ -153,6 +153,8 @@ def read(path: Path) -> tuple[dict[str, list[Value]], list[Record]]:
     for element in root:
         if element.tag != "enum" and versions_of(element):
             title, code = element.attrib["name"], element.get("code")
-            record = Record(camel(title), title, None if code is None else int(code), element.get("cl", "BR"))
+            # The XML gives Set InstanceID to binning lists only, but both drivers put it in their generic tile lists.
+            lists = "BR" if title == "Set InstanceID" else element.get("cl", "BR")
+            record = Record(camel(title), title, None if code is None else int(code), lists)
             add_layout(records.setdefault(record.name, record), read_layout(element, enums), versions_of(element))
     return enums, list(records.values())
