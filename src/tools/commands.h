@@ -18,6 +18,7 @@ void add_replay_command(Command& program);
 void add_info_command(Command& program);
 void add_targets_command(Command& program);
 void add_run_command(Command& program);
+void add_exec_command(Command& program);
 void add_fuzz_command(Command& program);
 
 } // namespace tepui::tools

@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
         add_info_command(program);
         add_targets_command(program);
         add_run_command(program);
+        add_exec_command(program);
         add_test_command(program);
         add_junit_command(program);
         add_shader_db_command(program);

@@ -101,8 +101,15 @@ libexplain = static_library('explain', files(
   'explain/sources.cpp',
   'explain/variables.cpp',
 ), dependencies: tools_deps, override_options: ['optimization=1'])
+libexec = static_library('exec', files(
+  'exec/environment.cpp',
+  'exec/exec_command.cpp',
+  'exec/process.cpp',
+  'exec/summary.cpp',
+  'exec/virgl_server.cpp',
+), dependencies: tools_deps, override_options: ['optimization=0'])
 libtools = static_library('tools', tools_sources, link_with: libcli, dependencies: tools_deps)
-tools_dep = declare_dependency(link_with: [libtools, libexplain, libcli], dependencies: tools_deps)
+tools_dep = declare_dependency(link_with: [libtools, libexec, libexplain, libcli], dependencies: tools_deps)
 unit_tests += {'run': {'dependencies': tools_dep,
                        'sources': files('fuzz/tests/fuzz_test.cpp', 'run/tests/buffers_test.cpp')}}
 

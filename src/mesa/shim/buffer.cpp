@@ -20,12 +20,6 @@ uint64_t whole_host_pages(uint64_t size) {
     return (size + page - 1) / page * page;
 }
 
-void* map_file(void* address, size_t length, int protection, int flags, int file, uint64_t offset) {
-    void* mapped = mmap(address, length, protection, flags, file, offset);
-    checked(mapped == MAP_FAILED ? -1 : 0, "mmap");
-    return mapped;
-}
-
 struct Mapping {
     uintptr_t start = 0, end = 0;
     uint64_t offset = 0;

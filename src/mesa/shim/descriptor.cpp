@@ -70,6 +70,12 @@ Descriptor make_memory_file(FileKind kind, uint64_t size) {
     return file;
 }
 
+void* map_file(void* address, size_t length, int protection, int flags, int file, uint64_t offset) {
+    void* mapped = mmap(address, length, protection, flags, file, offset);
+    checked(mapped == MAP_FAILED ? -1 : 0, "mmap");
+    return mapped;
+}
+
 void replace_with_render_node(int descriptor) noexcept {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)

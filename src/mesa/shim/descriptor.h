@@ -4,6 +4,7 @@
 // telling the kind takes one fstat() and no lock, which matters because every close(), fcntl() and mmap() may ask.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 
@@ -54,6 +55,8 @@ private:
 Descriptor duplicate(int descriptor, bool close_on_exec = true);
 // A zeroed memory file. Unless its kind is Other its size is sealed, so that no holder can cut a mapping short.
 Descriptor make_memory_file(FileKind kind, uint64_t size);
+// As mmap(), but a failure is a refusal.
+void* map_file(void* address, size_t length, int protection, int flags, int file, uint64_t offset);
 
 // Puts a new render node in place of an open descriptor. Leaves it alone if the process is out of descriptors.
 void replace_with_render_node(int descriptor) noexcept;

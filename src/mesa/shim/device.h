@@ -47,12 +47,15 @@ public:
     void answer(int descriptor, uint64_t inode, const Request& request);
     void* map(int descriptor, uint64_t inode, void* address, size_t length, int protection, int flags, uint64_t offset);
 
+    // Whether the driver's ioctl of this number, counted from DRM_COMMAND_BASE, runs a job.
+    virtual bool is_submit(unsigned number) const = 0;
+
     void before_fork();
     void after_fork(bool in_child);
 
 protected:
-    // Takes the driver's ioctl of this number, counted from DRM_COMMAND_BASE, or returns false if there is none. No
-    // other driver ioctl runs meanwhile, and no buffer comes or goes.
+    // Takes the driver's ioctl of this number, or returns false if there is none. No other driver ioctl runs meanwhile,
+    // and no buffer comes or goes.
     virtual bool answer_driver(File& file, unsigned number, const Request& request) = 0;
     // Called once for each buffer, when it is made or imported.
     virtual void adopt(Buffer& buffer, uint32_t handle) = 0;

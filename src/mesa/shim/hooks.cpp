@@ -8,6 +8,7 @@
 #include "drm-uapi/drm.h"
 #include "drm-uapi/sync_file.h"
 #include "mesa/shim/device.h"
+#include "mesa/shim/x11/dri3.h"
 #include "util/error.h"
 
 namespace tepui::shim {
@@ -49,6 +50,16 @@ bool call_as_system(Call call) {
     return succeeded;
 }
 
+// The X server is spoken to outside the device's lock, for which a thread that has locked its display may be waiting.
+void answer_node(int descriptor, uint64_t inode, const Request& request) {
+    const bool is_submit = the_device().is_submit(request.number() - DRM_COMMAND_BASE);
+    if (is_submit)
+        fetch_program_pixmaps();
+    the_device().answer(descriptor, inode, request);
+    if (is_submit)
+        send_program_pixmaps();
+}
+
 void answer_ioctl(int descriptor, const FileStatus& status, const Request& request) {
     switch (status.kind) {
     case FileKind::SyncFile: answer_sync_file(request); break;
@@ -58,7 +69,7 @@ void answer_ioctl(int descriptor, const FileStatus& status, const Request& reque
     default:
         if (status.kind != FileKind::RenderNode || request.type() != DRM_IOCTL_BASE)
             refuse(ENOTTY, "the request is for another kind of file");
-        the_device().answer(descriptor, status.inode, request);
+        answer_node(descriptor, status.inode, request);
     }
 }
 

@@ -14,8 +14,11 @@ struct stat64;
 // fstat() as the host's kernel answers it.
 int tepui_shim_host_fstat(int descriptor, struct stat64* status);
 
-// Adds the files through which libdrm identifies the device in sysfs, and says whether it is on the PCI bus.
-bool tepui_shim_describe_node(void (*add_file)(const char* name, const char* text));
+enum tepui_shim_bus { TEPUI_SHIM_NO_DEVICE, TEPUI_SHIM_PLATFORM_BUS, TEPUI_SHIM_PCI_BUS };
+
+// Adds the files through which libdrm identifies the device in sysfs. There is none if TEPUI_TARGET is not a chip that
+// the library simulates, and then it only hides the real ones.
+enum tepui_shim_bus tepui_shim_describe_node(void (*add_file)(const char* name, const char* text));
 // Turns a descriptor that is open on some other file into a newly opened render node.
 void tepui_shim_open_node(int descriptor);
 bool tepui_shim_is_node(int descriptor);

@@ -37,7 +37,11 @@ void drm_shim_device_init(void) {
     GET_FUNCTION_POINTER(openat64);
     GET_FUNCTION_POINTER(fstatat64);
     GET_FUNCTION_POINTER(statx);
-    shim_device.bus_type = tepui_shim_describe_node(add_device_file) ? DRM_BUS_PCI : DRM_BUS_PLATFORM;
+    const enum tepui_shim_bus bus = tepui_shim_describe_node(add_device_file);
+    shim_device.bus_type = bus == TEPUI_SHIM_PCI_BUS ? DRM_BUS_PCI : DRM_BUS_PLATFORM;
+    // drm-shim hides all but its own node and folder, so those get names that nothing looks for.
+    if (bus == TEPUI_SHIM_NO_DEVICE)
+        render_node_path[strlen(render_node_path) - 1] = device_path[device_path_len - 1] = '?';
 }
 
 struct shim_fd* drm_shim_fd_lookup(int fd) {

@@ -70,9 +70,7 @@ void SyncObject::signal() {
 }
 
 void SyncObject::map_state(Descriptor file) {
-    void* mapped = mmap(nullptr, sizeof(State), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-    checked(mapped == MAP_FAILED ? -1 : 0, "mmap");
-    state_ = static_cast<State*>(mapped);
+    state_ = static_cast<State*>(map_file(nullptr, sizeof(State), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0));
     file_ = std::move(file);
 }
 

@@ -2,6 +2,7 @@
 // command prints its own fatal errors.
 #include "tools/cli/command.h"
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 
@@ -28,7 +29,7 @@ Argument& Argument::value_name(const std::string& name) {
 
 Command Command::subcommand(const std::string& name, const std::string& description) {
     app_->require_subcommand(1);
-    return {app_->add_subcommand(name, description), exit_status_};
+    return {app_->add_subcommand(name, description), state_};
 }
 
 Argument Command::option(const std::string& names, std::string& value, const std::string& help) {
@@ -55,8 +56,13 @@ Argument Command::flag(const std::string& names, bool& value, const std::string&
     return Argument(app_->add_flag(names, value, help));
 }
 
+void Command::words_after_dashes(std::vector<std::string>& words, const std::string& help) {
+    app_->footer(help);
+    state_->words_after_dashes[app_->get_name()] = &words;
+}
+
 void Command::action(std::function<int()> run) {
-    app_->callback([status = exit_status_, run = std::move(run)] { *status = run(); });
+    app_->callback([state = state_, run = std::move(run)] { state->exit_status = run(); });
 }
 
 namespace {
@@ -71,16 +77,26 @@ void prepare_outputs() {
             open("/dev/null", O_RDONLY);
 }
 
+// Returns how many arguments are left for the parser.
+int take_words_after_dashes(const ProgramState& state, int argc, char** argv) {
+    const auto taker = state.words_after_dashes.find(argc > 1 ? argv[1] : "");
+    char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+    if (taker == state.words_after_dashes.end() || dashes == argv + argc)
+        return argc;
+    taker->second->assign(dashes + 1, argv + argc);
+    return dashes - argv;
+}
+
 int parse_and_run(const std::string& name, const std::string& description, int argc, char** argv,
                   const std::function<void(Command&)>& declare) {
-    int exit_status = exit_success;
+    ProgramState state;
     CLI::App app(description, name);
     try {
         app.set_version_flag("--version", name + " " TEPUI_VERSION);
-        Command program(&app, &exit_status);
+        Command program(&app, &state);
         declare(program);
-        app.parse(argc, argv);
-        return exit_status;
+        app.parse(take_words_after_dashes(state, argc, argv), argv);
+        return state.exit_status;
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? exit_success : exit_usage;
     } catch (const Error& error) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -28,10 +29,17 @@ private:
     CLI::Option* option_;
 };
 
+// What the commands of one program share with the parser.
+struct ProgramState {
+    int exit_status = exit_success;
+    // By subcommand.
+    std::map<std::string, std::vector<std::string>*> words_after_dashes;
+};
+
 // `names` is "-o,--output" for an option, or a bare word for a positional argument.
 class Command {
 public:
-    Command(CLI::App* app, int* exit_status) : app_(app), exit_status_(exit_status) {}
+    Command(CLI::App* app, ProgramState* state) : app_(app), state_(state) {}
 
     Command subcommand(const std::string& name, const std::string& description);
     Argument option(const std::string& names, std::string& value, const std::string& help);
@@ -41,12 +49,14 @@ public:
     // An option takes one value each time it is given; a positional argument takes all that remain.
     Argument option(const std::string& names, std::vector<std::string>& values, const std::string& help);
     Argument flag(const std::string& names, bool& value, const std::string& help);
+    // Takes all that follows "--" exactly as it is, which a positional argument does not: the parser splits "[a,b]".
+    void words_after_dashes(std::vector<std::string>& words, const std::string& help);
     // Returns the exit status. An Error that it throws is printed, and exits with exit_usage or exit_failure.
     void action(std::function<int()> run);
 
 private:
     CLI::App* app_;
-    int* exit_status_;
+    ProgramState* state_;
 };
 
 // Lets `declare` add the arguments and subcommands, parses the command line and runs the chosen action.

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "mesa/formats/block_decoder.h"
 #include "mesa/shim/hooks.h"
 #include "runtime/worker_pool.h"
 #include "util/error.h"
@@ -13,22 +14,37 @@ namespace {
 
 constexpr uint64_t v3d_page_bytes = 4096;
 
-std::string_view chosen_target() {
-    const char* name = std::getenv("TEPUI_TARGET");
-    return name != nullptr ? name : "";
+struct Board {
+    const v3d_device::Model& model;
+    const char* device_tree;
+};
+
+constexpr Board boards[] = {
+    {v3d_device::raspberry_pi_4, "OF_FULLNAME=/v3dbus/v3d\nOF_COMPATIBLE_N=1\nOF_COMPATIBLE_0=brcm,2711-v3d\n"},
+    {v3d_device::raspberry_pi_5, "OF_FULLNAME=/axi/v3d\nOF_COMPATIBLE_N=1\nOF_COMPATIBLE_0=brcm,2712-v3d\n"},
+};
+
+const Board* chosen_board() {
+    const char* target = std::getenv("TEPUI_TARGET");
+    for (const Board& board : boards)
+        if (target != nullptr && std::string_view(target) == board.model.core.name)
+            return &board;
+    return nullptr;
 }
 
 } // namespace
 
 std::unique_ptr<Device> make_device() {
-    const std::string_view target = chosen_target();
-    if (target != "v3d42" && target != "v3d71")
-        fail(ErrorKind::Usage, "TEPUI_TARGET is '{}', but this simulated GPU is v3d42 or v3d71", target);
-    return std::make_unique<V3dDevice>(target == "v3d42" ? v3d_device::raspberry_pi_4 : v3d_device::raspberry_pi_5);
+    const Board* board = chosen_board();
+    if (board == nullptr)
+        fail(ErrorKind::Usage, "TEPUI_TARGET no longer names the simulated GPU");
+    return std::make_unique<V3dDevice>(board->model);
 }
 
 V3dDevice::V3dDevice(const v3d_device::Model& model)
-    : Device({"v3d", 1, 0}), gpu_(model, runtime::WorkerPool::default_size()) {}
+    : Device({"v3d", 1, 0}), gpu_(model, runtime::WorkerPool::default_size()) {
+    gpu_.block_decoder = mesa::decode_block;
+}
 
 // There is one address space for all files, as on the board. The memory leaves a page unmapped around each buffer.
 void V3dDevice::adopt(Buffer& buffer, uint32_t handle) {
@@ -38,6 +54,10 @@ void V3dDevice::adopt(Buffer& buffer, uint32_t handle) {
     } catch (const Error& error) {
         refuse(ENOMEM, "{}", error.what());
     }
+}
+
+bool V3dDevice::is_submit(unsigned number) const {
+    return number == DRM_V3D_SUBMIT_CL || number == DRM_V3D_SUBMIT_TFU || number == DRM_V3D_SUBMIT_CSD;
 }
 
 bool V3dDevice::answer_driver(File& file, unsigned number, const Request& request) {
@@ -118,9 +138,10 @@ uint64_t V3dDevice::parameter(uint32_t which) const {
 
 } // namespace tepui::shim
 
-bool tepui_shim_describe_node(void (*add_file)(const char* name, const char* text)) {
-    add_file("uevent", tepui::shim::chosen_target() == "v3d71"
-                           ? "OF_FULLNAME=/axi/v3d\nOF_COMPATIBLE_N=1\nOF_COMPATIBLE_0=brcm,2712-v3d\n"
-                           : "OF_FULLNAME=/v3dbus/v3d\nOF_COMPATIBLE_N=1\nOF_COMPATIBLE_0=brcm,2711-v3d\n");
-    return false;
+tepui_shim_bus tepui_shim_describe_node(void (*add_file)(const char* name, const char* text)) {
+    const tepui::shim::Board* board = tepui::shim::chosen_board();
+    if (board == nullptr)
+        return TEPUI_SHIM_NO_DEVICE;
+    add_file("uevent", board->device_tree);
+    return TEPUI_SHIM_PLATFORM_BUS;
 }

@@ -11,6 +11,8 @@ class V3dDevice final : public Device {
 public:
     explicit V3dDevice(const v3d_device::Model& model);
 
+    bool is_submit(unsigned number) const override;
+
 private:
     // An entry in the list that a submit carries, other than its sync objects.
     struct Extension {
