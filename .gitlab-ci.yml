@@ -10,6 +10,7 @@ variables:
 build:
   stage: build
   script:
+    - bin/build-mesa
     - bin/build all
   artifacts:
     paths: [build]
@@ -19,7 +20,7 @@ build:
   stage: test
   needs: [build]
   before_script:
-    - bin/setup build suites
+    - bin/setup build mesa suites
 
 unit:
   extends: .test
@@ -61,6 +62,26 @@ softpipe: {extends: .cases, variables: {TARGET: softpipe}}
 i915: {extends: .cases, variables: {TARGET: i915, OPTIONS: --allow-unsupported}}
 r300: {extends: .cases, variables: {TARGET: r300, OPTIONS: --allow-unsupported}}
 r500: {extends: .cases, variables: {TARGET: r500, OPTIONS: --allow-unsupported}}
+
+# piglit's and dEQP's own programs on Mesa's drivers, against src/mesa/ci/TARGET-fails.txt. Set DEQP_DIR to a build
+# of Khronos's CTS, as docs/simulated-gpu.md describes; without it only piglit runs.
+.driver:
+  extends: .test
+  script:
+    - build/tepui exec --target "$TARGET" --compiler "$COMPILER" --
+      ci/run-driver-suites --lists src/mesa/ci/"$TARGET" --caselist "$SHARED_DIR/suites/piglit/cases.txt"
+      shaders quick_gl $MORE ${DEQP_DIR:+gles2 gles3 gles31 --deqp "$DEQP_DIR"}
+  parallel: 8
+  artifacts:
+    when: always
+    paths: [build/results]
+
+v3d42-mesa: {extends: .driver, variables: {TARGET: v3d42, COMPILER: mesa, MORE: overridden}}
+v3d71-mesa: {extends: .driver, variables: {TARGET: v3d71, COMPILER: mesa, MORE: overridden}}
+v3d42-tepui: {extends: .driver, variables: {TARGET: v3d42, COMPILER: tepui, MORE: overridden}}
+v3d71-tepui: {extends: .driver, variables: {TARGET: v3d71, COMPILER: tepui, MORE: overridden}}
+softpipe-tepui: {extends: .driver, variables: {TARGET: softpipe, COMPILER: tepui}}
+virgl-tepui: {extends: .driver, variables: {TARGET: virgl, COMPILER: tepui}}
 
 virgl:
   extends: .test
