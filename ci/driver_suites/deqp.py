@@ -25,7 +25,7 @@ def run_cases(program: Path, names: list[str], timeout: float) -> list[Result]:
             case_list.write("".join(name + "\n" for name in left))
             case_list.flush()
             command = [str(program), *ARGUMENTS, f"--deqp-caselist-file={case_list.name}"]
-            done = run(command, program.parent, {}, timeout, b"Test case '")
+            done = run(command, program.parent, {"EGL_PLATFORM": "surfaceless"}, timeout, b"Test case '")
         parts = re.split(r"^Test case '(.*)'\.\.$", done.output, flags=re.MULTILINE)
         started = dict(zip(parts[1::2], parts[2::2]))
         for name, log in started.items():
