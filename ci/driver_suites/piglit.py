@@ -49,7 +49,10 @@ class Piglit:
         return {"PIGLIT_SOURCE_DIR": str(self.root), "PIGLIT_PLATFORM": "surfaceless_egl"} | more
 
     def run_alone(self, name: str, command: list[str], more: dict[str, str]) -> list[Result]:
-        done = run([str(self.root / "bin" / command[0]), *command[1:]], self.root, self.environment(more), self.timeout)
+        program = self.root / "bin" / command[0]
+        if not program.exists():  # Debian builds piglit without a few of its programs
+            return [Result(name, "Skip")]
+        done = run([str(program), *command[1:]], self.root, self.environment(more), self.timeout)
         statuses = dict(reports(done.output))
         subtests = {subtest: status for subtest, status in statuses.items() if subtest is not None}
         status = done.ending or statuses.get(None, "Fail" if not subtests else "Pass")
