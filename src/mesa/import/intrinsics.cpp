@@ -65,9 +65,8 @@ void Importer::Walk::import_intrinsic(const nir_intrinsic_instr& intrinsic) {
     case nir_intrinsic_get_ssbo_size:
     case nir_intrinsic_get_ubo_size: {
         const bool is_storage = intrinsic.intrinsic == nir_intrinsic_get_ssbo_size;
-        // In the address format of index and offset, the source is both.
-        const Binding buffer = bind_buffer(is_storage ? ResourceKind::StorageBuffer : ResourceKind::UniformBuffer,
-                                           operand(intrinsic, 0).channel(0));
+        const Binding buffer =
+            bind_buffer(is_storage ? ResourceKind::StorageBuffer : ResourceKind::UniformBuffer, operand(intrinsic, 0));
         return define(intrinsic.def, b.intrinsic(is_storage ? Op::ssbo_size : Op::ubo_size, 1, 32, {buffer.index},
                                                  {buffer.resource}, access_flags(intrinsic, Op::ssbo_size)));
     }

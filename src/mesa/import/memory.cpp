@@ -101,9 +101,10 @@ Binding Importer::Walk::bind(Resource wanted, Value index, uint32_t table_size) 
 }
 
 Binding Importer::Walk::bind_buffer(ResourceKind kind, Value number) {
-    if (number.components() != 1)
+    // Some of the drivers' own shaders pass the whole pair of index and offset.
+    if (number.components() > 2)
         refuse("a buffer that is named by its descriptor");
-    Binding binding = bind({.kind = kind}, resize(number, BaseType::Uint, 32),
+    Binding binding = bind({.kind = kind}, resize(number.channel(0), BaseType::Uint, 32),
                            kind == ResourceKind::UniformBuffer   ? source_.info.num_ubos
                            : kind == ResourceKind::StorageBuffer ? source_.info.num_ssbos
                                                                  : source_.info.num_abos);

@@ -19,6 +19,7 @@
 #include "mesa/v3d/debug.h"
 #include "mesa/v3d/driver_abi.h"
 #include "mesa/v3d/import_shader.h"
+#include "mesa/v3d/null_pointers.h"
 #include "mesa/v3d/pack_texels.h"
 #include "mesa/v3d/prog_data.h"
 
@@ -42,6 +43,8 @@ nir::Shader prepare_for_v3d(const V3dRequest& request, const Chip& chip, const C
 
     nir::Shader shader = import_for_v3d(request, tuning);
     nir::optimize(shader, tuning);
+    if (request.is_vulkan())
+        settle_buffer_indices(shader);
     if (options.validate)
         nir::validate(shader, "import");
     const nir::Passes passes(options, shader);

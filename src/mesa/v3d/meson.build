@@ -6,6 +6,7 @@ adapter_libraries += static_library('mesa_v3d', files(
   'import_shader.cpp',
   'import_vertex.cpp',
   'logic_op.cpp',
+  'null_pointers.cpp',
   'pack_texels.cpp',
   'prog_data.cpp',
 ), dependencies: [mesa_import_dep, mesa_switch_dep, v3d_compiler_dep], override_options: unity)
