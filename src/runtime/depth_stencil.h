@@ -19,14 +19,24 @@ using QuadWords = std::array<uint32_t, 4>;
 // Depths are kept as words that order like signed integers. The bits of a float that is not negative do.
 enum class DepthFormat : uint8_t { Float32, Unorm24, Unorm16 };
 
-// Clamps to `least` and `most`, which lie from 0 to 1. A NaN becomes the least.
-inline QuadWords encode_depths(DepthFormat format, const std::array<float, 4>& depths, float least = 0,
-                               float most = 1) {
-    const double scale = format == DepthFormat::Unorm24 ? 0xffffff : 0xffff;
+constexpr double greatest_unorm_depth(DepthFormat format) {
+    return format == DepthFormat::Unorm24 ? 0xffffff : 0xffff;
+}
+
+// What happens to a depth before it is tested. The offset is apart from the float, which has no room for one step of
+// a 24-bit format.
+struct DepthAdjustment {
+    double offset = 0;
+    double least = 0, most = 1; // within 0 to 1. A NaN becomes the least.
+};
+
+inline QuadWords encode_depths(DepthFormat format, const std::array<float, 4>& depths,
+                               const DepthAdjustment& adjustment = {}) {
     QuadWords words;
     for (unsigned lane = 0; lane < 4; ++lane) {
-        const float depth = std::min(std::max(least, depths[lane]), most);
-        words[lane] = select_bits(format == DepthFormat::Float32, as_bits(depth), int32_t(depth * scale + 0.5));
+        const double depth = std::min(std::max(adjustment.least, depths[lane] + adjustment.offset), adjustment.most);
+        words[lane] = select_bits(format == DepthFormat::Float32, as_bits(float(depth)),
+                                  int32_t(depth * greatest_unorm_depth(format) + 0.5));
     }
     return words;
 }
@@ -39,14 +49,13 @@ struct DepthOffset {
     float slope_factor = 0;
     float units = 0;
     float limit = 0; // 0 for none
-    DepthFormat format = DepthFormat::Float32; // whose last place is the unit
+    DepthFormat format = DepthFormat::Float32;
 
     // `slope` is the steeper of the depth's slopes along x and y.
     double of_polygon(double slope, float greatest_depth) const {
         const float binade = as_float(as_bits(greatest_depth) & 0x7f800000);
-        const double unit = format == DepthFormat::Float32   ? binade * 0x1p-23
-                            : format == DepthFormat::Unorm24 ? 0x1p-24
-                                                             : 0x1p-16;
+        // A hair more than one step, so that even a depth that lies between two steps moves.
+        const double unit = format == DepthFormat::Float32 ? binade * 0x1p-23 : 1 / (greatest_unorm_depth(format) - 1);
         const double offset = slope * slope_factor + unit * units;
         return limit > 0 ? std::min<double>(offset, limit) : limit < 0 ? std::max<double>(offset, limit) : offset;
     }

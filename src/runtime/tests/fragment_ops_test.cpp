@@ -43,6 +43,14 @@ TEST(DepthStencil, DepthsAreClampedAndRounded) {
     EXPECT_EQ((DepthOffset{-2, 0, -0.125F}.of_polygon(1, 1)), -0.125);
 }
 
+TEST(DepthStencil, AnOffsetOfOneUnitAlwaysMovesTheDepth) {
+    for (const DepthFormat format : {DepthFormat::Unorm16, DepthFormat::Unorm24})
+        for (const float units : {-1.0F, 1.0F}) {
+            const double offset = DepthOffset{0, units, 0, format}.of_polygon(0, 0.5F);
+            EXPECT_NE(encode_depths(format, {0.5F}, {offset})[0], encode_depth(format, 0.5F));
+        }
+}
+
 TEST(Blending, ClampsTheSourceFirst) {
     const BlendEquation over{BlendOp::Add, {BlendSource::SourceAlpha}, {BlendSource::SourceAlpha, true}};
     const BlendEquation less{BlendOp::ReverseSubtract, {BlendSource::ConstantAlpha}, {BlendSource::Zero, true}};

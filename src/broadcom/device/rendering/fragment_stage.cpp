@@ -104,10 +104,12 @@ const FragmentStage::SetUpPrimitive& FragmentStage::set_up(const ScreenPrimitive
     else
         result.planes = runtime::PrimitivePlanes::of_line(corners[0], corners[1], primitive.size,
                                                           has_diamond_lines() && primitive.size >= 1.5F);
+    result.depth_offset = 0;
     if (state_->depth_offset && (primitive.count == 3 || primitive.from_triangle)) {
-        runtime::Plane& z = result.planes.z;
+        const runtime::Plane& z = result.planes.z;
         const double slope = primitive.count == 3 ? std::max(std::abs(z.dx), std::abs(z.dy)) : primitive.z_slope;
-        z = z + state_->depth_offset->of_polygon(slope, float(std::max({corners[0].z, corners[1].z, corners[2].z})));
+        result.depth_offset =
+            state_->depth_offset->of_polygon(slope, float(std::max({corners[0].z, corners[1].z, corners[2].z})));
     }
     return result;
 }
@@ -147,6 +149,8 @@ QuadCoverage FragmentStage::test(const runtime::DepthStencilState& tests, const 
     if (!tests.uses_depth() && !tests.tests_stencil)
         return quad.coverage;
     const runtime::SamplePattern& pattern = state_->rules.samples;
+    const runtime::DepthAdjustment adjustment{shader_depths != nullptr ? 0 : quad.primitive->depth_offset,
+                                              state_->least_depth, state_->most_depth};
     QuadCoverage passed = 0;
     for (unsigned sample = 0; quad.coverage >> 4 * sample != 0; ++sample) {
         std::array<float, 4> depths;
@@ -155,8 +159,7 @@ QuadCoverage FragmentStage::test(const runtime::DepthStencilState& tests, const 
         else
             depths = quad.primitive->planes.z.at(
                 runtime::QuadPlaces::at(quad.x, quad.y, pattern.positions[sample < pattern.count ? sample : 0]));
-        const QuadWords fragment =
-            runtime::encode_depths(tile_->config().depth_format, depths, state_->least_depth, state_->most_depth);
+        const QuadWords fragment = runtime::encode_depths(tile_->config().depth_format, depths, adjustment);
         uint32_t* const stored_depth = tile_->plane(depth_buffer, sample) + quad.index;
         uint32_t* const stored_stencil = tile_->plane(stencil_buffer, sample) + quad.index;
         QuadWords depth = tile_->read_quad(stored_depth);

@@ -33,6 +33,7 @@ private:
     struct SetUpPrimitive {
         const ScreenPrimitive* source = nullptr;
         runtime::PrimitivePlanes planes;
+        double depth_offset = 0;
     };
     struct QueuedQuad {
         const SetUpPrimitive* primitive = nullptr;

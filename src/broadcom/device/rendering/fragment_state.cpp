@@ -121,8 +121,9 @@ FragmentState::FragmentState(const FrameConfig& config, Programs& programs, cons
     if (!tests_early && config.allows_early_z && !record.turn_off_early_z_test && can_test_old_depths(depth_stencil))
         early_z = {.depth_compare = depth_stencil.depth_compare};
     if (draw.config.enable_depth_offset)
-        depth_offset = {draw.depth_offset.depth_offset_factor, draw.depth_offset.depth_offset_units,
-                        draw.depth_offset.limit, config.offset_format};
+        depth_offset = {draw.depth_offset.depth_offset_factor,
+                        draw.depth_offset.depth_offset_units * config.steps_per_offset_unit, draw.depth_offset.limit,
+                        config.depth_format};
     if (draw.config.z_clamp_mode) {
         least_depth = std::min(std::max(0.0F, draw.z_planes.minimum_zw), 1.0F);
         most_depth = std::min(std::max(0.0F, draw.z_planes.maximum_zw), 1.0F);

@@ -145,7 +145,9 @@ void FragmentStage::run_thread() {
             live |= runtime::covered_lanes(quads_[q].coverage) << 4 * q;
             if (record.fragment_shader_does_z_writes) {
                 const std::array<float, 4> depths = quads_[q].primitive->planes.z.at(shaded_places(quads_[q]));
-                set_quad_lanes(z, q, [&](unsigned lane) { return as_bits(depths[lane]); });
+                set_quad_lanes(z, q, [&](unsigned lane) {
+                    return as_bits(float(depths[lane] + quads_[q].primitive->depth_offset));
+                });
             }
         }
     });

@@ -152,9 +152,9 @@ void FrameConfigReader::take_common(const cle::Packet& packet) {
     config_.double_buffered = common.double_buffer_in_non_ms_mode;
     config_.clears_depth_stencil = common.early_depth_stencil_clear || !is_42;
     config_.allows_early_z = !common.early_z_disable;
-    config_.depth_format = config_.offset_format = internal_depth_format(common.internal_depth_type);
+    config_.depth_format = internal_depth_format(common.internal_depth_type);
     if (is_42 && config_.depth_format == runtime::DepthFormat::Unorm16)
-        config_.offset_format = runtime::DepthFormat::Unorm24;
+        config_.steps_per_offset_unit = 0x1p-8F;
     const auto [width, height] =
         is_42 ? implied_tile_size(common.number_of_render_targets, common.maximum_bpp_of_all_render_targets,
                                   common.multisample_mode_4x, common.double_buffer_in_non_ms_mode)

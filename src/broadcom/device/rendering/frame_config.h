@@ -36,8 +36,8 @@ struct FrameConfig {
     // Each target's internal format and clamping, for those that are in use.
     std::array<std::optional<runtime::ColorWrite>, max_render_targets> targets;
     runtime::DepthFormat depth_format = runtime::DepthFormat::Float32;
-    // What a polygon offset of one unit is the last place of.
-    runtime::DepthFormat offset_format = runtime::DepthFormat::Float32;
+    // 4.2 counts a depth offset's units in steps of 24 bits, even when the depth has 16.
+    float steps_per_offset_unit = 1;
     // As the words that the tile buffer holds.
     std::array<runtime::Texel, buffer_count> clear_values{};
 
