@@ -1,6 +1,6 @@
-// The clipper and the primitive tile binner. Lines and triangles are not cut at the viewport, which is left to the clip
-// window, but only at a guard band far outside it and at the near and far planes. A point is dropped whole when its
-// centre leaves the view volume. A vertex that survives keeps the screen coordinates that its shader wrote.
+// The clipper and the primitive tile binner. Primitives are not cut at the viewport, which is left to the clip window,
+// but only at a guard band far outside it and at the near and far planes. So a wide point slides out of view instead of
+// vanishing with its centre. A vertex that survives keeps the screen coordinates that its shader wrote.
 #include "broadcom/device/binning/clipping.h"
 
 #include <algorithm>
@@ -87,8 +87,7 @@ private:
     }
 
     void add_point(ScreenPrimitive point, uint32_t vertex) {
-        const auto [x, y, z, w] = clip_position(vertex);
-        if (outcodes_[vertex] != 0 || std::fabs(x) > w || std::fabs(y) > w)
+        if (outcodes_[vertex] != 0)
             return;
         const bool has_own_size = draw_.pipeline->record.point_size_in_shaded_vertex_data;
         point.size =

@@ -105,7 +105,7 @@ TEST_P(Binning, ClipsAtTheNearPlaneAndMixesVaryingsAsTheirFlagsSay) {
     draw(Mode::Lines, line);
     list.add(cle::NonPerspectiveFlags{1});
     draw(Mode::Lines, line);
-    draw(Mode::Points, {vertex(-1.01F, -0.5F), vertex(-0.5F, -0.5F, 0, 1.01F), vertex(NAN, 0)});
+    draw(Mode::Points, {vertex(-0.5F, -0.5F, 0, 1.01F), vertex(-0.5F, -0.5F, 0, NAN)});
     ASSERT_EQ(run(), "");
     EXPECT_EQ(listing(), "0:48/8 0:68/8");
     const ScreenVertex cut = tile(0)[0].corners[0];
@@ -121,6 +121,13 @@ TEST_P(Binning, ClipsToVulkansDepthRangeAndToTheGuardBand) {
     EXPECT_EQ(listing(), "0:14/4 0:00/0 1:00/0");
     EXPECT_EQ(tile(0)[1].corners[1].x, -64 * 256);
     EXPECT_NEAR(tile(0)[2].corners[1].x, (64 - 8192) * 256, 4);
+}
+
+TEST_P(Binning, KeepsAWidePointWhoseCentreHasLeftTheViewport) {
+    list.add(cle::PointSize{5});
+    draw(Mode::Points, {vertex(-1.01F, -0.5F, 1), vertex(-1.1F, -0.5F, 2)});
+    ASSERT_EQ(run(), "");
+    EXPECT_EQ(listing(), "0:1/1");
 }
 
 TEST_P(Binning, TheCoordinateShaderChoosesTheTilesAndTheVertexShaderThePlace) {
