@@ -15,5 +15,6 @@ backend_deps += [ntt_dep, gallium_drivers_dep]
 simulator_deps += [tgsi_machine_dep, gallium_drivers_dep]
 
 # These join the driver's own TGSI tests in one program.
-gallium_tests = files('auxiliary/ntt/tests/allocation_test.cpp', 'auxiliary/tgsi/tests/machine_test.cpp',
+gallium_tests = files('auxiliary/ntt/tests/allocation_test.cpp', 'auxiliary/ntt/tests/bound_test.cpp',
+                      'auxiliary/tgsi/tests/machine_test.cpp',
                       'drivers/tests/rules_test.cpp', '../driver/tgsi/tests/limits_test.cpp')

@@ -190,4 +190,16 @@ Allocation allocate(const VirtualProgram& program, const Webs& input, const std:
     return other.temporaries < best.temporaries ? other : best;
 }
 
+Allocation allocate_apart(const VirtualProgram& program, const Webs& webs) {
+    Allocation result{webs.homes};
+    for (const TemporaryArray& array : program.arrays) {
+        result.array_bases.push_back(result.temporaries);
+        result.temporaries += array.length;
+    }
+    for (Home& home : result.homes)
+        home.index += home.file == tgsi::File::Temporary ? result.temporaries : 0;
+    result.temporaries += webs.webs.size();
+    return result;
+}
+
 } // namespace tepui::ntt

@@ -68,6 +68,8 @@ tgsi::Program apply_allocation(const VirtualProgram& program, const Allocation& 
         apply_homes(instruction, program, allocation);
         if (copy)
             drop_idle_channels(instruction);
+        if (instruction.info().kind == tgsi::Kind::Atomic)
+            instruction.destination.mask = 1;
         if (!is_undefining(instruction) && !(copy && instruction.destination.mask == 0))
             append_finished(finished.instructions, instruction);
     }

@@ -60,6 +60,7 @@ void lower_and_shape(const Job& job, const Bindings& bindings) {
     const nir::Passes& passes = job.passes;
     if (job.limits.loop_turns != tgsi::unlimited && job.limits.has_branches())
         passes.run("mark-long-loops", mark_long_loops, shader, job.limits);
+    passes.run("lower-wide-values", lower_wide_values, shader, job.limits);
     passes.run("lower-operations", lower_operations, shader, job.limits);
     passes.run("lower-loads", lower_loads, shader, job.limits);
     if (!job.limits.has_integers()) {
@@ -72,7 +73,8 @@ void lower_and_shape(const Job& job, const Bindings& bindings) {
     passes.run("merge-scalars", merge_scalars, shader);
     nir::remove_dead_code(shader);
     passes.run("fuse", nir::fuse_multiply_add, shader);
-    passes.run("split-stores", split_stores, shader);
+    if (!job.limits.becomes_glsl)
+        passes.run("split-stores", split_stores, shader);
     nir::remove_dead_code(shader);
     passes.run("sink", nir::sink_instructions, shader);
     nir::remove_dead_code(shader);
@@ -87,14 +89,16 @@ Allocation allocate_registers(const VirtualProgram& program, const tgsi::Limits&
     Liveness liveness = find_liveness(program);
     const Webs webs = coalesce(program, std::move(liveness.channels), limits);
     after("coalesce", webs.homes);
-    Allocation allocation = allocate(program, webs, liveness.arrays, pack);
+    Allocation allocation = limits.reuses_temporaries ? Allocation() : allocate_apart(program, webs);
+    if (limits.reuses_temporaries || allocation.temporaries > limits.most.temporaries)
+        allocation = allocate(program, webs, liveness.arrays, pack);
     after("assign-registers", allocation.homes);
     if (options.validate)
         check_allocation(program, allocation);
     return allocation;
 }
 
-Translation finish(const VirtualProgram& unallocated, const tgsi::Limits& limits, bool pack,
+Translation finish(const VirtualProgram& unallocated, const tgsi::Limits& limits, const Bindings& bindings, bool pack,
                    const CompileOptions& options) {
     Translation result{apply_allocation(unallocated, allocate_registers(unallocated, limits, pack, options))};
     tgsi::Program& program = result.program;
@@ -104,7 +108,7 @@ Translation finish(const VirtualProgram& unallocated, const tgsi::Limits& limits
     passes.run("flatten-deep-branches", flatten_deep_branches, program, limits);
     passes.run("pack-immediates", pack_immediates, program);
     passes.run("tidy-swizzles", tidy_swizzles, program);
-    if (!limits.modern_operands)
+    if (!limits.modern_operands && !bindings.by_driver)
         result.constant_slots = passes.run("compact-constants", compact_constants, program);
     if (limits.work_around != nullptr)
         passes.run("work-around-driver", limits.work_around, program);
@@ -114,60 +118,54 @@ Translation finish(const VirtualProgram& unallocated, const tgsi::Limits& limits
     return result;
 }
 
-CompiledShader compile_stage(const Job& job, const Semantics& semantics, const CompileOptions& options) {
+ScheduleMode schedule_mode(const CompileOptions& options) {
+    return options.stress.fallback_scheduler ? ScheduleMode::Fallback : ScheduleMode::Pressure;
+}
+
+// Everything after the binding pass.
+Translation translate(const Job& job, const Semantics& semantics, Bindings& bindings, const CompileOptions& options) {
     nir::Shader& shader = job.shader;
     const tgsi::Limits& limits = job.limits;
-    Bindings bindings = job.passes.run("lower-bindings", lower_bindings, shader, limits);
     lower_and_shape(job, bindings);
-    const ScheduleMode mode = options.stress.fallback_scheduler ? ScheduleMode::Fallback : ScheduleMode::Pressure;
-    job.passes.run("schedule-pressure", schedule_for_temporaries, shader, mode);
+    job.passes.run("schedule-pressure", schedule_for_temporaries, shader, schedule_mode(options));
 
     VirtualProgram program = select(shader, limits, semantics, bindings);
     const PassRunner passes(options, shader.stage(), [&] { return print(program); });
     passes.after("select-instructions");
     if (limits.absolute != tgsi::Absolute::Free)
         passes.run("expand-absolutes", expand_absolutes, program);
-    Translation translation = fit_phases(limits, !options.stress.skip_optimistic_ra, [&](const Strategy& strategy) {
+    return fit_phases(limits, !options.stress.skip_optimistic_ra, [&](const Strategy& strategy) {
         if (!strategy.grouping)
-            return finish(program, limits, strategy.pack, options);
+            return finish(program, limits, bindings, strategy.pack, options);
         VirtualProgram grouped = program;
         PassRunner(options, shader.stage(), [&] {
             return print(grouped);
         }).run("group-lookups", group_lookups, grouped, *strategy.grouping);
-        return finish(grouped, limits, strategy.pack, options);
+        return finish(grouped, limits, bindings, strategy.pack, options);
     });
-    blame_indexing(translation, limits, job.indexed);
+}
+
+CompiledShader compile_stage(const Job& job, const Semantics& semantics, const CompileOptions& options) {
+    nir::Shader& shader = job.shader;
+    Bindings bindings = job.passes.run("lower-bindings", lower_bindings, shader, job.limits);
+    Translation translation = translate(job, semantics, bindings, options);
+    blame_indexing(translation, job.limits, job.indexed);
     // The interface is published, and the launch refers to the resources as the source declared them.
     shader.interface.resources = std::move(bindings.source_resources);
-    return report(shader, limits, translation, std::move(bindings.launch), mode, options);
+    return report(shader, job.limits, translation, std::move(bindings.launch), schedule_mode(options), options);
 }
 
 class TgsiBackend final : public Backend {
 public:
     explicit TgsiBackend(const Chip& chip) : Backend(chip), driver_(gallium::driver_of(chip)) {}
 
-    nir::Tuning tuning(Stage stage, const CompileOptions& options) const override;
+    nir::Tuning tuning(Stage stage, const CompileOptions&) const override { return tuning_for(driver_.limits(stage)); }
     std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,
                                         const CompileOptions& options) const override;
 
 private:
     const tgsi::Driver& driver_;
 };
-
-nir::Tuning TgsiBackend::tuning(Stage stage, const CompileOptions&) const {
-    const tgsi::Limits& limits = driver_.limits(stage);
-    nir::Tuning tuning;
-    tuning.scalar = false;
-    tuning.flatten_cost = 16; // in scalars, of which an instruction does four
-    tuning.register_budget = 4 * std::min(limits.most.temporaries, 64U);
-    // Where length has no limit, unroll about as much as Mesa does.
-    if (limits.count == nullptr)
-        tuning.unroll_instructions = 4000;
-    tuning.has_loops = tuning.has_branches = limits.has_branches();
-    tuning.has_constant_data = limits.indexed_constants;
-    tuning.select_array_scalars = limits.modern_operands ? 4 : 4 * limits.most.constants;
-    return tuning;
-}
 
 std::vector<CompiledShader> TgsiBackend::compile(std::span<nir::Shader> stages, const VariantKey& key,
                                                  const CompileOptions& options) const {
@@ -186,6 +184,25 @@ std::vector<CompiledShader> TgsiBackend::compile(std::span<nir::Shader> stages, 
 }
 
 } // namespace
+
+nir::Tuning tuning_for(const tgsi::Limits& limits) {
+    nir::Tuning tuning;
+    tuning.scalar = false;
+    tuning.flatten_cost = 16; // in scalars, of which an instruction does four
+    tuning.register_budget = 4 * std::min(limits.most.temporaries, 64U);
+    // Where length has no limit, unroll about as much as Mesa does.
+    if (limits.count == nullptr)
+        tuning.unroll_instructions = 4000;
+    tuning.has_loops = tuning.has_branches = limits.has_branches();
+    tuning.has_constant_data = limits.indexed_constants;
+    tuning.select_array_scalars = limits.modern_operands ? 4 : 4 * limits.most.constants;
+    return tuning;
+}
+
+Translation translate_bound(nir::Shader& shader, const tgsi::Limits& limits, const CompileOptions& options) {
+    Bindings bindings{.by_driver = true};
+    return translate({shader, limits, {options, shader}}, {}, bindings, options);
+}
 
 std::unique_ptr<Backend> make_backend(const Chip& chip) {
     return std::make_unique<TgsiBackend>(chip);

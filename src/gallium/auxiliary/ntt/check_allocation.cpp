@@ -77,8 +77,10 @@ private:
     }
 
     void forget_outputs() {
-        for (ChannelId channel(4 * program_.temporaries()); channel < 4 * program_.registers(); ++channel)
+        for (ChannelId channel(4 * program_.temporaries()); channel < 4 * program_.registers(); ++channel) {
+            evict(key(channel).first);
             state_->channels[key(channel)] = Status::Undefined;
+        }
     }
 
     void evict(uint32_t place) {

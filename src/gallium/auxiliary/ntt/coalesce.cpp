@@ -29,6 +29,8 @@ public:
             for (unsigned c = 0; c < 4; ++c) {
                 nodes_[reg].channels[c] = std::move(channels[channel_of(reg, c)]);
                 values_[channel_of(reg, c)].same = channel_of(reg, c);
+                // An EMIT destroys what an output holds, which counts as a write.
+                values_[channel_of(reg, c)].writes = program.stage == Stage::Geometry && program.is_output(reg) ? 1 : 0;
             }
         }
         for (uint32_t i = 0; i < program.instructions.size(); ++i) {

@@ -1,7 +1,7 @@
-// Computes |x| as MAX x, -x, for a driver that has no such modifier (r300's vertex shaders) or that spends an
-// instruction on each use of it (i915). Uses of the same channels share one MAX.
+// Computes |x| as MAX x, -x, for a driver that has no such modifier (r300's vertex shaders, virgl) or that spends an
+// instruction on each use of it (i915). Uses of the same channels in one block share a MAX.
 //
-// It needs a program without control flow, in which a channel is written once and the first use dominates the others.
+// It needs a virtual program, in which a block reads no channel that it has written twice.
 // It leaves no absolute-value modifier, and is one walk.
 #include <map>
 #include <tuple>
@@ -45,6 +45,8 @@ void expand_absolutes(VirtualProgram& program) {
             source = {held, source.swizzle, source.negate};
         }
         expanded.push_back(instruction);
+        if (instruction.info().kind == tgsi::Kind::Flow)
+            computed.clear();
     }
     program.instructions = std::move(expanded);
 }

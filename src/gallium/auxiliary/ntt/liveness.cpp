@@ -33,7 +33,7 @@ public:
     }
 
 private:
-    enum class Effect : uint8_t { Read, Write, Undefine };
+    enum class Effect : uint8_t { Read, Write, Undefine, Clobber };
     struct Access {
         ChannelId channel;
         uint32_t time;
@@ -84,14 +84,14 @@ private:
         blocks_[to].predecessors.push_back(from);
     }
 
-    // EMIT and END read the outputs, and leave them undefined.
+    // EMIT and END read the outputs, and destroy whatever those registers hold.
     void find_accesses() {
         for (uint32_t i = 0; i < program_.instructions.size(); ++i) {
             const tgsi::Instruction& instruction = program_.instructions[i];
             program_.for_each_read(instruction, [&](ChannelId channel) {
                 accesses_.push_back({channel, 2 * i, Effect::Read});
                 if (program_.is_output(register_of(channel)))
-                    accesses_.push_back({channel, 2 * i + 1, Effect::Undefine});
+                    accesses_.push_back({channel, 2 * i + 1, Effect::Clobber});
             });
             program_.for_each_write(instruction, [&](ChannelId channel) {
                 accesses_.push_back(
@@ -196,6 +196,8 @@ private:
                 defined = access.effect == Effect::Read ? defined : access.effect == Effect::Write;
                 if (access.effect == Effect::Write)
                     pieces_.push_back({access.time, access.time, channel});
+                else if (access.effect == Effect::Clobber)
+                    pieces_.push_back({access.time, access.time + 1, channel});
                 if (defined)
                     pieces_.back().end = access.time + 1;
             }

@@ -3,6 +3,7 @@
 //
 // It needs lower_bindings() to have run. Byte offsets become a count of vec4s, with the constant part in the
 // instruction's slot(). Where the channel is known only at run time, selects pick it. It is one copy of the shader.
+#include <cstdlib>
 #include <utility>
 
 #include "compiler/nir/form/rewriter.h"
@@ -39,13 +40,31 @@ struct SlotOffset {
     int32_t bytes = 0;
 };
 
+// a[i] and a[i + 1] can then share an address register.
+void take_out_addends(const nir::Code& code, SplitOffset& offset) {
+    for (SplitOffset::Term& term : offset.terms) {
+        const Value scalar = code.scalar(term.value);
+        const nir::Instr& sum = code.def(scalar);
+        const auto addend = sum.op == Op::iadd ? code.constant(code.source(sum, 1), scalar.swizzle()) : std::nullopt;
+        // A register's number has 16 bits.
+        if (addend && std::abs(int64_t{int32_t(*addend)} * term.factor) < 4096) {
+            offset.bytes = int32_t(uint32_t(offset.bytes) + uint32_t(*addend) * uint32_t(term.factor));
+            term.value = code.source(sum, 0).channel(scalar.swizzle());
+        }
+    }
+}
+
 std::optional<SlotOffset> split_into_slots(nir::Builder& b, Value offset, const tgsi::Limits& limits) {
-    const std::optional<SplitOffset> split = split_offset(b.shader(), offset, 16);
+    std::optional<SplitOffset> split = split_offset(b.shader(), offset, 16);
     if (!split)
         return std::nullopt;
+    if (limits.modern_operands)
+        take_out_addends(b.shader(), *split);
     const SlotOffset result{sum_of_terms(b, *split, 16), split->bytes};
     // The old chips cannot subtract from an address register.
-    if (result.slots && result.bytes < 0 && !limits.modern_operands)
+    const bool encodable =
+        result.bytes < 0 ? limits.modern_operands : uint32_t(result.bytes) / 16 <= limits.address_offset;
+    if (result.slots && !encodable)
         return SlotOffset{b.iadd(result.slots, b.u32(result.bytes >> 4)), result.bytes & 15};
     return result;
 }
@@ -57,7 +76,9 @@ Value lower_constant_load(nir::Builder& b, const nir::Instr& instr, nir::Values 
         return instr.op == Op::load_ubo ? b.intrinsic(Op::load_ubo, 4, 32, {buffer, slots}, {instr.resource(), base})
                                         : b.intrinsic(Op::load_uniform, 4, 32, {slots}, {0, base});
     };
-    const std::optional<SlotOffset> split = split_into_slots(b, offset, limits);
+    std::optional<SlotOffset> split = split_into_slots(b, offset, limits);
+    if (!split && instr.imm[2] != 0)
+        split = SlotOffset{b.ushr(offset, b.u32(4)), int32_t(instr.imm[2] - known_start(0))};
     std::array<Value, 4> words;
     for (unsigned i = 0; i < instr.components; ++i) {
         if (split) {
@@ -82,9 +103,16 @@ Value lower_input_load(nir::Builder& b, nir::Instr instr, nir::Values sources) {
 } // namespace
 
 void lower_loads(nir::Shader& shader, const tgsi::Limits& limits) {
-    const nir::OpSet ops{Op::load_uniform,          Op::load_ubo,     Op::load_input,
-                         Op::load_vertex_input,     Op::load_varying, Op::load_varying_centroid,
-                         Op::load_varying_at_offset};
+    const nir::OpSet ops{Op::load_uniform,
+                         Op::load_ubo,
+                         Op::load_input,
+                         Op::load_vertex_input,
+                         Op::load_varying,
+                         Op::load_varying_centroid,
+                         Op::load_varying_at_offset,
+                         Op::load_varying_at_sample,
+                         Op::load_indexed_input,
+                         Op::load_output};
     nir::lower_instructions(shader, ops, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
         if (instr.info().offset_source < 0)
             return lower_input_load(b, instr, sources);

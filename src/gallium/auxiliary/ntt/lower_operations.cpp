@@ -141,6 +141,10 @@ void lower_operations(nir::Shader& shader, const tgsi::Limits& limits) {
     nir::OpSet ops = nir::ops_with(nir::trait::subgroup);
     ops.add({Op::tex, Op::tex_bias, Op::tex_lod, Op::tex_grad, Op::load_subgroup_invocation, Op::load_subgroup_size,
              Op::load_subgroup_id, Op::load_num_subgroups});
+    if (limits.has(tgsi::Opcode::VOTE_ANY)) {
+        ops.remove(Op::vote_any);
+        ops.remove(Op::vote_all);
+    }
     if (limits.has_integers())
         ops.add({Op::pack_half, Op::unpack_half_low, Op::imod});
     if (!limits.has(tgsi::Opcode::SIN))

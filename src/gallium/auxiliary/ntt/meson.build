@@ -17,6 +17,7 @@ libntt = static_library('ntt', files(
   'lower_integers.cpp',
   'lower_loads.cpp',
   'lower_operations.cpp',
+  'lower_wide_values.cpp',
   'mark_long_loops.cpp',
   'merge_scalars.cpp',
   'nir_queries.cpp',

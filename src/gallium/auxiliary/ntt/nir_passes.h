@@ -30,6 +30,7 @@ StateWord state_word_of(const nir::Instr& load);
 
 // What lower_bindings() decided.
 struct Bindings {
+    bool by_driver = false; // that pass did not run; see translate_bound()
     Launch launch;
     std::vector<tgsi::Declaration> declarations; // of the samplers, images and buffers
     uint32_t indexable_constants = 0; // how many vec4s of CONST[0] a computed index may reach
@@ -59,12 +60,19 @@ size_t sets_for_varyings(const nir::Shader& fragment);
 // Gives each texture coordinate that is made of varyings a location laid out as the lookup reads it.
 void place_coordinates(nir::Shader& vertex, nir::Shader& fragment);
 
+// Holds each 64-bit value in two channels, and picks TGSI's instructions for the arithmetic on them.
+void lower_wide_values(nir::Shader& shader, const tgsi::Limits& limits);
+
 // Expands what the driver has no instruction for, and refuses what TGSI cannot hold.
 void lower_operations(nir::Shader& shader, const tgsi::Limits& limits);
 
 // Makes each load of a constant or an input read a whole vec4. Afterwards load_uniform and load_ubo count in vec4s:
 // slot() is the register, and the offset source, unless it is absent, is added to it.
 void lower_loads(nir::Shader& shader, const tgsi::Limits& limits);
+// Before that pass, such a load may have this as its third immediate, to say how far into a vec4 its offset points.
+constexpr uint32_t known_start(uint32_t offset) {
+    return 16 + offset % 16;
+}
 
 // For a chip without integers. Booleans stay, and selection makes them 0.0 and 1.0.
 void lower_integers(nir::Shader& shader, const tgsi::Limits& limits, uint32_t constant_data_slot);

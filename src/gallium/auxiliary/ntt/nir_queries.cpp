@@ -150,7 +150,10 @@ bool is_direct_load(const nir::Code& code, const nir::Instr& instr) {
     switch (instr.op) {
     case load_uniform: return !code.source(instr, 0);
     case load_ubo: return !code.source(instr, 1) && (!code.source(instr, 0) || code.constant(code.source(instr, 0)));
-    case load_vertex_input: return code.constant(code.source(instr, 0)).has_value();
+    case load_vertex_input:
+    case load_indexed_input:
+        return std::ranges::all_of(code.sources(instr),
+                                   [&](nir::Value index) { return !index || code.constant(index); });
     case load_front_facing: return false;
     // Inputs and system values.
     default: return instr.has(nir::trait::pure) && instr.source_count == 0 && !instr.is_constant_or_undef();
@@ -206,13 +209,13 @@ LookupLayout lay_out_lookup(const nir::Shader& shader, const nir::Instr& instr) 
         channels[i] = source(from::coord).channel(i);
     const bool has_level = layout.opcode == TXB || layout.opcode == TXL;
     if (source(from::comparator))
-        channels[target.reference == 4 && has_level ? 5 : target.reference] = source(from::comparator);
+        channels[target.reference] = source(from::comparator);
     if (source(from::projector)) {
         layout.opcode = TXP;
         channels[3] = source(from::projector);
     } else if (has_level && channels[3]) {
         layout.opcode = layout.opcode == TXB ? TXB2 : TXL2;
-        channels[4] = source(from::lod);
+        channels[channels[4] ? 5 : 4] = source(from::lod);
     } else if (has_level || layout.opcode == TXF) {
         channels[3] = source(from::lod);
     } else if (layout.opcode == TEX && channels[4]) {

@@ -9,6 +9,8 @@ namespace tepui::ntt {
 Selector::Selector(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics,
                    Bindings& bindings)
     : shader_(shader), limits_(limits), semantics_(semantics), bindings_(bindings), integers_(limits.has_integers()),
+      addressable_outputs_(limits.becomes_glsl ||
+                           shader.ops.has_any({nir::Op::load_output, nir::Op::store_indexed_output})),
       needed_(find_needed_channels(shader)), uses_(nir::find_uses(shader).count), saturated_(shader.size()),
       temporary_of_(shader.size(), ~0U), scalar_writer_(shader.size()), array_of_(shader.variables.size()),
       edge_is_copied_(shader.size()) {}
@@ -16,7 +18,8 @@ Selector::Selector(const nir::Shader& shader, const tgsi::Limits& limits, const 
 VirtualProgram Selector::run() {
     program_.stage = shader_.stage();
     program_.declarations = bindings_.declarations;
-    add_properties();
+    if (!bindings_.by_driver)
+        add_properties();
     analyse();
     for (const nir::InstrId index : shader_.ids()) {
         const nir::Instr& instr = shader_[index];
@@ -27,7 +30,7 @@ VirtualProgram Selector::run() {
             select_instruction(index);
     }
     emit(Opcode::END);
-    program_.outputs = file_sizes_[unsigned(tgsi::File::Output)];
+    program_.outputs = addressable_outputs_ ? 0 : file_sizes_[unsigned(tgsi::File::Output)];
     remove_unread();
     declare_files();
     return std::move(program_);
@@ -71,8 +74,16 @@ void Selector::select_instruction(nir::InstrId index) {
     case load_var:
     case store_var: return select_variable(index);
     case store_output: return select_store_output(instr);
-    case emit_vertex: emit(Opcode::EMIT, {}, {immediate(0)}); return;
-    case end_primitive: emit(Opcode::ENDPRIM, {}, {immediate(0)}); return;
+    case store_indexed_output: return select_store_indexed_output(instr);
+    case target_alu: return select_target_alu(index);
+    case emit_vertex: emit(Opcode::EMIT, {}, {immediate(instr.stream())}); return;
+    case end_primitive: emit(Opcode::ENDPRIM, {}, {immediate(instr.stream())}); return;
+    case read_clock: emit(Opcode::CLOCK, {result(index, true), 3}); return;
+    case vote_any:
+    case vote_all:
+        emit(instr.op == vote_any ? Opcode::VOTE_ANY : Opcode::VOTE_ALL, result(index, true),
+             {scalar_operand(shader_.source(instr, 0), tgsi::Type::Uint)});
+        return;
     default: break;
     }
     const nir::Memory memory = instr.info().memory;

@@ -144,6 +144,17 @@ void Selector::select_alu(nir::InstrId index) {
     }
 }
 
+// An instruction that an earlier pass has chosen. Its result stays where it is, since a 64-bit one must be in x and y.
+void Selector::select_target_alu(nir::InstrId index) {
+    const nir::Instr& instr = shader_[index];
+    std::array<Operand, 3> sources;
+    for (unsigned i = 0; i < sources.size(); ++i)
+        if (const Value source = shader_.source(instr, i))
+            sources[i] = operand(source, low_mask(source.components()), tgsi::Type::Uint);
+    const tgsi::Destination to{result(index, true), uint8_t(low_mask(instr.components))};
+    emit(Opcode(instr.kind()), to, {sources[0], sources[1], sources[2]}).precise = instr.has_flag(nir::flag::exact);
+}
+
 // Computes `value`, which is a swizzle of an operation's result.
 void Selector::emit_alu(Opcode opcode, tgsi::Destination to, Value value) {
     using enum tgsi::Opcode;
@@ -153,7 +164,10 @@ void Selector::emit_alu(Opcode opcode, tgsi::Destination to, Value value) {
     // Drivers disagree on whether a bit field's offset and width come from x or from each channel. With a scalar in all
     // four positions, both readings agree.
     const bool bit_field = opcode == UBFE || opcode == IBFE || opcode == BFI;
-    const bool one_by_one = op.kind == tgsi::Kind::Scalar || bit_field;
+    // virglrenderer gives these the first positions of the swizzle, whatever the write mask.
+    const bool ignores_mask = limits_.becomes_glsl && op.source_count == 1 && op.sources[0] != tgsi::Type::Float &&
+                              op.result != tgsi::Type::Float;
+    const bool one_by_one = op.kind == tgsi::Kind::Scalar || bit_field || ignores_mask;
     for (uint8_t rest = to.mask; rest != 0; rest &= ~to.mask) {
         const unsigned channel = std::countr_zero(rest);
         to.mask = one_by_one ? 1U << channel : rest;

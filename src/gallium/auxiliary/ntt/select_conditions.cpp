@@ -86,7 +86,7 @@ void Selector::emit_float_boolean(tgsi::Destination to, Value condition) {
 }
 
 void Selector::select_choice(const nir::Instr& instr, tgsi::Destination to) {
-    if (!limits_.has(Opcode::CMP))
+    if (!integers_ && !limits_.has(Opcode::CMP))
         return choose_by_products(instr, to);
     const Value value = shader_.source(instr, 0);
     // virglrenderer's CMP takes the wrong side for a NaN, so where UCMP exists a float comparison stays.

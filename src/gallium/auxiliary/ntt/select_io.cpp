@@ -1,6 +1,7 @@
 // Selects reads of inputs, system values and constants, and writes of outputs. A register is declared when it is first
 // named, so inputs and outputs are numbered in order of use, and the stages meet by their semantics. The shader's
-// properties are made here too.
+// properties are made here too. A driver that has numbered the registers itself gets neither declarations nor
+// properties.
 #include <algorithm>
 
 #include "gallium/auxiliary/ntt/selector.h"
@@ -67,6 +68,10 @@ bool is_centroid(const Interface& interface, uint32_t place) {
 
 // The register with this key, which is declared with `words` the first time.
 tgsi::Register Selector::declare(tgsi::File file, std::vector<std::string> words, uint32_t key) {
+    if (bindings_.by_driver) {
+        file_sizes_[unsigned(file)] = std::max(file_sizes_[unsigned(file)], key + 1);
+        return tgsi::direct_register(file, key);
+    }
     const auto [entry, fresh] = declared_.try_emplace({file, key}, file_sizes_[unsigned(file)]);
     if (fresh) {
         program_.declarations.push_back(
@@ -96,6 +101,8 @@ tgsi::Register Selector::input_register(const nir::Instr& instr) {
     default: break;
     }
     const uint32_t place = instr.location();
+    if (bindings_.by_driver)
+        return tgsi::direct_register(input, place);
     if (const auto known = declared_.find({input, place}); known != declared_.end())
         return tgsi::direct_register(input, known->second);
     if (instr.op == load_input) {
@@ -123,16 +130,45 @@ tgsi::Register Selector::load_register(const nir::Instr& instr) {
     const char* name = system_value_name(instr.op);
     if (name != nullptr)
         return declare(tgsi::File::SystemValue, {name}, key_of_op(instr.op));
-    tgsi::Register reg = input_register(instr);
-    if (instr.op == load_vertex_input) {
-        reg.has_dimension = true;
-        reg.dimension = indexed(0, shader_.source(instr, 0), 1);
+    if (instr.op == load_vector_argument && bindings_.by_driver)
+        return tgsi::direct_register(tgsi::File::SystemValue, instr.argument());
+    const tgsi::Register reg = input_register(instr);
+    return instr.op == load_vertex_input || instr.op == load_indexed_input ? tgsi::Register(indexed_varying(reg, instr))
+                                                                           : reg;
+}
+
+tgsi::Register Selector::output_register(uint32_t place) {
+    const std::string name =
+        shader_.stage() == Stage::Fragment ? semantic_of_location(place, "COLOR") : semantic(place);
+    tgsi::Register reg = declare(tgsi::File::Output, {name}, place);
+    reg.addressable = addressable_outputs_;
+    return reg;
+}
+
+// The input or output that the access's vertex and row pick, from `first` on.
+Selector::Operand Selector::indexed_varying(tgsi::Register first, const nir::Instr& access) {
+    constexpr uint32_t most_patch_vertices = 32;
+    Operand varying = operand_of(first);
+    if (const Value vertex = shader_.source(access, 0)) {
+        varying.has_dimension = true;
+        varying.dimension = indexed(0, vertex, 1);
         // An unrolled loop may name a vertex that the primitive lacks. Its value is undefined, but the text must be
         // valid.
-        reg.dimension.base =
-            int32_t(std::min(uint32_t(reg.dimension.base), vertex_count(shader_.interface.geometry.input) - 1));
+        const uint32_t vertices =
+            shader_.stage() == Stage::Geometry ? vertex_count(shader_.interface.geometry.input) : most_patch_vertices;
+        varying.dimension.base = int32_t(std::min(uint32_t(varying.dimension.base), vertices - 1));
     }
-    return reg;
+    const Value row = access.source_count > 1 ? shader_.source(access, 1) : Value();
+    varying.index = indexed(first.index.base, row, 0);
+    varying.address = varying.index.indirect() ? row : Value();
+    return varying;
+}
+
+// softpipe ignores the input's swizzle, and virglrenderer the holes in the write mask, so there are neither.
+void Selector::select_interpolation(nir::InstrId index, Opcode opcode, const Operand& where) {
+    tgsi::Destination to = result(index, true);
+    to.mask = low_mask(std::bit_width(to.mask));
+    emit(opcode, to, {operand_of(input_register(shader_[index])), where});
 }
 
 void Selector::select_load(nir::InstrId index) {
@@ -141,11 +177,26 @@ void Selector::select_load(nir::InstrId index) {
     switch (instr.op) {
     case load_varying_centroid:
         if (!is_centroid(shader_.interface, instr.location()))
-            emit(Opcode::INTERP_CENTROID, result(index, true), {operand_of(input_register(instr))});
+            select_interpolation(index, Opcode::INTERP_CENTROID);
         return;
     case load_varying_at_offset:
-        emit(Opcode::INTERP_OFFSET, result(index, true),
-             {operand_of(input_register(instr)), operand(shader_.source(instr, 0), 3)});
+        return select_interpolation(index, Opcode::INTERP_OFFSET, operand(shader_.source(instr, 0), 3));
+    case load_varying_at_sample:
+        return select_interpolation(index, Opcode::INTERP_SAMPLE,
+                                    scalar_operand(shader_.source(instr, 0), tgsi::Type::Uint));
+    case load_output:
+        emit(shader_.stage() == Stage::Fragment ? Opcode::FBFETCH : Opcode::MOV, result(index, true),
+             {indexed_varying(output_register(instr.location()), instr)});
+        return;
+    case load_vertex_input:
+    case load_indexed_input:
+        if (!is_direct_load(shader_, instr))
+            emit(Opcode::MOV, result(index), {indexed_varying(input_register(instr), instr)});
+        return;
+    case load_vector_argument:
+        // virglrenderer converts a system value to the operand's type only for some opcodes.
+        if (limits_.becomes_glsl)
+            emit(Opcode::MOV, result(index), {operand_of(load_register(instr))});
         return;
     case load_front_facing: {
         // A back face is -1 in softpipe, and 0 on r500.
@@ -157,12 +208,11 @@ void Selector::select_load(nir::InstrId index) {
         return;
     }
     case is_helper:
-        if (shader_.ops.has(demote_if))
+        if (shader_.ops.has(demote_if) || bindings_.by_driver)
             emit(Opcode::READ_HELPER, result(index));
         return;
     case load_uniform:
-    case load_ubo:
-    case load_vertex_input: break;
+    case load_ubo: break;
     default:
         if (!is_direct_load(shader_, instr))
             refuse(instr.info().name);
@@ -170,7 +220,7 @@ void Selector::select_load(nir::InstrId index) {
     if (is_direct_load(shader_, instr))
         return;
     // A constant at a computed index is read in place too, unless the index is itself such a load.
-    const Value slots = instr.op == load_vertex_input ? Value() : shader_.source(instr, instr.info().offset_source);
+    const Value slots = shader_.source(instr, instr.info().offset_source);
     const bool fixed_buffer =
         instr.op == load_uniform || !shader_.source(instr, 0) || shader_.constant(shader_.source(instr, 0));
     if (slots && fixed_buffer && uses_[index] <= 2 && !locate(slots).address)
@@ -204,9 +254,7 @@ void Selector::select_store_output(const nir::Instr& instr) {
         word += distances_[0] - 4 * (location::cull_distance - location::clip_distance);
     for (unsigned i = 0; i < value.components();) {
         const uint32_t place = word / 4;
-        const std::string name =
-            shader_.stage() == Stage::Fragment ? semantic_of_location(place, "COLOR") : semantic(place);
-        tgsi::Destination to{declare(tgsi::File::Output, {name}, place)};
+        tgsi::Destination to{output_register(place)};
         Scalars scalars;
         for (; i < value.components() && word / 4 == place; ++i, ++word) {
             scalars[word % 4] = locate(value.channel(i));
@@ -215,8 +263,25 @@ void Selector::select_store_output(const nir::Instr& instr) {
         const nir::InstrId origin = scalars[std::countr_zero(to.mask)].origin;
         if (value == Value(origin).splat(value.components()) && value.components() == unsigned(std::popcount(to.mask)))
             widen_result(scalars, to.mask);
-        copy(to, scalars);
+        write_output(operand_of(to), to.mask, scalars);
     }
+}
+
+void Selector::select_store_indexed_output(const nir::Instr& instr) {
+    const Value value = shader_.source(instr, 2);
+    Scalars scalars;
+    for (unsigned i = 0; i < value.components(); ++i)
+        scalars[instr.component() + i] = locate(value.channel(i));
+    write_output(indexed_varying(output_register(instr.location()), instr),
+                 low_mask(value.components()) << instr.component(), scalars);
+}
+
+// virglrenderer converts a value to an output's type only in a MOV, and takes some outputs only whole.
+void Selector::write_output(const Operand& output, uint8_t mask, const Scalars& scalars) {
+    if (limits_.becomes_glsl)
+        emit(Opcode::MOV, {output, mask}, {gather(scalars, mask, tgsi::Type::Uint)}, output.address);
+    else
+        copy({output, mask}, scalars, output.address);
 }
 
 void Selector::add_properties() {

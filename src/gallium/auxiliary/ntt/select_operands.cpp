@@ -34,7 +34,7 @@ Selector::Scalar Selector::locate(Value value) {
         reg.file = tgsi::File::Immediate;
     } else if (temporary_of_[value.index()] != ~0U || def.op == phi) {
         reg = result(value.index());
-        scalar.swizzle.fill(def.op == tex_levels ? 3 : value.swizzle());
+        scalar.swizzle.fill(def.op == tex_levels || def.op == image_samples ? 3 : value.swizzle());
     } else if (def.op != undef) {
         reg = load_register(def);
         if (reg.index.indirect())

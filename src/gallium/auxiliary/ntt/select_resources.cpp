@@ -9,8 +9,8 @@ namespace {
 
 tgsi::Opcode atomic_opcode(nir::AtomicOp op) {
     using enum tgsi::Opcode;
-    return std::array{
-        ATOMUADD, ATOMIMIN, ATOMIMAX, ATOMUMIN, ATOMUMAX, ATOMAND, ATOMOR, ATOMXOR, ATOMXCHG, ATOMCAS}[unsigned(op)];
+    return std::array{ATOMUADD, ATOMIMIN, ATOMIMAX, ATOMUMIN, ATOMUMAX, ATOMAND,
+                      ATOMOR,   ATOMXOR,  ATOMXCHG, ATOMCAS,  ATOMFADD}[unsigned(op)];
 }
 
 } // namespace
@@ -18,7 +18,11 @@ tgsi::Opcode atomic_opcode(nir::AtomicOp op) {
 tgsi::Register Selector::resource_register(const nir::Instr& instr) {
     if (instr.info().memory == nir::Memory::Shared)
         return declare(tgsi::File::Memory, {"SHARED"}, 0);
-    return {resource_file(instr), false, 0, indexed(first_slot(instr), shader_.source(instr, 0), 2)};
+    const Resource& resource = shader_.interface.resources[instr.resource()];
+    const tgsi::Index slot = indexed(resource.binding, shader_.source(instr, 0), 2);
+    if (bindings_.by_driver && resource.kind == ResourceKind::AtomicCounterBuffer)
+        return {tgsi::File::HwAtomic, true, 0, slot, {int32_t(resource.set)}};
+    return {resource_file(instr), false, 0, slot};
 }
 
 void Selector::select_lookup(nir::InstrId index) {
@@ -47,7 +51,9 @@ void Selector::select_lookup(nir::InstrId index) {
                 scalars[i].file = tgsi::File::Immediate;
                 scalars[i] = value ? locate(value) : scalars[i];
             });
-            sources[k] = gather(scalars, positions, type, limits_.lookups_in_phases);
+            // virglrenderer takes an immediate there for the number of a channel, though it is the reference.
+            const bool misread = limits_.becomes_glsl && opcode == Opcode::TG4 && k == 1;
+            sources[k] = gather(scalars, positions, type, limits_.lookups_in_phases || misread);
         }
     }
     Operand offset;
@@ -57,6 +63,8 @@ void Selector::select_lookup(nir::InstrId index) {
         // An offset has no room for a second index.
         offset = gather(scalars, positions, tgsi::Type::Int,
                         scalars[0].file != tgsi::File::Immediate || same_register(scalars, positions) != positions);
+        if (offset.has_dimension)
+            offset = compute(Opcode::MOV, positions, {offset});
     }
     sources[unit] = operand_of(resource_register(instr));
     tgsi::Destination to = result(index, true);
@@ -85,8 +93,10 @@ void Selector::select_memory(nir::InstrId index) {
     const tgsi::Target target =
         image ? target_of(shader_.interface.resources[instr.resource()], false) : tgsi::Target::None;
     const auto resource = [&] { return operand_of(resource_register(instr)); };
-    if (instr.op == ssbo_size || instr.op == image_size) {
-        emit(Opcode::RESQ, result(index, true), {resource()}).target = target;
+    if (instr.op == ssbo_size || instr.op == image_size || instr.op == image_samples) {
+        tgsi::Destination to = result(index, true);
+        to.mask = instr.op == image_samples ? 8 : to.mask;
+        emit(Opcode::RESQ, to, {resource()}).target = target;
         return;
     }
     const Operand address =
@@ -100,8 +110,8 @@ void Selector::select_memory(nir::InstrId index) {
         emit(Opcode::STORE, {resource(), mask}, {address, data});
     } else {
         const Operand data = scalar_operand(value, tgsi::Type::Uint);
-        tgsi::Destination to = result(index, true);
-        to.mask = 1;
+        // softpipe writes every channel, whatever the mask. apply_allocation() narrows it again, for virglrenderer.
+        const tgsi::Destination to{result(index, true), tgsi::all_channels};
         if (instr.atomic() == nir::AtomicOp::CompareExchange)
             emit(Opcode::ATOMCAS, to,
                  {resource(), address, scalar_operand(shader_.source(instr, op.value_source + 1), tgsi::Type::Uint),
@@ -110,6 +120,7 @@ void Selector::select_memory(nir::InstrId index) {
             emit(atomic_opcode(instr.atomic()), to, {resource(), address, data});
     }
     program_.instructions.back().target = target;
+    program_.instructions.back().coherent = instr.has_flag(nir::flag::coherent) && op.memory != nir::Memory::Shared;
 }
 
 void Selector::select_variable(nir::InstrId index) {
@@ -147,7 +158,7 @@ void Selector::select_barrier(const nir::Instr& instr) {
     const bool waits = instr.op == nir::Op::control_barrier && instr.scope() != nir::Scope::Subgroup;
     // BARRIER orders shared memory by itself.
     if (kinds != 0 && !(waits && kinds == 8))
-        emit(Opcode::MEMBAR, {}, {immediate(kinds)});
+        emit(Opcode::MEMBAR, {}, {immediate(limits_.partial_barriers ? kinds : 15)});
     if (waits)
         emit(Opcode::BARRIER);
 }

@@ -75,6 +75,7 @@ private:
 
     // select_alu.cpp
     void select_alu(nir::InstrId index);
+    void select_target_alu(nir::InstrId index);
     Opcode alu_opcode(const nir::Instr& instr, bool float_booleans) const;
     void emit_alu(Opcode opcode, tgsi::Destination to, Value value);
     bool select_multiply_add(const nir::Instr& instr, tgsi::Destination to);
@@ -99,7 +100,12 @@ private:
     std::string semantic(uint32_t place) const;
     tgsi::Register input_register(const nir::Instr& instr);
     tgsi::Register load_register(const nir::Instr& instr);
+    tgsi::Register output_register(uint32_t place);
+    Operand indexed_varying(tgsi::Register first, const nir::Instr& access);
+    void select_interpolation(nir::InstrId index, Opcode opcode, const Operand& where = {});
     void select_load(nir::InstrId index);
+    void write_output(const Operand& output, uint8_t mask, const Scalars& scalars);
+    void select_store_indexed_output(const nir::Instr& instr);
     void select_store_output(const nir::Instr& instr);
     void widen_result(Scalars& scalars, uint8_t mask);
     void add_properties();
@@ -121,6 +127,7 @@ private:
     const Semantics& semantics_;
     Bindings& bindings_;
     const bool integers_;
+    const bool addressable_outputs_;
     VirtualProgram program_;
 
     std::vector<uint8_t> needed_;

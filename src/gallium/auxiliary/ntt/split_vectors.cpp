@@ -4,8 +4,8 @@
 // in a mixed vector costs a MOV. Splitting the operation by its operands' registers often takes fewer instructions,
 // needs no temporary, and lets the builder fold the constant part.
 //
-// It needs the whole-register loads of lower_loads(). It leaves no unneeded component in an ALU operation, and one
-// component in each that TGSI has only for scalars. It is one analysis and one copy.
+// It needs the whole-register loads of lower_loads(). It leaves no unneeded or repeated component in an ALU operation,
+// and one component in each that TGSI has only for scalars. It is one analysis and one copy.
 #include <algorithm>
 
 #include "compiler/nir/analysis/analysis.h"
@@ -85,7 +85,25 @@ private:
         return picked;
     }
 
+    // For each component in `mask`, the first that has the same sources.
+    std::array<unsigned, 4> find_repeats(const nir::Instr& instr, const Sources& sources, uint8_t mask) const {
+        std::array<unsigned, 4> first{0, 1, 2, 3};
+        for_each_bit(mask, [&](unsigned i) {
+            for_each_bit(mask & low_mask(i), [&](unsigned earlier) {
+                const auto agrees = [&](Value source) {
+                    return b.shader().scalar(source, i) == b.shader().scalar(source, earlier);
+                };
+                if (first[i] == i && std::all_of(sources.begin(), sources.begin() + instr.source_count, agrees))
+                    first[i] = earlier;
+            });
+        });
+        return first;
+    }
+
     Value split_alu(const nir::Instr& instr, const Sources& sources, uint8_t mask) {
+        const std::array<unsigned, 4> first = find_repeats(instr, sources, mask);
+        for (unsigned i = 0; i < 4; ++i)
+            mask &= ~(unsigned(first[i] != i) << i);
         std::vector<uint8_t> groups;
         if (is_scalar_operation(instr.op))
             for_each_bit(mask, [&](unsigned i) { groups.push_back(1U << i); });
@@ -98,6 +116,8 @@ private:
             unsigned next = 0;
             for_each_bit(group, [&](unsigned i) { parts[i] = result.channel(next++); });
         }
+        for (unsigned i = 0; i < 4; ++i)
+            parts[i] = parts[first[i]];
         return b.vec(nir::Values(parts.data(), instr.components));
     }
 

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "compiler/compiled.h"
+#include "compiler/nir/optimization/optimize.h"
 #include "gallium/auxiliary/ntt/virtual_program.h"
 
 namespace tepui::ntt {
@@ -15,6 +16,18 @@ struct Translation {
     tgsi::Measurement measurement;
     VirtualProgram unallocated; // kept only when the compile is being explained
 };
+
+// How the shared optimiser should shape a stage with these limits.
+nir::Tuning tuning_for(const tgsi::Limits& limits);
+
+// The back end without its binding pass, for a driver that numbers and declares the registers itself, as Mesa does:
+// - An input's or output's location is its register, and load_vector_argument names a system value's.
+// - A fragment shader's load_output reads the framebuffer.
+// - load_uniform reads CONST[0], and a resource's `binding` is its first slot. An AtomicCounterBuffer is the counters
+//   from `binding` on in the buffer `set` of HWATOMIC.
+// Of the result's declarations only those of temporaries and address registers count. A program that does not fit is
+// returned all the same, with the refusal in its measurement.
+Translation translate_bound(nir::Shader& shader, const tgsi::Limits& limits, const CompileOptions& options);
 
 // How a virtual program is to be finished.
 struct Strategy {

@@ -51,7 +51,8 @@ struct VirtualProgram : tgsi::Program {
     uint32_t registers() const { return temporaries() + outputs; }
     bool is_output(RegisterId reg) const { return reg >= temporaries(); }
     static bool is_allocated(const tgsi::Register& reg) {
-        return reg.file == tgsi::File::Output || (reg.file == tgsi::File::Temporary && reg.array == 0);
+        return (reg.file == tgsi::File::Output && !reg.addressable) ||
+               (reg.file == tgsi::File::Temporary && reg.array == 0);
     }
     RegisterId number(const tgsi::Register& reg) const {
         return RegisterId(reg.index.base + (reg.file == tgsi::File::Output ? temporaries() : 0));
@@ -90,7 +91,7 @@ inline bool is_plain_copy(const tgsi::Instruction& instruction) {
 VirtualProgram select(const nir::Shader& shader, const tgsi::Limits& limits, const Semantics& semantics,
                       Bindings& bindings);
 
-// Computes each absolute value with a MAX, once. The program has no flow.
+// Computes each absolute value with a MAX, once in a block.
 void expand_absolutes(VirtualProgram& program);
 
 // How group_lookups() uses the freedom that it has.
@@ -143,6 +144,8 @@ struct Allocation {
 };
 // Without `pack`, two webs never share a temporary at the same time.
 Allocation allocate(const VirtualProgram& program, const Webs& webs, const std::vector<Segment>& arrays, bool pack);
+// Gives each web a temporary that nothing else ever uses.
+Allocation allocate_apart(const VirtualProgram& program, const Webs& webs);
 
 // Throws unless each read finds its value at home. It shares no analysis with the steps above.
 void check_allocation(const VirtualProgram& program, const Allocation& allocation);

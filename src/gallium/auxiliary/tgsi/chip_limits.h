@@ -83,6 +83,10 @@ public:
         other.bits_ |= bits_;
         return other;
     }
+    OpcodeSet operator-(OpcodeSet other) const {
+        other.bits_ = bits_ & ~other.bits_;
+        return other;
+    }
 
 private:
     std::bitset<opcode_count> bits_;
@@ -124,6 +128,10 @@ struct Limits {
     bool saturate = true;
     bool selects_three_temporaries = true; // whether CMP can read that many different ones
     bool zero_products = false; // zero times infinity or NaN is zero
+    bool reuses_temporaries = true; // if not, each value has its own, which leaves the driver's compiler a free hand
+    bool becomes_glsl = false; // virglrenderer reads it, and gets some valid operands wrong
+    bool partial_barriers = true; // MEMBAR may order some kinds of memory and not others
+    uint32_t address_offset = unlimited; // the most that may be added to an address register to pick a constant
     Angles angles = Angles::Any;
     uint32_t loop_turns = unlimited; // the hardware leaves a loop after so many
     uint32_t branch_stack = unlimited; // the translator keeps within this depth, where the loops leave room

@@ -146,6 +146,7 @@ void Machine::step(const Instruction& instruction) {
     case Kind::Channel:
     case Kind::Scalar: return run_channels(instruction);
     case Kind::Dot: return run_dot(instruction);
+    case Kind::Wide: return run_wide(instruction);
     case Kind::Derivative: return run_derivative(instruction);
     case Kind::Texture: return run_texture(instruction);
     case Kind::Memory:
@@ -248,6 +249,25 @@ void Machine::run_dot(const Instruction& instruction) {
         }
     });
     store_results(instruction, true);
+}
+
+void Machine::run_wide(const Instruction& instruction) {
+    const OpcodeInfo& op = instruction.info();
+    if (instruction.destination.mask != (op.result == Type::Wide ? 3 : 1))
+        fail(ErrorKind::Fault, "the interpreter has 64-bit operations only for one value, which starts in x");
+    const LaneMask undefined = fetch_sources(instruction);
+    std::array<const uint32_t*, 6> words{};
+    unsigned count = 0;
+    for (unsigned i = 0; i < op.source_count; ++i)
+        for_each_bit(executable_.positions_read[current_][i],
+                     [&](unsigned position) { words[count++] = operands_[i][position]->words.data(); });
+    std::array<uint32_t, 2 * std::tuple_size_v<decltype(Lanes::words)>> halves{};
+    op.compute(words.data(), halves.data(), lanes_);
+    for (unsigned half = 0; half < 2; ++half) {
+        std::copy_n(halves.begin() + half * lanes_, lanes_, results_[half].words.begin());
+        results_[half].undefined = undefined;
+    }
+    store_results(instruction);
 }
 
 void Machine::run_derivative(const Instruction& instruction) {

@@ -97,6 +97,7 @@ private:
     void run_channels(const Instruction& instruction);
     const Lanes& angle_in_radians(const Lanes& angle, Lanes& spare) const;
     void run_dot(const Instruction& instruction);
+    void run_wide(const Instruction& instruction);
     void run_derivative(const Instruction& instruction);
     void run_other(const Instruction& instruction);
     void run_texture(const Instruction& instruction);

@@ -55,12 +55,13 @@ runtime::Lookup Machine::lookup_of_lane(const Instruction& instruction, unsigned
     if (target.arrayed)
         lookup.layer = number(0, target.axes);
     if (target.reference != 0)
-        lookup.reference = target.reference < 4 ? number(0, target.reference) / divisor
-                                                : number(1, opcode == TXB2 || opcode == TXL2 ? 1 : 0);
+        lookup.reference = target.reference < 4 ? number(0, target.reference) / divisor : number(1, 0);
+    // A level or bias in the second source comes after the reference, if that is there too.
+    const unsigned level_position = target.reference == 4 ? 1 : 0;
     if (opcode == TXB || opcode == TXB2)
-        lookup.bias = opcode == TXB ? number(0, 3) : number(1, 0);
+        lookup.bias = opcode == TXB ? number(0, 3) : number(1, level_position);
     if (opcode == TXL || opcode == TXL2)
-        lookup.lod = opcode == TXL ? number(0, 3) : number(1, 0);
+        lookup.lod = opcode == TXL ? number(0, 3) : number(1, level_position);
     return lookup;
 }
 

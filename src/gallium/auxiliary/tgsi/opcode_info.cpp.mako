@@ -8,8 +8,16 @@
 namespace tepui::tgsi {
 namespace {
 
-int64_t truncate_within(float value, int64_t low, int64_t high) {
-    return value != value ? 0 : int64_t(std::clamp(double(value), double(low), double(high)));
+int64_t truncate_within(double value, int64_t low, int64_t high) {
+    return value != value ? 0 : int64_t(std::clamp(value, double(low), double(high)));
+}
+
+int64_t truncate_to_signed(double value) {
+    return value >= 0x1p63 ? INT64_MAX : value >= -0x1p63 ? int64_t(value) : INT64_MIN;
+}
+
+uint64_t truncate_to_unsigned(double value) {
+    return value >= 0x1p64 ? UINT64_MAX : value > 0 ? uint64_t(value) : 0;
 }
 
 // The chips have no denormals, and piglit expects a result that small to be zero.
@@ -21,10 +29,22 @@ float flush(float value) {
 % if op.formula:
 void compute_${op.name}(const uint32_t* const* sources, uint32_t* __restrict result, unsigned lanes) {
     for (unsigned i = 0; i < lanes; ++i) {
-% for index, letter in enumerate(op.sources):
-        const auto ${"abcd"[index]} = std::bit_cast<${C_TYPES[letter]}>(sources[${index}][i]);
+<% row = 0 %>\
+% for name, letter in zip("abcd", op.sources):
+% if TYPES[letter] == "Wide":
+        const auto ${name} = std::bit_cast<${C_TYPES[letter]}>(sources[${row}][i] | uint64_t{sources[${row + 1}][i]} << 32);
+% else:
+        const auto ${name} = std::bit_cast<${C_TYPES[letter]}>(sources[${row}][i]);
+% endif
+<% row += 2 if TYPES[letter] == "Wide" else 1 %>\
 % endfor
+% if TYPES[op.result] == "Wide":
+        const auto bits = std::bit_cast<uint64_t>(${C_TYPES[op.result]}(${op.formula}));
+        result[i] = uint32_t(bits);
+        result[lanes + i] = uint32_t(bits >> 32);
+% else:
         result[i] = std::bit_cast<uint32_t>(${C_TYPES[op.result]}(${op.formula}));
+% endif
     }
 }
 

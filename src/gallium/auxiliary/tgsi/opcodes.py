@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Opcode:
     name: str
     kind: str
-    # A letter for each: f, i or u, or r for a resource. The result is "" if there is none.
+    # A letter for each: f, i or u; d, l or q for their 64-bit forms; or r for a resource. The result may be "".
     sources: str
     result: str
     # C++ for one channel, from the sources a to d.
@@ -104,6 +104,67 @@ add("Scalar", "COS", "f>f", "std::cos(a)")
 add("Dot", "DP2 DP3 DP4", "ff>f")
 add("Derivative", "DDX DDY DDX_FINE DDY_FINE", "f>f")
 
+# A 64-bit value lies in x and y, the low word first. TGSI allows a second in z and w, which virglrenderer gets wrong.
+for _name, _signature, _formula in (
+    ("DADD", "dd>d", "a + b"),
+    ("DMUL", "dd>d", "a * b"),
+    ("DDIV", "dd>d", "a / b"),
+    ("DMAD", "ddd>d", "a * b + c"),
+    ("DMIN", "dd>d", "std::fmin(a, b)"),
+    ("DMAX", "dd>d", "std::fmax(a, b)"),
+    ("DRCP", "d>d", "1 / a"),
+    ("DRSQ", "d>d", "1 / std::sqrt(a)"),
+    ("DSQRT", "d>d", "std::sqrt(a)"),
+    ("DFRAC", "d>d", "a - std::floor(a)"),
+    ("DFLR", "d>d", "std::floor(a)"),
+    ("DCEIL", "d>d", "std::ceil(a)"),
+    ("DTRUNC", "d>d", "std::trunc(a)"),
+    ("DROUND", "d>d", "std::nearbyint(a)"),
+    ("DSSG", "d>d", "a > 0 ? 1 : a < 0 ? -1 : 0"),
+    ("DLDEXP", "di>d", "std::ldexp(a, b)"),
+    ("DSLT", "dd>i", "-(a < b)"),
+    ("DSGE", "dd>i", "-(a >= b)"),
+    ("DSEQ", "dd>i", "-(a == b)"),
+    ("DSNE", "dd>i", "-(a != b)"),
+    ("F2D", "f>d", "a"),
+    ("I2D", "i>d", "a"),
+    ("U2D", "u>d", "a"),
+    ("D2F", "d>f", "a"),
+    ("D2I", "d>i", "truncate_within(a, INT32_MIN, INT32_MAX)"),
+    ("D2U", "d>u", "truncate_within(a, INT32_MIN, UINT32_MAX)"),
+    ("U64ADD", "qq>q", "a + b"),
+    ("U64MUL", "qq>q", "a * b"),
+    ("I64DIV", "ll>l", "b == 0 ? 0 : __int128(a) / b"),
+    ("I64MOD", "ll>l", "b == 0 ? -1 : __int128(a) % b"),
+    ("U64DIV", "qq>q", "b == 0 ? UINT64_MAX : a / b"),
+    ("U64MOD", "qq>q", "b == 0 ? UINT64_MAX : a % b"),
+    ("I64NEG", "q>q", "0 - a"),
+    ("I64ABS", "l>q", "a < 0 ? 0 - uint64_t(a) : uint64_t(a)"),
+    ("I64SSG", "l>l", "(a > 0) - (a < 0)"),
+    ("I64MIN", "ll>l", "std::min(a, b)"),
+    ("I64MAX", "ll>l", "std::max(a, b)"),
+    ("U64MIN", "qq>q", "std::min(a, b)"),
+    ("U64MAX", "qq>q", "std::max(a, b)"),
+    ("U64SHL", "qu>q", "a << (b & 63)"),
+    ("I64SHR", "lu>l", "a >> (b & 63)"),
+    ("U64SHR", "qu>q", "a >> (b & 63)"),
+    ("I64SLT", "ll>i", "-(a < b)"),
+    ("I64SGE", "ll>i", "-(a >= b)"),
+    ("U64SLT", "qq>i", "-(a < b)"),
+    ("U64SGE", "qq>i", "-(a >= b)"),
+    ("U64SEQ", "qq>i", "-(a == b)"),
+    ("U64SNE", "qq>i", "-(a != b)"),
+    ("I642F", "l>f", "a"),
+    ("U642F", "q>f", "a"),
+    ("I642D", "l>d", "a"),
+    ("U642D", "q>d", "a"),
+    ("F2I64", "f>l", "truncate_to_signed(a)"),
+    ("D2I64", "d>l", "truncate_to_signed(a)"),
+    ("F2U64", "f>q", "truncate_to_unsigned(a)"),
+    ("D2U64", "d>q", "truncate_to_unsigned(a)"),
+):
+    add("Wide", _name, _signature, _formula)
+
 add("Texture", "TEX TXP TXB TXL LODQ", "fr>f")
 add("Texture", "TEX2 TXB2 TXL2 TG4", "ffr>f")
 add("Texture", "TXD", "fffr>f")
@@ -115,6 +176,7 @@ add("Memory", "STORE", "uu>r")
 add("Memory", "RESQ", "r>u")
 add("Atomic", "ATOMUADD ATOMXCHG ATOMAND ATOMOR ATOMXOR ATOMUMIN ATOMUMAX ATOMIMIN ATOMIMAX", "ruu>u")
 add("Atomic", "ATOMCAS", "ruuu>u")
+add("Atomic", "ATOMFADD", "ruu>u")
 
 add("Flow", "IF", "f>")
 add("Flow", "UIF", "u>")
@@ -123,9 +185,11 @@ add("Flow", "ELSE ENDIF BGNLOOP ENDLOOP BRK CONT END", ">")
 add("Other", "KILL_IF", "f>")
 add("Other", "KILL DEMOTE BARRIER NOP", ">")
 add("Other", "EMIT ENDPRIM MEMBAR", "u>")
-add("Other", "READ_HELPER", ">u")
-add("Other", "INTERP_CENTROID", "f>f")
+add("Other", "READ_HELPER CLOCK", ">u")
+add("Other", "VOTE_ANY VOTE_ALL", "u>u")
+add("Other", "INTERP_CENTROID FBFETCH", "f>f")
+add("Other", "INTERP_SAMPLE", "fu>f")
 add("Other", "INTERP_OFFSET", "ff>f")
 
-TYPES = {"": "None", "f": "Float", "i": "Int", "u": "Uint", "r": "Resource"}
-C_TYPES = {"f": "float", "i": "int32_t", "u": "uint32_t"}
+TYPES = {"": "None", "f": "Float", "i": "Int", "u": "Uint", "d": "Wide", "l": "Wide", "q": "Wide", "r": "Resource"}
+C_TYPES = {"f": "float", "i": "int32_t", "u": "uint32_t", "d": "double", "l": "int64_t", "q": "uint64_t"}

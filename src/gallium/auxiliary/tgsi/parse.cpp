@@ -325,8 +325,11 @@ private:
                 check_file(line, instruction, instruction.sources[offset_source].file, Type::Int);
             }
         }
-        while ((kind == Kind::Memory || kind == Kind::Atomic) && line.accept(","))
-            instruction.target = Target(find_target(line.word()).value_or(unsigned(instruction.target)));
+        while ((kind == Kind::Memory || kind == Kind::Atomic) && line.accept(",")) {
+            const std::string_view word = line.word();
+            instruction.coherent |= word == "COHERENT";
+            instruction.target = Target(find_target(word).value_or(unsigned(instruction.target)));
+        }
         if (kind == Kind::Flow && line.accept(":"))
             line.word();
     }

@@ -80,6 +80,7 @@ void append_instruction(std::string& out, const Program& program, const Instruct
         out += std::exchange(separator, ", ");
         append_source(out, instruction.sources[i], false);
     }
+    out += instruction.coherent ? ", COHERENT" : "";
     if (instruction.target != Target::None)
         out.append(", ").append(info(instruction.target).name);
     if (instruction.sources[offset_source].file != File::Null) {

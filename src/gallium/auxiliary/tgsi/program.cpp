@@ -81,14 +81,16 @@ uint8_t Instruction::positions_read(unsigned source) const {
     case Kind::Channel:
     case Kind::Derivative: return destination.mask;
     case Kind::Dot: return opcode == Opcode::DP2 ? 3 : opcode == Opcode::DP3 ? 7 : all_channels;
+    case Kind::Wide: return info().sources[source] == Type::Wide ? 3 : 1;
     case Kind::Texture: return texture_positions(*this, source);
     case Kind::Memory:
     case Kind::Atomic: return memory_positions(*this, source);
     default: break;
     }
-    if (opcode == Opcode::INTERP_CENTROID || opcode == Opcode::INTERP_OFFSET)
-        return source == 0 ? destination.mask : 3;
-    return opcode == Opcode::KILL_IF ? all_channels : 1;
+    // The first source of an interpolation or a framebuffer fetch is read channel by channel.
+    if (info().result == Type::Float && source == 0)
+        return destination.mask;
+    return opcode == Opcode::KILL_IF ? all_channels : opcode == Opcode::INTERP_OFFSET ? 3 : 1;
 }
 
 std::string Declaration::semantic() const {

@@ -15,8 +15,9 @@
 namespace tepui::tgsi {
 
 // Channel: each channel from the same channel of the sources. Scalar and Dot: one result, copied to every channel.
-enum class Kind : uint8_t { Channel, Scalar, Dot, Derivative, Texture, Memory, Atomic, Flow, Other };
-enum class Type : uint8_t { None, Float, Int, Uint, Resource };
+// Wide: one result, in x or in x and y, where that or a source has 64 bits.
+enum class Kind : uint8_t { Channel, Scalar, Dot, Wide, Derivative, Texture, Memory, Atomic, Flow, Other };
+enum class Type : uint8_t { None, Float, Int, Uint, Wide, Resource };
 
 struct OpcodeInfo {
     const char* name;
@@ -24,7 +25,8 @@ struct OpcodeInfo {
     uint8_t source_count;
     Type result;
     std::array<Type, 4> sources;
-    // For the kinds Channel and Scalar: one channel of each lane.
+    // For the kinds Channel, Scalar and Wide: one channel of each lane. A 64-bit source takes two entries, and the high
+    // words of such a result follow the low ones.
     void (*compute)(const uint32_t* const* sources, uint32_t* result, unsigned lanes);
 };
 
@@ -48,8 +50,9 @@ enum class File : uint8_t {
     SamplerView,
     Buffer,
     Memory,
+    HwAtomic, // atomic counters, by buffer and number
 };
-inline constexpr unsigned file_count = 13;
+inline constexpr unsigned file_count = 14;
 inline constexpr uint32_t max_constant_buffers = 64;
 inline constexpr uint32_t max_arrays = 1023;
 
@@ -103,7 +106,8 @@ struct Register {
     bool has_dimension = false;
     uint16_t array = 0; // the declared array that an indirect index stays within
     Index index;
-    Index dimension; // the constant buffer, or a geometry shader's vertex
+    Index dimension; // the buffer, or the vertex of a primitive or patch
+    bool addressable = false; // an output that is read or indexed like memory, and that allocation leaves alone
 
     bool operator==(const Register&) const = default;
 };
@@ -142,6 +146,7 @@ struct Instruction {
     Destination destination;
     std::array<Source, 5> sources; // File::Null if absent
     SourceLine line;
+    bool coherent = false; // an access that other invocations may race with
 
     const OpcodeInfo& info() const { return tgsi::info(opcode); }
     // The positions of a source's swizzle that it reads.

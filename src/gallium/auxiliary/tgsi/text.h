@@ -9,8 +9,9 @@
 namespace tepui::tgsi {
 
 inline constexpr const char* stage_words[stage_count] = {"VERT", "GEOM", "FRAG", "COMP", "TESS_CTRL", "TESS_EVAL"};
-inline constexpr const char* file_words[file_count] = {"NULL", "CONST", "IN",    "OUT",   "TEMP",   "SAMP",  "ADDR",
-                                                       "IMM",  "SV",    "IMAGE", "SVIEW", "BUFFER", "MEMORY"};
+inline constexpr const char* file_words[file_count] = {"NULL",  "CONST",  "IN",     "OUT",     "TEMP",
+                                                       "SAMP",  "ADDR",   "IMM",    "SV",      "IMAGE",
+                                                       "SVIEW", "BUFFER", "MEMORY", "HWATOMIC"};
 // No register's index is above this.
 inline constexpr int32_t max_register_index = 32767;
 

@@ -67,6 +67,16 @@ TEST(Coalescing, KeepsTheCopyOfAValueThatIsReadAgain) {
         4U);
 }
 
+TEST(Coalescing, KeepsAValueOutOfAnOutputAcrossAnEmit) {
+    VirtualProgram program = virtual_program("IMM UINT32 {0, 0, 0, 0}\nFRC TEMP[0].x, IN[0]\nEMIT IMM[0]\n"
+                                             "MOV OUT[0].x, TEMP[0]\nEMIT IMM[0]\n");
+    program.stage = Stage::Geometry;
+    Allocation allocation = allocation_of(program);
+    EXPECT_EQ(allocation.homes[0].file, tgsi::File::Temporary);
+    allocation.homes[0] = allocation.homes[program.temporaries()];
+    EXPECT_THROW(check_allocation(program, allocation), Error);
+}
+
 TEST(AllocationChecker, CatchesACorruptedAllocation) {
     const VirtualProgram program = virtual_program(four_scalars);
     Allocation allocation = allocation_of(program);

@@ -64,6 +64,16 @@ std::vector<uint32_t> run_lanes(const std::string& body) {
     return {words, words + 4};
 }
 
+TEST(TgsiMachine, ComputesOnPairsOfChannels) {
+    // The carry of x * (2^32 - 1) + 10 reaches the high word.
+    EXPECT_EQ(run_lanes("MOV TEMP[0], IMM[0].xxxx\nMOV TEMP[0].x, IN[0]\nNOT TEMP[0].z, IMM[0].xxxx\n"
+                        "U64MUL TEMP[1].xy, TEMP[0], TEMP[0].zwzw\nU64ADD TEMP[1].xy, TEMP[1], IMM[0].wxxx\n"
+                        "MOV OUT[0].x, TEMP[1].yyyy\n"),
+              (std::vector<uint32_t>{0, 1, 2, 3}));
+    EXPECT_EQ(run_lanes("U2D TEMP[0].xy, IN[0]\nDMAD TEMP[0].xy, TEMP[0], TEMP[0], TEMP[0]\nD2U OUT[0].x, TEMP[0]\n"),
+              (std::vector<uint32_t>{0, 2, 6, 12}));
+}
+
 TEST(TgsiMachine, LanesLeaveALoopInTheirOwnTurns) {
     EXPECT_EQ(
         run_lanes("MOV TEMP[0], IMM[0].xxxx\nBGNLOOP\nUSEQ TEMP[1].x, TEMP[0], IN[0]\nUIF TEMP[1]\nBRK\nENDIF\n"
