@@ -1,2 +1,7 @@
 adapter_libraries += static_library('mesa_tgsi', files(
-), dependencies: [mesa_import_dep, mesa_switch_dep], override_options: unity)
+  'declarations.cpp',
+  'import.cpp',
+  'screen_limits.cpp',
+  'tokens.cpp',
+  'translate.cpp',
+), dependencies: [mesa_import_dep, mesa_switch_dep, ntt_dep, gallium_drivers_dep], override_options: unity)

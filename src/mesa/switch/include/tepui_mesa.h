@@ -45,6 +45,10 @@ const void* tepui_ntt_translate(struct nir_shader* shader, struct pipe_screen* s
 const void* tepui_nir_to_rc(struct nir_shader* shader, struct pipe_screen* screen,
                             struct r300_fragment_program_external_state state);
 
+/* For i915 and r300, which refuse a shader that still has a branch or a loop: whether tepui is selected, removes them
+ * all, and stays within the chip's limits. */
+bool tepui_fits_without_branches(const struct nir_shader* shader, struct pipe_screen* screen, bool is_r300);
+
 #ifdef __cplusplus
 }
 #endif
