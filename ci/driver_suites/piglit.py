@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
+from driver_suites.display import Displays
 from driver_suites.process import Result, run
 
 STATUSES = {"pass": "Pass", "fail": "Fail", "skip": "Skip", "warn": "Warn", "crash": "Crash", "timeout": "Timeout"}
@@ -44,6 +45,7 @@ class Piglit:
     root: Path
     timeout: float
     is_wanted: Callable[[str], bool]
+    displays: Displays
 
     def environment(self, more: dict[str, str]) -> dict[str, str]:
         return {"PIGLIT_SOURCE_DIR": str(self.root), "PIGLIT_PLATFORM": "surfaceless_egl"} | more
@@ -57,6 +59,10 @@ class Piglit:
         subtests = {subtest: status for subtest, status in statuses.items() if subtest is not None}
         status = done.ending or statuses.get(None, "Fail" if not subtests else "Pass")
         return [Result(name, status, done.seconds, done.output, subtests)]
+
+    def run_on_x(self, name: str, command: list[str], more: dict[str, str]) -> list[Result]:
+        with self.displays.borrow() as display:
+            return self.run_alone(name, command, more | {"DISPLAY": display, "PIGLIT_PLATFORM": "mixed_glx_egl"})
 
     def run_files(self, program: str, files: list[tuple[str, str]], more: dict[str, str]) -> list[Result]:
         """Starting a driver costs more than most cases, so they share a process. Any that fails is run again alone."""
@@ -98,16 +104,18 @@ class Piglit:
                               OVERRIDES if overridden else {})
 
     def quick_gl_jobs(self) -> Iterator[Job]:
-        """Without the cases that need GLX or WGL."""
+        """A case that draws to a window, or tests GLX or EGL itself, runs on X, as in Mesa's CI."""
         with gzip.open(self.root / "tests/quick_gl.xml.gz") as profile:
             tests = ElementTree.parse(profile).getroot()
         for test in tests:
             name = runner_name(test.attrib["name"])
             options = {row.attrib["name"]: ast.literal_eval(row.attrib["value"]) for row in test.iter("option")}
-            if "require_platforms" in options or not self.is_wanted(name):
+            if options.get("require_platforms") == ["wgl"] or not self.is_wanted(name):
                 continue
             command = options["command"]
             if test.attrib["type"] == "gl_builtin":
                 command[1] = "tests/" + command[1]
             more = {row.attrib["name"]: row.attrib["value"] for row in test.iter("env")}
-            yield partial(self.run_alone, name, command + ["-auto"] + ["-fbo"] * options["run_concurrent"], more)
+            needs_x = not options["run_concurrent"] or "require_platforms" in options or "egl" in name
+            yield partial(self.run_on_x if needs_x else self.run_alone, name,
+                          command + ["-auto"] + ["-fbo"] * options["run_concurrent"], more)
