@@ -177,8 +177,10 @@ bool Importer::Walk::import_image_access(const nir_intrinsic_instr& intrinsic) {
     case nir_intrinsic_image_samples: op = Op::image_samples; break;
     default: return false;
     }
-    Resource wanted = describe_image(ResourceKind::StorageImage, nir_intrinsic_range_base(&intrinsic),
-                                     nir_intrinsic_image_dim(&intrinsic), nir_intrinsic_image_array(&intrinsic));
+    // Without this option the range base is not set, and may hold what the intrinsic had there before it was lowered.
+    const uint32_t base = source_.options->lower_image_offset_to_range_base ? nir_intrinsic_range_base(&intrinsic) : 0;
+    Resource wanted = describe_image(ResourceKind::StorageImage, base, nir_intrinsic_image_dim(&intrinsic),
+                                     nir_intrinsic_image_array(&intrinsic));
     // Where there is a format, it decides the type, so that all accesses to one image share a row.
     const pipe_format format = nir_intrinsic_format(&intrinsic);
     wanted.format = format;

@@ -13,7 +13,14 @@
 namespace tepui::vk::testing {
 namespace {
 
+// Under `tepui exec`, which sets these two, the tests run on Mesa's driver for that target instead of on tepui's own.
+const char* mesa_target() {
+    return std::getenv("TEPUI_COMPILER") != nullptr ? std::getenv("TEPUI_TARGET") : nullptr;
+}
+
 std::vector<std::string> device_names() {
+    if (const char* target = mesa_target())
+        return {target};
     std::vector<std::string> names;
     for (size_t i = 0; const tepui_target* target = tepui_get_target(i); ++i)
         if (target->subgroup_size != 0)
@@ -40,8 +47,10 @@ Properties chained_properties(VkPhysicalDevice physical, VkStructureType type) {
 
 void Driver::SetUp() {
     const std::filesystem::path build = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-    setenv("VK_ICD_FILENAMES", (build / "tepui_icd.json").c_str(), 1);
-    setenv("TEPUI_TARGET", GetParam().c_str(), 1);
+    if (mesa_target() == nullptr) {
+        setenv("VK_ICD_FILENAMES", (build / "tepui_icd.json").c_str(), 1);
+        setenv("TEPUI_TARGET", GetParam().c_str(), 1);
+    }
     folder = ::testing::TempDir() + fmt::format("tepui-vulkan-{}", int(getpid()));
     std::filesystem::create_directories(folder);
     configure("<application><option name='validate' value='true'/></application>");
