@@ -2,8 +2,8 @@
 #include "runtime/compressed.h"
 
 #include <cstring>
-#include <vector>
 
+#include "runtime/thread_cache.h"
 #include "util/error.h"
 
 namespace tepui::runtime {
@@ -29,7 +29,7 @@ Format decoded_format(Format compressed) {
 }
 
 const uint8_t* decoded_block(Format format, const uint8_t* block, BlockDecoder other_formats) {
-    thread_local std::vector<CachedBlock> cache(1 << block_cache_bits);
+    auto& cache = thread_cache<std::array<CachedBlock, 1 << block_cache_bits>>();
     BlockBits bits{};
     std::memcpy(&bits[0], block, 8);
     if (format.bytes() == 16)

@@ -106,5 +106,16 @@ TEST_F(TextureBatches, ARewrittenBlockIsDecodedAgain) {
     }
 }
 
+// Programs destroy their contexts from atexit(), which flushes their last draws.
+TEST_F(TextureBatches, AnExitHandlerCanStillReadBlocks) {
+    static const uint8_t block[8] = {0xff, 0xff, 0xff};
+    const auto read_before_and_during_exit = [] {
+        decoded_block({Layout::Etc2Rgb8}, block, nullptr);
+        std::atexit([] { _Exit(decoded_block({Layout::Etc2Rgb8}, block, nullptr)[0]); });
+        std::exit(0);
+    };
+    EXPECT_EXIT(read_before_and_during_exit(), testing::ExitedWithCode(255), "");
+}
+
 } // namespace
 } // namespace tepui::runtime

@@ -3,11 +3,11 @@
 #include "broadcom/device/texture/records.h"
 
 #include <cstring>
-#include <vector>
 
 #include "broadcom/device/packets/packets.h"
 #include "broadcom/device/texture/mip_tree.h"
 #include "broadcom/device/texture/texture_types.h"
+#include "runtime/thread_cache.h"
 #include "util/bits.h"
 #include "util/error.h"
 #include "util/half.h"
@@ -188,7 +188,7 @@ DecodedRecords decode_records(const RecordKey& key) {
 
 qpu::TextureState TextureRecords::find(runtime::Memory& memory, const qpu::TextureQuery& query) const {
     constexpr unsigned index_bits = 6;
-    thread_local std::vector<DecodedRecords> cache(1 << index_bits);
+    auto& cache = runtime::thread_cache<std::array<DecodedRecords, 1 << index_bits>>();
     // Multiplying by an odd constant spreads aligned addresses over the top bits.
     DecodedRecords& entry =
         cache[(query.texture_address + 3 * query.sampler_address) * 0x9e3779b1 >> (32 - index_bits)];
