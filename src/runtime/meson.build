@@ -27,8 +27,8 @@ libruntime = static_library('runtime', runtime_sources, cpp_args: lane_loop_args
 runtime_dep = declare_dependency(link_with: libruntime, dependencies: [util_dep, threads_dep])
 
 unit_tests += {'runtime': {
-  'sources': files('tests/coverage_test.cpp', 'tests/fragment_ops_test.cpp', 'tests/memory_test.cpp',
-                   'tests/rasterizer_test.cpp', 'tests/texture_lanes_test.cpp', 'tests/texture_test.cpp',
-                   'tests/worker_pool_test.cpp'),
+  'sources': files('tests/clipper_test.cpp', 'tests/coverage_test.cpp', 'tests/fragment_ops_test.cpp',
+                   'tests/memory_test.cpp', 'tests/rasterizer_test.cpp', 'tests/texture_lanes_test.cpp',
+                   'tests/texture_test.cpp', 'tests/worker_pool_test.cpp'),
   'dependencies': runtime_dep,
 }}

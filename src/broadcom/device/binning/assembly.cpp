@@ -12,8 +12,14 @@ namespace {
 
 // Enough that few vertices fall into two batches, and few enough that one mesh keeps several cores busy.
 constexpr uint32_t primitives_per_batch = 1024;
-// A geometry shader multiplies its input, and a batch's output must stay small.
-constexpr uint32_t geometry_invocations_per_batch = 128;
+// A geometry shader multiplies its input, and a batch's output must stay small. The VPM bounds that of a thread.
+constexpr uint32_t geometry_threads_per_batch = 8;
+
+uint32_t batch_size_of(const Pipeline& pipeline) {
+    if (!pipeline.binning.geometry)
+        return primitives_per_batch;
+    return divide_up(geometry_threads_per_batch * pipeline.binning.geometry->lanes, pipeline.geometry_invocations);
+}
 
 // An index beyond the buffer reads as zero.
 uint32_t index_at(const DrawCall& call, uint32_t position) {
@@ -39,8 +45,7 @@ uint32_t measure_strip(const DrawCall& call, uint32_t start) {
 template <typename Visit>
 DrawPosition walk_batch(const Draw& draw, DrawPosition at, Visit visit) {
     const DrawCall& call = draw.call;
-    const uint32_t invocations = draw.pipeline->geometry_invocations;
-    uint32_t room = invocations == 0 ? primitives_per_batch : geometry_invocations_per_batch / invocations;
+    uint32_t room = batch_size_of(*draw.pipeline);
     while (room > 0 && !at.is_at_end(draw)) {
         if (at.strip_length == 0)
             at.strip_length = measure_strip(call, at.strip_start);
@@ -98,7 +103,8 @@ DrawPosition skip_batch(const Draw& draw, DrawPosition start) {
 
 AssembledBatch assemble_batch(const Draw& draw, DrawPosition start) {
     const DrawCall& call = draw.call;
-    const auto most = uint32_t(std::min<uint64_t>(uint64_t{call.count} * call.instances, primitives_per_batch));
+    const auto most =
+        uint32_t(std::min<uint64_t>(uint64_t{call.count} * call.instances, batch_size_of(*draw.pipeline)));
     AssembledBatch batch;
     batch.primitives.reserve(most);
     VertexNumbering numbering(batch.vertices, most * runtime::vertices_per_primitive(call.topology));

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "broadcom/device/binning/batch.h"
+#include "util/bits.h"
 #include "util/error.h"
 
 namespace tepui::v3d_device {
@@ -55,12 +56,13 @@ void Bins::add(std::unique_ptr<Batch> batch) {
     if (boxes.empty())
         return;
     const auto number = uint32_t(batches_.size());
+    const uint32_t group_size = std::bit_ceil(divide_up(boxes.size(), 64));
     const auto add_to_list = [&](std::vector<Entry>& list, uint32_t primitive) {
         if (list.empty() || list.back().batch != number) {
-            list.push_back({number, primitive, primitive});
+            list.push_back({number, group_size, 0});
             bytes_ += sizeof(Entry);
         }
-        list.back().last = primitive;
+        list.back().groups |= uint64_t{1} << (primitive >> std::countr_zero(group_size));
     };
     for (uint32_t primitive = 0; primitive < boxes.size(); ++primitive) {
         const TileBox& box = boxes[primitive];
@@ -104,10 +106,12 @@ void Bins::read(uint32_t list_address, runtime::Counters& counters,
         const BatchResult again = was_dropped ? run_batch({*gpu_, counters, 0}, grid_, batch) : BatchResult{};
         const BatchGeometry& geometry = was_dropped ? again.geometry : batch.geometry;
         touching.clear();
-        // Fewer primitives may come out the second time, if the frame has overwritten its own vertex arrays.
-        for (size_t i = entry.first; i <= entry.last && i < geometry.boxes.size(); ++i)
-            if (geometry.boxes[i].layer == layer && geometry.boxes[i].contains(column, row))
-                touching.push_back(geometry.primitives[i]);
+        for_each_bit(entry.groups, [&](size_t group) {
+            const size_t end = std::min((group + 1) * entry.group_size, geometry.boxes.size());
+            for (size_t i = group * entry.group_size; i < end; ++i)
+                if (geometry.boxes[i].contains(layer, column, row))
+                    touching.push_back(geometry.primitives[i]);
+        });
         visit({batch.draw->state, geometry.vertices, touching});
     }
 }

@@ -61,10 +61,11 @@ public:
     size_t geometry_budget = size_t{512} << 20;
 
 private:
-    // Primitives `first` to `last` of a batch, of which some touch the tile.
+    // A batch's primitives fall into 64 groups of consecutive ones. `groups` has a bit for each that touches the tile.
     struct Entry {
         uint32_t batch;
-        uint32_t first, last;
+        uint32_t group_size;
+        uint64_t groups;
     };
     uint32_t tile_at(uint32_t list_address) const;
 

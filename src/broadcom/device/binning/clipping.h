@@ -15,8 +15,10 @@ struct TileBox {
     uint16_t first_column = 0, last_column = 0, first_row = 0, last_row = 0;
     uint16_t layer = 0;
 
-    bool contains(uint32_t column, uint32_t row) const {
-        return column >= first_column && column <= last_column && row >= first_row && row <= last_row;
+    // With one branch, since the answer is hard to predict.
+    bool contains(uint32_t tile_layer, uint32_t column, uint32_t row) const {
+        return (tile_layer == layer) & (column >= first_column) & (column <= last_column) & (row >= first_row) &
+               (row <= last_row);
     }
 };
 
