@@ -58,7 +58,7 @@ constexpr unsigned covered_lanes(QuadCoverage coverage) {
 }
 
 // A bit for each sample of one lane.
-constexpr unsigned covered_samples(QuadCoverage coverage, unsigned lane) {
+constexpr unsigned covered_samples(unsigned coverage, unsigned lane) {
     const unsigned spread = coverage >> lane & 0x1111;
     return (spread | spread >> 3 | spread >> 6 | spread >> 9) & 15;
 }

@@ -6,6 +6,7 @@
 //     bits 0-1   words minus one; for halves, bit 0 asks for four channels and bit 1 puts the earlier one low
 #include "broadcom/simulator/pixels.h"
 
+#include "runtime/host_vectors.h"
 #include "util/bits.h"
 #include "util/error.h"
 #include "util/half.h"
@@ -20,10 +21,11 @@ constexpr uint32_t next_configuration(uint32_t config) {
     return config >> 8 | 0xff000000;
 }
 
-Lanes floats_from_halves(Lanes words, unsigned shift) {
-    for (uint32_t& word : words)
-        word = as_bits(half_to_float(uint16_t(word >> shift)));
-    return words;
+void split_halves(const uint32_t* __restrict words, uint32_t* __restrict low, uint32_t* __restrict high) {
+    for (unsigned lane = 0; lane < lane_count; ++lane) {
+        low[lane] = as_bits(half_to_float(uint16_t(words[lane])));
+        high[lane] = as_bits(half_to_float(uint16_t(words[lane] >> 16)));
+    }
 }
 
 } // namespace
@@ -145,8 +147,11 @@ void Pixels::write_color(const Value& value, LaneMask live) {
     Color& color = colors[access.target];
     ColorLanes& channels = color.samples[samples_done_];
     if (access.is_half) {
-        channels[channels_done_] = floats_from_halves(value.lanes, access.first_shift);
-        channels[channels_done_ + 1] = floats_from_halves(value.lanes, 16 - access.first_shift);
+        const unsigned low = access.first_shift == 0 ? 0 : 1;
+        runtime::vectorized([&] {
+            split_halves(value.lanes.data(), channels[channels_done_ + low].data(),
+                         channels[channels_done_ + 1 - low].data());
+        });
     } else {
         channels[channels_done_] = value.lanes;
     }

@@ -71,7 +71,8 @@ private:
     template <typename Places>
     void interpolate(Places places, WeightLanes& weights, qpu::Lanes& w) const;
     void set_implicit_varyings(const qpu::Lanes& w);
-    void set_varyings(const WeightLanes& weights, const WeightLanes& centroid_weights);
+    template <unsigned Quads>
+    void set_varyings(unsigned first, const WeightLanes& weights, const WeightLanes& centroid_weights);
 
     const qpu::Device& device_;
     qpu::Machine machine_;

@@ -40,7 +40,9 @@ struct FragmentState {
 
     // Those that the draw may read or write.
     BufferSet buffers() const {
-        return color_buffers | (depth_stencil.uses_depth() || depth_stencil.tests_stencil ? depth_and_stencil : 0);
+        if (depth_stencil.tests_stencil)
+            return all_buffers;
+        return color_buffers | (depth_stencil.uses_depth() ? 1U << depth_buffer : 0);
     }
 };
 

@@ -47,23 +47,27 @@ void FragmentStage::interpolate(Places places, WeightLanes& weights, qpu::Lanes&
         const runtime::PrimitivePlanes& planes = quads_[q].primitive->planes;
         for (unsigned corner = 0; corner < 2; ++corner)
             std::memcpy(&weights[corner][size_t{4} * q], planes.weights[corner].at(at).data(), 4 * sizeof(float));
-        const std::array<float, 4> inverse_w = planes.inverse_w.at(at);
-        set_quad_lanes(w, q, [&](unsigned lane) { return as_bits(1 / inverse_w[lane]); });
+        std::memcpy(&w[size_t{4} * q], planes.inverse_w.at(at).data(), 4 * sizeof(float));
     }
+    for (uint32_t& inverse_w : w)
+        inverse_w = as_bits(1 / as_float(inverse_w));
 }
 
 void FragmentStage::set_coordinates_and_flags() {
     const bool is_multisampled = tile_->config().samples > 1;
+    qpu::Lanes coverages;
     for (unsigned q = 0; q < quads_per_thread; ++q) {
-        const QueuedQuad& quad = quads_[q];
+        const QueuedQuad quad = quads_[q];
         set_quad_lanes(pixels_.x, q, [&](unsigned lane) { return quad.x + (lane & 1); });
         set_quad_lanes(pixels_.y, q, [&](unsigned lane) { return quad.y + (lane >> 1); });
         fill_quad_lanes(pixels_.back_facing, q, quad.primitive->source->front_facing ? 0 : 1);
         fill_quad_lanes(pixels_.sample_id, q, quad.sample);
         // A pixel with one sample still has four flags.
-        const runtime::QuadCoverage flags = is_multisampled ? quad.coverage : quad.coverage * 0x1111;
-        set_quad_lanes(pixels_.sample_flags, q, [&](unsigned lane) { return runtime::covered_samples(flags, lane); });
+        fill_quad_lanes(coverages, q, is_multisampled ? quad.coverage : quad.coverage * 0x1111);
     }
+    constexpr qpu::Lanes lane_of_quad{0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3};
+    for (unsigned lane = 0; lane < qpu::lane_count; ++lane)
+        pixels_.sample_flags[lane] = runtime::covered_samples(coverages[lane], lane_of_quad[lane]);
     for (unsigned sample = 0; sample < (state_->shades_each_sample ? qpu::tile_samples : 1); ++sample) {
         const runtime::QuadPlaces places = shaded_places({.sample = uint8_t(sample)});
         pixels_.shaded_at[sample] = {float(places.x[0]), float(places.y[0])};
@@ -77,7 +81,7 @@ void FragmentStage::set_implicit_varyings(const qpu::Lanes& w) {
     const unsigned ids = record.insert_primitive_id_as_first_varying_to_fragment_shader ? 1 : 0;
     const unsigned coordinates = record.disable_implicit_point_line_varyings ? 0 : 3 - corners;
     pixels_.varyings.resize(ids + coordinates + vertices_->varying_count);
-    for (unsigned q = 0; q < quads_per_thread; ++q) {
+    for (unsigned q = 0; ids + coordinates != 0 && q < quads_per_thread; ++q) {
         const SetUpPrimitive& primitive = *quads_[q].primitive;
         if (ids != 0) {
             fill_quad_lanes(pixels_.varyings[0].varying_term, q, 0);
@@ -97,34 +101,34 @@ void FragmentStage::set_implicit_varyings(const qpu::Lanes& w) {
     }
 }
 
-void FragmentStage::set_varyings(const WeightLanes& weights, const WeightLanes& centroid_weights) {
+// For `Quads` quads of one primitive, from `first` on.
+template <unsigned Quads>
+void FragmentStage::set_varyings(unsigned first, const WeightLanes& weights, const WeightLanes& centroid_weights) {
+    const SetUpPrimitive& primitive = *quads_[first].primitive;
+    const auto words_of = [&](uint32_t vertex) { return vertices_->varyings(vertex).data(); };
+    const uint32_t *provoking = words_of(primitive.source->provoking), *v0 = words_of(primitive.source->vertices[0]);
+    const uint32_t *v1 = words_of(primitive.source->vertices[1]), *v2 = words_of(primitive.source->vertices[2]);
     const DrawState& draw = state_->draw;
+    const uint64_t flat = draw.flat_flags, noperspective = draw.noperspective_flags, centroid = draw.centroid_flags;
     const uint32_t count = vertices_->varying_count;
-    qpu::VaryingTerms* const all_terms = pixels_.varyings.data() + (pixels_.varyings.size() - count);
-    for (unsigned q = 0; q < quads_per_thread; ++q) {
-        const SetUpPrimitive& primitive = *quads_[q].primitive;
-        const auto words_of = [&](uint32_t vertex) { return vertices_->varyings(vertex).data(); };
-        const uint32_t *flat = words_of(primitive.source->provoking), *v0 = words_of(primitive.source->vertices[0]);
-        const uint32_t *v1 = words_of(primitive.source->vertices[1]), *v2 = words_of(primitive.source->vertices[2]);
-        for (uint32_t i = 0; i < count; ++i) {
-            qpu::VaryingTerms& terms = all_terms[i];
-            const bool is_flat = (draw.flat_flags >> i & 1) != 0;
-            const uint32_t constant = is_flat ? flat[i] : v0[i];
-            fill_quad_lanes(terms.constant_term, q, constant);
-            if (is_flat || (constant == v1[i] && constant == v2[i])) {
-                fill_quad_lanes(terms.varying_term, q, 0);
-                continue;
-            }
-            float to_1 = as_float(v1[i]) - as_float(constant), to_2 = as_float(v2[i]) - as_float(constant);
-            if ((draw.noperspective_flags >> i & 1) != 0) {
+    const size_t first_lane = size_t{4} * first;
+    qpu::VaryingTerms* const terms = pixels_.varyings.data() + (pixels_.varyings.size() - count);
+    for (uint32_t i = 0; i < count; ++i) {
+        const bool is_flat = (flat >> i & 1) != 0;
+        std::array<uint32_t, size_t{4} * Quads> varying{}, constant;
+        constant.fill(is_flat ? provoking[i] : v0[i]);
+        if (!is_flat && (v0[i] != v1[i] || v0[i] != v2[i])) {
+            float to_1 = as_float(v1[i]) - as_float(v0[i]), to_2 = as_float(v2[i]) - as_float(v0[i]);
+            if ((noperspective >> i & 1) != 0) {
                 to_1 *= float(primitive.planes.w[0]);
                 to_2 *= float(primitive.planes.w[1]);
             }
-            const WeightLanes& at = (draw.centroid_flags >> i & 1) != 0 ? centroid_weights : weights;
-            const float *of_1 = &at[0][size_t{4} * q], *of_2 = &at[1][size_t{4} * q];
-            set_quad_lanes(terms.varying_term, q,
-                           [&](unsigned lane) { return as_bits(of_1[lane] * to_1 + of_2[lane] * to_2); });
+            const WeightLanes& at = (centroid >> i & 1) != 0 ? centroid_weights : weights;
+            for (size_t lane = 0; lane < varying.size(); ++lane)
+                varying[lane] = as_bits(at[0][first_lane + lane] * to_1 + at[1][first_lane + lane] * to_2);
         }
+        std::memcpy(&terms[i].varying_term[first_lane], varying.data(), sizeof varying);
+        std::memcpy(&terms[i].constant_term[first_lane], constant.data(), sizeof constant);
     }
 }
 
@@ -140,7 +144,11 @@ void FragmentStage::run_thread() {
             interpolate([this](const QueuedQuad& quad) { return centroid_places(quad); }, centroid_weights, centroid_w);
         set_coordinates_and_flags();
         set_implicit_varyings(w);
-        set_varyings(weights, has_centroids ? centroid_weights : weights);
+        const bool has_one_primitive = quads_.front().primitive == quads_.back().primitive;
+        if (has_one_primitive)
+            set_varyings<quads_per_thread>(0, weights, has_centroids ? centroid_weights : weights);
+        for (unsigned q = 0; !has_one_primitive && q < quads_per_thread; ++q)
+            set_varyings<1>(q, weights, has_centroids ? centroid_weights : weights);
         for (unsigned q = 0; q < quads_per_thread; ++q) {
             live |= runtime::covered_lanes(quads_[q].coverage) << 4 * q;
             if (record.fragment_shader_does_z_writes) {

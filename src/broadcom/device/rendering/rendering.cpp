@@ -63,27 +63,38 @@ private:
         return places.size();
     }
 
+    // A tile that only stores its clear values reads nothing, so it can wait for the second half of the wave. There it
+    // uses its worker's own tile buffer, which stays in that core's cache.
     void run_wave(std::span<const PlannedTile> tiles) {
+        runtime::WorkerPool& workers = gpu_.workers();
         const size_t words = TileBuffer::size(plan_.config);
-        if (gpu_.tile_memory.size() < words * tiles.size())
-            gpu_.tile_memory.resize(words * tiles.size());
-        const auto buffer_of = [&](size_t i) {
-            return TileBuffer(plan_.config, &gpu_.tile_memory[i * words], tiles[i].column, tiles[i].row);
+        const size_t spare_buffers = std::min<size_t>(workers.size(), tiles.size());
+        if (gpu_.tile_memory.size() < words * (spare_buffers + tiles.size()))
+            gpu_.tile_memory.resize(words * (spare_buffers + tiles.size()));
+        const auto only_clears = [](const PlannedTile& tile) {
+            return tile.list_address == 0 && tile.program->loaded == 0;
         };
-        gpu_.workers().for_each(
-            tiles.size(),
-            [&](size_t i, unsigned worker) {
-                const TileBuffer buffer = buffer_of(i);
+        const auto buffer_of = [&](size_t i, unsigned worker) {
+            const size_t place = only_clears(tiles[i]) ? worker : spare_buffers + i;
+            return TileBuffer(plan_.config, &gpu_.tile_memory[place * words], tiles[i].column, tiles[i].row);
+        };
+        const auto load_and_draw = [&](size_t i, unsigned worker) {
+            if (only_clears(tiles[i]))
+                return;
+            const TileBuffer buffer = buffer_of(i, worker);
+            load_tile(tiles[i], buffer);
+            if (tiles[i].list_address != 0)
+                draw_tile(tiles[i], buffer, worker);
+        };
+        const auto store_tile = [&](size_t i, unsigned worker) {
+            const TileBuffer buffer = buffer_of(i, worker);
+            if (only_clears(tiles[i]))
                 load_tile(tiles[i], buffer);
-                if (tiles[i].list_address != 0)
-                    draw_tile(tiles[i], buffer, worker);
-            },
-            drawing_workers_);
-        gpu_.workers().for_each(tiles.size(), [&](size_t i, unsigned) {
-            const TileBuffer buffer = buffer_of(i);
             for (const Transfer& store : tiles[i].program->stores)
                 in_transfer(store, tiles[i], [&] { store.store(gpu_.memory, buffer); });
-        });
+        };
+        workers.for_each(tiles.size(), load_and_draw, drawing_workers_);
+        workers.for_each(tiles.size(), store_tile, spare_buffers);
     }
 
     template <typename Work>

@@ -41,28 +41,36 @@ public:
 
     // Both take sixteen pixels of the tile from `first` on, as an array for each word of a texel.
     void get(uint32_t first, unsigned sample, ColorLanes& words) {
-        for_each_texel(first, sample, [&](auto bytes, const uint8_t* texel, unsigned lane) {
-            runtime::load_lane<bytes(), batch_lanes>(texel, words, lane);
+        for_each_run(first, sample, [&](auto bytes, auto step, const uint8_t* __restrict texels, unsigned lane) {
+            for (unsigned i = 0; i < run; ++i)
+                runtime::load_lane<bytes(), batch_lanes>(texels + size_t{i} * step(), words, lane + i);
         });
     }
     void put(uint32_t first, unsigned sample, const ColorLanes& words) {
-        for_each_texel(first, sample, [&](auto bytes, uint8_t* texel, unsigned lane) {
-            std::memcpy(texel, runtime::texel_of_lane<batch_lanes>(words, lane).data(), bytes());
+        for_each_run(first, sample, [&](auto bytes, auto step, uint8_t* __restrict texels, unsigned lane) {
+            constexpr unsigned word_bytes = std::min(bytes(), 4U);
+            for (unsigned i = 0; i < run; ++i)
+                for (unsigned word = 0; word < bytes() / word_bytes; ++word)
+                    std::memcpy(texels + size_t{i} * step() + size_t{4} * word, &words[word][lane + i], word_bytes);
         });
     }
 
 private:
-    // No tile is narrower than half a batch.
+    // No tile is narrower.
+    static constexpr unsigned run = batch_lanes / 2;
+
+    // The size of a texel and the distance to the next come as constants, so that a run can be one vector.
     template <typename Visit>
-    void for_each_texel(uint32_t first, unsigned sample, Visit visit) {
-        constexpr unsigned run = batch_lanes / 2;
+    void for_each_run(uint32_t first, unsigned sample, Visit visit) {
         runtime::with_texel_size(image_.texel_bytes, [&](auto bytes) {
             for (unsigned lane = 0; lane < batch_lanes; lane += run) {
                 const uint32_t x = (first + lane) & (width_ - 1), y = (first + lane) >> std::countr_zero(width_);
                 const uint32_t row = is_flipped_ && y < height_ ? height_ - 1 - y : y;
                 uint8_t* texels = &bytes_[(row * scale_ + sample / 2) * stride_ + (x * scale_ + sample % 2) * bytes()];
-                for (unsigned i = 0; i < run; ++i)
-                    visit(bytes, texels + size_t{i} * scale_ * bytes(), lane + i);
+                if (scale_ == 1)
+                    visit(bytes, bytes, texels, lane);
+                else
+                    visit(bytes, std::integral_constant<unsigned, 2 * bytes()>{}, texels, lane);
             }
         });
     }
@@ -148,17 +156,27 @@ bool is_plane_itself(const Transfer& transfer, const TileBuffer& tile, const Col
            transfer.flipped_height == 0;
 }
 
-// Where a buffer's bits lie in the first word of a depth or stencil texel.
-struct PackedField {
-    unsigned shift;
-    uint32_t mask;
+// Where depth and stencil lie in a texel. The part that a transfer leaves out has no bits.
+struct DepthStencilFields {
+    explicit DepthStencilFields(const Transfer& transfer) : depth_shift(transfer.format.info().lowest[0]) {
+        if ((transfer.buffers >> depth_buffer & 1) != 0)
+            depth_bits = uint32_t(low_mask(transfer.format.info().bits[0]) << depth_shift);
+        if ((transfer.buffers >> stencil_buffer & 1) != 0)
+            stencil_bits = 0xff;
+    }
+
+    unsigned depth_shift;
+    uint32_t depth_bits = 0, stencil_bits = 0;
 };
 
-PackedField depth_stencil_field(const Transfer& transfer, unsigned buffer) {
-    const runtime::LayoutInfo& layout = transfer.format.info();
-    if (buffer == stencil_buffer)
-        return {0, 0xff};
-    return {layout.lowest[0], uint32_t(low_mask(layout.bits[0]))};
+void extract_field(const uint32_t* __restrict texels, uint32_t* __restrict plane, uint32_t bits, unsigned shift) {
+    for (unsigned lane = 0; bits != 0 && lane < batch_lanes; ++lane)
+        plane[lane] = (texels[lane] & bits) >> shift;
+}
+
+void insert_field(uint32_t* __restrict texels, const uint32_t* __restrict plane, uint32_t bits, unsigned shift) {
+    for (unsigned lane = 0; bits != 0 && lane < batch_lanes; ++lane)
+        texels[lane] = (texels[lane] & ~bits) | plane[lane] << shift;
 }
 
 // Calls visit(first pixel, sample) for each batch of the staged image.
@@ -222,15 +240,12 @@ void store_color(const Transfer& transfer, runtime::Memory& memory, const TileBu
 void load_depth_stencil(const Transfer& transfer, runtime::Memory& memory, const TileBuffer& tile) {
     StagedTile staged(transfer, tile);
     staged.read(memory);
+    const DepthStencilFields fields(transfer);
     for_each_batch(staged, [&](uint32_t first, unsigned sample) {
         ColorLanes words;
         staged.get(first, sample, words);
-        for_each_bit(transfer.buffers, [&](unsigned buffer) {
-            const PackedField field = depth_stencil_field(transfer, buffer);
-            uint32_t* plane = tile.plane(buffer, sample) + first;
-            for (unsigned lane = 0; lane < batch_lanes; ++lane)
-                plane[lane] = words[0][lane] >> field.shift & field.mask;
-        });
+        extract_field(words[0].data(), tile.plane(depth_buffer, sample) + first, fields.depth_bits, fields.depth_shift);
+        extract_field(words[0].data(), tile.plane(stencil_buffer, sample) + first, fields.stencil_bits, 0);
     });
 }
 
@@ -240,16 +255,13 @@ void store_depth_stencil(const Transfer& transfer, runtime::Memory& memory, cons
     const bool merges = transfer.format.layout == runtime::Layout::X8R24 && transfer.buffers != depth_and_stencil;
     if (merges)
         staged.read(memory);
+    const DepthStencilFields fields(transfer);
     ColorLanes words{};
     for_each_batch(staged, [&](uint32_t first, unsigned sample) {
         if (merges)
             staged.get(first, sample, words);
-        for_each_bit(transfer.buffers, [&](unsigned buffer) {
-            const PackedField field = depth_stencil_field(transfer, buffer);
-            const uint32_t* plane = tile.plane(buffer, sample) + first;
-            for (unsigned lane = 0; lane < batch_lanes; ++lane)
-                words[0][lane] = (words[0][lane] & ~(field.mask << field.shift)) | plane[lane] << field.shift;
-        });
+        insert_field(words[0].data(), tile.plane(depth_buffer, sample) + first, fields.depth_bits, fields.depth_shift);
+        insert_field(words[0].data(), tile.plane(stencil_buffer, sample) + first, fields.stencil_bits, 0);
         staged.put(first, sample, words);
     });
     staged.write(memory);
