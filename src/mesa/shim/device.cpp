@@ -146,6 +146,7 @@ void Device::submit_job(File& file, const char* what, const std::function<void(J
         report(fmt::format("GPU fault in a {} job: {}", what, error.what()));
         events::record(events::faults, 1);
         const auto* refusal = dynamic_cast<const Refusal*>(&error);
+        synchronizer.abandon(file.syncs);
         synchronizer.signal(file.syncs, syncs.signals);
         // libdrm would repeat the ioctl after EINTR or EAGAIN.
         throw Refusal(refusal != nullptr ? refusal->error_number : EIO, error.what());

@@ -25,7 +25,7 @@ struct File {
 
     CloseWatch watch;
     HandleTable<Buffer> buffers{"buffer"};
-    SyncHandles syncs{"sync object"};
+    SyncHandles syncs;
 };
 
 // What DRM_IOCTL_VERSION answers. Mesa's loader picks its driver by the name.

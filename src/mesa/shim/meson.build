@@ -25,3 +25,17 @@ if 'broadcom' in backends
   v3d_shim_libraries = [libshim, libv3d_shim]
   v3d_shim_deps = [v3d_device_dep, mesa_formats_dep, dependency('dl')]
 endif
+
+if 'broadcom' in backends and get_option('tests')
+  # Linked into a program, the shim replaces libc's functions just as it does when preloaded.
+  unit_tests += {'shim': {'sources': files('tests/buffer_test.cpp', 'tests/node_test.cpp', 'tests/sync_test.cpp'),
+                          'dependencies': declare_dependency(link_whole: v3d_shim_libraries,
+                                                             dependencies: v3d_shim_deps)}}
+
+  # For ci/check-exec.
+  shared_module('job_mutator', 'tests/job_mutator.cpp', dependencies: [mesa_headers_dep, fmt_dep, dependency('dl')],
+                override_options: ['optimization=1'])
+  executable('vulkan-probe', 'tests/vulkan_probe.cpp', '../../vulkan/tests/client.cpp',
+             dependencies: [util_dep, dependency('vulkan', disabler: true, required: false)],
+             override_options: ['optimization=0'])
+endif

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstring>
-#include <functional>
 
 #include <sys/uio.h>
 #include <unistd.h>
@@ -49,11 +48,12 @@ void copy_to_caller(uint64_t to, const void* from, size_t size) {
 }
 
 void report(const std::string& message) {
-    static std::atomic<size_t> last_hash;
-    const size_t hash = std::hash<std::string>()(message);
-    if (last_hash.exchange(hash) == hash)
+    constexpr uint64_t max_lines = 20;
+    static std::atomic<uint64_t> reports;
+    const uint64_t earlier = reports++;
+    if (earlier > max_lines)
         return;
-    const std::string line = "tepui: " + message + '\n';
+    const std::string line = "tepui: " + (earlier < max_lines ? message : "no further errors are printed") + '\n';
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
 }
 

@@ -81,7 +81,7 @@ private:
     uint64_t argument_;
 };
 
-// Prints "tepui: MESSAGE" on stderr, unless that is the line printed last: a program may repeat a mistake each frame.
+// Prints "tepui: MESSAGE" on stderr, up to a limit for each process: a program may repeat a mistake in every frame.
 void report(const std::string& message);
 
 } // namespace tepui::shim

@@ -1,6 +1,5 @@
 #include "mesa/shim/sync.h"
 
-#include <chrono>
 #include <new>
 
 #include <sys/mman.h>
@@ -69,6 +68,11 @@ void SyncObject::signal() {
     ++state_->fences;
 }
 
+void SyncObject::reset() {
+    state_->has_fence = false;
+    emptied_at_ = SyncClock::now();
+}
+
 void SyncObject::map_state(Descriptor file) {
     state_ = static_cast<State*>(map_file(nullptr, sizeof(State), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0));
     file_ = std::move(file);
@@ -135,6 +139,11 @@ void Synchronizer::reset(const SyncHandles& handles, std::span<const uint32_t> w
         object->reset();
 }
 
+void Synchronizer::abandon(SyncHandles& handles) {
+    const std::lock_guard lock(mutex_);
+    handles.abandoned_at = SyncClock::now() + std::chrono::seconds(1);
+}
+
 void Synchronizer::after_fork(bool in_child) {
     // The child lacks the threads that were waiting, and a notification would wait for them.
     if (in_child)
@@ -161,16 +170,21 @@ void Synchronizer::wait(const SyncHandles& handles, const Request& request) {
     }
 
     // The timeout is a time of the monotonic clock.
-    const steady_clock::time_point deadline{nanoseconds(arguments.timeout_nsec)};
+    const SyncClock::time_point deadline{nanoseconds(arguments.timeout_nsec)};
     const auto is_over = [](const Awaited& entry) { return entry.is_over(); };
     while (!(needs_all ? std::ranges::all_of(awaited, is_over) : std::ranges::any_of(awaited, is_over))) {
-        const steady_clock::time_point now = steady_clock::now();
+        const SyncClock::time_point now = SyncClock::now();
+        const auto is_abandoned = [&](const Awaited& entry) {
+            return !entry.is_over() && entry.object->emptied_at() < handles.abandoned_at && handles.abandoned_at <= now;
+        };
+        if (std::ranges::any_of(awaited, is_abandoned))
+            refuse(ECANCELED, "an earlier job has failed");
         if (now >= deadline)
             refuse(ETIME, "the wait timed out");
         // Another process signals without a notification, so an exported object is polled.
         const bool polls =
             std::ranges::any_of(awaited, [](const Awaited& entry) { return entry.object->is_exported(); });
-        signalled_.wait_until(lock, std::min(deadline, now + milliseconds(polls ? 1 : 1000)));
+        signalled_.wait_until(lock, std::min(deadline, now + milliseconds(polls ? 1 : 250)));
     }
     arguments.first_signaled = std::ranges::find_if(awaited, is_over) - awaited.begin();
     request.write(arguments);

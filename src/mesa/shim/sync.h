@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <span>
@@ -13,6 +14,8 @@
 #include "mesa/shim/handle_table.h"
 
 namespace tepui::shim {
+
+using SyncClock = std::chrono::steady_clock;
 
 class SyncObject {
 public:
@@ -24,7 +27,8 @@ public:
     // Counts the fences that it has held, so that a waiter notices one that was taken out again before it woke.
     uint32_t fences() const { return state_->fences; }
     void signal();
-    void reset() { state_->has_fence = false; }
+    void reset();
+    SyncClock::time_point emptied_at() const { return emptied_at_; }
 
     bool is_exported() const { return static_cast<bool>(file_); }
     // Moves the state into a file that other processes can map, and returns the object's own descriptor of it.
@@ -40,9 +44,15 @@ private:
     State private_state_{};
     State* state_ = &private_state_;
     Descriptor file_;
+    SyncClock::time_point emptied_at_ = SyncClock::now();
 };
 
-using SyncHandles = HandleTable<SyncObject>;
+struct SyncHandles : HandleTable<SyncObject> {
+    SyncHandles() : HandleTable("sync object") {}
+
+    // A sync object that has been empty since before this time is taken to stay so: see Synchronizer::abandon().
+    SyncClock::time_point abandoned_at{};
+};
 
 // Guards all sync objects and their handles. It is never held during a job, so a wait can time out while one runs.
 class Synchronizer {
@@ -53,6 +63,9 @@ public:
     bool has_fence(const SyncHandles& handles, uint32_t handle);
     void signal(const SyncHandles& handles, std::span<const uint32_t> which);
     void reset(const SyncHandles& handles, std::span<const uint32_t> which);
+    // For when a job has failed. A Vulkan driver's submit thread then stops, while the program may already be waiting
+    // for a later job. Such a wait fails too, after a moment in which the driver marks its device as lost.
+    void abandon(SyncHandles& handles);
 
     void before_fork() { mutex_.lock(); }
     void after_fork(bool in_child);

@@ -85,21 +85,41 @@ Dri3Resources& dri3_resources() {
     return *resources;
 }
 
-// The caller frees a reply. Its descriptor, if it has one, follows it in memory.
+// The caller frees a reply. Its lists follow it in memory, and then its descriptors.
 template <typename Reply>
-Reply* make_reply(const Reply& reply, Descriptor descriptor = {}) {
-    auto* bytes = static_cast<uint8_t*>(std::malloc(sizeof reply + sizeof(int)));
-    if (bytes == nullptr)
+Reply* make_reply(Reply reply, std::initializer_list<uint32_t> lists = {}, Descriptor descriptor = {}) {
+    reply.length = lists.size();
+    auto* copy = static_cast<Reply*>(std::malloc(sizeof reply + (lists.size() + 1) * sizeof(uint32_t)));
+    if (copy == nullptr)
         return nullptr;
-    const int number = descriptor.release();
-    std::memcpy(bytes, &reply, sizeof reply);
-    std::memcpy(bytes + sizeof reply, &number, sizeof number);
-    return reinterpret_cast<Reply*>(bytes);
+    *copy = reply;
+    *std::ranges::copy(lists, reinterpret_cast<uint32_t*>(copy + 1)).out = descriptor.release();
+    return copy;
 }
 
 void clear_error(xcb_generic_error_t** error) {
     if (error != nullptr)
         *error = nullptr;
+}
+
+xcb_void_cookie_t create_mesa_pixmap(ResourceId id, xcb_drawable_t drawable, const PixmapLayout& layout,
+                                     Descriptor dma_buffer, bool is_linear) {
+    std::shared_ptr<SharedPixmap> pixmap;
+    try {
+        if (!is_linear)
+            refuse(EINVAL, "the X server can show only a linear buffer of one plane");
+        pixmap = std::make_shared<SharedPixmap>(id.first, id.second, layout, std::move(dma_buffer));
+        dri3_resources().mesa_pixmaps.add(id, pixmap);
+    } catch (const std::exception& error) {
+        report(error.what());
+    }
+    // A depth of 0 makes the server fail the request.
+    const xcb_void_cookie_t cookie = TEPUI_X11(libxcb, xcb_create_pixmap_checked)(
+        id.first, pixmap ? layout.depth : 0, id.second, drawable, layout.width, layout.height);
+    // A new pixmap holds leftovers.
+    if (pixmap)
+        pixmap->send_to_server(SharedPixmap::Rows::All);
+    return cookie;
 }
 
 // Null if the server has no such pixmap.
@@ -166,12 +186,7 @@ xcb_dri3_query_version_cookie_t xcb_dri3_query_version(xcb_connection_t*, uint32
 xcb_dri3_query_version_reply_t* xcb_dri3_query_version_reply(xcb_connection_t*, xcb_dri3_query_version_cookie_t,
                                                              xcb_generic_error_t** error) {
     clear_error(error);
-    return make_reply(xcb_dri3_query_version_reply_t{.major_version = 1, .minor_version = 0});
-}
-
-// Mesa takes a later Present as a sign of a later DRI3, with tiled buffers.
-xcb_present_query_version_cookie_t xcb_present_query_version(xcb_connection_t* connection, uint32_t, uint32_t) {
-    return TEPUI_X11(libxcb_present, xcb_present_query_version)(connection, 1, 0);
+    return make_reply(xcb_dri3_query_version_reply_t{.major_version = 1, .minor_version = 2});
 }
 
 xcb_dri3_open_cookie_t xcb_dri3_open(xcb_connection_t*, xcb_drawable_t, uint32_t) {
@@ -181,54 +196,75 @@ xcb_dri3_open_cookie_t xcb_dri3_open(xcb_connection_t*, xcb_drawable_t, uint32_t
 xcb_dri3_open_reply_t* xcb_dri3_open_reply(xcb_connection_t*, xcb_dri3_open_cookie_t, xcb_generic_error_t** error) {
     clear_error(error);
     Descriptor node(open("/dev/dri/renderD128", O_RDWR | O_CLOEXEC));
-    return node ? make_reply(xcb_dri3_open_reply_t{.nfd = 1}, std::move(node)) : nullptr;
+    return node ? make_reply(xcb_dri3_open_reply_t{.nfd = 1}, {}, std::move(node)) : nullptr;
+}
+
+xcb_dri3_get_supported_modifiers_cookie_t xcb_dri3_get_supported_modifiers(xcb_connection_t*, uint32_t, uint8_t,
+                                                                           uint8_t) {
+    return {};
+}
+
+// Only the linear layout, whose modifier is 0.
+xcb_dri3_get_supported_modifiers_reply_t*
+xcb_dri3_get_supported_modifiers_reply(xcb_connection_t*, xcb_dri3_get_supported_modifiers_cookie_t,
+                                       xcb_generic_error_t** error) {
+    clear_error(error);
+    return make_reply(xcb_dri3_get_supported_modifiers_reply_t{.num_screen_modifiers = 1}, {0, 0});
 }
 
 xcb_void_cookie_t xcb_dri3_pixmap_from_buffer_checked(xcb_connection_t* connection, xcb_pixmap_t id,
                                                       xcb_drawable_t drawable, uint32_t, uint16_t width,
                                                       uint16_t height, uint16_t stride, uint8_t depth,
                                                       uint8_t bits_per_pixel, int32_t dma_buffer) {
-    try {
-        const PixmapLayout layout{width, height, depth, bits_per_pixel, stride};
-        dri3_resources().mesa_pixmaps.add(
-            {connection, id}, std::make_shared<SharedPixmap>(connection, id, layout, Descriptor(dma_buffer)));
-    } catch (const std::exception& error) {
-        report(error.what());
-        // This makes the server fail the request.
-        depth = 0;
-    }
-    const xcb_void_cookie_t cookie =
-        TEPUI_X11(libxcb, xcb_create_pixmap_checked)(connection, depth, id, drawable, width, height);
-    // A new pixmap holds leftovers, and only the rows that differ from what is known of it are ever sent.
-    if (const std::shared_ptr<SharedPixmap> pixmap = dri3_resources().mesa_pixmaps.find({connection, id}))
-        pixmap->send_to_server(SharedPixmap::Rows::All);
-    return cookie;
+    return create_mesa_pixmap({connection, id}, drawable, {width, height, depth, bits_per_pixel, stride},
+                              Descriptor(dma_buffer), true);
 }
 
-xcb_dri3_buffer_from_pixmap_cookie_t xcb_dri3_buffer_from_pixmap(xcb_connection_t*, xcb_pixmap_t id) {
+xcb_void_cookie_t xcb_dri3_pixmap_from_buffers_checked(xcb_connection_t* connection, xcb_pixmap_t id,
+                                                       xcb_window_t window, uint8_t planes, uint16_t width,
+                                                       uint16_t height, uint32_t stride, uint32_t offset, uint32_t,
+                                                       uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint8_t depth,
+                                                       uint8_t bits_per_pixel, uint64_t modifier,
+                                                       const int32_t* dma_buffers) {
+    return create_mesa_pixmap({connection, id}, window, {width, height, depth, bits_per_pixel, stride},
+                              Descriptor(dma_buffers[0]), planes == 1 && offset == 0 && modifier == 0);
+}
+
+xcb_dri3_buffers_from_pixmap_cookie_t xcb_dri3_buffers_from_pixmap(xcb_connection_t*, xcb_pixmap_t id) {
     return {id};
 }
 
-xcb_dri3_buffer_from_pixmap_reply_t* xcb_dri3_buffer_from_pixmap_reply(xcb_connection_t* connection,
-                                                                       xcb_dri3_buffer_from_pixmap_cookie_t cookie,
-                                                                       xcb_generic_error_t** error) {
+xcb_dri3_buffers_from_pixmap_reply_t* xcb_dri3_buffers_from_pixmap_reply(xcb_connection_t* connection,
+                                                                         xcb_dri3_buffers_from_pixmap_cookie_t cookie,
+                                                                         xcb_generic_error_t** error) {
     try {
         const std::shared_ptr<SharedPixmap> pixmap = share_program_pixmap(connection, cookie.sequence, error);
         if (!pixmap)
             return nullptr;
         const PixmapLayout& layout = pixmap->layout();
-        return make_reply(xcb_dri3_buffer_from_pixmap_reply_t{.nfd = 1,
-                                                              .size = layout.stride * layout.height,
-                                                              .width = layout.width,
-                                                              .height = layout.height,
-                                                              .stride = static_cast<uint16_t>(layout.stride),
-                                                              .depth = layout.depth,
-                                                              .bpp = layout.bits_per_pixel},
-                          duplicate(pixmap->dma_buffer()));
+        const xcb_dri3_buffers_from_pixmap_reply_t reply{.nfd = 1,
+                                                         .width = layout.width,
+                                                         .height = layout.height,
+                                                         .depth = layout.depth,
+                                                         .bpp = layout.bits_per_pixel};
+        return make_reply(reply, {layout.stride, 0}, duplicate(pixmap->dma_buffer()));
     } catch (const std::exception& failure) {
         report(failure.what());
         return nullptr;
     }
+}
+
+// Mesa asks this way only if the server's Present is older than 1.2, and then cannot import the buffer in any case.
+xcb_dri3_buffer_from_pixmap_cookie_t xcb_dri3_buffer_from_pixmap(xcb_connection_t*, xcb_pixmap_t) {
+    return {};
+}
+
+xcb_dri3_buffer_from_pixmap_reply_t* xcb_dri3_buffer_from_pixmap_reply(xcb_connection_t*,
+                                                                       xcb_dri3_buffer_from_pixmap_cookie_t,
+                                                                       xcb_generic_error_t** error) {
+    clear_error(error);
+    report("pixmaps and pbuffers need an X server with version 1.2 of Present");
+    return nullptr;
 }
 
 xcb_void_cookie_t xcb_dri3_fence_from_fd_checked(xcb_connection_t* connection, xcb_drawable_t, uint32_t id,
