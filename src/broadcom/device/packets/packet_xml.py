@@ -13,7 +13,7 @@ from xml.etree.ElementTree import Element
 VERSIONS = (42, 71)
 
 # Values that the drivers emit and the XML leaves out: {enum or field: (first version, {name: number})}.
-UNLISTED_VALUES = {
+UNLISTED_VALUES: dict[str, tuple[int, dict[str, int]]] = {
     "Primitive": (42, {"lines adjacency": 8, "line strip adjacency": 9, "triangles adjacency": 10,
                        "triangle strip adjacency": 11}),
     "Buffer to Load": (71, {f"render target {target}": target for target in range(4, 8)}),
