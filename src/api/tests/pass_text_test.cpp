@@ -6,7 +6,7 @@
 //     --- insert-waits                                   a pass, and the program as it must be after that
 //     ...
 //
-// The words `clip-plane` and `two-sided-color` beside the stress modes turn those on in the variant key.
+// The words `clip-plane`, `two-sided-color` and `multisampled` beside the stress modes turn those on in the key.
 //
 // A case may name several passes. A pass that runs for several shaders gives them all, and a pass must change
 // something. With TEPUI_UPDATE_PASSES=1 the files are rewritten to expect what the passes give, for a person to review.
@@ -81,6 +81,7 @@ std::shared_ptr<PassRecorder> record_passes(const Backend& backend, const PassCa
     VariantKey key;
     key.clip_planes = uint8_t(std::erase(settings, "clip-plane"));
     key.two_sided_color = std::erase(settings, "two-sided-color") != 0;
+    key.multisampled = std::erase(settings, "multisampled") != 0;
     auto recorder = std::make_shared<PassRecorder>();
     const CompileOptions options{.stress = parse_stress_modes(join({settings.begin() + 1, settings.end()}, ",")),
                                  .validate = true,

@@ -84,7 +84,10 @@ private:
         if (strategy.mode == ScheduleMode::Pressure && latest_.mode == strategy.mode && latest_threshold_ == threshold)
             return latest_;
         latest_threshold_ = threshold;
-        return latest_ = scheduler_.run(strategy.mode, threshold);
+        latest_ = scheduler_.run(strategy.mode, threshold);
+        if (shader_.stage() == Stage::Vertex)
+            delay_output_stores(shader_, threshold, latest_);
+        return latest_;
     }
 
     ThreadChoice select(const nir::Schedule& schedule, unsigned threads) {

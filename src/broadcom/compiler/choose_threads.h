@@ -19,6 +19,9 @@ public:
     nir::ExtraDependencies dependencies(const nir::Shader& shader, nir::InstrId index) const override;
 };
 
+// Moves a vertex shader's output stores later, as far as that keeps the pressure within `threshold`.
+void delay_output_stores(const nir::Shader& shader, uint32_t threshold, nir::Schedule& schedule);
+
 // One schedule that was tried at one thread count.
 struct Attempt {
     unsigned threads;

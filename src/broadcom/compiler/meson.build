@@ -41,5 +41,6 @@ libv3d_compiler = static_library('v3d_compiler', files(
 v3d_compiler_dep = declare_dependency(link_with: libv3d_compiler, dependencies: [nir_dep, codegen_dep, qpu_dep])
 backend_deps += v3d_compiler_dep
 
-unit_tests += {'v3d-compiler': {'sources': files('tests/choose_threads_test.cpp', 'tests/packing_test.cpp'),
+unit_tests += {'v3d-compiler': {'sources': files('tests/choose_threads_test.cpp', 'tests/mix_workgroups_test.cpp',
+                                                 'tests/packing_test.cpp'),
                                 'dependencies': v3d_compiler_dep}}

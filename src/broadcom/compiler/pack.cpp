@@ -235,9 +235,20 @@ bool Packer::plan_operands(Plan& plan) {
     if (only == no_uniform)
         return plan_ports(plan);
     // A small immediate takes a signal each time, and graphics shaders run short of signals. So a constant that is
-    // needed again is loaded if it can be.
-    if (machine_.stage != Stage::Compute && uses_to_come_[only] > 1)
-        return plan_with(plan, no_uniform, only) || plan_with(plan, only, no_uniform);
+    // needed again is loaded if it can be, and its last use takes it from there.
+    if (machine_.stage != Stage::Compute && uses_to_come_[only] > 1) {
+        // A row number in the first signal would leave none in which to load the next, and so on through all inputs.
+        const bool would_start_chain = plan.time == 0 && (current_uses_ & qpu::use::VpmRead);
+        return plan_with(plan, no_uniform, only) || (!would_start_chain && plan_with(plan, only, no_uniform));
+    }
+    if (machine_.stage != Stage::Compute && holders_[only] != 0) {
+        Plan reuse = plan;
+        reuse.loaded = only;
+        if (plan_reuse(reuse) && plan_ports(reuse)) {
+            plan = reuse;
+            return true;
+        }
+    }
     return plan_with(plan, only, no_uniform) || plan_with(plan, no_uniform, only);
 }
 
@@ -317,6 +328,27 @@ void Packer::commit_uniform(const Plan& plan) {
             operands_[current_].sources[i] = plan.holder;
     if (plan.is_new_load)
         values_.emplace_back();
+}
+
+// Frees a bundle's signal, if its small immediate can come from a register instead. That takes no more ports.
+bool Packer::load_immediate(Time time) {
+    Plan plan{.time = time, .loaded = at(time).immediate};
+    if (!plan_reuse(plan) && !plan_load(plan))
+        return false;
+    const uint32_t being_placed = current_;
+    for (const uint32_t user : at(time).uops) {
+        if (user == no_uop)
+            continue;
+        current_ = user;
+        commit_uniform(plan);
+        plan.is_new_load = false;
+    }
+    current_ = being_placed;
+    Bundle& own = bundle(time);
+    own.immediate = no_uniform;
+    if (std::count(own.reads.begin(), own.reads.end(), plan.holder) == 0)
+        own.reads[own.read_count++] = plan.holder;
+    return true;
 }
 
 // Carries the plan out: the sources are read, values change places, the results begin, and the bundle takes the

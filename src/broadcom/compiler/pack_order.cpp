@@ -1,6 +1,7 @@
 // The dependencies that the packer keeps among micro-ops, and the placing of thread switches. There is no dependency
 // graph: since micro-ops come in order, it is enough to remember the latest bundle that did each kind of thing.
 #include <algorithm>
+#include <utility>
 
 #include "broadcom/compiler/packer.h"
 #include "broadcom/qpu/validate.h"
@@ -127,6 +128,20 @@ bool Packer::can_switch_at(Time time, bool is_last) const {
     return done >= size() || at(done).busy == 0;
 }
 
+// As can_switch_at(), but a small immediate that is all that stands in the way gives its signal up if it can.
+bool Packer::make_way_for_switch(Time time, bool is_last) {
+    if (can_switch_at(time, is_last))
+        return true;
+    for (Time holder = time; holder <= time + (is_last ? 1 : 0) && holder < size(); ++holder) {
+        const UniformId immediate = std::exchange(bundle(holder).immediate, no_uniform);
+        const bool would_do = immediate != no_uniform && can_switch_at(time, is_last);
+        bundle(holder).immediate = immediate;
+        if (would_do)
+            return load_immediate(holder) && can_switch_at(time, is_last);
+    }
+    return false;
+}
+
 // A switch takes effect two instructions after its thrsw, so the thrsw can stand before the request that it waits for.
 void Packer::place_switch() {
     constexpr auto slots = Time(qpu::switch_delay_slots);
@@ -136,7 +151,7 @@ void Packer::place_switch() {
     // With no request to wait for, the switch only takes the scoreboard, which is best done late.
     if (latest_.request <= latest_.switch_done)
         time = std::max(time, size() - slots - 1);
-    while (!can_switch_at(time, uop().last_switch))
+    while (!make_way_for_switch(time, uop().last_switch))
         ++time;
     for (Time slot = 0; slot <= slots; ++slot) {
         Bundle& own = bundle(time + slot);
@@ -158,7 +173,8 @@ void Packer::place_switch() {
 // may not be used there. The bundle at `time` takes `first_slot`: 0 if it is to hold the thrsw, or 1 if that is put in
 // before it.
 bool Packer::try_to_end_at(Time time, Time first_slot) {
-    if (time <= latest_.switch_done || (first_slot == 0 ? !can_switch_at(time, false) : time == latest_.varying + 1))
+    if (time <= latest_.switch_done ||
+        (first_slot == 0 ? !make_way_for_switch(time, false) : time == latest_.varying + 1))
         return false;
     for (Time now = time; now < size(); ++now) {
         const Bundle& own = at(now);

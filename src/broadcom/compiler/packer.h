@@ -128,6 +128,7 @@ private:
     void note_time(Time time);
     void place_switch();
     bool can_switch_at(Time time, bool is_last) const;
+    bool make_way_for_switch(Time time, bool is_last);
     void place_end();
     bool try_to_end_at(Time time, Time first_slot);
 
@@ -144,6 +145,7 @@ private:
     bool plan_ports(Plan& plan) const;
     void commit(const Plan& plan);
     void commit_uniform(const Plan& plan);
+    bool load_immediate(Time time);
     bool accepts_signals(const Bundle& bundle, uint16_t signals, bool with_immediate) const;
     bool accepts_uses(const Bundle& bundle, uint32_t uses) const;
     bool has_spare_port(const Bundle& bundle) const;

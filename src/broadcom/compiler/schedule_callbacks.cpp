@@ -1,5 +1,7 @@
 // What nir's scheduler is told about V3D: how long results take, how much of the register file they fill, and the
 // orderings that nir cannot see.
+#include <algorithm>
+
 #include "broadcom/compiler/choose_threads.h"
 
 namespace tepui::v3d {
@@ -10,6 +12,8 @@ constexpr uint32_t request_latency = 16;
 // The packer overlaps plain arithmetic by itself, and does best when neighbours stay together.
 constexpr uint32_t special_function_latency = 4, varying_latency = 3;
 constexpr uint8_t vpm_inputs = 1;
+// In instructions of nir. The packer does not look back much further for a place.
+constexpr size_t longest_store_delay = 96;
 
 } // namespace
 
@@ -57,6 +61,27 @@ nir::ExtraDependencies ScheduleCallbacks::dependencies(const nir::Shader& shader
         return {.after = shader.stage() == Stage::Vertex || is_header ? vpm_inputs : uint8_t{0}};
     }
     default: return {};
+    }
+}
+
+// The packer serves operations in their order. Nothing waits for a store, so one that comes late leaves the ALU and the
+// signal to the arithmetic, and then takes a gap that is left. Each store that waits holds at most one register.
+void delay_output_stores(const nir::Shader& shader, uint32_t threshold, nir::Schedule& schedule) {
+    const size_t room = (threshold - std::min(threshold, schedule.peak)) / ScheduleCallbacks::register_weight;
+    std::vector<nir::InstrId>& order = schedule.order;
+    std::vector<std::pair<nir::InstrId, size_t>> stores; // each with its old place
+    size_t released = 0, filled = 0;
+    for (size_t place = 0; place <= order.size(); ++place) {
+        const bool ends_block = place == order.size() || shader[order[place]].has(nir::trait::control);
+        while (released < stores.size() &&
+               (ends_block || stores.size() - released > room || place - stores[released].second > longest_store_delay))
+            order[filled++] = stores[released++].first;
+        if (place == order.size())
+            break;
+        if (shader[order[place]].op == nir::Op::store_output)
+            stores.emplace_back(order[place], place);
+        else
+            order[filled++] = order[place];
     }
 }
 
