@@ -15,10 +15,11 @@ namespace {
 // From lane 0 of each quad to its lane `neighbour`.
 template <size_t N>
 VectorLanes<N> quad_differences(const VectorLanes<N>& coord, unsigned neighbour) {
-    VectorLanes<N> differences{};
+    VectorLanes<N> differences;
     for (unsigned axis = 0; axis < 3; ++axis)
-        for (unsigned first = 0; first + 3 < N; first += 4)
-            std::fill_n(&differences[axis][first], 4, coord[axis][first + neighbour] - coord[axis][first]);
+        for (unsigned first = 0; first < N; first += 4)
+            std::fill_n(&differences[axis][first], std::min<size_t>(N, 4),
+                        coord[axis][(first + neighbour) % N] - coord[axis][first]);
     return differences;
 }
 

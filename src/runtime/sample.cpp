@@ -3,6 +3,7 @@
 // The lanes of a batch are filtered together, a level at a time, so that sizes and strides are the same in all of them.
 // Neighbouring pixels seldom differ by more than a level, so a batch takes one to three passes.
 #include <cmath>
+#include <utility>
 
 #include "runtime/cube.h"
 #include "runtime/filtering.h"
@@ -68,18 +69,21 @@ public:
             fraction[lane] = (levels[lane] - float(lower[lane])) * blends_levels;
             wanted |= select_bits(has_lane(lanes, lane), fraction[lane] > 0 ? 3 : 1, 0) << (lower[lane] & 31);
         }
-        TexelLanes<N> result{};
-        for_each_bit(wanted, [&](int32_t level) {
+        // The lowest level goes straight into the result. Lanes that start higher are overwritten in their turn.
+        TexelLanes<N> result, texels;
+        bool is_lowest = true;
+        for_each_bit(std::max(wanted, 1U), [&](int32_t level) {
             FloatLanes<N> weights;
             for (unsigned lane = 0; lane < N; ++lane)
                 weights[lane] = lower[lane] + 1 == level ? fraction[lane] : 0;
             const uint32_t first = lanes & lanes_that<N>([&](unsigned lane) { return lower[lane] == level; });
             const uint32_t second = lanes & lanes_that<N>([&](unsigned lane) { return weights[lane] > 0; });
-            TexelLanes<N> texels;
-            filter_level(level, first | second, linear, first == lanes ? result : texels);
+            filter_level(level, first | second, linear, is_lowest ? result : texels);
+            if (std::exchange(is_lowest, false))
+                return;
             if (second != 0)
                 mix_texels<N>(result, texels, weights, channels_);
-            if (first != 0 && first != lanes)
+            if (first != 0)
                 copy_lanes<N>(result, texels, first);
         });
         return result;
@@ -93,12 +97,13 @@ public:
             const auto size = int32_t(size_[axis]);
             const float scale = sampler_.unnormalized ? 1 : float(size);
             Axis& along = along_[axis];
+            const IntLanes<N>& offsets = lookups_.has_offsets ? lookups_.offset[axis] : zeros;
             for (unsigned lane = 0; lane < N; ++lane) {
                 const bool blends = has_lane(linear, lane);
                 const float x = bounded(coord_[axis][lane] * scale - (blends ? 0.5F : 0));
                 const int32_t whole = floor_to_int(x);
                 along.weight[lane] = blends ? x - float(whole) : 0;
-                along.index[0][lane] = int32_t(uint32_t(whole) + lookups_.offset[axis][lane]);
+                along.index[0][lane] = int32_t(uint32_t(whole) + offsets[lane]);
                 along.index[1][lane] = int32_t(uint32_t(along.index[0][lane]) + 1);
             }
             if (!crosses_faces()) {
@@ -115,7 +120,6 @@ public:
 
     // One of the texels that place() found: bit n of `corner` steps along axis n.
     void read_corner(unsigned corner, uint32_t lanes, TexelLanes<N>& texels) const {
-        static constexpr IntLanes<N> zeros{};
         const auto index = [&](unsigned axis) -> const IntLanes<N>& { return along_[axis].index[corner >> axis & 1]; };
         if (crosses_faces()) {
             IntLanes<N> x = index(0), y = index(1), layer = layer_;
@@ -136,6 +140,8 @@ public:
     }
 
 private:
+    static constexpr IntLanes<N> zeros{};
+
     struct Axis {
         IntLanes<N> index[2]; // of the texels on either side
         uint32_t border[2]; // the lanes in which that texel is the border
@@ -231,6 +237,7 @@ Lookups<1> one_lookup(const Lookup& lookup) {
             .lod = {lookup.lod.value_or(0) + lookup.bias},
             .ddx = lanes(lookup.ddx),
             .ddy = lanes(lookup.ddy),
+            .has_offsets = true,
             .offset = {{{lookup.offset[0]}, {lookup.offset[1]}, {lookup.offset[2]}}},
             .compares = lookup.reference.has_value(),
             .reference = {lookup.reference.value_or(0)}};
@@ -256,11 +263,13 @@ TexelLanes<N> sample(Memory& memory, const Texture& texture, const Sampler& samp
     };
     const uint32_t linear = linear_in(sampler.min_filter, minified) | linear_in(sampler.mag_filter, ~minified);
     const auto probe = [&](const VectorLanes<N>& coord, uint32_t those) {
-        return across_lanes<N>(
-            [&] { return Probe<N>(memory, texture, sampler, lookups, coord).filter(levels, those, linear); });
+        return across_lanes<N>([&] {
+            return apply_swizzle<N>(texture,
+                                    Probe<N>(memory, texture, sampler, lookups, coord).filter(levels, those, linear));
+        });
     };
     if (detail.most_probes == 1)
-        return apply_swizzle<N>(texture, probe(lookups.coord, lanes));
+        return probe(lookups.coord, lanes);
 
     TexelLanes<N> mean{};
     for (int32_t i = 0; i < detail.most_probes; ++i) {
@@ -276,7 +285,7 @@ TexelLanes<N> sample(Memory& memory, const Texture& texture, const Sampler& samp
         const uint32_t probing = lanes & lanes_that<N>([&](unsigned lane) { return weights[lane] > 0; });
         mix_texels<N>(mean, probe(coord, probing), weights, 4);
     }
-    return apply_swizzle<N>(texture, mean);
+    return mean;
 }
 
 template <size_t N>

@@ -22,17 +22,18 @@ enum class LodSource : uint8_t {
     Quads, // the gradients are the differences within each four lanes, as in set_quad_gradients()
 };
 
-// The members mean what Lookup's do.
+// The members mean what Lookup's do. The arrays have no defaults, since clearing them would cost a tenth of a lookup.
 template <size_t N>
 struct Lookups {
-    VectorLanes<N> coord{};
-    FloatLanes<N> layer{};
+    VectorLanes<N> coord;
+    FloatLanes<N> layer;
     LodSource lod_source = LodSource::Explicit;
-    FloatLanes<N> lod{}; // the explicit level, or else a bias
+    FloatLanes<N> lod; // the explicit level, or else a bias
     VectorLanes<N> ddx, ddy; // only for LodSource::Gradients
-    std::array<IntLanes<N>, 3> offset{};
+    bool has_offsets = false;
+    std::array<IntLanes<N>, 3> offset;
     bool compares = false;
-    FloatLanes<N> reference{};
+    FloatLanes<N> reference;
 };
 
 template <size_t N>

@@ -26,6 +26,7 @@ private:
     const Lanes& parameter(Parameter which) const;
     bool writes() const { return tmu_.data_count_ > 0 || operation_ != tmu_regular_operation; }
 
+    bool has_offsets() const { return has(Offset) || offset_fields_ != 0; }
     Offsets offsets() const;
     runtime::TexelIndices<lane_count> texel_indices() const;
     Texels filter(LaneMask lanes) const;

@@ -24,9 +24,7 @@ const Lanes& Tmu::TextureRequest::parameter(Parameter which) const {
 
 // A register can give each lane offsets of its own, in place of the configuration word's.
 Tmu::TextureRequest::Offsets Tmu::TextureRequest::offsets() const {
-    Offsets result{};
-    if (!has(Offset) && offset_fields_ == 0)
-        return result;
+    Offsets result;
     for (unsigned axis = 0; axis < 3; ++axis)
         for (unsigned lane = 0; lane < lane_count; ++lane)
             result[axis][lane] =
@@ -35,7 +33,7 @@ Tmu::TextureRequest::Offsets Tmu::TextureRequest::offsets() const {
 }
 
 runtime::TexelIndices<lane_count> Tmu::TextureRequest::texel_indices() const {
-    runtime::TexelIndices<lane_count> indices{offsets()};
+    runtime::TexelIndices<lane_count> indices{has_offsets() ? offsets() : Offsets{}};
     for (const Parameter axis : {S, T, R})
         for (unsigned lane = 0; lane < lane_count; ++lane)
             indices.coord[axis][lane] = int32_t(indices.coord[axis][lane] + parameter(axis)[lane]);
@@ -58,13 +56,16 @@ runtime::TexelIndices<lane_count> Tmu::TextureRequest::texel_indices() const {
 Tmu::TextureRequest::Texels Tmu::TextureRequest::filter(LaneMask lanes) const {
     const auto real = [&](Parameter which) { return std::bit_cast<runtime::FloatLanes<lane_count>>(parameter(which)); };
     runtime::Lookups<lane_count> lookups;
-    lookups.coord = {real(S), real(T), real(R)};
+    for (const Parameter axis : {S, T, R})
+        lookups.coord[axis] = real(axis);
     lookups.layer = real(Index);
     lookups.lod_source = has_explicit_lod_ ? runtime::LodSource::Explicit : runtime::LodSource::Quads;
     lookups.lod = real(Bias);
     for (unsigned lane = 0; base_level_ != 0 && lane < lane_count; ++lane)
         lookups.lod[lane] -= float(base_level_);
-    lookups.offset = offsets();
+    lookups.has_offsets = has_offsets();
+    if (has_offsets())
+        lookups.offset = offsets();
     lookups.compares = has(Reference);
     lookups.reference = real(Reference);
     if (queries_lod_)

@@ -26,6 +26,7 @@ using RecordBytes = std::array<uint8_t, 24>;
 struct RecordKey {
     qpu::TextureQuery query;
     cle::Version version = 0;
+    runtime::BlockDecoder block_decoder = nullptr;
     RecordBytes texture{}, sampler{};
 
     bool operator==(const RecordKey&) const = default;
@@ -175,6 +176,7 @@ DecodedRecords decode_records(const RecordKey& key) {
     const auto record = cle::decode<TextureRecord>(key.version, key.texture.data());
     const TextureType type = texture_type(record.texture_type);
     qpu::TextureState state{record_texture(record, key.query, type.format)};
+    state.texture.block_decoder = key.block_decoder;
     state.suits_shader = false;
     if (key.query.sampler_address != 0) {
         const auto sampler = cle::decode<cle::SamplerState>(key.version, key.sampler.data());
@@ -193,18 +195,18 @@ qpu::TextureState TextureRecords::find(runtime::Memory& memory, const qpu::Textu
     DecodedRecords& entry =
         cache[(query.texture_address + 3 * query.sampler_address) * 0x9e3779b1 >> (32 - index_bits)];
     try {
-        RecordKey key{query, gpu_.model.version};
+        RecordKey key{query, gpu_.model.version, gpu_.block_decoder};
         memory.read(query.texture_address, key.texture.data(), key.texture.size());
         if (query.sampler_address != 0)
             memory.read(query.sampler_address, key.sampler.data(), key.sampler.size());
-        if (key != entry.key)
+        if (key != entry.key) {
             entry = decode_records(key);
+            entry.state.texture.placement = &entry.tree;
+        }
     } catch (const Error& error) {
         fail(error.kind(), "texture state at 0x{:x}, with sampler state at 0x{:x}: {}", query.texture_address,
              query.sampler_address, error.what());
     }
-    entry.state.texture.placement = &entry.tree;
-    entry.state.texture.block_decoder = gpu_.block_decoder;
     return entry.state;
 }
 

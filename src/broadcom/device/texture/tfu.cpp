@@ -38,6 +38,19 @@ Tiling tfu_tiling(uint32_t code, uint32_t first, const char* side) {
     return Tiling(code - first + uint32_t(Tiling::LinearTile));
 }
 
+// Otherwise two of its texels would share their bytes.
+bool has_room(const TiledImage& image, uint32_t width, uint32_t height) {
+    const uint32_t across = divide_up(width, utile_width(image.texel_bytes));
+    const uint32_t down = divide_up(height, utile_height(image.texel_bytes));
+    switch (image.tiling) {
+    case Tiling::LinearTile: return across == 1 || down == 1;
+    case Tiling::UbLinear1: return across <= 2;
+    case Tiling::UbLinear2: return across <= 4;
+    // XOR needs whole cycles of DRAM's banks.
+    default: return down <= 2 * image.pitch && (image.tiling == Tiling::Uif || image.pitch % 32 == 0);
+    }
+}
+
 TfuWork decode_tfu_job(const TfuJob& job, bool is_71) {
     // Bit 0 of ICFG asks for an interrupt. The chroma addresses and the coefficients serve only YUV input.
     check_tfu_register("ICFG", job.icfg, is_71 ? 0x07ff0001 : 0xfffcffe1);
@@ -58,6 +71,8 @@ TfuWork decode_tfu_job(const TfuJob& job, bool is_71) {
 
     if (work.width == 0 || work.height == 0)
         fail(ErrorKind::Fault, "register IOS gives an empty image, of {} by {} texels", work.width, work.height);
+    if (work.writes_level_0 && !has_room(work.output, work.width, work.height))
+        fail(ErrorKind::Fault, "the output's layout has no room for {} by {} texels", work.width, work.height);
     if (work.type.format.is_compressed() || work.type.format.is_integer() || work.type.is_depth)
         fail(ErrorKind::Fault, "the TFU takes no compressed, integer or depth texture type");
     if (work.mipmaps > 0 && (!work.type.can_filter() || work.type.format.layout == runtime::Layout::RGB9E5))
@@ -68,10 +83,7 @@ TfuWork decode_tfu_job(const TfuJob& job, bool is_71) {
 // Writes an image in bands, on all workers. fill(band, rows, stride) supplies the texels of each.
 template <typename Fill>
 void write_in_bands(Gpu& gpu, const TiledImage& image, uint32_t width, uint32_t height, Fill fill) {
-    // Bands that share bytes, as those of a malformed job can, must be written in order.
-    const bool is_uif = image.tiling >= Tiling::Uif;
-    const bool is_large =
-        is_uif && image.pitch * 2 * utile_height(image.texel_bytes) >= height && width * height >= 1 << 16;
+    const bool is_large = width * height >= 1 << 16;
     gpu.workers().for_each(
         divide_up(height, tfu_band_rows),
         [&](size_t index, unsigned) {
@@ -98,7 +110,7 @@ void reduce_band(runtime::Memory& memory, const runtime::Texture& texture, const
     const auto centre = [&](unsigned axis, uint32_t i) {
         return (float(i) + 0.5F) * (float(from[axis]) / float(to[axis]));
     };
-    runtime::Lookups<batch_lanes> lookups;
+    runtime::Lookups<batch_lanes> lookups{};
     std::array<runtime::Texel, batch_lanes> texels;
     for (uint32_t y = 0; y < band.height; ++y)
         for (uint32_t x = 0; x < band.width; x += batch_lanes) {

@@ -136,6 +136,8 @@ TEST_P(TextureUnits, FaultsNameTheirCause) {
     expect_fault(fault_of([&] { gpu.run(tfu_job(input, 72, 40, 0)); }), "load");
     expect_fault(fault_of([&] { gpu.run(tfu_job(input, 0, 1, 0)); }), "empty image");
     expect_fault(fault_of([&] { gpu.run(TfuJob{.icfg = 2}); }), "ICFG");
+    const TfuJob huge_linear_tile{.ioa = gpu.model.version == 42 ? 3U << 3 : 0, .ios = ~0U, .ioc = 3 << 12};
+    expect_fault(fault_of([&] { gpu.run(huge_linear_tile); }), "no room");
     expect_fault(fault_of([&] { gpu.run(TfuJob{}); }), "output format 0");
     texture.image_height = 4000;
     expect_fault(fault_of([&] { red_at(71, 3999); }), "load");
