@@ -17,7 +17,8 @@ from driver_suites.process import Result, run
 STATUSES = {"pass": "Pass", "fail": "Fail", "skip": "Skip", "warn": "Warn", "crash": "Crash", "timeout": "Timeout"}
 FILES_PER_PROCESS = 40
 # v3d offers only GL 3.1, though its compiler has geometry and compute shaders for GLES.
-OVERRIDES = {"MESA_GL_VERSION_OVERRIDE": "4.3", "MESA_GLSL_VERSION_OVERRIDE": "430"}
+OVERRIDES = {"MESA_GL_VERSION_OVERRIDE": "4.3", "MESA_GLSL_VERSION_OVERRIDE": "430",
+             "MESA_EXTENSION_OVERRIDE": "+GL_ARB_compute_shader +GL_ARB_shader_image_load_store"}
 
 Job = Callable[[], list[Result]]
 
@@ -40,12 +41,20 @@ def reports(output: str) -> Iterator[tuple[str | None, str]]:
             yield runner_name(name), STATUSES[status]
 
 
+def with_image_format(text: str) -> str:
+    """v3d cannot store to an image whose declaration has no format, which GLES does not allow. This adds it."""
+    bound = re.search(r"^image texture \d+ GL_(\w+)", text, re.MULTILINE)
+    return re.sub(r"^(?=writeonly uniform image)", f"layout({bound[1].lower()}) ", text, flags=re.MULTILINE) \
+        if bound else text
+
+
 @dataclass
 class Piglit:
     root: Path
     timeout: float
     is_wanted: Callable[[str], bool]
     displays: Displays
+    scratch: Path
 
     def environment(self, more: dict[str, str]) -> dict[str, str]:
         return {"PIGLIT_SOURCE_DIR": str(self.root), "PIGLIT_PLATFORM": "surfaceless_egl"} | more
@@ -92,6 +101,9 @@ class Piglit:
             text = (self.root / path).read_text(encoding="utf-8", errors="replace")
             if overridden and not re.search(r"^\[(geometry|compute) shader", text, re.MULTILINE):
                 continue
+            if overridden:
+                path = str(self.scratch / f"{name}.shader_test")
+                Path(path).write_text(with_image_format(text), encoding="utf-8")
             es = re.search(r"^GL(?:SL)? ES *[<>=]+ *(\d)", text, re.MULTILINE)
             program = "shader_runner" + ("" if not es else "_gles3" if es[1] == "3" else "_gles2")
             # shader_runner keeps its context for as long as the versions asked for stay the same.
