@@ -1,6 +1,6 @@
 project('tepui', 'cpp', version: '0.1.0', license: 'MIT', meson_version: '>= 1.0',
         default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2',
-                          'unity=on', 'unity_size=16'])
+                          'unity=on', 'unity_size=16', 'b_ndebug=true'])
 
 # Folding and the simulators must round each operation as the GPU does, so the host may not fuse them.
 add_project_arguments('-ffp-contract=off', '-fno-math-errno', language: 'cpp')
