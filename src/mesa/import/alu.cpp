@@ -161,6 +161,8 @@ Value Importer::Walk::convert(const nir_alu_instr& alu, Value source) {
     const nir_op_info& info = nir_op_infos[alu.op];
     const BaseType from = base_type_of(info.input_types[0]), to = base_type_of(info.output_type);
     const unsigned bits = alu.def.bit_size;
+    if (bits == 1 && to != BaseType::Bool)
+        return {};
     if (from == BaseType::Bool && to != BaseType::Bool)
         return b.convert(to == BaseType::Float ? Op::b2f : Op::b2i, resize(source, from, 1), bits);
     if (from == BaseType::Float && to != BaseType::Float)
@@ -209,9 +211,9 @@ Value Importer::Walk::expand_alu(const nir_alu_instr& alu, const std::array<Valu
     case nir_op_pack_half_2x16: return b.pack_half(x.channel(0), x.channel(1));
     case nir_op_unpack_half_2x16: return b.vec({b.unpack_half_low(x), b.unpack_half_high(x)});
     case nir_op_pack_unorm_2x16:
-    case nir_op_pack_unorm_4x8: return nir::pack_normalized(b, x, false);
+    case nir_op_pack_unorm_4x8: return nir::pack_normalized(b, b.f2f(x, 32), false);
     case nir_op_pack_snorm_2x16:
-    case nir_op_pack_snorm_4x8: return nir::pack_normalized(b, x, true);
+    case nir_op_pack_snorm_4x8: return nir::pack_normalized(b, b.f2f(x, 32), true);
     case nir_op_unpack_unorm_2x16:
     case nir_op_unpack_unorm_4x8: return nir::unpack_normalized(b, x, alu.def.num_components, false);
     case nir_op_unpack_snorm_2x16:

@@ -4,6 +4,7 @@
 // constants. And it links stages by their variables, so it gains from seeing which outputs are constant and which
 // inputs are dead. One round of the cheapest passes serves both, and a shader that needs neither is left alone.
 #include "compiler/nir/nir.h"
+#include "tepui_mesa.h"
 
 namespace tepui::mesa {
 namespace {
@@ -56,7 +57,7 @@ void clean_up(nir_shader* shader) {
 } // namespace
 } // namespace tepui::mesa
 
-extern "C" bool tepui_tidy_nir(nir_shader* shader) {
+bool tepui_tidy_nir(nir_shader* shader) {
     using namespace tepui::mesa;
     // The other stages have been linked and optimised by OpenGL's linker before the driver sees them.
     const bool awaits_linking = shader->info.stage != MESA_SHADER_COMPUTE && shader->info.separate_shader;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "broadcom/compiler/backend.h"
 #include "broadcom/compiler/choose_threads.h"
@@ -49,7 +50,10 @@ nir::Shader prepare_for_v3d(const V3dRequest& request, const Chip& chip, const C
         nir::validate(shader, "import");
     const nir::Passes passes(options, shader);
     passes.after("import");
+    // Shared memory is a buffer that the driver makes as large as it is told, and each driver has a limit of its own.
+    const uint32_t shared_bytes = std::exchange(shader.interface.shared_bytes, 0);
     link::check_limits(chip, shader);
+    shader.interface.shared_bytes = shared_bytes;
     const v3d_key& key = request.key;
     if (key.robust_uniform_access || key.robust_storage_access || key.robust_image_access)
         nir::lower_chosen_robust_access(shader, {.uniform_buffers = key.robust_uniform_access,

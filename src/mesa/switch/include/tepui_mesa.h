@@ -36,6 +36,10 @@ void tepui_compile_ends(uint64_t beginning);
         result_;                                                                                                       \
     })
 
+/* Does the little of a driver's optimisation loop that the driver itself depends on. False if that was not enough to
+ * make the descriptor indices constant, so that the loop must run after all. */
+bool tepui_tidy_nir(struct nir_shader* shader);
+
 /* Each keeps the contract of the function that it stands in for, and lets no exception out. */
 uint64_t* tepui_v3d_compile(const struct v3d_compiler* compiler, struct v3d_key* key, struct v3d_prog_data** prog_data,
                             struct nir_shader* shader, void (*debug_output)(const char* message, void* data),
