@@ -1,4 +1,5 @@
-// Blending is done in floats, whatever the target's format, and rounded once at the end.
+// Blending is done in floats, whatever the target's format, and rounded once at the end. No array of lanes is copied
+// here: compilers copy in narrower moves than they compute in, and the host stalls when it reads one as the other.
 #include "runtime/blend.h"
 
 #include <algorithm>
@@ -10,15 +11,13 @@ namespace tepui::runtime {
 
 namespace {
 
-using ChannelLanes = std::array<float, batch_lanes>;
-using FloatColors = std::array<ChannelLanes, 4>;
+// The bits of floats.
+using ChannelLanes = ColorLanes::value_type;
 
 template <typename Function>
-ChannelLanes blend_lanes(Function function) {
-    ChannelLanes lanes;
+void set_channel(uint32_t* __restrict lanes, Function function) {
     for (unsigned lane = 0; lane < batch_lanes; ++lane)
-        lanes[lane] = function(lane);
-    return lanes;
+        lanes[lane] = as_bits(function(lane));
 }
 
 // A NaN becomes the least.
@@ -26,75 +25,74 @@ float clamp_color(float value, FloatRange range) {
     return std::min(std::max(range.least, value), range.most);
 }
 
-void clamp_colors(FloatColors& colors, const std::optional<FloatRange>& range) {
-    if (range)
-        for (ChannelLanes& channel : colors)
-            channel = blend_lanes([&, bounds = *range](unsigned lane) { return clamp_color(channel[lane], bounds); });
+void clamp_colors(const ColorLanes& colors, FloatRange range, ColorLanes& clamped) {
+    for (unsigned channel = 0; channel < 4; ++channel)
+        set_channel(clamped[channel].data(),
+                    [&](unsigned lane) { return clamp_color(as_float(colors[channel][lane]), range); });
 }
 
 struct BlendInputs {
-    const FloatColors& source;
-    const FloatColors& target;
+    const ColorLanes& source;
+    const ColorLanes& target;
     std::array<float, 4> constant;
 
-    ChannelLanes value_of(BlendSource which, unsigned channel) const {
-        const auto everywhere = [](float value) { return blend_lanes([value](unsigned) { return value; }); };
-        switch (which) {
-        case BlendSource::Zero: break;
-        case BlendSource::SourceColor: return source[channel];
-        case BlendSource::SourceAlpha: return source[3];
-        case BlendSource::TargetColor: return target[channel];
-        case BlendSource::TargetAlpha: return target[3];
-        case BlendSource::ConstantColor: return everywhere(constant[channel]);
-        case BlendSource::ConstantAlpha: return everywhere(constant[3]);
+    // A factor of zero drops its term, even one that is infinite.
+    void weigh(const ChannelLanes& term, BlendFactor factor, unsigned channel, ChannelLanes& result) const {
+        const float base = factor.one_minus ? 1 : 0, sign = factor.one_minus ? -1 : 1;
+        const auto by = [&](auto weight) {
+            set_channel(result.data(),
+                        [&](unsigned lane) { return as_float(term[lane]) * (base + sign * weight(lane)); });
+        };
+        const auto by_lanes = [&](const ChannelLanes& weights) {
+            by([&](unsigned lane) { return as_float(weights[lane]); });
+        };
+        const auto by_constant = [&](float weight) { by([weight](unsigned) { return weight; }); };
+        switch (factor.source) {
+        case BlendSource::Zero:
+            return factor.one_minus ? by_constant(0) : set_channel(result.data(), [](unsigned) { return 0.0F; });
+        case BlendSource::SourceColor: return by_lanes(source[channel]);
+        case BlendSource::SourceAlpha: return by_lanes(source[3]);
+        case BlendSource::TargetColor: return by_lanes(target[channel]);
+        case BlendSource::TargetAlpha: return by_lanes(target[3]);
+        case BlendSource::ConstantColor: return by_constant(constant[channel]);
+        case BlendSource::ConstantAlpha: return by_constant(constant[3]);
         case BlendSource::SourceAlphaSaturate:
             if (channel == 3)
-                return everywhere(1);
-            return blend_lanes([&](unsigned lane) { return std::min(source[3][lane], 1 - target[3][lane]); });
+                return by_constant(1);
+            return by(
+                [&](unsigned lane) { return std::min(as_float(source[3][lane]), 1 - as_float(target[3][lane])); });
         }
-        return {};
     }
 
-    // A factor of zero drops its term, even one that is infinite.
-    ChannelLanes weighted(const ChannelLanes& term, BlendFactor factor, unsigned channel) const {
-        if (factor.source == BlendSource::Zero)
-            return factor.one_minus ? term : ChannelLanes{};
-        const ChannelLanes weight = value_of(factor.source, channel);
-        if (factor.one_minus)
-            return blend_lanes([&](unsigned lane) { return term[lane] * (1 - weight[lane]); });
-        return blend_lanes([&](unsigned lane) { return term[lane] * weight[lane]; });
-    }
-
-    ChannelLanes blended(const BlendEquation& equation, unsigned channel) const {
-        const ChannelLanes &a = source[channel], &b = target[channel];
+    void blend(const BlendEquation& equation, unsigned channel, ChannelLanes& result) const {
+        const auto combine = [&](const ChannelLanes& a, const ChannelLanes& b, auto function) {
+            set_channel(result.data(), [&](unsigned lane) { return function(as_float(a[lane]), as_float(b[lane])); });
+        };
         if (equation.op == BlendOp::Min)
-            return blend_lanes([&](unsigned lane) { return std::min(a[lane], b[lane]); });
+            return combine(source[channel], target[channel], [](float a, float b) { return std::min(a, b); });
         if (equation.op == BlendOp::Max)
-            return blend_lanes([&](unsigned lane) { return std::max(a[lane], b[lane]); });
-        const ChannelLanes first = weighted(a, equation.source, channel),
-                           second = weighted(b, equation.target, channel);
+            return combine(source[channel], target[channel], [](float a, float b) { return std::max(a, b); });
+        ChannelLanes first, second;
+        weigh(source[channel], equation.source, channel, first);
+        weigh(target[channel], equation.target, channel, second);
         const float first_sign = equation.op == BlendOp::ReverseSubtract ? -1 : 1;
         const float second_sign = equation.op == BlendOp::Subtract ? -1 : 1;
-        return blend_lanes([&](unsigned lane) { return first_sign * first[lane] + second_sign * second[lane]; });
+        combine(first, second, [=](float a, float b) { return first_sign * a + second_sign * b; });
     }
 };
 
-ColorLanes clamped_and_blended(const ColorWrite& write, const ColorLanes& source, const ColorLanes& old) {
-    auto colors = std::bit_cast<FloatColors>(source);
-    clamp_colors(colors, write.range);
-    if (!write.blend)
-        return std::bit_cast<ColorLanes>(colors);
-    ColorLanes decoded;
-    decode_lanes<batch_lanes>(write.format, old, decoded);
-    const auto target = std::bit_cast<FloatColors>(decoded);
-    BlendInputs inputs{colors, target, write.blend->constant};
-    for (float& channel : inputs.constant)
-        channel = write.range ? clamp_color(channel, *write.range) : channel;
-    FloatColors result;
+void blend_colors(const ColorWrite& write, const Blend& blend, const ColorLanes& source, const ColorLanes& old,
+                  ColorLanes& result) {
+    ColorLanes clamped, target;
+    decode_lanes<batch_lanes>(write.format, old, target);
+    BlendInputs inputs{write.range ? clamped : source, target, blend.constant};
+    if (write.range) {
+        clamp_colors(source, *write.range, clamped);
+        for (float& channel : inputs.constant)
+            channel = clamp_color(channel, *write.range);
+    }
     for (unsigned channel = 0; channel < 4; ++channel)
-        result[channel] = inputs.blended(channel == 3 ? write.blend->alpha : write.blend->color, channel);
-    clamp_colors(result, write.range);
-    return std::bit_cast<ColorLanes>(result);
+        inputs.blend(channel == 3 ? blend.alpha : blend.color, channel, result[channel]);
 }
 
 } // namespace
@@ -115,22 +113,30 @@ void ColorWrite::apply(const ColorLanes& source, const ColorLanes& old, ColorLan
                 value &= uint32_t(low_mask(format.info().bits[channel]));
         return encode_lanes<batch_lanes>({format.layout, Numeric::Uint}, low_bits, result);
     }
+    ColorLanes blended, clamped;
+    const ColorLanes* colors = &source;
+    if (blend && !format.is_integer()) {
+        vectorized([&] { blend_colors(*this, *blend, source, old, blended); });
+        colors = &blended;
+    }
     // Encoding clamps a normalised channel by itself.
-    if (format.is_integer() || (!blend && (!range || format.numeric != Numeric::Float)))
-        return encode_lanes<batch_lanes>(format, source, result);
-    encode_lanes<batch_lanes>(format, vectorized([&] { return clamped_and_blended(*this, source, old); }), result);
+    if (range && format.numeric == Numeric::Float) {
+        vectorized([&] { clamp_colors(*colors, *range, clamped); });
+        colors = &clamped;
+    }
+    encode_lanes<batch_lanes>(format, *colors, result);
 }
 
 void resolve_samples(Format format, std::span<const ColorLanes> samples, ColorLanes& mean) {
-    FloatColors sum{};
+    mean = {};
     for (const ColorLanes& sample : samples) {
         ColorLanes decoded;
         decode_lanes<batch_lanes>(format, sample, decoded);
         for (unsigned channel = 0; channel < 4; ++channel)
             for (unsigned lane = 0; lane < batch_lanes; ++lane)
-                sum[channel][lane] += as_float(decoded[channel][lane]) / float(samples.size());
+                mean[channel][lane] =
+                    as_bits(as_float(mean[channel][lane]) + as_float(decoded[channel][lane]) / float(samples.size()));
     }
-    mean = std::bit_cast<ColorLanes>(sum);
 }
 
 } // namespace tepui::runtime

@@ -222,7 +222,7 @@ void FragmentStage::write_color(unsigned target, const runtime::ColorWrite& writ
             for (unsigned channel = color.channels; channel < 4; ++channel)
                 source[channel].fill(channel == 3 ? write.format.one() : 0);
             if (write.blend)
-                old = gather(target, sample);
+                gather(target, sample, old);
             write.apply(source, old, texels);
         }
         for (unsigned word = 0; word < word_count; ++word) {
@@ -238,22 +238,23 @@ void FragmentStage::write_color(unsigned target, const runtime::ColorWrite& writ
 }
 
 // The words that the thread's pixels hold in a target.
-runtime::ColorLanes FragmentStage::gather(unsigned target, unsigned sample) const {
-    runtime::ColorLanes words;
+void FragmentStage::gather(unsigned target, unsigned sample, runtime::ColorLanes& words) const {
     for (unsigned word = 0; word < tile_->config().words(target); ++word)
         for (unsigned q = 0; q < quads_per_thread; ++q) {
             const QuadWords stored = tile_->read_quad(tile_->plane(target, sample, word) + quads_[q].index);
             std::memcpy(&words[word][size_t{4} * q], stored.data(), sizeof stored);
         }
-    return words;
 }
 
 qpu::ColorLanes FragmentStage::read_color(unsigned target, unsigned sample) const {
     const FrameConfig& config = tile_->config();
     qpu::ColorLanes channels{};
     // A shader may read an attachment that is not there, and gets a value that means nothing.
-    if (const std::optional<runtime::ColorWrite>& stored = config.targets[target])
-        runtime::decode_lanes<runtime::batch_lanes>(stored->format, gather(target, sample % config.samples), channels);
+    if (const std::optional<runtime::ColorWrite>& stored = config.targets[target]) {
+        runtime::ColorLanes words;
+        gather(target, sample % config.samples, words);
+        runtime::decode_lanes<runtime::batch_lanes>(stored->format, words, channels);
+    }
     return channels;
 }
 

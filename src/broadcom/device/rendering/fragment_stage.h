@@ -60,7 +60,7 @@ private:
     void flush();
     void write_outputs();
     void write_color(unsigned target, const runtime::ColorWrite& write);
-    runtime::ColorLanes gather(unsigned target, unsigned sample) const;
+    void gather(unsigned target, unsigned sample, runtime::ColorLanes& words) const;
     qpu::ColorLanes read_color(unsigned target, unsigned sample) const;
 
     // fragment_thread.cpp
