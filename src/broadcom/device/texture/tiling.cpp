@@ -55,26 +55,31 @@ private:
     uint32_t odd_column_flip_ = 0;
 };
 
-// Calls copy(texels in memory, offset in the caller's rows, bytes) for each run of the rectangle.
-template <bool Writes, typename Copy>
-void for_each_run(runtime::Memory& memory, const TiledImage& image, const TexelRect& rect, size_t stride, Copy copy) {
-    uint64_t region_address = 0;
-    std::span<uint8_t> region;
-    const auto locate = [&](uint32_t offset, uint32_t bytes) {
-        const uint64_t address = uint64_t{image.address} + offset;
-        if (address < region_address || address - region_address + bytes > region.size()) {
-            const runtime::Region& found = Writes ? memory.writable(address, bytes) : memory.readable(address, bytes);
-            region_address = found.address();
-            region = found.bytes();
+// Finds bytes of an image in memory, and remembers their region for the next.
+template <bool Writes>
+class ImageBytes {
+public:
+    ImageBytes(runtime::Memory& memory, uint32_t address) : memory_(memory), address_(address) {}
+
+    uint8_t* at(uint32_t offset, uint32_t bytes) {
+        const uint64_t address = address_ + offset;
+        if (address < region_address_ || address - region_address_ + bytes > region_.size()) {
+            const runtime::Region& found = Writes ? memory_.writable(address, bytes) : memory_.readable(address, bytes);
+            region_address_ = found.address();
+            region_ = found.bytes();
         }
-        return region.data() + (address - region_address);
-    };
-    const uint32_t row_bytes = rect.width * image.texel_bytes;
-    if (image.tiling == Tiling::Raster) {
-        for (uint32_t y = 0; y < rect.height && row_bytes > 0; ++y)
-            copy(locate(image.offset(rect.x, rect.y + y), row_bytes), y * stride, row_bytes);
-        return;
+        return region_.data() + (address - region_address_);
     }
+
+private:
+    runtime::Memory& memory_;
+    uint64_t address_, region_address_ = 0;
+    std::span<uint8_t> region_;
+};
+
+// Both walks call copy(texels in memory, offset in the caller's rows, bytes) for each run of the rectangle.
+template <bool Writes, typename Copy>
+void walk_utiles(ImageBytes<Writes> memory, const TiledImage& image, const TexelRect& rect, size_t stride, Copy copy) {
     const TiledAddressing addressing(image);
     const uint32_t run = addressing.run_bytes();
     const uint32_t width = utile_width(image.texel_bytes), height = utile_height(image.texel_bytes);
@@ -83,16 +88,60 @@ void for_each_run(runtime::Memory& memory, const TiledImage& image, const TexelR
         for (uint32_t x = 0, texels = 0; x < rect.width; x += texels) {
             texels = std::min(width - ((rect.x + x) & (width - 1)), rect.width - x);
             const uint32_t bytes = texels * image.texel_bytes;
-            uint8_t* const utile = locate(addressing.offset(rect.x + x, rect.y + y), (rows - 1) * run + bytes);
-            for (uint32_t row = 0; row < rows; ++row) {
-                const size_t at = (y + row) * stride + x * image.texel_bytes;
-                // With its size a constant, the commonest run is a single move.
-                if (bytes == 16)
-                    copy(utile + row * run, at, 16);
-                else
-                    copy(utile + row * run, at, bytes);
-            }
+            uint8_t* const utile = memory.at(addressing.offset(rect.x + x, rect.y + y), (rows - 1) * run + bytes);
+            for (uint32_t row = 0; row < rows; ++row)
+                copy(utile + row * run, (y + row) * stride + x * image.texel_bytes, bytes);
         }
+    }
+}
+
+// For a rectangle of whole UIF blocks, as most tiles are. It goes down each column in turn, which is the order of
+// memory, and its runs have a constant size, so each is one or two moves.
+template <uint32_t Run, bool Writes, typename Copy>
+void walk_blocks(ImageBytes<Writes> memory, const TiledImage& image, const TexelRect& rect, size_t stride, Copy copy) {
+    const TiledAddressing addressing(image);
+    constexpr uint32_t rows = 64 / Run;
+    const uint32_t texel_bytes = image.texel_bytes, width = 2 * utile_width(texel_bytes);
+    for (uint32_t x = 0, texels = 0; x < rect.width; x += texels) {
+        texels = std::min(4 * width - (rect.x + x) % (4 * width), rect.width - x);
+        const uint32_t blocks = texels / width;
+        for (uint32_t y = 0; y < rect.height; y += 2 * rows) {
+            uint8_t* block = memory.at(addressing.offset(rect.x + x, rect.y + y), 256 * blocks);
+            size_t at = y * stride + x * texel_bytes;
+            for (uint32_t i = 0; i < blocks; ++i, block += 256, at += 2 * Run)
+                for (uint32_t row = 0; row < 2 * rows; ++row) {
+                    uint8_t* const left = block + row / rows * 128 + row % rows * Run;
+                    copy(left, at + row * stride, Run);
+                    copy(left + 64, at + row * stride + Run, Run);
+                }
+        }
+    }
+}
+
+template <bool Writes, typename Copy>
+void for_each_run(runtime::Memory& memory, const TiledImage& image, const TexelRect& rect, size_t stride, Copy copy) {
+    ImageBytes<Writes> bytes(memory, image.address);
+    if (image.tiling == Tiling::Raster) {
+        const uint32_t row_bytes = rect.width * image.texel_bytes;
+        for (uint32_t y = 0; y < rect.height && row_bytes > 0; ++y)
+            copy(bytes.at(image.offset(rect.x, rect.y + y), row_bytes), y * stride, row_bytes);
+        return;
+    }
+    // What is left of whole blocks is a strip on the right and a strip below.
+    const uint32_t width = 2 * utile_width(image.texel_bytes), height = 2 * utile_height(image.texel_bytes);
+    TexelRect whole{rect.x, rect.y};
+    if (image.tiling != Tiling::LinearTile && rect.x % width == 0 && rect.y % height == 0)
+        whole = {rect.x, rect.y, rect.width / width * width, rect.height / height * height};
+    switch (TiledAddressing(image).run_bytes()) {
+    case 8: walk_blocks<8>(bytes, image, whole, stride, copy); break;
+    case 16: walk_blocks<16>(bytes, image, whole, stride, copy); break;
+    default: walk_blocks<32>(bytes, image, whole, stride, copy);
+    }
+    for (const TexelRect& strip : {TexelRect{whole.width, 0, rect.width - whole.width, whole.height},
+                                   TexelRect{0, whole.height, rect.width, rect.height - whole.height}}) {
+        const size_t first = strip.y * stride + strip.x * image.texel_bytes;
+        walk_utiles(bytes, image, {rect.x + strip.x, rect.y + strip.y, strip.width, strip.height}, stride,
+                    [&](uint8_t* texels, size_t at, size_t count) { copy(texels, first + at, count); });
     }
 }
 

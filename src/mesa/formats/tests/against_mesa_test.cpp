@@ -30,12 +30,13 @@ std::vector<uint8_t> noise(size_t size) {
     return bytes;
 }
 
-// The rectangle starts and ends inside utiles.
-void expect_mesas_tiling(Tiling tiling, uint32_t texel_bytes, uint32_t utiles_across, uint32_t utiles_down) {
+// The rectangle ends inside utiles, and starts at (start, start).
+void expect_mesas_tiling(Tiling tiling, uint32_t texel_bytes, uint32_t utiles_across, uint32_t utiles_down,
+                         uint32_t start) {
     SCOPED_TRACE(testing::Message() << "tiling " << int(tiling) << ", texels of " << texel_bytes);
     const uint32_t width = utiles_across * v3d_utile_width(texel_bytes);
     const uint32_t height = utiles_down * v3d_utile_height(texel_bytes);
-    const v3d_device::TexelRect rect{1, 1, width - 1 - (width > 2), height - 1 - (height > 2)};
+    const v3d_device::TexelRect rect{start, start, width - start - (width > 2), height - start - (height > 2)};
     const uint32_t stride = width * texel_bytes;
     std::vector<uint8_t> rows = noise(stride * height), expected(rows.size());
     pipe_box box;
@@ -60,12 +61,15 @@ void expect_mesas_tiling(Tiling tiling, uint32_t texel_bytes, uint32_t utiles_ac
 
 TEST(AgainstMesa, TiledLayouts) {
     for (const uint32_t texel_bytes : {1, 2, 4, 8, 16}) {
-        expect_mesas_tiling(Tiling::LinearTile, texel_bytes, 19, 1);
-        expect_mesas_tiling(Tiling::LinearTile, texel_bytes, 1, 19);
-        expect_mesas_tiling(Tiling::UbLinear1, texel_bytes, 2, 10);
-        expect_mesas_tiling(Tiling::UbLinear2, texel_bytes, 4, 10);
-        expect_mesas_tiling(Tiling::Uif, texel_bytes, 24, 14);
-        expect_mesas_tiling(Tiling::UifXor, texel_bytes, 24, 128);
+        for (const uint32_t start : {0, 1}) {
+            expect_mesas_tiling(Tiling::LinearTile, texel_bytes, 19, 1, start);
+            expect_mesas_tiling(Tiling::LinearTile, texel_bytes, 1, 19, start);
+            expect_mesas_tiling(Tiling::UbLinear1, texel_bytes, 2, 10, start);
+            expect_mesas_tiling(Tiling::UbLinear2, texel_bytes, 4, 10, start);
+            expect_mesas_tiling(Tiling::Uif, texel_bytes, 24, 14, start);
+        }
+        for (const uint32_t start : {0, 1, 16})
+            expect_mesas_tiling(Tiling::UifXor, texel_bytes, 24, 128, start);
     }
 }
 
