@@ -153,10 +153,12 @@ private:
         const qpu::Reg dest = defs.empty() ? Payload::of(instr).magic_dest : qpu::rf(defs[0].reg);
         switch (instr.opcode) {
         case AluOp: return expand_alu(Payload::of(instr), dest, srcs);
-        case Multiply:
-            alu(qpu::Op::Multop, {}, source(srcs[0]), source(srcs[1]));
-            alu(qpu::Op::Umul24, dest, source(srcs[0]), source(srcs[1]));
+        case Multiply: {
+            const MicroSource left = source(srcs[0]), right = source(srcs[1]);
+            alu(qpu::Op::Multop, {}, left, right);
+            alu(qpu::Op::Umul24, dest, left, right);
             return;
+        }
         case Interpolate: return expand_varying(VaryingMode(Payload::of(instr).detail), dest, srcs);
         case UniformLoad: return expand_uniform_load(defs, srcs);
         case VpmStreamRead: return move_unless_there(dest, load_by_signal(qpu::sig::Ldvpm, dest));
@@ -231,7 +233,8 @@ private:
             for (uint32_t skipped = 0; skipped < gap; skipped += 4)
                 signal(qpu::sig::Ldunifa, device_.implicit_dest);
         } else {
-            alu(address ? qpu::Op::Mov : qpu::Op::Add, qpu::magic(qpu::Magic::Unifa), source(srcs[0]),
+            const MicroSource base = source(srcs[0]);
+            alu(address ? qpu::Op::Mov : qpu::Op::Add, qpu::magic(qpu::Magic::Unifa), base,
                 address ? MicroSource{} : source(srcs[1]));
         }
         for (const mir::Operand& def : defs)

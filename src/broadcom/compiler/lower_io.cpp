@@ -35,22 +35,24 @@ bool is_stored_times_w(const nir::Instr& load, const qpu::Device& device) {
 // what is linear on the screen: a varying without perspective, or one with perspective once it is divided by w.
 nir::Value move_varying(nir::Builder& b, nir::Value centre, Interpolation interpolation, nir::Value offset) {
     const auto moved = [&](nir::Value value) {
-        return b.fadd(value, b.fadd(b.fmul(b.derivative(nir::Op::ddx_fine, value), offset.channel(0)),
-                                    b.fmul(b.derivative(nir::Op::ddy_fine, value), offset.channel(1))));
+        const nir::Value across = b.fmul(b.derivative(nir::Op::ddx_fine, value), offset.channel(0));
+        return b.fadd(value, b.fadd(across, b.fmul(b.derivative(nir::Op::ddy_fine, value), offset.channel(1))));
     };
     if (interpolation != Interpolation::Smooth)
         return interpolation == Interpolation::Flat ? centre : moved(centre);
     const nir::Value inverse_w = b.load_frag_coord().channel(3);
-    return b.fdiv(moved(b.fmul(centre, inverse_w)), moved(inverse_w));
+    const nir::Value over_w = moved(b.fmul(centre, inverse_w));
+    return b.fdiv(over_w, moved(inverse_w));
 }
 
 // From the pixel's centre to the first covered one of its four samples.
 nir::Value offset_of_first_sample(nir::Builder& b, nir::Value covered) {
     constexpr float positions[4][2] = {{-0.125F, -0.375F}, {0.375F, -0.125F}, {-0.375F, 0.125F}, {0.125F, 0.375F}};
     nir::Value offset = b.f32(0).splat(2);
-    for (unsigned sample = 4; sample-- > 0;)
-        offset = b.bcsel(b.ine(b.iand(covered, b.u32(1U << sample)), b.u32(0)),
-                         b.vec({b.f32(positions[sample][0]), b.f32(positions[sample][1])}), offset);
+    for (unsigned sample = 4; sample-- > 0;) {
+        const nir::Value is_covered = b.ine(b.iand(covered, b.u32(1U << sample)), b.u32(0));
+        offset = b.bcsel(is_covered, b.vec({b.f32(positions[sample][0]), b.f32(positions[sample][1])}), offset);
+    }
     return offset;
 }
 

@@ -52,7 +52,8 @@ void write_rows(nir::Builder& b, const CompileContext& context, const VertexOutp
     if (layout.screen_xy != no_row) {
         const nir::Value inverse_w = b.frcp(position(3));
         const auto project = [&](unsigned axis) {
-            return b.fmul(b.fmul(position(axis), context.abi.global_word(UniformKind::ViewportScale, axis).load(b)),
+            const nir::Value coordinate = position(axis);
+            return b.fmul(b.fmul(coordinate, context.abi.global_word(UniformKind::ViewportScale, axis).load(b)),
                           inverse_w);
         };
         for (unsigned axis = 0; axis < 2; ++axis) {
@@ -140,9 +141,10 @@ void lower_vertex_outputs(nir::Shader& shader, const CompileContext& context, co
         const auto written = [&](uint32_t number) { return values[number] ? values[number] : b.u32(0); };
         const auto output = [&](uint32_t number) {
             const auto is_it = [number](Slot slot) { return number_of(slot) == number; };
+            const nir::Value value = written(number);
             return std::any_of(required.times_w.begin(), required.times_w.end(), is_it)
-                       ? b.fmul(written(number), written(location::position * 4 + 3))
-                       : written(number);
+                       ? b.fmul(value, written(location::position * 4 + 3))
+                       : value;
         };
         write_rows(b, context, launch.outputs, output,
                    [&](uint32_t row, nir::Value value) { store_row(b, row, value); });

@@ -88,8 +88,10 @@ nir::Value encode_bound_channel(nir::Builder& b, nir::Value value, BaseType type
     const nir::Value is_signed = b.ieq(encoding, b.u32(uint32_t(Encoding::Snorm)));
     const nir::Value clamped = b.fmin(b.fmax(value, b.bcsel(is_signed, b.f32(-1), b.f32(0))), b.f32(1));
     const nir::Value fixed = b.f2i(b.fround_even(b.fmul(clamped, b.u2f(b.bcsel(is_signed, largest, all)))));
-    const nir::Value short_float = b.ushr(b.pack_half(b.fmax(value, b.f32(0)), b.f32(0)), b.isub(b.u32(15), bits));
-    const nir::Value real = b.bcsel(b.ieq(bits, b.u32(16)), b.pack_half(value, b.f32(0)), short_float);
+    const nir::Value half = b.pack_half(b.fmax(value, b.f32(0)), b.f32(0));
+    const nir::Value short_float = b.ushr(half, b.isub(b.u32(15), bits));
+    const nir::Value is_half = b.ieq(bits, b.u32(16));
+    const nir::Value real = b.bcsel(is_half, b.pack_half(value, b.f32(0)), short_float);
     return b.bcsel(b.ieq(encoding, b.u32(uint32_t(Encoding::Float))), real, fixed);
 }
 
@@ -101,15 +103,16 @@ void pack_bound_texel(nir::Builder& b, uint32_t image, nir::Value index, nir::Va
     const auto format_word = [&](uint32_t which) { return b.image_format(index, image, which); };
     const nir::Value encoding = format_word(4), starts_with_blue = b.ine(format_word(5), b.u32(0));
     const auto channel = [&](unsigned i) { return channel_or_zero(b, texel, i); };
-    std::array<nir::Value, 4> words{b.bcsel(starts_with_blue, channel(2), channel(0)), channel(1),
-                                    b.bcsel(starts_with_blue, channel(0), channel(2)), channel(3)};
+    const nir::Value red = channel(0), blue = channel(2);
+    std::array<nir::Value, 4> words{b.bcsel(starts_with_blue, blue, red), channel(1),
+                                    b.bcsel(starts_with_blue, red, blue), channel(3)};
     // Channels narrower than 32 bits fill at most two words. Channels of 32 bits are stored as they came.
     std::array<nir::Value, 2> narrow{b.u32(0), b.u32(0)};
     nir::Value at = b.u32(0);
     for (unsigned i = 0; i < 4; ++i) {
         const nir::Value bits = format_word(i), all = b.inot(b.ishl(b.u32(~0U), bits));
-        const nir::Value field =
-            b.ishl(b.iand(encode_bound_channel(b, words[i], type, encoding, bits, all), all), b.iand(at, b.u32(31)));
+        const nir::Value encoded = b.iand(encode_bound_channel(b, words[i], type, encoding, bits, all), all);
+        const nir::Value field = b.ishl(encoded, b.iand(at, b.u32(31)));
         const nir::Value in_first = i < 2 ? field : b.bcsel(b.ult(at, b.u32(32)), field, b.u32(0));
         narrow = {b.ior(narrow[0], in_first), b.ior(narrow[1], b.ixor(field, in_first))};
         at = b.iadd(at, bits);

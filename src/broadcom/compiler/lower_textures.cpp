@@ -43,7 +43,8 @@ nir::Value face_gradient(nir::Builder& b, nir::Value direction, nir::Value chang
     const nir::Value y_leads = b.fge(size.channel(1), size.channel(0));
     const auto major_last = [&](nir::Value v) {
         const nir::Value x = v.channel(0), y = v.channel(1), z = v.channel(2);
-        return b.bcsel(z_leads, v, b.bcsel(y_leads, b.vec({x, z, y}), b.vec({y, z, x})));
+        const nir::Value y_last = b.vec({x, z, y});
+        return b.bcsel(z_leads, v, b.bcsel(y_leads, y_last, b.vec({y, z, x})));
     };
     const nir::Value at = major_last(direction), by = major_last(change);
     const nir::Value inverse = b.frcp(at.channel(2));
@@ -119,7 +120,8 @@ std::optional<nir::Value> shorten_offset(nir::Builder& b, const qpu::Device& dev
         moved = b.fadd(moved, b.i2f(texels));
     } else {
         const nir::Value size = base_size(b, instr, sources, axes);
-        moved = b.fadd(moved, b.fdiv(b.i2f(texels), b.u2f(size)));
+        const nir::Value distance = b.i2f(texels);
+        moved = b.fadd(moved, b.fdiv(distance, b.u2f(size)));
     }
     sources[source::coord] = coord.components() == axes ? moved : b.vec({moved, coord.channel(axes)});
     return b.copy(instr, sources);

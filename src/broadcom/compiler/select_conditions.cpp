@@ -143,7 +143,8 @@ qpu::Cond Selector::flags_for_running() {
 }
 
 Scalar Selector::choose(qpu::Cond cond, Scalar if_true, Scalar if_false) {
-    return compute_masked(move_of(if_true), cond, in_register(if_false));
+    const Operation move = move_of(if_true);
+    return compute_masked(move, cond, in_register(if_false));
 }
 
 // A boolean that some user needs in a register, or the b2f or b2i of one.

@@ -179,7 +179,7 @@ void Selector::end_arm(const nir::Instr& edge) {
             continue;
         }
         if (branch.sharing[i].is_outer) {
-            write_masked(phi_variable(branch.end, i), move_of(value), flags_for_mask());
+            move_under_mask(phi_variable(branch.end, i), value);
             continue;
         }
         // Lanes that are inactive outside the `if` never read the result, so its own condition is mask enough.
@@ -197,8 +197,11 @@ void Selector::end_if(nir::InstrId index) {
     const If branch = std::move(ifs_.back());
     ifs_.pop_back();
     const nir::Instr& middle = shader_[shader_[branch.index].partner()];
-    for (uint32_t i = 0; branch.then_comes_last && i < middle.source_count; ++i)
-        write_masked(phi_variable(branch.end, i), move_of(source(middle, i)), flags_for(terms_.back().condition));
+    for (uint32_t i = 0; branch.then_comes_last && i < middle.source_count; ++i) {
+        const mir::Operand variable = phi_variable(branch.end, i);
+        const Operation move = move_of(source(middle, i));
+        write_masked(variable, move, flags_for(terms_.back().condition));
+    }
     if (branch.masked) {
         terms_.resize(branch.outer_term_count);
         first_term_ = branch.outer_first_term;
@@ -319,11 +322,11 @@ void Selector::select_break(const nir::Instr& instr) {
         if (!loop.masked)
             b_.assign(phi_variable(loop.end, i), in_register(source(instr, i)));
         else if (!loop.exit_is_carried[i])
-            write_masked(phi_variable(loop.end, i), move_of(source(instr, i)), flags_for_mask());
+            move_under_mask(phi_variable(loop.end, i), source(instr, i));
     }
     if (!loop.masked)
         return flow_.add_break(false);
-    write_masked(loop.exited, move_of(constant(1)), flags_for_mask());
+    move_under_mask(loop.exited, constant(1));
     flags_hold_mask_ = false;
 }
 
@@ -342,7 +345,7 @@ void Selector::end_loop(nir::InstrId index, const nir::Instr& instr) {
     for (uint32_t i = 0; i < instr.source_count; ++i) {
         const bool is_written = held_in_[shader_.source(instr, i).index()] == loop.index + 1 + i;
         if (loop.held[i] && !is_written)
-            write_masked(phi_variable(loop.index, i), move_of(source(instr, i)), flags_for_mask());
+            move_under_mask(phi_variable(loop.index, i), source(instr, i));
     }
     if (loop.masked && !loop.checked_after_last_break)
         leave_if_all_exited();

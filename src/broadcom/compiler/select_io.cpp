@@ -149,9 +149,11 @@ bool Selector::select_io(nir::InstrId index, const nir::Instr& instr) {
         break;
     case Op::load_varying:
     case Op::load_varying_centroid: result(index) = varying(instr); break;
-    case Op::store_output_row:
-        store_vpm(source(instr, 0), source(instr, 1), !analysis_.divergent[shader_.source(instr, 0).index()]);
+    case Op::store_output_row: {
+        const Scalar row = source(instr, 0);
+        store_vpm(row, source(instr, 1), !analysis_.divergent[shader_.source(instr, 0).index()]);
         break;
+    }
     case Op::store_output: {
         const nir::Value value = shader_.source(instr, 0);
         if (shader_.stage() != Stage::Fragment && device_.has_vpm_ops) {

@@ -43,7 +43,8 @@ void Selector::prepare_memory() {
         const uint32_t lane_bytes =
             align_up(shader_.scratch_bytes, tmu_line_bytes) + (analysis_.uses_quads ? tmu_line_bytes : 0);
         result_.array_bytes = lane_bytes * qpu::lane_count;
-        const Scalar thread = compute(Op::Smul24, compute(Op::Tidx), uniform(abi_.scratch_stride()));
+        const Scalar thread_index = compute(Op::Tidx);
+        const Scalar thread = compute(Op::Smul24, thread_index, uniform(abi_.scratch_stride()));
         const Scalar lane = compute(Op::Smul24, compute(Op::Eidx), constant(lane_bytes));
         scratch_base_ =
             compute(Op::Add, thread, compute(Op::Add, lane, uniform(abi_.global_word(UniformKind::SpillAddress))));

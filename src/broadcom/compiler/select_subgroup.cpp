@@ -60,9 +60,11 @@ bool Selector::select_subgroup(nir::InstrId index, const nir::Instr& instr) {
             result(index, word) = constant(0);
         return true;
     case nir::Op::read_lane:
-    case nir::Op::shuffle:
-        result(index) = compute(qpu::Op::Shuffle, value_of(in_register(source(instr, 0))), source(instr, 1));
+    case nir::Op::shuffle: {
+        const Scalar value = value_of(in_register(source(instr, 0)));
+        result(index) = compute(qpu::Op::Shuffle, value, source(instr, 1));
         return true;
+    }
     case nir::Op::reduce:
     case nir::Op::inclusive_scan:
     case nir::Op::exclusive_scan: result(index) = select_reduction(instr); return true;

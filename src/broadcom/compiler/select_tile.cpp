@@ -32,7 +32,8 @@ uint32_t colour(const qpu::Device& device, const BindingAbi& abi, const nir::Sha
 
 // A pixel has four multisample flags even if the framebuffer has one sample.
 Scalar Selector::covered_samples() {
-    return compute(qpu::Op::And, compute(qpu::Op::Msf), uniform(abi_.global_word(UniformKind::AllSamples)));
+    const Scalar flags = compute(qpu::Op::Msf);
+    return compute(qpu::Op::And, flags, uniform(abi_.global_word(UniformKind::AllSamples)));
 }
 
 // One configuration reads all samples of a target in turn, so the first load of any of them reads the others too.

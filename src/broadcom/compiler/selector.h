@@ -128,6 +128,10 @@ private:
     Scalar compute(qpu::Op op, Scalar a = {}, Scalar b = {}) { return compute({op, plain(a), plain(b)}); }
     Scalar compute_masked(const Operation& operation, qpu::Cond cond, const mir::Operand& old);
     void write_masked(const mir::Operand& variable, const Operation& operation, qpu::Cond cond);
+    void move_under_mask(const mir::Operand& variable, Scalar value) {
+        const Operation move = move_of(value);
+        write_masked(variable, move, flags_for_mask());
+    }
     void write_magic(qpu::Magic name, Scalar value, std::optional<uint32_t> config = std::nullopt);
 
     // select_alu.cpp

@@ -141,7 +141,8 @@ void split_long_loops(tgsi::Program& program, const std::vector<bool>& long_loop
             open.push_back(long_loops[next++]);
             if (open.back()) {
                 out.flow(Opcode::BGNLOOP);
-                out.set(out.scalar(open.size() - 1), Opcode::MOV, {out.immediate(float(turns))});
+                const auto counter = out.scalar(open.size() - 1);
+                out.set(counter, Opcode::MOV, {out.immediate(float(turns))});
             }
         } else if (instruction.opcode == Opcode::ENDLOOP) {
             if (open.back()) {

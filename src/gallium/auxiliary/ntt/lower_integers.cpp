@@ -50,7 +50,7 @@ public:
                 join(scalar.index() * 4 + scalar.swizzle(), node);
         });
         for_each_link([&](uint32_t slot, unsigned i, uint32_t node) {
-            if (find(node) == find(integers()))
+            if (is_with_integers(node))
                 convert(slot, i);
         });
     }
@@ -59,7 +59,7 @@ public:
     bool reads_integers_from(uint32_t first_slot) {
         for (const nir::InstrId index : ids_)
             for (unsigned i = 0; i < 4 && shader_[index].op == Op::load_uniform; ++i)
-                if (shader_[index].slot() >= first_slot && find(index * 4 + i) == find(integers()))
+                if (shader_[index].slot() >= first_slot && is_with_integers(index * 4 + i))
                     return true;
         return false;
     }
@@ -67,6 +67,11 @@ public:
 private:
     // Component c of instruction i is node 4 * i + c. This node follows them all.
     uint32_t integers() const { return 4 * ids_.stop; }
+    bool is_with_integers(uint32_t node) {
+        const uint32_t root = find(node);
+        return root == find(integers());
+    }
+
     uint32_t find(uint32_t node) {
         while (parent_[node] != node)
             node = parent_[node] = parent_[parent_[node]];
@@ -125,8 +130,10 @@ void convert_integer_tables(std::vector<uint32_t>& words) {
 
 // Adding a half keeps an inexact reciprocal from landing just below a whole quotient.
 Value float_quotient(nir::Builder& b, Value x, Value y) {
-    const Value size = b.ffloor(b.fdiv(b.fadd(b.fabs(x), b.f32(0.5F)), b.fabs(y)));
-    return b.bcsel(b.flt(b.fmul(x, y), b.f32(0)), b.fneg(size), size);
+    const Value dividend = b.fadd(b.fabs(x), b.f32(0.5F));
+    const Value size = b.ffloor(b.fdiv(dividend, b.fabs(y)));
+    const Value is_negative = b.flt(b.fmul(x, y), b.f32(0));
+    return b.bcsel(is_negative, b.fneg(size), size);
 }
 
 Value float_modulo(nir::Builder& b, Value x, Value y) {
@@ -136,7 +143,9 @@ Value float_modulo(nir::Builder& b, Value x, Value y) {
 
 // A negative number stands for a large unsigned one.
 Value unsigned_less(nir::Builder& b, Value x, Value y) {
-    return b.ixor(b.flt(x, y), b.ixor(b.flt(x, b.f32(0)), b.flt(y, b.f32(0))));
+    const Value is_less = b.flt(x, y);
+    const Value x_is_large = b.flt(x, b.f32(0));
+    return b.ixor(is_less, b.ixor(x_is_large, b.flt(y, b.f32(0))));
 }
 
 // The optimiser turns multiplications, divisions and remainders by powers of two into shifts and masks, and this turns

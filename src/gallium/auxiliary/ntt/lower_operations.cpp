@@ -26,7 +26,8 @@ Value half_from_float(nir::Builder& b, Value x) {
     const Value odd = b.iand(b.ushr(size, b.u32(13)), b.u32(1));
     const Value rounded = b.ushr(b.iadd(b.iadd(size, b.u32(0xfff - (112U << 23))), odd), b.u32(13));
     const Value tiny = b.f2u(b.fround_even(b.fmul(b.fabs(x), b.f32(0x1p24F))));
-    const Value number = b.bcsel(b.ult(size, b.u32(113U << 23)), tiny, b.umin(rounded, b.u32(0x7c00)));
+    const Value is_tiny = b.ult(size, b.u32(113U << 23));
+    const Value number = b.bcsel(is_tiny, tiny, b.umin(rounded, b.u32(0x7c00)));
     const Value bits = b.bcsel(b.ult(b.u32(0x7f800000), size), b.u32(0x7e00), number);
     return b.ior(bits, b.iand(b.ushr(x, b.u32(16)), b.u32(0x8000)));
 }
@@ -36,7 +37,8 @@ Value float_from_half(nir::Builder& b, Value half) {
     const Value size = b.iand(half, b.u32(0x7fff));
     const Value bias = b.bcsel(b.ult(size, b.u32(0x7c00)), b.u32(112U << 23), b.u32(224U << 23));
     const Value normal = b.iadd(b.ishl(size, b.u32(13)), bias);
-    const Value bits = b.bcsel(b.ult(size, b.u32(0x400)), b.fmul(b.u2f(size), b.f32(0x1p-24F)), normal);
+    const Value is_denormal = b.ult(size, b.u32(0x400));
+    const Value bits = b.bcsel(is_denormal, b.fmul(b.u2f(size), b.f32(0x1p-24F)), normal);
     return b.ior(bits, b.ishl(b.iand(half, b.u32(0x8000)), b.u32(16)));
 }
 
@@ -53,7 +55,8 @@ Value polynomial_sine(nir::Builder& b, Value x, float phase) {
 
 Value modulo_from_remainder(nir::Builder& b, Value x, Value y) {
     const Value remainder = b.irem(x, y);
-    const Value crosses = b.iand(b.ine(remainder, b.u32(0)), b.ilt(b.ixor(remainder, y), b.u32(0)));
+    const Value is_inexact = b.ine(remainder, b.u32(0));
+    const Value crosses = b.iand(is_inexact, b.ilt(b.ixor(remainder, y), b.u32(0)));
     return b.bcsel(crosses, b.iadd(remainder, y), remainder);
 }
 
@@ -75,7 +78,10 @@ std::optional<Value> divide_by_projector(nir::Builder& b, const nir::Instr& inst
 std::optional<Value> lower_operation(nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
     const Value x = sources.empty() ? Value() : sources[0], y = sources.size() < 2 ? Value() : sources[1];
     switch (instr.op) {
-    case Op::pack_half: return b.ior(half_from_float(b, x), b.ishl(half_from_float(b, y), b.u32(16)));
+    case Op::pack_half: {
+        const Value low = half_from_float(b, x);
+        return b.ior(low, b.ishl(half_from_float(b, y), b.u32(16)));
+    }
     case Op::unpack_half_low: return float_from_half(b, x);
     case Op::imod: return modulo_from_remainder(b, x, y);
     case Op::fsin: return polynomial_sine(b, x, 0);

@@ -80,10 +80,12 @@ void Selector::select_instruction(nir::InstrId index) {
     case end_primitive: emit(Opcode::ENDPRIM, {}, {immediate(instr.stream())}); return;
     case read_clock: emit(Opcode::CLOCK, {result(index, true), 3}); return;
     case vote_any:
-    case vote_all:
-        emit(instr.op == vote_any ? Opcode::VOTE_ANY : Opcode::VOTE_ALL, result(index, true),
+    case vote_all: {
+        const tgsi::Destination to = result(index, true);
+        emit(instr.op == vote_any ? Opcode::VOTE_ANY : Opcode::VOTE_ALL, to,
              {scalar_operand(shader_.source(instr, 0), tgsi::Type::Uint)});
         return;
+    }
     default: break;
     }
     const nir::Memory memory = instr.info().memory;

@@ -184,27 +184,33 @@ void Selector::select_load(nir::InstrId index) {
     case load_varying_at_sample:
         return select_interpolation(index, Opcode::INTERP_SAMPLE,
                                     scalar_operand(shader_.source(instr, 0), tgsi::Type::Uint));
-    case load_output:
-        emit(shader_.stage() == Stage::Fragment ? Opcode::FBFETCH : Opcode::MOV, result(index, true),
-             {indexed_varying(output_register(instr.location()), instr)});
+    case load_output: {
+        const Operand output = indexed_varying(output_register(instr.location()), instr);
+        emit(shader_.stage() == Stage::Fragment ? Opcode::FBFETCH : Opcode::MOV, result(index, true), {output});
         return;
+    }
     case load_vertex_input:
     case load_indexed_input:
-        if (!is_direct_load(shader_, instr))
-            emit(Opcode::MOV, result(index), {indexed_varying(input_register(instr), instr)});
+        if (!is_direct_load(shader_, instr)) {
+            const Operand input = indexed_varying(input_register(instr), instr);
+            emit(Opcode::MOV, result(index), {input});
+        }
         return;
     case load_vector_argument:
         // virglrenderer converts a system value to the operand's type only for some opcodes.
-        if (limits_.becomes_glsl)
-            emit(Opcode::MOV, result(index), {operand_of(load_register(instr))});
+        if (limits_.becomes_glsl) {
+            const Operand argument = operand_of(load_register(instr));
+            emit(Opcode::MOV, result(index), {argument});
+        }
         return;
     case load_front_facing: {
         // A back face is -1 in softpipe, and 0 on r500.
         const Operand face = operand_of(input_register(instr));
+        const tgsi::Destination to = result(index);
         if (integers_)
-            emit(Opcode::FSLT, result(index), {immediate(0), face});
+            emit(Opcode::FSLT, to, {immediate(0), face});
         else
-            emit(Opcode::CMP, result(index), {negated(face), immediate(as_bits(1)), immediate(0)});
+            emit(Opcode::CMP, to, {negated(face), immediate(as_bits(1)), immediate(0)});
         return;
     }
     case is_helper:
