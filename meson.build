@@ -82,6 +82,11 @@ endif
 if is_beside_mesa and 'broadcom' in backends
   products += shared_module('tepui_v3d_device', link_whole: v3d_shim_libraries, dependencies: v3d_shim_deps,
                             link_args: shim_link_args)
+  if get_option('tests')
+    shared_module('tepui_v3d_mutating_device', mutating_device_sources, link_whole: v3d_shim_libraries,
+                  dependencies: v3d_shim_deps, cpp_args: mutating_device_args,
+                  link_args: shim_link_args + mutating_device_link_args)
+  endif
 endif
 
 alias_target('products', products)

@@ -36,9 +36,9 @@ Step with_condition(Step step, Cond cond, bool uses_saved_flags) {
 
 class StepMaker {
 public:
-    StepMaker(const Program& program, HostVectors vectors)
+    StepMaker(const Program& program, SwitchBeforeRead rule)
         : program_(program), device_(program.device()), code_(program.instructions()), effects_(program.effects()),
-          vectors_(vectors), in_last_segment_(program.threading().single_segment || program.threading().threads == 1) {
+          rule_(rule), in_last_segment_(program.threading().single_segment || program.threading().threads == 1) {
         for (size_t i = 0; i < code_.size(); ++i) {
             const bool ends_branch = i >= branch_delay_slots && code_[i - branch_delay_slots].branch;
             late_writes_go_anywhere_ |=
@@ -73,7 +73,7 @@ private:
     };
 
     void add(HandlerVersions handler, Step step = {}) {
-        step.run = handler.for_host(vectors_);
+        step.run = handler.for_host();
         step.instruction = index_;
         steps_.push_back(step);
     }
@@ -220,7 +220,11 @@ private:
                               : signal == sig::Ldvary                ? Action::LoadVarying
                               : signal == sig::Ldtmu                 ? Action::LoadFromTmu
                                                                      : Action::OtherSignal;
-        add(action, {.dest = is_direct ? slot_of(dest) : uint8_t{slot::SignalResult}, .detail = uint8_t(bit)});
+        // In a delay slot of the switch, the read only stalls.
+        const bool needs_switch = rule_ == SwitchBeforeRead::Required && !follows(use::Switch, index_) &&
+                                  !(index_ > 0 && follows(use::Switch, index_ - 1));
+        add(action, {.dest = is_direct ? slot_of(dest) : uint8_t{slot::SignalResult},
+                     .detail = uint8_t(signal == sig::Ldtmu ? needs_switch : bit)});
         if (!is_direct)
             write(dest, {.a = slot::SignalResult});
     }
@@ -266,7 +270,7 @@ private:
     const Device& device_;
     std::span<const Instruction> code_;
     std::span<const Effects> effects_;
-    HostVectors vectors_;
+    SwitchBeforeRead rule_;
     bool in_last_segment_;
     // Otherwise a late write can only land in the instruction that lies after an ldvary.
     bool late_writes_go_anywhere_ = false;
@@ -279,8 +283,8 @@ private:
 
 } // namespace
 
-std::vector<Step> make_steps(const Program& program, HostVectors vectors) {
-    return StepMaker(program, vectors).run();
+std::vector<Step> make_steps(const Program& program, SwitchBeforeRead rule) {
+    return StepMaker(program, rule).run();
 }
 
 } // namespace tepui::qpu

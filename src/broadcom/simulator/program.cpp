@@ -25,7 +25,7 @@ bool derives_from_tidx(const Alu& alu, const RegSet& derived) {
 
 } // namespace
 
-Program::Program(const Device& device, std::span<const uint8_t> code, Threading threading, HostVectors vectors)
+Program::Program(const Device& device, std::span<const uint8_t> code, Threading threading, SwitchBeforeRead rule)
     : device_(device), threading_(threading), instructions_(decode_program(device, words_from_bytes(code))) {
     if (const std::optional<Violation> violation = find_violation(device, instructions_, threading))
         fail(ErrorKind::Fault, "{}", describe(device, instructions_, *violation));
@@ -34,7 +34,7 @@ Program::Program(const Device& device, std::span<const uint8_t> code, Threading 
         effects_.push_back(effects_of(device, instruction));
     find_registers_read_first();
     find_scratch_accesses();
-    steps_ = make_steps(*this, vectors);
+    steps_ = make_steps(*this, rule);
 }
 
 // Only the writes before the first branch count, since every thread makes those. A late write is left out, and a

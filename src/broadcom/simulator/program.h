@@ -10,11 +10,15 @@
 
 namespace tepui::qpu {
 
+// A thread gives up the QPU between a request to the TMU and the ldtmu of its result. Hand-written code has been seen
+// to do without on a Raspberry Pi 4, after a switch with nothing outstanding, but no compiler relies on that.
+enum class SwitchBeforeRead : uint8_t { Optional, Required };
+
 class Program {
 public:
     // Throws a fault if the code breaks a restriction of the hardware.
     Program(const Device& device, std::span<const uint8_t> code, Threading threading,
-            HostVectors vectors = widest_host_vectors());
+            SwitchBeforeRead rule = SwitchBeforeRead::Optional);
 
     const Device& device() const { return device_; }
     Threading threading() const { return threading_; }
@@ -45,6 +49,6 @@ private:
 };
 
 // In make_steps.cpp. It reads all of the program but its steps.
-std::vector<Step> make_steps(const Program& program, HostVectors vectors);
+std::vector<Step> make_steps(const Program& program, SwitchBeforeRead rule);
 
 } // namespace tepui::qpu

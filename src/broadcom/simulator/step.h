@@ -88,12 +88,6 @@ struct Registers {
 };
 
 // Each handler is compiled twice, and a program takes the version that suits the host.
-enum class HostVectors : uint8_t { Narrow, Wide };
-
-inline HostVectors widest_host_vectors() {
-    return runtime::has_wide_vectors() ? HostVectors::Wide : HostVectors::Narrow;
-}
-
 template <Handler handler>
 TEPUI_WIDE_VECTORS const Step* wide_version(Registers& registers, const Step* step) {
     return handler(registers, step);
@@ -103,7 +97,7 @@ struct HandlerVersions {
     Handler narrow = nullptr, wide = nullptr;
 
     explicit operator bool() const { return narrow != nullptr; }
-    Handler for_host(HostVectors vectors) const { return vectors == HostVectors::Wide ? wide : narrow; }
+    Handler for_host() const { return runtime::has_wide_vectors() ? wide : narrow; }
 };
 
 template <Handler handler>

@@ -35,6 +35,7 @@ void Thread::start(const ThreadStart& start) {
     multisample_flags_ = start.pixels ? start.pixels->sample_flags : whole_pixel_flags(live_);
     branch_is_taken_ = rf0_in_danger_ = at_barrier_ = false;
     late_varying_wait_ = late_sfu_wait_ = 0;
+    stored_vpm_rows_.reset();
     tmu_.reset();
     next_step_ = program_.steps().data();
     unifa_address_ = std::nullopt;
@@ -102,10 +103,11 @@ void Thread::load_varying(const Step& step) {
     late_varying_wait_ = 1;
 }
 
-// Lanes that took no part in the request get garbage, which a valid shader may compute with and spill.
+// `detail` says whether a switch must have come since the request.
 void Thread::load_from_tmu(const Step& step) {
     Value& value = slots[step.dest];
-    stall_until(tmu_.read(value, issued_before(step)), step);
+    stall_until(tmu_.read(value, issued_before(step), step.detail != 0), step);
+    // Lanes that took no part in the request get garbage, which a valid shader may compute with and spill.
     if (value.undefined && value.origin.cause == Origin::MaskedLane)
         forgive_undefined(value);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bitset>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -162,6 +163,7 @@ private:
     uint8_t late_varying_wait_ = 0, late_sfu_wait_ = 0;
     LaneMask live_ = 0; // the lanes that have a multisample flag
     Lanes multisample_flags_{};
+    std::bitset<max_geometry_inputs> stored_vpm_rows_; // of those that can hold an input
 
     uint32_t uniform_address_ = 0;
     // The addresses at which a word can be read from the buffer that held the latest uniform, and its bytes.

@@ -82,12 +82,21 @@ void Thread::compute_stage_op(const Step& step) {
     case Op::Revf: return copy_lanes(result.lanes, pixels().back_facing);
     case Op::Sampid: return copy_lanes(result.lanes, pixels().sample_id);
     case Op::LdvpmvIn:
+        vpm().load(a, true, live_, result);
+        if (a.lanes[0] < stored_vpm_rows_.size() && stored_vpm_rows_[a.lanes[0]])
+            result.spoil(all_lanes, {Origin::OverwrittenInput});
+        return;
     case Op::LdvpmvOut: return vpm().load(a, true, live_, result);
     case Op::LdvpmdIn:
     case Op::LdvpmdOut: return vpm().load(a, false, live_, result);
     case Op::LdvpmgIn: return vpm().gather(a, b, result);
-    case Op::Stvpmv:
-    case Op::Stvpmd: return vpm().store(a, op == Op::Stvpmv, b, selected_live_lanes(step));
+    case Op::Stvpmv: {
+        const LaneMask lanes = selected_live_lanes(step);
+        if (a.lanes[0] < stored_vpm_rows_.size() && lanes == live_)
+            stored_vpm_rows_[a.lanes[0]] = true;
+        return vpm().store(a, true, b, lanes);
+    }
+    case Op::Stvpmd: return vpm().store(a, false, b, selected_live_lanes(step));
     case Op::Vpmsetup: vpm().set_up_stream(a.scalar(live_, "the word of vpmsetup")); break;
     case Op::Vpmwt: vpm().wait(); break;
     case Op::Tmuwt: stall_until(tmu_.wait_for_writes(), step); break;

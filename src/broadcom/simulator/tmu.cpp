@@ -40,7 +40,7 @@ bool is_one_row(const Value& addresses, LaneMask lanes, AccessShape shape) {
 void Tmu::reset() {
     finish_request();
     memory_config_ = ~0U;
-    result_count_ = 0;
+    result_count_ = results_from_before_switch_ = 0;
     has_unwaited_writes_ = false;
     reads_since_switch_ = 1;
     unsure_read_at_.reset();
@@ -112,9 +112,13 @@ Value& Tmu::push_result() {
     return result.value;
 }
 
-uint64_t Tmu::read(Value& result, uint64_t instruction) {
+uint64_t Tmu::read(Value& result, uint64_t instruction, bool needs_switch) {
     if (result_count_ == 0)
         fail(ErrorKind::Fault, "ldtmu would wait for ever: no result is outstanding");
+    if (results_from_before_switch_ > 0)
+        --results_from_before_switch_;
+    else if (needs_switch)
+        fail(ErrorKind::Fault, "ldtmu waits for a request that no thread switch has followed");
     if (reads_since_switch_++ != 0)
         unsure_read_at_ = instruction;
     const Result& oldest = results_[first_result_];

@@ -42,10 +42,13 @@ public:
     // `instruction` is the count of instructions that the thread has issued, and `now` its clock in cycles.
     void write(Magic name, const Value& value, LaneState lanes, uint64_t instruction, uint64_t now);
     // Both return the time at which the thread can go on.
-    uint64_t read(Value& result, uint64_t instruction);
+    uint64_t read(Value& result, uint64_t instruction, bool needs_switch);
     uint64_t wait_for_writes();
     // The next ldtmu finds its result waiting.
-    void note_switch() { reads_since_switch_ = 0; }
+    void note_switch() {
+        reads_since_switch_ = 0;
+        results_from_before_switch_ = result_count_;
+    }
     // Whether one of the thread's latest stores or atomics wrote to that word. ldunifa would not see such a write.
     bool has_lately_written(uint32_t address) const;
 
@@ -104,7 +107,7 @@ private:
     uint32_t memory_config_ = ~0U;
 
     std::array<Result, tmu_output_entries> results_;
-    uint8_t first_result_ = 0, result_count_ = 0;
+    uint8_t first_result_ = 0, result_count_ = 0, results_from_before_switch_ = 0;
     bool has_unwaited_writes_ = false;
     uint64_t writes_done_at_ = 0;
 

@@ -18,6 +18,7 @@ std::string describe_origin(Origin origin) {
     case Origin::LostAtSwitch: return name + ", which a thread switch destroyed";
     case Origin::UnwrittenMemory: return "memory that holds no defined value";
     case Origin::MaskedLane: return "a lane that took no part in a load";
+    case Origin::OverwrittenInput: return "an input whose VPM row the thread has overwritten";
     case Origin::UnspecifiedResult: break;
     }
     return "an operation whose result the hardware does not specify";

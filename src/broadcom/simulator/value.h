@@ -50,7 +50,14 @@ LaneMask lanes_where(Test test) {
 
 // Where an undefined value came from. It travels with the value, so that a fault can name its cause.
 struct alignas(4) Origin {
-    enum Cause : uint8_t { NeverWritten, LostAtSwitch, UnwrittenMemory, MaskedLane, UnspecifiedResult };
+    enum Cause : uint8_t {
+        NeverWritten,
+        LostAtSwitch,
+        UnwrittenMemory,
+        MaskedLane,
+        OverwrittenInput,
+        UnspecifiedResult
+    };
 
     Cause cause = NeverWritten;
     // For the first two causes: the register, or none for the flags and multop's state.

@@ -37,7 +37,7 @@ size_t program_bytes(const qpu::Device& device, std::span<const uint8_t> bytes, 
 
 Programs::Entry Programs::decode(std::span<const uint8_t> rest_of_buffer, qpu::Threading threading) const {
     const auto code = rest_of_buffer.first(program_bytes(device_, rest_of_buffer, threading.single_segment));
-    auto program = std::make_shared<const qpu::Program>(device_, code, threading);
+    auto program = std::make_shared<const qpu::Program>(device_, code, threading, qpu::SwitchBeforeRead::Required);
     return {{code.begin(), code.end()}, program, MemorySurvey(*program)};
 }
 
@@ -57,7 +57,10 @@ Shader Programs::load(const ShaderAddress& address) {
             entry = decode(rest, threading);
             code_bytes_ += entry.code.size();
         }
-        return {entry.program, address.uniforms, entry.survey.with_uniforms(memory_, address.uniforms)};
+        Shader shader{entry.program, address.uniforms, entry.survey.with_uniforms(memory_, address.uniforms)};
+        if (on_load)
+            on_load(address, shader);
+        return shader;
     } catch (const Error& error) {
         fail(ErrorKind::Fault, "the shader at 0x{:x}: {}", address.code, error.what());
     }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -50,6 +51,9 @@ public:
     // Throws a fault if the code is not in memory, does not end or breaks a restriction of the hardware. For a known
     // program the cost is a comparison of its bytes, so call it once for a draw and not for each thread.
     Shader load(const ShaderAddress& address);
+
+    // If set, it hears of each load that succeeds, from one thread at a time.
+    std::function<void(const ShaderAddress&, const Shader&)> on_load;
 
 private:
     struct Entry {

@@ -18,7 +18,7 @@ uint32_t result_of(Op op, uint32_t a, uint32_t b = 0) {
     registers.slots[0].fill(a);
     registers.slots[1].fill(b);
     const Step step{.dest = 0, .a = 0, .b = 1};
-    arithmetic_handler(op).for_host(widest_host_vectors())(registers, &step);
+    arithmetic_handler(op).for_host()(registers, &step);
     return registers.slots[0].lanes[5];
 }
 
@@ -41,7 +41,7 @@ TEST(QpuArithmetic, BothVersionsOfEachOperationGiveTheSameBits) {
             const Step narrow{.dest = 2, .a = 0, .b = 1}, wide{.dest = 3, .a = 0, .b = 1};
             registers.slots[slot::Rtop].fill(0);
             handler.narrow(registers, &narrow);
-            handler.for_host(widest_host_vectors())(registers, &wide);
+            handler.for_host()(registers, &wide);
             ASSERT_EQ(registers.slots[2].lanes, registers.slots[3].lanes) << info(Op(op)).name;
         }
     }

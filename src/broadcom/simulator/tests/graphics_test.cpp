@@ -26,8 +26,7 @@ TEST_F(QpuVertices, AStoreDestroysTheInputInItsRow) {
     ASSERT_EQ(run("ldvpmv_in rf4, 0|stvpmv 0, 0|stvpmv 1, rf4|vpmwt -"), "");
     EXPECT_EQ(vpm.rows[1].lanes[5], 7U);
     vpm.rows[0].fill(7);
-    ASSERT_EQ(run("stvpmv 0, 0|ldvpmv_in rf4, 0|stvpmv 1, rf4|vpmwt -"), "");
-    EXPECT_EQ(vpm.rows[1].lanes[5], 0U);
+    EXPECT_TRUE(mentions(run("stvpmv 0, 0|ldvpmv_in rf4, 0|stvpmv 1, rf4|vpmwt -"), "the thread has overwritten"));
 }
 
 TEST_F(QpuVertices, GathersAndScattersByLane) {
