@@ -126,7 +126,7 @@ void Thread::write_tmu(const Step& step) {
     const Flag lanes = condition(step);
     const LaneMask written = lanes.set & ~lanes.undefined;
     const auto write = [&](const Value& value) {
-        tmu_.write(name, value, {written, live_, is_scratch}, issued_before(step), clock_at(step));
+        tmu_.write(name, value, {written, live_, is_scratch, traps_undefined()}, issued_before(step), clock_at(step));
     };
     const Value& value = slots[step.a];
     if (written == all_lanes)

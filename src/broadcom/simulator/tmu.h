@@ -24,6 +24,7 @@ struct LaneState {
     LaneMask live = all_lanes;
     // The write is of an address in the thread's scratch memory.
     bool is_scratch = false;
+    bool traps_undefined = true; // as in Counters
 };
 
 class Tmu {

@@ -153,7 +153,9 @@ void Tmu::TextureRequest::run(LaneState lanes) {
         const Value& value = tmu_.parameters_[which];
         if (writes())
             value.require(active, "an image coordinate");
-        const LaneMask undefined = uses_neighbours && which <= R ? whole_quads(value.undefined) : value.undefined;
+        // A valid shader may look up under divergent control flow, where a neighbour's coordinate is garbage.
+        const bool spreads = uses_neighbours && which <= R && lanes.traps_undefined;
+        const LaneMask undefined = spreads ? whole_quads(value.undefined) : value.undefined;
         spoiled.spoil(undefined & active, value.origin);
     });
     active &= ~spoiled.undefined;

@@ -132,6 +132,17 @@ TEST_F(QpuFragments, LookupsReturnHalvesOrWords) {
     EXPECT_TRUE(mentions(shade(lookup, {2 * state | 1, state}), "no texture state"));
 }
 
+TEST_F(QpuFragments, ANeighboursGarbageCoordinateFaultsOnlyIfUndefinedValuesAreTrapped) {
+    const uint32_t state = ListedTextureStates::state_address(0);
+    states.samplers[0].min_filter = runtime::Filter::Nearest;
+    states.samplers[0].mag_filter = runtime::Filter::Linear;
+    const std::string all_but_lane_0 = "tmuwt rf5|eidx r0|mov.pushz -, r0|mov.ifna rf5, 0.5|"
+                                       "wrtmuc|wrtmuc|mov tmut, 0|mov tmus, rf5|ldtmu.rf4|mov.ifa rf4, 0";
+    EXPECT_TRUE(mentions(shade(all_but_lane_0, {state | 1, state | 1}), "undefined in lane 1"));
+    counters.trap_undefined = false;
+    EXPECT_EQ(shade(all_but_lane_0, {state | 1, state | 1}), "");
+}
+
 TEST_F(QpuFragments, AGatherReturnsItsTexelsRowByRow) {
     const uint32_t state = ListedTextureStates::state_address(0), gather = 0xf00082;
     const std::string lookup = "wrtmuc|wrtmuc|wrtmuc|mov tmut, 0.5|";
