@@ -58,6 +58,11 @@ def check_awkward_surroundings(session: Session) -> None:
     run.expect(f"GL_RENDERER = {renderer_of(session)}" in run.output, "the target's renderer")
 
 
+def check_programs_keep_their_own_cpp_library(session: Session) -> None:
+    run = session.run(["cat", "/proc/self/maps"])
+    run.expect("libtepui" in run.output and "libstdc++" not in run.output, "the device without the system's libstdc++")
+
+
 def check_no_other_driver_steps_in(session: Session) -> None:
     run = session.run(["env", "-u", "LD_PRELOAD", "MESA_LOADER_DRIVER_OVERRIDE=absent", PIGLIT / "bin/glinfo"],
                       status=1)

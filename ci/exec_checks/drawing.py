@@ -66,7 +66,7 @@ def check_gl_windows(session: Session) -> None:
         session.display.clear()
         environment = os.environ | {"DISPLAY": session.display.name, "PIGLIT_PLATFORM": platform}
         with subprocess.Popen([*session.exec_command(), "--", *command], env=environment,
-                              stdout=subprocess.DEVNULL) as process:
+                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             deadline = time.monotonic() + 60
             colors: list[tuple[int, ...]] = []
             while colors != QUADRANT_COLORS and time.monotonic() < deadline and process.poll() is None:

@@ -13,6 +13,8 @@ from exec_checks.session import Run, Session
 DEVICE_LOST = -4
 INSTRUCTION = r"instruction \d+ \(.+\)"
 PACKET = r"(binning|rendering) list: .*at 0x[0-9a-f]+"
+# A packet, a draw or an instruction; a missing packet; or a job that is only a few registers.
+PLACE = rf"control-list job: .*(at 0x\w+[:,]|{INSTRUCTION}|would never finish)|in a (compute|texture-formatting) job"
 
 # Without the probe the program itself exits with 0. The driver flushes when the result is read.
 FRAGMENT_TEST = """[require]
@@ -106,7 +108,6 @@ def check_mutated_jobs(session: Session) -> None:
         run.expect(outcomes["ran"] and outcomes["failed"] == len(run.fault_lines()) == run.summary["faults"],
                    f"a line for each failure of {outcomes}")
         vague = [line for line in run.fault_lines()
-                 if not re.search(f"{PACKET}|{INSTRUCTION}|in a (compute|texture-formatting) job", line)
-                 or re.search("internal error|std::|vector::", line)]
+                 if not re.search(PLACE, line) or re.search("internal error|::", line)]
         run.expect(not vague, f"each fault to name its place, unlike {vague[:3]}")
         run.expect(run.output.endswith("finished\n"), "the jobs themselves to run after their mutants")

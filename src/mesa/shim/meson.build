@@ -15,14 +15,18 @@ libshim = static_library('shim', files(
   'x11/dri3.cpp',
   'x11/shared_pixmap.cpp',
 ), c_args: '-Wno-unused-parameter', gnu_symbol_visibility: 'hidden', dependencies: shim_deps)
-shim_link_args = ['-Wl,--exclude-libs,libmesa_util.a', '-Wl,--gc-sections', '-Wl,-z,defs',
+libshim_fmt = static_library('shim_fmt', 'own_fmt.cpp', cpp_args: '-DFMT_HEADER_ONLY', dependencies: fmt_dep,
+                             override_options: ['optimization=1'])
+# own_fmt.cpp says why libstdc++ is static.
+shim_link_args = ['-static-libstdc++', '-Wl,--exclude-libs,libstdc++.a', '-Wl,--exclude-libs,libmesa_util.a',
+                  '-Wl,--gc-sections', '-Wl,-z,defs',
                   '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
 
 # The top meson.build links these into the library that `tepui exec` preloads.
 if 'broadcom' in backends
   libv3d_shim = static_library('v3d_shim', files('v3d/cpu_jobs.cpp', 'v3d/submit.cpp', 'v3d/v3d_device.cpp'),
                                dependencies: [v3d_device_dep, mesa_headers_dep])
-  v3d_shim_libraries = [libshim, libv3d_shim]
+  v3d_shim_libraries = [libshim, libshim_fmt, libv3d_shim]
   v3d_shim_deps = [v3d_device_dep, mesa_formats_dep, dependency('dl')]
 endif
 

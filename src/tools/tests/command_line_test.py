@@ -182,6 +182,19 @@ class Run(CommandTest):
                        "--image=0.1=r32f:1x1:f32:10", "--image=0.1[1]=r32f:1x1:f32:20", "--buffer=0.2=zero:12",
                        "--expect=0.2=f32:13,22,11")
 
+    def test_exec_refuses_wrong_usage_before_it_looks_for_mesa(self):
+        self.write("case.txt", "")
+        for words, message in (("--target=a630 -- true", "no simulated device"),
+                               ("--target=x -- true", "unknown target"),
+                               ("--target=v3d42", "needs a command"), ("--target=v3d42 true", "not expected"),
+                               ("--target=v3d42 --compiler=llvm -- true", "unknown compiler"),
+                               ("--target=v3d42 --stress=x -- true", "spill-all"),
+                               ("--target=v3d42 --compiler=mesa --stress=spill-all -- true", "no stress modes"),
+                               ("--target=virgl --summary=case.txt -- cat case.txt", "is an input")):
+            self.assertIn(message, self.tepui("exec", *words.split(), status=2).stderr)
+        unwritable = self.tepui("exec", "--target=virgl", "--summary=no/folder", "--", "true", status=1)
+        self.assertIn("cannot write", unwritable.stderr)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -106,7 +106,8 @@ std::vector<Bytes> JobMutator::targets_of(uint32_t request, void* argument) cons
     std::vector<Bytes> targets;
     if (request == DRM_IOCTL_V3D_SUBMIT_CL) {
         const auto& submit = *static_cast<drm_v3d_submit_cl*>(argument);
-        targets.emplace_back(registers, offsetof(drm_v3d_submit_cl, bo_handles));
+        targets.emplace_back(registers, offsetof(drm_v3d_submit_cl, in_sync_bcl));
+        targets.emplace_back(registers + offsetof(drm_v3d_submit_cl, qma), 3 * sizeof(uint32_t));
         for (unsigned weight = 0; weight < 4; ++weight)
             targets.insert(targets.end(),
                            {list_at(submit.bcl_start, submit.bcl_end), list_at(submit.rcl_start, submit.rcl_end)});
