@@ -48,9 +48,10 @@ def expect_clean_summary(session: Session, run: Run) -> None:
 
 
 def check_renderers(session: Session) -> None:
-    name = session.display.name
-    for platform, display in ("surfaceless_egl", {}), *((each, {"DISPLAY": name})
-                                                        for each in ("surfaceless_egl", "x11_egl", "glx")):
+    with_display = {"DISPLAY": session.display.name}
+    cases = [(platform, with_display) for platform in ("surfaceless_egl", "x11_egl", "glx")]
+    cases.append(("surfaceless_egl", {}))
+    for platform, display in cases:
         run = session.run([PIGLIT / "bin/glinfo"], 0, PIGLIT_PLATFORM=platform, **display)
         run.expect(f"GL_RENDERER = {renderer_of(session)}" in run.output, f"{renderer_of(session)} on {platform}")
 

@@ -97,8 +97,10 @@ def check_endless_shader(session: Session) -> None:
 def check_mutated_jobs(session: Session) -> None:
     """MUTANTS and MUTANT_SEED in the environment make a longer or another run of it."""
     count = os.environ.get("MUTANTS", "60")
-    for command in (session.shader_test(BLENDED_TEST, "-fbo"), session.vulkan_probe("words[i] = i * number;", 3),
-                    ["vkcube", "--c", "1", "--width", "80", "--height", "70"]):
+    commands: list[Sequence[str | Path]] = [session.shader_test(BLENDED_TEST, "-fbo"),
+                                            session.vulkan_probe("words[i] = i * number;", 3),
+                                            ["vkcube", "--c", "1", "--width", "80", "--height", "70"]]
+    for command in commands:
         run = session.run(["sh", "-c", '"$@" && echo finished', "sh", *command], 1, MUTANTS=count, TEPUI_THREADS="1",
                           LD_PRELOAD=session.with_mutator(), DISPLAY=session.display.name)
         mutants = re.findall(r"^mutant (\d+): (.*)", run.errors, re.MULTILINE)
