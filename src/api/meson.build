@@ -15,7 +15,8 @@ libapi = static_library('api', api_sources, include_directories: public_inc, dep
 api_dep = declare_dependency(link_with: libapi, dependencies: api_deps)
 
 libc_api = static_library('c_api', files('c_api.cpp', 'c_pipeline.cpp', 'launch/numbers.cpp'),
-                          include_directories: public_inc, dependencies: api_dep)
+                          include_directories: public_inc, dependencies: api_dep,
+                          build_by_default: not is_inside_mesa)
 c_api_dep = declare_dependency(link_with: libc_api, include_directories: public_inc, dependencies: api_dep)
 api_link_args = '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
 

@@ -23,7 +23,7 @@ runtime_sources = files(
 lane_loop_args = meson.get_compiler('cpp').get_supported_arguments(
   '-ftree-vectorize', '-fno-trapping-math', '-fpeel-loops', '-U_GLIBCXX_ASSERTIONS')
 libruntime = static_library('runtime', runtime_sources, cpp_args: lane_loop_args,
-                            dependencies: [util_dep, threads_dep])
+                            dependencies: [util_dep, threads_dep], build_by_default: not is_inside_mesa)
 runtime_dep = declare_dependency(link_with: libruntime, dependencies: [util_dep, threads_dep])
 
 unit_tests += {'runtime': {
