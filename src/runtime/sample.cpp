@@ -93,6 +93,7 @@ public:
     void place(unsigned level, uint32_t linear) {
         level_ = texture_.base_level + level;
         size_ = texture_.level_size(level_);
+        const float half_step = sampler_.subtexel_bits == 0 ? 0 : 0.5F / float(1U << sampler_.subtexel_bits);
         for (unsigned axis = 0; axis < axes_; ++axis) {
             const auto size = int32_t(size_[axis]);
             const float scale = sampler_.unnormalized ? 1 : float(size);
@@ -100,7 +101,7 @@ public:
             const IntLanes<N>& offsets = lookups_.has_offsets ? lookups_.offset[axis] : zeros;
             for (unsigned lane = 0; lane < N; ++lane) {
                 const bool blends = has_lane(linear, lane);
-                const float x = bounded(coord_[axis][lane] * scale - (blends ? 0.5F : 0));
+                const float x = bounded(coord_[axis][lane] * scale - (blends ? 0.5F : -half_step));
                 const int32_t whole = floor_to_int(x);
                 along.weight[lane] = blends ? x - float(whole) : 0;
                 along.index[0][lane] = int32_t(uint32_t(whole) + offsets[lane]);

@@ -94,6 +94,9 @@ struct Sampler {
     Texel border{};
     uint8_t max_anisotropy = 1;
     bool seamless_cubes = true; // otherwise each face wraps by itself
+    // If not 0, a coordinate is rounded to so many bits of a texel before the nearest texel is chosen. Pixels whose
+    // coordinates lie on the border of two texels then agree, whatever their last bit.
+    uint8_t subtexel_bits = 0;
 };
 
 // Whether a lookup's result depends on its level of detail, and so on the coordinates of the lanes around it.

@@ -65,6 +65,14 @@ TEST_F(Textures, WrapAndFilter) {
     EXPECT_EQ(red({.coord = {0, 0.125F}}), 25);
 }
 
+TEST_F(Textures, SubtexelBitsRoundBeforeTheNearestTexelIsChosen) {
+    make(Dimension::D2, 4, 1);
+    EXPECT_EQ(red({.coord = {0.49999F, 0}}), 1);
+    sampler.subtexel_bits = 8;
+    EXPECT_EQ(red({.coord = {0.49999F, 0}}), 2);
+    EXPECT_EQ(red({.coord = {0.499F, 0}}), 1);
+}
+
 TEST_F(Textures, ABorderColourFitsTheFormat) {
     make(Dimension::D2, 4, 1);
     sampler.wrap.fill(Wrap::ClampToBorder);

@@ -169,7 +169,8 @@ runtime::Sampler record_sampler(const cle::SamplerState& record, const TextureTy
             .lod_bias = record.fixed_bias,
             .min_lod = record.min_level_of_detail,
             .max_lod = record.max_level_of_detail,
-            .max_anisotropy = uint8_t(record.anisotropy_enable && filters ? 2 << record.maximum_anisotropy : 1)};
+            .max_anisotropy = uint8_t(record.anisotropy_enable && filters ? 2 << record.maximum_anisotropy : 1),
+            .subtexel_bits = 8};
 }
 
 DecodedRecords decode_records(const RecordKey& key) {
