@@ -61,11 +61,12 @@ public:
         add_view(element_types[0], "", bytes);
         for (unsigned count = random_.between(2, 4); views_.size() < count;) {
             const ElementType type = random_.pick(element_types);
+            const char* const readonly = frame_.without.readonly_aliases ? "" : "readonly ";
             if (type.bits == 32 || frame_.sized_types || (type.bits == 64 && frame_.int64))
                 add_view(type,
-                         type.load == nullptr ? "writeonly "
-                                              : random_.among({"", "", "readonly ", "readonly ", "writeonly ",
-                                                               "coherent ", "volatile "}),
+                         type.load == nullptr
+                             ? "writeonly "
+                             : random_.among({"", "", readonly, readonly, "writeonly ", "coherent ", "volatile "}),
                          bytes);
         }
         for (unsigned i = 0; i < 6; ++i)

@@ -2,11 +2,23 @@
 // or a pixel unchanged, so the other stages only pass it on.
 #include "tools/fuzz/frame.h"
 
+#include <algorithm>
+
+#include "util/error.h"
 #include "util/text.h"
 
 namespace tepui::fuzz {
 
 namespace {
+
+using OmissionField = std::pair<std::string_view, bool Omissions::*>;
+constexpr OmissionField omission_fields[] = {{"nans", &Omissions::nans},
+                                             {"readonly-aliases", &Omissions::readonly_aliases},
+                                             {"sized-types", &Omissions::sized_types},
+                                             {"subgroups", &Omissions::subgroups},
+                                             {"multisampling", &Omissions::multisampling},
+                                             {"es", &Omissions::es},
+                                             {"resources", &Omissions::resources}};
 
 constexpr const char* common_declarations =
     "layout(binding = 0) uniform highp isampler2D numbers;\n"
@@ -126,14 +138,33 @@ std::string frame_commands(const Frame& frame, Random& random) {
 
 } // namespace
 
-Frame::Frame(Random& random, Stage working_stage)
-    : stage(working_stage), local_size(random.among({7U, 16U, 48U, 64U, 96U})),
+Omissions parse_omissions(std::string_view names) {
+    Omissions omissions;
+    for (const std::string_view name : split_words(names, ",")) {
+        const auto* const found = std::ranges::find(omission_fields, name, &OmissionField::first);
+        if (found == std::end(omission_fields))
+            fail(ErrorKind::Usage, "--without: '{}' is none of {}", name, omission_names());
+        omissions.*found->second = true;
+    }
+    return omissions;
+}
+
+std::string omission_names() {
+    std::vector<std::string> names;
+    for (const auto& [name, field] : omission_fields)
+        names.emplace_back(name);
+    return join(names, ", ");
+}
+
+Frame::Frame(Random& random, Stage working_stage, const Omissions& omissions)
+    : without(omissions), stage(working_stage), local_size(random.among({7U, 16U, 48U, 64U, 96U})),
       varyings(random.among({1U, 1U, 3U, 6U, 14U})), table_in_block(random.percent(50)),
       side_effects(stage == Stage::Compute || (stage == Stage::Fragment && random.percent(40))),
       derivatives(stage == Stage::Fragment && random.percent(50)),
-      es(stage != Stage::Geometry && random.percent(stage == Stage::Fragment ? 35 : 10)),
-      sized_types(!es && random.percent(15)), int64(sized_types || (!es && random.percent(15))),
-      subgroups(stage == Stage::Compute && !es && local_size % 16 == 0 && random.percent(25)) {}
+      es(!without.es && stage != Stage::Geometry && random.percent(stage == Stage::Fragment ? 35 : 10)),
+      sized_types(!without.sized_types && !es && random.percent(15)),
+      int64(sized_types || (!without.sized_types && !es && random.percent(15))),
+      subgroups(!without.subgroups && stage == Stage::Compute && !es && local_size % 16 == 0 && random.percent(25)) {}
 
 std::string Frame::text(Random& random, const std::string& more_commands) const {
     const std::string sections = stage == Stage::Compute    ? compute_sections(*this)

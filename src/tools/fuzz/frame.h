@@ -3,6 +3,7 @@
 
 #include "compiler/stage.h"
 #include "tools/fuzz/expressions.h"
+#include "tools/fuzz/generator.h"
 
 namespace tepui::fuzz {
 
@@ -12,7 +13,7 @@ inline constexpr unsigned counter_count = 4;
 // Each invocation has its own `uint id`. With side effects it also has `counters[]` for atomics, its own `results[id]`,
 // and its own texel of `cells`.
 struct Frame {
-    Frame(Random& random, Stage working_stage);
+    Frame(Random& random, Stage working_stage, const Omissions& omissions = {});
 
     // The file up to its probes, with a $ in place of the generated functions.
     std::string text(Random& random, const std::string& more_commands) const;
@@ -22,6 +23,7 @@ struct Frame {
     // The words of storage buffer 0.
     uint32_t buffer_words() const;
 
+    Omissions without;
     Stage stage;
     unsigned local_size;
     unsigned varyings; // between the working stage and its neighbour

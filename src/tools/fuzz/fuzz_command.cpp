@@ -1,5 +1,6 @@
 // tepui fuzz: runs generated programs on a target, compares them with the reference, and shrinks what differs.
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -32,9 +33,11 @@ constexpr std::string_view skipped_reply = "unsupported: ";
 struct FuzzArguments {
     CompileArguments compile;
     std::string runner;
+    std::string compilers;
     uint64_t seed = 1;
     uint32_t count = 100;
     std::string stage;
+    std::string without;
     std::string output = "fuzz-failures";
     uint32_t shrink_failures = 3;
     uint32_t shrink_attempts = 2000;
@@ -49,7 +52,14 @@ Stage stage_of_seed(const FuzzArguments& arguments, uint64_t seed) {
     return chosen.value_or(fuzz_stages[seed % std::size(fuzz_stages)]);
 }
 
-// One seed on one target.
+std::string exec_target() {
+    const char* const target = std::getenv("TEPUI_TARGET");
+    if (target == nullptr)
+        fail(ErrorKind::Usage, "--compilers needs a driver, so run this under `tepui exec`");
+    return target;
+}
+
+// One seed on one target. With --compilers, those stand in the targets' place.
 class FuzzCase {
 public:
     FuzzCase(const FuzzArguments& arguments, uint64_t seed, const std::string& target)
@@ -64,13 +74,19 @@ public:
             compile_.wave_size = fuzz_wave_sizes[seed % std::size(fuzz_wave_sizes)];
         compile_.validate = true;
         subject_ = fuzz::target_subject({.target = target, .compile = compile_.options()});
-        if (!arguments.runner.empty())
+        if (!arguments.compilers.empty())
+            subject_ = [&arguments, target](const fuzz::Sample& sample) {
+                // The reference and each compiler have a third of the time, so that a hang is blamed on the right one.
+                return fuzz::run_with_compiler(arguments.runner, target, arguments.pool.timeout_seconds / 3,
+                                               sample.text);
+            };
+        else if (!arguments.runner.empty())
             subject_ = [&](const fuzz::Sample& sample) { return fuzz::run_outside(arguments.runner, sample.text); };
     }
 
     uint64_t seed() const { return seed_; }
     const std::string& target() const { return compile_.target; }
-    fuzz::Program program() const { return fuzz::generate(seed_, stage_); }
+    fuzz::Program program() const { return fuzz::generate(seed_, stage_, fuzz::parse_omissions(arguments_.without)); }
     fuzz::Sample sample() const {
         const fuzz::Program made = program();
         return {made, made.tree};
@@ -95,9 +111,11 @@ public:
     void save(const std::string& text) const {
         std::error_code ignored; // writing the file reports the cause
         std::filesystem::create_directories(arguments_.output, ignored);
-        write_text_file(
-            path(),
-            fmt::format("# tepui test --target {}{} --validate --output out FILE\n", target(), stress_option()) + text);
+        const std::string command =
+            arguments_.compilers.empty()
+                ? fmt::format("test --target {}{} --validate --output out", target(), stress_option())
+                : fmt::format("exec --target {} --compiler {} -- {}", exec_target(), target(), arguments_.runner);
+        write_text_file(path(), fmt::format("# tepui {} FILE\n{}", command, text));
     }
 
     std::string shrink() const {
@@ -130,6 +148,9 @@ public:
             driver::check_runnable("");
         if (!arguments.runner.empty() && targets_ != std::vector{std::string(driver::nir_target)})
             fail(ErrorKind::Usage, "--runner checks the interpreter, so it goes with --target nir");
+        fuzz::parse_omissions(arguments.without);
+        if (!arguments.compilers.empty())
+            take_compilers_as_targets();
     }
 
     int run() {
@@ -149,6 +170,19 @@ private:
         uint32_t failed = 0;
         uint32_t unsupported = 0;
     };
+
+    void take_compilers_as_targets() {
+        exec_target();
+        if (arguments_.runner.empty())
+            fail(ErrorKind::Usage, "--compilers goes with --runner");
+        targets_.clear();
+        for (const std::string_view name : split(arguments_.compilers, ',')) {
+            if (name != "tepui" && name != "mesa")
+                fail(ErrorKind::Usage, "unknown compiler '{}'; the compilers are tepui and mesa", name);
+            if (tallies_.emplace(name, Tally{}).second)
+                targets_.emplace_back(name);
+        }
+    }
 
     // A job is one seed on every target, and its reply has a line for each.
     void check_seeds() {
@@ -219,7 +253,8 @@ private:
             const auto [failed, unsupported] = tallies_.at(target);
             print_out("{} fuzz: {} programs from seed {}: {} agree, {} fail, {} unsupported\n", target,
                       arguments_.count, arguments_.seed, arguments_.count - failed - unsupported, failed, unsupported);
-            passed = passed && failed == 0 && unsupported < arguments_.count;
+            // Mesa's faults are reported and kept, but are no verdict on tepui.
+            passed = passed && (failed == 0 || target == "mesa") && unsupported < arguments_.count;
         }
         return passed;
     }
@@ -240,10 +275,13 @@ void add_fuzz_command(Command& program) {
     arguments->compile.declare(command).required().value_name("T[,T]");
     command.option("--runner", arguments->runner, "Compare with a program that runs .shader_test files, not a target")
         .value_name("PROGRAM");
+    command.option("--compilers", arguments->compilers, "Under exec, give the runner these compilers: tepui, mesa")
+        .value_name("C[,C]");
     command.option("--seed", arguments->seed, "The first program's seed (1)");
     command.option("--count", arguments->count, "How many programs, with consecutive seeds (100)");
     command.option("--stage", arguments->stage, "The stage that does the work; by default each in turn")
         .value_name("STAGE");
+    command.option("--without", arguments->without, "Leave out any of: " + fuzz::omission_names()).value_name("F[,F]");
     command.option("--output", arguments->output, "The folder for failing programs (fuzz-failures)").value_name("DIR");
     command.option("--shrink", arguments->shrink_failures, "How many of the failures to shrink (3)");
     command.option("--shrink-attempts", arguments->shrink_attempts, "The most smaller programs to try for each (2000)");

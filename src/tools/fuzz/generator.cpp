@@ -72,18 +72,19 @@ Node removable(Node node) {
 
 class Generator {
 public:
-    Generator(uint64_t seed, Stage stage)
-        : random_(seed), expressions_(random_), frame_(random_, stage), depth_(random_.between(1, 4)),
+    Generator(uint64_t seed, Stage stage, const Omissions& without)
+        : random_(seed), expressions_(random_), frame_(random_, stage, without), depth_(random_.between(1, 4)),
           control_percent_(random_.among({0U, 10U, 25U, 40U})), has_precise_(random_.percent(20)) {}
 
     Program generate() {
-        choose_resources();
+        if (!frame_.without.resources)
+            choose_resources();
         expressions_.lookups = frame_.lookups(random_);
         expressions_.lookups.insert(expressions_.lookups.end(), resources_.lookups.begin(), resources_.lookups.end());
         expressions_.sized_types = frame_.sized_types;
         expressions_.int64 = frame_.int64;
         expressions_.mediump = frame_.es;
-        expressions_.special_floats = random_.percent(25);
+        expressions_.special_floats = !frame_.without.nans && random_.percent(25);
         expressions_.helpers = random_.percent(30);
         return {{frame_.text(random_, resources_.commands), {shader_body()}},
                 frame_.buffer_words(),
@@ -418,8 +419,8 @@ std::string Program::text(const Node& shrunk_tree, std::span<const uint32_t> exp
     return out;
 }
 
-Program generate(uint64_t seed, Stage stage) {
-    return Generator(seed, stage).generate();
+Program generate(uint64_t seed, Stage stage, const Omissions& without) {
+    return Generator(seed, stage, without).generate();
 }
 
 Program subgroup_size_probe() {

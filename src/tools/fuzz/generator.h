@@ -17,8 +17,23 @@ struct Program {
     std::string text(const Node& shrunk_tree, std::span<const uint32_t> expected = {}) const;
 };
 
+// What programs are to do without, for a driver that lacks it or promises no result for it.
+struct Omissions {
+    bool nans = false; // with infinities and signed zeros
+    bool readonly_aliases = false;
+    bool sized_types = false; // of 8, 16 and 64 bits
+    bool subgroups = false;
+    bool multisampling = false;
+    bool es = false;
+    bool resources = false; // the textures, images and aliased buffers that a seed adds
+};
+
+// From names with commas between them, such as "nans,sized-types". Throws a usage Error for any other name.
+Omissions parse_omissions(std::string_view names);
+std::string omission_names();
+
 // `stage` does the work. Every invocation hashes its variables into four words, which a probe reads.
-Program generate(uint64_t seed, Stage stage);
+Program generate(uint64_t seed, Stage stage, const Omissions& without = {});
 
 // Programs with subgroup operations need subgroups of 16 lanes or more. This one gives another result on smaller ones.
 Program subgroup_size_probe();

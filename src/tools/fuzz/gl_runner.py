@@ -2,20 +2,19 @@
 """gl_runner.py FILE: runs a generated program on the machine's OpenGL 4.5 driver, and answers as piglit would.
 
 piglit's shader_runner cannot fill a texture, bind all of an image's layers, or bind a part of a buffer. This knows
-those commands, and of the others only what the generator writes.
+those commands, and of the others only what the generator writes. If FILE is -, it runs the file that each line of its
+input names, and ends each answer with a zero byte.
 """
 
 import ctypes
+import os
 import re
 import struct
 import sys
-from ctypes import byref, c_char_p, c_int, c_ssize_t, c_uint, c_void_p
-from typing import Any
+from ctypes import byref, c_ssize_t, c_uint
 
-EGL = ctypes.CDLL("libEGL.so.1")
-EGL.eglGetProcAddress.restype = EGL.eglCreateContext.restype = c_void_p
+from opengl import Context, Refusal, gl, link, split_sections
 
-STAGES = {"vertex": 0x8B31, "geometry": 0x8DD9, "fragment": 0x8B30, "compute": 0x91B9}
 # OpenGL's number, and the axes.
 TARGETS = {"1D": (0x0DE0, 1), "2D": (0x0DE1, 2), "3D": (0x806F, 3), "Cube": (0x8513, 2), "Rect": (0x84F5, 2),
            "1DArray": (0x8C18, 1), "2DArray": (0x8C1A, 2), "CubeArray": (0x9009, 2), "Buffer": (0x8C2A, 1)}
@@ -42,11 +41,8 @@ for _suffix, _type, _bytes, _numbers in (
     _layouts = (0x8D94, 0x8228, RGBA_INTEGER) if _suffix.endswith("I") else (0x1903, 0x8227, RGBA)
     for _stem, _number, _layout in zip(("R", "RG", "RGBA"), _numbers, _layouts):
         FORMATS[_stem + _suffix] = (_number, _layout, _type, _bytes * len(_stem))
+PASS = 'PIGLIT: {"result": "pass" }'
 RED_GREEN_BLUE_WHITE = (0xFF0000FF, 0xFF00FF00, 0xFFFF0000, 0xFFFFFFFF)
-
-
-def gl(name: str, *arguments: Any) -> Any:
-    return ctypes.CFUNCTYPE(c_int)(EGL.eglGetProcAddress(f"gl{name}".encode()))(*arguments)
 
 
 def create(kind: str, *arguments: int) -> int:
@@ -63,38 +59,6 @@ def make_buffer(data: bytes) -> int:
 
 def pack(words: list[int]) -> bytes:
     return struct.pack(f"{len(words)}I", *(word & 0xFFFFFFFF for word in words))
-
-
-def open_context() -> None:
-    get_display = ctypes.CFUNCTYPE(c_void_p)(EGL.eglGetProcAddress(b"eglGetPlatformDisplayEXT"))
-    display = c_void_p(get_display(0x31DD, None, None))  # Mesa's surfaceless platform
-    EGL.eglInitialize(display, None, None)
-    EGL.eglBindAPI(0x30A2)
-    context = EGL.eglCreateContext(display, None, None, (c_int * 5)(0x3098, 4, 0x30FB, 5, 0x3038))
-    if not context or not EGL.eglMakeCurrent(display, None, None, c_void_p(context)):
-        sys.exit("there is no OpenGL 4.5 context")
-
-
-def link(sections: dict[str, str]) -> int:
-    version = "#version 320 es\n" if "GLSL ES" in sections["require"] else "#version 450\n"
-    program: int = gl("CreateProgram")
-    log, linked = ctypes.create_string_buffer(1000), c_int()
-    for stage, number in STAGES.items():
-        if source := sections.get(f"{stage} shader"):
-            shader = gl("CreateShader", number)
-            gl("ShaderSource", shader, 1, byref(c_char_p((version + source).encode())), None)
-            gl("CompileShader", shader)
-            gl("GetShaderiv", shader, 0x8B81, byref(linked))
-            gl("GetShaderInfoLog", shader, len(log), None, log)
-            if not linked:
-                sys.exit(next(line for line in log.value.decode().splitlines() if "error" in line))
-            gl("AttachShader", program, shader)
-    gl("LinkProgram", program)
-    gl("GetProgramiv", program, 0x8B82, byref(linked))
-    gl("GetProgramInfoLog", program, len(log), None, log)
-    if not linked:
-        sys.exit(log.value.decode())
-    return program
 
 
 class Texture:
@@ -162,7 +126,7 @@ class Runner:
     def run_texture_command(self, words: list[str]) -> None:
         match words:
             case ["storage", _, "2DMS" | "2DMSArray", *_]:
-                sys.exit("OpenGL cannot upload a multisampled texture")
+                raise Refusal("OpenGL cannot upload a multisampled texture")
             case ["storage", unit, target, format_name, levels, *size]:
                 self.make_texture(unit, target, format_name, int(levels), list(map(int, size)))
             case ["fill", unit, *values]:
@@ -178,7 +142,7 @@ class Runner:
                 self.make_texture(unit, "2D", "RGBA8", 1, [8, 8]).fill(
                     [RED_GREEN_BLUE_WHITE[x // 4 + y // 4 * 2] for y in range(8) for x in range(8)])
             case _:
-                sys.exit(f"unknown texture command: {words}")
+                raise Refusal(f"unknown texture command: {words}")
 
     def run(self, words: list[str]) -> bool:
         """Whether the command, if it is a probe, finds what it expects."""
@@ -228,24 +192,49 @@ class Runner:
                    INT, found)
                 return found.raw == pack(list(map(int, values)))
             case _:
-                sys.exit(f"unknown command: {words}")
+                raise Refusal(f"unknown command: {words}")
         return True
 
 
-def main() -> None:
-    with open(sys.argv[1], encoding="utf-8") as file:
-        parts = re.split(r"^\[(.*)\]\n", file.read(), flags=re.MULTILINE)
-    sections = dict(zip(parts[1::2], parts[2::2]))
-    open_context()
-    runner = Runner(link(sections))
-    for line in sections["test"].strip().splitlines():
-        agrees = runner.run(re.findall(r"[^ (),]+", line))
-        if error := gl("GetError"):
-            sys.exit(f"OpenGL error {error:#x} in: {line}")
-        if not agrees:
-            sys.exit(f"Observed: another value than in: {line}")
-    print('PIGLIT: {"result": "pass" }')
+def answer_for(path: str) -> str:
+    with open(path, encoding="utf-8") as file:
+        sections = split_sections(file.read())
+    context = Context(4, 5)
+    try:
+        with context:
+            runner = Runner(link(sections, "320 es" if "GLSL ES" in sections["require"] else "450"))
+            for line in sections["test"].strip().splitlines():
+                agrees = runner.run(re.findall(r"[^ (),]+", line))
+                if error := gl("GetError"):
+                    return f"OpenGL error {error:#x} in: {line}"
+                if not agrees:
+                    return f"Observed: another value than in: {line}"
+            return PASS
+    except Refusal as refusal:
+        return str(refusal)
+    finally:
+        context.destroy()
+
+
+def main() -> int:
+    # The drivers of `tepui exec` offer less, but can run most programs.
+    if "TEPUI_TARGET" in os.environ:
+        os.environ.update(MESA_GL_VERSION_OVERRIDE="4.5", MESA_GLSL_VERSION_OVERRIDE="450",
+                          MESA_EXTENSION_OVERRIDE="+GL_ARB_ES3_2_compatibility +GL_ARB_compute_shader"
+                                                  " +GL_ARB_shader_image_load_store")
+    # Mesa builds GLSL's functions anew whenever no context is left that has compiled a shader.
+    with Context(4, 5):
+        link({"vertex shader": "void main() {}"}, "450")
+    if sys.argv[1] != "-":
+        print(answer := answer_for(sys.argv[1]))
+        return 0 if answer == PASS else 1
+    for line in sys.stdin:
+        print(answer_for(line.rstrip("\n")), end="\n\0", flush=True)
+    return 0
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        sys.exit(main())
+    except (OSError, Refusal) as error:
+        sys.exit(str(error))

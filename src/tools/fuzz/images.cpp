@@ -60,7 +60,7 @@ void add_image(Random& random, const Frame& frame, unsigned unit, Resources& res
         return name;
     };
     // Two variables for one image may alias, unless they are `restrict`.
-    const bool twins = !read_only && !atomics && random.percent(40);
+    const bool twins = !frame.without.readonly_aliases && !read_only && !atomics && random.percent(40);
     const std::string loaded =
         declare(read_only || twins ? "readonly " : random.among({"", "coherent ", "restrict "}), "image");
     const std::string stored = twins ? declare("writeonly ", "twin") : loaded;

@@ -9,4 +9,11 @@ namespace tepui::fuzz {
 // keeps the case from passing, such as a driver that refuses the shader, is a skip with the program's first line.
 shader_test::RunResult run_outside(const std::string& program, const std::string& text);
 
+// The same on a driver of `tepui exec`, with one of its compilers. To spare the driver's start, each process keeps one
+// `program -` for each compiler, which reads a file's name from each line of its input and ends each answer with a zero
+// byte. Here it is also a failure if the program dies, or if the compiler or the simulated GPU complains. A program
+// that takes over `seconds` is ended, which is a failure only with tepui.
+shader_test::RunResult run_with_compiler(const std::string& program, const std::string& compiler, double seconds,
+                                         const std::string& text);
+
 } // namespace tepui::fuzz

@@ -25,7 +25,7 @@ public:
         do
             shape_ = random.pick(shapes);
         while (frame.es && (is(ImageDim::D1) || is(ImageDim::Rect)));
-        multisampled_ = is(ImageDim::D2) && random.percent(20);
+        multisampled_ = !frame.without.multisampling && is(ImageDim::D2) && random.percent(20);
         if (multisampled_)
             shape_.name = shape_.target = shape_.arrayed ? "2DMSArray" : "2DMS";
         shadow_ = !is(ImageDim::D3) && !only_fetches() && random.percent(30);

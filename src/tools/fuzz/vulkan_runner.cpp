@@ -4,6 +4,7 @@
 // tepui reads the file and makes its buffers and textures. The shader goes from glslang straight to the driver.
 #include <cstdio>
 #include <cstring>
+#include <iostream>
 #include <map>
 
 #include "compiler/spirv/read.h"
@@ -163,14 +164,28 @@ int run_file(const std::string& path) {
     return result.outcome == shader_test::Outcome::Pass ? 0 : 1;
 }
 
+// See run_with_compiler().
+int run_named_files() {
+    for (std::string path; std::getline(std::cin, path);) {
+        try {
+            run_file(path);
+        } catch (const std::exception& error) {
+            print_out("{}\n", error.what());
+        }
+        std::putchar('\0');
+        std::fflush(stdout);
+    }
+    return 0;
+}
+
 } // namespace
 } // namespace tepui::fuzz
 
 int main(int argc, char** argv) {
     try {
         if (argc < 2)
-            tepui::fail(tepui::ErrorKind::Usage, "usage: vulkan-shader-runner FILE");
-        return tepui::fuzz::run_file(argv[1]);
+            tepui::fail(tepui::ErrorKind::Usage, "usage: vulkan-shader-runner FILE|-");
+        return std::strcmp(argv[1], "-") == 0 ? tepui::fuzz::run_named_files() : tepui::fuzz::run_file(argv[1]);
     } catch (const std::exception& error) {
         tepui::print_to(stderr, "{}\n", error.what());
         return 2;

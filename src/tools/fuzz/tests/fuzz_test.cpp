@@ -13,6 +13,23 @@ TEST(Fuzz, ASeedAlwaysGivesOneProgram) {
     EXPECT_NE(render(generate(7, Stage::Compute).tree), render(generate(8, Stage::Compute).tree));
 }
 
+TEST(Fuzz, ProgramsLackWhatIsOmitted) {
+    const auto texts = [](const Omissions& without) {
+        std::string text;
+        for (uint64_t seed = 1; seed <= 100; ++seed)
+            text += render(generate(seed, Stage::Compute, without).tree);
+        return text;
+    };
+    const std::string all = texts({});
+    const std::string fewer = texts(parse_omissions("nans,readonly-aliases,sized-types,subgroups,multisampling,es"));
+    for (const char* const sign : {"isnan", " twin", "int64_t", "subgroup", "2DMS", "GLSL ES"}) {
+        EXPECT_NE(all.find(sign), std::string::npos) << sign;
+        EXPECT_EQ(fewer.find(sign), std::string::npos) << sign;
+    }
+    EXPECT_EQ(texts(parse_omissions("resources")).find("texture fill"), std::string::npos);
+    EXPECT_ANY_THROW(parse_omissions("nan"));
+}
+
 TEST(Fuzz, TheOptimiserAgreesWithTheReferenceInEveryStage) {
     for (uint64_t seed = 0; seed < 12; ++seed) {
         const Program program = generate(seed, source_stages[seed % std::size(source_stages)]);
