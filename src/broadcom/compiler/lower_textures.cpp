@@ -90,6 +90,20 @@ std::optional<nir::Value> lower_access(nir::Builder& b, const nir::Instr& instr,
                      uint8_t(instr.flags));
 }
 
+// Mesa never gives the TMU a cube's direction but with a major axis of 1 or -1, so nothing says that it takes others.
+std::optional<nir::Value> normalise_direction(nir::Builder& b, const nir::Instr& lookup, nir::Values given) {
+    if (b.shader().interface.resources[lookup.resource()].dim != ImageDim::Cube)
+        return std::nullopt;
+    nir::TexSources sources;
+    std::copy(given.begin(), given.end(), sources.begin());
+    nir::Value& coord = sources[nir::tex_source::coord];
+    const nir::Value size = b.fabs(coord.channels(0, 3));
+    const nir::Value major = b.fmax(b.fmax(size.channel(0), size.channel(1)), size.channel(2));
+    const nir::Value direction = b.fmul(coord.channels(0, 3), b.frcp(major));
+    coord = coord.components() == 3 ? direction : b.vec({direction, coord.channel(3)});
+    return b.copy(lookup, sources);
+}
+
 // The TMU's offsets have four bits. A fetch or a gather may have longer ones, and since its level is known, so is the
 // size of a texel: the coordinate takes what does not fit. Other lookups are refused.
 std::optional<nir::Value> shorten_offset(nir::Builder& b, const qpu::Device& device, const nir::Instr& instr,
@@ -229,6 +243,9 @@ void lower_textures(nir::Shader& shader, const qpu::Device& device) {
     if (shader.stage() != Stage::Fragment)
         ops.add({Op::tex, Op::tex_bias});
     nir::lower_instructions(shader, ops, lower_access);
+    // Gradients belong to the direction as it was given, so this comes after they are gone.
+    if (std::any_of(rows.begin(), rows.end(), [](const Resource& row) { return row.dim == ImageDim::Cube; }))
+        nir::lower_instructions(shader, nir::ops_with(nir::trait::sampler), normalise_direction);
 }
 
 } // namespace tepui::v3d
