@@ -9,7 +9,6 @@ import os
 import re
 import signal
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from multiprocessing.connection import Connection
@@ -25,6 +24,8 @@ VARIABLES = {
     "v3d71": ANY_VERSION | {"V3D_DEBUG": "precompile"},
     "softpipe": ANY_VERSION,
 }
+# What piglit's shader_runner supplies for "[vertex shader passthrough]".
+PASSTHROUGH = "attribute vec4 piglit_vertex; void main() { gl_Position = piglit_vertex; }"
 
 DONT_CARE, DEBUG_OUTPUT, SHADER_COMPILER, NOTIFICATION = 0x1100, 0x92E0, 0x8248, 0x826B
 
@@ -35,39 +36,44 @@ class Program:
     failure: str = ""
 
 
+# Mesa's own debug log keeps only ten messages.
+MESSAGES: list[str] = []
+ON_MESSAGE = ctypes.CFUNCTYPE(None, *[ctypes.c_uint] * 5, ctypes.c_char_p, ctypes.c_void_p)(
+    lambda *arguments: MESSAGES.append(arguments[5].decode(errors="replace").strip()))
+
+
 @cache
 def reporting_context(is_es: bool) -> Context:
     context = Context(2, 0, is_es)
     with context:
         gl("Enable", DEBUG_OUTPUT)
+        gl("DebugMessageCallback", ON_MESSAGE, None)
         gl("DebugMessageControl", DONT_CARE, DONT_CARE, DONT_CARE, 0, None, 0)
         gl("DebugMessageControl", SHADER_COMPILER, DONT_CARE, NOTIFICATION, 0, None, 1)
     return context
 
 
-def take_messages() -> Iterator[str]:
-    """From the log, since a callback would run in the time that is measured."""
-    text = ctypes.create_string_buffer(4096)
-    while gl("GetDebugMessageLog", 1, len(text), None, None, None, None, None, text):
-        yield text.value.decode().strip()
-
-
-def link_program(path: Path, events: IO[str]) -> Program:
+def link_program(path: Path, events: IO[str], log: IO[str]) -> Program:
     sections = split_sections(path.read_text(errors="replace"))
+    if "vertex shader passthrough" in sections:
+        sections["vertex shader"] = PASSTHROUGH
     required = re.search(r"GLSL (ES )?>= (\d)\.(\d\d)", sections.get("require", ""))
     if not required:
         return Program(failure="it requires no version of GLSL")
     is_es, number = bool(required[1]), required[2] + required[3]
     program = Program()
+    MESSAGES.clear()
     with reporting_context(is_es):
         try:
             gl("DeleteProgram", link(sections, f"{number} es" if is_es and number != "100" else number))
         except Refusal as refusal:
             program.failure = str(refusal)
-        messages = list(take_messages())
+    # The driver reports on the empty shader that replaces one which tepui could not compile.
+    if errors := re.findall("tepui: error: (.*)", log.read()):
+        program.failure = errors[0]
     times = [int(line.split()[1]) / 1000 for line in events.readlines() if line.startswith("compile_ns ")]
 
-    for message in messages:
+    for message in MESSAGES:
         if " shader: " in message:
             program.shaders.append(message)
         elif program.shaders and re.fullmatch(r"\d+ scratch", message):
@@ -81,12 +87,13 @@ def link_program(path: Path, events: IO[str]) -> Program:
 
 
 def link_in_this_process(paths: list[Path], variables: dict[str, str], timeout: int, results: Connection) -> None:
-    with tempfile.NamedTemporaryFile("r") as named, open(named.name, encoding="ascii") as events:
-        os.environ.update(variables, TEPUI_EVENTS=f"/proc/self/fd/{events.fileno()}")
-        named.close()  # so that a crash leaves no file
+    # These have no names, so that a crash leaves no file.
+    with tempfile.TemporaryFile("r") as events, tempfile.TemporaryFile("r", errors="replace") as log:
+        os.environ.update(variables, TEPUI_EVENTS=f"/proc/self/fd/{events.fileno()}",
+                          MESA_LOG_FILE=f"/proc/self/fd/{log.fileno()}")
         for path in paths:
             signal.alarm(timeout)
-            results.send(link_program(path, events))
+            results.send(link_program(path, events, log))
 
 
 def link_all(paths: list[Path], target: str, compiler: str, timeout: int) -> list[Program]:
