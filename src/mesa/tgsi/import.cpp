@@ -47,13 +47,15 @@ class TgsiImporter final : public Importer {
 public:
     TgsiImporter(const nir_shader& source, const tgsi::Limits& limits, Declarations& declarations)
         : Importer(source, tuning_within(limits)), integers_(limits.has_integers()),
-          defers_outputs_(can_defer_outputs(source)), declarations_(declarations) {
+          defers_outputs_(can_defer_outputs(source)),
+          is_one_block_(exec_list_is_singular(&nir_shader_get_entrypoint(&source)->body)), declarations_(declarations) {
         shader().form.keeps_denormals = true;
     }
 
 private:
     struct DeferredOutput {
         nir::VariableId variable;
+        std::array<Value, 4> latest; // in a shader without control flow, which needs no variable
         unsigned channels = 0;
     };
 
@@ -87,7 +89,7 @@ private:
 
     void emit_epilogue() override {
         for (const auto& entry : deferred_) {
-            const Value whole = b.load_local(entry.second.variable);
+            const Value whole = is_one_block_ ? b.vec(entry.second.latest) : b.load_local(entry.second.variable);
             for_each_run(entry.second.channels, [&](unsigned first, unsigned count) {
                 b.store_output(whole.channels(first, count), entry.first, first);
             });
@@ -187,7 +189,7 @@ private:
         return b.vec(nir::Values(doubles.data(), load.num_components));
     }
 
-    // The linker has split 64-bit inputs and outputs into words.
+    // nir_lower_io() has split 64-bit inputs and outputs into words.
     static unsigned channels_of(const nir_intrinsic_instr& access) {
         const unsigned bits =
             nir_intrinsic_infos[access.intrinsic].has_dest ? access.def.bit_size : nir_src_bit_size(access.src[0]);
@@ -274,14 +276,17 @@ private:
 
     void defer_output(uint32_t output, Value stored, unsigned first, unsigned mask) {
         const auto [entry, is_new] = deferred_.try_emplace(output);
+        DeferredOutput& deferred = entry->second;
+        deferred.channels |= mask << first;
+        if (is_new || !is_one_block_)
+            deferred.latest.fill(b.undef(1, 32));
+        for_each_bit(mask, [&](unsigned i) { deferred.latest[first + i] = stored.channel(i); });
+        if (is_one_block_)
+            return;
         if (is_new)
-            entry->second.variable = shader().add_variable({.components = 4});
-        entry->second.channels |= mask << first;
-        std::array<Value, 4> channels;
-        channels.fill(b.undef(1, 32));
-        for_each_bit(mask, [&](unsigned i) { channels[first + i] = stored.channel(i); });
-        const Value whole = b.vec(channels);
-        b.store_var(entry->second.variable, b.u32(0), whole, mask << first);
+            deferred.variable = shader().add_variable({.components = 4});
+        const Value whole = b.vec(deferred.latest);
+        b.store_var(deferred.variable, b.u32(0), whole, mask << first);
     }
 
     // Counters stay only where the screen has hardware for them. Absent if the intrinsic is no access to one.
@@ -318,6 +323,7 @@ private:
 
     const bool integers_;
     const bool defers_outputs_;
+    const bool is_one_block_;
     Declarations& declarations_;
     std::map<uint32_t, DeferredOutput> deferred_; // by register
 };

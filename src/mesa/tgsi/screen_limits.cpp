@@ -42,11 +42,17 @@ tgsi::Limits old_chip_limits(const Consumer& consumer, const tgsi::Driver& drive
     // The driver's loops end with the hardware's counter. A second loop round each would make a vertex shader, in which
     // every loop makes all its turns, 128 times slower.
     limits.loop_turns = tgsi::unlimited;
+    if (consumer.is_r300) {
+        // r300's own allocator packs channels, and a temporary that is used again only hampers its other passes.
+        constexpr uint32_t register_numbers = 2048;
+        limits.reuses_temporaries = false;
+        limits.most.temporaries = register_numbers / 2;
+        limits.branches_on_comparisons = stage == MESA_SHADER_FRAGMENT;
+    }
     // R400 is an R300 with more room.
     if (limits.lookups_in_phases && consumer.is_r300) {
         limits.most.alu = shader_cap(consumer, stage, PIPE_SHADER_CAP_MAX_ALU_INSTRUCTIONS);
         limits.most.lookups = shader_cap(consumer, stage, PIPE_SHADER_CAP_MAX_TEX_INSTRUCTIONS);
-        limits.most.temporaries = shader_cap(consumer, stage, PIPE_SHADER_CAP_MAX_TEMPS);
     }
     return limits;
 }
@@ -70,6 +76,8 @@ tgsi::OpcodeSet opcodes_of(const Consumer& consumer, const nir_shader& source) {
         // virgl asks for that only because virglrenderer had no DFLR.
         {nir.lower_ffloor, caps.doubles ? tgsi::OpcodeSet{DFLR} : tgsi::OpcodeSet{FLR}},
         {!caps.demote_to_helper_invocation, {DEMOTE}},
+        // Mesa's interpreter skips these without a word.
+        {!is_driver(consumer, "virgl"), {DCEIL, DTRUNC, DROUND, DSSG}},
         {!caps.shader_group_vote, {VOTE_ANY, VOTE_ALL}},
         {!caps.int64,
          {U64ADD, U64MUL, I64DIV, I64MOD, U64DIV, U64MOD, I64NEG, I64ABS, I64SSG, I64MIN, I64MAX, U64MIN, U64MAX,
@@ -92,6 +100,9 @@ tgsi::Limits general_limits(const Consumer& consumer, const nir_shader& source) 
     limits.becomes_glsl = is_driver(consumer, "virgl");
     limits.partial_barriers = stage == MESA_SHADER_COMPUTE || !options.non_compute_membar_needs_all_modes;
     limits.address_offset = options.ubo_vec4_max != 0 ? options.ubo_vec4_max : tgsi::unlimited;
+    // A result that is computed early holds a channel for longer. Over shader-db, this gives up 1% of instructions for
+    // 2% of temporaries.
+    limits.merge_reach = limits.reuses_temporaries ? 6 : tgsi::unlimited;
     // virgl adds temporaries of its own. Mesa's interpreter has arrays of a fixed size, and checks none of them.
     constexpr uint32_t added_by_virgl = 16;
     limits.most.temporaries = limits.becomes_glsl ? tgsi::max_register_index - added_by_virgl : TGSI_EXEC_NUM_TEMPS;

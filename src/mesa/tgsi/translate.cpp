@@ -32,10 +32,10 @@ void lower_for_import(nir_shader& source, const Consumer& consumer) {
     nir_lower_io(
         &source, nir_variable_mode(nir_var_shader_in | nir_var_shader_out),
         [](const glsl_type* type, bool) { return int(glsl_count_attribute_slots(type, false)); },
-        nir_lower_io_use_interpolated_input_intrinsics);
+        nir_lower_io_options(nir_lower_io_use_interpolated_input_intrinsics | nir_lower_io_lower_64bit_to_32));
     if (!source.options->lower_uniforms_to_ubo)
         nir_lower_uniforms_to_ubo(&source, consumer.screen.caps.packed_uniforms, false);
-    if ((source.info.bit_sizes_float & 64) != 0)
+    if (consumer.screen.caps.doubles)
         nir_lower_frexp(&source);
     // The pass above leaves its constant offsets as sums, and the declarations need to know them.
     nir_opt_constant_folding(&source);

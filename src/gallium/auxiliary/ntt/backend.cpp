@@ -67,12 +67,13 @@ void lower_and_shape(const Job& job, const Bindings& bindings) {
         nir::remove_dead_code(shader);
         passes.run("lower-integers", lower_integers, shader, job.limits, bindings.launch.constant_data_slot);
     }
-    passes.run("split-vectors", split_vectors, shader);
+    passes.run("split-vectors", split_vectors, shader, job.limits);
     nir::remove_dead_code(shader);
     passes.run("fuse", nir::fuse_multiply_add, shader);
-    passes.run("merge-scalars", merge_scalars, shader);
-    nir::remove_dead_code(shader);
-    passes.run("fuse", nir::fuse_multiply_add, shader);
+    if (passes.run("merge-scalars", merge_scalars, shader, job.limits)) {
+        nir::remove_dead_code(shader);
+        passes.run("fuse", nir::fuse_multiply_add, shader);
+    }
     if (!job.limits.becomes_glsl)
         passes.run("split-stores", split_stores, shader);
     nir::remove_dead_code(shader);
@@ -134,6 +135,8 @@ Translation translate(const Job& job, const Semantics& semantics, Bindings& bind
     passes.after("select-instructions");
     if (limits.absolute != tgsi::Absolute::Free)
         passes.run("expand-absolutes", expand_absolutes, program);
+    if (limits.presubtracts)
+        passes.run("shape-presubtractions", shape_presubtractions, program);
     return fit_phases(limits, !options.stress.skip_optimistic_ra, [&](const Strategy& strategy) {
         if (!strategy.grouping)
             return finish(program, limits, bindings, strategy.pack, options);

@@ -144,9 +144,12 @@ void lower_operations(nir::Shader& shader, const tgsi::Limits& limits) {
     if (!limits.modern_operands && !shader.interface.narrow_integers)
         refuse_nan_tests(shader, limits);
     nir::lower_alu(shader, missing_alu(limits));
-    nir::OpSet ops = nir::ops_with(nir::trait::subgroup);
-    ops.add({Op::tex, Op::tex_bias, Op::tex_lod, Op::tex_grad, Op::load_subgroup_invocation, Op::load_subgroup_size,
-             Op::load_subgroup_id, Op::load_num_subgroups});
+    static const nir::OpSet subgroup_ops = nir::ops_with(nir::trait::subgroup);
+    nir::OpSet ops = subgroup_ops;
+    for (const nir::Instr& instr : shader.instrs)
+        if (instr.has(nir::trait::texture) && shader.source(instr, nir::tex_source::projector))
+            ops.add(instr.op);
+    ops.add({Op::load_subgroup_invocation, Op::load_subgroup_size, Op::load_subgroup_id, Op::load_num_subgroups});
     if (limits.has(tgsi::Opcode::VOTE_ANY)) {
         ops.remove(Op::vote_any);
         ops.remove(Op::vote_all);

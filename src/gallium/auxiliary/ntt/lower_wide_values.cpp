@@ -133,6 +133,9 @@ void lower_wide_values(nir::Shader& shader, const tgsi::Limits& limits) {
         return;
     shader.form.scalar = true;
     shader.form.lowered.add({Op::fmod, Op::frem, Op::flrp});
+    for (const Op op : {Op::fceil, Op::ftrunc, Op::fround_even, Op::fsign})
+        if (!limits.has(wide_opcode(op, true, true)))
+            shader.form.lowered.add(op);
     nir::simplify(shader);
     nir::lower_instructions(shader, nir::ops_with(nir::trait::alu),
                             [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {

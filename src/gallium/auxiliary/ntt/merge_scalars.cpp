@@ -4,10 +4,12 @@
 // Two operations of a block merge if they have the same opcode and each source comes from the same register. The later
 // can then always move up to the earlier, the leader, because its sources are ready there. Merged results share a
 // register in turn, so whole chains merge in one walk. No vector needs gathering that did not before. It costs a map
-// look-up for each instruction, and a copy.
+// look-up for each instruction, and a copy if anything merges.
+#include <algorithm>
 #include <map>
 
 #include "compiler/nir/form/rewriter.h"
+#include "compiler/nir/passes.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
 
 namespace tepui::ntt {
@@ -16,21 +18,26 @@ namespace {
 using nir::Op;
 using nir::Value;
 
-class ScalarMerger : public nir::Rewriter {
+// An instruction's place in its group.
+struct GroupMember {
+    nir::InstrId leader;
+    nir::InstrId next;
+    uint32_t consumer = 0; // only operations with the same number merge; see find_consumers()
+    nir::InstrId last; // in a leader
+    uint32_t components = 0; // in a leader
+};
+
+class GroupFinder {
 public:
-    explicit ScalarMerger(nir::Shader& shader) : Rewriter(shader), groups_(old.size()) {
+    GroupFinder(const nir::Code& code, uint32_t reach) : old(code), reach_(reach), groups_(code.size()) {}
+
+    std::vector<GroupMember> run() {
         find_consumers();
         find_groups();
+        return std::move(groups_);
     }
 
 private:
-    struct Member {
-        nir::InstrId leader;
-        nir::InstrId next;
-        uint32_t consumer = 0; // only operations with the same number merge; see find_consumers()
-        nir::InstrId last; // in a leader
-        uint32_t components = 0; // in a leader
-    };
     using Key = std::array<uint32_t, 7>;
     static constexpr uint32_t for_saturation = 1;
 
@@ -79,12 +86,12 @@ private:
         std::map<Key, nir::InstrId> open;
         for (const nir::InstrId index : old.ids()) {
             const nir::Instr& instr = old[index];
-            Member& member = groups_[index];
+            GroupMember& member = groups_[index];
             member.leader = member.last = index;
             member.components = instr.components;
             if (instr.has(nir::trait::control))
                 open.clear();
-            if (!is_live(index) || !may_merge(instr))
+            if (!may_merge(instr))
                 continue;
             Key key{uint32_t(instr.op) << 16 | instr.bit_size << 8 | (instr.flags & nir::flag::exact), member.consumer,
                     old.bit_size(old.source(instr, 0))};
@@ -96,7 +103,8 @@ private:
             if (!whole)
                 continue;
             nir::InstrId& leader = open[key];
-            if (leader == nir::no_instr || groups_[leader].components + instr.components > 4) {
+            if (leader == nir::no_instr || index - leader > reach_ ||
+                groups_[leader].components + instr.components > 4) {
                 leader = index;
                 continue;
             }
@@ -107,6 +115,16 @@ private:
         }
     }
 
+    const nir::Code& old;
+    const uint32_t reach_; // how many instructions an operation may move up
+    std::vector<GroupMember> groups_;
+};
+
+class ScalarMerger : public nir::Rewriter {
+public:
+    ScalarMerger(nir::Shader& shader, const std::vector<GroupMember>& groups) : Rewriter(shader), groups_(groups) {}
+
+private:
     // A later member's modifiers have not been copied yet, so they are built again around the whole vector.
     Value merged_source(nir::InstrId leader, unsigned k) {
         std::vector<Value> parts;
@@ -137,13 +155,18 @@ private:
         }
     }
 
-    std::vector<Member> groups_;
+    const std::vector<GroupMember>& groups_;
 };
 
 } // namespace
 
-void merge_scalars(nir::Shader& shader) {
-    ScalarMerger(shader).run();
+bool merge_scalars(nir::Shader& shader, const tgsi::Limits& limits) {
+    nir::remove_dead_code(shader);
+    const std::vector<GroupMember> groups = GroupFinder(shader, limits.merge_reach).run();
+    if (std::ranges::all_of(groups, [](const GroupMember& member) { return member.next == nir::no_instr; }))
+        return false;
+    ScalarMerger(shader, groups).run();
+    return true;
 }
 
 } // namespace tepui::ntt

@@ -31,6 +31,7 @@ libntt = static_library('ntt', files(
   'select_io.cpp',
   'select_operands.cpp',
   'select_resources.cpp',
+  'shape_presubtractions.cpp',
   'split_vectors.cpp',
   'virtual_program.cpp',
 ), dependencies: [link_dep, tgsi_dep], override_options: unity)

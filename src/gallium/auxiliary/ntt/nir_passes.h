@@ -81,11 +81,11 @@ void lower_integers(nir::Shader& shader, const tgsi::Limits& limits, uint32_t co
 std::vector<uint8_t> find_needed_channels(const nir::Code& code);
 
 // Drops unneeded components, and splits an operation where that is cheaper than gathering its sources with MOVs.
-void split_vectors(nir::Shader& shader);
+void split_vectors(nir::Shader& shader, const tgsi::Limits& limits);
 // Gives each register that an output is made of its own store, which can then be scheduled as soon as it is ready.
 void split_stores(nir::Shader& shader);
-// Merges operations of a block that differ only in their sources' swizzles and constants.
-void merge_scalars(nir::Shader& shader);
+// Merges operations of a block that differ only in their sources' swizzles and constants. Returns false if none do.
+bool merge_scalars(nir::Shader& shader, const tgsi::Limits& limits);
 
 // Orders each block so that few temporaries are live. In schedule.cpp.
 void schedule_for_temporaries(nir::Shader& shader, ScheduleMode mode);

@@ -3,6 +3,8 @@
 // temporary for each component, and nothing for a value that is read in place or written straight to an output.
 #include "compiler/nir/scheduling/schedule.h"
 
+#include <algorithm>
+
 #include "gallium/auxiliary/ntt/nir_passes.h"
 
 namespace tepui::ntt {
@@ -35,6 +37,13 @@ private:
 } // namespace
 
 void schedule_for_temporaries(nir::Shader& shader, ScheduleMode mode) {
+    // Many shaders only pass values on, or compute one. No order is better than another for them.
+    const auto computes = [&](const nir::Instr& instr) {
+        return instr.components != 0 && !instr.is_constant_or_undef() && instr.op != nir::Op::vec &&
+               !is_direct_load(shader, instr);
+    };
+    if (std::ranges::count_if(shader.instrs, computes) <= 1)
+        return;
     const ChannelWeights weights(shader);
     const nir::Schedule schedule = nir::Scheduler(shader, weights).run(mode);
     nir::apply_schedule(shader, schedule);

@@ -107,7 +107,7 @@ void Selector::select_flow(nir::InstrId index) {
         const nir::Instr* comparison = foldable(condition);
         if (comparison != nullptr && comparison->op == (integers_ ? ine : fneu) && is_zero(source_for(condition, 1)))
             condition = source_for(condition, 0);
-        emit(integers_ ? Opcode::UIF : Opcode::IF, {}, {scalar_operand(condition, tgsi::Type::Uint)});
+        emit(integers_ ? Opcode::UIF : Opcode::IF, {}, {branch_condition(condition)});
     } else {
         if (instr.op == loop && !limits_.has_branches()) {
             line_ = first_test_line(shader_, index);
@@ -125,6 +125,7 @@ void Selector::select_flow(nir::InstrId index) {
     block_start_ = index;
     addresses_ = {};
     gathered_.clear();
+    recently_gathered_.clear();
     complements_.clear();
 }
 

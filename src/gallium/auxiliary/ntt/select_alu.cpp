@@ -129,7 +129,7 @@ void Selector::select_alu(nir::InstrId index) {
         emit(Opcode::AND, to, {source(0, tgsi::Type::Uint), immediate(1)});
     } else if (instr.op == inot && !integers_) {
         emit(Opcode::ADD, to, {immediate(as_bits(1)), negated(source(0, tgsi::Type::Float))});
-    } else if (!select_multiply_add(instr, to)) {
+    } else if (!select_multiply_add(instr, to) && !select_by_sign(instr, to)) {
         emit_alu(alu_opcode(instr, !integers_), to, shader_.result(index));
     }
     if (instr.components == 1)

@@ -69,6 +69,17 @@ Selector::Test Selector::test(Value condition, uint8_t positions) {
     return {integers_ ? value : negated(value), !integers_};
 }
 
+Selector::Operand Selector::branch_condition(Value condition) {
+    const Opcode comparison = float_comparison(foldable(condition));
+    if (!limits_.branches_on_comparisons || comparison == Opcode::NOP)
+        return scalar_operand(condition, tgsi::Type::Uint);
+    Operand outcome = compute(comparison, 1,
+                              {scalar_operand(source_for(condition, 0), tgsi::Type::Float),
+                               scalar_operand(source_for(condition, 1), tgsi::Type::Float)});
+    outcome.swizzle.fill(0);
+    return outcome;
+}
+
 // `value` is an operation's whole result. The selects that depend on it use the difference, and skip the 0.0 or 1.0.
 void Selector::emit_comparison_by_sign(Opcode comparison, tgsi::Destination to, Value value) {
     const Test sign = sign_test(comparison, source_for(value, 0), source_for(value, 1), to.mask);
@@ -83,6 +94,26 @@ void Selector::emit_float_boolean(tgsi::Destination to, Value condition) {
         emit_alu(comparison, to, condition);
     else
         emit(Opcode::AND, to, {operand(condition, to.mask, tgsi::Type::Uint), immediate(as_bits(1))});
+}
+
+// Where a comparison takes a CMP to become 0.0 or 1.0, that CMP can as well do the AND, OR or product that follows.
+bool Selector::select_by_sign(const nir::Instr& instr, tgsi::Destination to) {
+    using enum nir::Op;
+    if (limits_.has(Opcode::SLT) || (instr.op != iand && instr.op != ior && instr.op != fmul))
+        return false;
+    for (unsigned i = 0; i < 2; ++i) {
+        Value condition = shader_.source(instr, i);
+        if (const nir::Instr* factor = foldable(condition); factor != nullptr && factor->op == b2f)
+            condition = source_for(condition, 0);
+        if (float_comparison(foldable(condition)) == Opcode::NOP)
+            continue;
+        const Test sign = test(condition, to.mask);
+        Operand if_true = operand(shader_.source(instr, 1 - i), to.mask), if_false = if_true;
+        (instr.op == ior ? if_true : if_false) = immediate(as_bits(instr.op == ior ? 1 : 0));
+        emit(Opcode::CMP, to, {sign.operand, sign.inverted ? if_false : if_true, sign.inverted ? if_true : if_false});
+        return true;
+    }
+    return false;
 }
 
 void Selector::select_choice(const nir::Instr& instr, tgsi::Destination to) {

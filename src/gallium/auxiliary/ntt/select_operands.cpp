@@ -95,9 +95,45 @@ Selector::Operand Selector::gather(const Scalars& wanted, uint8_t positions, tgs
                   : type == tgsi::Type::Float || (!direct.negate && !direct.absolute))
             return direct;
     }
+    if (const std::optional<Operand> known = plain ? std::nullopt : find_gathered(scalars, positions, type))
+        return *known;
     const tgsi::Destination gathered = temporary(positions, plain);
     copy(gathered, scalars);
+    if (!limits_.reuses_temporaries)
+        recently_gathered_.emplace_back(gathered, scalars);
     return operand_of(gathered);
+}
+
+// A temporary that already holds these components in some order, or the negations of them all.
+std::optional<Selector::Operand> Selector::find_gathered(const Scalars& scalars, uint8_t positions,
+                                                         tgsi::Type type) const {
+    constexpr size_t most_tried = 16;
+    const auto is_equal = [](const Scalar& a, const Scalar& b, bool negated) {
+        if (a.file == tgsi::File::Immediate)
+            return b.file == a.file && a.bits == (b.bits ^ (negated ? 0x80000000 : 0));
+        return tgsi::Register(a) == b && a.swizzle[0] == b.swizzle[0] && a.address == b.address &&
+               a.absolute == b.absolute && (a.negate != b.negate) == negated;
+    };
+    for (size_t k = recently_gathered_.size() - std::min(recently_gathered_.size(), most_tried);
+         k < recently_gathered_.size(); ++k) {
+        const auto& entry = recently_gathered_[k];
+        for (const bool negated : {false, type == tgsi::Type::Float}) {
+            Operand found = operand_of(entry.first);
+            found.negate = negated;
+            unsigned missing = positions;
+            for_each_bit(positions, [&](unsigned i) {
+                for_each_bit(entry.first.mask, [&](unsigned channel) {
+                    if ((missing >> i & 1) != 0 && is_equal(scalars[i], entry.second[channel], negated)) {
+                        found.swizzle[i] = channel;
+                        missing &= ~(1U << i);
+                    }
+                });
+            });
+            if (missing == 0)
+                return found;
+        }
+    }
+    return std::nullopt;
 }
 
 Selector::Operand Selector::operand(Value value, uint8_t positions, tgsi::Type type) {

@@ -55,6 +55,7 @@ private:
     Operand operand(Value value, uint8_t positions, tgsi::Type type = tgsi::Type::Float);
     Operand scalar_operand(Value value, tgsi::Type type) { return operand(value.splat(4), tgsi::all_channels, type); }
     Operand gather(const Scalars& scalars, uint8_t positions, tgsi::Type type, bool plain = false);
+    std::optional<Operand> find_gathered(const Scalars& scalars, uint8_t positions, tgsi::Type type) const;
     static uint8_t same_register(const Scalars& scalars, uint8_t positions);
     Operand combine(const Scalars& scalars, uint8_t positions);
     void copy(tgsi::Destination to, const Scalars& scalars, Value address = {});
@@ -89,8 +90,10 @@ private:
     bool is_zero(Value value) const;
     Test sign_test(Opcode comparison, Value a, Value b, uint8_t positions);
     Test test(Value condition, uint8_t positions);
+    Operand branch_condition(Value condition);
     void emit_comparison_by_sign(Opcode comparison, tgsi::Destination to, Value value);
     void emit_float_boolean(tgsi::Destination to, Value condition);
+    bool select_by_sign(const nir::Instr& instr, tgsi::Destination to);
     void select_choice(const nir::Instr& instr, tgsi::Destination to);
     void choose_by_products(const nir::Instr& instr, tgsi::Destination to);
     void select_kill(const nir::Instr& instr);
@@ -147,6 +150,7 @@ private:
     // What has been computed in this block and can be used again. Vectors are known by their value and positions.
     std::array<Value, 3> addresses_; // what each address register holds
     std::map<std::pair<uint32_t, uint32_t>, Operand> gathered_;
+    std::vector<std::pair<tgsi::Destination, Scalars>> recently_gathered_; // only where temporaries cost nothing
     std::map<std::pair<uint32_t, uint32_t>, Operand> complements_; // 1 - condition
 };
 

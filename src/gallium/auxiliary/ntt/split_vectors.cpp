@@ -34,8 +34,9 @@ uint32_t operand_register(const nir::Code& code, Value scalar) {
 
 class VectorSplitter : public nir::Rewriter {
 public:
-    explicit VectorSplitter(nir::Shader& shader)
-        : Rewriter(shader), needed_(find_needed_channels(old)), uses_(nir::find_uses(old).count) {}
+    VectorSplitter(nir::Shader& shader, const tgsi::Limits& limits)
+        : Rewriter(shader), shares_gathers_(!limits.reuses_temporaries), needed_(find_needed_channels(old)),
+          uses_(nir::find_uses(old).count) {}
 
 private:
     using Sources = std::array<Value, 4>;
@@ -61,7 +62,8 @@ private:
                 if (std::find(seen.begin(), seen.end(), registers[i][k]) == seen.end())
                     seen.push_back(registers[i][k]);
             });
-            if (seen.size() > 1)
+            const bool repeated = std::find(sources.begin(), sources.begin() + k, sources[k]) != sources.begin() + k;
+            if (seen.size() > 1 && !repeated && !(shares_gathers_ && uses_[old.source(instr, k).index()] > 1))
                 moves += float(seen.size() - std::count(seen.begin(), seen.end(), any_temporary)) /
                          float(uses_[old.source(instr, k).index()]);
         }
@@ -107,6 +109,8 @@ private:
         std::vector<uint8_t> groups;
         if (is_scalar_operation(instr.op))
             for_each_bit(mask, [&](unsigned i) { groups.push_back(1U << i); });
+        else if (instr.op == Op::fneg || instr.op == Op::fabs)
+            groups = {mask};
         else
             groups = partition(instr, sources, mask);
         std::array<Value, 4> parts;
@@ -126,7 +130,7 @@ private:
         std::vector<uint8_t> groups = partition(instr, sources, low_mask(sources[0].components()));
         const auto wide =
             std::count_if(groups.begin(), groups.end(), [](uint8_t group) { return std::popcount(group) > 1; });
-        if (wide > 1 || groups.size() == 1 || instr.has_flag(nir::flag::exact))
+        if (wide > 1 || groups.size() == 1 || shares_gathers_ || instr.has_flag(nir::flag::exact))
             return b.copy(instr, nir::Values(sources.data(), 2));
         std::stable_sort(groups.begin(), groups.end(),
                          [](uint8_t x, uint8_t y) { return std::popcount(x) > std::popcount(y); });
@@ -139,19 +143,27 @@ private:
         return sum;
     }
 
+    const bool shares_gathers_; // temporaries cost nothing, so a vector with several users is best gathered once
     std::vector<uint8_t> needed_;
     std::vector<uint32_t> uses_;
 };
 
 } // namespace
 
-void split_vectors(nir::Shader& shader) {
-    VectorSplitter(shader).run();
+void split_vectors(nir::Shader& shader, const tgsi::Limits& limits) {
+    if (std::ranges::any_of(shader.instrs,
+                            [](const nir::Instr& instr) { return instr.has(nir::trait::alu) || instr.op == Op::fdot; }))
+        VectorSplitter(shader, limits).run();
 }
 
 // A store waits for its last component, and keeps the others in temporaries until then. Stored one by one, each can be
 // computed straight into the output. Components from one register stay together, so that they take one MOV.
 void split_stores(nir::Shader& shader) {
+    const auto stores_gathered = [&](const nir::Instr& instr) {
+        return instr.op == Op::store_output && shader.def(shader.source(instr, 0)).op == Op::vec;
+    };
+    if (std::ranges::none_of(shader.instrs, stores_gathered))
+        return;
     nir::lower_instructions(
         shader, {Op::store_output}, [](nir::Builder& b, const nir::Instr& store, nir::Values sources) {
             const Value value = sources[0];

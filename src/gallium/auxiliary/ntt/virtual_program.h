@@ -94,6 +94,9 @@ VirtualProgram select(const nir::Shader& shader, const tgsi::Limits& limits, con
 // Computes each absolute value with a MAX, once in a block.
 void expand_absolutes(VirtualProgram& program);
 
+// Writes 1 - x and 1 - 2x, and their negations, in the form that r300's driver folds into their readers.
+void shape_presubtractions(VirtualProgram& program);
+
 // How group_lookups() uses the freedom that it has.
 struct Grouping {
     bool late = false; // a lookup waits for the last phase that it can be in, instead of taking the first

@@ -128,10 +128,13 @@ struct Limits {
     bool saturate = true;
     bool selects_three_temporaries = true; // whether CMP can read that many different ones
     bool zero_products = false; // zero times infinity or NaN is zero
+    bool presubtracts = false; // 1 - x and 1 - 2x are free on the way into an instruction
+    bool branches_on_comparisons = false; // the driver folds an SLT, SGE, SEQ or SNE into the IF that follows it
     bool reuses_temporaries = true; // if not, each value has its own, which leaves the driver's compiler a free hand
     bool becomes_glsl = false; // virglrenderer reads it, and gets some valid operands wrong
     bool partial_barriers = true; // MEMBAR may order some kinds of memory and not others
     uint32_t address_offset = unlimited; // the most that may be added to an address register to pick a constant
+    uint32_t merge_reach = unlimited; // how many instructions an operation may move up, to merge with another
     Angles angles = Angles::Any;
     uint32_t loop_turns = unlimited; // the hardware leaves a loop after so many
     uint32_t branch_stack = unlimited; // the translator keeps within this depth, where the loops leave room

@@ -230,6 +230,7 @@ tgsi::Driver describe_r300_family(const char* name, const char* hardware, bool r
         .modern_operands = false,
         .lookups_in_phases = !r500,
         .shadow_targets = false,
+        .presubtracts = true,
         .angles = tgsi::Angles::Turns,
         .loop_turns = 255,
         .interpolators =
