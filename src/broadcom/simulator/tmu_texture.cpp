@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "broadcom/simulator/texture_request.h"
+#include "runtime/cube.h"
 #include "runtime/host_vectors.h"
 #include "util/bits.h"
 #include "util/error.h"
@@ -12,6 +13,33 @@
 namespace tepui::qpu {
 
 static_assert(lane_count == runtime::batch_lanes);
+
+namespace {
+
+// Shaders divide each direction by its own major axis, so the plain difference of two that lie on different faces cuts
+// the cube's corner, and is too short. Each lane therefore measures its quad in the plane of its own face.
+void set_cube_gradients(runtime::Lookups<lane_count>& lookups) {
+    const auto direction = [&](unsigned lane) {
+        return runtime::Vec3{lookups.coord[0][lane], lookups.coord[1][lane], lookups.coord[2][lane]};
+    };
+    for (unsigned lane = 0; lane < lane_count; ++lane) {
+        const runtime::CubeFace& face = runtime::cube_faces[runtime::major_face(direction(lane))];
+        const auto height = [&](unsigned other) { return lookups.coord[face.axis[2]][other] * face.sign[2]; };
+        // A direction that points away from the plane never meets it, and counts as very far.
+        const auto scale = [&](unsigned other) { return 1 / std::max(height(other) / height(lane), 0x1p-16F); };
+        const unsigned first = lane & ~3U;
+        const std::array<float, 3> scales{scale(first), scale(first + 1), scale(first + 2)};
+        for (unsigned axis = 0; axis < 3; ++axis) {
+            const auto in_plane = [&](unsigned i) { return lookups.coord[axis][first + i] * scales[i]; };
+            const bool is_major = axis == face.axis[2];
+            lookups.ddx[axis][lane] = is_major ? 0 : in_plane(1) - in_plane(0);
+            lookups.ddy[axis][lane] = is_major ? 0 : in_plane(2) - in_plane(0);
+        }
+    }
+    lookups.lod_source = runtime::LodSource::Gradients;
+}
+
+} // namespace
 
 void Tmu::access_texture(Magic last, LaneState lanes) {
     TextureRequest(*this, last).run(lanes);
@@ -60,6 +88,8 @@ Tmu::TextureRequest::Texels Tmu::TextureRequest::filter(LaneMask lanes) const {
         lookups.coord[axis] = real(axis);
     lookups.layer = real(Index);
     lookups.lod_source = has_explicit_lod_ ? runtime::LodSource::Explicit : runtime::LodSource::Quads;
+    if (!has_explicit_lod_ && state_.texture.dimension == runtime::Dimension::Cube)
+        set_cube_gradients(lookups);
     lookups.lod = real(Bias);
     for (unsigned lane = 0; base_level_ != 0 && lane < lane_count; ++lane)
         lookups.lod[lane] -= float(base_level_);

@@ -143,6 +143,25 @@ TEST_F(QpuFragments, ANeighboursGarbageCoordinateFaultsOnlyIfUndefinedValuesAreT
     EXPECT_EQ(shade(all_but_lane_0, {state | 1, state | 1}), "");
 }
 
+TEST_F(QpuFragments, ACubeQuadIsMeasuredInThePlaneOfEachLanesFace) {
+    states.textures[0].texture.dimension = runtime::Dimension::Cube;
+    states.textures[0].texture.size = {16, 16, 1};
+    states.textures[0].texture.layers = 6;
+    // Lane 1 looks at (-0.5, 0, 1). Lane 0 looks at (-1.5, 0, 1), on the next face: 8 texels away in lane 1's plane.
+    Lanes x, z;
+    for (unsigned lane = 0; lane < lane_count; ++lane) {
+        x[lane] = as_bits(lane % 2 == 0 ? -1 : -0.5F);
+        z[lane] = as_bits(lane % 2 == 0 ? 1 / 1.5F : 1);
+    }
+    payload = {{0, x}, {1, z}};
+    const uint32_t state = ListedTextureStates::state_address(0), query_lod = 0x1f00000;
+    ASSERT_EQ(shade("wrtmuc|wrtmuc|wrtmuc|mov tmut, 0|mov tmur, rf1|mov tmuscm, rf0|ldtmu.rf4",
+                    {state | 2, state | 1, query_lod}),
+              "");
+    EXPECT_NEAR(red(1), 3, 1e-5);
+    EXPECT_NEAR(red(3), 3, 1e-5);
+}
+
 TEST_F(QpuFragments, AGatherReturnsItsTexelsRowByRow) {
     const uint32_t state = ListedTextureStates::state_address(0), gather = 0xf00082;
     const std::string lookup = "wrtmuc|wrtmuc|wrtmuc|mov tmut, 0.5|";
