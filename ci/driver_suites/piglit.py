@@ -19,6 +19,9 @@ FILES_PER_PROCESS = 40
 # v3d offers only GL 3.1, though its compiler has geometry and compute shaders for GLES.
 OVERRIDES = {"MESA_GL_VERSION_OVERRIDE": "4.3", "MESA_GLSL_VERSION_OVERRIDE": "430",
              "MESA_EXTENSION_OVERRIDE": "+GL_ARB_compute_shader +GL_ARB_shader_image_load_store"}
+# The profile gives these -fbo, but they swap a window's buffers, and abort if they have none.
+WINDOWED = ("oes_compressed_etc1_rgb8_texture-basic", "oes_draw_texture", "oes_fixed_point-attribute-arrays",
+            "ppgtt_memory_alignment", "viewport-clamp")
 
 Job = Callable[[], list[Result]]
 
@@ -128,6 +131,7 @@ class Piglit:
             if test.attrib["type"] == "gl_builtin":
                 command[1] = "tests/" + command[1]
             more = {row.attrib["name"]: row.attrib["value"] for row in test.iter("env")}
-            needs_x = not options["run_concurrent"] or "require_platforms" in options or "egl" in name
+            is_offscreen = options["run_concurrent"] and command[0] not in WINDOWED
+            needs_x = not is_offscreen or "require_platforms" in options or "egl" in name
             yield partial(self.run_on_x if needs_x else self.run_alone, name,
-                          command + ["-auto"] + ["-fbo"] * options["run_concurrent"], more)
+                          command + ["-auto"] + ["-fbo"] * is_offscreen, more)
