@@ -1,10 +1,9 @@
-// Times vkCreateComputePipelines on the Vulkan loader's first device, for creation.py.
+// Times vkCreateComputePipelines on the Vulkan loader's first device, for creation.py and v3dv.py.
 //
 // usage: create-pipelines REPEAT MODULE.spv [CONSTANT...]    the values of specialization constants 0, 1 and so on
 // It prints the driver's count of instructions, then the least processor time that creating the module and the
 // pipeline took, in milliseconds. It stops repeating after half a second.
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
 #include <ctime>
 #include <fstream>
@@ -91,7 +90,7 @@ public:
                                                               {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR});
         check(query(device_, &executable, &count, figures.data()));
         for (const VkPipelineExecutableStatisticKHR& figure : figures)
-            if (strcasecmp(figure.name, "instructions") == 0)
+            if (strcasecmp(figure.name, "instructions") == 0 || strcasecmp(figure.name, "instruction count") == 0)
                 return figure.value.u64;
         throw std::runtime_error("the driver does not count instructions");
     }
@@ -143,9 +142,9 @@ int main(int argc, char** argv) try {
 
     VkPhysicalDevice physical = first_physical_device();
     Device counted(physical);
+    const double first_start = processor_milliseconds(), deadline = first_start + 500;
     counted.create(spirv, constants, VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR);
-    double fastest = INFINITY;
-    const double deadline = processor_milliseconds() + 500;
+    double fastest = processor_milliseconds() - first_start;
     for (int left = std::stoi(argv[1]); left > 0 && processor_milliseconds() < deadline; --left) {
         Device device(physical);
         const double start = processor_milliseconds();

@@ -172,7 +172,10 @@ DescriptorSet Client::descriptor_set(const std::vector<Bound>& bindings) {
     std::vector<VkDescriptorPoolSize> sizes;
     for (const Bound& bound : bindings) {
         const uint32_t count = bound.images.empty() ? bound.count : uint32_t(bound.images.size());
-        slots.push_back({uint32_t(slots.size()), bound.type, count, VK_SHADER_STAGE_COMPUTE_BIT,
+        const VkShaderStageFlags stage = bound.type == VK_DESCRIPTOR_TYPE_INPUT_ATTACHMENT
+                                             ? VK_SHADER_STAGE_FRAGMENT_BIT
+                                             : VK_SHADER_STAGE_COMPUTE_BIT;
+        slots.push_back({uint32_t(slots.size()), bound.type, count, stage,
                          bound.immutable_sampler != nullptr ? &bound.immutable_sampler : nullptr});
         sizes.push_back({bound.type, count});
     }
