@@ -89,6 +89,9 @@ private:
 // Reads NIR whose inputs and outputs are intrinsics, into the form that ntt::translate_bound() takes. In import.cpp.
 nir::Shader import_for_tgsi(const nir_shader& source, const tgsi::Limits& limits, Declarations& declarations);
 
+// For Mesa's interpreter: makes selects of each store to an array that it would misplace. In indexed_stores.cpp.
+void lower_divergent_stores(nir::Shader& shader);
+
 // The finished shader, which the caller frees with ureg_free_tokens(). Both are in tokens.cpp.
 const tgsi_token* write_tokens(const tgsi::Program& program, const tgsi::Limits& limits, Declarations& declarations);
 // A shader with the same outputs as `source`, with which a draw leaves the framebuffer as it is.

@@ -1,6 +1,7 @@
 adapter_libraries += static_library('mesa_tgsi', files(
   'declarations.cpp',
   'import.cpp',
+  'indexed_stores.cpp',
   'screen_limits.cpp',
   'tokens.cpp',
   'translate.cpp',

@@ -2,7 +2,10 @@
 //
 // Callers take success for granted. So a shader that fails is replaced by one that draws nothing, and the reason goes
 // to Mesa's log.
+#include <algorithm>
+
 #include "compiler/nir/form/validate.h"
+#include "compiler/nir/pass_runner.h"
 #include "gallium/auxiliary/ntt/translation.h"
 #include "mesa/switch/switch.h"
 #include "mesa/tgsi/adapter.h"
@@ -63,7 +66,22 @@ ntt::Translation compile_nir_to_tgsi(const nir_shader& source, const tgsi::Limit
     nir::optimize(shader, tuning_within(limits));
     if (options.validate)
         nir::validate(shader, "optimize");
+    // The old chips have no arrays left, and virgl's host runs GLSL.
+    if (limits.modern_operands && !limits.becomes_glsl)
+        nir::Passes(options, shader).run("lower-divergent-stores", lower_divergent_stores, shader);
     return ntt::translate_bound(shader, limits, options);
+}
+
+// i915 and r300 judge for themselves, and can fail the link. But i915 checks its ALU and texture instructions only
+// apart, and cuts off a program in which they are too many together.
+bool driver_checks_fit(const Consumer& consumer, const tgsi::Limits& limits, const tgsi::Usage& usage) {
+    if (limits.count == nullptr)
+        return false;
+    const auto is_exceeded = [&](const tgsi::Budget& budget) {
+        return usage.*budget.amount > limits.most.*budget.amount;
+    };
+    return consumer.is_r300 || usage.instructions <= limits.most.instructions ||
+           std::ranges::count_if(tgsi::budgets, is_exceeded) > 1;
 }
 
 const tgsi_token* translate_or_throw(nir_shader& source, const Consumer& consumer) {
@@ -71,9 +89,9 @@ const tgsi_token* translate_or_throw(nir_shader& source, const Consumer& consume
     const tgsi::Limits limits = limits_of(consumer, source);
     Declarations declarations(source, consumer);
     const ntt::Translation translation = compile_nir_to_tgsi(source, limits, declarations);
-    // For i915 and r300 the counts are estimates. Their drivers judge for themselves, and can fail the link.
     const std::optional<tgsi::Refusal>& refusal = translation.measurement.refusal;
-    if (refusal && refusal->kind == ErrorKind::Limit && limits.count == nullptr)
+    if (refusal && refusal->kind == ErrorKind::Limit &&
+        !driver_checks_fit(consumer, limits, translation.measurement.usage))
         fail(refusal->kind, "{}", refusal->message);
     return write_tokens(translation.program, limits, declarations);
 }
