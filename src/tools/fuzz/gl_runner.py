@@ -11,6 +11,7 @@ import os
 import re
 import struct
 import sys
+import zlib
 from ctypes import byref, c_ssize_t, c_uint
 
 from opengl import Context, Refusal, gl, link, split_sections
@@ -112,6 +113,7 @@ class Runner:
         self.textures: dict[int, Texture] = {}
         self.buffers: dict[int, int] = {}
         self.unit = 0
+        self.probed = b""
         self.block = make_buffer(bytes(128))
         gl("UseProgram", program)
         gl("BindBufferBase", UNIFORM_BUFFER, 0, self.block)
@@ -143,6 +145,10 @@ class Runner:
                     [RED_GREEN_BLUE_WHITE[x // 4 + y // 4 * 2] for y in range(8) for x in range(8)])
             case _:
                 raise Refusal(f"unknown texture command: {words}")
+
+    def probe(self, found: bytes, expected: list[str]) -> bool:
+        self.probed += found
+        return found == pack(list(map(int, expected)))
 
     def run(self, words: list[str]) -> bool:
         """Whether the command, if it is a probe, finds what it expects."""
@@ -185,12 +191,12 @@ class Runner:
                 found = ctypes.create_string_buffer(4)
                 gl("MemoryBarrier", -1)
                 gl("GetNamedBufferSubData", self.buffers[int(binding)], c_ssize_t(int(offset)), c_ssize_t(4), found)
-                return found.raw == pack([int(value)])
+                return self.probe(found.raw, [value])
             case ["relative", "probe", "rect", "rgba", "int", x, y, width, height, *values]:
                 found = ctypes.create_string_buffer(16)
                 gl("ReadPixels", round(float(x) / float(width)), round(float(y) / float(height)), 1, 1, RGBA_INTEGER,
                    INT, found)
-                return found.raw == pack(list(map(int, values)))
+                return self.probe(found.raw, values)
             case _:
                 raise Refusal(f"unknown command: {words}")
         return True
@@ -203,12 +209,16 @@ def answer_for(path: str) -> str:
     try:
         with context:
             runner = Runner(link(sections, "320 es" if "GLSL ES" in sections["require"] else "450"))
+            wrong = []
             for line in sections["test"].strip().splitlines():
-                agrees = runner.run(re.findall(r"[^ (),]+", line))
+                if not runner.run(re.findall(r"[^ (),]+", line)):
+                    wrong.append(line)
                 if error := gl("GetError"):
                     return f"OpenGL error {error:#x} in: {line}"
-                if not agrees:
-                    return f"Observed: another value than in: {line}"
+            # By the checksum, two runs that are both wrong can be compared with each other.
+            if wrong:
+                return (f"Observed: other values in {len(wrong)} probes (checksum {zlib.crc32(runner.probed):08x}),"
+                        f" first in: {wrong[0]}")
             return PASS
     except Refusal as refusal:
         return str(refusal)
