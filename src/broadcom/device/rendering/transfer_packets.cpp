@@ -96,6 +96,10 @@ void set_depth_stencil_format(Transfer& transfer, const FrameConfig& config, Buf
     };
     if (transfer.decimate == cle::DecimateMode::Mode4x)
         fail(ErrorKind::Fault, "the samples of depth and stencil cannot be averaged");
+    // v3dv calls D24S8 RGBA8UI when the attachment is a view of its stencil alone. It corrects that only when both
+    // parts move together, so the hardware is taken to need the right name only then.
+    if (name == ImageFormat::Rgba8ui && buffers != depth_and_stencil)
+        name = ImageFormat::D24s8;
     switch (name) {
     case ImageFormat::D32f: return set(Layout::R32, 1U << depth_buffer, DepthFormat::Float32);
     case ImageFormat::D16: return set(Layout::R16, 1U << depth_buffer, DepthFormat::Unorm16);

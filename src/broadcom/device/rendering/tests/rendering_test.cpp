@@ -157,6 +157,17 @@ TEST_P(Rendering, TestsDepthAndCountsWhatPasses) {
     EXPECT_EQ(pixel(depths, 64, 64), 0x40000077U);
 }
 
+TEST_P(Rendering, MovesDepthOrStencilAloneUnderTheFormatOfAStencilView) {
+    const uint32_t source = new_image(0x12345678), depths = new_image(0xaabbccdd), stencils = new_image(0xaabbccdd);
+    for (const auto& [buffer, image] : {std::pair{Store::Z, depths}, std::pair{Store::Stencil, stencils}}) {
+        loads.push_back(load_from(source, OutputImageFormat::Rgba8ui, buffer));
+        stores.push_back(store_to(image, OutputImageFormat::Rgba8ui, buffer));
+    }
+    ASSERT_EQ(render(), "");
+    EXPECT_EQ(pixel(depths, 70, 3), 0x123456ddU);
+    EXPECT_EQ(pixel(stencils, 70, 3), 0xaabbcc78U);
+}
+
 TEST_P(Rendering, ADiscardComesBeforeALateDepthTest) {
     const uint32_t depths = new_image(0);
     stores.push_back(store_to(depths, OutputImageFormat::D24s8, Store::ZStencil));
