@@ -233,7 +233,8 @@ private:
 
 } // namespace
 
-Encoding try_encode(const Device& device, const Instruction& instruction) {
+// Flattened, so that each of the two ALUs gets code of its own with constant field positions.
+[[gnu::flatten]] Encoding try_encode(const Device& device, const Instruction& instruction) {
     return instruction.branch ? encode_branch(instruction) : AluEncoder(device, instruction).run();
 }
 

@@ -63,7 +63,8 @@ Counts minimum_budget(const Program& program) {
 }
 
 // Values that live_in.cpp has omitted are not counted.
-Pressure measure_pressure(const Program& program) {
+// Flattened, since footprint() is most of its time and only part of that result is used.
+[[gnu::flatten]] Pressure measure_pressure(const Program& program) {
     Pressure pressure;
     for (const Block& block : program.blocks) {
         if (block.instrs.size() == 0)

@@ -96,7 +96,7 @@ void Rewriter::visit(InstrId index, const Instr& instr) {
 
 // The fast path. Most instructions are far from anything that the pass has changed, so the rules would find nothing new
 // in them.
-bool Rewriter::copy_verbatim(InstrId index, const Instr& instr) {
+[[gnu::flatten]] bool Rewriter::copy_verbatim(InstrId index, const Instr& instr) {
     if (instr.components != 1 || !old.is_simplified || b.shader().form.lowered.has(instr.op) || !b.reachable())
         return false;
     std::array<Value, 4> sources;

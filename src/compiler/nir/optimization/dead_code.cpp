@@ -153,7 +153,7 @@ private:
 
 } // namespace
 
-std::vector<uint8_t> find_live(const Code& code) {
+[[gnu::flatten]] std::vector<uint8_t> find_live(const Code& code) {
     return code.is_all_live ? std::vector<uint8_t>(code.size(), 1) : LiveFinder(code).run();
 }
 

@@ -122,14 +122,16 @@ private:
 
 } // namespace
 
-void order_on_demand(const ScheduleGraph& graph, const ScheduleGraph::Block& block, ScheduleGoal goal,
-                     BlockOrder& order) {
+// Flattened: in a unity file, the compiler has used up its budget for inlining before it gets to these inner loops.
+[[gnu::flatten]] void order_on_demand(const ScheduleGraph& graph, const ScheduleGraph::Block& block, ScheduleGoal goal,
+                                      BlockOrder& order) {
     DemandOrder(graph, block, order).run(goal);
 }
 
 // Backwards, placing an instruction ends its result's life and starts those of its sources. Of the instructions that
 // became ready last, the one that gains most goes next.
-void order_from_the_end(const ScheduleGraph& graph, const ScheduleGraph::Block& block, BlockOrder& order) {
+[[gnu::flatten]] void order_from_the_end(const ScheduleGraph& graph, const ScheduleGraph::Block& block,
+                                         BlockOrder& order) {
     constexpr size_t candidates = 24;
     std::vector<uint8_t> live(block.end_register - block.first_register);
     for (uint32_t i = 0; i < live.size(); ++i)
