@@ -88,6 +88,16 @@ virgl:
   script:
     - ci/suites/virgl build "$SHARED_DIR" --full
 
+v3dv:
+  extends: .test
+  script:
+    - ci/check-v3dv "$SHARED_DIR"
+
+arm64:
+  extends: .test
+  script:
+    - ci/check-arm64 "$SHARED_DIR"
+
 packaging:
   stage: test
   needs: []
