@@ -63,15 +63,17 @@ DrawnIds drawn_ids(const qpu::Device& chip, const nir::ScheduleCallbacks& callba
 }
 
 TEST(V3dGeometry, TheDependencyCallbackKeepsThePrimitiveIdFromTheHeader) {
-    // One vertex, and two rows of headers.
-    constexpr int32_t header = 1 << 16 | 2;
     for (const qpu::Device* chip : {&qpu::v3d42, &qpu::v3d71}) {
         unsigned wrong_without = 0;
         for (const bool fallback : {false, true}) {
             const CompileOptions options{.stress = {.fallback_scheduler = fallback}, .validate = true};
             EXPECT_EQ(drawn_ids(*chip, v3d::ScheduleCallbacks(), options), (DrawnIds{0, 1, 2, 3}));
-            wrong_without +=
-                drawn_ids(*chip, CallbacksWithoutDependencies(), options) == DrawnIds{header, header, header, header};
+            try {
+                drawn_ids(*chip, CallbacksWithoutDependencies(), options);
+            } catch (const Error& error) {
+                EXPECT_TRUE(mentions(error.what(), "VPM row the thread has overwritten"));
+                ++wrong_without;
+            }
         }
         EXPECT_GT(wrong_without, 0U) << chip->name;
     }

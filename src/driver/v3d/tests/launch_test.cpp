@@ -158,8 +158,8 @@ TEST_F(V3dLaunch, AnOffsetCountsFromTheCentreWhereEachSampleIsShaded) {
         graphics_text(plain_vertex, "in float v; out float c; void main() { c = interpolateAtOffset(v, vec2(0.25)); }");
     const CompiledPipeline pipeline =
         compile_test_text("v3d71", text, {}, {.sample_shading = true, .multisampled = true});
-    EXPECT_TRUE(mentions(pipeline.shader(Stage::Fragment)->listing, "sampid"));
-    EXPECT_FALSE(mentions(compile_test_text("v3d71", text).shader(Stage::Fragment)->listing, "sampid"));
+    EXPECT_TRUE(mentions(pipeline.shader(Stage::Fragment)->listing, "fxcd"));
+    EXPECT_FALSE(mentions(compile_test_text("v3d71", text).shader(Stage::Fragment)->listing, "fxcd"));
 }
 
 TEST_F(V3dLaunch, SamplersMayCountTexels) {
