@@ -69,7 +69,8 @@ class Piglit:
         done = run([str(program), *command[1:]], self.root, self.environment(more), self.timeout)
         statuses = dict(reports(done.output))
         subtests = {subtest: status for subtest, status in statuses.items() if subtest is not None}
-        status = done.ending or statuses.get(None, "Fail" if not subtests else "Pass")
+        reported = statuses.get(None, "Pass" if subtests else "Fail")
+        status = reported if done.ending is None else done.ending
         return [Result(name, status, done.seconds, done.output, subtests)]
 
     def run_on_x(self, name: str, command: list[str], more: dict[str, str]) -> list[Result]:
