@@ -35,8 +35,9 @@ inline QuadWords encode_depths(DepthFormat format, const std::array<float, 4>& d
     QuadWords words;
     for (unsigned lane = 0; lane < 4; ++lane) {
         const double depth = std::min(std::max(adjustment.least, depths[lane] + adjustment.offset), adjustment.most);
-        words[lane] = select_bits(format == DepthFormat::Float32, as_bits(float(depth)),
-                                  int32_t(depth * greatest_unorm_depth(format) + 0.5));
+        // NOLINTNEXTLINE(bugprone-incorrect-roundings): a fixed-point depth is not negative, and lround() is a call
+        const auto fixed = int32_t(depth * greatest_unorm_depth(format) + 0.5);
+        words[lane] = select_bits(format == DepthFormat::Float32, as_bits(float(depth)), fixed);
     }
     return words;
 }

@@ -156,7 +156,8 @@ void decode_channel(Format format, unsigned channel, const uint32_t* __restrict 
         return each([=](uint32_t word) { return as_bits(float(int32_t(field(word))) / float(most)); });
     case Numeric::Snorm:
         return each([=](uint32_t word) {
-            return as_bits(float(std::max(signed_field(word), -int32_t(most / 2))) / float(most / 2));
+            const auto one = int32_t(most / 2);
+            return as_bits(float(std::max(signed_field(word), -one)) / float(one));
         });
     case Numeric::Srgb:
         return each([=, &tables = srgb_tables()](uint32_t word) { return tables.values[uint8_t(field(word))]; });
