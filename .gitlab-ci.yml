@@ -70,16 +70,17 @@ r500: {extends: .cases, variables: {TARGET: r500, OPTIONS: --allow-unsupported}}
   script:
     - build/tepui exec --target "$TARGET" --compiler "$COMPILER" --
       ci/run-driver-suites --lists src/mesa/ci/"$TARGET" --caselist "$SHARED_DIR/suites/piglit/cases.txt"
-      shaders quick_gl $MORE ${DEQP_DIR:+gles2 gles3 gles31 --deqp "$DEQP_DIR"}
+      shaders $MORE ${MORE:+${DEQP_DIR:+gles2 gles3 gles31 --deqp "$DEQP_DIR"}}
   parallel: 8
   artifacts:
     when: always
     paths: [build/results]
 
-v3d42-mesa: {extends: .driver, variables: {TARGET: v3d42, COMPILER: mesa, MORE: overridden}}
-v3d71-mesa: {extends: .driver, variables: {TARGET: v3d71, COMPILER: mesa, MORE: overridden}}
-v3d42-tepui: {extends: .driver, variables: {TARGET: v3d42, COMPILER: tepui, MORE: overridden}}
-v3d71-tepui: {extends: .driver, variables: {TARGET: v3d71, COMPILER: tepui, MORE: overridden}}
+v3d42-mesa: {extends: .driver, variables: {TARGET: v3d42, COMPILER: mesa, MORE: overridden quick_gl}}
+v3d71-mesa: {extends: .driver, variables: {TARGET: v3d71, COMPILER: mesa, MORE: overridden quick_gl}}
+v3d42-tepui: {extends: .driver, variables: {TARGET: v3d42, COMPILER: tepui, MORE: overridden quick_gl}}
+v3d71-tepui: {extends: .driver, variables: {TARGET: v3d71, COMPILER: tepui, MORE: overridden quick_gl}}
+# The lists of softpipe and virgl cover no more than the shared piglit cases and some samples.
 softpipe-tepui: {extends: .driver, variables: {TARGET: softpipe, COMPILER: tepui}}
 virgl-tepui: {extends: .driver, variables: {TARGET: virgl, COMPILER: tepui}}
 
@@ -92,6 +93,12 @@ v3dv:
   extends: .test
   script:
     - ci/check-v3dv "$SHARED_DIR"
+
+stub-drivers:
+  extends: .test
+  script:
+    - bin/build-mesa --stubs
+    - ci/check-stub-drivers build "$SHARED_DIR"
 
 arm64:
   extends: .test
