@@ -81,7 +81,7 @@ std::optional<Operand> Selector::fold_three_operands(const NirInstr& instr) {
             if ((median && !is_integer_clamp(row, sources)) || !e_.is_legal(row.fused, sources))
                 continue;
             if (row.inner == NirOp::imul &&
-                (upper_bound(source(*inner, 0)) | upper_bound(source(*inner, 1))) >> 24 != 0)
+                (upper_bound(source(*inner, 0)) >> 24 != 0 || upper_bound(source(*inner, 1)) >> 24 != 0))
                 continue;
             producers_[index_] = e_.next_instr();
             return e_.valu(row.fused, sources);
@@ -141,7 +141,8 @@ Operand Selector::select_integer(const NirInstr& instr) {
     }
     Op op = vector_integer_opcode(instr.op);
     if (op != Op::none && instr.source_count == 2) {
-        if (instr.op == NirOp::imul && (upper_bound(source(instr, 0)) | upper_bound(source(instr, 1))) >> 24 == 0)
+        if (instr.op == NirOp::imul && upper_bound(source(instr, 0)) >> 24 == 0 &&
+            upper_bound(source(instr, 1)) >> 24 == 0)
             op = Op::v_mul_u32_u24;
         const unsigned first = instr.has(nir::trait::shift);
         const Operand parts[] = {get_part(source(instr, first)), get_part(source(instr, 1 - first))};
