@@ -41,6 +41,9 @@ endif
 unit_tests = {}
 # {name: a Python file} for the tests that run the tepui program.
 command_tests = {}
+# {name: the arguments of a shared_module()} for each library that `tepui exec` preloads, and for the checks' variants.
+simulated_devices = {}
+test_devices = {}
 
 subdir('src')
 if is_inside_mesa
@@ -79,15 +82,12 @@ if has_vulkan
                  configuration: {'library_path': './libvulkan_tepui.so'})
 endif
 
-if is_beside_mesa and 'broadcom' in backends
-  products += shared_module('tepui_v3d_device', link_whole: v3d_shim_libraries, dependencies: v3d_shim_deps,
-                            link_args: shim_link_args)
-  if get_option('tests')
-    shared_module('tepui_v3d_mutating_device', mutating_device_sources, link_whole: v3d_shim_libraries,
-                  dependencies: v3d_shim_deps, cpp_args: mutating_device_args,
-                  link_args: shim_link_args + mutating_device_link_args)
-  endif
-endif
+foreach name, device : simulated_devices
+  products += shared_module('tepui_' + name + '_device', kwargs: device)
+endforeach
+foreach name, device : test_devices
+  shared_module('tepui_' + name + '_device', kwargs: device)
+endforeach
 
 alias_target('products', products)
 

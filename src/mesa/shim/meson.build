@@ -22,12 +22,9 @@ shim_link_args = ['-static-libstdc++', '-Wl,--exclude-libs,libstdc++.a', '-Wl,--
                   '-Wl,--gc-sections', '-Wl,-z,defs',
                   '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
 
-# The top meson.build links these into the library that `tepui exec` preloads.
+# Each kernel driver's folder adds to simulated_devices.
 if 'broadcom' in backends
-  libv3d_shim = static_library('v3d_shim', files('v3d/cpu_jobs.cpp', 'v3d/submit.cpp', 'v3d/v3d_device.cpp'),
-                               dependencies: [v3d_device_dep, mesa_headers_dep])
-  v3d_shim_libraries = [libshim, libshim_fmt, libv3d_shim]
-  v3d_shim_deps = [v3d_device_dep, mesa_formats_dep, dependency('dl')]
+  subdir('v3d')
 endif
 
 if 'broadcom' in backends and get_option('tests')

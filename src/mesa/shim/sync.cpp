@@ -142,6 +142,7 @@ void Synchronizer::reset(const SyncHandles& handles, std::span<const uint32_t> w
 void Synchronizer::abandon(SyncHandles& handles) {
     const std::lock_guard lock(mutex_);
     handles.abandoned_at = SyncClock::now() + std::chrono::seconds(1);
+    handles.abandoned_by = std::this_thread::get_id();
 }
 
 void Synchronizer::after_fork(bool in_child) {
@@ -186,6 +187,10 @@ void Synchronizer::wait(const SyncHandles& handles, const Request& request) {
             std::ranges::any_of(awaited, [](const Awaited& entry) { return entry.object->is_exported(); });
         signalled_.wait_until(lock, std::min(deadline, now + milliseconds(polls ? 1 : 250)));
     }
+    // A failed job's fences have signalled too, but the thread that submitted it may not have heard of the failure yet.
+    const SyncClock::time_point heard_at = handles.abandoned_at;
+    if (handles.abandoned_by != std::this_thread::get_id())
+        signalled_.wait_until(lock, heard_at, [] { return false; });
     arguments.first_signaled = std::ranges::find_if(awaited, is_over) - awaited.begin();
     request.write(arguments);
 }

@@ -9,6 +9,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <span>
+#include <thread>
 
 #include "mesa/shim/descriptor.h"
 #include "mesa/shim/handle_table.h"
@@ -52,6 +53,7 @@ struct SyncHandles : HandleTable<SyncObject> {
 
     // A sync object that has been empty since before this time is taken to stay so: see Synchronizer::abandon().
     SyncClock::time_point abandoned_at{};
+    std::thread::id abandoned_by;
 };
 
 // Guards all sync objects and their handles. It is never held during a job, so a wait can time out while one runs.

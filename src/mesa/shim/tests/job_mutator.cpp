@@ -179,6 +179,11 @@ extern "C" [[gnu::visibility("default")]] int ioctl(int descriptor, unsigned lon
     // A wait must not hold the lock, which the thread that ends it needs.
     if (_IOC_TYPE(request) != DRM_IOCTL_BASE || _IOC_NR(request) >= DRM_COMMAND_END)
         return next_ioctl(descriptor, request, argument);
-    static auto* const mutator = new JobMutator;
-    return mutator->answer(descriptor, request, argument);
+    try {
+        static auto* const mutator = new JobMutator;
+        return mutator->answer(descriptor, request, argument);
+    } catch (const std::bad_alloc&) {
+        errno = ENOMEM;
+        return -1;
+    }
 }
