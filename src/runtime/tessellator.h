@@ -1,0 +1,65 @@
+// The fixed-function tessellator: from a patch's levels to points of its domain, and the primitives between them.
+//
+// It follows the OpenGL and Vulkan specifications, in their terms. Coordinates are multiples of 2^-16, so 1 - u and
+// 1 - u - v are exact. An outer edge's points depend on its own level alone and are symmetric about its middle, so
+// patches that share an edge leave no crack.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace tepui::runtime {
+
+inline constexpr unsigned max_tess_level = 64;
+
+enum class TessDomain : uint8_t { Isolines, Triangles, Quads };
+enum class TessSpacing : uint8_t { Equal, FractionalOdd, FractionalEven };
+
+struct TessMode {
+    TessDomain domain = TessDomain::Triangles;
+    TessSpacing spacing = TessSpacing::Equal;
+    // Of triangles, with u to the right and v upwards as in OpenGL. Direct3D has v downwards, so hardware that takes
+    // its names from there calls this order counter-clockwise.
+    bool clockwise = false;
+    bool point_mode = false;
+
+    bool operator==(const TessMode&) const = default;
+};
+
+// As gl_TessLevelOuter and gl_TessLevelInner: for isolines, outer[0] counts the lines and outer[1] their segments.
+// Levels that the domain does not have are ignored.
+struct TessLevels {
+    std::array<float, 4> outer{};
+    std::array<float, 2> inner{};
+
+    bool operator==(const TessLevels&) const = default;
+};
+
+// A triangle's third coordinate is 1 - u - v.
+struct TessPoint {
+    float u = 0;
+    float v = 0;
+};
+
+struct TessellatedPatch {
+    std::vector<TessPoint> points; // the evaluation shader runs once for each
+    unsigned vertices_per_primitive = 3; // 1, 2 or 3
+    std::vector<uint32_t> indices; // into `points`, primitive after primitive
+
+    uint32_t primitive_count() const { return uint32_t(indices.size() / vertices_per_primitive); }
+};
+
+class Tessellator {
+public:
+    // The result lasts until the next call, which costs nothing if its arguments are the same. It is empty when the
+    // patch is discarded: when an outer level is not above zero.
+    const TessellatedPatch& tessellate(const TessMode& mode, const TessLevels& levels);
+
+private:
+    TessMode mode_;
+    TessLevels levels_;
+    TessellatedPatch patch_;
+};
+
+} // namespace tepui::runtime
