@@ -15,6 +15,7 @@ runtime_sources = files(
   'rasterizer.cpp',
   'sample.cpp',
   'setup.cpp',
+  'tessellator.cpp',
   'texture.cpp',
   'worker_pool.cpp',
 )
@@ -29,6 +30,6 @@ runtime_dep = declare_dependency(link_with: libruntime, dependencies: [util_dep,
 unit_tests += {'runtime': {
   'sources': files('tests/clipper_test.cpp', 'tests/coverage_test.cpp', 'tests/fragment_ops_test.cpp',
                    'tests/memory_test.cpp', 'tests/rasterizer_test.cpp', 'tests/texture_lanes_test.cpp',
-                   'tests/texture_test.cpp', 'tests/worker_pool_test.cpp'),
+                   'tests/tessellator_test.cpp', 'tests/texture_test.cpp', 'tests/worker_pool_test.cpp'),
   'dependencies': runtime_dep,
 }}

@@ -16,6 +16,14 @@ inline constexpr unsigned max_tess_level = 64;
 enum class TessDomain : uint8_t { Isolines, Triangles, Quads };
 enum class TessSpacing : uint8_t { Equal, FractionalOdd, FractionalEven };
 
+constexpr unsigned outer_level_count(TessDomain domain) {
+    return domain == TessDomain::Isolines ? 2 : domain == TessDomain::Triangles ? 3 : 4;
+}
+
+constexpr unsigned inner_level_count(TessDomain domain) {
+    return outer_level_count(domain) - 2;
+}
+
 struct TessMode {
     TessDomain domain = TessDomain::Triangles;
     TessSpacing spacing = TessSpacing::Equal;
