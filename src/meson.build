@@ -20,6 +20,9 @@ subdir('api')
 if is_beside_mesa and 'broadcom' in backends
   subdir('broadcom/device')
 endif
+if is_beside_mesa and 'freedreno' in backends
+  subdir('freedreno/device')
+endif
 if is_inside_mesa or is_beside_mesa
   subdir('mesa')
 endif
