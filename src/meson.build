@@ -23,6 +23,9 @@ endif
 if is_beside_mesa and 'freedreno' in backends
   subdir('freedreno/device')
 endif
+if is_beside_mesa and 'amd' in backends
+  subdir('amd/device')
+endif
 if is_inside_mesa or is_beside_mesa
   subdir('mesa')
 endif

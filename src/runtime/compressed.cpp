@@ -20,28 +20,54 @@ struct CachedBlock {
 
 constexpr unsigned block_cache_bits = 9;
 
+void decode_pair(Format format, const uint8_t* block, uint8_t* texels) {
+    const unsigned green = format.layout == Layout::GBGR8 ? 0 : 1;
+    for (unsigned x = 0; x < 2; ++x) {
+        texels[3 * x] = block[3 - green];
+        texels[3 * x + 1] = block[2 * x + green];
+        texels[3 * x + 2] = block[1 - green];
+    }
+}
+
+BlockDecoder decoder_of(Format format, BlockDecoder other_formats) {
+    if (format.layout >= Layout::Etc2Rgb8 && format.layout <= Layout::EacRg11)
+        return decode_etc2_block;
+    if (format.info().block_height == 1)
+        return decode_pair;
+    if (other_formats == nullptr)
+        fail(ErrorKind::Unsupported, "BC and ASTC textures need Mesa's decoders, which this build lacks");
+    return other_formats;
+}
+
 } // namespace
 
 Format decoded_format(Format compressed) {
-    if (compressed.layout == Layout::EacR11 || compressed.layout == Layout::EacRg11)
-        return {compressed.channels() == 1 ? Layout::R32 : Layout::RG32, Numeric::Float};
-    return {Layout::RGBA8, compressed.numeric};
+    switch (compressed.layout) {
+    case Layout::EacR11:
+    case Layout::Bc4: return {Layout::R32, Numeric::Float};
+    case Layout::EacRg11:
+    case Layout::Bc5: return {Layout::RG32, Numeric::Float};
+    case Layout::Bc6:
+    case Layout::Bc6Signed: return {Layout::RGB32, Numeric::Float};
+    case Layout::GBGR8:
+    case Layout::BGRG8: return {Layout::RGB8, compressed.numeric};
+    default: return {Layout::RGBA8, compressed.numeric};
+    }
 }
 
 const uint8_t* decoded_block(Format format, const uint8_t* block, BlockDecoder other_formats) {
     auto& cache = thread_cache<std::array<CachedBlock, 1 << block_cache_bits>>();
     BlockBits bits{};
-    std::memcpy(&bits[0], block, 8);
+    std::memcpy(&bits[0], block, 4);
+    if (format.bytes() >= 8)
+        std::memcpy(&bits[0], block, 8);
     if (format.bytes() == 16)
         std::memcpy(&bits[1], block + 8, 8);
     // Fibonacci hashing: the top bits of the product depend on all of the block.
     constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     CachedBlock& entry = cache[(bits[0] * golden_ratio + bits[1]) * golden_ratio >> (64 - block_cache_bits)];
     if (entry.bits[0] != bits[0] || entry.bits[1] != bits[1] || entry.format != format) {
-        const bool is_etc2 = format.layout >= Layout::Etc2Rgb8 && format.layout <= Layout::EacRg11;
-        if (!is_etc2 && other_formats == nullptr)
-            fail(ErrorKind::Unsupported, "BC and ASTC textures need Mesa's decoders, which this build lacks");
-        (is_etc2 ? decode_etc2_block : other_formats)(format, block, entry.texels);
+        decoder_of(format, other_formats)(format, block, entry.texels);
         entry.bits = bits;
         entry.format = format;
     }

@@ -50,15 +50,35 @@ constexpr LayoutInfo layout_infos[] = {
     {2, {5, 5, 5, 1}, {10, 5, 0, 15}}, // BGR5A1
     {2, {4, 4, 4, 4}, {12, 8, 4, 0}}, // ABGR4
     {2, {4, 4, 4, 4}, {4, 8, 12, 0}}, // ARGB4
+    in_order(5, 6, 5),
+    in_order(1, 5, 5, 5),
+    in_order(4, 4, 4, 4),
+    in_order(4, 4),
+    in_order(2, 10, 10, 10),
+    in_order(24, 8),
+    in_order(8, 24),
+    {4, {8, 8, 8, 8}, {24, 16, 8, 0}}, // ABGR8
+    {4, {8, 8, 8, 8}, {8, 16, 24, 0}}, // ARGB8
+    {4, {10, 10, 10, 2}, {20, 10, 0, 30}}, // BGR10A2
+    {2, {4, 4, 4, 4}, {8, 4, 0, 12}}, // BGRA4
+    in_order(0, 0, 0, 8),
+    {2, {5, 5, 5, 1}, {1, 6, 11, 0}}, // A1RGB5
     {4, {9, 9, 9}, {0, 9, 18}}, // RGB9E5
     {8, {8, 8, 8}, {}, 4, 4}, // Etc2Rgb8
     {8, {8, 8, 8, 1}, {}, 4, 4}, // Etc2Rgb8A1
     {16, {8, 8, 8, 8}, {}, 4, 4}, // Etc2Rgba8
     {8, {11}, {}, 4, 4}, // EacR11
     {16, {11, 11}, {}, 4, 4}, // EacRg11
+    {4, {8, 8, 8}, {}, 2, 1}, // GBGR8
+    {4, {8, 8, 8}, {}, 2, 1}, // BGRG8
     {8, {8, 8, 8, 1}, {}, 4, 4}, // Bc1
     {16, {8, 8, 8, 4}, {}, 4, 4}, // Bc2
     {16, {8, 8, 8, 8}, {}, 4, 4}, // Bc3
+    {8, {8}, {}, 4, 4}, // Bc4
+    {16, {8, 8}, {}, 4, 4}, // Bc5
+    {16, {16, 16, 16}, {}, 4, 4}, // Bc6
+    {16, {16, 16, 16}, {}, 4, 4}, // Bc6Signed
+    {16, {8, 8, 8, 8}, {}, 4, 4}, // Bc7
     astc_layout(4, 4),
     astc_layout(5, 4),
     astc_layout(5, 5),
@@ -163,6 +183,8 @@ void decode_channel(Format format, unsigned channel, const uint32_t* __restrict 
         return each([=, &tables = srgb_tables()](uint32_t word) { return tables.values[uint8_t(field(word))]; });
     case Numeric::Uint: return each(field);
     case Numeric::Sint: return each(signed_field);
+    case Numeric::Uscaled: return each([=](uint32_t word) { return as_bits(float(field(word))); });
+    case Numeric::Sscaled: return each([=](uint32_t word) { return as_bits(float(signed_field(word))); });
     case Numeric::Float: break;
     }
     if (bits == 32)
@@ -193,6 +215,10 @@ void encode_channel(Format format, unsigned channel, const uint32_t* __restrict 
     case Numeric::Srgb: return each([&tables = srgb_tables()](uint32_t x) { return tables.encode(as_float(x)); });
     case Numeric::Uint: return each([=](uint32_t x) { return std::min(x, most); });
     case Numeric::Sint: return each([=](uint32_t x) { return std::clamp(int32_t(x), -most_signed - 1, most_signed); });
+    case Numeric::Uscaled: return each([=](uint32_t x) { return round_channel(clamp_channel(x, 0, float(most))); });
+    case Numeric::Sscaled:
+        return each(
+            [=](uint32_t x) { return round_channel(clamp_channel(x, float(-most_signed - 1), float(most_signed))); });
     case Numeric::Float: break;
     }
     if (bits == 32)

@@ -32,6 +32,19 @@ enum class Layout : uint8_t {
     BGR5A1,
     ABGR4,
     ARGB4,
+    R5G6B5,
+    R1GBA5,
+    RGBA4,
+    RG4,
+    R2GBA10,
+    R24G8,
+    R8G24,
+    ABGR8,
+    ARGB8,
+    BGR10A2,
+    BGRA4,
+    A8,
+    A1RGB5,
     RGB9E5, // floats that share an exponent
 
     // Compressed in blocks. These are only read, and only through a texture.
@@ -40,9 +53,16 @@ enum class Layout : uint8_t {
     Etc2Rgba8,
     EacR11,
     EacRg11,
+    GBGR8, // two texels that share red and blue
+    BGRG8,
     Bc1,
     Bc2,
     Bc3,
+    Bc4,
+    Bc5,
+    Bc6,
+    Bc6Signed,
+    Bc7,
     Astc4x4,
     Astc5x4,
     Astc5x5,
@@ -59,7 +79,8 @@ enum class Layout : uint8_t {
     Astc12x12,
 };
 
-enum class Numeric : uint8_t { Unorm, Snorm, Uint, Sint, Float, Srgb };
+// A scaled channel holds an integer, which shaders see as a float.
+enum class Numeric : uint8_t { Unorm, Snorm, Uint, Sint, Float, Srgb, Uscaled, Sscaled };
 
 // Four 32-bit words as a shader sees them: floats, unless the format is an integer one.
 using Texel = std::array<uint32_t, 4>;

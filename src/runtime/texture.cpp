@@ -14,7 +14,8 @@ template <size_t N>
 void find_offsets(const Texture& texture, unsigned level, const TexelPlaces<N>& at, uint32_t* __restrict offsets) {
     const auto words = [](const IntLanes<N>& lanes) { return reinterpret_cast<const uint32_t*>(lanes.data()); };
     if (texture.placement != nullptr)
-        return texture.placement->find_offsets(level, words(at.x), words(at.y), words(at.slice), offsets, N);
+        return texture.placement->find_offsets(level, words(at.x), words(at.y), words(at.slice),
+                                               at.sample != nullptr ? words(*at.sample) : nullptr, offsets, N);
     const std::array<uint32_t, 3> extent = texture.level_blocks(level);
     const uint32_t bytes = texture.format.bytes(), pixel = bytes * texture.samples, row = pixel * extent[0];
     const auto first = uint32_t(texture.level_offset(level));

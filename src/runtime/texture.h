@@ -25,9 +25,10 @@ enum class Swizzle : uint8_t { R, G, B, A, Zero, One };
 class Placement {
 public:
     // For each of `count` texels, or blocks of a compressed format: its distance from the texture's address, which may
-    // be negative. `slice` is the third coordinate of a 3D texture, and the layer or face of any other.
+    // be negative. `slice` is the third coordinate of a 3D texture, and the layer or face of any other. `sample` is
+    // null for a filtered lookup.
     virtual void find_offsets(unsigned level, const uint32_t* x, const uint32_t* y, const uint32_t* slice,
-                              uint32_t* offsets, size_t count) const = 0;
+                              const uint32_t* sample, uint32_t* offsets, size_t count) const = 0;
 
 protected:
     ~Placement() = default;
@@ -45,6 +46,7 @@ struct Texture {
     // The levels that shaders see. Every level number that they pass counts from base_level.
     uint8_t base_level = 0;
     uint8_t max_level = 255;
+    float min_lod = 0; // a view's own limit, counted from base_level: no level below it is read
     std::array<Swizzle, 4> swizzle{Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A};
     const Placement* placement = nullptr;
     BlockDecoder block_decoder = nullptr; // for BC and ASTC
@@ -70,6 +72,8 @@ struct Texture {
 
 enum class Filter : uint8_t { Nearest, Linear };
 enum class MipFilter : uint8_t { None, Nearest, Linear };
+// What filtering makes of the texels whose weights are not zero.
+enum class Reduction : uint8_t { Average, Min, Max };
 enum class Wrap : uint8_t { Repeat, MirroredRepeat, ClampToEdge, ClampToBorder, MirrorClampToEdge };
 // In the order of Vulkan and OpenGL: bit 0 passes on less, bit 1 on equal, bit 2 on greater.
 enum class Compare : uint8_t { Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always };
@@ -92,6 +96,9 @@ struct Sampler {
     float min_lod = -1000;
     float max_lod = 1000;
     Texel border{};
+    // Otherwise the border is clamped to the format's range, and lacks the channels that the format lacks.
+    bool raw_border = false;
+    Reduction reduction = Reduction::Average;
     uint8_t max_anisotropy = 1;
     bool seamless_cubes = true; // otherwise each face wraps by itself
     // If not 0, a coordinate is rounded to so many bits of a texel before the nearest texel is chosen. Pixels whose

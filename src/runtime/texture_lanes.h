@@ -34,12 +34,17 @@ struct Lookups {
     std::array<IntLanes<N>, 3> offset;
     bool compares = false;
     FloatLanes<N> reference;
+    bool has_min_lod = false;
+    FloatLanes<N> min_lod; // raises the sampler's
+    // If not null, gains the lanes that read a page of a sparse texture with no memory behind it.
+    uint32_t* absent = nullptr;
 };
 
 template <size_t N>
 struct TexelIndices {
     std::array<IntLanes<N>, 3> coord{};
     IntLanes<N> layer{}, level{}, sample{};
+    uint32_t* absent = nullptr; // as in Lookups
 };
 
 template <size_t N>

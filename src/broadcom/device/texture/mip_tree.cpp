@@ -81,7 +81,7 @@ MipTree::MipTree(const runtime::Texture& texture, const Options& options) {
     }
 }
 
-void MipTree::find_offsets(unsigned level, const uint32_t* x, const uint32_t* y, const uint32_t* slice,
+void MipTree::find_offsets(unsigned level, const uint32_t* x, const uint32_t* y, const uint32_t* slice, const uint32_t*,
                            uint32_t* offsets, size_t count) const {
     levels_[level].offsets(x, y, offsets, count);
     const uint32_t first = levels_[level].address - levels_[0].address, stride = slice_strides_[level];

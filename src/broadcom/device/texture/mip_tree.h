@@ -36,8 +36,8 @@ public:
     // For the TFU, whose source is wherever its job says.
     void move_level_0(const TiledImage& image) { levels_[0] = image; }
 
-    void find_offsets(unsigned level, const uint32_t* x, const uint32_t* y, const uint32_t* slice, uint32_t* offsets,
-                      size_t count) const override;
+    void find_offsets(unsigned level, const uint32_t* x, const uint32_t* y, const uint32_t* slice,
+                      const uint32_t* sample, uint32_t* offsets, size_t count) const override;
 
 private:
     std::array<TiledImage, max_texture_levels> levels_;

@@ -1,0 +1,92 @@
+// A simulated Radeon as the kernel driver sees it: memory, and queues that run indirect buffers of PM4 packets. One
+// packet runs at a time, to its end, so no cache or pipeline ever needs a flush. A fault is an Error that names the
+// packet or instruction.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include "amd/simulator/image_layout.h"
+#include "runtime/counters.h"
+#include "runtime/memory.h"
+
+namespace tepui::runtime {
+class WorkerPool;
+}
+
+namespace tepui::amd_device {
+
+class DrawEngine;
+class Programs;
+
+// What a command stream can notice of one chip.
+struct Model {
+    const char* target;
+    uint32_t render_backends; // each writes its own count for an occlusion query
+    uint32_t clock_khz; // of timestamps
+};
+
+inline constexpr Model navi21{"gfx1030", 16, 100'000};
+
+// The counters of a pipeline statistics query, in the order in which they are written.
+enum Statistic : uint8_t {
+    PixelInvocations,
+    ClipperPrimitives,
+    ClipperInvocations,
+    VertexInvocations,
+    GeometryInvocations,
+    GeometryPrimitives,
+    InputPrimitives,
+    InputVertices,
+    HullInvocations,
+    DomainInvocations,
+    ComputeInvocations,
+    StatisticCount,
+};
+
+// What draws and dispatches count, and events write to memory. A query is the difference between two of those.
+struct QueryCounters {
+    struct Stream {
+        uint64_t primitives_written = 0, primitives_needed = 0;
+    };
+
+    uint64_t samples_passed = 0;
+    // Between the events PIPELINESTAT_START and PIPELINESTAT_STOP.
+    bool counts_statistics = true;
+    std::array<uint64_t, StatisticCount> statistics{};
+    std::array<Stream, 4> streams{};
+    // In bytes: where each streamout buffer takes its next vertex. STRMOUT_BUFFER_UPDATE sets and stores these.
+    std::array<uint32_t, 4> streamout_offsets{};
+
+    void add(Statistic which, uint64_t count) { statistics[which] += counts_statistics ? count : 0; }
+};
+
+class Gpu {
+public:
+    // `threads` is how many host threads share the work of a draw or dispatch.
+    explicit Gpu(const Model& model, const rdna::ImageSupport& images = {}, unsigned threads = 1);
+    ~Gpu();
+
+    runtime::WorkerPool& workers() { return *workers_; }
+    Programs& programs() { return *programs_; }
+    DrawEngine& draw_engine() { return *draw_engine_; }
+
+    const Model& model;
+    const rdna::ImageSupport images;
+    // Each mapping of a buffer is a region, at the lowest 48 bits of its address. None comes or goes during a packet,
+    // but between packets the host may rewrite any byte, shader code included.
+    runtime::Memory memory;
+    // The global data share, in which primitive shaders count for queries.
+    runtime::Region gds{"GDS", 0, 64 * 1024, runtime::Fill::Zero};
+    // Totals over all jobs. Workers count apart, and the thread that runs the job adds their counts here.
+    runtime::Counters counters;
+    QueryCounters queries;
+
+private:
+    std::unique_ptr<runtime::WorkerPool> workers_;
+    std::unique_ptr<Programs> programs_;
+    std::unique_ptr<DrawEngine> draw_engine_;
+};
+
+} // namespace tepui::amd_device
