@@ -69,7 +69,8 @@ Buffer::Buffer(Descriptor dma_buffer, uint64_t size) : dma_buffer_(std::move(dma
 
 Buffer::~Buffer() {
     placement = {};
-    munmap(bytes_.data(), bytes_.size());
+    if (!is_lent_)
+        munmap(bytes_.data(), bytes_.size());
     free_heap_range();
 }
 
@@ -87,17 +88,22 @@ void Buffer::free_heap_range() {
     heap_offset_ = 0;
 }
 
-void* Buffer::map(void* address, size_t length, int protection, int flags) const {
-    if (length > whole_host_pages(bytes_.size()))
+void* Buffer::map(void* address, size_t length, int protection, int flags, uint64_t offset) const {
+    if (is_lent_)
+        refuse(EPERM, "a buffer in the program's own memory cannot be mapped again");
+    if (offset + length > whole_host_pages(bytes_.size()))
         refuse(EINVAL, "a mapping of {} bytes is longer than its buffer of {}", length, bytes_.size());
     if ((flags & MAP_SHARED) == 0)
         refuse(EINVAL, "a buffer's mapping must be shared");
-    return map_file(address, length, protection, flags, heap_ ? heap_->file.get() : dma_buffer_.get(), heap_offset_);
+    return map_file(address, length, protection, flags, heap_ ? heap_->file.get() : dma_buffer_.get(),
+                    heap_offset_ + offset);
 }
 
 int Buffer::dma_buffer() {
     if (dma_buffer_)
         return dma_buffer_.get();
+    if (is_lent_)
+        refuse(EPERM, "a buffer in the program's own memory cannot be exported");
     const std::vector<Mapping> mappings = mappings_of(heap_->file.get());
     Descriptor file = make_memory_file(FileKind::DmaBuffer, bytes_.size());
     for (size_t done = 0; done < bytes_.size();)

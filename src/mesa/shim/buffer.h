@@ -31,12 +31,15 @@ public:
     Buffer(std::shared_ptr<Heap> heap, uint64_t size);
     // Imports a dma-buf, perhaps from another process.
     Buffer(Descriptor dma_buffer, uint64_t size);
+    // Lends the GPU the program's own pages. Such a buffer can be neither mapped nor exported.
+    explicit Buffer(std::span<uint8_t> pages) : bytes_(pages), is_lent_(true) {}
     Buffer(const Buffer&) = delete;
     ~Buffer();
 
     std::span<uint8_t> bytes() const { return bytes_; }
-    // As mmap(), from the buffer's first byte.
-    void* map(void* address, size_t length, int protection, int flags) const;
+    bool is_lent() const { return is_lent_; }
+    // As mmap(), with an offset that counts from the buffer's first byte.
+    void* map(void* address, size_t length, int protection, int flags, uint64_t offset = 0) const;
     // The buffer's own descriptor of its dma-buf. While the first call lasts, no other thread may write to the buffer.
     int dma_buffer();
 
@@ -51,6 +54,7 @@ private:
     uint64_t heap_offset_ = 0;
     Descriptor dma_buffer_;
     std::span<uint8_t> bytes_;
+    bool is_lent_ = false;
 };
 
 } // namespace tepui::shim

@@ -19,13 +19,13 @@ void give_text(std::string_view text, char* destination, __kernel_size_t& length
     length = text.size();
 }
 
-void answer_capability(const Request& request) {
+void answer_capability(const Request& request, bool has_timelines) {
     auto arguments = request.read<drm_get_cap>();
     switch (arguments.capability) {
     case DRM_CAP_PRIME: arguments.value = DRM_PRIME_CAP_IMPORT | DRM_PRIME_CAP_EXPORT; break;
     case DRM_CAP_TIMESTAMP_MONOTONIC:
     case DRM_CAP_SYNCOBJ: arguments.value = 1; break;
-    case DRM_CAP_SYNCOBJ_TIMELINE: arguments.value = 0; break;
+    case DRM_CAP_SYNCOBJ_TIMELINE: arguments.value = has_timelines ? 1 : 0; break;
     default: refuse(EOPNOTSUPP, "capability {} is one of a display", arguments.capability);
     }
     request.write(arguments);
@@ -68,8 +68,13 @@ std::shared_ptr<File> Device::file_of(int descriptor, uint64_t inode) {
 bool Device::answer_core(File& file, const Request& request) {
     switch (request.number()) {
     case _IOC_NR(DRM_IOCTL_VERSION): answer_version(request); return true;
-    case _IOC_NR(DRM_IOCTL_GET_CAP): answer_capability(request); return true;
-    case _IOC_NR(DRM_IOCTL_GEM_CLOSE): file.buffers.remove(request.read<drm_gem_close>().handle); return true;
+    case _IOC_NR(DRM_IOCTL_GET_CAP): answer_capability(request, version_.has_timelines); return true;
+    case _IOC_NR(DRM_IOCTL_GEM_CLOSE): {
+        const uint32_t handle = request.read<drm_gem_close>().handle;
+        release(file, file.buffers.at(handle, EINVAL));
+        file.buffers.remove(handle);
+        return true;
+    }
     case _IOC_NR(DRM_IOCTL_PRIME_HANDLE_TO_FD): export_buffer(file, request); return true;
     case _IOC_NR(DRM_IOCTL_PRIME_FD_TO_HANDLE): import_buffer(file, request); return true;
     default: return false;
@@ -155,11 +160,11 @@ void Device::submit_job(File& file, const char* what, const std::function<void(J
 }
 
 void Device::check_syncs(const File& file, const JobSyncs& syncs) {
-    for (const uint32_t handle : syncs.waits)
-        if (!synchronizer.has_fence(file.syncs, handle))
-            refuse(EINVAL, "it waits for sync object {}, which holds no fence", handle);
-    for (const uint32_t handle : syncs.signals)
-        synchronizer.has_fence(file.syncs, handle);
+    for (const SyncPoint& sync : syncs.waits)
+        if (!synchronizer.has_fence(file.syncs, sync))
+            refuse(EINVAL, "it waits for sync object {}, which holds no fence", sync.handle);
+    for (const SyncPoint& sync : syncs.signals)
+        synchronizer.has_fence(file.syncs, sync);
 }
 
 void Device::record_work(const runtime::Counters& counters) {

@@ -19,6 +19,11 @@ struct Counters;
 
 namespace tepui::shim {
 
+// What one driver keeps for each open file, such as its address space.
+struct DriverFile {
+    virtual ~DriverFile() = default;
+};
+
 // One open() of the render node, shared by all copies of its descriptor.
 struct File {
     explicit File(int descriptor) : watch(descriptor) {}
@@ -26,22 +31,24 @@ struct File {
     CloseWatch watch;
     HandleTable<Buffer> buffers{"buffer"};
     SyncHandles syncs;
+    std::unique_ptr<DriverFile> driver; // null until the driver makes it
 };
 
 // What DRM_IOCTL_VERSION answers. Mesa's loader picks its driver by the name.
 struct DriverVersion {
     const char* name;
     int major, minor;
+    bool has_timelines = false;
 };
 
 // The sync objects of one submit.
 struct JobSyncs {
-    std::vector<uint32_t> waits, signals;
+    std::vector<SyncPoint> waits, signals;
 };
 
 class Device {
 public:
-    explicit Device(DriverVersion version) : version_(version) {}
+    explicit Device(DriverVersion version) : synchronizer(version.has_timelines), version_(version) {}
     virtual ~Device() = default;
 
     void answer(int descriptor, uint64_t inode, const Request& request);
@@ -59,6 +66,8 @@ protected:
     virtual bool answer_driver(File& file, unsigned number, const Request& request) = 0;
     // Called once for each buffer, when it is made or imported.
     virtual void adopt(Buffer& buffer, uint32_t handle) = 0;
+    // Called just before a file's handle of the buffer is closed.
+    virtual void release(File&, const std::shared_ptr<Buffer>&) {}
 
     uint32_t create_buffer(File& file, uint64_t size);
     // What the program passes to mmap() for this buffer.

@@ -11,9 +11,8 @@
 namespace tepui::shim {
 namespace {
 
-// An empty regular file is always ready for poll(), as a sync file is once its fence has signalled.
 void give_sync_file(const Request& request, auto& arguments, int32_t& field) {
-    Descriptor file = make_memory_file(FileKind::SyncFile, 0);
+    Descriptor file = make_sync_file();
     field = file.get();
     request.write(arguments);
     file.release();
@@ -35,6 +34,19 @@ std::vector<uint32_t> read_sync_array(const Request& request) {
     return read_sync_handles(arguments.handles, arguments.count_handles);
 }
 
+// Without a list of points, all are 0.
+std::vector<SyncPoint> read_sync_points(uint64_t handles, uint64_t points, uint32_t count) {
+    const std::vector<uint32_t> which = read_from_caller<uint32_t>(handles, count);
+    const std::vector<uint64_t> values = read_from_caller<uint64_t>(points, points != 0 ? count : 0);
+    std::vector<SyncPoint> syncs(which.begin(), which.end());
+    for (size_t i = 0; i < values.size(); ++i)
+        syncs[i].point = values[i];
+    return syncs;
+}
+
+constexpr uint32_t binary_wait_flags =
+    DRM_SYNCOBJ_WAIT_FLAGS_WAIT_ALL | DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT | DRM_SYNCOBJ_WAIT_FLAGS_WAIT_DEADLINE;
+
 // A bad handle is refused before any object changes.
 std::vector<std::shared_ptr<SyncObject>> look_up_all(const SyncHandles& handles, std::span<const uint32_t> which) {
     std::vector<std::shared_ptr<SyncObject>> objects;
@@ -46,10 +58,13 @@ std::vector<std::shared_ptr<SyncObject>> look_up_all(const SyncHandles& handles,
 // One object of a wait, and how it stood at the start.
 struct Awaited {
     std::shared_ptr<SyncObject> object;
+    uint64_t point;
     uint32_t fences_before;
     bool had_fence;
 
-    bool is_over() const { return had_fence || object->fences() != fences_before; }
+    bool is_over() const {
+        return had_fence || (point == 0 ? object->fences() != fences_before : object->has_fence(point));
+    }
 };
 
 } // namespace
@@ -63,14 +78,17 @@ SyncObject::~SyncObject() {
         munmap(state_, sizeof(State));
 }
 
-void SyncObject::signal() {
+void SyncObject::signal(uint64_t point) {
+    state_->point = point == 0 ? 0 : std::max<uint64_t>(point, state_->point);
     state_->has_fence = true;
     ++state_->fences;
+    changed_at_ = SyncClock::now();
 }
 
 void SyncObject::reset() {
     state_->has_fence = false;
-    emptied_at_ = SyncClock::now();
+    state_->point = 0;
+    changed_at_ = SyncClock::now();
 }
 
 void SyncObject::map_state(Descriptor file) {
@@ -83,6 +101,7 @@ int SyncObject::exported() {
         map_state(make_memory_file(FileKind::SyncObject, sizeof(State)));
         state_->has_fence = private_state_.has_fence.load();
         state_->fences = private_state_.fences.load();
+        state_->point = private_state_.point.load();
     }
     return file_.get();
 }
@@ -92,11 +111,7 @@ bool Synchronizer::answer(SyncHandles& handles, const Request& request) {
     case _IOC_NR(DRM_IOCTL_SYNCOBJ_CREATE): {
         auto arguments = request.read<drm_syncobj_create>();
         check_flags(arguments.flags, DRM_SYNCOBJ_CREATE_SIGNALED);
-        auto object = std::make_shared<SyncObject>();
-        if (arguments.flags != 0)
-            object->signal();
-        const std::lock_guard lock(mutex_);
-        arguments.handle = handles.add(std::move(object));
+        arguments.handle = create(handles, arguments.flags != 0);
         request.write(arguments);
         return true;
     }
@@ -109,28 +124,84 @@ bool Synchronizer::answer(SyncHandles& handles, const Request& request) {
     }
     case _IOC_NR(DRM_IOCTL_SYNCOBJ_HANDLE_TO_FD): export_file(handles, request); return true;
     case _IOC_NR(DRM_IOCTL_SYNCOBJ_FD_TO_HANDLE): import_file(handles, request); return true;
-    case _IOC_NR(DRM_IOCTL_SYNCOBJ_WAIT): wait(handles, request); return true;
+    case _IOC_NR(DRM_IOCTL_SYNCOBJ_WAIT): {
+        auto arguments = request.read<drm_syncobj_wait>();
+        check_flags(arguments.flags, binary_wait_flags);
+        arguments.first_signaled = wait(handles, read_sync_points(arguments.handles, 0, arguments.count_handles),
+                                        arguments.flags, arguments.timeout_nsec);
+        request.write(arguments);
+        return true;
+    }
     case _IOC_NR(DRM_IOCTL_SYNCOBJ_RESET): reset(handles, read_sync_array(request)); return true;
     case _IOC_NR(DRM_IOCTL_SYNCOBJ_SIGNAL): signal(handles, read_sync_array(request)); return true;
     case _IOC_NR(DRM_IOCTL_SYNCOBJ_TIMELINE_WAIT):
     case _IOC_NR(DRM_IOCTL_SYNCOBJ_QUERY):
     case _IOC_NR(DRM_IOCTL_SYNCOBJ_TRANSFER):
-    case _IOC_NR(DRM_IOCTL_SYNCOBJ_TIMELINE_SIGNAL):
-    case _IOC_NR(DRM_IOCTL_SYNCOBJ_EVENTFD): refuse(EOPNOTSUPP, "the driver has no timelines");
+    case _IOC_NR(DRM_IOCTL_SYNCOBJ_TIMELINE_SIGNAL): answer_timeline(handles, request); return true;
+    case _IOC_NR(DRM_IOCTL_SYNCOBJ_EVENTFD): refuse(EOPNOTSUPP, "a sync object cannot signal an eventfd");
     default: return false;
     }
 }
 
-bool Synchronizer::has_fence(const SyncHandles& handles, uint32_t handle) {
+void Synchronizer::answer_timeline(const SyncHandles& handles, const Request& request) {
+    if (!has_timelines_)
+        refuse(EOPNOTSUPP, "the driver has no timelines");
+    if (request.number() == _IOC_NR(DRM_IOCTL_SYNCOBJ_TIMELINE_WAIT)) {
+        auto arguments = request.read<drm_syncobj_timeline_wait>();
+        check_flags(arguments.flags, binary_wait_flags | DRM_SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE);
+        arguments.first_signaled =
+            wait(handles, read_sync_points(arguments.handles, arguments.points, arguments.count_handles),
+                 arguments.flags, arguments.timeout_nsec);
+        return request.write(arguments);
+    }
+    if (request.number() == _IOC_NR(DRM_IOCTL_SYNCOBJ_TRANSFER)) {
+        const auto arguments = request.read<drm_syncobj_transfer>();
+        check_flags(arguments.flags, DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT);
+        check_flags(arguments.pad, 0);
+        const SyncPoint from{arguments.src_handle, arguments.src_point}, to{arguments.dst_handle, arguments.dst_point};
+        // The kernel gives the source's submit so long.
+        const auto deadline = std::chrono::nanoseconds(SyncClock::now().time_since_epoch() + std::chrono::seconds(5));
+        wait(handles, {&from, 1}, arguments.flags, deadline.count());
+        return signal(handles, {&to, 1});
+    }
+    const auto arguments = request.read<drm_syncobj_timeline_array>();
+    const std::vector<uint32_t> which = read_sync_handles(arguments.handles, arguments.count_handles);
+    if (request.number() == _IOC_NR(DRM_IOCTL_SYNCOBJ_TIMELINE_SIGNAL)) {
+        check_flags(arguments.flags, 0);
+        return signal(handles, read_sync_points(arguments.handles, arguments.points, arguments.count_handles));
+    }
+    check_flags(arguments.flags, DRM_SYNCOBJ_QUERY_FLAGS_LAST_SUBMITTED);
     const std::lock_guard lock(mutex_);
-    return handles.at(handle)->has_fence();
+    std::vector<uint64_t> points;
+    for (const auto& object : look_up_all(handles, which))
+        points.push_back(object->point());
+    copy_to_caller(arguments.points, points.data(), points.size() * sizeof points[0]);
+}
+
+bool Synchronizer::has_fence(const SyncHandles& handles, SyncPoint sync) {
+    const std::lock_guard lock(mutex_);
+    return handles.at(sync.handle)->has_fence(sync.point);
+}
+
+uint32_t Synchronizer::create(SyncHandles& handles, bool signalled) {
+    auto object = std::make_shared<SyncObject>();
+    if (signalled)
+        object->signal();
+    const std::lock_guard lock(mutex_);
+    return handles.add(std::move(object));
+}
+
+void Synchronizer::signal(const SyncHandles& handles, std::span<const SyncPoint> which) {
+    const std::lock_guard lock(mutex_);
+    for (const SyncPoint& sync : which)
+        handles.at(sync.handle);
+    for (const SyncPoint& sync : which)
+        handles.at(sync.handle)->signal(sync.point);
+    signalled_.notify_all();
 }
 
 void Synchronizer::signal(const SyncHandles& handles, std::span<const uint32_t> which) {
-    const std::lock_guard lock(mutex_);
-    for (const auto& object : look_up_all(handles, which))
-        object->signal();
-    signalled_.notify_all();
+    signal(handles, std::vector<SyncPoint>(which.begin(), which.end()));
 }
 
 void Synchronizer::reset(const SyncHandles& handles, std::span<const uint32_t> which) {
@@ -152,31 +223,29 @@ void Synchronizer::after_fork(bool in_child) {
     mutex_.unlock();
 }
 
-void Synchronizer::wait(const SyncHandles& handles, const Request& request) {
+uint32_t Synchronizer::wait(const SyncHandles& handles, std::span<const SyncPoint> which, uint32_t flags,
+                            int64_t deadline_ns) {
     using namespace std::chrono;
-    auto arguments = request.read<drm_syncobj_wait>();
-    check_flags(arguments.flags, DRM_SYNCOBJ_WAIT_FLAGS_WAIT_ALL | DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT |
-                                     DRM_SYNCOBJ_WAIT_FLAGS_WAIT_DEADLINE);
-    if (arguments.count_handles == 0)
-        return;
-    const std::vector<uint32_t> which = read_sync_handles(arguments.handles, arguments.count_handles);
-    const bool needs_all = (arguments.flags & DRM_SYNCOBJ_WAIT_FLAGS_WAIT_ALL) != 0;
+    if (which.empty())
+        return 0;
+    const bool needs_all = (flags & DRM_SYNCOBJ_WAIT_FLAGS_WAIT_ALL) != 0;
 
     std::unique_lock lock(mutex_);
     std::vector<Awaited> awaited;
-    for (const auto& object : look_up_all(handles, which)) {
-        awaited.push_back({object, object->fences(), object->has_fence()});
-        if (!awaited.back().had_fence && (arguments.flags & DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT) == 0)
+    for (const SyncPoint& sync : which) {
+        const std::shared_ptr<SyncObject>& object = handles.at(sync.handle);
+        awaited.push_back({object, sync.point, object->fences(), object->has_fence(sync.point)});
+        if (!awaited.back().had_fence &&
+            (flags & (DRM_SYNCOBJ_WAIT_FLAGS_WAIT_FOR_SUBMIT | DRM_SYNCOBJ_WAIT_FLAGS_WAIT_AVAILABLE)) == 0)
             refuse(EINVAL, "a sync object holds no fence");
     }
 
-    // The timeout is a time of the monotonic clock.
-    const SyncClock::time_point deadline{nanoseconds(arguments.timeout_nsec)};
+    const SyncClock::time_point deadline{nanoseconds(deadline_ns)};
     const auto is_over = [](const Awaited& entry) { return entry.is_over(); };
     while (!(needs_all ? std::ranges::all_of(awaited, is_over) : std::ranges::any_of(awaited, is_over))) {
         const SyncClock::time_point now = SyncClock::now();
         const auto is_abandoned = [&](const Awaited& entry) {
-            return !entry.is_over() && entry.object->emptied_at() < handles.abandoned_at && handles.abandoned_at <= now;
+            return !entry.is_over() && entry.object->changed_at() < handles.abandoned_at && handles.abandoned_at <= now;
         };
         if (std::ranges::any_of(awaited, is_abandoned))
             refuse(ECANCELED, "an earlier job has failed");
@@ -191,8 +260,7 @@ void Synchronizer::wait(const SyncHandles& handles, const Request& request) {
     const SyncClock::time_point heard_at = handles.abandoned_at;
     if (handles.abandoned_by != std::this_thread::get_id())
         signalled_.wait_until(lock, heard_at, [] { return false; });
-    arguments.first_signaled = std::ranges::find_if(awaited, is_over) - awaited.begin();
-    request.write(arguments);
+    return std::ranges::find_if(awaited, is_over) - awaited.begin();
 }
 
 void Synchronizer::export_file(const SyncHandles& handles, const Request& request) {
@@ -217,7 +285,7 @@ void Synchronizer::import_file(SyncHandles& handles, const Request& request) {
     check_flags(arguments.pad, 0);
     if (arguments.flags != 0) {
         expect_sync_file(arguments.fd);
-        signal(handles, {&arguments.handle, 1});
+        signal(handles, std::span(&arguments.handle, 1));
         return;
     }
     expect_file(arguments.fd, FileKind::SyncObject, "sync object");
@@ -225,6 +293,11 @@ void Synchronizer::import_file(SyncHandles& handles, const Request& request) {
     const std::lock_guard lock(mutex_);
     arguments.handle = handles.add(std::move(object));
     request.write(arguments);
+}
+
+// An empty regular file is always ready for poll(), as a sync file is once its fence has signalled.
+Descriptor make_sync_file() {
+    return make_memory_file(FileKind::SyncFile, 0);
 }
 
 void answer_sync_file(const Request& request) {

@@ -20,21 +20,35 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view v3d_device_library = "libtepui_v3d_device.so";
 
+// A program cannot observe compression, and the simulated Radeon has none.
+constexpr DriverOption radv_options[] = {
+    {"RADV_DEBUG", "nodcc,nohiz,nofmask,nofastclears"},
+    {"MESA_LOADER_DRIVER_OVERRIDE", "zink", false},
+    // Lets zink present on an X server without DRI3.
+    {"LIBGL_KOPPER_DRI2", "1", false},
+};
+
 constexpr ExecTarget exec_targets[] = {
     {.name = "v3d42", .device_library = v3d_device_library, .vulkan_library = "libvulkan_broadcom.so"},
     {.name = "v3d71", .device_library = v3d_device_library, .vulkan_library = "libvulkan_broadcom.so"},
+    {.name = "gfx1030",
+     .device_library = "libtepui_amd_device.so",
+     .vulkan_library = "libvulkan_radeon.so",
+     .options = radv_options},
     {.name = "softpipe", .software_driver = "softpipe"},
     {.name = "virgl", .software_driver = "virpipe", .needs_virgl_server = true},
 };
 
 // Each of these can send a program to another driver, or to a window system that this Mesa is not built for.
 constexpr const char* rival_variables[] = {
+    "AMD_FORCE_FAMILY",
     "DRI_PRIME",
     "GBM_BACKEND",
     "LIBGL_ALWAYS_INDIRECT",
     "LIBGL_ALWAYS_SOFTWARE",
     "LIBGL_DRI3_DISABLE",
     "MESA_LOADER_DRIVER_OVERRIDE",
+    "RADV_FORCE_FAMILY",
     "VK_ADD_DRIVER_FILES",
     "VK_LOADER_DRIVERS_DISABLE",
     "VK_LOADER_DRIVERS_SELECT",
@@ -74,8 +88,8 @@ fs::path mesa_libraries() {
 }
 
 // An empty entry in a list of folders would stand for the working folder.
-void extend_list(std::string& list, const std::string& first, const std::string& second) {
-    list = first.empty() || second.empty() ? first + second : first + ':' + second;
+void extend_list(std::string& list, const std::string& first, const std::string& second, char separator = ':') {
+    list = first.empty() || second.empty() ? first + second : first + separator + second;
 }
 
 // GLVND and the Vulkan loader take the same form. A full path holds even if a script replaces LD_LIBRARY_PATH.
@@ -158,6 +172,11 @@ void select_driver(const ExecTarget& target, const RunFolder& folder, Variables&
         write_manifest(vulkan_manifest, fmt::format("{}/{}", libraries, target.vulkan_library));
         // The driver then sends each frame to the X server as an image, and needs no display controller.
         variables["MESA_VK_WSI_DEBUG"] = "sw,linear";
+    }
+
+    for (const DriverOption& option : target.options) {
+        std::string& value = variables[option.variable];
+        extend_list(value, option.value, option.is_list ? value : "", ',');
     }
 
     // If a GPU's driver fails, Mesa turns to the software driver of this name. There is none called "none".

@@ -2,12 +2,21 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "tools/exec/process.h"
 
 namespace tepui::tools {
+
+// One of Mesa's variables, set for a target. It is a list with commas, and keeps the entries that the user gave it.
+struct DriverOption {
+    const char* variable;
+    const char* value;
+    // Otherwise it holds one value, which replaces the user's.
+    bool is_list = true;
+};
 
 // A driver that `tepui exec` can run programs on.
 struct ExecTarget {
@@ -17,6 +26,7 @@ struct ExecTarget {
     // GALLIUM_DRIVER, for a CPU driver.
     std::string_view software_driver;
     bool needs_virgl_server = false;
+    std::span<const DriverOption> options;
 };
 
 std::string exec_target_names();

@@ -4,7 +4,7 @@
 namespace tepui::shim {
 namespace {
 
-void append_semaphores(std::vector<uint32_t>& handles, uint64_t address, uint32_t count) {
+void append_semaphores(std::vector<SyncPoint>& handles, uint64_t address, uint32_t count) {
     for (const drm_v3d_sem& semaphore : read_from_caller<drm_v3d_sem>(address, count))
         handles.push_back(semaphore.handle);
 }
@@ -53,7 +53,8 @@ std::vector<V3dDevice::Extension> V3dDevice::read_syncs(const File& file, uint32
         address = header.next;
     }
     if (!has_multisync) {
-        syncs = {waits, {signal}};
+        syncs.waits.assign(waits.begin(), waits.end());
+        syncs.signals.assign(1, signal);
         std::erase(syncs.waits, 0);
         std::erase(syncs.signals, 0);
     }
