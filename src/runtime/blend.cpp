@@ -33,6 +33,7 @@ void clamp_colors(const ColorLanes& colors, FloatRange range, ColorLanes& clampe
 
 struct BlendInputs {
     const ColorLanes& source;
+    const ColorLanes& second_source;
     const ColorLanes& target;
     std::array<float, 4> constant;
 
@@ -52,6 +53,8 @@ struct BlendInputs {
             return factor.one_minus ? by_constant(0) : set_channel(result.data(), [](unsigned) { return 0.0F; });
         case BlendSource::SourceColor: return by_lanes(source[channel]);
         case BlendSource::SourceAlpha: return by_lanes(source[3]);
+        case BlendSource::SecondColor: return by_lanes(second_source[channel]);
+        case BlendSource::SecondAlpha: return by_lanes(second_source[3]);
         case BlendSource::TargetColor: return by_lanes(target[channel]);
         case BlendSource::TargetAlpha: return by_lanes(target[3]);
         case BlendSource::ConstantColor: return by_constant(constant[channel]);
@@ -81,21 +84,29 @@ struct BlendInputs {
     }
 };
 
-void blend_colors(const ColorWrite& write, const Blend& blend, const ColorLanes& source, const ColorLanes& old,
-                  ColorLanes& result) {
-    ColorLanes clamped, target;
-    decode_lanes<batch_lanes>(write.format, old, target);
-    BlendInputs inputs{write.range ? clamped : source, target, blend.constant};
-    if (write.range) {
-        clamp_colors(source, *write.range, clamped);
-        for (float& channel : inputs.constant)
-            channel = clamp_color(channel, *write.range);
-    }
-    for (unsigned channel = 0; channel < 4; ++channel)
-        inputs.blend(channel == 3 ? blend.alpha : blend.color, channel, result[channel]);
+} // namespace
+
+bool Blend::has_second_source() const {
+    return std::max({color.source.source, color.target.source, alpha.source.source, alpha.target.source}) >=
+           BlendSource::SecondColor;
 }
 
-} // namespace
+void blend_lanes(const Blend& blend, std::optional<FloatRange> range, const ColorLanes& source,
+                 const ColorLanes& second_source, const ColorLanes& target, ColorLanes& result) {
+    vectorized([&] {
+        ColorLanes clamped, second_clamped;
+        BlendInputs inputs{range ? clamped : source, range ? second_clamped : second_source, target, blend.constant};
+        if (range) {
+            clamp_colors(source, *range, clamped);
+            if (blend.has_second_source())
+                clamp_colors(second_source, *range, second_clamped);
+            for (float& channel : inputs.constant)
+                channel = clamp_color(channel, *range);
+        }
+        for (unsigned channel = 0; channel < 4; ++channel)
+            inputs.blend(channel == 3 ? blend.alpha : blend.color, channel, result[channel]);
+    });
+}
 
 void ColorWrite::set_write_mask(unsigned channels) {
     const LayoutInfo& layout = format.info();
@@ -116,7 +127,9 @@ void ColorWrite::apply(const ColorLanes& source, const ColorLanes& old, ColorLan
     ColorLanes blended, clamped;
     const ColorLanes* colors = &source;
     if (blend && !format.is_integer()) {
-        vectorized([&] { blend_colors(*this, *blend, source, old, blended); });
+        ColorLanes target;
+        decode_lanes<batch_lanes>(format, old, target);
+        blend_lanes(*blend, range, source, source, target, blended);
         colors = &blended;
     }
     // Encoding clamps a normalised channel by itself.

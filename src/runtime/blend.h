@@ -24,6 +24,8 @@ enum class BlendSource : uint8_t {
     ConstantColor,
     ConstantAlpha,
     SourceAlphaSaturate,
+    SecondColor, // of dual-source blending
+    SecondAlpha,
 };
 
 struct BlendFactor {
@@ -42,12 +44,18 @@ struct BlendEquation {
 struct Blend {
     BlendEquation color, alpha;
     std::array<float, 4> constant{};
+
+    bool has_second_source() const;
 };
 
 struct FloatRange {
     float least = 0;
     float most = std::numeric_limits<float>::infinity();
 };
+
+// All are floats. If there is a `range`, the sources and the constant are first clamped to it.
+void blend_lanes(const Blend& blend, std::optional<FloatRange> range, const ColorLanes& source,
+                 const ColorLanes& second_source, const ColorLanes& target, ColorLanes& result);
 
 struct ColorWrite {
     Format format;

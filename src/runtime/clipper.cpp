@@ -19,6 +19,26 @@ ClipCorner cut_edge(const ClipCorner& inner, const ClipCorner& outer, double fra
     return cut;
 }
 
+template <typename Distance>
+void clip_to_plane(Distance distance, bool is_line, ClipPolygon& polygon) {
+    decltype(polygon.corners) old;
+    const unsigned count = std::exchange(polygon.count, 0);
+    std::copy_n(polygon.corners.begin(), count, old.begin());
+    const auto add = [&](const ClipCorner& corner) {
+        if (polygon.count < polygon.corners.size())
+            polygon.corners[polygon.count++] = corner;
+    };
+    for (unsigned i = 0; i < count; ++i) {
+        const ClipCorner &a = old[i], &b = old[(i + 1) % count];
+        const double da = distance(a), db = distance(b);
+        if (da >= 0)
+            add(a);
+        // A line has no edge from its end back to its start.
+        if ((da >= 0) != (db >= 0) && !(is_line && i == 1))
+            add(da >= 0 ? cut_edge(a, b, da / (da - db)) : cut_edge(b, a, db / (db - da)));
+    }
+}
+
 } // namespace
 
 // Negative outside. The planes are in the order of the outcode's bits.
@@ -32,34 +52,23 @@ double ClipVolume::distance(unsigned plane, const ClipPosition& position) const 
     }
 }
 
-void ClipVolume::clip_to_plane(unsigned plane, bool is_line, ClipPolygon& polygon) const {
-    decltype(polygon.corners) old;
-    const unsigned count = std::exchange(polygon.count, 0);
-    std::copy_n(polygon.corners.begin(), count, old.begin());
-    const auto add = [&](const ClipCorner& corner) {
-        if (polygon.count < polygon.corners.size())
-            polygon.corners[polygon.count++] = corner;
-    };
-    for (unsigned i = 0; i < count; ++i) {
-        const ClipCorner &a = old[i], &b = old[(i + 1) % count];
-        const double da = distance(plane, a.position), db = distance(plane, b.position);
-        if (da >= 0)
-            add(a);
-        // A line has no edge from its end back to its start.
-        if ((da >= 0) != (db >= 0) && !(is_line && i == 1))
-            add(da >= 0 ? cut_edge(a, b, da / (da - db)) : cut_edge(b, a, db / (db - da)));
-    }
-}
-
-ClipPolygon ClipVolume::clip(std::span<const ClipPosition> vertices) const {
+ClipPolygon ClipVolume::clip(std::span<const ClipPosition> vertices, std::span<const VertexDistances> distances) const {
     ClipPolygon polygon;
     unsigned outside_any = 0;
     for (unsigned v = 0; v < vertices.size(); ++v) {
         polygon.corners[polygon.count++] = {vertices[v], {double(v == 0), double(v == 1), double(v == 2)}, uint8_t(v)};
         outside_any |= outcode(vertices[v]);
     }
-    if ((outside_any & not_finite) == 0)
-        for_each_bit(outside_any, [&](unsigned plane) { clip_to_plane(plane, vertices.size() == 2, polygon); });
+    const bool is_line = vertices.size() == 2;
+    for_each_bit((outside_any & not_finite) == 0 ? outside_any : 0, [&](unsigned plane) {
+        clip_to_plane([&](const ClipCorner& corner) { return distance(plane, corner.position); }, is_line, polygon);
+    });
+    for (const VertexDistances& at : distances) {
+        const auto weighted = [&](const ClipCorner& corner) {
+            return corner.weights[0] * at[0] + corner.weights[1] * at[1] + corner.weights[2] * at[2];
+        };
+        clip_to_plane(weighted, is_line, polygon);
+    }
     // A primitive that passes through the eye is seen edge on, and rounding can leave its cut there with no w at all.
     const auto is_behind = [](const ClipCorner& corner) { return corner.position[3] <= 0; };
     if ((outside_any & not_finite) != 0 || polygon.count < vertices.size() ||

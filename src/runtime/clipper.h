@@ -9,6 +9,7 @@
 namespace tepui::runtime {
 
 using ClipPosition = std::array<double, 4>;
+using VertexDistances = std::array<double, 3>;
 
 struct ClipCorner {
     static constexpr uint8_t made_by_cut = 3;
@@ -34,25 +35,25 @@ struct ClipVolume {
 
     std::array<double, 2> guard_band{1, 1};
     double near = -1, far = 1;
-    bool clips_z = true;
+    bool clips_near = true, clips_far = true;
 
     // A bit for each plane that the position lies outside of.
     unsigned outcode(const ClipPosition& position) const {
         const auto [x, y, z, w] = position;
         const double sum = x + y + z + w, reach_x = guard_band[0] * w, reach_y = guard_band[1] * w;
         return (x < -reach_x) | (x > reach_x) << 1 | (y < -reach_y) << 2 | (y > reach_y) << 3 |
-               (clips_z & (z < near * w)) << 4 | (clips_z & (z > far * w)) << 5 | (w < smallest_w) << 6 |
+               (clips_near & (z < near * w)) << 4 | (clips_far & (z > far * w)) << 5 | (w < smallest_w) << 6 |
                (sum * 0 == 0 ? 0 : not_finite);
     }
 
     // Takes 1, 2 or 3 vertices. What is left of a line has two corners, and of a triangle three or more; or none.
-    ClipPolygon clip(std::span<const ClipPosition> vertices) const;
+    // Each of `distances` is one more plane, given by how far inside it each vertex lies.
+    ClipPolygon clip(std::span<const ClipPosition> vertices, std::span<const VertexDistances> distances = {}) const;
 
 private:
     static constexpr double smallest_w = 1e-30;
 
     double distance(unsigned plane, const ClipPosition& position) const;
-    void clip_to_plane(unsigned plane, bool is_line, ClipPolygon& polygon) const;
 };
 
 } // namespace tepui::runtime

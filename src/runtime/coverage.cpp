@@ -70,6 +70,8 @@ private:
 WindowPoint SamplePattern::centroid(unsigned covered) const {
     constexpr WindowPoint centre{0.5, 0.5};
     const auto is_covered = [covered](unsigned sample) { return (covered >> sample & 1) != 0; };
+    if (covered == (1U << count) - 1)
+        return centre;
     for (unsigned a = 0; a < count; ++a)
         for (unsigned b = 0; b < a; ++b)
             if (is_covered(a) && is_covered(b) && positions[a][0] + positions[b][0] == 1 &&
@@ -149,6 +151,14 @@ bool Coverage::set_rectangular_line(const WindowPoint& from, const WindowPoint& 
     const double dx = to[0] - from[0], dy = to[1] - from[1], scale = width / 2 / std::sqrt(dx * dx + dy * dy);
     const auto beside = [&](const WindowPoint& end, double side) {
         return WindowPoint{end[0] - side * dy * scale, end[1] + side * dx * scale};
+    };
+    return set_polygon(std::array{beside(from, 1), beside(from, -1), beside(to, -1), beside(to, 1)});
+}
+
+bool Coverage::set_parallelogram_line(const WindowPoint& from, const WindowPoint& to, double width) {
+    const auto beside = [&](WindowPoint end, double side) {
+        end[1 - major_axis(from, to)] += side * width / 2;
+        return end;
     };
     return set_polygon(std::array{beside(from, 1), beside(from, -1), beside(to, -1), beside(to, 1)});
 }

@@ -13,7 +13,7 @@
 
 namespace tepui::runtime {
 
-inline constexpr unsigned max_samples = 4;
+inline constexpr unsigned max_samples = 8;
 
 // Pixels begin to end - 1 of a row or a column.
 struct Span {
@@ -32,10 +32,10 @@ struct SamplePattern {
     unsigned count = 1;
     // From the pixel's corner, in multiples of 1/256.
     std::array<WindowPoint, max_samples> positions{{{0.5, 0.5}}};
-    std::array<uint8_t, max_samples> centroid_order{0, 1, 2, 3};
+    std::array<uint8_t, max_samples> centroid_order{0, 1, 2, 3, 4, 5, 6, 7};
 
     // Where a centroid varying is taken, given a bit for each covered sample: at the centre if that lies between two
-    // of them or none is covered, and otherwise at the first in centroid_order.
+    // of them, or all or none are covered, and otherwise at the first in centroid_order.
     WindowPoint centroid(unsigned covered) const;
 };
 
@@ -50,22 +50,29 @@ struct RasterRules {
 };
 
 // Bit 4 * sample + lane, for the lanes of a quad.
-using QuadCoverage = uint16_t;
+using QuadCoverage = uint32_t;
+// Every sample of lane 0.
+inline constexpr QuadCoverage first_lane_samples = 0x11111111;
 
 // The lanes that have some sample.
 constexpr unsigned covered_lanes(QuadCoverage coverage) {
+    coverage |= coverage >> 16;
     return (coverage | coverage >> 4 | coverage >> 8 | coverage >> 12) & 15;
 }
 
 // A bit for each sample of one lane.
 constexpr unsigned covered_samples(unsigned coverage, unsigned lane) {
-    const unsigned spread = coverage >> lane & 0x1111;
-    return (spread | spread >> 3 | spread >> 6 | spread >> 9) & 15;
+    unsigned bits = coverage >> lane & first_lane_samples;
+    bits = (bits | bits >> 3) & 0x03030303;
+    bits = (bits | bits >> 6) & 0x000f000f;
+    return (bits | bits >> 12) & 0xff;
 }
 
 // The inverse of that, for lane 0.
 constexpr QuadCoverage coverage_of_samples(unsigned samples) {
-    return (samples & 1) | (samples & 2) << 3 | (samples & 4) << 6 | (samples & 8) << 9;
+    QuadCoverage bits = (samples & 0x0f) | (samples & 0xf0) << 12;
+    bits = (bits | bits << 6) & 0x03030303;
+    return (bits | bits << 3) & first_lane_samples;
 }
 
 // The axis, 0 for x or 1 for y, along which a line runs further.
@@ -85,6 +92,8 @@ public:
     bool set_point(const WindowPoint& centre, double size);
     // A rectangle, whose ends are perpendicular to the line.
     bool set_rectangular_line(const WindowPoint& from, const WindowPoint& to, double width);
+    // A parallelogram, whose ends lie along the minor axis.
+    bool set_parallelogram_line(const WindowPoint& from, const WindowPoint& to, double width);
     // By OpenGL's diamond-exit rule, for one sample in a pixel. The width is rounded to whole pixels.
     bool set_diamond_line(const WindowPoint& from, const WindowPoint& to, double width);
 
@@ -98,6 +107,8 @@ public:
     void for_each_quad(Visit visit) const {
         if (samples_ == 1)
             visit_quads<1>(visit);
+        else if (samples_ <= 4)
+            visit_quads<4>(visit);
         else
             visit_quads<max_samples>(visit);
     }

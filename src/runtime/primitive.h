@@ -15,6 +15,7 @@ struct Vertex {
     std::array<float, 4> position{}; // clip coordinates
     float point_size = 1;
     std::array<float, max_distances> distances{}; // the clip distances, then the cull distances
+    uint32_t layer = 0, viewport = 0; // a primitive has those of its provoking vertex
 };
 
 // The output of the last stage before the rasteriser. Varyings are words in the target's own layout: the rasteriser

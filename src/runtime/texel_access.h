@@ -62,6 +62,10 @@ struct TexelPlaces {
     const IntLanes<N>* sample = nullptr;
 };
 
+// From the texture's address to the blocks that hold the texels, modulo 2^32.
+template <size_t N>
+void find_offsets(const Texture& texture, unsigned level, const TexelPlaces<N>& at, uint32_t* __restrict offsets);
+
 // Reads texels and decodes them, without the swizzle. `level` counts as stored.
 template <size_t N>
 void read_texels(Memory& memory, const Texture& texture, unsigned level, const TexelPlaces<N>& places, uint32_t lanes,

@@ -7,9 +7,6 @@
 
 namespace tepui::runtime {
 
-namespace {
-
-// From the texture's address to the blocks that hold the texels, modulo 2^32.
 template <size_t N>
 void find_offsets(const Texture& texture, unsigned level, const TexelPlaces<N>& at, uint32_t* __restrict offsets) {
     const auto words = [](const IntLanes<N>& lanes) { return reinterpret_cast<const uint32_t*>(lanes.data()); };
@@ -26,6 +23,10 @@ void find_offsets(const Texture& texture, unsigned level, const TexelPlaces<N>& 
     for (unsigned lane = 0; at.sample != nullptr && lane < N; ++lane)
         offsets[lane] += (*at.sample)[lane] * bytes;
 }
+
+template void find_offsets(const Texture&, unsigned, const TexelPlaces<batch_lanes>&, uint32_t*);
+
+namespace {
 
 // Smaller levels may lie below the texture's address.
 uint64_t address_at_offset(const Texture& texture, uint32_t offset) {

@@ -39,11 +39,11 @@ TEST(Clipper, FollowsTheDepthRange) {
     const std::vector<ClipPosition> point{{0, 0, -0.5, 1}};
     EXPECT_EQ(clip_to({}, point).count, 1U);
     EXPECT_EQ(clip_to({.near = 0}, point).count, 0U);
-    EXPECT_EQ(clip_to({.near = 0, .clips_z = false}, point).count, 1U);
+    EXPECT_EQ(clip_to({.near = 0, .clips_near = false, .clips_far = false}, point).count, 1U);
 }
 
 TEST(Clipper, DropsWhatIsBehindTheEyeOrNotANumber) {
-    EXPECT_EQ(clip_to({.clips_z = false}, {{0, 0, 0, -1}, {1, 0, 0, -1}}).count, 0U);
+    EXPECT_EQ(clip_to({.clips_near = false, .clips_far = false}, {{0, 0, 0, -1}, {1, 0, 0, -1}}).count, 0U);
     EXPECT_EQ(clip_to({}, {{0, 0, 0, 1}, {1, 0, 0, 1}, {0, NAN, 0, 1}}).count, 0U);
 }
 

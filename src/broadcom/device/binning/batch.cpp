@@ -158,7 +158,7 @@ size_t BatchGeometry::bytes() const {
 BatchResult run_batch(const ShadingContext& context, const TileGrid& grid, const Batch& batch) {
     const Draw& draw = *batch.draw;
     const ShaderPass& pass = draw.pipeline->binning;
-    AssembledBatch input = assemble_batch(draw, batch.start);
+    AssembledBatch input = assemble_batch(draw.call, draw.assembly_rules(), batch.start);
     ShadedBatch binned = pass.geometry
                              ? shade_primitives(context, draw, pass, input, binning_rows_read(draw))
                              : ShadedBatch{shade_vertices(context, draw, pass, input.vertices, binning_rows_read(draw)),

@@ -37,7 +37,7 @@ runtime::ClipVolume clip_volume_of(const Model& model, const Draw& draw) {
     if (model.version == 42) {
         set_planes_from_depths(draw, volume);
     } else {
-        volume.clips_z = draw.state.config.z_clipping_mode != cle::ZClipMode::None;
+        volume.clips_near = volume.clips_far = draw.state.config.z_clipping_mode != cle::ZClipMode::None;
         volume.near = draw.state.config.z_clipping_mode == cle::ZClipMode::ZeroToOne ? 0 : -1;
     }
     return volume;

@@ -9,21 +9,24 @@
 
 #include "broadcom/device/binning/draw_state.h"
 #include "broadcom/device/binning/pipeline.h"
+#include "runtime/draw/assembly.h"
+#include "util/bits.h"
 
 namespace tepui::v3d_device {
 
-// Which vertices to draw.
-struct DrawCall {
-    runtime::Topology topology{};
-    uint32_t count = 0; // of vertices or indices, in each instance
-    uint32_t instances = 1, base_instance = 0;
-    // Added to each index. Without indices, it is the first vertex.
-    uint32_t base_vertex = 0;
+using runtime::AssembledBatch;
+using runtime::DrawCall;
+using runtime::DrawPosition;
+using runtime::InputVertex;
+uint32_t count = 0; // of vertices or indices, in each instance
+uint32_t instances = 1, base_instance = 0;
+// Added to each index. Without indices, it is the first vertex.
+uint32_t base_vertex = 0;
 
-    uint8_t index_bytes = 0; // 0 if there are no indices
-    bool restarts = false; // at an index of all ones
-    // From the first index to the end of the index buffer, which may come before the last.
-    std::span<const uint8_t> indices;
+uint8_t index_bytes = 0; // 0 if there are no indices
+bool restarts = false; // at an index of all ones
+// From the first index to the end of the index buffer, which may come before the last.
+std::span<const uint8_t> indices;
 };
 
 // Shaders apply the scales themselves. The clipper needs them for the vertices that it makes.
@@ -43,6 +46,16 @@ struct Draw {
 
     runtime::Provoking provoking() const {
         return state.config.direct3d_provoking_vertex ? runtime::Provoking::First : runtime::Provoking::Last;
+    }
+
+    runtime::AssemblyRules assembly_rules() const {
+        // A geometry shader multiplies its input, and a batch's output must stay small. The VPM bounds a thread's.
+        constexpr uint32_t geometry_threads_per_batch = 8;
+        const auto& geometry = pipeline->binning.geometry;
+        if (!geometry)
+            return {.provoking = provoking()};
+        return {divide_up(geometry_threads_per_batch * geometry->lanes, pipeline->geometry_invocations), provoking(),
+                true};
     }
 };
 

@@ -55,8 +55,9 @@ DrawCall DrawCallReader::indexed_call(const DrawPacket& draw, uint32_t count, ui
     DrawCall call{.topology = topology_of(draw.mode),
                   .count = count,
                   .base_vertex = bases_.base_vertex,
-                  .index_bytes = uint8_t(1 << draw.index_type),
-                  .restarts = draw.enable_primitive_restarts};
+                  .index_bytes = uint8_t(1 << draw.index_type)};
+    if (draw.enable_primitive_restarts)
+        call.restart_index = low_mask(8 * call.index_bytes);
     if (index_buffer_.address == 0)
         fail(ErrorKind::Fault, "no \"Index Buffer Setup\" comes before the draw");
     if (first_index_byte < index_buffer_.size && count > 0)

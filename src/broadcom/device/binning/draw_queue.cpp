@@ -24,7 +24,7 @@ void DrawQueue::add(const std::shared_ptr<Draw>& draw) {
     const bool writes_memory = draw->captures || draw->pipeline->writes_memory;
     if (writes_memory)
         finish();
-    for (DrawPosition at; !at.is_at_end(*draw); at = skip_batch(*draw, at)) {
+    for (DrawPosition at; !at.is_at_end(draw->call); at = skip_batch(draw->call, draw->assembly_rules(), at)) {
         waiting_.push_back(std::make_unique<Batch>(Batch{draw, at}));
         if (waiting_.size() == batches_at_once)
             finish();

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "broadcom/device/binning/assembly.h"
+#include "broadcom/device/binning/draw.h"
 
 namespace tepui::v3d_device {
 

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "broadcom/device/binning/assembly.h"
+#include "broadcom/device/binning/draw.h"
 #include "broadcom/simulator/vpm.h"
 
 namespace tepui::v3d_device {

@@ -124,7 +124,7 @@ void FragmentStage::add_quad(QueuedQuad quad) {
     if (!state_->shades_each_sample)
         return queue(quad);
     const QuadCoverage all = quad.coverage;
-    for (quad.sample = 0; quad.sample < runtime::max_samples; ++quad.sample) {
+    for (quad.sample = 0; quad.sample < four_samples.count; ++quad.sample) {
         quad.coverage = all & 15U << 4 * quad.sample;
         queue(quad);
     }

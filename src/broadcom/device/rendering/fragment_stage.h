@@ -81,7 +81,7 @@ private:
     std::optional<qpu::Thread> thread_;
     const qpu::Program* thread_program_ = nullptr;
     // By a bit for each covered sample.
-    std::array<runtime::WindowPoint, 1U << runtime::max_samples> centroids_;
+    std::array<runtime::WindowPoint, 1U << four_samples.count> centroids_;
 
     const TileBuffer* tile_ = nullptr;
     const FragmentState* state_ = nullptr;

@@ -225,7 +225,7 @@ void store_color(const Transfer& transfer, runtime::Memory& memory, const TileBu
     StagedTile staged(transfer, tile);
     const unsigned word_count = config.words(target);
     const unsigned averaged = transfer.decimate == cle::DecimateMode::Mode4x ? config.samples : 1;
-    std::array<ColorLanes, runtime::max_samples> samples{};
+    std::array<ColorLanes, 4> samples{};
     for_each_batch(staged, [&](uint32_t first, unsigned sample) {
         for (unsigned i = 0; i < averaged; ++i)
             for (unsigned word = 0; word < word_count; ++word)

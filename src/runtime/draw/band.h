@@ -1,0 +1,61 @@
+// Draws the shapes that cross one band of rows: one of these for each worker.
+//
+// Quads wait in two queues. The first gathers them for the early tests, and the second gathers the survivors into a
+// wave. A quad that shares a sample with one in the wave first sends the wave on, so a wave can be shaded, tested and
+// blended at once, and give what drawing in turn would.
+#pragma once
+
+#include "runtime/draw/color_output.h"
+#include "runtime/draw/depth_output.h"
+#include "runtime/draw/shapes.h"
+
+namespace tepui::runtime {
+
+// What all bands of a draw share.
+struct DrawPlan {
+    DrawPlan(Memory& memory, const DrawState& state, const ShapeList& shapes, WaveShader* shader);
+
+    Memory& memory;
+    const DrawState& state;
+    const ShapeList& shapes;
+    WaveShader* shader;
+    DepthOutput depth;
+    std::vector<ColorOutput> colors;
+    // Early tests write and count. Late ones may still be tried early, to spare the shader what is bound to fail.
+    bool tests_early = false, rejects_early = false;
+};
+
+class BandRenderer {
+public:
+    explicit BandRenderer(unsigned worker) : worker_(worker) {}
+
+    // `rows` starts and ends at even numbers.
+    DrawCounts draw(const DrawPlan& plan, Span rows, std::span<const uint32_t> shape_numbers);
+
+private:
+    struct QuadQueue {
+        std::array<FragmentQuad, max_wave_quads> quads;
+        size_t count = 0;
+
+        std::span<FragmentQuad> view() { return {quads.data(), count}; }
+        bool overlaps(const FragmentQuad& quad) const;
+    };
+
+    bool cover(const Shape& shape);
+    void scan(const Shape& shape);
+    unsigned stippled_lanes(const Shape& shape, int32_t x, int32_t y) const;
+    void test_scanned();
+    void enqueue(const FragmentQuad& quad);
+    void shade_wave();
+    void apply_shader_masks();
+    void count_samples(std::span<const FragmentQuad> quads);
+
+    unsigned worker_;
+    const DrawPlan* plan_ = nullptr;
+    Coverage coverage_;
+    QuadQueue scanned_, wave_;
+    FragmentOutputs outputs_{};
+    DrawCounts counts_;
+};
+
+} // namespace tepui::runtime
