@@ -67,7 +67,7 @@ private:
     // The descriptor at `element` of the array that starts with number `first`. An absent element is the first.
     Value descriptor(uint32_t first, Value element, unsigned slot_bits = 32) {
         const Value number = element ? b.iadd(translate(element), b.u32(first)) : b.u32(first);
-        return launch_.bindless ? b.bindless_handle(number) : b.u2u(number, slot_bits);
+        return launch_.bindless ? b.bindless_handle(number, 0) : b.u2u(number, slot_bits);
     }
 
     Value load_uniforms(const nir::Instr& load) {

@@ -43,7 +43,10 @@ Op lookup_of(nir_texop op, bool has_derivatives) {
 
 unsigned position_of(nir_tex_src_type type) {
     switch (type) {
+    // A handle goes to Importer::bind() as an index.
+    case nir_tex_src_texture_handle:
     case nir_tex_src_texture_offset: return tex_source::index;
+    case nir_tex_src_sampler_handle:
     case nir_tex_src_sampler_offset: return tex_source::sampler_index;
     case nir_tex_src_coord: return tex_source::coord;
     case nir_tex_src_projector: return tex_source::projector;
@@ -57,8 +60,6 @@ unsigned position_of(nir_tex_src_type type) {
     case nir_tex_src_min_lod: refuse("a lookup with a least level of detail");
     case nir_tex_src_texture_deref:
     case nir_tex_src_sampler_deref: refuse("a texture that is still a variable");
-    case nir_tex_src_texture_handle:
-    case nir_tex_src_sampler_handle: refuse("a bindless texture");
     default: refuse("the texture source {}", unsigned(type));
     }
 }
@@ -169,11 +170,17 @@ bool Importer::Walk::import_image_access(const nir_intrinsic_instr& intrinsic) {
     Op op = Op::nop;
     nir_alu_type type = nir_type_uint;
     switch (intrinsic.intrinsic) {
+    case nir_intrinsic_bindless_image_load:
     case nir_intrinsic_image_load: op = Op::image_load, type = nir_intrinsic_dest_type(&intrinsic); break;
+    case nir_intrinsic_bindless_image_store:
     case nir_intrinsic_image_store: op = Op::image_store, type = nir_intrinsic_src_type(&intrinsic); break;
+    case nir_intrinsic_bindless_image_atomic:
+    case nir_intrinsic_bindless_image_atomic_swap:
     case nir_intrinsic_image_atomic:
     case nir_intrinsic_image_atomic_swap: op = Op::image_atomic; break;
+    case nir_intrinsic_bindless_image_size:
     case nir_intrinsic_image_size: op = Op::image_size; break;
+    case nir_intrinsic_bindless_image_samples:
     case nir_intrinsic_image_samples: op = Op::image_samples; break;
     default: return false;
     }

@@ -176,6 +176,7 @@ struct Instr {
     uint32_t target() const { return imm[0]; }
     uint32_t from_zero() const { return imm[0]; }
     uint32_t stream() const { return imm[0]; }
+    uint32_t descriptor_set() const { return imm[0]; }
     uint32_t memory() const { return imm[0]; }
     Op reduction() const { return Op(imm[0]); }
     uint32_t component() const { return imm[1]; }
@@ -190,6 +191,7 @@ struct Instr {
     AtomicOp atomic() const { return AtomicOp(imm[2]); }
     Interpolation interpolation() const { return Interpolation(imm[2]); }
     uint32_t channel() const { return imm[2]; }
+    uint32_t rows() const { return imm[2]; }
     uint32_t sample_index() const { return imm[2]; }
 };
 

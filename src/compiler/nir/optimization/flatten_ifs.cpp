@@ -23,7 +23,8 @@ uint64_t speculation_cost(const Code& code, const Instr& instr, const Tuning& tu
     // The branch may be what keeps an index in bounds, or what spares a lookup.
     const auto is_fixed = [&](Value source) { return !source || code.def(source).op == Op::constant; };
     const Values sources = code.sources(instr);
-    const bool reads_memory = instr.has(trait::texture) || instr.info().memory == Memory::UniformBuffer ||
+    const bool reads_memory = instr.has(trait::texture) ||
+                              (instr.info().memory == Memory::UniformBuffer && !tuning.has_free_ubo_loads) ||
                               instr.has(trait::image) || instr.op == Op::ssbo_size || instr.op == Op::ubo_size ||
                               instr.op == Op::load_global_constant;
     const bool indexed =

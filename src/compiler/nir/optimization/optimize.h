@@ -19,6 +19,7 @@ struct Tuning {
     // An `if` whose branches are free of side effects, and cost no more than this together, becomes selects.
     uint32_t flatten_cost = 8;
     bool has_branches = true; // if not, every `if` that can be is flattened, texture lookups included
+    bool has_free_ubo_loads = false; // a load at a constant offset is as cheap and as safe as that of a loose uniform
 
     // An array of at most this many scalars that is indexed at run time becomes selects. Larger ones stay variables,
     // for the back end to keep in indexed registers or to pass to lower_variables_to_scratch().

@@ -27,6 +27,7 @@ IMMEDIATES = {
     "channel": (2, "uint32_t"), "argument": (0, "uint32_t"), "target": (0, "uint32_t"), "compressed": (1, "uint32_t"),
     "addend": (2, "uint32_t"), "maximum": (1, "uint32_t"), "from_zero": (0, "uint32_t"),
     "stream": (0, "uint32_t"), "sample_index": (2, "uint32_t"),
+    "descriptor_set": (0, "uint32_t"), "rows": (2, "uint32_t"),
 }
 
 
@@ -106,6 +107,7 @@ alu("imul", "u u -> u", "a * b", "commutative", identity="1")
 alu("imul_high", "i i -> i", "int64_t((__int128(a) * b) >> bits)", "commutative slow")
 alu("umul_high", "u u -> u", "uint64_t((static_cast<unsigned __int128>(a) * b) >> bits)", "commutative slow")
 alu("umul24", "u32 u32 -> u32", "(a & 0xffffff) * (b & 0xffffff)", "commutative")
+alu("imul24", "u32 u32 -> i32", "sign_extend(a, 24) * sign_extend(b, 24)", "commutative")
 alu("uadd_carry", "u u -> u", "((a + b) & low_mask(bits)) < a", "commutative")
 alu("usub_borrow", "u u -> u", "a < b")
 # Division by zero gives an unspecified value, and never traps. irem takes a's sign, and imod takes b's.
@@ -272,13 +274,15 @@ intrinsic("load_interpolated", "barycentrics", "location component", "any", "pur
 intrinsic("export_channels", "x y z w", "target compressed", "", "writes", "Output")
 # One word of the driver's description of a bound image whose format the shader does not declare.
 intrinsic("image_format", "index", "resource component", "32x1", "pure")
-# Marks the number of a descriptor as that of an entry in the bindless set.
-intrinsic("bindless_handle", "index", result="32x1", traits="pure")
+# Marks the number of a descriptor as that of an entry in a bindless set.
+intrinsic("bindless_handle", "index", "descriptor_set", "32x1", "pure")
 # A word that the driver supplies, the same in all lanes.
 intrinsic("load_driver_constant", "", "kind slot addend", "32x1", "pure")
 # For a target with a file of constant words, which one lane can add to before the others start. `index` may be absent.
 intrinsic("load_const_file", "index", "slot", "32x1", "pure")
 intrinsic("store_const_file", "value", "slot", "", "writes")
+# Fills it with rows of 16 bytes from a numbered uniform buffer, before anything else in the preamble.
+intrinsic("copy_to_const_file", "index row", "slot rows", "", "writes")
 intrinsic("preamble_lane", result="1x1", traits="convergent divergent")
 # A load_ubo whose index is the hardware's number for the descriptor.
 intrinsic("load_numbered_ubo", "index offset", "", "any", "pure", "UniformBuffer")
@@ -293,6 +297,9 @@ intrinsic("ballot", "condition", result="32x4", traits="subgroup convergent unif
 intrinsic("read_first_lane", "value", result="any", traits="subgroup convergent uniform")
 intrinsic("read_lane", "value lane", result="any", traits="subgroup convergent uniform")
 intrinsic("shuffle", "value lane", result="any", traits="subgroup convergent divergent")
+# For back ends: shuffles by a distance that all lanes share. shuffle_rotate reads a higher lane, and wraps round.
+intrinsic("shuffle_xor", "value distance", result="any", traits="subgroup convergent divergent")
+intrinsic("shuffle_rotate", "value distance", result="any", traits="subgroup convergent divergent")
 intrinsic("reduce", "value", "reduction cluster_size", "any", "subgroup convergent divergent")
 intrinsic("inclusive_scan", "value", "reduction", "any", "subgroup convergent divergent")
 intrinsic("exclusive_scan", "value", "reduction", "any", "subgroup convergent divergent")
