@@ -18,16 +18,6 @@ using runtime::AssembledBatch;
 using runtime::DrawCall;
 using runtime::DrawPosition;
 using runtime::InputVertex;
-uint32_t count = 0; // of vertices or indices, in each instance
-uint32_t instances = 1, base_instance = 0;
-// Added to each index. Without indices, it is the first vertex.
-uint32_t base_vertex = 0;
-
-uint8_t index_bytes = 0; // 0 if there are no indices
-bool restarts = false; // at an index of all ones
-// From the first index to the end of the index buffer, which may come before the last.
-std::span<const uint8_t> indices;
-};
 
 // Shaders apply the scales themselves. The clipper needs them for the vertices that it makes.
 struct ViewportState {
