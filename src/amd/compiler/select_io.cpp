@@ -46,7 +46,7 @@ bool Selector::select_io(const NirInstr& instr) {
     case NirOp::load_interpolated: interpolate(instr); break;
     case NirOp::export_channels: {
         TEPUI_CHECK(depth_ == 0);
-        Export& added = exports_.emplace_back(Export{instr.target(), {}, instr.compressed() != 0});
+        Export& added = exports_.emplace_back(Export{instr.target(), {}, instr.slot() != 0});
         for (unsigned i = 0; i < 4; ++i)
             if (source(instr, i))
                 added.channels[i] = get_source(instr, i);

@@ -64,6 +64,7 @@ struct MemoryAccess {
     // The offset is known to be `align_offset` modulo `align`, which is a power of two.
     uint32_t align;
     uint32_t align_offset;
+    bool merges = false; // it is wider than the access that it starts in
 };
 // Rewrites every offset as iadd(base, constant), so that accesses share bases, trims the components that nothing reads
 // from loads, merges neighbouring accesses in a block into vectors that `legal` accepts, and splits those that it does

@@ -341,6 +341,11 @@ Value Importer::Walk::expand_integer_alu(nir_op op, const std::array<Value, 4>& 
         const Value low = b.ushr(x, right);
         return b.ior(low, b.ishl(x, b.ineg(right)));
     }
+    case nir_op_bitz:
+    case nir_op_bitnz: {
+        const Value bit = b.iand(x, b.ishl(b.constant(1, bits), y));
+        return b.alu(op == nir_op_bitz ? Op::ieq : Op::ine, bit, b.constant(0, bits));
+    }
     case nir_op_bitfield_select: return b.ixor(z, b.iand(x, b.ixor(y, z)));
     case nir_op_bfm: return b.ishl(b.inot(b.ishl(b.u32(~0U), x)), y);
     case nir_op_bfi: return b.ixor(z, b.iand(x, b.ixor(b.ishl(y, b.find_lsb(x)), z)));

@@ -69,13 +69,16 @@ BaseType base_type_of(nir_alu_type type) {
 }
 
 Importer::Importer(const nir_shader& source, const nir::Tuning& tuning, const ImportOptions& options)
-    : source_(source), options_(options), shader_(empty_shader(source, tuning)), b(shader_),
-      walk_(std::make_unique<Walk>(*this)) {}
+    : source_(&source), options_(options), shader_(empty_shader(source, tuning)), b(shader_),
+      walk_(std::make_unique<Walk>(*this)) {
+    walk_->import_info();
+}
 
 Importer::~Importer() = default;
 
 nir::Shader Importer::run() {
     walk_->run();
+    nir::settle_read_only_loads(shader_, first_aliasing_write_);
     return std::move(shader_);
 }
 
@@ -132,6 +135,34 @@ void Importer::import_standard(const nir_tex_instr& tex) {
     walk_->import_texture(tex);
 }
 
+uint8_t Importer::access_flags(const nir_intrinsic_instr& intrinsic, Op op) {
+    return walk_->access_flags(intrinsic, op);
+}
+
+nir::AtomicOp Importer::atomic_of(const nir_intrinsic_instr& intrinsic) const {
+    return walk_->atomic_of(intrinsic);
+}
+
+std::vector<Value> Importer::reinterpret(Values scalars, unsigned bit_size) {
+    // A walk's list holds 16 components, so the bits go through it in pieces of 128.
+    std::vector<Value> result;
+    const size_t piece = 128 / b.bit_size(scalars[0]);
+    for (size_t first = 0; first < scalars.size(); first += piece) {
+        const Scalars parts =
+            walk_->reinterpret(scalars.subspan(first, std::min(piece, scalars.size() - first)), bit_size);
+        result.insert(result.end(), Values(parts).begin(), Values(parts).end());
+    }
+    return result;
+}
+
+void Importer::import_code_of(const nir_shader& next) {
+    source_ = &next;
+    // The first walk is still running, and has called the adapter.
+    std::unique_ptr<Walk> outer = std::exchange(walk_, std::make_unique<Walk>(*this));
+    walk_->import_code();
+    walk_ = std::move(outer);
+}
+
 Binding Importer::bind(const Resource& wanted, Value index) {
     return {row_for(wanted), index};
 }
@@ -150,10 +181,8 @@ uint32_t Importer::row_for(const Resource& wanted) {
 }
 
 Importer::Walk::Walk(Importer& importer)
-    : importer_(importer), source_(importer.source_), shader_(importer.shader_), b(importer.b),
-      values_(entry_point(source_).ssa_alloc) {
-    import_info();
-}
+    : importer_(importer), source_(importer.source()), shader_(importer.shader_), b(importer.b),
+      values_(entry_point(source_).ssa_alloc) {}
 
 void Importer::Walk::import_info() {
     const shader_info& info = source_.info;
@@ -178,14 +207,18 @@ void Importer::Walk::import_info() {
 }
 
 void Importer::Walk::run() {
-    if (shader_.interface.shared_bytes != 0 && source_.info.zero_initialize_shared_memory)
+    if (shader_.interface.shared_bytes != 0 && source_.info.zero_initialize_shared_memory &&
+        importer_.options().zeroes_shared_memory)
         zero_shared_memory();
     importer_.emit_prologue();
+    import_code();
+    importer_.emit_epilogue();
+}
+
+void Importer::Walk::import_code() {
     import_body(entry_point(source_));
     current = nullptr;
     b.alu_flags = 0;
-    importer_.emit_epilogue();
-    nir::settle_read_only_loads(shader_, first_aliasing_write_);
 }
 
 void Importer::Walk::import_instr(const nir_instr& instr) {

@@ -43,6 +43,10 @@ struct ImportOptions {
     // Whether a lookup like shadow2D() keeps its four components, for a texture unit that applies the depth mode. If
     // not, each of them is the comparison's result.
     bool keeps_vector_shadows = true;
+    // Whether shared memory is cleared where the shader asks for that. Some drivers have added the code already.
+    bool zeroes_shared_memory = true;
+    // Whether atomics may have 64 bits, or take the minimum or maximum of floats.
+    bool has_wide_atomics = false;
 };
 
 class Importer {
@@ -84,7 +88,7 @@ public:
 
     // What an adapter may call.
 
-    const nir_shader& source() const { return source_; }
+    const nir_shader& source() const { return *source_; }
     const ImportOptions& options() const { return options_; }
     nir::Shader& shader() { return shader_; }
     // The instruction that is being imported.
@@ -107,13 +111,23 @@ public:
 
     // The row of Interface::resources that equals `wanted`, which is added if there is none.
     uint32_t row_for(const Resource& wanted);
+    // For an adapter that builds accesses itself. The flags are for one with the opcode `op` that is built next.
+    uint8_t access_flags(const nir_intrinsic_instr& intrinsic, nir::Op op);
+    nir::AtomicOp atomic_of(const nir_intrinsic_instr& intrinsic) const;
+    // The same bits in components of another size, lowest first.
+    std::vector<nir::Value> reinterpret(nir::Values scalars, unsigned bit_size);
+
+    // For stages that run as one program: imports a further shader's code at this point of emit_epilogue(). Its
+    // properties and its constant data are left to the adapter.
+    void import_code_of(const nir_shader& next);
 
 private:
     class Walk;
 
-    const nir_shader& source_;
+    const nir_shader* source_;
     ImportOptions options_;
     nir::Shader shader_;
+    uint32_t first_aliasing_write_ = ~0U;
 
 public:
     nir::Builder b;

@@ -121,7 +121,7 @@ uint8_t Importer::Walk::access_flags(const nir_intrinsic_instr& intrinsic, Op op
         return flags;
     const bool writes = info.has(nir::trait::writes), is_restricted = (access & ACCESS_RESTRICT) != 0;
     if (writes && !is_restricted && b.reachable())
-        first_aliasing_write_ = std::min(first_aliasing_write_, shader_.size());
+        importer_.first_aliasing_write_ = std::min(importer_.first_aliasing_write_, shader_.size());
     if (info.has(nir::trait::pure) || (writes && info.has(nir::trait::reads)))
         return flags;
     if ((access & (ACCESS_COHERENT | ACCESS_VOLATILE)) != 0)
@@ -137,7 +137,8 @@ uint8_t Importer::Walk::access_flags(const nir_intrinsic_instr& intrinsic, Op op
 
 nir::AtomicOp Importer::Walk::atomic_of(const nir_intrinsic_instr& intrinsic) const {
     const char* name = nir_intrinsic_infos[intrinsic.intrinsic].name;
-    if (intrinsic.def.bit_size != 32)
+    const bool is_wide_allowed = importer_.options().has_wide_atomics;
+    if (intrinsic.def.bit_size != 32 && (intrinsic.def.bit_size != 64 || !is_wide_allowed))
         refuse("{} on {} bits", name, intrinsic.def.bit_size);
     switch (nir_intrinsic_atomic_op(&intrinsic)) {
     case nir_atomic_op_iadd: return nir::AtomicOp::Add;
@@ -151,8 +152,15 @@ nir::AtomicOp Importer::Walk::atomic_of(const nir_intrinsic_instr& intrinsic) co
     case nir_atomic_op_xchg: return nir::AtomicOp::Exchange;
     case nir_atomic_op_cmpxchg: return nir::AtomicOp::CompareExchange;
     case nir_atomic_op_fadd: return nir::AtomicOp::FAdd;
-    default: refuse("{} with the operation {}", name, unsigned(nir_intrinsic_atomic_op(&intrinsic)));
+    case nir_atomic_op_fmin:
+    case nir_atomic_op_fmax:
+        if (is_wide_allowed)
+            return nir_intrinsic_atomic_op(&intrinsic) == nir_atomic_op_fmin ? nir::AtomicOp::FMin
+                                                                             : nir::AtomicOp::FMax;
+        break;
+    default: break;
     }
+    refuse("{} with the operation {}", name, unsigned(nir_intrinsic_atomic_op(&intrinsic)));
 }
 
 bool Importer::Walk::import_memory_access(const nir_intrinsic_instr& intrinsic) {
@@ -186,7 +194,7 @@ bool Importer::Walk::import_memory_access(const nir_intrinsic_instr& intrinsic) 
     } else if (model.info().has_result) {
         const unsigned last = nir_intrinsic_infos[intrinsic.intrinsic].num_srcs - 1;
         model.components = 1;
-        model.bit_size = 32;
+        model.bit_size = intrinsic.def.bit_size;
         model.imm[2] = uint32_t(atomic_of(intrinsic));
         const Value compare = model.atomic() == nir::AtomicOp::CompareExchange ? operand(intrinsic, last - 1) : Value();
         define(intrinsic.def, build_access(b, model, buffer.index, {offset, operand(intrinsic, last), compare}));

@@ -53,12 +53,20 @@ public:
     explicit Walk(Importer& importer);
 
     // importer.cpp
+    void import_info();
     void run();
+    void import_code();
     Value value(const nir_def& def) const;
     Value channel(const nir_def& def, unsigned component) const;
     void define(const nir_def& def, Value value);
     void define(const nir_def& def, Values scalars);
+    // The same bits in components of another size, lowest first.
+    Scalars reinterpret(Values scalars, unsigned bit_size);
     const nir_instr* current = nullptr;
+
+    // memory.cpp
+    uint8_t access_flags(const nir_intrinsic_instr& intrinsic, Op op);
+    nir::AtomicOp atomic_of(const nir_intrinsic_instr& intrinsic) const;
 
     // intrinsics.cpp
     void import_intrinsic(const nir_intrinsic_instr& intrinsic);
@@ -68,15 +76,12 @@ public:
 
 private:
     // importer.cpp
-    void import_info();
     void import_instr(const nir_instr& instr);
     Value operand(const nir_intrinsic_instr& intrinsic, unsigned source) const {
         return value(*intrinsic.src[source].ssa);
     }
     // Converts to another size. A wide boolean is all ones.
     Value resize(Value value, BaseType type, unsigned bit_size);
-    // The same bits in components of another size, lowest first.
-    Scalars reinterpret(Values scalars, unsigned bit_size);
 
     // control_flow.cpp
     // What each block passes to the phis of one other block.
@@ -160,8 +165,6 @@ private:
     void zero_shared_memory();
     Binding bind_buffer(ResourceKind kind, Value number);
     Binding bind(Resource wanted, Value index, uint32_t table_size);
-    uint8_t access_flags(const nir_intrinsic_instr& intrinsic, Op op);
-    nir::AtomicOp atomic_of(const nir_intrinsic_instr& intrinsic) const;
 
     // textures.cpp
     bool import_image_access(const nir_intrinsic_instr& intrinsic);
@@ -187,7 +190,6 @@ private:
     std::vector<OpenLoop> loops_;
     std::optional<uint32_t> return_label_;
     std::vector<Value> edge_values_;
-    uint32_t first_aliasing_write_ = ~0U;
 };
 
 // The opcode that does just what one of Mesa's does, or nop.

@@ -84,6 +84,10 @@ private:
     KnownBits compute(InstrId index, const Instr& instr) const {
         if (instr.op == Op::phi)
             return phi_bits(index, instr.partner());
+        if (instr.op == Op::count_lanes_below)
+            return bounded(uint64_t(of(shader_.source(instr, 1)).maximum) + 32 - instr.slot());
+        if (instr.op == Op::read_first_lane)
+            return of(shader_.source(instr, 0));
         if (!instr.has(trait::alu))
             return system_value_bits(shader_, Value(index));
         const KnownBits a = of(shader_.source(instr, 0));

@@ -37,6 +37,13 @@ bool is_all_constant(const Code& code, Value value) {
     return true;
 }
 
+// Whether the result can depend on how floats are rounded or flushed.
+bool follows_float_mode(Op op, unsigned source_bits, unsigned result_bits) {
+    if (op == Op::fneg || op == Op::fabs || op == Op::b2f || (op == Op::f2f && source_bits == result_bits))
+        return false;
+    return info(op).result_type.base == BaseType::Float || info(op).source_types[0].base == BaseType::Float;
+}
+
 } // namespace
 
 Builder::Builder(Shader& shader) : shader_(shader), table_(shader.instrs.capacity()) {
@@ -121,7 +128,8 @@ Value Builder::build_alu(Op op, AluSources sources, unsigned result_bits) {
         sources[i] = resolve(sources[i]);
         constants |= is_all_constant(shader_, sources[i]) ? 1U << i : 0;
     }
-    if (shader_.form.simplify) {
+    if (shader_.form.simplify &&
+        !(shader_.form.strict_floats && follows_float_mode(op, bit_size(sources[0]), result_bits))) {
         if (constants == low_mask(op_info.source_count))
             return fold(op, sources, components, result_bits);
         // Give a + b and b + a one form, so that they are numbered alike: a constant second, otherwise the older value

@@ -133,7 +133,21 @@ inline constexpr uint8_t unclobbered = 1 << 6;
 inline constexpr uint8_t bindless = 1 << 7;
 } // namespace flag
 
-enum class AtomicOp : uint8_t { Add, IMin, IMax, UMin, UMax, And, Or, Xor, Exchange, CompareExchange, FAdd };
+enum class AtomicOp : uint8_t {
+    Add,
+    IMin,
+    IMax,
+    UMin,
+    UMax,
+    And,
+    Or,
+    Xor,
+    Exchange,
+    CompareExchange,
+    FAdd,
+    FMin,
+    FMax
+};
 enum class Scope : uint8_t { Subgroup, Workgroup, Device };
 // What the source asked for. Expand means to flatten an `if` or to unroll a loop, and Keep means not to.
 enum class Hint : uint8_t { None, Expand, Keep };
@@ -184,7 +198,6 @@ struct Instr {
     uint32_t slot() const { return imm[1]; }
     uint32_t write_mask() const { return imm[1]; }
     uint32_t cluster_size() const { return imm[1]; }
-    uint32_t compressed() const { return imm[1]; }
     uint32_t maximum() const { return imm[1]; }
     Scope scope() const { return Scope(imm[1]); }
     uint32_t addend() const { return imm[2]; }
@@ -192,6 +205,7 @@ struct Instr {
     Interpolation interpolation() const { return Interpolation(imm[2]); }
     uint32_t channel() const { return imm[2]; }
     uint32_t rows() const { return imm[2]; }
+    uint32_t variant() const { return imm[2]; }
     uint32_t sample_index() const { return imm[2]; }
 };
 
@@ -265,6 +279,8 @@ struct Form {
     bool simplify = true; // fold, apply the algebraic rules and number values
     bool scalar = false; // ALU operations, derivatives and phis have one component
     bool keeps_denormals = false; // folding does not flush those of 32 bits
+    // Float arithmetic is neither folded nor rewritten, since it must round towards zero or flush every denormal.
+    bool strict_floats = false;
     OpSet lowered; // ALU opcodes that are expanded into others; see lower_alu()
 };
 

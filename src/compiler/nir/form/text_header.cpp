@@ -171,7 +171,7 @@ void parse_variable(Shader& shader, std::span<const std::string_view> words) {
 
 std::string_view immediate_words(std::string_view immediate) {
     if (immediate == "atomic")
-        return "add imin imax umin umax and or xor exchange compare_exchange fadd";
+        return "add imin imax umin umax and or xor exchange compare_exchange fadd fmin fmax";
     if (immediate == "scope")
         return "subgroup workgroup device";
     return immediate == "interpolation" ? interpolation_words : std::string_view();

@@ -170,9 +170,10 @@ Value Int64Math::to_float(Halves x, bool is_signed) {
 
 Halves Int64Math::from_float(Value x, bool is_signed) {
     const Value magnitude = is_signed ? b.fabs(x) : x;
-    const Value high = b.ftrunc(b.fmul(magnitude, b.f32(0x1p-32F)));
-    const Halves result{b.f2u(b.fsub(magnitude, b.fmul(high, b.f32(0x1p32F)))), b.f2u(high)};
-    return is_signed ? negate_if(b.flt(x, b.f32(0)), result) : result;
+    const auto number = [&](double value) { return b.float_constant(value, b.bit_size(x)); };
+    const Value high = b.ftrunc(b.fmul(magnitude, number(0x1p-32)));
+    const Halves result{b.f2u(b.fsub(magnitude, b.fmul(high, number(0x1p32)))), b.f2u(high)};
+    return is_signed ? negate_if(b.flt(x, number(0)), result) : result;
 }
 
 } // namespace tepui::nir

@@ -15,7 +15,12 @@ void merge_small_accesses(Shader& shader, const OpSet& bytes_only = {});
 OpSet lower_small_accesses(Shader& shader, const OpSet& ops, const OpSet& bytes_only = {});
 
 // Afterwards a 64-bit value is only ever the address of a global access, and is a pack_64 or a constant.
+// An atomic stays whole, between a pack_64 and the unpacking of its result.
 void lower_int64(Shader& shader);
+
+// The same for a target that has 64-bit floats, and 64-bit sums, shifts and comparisons. Those stay, and so do the
+// loads of addresses and descriptors. Phis, variables, selects and other accesses are split.
+void lower_for_wide_alu(Shader& shader);
 
 enum class HalfFloats : uint8_t {
     // Arithmetic stands between unpack_half and pack_half. Like operations on the same words share one pack_half.

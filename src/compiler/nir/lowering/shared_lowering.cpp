@@ -14,7 +14,7 @@ bool multiplies_halves(const Shader& shader) {
                        [](const Instr& instr) { return instr.op == Op::fmul && instr.bit_size == 16; });
 }
 
-// The form has these for targets that translate them as they are. No native back end does.
+// The form has these for targets that translate them as they are.
 void refuse_unlowerable_floats(const Shader& shader) {
     for (const Instr& instr : shader.instrs) {
         const OpInfo& op = instr.info();
@@ -23,7 +23,7 @@ void refuse_unlowerable_floats(const Shader& shader) {
              (op.source_types[0].base == BaseType::Float && shader.bit_size(shader.source(instr, 0)) == 64)))
             fail_at(shader.place(instr.line), ErrorKind::Unsupported, "this chip has no 64-bit floats");
         const bool is_atomic = instr.has(trait::reads) && instr.has(trait::writes) && op.value_source >= 0;
-        if (is_atomic && instr.atomic() == AtomicOp::FAdd)
+        if (is_atomic && instr.atomic() >= AtomicOp::FAdd)
             fail_at(shader.place(instr.line), ErrorKind::Unsupported, "this chip has no atomics on floats");
     }
 }
@@ -32,7 +32,8 @@ void refuse_unlowerable_floats(const Shader& shader) {
 
 OpSet lower_to_words(Shader& shader, const Capabilities& chip, const CompileOptions& options) {
     const Passes passes(options, shader);
-    refuse_unlowerable_floats(shader);
+    if (!chip.has_wide_alu)
+        refuse_unlowerable_floats(shader);
     // Packing rounds each 16-bit product, after which it can no longer be fused.
     if (chip.has_fma && chip.half_floats == HalfFloats::Packed && multiplies_halves(shader))
         passes.run("fuse", fuse_multiply_add, shader);
@@ -40,7 +41,7 @@ OpSet lower_to_words(Shader& shader, const Capabilities& chip, const CompileOpti
     passes.run("merge-small-accesses", merge_small_accesses, shader, chip.half_accesses);
     const OpSet widened =
         passes.run("lower-small-accesses", lower_small_accesses, shader, chip.word_accesses, chip.half_accesses);
-    passes.run("lower-int64", lower_int64, shader);
+    passes.run("lower-int64", chip.has_wide_alu ? lower_for_wide_alu : lower_int64, shader);
     passes.run("lower-small-types", lower_small_types, shader, chip.half_floats);
     passes.run("lower-projectors", lower_projectors, shader);
     if (shader.stage() != Stage::Compute)

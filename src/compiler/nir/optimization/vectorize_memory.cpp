@@ -171,9 +171,14 @@ private:
         // Offsets are multiples of the component's size, whether or not that can be proved.
         const bool proven = group.base.align >= bits / 8;
         const uint32_t align = proven ? group.base.align : bits / 8;
+        const Instr& opening = shader_[head.access];
+        const unsigned own_width =
+            (is_store ? shader_.source(opening, opening.info().value_source).components() : opening.components) -
+            head.component;
         unsigned width = std::bit_width(ends);
-        while (width > 1 && ((ends >> (width - 1) & 1) == 0 ||
-                             !legal_({model.op, width, bits, align, proven ? head.offset & (align - 1) : 0})))
+        while (width > 1 &&
+               ((ends >> (width - 1) & 1) == 0 ||
+                !legal_({model.op, width, bits, align, proven ? head.offset & (align - 1) : 0, width > own_width})))
             --width;
 
         const auto number = uint32_t(plan_.pieces.size());

@@ -2,7 +2,8 @@
 from opcodes import OPCODES, IMMEDIATES
 
 def immediate(name):
-    return f"{IMMEDIATES[name][1]} {name}" + (" = 0" if name in ("addend", "maximum", "from_zero", "stream") else "")
+    is_optional = name in ("addend", "maximum", "from_zero", "stream", "variant")
+    return f"{IMMEDIATES[name][1]} {name}" + (" = 0" if is_optional else "")
 
 def parameters(op):
     shape = ["unsigned components", "unsigned bit_size"] if op.result == "any" else []

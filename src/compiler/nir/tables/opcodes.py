@@ -24,9 +24,9 @@ IMMEDIATES = {
     "memory": (0, "uint32_t"), "reduction": (0, "Op"), "component": (1, "uint32_t"), "sampler": (1, "uint32_t"),
     "slot": (1, "uint32_t"), "write_mask": (1, "uint32_t"), "cluster_size": (1, "uint32_t"),
     "scope": (1, "Scope"), "atomic": (2, "AtomicOp"), "interpolation": (2, "Interpolation"),
-    "channel": (2, "uint32_t"), "argument": (0, "uint32_t"), "target": (0, "uint32_t"), "compressed": (1, "uint32_t"),
+    "channel": (2, "uint32_t"), "argument": (0, "uint32_t"), "target": (0, "uint32_t"),
     "addend": (2, "uint32_t"), "maximum": (1, "uint32_t"), "from_zero": (0, "uint32_t"),
-    "stream": (0, "uint32_t"), "sample_index": (2, "uint32_t"),
+    "stream": (0, "uint32_t"), "sample_index": (2, "uint32_t"), "variant": (2, "uint32_t"),
     "descriptor_set": (0, "uint32_t"), "rows": (2, "uint32_t"),
 }
 
@@ -186,7 +186,7 @@ intrinsic("load_shared", "offset", "", "any", "reads", "Shared")
 intrinsic("store_shared", "offset value", "", "", "writes", "Shared")
 intrinsic("load_scratch", "offset", "", "any", "reads divergent", "Scratch")
 intrinsic("store_scratch", "offset value", "", "", "writes", "Scratch")
-# Atomics return the old value. Only AtomicOp::CompareExchange has `compare`.
+# Atomics return the old value. Only AtomicOp::CompareExchange has `compare`. Those from Mesa may have 64 bits.
 intrinsic("atomic_ssbo", "index offset value compare", "resource atomic", "32x1", "reads writes divergent", "Buffer")
 intrinsic("atomic_global", "offset value compare", "atomic", "32x1", "reads writes divergent", "Buffer")
 intrinsic("atomic_shared", "offset value compare", "atomic", "32x1", "reads writes divergent", "Shared")
@@ -266,12 +266,41 @@ intrinsic("target_alu", "a b c", "kind", "any", "pure")
 # `maximum` bounds its unsigned value, and is 0 if no bound is known.
 intrinsic("load_scalar_argument", "", "argument maximum", "any", "pure")
 intrinsic("load_vector_argument", "", "argument maximum", "any", "pure divergent")
-# Read-only memory at a 64-bit address plus a 32-bit displacement in bytes.
-intrinsic("load_global_constant", "address displacement", "", "any", "pure")
+# Read-only memory at an address plus a 32-bit displacement in bytes, both of which the active lanes agree on.
+intrinsic("load_global_constant", "address displacement", "", "any", "pure uniform")
+# The low word of the address of Interface::constant_data, for a target that puts it behind the code.
+intrinsic("constant_data_address", result="32x1", traits="pure")
+# A buffer access with each part of its address in a place of its own, since a ring or a vertex buffer gives each its
+# own meaning. A part may be absent. `kind` is the target's description of the format and the caching.
+_BUFFER_ADDRESS = "descriptor element displacement scalar_displacement"
+intrinsic("load_buffer", _BUFFER_ADDRESS, "kind addend", "any", "reads divergent", "Buffer")
+intrinsic("store_buffer", f"{_BUFFER_ADDRESS} value", "kind addend", "", "writes", "Buffer")
+# The status word of the sparse lookup or image load whose result is `texel`.
+intrinsic("texel_residency", "texel", result="32x1", traits="pure divergent")
+# Tests a ray against one node of a bounding volume hierarchy. The words of a, b and c are in the target's order.
+intrinsic("intersect_ray", "descriptor a b c", result="32x4", traits="pure divergent")
+# The same value, but computed here and kept for the whole quad until the lookups that use it, which only some of the
+# quad's lanes may reach.
+intrinsic("keep_for_quad", "value", result="32x1", traits="convergent divergent")
+# True in the first lanes. Their number is in the 7 bits of a uniform word that start at bit `slot`.
+intrinsic("lowest_lanes", "word", "slot", "1x1", "pure divergent")
+# True in the lanes whose bit is set in a uniform mask.
+intrinsic("inverse_ballot", "low high", result="1x1", traits="pure divergent")
+# Adds to `base` the number of bits below this lane's own in word `slot` of a mask of lanes.
+intrinsic("count_lanes_below", "word base", "slot", "32x1", "pure divergent")
+# An exchange between lanes, an effect on the wave or the chip, and a register of the wave's state, each of which only
+# the target knows. `slot` is the instruction's immediate operand.
+intrinsic("target_shuffle", "value a b", "kind slot variant", "32x1", "subgroup convergent divergent")
+intrinsic("target_effect", "a b c", "kind slot", "", "writes barrier convergent")
+intrinsic("target_state", "", "kind slot", "any", "reads writes")
+# A shader may end by jumping to another program, which takes its arguments in registers.
+intrinsic("pass_argument", "value", "argument", "", "writes", "Output")
+intrinsic("continue_at", "address", "", "", "writes", "Output")
 # A fragment input at the point that the barycentric coordinates give. Without them it is flat.
-intrinsic("load_interpolated", "barycentrics", "location component", "any", "pure divergent")
-# Sends up to four words to a target of the export unit. A channel whose source is absent is off.
-intrinsic("export_channels", "x y z w", "target compressed", "", "writes", "Output")
+intrinsic("load_interpolated", "barycentrics", "location component variant", "any", "pure divergent")
+# Sends up to four words to a target of the export unit. A channel whose source is absent is off. `slot` has the
+# target's flags.
+intrinsic("export_channels", "x y z w", "target slot", "", "writes", "Output")
 # One word of the driver's description of a bound image whose format the shader does not declare.
 intrinsic("image_format", "index", "resource component", "32x1", "pure")
 # Marks the number of a descriptor as that of an entry in a bindless set.
