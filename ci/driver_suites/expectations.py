@@ -14,10 +14,13 @@ def read_list(path: Path) -> list[str]:
 
 
 class Expectations:
-    def __init__(self, prefix: Path | None) -> None:
-        """Reads PREFIX-fails.txt, PREFIX-skips.txt and PREFIX-flakes.txt."""
-        fails, skips, flakes = (read_list(Path(f"{prefix}-{kind}.txt")) if prefix else []
-                                for kind in ("fails", "skips", "flakes"))
+    def __init__(self, prefix: Path | None, compiler: str = "") -> None:
+        """Reads PREFIX-fails.txt, -skips.txt and -flakes.txt, and those of PREFIX-COMPILER that exist."""
+        def read(kind: str) -> list[str]:
+            own = Path(f"{prefix}-{compiler}-{kind}.txt")
+            return read_list(Path(f"{prefix}-{kind}.txt")) + (read_list(own) if own.exists() else [])
+
+        fails, skips, flakes = (read(kind) if prefix else [] for kind in ("fails", "skips", "flakes"))
         self.statuses = {name.strip(): status.strip() for name, status, *_ in (line.split(",") for line in fails)}
         self.skips = [re.compile(pattern) for pattern in skips]
         self.flakes = [re.compile(pattern) for pattern in flakes]

@@ -94,6 +94,10 @@ class Piglit:
                 results += self.run_alone(name, [program, path, "-auto", "-fbo"], more)
         return results
 
+    def shader_tests_of(self, extension: str) -> list[str]:
+        paths = self.root.glob(f"*tests/spec/{extension}/**/*.shader_test")
+        return sorted(str(path.relative_to(self.root)) for path in paths)
+
     def shader_jobs(self, paths: list[str], overridden: bool) -> Iterator[Job]:
         """With `overridden`, only the geometry and compute cases, under names that start with gl43-."""
         cases = []
