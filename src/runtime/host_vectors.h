@@ -8,7 +8,7 @@
 #include <utility>
 
 #ifdef __x86_64__
-#define TEPUI_WIDE_VECTORS [[gnu::target("avx2,bmi,bmi2,popcnt"), gnu::flatten]]
+#define TEPUI_WIDE_VECTORS [[gnu::target("avx2,bmi,bmi2,fma,popcnt"), gnu::flatten]]
 #else
 #define TEPUI_WIDE_VECTORS
 #endif
@@ -17,7 +17,7 @@ namespace tepui::runtime {
 
 inline bool has_wide_vectors() {
 #ifdef __x86_64__
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
 #else
     return false;
 #endif

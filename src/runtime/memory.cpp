@@ -26,26 +26,45 @@ void check_region_size(const std::string& name, uint64_t size) {
              Memory::max_region_bytes);
 }
 
-} // namespace
-
-uint32_t apply_atomic(AtomicOp op, uint32_t old, uint32_t operand, uint32_t compare) {
+template <typename Word>
+Word updated_word(AtomicOp op, Word old, Word operand, Word compare) {
+    using Signed = std::make_signed_t<Word>;
+    const auto real = [](Word bits) {
+        return std::bit_cast<std::conditional_t<sizeof(Word) == 4, float, double>>(bits);
+    };
     switch (op) {
     case AtomicOp::Add: return old + operand;
     case AtomicOp::Sub: return old - operand;
-    case AtomicOp::SMin: return std::min(int32_t(old), int32_t(operand));
+    case AtomicOp::SMin: return std::min(Signed(old), Signed(operand));
     case AtomicOp::UMin: return std::min(old, operand);
-    case AtomicOp::SMax: return std::max(int32_t(old), int32_t(operand));
+    case AtomicOp::SMax: return std::max(Signed(old), Signed(operand));
     case AtomicOp::UMax: return std::max(old, operand);
     case AtomicOp::And: return old & operand;
     case AtomicOp::Or: return old | operand;
     case AtomicOp::Xor: return old ^ operand;
     case AtomicOp::Exchange: return operand;
     case AtomicOp::CompareExchange: return old == compare ? operand : old;
-    case AtomicOp::FAdd: return as_bits(as_float(old) + as_float(operand));
-    case AtomicOp::FMin: return as_bits(std::fmin(as_float(old), as_float(operand)));
-    case AtomicOp::FMax: return as_bits(std::fmax(as_float(old), as_float(operand)));
+    case AtomicOp::FAdd: return std::bit_cast<Word>(real(old) + real(operand));
+    // Of two zeros, the negative one is the lesser.
+    case AtomicOp::FMin:
+        return real(old) == real(operand) ? old | operand : std::bit_cast<Word>(std::fmin(real(old), real(operand)));
+    case AtomicOp::FMax:
+        return real(old) == real(operand) ? old & operand : std::bit_cast<Word>(std::fmax(real(old), real(operand)));
+    case AtomicOp::FCompareExchange: return real(old) == real(compare) ? operand : old;
+    case AtomicOp::Increment: return old >= operand ? 0 : old + 1;
+    case AtomicOp::Decrement: return old == 0 || old > operand ? operand : old - 1;
     }
     fail(ErrorKind::Internal, "unknown atomic operation {}", unsigned(op));
+}
+
+} // namespace
+
+uint32_t apply_atomic(AtomicOp op, uint32_t old, uint32_t operand, uint32_t compare) {
+    return updated_word(op, old, operand, compare);
+}
+
+uint64_t apply_atomic64(AtomicOp op, uint64_t old, uint64_t operand, uint64_t compare) {
+    return updated_word(op, old, operand, compare);
 }
 
 Region::Region(std::string name, uint64_t address, uint64_t size, Fill fill)
@@ -106,27 +125,40 @@ void track_atomic(Region& region, AtomicOp op, uint64_t address, uint32_t operan
     }
 }
 
-uint32_t Memory::atomic(AtomicOp op, uint64_t address, uint32_t operand, uint32_t compare) {
-    if (address % 4 != 0)
-        fail(ErrorKind::Fault, "atomic operation at 0x{:x}, which is not a multiple of 4", address);
-    readable(address, 4);
-    Region& region = writable(address, 4);
-    uint8_t* const bytes = region.at(address, 4).data();
-    uint32_t old = 0;
-    if (reinterpret_cast<uintptr_t>(bytes) % 4 == 0) {
-        const std::atomic_ref word(*reinterpret_cast<uint32_t*>(bytes));
+template <typename Word>
+Word Memory::atomic_word(AtomicOp op, uint64_t address, Word operand, Word compare) {
+    constexpr size_t size = sizeof(Word);
+    if (address % size != 0)
+        fail(ErrorKind::Fault, "atomic operation at 0x{:x}, which is not a multiple of {}", address, size);
+    readable(address, size);
+    Region& region = writable(address, size);
+    if (!region.is_resident(address))
+        return 0;
+    uint8_t* const bytes = region.at(address, size).data();
+    Word old = 0;
+    if (reinterpret_cast<uintptr_t>(bytes) % size == 0) {
+        const std::atomic_ref word(*reinterpret_cast<Word*>(bytes));
         old = word.load();
-        while (!word.compare_exchange_weak(old, apply_atomic(op, old, operand, compare))) {
+        while (!word.compare_exchange_weak(old, updated_word(op, old, operand, compare))) {
         }
     } else {
         // Borrowed bytes need not be aligned as their simulated address is.
         const std::scoped_lock lock(rare_access_mutex);
-        std::memcpy(&old, bytes, 4);
-        const uint32_t result = apply_atomic(op, old, operand, compare);
-        std::memcpy(bytes, &result, 4);
+        std::memcpy(&old, bytes, size);
+        const Word result = updated_word(op, old, operand, compare);
+        std::memcpy(bytes, &result, size);
     }
-    track_atomic(region, op, address, operand);
+    for (size_t offset = 0; offset < size; offset += 4)
+        track_atomic(region, op, address + offset, uint32_t(operand >> 8 * offset));
     return old;
+}
+
+uint32_t Memory::atomic(AtomicOp op, uint64_t address, uint32_t operand, uint32_t compare) {
+    return atomic_word(op, address, operand, compare);
+}
+
+uint64_t Memory::atomic64(AtomicOp op, uint64_t address, uint64_t operand, uint64_t compare) {
+    return atomic_word(op, address, operand, compare);
 }
 
 size_t Memory::count_at_or_below(uint64_t address) const {
@@ -140,9 +172,9 @@ Region* Memory::search(uint64_t address, uint64_t size) const {
 }
 
 void Memory::set_pages(const Region& region, Region* entry) {
-    const uint64_t end = std::min(region.address() + region.size(), heap_end);
+    const uint64_t end = region.address() + std::min(region.size(), max_region_bytes);
     for (uint64_t page = region.address() / page_bytes; region.size() != 0 && page * page_bytes < end; ++page) {
-        std::unique_ptr<PageTable>& table = directory_[page / pages_per_table];
+        std::unique_ptr<PageTable>& table = directory_[table_index(page)];
         if (!table)
             table = std::make_unique<PageTable>();
         (*table)[page % pages_per_table] = entry;

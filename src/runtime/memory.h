@@ -1,6 +1,6 @@
 // The memory that a simulated GPU sees: named regions at 64-bit addresses, with nothing between them.
 //
-// A look-up below 4 GiB goes through a page table, and any other searches a sorted list. Neither changes anything, so
+// A look-up goes through a hashed page table, and if that misses, searches a sorted list. Neither changes anything, so
 // any number of threads may look up, read, write and use atomics at once. Mapping and unmapping need the Memory alone.
 #pragma once
 
@@ -33,10 +33,14 @@ enum class AtomicOp : uint8_t {
     FAdd,
     FMin,
     FMax,
+    FCompareExchange, // compares as floats
+    Increment, // gives 0 after the operand
+    Decrement, // gives the operand after 0, and for anything above it
 };
 
 // The value that an atomic operation leaves in memory.
 uint32_t apply_atomic(AtomicOp op, uint32_t old, uint32_t operand, uint32_t compare = 0);
+uint64_t apply_atomic64(AtomicOp op, uint64_t old, uint64_t operand, uint64_t compare = 0);
 
 class Region {
 public:
@@ -72,7 +76,13 @@ public:
     // last user left counts as its content.
     void reuse(bool undefined) { set_defined(address_, size(), !undefined); }
 
+    // Takes an address that the region contains.
+    bool is_resident(uint64_t address) const { return resident.empty() || resident[(address - address_) / 4096] != 0; }
+
     bool read_only = false;
+    // Of a sparse region: a byte for each 4 KiB, which is 0 where nothing is bound. The host's bytes there are zeros,
+    // and whoever stores must leave them so.
+    std::span<const uint8_t> resident;
 
 private:
     std::string name_;
@@ -108,7 +118,7 @@ public:
     // The region that holds the whole range, or null.
     Region* find(uint64_t address, uint64_t size) const {
         const uint64_t page = address / page_bytes;
-        const PageTable* table = directory_[page / pages_per_table % directory_.size()].get();
+        const PageTable* table = directory_[table_index(page)].get();
         Region* region = table != nullptr ? (*table)[page % pages_per_table] : nullptr;
         return region != nullptr && region->contains(address, size) ? region : search(address, size);
     }
@@ -145,6 +155,8 @@ public:
         Region& region = writable(address, size);
         if (!defined && !region.tracks_undefined())
             fault_undefined(region, address);
+        if (!region.is_resident(address))
+            return;
         std::memcpy(region.at(address, size).data(), from, size);
         region.set_defined(address, size, defined);
     }
@@ -162,6 +174,7 @@ public:
 
     // Returns the old word, and is atomic among the host's threads too. A misaligned address is a fault.
     uint32_t atomic(AtomicOp op, uint64_t address, uint32_t operand, uint32_t compare = 0);
+    uint64_t atomic64(AtomicOp op, uint64_t address, uint64_t operand, uint64_t compare = 0);
 
     // Of the last access that faulted. Whoever knows what is bound can then say which buffer the shader overran.
     std::optional<uint64_t> fault_address;
@@ -170,6 +183,11 @@ private:
     static constexpr size_t pages_per_table = 1024;
     using PageTable = std::array<Region*, pages_per_table>;
 
+    // Drivers start their heaps at multiples of 4 GiB, so each of those gets another place in the directory.
+    static size_t table_index(uint64_t page) { return (page / pages_per_table + (page >> 20) * 389) % 1024; }
+
+    template <typename Word>
+    Word atomic_word(AtomicOp op, uint64_t address, Word operand, Word compare);
     Region* search(uint64_t address, uint64_t size) const;
     void set_pages(const Region& region, Region* entry);
     size_t count_at_or_below(uint64_t address) const;
@@ -180,7 +198,7 @@ private:
 
     std::vector<std::unique_ptr<Region>> regions_; // by address
     size_t packed_regions_ = 0; // so many at the start have no room before or between them
-    // An entry is only a hint, since small regions can share a page: it is null or a region that is still mapped.
+    // An entry is only a hint, since regions can share it: it is null or a region that is still mapped.
     std::array<std::unique_ptr<PageTable>, 1024> directory_;
 };
 
