@@ -29,6 +29,15 @@ def normalize(text: str, words: tuple[int, ...]) -> str:
     if text.startswith("image_"):
         # LLVM rounds a run of more than eight address registers up to sixteen.
         return re.sub(r"(, v\[(\d+):(\d+)\])", lambda m: f", v[{m[2]}:]" if int(m[3]) - int(m[2]) >= 8 else m[1], text)
+    if text.startswith("tbuffer_"):
+        # LLVM names formats, and leaves out the first. The samples' one is compared.
+        return re.sub(r" format:(?!22\b)\S+", "", text.replace("[BUF_FMT_32_FLOAT]", "22"))
+    if text.startswith("ds_swizzle"):
+        return re.sub(r"offset:swizzle\(.*\)", f"offset:{words[0] & 0xffff}", text)
+    if text.startswith("s_waitcnt_depctr"):
+        return f"s_waitcnt_depctr {words[0] & 0xffff}"
+    if text.startswith("v_pk_fmac_f16"):
+        return text.replace("_e32", "")
     if text.startswith("v_fma_mix") and len(words) == 3:
         # LLVM shows only the low half of this literal.
         return text.replace(hex(words[2]), hex(words[2] & 0xffff) if words[2] & 0xffff else "0")

@@ -9,8 +9,9 @@ namespace tepui::rdna {
 namespace {
 
 const char* unit_name(Unit unit) {
-    constexpr const char* names[] = {"control",       "control",       "scalar ALU", "vector ALU", "slow vector ALU",
-                                     "scalar memory", "vector memory", "LDS",        "export"};
+    constexpr const char* names[] = {
+        "control",          "control",       "scalar ALU",    "vector ALU", "slow vector ALU",
+        "64-bit float ALU", "scalar memory", "vector memory", "LDS",        "export"};
     return names[unsigned(unit)];
 }
 

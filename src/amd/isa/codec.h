@@ -29,5 +29,7 @@ struct Program {
 };
 // Fails with the byte offset of the first word that is no instruction.
 Program decode_program(std::span<const uint32_t> words);
+// The same for code whose length is not known, and which anything may follow.
+Program decode_reachable(std::span<const uint32_t> words);
 
 } // namespace tepui::rdna

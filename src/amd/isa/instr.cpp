@@ -13,14 +13,16 @@ constexpr uint16_t inline_halves[] = {0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0x
 constexpr float inline_floats[] = {0.5f, -0.5f, 1, -1, 2, -2, 4, -4, 0.15915494f};
 
 bool is_wide(Type type) {
-    return type == Type::B64 || type == Type::I64 || type == Type::Mask;
+    return is_64_bit(type) || type == Type::Mask;
 }
 
 // The size of an operand of Type::Varies.
 unsigned varying_size(const Instr& instr, Slot slot) {
     switch (instr.encoding) {
     case Encoding::MubufLoad:
-    case Encoding::MubufStore: return instr.offen + instr.idxen;
+    case Encoding::MubufStore:
+    case Encoding::MtbufLoad:
+    case Encoding::MtbufStore: return instr.offen + instr.idxen;
     case Encoding::Global: return instr.reg[Src1] == null_reg ? 2 : 1;
     case Encoding::Scratch: return instr.reg[Src1] == null_reg ? 1 : 0;
     case Encoding::Exp:
@@ -29,20 +31,22 @@ unsigned varying_size(const Instr& instr, Slot slot) {
         return instr.dmask >> (slot - Src0) & 1;
     default: break;
     }
-    const ImageAddress address = image_address(instr);
     const OpInfo& op = info(instr.op);
     if (slot == Src0)
-        return address.size - (instr.a16 ? (address.coordinates + op.has(OpFlag::Level)) / 2 : 0);
-    if (slot == Dst && op.is_atomic())
-        return 1;
+        return image_address(instr).size;
     const unsigned channels = op.has(OpFlag::Gather) ? 4 : std::popcount(instr.dmask);
-    return instr.d16 ? (channels + 1) / 2 : channels;
+    // The data of a compare-and-swap are two values, and its result is one.
+    if (slot == Dst && op.is_atomic())
+        return Atomic(op.variant) == Atomic::CompareSwap || Atomic(op.variant) == Atomic::FCompareSwap
+                   ? (channels + 1) / 2
+                   : channels;
+    return (instr.d16 ? (channels + 1) / 2 : channels) + (instr.tfe | instr.lwe);
 }
 
 } // namespace
 
 unsigned operand_size(const Instr& instr, Slot slot, unsigned wave_size) {
-    static constexpr uint8_t sizes[] = {0, 1, 1, 1, 1, 1, 2, 2, 3, 4, 8, 16};
+    static constexpr uint8_t sizes[] = {0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 4, 8, 16};
     const OpInfo& op = info(instr.op);
     const Type type = op.types[slot];
     if (op.unit == Unit::Vmem) {
@@ -51,6 +55,8 @@ unsigned operand_size(const Instr& instr, Slot slot, unsigned wave_size) {
         const bool flat = instr.encoding == Encoding::Global || instr.encoding == Encoding::Scratch;
         if (slot == Src1 && flat && (instr.reg[Src1] == null_reg || instr.reg[Src1] == no_scratch_address))
             return 0;
+        if (slot == Dst && instr.encoding == Encoding::MubufLoad)
+            return sizes[unsigned(type)] + instr.tfe;
     }
     if (type < Type::Mask)
         return sizes[unsigned(type)];
@@ -59,7 +65,7 @@ unsigned operand_size(const Instr& instr, Slot slot, unsigned wave_size) {
 
 bool has_literal(const Instr& instr) {
     const OpInfo& op = info(instr.op);
-    if (op.unit != Unit::Salu && !op.is_valu())
+    if (op.unit >= Unit::Smem)
         return false;
     for (const Slot slot : {Src0, Src1, Src2})
         if (instr.reg[slot] == literal && op.types[slot] != Type::None)
@@ -78,8 +84,12 @@ ImageAddress image_address(const Instr& instr) {
     ImageAddress address;
     address.gradients = op.has(OpFlag::Gradients) ? gradients[instr.dim & 7] : 0;
     address.coordinates = instr.op == Op::image_get_resinfo ? 0 : coordinates[instr.dim & 7];
-    address.size = std::popcount(op.flags & (OpFlag::Offset | OpFlag::Bias | OpFlag::Compare | OpFlag::Level)) +
-                   2 * address.gradients + address.coordinates;
+    if (instr.op == Op::image_get_lod && (instr.dim == Dim1DArray || instr.dim == Dim2DArray))
+        --address.coordinates;
+    const auto registers = [](unsigned values, bool halves) { return halves ? (values + 1) / 2 : values; };
+    address.size = std::popcount(op.flags & (OpFlag::Offset | OpFlag::Bias | OpFlag::Compare)) +
+                   2 * registers(address.gradients, op.has(OpFlag::HalfGradients)) +
+                   registers(address.coordinates + op.has(OpFlag::Level | OpFlag::MinLevel), instr.a16);
     return address;
 }
 

@@ -24,6 +24,7 @@ enum Reg : uint16_t {
     no_scratch_address = 127,
     zero = 128,
     minus_one = 193,
+    pops_exiting_wave_id = 239, // the last wave that has left the ordered section of a pixel shader
     first_inline_float = 240,
     last_inline_float = 248,
     scc = 253,
@@ -58,10 +59,28 @@ constexpr bool is_inline_constant(Reg reg) {
 // The places of an instruction's operands. Sdst is a second result, such as a carry.
 enum Slot : uint8_t { Dst, Sdst, Src0, Src1, Src2, Src3, SlotCount };
 
-// `Mask` has a bit for each lane of the wave. The size of `Varies` depends on the instruction's other fields.
-enum class Type : uint8_t { None, B32, I32, F32, F16, F16x2, B64, I64, B96, B128, B256, B512, Mask, Varies };
+// B is bits or an unsigned number, I a signed one, and x2 a pair in one register. `Mask` has a bit for each lane of the
+// wave. The size of `Varies` depends on the instruction's other fields.
+// clang-format off
+enum class Type : uint8_t {
+    None, B32, I32, F32, B16, I16, F16, B16x2, I16x2, F16x2, B64, I64, F64, B96, B128, B256, B512, Mask, Varies,
+};
+// clang-format on
+constexpr bool is_16_bit(Type type) {
+    return type == Type::B16 || type == Type::I16 || type == Type::F16;
+}
+constexpr bool is_pair(Type type) {
+    return type == Type::B16x2 || type == Type::I16x2 || type == Type::F16x2;
+}
+constexpr bool is_64_bit(Type type) {
+    return type == Type::B64 || type == Type::I64 || type == Type::F64;
+}
+constexpr bool is_float(Type type) {
+    return type == Type::F16 || type == Type::F16x2 || type == Type::F32 || type == Type::F64;
+}
+
 // Code relies on this order: the units from Smem on finish later, and need an s_waitcnt.
-enum class Unit : uint8_t { Control, Branch, Salu, Valu, SlowValu, Smem, Vmem, Lds, Export };
+enum class Unit : uint8_t { Control, Branch, Salu, Valu, SlowValu, DoubleValu, Smem, Vmem, Lds, Export };
 
 struct OpFlag {
     enum : uint32_t {
@@ -78,6 +97,9 @@ struct OpFlag {
         Mixed = 1 << 10, // op_sel_hi chooses between f32 and f16 for each source
         SignExtends = 1 << 11, // a load of a byte or a short
         Formatted = 1 << 12, // a buffer access that converts to or from the descriptor's format
+        Half = 1 << 21, // an access whose data are 16 bits wide; a load keeps the rest of its register
+        HighHalf = 1 << 22, // and they are in the upper half
+        Stride64 = 1 << 23, // the offsets of an LDS pair count 64 elements each
         // The rest describe image instructions.
         Sampled = 1 << 13,
         Gather = 1 << 14,
@@ -88,10 +110,18 @@ struct OpFlag {
         Compare = 1 << 18,
         Gradients = 1 << 19,
         Level = 1 << 20,
+        MinLevel = 1 << 24,
+        HalfGradients = 1 << 25, // with Gradients: they are 16 bits wide
     };
 };
 
-enum class Atomic : uint8_t { Swap, CompareSwap, Add, Sub, SMin, UMin, SMax, UMax, And, Or, Xor };
+// Increment and Decrement wrap at their operand. Only LDS has FAdd, and only for 32 bits.
+// clang-format off
+enum class Atomic : uint8_t {
+    Swap, CompareSwap, Add, Sub, SMin, UMin, SMax, UMax, And, Or, Xor, Increment, Decrement, FCompareSwap, FMin, FMax,
+    FAdd,
+};
+// clang-format on
 
 // A row of the opcode table, which is generated from opcodes.py. A related opcode is Op::none where there is none.
 struct OpInfo {
@@ -103,7 +133,8 @@ struct OpInfo {
     // A comparison is true for the outcomes in this mask: 1 less, 2 equal, 4 greater, 8 unordered. For scalar bitwise
     // logic it is the truth table, where bit 2 * a + b is the result for those inputs.
     uint8_t condition;
-    // What tells it from the rest of its family: the bytes of a load or store, an Atomic, or a shift count.
+    // What tells it from the rest of its family: the bytes of a load or store, an Atomic, or a shift count. An LDS
+    // pair has the bytes of one element, and a formatted access those that it takes up in registers.
     uint8_t variant;
     std::array<Type, SlotCount> types;
     Op swapped; // gives the same result with the first two sources exchanged
@@ -114,7 +145,7 @@ struct OpInfo {
 
     bool has(uint32_t any_of_flags) const { return (flags & any_of_flags) != 0; }
     bool has_form(Encoding form) const { return (encodings >> unsigned(form) & 1) != 0; }
-    bool is_valu() const { return unit == Unit::Valu || unit == Unit::SlowValu; }
+    bool is_valu() const { return unit >= Unit::Valu && unit <= Unit::DoubleValu; }
     bool is_atomic() const { return has(OpFlag::Loads) && has(OpFlag::Stores); }
 };
 
@@ -129,7 +160,7 @@ Op family_member(Op head, unsigned variant);
 inline Op with_size(Op one_dword, unsigned bytes) {
     return family_member(one_dword, bytes);
 }
-// `head` is a buffer, global or image swap, or ds_add_u32 or ds_add_rtn_u32.
+// `head` is a buffer, global or image swap, or ds_add_u32 or ds_add_rtn_u32, or the 64-bit form of one.
 inline Op with_atomic(Op head, Atomic atomic) {
     return family_member(head, unsigned(atomic));
 }
@@ -158,8 +189,39 @@ enum DppControl : uint16_t {
 enum MiscOutput : uint8_t { MiscPointSize = 1, MiscLayer = 2, MiscViewport = 4 };
 // The lowest limit that a launch may set on the input vertices of an NGG subgroup.
 constexpr uint32_t min_subgroup_vertices = 29;
-constexpr uint16_t message_gs_alloc_req = 9;
-constexpr uint16_t hwreg_flat_scratch_lo = 0xf814, hwreg_flat_scratch_hi = 0xf815;
+// Of s_sendmsg. A geometry message has bit 4 for a cut, bit 5 for an emitted vertex, and the stream from bit 8 up.
+constexpr uint16_t message_gs = 2, message_gs_done = 3, message_ordered_ps_done = 7, message_gs_alloc_req = 9;
+
+enum HardwareRegister : uint8_t {
+    HwMode = 1,
+    HwFlatScratchLo = 20,
+    HwFlatScratchHi = 21,
+    HwPopsPacker = 25,
+    HwShaderCycles = 29,
+};
+// The operand of s_getreg and s_setreg.
+struct HardwareField {
+    uint8_t id = 0, lowest = 0, width = 32;
+
+    static constexpr HardwareField unpack(uint32_t imm) {
+        return {uint8_t(imm & 63), uint8_t(imm >> 6 & 31), uint8_t((imm >> 11 & 31) + 1)};
+    }
+    constexpr uint16_t pack() const { return id | lowest << 6 | (width - 1) << 11; }
+};
+constexpr uint16_t hwreg_flat_scratch_lo = HardwareField{HwFlatScratchLo}.pack();
+constexpr uint16_t hwreg_flat_scratch_hi = HardwareField{HwFlatScratchHi}.pack();
+
+// The low byte of the MODE register, and FLOAT_MODE of a program's resource register.
+struct FloatMode {
+    enum Rounding : uint8_t { NearestEven, Up, Down, TowardZero };
+    enum Denormals : uint8_t { Flush = 0, KeepInputs = 1, KeepResults = 2, Keep = 3 };
+    uint8_t bits = 0xc0;
+
+    // One pair of fields is for 32-bit floats, and the other for both 16 and 64 bits.
+    constexpr Rounding rounding(Type type) const { return Rounding(bits >> (type == Type::F32 ? 0 : 2) & 3); }
+    constexpr Denormals denormals(Type type) const { return Denormals(bits >> (type == Type::F32 ? 4 : 6) & 3); }
+    bool operator==(const FloatMode&) const = default;
+};
 constexpr unsigned max_image_addresses = 13;
 
 // Memory instructions keep the vector address in Src0, the descriptor or scalar base in Src1, the scalar offset or
@@ -170,7 +232,7 @@ struct Instr {
     uint8_t nsa_dwords = 0; // of image addresses that are not consecutive
     std::array<Reg, SlotCount> reg{};
     uint32_t literal = 0;
-    int32_t imm = 0; // simm16, a memory offset or dpp_ctrl
+    int32_t imm = 0; // simm16, a memory offset, dpp_ctrl, or DPP8's three bits for each of eight lanes
     uint8_t neg = 0, abs = 0, sext = 0; // a bit for each source; packed operations keep neg_hi in `abs`
     uint8_t op_sel = 0, op_sel_hi = 0, clamp = 0, omod = 0;
     uint8_t dst_sel = 0, dst_unused = 0, src0_sel = 0, src1_sel = 0; // SDWA
@@ -180,6 +242,10 @@ struct Instr {
     uint8_t offset0 = 0, offset1 = 0; // of the two words of an LDS pair
     uint8_t dmask = 0, dim = 0, unorm = 0; // an export keeps its enable bits in dmask
     uint8_t a16 = 0, d16 = 0; // an image's coordinates or data are 16 bits wide, two to a register
+    uint8_t tfe = 0, lwe = 0; // a load writes one more register, which says whether its texels were resident
+    uint8_t format = 0; // of a typed buffer access, numbered as in a descriptor
+    uint8_t gds = 0; // a DS instruction goes to the global data share, and not to LDS
+    uint8_t high = 0; // a 16-bit interpolation takes the attribute's upper half
     uint8_t target = 0, channel = 0; // of an export, or the attribute of an interpolation
     uint8_t compr = 0, done = 0, vm = 0; // an export has 16-bit channels, is the last, sets the pixels' mask
     std::array<uint8_t, max_image_addresses - 1> nsa{}; // the VGPRs of the image addresses after the first
@@ -195,7 +261,10 @@ constexpr bool is_sdwa(Encoding e) {
     return e == Encoding::Vop1Sdwa || e == Encoding::Vop2Sdwa || e == Encoding::VopcSdwa || e == Encoding::VopcSdwaVcc;
 }
 constexpr bool is_dpp(Encoding e) {
-    return e == Encoding::Vop1Dpp || e == Encoding::Vop2Dpp;
+    return e == Encoding::Vop1Dpp || e == Encoding::Vop2Dpp || e == Encoding::VopcDpp;
+}
+constexpr bool is_dpp8(Encoding e) {
+    return e == Encoding::Vop1Dpp8 || e == Encoding::Vop2Dpp8 || e == Encoding::VopcDpp8;
 }
 constexpr bool is_vop3(Encoding e) {
     return e == Encoding::Vop3 || e == Encoding::Vop3ToSgpr || e == Encoding::Vop3Carry;
@@ -205,6 +274,16 @@ constexpr bool is_mimg(Encoding e) {
 }
 constexpr bool is_mubuf(Encoding e) {
     return e == Encoding::MubufLoad || e == Encoding::MubufStore;
+}
+constexpr bool is_mtbuf(Encoding e) {
+    return e == Encoding::MtbufLoad || e == Encoding::MtbufStore;
+}
+constexpr bool is_buffer(Encoding e) {
+    return is_mubuf(e) || is_mtbuf(e);
+}
+// Whether the next instruction is never reached from this one.
+constexpr bool ends_path(Op op) {
+    return op == Op::s_branch || op == Op::s_endpgm || op == Op::s_setpc_b64;
 }
 
 // How many registers the operand covers; 0 if the instruction has no such operand.
@@ -221,11 +300,13 @@ inline Reg operand_reg(const Instr& instr, Slot slot, unsigned i) {
 bool has_literal(const Instr& instr);
 unsigned size_in_dwords(const Instr& instr);
 
-// How many address registers an image instruction has. OpFlag gives their order.
+// The addresses of an image instruction. OpFlag gives their order. Offset, bias and reference have a register each.
+// With `a16`, the coordinates and the level after them lie two to a register. So do the 16-bit gradients of each
+// direction, which starts in a new register.
 struct ImageAddress {
     uint8_t gradients = 0; // for each of the two directions
-    uint8_t coordinates = 0;
-    uint8_t size = 0; // in all
+    uint8_t coordinates = 0; // image_get_lod takes no layer
+    uint8_t size = 0; // in registers, for all of them
 };
 ImageAddress image_address(const Instr& instr);
 

@@ -1,20 +1,41 @@
 """Prints a line of assembly for every opcode of the table in each of its encodings."""
 
 import formats as f
-from opcodes import OPCODES, Opcode
+from opcode_table import Opcode
+from opcodes import OPCODES
 
-SIZES = {"B64": 2, "I64": 2, "Mask": 2, "B96": 3, "B128": 4, "B256": 8, "B512": 16}
+SIZES = {"B64": 2, "I64": 2, "F64": 2, "Mask": 2, "B96": 3, "B128": 4, "B256": 8, "B512": 16}
 SCALAR = (f.SOP1, f.SOP2, f.SOPC, f.SOPK, f.SOPK_READ, f.SMEM)
-IMPLIES_VCC = (f.VOPC, f.VOPC_SDWA_VCC, f.VOP2, f.VOP2_SDWA, f.VOP2_DPP)
+IMPLIES_VCC = (f.VOPC, f.VOPC_SDWA_VCC, f.VOP2, f.VOP2_SDWA, f.VOP2_DPP, f.VOP2_DPP8)
 TAILS = {f.SOPP.name: " 1", f.SOPK.name: ", 0x123", f.SOPK_READ.name: ", 0x123", f.VINTRP.name: ", attr3.z",
-         f.VINTRP_MOVE.name: ", p20, attr3.z", f.DS.name: " offset:260", f.DS_PAIR.name: " offset0:3 offset1:9",
+         f.VINTRP_MOVE.name: ", p20, attr3.z", f.DS.name: " offset:260", f.DS_PAIR.name: " offset0:3 offset1:9 gds",
          f.SMEM.name: " offset:0x40 glc", f.GLOBAL.name: " offset:-8 glc", f.SCRATCH.name: " offset:-8",
          f.MUBUF_LOAD.name: " idxen offset:12 slc dlc", f.MUBUF_STORE.name: " offen glc",
          f.VOP1_DPP.name: " row_shr:3 bank_mask:0x5", f.VOP2_DPP.name: " quad_perm:[1,0,3,2] bound_ctrl:1",
          f.VOP1_SDWA.name: " dst_sel:BYTE_2 src0_sel:WORD_1", f.VOP2_SDWA.name: " src1_sel:BYTE_3",
-         f.VOP3P.name: " op_sel:[1,0] clamp"}
+         f.VOP1_DPP8.name: " dpp8:[7,6,5,4,3,2,0,1]", f.VOP2_DPP8.name: " dpp8:[1,1,0,0,7,2,4,4] fi:1",
+         f.MTBUF_LOAD.name: " format:22 idxen offset:12", f.MTBUF_STORE.name: " format:22 offen glc slc",
+         f.FLAT.name: " glc", f.VOP3P.name: " op_sel:[1,0] clamp"}
 WHOLE_LINES = {"s_barrier": "", "s_code_end": "", "buffer_gl0_inv": "", "buffer_gl1_inv": "", "s_sendmsg": "9",
-               "s_setreg_b32": "hwreg(HW_REG_FLAT_SCR_HI), s3", "exp": "mrt2 v1, v1, v7, v7 done compr vm"}
+               "s_setreg_b32": "hwreg(HW_REG_FLAT_SCR_HI), s3", "exp": "mrt2 v1, v1, v7, v7 done compr vm",
+               "s_getreg_b32": "s3, hwreg(HW_REG_SHADER_CYCLES, 0, 20)", "s_memtime": "s[2:3]",
+               "s_setreg_imm32_b32": "hwreg(HW_REG_MODE, 2, 6), 0xc3", "s_memrealtime": "s[4:5]",
+               "s_waitcnt_depctr": "0xffe3", "ds_swizzle_b32": "v1, v2 offset:32795",
+               "v_interp_p1ll_f16": "v1, v2, attr3.z high", "v_interp_p2_f16": "v1, v2, attr3.z, v4 high clamp"}
+# Lines for the fields that no opcode's own sample sets.
+EXTRA_LINES = ["s_sendmsg 3", "s_sendmsg 7", "s_sendmsg 0x122", "s_sendmsg 0x12",
+               "image_sample_l v[0:2], v[4:5], s[8:15], s[4:7] dmask:0xf dim:SQ_RSRC_IMG_2D a16 tfe d16",
+               "image_atomic_add v[0:1], v4, s[8:15] dmask:0x3 dim:SQ_RSRC_IMG_1D glc",
+               "v_mad_u16 v0, v1, v2, v3 op_sel:[1,0,0,1] clamp", "v_add_f64 v[0:1], -v[2:3], |s[4:5]| mul:2"]
+
+
+def is_known_to_llvm(op: Opcode, encoding: f.Encoding) -> bool:
+    """ACO emits these forms too. They are made of fields that other samples check, but LLVM 15 does not take them."""
+    if encoding in (f.VOPC_DPP, f.VOPC_DPP8) or op.name.endswith("format_d16_hi_x"):
+        return False
+    if op.name == "v_cvt_pkrtz_f16_f32":
+        return encoding is not f.VOP2_SDWA
+    return op.name not in ("v_fmac_legacy_f32", "v_pk_fmac_f16") or encoding not in (f.VOP2_DPP, f.VOP2_DPP8)
 
 
 def registers(file: str, first: int, size: int) -> str:
@@ -34,7 +55,7 @@ def operand(op: Opcode, encoding: f.Encoding, slot: str) -> str:
     if op.types[slot] == "Mask" and encoding in IMPLIES_VCC:
         return "vcc"
     if encoding.implied.get(f.member_of(slot)) == f.LITERAL:
-        return "0x12345678"
+        return "0x1234" if op.types[slot] == "F16" else "0x12345678"
     if encoding is f.SCRATCH and slot == "src0":
         return "off"
     return registers("s" if is_scalar(op, encoding, slot) else "v", 16 * f.SLOTS.index(slot),
@@ -43,10 +64,10 @@ def operand(op: Opcode, encoding: f.Encoding, slot: str) -> str:
 
 def image_line(op: Opcode) -> str:
     parts = op.name.split("_")
-    extras = sum({"c": 1, "o": 1, "b": 1, "l": 1, "d": 4, "mip": 1}.get(part, 0) for part in parts)
+    extras = sum({"c": 1, "o": 1, "b": 1, "l": 1, "cl": 1, "d": 4, "g16": -2, "mip": 1}.get(part, 0) for part in parts)
     count = 1 if "resinfo" in parts else 2 + extras
     address = "v9" if count == 1 else "[" + ", ".join(f"v{9 + 2 * i}" for i in range(count)) + "]"
-    data, dmask = ("v[0:3]", 2) if "gather4" in parts else ("v[0:1]", 3) if "cmpswap" in parts else ("v0", 1)
+    data, dmask = ("v[0:3]", 2) if "gather4" in parts else ("v[0:1]", 3) if "cmpswap" in op.name else ("v0", 1)
     return f"{op.name} {data}, {address}, s[8:15]{', s[4:7]' * ('src2' in op.types)} dmask:{dmask} dim:SQ_RSRC_IMG_2D"
 
 
@@ -60,4 +81,5 @@ def sample_line(op: Opcode, encoding: f.Encoding) -> str:
 
 
 if __name__ == "__main__":
-    print("\n".join(sample_line(op, encoding) for op in OPCODES.values() for encoding, _ in op.forms))
+    forms = [(op, encoding) for op in OPCODES.values() for encoding, _ in op.forms if is_known_to_llvm(op, encoding)]
+    print("\n".join([sample_line(*form) for form in forms] + EXTRA_LINES))

@@ -57,13 +57,33 @@ int64_t number_in(std::string_view text, int64_t lowest, int64_t highest) {
 
 // "[a,b,...]" with `width` bits for each element.
 unsigned packed_list(std::string_view text, unsigned width, unsigned& count) {
-    if (!strip(text, "[", "]") || split(text, ',').size() > 4)
-        reject("a list of up to four numbers in brackets", text);
+    if (!strip(text, "[", "]") || split(text, ',').size() > (width == 3 ? 8 : 4))
+        reject("a short list of numbers in brackets", text);
     unsigned bits = 0;
     count = 0;
     for (const std::string_view element : split(text, ','))
         bits |= number_in(element, 0, (1 << width) - 1) << width * count++;
     return bits;
+}
+
+// The number below `count` that the printer would write as `text`.
+uint16_t number_named(std::string_view text, unsigned count, std::string (*name_of)(uint16_t), const char* expected) {
+    for (unsigned number = 0; number < count; ++number)
+        if (tokenize(to_lower(name_of(number)))[0] == text)
+            return number;
+    reject(expected, text);
+}
+
+// "hwreg(REGISTER)" or "hwreg(REGISTER,LOWEST,WIDTH)".
+uint16_t hardware_field(std::string_view text) {
+    const std::vector<std::string_view> parts = split(text.substr(0, text.size() - text.ends_with(')')), ',');
+    if (parts.size() != 1 && parts.size() != 3)
+        reject("a hardware register, alone or with a bit and a width", text);
+    const auto whole = [](uint16_t id) { return hardware_register_text(HardwareField{uint8_t(id)}.pack()); };
+    HardwareField field{uint8_t(number_named(std::string(parts[0]) + ")", 64, whole, "a hardware register"))};
+    if (parts.size() == 3)
+        field = {field.id, uint8_t(number_in(parts[1], 0, 31)), uint8_t(number_in(parts[2], 1, 32))};
+    return field.pack();
 }
 
 // Parses one line as one encoding, and throws if it does not fit.
@@ -112,18 +132,21 @@ private:
         const Encoding encoding = instr_.encoding;
         if (encoding == Encoding::Exp)
             parse_export_target(take());
-        if (instr_.op == Op::s_setreg_b32)
+        if (sets_hardware_register(instr_.op))
             parse_simm16(label);
         const bool returns = std::find(tokens_.begin(), tokens_.end(), "glc") != tokens_.end();
-        for (const Slot slot : info(encoding).operands())
+        for (const Slot slot : info(encoding).operands()) {
+            if (slot == Src1 && encoding == Encoding::Vop3Interp)
+                parse_attribute();
             if (op_.types[slot] != Type::None && (slot != Dst || op_.unit != Unit::Vmem || !op_.is_atomic() || returns))
                 parse_operand(slot, take());
+        }
         if (encoding == Encoding::Scratch && sizes_[Src1] == 0 && sizes_[Src0] == 0)
             instr_.reg[Src1] = no_scratch_address;
         const bool simm16 = encoding == Encoding::Sopp || encoding == Encoding::Sopk || encoding == Encoding::SopkRead;
-        if (simm16 && instr_.op != Op::s_setreg_b32)
+        if (simm16 && !sets_hardware_register(instr_.op))
             parse_simm16(label);
-        if (op_.has(OpFlag::ReadsM0))
+        if (encoding == Encoding::Vintrp || encoding == Encoding::VintrpMove)
             parse_attribute();
     }
 
@@ -154,14 +177,13 @@ private:
         if (instr_.op == Op::s_waitcnt && next_ < tokens_.size() && !parse_integer(tokens_[next_]))
             return parse_wait_counts();
         const std::string_view text = take();
-        for (const NamedValue& hardware : hardware_registers())
-            if (to_lower(hardware.name) == text)
-                instr_.imm = hardware.value;
-        if (text == "sendmsg(msg_gs_alloc_req)")
-            instr_.imm = message_gs_alloc_req;
-        if (op_.unit == Unit::Branch && !parse_integer(text))
+        if (text.starts_with("hwreg("))
+            instr_.imm = hardware_field(text);
+        else if (text.starts_with("sendmsg("))
+            instr_.imm = number_named(text, 1024, message_text, "a message");
+        else if (op_.unit == Unit::Branch && !parse_integer(text))
             label = text;
-        else if (instr_.imm == 0)
+        else
             instr_.imm = uint16_t(number_in(text, -0x8000, 0xffff));
     }
 
@@ -225,7 +247,7 @@ private:
         for (const NamedValue& special : special_registers()) {
             if (special.name == text) {
                 reg = Reg(special.value);
-                size = reg == null_reg || reg == scc ? any_size : special.size;
+                size = reg == null_reg || reg > exec_hi ? any_size : special.size;
                 return true;
             }
         }
@@ -253,6 +275,8 @@ private:
         const std::optional<double> real = parse_float(text);
         if (parse_integer(text))
             bits = number_in(text, INT32_MIN, UINT32_MAX);
+        else if (real && type == Type::F64)
+            bits = std::bit_cast<uint64_t>(*real);
         else if (real)
             bits = type == Type::F16 || type == Type::F16x2 ? float_to_half(float(*real)) : as_bits(float(*real));
         else
@@ -263,6 +287,9 @@ private:
             instr_.reg[slot] = *constant;
             return;
         }
+        // The literal of a double is its upper half.
+        if (type == Type::F64 && !parse_integer(text))
+            bits >>= 32;
         if (has_literal(instr_) && instr_.literal != uint32_t(bits))
             fail(ErrorKind::InvalidInput, "an instruction has room for one literal only");
         instr_.reg[slot] = literal;
@@ -304,8 +331,9 @@ private:
         unsigned count = 0;
         switch (form.style) {
         case ModifierStyle::Special:
-            instr_.imm = int32_t(modifier == Modifier::Dpp ? packed_list(value, 2, count)
-                                                           : number_in(value, -(1 << 20), (1 << 20) - 1));
+            instr_.imm =
+                int32_t(modifier == Modifier::Offset ? number_in(value, -(1 << 20), (1 << 20) - 1)
+                                                     : packed_list(value, modifier == Modifier::Dpp ? 2 : 3, count));
             return;
         case ModifierStyle::Flag: instr_.*form.member = value.empty() ? 1 : number_in(value, 0, 1); return;
         case ModifierStyle::Decimal:
@@ -313,7 +341,7 @@ private:
         case ModifierStyle::BitList: {
             unsigned bits = packed_list(value, 1, count);
             // The last entry of a VOP3's list belongs to the result, however many sources come before.
-            if (instr_.encoding == Encoding::Vop3 && count == 3)
+            if (instr_.encoding != Encoding::Vop3p && count == 3)
                 bits = (bits & 3) | (bits & 4) << 1;
             instr_.*form.member = (instr_.*form.member & ~low_mask(count)) | bits;
             return;
@@ -355,7 +383,7 @@ public:
     Assembler() {
         for (const Form form : all_forms()) {
             const auto encoding = Encoding(form.key >> 10);
-            const bool extended = is_sdwa(encoding) || is_dpp(encoding);
+            const bool extended = is_sdwa(encoding) || is_dpp(encoding) || is_dpp8(encoding);
             std::vector<Form>& bare = forms_[info(form.op).name];
             const bool plain_first = !extended && !bare.empty() && encoding == info(form.op).encoding;
             bare.insert(plain_first                          ? bare.begin()

@@ -73,14 +73,14 @@ std::string simm16_text(const Instr& instr) {
     case Op::s_barrier:
     case Op::s_code_end: return instr.imm == 0 ? "" : fmt::format("{}", instr.imm);
     case Op::s_nop:
+    case Op::s_sleep:
+    case Op::s_trap:
+    case Op::s_denorm_mode:
     case Op::s_setprio: return fmt::format("{}", instr.imm);
-    case Op::s_sendmsg:
-        return instr.imm == message_gs_alloc_req ? "sendmsg(MSG_GS_ALLOC_REQ)" : fmt::format("{}", instr.imm);
+    case Op::s_sendmsg: return message_text(instr.imm);
+    case Op::s_getreg_b32:
     case Op::s_setreg_b32:
-        for (const NamedValue& hardware : hardware_registers())
-            if (hardware.value == instr.imm)
-                return std::string(hardware.name);
-        break;
+    case Op::s_setreg_imm32_b32: return hardware_register_text(instr.imm);
     default: break;
     }
     return fmt::format(fmt::runtime(info(instr.op).unit == Unit::Branch ? "{}" : "0x{:x}"), instr.imm);
@@ -100,15 +100,19 @@ std::vector<std::string> operand_texts(const Instr& instr, unsigned wave_size) {
     case Encoding::Sopp:
     case Encoding::Sopk:
     case Encoding::SopkRead:
+    case Encoding::SopkLiteral:
         if (const std::string text = simm16_text(instr); !text.empty())
-            texts.insert(instr.op == Op::s_setreg_b32 ? texts.begin() : texts.end(), text);
+            texts.insert(sets_hardware_register(instr.op) ? texts.begin() : texts.end(), text);
         break;
     case Encoding::Smem:
-        if (instr.reg[Src1] == null_reg && instr.imm != 0)
+        if (op.has(OpFlag::Loads) && instr.reg[Src1] == null_reg && instr.imm != 0)
             texts.back() = signed_hex(instr.imm);
         break;
     case Encoding::VintrpMove: texts.emplace_back(interpolation_parameters[instr.imm]); [[fallthrough]];
-    case Encoding::Vintrp: texts.push_back(fmt::format("attr{}.{:c}", instr.target, "xyzw"[instr.channel])); break;
+    case Encoding::Vintrp:
+    case Encoding::Vop3Interp:
+        texts.insert(texts.begin() + 2, fmt::format("attr{}.{:c}", instr.target, "xyzw"[instr.channel]));
+        break;
     case Encoding::Exp: texts[0] = export_target_name(instr.target) + " " + texts[0]; break;
     default: break;
     }
@@ -133,7 +137,7 @@ std::string bit_list_text(const Instr& instr, Modifier modifier) {
     const bool permutes = instr.op == Op::v_permlane16_b32 || instr.op == Op::v_permlanex16_b32;
     for (unsigned i = 0; i < (permutes ? 2 : sources); ++i)
         append_format(text, "{},", bits >> i & 1);
-    if (instr.encoding == Encoding::Vop3 && !permutes)
+    if (instr.encoding != Encoding::Vop3p && !permutes)
         append_format(text, "{},", bits >> 3);
     text.back() = ']';
     return text;
@@ -153,6 +157,12 @@ std::string modifier_text(const Instr& instr, Modifier modifier) {
     }
     if (modifier == Modifier::Dpp)
         return dpp_text(instr.imm);
+    if (modifier == Modifier::Dpp8) {
+        std::string text = "dpp8:";
+        for (unsigned lane = 0; lane < 8; ++lane)
+            append_format(text, "{:c}{}", lane == 0 ? '[' : ',', instr.imm >> 3 * lane & 7);
+        return text + "]";
+    }
     if (modifier == Modifier::Omod)
         return std::string(output_modifiers[instr.omod]);
     if (instr.encoding == Encoding::Smem)

@@ -36,7 +36,8 @@ Op family_member(Op head, unsigned variant) {
 
 const EncodingInfo encoding_infos[encoding_count] = {
 % for e in ENCODINGS:
-    {${hex(e.mask)}, ${hex(e.match)}, ${hex(e.known_bits())}, ${e.dwords}, ${e.opcode[0]}, ${e.opcode[1]}, "${e.suffix}", \
+    {${hex(e.mask)}, ${hex(e.match)}, ${hex(e.known_bits())}, ${e.dwords}, ${e.opcode[0]}, ${e.opcode[1]}, \
+${"no_opcode_top" if e.opcode_top is None else e.opcode_top}, "${e.suffix}", \
 ${len(e.operands)}, {${", ".join(camel(slot) for slot in e.operands)}}, \
 ${len(e.modifiers)}, {${", ".join("Modifier::" + camel(name) for name in e.modifiers)}}},
 % endfor

@@ -43,14 +43,28 @@ const ModifierSyntax& syntax(Modifier modifier) {
         {"vm", Flag, &Instr::vm},
         {"a16", Flag, &Instr::a16},
         {"d16", Flag, &Instr::d16},
+        {"dpp8", Special},
+        {"gds", Flag, &Instr::gds},
+        {"tfe", Flag, &Instr::tfe},
+        {"lwe", Flag, &Instr::lwe},
+        {"format", Decimal, &Instr::format},
+        {"high", Flag, &Instr::high},
     };
     return table[unsigned(modifier)];
 }
 
 std::span<const NamedValue> special_registers() {
-    static constexpr NamedValue table[] = {
-        {"vcc", vcc, 2},   {"vcc_lo", vcc},      {"vcc_hi", vcc + 1}, {"m0", m0},       {"exec", exec, 2},
-        {"exec_lo", exec}, {"exec_hi", exec_hi}, {"null", null_reg},  {"src_scc", scc}, {"scc", scc}};
+    static constexpr NamedValue table[] = {{"vcc", vcc, 2},
+                                           {"vcc_lo", vcc},
+                                           {"vcc_hi", vcc + 1},
+                                           {"m0", m0},
+                                           {"exec", exec, 2},
+                                           {"exec_lo", exec},
+                                           {"exec_hi", exec_hi},
+                                           {"null", null_reg},
+                                           {"src_scc", scc},
+                                           {"scc", scc},
+                                           {"src_pops_exiting_wave_id", pops_exiting_wave_id}};
     return table;
 }
 
@@ -72,10 +86,30 @@ std::span<const NamedValue> dpp_controls() {
     return table;
 }
 
-std::span<const NamedValue> hardware_registers() {
-    static constexpr NamedValue table[] = {{"hwreg(HW_REG_FLAT_SCR_LO)", hwreg_flat_scratch_lo},
-                                           {"hwreg(HW_REG_FLAT_SCR_HI)", hwreg_flat_scratch_hi}};
-    return table;
+std::string hardware_register_text(uint16_t imm) {
+    static constexpr NamedValue names[] = {{"MODE", HwMode},
+                                           {"FLAT_SCR_LO", HwFlatScratchLo},
+                                           {"FLAT_SCR_HI", HwFlatScratchHi},
+                                           {"SHADER_CYCLES", HwShaderCycles}};
+    const HardwareField field = HardwareField::unpack(imm);
+    std::string name = fmt::format("{}", field.id);
+    for (const NamedValue& known : names)
+        if (known.value == field.id)
+            name = fmt::format("HW_REG_{}", known.name);
+    return field.lowest == 0 && field.width == 32 ? fmt::format("hwreg({})", name)
+                                                  : fmt::format("hwreg({}, {}, {})", name, field.lowest, field.width);
+}
+
+std::string message_text(uint16_t imm) {
+    static constexpr std::string_view operations[] = {"NOP", "CUT", "EMIT", "EMIT_CUT"};
+    const unsigned kind = imm & 15, operation = imm >> 4 & 15, stream = imm >> 8;
+    if (imm == message_gs_alloc_req || imm == message_ordered_ps_done)
+        return imm == message_gs_alloc_req ? "sendmsg(MSG_GS_ALLOC_REQ)" : "sendmsg(MSG_ORDERED_PS_DONE)";
+    if (imm == message_gs_done)
+        return "sendmsg(MSG_GS_DONE, GS_OP_NOP)";
+    if (kind == message_gs && operation != 0 && operation < 4 && stream < 4)
+        return fmt::format("sendmsg(MSG_GS, GS_OP_{}, {})", operations[operation], stream);
+    return fmt::format("{}", imm);
 }
 
 std::string export_target_name(unsigned target) {

@@ -13,17 +13,21 @@ namespace tepui::rdna {
 enum class Modifier : uint8_t {
     Offset, Dpp, Omod, OpSel, OpSelHi, NegLo, NegHi, Clamp, DstSel, DstUnused, Src0Sel, Src1Sel, RowMask, BankMask,
     BoundCtrl, Fi, Glc, Slc, Dlc, Offen, Idxen, Offset0, Offset1, Dmask, Dim, Unorm, Done, Compr, Vm, A16, D16,
+    Dpp8, Gds, Tfe, Lwe, Format, High,
 };
 // clang-format on
+
+constexpr uint8_t no_opcode_top = 64;
 
 struct EncodingInfo {
     uint64_t mask, match, known_bits;
     uint8_t dwords, opcode_position, opcode_width;
+    uint8_t opcode_top; // the position of one more bit of the opcode, which lies apart from the others
     const char* suffix;
     uint8_t operand_count;
     std::array<Slot, 5> operand_list;
     uint8_t modifier_count;
-    std::array<Modifier, 8> modifier_list;
+    std::array<Modifier, 10> modifier_list;
 
     std::span<const Slot> operands() const { return {operand_list.data(), operand_count}; }
     std::span<const Modifier> modifiers() const { return {modifier_list.data(), modifier_count}; }
@@ -62,7 +66,13 @@ std::span<const NamedValue> special_registers();
 std::span<const NamedValue> float_constants();
 // Those of size 16 take a number from 0 to 15.
 std::span<const NamedValue> dpp_controls();
-std::span<const NamedValue> hardware_registers();
+// The operand of s_getreg and s_setreg, and that of s_sendmsg. Each is a plain number where it has no name.
+std::string hardware_register_text(uint16_t imm);
+std::string message_text(uint16_t imm);
+// These have the field that they set as their first operand.
+constexpr bool sets_hardware_register(Op op) {
+    return op == Op::s_setreg_b32 || op == Op::s_setreg_imm32_b32;
+}
 // Empty for a number that names no target.
 std::string export_target_name(unsigned target);
 constexpr std::array<std::string_view, 3> interpolation_parameters = {"p10", "p20", "p0"};

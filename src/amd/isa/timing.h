@@ -5,9 +5,14 @@
 
 namespace tepui::rdna {
 
-// A SIMD takes 32 lanes a cycle, and 8 for transcendentals and full multiplications.
+// A SIMD takes 32 lanes a cycle, 8 for transcendentals and full multiplications, and 2 for doubles.
 constexpr unsigned issue_cycles(Unit unit, unsigned wave_size) {
-    return unit == Unit::Valu ? wave_size / 32 : unit == Unit::SlowValu ? wave_size / 8 : 1;
+    switch (unit) {
+    case Unit::Valu: return wave_size / 32;
+    case Unit::SlowValu: return wave_size / 8;
+    case Unit::DoubleValu: return wave_size / 2;
+    default: return 1;
+    }
 }
 
 // From issue to result. Those of memory are typical of a hit in the nearest cache that holds such data.
@@ -16,6 +21,7 @@ constexpr unsigned result_latency(Unit unit) {
     case Unit::Salu: return 2;
     case Unit::Valu: return 5;
     case Unit::SlowValu: return 10;
+    case Unit::DoubleValu: return 22;
     case Unit::Smem: return 30;
     case Unit::Lds: return 20;
     case Unit::Vmem: return 320;

@@ -170,7 +170,7 @@ bool writes_exec(const Instr& instr) {
 
 bool has_output_modifiers(Op op) {
     const Type type = info(op).types[Dst];
-    return (type == Type::F32 || type == Type::F16 || type == Type::F16x2) && op != Op::v_frexp_mant_f32;
+    return is_float(type) && op != Op::v_frexp_mant_f32 && op != Op::v_frexp_mant_f16 && op != Op::v_frexp_mant_f64;
 }
 
 const char* find_prefetch_hazard(const Program& program) {
@@ -187,7 +187,7 @@ ClauseKind clause_kind(const Instr& instr) {
         return ClauseKind::Scalar;
     if (op.unit != Unit::Vmem || op.is_atomic())
         return ClauseKind::None;
-    const bool flat = instr.encoding == Encoding::Scratch || instr.encoding == Encoding::Global;
+    const bool flat = !is_buffer(instr.encoding) && !is_mimg(instr.encoding);
     if (op.has(OpFlag::Stores))
         return flat ? ClauseKind::FlatStore : ClauseKind::Store;
     return flat ? ClauseKind::Flat : op.has(OpFlag::Sampled) ? ClauseKind::Sample : ClauseKind::Load;
@@ -205,7 +205,7 @@ const char* find_operand_hazard(const Instr& instr, unsigned wave_size) {
         return "a scalar buffer load takes no negative offset";
     if (op.types[Dst] != Type::None && !is_vgpr(operand_reg(instr, Dst)) && instr.reg[Dst] >= zero)
         return "the result must be a register";
-    if (is_mubuf(instr.encoding) && instr.reg[Src2] == literal)
+    if (is_buffer(instr.encoding) && instr.reg[Src2] == literal)
         return "a buffer offset cannot be a literal";
     if (op.unit == Unit::Vmem && op.has(OpFlag::Stores) && instr.dlc)
         return "stores and atomics must not set dlc";
@@ -213,7 +213,7 @@ const char* find_operand_hazard(const Instr& instr, unsigned wave_size) {
         return "a coherent load sets both glc and dlc, to pass both caches";
     if (!op.is_valu())
         return nullptr;
-    const bool float_result = op.types[Dst] == Type::F32 || op.types[Dst] == Type::F16;
+    const bool float_result = is_float(op.types[Dst]);
     if ((instr.omod != 0 || (instr.clamp && float_result)) && !has_output_modifiers(instr.op))
         return "the opcode takes no output modifier";
     if (scalar_values_read(instr, wave_size) > (op.has(OpFlag::NarrowBus) ? 1 : 2))
@@ -249,7 +249,7 @@ std::vector<Hazard> find_hazards(const Program& program, unsigned wave_size) {
                           ? "EXEC is written while an export is outstanding: it needs an s_waitcnt first"
                           : fmt::format("{:c}{} needs an s_waitcnt first", is_vgpr(*reg) ? 'v' : 's', *reg % first_vgpr)
                                 .c_str());
-        if (instr.op == Op::s_branch || instr.op == Op::s_endpgm)
+        if (ends_path(instr.op) || instr.op == Op::s_swappc_b64)
             waits.forget();
     }
     return hazards;

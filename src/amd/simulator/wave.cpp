@@ -51,6 +51,7 @@ bool Wave::execute(const Step& step) {
     switch (step.op->unit) {
     case Unit::Valu:
     case Unit::SlowValu:
+    case Unit::DoubleValu:
         latency_ = result_latency(step.op->unit);
         execute_vector_alu(*this, step);
         break;

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "amd/isa/estimate.h"
 #include "amd/isa/rdna_build.h"
 #include "amd/isa/tables.h"
 #include "amd/isa/text.h"
@@ -27,6 +28,8 @@ const std::pair<const char*, Words> known_encodings[] = {
     {"buffer_atomic_umax v2, v5, s[12:15], 0 offen offset:256", {0xe0e01100, 0x80030205}},
     {"image_sample v9, [v9, v2], s[24:31], s[20:23] dmask:0x1 dim:SQ_RSRC_IMG_2D", {0xf080010a, 0x00a60909, 2}},
     {"exp pos0 v3, v6, v7, v1 done", {0xf80008cf, 0x01070603}},
+    {"s_getreg_b32 s3, hwreg(HW_REG_SHADER_CYCLES, 0, 20)", {0xb903981d}},
+    {"s_sendmsg sendmsg(MSG_GS, GS_OP_EMIT, 1)", {0xbf900122}},
 };
 
 TEST(RdnaIsa, AssemblesAndPrintsKnownWords) {
@@ -78,6 +81,27 @@ TEST(RdnaIsa, MistakesNameTheirLine) {
             EXPECT_EQ(error.place().line, 2U) << line;
         }
     }
+}
+
+TEST(RdnaIsa, CodeOfUnknownLengthEndsWhereNoPathGoesOn) {
+    Words words = assemble("s_cbranch_execz late\ns_setpc_b64 s[0:1]\nlate: s_endpgm");
+    words.push_back(0xffffffff);
+    EXPECT_EQ(decode_reachable(words).instrs.size(), 3U);
+    EXPECT_THROW(decode_reachable(assemble("s_nop 0")), Error);
+}
+
+TEST(RdnaEstimate, CountsStallsAndWeighsLoops) {
+    const auto estimate = [](const char* text) { return estimate_cycles(decode_program(assemble(text)), 32); };
+    EXPECT_EQ(estimate("v_mov_b32 v0, 0\nv_mov_b32 v1, 0").latency, 2U);
+    EXPECT_EQ(estimate("v_mov_b32 v0, 0\nv_mov_b32 v1, v0").latency, 6U);
+    // Only the first turn waits for a load that comes before the loop.
+    const CycleEstimate loop =
+        estimate("global_load_dword v0, v[0:1], off\ntop: s_waitcnt vmcnt(0)\nv_rcp_f32 v2, 1.0\ns_cbranch_scc0 top");
+    EXPECT_EQ(loop.latency, 320U + 8 * 6);
+    EXPECT_EQ(loop.busy, 8U * 4);
+    EXPECT_EQ(loop.loops, 1U);
+    EXPECT_EQ(estimate("a: s_nop 0\nb: s_cbranch_scc0 b\ns_cbranch_scc0 a").latency, 8U * (2 + 8));
+    EXPECT_EQ(estimate("a: s_nop 0\nb: s_cbranch_scc0 a\ns_cbranch_scc0 b").loops, 1U);
 }
 
 std::string first_hazard(const char* text) {
