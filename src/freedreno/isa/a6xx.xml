@@ -25,6 +25,7 @@
   <spelling member="texel_offset" words="|.o"/>
   <spelling member="project" words="|.p"/>
   <spelling member="shadow" words="|.s"/>
+  <spelling member="shuffle" words="none|xor|up|down|none|none|rup|rdown"/>
   <spelling member="typed" words="untyped|typed"/>
   <spelling member="global" words="|.g"/>
   <spelling member="local" words="|.l"/>
@@ -126,6 +127,25 @@
     <operand member="b" codec="register" bits="8:15" width="source_type"/>
     <op name="swz" code="2"/>
   </family>
+  <!-- gat fills four consecutive registers from any four, and sct does the reverse. -->
+  <family category="1" opcode="40:41 57:58" syntax="{name}.{source_type}{type} {dst}, {a}, {b}, {c}, {d}">
+    <use group="move"/>
+    <operand member="dst" codec="register" bits="32:39" width="type"/>
+    <operand member="a" codec="register" bits="0:7" width="source_type"/>
+    <operand member="b" codec="register" bits="8:15" width="source_type"/>
+    <operand member="c" codec="register" bits="16:23" width="source_type"/>
+    <operand member="d" codec="register" bits="24:31" width="source_type"/>
+    <op name="gat" code="9"/>
+  </family>
+  <family category="1" opcode="40:41 57:58" syntax="{name}.{source_type}{type} {dst}, {b}, {c}, {d}, {a}">
+    <use group="move"/>
+    <operand member="dst" codec="register" bits="32:39" width="type"/>
+    <operand member="a" codec="register" bits="0:7" width="source_type"/>
+    <operand member="b" codec="register" bits="8:15" width="type"/>
+    <operand member="c" codec="register" bits="16:23" width="type"/>
+    <operand member="d" codec="register" bits="24:31" width="type"/>
+    <op name="sct" code="10"/>
+  </family>
   <family category="1" opcode="57:58" syntax="{name} {dst}">
     <use group="alu"/>
     <fixed bits="46:48 50:52" value="27"/>
@@ -180,7 +200,7 @@
     <op name="bfrev.b" code="51" traits="bitwise"/>
     <op name="clz.s" code="52" traits="signed"/>
     <op name="clz.b" code="53" traits="bitwise"/>
-    <op name="cbits.b" code="61" traits="bitwise"/>
+    <op name="cbits.b" code="61" traits="bitwise converting"/>
   </family>
   <family category="2" opcode="53:58" syntax="{name} {ei}{dst}, {a}, {b}">
     <use group="two-sources"/>
@@ -296,18 +316,19 @@
   </group>
   <group name="coordinates"><operand member="a" codec="register" bits="1:8" width="sources" full="0"/></group>
   <group name="extras"><operand member="b" codec="register" bits="9:16" width="sources"/></group>
-  <group name="descriptor-registers">
+  <group name="descriptor-pair">
     <fixed bits="51" value="1"/>
+    <operand member="c" codec="register" bits="21:28" width="half"/>
     <text name="descriptor" is=", {c}"/>
   </group>
-  <group name="descriptor-pair">
-    <use group="descriptor-registers"/>
-    <operand member="c" codec="register" bits="21:28" width="half"/>
+  <group name="descriptor-set">
+    <fixed bits="51" value="1"/>
+    <field member="base" bits="47 19:20"/>
   </group>
   <group name="bindless-pair">
-    <use group="descriptor-registers"/>
+    <use group="descriptor-set"/>
     <operand member="c" codec="register" bits="21:28"/>
-    <field member="base" bits="47 19:20"/>
+    <text name="descriptor" is=", {c}{a1}"/>
   </group>
   <group name="texture">
     <use group="texture-result"/>
@@ -333,9 +354,16 @@
         <fixed bits="29:31" value="4"/>
         <text name="how" is=".s2en.nonuniform"/>
       </case>
+      <case set="access=Access::Bindless uses_a1=true">
+        <use group="descriptor-set"/>
+        <fixed bits="29:31" value="7"/>
+        <field member="sampler" bits="21:28"/>
+        <text name="how" is=".base{base}"/>
+        <text name="descriptor" is=", s#{sampler}, a1.x"/>
+      </case>
       <case set="access=Access::Bindless">
-        <fixed bits="51 29:31" value="13"/>
-        <field member="base" bits="47 19:20"/>
+        <use group="descriptor-set"/>
+        <fixed bits="29:31" value="6"/>
         <field member="sampler" bits="21:24"/>
         <field member="texture" bits="25:28"/>
         <text name="how" is=".base{base}"/>
@@ -343,12 +371,18 @@
       </case>
       <case set="access=Access::BindlessUniform">
         <use group="bindless-pair"/>
-        <fixed bits="29:31" value="5"/>
+        <choice>
+          <case set="uses_a1=true"><fixed bits="29:31" value="1"/><text name="a1" is=", a1.x"/></case>
+          <case><fixed bits="29:31" value="5"/><text name="a1" is=""/></case>
+        </choice>
         <text name="how" is=".s2en.uniform.base{base}"/>
       </case>
       <case set="access=Access::BindlessPerLane">
         <use group="bindless-pair"/>
-        <fixed bits="29:31" value="2"/>
+        <choice>
+          <case set="uses_a1=true"><fixed bits="29:31" value="3"/><text name="a1" is=", a1.x"/></case>
+          <case><fixed bits="29:31" value="2"/><text name="a1" is=""/></case>
+        </choice>
         <text name="how" is=".s2en.nonuniform.base{base}"/>
       </case>
     </choice>
@@ -365,7 +399,7 @@
     <op name="sam" code="3" traits="quad"/>
     <op name="samgq" code="6" traits="gradients"/>
     <op name="getlod" code="7" traits="quad"/>
-    <op name="getsize" code="10"/>
+    <op name="getsize" code="10" traits="query"/>
     <op name="gather4r" code="16" traits="gather" variant="0"/>
     <op name="gather4g" code="17" traits="gather" variant="1"/>
     <op name="gather4b" code="18" traits="gather" variant="2"/>
@@ -390,8 +424,14 @@
   </family>
   <family category="5" opcode="54:58" syntax="{head} {result}{descriptor}" traits="sy">
     <use group="texture"/>
-    <op name="getbuf" code="11"/>
-    <op name="getinfo" code="13"/>
+    <op name="getbuf" code="11" traits="query"/>
+    <op name="getinfo" code="13" traits="query"/>
+  </family>
+  <!-- The position of a sample of the render target. -->
+  <family category="5" opcode="54:58" syntax="{name} {result}, {a}" traits="sy">
+    <use group="texture-result"/>
+    <use group="coordinates"/>
+    <op name="rgetpos" code="26"/>
   </family>
   <family category="5" opcode="54:58" syntax="{name} {result}, {a}" traits="sy quad exchange">
     <use group="texture-result"/>
@@ -401,10 +441,14 @@
   </family>
   <!-- A fine derivative is a pair of these, the second with .p. -->
   <family category="5" opcode="54:58" syntax="{name}{project} ({mask}){dst}, {a}" traits="sy quad exchange paired">
-    <fixed bits="0" value="1"/>
-    <fixed bits="44:46" value="1"/>
-    <operand member="dst" codec="register" bits="32:39"/>
-    <operand member="a" codec="register" bits="1:8"/>
+    <choice>
+      <case test="!i.dst.half">
+        <fixed bits="44:46" value="1"/>
+        <operand member="dst" codec="register" bits="32:39"/>
+      </case>
+      <case><operand member="dst" codec="register" bits="32:39" width="half"/></case>
+    </choice>
+    <use group="coordinates"/>
     <field member="mask" bits="40:43"/>
     <field member="project" bits="53"/>
     <op name="dsxpp.1" code="24"/>
@@ -452,6 +496,53 @@
     <op name="stp" code="5" space="p"/>
     <op name="stlw" code="11" space="l"/>
   </family>
+  <!-- These two add source d, in words and shifted further by `shift`, and `slot` words. -->
+  <group name="word-index">
+    <field member="slot" bits="9:10"/>
+    <field member="shift" bits="12:13" from="2"/>
+    <choice>
+      <case set="shift=2 slot=0"><text name="index" is="({d})&lt;&lt;2"/></case>
+      <case set="shift=2"><text name="index" is="({d}+{slot})&lt;&lt;2"/></case>
+      <case set="slot=0"><text name="index" is="{d}&lt;&lt;{shift}&lt;&lt;2"/></case>
+      <case><text name="index" is="{d}&lt;&lt;{shift}+{slot}&lt;&lt;2"/></case>
+    </choice>
+  </group>
+  <family category="6" opcode="54:58" syntax="{name}.{type} {dst}, g[{a}+{index}], {size}" traits="sy">
+    <use group="sized"/>
+    <use group="word-index"/>
+    <fixed bits="0 22" value="3"/>
+    <operand member="a" codec="register" bits="14:21"/>
+    <operand member="d" codec="register" bits="1:8"/>
+    <operand member="dst" codec="register" bits="32:39" width="type"/>
+    <op name="ldg.a" code="0" space="g"/>
+  </family>
+  <family category="6" opcode="54:58" syntax="{name}.{type} g[{a}+{index}], {b}, {size}" traits="store">
+    <use group="store-data"/>
+    <use group="word-index"/>
+    <fixed bits="40 52" value="3"/>
+    <operand member="a" codec="register" bits="41:48"/>
+    <operand member="d" codec="register" bits="32:39"/>
+    <op name="stg.a" code="3" space="g"/>
+  </family>
+  <!-- Reads varyings, from word `slot` on, without interpolating them. -->
+  <family category="6" opcode="54:58" syntax="{name}.{type} {dst}, l[{slot}], {size}" traits="ss">
+    <use group="sized"/>
+    <fixed bits="22" value="1"/>
+    <field member="slot" bits="1:8"/>
+    <operand member="dst" codec="register" bits="32:39" width="type"/>
+    <op name="ldlv" code="31"/>
+  </family>
+  <!-- Source a of another lane, whose distance or mask is in source b. -->
+  <family category="6" opcode="54:58" syntax="{name}.{shuffle}.{type} {dst}, {a}, {b}" traits="ss">
+    <fixed bits="53" value="1"/>
+    <field member="shuffle" bits="45:47"/>
+    <field member="type" bits="49:51"/>
+    <operand member="a" codec="register" bits="1:8" width="type"/>
+    <operand member="b" codec="register_or_byte" bits="24:31 23"/>
+    <operand member="dst" codec="register" bits="32:39" width="type"/>
+    <choice><case test="is_named(i.shuffle)"/></choice>
+    <op name="shfl" code="27"/>
+  </family>
   <family category="6" opcode="54:58" syntax="{name}.{type} c[{place}], {b}, {size}" traits="store">
     <use group="store-data"/>
     <field member="slot" bits="32:39"/>
@@ -486,13 +577,13 @@
     <use group="pointer-atomic"/>
     <field member="atomic" bits="54:57"/>
     <choice><case test="i.atomic &lt;= Atomic::Xor"/></choice>
-    <op name="atomic.l" code="2"/>
+    <op name="atomic.l" code="2" space="l"/>
   </family>
   <family category="6" opcode="52 58" syntax="{name}.{atomic}.{shape}.g {dst}, {a}, {b}" traits="sy atomic">
     <use group="pointer-atomic"/>
     <field member="atomic" bits="54:57"/>
     <choice><case test="i.atomic &lt;= Atomic::Xor"/></choice>
-    <op name="atomic.g" code="3"/>
+    <op name="atomic.g" code="3" space="g"/>
   </family>
 
   <!-- Source c names a descriptor: a number, or a register that holds one. -->
@@ -540,6 +631,14 @@
     <operand member="a" codec="register_or_byte" bits="24:31 23"/>
     <operand member="dst" codec="register" bits="32:39"/>
     <op name="ldc" code="30"/>
+  </family>
+  <!-- Copies vec4s of a uniform buffer, from row a on, to the constant file. -->
+  <family category="6" opcode="14:19" syntax="ldc.{rows}.k.{how} c[a1.x], {a}, {c}" traits="sy">
+    <use group="resource"/>
+    <fixed bits="22 49:50 52:53" value="31"/>
+    <field member="rows" bits="32:39" from="1"/>
+    <operand member="a" codec="register_or_byte" bits="24:31 23"/>
+    <op name="ldc.k" code="30"/>
   </family>
   <family category="6" opcode="14:19" syntax="{name}.{shape}.{how} {dst}, {c}" traits="ss">
     <use group="image"/>

@@ -11,7 +11,7 @@ namespace {
 
 void count_kind(Counts& counts, const Instruction& instruction) {
     const unsigned slots = instruction.slots();
-    if (instruction.ei)
+    if (instruction.releases_varyings())
         counts.last_varying = counts.instructions;
     if (instruction.eq)
         counts.last_helper = counts.instructions;
@@ -32,6 +32,8 @@ void count_kind(Counts& counts, const Instruction& instruction) {
 unsigned result_latency(const Instruction& instruction, bool wide) {
     if (result_sync(instruction) != Sync::Sy)
         return info(instruction.op).is_ss ? 10 : 6;
+    if (instruction.op == Op::LdcK)
+        return 109 + 4 * instruction.rows;
     if (instruction.op == Op::Ldc)
         return wide ? (21 + 8 * instruction.size) / 2 : 18 + 4 * instruction.size;
     if (instruction.category() == 6)

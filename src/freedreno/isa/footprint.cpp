@@ -20,6 +20,9 @@ void add_arithmetic(Footprint& footprint, const Instruction& instruction) {
         for (unsigned i = 0; i <= (source.advance ? instruction.repeat : 0); ++i)
             footprint.reads.add(int32_t(source.value + i), 1, source.half, i + late);
     };
+    // A bary.f that only releases the varyings has no use for its weights.
+    if (info(instruction.op).is_varying && instruction.discards_result())
+        return;
     add_source(instruction.a, 0);
     add_source(instruction.b, 0);
     // Mesa's code has the second weight of a repeated bary.f arrive a slot late.
@@ -34,7 +37,8 @@ void add_arithmetic(Footprint& footprint, const Instruction& instruction) {
 }
 
 void add_texture(Footprint& footprint, const Instruction& instruction) {
-    add_registers(footprint.reads, instruction.a, coordinate_registers(instruction));
+    add_registers(footprint.reads, instruction.a,
+                  instruction.discards_result() ? 0 : coordinate_registers(instruction));
     add_registers(footprint.reads, instruction.b, extra_registers(instruction));
     add_registers(footprint.reads, instruction.c, 2);
     for_each_bit(instruction.mask, [&](unsigned component) {
@@ -44,17 +48,17 @@ void add_texture(Footprint& footprint, const Instruction& instruction) {
 
 void add_memory(Footprint& footprint, const Instruction& instruction) {
     const Op op = instruction.op;
-    const bool pointer = op == Op::Ldg || op == Op::Stg || op == Op::AtomicG;
+    const bool pointer = info(op).space[0] == 'g';
     const bool image = op == Op::LdibB || op == Op::StibB || op == Op::AtomicB;
     const unsigned operands = instruction.atomic == Atomic::CompareExchange ? 2 : 1;
     add_registers(footprint.reads, instruction.a, pointer ? 2 : image ? instruction.dimensions : 1);
-    add_registers(footprint.reads, instruction.b, info(op).is_atomic ? operands : instruction.size);
+    const unsigned elements = op == Op::Shfl ? 1 : instruction.size;
+    add_registers(footprint.reads, instruction.b, info(op).is_atomic ? operands : elements);
     add_registers(footprint.reads, instruction.c, 1);
+    add_registers(footprint.reads, instruction.d, 1);
     if (op == Op::AtomicB)
         footprint.reads.add(instruction.dst.value + 1, operands, false);
-    if (op == Op::Stc && instruction.access == Access::Uniform)
-        footprint.reads.add(a1, 1, false);
-    add_registers(footprint.writes, instruction.dst, op == Op::ResinfoB ? 3 : instruction.size);
+    add_registers(footprint.writes, instruction.dst, op == Op::ResinfoB ? 3 : elements);
 }
 
 } // namespace
@@ -66,7 +70,9 @@ unsigned coordinate_registers(const Instruction& instruction) {
         return std::max(plain, 4U) + 2 * dimensions;
     if (info(instruction.op).is_exchange)
         return std::bit_width(unsigned(instruction.mask));
-    return instruction.op == Op::Getsize ? 1 : instruction.op == Op::Isamm ? plain + 1 : plain;
+    if (instruction.op == Op::Getsize || instruction.op == Op::Rgetpos)
+        return 1;
+    return instruction.op == Op::Isamm ? plain + 1 : plain;
 }
 
 unsigned extra_registers(const Instruction& instruction) {
@@ -74,12 +80,27 @@ unsigned extra_registers(const Instruction& instruction) {
     return (instruction.texel_offset ? 2 + instruction.three_d : 0) + has_level;
 }
 
+ParallelMove parallel_move(const Instruction& instruction, unsigned slot) {
+    const auto after = [slot](Operand first) {
+        first.value += int32_t(slot);
+        return first;
+    };
+    if (instruction.op == Op::Gat)
+        return {after(instruction.dst), std::array{instruction.a, instruction.b, instruction.c, instruction.d}[slot]};
+    if (instruction.op == Op::Sct)
+        return {std::array{instruction.dst, instruction.b, instruction.c, instruction.d}[slot], after(instruction.a)};
+    return slot == 0 ? ParallelMove{instruction.dst, instruction.a} : ParallelMove{instruction.c, instruction.b};
+}
+
 Footprint::Footprint(const Instruction& instruction) {
-    if (instruction.op == Op::Swz) {
-        add_registers(reads, instruction.a, 1, 0);
-        add_registers(reads, instruction.b, 1, 1);
-        add_registers(writes, instruction.dst, 1, 0);
-        add_registers(writes, instruction.c, 1, 1);
+    if (instruction.reads_a1())
+        reads.add(a1, 1, false);
+    if (is_parallel_move(instruction.op)) {
+        for (unsigned slot = 0; slot < instruction.slots(); ++slot) {
+            const ParallelMove move = parallel_move(instruction, slot);
+            add_registers(reads, move.from, 1, slot);
+            add_registers(writes, move.to, 1, slot);
+        }
     } else if (instruction.op == Op::Predt || instruction.op == Op::Predf) {
         reads.add(p0, 1, false);
     } else if (instruction.op == Op::Movmsk) {

@@ -46,6 +46,16 @@ struct Footprint {
     bool reads_const = false;
 };
 
+// swz, gat and sct: the registers of the move in each slot. All sources are read before any result is written.
+struct ParallelMove {
+    Operand to;
+    Operand from;
+};
+constexpr bool is_parallel_move(Op op) {
+    return op == Op::Swz || op == Op::Gat || op == Op::Sct;
+}
+ParallelMove parallel_move(const Instruction& instruction, unsigned slot);
+
 // How many consecutive registers sources a and b of a texture instruction take.
 unsigned coordinate_registers(const Instruction& instruction);
 unsigned extra_registers(const Instruction& instruction);

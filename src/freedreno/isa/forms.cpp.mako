@@ -1,7 +1,7 @@
 <%
 from instruction_set import Bits, InstructionSet, camel
 isa = InstructionSet(inputs[0])
-operand_index = {"dst": 0, "a": 1, "b": 2, "c": 3}
+operand_index = {"dst": 0, "a": 1, "b": 2, "c": 3, "d": 4}
 
 def is_half(operand):
     return {"": "false", "half": "true", "sources": "half", "result": "half != converts",

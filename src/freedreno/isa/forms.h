@@ -32,7 +32,7 @@ struct Token {
 };
 
 inline constexpr Operand Instruction::*operand_members[] = {&Instruction::dst, &Instruction::a, &Instruction::b,
-                                                            &Instruction::c};
+                                                            &Instruction::c, &Instruction::d};
 
 // How a member of Instruction that is no operand is written as text.
 struct Spelling {

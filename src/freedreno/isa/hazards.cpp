@@ -45,7 +45,8 @@ Needs HazardState::needs(const Instruction& instruction, const Footprint& footpr
     // The two halves of a fine derivative count as one instruction.
     if (info(instruction.op).is_paired && instruction.project)
         return {};
-    Needs needs{.ss = next_needs_ss_ || (const_stored_ && footprint.reads_const), .sy = next_needs_sy_};
+    Needs needs{.ss = next_needs_ss_ || (const_stored_ && footprint.reads_const),
+                .sy = next_needs_sy_ || (const_loaded_ && footprint.reads_const)};
     for (const RegisterUse use : footprint.reads)
         add_read_needs(needs, use, instruction.is_alu());
     // (sy) is settled first, because where it is needed anyway, it saves the (ss) for sources that it also frees.
@@ -64,7 +65,7 @@ void HazardState::wait(bool ss, bool sy) {
     }
     if (sy) {
         sy_results_.reset();
-        next_needs_sy_ = false;
+        const_loaded_ = next_needs_sy_ = false;
     }
     if (ss || sy)
         sy_sources_.reset();
@@ -110,7 +111,8 @@ void HazardState::issue(const Instruction& instruction, const Footprint& footpri
             use.number <= instruction.dst.value + (instruction.atomic == Atomic::CompareExchange ? 2 : 1))
             mark(sy_results_, use);
     const_stored_ |= instruction.op == Op::Stc;
-    next_needs_ss_ |= instruction.category() == 7 || instruction.op == Op::ResinfoB;
+    const_loaded_ |= instruction.op == Op::LdcK;
+    next_needs_ss_ |= instruction.category() == 7 || (instruction.op == Op::ResinfoB && !instruction.discards_result());
     next_needs_sy_ |= instruction.category() == 7;
     idle(delay_slots_filled(instruction));
 }
@@ -127,6 +129,7 @@ bool HazardState::merge(const HazardState& other) {
     add(ss_sources_, other.ss_sources_);
     add(sy_sources_, other.sy_sources_);
     add(const_stored_, other.const_stored_);
+    add(const_loaded_, other.const_loaded_);
     add(next_needs_ss_, other.next_needs_ss_);
     add(next_needs_sy_, other.next_needs_sy_);
     for (const RecentWrite& write : other.recent_) {

@@ -66,7 +66,8 @@ private:
     // The register halves that are still to be written by a unit behind each flag.
     Units ss_results_, sy_results_;
     Units ss_sources_, sy_sources_; // still being read; (ss) waits for both kinds
-    bool const_stored_ = false;
+    bool const_stored_ = false; // by stc, behind (ss)
+    bool const_loaded_ = false; // by ldc.k, behind (sy)
     bool next_needs_ss_ = false; // whatever the next instruction is
     bool next_needs_sy_ = false;
     std::vector<RecentWrite> recent_; // ALU results that are still within their delay

@@ -38,6 +38,12 @@ enum class Atomic : uint8_t { Add, Sub, Exchange, Increment, Decrement, CompareE
 // Where a descriptor's number is: in the instruction, in a register that all lanes agree on, or in one that they need
 // not. The bindless kinds index descriptor set `base` in place of the stage's own table.
 enum class Access : uint8_t { Direct, Uniform, PerLane, Bindless, BindlessUniform, BindlessPerLane };
+// Which lane shfl reads: its own number with a mask applied, or the one at a distance, which may wrap around the wave.
+enum class Shuffle : uint8_t { None, Xor, Up, Down, RotateUp = 6, RotateDown };
+
+constexpr bool is_named(Shuffle shuffle) {
+    return shuffle != Shuffle::None && (shuffle <= Shuffle::Down || shuffle >= Shuffle::RotateUp);
+}
 
 constexpr bool is_bindless(Access access) {
     return access >= Access::Bindless;
@@ -98,12 +104,12 @@ struct Instruction {
     bool jp = false; // parked lanes rejoin here
     bool eq = false; // helper lanes end here
     bool ul = false; // the last use of the value in a0.x
-    bool ei = false; // the last read of any varying, which releases their storage
-    bool sat = false; // clamp the result to 0..1
+    bool ei = false; // the last read of any varying, which releases their storage; on add.u and add.s, halves the sum
+    bool sat = false; // clamp the result to 0..1, or an integer sum or difference to the range of its type
     uint8_t repeat = 0; // (rptN): run N more times, each into the next register
     uint8_t nop = 0; // (nopN): idle for N slots afterwards
 
-    Operand dst, a, b, c; // swz also writes c
+    Operand dst, a, b, c, d; // swz also writes c, and sct b, c and d
 
     // Comparisons and conversions. `type` is also that of a texel or of an element in memory.
     Condition condition = Condition::Lt;
@@ -114,6 +120,7 @@ struct Instruction {
     // Textures. `access` and `base` also serve the memory instructions that take a descriptor.
     Access access = Access::Direct;
     uint8_t base = 0;
+    bool uses_a1 = false; // bindless: a1.x has the sampler's set in its low three bits, and a direct texture above them
     uint8_t sampler = 0;
     uint8_t texture = 0;
     uint8_t mask = 0; // the components of the result that are written
@@ -128,7 +135,10 @@ struct Instruction {
     bool typed = false; // converts through the format of an image
     uint8_t dimensions = 0; // the registers of a coordinate
     uint8_t size = 0; // in elements
-    uint8_t slot = 0; // stc: the first constant; ldc: the first component
+    uint8_t slot = 0; // stc: the first constant; ldc: the first component; ldlv, ldg.a and stg.a: an offset in words
+    uint8_t shift = 2; // ldg.a and stg.a: from source d to bytes
+    uint16_t rows = 0; // ldc.k: in vec4s
+    Shuffle shuffle = Shuffle::None;
 
     // What a fence or barrier orders.
     bool global = false;
@@ -142,8 +152,12 @@ struct Instruction {
     unsigned category() const { return info(op).category; }
     bool is_alu() const { return category() >= 1 && category() <= 3; }
     bool is_indexed() const { return dst.is_relative() || a.is_relative() || b.is_relative() || c.is_relative(); }
+    bool releases_varyings() const { return ei && info(op).is_varying; }
+    // Mesa looks a descriptor up in the preamble, with no result, only to have it cached.
+    bool discards_result() const { return dst.is_register(no_register); }
+    bool reads_a1() const { return uses_a1 || op == Op::LdcK || (op == Op::Stc && access == Access::Uniform); }
     // Issue slots, without those of (nopN).
-    unsigned slots() const { return op == Op::Swz ? 2 : 1 + repeat; }
+    unsigned slots() const { return op == Op::Swz ? 2 : op == Op::Gat || op == Op::Sct ? 4 : 1 + repeat; }
     bool operator==(const Instruction&) const = default;
 };
 

@@ -112,7 +112,7 @@ class Form:
             elif piece in ("name", "space"):
                 result.append((camel(piece), piece))
             else:
-                result.append(("Operand" if piece in ("dst", "a", "b", "c") else "Member", piece))
+                result.append(("Operand" if piece in ("dst", "a", "b", "c", "d") else "Member", piece))
         return result
 
     def codec(self, member: str) -> str:

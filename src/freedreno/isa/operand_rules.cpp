@@ -1,7 +1,6 @@
 // The rules on a single instruction that its encoding does not enforce. Each function returns the complaint, or null.
 // The facts are those of Mesa's ir3_valid_flags() and ir3_validate.c; docs/adreno-internals.md lists them.
 #include <cstdlib>
-#include <functional>
 
 #include "freedreno/isa/hazards.h"
 
@@ -18,7 +17,7 @@ bool is_literal(const Operand& operand) {
 }
 
 bool any_source(const Instruction& instruction, auto test) {
-    return test(instruction.a) || test(instruction.b) || test(instruction.c);
+    return test(instruction.a) || test(instruction.b) || test(instruction.c) || test(instruction.d);
 }
 
 const char* broken_move_rule(const Instruction& move) {
@@ -26,7 +25,9 @@ const char* broken_move_rule(const Instruction& move) {
         return "indexes both its source and its result";
     if (move.op == Op::Movmsk && !move.dst.is_shared())
         return "must write shared registers";
-    if (move.dst.is_shared() && move.type != move.source_type)
+    // Only integers from a lane's register, a constant or an immediate can change their width on the way.
+    const bool is_simple = !is_float(move.type) && !is_float(move.source_type) && move.source_type != Type::U8;
+    if (move.dst.is_shared() && move.type != move.source_type && (move.a.is_shared() || !is_simple))
         return "converts into a shared register";
     if (move.a.is_shared() && move.a.half)
         return "reads a shared half register";
@@ -91,6 +92,8 @@ const char* broken_result_rule(const Instruction& instruction) {
                           instruction.op == Op::NotB;
     if (instruction.dst.value / 4 == p0 / 4 && !op.is_compare && !is_logic)
         return "cannot write a predicate";
+    if (instruction.ei && !op.is_varying && instruction.op != Op::AddU && instruction.op != Op::AddS)
+        return "cannot have (ei)";
     if (instruction.sat && (op.category == 4 || op.is_varying || op.is_select))
         return "cannot saturate";
     return instruction.op == Op::Rcp && instruction.repeat != 0 ? "cannot repeat" : nullptr;
@@ -98,8 +101,14 @@ const char* broken_result_rule(const Instruction& instruction) {
 
 // For categories 5 to 7.
 const char* broken_unit_rule(const Instruction& instruction) {
-    if (instruction.dst.is_shared() || any_source(instruction, std::mem_fn(&Operand::is_shared)))
+    // The data of stc and the distance of shfl are the same for all lanes anyway.
+    const bool shares_b = instruction.op == Op::Stc || instruction.op == Op::Shfl;
+    if (instruction.dst.is_shared() || any_source(instruction, [&](const Operand& source) {
+            return source.is_shared() && !(shares_b && &source == &instruction.b);
+        }))
         return "cannot reach shared registers";
+    if (info(instruction.op).is_query && instruction.sampler != 0)
+        return "takes no sampler";
     if (info(instruction.op).is_shuffle)
         return "is only known to exist on later chips";
     if (instruction.project && !info(instruction.op).is_paired)

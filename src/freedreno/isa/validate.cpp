@@ -41,7 +41,7 @@ public:
 private:
     const char* check_varyings(const Instruction& instruction) {
         killed_ |= instruction.op == Op::Kill;
-        if (!info(instruction.op).is_varying)
+        if (!info(instruction.op).is_varying && instruction.op != Op::Ldlv)
             return nullptr;
         if (std::exchange(varyings_released_, instruction.ei))
             return "reads a varying after (ei)";

@@ -34,6 +34,10 @@ inline constexpr HazardCase hazard_cases[] = {
     {"ldp.u32 r1.x, p[r0.y], 1", "(sy)nop", "nop", "mov.u32u32 r0.y, 0", "(ss)"},
     {"stp.u32 p[r0.y], r0.x, 1", "(ss)nop", "(sy)nop", "mov.u32u32 r0.x, 0", "(ss)"},
     {"stc.u32 c[4], r0.y, 1", "(ss)nop", "(sy)nop", "mov.u32u32 r1.x, c1.x", "(ss)"},
+    {"mova1 a1.x, 16\n(rpt5)nop\nldc.1.k.imm c[a1.x], 0, 0", "(sy)nop", "(ss)nop", "mov.u32u32 r1.x, c4.x", "(sy)"},
+    {"mova1 a1.x, 16", "(rpt5)nop", "(rpt4)nop", "ldc.1.k.imm c[a1.x], 0, 0", "delay"},
+    {"shfl.xor.u32 r1.x, r0.x, 1", "(ss)nop", "(sy)nop", "mov.u32u32 r2.x, r1.x", "(ss)"},
+    {"gat.u32u32 r1.x, r0.z, r0.y, r0.x, r0.x", "(rpt2)nop", "(rpt1)nop", "add.u r2.x, r1.w, 1", "delay"},
     {"mov.u32u32 r49.x, r0.y", "(ss)nop", "(rpt5)nop", "mov.u32u32 r1.x, r49.x", "(ss)"},
     {"fence.r.w", "(sy)(ss)nop", "(ss)nop", "mov.u32u32 r1.x, 0", "(sy)"},
 };
