@@ -32,6 +32,8 @@ public:
     // uniform streams, constant files and descriptors. Keep what goes into memory in a runtime::ScopedRegion. The
     // launches of one executor all use the same Memory, which outlives it.
     virtual void begin(const Launch& launch) = 0;
+    // Comes after them, unless one has faulted.
+    virtual void end(const Launch&) {}
 
     // Runs launch.workgroups workgroups.
     virtual void dispatch(const Launch& launch) = 0;

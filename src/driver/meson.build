@@ -18,7 +18,7 @@ if 'gallium' in backends
   driver_sources += files('tgsi/executor.cpp', 'tgsi/shader.cpp')
 endif
 if 'amd' in backends
-  driver_sources += files('rdna/bound_shader.cpp', 'rdna/executor.cpp')
+  driver_sources += files('rdna/bound_shader.cpp', 'rdna/executor.cpp', 'rdna/staged_images.cpp')
 endif
 if 'freedreno' in backends
   driver_sources += files('a6xx/executor.cpp', 'a6xx/stage.cpp')

@@ -65,9 +65,23 @@ void mix_texels(TexelLanes<N>& a, const TexelLanes<N>& b, const FloatLanes<N>& w
     }
 }
 
+// The same, for a filter that keeps the least or the greatest of the texels whose weights are not zero.
+template <size_t N>
+void combine_texels(Reduction reduction, TexelLanes<N>& a, const TexelLanes<N>& b, const FloatLanes<N>& weights,
+                    unsigned channels) {
+    if (reduction == Reduction::Average)
+        return mix_texels<N>(a, b, weights, channels);
+    for (unsigned i = 0; i < channels; ++i)
+        for (unsigned lane = 0; lane < N; ++lane) {
+            const bool wins = (as_float(b[i][lane]) < as_float(a[i][lane])) == (reduction == Reduction::Min);
+            a[i][lane] = select_bits(weights[lane] >= 1 || (weights[lane] != 0 && wins), b[i][lane], a[i][lane]);
+        }
+}
+
 // Most textures have such a format. Their channels can be blended as whole numbers, and scaled once.
 inline bool is_unorm_word(Format format) {
-    return format.numeric == Numeric::Unorm && format.bytes() <= 4 && format.info().bits[0] <= 16;
+    return format.numeric == Numeric::Unorm && format.bytes() <= 4 && !format.is_compressed() &&
+           *std::ranges::max_element(format.info().bits) <= 16;
 }
 
 // The bilinear blend of a square of texels of such a format. `words` holds each corner's N lanes in turn, row by row.

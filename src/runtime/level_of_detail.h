@@ -29,7 +29,7 @@ FloatLanes<N> levels_read(const Texture& texture, const Sampler& sampler, const 
     const float last = sampler.mip_filter == MipFilter::None ? 0 : float(texture.query_levels() - 1);
     FloatLanes<N> levels;
     for (unsigned lane = 0; lane < N; ++lane)
-        levels[lane] = std::min(std::max(0.0F, clamped_lod(sampler, lod[lane])), last);
+        levels[lane] = std::min(std::max(texture.min_lod, clamped_lod(sampler, lod[lane])), last);
     // A level half-way between two goes to the lower.
     for (unsigned lane = 0; sampler.mip_filter == MipFilter::Nearest && lane < N; ++lane) {
         const auto lower = float(int32_t(levels[lane]));

@@ -23,12 +23,13 @@ Texel border_texel(Format format, Texel color) {
         return format.decode(bytes);
     }
     constexpr float largest_half = 65504;
-    const float most = format.numeric == Numeric::Float ? largest_half : 1;
+    const float most = format.numeric >= Numeric::Uscaled || format.numeric == Numeric::Float ? largest_half : 1;
     const bool is_signed =
-        format.numeric == Numeric::Snorm || (format.numeric == Numeric::Float && format.info().bits[0] == 16);
+        format.numeric == Numeric::Snorm || format.numeric == Numeric::Sscaled ||
+        (format.numeric == Numeric::Float && format.info().bits[0] == 16 && format.layout != Layout::Bc6);
     for (unsigned i = 0; i < 4; ++i)
-        color[i] = as_bits(i < format.channels() ? std::clamp(as_float(color[i]), is_signed ? -most : 0, most)
-                                                 : (i == 3 ? 1 : 0));
+        color[i] = as_bits(format.info().bits[i] != 0 ? std::clamp(as_float(color[i]), is_signed ? -most : 0, most)
+                                                      : (i == 3 ? 1 : 0));
     return color;
 }
 
@@ -82,7 +83,7 @@ public:
             if (std::exchange(is_lowest, false))
                 return;
             if (second != 0)
-                mix_texels<N>(result, texels, weights, channels_);
+                combine_texels<N>(sampler_.reduction, result, texels, weights, channels_);
             if (first != 0)
                 copy_lanes<N>(result, texels, first);
         });
@@ -125,16 +126,17 @@ public:
         if (crosses_faces()) {
             IntLanes<N> x = index(0), y = index(1), layer = layer_;
             step_across_faces(x.data(), y.data(), layer.data());
-            read_texels<N>(memory_, texture_, level_, {x, y, layer}, lanes, texels);
+            read({x, y, layer}, lanes, texels);
         } else {
             uint32_t border = 0;
             for (unsigned axis = 0; axis < axes_; ++axis)
                 border |= along_[axis].border[corner >> axis & 1] & lanes;
-            read_texels<N>(memory_, texture_, level_,
-                           {index(0), axes_ > 1 ? index(1) : zeros, axes_ > 2 ? index(2) : layer_}, lanes & ~border,
-                           texels);
+            read({index(0), axes_ > 1 ? index(1) : zeros, axes_ > 2 ? index(2) : layer_}, lanes & ~border, texels);
             if (border != 0)
-                copy_lanes<N>(texels, in_every_lane<N>(border_texel(texture_.format, sampler_.border)), border);
+                copy_lanes<N>(texels,
+                              in_every_lane<N>(sampler_.raw_border ? sampler_.border
+                                                                   : border_texel(texture_.format, sampler_.border)),
+                              border);
         }
         if (lookups_.compares)
             compare(texels);
@@ -151,6 +153,12 @@ private:
 
     bool crosses_faces() const { return is_cube_ && sampler_.seamless_cubes; }
 
+    void read(const TexelPlaces<N>& places, uint32_t lanes, TexelLanes<N>& texels) const {
+        read_texels<N>(memory_, texture_, level_, places, lanes, texels);
+        if (lookups_.absent != nullptr)
+            *lookups_.absent |= absent_lanes<N>(memory_, texture_, level_, places, lanes);
+    }
+
     // Blends along each axis in turn, as soon as both of its sides are known, so at most four texels wait at a time.
     void filter_level(unsigned level, uint32_t lanes, uint32_t linear, TexelLanes<N>& texels) {
         linear &= lanes;
@@ -163,14 +171,15 @@ private:
             unsigned top = std::popcount(corner);
             read_corner(corner, lanes, stacked(top));
             for (unsigned axis = 0; corner >> axis & 1; ++axis, --top)
-                mix_texels<N>(stacked(top - 1), stacked(top), along_[axis].weight, channels_);
+                combine_texels<N>(sampler_.reduction, stacked(top - 1), stacked(top), along_[axis].weight, channels_);
         }
     }
 
     // The common case, which finds all four corners in one call. Returns false if it does not apply.
     bool filter_words(TexelLanes<N>& texels) const {
         const bool has_border = sampler_.wrap[0] == Wrap::ClampToBorder || sampler_.wrap[1] == Wrap::ClampToBorder;
-        if (axes_ != 2 || lookups_.compares || has_border || !is_unorm_word(texture_.format))
+        if (axes_ != 2 || lookups_.compares || has_border || !is_unorm_word(texture_.format) ||
+            sampler_.reduction != Reduction::Average || lookups_.absent != nullptr)
             return false;
         IntLanes<4 * N> x, y, layer;
         for (unsigned corner = 0; corner < 4; ++corner) {
@@ -254,8 +263,10 @@ TexelLanes<N> sample(Memory& memory, const Texture& texture, const Sampler& samp
     Detail<N> detail;
     FloatLanes<N> levels{};
     uint32_t minified = 0;
-    if (depends_on_lod(texture, sampler)) {
+    if (depends_on_lod(texture, sampler) || texture.min_lod > 0) {
         find_detail(texture, sampler, lookups, detail);
+        for (unsigned lane = 0; lookups.has_min_lod && lane < N; ++lane)
+            detail.lod[lane] = std::max(lookups.min_lod[lane], detail.lod[lane]);
         levels = levels_read<N>(texture, sampler, detail.lod);
         minified = lanes_that<N>([&](unsigned lane) { return clamped_lod(sampler, detail.lod[lane]) > 0; });
     }
@@ -284,7 +295,7 @@ TexelLanes<N> sample(Memory& memory, const Texture& texture, const Sampler& samp
             weights[lane] = i < probes ? 1 / float(i + 1) : 0;
         }
         const uint32_t probing = lanes & lanes_that<N>([&](unsigned lane) { return weights[lane] > 0; });
-        mix_texels<N>(mean, probe(coord, probing), weights, 4);
+        combine_texels<N>(sampler.reduction, mean, probe(coord, probing), weights, 4);
     }
     return mean;
 }

@@ -71,6 +71,11 @@ template <size_t N>
 void read_texels(Memory& memory, const Texture& texture, unsigned level, const TexelPlaces<N>& places, uint32_t lanes,
                  TexelLanes<N>& texels);
 
+// Those of `lanes` whose texel lies in a page of a sparse region with no memory behind it.
+template <size_t N>
+uint32_t absent_lanes(Memory& memory, const Texture& texture, unsigned level, const TexelPlaces<N>& places,
+                      uint32_t lanes);
+
 // Reads the bits of texels that fit in a word, in every lane. Returns false, and faults on nothing, unless all lie in
 // the region of the texture's address.
 template <size_t N>

@@ -108,8 +108,9 @@ void for_each_level_in_range(const Texture& texture, const TexelIndices<N>& indi
     const unsigned axes = axis_count(texture.dimension);
     const uint32_t levels = texture.query_levels();
     lanes &= lanes_that<N>([&](unsigned lane) {
-        return (uint32_t(indices.level[lane]) < levels) & (uint32_t(indices.layer[lane]) < texture.layers) &
-               (uint32_t(indices.sample[lane]) < texture.samples);
+        return int(uint32_t(indices.level[lane]) < levels) & int(indices.level[lane] >= int32_t(texture.min_lod)) &
+               int(uint32_t(indices.layer[lane]) < texture.layers) &
+               int(uint32_t(indices.sample[lane]) < texture.samples);
     });
     while (lanes != 0) {
         const int32_t level = indices.level[std::countr_zero(lanes)];
@@ -147,6 +148,23 @@ void read_texels(Memory& memory, const Texture& texture, unsigned level, const T
 }
 
 template <size_t N>
+uint32_t absent_lanes(Memory& memory, const Texture& texture, unsigned level, const TexelPlaces<N>& places,
+                      uint32_t lanes) {
+    IntLanes<N> x = places.x, y = places.y;
+    for (unsigned lane = 0; lane < N; ++lane) {
+        x[lane] /= texture.format.info().block_width;
+        y[lane] /= texture.format.info().block_height;
+    }
+    uint32_t offsets[N], absent = 0;
+    find_offsets<N>(texture, level, {x, y, places.slice, places.sample}, offsets);
+    for_each_bit(lanes, [&](unsigned lane) {
+        const uint64_t address = address_at_offset(texture, offsets[lane]);
+        absent |= uint32_t{!memory.readable(address, 1).is_resident(address)} << lane;
+    });
+    return absent;
+}
+
+template <size_t N>
 bool read_words(Memory& memory, const Texture& texture, unsigned level, const TexelPlaces<N>& places,
                 std::array<uint32_t, N>& words) {
     uint32_t offsets[N];
@@ -171,13 +189,35 @@ TexelLanes<N> fetch(Memory& memory, const Texture& texture, const TexelIndices<N
         TexelLanes<N> texels;
         read_texels<N>(memory, texture, level, places, here, texels);
         copy_lanes<N>(result, apply_swizzle<N>(texture, texels), here);
+        if (indices.absent != nullptr)
+            *indices.absent |= absent_lanes<N>(memory, texture, level, places, here);
     });
     return result;
+}
+
+template <size_t N>
+void image_store(Memory& memory, const Texture& texture, const TexelIndices<N>& indices, const TexelLanes<N>& texels,
+                 uint32_t lanes) {
+    TexelLanes<N> stored;
+    encode_lanes<N>(texture.format, texels, stored);
+    for_each_level_in_range(texture, indices, lanes, [&](unsigned level, const TexelPlaces<N>& places, uint32_t here) {
+        uint32_t offsets[N];
+        find_offsets<N>(texture, level, places, offsets);
+        with_texel_size(texture.format.bytes(), [&](auto bytes) {
+            for_each_bit(here, [&](unsigned lane) {
+                memory.write(address_at_offset(texture, offsets[lane]), texel_of_lane<N>(stored, lane).data(), bytes());
+            });
+        });
+    });
 }
 
 template void read_texels(Memory&, const Texture&, unsigned, const TexelPlaces<1>&, uint32_t, TexelLanes<1>&);
 template void read_texels(Memory&, const Texture&, unsigned, const TexelPlaces<batch_lanes>&, uint32_t,
                           TexelLanes<batch_lanes>&);
+template uint32_t absent_lanes(Memory&, const Texture&, unsigned, const TexelPlaces<1>&, uint32_t);
+template uint32_t absent_lanes(Memory&, const Texture&, unsigned, const TexelPlaces<batch_lanes>&, uint32_t);
+template void image_store(Memory&, const Texture&, const TexelIndices<batch_lanes>&, const TexelLanes<batch_lanes>&,
+                          uint32_t);
 template bool read_words(Memory&, const Texture&, unsigned, const TexelPlaces<4>&, std::array<uint32_t, 4>&);
 template bool read_words(Memory&, const Texture&, unsigned, const TexelPlaces<4 * batch_lanes>&,
                          std::array<uint32_t, 4 * batch_lanes>&);

@@ -58,5 +58,9 @@ template <size_t N>
 TexelLanes<N> query_lod(const Texture& texture, const Sampler& sampler, const Lookups<N>& lookups);
 template <size_t N>
 TexelLanes<N> fetch(Memory& memory, const Texture& texture, const TexelIndices<N>& indices, uint32_t lanes);
+// The texels are in the format's own channels: no swizzle applies.
+template <size_t N>
+void image_store(Memory& memory, const Texture& texture, const TexelIndices<N>& indices, const TexelLanes<N>& texels,
+                 uint32_t lanes);
 
 } // namespace tepui::runtime

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "amd/simulator/image_layout.h"
@@ -23,11 +24,11 @@ class Programs;
 // What a command stream can notice of one chip.
 struct Model {
     const char* target;
-    uint32_t render_backends; // each writes its own count for an occlusion query
+    uint32_t render_backend_mask; // each enabled one writes its own count for an occlusion query
     uint32_t clock_khz; // of timestamps
 };
 
-inline constexpr Model navi21{"gfx1030", 16, 100'000};
+inline constexpr Model navi21{"gfx1030", 0xff0f, 100'000};
 
 // The counters of a pipeline statistics query, in the order in which they are written.
 enum Statistic : uint8_t {
@@ -72,6 +73,9 @@ public:
     Programs& programs() { return *programs_; }
     DrawEngine& draw_engine() { return *draw_engine_; }
 
+    // It follows the host's monotonic clock.
+    uint64_t timestamp() const;
+
     const Model& model;
     const rdna::ImageSupport images;
     // Each mapping of a buffer is a region, at the lowest 48 bits of its address. None comes or goes during a packet,
@@ -82,6 +86,8 @@ public:
     // Totals over all jobs. Workers count apart, and the thread that runs the job adds their counts here.
     runtime::Counters counters;
     QueryCounters queries;
+    // If set, it is called where a command stream asks for earlier writes to become visible.
+    std::function<void()> on_cache_flush;
 
 private:
     std::unique_ptr<runtime::WorkerPool> workers_;

@@ -1,4 +1,4 @@
-// The buffer, image and sampler descriptors that shaders pass in SGPRs, to and from the runtime's own forms.
+// Buffer descriptors, and the formats and swizzles that they share with those of images.
 #pragma once
 
 #include "runtime/texture.h"
@@ -6,8 +6,6 @@
 namespace tepui::rdna {
 
 using BufferDescriptor = std::array<uint32_t, 4>;
-using ImageDescriptor = std::array<uint32_t, 8>;
-using SamplerDescriptor = std::array<uint32_t, 4>;
 
 // Addresses have 48 bits; code may leave anything in the rest.
 constexpr uint64_t address_mask = (uint64_t{1} << 48) - 1;
@@ -21,16 +19,15 @@ struct Buffer {
     std::array<runtime::Swizzle, 4> swizzle = runtime::Texture{}.swizzle;
 };
 
-// These fail with ErrorKind::Unsupported for a format that the hardware lacks.
-BufferDescriptor pack_descriptor(const Buffer& buffer);
-// A texel buffer takes the first four words.
-ImageDescriptor pack_descriptor(const runtime::Texture& texture);
-// `border_index` is the border colour's place in the table of such colours.
-SamplerDescriptor pack_descriptor(const runtime::Sampler& sampler, uint32_t border_index);
+// Fails with ErrorKind::Unsupported for a format that the hardware lacks.
+uint32_t format_number(runtime::Format format);
+runtime::Format numbered_format(uint32_t number);
+// The lowest 12 bits of a descriptor's fourth word.
+uint32_t pack_swizzle(const std::array<runtime::Swizzle, 4>& swizzle, runtime::Format format);
+std::array<runtime::Swizzle, 4> unpack_swizzle(uint32_t bits);
 
+BufferDescriptor pack_descriptor(const Buffer& buffer);
 Buffer unpack_buffer(const BufferDescriptor& words);
-runtime::Texture unpack_texture(const ImageDescriptor& words);
-runtime::Sampler unpack_sampler(const SamplerDescriptor& words, runtime::Memory& memory, uint64_t border_colors);
 
 runtime::Texel apply_swizzle(const runtime::Texel& texel, const std::array<runtime::Swizzle, 4>& swizzle, uint32_t one);
 // Stores go through a descriptor's swizzle backwards.

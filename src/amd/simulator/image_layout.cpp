@@ -10,14 +10,13 @@ namespace {
 ImageLayout lay_out_linear(const ImageShape& shape) {
     if (shape.samples > 1)
         fail(ErrorKind::Fault, "a multisampled image cannot be linear");
-    // Elements of three channels are laid out as three of one channel.
-    const uint32_t row_alignment = 256 / (shape.element_bytes & -shape.element_bytes);
     ImageLayout layout;
     layout.block_bytes = shape.element_bytes;
     for (unsigned level = shape.levels; level-- != 0;) {
-        const uint32_t pitch = align_up(std::max(divide_up(shape.width, 1U << level), shape.pitch), row_alignment);
-        layout.levels[level] = {layout.slice_bytes, pitch};
-        layout.slice_bytes += pitch * divide_up(shape.height, 1U << level) * shape.element_bytes;
+        const uint32_t row_bytes =
+            align_up(std::max(divide_up(shape.width, 1U << level), shape.pitch) * shape.element_bytes, 256);
+        layout.levels[level] = {layout.slice_bytes, row_bytes};
+        layout.slice_bytes += row_bytes * divide_up(shape.height, 1U << level);
     }
     return layout;
 }
@@ -36,6 +35,10 @@ ImageLayout lay_out_image(uint64_t base, const ImageShape& shape, const ImageSup
         fail(ErrorKind::Unsupported, "swizzle mode {} needs Mesa's address library, which this build lacks",
              shape.swizzle_mode);
     ImageLayout layout = is_linear ? lay_out_linear(shape) : support.tiler->lay_out(shape);
+    // The runtime's offsets have 31 bits.
+    if (uint64_t{shape.width} * shape.height * shape.element_bytes * shape.samples >
+        (shape.levels > 1 ? 1U << 30 : 1U << 31))
+        fail(ErrorKind::Limit, "the simulator takes images of at most 2 GiB");
     constexpr uint8_t first_xor_mode = 16;
     layout.pipe_bank_xor = shape.swizzle_mode >= first_xor_mode ? base % layout.block_bytes : 0;
     layout.address = base - layout.pipe_bank_xor;

@@ -33,7 +33,7 @@ class ImageLayout final : public runtime::Placement {
 public:
     struct Level {
         uint32_t offset = 0; // from the start of the slice
-        uint32_t pitch = 0; // in blocks
+        uint32_t row_bytes = 0; // of a row of blocks
         uint32_t x = 0, y = 0; // of its corner, if it shares a block with other levels
     };
 
@@ -43,8 +43,8 @@ public:
         x += in.x;
         y += in.y;
         slice += first_slice;
-        const uint32_t block = (y >> block_shifts[1]) * in.pitch + (x >> block_shifts[0]);
-        const uint32_t start = (slice >> block_shifts[2]) * slice_bytes + in.offset + block * block_bytes;
+        const uint32_t start = (slice >> block_shifts[2]) * slice_bytes + in.offset +
+                               (y >> block_shifts[1]) * in.row_bytes + (x >> block_shifts[0]) * block_bytes;
         if (swizzle == nullptr)
             return start;
         const auto part = [&](unsigned axis, uint32_t at) {

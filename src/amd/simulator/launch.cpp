@@ -10,7 +10,9 @@ namespace tepui::rdna {
 Launcher::Launcher(const Executable& executable, runtime::Memory& memory, runtime::Counters& counters,
                    runtime::Region* scratch)
     : executable_(executable), environment_{memory, counters},
-      lds_("LDS", 0, executable.config().lds_bytes, runtime::Fill::Undefined), scratch_(scratch) {
+      lds_("LDS", 0, executable.config().lds_bytes,
+           counters.trap_undefined ? runtime::Fill::Undefined : runtime::Fill::Zero),
+      scratch_(scratch) {
     environment_.lds = &lds_;
     environment_.sink = this;
 }
@@ -32,8 +34,8 @@ std::span<Wave> Launcher::start_waves(uint32_t threads) {
         waves_[i].start(i);
     const bool undefined = environment_.counters.trap_undefined;
     lds_.reuse(undefined);
-    if (const uint64_t bytes = uint64_t{count} * config.scratch_bytes_per_wave; bytes != 0) {
-        if (scratch_ == nullptr || scratch_->size() < bytes)
+    if (const uint64_t bytes = uint64_t{count} * config.scratch_bytes_per_wave; scratch_ != nullptr) {
+        if (scratch_->size() < bytes)
             fail(ErrorKind::Fault, "there is too little scratch memory for a workgroup's waves");
         scratch_->set_defined(scratch_->address(), bytes, !undefined);
     }
@@ -51,7 +53,7 @@ Reg Launcher::load_user_sgprs(Wave& wave, Reg first, size_t skipped) const {
 
 void Launcher::load_scratch_offset(Wave& wave, Reg reg) const {
     if (const uint32_t bytes = wave.config().scratch_bytes_per_wave; bytes != 0)
-        wave.set_sgpr(reg, wave.index() * bytes);
+        wave.set_sgpr(reg, (first_scratch_slot + wave.index()) * bytes);
 }
 
 uint32_t Launcher::share_of(const Wave& wave, size_t total) {
@@ -60,10 +62,6 @@ uint32_t Launcher::share_of(const Wave& wave, size_t total) {
 
 void ComputeLauncher::dispatch(const ComputeState& state, const std::array<uint32_t, 3>& count,
                                const std::array<uint32_t, 3>& base) {
-    const auto& size = state.workgroup_size;
-    if (std::max({size[0], size[1], size[2]}) > 1024 || size[0] * size[1] * size[2] - 1 >= 1024 ||
-        user_sgprs.size() > 16)
-        fail(ErrorKind::Fault, "a workgroup has 1 to 1024 threads, and at most 16 user SGPRs");
     for (uint32_t z = 0; z < count[2]; ++z)
         for (uint32_t y = 0; y < count[1]; ++y)
             for (uint32_t x = 0; x < count[0]; ++x) {
@@ -75,6 +73,8 @@ void ComputeLauncher::dispatch(const ComputeState& state, const std::array<uint3
 void ComputeLauncher::run_workgroup_at(const ComputeState& state, const std::array<uint32_t, 3>& id) {
     const auto& size = state.workgroup_size;
     const uint32_t threads = size[0] * size[1] * size[2];
+    if (std::max({size[0], size[1], size[2]}) > 1024 || threads - 1 >= 1024 || user_sgprs.size() > 16)
+        fail(ErrorKind::Fault, "a workgroup has 1 to 1024 threads, and at most 16 user SGPRs");
     const std::span<Wave> waves = start_waves(threads);
     for (Wave& wave : waves) {
         Reg next = load_user_sgprs(wave, sgpr(0));
@@ -83,7 +83,7 @@ void ComputeLauncher::run_workgroup_at(const ComputeState& state, const std::arr
             if (state.has_workgroup_id[axis])
                 load(id[axis]);
         if (state.has_group_info)
-            load(waves.size() | wave.index() << 20 | uint32_t{wave.index() == 0} << 31);
+            load(waves.size() | wave.index() << 6 | wave.index() << 20 | uint32_t{wave.index() == 0} << 31);
         load_scratch_offset(wave, next);
         const uint32_t lanes = share_of(wave, threads), first = wave.index() * wave.size();
         wave.set_exec(low_mask(lanes));

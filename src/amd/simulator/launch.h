@@ -13,14 +13,16 @@ namespace tepui::rdna {
 // A program with the state that all kinds share. It keeps its waves from one launch to the next.
 class Launcher : public ExportSink {
 public:
-    // `scratch` has room for a workgroup's waves; it may be null if the program has none.
+    // `scratch` has room for a workgroup's waves; it is null if the program has none, or a driver has set up a ring.
     Launcher(const Executable& executable, runtime::Memory& memory, runtime::Counters& counters,
              runtime::Region* scratch);
     Launcher(const Launcher&) = delete;
     Launcher& operator=(const Launcher&) = delete;
 
     std::vector<std::optional<uint32_t>> user_sgprs; // one without a value stays undefined
-    void set_border_colors(uint64_t address) { environment_.border_colors = address; }
+    Environment& environment() { return environment_; }
+    // The place in a scratch ring, counted in waves, from which this launcher's waves take theirs.
+    uint32_t first_scratch_slot = 0;
 
     void receive(const Wave&, const Instr&, const std::array<const Lanes*, 4>&) override;
     void allocate(const Wave&, uint32_t, uint32_t) override;
@@ -63,8 +65,6 @@ public:
     using Launcher::Launcher;
     void dispatch(const ComputeState& state, const std::array<uint32_t, 3>& count,
                   const std::array<uint32_t, 3>& base = {});
-
-private:
     void run_workgroup_at(const ComputeState& state, const std::array<uint32_t, 3>& id);
 };
 

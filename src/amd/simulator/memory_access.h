@@ -7,8 +7,8 @@ namespace tepui::rdna {
 
 // The result of a load, before it goes to its registers.
 struct LoadResult {
-    std::array<Lanes, 4> data;
-    std::array<LaneMask, 4> undefined{};
+    std::array<Lanes, 5> data;
+    std::array<LaneMask, 5> undefined{};
 
     void set(unsigned dword, unsigned lane, uint32_t value, bool defined = true) {
         data[dword][lane] = value;

@@ -2,6 +2,7 @@ librdna_simulator = static_library('rdna_simulator', files(
   'descriptor.cpp',
   'executable.cpp',
   'image.cpp',
+  'image_descriptor.cpp',
   'image_layout.cpp',
   'launch.cpp',
   'launch_pixels.cpp',

@@ -9,6 +9,7 @@
 
 #include "amd/isa/validate.h"
 #include "amd/simulator/executable.h"
+#include "amd/simulator/image_layout.h"
 #include "runtime/counters.h"
 #include "runtime/memory.h"
 
@@ -45,6 +46,7 @@ struct Environment {
     runtime::Counters& counters;
     runtime::Region* lds = nullptr;
     uint64_t border_colors = 0; // the address of the table that samplers index
+    ImageSupport images{};
     ExportSink* sink = nullptr;
     std::span<const Parameter> parameters; // four for each attribute
     uint32_t primitive_mask = 0; // what m0 must hold for an interpolation

@@ -13,8 +13,8 @@ constexpr uint32_t rdna_group_threads = 1024;
 
 } // namespace
 
-RdnaShader::RdnaShader(const CompiledShader& shader)
-    : info_(from_archive<rdna::ShaderLaunch>(shader.launch)),
+RdnaShader::RdnaShader(const CompiledShader& shader, const StagedImages& images)
+    : images_(images), info_(from_archive<rdna::ShaderLaunch>(shader.launch)),
       executable_(rdna::words_from_bytes(shader.code),
                   {info_.wave_size, info_.vgprs, info_.lds_bytes, info_.scratch_bytes_per_wave}) {}
 
@@ -71,7 +71,7 @@ void RdnaShader::write_entry(const rdna::TableEntry& entry, const Launch& launch
                 texture.swizzle = runtime::Texture{}.swizzle;
             if (stage.interface->resources[entry.row].dim == ImageDim::Buffer)
                 texture.dimension = runtime::Dimension::Buffer;
-            put(rdna::pack_descriptor(texture));
+            put(images_.descriptor_of(texture));
         } else {
             put(rdna::pack_descriptor(descriptor.sampler, border_colors_.size()));
             if (descriptor.sampler.border != runtime::Texel{})
@@ -87,7 +87,7 @@ void RdnaShader::write_table(const Launch& launch, std::span<const rdna::Buffer>
     if (!border_colors_.empty()) {
         const auto* bytes = reinterpret_cast<const uint8_t*>(border_colors_.data());
         borders_ = {launch.memory, launch.memory.allocate_copy("border colours", {bytes, 16 * border_colors_.size()})};
-        launcher_->set_border_colors(borders_->address());
+        launcher_->environment().border_colors = borders_->address();
     }
     launcher_->user_sgprs = {uint32_t(table_->address()), uint32_t(table_->address() >> 32)};
     for (const uint32_t word : info_.user_words) {

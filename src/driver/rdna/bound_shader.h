@@ -2,16 +2,15 @@
 #pragma once
 
 #include "amd/compiler/launch.h"
-#include "amd/simulator/descriptor.h"
 #include "amd/simulator/launch.h"
 #include "compiler/compiled.h"
-#include "driver/launch.h"
+#include "driver/rdna/staged_images.h"
 
 namespace tepui::driver {
 
 class RdnaShader {
 public:
-    explicit RdnaShader(const CompiledShader& shader);
+    RdnaShader(const CompiledShader& shader, const StagedImages& images);
 
     const rdna::ShaderLaunch& info() const { return info_; }
 
@@ -23,6 +22,7 @@ public:
             allocate(launch);
             launcher_ = std::make_unique<Launcher>(executable_, launch.memory, launch.counters,
                                                    scratch_ ? &*scratch_ : nullptr);
+            launcher_->environment().images = StagedImages::support();
             counters_ = &launch.counters;
         }
         write_table(launch, attributes);
@@ -34,6 +34,7 @@ private:
     void write_table(const Launch& launch, std::span<const rdna::Buffer> attributes);
     void write_entry(const rdna::TableEntry& entry, const Launch& launch, std::span<const rdna::Buffer> attributes);
 
+    const StagedImages& images_;
     rdna::ShaderLaunch info_;
     rdna::Executable executable_;
     std::unique_ptr<rdna::Launcher> launcher_;

@@ -43,13 +43,16 @@ class RdnaExecutor : public Executor {
 public:
     explicit RdnaExecutor(const CompiledPipeline& pipeline) {
         for (const CompiledShader& shader : pipeline.shaders)
-            (shader.stage == Stage::Fragment ? fragment_ : first_) = std::make_unique<RdnaShader>(shader);
+            (shader.stage == Stage::Fragment ? fragment_ : first_) = std::make_unique<RdnaShader>(shader, images_);
     }
 
     void begin(const Launch& launch) override {
+        images_.copy_in(launch);
         if (fragment_)
             pixels_ = &fragment_->bind<rdna::PixelLauncher>(launch);
     }
+
+    void end(const Launch& launch) override { images_.copy_out(launch.memory); }
 
     void dispatch(const Launch& launch) override {
         const rdna::ShaderLaunch& info = first_->info();
@@ -181,6 +184,7 @@ private:
         flush();
     }
 
+    StagedImages images_;
     std::unique_ptr<RdnaShader> first_, fragment_; // the first is a compute or a primitive shader
     rdna::PixelLauncher* pixels_ = nullptr;
     std::vector<rdna::Parameter> parameters_;

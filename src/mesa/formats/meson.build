@@ -15,3 +15,11 @@ if 'broadcom' in backends
     'dependencies': [declare_dependency(link_with: libmesa_tiling), v3d_device_dep, mesa_formats_dep],
   }}
 endif
+
+if 'amd' in backends
+  addrlib_dep = declare_dependency(compile_args: ['-DADDR_FASTCALL=', '-DLITTLEENDIAN_CPU'],
+                                   link_args: mesa_build / 'src/amd/addrlib/libaddrlib.a',
+                                   dependencies: [mesa_headers_dep, rdna_simulator_dep])
+  libaddress_library = static_library('address_library', 'address_library.cpp', dependencies: addrlib_dep)
+  address_library_dep = declare_dependency(link_with: libaddress_library, dependencies: addrlib_dep)
+endif

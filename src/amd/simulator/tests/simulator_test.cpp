@@ -2,7 +2,7 @@
 
 #include "amd/isa/tables.h"
 #include "amd/isa/text.h"
-#include "amd/simulator/descriptor.h"
+#include "amd/simulator/image_descriptor.h"
 #include "amd/simulator/launch.h"
 #include "util/error.h"
 
@@ -124,15 +124,19 @@ TEST(RdnaSimulator, HasEveryArithmeticOpcode) {
 }
 
 TEST(RdnaDescriptors, HoldWhatTheRuntimeNeeds) {
-    runtime::Texture texture{.address = 0x12345678,
+    runtime::Texture texture{.address = 0x12345600,
                              .format = {runtime::Layout::RG16, runtime::Numeric::Float},
                              .is_array = true,
                              .size = {301, 77, 1},
                              .layers = 5,
                              .levels = 4,
                              .base_level = 1};
-    const runtime::Texture again = unpack_texture(pack_descriptor(texture));
-    EXPECT_EQ(again.texel_address(2, 3, {5, 6, 0}), texture.texel_address(2, 3, {5, 6, 0}));
+    const ImageView& view = unpack_image(pack_descriptor(texture), {});
+    const runtime::Texture& again = view.texture;
+    // The rows of the levels take 1280, 768, 512 and 256 bytes. The smallest level comes first.
+    constexpr uint32_t layer_bytes = 77 * 1280 + 39 * 768 + 20 * 512 + 10 * 256;
+    EXPECT_EQ(again.address, texture.address);
+    EXPECT_EQ(view.layout.offset(2, 5, 6, 3), 3 * layer_bytes + 10 * 256 + 6 * 512 + 5 * 4);
     EXPECT_EQ(again.query_size(1), texture.query_size(1));
     EXPECT_EQ(again.format, texture.format);
     // What RADV gives a raw buffer.
