@@ -6,8 +6,8 @@
 #include <cmath>
 #include <functional>
 
-#include "broadcom/simulator/special_functions.h"
 #include "runtime/format.h"
+#include "runtime/special_functions.h"
 #include "util/half.h"
 
 namespace tepui::qpu {
@@ -58,7 +58,7 @@ HandlerVersions on_words(Function) {
 
 // Hosts differ in which NaN an operation gives, so there is only one here.
 Word word_of(float value) {
-    return select_bits(value != value, float_nan, as_bits(value));
+    return select_bits(value != value, runtime::float_nan, as_bits(value));
 }
 Word word_of(Word value) {
     return value;
@@ -128,7 +128,7 @@ const Step* sine_step(Registers& registers, const Step* step) {
     const Value& turns = registers.slots[step->a];
     const LaneMask beyond =
         lanes_where([&](unsigned lane) { return std::abs(as_float(turns.lanes[lane])) > 0.5F; }) & ~turns.undefined;
-    const auto sine = [](float a, float) { return sfu_sin(a); };
+    const auto sine = [](float a, float) { return runtime::sfu_sin(a); };
     compute_lanes<OnFloats<decltype(sine)>>(turns, turns, registers.slots[step->dest]);
     registers.slots[step->dest].spoil(beyond, {Origin::UnspecifiedResult});
     return step + 1;
@@ -234,8 +234,8 @@ HandlerVersions float_handler(Op op) {
     case Op::Fdy: return versions_of<derivative_step<2>>;
     case Op::Recip: return on_floats([](float a, float) { return 1 / a; });
     case Op::Rsqrt: return on_floats([](float a, float) { return float(1 / std::sqrt(double(a))); });
-    case Op::Exp: return on_floats([](float a, float) { return sfu_exp2(a); });
-    case Op::Log: return on_floats([](float a, float) { return sfu_log2(a); });
+    case Op::Exp: return on_floats([](float a, float) { return runtime::sfu_exp2(a); });
+    case Op::Log: return on_floats([](float a, float) { return runtime::sfu_log2(a); });
     case Op::Sin: return versions_of<sine_step>;
     default: return {};
     }

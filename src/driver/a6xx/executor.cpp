@@ -50,10 +50,10 @@ public:
         for (uint32_t first = 0; first < batch.size(); first += adreno::single_wave_lanes) {
             const unsigned lanes = std::min(batch.size() - first, adreno::single_wave_lanes);
             wave_->start(vertex.state, low_mask(lanes));
-            for (unsigned lane = 0; lane < lanes; ++lane)
-                vertex.set_inputs(*wave_, lane, [&](const ir3::RegisterBinding& input, unsigned i) {
-                    return vertex_input(batch, first + lane, input, i);
-                });
+            vertex.set_inputs(*wave_, low_mask(lanes),
+                              [&](const ir3::RegisterBinding& input, unsigned i, unsigned lane) {
+                                  return vertex_input(batch, first + lane, input, i);
+                              });
             run_until(adreno::Wave::Stop::End);
             for (unsigned lane = 0; lane < lanes; ++lane)
                 collect_vertex(launch, vertex, lane, out);
@@ -87,10 +87,10 @@ public:
 
     void shade_quads(const Launch& launch, const runtime::QuadBatch& batch,
                      std::span<runtime::QuadOutput> outputs) override {
-        const runtime::QuadBatch varyings = with_supplied_varyings(batch);
+        set_up_varyings(batch);
         for (size_t first = 0; first < batch.quads.size(); first += adreno::single_wave_lanes / 4) {
             const size_t count = std::min<size_t>(batch.quads.size() - first, adreno::single_wave_lanes / 4);
-            run_fragment_wave(launch, varyings, batch.quads.subspan(first, count), outputs.subspan(first, count));
+            run_fragment_wave(launch, batch, batch.quads.subspan(first, count), outputs.subspan(first, count));
         }
     }
 
@@ -156,22 +156,22 @@ private:
         }
         runtime::Region local("local memory", 0, work.size() * inputs * geometry.info.vertex_stride,
                               runtime::Fill::Zero);
-        wave_->start(vertex.state, vertex_lanes);
+        wave_->start(vertex.state, vertex_lanes, geometry_lanes);
         wave_->local_memory = &local;
-        wave_->chained_lanes = geometry_lanes;
-        adreno::for_each_lane(vertex_lanes | geometry_lanes, [&](unsigned lane) {
-            const GeometryWork& unit = work[lane / lanes_each];
-            const unsigned place = lane % lanes_each;
-            vertex.set_inputs(*wave_, lane, [&](const ir3::RegisterBinding& input, unsigned i) -> uint32_t {
-                if (input.semantic == ir3::Semantic::GeometryHeader)
-                    return lane / lanes_each << ir3::header::primitive_shift | place % 32 << ir3::header::vertex_shift |
-                           unit.invocation << ir3::header::invocation_shift |
-                           (unit.first_output + place) << ir3::header::output_shift;
-                if (input.semantic == ir3::Semantic::PrimitiveId)
-                    return unit.primitive->id;
-                return place < inputs ? vertex_input(batch, unit.primitive->vertices[place], input, i) : 0;
-            });
-        });
+        vertex.set_inputs(*wave_, vertex_lanes | geometry_lanes,
+                          [&](const ir3::RegisterBinding& input, unsigned i, unsigned lane) -> uint32_t {
+                              const GeometryWork& unit = work[lane / lanes_each];
+                              const unsigned place = lane % lanes_each;
+                              if (input.semantic == ir3::Semantic::GeometryHeader)
+                                  return lane / lanes_each << ir3::header::primitive_shift |
+                                         place % 32 << ir3::header::vertex_shift |
+                                         unit.invocation << ir3::header::invocation_shift |
+                                         (unit.first_output + place) << ir3::header::output_shift;
+                              if (input.semantic == ir3::Semantic::PrimitiveId)
+                                  return unit.primitive->id;
+                              return place < inputs ? vertex_input(batch, unit.primitive->vertices[place], input, i)
+                                                    : 0;
+                          });
         run_until(adreno::Wave::Stop::Chain);
         wave_->chain_to(geometry.state);
         run_until(adreno::Wave::Stop::End);
@@ -186,19 +186,20 @@ private:
     }
 
     // The rasteriser puts the point coordinate and the primitive id among the varyings.
-    runtime::QuadBatch with_supplied_varyings(runtime::QuadBatch batch) {
+    void set_up_varyings(const runtime::QuadBatch& batch) {
         const ir3::ShaderLaunch& info = stage(Stage::Fragment).info;
-        for (unsigned corner = 0; corner < 3; ++corner) {
-            std::vector<uint32_t>& words = varyings_[corner];
-            words.assign(batch.varyings[corner].begin(), batch.varyings[corner].end());
-            words.resize(info.varying_words);
-            if (info.primitive_id_varying != ir3::no_varying)
-                words.at(info.primitive_id_varying) = batch.primitive_id;
-            for (unsigned axis = 0; axis < 2 && info.point_coord_varying != ir3::no_varying; ++axis)
-                words.at(info.point_coord_varying + axis) = as_bits(corner == axis + 1 ? 1.0F : 0.0F);
-            batch.varyings[corner] = words;
+        varyings_.assign(info.varying_words, {});
+        for (size_t word = 0; word < std::min(varyings_.size(), batch.varyings[0].size()); ++word) {
+            const uint32_t base = batch.varyings[0][word];
+            const auto slope = [&](uint32_t corner) { return corner == base ? 0 : as_float(corner) - as_float(base); };
+            varyings_[word] = {base, slope(batch.varyings[1][word]), slope(batch.varyings[2][word])};
         }
-        return batch;
+        if (info.primitive_id_varying != ir3::no_varying)
+            varyings_.at(info.primitive_id_varying) = {batch.primitive_id};
+        if (info.point_coord_varying != ir3::no_varying) {
+            varyings_.at(info.point_coord_varying) = {0, 1, 0};
+            varyings_.at(info.point_coord_varying + 1) = {0, 0, 1};
+        }
     }
 
     // There is one sample, at the centre, so the centroid and sample weights are those of the centre.
@@ -229,24 +230,27 @@ private:
         A6xxStage& fragment = stage(Stage::Fragment);
         const auto lanes = unsigned(4 * quads.size());
         wave_->start(fragment.state, low_mask(lanes));
-        wave_->varyings = &batch;
+        wave_->varyings.fill(varyings_);
+        wave_->has_quads = true;
         wave_->alive = 0;
+        adreno::Row i{}, j{};
         for (unsigned lane = 0; lane < lanes; ++lane) {
             wave_->alive |= adreno::LaneMask{quads[lane / 4].coverage >> lane % 4 & 1U} << lane;
-            fragment.set_inputs(*wave_, lane, [&](const ir3::RegisterBinding& input, unsigned i) {
-                return fragment_input(launch, batch, quads[lane / 4], lane % 4, input.semantic, i);
-            });
+            i[lane] = as_bits(quads[lane / 4].perspective[lane % 4].i);
+            j[lane] = as_bits(quads[lane / 4].perspective[lane % 4].j);
         }
+        fragment.set_inputs(*wave_, low_mask(lanes), [&](const ir3::RegisterBinding& input, unsigned n, unsigned lane) {
+            return fragment_input(launch, batch, quads[lane / 4], lane % 4, input.semantic, n);
+        });
         for (const ir3::TexturePrefetch& prefetch : fragment.info.prefetches)
-            wave_->prefetch({prefetch.varying,
-                             {.op = adreno::Op::Sam,
-                              .dst = adreno::register_operand(prefetch.first_register, prefetch.half),
-                              .type = prefetch.half ? adreno::Type::F16 : adreno::Type::F32,
-                              .sampler = prefetch.sampler,
-                              .texture = prefetch.texture,
-                              .mask = prefetch.mask}});
+            wave_->prefetch({.varying = prefetch.varying,
+                             .texture = {prefetch.texture},
+                             .sampler = {prefetch.sampler},
+                             .result = {prefetch.first_register, prefetch.half, 0},
+                             .mask = prefetch.mask},
+                            i.data(), j.data());
         run_until(adreno::Wave::Stop::End);
-        wave_->varyings = nullptr;
+        wave_->has_quads = false;
         for (size_t quad = 0; quad < quads.size(); ++quad)
             outputs[quad].alive = uint8_t(wave_->alive >> 4 * quad & 15);
         adreno::for_each_lane(wave_->alive, [&](unsigned lane) {
@@ -265,7 +269,7 @@ private:
 
     std::array<std::unique_ptr<A6xxStage>, stage_count> stages_;
     std::unique_ptr<adreno::Wave> wave_;
-    std::array<std::vector<uint32_t>, 3> varyings_;
+    std::vector<adreno::Varying> varyings_;
     uint32_t strip_start_ = 0;
 };
 

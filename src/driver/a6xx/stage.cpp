@@ -1,6 +1,7 @@
 #include "driver/a6xx/stage.h"
 
 #include "freedreno/isa/reconvergence.h"
+#include "freedreno/simulator/bound_tables.h"
 #include "util/archive.h"
 
 namespace tepui::driver {
@@ -43,11 +44,13 @@ uint32_t a6xx_const_word(const Launch& launch, ir3::ConstWord word) {
 } // namespace
 
 A6xxStage::A6xxStage(const adreno::Core& core, const CompiledShader& shader)
-    : stage(shader.stage), info(from_archive<ir3::ShaderLaunch>(shader.launch)), state(core, shader.code) {
+    : stage(shader.stage), info(from_archive<ir3::ShaderLaunch>(shader.launch)),
+      state(core, std::make_shared<adreno::Program>(shader.code)) {
     state.full_registers = info.full_registers;
     state.private_bytes = info.private_bytes;
     // A stored launch with no wave width is from a compiler that counted too few entries.
-    state.branch_stack = info.wave_lanes != 0 ? info.branch_stack : adreno::branch_stack_depth(state.program);
+    state.branch_stack =
+        info.wave_lanes != 0 ? info.branch_stack : adreno::branch_stack_depth(adreno::decode_program(shader.code));
     state.wave_lanes = std::max(info.wave_lanes, adreno::single_wave_lanes);
     state.wide = stage == Stage::Fragment || stage == Stage::Compute;
 }
@@ -66,9 +69,11 @@ void A6xxStage::bind(const Launch& launch) {
     for (uint32_t i = 0; i < info.const_words.size(); ++i)
         state.set_const(info.first_const_word + i, a6xx_const_word(launch, info.const_words[i]));
 
+    const auto tables = std::make_shared<adreno::BoundTables>();
+    state.resources = tables;
     const std::vector<Resource>& resources = bound.interface->resources;
     const auto put = [&](adreno::DescriptorTable& own, uint32_t slot, const adreno::Descriptor& descriptor) {
-        adreno::DescriptorTable& table = info.bindless ? state.bindless[0] : own;
+        adreno::DescriptorTable& table = info.bindless ? tables->bindless[0] : own;
         if (slot >= 1U << 20)
             fail(ErrorKind::Limit, "the shader has over a million descriptors");
         table.resize(std::max<size_t>(table.size(), slot + 1));
@@ -79,13 +84,13 @@ void A6xxStage::bind(const Launch& launch) {
         for (uint32_t element = 0; element < (row < resources.size() ? resources[row].array_size : 1); ++element) {
             const adreno::Descriptor descriptor = a6xx_descriptor(bound, row, element, info.byte_ranges);
             const ir3::DescriptorTable table = ir3::table_of(kind);
-            put(std::array{&state.textures, &state.samplers, &state.images, &state.uniform_buffers}[table][0],
+            put(std::array{&tables->textures, &tables->samplers, &tables->images, &tables->uniform_buffers}[table][0],
                 info.slots[row].descriptor + element, descriptor);
             if (kind == ResourceKind::SampledImage)
-                put(state.samplers, info.slots[row].sampler + element, descriptor);
+                put(tables->samplers, info.slots[row].sampler + element, descriptor);
             if (kind == ResourceKind::StorageBuffer && info.byte_ranges) {
                 const Descriptor& range = bound.descriptor(row, element);
-                put(state.images, info.slots[row].descriptor + resources[row].array_size + element,
+                put(tables->images, info.slots[row].descriptor + resources[row].array_size + element,
                     adreno::Descriptor::byte_view(range.address, range.size));
             }
         }

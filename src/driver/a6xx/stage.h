@@ -14,21 +14,25 @@ struct A6xxStage {
     // Loads the constant file and the descriptor tables.
     void bind(const Launch& launch);
 
-    // Calls value(binding, component) for each input component, and gives it to one lane.
+    // Gives each input component the value(binding, component, lane) of each of `lanes`.
     template <typename Value>
-    void set_inputs(adreno::Wave& wave, unsigned lane, Value value) const {
+    void set_inputs(adreno::Wave& wave, adreno::LaneMask lanes, Value value) const {
         for (const ir3::RegisterBinding& input : info.inputs)
             for_each_bit(input.mask, [&](unsigned i) {
-                wave.set_register({uint8_t(input.first_register + i), input.half, 0}, lane, value(input, i));
+                adreno::Row row{};
+                adreno::for_each_lane(lanes, [&](unsigned lane) { row[lane] = value(input, i, lane); });
+                wave.set_input({uint8_t(input.first_register + i), input.half, 0}, row);
             });
     }
 
     // Calls visit(binding, component, bits) for each output component of one lane.
     template <typename Visit>
     void read_outputs(const adreno::Wave& wave, unsigned lane, Visit visit) const {
+        adreno::Row buffer;
         for (const ir3::RegisterBinding& output : info.outputs)
             for_each_bit(output.mask, [&](unsigned i) {
-                visit(output, i, wave.output({uint8_t(output.first_register + i), output.half, 0}, lane));
+                const adreno::RegisterUse where{uint8_t(output.first_register + i), output.half, 0};
+                visit(output, i, wave.output(where, adreno::LaneMask{1} << lane, buffer)[lane]);
             });
     }
 

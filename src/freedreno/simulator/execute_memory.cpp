@@ -1,8 +1,9 @@
 // Category 6, one lane after another. Through a descriptor, an access out of range reads zero and writes nothing, as
 // on the hardware; by address, it is a fault.
+#include <algorithm>
+
 #include "freedreno/simulator/wave.h"
 #include "util/error.h"
-#include "util/half.h"
 
 namespace tepui::adreno {
 namespace {
@@ -23,142 +24,264 @@ runtime::AtomicOp atomic_op_of(const Instruction& instruction) {
     }
 }
 
+unsigned element_bytes(const Instruction& instruction) {
+    if (instruction.op == Op::Ldc || info(instruction.op).is_atomic || !is_half(instruction.type))
+        return 4;
+    return instruction.type == Type::U8 ? 1 : 2;
+}
+
+// How many registers of data a store or an atomic has.
+unsigned data_registers(const Instruction& instruction) {
+    if (info(instruction.op).is_atomic)
+        return instruction.atomic == Atomic::CompareExchange ? 2 : 1;
+    return info(instruction.op).is_store ? instruction.size : 0;
+}
+
+// An atomic's new value comes first, and the one to compare with second. Those of atomic.b follow its result.
+Operand data_operand(const Instruction& instruction) {
+    return instruction.op == Op::AtomicB ? register_operand(instruction.dst.value + 1) : instruction.b;
+}
+
+// A copy of a constant size is a single move.
+void copy_element(void* to, const void* from, unsigned bytes) {
+    if (bytes == 4)
+        std::memcpy(to, from, 4);
+    else
+        std::memcpy(to, from, bytes);
+}
+
 } // namespace
 
-// The region and the address of an access by address. Private memory keeps the bytes of each lane together.
-std::pair<runtime::Region*, uint64_t> Wave::locate(const Instruction& instruction, unsigned lane, unsigned bytes) {
-    const Op op = instruction.op;
-    const uint32_t low = need(instruction.a, 0, lane, "the address");
-    if (op == Op::Ldg || op == Op::Stg || op == Op::AtomicG) {
-        const uint64_t address =
-            (uint64_t{need(instruction.a, 1, lane, "the address")} << 32 | low) + instruction.offset;
-        return {op == Op::Ldg ? &memory_->readable(address, bytes) : &memory_->writable(address, bytes), address};
+// One load, store or atomic, which is told each lane's place in memory. A lane that is told none loads zeros.
+class Wave::Transfer {
+public:
+    Transfer(Wave& wave, const Instruction& instruction)
+        : wave_(wave), instruction_(instruction), is_store_(info(instruction.op).is_store),
+          is_atomic_(info(instruction.op).is_atomic), bytes_(element_bytes(instruction)) {
+        for (unsigned i = 0; i < data_registers(instruction); ++i)
+            data_[i] = wave.registers_.read(nth_register(data_operand(instruction), i), Widen::Zero, wave.range_,
+                                            wave.buffers_[data_buffer + i]);
+        for (unsigned i = 0; i < instruction.size && !is_store_; ++i)
+            fill_lanes(wave.results_[i].data(), 0, wave.range_);
     }
-    const bool is_private = op == Op::Ldp || op == Op::Stp;
-    const uint64_t size = is_private ? shader_->private_bytes : local_memory != nullptr ? local_memory->size() : 0;
-    const uint32_t address = low + instruction.offset;
-    if (uint64_t{address} + bytes > size)
-        fail(ErrorKind::Fault, "lane {} reaches byte {} of {} memory, which has {}", lane, address,
-             is_private ? "private" : "local", uint32_t(size));
-    if (is_private)
-        return {private_memory_.get(), lane * size + address};
-    return {local_memory, local_memory->address() + address};
+
+    unsigned bytes() const { return bytes_; }
+
+    // In memory that is the wave's or its workgroup's own.
+    void in_region(runtime::Region& region, uint64_t address, unsigned lane, unsigned elements) {
+        if ((address & (bytes_ - 1)) != 0)
+            fail(ErrorKind::Fault, "lane {} has a misaligned address", lane);
+        if (wave_.registers_.tracks_undefined())
+            track(region, address, lane, elements);
+        uint8_t* place = region.at(address, 0).data();
+        for (unsigned i = 0; i < elements; ++i, place += bytes_) {
+            if (is_store_)
+                copy_element(place, &data_[i][lane], bytes_);
+            else if (!is_atomic_)
+                copy_element(&wave_.results_[i][lane], place, bytes_);
+        }
+        if (is_atomic_)
+            run_atomic(region, address, lane);
+    }
+
+    // The lanes mostly stay in one region, which saves the search for it.
+    void in_memory(uint64_t address, unsigned lane, unsigned elements) {
+        const uint64_t size = uint64_t{bytes_} * elements;
+        if (region_ == nullptr || !region_->contains(address, size))
+            region_ = is_store_ || is_atomic_ ? &wave_.memory_->writable(address, size)
+                                              : &wave_.memory_->readable(address, size);
+        in_region(*region_, address, lane, elements);
+    }
+
+    // The elements from byte `offset` on that lie inside the buffer.
+    void in_buffer(BufferRange buffer, uint64_t offset, unsigned lane) {
+        if (offset + uint64_t{bytes_} * instruction_.size <= buffer.bytes)
+            in_memory(buffer.address + offset, lane, instruction_.size);
+        else if (offset + bytes_ <= buffer.bytes)
+            in_memory(buffer.address + offset, lane, unsigned((buffer.bytes - offset) / bytes_));
+    }
+
+    void write_results() {
+        for (unsigned i = 0; i < instruction_.size && !is_store_; ++i)
+            wave_.registers_.write(nth_register(instruction_.dst, i), wave_.results_[i].data(), wave_.executing_,
+                                   ~undefined_[i]);
+    }
+
+private:
+    // The buffers before this one are left for addresses.
+    static constexpr unsigned data_buffer = 4;
+
+    // Only scratch and shared memory can hold an undefined value, as when a register that nothing wrote is spilled.
+    void track(runtime::Region& region, uint64_t address, unsigned lane, unsigned elements) {
+        const LaneMask bit = LaneMask{1} << lane;
+        for (unsigned i = 0; i < (is_store_ ? elements : data_registers(instruction_)); ++i) {
+            const RegisterUse from = nth_register(data_operand(instruction_), i);
+            if (is_store_ && region.tracks_undefined())
+                region.set_defined(address + uint64_t{i} * bytes_, bytes_, (wave_.registers_.defined(from) & bit) != 0);
+            else
+                wave_.registers_.require(from, bit, "the data");
+        }
+        for (unsigned i = 0; i < elements && !is_store_; ++i)
+            if (!region.is_defined(address + uint64_t{i} * bytes_, bytes_))
+                undefined_[i] |= bit;
+    }
+
+    // Only an atomic in the GPU's memory can meet those of other host threads.
+    void run_atomic(runtime::Region& region, uint64_t address, unsigned lane) {
+        const runtime::AtomicOp op = atomic_op_of(instruction_);
+        const uint32_t operand = data_[0][lane], compare = data_[1] != nullptr ? data_[1][lane] : 0;
+        uint32_t& old = wave_.results_[0][lane];
+        if (&region == region_) {
+            old = wave_.memory_->atomic(op, address, operand, compare);
+            return;
+        }
+        uint8_t* place = region.at(address, 4).data();
+        std::memcpy(&old, place, 4);
+        const uint32_t value = runtime::apply_atomic(op, old, operand, compare);
+        std::memcpy(place, &value, 4);
+        runtime::track_atomic(region, op, address, operand);
+    }
+
+    Wave& wave_;
+    const Instruction& instruction_;
+    bool is_store_;
+    bool is_atomic_;
+    unsigned bytes_;
+    std::array<const uint32_t*, 4> data_{};
+    std::array<LaneMask, 4> undefined_{};
+    runtime::Region* region_ = nullptr;
+};
+
+void Wave::access_global(const Instruction& instruction, LaneMask lanes) {
+    const uint32_t* low = need(instruction.a, 0, lanes, "the address", buffers_[0]);
+    const uint32_t* high = need(instruction.a, 1, lanes, "the address", buffers_[1]);
+    const uint32_t* index =
+        instruction.d.kind != Operand::None ? need(instruction.d, 0, lanes, "the address", buffers_[2]) : nullptr;
+    const int64_t offset = instruction.offset + 4 * instruction.slot;
+    Transfer transfer(*this, instruction);
+    for_each_lane(lanes, [&](unsigned lane) {
+        const uint64_t indexed = index != nullptr ? uint64_t{index[lane]} << instruction.shift : 0;
+        transfer.in_memory((uint64_t{high[lane]} << 32 | low[lane]) + indexed + offset, lane, instruction.size);
+    });
+    transfer.write_results();
 }
 
-// A load, store or atomic by address.
-void Wave::transfer(const Instruction& instruction, unsigned lane) {
+// Local and private memory. The latter keeps the bytes of each lane together.
+void Wave::access_on_chip(const Instruction& instruction, LaneMask lanes) {
+    const bool is_private = info(instruction.op).space[0] == 'p';
+    runtime::Region* region = is_private ? private_memory_.get() : local_memory;
+    const uint64_t size = is_private ? shader_->private_bytes : region != nullptr ? region->size() : 0;
+    const uint32_t* addresses = need(instruction.a, 0, lanes, "the address", buffers_[0]);
+    Transfer transfer(*this, instruction);
+    const uint64_t bytes = uint64_t{transfer.bytes()} * instruction.size;
+    for_each_lane(lanes, [&](unsigned lane) {
+        const uint32_t address = addresses[lane] + instruction.offset;
+        if (size != 0 && address + bytes <= size)
+            transfer.in_region(*region, address + (is_private ? lane * size : region->address()), lane,
+                               instruction.size);
+        else if (!shader_->forgiving || size == 0)
+            fail(ErrorKind::Fault, "lane {} reaches byte {} of {} memory, which has {}", lane, address,
+                 is_private ? "private" : "local", size);
+    });
+    transfer.write_results();
+}
+
+// A uniform buffer is addressed in vec4s, and a storage buffer in elements.
+void Wave::access_buffer(const Instruction& instruction, LaneMask lanes) {
+    const bool is_uniform = instruction.op == Op::Ldc;
+    const uint32_t* indices = need(instruction.a, 0, lanes, "the address", buffers_[0]);
+    Transfer transfer(*this, instruction);
+    const uint64_t stride = is_uniform ? 16 : transfer.bytes();
+    const uint64_t offset = is_uniform ? 4 * instruction.slot : 0;
+    for_each_descriptor(instruction, 0, instruction.c.value, lanes, [&](DescriptorId id, LaneMask same) {
+        const BufferRange buffer =
+            is_uniform ? resources().uniform_buffer(*memory_, id) : resources().storage_buffer(*memory_, id);
+        const unsigned first = lowest_lane(same);
+        // Uniforms are mostly the same for the whole wave, and one lane can then load them for all.
+        if (is_uniform && same == lanes && lanes_holding(indices, indices[first], lanes) == lanes) {
+            transfer.in_buffer(buffer, stride * indices[first] + offset, first);
+            for (unsigned i = 0; i < instruction.size; ++i)
+                fill_lanes(results_[i].data(), results_[i][first], range_);
+            return;
+        }
+        for_each_lane(same, [&](unsigned lane) { transfer.in_buffer(buffer, stride * indices[lane] + offset, lane); });
+    });
+    transfer.write_results();
+}
+
+void Wave::access_image(const Instruction& instruction, LaneMask lanes) {
     const OpInfo& op = info(instruction.op);
-    // Helpers and killed lanes have no side effects, but they still spill to their own private memory.
-    const bool silent = (alive >> lane & 1) == 0 && instruction.op != Op::Stp;
-    if (silent && (op.is_store || op.is_atomic))
-        return op.is_atomic ? store(nth_register(instruction.dst, 0), lane, 0, true) : void();
-    const unsigned bytes = instruction.type == Type::U8 ? 1 : is_half(instruction.type) ? 2 : 4;
-    const auto [region, first] = locate(instruction, lane, bytes * instruction.size);
-    if (first % bytes != 0)
-        fail(ErrorKind::Fault, "lane {} has a misaligned address", lane);
-    for (unsigned i = 0; i < instruction.size; ++i) {
-        const uint64_t address = first + i * bytes;
-        uint8_t* place = &region->bytes()[address - region->address()];
-        uint32_t old = 0;
-        std::memcpy(&old, place, bytes);
-        const bool was_defined = region->is_defined(address, bytes);
-        if (op.is_store) {
-            const RegisterUse from = nth_register(instruction.b, i);
-            const uint32_t value =
-                region->tracks_undefined() ? load(from, lane) : need(instruction.b, i, lane, "the data");
-            std::memcpy(place, &value, bytes);
-            region->set_defined(address, bytes, (defined(from) >> lane & 1) != 0);
-            continue;
-        }
-        if (op.is_atomic) {
-            // The new value comes first here, and the one to compare with second.
-            const bool compares = instruction.atomic == Atomic::CompareExchange;
-            const uint32_t value =
-                runtime::apply_atomic(atomic_op_of(instruction), old, need(instruction.b, 0, lane, "the data"),
-                                      compares ? need(instruction.b, 1, lane, "the data") : 0);
-            std::memcpy(place, &value, bytes);
-            runtime::track_atomic(*region, atomic_op_of(instruction), address,
-                                  need(instruction.b, 0, lane, "the data"));
-        }
-        store(nth_register(instruction.dst, i), lane, old, was_defined);
-    }
+    const bool is_query = instruction.op == Op::ResinfoB;
+    ImageRequest request{.instruction = instruction};
+    for (unsigned i = 0; i < instruction.dimensions && !is_query; ++i)
+        request.coordinates[i] = need(instruction.a, i, lanes, "the address", buffers_[i]);
+    for (unsigned i = 0; i < data_registers(instruction); ++i)
+        request.data[i] =
+            need(data_operand(instruction), i, lanes, "the data", buffers_[4 + i], widen_for(instruction.type));
+    if (op.is_atomic)
+        request.atomic = atomic_op_of(instruction);
+    const unsigned components = op.is_store ? 0 : is_query ? 3 : instruction.size;
+    for (unsigned i = 0; i < components; ++i)
+        fill_lanes(results_[i].data(), 0, range_);
+    for_each_descriptor(instruction, 0, instruction.c.value, lanes, [&](DescriptorId id, LaneMask same) {
+        request.image = id;
+        request.lanes = same;
+        Texels texels;
+        resources().access_image(*memory_, request, texels);
+        for (unsigned i = 0; i < components; ++i)
+            merge_lanes(results_[i].data(), texels[i].data(), same);
+    });
+    write_texels(instruction.dst, unsigned(low_mask(components)), is_float(instruction.type), executing_, all_lanes);
 }
 
-// A storage buffer is accessed untyped, as words, and an image through its format.
-void Wave::access_image(const Instruction& instruction, const runtime::Texture& image, unsigned lane) {
-    const bool silent = (alive >> lane & 1) == 0;
-    if (silent && instruction.op != Op::LdibB)
-        return instruction.op == Op::AtomicB ? store(nth_register(instruction.dst, 0), lane, 0, true) : void();
-    std::array<uint32_t, 4> coordinates{};
-    for (unsigned i = 0; i < instruction.dimensions; ++i)
-        coordinates[i] = need(instruction.a, i, lane, "the address");
-    const runtime::TexelIndex index = runtime::texel_index(image, coordinates);
-    // 0 stands for a word that is out of range.
-    const auto word_address = [&](unsigned i) {
-        return uint64_t{coordinates[0]} + i < image.size[0] ? image.address + 4 * (uint64_t{coordinates[0]} + i) : 0;
+// stc and ldc.k, which one lane of the preamble runs.
+void Wave::write_consts(const Instruction& instruction) {
+    const unsigned lane = lowest_lane(executing_);
+    const LaneMask bit = LaneMask{1} << lane;
+    const auto value_of = [&](const Operand& operand, unsigned index, const char* role) {
+        return need(operand, index, bit, role, buffers_[0])[lane];
     };
-
-    runtime::Texel data{};
-    if (instruction.op == Op::AtomicB) {
-        // After the result come the operand and the value to compare with, if there is one.
-        const uint32_t operand = need(instruction.dst, 1, lane, "the data");
-        const uint32_t compare =
-            need(instruction.dst, instruction.atomic == Atomic::CompareExchange ? 2 : 1, lane, "the data");
-        data[0] = runtime::image_atomic(*memory_, image, index, atomic_op_of(instruction), operand, compare);
-    } else if (instruction.op == Op::StibB) {
-        for (unsigned i = 0; i < instruction.size; ++i) {
-            data[i] = need(instruction.b, i, lane, "the data");
-            if (instruction.type == Type::F16)
-                data[i] = as_bits(half_to_float(uint16_t(data[i])));
-            if (!instruction.typed && word_address(i) != 0)
-                memory_->store(word_address(i), data[i]);
+    const uint32_t first =
+        instruction.slot + (instruction.reads_a1() ? uint16_t(value_of(register_operand(a1), 0, "the address")) : 0);
+    const uint32_t words = instruction.op == Op::LdcK ? 4 * instruction.rows : instruction.size;
+    if (first + words > 4 * shader_->const_vec4s)
+        fail(ErrorKind::Fault, "constant {} is outside the {} vec4s of the launch", first + words - 1,
+             shader_->const_vec4s);
+    if (instruction.op == Op::Stc) {
+        if (instruction.b.half)
+            fail(ErrorKind::Fault, "the simulator does not model stc of halves, which packs them");
+        for (unsigned i = 0; i < words; ++i)
+            shader_->set_const(first + i, value_of(instruction.b, i, "the data"));
+        return;
+    }
+    const uint64_t start = uint64_t{16} * value_of(instruction.a, 0, "the address");
+    for_each_descriptor(instruction, 0, instruction.c.value, bit, [&](DescriptorId id, LaneMask /*lanes*/) {
+        const BufferRange buffer = resources().uniform_buffer(*memory_, id);
+        for (uint32_t i = 0; i < words; ++i) {
+            const uint64_t offset = start + uint64_t{4} * i;
+            shader_->set_const(first + i, offset + 4 <= buffer.bytes ? memory_->load(buffer.address + offset) : 0);
         }
-        return instruction.typed ? runtime::image_store(*memory_, image, index, data) : void();
-    } else if (instruction.typed) {
-        data = runtime::fetch(*memory_, image, index);
-    } else {
-        for (unsigned i = 0; i < instruction.size; ++i)
-            data[i] = word_address(i) != 0 ? memory_->load(word_address(i)) : 0;
-    }
-    store_texel(instruction, low_mask(instruction.size), lane, data, true);
-}
-
-void Wave::access_descriptor(const Instruction& instruction, unsigned lane) {
-    const uint32_t number = need(instruction.c, 0, lane, "the descriptor");
-    const DescriptorTable& table = instruction.op == Op::Ldc ? shader_->uniform_buffers : shader_->images;
-    const runtime::Texture& resource = descriptor(instruction, table, number).texture;
-    if (instruction.op == Op::ResinfoB)
-        return store_texel(instruction, 7, lane, resource.query_size(0), true);
-    if (instruction.op != Op::Ldc)
-        return access_image(instruction, resource, lane);
-    const uint64_t first = 4 * uint64_t{need(instruction.a, 0, lane, "the address")} + instruction.slot;
-    for (unsigned i = 0; i < instruction.size; ++i) {
-        const uint32_t value = first + i < resource.size[0] ? memory_->load(resource.address + 4 * (first + i)) : 0;
-        store(nth_register(instruction.dst, i), lane, value, true);
-    }
+    });
 }
 
 void Wave::execute_memory(const Instruction& instruction) {
-    const bool uniform = instruction.access == Access::Uniform || instruction.access == Access::BindlessUniform;
-    std::optional<uint32_t> first_number;
-    for_each_lane(uniform && instruction.op != Op::Stc ? executing() & alive : 0, [&](unsigned lane) {
-        const uint32_t number = need(instruction.c, 0, lane, "the descriptor");
-        if (first_number.value_or(number) != number)
-            fail(ErrorKind::Fault, "lanes disagree on a descriptor that is marked uniform");
-        first_number = number;
-    });
-    for_each_lane(executing(), [&](unsigned lane) {
-        if (instruction.op == Op::Stc) {
-            const uint32_t first =
-                instruction.slot + (uniform ? need(register_operand(a1), 0, lane, "the address") : 0);
-            for (unsigned i = 0; i < instruction.size; ++i)
-                shader_->set_const(first + i, need(instruction.b, i, lane, "the data"));
-        } else if (instruction.c.kind != Operand::None) {
-            access_descriptor(instruction, lane);
-        } else {
-            transfer(instruction, lane);
-        }
-    });
+    const OpInfo& op = info(instruction.op);
+    if (executing_ == 0 || (instruction.discards_result() && !op.is_atomic))
+        return;
+    // Helpers and killed lanes have no side effects, but they still spill to their own private memory.
+    const bool has_effect = (op.is_store || op.is_atomic) && instruction.op != Op::Stp;
+    const LaneMask lanes = has_effect ? executing_ & alive : executing_;
+    switch (instruction.op) {
+    case Op::Stc:
+    case Op::LdcK: return write_consts(instruction);
+    case Op::Shfl: return execute_shuffle(instruction);
+    case Op::Ldlv: return load_varyings(instruction);
+    case Op::ResinfoB: return access_image(instruction, lanes);
+    default: break;
+    }
+    if (instruction.c.kind != Operand::None)
+        return instruction.typed ? access_image(instruction, lanes) : access_buffer(instruction, lanes);
+    return op.space[0] == 'g' ? access_global(instruction, lanes) : access_on_chip(instruction, lanes);
 }
 
 } // namespace tepui::adreno

@@ -1,8 +1,10 @@
+adreno_core_sources = files('arithmetic.cpp', 'dispatch.cpp', 'execute_alu.cpp', 'execute_memory.cpp',
+                            'execute_quads.cpp', 'execute_texture.cpp', 'lanes.cpp', 'program.cpp', 'registers.cpp',
+                            'scoreboard.cpp', 'state.cpp', 'wave.cpp')
 libadreno_simulator = static_library('adreno_simulator',
-                                     files('dispatch.cpp', 'execute_alu.cpp', 'execute_memory.cpp',
-                                           'execute_texture.cpp', 'formats.cpp', 'image.cpp', 'scoreboard.cpp',
-                                           'state.cpp', 'surface.cpp', 'wave.cpp'),
-                                     dependencies: [adreno_isa_dep, runtime_dep])
+                                     adreno_core_sources,
+                                     files('bound_tables.cpp', 'formats.cpp', 'image.cpp', 'surface.cpp'),
+                                     cpp_args: lane_loop_args, dependencies: [adreno_isa_dep, runtime_dep])
 adreno_simulator_dep = declare_dependency(link_with: libadreno_simulator, dependencies: [adreno_isa_dep, runtime_dep])
 simulator_deps += adreno_simulator_dep
 

@@ -1,10 +1,9 @@
 #include "freedreno/simulator/scoreboard.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "freedreno/isa/assembly.h"
-#include "freedreno/isa/counts.h"
-#include "freedreno/isa/hazards.h"
 #include "util/error.h"
 
 namespace tepui::adreno {
@@ -14,109 +13,109 @@ namespace {
     fail(ErrorKind::Fault, "{} {}", register_name(use.number, use.half), complaint);
 }
 
-// All lanes see a shared register.
-LaneMask lanes_of(RegisterUse use, LaneMask lanes) {
-    return use.is_shared() && lanes != 0 ? ~LaneMask{0} : lanes;
-}
-
 } // namespace
 
-void Scoreboard::Pending::add(RegisterUse use, LaneMask lanes) {
-    for (unsigned unit = use.first_unit(); unit < use.first_unit() + use.units() && lanes != 0; ++unit) {
-        if (lanes_[unit] == 0)
-            touched_.push_back(uint16_t(unit));
-        lanes_[unit] |= lanes_of(use, lanes);
-    }
-}
-
-void Scoreboard::Pending::clear() {
-    for (const uint16_t unit : touched_)
-        lanes_[unit] = 0;
-    touched_.clear();
-}
+// The lanes are left uninitialised, since few of them are ever used.
+Scoreboard::Scoreboard() : lanes_(new Lanes) {}
 
 void Scoreboard::reset() {
     ss_ready_ = sy_ready_ = 0;
     wait(true, true);
-    slot_ += 2 * long_delay;
+    slot_ += uint64_t{2} * long_delay;
+}
+
+void Scoreboard::release(Wait kind) {
+    for (const uint16_t unit : busy_units_[kind])
+        busy_[unit] &= ~(1U << kind);
+    busy_units_[kind].clear();
 }
 
 void Scoreboard::wait(bool ss, bool sy) {
     if (ss) {
-        ss_results_.clear();
-        ss_sources_.clear();
-        const_stored_ = fence_needs_ss_ = false;
+        release(SsResult);
+        release(SsSource);
+        const_stored_ = next_needs_ss_ = false;
         cycle_ = std::max(cycle_, ss_ready_);
     }
     if (sy) {
-        sy_results_.clear();
-        fence_needs_sy_ = false;
+        release(SyResult);
+        const_loaded_ = next_needs_sy_ = false;
         cycle_ = std::max(cycle_, sy_ready_);
     }
     if (ss || sy)
-        sy_sources_.clear();
+        release(SySource);
 }
 
-void Scoreboard::check_arrived(RegisterUse use, LaneMask lanes) const {
-    if (sy_results_.has(use, lanes))
-        fail_hazard(use, "is still being loaded: (sy) is missing");
-    if (ss_results_.has(use, lanes))
-        fail_hazard(use, "is still being computed: (ss) is missing");
+// Categories 5 and 6 have no (ss), so a nop may carry that flag and leave (sy) to them.
+void Scoreboard::synchronize(const Step& step) {
+    wait(step.instruction.ss, step.instruction.sy);
+    if (next_needs_ss_)
+        fail(ErrorKind::Fault, "the instruction before has not finished: (ss) is missing");
+    if (next_needs_sy_ && step.instruction.op != Op::Nop)
+        fail(ErrorKind::Fault, "a fence or barrier has not finished: (sy) is missing");
 }
 
-void Scoreboard::check_read(RegisterUse use, LaneMask lanes, bool by_alu) const {
-    check_arrived(use, lanes);
-    for (unsigned unit = use.first_unit(); unit < use.first_unit() + use.units(); ++unit) {
-        const AluWrite& write = alu_writes_[unit];
-        if ((write.lanes & lanes) != 0 && slot_ + use.slot <= write.slot + delay_between(by_alu, use, write.half))
-            fail_hazard(use, "is read too early: delay slots are missing");
+void Scoreboard::mark(const Touch& touch, Wait kind, LaneMask lanes) {
+    // All lanes see a shared register.
+    if (touch.use.is_shared() && lanes != 0)
+        lanes = all_lanes;
+    for (unsigned unit = touch.first_unit; unit <= touch.last_unit; ++unit) {
+        LaneMask& waiting = lanes_->waiting[unit][kind];
+        if ((busy_[unit] >> kind & 1) == 0) {
+            busy_[unit] |= 1U << kind;
+            busy_units_[kind].push_back(uint16_t(unit));
+            waiting = 0;
+        }
+        waiting |= lanes;
     }
 }
 
-void Scoreboard::check_write(RegisterUse use, LaneMask lanes) const {
-    check_arrived(use, lanes);
-    if (ss_sources_.has(use, lanes) || sy_sources_.has(use, lanes))
-        fail_hazard(use, "is still being read: (ss) is missing");
-}
-
-void Scoreboard::note_alu_write(RegisterUse use, LaneMask lanes) {
-    for (unsigned unit = use.first_unit(); unit < use.first_unit() + use.units(); ++unit) {
-        AluWrite& write = alu_writes_[unit];
-        write = {slot_ + use.slot, write.slot == slot_ + use.slot ? write.lanes | lanes : lanes, use.half};
+void Scoreboard::start_unit(const Step& step, LaneMask lanes, bool wide) {
+    const Instruction& instruction = step.instruction;
+    if (step.result != Sync::None) {
+        for (const Touch& touch : step.writes) {
+            mark(touch, step.result == Sync::Ss ? SsResult : SyResult, lanes);
+            // The flag now guards this register, so an earlier ALU write to it no longer matters.
+            stamps_[touch.first_unit] = stamps_[touch.last_unit] = 0;
+        }
+        uint64_t& ready = step.result == Sync::Ss ? ss_ready_ : sy_ready_;
+        ready = std::max(ready, instruction.discards_result() ? 0 : cycle_ + step.latency[wide]);
     }
-}
-
-void Scoreboard::issue(const Instruction& instruction, const Footprint& footprint, LaneMask lanes, bool wide) {
-    wait(instruction.ss, instruction.sy);
-    if (fence_needs_ss_ || (fence_needs_sy_ && instruction.op != Op::Nop))
-        fail(ErrorKind::Fault, "a fence must be followed by (sy) and (ss)");
-    if (const_stored_ && (footprint.reads_const || instruction.op == Op::Shpe))
-        fail(ErrorKind::Fault, "a constant is still being stored: (ss) is missing");
-    for (const RegisterUse use : footprint.reads)
-        check_read(use, lanes, instruction.is_alu());
-    for (const RegisterUse use : footprint.writes)
-        check_write(use, lanes);
-
-    const Sync result = result_sync(instruction);
-    if (result != Sync::None) {
-        for (const RegisterUse use : footprint.writes)
-            (result == Sync::Ss ? ss_results_ : sy_results_).add(use, lanes);
-        uint64_t& ready = result == Sync::Ss ? ss_ready_ : sy_ready_;
-        ready = std::max(ready, cycle_ + instruction.slots() + result_latency(instruction, wide));
-    }
-    if (const Sync sources = source_sync(instruction); sources != Sync::None)
-        for (const RegisterUse use : footprint.reads)
-            (sources == Sync::Ss ? ss_sources_ : sy_sources_).add(use, lanes);
+    if (step.sources != Sync::None)
+        for (const Touch& touch : step.reads)
+            mark(touch, step.sources == Sync::Ss ? SsSource : SySource, lanes);
+    // The operands of an atomic follow its result, and are busy as long as that is.
+    if (instruction.op == Op::AtomicB)
+        for (const Touch& touch : step.reads.last(instruction.atomic == Atomic::CompareExchange ? 2 : 1))
+            mark(touch, SyResult, lanes);
     const_stored_ |= instruction.op == Op::Stc;
-    if (instruction.op == Op::Fence)
-        fence_needs_ss_ = fence_needs_sy_ = true;
+    const_loaded_ |= instruction.op == Op::LdcK;
+    next_needs_ss_ |= step.demands_ss;
+    next_needs_sy_ |= step.demands_sy;
 }
 
-void Scoreboard::retire(const Instruction& instruction, const Footprint& footprint, LaneMask lanes) {
-    for (const RegisterUse use : footprint.writes)
-        note_alu_write(use, result_sync(instruction) == Sync::None ? lanes : 0);
-    slot_ += delay_slots_filled(instruction);
-    cycle_ += instruction.slots() + instruction.nop;
+void Scoreboard::start_prefetch(RegisterUse result, LaneMask lanes, unsigned latency) {
+    mark(Touch(result), SyResult, lanes);
+    sy_ready_ = std::max(sy_ready_, cycle_ + latency);
+}
+
+void Scoreboard::check_busy(const Touch& touch, LaneMask lanes, uint8_t kinds) const {
+    constexpr const char* complaints[] = {
+        "is still being loaded: (sy) is missing", "is still being computed: (ss) is missing",
+        "is still being read: (ss) is missing", "is still being read: (ss) is missing"};
+    for (unsigned unit = touch.first_unit; unit <= touch.last_unit; ++unit)
+        for_each_bit(busy_[unit] & kinds, [&](unsigned kind) {
+            if ((lanes_->waiting[unit][kind] & lanes) != 0)
+                fail_hazard(touch.use, complaints[kind]);
+        });
+}
+
+void Scoreboard::fail_early(const Touch& touch) {
+    fail_hazard(touch.use, "is read too early: delay slots are missing");
+}
+
+void Scoreboard::fail_const() const {
+    fail(ErrorKind::Fault, "a constant is still being {} is missing", const_stored_ ? "stored: (ss)" : "loaded: (sy)");
 }
 
 uint64_t Scoreboard::take_cycles() {

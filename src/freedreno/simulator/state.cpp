@@ -1,29 +1,10 @@
 #include "freedreno/simulator/state.h"
 
+#include <thread>
+
 #include "util/error.h"
 
 namespace tepui::adreno {
-
-Descriptor Descriptor::buffer(uint64_t address, uint32_t bytes) {
-    return {.texture = {.address = address,
-                        .format = {runtime::Layout::R32, runtime::Numeric::Uint},
-                        .dimension = runtime::Dimension::Buffer,
-                        .size = {bytes / 4, 1, 1}}};
-}
-
-Descriptor Descriptor::byte_view(uint64_t address, uint32_t bytes) {
-    Descriptor view = buffer(address, bytes);
-    view.texture.format.layout = runtime::Layout::R8;
-    view.texture.size[0] = bytes;
-    return view;
-}
-
-ShaderState::ShaderState(const Core& runs_on, std::span<const uint8_t> code)
-    : core(runs_on), program(decode_program(code)) {
-    footprints.reserve(program.size());
-    for (const Instruction& instruction : program)
-        footprints.emplace_back(instruction);
-}
 
 void ShaderState::set_const(uint32_t number, uint32_t value) {
     if (number >= const_words)
@@ -34,7 +15,23 @@ void ShaderState::set_const(uint32_t number, uint32_t value) {
 
 void ShaderState::forget_consts() {
     const_defined.reset();
-    preamble_done = false;
+    preamble_ = Due;
+}
+
+// These use the compilers' built-in functions because a std::atomic member could not be copied.
+bool ShaderState::claim_preamble() {
+    for (;; std::this_thread::yield()) {
+        uint32_t state = __atomic_load_n(&preamble_, __ATOMIC_ACQUIRE);
+        if (state == Done)
+            return false;
+        if (state == Due &&
+            __atomic_compare_exchange_n(&preamble_, &state, Running, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            return true;
+    }
+}
+
+void ShaderState::finish_preamble(bool completed) {
+    __atomic_store_n(&preamble_, completed ? Done : Due, __ATOMIC_RELEASE);
 }
 
 } // namespace tepui::adreno

@@ -2,67 +2,50 @@
 #pragma once
 
 #include <bitset>
-#include <vector>
+#include <memory>
 
 #include "freedreno/isa/core.h"
-#include "freedreno/isa/footprint.h"
-#include "runtime/texture.h"
-#include "util/bits.h"
+#include "freedreno/simulator/program.h"
+#include "freedreno/simulator/resources.h"
 
 namespace tepui::adreno {
 
-using LaneMask = __uint128_t;
-
-constexpr LaneMask first_lanes(unsigned count) {
-    return count >= double_wave_lanes ? ~LaneMask{0} : (LaneMask{1} << count) - 1;
-}
-
-// Repeats a mask of four lanes over the whole wave.
-constexpr LaneMask in_every_quad(unsigned lanes) {
-    return ~LaneMask{0} / 15 * lanes;
-}
-
-void for_each_lane(LaneMask lanes, auto visit) {
-    for (unsigned first = 0; lanes != 0; first += 64, lanes >>= 64)
-        for_each_bit(uint64_t(lanes), [&](unsigned lane) { visit(first + lane); });
-}
-
-// A buffer is a texture of 32-bit words, as it is for the hardware.
-struct Descriptor {
-    runtime::Texture texture;
-    runtime::Sampler sampler;
-
-    static Descriptor buffer(uint64_t address, uint32_t bytes);
-    // The same memory as a texture of bytes.
-    static Descriptor byte_view(uint64_t address, uint32_t bytes);
-};
-
-using DescriptorTable = std::vector<Descriptor>;
-
+// Waves on several threads may share one. The first to reach the preamble runs it, and the others wait for that.
 struct ShaderState {
-    // Decodes the code, once for all launches.
-    ShaderState(const Core& runs_on, std::span<const uint8_t> code);
+    ShaderState(const Core& runs_on, std::shared_ptr<const Program> code) : core(runs_on), program(std::move(code)) {}
 
     void set_const(uint32_t number, uint32_t value);
     // Makes all constants undefined, and the preamble due again.
     void forget_consts();
 
+    // At shps: says whether the calling wave is to run the preamble. If so, it must call finish_preamble().
+    bool claim_preamble();
+    // A preamble that was cut short by a fault is due again, so that the waves that wait for it meet the fault too.
+    void finish_preamble(bool completed);
+
     const Core& core;
-    std::vector<Instruction> program;
-    std::vector<Footprint> footprints;
+    std::shared_ptr<const Program> program;
+    std::shared_ptr<const Resources> resources;
 
     uint32_t full_registers = max_register_vec4s; // in vec4s; using a higher one is a fault
+    uint32_t const_vec4s = const_words / 4; // likewise, except for the constants that all stages share
     uint32_t private_bytes = 0; // for each lane
     uint32_t wave_lanes = single_wave_lanes;
     uint32_t branch_stack = 0; // entries; parking lanes at more addresses is a fault
-    bool wide = false; // see result_latency()
+    bool wide = false; // a fragment or compute shader; see result_latency()
+    // For a simulated device, which must run what a GPU survives: an index past the end of registers, local memory or
+    // private memory reads zero and writes nothing, and a descriptor that is marked uniform is the first lane's.
+    bool forgiving = false;
+
+    // For rgetpos: x and y of each sample, from the pixel's centre.
+    std::array<std::array<float, 2>, 4> sample_positions{};
 
     std::array<uint32_t, const_words> consts{};
-    std::bitset<const_words> const_defined;
-    bool preamble_done = false;
+    std::bitset<const_words> const_defined; // read only with Counters::trap_undefined
 
-    DescriptorTable textures, samplers, images, uniform_buffers;
-    std::array<DescriptorTable, 8> bindless;
+private:
+    enum Preamble : uint32_t { Due, Running, Done };
+    uint32_t preamble_ = Due; // accessed atomically
 };
 
 } // namespace tepui::adreno

@@ -1,7 +1,8 @@
-// The wave's registers, its main loop, and control flow.
+// The wave's inputs and outputs, its main loop, and control flow.
 #include "freedreno/simulator/wave.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "freedreno/isa/assembly.h"
 #include "util/error.h"
@@ -9,160 +10,179 @@
 namespace tepui::adreno {
 namespace {
 
-constexpr LaneMask all_lanes = ~LaneMask{0};
+[[noreturn]] void fail_in(const Program& program, uint32_t index, std::string_view message) {
+    fail(ErrorKind::Fault, "instruction {}, `{}`: {}", index, to_text(program.steps[index].instruction, index),
+         message);
+}
+
+// A shader may use only as many registers and constants as its launch asked for, since the others are not its own.
+void check_reach(const Program& program, Program::Reach reach, uint32_t vec4s, const char* what) {
+    if (reach.vec4s > vec4s)
+        fail_in(program, reach.instruction, fmt::format("a {} is outside the {} vec4s of the launch", what, vec4s));
+}
 
 } // namespace
 
-void Wave::start(ShaderState& shader, LaneMask lanes) {
-    defined_.fill(0);
-    if (!counters_->trap_undefined)
-        std::fill_n(defined_.begin(), 2 * lane_registers, all_lanes);
+void Wave::start(ShaderState& shader, LaneMask lanes, LaneMask chained_lanes) {
+    registers_.reset(counters_->trap_undefined);
     scoreboard_.reset();
     active_ = alive = lanes;
-    chained_lanes = 0;
+    chained_ = chained_lanes;
+    needed_ = lanes | chained_lanes;
+    ended_helpers_ = 0;
     varyings_released_ = false;
     steps_ = 0;
-    width_ = 0;
     chain_to(shader);
 }
 
 void Wave::chain_to(ShaderState& shader) {
+    const Program& program = *shader.program;
+    check_reach(program, program.registers, shader.full_registers, "register");
+    check_reach(program, program.consts, shader.const_vec4s, "constant");
     shader_ = &shader;
+    registers_.reserve(shader.full_registers);
     pc_ = 0;
     predicated_ = all_lanes;
     parked_.clear();
-    for (width_ = 0; (active_ & ~first_lanes(width_)) != 0;)
-        width_ += 4;
-    const uint64_t private_bytes = uint64_t{shader.private_bytes} * width_;
-    if (!private_memory_ || private_memory_->size() != private_bytes)
-        private_memory_ =
-            std::make_unique<runtime::Region>("private memory", 0, private_bytes, runtime::Fill::Undefined);
-    private_memory_->reuse(counters_->trap_undefined);
+    update_lanes();
+
+    const uint64_t private_bytes = uint64_t{shader.private_bytes} * range_of(needed_).end;
+    if (private_bytes == 0)
+        return;
+    const bool tracks = counters_->trap_undefined;
+    if (!private_memory_ || private_memory_->size() < private_bytes || private_memory_->tracks_undefined() != tracks)
+        private_memory_ = std::make_unique<runtime::Region>("private memory", 0, private_bytes,
+                                                            tracks ? runtime::Fill::Undefined : runtime::Fill::Zero);
+    private_memory_->reuse(tracks);
 }
 
-// A shader may use only as many registers as its launch asked for, since the others belong to other waves.
-void Wave::check_number(int64_t number, bool half) const {
-    const int64_t limit = std::min<int64_t>(shader_->full_registers * (half ? 8 : 4), lane_registers);
-    const bool special = number >= first_shared_register &&
-                         (number < shared_register_end || number == a0 || number == a1 || number / 4 == p0 / 4);
-    if ((number < 0 || number >= limit) && !special)
+void Wave::update_lanes() {
+    executing_ = active_ & predicated_;
+    range_ = range_of(executing_);
+    writes_unmasked_ = (needed_ & ~executing_ & first_lanes(range_.end) & ~first_lanes(range_.first)) == 0;
+}
+
+bool Wave::has_lane_register(int64_t number, bool half) const {
+    return number >= 0 && number < std::min<int64_t>(int64_t{shader_->full_registers} * (half ? 8 : 4), lane_registers);
+}
+
+void Wave::check_lane_register(int64_t number, bool half) const {
+    if (!has_lane_register(number, half))
         fail(ErrorKind::Fault, "register {} is outside the {} vec4s of the launch", number, shader_->full_registers);
 }
 
-uint32_t Wave::load(RegisterUse where, unsigned lane) const {
-    const unsigned unit = where.first_unit();
-    const uint32_t word = registers_[unit / 2][lane];
-    return where.half ? word >> 16 * (unit % 2) & 0xffff : word;
+void Wave::set_input(RegisterUse where, std::span<const uint32_t> values) {
+    if (!where.is_shared())
+        check_lane_register(where.number, where.half);
+    TEPUI_CHECK(values.size() <= double_wave_lanes);
+    const LaneMask lanes = first_lanes(unsigned(values.size()));
+    const bool in_place = !where.half && !where.is_shared();
+    std::copy(values.begin(), values.end(), in_place ? registers_.row(where) : buffers_[0].data());
+    if (in_place)
+        registers_.set_defined(where, lanes, all_lanes);
+    else
+        registers_.write(where, buffers_[0].data(), lanes);
 }
 
-LaneMask Wave::defined(RegisterUse where) const {
-    return defined_[where.first_unit()] & defined_[where.first_unit() + where.units() - 1];
+const uint32_t* Wave::output(RegisterUse where, LaneMask lanes, Row& buffer, Widen widen) const {
+    // Mesa's drivers ask for all four components of a colour, also where the shader has registers for fewer.
+    if (shader_->forgiving && !has_lane_register(where.number, where.half)) {
+        buffer = {};
+        return buffer.data();
+    }
+    check_lane_register(where.number, where.half);
+    scoreboard_.check_arrived(Touch(where), lanes);
+    registers_.require(where, lanes, "the output");
+    return registers_.read(where, widen, range_of(lanes), buffer);
 }
 
-void Wave::store(RegisterUse where, unsigned lane, uint32_t value, bool is_defined) {
-    const unsigned unit = where.first_unit();
-    const unsigned shift = 16 * (unit % 2);
-    const LaneMask lanes = where.is_shared() ? all_lanes : LaneMask{1} << lane;
-    for_each_lane(lanes, [&](unsigned each) {
-        uint32_t& word = registers_[unit / 2][each];
-        word = where.half ? (word & ~(0xffffU << shift)) | (value & 0xffff) << shift : value;
-    });
-    for (unsigned i = unit; i < unit + where.units(); ++i)
-        defined_[i] = is_defined ? defined_[i] | lanes : defined_[i] & ~lanes;
-}
-
-void Wave::set_register(RegisterUse where, unsigned lane, uint32_t value) {
-    check_number(where.number, where.half);
-    store(where, lane, value, true);
-}
-
-uint32_t Wave::need(const Operand& operand, unsigned index, unsigned lane, const char* role) const {
-    if (operand.kind == Operand::Immediate)
-        return operand.value;
-    const RegisterUse where = nth_register(operand, index);
-    if ((defined(where) >> lane & 1) == 0)
-        fail(ErrorKind::Fault, "{} in {} is undefined in lane {}", role, register_name(where.number, where.half), lane);
-    return load(where, lane);
-}
-
-uint32_t Wave::output(RegisterUse where, unsigned lane) const {
-    check_number(where.number, where.half);
-    scoreboard_.check_arrived(where, LaneMask{1} << lane);
-    return need(register_operand(where.number, where.half), 0, lane, "the output");
+const uint32_t* Wave::need(const Operand& operand, unsigned index, LaneMask lanes, const char* role, Row& buffer,
+                           Widen widen) const {
+    if (operand.kind == Operand::Immediate) {
+        fill_lanes(buffer.data(), operand.value, range_);
+        return buffer.data();
+    }
+    registers_.require(nth_register(operand, index), lanes, role);
+    return registers_.read(nth_register(operand, index), widen, range_, buffer);
 }
 
 Wave::Stop Wave::run() {
     const uint64_t steps_before = steps_;
+    const Program& program = *shader_->program;
     Stop stop = Stop::None;
-    while (stop == Stop::None) {
-        if (pc_ >= shader_->program.size())
-            fail(ErrorKind::Fault, "the wave ran out of the program, to instruction {}", int32_t(pc_));
-        const Instruction& instruction = shader_->program[pc_];
-        try {
-            stop = step(instruction);
-        } catch (const Error& error) {
-            fail(ErrorKind::Fault, "instruction {}, `{}`: {}", pc_, to_text(instruction, pc_), error.what());
-        }
-        pc_ = next_pc_;
+    try {
+        stop = run_steps();
+    } catch (const Error& error) {
+        if (std::exchange(runs_preamble_, false))
+            shader_->finish_preamble(false);
+        if (pc_ >= program.steps.size())
+            throw;
+        fail_in(program, pc_, error.what());
     }
     counters_->executed_instructions += steps_ - steps_before;
     counters_->estimated_cycles += scoreboard_.take_cycles();
     return stop;
 }
 
-LaneMask Wave::lanes_served_by(const Instruction& instruction) const {
-    // A change of predication looks at the lanes that were off, too.
-    if (instruction.op == Op::Predt || instruction.op == Op::Predf)
-        return active_;
-    if (!info(instruction.op).is_paired)
-        return executing();
-    // Each half of a fine derivative does one row of the quad, or one column.
-    const unsigned first_half = instruction.op == Op::Dsxpp1 ? 0b0011 : 0b0101;
-    return executing() & in_every_quad(instruction.project ? first_half ^ 15 : first_half);
-}
-
-Wave::Stop Wave::step(const Instruction& instruction) {
-    if (!parked_.empty() && parked_.back().address == pc_) {
-        if (!instruction.jp)
-            fail(ErrorKind::Fault, "lanes are parked here, but (jp) is missing");
-        active_ |= parked_.back().lanes;
-        parked_.pop_back();
-    }
-    const Footprint& footprint = shader_->footprints[pc_];
-    for (const RegisterUse use : footprint.writes)
-        check_number(use.number, use.half);
-    scoreboard_.issue(instruction, footprint, lanes_served_by(instruction), shader_->wide);
-    next_pc_ = pc_ + 1;
-    steps_ += instruction.slots() + instruction.nop;
-
+Wave::Stop Wave::run_steps() {
+    const std::span<const Step> steps = shader_->program->steps;
     Stop stop = Stop::None;
-    switch (instruction.category()) {
-    case 0: stop = execute_flow(instruction); break;
-    case 5: execute_texture(instruction); break;
-    case 6: execute_memory(instruction); break;
-    case 7: stop = instruction.op == Op::Bar ? Stop::Barrier : Stop::None; break;
-    default:
-        for (unsigned repetition = 0; repetition <= instruction.repeat; ++repetition) {
-            if (instruction.op == Op::Swz)
-                execute_swap(instruction);
-            else if (instruction.category() == 1)
-                execute_move(instruction, repetition);
-            else
-                execute_arithmetic(instruction, repetition);
-        }
-        varyings_released_ |= instruction.ei;
+    for (; stop == Stop::None; pc_ = next_pc_) {
+        if (pc_ >= steps.size())
+            fail(ErrorKind::Fault, "the wave ran out of the program, to instruction {}", int32_t(pc_));
+        const Step& step = steps[pc_];
+        if (step.broken_rule != nullptr)
+            fail(ErrorKind::Fault, "it {}", step.broken_rule);
+        if (!parked_.empty() && parked_.back().address == pc_)
+            rejoin(step.instruction);
+        next_pc_ = pc_ + 1;
+        steps_ += step.issue_slots;
+        const LaneMask lanes =
+            step.category == 0 || step.category == 5 ? lanes_served_by(step.instruction) : executing_;
+        scoreboard_.issue(step, lanes);
+        stop = execute(step);
+        scoreboard_.retire(step, lanes, shader_->wide);
     }
-    scoreboard_.retire(instruction, footprint, executing());
     return stop;
 }
 
+LaneMask Wave::lanes_served_by(const Instruction& instruction) const {
+    const OpInfo& op = info(instruction.op);
+    // A change of predication looks at the lanes that were off, too.
+    if (instruction.op == Op::Predt || instruction.op == Op::Predf)
+        return active_;
+    if (op.is_one_lane)
+        return executing_ & in_every_quad(1) << op.variant;
+    if (!op.is_paired)
+        return executing_;
+    // Each half of a fine derivative does one row of the quad, or one column.
+    constexpr LaneMask first_rows = in_every_quad(0b0011), first_columns = in_every_quad(0b0101);
+    const LaneMask first_half = instruction.op == Op::Dsxpp1 ? first_rows : first_columns;
+    return executing_ & (instruction.project ? ~first_half : first_half);
+}
+
+Wave::Stop Wave::execute(const Step& step) {
+    const Instruction& instruction = step.instruction;
+    switch (step.category) {
+    case 0: return instruction.op == Op::Nop && !instruction.eq ? Stop::None : execute_flow(instruction);
+    case 5: execute_texture(step); break;
+    case 6: execute_memory(instruction); break;
+    case 7: check_outside_preamble(); return instruction.op == Op::Bar ? Stop::Barrier : Stop::None;
+    default: execute_alu(step);
+    }
+    return Stop::None;
+}
+
+// Other waves wait for the preamble, so the one that runs it may not stop there.
+void Wave::check_outside_preamble() const {
+    if (runs_preamble_)
+        fail(ErrorKind::Fault, "the preamble has not reached its shpe");
+}
+
 LaneMask Wave::predicate(const Operand& operand) const {
-    LaneMask set = 0;
-    for_each_lane(active_, [&](unsigned lane) {
-        if ((need(operand, 0, lane, "the condition") != 0) != operand.negate)
-            set |= LaneMask{1} << lane;
-    });
-    return set;
+    registers_.require(nth_register(operand), active_, "the condition");
+    const LaneMask clear = lanes_holding(registers_.row(nth_register(operand)), 0, active_);
+    return operand.negate ? clear : active_ & ~clear;
 }
 
 void Wave::park(uint32_t address, LaneMask lanes) {
@@ -175,6 +195,14 @@ void Wave::park(uint32_t address, LaneMask lanes) {
     if (parked_.size() > granted_branch_stack(shader_->branch_stack))
         fail(ErrorKind::Fault, "lanes wait at {} addresses, and the launch has a branch stack of {}", parked_.size(),
              shader_->branch_stack);
+}
+
+void Wave::rejoin(const Instruction& instruction) {
+    if (!instruction.jp)
+        fail(ErrorKind::Fault, "lanes are parked here, but (jp) is missing");
+    active_ |= parked_.back().lanes;
+    parked_.pop_back();
+    update_lanes();
 }
 
 // The lanes with the earliest address run, and all others are parked. So a branch that all active lanes take parks them
@@ -198,21 +226,45 @@ void Wave::branch(LaneMask taken, int32_t distance) {
     }
 }
 
+// (eq). If only helpers were running, the wave goes on where other lanes wait, or ends.
+Wave::Stop Wave::end_helpers() {
+    const bool leaves_none = (active_ & alive) == 0;
+    if (leaves_none && predicated_ != all_lanes)
+        return Stop::None;
+    check_outside_preamble();
+    ended_helpers_ |= active_ & ~alive;
+    needed_ &= ~ended_helpers_;
+    active_ &= alive;
+    if (leaves_none && parked_.empty())
+        return Stop::End;
+    if (leaves_none)
+        next_pc_ = parked_.back().address;
+    return Stop::None;
+}
+
 Wave::Stop Wave::execute_flow(const Instruction& instruction) {
     const int32_t distance = instruction.target;
     switch (instruction.op) {
     case Op::End:
     case Op::Chsh:
+        check_outside_preamble();
         if (!parked_.empty() || predicated_ != all_lanes)
             fail(ErrorKind::Fault, "the program ends while some lanes are off");
         return instruction.op == Op::End ? Stop::End : Stop::Chain;
-    case Op::Chmask: active_ = alive = chained_lanes; break;
+    case Op::Chmask: active_ = alive = needed_ = chained_; break;
     case Op::Predt: predicated_ = predicate(register_operand(p0)) | ~active_; break;
     case Op::Predf: predicated_ = ~predicate(register_operand(p0)); break;
     case Op::Prede: predicated_ = all_lanes; break;
     case Op::Kill: alive &= ~(predicate(instruction.a) & predicated_); break;
-    case Op::Shps: branch(shader_->preamble_done ? active_ : 0, distance); break;
-    case Op::Shpe: shader_->preamble_done = true; break;
+    case Op::Shps:
+        check_outside_preamble();
+        runs_preamble_ = active_ != 0 && shader_->claim_preamble();
+        branch(runs_preamble_ ? 0 : active_, distance);
+        break;
+    case Op::Shpe:
+        if (std::exchange(runs_preamble_, false))
+            shader_->finish_preamble(true);
+        break;
     // Every lane branches but the lowest.
     case Op::Getone: branch(active_ & (active_ - 1), distance); break;
     case Op::Jump: branch(active_, distance); break;
@@ -223,9 +275,9 @@ Wave::Stop Wave::execute_flow(const Instruction& instruction) {
     case Op::Ball: branch(predicate(instruction.a) == active_ ? active_ : 0, distance); break;
     default: break;
     }
-    if (instruction.eq && (active_ & alive) != 0)
-        active_ &= alive;
-    return Stop::None;
+    const Stop stop = instruction.eq ? end_helpers() : Stop::None;
+    update_lanes();
+    return stop;
 }
 
 } // namespace tepui::adreno

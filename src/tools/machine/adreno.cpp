@@ -2,6 +2,7 @@
 #include "api/compile.h"
 #include "freedreno/ir3/backend.h"
 #include "freedreno/isa/assembly.h"
+#include "freedreno/simulator/bound_tables.h"
 #include "freedreno/simulator/dispatch.h"
 #include "tools/machine/machine.h"
 
@@ -44,7 +45,8 @@ void replay_adreno(Job& job, runtime::Counters& counters) {
     const JobValue& launch = job.launch;
     if (!launch["merged_regs"].boolean())
         launch.refuse("only code with merged registers can be replayed");
-    adreno::ShaderState shader(ir3::core_of(find_backend(job.target).chip()), job.code);
+    adreno::ShaderState shader(ir3::core_of(find_backend(job.target).chip()),
+                               std::make_shared<adreno::Program>(job.code));
     shader.wide = true;
     shader.wave_lanes = launch["wave_size"].u32();
     shader.branch_stack = 2 * launch["branch_stack"].u32();
@@ -55,7 +57,9 @@ void replay_adreno(Job& job, runtime::Counters& counters) {
         for (const uint32_t word : run["words"].words())
             shader.set_const(number++, word);
     }
-    shader.bindless[0] = read_buffer_descriptors(job.memory, launch["bindless_base"].u64());
+    const auto tables = std::make_shared<adreno::BoundTables>();
+    tables->bindless[0] = read_buffer_descriptors(job.memory, launch["bindless_base"].u64());
+    shader.resources = tables;
     adreno::run_dispatch(shader,
                          {job.workgroups, job.local_size, launch["shared_bytes_per_workgroup"].u32(),
                           launch["local_id_reg"].u32(), launch["workgroup_id_reg"].u32()},

@@ -6,7 +6,7 @@
 
 #include <gtest/gtest.h>
 
-#include "broadcom/simulator/special_functions.h"
+#include "runtime/special_functions.h"
 
 namespace tepui::qpu {
 namespace {
@@ -51,30 +51,30 @@ TEST(QpuArithmetic, SpecialFunctionsAreWithinOnePlaceOfTheExactResult) {
     const auto expect_near = [](uint32_t bits, double exact, float x) {
         ASSERT_LE(std::abs(int64_t{bits} - as_bits(float(exact))), 1) << x;
     };
-    for (uint32_t bits = 1; bits < float_infinity; bits += 40'009) {
+    for (uint32_t bits = 1; bits < runtime::float_infinity; bits += 40'009) {
         const float x = as_float(bits);
-        expect_near(sfu_log2(x), std::log2(double(x)), x);
-        expect_near(sfu_exp2(x), std::exp2(double(x)), x);
-        expect_near(sfu_exp2(-x), x > 126 ? 0 : std::exp2(-double(x)), -x);
+        expect_near(runtime::sfu_log2(x), std::log2(double(x)), x);
+        expect_near(runtime::sfu_exp2(x), std::exp2(double(x)), x);
+        expect_near(runtime::sfu_exp2(-x), x > 126 ? 0 : std::exp2(-double(x)), -x);
         if (x <= 0.5F)
-            expect_near(as_bits(sfu_sin(x)), std::sin(std::numbers::pi * x), x);
+            expect_near(as_bits(runtime::sfu_sin(x)), std::sin(std::numbers::pi * x), x);
     }
     for (int power = -126; power < 128; ++power) {
-        EXPECT_EQ(as_float(sfu_exp2(float(power))), std::ldexp(1.0F, power));
-        EXPECT_EQ(as_float(sfu_log2(std::ldexp(1.0F, power))), float(power));
+        EXPECT_EQ(as_float(runtime::sfu_exp2(float(power))), std::ldexp(1.0F, power));
+        EXPECT_EQ(as_float(runtime::sfu_log2(std::ldexp(1.0F, power))), float(power));
     }
-    EXPECT_EQ(sfu_sin(-0.5F), -1);
-    EXPECT_EQ(as_float(sfu_log2(-0.0F)), -infinity);
-    EXPECT_EQ(as_float(sfu_log2(infinity)), infinity);
-    EXPECT_EQ(sfu_log2(-1), float_nan);
-    EXPECT_EQ(sfu_exp2(-infinity), 0U);
+    EXPECT_EQ(runtime::sfu_sin(-0.5F), -1);
+    EXPECT_EQ(as_float(runtime::sfu_log2(-0.0F)), -infinity);
+    EXPECT_EQ(as_float(runtime::sfu_log2(infinity)), infinity);
+    EXPECT_EQ(runtime::sfu_log2(-1), runtime::float_nan);
+    EXPECT_EQ(runtime::sfu_exp2(-infinity), 0U);
 }
 
 TEST(QpuArithmetic, ConversionsSaturate) {
     EXPECT_EQ(result_of(Op::Ftoiz, -2.9F), uint32_t(-2));
     EXPECT_EQ(result_of(Op::Ftoiz, 0x1p31F), uint32_t{INT32_MAX});
     EXPECT_EQ(result_of(Op::Ftoiz, -infinity), 1U << 31);
-    EXPECT_EQ(result_of(Op::Ftoin, float_nan), 0U);
+    EXPECT_EQ(result_of(Op::Ftoin, runtime::float_nan), 0U);
     EXPECT_EQ(result_of(Op::Ftouz, 0x1.8p31F), 0xc0000000U);
     EXPECT_EQ(result_of(Op::Ftouz, 0x1p40F), UINT32_MAX);
     EXPECT_EQ(result_of(Op::Ftouz, -3.0F), 0U);
@@ -84,9 +84,9 @@ TEST(QpuArithmetic, ConversionsSaturate) {
 }
 
 TEST(QpuArithmetic, ThereIsOneNanAndItLosesAgainstNumbers) {
-    EXPECT_EQ(result_of(Op::Fsub, infinity, infinity), float_nan);
-    EXPECT_EQ(result_of(Op::Fmin, float_nan, as_bits(2.0F)), as_bits(2.0F));
-    EXPECT_EQ(result_of(Op::Fmax, as_bits(2.0F), float_nan), as_bits(2.0F));
+    EXPECT_EQ(result_of(Op::Fsub, infinity, infinity), runtime::float_nan);
+    EXPECT_EQ(result_of(Op::Fmin, runtime::float_nan, as_bits(2.0F)), as_bits(2.0F));
+    EXPECT_EQ(result_of(Op::Fmax, as_bits(2.0F), runtime::float_nan), as_bits(2.0F));
     EXPECT_EQ(result_of(Op::Fmin, -0.0F, 0.0F), as_bits(-0.0F));
     EXPECT_EQ(result_of(Op::Fmax, -0.0F, 0.0F), 0U);
 }

@@ -5,6 +5,7 @@
 
 #include "freedreno/isa/assembly.h"
 #include "freedreno/isa/tests/hazard_cases.h"
+#include "freedreno/simulator/bound_tables.h"
 #include "freedreno/simulator/dispatch.h"
 #include "util/error.h"
 
@@ -23,10 +24,12 @@ Outcome simulate(
     runtime::Memory memory;
     runtime::Counters counters{.step_limit = 10000};
     const runtime::Region& buffer = memory.allocate("buffer", 4 * invocations);
-    ShaderState shader(a630_core, encode_program(assemble(text)));
+    ShaderState shader(a630_core, std::make_shared<Program>(encode_program(assemble(text))));
+    const auto tables = std::make_shared<BoundTables>();
+    shader.resources = tables;
     shader.full_registers = 4;
     shader.private_bytes = 8;
-    shader.images = {Descriptor::buffer(buffer.address(), 4 * invocations)};
+    tables->uniform_buffers = tables->images = {Descriptor::buffer(buffer.address(), 4 * invocations)};
     shader.branch_stack = 1;
     adjust(shader);
     Outcome outcome;
@@ -39,6 +42,10 @@ Outcome simulate(
     for (uint32_t i = 0; i < invocations; ++i)
         outcome.words.push_back(memory.load(buffer.address() + 4 * i));
     return outcome;
+}
+
+BoundTables& tables_of(ShaderState& shader) {
+    return const_cast<BoundTables&>(static_cast<const BoundTables&>(*shader.resources));
 }
 
 bool faults_with(const std::string& text, const char* complaint) {
@@ -80,10 +87,11 @@ TEST(AdrenoSimulator, PredicationAndMergedHalves) {
 }
 
 TEST(AdrenoSimulator, BarrierOrdersWaves) {
-    const Outcome outcome = simulate("shl.b r2.x, r0.x, 2\n (rpt2)nop\n xor.b r2.y, r2.x, 256\n (rpt5)nop\n"
-                                     "stl.u32 l[r2.x], r0.x, 1\n bar.g\n ldl.u32 r1.x, l[r2.y], 1\n (ss)nop" +
-                                         store_r1x,
-                                     128);
+    const Outcome outcome =
+        simulate("shl.b r2.x, r0.x, 2\n (rpt2)nop\n xor.b r2.y, r2.x, 256\n (rpt5)nop\n"
+                 "stl.u32 l[r2.x], r0.x, 1\n bar.g\n (sy)(ss)nop\n ldl.u32 r1.x, l[r2.y], 1\n (ss)nop" +
+                     store_r1x,
+                 128);
     EXPECT_EQ(outcome.fault, "");
     EXPECT_EQ(outcome.words[3], 67U);
     EXPECT_EQ(outcome.words[67], 3U);
@@ -141,8 +149,9 @@ TEST(AdrenoSimulator, FloatCorners) {
 
 TEST(AdrenoSimulator, TextureQuirks) {
     const auto with_texture = [](runtime::Dimension dimension) {
-        return
-            [=](ShaderState& shader) { shader.samplers = shader.textures = {{.texture = {.dimension = dimension}}}; };
+        return [=](ShaderState& shader) {
+            tables_of(shader).samplers = tables_of(shader).textures = {{.texture = {.dimension = dimension}}};
+        };
     };
     EXPECT_NE(simulate("getsize (u32)(x)r1.x, r0.y, s#0, t#0\n end", 4, with_texture(runtime::Dimension::Buffer))
                   .fault.find("getbuf"),
@@ -154,11 +163,11 @@ TEST(AdrenoSimulator, TextureQuirks) {
                                    "sam.a (u32)(x)r1.x, r2.x, s#0, t#0\n (sy)nop" +
                                        store_r1x,
                                    4, [](ShaderState& shader) {
-                                       runtime::Texture array = shader.images[0].texture;
+                                       runtime::Texture array = tables_of(shader).images[0].texture;
                                        array.dimension = runtime::Dimension::D2;
                                        array.is_array = true;
                                        array.layers = std::exchange(array.size[0], 1);
-                                       shader.samplers = shader.textures = {{.texture = array}};
+                                       tables_of(shader).samplers = tables_of(shader).textures = {{.texture = array}};
                                    });
     EXPECT_EQ(layer.words, std::vector<uint32_t>(4, 1)) << layer.fault;
 }
@@ -168,7 +177,7 @@ TEST(AdrenoSimulator, APrefetchWritesOnlyLowRegisters) {
     runtime::Counters counters;
     Wave wave(memory, counters);
     try {
-        wave.prefetch({0, {.op = Op::Sam, .dst = register_operand(max_prefetch_register + 1), .mask = 1}});
+        wave.prefetch({.result = {max_prefetch_register + 1, false, 0}, .mask = 1}, nullptr, nullptr);
         FAIL();
     } catch (const Error& error) {
         EXPECT_NE(std::string(error.what()).find("cannot name this register"), std::string::npos);

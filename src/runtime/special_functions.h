@@ -1,4 +1,4 @@
-// The special-function unit's exp, log and sin, for one lane.
+// A special-function unit's exp, log and sin, for one lane.
 //
 // The hardware's approximations are not published, so these round an almost exact result. They are Taylor series in
 // double precision, and not the C library's functions, so that they can be vectorised and give the same bits on every
@@ -6,12 +6,13 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <numbers>
 
 #include "util/bits.h"
 
-namespace tepui::qpu {
+namespace tepui::runtime {
 
 inline constexpr uint32_t float_infinity = 0x7f800000, float_nan = 0x7fc00000;
 
@@ -30,7 +31,7 @@ constexpr double taylor_coefficient(double base, unsigned n) {
     return n == 0 ? 1 : taylor_coefficient(base, n - 1) * base / n;
 }
 
-// The ALUs keep denormals, but this unit gives none: Raspberry Pis pass piglit's test of that.
+// It gives no denormals, even on a chip whose ALUs keep them: Raspberry Pis pass piglit's test of that.
 inline uint32_t sfu_exp2(float x) {
     // The sum has no bits left for a fraction, so its lowest bits are x rounded to an integer.
     constexpr float rounder = 0x1.8p23F;
@@ -56,11 +57,18 @@ inline uint32_t sfu_log2(float x) {
 }
 
 // sin(pi * x), for x from -0.5 to 0.5.
-inline float sfu_sin(float x) {
+inline float sfu_sin(double x) {
     const auto coefficient = [](unsigned n) {
         return (n % 2 == 0 ? 1 : -1) * taylor_coefficient(std::numbers::pi, 2 * n + 1);
     };
-    return float(x * power_series<8>(double(x) * x, coefficient));
+    return float(x * power_series<8>(x * x, coefficient));
 }
 
-} // namespace tepui::qpu
+// The same for any x.
+inline float sfu_sin_of_any(double x) {
+    const double half_turns = std::nearbyint(x);
+    const bool is_odd = std::nearbyint(half_turns / 2) != half_turns / 2;
+    return as_float(as_bits(sfu_sin(x - half_turns)) ^ uint32_t(is_odd) << 31);
+}
+
+} // namespace tepui::runtime

@@ -1,0 +1,93 @@
+#include "freedreno/simulator/program.h"
+
+#include "freedreno/isa/counts.h"
+#include "util/error.h"
+
+namespace tepui::adreno {
+namespace {
+
+bool is_special_register(unsigned number) {
+    return number < shared_register_end || number == a0 || number == a1 || number / 4 == p0 / 4;
+}
+
+const char* why_unfit(const Instruction& instruction, const AluPlan& plan) {
+    if (const char* broken = broken_operand_rule(instruction))
+        return broken;
+    const bool computes = instruction.op == Op::Mov || (instruction.category() >= 2 && instruction.category() <= 4);
+    const bool converts_many = is_parallel_move(instruction.op) && instruction.type != instruction.source_type;
+    return (computes && plan.compute[0] == nullptr) || converts_many ? "is not modelled by the simulator" : nullptr;
+}
+
+void extend(Program::Reach& reach, uint32_t vec4s, uint32_t instruction) {
+    if (vec4s > reach.vec4s)
+        reach = {vec4s, instruction};
+}
+
+// The hardware wants both flags after a barrier and (ss) after resinfo. Mesa leaves them out where a block ends there.
+void note_demands(Step& step, bool ends_block) {
+    const Instruction& instruction = step.instruction;
+    step.demands_sy = step.category == 7 && !ends_block;
+    step.demands_ss = step.demands_sy || (instruction.op == Op::ResinfoB && !instruction.discards_result());
+}
+
+} // namespace
+
+Touch::Touch(RegisterUse where, bool by_alu)
+    : use(where), delays{uint8_t(delay_between(by_alu, where, false)), uint8_t(delay_between(by_alu, where, true))},
+      first_unit(uint16_t(where.first_unit())), last_unit(uint16_t(first_unit + where.units() - 1)) {}
+
+Step::Step(const Instruction& decoded)
+    : instruction(decoded), category(uint8_t(decoded.category())), issue_slots(uint8_t(decoded.slots() + decoded.nop)),
+      delay_slots(uint8_t(delay_slots_filled(decoded))), result(result_sync(decoded)), sources(source_sync(decoded)),
+      plan(decoded.op == Op::Mov || (category >= 2 && category <= 4) ? plan_of(decoded) : AluPlan{}) {
+    for (const bool wide : {false, true})
+        latency[wide] = uint16_t(decoded.slots() + result_latency(decoded, wide));
+    broken_rule = why_unfit(decoded, plan);
+}
+
+Program::Program(std::span<const uint8_t> code) {
+    std::vector<Instruction> instructions;
+    try {
+        instructions = decode_program(code);
+    } catch (const Error& error) {
+        fail(ErrorKind::Fault, "{}", error.what());
+    }
+    const std::vector<bool> is_entry = find_block_entries(lane_successors(instructions));
+    // Where each step's reads and writes start. The spans can be made only once the list has stopped growing.
+    std::vector<size_t> starts;
+    steps.reserve(instructions.size());
+    for (uint32_t index = 0; index < instructions.size(); ++index) {
+        const Instruction& instruction = instructions[index];
+        const OpInfo& op = info(instruction.op);
+        const Footprint footprint(instruction);
+        Step& step = steps.emplace_back(instruction);
+        // The constants have to be complete before other waves may go on.
+        step.reads_const = footprint.reads_const || instruction.op == Op::Shpe;
+        note_demands(step, index + 1 == instructions.size() || is_entry[index + 1] ||
+                               instructions[index + 1].op == Op::Prede);
+        for (const RegisterUses* uses : {&footprint.reads, &footprint.writes}) {
+            starts.push_back(touches_.size());
+            for (const RegisterUse use : *uses) {
+                touches_.emplace_back(use, instruction.is_alu());
+                if (use.number < lane_registers)
+                    extend(registers, use.first_unit() / 8 + 1, index);
+                else if (!is_special_register(use.number))
+                    step.broken_rule = "names a register that does not exist";
+            }
+        }
+        for (const Operand* source : {&instruction.a, &instruction.b, &instruction.c})
+            if (source->kind == Operand::Const && uint32_t(source->value) < first_shared_const)
+                extend(consts, (source->value + (source->advance ? instruction.repeat : 0)) / 4 + 1, index);
+        has_barrier |= instruction.op == Op::Bar;
+        has_kill |= instruction.op == Op::Kill;
+        writes_memory |= (op.is_store || op.is_atomic) && (op.space[0] == 'g' || instruction.c.kind != Operand::None);
+    }
+    starts.push_back(touches_.size());
+    const auto list = [&](size_t n) { return std::span(touches_).subspan(starts[n], starts[n + 1] - starts[n]); };
+    for (size_t index = 0; index < steps.size(); ++index) {
+        steps[index].reads = list(2 * index);
+        steps[index].writes = list(2 * index + 1);
+    }
+}
+
+} // namespace tepui::adreno
