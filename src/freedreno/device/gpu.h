@@ -34,6 +34,9 @@ struct Model {
 
 inline constexpr Model models[] = {{"a630", a630_core, 630, 0x06030001, 1 << 20, 710'000'000}};
 
+// The clock of timestamps, which runs at 19.2 MHz. It follows the host's, so it measures the simulation.
+uint64_t always_on_ticks();
+
 // An indirect buffer.
 struct CommandStream {
     uint64_t address = 0;
@@ -113,6 +116,9 @@ public:
 
     RegisterFile registers;
     std::array<LoadedState, stage_count> loaded;
+    // The last constants of every stage, if HLSQ_SHARED_CONSTS says so. Graphics has the first set and compute the
+    // second.
+    std::array<std::array<uint32_t, 32>, 2> shared_consts{};
     Streamout streamout;
     // What the event ZPASS_DONE stores.
     uint64_t samples_passed = 0;

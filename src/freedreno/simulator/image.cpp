@@ -18,6 +18,11 @@ uint32_t tiled_row_alignment(runtime::Format format) {
 
 } // namespace
 
+void fail_compression() {
+    fail(ErrorKind::Unsupported, "the image is compressed with UBWC, which is not simulated: `noubwc` in TU_DEBUG and "
+                                 "FD_MESA_DEBUG turns it off");
+}
+
 Image::Image(const runtime::Texture& texture, const ImageLayout& layout) : texture_(texture) {
     TEPUI_CHECK(texture.levels <= levels_.size());
     texture_.placement = this;

@@ -21,6 +21,9 @@ struct ImageLayout {
 // Levels narrower than this are linear, unless the descriptor says otherwise.
 inline constexpr uint32_t min_tiled_width = 16;
 
+// For a descriptor or register that turns UBWC on.
+[[noreturn]] void fail_compression();
+
 class Image final : public runtime::Placement {
 public:
     Image() = default;

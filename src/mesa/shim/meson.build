@@ -26,6 +26,9 @@ shim_link_args = ['-static-libstdc++', '-Wl,--exclude-libs,libstdc++.a', '-Wl,--
 if 'broadcom' in backends
   subdir('v3d')
 endif
+if 'freedreno' in backends
+  subdir('msm')
+endif
 
 if 'broadcom' in backends and get_option('tests')
   # Linked into a program, the shim replaces libc's functions just as it does when preloaded.

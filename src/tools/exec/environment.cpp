@@ -28,9 +28,19 @@ constexpr DriverOption radv_options[] = {
     {"LIBGL_KOPPER_DRI2", "1", false},
 };
 
+// The simulated Adreno renders straight to memory, with no compression and no low-resolution depth buffer.
+constexpr DriverOption adreno_options[] = {
+    {"TU_DEBUG", "sysmem,noubwc,nolrz"},
+    {"FD_MESA_DEBUG", "sysmem,noubwc,nolrz"},
+};
+
 constexpr ExecTarget exec_targets[] = {
     {.name = "v3d42", .device_library = v3d_device_library, .vulkan_library = "libvulkan_broadcom.so"},
     {.name = "v3d71", .device_library = v3d_device_library, .vulkan_library = "libvulkan_broadcom.so"},
+    {.name = "a630",
+     .device_library = "libtepui_adreno_device.so",
+     .vulkan_library = "libvulkan_freedreno.so",
+     .options = adreno_options},
     {.name = "gfx1030",
      .device_library = "libtepui_amd_device.so",
      .vulkan_library = "libvulkan_radeon.so",
