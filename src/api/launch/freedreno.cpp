@@ -33,10 +33,10 @@ LaunchDescription describe_adreno_launch(const CompiledShader& shader) {
     };
     out.add_table("inputs", "semantic location mask first_register half", launch.inputs, register_row);
     out.add_table("outputs", "semantic location mask first_register half", launch.outputs, register_row);
-    out.add_table("prefetches", "varying texture sampler mask first_register half", launch.prefetches,
+    out.add_table("prefetches", "varying texture sampler mask first_register half bindless", launch.prefetches,
                   [](const ir3::TexturePrefetch& fetch) {
                       return launch_row(fetch.varying, fetch.texture, fetch.sampler, fetch.mask, fetch.first_register,
-                                        fetch.half);
+                                        fetch.half, fetch.bindless);
                   });
     return out;
 }

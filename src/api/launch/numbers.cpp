@@ -90,6 +90,10 @@ static_assert(TEPUI_ADRENO_SEMANTIC_SAMPLE_MASK == int(ir3::Semantic::SampleMask
 static_assert(TEPUI_ADRENO_SEMANTIC_LOCAL_ID == int(ir3::Semantic::LocalId));
 static_assert(TEPUI_ADRENO_SEMANTIC_PERSPECTIVE_CENTROID_WEIGHTS == int(ir3::Semantic::PerspectiveCentroidWeights));
 static_assert(TEPUI_ADRENO_SEMANTIC_LINEAR_CENTROID_WEIGHTS == int(ir3::Semantic::LinearCentroidWeights));
+static_assert(TEPUI_ADRENO_SEMANTIC_PERSPECTIVE_SAMPLE_WEIGHTS == int(ir3::Semantic::PerspectiveSampleWeights));
+static_assert(TEPUI_ADRENO_SEMANTIC_LINEAR_SAMPLE_WEIGHTS == int(ir3::Semantic::LinearSampleWeights));
+static_assert(TEPUI_ADRENO_SEMANTIC_INSTANCE_IN_DRAW == int(ir3::Semantic::InstanceInDraw));
+static_assert(TEPUI_ADRENO_SEMANTIC_CENTER_W == int(ir3::Semantic::CenterW));
 #endif
 
 #if TEPUI_HAS_AMD

@@ -1,23 +1,25 @@
-// The passes of the Adreno back end, in order. pipeline.cpp calls compile_shader() for each shader of a pipeline.
+// The passes of the Adreno back end, in order. pipeline.cpp calls compile_stage() for each stage of a pipeline.
 #include "compiler/codegen/mir_passes.h"
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/pass_runner.h"
-#include "freedreno/ir3/emit.h"
+#include "compiler/nir/passes.h"
 #include "freedreno/ir3/lower.h"
 #include "freedreno/ir3/occupancy.h"
 #include "freedreno/ir3/selector.h"
 #include "freedreno/ir3/statistics.h"
+#include "freedreno/ir3/variant.h"
 #include "freedreno/isa/assembly.h"
 
 namespace tepui::ir3 {
 namespace {
 
-void lower_nir(Context& context) {
+// The passes that a binning variant shares with the whole shader.
+void lower_to_hardware(Context& context) {
     nir::Shader& shader = context.shader;
     const nir::Passes passes(context.options, shader);
     nir::Capabilities capabilities = capabilities_of(context);
-    capabilities.before_fusing = [&] { passes.run("hoist-to-preamble", hoist_to_preamble, context); };
 
-    context.has_float16 = shader.ops.has(nir::Op::f2f);
+    context.has_float16 = context.conventions.halves_round_to_nearest.value_or(shader.ops.has(nir::Op::f2f));
     const nir::OpSet widened = nir::lower_to_words(shader, capabilities, context.options);
     passes.run("lower-subgroups-to-ballots", lower_subgroups, context);
     passes.run("lower-geometry-io", lower_geometry, context);
@@ -30,18 +32,17 @@ void lower_nir(Context& context) {
     nir::shape_memory_accesses(shader, capabilities, context.options);
     passes.run("lower-offsets", lower_offsets, shader);
     passes.run("lower-int64", nir::lower_int64, shader); // splitting a global access has added to its address
-    nir::finish_lowering(shader, capabilities, context.options);
 }
 
-} // namespace
-
-CompiledShader compile_shader(Context& context) {
-    CompiledShader result{.stage = context.stage(), .binning = context.binning};
+Variant generate_code(Context& context) {
+    CompiledShader result{.stage = context.stage(), .binning = context.whole != nullptr};
     RegisterPlan registers(context, codegen::explanation_of(result, context.options));
 
-    lower_nir(context);
-    result.statistics.schedule_mode =
-        nir::Passes(context.options, context.shader).run("nir-schedule", &RegisterPlan::schedule_nir, registers);
+    const nir::Passes nir_passes(context.options, context.shader);
+    nir::Capabilities capabilities = capabilities_of(context);
+    capabilities.before_fusing = [&] { nir_passes.run("hoist-to-preamble", hoist_to_preamble, context); };
+    nir::finish_lowering(context.shader, capabilities, context.options);
+    result.statistics.schedule_mode = nir_passes.run("nir-schedule", &RegisterPlan::schedule_nir, registers);
 
     const mir::Target target = describe_target(context.options.stress.tight_registers ? 1 : 4);
     MachineCode code(target);
@@ -76,7 +77,61 @@ CompiledShader compile_shader(Context& context) {
         result.explanation->occupancy = registers.explain(result.statistics);
         result.explanation->code = explain_code(listing, context.is_wide());
     }
-    return result;
+    return {std::move(result), context.launch, std::move(listing)};
+}
+
+// `shader` is a copy of the whole shader as lower_to_hardware() left it.
+Variant generate_binning_code(const Context& whole, nir::Shader& shader) {
+    nir::lower_instructions(shader, {nir::Op::store_output}, [&](nir::Builder&, const nir::Instr& store, nir::Values) {
+        return whole.conventions.binning_outputs.value()[store.location()] ? std::nullopt : std::optional(nir::Value());
+    });
+    nir::remove_dead_code(shader);
+    nir::flatten_ifs(shader, whole.tuning);
+    Context context(whole, whole.conventions, shader);
+    context.whole = &whole.launch;
+    context.has_float16 = whole.has_float16;
+    context.launch = whole.launch;
+    context.launch.inputs.clear();
+    context.launch.outputs.clear();
+    context.launch.full_registers = 0;
+    context.consts.share(whole.consts);
+    return generate_code(context);
+}
+
+Variants run_passes(Context& context) {
+    lower_to_hardware(context);
+    if (!context.conventions.binning_outputs)
+        return {generate_code(context)};
+    nir::Shader copy = context.shader;
+    Variant whole = generate_code(context);
+    return {std::move(whole), generate_binning_code(context, copy)};
+}
+
+} // namespace
+
+// The depth of the branch stack is known only from finished code. In the rare case that it keeps the waves of a
+// workgroup from reaching a barrier together, or overflows in a double wave, the shader is compiled again without its
+// nesting.
+Variants compile_stage(const Settings& settings, const Conventions& conventions, nir::Shader& shader) {
+    const adreno::Core& core = settings.core;
+    Context context(settings, conventions, shader);
+    const uint32_t waves = context.barrier_waves();
+    const auto stack_fits = [&](uint32_t entries) {
+        return core.waves_by_branch_stack(adreno::granted_branch_stack(entries)) >= waves &&
+               (entries < core.branch_stack_entries || context.lanes() == adreno::single_wave_lanes);
+    };
+    if (shader.stage() != Stage::Compute || stack_fits(core.branch_stack_entries))
+        return run_passes(context);
+    nir::Shader original = shader;
+    Variants nested = run_passes(context);
+    if (stack_fits(context.launch.branch_stack))
+        return nested;
+    shader = std::move(original);
+    Context second(settings, conventions, shader);
+    second.unnests = true;
+    Variants unnested = run_passes(second);
+    TEPUI_CHECK(stack_fits(second.launch.branch_stack));
+    return unnested;
 }
 
 } // namespace tepui::ir3

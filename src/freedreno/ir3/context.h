@@ -8,31 +8,57 @@
 #include "compiler/compiled.h"
 #include "compiler/nir/optimization/optimize.h"
 #include "compiler/options.h"
+#include "freedreno/ir3/conventions.h"
 #include "freedreno/ir3/launch.h"
-#include "freedreno/isa/core.h"
 
 namespace tepui::ir3 {
 
 // In nir, a geometry shader's strip flags are stored to this location, which that stage has no other use for.
 inline constexpr uint32_t vertex_flags_location = location::depth;
+// The command processor loads ranges of a buffer in multiples of this, to a place that is aligned likewise.
+inline constexpr uint32_t upload_granule_words = 16;
 
-// Allocates the constant file, in words. Ranges come first (uploaded uniforms, then the results of the preamble), and
-// after them the single words that the driver writes (its parameters, then literals).
+struct ConstRange {
+    uint32_t first = 0;
+    uint32_t words = 0;
+};
+
+// Rows of a uniform buffer that the preamble copies to the constant file.
+struct ConstCopy {
+    uint32_t set = 0;
+    uint32_t descriptor = 0;
+    uint32_t first_row = 0;
+    ConstRange target;
+    bool is_indexed = false; // some load reaches it through a0.x
+};
+
+// Allocates the constant file, in words. What the driver has reserved comes first, then ranges (uniforms, then the
+// results of the preamble), and last the single words that the driver writes (its parameters, then literals).
 class ConstFile {
 public:
-    ConstFile(ShaderLaunch& launch, uint32_t vec4s) : launch_(launch), limit_(4 * vec4s) {}
+    ConstFile(ShaderLaunch& launch, const Conventions& conventions);
+    // Takes over the layout of a finished shader, whose binning variant runs with the same constants. That variant may
+    // find words there but not add any, and writes its own preamble's results over those of the other.
+    void share(const ConstFile& finished);
 
-    // The words that further ranges may take.
-    uint32_t room() const;
-    // Returns the first word of a new range. The single words so far move up by its size, rounded up to a vec4.
-    uint32_t take_range(uint32_t words);
-    // Finds or adds a single word. Returns nothing if the file is full.
+    // The words that a further range may take, if it starts at a multiple of `alignment`.
+    uint32_t room(uint32_t alignment) const;
+    // Returns the first word of a new range. The single words so far move up behind it.
+    uint32_t take_range(uint32_t words, uint32_t alignment);
+    uint32_t room_for_preamble() const { return is_shared_ ? preamble_.words : room(4); }
+    // The range for the preamble's results. The single words were at its start before.
+    ConstRange take_for_preamble(uint32_t words);
+    // Finds or adds a single word. Returns nothing if it cannot.
     std::optional<uint32_t> place(ConstWord word);
     uint32_t used_words() const { return launch_.first_const_word + uint32_t(launch_.const_words.size()); }
+
+    std::vector<ConstCopy> copies;
 
 private:
     ShaderLaunch& launch_;
     uint32_t limit_;
+    bool is_shared_ = false;
+    ConstRange preamble_;
     std::unordered_map<uint64_t, uint32_t> placed_; // positions in ShaderLaunch::const_words
 };
 
@@ -46,24 +72,27 @@ struct Settings {
 
 // One shader on its way through the back end. The passes fill in `launch` as they decide things.
 struct Context : Settings {
-    // The shader may use `const_vec4s` of the constant file.
-    Context(const Settings& settings, nir::Shader& code, uint32_t const_vec4s);
+    Context(const Settings& settings, const Conventions& settled, nir::Shader& code);
 
     Stage stage() const { return shader.stage(); }
-    // Whether this is a vertex shader that hands its wave on to a geometry shader.
-    bool is_chained() const { return stage() == Stage::Vertex && launch.vertex_stride != 0; }
+    bool is_chained() const { return conventions.next_stage != NextStage::None; }
     // Whether this is a stage that can have double waves. See adreno::result_latency() for what follows from that.
     bool is_wide() const { return stage() == Stage::Fragment || stage() == Stage::Compute; }
     uint32_t lanes() const { return launch.wave_lanes; }
-    uint32_t workgroup_waves() const { return divide_up(shader.interface.workgroup_invocations(), lanes()); }
+    uint32_t invocations() const {
+        return conventions.most_invocations != 0 ? conventions.most_invocations
+                                                 : shader.interface.workgroup_invocations();
+    }
+    uint32_t workgroup_waves() const { return divide_up(invocations(), lanes()); }
     // The waves that must be resident together, because they meet at a barrier.
     uint32_t barrier_waves() const { return shader.ops.has(nir::Op::control_barrier) ? workgroup_waves() : 1; }
 
+    const Conventions& conventions;
     nir::Shader& shader;
     nir::Tuning tuning;
-    bool binning = false; // the variant of a vertex shader that is cut down to its position
-    uint32_t primitive_vertices = 0; // the vertices that the geometry stage reads, if there is one
-    bool has_float16 = false; // the source declares 16-bit floats, which must be rounded to nearest, unlike mediump
+    // Set in a binning variant, which takes its inputs in the same registers as this, the launch of the whole shader.
+    const ShaderLaunch* whole = nullptr;
+    bool has_float16 = false; // 16-bit floats must be rounded to nearest, unlike mediump
     bool unnests = false; // see unnest_control_flow()
     ShaderLaunch launch;
     ConstFile consts;
@@ -71,7 +100,5 @@ struct Context : Settings {
 
 // How the shared passes should shape a stage.
 nir::Tuning tuning_for(Stage stage);
-// Takes the shader through every pass.
-CompiledShader compile_shader(Context& context);
 
 } // namespace tepui::ir3

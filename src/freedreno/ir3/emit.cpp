@@ -97,7 +97,7 @@ private:
     // register becomes the offset in r<a0.x + N>.
     adreno::Instruction complete(const mir::Instr& instr, Note& note) const {
         adreno::Instruction instruction = code_.instruction(instr);
-        adreno::Operand* members[] = {&instruction.dst, &instruction.a, &instruction.b, &instruction.c};
+        adreno::Operand* members[] = {&instruction.dst, &instruction.a, &instruction.b, &instruction.c, &instruction.d};
         adreno::Operand& relative = instruction.dst.is_relative() ? instruction.dst : instruction.a;
         for (const mir::Operand& def : program_.defs(instr))
             instruction.dst.value = physical(def).value;
@@ -222,6 +222,27 @@ private:
                         adreno::register_operand(exchange_register + i)));
     }
 
+    // The lanes take turns. Each combines its value with the total so far, which a shared register holds. No path of a
+    // single lane leads from a write of that register to the next lane's read, so the wait for it is set here.
+    void emit_scan(adreno::Instruction step, Kind kind, uint32_t identity) {
+        const adreno::Operand total = adreno::register_operand(exchange_register);
+        const adreno::Operand result = step.dst;
+        const int32_t length = kind == ExclusiveScan ? 5 : 4;
+        add(copy_of(total, adreno::immediate_operand(int32_t(identity))));
+        add({.op = adreno::Op::Getone, .ss = true, .target = length}, true);
+        if (kind == ExclusiveScan) {
+            add(copy_of(result, total));
+            ++step.dst.value;
+        }
+        step.b = total;
+        add(step);
+        add(copy_of(total, step.dst));
+        add({.op = adreno::Op::Jump, .target = 2});
+        add({.op = adreno::Op::Jump, .target = -length});
+        if (kind == Reduce)
+            add(copy_of(result, total));
+    }
+
     void emit_end(const mir::Instr& instr) {
         std::vector<RegisterBinding>& outputs = context_.launch.outputs;
         for (size_t i = 0; i < outputs.size(); ++i)
@@ -269,6 +290,13 @@ private:
             add(copy_of(instruction.dst, adreno::immediate_operand(0)));
             add({.op = adreno::Op::Getone, .target = 2}, true);
             return add(copy_of(instruction.dst, adreno::immediate_operand(1)));
+        case Vote:
+            add(copy_of(instruction.dst, adreno::immediate_operand(1)));
+            add({.op = instruction.op, .a = instruction.a, .target = 2});
+            return add(copy_of(instruction.dst, adreno::immediate_operand(0)));
+        case Reduce:
+        case InclusiveScan:
+        case ExclusiveScan: return emit_scan(instruction, Kind(instr.opcode), code_.templates[instr.payload].identity);
         case Ballot:
         case ReadLane: return emit_exchange(instruction, instr.opcode == Ballot);
         default:

@@ -1,10 +1,14 @@
 // Moves work that is the same for all invocations into a preamble, which runs once for each draw, in one lane, and
 // leaves its results in the constant file. Mesa's nir_opt_preamble has the same purpose.
 //
-// Every value that depends only on constants and uniforms is a candidate, wherever it stands, since none can fault.
-// Those that the main part reads are stored for as long as there is room. The pass needs lower_bindings() and
-// lower_offsets(), and leaves the preamble as an `if` on preamble_lane at the start. It takes three walks to choose and
-// two to rewrite.
+// Arithmetic on constants and uniforms is a candidate wherever it stands, since it cannot fault. So is a lookup or a
+// load of read-only memory with such sources, if every invocation reaches it. Those that the main part reads are stored
+// for as long as there is room. The preamble also makes the copies that ConstFile::copies lists.
+//
+// The pass needs lower_bindings() and lower_offsets(), and leaves the preamble as an `if` on preamble_lane at the
+// start. It takes three walks to choose and two to rewrite.
+#include <algorithm>
+
 #include "compiler/nir/analysis/analysis.h"
 #include "compiler/nir/form/rewriter.h"
 #include "freedreno/ir3/lower.h"
@@ -17,6 +21,8 @@ using nir::Value;
 
 // A preamble has about this many instructions besides its work, so it must save the main part enough to be worth it.
 constexpr uint32_t least_preamble_saving = 4;
+// Where the coordinates do not change across a quad, the level is below any that a sampler's bias could raise to 0.
+constexpr float lowest_level = -16;
 
 enum class Uniformity : uint8_t {
     None, // may differ between invocations
@@ -28,8 +34,14 @@ class PreamblePlan {
 public:
     PreamblePlan(const nir::Shader& shader, uint32_t room)
         : kinds(shader.size()), needed(shader.size()), stored(shader.size()), shader_(shader), room_(room) {
-        for (const nir::InstrId index : shader.ids())
-            kinds[index] = classify(shader[index]);
+        nir::InstrId guarded_until; // the end of the outermost construct, or of the shader after a discard
+        for (const nir::InstrId index : shader.ids()) {
+            const nir::Instr& instr = shader[index];
+            if (instr.op == Op::if_ || instr.op == Op::loop || instr.has(nir::trait::discard))
+                guarded_until =
+                    std::max(guarded_until, instr.has(nir::trait::discard) ? shader.end_id() : shader.end_of(index));
+            kinds[index] = classify(instr, index > guarded_until);
+        }
         // Going backwards, a value is stored at the last point before per-lane code reads it. `in_main` has the
         // components that the main part still needs. A value that cannot be stored stays, and so needs its sources.
         const std::vector<uint8_t> live = nir::find_live(shader);
@@ -58,27 +70,47 @@ public:
 
 private:
     static uint32_t cost_of(const nir::Instr& instr) {
-        return instr.has(nir::trait::slow) ? 3 : instr.has(nir::trait::alu) ? 1 : 4;
+        return instr.has(nir::trait::slow) ? 3 : instr.has(nir::trait::alu) ? 1 : instr.op == Op::vec ? 0 : 4;
     }
 
-    Uniformity classify(const nir::Instr& instr) const {
-        const bool loads = instr.op == Op::load_const_file || instr.op == Op::load_numbered_ubo ||
-                           instr.op == Op::tex_size || instr.op == Op::tex_levels || instr.op == Op::image_size ||
-                           instr.op == Op::bindless_handle;
+    bool is_fixed(Value descriptor) const {
+        const nir::Instr& def = shader_.def(descriptor);
+        return shader_.constant(def.op == Op::bindless_handle ? shader_.source(def, 0) : descriptor).has_value();
+    }
+
+    // A variable descriptor number, an address or a bindless texture may be valid only because of an `if` around it.
+    bool may_run_early(const nir::Instr& instr, bool is_always_reached) const {
+        switch (instr.op) {
+        case Op::vec:
+        case Op::bindless_handle:
+        case Op::load_const_file: return true;
+        case Op::load_numbered_ubo:
+        case Op::tex_size:
+        case Op::tex_levels:
+        case Op::tex_samples:
+        case Op::image_size: return is_always_reached || is_fixed(shader_.source(instr, 0));
+        case Op::tex:
+        case Op::tex_bias:
+        case Op::tex_lod:
+        case Op::tex_gather:
+        case Op::tex_fetch:
+        case Op::tex_fetch_sample: return is_always_reached || shader_.constant(shader_.source(instr, 0));
+        case Op::load_ssbo:
+        case Op::load_global:
+        case Op::image_load: return is_always_reached && instr.has_flag(nir::flag::reorderable);
+        default: return instr.has(nir::trait::alu);
+        }
+    }
+
+    Uniformity classify(const nir::Instr& instr, bool is_always_reached) const {
         if (instr.is_constant_or_undef())
             return Uniformity::Free;
-        if (!instr.has(nir::trait::alu) && !loads)
+        if (!may_run_early(instr, is_always_reached))
             return Uniformity::None;
         for (const Value source : shader_.sources(instr))
             if (source && kinds[source.index()] == Uniformity::None)
                 return Uniformity::None;
         const Value first = shader_.source(instr, 0);
-        if (instr.op == Op::bindless_handle)
-            return shader_.constant(first) ? Uniformity::Free : Uniformity::None;
-        // A variable descriptor number may be in range only because of an `if` around this instruction.
-        if (!instr.has(nir::trait::alu) && instr.op != Op::load_const_file && !shader_.constant(first) &&
-            shader_.def(first).op != Op::bindless_handle)
-            return Uniformity::None;
         const bool modifier =
             instr.op == Op::fneg || instr.op == Op::fabs || (instr.op == Op::f2f && instr.bit_size == 16);
         const bool free =
@@ -89,7 +121,8 @@ private:
     // Storing gains nothing for what its user absorbs. Nor does it for a comparison with an immediate, since a stored
     // boolean must be compared with zero again.
     bool is_as_cheap_in_place(const nir::Instr& instr) const {
-        if (instr.op == Op::fneg || instr.op == Op::pack_64 || instr.op == Op::inot)
+        if (instr.op == Op::fneg || instr.op == Op::pack_64 || instr.op == Op::inot || instr.op == Op::vec ||
+            instr.op == Op::bindless_handle)
             return instr.op != Op::inot || instr.bit_size == 1;
         if (instr.bit_size != 1 || instr.source_count != 2)
             return false;
@@ -115,18 +148,33 @@ private:
 
 class PreambleBuilder : public nir::Rewriter {
 public:
-    PreambleBuilder(nir::Shader& shader, const PreamblePlan& plan, uint32_t first_slot)
-        : Rewriter(shader), plan_(plan), first_slot_(first_slot), slots_(old.size()) {}
+    // The driver's parameters were where the results go, and have moved up behind them. They end at `end_of_moved`.
+    PreambleBuilder(nir::Shader& shader, const PreamblePlan& plan, ConstRange results, uint32_t end_of_moved)
+        : Rewriter(shader), plan_(plan), results_(results), end_of_moved_(end_of_moved), slots_(old.size()) {}
 
-    void build() {
-        uint32_t slot = first_slot_;
+    void build(std::span<const ConstCopy> copies) {
+        if (plan_.words != 0 || !copies.empty())
+            build_preamble(copies);
+        run();
+    }
+
+private:
+    void build_preamble(std::span<const ConstCopy> copies) {
+        uint32_t slot = results_.first;
         b.begin_if(b.preamble_lane(), nir::Hint::Keep);
+        for (const ConstCopy& range : copies) {
+            const Value buffer = b.bindless_handle(b.u32(range.descriptor), range.set);
+            b.copy_to_const_file(buffer, b.u32(range.first_row), range.target.first, range.target.words / 4);
+        }
         for (const nir::InstrId index : old.ids()) {
             const nir::Instr& instr = old[index];
             if (plan_.needed[index] == 0 || instr.is_constant_or_undef())
                 continue;
             b.line = instr.line;
-            copy(index, instr);
+            if (instr.op == Op::tex || instr.op == Op::tex_bias)
+                map(index, look_up_alone(instr));
+            else
+                copy(index, instr);
             slots_[index] = slot;
             for_each_bit(plan_.stored[index], [&](unsigned i) {
                 pending_.push_back(to_word(instr, translate(old.result(index).channel(i))));
@@ -136,14 +184,21 @@ public:
         }
         flush(slot);
         b.end_if();
-        run();
     }
 
-private:
-    // The preamble's results go where the driver parameters were, and those move up.
+    // The preamble's one lane has no quad.
+    Value look_up_alone(nir::Instr lookup) {
+        nir::TexSources sources;
+        std::ranges::copy(translate_sources(lookup), sources.begin());
+        sources[nir::tex_source::lod] = b.f32(lowest_level);
+        lookup.op = Op::tex_lod;
+        return b.copy(lookup, sources);
+    }
+
     void copy(nir::InstrId index, const nir::Instr& instr) {
-        if (instr.op == Op::load_const_file && !old.source(instr, 0) && instr.slot() >= first_slot_)
-            map(index, b.load_const_file({}, instr.slot() + align_up(plan_.words, 4)));
+        if (instr.op == Op::load_const_file && !old.source(instr, 0) && instr.slot() >= results_.first &&
+            instr.slot() < end_of_moved_)
+            map(index, b.load_const_file({}, instr.slot() + results_.words));
         else
             Rewriter::visit(index, instr);
     }
@@ -176,19 +231,37 @@ private:
     }
 
     const PreamblePlan& plan_;
-    uint32_t first_slot_;
+    ConstRange results_;
+    uint32_t end_of_moved_;
     std::vector<uint32_t> slots_; // for each stored instruction, that of its first word
     std::vector<Value> pending_;
 };
 
+// A binning variant may need only some of the whole shader's copies.
+std::vector<ConstCopy> copies_in_use(const nir::Shader& shader, std::vector<ConstCopy> copies) {
+    std::erase_if(copies, [&](const ConstCopy& copy) {
+        return std::ranges::none_of(shader.instrs, [&](const nir::Instr& instr) {
+            return instr.op == Op::load_const_file &&
+                   (shader.source(instr, 0) ? copy.is_indexed : instr.slot() - copy.target.first < copy.target.words);
+        });
+    });
+    return copies;
+}
+
 } // namespace
 
 void hoist_to_preamble(Context& context) {
-    if (!context.shader.ops.has_any({Op::load_const_file, Op::load_numbered_ubo, Op::tex_size}))
-        return;
-    const PreamblePlan plan(context.shader, context.consts.room());
-    if (plan.saving >= least_preamble_saving)
-        PreambleBuilder(context.shader, plan, context.consts.take_range(plan.words)).build();
+    ConstFile& consts = context.consts;
+    const std::vector<ConstCopy> copies =
+        context.whole != nullptr ? copies_in_use(context.shader, consts.copies) : consts.copies;
+    std::optional<PreamblePlan> plan(std::in_place, context.shader, consts.room_for_preamble());
+    if (copies.empty() && plan->words != 0 && plan->saving < least_preamble_saving)
+        plan.emplace(context.shader, 0);
+    const ConstRange results = consts.take_for_preamble(plan->words);
+    const auto parameters = uint32_t(std::ranges::count_if(
+        context.launch.const_words, [](const ConstWord& word) { return word.kind != ConstKind::Immediate; }));
+    if (plan->words != 0 || !copies.empty() || (results.words != 0 && parameters != 0))
+        PreambleBuilder(context.shader, *plan, results, results.first + parameters).build(copies);
 }
 
 } // namespace tepui::ir3

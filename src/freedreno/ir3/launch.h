@@ -39,7 +39,7 @@ struct ConstWord {
 enum class Semantic : uint8_t {
     Location, // an attribute, a varying, a colour target or a built-in location
     VertexId,
-    InstanceId, // with the base instance for Vulkan and without it for OpenGL; the driver sets that in VFD_ADD_OFFSET
+    InstanceId, // only in stored code: with the base instance for Vulkan, and without it for OpenGL
     PrimitiveId,
     GeometryHeader,
     VertexFlags,
@@ -54,6 +54,12 @@ enum class Semantic : uint8_t {
     LinearCentroidWeights,
     PerspectiveSampleWeights,
     LinearSampleWeights,
+    InstanceInDraw, // counts from 0, since the drivers leave the instance's bit of VFD_ADD_OFFSET off
+    CenterW, // the reciprocal of gl_FragCoord.w, at the centre of the pixel
+    ViewIndex,
+    ControlHeader, // like the geometry header, for a tessellation control shader
+    PatchInBatch, // the patch's place in the buffers that pass data to the evaluation shader
+    TessCoord,
 };
 
 // Component i, if `mask` has it, is in register first_register + i.
@@ -75,8 +81,13 @@ struct TexturePrefetch {
     uint8_t mask = 0;
     uint8_t first_register = 0;
     bool half = false;
+    bool bindless = false; // the texture and the sampler are numbered in these sets
+    uint8_t texture_set = 0;
+    uint8_t sampler_set = 0;
 
-    void fields(auto& archive) { archive(varying, texture, sampler, mask, first_register, half); }
+    void fields(auto& archive) {
+        archive(varying, texture, sampler, mask, first_register, half, bindless, texture_set, sampler_set);
+    }
 };
 
 enum DescriptorTable : uint8_t { Textures, Samplers, Images, UniformBuffers };

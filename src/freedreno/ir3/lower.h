@@ -14,7 +14,7 @@ std::function<bool(const nir::Variable&)> choose_arrays_for_scratch(const Contex
 
 // Passes vertices through local memory, and gives each lane of a geometry shader one of the vertices that it emits.
 void lower_geometry(Context& context);
-// Leaves only elect, ballot and read_lane, which from here on span the whole wave.
+// Leaves only the operations that the hardware has, which from here on span the whole wave.
 void lower_subgroups(Context& context);
 // Keeps the branch stack shallow however deep the source nests, at the price of speed. For compute shaders only.
 void unnest_control_flow(nir::Shader& shader);
@@ -29,9 +29,13 @@ void lower_bindings(Context& context, const nir::OpSet& widened);
 
 // Converts offsets and indices to the units that the instructions take.
 void lower_offsets(nir::Shader& shader);
-// Moves arithmetic on uniforms into a preamble that runs once for each draw.
+// Moves what is the same for all invocations into a preamble that runs once for each draw.
 void hoist_to_preamble(Context& context);
 
+// Builds an input register's value. `maximum` bounds it, or is 0.
+nir::Value load_register(nir::Builder& b, Semantic semantic, unsigned components = 1, uint32_t maximum = 0);
+// The kinds of nir's target_alu.
+enum TargetAlu : uint32_t { SampleOffset }; // from the pixel's centre to the sample that its source numbers
 // A byte offset that is a multiple of 4, divided by 4.
 nir::Value word_index(nir::Builder& b, nir::Value offset);
 

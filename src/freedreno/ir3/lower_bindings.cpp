@@ -1,11 +1,11 @@
 // The binding ABI: how a shader reaches its descriptors, its uniforms and the values that the driver supplies.
 //
-// This is the only pass that knows how Interface::resources map to the hardware, and it records that map in the
-// ShaderLaunch. A driver with another ABI, such as turnip, would lower its shaders to the same form by itself:
+// This is the only pass that knows how Interface::resources map to the hardware. It takes that map from the driver's
+// Conventions, or else chooses it and records it in the ShaderLaunch. Afterwards:
 //
 // - The `index` and `sampler_index` of an access hold the descriptor's number: a slot in the table of its kind, or a
-//   bindless_handle. The slots of textures and samplers have 16 bits. `resource` then only tells an image's type, and
-//   which accesses may alias.
+//   bindless_handle. The slots of textures and samplers have 16 bits. `resource` is an ImageShape, or 0 for a buffer.
+// - A storage buffer's `index` may also be two words, which are its address. Such an index is passed on as it comes.
 // - Uniforms and driver parameters are load_const_file, or else load_numbered_ubo.
 // - A buffer's size is the image_size of its descriptor, which counts elements.
 // - Every varying is a load of word 4 * location + component, whose opcode says where in the pixel it is taken.
@@ -16,6 +16,7 @@
 
 #include "compiler/link/check_limits.h"
 #include "compiler/nir/form/rewriter.h"
+#include "freedreno/ir3/image_shape.h"
 #include "freedreno/ir3/lower.h"
 #include "freedreno/ir3/uniform_uploads.h"
 
@@ -53,8 +54,8 @@ bool asks_for_bytes(const nir::Shader& shader) {
 
 class BindingLowering : public nir::Rewriter {
 public:
-    BindingLowering(Context& context, const UniformUploads& uploads)
-        : Rewriter(context.shader), context_(context), launch_(context.launch), uploads_(uploads) {}
+    BindingLowering(Context& context, std::span<const DescriptorPlace> places, const UniformUploads& uploads)
+        : Rewriter(context.shader), context_(context), launch_(context.launch), places_(places), uploads_(uploads) {}
 
 private:
     void visit(nir::InstrId index, const nir::Instr& instr) override {
@@ -65,32 +66,46 @@ private:
     }
 
     // The descriptor at `element` of the array that starts with number `first`. An absent element is the first.
-    Value descriptor(uint32_t first, Value element, unsigned slot_bits = 32) {
+    Value descriptor(const DescriptorPlace& place, uint32_t first, Value element, unsigned slot_bits = 32) {
         const Value number = element ? b.iadd(translate(element), b.u32(first)) : b.u32(first);
-        return launch_.bindless ? b.bindless_handle(number, 0) : b.u2u(number, slot_bits);
+        return place.set ? b.bindless_handle(number, *place.set) : b.u2u(number, slot_bits);
+    }
+
+    // The access with no more reference to its row.
+    nir::Instr resolved(nir::Instr access) const {
+        const bool has_shape = access.has(nir::trait::texture | nir::trait::image);
+        access.imm[0] = has_shape ? ImageShape::of(b.shader().interface.resources[access.resource()]).bits() : 0;
+        access.imm[1] = 0;
+        access.flags |= nir::flag::bindless;
+        return access;
     }
 
     Value load_uniforms(const nir::Instr& load) {
         const Value offset = translate(old.sources(load).back());
         if (const Value words = uploads_.load(b, old, load, [this](Value value) { return translate(value); }))
             return words;
-        const Value buffer = descriptor(launch_.slots[buffer_row(b.shader().interface, load)].descriptor,
-                                        load.op == Op::load_ubo ? old.source(load, 0) : Value{});
+        const DescriptorPlace& place = places_[buffer_row(b.shader().interface, load)];
+        const Value buffer = descriptor(place, place.first, load.op == Op::load_ubo ? old.source(load, 0) : Value{});
         return b.load_numbered_ubo(load.components, load.bit_size, buffer, offset, load.flags);
     }
 
     Value access_buffer_or_image(const nir::Instr& access) {
+        const DescriptorPlace& place = places_[access.resource()];
         std::array<Value, 5> sources;
         std::ranges::copy(translate_sources(access), sources.begin());
-        sources[0] = descriptor(launch_.slots[access.resource()].descriptor, old.source(access, 0));
-        return b.copy(access, nir::Values(sources.data(), access.source_count));
+        if (sources[0].components() == 1)
+            sources[0] = descriptor(place, place.first, old.source(access, 0));
+        if (access.op == Op::image_store)
+            sources[3] = sources[3].channels(0, std::min<unsigned>(place.stored_components, sources[3].components()));
+        return b.copy(resolved(access), nir::Values(sources.data(), access.source_count));
     }
 
     // A buffer's own descriptor counts words. Its byte view, if it has one, follows those of its array.
     Value buffer_size(const nir::Instr& query) {
+        const DescriptorPlace& place = places_[query.resource()];
         const uint32_t skipped = launch_.byte_ranges ? b.shader().interface.resources[query.resource()].array_size : 0;
-        const Value buffer = descriptor(launch_.slots[query.resource()].descriptor + skipped, old.source(query, 0));
-        const Value elements = b.image_size(1, 32, buffer, query.resource());
+        const Value buffer = descriptor(place, place.first + skipped, old.source(query, 0));
+        const Value elements = b.image_size(1, 32, buffer, 0, nir::flag::bindless);
         return launch_.byte_ranges ? elements : b.ishl(elements, b.u32(2));
     }
 
@@ -100,14 +115,16 @@ private:
         nir::TexSources sources;
         std::ranges::copy(translate_sources(lookup), sources.begin());
         const Value element = old.source(lookup, from::index);
-        const bool combined = lookup.sampler() == lookup.resource();
-        sources[from::index] = descriptor(launch_.slots[lookup.resource()].descriptor, element, 16);
-        sources[from::sampler_index] =
-            lookup.has(nir::trait::sampler)
-                ? descriptor(launch_.slots[lookup.sampler()].sampler,
-                             combined ? element : old.source(lookup, from::sampler_index), 16)
-                : Value{};
-        return b.copy(lookup, sources);
+        const DescriptorPlace& texture = places_[lookup.resource()];
+        sources[from::index] = descriptor(texture, texture.first, element, 16);
+        sources[from::sampler_index] = {};
+        if (lookup.has(nir::trait::sampler)) {
+            const DescriptorPlace& sampler = places_[lookup.sampler()];
+            const bool combined = lookup.sampler() == lookup.resource();
+            sources[from::sampler_index] = descriptor(sampler, sampler.first_sampler,
+                                                      combined ? element : old.source(lookup, from::sampler_index), 16);
+        }
+        return b.copy(resolved(lookup), sources);
     }
 
     Value driver_parameter(ConstKind kind, unsigned components = 1) {
@@ -150,6 +167,10 @@ private:
         case Op::store_ssbo:
         case Op::atomic_ssbo: return access_buffer_or_image(instr);
         case Op::ssbo_size: return buffer_size(instr);
+        case Op::load_instance_id: {
+            const Value in_draw = load_register(b, Semantic::InstanceInDraw);
+            return instr.from_zero() != 0 ? in_draw : b.iadd(in_draw, driver_parameter(ConstKind::BaseInstance));
+        }
         case Op::load_base_vertex: return driver_parameter(ConstKind::BaseVertex);
         case Op::load_base_instance: return driver_parameter(ConstKind::BaseInstance);
         case Op::load_draw_id: return driver_parameter(ConstKind::DrawId);
@@ -172,24 +193,34 @@ private:
 
     Context& context_;
     ShaderLaunch& launch_;
+    std::span<const DescriptorPlace> places_;
     const UniformUploads& uploads_;
 };
+
+std::vector<DescriptorPlace> choose_places(Context& context, const nir::OpSet& widened) {
+    ShaderLaunch& launch = context.launch;
+    const std::vector<Resource>& resources = context.shader.interface.resources;
+    launch.byte_ranges = widened.has_any({Op::load_ssbo, Op::store_ssbo}) || asks_for_bytes(context.shader);
+    if (!number_descriptors(launch, resources)) {
+        launch.bindless = true;
+        number_descriptors(launch, resources);
+    }
+    std::vector<DescriptorPlace> places;
+    for (const ResourceSlots& slots : launch.slots)
+        places.push_back({slots.descriptor, slots.sampler, launch.bindless ? std::optional(0U) : std::nullopt});
+    return places;
+}
 
 } // namespace
 
 void lower_bindings(Context& context, const nir::OpSet& widened) {
-    ShaderLaunch& launch = context.launch;
-    const Interface& interface = context.shader.interface;
-    launch.dispatch_base = context.key.dispatch_base;
-    launch.byte_ranges = widened.has_any({Op::load_ssbo, Op::store_ssbo}) || asks_for_bytes(context.shader);
+    context.launch.dispatch_base = context.key.dispatch_base;
     if (context.stage() == Stage::Fragment)
-        launch.varying_words = 4 * link::locations_spanned(interface.inputs);
-    if (!number_descriptors(launch, interface.resources)) {
-        launch.bindless = true;
-        number_descriptors(launch, interface.resources);
-    }
-    const UniformUploads uploads(context);
-    BindingLowering(context, uploads).run();
+        context.launch.varying_words = 4 * link::locations_spanned(context.shader.interface.inputs);
+    const std::vector<DescriptorPlace> places =
+        context.conventions.places.empty() ? choose_places(context, widened) : context.conventions.places;
+    const UniformUploads uploads(context, places);
+    BindingLowering(context, places, uploads).run();
 }
 
 } // namespace tepui::ir3

@@ -27,7 +27,8 @@ Value varying_address(nir::Builder& b, const Context& context, Value vertex, con
     const uint32_t stride = context.launch.vertex_stride;
     const Value primitive = header_field(b, header::primitive_shift, 6);
     const Value in_primitive = b.imul(vertex, b.u32(stride));
-    const Value base = b.iadd(b.umul24(primitive, b.u32(stride * context.primitive_vertices)), in_primitive);
+    const Value base =
+        b.iadd(b.umul24(primitive, b.u32(stride * context.conventions.primitive_vertices)), in_primitive);
     return b.iadd(base, b.u32(16 * access.location() + 4 * access.component()));
 }
 
@@ -64,7 +65,8 @@ private:
         if (instr.op == Op::load_invocation_id) {
             map(index, header_field(b, header::invocation_shift, 5));
         } else if (instr.op == Op::load_vertex_input) {
-            const Value vertex = b.umin(translate(old.source(instr, 0)), b.u32(context_.primitive_vertices - 1));
+            const Value vertex =
+                b.umin(translate(old.source(instr, 0)), b.u32(context_.conventions.primitive_vertices - 1));
             const Value address = varying_address(b, context_, vertex, instr);
             map(index, b.load_shared(instr.components, 32, address, nir::flag::reorderable));
         } else if (instr.has(nir::trait::writes) && memory != nir::Memory::Variable && memory != nir::Memory::Output) {
@@ -147,6 +149,8 @@ void check_waves_agree(const Context& context) {
 } // namespace
 
 void lower_geometry(Context& context) {
+    if (context.conventions.vertex_stride == 0)
+        return;
     if (context.stage() == Stage::Geometry) {
         check_waves_agree(context);
         EmitLowering(context).lower();

@@ -18,9 +18,6 @@ namespace {
 using nir::Op;
 using nir::Value;
 
-// In a compute shader, even where a wave has twice as many lanes.
-constexpr uint32_t subgroup_lanes = adreno::single_wave_lanes;
-
 // The hardware's sine and cosine are accurate only from -pi to pi, so whole turns are subtracted first.
 Value reduce_angle(nir::Builder& b, Value angle) {
     constexpr float turn = 2 * std::numbers::pi_v<float>;
@@ -29,21 +26,17 @@ Value reduce_angle(nir::Builder& b, Value angle) {
     return b.f2f(b.ffma(b.fround_even(b.fmul(wide, b.f32(1 / turn))), b.f32(-turn), wide), bits);
 }
 
-// A varying divided by w is linear on the screen, and so is 1 / w. Both can therefore be moved to the offset along
-// their derivatives, and divided there.
-Value interpolate_at_offset(nir::Builder& b, const nir::Instr& instr, Value offset) {
-    const Value value =
-        b.load_varying(instr.components, 32, instr.location(), instr.component(), instr.interpolation());
-    const auto shift = [&](Value linear) {
-        const Value moved = b.ffma(b.derivative(Op::ddx, linear), offset.channel(0), linear);
-        return b.ffma(b.derivative(Op::ddy, linear), offset.channel(1), moved);
-    };
-    if (instr.interpolation() != Interpolation::Smooth)
-        return instr.interpolation() == Interpolation::Flat ? value : shift(value);
-    const Value inverse_w = b.load_frag_coord().channel(3);
-    const Value over_w = shift(b.fmul(value, inverse_w));
-    return b.fmul(over_w, b.frcp(shift(inverse_w)));
-}
+// A value that is linear on the screen, with its derivatives.
+struct Plane {
+    Value center, dx, dy;
+
+    static Plane of(nir::Builder& b, Value value) {
+        return {value, b.derivative(Op::ddx, value), b.derivative(Op::ddy, value)};
+    }
+    Value at(nir::Builder& b, Value offset) const {
+        return b.ffma(dy, offset.channel(1), b.ffma(dx, offset.channel(0), center));
+    }
+};
 
 class SystemLowering : public nir::Rewriter {
 public:
@@ -54,6 +47,8 @@ public:
     bool lower() {
         if (old.ops.has(Op::is_helper))
             helper_ = b.add_local(b.ieq(b.load_sample_mask_in(), b.u32(0)));
+        if (old.ops.has_any({Op::load_varying_at_offset, Op::load_varying_at_sample}))
+            find_planes();
         run();
         return helper_.has_value();
     }
@@ -70,6 +65,27 @@ private:
             Rewriter::visit(index, instr);
     }
 
+    // The perspective weights are linear on the screen once they are divided by w, and so is 1 / w. Derivatives are
+    // taken at the start of the shader, where all lanes of a quad are active.
+    void find_planes() {
+        const Value inverse_w = b.frcp(load_register(b, Semantic::CenterW));
+        inverse_w_ = Plane::of(b, inverse_w);
+        weights_over_w_ = Plane::of(b, b.fmul(load_register(b, Semantic::PerspectiveWeights, 2), inverse_w));
+        linear_weights_ = Plane::of(b, load_register(b, Semantic::LinearWeights, 2));
+    }
+
+    Value interpolate_at(const nir::Instr& load, Value offset) {
+        if (load.interpolation() == Interpolation::Flat)
+            return b.load_varying(load.components, 32, load.location(), load.component(), Interpolation::Flat);
+        const bool smooth = load.interpolation() == Interpolation::Smooth;
+        Value weights = (smooth ? weights_over_w_ : linear_weights_).at(b, offset);
+        if (smooth)
+            weights = b.fmul(weights, b.frcp(inverse_w_.at(b, offset)));
+        return b.load_interpolated(load.components, 32, weights, load.location(), load.component());
+    }
+
+    Value sample_offset(Value sample) { return b.target_alu(2, 32, sample, {}, {}, SampleOffset); }
+
     // The id along an axis of size 1 is known to be 0.
     Value local_id() {
         const Value id = b.load_local_invocation_id();
@@ -79,15 +95,29 @@ private:
         return b.vec({axis(0), axis(1), axis(2)});
     }
 
+    Value workgroup_side(unsigned axis) {
+        const Conventions& conventions = context_.conventions;
+        if (conventions.most_invocations == 0)
+            return b.u32(b.shader().interface.workgroup_size[axis]);
+        return b.load_uniform(1, 32, b.u32(conventions.size_offset + 4 * axis));
+    }
+
+    Value count_subgroups(uint32_t lanes) {
+        Value invocations = b.u32(1);
+        for (unsigned axis = 0; axis < 3; ++axis)
+            invocations = b.imul(invocations, workgroup_side(axis));
+        const Value rounded = b.iadd(invocations, b.u32(lanes - 1));
+        return b.udiv(rounded, b.u32(lanes));
+    }
+
     Value local_index() {
-        const std::array<uint32_t, 3> size = b.shader().interface.workgroup_size;
         const Value id = local_id();
-        const Value row = b.iadd(b.imul(id.channel(2), b.u32(size[1])), id.channel(1));
-        return b.iadd(b.imul(row, b.u32(size[0])), id.channel(0));
+        const Value row = b.iadd(b.imul(id.channel(2), workgroup_side(1)), id.channel(1));
+        return b.iadd(b.imul(row, workgroup_side(0)), id.channel(0));
     }
 
     // The hardware drops the fraction of an array layer, so half a layer is added. Rounding before that sends ties to
-    // the even layer, as on the other targets.
+    // the even layer.
     Value round_layer(const nir::Instr& lookup) {
         const Resource& resource = b.shader().interface.resources[lookup.resource()];
         if (!resource.arrayed)
@@ -98,7 +128,10 @@ private:
         for (unsigned i = 0; i < resource.coordinates(); ++i)
             parts[i] = sources[nir::tex_source::coord].channel(i);
         const uint8_t flags = std::exchange(b.alu_flags, nir::flag::exact);
-        parts[resource.axes()] = b.fadd(b.fround_even(parts[resource.axes()]), b.f32(0.5F));
+        Value& layer = parts[resource.axes()];
+        if (context_.conventions.layers_round_to_even)
+            layer = b.fround_even(layer);
+        layer = b.fadd(layer, b.f32(0.5F));
         b.alu_flags = flags;
         sources[nir::tex_source::coord] = b.vec(nir::Values(parts.data(), resource.coordinates()));
         return b.copy(lookup, sources);
@@ -114,35 +147,43 @@ private:
     }
 
     Value expand(const nir::Instr& instr) {
-        const bool compute = context_.stage() == Stage::Compute;
+        const uint32_t subgroup_lanes = context_.conventions.subgroup_lanes;
         if (instr.has(nir::trait::sampler) && !instr.has(nir::trait::query))
             return round_layer(instr);
         switch (instr.op) {
         case Op::fsin:
         case Op::fcos: return b.alu(instr.op, reduce_angle(b, translate(old.source(instr, 0))));
-        case Op::load_varying_at_offset:
-            if (context_.key.sample_shading)
-                fail_at(b.shader().place(instr.line), ErrorKind::Unsupported,
-                        "{} does not support interpolateAtOffset where every sample is shaded", context_.chip.name);
-            return interpolate_at_offset(b, instr, translate(old.source(instr, 0)));
+        case Op::load_varying_at_offset: return interpolate_at(instr, translate(old.source(instr, 0)));
+        case Op::load_varying_at_sample: return interpolate_at(instr, sample_offset(translate(old.source(instr, 0))));
+        case Op::load_sample_pos: {
+            const Value offset = sample_offset(b.load_sample_id());
+            return b.fadd(offset, b.f32(0.5F));
+        }
         case Op::image_size: return count_cubes(instr);
         case Op::is_helper: return b.load_local(helper_.value());
         case Op::load_local_invocation_id: return local_id();
         case Op::load_local_invocation_index: return local_index();
-        case Op::load_subgroup_size: return b.u32(compute ? subgroup_lanes : context_.lanes());
-        case Op::load_subgroup_invocation: return compute ? b.umod(local_index(), b.u32(subgroup_lanes)) : Value{};
-        case Op::load_subgroup_id: return compute ? b.udiv(local_index(), b.u32(subgroup_lanes)) : Value{};
-        case Op::load_num_subgroups:
-            return b.u32(divide_up(b.shader().interface.workgroup_invocations(), subgroup_lanes));
+        case Op::load_subgroup_size: return b.u32(subgroup_lanes);
+        case Op::load_subgroup_invocation:
+        case Op::load_subgroup_id: {
+            const Value index = local_index();
+            return b.alu(instr.op == Op::load_subgroup_id ? Op::udiv : Op::umod, index, b.u32(subgroup_lanes));
+        }
+        case Op::load_num_subgroups: return count_subgroups(subgroup_lanes);
         default: return {};
         }
     }
 
     Context& context_;
     std::optional<nir::VariableId> helper_;
+    Plane inverse_w_, weights_over_w_, linear_weights_;
 };
 
 } // namespace
+
+Value load_register(nir::Builder& b, Semantic semantic, unsigned components, uint32_t maximum) {
+    return b.load_vector_argument(components, 32, uint32_t(semantic), maximum);
+}
 
 void lower_system(Context& context, const nir::OpSet& missing_alu) {
     nir::Shader& shader = context.shader;
@@ -151,9 +192,10 @@ void lower_system(Context& context, const nir::OpSet& missing_alu) {
     const bool has_layers = std::ranges::any_of(shader.interface.resources, &Resource::arrayed);
     const bool has_work =
         has_layers ||
-        shader.ops.has_any({Op::fsin, Op::fcos, Op::load_varying_at_offset, Op::image_size, Op::is_helper,
-                            Op::load_local_invocation_id, Op::load_local_invocation_index, Op::load_subgroup_size,
-                            Op::load_subgroup_invocation, Op::load_subgroup_id, Op::load_num_subgroups});
+        shader.ops.has_any({Op::fsin, Op::fcos, Op::load_varying_at_offset, Op::load_varying_at_sample,
+                            Op::load_sample_pos, Op::image_size, Op::is_helper, Op::load_local_invocation_id,
+                            Op::load_local_invocation_index, Op::load_subgroup_size, Op::load_subgroup_invocation,
+                            Op::load_subgroup_id, Op::load_num_subgroups});
     if (has_work && SystemLowering(context).lower())
         nir::optimize(context.shader, context.tuning);
 }

@@ -14,6 +14,8 @@ uint32_t memory_of(adreno::Op op) {
     switch (op) {
     case adreno::Op::Ldg:
     case adreno::Op::Stg:
+    case adreno::Op::LdgA:
+    case adreno::Op::StgA:
     case adreno::Op::AtomicG:
     case adreno::Op::LdibB:
     case adreno::Op::StibB:
@@ -59,12 +61,12 @@ mir::Target describe_target(uint32_t predicates) {
 
 std::string MachineCode::text_of(const mir::Instr& instr) const {
     constexpr const char* kinds[] = {
-        "",      "",       "preamble", "latch", "kill_and_exit", "chain", "gradient_quad", "fine_derivative",
-        "elect", "ballot", "read_lane"};
+        "",      "",       "preamble",  "latch", "kill_and_exit", "chain",          "gradient_quad", "fine_derivative",
+        "elect", "ballot", "read_lane", "vote",  "reduce",        "inclusive_scan", "exclusive_scan"};
     if (instr.opcode != Plain && instr.opcode != Branch)
         return kinds[instr.opcode];
     adreno::Instruction shown = instruction(instr);
-    for (adreno::Operand* operand : {&shown.dst, &shown.a, &shown.b, &shown.c})
+    for (adreno::Operand* operand : {&shown.dst, &shown.a, &shown.b, &shown.c, &shown.d})
         if (operand->is_register(0))
             *operand = {operand->kind, false, operand->negate, operand->absolute};
     std::string text = adreno::to_text(shown);
@@ -102,9 +104,12 @@ mir::Timing TimingModel::timing(const mir::Program& /*program*/, const mir::Inst
         timing.writes = Varyings | GlobalMemory;
     if (op.category == 7)
         timing.writes = GlobalMemory | LocalMemory;
-    if (instr.opcode == Ballot || instr.opcode == ReadLane)
+    if (instr.opcode == Ballot || instr.opcode == ReadLane || instr.opcode == Reduce || instr.opcode == InclusiveScan ||
+        instr.opcode == ExclusiveScan)
         timing.writes = SharedRegisters;
-    timing.barrier = instr.opcode == KillAndExit || instruction.op == adreno::Op::Shpe;
+    // Any operand after an ldc.k may be one of the constants that it loads.
+    timing.barrier =
+        instr.opcode == KillAndExit || instruction.op == adreno::Op::Shpe || instruction.op == adreno::Op::LdcK;
     return timing;
 }
 

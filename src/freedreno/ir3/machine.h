@@ -30,16 +30,21 @@ enum Kind : uint16_t {
     Elect,
     Ballot,
     ReadLane,
+    Vote, // the template is the branch that tests all lanes
+    Reduce, // in these three, the template combines two values
+    InclusiveScan,
+    ExclusiveScan,
 };
 
 // A mir operand's payload: the member of the machine instruction that gets its register.
-enum Role : uint32_t { ToDst, ToA, ToB, ToC, Implicit };
+enum Role : uint32_t { ToDst, ToA, ToB, ToC, ToD, Implicit };
 
 // What mir's Instr::payload indexes: the machine instruction, less its register numbers.
 struct Template {
     adreno::Instruction instruction;
     bool divergent = false; // a branch on which lanes may disagree
     bool coherent = false; // a load that must keep its place among the other loads
+    uint32_t identity = 0; // of a reduction or scan
 };
 
 struct MachineCode {

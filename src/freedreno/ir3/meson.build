@@ -4,7 +4,7 @@ libir3 = static_library('ir3',
                               'lower_offsets.cpp', 'lower_precision.cpp', 'lower_subgroups.cpp', 'lower_system.cpp',
                               'machine.cpp', 'occupancy.cpp', 'peephole.cpp', 'pipeline.cpp', 'select_alu.cpp',
                               'select_flow.cpp', 'select_io.cpp', 'select_memory.cpp', 'select_operands.cpp',
-                              'select_texture.cpp', 'statistics.cpp', 'uniform_uploads.cpp',
+                              'select_subgroup.cpp', 'select_texture.cpp', 'statistics.cpp', 'uniform_uploads.cpp',
                               'unnest_control_flow.cpp'),
                         dependencies: [adreno_isa_dep, codegen_dep, link_dep], override_options: unity)
 ir3_dep = declare_dependency(link_with: libir3, dependencies: [adreno_isa_dep, codegen_dep, link_dep])

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "compiler/explanation.h"
+#include "compiler/mir/passes.h"
 #include "freedreno/ir3/machine.h"
 
 namespace tepui::ir3 {

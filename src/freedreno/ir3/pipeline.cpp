@@ -1,49 +1,22 @@
-// What concerns more than one run of compile_shader(): the stages of a pipeline share the constant file and must agree
-// on their vertices, a vertex shader has a binning variant, and a compute shader may need a second attempt.
+// What concerns more than one stage of tepui's own pipelines: they share the constant file, and must agree on their
+// vertices.
 #include <algorithm>
 
 #include "compiler/link/check_limits.h"
-#include "compiler/link/link.h"
 #include "freedreno/ir3/backend.h"
-#include "freedreno/ir3/context.h"
+#include "freedreno/ir3/variant.h"
 
 namespace tepui::ir3 {
 namespace {
 
-// The depth of the branch stack is known only from finished code. In the rare case that it keeps the waves of a
-// workgroup from reaching a barrier together, or overflows in a double wave, the shader is compiled again without its
-// nesting.
-CompiledShader compile_kernel(const Settings& settings, nir::Shader& shader) {
-    const adreno::Core& core = settings.core;
-    Context context(settings, shader, core.stage_const_vec4s);
-    const uint32_t waves = context.barrier_waves();
-    const auto stack_fits = [&](uint32_t entries) {
-        return core.waves_by_branch_stack(adreno::granted_branch_stack(entries)) >= waves &&
-               (entries < core.branch_stack_entries || context.lanes() == adreno::single_wave_lanes);
-    };
-    if (stack_fits(core.branch_stack_entries))
-        return compile_shader(context);
-    nir::Shader original = shader;
-    CompiledShader nested = compile_shader(context);
-    if (stack_fits(context.launch.branch_stack))
-        return nested;
-    shader = std::move(original);
-    Context second(settings, shader, core.stage_const_vec4s);
-    second.unnests = true;
-    CompiledShader unnested = compile_shader(second);
-    TEPUI_CHECK(stack_fits(second.launch.branch_stack));
-    return unnested;
-}
-
 // The rasteriser's storage holds the position, the fragment shader's varyings, and then the other built-in outputs of
 // the stage before it. `compiled` is either of the two stages.
-void check_varying_room(uint32_t words, const Context& compiled) {
+void check_varying_room(const Chip& chip, uint32_t words, const Variant& compiled) {
     for (const RegisterBinding& output : compiled.launch.outputs)
-        if (compiled.stage() != Stage::Fragment && output.semantic == Semantic::Location &&
+        if (compiled.shader.stage != Stage::Fragment && output.semantic == Semantic::Location &&
             output.location > location::position && output.location <= location::viewport_index)
             words += std::bit_width(unsigned(output.mask));
-    compiled.chip.check_limit(words, compiled.chip.limits.varying_components,
-                              "components of varyings and built-in outputs");
+    chip.check_limit(words, chip.limits.varying_components, "components of varyings and built-in outputs");
 }
 
 // Goes from the last stage back, since the vertex stage gets the constants that the others leave.
@@ -55,26 +28,26 @@ std::vector<CompiledShader> compile_graphics(const Settings& settings, std::span
     for (size_t left = stages.size(); left-- > 0;) {
         nir::Shader& shader = stages[left];
         const bool is_vertex = shader.stage() == Stage::Vertex;
-        const uint32_t share = is_vertex ? const_vec4s : std::min(settings.core.stage_const_vec4s, const_vec4s / 2);
-        if (is_vertex && geometry == nullptr) {
-            nir::Shader position_only = link::cut_to_position(shader, tuning_for(Stage::Vertex));
-            Context context(settings, position_only, share);
-            context.binning = true;
-            shaders.push_back(compile_shader(context));
-        }
-        Context context(settings, shader, share);
+        Conventions conventions{.const_vec4s = is_vertex ? const_vec4s
+                                                         : std::min(settings.core.stage_const_vec4s, const_vec4s / 2)};
         if (shader.stage() == Stage::Geometry)
             geometry = &shader.interface;
         if (geometry != nullptr) {
-            context.launch.vertex_stride = 16 * std::max(link::locations_spanned(geometry->inputs), 1U);
-            context.primitive_vertices = vertex_count(geometry->geometry.input);
+            conventions.next_stage = is_vertex ? NextStage::Geometry : NextStage::None;
+            conventions.vertex_stride = 16 * std::max(link::locations_spanned(geometry->inputs), 1U);
+            conventions.primitive_vertices = vertex_count(geometry->geometry.input);
+        } else if (is_vertex) {
+            conventions.binning_outputs = std::bitset<location::count>().set() << location::first_builtin;
         }
-        shaders.push_back(compile_shader(context));
-        const_vec4s -= context.launch.const_vec4s;
+        Variants variants = compile_stage(settings, conventions, shader);
+        const_vec4s -= variants.whole.launch.const_vec4s;
         if (shader.stage() == Stage::Fragment)
-            varying_words = context.launch.varying_words;
-        if (!context.is_chained())
-            check_varying_room(varying_words, context);
+            varying_words = variants.whole.launch.varying_words;
+        if (conventions.next_stage == NextStage::None)
+            check_varying_room(settings.chip, varying_words, variants.whole);
+        if (variants.binning)
+            shaders.push_back(std::move(variants.binning->shader));
+        shaders.push_back(std::move(variants.whole.shader));
     }
     std::reverse(shaders.begin(), shaders.end());
     return shaders;
@@ -90,7 +63,7 @@ public:
                                         const CompileOptions& options) const override {
         const Settings settings{chip(), core_of(chip()), key, options};
         if (stages[0].stage() == Stage::Compute)
-            return {compile_kernel(settings, stages[0])};
+            return {compile_stage(settings, {.const_vec4s = settings.core.stage_const_vec4s}, stages[0]).whole.shader};
         return compile_graphics(settings, stages);
     }
 };
@@ -105,7 +78,8 @@ nir::Tuning tuning_for(Stage stage) {
                                    : stage == Stage::Fragment ? 1400U
                                                               : 4000U,
             .register_budget = stage == Stage::Fragment ? 96U : 128U,
-            .flatten_cost = 60};
+            .flatten_cost = 60,
+            .has_free_ubo_loads = true};
 }
 
 std::unique_ptr<Backend> make_backend(const Chip& chip) {

@@ -6,7 +6,19 @@
 namespace tepui::ir3 {
 namespace {
 
-// Ops that are one instruction of category 2 or 4.
+adreno::Type type_of(BaseType base, unsigned bits) {
+    using adreno::Type;
+    if (bits == 16)
+        return base == BaseType::Float ? Type::F16 : base == BaseType::Int ? Type::S16 : Type::U16;
+    return base == BaseType::Float ? Type::F32 : base == BaseType::Int ? Type::S32 : Type::U32;
+}
+
+bool is_sum_or_product(adreno::Op op) {
+    return op == adreno::Op::AddF || op == adreno::Op::MulF || op == adreno::Op::MadF32 || op == adreno::Op::MadF16;
+}
+
+} // namespace
+
 std::optional<adreno::Op> direct_op(nir::Op op, bool half) {
     using adreno::Op;
     switch (op) {
@@ -28,6 +40,7 @@ std::optional<adreno::Op> direct_op(nir::Op op, bool half) {
     case nir::Op::fcos: return Op::Cos;
     case nir::Op::isub: return Op::SubU;
     case nir::Op::umul24: return Op::MulU24;
+    case nir::Op::imul24: return Op::MulS24;
     case nir::Op::imin: return Op::MinS;
     case nir::Op::imax: return Op::MaxS;
     case nir::Op::umin: return Op::MinU;
@@ -40,19 +53,6 @@ std::optional<adreno::Op> direct_op(nir::Op op, bool half) {
     default: return std::nullopt;
     }
 }
-
-adreno::Type type_of(BaseType base, unsigned bits) {
-    using adreno::Type;
-    if (bits == 16)
-        return base == BaseType::Float ? Type::F16 : base == BaseType::Int ? Type::S16 : Type::U16;
-    return base == BaseType::Float ? Type::F32 : base == BaseType::Int ? Type::S32 : Type::U32;
-}
-
-bool is_sum_or_product(adreno::Op op) {
-    return op == adreno::Op::AddF || op == adreno::Op::MulF || op == adreno::Op::MadF32 || op == adreno::Op::MadF16;
-}
-
-} // namespace
 
 // Whether the unsigned value is known to be below 2^bits. The analysis runs only for shaders that ask.
 bool Selector::fits_bits(Value value, unsigned bits) {
@@ -195,11 +195,13 @@ mir::Operand Selector::add(const nir::Instr& instr, Class type) {
         const Value term = shader_.source(instr, i);
         const Value other = shader_.source(instr, 1 - i);
         const nir::Instr& def = shader_.def(term);
-        if (sole_def(term, def.op) == nullptr ||
-            (def.op != nir::Op::imul && def.op != nir::Op::umul24 && def.op != nir::Op::ishl))
+        if (sole_def(term, def.op) == nullptr || (def.op != nir::Op::imul && def.op != nir::Op::umul24 &&
+                                                  def.op != nir::Op::imul24 && def.op != nir::Op::ishl))
             continue;
         const Value a = shader_.source(def, 0);
         const Value b = shader_.source(def, 1);
+        if (def.op == nir::Op::imul24)
+            return multiply_add(adreno::Op::MadS24, type, a, b, other);
         if (def.op == nir::Op::umul24 || (def.op == nir::Op::imul && fits_bits(a, 24) && fits_bits(b, 24)))
             return multiply_add(adreno::Op::MadU24, type, a, b, other);
         const auto count = unsigned(shader_.constant(b).value_or(32));

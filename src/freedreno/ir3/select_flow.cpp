@@ -62,6 +62,7 @@ void Selector::find_wide_reads() {
 }
 
 void Selector::run() {
+    declare_inputs();
     for (const nir::Instr& instr : shader_.instrs) {
         if (instr.op != nir::Op::load_var && instr.op != nir::Op::store_var)
             continue;
@@ -107,16 +108,16 @@ void Selector::select(nir::InstrId index, const nir::Instr& instr) {
         return select_barrier(instr);
     if (instr.has(trait::derivative))
         return select_derivative(index, instr);
+    if (instr.has(trait::subgroup))
+        return select_subgroup(index, instr);
     switch (instr.op) {
     case Op::phi: return define(index, phis_.read(index));
     // These have no instruction. Their users look at them.
     case Op::preamble_lane:
     case Op::bindless_handle:
+    case Op::copy_to_const_file: // begin_if() has made it
     case Op::load_workgroup_id: return;
     case Op::load_const_file: return select_indexed_const(index, instr);
-    case Op::elect:
-    case Op::ballot:
-    case Op::read_lane: return select_subgroup(index, instr);
     case Op::store_output:
         for (unsigned i = 0; i < shader_.source(instr, 0).components(); ++i)
             outputs_[instr.location()].at(instr.component() + i) = shader_.scalar(shader_.source(instr, 0), i);
@@ -280,6 +281,9 @@ void Selector::begin_if(nir::InstrId index, const nir::Instr& instr) {
     code_.program.instrs.back().flags |= mir::Instr::Terminator;
     code_.templates.back().divergent = is_divergent(index);
     flow_.begin_if(false);
+    for (nir::InstrId inner = index + 1; in_preamble_ && inner < instr.partner(); ++inner)
+        if (shader_[inner].op == nir::Op::copy_to_const_file)
+            copy_to_const_file(shader_[inner]);
 }
 
 void Selector::end_loop(nir::InstrId index) {
@@ -338,21 +342,6 @@ void Selector::select_kill(nir::InstrId index, const nir::Instr& instr) {
     hoist_varyings(index);
     const bool exits = instr.op == nir::Op::terminate_if && index < last_loop_end_;
     emit({.op = adreno::Op::Kill}, {}, {predicate(shader_.source(instr, 0))}, exits ? KillAndExit : Plain);
-}
-
-// The second source of read_lane is by now the condition that picks the lane.
-void Selector::select_subgroup(nir::InstrId index, const nir::Instr& instr) {
-    if (shader_.stage() == Stage::Fragment)
-        refuse(instr);
-    const mir::Operand result = b_.value(Full, instr.op == nir::Op::ballot ? context_.lanes() / 32 : 1);
-    if (instr.op == nir::Op::elect)
-        emit({.op = adreno::Op::Mov}, result, {}, Elect);
-    else if (instr.op == nir::Op::ballot)
-        emit({.op = adreno::Op::Mov}, result, {predicate(shader_.source(instr, 0))}, Ballot);
-    else
-        emit({.op = adreno::Op::Mov}, result,
-             {predicate(shader_.source(instr, 1)), in_register(shader_.source(instr, 0))}, ReadLane);
-    define(index, result.count == 2 ? b_.collect({result, immediate(0), immediate(0)}) : result);
 }
 
 } // namespace tepui::ir3

@@ -24,15 +24,44 @@ Semantic weights_for(const nir::Instr& load) {
     return smooth ? Semantic::PerspectiveWeights : Semantic::LinearWeights;
 }
 
-// The register, counted in halves, of an input that the hardware always puts in the same place. For the others,
-// mir::no_register.
-mir::Register fixed_place(Semantic semantic) {
-    if (semantic == Semantic::GeometryHeader || semantic == Semantic::PerspectiveWeights)
-        return mir::Register(0);
-    return semantic == Semantic::PrimitiveId ? mir::Register(2) : mir::no_register;
+} // namespace
+
+// The register, counted in halves, of an input that is not the allocator's to place. For the others, mir::no_register.
+// The stages that share a wave get their headers and numbers once, so all of them must keep those in the same place.
+mir::Register Selector::fixed_place(Semantic semantic, uint32_t location) const {
+    for (const RegisterBinding& input :
+         context_.whole != nullptr ? std::span(context_.whole->inputs) : std::span<const RegisterBinding>())
+        if (input.semantic == semantic && input.location == location)
+            return mir::Register(2 * input.first_register);
+    const NextStage next = context_.conventions.next_stage;
+    const bool in_control_wave = next == NextStage::TessControl || shader_.stage() == Stage::TessControl;
+    const bool in_geometry_wave = next == NextStage::Geometry || shader_.stage() == Stage::Geometry;
+    switch (semantic) {
+    case Semantic::GeometryHeader:
+    case Semantic::ControlHeader:
+    case Semantic::PerspectiveWeights: return mir::Register(0);
+    case Semantic::PatchInBatch: return in_control_wave ? mir::Register(2) : mir::no_register;
+    case Semantic::PrimitiveId:
+        return in_control_wave ? mir::Register(4) : in_geometry_wave ? mir::Register(2) : mir::no_register;
+    default: return mir::no_register;
+    }
 }
 
-} // namespace
+// The inputs that the hardware delivers whether or not the shader reads them.
+void Selector::declare_inputs() {
+    if (context_.whole != nullptr) {
+        for (const RegisterBinding& given : context_.whole->inputs) {
+            if (given.semantic == Semantic::Location)
+                attribute_masks_.at(given.location) = given.mask;
+            input(given.semantic, std::bit_width(unsigned(given.mask)), given.location);
+        }
+    }
+    const Stage stage = shader_.stage();
+    if (stage == Stage::TessControl || stage == Stage::Geometry)
+        input(stage == Stage::Geometry ? Semantic::GeometryHeader : Semantic::ControlHeader, 1);
+    if (stage == Stage::TessControl || stage == Stage::TessEvaluation)
+        input(Semantic::PatchInBatch, 1);
+}
 
 // The registers of an input, which is added to the launch at its first use.
 mir::Operand Selector::input(Semantic semantic, unsigned count, uint32_t location) {
@@ -42,14 +71,18 @@ mir::Operand Selector::input(Semantic semantic, unsigned count, uint32_t locatio
         const auto mask = uint8_t(semantic == Semantic::Location ? attribute_masks_[location] : low_mask(count));
         code_.input_owners.push_back(uint32_t(context_.launch.inputs.size()));
         context_.launch.inputs.push_back({semantic, location, mask, 0, half});
-        entry->second = b_.input(half ? Half : Full, count, fixed_place(semantic));
+        entry->second = b_.input(half ? Half : Full, count, fixed_place(semantic, location));
     }
     return entry->second;
 }
 
 // bary.f can write a half register, which saves the conversion if all users want a half.
 mir::Operand Selector::read_varyings(nir::InstrId index, const nir::Instr& load) {
-    const bool flat = load.interpolation() == Interpolation::Flat;
+    const bool has_weights = load.op == nir::Op::load_interpolated;
+    const bool flat = !has_weights && load.interpolation() == Interpolation::Flat;
+    const mir::Operand weights = flat          ? mir::Operand{}
+                                 : has_weights ? tuple(shader_.source(load, 0))
+                                               : input(weights_for(load), 2);
     const Class type = flat || read_wide_[index] != 0 ? Full : Half;
     const unsigned mask = uses_.components[index];
     std::array<mir::Operand, 4> parts;
@@ -61,14 +94,18 @@ mir::Operand Selector::read_varyings(nir::InstrId index, const nir::Instr& load)
         else if (flat)
             parts[i] = compute({.op = adreno::Op::FlatB}, type, {number, number});
         else
-            parts[i] = compute({.op = adreno::Op::BaryF}, type, {number, input(weights_for(load), 2)});
+            parts[i] = compute({.op = adreno::Op::BaryF}, type, {number, weights});
     }
     return b_.collect({parts.data(), count});
 }
 
 // x and y arrive as integers with four bits of fraction, with the centre of a pixel at a half.
 mir::Operand Selector::frag_coord(unsigned mask) {
+    const bool is_first = !inputs_.contains({Semantic::FragCoord, 0});
     const mir::Operand raw = input(Semantic::FragCoord, 4);
+    // The rasteriser computes only the components that are asked for.
+    uint8_t& wanted = std::ranges::find(context_.launch.inputs, Semantic::FragCoord, &RegisterBinding::semantic)->mask;
+    wanted = uint8_t(mask | (is_first ? 0 : wanted));
     const auto axis = [&](unsigned i) {
         if ((mask >> i & 1) == 0)
             return mir::Operand::undefined(Full);
@@ -93,12 +130,18 @@ void Selector::select_input(nir::InstrId index, const nir::Instr& instr) {
             input(Semantic::Location, std::bit_width(unsigned(attribute_masks_[instr.location()])), instr.location());
         return define(index, b_.split(attribute, instr.component(), std::bit_width(mask)));
     }
+    case Op::load_interpolated:
     case Op::load_varying:
     case Op::load_varying_centroid:
     case Op::load_varying_sample: return define(index, read_varyings(index, instr));
     case Op::load_primitive_id: return define(index, input(Semantic::PrimitiveId, 1));
     case Op::load_vertex_id: return define(index, input(Semantic::VertexId, 1));
-    case Op::load_instance_id: return define(index, input(Semantic::InstanceId, 1));
+    case Op::load_vector_argument: return define(index, input(Semantic(instr.argument()), instr.components));
+    case Op::target_alu:
+        define(index, b_.value(Full, 2));
+        emit({.op = adreno::Op::Rgetpos, .type = adreno::Type::F32, .mask = 3}, selected_[index].value,
+             {in_register(shader_.source(instr, 0))});
+        return;
     case Op::load_geometry_header: return define(index, input(Semantic::GeometryHeader, 1));
     case Op::load_local_invocation_id: return define(index, input(Semantic::LocalId, 3));
     case Op::load_sample_mask_in: return define(index, input(Semantic::SampleMask, 1));
@@ -135,11 +178,15 @@ void Selector::hoist_varyings(nir::InstrId from) {
 // Every output is a source of `end`, which keeps it in its registers until then.
 void Selector::end_program() {
     std::vector<mir::Operand> operands;
-    if (context_.is_chained()) {
-        // The geometry shader expects its inputs where this shader got them.
-        for (const Semantic semantic : {Semantic::GeometryHeader, Semantic::PrimitiveId})
-            operands.push_back(input(semantic, 1).fixed(fixed_place(semantic)).with_payload(Implicit));
-    }
+    // The next stage expects its inputs where this one got them.
+    const auto pass_on = [&](std::initializer_list<Semantic> semantics) {
+        for (const Semantic semantic : semantics)
+            operands.push_back(input(semantic, 1).fixed(fixed_place(semantic, 0)).with_payload(Implicit));
+    };
+    if (context_.conventions.next_stage == NextStage::Geometry)
+        pass_on({Semantic::GeometryHeader, Semantic::PrimitiveId});
+    else if (context_.conventions.next_stage == NextStage::TessControl)
+        pass_on({Semantic::ControlHeader, Semantic::PatchInBatch, Semantic::PrimitiveId});
     for (const auto& [where, values] : outputs_) {
         // A colour that was computed in halves is written as halves, if each of its other components is a constant that
         // a half holds exactly.

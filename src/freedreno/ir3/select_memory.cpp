@@ -5,6 +5,9 @@
 namespace tepui::ir3 {
 namespace {
 
+// What the offset field of ldg and stg can reach.
+constexpr uint64_t max_global_words = 256;
+
 void set_atomic(adreno::Instruction& instruction, nir::AtomicOp op) {
     using adreno::Atomic;
     constexpr Atomic atomics[] = {Atomic::Add, Atomic::Min, Atomic::Max, Atomic::Min,      Atomic::Max,
@@ -32,7 +35,8 @@ Selector::DescriptorNumber Selector::descriptor_number(Value descriptor) {
     const bool bindless = shader_.def(descriptor).op == nir::Op::bindless_handle;
     const Value value = bindless ? shader_.source(shader_.def(descriptor), 0) : descriptor;
     const std::optional<uint64_t> constant = value ? shader_.constant(value) : 0;
-    return {value, constant.value_or(~0U), bindless, !constant && is_divergent(value.index())};
+    return {value, constant.value_or(~0U), bindless, !constant && is_divergent(value.index()),
+            uint8_t(bindless ? shader_.def(descriptor).descriptor_set() : 0)};
 }
 
 // Sets how `instruction` finds its buffer or image, and returns the operand that numbers the descriptor.
@@ -41,20 +45,24 @@ Source Selector::descriptor(Instruction& instruction, const nir::Instr& instr) {
     // An atomic always takes the number from a register.
     const bool direct = number.constant < 256 && instr.op != nir::Op::atomic_ssbo && instr.op != nir::Op::image_atomic;
     instruction.access = adreno::access_of(number.bindless, direct, number.per_lane);
-    return direct ? Source(adreno::immediate_operand(int32_t(number.constant))) : in_register(number.value);
+    instruction.base = number.set;
+    return direct ? byte_or_register(number.value) : in_register(number.value);
 }
 
 void Selector::select_by_descriptor(nir::InstrId index, const nir::Instr& instr) {
     using adreno::Op;
     const nir::OpInfo& op = instr.info();
-    const Resource& resource = shader_.interface.resources[instr.resource()];
-    const bool image = resource.kind == ResourceKind::StorageImage;
-    if (resource.multisampled)
+    const ImageShape shape = ImageShape::of(instr);
+    const bool image = instr.has(nir::trait::image);
+    if (shape.multisampled)
         refuse(instr);
+    // The texture unit has a cache, but it reads a buffer one word at a time.
+    if (instr.op == nir::Op::load_ssbo && instr.components == 1 && instr.has_flag(nir::flag::reorderable) &&
+        context_.conventions.buffers_are_textures)
+        return load_through_texture_unit(index, instr);
     constexpr adreno::Type texel_types[] = {adreno::Type::F32, adreno::Type::S32, adreno::Type::U32, adreno::Type::U32};
-    Instruction instruction{.type = image ? texel_types[unsigned(resource.texel_type)] : adreno::Type::U32,
-                            .typed = image,
-                            .dimensions = 1};
+    Instruction instruction{
+        .type = image ? texel_types[unsigned(shape.texel_type)] : adreno::Type::U32, .typed = image, .dimensions = 1};
     const Source number = descriptor(instruction, instr);
 
     if (instr.op == nir::Op::image_size) {
@@ -62,6 +70,7 @@ void Selector::select_by_descriptor(nir::InstrId index, const nir::Instr& instr)
         instruction = {.op = Op::ResinfoB,
                        .type = adreno::Type::U32,
                        .access = instruction.access,
+                       .base = instruction.base,
                        .dimensions = instr.components,
                        .size = 1};
         emit(instruction, size, {{}, {}, number});
@@ -92,6 +101,28 @@ void Selector::select_by_descriptor(nir::InstrId index, const nir::Instr& instr)
         emit(instruction, result.tied(2), {address, {}, number, operands}).flags |= mir::Instr::SideEffects;
         define(index, b_.split(result, 0));
     }
+}
+
+// A buffer that is known by its address, at an offset in words.
+void Selector::select_by_base_address(nir::InstrId index, const nir::Instr& instr) {
+    using adreno::Op;
+    const bool loads = instr.op == nir::Op::load_ssbo;
+    const Value base = shader_.source(instr, 0);
+    const Value offset = shader_.source(instr, 1);
+    const Value data = loads ? shader_.result(index) : shader_.source(instr, 2);
+    const uint64_t words = shader_.constant(offset).value_or(max_global_words);
+    const bool is_near = words < max_global_words;
+    if (loads)
+        define(index, b_.value(Full, data.components()));
+    emit({.op = is_near ? (loads ? Op::Ldg : Op::Stg) : (loads ? Op::LdgA : Op::StgA),
+          .type = adreno::Type::U32,
+          .size = uint8_t(data.components()),
+          .offset = is_near ? int32_t(4 * words) : 0},
+         selected_[index].value,
+         {b_.collect({in_register(base.channel(0)), in_register(base.channel(1))}),
+          loads ? Source() : tuple(data),
+          {},
+          is_near ? Source() : in_register(offset)});
 }
 
 void Selector::select_by_address(nir::InstrId index, const nir::Instr& instr) {
@@ -184,7 +215,8 @@ void Selector::select_indexed_const(nir::InstrId index, const nir::Instr& instr)
 void Selector::select_barrier(const nir::Instr& instr) {
     const uint32_t global = nir::memory_bit(nir::Memory::Buffer) | nir::memory_bit(nir::Memory::Image);
     const bool orders_global = (instr.memory() & global) != 0;
-    if (instr.memory() != 0)
+    // A patch's invocations share a wave, so its outputs need no fence.
+    if ((instr.memory() & ~nir::memory_bit(nir::Memory::Output)) != 0)
         emit({.op = adreno::Op::Fence, .global = orders_global, .local = orders_global, .reads = true, .writes = true},
              {}, {});
     // The lanes of one wave are always in step.
@@ -198,15 +230,23 @@ void Selector::select_barrier(const nir::Instr& instr) {
 void Selector::store_to_const_file(const nir::Instr& instr) {
     const mir::Operand data = tuple(shader_.source(instr, 0));
     const uint32_t page = instr.slot() & ~255U;
-    if (page != const_page_.first)
-        const_page_ = {page,
-                       compute(adreno::move_of(adreno::Type::U16), A1, {constant_source(page, Half, AnyImmediate)})};
     emit({.op = adreno::Op::Stc,
           .type = adreno::Type::U32,
           .access = page == 0 ? adreno::Access::Direct : adreno::Access::Uniform,
           .size = data.count,
           .slot = uint8_t(instr.slot())},
-         {}, {{}, data, {}, page == 0 ? Source() : const_page_.second});
+         {}, {{}, data, {}, page == 0 ? Source() : a1_register(page)});
+}
+
+Source Selector::byte_or_register(Value value) {
+    const uint64_t constant = shader_.constant(value).value_or(256);
+    return constant < 256 ? Source(adreno::immediate_operand(int32_t(constant))) : in_register(value);
+}
+
+void Selector::copy_to_const_file(const nir::Instr& instr) {
+    Instruction instruction{.op = adreno::Op::LdcK, .rows = uint16_t(instr.rows())};
+    const Source number = descriptor(instruction, instr);
+    emit(instruction, {}, {byte_or_register(shader_.source(instr, 1)), {}, number, a1_register(instr.slot())});
 }
 
 // Loads only from the first to the last component that something reads.
@@ -216,12 +256,8 @@ void Selector::select_uniform_row(nir::InstrId index, const nir::Instr& instr) {
                             .size = uint8_t(std::bit_width(unsigned(uses_.components[index])) - skipped),
                             .slot = uint8_t(skipped)};
     const Source number = descriptor(instruction, instr);
-    const Value row = shader_.source(instr, 1);
-    const uint64_t constant_row = shader_.constant(row).value_or(256);
     mir::Operand words = b_.value(Full, instruction.size);
-    emit(
-        instruction, words,
-        {constant_row < 256 ? Source(adreno::immediate_operand(int32_t(constant_row))) : in_register(row), {}, number});
+    emit(instruction, words, {byte_or_register(shader_.source(instr, 1)), {}, number});
     for (unsigned i = 0; i < skipped; ++i)
         words = b_.collect({mir::Operand::undefined(Full), words});
     define(index, words);
@@ -235,7 +271,10 @@ void Selector::select_memory(nir::InstrId index, const nir::Instr& instr) {
     case nir::Memory::Image: return select_by_descriptor(index, instr);
     // A global access starts with its address, and that of a storage buffer with its descriptor.
     case nir::Memory::Buffer:
-        return instr.info().offset_source == 0 ? select_by_address(index, instr) : select_by_descriptor(index, instr);
+        if (instr.info().offset_source == 0)
+            return select_by_address(index, instr);
+        return shader_.source(instr, 0).components() == 2 ? select_by_base_address(index, instr)
+                                                          : select_by_descriptor(index, instr);
     default: refuse(instr);
     }
 }

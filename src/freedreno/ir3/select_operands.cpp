@@ -3,21 +3,24 @@
 // once in each block.
 #include <algorithm>
 
+#include <utility>
+
 #include "freedreno/ir3/selector.h"
 #include "util/half.h"
 
 namespace tepui::ir3 {
 
-// The first three sources are operands a, b and c of the instruction. Any further ones are registers that it reads
-// without naming them, such as a0.x.
+// The first sources are operands a, b and c of the instruction, and d if it has one. Any further ones are registers
+// that it reads without naming them, such as a0.x.
 mir::Instr& Selector::emit(Instruction instruction, mir::Operand def, Sources sources, Kind kind) {
-    adreno::Operand* members[] = {&instruction.a, &instruction.b, &instruction.c};
+    adreno::Operand* members[] = {&instruction.a, &instruction.b, &instruction.c, &instruction.d};
+    const unsigned member_count = instruction.op == adreno::Op::LdgA || instruction.op == adreno::Op::StgA ? 4 : 3;
     std::array<mir::Operand, 5> operands;
     unsigned count = 0;
     unsigned position = 0;
     for (const Source& source : sources) {
-        const bool named = position < 3 && source.operand.kind == adreno::Operand::Register;
-        if (position < 3)
+        const bool named = position < member_count && source.operand.kind == adreno::Operand::Register;
+        if (position < member_count)
             *members[position] = source.operand;
         if (source.value.is_register())
             operands[count++] = source.value.with_payload(named ? ToA + position : Implicit);
@@ -189,6 +192,13 @@ mir::Operand Selector::address_register(Value index) {
         addressed_in_ = b_.block();
     }
     return address_;
+}
+
+// Likewise for a1.x, which only ever holds a constant.
+mir::Operand Selector::a1_register(uint32_t bits) {
+    if (std::exchange(a1_bits_, {b_.block(), bits}) != std::pair(b_.block(), bits))
+        a1_ = compute(adreno::move_of(adreno::Type::U16), A1, {constant_source(bits, Half, AnyImmediate)});
+    return a1_;
 }
 
 const nir::Instr* Selector::sole_def(Value value, nir::Op op) const {

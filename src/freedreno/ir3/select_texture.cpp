@@ -33,37 +33,54 @@ bool is_fetch(adreno::Op op) {
 
 // The instruction with all but its operands and descriptors. It returns halves if all its users want them.
 adreno::Instruction Selector::lookup_for(nir::InstrId index, const nir::Instr& instr) const {
-    const Resource& resource = shader_.interface.resources[instr.resource()];
+    const ImageShape shape = ImageShape::of(instr);
     Instruction lookup{.op = lookup_op(instr, shader_.stage() == Stage::Fragment), .mask = uses_.components[index]};
-    lookup.three_d = resource.axes() == 3;
-    lookup.array = resource.arrayed && lookup.op != adreno::Op::Getlod;
+    lookup.three_d = shape.axes() == 3;
+    lookup.array = shape.arrayed && lookup.op != adreno::Op::Getlod;
     lookup.shadow = bool(shader_.source(instr, nir::tex_source::comparator));
     lookup.texel_offset = bool(shader_.source(instr, nir::tex_source::texel_offset));
-    if (instr.has(nir::trait::query) || resource.texel_type == BaseType::Int)
+    if (instr.has(nir::trait::query) || shape.texel_type == BaseType::Int)
         lookup.type = adreno::Type::S32;
-    else if (resource.texel_type == BaseType::Float)
+    else if (shape.texel_type == BaseType::Float)
         lookup.type = read_wide_[index] != 0 ? adreno::Type::F32 : adreno::Type::F16;
     else
         lookup.type = adreno::Type::U32;
     return lookup;
 }
 
-// Sets how `instruction` finds its texture and sampler. Small constant numbers go into the instruction itself, and
-// others into the pair of registers that this returns.
-Source Selector::texture_descriptor(Instruction& instruction, const nir::Instr& instr) {
-    const DescriptorNumber texture = descriptor_number(shader_.source(instr, nir::tex_source::index));
-    const DescriptorNumber sampler = descriptor_number(shader_.source(instr, nir::tex_source::sampler_index));
-    const bool direct = texture.constant < (texture.bindless ? 16 : 128) && sampler.constant < 16;
+// Sets how `instruction` finds its texture and sampler. Small constant numbers go into the instruction itself. Returns
+// the pair of registers that holds any others, and a1.x if a bindless lookup needs it for a large number or a second
+// set.
+std::array<Source, 2> Selector::texture_descriptor(Instruction& instruction, Value texture_number,
+                                                   Value sampler_number) {
+    const DescriptorNumber texture = descriptor_number(texture_number);
+    const DescriptorNumber sampler = descriptor_number(sampler_number);
+    const uint64_t largest = std::max(texture.constant, sampler.constant);
+    const bool direct = texture.bindless ? largest < 256 : texture.constant < 128 && sampler.constant < 16;
     instruction.access = adreno::access_of(texture.bindless, direct, texture.per_lane || sampler.per_lane);
+    instruction.base = texture.set;
+    instruction.uses_a1 =
+        texture.bindless && ((sampler.value && sampler.set != texture.set) || (direct && largest >= 16));
+    const Source a1 =
+        instruction.uses_a1 ? a1_register(uint32_t(direct ? texture.constant << 3 : 0) | sampler.set) : Source();
     if (direct) {
-        instruction.texture = uint8_t(texture.constant);
+        instruction.texture = uint8_t(instruction.uses_a1 ? 0 : texture.constant);
         instruction.sampler = uint8_t(sampler.constant);
-        return {};
+        return {Source(), a1};
     }
     const auto held = [&](Value number) {
-        return number ? fresh_register(number) : immediate(0, class_of(texture.value));
+        return number ? in_register(number) : immediate(0, class_of(texture.value));
     };
-    return b_.collect({held(texture.value), held(sampler.value)});
+    return {b_.collect({held(texture.value), held(sampler.value)}), a1};
+}
+
+// A buffer is a texture with one row of one-word texels.
+void Selector::load_through_texture_unit(nir::InstrId index, const nir::Instr& load) {
+    Instruction fetch{.op = adreno::Op::Isam, .type = adreno::Type::U32, .mask = 1};
+    const auto [number, a1] = texture_descriptor(fetch, shader_.source(load, 0), {});
+    const mir::Operand place = b_.collect({fresh_register(shader_.source(load, 1)), immediate(0)});
+    define(index, b_.value(Full));
+    emit(fetch, selected_[index].value, {place, {}, number, a1});
 }
 
 // Lookups that share a coordinate get a copy each. Sharing its register would make each wait until the one before has
@@ -81,7 +98,7 @@ mir::Operand Selector::own_tuple(std::span<mir::Operand> parts) {
 // texture is one texel high, and is sampled at half its height.
 mir::Operand Selector::coordinates(const nir::Instr& instr, const Instruction& lookup) {
     namespace from = nir::tex_source;
-    const unsigned axes = shader_.interface.resources[instr.resource()].axes();
+    const unsigned axes = ImageShape::of(instr).axes();
     const Value coordinate = shader_.source(instr, from::coord);
     const auto bits = [&](unsigned source) { return shader_.source(instr, source).bits(); };
     mir::Operand& tuple = lookup_tuples_[{b_.block(), bits(from::coord), bits(from::comparator), bits(from::ddx),
@@ -129,10 +146,14 @@ mir::Operand Selector::lookup_extras(const nir::Instr& instr, const Instruction&
 // pixel. Returns whether this lookup became one.
 bool Selector::prefetch(nir::InstrId index, const nir::Instr& instr, const Instruction& lookup) {
     std::vector<TexturePrefetch>& prefetches = context_.launch.prefetches;
-    const Resource& resource = shader_.interface.resources[instr.resource()];
-    if (lookup.op != adreno::Op::Sam || resource.dim != ImageDim::D2 || lookup.array || lookup.shadow ||
-        lookup.texel_offset || lookup.access != adreno::Access::Direct || lookup.texture >= 32 ||
-        !is_float(lookup.type) || !in_first_block_ || prefetches.size() == max_prefetches)
+    const ImageShape shape = ImageShape::of(instr);
+    const DescriptorNumber texture = descriptor_number(shader_.source(instr, nir::tex_source::index));
+    const DescriptorNumber sampler = descriptor_number(shader_.source(instr, nir::tex_source::sampler_index));
+    const bool can_be_named =
+        texture.constant < (texture.bindless ? 256 : 32) && sampler.constant < (texture.bindless ? 256 : 16);
+    if (lookup.op != adreno::Op::Sam || shape.dim != ImageDim::D2 || lookup.array || lookup.shadow ||
+        lookup.texel_offset || !can_be_named || !is_float(lookup.type) || !in_first_block_ ||
+        prefetches.size() == max_prefetches)
         return false;
     std::array<uint32_t, 2> words{};
     for (unsigned axis = 0; axis < 2; ++axis) {
@@ -146,32 +167,33 @@ bool Selector::prefetch(nir::InstrId index, const nir::Instr& instr, const Instr
         return false;
     input(Semantic::PerspectiveWeights, 2);
     code_.input_owners.push_back(~uint32_t(prefetches.size()));
-    prefetches.push_back({words[0], lookup.texture, lookup.sampler, lookup.mask, 0, is_half(lookup.type)});
+    prefetches.push_back({words[0], uint8_t(texture.constant), uint8_t(sampler.constant), lookup.mask, 0,
+                          is_half(lookup.type), texture.bindless, texture.set, sampler.set});
     define(index, b_.input(is_half(lookup.type) ? Half : Full, std::bit_width(unsigned(lookup.mask))));
     return true;
 }
 
 void Selector::select_texture_query(nir::InstrId index, const nir::Instr& instr) {
-    const Resource& resource = shader_.interface.resources[instr.resource()];
+    const ImageShape shape = ImageShape::of(instr);
     Instruction query = lookup_for(index, instr);
     Source level;
     // Which component of the hardware's answer gives each of the result.
     std::array<unsigned, 4> places = {0, 1, 2, 3};
     if (instr.op != nir::Op::tex_size) {
         places[0] = instr.op == nir::Op::tex_levels ? 2 : 3;
-    } else if (resource.dim == ImageDim::Buffer) {
+    } else if (shape.dim == ImageDim::Buffer) {
         query.op = adreno::Op::Getbuf;
     } else {
         const Value value = shader_.source(instr, nir::tex_source::lod);
         level = value ? in_register(value) : immediate(0);
-        if (resource.arrayed)
+        if (shape.arrayed)
             places[instr.components - 1] = 3;
     }
     query.mask = 0;
     for_each_bit(uses_.components[index], [&](unsigned i) { query.mask |= 1U << places[i]; });
-    const Source number = texture_descriptor(query, instr);
+    const auto [number, a1] = texture_descriptor(query, shader_.source(instr, nir::tex_source::index), {});
     const mir::Operand answer = b_.value(Full, std::bit_width(unsigned(query.mask)));
-    emit(query, answer, {level, {}, number});
+    emit(query, answer, {level, {}, number, a1});
     std::array<mir::Operand, 4> parts;
     for (unsigned i = 0; i < instr.components; ++i)
         parts[i] = places[i] < answer.count ? b_.split(answer, places[i]) : mir::Operand::undefined(Full);
@@ -182,16 +204,17 @@ void Selector::select_texture(nir::InstrId index, const nir::Instr& instr) {
     if (instr.op == nir::Op::tex_size || instr.op == nir::Op::tex_levels || instr.op == nir::Op::tex_samples)
         return select_texture_query(index, instr);
     Instruction lookup = lookup_for(index, instr);
-    const Source number = texture_descriptor(lookup, instr);
     if (prefetch(index, instr, lookup))
         return;
+    const auto [number, a1] = texture_descriptor(lookup, shader_.source(instr, nir::tex_source::index),
+                                                 shader_.source(instr, nir::tex_source::sampler_index));
     const mir::Operand place = coordinates(instr, lookup);
     const mir::Operand extras = lookup_extras(instr, lookup);
     mir::Operand result = b_.value(is_half(lookup.type) ? Half : Full, std::bit_width(unsigned(lookup.mask)));
     // Before the rasteriser, samgq must be issued for each lane of a quad in turn.
     const bool by_lane = lookup.op == adreno::Op::Samgq && !context_.is_wide();
-    emit(lookup, by_lane ? result.early_clobber() : result, {place, extras.is_register() ? extras : Source(), number},
-         by_lane ? GradientQuad : Plain);
+    emit(lookup, by_lane ? result.early_clobber() : result,
+         {place, extras.is_register() ? extras : Source(), number, a1}, by_lane ? GradientQuad : Plain);
     if (lookup.op == adreno::Op::Getlod) {
         // Levels come with eight bits of fraction.
         const auto level = [&](unsigned i) {

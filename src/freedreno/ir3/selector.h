@@ -11,11 +11,14 @@
 #include "compiler/codegen/phi_variables.h"
 #include "compiler/mir/form/flow.h"
 #include "compiler/nir/analysis/analysis.h"
+#include "freedreno/ir3/image_shape.h"
 #include "freedreno/ir3/machine.h"
 
 namespace tepui::ir3 {
 
 void select_instructions(Context& context, MachineCode& code);
+// The instruction of category 2 or 4 that an operation is, if it is just one.
+std::optional<adreno::Op> direct_op(nir::Op op, bool half);
 // A prefetch can only write low registers. If a budget of `units` has others, fixes where each one's result starts.
 void pin_prefetches(MachineCode& code, uint32_t units);
 
@@ -69,6 +72,7 @@ private:
         uint64_t constant; // too large for any instruction if `value` is not constant
         bool bindless;
         bool per_lane;
+        uint8_t set;
     };
 
     // select_operands.cpp
@@ -84,6 +88,7 @@ private:
     mir::Operand to_register(const Source& source);
     mir::Operand tuple(Value value);
     mir::Operand address_register(Value index);
+    mir::Operand a1_register(uint32_t bits);
     Class class_of(Value value) const { return shader_.bit_size(value) == 16 ? Half : Full; }
     // The instruction that computes `value`, if it has this opcode, is in this block and has no other user.
     const nir::Instr* sole_def(Value value, nir::Op op) const;
@@ -106,7 +111,10 @@ private:
     bool prepare_predicate(nir::InstrId branch, nir::InstrId here);
     void prepare_predicates(nir::InstrId index);
     void select_kill(nir::InstrId index, const nir::Instr& instr);
+
+    // select_subgroup.cpp
     void select_subgroup(nir::InstrId index, const nir::Instr& instr);
+    mir::Operand scan(const nir::Instr& instr);
 
     // select_alu.cpp
     void select_alu(nir::InstrId index, const nir::Instr& instr);
@@ -130,12 +138,15 @@ private:
     // select_memory.cpp
     void select_memory(nir::InstrId index, const nir::Instr& instr);
     void select_by_address(nir::InstrId index, const nir::Instr& instr);
+    void select_by_base_address(nir::InstrId index, const nir::Instr& instr);
     void select_by_descriptor(nir::InstrId index, const nir::Instr& instr);
     void select_variable(nir::InstrId index, const nir::Instr& instr);
     void select_indexed_const(nir::InstrId index, const nir::Instr& instr);
     void select_barrier(const nir::Instr& instr);
     void select_uniform_row(nir::InstrId index, const nir::Instr& instr);
     void store_to_const_file(const nir::Instr& instr);
+    void copy_to_const_file(const nir::Instr& instr);
+    Source byte_or_register(Value value);
     DescriptorNumber descriptor_number(Value descriptor);
     Source descriptor(Instruction& instruction, const nir::Instr& instr);
 
@@ -144,13 +155,16 @@ private:
     void select_texture_query(nir::InstrId index, const nir::Instr& instr);
     void select_derivative(nir::InstrId index, const nir::Instr& instr);
     Instruction lookup_for(nir::InstrId index, const nir::Instr& instr) const;
-    Source texture_descriptor(Instruction& instruction, const nir::Instr& instr);
+    std::array<Source, 2> texture_descriptor(Instruction& instruction, Value texture_number, Value sampler_number);
+    void load_through_texture_unit(nir::InstrId index, const nir::Instr& load);
     mir::Operand own_tuple(std::span<mir::Operand> parts);
     mir::Operand coordinates(const nir::Instr& instr, const Instruction& lookup);
     mir::Operand lookup_extras(const nir::Instr& instr, const Instruction& lookup);
     bool prefetch(nir::InstrId index, const nir::Instr& instr, const Instruction& lookup);
 
     // select_io.cpp
+    void declare_inputs();
+    mir::Register fixed_place(Semantic semantic, uint32_t location) const;
     void select_input(nir::InstrId index, const nir::Instr& instr);
     mir::Operand input(Semantic semantic, unsigned count, uint32_t location = 0);
     mir::Operand read_varyings(nir::InstrId index, const nir::Instr& load);
@@ -183,7 +197,8 @@ private:
     mir::Operand address_;
     // For an indexed load of the constant file, the next one in its block with the same index.
     std::vector<nir::InstrId> next_indexed_load_;
-    std::pair<uint32_t, mir::Operand> const_page_; // the page of the constant file that a1.x holds
+    std::pair<mir::BlockId, uint32_t> a1_bits_{mir::no_block, 0}; // what a1_ holds, in which block
+    mir::Operand a1_;
 
     std::unordered_map<uint32_t, Source> early_predicates_; // by the nir index of their `if`
     std::map<std::array<uint32_t, 7>, mir::Operand> lookup_tuples_; // by block, sources and shape

@@ -17,7 +17,10 @@ void describe_bindings(std::string& out, const char* direction, const std::vecto
                                      "sample_id",          "sample_mask",
                                      "local_id",           "ij_perspective_centroid",
                                      "ij_linear_centroid", "ij_perspective_sample",
-                                     "ij_linear_sample"};
+                                     "ij_linear_sample",   "instance_in_draw",
+                                     "center_w",           "view_index",
+                                     "control_header",     "patch_in_batch",
+                                     "tess_coord"};
     for (const RegisterBinding& binding : bindings) {
         append_format(out, "; {} {}, mask 0x{:x}: {}", direction,
                       adreno::register_name(binding.first_register, binding.half), binding.mask,
@@ -29,7 +32,7 @@ void describe_bindings(std::string& out, const char* direction, const std::vecto
 } // namespace
 
 void count_statistics(CompiledShader& shader, const Listing& listing, const Context& context) {
-    constexpr const char* stage_labels[] = {"VERT", "GEOM", "FRAG", "COMPUTE"};
+    constexpr const char* stage_labels[] = {"VERT", "GEOM", "FRAG", "COMPUTE", "TCS", "TES"};
     const ShaderLaunch& launch = context.launch;
     const adreno::Counts counts = adreno::count_program(listing.code, context.is_wide());
     Statistics& statistics = shader.statistics;

@@ -1,5 +1,5 @@
 // Lowers 8- and 16-bit values to 32-bit registers and operations. It needs a scalar shader after lower_int64(), and
-// leaves narrow types only on scalar accesses and, with HalfFloats::Native, on basic float arithmetic. It is one copy
+// leaves narrow types only on scalar accesses and, with HalfFloats::Native, on float arithmetic. It is one copy
 // of the shader.
 //
 // A narrow value lives in the low bits of a word whose other bits are arbitrary, so sums, products and bit operations
@@ -35,9 +35,9 @@ Value advance_offset(Builder& b, Value offset, uint32_t bytes) {
 }
 
 bool has_native_half_form(Op op) {
-    static const OpSet ops{Op::fneg,   Op::fabs,        Op::fsat, Op::fsign, Op::ffloor, Op::fceil,
-                           Op::ftrunc, Op::fround_even, Op::fadd, Op::fmul,  Op::ffma,   Op::fmin,
-                           Op::fmax,   Op::flt,         Op::fge,  Op::feq,   Op::fneu};
+    static const OpSet ops{Op::fneg, Op::fabs, Op::fsat, Op::fsign, Op::ffloor, Op::fceil, Op::ftrunc, Op::fround_even,
+                           Op::fadd, Op::fmul, Op::ffma, Op::fmin,  Op::fmax,   Op::flt,   Op::fge,    Op::feq,
+                           Op::fneu, Op::frcp, Op::frsq, Op::fsqrt, Op::fexp2,  Op::flog2, Op::ffract, Op::flrp};
     return ops.has(op);
 }
 

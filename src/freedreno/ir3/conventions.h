@@ -1,0 +1,54 @@
+// What a driver may settle about one stage before it is compiled. The defaults are those of tepui's own driver, which
+// leaves the layout to the back end and reads it from the launch. Mesa's drivers lay out much of it themselves.
+#pragma once
+
+#include <bitset>
+#include <optional>
+#include <vector>
+
+#include "compiler/interface.h"
+#include "freedreno/isa/core.h"
+
+namespace tepui::ir3 {
+
+// Where a row of Interface::resources has its descriptors.
+struct DescriptorPlace {
+    uint32_t first = 0; // the number of element 0
+    uint32_t first_sampler = 0;
+    std::optional<uint32_t> set; // a bindless set, or else the stage's own table for that kind
+    uint32_t first_indexed_byte = 0; // a load at a variable offset lies between this and Resource::size
+    uint8_t stored_components = 4; // of an image's format
+};
+
+// The stage that takes over the wave when this one ends.
+enum class NextStage : uint8_t { None, TessControl, Geometry };
+
+struct Conventions {
+    // The constant file.
+    uint32_t const_vec4s = 0; // the most that the stage may use
+    uint32_t reserved_vec4s = 0; // at its start, which the driver fills
+    bool default_block_is_resident = false; // the offset of a load_uniform is a place in the constant file
+    bool copies_bindless_uniforms = false; // the preamble fills their ranges, and not the driver
+
+    // Descriptors. There is a place for each row of ShaderLaunch::slots, or none if the back end is to choose them.
+    std::vector<DescriptorPlace> places;
+    bool buffers_are_textures = false; // the texture unit can read through a storage buffer's descriptor
+
+    // Rounding.
+    bool layers_round_to_even = true; // otherwise a tie goes to the higher layer
+    std::optional<bool> halves_round_to_nearest; // by default they do if the source has 16-bit floats
+
+    // Compute shaders.
+    uint32_t subgroup_lanes = adreno::single_wave_lanes;
+    bool needs_double_waves = false;
+    uint32_t most_invocations = 0; // if the size is set at dispatch; Interface::workgroup_size then bounds each axis
+    uint32_t size_offset = 0; // where the default block has that size
+
+    // Stages before the rasteriser.
+    NextStage next_stage = NextStage::None;
+    uint32_t vertex_stride = 0; // these two are for lower_geometry(), and 0 if the driver has done its work
+    uint32_t primitive_vertices = 0;
+    std::optional<std::bitset<location::count>> binning_outputs; // asks for a binning variant with these locations
+};
+
+} // namespace tepui::ir3
