@@ -30,6 +30,9 @@ subdir('import')
 if 'broadcom' in backends
   subdir('v3d')
 endif
+if 'freedreno' in backends
+  subdir('ir3')
+endif
 if 'gallium' in backends
   subdir('tgsi')
 endif

@@ -1,0 +1,187 @@
+// The stand-in for ir3's compile of a variant, which turnip and freedreno both call.
+//
+// The drivers link the stages themselves, from what each variant says about its inputs and outputs. Mesa's passes are
+// called only where they state the drivers' ABI: how stages pass vertices through memory, what a user clip plane reads,
+// and where the driver's own constants lie.
+#include <algorithm>
+#include <memory>
+
+#include "compiler/nir/form/validate.h"
+#include "compiler/nir/pass_runner.h"
+#include "freedreno/ir3/backend.h"
+#include "mesa/ir3/adapter.h"
+#include "mesa/switch/switch.h"
+#include "tepui_ir3.h"
+
+namespace tepui::mesa {
+namespace {
+
+// Later chips of the generation keep the instruction set, but have other registers, descriptors and conventions.
+const Chip& chip_for(const ir3_compiler& compiler) {
+    const bool has_later_features =
+        compiler.tess_use_shared || compiler.has_scalar_alu || compiler.options.storage_16bit;
+    for (const Chip& chip : ir3::chips()) {
+        const adreno::Core& core = ir3::core_of(chip);
+        if (chip.generation == compiler.gen && !has_later_features && core.register_vec4s == compiler.reg_size_vec4 &&
+            core.max_waves == compiler.max_waves && core.shared_bytes == compiler.local_mem_size)
+            return chip;
+    }
+    fail(ErrorKind::Unsupported, "tepui does not know the {}", fd_dev_name(compiler.dev_id));
+}
+
+ir3::NextStage next_stage_of(const ir3_shader_variant& variant) {
+    if (variant.type == MESA_SHADER_VERTEX && variant.key.tessellation != IR3_TESS_NONE)
+        return ir3::NextStage::TessControl;
+    const bool makes_vertices = variant.type == MESA_SHADER_VERTEX || variant.type == MESA_SHADER_TESS_EVAL;
+    return makes_vertices && variant.key.has_gs ? ir3::NextStage::Geometry : ir3::NextStage::None;
+}
+
+bool needs_clip_planes(const ir3_shader_variant& variant, const nir_shader& source) {
+    const bool precedes_rasteriser = next_stage_of(variant) == ir3::NextStage::None &&
+                                     variant.type <= MESA_SHADER_GEOMETRY && variant.type != MESA_SHADER_TESS_CTRL;
+    return precedes_rasteriser && variant.key.ucp_enables != 0 && source.info.clip_distance_array_size == 0;
+}
+
+void pass_vertices_through_memory(nir_shader* shader, ir3_shader_variant& variant) {
+    const unsigned topology = variant.key.tessellation;
+    if (variant.type == MESA_SHADER_TESS_CTRL) {
+        nir_lower_io_to_scalar(shader, nir_variable_mode(nir_var_shader_in | nir_var_shader_out), nullptr, nullptr);
+        ir3_nir_lower_tess_ctrl(shader, &variant, topology);
+    } else if (variant.type == MESA_SHADER_TESS_EVAL) {
+        ir3_nir_lower_tess_eval(shader, &variant, topology);
+    }
+    if (variant.type == MESA_SHADER_TESS_CTRL || variant.type == MESA_SHADER_GEOMETRY)
+        ir3_nir_lower_to_explicit_input(shader, &variant);
+    if (next_stage_of(variant) != ir3::NextStage::None)
+        ir3_nir_lower_to_explicit_output(shader, &variant, topology);
+}
+
+using OwnedNir = std::unique_ptr<nir_shader, decltype(&ralloc_free)>;
+
+// A copy of the shader as the key changes it. Most keys change nothing, and then there is none.
+OwnedNir apply_key(const nir_shader& source, ir3_shader_variant& variant) {
+    const bool is_between = variant.type > MESA_SHADER_VERTEX && variant.type < MESA_SHADER_FRAGMENT;
+    const bool clips = needs_clip_planes(variant, source);
+    if (!is_between && !clips && next_stage_of(variant) == ir3::NextStage::None)
+        return {nullptr, ralloc_free};
+    OwnedNir copy(nir_shader_clone(nullptr, &source), ralloc_free);
+    nir_lower_io(copy.get(), nir_variable_mode(nir_var_shader_in | nir_var_shader_out), ir3_glsl_type_size,
+                 nir_lower_io_lower_64bit_to_32);
+    nir_opt_constant_folding(copy.get());
+    pass_vertices_through_memory(copy.get(), variant);
+    if (clips)
+        nir_lower_clip_vs(copy.get(), variant.key.ucp_enables, false, true, nullptr);
+    return copy;
+}
+
+void reserve_driver_constants(nir_shader& source, ir3_shader_variant& variant) {
+    if (variant.type == MESA_SHADER_COMPUTE) {
+        std::ranges::copy(source.info.workgroup_size, variant.local_size);
+        variant.local_size_variable = source.info.workgroup_size_variable;
+    }
+    auto& state = *ir3_const_state_mut(&variant);
+    ir3_setup_const_state(&source, &variant, &state);
+    // The back end numbers the invocations from the size, even if the shader never asks for that.
+    if (variant.local_size_variable && state.num_driver_params < dword_sizeof(ir3_driver_params_cs)) {
+        state.allocs = variant.shader_options.const_allocs;
+        state.num_driver_params = dword_sizeof(ir3_driver_params_cs);
+        ir3_alloc_driver_params(&state.allocs, &state.num_driver_params, variant.compiler, variant.type);
+    }
+    ir3_const_alloc_all_reserved_space(&state.allocs);
+}
+
+std::bitset<location::count> outputs_for_binning(const Ir3Slots& slots) {
+    std::bitset<location::count> kept;
+    for (const auto& [location, output] : slots.outputs)
+        kept[location] = output.slot == VARYING_SLOT_POS || output.slot == VARYING_SLOT_PSIZ ||
+                         output.slot == VARYING_SLOT_CLIP_DIST0 || output.slot == VARYING_SLOT_CLIP_DIST1 ||
+                         output.slot == VARYING_SLOT_VIEWPORT;
+    return kept;
+}
+
+ir3::Conventions conventions_of(const ir3_shader_variant& variant, const Ir3Import& imported) {
+    const ir3_const_allocations& constants = ir3_const_state(&variant)->allocs;
+    const ir3_shader_options& options = variant.shader_options;
+    ir3::Conventions conventions{.const_vec4s = ir3_max_const(&variant),
+                                 .reserved_vec4s = constants.max_const_offset_vec4,
+                                 .default_block_is_resident = true,
+                                 .copies_bindless_uniforms = true,
+                                 .buffers_are_textures = true,
+                                 .layers_round_to_even = false,
+                                 .halves_round_to_nearest = imported.rounds_halves_to_nearest,
+                                 .subgroup_lanes = options.api_wavesize == IR3_DOUBLE_ONLY ? adreno::double_wave_lanes
+                                                                                           : adreno::single_wave_lanes,
+                                 .needs_double_waves = options.real_wavesize == IR3_DOUBLE_ONLY,
+                                 .next_stage = next_stage_of(variant)};
+    if (variant.local_size_variable) {
+        conventions.most_invocations = variant.compiler->max_variable_workgroup_size;
+        conventions.size_offset = 16 * constants.consts[IR3_CONST_ALLOC_DRIVER_PARAMS].offset_vec4 +
+                                  offsetof(ir3_driver_params_cs, local_group_size_x);
+    }
+    if (variant.binning != nullptr)
+        conventions.binning_outputs = outputs_for_binning(imported.slots);
+    return conventions;
+}
+
+// IR3_SHADER_DEBUG=optmsgs shows the program after each pass.
+class PassLogger final : public PassObserver {
+    bool wants(std::string_view /*pass*/) override { return true; }
+    void show(std::string_view pass, Stage stage, const std::string& program) override {
+        mesa_log_multiline(MESA_LOG_INFO,
+                           fmt::format("{} shader after {}:\n{}", stage_name(stage), pass, program).c_str());
+    }
+};
+
+void compile_variant(ir3_shader& shader, ir3_shader_variant& variant) {
+    const Chip& chip = chip_for(*variant.compiler);
+    CompileOptions options = chosen_options();
+    if ((ir3_shader_debug & IR3_DBG_OPTMSGS) != 0)
+        options.observer = std::make_shared<PassLogger>();
+    nir_lower_var_copies(shader.nir);
+    // turnip has already built the code that does this.
+    shader.nir->info.zero_initialize_shared_memory = false;
+    const OwnedNir keyed = apply_key(*shader.nir, variant);
+    nir_shader& source = keyed ? *keyed : *shader.nir;
+    reserve_driver_constants(source, variant);
+
+    const nir::Tuning tuning = ir3::tuning_for(variant.type == MESA_SHADER_COMPUTE    ? Stage::Compute
+                                               : variant.type == MESA_SHADER_FRAGMENT ? Stage::Fragment
+                                                                                      : Stage::Vertex);
+    Ir3Import imported = import_for_ir3(source, variant, tuning);
+    ir3::Conventions conventions = conventions_of(variant, imported);
+    if (variant.local_size_variable)
+        imported.shader.interface.workgroup_size.fill(conventions.most_invocations);
+    nir::optimize(imported.shader, tuning);
+    if (options.validate)
+        nir::validate(imported.shader, "import");
+    nir::Passes(options, imported.shader).after("import");
+
+    // Buffer 0 is Gallium's default block, even in a shader that has none.
+    auto& state = *ir3_const_state_mut(&variant);
+    if (!imported.shader.interface.constant_data.empty())
+        state.consts_ubo.idx = int32_t(state.num_app_ubos);
+    conventions.places = place_descriptors(imported.shader.interface, source, state.num_app_ubos);
+    const VariantKey key{.robust_buffer_access = shader.options.nir_options.robust_modes != 0};
+    const ir3::Variants compiled =
+        ir3::compile_stage({chip, ir3::core_of(chip), key, options}, conventions, imported.shader);
+
+    describe_constants(variant, compiled.whole.launch, conventions.places);
+    describe_variant(variant, source, imported, compiled.whole);
+    if (compiled.binning)
+        describe_variant(*variant.binning, source, imported, *compiled.binning);
+}
+
+} // namespace
+} // namespace tepui::mesa
+
+int tepui_ir3_compile_shader_nir(ir3_compiler* compiler, ir3_shader* shader, ir3_shader_variant* variant) {
+    try {
+        if (!variant->binning_pass)
+            tepui::mesa::compile_variant(*shader, *variant);
+        variant->ir = ir3_create(compiler, variant);
+        return 0;
+    } catch (const std::exception& error) {
+        tepui::mesa::log_failure(_mesa_shader_stage_to_string(variant->type), error);
+        return -1;
+    }
+}
