@@ -3,11 +3,12 @@
 #include "driver/a6xx/executor.h"
 
 #include <cmath>
-#include <utility>
 
 #include "api/compile.h"
 #include "driver/a6xx/stage.h"
 #include "freedreno/ir3/backend.h"
+#include "freedreno/isa/geometry_header.h"
+#include "freedreno/simulator/chain.h"
 #include "freedreno/simulator/dispatch.h"
 #include "util/error.h"
 #include "util/half.h"
@@ -54,35 +55,47 @@ public:
                               [&](const ir3::RegisterBinding& input, unsigned i, unsigned lane) {
                                   return vertex_input(batch, first + lane, input, i);
                               });
-            run_until(adreno::Wave::Stop::End);
+            adreno::run_stage(*wave_);
             for (unsigned lane = 0; lane < lanes; ++lane)
                 collect_vertex(launch, vertex, lane, out);
         }
     }
 
-    // An invocation takes a lane for each input vertex or for each vertex that it may emit, whichever is more. One that
-    // may emit more than a wave holds is run several times, each for its share of the vertices.
+    // A wave starts as the vertex shader, with a lane for each input vertex, and goes on as the geometry shader.
     void shade_geometry(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
                         GeometryOutput& out) override {
-        const GeometryInfo& geometry = launch.stage(Stage::Geometry).interface->geometry;
-        const uint32_t outputs = std::clamp(geometry.max_vertices, 1U, adreno::single_wave_lanes);
-        const uint32_t lanes_each = std::max(vertex_count(geometry.input), outputs);
+        A6xxStage& vertex = stage(Stage::Vertex);
+        A6xxStage& geometry = stage(Stage::Geometry);
+        const GeometryInfo& shape = launch.stage(Stage::Geometry).interface->geometry;
+        const unsigned inputs = vertex_count(shape.input);
+        adreno::ChainedWaves waves({.input_vertices = inputs,
+                                    .outputs = shape.max_vertices,
+                                    .invocations = shape.invocations,
+                                    .slot_bytes = inputs * geometry.info.vertex_stride},
+                                   uint32_t(primitives.size()));
+        const auto input_of = [&](const ir3::RegisterBinding& input, unsigned i, unsigned lane) {
+            const runtime::Primitive& primitive = primitives[waves[lane].primitive];
+            if (input.semantic == ir3::Semantic::GeometryHeader)
+                return waves[lane].header;
+            if (input.semantic == ir3::Semantic::PrimitiveId)
+                return primitive.id;
+            return vertex_input(batch, primitive.vertices[waves[lane].vertex], input, i);
+        };
         out.vertices.reset(varying_words());
-        strip_start_ = 0;
-        std::vector<GeometryWork> work;
-        for (const runtime::Primitive& primitive : primitives) {
-            for (uint32_t invocation = 0; invocation < geometry.invocations; ++invocation) {
-                for (uint32_t first = 0; first < std::max(geometry.max_vertices, 1U); first += outputs) {
-                    if ((work.size() + 1) * lanes_each > adreno::single_wave_lanes)
-                        run_geometry_wave(launch, batch, std::exchange(work, {}), lanes_each, out);
-                    work.push_back(
-                        {&primitive, invocation, first, std::clamp(geometry.max_vertices - first, 1U, outputs)});
-                }
-            }
+        uint32_t strip_start = 0;
+        const auto end_strip = [&](uint32_t end) {
+            out.add_strip(shape.output, strip_start, end - strip_start);
+            strip_start = end;
+        };
+        while (waves.start_next(*wave_, vertex.state)) {
+            vertex.set_inputs(*wave_, waves.all_lanes(), input_of);
+            waves.run(*wave_, geometry.state);
+            adreno::for_each_lane(shape.max_vertices != 0 ? wave_->alive : 0, [&](unsigned lane) {
+                if ((collect_vertex(launch, geometry, lane, out.vertices) & adreno::strip_start_flag) != 0)
+                    end_strip(out.vertices.size() - 1);
+            });
         }
-        if (!work.empty())
-            run_geometry_wave(launch, batch, work, lanes_each, out);
-        out.add_strip(geometry.output, strip_start_, out.vertices.size() - strip_start_);
+        end_strip(out.vertices.size());
     }
 
     void shade_quads(const Launch& launch, const runtime::QuadBatch& batch,
@@ -95,14 +108,6 @@ public:
     }
 
 private:
-    // Up to a wave's worth of the vertices that one invocation may emit.
-    struct GeometryWork {
-        const runtime::Primitive* primitive;
-        uint32_t invocation;
-        uint32_t first_output;
-        uint32_t outputs;
-    };
-
     A6xxStage& stage(Stage which) const {
         if (!stages_[unsigned(which)])
             fail(ErrorKind::InvalidInput, "the pipeline has no {} shader", stage_name(which));
@@ -111,11 +116,6 @@ private:
 
     uint32_t varying_words() const {
         return stages_[unsigned(Stage::Fragment)] ? stage(Stage::Fragment).info.varying_words : 0;
-    }
-
-    void run_until(adreno::Wave::Stop expected) {
-        if (wave_->run() != expected)
-            fail(ErrorKind::Fault, "the program does not end as its stage requires");
     }
 
     static uint32_t vertex_input(const VertexBatch& batch, uint32_t vertex, const ir3::RegisterBinding& input,
@@ -141,59 +141,13 @@ private:
         return flags;
     }
 
-    // The wave starts as the vertex shader, with a lane for each input vertex, and goes on as the geometry shader.
-    void run_geometry_wave(const Launch& launch, const VertexBatch& batch, const std::vector<GeometryWork>& work,
-                           uint32_t lanes_each, GeometryOutput& out) {
-        A6xxStage& vertex = stage(Stage::Vertex);
-        A6xxStage& geometry = stage(Stage::Geometry);
-        const GeometryInfo& shape = launch.stage(Stage::Geometry).interface->geometry;
-        const unsigned inputs = vertex_count(shape.input);
-        adreno::LaneMask vertex_lanes = 0;
-        adreno::LaneMask geometry_lanes = 0;
-        for (size_t slot = 0; slot < work.size(); ++slot) {
-            vertex_lanes |= low_mask(inputs) << slot * lanes_each;
-            geometry_lanes |= low_mask(work[slot].outputs) << slot * lanes_each;
-        }
-        runtime::Region local("local memory", 0, work.size() * inputs * geometry.info.vertex_stride,
-                              runtime::Fill::Zero);
-        wave_->start(vertex.state, vertex_lanes, geometry_lanes);
-        wave_->local_memory = &local;
-        vertex.set_inputs(*wave_, vertex_lanes | geometry_lanes,
-                          [&](const ir3::RegisterBinding& input, unsigned i, unsigned lane) -> uint32_t {
-                              const GeometryWork& unit = work[lane / lanes_each];
-                              const unsigned place = lane % lanes_each;
-                              if (input.semantic == ir3::Semantic::GeometryHeader)
-                                  return lane / lanes_each << ir3::header::primitive_shift |
-                                         place % 32 << ir3::header::vertex_shift |
-                                         unit.invocation << ir3::header::invocation_shift |
-                                         (unit.first_output + place) << ir3::header::output_shift;
-                              if (input.semantic == ir3::Semantic::PrimitiveId)
-                                  return unit.primitive->id;
-                              return place < inputs ? vertex_input(batch, unit.primitive->vertices[place], input, i)
-                                                    : 0;
-                          });
-        run_until(adreno::Wave::Stop::Chain);
-        wave_->chain_to(geometry.state);
-        run_until(adreno::Wave::Stop::End);
-        wave_->local_memory = nullptr;
-        adreno::for_each_lane(shape.max_vertices != 0 ? wave_->alive : 0, [&](unsigned lane) {
-            const uint32_t index = out.vertices.size();
-            if ((collect_vertex(launch, geometry, lane, out.vertices) & ir3::strip_start_flag) == 0)
-                return;
-            out.add_strip(shape.output, strip_start_, index - strip_start_);
-            strip_start_ = index;
-        });
-    }
-
     // The rasteriser puts the point coordinate and the primitive id among the varyings.
     void set_up_varyings(const runtime::QuadBatch& batch) {
         const ir3::ShaderLaunch& info = stage(Stage::Fragment).info;
         varyings_.assign(info.varying_words, {});
-        for (size_t word = 0; word < std::min(varyings_.size(), batch.varyings[0].size()); ++word) {
-            const uint32_t base = batch.varyings[0][word];
-            const auto slope = [&](uint32_t corner) { return corner == base ? 0 : as_float(corner) - as_float(base); };
-            varyings_[word] = {base, slope(batch.varyings[1][word]), slope(batch.varyings[2][word])};
-        }
+        for (size_t word = 0; word < std::min(varyings_.size(), batch.varyings[0].size()); ++word)
+            varyings_[word] =
+                adreno::Varying::through(batch.varyings[0][word], batch.varyings[1][word], batch.varyings[2][word]);
         if (info.primitive_id_varying != ir3::no_varying)
             varyings_.at(info.primitive_id_varying) = {batch.primitive_id};
         if (info.point_coord_varying != ir3::no_varying) {
@@ -249,7 +203,7 @@ private:
                              .result = {prefetch.first_register, prefetch.half, 0},
                              .mask = prefetch.mask},
                             i.data(), j.data());
-        run_until(adreno::Wave::Stop::End);
+        adreno::run_stage(*wave_);
         wave_->has_quads = false;
         for (size_t quad = 0; quad < quads.size(); ++quad)
             outputs[quad].alive = uint8_t(wave_->alive >> 4 * quad & 15);
@@ -270,7 +224,6 @@ private:
     std::array<std::unique_ptr<A6xxStage>, stage_count> stages_;
     std::unique_ptr<adreno::Wave> wave_;
     std::vector<adreno::Varying> varyings_;
-    uint32_t strip_start_ = 0;
 };
 
 } // namespace

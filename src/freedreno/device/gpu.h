@@ -20,6 +20,7 @@ class WorkerPool;
 
 namespace tepui::adreno {
 
+class Graphics;
 class Programs;
 
 // One chip, as the kernel describes it to Mesa.
@@ -123,6 +124,8 @@ public:
     // What the event ZPASS_DONE stores.
     uint64_t samples_passed = 0;
     uint32_t running_statistics = 0; // a bit for each
+    // What draws keep from one to the next. The first makes it.
+    std::shared_ptr<Graphics> graphics;
 
 private:
     std::unique_ptr<Programs> programs_;

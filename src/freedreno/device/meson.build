@@ -8,11 +8,12 @@ adreno_registers_h = custom_target(input: ['registers.h.mako', register_inputs],
 adreno_device_sources = [
   custom_target(input: ['registers.cpp.mako', register_inputs], output: 'registers.cpp',
                 command: [render_template, '@INPUT@', '@OUTPUT@']),
-  files('blitter.cpp', 'compute.cpp', 'fields.cpp', 'gpu.cpp', 'no_draws.cpp', 'programs.cpp'),
+  files('blitter.cpp', 'compute.cpp', 'fields.cpp', 'gpu.cpp', 'programs.cpp'),
   files('commands/command_processor.cpp', 'commands/draw_packets.cpp', 'commands/events.cpp',
         'commands/memory_packets.cpp', 'commands/state_loads.cpp'),
 ]
 adreno_device_tests = files('tests/blitter_test.cpp', 'tests/command_processor_test.cpp')
+subdir('draw')
 
 libadreno_device = static_library('adreno_device', adreno_device_sources, adreno_registers_h, cpp_args: lane_loop_args,
                                   dependencies: [adreno_simulator_dep, threads_dep])

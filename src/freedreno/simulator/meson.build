@@ -1,4 +1,4 @@
-adreno_core_sources = files('arithmetic.cpp', 'dispatch.cpp', 'execute_alu.cpp', 'execute_memory.cpp',
+adreno_core_sources = files('arithmetic.cpp', 'chain.cpp', 'dispatch.cpp', 'execute_alu.cpp', 'execute_memory.cpp',
                             'execute_quads.cpp', 'execute_texture.cpp', 'lanes.cpp', 'program.cpp', 'registers.cpp',
                             'scoreboard.cpp', 'state.cpp', 'wave.cpp')
 adreno_texture_sources = files('bound_tables.cpp', 'descriptor_writer.cpp', 'descriptors.cpp', 'formats.cpp',

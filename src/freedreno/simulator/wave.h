@@ -16,6 +16,12 @@ struct Varying {
     uint32_t base = 0;
     float di = 0;
     float dj = 0;
+
+    // From its values at a primitive's vertices. Equal ones have no slope, even if they are infinite.
+    static Varying through(uint32_t v0, uint32_t v1, uint32_t v2) {
+        const auto slope = [v0](uint32_t to) { return to == v0 ? 0 : as_float(to) - as_float(v0); };
+        return {v0, slope(v1), slope(v2)};
+    }
 };
 
 // A lookup that the hardware makes before a fragment shader starts, at the coordinates in two neighbouring varyings.
