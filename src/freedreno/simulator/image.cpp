@@ -2,6 +2,8 @@
 // rules are those that Mesa's fd6_layout.c must follow for the hardware to find its texels.
 #include "freedreno/simulator/image.h"
 
+#include <utility>
+
 #include "runtime/host_vectors.h"
 #include "util/bits.h"
 #include "util/error.h"
@@ -16,6 +18,34 @@ uint32_t tiled_row_alignment(runtime::Format format) {
     return format.bytes() == 1 || format.layout == runtime::Layout::RG8 ? 32 : 16;
 }
 
+// The slices of a 3D image shrink to a quarter in each level, down to a minimum. The descriptor has only the lowest
+// four bits of that minimum in pages, so a larger one is found as Mesa finds it: where a quarter would no longer do.
+class SlicePitches {
+public:
+    explicit SlicePitches(const ImageLayout& layout) : pitch_(layout.array_pitch), minimum_(layout.min_slice_pitch) {}
+
+    // For a level whose slices take `bytes`.
+    uint32_t next(uint32_t bytes, bool has_halved_rows) {
+        if (has_settled_)
+            return pitch_;
+        const uint32_t quarter = pitch_ / 4;
+        const uint32_t pitch = align_up(has_halved_rows ? std::max(quarter, bytes) : bytes, slice_alignment);
+        // A view may start at a level that has reached the minimum already.
+        has_settled_ = std::exchange(is_first_, false) && is_minimum(pitch_) && !is_minimum(pitch);
+        if (!has_settled_) {
+            has_settled_ = pitch != quarter || !has_halved_rows;
+            pitch_ = std::max(pitch, minimum_);
+        }
+        return pitch_;
+    }
+
+private:
+    bool is_minimum(uint32_t pitch) const { return pitch % (16 * slice_alignment) == minimum_; }
+
+    uint32_t pitch_, minimum_;
+    bool is_first_ = true, has_settled_ = false;
+};
+
 } // namespace
 
 void fail_compression() {
@@ -27,7 +57,8 @@ Image::Image(const runtime::Texture& texture, const ImageLayout& layout) : textu
     TEPUI_CHECK(texture.levels <= levels_.size());
     texture_.placement = this;
     const bool is_3d = texture.dimension == runtime::Dimension::D3;
-    uint32_t offset = 0, slice_pitch = layout.array_pitch, min_slice_pitch = layout.min_slice_pitch;
+    uint32_t offset = 0, slice_pitch = layout.array_pitch;
+    SlicePitches slices(layout);
     for (unsigned level = 0; level < texture.levels; ++level) {
         const bool stays_tiled =
             level == 0 || layout.tiles_all_levels || texture.level_size(level)[0] >= min_tiled_width;
@@ -37,12 +68,8 @@ Image::Image(const runtime::Texture& texture, const ImageLayout& layout) : textu
         const std::array<uint32_t, 3> blocks = texture.level_blocks(level);
         const uint32_t bytes =
             pitch * align_up(blocks[1], surface.is_tiled() ? tiled_row_alignment(texture.format) : 1);
-        if (is_3d && level != 0) {
-            slice_pitch = std::max(slice_pitch / 4, min_slice_pitch);
-            // The descriptor's minimum has only four bits. A larger one shows where a slice would no longer fit.
-            if (slice_pitch < bytes || slice_pitch % slice_alignment != 0)
-                slice_pitch = min_slice_pitch = align_up(std::max(slice_pitch, bytes), slice_alignment);
-        }
+        if (is_3d && level != 0)
+            slice_pitch = slices.next(bytes, pitch == levels_[level - 1].surface.pitch() / 2);
         levels_[level] = {surface, offset, slice_pitch};
         offset += is_3d ? slice_pitch * blocks[2] : bytes;
     }

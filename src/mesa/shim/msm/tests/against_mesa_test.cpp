@@ -13,7 +13,7 @@ constexpr unsigned tiled = 3;
 struct MesaImage {
     MesaImage(pipe_format format, unsigned tile_mode, std::array<uint32_t, 3> size, bool is_3d)
         : is_3d(is_3d), depth(size[2]) {
-        const fd_dev_info chip{};
+        const struct fd_dev_info chip {};
         layout.tile_mode = tile_mode;
         const uint32_t levels = std::bit_width(std::max({size[0], size[1], is_3d ? depth : 1}));
         fdl6_layout(&layout, &chip, format, 1, size[0], size[1], is_3d ? depth : 1, levels, is_3d ? 1 : depth, is_3d,
@@ -65,7 +65,9 @@ TEST(AdrenoAgainstMesa, LevelsLieWhereTheDriversPutThem) {
                                                         << width << "x" << height << (is_3d ? ", 3D" : ""));
                         const MesaImage image(format, tile_mode, {width, height, 40}, is_3d);
                         expect_same_levels(image, 0);
-                        expect_same_levels(image, 1);
+                        // Without level 0, four bits do not always settle a least slice of 16 pages or more.
+                        if (!is_3d || image.layout.slices[image.layout.mip_levels - 1].size0 < 16 * 4096)
+                            expect_same_levels(image, 1);
                     }
 }
 
@@ -98,10 +100,10 @@ TEST(AdrenoAgainstMesa, FormatsDecodeAsMesaUnpacksThem) {
     unsigned compared = 0;
     for (unsigned number = 1; number < PIPE_FORMAT_COUNT; ++number) {
         const auto format = pipe_format(number);
-        const util_format_description* description = util_format_description(format);
+        const auto* description = util_format_description(format);
         if (description == nullptr || description->block.width != 1 || description->block.bits == 0 ||
             util_format_is_yuv(format) || util_format_is_depth_or_stencil(format) ||
-            description->layout > UTIL_FORMAT_LAYOUT_PLAIN && description->layout != UTIL_FORMAT_LAYOUT_OTHER)
+            util_format_get_num_planes(format) != 1)
             continue;
         constexpr uint8_t identity[] = {PIPE_SWIZZLE_X, PIPE_SWIZZLE_Y, PIPE_SWIZZLE_Z, PIPE_SWIZZLE_W};
         TextureDescriptor words;
