@@ -23,6 +23,7 @@ VARIABLES = {
     "v3d42": ANY_VERSION | {"V3D_DEBUG": "precompile"},
     "v3d71": ANY_VERSION | {"V3D_DEBUG": "precompile"},
     "softpipe": ANY_VERSION,
+    "a630": ANY_VERSION | {"FD_MESA_DEBUG": "shaderdb", "TEPUI_ESTIMATES": "1"},
 }
 # What piglit's shader_runner supplies for "[vertex shader passthrough]".
 PASSTHROUGH = "attribute vec4 piglit_vertex; void main() { gl_Position = piglit_vertex; }"
@@ -53,6 +54,11 @@ def reporting_context(is_es: bool) -> Context:
     return context
 
 
+def estimated_shaders(log: str) -> list[str]:
+    """What an adapter has counted in the finished code, by one rule for both compilers; see TEPUI_ESTIMATES."""
+    return re.findall(r"tepui: info: (.* shader: .*)", log)
+
+
 def link_program(path: Path, events: IO[str], log: IO[str]) -> Program:
     sections = split_sections(path.read_text(errors="replace"))
     if "vertex shader passthrough" in sections:
@@ -62,14 +68,18 @@ def link_program(path: Path, events: IO[str], log: IO[str]) -> Program:
         return Program(failure="it requires no version of GLSL")
     is_es, number = bool(required[1]), required[2] + required[3]
     program = Program()
-    MESSAGES.clear()
     with reporting_context(is_es):
+        # A new context compiles the driver's own shaders.
+        MESSAGES.clear()
+        events.read()
+        log.read()
         try:
             gl("DeleteProgram", link(sections, f"{number} es" if is_es and number != "100" else number))
         except Refusal as refusal:
             program.failure = str(refusal)
     # The driver reports on the empty shader that replaces one which tepui could not compile.
-    if errors := re.findall("tepui: error: (.*)", log.read()):
+    logged = log.read()
+    if errors := re.findall("tepui: error: (.*)", logged):
         program.failure = errors[0]
     times = [int(line.split()[1]) / 1000 for line in events.readlines() if line.startswith("compile_ns ")]
 
@@ -78,7 +88,10 @@ def link_program(path: Path, events: IO[str], log: IO[str]) -> Program:
             program.shaders.append(message)
         elif program.shaders and re.fullmatch(r"\d+ scratch", message):
             program.shaders[-1] += f", {message}"
-    if len(times) == len(program.shaders):
+    estimated = estimated_shaders(logged)
+    program.shaders = estimated or program.shaders
+    # Where a shader and its binning variant are compiled together, their times cannot be told apart either.
+    if len(times) == len(program.shaders) and not estimated:
         program.shaders = [f"{shader}, {time:.1f} microseconds" for shader, time in zip(program.shaders, times)]
     elif times:
         # The driver does not report on each shader that it compiles, so the times cannot be told apart.

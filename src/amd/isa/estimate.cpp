@@ -1,16 +1,14 @@
 // Issues the instructions in order under the model of timing.h, with a scoreboard for results and a queue for each
-// counter of s_waitcnt. Both arms of every branch are counted, as they are when a wave diverges.
-//
-// A loop is walked twice. The first walk pays for what was started before the loop; the second sees what one turn
-// leaves to the next, and stands for all the later turns. The cost is the code's length times two to the loops' depth.
+// counter of s_waitcnt. Both arms of every branch are counted, as they are when a wave diverges, and loops as
+// LoopNest weighs them.
 #include "amd/isa/estimate.h"
 
 #include <algorithm>
 #include <deque>
-#include <utility>
 
 #include "amd/isa/timing.h"
 #include "amd/isa/validate.h"
+#include "util/loop_nest.h"
 
 namespace tepui::rdna {
 namespace {
@@ -22,47 +20,25 @@ std::vector<uint32_t> find_loop_ends(const Program& program) {
         if (info(program.instrs[i].op).unit == Unit::Branch)
             if (const std::optional<uint32_t> target = program.branch_target(i); target && *target <= i)
                 ends[*target] = i + 1;
-    // Ranges that overlap without nesting are one loop, whose turns start in several places.
-    std::vector<uint32_t> open;
-    for (uint32_t i = 0; i < ends.size(); ++i) {
-        while (!open.empty() && ends[open.back()] <= i)
-            open.pop_back();
-        if (ends[i] != 0)
-            open.push_back(i);
-        for (; open.size() > 1 && ends[open.back()] > ends[open.end()[-2]]; open.pop_back())
-            ends[open.end()[-2]] = std::exchange(ends[open.back()], 0);
-    }
     return ends;
 }
 
 class Estimator {
 public:
-    Estimator(const Program& program, unsigned wave_size)
-        : program_(program), wave_size_(wave_size), loop_ends_(find_loop_ends(program)) {}
+    Estimator(const Program& program, unsigned wave_size) : program_(program), wave_size_(wave_size) {}
 
     CycleEstimate run() {
-        walk(0, program_.instrs.size(), 1, 0);
-        const auto loops = std::count_if(loop_ends_.begin(), loop_ends_.end(), [](uint32_t end) { return end != 0; });
-        return {latency_, *std::max_element(busy_.begin(), busy_.end()), uint32_t(loops)};
+        const LoopNest nest(find_loop_ends(program_));
+        nest.walk([&](uint32_t index, uint64_t weight) {
+            const uint64_t before = cycle_;
+            issue(program_.instrs[index], weight);
+            latency_ += (cycle_ - before) * weight;
+        });
+        return {latency_, *std::max_element(busy_.begin(), busy_.end()), nest.loops()};
     }
 
 private:
     using Queue = std::deque<uint64_t>; // the cycle at which each operation finishes
-
-    // With a depth above 0, the range is a loop's body.
-    void walk(uint32_t first, uint32_t end, uint64_t weight, unsigned depth) {
-        for (uint32_t i = first; i < end;) {
-            if (loop_ends_[i] != 0 && (i != first || depth == 0) && depth < estimated_loop_depth) {
-                walk(i, loop_ends_[i], weight, depth + 1);
-                walk(i, loop_ends_[i], weight * (estimated_turns - 1), depth + 1);
-                i = loop_ends_[i];
-                continue;
-            }
-            const uint64_t before = cycle_;
-            issue(program_.instrs[i++], weight);
-            latency_ += (cycle_ - before) * weight;
-        }
-    }
 
     void wait(Queue& queue, size_t left) {
         for (; queue.size() > left; queue.pop_front())
@@ -130,7 +106,6 @@ private:
 
     const Program& program_;
     unsigned wave_size_;
-    std::vector<uint32_t> loop_ends_;
     uint64_t cycle_ = 0, latency_ = 0; // the first is the walk's clock, and the second weighs its steps
     std::array<uint64_t, 512> ready_{}; // by Reg
     std::array<uint64_t, unsigned(Unit::Export) + 1> busy_{};

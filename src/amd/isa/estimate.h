@@ -5,9 +5,6 @@
 
 namespace tepui::rdna {
 
-// Each loop is taken to run this many times. Loops that are nested deeper than the limit run once.
-constexpr unsigned estimated_turns = 8, estimated_loop_depth = 5;
-
 struct CycleEstimate {
     uint64_t latency = 0; // from start to end, if the wave has its SIMD to itself: issue cycles and stalls
     uint64_t busy = 0; // the cycles of the unit that it keeps busiest, which other waves cannot hide

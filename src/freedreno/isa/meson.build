@@ -5,7 +5,7 @@ adreno_forms_cpp = custom_target(input: ['forms.cpp.mako', adreno_isa_inputs], o
                                  command: [render_template, '@INPUT@', '@OUTPUT@'])
 
 libadreno_isa = static_library('adreno_isa', adreno_opcodes_h, adreno_forms_cpp,
-                               files('counts.cpp', 'encoding.cpp', 'footprint.cpp', 'hazards.cpp',
+                               files('counts.cpp', 'encoding.cpp', 'estimate.cpp', 'footprint.cpp', 'hazards.cpp',
                                      'operand_rules.cpp', 'parse.cpp', 'print.cpp', 'reconvergence.cpp',
                                      'validate.cpp'),
                                dependencies: util_dep, override_options: unity)

@@ -4,6 +4,7 @@
 
 #include "freedreno/isa/assembly.h"
 #include "freedreno/isa/counts.h"
+#include "freedreno/isa/estimate.h"
 #include "freedreno/isa/reconvergence.h"
 #include "freedreno/isa/tests/hazard_cases.h"
 
@@ -141,6 +142,22 @@ TEST(AdrenoCounts, SlotsStallsAndPreamble) {
     EXPECT_EQ(counts.nops, 2U);
     EXPECT_EQ(counts.moves, 3U);
     EXPECT_EQ(counts.ss_stalls, 7U);
+}
+
+TEST(AdrenoEstimate, WeighsLoopsAndSeesWaitsAcrossBlocks) {
+    const auto estimate = [](const char* text, std::span<const uint8_t> prefetched = {}) {
+        return estimate_cycles(assemble(text), false, prefetched);
+    };
+    // The special function takes ten slots after its own.
+    EXPECT_EQ(estimate("rcp r0.x, r0.y\n jump #1\n (ss)end\n nop").cycles, 12U);
+    // Only the later seven turns wait for the result of the turn before.
+    const CycleEstimate loop = estimate("top: (ss)rcp r0.x, r0.x\n br p0.x, #top\n end");
+    EXPECT_EQ(loop.cycles, 2 + 7 * 11 + 1U);
+    EXPECT_EQ(loop.loops, 1U);
+    const std::array<uint8_t, 1> masks = {1};
+    const CycleEstimate fetched = estimate("shps #3\n (rpt5)nop\n (sy)(ss)shpe\n (sy)end", masks);
+    EXPECT_EQ(fetched.cycles, 53U);
+    EXPECT_EQ(fetched.preamble_cycles, 7U);
 }
 
 } // namespace

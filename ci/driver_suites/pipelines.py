@@ -1,0 +1,79 @@
+"""Creates pipelines from SPIR-V modules on a Mesa driver, and collects their statistics and the time that they take.
+
+One process creates many pipelines. If one of them ends it, the next process goes on from the pipeline after that.
+"""
+
+import os
+import re
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+from .opengl import Refusal
+from .shader_db import Program, estimated_shaders
+
+CLIENT_SOURCES = [Path(__file__).resolve().parents[1] / "performance" / name
+                  for name in ("create_pipelines.cpp", "spirv_interface.h")]
+# Of the drivers' own statistics, these are no measure of the code.
+IGNORED_FIGURES = re.compile(r"(, )?\d+ (Driver pipeline hash|Hash)\b")
+
+
+def build_client(folder: Path) -> Path:
+    client = folder / "create-pipelines"
+    if not client.exists() or any(source.stat().st_mtime > client.stat().st_mtime for source in CLIENT_SOURCES):
+        subprocess.run(["c++", "-std=c++20", CLIENT_SOURCES[0], "-lvulkan", "-o", client], check=True)
+    return client
+
+
+def group_modules(folder: Path) -> dict[str, list[Path]]:
+    """STEM.spv is a pipeline by itself, and the files STEM.STAGE.spv form one."""
+    pipelines: dict[str, list[Path]] = defaultdict(list)
+    for module in sorted(folder.rglob("*.spv")):
+        pipelines[str(module.relative_to(folder).with_name(module.name.split(".")[0]))].append(module)
+    return pipelines
+
+
+def run_client(command: list[str], pipelines: list[list[Path]], variables: dict[str, str]) -> list[str]:
+    """Gives what the client, the driver and the compiler printed for each pipeline."""
+    # Events and the driver's log then come in order with the client's own lines.
+    environment = os.environ | variables | {"TEPUI_EVENTS": "/dev/stdout", "MESA_SHADER_CACHE_DISABLE": "true"}
+    outputs: list[str] = []
+    while len(outputs) < len(pipelines):
+        listed = "".join("\t".join(map(str, modules)) + "\n" for modules in pipelines[len(outputs):])
+        run = subprocess.run(command, input=listed, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                             text=True, errors="replace", check=False)
+        before, *parts = re.split(r"^pipeline\n", run.stdout, flags=re.MULTILINE)
+        if not parts:
+            raise Refusal(f"the Vulkan driver cannot be used: {before.strip()[-500:]}")
+        parts[-1] += f"the client ended with status {run.returncode}\n" if run.returncode else ""
+        outputs += parts
+    return outputs
+
+
+def back_end_microseconds(output: str) -> float:
+    attempts = re.split(r"^attempt\n", output, flags=re.MULTILINE)[1:]
+    return min(sum(map(int, re.findall(r"^compile_ns (\d+)", attempt, re.MULTILINE))) for attempt in attempts) / 1000
+
+
+def read_program(judged: str, timed: str | None) -> Program:
+    if lacking := re.search(r"^lacks (\d+)", judged, re.MULTILINE):
+        return Program(failure=f"the driver does not offer SPIR-V capability {lacking[1]}")
+    created = re.search(r"^created (\S+)", timed or judged, re.MULTILINE)
+    errors = re.findall("tepui: error: (.*)", judged)
+    if errors or not created:
+        return Program(failure=errors[0] if errors else "; ".join((timed or judged).splitlines()[-2:]))
+    reported = [IGNORED_FIGURES.sub("", line) for line in judged.splitlines() if " shader: " in line]
+    times = f"{back_end_microseconds(timed or judged):.1f} microseconds"
+    times += f", {1000 * float(created[1]):.1f} creation" if timed else ""
+    return Program([*(estimated_shaders(judged) or reported), f"every shader: {times}"])
+
+
+def create_all(client: Path, pipelines: list[list[Path]], compiler: str, repeat: int, timeout: int) -> list[Program]:
+    """Estimating takes time, so creation is timed in a run of its own, or with a `repeat` of 0 not at all."""
+    def run(repeats: int, estimates: str) -> list[str]:
+        return run_client([str(client), str(repeats), "--list", str(timeout)], pipelines,
+                          {"TEPUI_COMPILER": compiler, "TEPUI_ESTIMATES": estimates})
+
+    judged = run(0, "1")
+    timed = run(repeat, "0") if repeat else None
+    return [read_program(output, timed[index] if timed else None) for index, output in enumerate(judged)]
