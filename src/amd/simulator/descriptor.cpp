@@ -101,17 +101,6 @@ BufferDescriptor pack_descriptor(const Buffer& buffer) {
                 (buffer.raw ? 3 : 1) << 28};
 }
 
-Buffer unpack_buffer(const BufferDescriptor& words) {
-    Buffer buffer{(words[0] | uint64_t{words[1]} << 32) & address_mask, words[2], get_field(words[1], 16, 14),
-                  get_field(words[3], 28, 2) == 3};
-    if (words[1] >> 31 != 0)
-        fail(ErrorKind::Fault, "the simulator does not model swizzled buffers");
-    if (const uint32_t format = get_field(words[3], 12, 7); format != 0)
-        buffer.format = numbered_format(format);
-    buffer.swizzle = unpack_swizzle(words[3]);
-    return buffer;
-}
-
 runtime::Texel apply_swizzle(const runtime::Texel& texel, const Swizzles& swizzle, uint32_t one) {
     runtime::Texel result;
     for (unsigned i = 0; i < 4; ++i)

@@ -27,7 +27,6 @@ uint32_t pack_swizzle(const std::array<runtime::Swizzle, 4>& swizzle, runtime::F
 std::array<runtime::Swizzle, 4> unpack_swizzle(uint32_t bits);
 
 BufferDescriptor pack_descriptor(const Buffer& buffer);
-Buffer unpack_buffer(const BufferDescriptor& words);
 
 runtime::Texel apply_swizzle(const runtime::Texel& texel, const std::array<runtime::Swizzle, 4>& swizzle, uint32_t one);
 // Stores go through a descriptor's swizzle backwards.

@@ -1,9 +1,11 @@
-// SMEM, MUBUF, global, scratch and DS instructions. Outside a buffer's range loads give 0 and stores do nothing, as
-// on the hardware; outside mapped memory, the wave's scratch or the workgroup's LDS, the run stops.
+// Scalar loads, and buffer, global and scratch instructions. Outside a buffer's range loads give 0 and stores do
+// nothing, as on the hardware; outside mapped memory, the run stops.
 #include "amd/simulator/memory_access.h"
 
-#include "amd/simulator/descriptor.h"
-#include "util/bits.h"
+#include <algorithm>
+
+#include "amd/simulator/addresses.h"
+#include "amd/simulator/vector_ops.h"
 #include "util/error.h"
 
 namespace tepui::rdna {
@@ -11,243 +13,294 @@ namespace {
 
 using runtime::AtomicOp;
 
-// The bytes of an access that is smaller than a dword, or 4.
-struct Width {
-    unsigned bytes = 4;
-    bool is_signed = false;
+// The host's view of the region that the last lane went to, since the next nearly always goes there too.
+class Window {
+public:
+    Window(runtime::Memory& memory, size_t bytes, bool writes) : memory_(memory), bytes_(bytes), writes_(writes) {}
 
-    uint32_t extend(uint32_t value) const { return is_signed ? uint32_t(sign_extend(value, 8 * bytes)) : value; }
+    // Null if the access needs more than a copy: it faults, or its region tracks undefined bytes or is sparse.
+    uint8_t* find(uint64_t address) {
+        if (address - first_ >= starts_) [[unlikely]] {
+            const runtime::Region* region = memory_.find(address, bytes_);
+            if (region == nullptr || region->tracks_undefined() ||
+                (writes_ && (region->read_only || !region->resident.empty())))
+                return nullptr;
+            first_ = region->address();
+            starts_ = region->size() - bytes_ + 1;
+            host_ = region->bytes().data();
+        }
+        return host_ + (address - first_);
+    }
+
+private:
+    runtime::Memory& memory_;
+    size_t bytes_;
+    bool writes_;
+    uint64_t first_ = 0, starts_ = 0; // an access may start at so many addresses from the first
+    uint8_t* host_ = nullptr;
 };
 
-Width access_width(const OpInfo& op) {
-    const bool narrow = !op.is_atomic() && (op.variant == 1 || op.variant == 2);
-    return {narrow ? op.variant : 4U, op.has(OpFlag::SignExtends)};
+// A channel as a 16-bit load gives it, and back.
+uint32_t narrow_channel(uint32_t value, runtime::Format format) {
+    if (!format.is_integer())
+        return float_to_half(as_float(value));
+    return format.numeric == runtime::Numeric::Uint ? std::min(value, 0xffffU)
+                                                    : uint16_t(std::clamp(int32_t(value), -0x8000, 0x7fff));
+}
+uint32_t widen_channel(uint16_t value, runtime::Format format) {
+    if (!format.is_integer())
+        return as_bits(half_to_float(value));
+    return format.numeric == runtime::Numeric::Uint ? value : uint32_t(int16_t(value));
 }
 
-// A buffer, global or scratch instruction.
 class VectorAccess {
 public:
-    VectorAccess(Wave& wave, const Step& step)
-        : wave_(wave), step_(step), instr_(step.instr), memory_(wave.environment().memory), lanes_(wave.active()),
-          width_(access_width(*step.op)), dwords_(step.op->has(OpFlag::Stores) ? step.sizes[Src3] : step.sizes[Dst]) {
-        for (unsigned i = 0; i < step.sizes[Src0]; ++i)
-            address_[i] = &wave.read_defined_lanes(instr_.reg[Src0] + i, lanes_, "the address");
+    VectorAccess(Wave& wave, const Step& step, LaneMask lanes, LoadResult& result)
+        : wave_(wave), step_(step), op_(*step.op), memory_(wave.environment().memory), lanes_(lanes),
+          count_(lanes_to_reach(lanes)), unit_(wave, step, lanes), width_(op_), result_(result) {
         // Spilling may put an undefined value into scratch.
-        for (unsigned i = 0; i < step.sizes[Src3]; ++i)
-            data_[i] = instr_.encoding == Encoding::Scratch
-                           ? &wave.read_lanes(instr_.reg[Src3] + i, lanes_)
-                           : &wave.read_defined_lanes(instr_.reg[Src3] + i, lanes_, "the data");
-        if (lanes_ == 0)
-            return;
-        if (is_mubuf(instr_.encoding)) {
-            buffer_ = unpack_buffer(read_descriptor<4>(wave, instr_, Src1));
-            base_ = wave.read_defined(instr_.reg[Src2], 1, instr_, "the offset");
-        } else if (step.sizes[Src1] != 0) {
-            base_ = wave.read_defined(instr_.reg[Src1], step.sizes[Src1], instr_, "the address");
-        }
+        for (unsigned i = step.sizes[Src3]; i-- > 0;)
+            data_ = step.instr.encoding == Encoding::Scratch
+                        ? &wave.read_lanes(step.instr.reg[Src3] + i, lanes)
+                        : &wave.read_defined_lanes(step.instr.reg[Src3] + i, lanes, "the data");
     }
 
     void execute() {
-        for_each_bit(lanes_, [&](unsigned lane) {
-            if (step_.op->has(OpFlag::Formatted))
-                convert(lane);
-            else if (step_.op->is_atomic())
-                atomic(lane);
-            else
-                for (unsigned i = 0; i < dwords_; ++i)
-                    transfer(lane, i);
-        });
-        wave_.deliver(step_, lanes_, result_.data, result_.undefined);
+        if (op_.is_atomic())
+            return atomic();
+        if (op_.has(OpFlag::Formatted))
+            return convert();
+        const unsigned bytes = op_.variant, dwords = divide_up(bytes, 4);
+        // The range is checked for each dword, but that matters only at a buffer's end.
+        if (dwords > 1 && unit_.is_contiguous() && unit_.locate(0, bytes, addresses_) == lanes_) {
+            transfer(0, bytes, lanes_);
+        } else {
+            for (unsigned dword = 0; dword < dwords; ++dword)
+                transfer(dword, width_.bytes, unit_.locate(4 * dword, width_.bytes, addresses_));
+        }
+        if (data_ == nullptr && width_.bytes < 4)
+            finish_narrow_load(wave_, step_, count_, result_.data[0]);
+        // Only a formatted load can ask whether its memory is resident.
+        if (step_.instr.tfe)
+            fail(ErrorKind::Fault, "the simulator models tfe only on formatted loads");
     }
 
 private:
-    uint32_t address_word(unsigned i, unsigned lane) const { return address_[i] ? (*address_[i])[lane] : 0; }
+    // Only coherent accesses promise anything to other waves, and one compute unit keeps its own in order.
+    void note_for_other_waves(LaneMask lanes, unsigned bytes) {
+        const Environment& environment = wave_.environment();
+        if (!step_.instr.glc || !environment.has_several_waves || !wave_.config().wgp_mode || lanes == 0 ||
+            (data_ == nullptr && environment.unfinished.empty()))
+            return;
+        Footprint access{{}, lanes, uint32_t(addresses_[std::countr_zero(lanes)] >> 32), bytes, data_ != nullptr};
+        fill_lanes(access.addresses, count_, [&](size_t i) { return uint32_t(addresses_[i]); });
+        wave_.note_access(access);
+    }
 
-    // Nothing if the bytes lie outside the buffer's range.
-    std::optional<uint64_t> locate(unsigned lane, unsigned dword, unsigned bytes) const {
-        const int64_t constant = instr_.imm + 4 * int(dword);
-        if (instr_.encoding == Encoding::Global)
-            return (base_ + (address_word(0, lane) | uint64_t{address_word(1, lane)} << 32) + constant) & address_mask;
-        if (instr_.encoding == Encoding::Scratch) {
-            // The registers are unsigned, and the sum does not wrap.
-            const uint64_t offset = base_ + address_word(0, lane) + constant;
-            if (offset >= wave_.config().scratch_bytes_per_wave / wave_.size())
-                fail(ErrorKind::Fault, "lane {} reaches byte {}, outside its scratch", lane, offset);
-            // Scratch is interleaved: each dword of a lane is followed by the same dword of the next lane.
-            return (wave_.flat_scratch() + (offset & ~3U) * wave_.size() + 4 * lane + offset % 4) & address_mask;
+    void transfer(unsigned first, unsigned bytes, LaneMask in_range) {
+        note_for_other_waves(in_range, bytes);
+        LaneMask left = 0;
+        with_constant_size(bytes, [&]<size_t size>(ConstantSize<size>) {
+            Window window(memory_, size, data_ != nullptr);
+            const auto each = [&](auto copy) {
+                for_each_bit(in_range, [&](unsigned lane) {
+                    if (uint8_t* host = window.find(addresses_[lane]))
+                        copy(host, lane);
+                    else
+                        left |= LaneMask{1} << lane;
+                });
+            };
+            if (data_ == nullptr)
+                each([to = &result_.data[first]](uint8_t* host, unsigned lane) { load_lane<size>(host, to, lane); });
+            else if (is_defined(first, in_range))
+                each([from = data_ + first, shift = width_.shift](uint8_t* host, unsigned lane) {
+                    store_lane<size>(host, from, lane, shift);
+                });
+            else
+                left = in_range;
+        });
+        for_each_bit(left, [&](unsigned lane) {
+            for (unsigned i = 0; 4 * i < bytes; ++i)
+                transfer_with_checks(lane, first + i, addresses_[lane] + 4 * i);
+        });
+        if (data_ == nullptr)
+            for_each_bit(lanes_ & ~in_range, [&](unsigned lane) { result_.data[first][lane] = 0; });
+    }
+
+    bool is_defined(unsigned dword, LaneMask lanes) const {
+        return (wave_.undefined_lanes(step_.instr.reg[Src3] + dword) & lanes) == 0;
+    }
+
+    void transfer_with_checks(unsigned lane, unsigned dword, uint64_t address) {
+        uint32_t value = data_ != nullptr ? data_[dword][lane] >> width_.shift : 0;
+        if (data_ != nullptr)
+            return memory_.write(address, &value, width_.bytes, is_defined(dword, LaneMask{1} << lane));
+        const bool defined = memory_.read(address, &value, width_.bytes);
+        result_.set(dword, lane, value, defined);
+    }
+
+    void atomic() {
+        const AtomicOp op = atomic_operation(op_);
+        const bool wide = op_.types[Dst] == Type::B64, compares = step_.sizes[Src3] == (wide ? 4 : 2);
+        const LaneMask in_range = unit_.locate(0, wide ? 8 : 4, addresses_);
+        for_each_bit(lanes_, [&](unsigned lane) {
+            const auto operand = [&](unsigned i) {
+                return wide ? data_[2 * i][lane] | uint64_t{data_[2 * i + 1][lane]} << 32 : data_[i][lane];
+            };
+            const uint64_t compare = compares ? operand(1) : 0;
+            uint64_t old = 0;
+            if ((in_range >> lane & 1) != 0)
+                old = wide ? memory_.atomic64(op, addresses_[lane], operand(0), compare)
+                           : memory_.atomic(op, addresses_[lane], operand(0), compare);
+            result_.data[0][lane] = uint32_t(old);
+            result_.data[1][lane] = uint32_t(old >> 32);
+        });
+    }
+
+    // The elements are converted side by side, in `bytes`. A buffer with no format is unbound, and reads as zeros.
+    void convert() {
+        const bool typed = is_mtbuf(step_.instr.encoding);
+        const uint32_t word = unit_.descriptor()[3], number = typed ? step_.instr.format : get_field(word, 12, 7);
+        const runtime::Format format = number != 0 || typed ? numbered_format(number) : runtime::Format{};
+        const auto swizzle = typed ? runtime::Texture{}.swizzle : unpack_swizzle(number != 0 ? word : 0);
+        const unsigned size = format.bytes();
+        if (size > 16 || format.is_compressed())
+            fail(ErrorKind::Fault, "a buffer cannot have format {}", number);
+        const LaneMask in_range = number != 0 ? unit_.locate(0, size, addresses_) : 0;
+        note_for_other_waves(in_range, size);
+        const auto used = size_t(std::bit_width(lanes_));
+        std::array<uint8_t, 16 * 64> bytes;
+        std::array<runtime::Texel, 64> texels;
+        if (data_ != nullptr) {
+            for (unsigned lane = 0; lane < used; ++lane)
+                texels[lane] = undo_swizzle(stored_texel(lane, format), swizzle);
+            format.encode(std::span(texels).first(used), bytes.data());
+            return for_each_bit(in_range,
+                                [&](unsigned lane) { memory_.write(addresses_[lane], &bytes[lane * size], size); });
         }
-        const uint32_t index = instr_.idxen ? address_word(0, lane) : 0;
-        const uint64_t offset = uint32_t((instr_.offen ? address_word(instr_.idxen, lane) : 0) + constant) + base_;
-        if (buffer_.raw ? offset + bytes > buffer_.records : index >= buffer_.records)
-            return std::nullopt;
-        return buffer_.address + uint64_t{index} * buffer_.stride + offset;
+        std::fill_n(bytes.begin(), used * size, 0);
+        Window window(memory_, size, false);
+        LaneMask undefined = 0;
+        for_each_bit(in_range, [&](unsigned lane) {
+            if (const uint8_t* host = window.find(addresses_[lane]))
+                std::memcpy(&bytes[lane * size], host, size);
+            else
+                undefined |= LaneMask{!memory_.read(addresses_[lane], &bytes[lane * size], size)} << lane;
+        });
+        format.decode(bytes.data(), std::span(texels).first(used));
+        spread_channels(std::span(texels).first(used), format, swizzle);
+        result_.undefined.fill(undefined);
+        if (step_.instr.tfe)
+            report_residency(in_range, size);
     }
 
-    void transfer(unsigned lane, unsigned dword) {
-        const std::optional<uint64_t> address = locate(lane, dword, width_.bytes);
-        if (data_[dword] == nullptr) {
-            uint32_t value = 0;
-            const bool defined = !address || memory_.read(*address, &value, width_.bytes);
-            result_.set(dword, lane, width_.extend(value), defined);
-        } else if (address) {
-            const bool defined = (wave_.undefined_lanes(instr_.reg[Src3] + dword) >> lane & 1) == 0;
-            memory_.write(*address, &(*data_[dword])[lane], width_.bytes, defined);
-        }
-    }
+    unsigned channel_count() const { return op_.variant / (op_.has(OpFlag::Half) ? 2 : 4); }
 
-    void atomic(unsigned lane) {
-        const std::optional<uint64_t> address = locate(lane, 0, 4);
-        const AtomicOp op = atomic_operation(*step_.op);
-        result_.set(0, lane,
-                    address ? memory_.atomic(op, *address, (*data_[0])[lane], data_[1] ? (*data_[1])[lane] : 0) : 0);
-    }
-
-    void convert(unsigned lane) {
-        const runtime::Format format = buffer_.format;
-        const std::optional<uint64_t> address = locate(lane, 0, format.bytes());
-        std::array<uint8_t, 16> bytes{};
+    runtime::Texel stored_texel(unsigned lane, runtime::Format format) const {
         runtime::Texel texel{};
-        if (data_[0] == nullptr) {
-            const bool defined = !address || memory_.read(*address, bytes.data(), format.bytes());
-            texel = apply_swizzle(format.decode(bytes.data()), buffer_.swizzle, format.one());
-            for (unsigned i = 0; i < dwords_; ++i)
-                result_.set(i, lane, texel[i], defined);
-        } else if (address) {
-            for (unsigned i = 0; i < dwords_; ++i)
-                texel[i] = (*data_[i])[lane];
-            format.encode(undo_swizzle(texel, buffer_.swizzle), bytes.data());
-            memory_.write(*address, bytes.data(), format.bytes());
+        for (unsigned i = 0; i < channel_count(); ++i)
+            texel[i] = op_.has(OpFlag::Half) ? widen_channel(data_[i / 2][lane] >> (i % 2 * 16 + width_.shift), format)
+                                             : data_[i][lane];
+        return texel;
+    }
+
+    void spread_channels(std::span<const runtime::Texel> texels, runtime::Format format,
+                         const std::array<runtime::Swizzle, 4>& swizzle) {
+        for (unsigned i = 0; i < channel_count(); ++i) {
+            const bool constant = swizzle[i] > runtime::Swizzle::A;
+            const uint32_t fixed = swizzle[i] == runtime::Swizzle::One ? format.one() : 0;
+            const auto channel = [&](unsigned lane) { return constant ? fixed : texels[lane][unsigned(swizzle[i])]; };
+            if (!op_.has(OpFlag::Half)) {
+                for (unsigned lane = 0; lane < texels.size(); ++lane)
+                    result_.data[i][lane] = channel(lane);
+                continue;
+            }
+            Lanes& words = result_.data[i / 2];
+            const Lanes& old = i % 2 == 0 ? wave_.lanes_in_flight(step_.instr.reg[Dst] + i / 2) : words;
+            const unsigned shift = i % 2 * 16 + width_.shift;
+            for (unsigned lane = 0; lane < texels.size(); ++lane)
+                words[lane] = (old[lane] & ~(0xffffU << shift)) | narrow_channel(channel(lane), format) << shift;
         }
+    }
+
+    void report_residency(LaneMask in_range, unsigned size) {
+        Lanes& absent = result_.data[step_.sizes[Dst] - 1];
+        absent.fill(0);
+        for_each_bit(in_range, [&](unsigned lane) {
+            absent[lane] = !memory_.readable(addresses_[lane], size).is_resident(addresses_[lane]);
+        });
     }
 
     Wave& wave_;
     const Step& step_;
-    const Instr& instr_;
+    const OpInfo& op_;
     runtime::Memory& memory_;
     LaneMask lanes_;
-    Width width_;
-    unsigned dwords_;
-    std::array<const Lanes*, 2> address_{};
-    std::array<const Lanes*, 4> data_{};
-    Buffer buffer_;
-    uint64_t base_ = 0;
-    LoadResult result_;
-};
-
-class LdsAccess {
-public:
-    LdsAccess(Wave& wave, const Step& step)
-        : wave_(wave), step_(step), instr_(step.instr), lanes_(wave.active()), width_(access_width(*step.op)),
-          addresses_(wave.read_defined_lanes(instr_.reg[Src0], lanes_, "the address")) {
-        for (const Slot slot : {Src1, Src2})
-            for (unsigned i = 0; i < step.sizes[slot]; ++i)
-                data_[data_count_++] = instr_.reg[slot] + i;
-    }
-
-    void execute() {
-        for_each_bit(lanes_, [&](unsigned lane) {
-            if (instr_.op == Op::ds_bpermute_b32)
-                return permute(lane);
-            if (step_.op->is_atomic())
-                return atomic(lane);
-            for (unsigned i = 0; i < data_count_; ++i)
-                store(locate(lane, i), data(i, lane));
-            for (unsigned i = 0; i < step_.sizes[Dst]; ++i)
-                deliver(i, lane, load(locate(lane, i)));
-        });
-        wave_.deliver(step_, lanes_, result_.data, result_.undefined);
-    }
-
-private:
-    runtime::Region& lds() const { return *wave_.environment().lds; }
-
-    Scalar data(unsigned i, unsigned lane) const {
-        return {wave_.read_lanes(data_[i], LaneMask{1} << lane)[lane], wave_.undefined_lanes(data_[i]) >> lane & 1};
-    }
-    void deliver(unsigned i, unsigned lane, Scalar value) { result_.set(i, lane, value.bits, value.undefined == 0); }
-
-    uint32_t locate(unsigned lane, unsigned dword) const {
-        const bool pair = instr_.encoding == Encoding::DsPair;
-        const uint32_t first = addresses_[lane] + (pair ? 4 * (dword ? instr_.offset1 : instr_.offset0) : instr_.imm);
-        const unsigned dwords = pair || step_.op->is_atomic() ? 1 : std::max(step_.sizes[Dst], step_.sizes[Src1]);
-        if (first % (width_.bytes * std::bit_ceil(dwords)) != 0)
-            fail(ErrorKind::Fault, "lane {}'s LDS address 0x{:x} is misaligned", lane, first);
-        const uint32_t address = first + (pair ? 0 : 4 * dword);
-        if (wave_.environment().lds == nullptr || !lds().contains(address, width_.bytes))
-            fail(ErrorKind::Fault, "lane {} reaches 0x{:x}, outside the workgroup's LDS", lane, address);
-        return address;
-    }
-
-    Scalar load(uint32_t address) const {
-        uint32_t value = 0;
-        std::memcpy(&value, &lds().bytes()[address], width_.bytes);
-        return {width_.extend(value), !lds().is_defined(address, width_.bytes)};
-    }
-    void store(uint32_t address, Scalar value) const {
-        std::memcpy(&lds().bytes()[address], &value.bits, width_.bytes);
-        lds().set_defined(address, width_.bytes, value.undefined == 0);
-    }
-
-    void atomic(unsigned lane) {
-        const AtomicOp op = atomic_operation(*step_.op);
-        const uint32_t address = locate(lane, 0);
-        // Unlike the other compare-and-swaps, this one takes the value to compare with first.
-        const Scalar old = load(address), compare = data(0, lane), operand = data(data_count_ - 1, lane);
-        store(address, {runtime::apply_atomic(op, old.bits, operand.bits, compare.bits),
-                        (op == AtomicOp::Exchange ? 0 : old.undefined) | operand.undefined | compare.undefined});
-        deliver(0, lane, old);
-    }
-
-    // It stays within each half of a wave64.
-    void permute(unsigned lane) {
-        const unsigned from = (lane & 32) | ((addresses_[lane] + instr_.imm) / 4 & 31);
-        deliver(0, lane, lanes_ >> from & 1 ? data(0, from) : Scalar{});
-    }
-
-    Wave& wave_;
-    const Step& step_;
-    const Instr& instr_;
-    LaneMask lanes_;
-    Width width_;
-    const Lanes& addresses_;
-    std::array<Reg, 4> data_{};
-    unsigned data_count_ = 0;
-    LoadResult result_;
+    unsigned count_;
+    AddressUnit unit_;
+    AccessWidth width_;
+    const Lanes* data_ = nullptr; // of a store or an atomic; the later registers follow it
+    LaneAddresses addresses_;
+    LoadResult& result_;
 };
 
 } // namespace
 
 AtomicOp atomic_operation(const OpInfo& op) {
     using enum AtomicOp;
-    static constexpr AtomicOp operations[] = {Exchange, CompareExchange, Add, Sub, SMin, UMin, SMax, UMax, And, Or,
-                                              Xor};
+    static constexpr AtomicOp operations[] = {
+        Exchange,  CompareExchange,  Add,  Sub,  SMin, UMin, SMax, UMax, And, Or, Xor, Increment,
+        Decrement, FCompareExchange, FMin, FMax, FAdd};
     return operations[op.variant];
+}
+
+void finish_narrow_load(const Wave& wave, const Step& step, unsigned count, Lanes& data) {
+    const AccessWidth width(*step.op);
+    const uint32_t sign = step.op->has(OpFlag::SignExtends) ? 1U << (8 * width.bytes - 1) : 0;
+    const uint32_t kept = step.op->has(OpFlag::Half) ? ~(0xffffU << width.shift) : 0;
+    const Lanes& old = wave.lanes_in_flight(step.instr.reg[Dst]);
+    runtime::vectorized([&] {
+        fill_lanes(data, count,
+                   [&](size_t i) { return (((data[i] ^ sign) - sign) << width.shift & ~kept) | (old[i] & kept); });
+    });
 }
 
 void execute_scalar_load(Wave& wave, const Step& step) {
     const Instr& instr = step.instr;
-    const uint64_t offset = wave.read_defined(instr.reg[Src1], 1, instr, "the offset") + int64_t{instr.imm};
-    const bool bounded = step.sizes[Src0] == 4;
-    const Buffer buffer = bounded ? unpack_buffer(read_descriptor<4>(wave, instr, Src0))
-                                  : Buffer{wave.read_defined(instr.reg[Src0], 2, instr, "the address")};
-    const uint64_t size = uint64_t{buffer.records} * std::max(buffer.stride, 1U);
-    std::array<Scalar, 16> data;
-    for (unsigned i = 0; i < step.sizes[Dst]; ++i) {
-        const uint64_t at = offset + 4 * i;
-        uint32_t value = 0;
-        const bool defined = (bounded && (at & ~3) + 4 > size) ||
-                             wave.environment().memory.read((buffer.address + at) & address_mask & ~3, &value, 4);
-        data[i] = {value, defined ? 0 : ~0U};
+    std::array<uint32_t, 16> words{};
+    const std::span<uint32_t> data = std::span(words).first(step.sizes[Dst]);
+    if (!step.op->has(OpFlag::Loads)) { // s_memtime or s_memrealtime
+        words = {uint32_t(wave.clock()), uint32_t(wave.clock() >> 32)};
+        return wave.deliver_scalars(step, data, 0);
     }
-    wave.deliver_scalars(step, std::span(data).first(step.sizes[Dst]));
+    const uint64_t offset = wave.read_defined(instr.reg[Src1], 1, instr, "the offset") + int64_t{instr.imm};
+    uint64_t address = 0;
+    size_t dwords = data.size();
+    if (step.sizes[Src0] == 4) {
+        const BufferRange buffer(read_descriptor<4>(wave, instr, Src0));
+        const uint64_t size = uint64_t{buffer.records} * std::max(buffer.stride, 1U);
+        address = buffer.address;
+        dwords = std::min(dwords, size / 4 - std::min(size / 4, offset / 4));
+    } else {
+        address = wave.read_defined(instr.reg[Src0], 2, instr, "the address");
+    }
+    address = (address + offset) & address_mask & ~3;
+    runtime::Memory& memory = wave.environment().memory;
+    uint32_t undefined = 0;
+    if (const uint8_t* host = Window(memory, 4 * dwords, false).find(address))
+        std::memcpy(words.data(), host, 4 * dwords);
+    else
+        for (unsigned i = 0; i < dwords; ++i)
+            undefined |= uint32_t{!memory.read(address + 4 * i, &words[i], 4)} << i;
+    wave.deliver_scalars(step, data, undefined);
 }
 
 void execute_vector_memory(Wave& wave, const Step& step) {
-    VectorAccess(wave, step).execute();
-}
-
-void execute_lds(Wave& wave, const Step& step) {
-    LdsAccess(wave, step).execute();
+    const LaneMask lanes = wave.active();
+    LoadResult result;
+    if (lanes != 0)
+        VectorAccess(wave, step, lanes, result).execute();
+    wave.deliver(step, lanes, result.data, result.undefined);
 }
 
 } // namespace tepui::rdna

@@ -26,4 +26,47 @@ std::array<uint32_t, Size> read_descriptor(const Wave& wave, const Instr& instr,
 
 runtime::AtomicOp atomic_operation(const OpInfo& op);
 
+// How much of each register a plain load or store moves, and where that part lies.
+struct AccessWidth {
+    explicit AccessWidth(const OpInfo& op)
+        : bytes(!op.is_atomic() && (op.variant == 1 || op.variant == 2) ? op.variant : 4),
+          shift(op.has(OpFlag::HighHalf) ? 16 : 0) {}
+
+    unsigned bytes, shift;
+};
+// Extends the bytes or shorts that a load has read, and for a 16-bit load adds the other half of its register.
+void finish_narrow_load(const Wave& wave, const Step& step, unsigned count, Lanes& data);
+
+template <size_t size>
+struct ConstantSize {};
+// Calls copy(size), where size is `bytes` as a type, so that a loop inside can copy without a call.
+template <typename Copy>
+void with_constant_size(unsigned bytes, Copy copy) {
+    switch (bytes) {
+    case 1: return copy(ConstantSize<1>{});
+    case 2: return copy(ConstantSize<2>{});
+    case 4: return copy(ConstantSize<4>{});
+    case 8: return copy(ConstantSize<8>{});
+    case 12: return copy(ConstantSize<12>{});
+    default: return copy(ConstantSize<16>{});
+    }
+}
+
+// Both move `size` bytes between the host's memory and one lane of consecutive registers.
+template <size_t size>
+void load_lane(const uint8_t* from, Lanes* registers, unsigned lane) {
+    for (size_t i = 0; 4 * i < size; ++i) {
+        uint32_t word = 0;
+        std::memcpy(&word, from + 4 * i, std::min<size_t>(size, 4));
+        registers[i][lane] = word;
+    }
+}
+template <size_t size>
+void store_lane(uint8_t* to, const Lanes* registers, unsigned lane, unsigned shift) {
+    for (size_t i = 0; 4 * i < size; ++i) {
+        const uint32_t word = registers[i][lane] >> (size < 4 ? shift : 0);
+        std::memcpy(to + 4 * i, &word, std::min<size_t>(size, 4));
+    }
+}
+
 } // namespace tepui::rdna

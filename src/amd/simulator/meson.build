@@ -1,17 +1,27 @@
 librdna_simulator = static_library('rdna_simulator', files(
+  'addresses.cpp',
+  'control.cpp',
+  'cross_lane.cpp',
   'descriptor.cpp',
   'executable.cpp',
+  'float_ops.cpp',
   'image.cpp',
   'image_descriptor.cpp',
   'image_layout.cpp',
+  'integer_ops.cpp',
   'launch.cpp',
   'launch_pixels.cpp',
   'launch_primitives.cpp',
   'memory_access.cpp',
+  'modifiers.cpp',
+  'program_cache.cpp',
   'scalar_alu.cpp',
+  'shared_memory.cpp',
   'vector_alu.cpp',
-  'vector_ops.cpp',
+  'waits.cpp',
   'wave.cpp',
-), dependencies: [rdna_isa_dep, runtime_dep])
+  'wide_alu.cpp',
+  'workgroup.cpp',
+), cpp_args: lane_loop_args, dependencies: [rdna_isa_dep, runtime_dep], build_by_default: not is_inside_mesa)
 rdna_simulator_dep = declare_dependency(link_with: librdna_simulator, dependencies: [rdna_isa_dep, runtime_dep])
 simulator_deps += rdna_simulator_dep

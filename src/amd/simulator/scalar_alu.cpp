@@ -23,6 +23,12 @@ uint64_t whole_quads(uint64_t lanes) {
     return ((lanes | lanes >> 2) & 0x1111111111111111) * 15;
 }
 
+uint64_t doubled_bits(uint32_t bits) {
+    uint64_t result = 0;
+    for_each_bit(bits, [&](unsigned bit) { result |= uint64_t{3} << 2 * bit; });
+    return result;
+}
+
 bool compare_scalars(const Step& step, uint64_t a, uint64_t b) {
     const OpInfo& op = *step.op;
     const bool is_signed = op.types[Src0] == Type::I32;
@@ -64,12 +70,16 @@ uint64_t scalar_arithmetic(const Step& step, uint64_t a, uint64_t b, bool carry,
     case Op::s_lshl_b64: return a << shift;
     case Op::s_lshr_b32:
     case Op::s_lshr_b64: return a >> shift;
+    case Op::s_absdiff_i32: return int32_t(a - b) < 0 ? uint32_t(b - a) : uint32_t(a - b);
     case Op::s_ashr_i32: return x >> shift;
     case Op::s_ashr_i64: return int64_t(a) >> shift;
     case Op::s_bfe_u32:
     case Op::s_bfe_u64: return a >> shift & low_mask(get_field(b, 16, 7));
     case Op::s_bfe_i32:
-        return get_field(b, 16, 7) == 0 ? 0 : sign_extend(x >> shift, std::min(get_field(b, 16, 7), 32U));
+    case Op::s_bfe_i64: {
+        const unsigned width = std::min(get_field(b, 16, 7), bits);
+        return width == 0 ? 0 : sign_extend((bits == 64 ? int64_t(a) : x) >> shift, width);
+    }
     case Op::s_bfm_b32:
     case Op::s_bfm_b64: return low_mask(a & (bits - 1)) << shift;
     case Op::s_mul_i32: return a * b;
@@ -77,9 +87,13 @@ uint64_t scalar_arithmetic(const Step& step, uint64_t a, uint64_t b, bool carry,
     case Op::s_mul_hi_u32: return a * b >> 32;
     case Op::s_mul_hi_i32: return x * y >> 32;
     case Op::s_pack_ll_b32_b16: return (a & 0xffff) | b << 16;
+    case Op::s_pack_lh_b32_b16: return (a & 0xffff) | (b & 0xffff0000);
+    case Op::s_pack_hh_b32_b16: return a >> 16 | (b & 0xffff0000);
+    case Op::s_bitreplicate_b64_b32: return doubled_bits(a);
     case Op::s_movk_i32: return k;
     case Op::s_abs_i32: return x < 0 ? -x : x;
     case Op::s_brev_b32: return reverse_bits(a);
+    case Op::s_brev_b64: return uint64_t{reverse_bits(a)} << 32 | reverse_bits(a >> 32);
     case Op::s_sext_i32_i8: return sign_extend(a, 8);
     case Op::s_sext_i32_i16: return sign_extend(a, 16);
     case Op::s_bcnt1_i32_b32:
@@ -89,6 +103,7 @@ uint64_t scalar_arithmetic(const Step& step, uint64_t a, uint64_t b, bool carry,
     case Op::s_flbit_i32_b32: return a == 0 ? -1 : std::countl_zero(uint32_t(a));
     case Op::s_flbit_i32_b64: return a == 0 ? -1 : std::countl_zero(a);
     case Op::s_flbit_i32: return x == 0 || x == -1 ? -1 : std::countl_zero(uint32_t(x < 0 ? ~x : x));
+    case Op::s_flbit_i32_i64: return a + 1 <= 1 ? -1 : std::countl_zero(int64_t(a) < 0 ? ~a : a);
     default: fail_check("every scalar opcode is simulated", __func__);
     }
 }
@@ -121,11 +136,9 @@ void execute_scalar_alu(Wave& wave, const Step& step) {
     const Instr& instr = step.instr;
     const OpInfo& op = *step.op;
     const unsigned size = step.sizes[Dst];
-    auto source = [&](Slot slot) {
-        return step.sizes[slot] ? wave.read(instr.reg[slot], step.sizes[slot], instr) : Scalar{};
-    };
-    const Scalar a = source(op.has(OpFlag::ReadsDst) ? Dst : Src0);
-    const Scalar b = op.has(OpFlag::WritesExec) ? wave.read(exec, size, instr) : source(Src1);
+    const auto source = [&](Slot slot) { return step.sizes[slot] != 0 ? wave.read(step, slot) : Scalar{}; };
+    const Scalar a = op.has(OpFlag::ReadsDst) ? wave.read(instr.reg[Dst], 1, instr) : source(Src0);
+    const Scalar b = op.has(OpFlag::WritesExec) ? wave.read_sgprs(exec, size) : source(Src1);
     const bool undefined =
         (a.undefined | b.undefined | (op.has(OpFlag::ReadsScc) ? wave.condition_code.undefined : 0)) != 0;
     if (size == 0) {

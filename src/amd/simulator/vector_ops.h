@@ -1,30 +1,95 @@
-// The arithmetic of the vector ALU, on whole registers and with no regard to modifiers or EXEC.
+// The kernels of the vector ALU: each opcode's arithmetic on whole registers, with no regard to modifiers or EXEC.
+//
+// A 16-bit source arrives widened to 32 bits, as a float or an integer, and the result is narrowed afterwards. So most
+// 16-bit and packed opcodes have the kernel of a 32-bit one.
 #pragma once
 
-#include "amd/simulator/wave.h"
+#include <type_traits>
+
+#include "amd/simulator/executable.h"
+#include "amd/simulator/lanes.h"
+#include "runtime/host_vectors.h"
+#include "util/half.h"
 
 namespace tepui::rdna {
 
-using LaneSources = std::array<const Lanes*, 3>;
+struct KernelCall {
+    std::array<const Lanes*, 3> in; // all three are set
+    Lanes* out; // may be one of them
+    unsigned count; // of lanes, in whole runs
+    FloatMode mode;
+};
 
-// Lanes are worked on in runs of this many, so that the host's compiler can use its own vector unit.
-constexpr unsigned lane_run = 16;
+// These give null for an opcode that is not theirs. With `saturate` the result is clamped to its 32-bit range.
+Kernel find_float_kernel(Op op);
+Kernel find_integer_kernel(Op op, bool saturate);
 
-template <typename Compute>
-void fill_lanes(Lanes& out, unsigned count, Compute compute) {
-    for (unsigned first = 0; first < count; first += lane_run) {
-        std::array<uint32_t, lane_run> run;
-        for (size_t i = 0; i < lane_run; ++i)
-            run[i] = compute(first + i);
-        std::memcpy(&out[first], run.data(), sizeof run);
-    }
+// Kernels and handlers are compiled twice, and a step takes the version that suits the host.
+template <auto function, typename... Arguments>
+TEPUI_WIDE_VECTORS void with_wide_vectors(Arguments... arguments) {
+    function(arguments...);
+}
+template <Kernel kernel>
+Kernel kernel_for_host() {
+    return runtime::has_wide_vectors() ? with_wide_vectors<kernel, const KernelCall&> : kernel;
+}
+template <Handler handler>
+Handler handler_for_host() {
+    return runtime::has_wide_vectors() ? with_wide_vectors<handler, Wave&, const Step&> : handler;
 }
 
-// Both take the first `count` lanes, rounded up to a run. 16-bit floats come and go as 32-bit ones.
-void compute_lanes(Op op, const LaneSources& sources, Lanes& out, unsigned count);
-LaneMask compare_lanes(const OpInfo& op, const Lanes& a, const Lanes& b, unsigned count);
+// Calls a function of one, two or three values with as many of these as it takes.
+template <typename Function, typename T>
+auto call_with(T a, T b, T c) {
+    if constexpr (std::is_invocable_v<Function, T>)
+        return Function{}(a);
+    else if constexpr (std::is_invocable_v<Function, T, T>)
+        return Function{}(a, b);
+    else
+        return Function{}(a, b, c);
+}
+
+constexpr uint32_t sign_bit = 0x80000000;
+
+// The bits that a denormal loses as a source, or as a result: all but its sign, or none.
+constexpr uint32_t flushed_bits(FloatMode mode, Type type, FloatMode::Denormals side) {
+    return (mode.denormals(type) & side) != 0 ? 0 : type == Type::F32 ? ~sign_bit : 0x7fff;
+}
+constexpr uint32_t flush_float(uint32_t bits, uint32_t flushed) {
+    return bits & ~select_bits((bits & 0x7f800000) == 0, flushed, 0);
+}
+constexpr uint32_t flush_half(uint32_t bits, uint32_t flushed) {
+    return bits & ~select_bits((bits & 0x7c00) == 0, flushed, 0);
+}
+
+// The next half up, down or toward zero.
+inline uint32_t narrow_float(float value, FloatMode::Rounding rounding) {
+    const uint32_t nearest = float_to_half(value);
+    const float size = as_float(as_bits(value) & ~sign_bit), rounded = half_to_float(nearest & 0x7fff);
+    const uint32_t inwards = nearest - uint32_t(rounded > size), outwards = nearest + uint32_t(rounded < size);
+    const bool away = uint32_t{rounding} == select_bits(value < 0, FloatMode::Down, FloatMode::Up);
+    return select_bits(away, outwards, inwards);
+}
 
 // The bit of v_cmp_class's mask for a float with these field widths.
-unsigned float_class(uint32_t bits, unsigned exponent_bits, unsigned mantissa_bits);
+constexpr unsigned float_class(uint64_t bits, unsigned exponent_bits, unsigned mantissa_bits) {
+    const uint64_t mantissa = bits & low_mask(mantissa_bits);
+    const uint32_t exponent = get_field(bits, mantissa_bits, exponent_bits);
+    const bool special = exponent == low_mask(exponent_bits);
+    if (special && mantissa != 0)
+        return mantissa >> (mantissa_bits - 1);
+    const unsigned magnitude = special ? 3 : exponent != 0 ? 2 : mantissa != 0;
+    return get_field(bits, mantissa_bits + exponent_bits, 1) ? 5 - magnitude : 6 + magnitude;
+}
+
+// The sum of the differences between the bytes of two words. With `masked`, a zero byte of the second does not count.
+constexpr uint32_t byte_differences(uint32_t a, uint32_t b, bool masked) {
+    uint32_t sum = 0;
+    for (unsigned shift = 0; shift < 32; shift += 8) {
+        const uint32_t x = a >> shift & 0xff, y = b >> shift & 0xff;
+        sum += masked && y == 0 ? 0 : x > y ? x - y : y - x;
+    }
+    return sum;
+}
 
 } // namespace tepui::rdna

@@ -61,16 +61,22 @@ std::vector<std::optional<uint32_t>> read_initial_registers(const JobValue& job,
     return user_sgprs;
 }
 
+rdna::FloatMode read_float_mode(const JobValue& mode) {
+    using rdna::FloatMode;
+    const unsigned rounding =
+        mode["round_16_64"].text() == "nearest_even" ? FloatMode::NearestEven : FloatMode::TowardZero;
+    const unsigned denormals = mode["denorm_32"].text() == "flush" ? FloatMode::Flush : FloatMode::Keep;
+    return {uint8_t(rounding << 2 | denormals << 4 | FloatMode::Keep << 6)};
+}
+
 void replay_rdna_job(Job& job, runtime::Counters& counters) {
     const JobValue& root = job.root;
-    const rdna::Executable executable(
-        rdna::words_from_bytes(job.code),
-        {.wave_size = root["wave_size"].u32(),
-         .vgpr_count = root["vgpr_count"].u32(),
-         .lds_bytes = root["lds_bytes"].u32(),
-         .scratch_bytes_per_wave = root["scratch_bytes_per_wave"].u32(),
-         .flush_f32_denormals = root["float_mode"]["denorm_32"].text() == "flush",
-         .round_f16_to_zero = root["float_mode"]["round_16_64"].text() != "nearest_even"});
+    const rdna::Executable executable(rdna::words_from_bytes(job.code),
+                                      {.wave_size = root["wave_size"].u32(),
+                                       .vgpr_count = root["vgpr_count"].u32(),
+                                       .lds_bytes = root["lds_bytes"].u32(),
+                                       .scratch_bytes_per_wave = root["scratch_bytes_per_wave"].u32(),
+                                       .float_mode = read_float_mode(root["float_mode"])});
     runtime::Region* scratch = nullptr;
     for (const JobValue& region : root["memory"].items())
         if (region["name"].text() == "scratch")

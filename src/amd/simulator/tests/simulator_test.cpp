@@ -1,38 +1,11 @@
 #include <gtest/gtest.h>
 
 #include "amd/isa/tables.h"
-#include "amd/isa/text.h"
-#include "amd/simulator/image_descriptor.h"
-#include "amd/simulator/launch.h"
-#include "util/error.h"
+#include "amd/simulator/tests/bench.h"
 
+#include "amd/simulator/image_descriptor.h"
 namespace tepui::rdna {
 namespace {
-
-// Runs `body` with the thread's number in v0, four times that in v1 and a buffer in s[0:3], then stores v2 there.
-std::vector<uint32_t> run_assembly(const std::string& body, uint32_t threads = 64, uint32_t wave_size = 64) {
-    runtime::Memory memory;
-    runtime::Counters counters;
-    counters.step_limit = 1000;
-    const runtime::Region& buffer = memory.allocate("buffer", 4 * threads);
-    const Executable executable(
-        assemble("v_lshlrev_b32 v1, 2, v0\n" + body + "\nbuffer_store_dword v2, v1, s[0:3], 0 offen\ns_endpgm"),
-        {.wave_size = wave_size, .vgpr_count = 8, .lds_bytes = 4 * threads});
-    ComputeLauncher launcher(executable, memory, counters, nullptr);
-    const BufferDescriptor descriptor = pack_descriptor(Buffer{buffer.address(), 4 * threads});
-    launcher.user_sgprs.assign(descriptor.begin(), descriptor.end());
-    launcher.dispatch({.workgroup_size = {threads, 1, 1}}, {1, 1, 1});
-    return words_from_bytes(buffer.bytes());
-}
-
-std::string fault_of(const std::string& body) {
-    try {
-        run_assembly(body);
-    } catch (const Error& error) {
-        return error.what();
-    }
-    return "";
-}
 
 TEST(RdnaSimulator, ComputesWhatTheReferenceJobsLeaveOpen) {
     const std::pair<const char*, uint32_t> cases[] = {
@@ -64,7 +37,7 @@ TEST(RdnaSimulator, WavesMeetAtBarriers) {
     const std::string body = "ds_write_b32 v1, v0\ns_waitcnt lgkmcnt(0)\ns_barrier\nv_sub_nc_u32 v3, 508, v1\n"
                              "ds_read_b32 v2, v3\ns_waitcnt lgkmcnt(0)";
     for (const uint32_t wave_size : {32, 64})
-        EXPECT_EQ(run_assembly(body, 128, wave_size)[3], 124U);
+        EXPECT_EQ(run_assembly(body, {.threads = 128, .wave_size = wave_size})[3], 124U);
 }
 
 TEST(RdnaSimulator, FaultsNameTheirCause) {
@@ -87,7 +60,7 @@ TEST(RdnaSimulator, FaultsNameTheirCause) {
         {"s_cmp_eq_u32 s9, 0\ns_cbranch_scc1 0", "condition is undefined"},
         {"ds_write_b32 v1, v0 offset:4", "outside the workgroup's LDS"},
         {"s_mov_b64 s[4:5], 16\ns_load_dword s6, s[4:5], 0\ns_waitcnt 0", "s_load_dword"},
-        {"v_mov_b32 v8, 0", "beyond those allocated"},
+        {"v_mov_b32 v24, 0", "beyond those allocated"},
         {"s_branch -1", "s_branch"},
     };
     for (const auto& [body, complaint] : cases)
