@@ -26,10 +26,16 @@ public:
     }
 
     void begin(const Launch& launch) override {
+        descriptors_.emplace(launch.memory);
         for (const std::unique_ptr<A6xxStage>& each : stages_)
             if (each)
-                each->bind(launch);
+                each->bind(launch, *descriptors_);
         wave_ = std::make_unique<adreno::Wave>(launch.memory, launch.counters);
+    }
+
+    void end() override {
+        descriptors_->copy_back();
+        descriptors_.reset();
     }
 
     void dispatch(const Launch& launch) override {
@@ -222,6 +228,7 @@ private:
     }
 
     std::array<std::unique_ptr<A6xxStage>, stage_count> stages_;
+    std::optional<adreno::DescriptorWriter> descriptors_; // during a launch
     std::unique_ptr<adreno::Wave> wave_;
     std::vector<adreno::Varying> varyings_;
 };

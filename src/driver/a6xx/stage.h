@@ -5,6 +5,7 @@
 #include "compiler/compiled.h"
 #include "driver/launch.h"
 #include "freedreno/ir3/launch.h"
+#include "freedreno/simulator/descriptor_writer.h"
 #include "freedreno/simulator/wave.h"
 
 namespace tepui::driver {
@@ -12,7 +13,7 @@ namespace tepui::driver {
 struct A6xxStage {
     A6xxStage(const adreno::Core& core, const CompiledShader& shader);
     // Loads the constant file and the descriptor tables.
-    void bind(const Launch& launch);
+    void bind(const Launch& launch, adreno::DescriptorWriter& writer);
 
     // Gives each input component the value(binding, component, lane) of each of `lanes`.
     template <typename Value>

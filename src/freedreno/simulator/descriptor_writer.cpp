@@ -4,6 +4,7 @@
 
 #include "freedreno/simulator/descriptor_fields.h"
 #include "freedreno/simulator/formats.h"
+#include "freedreno/simulator/texture_unit.h"
 #include "util/error.h"
 
 namespace tepui::adreno {
@@ -123,10 +124,23 @@ runtime::Region& DescriptorWriter::allocate(const char* name, uint64_t bytes) {
     return *regions_.emplace_back(memory_, memory_.allocate(name, bytes));
 }
 
-uint64_t DescriptorWriter::upload(std::span<const uint32_t> words) {
-    if (words.empty())
+template <typename Entry>
+uint64_t DescriptorWriter::upload_table(const std::vector<Entry>& table) {
+    if (table.empty())
         return 0;
-    return regions_.emplace_back(memory_, memory_.allocate_words("descriptors", words))->address();
+    const runtime::Region& region = allocate("descriptors", table.size() * sizeof(Entry));
+    std::memcpy(region.bytes().data(), table.data(), region.size());
+    return region.address();
+}
+
+std::shared_ptr<const Resources> DescriptorWriter::upload(const StageDescriptors& descriptors) {
+    // With no count to end a table, a descriptor past its end is a fault.
+    return std::make_shared<TextureUnit>(DescriptorTables{.textures = {upload_table(descriptors.textures), ~0U},
+                                                          .images = {upload_table(descriptors.images), ~0U},
+                                                          .samplers = upload_table(descriptors.samplers),
+                                                          .border_colors = upload_table(border_colors_),
+                                                          .uniform_buffers = descriptors.uniform_buffers,
+                                                          .bindless_sets = {upload_table(descriptors.bindless)}});
 }
 
 DescriptorWriter::Copy& DescriptorWriter::copy_of(const runtime::Texture& packed, TextureDescriptor words) {

@@ -8,12 +8,21 @@
 #include <vector>
 
 #include "freedreno/simulator/descriptors.h"
+#include "freedreno/simulator/resources.h"
 
 namespace tepui::adreno {
 
 // A storage buffer is a texture of words, or for a shader that needs its exact size, of bytes.
 TextureDescriptor describe_buffer(uint64_t address, uint32_t elements,
                                   runtime::Format format = {runtime::Layout::R32, runtime::Numeric::Uint});
+
+// One stage's descriptors, before they go into memory.
+struct StageDescriptors {
+    std::vector<TextureDescriptor> textures, images;
+    std::vector<SamplerDescriptor> samplers;
+    std::vector<uint64_t> uniform_buffers;
+    std::vector<TextureDescriptor> bindless; // set 0, whose other kinds fill only their first words
+};
 
 // All that it puts into memory lasts as long as it does.
 class DescriptorWriter {
@@ -25,10 +34,7 @@ public:
     SamplerDescriptor describe_sampler(const runtime::Sampler& sampler, bool has_integer_border);
     uint64_t describe_uniform_buffer(uint64_t address, uint32_t bytes);
 
-    // Puts a table of descriptors into memory, and gives its address.
-    uint64_t upload(std::span<const uint32_t> words);
-    // The same for the border colours of the samplers so far.
-    uint64_t upload_border_colors() { return upload(border_colors_); }
+    std::shared_ptr<const Resources> upload(const StageDescriptors& descriptors);
     // Brings the textures up to date with what shaders have stored.
     void copy_back();
 
@@ -41,6 +47,8 @@ private:
     };
 
     runtime::Region& allocate(const char* name, uint64_t bytes);
+    template <typename Entry>
+    uint64_t upload_table(const std::vector<Entry>& table);
     Copy& copy_of(const runtime::Texture& packed, TextureDescriptor words);
 
     runtime::Memory& memory_;

@@ -1,8 +1,8 @@
 adreno_core_sources = files('arithmetic.cpp', 'chain.cpp', 'dispatch.cpp', 'execute_alu.cpp', 'execute_memory.cpp',
                             'execute_quads.cpp', 'execute_texture.cpp', 'lanes.cpp', 'program.cpp', 'registers.cpp',
                             'scoreboard.cpp', 'state.cpp', 'wave.cpp')
-adreno_texture_sources = files('bound_tables.cpp', 'descriptor_writer.cpp', 'descriptors.cpp', 'formats.cpp',
-                               'image.cpp', 'surface.cpp', 'texture_unit.cpp')
+adreno_texture_sources = files('descriptor_writer.cpp', 'descriptors.cpp', 'formats.cpp', 'image.cpp',
+                               'surface.cpp', 'texture_unit.cpp')
 libadreno_simulator = static_library('adreno_simulator', adreno_core_sources, adreno_texture_sources,
                                      cpp_args: lane_loop_args, dependencies: [adreno_isa_dep, runtime_dep])
 adreno_simulator_dep = declare_dependency(link_with: libadreno_simulator, dependencies: [adreno_isa_dep, runtime_dep])

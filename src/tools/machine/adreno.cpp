@@ -2,8 +2,8 @@
 #include "api/compile.h"
 #include "freedreno/ir3/backend.h"
 #include "freedreno/isa/assembly.h"
-#include "freedreno/simulator/bound_tables.h"
 #include "freedreno/simulator/dispatch.h"
+#include "freedreno/simulator/texture_unit.h"
 #include "tools/machine/machine.h"
 
 namespace tepui::tools {
@@ -31,16 +31,6 @@ std::string disassemble_adreno(const std::string& /*target*/, std::span<const ui
     return adreno::disassemble(program);
 }
 
-// A descriptor has 16 words: a buffer's element count is in word 1, and its address in words 4 and 5.
-adreno::DescriptorTable read_buffer_descriptors(runtime::Memory& memory, uint64_t base) {
-    adreno::DescriptorTable table;
-    const runtime::Region* region = memory.find(base, 1);
-    for (uint64_t at = base; region != nullptr && region->contains(at, 64); at += 64)
-        table.push_back(
-            adreno::Descriptor::buffer(memory.load<uint64_t>(at + 16) & low_mask(49), 4 * memory.load(at + 4)));
-    return table;
-}
-
 void replay_adreno(Job& job, runtime::Counters& counters) {
     const JobValue& launch = job.launch;
     if (!launch["merged_regs"].boolean())
@@ -57,9 +47,8 @@ void replay_adreno(Job& job, runtime::Counters& counters) {
         for (const uint32_t word : run["words"].words())
             shader.set_const(number++, word);
     }
-    const auto tables = std::make_shared<adreno::BoundTables>();
-    tables->bindless[0] = read_buffer_descriptors(job.memory, launch["bindless_base"].u64());
-    shader.resources = tables;
+    shader.resources = std::make_shared<adreno::TextureUnit>(
+        adreno::DescriptorTables{.bindless_sets = {launch["bindless_base"].u64()}});
     adreno::run_dispatch(shader,
                          {job.workgroups, job.local_size, launch["shared_bytes_per_workgroup"].u32(),
                           launch["local_id_reg"].u32(), launch["workgroup_id_reg"].u32()},

@@ -5,7 +5,7 @@
 
 #include "freedreno/isa/assembly.h"
 #include "freedreno/isa/tests/hazard_cases.h"
-#include "freedreno/simulator/bound_tables.h"
+#include "freedreno/simulator/descriptor_writer.h"
 #include "freedreno/simulator/dispatch.h"
 #include "util/error.h"
 
@@ -17,19 +17,23 @@ struct Outcome {
     std::vector<uint32_t> words;
 };
 
-// Runs one workgroup, with the local id in r0.xyz and a buffer as image 0.
+// Runs one workgroup, with the local id in r0.xyz and a buffer as image 0. The texture's words count from 0.
 Outcome simulate(
     const std::string& text, uint32_t invocations = 4,
-    const std::function<void(ShaderState&)>& adjust = [](ShaderState&) {}) {
+    const std::function<void(ShaderState&)>& adjust = [](ShaderState&) {}, runtime::Texture texture = {}) {
     runtime::Memory memory;
     runtime::Counters counters{.step_limit = 10000};
     const runtime::Region& buffer = memory.allocate("buffer", 4 * invocations);
     ShaderState shader(a630_core, std::make_shared<Program>(encode_program(assemble(text))));
-    const auto tables = std::make_shared<BoundTables>();
-    shader.resources = tables;
+    texture.address = memory.allocate_words("texture", std::array{0U, 1U, 2U, 3U}).address();
+    DescriptorWriter writer(memory);
+    shader.resources =
+        writer.upload({.textures = {writer.describe_texture(texture, false)},
+                       .images = {describe_buffer(buffer.address(), invocations)},
+                       .samplers = {writer.describe_sampler({}, false)},
+                       .uniform_buffers = {writer.describe_uniform_buffer(buffer.address(), 4 * invocations)}});
     shader.full_registers = 4;
     shader.private_bytes = 8;
-    tables->uniform_buffers = tables->images = {Descriptor::buffer(buffer.address(), 4 * invocations)};
     shader.branch_stack = 1;
     adjust(shader);
     Outcome outcome;
@@ -42,10 +46,6 @@ Outcome simulate(
     for (uint32_t i = 0; i < invocations; ++i)
         outcome.words.push_back(memory.load(buffer.address() + 4 * i));
     return outcome;
-}
-
-BoundTables& tables_of(ShaderState& shader) {
-    return const_cast<BoundTables&>(static_cast<const BoundTables&>(*shader.resources));
 }
 
 bool faults_with(const std::string& text, const char* complaint) {
@@ -148,27 +148,20 @@ TEST(AdrenoSimulator, FloatCorners) {
 }
 
 TEST(AdrenoSimulator, TextureQuirks) {
-    const auto with_texture = [](runtime::Dimension dimension) {
-        return [=](ShaderState& shader) {
-            tables_of(shader).samplers = tables_of(shader).textures = {{.texture = {.dimension = dimension}}};
-        };
+    const auto with_texture = [](const std::string& text, const runtime::Texture& texture) {
+        return simulate(
+            text, 4, [](ShaderState&) {}, texture);
     };
-    EXPECT_NE(simulate("getsize (u32)(x)r1.x, r0.y, s#0, t#0\n end", 4, with_texture(runtime::Dimension::Buffer))
+    EXPECT_NE(with_texture("getsize (u32)(x)r1.x, r0.y, s#0, t#0\n end", {.dimension = runtime::Dimension::Buffer})
                   .fault.find("getbuf"),
               std::string::npos);
     EXPECT_TRUE(faults_with("samgq (f32)(x)r3.x, r0.x, s#0, t#0\n end", "before the rasteriser"));
-    // Word n of the buffer holds n, and is layer n of the texture. Layer 1.75 is layer 1.
-    const Outcome layer = simulate("stib.b.untyped.1d.u32.1.imm r0.x, r0.x, 0\n (rpt1)mov.u32u32 r2.x, 0\n"
-                                   "mov.u32u32 r2.z, 0x3fe00000\n (rpt5)nop\n"
-                                   "sam.a (u32)(x)r1.x, r2.x, s#0, t#0\n (sy)nop" +
-                                       store_r1x,
-                                   4, [](ShaderState& shader) {
-                                       runtime::Texture array = tables_of(shader).images[0].texture;
-                                       array.dimension = runtime::Dimension::D2;
-                                       array.is_array = true;
-                                       array.layers = std::exchange(array.size[0], 1);
-                                       tables_of(shader).samplers = tables_of(shader).textures = {{.texture = array}};
-                                   });
+    // Layer 1.75 is layer 1.
+    const Outcome layer =
+        with_texture("(rpt1)mov.u32u32 r2.x, 0\n mov.u32u32 r2.z, 0x3fe00000\n (rpt5)nop\n"
+                     "sam.a (u32)(x)r1.x, r2.x, s#0, t#0\n (sy)nop" +
+                         store_r1x,
+                     {.format = {runtime::Layout::R32, runtime::Numeric::Uint}, .is_array = true, .layers = 4});
     EXPECT_EQ(layer.words, std::vector<uint32_t>(4, 1)) << layer.fault;
 }
 
