@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "amd/simulator/graphics/pixels.h"
+#include "amd/simulator/graphics/primitives.h"
 #include "driver/rdna/bound_shader.h"
 #include "util/error.h"
 
@@ -136,7 +138,6 @@ private:
             out[i].provoking = primitives[i].provoking;
     }
 
-    // Fills each subgroup with primitives until it has as many of them, or of their vertices, as the shader takes.
     void run_subgroups(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
                        std::optional<GeometryInfo> geometry, runtime::ShadedVertices& vertices,
                        std::vector<runtime::Primitive>& out) {
@@ -145,43 +146,21 @@ private:
         auto& launcher = first_->bind<rdna::PrimitiveLauncher>(launch, attributes.buffers);
         const rdna::PrimitiveShaderState state{!geometry,
                                                info.amplification,
-                                               info.misc_outputs,
-                                               info.distance_exports,
-                                               info.parameters,
+                                               {info.misc_outputs, info.distance_exports, info.parameters},
                                                info.exports_primitive_id,
                                                geometry ? vertex_count(geometry->output) : primitives[0].count,
                                                info.first_vertex_provokes,
-                                               info.max_vertices};
+                                               info.max_vertices,
+                                               {.vertex = std::min(info.vgprs - 5, 4U)}};
         const uint32_t invocations = geometry ? geometry->invocations : 1;
         if (info.max_primitives != 1 && info.max_primitives % invocations != 0)
             fail(ErrorKind::Fault, "a subgroup takes all the invocations of its primitives, or a single one");
         vertices.reset(4 * info.parameters);
-        rdna::Subgroup subgroup{.instance_id = batch.instance_id - launch.base_instance};
-        std::vector<uint32_t> members; // the subgroup's vertices, as indices into the batch
-        auto flush = [&] {
-            for (const uint32_t member : members)
-                subgroup.vertex_ids.push_back(batch.vertex_ids[member] - launch.base_vertex);
-            if (!members.empty())
-                launcher.run(state, subgroup, vertices, out);
-            subgroup = {.instance_id = subgroup.instance_id};
-            members.clear();
-        };
-        for (const runtime::Primitive& primitive : primitives) {
-            for (uint32_t invocation = 0; invocation < invocations; ++invocation) {
-                if (subgroup.primitives.size() >= info.max_primitives ||
-                    members.size() + primitive.count > info.max_vertices)
-                    flush();
-                rdna::Subgroup::Input input{.primitive_id = primitive.id, .invocation = invocation};
-                for (unsigned i = 0; i < primitive.count; ++i) {
-                    input.vertices[i] =
-                        std::find(members.begin(), members.end(), primitive.vertices[i]) - members.begin();
-                    if (input.vertices[i] == members.size())
-                        members.push_back(primitive.vertices[i]);
-                }
-                subgroup.primitives.push_back(input);
-            }
-        }
-        flush();
+        std::vector<rdna::VertexInput> inputs(batch.size());
+        for (uint32_t i = 0; i < batch.size(); ++i)
+            inputs[i] = {batch.vertex_ids[i] - launch.base_vertex, 0, 0, batch.instance_id - launch.base_instance};
+        rdna::form_subgroups({info.max_vertices, info.max_primitives, invocations}, inputs, primitives,
+                             [&](const rdna::Subgroup& subgroup) { launcher.run(state, subgroup, vertices, out); });
     }
 
     StagedImages images_;

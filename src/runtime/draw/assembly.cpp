@@ -83,8 +83,10 @@ private:
     std::vector<uint16_t> slots_;
 };
 
-Primitive shaped_primitive(const DrawCall& call, const AssemblyRules& rules, uint32_t strip_length, uint32_t index) {
-    Primitive primitive = primitive_at(call.topology, strip_length, index, rules.provoking);
+} // namespace
+
+Primitive assembled_primitive(Topology topology, const AssemblyRules& rules, uint32_t vertex_count, uint32_t index) {
+    Primitive primitive = primitive_at(topology, vertex_count, index, rules.provoking);
     if (primitive.count > 3 && !rules.keeps_adjacency)
         primitive = without_adjacency(primitive);
     if (rules.provoking_leads && rules.provoking == Provoking::First && primitive.count % 3 == 0) {
@@ -94,8 +96,6 @@ Primitive shaped_primitive(const DrawCall& call, const AssemblyRules& rules, uin
     }
     return primitive;
 }
-
-} // namespace
 
 DrawPosition skip_batch(const DrawCall& call, const AssemblyRules& rules, DrawPosition start) {
     return walk_batch(call, rules.batch_primitives, start, [](const DrawPosition&, uint32_t) {});
@@ -119,7 +119,7 @@ AssembledBatch assemble_batch(const DrawCall& call, const AssemblyRules& rules, 
             for (uint32_t point = 0; point < call.patch_vertices; ++point)
                 batch.vertices.push_back(vertex_at(index * call.patch_vertices + point));
             if (call.patch_vertices == 0) {
-                primitive = shaped_primitive(call, rules, at.strip_length, index);
+                primitive = assembled_primitive(call.topology, rules, at.strip_length, index);
                 for (uint32_t& vertex : std::span(primitive.vertices).first(primitive.count))
                     vertex = numbering.number_of(vertex_at(vertex));
             }

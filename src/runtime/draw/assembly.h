@@ -60,6 +60,9 @@ struct AssembledBatch {
     std::vector<Primitive> primitives;
 };
 
+// One of the primitives that a strip or list of `vertex_count` vertices makes.
+Primitive assembled_primitive(Topology topology, const AssemblyRules& rules, uint32_t vertex_count, uint32_t index);
+
 // Where the batch after the one at `start` starts.
 DrawPosition skip_batch(const DrawCall& call, const AssemblyRules& rules, DrawPosition start);
 AssembledBatch assemble_batch(const DrawCall& call, const AssemblyRules& rules, DrawPosition start);

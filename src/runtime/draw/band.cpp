@@ -7,6 +7,22 @@
 #include "util/error.h"
 
 namespace tepui::runtime {
+namespace {
+
+unsigned admitted_lanes(const WindowRectangles& rectangles, int32_t x, int32_t y) {
+    unsigned lanes = 0;
+    for (int32_t lane = 0; lane < 4; ++lane) {
+        unsigned inside = 0;
+        for (unsigned i = 0; i < 4; ++i)
+            inside |=
+                unsigned{rectangles.columns[i].contains(x + lane % 2) && rectangles.rows[i].contains(y + lane / 2)}
+                << i;
+        lanes |= (rectangles.rule >> inside & 1) << lane;
+    }
+    return lanes;
+}
+
+} // namespace
 
 DrawPlan::DrawPlan(Memory& memory, const DrawState& state, const ShapeList& shapes, WaveShader* shader)
     : memory(memory), state(state), shapes(shapes), shader(state.resolve_target ? nullptr : shader),
@@ -78,6 +94,8 @@ void BandRenderer::scan(const Shape& shape) {
         covered *= repeat;
         if (is_stippled)
             covered &= stippled_lanes(shape, x, y) * first_lane_samples;
+        if (state.setup.window_rectangles)
+            covered &= admitted_lanes(*state.setup.window_rectangles, x, y) * first_lane_samples;
         const FragmentQuad quad{&shape.primitive, x, y, covered, covered & enabled};
         if (quad.coverage == 0)
             return true;

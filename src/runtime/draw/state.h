@@ -54,6 +54,12 @@ struct LineStipple {
     bool continues = false; // a line that starts where the last one ended goes on with its pattern
 };
 
+// A pixel is drawn if `rule` has the bit whose number says which of the rectangles hold the pixel.
+struct WindowRectangles {
+    std::array<Span, 4> columns, rows;
+    uint16_t rule = 0xffff;
+};
+
 struct FaceState {
     bool is_culled = false;
     PolygonMode mode = PolygonMode::Fill;
@@ -64,6 +70,8 @@ struct FaceState {
 struct SetupState {
     // A vertex that names one past the last gets the first.
     std::vector<DrawViewport> viewports;
+
+    std::optional<WindowRectangles> window_rectangles;
 
     bool clips_near = true, clips_far = true;
     bool near_is_zero = true; // the near plane is z = 0, and not z = -w

@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "amd/isa/validate.h"
+#include "amd/simulator/graphics/pixels.h"
 #include "api/compile.h"
 #include "compiler/glsl/glsl.h"
 #include "driver/device.h"

@@ -3,7 +3,8 @@
 
 #include "amd/isa/text.h"
 #include "amd/simulator/descriptor.h"
-#include "amd/simulator/launch.h"
+#include "amd/simulator/graphics/pixels.h"
+#include "amd/simulator/graphics/primitives.h"
 
 namespace tepui::rdna {
 namespace {
@@ -40,8 +41,8 @@ std::string vertex_fault(const std::string& body, const PrimitiveShaderState& st
                                        body);
         runtime::ShadedVertices vertices;
         std::vector<runtime::Primitive> primitives;
-        vertices.reset(4 * state.parameters);
-        bench.launcher.run(state, {.vertex_ids = {0}, .primitives = {{}}}, vertices, primitives);
+        vertices.reset(4 * state.layout.parameters);
+        bench.launcher.run(state, {.vertices = {{}}, .primitives = {{}}}, vertices, primitives);
     });
 }
 
@@ -71,8 +72,8 @@ TEST(RdnaLaunch, AnExportHoldsExec) {
 
 TEST(RdnaLaunch, OnlyExportsOfOneKindFinishInOrder) {
     const std::string exports = position + "exp param0 v2, off, off, off\ns_branch 0\ns_waitcnt expcnt(1)\n";
-    EXPECT_FAULT(vertex_fault(exports + "v_mov_b32 v5, 0", {.parameters = 1}), "v5 is overwritten");
-    EXPECT_EQ(vertex_fault(exports + "v_mov_b32 v0, 0", {.parameters = 1}), "");
+    EXPECT_FAULT(vertex_fault(exports + "v_mov_b32 v5, 0", {.layout = {.parameters = 1}}), "v5 is overwritten");
+    EXPECT_EQ(vertex_fault(exports + "v_mov_b32 v0, 0", {.layout = {.parameters = 1}}), "");
 }
 
 TEST(RdnaLaunch, StoresFinishBeforePixelWavesCanStart) {
@@ -80,16 +81,16 @@ TEST(RdnaLaunch, StoresFinishBeforePixelWavesCanStart) {
     EXPECT_FAULT(vertex_fault(store + position), "store is still outstanding");
     EXPECT_FAULT(vertex_fault("buffer_atomic_add v2, off, s[8:11], 0 glc\n" + position), "store is still outstanding");
     EXPECT_EQ(vertex_fault(store + "s_waitcnt_vscnt null, 0\n" + position), "");
-    EXPECT_EQ(vertex_fault(store + position, {.parameters = 1}), "");
+    EXPECT_EQ(vertex_fault(store + position, {.layout = {.parameters = 1}}), "");
 }
 
 TEST(RdnaLaunch, APrimitiveShaderExportsWhatItsStatePromises) {
     EXPECT_FAULT(vertex_fault(position, {.has_primitive_id = true}), "without all the primitives");
     EXPECT_EQ(vertex_fault("exp param0 v2, off, off, off\n" + position, {.has_primitive_id = true}), "");
-    EXPECT_FAULT(vertex_fault(position, {.misc_outputs = MiscViewport}), "`done` belongs");
-    EXPECT_FAULT(
-        vertex_fault("exp pos0 v5, v5, v5, v5\nexp pos1 v5, off, off, off done", {.misc_outputs = MiscViewport}),
-        "layer or viewport");
+    EXPECT_FAULT(vertex_fault(position, {.layout = {.misc_outputs = MiscViewport}}), "`done` belongs");
+    EXPECT_FAULT(vertex_fault("exp pos0 v5, v5, v5, v5\nexp pos1 v5, off, off, off done",
+                              {.layout = {.misc_outputs = MiscViewport}}),
+                 "layer or viewport");
     EXPECT_FAULT(vertex_fault("exp param0 v5, off, off, off"), "no room");
     EXPECT_FAULT(vertex_fault("s_sendmsg sendmsg(MSG_GS_ALLOC_REQ)"), "asks once");
     EXPECT_FAULT(vertex_fault(position, {.max_vertices = 28}), "at least 29");
@@ -135,7 +136,7 @@ TEST(RdnaLaunch, APrimitiveShaderStartsWithoutExec) {
         launch_fault([] {
             runtime::ShadedVertices vertices;
             std::vector<runtime::Primitive> primitives;
-            Bench<PrimitiveLauncher>("v_mov_b32 v1, 0").launcher.run({}, {.vertex_ids = {0}}, vertices, primitives);
+            Bench<PrimitiveLauncher>("v_mov_b32 v1, 0").launcher.run({}, {.vertices = {{}}}, vertices, primitives);
         }),
         "EXEC is undefined");
 }

@@ -1,0 +1,217 @@
+// The hardware rotates a primitive's vertices, and tells the shader by how much. Here they always keep their order.
+#include "amd/device/draw/pixel_stage.h"
+
+#include "runtime/thread_cache.h"
+#include "util/half.h"
+
+namespace tepui::amd_device {
+namespace {
+
+using rdna::Parameter;
+using rdna::PixelInput;
+using runtime::PixelPlace;
+
+// In SPI_PS_INPUT_CNTL.OFFSET. With flat shading it asks for the three vertices' own words, and otherwise for a
+// default.
+constexpr uint32_t special_offset = 0x20;
+
+struct ParameterBuffer {
+    std::vector<Parameter> parameters;
+};
+
+// Equal values have no difference, even if they are infinite.
+uint32_t float_difference(uint32_t to, uint32_t from) {
+    return to == from ? 0 : as_bits(as_float(to) - as_float(from));
+}
+
+uint32_t half_differences(uint32_t to, uint32_t from) {
+    const auto half = [&](unsigned shift) -> uint32_t {
+        const auto a = uint16_t(to >> shift), b = uint16_t(from >> shift);
+        return a == b ? 0 : float_to_half(half_to_float(a) - half_to_float(b)) << shift;
+    };
+    return half(0) | half(16);
+}
+
+// The vertex of a triangle that a point of its polygon mode stands for.
+unsigned vertex_of_point(const runtime::DrawnPrimitive& point) {
+    return point.planes.weights[0].at_origin != 0 ? 1 : point.planes.weights[1].at_origin != 0 ? 2 : 0;
+}
+
+Parameter sprite_parameter(uint32_t selection, bool is_flipped) {
+    switch (selection) {
+    case reg::SPI_PNT_SPRITE_OVERRIDE::SPI_PNT_SPRITE_SEL_1: return {as_bits(1)};
+    case reg::SPI_PNT_SPRITE_OVERRIDE::SPI_PNT_SPRITE_SEL_S: return {0, as_bits(1), 0};
+    case reg::SPI_PNT_SPRITE_OVERRIDE::SPI_PNT_SPRITE_SEL_T:
+        return is_flipped ? Parameter{as_bits(1), 0, as_bits(-1)} : Parameter{0, 0, as_bits(1)};
+    default: return {};
+    }
+}
+
+} // namespace
+
+class PixelStage::Quads final : public rdna::PixelSource {
+public:
+    Quads(const PixelStage& stage, const runtime::FragmentWave& wave) : stage_(stage), wave_(wave) {}
+
+    void fill(PixelInput input, const std::array<uint32_t*, 3>& vgprs) const override {
+        if (input < PixelInput::LineStipple)
+            return fill_weights(input, vgprs);
+        uint32_t* const values = vgprs[0];
+        runtime::WaveWords other;
+        switch (input) {
+        case PixelInput::PositionX: return wave_.position(stage_.position_place_, values, other.data());
+        case PixelInput::PositionY: return wave_.position(stage_.position_place_, other.data(), values);
+        case PixelInput::PositionZ: return wave_.depth(stage_.position_place_, values);
+        case PixelInput::PositionW:
+            wave_.inverse_w(stage_.position_place_, values);
+            for (unsigned lane = 0; lane < 4 * quad_count; ++lane)
+                values[lane] = as_bits(1 / as_float(values[lane]));
+            return;
+        default:
+            for (unsigned lane = 0; lane < 4 * quad_count; ++lane)
+                values[lane] = word(input, wave_.quads[lane / 4], lane % 4);
+        }
+    }
+
+private:
+    void fill_weights(PixelInput input, const std::array<uint32_t*, 3>& vgprs) const {
+        constexpr std::array places{PixelPlace::Sample, PixelPlace::Centre, PixelPlace::Centroid, PixelPlace::Centre};
+        PixelPlace place = places[unsigned(input) % 4];
+        if (place == PixelPlace::Sample && stage_.draw_.shader.invocations_per_pixel == 1)
+            place = PixelPlace::Centre;
+        if (input == PixelInput::PullModel) {
+            wave_.weights_over_w(place, vgprs[0], vgprs[1]);
+            wave_.inverse_w(place, vgprs[2]);
+        } else if (input < PixelInput::LinearSample) {
+            wave_.perspective_weights(place, vgprs[0], vgprs[1]);
+        } else {
+            wave_.linear_weights(place, vgprs[0], vgprs[1]);
+        }
+        // Nothing varies over a point but its own coordinates, so they serve as its weights.
+        for (size_t q = 0; stage_.has_sprite_attribute_ && input != PixelInput::PullModel && q < quad_count; ++q)
+            if (wave_.quads[q].primitive->corners == 1)
+                runtime::FragmentWave{wave_.quads.subspan(q, 1), wave_.pattern}.point_coordinates(
+                    place, vgprs[0] + 4 * q, vgprs[1] + 4 * q);
+    }
+
+    uint32_t word(PixelInput input, const runtime::FragmentQuad& quad, unsigned lane) const {
+        const Registers& registers = stage_.context_.registers;
+        const runtime::DrawnPrimitive& primitive = *quad.primitive;
+        switch (input) {
+        case PixelInput::FrontFace:
+            if (registers.get<reg::SPI_BARYC_CNTL>().front_face_all_bits)
+                return primitive.front_facing ? ~0U : 0;
+            return as_bits(primitive.front_facing ? 1 : -1);
+        case PixelInput::Ancillary: return (primitive.corners - 1) | quad.sample << 8 | primitive.layer << 16;
+        case PixelInput::SampleCoverage: {
+            const bool is_tested = registers.get<reg::DB_SHADER_CONTROL>().pre_shader_depth_coverage_enable;
+            // A helper has none, even if another of its pixel's invocations is covered.
+            if (runtime::covered_samples(quad.coverage, lane) == 0)
+                return 0;
+            return runtime::covered_samples(is_tested ? quad.coverage : quad.covered, lane) & stage_.draw_.sample_mask &
+                   low_mask(wave_.pattern.count);
+        }
+        default: return (quad.x + lane % 2) | (quad.y + lane / 2) << 16;
+        }
+    }
+
+    const PixelStage& stage_;
+    const runtime::FragmentWave& wave_;
+};
+
+PixelStage::PixelStage(const DrawContext& context, const runtime::DrawState& state)
+    : context_(context), draw_(state), stage_(context, HardwareStage::Pixel) {
+    const Registers& registers = context.registers;
+    state_ = {.inputs = registers.word<reg::SPI_PS_INPUT_ENA>() & 0xffff,
+              .allocated_inputs = registers.word<reg::SPI_PS_INPUT_ADDR>() & 0xffff,
+              .has_collision_sgpr = registers.get<reg::SPI_SHADER_PGM_RSRC2_PS>().load_collision_waveid != 0,
+              .has_provoking_sgpr = registers.get<reg::SPI_SHADER_PGM_RSRC1_PS>().load_provoking_vtx != 0,
+              .color_targets = 0};
+    if ((state_.inputs & ~state_.allocated_inputs) != 0)
+        fail(ErrorKind::Fault, "SPI_PS_INPUT_ENA has an input that SPI_PS_INPUT_ADDR gives no VGPR");
+    refuse_if((state_.inputs >> unsigned(PixelInput::LineStipple) & 1) != 0, "SPI_PS_INPUT_ENA.LINE_STIPPLE_TEX_ENA");
+    const auto format_in = [](uint32_t word, unsigned index) {
+        const uint32_t format = get_field(word, 4 * index, 4);
+        if (format > unsigned(rdna::ExportFormat::ABGR32))
+            refuse_value("a pixel export's format", format);
+        return rdna::ExportFormat(format);
+    };
+    const uint32_t color_formats = registers.word<reg::SPI_SHADER_COL_FORMAT>();
+    for (unsigned i = 0; i < runtime::max_color_targets; ++i) {
+        state_.color_formats[i] = format_in(color_formats, i);
+        state_.color_targets |= uint32_t{get_field(registers.word<reg::CB_SHADER_MASK>(), 4 * i, 4) != 0} << i;
+    }
+    state_.depth_format = format_in(registers.word<reg::SPI_SHADER_Z_FORMAT>(), 0);
+    state_.must_export = color_formats != 0 || state_.depth_format != rdna::ExportFormat::Zero;
+
+    const auto control = registers.get<reg::SPI_PS_IN_CONTROL>();
+    refuse_if(control.num_prim_interp > 1, "more than one attribute of a primitive");
+    has_primitive_attribute_ = control.num_prim_interp != 0;
+    if (control.num_interp + control.num_prim_interp > 32)
+        fail(ErrorKind::Fault, "a pixel shader has at most 32 attributes");
+    for (unsigned i = 0; i < control.num_interp; ++i) {
+        attributes_.push_back(registers.get<reg::SPI_PS_INPUT_CNTL_0>(i));
+        has_sprite_attribute_ |= attributes_.back().pt_sprite_tex != 0;
+    }
+    has_sprite_attribute_ &= registers.get<reg::SPI_INTERP_CONTROL_0>().pnt_sprite_ena != 0;
+    constexpr std::array places{PixelPlace::Centre, PixelPlace::Centroid, PixelPlace::Sample};
+    const uint32_t location = registers.get<reg::SPI_BARYC_CNTL>().pos_float_location;
+    if (location >= places.size())
+        refuse_value("SPI_BARYC_CNTL.POS_FLOAT_LOCATION", location);
+    position_place_ = places[location];
+}
+
+void PixelStage::append_parameters(const runtime::DrawnPrimitive& primitive, std::vector<Parameter>& parameters) const {
+    const uint32_t sprite = context_.registers.word<reg::SPI_INTERP_CONTROL_0>();
+    const auto control = context_.registers.get<reg::SPI_INTERP_CONTROL_0>();
+    const bool is_point = primitive.corners == 1;
+    const auto& [v0, v1, v2] = primitive.varyings;
+    for (const reg::SPI_PS_INPUT_CNTL_0 attribute : attributes_) {
+        const bool is_flat = attribute.flat_shade && control.flat_shade_ena;
+        const bool is_special = (attribute.offset & special_offset) != 0;
+        for (unsigned channel = 0; channel < 4; ++channel) {
+            const unsigned word = 4 * (attribute.offset % special_offset) + channel;
+            Parameter& parameter = parameters.emplace_back();
+            if (attribute.pt_sprite_tex && has_sprite_attribute_ && is_point)
+                parameter = sprite_parameter(get_field(sprite, 2 + 3 * channel, 3), control.pnt_sprite_top_1);
+            else if (is_special && !is_flat)
+                parameter.p0 = as_bits(float(attribute.default_val >> (channel == 3 ? 0 : 1) & 1));
+            else if (word >= v0.size())
+                continue;
+            else if (is_special)
+                parameter = {v0[word], v1[word], v2[word]};
+            else if (is_flat || is_point)
+                parameter.p0 = primitive.varyings[is_flat ? primitive.provoking : vertex_of_point(primitive)][word];
+            else if (attribute.fp16_interp_mode)
+                parameter = {v0[word], half_differences(v1[word], v0[word]), half_differences(v2[word], v0[word])};
+            else
+                parameter = {v0[word], float_difference(v1[word], v0[word]), float_difference(v2[word], v0[word])};
+        }
+    }
+    if (has_primitive_attribute_)
+        parameters.insert(parameters.end(), {{primitive.id}, {}, {}, {}});
+}
+
+void PixelStage::shade(unsigned worker, const runtime::FragmentWave& wave, runtime::FragmentOutputs& outputs) {
+    std::vector<Parameter>& parameters = runtime::thread_cache<ParameterBuffer>().parameters;
+    parameters.clear();
+    Quads quads(*this, wave);
+    quads.quad_count = wave.quads.size();
+    for (size_t q = 0, first = 0; q < wave.quads.size(); ++q) {
+        if (q == 0 || wave.quads[q].primitive != wave.quads[q - 1].primitive) {
+            first = parameters.size();
+            append_parameters(*wave.quads[q].primitive, parameters);
+        }
+        quads.quad_parameters[q] = first;
+        quads.covered |= rdna::LaneMask{outputs.alive[q]} << 4 * q;
+    }
+    quads.parameters = parameters;
+    // What the state promises and the shader leaves out must not depend on the worker's last wave.
+    if (state_.depth_format != rdna::ExportFormat::Zero)
+        outputs.depth = outputs.stencil = outputs.sample_mask = outputs.coverage_alpha = {};
+    stage_.run(worker, [&](rdna::PixelLauncher& launcher) { launcher.run(state_, quads, outputs); });
+    if (draw_.alpha_to_coverage && !context_.registers.get<reg::DB_SHADER_CONTROL>().coverage_to_mask_enable)
+        outputs.coverage_alpha = outputs.colors[0][3];
+}
+
+} // namespace tepui::amd_device

@@ -1,0 +1,32 @@
+// The shader processor input (SPI) for pixel waves: it turns the rasteriser's quads into VGPRs, and the parameters of
+// their primitives into what the interpolation instructions read.
+#pragma once
+
+#include "amd/device/draw/stages.h"
+#include "amd/simulator/graphics/pixels.h"
+
+namespace tepui::amd_device {
+
+class PixelStage final : public runtime::WaveShader {
+public:
+    // Both must outlive it.
+    PixelStage(const DrawContext& context, const runtime::DrawState& state);
+
+    void shade(unsigned worker, const runtime::FragmentWave& wave, runtime::FragmentOutputs& outputs) override;
+
+private:
+    class Quads;
+
+    void append_parameters(const runtime::DrawnPrimitive& primitive, std::vector<rdna::Parameter>& parameters) const;
+
+    const DrawContext& context_;
+    const runtime::DrawState& draw_;
+    ShaderStage<rdna::PixelLauncher> stage_;
+    rdna::PixelShaderState state_;
+    std::vector<reg::SPI_PS_INPUT_CNTL_0> attributes_;
+    bool has_primitive_attribute_ = false; // as the last
+    bool has_sprite_attribute_ = false;
+    runtime::PixelPlace position_place_ = runtime::PixelPlace::Centre;
+};
+
+} // namespace tepui::amd_device

@@ -1,0 +1,61 @@
+// NGG. Its shader does the work of a vertex or evaluation shader, a geometry shader and culling, and counts for its
+// own queries in GDS.
+#include "amd/device/draw/geometry.h"
+
+#include "amd/simulator/graphics/primitives.h"
+
+namespace tepui::amd_device {
+namespace {
+
+class PrimitiveStage final : public LastStage {
+public:
+    explicit PrimitiveStage(const DrawContext& context)
+        : stage_(context, HardwareStage::Geometry), vertex_statistic_(vertex_statistic(context.registers)),
+          limits_(decode_subgroup_limits(context.registers)) {
+        const Registers& registers = context.registers;
+        const auto stages = registers.get<reg::VGT_SHADER_STAGES_EN>();
+        refuse_if(stages.primgen_passthru_no_msg, "VGT_SHADER_STAGES_EN.PRIMGEN_PASSTHRU_NO_MSG");
+        refuse_if(stages.ngg_wave_id_en, "VGT_SHADER_STAGES_EN.NGG_WAVE_ID_EN");
+        const uint32_t primitive_parameters = registers.get<reg::SPI_VS_OUT_CONFIG>().prim_export_count;
+        refuse_if(primitive_parameters > 1 || registers.get<reg::VGT_DRAW_PAYLOAD_CNTL>().en_prim_payload,
+                  "an output of a primitive other than its ID");
+        has_geometry_shader_ = stages.gs_en;
+        limits_.shares_provoking_vertices = !registers.get<reg::VGT_PRIMITIVEID_EN>().ngg_disable_provok_reuse;
+        state_ = {.passthrough = stages.primgen_passthru_en != 0,
+                  .amplification = std::max<uint32_t>(registers.get<reg::GE_NGG_SUBGRP_CNTL>().prim_amp_factor, 1),
+                  .layout = decode_vertex_layout(registers),
+                  .has_primitive_id = primitive_parameters != 0,
+                  .output_vertices = runtime::vertices_per_primitive(decode_output_topology(registers)),
+                  .first_vertex_provokes = !registers.get<reg::PA_SU_SC_MODE_CNTL>().provoking_vtx_last,
+                  .max_vertices = limits_.vertices,
+                  .vgprs = decode_subgroup_vgprs(registers)};
+    }
+
+    void shade(const StageInput& input, StageOutput& output) override {
+        rdna::form_subgroups(limits_, input.vertices, input.primitives, [&](rdna::Subgroup& subgroup) {
+            subgroup.offchip_offset = input.offchip_offset;
+            stage_.run(output.worker, [&](rdna::PrimitiveLauncher& launcher) {
+                launcher.run(state_, subgroup, output.geometry.vertices, output.geometry.primitives);
+            });
+            output.statistics[vertex_statistic_] += subgroup.vertices.size();
+            output.statistics[GeometryInvocations] += has_geometry_shader_ ? subgroup.primitives.size() : 0;
+        });
+    }
+
+    bool is_parallel() const override { return !stage_.may_write_memory(); }
+
+private:
+    ShaderStage<rdna::PrimitiveLauncher> stage_;
+    Statistic vertex_statistic_;
+    rdna::SubgroupLimits limits_;
+    rdna::PrimitiveShaderState state_;
+    bool has_geometry_shader_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<LastStage> make_primitive_stage(const DrawContext& context) {
+    return std::make_unique<PrimitiveStage>(context);
+}
+
+} // namespace tepui::amd_device

@@ -1,0 +1,236 @@
+// An export is converted in all the wave's lanes, active or not. Only those of the last export stay alive.
+#include "amd/simulator/graphics/pixels.h"
+
+#include <algorithm>
+
+#include "runtime/host_vectors.h"
+#include "util/error.h"
+#include "util/half.h"
+
+namespace tepui::rdna {
+namespace {
+
+// The wave's parameters start at some place in LDS that the shader cannot know.
+constexpr uint32_t pixel_primitive_mask = 0x180;
+constexpr uint16_t ordered_section_done_message = 7;
+
+bool is_packed(ExportFormat format) {
+    return format >= ExportFormat::Float16 && format <= ExportFormat::Sint16;
+}
+
+// From one half of each word to the 32 bits that blending takes.
+void unpack_halves(ExportFormat format, const uint32_t* __restrict from, unsigned shift, unsigned count,
+                   uint32_t* __restrict to) {
+    const auto each = [&](auto convert) {
+        runtime::vectorized([&] {
+            for (unsigned lane = 0; lane < count; ++lane)
+                to[lane] = convert(uint16_t(from[lane] >> shift));
+        });
+    };
+    switch (format) {
+    case ExportFormat::Float16: return each([](uint16_t x) { return as_bits(half_to_float(x)); });
+    case ExportFormat::Unorm16: return each([](uint16_t x) { return as_bits(float(x) / 65535); });
+    case ExportFormat::Snorm16:
+        return each([](uint16_t x) { return as_bits(std::max(float(int16_t(x)) / 32767, -1.0F)); });
+    case ExportFormat::Sint16: return each([](uint16_t x) { return uint32_t(int16_t(x)); });
+    default: return each([](uint16_t x) { return uint32_t{x}; });
+    }
+}
+
+// Which of an export's four words has red, green, blue and alpha in a format of 32 bits, or 4 for none.
+std::array<uint8_t, 4> words_of(ExportFormat format) {
+    switch (format) {
+    case ExportFormat::R32: return {0, 4, 4, 4};
+    case ExportFormat::GR32: return {0, 1, 4, 4};
+    case ExportFormat::AR32: return {0, 4, 4, 1};
+    default: return {0, 1, 2, 3};
+    }
+}
+
+class InterpolatedQuads final : public PixelSource {
+public:
+    explicit InterpolatedQuads(const PixelWork& work) : work_(work) {
+        quad_count = work.quads.size();
+        parameters = work.parameters;
+        for (size_t i = 0; i < work.quads.size(); ++i)
+            covered |= LaneMask{work.quads[i].coverage} << 4 * i;
+    }
+
+    void fill(PixelInput input, const std::array<uint32_t*, 3>& vgprs) const override {
+        for (unsigned part = 0; part < vgprs_of(input); ++part)
+            for (unsigned lane = 0; lane < 4 * quad_count; ++lane)
+                vgprs[part][lane] = value(input, part, lane);
+    }
+
+private:
+    uint32_t value(PixelInput input, unsigned part, unsigned lane) const {
+        const runtime::Quad& quad = work_.quads[lane / 4];
+        if (input < PixelInput::PositionX) {
+            const runtime::Barycentric at =
+                (input < PixelInput::LinearSample ? quad.perspective : quad.linear)[lane % 4];
+            const float weight = part == 0 ? at.i : part == 1 ? at.j : 1;
+            return as_bits(input == PixelInput::PullModel ? weight * quad.inverse_w[lane % 4] : weight);
+        }
+        switch (input) {
+        case PixelInput::FrontFace: return as_bits(work_.front_facing ? 1 : -1);
+        case PixelInput::Ancillary: return work_.sample << 8;
+        case PixelInput::SampleCoverage: return (quad.coverage >> lane % 4 & 1) * work_.covered_samples;
+        case PixelInput::FixedPosition: return quad.lane_x(lane % 4) | quad.lane_y(lane % 4) << 16;
+        default: return as_bits(work_.positions[lane][unsigned(input) - unsigned(PixelInput::PositionX)]);
+        }
+    }
+
+    const PixelWork& work_;
+};
+
+} // namespace
+
+void PixelLauncher::load_inputs(Wave& wave, const PixelSource& source) const {
+    const uint32_t inputs = state_->inputs;
+    if ((inputs & barycentric_inputs) == 0)
+        fail(ErrorKind::Fault, "a pixel shader must enable at least one pair of barycentrics");
+    if ((inputs >> unsigned(PixelInput::PositionW) & 1) != 0 && (inputs & perspective_inputs) == 0)
+        fail(ErrorKind::Fault, "the position's w needs a pair of perspective barycentrics to be enabled");
+    unsigned next = 0;
+    for_each_bit(inputs | state_->allocated_inputs, [&](unsigned bit) {
+        const unsigned first = std::exchange(next, next + vgprs_of(PixelInput(bit)));
+        if ((inputs >> bit & 1) == 0)
+            return;
+        if (next > wave.config().vgpr_count)
+            fail(ErrorKind::Fault, "the wave has fewer VGPRs than the hardware fills at its start");
+        std::array<uint32_t*, 3> vgprs{};
+        for (unsigned index = first; index < next; ++index)
+            vgprs[index - first] = wave.write_lanes(vgpr(index), low_mask(lanes_)).data();
+        source.fill(PixelInput(bit), vgprs);
+    });
+}
+
+void PixelLauncher::run(const PixelShaderState& state, const PixelSource& source, runtime::FragmentOutputs& outputs) {
+    state_ = &state;
+    outputs_ = &outputs;
+    lanes_ = 4 * source.quad_count;
+    Wave& wave = start_waves(lanes_)[0];
+    Reg next = load_user_sgprs(wave, sgpr(0));
+    const auto load = [&](uint32_t value) { wave.set_sgpr(std::exchange(next, next + 1), value); };
+    load(environment_.primitive_mask = pixel_primitive_mask);
+    // No wave overlaps one that is still running, and no primitive's vertices are rotated.
+    if (state.has_collision_sgpr)
+        load(0);
+    if (state.has_provoking_sgpr)
+        load(0);
+    load_scratch_offset(wave, next);
+    wave.set_exec(source.covered);
+    environment_.helpers = ~source.covered;
+    environment_.parameters = source.parameters;
+    std::copy(source.quad_parameters.begin(), source.quad_parameters.end(), environment_.quad_parameters.begin());
+    load_inputs(wave, source);
+
+    exported_targets_ = 0;
+    exported_ = done_ = false;
+    run_workgroup({&wave, 1});
+    if (!done_ && (state.must_export || exported_))
+        fail(ErrorKind::Fault, "the pixel shader ends without an export that is marked `done`");
+    for_each_bit(state.color_targets & ~exported_targets_, [&](unsigned target) {
+        for (runtime::WaveWords& channel : outputs.colors[target])
+            std::fill_n(channel.begin(), lanes_, 0);
+    });
+}
+
+void PixelLauncher::run(const PixelWork& work, std::span<runtime::QuadOutput> outputs) {
+    PixelShaderState state{.inputs = work.inputs, .color_targets = work.color_targets};
+    state.color_formats.fill(state.depth_format = ExportFormat::Implied);
+    if (!own_outputs_)
+        own_outputs_ = std::make_unique<runtime::FragmentOutputs>();
+    runtime::FragmentOutputs& wave = *own_outputs_;
+    wave.alive.fill(15);
+    for (unsigned lane = 0; lane < 4 * outputs.size(); ++lane) {
+        wave.depth[lane] = as_bits(outputs[lane / 4].depth[lane % 4]);
+        wave.sample_mask[lane] = 1;
+    }
+    run(state, InterpolatedQuads(work), wave);
+    for (unsigned lane = 0; lane < 4 * outputs.size(); ++lane) {
+        runtime::QuadOutput& output = outputs[lane / 4];
+        if ((wave.alive[lane / 4] >> lane % 4 & wave.sample_mask[lane] & 1) == 0)
+            output.alive &= ~(1U << lane % 4);
+        output.depth[lane % 4] = as_float(wave.depth[lane]);
+        for_each_bit(exported_targets_, [&](unsigned target) {
+            for (unsigned i = 0; i < 4; ++i)
+                output.color[target][lane % 4][i] = wave.colors[target][i][lane];
+        });
+    }
+}
+
+void PixelLauncher::receive_color(const Instr& instr, const std::array<const Lanes*, 4>& channels) {
+    ExportFormat format = state_->color_formats[instr.target];
+    uint32_t targets = state_->color_targets;
+    for (unsigned i = 0; i < instr.target; ++i)
+        targets &= targets - 1;
+    // Room for an export that goes to no target is how a driver lets a shader discard.
+    if (format == ExportFormat::Zero || (targets == 0 && format == ExportFormat::Implied))
+        fail(ErrorKind::Fault, "colour exports are numbered without gaps, and this one is past the last target");
+    if (format == ExportFormat::Implied)
+        format = instr.compr ? ExportFormat::Float16 : ExportFormat::ABGR32;
+    if (targets == 0 || channels == std::array<const Lanes*, 4>{})
+        return;
+    if (is_packed(format) != (instr.compr != 0))
+        fail(ErrorKind::Fault, "a colour is exported with `compr` exactly if its format has 16 bits");
+    const int target = std::countr_zero(targets);
+    exported_targets_ |= 1U << target;
+    for (unsigned i = 0; i < 4; ++i) {
+        uint32_t* const to = outputs_->colors[target][i].data();
+        const unsigned word = is_packed(format) ? i / 2 : words_of(format)[i];
+        if (word == 4 || channels[word] == nullptr)
+            std::fill_n(to, lanes_, word == 4 && i == 3 ? as_bits(1) : 0);
+        else if (is_packed(format))
+            unpack_halves(format, channels[word]->data(), 16 * (i % 2), lanes_, to);
+        else
+            std::copy_n(channels[word]->begin(), lanes_, to);
+    }
+}
+
+// The channels are depth, stencil, the sample mask, and the alpha that becomes coverage. Without a depth or an alpha,
+// a sample mask goes in 16 bits.
+void PixelLauncher::receive_depth(const Instr& instr, const std::array<const Lanes*, 4>& channels) {
+    ExportFormat format = state_->depth_format;
+    if (format == ExportFormat::Implied)
+        format = channels[0] == nullptr ? ExportFormat::Uint16 : ExportFormat::ABGR32;
+    if (format == ExportFormat::Zero)
+        fail(ErrorKind::Fault, "no room has been allocated for a depth export");
+    if (is_packed(format) != (instr.compr != 0))
+        fail(ErrorKind::Fault, "a sample mask is exported with `compr` exactly if there is no depth");
+    const std::array to{&outputs_->depth, &outputs_->stencil, &outputs_->sample_mask, &outputs_->coverage_alpha};
+    for (unsigned i = 0; i < 4; ++i) {
+        const unsigned word = is_packed(format) ? i / 2 : words_of(format)[i];
+        if (word == 4 || channels[word] == nullptr)
+            continue;
+        if (!is_packed(format))
+            std::copy_n(channels[word]->begin(), lanes_, to[i]->begin());
+        else if (i == 1 || i == 2)
+            unpack_halves(ExportFormat::Uint16, channels[word]->data(), 16 * (i % 2), lanes_, to[i]->data());
+    }
+}
+
+void PixelLauncher::receive(const Wave& wave, const Instr& instr, const std::array<const Lanes*, 4>& channels) {
+    if (done_ || instr.target > NullTarget || (instr.done && !instr.vm))
+        fail(ErrorKind::Fault, "a pixel shader exports colours and depth, and the last of them with `done vm`");
+    exported_ = true;
+    done_ = instr.done != 0;
+    const LaneMask lanes = wave.active();
+    if (lanes == 0 && (instr.target != NullTarget || !done_))
+        fail(ErrorKind::Fault, "an export with no active lane can hang the chip, unless it is `exp null done vm`");
+    if (const LaneMask helpers = lanes & environment_.helpers; helpers != 0)
+        fail(ErrorKind::Fault, "helper lane {} takes part in the export", std::countr_zero(helpers));
+    if (instr.target < MrtZ)
+        receive_color(instr, channels);
+    else if (instr.target == MrtZ)
+        receive_depth(instr, channels);
+    for (unsigned quad = 0; done_ && quad < lanes_ / 4; ++quad)
+        outputs_->alive[quad] &= get_field(lanes, 4 * quad, 4);
+}
+
+void PixelLauncher::message(const Wave&, uint16_t message) {
+    if (message != ordered_section_done_message || !state_->has_collision_sgpr)
+        fail(ErrorKind::Fault, "a pixel shader sends only MSG_ORDERED_PS_DONE, and only if it is ordered");
+}
+
+} // namespace tepui::rdna

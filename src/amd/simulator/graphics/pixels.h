@@ -1,0 +1,87 @@
+// Pixel waves: their initial registers, and the formats and rules of their exports.
+#pragma once
+
+#include "amd/isa/pixel_inputs.h"
+#include "amd/simulator/launch.h"
+#include "runtime/draw/fragments.h"
+
+namespace tepui::rdna {
+
+// The values of SPI_SHADER_COL_FORMAT and SPI_SHADER_Z_FORMAT.
+enum class ExportFormat : uint8_t {
+    Zero,
+    R32,
+    GR32,
+    AR32,
+    Float16,
+    Unorm16,
+    Snorm16,
+    Uint16,
+    Sint16,
+    ABGR32,
+    // No register has this: whichever format the instruction implies.
+    Implied,
+};
+
+struct PixelShaderState {
+    uint32_t inputs = 0; // a mask of PixelInput
+    uint32_t allocated_inputs = 0; // more of them, whose VGPRs are set aside but not filled
+    bool has_collision_sgpr = false, has_provoking_sgpr = false;
+    uint32_t color_targets = 0xff; // a mask; the Nth colour export goes to its Nth target
+    std::array<ExportFormat, runtime::max_color_targets> color_formats{}; // of each export
+    ExportFormat depth_format = ExportFormat::Zero;
+    bool must_export = true;
+};
+
+// The quads of one wave, as the rasteriser describes them.
+class PixelSource {
+public:
+    // Writes every lane of the quads, in each of the input's VGPRs.
+    virtual void fill(PixelInput input, const std::array<uint32_t*, 3>& vgprs) const = 0;
+
+    unsigned quad_count = 0;
+    LaneMask covered = 0;
+    // Four for each attribute of each primitive, and where each quad's start.
+    std::span<const Parameter> parameters;
+    std::array<uint32_t, 16> quad_parameters{};
+
+protected:
+    ~PixelSource() = default;
+};
+
+// A run of quads of one primitive, for a caller that has interpolated them itself.
+struct PixelWork {
+    uint32_t inputs = 0; // a mask of PixelInput
+    std::span<const runtime::Quad> quads;
+    std::span<const std::array<float, 4>> positions; // for each lane, if `inputs` has any
+    std::span<const Parameter> parameters;
+    bool front_facing = true;
+    uint32_t color_targets = 0xff;
+    uint32_t covered_samples = 1; // of each covered pixel
+    uint32_t sample = 0; // the one that is shaded
+};
+
+class PixelLauncher : public Launcher {
+public:
+    using Launcher::Launcher;
+    // Both take at most a wave's worth of quads. A colour that the shader leaves out is zero.
+    void run(const PixelShaderState& state, const PixelSource& source, runtime::FragmentOutputs& outputs);
+    void run(const PixelWork& work, std::span<runtime::QuadOutput> outputs);
+
+    void receive(const Wave& wave, const Instr& instr, const std::array<const Lanes*, 4>& channels) override;
+    void message(const Wave& wave, uint16_t message) override;
+
+private:
+    void load_inputs(Wave& wave, const PixelSource& source) const;
+    void receive_color(const Instr& instr, const std::array<const Lanes*, 4>& channels);
+    void receive_depth(const Instr& instr, const std::array<const Lanes*, 4>& channels);
+
+    const PixelShaderState* state_ = nullptr;
+    runtime::FragmentOutputs* outputs_ = nullptr;
+    unsigned lanes_ = 0;
+    uint32_t exported_targets_ = 0;
+    bool exported_ = false, done_ = false;
+    std::unique_ptr<runtime::FragmentOutputs> own_outputs_;
+};
+
+} // namespace tepui::rdna

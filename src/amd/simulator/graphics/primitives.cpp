@@ -1,0 +1,94 @@
+// The rules of an NGG subgroup's exports.
+#include "amd/simulator/graphics/primitives.h"
+
+#include <algorithm>
+
+namespace tepui::rdna {
+
+void PrimitiveLauncher::run(const PrimitiveShaderState& state, const Subgroup& subgroup,
+                            runtime::ShadedVertices& vertices, std::vector<runtime::Primitive>& primitives) {
+    state_ = state;
+    output_ = &vertices;
+    allocated_ = false;
+    if (state.max_vertices < min_subgroup_vertices)
+        fail(ErrorKind::Fault, "the limit on a subgroup's input vertices must be at least {}", min_subgroup_vertices);
+    const size_t threads = std::max(subgroup.vertices.size(), subgroup.primitives.size() * state.amplification);
+    const std::span<Wave> waves = start_subgroup(subgroup, threads, state.vgprs, state.passthrough);
+    subgroup_waves_ = waves;
+    for (Wave& wave : waves)
+        wave.set_sgpr(sgpr(2), subgroup.vertices.size() << 12 | subgroup.primitives.size() << 22);
+    run_workgroup(waves);
+    if (!allocated_ || !has_all_positions())
+        fail(ErrorKind::Fault,
+             "the subgroup ends without GS_ALLOC_REQ, or without the positions that it asked room for");
+    append_primitives(primitives);
+}
+
+void PrimitiveLauncher::allocate(const Wave& wave, uint32_t vertices, uint32_t primitives) {
+    if (allocated_ || wave.index() != 0 || vertices > 256 || primitives > 256 || (vertices == 0) != (primitives == 0))
+        fail(ErrorKind::Fault, "wave 0 asks once, for up to 256 vertices and primitives, and for both or neither");
+    allocated_ = true;
+    begin_exports(state_.layout, *output_, vertices);
+    for (PrimitiveWords* words : {&exported_primitives_, &primitive_ids_, &first_parameters_})
+        words->assign(primitives, std::nullopt);
+}
+
+void PrimitiveLauncher::store_primitives(const Wave& wave, const Lanes* values, LaneMask lanes, PrimitiveWords& words) {
+    for_each_bit(lanes, [&](unsigned lane) {
+        const uint32_t thread = wave.index() * wave.size() + lane;
+        if (thread >= words.size())
+            fail(ErrorKind::Fault, "thread {} is past the room that GS_ALLOC_REQ asked for", thread);
+        if (values != nullptr)
+            words[thread] = (*values)[lane];
+    });
+}
+
+// The register that counts a vertex's parameters cannot say none. So where it says one, the first parameter may be the
+// primitive's instead, and only the pixel shader's inputs tell.
+void PrimitiveLauncher::receive_shared_parameter(const Wave& wave, const Instr& instr, const ExportChannels& channels) {
+    const LaneMask vertices = wave.active() & low_mask(share_of(wave, exported_vertices_));
+    const LaneMask primitives = wave.active() & (low_mask(share_of(wave, first_parameters_.size())) | ~vertices);
+    store_vertices(wave, instr, channels, vertices);
+    store_primitives(wave, channels[0], primitives, first_parameters_);
+}
+
+void PrimitiveLauncher::receive(const Wave& wave, const Instr& instr, const ExportChannels& channels) {
+    const VertexLayout& layout = state_.layout;
+    const bool is_primitive = instr.target == PrimitiveTarget,
+               is_last_position = instr.target == layout.last_position();
+    const bool is_id = state_.has_primitive_id && instr.target == Param0 + layout.parameters;
+    check_geometry_export(wave, instr, allocated_ && (is_primitive || is_id || is_vertex_export(instr.target)),
+                          is_primitive || is_last_position);
+    if (is_last_position && layout.parameters == 0 && !state_.has_primitive_id &&
+        std::any_of(subgroup_waves_.begin(), subgroup_waves_.end(), [](const Wave& w) { return w.is_storing(); }))
+        fail(ErrorKind::Fault,
+             "with no parameters, pixel waves start at this export, and a store is still outstanding");
+    if (is_primitive || is_id)
+        store_primitives(wave, channels[0], wave.active(), is_primitive ? exported_primitives_ : primitive_ids_);
+    else if (state_.has_primitive_id && layout.parameters == 1 && instr.target == Param0)
+        receive_shared_parameter(wave, instr, channels);
+    else
+        store_vertices(wave, instr, channels, wave.active());
+}
+
+void PrimitiveLauncher::append_primitives(std::vector<runtime::Primitive>& primitives) const {
+    for (size_t thread = 0; thread < exported_primitives_.size(); ++thread) {
+        const std::optional<uint32_t>& word = exported_primitives_[thread];
+        const std::optional<uint32_t>& id = primitive_ids_[thread] ? primitive_ids_[thread] : first_parameters_[thread];
+        if (!word || (state_.has_primitive_id && !id))
+            fail(ErrorKind::Fault, "the subgroup ends without all the primitives that it asked room for");
+        if (*word >> 31 != 0)
+            continue;
+        runtime::Primitive& primitive = primitives.emplace_back();
+        primitive.count = state_.output_vertices;
+        primitive.provoking = state_.first_vertex_provokes ? 0 : state_.output_vertices - 1;
+        primitive.id = id.value_or(0);
+        for (unsigned i = 0; i < primitive.count; ++i) {
+            if (get_field(*word, 10 * i, 9) >= exported_vertices_)
+                fail(ErrorKind::Fault, "a primitive names a vertex that was not exported");
+            primitive.vertices[i] = first_vertex_ + get_field(*word, 10 * i, 9);
+        }
+    }
+}
+
+} // namespace tepui::rdna
