@@ -3,6 +3,7 @@
 
 #include "amd/isa/text.h"
 #include "amd/simulator/descriptor.h"
+#include "amd/simulator/graphics/legacy.h"
 #include "amd/simulator/graphics/pixels.h"
 #include "amd/simulator/graphics/primitives.h"
 
@@ -139,6 +140,42 @@ TEST(RdnaLaunch, APrimitiveShaderStartsWithoutExec) {
             Bench<PrimitiveLauncher>("v_mov_b32 v1, 0").launcher.run({}, {.vertices = {{}}}, vertices, primitives);
         }),
         "EXEC is undefined");
+}
+
+TEST(RdnaLaunch, AGeometryShaderTellsOfItsStripsByMessages) {
+    const std::string start = "s_bfe_u32 m0, s3, 0x80010\ns_mov_b64 exec, 3\n";
+    const std::string emit = "s_sendmsg 0x122\n", cut = "s_sendmsg 0x112\n", done = "s_sendmsg 3\n";
+    const Subgroup subgroup{.vertices = {{}}, .primitives = {{}, {}}};
+    Bench<GeometryStageLauncher> bench(start + emit + "s_mov_b64 exec, 2\n" + cut + emit + done);
+    bench.launcher.run({.max_vertices = 2}, subgroup);
+    EXPECT_EQ(bench.launcher.emitted(0, 1).vertices, 1U);
+    EXPECT_EQ(bench.launcher.emitted(1, 1).vertices, 2U);
+    EXPECT_EQ(bench.launcher.emitted(1, 1).cuts, std::vector{1U});
+    EXPECT_EQ(bench.launcher.emitted(1, 0).vertices, 0U);
+
+    const auto fault = [&](const std::string& body) {
+        return launch_fault([&] { Bench<GeometryStageLauncher>(start + body).launcher.run({.max_vertices = 1}, subgroup); });
+    };
+    EXPECT_FAULT(fault(emit), "without GS_DONE");
+    EXPECT_FAULT(fault(emit + emit + done), "more than the 1 vertices");
+    EXPECT_FAULT(fault("buffer_store_dword v0, off, s[8:11], 0\n" + done), "store is still outstanding");
+}
+
+TEST(RdnaLaunch, ASubgroupSharesVerticesWithinItsLimits) {
+    const std::vector<VertexInput> vertices(6);
+    std::vector<runtime::Primitive> strip;
+    runtime::assemble(runtime::Topology::TriangleStrip, 0, 6, strip);
+    const auto sizes = [&](const SubgroupLimits& limits) {
+        std::vector<size_t> counts;
+        form_subgroups(limits, vertices, strip, [&](const Subgroup& subgroup) {
+            counts.insert(counts.end(), {subgroup.vertices.size(), subgroup.primitives.size()});
+        });
+        return counts;
+    };
+    EXPECT_EQ(sizes({}), (std::vector<size_t>{6, 4}));
+    EXPECT_EQ(sizes({.vertices = 5}), (std::vector<size_t>{5, 3, 3, 1}));
+    EXPECT_EQ(sizes({.primitives = 4, .invocations = 2}), (std::vector<size_t>{4, 4, 4, 4}));
+    EXPECT_EQ(sizes({.shares_provoking_vertices = false}), (std::vector<size_t>{9, 4}));
 }
 
 TEST(RdnaLaunch, AScratchAddressDoesNotWrap) {
