@@ -22,7 +22,6 @@ runtime_sources = files(
   'primitive.cpp',
   'rasterizer.cpp',
   'sample.cpp',
-  'setup.cpp',
   'tessellator.cpp',
   'texture.cpp',
   'worker_pool.cpp',

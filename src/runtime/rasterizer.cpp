@@ -1,32 +1,49 @@
-// Draws one primitive at a time. PrimitiveSetup says which pixels it covers. Those are gathered into quads, tested
-// against the user's clip planes and the early depth test, and shaded in batches, whose results go through the late
-// depth test into the framebuffer. Running the shader on a simulator is by far the largest cost, which is why ShortCuts
-// exist.
+// Draws one primitive at a time, with the set-up and the scan that the simulated devices use. Its quads go through the
+// early depth test and are shaded in batches, whose results go through the late depth test into the framebuffer.
+// Running the shader on a simulator is by far the largest cost, which is why ShortCuts exist.
 #include "runtime/rasterizer.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/depth_stencil.h"
-#include "runtime/setup.h"
+#include "runtime/draw/shapes.h"
 #include "util/error.h"
 
 namespace tepui::runtime {
 
 namespace {
 
+// Row 0 is at the bottom here, so what is counter-clockwise looks clockwise to the set-up.
+SetupState setup_state_of(const RasterState& state, const Framebuffer& framebuffer) {
+    const auto pixels = [&](unsigned axis, uint32_t size) {
+        const float centre = state.viewport.offset[axis], half = std::fabs(state.viewport.scale[axis]);
+        return Coverage::pixels_between(centre - half, centre + half).within({0, int32_t(size)});
+    };
+    constexpr float max_point_size = 1024;
+    return {.viewports = {{state.viewport, pixels(0, framebuffer.width), pixels(1, framebuffer.height)}},
+            .near_is_zero = false,
+            .clip_mask = state.clip_mask,
+            .cull_mask = state.cull_mask,
+            .front_is_clockwise = true,
+            .least_point_size = 1,
+            .most_point_size = state.program_point_size ? max_point_size : 1};
+}
+
 class Rasterizer {
 public:
     Rasterizer(const RasterState& state, const ShortCuts& short_cuts, const FragmentShader& shader,
                const Framebuffer& framebuffer)
         : state_(state), short_cuts_(short_cuts), shader_(shader), framebuffer_(framebuffer),
-          setup_(state.viewport, framebuffer.width, framebuffer.height),
-          depth_test_(state.depth_test && !framebuffer.depth.empty()),
-          color_mask_(state.color_mask & low_mask(framebuffer.colors.size())) {}
+          setup_(setup_state_of(state, framebuffer)), depth_test_(state.depth_test && !framebuffer.depth.empty()),
+          color_mask_(state.color_mask & low_mask(framebuffer.colors.size())) {
+        coverage_.configure(setup_.rules, setup_.viewports[0].columns, setup_.viewports[0].rows);
+    }
 
     void draw(const ShadedVertices& vertices, const Primitive& primitive) {
         if (!start(vertices, primitive))
             return;
-        setup_.coverage().for_each_quad([this](int32_t x, int32_t y, QuadCoverage coverage) {
+        coverage_.for_each_quad([this](int32_t x, int32_t y, QuadCoverage coverage) {
             if (is_read_later(x, y))
                 add_quad(x, y, coverage);
             return !finished_;
@@ -37,29 +54,19 @@ public:
 private:
     bool start(const ShadedVertices& vertices, const Primitive& primitive) {
         // The vertices are rotated so that the provoking one is first, which keeps the winding.
-        for (unsigned v = 0; v < 3; ++v) {
-            const uint32_t index = primitive.vertices[(primitive.provoking + v) % primitive.count];
-            TEPUI_CHECK(index < vertices.size());
-            vertices_[v] = &vertices[index];
-            batch_.varyings[v] = vertices.varyings(index);
-        }
-        unsigned all_outside = 0xff, any_outside = 0;
-        for (const Vertex* vertex : vertices_) {
-            unsigned outside = 0;
-            for_each_bit(state_.clip_mask | state_.cull_mask,
-                         [&](unsigned i) { outside |= unsigned{vertex->distances[i] < 0} << i; });
-            all_outside &= outside;
-            any_outside |= outside;
-        }
-        const float point_size = state_.program_point_size ? vertices_[0]->point_size : 1;
-        if (all_outside != 0 || !setup_.start(std::span(vertices_).first(primitive.count), point_size))
+        Primitive rotated{primitive.count};
+        for (unsigned v = 0; v < 3; ++v)
+            rotated.vertices[v] = primitive.vertices[(primitive.provoking + v) % primitive.count];
+        set_up_shapes(setup_, vertices, rotated, shapes_);
+        if (shapes_.shapes.empty() || !shapes_.cover(setup_, shapes_.shapes[0], coverage_))
             return false;
-        crossing_planes_ = any_outside & state_.clip_mask;
+        for (unsigned v = 0; v < 3; ++v)
+            batch_.varyings[v] = vertices.varyings(rotated.vertices[v]);
         batch_.vertex_count = primitive.count;
-        batch_.front_facing = setup_.front_facing();
+        batch_.front_facing = shapes_.shapes[0].primitive.front_facing;
         batch_.primitive_id = primitive.id;
         const auto& [v0, v1, v2] = batch_.varyings;
-        may_repeat_ = short_cuts_.position_independent && !depth_test_ && crossing_planes_ == 0 &&
+        may_repeat_ = short_cuts_.position_independent && !depth_test_ &&
                       std::equal(v0.begin(), v0.end(), v1.begin()) && std::equal(v0.begin(), v0.end(), v2.begin());
         finished_ = false;
         return true;
@@ -75,20 +82,27 @@ private:
         quad.x = x;
         quad.y = y;
         quad.coverage = coverage;
-        setup_.interpolate(quad);
-        for_each_bit(crossing_planes_, [&](unsigned plane) { clip_lanes(quad, plane); });
+        interpolate(quad);
         if (depth_test_ && state_.early_depth_test)
             quad.coverage = test_depth(quad, quad.coverage, quad.z);
         if (quad.coverage != 0 && ++quad_count_ == max_batch_quads)
             flush();
     }
 
-    void clip_lanes(Quad& quad, unsigned plane) const {
-        const float d0 = vertices_[0]->distances[plane];
-        const float d1 = vertices_[1]->distances[plane] - d0, d2 = vertices_[2]->distances[plane] - d0;
-        for (unsigned lane = 0; lane < 4; ++lane)
-            if (d0 + quad.perspective[lane].i * d1 + quad.perspective[lane].j * d2 < 0)
-                quad.coverage &= ~(1U << lane);
+    void interpolate(Quad& quad) const {
+        const PrimitivePlanes& planes = shapes_.shapes[0].primitive.planes;
+        for (unsigned lane = 0; lane < 4; ++lane) {
+            const double x = quad.lane_x(lane) + 0.5, y = quad.lane_y(lane) + 0.5;
+            const double q1 = planes.weights[0].at(x, y), q2 = planes.weights[1].at(x, y);
+            const double inverse_w = planes.inverse_w.at(x, y), w = 1 / inverse_w;
+            quad.inverse_w[lane] = float(inverse_w);
+            quad.z[lane] = float(planes.z.at(x, y));
+            quad.perspective[lane] = {float(q1 * w), float(q2 * w)};
+            quad.linear[lane] =
+                batch_.vertex_count == 1
+                    ? Barycentric{float(planes.coordinates[0].at(x, y)), float(planes.coordinates[1].at(x, y))}
+                    : Barycentric{float(q1 * planes.w[0]), float(q2 * planes.w[1])};
+        }
     }
 
     uint8_t test_depth(const Quad& quad, uint8_t lanes, const std::array<float, 4>& depths) const {
@@ -163,8 +177,8 @@ private:
             std::vector<uint8_t> bytes(size_t{framebuffer_.width} * surface.format.bytes());
             const Surface row{surface.format, framebuffer_.width, 1, bytes.data()};
             row.clear(outputs_[0].color[target][lane]);
-            for (int32_t y = setup_.coverage().rows().begin; y < setup_.coverage().rows().end; ++y)
-                if (const Span span = setup_.coverage().span(y); !span.empty())
+            for (int32_t y = coverage_.rows().begin; y < coverage_.rows().end; ++y)
+                if (const Span span = coverage_.span(y); !span.empty())
                     std::copy(row.texel(span.begin, 0), row.texel(span.end, 0), surface.texel(span.begin, y));
         });
     }
@@ -173,12 +187,12 @@ private:
     const ShortCuts& short_cuts_;
     const FragmentShader& shader_;
     const Framebuffer& framebuffer_;
-    PrimitiveSetup setup_;
+    SetupState setup_;
     bool depth_test_;
     uint8_t color_mask_;
 
-    std::array<const Vertex*, 3> vertices_{};
-    uint8_t crossing_planes_ = 0;
+    ShapeList shapes_; // at most one
+    Coverage coverage_;
     bool may_repeat_ = false;
     bool finished_ = false;
     QuadBatch batch_;

@@ -61,27 +61,12 @@ DrawCounts BandRenderer::draw(const DrawPlan& plan, Span rows, std::span<const u
             coverage_.configure(setup.rules, viewport->columns, viewport->rows.within(rows));
             configured = viewport;
         }
-        if (cover(shape))
+        if (plan.shapes.cover(setup, shape, coverage_))
             scan(shape);
     }
     test_scanned();
     shade_wave();
     return counts_;
-}
-
-bool BandRenderer::cover(const Shape& shape) {
-    const SetupState& setup = plan_->state.setup;
-    const std::span<const WindowPoint> corners = plan_->shapes.corners_of(shape);
-    if (corners.size() > 2)
-        return coverage_.set_polygon(corners);
-    if (corners.size() == 1)
-        return coverage_.set_point(corners[0], shape.size);
-    if (setup.line_shape == LineShape::Rectangle)
-        return coverage_.set_rectangular_line(corners[0], corners[1], shape.size);
-    // The diamond-exit rule knows only pixels, and a parallelogram is the nearest thing to it among samples.
-    if (setup.line_shape == LineShape::Parallelogram || setup.rules.samples.count > 1)
-        return coverage_.set_parallelogram_line(corners[0], corners[1], shape.size);
-    return coverage_.set_diamond_line(corners[0], corners[1], shape.size);
 }
 
 void BandRenderer::scan(const Shape& shape) {

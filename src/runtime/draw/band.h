@@ -41,7 +41,6 @@ private:
         bool overlaps(const FragmentQuad& quad) const;
     };
 
-    bool cover(const Shape& shape);
     void scan(const Shape& shape);
     unsigned stippled_lanes(const Shape& shape, int32_t x, int32_t y) const;
     void test_scanned();

@@ -26,7 +26,11 @@ public:
         : state_(state), list_(list),
           grid_(1 << state.rules.subpixel_bits), volume_{.near = state.near_is_zero ? 0.0 : -1.0,
                                                          .clips_near = state.clips_near,
-                                                         .clips_far = state.clips_far} {}
+                                                         .clips_far = state.clips_far} {
+        TEPUI_CHECK(!state.viewports.empty());
+        list.shapes.clear();
+        list.corners.clear();
+    }
 
     void add(const ShadedVertices& vertices, const Primitive& primitive) {
         ++counts.clipper_inputs;
@@ -302,10 +306,26 @@ private:
 
 } // namespace
 
+bool ShapeList::cover(const SetupState& state, const Shape& shape, Coverage& coverage) const {
+    const std::span<const WindowPoint> points = corners_of(shape);
+    if (points.size() > 2)
+        return coverage.set_polygon(points);
+    if (points.size() == 1)
+        return coverage.set_point(points[0], shape.size);
+    if (state.line_shape == LineShape::Rectangle)
+        return coverage.set_rectangular_line(points[0], points[1], shape.size);
+    // The diamond-exit rule knows only pixels, and a parallelogram is the nearest thing to it among samples.
+    if (state.line_shape == LineShape::Parallelogram || state.rules.samples.count > 1)
+        return coverage.set_parallelogram_line(points[0], points[1], shape.size);
+    return coverage.set_diamond_line(points[0], points[1], shape.size);
+}
+
+void set_up_shapes(const SetupState& state, const ShadedVertices& vertices, const Primitive& primitive,
+                   ShapeList& list) {
+    ShapeBuilder(state, list).add(vertices, primitive);
+}
+
 DrawCounts set_up_shapes(const SetupState& state, std::span<const Geometry> batches, ShapeList& list) {
-    TEPUI_CHECK(!state.viewports.empty());
-    list.shapes.clear();
-    list.corners.clear();
     ShapeBuilder builder(state, list);
     for (const Geometry& batch : batches)
         for (const Primitive& primitive : batch.primitives)

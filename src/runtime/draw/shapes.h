@@ -22,9 +22,14 @@ struct ShapeList {
     std::span<const WindowPoint> corners_of(const Shape& shape) const {
         return std::span(corners).subspan(shape.first_corner, shape.corner_count);
     }
+    // Gives the shape to a Coverage that has the state's rules, and says whether it may cover anything.
+    bool cover(const SetupState& state, const Shape& shape, Coverage& coverage) const;
 };
 
 // Replaces the list, whose shapes point into the batches, and returns the clipper's counts.
 DrawCounts set_up_shapes(const SetupState& state, std::span<const Geometry> batches, ShapeList& list);
+// Replaces the list with what is left of one primitive.
+void set_up_shapes(const SetupState& state, const ShadedVertices& vertices, const Primitive& primitive,
+                   ShapeList& list);
 
 } // namespace tepui::runtime
