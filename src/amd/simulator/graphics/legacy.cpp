@@ -57,7 +57,7 @@ void GeometryStageLauncher::run(const GeometryStageState& state, const Subgroup&
         fail(ErrorKind::Fault, "a wave of the geometry shader ends without GS_DONE");
 }
 
-void GeometryStageLauncher::message(const Wave& wave, uint16_t message) {
+void GeometryStageLauncher::message(const Wave& wave, uint32_t message) {
     const unsigned kind = get_field(message, 0, 4);
     if (kind != geometry_message && kind != geometry_done_message)
         fail(ErrorKind::Fault, "a legacy geometry shader sends only MSG_GS and MSG_GS_DONE");

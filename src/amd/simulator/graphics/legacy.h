@@ -56,7 +56,7 @@ public:
     void run(const GeometryStageState& state, const Subgroup& subgroup);
     const EmittedStrips& emitted(uint32_t thread, unsigned stream) const { return emitted_[thread][stream]; }
 
-    void message(const Wave& wave, uint16_t message) override;
+    void message(const Wave& wave, uint32_t message) override;
 
 private:
     uint32_t max_vertices_ = 0, threads_ = 0;

@@ -12,7 +12,6 @@ namespace {
 
 // The wave's parameters start at some place in LDS that the shader cannot know.
 constexpr uint32_t pixel_primitive_mask = 0x180;
-constexpr uint16_t ordered_section_done_message = 7;
 
 bool is_packed(ExportFormat format) {
     return format >= ExportFormat::Float16 && format <= ExportFormat::Sint16;
@@ -226,11 +225,6 @@ void PixelLauncher::receive(const Wave& wave, const Instr& instr, const std::arr
         receive_depth(instr, channels);
     for (unsigned quad = 0; done_ && quad < lanes_ / 4; ++quad)
         outputs_->alive[quad] &= get_field(lanes, 4 * quad, 4);
-}
-
-void PixelLauncher::message(const Wave&, uint16_t message) {
-    if (message != ordered_section_done_message || !state_->has_collision_sgpr)
-        fail(ErrorKind::Fault, "a pixel shader sends only MSG_ORDERED_PS_DONE, and only if it is ordered");
 }
 
 } // namespace tepui::rdna

@@ -69,7 +69,6 @@ public:
     void run(const PixelWork& work, std::span<runtime::QuadOutput> outputs);
 
     void receive(const Wave& wave, const Instr& instr, const std::array<const Lanes*, 4>& channels) override;
-    void message(const Wave& wave, uint16_t message) override;
 
 private:
     void load_inputs(Wave& wave, const PixelSource& source) const;
