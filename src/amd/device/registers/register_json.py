@@ -46,6 +46,10 @@ def members_of(fields: list[dict[str, Any]]) -> list[Member]:
 def read_registers(path: Path) -> list[Register]:
     """The registers that a command stream can write, by address. One without fields has a single `value`."""
     database = json.loads(path.read_text(encoding="utf-8"))
+    # Mesa lists a few registers of all generations in a file of their own.
+    extra = json.loads(path.with_name("registers-manually-defined.json").read_text(encoding="utf-8"))
+    database["register_mappings"] += [entry for entry in extra["register_mappings"] if path.stem in entry["chips"]]
+    database["register_types"] = extra["register_types"] | database["register_types"]
     whole = {"fields": [{"name": "value", "bits": [0, 31]}]}
     registers = [
         Register(entry["name"], entry["map"]["at"] // 4,

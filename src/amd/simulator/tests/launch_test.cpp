@@ -154,7 +154,8 @@ TEST(RdnaLaunch, AGeometryShaderTellsOfItsStripsByMessages) {
     EXPECT_EQ(bench.launcher.emitted(1, 0).vertices, 0U);
 
     const auto fault = [&](const std::string& body) {
-        return launch_fault([&] { Bench<GeometryStageLauncher>(start + body).launcher.run({.max_vertices = 1}, subgroup); });
+        return launch_fault(
+            [&] { Bench<GeometryStageLauncher>(start + body).launcher.run({.max_vertices = 1}, subgroup); });
     };
     EXPECT_FAULT(fault(emit), "without GS_DONE");
     EXPECT_FAULT(fault(emit + emit + done), "more than the 1 vertices");

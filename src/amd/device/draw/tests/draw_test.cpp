@@ -31,8 +31,8 @@ protected:
             registers.write(reg::PA_CL_VPORT_XSCALE::address + i, as_bits(i < 2 ? 32 : 16));
         registers.set(reg::CB_COLOR_CONTROL{.mode = reg::CBMode::CB_NORMAL, .rop3 = reg::ROP3::ROP3_COPY});
         registers.set(reg::CB_COLOR0_BASE{uint32_t(target >> 8)});
-        registers.set(reg::CB_COLOR0_INFO{.format = reg::ColorFormat::COLOR_32,
-                                          .number_type = reg::SurfaceNumber::NUMBER_FLOAT});
+        registers.set(
+            reg::CB_COLOR0_INFO{.format = reg::ColorFormat::COLOR_32, .number_type = reg::SurfaceNumber::NUMBER_FLOAT});
         registers.set(reg::CB_COLOR0_ATTRIB2{.mip0_height = 31, .mip0_width = 63});
         registers.set(reg::CB_SHADER_MASK{1});
         registers.set(reg::SPI_SHADER_COL_FORMAT{reg::SPI_SHADER_EX_FORMAT::SPI_SHADER_32_R});
@@ -81,9 +81,8 @@ TEST_F(DrawTest, InterpolatesAStripAndCountsForQueries) {
 }
 
 TEST_F(DrawTest, APrimitiveShaderKeepsTheProvokingVertexOfEitherMode) {
-    registers.set(reg::VGT_SHADER_STAGES_EN{.es_en = reg::VGT_STAGES_ES_EN::ES_STAGE_REAL,
-                                            .primgen_en = 1,
-                                            .primgen_passthru_en = 1});
+    registers.set(reg::VGT_SHADER_STAGES_EN{
+        .es_en = reg::VGT_STAGES_ES_EN::ES_STAGE_REAL, .primgen_en = 1, .primgen_passthru_en = 1});
     registers.set(reg::VGT_GS_ONCHIP_CNTL{.es_verts_per_subgrp = 64, .gs_prims_per_subgrp = 64});
     registers.set(reg::SPI_PS_INPUT_CNTL_0{.flat_shade = 1});
     load<reg::SPI_SHADER_PGM_LO_ES, reg::SPI_SHADER_PGM_RSRC1_GS>(
