@@ -1,9 +1,12 @@
 # Each folder adds to these.
-amd_device_sources = []
+amd_device_sources = files('gpu.cpp', 'programs.cpp')
 amd_device_headers = [] # the generated ones
 amd_device_tests = []
 
 subdir('registers')
+subdir('commands')
+subdir('compute')
+subdir('draw')
 
 libamd_device = static_library('amd_device', amd_device_sources, amd_device_headers, cpp_args: lane_loop_args,
                                dependencies: rdna_simulator_dep)

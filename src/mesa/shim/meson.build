@@ -29,6 +29,9 @@ endif
 if 'freedreno' in backends
   subdir('msm')
 endif
+if 'amd' in backends
+  subdir('amdgpu')
+endif
 
 if 'broadcom' in backends and get_option('tests')
   # Linked into a program, the shim replaces libc's functions just as it does when preloaded.

@@ -1,0 +1,1 @@
+amd_device_sources += files('dispatch.cpp')

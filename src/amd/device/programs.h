@@ -1,0 +1,35 @@
+// The shaders that registers point at, and the state that all their waves get from the GPU.
+#pragma once
+
+#include "amd/device/gpu.h"
+#include "amd/device/registers/registers.h"
+#include "amd/simulator/program_cache.h"
+#include "amd/simulator/wave.h"
+
+namespace tepui::amd_device {
+
+// What every stage's first resource register says. The caller adds LDS and scratch.
+rdna::ProgramConfig program_config(uint32_t rsrc1, uint32_t wave_size);
+
+// Any thread may call these.
+class Programs {
+public:
+    explicit Programs(Gpu& gpu) : gpu_(gpu) {}
+
+    // For a known program the cost is a comparison of its bytes, so call it once for a draw and not for each wave.
+    std::shared_ptr<const rdna::Executable> load(uint64_t address, const rdna::ProgramConfig& config);
+    // Gives waves the GDS, the image layouts, the border colours and the other programs to which they may jump.
+    void connect(rdna::Environment& environment, uint64_t border_colors);
+
+private:
+    Gpu& gpu_;
+    rdna::ProgramCache cache_;
+};
+
+// The address in a register and the one after it, which hold its bits from 8 and from 40 up.
+template <typename Register>
+uint64_t address_in(const Registers& registers) {
+    return uint64_t{registers.word<Register>()} << 8 | uint64_t{registers.word<Register>(1) & 0xff} << 40;
+}
+
+} // namespace tepui::amd_device

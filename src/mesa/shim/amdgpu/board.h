@@ -1,0 +1,6 @@
+// Mesa's record of what real boards answer to the kernel's queries. It is C.
+#pragma once
+
+extern "C" {
+#include "amd/drm-shim/amdgpu_devices.h"
+}
