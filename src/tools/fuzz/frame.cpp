@@ -18,7 +18,8 @@ constexpr OmissionField omission_fields[] = {{"nans", &Omissions::nans},
                                              {"subgroups", &Omissions::subgroups},
                                              {"multisampling", &Omissions::multisampling},
                                              {"es", &Omissions::es},
-                                             {"resources", &Omissions::resources}};
+                                             {"resources", &Omissions::resources},
+                                             {"size", &Omissions::size}};
 
 constexpr const char* common_declarations =
     "layout(binding = 0) uniform highp isampler2D numbers;\n"

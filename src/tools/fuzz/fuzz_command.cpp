@@ -169,6 +169,7 @@ private:
     struct Tally {
         uint32_t failed = 0;
         uint32_t unsupported = 0;
+        uint32_t alike = 0; // wrong, but with the same values under both compilers
     };
 
     void take_compilers_as_targets() {
@@ -195,9 +196,16 @@ private:
         };
         run_in_workers(arguments_.count, arguments_.pool, work, [&](size_t i, const JobResult& result) {
             const std::vector<std::string_view> lines = split(result.reply, '\n');
+            // Then the cause lies in what the compilers share: Mesa's front end, the driver or the device.
+            const bool are_alike = result.end == JobEnd::Returned && lines.size() == 2 && lines[0] == lines[1] &&
+                                   lines[0].find(fuzz::checksum_mark) != std::string_view::npos;
+            if (are_alike)
+                print_out("seed {}: both compilers give the same wrong values\n", arguments_.seed + i);
             for (size_t t = 0; t < targets_.size(); ++t) {
                 const FuzzCase fuzz_case(arguments_, arguments_.seed + i, targets_[t]);
-                if (result.end == JobEnd::Returned)
+                if (are_alike)
+                    ++tallies_[targets_[t]].alike;
+                else if (result.end == JobEnd::Returned)
                     record(fuzz_case, result.end, std::string(lines.at(t)));
                 else if (targets_.size() == 1)
                     record(fuzz_case, result.end, result.reply);
@@ -250,11 +258,13 @@ private:
     bool summarize() const {
         bool passed = true;
         for (const std::string& target : targets_) {
-            const auto [failed, unsupported] = tallies_.at(target);
-            print_out("{} fuzz: {} programs from seed {}: {} agree, {} fail, {} unsupported\n", target,
-                      arguments_.count, arguments_.seed, arguments_.count - failed - unsupported, failed, unsupported);
+            const auto [failed, unsupported, alike] = tallies_.at(target);
+            const uint32_t agreeing = arguments_.count - failed - unsupported - alike;
+            print_out("{} fuzz: {} programs from seed {}: {} agree, {} fail, {} unsupported{}\n", target,
+                      arguments_.count, arguments_.seed, agreeing, failed, unsupported,
+                      alike == 0 ? "" : fmt::format(", {} wrong alike under both compilers", alike));
             // Mesa's faults are reported and kept, but are no verdict on tepui.
-            passed = passed && (failed == 0 || target == "mesa") && unsupported < arguments_.count;
+            passed = passed && (failed == 0 || target == "mesa") && (agreeing > 0 || failed > 0);
         }
         return passed;
     }

@@ -126,8 +126,10 @@ private:
         for (const std::string& lookup : resources_.final_lookups)
             hash.push_back(removable({"hash = hash * 33u + " + lookup + ";\n"}));
         expressions_.variables = {{"id"}};
-        const unsigned count = random_.among(
-            {random_.between(2, 8), random_.between(8, 24), random_.between(8, 40), random_.between(24, 120)});
+        const bool is_small = frame_.without.size;
+        const unsigned count = is_small ? random_.between(2, 8)
+                                        : random_.among({random_.between(2, 8), random_.between(8, 24),
+                                                         random_.between(8, 40), random_.between(24, 120)});
         const unsigned array_percent = random_.among({0U, 5U, 20U});
         for (unsigned i = 0; i < count; ++i) {
             Variable variable{fmt::format("v{}", i), random_.among({Kind::Uint, Kind::Uint, Kind::Uint, Kind::Float,
@@ -145,7 +147,7 @@ private:
             writable_.push_back(variable);
         }
         std::vector<Node> functions;
-        for (unsigned left = random_.below(4); left > 0; --left) {
+        for (unsigned left = random_.below(is_small ? 2 : 4); left > 0; --left) {
             in_function_ = true;
             statements_left_ = random_.between(3, 15);
             functions.push_back(removable({fmt::format("void f{}() {{\n$}}\n", function_count_), {block(1, 5)}}));
@@ -153,7 +155,7 @@ private:
         }
         in_function_ = false;
         std::vector<Node> work;
-        for (statements_left_ = random_.among({5, 20, 40, 100}); statements_left_ > 0;)
+        for (statements_left_ = is_small ? 8 : random_.among({5, 20, 40, 100}); statements_left_ > 0;)
             work.push_back(removable(random_.percent(resources_.quad_lookups.empty() ? 12 : 25) ? convergent_statement()
                                                                                                 : statement(0)));
         return {"$$uvec4 work() {\n$$uvec4 hash = uvec4(id);\n$return hash;\n}\n",

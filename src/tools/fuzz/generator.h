@@ -26,6 +26,7 @@ struct Omissions {
     bool multisampling = false;
     bool es = false;
     bool resources = false; // the textures, images and aliased buffers that a seed adds
+    bool size = false; // the long programs with many variables, on which some compilers take seconds
 };
 
 // From names with commas between them, such as "nans,sized-types". Throws a usage Error for any other name.

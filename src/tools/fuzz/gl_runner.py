@@ -217,7 +217,7 @@ def answer_for(path: str) -> str:
                     return f"OpenGL error {error:#x} in: {line}"
             # By the checksum, two runs that are both wrong can be compared with each other.
             if wrong:
-                return (f"Observed: other values in {len(wrong)} probes (checksum {zlib.crc32(runner.probed):08x}),"
+                return (f"Observed: other values in {len(wrong)} probes (checksum {zlib.crc32(runner.probed)}),"
                         f" first in: {wrong[0]}")
             return PASS
     except Refusal as refusal:

@@ -100,8 +100,11 @@ private:
 shader_test::RunResult verdict_in(const std::string& output) {
     if (output.find(R"("result": "pass")") != std::string::npos)
         return {};
-    if (output.find("Observed:") != std::string::npos)
-        return {shader_test::Outcome::Fail, "the outside runner has another result"};
+    if (output.find("Observed:") != std::string::npos) {
+        const size_t start = std::min(output.find(checksum_mark), output.size());
+        const std::string checksum = output.substr(start, output.find(')', start) + 1 - start);
+        return {shader_test::Outcome::Fail, "the outside runner has another result" + checksum};
+    }
     return {shader_test::Outcome::Skip, "the outside runner gave no result: " + output.substr(0, output.find('\n'))};
 }
 

@@ -5,6 +5,9 @@
 
 namespace tepui::fuzz {
 
+// A runner may print this and a number for the wrong values that it found. The failure's message then has it too.
+constexpr std::string_view checksum_mark = " (checksum ";
+
 // Runs `program FILE -auto -fbo` on a file that holds `text`. Only a wrong result counts as a failure. Whatever else
 // keeps the case from passing, such as a driver that refuses the shader, is a skip with the program's first line.
 shader_test::RunResult run_outside(const std::string& program, const std::string& text);

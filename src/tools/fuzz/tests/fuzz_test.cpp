@@ -27,6 +27,7 @@ TEST(Fuzz, ProgramsLackWhatIsOmitted) {
         EXPECT_EQ(fewer.find(sign), std::string::npos) << sign;
     }
     EXPECT_EQ(texts(parse_omissions("resources")).find("texture fill"), std::string::npos);
+    EXPECT_LT(2 * texts(parse_omissions("size")).size(), all.size());
     EXPECT_ANY_THROW(parse_omissions("nan"));
 }
 
