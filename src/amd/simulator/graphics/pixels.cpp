@@ -1,4 +1,5 @@
 // An export is converted in all the wave's lanes, active or not. Only those of the last export stay alive.
+// Helpers may take part, as they do in ACO's code when nothing is discarded: they have no samples to write.
 #include "amd/simulator/graphics/pixels.h"
 
 #include <algorithm>
@@ -217,8 +218,6 @@ void PixelLauncher::receive(const Wave& wave, const Instr& instr, const std::arr
     const LaneMask lanes = wave.active();
     if (lanes == 0 && (instr.target != NullTarget || !done_))
         fail(ErrorKind::Fault, "an export with no active lane can hang the chip, unless it is `exp null done vm`");
-    if (const LaneMask helpers = lanes & environment_.helpers; helpers != 0)
-        fail(ErrorKind::Fault, "helper lane {} takes part in the export", std::countr_zero(helpers));
     if (instr.target < MrtZ)
         receive_color(instr, channels);
     else if (instr.target == MrtZ)

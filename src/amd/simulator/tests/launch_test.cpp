@@ -121,7 +121,7 @@ TEST(RdnaLaunch, PixelInputsIncludeBarycentrics) {
 
 TEST(RdnaLaunch, HelperLanesHaveNoEffect) {
     EXPECT_FAULT(pixel_fault("s_wqm_b64 exec, exec\nbuffer_store_dword v0, off, s[8:11], 0"), "helper lane 1 writes");
-    EXPECT_FAULT(pixel_fault("s_wqm_b64 exec, exec\nexp mrt0 v0, v0, v0, v0 done vm"), "helper lane 1 takes part");
+    EXPECT_EQ(pixel_fault("s_wqm_b64 exec, exec\nexp mrt0 v0, v0, v0, v0 done vm"), "");
 }
 
 TEST(RdnaLaunch, ADerivativeNeedsHelperLanes) {
