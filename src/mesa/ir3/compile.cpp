@@ -174,11 +174,10 @@ void compile_variant(ir3_shader& shader, ir3_shader_variant& variant) {
 } // namespace
 } // namespace tepui::mesa
 
-int tepui_ir3_compile_shader_nir(ir3_compiler* compiler, ir3_shader* shader, ir3_shader_variant* variant) {
+int tepui_ir3_compile_shader_nir(ir3_compiler* /*compiler*/, ir3_shader* shader, ir3_shader_variant* variant) {
     try {
         if (!variant->binning_pass)
             tepui::mesa::compile_variant(*shader, *variant);
-        variant->ir = ir3_create(compiler, variant);
         return 0;
     } catch (const std::exception& error) {
         tepui::mesa::log_failure(_mesa_shader_stage_to_string(variant->type), error);
