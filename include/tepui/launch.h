@@ -99,8 +99,7 @@ enum tepui_adreno_semantic {
     TEPUI_ADRENO_SEMANTIC_LINEAR_CENTROID_WEIGHTS = 14,
     TEPUI_ADRENO_SEMANTIC_PERSPECTIVE_SAMPLE_WEIGHTS = 15,
     TEPUI_ADRENO_SEMANTIC_LINEAR_SAMPLE_WEIGHTS = 16,
-    TEPUI_ADRENO_SEMANTIC_INSTANCE_IN_DRAW = 17, /* without the base instance */
-    TEPUI_ADRENO_SEMANTIC_CENTER_W = 18 /* 1 / gl_FragCoord.w at the pixel's centre */
+    TEPUI_ADRENO_SEMANTIC_INSTANCE_IN_DRAW = 17 /* without the base instance */
 };
 
 /* ---- gfx1030 ---- */

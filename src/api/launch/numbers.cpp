@@ -93,7 +93,6 @@ static_assert(TEPUI_ADRENO_SEMANTIC_LINEAR_CENTROID_WEIGHTS == int(ir3::Semantic
 static_assert(TEPUI_ADRENO_SEMANTIC_PERSPECTIVE_SAMPLE_WEIGHTS == int(ir3::Semantic::PerspectiveSampleWeights));
 static_assert(TEPUI_ADRENO_SEMANTIC_LINEAR_SAMPLE_WEIGHTS == int(ir3::Semantic::LinearSampleWeights));
 static_assert(TEPUI_ADRENO_SEMANTIC_INSTANCE_IN_DRAW == int(ir3::Semantic::InstanceInDraw));
-static_assert(TEPUI_ADRENO_SEMANTIC_CENTER_W == int(ir3::Semantic::CenterW));
 #endif
 
 #if TEPUI_HAS_AMD

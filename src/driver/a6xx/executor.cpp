@@ -59,7 +59,7 @@ public:
             wave_->start(vertex.state, low_mask(lanes));
             vertex.set_inputs(*wave_, low_mask(lanes),
                               [&](const ir3::RegisterBinding& input, unsigned i, unsigned lane) {
-                                  return vertex_input(batch, first + lane, input, i);
+                                  return vertex_input(launch, batch, first + lane, input, i);
                               });
             adreno::run_stage(*wave_);
             for (unsigned lane = 0; lane < lanes; ++lane)
@@ -85,7 +85,7 @@ public:
                 return waves[lane].header;
             if (input.semantic == ir3::Semantic::PrimitiveId)
                 return primitive.id;
-            return vertex_input(batch, primitive.vertices[waves[lane].vertex], input, i);
+            return vertex_input(launch, batch, primitive.vertices[waves[lane].vertex], input, i);
         };
         out.vertices.reset(varying_words());
         uint32_t strip_start = 0;
@@ -124,10 +124,12 @@ private:
         return stages_[unsigned(Stage::Fragment)] ? stage(Stage::Fragment).info.varying_words : 0;
     }
 
-    static uint32_t vertex_input(const VertexBatch& batch, uint32_t vertex, const ir3::RegisterBinding& input,
-                                 unsigned component) {
+    static uint32_t vertex_input(const Launch& launch, const VertexBatch& batch, uint32_t vertex,
+                                 const ir3::RegisterBinding& input, unsigned component) {
         if (input.semantic == ir3::Semantic::Location)
             return input.location < batch.locations ? batch.attribute(vertex, input.location).at(component) : 0;
+        if (input.semantic == ir3::Semantic::InstanceInDraw)
+            return batch.instance_id - launch.base_instance;
         return input.semantic == ir3::Semantic::VertexId ? batch.vertex_ids[vertex] : batch.instance_id;
     }
 
@@ -204,8 +206,8 @@ private:
         });
         for (const ir3::TexturePrefetch& prefetch : fragment.info.prefetches)
             wave_->prefetch({.varying = prefetch.varying,
-                             .texture = {prefetch.texture},
-                             .sampler = {prefetch.sampler},
+                             .texture = {prefetch.texture, prefetch.bindless, prefetch.texture_set},
+                             .sampler = {prefetch.sampler, prefetch.bindless, prefetch.sampler_set},
                              .result = {prefetch.first_register, prefetch.half, 0},
                              .mask = prefetch.mask},
                             i.data(), j.data());

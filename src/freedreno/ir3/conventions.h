@@ -38,6 +38,9 @@ struct Conventions {
     bool layers_round_to_even = true; // otherwise a tie goes to the higher layer
     std::optional<bool> halves_round_to_nearest; // by default they do if the source has 16-bit floats
 
+    // Fragment shaders.
+    bool shades_each_sample = false; // gl_FragCoord is then that of the sample
+
     // Compute shaders.
     uint32_t subgroup_lanes = adreno::single_wave_lanes;
     bool needs_double_waves = false;

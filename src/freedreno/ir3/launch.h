@@ -55,7 +55,6 @@ enum class Semantic : uint8_t {
     PerspectiveSampleWeights,
     LinearSampleWeights,
     InstanceInDraw, // counts from 0, since the drivers leave the instance's bit of VFD_ADD_OFFSET off
-    CenterW, // the reciprocal of gl_FragCoord.w, at the centre of the pixel
     ViewIndex,
     ControlHeader, // like the geometry header, for a tessellation control shader
     PatchInBatch, // the patch's place in the buffers that pass data to the evaluation shader
@@ -106,16 +105,6 @@ struct ResourceSlots {
 
     void fields(auto& archive) { archive(descriptor, sampler); }
 };
-
-// Fields of the geometry header, the word that tells a lane which primitive, input vertex, invocation and output vertex
-// it serves.
-namespace header {
-inline constexpr unsigned primitive_shift = 0;
-inline constexpr unsigned vertex_shift = 6;
-inline constexpr unsigned invocation_shift = 11;
-inline constexpr unsigned output_shift = 16;
-} // namespace header
-inline constexpr uint32_t strip_start_flag = 4; // in Semantic::VertexFlags
 
 inline constexpr uint32_t no_varying = ~0U;
 

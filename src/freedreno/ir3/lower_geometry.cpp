@@ -12,6 +12,7 @@
 #include "compiler/nir/lowering/outputs.h"
 #include "compiler/nir/passes.h"
 #include "freedreno/ir3/lower.h"
+#include "freedreno/isa/geometry_header.h"
 
 namespace tepui::ir3 {
 namespace {
@@ -25,7 +26,7 @@ Value header_field(nir::Builder& b, unsigned shift, unsigned bits) {
 
 Value varying_address(nir::Builder& b, const Context& context, Value vertex, const nir::Instr& access) {
     const uint32_t stride = context.launch.vertex_stride;
-    const Value primitive = header_field(b, header::primitive_shift, 6);
+    const Value primitive = header_field(b, adreno::header::primitive_shift, 6);
     const Value in_primitive = b.imul(vertex, b.u32(stride));
     const Value base =
         b.iadd(b.umul24(primitive, b.u32(stride * context.conventions.primitive_vertices)), in_primitive);
@@ -36,8 +37,10 @@ class EmitLowering : public nir::GeometryRewriter {
 public:
     // No lane belongs to a vertex past the declared number, so such vertices need no test.
     explicit EmitLowering(Context& context)
-        : GeometryRewriter(context.shader, {.drops_extra_vertices = false, .strip_start_mark = strip_start_flag}),
-          context_(context), flags_(b.add_local(b.u32(0))), own_vertex_(header_field(b, header::output_shift, 10)) {}
+        : GeometryRewriter(context.shader,
+                           {.drops_extra_vertices = false, .strip_start_mark = adreno::strip_start_flag}),
+          context_(context), flags_(b.add_local(b.u32(0))),
+          own_vertex_(header_field(b, adreno::header::output_shift, 10)) {}
 
     void lower() {
         run();
@@ -63,7 +66,7 @@ private:
     void visit(nir::InstrId index, const nir::Instr& instr) override {
         const nir::Memory memory = instr.info().memory;
         if (instr.op == Op::load_invocation_id) {
-            map(index, header_field(b, header::invocation_shift, 5));
+            map(index, header_field(b, adreno::header::invocation_shift, 5));
         } else if (instr.op == Op::load_vertex_input) {
             const Value vertex =
                 b.umin(translate(old.source(instr, 0)), b.u32(context_.conventions.primitive_vertices - 1));
@@ -160,7 +163,8 @@ void lower_geometry(Context& context) {
             context.shader, {Op::store_output}, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
                 const Value value = sources[0];
                 if (16 * instr.location() < context.launch.vertex_stride && instr.location() < location::first_builtin)
-                    b.store_shared(varying_address(b, context, header_field(b, header::vertex_shift, 5), instr), value);
+                    b.store_shared(varying_address(b, context, header_field(b, adreno::header::vertex_shift, 5), instr),
+                                   value);
                 return std::optional(Value{});
             });
     }

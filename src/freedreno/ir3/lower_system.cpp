@@ -68,8 +68,10 @@ private:
     // The perspective weights are linear on the screen once they are divided by w, and so is 1 / w. Derivatives are
     // taken at the start of the shader, where all lanes of a quad are active.
     void find_planes() {
-        const Value inverse_w = b.frcp(load_register(b, Semantic::CenterW));
-        inverse_w_ = Plane::of(b, inverse_w);
+        inverse_w_ = Plane::of(b, b.load_frag_coord().channel(3));
+        if (context_.conventions.shades_each_sample)
+            inverse_w_.center = inverse_w_.at(b, b.fneg(sample_offset(b.load_sample_id())));
+        const Value inverse_w = inverse_w_.center;
         weights_over_w_ = Plane::of(b, b.fmul(load_register(b, Semantic::PerspectiveWeights, 2), inverse_w));
         linear_weights_ = Plane::of(b, load_register(b, Semantic::LinearWeights, 2));
     }

@@ -29,7 +29,8 @@ std::vector<CompiledShader> compile_graphics(const Settings& settings, std::span
         nir::Shader& shader = stages[left];
         const bool is_vertex = shader.stage() == Stage::Vertex;
         Conventions conventions{.const_vec4s = is_vertex ? const_vec4s
-                                                         : std::min(settings.core.stage_const_vec4s, const_vec4s / 2)};
+                                                         : std::min(settings.core.stage_const_vec4s, const_vec4s / 2),
+                                .shades_each_sample = settings.key.sample_shading};
         if (shader.stage() == Stage::Geometry)
             geometry = &shader.interface;
         if (geometry != nullptr) {

@@ -18,9 +18,8 @@ void describe_bindings(std::string& out, const char* direction, const std::vecto
                                      "local_id",           "ij_perspective_centroid",
                                      "ij_linear_centroid", "ij_perspective_sample",
                                      "ij_linear_sample",   "instance_in_draw",
-                                     "center_w",           "view_index",
-                                     "control_header",     "patch_in_batch",
-                                     "tess_coord"};
+                                     "view_index",         "control_header",
+                                     "patch_in_batch",     "tess_coord"};
     for (const RegisterBinding& binding : bindings) {
         append_format(out, "; {} {}, mask 0x{:x}: {}", direction,
                       adreno::register_name(binding.first_register, binding.half), binding.mask,

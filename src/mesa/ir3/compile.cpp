@@ -99,7 +99,8 @@ std::bitset<location::count> outputs_for_binning(const Ir3Slots& slots) {
     return kept;
 }
 
-ir3::Conventions conventions_of(const ir3_shader_variant& variant, const Ir3Import& imported) {
+ir3::Conventions conventions_of(const ir3_shader_variant& variant, const nir_shader& source,
+                                const Ir3Import& imported) {
     const ir3_const_allocations& constants = ir3_const_state(&variant)->allocs;
     const ir3_shader_options& options = variant.shader_options;
     ir3::Conventions conventions{.const_vec4s = ir3_max_const(&variant),
@@ -109,6 +110,9 @@ ir3::Conventions conventions_of(const ir3_shader_variant& variant, const Ir3Impo
                                  .buffers_are_textures = true,
                                  .layers_round_to_even = false,
                                  .halves_round_to_nearest = imported.rounds_halves_to_nearest,
+                                 .shades_each_sample =
+                                     variant.key.sample_shading ||
+                                     (variant.type == MESA_SHADER_FRAGMENT && source.info.fs.uses_sample_shading),
                                  .subgroup_lanes = options.api_wavesize == IR3_DOUBLE_ONLY ? adreno::double_wave_lanes
                                                                                            : adreno::single_wave_lanes,
                                  .needs_double_waves = options.real_wavesize == IR3_DOUBLE_ONLY,
@@ -148,7 +152,7 @@ void compile_variant(ir3_shader& shader, ir3_shader_variant& variant) {
                                                : variant.type == MESA_SHADER_FRAGMENT ? Stage::Fragment
                                                                                       : Stage::Vertex);
     Ir3Import imported = import_for_ir3(source, variant, tuning);
-    ir3::Conventions conventions = conventions_of(variant, imported);
+    ir3::Conventions conventions = conventions_of(variant, source, imported);
     if (variant.local_size_variable)
         imported.shader.interface.workgroup_size.fill(conventions.most_invocations);
     nir::optimize(imported.shader, tuning);
@@ -174,7 +178,7 @@ void compile_variant(ir3_shader& shader, ir3_shader_variant& variant) {
 } // namespace
 } // namespace tepui::mesa
 
-int tepui_ir3_compile_shader_nir(ir3_compiler* /*compiler*/, ir3_shader* shader, ir3_shader_variant* variant) {
+int tepui_ir3_compile_variant(ir3_shader* shader, ir3_shader_variant* variant) {
     try {
         if (!variant->binning_pass)
             tepui::mesa::compile_variant(*shader, *variant);

@@ -30,7 +30,6 @@ gl_system_value system_value_of(ir3::Semantic semantic) {
     case Semantic::LinearWeights: return SYSTEM_VALUE_BARYCENTRIC_LINEAR_PIXEL;
     case Semantic::LinearCentroidWeights: return SYSTEM_VALUE_BARYCENTRIC_LINEAR_CENTROID;
     case Semantic::LinearSampleWeights: return SYSTEM_VALUE_BARYCENTRIC_LINEAR_SAMPLE;
-    case Semantic::CenterW: return SYSTEM_VALUE_BARYCENTRIC_PERSP_CENTER_RHW;
     case Semantic::FragCoord: return SYSTEM_VALUE_FRAG_COORD;
     case Semantic::FrontFacing: return SYSTEM_VALUE_FRONT_FACE;
     case Semantic::SampleId: return SYSTEM_VALUE_SAMPLE_ID;

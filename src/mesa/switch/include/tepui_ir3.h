@@ -5,14 +5,15 @@
 extern "C" {
 #endif
 
-struct ir3_compiler;
 struct ir3_shader;
 struct ir3_shader_variant;
 
-/* Stands in for ir3_compile_shader_nir() and ir3_shader_assemble(), and lets no exception out. The call for a vertex
- * shader compiles its binning variant too, so the call for that variant does nothing. */
-int tepui_ir3_compile_shader_nir(struct ir3_compiler* compiler, struct ir3_shader* shader,
-                                 struct ir3_shader_variant* variant);
+/* Keeps the contract of the function that it stands in for, and lets no exception out. The call for a vertex shader
+ * compiles its binning variant too, so the call for that variant does nothing. */
+int tepui_ir3_compile_variant(struct ir3_shader* shader, struct ir3_shader_variant* variant);
+
+/* With TEPUI_ESTIMATES=1, logs the figures of a finished variant, whichever compiler made it. */
+void tepui_ir3_report(struct ir3_shader_variant* variant);
 
 #ifdef __cplusplus
 }
