@@ -3,6 +3,7 @@
 One process creates many pipelines. If one of them ends it, the next process goes on from the pipeline after that.
 """
 
+import json
 import os
 import re
 import subprocess
@@ -10,19 +11,30 @@ from collections import defaultdict
 from pathlib import Path
 
 from .opengl import Refusal
-from .shader_db import Program, estimated_shaders
+from .shader_db import IGNORED_FIGURES, Program, back_end_microseconds, estimated_shaders
 
-CLIENT_SOURCES = [Path(__file__).resolve().parents[1] / "performance" / name
-                  for name in ("create_pipelines.cpp", "spirv_interface.h")]
-# Of the drivers' own statistics, these are no measure of the code.
-IGNORED_FIGURES = re.compile(r"(, )?\d+ (Driver pipeline hash|Hash)\b")
+SOURCES = Path(__file__).resolve().parents[1] / "performance"
+LAYER = "VK_LAYER_TEPUI_creation"
+
+
+def build(product: Path, sources: list[str], options: list[str]) -> Path:
+    """The sources after the first are its headers."""
+    if not product.exists() or any((SOURCES / name).stat().st_mtime > product.stat().st_mtime for name in sources):
+        subprocess.run(["c++", "-std=c++20", str(SOURCES / sources[0]), *options, "-o", str(product)], check=True)
+    return product
 
 
 def build_client(folder: Path) -> Path:
-    client = folder / "create-pipelines"
-    if not client.exists() or any(source.stat().st_mtime > client.stat().st_mtime for source in CLIENT_SOURCES):
-        subprocess.run(["c++", "-std=c++20", CLIENT_SOURCES[0], "-lvulkan", "-o", client], check=True)
-    return client
+    return build(folder / "create-pipelines", ["create_pipelines.cpp", "spirv_interface.h"], ["-lvulkan"])
+
+
+def build_layer(folder: Path, repeat: int) -> dict[str, str]:
+    """Gives the variables under which the pipelines that zink creates are timed."""
+    library = build(folder.resolve() / "creation-layer.so", ["creation_layer.cpp"], ["-shared", "-fPIC"])
+    layer = {"name": LAYER, "type": "GLOBAL", "library_path": str(library), "api_version": "1.3.0",
+             "implementation_version": "1", "description": "Times the creation of pipelines"}
+    library.with_suffix(".json").write_text(json.dumps({"file_format_version": "1.1.2", "layer": layer}))
+    return {"VK_LAYER_PATH": str(library.parent), "VK_INSTANCE_LAYERS": LAYER, "TEPUI_CREATIONS": str(repeat)}
 
 
 def group_modules(folder: Path) -> dict[str, list[Path]]:
@@ -48,11 +60,6 @@ def run_client(command: list[str], pipelines: list[list[Path]], variables: dict[
         parts[-1] += f"the client ended with status {run.returncode}\n" if run.returncode else ""
         outputs += parts
     return outputs
-
-
-def back_end_microseconds(output: str) -> float:
-    attempts = re.split(r"^attempt\n", output, flags=re.MULTILINE)[1:]
-    return min(sum(map(int, re.findall(r"^compile_ns (\d+)", attempt, re.MULTILINE))) for attempt in attempts) / 1000
 
 
 def read_program(judged: str, timed: str | None) -> Program:

@@ -24,7 +24,11 @@ VARIABLES = {
     "v3d71": ANY_VERSION | {"V3D_DEBUG": "precompile"},
     "softpipe": ANY_VERSION,
     "a630": ANY_VERSION | {"FD_MESA_DEBUG": "shaderdb", "TEPUI_ESTIMATES": "1"},
+    "gfx1030": ANY_VERSION | {"ZINK_DEBUG": "shaderdb,nobgc", "TEPUI_ESTIMATES": "1",
+                              "MESA_SHADER_CACHE_DISABLE": "true"},
 }
+# Of the drivers' own statistics, these say nothing of the finished code.
+IGNORED_FIGURES = re.compile(r"\d+ (Driver pipeline hash|Hash|Combined \w+|Pre-Sched \w+|Copies|\w+ Clause)(, |$)")
 # What piglit's shader_runner supplies for "[vertex shader passthrough]".
 PASSTHROUGH = "attribute vec4 piglit_vertex; void main() { gl_Position = piglit_vertex; }"
 
@@ -59,6 +63,25 @@ def estimated_shaders(log: str) -> list[str]:
     return re.findall(r"tepui: info: (.* shader: .*)", log)
 
 
+def back_end_microseconds(output: str) -> float:
+    attempts = re.split(r"^attempt\n", output, flags=re.MULTILINE)[1:]
+    return min(sum(map(int, re.findall(r"^compile_ns (\d+)", attempt, re.MULTILINE))) for attempt in attempts) / 1000
+
+
+def pipeline_times(events: str) -> str:
+    """Of the pipelines that creation_layer.cpp has timed; empty if there are none."""
+    pipelines = re.findall(r"^(attempt\n.*?)^created (\S+)", events, re.MULTILINE | re.DOTALL)
+    times = f"{sum(back_end_microseconds(attempts) for attempts, _ in pipelines):.1f} microseconds"
+    # The one attempt that there always is also gathers statistics.
+    if os.environ.get("TEPUI_CREATIONS") != "0":
+        times += f", {1000 * sum(float(time) for _, time in pipelines):.1f} creation"
+    return times if pipelines else ""
+
+
+def uses_zink(target: str) -> bool:
+    return "ZINK_DEBUG" in VARIABLES.get(target, {})
+
+
 def link_program(path: Path, events: IO[str], log: IO[str]) -> Program:
     sections = split_sections(path.read_text(errors="replace"))
     if "vertex shader passthrough" in sections:
@@ -81,17 +104,20 @@ def link_program(path: Path, events: IO[str], log: IO[str]) -> Program:
     logged = log.read()
     if errors := re.findall("tepui: error: (.*)", logged):
         program.failure = errors[0]
-    times = [int(line.split()[1]) / 1000 for line in events.readlines() if line.startswith("compile_ns ")]
+    recorded = events.read()
+    times = [int(time) / 1000 for time in re.findall(r"^compile_ns (\d+)", recorded, re.MULTILINE)]
 
     for message in MESSAGES:
         if " shader: " in message:
-            program.shaders.append(message)
+            program.shaders.append(IGNORED_FIGURES.sub("", message))
         elif program.shaders and re.fullmatch(r"\d+ scratch", message):
             program.shaders[-1] += f", {message}"
     estimated = estimated_shaders(logged)
     program.shaders = estimated or program.shaders
+    if timed := pipeline_times(recorded):
+        program.shaders.append(f"every shader: {timed}")
     # Where a shader and its binning variant are compiled together, their times cannot be told apart either.
-    if len(times) == len(program.shaders) and not estimated:
+    elif len(times) == len(program.shaders) and not estimated:
         program.shaders = [f"{shader}, {time:.1f} microseconds" for shader, time in zip(program.shaders, times)]
     elif times:
         # The driver does not report on each shader that it compiles, so the times cannot be told apart.
@@ -109,8 +135,9 @@ def link_in_this_process(paths: list[Path], variables: dict[str, str], timeout: 
             results.send(link_program(path, events, log))
 
 
-def link_all(paths: list[Path], target: str, compiler: str, timeout: int) -> list[Program]:
-    variables = VARIABLES.get(target, {}) | {"TEPUI_COMPILER": compiler}
+def link_all(paths: list[Path], target: str, compiler: str, timeout: int,
+             more_variables: dict[str, str]) -> list[Program]:
+    variables = VARIABLES.get(target, {}) | more_variables | {"TEPUI_COMPILER": compiler}
     programs: list[Program] = []
     while len(programs) < len(paths):
         receiver, sender = multiprocessing.Pipe(duplex=False)
