@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "amd/simulator/halves.h"
 #include "amd/simulator/vector_ops.h"
 #include "runtime/special_functions.h"
+#include "util/half.h"
 
 namespace tepui::rdna {
 namespace {
@@ -127,9 +129,11 @@ void scale_by_exponents(const KernelCall& call) {
 
 void pack_toward_zero(const KernelCall& call) {
     const Word out = flushed_bits(call.mode, Type::F16, FloatMode::KeepResults);
-    const Word *a = call.in[0]->data(), *b = call.in[1]->data();
-    const auto half = [out](Word bits) { return flush_half(narrow_float(as_float(bits), FloatMode::TowardZero), out); };
-    fill_lanes(*call.out, call.count, [=](size_t i) { return half(a[i]) | half(b[i]) << 16; });
+    Lanes low, high;
+    narrow_floats(low, *call.in[0], call.count, FloatMode::TowardZero);
+    narrow_floats(high, *call.in[1], call.count, FloatMode::TowardZero);
+    fill_lanes(*call.out, call.count,
+               [&](size_t i) { return flush_half(low[i], out) | flush_half(high[i], out) << 16; });
 }
 
 void insert_byte(const KernelCall& call) {

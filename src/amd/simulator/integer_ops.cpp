@@ -1,5 +1,6 @@
 // The kernels on integers and bits. Each is written as a function of one lane.
 #include <algorithm>
+#include <limits>
 
 #include "amd/simulator/vector_ops.h"
 

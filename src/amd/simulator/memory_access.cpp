@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "amd/simulator/addresses.h"
-#include "amd/simulator/vector_ops.h"
+#include "runtime/host_vectors.h"
 #include "util/error.h"
+#include "util/half.h"
 
 namespace tepui::rdna {
 namespace {

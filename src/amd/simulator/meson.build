@@ -11,6 +11,7 @@ librdna_simulator = static_library('rdna_simulator', files(
   'graphics/primitives.cpp',
   'graphics/subgroups.cpp',
   'graphics/vertex_exports.cpp',
+  'halves.cpp',
   'image.cpp',
   'image_descriptor.cpp',
   'image_layout.cpp',

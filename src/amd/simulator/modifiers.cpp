@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfenv>
 
+#include "amd/simulator/halves.h"
 #include "amd/simulator/vector_instr.h"
 
 namespace tepui::rdna {
@@ -81,10 +82,7 @@ void finish_float(Lanes& result, unsigned count, const Instr& instr, Type type, 
         });
     if (type == Type::F32)
         return;
-    if (const FloatMode::Rounding rounding = mode.rounding(type); rounding == FloatMode::NearestEven)
-        change_lanes(result, count, [](uint32_t x) { return uint32_t{float_to_half(as_float(x))}; });
-    else
-        change_lanes(result, count, [rounding](uint32_t x) { return narrow_float(as_float(x), rounding); });
+    narrow_floats(result, result, count, mode.rounding(type));
     if (flushed != 0)
         change_lanes(result, count, [flushed](uint32_t x) { return flush_half(x, flushed); });
 }
@@ -129,7 +127,7 @@ const Lanes& VectorInstr::modified_source(unsigned index, LaneMask needed, unsig
         if (const uint32_t flushed = flushed_bits(wave.float_mode(), type, FloatMode::KeepInputs); flushed != 0)
             change_lanes(out, count, [flushed](uint32_t x) { return flush_half(x, flushed); });
         if (instr.op != Op::v_pack_b32_f16)
-            change_lanes(out, count, [](uint32_t x) { return as_bits(half_to_float(uint16_t(x))); });
+            widen_halves(out, out, count);
     });
     return out;
 }

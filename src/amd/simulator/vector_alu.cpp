@@ -4,6 +4,7 @@
 
 #include "amd/simulator/vector_instr.h"
 #include "util/error.h"
+#include "util/half.h"
 
 namespace tepui::rdna {
 namespace {
@@ -36,6 +37,12 @@ void compute_and_write(VectorInstr& v, KernelCall call) {
 void run_arithmetic(Wave& wave, const Step& step) {
     VectorInstr v(wave, step);
     compute_and_write(v, read_sources(v));
+}
+
+void run_move(Wave& wave, const Step& step) {
+    VectorInstr v(wave, step);
+    const Lanes& values = v.source(0);
+    v.store(step.instr.reg[Dst], values, v.undefined);
 }
 
 void run_packed(Wave& wave, const Step& step) {
@@ -172,7 +179,7 @@ void run_interpolation(Wave& wave, const Step& step) {
 void describe_operands(Step& step) {
     for (unsigned i = 0; i < 3; ++i) {
         const bool is_destination = i == 2 && step.op->has(OpFlag::ReadsDst) && step.sizes[Src2] == 0;
-        step.sources[i] = step.instr.reg[is_destination ? Dst : Src0 + i];
+        step.sources[i] = step.instr.reg[is_destination ? Dst : Slot(Src0 + i)];
         if (is_destination || step.sizes[Src0 + i] != 0) {
             step.source_count = i + 1;
             step.modified_sources |= has_source_modifiers(step, i) << i;
@@ -193,6 +200,8 @@ Handler prepare_vector_alu(Step& step) {
         return handler;
     if (op.encoding == Encoding::Vopc)
         return op.condition == 0 ? run_class_test : handler_for_host<run_comparison>();
+    if (instr.op == Op::v_mov_b32 && !step.modified_result)
+        return handler_for_host<run_move>();
     if (instr.op == Op::v_cndmask_b32)
         return handler_for_host<run_select>();
     if (step.sizes[Sdst] != 0)

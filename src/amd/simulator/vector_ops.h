@@ -9,7 +9,6 @@
 #include "amd/simulator/executable.h"
 #include "amd/simulator/lanes.h"
 #include "runtime/host_vectors.h"
-#include "util/half.h"
 
 namespace tepui::rdna {
 
@@ -60,15 +59,6 @@ constexpr uint32_t flush_float(uint32_t bits, uint32_t flushed) {
 }
 constexpr uint32_t flush_half(uint32_t bits, uint32_t flushed) {
     return bits & ~select_bits((bits & 0x7c00) == 0, flushed, 0);
-}
-
-// The next half up, down or toward zero.
-inline uint32_t narrow_float(float value, FloatMode::Rounding rounding) {
-    const uint32_t nearest = float_to_half(value);
-    const float size = as_float(as_bits(value) & ~sign_bit), rounded = half_to_float(nearest & 0x7fff);
-    const uint32_t inwards = nearest - uint32_t(rounded > size), outwards = nearest + uint32_t(rounded < size);
-    const bool away = uint32_t{rounding} == select_bits(value < 0, FloatMode::Down, FloatMode::Up);
-    return select_bits(away, outwards, inwards);
 }
 
 // The bit of v_cmp_class's mask for a float with these field widths.

@@ -1,6 +1,7 @@
 // The vector instructions with operands of more than 32 bits: doubles, and 64-bit shifts, products and comparisons.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "amd/simulator/vector_instr.h"
 #include "util/error.h"
