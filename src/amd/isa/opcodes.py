@@ -34,6 +34,8 @@ def add_scalar_alu() -> None:
                 **{f"s_{logic}_saveexec_b{bits}": [0x3c, 0x24][wide] + index})
         add(f.SOP1, "Salu", f"{kind} <- {kind}", "WritesScc WritesExec", 2,
             **{f"s_andn1_saveexec_b{bits}": [0x44, 0x37][wide]})
+        add(f.SOP1, "Salu", f"{kind} <- {kind}", "WritesScc WritesExec", truth_tables["andn2"],
+            **{f"s_andn2_wrexec_b{bits}": [0x47, 0x3a][wide]})
         sop1(f"{kind} <- {kind}", "", **{f"s_mov_b{bits}": 3 + wide})
         sop1(f"{kind} <- {kind}", "WritesScc", **{f"s_not_b{bits}": 7 + wide, f"s_wqm_b{bits}": 9 + wide})
         sop1(f"{kind} <- {kind}", "", **{f"s_brev_b{bits}": 0xb + wide})

@@ -160,7 +160,10 @@ void execute_scalar_alu(Wave& wave, const Step& step) {
         const bool certain_one = (result.bits & ~result.undefined & width) != 0;
         wave.condition_code = {flag.value_or(certain_one), (result.undefined & width) != 0 && !certain_one};
     }
-    wave.write(instr.reg[Dst], size, op.has(OpFlag::WritesExec) ? b : result);
+    // A saveexec gives the old EXEC, and a wrexec the new one.
+    const bool saves =
+        op.has(OpFlag::WritesExec) && instr.op != Op::s_andn2_wrexec_b32 && instr.op != Op::s_andn2_wrexec_b64;
+    wave.write(instr.reg[Dst], size, saves ? b : result);
     if (op.has(OpFlag::WritesExec))
         wave.write(exec, size, result);
 }

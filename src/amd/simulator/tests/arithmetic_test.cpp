@@ -100,6 +100,7 @@ TEST(RdnaAlu, ComputesWithIntegers) {
         {"v_mov_b32_sdwa v2, v0 dst_sel:BYTE_2 dst_unused:UNUSED_PRESERVE", 0x11052222},
         {"v_not_b32_sdwa v2, v0 dst_sel:BYTE_1 dst_unused:UNUSED_SEXT", 0xfffffa00},
         {"s_bitreplicate_b64_b32 s[4:5], 5\nv_mov_b32 v2, s4", 0x33},
+        {"s_mov_b64 exec, 3\ns_andn2_wrexec_b64 s[4:5], 38\nv_mov_b32 v2, s4\ns_mov_b64 exec, -1", 36},
         {"s_absdiff_i32 s4, 2, 5\nv_mov_b32 v2, s4", 3},
         {"s_bfe_i64 s[4:5], 12, 0x20002\nv_mov_b32 v2, s5", 0xffffffff},
     });
