@@ -33,6 +33,9 @@ endif
 if 'freedreno' in backends
   subdir('ir3')
 endif
+if 'amd' in backends
+  subdir('radv')
+endif
 if 'gallium' in backends
   subdir('tgsi')
 endif

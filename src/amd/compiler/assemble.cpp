@@ -118,13 +118,16 @@ void resolve_branches(MachineCode& code) {
     std::erase_if(code.lines, [](const Line& line) { return line.is_label(); });
 }
 
-void encode_shader(const MachineCode& code, const CompileOptions& options, CompiledShader& shader) {
-    std::vector<uint32_t> words, line_numbers;
+void encode_shader(const MachineCode& code, std::span<const uint32_t> data, const CompileOptions& options,
+                   CompiledShader& shader) {
+    std::vector<uint32_t> words, line_numbers, data_references;
     words.reserve(2 * code.lines.size());
     shader.source_lines.reserve(code.lines.size());
     for (const Line& line : code.lines) {
         if (options.validate && !is_encodable(line.instr))
             fail(ErrorKind::Internal, "`{}` has no encoding", print(line.instr, code.wave_size));
+        if (line.addresses_data)
+            data_references.push_back(uint32_t(words.size()));
         encode(line.instr, words);
         shader.source_lines.push_back(std::bit_cast<SourceLine>(line.location));
     }
@@ -132,7 +135,11 @@ void encode_shader(const MachineCode& code, const CompileOptions& options, Compi
     const size_t padded_size = align_up(words.size() + prefetch_dwords, instruction_line_dwords);
     encode(make_instr(Op::s_code_end), words);
     words.resize(padded_size, words.back());
+    for (const uint32_t reference : data_references)
+        words[reference + 1] = 4 * uint32_t(padded_size - reference);
+    words.insert(words.end(), data.begin(), data.end());
     shader.code = bytes_from_words(words);
+    words.resize(padded_size);
     if (!options.validate && !options.listing)
         return;
     Program program = decode_program(words);

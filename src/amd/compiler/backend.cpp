@@ -1,8 +1,10 @@
-// The RDNA back end's passes, in the order in which they run. Each runs once: occupancy is settled from the measured
-// register pressure before allocation, so nothing is ever retried.
+// The RDNA back end under tepui's own binding ABI: its passes on nir, in the order in which they run. generate.cpp has
+// those that follow.
 #include "amd/compiler/backend.h"
 
 #include "amd/compiler/abi/lower_abi.h"
+#include "amd/compiler/abi/primitive_shader.h"
+#include "amd/compiler/generate.h"
 #include "amd/compiler/lower.h"
 #include "amd/compiler/statistics.h"
 #include "compiler/codegen/mir_passes.h"
@@ -13,64 +15,32 @@
 namespace tepui::rdna {
 namespace {
 
-constexpr nir::Tuning rdna_tuning{.pack_uniforms = true,
-                                  .unroll_iterations = 64,
-                                  .register_budget = 128,
-                                  .flatten_cost = 8,
-                                  .select_array_scalars = 64};
-
 // `parts` are one shader, or those that merge_geometry() has made. `interface` is that of the stage.
 CompiledShader compile_program(const Chip& chip, std::span<nir::Shader> parts, const Interface& interface,
                                const VariantKey& key, const CompileOptions& options, ShaderLaunch& launch) {
     CompiledShader shader{.stage = interface.stage};
-    const Occupancy occupancy(chip, interface, launch);
-
-    std::vector<std::string> names;
-    uint32_t array_bytes = 0;
+    const Occupancy occupancy(chip, interface.stage, launch.wave_size, group_threads(interface, launch));
     for (nir::Shader& part : parts) {
-        lower_for_selection(part, rdna_tuning, options);
+        lower_resources(part, options);
         const ScheduleMode mode =
             nir::Passes(options, part).run("order-for-pressure", order_for_pressure, part, occupancy, options);
         shader.statistics.schedule_mode = std::max(shader.statistics.schedule_mode, mode);
-        array_bytes = std::max(array_bytes, part.scratch_bytes);
-        if (options.explain)
-            names.insert(names.end(), part.names.begin(), part.names.end());
     }
     const Arguments arguments = lower_abi(parts, chip, key, launch);
-    for (const nir::Shader& part : parts) {
+    for (const nir::Shader& part : parts)
         nir::Passes(options, part).after("lower-abi");
-        if (options.validate)
-            nir::validate(part, "lower-abi");
+    nir::Shader& program = parts.back();
+    if (interface.stage == Stage::Vertex || interface.stage == Stage::Geometry) {
+        program = make_primitive_shader(parts, launch);
+        nir::Passes(options, program).after("make-primitive-shader");
     }
+    if (options.validate)
+        nir::validate(program, "lower-abi");
 
-    const mir::Target target = describe_target(launch.wave_size);
-    mir::Program program(target);
-    const Selection selection = select_instructions(parts, chip, arguments, launch, program);
-    const codegen::MirPasses mir_passes(
-        options, shader.stage, {.bank = VgprBank, .unit = "VGPRs", .names = names, .opcode_text = opcode_text});
-    const mir::Pressure pressure = mir_passes.prepare(program);
-    mir_passes.report_pressure(program, pressure, shader);
-    const RegisterBudget budget = choose_budget(pressure, selection, occupancy, options);
-    mir_passes.schedule(program, LatencyModel(launch.wave_size), budget.for_scheduling);
-    const mir::Allocation allocation = mir_passes.allocate(program, budget.for_allocation, shader);
-    const Layout layout = lay_out(allocation, selection, array_bytes, occupancy, launch);
-    if (options.stress.min_threads)
-        launch.vgprs = std::max(launch.vgprs, occupancy.allocated_vgprs(budget.for_allocation[VgprBank]));
-
-    MachineCode code = lower_to_hardware(program, arguments, layout, launch.wave_size);
-    const PassRunner passes(options, shader.stage, [&] { return print(code); });
-    passes.after("lower-to-hardware");
-    passes.run("merge-neighbours", merge_neighbours, code);
-    passes.run("shorten-encodings", shorten_encodings, code);
-    passes.run("insert-waits", insert_waits, code);
-    passes.run("rotate-loops", rotate_loops, code);
-    passes.run("form-clauses", form_clauses, code);
-    passes.run("resolve-branches", resolve_branches, code);
-    encode_shader(code, options, shader);
-
-    count_statistics(code, launch, occupancy, selection, allocation, shader.statistics);
+    const Generated generated = generate_code(program, arguments, occupancy, options, launch, shader);
+    count_statistics(generated.code, launch, occupancy, generated.selection, generated.allocation, shader.statistics);
     if (Explanation* const explanation = codegen::explanation_of(shader, options)) {
-        explanation->occupancy = explain_occupancy(occupancy, launch, budget.vgprs_needed);
+        explanation->occupancy = explain_occupancy(occupancy, launch, generated.vgprs_needed);
         explanation->code = explain_code(shader, launch.wave_size);
     }
     shader.launch = to_archive(launch);

@@ -46,14 +46,28 @@ Operand Emitter::scalar_load(Operand base, unsigned words, Operand offset, Field
     return result;
 }
 
-Operand Emitter::argument(Reg first, unsigned count) {
-    for (const auto& [reg, value] : arguments_)
-        if (reg == first && value.count == count)
+Operand Emitter::pointer(Operand address, uint32_t high_word) {
+    if (address.count == 2)
+        return address;
+    const Operand low = to_sgpr(address);
+    return b.collect({low, move(Sgpr, imm(high_word))});
+}
+
+Operand Emitter::input(Reg reg) {
+    for (const auto& [known, value] : inputs_)
+        if (known == reg)
             return value;
-    if (is_vgpr(first))
-        argument_vgprs_ = std::max(argument_vgprs_, first - first_vgpr + count);
-    const Operand value = b.input(is_vgpr(first) ? Vgpr : Sgpr, count, mir::Register(first % first_vgpr));
-    return arguments_.emplace_back(first, value).second;
+    if (is_vgpr(reg))
+        argument_vgprs_ = std::max(argument_vgprs_, reg - first_vgpr + 1U);
+    return inputs_.emplace_back(reg, b.input(is_vgpr(reg) ? Vgpr : Sgpr, 1, mir::Register(reg % first_vgpr))).second;
+}
+
+// Each register is an input of its own, so that a run and a part of it may both be asked for.
+Operand Emitter::argument(Reg first, unsigned count) {
+    std::array<Operand, 8> parts;
+    for (unsigned i = 0; i < count; ++i)
+        parts.at(i) = input(first + i);
+    return count == 1 ? parts[0] : b.collect(std::span(parts).first(count));
 }
 
 // Returns the number of sources if all are legal. Later sources get the constant bus first, because the last may be a
@@ -67,7 +81,8 @@ unsigned Emitter::first_illegal_source(Op op, Operands srcs) const {
     for (unsigned i = srcs.size(); i-- > 0;) {
         const Operand& source = srcs[i];
         const bool constant = !source.is_register();
-        if (source.type == Vgpr || (constant && find_inline_constant(source.value, source_type(opcode, srcs, i))))
+        if (source.type == Vgpr || (source.payload & Special) != 0 ||
+            (constant && find_inline_constant(source.value, source_type(opcode, srcs, i))))
             continue;
         if (std::any_of(srcs.begin() + i + 1, srcs.end(), [&](const Operand& s) { return same_value(s, source); }))
             continue;
@@ -83,14 +98,27 @@ bool Emitter::is_legal(Op op, Operands srcs) const {
     return first_illegal_source(op, srcs) == srcs.size();
 }
 
-Operand Emitter::valu(Op op, Operands given, Fields fields) {
-    std::array<Operand, 3> storage;
+std::span<Operand> Emitter::legalize(Op op, Operands given, std::array<Operand, 3>& storage) {
     const std::span<Operand> srcs(storage.data(), given.size());
     std::copy(given.begin(), given.end(), srcs.begin());
     for (unsigned i = 0; (i = first_illegal_source(op, srcs)) != srcs.size();)
         srcs[i] = to_vgpr(srcs[i]);
+    return srcs;
+}
+
+std::pair<Operand, Operand> Emitter::valu_with_carry(Op op, List given) {
+    std::array<Operand, 3> storage;
+    const std::span<Operand> srcs = legalize(op, Operands(given), storage);
+    const Operand defs[] = {b.value(Vgpr), new_condition()};
+    emit(uint16_t(op), defs, srcs);
+    return {defs[0], defs[1]};
+}
+
+Operand Emitter::valu(Op op, Operands given, Fields fields) {
+    std::array<Operand, 3> storage;
+    const std::span<Operand> srcs = legalize(op, given, storage);
     const Type type = info(op).types[Dst];
-    Operand result = type == Type::Mask ? new_condition() : b.value(Vgpr, type == Type::B64 ? 2 : 1);
+    Operand result = type == Type::Mask ? new_condition() : b.value(Vgpr, is_64_bit(type) ? 2 : 1);
     // Sharing the addend's register allows the short v_fmac.
     const Operand def = op == Op::v_fma_f32 && srcs[2].type == Vgpr ? result.prefers(2) : result;
     emit(uint16_t(op), {&def, 1}, srcs, fields);
@@ -125,8 +153,10 @@ Operand Emitter::shared(Op op, Operand x, Operand y) {
 Operand Emitter::to_vgpr(Operand operand) {
     if (operand.type == Vgpr)
         return operand;
-    if (operand.count == 2)
-        return b.collect({to_vgpr(b.split(operand, 0)), to_vgpr(b.split(operand, 1))});
+    if (operand.count == 2) {
+        const Operand plain = operand.with_payload(0);
+        return b.collect({to_vgpr(b.split(plain, 0)), to_vgpr(b.split(plain, 1))}).with_payload(operand.payload);
+    }
     return shared(Op::v_mov_b32, operand.with_payload(0)).with_payload(operand.payload);
 }
 

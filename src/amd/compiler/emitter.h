@@ -41,8 +41,12 @@ public:
     Operand mask_op(Op narrow, List srcs) { return define(for_masks(narrow, wave_size), mask_class(), srcs); }
     Operand valu(Op op, List srcs, Fields fields = {}) { return valu(op, Operands(srcs), fields); }
     Operand valu(Op op, Operands srcs, Fields fields = {});
+    // For an opcode that also makes a carry, which is the second of the pair.
+    std::pair<Operand, Operand> valu_with_carry(Op op, List srcs);
     Operand select(Operand mask, Operand yes, Operand no) { return valu(Op::v_cndmask_b32, {no, yes, mask}); }
 
+    // `address` as a pair. If it has one word, that is the low one.
+    Operand pointer(Operand address, uint32_t high_word);
     // `base` is an address or a buffer descriptor. The result may have more words than were asked for.
     Operand scalar_load(Operand base, unsigned words, Operand offset, Fields fields);
     // The value that a register, or a run of them, holds at launch.
@@ -78,10 +82,12 @@ private:
 
     Operand define(Op op, mir::ClassId type, List srcs);
     unsigned first_illegal_source(Op op, Operands srcs) const;
+    std::span<Operand> legalize(Op op, Operands given, std::array<Operand, 3>& storage);
+    Operand input(Reg reg);
 
     std::array<Recent, 8> recent_{};
     unsigned next_recent_ = 0;
-    std::vector<std::pair<Reg, Operand>> arguments_;
+    std::vector<std::pair<Reg, Operand>> inputs_;
     uint32_t argument_vgprs_ = 0;
 };
 

@@ -161,7 +161,7 @@ void ExecMask::need_lanes() {
     maybe_empty_ = false;
     // Only discards can leave the outermost region without lanes.
     if (frames_.back().kind == Kind::Top) {
-        e_.emit(EndIfNoLane, {}, {});
+        e_.emit(EndIfNoLane, {}, {}, {.imm = in_ordered_section ? 1 : 0});
         return;
     }
     // As a uniform branch, so that copies on the path that skips never run for lanes that did not.
@@ -211,15 +211,18 @@ void ExecMask::leave_whole_quads() {
     maybe_empty_ |= has_discarded_;
 }
 
-void ExecMask::discard(Operand condition, bool stop) {
+void ExecMask::discard(Operand condition, Stop stop) {
     const Operand lanes = frames_.back().nested ? e_.mask_op(Op::s_and_b32, {condition, special(exec)}) : condition;
     e_.b.assign(live_, e_.mask_op(Op::s_andn2_b32, {live_, lanes}));
     has_discarded_ = true;
-    demoted_ |= !stop;
-    if (!stop)
+    demoted_ |= stop != Stop::Discarded;
+    if (stop == Stop::None)
         return;
     e_.flow.begin_mask();
-    e_.write_exec(Op::s_andn2_b32, {special(exec), condition});
+    if (stop == Stop::Discarded)
+        e_.write_exec(Op::s_andn2_b32, {special(exec), condition});
+    else
+        e_.write_exec(Op::s_and_b32, {special(exec), e_.mask_op(Op::s_wqm_b32, {live_})});
     lanes_left();
     e_.flow.end_mask();
 }

@@ -39,7 +39,7 @@ public:
     // If EXEC may be empty here, makes an empty wave skip the rest of the region, or end.
     void need_lanes();
 
-    // For a primitive shader, whose EXEC starts undefined.
+    // For a wave whose EXEC starts undefined.
     void enable_all_lanes();
 
     // Starts tracking the lanes that are neither helpers nor discarded.
@@ -51,8 +51,11 @@ public:
     // Turns helper and discarded lanes off for good, as the exports need.
     void keep_only_live_lanes();
     bool in_whole_quads() const { return whole_quads_; }
-    // With `stop` the lanes are switched off; otherwise they go on as helpers.
-    void discard(Operand condition, bool stop);
+    // Which lanes a discard switches off. The others go on as helpers.
+    enum class Stop : uint8_t { None, DeadQuads, Discarded };
+    void discard(Operand condition, Stop stop);
+    // A wave that ends early inside a fragment shader's ordered section must say that it has left it.
+    bool in_ordered_section = false;
 
     // Between the two, in one group, helper lanes are off.
     void begin_side_effect();

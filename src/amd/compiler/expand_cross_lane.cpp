@@ -28,6 +28,35 @@ public:
         add(build::s_mov_b64(exec, saved));
     }
 
+    // ds_bpermute stays within a half of the wave. A shared VGPR is one register for both halves, so each half leaves
+    // its values in one, permutes those that the other has left, and takes them where its lanes ask for the other half.
+    void shared_shuffle(Reg result, Reg saved, Reg crossing, Reg value, Reg address, Reg shared) {
+        const auto in_half = [&](unsigned half) {
+            add(build::s_bfm_b64(exec, small_constant(32), small_constant(32 * half)));
+        };
+        Instr wants_upper = build::v_cmp_lt_u32(crossing, literal, address);
+        wants_upper.encoding = Encoding::Vop3ToSgpr;
+        wants_upper.literal = 4 * 32 - 1;
+        add(wants_upper);
+        add(build::ds_bpermute_b32(result, address, value));
+        add(build::s_mov_b64(saved, exec));
+        add(build::s_andn2_b32(crossing + 1, saved + 1, crossing + 1));
+        for (unsigned half = 0; half < 2; ++half) {
+            in_half(half);
+            add(build::v_mov_b32(shared + half, value));
+        }
+        for (unsigned half = 0; half < 2; ++half) {
+            in_half(half);
+            add(build::ds_bpermute_b32(shared + (1 - half), address, shared + (1 - half)));
+        }
+        for (unsigned half = 0; half < 2; ++half) {
+            add(build::s_mov_b32(exec + half, crossing + half));
+            add(build::s_mov_b32(exec + (1 - half), zero));
+            add(build::v_mov_b32(result, shared + (1 - half)));
+        }
+        add(build::s_mov_b64(exec, saved));
+    }
+
     // Saves EXEC, and leaves each lane's value or the identity in `sum_`.
     void begin(Op op, uint32_t identity, Reg value, Reg saved, Reg scalar, Reg temporaries) {
         op_ = op;
@@ -131,11 +160,13 @@ private:
 } // namespace
 
 void expand_cross_lane(MachineCode& code, const mir::Instr& instr, std::span<const Operand> srcs,
-                       std::span<const Reg> regs, Reg temporaries) {
+                       std::span<const Reg> regs, const Layout& layout) {
     CrossLane lanes(code, instr.location);
     if (instr.opcode == ShuffleLoop)
         return lanes.shuffle(regs[0], regs[1], regs[2], regs[3], regs[4], regs[5]);
-    lanes.begin(Op(uint32_t(srcs[2].value)), srcs[1].value, regs[3], regs[1], regs[2], temporaries);
+    if (instr.opcode == SharedShuffle)
+        return lanes.shared_shuffle(regs[0], regs[1], regs[2], regs[3], regs[4], vgpr(layout.shared_vgpr));
+    lanes.begin(Op(uint32_t(srcs[2].value)), srcs[1].value, regs[3], regs[1], regs[2], vgpr(layout.whole_wave_vgpr));
     if (instr.opcode == ExclusiveScan)
         lanes.shift();
     lanes.end(regs[0], instr.opcode == Reduce ? lanes.reduce(Fields::of(instr).imm) : lanes.scan(), regs[1]);

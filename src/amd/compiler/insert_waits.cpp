@@ -140,6 +140,9 @@ public:
         }
     }
 
+    // A prolog has started loads into these registers.
+    void assume_loads(Reg first, uint16_t count) { own(pending_.emplace_back(Pending{first, count})); }
+
     // At the head of a loop, an LDS store of the previous iteration may be outstanding, which a fence must wait for.
     void assume_lds_store() { pending_.push_back({.unit = Unit::Lds}); }
 
@@ -173,7 +176,9 @@ public:
         code.lines.reserve(in_.size() + in_.size() / 4);
     }
 
-    void run() {
+    void run(const Arguments& arguments) {
+        if (arguments.loading_vgprs != 0)
+            state_.assume_loads(vgpr(arguments.vgprs - arguments.loading_vgprs), uint16_t(arguments.loading_vgprs));
         for (index_ = 0; index_ < in_.size(); ++index_) {
             const Line& line = in_[index_];
             if (line.is_label())
@@ -225,7 +230,7 @@ private:
             state_.require_before_store(counts);
         if (line.fence & FenceMemory)
             state_.require_unit(Unit::Vmem, counts);
-        if (line.is_branch() && is_loop_[line.label])
+        if ((line.fence & FenceAll) || (line.is_branch() && is_loop_[line.label]))
             state_.require_all(counts);
         if (!state_.empty()) {
             const uint32_t youngest = state_.require(line.instr, code_.wave_size, counts);
@@ -239,7 +244,7 @@ private:
         state_.issue(line, code_.wave_size, index_);
         if (line.is_branch() && !is_loop_[line.label])
             arriving_[line.label].join(state_);
-        if (line.instr.op == Op::s_branch || line.instr.op == Op::s_endpgm)
+        if (ends_path(line.instr.op))
             state_ = {};
     }
 
@@ -253,8 +258,8 @@ private:
 
 } // namespace
 
-void insert_waits(MachineCode& code) {
-    WaitInserter(code).run();
+void insert_waits(MachineCode& code, const Arguments& arguments) {
+    WaitInserter(code).run(arguments);
 }
 
 } // namespace tepui::rdna

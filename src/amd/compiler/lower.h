@@ -1,21 +1,37 @@
 // The lowering of nir that comes before selection.
 #pragma once
 
-#include "amd/compiler/launch.h"
-#include "compiler/chip.h"
+#include <functional>
+
+#include "amd/compiler/arguments.h"
+#include "compiler/nir/form/builder.h"
 #include "compiler/nir/optimization/optimize.h"
 #include "compiler/options.h"
 
 namespace tepui::rdna {
 
-// Whether it is a fragment shader's, with an input that is declared `sample`.
-bool has_sample_inputs(const Interface& interface);
+inline constexpr nir::Tuning rdna_tuning{.pack_uniforms = true,
+                                         .unroll_iterations = 64,
+                                         .register_budget = 128,
+                                         .flatten_cost = 8,
+                                         .select_array_scalars = 64};
+
+struct Lowering {
+    // Each buffer access must be checked against the range by itself, even if the offsets of its neighbours wrap.
+    bool is_robust = false;
+    // The passes of a binding ABI that run once the types are lowered.
+    std::function<void()> after_types;
+};
 
 // Leaves only operations that the hardware has, and no dead code. Resources, inputs and outputs are left to the ABI.
-void lower_for_selection(nir::Shader& shader, const nir::Tuning& tuning, const CompileOptions& options);
+void lower_for_selection(nir::Shader& shader, const CompileOptions& options, const Lowering& lowering);
 
-// Makes the parts of a merged shader (see GeometryPart), and sizes its subgroup and its LDS. `vertex` may be null.
-std::vector<nir::Shader> merge_geometry(const nir::Shader* vertex, const nir::Shader& geometry, const Chip& chip,
-                                        ShaderLaunch& launch);
+// One vector instruction, on words.
+inline nir::Value machine_alu(nir::Builder& b, Op op, nir::Value x, nir::Value y = {}, nir::Value z = {}) {
+    return b.target_alu(1, 32, x, y, z, uint32_t(op));
+}
+
+// A lookup's offsets as one word, with 6 bits in each byte. It is absent if they are all 0.
+nir::Value pack_texel_offset(nir::Builder& b, nir::Value offset);
 
 } // namespace tepui::rdna

@@ -19,7 +19,7 @@ public:
     HardwareLowering(const mir::Program& program, const Layout& layout, unsigned wave_size)
         : program_(program), layout_(layout) {
         code_.wave_size = wave_size;
-        code_.label_count = program.blocks.size() + 2;
+        code_.label_count = program.blocks.size() + 3;
         code_.lines.reserve(program.order.size() + program.order.size() / 4);
     }
 
@@ -41,7 +41,7 @@ public:
                 lower_block(program_.blocks[id], exits[id]);
         }
         // Only a shader that never ends can lack its last block.
-        if (is_target.back() || code_.lines.back().instr.op != Op::s_endpgm) {
+        if (is_target.back() || !has_ended()) {
             code_.place_label(Label(exits.size()));
             add(build::s_endpgm());
         }
@@ -54,9 +54,15 @@ private:
     Line& add(const Instr& instr) { return code_.add(instr, location_); }
     Op masks(Op op) const { return for_masks(op, code_.wave_size); }
 
-    // The labels are those of the blocks, then that of the end, then this.
+    bool has_ended() const {
+        const Op last = code_.lines.empty() ? Op::none : code_.lines.back().instr.op;
+        return last == Op::s_endpgm || last == Op::s_setpc_b64;
+    }
+    // The labels are those of the blocks, then that of the end, then the two of end_early().
     static Label label_of(mir::BlockId block) { return Label(uint32_t{block}); }
-    Label early_end() const { return Label(program_.blocks.size() + 1); }
+    Label early_end(bool in_ordered_section) const {
+        return Label(program_.blocks.size() + (in_ordered_section ? 2 : 1));
+    }
 
     static Reg physical(const Operand& operand) {
         const uint32_t reg = operand.reg == mir::no_register ? 0 : uint32_t{operand.reg};
@@ -67,9 +73,12 @@ private:
     // code, so any SGPRs past the arguments are free.
     void set_up_scratch(const Arguments& arguments) {
         const Reg base = sgpr(align_up(arguments.sgprs, 2));
-        add(build::s_load_dwordx2(base, arguments.scratch_pointer, null_reg));
-        add(build::s_add_u32(base, base, arguments.scratch_offset));
-        add(build::s_addc_u32(base + 1, base + 1, zero));
+        const Reg address = arguments.scratch_is_indirect ? base : arguments.scratch_pointer;
+        if (arguments.scratch_is_indirect)
+            add(build::s_load_dwordx2(base, arguments.scratch_pointer, null_reg));
+        add(build::s_add_u32(base, address, arguments.scratch_offset));
+        Instr& upper = add(build::s_addc_u32(base + 1, address + 1, zero)).instr;
+        set_source(upper, Src1, imm(arguments.scratch_high_addend));
         add(build::s_setreg_b32(base)).instr.imm = hwreg_flat_scratch_lo;
         add(build::s_setreg_b32(base + 1)).instr.imm = hwreg_flat_scratch_hi;
     }
@@ -77,7 +86,12 @@ private:
     // Where a pixel wave goes once it has lost all its lanes. It must still export, and with no active lane any export
     // but the null one may hang the chip.
     void end_early() {
-        code_.place_label(early_end());
+        if (leaves_ordered_section_) {
+            code_.place_label(early_end(true));
+            fence(FenceMemory);
+            add(build::s_sendmsg()).instr.imm = message_ordered_ps_done;
+        }
+        code_.place_label(early_end(false));
         Instr nothing = make_instr(Op::exp, {Reg{}, {}, first_vgpr, first_vgpr, first_vgpr, first_vgpr});
         nothing.target = NullTarget;
         nothing.done = nothing.vm = 1;
@@ -97,7 +111,7 @@ private:
             else
                 lower_pseudo(instr);
         }
-        if (exit.jump != mir::no_block && code_.lines.back().instr.op != Op::s_endpgm)
+        if (exit.jump != mir::no_block && !has_ended())
             add(build::s_branch()).label = label_of(exit.jump);
     }
 
@@ -124,7 +138,7 @@ private:
             out.reg[slot] = special_register(operand);
         } else {
             const Type type = operand.payload & Narrow ? Type::F16 : op.types[slot];
-            const bool wide = type == Type::B64 || type == Type::I64;
+            const bool wide = is_64_bit(type);
             out.reg[slot] =
                 find_inline_constant(wide ? uint64_t(int32_t(operand.value)) : uint32_t(operand.value), type)
                     .value_or(literal);
@@ -139,7 +153,9 @@ private:
     static void choose_vector_encoding(Instr& out, std::span<const Operand> srcs, Fields fields) {
         const OpInfo& op = info(out.op);
         auto part = [&](unsigned i) { return i < srcs.size() ? srcs[i].payload >> SelectShift : 0; };
-        if (op.encoding == Encoding::Vop3p) {
+        if (op.encoding == Encoding::Vop3Interp) {
+            out.high = fields.high;
+        } else if (op.encoding == Encoding::Vop3p) {
             // A packed operation that is given one half uses it for both results.
             for (unsigned i = 0; i < 3; ++i) {
                 out.op_sel |= part(i) == Word1 + 1 ? 1 << i : 0;
@@ -148,7 +164,8 @@ private:
         } else if (fields.dpp) {
             out.encoding = op.encoding == Encoding::Vop1 ? Encoding::Vop1Dpp : Encoding::Vop2Dpp;
             out.row_mask = out.bank_mask = 15;
-            out.bound_ctrl = out.fi = 1;
+            out.bound_ctrl = 1;
+            out.fi = !fields.active_only;
         } else if ((part(0) | part(1)) != 0) {
             const Encoding compare = out.reg[Dst] == vcc ? Encoding::VopcSdwaVcc : Encoding::VopcSdwa;
             out.encoding = op.encoding == Encoding::Vop1   ? Encoding::Vop1Sdwa
@@ -196,9 +213,14 @@ private:
         out.channel = fields.channel;
         if (op.is_valu())
             return choose_vector_encoding(out, srcs, fields);
+        has_stored_ |= op.unit == Unit::Vmem && op.has(OpFlag::Stores) && op.encoding != Encoding::Scratch;
         out.glc = fields.glc;
         // A coherent load must miss both the L0 cache (glc) and the L1 cache (dlc).
         out.dlc = fields.glc && !op.has(OpFlag::Stores);
+        out.slc = fields.slc;
+        out.tfe = fields.tfe;
+        out.gds = fields.gds;
+        out.format = fields.format;
         out.offen = fields.offen;
         out.idxen = fields.idxen;
         out.dmask = fields.dmask;
@@ -208,17 +230,33 @@ private:
         out.done = fields.done;
         out.vm = fields.done && fields.target <= NullTarget;
         if (out.encoding == Encoding::DsPair) {
-            out.offset0 = uint8_t(std::exchange(out.imm, 0) / 4);
-            out.offset1 = out.offset0 + 1;
+            out.offset1 = uint8_t(out.imm >> 8);
+            out.offset0 = uint8_t(std::exchange(out.imm, 0));
         }
         if (is_mimg(out.encoding))
-            set_image_addresses(out, srcs.subspan(next));
+            set_image_addresses(out, srcs.subspan(next, srcs.size() - next - fields.tfe));
     }
 
     void lower_pseudo(const mir::Instr& instr) {
         const std::span<const Operand> defs = program_.defs(instr), srcs = program_.srcs(instr);
         switch (instr.opcode) {
-        case mir::pseudo::Entry: return;
+        case mir::pseudo::Entry:
+        case KeepAlive: return;
+        case MakeMask:
+            for (unsigned i = 0; i < 2; ++i) {
+                Instr move = build::s_mov_b32(physical(defs[0]) + i, zero);
+                set_source(move, Src0, srcs[i]);
+                add(move);
+            }
+            return;
+        case ConstantData: // code and data share the upper word of their addresses
+            add(build::s_getpc_b64(physical(defs[0])));
+            add(build::s_add_u32(physical(defs[0]), physical(defs[0]), literal)).addresses_data = true;
+            return;
+        case JumpToPart:
+            fence(FenceLds | FenceAll | (has_stored_ ? FenceMemory : 0));
+            add(build::s_setpc_b64(physical(srcs[0])));
+            return;
         case mir::pseudo::Copy: return copy(defs[0], srcs[0]);
         case mir::pseudo::Swap: return swap(defs[0], defs[1]);
         case mir::pseudo::Spill: return transfer_all(srcs, defs, true);
@@ -228,8 +266,9 @@ private:
                 add(build::s_mov_b32(physical(defs[0]), word));
             return;
         case EndIfNoLane:
-            add(build::s_cbranch_execz()).label = early_end();
+            add(build::s_cbranch_execz()).label = early_end(Fields::of(instr).imm != 0);
             ends_early_ = true;
+            leaves_ordered_section_ |= Fields::of(instr).imm != 0;
             return;
         case Fence: return fence(Fields::of(instr).imm);
         default: break;
@@ -238,7 +277,7 @@ private:
         for (const std::span<const Operand> operands : {defs, srcs.first(2)})
             for (const Operand& operand : operands)
                 regs.push_back(physical(operand));
-        expand_cross_lane(code_, instr, srcs, regs, vgpr(layout_.whole_wave_vgpr));
+        expand_cross_lane(code_, instr, srcs, regs, layout_);
     }
 
     void copy(const Operand& to, const Operand& from) {
@@ -330,14 +369,14 @@ private:
     const Layout& layout_;
     MachineCode code_;
     uint32_t location_ = 0, spill_base_ = 0;
-    bool ends_early_ = false;
+    bool has_stored_ = false; // to a buffer or an image
+    bool ends_early_ = false, leaves_ordered_section_ = false;
 };
 
 } // namespace
 
-MachineCode lower_to_hardware(const mir::Program& program, const Arguments& arguments, const Layout& layout,
-                              unsigned wave_size) {
-    return HardwareLowering(program, layout, wave_size).run(arguments);
+MachineCode lower_to_hardware(const mir::Program& program, const Arguments& arguments, const Layout& layout) {
+    return HardwareLowering(program, layout, arguments.wave_size).run(arguments);
 }
 
 } // namespace tepui::rdna

@@ -2,15 +2,18 @@ librdna_compiler = static_library('rdna_compiler', files(
   'abi/descriptor_table.cpp',
   'abi/exports.cpp',
   'abi/lower_abi.cpp',
+  'abi/lower_resources.cpp',
+  'abi/merge_geometry.cpp',
+  'abi/primitive_shader.cpp',
   'assemble.cpp',
   'backend.cpp',
   'chips.cpp',
   'emitter.cpp',
   'exec_mask.cpp',
   'expand_cross_lane.cpp',
+  'generate.cpp',
   'insert_waits.cpp',
   'lower.cpp',
-  'lower_geometry.cpp',
   'lower_to_hardware.cpp',
   'occupancy.cpp',
   'peephole.cpp',
@@ -28,12 +31,15 @@ librdna_compiler = static_library('rdna_compiler', files(
   'select_io.cpp',
   'select_memory.cpp',
   'select_scalar.cpp',
+  'select_shared.cpp',
   'select_stage.cpp',
   'select_subgroup.cpp',
+  'select_wide.cpp',
   'statistics.cpp',
   'target.cpp',
 ), dependencies: [rdna_isa_dep, codegen_dep], override_options: unity)
-backend_deps += declare_dependency(link_with: librdna_compiler, dependencies: [rdna_isa_dep, codegen_dep])
+rdna_compiler_dep = declare_dependency(link_with: librdna_compiler, dependencies: [rdna_isa_dep, codegen_dep])
+backend_deps += rdna_compiler_dep
 
 # They run what they compile, so src/driver makes the program.
 rdna_compiler_tests = files('tests/compiler_test.cpp', 'tests/conventions_test.cpp', 'tests/limits_test.cpp')

@@ -21,7 +21,9 @@ public:
 
     uint32_t latency(const nir::Shader&, nir::InstrId) const override { return 0; }
     uint32_t weight(const nir::Shader& shader, nir::InstrId index) const override {
-        return shader[index].bit_size == 1 ? 1 : files_[index] == File::Scalar ? 0 : vgpr_weight;
+        return shader[index].bit_size == 1     ? 1
+               : files_[index] == File::Scalar ? 0
+                                               : vgpr_weight * divide_up(shader[index].bit_size, 32);
     }
 
 private:
@@ -46,11 +48,9 @@ constexpr uint32_t min_working_vgprs = 24;
 
 } // namespace
 
-Occupancy::Occupancy(const Chip& for_chip, const Interface& interface, const ShaderLaunch& launch)
-    : chip(for_chip), core(shader_core(chip)), stage(interface.stage), wave_size(launch.wave_size),
-      group_waves_(divide_up(std::max({interface.workgroup_invocations(), launch.max_vertices,
-                                       launch.max_primitives * launch.amplification}),
-                             wave_size)) {}
+Occupancy::Occupancy(const Chip& for_chip, Stage for_stage, uint32_t lanes, uint32_t group_threads)
+    : chip(for_chip), core(shader_core(chip)), stage(for_stage), wave_size(lanes),
+      group_waves_(divide_up(std::max(group_threads, 1U), wave_size)) {}
 
 uint32_t Occupancy::allocated_vgprs(uint32_t needed) const {
     return align_up(std::clamp(needed, 1U, vgpr_count), for_wave_size(core.vgpr_granule));
@@ -112,8 +112,9 @@ RegisterBudget choose_budget(const mir::Pressure& pressure, const Selection& sel
     const uint32_t needed =
         std::max(pressure.required[VgprBank], for_sgprs != 0 ? min_working_vgprs : 0) + for_sgprs + reserved;
     const bool takes_all = options.stress.min_threads || options.stress.spill_all;
-    const uint32_t vgprs =
-        std::min(occupancy.vgpr_ceiling(), occupancy.free_vgprs(takes_all ? vgpr_count : needed)) - reserved;
+    const uint32_t ceiling =
+        std::min(occupancy.vgpr_ceiling(), vgpr_count - (selection.uses_shared_vgprs ? shared_vgprs : 0));
+    const uint32_t vgprs = std::min(ceiling, occupancy.free_vgprs(takes_all ? vgpr_count : needed)) - reserved;
     // Spilled SGPRs leave the other values what they need, up to half of the VGPRs. The rest of them go to scratch.
     const uint32_t kept = std::max(min_working_vgprs, std::min(pressure.required[VgprBank], vgprs / 2));
 
@@ -139,6 +140,7 @@ Layout lay_out(const mir::Allocation& allocation, const Selection& selection, ui
     layout.first_lane_slot_byte = layout.first_spill_byte + 4 * allocation.used[ScratchBank];
     launch.vgprs =
         occupancy.allocated_vgprs(layout.whole_wave_vgpr + (selection.uses_whole_wave_vgprs ? whole_wave_vgprs : 0));
+    layout.shared_vgpr = launch.vgprs;
     const uint64_t scratch = (layout.first_lane_slot_byte + uint64_t{4} * (rows - resident_rows)) * launch.wave_size;
     occupancy.chip.check_limit(scratch, occupancy.core.scratch_bytes_per_wave, "bytes of scratch for each wave");
     launch.scratch_bytes_per_wave = align_up(scratch, occupancy.core.scratch_granule);

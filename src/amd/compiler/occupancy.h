@@ -3,6 +3,7 @@
 // among them, so the fewer a shader takes the better. Every wave gets all the SGPRs.
 #pragma once
 
+#include "amd/compiler/launch.h"
 #include "amd/compiler/machine_code.h"
 #include "compiler/compiled.h"
 #include "compiler/options.h"
@@ -23,15 +24,15 @@ ShaderCore shader_core(const Chip& chip);
 
 class Occupancy {
 public:
-    // The launch must have its wave size and its LDS.
-    Occupancy(const Chip& for_chip, const Interface& interface, const ShaderLaunch& launch);
+    // `group_threads` are those of a workgroup, or of an NGG subgroup.
+    Occupancy(const Chip& for_chip, Stage for_stage, uint32_t lanes, uint32_t group_threads);
 
     uint32_t allocated_vgprs(uint32_t needed) const;
     uint32_t waves_by_vgprs(uint32_t needed) const;
     // The most VGPRs that allow as many waves as `needed` do.
     uint32_t free_vgprs(uint32_t needed) const { return vgprs_with_waves(waves_by_vgprs(needed)); }
-    // The most VGPRs with which all the waves of a workgroup still fit on the two SIMDs of one compute unit.
-    uint32_t vgpr_ceiling() const { return vgprs_with_waves(stage == Stage::Compute ? (group_waves_ + 1) / 2 : 1); }
+    // The most VGPRs with which all the waves of a workgroup still fit on the four SIMDs of a workgroup processor.
+    uint32_t vgpr_ceiling() const { return vgprs_with_waves((group_waves_ + 3) / 4); }
     uint32_t waves_by_lds(uint32_t bytes) const;
     uint32_t resident_waves(const ShaderLaunch& launch) const;
     // RADV counts the waves of other stages as if each had 32 lanes.

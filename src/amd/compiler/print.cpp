@@ -8,14 +8,31 @@ namespace tepui::rdna {
 
 std::string opcode_text(const mir::Instr& instr) {
     static constexpr const char* pseudo_names[] = {
-        "branch_if_no_lane", "end_if_no_lane", "mask_word",   "fence", "reduce",
-        "inclusive_scan",    "exclusive_scan", "shuffle_loop"};
+        "branch_if_no_lane", "end_if_no_lane", "mask_word",    "fence",          "reduce",
+        "inclusive_scan",    "exclusive_scan", "shuffle_loop", "shared_shuffle", "make_mask",
+        "constant_data",     "keep_alive",     "jump_to_part"};
     std::string text = instr.opcode < op_count ? info(Op(instr.opcode)).name : pseudo_names[instr.opcode - op_count];
     const Fields f = Fields::of(instr);
-    const std::pair<const char*, int32_t> fields[] = {
-        {"imm", f.imm}, {"target", f.target}, {"channel", f.channel}, {"clamp", f.clamp}, {"omod", f.omod},
-        {"dpp", f.dpp}, {"glc", f.glc},       {"offen", f.offen},     {"idxen", f.idxen}, {"dmask", f.dmask},
-        {"dim", f.dim}, {"unorm", f.unorm},   {"compr", f.compr},     {"done", f.done}};
+    const std::pair<const char*, int32_t> fields[] = {{"imm", f.imm},
+                                                      {"target", f.target},
+                                                      {"channel", f.channel},
+                                                      {"clamp", f.clamp},
+                                                      {"omod", f.omod},
+                                                      {"dpp", f.dpp},
+                                                      {"glc", f.glc},
+                                                      {"offen", f.offen},
+                                                      {"idxen", f.idxen},
+                                                      {"dmask", f.dmask},
+                                                      {"dim", f.dim},
+                                                      {"unorm", f.unorm},
+                                                      {"compr", f.compr},
+                                                      {"done", f.done},
+                                                      {"slc", f.slc},
+                                                      {"tfe", f.tfe},
+                                                      {"gds", f.gds},
+                                                      {"format", f.format},
+                                                      {"active_only", f.active_only},
+                                                      {"high", f.high}};
     for (const auto& [name, value] : fields)
         if (value != 0)
             append_format(text, ".{}={}", name, value);

@@ -16,6 +16,11 @@ bool is_integer_arithmetic(const nir::OpInfo& op) {
 
 bool has_scalar_form(const nir::Shader& shader, const nir::Instr& instr) {
     using enum nir::Op;
+    if (instr.bit_size == 64 || shader.bit_size(shader.source(instr, 0)) == 64) {
+        static const nir::OpSet wide{pack_64, unpack_64_low, unpack_64_high, iadd, isub, ishl, ishr, ushr,
+                                     ieq,     ine,           bit_count};
+        return wide.has(instr.op);
+    }
     for (const nir::Value source : shader.sources(instr))
         if (source && shader.bit_size(source) != 1 && shader.bit_size(source) != 32)
             return false;
@@ -66,11 +71,11 @@ private:
         case load_uniform:
         case load_constant:
         case load_ubo: return instr.bit_size == 32;
+        case load_global:
         case load_ssbo: return instr.bit_size == 32 && instr.has_flag(nir::flag::reorderable | nir::flag::unclobbered);
         case constant:
         case undef:
         case load_scalar_argument:
-        case load_global_constant:
         case ssbo_size:
         case tex_samples: return true;
         default: return instr.has(nir::trait::uniform) || instr.source_count == 0; // a system value

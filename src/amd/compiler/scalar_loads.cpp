@@ -1,6 +1,7 @@
 #include "amd/compiler/scalar_loads.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace tepui::rdna {
@@ -12,15 +13,25 @@ constexpr uint32_t widest_load = 16; // in words
 
 } // namespace
 
-ScalarLoads::ScalarLoads(Emitter& emitter, std::span<const nir::Shader> parts, uint32_t user_sgprs)
-    : e_(emitter), budget_(data_sgprs - user_sgprs) {
-    for (const nir::Shader& shader : parts)
-        for (const nir::Instr& instr : shader.instrs)
-            for (unsigned i = 0; i < instr.components && is_batched(shader, instr); ++i)
-                slices_.push_back(slice_of(shader, instr, i));
+ScalarLoads::ScalarLoads(Emitter& emitter, const nir::Shader& shader, const Arguments& arguments)
+    : e_(emitter), shader_(shader), arguments_(arguments), budget_(data_sgprs - arguments.user_sgprs) {
+    std::vector<Slice> always_used;
+    unsigned nesting = 0;
+    for (const nir::Instr& instr : shader.instrs) {
+        nesting += (instr.op == nir::Op::if_ || instr.op == nir::Op::loop) -
+                   (instr.op == nir::Op::endif || instr.op == nir::Op::endloop);
+        if (!is_batched(shader, instr))
+            continue;
+        for (unsigned i = 0; i < (instr.bit_size == 64 ? 1U : instr.components); ++i)
+            slices_.push_back(slice_of(instr, i));
+        if (nesting == 0 && slices_.back().base.indirect)
+            always_used.push_back(slices_.back().descriptor());
+    }
     std::sort(slices_.begin(), slices_.end());
     slices_.erase(std::unique(slices_.begin(), slices_.end()), slices_.end());
     states_.resize(slices_.size());
+    for (const Slice& descriptor : always_used)
+        states_[find(descriptor)].is_always_used = true;
 }
 
 bool ScalarLoads::is_batched(const nir::Shader& shader, const nir::Instr& instr) {
@@ -28,18 +39,21 @@ bool ScalarLoads::is_batched(const nir::Shader& shader, const nir::Instr& instr)
     if ((!from_buffer && instr.op != nir::Op::load_global_constant) ||
         shader.constant(shader.source(instr, 1)).value_or(~0U) >= scalar_offset_limit)
         return false;
-    const nir::Instr& base = shader.def(shader.source(instr, 0));
-    return base.op == nir::Op::load_scalar_argument || (from_buffer && is_batched(shader, base));
+    const nir::Value through = shader.source(instr, 0);
+    const nir::Instr& base = shader.def(through);
+    return through == shader.result(through.index()) &&
+           (base.op == nir::Op::load_scalar_argument ||
+            (from_buffer && base.op != instr.op && is_batched(shader, base)));
 }
 
-ScalarLoads::Slice ScalarLoads::slice_of(const nir::Shader& shader, const nir::Instr& load, unsigned component) {
-    const nir::Instr& through = shader.def(shader.source(load, 0));
-    Base base{false, 0, through.argument(), 2U * through.components};
+ScalarLoads::Slice ScalarLoads::slice_of(const nir::Instr& load, unsigned component) const {
+    const nir::Instr& through = shader_.def(shader_.source(load, 0));
+    Base base{false, 0, through.argument(), through.components * through.bit_size / 32U};
     if (through.op != nir::Op::load_scalar_argument) {
-        const Slice descriptor = slice_of(shader, through, 0);
+        const Slice descriptor = slice_of(through, 0);
         base = {true, descriptor.word, descriptor.base.argument, descriptor.base.argument_size};
     }
-    const auto word = uint32_t(shader.constant(shader.source(load, 1)).value_or(0) / 4);
+    const auto word = uint32_t(shader_.constant(shader_.source(load, 1)).value_or(0) / 4);
     return load.bit_size == 64 ? Slice{base, word, 2U * load.components} : Slice{base, word + component};
 }
 
@@ -47,11 +61,37 @@ ScalarLoads::SliceId ScalarLoads::find(const Slice& slice) const {
     return SliceId(std::lower_bound(slices_.begin(), slices_.end(), slice) - slices_.begin());
 }
 
-// Adds what an instruction reads to the open window, and returns by how many words that grows.
-uint32_t ScalarLoads::want_sources(const nir::Shader& shader, const nir::Instr& instr, std::vector<SliceId>& wanted) {
-    if (instr.op == nir::Op::vec || is_batched(shader, instr))
-        return 0;
-    uint32_t words = 0;
+// Visits what an instruction reads, with each buffer's descriptor before its data.
+template <typename Visit>
+void ScalarLoads::for_each_slice(const nir::Instr& instr, Visit visit) const {
+    if (instr.op == nir::Op::vec || is_batched(shader_, instr))
+        return;
+    for (const nir::Value source : shader_.sources(instr)) {
+        for (unsigned i = 0; source && i < source.components(); ++i) {
+            const nir::Value part = shader_.scalar(source, i);
+            if (is_batched(shader_, shader_.def(part)))
+                visit(slice_of(shader_.def(part), part.swizzle()));
+        }
+    }
+}
+
+// Whether a load may leave the branch that it stands in. A descriptor that the shader never comes to use may be
+// anything, and a load through it could fault. One that is used anyway has a range, so any offset is harmless.
+bool ScalarLoads::may_load_early(const Slice& slice) const {
+    if (!slice.base.indirect || arguments_.has_whole_table || states_[find(slice.descriptor())].is_always_used)
+        return true;
+    const auto first = std::lower_bound(slices_.begin(), slices_.end(), Slice{slice.base, 0, 0});
+    for (auto other = first; other != slices_.end() && other->base == slice.base; ++other)
+        if (const State& state = states_[other - slices_.begin()]; state.resident || state.window == window_)
+            return true;
+    return false;
+}
+
+// Returns where the window ends. It does not leave its region, and ends before a loop that it cannot hold whole.
+nir::InstrId ScalarLoads::scan_window(nir::InstrId first, std::vector<SliceId>& wanted) {
+    uint32_t words = 0, nesting = 0;
+    nir::InstrId loop_start, loop_end;
+    size_t wanted_before_loop = 0;
     const auto want = [&](const Slice& slice) {
         const SliceId id = find(slice);
         if (std::exchange(states_[id].window, window_) == window_)
@@ -59,34 +99,25 @@ uint32_t ScalarLoads::want_sources(const nir::Shader& shader, const nir::Instr& 
         wanted.push_back(id);
         words += slice.size;
     };
-    for (const nir::Value source : shader.sources(instr)) {
-        for (unsigned i = 0; source && i < source.components(); ++i) {
-            const nir::Value part = shader.scalar(source, i);
-            if (!is_batched(shader, shader.def(part)))
-                continue;
-            const Slice slice = slice_of(shader, shader.def(part), part.swizzle());
-            if (slice.base.indirect)
-                want(slice.descriptor());
-            want(slice);
-        }
-    }
-    return words;
-}
-
-// Returns where the window ends. It does not leave its region, and ends before a loop that it cannot hold whole.
-nir::InstrId ScalarLoads::scan_window(const nir::Shader& shader, nir::InstrId first, std::vector<SliceId>& wanted) {
-    uint32_t words = 0, nesting = 0;
-    nir::InstrId loop_start, loop_end;
-    size_t wanted_before_loop = 0;
-    for (nir::InstrId at = first; at < shader.size() && !slices_.empty(); ++at) {
-        const nir::Instr& instr = shader[at];
+    for (nir::InstrId at = first; at < shader_.size() && !slices_.empty(); ++at) {
+        const nir::Instr& instr = shader_[at];
         if (instr.op == nir::Op::loop && at > loop_end) {
             loop_start = at;
             loop_end = instr.partner();
             wanted_before_loop = wanted.size();
         }
         const size_t wanted_before = wanted.size();
-        words += want_sources(shader, instr, wanted);
+        bool must_wait = false;
+        for_each_slice(instr, [&](const Slice& slice) {
+            if (slice.base.indirect)
+                want(slice.descriptor());
+            if (nesting == 0 || may_load_early(slice))
+                want(slice);
+            else
+                must_wait = true;
+        });
+        if (must_wait && words <= budget_)
+            return at;
         if (words > budget_) {
             const bool in_loop = at <= loop_end;
             for (const size_t keep = in_loop ? wanted_before_loop : wanted_before; wanted.size() > keep;
@@ -99,13 +130,13 @@ nir::InstrId ScalarLoads::scan_window(const nir::Shader& shader, nir::InstrId fi
             return at + 1;
         nesting += (instr.op == nir::Op::if_ || instr.op == nir::Op::loop) - closes;
     }
-    return nir::InstrId(shader.size());
+    return shader_.end_id();
 }
 
-void ScalarLoads::open_window(const nir::Shader& shader, nir::InstrId first) {
+void ScalarLoads::open_window(nir::InstrId first) {
     ++window_;
     std::vector<SliceId> wanted;
-    const nir::InstrId end = scan_window(shader, first, wanted);
+    const nir::InstrId end = scan_window(first, wanted);
     window_end_ = std::max(end, first + 1);
     std::erase_if(wanted, [&](SliceId id) { return states_[id].resident; });
     uint32_t words = 0;
@@ -137,25 +168,34 @@ void ScalarLoads::end_region() {
         states_[resident_.back()].resident = false;
 }
 
-// `ids` ascend. Each load takes as many of them as lie within 16 words, and keeps descriptors aligned.
+// `ids` ascend. Each load takes as many of them as lie within 16 words, and keeps descriptors aligned. Its size is a
+// power of two. Where the words after the last slice may not be mapped, it starts earlier, or leaves slices to the
+// next.
 void ScalarLoads::load(std::span<const SliceId> ids) {
     while (!ids.empty()) {
         const Slice first = slices_[ids[0]];
+        const bool may_overrun = arguments_.has_whole_table || first.base.indirect;
         size_t count = 0;
-        uint32_t words = 0;
-        for (; count < ids.size(); ++count) {
-            const Slice& slice = slices_[ids[count]];
-            const uint32_t start = slice.word - first.word;
-            if (slice.base != first.base || start + slice.size > widest_load || (slice.size > 1 && start % 4 != 0))
+        uint32_t start = first.word, words = 0, reach = 0;
+        bool has_descriptor = false;
+        for (size_t next = 0; next < ids.size(); ++next) {
+            const Slice& slice = slices_[ids[next]];
+            const uint32_t distance = slice.word - first.word;
+            if (slice.base != first.base || distance + slice.size > widest_load ||
+                (slice.size > 1 && distance % 4 != 0))
                 break;
-            words = start + slice.size;
+            reach = std::max(reach, distance + slice.size);
+            has_descriptor |= slice.size > 1;
+            const uint32_t excess = may_overrun ? 0 : std::bit_ceil(reach) - reach;
+            if (excess <= first.word && (!has_descriptor || excess % 4 == 0))
+                std::tie(count, start, words) = std::tuple(next + 1, first.word - excess, reach + excess);
         }
         const Operand base = first.base.indirect ? fetch(first.descriptor())
                                                  : e_.argument(sgpr(first.base.argument), first.base.argument_size);
-        const Operand loaded =
-            e_.scalar_load(base, words, special(null_reg), {.imm = int32_t(4 * first.word), .reorderable = 1});
+        const Operand loaded = e_.scalar_load(base.count == 1 ? e_.pointer(base, arguments_.address_high) : base, words,
+                                              special(null_reg), {.imm = int32_t(4 * start), .reorderable = 1});
         for (const SliceId id : ids.first(count)) {
-            states_[id].value = e_.b.split(loaded, slices_[id].word - first.word, slices_[id].size);
+            states_[id].value = e_.b.split(loaded, slices_[id].word - start, slices_[id].size);
             states_[id].resident = true;
             states_[id].depth = depth_;
             resident_.push_back(id);

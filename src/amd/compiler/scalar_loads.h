@@ -6,6 +6,7 @@
 // through branches and whole loops. The cost is a sort of the loads, and a walk ahead of selection's own.
 #pragma once
 
+#include "amd/compiler/arguments.h"
 #include "amd/compiler/emitter.h"
 #include "compiler/nir/form/shader.h"
 
@@ -13,21 +14,21 @@ namespace tepui::rdna {
 
 class ScalarLoads {
 public:
-    // `user_sgprs` are in use all through the shader, and count against the budget.
-    ScalarLoads(Emitter& emitter, std::span<const nir::Shader> parts, uint32_t user_sgprs);
+    // The user SGPRs are in use all through the shader, and count against the budget.
+    ScalarLoads(Emitter& emitter, const nir::Shader& shader, const Arguments& arguments);
 
     // Whether the instruction is such a load, which has no code of its own. get() gives its result.
     static bool is_batched(const nir::Shader& shader, const nir::Instr& instr);
-    // One word of data, or the whole of a descriptor.
-    Operand get(const nir::Shader& shader, const nir::Instr& load, unsigned component) {
-        return fetch(slice_of(shader, load, component));
+    // One component: a word of data, or two of a descriptor.
+    Operand get(const nir::Instr& load, unsigned component) {
+        const Operand whole = fetch(slice_of(load, component));
+        return load.bit_size == 64 ? e_.b.split(whole, 2 * component, 2) : whole;
     }
 
-    void begin_shader() { window_end_ = {}; }
     // Must come before the selection of each instruction.
-    void prefetch(const nir::Shader& shader, nir::InstrId index) {
+    void prefetch(nir::InstrId index) {
         if (index >= window_end_)
-            open_window(shader, index);
+            open_window(index);
     }
     // What is loaded in a branch or a loop is not visible after it.
     void begin_region() { ++depth_; }
@@ -60,19 +61,23 @@ private:
         bool resident = false;
         uint32_t depth = 0; // of the region in which it was loaded
         uint32_t window = 0; // the last that wanted it
+        bool is_always_used = false; // a buffer descriptor that is loaded through outside all control flow
     };
 
-    static Slice slice_of(const nir::Shader& shader, const nir::Instr& load, unsigned component);
+    Slice slice_of(const nir::Instr& load, unsigned component) const;
     SliceId find(const Slice& slice) const;
     Operand fetch(const Slice& slice);
-
-    uint32_t want_sources(const nir::Shader& shader, const nir::Instr& instr, std::vector<SliceId>& wanted);
-    nir::InstrId scan_window(const nir::Shader& shader, nir::InstrId first, std::vector<SliceId>& wanted);
-    void open_window(const nir::Shader& shader, nir::InstrId first);
+    template <typename Visit>
+    void for_each_slice(const nir::Instr& instr, Visit visit) const;
+    bool may_load_early(const Slice& slice) const;
+    nir::InstrId scan_window(nir::InstrId first, std::vector<SliceId>& wanted);
+    void open_window(nir::InstrId first);
     void evict(uint32_t room, bool everything);
     void load(std::span<const SliceId> ids);
 
     Emitter& e_;
+    const nir::Shader& shader_;
+    const Arguments& arguments_;
     std::vector<Slice> slices_; // sorted
     std::vector<State> states_;
     std::vector<SliceId> resident_; // oldest first

@@ -10,19 +10,36 @@ namespace {
 
 struct ComparisonRow {
     nir::Op op;
-    Op vector, scalar;
+    unsigned bit_size;
+    Op vector, scalar = Op::none;
 };
+
 constexpr ComparisonRow comparison_rows[] = {
-    {nir::Op::flt, Op::v_cmp_lt_f32, Op::none},         {nir::Op::fge, Op::v_cmp_ge_f32, Op::none},
-    {nir::Op::feq, Op::v_cmp_eq_f32, Op::none},         {nir::Op::fneu, Op::v_cmp_neq_f32, Op::none},
-    {nir::Op::ilt, Op::v_cmp_lt_i32, Op::s_cmp_lt_i32}, {nir::Op::ige, Op::v_cmp_ge_i32, Op::s_cmp_ge_i32},
-    {nir::Op::ult, Op::v_cmp_lt_u32, Op::s_cmp_lt_u32}, {nir::Op::uge, Op::v_cmp_ge_u32, Op::s_cmp_ge_u32},
-    {nir::Op::ieq, Op::v_cmp_eq_u32, Op::s_cmp_eq_u32}, {nir::Op::ine, Op::v_cmp_ne_u32, Op::s_cmp_lg_u32},
+    {nir::Op::flt, 32, Op::v_cmp_lt_f32},
+    {nir::Op::fge, 32, Op::v_cmp_ge_f32},
+    {nir::Op::feq, 32, Op::v_cmp_eq_f32},
+    {nir::Op::fneu, 32, Op::v_cmp_neq_f32},
+    {nir::Op::ilt, 32, Op::v_cmp_lt_i32, Op::s_cmp_lt_i32},
+    {nir::Op::ige, 32, Op::v_cmp_ge_i32, Op::s_cmp_ge_i32},
+    {nir::Op::ult, 32, Op::v_cmp_lt_u32, Op::s_cmp_lt_u32},
+    {nir::Op::uge, 32, Op::v_cmp_ge_u32, Op::s_cmp_ge_u32},
+    {nir::Op::ieq, 32, Op::v_cmp_eq_u32, Op::s_cmp_eq_u32},
+    {nir::Op::ine, 32, Op::v_cmp_ne_u32, Op::s_cmp_lg_u32},
+    {nir::Op::flt, 64, Op::v_cmp_lt_f64},
+    {nir::Op::fge, 64, Op::v_cmp_ge_f64},
+    {nir::Op::feq, 64, Op::v_cmp_eq_f64},
+    {nir::Op::fneu, 64, Op::v_cmp_neq_f64},
+    {nir::Op::ilt, 64, Op::v_cmp_lt_i64},
+    {nir::Op::ige, 64, Op::v_cmp_ge_i64},
+    {nir::Op::ult, 64, Op::v_cmp_lt_u64},
+    {nir::Op::uge, 64, Op::v_cmp_ge_u64},
+    {nir::Op::ieq, 64, Op::v_cmp_eq_u64, Op::s_cmp_eq_u64},
+    {nir::Op::ine, 64, Op::v_cmp_ne_u64, Op::s_cmp_lg_u64},
 };
 
 const ComparisonRow* find_comparison(const nir::Shader& shader, const nir::Instr& instr) {
     for (const ComparisonRow& row : comparison_rows)
-        if (row.op == instr.op && shader.bit_size(shader.source(instr, 0)) != 1)
+        if (row.op == instr.op && shader.bit_size(shader.source(instr, 0)) == row.bit_size)
             return &row;
     return nullptr;
 }
@@ -91,7 +108,7 @@ Operand Selector::select_by_test(Value condition, mir::ClassId type, Operand yes
 Operand Selector::compare(const NirInstr& instr, bool inverted) {
     const ComparisonRow& row = *find_comparison(*shader_, instr);
     const Op op = inverted ? info(row.vector).inverse : row.vector;
-    if (row.scalar == Op::none)
+    if (instr.info().source_types[0].base == BaseType::Float)
         return e_.valu(op, {get_float(source(instr, 0)), get_float(source(instr, 1))});
     const Operand parts[] = {get_part(source(instr, 0)), get_part(source(instr, 1))};
     return e_.is_legal(op, parts) ? e_.valu(op, parts) : e_.valu(op, {get_source(instr, 0), get_source(instr, 1)});

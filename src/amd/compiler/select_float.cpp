@@ -46,22 +46,23 @@ Op vector_float_opcode(nir::Op op) {
 // The same as get(), but it looks through fneg and fabs, which become modifiers.
 Operand Selector::get_float(Value value) {
     uint32_t modifiers = 0;
-    for (value = shader_->scalar(value);; value = shader_->scalar(source(def(value), 0))) {
+    for (value = shader_->scalar(value); def(value).op == NirOp::fabs || def(value).op == NirOp::fneg;
+         value = shader_->scalar(source(def(value), 0))) {
         if (def(value).op == NirOp::fabs)
             modifiers |= Absolute;
-        else if (def(value).op == NirOp::fneg)
-            modifiers ^= modifiers & Absolute ? 0 : uint32_t{Negate};
         else
-            return get(value).with_payload(modifiers);
+            modifiers ^= modifiers & Absolute ? 0 : uint32_t{Negate};
     }
+    const Operand plain = get(value);
+    return plain.with_payload(plain.payload | modifiers);
 }
 
 // Tries to give the modifier to the instruction that made the value. That changes the value, so it must have no other
-// use. The hardware scales before it clamps.
+// use. The hardware scales before it clamps, and only while it flushes denormals.
 std::optional<Operand> Selector::fold_output_modifier(Value value, unsigned omod, bool clamp) {
     const mir::InstrId producer = producers_[value.index()];
     if (producer == mir::no_instr || uses_.count[value.index()] != 1 ||
-        (omod != 0 && def(value).has_flag(nir::flag::exact)))
+        (omod != 0 && (def(value).has_flag(nir::flag::exact) || shader_->form.keeps_denormals)))
         return std::nullopt;
     mir::Instr& instr = e_.b.program().instrs[producer];
     Fields fields = Fields::of(instr);
@@ -187,6 +188,29 @@ std::optional<Operand> Selector::select_float(const NirInstr& instr) {
     if (const Op op = vector_float_opcode(instr.op); !result && op != Op::none)
         result = instr.source_count == 1 ? e_.valu(op, {operand(0)}) : e_.valu(op, {operand(0), operand(1)});
     if (result)
+        producers_[index_] = e_.next_instr() - 1;
+    return result;
+}
+
+Operand Selector::select_target_alu(const NirInstr& instr) {
+    const Op op = Op(instr.kind() & ~saturates_bit);
+    const OpInfo& opcode = info(op);
+    std::array<Operand, 3> srcs;
+    unsigned count = 0;
+    for (; count < 3 && source(instr, count); ++count) {
+        const Value value = source(instr, count);
+        srcs[count] = opcode.types[Src0 + count] == Type::F32 ? get_float(value) : get(value);
+        // A packed operation would take an inline constant for one of its halves.
+        if (opcode.encoding == Encoding::Vop3p && count < 2 && is_constant(srcs[count]))
+            srcs[count] = e_.to_sgpr(srcs[count]);
+    }
+    const NirInstr& user = (*shader_)[uses_.last[index_]];
+    const bool packs_color = op == Op::v_cvt_pkrtz_f16_f32 && user.op == NirOp::export_channels && user.target() < MrtZ;
+    for (unsigned i = 0; packs_color && i < 2; ++i)
+        result_.scalar_colors += srcs[i].type != Vgpr && def(source(instr, i)).op != NirOp::undef;
+    const Operand result = e_.valu(op, std::span(srcs).first(count),
+                                   {.clamp = (instr.kind() & saturates_bit) != 0, .epilog = packs_color});
+    if (opcode.types[Dst] == Type::F32)
         producers_[index_] = e_.next_instr() - 1;
     return result;
 }

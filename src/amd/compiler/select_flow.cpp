@@ -14,19 +14,30 @@ uint32_t flow_cost(const nir::Shader& shader, const nir::Instr& instr) {
         return 0;
     const bool cheap = instr.has(nir::trait::alu | nir::trait::discard) || instr.info().memory == nir::Memory::Shared ||
                        (instr.has(nir::trait::control) && instr.op != nir::Op::loop) || instr.op == nir::Op::phi ||
-                       instr.op == nir::Op::load_interpolated;
+                       instr.op == nir::Op::load_interpolated || instr.op == nir::Op::target_alu ||
+                       instr.op == nir::Op::count_lanes_below || instr.op == nir::Op::lowest_lanes;
     return cheap ? 1 : worth_a_jump;
 }
 
 } // namespace
 
-// Whether the instruction is a discard that switches its lanes off. While derivatives are still to come, a discarded
-// lane goes on as a helper instead, unless a later loop might then never end for it.
-bool Selector::stops_lanes(nir::InstrId index) const {
+// Whether a fragment shader's helper lanes must be on for it. Quad operations are among the shuffles.
+bool Selector::reads_helper_lanes(const NirInstr& instr) const {
+    return instr.has(nir::trait::quad) || instr.op == NirOp::shuffle || instr.op == NirOp::target_shuffle ||
+           (arguments_.keeps_helpers && instr.has(nir::trait::subgroup));
+}
+
+// While derivatives are still to come, a discarded lane goes on as a helper. A later loop might then never end for it,
+// so a terminated lane stops after all, and a demoted one once its quad has no live lane.
+ExecMask::Stop Selector::stopped_lanes(nir::InstrId index) const {
+    using enum ExecMask::Stop;
     const NirInstr& instr = (*shader_)[index];
-    return instr.has(nir::trait::discard) &&
-           (last_quad_use_ == 0 || (instr.op == NirOp::terminate_if && index < last_loop_end_) ||
-            (index > last_quad_use_ && index < last_loop_end_));
+    if (!instr.has(nir::trait::discard))
+        return None;
+    const bool terminates = instr.op == NirOp::terminate_if;
+    if (last_quad_use_ == 0 || (terminates && arguments_.terminates_at_once))
+        return Discarded;
+    return index >= last_loop_end_ ? None : terminates || index > last_quad_use_ ? Discarded : DeadQuads;
 }
 
 // Finds what must be known of a construct before its code is selected.
@@ -40,14 +51,15 @@ void Selector::analyze_flow() {
             outermost_end = shader.end_of(i);
         if (instr.op == NirOp::endloop)
             last_loop_end_ = i;
-        if (reads_helper_lanes(instr) && shader.stage() == Stage::Fragment)
+        if (shader.stage() == Stage::Fragment && reads_helper_lanes(instr))
             last_quad_use_ = std::max(i, outermost_end);
     }
     if (!shader.ops.has(NirOp::if_) && !shader.ops.has(NirOp::loop))
         return;
     totals_.assign(shader.size() + 1, {});
     for (nir::InstrId i; i < shader.size(); ++i)
-        totals_[i + 1] = {totals_[i].cost + flow_cost(shader, shader[i]), totals_[i].stops + stops_lanes(i)};
+        totals_[i + 1] = {totals_[i].cost + flow_cost(shader, shader[i]),
+                          totals_[i].stops + (stopped_lanes(i) != ExecMask::Stop::None)};
     first_break_.assign(shader.size() + 1, nir::InstrId(shader.size()));
     for (nir::InstrId i(shader.size()); i-- > 1;) {
         const NirInstr& instr = shader[i];
@@ -179,6 +191,7 @@ void Selector::select_control(const NirInstr& instr) {
     default: unsupported(instr);
     }
     block_start_ = index_;
+    built_tuples_.clear();
     if (instr.op != NirOp::if_ && instr.op != NirOp::loop) {
         loads_.end_region();
         --depth_;
@@ -190,7 +203,8 @@ void Selector::select_control(const NirInstr& instr) {
 }
 
 void Selector::select_discard(const NirInstr& instr) {
-    masks_.discard(get_source(instr, 0), stops_lanes(index_) || (depth_ == 0 && !masks_.in_whole_quads()));
+    const bool needs_no_helper = depth_ == 0 && !masks_.in_whole_quads();
+    masks_.discard(get_source(instr, 0), needs_no_helper ? ExecMask::Stop::Discarded : stopped_lanes(index_));
     block_start_ = index_;
 }
 

@@ -1,40 +1,94 @@
-// Arguments, interpolation and exports, and the system values that follow from a wave's own registers.
-#include <utility>
-
+// Arguments, interpolation, exports, messages and the wave's own state.
 #include "amd/compiler/selector.h"
 #include "util/bits.h"
 
 namespace tepui::rdna {
 
-Operand Selector::wave_index() {
-    const bool compute = shader_->stage() == Stage::Compute;
-    if (compute && shader_->interface.workgroup_invocations() <= e_.wave_size)
-        return imm(0);
-    return e_.shared(Op::s_bfe_u32, e_.argument(arguments_.wave_info), compute ? bit_field(20, 5) : bit_field(24, 4));
-}
-
-Operand Selector::thread_index() {
-    return e_.valu(Op::v_lshl_add_u32, {wave_index(), imm(std::countr_zero(e_.wave_size)), lane_id()});
-}
-
 // The value at a point is P0 + i * P10 + j * P20, where the attribute's three parameters lie in LDS. v_interp_p1 adds
-// the first two terms and v_interp_p2 the third. A flat attribute is just P0.
+// the first two terms and v_interp_p2 the third. v_interp_mov reads one parameter, and numbers them P10, P20, P0.
 void Selector::interpolate(const NirInstr& instr) {
-    constexpr int32_t parameter_p0 = 2;
     const Value barycentrics = source(instr, 0);
     for_each_bit(uses_.components[index_], [&](unsigned i) {
         const Operand result = e_.b.value(Vgpr);
-        const Fields fields{
-            .imm = barycentrics ? 0 : parameter_p0, .target = instr.location(), .channel = instr.component() + i};
+        Fields fields{.target = instr.location(), .channel = instr.component() + i};
         set(result, i);
         if (!barycentrics) {
+            fields.imm = int32_t((instr.variant() + 2) % 3);
             e_.emit(Op::v_interp_mov_f32, {result}, {}, fields);
             return;
         }
+        const Operand along_i = e_.to_vgpr(get(barycentrics, 0)), along_j = e_.to_vgpr(get(barycentrics, 1));
         const Operand partial = e_.b.value(Vgpr);
-        e_.emit(Op::v_interp_p1_f32, {partial}, {get(barycentrics, 0)}, fields);
-        e_.emit(Op::v_interp_p2_f32, {result.tied(1)}, {get(barycentrics, 1), partial}, fields);
+        if (instr.variant() == InterpolatedWord) {
+            e_.emit(Op::v_interp_p1_f32, {partial}, {along_i}, fields);
+            e_.emit(Op::v_interp_p2_f32, {result.tied(1)}, {along_j, partial}, fields);
+            return;
+        }
+        fields.high = instr.variant() == InterpolatedHighHalf;
+        e_.emit(Op::v_interp_p1ll_f16, {partial}, {along_i}, fields);
+        e_.emit(Op::v_interp_p2_f16, {result.prefers(1)}, {along_j, partial}, fields);
     });
+}
+
+void Selector::emit_export(const Export& entry) {
+    const bool compressed = (entry.flags & ExportCompressed) != 0;
+    Fields fields{.target = entry.target,
+                  .compr = compressed,
+                  .done = (entry.flags & ExportDone) != 0,
+                  .epilog = entry.target <= NullTarget};
+    std::array<Operand, 4> srcs;
+    for (unsigned i = 0; i < 4; ++i) {
+        const std::optional<Operand>& channel = entry.channels[i];
+        srcs[i] = channel ? e_.to_vgpr(*channel) : special(first_vgpr);
+        fields.dmask |= !channel ? 0 : compressed ? 3 << 2 * i : 1 << i;
+    }
+    e_.emit(uint16_t(Op::exp), {}, srcs, fields);
+}
+
+void Selector::select_export(const NirInstr& instr) {
+    Export entry{instr.target(), {}, instr.slot()};
+    for (unsigned i = 0; i < 4; ++i)
+        if (source(instr, i))
+            entry.channels[i] = get_source(instr, i);
+    if (shader_->stage() == Stage::Fragment) {
+        TEPUI_CHECK(depth_ == 0);
+        exports_.push_back(entry);
+        ++result_.color_outputs;
+    } else {
+        masks_.need_lanes();
+        emit_export(entry);
+    }
+}
+
+void Selector::select_effect(const NirInstr& instr) {
+    const Op op = Op(instr.kind());
+    const Fields fields{.imm = int32_t(instr.slot()), .gds = info(op).unit == Unit::Lds};
+    // An arm that no lane takes must have no effect. A wave that has discarded all its pixels must still have them.
+    if (depth_ != 0)
+        masks_.need_lanes();
+    if (fields.gds) {
+        const Operand address = get_vgprs(source(instr, 0)), data = get_vgprs(source(instr, 1));
+        e_.emit(Op::s_mov_b32, {special(m0)}, {get_scalar(source(instr, 2))});
+        e_.emit(op, {}, {address, data}, fields);
+    } else if (op == Op::s_setreg_b32) {
+        e_.emit(op, {}, {get_sgprs(source(instr, 0))}, fields);
+        masks_.in_ordered_section |= HardwareField::unpack(instr.slot()).id == HwPopsPacker;
+    } else {
+        if (source(instr, 0))
+            e_.emit(Op::s_mov_b32, {special(m0)}, {get_scalar(source(instr, 0))});
+        e_.emit(op, {}, {}, fields);
+        masks_.in_ordered_section &= op != Op::s_sendmsg || instr.slot() != message_ordered_ps_done;
+    }
+}
+
+// `slot` is the register that an s_mov reads, or else the instruction's immediate.
+void Selector::select_state(const NirInstr& instr) {
+    const Op op = Op(instr.kind());
+    const Operand result = e_.b.value(Sgpr, instr.components);
+    mir::Instr& read = op == Op::s_mov_b32 ? e_.emit(op, {result}, {special(Reg(instr.slot()))})
+                                           : e_.emit(op, {result}, {}, {.imm = int32_t(instr.slot())});
+    read.flags |= mir::Instr::SideEffects;
+    set_loaded(result);
 }
 
 bool Selector::select_io(const NirInstr& instr) {
@@ -44,53 +98,32 @@ bool Selector::select_io(const NirInstr& instr) {
         break;
     case NirOp::load_vector_argument: set_loaded(e_.argument(vgpr(instr.argument()), instr.components)); break;
     case NirOp::load_interpolated: interpolate(instr); break;
-    case NirOp::export_channels: {
-        TEPUI_CHECK(depth_ == 0);
-        Export& added = exports_.emplace_back(Export{instr.target(), {}, instr.slot() != 0});
-        for (unsigned i = 0; i < 4; ++i)
-            if (source(instr, i))
-                added.channels[i] = get_source(instr, i);
+    case NirOp::export_channels: select_export(instr); break;
+    case NirOp::pass_argument: passed_.emplace_back(Reg(instr.argument()), source(instr, 0)); break;
+    case NirOp::continue_at: next_part_ = source(instr, 0); break;
+    case NirOp::target_state: select_state(instr); break;
+    case NirOp::texel_residency: set(statuses_.at(shader_->scalar(source(instr, 0)).index())); break;
+    case NirOp::keep_for_quad: {
+        const nir::InstrId user = uses_.last[index_];
+        const nir::InstrId last = (*shader_)[user].op == NirOp::vec ? uses_.last[user] : user;
+        set(quad_values_.emplace_back(last, get_vgprs(source(instr, 0))).second);
         break;
     }
-    case NirOp::load_local_invocation_index: set(thread_index()); break;
+    case NirOp::constant_data_address: {
+        const Operand pair = e_.b.value(Sgpr, 2);
+        e_.emit(ConstantData, {&pair, 1}, {});
+        set(e_.b.split(pair, 0));
+        break;
+    }
     case NirOp::load_subgroup_invocation: set(lane_id()); break;
-    case NirOp::load_subgroup_id: set(wave_index()); break;
-    case NirOp::load_subgroup_size: set(imm(e_.wave_size)); break;
-    case NirOp::load_num_subgroups:
-        set(imm(divide_up(shader_->interface.workgroup_invocations(), e_.wave_size)));
+    case NirOp::lowest_lanes: set(lowest_lanes(instr)); break;
+    case NirOp::count_lanes_below:
+        set(e_.valu(instr.slot() == 0 ? Op::v_mbcnt_lo_u32_b32 : Op::v_mbcnt_hi_u32_b32,
+                    {get_source(instr, 0), get_source(instr, 1)}));
         break;
     default: return false;
     }
     return true;
-}
-
-// Converts four floats to 16 bits each, in two registers.
-void Selector::compress_color(Export& color) {
-    const Channels given = std::exchange(color.channels, {});
-    for (const std::optional<Operand>& channel : given)
-        result_.scalar_colors += channel && channel->type != Vgpr;
-    for (unsigned i = 0; i < 4; i += 2)
-        if (given[i] || given[i + 1])
-            color.channels[i / 2] = e_.valu(Op::v_cvt_pkrtz_f16_f32,
-                                            {given[i].value_or(imm(0)), given[i + 1].value_or(imm(0))}, {.epilog = 1});
-}
-
-// `done` marks the last export of a pixel, the last position of a vertex, and a primitive. Parameters follow those.
-void Selector::emit_exports() {
-    for (size_t at = 0; at < exports_.size(); ++at) {
-        const auto& [target, channels, compressed] = exports_[at];
-        const bool is_last = at + 1 == exports_.size() || exports_[at + 1].target >= Param0;
-        Fields fields{
-            .target = target, .compr = compressed, .done = is_last && target < Param0, .epilog = target <= NullTarget};
-        std::array<Operand, 4> srcs;
-        for (unsigned i = 0; i < 4; ++i) {
-            const std::optional<Operand>& channel = channels[i];
-            srcs[i] = channel ? e_.to_vgpr(*channel) : special(first_vgpr);
-            fields.dmask |= !channel ? 0 : compressed ? 3 << 2 * i : 1 << i;
-        }
-        e_.emit(uint16_t(Op::exp), {}, srcs, fields);
-    }
-    exports_.clear();
 }
 
 } // namespace tepui::rdna

@@ -1,10 +1,20 @@
-// Selects accesses to buffers, global memory, scratch and shared memory, and barriers. A uniform load of memory that
-// nothing has written goes through the scalar unit. The others are vector accesses, whose address is split among a
-// VGPR, an SGPR and an immediate offset.
+// Selects accesses to buffers, global memory and scratch, and barriers. A uniform load of memory that nothing has
+// written goes through the scalar unit. The others are vector accesses, whose address is split among a VGPR, an SGPR
+// and an immediate offset.
 #include "amd/compiler/selector.h"
+#include "util/bits.h"
 
 namespace tepui::rdna {
 namespace {
+
+constexpr uint32_t buffer_offset_limit = 4096;
+constexpr int32_t global_offset_limit = 2048; // its offset has a sign
+
+Fields load_fields(const nir::Instr& instr) {
+    return {.glc = instr.has_flag(nir::flag::coherent), .reorderable = instr.is_pure()};
+}
+
+} // namespace
 
 unsigned access_bytes(const nir::Shader& shader, const nir::Instr& instr) {
     if (instr.info().value_source < 0)
@@ -17,31 +27,33 @@ Op sized_access(const nir::Shader& shader, const nir::Instr& instr, Op load, Op 
     return with_size(instr.has(nir::trait::writes) ? store : load, access_bytes(shader, instr));
 }
 
-Fields load_fields(const nir::Instr& instr) {
-    return {.glc = instr.has_flag(nir::flag::coherent), .reorderable = instr.is_pure()};
-}
-
-} // namespace
-
-Op atomic_opcode(Op head, nir::AtomicOp op) {
+Op atomic_opcode(const nir::Instr& instr, Op head, Op wide_head) {
     using enum Atomic;
-    static constexpr Atomic by_nir_op[] = {Add, SMin, SMax, UMin, UMax, And, Or, Xor, Swap, CompareSwap};
-    return with_atomic(head, by_nir_op[unsigned(op)]);
+    static constexpr Atomic by_nir_op[] = {Add, SMin, SMax,        UMin, UMax, And, Or,
+                                           Xor, Swap, CompareSwap, FAdd, FMin, FMax};
+    if (instr.atomic() == nir::AtomicOp::FAdd && (info(head).unit != Unit::Lds || instr.bit_size != 32))
+        fail(ErrorKind::Unsupported,
+             "this chip adds floats atomically only in shared memory, and only those of 32 bits");
+    return with_atomic(instr.bit_size == 64 ? wide_head : head, by_nir_op[unsigned(instr.atomic())]);
 }
 
 bool Selector::select_memory(const NirInstr& instr) {
     switch (instr.op) {
-    case NirOp::ssbo_size: set(e_.b.split(get_source(instr, 0), 2)); return true;
+    case NirOp::ssbo_size: set(get_word(source(instr, 0).channel(1), 0)); return true;
     case NirOp::load_global_constant:
     case NirOp::load_ubo:
     case NirOp::load_ssbo:
     case NirOp::store_ssbo:
     case NirOp::atomic_ssbo: wants_scalar() ? select_scalar_load(instr) : select_buffer_access(instr); return true;
+    case NirOp::load_buffer:
+    case NirOp::store_buffer: select_ring_access(instr); return true;
     case NirOp::load_scratch:
     case NirOp::store_scratch: select_scratch_access(instr); return true;
     case NirOp::load_global:
     case NirOp::store_global:
-    case NirOp::atomic_global: select_global_access(instr); return true;
+    case NirOp::atomic_global:
+        wants_scalar() ? select_scalar_global_load(instr) : select_global_access(instr);
+        return true;
     case NirOp::load_shared:
     case NirOp::store_shared:
     case NirOp::atomic_shared: select_shared_access(instr); return true;
@@ -54,7 +66,9 @@ bool Selector::select_memory(const NirInstr& instr) {
 // `vector_wraps`. In the other cases the split needs a base that is known not to be negative.
 Selector::Address Selector::split_address(Value offset, uint32_t limit, bool has_scalar, bool vector_wraps) {
     const nir::SplitOffset split = nir::split_offset(*shader_, offset);
-    if (split.base && (split.constant < 0 || ((!vector_wraps || (has_scalar && is_scalar(split.base))) &&
+    // An index into a table of descriptors is never negative.
+    const bool is_table = (*shader_)[index_].op == NirOp::load_global_constant;
+    if (split.base && (split.constant < 0 || ((!vector_wraps || (has_scalar && is_scalar(split.base))) && !is_table &&
                                               upper_bound(split.base) >> 31 != 0)))
         return has_scalar && is_scalar(offset) ? Address{.scalar = get(offset)} : Address{e_.to_vgpr(get(offset))};
     const uint32_t low = uint32_t(split.constant) % limit, high = uint32_t(split.constant) - low;
@@ -68,23 +82,40 @@ Selector::Address Selector::split_address(Value offset, uint32_t limit, bool has
     return {.vector = e_.to_vgpr(base), .offset = int32_t(low)};
 }
 
+// The new value, and then the one to compare with.
 Operand Selector::atomic_data(const NirInstr& instr) {
     const unsigned value = instr.info().value_source;
-    const Operand data = e_.to_vgpr(get_source(instr, value));
-    return source(instr, value + 1) ? e_.b.collect({data, e_.to_vgpr(get_source(instr, value + 1))}) : data;
+    const Operand data = get_vgprs(source(instr, value));
+    return source(instr, value + 1) ? e_.b.collect({data, get_vgprs(source(instr, value + 1))}) : data;
+}
+
+// The result of a sparse load, which has one more word for its status. A load that fails writes only that word, so all
+// start as zeros, which become its last source.
+Operand Selector::status_result(unsigned words, std::vector<Operand>& srcs) {
+    std::array<Operand, 5> zeros;
+    for (unsigned i = 0; i <= words; ++i)
+        zeros[i] = e_.move(Vgpr, imm(0));
+    srcs.push_back(e_.b.collect(std::span(zeros).first(words + 1)));
+    const Operand result = e_.b.value(Vgpr, words + 1);
+    statuses_[index_] = e_.b.split(result, words);
+    return result.tied(uint8_t(srcs.size() - 1));
 }
 
 // Emits a load, a store or an atomic, and takes its result. A buffer atomic returns the old value over its data, which
 // is then `tied_source`, and only does so if glc is set.
-void Selector::emit_access(Op op, Emitter::List srcs, Fields fields, std::optional<unsigned> tied_source) {
+void Selector::emit_access(Op op, std::vector<Operand> srcs, Fields fields, std::optional<unsigned> tied_source) {
     const NirInstr& instr = (*shader_)[index_];
     const OpInfo& opcode = info(op);
-    if (tied_source)
+    const bool is_vector_atomic = opcode.is_atomic() && opcode.unit == Unit::Vmem;
+    if (is_vector_atomic)
         fields.glc = uses_.count[index_] != 0;
     std::optional<Operand> result;
-    if (tied_source ? fields.glc : opcode.types[Dst] != Type::None) {
-        result = tied_source ? e_.b.value(Vgpr, srcs.begin()[*tied_source].count).tied(*tied_source)
-                             : e_.b.value(Vgpr, instr.components);
+    if (is_vector_atomic ? fields.glc : opcode.types[Dst] != Type::None) {
+        const unsigned words =
+            opcode.has(OpFlag::Formatted) ? opcode.variant / 4 : instr.components * divide_up(instr.bit_size, 32);
+        result = tied_source  ? e_.b.value(Vgpr, srcs[*tied_source].count).tied(*tied_source)
+                 : fields.tfe ? status_result(words, srcs)
+                              : e_.b.value(Vgpr, words);
         set_loaded(*result);
     }
     // Helper lanes must not write what others can see, but they need their own scratch.
@@ -98,7 +129,8 @@ void Selector::emit_access(Op op, Emitter::List srcs, Fields fields, std::option
 
 void Selector::select_scalar_load(const NirInstr& instr) {
     const Value offset = source(instr, 1);
-    const Operand base = get_source(instr, 0);
+    const Operand given = get_sgprs(source(instr, 0));
+    const Operand base = given.count == 1 ? e_.pointer(given, arguments_.address_high) : given;
     const Address address =
         is_scalar(offset) ? split_address(offset, scalar_offset_limit, true) : Address{.scalar = get_scalar(offset)};
     set_loaded(e_.scalar_load(base, instr.components * instr.bit_size / 32,
@@ -107,13 +139,13 @@ void Selector::select_scalar_load(const NirInstr& instr) {
 }
 
 void Selector::select_buffer_access(const NirInstr& instr) {
-    const Operand buffer = get_source(instr, 0);
-    const Address address = split_address(source(instr, instr.info().offset_source), 4096, true);
+    const Operand buffer = get_sgprs(source(instr, 0));
+    const Address address = split_address(source(instr, instr.info().offset_source), buffer_offset_limit, true);
     Fields fields = load_fields(instr);
     fields.imm = address.offset;
     fields.offen = address.vector.is_register();
     if (instr.op == NirOp::atomic_ssbo)
-        return emit_access(atomic_opcode(Op::buffer_atomic_swap, instr.atomic()),
+        return emit_access(atomic_opcode(instr, Op::buffer_atomic_swap, Op::buffer_atomic_swap_x2),
                            {address.vector, buffer, address.scalar, atomic_data(instr)}, fields, 3);
     const Op op = sized_access(*shader_, instr, Op::buffer_load_dword, Op::buffer_store_dword);
     if (instr.op == NirOp::store_ssbo)
@@ -122,24 +154,88 @@ void Selector::select_buffer_access(const NirInstr& instr) {
         emit_access(op, {address.vector, buffer, address.scalar}, fields);
 }
 
-void Selector::select_global_access(const NirInstr& instr) {
-    const Value pointer = source(instr, 0);
-    const std::optional<uint64_t> fixed = shader_->constant(pointer);
-    if (!fixed && def(pointer).op != NirOp::pack_64)
-        unsupported(def(pointer));
-    auto half = [&](unsigned i) { return e_.to_vgpr(fixed ? imm(*fixed >> 32 * i) : get_source(def(pointer), i)); };
-    const Operand address = e_.b.collect({half(0), half(1)}), base = special(null_reg);
-    Fields fields = load_fields(instr);
-    if (instr.op == NirOp::atomic_global) {
-        fields.glc = 1;
-        return emit_access(atomic_opcode(Op::global_atomic_swap, instr.atomic()), {address, base, atomic_data(instr)},
-                           fields);
+// load_buffer and store_buffer. The scalar offset takes no part in swizzling or in a vertex buffer's range check, so a
+// constant moves only between the vector offset and the immediate.
+void Selector::select_ring_access(const NirInstr& instr) {
+    const uint32_t kind = instr.kind();
+    const bool stores = instr.op == NirOp::store_buffer;
+    const Value element = source(instr, 1), displacement = source(instr, 2);
+    const nir::SplitOffset split = displacement ? nir::split_offset(*shader_, displacement) : nir::SplitOffset{};
+    const bool splits = split.constant >= 0;
+    const Value base = splits ? split.base : displacement;
+    const uint32_t constant = instr.addend() + (splits ? uint32_t(split.constant) : 0);
+    const uint32_t low = constant % buffer_offset_limit, high = constant - low;
+    Fields fields{.imm = int32_t(low),
+                  .glc = (kind & BufferCoherent) != 0,
+                  .offen = base || high != 0,
+                  .idxen = bool(element),
+                  .reorderable = instr.is_pure(),
+                  .slc = (kind & BufferStreaming) != 0,
+                  .format = kind & BufferFormatMask};
+    Operand address = special(first_vgpr);
+    if (fields.offen)
+        address = e_.to_vgpr(!base       ? imm(high)
+                             : high == 0 ? get(base)
+                                         : e_.shared(Op::v_add_nc_u32, imm(high), get(base)));
+    if (element)
+        address = fields.offen ? e_.b.collect({get_vgprs(element), address}) : get_vgprs(element);
+    Operand scalar = get_scalar(source(instr, 3));
+    if (is_constant(scalar) && !find_inline_constant(scalar.value, Type::B32))
+        scalar = e_.to_sgpr(scalar);
+    std::vector<Operand> srcs{address, get_sgprs(source(instr, 0)), scalar};
+    if (stores)
+        srcs.push_back(get_vgprs(source(instr, 4)));
+    const Op head = stores                              ? Op::buffer_store_dword
+                    : fields.format != 0                ? Op::tbuffer_load_format_x
+                    : kind & BufferUsesDescriptorFormat ? Op::buffer_load_format_x
+                                                        : Op::buffer_load_dword;
+    const unsigned bytes = kind & BufferOneByte ? 1 : kind & BufferTwoBytes ? 2 : access_bytes(*shader_, instr);
+    emit_access(with_size(head, bytes), std::move(srcs), fields);
+}
+
+// Splits a 64-bit address into an immediate within the bounds, and either a pair of VGPRs, or a pair of SGPRs and an
+// unsigned word in either file. `vector` has what is not the scalar base, and is no register if there is none.
+Selector::Address Selector::split_global_address(Value address, int32_t lowest, int32_t limit) {
+    const nir::SplitOffset split = nir::split_offset(*shader_, address);
+    const bool fits = split.base && split.constant >= lowest && split.constant < limit;
+    const Value base = fits ? split.base : address;
+    const auto offset = int32_t(fits ? split.constant : 0);
+    for (unsigned i = 0; i < 2 && def(base).op == NirOp::iadd; ++i) {
+        const Value pointer = source(def(base), i);
+        const NirInstr& widened = def(source(def(base), 1 - i));
+        if (is_scalar(pointer) && widened.op == NirOp::pack_64 && constant(source(widened, 1)) == 0U)
+            return {get_source(widened, 0), get_sgprs(pointer), offset};
     }
-    const Op op = sized_access(*shader_, instr, Op::global_load_dword, Op::global_store_dword);
-    if (instr.op == NirOp::store_global)
-        emit_access(op, {address, base, get_vgprs(source(instr, 1))}, fields);
-    else
-        emit_access(op, {address, base}, fields);
+    if (is_scalar(base) || wants_scalar())
+        return {imm(0), get_sgprs(base), offset};
+    return {get_vgprs(base), special(null_reg), offset};
+}
+
+// The word after the last may not be mapped, so three words take two loads.
+void Selector::select_scalar_global_load(const NirInstr& instr) {
+    const Address address = split_global_address(source(instr, 0), 0, scalar_offset_limit);
+    const bool has_offset = address.vector.is_register() || address.vector.value != 0;
+    const Operand offset = has_offset ? e_.to_sgpr(address.vector) : special(null_reg);
+    for (unsigned first = 0, count = 0; first < instr.components; first += count) {
+        count = std::bit_floor(instr.components - first);
+        const Fields fields{.imm = address.offset + int32_t(4 * first), .reorderable = instr.is_pure()};
+        const Operand words = e_.scalar_load(address.scalar, count, offset, fields);
+        for (unsigned i = 0; i < count; ++i)
+            set(e_.b.split(words, i), first + i);
+    }
+}
+
+void Selector::select_global_access(const NirInstr& instr) {
+    const Address address = split_global_address(source(instr, 0), -global_offset_limit, global_offset_limit);
+    std::vector<Operand> srcs{e_.to_vgpr(address.vector), address.scalar};
+    Fields fields = load_fields(instr);
+    fields.imm = address.offset;
+    if (instr.op != NirOp::load_global)
+        srcs.push_back(instr.op == NirOp::atomic_global ? atomic_data(instr) : get_vgprs(source(instr, 1)));
+    const Op op = instr.op == NirOp::atomic_global
+                      ? atomic_opcode(instr, Op::global_atomic_swap, Op::global_atomic_swap_x2)
+                      : sized_access(*shader_, instr, Op::global_load_dword, Op::global_store_dword);
+    emit_access(op, std::move(srcs), fields);
 }
 
 void Selector::select_scratch_access(const NirInstr& instr) {
@@ -154,55 +250,20 @@ void Selector::select_scratch_access(const NirInstr& instr) {
         emit_access(op, {address.vector, scalar}, {.imm = address.offset});
 }
 
-// ds_read2 and ds_write2 move 8 bytes that are aligned to only 4.
-void Selector::select_shared_pair(const NirInstr& instr) {
-    Address address = split_address(source(instr, 0), 512, false);
-    // The two offsets count words.
-    if (address.offset % 4 != 0)
-        address = {e_.to_vgpr(get_source(instr, 0))};
-    if (instr.op == NirOp::load_shared)
-        return emit_access(Op::ds_read2_b32, {address.vector}, {.imm = address.offset});
-    const Value data = source(instr, 1);
-    emit_access(Op::ds_write2_b32, {address.vector, get_vgprs(data.channel(0)), get_vgprs(data.channel(1))},
-                {.imm = address.offset});
-}
-
-void Selector::select_shared_access(const NirInstr& instr) {
-    if (access_bytes(*shader_, instr) == 8 && (known_bits(source(instr, 0)).zeros & 7) != 7)
-        return select_shared_pair(instr);
-    const Address address = split_address(source(instr, 0), 65536, false);
-    const Fields fields{.imm = address.offset};
-    if (instr.op == NirOp::atomic_shared) {
-        const Op op = atomic_opcode(uses_.count[index_] != 0 ? Op::ds_add_rtn_u32 : Op::ds_add_u32, instr.atomic());
-        const Operand data = get_vgprs(source(instr, 1));
-        if (op == Op::ds_cmpst_rtn_b32)
-            return emit_access(op, {address.vector, get_vgprs(source(instr, 2)), data}, fields);
-        return emit_access(op, {address.vector, data}, fields);
-    }
-    const Op op = sized_access(*shader_, instr, Op::ds_read_b32, Op::ds_write_b32);
-    if (instr.op == NirOp::store_shared)
-        emit_access(op, {address.vector, get_vgprs(source(instr, 1))}, fields);
-    else
-        emit_access(op, {address.vector}, fields);
-}
-
 // The accesses of one wave keep their order, so a workgroup of one wave needs no fence. The waves of a larger one may
 // run on two compute units, each with an L0 cache of its own. Device scope must get past the L1 cache too.
 void Selector::select_barrier(const NirInstr& instr) {
-    const bool several_waves =
-        shader_->stage() == Stage::Compute && shader_->interface.workgroup_invocations() > e_.wave_size;
-    const bool among_waves = instr.scope() != nir::Scope::Subgroup && several_waves;
-    const bool global =
+    const bool among_waves = instr.scope() != nir::Scope::Subgroup && arguments_.workgroup_threads > e_.wave_size;
+    const bool among_groups = instr.scope() == nir::Scope::Device;
+    const bool invalidates =
         (instr.memory() & (nir::memory_bit(nir::Memory::Buffer) | nir::memory_bit(nir::Memory::Image))) != 0;
     int32_t flags = 0;
     if (among_waves && instr.op == NirOp::control_barrier)
         flags |= FenceBarrier | FenceLds;
     if (among_waves && (instr.memory() & nir::memory_bit(nir::Memory::Shared)) != 0)
         flags |= FenceLds;
-    if (global && instr.scope() == nir::Scope::Device)
-        flags |= FenceMemory | FenceL0 | FenceL1;
-    else if (global && among_waves)
-        flags |= FenceMemory | FenceL0;
+    if ((among_waves || among_groups) && (invalidates || (instr.memory() & finished_stores) != 0))
+        flags |= FenceMemory | (invalidates ? FenceL0 : 0) | (invalidates && among_groups ? FenceL1 : 0);
     e_.emit(Fence, {}, {}, {.imm = flags});
 }
 

@@ -36,6 +36,8 @@ Op scalar_opcode(nir::Op op) {
 // Recognises an extraction of bits at a constant place: written as such, as one or two shifts, or as a shift and a
 // mask.
 std::optional<Selector::BitField> Selector::match_bit_field(const NirInstr& instr) const {
+    if (instr.bit_size != 32)
+        return std::nullopt;
     if (instr.op == NirOp::bitfield_uextract || instr.op == NirOp::bitfield_iextract) {
         const std::optional<uint32_t> offset = constant(source(instr, 1)), width = constant(source(instr, 2));
         if (!offset || !width)

@@ -5,6 +5,8 @@
 // So no pattern needs to look ahead. The input is as arguments.h describes, and the output is mir as in target.h.
 #pragma once
 
+#include <unordered_map>
+
 #include "amd/compiler/exec_mask.h"
 #include "amd/compiler/scalar_loads.h"
 #include "amd/compiler/select.h"
@@ -16,14 +18,16 @@ namespace tepui::rdna {
 // The one vector instruction for a nir opcode, or Op::none. A shift takes its count first.
 Op vector_integer_opcode(nir::Op op);
 Op vector_float_opcode(nir::Op op);
-// `head` is as for with_atomic().
-Op atomic_opcode(Op head, nir::AtomicOp op);
+unsigned access_bytes(const nir::Shader& shader, const nir::Instr& instr);
+// The load or the store of the right size. The two given are those of one word.
+Op sized_access(const nir::Shader& shader, const nir::Instr& instr, Op load, Op store);
+// The heads are as for with_atomic(), for 32 and for 64 bits.
+Op atomic_opcode(const nir::Instr& instr, Op head, Op wide_head);
 
 class Selector {
 public:
-    Selector(std::span<const nir::Shader> parts, const Chip& chip, const Arguments& arguments,
-             const ShaderLaunch& launch, mir::Program& program);
-    Selection run(std::span<const nir::Shader> parts);
+    Selector(const nir::Shader& shader, const Chip& chip, const Arguments& arguments, mir::Program& program);
+    Selection run();
 
 private:
     using Value = nir::Value;
@@ -32,17 +36,22 @@ private:
     using Channels = std::array<std::optional<Operand>, 4>;
 
     // select.cpp: the walk, and values. A boolean is a lane mask, which for File::Scalar is all ones or all zeros.
-    void select_shader(const nir::Shader& shader);
+    void select_code();
     void select_instr(const NirInstr& instr);
     Value source(const NirInstr& instr, unsigned i) const { return shader_->source(instr, i); }
     const NirInstr& def(Value value) const { return shader_->def(value); }
     Operand get(Value value, unsigned component = 0);
     Operand get_source(const NirInstr& instr, unsigned i) { return get(source(instr, i)); }
-    Operand get_vgprs(Value value);
+    // One half of a 64-bit value, whose whole is a pair of registers or an inline constant.
+    Operand get_word(Value value, unsigned half);
+    Operand gather(Value value, mir::ClassId type);
+    // A vector in consecutive VGPRs, and an address or a descriptor in consecutive SGPRs.
+    Operand get_vgprs(Value value) { return gather(value, Vgpr); }
+    Operand get_sgprs(Value value);
     // A uniform value as an SGPR or a constant; 0 if it is absent.
     Operand get_scalar(Value value) { return value ? e_.to_scalar(get(value)) : imm(0); }
     void set(Operand value, unsigned component = 0) { values_[first_value_[index_] + component] = value; }
-    // Takes the result from the first words of a tuple. An address or a descriptor is kept whole, for get() to return.
+    // Takes the result from the first words of a tuple.
     void set_loaded(Operand tuple);
     bool is_scalar(Value value) const { return files_[shader_->scalar(value).index()] == File::Scalar; }
     bool is_uniform(Value value) const { return files_[shader_->scalar(value).index()] != File::Vector; }
@@ -60,7 +69,8 @@ private:
         uint32_t cost = 0, stops = 0;
     };
     void analyze_flow();
-    bool stops_lanes(nir::InstrId index) const;
+    bool reads_helper_lanes(const NirInstr& instr) const;
+    ExecMask::Stop stopped_lanes(nir::InstrId index) const;
     bool leaves_loop(nir::InstrId first, nir::InstrId end) const { return first_break_[first] < end; }
     void select_control(const NirInstr& instr);
     void select_if(const NirInstr& instr);
@@ -114,7 +124,15 @@ private:
     std::optional<Operand> fold_bit_select(const NirInstr& instr);
     Operand select_bit_field(const NirInstr& instr);
 
-    // select_memory.cpp
+    Operand select_target_alu(const NirInstr& instr);
+
+    // select_wide.cpp
+    bool is_wide(const NirInstr& instr) const;
+    Operand select_wide(const NirInstr& instr);
+    Operand select_double(const NirInstr& instr);
+    Operand add_wide(bool subtracts, bool is_scalar, std::array<Operand, 2> x, std::array<Operand, 2> y);
+
+    // select_memory.cpp and select_shared.cpp
     struct Address {
         Operand vector = special(first_vgpr), scalar = imm(0);
         int32_t offset = 0;
@@ -122,12 +140,18 @@ private:
     bool select_memory(const NirInstr& instr);
     Address split_address(Value offset, uint32_t limit, bool has_scalar, bool vector_wraps = true);
     Operand atomic_data(const NirInstr& instr);
-    void emit_access(Op op, Emitter::List srcs, Fields fields, std::optional<unsigned> tied_source = {});
+    Operand status_result(unsigned words, std::vector<Operand>& srcs);
+    void emit_access(Op op, std::vector<Operand> srcs, Fields fields, std::optional<unsigned> tied_source = {});
+    Address split_global_address(Value address, int32_t lowest, int32_t limit);
+    void select_ring_access(const NirInstr& instr);
+    void select_scalar_global_load(const NirInstr& instr);
+    nir::InstrId find_shared_partner(const NirInstr& instr);
     void select_scalar_load(const NirInstr& instr);
     void select_buffer_access(const NirInstr& instr);
     void select_global_access(const NirInstr& instr);
     void select_scratch_access(const NirInstr& instr);
-    void select_shared_pair(const NirInstr& instr);
+    void select_shared_pair(nir::InstrId first, nir::InstrId second);
+    void select_unaligned_pair(const NirInstr& instr);
     void select_shared_access(const NirInstr& instr);
     void select_barrier(const NirInstr& instr);
 
@@ -140,8 +164,7 @@ private:
     void select_texture(const NirInstr& instr);
     void select_image(const NirInstr& instr);
     void select_size(const NirInstr& instr, Operand image, Operand level);
-    void add_cube_coordinates(const NirInstr& instr, Addresses& addresses);
-    void add_sample_addresses(const NirInstr& instr, Addresses& addresses);
+    void add_addresses(Value value, Addresses& addresses);
     void emit_image(Op op, Operand image, std::optional<Operand> second, const Addresses& addresses, Fields fields);
     void access_texel(const NirInstr& instr, Operand image, Value coordinate, Value last, Op op);
 
@@ -149,6 +172,10 @@ private:
     bool select_subgroup(const NirInstr& instr);
     Operand lane_id();
     Operand mask_word(Operand mask, unsigned word);
+    std::optional<Operand> whole_ballot(Value low, Value high);
+    Operand lowest_lanes(const NirInstr& instr);
+    Operand select_inverse_ballot(const NirInstr& instr);
+    Operand select_target_shuffle(const NirInstr& instr);
     Operand select_vote(const NirInstr& instr);
     Operand select_shuffle(const NirInstr& instr);
     Operand select_reduction(const NirInstr& instr);
@@ -157,38 +184,30 @@ private:
     struct Export {
         unsigned target;
         Channels channels;
-        bool compressed = false;
+        uint32_t flags = 0; // a mask of ExportFlag
     };
     bool select_io(const NirInstr& instr);
     void interpolate(const NirInstr& instr);
-    Operand wave_index();
-    Operand thread_index();
-    void compress_color(Export& color);
-    void emit_exports();
+    void select_export(const NirInstr& instr);
+    void emit_export(const Export& entry);
+    void select_effect(const NirInstr& instr);
+    void select_state(const NirInstr& instr);
 
     // select_stage.cpp
-    void select_fragment_shader(const nir::Shader& shader);
-    void select_vertex_shader(const nir::Shader& shader);
-    void select_geometry_shader(std::span<const nir::Shader> parts);
-    void select_for_lanes(const nir::Shader& part, Operand lanes);
-    void request_export_space(Operand vertices, Operand primitives);
-    Operand lanes_in_wave_info(unsigned shift);
-    Operand lowest_lanes(Operand count);
-    void finish_stores();
+    void begin_program();
+    void end_program();
+    void release_quad_values();
 
     const Chip& chip_;
     const Arguments& arguments_;
-    const ShaderLaunch& launch_;
+    const nir::Shader* const shader_;
     Emitter e_;
     ExecMask masks_;
     ScalarLoads loads_;
     Selection result_;
-    bool has_stored_ = false; // to a buffer or an image, since the last finish_stores()
 
-    // The rest is about the part at hand. A vector is indexed by instruction unless it says otherwise.
-    const nir::Shader* shader_ = nullptr;
+    // A vector is indexed by instruction unless it says otherwise.
     nir::InstrId index_, block_start_;
-    uint32_t first_name_ = 0; // the names of the parts are numbered on from one to the next
     nir::InstrId last_quad_use_; // the last that needs helper lanes, or the end of the outermost construct around it
     nir::InstrId last_loop_end_;
     uint32_t depth_ = 0; // of nested control flow
@@ -206,7 +225,14 @@ private:
     Operand last_repeat_;
     std::vector<Totals> totals_; // of the instructions before
     std::vector<nir::InstrId> first_break_; // the next break that leaves the innermost loop around here
-    std::vector<Export> exports_; // a list of those that wait for the end of the part
+    std::vector<nir::InstrId> partners_; // of an LDS access, the earlier one that it shares an instruction with
+    std::unordered_map<uint32_t, Operand> statuses_; // by instruction, what it gives besides its result
+    std::unordered_map<uint32_t, Operand> built_tuples_; // by Value::bits(), the descriptors made in this block
+    // Lists of what waits for the end of the program, or of the outermost construct.
+    std::vector<Export> exports_;
+    std::vector<std::pair<Reg, Value>> passed_;
+    Value next_part_;
+    std::vector<std::pair<nir::InstrId, Operand>> quad_values_; // each with its last use
 };
 
 } // namespace tepui::rdna

@@ -26,9 +26,10 @@ uint32_t special_registers_of(std::span<const Operand> operands) {
 mir::Timing pseudo_timing(const mir::Instr& instr) {
     if (instr.opcode == Fence)
         return {.writes = UsesMemory | UsesLds | UsesExports};
-    if (instr.opcode == EndIfNoLane)
+    if (instr.opcode == EndIfNoLane || instr.opcode == JumpToPart)
         return {.barrier = true};
-    return {.latency = 2, .reads = instr.opcode == MaskWord ? 0 : uint32_t{UsesExec}};
+    const bool is_scalar = instr.opcode == MaskWord || instr.opcode == MakeMask || instr.opcode == ConstantData;
+    return {.latency = 2, .reads = is_scalar ? 0 : uint32_t{UsesExec}};
 }
 
 } // namespace
@@ -58,6 +59,9 @@ mir::Timing LatencyModel::timing(const mir::Program& program, const mir::Instr& 
     if (instr.opcode >= op_count)
         return pseudo_timing(instr);
     const OpInfo& op = info(Op(instr.opcode));
+    // A clock keeps its place.
+    if (Op(instr.opcode) == Op::s_memrealtime || Op(instr.opcode) == Op::s_getreg_b32)
+        return {.barrier = true};
     mir::Timing timing{.latency = uint16_t(result_latency(op.unit)),
                        .cycles = uint8_t(issue_cycles(op.unit, wave_size_))};
     if (op.unit <= Unit::Salu) {
@@ -70,12 +74,13 @@ mir::Timing LatencyModel::timing(const mir::Program& program, const mir::Instr& 
     timing.reads = (op.unit == Unit::Smem ? 0 : uint32_t{UsesExec}) | (op.has(OpFlag::ReadsM0) ? uint32_t{UsesM0} : 0);
     if (op.is_valu())
         return timing;
+    timing.reads |= Fields::of(instr).gds ? uint32_t{UsesM0} : 0;
     const uint32_t memory = op.unit == Unit::Export            ? UsesExports
                             : op.unit == Unit::Lds             ? UsesLds
                             : op.encoding == Encoding::Scratch ? UsesScratch
                                                                : UsesMemory;
     // A coherent load counts as a write, so that it also keeps its order with other loads.
-    if (op.has(OpFlag::Stores) || op.unit == Unit::Export || Fields::of(instr).glc)
+    if (op.has(OpFlag::Stores) || op.unit == Unit::Export || (Fields::of(instr).glc && !Fields::of(instr).reorderable))
         timing.writes = memory;
     else if (!Fields::of(instr).reorderable)
         timing.reads |= memory;

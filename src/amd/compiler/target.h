@@ -25,6 +25,8 @@ enum ClassIndex : mir::ClassId { Sgpr, SgprPair, LaneSlot, LanePairSlot, Vgpr, S
 constexpr Reg spill_base_sgpr = sgpr(104);
 // Reductions work in this many VGPRs above the allocated ones, since they write lanes that are off.
 constexpr unsigned whole_wave_vgprs = 2;
+// A shuffle between the halves of a wave64 takes this many shared VGPRs, which follow the wave's own.
+constexpr unsigned shared_vgprs = 8;
 // An SGPR that is spilled to scratch passes through one VGPR, and its address lies in another.
 constexpr unsigned spill_transit_vgprs = 2;
 
@@ -35,13 +37,18 @@ std::string opcode_text(const mir::Instr& instr);
 // Instructions that stay whole until registers are known. lower_to_hardware() expands them.
 enum PseudoOp : uint16_t {
     BranchIfNoLane = op_count, // src: a lane mask
-    EndIfNoLane, // a pixel wave that has lost all its lanes ends here
+    EndIfNoLane, // a pixel wave that has lost all its lanes ends here; `imm` is set inside an ordered section
     MaskWord, // def = word `imm` of a lane mask
     Fence, // `imm` is a mask of FenceFlag
     Reduce, // defs: result, saved EXEC, an SGPR; srcs: value, identity, Op; `imm` is the cluster size
     InclusiveScan,
     ExclusiveScan,
     ShuffleLoop, // defs: result, two masks, an SGPR; srcs: value, lane
+    SharedShuffle, // across the halves of a wave64. defs: result, two masks; srcs: value, 4 * lane
+    MakeMask, // def = a lane mask of a wave64, from a pair of SGPRs
+    ConstantData, // def = a pair, whose low word addresses the data behind the code
+    KeepAlive, // has no code, but its source keeps its register in all lanes up to here
+    JumpToPart, // srcs: an address, and the arguments of the program there in their fixed registers
 };
 enum FenceFlag : uint8_t {
     FenceLds = 1, // waits for LDS accesses
@@ -49,6 +56,7 @@ enum FenceFlag : uint8_t {
     FenceBarrier = 4,
     FenceL0 = 8, // invalidates the compute unit's cache
     FenceL1 = 16, // and the shader array's
+    FenceAll = 32, // waits for everything, since another program follows
 };
 
 // The modifiers of an instruction, packed into mir::Instr::payload. Most are those of the same name in Instr.
@@ -69,7 +77,13 @@ struct Fields {
     uint32_t done : 1 = 0;
     uint32_t reorderable : 1 = 0; // a load that no store can change
     uint32_t epilog : 1 = 0; // converts or exports a colour; Mesa compiles those apart, so statistics leave it out
-    uint32_t unused : 13 = 0;
+    uint32_t slc : 1 = 0;
+    uint32_t tfe : 1 = 0; // the last source is the zeros that the result starts as
+    uint32_t gds : 1 = 0;
+    uint32_t format : 7 = 0;
+    uint32_t active_only : 1 = 0; // DPP reads 0 from a lane that is off
+    uint32_t high : 1 = 0; // an interpolation of an attribute's upper half
+    uint32_t unused : 1 = 0;
 
     static Fields of(const mir::Instr& instr) { return std::bit_cast<Fields>(instr.payload); }
     uint64_t pack() const { return std::bit_cast<uint64_t>(*this); }
@@ -80,7 +94,7 @@ enum OperandBit : uint32_t {
     Negate = 1,
     Absolute = 2,
     SignExtend = 4,
-    Special = 8, // the immediate is the Reg of a register that is not allocated
+    Special = 8, // the immediate is the Reg of a register that is not allocated, or of a 64-bit inline constant
     Narrow = 16, // a 16-bit float, read by an instruction that can also take 32 bits
     SelectShift = 5, // above it, one more than the SdwaSelect of the part that is read; 0 for all of it
 };

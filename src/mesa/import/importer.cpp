@@ -159,6 +159,7 @@ void Importer::import_code_of(const nir_shader& next) {
     source_ = &next;
     // The first walk is still running, and has called the adapter.
     std::unique_ptr<Walk> outer = std::exchange(walk_, std::make_unique<Walk>(*this));
+    walk_->import_storage();
     walk_->import_code();
     walk_ = std::move(outer);
 }
@@ -199,11 +200,17 @@ void Importer::Walk::import_info() {
         interface.fragment.pixel_center_integer = info.fs.pixel_center_integer;
         interface.fragment.early_fragment_tests = info.fs.early_fragment_tests;
     }
-    shader_.scratch_bytes = align_up(source_.scratch_size, 4);
-    if (source_.constant_data_size != 0) {
-        interface.constant_data.resize(divide_up(source_.constant_data_size, 4));
-        std::memcpy(interface.constant_data.data(), source_.constant_data, source_.constant_data_size);
-    }
+    import_storage();
+}
+
+void Importer::Walk::import_storage() {
+    shader_.scratch_bytes = std::max<uint32_t>(shader_.scratch_bytes, align_up(source_.scratch_size, 4));
+    if (source_.constant_data_size == 0)
+        return;
+    std::vector<uint32_t>& data = shader_.interface.constant_data;
+    first_constant_byte_ = align_up(4 * data.size(), 16);
+    data.resize(divide_up(first_constant_byte_ + source_.constant_data_size, 4));
+    std::memcpy(&data[first_constant_byte_ / 4], source_.constant_data, source_.constant_data_size);
 }
 
 void Importer::Walk::run() {

@@ -23,6 +23,7 @@ namespace tepui::mesa {
 struct Binding {
     uint32_t resource = 0;
     nir::Value index;
+    uint8_t flags = 0; // for the access: nir::flag::bindless if `index` is the descriptor itself
 };
 
 // One location of an input or output, as Mesa names it. The access's constant offset is already added in.
@@ -72,6 +73,12 @@ public:
     // a lookup without a sampler has only the Texture. A storage image has its pipe_format in `format`.
     virtual Binding bind(const Resource& wanted, nir::Value index);
 
+    // The same for a buffer that the shader names by the four words of its descriptor. The default refuses it.
+    virtual Binding bind_descriptor(nir::Value descriptor);
+
+    // The `memory` of a barrier that orders these kinds. By default, it leaves out those that the stage cannot share.
+    virtual uint32_t barrier_memory(uint32_t memory) const;
+
     // The location for a slot. By default an attribute has its driver location and a colour its target (1 for the
     // second source of blending). A slot that tepui::location names has that number, and any other keeps Mesa's.
     virtual uint32_t location_of(const IoSlot& io);
@@ -118,7 +125,7 @@ public:
     std::vector<nir::Value> reinterpret(nir::Values scalars, unsigned bit_size);
 
     // For stages that run as one program: imports a further shader's code at this point of emit_epilogue(). Its
-    // properties and its constant data are left to the adapter.
+    // constant data are appended, and it reuses the scratch memory. Its other properties are left to the adapter.
     void import_code_of(const nir_shader& next);
 
 private:

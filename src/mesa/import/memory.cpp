@@ -13,6 +13,7 @@ struct MemoryIntrinsic {
     Op op;
     int offset;
     int buffer = -1;
+    bool is_displaced = false; // its last source and its base are unsigned words to add to a 64-bit address
 };
 constexpr MemoryIntrinsic memory_intrinsics[] = {
     {nir_intrinsic_load_uniform, Op::load_uniform, 0},
@@ -39,6 +40,10 @@ constexpr MemoryIntrinsic memory_intrinsics[] = {
     {nir_intrinsic_global_atomic_2x32, Op::atomic_global, 0},
     {nir_intrinsic_global_atomic_swap, Op::atomic_global, 0},
     {nir_intrinsic_global_atomic_swap_2x32, Op::atomic_global, 0},
+    {nir_intrinsic_load_global_amd, Op::load_global, 0, -1, true},
+    {nir_intrinsic_store_global_amd, Op::store_global, 1, -1, true},
+    {nir_intrinsic_global_atomic_amd, Op::atomic_global, 0, -1, true},
+    {nir_intrinsic_global_atomic_swap_amd, Op::atomic_global, 0, -1, true},
 };
 
 struct CounterIntrinsic {
@@ -89,6 +94,18 @@ nir::Scope scope_of(mesa_scope scope) {
 
 } // namespace
 
+Binding Importer::bind_descriptor(Value) {
+    refuse("a buffer that is named by its descriptor");
+}
+
+uint32_t Importer::barrier_memory(uint32_t memory) const {
+    if (shader_.stage() != Stage::Compute)
+        memory &= ~nir::memory_bit(nir::Memory::Shared);
+    if (shader_.stage() != Stage::TessControl)
+        memory &= ~nir::memory_bit(nir::Memory::Output);
+    return memory;
+}
+
 Binding Importer::Walk::bind(Resource wanted, Value index, uint32_t table_size) {
     if (const std::optional<uint64_t> element = index ? shader_.constant(index) : 0) {
         wanted.binding += uint32_t(*element);
@@ -103,7 +120,7 @@ Binding Importer::Walk::bind(Resource wanted, Value index, uint32_t table_size) 
 Binding Importer::Walk::bind_buffer(ResourceKind kind, Value number) {
     // Some of the drivers' own shaders pass the whole pair of index and offset.
     if (number.components() > 2)
-        refuse("a buffer that is named by its descriptor");
+        return importer_.bind_descriptor(number);
     Binding binding = bind({.kind = kind}, resize(number.channel(0), BaseType::Uint, 32),
                            kind == ResourceKind::UniformBuffer   ? source_.info.num_ubos
                            : kind == ResourceKind::StorageBuffer ? source_.info.num_ssbos
@@ -171,8 +188,14 @@ bool Importer::Walk::import_memory_access(const nir_intrinsic_instr& intrinsic) 
     Value offset = operand(intrinsic, row->offset);
     if (offset.components() == 2)
         offset = b.pack_64(offset.channel(0), offset.channel(1));
-    if (nir_intrinsic_has_base(&intrinsic))
-        offset = add_bytes(b, offset, nir_intrinsic_base(&intrinsic));
+    unsigned last = nir_intrinsic_infos[intrinsic.intrinsic].num_srcs - 1;
+    if (row->is_displaced) {
+        offset = b.iadd(offset, b.pack_64(operand(intrinsic, last--), b.u32(0)));
+        offset = b.iadd(offset, b.constant(uint32_t(nir_intrinsic_base(&intrinsic)), 64));
+    } else if (nir_intrinsic_has_base(&intrinsic)) {
+        const uint32_t first = row->op == Op::load_constant ? first_constant_byte_ : 0;
+        offset = add_bytes(b, offset, first + nir_intrinsic_base(&intrinsic));
+    }
     if (intrinsic.intrinsic == nir_intrinsic_load_uniform) {
         offset = b.imul(offset, b.u32(importer_.options().uniform_unit));
     } else if (intrinsic.intrinsic == nir_intrinsic_load_ubo_vec4) {
@@ -186,13 +209,12 @@ bool Importer::Walk::import_memory_access(const nir_intrinsic_instr& intrinsic) 
                              operand(intrinsic, row->buffer));
     nir::Instr model{.op = row->op};
     model.imm[0] = buffer.resource;
-    model.flags = access_flags(intrinsic, row->op);
+    model.flags = buffer.flags | access_flags(intrinsic, row->op);
 
     if (!model.has(nir::trait::writes)) {
         check_alignment(intrinsic, intrinsic.def.bit_size);
         load_memory(intrinsic.def, model, buffer.index, offset);
     } else if (model.info().has_result) {
-        const unsigned last = nir_intrinsic_infos[intrinsic.intrinsic].num_srcs - 1;
         model.components = 1;
         model.bit_size = intrinsic.def.bit_size;
         model.imm[2] = uint32_t(atomic_of(intrinsic));
@@ -205,7 +227,12 @@ bool Importer::Walk::import_memory_access(const nir_intrinsic_instr& intrinsic) 
             Scalars parts;
             for (unsigned i = 0; i < count; ++i)
                 parts.push_back(channel(stored, first + i));
-            build_access(b, model, buffer.index, {add_bytes(b, offset, first * stored.bit_size / 8), b.vec(parts)});
+            // Later passes see only the alignment that they can prove, so small components are joined here.
+            const unsigned first_byte = first * stored.bit_size / 8;
+            if (stored.bit_size < 32 && count * stored.bit_size % 32 == 0 && nir_intrinsic_has_align_mul(&intrinsic) &&
+                (nir_intrinsic_align_mul(&intrinsic) | (nir_intrinsic_align_offset(&intrinsic) + first_byte)) % 4 == 0)
+                parts = reinterpret(parts, 32);
+            build_access(b, model, buffer.index, {add_bytes(b, offset, first_byte), b.vec(parts)});
         });
     }
     return true;
@@ -252,10 +279,7 @@ void Importer::Walk::import_barrier(const nir_intrinsic_instr& intrinsic) {
     for (const auto& [modes, kind] : kinds)
         if (sees > SCOPE_INVOCATION && (nir_intrinsic_memory_modes(&intrinsic) & modes) != 0)
             memory |= nir::memory_bit(kind);
-    if (shader_.stage() != Stage::Compute)
-        memory &= ~nir::memory_bit(Memory::Shared);
-    if (shader_.stage() != Stage::TessControl)
-        memory &= ~nir::memory_bit(Memory::Output);
+    memory = importer_.barrier_memory(memory);
 
     // Nothing outside the workgroup can see shared memory.
     const bool is_local = memory == nir::memory_bit(Memory::Shared);

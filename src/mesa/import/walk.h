@@ -54,6 +54,7 @@ public:
 
     // importer.cpp
     void import_info();
+    void import_storage();
     void run();
     void import_code();
     Value value(const nir_def& def) const;
@@ -190,6 +191,7 @@ private:
     std::vector<OpenLoop> loops_;
     std::optional<uint32_t> return_label_;
     std::vector<Value> edge_values_;
+    uint32_t first_constant_byte_ = 0; // of this shader's, in Interface::constant_data
 };
 
 // The opcode that does just what one of Mesa's does, or nop.

@@ -45,6 +45,11 @@ const CompileOptions& chosen_options() {
     return options;
 }
 
+void count_compile(uint64_t beginning, bool is_tepui) {
+    events::record(events::compile_ns, thread_nanoseconds() - beginning);
+    events::record(is_tepui ? events::tepui_shaders : events::mesa_shaders, 1);
+}
+
 void log_failure(const char* stage, const std::exception& error) noexcept {
     mesa_log(MESA_LOG_ERROR, "tepui", "cannot compile a %s shader: %s", stage, error.what());
 }
@@ -75,7 +80,5 @@ uint64_t tepui_compile_begins() {
 }
 
 void tepui_compile_ends(uint64_t beginning) {
-    namespace events = tepui::events;
-    events::record(events::compile_ns, tepui::mesa::thread_nanoseconds() - beginning);
-    events::record(tepui_is_selected() ? events::tepui_shaders : events::mesa_shaders, 1);
+    tepui::mesa::count_compile(beginning, tepui_is_selected());
 }

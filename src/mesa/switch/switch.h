@@ -13,6 +13,9 @@ namespace tepui::mesa {
 // holds something else, so that no shader is compiled in a way that the user did not ask for.
 const CompileOptions& chosen_options();
 
+// As tepui_compile_ends(), for a driver that leaves some shaders to Mesa's compiler although tepui is selected.
+void count_compile(uint64_t beginning, bool is_tepui);
+
 // Says in Mesa's log why a shader did not compile. `stage` is Mesa's name for it.
 void log_failure(const char* stage, const std::exception& error) noexcept;
 

@@ -3,14 +3,28 @@
 #include <algorithm>
 
 #include "amd/compiler/abi/lower_abi.h"
+#include "amd/compiler/lower.h"
 
 namespace tepui::rdna {
 namespace {
 
 constexpr uint32_t max_parameters = 32, max_distances = 8;
 
-void add_export(nir::Builder& b, uint32_t target, const OutputChannels& channels, bool compressed = false) {
-    b.export_channels(channels[0], channels[1], channels[2], channels[3], target, compressed);
+void add_export(nir::Builder& b, uint32_t target, const OutputChannels& channels, uint32_t flags = 0) {
+    b.export_channels(channels[0], channels[1], channels[2], channels[3], target, flags);
+}
+
+// Converts four floats to 16 bits each, in two words.
+OutputChannels compress_color(nir::Builder& b, const OutputChannels& color) {
+    OutputChannels words;
+    const auto channel = [&](unsigned i) { return color[i] ? color[i] : b.undef(1, 32); };
+    for (unsigned i = 0; i < 4; i += 2) {
+        if (color[i] || color[i + 1]) {
+            const nir::Value low = channel(i);
+            words[i / 2] = machine_alu(b, Op::v_cvt_pkrtz_f16_f32, low, channel(i + 1));
+        }
+    }
+    return words;
 }
 
 OutputChannels channels_at(const Outputs& outputs, uint32_t location) {
@@ -82,11 +96,15 @@ void export_vertex(nir::Builder& b, const Outputs& outputs, const Chip& chip, Sh
     launch.distance_exports = distances[1] != OutputChannels{} ? 2 : distances[0] != OutputChannels{};
 
     uint32_t target = Pos0;
-    add_export(b, target++, position);
+    const auto add_position = [&](const OutputChannels& channels) {
+        const bool is_last = target == Pos0 + launch.has_misc_export + launch.distance_exports;
+        add_export(b, target++, channels, is_last ? uint32_t{ExportDone} : 0);
+    };
+    add_position(position);
     if (launch.has_misc_export)
-        add_export(b, target++, misc);
+        add_position(misc);
     for (uint32_t i = 0; i < launch.distance_exports; ++i)
-        add_export(b, target++, distances[i]);
+        add_position(distances[i]);
     for (const auto& [location, channels] : outputs)
         if (location < location::first_builtin)
             add_export(b, Param0 + location, channels);
@@ -95,18 +113,24 @@ void export_vertex(nir::Builder& b, const Outputs& outputs, const Chip& chip, Sh
 void export_fragment(nir::Builder& b, const Outputs& outputs, const VariantKey& key, ShaderLaunch& launch) {
     const nir::Value depth = channels_at(outputs, location::depth)[0];
     const nir::Value sample_mask = channels_at(outputs, location::sample_mask)[0];
+    const auto colors = uint32_t(std::distance(outputs.begin(), outputs.lower_bound(location::first_builtin)));
+    const uint32_t depth_flags = colors == 0 ? uint32_t{ExportDone} : 0;
     // The sample mask is the third channel. Without a depth the channels have 16 bits, so it is in the second register.
     if (depth)
-        add_export(b, MrtZ, {depth, nir::Value(), sample_mask});
+        add_export(b, MrtZ, {depth, nir::Value(), sample_mask}, depth_flags);
     else if (sample_mask)
-        add_export(b, MrtZ, {nir::Value(), sample_mask}, true);
+        add_export(b, MrtZ, {nir::Value(), sample_mask}, depth_flags | ExportCompressed);
 
     launch.color_targets = 0;
     uint32_t target = Mrt0;
     for (const auto& [location, channels] : outputs) {
         if (location >= location::first_builtin)
             break;
-        add_export(b, target++, channels, key.narrow_color_targets && writes_floats(b.shader().interface, location));
+        const uint32_t flags = target + 1 == Mrt0 + colors ? uint32_t{ExportDone} : 0;
+        if (key.narrow_color_targets && writes_floats(b.shader().interface, location))
+            add_export(b, target++, compress_color(b, channels), flags | ExportCompressed);
+        else
+            add_export(b, target++, channels, flags);
         launch.color_targets |= 1 << location;
     }
 }

@@ -9,7 +9,7 @@
 #include <algorithm>
 
 #include "amd/compiler/abi/descriptor_table.h"
-#include "amd/compiler/lower.h"
+#include "amd/compiler/abi/primitive_shader.h"
 #include "amd/isa/pixel_inputs.h"
 #include "compiler/nir/analysis/analysis.h"
 #include "compiler/nir/form/rewriter.h"
@@ -56,16 +56,16 @@ Descriptor sampler_of(const nir::Instr& instr, nir::Values sources) {
 uint32_t image_dim(const Resource& resource, const nir::Instr& instr) {
     using Shape = tepui::ImageDim;
     if (resource.multisampled)
-        return resource.arrayed ? Dim2DMsaaArray : Dim2DMsaa;
+        return image_kind(resource.arrayed ? Dim2DMsaaArray : Dim2DMsaa);
     switch (resource.dim) {
-    case Shape::Buffer: return DimBuffer;
-    case Shape::Rect: return DimRectangle;
-    case Shape::D1: return resource.arrayed ? Dim1DArray : Dim1D;
-    case Shape::D3: return Dim3D;
+    case Shape::Buffer: return buffer_kind;
+    case Shape::Rect: return image_kind(Dim2D, ImageUnnormalized);
+    case Shape::D1: return image_kind(resource.arrayed ? Dim1DArray : Dim1D);
+    case Shape::D3: return image_kind(Dim3D);
     case Shape::Cube:
-        return instr.has(nir::trait::sampler | nir::trait::query) || instr.op == NirOp::image_size ? DimCube
-                                                                                                   : Dim2DArray;
-    default: return resource.arrayed ? Dim2DArray : Dim2D;
+        return image_kind(
+            instr.has(nir::trait::sampler | nir::trait::query) || instr.op == NirOp::image_size ? DimCube : Dim2DArray);
+    default: return image_kind(resource.arrayed ? Dim2DArray : Dim2D);
     }
 }
 
@@ -131,6 +131,7 @@ public:
 
     DescriptorTable table;
     std::array<uint32_t, 3> workgroup_id_sgprs{};
+    uint32_t group_info_sgpr = 0;
     std::array<uint32_t, pixel_input_count> pixel_vgprs{};
 
 private:
@@ -209,25 +210,27 @@ uint32_t AbiLayout::assign_pixel_vgprs() {
 // A primitive shader has its system SGPRs at fixed places before the user SGPRs. Other stages have theirs after them.
 Arguments AbiLayout::assign_registers(const Interface& interface) {
     const bool compute = interface.stage == Stage::Compute, fragment = interface.stage == Stage::Fragment;
-    const uint32_t first_user_sgpr = compute || fragment ? 2 : 8;
+    const uint32_t first_user_sgpr = compute || fragment ? 2 : primitive_sgpr::first_user;
     table.choose_user_sgprs(first_user_sgpr, compute ? 14 : 30);
-    Arguments arguments{.scratch_pointer = sgpr(0), .user_sgprs = uint32_t(launch_.user_words.size())};
+    Arguments arguments{.wave_size = launch_.wave_size,
+                        .workgroup_threads = group_threads(interface, launch_),
+                        .scratch_pointer = sgpr(0),
+                        .user_sgprs = uint32_t(launch_.user_words.size()),
+                        .starts_without_exec = !compute && !fragment,
+                        .has_whole_table = true};
     uint32_t next = first_user_sgpr + arguments.user_sgprs;
     if (compute) {
         for (unsigned axis = 0; axis < 3; ++axis)
             if (launch_.has_workgroup_id[axis])
                 workgroup_id_sgprs[axis] = next++;
         if (launch_.has_group_info)
-            arguments.wave_info = sgpr(next++);
+            group_info_sgpr = next++;
         arguments.vgprs = launch_.local_id_components;
     } else if (fragment) {
         arguments.primitive_mask = sgpr(next++);
         arguments.vgprs = assign_pixel_vgprs();
-    } else {
-        arguments.subgroup_info = sgpr(2);
-        arguments.wave_info = sgpr(3);
     }
-    arguments.scratch_offset = sgpr(compute || fragment ? next++ : 5);
+    arguments.scratch_offset = sgpr(compute || fragment ? next++ : primitive_sgpr::scratch_offset);
     arguments.sgprs = next;
     return arguments;
 }
@@ -293,7 +296,7 @@ private:
     Value fetch_attribute(const nir::Instr& instr, Value descriptor) {
         nir::TexSources sources{descriptor};
         sources[nir::tex_source::coord] = vertex_or_instance(instr);
-        const Value texel = b.texture(NirOp::tex_fetch, instr.component() + std::bit_width(used_), sources, DimBuffer,
+        const Value texel = b.texture(NirOp::tex_fetch, instr.component() + std::bit_width(used_), sources, buffer_kind,
                                       0, 0, nir::flag::bindless);
         return each_used(instr, [&](unsigned i) { return texel.channel(instr.component() + i); });
     }
@@ -341,8 +344,22 @@ private:
         return Value();
     }
 
+    Value wave_index() {
+        if (b.shader().stage() != Stage::Compute)
+            return primitive_wave_index(b);
+        if (!launch_.has_group_info)
+            return b.u32(0);
+        const Value info = b.load_scalar_argument(1, 32, layout_.group_info_sgpr), first_bit = b.u32(20);
+        return b.bitfield_uextract(info, first_bit, b.u32(5));
+    }
+
     std::optional<Value> lower_system_value(const nir::Instr& instr) {
         switch (instr.op) {
+        case NirOp::load_subgroup_id: return wave_index();
+        case NirOp::load_local_invocation_index: return primitive_thread_index(b, launch_.wave_size);
+        case NirOp::load_subgroup_size: return b.u32(launch_.wave_size);
+        case NirOp::load_num_subgroups:
+            return b.u32(divide_up(b.shader().interface.workgroup_invocations(), launch_.wave_size));
         case NirOp::load_vertex_id: return vertex_or_instance(instr);
         case NirOp::load_instance_id:
             return instr.from_zero() ? vector_argument(primitive_vgpr::instance_id) : vertex_or_instance(instr);
@@ -408,6 +425,11 @@ ShaderLaunch begin_launch(const nir::Shader& shader, const nir::Shader* next, co
             key.sample_shading || has_sample_inputs(shader.interface) || shader.ops.has(NirOp::load_sample_id);
     }
     return launch;
+}
+
+uint32_t group_threads(const Interface& interface, const ShaderLaunch& launch) {
+    return std::max(
+        {interface.workgroup_invocations(), launch.max_vertices, launch.max_primitives * launch.amplification});
 }
 
 Arguments lower_abi(std::span<nir::Shader> parts, const Chip& chip, const VariantKey& key, ShaderLaunch& launch) {

@@ -136,7 +136,8 @@ TEST(RdnaConventions, TheSampleMaskIsExportedWithOrWithoutADepth) {
 uint32_t shade_third_sample(const CompiledPipeline& pipeline) {
     runtime::Memory memory;
     runtime::Counters counters;
-    driver::RdnaShader shader(pipeline.shaders.at(0));
+    const driver::StagedImages images;
+    driver::RdnaShader shader(pipeline.shaders.at(0), images);
     const runtime::Quad quad{.coverage = 1};
     runtime::QuadOutput output{.alive = 1};
     shader.bind<PixelLauncher>({memory, counters})

@@ -11,8 +11,8 @@
 // end, thread N exports primitive word N and vertex slot N. The result has no geometry intrinsic left.
 #include <algorithm>
 
-#include "amd/compiler/lower.h"
-#include "amd/compiler/select.h"
+#include "amd/compiler/abi/primitive_shader.h"
+#include "amd/compiler/arguments.h"
 #include "compiler/nir/lowering/outputs.h"
 #include "compiler/nir/passes.h"
 
@@ -193,7 +193,7 @@ std::vector<nir::Shader> merge_geometry(const nir::Shader* vertex, const nir::Sh
 
     Builder primitives(parts[PrimitiveExportPart]);
     primitives.export_channels(primitives.load_shared(1, 32, own_primitive_word(primitives)), {}, {}, {},
-                               PrimitiveTarget, false);
+                               PrimitiveTarget, ExportDone);
 
     parts[VertexExportPart].interface.outputs = geometry.interface.outputs;
     Builder b(parts[VertexExportPart]);

@@ -1,0 +1,163 @@
+// Puts the parts of a primitive shader under their lane masks, with the barriers and the message between them. A part
+// is copied without simplification, which keeps the order that nir's scheduler gave it.
+#include "amd/compiler/abi/primitive_shader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "amd/compiler/arguments.h"
+
+namespace tepui::rdna {
+namespace {
+
+using nir::Value;
+using NirOp = nir::Op;
+
+Value scalar_field(nir::Builder& b, unsigned sgpr_number, unsigned first_bit, unsigned width) {
+    const Value word = b.load_scalar_argument(1, 32, sgpr_number), position = b.u32(first_bit);
+    return b.bitfield_uextract(word, position, b.u32(width));
+}
+
+bool stores_to_memory(const nir::Shader& part) {
+    return std::ranges::any_of(part.instrs, [](const nir::Instr& instr) {
+        return instr.has(nir::trait::writes) &&
+               (instr.info().memory == nir::Memory::Buffer || instr.info().memory == nir::Memory::Image);
+    });
+}
+
+class PrimitiveShaderBuilder {
+public:
+    PrimitiveShaderBuilder(nir::Shader& program, const ShaderLaunch& launch)
+        : program_(program), launch_(launch), b(program) {}
+
+    // A subgroup is one wave, and its primitives pass through unchanged.
+    void pass_through(const nir::Shader& shader) {
+        const Value vertices = scalar_field(b, primitive_sgpr::wave_info, 0, 8);
+        request_export_space(vertices, scalar_field(b, primitive_sgpr::wave_info, 8, 8));
+        b.begin_if(lanes_with_primitives());
+        b.export_channels(b.load_vector_argument(1, 32, primitive_vgpr::primitive), {}, {}, {}, PrimitiveTarget,
+                          ExportDone);
+        if (launch_.exports_primitive_id)
+            b.export_channels(b.load_vector_argument(1, 32, primitive_vgpr::primitive_id), {}, {}, {},
+                              Param0 + launch_.parameters, 0);
+        b.end_if();
+        must_finish_stores_ = launch_.parameters == 0 && stores_to_memory(shader);
+        add_for(lanes_with_vertices(), shader);
+    }
+
+    // The parts hand their results on through LDS, so the subgroup's waves meet at a barrier between them.
+    void run_geometry(std::span<const nir::Shader> parts) {
+        add(parts[ClearPart]);
+        add_for(lanes_with_vertices(), parts[VertexPart]);
+        meet();
+        add_for(lanes_with_primitives(), parts[GeometryMainPart]);
+        // This comes before the barrier, since another wave may export.
+        if (launch_.parameters == 0 && std::ranges::any_of(parts, stores_to_memory))
+            b.memory_barrier(finished_stores, nir::Scope::Device);
+        meet();
+        const Value vertices = b.read_first_lane(1, 32, b.load_shared(1, 32, b.u32(vertex_counter_address)));
+        // With no vertex there may be no primitive either, not even a null one.
+        const Value has_any = b.umin(vertices, b.u32(1)), each = b.imul(has_any, b.u32(launch_.amplification));
+        const Value primitives = b.imul(each, scalar_field(b, primitive_sgpr::subgroup_info, 22, 9));
+        const Value wave = primitive_wave_index(b);
+        b.begin_if(b.ieq(wave, b.u32(0)));
+        request_export_space(vertices, primitives);
+        b.end_if();
+        const Value thread = primitive_thread_index(b, launch_.wave_size);
+        add_for(b.ult(thread, primitives), parts[PrimitiveExportPart]);
+        add_for(b.ult(thread, vertices), parts[VertexExportPart]);
+    }
+
+private:
+    Value lanes_with_vertices() { return b.lowest_lanes(b.load_scalar_argument(1, 32, primitive_sgpr::wave_info), 0); }
+    Value lanes_with_primitives() {
+        return b.lowest_lanes(b.load_scalar_argument(1, 32, primitive_sgpr::wave_info), 8);
+    }
+    void meet() { b.control_barrier(nir::memory_bit(nir::Memory::Shared), nir::Scope::Workgroup); }
+
+    // The first wave of a subgroup must send this once, before any export.
+    void request_export_space(Value vertices, Value primitives) {
+        const Value counts = b.ior(b.ishl(primitives, b.u32(12)), vertices);
+        b.target_effect(counts, {}, {}, uint32_t(Op::s_sendmsg), message_gs_alloc_req);
+    }
+
+    void add_for(Value lanes, const nir::Shader& part) {
+        b.begin_if(lanes);
+        add(part);
+        b.end_if();
+    }
+
+    // Copies one instruction that is no phi, and returns its result or the phis that follow it.
+    nir::Values copy(const nir::Instr& instr, nir::Values sources) {
+        switch (instr.op) {
+        case NirOp::if_: b.begin_if(sources[0], instr.hint()); return {};
+        case NirOp::else_: b.begin_else(sources); return {};
+        case NirOp::endif: return b.end_if(sources);
+        case NirOp::loop: return b.begin_loop(sources, instr.hint());
+        case NirOp::break_: b.emit_break(sources); return {};
+        case NirOp::endloop: return b.end_loop(sources);
+        case NirOp::constant: result_ = b.constant(instr.constant_bits(), instr.bit_size); break;
+        case NirOp::undef: result_ = b.undef(1, instr.bit_size); break;
+        case NirOp::export_channels:
+            // If there are no parameters, pixel waves may start at the last position export. They must see the stores.
+            if (std::exchange(must_finish_stores_, false))
+                b.memory_barrier(finished_stores, nir::Scope::Device);
+            [[fallthrough]];
+        default: result_ = b.copy(instr, sources);
+        }
+        return {&result_, 1};
+    }
+
+    void add(const nir::Shader& part) {
+        const auto first_name = uint32_t(program_.names.size());
+        program_.names.insert(program_.names.end(), part.names.begin(), part.names.end());
+        program_.scratch_bytes = std::max(program_.scratch_bytes, part.scratch_bytes);
+        program_.form.simplify = false;
+        std::vector<Value> copies(part.size()), sources;
+        for (const nir::InstrId index : part.ids()) {
+            const nir::Instr& instr = part[index];
+            if (instr.op != NirOp::phi) {
+                sources.clear();
+                for (const Value source : part.sources(instr))
+                    sources.push_back(source ? copies[source.index()].swizzled_like(source) : Value());
+                b.line = instr.line;
+                const nir::Values results = copy(instr, sources);
+                std::ranges::copy(results, copies.begin() + index + (instr.has(nir::trait::control) ? 1 : 0));
+            }
+            if (instr.name != 0 && copies[index])
+                b.name(copies[index], first_name + instr.name);
+        }
+        b.line = {};
+        program_.form.simplify = true;
+    }
+
+    nir::Shader& program_;
+    const ShaderLaunch& launch_;
+    nir::Builder b;
+    Value result_;
+    bool must_finish_stores_ = false; // before the next export
+};
+
+} // namespace
+
+Value primitive_wave_index(nir::Builder& b) {
+    return scalar_field(b, primitive_sgpr::wave_info, 24, 4);
+}
+
+Value primitive_thread_index(nir::Builder& b, uint32_t wave_size) {
+    const Value wave = primitive_wave_index(b), first = b.imul(wave, b.u32(wave_size));
+    return b.iadd(first, b.load_subgroup_invocation());
+}
+
+nir::Shader make_primitive_shader(std::span<const nir::Shader> parts, const ShaderLaunch& launch) {
+    const nir::Shader& main = parts[parts.size() == 1 ? 0 : GeometryMainPart];
+    nir::Shader program;
+    program.interface.stage = main.stage();
+    program.form = main.form;
+    program.source_files = main.source_files;
+    PrimitiveShaderBuilder builder(program, launch);
+    parts.size() == 1 ? builder.pass_through(main) : builder.run_geometry(parts);
+    return program;
+}
+
+} // namespace tepui::rdna

@@ -1,0 +1,43 @@
+// Each pass runs once: occupancy is settled from the measured register pressure before allocation, so nothing is ever
+// retried.
+#include "amd/compiler/generate.h"
+
+#include "compiler/codegen/mir_passes.h"
+#include "compiler/pass_runner.h"
+
+namespace tepui::rdna {
+
+Generated generate_code(const nir::Shader& program, const Arguments& arguments, const Occupancy& occupancy,
+                        const CompileOptions& options, ShaderLaunch& launch, CompiledShader& shader) {
+    Generated result;
+    const mir::Target target = describe_target(arguments.wave_size);
+    mir::Program selected(target);
+    result.selection = select_instructions(program, occupancy.chip, arguments, selected);
+
+    const codegen::MirPasses mir_passes(
+        options, shader.stage, {.bank = VgprBank, .unit = "VGPRs", .names = program.names, .opcode_text = opcode_text});
+    result.pressure = mir_passes.prepare(selected);
+    mir_passes.report_pressure(selected, result.pressure, shader);
+    const RegisterBudget budget = choose_budget(result.pressure, result.selection, occupancy, options);
+    result.vgprs_needed = budget.vgprs_needed;
+    mir_passes.schedule(selected, LatencyModel(arguments.wave_size), budget.for_scheduling);
+    result.allocation = mir_passes.allocate(selected, budget.for_allocation, shader);
+    const Layout layout = lay_out(result.allocation, result.selection, program.scratch_bytes, occupancy, launch);
+    if (options.stress.min_threads && !result.selection.uses_shared_vgprs)
+        launch.vgprs = std::max(launch.vgprs, occupancy.allocated_vgprs(budget.for_allocation[VgprBank]));
+
+    MachineCode& code = result.code = lower_to_hardware(selected, arguments, layout);
+    const PassRunner passes(options, shader.stage, [&] { return print(code); });
+    passes.after("lower-to-hardware");
+    passes.run("merge-neighbours", merge_neighbours, code);
+    passes.run("shorten-encodings", shorten_encodings, code);
+    passes.run("insert-waits", insert_waits, code, arguments);
+    passes.run("rotate-loops", rotate_loops, code);
+    passes.run("form-clauses", form_clauses, code);
+    passes.run("resolve-branches", resolve_branches, code);
+    const std::span<const uint32_t> data = program.interface.constant_data;
+    encode_shader(code, program.ops.has(nir::Op::constant_data_address) ? data : data.first(0), options, shader);
+    return result;
+}
+
+} // namespace tepui::rdna
