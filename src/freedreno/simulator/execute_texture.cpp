@@ -116,7 +116,8 @@ void Wave::prefetch(const Prefetch& prefetch, const uint32_t* i, const uint32_t*
                              .dst = register_operand(prefetch.result.number, prefetch.result.half),
                              .type = prefetch.result.half ? Type::F16 : Type::F32,
                              .mask = prefetch.mask};
-    TextureRequest request{lookup, prefetch.texture, prefetch.sampler, executing_, executing_};
+    // The rasteriser has the weights of whole quads, even if the shader is launched without helper lanes.
+    TextureRequest request{lookup, prefetch.texture, prefetch.sampler, executing_, whole_quads(executing_)};
     for (unsigned axis = 0; axis < 2; ++axis) {
         read_varying(prefetch.varying + axis, i, j, buffers_[axis]);
         request.coordinates[axis] = buffers_[axis].data();
