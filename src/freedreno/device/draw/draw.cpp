@@ -102,8 +102,10 @@ public:
         if (draws_rectangles_ && stages_.has_geometry_shader())
             fail(ErrorKind::Fault, "rectangles cannot go through a geometry shader");
         if (stages_.tessellates()) {
-            // The batches of a round lie side by side in the tessellation buffers.
-            const uint32_t room = draw.subdraw_size / call_.patch_vertices;
+            // The batches of a round lie side by side in the tessellation buffers. Drivers set the size 0 if the hull
+            // shader has no outputs, and the levels of one batch always fit.
+            const uint32_t room =
+                draw.subdraw_size != 0 ? draw.subdraw_size / call_.patch_vertices : rules_.batch_primitives;
             if (room == 0)
                 fail(ErrorKind::Fault, "CP_SET_SUBDRAW_SIZE leaves no room for a patch");
             rules_.batch_primitives = std::min(rules_.batch_primitives, room);
