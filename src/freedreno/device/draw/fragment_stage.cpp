@@ -250,9 +250,13 @@ void FragmentStage::set_quad_values(Wave& wave, const runtime::FragmentWave& qua
     using Quad = runtime::FragmentQuad;
     set(reg::HLSQ_CONTROL_2_REG_FACEREGID, true,
         [](const Quad& quad, unsigned) { return quad.primitive->front_facing ? 0 : 0xffff; });
-    set(reg::HLSQ_CONTROL_2_REG_SAMPLEID, true, [](const Quad& quad, unsigned) { return quad.sample; });
+    // Mesa knows a helper by the lack of this sample in the mask, so a whole pixel's invocation has one that it covers.
+    set(reg::HLSQ_CONTROL_2_REG_SAMPLEID, true, [](const Quad& quad, unsigned lane) -> uint32_t {
+        const unsigned left = runtime::covered_samples(quad.coverage, lane);
+        return left != 0 ? std::countr_zero(left) : quad.sample;
+    });
     // Samples that have failed the early tests stay in the mask, unless the shader asks otherwise. A lane that has
-    // none left is a helper, and shaders know that by its empty mask.
+    // none left is a helper, and its mask is empty.
     const bool hides_tests =
         !registers_.is_set(reg::RB_RENDER_CONTROL1_POSTDEPTHCOVERAGE) && state_.shader.invocations_per_pixel == 1;
     set(reg::HLSQ_CONTROL_2_REG_SAMPLEMASK, false, [&](const Quad& quad, unsigned lane) {
