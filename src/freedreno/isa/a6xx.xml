@@ -316,6 +316,12 @@
   </group>
   <group name="coordinates"><operand member="a" codec="register" bits="1:8" width="sources" full="0"/></group>
   <group name="extras"><operand member="b" codec="register" bits="9:16" width="sources"/></group>
+  <group name="offset-if-any">
+    <choice>
+      <case test="!i.texel_offset"><text name="more" is=""/></case>
+      <case><use group="extras"/><text name="more" is=", {b}"/></case>
+    </choice>
+  </group>
   <group name="descriptor-pair">
     <fixed bits="51" value="1"/>
     <operand member="c" codec="register" bits="21:28" width="half"/>
@@ -391,10 +397,7 @@
   <family category="5" opcode="54:58" syntax="{head} {result}, {a}{more}{descriptor}" traits="sy">
     <use group="texture"/>
     <use group="coordinates"/>
-    <choice>
-      <case test="!i.texel_offset"><text name="more" is=""/></case>
-      <case><use group="extras"/><text name="more" is=", {b}"/></case>
-    </choice>
+    <use group="offset-if-any"/>
     <op name="isamm" code="2"/>
     <op name="sam" code="3" traits="quad"/>
     <op name="samgq" code="6" traits="gradients"/>
@@ -409,9 +412,10 @@
     <op name="samgp2" code="22" traits="gradients one_lane" variant="2"/>
     <op name="samgp3" code="23" traits="gradients one_lane" variant="3"/>
   </family>
-  <family category="5" opcode="54:58" syntax="{head}.1d {result}, {a}{descriptor}" traits="sy">
+  <family category="5" opcode="54:58" syntax="{head}.1d {result}, {a}{more}{descriptor}" traits="sy">
     <use group="texture"/>
     <use group="coordinates"/>
+    <use group="offset-if-any"/>
     <op name="isam" code="0"/>
   </family>
   <family category="5" opcode="54:58" syntax="{head} {result}, {a}, {b}{descriptor}" traits="sy">
@@ -662,7 +666,9 @@
     <use group="image-coordinates"/>
     <field member="atomic" bits="14:17"/>
     <operand member="dst" codec="register" bits="32:39"/>
-    <choice><case test="i.atomic &lt;= Atomic::Xor"/></choice>
+    <choice>
+      <case test="i.atomic &lt; Atomic::Increment || (i.atomic > Atomic::Decrement &amp;&amp; i.atomic &lt;= Atomic::Xor)"/>
+    </choice>
     <op name="atomic.b" code="5"/>
   </family>
 

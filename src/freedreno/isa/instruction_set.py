@@ -81,7 +81,7 @@ class Form:
         self.operands = [part for part in parts if part.tag == "operand"]
         cases = [part for part in parts if part.tag == "case"]
         self.settings = [setting.split("=") for case in cases for setting in case.get("set").split()]
-        tests = [case["test"] for case in cases if case.get("test")]
+        tests = [f"({case['test']})" for case in cases if case.get("test")]
         self.test = " && ".join([f"i.{member} == {value}" for member, value in self.settings] + tests) or "true"
         self.fixed = int(family["category"]) << 61
         for part in parts:

@@ -107,8 +107,13 @@ const char* broken_unit_rule(const Instruction& instruction) {
             return source.is_shared() && !(shares_b && &source == &instruction.b);
         }))
         return "cannot reach shared registers";
-    if (info(instruction.op).is_query && instruction.sampler != 0)
-        return "takes no sampler";
+    if (info(instruction.op).is_query && (instruction.sampler != 0 || instruction.texel_offset))
+        return "takes no sampler and no offset";
+    // On later chips these bits ask for a vector of texels, and for an atomic of 64 bits.
+    if (instruction.op == Op::Isam && instruction.shadow)
+        return "cannot compare";
+    if (info(instruction.op).is_atomic && is_half(instruction.type))
+        return "takes only words";
     if (info(instruction.op).is_shuffle)
         return "is only known to exist on later chips";
     if (instruction.project && !info(instruction.op).is_paired)

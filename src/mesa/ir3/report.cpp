@@ -1,8 +1,9 @@
 // The figures by which ci/compare-compilers judges a variant. They are taken from its encoded code and from what the
-// driver will program, by one rule, whichever compiler made it.
+// driver will program, by one rule, whichever compiler made it. Mesa's disassembler must take the code as well.
 #include "freedreno/isa/core.h"
 #include "freedreno/isa/counts.h"
 #include "freedreno/isa/estimate.h"
+#include "mesa/ir3/disassembler.h"
 #include "mesa/switch/switch.h"
 #include "tepui_ir3.h"
 #include "util/text.h"
@@ -27,9 +28,9 @@ uint32_t resident_waves_of(const ir3_shader_variant& variant, uint32_t registers
 }
 
 std::string figures_of(const ir3_shader_variant& variant) {
-    const auto* code = reinterpret_cast<const uint8_t*>(variant.bin);
-    const std::vector<adreno::Instruction> program =
-        adreno::decode_program({code, size_t{4} * variant.info.sizedwords});
+    const std::span code(reinterpret_cast<const uint8_t*>(variant.bin), size_t{4} * variant.info.sizedwords);
+    disassemble_with_mesa(code, variant.compiler->gen);
+    const std::vector<adreno::Instruction> program = adreno::decode_program(code);
     const bool is_wide = variant.type == MESA_SHADER_FRAGMENT || variant.type == MESA_SHADER_COMPUTE;
     std::vector<uint8_t> prefetched;
     for (unsigned i = 0; i < variant.num_sampler_prefetch; ++i)

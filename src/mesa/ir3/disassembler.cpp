@@ -1,0 +1,33 @@
+#include "mesa/ir3/disassembler.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+#include "util/error.h"
+#include "util/text.h"
+
+#include "freedreno/isa/ir3-isa.h"
+
+namespace tepui::mesa {
+
+std::string disassemble_with_mesa(std::span<const uint8_t> code, unsigned generation) {
+    char* buffer = nullptr;
+    size_t size = 0;
+    FILE* stream = open_memstream(&buffer, &size);
+    TEPUI_CHECK(stream != nullptr);
+    const isa_decode_options options{.gpu_id = 100 * generation, .show_errors = true};
+    ir3_isa_disasm(const_cast<uint8_t*>(code.data()), int(code.size()), stream, &options);
+    std::fclose(stream);
+    std::string text(buffer, size);
+    std::free(buffer);
+
+    // A complaint follows its instruction as a comment.
+    const std::vector<std::string_view> lines = split(text, '\n');
+    for (size_t index = 0; index < lines.size(); ++index)
+        if (lines[index].find(';') != std::string_view::npos || lines[index].starts_with("no match"))
+            fail(ErrorKind::Internal, "Mesa's disassembler complains of instruction {}: {}", index, lines[index]);
+    return text;
+}
+
+} // namespace tepui::mesa
