@@ -114,6 +114,7 @@ public:
     Region& allocate_words(std::string name, std::span<const uint32_t> content);
     Region& allocate_borrowed(std::string name, std::span<uint8_t> host);
     void unmap(const Region& region);
+    const std::vector<std::unique_ptr<Region>>& regions() const { return regions_; }
 
     // The region that holds the whole range, or null.
     Region* find(uint64_t address, uint64_t size) const {

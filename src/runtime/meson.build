@@ -34,6 +34,9 @@ libruntime = static_library('runtime', runtime_sources, cpp_args: lane_loop_args
                             dependencies: [util_dep, threads_dep], build_by_default: not is_inside_mesa)
 runtime_dep = declare_dependency(link_with: libruntime, dependencies: [util_dep, threads_dep])
 
+# For the simulated GPUs' mutating builds.
+mutant_runner_sources = files('tests/mutant_runner.cpp')
+
 unit_tests += {'runtime': {
   'sources': files('tests/clipper_test.cpp', 'tests/coverage_test.cpp', 'tests/fragment_ops_test.cpp',
                    'tests/memory_test.cpp', 'tests/rasterizer_test.cpp', 'tests/texture_lanes_test.cpp',

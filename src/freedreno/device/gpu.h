@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -126,6 +127,8 @@ public:
     uint32_t running_statistics = 0; // a bit for each
     // What draws keep from one to the next. The first makes it.
     std::shared_ptr<Graphics> graphics;
+    // For the mutation check: sees each stage that is loaded, and may change it.
+    std::function<void(Stage, ShaderState&)> on_load;
 
 private:
     std::unique_ptr<Programs> programs_;

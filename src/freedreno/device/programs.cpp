@@ -136,6 +136,8 @@ ShaderState Gpu::load_shader(Stage stage) {
         // own constants end below the shared ones sees those in any case.
         if (registers.is_set(reg::HLSQ_SHARED_CONSTS_ENABLE) || 4 * shader.const_vec4s <= first_shared_const)
             std::ranges::copy(shared_consts[stage == Stage::Compute ? 1 : 0], &shader.consts[first_shared_const]);
+        if (on_load)
+            on_load(stage, shader);
         return shader;
     } catch (const Error& error) {
         fail(error.kind(), "the {} shader at {:#x}: {}", stage_name(stage), address, error.what());

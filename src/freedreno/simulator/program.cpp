@@ -13,6 +13,8 @@ bool is_special_register(unsigned number) {
 const char* why_unfit(const Instruction& instruction, const AluPlan& plan) {
     if (const char* broken = broken_operand_rule(instruction))
         return broken;
+    if (instruction.op == Op::Shpe && !(instruction.ss && instruction.sy))
+        return "needs (ss) and (sy), so that other waves find the constants complete";
     const bool computes = instruction.op == Op::Mov || (instruction.category() >= 2 && instruction.category() <= 4);
     const bool converts_many = is_parallel_move(instruction.op) && instruction.type != instruction.source_type;
     return (computes && plan.compute[0] == nullptr) || converts_many ? "is not modelled by the simulator" : nullptr;
@@ -61,8 +63,7 @@ Program::Program(std::span<const uint8_t> code) {
         const OpInfo& op = info(instruction.op);
         const Footprint footprint(instruction);
         Step& step = steps.emplace_back(instruction);
-        // The constants have to be complete before other waves may go on.
-        step.reads_const = footprint.reads_const || instruction.op == Op::Shpe;
+        step.reads_const = footprint.reads_const;
         note_demands(step, index + 1 == instructions.size() || is_entry[index + 1] ||
                                instructions[index + 1].op == Op::Prede);
         for (const RegisterUses* uses : {&footprint.reads, &footprint.writes}) {

@@ -1,8 +1,8 @@
 device_sources += files('memory_use.cpp', 'programs.cpp')
 device_tests += files('tests/programs_test.cpp')
 
-# What the top meson.build adds to the device for ci/check-v3d-mutations. The names are those of Gpu::run().
-mutating_device_sources = files('tests/mutants.cpp', 'tests/mutating_device.cpp')
+# What the top meson.build adds to the device for ci/check-mutations. The names are those of Gpu::run().
+mutating_device_sources = files('tests/mutants.cpp', 'tests/mutating_device.cpp') + mutant_runner_sources
 mutating_device_args = []
 mutating_device_link_args = []
 foreach macro, symbol : {'TEPUI_RUN_CL_JOB': '_ZN5tepui10v3d_device3Gpu3runERKNS0_5ClJobE',
