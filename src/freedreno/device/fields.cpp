@@ -9,9 +9,6 @@ RegisterFile::RegisterFile() : values_(register_count) {
     for (const NamedValue& each : register_names())
         if (each.value < register_count)
             exists_[each.value] = true;
-    // turnip writes a7xx's GRAS_SU_RENDER_CNTL and SP_PS_2D_WINDOW_OFFSET on every chip, and older ones ignore them.
-    for (const uint32_t number : {0x8116, 0xb2d1})
-        exists_[number] = true;
 }
 
 uint32_t RegisterFile::checked(uint32_t number) const {

@@ -4,9 +4,10 @@
 
 namespace tepui::adreno {
 
+// turnip writes some registers of the next generation on this one too, where they do nothing.
 std::span<const NamedValue> register_names() {
     static constexpr NamedValue names[] = {
-% for number, name in sorted(description.register_names.items()):
+% for number, name in sorted((register_xml.read(inputs, 7).register_names | description.register_names).items()):
         {${hex(number)}, "${name}"},
 % endfor
     };

@@ -165,9 +165,6 @@ runtime::Sampler decode_sampler(const SamplerDescriptor& words, runtime::Format 
                              .reduction = value_of_field(reductions, field::reduction.of(words), "reduction"),
                              .seamless_cubes = field::has_seams.of(words) == 0,
                              .subtexel_bits = 8};
-    // A negative limit wraps round on an x86 host, as in min_lod_of().
-    if (sampler.min_lod > sampler.max_lod)
-        sampler.min_lod = 0;
     if (field::min_filter.of(words) == anisotropic_filter)
         sampler.max_anisotropy = 1 << std::min(field::log_anisotropy.of(words), 4U);
     for (unsigned axis = 0; axis < 3; ++axis)
