@@ -12,13 +12,13 @@
 namespace tepui::adreno {
 namespace {
 
-// What the instruction lacks, once its own flags have been applied to `state`. A nop need not carry (sy), which then
-// falls to the next instruction.
+// What the instruction lacks, once its own flags have been applied to `state`. A nop need not carry the flags
+// that a barrier demands, which then fall to the next instruction.
 std::optional<std::string> missing_from(const Instruction& instruction, const Footprint& footprint,
                                         HazardState& state) {
     state.wait(instruction.ss, instruction.sy);
-    Needs needs = state.needs(instruction, footprint);
-    if (needs.sy && instruction.op != Op::Nop)
+    const Needs needs = instruction.op == Op::Nop ? Needs{} : state.needs(instruction, footprint);
+    if (needs.sy)
         return "needs (sy)";
     if (needs.ss)
         return "needs (ss)";

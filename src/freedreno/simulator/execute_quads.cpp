@@ -83,6 +83,8 @@ void Wave::check_helpers() const {
 // A coarse derivative is taken at the first lane of the quad, and a fine one within the lane's own row or column.
 void Wave::execute_derivative(const Instruction& instruction) {
     check_helpers();
+    if (has_quads && (whole_quads(executing_ & alive) & ~needed_) != 0)
+        fail(ErrorKind::Fault, "it needs the helper lanes, which the launch has not asked for");
     const unsigned step = instruction.op == Op::Dsx || instruction.op == Op::Dsxpp1 ? 1 : 2;
     const unsigned origin_mask = info(instruction.op).is_paired ? ~step : ~3U;
     const LaneMask lanes = lanes_served_by(instruction);

@@ -46,13 +46,12 @@ void Scoreboard::wait(bool ss, bool sy) {
         release(SySource);
 }
 
-// Categories 5 and 6 have no (ss), so a nop may carry that flag and leave (sy) to them.
+// Nops may stand between a barrier and the flags that it demands, or carry some of them.
 void Scoreboard::synchronize(const Step& step) {
     wait(step.instruction.ss, step.instruction.sy);
-    if (next_needs_ss_)
-        fail(ErrorKind::Fault, "the instruction before has not finished: (ss) is missing");
-    if (next_needs_sy_ && step.instruction.op != Op::Nop)
-        fail(ErrorKind::Fault, "a fence or barrier has not finished: (sy) is missing");
+    if ((next_needs_ss_ || next_needs_sy_) && step.instruction.op != Op::Nop)
+        fail(ErrorKind::Fault, "the instruction before has not finished: {} is missing",
+             next_needs_sy_ ? "(sy)" : "(ss)");
 }
 
 void Scoreboard::mark(const Touch& touch, Wait kind, LaneMask lanes) {

@@ -39,6 +39,7 @@ inline constexpr HazardCase hazard_cases[] = {
     {"shfl.xor.u32 r1.x, r0.x, 1", "(ss)nop", "(sy)nop", "mov.u32u32 r2.x, r1.x", "(ss)"},
     {"gat.u32u32 r1.x, r0.z, r0.y, r0.x, r0.x", "(rpt2)nop", "(rpt1)nop", "add.u r2.x, r1.w, 1", "delay"},
     {"mov.u32u32 r49.x, r0.y", "(ss)nop", "(rpt5)nop", "mov.u32u32 r1.x, r49.x", "(ss)"},
+    {"bar.g", "nop\n(sy)(ss)nop", "nop\n(sy)nop", "mov.u32u32 r1.x, 0", "(ss)"},
     {"fence.r.w", "(sy)(ss)nop", "(ss)nop", "mov.u32u32 r1.x, 0", "(sy)"},
 };
 

@@ -1,58 +1,10 @@
-#include <functional>
-#include <utility>
-
 #include <gtest/gtest.h>
 
-#include "freedreno/isa/assembly.h"
 #include "freedreno/isa/tests/hazard_cases.h"
-#include "freedreno/simulator/descriptor_writer.h"
-#include "freedreno/simulator/dispatch.h"
-#include "util/error.h"
+#include "freedreno/simulator/tests/bench.h"
 
 namespace tepui::adreno {
 namespace {
-
-struct Outcome {
-    std::string fault;
-    std::vector<uint32_t> words;
-};
-
-// Runs one workgroup, with the local id in r0.xyz and a buffer as image 0. The texture's words count from 0.
-Outcome simulate(
-    const std::string& text, uint32_t invocations = 4,
-    const std::function<void(ShaderState&)>& adjust = [](ShaderState&) {}, runtime::Texture texture = {}) {
-    runtime::Memory memory;
-    runtime::Counters counters{.step_limit = 10000};
-    const runtime::Region& buffer = memory.allocate("buffer", 4 * invocations);
-    ShaderState shader(a630_core, std::make_shared<Program>(encode_program(assemble(text))));
-    texture.address = memory.allocate_words("texture", std::array{0U, 1U, 2U, 3U}).address();
-    DescriptorWriter writer(memory);
-    shader.resources =
-        writer.upload({.textures = {writer.describe_texture(texture, false)},
-                       .images = {describe_buffer(buffer.address(), invocations)},
-                       .samplers = {writer.describe_sampler({}, false)},
-                       .uniform_buffers = {writer.describe_uniform_buffer(buffer.address(), 4 * invocations)}});
-    shader.full_registers = 4;
-    shader.private_bytes = 8;
-    shader.branch_stack = 1;
-    adjust(shader);
-    Outcome outcome;
-    try {
-        run_dispatch(shader, {.local_size = {invocations, 1, 1}, .shared_bytes = 512, .local_id_register = 0}, memory,
-                     counters);
-    } catch (const Error& error) {
-        outcome.fault = error.what();
-    }
-    for (uint32_t i = 0; i < invocations; ++i)
-        outcome.words.push_back(memory.load(buffer.address() + 4 * i));
-    return outcome;
-}
-
-bool faults_with(const std::string& text, const char* complaint) {
-    return simulate(text).fault.find(complaint) != std::string::npos;
-}
-
-const std::string store_r1x = "\n(rpt5)nop\n stib.b.untyped.1d.u32.1.imm r1.x, r0.x, 0\n end";
 
 TEST(AdrenoSimulator, FaultsOnEachMissingDelayOrFlag) {
     for (const HazardCase& test : hazard_cases) {
