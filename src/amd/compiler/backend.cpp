@@ -29,11 +29,12 @@ CompiledShader compile_program(const Chip& chip, std::span<nir::Shader> parts, c
     const Arguments arguments = lower_abi(parts, chip, key, launch);
     for (const nir::Shader& part : parts)
         nir::Passes(options, part).after("lower-abi");
-    nir::Shader& program = parts.back();
+    std::optional<nir::Shader> primitive_shader;
     if (interface.stage == Stage::Vertex || interface.stage == Stage::Geometry) {
-        program = make_primitive_shader(parts, launch);
-        nir::Passes(options, program).after("make-primitive-shader");
+        primitive_shader = make_primitive_shader(parts, launch);
+        nir::Passes(options, *primitive_shader).after("make-primitive-shader");
     }
+    const nir::Shader& program = primitive_shader ? *primitive_shader : parts.back();
     if (options.validate)
         nir::validate(program, "lower-abi");
 
