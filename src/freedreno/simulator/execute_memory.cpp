@@ -1,4 +1,4 @@
-// Category 6, one lane after another. Through a descriptor, an access out of range reads zero and writes nothing, as
+// Category 6: loads, stores and atomics. Through a descriptor, an access out of range reads zero and writes nothing, as
 // on the hardware; by address, it is a fault.
 #include <algorithm>
 
@@ -67,6 +67,24 @@ public:
 
     unsigned bytes() const { return bytes_; }
 
+    // The usual case, in tight loops: words of which none can be undefined, at offset_of(lane) in bytes that the host
+    // has in one piece. Returns the lanes that it has left for the calls below, which see to everything else.
+    LaneMask in_window(std::span<uint8_t> window, LaneMask lanes, auto offset_of) {
+        const uint64_t size = uint64_t{4} * instruction_.size;
+        if (is_atomic_ || bytes_ != 4 || wave_.registers_.tracks_undefined() || window.size() < size ||
+            window.size() > no_offset || reinterpret_cast<uintptr_t>(window.data()) % 4 != 0)
+            return lanes;
+        const LaneRange range = range_of(lanes);
+        Row offsets;
+        for (unsigned lane = range.first; lane < range.end; ++lane) {
+            const uint64_t offset = offset_of(lane);
+            offsets[lane] = offset <= window.size() - size && offset % 4 == 0 ? uint32_t(offset) : no_offset;
+        }
+        const LaneMask left = lanes_holding(offsets.data(), no_offset, lanes);
+        move_words(window.data(), offsets, lanes & ~left);
+        return left;
+    }
+
     // In memory that is the wave's or its workgroup's own.
     void in_region(runtime::Region& region, uint64_t address, unsigned lane, unsigned elements) {
         if ((address & (bytes_ - 1)) != 0)
@@ -82,6 +100,14 @@ public:
         }
         if (is_atomic_)
             run_atomic(region, address, lane);
+    }
+
+    // The bytes from `address` to the end of its region, or of the buffer. None, if this access may not touch them.
+    std::span<uint8_t> window_at(uint64_t address, uint64_t most_bytes) const {
+        const runtime::Region* region = wave_.memory_->find(address, 1);
+        if (region == nullptr || (is_store_ && region->read_only))
+            return {};
+        return region->at(address, std::min(most_bytes, region->address() + region->size() - address));
     }
 
     // The lanes mostly stay in one region, which saves the search for it.
@@ -110,6 +136,31 @@ public:
 private:
     // The buffers before this one are left for addresses.
     static constexpr unsigned data_buffer = 4;
+
+    static constexpr uint32_t no_offset = ~0U;
+
+    void move_words(uint8_t* window, const Row& offsets, LaneMask lanes) {
+        if (lanes == 0)
+            return;
+        // Many loads are from one place for the whole wave.
+        const uint32_t first = offsets[lowest_lane(lanes)];
+        const bool is_uniform =
+            !is_store_ && lanes == wave_.executing_ && lanes_holding(offsets.data(), first, lanes) == lanes;
+        for (unsigned i = 0; i < instruction_.size; ++i, window += 4) {
+            const uint32_t* data = data_[i];
+            uint32_t* result = wave_.results_[i].data();
+            if (is_store_) {
+                for_each_lane(lanes,
+                              [=, &offsets](unsigned lane) { std::memcpy(window + offsets[lane], data + lane, 4); });
+            } else if (is_uniform) {
+                std::memcpy(result, window + first, 4);
+                fill_lanes(result, result[0], wave_.range_);
+            } else {
+                for_each_lane(lanes,
+                              [=, &offsets](unsigned lane) { std::memcpy(result + lane, window + offsets[lane], 4); });
+            }
+        }
+    }
 
     // Only scratch and shared memory can hold an undefined value, as when a register that nothing wrote is spilled.
     void track(runtime::Region& region, uint64_t address, unsigned lane, unsigned elements) {
@@ -159,10 +210,14 @@ void Wave::access_global(const Instruction& instruction, LaneMask lanes) {
         instruction.d.kind != Operand::None ? need(instruction.d, 0, lanes, "the address", buffers_[2]) : nullptr;
     const int64_t offset = instruction.offset + 4 * instruction.slot;
     Transfer transfer(*this, instruction);
-    for_each_lane(lanes, [&](unsigned lane) {
+    const auto address_of = [&](unsigned lane) {
         const uint64_t indexed = index != nullptr ? uint64_t{index[lane]} << instruction.shift : 0;
-        transfer.in_memory((uint64_t{high[lane]} << 32 | low[lane]) + indexed + offset, lane, instruction.size);
-    });
+        return (uint64_t{high[lane]} << 32 | low[lane]) + indexed + offset;
+    };
+    if (const runtime::Region* region = lanes != 0 ? memory_->find(address_of(lowest_lane(lanes)), 1) : nullptr)
+        lanes = transfer.in_window(transfer.window_at(region->address(), region->size()), lanes,
+                                   [&](unsigned lane) { return address_of(lane) - region->address(); });
+    for_each_lane(lanes, [&](unsigned lane) { transfer.in_memory(address_of(lane), lane, instruction.size); });
     transfer.write_results();
 }
 
@@ -174,6 +229,11 @@ void Wave::access_on_chip(const Instruction& instruction, LaneMask lanes) {
     const uint32_t* addresses = need(instruction.a, 0, lanes, "the address", buffers_[0]);
     Transfer transfer(*this, instruction);
     const uint64_t bytes = uint64_t{transfer.bytes()} * instruction.size;
+    if (size != 0)
+        lanes = transfer.in_window(region->bytes(), lanes, [&](unsigned lane) {
+            const uint32_t address = addresses[lane] + instruction.offset;
+            return address + bytes <= size ? address + (is_private ? lane * size : 0) : ~uint64_t{0};
+        });
     for_each_lane(lanes, [&](unsigned lane) {
         const uint32_t address = addresses[lane] + instruction.offset;
         if (size != 0 && address + bytes <= size)
@@ -196,15 +256,9 @@ void Wave::access_buffer(const Instruction& instruction, LaneMask lanes) {
     for_each_descriptor(instruction, 0, instruction.c.value, lanes, [&](DescriptorId id, LaneMask same) {
         const BufferRange buffer =
             is_uniform ? resources().uniform_buffer(*memory_, id) : resources().storage_buffer(*memory_, id);
-        const unsigned first = lowest_lane(same);
-        // Uniforms are mostly the same for the whole wave, and one lane can then load them for all.
-        if (is_uniform && same == lanes && lanes_holding(indices, indices[first], lanes) == lanes) {
-            transfer.in_buffer(buffer, stride * indices[first] + offset, first);
-            for (unsigned i = 0; i < instruction.size; ++i)
-                fill_lanes(results_[i].data(), results_[i][first], range_);
-            return;
-        }
-        for_each_lane(same, [&](unsigned lane) { transfer.in_buffer(buffer, stride * indices[lane] + offset, lane); });
+        const auto offset_of = [&](unsigned lane) { return stride * indices[lane] + offset; };
+        for_each_lane(transfer.in_window(transfer.window_at(buffer.address, buffer.bytes), same, offset_of),
+                      [&](unsigned lane) { transfer.in_buffer(buffer, offset_of(lane), lane); });
     });
     transfer.write_results();
 }
