@@ -129,15 +129,18 @@ std::shared_ptr<SharedPixmap> share_program_pixmap(xcb_connection_t* connection,
     xcb_get_geometry_reply_t* geometry = TEPUI_X11(libxcb, xcb_get_geometry_reply)(connection, cookie, error);
     if (geometry == nullptr)
         return nullptr;
-    const PixmapLayout layout = server_layout(connection, geometry->width, geometry->height, geometry->depth);
+    PixmapLayout layout = server_layout(connection, geometry->width, geometry->height, geometry->depth);
     std::free(geometry);
+    // What freedreno and radv ask of a linear image that they import.
+    constexpr uint32_t stride_unit = 256;
+    layout.stride = (layout.stride + stride_unit - 1) / stride_unit * stride_unit;
 
     std::shared_ptr<SharedPixmap> pixmap = dri3_resources().find_pixmap({connection, id});
     // Xlib may have freed that one unseen, and used its number again.
     if (!pixmap || pixmap->layout() != layout) {
         // Drivers pad their own buffers, because the GPU reads ahead.
-        constexpr uint64_t page = 4096;
-        const uint64_t size = (uint64_t{layout.stride} * layout.height / page + 2) * page;
+        constexpr uint64_t page = 4096, spare_rows = 16;
+        const uint64_t size = (layout.stride * (layout.height + spare_rows) / page + 2) * page;
         pixmap = std::make_shared<SharedPixmap>(connection, id, layout, make_memory_file(FileKind::DmaBuffer, size));
         dri3_resources().program_pixmaps.add({connection, id}, pixmap);
     }
