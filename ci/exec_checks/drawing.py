@@ -11,7 +11,8 @@ from pathlib import Path
 from exec_checks.display import Display, Picture
 from exec_checks.session import PIGLIT, Failure, Run, Session
 
-RENDERERS = {"v3d42": "V3D 4.2.14", "v3d71": "V3D 7.1.7", "softpipe": "softpipe", "virgl": "virgl"}
+RENDERERS = {"v3d42": "V3D 4.2.14", "v3d71": "V3D 7.1.7", "a630": "FD630", "softpipe": "softpipe", "virgl": "virgl"}
+VULKAN_DEVICES = RENDERERS | {"a630": "Turnip Adreno (TM) 630"}
 VKCUBE = ["vkcube", "--c", "1", "--width", "320", "--height", "240"]
 
 # From the bottom left.
@@ -43,7 +44,7 @@ def expect_clean_summary(session: Session, run: Run) -> None:
     run.expect(0 < summary["shaders"][session.compiler] == sum(summary["shaders"].values()),
                f"shaders of {session.compiler} only")
     run.expect(summary["compile_ms"] > 0 and summary["faults"] == 0, "a compile time and no faults")
-    if session.target.startswith("v3d"):
+    if session.target not in ("softpipe", "virgl"):
         run.expect(0 < summary["executed_instructions"] <= summary["estimated_cycles"], "instructions and cycles")
 
 
@@ -87,7 +88,8 @@ def check_front_buffers_and_pixmaps(session: Session) -> None:
 
 
 def check_glmark2(session: Session) -> None:
-    run = session.run(["glmark2-es2", "--validate"], DISPLAY=session.display.name)
+    # Six scenes multiply the error of a mediump value by 72, too much for an Adreno, which narrows towards zero.
+    run = session.run(["glmark2-es2", "--validate"], DISPLAY=session.display.name, FD_MESA_DEBUG="nofp16")
     run.expect(renderer_of(session) in run.output, "the target's renderer")
     # The other six scenes have nothing to compare with.
     run.expect(run.output.count("Validation: Success") == 27 and "Failure" not in run.output, "27 successes")
@@ -97,7 +99,7 @@ def check_glmark2(session: Session) -> None:
 def check_vulkan_compute(session: Session) -> None:
     run = session.run(session.vulkan_probe("words[i] = i * number + gl_NumWorkGroups.x;", 3))
     answer = json.loads(run.output)
-    run.expect(answer["device"].startswith(renderer_of(session)), "the target's device")
+    run.expect(answer["device"].startswith(VULKAN_DEVICES[session.target]), "the target's device")
     run.expect(answer["result"] == 0 and answer["words"] == [3 * i + 4 for i in range(64)], "the shader's results")
     run.expect(0 < answer["timestamps"][0] < answer["timestamps"][1], "rising timestamps")
     expect_clean_summary(session, run)
@@ -133,7 +135,7 @@ def check_vkcube(session: Session) -> None:
 
     pictures = {draw(threads) for threads in (1, 2, 7)}
     run = runs[-1]
-    run.expect(renderer_of(session) in run.errors, "the target's device")
+    run.expect(VULKAN_DEVICES[session.target] in run.errors, "the target's device")
     expect_clean_summary(session, run)
     run.expect(len(pictures) == len({each.summary["executed_instructions"] for each in runs}) == 1,
                "the same picture and instructions with any number of threads")

@@ -1,4 +1,4 @@
-"""Checks that a bad job or shader is named and fails its submit, under v3d and v3dv, with no crash and no hang."""
+"""Checks that a bad job or shader is named and fails its submit, with no crash and no hang."""
 
 import json
 import os
@@ -92,6 +92,12 @@ def check_access_outside_a_buffer(session: Session) -> None:
 
 def check_endless_shader(session: Session) -> None:
     run_bad_shader(session, "while (words[i] != number) words[i] ^= 2u;", 1, "")
+
+
+def check_hang_loses_the_device(session: Session) -> None:
+    run = session.run(session.vulkan_probe("while (words[i] != number) words[i] ^= 2u;", 1), 1)
+    expect_fault(run, r"instruction \d+")
+    run.expect(json.loads(run.output)["result"] == DEVICE_LOST, "a lost device")
 
 
 def check_mutated_jobs(session: Session) -> None:
