@@ -1,5 +1,5 @@
 // The numbers are those of `a6xx_format` in Mesa's register descriptions. They are written out because the simulator
-// builds without Mesa; the device's tests compare the two.
+// builds without Mesa; a test of the msm shim compares the two.
 #include "freedreno/simulator/formats.h"
 
 #include <algorithm>
