@@ -106,8 +106,13 @@ public:
         for (int32_t y = 0; y <= rows; ++y) {
             for (int32_t x = 0; x <= columns; ++x) {
                 add_point(across[x + 1], up[y + 1]);
-                if (x != 0 && y != 0)
+                if (x == 0 || y == 0)
+                    continue;
+                // Diagonals point to the middle, so that every triangle joins two rings, as dEQP's pictures expect.
+                if ((2 * x <= columns) == (2 * y <= rows))
                     add_quad(grid(x - 1, y - 1), grid(x, y - 1), grid(x, y), grid(x - 1, y));
+                else
+                    add_quad(grid(x, y - 1), grid(x, y), grid(x - 1, y), grid(x - 1, y - 1));
             }
         }
         Ring border(4);

@@ -26,6 +26,8 @@ constexpr DriverOption radv_options[] = {
     {"MESA_LOADER_DRIVER_OVERRIDE", "zink", false},
     // Lets zink present on an X server without DRI3.
     {"LIBGL_KOPPER_DRI2", "1", false},
+    // Otherwise zink goes round its list of batches for ever once a fault has lost the device.
+    {"ZINK_HANG_ABORT", "true", false},
 };
 
 // The simulated Adreno renders straight to memory, with no compression and no low-resolution depth buffer.
