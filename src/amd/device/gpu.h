@@ -20,6 +20,8 @@ namespace tepui::amd_device {
 
 class DrawEngine;
 class Programs;
+class Registers;
+struct DrawCall;
 
 // What a command stream can notice of one chip.
 struct Model {
@@ -88,6 +90,9 @@ public:
     QueryCounters queries;
     // If set, it is called where a command stream asks for earlier writes to become visible.
     std::function<void()> on_cache_flush;
+    // If set, each draw, and each dispatch (with no DrawCall), is handed to it to be run. The mutation check repeats
+    // them.
+    std::function<void(const Registers&, const DrawCall*, const std::function<void()>& launch)> around_launch;
 
 private:
     std::unique_ptr<runtime::WorkerPool> workers_;

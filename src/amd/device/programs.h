@@ -20,6 +20,7 @@ public:
     std::shared_ptr<const rdna::Executable> load(uint64_t address, const rdna::ProgramConfig& config);
     // Gives waves the GDS, the image layouts, the border colours and the other programs to which they may jump.
     void connect(rdna::Environment& environment, uint64_t border_colors);
+    rdna::ProgramCache& cache() { return cache_; }
 
 private:
     Gpu& gpu_;

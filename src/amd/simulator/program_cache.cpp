@@ -14,7 +14,14 @@ constexpr size_t max_cached_steps = 600'000;
 
 std::shared_ptr<const Executable> ProgramCache::find(runtime::Memory& memory, uint64_t address,
                                                      const ProgramConfig& config) {
-    address &= address_mask;
+    std::shared_ptr<const Executable> program = find_or_decode(memory, address & address_mask, config);
+    if (on_find)
+        on_find(program);
+    return program;
+}
+
+std::shared_ptr<const Executable> ProgramCache::find_or_decode(runtime::Memory& memory, uint64_t address,
+                                                               const ProgramConfig& config) {
     {
         const std::shared_lock lock(mutex_);
         for (auto [entry, end] = programs_.equal_range(address); entry != end; ++entry)

@@ -29,6 +29,13 @@ void set_draw_parameter(Registers& registers, uint32_t field, uint32_t value) {
         registers.write(shader_space + offset, value);
 }
 
+void run_launch(const Gpu& gpu, const Registers& registers, const DrawCall* call, const std::function<void()>& launch) {
+    if (gpu.around_launch)
+        gpu.around_launch(registers, call, launch);
+    else
+        launch();
+}
+
 } // namespace
 
 void Queue::set_base(Packet packet) {
@@ -65,7 +72,7 @@ DrawCall Queue::indexed_call(uint32_t first_index, uint32_t count, uint32_t buff
 
 void Queue::draw(const DrawCall& call) {
     if (call.count != 0 && call.instances != 0)
-        gpu_.draw_engine().draw(registers_, call);
+        run_launch(gpu_, registers_, &call, [&] { gpu_.draw_engine().draw(registers_, call); });
 }
 
 void Queue::draw_auto(Packet packet) {
@@ -119,7 +126,8 @@ void Queue::draw_indirect_multi(Packet packet) {
 }
 
 void Queue::dispatch(const std::array<uint32_t, 3>& size, uint32_t initiator) {
-    const uint64_t invocations = run_dispatch(gpu_, registers_, size, initiator);
+    uint64_t invocations = 0;
+    run_launch(gpu_, registers_, nullptr, [&] { invocations = run_dispatch(gpu_, registers_, size, initiator); });
     // A compute queue has a register in place of the events that start and stop the counting.
     if (engine_ == Engine::Graphics)
         gpu_.queries.add(ComputeInvocations, invocations);

@@ -14,6 +14,16 @@ amdgpu_shim = {'link_whole': amdgpu_shim_libraries, 'dependencies': amdgpu_shim_
                'link_args': shim_link_args + '-Wl,--exclude-libs,libaddrlib.a'}
 simulated_devices += {'amd': amdgpu_shim}
 
+# For ci/check-mutations. The name is that of the Gpu's constructor.
+if get_option('tests')
+  construct_gpu = '_ZN5tepui10amd_device3GpuC1ERKNS0_5ModelERKNS_4rdna12ImageSupportEj'
+  test_devices += {'amd_mutating': amdgpu_shim + {
+    'sources': files('../../../amd/device/tests/mutating_device.cpp') + mutant_runner_sources,
+    'cpp_args': '-DTEPUI_CONSTRUCT_GPU="@0@"'.format(construct_gpu),
+    'link_args': amdgpu_shim['link_args'] + ['-Wl,--wrap=' + construct_gpu],
+  }}
+endif
+
 unit_tests += {'amdgpu-shim': {'sources': files('tests/amdgpu_test.cpp'),
                                'dependencies': declare_dependency(link_whole: amdgpu_shim_libraries,
                                                                   dependencies: amdgpu_shim_deps)}}
