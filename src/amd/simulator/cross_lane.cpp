@@ -19,18 +19,11 @@ int dpp_source_lane(unsigned control, unsigned lane) {
     }
 }
 
-// Every row of 16 lanes takes its values in the same pattern, from itself or from the row that `row_flip` names.
-struct RowPattern {
-    std::array<uint8_t, 16> from{};
-    uint32_t valid = 0xffff; // a bit for each lane whose source lies in the row
-    unsigned row_flip = 0;
-    bool fetches_idle = false;
-    bool bound = false; // a lane with no source then reads 0; otherwise it is switched off
-};
+constexpr LaneMask first_of_rows = 0x0001000100010001;
 
 // Moves the bits of a mask as the pattern moves values, in all four rows at once.
 LaneMask move_bits(const RowPattern& pattern, LaneMask bits) {
-    constexpr LaneMask first_of_rows = 0x0001000100010001, even_rows = 0x0000ffff0000ffff;
+    constexpr LaneMask even_rows = 0x0000ffff0000ffff;
     if (pattern.row_flip != 0)
         bits = (bits & even_rows) << 16 | (bits >> 16 & even_rows);
     LaneMask moved = 0;
@@ -43,7 +36,8 @@ void gather_rows(VectorInstr& v, const RowPattern& pattern, Lanes& out) {
     const Reg reg = v.step.instr.reg[Src0];
     const LaneMask active = v.wave.active();
     const Lanes& values = v.wave.read_lanes(reg, active);
-    const LaneMask supplied = move_bits(pattern, pattern.fetches_idle ? v.wave.all_lanes() : active);
+    const bool all_supply = pattern.fetches_idle || active == v.wave.all_lanes();
+    const LaneMask supplied = all_supply ? pattern.valid * first_of_rows : move_bits(pattern, active);
     if (const LaneMask unreliable = v.wave.unreliable_lanes(reg); unreliable != 0)
         v.undefined |= move_bits(pattern, unreliable) & supplied;
     if (!pattern.bound)
@@ -59,7 +53,7 @@ void run_row_permute(Wave& wave, const Step& step) {
     const Instr& instr = step.instr;
     const uint64_t selects = wave.read_defined(instr.reg[Src1], 1, instr, "the lane select") |
                              wave.read_defined(instr.reg[Src2], 1, instr, "the lane select") << 32;
-    RowPattern pattern{.row_flip = instr.op == Op::v_permlanex16_b32 ? 16U : 0,
+    RowPattern pattern{.row_flip = instr.op == Op::v_permlanex16_b32 ? uint8_t{16} : uint8_t{0},
                        .fetches_idle = (instr.op_sel & 1) != 0,
                        .bound = (instr.op_sel & 2) != 0};
     for (unsigned i = 0; i < 16; ++i)
@@ -100,21 +94,24 @@ void run_swap(Wave& wave, const Step& step) {
 
 } // namespace
 
-const Lanes& VectorInstr::dpp_source() {
-    const Instr& instr = step.instr;
+RowPattern dpp_pattern(const Instr& instr) {
     const bool of_eight = is_dpp8(instr.encoding);
     RowPattern pattern{.fetches_idle = instr.fi != 0, .bound = of_eight || instr.bound_ctrl != 0};
-    LaneMask enabled = 0;
+    pattern.enabled = 0;
     for (unsigned i = 0; i < 16; ++i) {
         const int from = of_eight ? int((i & 8) | get_field(instr.imm, 3 * (i & 7), 3)) : dpp_source_lane(instr.imm, i);
         pattern.from[i] = std::max(from, 0);
         pattern.valid &= ~(uint32_t{from < 0} << i);
         // Sixteen is also the number of quads. A bank is the same quad of each row.
         if (of_eight || (instr.row_mask >> i / 4 & instr.bank_mask >> i % 4 & 1) != 0)
-            enabled |= LaneMask{15} << 4 * i;
+            pattern.enabled |= LaneMask{15} << 4 * i;
     }
-    lanes &= enabled;
-    gather_rows(*this, pattern, buffers[0]);
+    return pattern;
+}
+
+const Lanes& VectorInstr::dpp_source() {
+    lanes &= step.dpp.enabled;
+    gather_rows(*this, step.dpp, buffers[0]);
     return buffers[0];
 }
 

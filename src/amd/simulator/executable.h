@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "amd/isa/codec.h"
+#include "amd/simulator/lanes.h"
 
 namespace tepui::runtime {
 class Memory;
@@ -33,6 +34,16 @@ struct KernelCall;
 using Handler = void (*)(Wave& wave, const Step& step);
 using Kernel = void (*)(const KernelCall& call);
 
+// How DPP or a permute moves values: in every row of 16 lanes alike, from that row or the one that `row_flip` names.
+struct RowPattern {
+    LaneMask enabled = ~LaneMask{0}; // the lanes that may be written
+    std::array<uint8_t, 16> from{};
+    uint16_t valid = 0xffff; // a bit for each lane whose source lies in the row
+    uint8_t row_flip = 0;
+    bool fetches_idle = false;
+    bool bound = false; // a lane with no source then reads 0; otherwise it is switched off
+};
+
 // An instruction, with all that the simulator would otherwise work out each time that it runs.
 struct Step {
     Instr instr;
@@ -50,6 +61,7 @@ struct Step {
     uint8_t source_count = 0;
     uint8_t modified_sources = 0; // a bit for each that does not go to the kernel as it is
     bool modified_result = false;
+    RowPattern dpp;
     Handler run_unshared = nullptr; // what `run` wraps, if the result is a shared VGPR
 };
 

@@ -13,6 +13,7 @@ namespace tepui::rdna {
 namespace {
 
 using runtime::AtomicOp;
+using TexelBatch = runtime::TexelLanes<runtime::batch_lanes>;
 
 // The host's view of the region that the last lane went to, since the next nearly always goes there too.
 class Window {
@@ -101,7 +102,7 @@ private:
     void transfer(unsigned first, unsigned bytes, LaneMask in_range) {
         note_for_other_waves(in_range, bytes);
         LaneMask left = 0;
-        with_constant_size(bytes, [&]<size_t size>(ConstantSize<size>) {
+        runtime::with_texel_size(bytes, [&]<unsigned size>(std::integral_constant<unsigned, size>) {
             Window window(memory_, size, data_ != nullptr);
             const auto each = [&](auto copy) {
                 for_each_bit(in_range, [&](unsigned lane) {
@@ -158,41 +159,46 @@ private:
         });
     }
 
-    // The elements are converted side by side, in `bytes`. A buffer with no format is unbound, and reads as zeros.
+    // A buffer with no format is unbound, and reads as zeros.
     void convert() {
         const bool typed = is_mtbuf(step_.instr.encoding);
         const uint32_t word = unit_.descriptor()[3], number = typed ? step_.instr.format : get_field(word, 12, 7);
         const runtime::Format format = number != 0 || typed ? numbered_format(number) : runtime::Format{};
         const auto swizzle = typed ? runtime::Texture{}.swizzle : unpack_swizzle(number != 0 ? word : 0);
         const unsigned size = format.bytes();
-        if (size > 16 || format.is_compressed())
+        if (format.is_compressed())
             fail(ErrorKind::Fault, "a buffer cannot have format {}", number);
         const LaneMask in_range = number != 0 ? unit_.locate(0, size, addresses_) : 0;
         note_for_other_waves(in_range, size);
-        const auto used = size_t(std::bit_width(lanes_));
-        std::array<uint8_t, 16 * 64> bytes;
-        std::array<runtime::Texel, 64> texels;
         if (data_ != nullptr) {
-            for (unsigned lane = 0; lane < used; ++lane)
-                texels[lane] = undo_swizzle(stored_texel(lane, format), swizzle);
-            format.encode(std::span(texels).first(used), bytes.data());
-            return for_each_bit(in_range,
-                                [&](unsigned lane) { memory_.write(addresses_[lane], &bytes[lane * size], size); });
+            return for_each_bit(in_range, [&](unsigned lane) {
+                std::array<uint8_t, 16> bytes{};
+                format.encode(undo_swizzle(stored_texel(lane, format), swizzle), bytes.data());
+                memory_.write(addresses_[lane], bytes.data(), size);
+            });
         }
-        std::fill_n(bytes.begin(), used * size, 0);
         Window window(memory_, size, false);
-        LaneMask undefined = 0;
-        for_each_bit(in_range, [&](unsigned lane) {
-            if (const uint8_t* host = window.find(addresses_[lane]))
-                std::memcpy(&bytes[lane * size], host, size);
-            else
-                undefined |= LaneMask{!memory_.read(addresses_[lane], &bytes[lane * size], size)} << lane;
-        });
-        format.decode(bytes.data(), std::span(texels).first(used));
-        spread_channels(std::span(texels).first(used), format, swizzle);
-        result_.undefined.fill(undefined);
+        for (unsigned first = 0; first < count_; first += runtime::batch_lanes) {
+            TexelBatch stored{}, channels;
+            read_elements(window, size, first, get_field(in_range, first, runtime::batch_lanes), stored);
+            runtime::decode_lanes(format, stored, channels);
+            spread_channels(channels, first, format, swizzle);
+        }
         if (step_.instr.tfe)
             report_residency(in_range, size);
+    }
+
+    void read_elements(Window& window, unsigned bytes, unsigned first, LaneMask lanes, TexelBatch& stored) {
+        runtime::with_texel_size(bytes, [&]<unsigned size>(std::integral_constant<unsigned, size>) {
+            for_each_bit(lanes, [&](unsigned i) {
+                if (const uint8_t* host = window.find(addresses_[first + i]))
+                    return runtime::load_lane<size>(host, stored, i);
+                std::array<uint8_t, size> element;
+                if (!memory_.read(addresses_[first + i], element.data(), size))
+                    result_.undefined.fill(result_.undefined[0] | LaneMask{1} << (first + i));
+                runtime::load_lane<size>(element.data(), stored, i);
+            });
+        });
     }
 
     unsigned channel_count() const { return op_.variant / (op_.has(OpFlag::Half) ? 2 : 4); }
@@ -205,22 +211,24 @@ private:
         return texel;
     }
 
-    void spread_channels(std::span<const runtime::Texel> texels, runtime::Format format,
+    void spread_channels(const TexelBatch& channels, unsigned first, runtime::Format format,
                          const std::array<runtime::Swizzle, 4>& swizzle) {
         for (unsigned i = 0; i < channel_count(); ++i) {
-            const bool constant = swizzle[i] > runtime::Swizzle::A;
-            const uint32_t fixed = swizzle[i] == runtime::Swizzle::One ? format.one() : 0;
-            const auto channel = [&](unsigned lane) { return constant ? fixed : texels[lane][unsigned(swizzle[i])]; };
+            TexelBatch::value_type values;
+            if (swizzle[i] <= runtime::Swizzle::A)
+                values = channels[unsigned(swizzle[i])];
+            else
+                values.fill(swizzle[i] == runtime::Swizzle::One ? format.one() : 0);
             if (!op_.has(OpFlag::Half)) {
-                for (unsigned lane = 0; lane < texels.size(); ++lane)
-                    result_.data[i][lane] = channel(lane);
+                std::memcpy(&result_.data[i][first], &values, sizeof values);
                 continue;
             }
             Lanes& words = result_.data[i / 2];
             const Lanes& old = i % 2 == 0 ? wave_.lanes_in_flight(step_.instr.reg[Dst] + i / 2) : words;
             const unsigned shift = i % 2 * 16 + width_.shift;
-            for (unsigned lane = 0; lane < texels.size(); ++lane)
-                words[lane] = (old[lane] & ~(0xffffU << shift)) | narrow_channel(channel(lane), format) << shift;
+            for (unsigned lane = 0; lane < values.size(); ++lane)
+                words[first + lane] = (old[first + lane] & ~(0xffffU << shift)) | narrow_channel(values[lane], format)
+                                                                                      << shift;
         }
     }
 

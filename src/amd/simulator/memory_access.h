@@ -2,6 +2,7 @@
 #pragma once
 
 #include "amd/simulator/wave.h"
+#include "runtime/format_lanes.h"
 
 namespace tepui::rdna {
 
@@ -37,27 +38,12 @@ struct AccessWidth {
 // Extends the bytes or shorts that a load has read, and for a 16-bit load adds the other half of its register.
 void finish_narrow_load(const Wave& wave, const Step& step, unsigned count, Lanes& data);
 
-template <size_t size>
-struct ConstantSize {};
-// Calls copy(size), where size is `bytes` as a type, so that a loop inside can copy without a call.
-template <typename Copy>
-void with_constant_size(unsigned bytes, Copy copy) {
-    switch (bytes) {
-    case 1: return copy(ConstantSize<1>{});
-    case 2: return copy(ConstantSize<2>{});
-    case 4: return copy(ConstantSize<4>{});
-    case 8: return copy(ConstantSize<8>{});
-    case 12: return copy(ConstantSize<12>{});
-    default: return copy(ConstantSize<16>{});
-    }
-}
-
 // Both move `size` bytes between the host's memory and one lane of consecutive registers.
 template <size_t size>
 void load_lane(const uint8_t* from, Lanes* registers, unsigned lane) {
     for (size_t i = 0; 4 * i < size; ++i) {
         uint32_t word = 0;
-        std::memcpy(&word, from + 4 * i, std::min<size_t>(size, 4));
+        std::memcpy(&word, from + 4 * i, std::min<size_t>(size - 4 * i, 4));
         registers[i][lane] = word;
     }
 }
@@ -65,7 +51,7 @@ template <size_t size>
 void store_lane(uint8_t* to, const Lanes* registers, unsigned lane, unsigned shift) {
     for (size_t i = 0; 4 * i < size; ++i) {
         const uint32_t word = registers[i][lane] >> (size < 4 ? shift : 0);
-        std::memcpy(to + 4 * i, &word, std::min<size_t>(size, 4));
+        std::memcpy(to + 4 * i, &word, std::min<size_t>(size - 4 * i, 4));
     }
 }
 

@@ -8,7 +8,7 @@ namespace tepui::rdna {
 namespace {
 
 // The cache cannot tell which programs the driver has freed, so it starts afresh at about 100 MB.
-constexpr size_t max_cached_steps = 600'000;
+constexpr size_t max_cached_steps = 500'000;
 
 } // namespace
 

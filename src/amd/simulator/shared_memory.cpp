@@ -114,15 +114,15 @@ private:
         const AccessWidth width(op_);
         locate(offset, op_.variant);
         const Lanes* stored = op_.has(OpFlag::Stores) ? read_data(data) : nullptr;
-        with_constant_size(
-            op_.variant, [&, host = bytes_.data(), to = &result_.data[first]]<size_t size>(ConstantSize<size>) {
-                const uint32_t* at = access_.addresses.data();
-                if (stored != nullptr)
-                    for_each_bit(access_.lanes,
-                                 [=](unsigned lane) { store_lane<size>(host + at[lane], stored, lane, width.shift); });
-                else
-                    for_each_bit(access_.lanes, [=](unsigned lane) { load_lane<size>(host + at[lane], to, lane); });
-            });
+        runtime::with_texel_size(op_.variant, [&, host = bytes_.data(), to = &result_.data[first]]<unsigned size>(
+                                                  std::integral_constant<unsigned, size>) {
+            const uint32_t* at = access_.addresses.data();
+            if (stored != nullptr)
+                for_each_bit(access_.lanes,
+                             [=](unsigned lane) { store_lane<size>(host + at[lane], stored, lane, width.shift); });
+            else
+                for_each_bit(access_.lanes, [=](unsigned lane) { load_lane<size>(host + at[lane], to, lane); });
+        });
         for (unsigned i = 0; 4 * i < op_.variant; ++i) {
             if (stored == nullptr)
                 for_each_bit(lanes_ & ~access_.lanes, [&](unsigned lane) { result_.data[first + i][lane] = 0; });

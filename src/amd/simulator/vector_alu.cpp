@@ -186,6 +186,8 @@ void describe_operands(Step& step) {
         }
     }
     step.modified_result = has_result_modifiers(step);
+    if (is_dpp(step.instr.encoding) || is_dpp8(step.instr.encoding))
+        step.dpp = dpp_pattern(step.instr);
 }
 
 } // namespace

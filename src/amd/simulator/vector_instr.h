@@ -92,6 +92,8 @@ struct VectorInstr {
 bool has_source_modifiers(const Step& step, unsigned index);
 bool has_result_modifiers(const Step& step);
 
+RowPattern dpp_pattern(const Instr& instr);
+
 // These give null for an opcode that is not theirs.
 Handler find_cross_lane_handler(Op op);
 Handler find_wide_handler(const Step& step);
