@@ -8,7 +8,7 @@ rdna_headers = [rdna_generated['rdna_opcodes.h'], rdna_generated['rdna_build.h']
 
 librdna_isa = static_library('rdna_isa',
                              files('codec.cpp', 'estimate.cpp', 'instr.cpp', 'parse.cpp', 'print.cpp', 'syntax.cpp',
-                                   'validate.cpp'),
+                                   'validate.cpp', 'wait_rules.cpp'),
                              rdna_headers, rdna_generated['rdna_tables.cpp'], dependencies: util_dep,
                              override_options: unity)
 rdna_isa_dep = declare_dependency(link_with: librdna_isa, sources: rdna_headers, dependencies: util_dep)

@@ -1,11 +1,10 @@
-// Checks a program in one walk, with no knowledge of the compiler. Waits are followed through straight-line code only,
-// and a VGPR only while EXEC stays the same, so every complaint is certain. The simulator checks the rest, lane by
-// lane.
+// Checks a program with no knowledge of the compiler: each instruction by itself, clauses, branches and waits.
 #include "amd/isa/validate.h"
 
 #include <algorithm>
 
 #include "amd/isa/text.h"
+#include "amd/isa/wait_rules.h"
 #include "util/text.h"
 
 namespace tepui::rdna {
@@ -35,8 +34,8 @@ const char* find_register_hazard(const Instr& instr, Slot slot, unsigned size) {
         return nullptr;
     if (reg % std::min(size, 4u) != 0)
         return "an SGPR tuple is misaligned";
-    const bool named_pair = size == 2 && (reg == vcc || reg == exec);
-    return reg + size > sgpr_count && !named_pair ? "an operand runs past s105" : nullptr;
+    // vcc follows the other SGPRs, and a tuple may run on into it.
+    return reg + size > vcc + 2 && (size != 2 || reg != exec) ? "an operand runs past vcc" : nullptr;
 }
 
 const char* find_lane_hazard(const Instr& instr) {
@@ -52,99 +51,12 @@ const char* find_lane_hazard(const Instr& instr) {
     return nullptr;
 }
 
-// Follows the counters of s_waitcnt, to find a register that is used before its operation is known to be done.
-class WaitChecker {
-public:
-    explicit WaitChecker(unsigned wave_size) : wave_size_(wave_size) {}
-
-    void forget() { wait({0, 0, 0}); }
-
-    // The register that the instruction touches too early, if any.
-    std::optional<Reg> step(const Instr& instr) {
-        const OpInfo& op = info(instr.op);
-        if (instr.op == Op::s_waitcnt)
-            wait(WaitCounts::unpack(instr.imm));
-        std::optional<Reg> early;
-        for (unsigned slot = 0; slot < SlotCount; ++slot) {
-            // Results of one queue arrive in order, so one may overwrite another.
-            const bool queued = slot == Dst && (op.unit == Unit::Vmem || op.unit == Unit::Lds);
-            for (unsigned i = 0, size = operand_size(instr, Slot(slot), wave_size_); i < size; ++i) {
-                const auto reg = Reg(operand_reg(instr, Slot(slot), i) % 512);
-                const Pending& pending = pending_[reg];
-                const bool harmless =
-                    (queued && pending.unit == op.unit) || (pending.unit == Unit::Export && slot >= Src0);
-                if (is_outstanding(reg) && !harmless)
-                    early = reg;
-            }
-        }
-        if (writes_exec(instr) && is_exporting())
-            early = exec;
-        issue(instr);
-        return early;
-    }
-
-private:
-    struct Pending {
-        uint32_t clock = 0, number = 0;
-        Unit unit = Unit::Control;
-        uint8_t queue = 0;
-    };
-    struct Queue {
-        uint32_t issued = 0, finished = 0;
-    };
-    // There is a queue for each unit, and the last unit has one for each kind of export.
-    static constexpr unsigned first_export_queue = unsigned(Unit::Export);
-
-    bool is_outstanding(Reg reg) const {
-        const Pending& pending = pending_[reg];
-        return (!is_vgpr(reg) || pending.clock > vgprs_since_) && pending.number > queues_[pending.queue].finished;
-    }
-
-    bool is_exporting() const {
-        return std::any_of(queues_.begin() + first_export_queue, queues_.end(),
-                           [](const Queue& queue) { return queue.finished != queue.issued; });
-    }
-
-    void wait(WaitCounts counts) {
-        auto drain = [&](unsigned index, unsigned left) {
-            Queue& queue = queues_[index];
-            queue.finished = std::max(queue.finished, queue.issued - std::min(queue.issued, left));
-        };
-        drain(unsigned(Unit::Vmem), counts.vm);
-        drain(unsigned(Unit::Lds), counts.lgkm);
-        if (counts.lgkm == 0)
-            drain(unsigned(Unit::Smem), 0);
-        for (unsigned kind = 0; kind < export_kind_count; ++kind)
-            drain(first_export_queue + kind, counts.exp);
-    }
-
-    void issue(const Instr& instr) {
-        const OpInfo& op = info(instr.op);
-        const unsigned results = operand_size(instr, Dst, wave_size_);
-        if (writes_exec(instr))
-            vgprs_since_ = ++clock_;
-        if (op.unit < Unit::Smem || (op.unit == Unit::Vmem && results == 0))
-            return;
-        const bool is_export = op.unit == Unit::Export;
-        const auto index = uint8_t(unsigned(op.unit) + (is_export ? unsigned(export_kind(instr)) : 0));
-        // A full counter holds the operation back until the oldest is done.
-        Queue& queue = queues_[index];
-        if (op.unit != Unit::Smem &&
-            queue.issued - queue.finished == (is_export ? WaitCounts::max_exp : WaitCounts::max_vm))
-            ++queue.finished;
-        const Pending pending{++clock_, ++queue.issued, op.unit, index};
-        for (unsigned i = 0; i < results; ++i)
-            pending_[operand_reg(instr, Dst, i) % 512] = pending;
-        for (const Slot slot : {Src0, Src1, Src2, Src3})
-            if (is_export && operand_size(instr, slot, wave_size_) != 0)
-                pending_[instr.reg[slot]] = pending;
-    }
-
-    unsigned wave_size_;
-    uint32_t clock_ = 0, vgprs_since_ = 0;
-    std::array<Pending, 512> pending_{};
-    std::array<Queue, first_export_queue + export_kind_count> queues_{};
-};
+std::string describe(const EarlyUse& use) {
+    if (use.reg == exec || use.reg == exec_hi || use.reg == m0)
+        return fmt::format("{} is written while {} is outstanding: it needs an s_waitcnt first",
+                           use.reg == m0 ? "m0" : "EXEC", use.by_gds ? "a GDS access" : "an export");
+    return fmt::format("{:c}{} needs an s_waitcnt first", is_vgpr(use.reg) ? 'v' : 's', use.reg % first_vgpr);
+}
 
 const char* find_clause_hazard(const Program& program, uint32_t index, const std::vector<bool>& is_target) {
     const uint32_t length = program.instrs[index].imm + 1;
@@ -238,19 +150,15 @@ std::vector<Hazard> find_hazards(const Program& program, unsigned wave_size) {
         else
             report(i, "the branch does not land on an instruction");
     }
-    WaitChecker waits(wave_size);
+    const std::vector<EarlyUse> early_uses = find_early_uses(program, wave_size);
+    auto early = early_uses.begin();
     for (uint32_t i = 0; i < count; ++i) {
         const Instr& instr = program.instrs[i];
         report(i, find_operand_hazard(instr, wave_size));
         if (instr.op == Op::s_clause)
             report(i, find_clause_hazard(program, i, is_target));
-        if (const std::optional<Reg> reg = waits.step(instr))
-            report(i, *reg == exec
-                          ? "EXEC is written while an export is outstanding: it needs an s_waitcnt first"
-                          : fmt::format("{:c}{} needs an s_waitcnt first", is_vgpr(*reg) ? 'v' : 's', *reg % first_vgpr)
-                                .c_str());
-        if (ends_path(instr.op) || instr.op == Op::s_swappc_b64)
-            waits.forget();
+        if (early != early_uses.end() && early->index == i)
+            report(i, describe(*early++).c_str());
     }
     return hazards;
 }

@@ -127,6 +127,11 @@ TEST(RdnaHazards, EachRuleIsCaught) {
         {"exp prim v0, off, off, off done\ns_mov_b64 exec, s[0:1]", "EXEC is written"},
         {"exp mrt0 v0, off, off, off\nv_cmpx_eq_u32 0, v1", "EXEC is written"},
         {"buffer_load_dword v0, off, s[0:3], 0\nv_mov_b32 v1, v0", "v0 needs"},
+        {"s_load_dword s0, s[2:3], 0\ns_cbranch_scc0 1\ns_waitcnt 0\ns_mov_b32 s4, s0", "s0 needs"},
+        {"top: v_mov_b32 v1, v0\nds_read_b32 v0, v2\ns_cbranch_scc0 top", "v0 needs"},
+        {"ds_read_b32 v0, v1\ns_cbranch_scc0 2\nds_read_b32 v2, v1\ns_waitcnt lgkmcnt(1)\nv_mov_b32 v3, v0",
+         "v0 needs"},
+        {"ds_add_u32 v0, v1 gds\ns_mov_b32 m0, 0", "m0 is written while a GDS access"},
         {"buffer_load_dword v0, off, s[0:3], 0 glc", "both glc and dlc"},
         {"buffer_store_dword v0, off, s[0:3], 0 glc dlc", "must not set dlc"},
         {"buffer_load_dword v0, off, s[0:3], 0x1234", "literal"},
@@ -150,6 +155,10 @@ TEST(RdnaHazards, EachRuleIsCaught) {
         first_hazard("exp pos0 v0, off, off, off\nexp pos1 v1, off, off, off\ns_waitcnt expcnt(1)\nv_mov_b32 v0, 0"),
         "");
     EXPECT_EQ(first_hazard("v_fma_f32 v0, s0, s1, s0"), "");
+    EXPECT_EQ(first_hazard("s_load_dwordx16 s[92:107], s[0:1], 0"), "");
+    EXPECT_STREQ(find_operand_hazard(build::s_load_dwordx8(sgpr(104), sgpr(0), null_reg), 64),
+                 "an operand runs past vcc");
+    EXPECT_EQ(first_hazard("ds_read_b32 v0, v1\ns_not_b64 exec, exec\nv_mov_b32 v0, 0"), "");
     EXPECT_EQ(first_hazard("ds_read_b32 v0, v1\nds_read_b32 v2, v1\ns_waitcnt lgkmcnt(1)\nv_mov_b32 v3, v0"), "");
 }
 

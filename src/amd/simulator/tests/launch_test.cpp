@@ -73,7 +73,7 @@ TEST(RdnaLaunch, AnExportHoldsExec) {
 
 TEST(RdnaLaunch, OnlyExportsOfOneKindFinishInOrder) {
     const std::string exports = position + "exp param0 v2, off, off, off\ns_branch 0\ns_waitcnt expcnt(1)\n";
-    EXPECT_FAULT(vertex_fault(exports + "v_mov_b32 v5, 0", {.layout = {.parameters = 1}}), "v5 is overwritten");
+    EXPECT_FAULT(vertex_fault(exports + "v_mov_b32 v5, 0", {.layout = {.parameters = 1}}), "v5 needs an s_waitcnt");
     EXPECT_EQ(vertex_fault(exports + "v_mov_b32 v0, 0", {.layout = {.parameters = 1}}), "");
 }
 

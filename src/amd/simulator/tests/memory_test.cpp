@@ -83,7 +83,7 @@ TEST(RdnaMemory, HasWideAndFloatAtomics) {
 TEST(RdnaMemory, GdsHoldsItsSources) {
     const std::string add = "s_movk_i32 m0, 0x100\nv_mov_b32 v3, 0\nds_add_u32 v3, v0 gds\n";
     EXPECT_EQ(loaded(add + "ds_read_b32 v2, v3 gds"), 63U * 32);
-    EXPECT_TRUE(mentions(fault_of(add + "v_mov_b32 v3, 0"), "v3 is overwritten"));
+    EXPECT_TRUE(mentions(fault_of(add + "v_mov_b32 v3, 0"), "v3 needs an s_waitcnt"));
     EXPECT_TRUE(mentions(fault_of(add + "s_mov_b64 exec, 1"), "a GDS access is outstanding"));
 }
 
@@ -97,6 +97,9 @@ TEST(RdnaParts, LoadsStayOutstandingAcrossAJump) {
     const std::string prolog = "buffer_load_dword v2, v1, s[0:3], 0 offen\ns_setpc_b64 s[4:5]";
     EXPECT_EQ(run_assembly(prolog, {.later_part = "s_waitcnt vmcnt(0)"})[5], 0x80402005);
     EXPECT_TRUE(mentions(fault_of(prolog, {.later_part = "s_nop 0"}), "v2 is read before"));
+    EXPECT_TRUE(
+        mentions(fault_of("s_buffer_load_dword s6, s[0:3], 0\ns_setpc_b64 s[4:5]", {.later_part = "v_mov_b32 v2, s6"}),
+                 "s6 is read before"));
     EXPECT_EQ(loaded("s_getpc_b64 s[4:5]\ns_getpc_b64 s[6:7]\nv_sub_nc_u32_e64 v2, s6, s4"), 4U);
 }
 

@@ -41,12 +41,11 @@ TEST(RdnaSimulator, WavesMeetAtBarriers) {
 }
 
 TEST(RdnaSimulator, FaultsNameTheirCause) {
-    // The branches hide the missing waits from the static validator.
+    // The writes to EXEC hide the missing waits from the static validator.
     const std::pair<const char*, const char*> cases[] = {
-        {"buffer_load_dword v2, v1, s[0:3], 0 offen\ns_branch 0", "v2 is read before an s_waitcnt"},
-        {"ds_read_b32 v2, v1\ns_branch 0\nv_mov_b32 v2, 0", "v2 is overwritten before"},
-        {"s_buffer_load_dword s4, s[0:3], 0\ns_branch 0\nv_mov_b32 v2, s4", "s4 is read before"},
-        {"buffer_load_dword v2, v1, s[0:3], 0 offen\ns_branch 0\nds_read_b32 v2, v1\ns_waitcnt 0",
+        {"buffer_load_dword v2, v1, s[0:3], 0 offen\ns_mov_b64 exec, -1", "v2 is read before an s_waitcnt"},
+        {"ds_read_b32 v2, v1\ns_mov_b64 exec, -1\nv_mov_b32 v2, 0", "v2 is overwritten before"},
+        {"buffer_load_dword v2, v1, s[0:3], 0 offen\ns_mov_b64 exec, -1\nds_read_b32 v2, v1\ns_waitcnt 0",
          "v2 is overwritten before"},
         {"s_mov_b32 s8, 0\ns_mov_b32 s9, 0x1600000\ns_mov_b32 s10, 0\ns_mov_b32 s11, 0x80000000\n"
          "s_mov_b64 s[12:13], 0\ns_mov_b64 s[14:15], 0\n"
