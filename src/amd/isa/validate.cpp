@@ -62,9 +62,13 @@ const char* find_clause_hazard(const Program& program, uint32_t index, const std
     const uint32_t length = program.instrs[index].imm + 1;
     if (length < 2 || length > max_clause_length || index + length >= program.instrs.size())
         return "a clause holds 2 to 63 instructions, all within the program";
-    const ClauseKind kind = clause_kind(program.instrs[index + 1]);
+    // The hardware tells only scalar, flat and all other vector accesses apart.
+    const auto kind_at = [&](uint32_t i) {
+        return std::pair(info(program.instrs[i].op).unit, program.instrs[i].encoding == Encoding::Flat);
+    };
+    const auto kind = kind_at(index + 1);
     for (uint32_t i = index + 1; i <= index + length; ++i) {
-        if (kind == ClauseKind::None || clause_kind(program.instrs[i]) != kind)
+        if ((kind.first != Unit::Smem && kind.first != Unit::Vmem) || kind_at(i) != kind)
             return "a clause holds memory instructions of one kind";
         if (is_target[i])
             return "a branch enters the clause";

@@ -17,7 +17,7 @@ std::vector<Hazard> find_hazards(const Program& program, unsigned wave_size);
 // What is wrong with the instruction by itself, or null.
 const char* find_operand_hazard(const Instr& instr, unsigned wave_size);
 
-// Instructions of one kind may share an s_clause.
+// Instructions of one kind are worth keeping together in an s_clause.
 enum class ClauseKind : uint8_t { None, Scalar, Load, Sample, Store, Flat, FlatStore };
 ClauseKind clause_kind(const Instr& instr);
 constexpr unsigned max_clause_length = 63;

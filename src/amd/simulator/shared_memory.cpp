@@ -85,7 +85,7 @@ private:
         for_each_bit(lanes_ & lanes_where(count_, is_odd), [&](unsigned lane) {
             if (addresses[lane] < starts)
                 fail(ErrorKind::Fault, "lane {}'s LDS address 0x{:x} is misaligned", lane, addresses[lane]);
-            if (wave_.environment().counters.trap_undefined || instr_.gds || bytes_.empty())
+            if (wave_.environment().counters.trap_undefined || instr_.gds)
                 fail(ErrorKind::Fault, "lane {} reaches 0x{:x}, outside {}", lane, addresses[lane],
                      instr_.gds ? "its window of GDS" : "the workgroup's LDS");
             access_.lanes &= ~(LaneMask{1} << lane);

@@ -117,6 +117,7 @@ TEST(RdnaHazards, EachRuleIsCaught) {
         {"s_mov_b64 s[1:2], 0", "misaligned"},
         {"v_readlane_b32 s0, v0, v1", "lane select"},
         {"s_clause 1\ns_load_dword s0, s[2:3], 0\ns_nop 0\ns_endpgm", "one kind"},
+        {"s_clause 1\ns_load_dword s4, s[2:3], 0\nbuffer_load_dword v0, off, s[0:3], 0\ns_endpgm", "one kind"},
         {"s_branch 3\ns_clause 1\ns_load_dword s0, s[2:3], 0\ns_load_dword s1, s[2:3], 4\ns_endpgm",
          "enters the clause"},
         {"s_branch 1\ns_mov_b32 s0, 0x1234", "does not land"},
@@ -150,6 +151,10 @@ TEST(RdnaHazards, EachRuleIsCaught) {
         return first_hazard((text + "\ns_endpgm").c_str());
     };
     EXPECT_EQ(clause(63), "");
+    EXPECT_EQ(
+        first_hazard(
+            "s_clause 1\nbuffer_load_dword v0, off, s[0:3], 0\nbuffer_atomic_add v1, off, s[0:3], 0 glc\ns_endpgm"),
+        "");
     EXPECT_NE(clause(64).find("2 to 63"), std::string::npos);
     EXPECT_EQ(
         first_hazard("exp pos0 v0, off, off, off\nexp pos1 v1, off, off, off\ns_waitcnt expcnt(1)\nv_mov_b32 v0, 0"),
