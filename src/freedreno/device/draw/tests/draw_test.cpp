@@ -109,6 +109,7 @@ TEST_F(AdrenoDraw, ARectanglesVaryingRunsAlongTheAxisOfItsMode) {
 TEST_F(AdrenoDraw, APointSpriteReplacesItsVarying) {
     set_vertices({{8, 8, 0, 100}});
     set({{reg::GRAS_SU_POINT_SIZE, 4 * 16}, {reg::GRAS_SU_POINT_MINMAX_MAX, 64 * 16}});
+    set({{reg::GRAS_CL_CNTL_VP_CLIP_CODE_IGNORE, 1}});
     draw(reg::DI_PT_POINTLIST, 1);
     run();
     EXPECT_EQ(pixel(6, 6), 100);
