@@ -68,7 +68,6 @@ void ChainedWaves::run(Wave& wave, ShaderState& second) {
     run_stage(wave, Wave::Stop::Chain);
     wave.chain_to(second);
     run_stage(wave);
-    wave.local_memory = nullptr;
 }
 
 void run_stage(Wave& wave, Wave::Stop expected) {

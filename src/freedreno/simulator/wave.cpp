@@ -27,6 +27,8 @@ void Wave::start(ShaderState& shader, LaneMask lanes, LaneMask chained_lanes) {
     registers_.reset(counters_->trap_undefined);
     scoreboard_.reset();
     active_ = alive = lanes;
+    local_memory = nullptr;
+    has_quads = false;
     chained_ = chained_lanes;
     needed_ = lanes | chained_lanes;
     ended_helpers_ = 0;

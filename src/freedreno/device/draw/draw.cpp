@@ -31,7 +31,8 @@ public:
 
 namespace {
 
-constexpr size_t batches_in_round = 16;
+// One patch can become thousands of triangles, and a round keeps them all.
+constexpr size_t batches_in_round = 16, tessellated_batches_in_round = 4;
 
 runtime::Topology decode_topology(uint32_t type) {
     using enum runtime::Topology;
@@ -109,7 +110,7 @@ public:
             if (room == 0)
                 fail(ErrorKind::Fault, "CP_SET_SUBDRAW_SIZE leaves no room for a patch");
             rules_.batch_primitives = std::min(rules_.batch_primitives, room);
-            round_size_ = std::min<size_t>(round_size_, room / rules_.batch_primitives);
+            round_size_ = std::min<size_t>(tessellated_batches_in_round, room / rules_.batch_primitives);
         }
         if (!gpu.registers.is_set(reg::PC_RASTER_CNTL_DISCARD))
             prepare_rendering();

@@ -88,7 +88,7 @@ unsigned GeometryStages::corners() const {
 
 uint32_t GeometryStages::batch_primitives() const {
     if (hull_)
-        return geometry_ ? 4 : 32;
+        return geometry_ ? 4 : 16;
     return geometry_ ? std::clamp(8192 / (geometry_shape_.outputs * geometry_shape_.invocations), 1U, 512U) : 512;
 }
 

@@ -85,7 +85,10 @@ RenderTargets::RenderTargets(const Words& registers, runtime::DrawState& state) 
     const unsigned most = registers.is_set(reg::RB_BLEND_CNTL_DUAL_COLOR_IN_ENABLE) ? 1 : runtime::max_color_targets;
     for (unsigned target = 0; target < std::min(registers.get(reg::RB_FS_OUTPUT_CNTL1_MRT), most); ++target)
         decode_color(target);
-    decode_depth();
+    // A blit leaves the registers of the buffers as the last render pass set them.
+    if (registers.is_set(reg::RB_DEPTH_CNTL_Z_TEST_ENABLE) || registers.is_set(reg::RB_DEPTH_CNTL_Z_BOUNDS_ENABLE) ||
+        registers.is_set(reg::RB_STENCIL_CONTROL_STENCIL_ENABLE))
+        decode_depth();
     decode_stencil();
 }
 

@@ -199,6 +199,29 @@ TEST_F(AdrenoDraw, TessellatesEachSubdrawFromTheStartOfTheBuffer) {
     EXPECT_EQ(captured_floats(), (std::vector<float>{0, 0.5F, 1, 0, 1, 0, 0.5F, 1}));
 }
 
+TEST_F(AdrenoDraw, AVertexWaveKeepsNothingOfTheFragmentWaveBeforeIt) {
+    using namespace reg;
+    set_vertices({{0, 0, 0, 1}, {16, 16, 0, 1}});
+    draw(DI_PT_RECTLIST, 2);
+    run();
+    load(SP_VS_OBJ_START, SP_VS_INSTRLEN, SP_VS_CONFIG_ENABLED, SP_VS_CTRL_REG0_FULLREGFOOTPRINT,
+         "bary.f r1.x, 0, r0.x\n (rpt5)nop\n end");
+    draw(DI_PT_RECTLIST, 2);
+    EXPECT_NE(fault().find("varying"), std::string::npos);
+}
+
+TEST_F(AdrenoDraw, EachViewGoesToItsOwnLayer) {
+    using namespace reg;
+    set_vertices({{0, 0, 0, 0}, {16, 16, 0, 0}});
+    set({{PC_MULTIVIEW_CNTL_ENABLE, 1}, {PC_MULTIVIEW_CNTL_VIEWS, 3}, {VPC_CNTL_0_VIEWIDLOC, 0}});
+    set({{GRAS_SU_CNTL_RENDERTARGETINDEXINCR, 1}, {GRAS_MAX_LAYER_INDEX, 2}, {RB_MRT_ARRAY_PITCH, 4 * side * side}});
+    draw(DI_PT_RECTLIST, 2);
+    run();
+    EXPECT_EQ(gpu.samples_passed, 3 * side * side);
+    for (uint32_t view = 0; view < 3; ++view)
+        EXPECT_EQ(as_bits(pixel(5, view * side + 5)), view);
+}
+
 TEST_F(AdrenoDraw, NamesWhatItCannotDraw) {
     const auto fault_of = [&](uint32_t type) {
         draw(type, 3);
