@@ -262,6 +262,7 @@ private:
         if (instruction.op == adreno::Op::End)
             return emit_end(instr);
         switch (Kind(instr.opcode)) {
+        case Prefetched:
         case Latch: return;
         case Branch:
             if (exit.taken != mir::no_block)

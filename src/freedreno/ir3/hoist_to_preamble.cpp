@@ -20,7 +20,10 @@ using nir::Op;
 using nir::Value;
 
 // A preamble has about this many instructions besides its work, so it must save the main part enough to be worth it.
-constexpr uint32_t least_preamble_saving = 4;
+constexpr uint32_t least_preamble_saving = 2;
+// A product of two constants needs a move for one of them. In a long preamble, loading whole rows to registers is
+// cheaper.
+constexpr uint32_t least_saving_for_fetches = 64;
 // Where the coordinates do not change across a quad, the level is below any that a sampler's bias could raise to 0.
 constexpr float lowest_level = -16;
 
@@ -33,7 +36,8 @@ enum class Uniformity : uint8_t {
 class PreamblePlan {
 public:
     PreamblePlan(const nir::Shader& shader, uint32_t room)
-        : kinds(shader.size()), needed(shader.size()), stored(shader.size()), shader_(shader), room_(room) {
+        : kinds(shader.size()), needed(shader.size()), stored(shader.size()), in_main(shader.size()), shader_(shader),
+          room_(room) {
         nir::InstrId guarded_until; // the end of the outermost construct, or of the shader after a discard
         for (const nir::InstrId index : shader.ids()) {
             const nir::Instr& instr = shader[index];
@@ -42,10 +46,9 @@ public:
                     std::max(guarded_until, instr.has(nir::trait::discard) ? shader.end_id() : shader.end_of(index));
             kinds[index] = classify(instr, index > guarded_until);
         }
-        // Going backwards, a value is stored at the last point before per-lane code reads it. `in_main` has the
-        // components that the main part still needs. A value that cannot be stored stays, and so needs its sources.
+        // Going backwards, a value is stored at the last point before per-lane code reads it. A value that cannot be
+        // stored stays, and so needs its sources.
         const std::vector<uint8_t> live = nir::find_live(shader);
-        std::vector<uint8_t> in_main(shader.size());
         for (nir::InstrId index = shader.end_id() - 1; index != 0; --index) {
             if (live[index] == 0)
                 continue;
@@ -65,6 +68,7 @@ public:
     std::vector<Uniformity> kinds;
     std::vector<uint8_t> needed; // whether the preamble must compute it
     std::vector<uint8_t> stored; // a mask of the components that go to the constant file
+    std::vector<uint8_t> in_main; // a mask of those that the main part still needs of the instruction itself
     uint32_t words = 0;
     uint32_t saving = 0; // roughly, the instructions that leave the main part
 
@@ -146,20 +150,26 @@ private:
     uint32_t room_;
 };
 
+bool reads_directly(const nir::Code& code, const nir::Instr& instr, const ConstCopy& range) {
+    return instr.op == Op::load_const_file && !code.source(instr, 0) &&
+           instr.slot() - range.target.first < range.target.words;
+}
+
 class PreambleBuilder : public nir::Rewriter {
 public:
     // The driver's parameters were where the results go, and have moved up behind them. They end at `end_of_moved`.
     PreambleBuilder(nir::Shader& shader, const PreamblePlan& plan, ConstRange results, uint32_t end_of_moved)
         : Rewriter(shader), plan_(plan), results_(results), end_of_moved_(end_of_moved), slots_(old.size()) {}
 
-    void build(std::span<const ConstCopy> copies) {
+    // The preamble makes `copies`, and reads the words of `fetched` from their buffers.
+    void build(std::span<const ConstCopy> copies, std::span<const ConstCopy> fetched) {
         if (plan_.words != 0 || !copies.empty())
-            build_preamble(copies);
+            build_preamble(copies, fetched);
         run();
     }
 
 private:
-    void build_preamble(std::span<const ConstCopy> copies) {
+    void build_preamble(std::span<const ConstCopy> copies, std::span<const ConstCopy> fetched) {
         uint32_t slot = results_.first;
         b.begin_if(b.preamble_lane(), nir::Hint::Keep);
         for (const ConstCopy& range : copies) {
@@ -171,7 +181,11 @@ private:
             if (plan_.needed[index] == 0 || instr.is_constant_or_undef())
                 continue;
             b.line = instr.line;
-            if (instr.op == Op::tex || instr.op == Op::tex_bias)
+            const auto range =
+                std::ranges::find_if(fetched, [&](const ConstCopy& each) { return reads_directly(old, instr, each); });
+            if (range != fetched.end())
+                map(index, fetch_word(*range, instr.slot() - range->target.first));
+            else if (instr.op == Op::tex || instr.op == Op::tex_bias)
                 map(index, look_up_alone(instr));
             else
                 copy(index, instr);
@@ -184,6 +198,11 @@ private:
         }
         flush(slot);
         b.end_if();
+    }
+
+    Value fetch_word(const ConstCopy& range, uint32_t word) {
+        const Value buffer = b.bindless_handle(b.u32(range.descriptor), range.set);
+        return b.load_numbered_ubo(4, 32, buffer, b.u32(range.first_row + word / 4)).channel(word % 4);
     }
 
     // The preamble's one lane has no quad.
@@ -237,31 +256,38 @@ private:
     std::vector<Value> pending_;
 };
 
-// A binning variant may need only some of the whole shader's copies.
-std::vector<ConstCopy> copies_in_use(const nir::Shader& shader, std::vector<ConstCopy> copies) {
-    std::erase_if(copies, [&](const ConstCopy& copy) {
-        return std::ranges::none_of(shader.instrs, [&](const nir::Instr& instr) {
-            return instr.op == Op::load_const_file &&
-                   (shader.source(instr, 0) ? copy.is_indexed : instr.slot() - copy.target.first < copy.target.words);
-        });
-    });
-    return copies;
+// A copy is left out if only the preamble reads its words, or only the rest of a shader whose binning variant this is.
+bool is_needed(const ConstCopy& copy, const nir::Shader& shader, const PreamblePlan& plan) {
+    for (const nir::InstrId index : shader.ids()) {
+        const nir::Instr& instr = shader[index];
+        const bool is_indexed = instr.op == Op::load_const_file && shader.source(instr, 0);
+        if (is_indexed ? copy.is_indexed : plan.in_main[index] != 0 && reads_directly(shader, instr, copy))
+            return true;
+    }
+    return false;
 }
 
 } // namespace
 
 void hoist_to_preamble(Context& context) {
     ConstFile& consts = context.consts;
-    const std::vector<ConstCopy> copies =
-        context.whole != nullptr ? copies_in_use(context.shader, consts.copies) : consts.copies;
     std::optional<PreamblePlan> plan(std::in_place, context.shader, consts.room_for_preamble());
-    if (copies.empty() && plan->words != 0 && plan->saving < least_preamble_saving)
+    if (consts.copies.empty() && plan->words != 0 && plan->saving < least_preamble_saving)
         plan.emplace(context.shader, 0);
+    std::vector<ConstCopy> copies;
+    std::vector<ConstCopy> fetched;
+    for (const ConstCopy& copy : consts.copies) {
+        const bool is_made = is_needed(copy, context.shader, *plan);
+        if (is_made)
+            copies.push_back(copy);
+        if (!is_made || plan->saving >= least_saving_for_fetches)
+            fetched.push_back(copy);
+    }
     const ConstRange results = consts.take_for_preamble(plan->words);
     const auto parameters = uint32_t(std::ranges::count_if(
         context.launch.const_words, [](const ConstWord& word) { return word.kind != ConstKind::Immediate; }));
     if (plan->words != 0 || !copies.empty() || (results.words != 0 && parameters != 0))
-        PreambleBuilder(context.shader, *plan, results, results.first + parameters).build(copies);
+        PreambleBuilder(context.shader, *plan, results, results.first + parameters).build(copies, fetched);
 }
 
 } // namespace tepui::ir3

@@ -68,7 +68,7 @@ private:
     // The perspective weights are linear on the screen once they are divided by w, and so is 1 / w. Derivatives are
     // taken at the start of the shader, where all lanes of a quad are active.
     void find_planes() {
-        inverse_w_ = Plane::of(b, b.load_frag_coord().channel(3));
+        inverse_w_ = Plane::of(b, frag_coord().channel(3));
         if (context_.conventions.shades_each_sample)
             inverse_w_.center = inverse_w_.at(b, b.fneg(sample_offset(b.load_sample_id())));
         const Value inverse_w = inverse_w_.center;
@@ -84,6 +84,16 @@ private:
         if (smooth)
             weights = b.fmul(weights, b.frcp(inverse_w_.at(b, offset)));
         return b.load_interpolated(load.components, 32, weights, load.location(), load.component());
+    }
+
+    // x and y arrive as integers with four bits of fraction, with the centre of a pixel at a half.
+    Value frag_coord() {
+        const Value raw = load_register(b, Semantic::FragCoord, 4);
+        const Value sixteenths = b.u2f(raw.channels(0, 2), 32);
+        Value position = b.fmul(sixteenths, b.f32(1.0F / 16));
+        if (b.shader().interface.fragment.pixel_center_integer)
+            position = b.fadd(position, b.f32(-0.5F));
+        return b.vec({position, raw.channels(2, 2)});
     }
 
     Value sample_offset(Value sample) { return b.target_alu(2, 32, sample, {}, {}, SampleOffset); }
@@ -161,6 +171,7 @@ private:
             const Value offset = sample_offset(b.load_sample_id());
             return b.fadd(offset, b.f32(0.5F));
         }
+        case Op::load_frag_coord: return frag_coord();
         case Op::image_size: return count_cubes(instr);
         case Op::is_helper: return b.load_local(helper_.value());
         case Op::load_local_invocation_id: return local_id();
@@ -195,9 +206,9 @@ void lower_system(Context& context, const nir::OpSet& missing_alu) {
     const bool has_work =
         has_layers ||
         shader.ops.has_any({Op::fsin, Op::fcos, Op::load_varying_at_offset, Op::load_varying_at_sample,
-                            Op::load_sample_pos, Op::image_size, Op::is_helper, Op::load_local_invocation_id,
-                            Op::load_local_invocation_index, Op::load_subgroup_size, Op::load_subgroup_invocation,
-                            Op::load_subgroup_id, Op::load_num_subgroups});
+                            Op::load_sample_pos, Op::load_frag_coord, Op::image_size, Op::is_helper,
+                            Op::load_local_invocation_id, Op::load_local_invocation_index, Op::load_subgroup_size,
+                            Op::load_subgroup_invocation, Op::load_subgroup_id, Op::load_num_subgroups});
     if (has_work && SystemLowering(context).lower())
         nir::optimize(context.shader, context.tuning);
 }

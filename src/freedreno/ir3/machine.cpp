@@ -60,9 +60,22 @@ mir::Target describe_target(uint32_t predicates) {
 }
 
 std::string MachineCode::text_of(const mir::Instr& instr) const {
-    constexpr const char* kinds[] = {
-        "",      "",       "preamble",  "latch", "kill_and_exit", "chain",          "gradient_quad", "fine_derivative",
-        "elect", "ballot", "read_lane", "vote",  "reduce",        "inclusive_scan", "exclusive_scan"};
+    constexpr const char* kinds[] = {"",
+                                     "",
+                                     "preamble",
+                                     "prefetched",
+                                     "latch",
+                                     "kill_and_exit",
+                                     "chain",
+                                     "gradient_quad",
+                                     "fine_derivative",
+                                     "elect",
+                                     "ballot",
+                                     "read_lane",
+                                     "vote",
+                                     "reduce",
+                                     "inclusive_scan",
+                                     "exclusive_scan"};
     if (instr.opcode != Plain && instr.opcode != Branch)
         return kinds[instr.opcode];
     adreno::Instruction shown = instruction(instr);

@@ -1,6 +1,8 @@
 // Selection of arithmetic. Most nir operations are one instruction. The patterns here fold a shift or a product into
 // its only user, and a saturation, negation or change of width into the instruction that computes its source. A boolean
 // is 0 or 1 in a full register.
+#include <utility>
+
 #include "freedreno/ir3/selector.h"
 
 namespace tepui::ir3 {
@@ -77,9 +79,12 @@ mir::Operand Selector::with_width(Value value, Class type) {
     const bool narrows = type == Half;
     if (producer == nullptr || !narrows || !adreno::info(producer->op).is_converting ||
         is_sum_or_product(producer->op)) {
-        const adreno::Type from = narrows ? adreno::Type::U32 : adreno::Type::U16;
-        return convert(from, narrows ? adreno::Type::U16 : adreno::Type::U32,
-                       source(value, narrows ? Consts | AnyImmediate : 0));
+        if (!narrows)
+            return convert(adreno::Type::U16, adreno::Type::U32, in_register(value));
+        Selected& entry = selected_[value.index()];
+        if (std::exchange(entry.narrowed_in, b_.block()) != b_.block() || shader_.def(value).components > 1)
+            entry.narrowed = convert(adreno::Type::U32, adreno::Type::U16, source(value, Consts | AnyImmediate));
+        return entry.narrowed;
     }
     return retype(value, type);
 }
@@ -376,7 +381,8 @@ void Selector::select_alu(nir::InstrId index, const nir::Instr& instr) {
     if (!result.value.is_register())
         refuse(instr);
     if (code_.program.instrs.size() > instrs_before &&
-        code_.program.defs(code_.program.instrs.back())[0].value == result.value.value)
+        code_.program.defs(code_.program.instrs.back())[0].value == result.value.value &&
+        result.value.value != selected_[first.index()].narrowed.value)
         result.producer = mir::InstrId(code_.program.instrs.size() - 1);
 }
 

@@ -99,24 +99,15 @@ mir::Operand Selector::read_varyings(nir::InstrId index, const nir::Instr& load)
     return b_.collect({parts.data(), count});
 }
 
-// x and y arrive as integers with four bits of fraction, with the centre of a pixel at a half.
-mir::Operand Selector::frag_coord(unsigned mask) {
-    const bool is_first = !inputs_.contains({Semantic::FragCoord, 0});
-    const mir::Operand raw = input(Semantic::FragCoord, 4);
-    // The rasteriser computes only the components that are asked for.
-    uint8_t& wanted = std::ranges::find(context_.launch.inputs, Semantic::FragCoord, &RegisterBinding::semantic)->mask;
-    wanted = uint8_t(mask | (is_first ? 0 : wanted));
-    const auto axis = [&](unsigned i) {
-        if ((mask >> i & 1) == 0)
-            return mir::Operand::undefined(Full);
-        const Source scale = constant_source(as_bits(1.0F / 16), Full, Consts | Floats);
-        const mir::Operand whole = convert(adreno::Type::U32, adreno::Type::F32, b_.split(raw, i));
-        if (!shader_.interface.fragment.pixel_center_integer)
-            return compute({.op = adreno::Op::MulF}, Full, {whole, scale});
-        return compute({.op = adreno::Op::MadF32}, Full,
-                       {scale, whole, constant_source(as_bits(-0.5F), Full, Consts | Floats)});
-    };
-    return b_.collect({axis(0), axis(1), b_.split(raw, 2, 2)});
+// `mask` has the components that are read. The rasteriser computes only those of a fragment's position.
+mir::Operand Selector::system_value(Semantic semantic, unsigned count, unsigned mask) {
+    const bool is_first = !inputs_.contains({semantic, 0});
+    const mir::Operand registers = input(semantic, count);
+    if (semantic == Semantic::FragCoord) {
+        uint8_t& wanted = std::ranges::find(context_.launch.inputs, semantic, &RegisterBinding::semantic)->mask;
+        wanted = uint8_t(mask | (is_first ? 0 : wanted));
+    }
+    return registers;
 }
 
 void Selector::select_input(nir::InstrId index, const nir::Instr& instr) {
@@ -136,7 +127,8 @@ void Selector::select_input(nir::InstrId index, const nir::Instr& instr) {
     case Op::load_varying_sample: return define(index, read_varyings(index, instr));
     case Op::load_primitive_id: return define(index, input(Semantic::PrimitiveId, 1));
     case Op::load_vertex_id: return define(index, input(Semantic::VertexId, 1));
-    case Op::load_vector_argument: return define(index, input(Semantic(instr.argument()), instr.components));
+    case Op::load_vector_argument:
+        return define(index, system_value(Semantic(instr.argument()), instr.components, mask));
     case Op::target_alu:
         define(index, b_.value(Full, 2));
         emit({.op = adreno::Op::Rgetpos, .type = adreno::Type::F32, .mask = 3}, selected_[index].value,
@@ -147,7 +139,6 @@ void Selector::select_input(nir::InstrId index, const nir::Instr& instr) {
     case Op::load_sample_mask_in: return define(index, input(Semantic::SampleMask, 1));
     case Op::load_sample_id:
         return define(index, convert(adreno::Type::U16, adreno::Type::U32, input(Semantic::SampleId, 1)));
-    case Op::load_frag_coord: return define(index, frag_coord(mask));
     case Op::load_front_facing:
         return define(index, compute({.op = adreno::Op::CmpsS, .condition = adreno::Condition::Eq}, Full,
                                      {input(Semantic::FrontFacing, 1), constant_source(0, Half, Immediates)}));
@@ -173,6 +164,22 @@ void Selector::hoist_varyings(nir::InstrId from) {
             define(index, entry->second);
         entry->second = selected_[index].value;
     }
+}
+
+// A value that goes to a second output is computed again if that takes one instruction, since a copy would have to wait
+// for it.
+mir::Operand Selector::output_register(Value value) {
+    Selected& entry = selected_[value.index()];
+    if (!std::exchange(entry.is_output, true) || entry.producer == mir::no_instr || value.index() < block_start_)
+        return fresh_register(value);
+    const mir::Instr first = code_.program.instrs[entry.producer];
+    if (first.opcode != Plain || !code_.instruction(first).is_alu() || code_.instruction(first).is_indexed())
+        return fresh_register(value);
+    const std::span<const mir::Operand> read = code_.program.srcs(first);
+    const std::vector<mir::Operand> sources(read.begin(), read.end());
+    const mir::Operand again = b_.value(code_.program.defs(first)[0].type);
+    b_.emit(Plain, {&again, 1}, sources, first.payload);
+    return again;
 }
 
 // Every output is a source of `end`, which keeps it in its registers until then.
@@ -208,9 +215,9 @@ void Selector::end_program() {
             if (!value || shader_.def(value).op == nir::Op::undef)
                 continue;
             mask |= 1U << i;
-            parts[i] = !half ? fresh_register(value)
+            parts[i] = !half ? output_register(value)
                        : is_widened(value)
-                           ? fresh_register(shader_.source(shader_.def(value), 0))
+                           ? output_register(shader_.source(shader_.def(value), 0))
                            : immediate(float_to_half(as_float(uint32_t(shader_.constant(value).value_or(0)))), Half);
         }
         if (mask == 0)

@@ -56,9 +56,7 @@ void Selector::select_by_descriptor(nir::InstrId index, const nir::Instr& instr)
     const bool image = instr.has(nir::trait::image);
     if (shape.multisampled)
         refuse(instr);
-    // The texture unit has a cache, but it reads a buffer one word at a time.
-    if (instr.op == nir::Op::load_ssbo && instr.components == 1 && instr.has_flag(nir::flag::reorderable) &&
-        context_.conventions.buffers_are_textures)
+    if (suits_texture_unit(instr))
         return load_through_texture_unit(index, instr);
     constexpr adreno::Type texel_types[] = {adreno::Type::F32, adreno::Type::S32, adreno::Type::U32, adreno::Type::U32};
     Instruction instruction{
@@ -91,10 +89,10 @@ void Selector::select_by_descriptor(nir::InstrId index, const nir::Instr& instr)
         emit(instruction, {}, {address, data, number});
     } else {
         // The operands must be in the registers after the result, so all are one tuple that the result is tied to.
+        // Its first part is given a value, or it could lie on an operand that an earlier atomic is still reading.
         instruction.op = Op::AtomicB;
         set_atomic(instruction, instr.atomic());
-        mir::Operand operands =
-            b_.collect({mir::Operand::undefined(Full), fresh_register(shader_.source(instr, op.value_source))});
+        mir::Operand operands = b_.collect({immediate(0), fresh_register(shader_.source(instr, op.value_source))});
         if (instr.atomic() == nir::AtomicOp::CompareExchange)
             operands = b_.collect({operands, fresh_register(shader_.source(instr, op.value_source + 1))});
         const mir::Operand result = b_.value(Full, operands.count);

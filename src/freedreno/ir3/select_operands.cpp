@@ -39,7 +39,8 @@ mir::Operand Selector::compute(const Instruction& instruction, Class type, Sourc
         instruction.category() == 3 && all[2].operand.is_relative() && all[2].operand.value == 0)
         return compute(instruction, type, {all[0], all[1], to_register(all[2])});
     const mir::Operand def = b_.value(type);
-    mir::Instr& instr = emit(instruction, def, sources);
+    // A special function reads its source late, so whatever else overwrote that would have to wait for it.
+    mir::Instr& instr = emit(instruction, instruction.category() == 4 ? def.prefers(0) : def, sources);
     // Address registers and predicates cannot be spilled, so mir repeats their instruction when it runs out of them. It
     // does the same for a move from a constant, which is cheaper than a spill.
     const bool relative =

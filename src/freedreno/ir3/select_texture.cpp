@@ -7,6 +7,7 @@ namespace tepui::ir3 {
 namespace {
 
 constexpr size_t max_prefetches = 4;
+constexpr uint32_t max_cached_words = 32;
 
 // Only fragment shaders have quads from which to compute a level. Other stages sample level 0.
 adreno::Op lookup_op(const nir::Instr& instr, bool has_quads) {
@@ -78,9 +79,37 @@ std::array<Source, 2> Selector::texture_descriptor(Instruction& instruction, Val
 void Selector::load_through_texture_unit(nir::InstrId index, const nir::Instr& load) {
     Instruction fetch{.op = adreno::Op::Isam, .type = adreno::Type::U32, .mask = 1};
     const auto [number, a1] = texture_descriptor(fetch, shader_.source(load, 0), {});
-    const mir::Operand place = b_.collect({fresh_register(shader_.source(load, 1)), immediate(0)});
-    define(index, b_.value(Full));
-    emit(fetch, selected_[index].value, {place, {}, number, a1});
+    const Value offset = shader_.source(load, 1);
+    const nir::SplitOffset split = nir::split_offset(shader_, offset);
+    std::array<mir::Operand, 4> words;
+    for (unsigned i = 0; i < load.components; ++i) {
+        words[i] = mir::Operand::undefined(Full);
+        if ((uses_.components[index] >> i & 1) == 0)
+            continue;
+        const auto distance = int32_t(split.constant + i);
+        const mir::Operand word = i == 0       ? fresh_register(offset)
+                                  : split.base ? binary(adreno::Op::AddU, Full, source(split.base, Consts), distance)
+                                               : immediate(distance);
+        words[i] = b_.value(Full);
+        emit(fetch, words[i], {b_.collect({word, immediate(0)}), {}, number, a1});
+    }
+    define(index, b_.collect({words.data(), load.components}));
+}
+
+// The texture unit's cache answers much sooner than memory does, but each word takes three instructions. So it serves
+// vectors only in a block that loads few words.
+bool Selector::suits_texture_unit(const nir::Instr& load) {
+    const auto can_be_cached = [](const nir::Instr& instr) {
+        return instr.op == nir::Op::load_ssbo && instr.has_flag(nir::flag::reorderable);
+    };
+    if (!context_.conventions.buffers_are_textures || !can_be_cached(load))
+        return false;
+    if (cacheable_words_.first != b_.block()) {
+        cacheable_words_ = {b_.block(), 0};
+        for (nir::InstrId at = block_start_ + 1; at < shader_.size() && !shader_[at].has(nir::trait::control); ++at)
+            cacheable_words_.second += can_be_cached(shader_[at]) ? shader_[at].components : 0;
+    }
+    return load.components == 1 || cacheable_words_.second <= max_cached_words;
 }
 
 // Lookups that share a coordinate get a copy each. Sharing its register would make each wait until the one before has
@@ -169,7 +198,10 @@ bool Selector::prefetch(nir::InstrId index, const nir::Instr& instr, const Instr
     code_.input_owners.push_back(~uint32_t(prefetches.size()));
     prefetches.push_back({words[0], uint8_t(texture.constant), uint8_t(sampler.constant), lookup.mask, 0,
                           is_half(lookup.type), texture.bindless, texture.set, sampler.set});
-    define(index, b_.input(is_half(lookup.type) ? Half : Full, std::bit_width(unsigned(lookup.mask))));
+    const mir::Operand arriving = b_.input(is_half(lookup.type) ? Half : Full, std::bit_width(unsigned(lookup.mask)));
+
+    define(index, b_.value(arriving.type, arriving.count));
+    emit(lookup, selected_[index].value.tied(0), {arriving}, Prefetched);
     return true;
 }
 

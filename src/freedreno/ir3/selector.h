@@ -64,6 +64,9 @@ private:
         mir::InstrId producer = mir::no_instr; // set if that instruction can still take a modifier for its result
         mir::Operand cached; // a copy of a folded value in a register, for the users in block `cached_in`
         mir::BlockId cached_in = mir::no_block;
+        mir::Operand narrowed; // likewise, its low half
+        mir::BlockId narrowed_in = mir::no_block;
+        bool is_output = false; // its register is already that of an output
     };
 
     // A descriptor source of nir, taken apart.
@@ -156,6 +159,7 @@ private:
     void select_derivative(nir::InstrId index, const nir::Instr& instr);
     Instruction lookup_for(nir::InstrId index, const nir::Instr& instr) const;
     std::array<Source, 2> texture_descriptor(Instruction& instruction, Value texture_number, Value sampler_number);
+    bool suits_texture_unit(const nir::Instr& load);
     void load_through_texture_unit(nir::InstrId index, const nir::Instr& load);
     mir::Operand own_tuple(std::span<mir::Operand> parts);
     mir::Operand coordinates(const nir::Instr& instr, const Instruction& lookup);
@@ -168,7 +172,8 @@ private:
     void select_input(nir::InstrId index, const nir::Instr& instr);
     mir::Operand input(Semantic semantic, unsigned count, uint32_t location = 0);
     mir::Operand read_varyings(nir::InstrId index, const nir::Instr& load);
-    mir::Operand frag_coord(unsigned mask);
+    mir::Operand system_value(Semantic semantic, unsigned count, unsigned mask);
+    mir::Operand output_register(Value value);
     void hoist_varyings(nir::InstrId from);
     void end_program();
 
@@ -199,6 +204,7 @@ private:
     std::vector<nir::InstrId> next_indexed_load_;
     std::pair<mir::BlockId, uint32_t> a1_bits_{mir::no_block, 0}; // what a1_ holds, in which block
     mir::Operand a1_;
+    std::pair<mir::BlockId, uint32_t> cacheable_words_{mir::no_block, 0}; // that the loads of a block read
 
     std::unordered_map<uint32_t, Source> early_predicates_; // by the nir index of their `if`
     std::map<std::array<uint32_t, 7>, mir::Operand> lookup_tuples_; // by block, sources and shape

@@ -10,6 +10,7 @@
 #include "compiler/nir/pass_runner.h"
 #include "freedreno/ir3/backend.h"
 #include "mesa/ir3/adapter.h"
+#include "mesa/ir3/disassembler.h"
 #include "mesa/switch/switch.h"
 #include "tepui_ir3.h"
 
@@ -168,6 +169,9 @@ void compile_variant(ir3_shader& shader, ir3_shader_variant& variant) {
     const VariantKey key{.robust_buffer_access = shader.options.nir_options.robust_modes != 0};
     const ir3::Variants compiled =
         ir3::compile_stage({chip, ir3::core_of(chip), key, options}, conventions, imported.shader);
+
+    if (options.validate)
+        disassemble_with_mesa(compiled.whole.shader.code, variant.compiler->gen);
 
     describe_constants(variant, compiled.whole.launch, conventions.places);
     describe_variant(variant, source, imported, compiled.whole);

@@ -218,7 +218,8 @@ private:
     Value compute_on_halves(InstrId index, const Instr& instr) {
         const Values sources = old.sources(instr);
         if (instr.op == Op::bcsel && narrow_bits_[index] == 16 &&
-            (is_widened_half(sources[1]) || is_widened_half(sources[2]))) {
+            (is_widened_half(sources[1]) || is_widened_half(sources[2]) ||
+             (old.constant(sources[1]) && old.constant(sources[2])))) {
             const Value if_true = low_half(translate(sources[1])), if_false = low_half(translate(sources[2]));
             return b.u2u(b.bcsel(translate(sources[0]), if_true, if_false), 32);
         }
