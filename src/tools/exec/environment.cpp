@@ -28,6 +28,10 @@ constexpr DriverOption radv_options[] = {
     {"LIBGL_KOPPER_DRI2", "1", false},
     // Otherwise zink goes round its list of batches for ever once a fault has lost the device.
     {"ZINK_HANG_ABORT", "true", false},
+    // zink then compiles its optimised pipelines at once, so that the same code runs each time.
+    {"ZINK_DEBUG", "nobgc"},
+    // Rays are intersected by shader code, since the ray accelerator is not simulated.
+    {"RADV_PERFTEST", "emulate_rt"},
 };
 
 // The simulated Adreno renders straight to memory, with no compression and no low-resolution depth buffer.
