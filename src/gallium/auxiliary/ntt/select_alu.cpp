@@ -138,8 +138,10 @@ void Selector::select_alu(nir::InstrId index) {
         tgsi::Instruction& emitted = program_.instructions[i];
         if (tgsi::Register(emitted.destination) == to) {
             emitted.saturate = saturated_[index] || instr.op == fsat;
-            emitted.precise = instr.has_flag(nir::flag::exact) && limits_.modern_operands &&
-                              emitted.info().result == tgsi::Type::Float;
+            // Comparisons too, or virgl's host takes x == x for true.
+            const bool has_floats =
+                emitted.info().result == tgsi::Type::Float || emitted.info().sources[0] == tgsi::Type::Float;
+            emitted.precise = instr.has_flag(nir::flag::exact) && limits_.modern_operands && has_floats;
         }
     }
 }
