@@ -151,7 +151,8 @@ private:
                                                geometry ? vertex_count(geometry->output) : primitives[0].count,
                                                info.first_vertex_provokes,
                                                info.max_vertices,
-                                               {.vertex = std::min(info.vgprs - 5, 4U)}};
+                                               {.vertex = std::min(info.vgprs - 5, 4U)},
+                                               geometry.has_value()};
         const uint32_t invocations = geometry ? geometry->invocations : 1;
         if (info.max_primitives != 1 && info.max_primitives % invocations != 0)
             fail(ErrorKind::Fault, "a subgroup takes all the invocations of its primitives, or a single one");

@@ -19,16 +19,16 @@ public:
         const uint32_t primitive_parameters = registers.get<reg::SPI_VS_OUT_CONFIG>().prim_export_count;
         refuse_if(primitive_parameters > 1 || registers.get<reg::VGT_DRAW_PAYLOAD_CNTL>().en_prim_payload,
                   "an output of a primitive other than its ID");
-        has_geometry_shader_ = stages.gs_en;
         limits_.shares_provoking_vertices = !registers.get<reg::VGT_PRIMITIVEID_EN>().ngg_disable_provok_reuse;
         state_ = {.passthrough = stages.primgen_passthru_en != 0,
-                  .amplification = std::max<uint32_t>(registers.get<reg::GE_NGG_SUBGRP_CNTL>().prim_amp_factor, 1),
+                  .amplification = registers.get<reg::GE_NGG_SUBGRP_CNTL>().prim_amp_factor,
                   .layout = decode_vertex_layout(registers),
                   .has_primitive_id = primitive_parameters != 0,
                   .output_vertices = runtime::vertices_per_primitive(decode_output_topology(registers)),
                   .first_vertex_provokes = !registers.get<reg::PA_SU_SC_MODE_CNTL>().provoking_vtx_last,
                   .max_vertices = limits_.vertices,
-                  .vgprs = decode_subgroup_vgprs(registers)};
+                  .vgprs = decode_subgroup_vgprs(registers),
+                  .has_geometry_shader = stages.gs_en != 0};
     }
 
     void shade(const StageInput& input, StageOutput& output) override {
@@ -38,7 +38,7 @@ public:
                 launcher.run(state_, subgroup, output.geometry.vertices, output.geometry.primitives);
             });
             output.statistics[vertex_statistic_] += subgroup.vertices.size();
-            output.statistics[GeometryInvocations] += has_geometry_shader_ ? subgroup.primitives.size() : 0;
+            output.statistics[GeometryInvocations] += state_.has_geometry_shader ? subgroup.primitives.size() : 0;
         });
     }
 
@@ -49,7 +49,6 @@ private:
     Statistic vertex_statistic_;
     rdna::SubgroupLimits limits_;
     rdna::PrimitiveShaderState state_;
-    bool has_geometry_shader_ = false;
 };
 
 } // namespace

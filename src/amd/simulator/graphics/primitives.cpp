@@ -12,11 +12,14 @@ void PrimitiveLauncher::run(const PrimitiveShaderState& state, const Subgroup& s
     allocated_ = false;
     if (state.max_vertices < min_subgroup_vertices)
         fail(ErrorKind::Fault, "the limit on a subgroup's input vertices must be at least {}", min_subgroup_vertices);
-    const size_t threads = std::max(subgroup.vertices.size(), subgroup.primitives.size() * state.amplification);
+    const size_t most_emitted = subgroup.primitives.size() * state.amplification;
+    const size_t threads = std::max({subgroup.vertices.size(), subgroup.primitives.size(), most_emitted});
     const std::span<Wave> waves = start_subgroup(subgroup, threads, state.vgprs, state.passthrough);
     subgroup_waves_ = waves;
+    // A geometry shader is told how many vertices it may emit, and not how many came in.
+    const size_t counted_vertices = state.has_geometry_shader ? most_emitted : subgroup.vertices.size();
     for (Wave& wave : waves)
-        wave.set_sgpr(sgpr(2), subgroup.vertices.size() << 12 | subgroup.primitives.size() << 22);
+        wave.set_sgpr(sgpr(2), counted_vertices << 12 | subgroup.primitives.size() << 22);
     run_workgroup(waves);
     if (!allocated_ || !has_all_positions())
         fail(ErrorKind::Fault,

@@ -14,6 +14,7 @@ struct PrimitiveShaderState {
     bool first_vertex_provokes = false;
     uint32_t max_vertices = 256; // that a subgroup takes in
     SubgroupVgprs vgprs;
+    bool has_geometry_shader = false;
 };
 
 class PrimitiveLauncher : public SubgroupLauncher {

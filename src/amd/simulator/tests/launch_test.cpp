@@ -162,6 +162,18 @@ TEST(RdnaLaunch, AGeometryShaderTellsOfItsStripsByMessages) {
     EXPECT_FAULT(fault("buffer_store_dword v0, off, s[8:11], 0\n" + done), "store is still outstanding");
 }
 
+TEST(RdnaLaunch, AGeometryShaderIsToldHowManyVerticesItMayEmit) {
+    Bench<PrimitiveLauncher> bench("s_mov_b32 m0, 0x1001\ns_sendmsg sendmsg(MSG_GS_ALLOC_REQ)\ns_mov_b64 exec, 1\n"
+                                   "v_mov_b32 v1, s2\nexp prim v0, off, off, off done\nexp pos0 v1, v1, v1, v1 done");
+    runtime::ShadedVertices vertices;
+    std::vector<runtime::Primitive> primitives;
+    for (const bool has_geometry_shader : {false, true})
+        bench.launcher.run({.amplification = 6, .has_geometry_shader = has_geometry_shader},
+                           {.vertices = {{}}, .primitives = {{}, {}}}, vertices, primitives);
+    EXPECT_EQ(as_bits(vertices[0].position[0]), 1U << 12 | 2U << 22);
+    EXPECT_EQ(as_bits(vertices[1].position[0]), 12U << 12 | 2U << 22);
+}
+
 TEST(RdnaLaunch, ASubgroupSharesVerticesWithinItsLimits) {
     const std::vector<VertexInput> vertices(6);
     std::vector<runtime::Primitive> strip;
