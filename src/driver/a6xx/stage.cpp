@@ -90,7 +90,8 @@ uint32_t a6xx_const_word(const Launch& launch, ir3::ConstWord word) {
 
 A6xxStage::A6xxStage(const adreno::Core& core, const CompiledShader& shader)
     : stage(shader.stage), info(from_archive<ir3::ShaderLaunch>(shader.launch)),
-      state(core, std::make_shared<adreno::Program>(shader.code)) {
+      state(core, std::make_shared<adreno::Program>(shader.code, info.wave_lanes != 0 ? adreno::Rules::All
+                                                                                      : adreno::Rules::FirstRelease)) {
     state.full_registers = info.full_registers;
     state.private_bytes = info.private_bytes;
     // A stored launch with no wave width is from a compiler that counted too few entries.

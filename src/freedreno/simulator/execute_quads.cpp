@@ -110,21 +110,31 @@ void Wave::execute_derivative(const Instruction& instruction) {
 }
 
 // What a lane gets from one that is off or does not exist is not specified. Here it keeps its own value.
-void Wave::execute_shuffle(const Instruction& instruction) {
-    const RegisterUse source = nth_register(instruction.a);
-    const uint32_t* distances = need(instruction.b, 0, executing_, "the distance", buffers_[0]);
-    const uint32_t distance = distances[lowest_lane(executing_)];
-    if (!shader_->forgiving && lanes_holding(distances, distance, executing_) != executing_)
-        fail(ErrorKind::Fault, "lanes disagree on the distance of a shuffle");
+void Wave::shuffle(RegisterUse source, Shuffle how, uint32_t distance, RegisterUse result) {
     LaneMask is_defined = 0;
     for_each_lane(executing_, [&](unsigned lane) {
-        uint32_t from = shuffled_lane(instruction.shuffle, lane, distance, shader_->wave_lanes);
+        uint32_t from = shuffled_lane(how, lane, distance, shader_->wave_lanes);
         if (from >= shader_->wave_lanes || !has_lane(executing_, from))
             from = lane;
         results_[0][lane] = registers_.read_lane(source, from);
         is_defined |= LaneMask{has_lane(registers_.defined(source), from)} << lane;
     });
-    registers_.write(nth_register(instruction.dst), results_[0].data(), executing_, is_defined);
+    registers_.write(result, results_[0].data(), executing_, is_defined);
+}
+
+void Wave::execute_quad_shuffle(const Instruction& instruction) {
+    const unsigned step = instruction.op == Op::QuadShuffleHoriz ? 1 : instruction.op == Op::QuadShuffleVert ? 2 : 3;
+    for_each_bit(instruction.mask, [&](unsigned i) {
+        shuffle(nth_register(instruction.a, i), Shuffle::Xor, step, nth_register(instruction.dst, i));
+    });
+}
+
+void Wave::execute_shuffle(const Instruction& instruction) {
+    const uint32_t* distances = need(instruction.b, 0, executing_, "the distance", buffers_[0]);
+    const uint32_t distance = distances[lowest_lane(executing_)];
+    if (!shader_->forgiving && lanes_holding(distances, distance, executing_) != executing_)
+        fail(ErrorKind::Fault, "lanes disagree on the distance of a shuffle");
+    shuffle(nth_register(instruction.a), instruction.shuffle, distance, nth_register(instruction.dst));
 }
 
 void Wave::read_sample_position(const Instruction& instruction) {

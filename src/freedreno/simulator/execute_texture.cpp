@@ -98,6 +98,8 @@ void Wave::execute_texture(const Step& step) {
     const Instruction& instruction = step.instruction;
     if (executing_ == 0 || instruction.discards_result())
         return;
+    if (info(instruction.op).is_shuffle)
+        return execute_quad_shuffle(instruction);
     if (info(instruction.op).is_exchange)
         return execute_derivative(instruction);
     if (instruction.op == Op::Rgetpos)

@@ -10,8 +10,8 @@ bool is_special_register(unsigned number) {
     return number < shared_register_end || number == a0 || number == a1 || number / 4 == p0 / 4;
 }
 
-const char* why_unfit(const Instruction& instruction, const AluPlan& plan) {
-    if (const char* broken = broken_operand_rule(instruction))
+const char* why_unfit(const Instruction& instruction, const AluPlan& plan, Rules rules) {
+    if (const char* broken = rules == Rules::All ? broken_operand_rule(instruction) : nullptr)
         return broken;
     if (instruction.op == Op::Shpe && !(instruction.ss && instruction.sy))
         return "needs (ss) and (sy), so that other waves find the constants complete";
@@ -26,8 +26,13 @@ void extend(Program::Reach& reach, uint32_t vec4s, uint32_t instruction) {
 }
 
 // The hardware wants both flags after a barrier and (ss) after resinfo. Mesa leaves them out where a block ends there.
-void note_demands(Step& step, bool ends_block) {
+void note_demands(Step& step, bool ends_block, Rules rules) {
     const Instruction& instruction = step.instruction;
+    if (rules != Rules::All && instruction.op != Op::Fence)
+        return;
+    // The operands of an atomic follow its result.
+    if (instruction.op == Op::AtomicB)
+        step.held_operands = instruction.atomic == Atomic::CompareExchange ? 2 : 1;
     step.demands_sy = step.category == 7 && !ends_block;
     step.demands_ss = step.demands_sy || (instruction.op == Op::ResinfoB && !instruction.discards_result());
 }
@@ -44,10 +49,9 @@ Step::Step(const Instruction& decoded)
       plan(decoded.op == Op::Mov || (category >= 2 && category <= 4) ? plan_of(decoded) : AluPlan{}) {
     for (const bool wide : {false, true})
         latency[wide] = uint16_t(decoded.slots() + result_latency(decoded, wide));
-    broken_rule = why_unfit(decoded, plan);
 }
 
-Program::Program(std::span<const uint8_t> code) {
+Program::Program(std::span<const uint8_t> code, Rules rules) {
     std::vector<Instruction> instructions;
     try {
         instructions = decode_program(code);
@@ -63,9 +67,11 @@ Program::Program(std::span<const uint8_t> code) {
         const OpInfo& op = info(instruction.op);
         const Footprint footprint(instruction);
         Step& step = steps.emplace_back(instruction);
+        step.broken_rule = why_unfit(instruction, step.plan, rules);
         step.reads_const = footprint.reads_const;
-        note_demands(step, index + 1 == instructions.size() || is_entry[index + 1] ||
-                               instructions[index + 1].op == Op::Prede);
+        note_demands(step,
+                     index + 1 == instructions.size() || is_entry[index + 1] || instructions[index + 1].op == Op::Prede,
+                     rules);
         for (const RegisterUses* uses : {&footprint.reads, &footprint.writes}) {
             starts.push_back(touches_.size());
             for (const RegisterUse use : *uses) {

@@ -34,6 +34,7 @@ struct Step {
     // The flags that the next instruction must have.
     bool demands_ss = false;
     bool demands_sy = false;
+    uint8_t held_operands = 0; // so many of the last reads stay busy for as long as the result
     std::array<uint16_t, 2> latency{}; // by ShaderState::wide
     const char* broken_rule = nullptr; // running the step is a fault
     std::span<const Touch> reads;
@@ -41,10 +42,14 @@ struct Step {
     AluPlan plan;
 };
 
+// Stored code of tepui's first release keeps the rules on delays, results, sources and fences, but not all that were
+// found later: those on operands, and the flags after bar, resinfo and atomic.b.
+enum class Rules : uint8_t { All, FirstRelease };
+
 class Program {
 public:
     // Throws a fault at the first word that is no instruction.
-    explicit Program(std::span<const uint8_t> code);
+    explicit Program(std::span<const uint8_t> code, Rules rules = Rules::All);
     Program(const Program&) = delete;
     Program& operator=(const Program&) = delete;
 

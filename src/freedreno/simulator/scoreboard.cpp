@@ -83,10 +83,8 @@ void Scoreboard::start_unit(const Step& step, LaneMask lanes, bool wide) {
     if (step.sources != Sync::None)
         for (const Touch& touch : step.reads)
             mark(touch, step.sources == Sync::Ss ? SsSource : SySource, lanes);
-    // The operands of an atomic follow its result, and are busy as long as that is.
-    if (instruction.op == Op::AtomicB)
-        for (const Touch& touch : step.reads.last(instruction.atomic == Atomic::CompareExchange ? 2 : 1))
-            mark(touch, SyResult, lanes);
+    for (const Touch& touch : step.reads.last(std::min<size_t>(step.held_operands, step.reads.size())))
+        mark(touch, SyResult, lanes);
     const_stored_ |= instruction.op == Op::Stc;
     const_loaded_ |= instruction.op == Op::LdcK;
     next_needs_ss_ |= step.demands_ss;

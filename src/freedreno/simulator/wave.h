@@ -104,6 +104,8 @@ private:
     void read_varying(uint32_t word, const uint32_t* i, const uint32_t* j, Row& result) const;
     void load_varyings(const Instruction& instruction);
     void execute_derivative(const Instruction& instruction);
+    void shuffle(RegisterUse source, Shuffle how, uint32_t distance, RegisterUse result);
+    void execute_quad_shuffle(const Instruction& instruction);
     void execute_shuffle(const Instruction& instruction);
     void read_sample_position(const Instruction& instruction);
     void check_helpers() const;

@@ -163,6 +163,15 @@ TEST(AdrenoWave, ABrokenRuleIsAFaultOnADeviceToo) {
         EXPECT_NE(fault_of(text).find(complaint), std::string::npos) << text;
 }
 
+TEST(AdrenoWave, RunsStoredCodeOfTheFirstRelease) {
+    const std::string text = "(sy)(ss)bar.g\n quad_shuffle.vert (u32)(x)r1.x, r0.x\n (sy)nop" + store_r1x;
+    EXPECT_NE(simulate(text).fault, "");
+    const Outcome stored = simulate(text, 4, [&](ShaderState& shader) {
+        shader.program = std::make_shared<Program>(encode_program(assemble(text)), Rules::FirstRelease);
+    });
+    EXPECT_EQ(stored.words, (Words{2, 3, 0, 1})) << stored.fault;
+}
+
 TEST(AdrenoWave, ThreadsShareOnePreamble) {
     runtime::Memory memory;
     ShaderState shader(
