@@ -32,8 +32,11 @@ struct Pending {
 };
 
 // Operations finish in order only along one path through their unit. Each kind of export has its own, and so have
-// vector loads with and without a sampler.
+// vector loads with and without a sampler, and GDS. That also holds its sources as if it were one more kind of export.
+constexpr uint8_t gds_path = export_kind_count;
 uint8_t path_of(const Instr& instr) {
+    if (instr.gds)
+        return gds_path;
     return info(instr.op).unit == Unit::Export ? uint8_t(export_kind(instr)) : info(instr.op).has(OpFlag::Sampled);
 }
 
@@ -51,7 +54,7 @@ public:
                 const Pending& entry = pending_[i];
                 // A load may overwrite the result of an earlier one on its own path without waiting.
                 const bool in_order = writes && entry.unit == op.unit &&
-                                      (op.unit == Unit::Lds || (op.unit == Unit::Vmem && entry.path == path_of(instr)));
+                                      (op.unit == Unit::Lds || op.unit == Unit::Vmem) && entry.path == path_of(instr);
                 if (unsigned(reg - entry.first) < entry.count && !in_order && (writes || entry.unit != Unit::Export) &&
                     entry.line <= newest) {
                     cover(entry, counts);
@@ -101,8 +104,13 @@ public:
     }
 
     void issue(const Line& issued, unsigned wave_size, uint32_t line) {
+        issue_to(info(issued.instr.op).unit, issued, wave_size, line);
+        if (issued.instr.gds)
+            issue_to(Unit::Export, issued, wave_size, line);
+    }
+
+    void issue_to(Unit unit, const Line& issued, unsigned wave_size, uint32_t line) {
         const Instr& instr = issued.instr;
-        const Unit unit = info(instr.op).unit;
         if (unit < Unit::Smem)
             return;
         const uint16_t results = operand_size(instr, Dst, wave_size);
@@ -110,11 +118,11 @@ public:
             return;
         const uint8_t path = path_of(instr);
         for (Pending& entry : pending_)
-            entry.younger += entry.unit == unit && unit != Unit::Smem && (unit != Unit::Export || entry.path == path);
+            entry.younger += entry.unit == unit && unit != Unit::Smem && (unit == Unit::Vmem || entry.path == path);
         // A full counter holds the next operation back until the oldest is done.
         const unsigned capacity = unit == Unit::Export ? WaitCounts::max_exp : WaitCounts::max_vm;
         std::erase_if(pending_, [&](const Pending& entry) {
-            return entry.unit == unit && (entry.younger >= capacity || entry.count == 0);
+            return entry.unit == unit && (entry.younger >= capacity || (entry.count == 0 && entry.path == path));
         });
         const auto hold = [&](Reg first, uint16_t count) {
             own(pending_.emplace_back(Pending{first, count, unit, path, 0, line, issued.before_stores}));
@@ -122,9 +130,11 @@ public:
         if (unit != Unit::Export)
             return hold(operand_reg(instr, Dst), results);
         hold(exec, 1);
+        if (instr.gds)
+            hold(m0, 1);
         for (const Slot slot : {Src0, Src1, Src2, Src3})
-            if (operand_size(instr, slot, wave_size) != 0)
-                hold(instr.reg[slot], 1);
+            if (const unsigned size = operand_size(instr, slot, wave_size); size != 0)
+                hold(instr.reg[slot], size);
     }
 
     void join(const WaitState& other) {
