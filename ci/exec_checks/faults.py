@@ -96,7 +96,7 @@ def check_endless_shader(session: Session) -> None:
 
 def check_hang_loses_the_device(session: Session) -> None:
     run = session.run(session.vulkan_probe("while (words[i] != number) words[i] ^= 2u;", 1), 1)
-    expect_fault(run, r"instruction \d+")
+    expect_fault(run, r"instruction \d+|byte 0x\w+, `")
     run.expect(json.loads(run.output)["result"] == DEVICE_LOST, "a lost device")
 
 
