@@ -14,7 +14,7 @@ Gpu::Gpu(const Model& model, const rdna::ImageSupport& images, unsigned threads)
     // A program may copy a value that its source left undefined, and a GPU survives that.
     counters.trap_undefined = false;
     // The kernel resets a GPU whose job makes no progress. Here a wave gets that far in a few seconds.
-    counters.step_limit = 100'000'000;
+    counters.step_limit = 50'000'000;
     draw_engine_ = std::make_unique<DrawEngine>(*this);
 }
 

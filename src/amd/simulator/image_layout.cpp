@@ -25,8 +25,26 @@ ImageLayout lay_out_linear(const ImageShape& shape) {
 
 void ImageLayout::find_offsets(unsigned level, const uint32_t* x, const uint32_t* y, const uint32_t* slice,
                                const uint32_t* sample, uint32_t* __restrict offsets, size_t count) const {
+    const Level in = levels[level];
+    const auto [width_shift, height_shift, depth_shift] = block_shifts;
     for (size_t i = 0; i < count; ++i)
-        offsets[i] = offset(level, x[i], y[i], slice[i], sample != nullptr ? sample[i] : 0);
+        offsets[i] = ((slice[i] + first_slice) >> depth_shift) * slice_bytes + in.offset +
+                     ((y[i] + in.y) >> height_shift) * in.row_bytes + ((x[i] + in.x) >> width_shift) * block_bytes +
+                     pipe_bank_xor;
+    if (swizzle == nullptr)
+        return;
+    // Every block starts at a multiple of its size, so the bits within it can be flipped in place.
+    const auto flip = [&](unsigned axis, const uint32_t* at, uint32_t first) {
+        const uint16_t* table = (*swizzle)[axis].data();
+        const size_t mask = (*swizzle)[axis].size() - 1;
+        for (size_t i = 0; mask != 0 && i < count; ++i)
+            offsets[i] ^= table[(at[i] + first) & mask];
+    };
+    flip(0, x, in.x);
+    flip(1, y, in.y);
+    flip(2, slice, first_slice);
+    if (sample != nullptr)
+        flip(3, sample, 0);
 }
 
 ImageLayout lay_out_image(uint64_t base, const ImageShape& shape, const ImageSupport& support) {

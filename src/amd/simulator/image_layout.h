@@ -39,18 +39,9 @@ public:
 
     // From `address`.
     uint32_t offset(unsigned level, uint32_t x, uint32_t y, uint32_t slice, uint32_t sample = 0) const {
-        const Level& in = levels[level];
-        x += in.x;
-        y += in.y;
-        slice += first_slice;
-        const uint32_t start = (slice >> block_shifts[2]) * slice_bytes + in.offset +
-                               (y >> block_shifts[1]) * in.row_bytes + (x >> block_shifts[0]) * block_bytes;
-        if (swizzle == nullptr)
-            return start;
-        const auto part = [&](unsigned axis, uint32_t at) {
-            return (*swizzle)[axis][at & ((*swizzle)[axis].size() - 1)];
-        };
-        return start + (part(0, x) ^ part(1, y) ^ part(2, slice) ^ part(3, sample) ^ pipe_bank_xor);
+        uint32_t result = 0;
+        find_offsets(level, &x, &y, &slice, &sample, &result, 1);
+        return result;
     }
 
     void find_offsets(unsigned level, const uint32_t* x, const uint32_t* y, const uint32_t* slice,

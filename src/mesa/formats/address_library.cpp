@@ -78,7 +78,37 @@ uint64_t AddressLibrary::offset_of(const rdna::ImageShape& shape, unsigned level
     return output.addr;
 }
 
-const rdna::SwizzleTables& AddressLibrary::tables_of(const rdna::ImageShape& shape, uint32_t block_bytes) const {
+// The library gives no addresses in some 3D layouts of wide elements, but it can copy from them. So this has it copy
+// one element, on one axis, from a block whose elements hold their own offsets.
+uint16_t AddressLibrary::offset_by_copying(const rdna::ImageShape& shape, const rdna::ImageLayout& layout,
+                                           unsigned axis, uint32_t coordinate) const {
+    static const std::vector<uint16_t> block = [] {
+        std::vector<uint16_t> offsets(1 << 15);
+        for (size_t i = 0; i < offsets.size(); ++i)
+            offsets[i] = 2 * i;
+        return offsets;
+    }();
+    std::array<uint32_t, 3> at{};
+    at[axis] = coordinate;
+    ADDR2_COPY_MEMSURFACE_INPUT image{};
+    image.size = sizeof image;
+    image.swizzleMode = AddrSwizzleMode(shape.swizzle_mode);
+    image.resourceType = ADDR_RSRC_TEX_3D;
+    image.bpp = 8 * shape.element_bytes;
+    image.unAlignedDims = {at[0] + 1, at[1] + 1, at[2] + 1};
+    // The image is one row of blocks, of which only the last is read.
+    const uintptr_t blocks_before = coordinate >> layout.block_shifts[axis];
+    const uintptr_t start = reinterpret_cast<uintptr_t>(block.data()) - blocks_before * layout.block_bytes;
+    image.pMappedSurface = reinterpret_cast<void*>(start); // NOLINT(performance-no-int-to-ptr)
+    std::array<uint16_t, 8> element{};
+    const ADDR2_COPY_MEMSURFACE_REGION region{sizeof region, at[0],          at[1],          at[2],         0,
+                                              {1, 1, 1},     element.data(), sizeof element, sizeof element};
+    check_shape(Addr2CopySurfaceToMem(handle_, &image, &region, 1) == ADDR_OK, shape);
+    return element[0];
+}
+
+const rdna::SwizzleTables& AddressLibrary::tables_of(const rdna::ImageShape& shape,
+                                                     const rdna::ImageLayout& layout) const {
     const std::array<uint8_t, 4> key{shape.swizzle_mode, uint8_t(shape.is_3d), shape.element_bytes, shape.samples};
     const std::lock_guard lock(mutex_);
     if (const auto found = tables_.find(key); found != tables_.end())
@@ -90,7 +120,8 @@ const rdna::SwizzleTables& AddressLibrary::tables_of(const rdna::ImageShape& sha
     for (unsigned axis = 0; axis < 4; ++axis) {
         std::vector<uint16_t> flips; // for each bit of the coordinate
         for (std::array<uint32_t, 4> at{}; (at[axis] = 1U << flips.size()) < ends[axis];)
-            flips.push_back(offset_of(largest, 0, at) % block_bytes);
+            flips.push_back(shape.is_3d && shape.element_bytes > 1 ? offset_by_copying(shape, layout, axis, at[axis])
+                                                                   : offset_of(largest, 0, at) % layout.block_bytes);
         while (!flips.empty() && flips.back() == 0)
             flips.pop_back();
         tables[axis].resize(size_t{1} << flips.size());
@@ -121,7 +152,7 @@ rdna::ImageLayout AddressLibrary::lay_out(const rdna::ImageShape& shape) const {
         layout.levels[i] = {uint32_t(levels[i].macroBlockOffset),
                             levels[i].pitch / output.blockWidth * layout.block_bytes, levels[i].mipTailCoordX,
                             levels[i].mipTailCoordY};
-    layout.swizzle = &tables_of(shape, layout.block_bytes);
+    layout.swizzle = &tables_of(shape, layout);
     return layout;
 }
 

@@ -20,7 +20,9 @@ public:
     uint64_t offset_of(const rdna::ImageShape& shape, unsigned level, const std::array<uint32_t, 4>& at) const;
 
 private:
-    const rdna::SwizzleTables& tables_of(const rdna::ImageShape& shape, uint32_t block_bytes) const;
+    uint16_t offset_by_copying(const rdna::ImageShape& shape, const rdna::ImageLayout& layout, unsigned axis,
+                               uint32_t coordinate) const;
+    const rdna::SwizzleTables& tables_of(const rdna::ImageShape& shape, const rdna::ImageLayout& layout) const;
 
     void* handle_;
     mutable std::mutex mutex_;

@@ -57,9 +57,10 @@ protected:
 
     // Thread x of workgroup g stores x + 1 in word 8 * g + x. Whole workgroups have 8 threads, and partial ones 3.
     StreamWords counting_shader() {
-        const uint32_t code =
-            place(rdna::assemble("v_lshl_add_u32 v1, s2, 3, v0\nv_lshlrev_b32 v1, 2, v1\n"
-                                 "v_add_nc_u32 v0, 1, v0\nglobal_store_dword v1, v0, s[0:1]\ns_endpgm"));
+        StreamWords program = rdna::assemble("v_lshl_add_u32 v1, s2, 3, v0\nv_lshlrev_b32 v1, 2, v1\n"
+                                             "v_add_nc_u32 v0, 1, v0\nglobal_store_dword v1, v0, s[0:1]\ns_endpgm");
+        program.resize(1024); // the chip fetches ahead
+        const uint32_t code = place(program);
         const auto set = [](uint32_t address, const StreamWords& values) {
             return packet(SetShReg, StreamWords{address - shader_space} + values);
         };

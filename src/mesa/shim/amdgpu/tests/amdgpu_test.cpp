@@ -1,6 +1,7 @@
 // The amdgpu ioctls: addresses, sparse ranges, jobs, timelines and faults. Also the tiled layouts, against the address
 // library's own answer for each element.
 #include <random>
+#include <set>
 #include <thread>
 
 #include "drm-uapi/amdgpu_drm.h"
@@ -148,7 +149,7 @@ TEST(AddressLibrary, TheTablesGiveItsAddresses) {
         const rdna::ImageLayout layout = rdna::lay_out_image(0, shape, {&library});
         for (unsigned i = 0; i < 300; ++i) {
             const unsigned level = i % shape.levels;
-            std::array<uint32_t, 4> at{std::max(shape.width >> level, 1U), std::max(shape.height >> level, 1U), 37,
+            std::array<uint32_t, 4> at{std::max(shape.width >> level, 1U), std::max(shape.height >> level, 1U), 31,
                                        shape.samples};
             for (uint32_t& coordinate : at)
                 coordinate = random() % coordinate;
@@ -156,6 +157,17 @@ TEST(AddressLibrary, TheTablesGiveItsAddresses) {
                 << "swizzle mode " << int{shape.swizzle_mode} << ", level " << level;
         }
     }
+}
+
+// The library has no addresses to compare with for these, which RADV chooses for 3D colour targets.
+TEST(AddressLibrary, WideElementsFillTheirBlock) {
+    const mesa::AddressLibrary library(AMDGPU_FAMILY_NV, 0x29, 0x444);
+    const rdna::ImageLayout layout = rdna::lay_out_image(0, {26, true, 16, 1, 1, 100, 100}, {&library});
+    std::set<uint32_t> offsets;
+    for (uint32_t i = 0; i < 4096; ++i)
+        offsets.insert(layout.offset(0, i % 16, i / 16 % 16, i / 256));
+    EXPECT_EQ(offsets.size(), 4096U);
+    EXPECT_EQ(*offsets.rbegin(), 65536U - 16);
 }
 
 } // namespace
