@@ -24,14 +24,16 @@ class SlicePitches {
 public:
     explicit SlicePitches(const ImageLayout& layout) : pitch_(layout.array_pitch), minimum_(layout.min_slice_pitch) {}
 
-    // For a level whose slices take `bytes`.
-    uint32_t next(uint32_t bytes, bool has_halved_rows) {
+    // For a level whose slices take `bytes`, after one whose slices take `bytes_before`.
+    uint32_t next(uint32_t bytes, uint32_t bytes_before, bool has_halved_rows) {
         if (has_settled_)
             return pitch_;
         const uint32_t quarter = pitch_ / 4;
         const uint32_t pitch = align_up(has_halved_rows ? std::max(quarter, bytes) : bytes, slice_alignment);
-        // A view may start at a level that has reached the minimum already.
-        has_settled_ = std::exchange(is_first_, false) && is_minimum(pitch_) && !is_minimum(pitch);
+        // A view may start at a level that has reached the minimum already. Only there is half of a slice unused.
+        const bool is_padded = pitch_ >= 2 * bytes_before;
+        has_settled_ = std::exchange(is_first_, false) &&
+                       (pitch_ == minimum_ || (is_padded && is_minimum(pitch_) && !is_minimum(pitch)));
         if (!has_settled_) {
             has_settled_ = pitch != quarter || !has_halved_rows;
             pitch_ = std::max(pitch, minimum_);
@@ -57,7 +59,7 @@ Image::Image(const runtime::Texture& texture, const ImageLayout& layout) : textu
     TEPUI_CHECK(texture.levels <= levels_.size());
     texture_.placement = this;
     const bool is_3d = texture.dimension == runtime::Dimension::D3;
-    uint32_t offset = 0, slice_pitch = layout.array_pitch;
+    uint32_t offset = 0, bytes_before = 0, slice_pitch = layout.array_pitch;
     SlicePitches slices(layout);
     for (unsigned level = 0; level < texture.levels; ++level) {
         const bool stays_tiled =
@@ -69,9 +71,10 @@ Image::Image(const runtime::Texture& texture, const ImageLayout& layout) : textu
         const uint32_t bytes =
             pitch * align_up(blocks[1], surface.is_tiled() ? tiled_row_alignment(texture.format) : 1);
         if (is_3d && level != 0)
-            slice_pitch = slices.next(bytes, pitch == levels_[level - 1].surface.pitch() / 2);
+            slice_pitch = slices.next(bytes, bytes_before, pitch == levels_[level - 1].surface.pitch() / 2);
         levels_[level] = {surface, offset, slice_pitch};
         offset += is_3d ? slice_pitch * blocks[2] : bytes;
+        bytes_before = bytes;
     }
 }
 

@@ -59,7 +59,7 @@ TEST(AdrenoAgainstMesa, LevelsLieWhereTheDriversPutThem) {
                                      PIPE_FORMAT_R8G8B8A8_UNORM, PIPE_FORMAT_R32G32B32A32_FLOAT, PIPE_FORMAT_ASTC_6x5})
         for (const unsigned tile_mode : {0U, tiled})
             for (const uint32_t width : {5, 16, 33, 100, 256, 300, 1000})
-                for (const uint32_t height : {1, 17, 64, 300})
+                for (const uint32_t height : {1, 17, 64, 129, 300})
                     for (const bool is_3d : {false, true}) {
                         SCOPED_TRACE(testing::Message() << util_format_name(format) << " in mode " << tile_mode << ", "
                                                         << width << "x" << height << (is_3d ? ", 3D" : ""));
