@@ -133,10 +133,7 @@ public:
                 border |= along_[axis].border[corner >> axis & 1] & lanes;
             read({index(0), axes_ > 1 ? index(1) : zeros, axes_ > 2 ? index(2) : layer_}, lanes & ~border, texels);
             if (border != 0)
-                copy_lanes<N>(texels,
-                              in_every_lane<N>(sampler_.raw_border ? sampler_.border
-                                                                   : border_texel(texture_.format, sampler_.border)),
-                              border);
+                copy_lanes<N>(texels, in_every_lane<N>(border_texel(texture_.format, sampler_.border)), border);
         }
         if (lookups_.compares)
             compare(texels);

@@ -96,8 +96,6 @@ struct Sampler {
     float min_lod = -1000;
     float max_lod = 1000;
     Texel border{};
-    // Otherwise the border is clamped to the format's range, and lacks the channels that the format lacks.
-    bool raw_border = false;
     Reduction reduction = Reduction::Average;
     uint8_t max_anisotropy = 1;
     bool seamless_cubes = true; // otherwise each face wraps by itself

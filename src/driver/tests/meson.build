@@ -7,7 +7,8 @@ if not get_option('glslang').disabled()
   unit_tests += {'regressions': {'sources': files('regressions_test.cpp'), 'dependencies': shader_test_dep}}
 endif
 if 'amd' in backends
-  unit_tests += {'rdna-compiler': {'sources': rdna_compiler_tests, 'dependencies': shader_test_dep}}
+  unit_tests += {'rdna-compiler': {'sources': [rdna_compiler_tests, files('../rdna/tests/staged_images_test.cpp')],
+                                   'dependencies': shader_test_dep}}
 endif
 if 'broadcom' in backends and get_option('tests')
   executable('v3d-check-mesa-draws', '../v3d/tests/check_mesa_draws.cpp', 'compare_draws.cpp',
