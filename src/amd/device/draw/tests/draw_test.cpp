@@ -24,7 +24,7 @@ protected:
         registers.set(reg::GE_MAX_VTX_INDX{~0U});
         registers.set(reg::VGT_PRIMITIVE_TYPE{reg::VGT_DI_PRIM_TYPE::DI_PT_TRISTRIP});
         registers.set(reg::VGT_GS_OUT_PRIM_TYPE{reg::VGT_GS_OUTPRIM_TYPE::TRISTRIP});
-        registers.set(reg::SPI_SHADER_POS_FORMAT{reg::SPI_SHADER_FORMAT::SPI_SHADER_4COMP});
+        registers.write(reg::SPI_SHADER_POS_FORMAT::address, reg::SPI_SHADER_FORMAT::SPI_SHADER_4COMP);
         registers.write(reg::PA_CL_VTE_CNTL::address, 0x43f);
         registers.set(reg::PA_SU_VTX_CNTL{.pix_center = 1, .quant_mode = reg::QUANT_MODE::X_16_8_FIXED_POINT_1_256TH});
         for (uint32_t i = 0; i < 4; ++i)
@@ -49,7 +49,8 @@ protected:
 
     template <typename Code, typename Resources>
     void load(const std::string& text) {
-        std::vector<uint32_t> words = rdna::assemble(text + "s_endpgm\ns_code_end");
+        std::vector<uint32_t> words = rdna::assemble(text + "s_endpgm");
+        words.resize(words.size() + 64, rdna::assemble("s_code_end")[0]); // the chip fetches ahead
         registers.set(Code{uint32_t(gpu.memory.allocate_words("code", words).address() >> 8)});
         registers.set(Resources{.vgprs = 3});
     }
