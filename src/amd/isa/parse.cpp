@@ -255,7 +255,7 @@ private:
         if (!vector && !strip(text, "s"))
             return false;
         const std::vector<std::string_view> ends = strip(text, "[", "]") ? split(text, ':') : std::vector{text};
-        const int64_t highest = vector ? vgpr_count - 1 : vcc + 1U;
+        const int64_t highest = vector ? vgpr_count - 1 : sgpr_count + 1; // a tuple may run into vcc;
         const int64_t first = number_in(ends.front(), 0, highest);
         size = number_in(ends.back(), first, highest) - first + 1;
         reg = vector ? vgpr(first) : sgpr(first);
