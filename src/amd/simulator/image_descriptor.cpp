@@ -51,7 +51,8 @@ void unpack_view(const ImageDescriptor& words, const ImageSupport& support, Imag
     runtime::Texture& texture = view.texture = {};
     const uint32_t type = words[3] >> 28, border_order = get_field(words[3], 25, 3);
     texture.swizzle = unpack_swizzle(words[3]);
-    if (words[1] == 0 && words[3] == 0)
+    // Without a format there is no image. RADV makes such a descriptor from a format that the chip lacks, too.
+    if (get_field(words[1], 20, 9) == 0 && (words[3] == 0 || type >= Type1D))
         return;
     if (type < Type1D || border_order >= std::size(border_orders))
         fail(ErrorKind::Fault, "the descriptor is not that of an image");

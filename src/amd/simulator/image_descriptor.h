@@ -14,7 +14,7 @@ struct ImageView {
     ImageView() = default;
     ImageView(const ImageView&) = delete;
 
-    // A null descriptor leaves the texture without an address, and every channel of its swizzle zero.
+    // A null descriptor leaves the texture without an address.
     runtime::Texture texture;
     ImageLayout layout;
     // For each channel in memory, the channel of a border colour that stands in for it.
