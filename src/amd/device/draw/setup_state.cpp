@@ -127,8 +127,10 @@ void decode_points_and_lines(const Registers& registers, runtime::SetupState& se
     setup.least_point_size = float(registers.get<reg::PA_SU_POINT_MINMAX>().min_size) * size_unit;
     setup.most_point_size = float(registers.get<reg::PA_SU_POINT_MINMAX>().max_size) * size_unit;
     setup.line_width = float(registers.get<reg::PA_SU_LINE_CNTL>().width) * size_unit;
-    if (registers.get<reg::PA_SC_LINE_CNTL>().perpendicular_endcap_ena)
-        setup.line_shape = runtime::LineShape::Rectangle;
+    const auto line = registers.get<reg::PA_SC_LINE_CNTL>();
+    setup.line_shape = line.perpendicular_endcap_ena ? runtime::LineShape::Rectangle
+                       : line.dx10_diamond_test_ena  ? runtime::LineShape::DiamondExit
+                                                     : runtime::LineShape::Parallelogram;
     if (registers.get<reg::PA_SC_MODE_CNTL_0>().line_stipple_enable) {
         const auto stipple = registers.get<reg::PA_SC_LINE_STIPPLE>();
         constexpr uint32_t reset_for_each_line = 1;
