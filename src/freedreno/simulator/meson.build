@@ -4,7 +4,8 @@ adreno_core_sources = files('arithmetic.cpp', 'chain.cpp', 'dispatch.cpp', 'exec
 adreno_texture_sources = files('descriptor_writer.cpp', 'descriptors.cpp', 'formats.cpp', 'image.cpp',
                                'surface.cpp', 'texture_unit.cpp')
 libadreno_simulator = static_library('adreno_simulator', adreno_core_sources, adreno_texture_sources,
-                                     cpp_args: lane_loop_args, dependencies: [adreno_isa_dep, runtime_dep])
+                                     cpp_args: lane_loop_args, dependencies: [adreno_isa_dep, runtime_dep],
+                                     build_by_default: not is_inside_mesa)
 adreno_simulator_dep = declare_dependency(link_with: libadreno_simulator, dependencies: [adreno_isa_dep, runtime_dep])
 simulator_deps += adreno_simulator_dep
 
