@@ -156,8 +156,14 @@ bool Coverage::set_rectangular_line(const WindowPoint& from, const WindowPoint& 
 }
 
 bool Coverage::set_parallelogram_line(const WindowPoint& from, const WindowPoint& to, double width) {
+    // A sample on an end belongs to the line that starts there. Where the fill rule says otherwise, the line is moved
+    // back by one step of the grid.
+    const unsigned major = major_axis(from, to);
+    const bool rises = to[major] > from[major], keeps_low_end = major == 0 || row_bias_ == 0;
+    const double shift = rises == keeps_low_end ? 0 : (rises ? -1.0 : 1.0) / (1 << subpixel_bits_);
     const auto beside = [&](WindowPoint end, double side) {
-        end[1 - major_axis(from, to)] += side * width / 2;
+        end[major] += shift;
+        end[1 - major] += side * width / 2;
         return end;
     };
     return set_polygon(std::array{beside(from, 1), beside(from, -1), beside(to, -1), beside(to, 1)});

@@ -178,6 +178,17 @@ TEST(Renderer, ContinuesAStippleAlongAStrip) {
     EXPECT_EQ(lit, 0x30033U);
 }
 
+TEST(Renderer, AParallelogramCoversItsFirstPixelAndNotItsLast) {
+    DrawBench bench;
+    bench.state.setup.line_shape = LineShape::Parallelogram;
+    const auto at = [](float x, float y) { return Vertex{{(x + 0.5F) / 20 - 1, (y + 0.5F) / 20 - 1, 0, 1}}; };
+    bench.add({at(9, 9), at(4, 9)});
+    bench.add({at(20, 9), at(20, 4)});
+    EXPECT_EQ(bench.draw().samples_passed, 10U);
+    EXPECT_EQ(std::pair(bench.red(9, 9), bench.red(4, 9)), std::pair(255U, 0U));
+    EXPECT_EQ(std::pair(bench.red(20, 9), bench.red(20, 4)), std::pair(255U, 0U));
+}
+
 TEST(Renderer, FaultsOutsideEveryBuffer) {
     DrawBench bench;
     bench.state.colors[0]->attachment.texture.address += 8000;
