@@ -87,6 +87,10 @@ private:
                 });
             needs.delay = 0;
         }
+        // The next stage may read the registers that are passed on to it with its first instruction.
+        if (instruction.op == adreno::Op::Chmask)
+            for (uint8_t passed = 0; passed < 3; ++passed)
+                state_.add_read_needs(needs, {passed, false, 0}, false);
         // Other waves and the next stage must see all that was stored.
         if (instruction.op == adreno::Op::Shpe || instruction.op == adreno::Op::Chmask ||
             instruction.op == adreno::Op::Bar)

@@ -84,7 +84,7 @@ std::string MachineCode::text_of(const mir::Instr& instr) const {
             *operand = {operand->kind, false, operand->negate, operand->absolute};
     std::string text = adreno::to_text(shown);
     for (size_t at = 0; (at = text.find("r0.x", at)) != std::string::npos;)
-        text.replace(at, 4, "_");
+        text.replace(at, 4, 1, '_');
     return '[' + text + ']';
 }
 

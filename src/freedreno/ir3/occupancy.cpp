@@ -100,7 +100,8 @@ mir::Counts RegisterPlan::choose_budget(const mir::Pressure& pressure, bool has_
     // In a large shader, vectors and halves need spare registers to be placed without moves.
     const uint32_t required = pressure.required[RegisterBank];
     const bool crowded = required > (context_.stage() == Stage::Fragment ? 8 : 24) * units_per_vec4;
-    needed_units_ = required + (crowded ? units_per_vec4 : 0);
+    // Spill code takes a register for its address.
+    needed_units_ = required + (crowded || context_.options.stress.spill_all ? units_per_vec4 : 0);
 
     uint32_t vec4s = context_.options.stress.min_threads
                          ? adreno::max_register_vec4s

@@ -169,7 +169,7 @@ Value UniformUploads::load(nir::Builder& b, const nir::Code& code, const nir::In
         const uint32_t excess = slot > relative_reach ? slot & ~255U : 0;
         index = b.u2u(b.iadd(words, b.u32(excess)), 16);
         slot -= excess;
-    } else if (slot > adreno::const_words - load.components) {
+    } else if (slot > adreno::const_words - uint32_t{load.components}) {
         return b.u32(0).splat(load.components);
     }
     std::array<Value, 4> parts;

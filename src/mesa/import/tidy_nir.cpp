@@ -49,14 +49,12 @@ bool has_fixed_descriptors(nir_shader* shader) {
 
 void clean_up(nir_shader* shader) {
     nir_lower_vars_to_ssa(shader);
-    nir_copy_prop(shader);
-    nir_opt_constant_folding(shader);
     // A specialisation constant may rule out the only branch that reads an input.
-    while (nir_opt_dead_cf(shader)) {
+    do {
         nir_opt_remove_phis(shader);
         nir_copy_prop(shader);
         nir_opt_constant_folding(shader);
-    }
+    } while (nir_opt_dead_cf(shader));
     nir_opt_dce(shader);
 }
 

@@ -142,6 +142,9 @@ void compile_variant(ir3_shader& shader, ir3_shader_variant& variant) {
     CompileOptions options = chosen_options();
     if ((ir3_shader_debug & IR3_DBG_OPTMSGS) != 0)
         options.observer = std::make_shared<PassLogger>();
+    // turnip's blit shaders get no private memory, and must fit a buffer of fixed size.
+    if (shader.nir->info.internal)
+        options.stress = {};
     nir_lower_var_copies(shader.nir);
     // turnip has already built the code that does this.
     shader.nir->info.zero_initialize_shared_memory = false;

@@ -305,7 +305,7 @@ private:
         slots_.has_second_color |= io.is_second_source || is_remapped;
         const bool has_two_colors =
             io.slot == FRAG_RESULT_COLOR && (source().info.fs.color_is_dual_source || io.is_second_source);
-        return uint8_t((has_two_colors ? FRAG_RESULT_DATA0 : io.slot) + (io.is_second_source ? 1 : 0));
+        return uint8_t((has_two_colors ? unsigned(FRAG_RESULT_DATA0) : io.slot) + (io.is_second_source ? 1 : 0));
     }
 
     void store_io(const IoSlot& io, const nir::Instr& model, nir::Values sources) override {
