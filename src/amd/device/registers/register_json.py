@@ -29,7 +29,7 @@ class Register:
 def members_of(fields: list[dict[str, Any]]) -> list[Member]:
     members = []
     position = 0
-    for field in sorted(fields, key=lambda field: field["bits"]):
+    for field in sorted(fields, key=lambda field: tuple(field["bits"])):
         lowest, highest = field["bits"]
         # A few fields are second names for the bits of others.
         if lowest < position:

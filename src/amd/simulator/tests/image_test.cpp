@@ -15,7 +15,8 @@ class RdnaImages : public testing::Test {
 protected:
     RdnaImages() {
         for (uint32_t i = 0; i < 16; ++i) {
-            const auto value = float(i / 4 * 10 + i % 4);
+            const uint32_t number = i / 4 * 10 + i % 4;
+            const auto value = float(number);
             memory.store(texels.address() + i / 4 * 4096 + i / 2 % 2 * 256 + i % 2 * 8, std::array{value, 10 * value});
         }
     }
