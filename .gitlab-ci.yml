@@ -63,14 +63,15 @@ i915: {extends: .cases, variables: {TARGET: i915, OPTIONS: --allow-unsupported}}
 r300: {extends: .cases, variables: {TARGET: r300, OPTIONS: --allow-unsupported}}
 r500: {extends: .cases, variables: {TARGET: r500, OPTIONS: --allow-unsupported}}
 
-# piglit's and dEQP's own programs on Mesa's drivers, against src/mesa/ci/TARGET-fails.txt. Set DEQP_DIR to a build
-# of Khronos's CTS, as docs/simulated-gpu.md describes; without it only piglit runs.
+# piglit's, dEQP's and Amber's own programs on Mesa's drivers, against src/mesa/ci/TARGET-fails.txt and, where it exists,
+# TARGET-COMPILER-fails.txt. Set DEQP_DIR and AMBER_DIR as docs/simulated-gpu.md describes; without them only piglit runs.
 .driver:
   extends: .test
   script:
     - build/tepui exec --target "$TARGET" --compiler "$COMPILER" --
       ci/run-driver-suites --lists src/mesa/ci/"$TARGET" --caselist "$SHARED_DIR/suites/piglit/cases.txt"
-      shaders $MORE ${MORE:+${DEQP_DIR:+gles2 gles3 gles31 --deqp "$DEQP_DIR"}}
+      ${AMBER_DIR:+--amber "$AMBER_DIR"} shaders $MORE ${AMBER_DIR:+$VULKAN}
+      ${MORE:+${DEQP_DIR:+gles2 gles3 gles31 --deqp "$DEQP_DIR"}}
   parallel: 8
   artifacts:
     when: always
@@ -80,6 +81,14 @@ v3d42-mesa: {extends: .driver, variables: {TARGET: v3d42, COMPILER: mesa, MORE: 
 v3d71-mesa: {extends: .driver, variables: {TARGET: v3d71, COMPILER: mesa, MORE: overridden quick_gl}}
 v3d42-tepui: {extends: .driver, variables: {TARGET: v3d42, COMPILER: tepui, MORE: overridden quick_gl}}
 v3d71-tepui: {extends: .driver, variables: {TARGET: v3d71, COMPILER: tepui, MORE: overridden quick_gl}}
+gfx1030-mesa:
+  extends: .driver
+  variables: {TARGET: gfx1030, COMPILER: mesa, MORE: tessellation fp64, VULKAN: amber}
+gfx1030-tepui:
+  extends: .driver
+  variables: {TARGET: gfx1030, COMPILER: tepui, MORE: tessellation fp64, VULKAN: amber}
+a630-mesa: {extends: .driver, variables: {TARGET: a630, COMPILER: mesa, MORE: tessellation, VULKAN: amber}}
+a630-tepui: {extends: .driver, variables: {TARGET: a630, COMPILER: tepui, MORE: tessellation, VULKAN: amber}}
 # The lists of softpipe and virgl cover no more than the shared piglit cases and some samples.
 softpipe-tepui: {extends: .driver, variables: {TARGET: softpipe, COMPILER: tepui}}
 virgl-tepui: {extends: .driver, variables: {TARGET: virgl, COMPILER: tepui}}
