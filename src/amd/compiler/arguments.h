@@ -85,6 +85,7 @@ struct Arguments {
     bool has_whole_table = false;
     bool terminates_at_once = false; // a terminated lane never stays on as a helper
     bool has_shared_vgprs = false; // the driver allocates those that the halves of a wave64 share, if it is asked to
+    bool zeroes_undefined = true; // if not, a phi's undefined source is whatever its register holds
     bool keeps_helpers = false; // helper lanes take part in every subgroup operation
 };
 

@@ -39,18 +39,26 @@ Operand Emitter::salu(Op op, Operand x, Operand y) {
     return define(op, Sgpr, {x, y});
 }
 
+// A scalar load adds an SGPR to its address, so one pair that holds only the upper word serves every 32-bit pointer.
 Operand Emitter::scalar_load(Operand base, unsigned words, Operand offset, Fields fields) {
+    if (base.count == 1) {
+        const int first = std::countr_zero(address_high), width = std::popcount(address_high);
+        if (width == 0 || std::countr_one(address_high >> first) != width)
+            return scalar_load(pointer(base), words, offset, fields);
+        offset = offset.is_register() ? salu(Op::s_add_i32, base, offset) : base;
+        base = shared(Op::s_bfm_b64, imm(width), imm(32 + first));
+    }
     const Operand result = b.value(Sgpr, std::bit_ceil(words));
     emit(with_size(base.count == 2 ? Op::s_load_dword : Op::s_buffer_load_dword, 4 * result.count), {result},
          {base, offset}, fields);
     return result;
 }
 
-Operand Emitter::pointer(Operand address, uint32_t high_word) {
+Operand Emitter::pointer(Operand address) {
     if (address.count == 2)
         return address;
     const Operand low = to_sgpr(address);
-    return b.collect({low, move(Sgpr, imm(high_word))});
+    return b.collect({low, move(Sgpr, imm(address_high))});
 }
 
 Operand Emitter::input(Reg reg) {
@@ -141,9 +149,15 @@ Operand Emitter::shared(Op op, Operand x, Operand y) {
     for (const Recent& recent : recent_)
         if (recent.op == op && same_value(recent.x, x) && same_value(recent.y, y) && recent.y.payload == y.payload)
             return recent.result;
+    const auto pair = [&] {
+        const Operand made = b.value(Sgpr, 2);
+        emit(op, {made}, {x, y});
+        return made;
+    };
     const Operand result = op == Op::v_mov_b32 && y.value != 0 ? valu(op, {x}, {.imm = int32_t(y.value - 1), .dpp = 1})
                            : op == Op::v_mov_b32               ? move(Vgpr, x)
                            : op == Op::s_mov_b32               ? move(Sgpr, x)
+                           : op == Op::s_bfm_b64               ? pair()
                            : info(op).is_valu()                ? valu(op, {x, y})
                                                                : salu(op, x, y);
     recent_[next_recent_++ % recent_.size()] = {op, x, y, result};

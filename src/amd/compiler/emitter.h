@@ -17,11 +17,13 @@ public:
     using List = mir::Builder::OperandList;
     using Operands = mir::Builder::Operands;
 
-    Emitter(mir::Program& program, unsigned lanes) : b(program), flow(b), wave_size(lanes) {}
+    Emitter(mir::Program& program, unsigned lanes, uint32_t high_word)
+        : b(program), flow(b), wave_size(lanes), address_high(high_word) {}
 
     mir::Builder b;
     mir::Flow flow;
     const unsigned wave_size;
+    const uint32_t address_high; // of every 32-bit address
 
     mir::InstrId next_instr() const { return mir::InstrId(b.program().instrs.size()); }
     mir::ClassId mask_class() const { return wave_size == 64 ? SgprPair : Sgpr; }
@@ -46,8 +48,9 @@ public:
     Operand select(Operand mask, Operand yes, Operand no) { return valu(Op::v_cndmask_b32, {no, yes, mask}); }
 
     // `address` as a pair. If it has one word, that is the low one.
-    Operand pointer(Operand address, uint32_t high_word);
-    // `base` is an address or a buffer descriptor. The result may have more words than were asked for.
+    Operand pointer(Operand address);
+    // `base` is an address, of one word or two, or a buffer descriptor. The result may have more words than were asked
+    // for.
     Operand scalar_load(Operand base, unsigned words, Operand offset, Fields fields);
     // The value that a register, or a run of them, holds at launch.
     Operand argument(Reg first, unsigned count = 1);

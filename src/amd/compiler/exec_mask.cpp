@@ -47,6 +47,9 @@ void ExecMask::begin_divergent_if(Operand condition, const BranchShape& shape) {
     } else if (exec_copy_.is_register()) {
         frame.saved = exec_copy_;
         e_.write_exec(Op::s_and_b32, {special(exec), condition});
+    } else if ((exec_copy_.payload & Special) != 0) {
+        frame.saved = exec_copy_;
+        e_.write_exec(Op::s_mov_b32, {condition});
     } else {
         frame.saved = e_.mask_op(Op::s_and_saveexec_b32, {condition});
     }
@@ -186,10 +189,11 @@ void ExecMask::end_guards() {
 
 void ExecMask::enable_all_lanes() {
     e_.write_exec(Op::s_mov_b32, {imm(-1)});
+    exec_copy_ = special(*find_inline_constant(~0U, Type::B32));
 }
 
-void ExecMask::keep_only_live_lanes() {
-    if (whole_quads_ || demoted_)
+void ExecMask::keep_only_live_lanes(bool may_keep_helpers) {
+    if (demoted_ || (whole_quads_ && (has_discarded_ || !may_keep_helpers)))
         leave_whole_quads();
 }
 

@@ -48,8 +48,9 @@ public:
     // Whole-quad mode turns on all four lanes of each quad that has a live one, so that derivatives can be taken.
     void enter_whole_quads();
     void leave_whole_quads();
-    // Turns helper and discarded lanes off for good, as the exports need.
-    void keep_only_live_lanes();
+    // Turns discarded lanes off for good, as the exports need. What a helper exports is ignored, as it covers no
+    // sample.
+    void keep_only_live_lanes(bool may_keep_helpers);
     bool in_whole_quads() const { return whole_quads_; }
     // Which lanes a discard switches off. The others go on as helpers.
     enum class Stop : uint8_t { None, DeadQuads, Discarded };
@@ -86,7 +87,7 @@ private:
 
     Emitter& e_;
     std::vector<Frame> frames_;
-    Operand exec_copy_; // if it is a register, it equals EXEC, and spares the next construct a copy
+    Operand exec_copy_; // if it is a register or all ones, it equals EXEC, and spares the next construct a copy
     Operand live_, quad_exec_;
     bool maybe_empty_ = false, whole_quads_ = false;
     bool has_discarded_ = false;

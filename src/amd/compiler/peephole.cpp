@@ -5,6 +5,8 @@
 // allocation is it known that no copy went there.
 //
 // shorten_encodings() gives each instruction the shortest encoding that its registers and modifiers allow.
+#include <algorithm>
+
 #include "amd/compiler/machine_code.h"
 #include "amd/isa/rdna_build.h"
 #include "util/bits.h"
@@ -30,6 +32,12 @@ private:
     static bool sets_exec(const Instr& instr) {
         return info(instr.op).unit == Unit::Salu && instr.reg[Dst] == exec && info(instr.op).types[Dst] != Type::None;
     }
+    static bool ignores_exec(const Instr& instr) {
+        const auto is_exec = [](Reg reg) { return reg == exec || reg == exec + 1; };
+        constexpr Op plain[] = {Op::s_mov_b32, Op::s_mov_b64, Op::s_lshl_b32, Op::s_bfe_u32, Op::s_bfe_u64};
+        return instr.op == Op::s_waitcnt || instr.op == Op::s_barrier ||
+               (std::ranges::count(plain, instr.op) != 0 && std::ranges::none_of(instr.reg, is_exec));
+    }
     static bool dies(const Line& line, Slot slot) { return (line.dying >> slot & 1) != 0; }
 
     void erase(size_t index) {
@@ -37,14 +45,15 @@ private:
         --kept_;
     }
 
-    // A write to EXEC is dead if the next instruction overwrites it or ends the wave.
+    // A write to EXEC is dead if the next instruction that minds it overwrites it or ends the wave.
     bool remove_dead_exec_write() {
         const Line& last = lines_[kept_ - 1];
-        const bool overwrites = is(last, Op::s_mov_b32) && last.instr.reg[Dst] == exec && last.instr.reg[Src0] != exec;
+        const bool overwrites = (is(last, Op::s_mov_b32) || is(last, Op::s_bfe_u32)) && last.instr.reg[Dst] == exec &&
+                                last.instr.reg[Src0] != exec;
         if (!overwrites && last.instr.op != Op::s_endpgm)
             return false;
         size_t index = kept_ - 2;
-        while (index > 0 && lines_[index].is_label())
+        while (index > 0 && (lines_[index].is_label() || ignores_exec(lines_[index].instr)))
             --index;
         if (!sets_exec(lines_[index].instr))
             return false;
@@ -55,6 +64,8 @@ private:
     // On success the two have become one, or have changed into a pair that no rule takes again.
     bool merge(Line& first, Line& second) {
         const Unit unit = info(second.instr.op).unit;
+        if (reuse_flag(first, second))
+            return true;
         if (unit == Unit::Salu && second.instr.reg[Dst] == exec)
             return merge_exec_writes(first, second) || merge_comparison(first, second);
         return first.instr.op == second.instr.op && merge_moves(first, second);
@@ -67,9 +78,41 @@ private:
         return true;
     }
 
+    // Bitwise instructions set SCC if their result is not zero, so a test of that is needless. SCC is only ever read by
+    // the instruction after a test, and that one can as well take its opposite.
+    bool reuse_flag(const Line& test, Line& user) {
+        const bool is_opposite = test.instr.op == Op::s_cmp_eq_u32;
+        const bool selects = user.instr.op == Op::s_cselect_b32 || user.instr.op == Op::s_cselect_b64;
+        if ((!is_opposite && test.instr.op != Op::s_cmp_lg_u32) || test.instr.reg[Src1] != zero || kept_ < 3 ||
+            (!selects && user.instr.op != Op::s_cbranch_scc0 && user.instr.op != Op::s_cbranch_scc1))
+            return false;
+        constexpr Op bitwise[] = {Op::s_and_b32,  Op::s_or_b32,   Op::s_xor_b32, Op::s_andn2_b32,
+                                  Op::s_lshl_b32, Op::s_lshr_b32, Op::s_bfe_u32};
+        const Instr& before = lines_[kept_ - 3].instr;
+        if (std::ranges::count(bitwise, before.op) == 0 || before.reg[Dst] != test.instr.reg[Src0])
+            return false;
+        if (is_opposite && selects) {
+            std::swap(user.instr.reg[Src0], user.instr.reg[Src1]);
+            user.dying = 0;
+        } else if (is_opposite) {
+            user.instr.op = info(user.instr.op).inverse;
+        }
+        erase(kept_ - 2);
+        return true;
+    }
+
     bool merge_exec_writes(Line& first, Line& second) {
         const Instr &a = first.instr, &b = second.instr;
         const Op and_not = for_masks(Op::s_andn2_b32, wave_size_);
+        if (is(second, Op::s_mov_b32) && dies(second, Src0) && is(first, Op::s_bfe_u32) && a.reg[Dst] == b.reg[Src0]) {
+            Instr direct = a;
+            direct.reg[Dst] = exec;
+            return replace_both(first, direct);
+        }
+        //     exec = t; exec &= c    ->    exec = t & c
+        if (is(first, Op::s_mov_b32) && a.reg[Dst] == exec && a.reg[Src0] < sgpr_count && is(second, Op::s_and_b32) &&
+            b.reg[Src0] == exec && b.reg[Src1] != exec && !has_literal(b))
+            return replace_both(first, make_instr(b.op, {exec, {}, a.reg[Src0], b.reg[Src1]}));
         // A break that copies nothing only has to turn its lanes off:
         //     s = exec; exec &= c; exec = s & ~exec    ->    exec &= ~c
         if (b.op == and_not && b.reg[Src1] == exec && is(first, Op::s_and_saveexec_b32) && a.reg[Dst] == b.reg[Src0] &&
@@ -91,10 +134,11 @@ private:
 
     // A v_cmp whose result only narrows EXEC becomes a v_cmpx, which writes EXEC itself.
     bool merge_comparison(Line& first, Line& second) {
-        const bool keeps = is(second, Op::s_and_b32);
+        const bool moves = is(second, Op::s_mov_b32), keeps = moves || is(second, Op::s_and_b32);
+        const Slot mask = moves ? Src0 : Src1;
         const OpInfo& compare = info(first.instr.op);
-        if ((!keeps && !is(second, Op::s_andn2_b32)) || second.instr.reg[Src0] != exec || !dies(second, Src1) ||
-            compare.writing_exec == Op::none || first.instr.reg[Dst] != second.instr.reg[Src1] ||
+        if ((!keeps && !is(second, Op::s_andn2_b32)) || (!moves && second.instr.reg[Src0] != exec) ||
+            !dies(second, mask) || compare.writing_exec == Op::none || first.instr.reg[Dst] != second.instr.reg[mask] ||
             is_sdwa(first.instr.encoding))
             return false;
         Instr merged = first.instr;

@@ -192,8 +192,8 @@ void ScalarLoads::load(std::span<const SliceId> ids) {
         }
         const Operand base = first.base.indirect ? fetch(first.descriptor())
                                                  : e_.argument(sgpr(first.base.argument), first.base.argument_size);
-        const Operand loaded = e_.scalar_load(base.count == 1 ? e_.pointer(base, arguments_.address_high) : base, words,
-                                              special(null_reg), {.imm = int32_t(4 * start), .reorderable = 1});
+        const Operand loaded =
+            e_.scalar_load(base, words, special(null_reg), {.imm = int32_t(4 * start), .reorderable = 1});
         for (const SliceId id : ids.first(count)) {
             states_[id].value = e_.b.split(loaded, slices_[id].word - start, slices_[id].size);
             states_[id].resident = true;

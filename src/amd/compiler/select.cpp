@@ -9,9 +9,9 @@ Selection select_instructions(const nir::Shader& shader, const Chip& chip, const
 }
 
 Selector::Selector(const nir::Shader& shader, const Chip& chip, const Arguments& arguments, mir::Program& program)
-    : chip_(chip), arguments_(arguments), shader_(&shader), e_(program, arguments.wave_size), masks_(e_),
-      loads_(e_, shader, arguments), uses_(nir::find_uses(shader)), divergent_(nir::find_divergence(shader)),
-      files_(choose_register_files(shader, divergent_)) {}
+    : chip_(chip), arguments_(arguments), shader_(&shader), e_(program, arguments.wave_size, arguments.address_high),
+      masks_(e_), loads_(e_, shader, arguments), uses_(nir::find_uses(shader)),
+      divergent_(nir::find_divergence(shader)), files_(choose_register_files(shader, divergent_)) {}
 
 Selection Selector::run() {
     analyze_flow();

@@ -88,6 +88,8 @@ Operand Selector::phi_source(nir::InstrId phi, Value value) {
     const mir::ClassId type = (*phis_)[phi].type;
     if ((*shader_)[phi].bit_size == 1 && files_[phi] == File::Scalar && !is_scalar(value))
         return select_by_test(value, type, imm(-1), imm(0));
+    if (!arguments_.zeroes_undefined && def(value).op == NirOp::undef && (*shader_)[phi].bit_size != 1)
+        return Operand::undefined(type);
     const Operand operand = get(value);
     return operand.type == type ? operand : e_.move(type, operand);
 }
@@ -100,6 +102,16 @@ void Selector::assign_phis(bool merge_masks) {
             return e_.b.assign(variable, phi_source(phi, value));
         const Operand bits = get(value), lanes = special(exec);
         const bool all = is_constant(bits) && bits.value != 0;
+        // The other lanes of an `if` with an empty else often have a constant, which needs no merging.
+        if (const NirInstr& edge = (*shader_)[index_]; edge.op == NirOp::else_) {
+            const nir::InstrId end = edge.partner();
+            if (const std::optional<uint32_t> others = constant(source((*shader_)[end], phi - end - 1)); others == 0U)
+                return e_.b.assign(variable, all                    ? e_.move(e_.mask_class(), lanes)
+                                             : is_fresh_mask(value) ? bits
+                                                                    : e_.mask_op(Op::s_and_b32, {bits, lanes}));
+            else if (others)
+                return e_.b.assign(variable, e_.mask_op(Op::s_orn2_b32, {bits, lanes}));
+        }
         // A lane breaks only once, so its bit is still clear.
         Operand merged = variable;
         if (all || (*shader_)[index_].op != NirOp::break_)
@@ -120,12 +132,16 @@ void Selector::hoist_else_values(nir::InstrId endif) {
     });
 }
 
+// A comparison leaves the bits of inactive lanes clear, so it needs no masking while EXEC stays the same.
+bool Selector::is_fresh_mask(Value condition) const {
+    const NirInstr& instr = def(condition);
+    return !is_scalar(condition) && instr.has(nir::trait::alu) && instr.op != NirOp::bcsel &&
+           shader_->bit_size(source(instr, 0)) != 1 && condition.index() > block_start_ && !masks_.in_whole_quads();
+}
+
 // Branches on a uniform condition.
 void Selector::branch_unless(Value condition) {
-    const NirInstr& instr = def(condition);
-    // A comparison leaves the bits of inactive lanes clear, so it needs no masking while EXEC stays the same.
-    if (!is_scalar(condition) && instr.has(nir::trait::alu) && instr.op != NirOp::bcsel &&
-        shader_->bit_size(source(instr, 0)) != 1 && condition.index() > block_start_ && !masks_.in_whole_quads()) {
+    if (is_fresh_mask(condition)) {
         const Operand mask = get(condition);
         e_.emit(BranchIfNoLane, {}, {&mask, 1}).flags |= mir::Instr::Terminator;
         return;

@@ -74,7 +74,10 @@ void Selector::select_effect(const NirInstr& instr) {
         e_.emit(op, {}, {get_sgprs(source(instr, 0))}, fields);
         masks_.in_ordered_section |= HardwareField::unpack(instr.slot()).id == HwPopsPacker;
     } else {
-        if (source(instr, 0))
+        const Value data = source(instr, 0);
+        if (const NirInstr* fields_of = data && is_scalar(data) ? absorbable(data, NirOp::ior) : nullptr)
+            e_.emit(Op::s_or_b32, {special(m0)}, {get_source(*fields_of, 0), get_source(*fields_of, 1)});
+        else if (data)
             e_.emit(Op::s_mov_b32, {special(m0)}, {get_scalar(source(instr, 0))});
         e_.emit(op, {}, {}, fields);
         masks_.in_ordered_section &= op != Op::s_sendmsg || instr.slot() != message_ordered_ps_done;

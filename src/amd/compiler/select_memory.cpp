@@ -129,8 +129,7 @@ void Selector::emit_access(Op op, std::vector<Operand> srcs, Fields fields, std:
 
 void Selector::select_scalar_load(const NirInstr& instr) {
     const Value offset = source(instr, 1);
-    const Operand given = get_sgprs(source(instr, 0));
-    const Operand base = given.count == 1 ? e_.pointer(given, arguments_.address_high) : given;
+    const Operand base = get_sgprs(source(instr, 0));
     const Address address =
         is_scalar(offset) ? split_address(offset, scalar_offset_limit, true) : Address{.scalar = get_scalar(offset)};
     set_loaded(e_.scalar_load(base, instr.components * instr.bit_size / 32,

@@ -31,7 +31,7 @@ void Selector::release_quad_values() {
 void Selector::end_program() {
     if (shader_->stage() == Stage::Fragment) {
         release_quad_values();
-        masks_.keep_only_live_lanes();
+        masks_.keep_only_live_lanes(!next_part_);
         // A pixel wave must export something, and only the null export may have no active lane.
         if (exports_.empty() && !next_part_)
             exports_.push_back({NullTarget, {}, ExportDone});
@@ -44,7 +44,7 @@ void Selector::end_program() {
         e_.emit(Op::s_endpgm, {}, {}, {.epilog = 1}).flags |= mir::Instr::Terminator;
         return;
     }
-    std::vector<Operand> srcs{e_.pointer(get_sgprs(next_part_), arguments_.address_high)};
+    std::vector<Operand> srcs{e_.pointer(get_sgprs(next_part_))};
     for (const auto& [reg, value] : passed_) {
         const mir::ClassId type = is_vgpr(reg) ? Vgpr : Sgpr;
         const Operand given = get(value);

@@ -57,6 +57,8 @@ Operand Selector::lowest_lanes(const NirInstr& instr) {
 Operand Selector::select_inverse_ballot(const NirInstr& instr) {
     if (e_.wave_size == 32)
         return get_sgprs(source(instr, 0));
+    if (const uint32_t low = constant(source(instr, 0)).value_or(~0U); low <= 64 && constant(source(instr, 1)) == 0U)
+        return e_.move(e_.mask_class(), imm(low));
     if (const std::optional<Operand> mask = whole_ballot(source(instr, 0), source(instr, 1)))
         return *mask;
     const Operand words[] = {get_scalar(source(instr, 0)), get_scalar(source(instr, 1))}, mask = e_.new_mask();

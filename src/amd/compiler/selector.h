@@ -74,6 +74,7 @@ private:
     bool leaves_loop(nir::InstrId first, nir::InstrId end) const { return first_break_[first] < end; }
     void select_control(const NirInstr& instr);
     void select_if(const NirInstr& instr);
+    bool is_fresh_mask(Value condition) const;
     void branch_unless(Value condition);
     void make_phi_variables(nir::InstrId marker);
     Operand phi_source(nir::InstrId phi, Value value);

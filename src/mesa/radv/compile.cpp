@@ -58,6 +58,7 @@ rdna::Arguments describe_arguments(const RadvRequest& request) {
         .terminates_at_once = true,
         // They follow the wave's own VGPRs, whose number is not known if it has other parts.
         .has_shared_vgprs = !info.ps.has_epilog && !info.vs.has_prolog && !info.merged_shader_compiled_separately,
+        .zeroes_undefined = false,
         .keeps_helpers =
             last.stage == MESA_SHADER_FRAGMENT && (last.maximally_reconverges || last.fs.require_full_quads)};
     for (unsigned i = 0; i < args.arg_count; ++i)

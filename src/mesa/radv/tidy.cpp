@@ -2,6 +2,8 @@
 // that RADV's own linking and lowering depend on are run here.
 #include "mesa/radv/tidy.h"
 
+#include <utility>
+
 #include "ac_nir.h"
 #include "compiler/nir/nir.h"
 #include "tepui_radv.h"
@@ -24,6 +26,95 @@ void fold_and_sweep(nir_shader* shader) {
     nir_copy_prop(shader);
     nir_opt_constant_folding(shader);
     nir_opt_dce(shader);
+}
+
+bool has_loops(nir_shader* shader) {
+    nir_foreach_block(block, nir_shader_get_entrypoint(shader)) {
+        if (block->cf_node.parent->type == nir_cf_node_loop)
+            return true;
+    }
+    return false;
+}
+
+// RADV's lowering needs constants folded, and its linker needs scalars and no dead inputs. Returns false if Mesa must
+// unroll loops: RADV counts a geometry shader's vertices, and before the fragment stage it turns indexing into
+// branches.
+bool tidy_variables(nir_shader* shader) {
+    nir_lower_vars_to_ssa(shader);
+    if (shader->info.var_copies_lowered) {
+        nir_lower_alu_to_scalar(shader, nullptr, nullptr);
+        nir_lower_phis_to_scalar(shader, true);
+    }
+    nir_copy_prop(shader);
+    nir_opt_constant_folding(shader);
+    while (nir_opt_dead_cf(shader)) {
+        nir_opt_remove_phis(shader);
+        nir_copy_prop(shader);
+        nir_opt_constant_folding(shader);
+    }
+    nir_opt_dce(shader);
+    nir_remove_dead_variables(
+        shader, nir_variable_mode(nir_var_function_temp | nir_var_shader_in | nir_var_shader_out | nir_var_mem_shared),
+        nullptr);
+    const bool has_arrays = !exec_list_is_empty(&nir_shader_get_entrypoint(shader)->locals);
+    if (shader->info.stage < MESA_SHADER_FRAGMENT && (has_arrays || shader->info.stage == MESA_SHADER_GEOMETRY) &&
+        has_loops(shader))
+        return false;
+    // Loads are merged only if their descriptors are the same value.
+    if (shader->info.var_copies_lowered)
+        nir_opt_cse(shader);
+    return true;
+}
+
+// Whether it computes a uniform value, and may do so where no lane needs it.
+bool may_run_early(const nir_instr& instr, const nir_def& result) {
+    if (result.divergent || instr.type != nir_instr_type_intrinsic)
+        return !result.divergent && (instr.type == nir_instr_type_alu || instr.type == nir_instr_type_load_const);
+    const nir_intrinsic_op op = nir_instr_as_intrinsic(&instr)->intrinsic;
+    return op == nir_intrinsic_load_ubo || op == nir_intrinsic_load_smem_amd || op == nir_intrinsic_load_scalar_arg_amd;
+}
+
+// Moves a value of `block`, and what it is made from, before `branch`.
+bool hoist(nir_def& value, const nir_block* block, nir_if& branch) {
+    nir_instr& instr = *value.parent_instr;
+    if (instr.block->index < block->index)
+        return true;
+    const auto hoist_source = [](nir_src* source, void* data) {
+        nir_if& outer = *static_cast<nir_if*>(data);
+        return hoist(*source->ssa, nir_if_first_then_block(&outer), outer);
+    };
+    if (instr.block != block || !may_run_early(instr, value) || !nir_foreach_src(&instr, hoist_source, &branch))
+        return false;
+    nir_instr_move(nir_before_cf_node(&branch.cf_node), &instr);
+    return true;
+}
+
+// A shader that culls keeps its uniforms for after the culling, by phis whose other source is undefined. Those would
+// take VGPRs. Every subgroup has a vertex, so the loads at the start of the vertex shader are safe for all of its
+// waves.
+void hoist_kept_uniforms(nir_shader* shader) {
+    nir_function_impl* const function = nir_shader_get_entrypoint(shader);
+    bool is_analysed = false;
+    foreach_list_typed(nir_cf_node, node, node, &function->body) {
+        if (node->type != nir_cf_node_if)
+            continue;
+        nir_if& branch = *nir_cf_node_as_if(node);
+        const nir_intrinsic_instr* const condition = nir_src_as_intrinsic(branch.condition);
+        if (condition == nullptr || condition->intrinsic != nir_intrinsic_is_subgroup_invocation_lt_amd)
+            continue;
+        nir_foreach_phi_safe(phi, nir_cf_node_as_block(nir_cf_node_next(node))) {
+            if (!nir_src_is_undef(nir_phi_get_src_from_block(phi, nir_if_last_else_block(&branch))->src))
+                continue;
+            if (!std::exchange(is_analysed, true)) {
+                nir_divergence_analysis(shader);
+                nir_metadata_require(function, nir_metadata_block_index);
+            }
+            nir_def& kept = *nir_phi_get_src_from_block(phi, nir_if_last_then_block(&branch))->src.ssa;
+            if (hoist(kept, nir_if_first_then_block(&branch), branch))
+                nir_def_replace(&phi->def, &kept);
+        }
+        return;
+    }
 }
 
 } // namespace
@@ -50,8 +141,13 @@ bool tepui_radv_takes(const nir_shader* shader) {
 }
 
 bool tepui_radv_tidy(nir_shader* shader, tepui_radv_point point) {
-    if (point == TEPUI_RADV_VARIABLES || !tepui_radv_takes(shader))
+    using namespace tepui::mesa;
+    if (!tepui_radv_takes(shader))
         return false;
-    tepui::mesa::fold_and_sweep(shader);
+    if (point == TEPUI_RADV_VARIABLES)
+        return tidy_variables(shader);
+    fold_and_sweep(shader);
+    if (point == TEPUI_RADV_LOWERED && shader->info.stage < MESA_SHADER_FRAGMENT)
+        hoist_kept_uniforms(shader);
     return true;
 }
