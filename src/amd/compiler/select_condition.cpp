@@ -2,6 +2,8 @@
 //
 // Almost every scalar instruction overwrites SCC, the scalar condition code. So SCC is never allocated or kept: a
 // scalar test is repeated for each of its users, in a group with it that nothing can come between.
+#include <algorithm>
+
 #include "amd/compiler/selector.h"
 #include "util/bits.h"
 
@@ -127,7 +129,65 @@ bool Selector::has_room_to_hold(const NirInstr& comparison) {
     return true;
 }
 
+// The conditions that a tree of `ior` joins.
+void Selector::find_alternatives(Value condition, std::vector<Value>& found) const {
+    constexpr size_t most = 8;
+    const NirInstr* const inner = absorbable(condition, NirOp::ior);
+    if (inner == nullptr || found.size() >= most || index_ - condition.index() > 4 * most)
+        return found.push_back(condition);
+    find_alternatives(source(*inner, 0), found);
+    find_alternatives(source(*inner, 1), found);
+}
+
+// c < a || c < b is c < max(a, b), since a maximum ignores a NaN.
+std::optional<Operand> Selector::compare_extremes(const NirInstr& instr) {
+    std::vector<Value> open;
+    find_alternatives(source(instr, 0), open);
+    find_alternatives(source(instr, 1), open);
+    // The source that is a constant, in a comparison of floats that has no other use.
+    const auto bound_of = [&](Value value) -> std::optional<unsigned> {
+        const NirInstr& test = def(value);
+        if ((test.op == NirOp::flt || test.op == NirOp::fge) && absorbable(value, test.op))
+            for (unsigned side = 0; side < 2; ++side)
+                if (constant(source(test, side)) && shader_->bit_size(source(test, side)) == 32)
+                    return side;
+        return std::nullopt;
+    };
+    std::vector<std::vector<Value>> groups;
+    for (const Value value : open) {
+        const std::optional<unsigned> side = bound_of(value);
+        const auto like = std::ranges::find_if(groups, [&](const std::vector<Value>& group) {
+            return side && group.size() < 3 && bound_of(group[0]) == side && def(group[0]).op == def(value).op &&
+                   constant(source(def(group[0]), *side)) == constant(source(def(value), *side));
+        });
+        (like != groups.end() ? *like : groups.emplace_back()).push_back(value);
+    }
+    if (groups.size() == open.size())
+        return std::nullopt;
+    std::optional<Operand> result;
+    for (const std::vector<Value>& group : groups) {
+        Operand mask = get(group[0]);
+        if (group.size() > 1) {
+            const NirInstr& test = def(group[0]);
+            const unsigned side = *bound_of(group[0]);
+            std::vector<Operand> values;
+            for (const Value value : group)
+                values.push_back(get_float(source(def(value), 1 - side)));
+            constexpr Op extremes[2][2] = {{Op::v_min_f32, Op::v_min3_f32}, {Op::v_max_f32, Op::v_max3_f32}};
+            std::array<Operand, 2> sides;
+            sides[side] = get_source(test, side);
+            sides[1 - side] = e_.valu(extremes[(test.op == NirOp::flt) == (side == 0)][group.size() - 2], values);
+            mask = e_.valu(find_comparison(*shader_, test)->vector, sides);
+        }
+        result = result ? e_.mask_op(Op::s_or_b32, {*result, mask}) : mask;
+    }
+    return result;
+}
+
 Operand Selector::select_logic(const NirInstr& instr) {
+    if (instr.op == NirOp::ior && !shader_->form.strict_floats)
+        if (const std::optional<Operand> merged = compare_extremes(instr))
+            return *merged;
     const LogicRow row = logic_row(instr.op);
     for (unsigned i = 0; i < 2; ++i) {
         const Value one = source(instr, i), other = source(instr, 1 - i);

@@ -127,7 +127,24 @@ Operand Selector::select_shuffle(const NirInstr& instr) {
     return result;
 }
 
+// Where all lanes add the same integer, as to a counter, it is enough to count them.
+Operand Selector::select_uniform_sum(const NirInstr& instr) {
+    const Operand each = get_source(instr, 0);
+    if (instr.op == NirOp::reduce) {
+        const Operand lanes = e_.salu(e_.wave_size == 64 ? Op::s_bcnt1_i32_b64 : Op::s_bcnt1_i32_b32, special(exec));
+        return e_.to_vgpr(statuses_[index_] = e_.salu(Op::s_mul_i32, lanes, each));
+    }
+    Operand lanes = e_.valu(Op::v_mbcnt_lo_u32_b32, {special(exec), imm(instr.op == NirOp::inclusive_scan)});
+    if (e_.wave_size == 64)
+        lanes = e_.valu(Op::v_mbcnt_hi_u32_b32, {special(exec + 1), lanes});
+    return constant(source(instr, 0)) == 1U ? lanes : e_.valu(Op::v_mul_lo_u32, {lanes, each});
+}
+
 Operand Selector::select_reduction(const NirInstr& instr) {
+    const bool is_clustered =
+        instr.op == NirOp::reduce && instr.cluster_size() != 0 && instr.cluster_size() < e_.wave_size;
+    if (instr.reduction() == NirOp::iadd && is_scalar(source(instr, 0)) && !is_clustered)
+        return select_uniform_sum(instr);
     const Op integer_op = vector_integer_opcode(instr.reduction());
     const Op combine = integer_op != Op::none ? integer_op : vector_float_opcode(instr.reduction());
     const uint32_t cluster = instr.op == NirOp::reduce && instr.cluster_size() != 0 ? instr.cluster_size() : 64;

@@ -92,6 +92,8 @@ private:
     void emit_test(const Comparison& test);
     Operand compare(const NirInstr& instr, bool inverted);
     bool has_room_to_hold(const NirInstr& comparison);
+    void find_alternatives(Value condition, std::vector<Value>& found) const;
+    std::optional<Operand> compare_extremes(const NirInstr& instr);
     Operand select_logic(const NirInstr& instr);
     Operand select_boolean(const NirInstr& instr);
     Operand select_choice(const NirInstr& instr);
@@ -179,6 +181,7 @@ private:
     Operand select_target_shuffle(const NirInstr& instr);
     Operand select_vote(const NirInstr& instr);
     Operand select_shuffle(const NirInstr& instr);
+    Operand select_uniform_sum(const NirInstr& instr);
     Operand select_reduction(const NirInstr& instr);
 
     // select_io.cpp

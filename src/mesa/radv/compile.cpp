@@ -77,14 +77,23 @@ uint32_t lds_units_of(const RadvRequest& request) {
 // The two things that RADV leaves to its back end, and that tepui's own passes also make: the size of a wave, and loads
 // of constant data. Those lie behind the code, and a descriptor keeps an index within them.
 void bind_leftovers(nir::Shader& shader, const RadvRequest& request) {
+    const std::vector<uint32_t> data = shader.interface.constant_data;
     nir::lower_instructions(
         shader, {nir::Op::load_constant, nir::Op::load_subgroup_size},
         [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
             if (instr.op == nir::Op::load_subgroup_size)
                 return b.u32(request.info.wave_size);
+            // A loop that has been unrolled leaves constant offsets.
+            if (const uint64_t first = b.shader().constant(sources[0]).value_or(~0U) / 4;
+                instr.bit_size == 32 && first + instr.components <= data.size()) {
+                std::array<nir::Value, 4> parts;
+                for (unsigned i = 0; i < instr.components; ++i)
+                    parts[i] = b.u32(data[first + i]);
+                return b.vec(std::span(parts).first(instr.components));
+            }
             uint32_t words[4];
             ac_build_raw_buffer_descriptor(request.options.gfx_level, uint64_t{request.options.address32_hi} << 32,
-                                           uint32_t(4 * shader.interface.constant_data.size()), words);
+                                           uint32_t(4 * data.size()), words);
             const nir::Value start = b.constant_data_address(), address = b.pack_64(start, b.u32(words[1]));
             const nir::Value descriptor = b.vec({address, b.constant(words[2] | uint64_t{words[3]} << 32, 64)});
             return b.load_ubo(instr.components, instr.bit_size, descriptor, sources[0], 0, nir::flag::bindless);

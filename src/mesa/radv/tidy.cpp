@@ -28,12 +28,35 @@ void fold_and_sweep(nir_shader* shader) {
     nir_opt_dce(shader);
 }
 
-bool has_loops(nir_shader* shader) {
+struct Loops {
+    bool any = false, with_continue = false;
+};
+
+Loops find_loops(nir_shader* shader) {
+    Loops found;
     nir_foreach_block(block, nir_shader_get_entrypoint(shader)) {
-        if (block->cf_node.parent->type == nir_cf_node_loop)
-            return true;
+        const nir_instr* const last = nir_block_last_instr(block);
+        found.any |= block->cf_node.parent->type == nir_cf_node_loop;
+        found.with_continue |=
+            last != nullptr && last->type == nir_instr_type_jump && nir_instr_as_jump(last)->type == nir_jump_continue;
+    }
+    return found;
+}
+
+bool has_shared_variables(nir_shader* shader) {
+    nir_foreach_variable_with_modes(variable, shader, nir_var_mem_shared) {
+        return true;
     }
     return false;
+}
+
+void remove_dead_branches(nir_shader* shader) {
+    do {
+        nir_opt_remove_phis(shader);
+        nir_copy_prop(shader);
+        nir_opt_constant_folding(shader);
+    } while (nir_opt_dead_cf(shader));
+    nir_opt_dce(shader);
 }
 
 // RADV's lowering needs constants folded, and its linker needs scalars and no dead inputs. Returns false if Mesa must
@@ -45,20 +68,23 @@ bool tidy_variables(nir_shader* shader) {
         nir_lower_alu_to_scalar(shader, nullptr, nullptr);
         nir_lower_phis_to_scalar(shader, true);
     }
-    nir_copy_prop(shader);
-    nir_opt_constant_folding(shader);
-    while (nir_opt_dead_cf(shader)) {
-        nir_opt_remove_phis(shader);
-        nir_copy_prop(shader);
-        nir_opt_constant_folding(shader);
+    remove_dead_branches(shader);
+    const Loops loops = find_loops(shader);
+    // A `continue` hides a loop's counter from tepui. And shared memory is laid out next, so loops that a
+    // specialisation constant leaves with no turn must go now.
+    if (!shader->info.var_copies_lowered && loops.any && (loops.with_continue || has_shared_variables(shader))) {
+        nir_opt_if(shader, nir_opt_if_optimize_phi_true_false);
+        while (nir_opt_loop(shader))
+            remove_dead_branches(shader);
+        if (find_loops(shader).with_continue)
+            return false;
     }
-    nir_opt_dce(shader);
     nir_remove_dead_variables(
         shader, nir_variable_mode(nir_var_function_temp | nir_var_shader_in | nir_var_shader_out | nir_var_mem_shared),
         nullptr);
     const bool has_arrays = !exec_list_is_empty(&nir_shader_get_entrypoint(shader)->locals);
     if (shader->info.stage < MESA_SHADER_FRAGMENT && (has_arrays || shader->info.stage == MESA_SHADER_GEOMETRY) &&
-        has_loops(shader))
+        loops.any)
         return false;
     // Loads are merged only if their descriptors are the same value.
     if (shader->info.var_copies_lowered)
