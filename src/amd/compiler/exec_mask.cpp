@@ -47,17 +47,17 @@ void ExecMask::begin_divergent_if(Operand condition, const BranchShape& shape) {
     } else if (exec_copy_.is_register()) {
         frame.saved = exec_copy_;
         e_.write_exec(Op::s_and_b32, {special(exec), condition});
-    } else if ((exec_copy_.payload & Special) != 0) {
+    } else if (has_all_lanes()) {
         frame.saved = exec_copy_;
         e_.write_exec(Op::s_mov_b32, {condition});
     } else {
         frame.saved = e_.mask_op(Op::s_and_saveexec_b32, {condition});
     }
-    if (shape.skip_then)
+    if (shape.skip_then && !shape.then_has_lanes)
         e_.branch(Op::s_cbranch_execz);
     e_.flow.begin_if(true);
     exec_copy_ = {};
-    maybe_empty_ = !shape.skip_then;
+    maybe_empty_ = !shape.skip_then && !shape.then_has_lanes;
 }
 
 void ExecMask::begin_uniform_if() {

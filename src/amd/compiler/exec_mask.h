@@ -18,6 +18,7 @@ struct BranchShape {
     bool then_leaves = false; // the first arm ends in a break
     bool skip_then = false; // the arm is worth a jump when it has no lane
     bool skip_else = false;
+    bool then_has_lanes = false; // the first arm is never empty
 };
 
 class ExecMask {
@@ -41,6 +42,7 @@ public:
 
     // For a wave whose EXEC starts undefined.
     void enable_all_lanes();
+    bool has_all_lanes() const { return (exec_copy_.payload & Special) != 0; }
 
     // Starts tracking the lanes that are neither helpers nor discarded.
     void track_live_lanes();

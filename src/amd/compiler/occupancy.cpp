@@ -111,10 +111,13 @@ RegisterBudget choose_budget(const mir::Pressure& pressure, const Selection& sel
     const uint32_t for_sgprs = vgprs_for_sgpr_spills(pressure, occupancy.wave_size);
     const uint32_t needed =
         std::max(pressure.required[VgprBank], for_sgprs != 0 ? min_working_vgprs : 0) + for_sgprs + reserved;
+    // A long filter gains more from having many samples in flight than from its last waves.
+    constexpr uint32_t many_samples = 16, vgprs_for_samples = 48;
+    const uint32_t wanted = std::max(needed, selection.samples >= many_samples ? vgprs_for_samples : 0);
     const bool takes_all = options.stress.min_threads || options.stress.spill_all;
     const uint32_t ceiling =
         std::min(occupancy.vgpr_ceiling(), vgpr_count - (selection.uses_shared_vgprs ? shared_vgprs : 0));
-    const uint32_t vgprs = std::min(ceiling, occupancy.free_vgprs(takes_all ? vgpr_count : needed)) - reserved;
+    const uint32_t vgprs = std::min(ceiling, occupancy.free_vgprs(takes_all ? vgpr_count : wanted)) - reserved;
     // Spilled SGPRs leave the other values what they need, up to half of the VGPRs. The rest of them go to scratch.
     const uint32_t kept = std::max(min_working_vgprs, std::min(pressure.required[VgprBank], vgprs / 2));
 

@@ -11,6 +11,7 @@ namespace tepui::rdna {
 // What later passes and the statistics need to know of the selected program.
 struct Selection {
     bool uses_whole_wave_vgprs = false;
+    uint32_t samples = 0; // texture instructions with a sampler
     bool uses_shared_vgprs = false;
     uint32_t input_vgprs = 0; // that the hardware fills
     uint32_t loops = 0;

@@ -165,12 +165,24 @@ void Selector::select_if(const NirInstr& instr) {
     if (end == middle + 1)
         hoist_else_values(end);
     const bool then_leaves = (*shader_)[middle - 1].op == NirOp::break_;
-    masks_.begin_divergent_if(e_.to_mask(get_source(instr, 0)),
+    // A mask that is made here can be written straight to EXEC.
+    const Value condition = source(instr, 0);
+    const NirInstr& test = def(condition);
+    const bool is_first_lane =
+        masks_.has_all_lanes() &&
+        (absorbable(condition, NirOp::elect) || (test.op == NirOp::inverse_ballot && constant(source(test, 0)) == 1U &&
+                                                 (e_.wave_size == 32 || constant(source(test, 1)) == 0U)));
+    const bool is_made_here = test.op == NirOp::lowest_lanes && uses_.count[condition.index()] == 1 &&
+                              def(source(test, 0)).op == NirOp::load_scalar_argument;
+    masks_.begin_divergent_if(is_first_lane  ? imm(1)
+                              : is_made_here ? lowest_lanes(test)
+                                             : e_.to_mask(get(condition)),
                               {.loses_lanes = totals_[end].stops != totals_[index_].stops ||
                                               leaves_loop(index_, middle - then_leaves) || leaves_loop(middle, end),
                                .then_leaves = then_leaves,
                                .skip_then = totals_[middle].cost - totals_[index_ + 1].cost >= worth_a_jump,
-                               .skip_else = totals_[end].cost - totals_[middle + 1].cost >= worth_a_jump});
+                               .skip_else = totals_[end].cost - totals_[middle + 1].cost >= worth_a_jump,
+                               .then_has_lanes = is_first_lane});
 }
 
 void Selector::select_control(const NirInstr& instr) {

@@ -159,6 +159,7 @@ void Selector::select_texture(const NirInstr& instr) {
     const unsigned needed = image_address({.op = op, .dim = uint8_t(fields.dim)}).size;
     TEPUI_CHECK(addresses.count == needed || (op == Op::image_get_lod && addresses.count > needed));
     addresses.count = needed;
+    ++result_.samples;
     emit_image(op, image, sampler, addresses, fields);
 }
 

@@ -6,6 +6,7 @@
 
 #include "ac_nir.h"
 #include "compiler/nir/nir.h"
+#include "compiler/nir/nir_builder.h"
 #include "tepui_radv.h"
 
 namespace tepui::mesa {
@@ -59,6 +60,28 @@ void remove_dead_branches(nir_shader* shader) {
     nir_opt_dce(shader);
 }
 
+// Those that a specialisation constant leaves with no turn.
+void remove_idle_loops(nir_shader* shader) {
+    nir_function_impl* const function = nir_shader_get_entrypoint(shader);
+    nir_metadata_require(function, nir_metadata_loop_analysis, nir_variable_mode(0), 0);
+    bool has_changed = false;
+    nir_foreach_block(block, function) {
+        nir_cf_node* const parent = block->cf_node.parent;
+        if (parent->type != nir_cf_node_loop || block != nir_loop_first_block(nir_cf_node_as_loop(parent)))
+            continue;
+        const nir_loop_info& info = *nir_cf_node_as_loop(parent)->info;
+        if (info.limiting_terminator == nullptr || !info.exact_trip_count_known || info.max_trip_count != 0)
+            continue;
+        nir_if& exit = *info.limiting_terminator->nif;
+        nir_builder builder = nir_builder_at(nir_before_cf_node(&exit.cf_node));
+        nir_src_rewrite(&exit.condition, nir_imm_bool(&builder, !info.limiting_terminator->continue_from_then));
+        has_changed = true;
+    }
+    nir_metadata_preserve(function, nir_metadata_control_flow);
+    if (has_changed)
+        remove_dead_branches(shader);
+}
+
 // RADV's lowering needs constants folded, and its linker needs scalars and no dead inputs. Returns false if Mesa must
 // unroll loops: RADV counts a geometry shader's vertices, and before the fragment stage it turns indexing into
 // branches.
@@ -69,16 +92,19 @@ bool tidy_variables(nir_shader* shader) {
         nir_lower_phis_to_scalar(shader, true);
     }
     remove_dead_branches(shader);
+    // RADV's own shaders store a whole vector as the depth, and count on this to leave out its undefined components.
+    nir_opt_undef(shader);
     const Loops loops = find_loops(shader);
-    // A `continue` hides a loop's counter from tepui. And shared memory is laid out next, so loops that a
-    // specialisation constant leaves with no turn must go now.
-    if (!shader->info.var_copies_lowered && loops.any && (loops.with_continue || has_shared_variables(shader))) {
-        nir_opt_if(shader, nir_opt_if_optimize_phi_true_false);
-        while (nir_opt_loop(shader))
-            remove_dead_branches(shader);
-        if (find_loops(shader).with_continue)
-            return false;
+    // A `continue` puts a loop's increment behind a flag, which hides the counter from tepui.
+    for (bool has_changed = !shader->info.var_copies_lowered && loops.with_continue; has_changed;) {
+        has_changed = nir_opt_loop(shader);
+        remove_dead_branches(shader);
+        has_changed |= nir_opt_if(shader, nir_opt_if_optimize_phi_true_false);
+        remove_dead_branches(shader);
     }
+    // Shared memory is laid out next, so arrays that only a loop with no turn uses must go now.
+    if (!shader->info.var_copies_lowered && loops.any && has_shared_variables(shader))
+        remove_idle_loops(shader);
     nir_remove_dead_variables(
         shader, nir_variable_mode(nir_var_function_temp | nir_var_shader_in | nir_var_shader_out | nir_var_mem_shared),
         nullptr);
