@@ -2,6 +2,8 @@
 // drawn; otherwise batches go one by one. Neither depends on the number of cores.
 #include "amd/device/draw/draw_engine.h"
 
+#include <algorithm>
+
 #include "amd/device/draw/pixel_stage.h"
 #include "amd/device/draw/tessellation.h"
 
@@ -31,6 +33,25 @@ void check_stages(reg::VGT_SHADER_STAGES_EN stages, bool has_patches) {
         fail(ErrorKind::Fault, "VGT_SHADER_STAGES_EN enables stages that do not fit together");
     if (has_patches != (stages.hs_en != 0))
         fail(ErrorKind::Fault, "a draw is of patches exactly if the hull stage is on");
+}
+
+// The hardware rotates a triangle's vertices before it interpolates. Its rule is not published; here the one opposite
+// the longest edge comes first. On half a rectangle, a value that varies along one side then depends on one weight
+// only, and rounds alike in a whole row or column, which zink's blits count on.
+void rotate_triangle(const runtime::ShadedVertices& vertices, runtime::Primitive& triangle) {
+    std::array<float, 3> x, y, opposite_edges;
+    for (unsigned v = 0; v < 3; ++v) {
+        const auto& position = vertices[triangle.vertices[v]].position;
+        x[v] = position[0] / position[3];
+        y[v] = position[1] / position[3];
+    }
+    for (unsigned v = 0; v < 3; ++v) {
+        const float dx = x[(v + 1) % 3] - x[(v + 2) % 3], dy = y[(v + 1) % 3] - y[(v + 2) % 3];
+        opposite_edges[v] = dx * dx + dy * dy;
+    }
+    const auto first = std::max_element(opposite_edges.begin(), opposite_edges.end()) - opposite_edges.begin();
+    std::rotate(triangle.vertices.begin(), triangle.vertices.begin() + first, triangle.vertices.begin() + 3);
+    triangle.provoking = (triangle.provoking + 3 - first) % 3;
 }
 
 class Draw {
@@ -124,12 +145,24 @@ private:
             gpu_.queries.add(Statistic(i), output.statistics[i]);
     }
 
-    void draw(std::span<const runtime::Geometry> batches) {
+    // The order stays where it would show: in an outline's stipple, or to a shader that reads single vertices.
+    bool rotates_triangles() const {
+        const runtime::SetupState& setup = output_->draw.setup;
+        return setup.front.mode == runtime::PolygonMode::Fill && setup.back.mode == runtime::PolygonMode::Fill &&
+               !(pixel_stage_ && pixel_stage_->sees_vertex_order());
+    }
+
+    void draw(std::span<runtime::Geometry> batches) {
         if (!output_) {
             for (const runtime::Geometry& batch : batches)
                 gpu_.queries.add(ClipperInvocations, batch.primitives.size());
             return;
         }
+        if (rotates_triangles())
+            for (runtime::Geometry& batch : batches)
+                for (runtime::Primitive& primitive : batch.primitives)
+                    if (primitive.count == 3)
+                        rotate_triangle(batch.vertices, primitive);
         const runtime::DrawCounts counts =
             renderer_.draw(output_->draw, batches, pixel_stage_ ? &*pixel_stage_ : nullptr);
         gpu_.queries.add(ClipperInvocations, counts.clipper_inputs);

@@ -1,5 +1,7 @@
-// The hardware rotates a primitive's vertices, and tells the shader by how much. Here they always keep their order.
+// The hardware rotates a primitive's vertices, and tells the shader by how much. Here a shader that asks sees none.
 #include "amd/device/draw/pixel_stage.h"
+
+#include <algorithm>
 
 #include "runtime/thread_cache.h"
 #include "util/half.h"
@@ -159,6 +161,13 @@ PixelStage::PixelStage(const DrawContext& context, const runtime::DrawState& sta
     if (location >= places.size())
         refuse_value("SPI_BARYC_CNTL.POS_FLOAT_LOCATION", location);
     position_place_ = places[location];
+}
+
+bool PixelStage::sees_vertex_order() const {
+    return state_.has_provoking_sgpr ||
+           std::any_of(attributes_.begin(), attributes_.end(), [](reg::SPI_PS_INPUT_CNTL_0 attribute) {
+               return attribute.flat_shade && (attribute.offset & special_offset) != 0;
+           });
 }
 
 void PixelStage::append_parameters(const runtime::DrawnPrimitive& primitive, std::vector<Parameter>& parameters) const {

@@ -13,6 +13,8 @@ public:
     PixelStage(const DrawContext& context, const runtime::DrawState& state);
 
     void shade(unsigned worker, const runtime::FragmentWave& wave, runtime::FragmentOutputs& outputs) override;
+    // Whether the shader reads the values at a primitive's vertices, or asks which of them provokes.
+    bool sees_vertex_order() const;
 
 private:
     class Quads;

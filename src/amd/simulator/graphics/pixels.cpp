@@ -113,7 +113,7 @@ void PixelLauncher::run(const PixelShaderState& state, const PixelSource& source
     Reg next = load_user_sgprs(wave, sgpr(0));
     const auto load = [&](uint32_t value) { wave.set_sgpr(std::exchange(next, next + 1), value); };
     load(environment_.primitive_mask = pixel_primitive_mask);
-    // No wave overlaps one that is still running, and no primitive's vertices are rotated.
+    // No wave overlaps one that is still running, and vertices are not rotated for a shader that asks.
     if (state.has_collision_sgpr)
         load(0);
     if (state.has_provoking_sgpr)

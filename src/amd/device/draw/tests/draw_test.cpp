@@ -81,6 +81,27 @@ TEST_F(DrawTest, InterpolatesAStripAndCountsForQueries) {
     EXPECT_EQ(gpu.queries.statistics[PixelInvocations], 3U * 64 * 32);
 }
 
+TEST_F(DrawTest, AValueThatVariesAlongARowRoundsAlikeInAColumn) {
+    // The strip's second triangle does not start at its right angle.
+    std::string code = corner_exports("v0");
+    code.insert(code.find("exp pos0"), "v_mul_f32 v13, 0x3e99999a, v10\n");
+    load<reg::SPI_SHADER_PGM_LO_VS, reg::SPI_SHADER_PGM_RSRC1_VS>(code);
+    draw(4);
+    for (unsigned x = 34; x < 64; ++x) {
+        EXPECT_NEAR(pixel(x, 31), 0.3 * ((x + 0.5) / 32 - 1), 1e-6);
+        for (unsigned y = 16; y < 31; ++y)
+            ASSERT_EQ(pixel(x, y), pixel(x, 31)) << x << ", " << y;
+    }
+}
+
+TEST_F(DrawTest, AShaderThatReadsSingleVerticesSeesThemInOrder) {
+    registers.set(reg::SPI_PS_INPUT_CNTL_0{.offset = 0x20, .flat_shade = 1});
+    load<reg::SPI_SHADER_PGM_LO_PS, reg::SPI_SHADER_PGM_RSRC1_PS>(
+        "s_mov_b32 m0, s0\nv_interp_mov_f32 v2, p0, attr0.x\nexp mrt0 v2, off, off, off done vm\n");
+    draw(4);
+    EXPECT_EQ(pixel(62, 30), 1.0F);
+}
+
 TEST_F(DrawTest, APrimitiveShaderKeepsTheProvokingVertexOfEitherMode) {
     registers.set(reg::VGT_SHADER_STAGES_EN{
         .es_en = reg::VGT_STAGES_ES_EN::ES_STAGE_REAL, .primgen_en = 1, .primgen_passthru_en = 1});
