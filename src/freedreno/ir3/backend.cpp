@@ -34,6 +34,19 @@ void lower_to_hardware(Context& context) {
     passes.run("lower-int64", nir::lower_int64, shader); // splitting a global access has added to its address
 }
 
+// The binning variant finds its inputs where the whole shader has them, and would lose waves to one in a high register.
+void keep_inputs_low(const Context& context, MachineCode& code, uint32_t units) {
+    const uint32_t vec4s = divide_up(units, units_per_vec4);
+    if (!context.conventions.binning_outputs || context.whole != nullptr || context.stage() != Stage::Vertex ||
+        context.core.waves_by_registers(vec4s, context.lanes()) == context.core.max_waves)
+        return;
+    mir::Register next_unit(0);
+    for (mir::Operand& input : code.program.defs(code.program.instrs[0])) {
+        input = input.fixed(next_unit);
+        next_unit += 2 * input.count;
+    }
+}
+
 Variant generate_code(Context& context) {
     CompiledShader result{.stage = context.stage(), .binning = context.whole != nullptr};
     RegisterPlan registers(context, codegen::explanation_of(result, context.options));
@@ -58,6 +71,7 @@ Variant generate_code(Context& context) {
     const mir::Counts budget = registers.choose_budget(pressure, code.has_barrier);
     mir_passes.schedule(code.program, timing, budget_for_scheduling(budget));
     pin_prefetches(code, budget[RegisterBank]);
+    keep_inputs_low(context, code, budget[RegisterBank]);
     const mir::Allocation allocation = mir_passes.allocate(code.program, budget, result);
     mir_passes.schedule_allocated(code.program, timing);
 

@@ -17,9 +17,12 @@ bool runs_in_double_waves(const Context& context) {
         return context.stage() == Stage::Fragment;
     nir::OpSet subgroup_ops = nir::ops_with(nir::trait::subgroup);
     subgroup_ops.add(nir::Op::load_subgroup_invocation);
+    const auto is_subgroup_barrier = [](const nir::Instr& instr) {
+        return instr.op == nir::Op::control_barrier && instr.scope() == nir::Scope::Subgroup;
+    };
     const bool has_wide_subgroups =
         std::min(context.conventions.subgroup_lanes, context.invocations()) > adreno::single_wave_lanes &&
-        context.shader.ops.has_any(subgroup_ops);
+        (context.shader.ops.has_any(subgroup_ops) || std::ranges::any_of(context.shader.instrs, is_subgroup_barrier));
     return context.conventions.needs_double_waves || has_wide_subgroups ||
            context.invocations() > context.core.max_waves * adreno::single_wave_lanes;
 }
@@ -27,7 +30,7 @@ bool runs_in_double_waves(const Context& context) {
 } // namespace
 
 ConstFile::ConstFile(ShaderLaunch& launch, const Conventions& conventions)
-    : launch_(launch), limit_(4 * conventions.const_vec4s) {
+    : launch_(launch), limit_(4 * conventions.const_vec4s), most_literals_(conventions.most_literals) {
     launch.first_const_word = 4 * conventions.reserved_vec4s;
 }
 
@@ -59,7 +62,7 @@ ConstRange ConstFile::take_for_preamble(uint32_t words) {
 std::optional<uint32_t> ConstFile::place(ConstWord word) {
     if (const auto found = placed_.find(key_of(word)); found != placed_.end())
         return launch_.first_const_word + found->second;
-    if (is_shared_ || used_words() >= limit_)
+    if (is_shared_ || used_words() >= limit_ || launch_.const_words.size() >= most_literals_)
         return std::nullopt;
     placed_[key_of(word)] = uint32_t(launch_.const_words.size());
     launch_.const_words.push_back(word);

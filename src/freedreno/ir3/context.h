@@ -57,6 +57,7 @@ public:
 private:
     ShaderLaunch& launch_;
     uint32_t limit_;
+    uint32_t most_literals_;
     bool is_shared_ = false;
     ConstRange preamble_;
     std::unordered_map<uint64_t, uint32_t> placed_; // positions in ShaderLaunch::const_words

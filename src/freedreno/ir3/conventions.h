@@ -27,6 +27,7 @@ struct Conventions {
     // The constant file.
     uint32_t const_vec4s = 0; // the most that the stage may use
     uint32_t reserved_vec4s = 0; // at its start, which the driver fills
+    uint32_t most_literals = UINT32_MAX; // further ones are moved to registers
     bool default_block_is_resident = false; // the offset of a load_uniform is a place in the constant file
     bool copies_bindless_uniforms = false; // the preamble fills their ranges, and not the driver
 

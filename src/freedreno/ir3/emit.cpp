@@ -262,7 +262,6 @@ private:
         if (instruction.op == adreno::Op::End)
             return emit_end(instr);
         switch (Kind(instr.opcode)) {
-        case Prefetched:
         case Latch: return;
         case Branch:
             if (exit.taken != mir::no_block)

@@ -63,7 +63,7 @@ std::string MachineCode::text_of(const mir::Instr& instr) const {
     constexpr const char* kinds[] = {"",
                                      "",
                                      "preamble",
-                                     "prefetched",
+
                                      "latch",
                                      "kill_and_exit",
                                      "chain",

@@ -22,7 +22,6 @@ enum Kind : uint16_t {
     Plain,
     Branch, // the terminator of an `if`, taken to the else side
     PreambleStart, // the terminator of the `if` around the preamble
-    Prefetched, // no code: tells the schedulers that the texels in its registers are still on their way
     Latch, // no code: keeps branches from skipping the end of a loop, where lanes rejoin
     KillAndExit, // a kill, and a branch to the end for the killed lanes
     Chain, // the end of a vertex shader that hands its wave to a geometry shader

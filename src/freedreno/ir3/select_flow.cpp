@@ -47,6 +47,12 @@ bool Selector::is_divergent(nir::InstrId index) {
 // Finds the values that are needed with 32 bits. A varying or a texel that is not can be loaded as a half at once.
 void Selector::find_wide_reads() {
     std::fill(read_wide_.begin(), read_wide_.end(), 0);
+    // Such a target would extend the bits of a half, and not convert it.
+    const auto has_integer_target = [&](const nir::Instr& store) {
+        return std::ranges::any_of(shader_.interface.outputs, [&](const Varying& row) {
+            return row.location == store.location() && row.type != BaseType::Float;
+        });
+    };
     for (const nir::Instr& instr : shader_.instrs) {
         if (instr.op == nir::Op::f2f || instr.op == nir::Op::vec)
             continue;
@@ -54,7 +60,7 @@ void Selector::find_wide_reads() {
             for (unsigned i = 0; source && i < source.components(); ++i) {
                 const nir::InstrId index = shader_.scalar(source, i).index();
                 const bool half_color = instr.op == nir::Op::store_output && shader_[index].op == nir::Op::f2f &&
-                                        shader_.stage() == Stage::Fragment;
+                                        shader_.stage() == Stage::Fragment && !has_integer_target(instr);
                 read_wide_[index] |= half_color ? 0 : 1;
             }
         }

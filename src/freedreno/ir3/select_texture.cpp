@@ -198,10 +198,7 @@ bool Selector::prefetch(nir::InstrId index, const nir::Instr& instr, const Instr
     code_.input_owners.push_back(~uint32_t(prefetches.size()));
     prefetches.push_back({words[0], uint8_t(texture.constant), uint8_t(sampler.constant), lookup.mask, 0,
                           is_half(lookup.type), texture.bindless, texture.set, sampler.set});
-    const mir::Operand arriving = b_.input(is_half(lookup.type) ? Half : Full, std::bit_width(unsigned(lookup.mask)));
-
-    define(index, b_.value(arriving.type, arriving.count));
-    emit(lookup, selected_[index].value.tied(0), {arriving}, Prefetched);
+    define(index, b_.input(is_half(lookup.type) ? Half : Full, std::bit_width(unsigned(lookup.mask))));
     return true;
 }
 

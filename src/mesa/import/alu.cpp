@@ -296,6 +296,16 @@ Value Importer::Walk::expand_integer_alu(nir_op op, const std::array<Value, 4>& 
     const bool is_signed = base_type_of(nir_op_infos[op].input_types[0]) == BaseType::Int;
     const auto add_unsigned = [&](Value p, Value q) { return b.iadd(b.umin(p, b.inot(q)), q); };
     switch (op) {
+    case nir_op_pack_uvec2_to_uint:
+    case nir_op_pack_uvec4_to_uint: {
+        const unsigned width = 32 / nir_op_infos[op].input_sizes[0];
+        Value word = b.u32(0);
+        for (unsigned i = 0; i * width < 32; ++i) {
+            const Value field = b.iand(x.channel(i), b.u32(uint32_t(low_mask(width))));
+            word = b.ior(word, b.ishl(field, b.u32(i * width)));
+        }
+        return word;
+    }
     case nir_op_iadd3: return b.iadd(b.iadd(x, y), z);
     case nir_op_imad: return b.iadd(b.imul(x, y), z);
     case nir_op_umad24: return b.iadd(b.umul24(x, y), z);

@@ -118,6 +118,10 @@ ir3::Conventions conventions_of(const ir3_shader_variant& variant, const nir_sha
                                                                                            : adreno::single_wave_lanes,
                                  .needs_double_waves = options.real_wavesize == IR3_DOUBLE_ONLY,
                                  .next_stage = next_stage_of(variant)};
+    // freedreno writes the literals of all stages into a state object of 4 KiB that cannot grow.
+    if (!variant.compiler->options.push_ubo_with_preamble)
+        conventions.most_literals =
+            variant.type == MESA_SHADER_FRAGMENT || variant.type == MESA_SHADER_COMPUTE ? 256 : 128;
     if (variant.local_size_variable) {
         conventions.most_invocations = variant.compiler->max_variable_workgroup_size;
         conventions.size_offset = 16 * constants.consts[IR3_CONST_ALLOC_DRIVER_PARAMS].offset_vec4 +

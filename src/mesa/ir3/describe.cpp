@@ -124,6 +124,7 @@ void describe_prefetches(ir3_shader_variant& v, const ir3::ShaderLaunch& launch)
                                                         .wrmask = fetch.mask,
                                                         .half_precision = fetch.half,
                                                         .tex_opc = OPC_SAM};
+        note_varying(v, fetch.varying, false);
         note_varying(v, fetch.varying + 1, false);
         v.bindless_tex |= fetch.bindless;
         v.bindless_samp |= fetch.bindless;

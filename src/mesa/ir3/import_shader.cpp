@@ -316,7 +316,7 @@ private:
         // The position of a shader that draws all views at once. Each view has a driver location of its own.
         TEPUI_CHECK(io.variable != nullptr && io.variable->data.per_view);
         const Value wanted = sources[0];
-        for (uint8_t view = 0; view < glsl_get_length(io.variable->type); ++view) {
+        for (uint8_t view = 0; view < uint8_t(glsl_get_length(io.variable->type)); ++view) {
             b.begin_if(b.ieq(wanted, b.u32(view)));
             hold(model.location() + view, {slot, view}, model.component(), data);
             b.end_if();
