@@ -187,8 +187,7 @@ void ExecMask::end_guards() {
     }
 }
 
-void ExecMask::enable_all_lanes() {
-    e_.write_exec(Op::s_mov_b32, {imm(-1)});
+void ExecMask::start_with_all_lanes() {
     exec_copy_ = special(*find_inline_constant(~0U, Type::B32));
 }
 

@@ -40,8 +40,8 @@ public:
     // If EXEC may be empty here, makes an empty wave skip the rest of the region, or end.
     void need_lanes();
 
-    // For a wave whose EXEC starts undefined.
-    void enable_all_lanes();
+    // For a wave whose EXEC starts undefined, which lower_to_hardware() fills first of all.
+    void start_with_all_lanes();
     bool has_all_lanes() const { return (exec_copy_.payload & Special) != 0; }
 
     // Starts tracking the lanes that are neither helpers nor discarded.

@@ -24,6 +24,9 @@ public:
     }
 
     MachineCode run(const Arguments& arguments) {
+        // This comes before any copy or spill of an argument.
+        if (arguments.starts_without_exec)
+            add(make_instr(masks(Op::s_mov_b32), {exec, {}, *find_inline_constant(~0U, Type::B32)}));
         if (layout_.has_scratch)
             set_up_scratch(arguments);
         const std::vector<mir::Exit> exits = mir::plan_jumps(program_, mir::Edges::Linear);

@@ -8,7 +8,7 @@ namespace tepui::rdna {
 
 void Selector::begin_program() {
     if (arguments_.starts_without_exec)
-        masks_.enable_all_lanes();
+        masks_.start_with_all_lanes();
     if (shader_->stage() != Stage::Fragment)
         return;
     if (shader_->ops.has(NirOp::load_interpolated))
