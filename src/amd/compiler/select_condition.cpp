@@ -171,6 +171,7 @@ std::optional<Operand> Selector::compare_extremes(const NirInstr& instr) {
             const NirInstr& test = def(group[0]);
             const unsigned side = *bound_of(group[0]);
             std::vector<Operand> values;
+            values.reserve(group.size());
             for (const Value value : group)
                 values.push_back(get_float(source(def(value), 1 - side)));
             constexpr Op extremes[2][2] = {{Op::v_min_f32, Op::v_min3_f32}, {Op::v_max_f32, Op::v_max3_f32}};

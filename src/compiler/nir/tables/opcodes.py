@@ -277,8 +277,6 @@ intrinsic("load_buffer", _BUFFER_ADDRESS, "kind addend", "any", "reads divergent
 intrinsic("store_buffer", f"{_BUFFER_ADDRESS} value", "kind addend", "", "writes", "Buffer")
 # The status word of the sparse lookup or image load whose result is `texel`.
 intrinsic("texel_residency", "texel", result="32x1", traits="pure divergent")
-# Tests a ray against one node of a bounding volume hierarchy. The words of a, b and c are in the target's order.
-intrinsic("intersect_ray", "descriptor a b c", result="32x4", traits="pure divergent")
 # The same value, but computed here and kept for the whole quad until the lookups that use it, which only some of the
 # quad's lanes may reach.
 intrinsic("keep_for_quad", "value", result="32x1", traits="convergent divergent")
