@@ -2,8 +2,9 @@
 
 from exec_checks.session import Run, Session
 
-# The array is larger than V3D's back end allows.
+# The array is larger than the back ends for V3D and Adreno allow.
 TOO_LARGE = "uint large[140000]; large[number] = 1u; uint found = large[number * number];"
+REASONS = {"v3d71": "private arrays", "a630": "private memory"}
 
 DRAW_TEST = """[require]
 GLSL >= 1.30
@@ -43,8 +44,8 @@ probe ssbo uint 0 0 == 7
 """
 
 
-def expect_reason(run: Run, stage: str) -> None:
-    run.expect(any(f"cannot compile a {stage} shader" in line and "private arrays" in line
+def expect_reason(session: Session, run: Run, stage: str) -> None:
+    run.expect(any(f"cannot compile a {stage} shader" in line and REASONS[session.target] in line
                    for line in run.errors.splitlines()), "the reason in Mesa's log")
     run.expect(run.summary["shaders"]["mesa"] == 0, "no shader for Mesa's compiler")
 
@@ -53,10 +54,10 @@ def check_gl_skips_what_does_not_compile(session: Session) -> None:
     small = "uint found = number;"
     for stage, text in (("vertex", DRAW_TEST.format(vertex=TOO_LARGE, fragment=small)),
                         ("fragment", DRAW_TEST.format(vertex=small, fragment=TOO_LARGE)), ("compute", DISPATCH_TEST)):
-        expect_reason(session.run(session.shader_test(text, "-fbo")), stage)
+        expect_reason(session, session.run(session.shader_test(text, "-fbo")), stage)
 
 
 def check_vulkan_refuses_what_does_not_compile(session: Session) -> None:
     run = session.run(session.vulkan_probe(f"{TOO_LARGE} words[i] = found;", 1), status=2)
     run.expect("Vulkan returned -13" in run.errors, "VK_ERROR_UNKNOWN")
-    expect_reason(run, "compute")
+    expect_reason(session, run, "compute")
