@@ -81,16 +81,16 @@ TEST_F(DrawTest, InterpolatesAStripAndCountsForQueries) {
     EXPECT_EQ(gpu.queries.statistics[PixelInvocations], 3U * 64 * 32);
 }
 
-TEST_F(DrawTest, AValueThatVariesAlongARowRoundsAlikeInAColumn) {
+TEST_F(DrawTest, AValueThatVariesAlongAColumnRoundsAlikeInARow) {
     // The strip's second triangle does not start at its right angle.
     std::string code = corner_exports("v0");
-    code.insert(code.find("exp pos0"), "v_mul_f32 v13, 0x3e99999a, v10\n");
+    code.insert(code.find("exp pos0"), "v_mul_f32 v13, 0x3e99999a, v11\n");
     load<reg::SPI_SHADER_PGM_LO_VS, reg::SPI_SHADER_PGM_RSRC1_VS>(code);
     draw(4);
-    for (unsigned x = 34; x < 64; ++x) {
-        EXPECT_NEAR(pixel(x, 31), 0.3 * ((x + 0.5) / 32 - 1), 1e-6);
-        for (unsigned y = 16; y < 31; ++y)
-            ASSERT_EQ(pixel(x, y), pixel(x, 31)) << x << ", " << y;
+    for (unsigned y = 17; y < 32; ++y) {
+        EXPECT_NEAR(pixel(63, y), 0.3 * ((y + 0.5) / 16 - 1), 1e-6);
+        for (unsigned x = 32; x < 63; ++x)
+            ASSERT_EQ(pixel(x, y), pixel(63, y)) << x << ", " << y;
     }
 }
 
