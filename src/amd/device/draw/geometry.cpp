@@ -9,13 +9,12 @@ rdna::VertexLayout decode_vertex_layout(const Registers& registers) {
     refuse_if(outputs.use_vtx_edge_flag || outputs.use_vtx_kill_flag || outputs.use_vtx_line_width,
               "a vertex's edge flag, kill flag or line width");
     refuse_if(outputs.use_vtx_vrs_rate, "variable-rate shading");
-    refuse_if(outputs.vs_out_ccdist1_vec_ena && !outputs.vs_out_ccdist0_vec_ena,
-              "the second vector of clip distances without the first");
     const rdna::VertexLayout layout{uint32_t(outputs.use_vtx_point_size * rdna::MiscPointSize |
                                              outputs.use_vtx_render_target_indx * rdna::MiscLayer |
                                              outputs.use_vtx_viewport_indx * rdna::MiscViewport),
                                     uint32_t(outputs.vs_out_ccdist0_vec_ena + outputs.vs_out_ccdist1_vec_ena),
-                                    parameters.no_pc_export ? 0 : parameters.vs_export_count + 1U};
+                                    parameters.no_pc_export ? 0 : parameters.vs_export_count + 1U,
+                                    outputs.vs_out_ccdist0_vec_ena ? 0U : 4U};
     constexpr uint32_t four_channels_each = 0x44444;
     if (registers.word<reg::SPI_SHADER_POS_FORMAT>() !=
             get_field(four_channels_each, 0, 4 * (layout.last_position() - rdna::Pos0 + 1)) ||

@@ -71,7 +71,7 @@ void VertexLauncher::store_channel(unsigned target, unsigned channel, uint32_t f
     } else if (target == Pos0) {
         each([&](uint32_t v, uint32_t bits) { vertices[v].position[channel] = as_float(bits); });
     } else if (target >= first_distances) {
-        const unsigned index = 4 * (target - first_distances) + channel;
+        const unsigned index = layout_.first_distance + 4 * (target - first_distances) + channel;
         each([&](uint32_t v, uint32_t bits) { vertices[v].distances[index] = as_float(bits); });
     } else if (channel == 0) {
         each([&](uint32_t v, uint32_t bits) { vertices[v].point_size = as_float(bits); });

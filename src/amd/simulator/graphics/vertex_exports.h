@@ -15,6 +15,7 @@ struct VertexLayout {
     uint32_t misc_outputs = 0; // a mask of MiscOutput; unless it is empty, they follow the position
     uint32_t distance_exports = 0; // which come next
     uint32_t parameters = 0;
+    uint32_t first_distance = 0; // 4 if only the second vector of distances is exported
 
     unsigned last_position() const { return Pos0 + unsigned{misc_outputs != 0} + distance_exports; }
 };

@@ -118,6 +118,18 @@ TEST_F(DrawTest, APrimitiveShaderKeepsTheProvokingVertexOfEitherMode) {
     EXPECT_EQ(std::pair(pixel(1, 1), pixel(62, 30)), std::pair(2.0F, 3.0F));
 }
 
+TEST_F(DrawTest, ClipsByTheSecondVectorOfDistancesWithoutTheFirst) {
+    registers.set(reg::PA_CL_VS_OUT_CNTL{.clip_dist_ena_5 = 1, .vs_out_ccdist1_vec_ena = 1});
+    registers.write(reg::SPI_SHADER_POS_FORMAT::address, 0x11 * reg::SPI_SHADER_FORMAT::SPI_SHADER_4COMP);
+    std::string code = corner_exports("v0");
+    code.insert(code.find(" done"), "\nexp pos1 off, v10, off, off");
+    load<reg::SPI_SHADER_PGM_LO_VS, reg::SPI_SHADER_PGM_RSRC1_VS>(code);
+    draw(4);
+    EXPECT_EQ(gpu.queries.samples_passed, 32U * 32);
+    EXPECT_EQ(pixel(31, 7), 0.0F);
+    EXPECT_GT(pixel(32, 7), 0.0F);
+}
+
 TEST_F(DrawTest, StreamoutTakesOnlyWholePrimitivesThatFit) {
     registers.set(reg::PA_CL_CLIP_CNTL{.dx_rasterization_kill = 1});
     registers.set(reg::VGT_STRMOUT_CONFIG{.streamout_0_en = 1});
