@@ -2,9 +2,9 @@
 
 from exec_checks.session import Run, Session
 
-# The array is larger than the back ends for V3D and Adreno allow.
+# The array is larger than any native back end allows.
 TOO_LARGE = "uint large[140000]; large[number] = 1u; uint found = large[number * number];"
-REASONS = {"v3d71": "private arrays", "a630": "private memory"}
+REASONS = {"v3d71": "private arrays", "a630": "private memory", "gfx1030": "bytes of scratch"}
 
 DRAW_TEST = """[require]
 GLSL >= 1.30
