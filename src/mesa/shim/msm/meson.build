@@ -16,7 +16,8 @@ if get_option('tests')
 endif
 
 adreno_layout_dep = declare_dependency(compile_args: '-isystem' + mesa_source / 'src/freedreno',
-                                       link_args: mesa_build / 'src/freedreno/fdl/libfreedreno_layout.a')
+                                       link_args: [mesa_build / 'src/freedreno/fdl/libfreedreno_layout.a',
+                                                   mesa_build / 'src/freedreno/common/libfreedreno_common.a'])
 unit_tests += {'msm-shim': {
   'sources': files('tests/against_mesa_test.cpp', 'tests/msm_test.cpp'),
   'dependencies': declare_dependency(link_whole: msm_shim_libraries, dependencies: [adreno_layout_dep, msm_shim_deps]),
