@@ -1,4 +1,6 @@
 // Tells the shared lowering passes what the hardware has.
+#include <algorithm>
+
 #include "freedreno/ir3/lower.h"
 
 namespace tepui::ir3 {
@@ -9,14 +11,28 @@ using nir::Op;
 // Indexed arrays stay in registers up to this many scalars in all.
 constexpr uint32_t register_array_scalars = 112;
 
-bool is_legal_access(const nir::MemoryAccess& access, bool robust) {
+// As tessellation shaders do; see lower_bindings.cpp.
+bool loads_by_base_address(const nir::Shader& shader) {
+    return shader.ops.has(Op::load_ssbo) && std::ranges::any_of(shader.instrs, [&](const nir::Instr& instr) {
+               return instr.op == Op::load_ssbo && shader.source(instr, 0).components() == 2;
+           });
+}
+
+bool lies_in_one_row(const nir::MemoryAccess& access) {
+    return access.align >= 16 && access.align_offset % 16 + 4 * access.components <= 16;
+}
+
+bool is_legal_access(const nir::MemoryAccess& access, bool robust, bool by_base_address) {
+    // Mesa reports that an ldg across 16 bytes can go wrong if results are left unused, which merging may cause.
+    if (by_base_address && access.op == Op::load_ssbo && access.merges && !lies_in_one_row(access))
+        return false;
     // A vector that starts before its buffer is out of range as a whole, so it must not be able to cross offset 0.
     if (robust && (access.op == Op::load_ssbo || access.op == Op::store_ssbo) && access.components > 1 &&
         access.align_offset + access.components * access.bit_size / 8 > access.align)
         return false;
     // A vector of uniforms must lie within one row.
     if (access.op == Op::load_numbered_ubo)
-        return access.components == 1 || (access.align >= 16 && access.align_offset % 16 + 4 * access.components <= 16);
+        return access.components == 1 || lies_in_one_row(access);
     return access.components == 1 || access.bit_size >= 16;
 }
 
@@ -51,8 +67,9 @@ nir::Capabilities capabilities_of(const Context& context) {
                               Op::load_shared, Op::store_shared, Op::load_global, Op::store_global},
             .half_accesses = {Op::load_shared, Op::store_shared},
             .half_floats = nir::HalfFloats::Native,
-            .is_legal_access = [robust = context.key.robust_buffer_access](
-                                   const nir::MemoryAccess& access) { return is_legal_access(access, robust); },
+            .is_legal_access =
+                [robust = context.key.robust_buffer_access, by_base_address = loads_by_base_address(context.shader)](
+                    const nir::MemoryAccess& access) { return is_legal_access(access, robust, by_base_address); },
             .missing_alu = {Op::fsub,
                             Op::ffract,
                             Op::fdiv,

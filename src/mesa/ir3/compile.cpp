@@ -43,8 +43,23 @@ bool needs_clip_planes(const ir3_shader_variant& variant, const nir_shader& sour
     return precedes_rasteriser && variant.key.ucp_enables != 0 && source.info.clip_distance_array_size == 0;
 }
 
+// Only written outputs get a place in memory, but a reader that indexes an array counts from its first element's.
+void keep_output_arrays_whole(nir_shader& shader) {
+    nir_foreach_shader_out_variable(variable, &shader) {
+        if (variable->data.location < VARYING_SLOT_VAR0 || variable->data.location > VARYING_SLOT_VAR31)
+            continue;
+        const glsl_type* type =
+            nir_is_arrayed_io(variable, shader.info.stage) ? glsl_get_array_element(variable->type) : variable->type;
+        const uint64_t slots = low_mask(glsl_count_attribute_slots(type, false)) << variable->data.location;
+        if ((shader.info.outputs_written & slots) != 0)
+            shader.info.outputs_written |= slots;
+    }
+}
+
 void pass_vertices_through_memory(nir_shader* shader, ir3_shader_variant& variant) {
     const unsigned topology = variant.key.tessellation;
+    if (variant.type == MESA_SHADER_TESS_CTRL || next_stage_of(variant) != ir3::NextStage::None)
+        keep_output_arrays_whole(*shader);
     if (variant.type == MESA_SHADER_TESS_CTRL) {
         nir_lower_io_to_scalar(shader, nir_variable_mode(nir_var_shader_in | nir_var_shader_out), nullptr, nullptr);
         ir3_nir_lower_tess_ctrl(shader, &variant, topology);
