@@ -184,7 +184,7 @@ class Run(CommandTest):
 
     def test_exec_refuses_wrong_usage_before_it_looks_for_mesa(self):
         self.write("case.txt", "")
-        for words, message in (("--target=a630 -- true", "no simulated device"),
+        for words, message in (("--target=r300 -- true", "no simulated device"),
                                ("--target=x -- true", "unknown target"),
                                ("--target=v3d42", "needs a command"), ("--target=v3d42 true", "not expected"),
                                ("--target=v3d42 --compiler=llvm -- true", "unknown compiler"),

@@ -204,10 +204,15 @@ private:
 };
 
 void split_wide_values(Shader& shader, bool has_wide_alu) {
-    if (std::none_of(shader.instrs.begin(), shader.instrs.end(), [&](const Instr& instr) {
-            return is_wide(shader, instr) && !stays_wide(shader, instr, has_wide_alu);
-        }))
+    if (std::ranges::none_of(shader.instrs, [&](const Instr& instr) { return is_wide(shader, instr); }))
         return;
+    // An earlier pass may have taken every pair apart, and left only the instructions that joined them.
+    if (std::ranges::none_of(shader.instrs, [&](const Instr& instr) {
+            return is_wide(shader, instr) && !stays_wide(shader, instr, has_wide_alu);
+        })) {
+        remove_dead_code(shader);
+        return;
+    }
     TEPUI_CHECK(shader.form.scalar);
     // This tells the builder to give each 64-bit value two phis.
     shader.form.lowered.add(Op::phi);

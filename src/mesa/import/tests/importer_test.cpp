@@ -40,6 +40,8 @@ protected:
         instr->src[0] = nir_src_for_ssa(value->bit_size == 1 ? nir_b2i32(m, value) : value);
         instr->src[1] = nir_src_for_ssa(nir_imm_int(m, 0));
         nir_intrinsic_set_write_mask(instr, nir_component_mask(value->num_components));
+        // With more alignment, small components would be joined into words.
+        nir_intrinsic_set_align(instr, instr->src[0].ssa->bit_size / 8, 0);
         nir_builder_instr_insert(m, &instr->instr);
     }
 
@@ -151,10 +153,11 @@ bool Import::check_opcode(nir_op op, unsigned bits) {
     return true;
 }
 
-// Mesa 25.0 folds these wrongly where they overflow, or in their upper half.
+// Mesa 25.0 folds these wrongly where they overflow, or in their upper half. It folds the last unlike its own lowering,
+// which takes only the low byte of a negative component.
 constexpr nir_op misfolded[] = {nir_op_iadd_sat,          nir_op_isub_sat,          nir_op_uadd_sat,
                                 nir_op_uadd_carry,        nir_op_udot_4x8_uadd_sat, nir_op_udot_2x16_uadd_sat,
-                                nir_op_unpack_snorm_2x16, nir_op_unpack_unorm_2x16};
+                                nir_op_unpack_snorm_2x16, nir_op_unpack_unorm_2x16, nir_op_pack_uvec4_to_uint};
 
 TEST_F(Import, OpcodesThatMesaMisfoldsGiveTheirDefinedResults) {
     const auto number = [&](uint64_t value, unsigned bits = 32) { return nir_imm_intN_t(m, value, bits); };
@@ -171,6 +174,9 @@ TEST_F(Import, OpcodesThatMesaMisfoldsGiveTheirDefinedResults) {
     store(nir_unpack_snorm_2x16(m, number(0x80007fff)));
     store(nir_unpack_unorm_2x16(m, number(0xffff0000)));
     EXPECT_EQ(stored(), (std::vector<uint64_t>{0x80000103, 0xffffffff, as_bits(1), as_bits(-1), 0, as_bits(1)}));
+    restart();
+    store(nir_pack_uvec4_to_uint(m, nir_imm_ivec4(m, -2, 1, -128, 3)));
+    EXPECT_EQ(stored(), std::vector<uint64_t>{0x038001fe});
 }
 
 TEST_F(Import, EachOpcodeGivesWhatMesaFolds) {

@@ -138,7 +138,7 @@ void expect_each_caught(const std::string& target, Stage stage, const char* patt
     ASSERT_EQ(validate(text), "");
     ASSERT_EQ((checkers & Simulator) != 0 ? simulate(text) : "", "");
 
-    const std::regex damage(pattern);
+    const std::regex damage(pattern), after_last_fence(R"(fence\S*\n\w+:\n +(\(sy\))?$)");
     size_t matches = 0;
     for (std::sregex_iterator match(text.begin(), text.end(), damage), end; match != end; ++match, ++matches) {
         const auto replaced = [&](const char* by) {
@@ -147,7 +147,9 @@ void expect_each_caught(const std::string& target, Stage stage, const char* patt
         const std::string damaged = replaced(replacement);
         SCOPED_TRACE(replaced(">>>$&<<<"));
         EXPECT_TRUE((checkers & Validator) == 0 || !validate(damaged).empty());
-        EXPECT_TRUE((checkers & Simulator) == 0 || !simulate(damaged).empty());
+        // Mesa's Adreno code has no flags after a fence that ends a block, so only the validator can ask for them.
+        const bool follows_fence = std::regex_search(damaged.substr(0, match->position()), after_last_fence);
+        EXPECT_TRUE((checkers & Simulator) == 0 || follows_fence || !simulate(damaged).empty());
     }
     EXPECT_GE(matches, least_matches) << target << " " << pattern << "\n" << text;
 }

@@ -65,7 +65,7 @@ TEST(BoundTranslation, AvoidsWhatVirglrendererMisreads) {
 TEST(BoundTranslation, MarksAnExactComparisonAsPrecise) {
     EXPECT_EQ(bound_code("shader stage=vertex\n%a:32 = load_input location=0\n%c:1 = feq %a, %a exact\n"
                          "%r:32 = b2i %c\nstore_output %r location=0\n"),
-              "FSEQ_PRECISE TEMP[0].x, IN[0].xxxx, IN[0].xxxx\nAND OUT[0].x, TEMP[0].xxxx, IMM[0].xxxx\n");
+              "FSEQ_PRECISE TEMP[0].w, IN[0].xxxx, IN[0].xxxx\nAND OUT[0].x, TEMP[0].wwww, IMM[0].xxxx\n");
 }
 
 TEST(BoundTranslation, BuildsTheDoubleInstructionsThatADriverLacks) {
