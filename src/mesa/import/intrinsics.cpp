@@ -122,7 +122,8 @@ Value Importer::Walk::subgroup_operation(const nir_intrinsic_instr& intrinsic) {
     };
     const auto combine = [&](Op kind, uint32_t cluster_size) {
         const Op reduction = equivalent_of(nir_op(nir_intrinsic_reduction_op(&intrinsic)));
-        TEPUI_CHECK(nir::info(reduction).has(nir::trait::reduction));
+        if (!nir::info(reduction).has(nir::trait::reduction))
+            refuse("a reduction by {}", nir::info(reduction).name);
         return nir::combine_lanes(b, kind, reduction, data(), cluster_size);
     };
     switch (intrinsic.intrinsic) {
