@@ -143,14 +143,15 @@ bool RadvImporter::import_alu(const nir_alu_instr& alu) {
     };
     std::vector<Value> results;
     if (alu.op == nir_op_cube_amd) {
+        const Value x = component(0, 0), y = component(0, 1), z = component(0, 2);
         for (const rdna::Op op :
              {rdna::Op::v_cubetc_f32, rdna::Op::v_cubesc_f32, rdna::Op::v_cubema_f32, rdna::Op::v_cubeid_f32})
-            results.push_back(rdna::machine_alu(b, op, component(0, 0), component(0, 1), component(0, 2)));
+            results.push_back(rdna::machine_alu(b, op, x, y, z));
     } else if (alu.op == nir_op_mqsad_4x8) {
+        const Value reference = component(0, 0), low = component(1, 0), high = component(1, 1);
         for (unsigned i = 0; i < 4; ++i) {
-            const Value bytes =
-                rdna::machine_alu(b, rdna::Op::v_alignbyte_b32, component(1, 1), component(1, 0), b.u32(i));
-            results.push_back(rdna::machine_alu(b, rdna::Op::v_msad_u8, bytes, component(0, 0), component(2, i)));
+            const Value bytes = rdna::machine_alu(b, rdna::Op::v_alignbyte_b32, high, low, b.u32(i));
+            results.push_back(rdna::machine_alu(b, rdna::Op::v_msad_u8, bytes, reference, component(2, i)));
         }
     } else if (machine_opcode_rows[alu.op] != nullptr && alu.src[0].src.ssa->bit_size == 32) {
         for (unsigned i = 0; i < alu.def.num_components; ++i) {

@@ -113,10 +113,11 @@ bool RadvImporter::import_subgroup_operation(const Intrinsic& intrinsic) {
                  true);
         break;
     }
-    case nir_intrinsic_lane_permute_16_amd:
-        define(def, b.target_shuffle(operand(intrinsic, 0), operand(intrinsic, 1), operand(intrinsic, 2),
-                                     uint32_t(rdna::Op::v_permlane16_b32), 0));
+    case nir_intrinsic_lane_permute_16_amd: {
+        const Value data = operand(intrinsic, 0), low = operand(intrinsic, 1), high = operand(intrinsic, 2);
+        define(def, b.target_shuffle(data, low, high, uint32_t(rdna::Op::v_permlane16_b32), 0));
         break;
+    }
     case nir_intrinsic_write_invocation_amd: {
         std::vector<Value> words = words_of(*intrinsic.src[0].ssa);
         const std::vector<Value> written = words_of(*intrinsic.src[1].ssa);
@@ -175,10 +176,11 @@ bool RadvImporter::import_effect(const Intrinsic& intrinsic) {
     case nir_intrinsic_nop_amd: effect(rdna::Op::s_nop, nir_intrinsic_base(&intrinsic)); break;
     case nir_intrinsic_sleep_amd: effect(rdna::Op::s_sleep, nir_intrinsic_base(&intrinsic)); break;
     case nir_intrinsic_debug_break: effect(rdna::Op::s_trap, 1); break;
-    case nir_intrinsic_gds_atomic_add_amd:
-        b.target_effect(operand(intrinsic, 1), operand(intrinsic, 0), operand(intrinsic, 2),
-                        uint32_t(rdna::Op::ds_add_u32), 0);
+    case nir_intrinsic_gds_atomic_add_amd: {
+        const Value data = operand(intrinsic, 0), address = operand(intrinsic, 1), m0 = operand(intrinsic, 2);
+        b.target_effect(address, data, m0, uint32_t(rdna::Op::ds_add_u32), 0);
         break;
+    }
     case nir_intrinsic_shared_append_amd:
     case nir_intrinsic_shared_consume_amd: import_counter(intrinsic); break;
     case nir_intrinsic_begin_invocation_interlock: await_overlapped_waves(); break;
