@@ -162,7 +162,6 @@ void Device::dispatch(const Program& program, Bindings& bindings, const std::arr
     try {
         program.executor().begin(launch);
         program.executor().dispatch(launch);
-        program.executor().end();
         program.executor().end(launch);
     } catch (const Error& error) {
         throw Error(error.kind(), error.what() + describe_nearest_buffer(launch) + describe_workgroup(launch),
@@ -219,7 +218,6 @@ void Device::draw(const Program& program, Bindings& bindings, const Draw& draw,
         runtime::rasterize(state, allowed_short_cuts(draw, *fragment), out.vertices,
                            shades_primitives ? out.primitives : primitives, shade, framebuffer);
     }
-    executor.end();
     executor.end(launch);
 }
 

@@ -35,9 +35,6 @@ public:
     // Comes after them, unless one has faulted.
     virtual void end(const Launch&) {}
 
-    // Comes after them, unless one has faulted.
-    virtual void end() {}
-
     // Runs launch.workgroups workgroups.
     virtual void dispatch(const Launch& launch) = 0;
 

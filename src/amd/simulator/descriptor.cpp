@@ -101,13 +101,6 @@ BufferDescriptor pack_descriptor(const Buffer& buffer) {
                 (buffer.raw ? 3 : 1) << 28};
 }
 
-runtime::Texel apply_swizzle(const runtime::Texel& texel, const Swizzles& swizzle, uint32_t one) {
-    runtime::Texel result;
-    for (unsigned i = 0; i < 4; ++i)
-        result[i] = swizzle[i] <= Swizzle::A ? texel[unsigned(swizzle[i])] : swizzle[i] == Swizzle::One ? one : 0;
-    return result;
-}
-
 runtime::Texel undo_swizzle(const runtime::Texel& texel, const Swizzles& swizzle) {
     runtime::Texel result{};
     for (unsigned i = 4; i-- > 0;)

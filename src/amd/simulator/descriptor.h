@@ -28,7 +28,6 @@ std::array<runtime::Swizzle, 4> unpack_swizzle(uint32_t bits);
 
 BufferDescriptor pack_descriptor(const Buffer& buffer);
 
-runtime::Texel apply_swizzle(const runtime::Texel& texel, const std::array<runtime::Swizzle, 4>& swizzle, uint32_t one);
 // Stores go through a descriptor's swizzle backwards.
 runtime::Texel undo_swizzle(const runtime::Texel& texel, const std::array<runtime::Swizzle, 4>& swizzle);
 

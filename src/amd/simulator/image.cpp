@@ -46,21 +46,6 @@ private:
     bool in_upper_half_ = false;
 };
 
-// Integers saturate.
-uint32_t narrow_channel(uint32_t value, runtime::Numeric numeric) {
-    if (numeric == runtime::Numeric::Uint)
-        return std::min(value, 0xffffU);
-    if (numeric == runtime::Numeric::Sint)
-        return uint16_t(std::clamp(int32_t(value), -0x8000, 0x7fff));
-    return float_to_half(as_float(value));
-}
-
-uint32_t widen_channel(uint16_t half, runtime::Numeric numeric) {
-    if (numeric == runtime::Numeric::Uint)
-        return half;
-    return numeric == runtime::Numeric::Sint ? uint32_t(int16_t(half)) : as_bits(half_to_float(half));
-}
-
 // A cube's coordinates run from 1 to 2 on the face, and the third is 8 * layer + face.
 void faces_to_directions(ImageLookups& lookups) {
     for (unsigned lane = 0; lane < batch_lanes; ++lane) {

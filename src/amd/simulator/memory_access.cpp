@@ -42,19 +42,6 @@ private:
     uint8_t* host_ = nullptr;
 };
 
-// A channel as a 16-bit load gives it, and back.
-uint32_t narrow_channel(uint32_t value, runtime::Format format) {
-    if (!format.is_integer())
-        return float_to_half(as_float(value));
-    return format.numeric == runtime::Numeric::Uint ? std::min(value, 0xffffU)
-                                                    : uint16_t(std::clamp(int32_t(value), -0x8000, 0x7fff));
-}
-uint32_t widen_channel(uint16_t value, runtime::Format format) {
-    if (!format.is_integer())
-        return as_bits(half_to_float(value));
-    return format.numeric == runtime::Numeric::Uint ? value : uint32_t(int16_t(value));
-}
-
 class VectorAccess {
 public:
     VectorAccess(Wave& wave, const Step& step, LaneMask lanes, LoadResult& result)
@@ -206,8 +193,9 @@ private:
     runtime::Texel stored_texel(unsigned lane, runtime::Format format) const {
         runtime::Texel texel{};
         for (unsigned i = 0; i < channel_count(); ++i)
-            texel[i] = op_.has(OpFlag::Half) ? widen_channel(data_[i / 2][lane] >> (i % 2 * 16 + width_.shift), format)
-                                             : data_[i][lane];
+            texel[i] = op_.has(OpFlag::Half)
+                           ? widen_channel(data_[i / 2][lane] >> (i % 2 * 16 + width_.shift), format.numeric)
+                           : data_[i][lane];
         return texel;
     }
 
@@ -227,8 +215,8 @@ private:
             const Lanes& old = i % 2 == 0 ? wave_.lanes_in_flight(step_.instr.reg[Dst] + i / 2) : words;
             const unsigned shift = i % 2 * 16 + width_.shift;
             for (unsigned lane = 0; lane < values.size(); ++lane)
-                words[first + lane] = (old[first + lane] & ~(0xffffU << shift)) | narrow_channel(values[lane], format)
-                                                                                      << shift;
+                words[first + lane] =
+                    (old[first + lane] & ~(0xffffU << shift)) | narrow_channel(values[lane], format.numeric) << shift;
         }
     }
 

@@ -3,6 +3,7 @@
 
 #include "amd/simulator/wave.h"
 #include "runtime/format_lanes.h"
+#include "util/half.h"
 
 namespace tepui::rdna {
 
@@ -26,6 +27,21 @@ std::array<uint32_t, Size> read_descriptor(const Wave& wave, const Instr& instr,
 }
 
 runtime::AtomicOp atomic_operation(const OpInfo& op);
+
+// A channel as a 16-bit load gives it, and back. Integers saturate.
+inline uint32_t narrow_channel(uint32_t value, runtime::Numeric numeric) {
+    if (numeric == runtime::Numeric::Uint)
+        return std::min(value, 0xffffU);
+    if (numeric == runtime::Numeric::Sint)
+        return uint16_t(std::clamp(int32_t(value), -0x8000, 0x7fff));
+    return float_to_half(as_float(value));
+}
+
+inline uint32_t widen_channel(uint16_t half, runtime::Numeric numeric) {
+    if (numeric == runtime::Numeric::Uint)
+        return half;
+    return numeric == runtime::Numeric::Sint ? uint32_t(int16_t(half)) : as_bits(half_to_float(half));
+}
 
 // How much of each register a plain load or store moves, and where that part lies.
 struct AccessWidth {

@@ -33,7 +33,7 @@ public:
         wave_ = std::make_unique<adreno::Wave>(launch.memory, launch.counters);
     }
 
-    void end() override {
+    void end(const Launch&) override {
         descriptors_->copy_back();
         descriptors_.reset();
     }

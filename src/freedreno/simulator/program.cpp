@@ -86,7 +86,6 @@ Program::Program(std::span<const uint8_t> code, Rules rules) {
             if (source->kind == Operand::Const && uint32_t(source->value) < first_shared_const)
                 extend(consts, (source->value + (source->advance ? instruction.repeat : 0)) / 4 + 1, index);
         has_barrier |= instruction.op == Op::Bar;
-        has_kill |= instruction.op == Op::Kill;
         writes_memory |= (op.is_store || op.is_atomic) && (op.space[0] == 'g' || instruction.c.kind != Operand::None);
     }
     starts.push_back(touches_.size());

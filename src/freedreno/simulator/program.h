@@ -63,7 +63,6 @@ public:
     Reach registers;
     Reach consts;
     bool has_barrier = false;
-    bool has_kill = false;
     bool writes_memory = false; // global memory, buffers or images
 
 private:

@@ -180,16 +180,6 @@ runtime::TexelIndex index_in_lane(const BlockIndices& indices, unsigned lane) {
     return {{indices.coord[0][lane], indices.coord[1][lane], indices.coord[2][lane]}, indices.layer[lane]};
 }
 
-void store_block(runtime::Memory& memory, const runtime::Texture& texture, const BlockIndices& indices,
-                 const TexelBlock& texels, uint32_t lanes) {
-    TexelBlock stored;
-    runtime::encode_lanes<block_lanes>(texture.format, texels, stored);
-    for_each_bit(lanes, [&](unsigned lane) {
-        if (const std::optional<uint64_t> address = runtime::address_to_write(texture, index_in_lane(indices, lane)))
-            memory.write(*address, runtime::texel_of_lane<block_lanes>(stored, lane).data(), texture.format.bytes());
-    });
-}
-
 } // namespace
 
 uint64_t TextureUnit::bindless_address(DescriptorId id) const {
@@ -300,7 +290,7 @@ void TextureUnit::access_image(runtime::Memory& memory, const ImageRequest& requ
         for (unsigned i = 0; i < 4; ++i)
             take_block(data[i], request.data[i], first);
         if (op == Op::StibB)
-            return store_block(memory, texture, indices, data, lanes);
+            return runtime::image_store(memory, texture, indices, data, lanes);
         for_each_bit(lanes, [&](unsigned lane) {
             result[0][first + lane] = runtime::image_atomic(memory, texture, index_in_lane(indices, lane),
                                                             request.atomic, data[0][lane], data[1][lane]);

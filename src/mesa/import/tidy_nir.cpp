@@ -3,6 +3,8 @@
 // Two things in a driver depend on that loop. It looks descriptors up at compile time, so it needs their indices as
 // constants. And it links stages by their variables, so it gains from seeing which outputs are constant and which
 // inputs are dead. One round of the cheapest passes serves both, and a shader that needs neither is left alone.
+#include "mesa/import/tidy_nir.h"
+
 #include "compiler/nir/nir.h"
 #include "tepui_mesa.h"
 
@@ -47,9 +49,9 @@ bool has_fixed_descriptors(nir_shader* shader) {
     return true;
 }
 
-void clean_up(nir_shader* shader) {
-    nir_lower_vars_to_ssa(shader);
-    // A specialisation constant may rule out the only branch that reads an input.
+} // namespace
+
+void remove_dead_branches(nir_shader* shader) {
     do {
         nir_opt_remove_phis(shader);
         nir_copy_prop(shader);
@@ -58,7 +60,6 @@ void clean_up(nir_shader* shader) {
     nir_opt_dce(shader);
 }
 
-} // namespace
 } // namespace tepui::mesa
 
 bool tepui_tidy_nir(nir_shader* shader) {
@@ -67,6 +68,8 @@ bool tepui_tidy_nir(nir_shader* shader) {
     const bool awaits_linking = shader->info.stage != MESA_SHADER_COMPUTE && shader->info.separate_shader;
     if (!awaits_linking && has_fixed_descriptors(shader))
         return true;
-    clean_up(shader);
+    nir_lower_vars_to_ssa(shader);
+    // A specialisation constant may rule out the only branch that reads an input.
+    remove_dead_branches(shader);
     return has_fixed_descriptors(shader);
 }

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "mesa/import/tidy_nir.h"
+
 #include "ac_nir.h"
 #include "compiler/nir/nir.h"
 #include "compiler/nir/nir_builder.h"
@@ -49,15 +51,6 @@ bool has_shared_variables(nir_shader* shader) {
         return true;
     }
     return false;
-}
-
-void remove_dead_branches(nir_shader* shader) {
-    do {
-        nir_opt_remove_phis(shader);
-        nir_copy_prop(shader);
-        nir_opt_constant_folding(shader);
-    } while (nir_opt_dead_cf(shader));
-    nir_opt_dce(shader);
 }
 
 // Those that a specialisation constant leaves with no turn.

@@ -170,7 +170,7 @@ int run_named_files() {
         try {
             run_file(path);
         } catch (const std::exception& error) {
-            std::puts(error.what());
+            print_out("{}\n", error.what());
         }
         std::putchar('\0');
         std::fflush(stdout);
@@ -187,7 +187,7 @@ int main(int argc, char** argv) {
             tepui::fail(tepui::ErrorKind::Usage, "usage: vulkan-shader-runner FILE|-");
         return std::strcmp(argv[1], "-") == 0 ? tepui::fuzz::run_named_files() : tepui::fuzz::run_file(argv[1]);
     } catch (const std::exception& error) {
-        std::cerr << error.what() << '\n';
+        tepui::print_to(stderr, "{}\n", error.what());
         return 2;
     }
 }

@@ -7,7 +7,6 @@ namespace tepui::rdna {
 namespace {
 
 // A message has its kind in bits 0 to 3, then these two bits, and the stream from bit 8 up.
-constexpr unsigned geometry_message = 2, geometry_done_message = 3;
 constexpr unsigned cut_operation = 1 << 4, emit_operation = 1 << 5;
 
 } // namespace
@@ -59,7 +58,7 @@ void GeometryStageLauncher::run(const GeometryStageState& state, const Subgroup&
 
 void GeometryStageLauncher::message(const Wave& wave, uint32_t message) {
     const unsigned kind = get_field(message, 0, 4);
-    if (kind != geometry_message && kind != geometry_done_message)
+    if (kind != message_gs && kind != message_gs_done)
         fail(ErrorKind::Fault, "a legacy geometry shader sends only MSG_GS and MSG_GS_DONE");
     if ((wave.read_defined(m0, 1, {}, "m0") & 0xff) != wave.index() || (finished_waves_ >> wave.index() & 1) != 0)
         fail(ErrorKind::Fault, "a geometry message has the wave's number in m0, and none follows GS_DONE");
@@ -71,7 +70,7 @@ void GeometryStageLauncher::message(const Wave& wave, uint32_t message) {
         if ((message & cut_operation) != 0 && (strips.cuts.empty() || strips.cuts.back() != strips.vertices))
             strips.cuts.push_back(strips.vertices);
     });
-    if (kind == geometry_done_message) {
+    if (kind == message_gs_done) {
         if (wave.is_storing())
             fail(ErrorKind::Fault, "the copy shader starts at GS_DONE, and a store is still outstanding");
         finished_waves_ |= 1U << wave.index();

@@ -22,6 +22,7 @@ extern "C" {
 #include "mesa/shim/request.h"
 #include "mesa/shim/x11/libraries.h"
 #include "mesa/shim/x11/shared_pixmap.h"
+#include "util/bits.h"
 
 namespace tepui::shim {
 namespace {
@@ -133,7 +134,7 @@ std::shared_ptr<SharedPixmap> share_program_pixmap(xcb_connection_t* connection,
     std::free(geometry);
     // What freedreno and radv ask of a linear image that they import.
     constexpr uint32_t stride_unit = 256;
-    layout.stride = (layout.stride + stride_unit - 1) / stride_unit * stride_unit;
+    layout.stride = align_up(layout.stride, stride_unit);
 
     std::shared_ptr<SharedPixmap> pixmap = dri3_resources().find_pixmap({connection, id});
     // Xlib may have freed that one unseen, and used its number again.
