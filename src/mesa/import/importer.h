@@ -48,6 +48,8 @@ struct ImportOptions {
     bool zeroes_shared_memory = true;
     // Whether atomics may have 64 bits, or take the minimum or maximum of floats.
     bool has_wide_atomics = false;
+    // Whether bind() takes the handle of a bindless texture, sampler or image as its index.
+    bool takes_handles = false;
 };
 
 class Importer {

@@ -89,7 +89,11 @@ nir::TexSources Importer::Walk::gather_sources(const nir_tex_instr& tex, Op op, 
         // A multisampled texture has one level, and the sample takes the level's place.
         if (tex.src[i].src_type == nir_tex_src_lod && op == Op::tex_fetch_sample)
             continue;
-        Value& source = sources[position_of(tex.src[i].src_type)];
+        const nir_tex_src_type role = tex.src[i].src_type;
+        if ((role == nir_tex_src_texture_handle || role == nir_tex_src_sampler_handle) &&
+            !importer_.options().takes_handles)
+            refuse("a bindless texture");
+        Value& source = sources[position_of(role)];
         source = resize(value(*tex.src[i].src.ssa), base_type_of(nir_tex_instr_src_type(&tex, i)), 32);
     }
     Value &coord = sources[tex_source::coord], &offset = sources[tex_source::texel_offset];
@@ -184,6 +188,9 @@ bool Importer::Walk::import_image_access(const nir_intrinsic_instr& intrinsic) {
     case nir_intrinsic_image_samples: op = Op::image_samples; break;
     default: return false;
     }
+    const std::string_view name = nir_intrinsic_infos[intrinsic.intrinsic].name;
+    if (name.starts_with("bindless_") && !importer_.options().takes_handles)
+        refuse("a bindless image");
     // Without this option the range base is not set, and may hold what the intrinsic had there before it was lowered.
     const uint32_t base = source_.options->lower_image_offset_to_range_base ? nir_intrinsic_range_base(&intrinsic) : 0;
     Resource wanted = describe_image(ResourceKind::StorageImage, base, nir_intrinsic_image_dim(&intrinsic),

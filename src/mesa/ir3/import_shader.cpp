@@ -48,7 +48,7 @@ const nir_alu_instr* made_by(nir_op op, nir_scalar& source) {
 class Ir3Importer final : public Importer {
 public:
     Ir3Importer(const nir_shader& source, const ir3_shader_variant& variant, const nir::Tuning& tuning)
-        : Importer(source, tuning), variant_(variant) {}
+        : Importer(source, tuning, {.takes_handles = true}), variant_(variant) {}
 
     Ir3Import import() {
         rounds_halves_to_nearest_ = nir_is_rounding_mode_rtne(source().info.float_controls_execution_mode, 16);

@@ -37,7 +37,8 @@ uint32_t output_word(const nir_intrinsic_instr& intrinsic) {
 } // namespace
 
 RadvImporter::RadvImporter(const RadvRequest& request, const nir::Tuning& tuning)
-    : Importer(*request.shaders[0], tuning, {.zeroes_shared_memory = false, .has_wide_atomics = true}),
+    : Importer(*request.shaders[0], tuning,
+               {.zeroes_shared_memory = false, .has_wide_atomics = true, .takes_handles = true}),
       request_(request) {
     nir::Form& form = shader().form;
     for (const nir_shader* stage : request.shaders) {

@@ -210,6 +210,21 @@ TEST_F(Import, RefusesByName) {
     EXPECT_EQ(refusal(), "tepui does not take the intrinsic load_frag_size");
 }
 
+TEST_F(Import, RefusesHandlesUnlessTheAdapterTakesThem) {
+    nir_tex_instr* tex = nir_tex_instr_create(m->shader, 1);
+    tex->op = nir_texop_query_levels;
+    tex->sampler_dim = GLSL_SAMPLER_DIM_2D;
+    tex->dest_type = nir_type_int32;
+    tex->src[0] = nir_tex_src_for_ssa(nir_tex_src_texture_handle, nir_imm_int(m, 1));
+    nir_def_init(&tex->instr, &tex->def, 1, 32);
+    nir_builder_instr_insert(m, &tex->instr);
+    store(&tex->def);
+    EXPECT_EQ(refusal(), "tepui does not take a bindless texture");
+    restart();
+    store(nir_bindless_image_samples(m, 32, nir_imm_int(m, 1)));
+    EXPECT_EQ(refusal(), "tepui does not take a bindless image");
+}
+
 // sum = 0; for (i = 0; i < 6; ++i) { if (i == 2) continue; sum += i; } store(sum); if (sum == 13) return; store(i);
 TEST_F(Import, JumpsCarryTheirValues) {
     nir_variable* i = nir_local_variable_create(m->impl, glsl_uint_type(), "i");
