@@ -7,7 +7,10 @@
 #include "util/error.h"
 #include "util/text.h"
 
-#include "freedreno/isa/ir3-isa.h"
+#include "compiler/isaspec/isaspec.h"
+
+// Its header is generated, by a part of Mesa's build that need not have run when tepui is compiled.
+extern "C" void ir3_isa_disasm(void* code, int bytes, FILE* out, const isa_decode_options* options);
 
 namespace tepui::mesa {
 
