@@ -31,16 +31,36 @@ struct Options {
     std::string target_env; // vulkan1.0 to vulkan1.3, or opengl; if empty, Vulkan 1.2 and then OpenGL are tried
     uint32_t default_version = 110; // for OpenGL sources without #version
     bool default_es = false;
+    // What #include finds under GL_ARB_shading_language_include: texts named by absolute paths, and the paths to
+    // search.
+    std::vector<Source> named_strings;
+    std::vector<std::string> named_string_paths;
 
-    void fields(auto& archive) { archive(defines, include_dirs, entry, target_env, default_version, default_es); }
+    void fields(auto& archive) {
+        archive(defines, include_dirs, entry, target_env, default_version, default_es, named_strings,
+                named_string_paths);
+    }
 };
 
 struct Result {
     std::vector<uint32_t> spirv;
     std::vector<std::string> included_files;
+    std::vector<std::string> subroutines; // the functions' names, by index
+    // With `layout(local_size_variable)`, the specialization constants 0, 1 and 2 are the workgroup's size.
+    bool has_variable_group_size = false;
 
-    void fields(auto& archive) { archive(spirv, included_files); }
+    void fields(auto& archive) { archive(spirv, included_files, subroutines, has_variable_group_size); }
 };
+
+// A subroutine uniform is a `uint` uniform of this name that holds a function's index. Each stage has its own. A name
+// that ends in array indices keeps them.
+inline std::string subroutine_uniform(Stage stage, std::string_view name) {
+    return "tepui_subroutine" + std::to_string(unsigned(stage)) + "_" + std::string(name);
+}
+
+// Under GL_ARB_bindless_texture a sampler or an image is a uvec2, whose x is its texture or image unit.
+inline constexpr unsigned bindless_texture_units = 16;
+inline constexpr unsigned bindless_image_units = 8;
 
 // The stage that a name such as "vert" or "vertex" stands for. Stages that tepui lacks are refused by name.
 std::optional<Stage> stage_from_name(std::string_view name);

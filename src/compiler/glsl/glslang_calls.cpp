@@ -16,7 +16,8 @@ namespace {
 
 EShLanguage language_of(Stage stage) {
     [[maybe_unused]] static const bool initialized = glslang::InitializeProcess();
-    constexpr EShLanguage languages[] = {EShLangVertex, EShLangGeometry, EShLangFragment, EShLangCompute};
+    constexpr EShLanguage languages[stage_count] = {EShLangVertex,  EShLangGeometry,    EShLangFragment,
+                                                    EShLangCompute, EShLangTessControl, EShLangTessEvaluation};
     return languages[size_t(stage)];
 }
 

@@ -18,7 +18,8 @@ Version version_of(const Source& source, Stage stage, Rules rules, const Options
         fail_at({source.name}, ErrorKind::InvalidInput, "a Vulkan shader must start with a #version");
     const bool es = options.default_es && options.default_version >= 300;
     const bool is_given = options.default_version != Options().default_version && !es;
-    const unsigned least = stage == Stage::Geometry && es ? 320 : is_given ? 0 : first_version_with(stage, es);
+    const unsigned first = first_version_with(stage, es);
+    const unsigned least = es && first != 0 && stage != Stage::Compute ? 320 : is_given ? 0 : first;
     return {std::max(options.default_version, least == 420 ? 430 : least), es ? "es" : ""};
 }
 
@@ -54,7 +55,7 @@ bool is_tolerated(const Complaint& complaint, const Version& version, bool start
 unsigned first_version_with(Stage stage, bool es) {
     if (stage == Stage::Compute)
         return es ? 310 : 420;
-    return stage != Stage::Geometry ? 0 : es ? 310 : 150;
+    return stage == Stage::Vertex || stage == Stage::Fragment ? 0 : es ? 310 : 150;
 }
 
 std::unique_ptr<Tokens> preprocess(const Source& source, Stage stage, Rules rules, const Options& options,

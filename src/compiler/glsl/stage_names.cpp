@@ -15,10 +15,9 @@ struct StageName {
 };
 
 constexpr StageName stage_names[] = {
-    {"vert", "vertex", Stage::Vertex},
-    {"geom", "geometry", Stage::Geometry},
-    {"frag", "fragment", Stage::Fragment},
-    {"comp", "compute", Stage::Compute},
+    {"vert", "vertex", Stage::Vertex},           {"tesc", "tesscontrol", Stage::TessControl},
+    {"tese", "tesseval", Stage::TessEvaluation}, {"geom", "geometry", Stage::Geometry},
+    {"frag", "fragment", Stage::Fragment},       {"comp", "compute", Stage::Compute},
 };
 
 struct RefusedStage {
@@ -27,9 +26,8 @@ struct RefusedStage {
 };
 
 constexpr RefusedStage refused_stages[] = {
-    {"tesc", "tessellation"}, {"tese", "tessellation"}, {"tesscontrol", "tessellation"}, {"tesseval", "tessellation"},
-    {"mesh", "mesh"},         {"task", "mesh"},         {"rgen", "ray-tracing"},         {"rint", "ray-tracing"},
-    {"rahit", "ray-tracing"}, {"rchit", "ray-tracing"}, {"rmiss", "ray-tracing"},        {"rcall", "ray-tracing"},
+    {"mesh", "mesh"},         {"task", "mesh"},         {"rgen", "ray-tracing"},  {"rint", "ray-tracing"},
+    {"rahit", "ray-tracing"}, {"rchit", "ray-tracing"}, {"rmiss", "ray-tracing"}, {"rcall", "ray-tracing"},
 };
 
 } // namespace

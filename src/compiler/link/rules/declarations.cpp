@@ -21,8 +21,7 @@ uint64_t hash_with(uint64_t hash, uint64_t value) {
 
 class DeclarationReader : spirv::Binary {
 public:
-    explicit DeclarationReader(const Module& module)
-        : Binary(module), is_geometry_(spirv::stage_of(module) == Stage::Geometry) {}
+    explicit DeclarationReader(const Module& module) : Binary(module), stage_(spirv::stage_of(module)) {}
 
     std::vector<Declaration> run() {
         while (advance() && opcode() != SpvOpFunction)
@@ -77,6 +76,7 @@ private:
         case SpvDecorationNoPerspective: declared.no_perspective = true; break;
         case SpvDecorationCentroid: declared.centroid = true; break;
         case SpvDecorationSample: declared.sample = true; break;
+        case SpvDecorationPatch: declared.patch = true; break;
         case SpvDecorationInvariant: declared.invariant = true; break;
         case SpvDecorationRelaxedPrecision: declared.relaxed_precision = true; break;
         case SpvDecorationLocation: declared.location = word(kind + 1); break;
@@ -172,6 +172,13 @@ private:
         }
     }
 
+    bool is_per_vertex(const Declaration& declared) const {
+        if (declared.patch || (declared.storage != Storage::Input && declared.storage != Storage::Output))
+            return false;
+        return stage_ == Stage::TessControl ||
+               (declared.storage == Storage::Input && (stage_ == Stage::TessEvaluation || stage_ == Stage::Geometry));
+    }
+
     void read_variable() {
         Variable& variable = variables_[word(2)] = {declarations_.size()};
         const uint32_t type = id_at(1).element;
@@ -183,7 +190,9 @@ private:
         Declaration& declared = declarations_.emplace_back(id_at(2).declared);
         declared.id = word(2);
         declared.storage = storage_of(ids_[innermost]);
-        const bool per_vertex = is_geometry_ && declared.storage == Storage::Input && variable.dimensions != 0;
+        // glslang marks only the members of a `patch` block.
+        declared.patch |= ids_[innermost].is_block && members_[{innermost, 0}].declared.patch;
+        const bool per_vertex = is_per_vertex(declared) && variable.dimensions != 0;
         declared.type = ids_[per_vertex ? ids_[type].element : type].declared.type;
         declared.initializer = word_count() > 4 ? id_at(4).declared.initializer : 0;
         if (!ids_[innermost].is_block)
@@ -223,7 +232,7 @@ private:
         return &declarations_[found->second.row];
     }
 
-    bool is_geometry_;
+    Stage stage_;
     std::unordered_map<uint32_t, Facts> ids_;
     std::map<std::pair<uint32_t, uint32_t>, Facts> members_;
     std::unordered_map<uint32_t, Variable> variables_;

@@ -26,12 +26,12 @@ struct Declaration {
     std::string name; // for a block, its type's
     uint32_t id = 0;
     Storage storage = Storage::Private;
-    DeclaredType type; // of a geometry shader's input, for one vertex
+    DeclaredType type; // of a varying that has an element for each vertex, that element's
     std::vector<Declaration> members; // only a block has any
     std::optional<uint32_t> location, binding, offset;
     uint32_t component = 0;
     bool flat = false, no_perspective = false, centroid = false, sample = false, invariant = false;
-    bool relaxed_precision = false;
+    bool patch = false, relaxed_precision = false;
     bool used = false; // statically, by a function that the entry point can reach
     uint64_t initializer = 0; // a hash of its value, or 0
     std::vector<uint32_t> stored_values; // for a private variable, the ids that are stored to all of it, in order

@@ -99,6 +99,7 @@ void apply_rules(const GlslProgram& program) {
         stages.push_back(
             {stage, &module, read_declarations(module), std::vector<SourceText>(sources.begin(), sources.end())});
     }
+    std::ranges::sort(stages, precedes, &DeclaredStage::stage);
     if (program.linkage == Linkage::ProgramForEachStage) {
         for (const DeclaredStage& stage : stages)
             check_one_program({&stage, 1}, program);

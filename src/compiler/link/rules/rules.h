@@ -16,7 +16,7 @@ enum class Linkage : uint8_t {
 };
 
 struct GlslProgram {
-    std::span<Module> modules; // from glsl::compile_opengl(), in pipeline order
+    std::span<Module> modules; // from glsl::compile_opengl()
     std::span<const std::vector<glsl::Source>, stage_count> sources;
     uint32_t default_version = 110; // of sources without #version
     bool default_es = false;
