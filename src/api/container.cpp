@@ -37,10 +37,17 @@ bool has_known_enumerators(const Interface& interface) {
                row.texel_type <= BaseType::Bool && std::all_of(row.members.begin(), row.members.end(), known_uniform);
     };
     const auto known_varying = [](const Varying& row) {
-        return row.type <= BaseType::Bool && row.interpolation <= Interpolation::NoPerspective &&
+        return row.type <= BaseType::Bool && row.interpolation <= Interpolation::PerVertex &&
                row.sample_point <= SamplePoint::Sample;
     };
-    return unsigned(interface.stage) < std::size(source_stages) &&
+    return unsigned(interface.stage) < stage_count && interface.tessellation.mode.domain <= TessDomain::Quads &&
+           interface.tessellation.mode.spacing <= TessSpacing::FractionalEven &&
+           interface.fragment.depth_layout <= DepthLayout::Unchanged &&
+           interface.fragment.interlock <= Interlock::Sample &&
+           std::ranges::all_of(interface.feedback.outputs,
+                               [](const FeedbackOutput& output) {
+                                   return output.buffer < max_feedback_buffers && output.stream < max_streams;
+                               }) &&
            std::max(interface.geometry.input, interface.geometry.output) <= Primitive::TrianglesAdjacency &&
            std::all_of(interface.uniforms.begin(), interface.uniforms.end(), known_uniform) &&
            std::all_of(interface.resources.begin(), interface.resources.end(), known_resource) &&
@@ -54,8 +61,8 @@ void check_enumerators(const CompiledPipeline& pipeline) {
     for (const CompiledStage& stage : pipeline.stages)
         known = known && has_known_enumerators(stage.interface);
     for (const CompiledShader& shader : pipeline.shaders)
-        known = known && unsigned(shader.stage) < std::size(source_stages) &&
-                shader.statistics.schedule_mode <= ScheduleMode::Fallback;
+        known =
+            known && unsigned(shader.stage) < stage_count && shader.statistics.schedule_mode <= ScheduleMode::Fallback;
     if (!known)
         fail(ErrorKind::Unsupported, "the container has a stage, type or mode that this release does not know");
 }

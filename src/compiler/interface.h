@@ -9,6 +9,7 @@
 
 #include "compiler/stage.h"
 #include "util/error.h"
+#include "util/tess_mode.h"
 
 namespace tepui {
 
@@ -76,6 +77,7 @@ struct Resource {
 
 // A location holds four 32-bit components. Those below `first_builtin` are attributes, varyings or colour targets.
 namespace location {
+inline constexpr uint32_t first_patch = 96; // in the tessellation stages, those from here on belong to the whole patch
 inline constexpr uint32_t first_builtin = 128;
 inline constexpr uint32_t position = 128;
 inline constexpr uint32_t point_size = 129;
@@ -88,14 +90,19 @@ inline constexpr uint32_t clip_vertex = 137;
 inline constexpr uint32_t depth = 138;
 inline constexpr uint32_t sample_mask = 139;
 inline constexpr uint32_t stencil = 140;
-inline constexpr uint32_t count = 141;
+inline constexpr uint32_t tess_level_outer = 141; // four floats of the patch
+inline constexpr uint32_t tess_level_inner = 142; // two
+inline constexpr uint32_t shading_rate = 143; // of the primitive, in SPIR-V's encoding
+inline constexpr uint32_t count = 144;
 } // namespace location
 
-// How a fragment shader's input varies over the primitive, and where in the pixel it is evaluated.
-enum class Interpolation : uint8_t { Smooth, Flat, NoPerspective };
+// How a fragment shader's input varies over the primitive, and where in the pixel it is evaluated. PerVertex is not
+// interpolated: the shader reads each vertex's value with load_vertex_input.
+enum class Interpolation : uint8_t { Smooth, Flat, NoPerspective, PerVertex };
 enum class SamplePoint : uint8_t { Center, Centroid, Sample };
 
 // Consecutive components of one location. Arrays, matrices and blocks have a row for each location that they cover.
+// A 64-bit number takes two components, the low word first, so a vector of three or four of them takes two rows.
 struct Varying {
     std::string name;
     uint32_t location = 0;
@@ -106,11 +113,20 @@ struct Varying {
     SamplePoint sample_point = SamplePoint::Center;
     bool relaxed_precision = false;
     bool has_location = true; // false if the reader chose it; OpenGL stages are then matched by name
-    uint32_t element = 0; // which of its variable's locations this is
+    uint32_t element = 0; // which of its variable's array elements and matrix columns this is
+    uint8_t bit_size = 32; // 64 if the components are halves of numbers; smaller types are widened to 32
+    bool upper_half = false; // the second row of a 64-bit vector
+    uint8_t location_shift = 0; // see attribute()
+    bool per_patch = false;
+    uint8_t stream = 0; // of a geometry shader's output
+
+    // The number by which the API knows a vertex input. Both rows of a 64-bit vector have that of the first, and OpenGL
+    // does not count the second in the numbers of later attributes either.
+    uint32_t attribute() const { return location - location_shift; }
 
     void fields(auto& archive) {
         archive(name, location, component, components, type, interpolation, sample_point, relaxed_precision,
-                has_location, element);
+                has_location, element, bit_size, upper_half, location_shift, per_patch, stream);
     }
 };
 
@@ -125,9 +141,53 @@ struct GeometryInfo {
     Primitive output = Primitive::Points; // lines and triangles are strips
     uint32_t max_vertices = 0;
     uint32_t invocations = 1;
+    uint8_t streams = 1; // mask of those that it emits to; only stream 0 is rasterised
 
-    void fields(auto& archive) { archive(input, output, max_vertices, invocations); }
+    void fields(auto& archive) { archive(input, output, max_vertices, invocations, streams); }
 };
+
+// Either tessellation stage may state any part of this. Linking gives both stages the whole.
+struct TessellationInfo {
+    TessMode mode;
+    uint32_t input_vertices = 0; // of the patches that are drawn
+    uint32_t output_vertices = 0; // the control shader's invocations; 0 while no stage has stated it
+    // Which parts of the mode have been stated. These are not stored.
+    bool has_domain = false;
+    bool has_spacing = false;
+    bool has_order = false;
+
+    void fields(auto& archive) { archive(mode, input_vertices, output_vertices); }
+};
+
+inline constexpr uint32_t max_patch_vertices = 32;
+inline constexpr unsigned max_streams = 4;
+inline constexpr unsigned max_feedback_buffers = 4;
+
+// Consecutive components of one output location, and where transform feedback writes them in each vertex's record.
+struct FeedbackOutput {
+    std::string name;
+    uint32_t location = 0;
+    uint8_t component = 0;
+    uint8_t components = 4;
+    uint8_t buffer = 0;
+    uint8_t stream = 0; // the same for all outputs of a buffer
+    uint32_t offset = 0; // in bytes, a multiple of 4
+
+    void fields(auto& archive) { archive(name, location, component, components, buffer, stream, offset); }
+};
+
+// Transform feedback. After linking only the last stage before the rasteriser has any.
+struct FeedbackInfo {
+    std::vector<FeedbackOutput> outputs;
+    std::array<uint32_t, max_feedback_buffers> strides{}; // in bytes; 0 for a buffer that is not used
+
+    void fields(auto& archive) { archive(outputs, strides); }
+};
+
+// What a fragment shader promises about the depth that it writes, compared with the rasteriser's.
+enum class DepthLayout : uint8_t { Any, Greater, Less, Unchanged };
+// Which invocations exclude one another between begin_interlock and end_interlock.
+enum class Interlock : uint8_t { None, Pixel, Sample };
 
 struct FragmentInfo {
     bool origin_upper_left = true;
@@ -136,19 +196,52 @@ struct FragmentInfo {
     // Worked out from the final nir. A driver may shade fewer pixels where these are false.
     bool has_side_effects = true;
     bool depends_on_position = true; // two pixels of a primitive can differ although their varyings are alike
+    bool per_sample = false; // it must run once for each covered sample; only with VariantKey::multisampled
+    bool post_depth_coverage = false; // load_sample_mask_in has only the samples that passed the early tests
+    bool early_and_late_tests = false; // tests may also run early, in spite of side effects
+    DepthLayout depth_layout = DepthLayout::Any;
+    bool dual_source = false; // colour location 1 is the second source for blending target 0
+    uint8_t fetched_targets = 0; // mask of the colour targets that it reads with load_output
+    Interlock interlock = Interlock::None;
 
     void fields(auto& archive) {
-        archive(origin_upper_left, pixel_center_integer, early_fragment_tests, has_side_effects, depends_on_position);
+        archive(origin_upper_left, pixel_center_integer, early_fragment_tests, has_side_effects, depends_on_position,
+                per_sample, post_depth_coverage, early_and_late_tests, depth_layout, dual_source, fetched_targets,
+                interlock);
     }
+};
+
+// What the shader demands of float arithmetic. Each is a mask of bit sizes, such as 16 | 64. For a size that is in
+// neither of the first two, the chip may do with denormals as it likes.
+struct FloatControls {
+    uint8_t keeps_denormals = 0;
+    uint8_t flushes_denormals = 0;
+    uint8_t rounds_to_zero = 0;
+
+    void fields(auto& archive) { archive(keeps_denormals, flushes_denormals, rounds_to_zero); }
+};
+
+// What load_pipeline_state asks for. It follows from the key or from another stage, so no back end sees it.
+enum class PipelineState : uint8_t { PatchVertices, DomainIsTriangles, ViewIndex };
+
+// With VariantKey::view_mask, the driver draws once for each view and puts its number in the Uniform of this name.
+inline constexpr const char* view_index_uniform = "gl_ViewIndex";
+
+// An output of an OpenGL shader by its full name, such as "Block[1].light.color[2]".
+struct OutputName {
+    std::string name;
+    uint32_t location = 0;
+    uint8_t component = 0;
+    uint8_t components = 4;
+    uint8_t stream = 0;
 };
 
 // Where a shader's meaning depends on draw state. The reader notes it, and link::settle_key_uses() acts on it.
 struct KeyUses {
     std::vector<uint32_t> shade_model_inputs; // rows of Interface::inputs that are flat if the shade model is
     bool mask_needs_multisampling = false; // OpenGL, unlike Vulkan, ignores the sample mask if a pixel has one sample
-    // The first thing that was read as if a pixel's only sample lay at its centre; null for none.
-    const char* single_sample_feature = nullptr;
-    Place single_sample_place;
+    bool shades_samples = false; // it has a `sample` input, or reads the sample's number or position
+    std::vector<OutputName> output_names; // for VariantKey::feedback_varyings
 };
 
 // One stage's side of the contract with the driver and with its neighbours.
@@ -169,13 +262,16 @@ struct Interface {
     std::vector<uint32_t> constant_data;
     // The source is GLSL 1.20 or older, or GLSL ES 1.00, which lets a chip hold its integers in floats.
     bool narrow_integers = false;
+    TessellationInfo tessellation;
+    FeedbackInfo feedback;
+    FloatControls float_controls;
     KeyUses key_uses; // not stored
 
     uint32_t workgroup_invocations() const { return workgroup_size[0] * workgroup_size[1] * workgroup_size[2]; }
 
     void fields(auto& archive) {
         archive(stage, workgroup_size, shared_bytes, geometry, fragment, uniform_bytes, uniforms, resources, inputs,
-                outputs, constant_data, narrow_integers);
+                outputs, constant_data, narrow_integers, tessellation, feedback, float_controls);
     }
 };
 

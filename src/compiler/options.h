@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compiler/stage.h"
+#include "util/tess_mode.h"
 
 namespace tepui {
 
@@ -69,6 +70,13 @@ struct VariantKey {
     bool first_vertex_provokes = false; // flat varyings come from a primitive's first vertex, not from its last
     bool sample_shading = false; // every sample is shaded, even if the fragment shader does not ask for that
     bool multisampled = false; // the framebuffer has several samples in a pixel
+    uint8_t patch_vertices =
+        0; // of the patches that are drawn; 0 for as many as the control shader puts out, or else 3
+    TessLevels default_tess_levels{{1, 1, 1, 1}, {1, 1}}; // for an evaluation shader that has no control shader
+    uint32_t view_mask = 0; // the views of multiview, each drawn into the layer of its number; 0 without multiview
+    // The names given to glTransformFeedbackVaryings, for shaders that state no xfb_offset.
+    std::vector<std::string> feedback_varyings;
+    bool separate_feedback = false; // each of those has a buffer of its own
 
     bool operator==(const VariantKey&) const = default;
 };

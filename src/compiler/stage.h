@@ -13,8 +13,6 @@ enum class Stage : uint8_t { Vertex, Geometry, Fragment, Compute, TessControl, T
 // The graphics pipeline from first to last, and then compute, which runs alone.
 inline constexpr Stage stages_in_order[] = {Stage::Vertex,   Stage::TessControl, Stage::TessEvaluation,
                                             Stage::Geometry, Stage::Fragment,    Stage::Compute};
-// Those that tepui reads from source. The tessellation stages only come from Mesa.
-inline constexpr Stage source_stages[] = {Stage::Vertex, Stage::Geometry, Stage::Fragment, Stage::Compute};
 // The size of a table that has a row for each Stage's number.
 inline constexpr unsigned stage_count = sizeof stages_in_order / sizeof(Stage);
 
@@ -24,6 +22,10 @@ constexpr bool precedes(Stage a, Stage b) {
         if (stage == a || stage == b)
             return stage != b;
     return false;
+}
+
+constexpr bool is_tessellation(Stage stage) {
+    return stage == Stage::TessControl || stage == Stage::TessEvaluation;
 }
 
 // Comparing the numbers would give the right answer only until a stage is added.

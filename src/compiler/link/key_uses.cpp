@@ -24,9 +24,8 @@ DepthMode depth_mode_of(const Resource& sampler, const VariantKey& key) {
 
 bool settle_key_uses(nir::Shader& shader, const VariantKey& key) {
     const KeyUses uses = std::exchange(shader.interface.key_uses, {});
-    if (key.multisampled && uses.single_sample_feature != nullptr)
-        fail_at(uses.single_sample_place, ErrorKind::Unsupported, "{} is not supported with a multisampled target",
-                uses.single_sample_feature);
+    if (key.multisampled && uses.shades_samples)
+        fail(ErrorKind::Unsupported, "shading each sample is not supported with a multisampled target");
 
     std::bitset<location::count> made_flat;
     if (key.flat_shade) {

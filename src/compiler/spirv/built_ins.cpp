@@ -38,7 +38,7 @@ constexpr SystemValue system_values[] = {
 
 Value Reader::load_built_in(uint32_t built_in) {
     if (built_in == SpvBuiltInSampleId || built_in == SpvBuiltInSamplePosition)
-        assume_one_sample("shading each sample");
+        interface_.key_uses.shades_samples = true;
     for (const SystemValue& value : system_values) {
         if (value.built_in == built_in) {
             require_stage(value.stage.value_or(entry_.stage));

@@ -243,7 +243,7 @@ Value Reader::read_interpolation(uint32_t function) {
     require(pointer.space == Space::Input && types_[pointer.type].kind == TypeKind::Number,
             "the interpolant is not an input");
     if (function == GLSLstd450InterpolateAtSample)
-        assume_one_sample("interpolateAtSample");
+        interface_.key_uses.shades_samples = true;
     Value value;
     if (function == GLSLstd450InterpolateAtOffset)
         value = load_input(pointer, Op::load_varying_at_offset, number32(first_argument + 1, 2));

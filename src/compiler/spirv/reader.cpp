@@ -48,7 +48,7 @@ void Reader::run() {
         zero_shared_variables();
     for (const Varying& input : interface_.inputs)
         if (entry_.stage == Stage::Fragment && input.sample_point == SamplePoint::Sample)
-            assume_one_sample("shading each sample");
+            interface_.key_uses.shades_samples = true;
 
     seek(first_function);
     index_functions();

@@ -285,7 +285,6 @@ private:
     void emit_memory_barrier(uint64_t scope, uint64_t semantics);
     void read_control_barrier();
     void require_stage(Stage stage) const;
-    void assume_one_sample(const char* feature);
 
     // subgroup.cpp
     bool read_subgroup();

@@ -153,12 +153,4 @@ void Reader::require_stage(Stage stage) const {
         invalid("this belongs in a {} shader, not in a {} shader", stage_name(stage), stage_name(entry_.stage));
 }
 
-// For what is built as if a pixel's only sample lay at its centre.
-void Reader::assume_one_sample(const char* feature) {
-    if (interface_.key_uses.single_sample_feature != nullptr)
-        return;
-    interface_.key_uses.single_sample_feature = feature;
-    interface_.key_uses.single_sample_place = place();
-}
-
 } // namespace tepui::spirv

@@ -365,7 +365,7 @@ public:
 const Backend& interpreter_backend() {
     static const Chip chip{.name = "nir",
                            .hardware = "the reference interpreter",
-                           .stages = {std::begin(source_stages), std::end(source_stages)}};
+                           .stages = {std::begin(stages_in_order), std::end(stages_in_order)}};
     static const InterpreterBackend backend(chip);
     return backend;
 }

@@ -16,7 +16,7 @@ std::vector<Chip> describe_chips() {
     for (const DriverRow& row : driver_rows) {
         const tgsi::Driver& driver = row.driver();
         Chip& chip = list.emplace_back(Chip{driver.name, driver.hardware, Family::Tgsi, row.shader_model});
-        for (const Stage stage : source_stages)
+        for (const Stage stage : stages_in_order)
             if (driver.stages[unsigned(stage)])
                 chip.stages.push_back(stage);
         chip.register_files = {{"vertex temporaries", driver.limits(Stage::Vertex).most.temporaries, 128},

@@ -86,7 +86,7 @@ private:
             return;
         if (name == "vertex shader passthrough")
             return file_.shaders[0].push_back({file_.path, passthrough_source, place_.line});
-        for (const Stage stage : source_stages)
+        for (const Stage stage : stages_in_order)
             if (name == std::string(stage_name(stage)) + " shader") {
                 file_.shaders[unsigned(stage)].push_back({file_.path, "", place_.line + 1});
                 source_ = &file_.shaders[unsigned(stage)].back();

@@ -230,6 +230,13 @@ intrinsic("end_primitive", "", "stream", "", "reads writes", "Output")
 intrinsic("load_indexed_input", "vertex row", "location component", "any", "pure divergent")
 intrinsic("load_output", "vertex row", "location component", "any", "reads divergent", "Output")
 intrinsic("store_indexed_output", "vertex row value", "location component", "", "writes", "Output")
+# The weights of the primitive's second and third vertex. `kind` is the SamplePoint, unless a source gives the place.
+intrinsic("load_barycentrics", "pixel_offset sample", "kind interpolation", "32x2", "pure divergent quad")
+# `kind` is a PipelineState. Lowering for the key replaces it, so no back end sees it.
+intrinsic("load_pipeline_state", "", "kind", "32x1", "pure")
+# Between these, no other invocation for the same pixel or sample runs; see FragmentInfo::interlock.
+for _name in ("begin_interlock", "end_interlock"):
+    intrinsic(_name, traits="writes barrier convergent")
 # One sample of a colour target: what it held before this fragment, and a colour for that sample alone.
 intrinsic("load_framebuffer", "", "location component sample_index", "any", "pure divergent")
 intrinsic("store_output_sample", "value", "location component sample_index", "", "writes", "Output")
@@ -251,7 +258,8 @@ for _name, _result in (("vertex_id", "32x1"), ("primitive_id", "32x1"),
                        ("invocation_id", "32x1"), ("frag_coord", "32x4"), ("front_facing", "1x1"),
                        ("point_coord", "32x2"), ("sample_id", "32x1"), ("sample_mask_in", "32x1"),
                        ("local_invocation_id", "32x3"), ("local_invocation_index", "32x1"),
-                       ("subgroup_invocation", "32x1"), ("sample_pos", "32x2"), ("line_coord", "32x1")):
+                       ("subgroup_invocation", "32x1"), ("sample_pos", "32x2"), ("line_coord", "32x1"),
+                       ("tess_coord", "32x2"), ("shading_rate", "32x1"), ("fully_covered", "1x1")):
     intrinsic(f"load_{_name}", result=_result, traits="pure divergent")
 for _name, _result in (("base_vertex", "32x1"), ("base_instance", "32x1"), ("draw_id", "32x1"),
                        ("workgroup_id", "32x3"), ("num_workgroups", "32x3"), ("subgroup_size", "32x1"),

@@ -32,8 +32,9 @@ TEST(Fuzz, ProgramsLackWhatIsOmitted) {
 }
 
 TEST(Fuzz, TheOptimiserAgreesWithTheReferenceInEveryStage) {
+    constexpr std::array stages{Stage::Vertex, Stage::Geometry, Stage::Fragment, Stage::Compute};
     for (uint64_t seed = 0; seed < 12; ++seed) {
-        const Program program = generate(seed, source_stages[seed % std::size(source_stages)]);
+        const Program program = generate(seed, stages[seed % stages.size()]);
         EXPECT_EQ(
             check({program, program.tree}, target_subject({.target = "nir", .compile = {.validate = true}})).message,
             "")
