@@ -3,31 +3,6 @@
 #include "compiler/spirv/read.h"
 
 namespace tepui {
-namespace {
-
-// The feature that a driver must offer before a module may declare each of these SPIR-V capabilities.
-constexpr std::pair<std::string_view, ShaderFeature> capability_features[] = {
-    {"Int8", ShaderFeature::Int8},
-    {"Int16", ShaderFeature::Int16},
-    {"Int64", ShaderFeature::Int64},
-    {"Float16", ShaderFeature::Float16},
-    {"StorageBuffer8BitAccess", ShaderFeature::Storage8},
-    {"UniformAndStorageBuffer8BitAccess", ShaderFeature::Storage8},
-    {"StoragePushConstant8", ShaderFeature::Storage8},
-    {"StorageBuffer16BitAccess", ShaderFeature::Storage16},
-    {"UniformAndStorageBuffer16BitAccess", ShaderFeature::Storage16},
-    {"StoragePushConstant16", ShaderFeature::Storage16},
-    {"DrawParameters", ShaderFeature::DrawParameters},
-    {"GroupNonUniformVote", ShaderFeature::SubgroupVote},
-    {"GroupNonUniformBallot", ShaderFeature::SubgroupBallot},
-    {"GroupNonUniformShuffle", ShaderFeature::SubgroupShuffle},
-    {"GroupNonUniformShuffleRelative", ShaderFeature::SubgroupShuffle},
-    {"GroupNonUniformQuad", ShaderFeature::SubgroupQuad},
-    {"GroupNonUniformArithmetic", ShaderFeature::SubgroupArithmetic},
-    {"GroupNonUniformClustered", ShaderFeature::SubgroupArithmetic},
-};
-
-} // namespace
 
 std::vector<std::string> device_warnings(const Chip& chip, const Module& module, const Interface& interface) {
     std::vector<std::string> warnings;
@@ -35,11 +10,10 @@ std::vector<std::string> device_warnings(const Chip& chip, const Module& module,
         return warnings;
     const VulkanDriver& driver = *chip.vulkan;
     const spirv::ModuleInfo declared = spirv::inspect(module);
-    for (const std::string& capability : declared.capabilities)
-        for (const auto& [name, feature] : capability_features)
-            if (name == capability && std::ranges::count(driver.missing_features, feature) != 0)
-                warnings.push_back(
-                    fmt::format("Mesa's {} does not offer the capability {} on {}", driver.name, name, chip.name));
+    for (size_t i = 0; i < declared.capabilities.size(); ++i)
+        if (const std::optional<ShaderFeature> feature = declared.features[i]; feature && !driver.offers.has(*feature))
+            warnings.push_back(fmt::format("Mesa's {} does not offer the capability {} on {}", driver.name,
+                                           declared.capabilities[i], chip.name));
 
     const auto check = [&](const char* what, uint32_t needed, uint32_t limit) {
         if (needed > limit)

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "compiler/features.h"
 #include "compiler/stage.h"
 #include "util/error.h"
 
@@ -54,45 +55,13 @@ struct ChipFeatures {
     bool packs_inputs = true;
 };
 
-// The optional parts of Vulkan's shading language that some driver lacks. Each stands for a few SPIR-V capabilities.
-enum class ShaderFeature : uint8_t {
-    Int8,
-    Int16,
-    Int64,
-    Float16,
-    Storage8,
-    Storage16,
-    DrawParameters,
-    SubgroupVote,
-    SubgroupBallot,
-    SubgroupShuffle,
-    SubgroupQuad,
-    SubgroupArithmetic,
-};
-
-constexpr const char* feature_name(ShaderFeature feature) {
-    constexpr const char* names[] = {"int8",
-                                     "int16",
-                                     "int64",
-                                     "float16",
-                                     "8-bit storage",
-                                     "16-bit storage",
-                                     "draw parameters",
-                                     "subgroup vote",
-                                     "subgroup ballot",
-                                     "subgroup shuffle",
-                                     "subgroup quad",
-                                     "subgroup arithmetic"};
-    return names[unsigned(feature)];
-}
-
 // What Mesa 25.0.7's Vulkan driver offers on the chip. tepui compiles more than that, so going beyond is a warning.
 struct VulkanDriver {
     const char* name;
     uint32_t shared_bytes;
     uint32_t push_constant_bytes;
     uint32_t storage_buffer_bytes;
-    std::vector<ShaderFeature> missing_features;
+    FeatureSet offers;
 };
 
 struct Chip {
@@ -104,8 +73,11 @@ struct Chip {
     std::vector<RegisterFile> register_files;
     ChipLimits limits;
     ChipFeatures features;
+    FeatureSet compiles = FeatureSet::all(); // a shader that uses any other feature is refused
+    FeatureSet opengl_offers; // Mesa 25.0.7's OpenGL driver for the chip, where tepui serves one
     std::optional<VulkanDriver> vulkan;
 
+    FeatureSet mesa_offers() const { return opengl_offers + (vulkan ? vulkan->offers : FeatureSet()); }
     bool has_stage(Stage stage) const { return std::find(stages.begin(), stages.end(), stage) != stages.end(); }
 
     // Refuses a shader that needs more than `limit` of something. `what` is a plural, such as "colour targets".

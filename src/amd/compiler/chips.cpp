@@ -5,6 +5,8 @@
 namespace tepui::rdna {
 
 std::span<const Chip> chips() {
+    using enum ShaderFeature;
+    constexpr FeatureSet in_radv = FeatureSet::all() - FeatureSet{FramebufferFetch, FragmentDensity};
     static const Chip list[] = {
         {.name = "gfx1030",
          .hardware = "Radeon RX 6800 (RDNA2)",
@@ -19,10 +21,15 @@ std::span<const Chip> chips() {
                     .varying_components = 128,
                     .color_targets = 8},
          .features = {.subgroup_size = 64, .other_subgroup_size = 32},
+         .compiles = lowered_features + small_and_wide_types +
+                     FeatureSet{Float64, BufferAddresses, MultisampledImages, FragmentSubgroups, VertexSubgroups,
+                                ComputeDerivatives, PreserveDenormals16, DrawParameters, SampleShading, MultiViewport,
+                                VertexLayer},
          .vulkan = VulkanDriver{.name = "RADV",
                                 .shared_bytes = 65536,
                                 .push_constant_bytes = 256,
-                                .storage_buffer_bytes = UINT32_MAX}},
+                                .storage_buffer_bytes = UINT32_MAX,
+                                .offers = in_radv}},
     };
     return list;
 }

@@ -6,7 +6,8 @@ namespace {
 
 // What all generations share, and what follows from the instruction set.
 Chip describe_chip(const qpu::Device& device, uint32_t generation, const char* hardware,
-                   std::optional<std::vector<ShaderFeature>> missing_in_v3dv) {
+                   std::optional<FeatureSet> in_v3dv) {
+    using enum ShaderFeature;
     Chip chip{.name = device.name,
               .hardware = hardware,
               .family = Family::V3d,
@@ -17,7 +18,10 @@ Chip describe_chip(const qpu::Device& device, uint32_t generation, const char* h
                          .varying_components = qpu::max_varyings,
                          .color_targets = device.color_targets},
               // The TMU is given a buffer's address and not its size.
-              .features = {.subgroup_size = qpu::lane_count, .checks_bounds = false}};
+              .features = {.subgroup_size = qpu::lane_count, .checks_bounds = false},
+              .compiles = lowered_features + small_and_wide_types +
+                          FeatureSet{BufferAddresses, MultisampledImages, PreserveDenormals16, DrawParameters,
+                                     SampleShading, MultiViewport}};
     if (device.has_accumulators)
         chip.register_files.push_back({"accumulators", 6, 32});
     // Geometry and compute shaders came with the addressed VPM.
@@ -28,12 +32,12 @@ Chip describe_chip(const qpu::Device& device, uint32_t generation, const char* h
         chip.limits.geometry_invocations = 32;
     }
     // Shared memory is ordinary memory here, so its limit is only the driver's.
-    if (missing_in_v3dv)
+    if (in_v3dv)
         chip.vulkan = {.name = "v3dv",
                        .shared_bytes = 16384,
                        .push_constant_bytes = 128,
                        .storage_buffer_bytes = 1U << 30,
-                       .missing_features = std::move(*missing_in_v3dv)};
+                       .offers = *in_v3dv};
     return chip;
 }
 
@@ -41,12 +45,21 @@ Chip describe_chip(const qpu::Device& device, uint32_t generation, const char* h
 
 std::span<const Chip> chips() {
     using enum ShaderFeature;
+    constexpr FeatureSet in_v3dv{Storage8,
+                                 Storage16,
+                                 DotProduct,
+                                 BufferAddresses,
+                                 VariablePointers,
+                                 ExplicitSharedLayout,
+                                 FragmentSubgroups,
+                                 PreserveDenormals16,
+                                 PreserveDenormals32,
+                                 SampleShading,
+                                 Multiview};
     static const Chip list[] = {
-        describe_chip(qpu::v3d42, 42, "Raspberry Pi 4",
-                      {{Int8, Int16, Int64, Float16, DrawParameters, SubgroupVote, SubgroupBallot, SubgroupShuffle,
-                        SubgroupQuad, SubgroupArithmetic}}),
+        describe_chip(qpu::v3d42, 42, "Raspberry Pi 4", in_v3dv),
         describe_chip(qpu::v3d71, 71, "Raspberry Pi 5",
-                      {{Int8, Int16, Int64, Float16, DrawParameters, SubgroupArithmetic}}),
+                      in_v3dv + FeatureSet{SubgroupVote, SubgroupBallot, SubgroupShuffle, SubgroupQuad}),
         describe_chip(qpu::v3d33, 33, "Broadcom BCM7268", std::nullopt),
     };
     return list;

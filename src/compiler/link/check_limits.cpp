@@ -34,6 +34,9 @@ uint32_t locations_spanned(std::span<const Varying> varyings) {
 }
 
 void check_limits(const Chip& chip, const nir::Shader& shader) {
+    for (const FeatureUse& use : shader.features)
+        if (!chip.compiles.has(use.feature))
+            fail_at(use.place, ErrorKind::Unsupported, "{} does not support {}", chip.name, feature_name(use.feature));
     const Interface& interface = shader.interface;
     const ChipLimits& limits = chip.limits;
     chip.check_limit(interface.workgroup_invocations(), limits.workgroup_invocations, "invocations in a workgroup");

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "compiler/spirv/binary.h"
+#include "compiler/spirv/capabilities.h"
 #include "compiler/spirv/marks.h"
 #include "compiler/spirv/names.h"
 #include "compiler/spirv/read.h"
@@ -31,7 +32,12 @@ ModuleInfo inspect(const Module& module) {
     ModuleInfo info{.version = module.words[1]};
     while (in.advance() && in.opcode() != SpvOpFunction) {
         switch (in.opcode()) {
-        case SpvOpCapability: info.capabilities.push_back(name_of(NameKind::Capability, in.word(1))); break;
+        case SpvOpCapability: {
+            const CapabilityRow* row = find_capability(in.word(1));
+            info.capabilities.push_back(name_of(NameKind::Capability, in.word(1)));
+            info.features.push_back(row != nullptr ? row->feature : std::nullopt);
+            break;
+        }
         case SpvOpExtension: info.extensions.emplace_back(in.string(1)); break;
         case SpvOpEntryPoint:
             info.entry_points.push_back({std::string(in.string(3)), name_of(NameKind::ExecutionModel, in.word(1))});

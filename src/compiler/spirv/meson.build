@@ -6,12 +6,15 @@ spirv_tools_dep = get_option('glslang').disabled() ? [] : dependency('SPIRV-Tool
 
 spirv_sources = files(
   'alu.cpp',
+  'atomics.cpp',
   'binary.cpp',
   'built_ins.cpp',
+  'capabilities.cpp',
   'composite.cpp',
   'constants.cpp',
   'control_flow.cpp',
   'debug_info.cpp',
+  'float_controls.cpp',
   'forwarding_builder.cpp',
   'functions.cpp',
   'glsl_std_450.cpp',
@@ -25,6 +28,7 @@ spirv_sources = files(
   'preamble.cpp',
   'reader.cpp',
   'reflection.cpp',
+  'shared_memory.cpp',
   'subgroup.cpp',
   'switch.cpp',
   'synchronization.cpp',

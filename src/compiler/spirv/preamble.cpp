@@ -6,82 +6,6 @@
 namespace tepui::spirv {
 namespace {
 
-constexpr uint16_t supported_capabilities[] = {
-    SpvCapabilityMatrix,
-    SpvCapabilityShader,
-    SpvCapabilityGeometry,
-    SpvCapabilityFloat16,
-    SpvCapabilityInt64,
-    SpvCapabilityAtomicStorage,
-    SpvCapabilityInt16,
-    SpvCapabilityGeometryPointSize,
-    SpvCapabilityImageGatherExtended,
-    SpvCapabilityStorageImageMultisample,
-    SpvCapabilityUniformBufferArrayDynamicIndexing,
-    SpvCapabilitySampledImageArrayDynamicIndexing,
-    SpvCapabilityStorageBufferArrayDynamicIndexing,
-    SpvCapabilityStorageImageArrayDynamicIndexing,
-    SpvCapabilityClipDistance,
-    SpvCapabilityCullDistance,
-    SpvCapabilityImageCubeArray,
-    SpvCapabilitySampleRateShading,
-    SpvCapabilityImageRect,
-    SpvCapabilitySampledRect,
-    SpvCapabilityInt8,
-    SpvCapabilityInputAttachment,
-    SpvCapabilitySampled1D,
-    SpvCapabilityImage1D,
-    SpvCapabilitySampledCubeArray,
-    SpvCapabilitySampledBuffer,
-    SpvCapabilityImageBuffer,
-    SpvCapabilityImageMSArray,
-    SpvCapabilityStorageImageExtendedFormats,
-    SpvCapabilityImageQuery,
-    SpvCapabilityDerivativeControl,
-    SpvCapabilityInterpolationFunction,
-    SpvCapabilityStorageImageReadWithoutFormat,
-    SpvCapabilityStorageImageWriteWithoutFormat,
-    SpvCapabilityMultiViewport,
-    SpvCapabilityGroupNonUniform,
-    SpvCapabilityGroupNonUniformVote,
-    SpvCapabilityGroupNonUniformArithmetic,
-    SpvCapabilityGroupNonUniformBallot,
-    SpvCapabilityGroupNonUniformShuffle,
-    SpvCapabilityGroupNonUniformShuffleRelative,
-    SpvCapabilityGroupNonUniformClustered,
-    SpvCapabilityGroupNonUniformQuad,
-    SpvCapabilityShaderLayer,
-    SpvCapabilityShaderViewportIndex,
-    SpvCapabilityShaderViewportIndexLayerEXT,
-    SpvCapabilityDrawParameters,
-    SpvCapabilityStorageBuffer16BitAccess,
-    SpvCapabilityUniformAndStorageBuffer16BitAccess,
-    SpvCapabilityStoragePushConstant16,
-    SpvCapabilityStorageInputOutput16,
-    SpvCapabilityDeviceGroup,
-    SpvCapabilityLongConstantCompositeINTEL,
-    SpvCapabilityVariablePointersStorageBuffer, // declared by habit; a real use is refused where it stands
-    SpvCapabilityVariablePointers,
-    SpvCapabilityStorageBuffer8BitAccess,
-    SpvCapabilityUniformAndStorageBuffer8BitAccess,
-    SpvCapabilityStoragePushConstant8,
-    SpvCapabilitySignedZeroInfNanPreserve,
-    SpvCapabilityRoundingModeRTE,
-    SpvCapabilityShaderNonUniform,
-    SpvCapabilityRuntimeDescriptorArray,
-    SpvCapabilityInputAttachmentArrayDynamicIndexing,
-    SpvCapabilityUniformTexelBufferArrayDynamicIndexing,
-    SpvCapabilityStorageTexelBufferArrayDynamicIndexing,
-    SpvCapabilityUniformBufferArrayNonUniformIndexing,
-    SpvCapabilitySampledImageArrayNonUniformIndexing,
-    SpvCapabilityStorageBufferArrayNonUniformIndexing,
-    SpvCapabilityStorageImageArrayNonUniformIndexing,
-    SpvCapabilityVulkanMemoryModel,
-    SpvCapabilityVulkanMemoryModelDeviceScope,
-    SpvCapabilityPhysicalStorageBufferAddresses,
-    SpvCapabilityDemoteToHelperInvocation,
-};
-
 uint16_t qualifier_of(uint32_t decoration) {
     switch (decoration) {
     case SpvDecorationFlat: return qualifier::flat;
@@ -115,7 +39,7 @@ bool Reader::read_preamble() {
         break;
     case SpvOpExecutionMode:
     case SpvOpExecutionModeId:
-        if (word(1) == entry_.function)
+        if (word(1) == entry_.function && !read_arithmetic_mode())
             read_execution_mode();
         break;
     case SpvOpSource:
@@ -150,19 +74,6 @@ bool Reader::read_preamble() {
     return true;
 }
 
-void Reader::read_capability() {
-    const uint32_t capability = word(1);
-    if (std::find(std::begin(supported_capabilities), std::end(supported_capabilities), capability) !=
-        std::end(supported_capabilities))
-        return;
-    constexpr uint32_t cooperative_matrix_khr = 6022; // newer than some supported SPIRV-Headers
-    if (capability == SpvCapabilityFloat64)
-        unsupported("64-bit floats (fp64, capability Float64) are not supported");
-    if (capability == SpvCapabilityCooperativeMatrixNV || capability == cooperative_matrix_khr)
-        unsupported("cooperative matrices are not supported");
-    unsupported("capability {} is not supported", name_of(NameKind::Capability, capability));
-}
-
 void Reader::read_execution_mode() {
     GeometryInfo& geometry = interface_.geometry;
     auto bounded = [&](const char* what, uint32_t limit) {
@@ -186,14 +97,11 @@ void Reader::read_execution_mode() {
     case SpvExecutionModeOutputPoints: geometry.output = Primitive::Points; break;
     case SpvExecutionModeOutputLineStrip: geometry.output = Primitive::Lines; break;
     case SpvExecutionModeOutputTriangleStrip: geometry.output = Primitive::Triangles; break;
-    case SpvExecutionModeSignedZeroInfNanPreserve: forced_flags_ |= nir::flag::exact; break;
     case SpvExecutionModeOriginUpperLeft:
     case SpvExecutionModeDepthReplacing:
     case SpvExecutionModeDepthGreater:
     case SpvExecutionModeDepthLess:
-    case SpvExecutionModeDepthUnchanged:
-    case SpvExecutionModeRoundingModeRTE:
-    case SpvExecutionModeSubgroupUniformControlFlowKHR: break;
+    case SpvExecutionModeDepthUnchanged: break;
     default: unsupported("execution mode {} is not supported", name_of(NameKind::ExecutionMode, word(2)));
     }
 }

@@ -46,6 +46,7 @@ struct ModuleInfo {
     uint32_t version = 0; // 0x00010500 for 1.5
     std::vector<EntryPointInfo> entry_points;
     std::vector<std::string> capabilities;
+    std::vector<std::optional<ShaderFeature>> features; // for each capability, what a driver must offer for it
     std::vector<std::string> extensions;
     std::vector<SpecConstantInfo> spec_constants; // several can share an id
     bool opengl = false; // made by the OpenGL route

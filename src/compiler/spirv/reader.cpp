@@ -92,7 +92,7 @@ void Reader::read_instruction() {
     const uint8_t flags = count_ > 2 && current_[2] < ids_.size() ? ids_[current_[2]].flags : 0;
     b.alu_flags = forced_flags_ | (flags & (nir::flag::exact | nir::flag::relaxed));
     if (read_memory() || read_alu() || read_composite() || read_control_flow() || read_other_alu() || read_matrix() ||
-        read_image() || read_synchronization() || read_subgroup())
+        read_image() || read_atomics() || read_synchronization() || read_subgroup())
         return;
     if (is_extended())
         return read_extended();

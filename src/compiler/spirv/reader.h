@@ -93,9 +93,20 @@ private:
     void read_non_semantic();
     void read_lines_of(const Block& block);
 
+    // capabilities.cpp
+    void read_capability();
+    // Notes that the current instruction uses a feature, so that a chip without it refuses the shader at this line.
+    void need(ShaderFeature feature) {
+        if (!placed_features_.has(feature))
+            note_feature(feature);
+    }
+    void note_feature(ShaderFeature feature);
+
+    // float_controls.cpp
+    bool read_arithmetic_mode();
+
     // preamble.cpp
     bool read_preamble();
-    void read_capability();
     void read_execution_mode();
     void add_decoration(uint32_t target, Decoration decoration);
     void read_decoration(uint32_t member, uint32_t operand);
@@ -148,12 +159,14 @@ private:
     void read_variable();
     Pointer add_private_variable(TypeRow type, uint32_t name);
     Pointer private_pointer(TypeRow type, uint32_t variable) const;
-    Pointer add_shared_variable(TypeRow type);
-    void zero_shared_variables();
     void bind_variable(Id& id);
     Pointer add_buffer(const Id& id, TypeRow type, uint32_t storage_class);
     Pointer add_atomic_counter(const Id& id, TypeRow type);
     Pointer add_default_block_variable(const Id& id, TypeRow type, uint32_t storage_class);
+
+    // shared_memory.cpp
+    Pointer add_shared_variable(TypeRow type);
+    void zero_shared_variables();
 
     // reflection.cpp
     Resource describe_resource(const Id& id, ResourceKind kind);
@@ -278,10 +291,13 @@ private:
     void read_image_query();
     void set_texel(Value texel);
 
-    // synchronization.cpp
-    bool read_synchronization();
+    // atomics.cpp
+    bool read_atomics();
     void read_atomic(nir::AtomicOp op, uint32_t value_operand);
     Value emit_atomic(const Pointer& pointer, nir::AtomicOp op, Value value, Value compare);
+
+    // synchronization.cpp
+    bool read_synchronization();
     void emit_memory_barrier(uint64_t scope, uint64_t semantics);
     void read_control_barrier();
     void require_stage(Stage stage) const;
@@ -339,6 +355,7 @@ private:
     bool opengl_;
     uint32_t debug_set_ = 0; // the id of NonSemantic.Shader.DebugInfo.100
     uint64_t steps_ = 0;
+    FeatureSet placed_features_; // those whose use is noted with its line
     uint8_t forced_flags_ = 0; // for all arithmetic: `exact`, if an output is invariant
     uint32_t first_aliasing_write_ = none; // where the first write to a buffer or image that is not `restrict` is built
     uint32_t workgroup_size_mode_ = 0; // the word offset of a LocalSizeId

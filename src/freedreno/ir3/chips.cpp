@@ -14,6 +14,26 @@ struct Model {
 constexpr std::array models = {Model{"a630", "Adreno 630", adreno::a630_core}};
 
 Chip describe(const Model& model) {
+    using enum ShaderFeature;
+    constexpr FeatureSet in_both_drivers{SampleShading, TransformFeedback, GeometryStreams,   MultiViewport,
+                                         VertexLayer,   StencilExport,     PostDepthCoverage, DrawParameters};
+    constexpr FeatureSet in_turnip{Int8,
+                                   Int16,
+                                   Int64,
+                                   Float16,
+                                   DotProduct,
+                                   BufferAddresses,
+                                   VariablePointers,
+                                   SharedVariablePointers,
+                                   ExplicitSharedLayout,
+                                   SubgroupVote,
+                                   SubgroupBallot,
+                                   SubgroupShuffle,
+                                   SubgroupArithmetic,
+                                   SubgroupRotate,
+                                   FlushDenormals16,
+                                   Multiview,
+                                   FragmentDensity};
     return {.name = model.name,
             .hardware = model.hardware,
             .family = Family::Adreno,
@@ -30,11 +50,15 @@ Chip describe(const Model& model) {
                        .varying_components = 124, // the position takes 4 of the rasteriser's 128
                        .color_targets = 8},
             .features = {.subgroup_size = adreno::single_wave_lanes, .packs_inputs = false},
+            .compiles = lowered_features + small_and_wide_types +
+                        FeatureSet{BufferAddresses, FragmentSubgroups, VertexSubgroups, DrawParameters, SampleShading,
+                                   MultiViewport, VertexLayer},
+            .opengl_offers = in_both_drivers + FeatureSet{Float64, FramebufferFetch},
             .vulkan = VulkanDriver{.name = "turnip",
                                    .shared_bytes = model.core.shared_bytes,
                                    .push_constant_bytes = 256,
                                    .storage_buffer_bytes = 1U << 27,
-                                   .missing_features = {ShaderFeature::Storage8, ShaderFeature::Storage16}}};
+                                   .offers = in_both_drivers + in_turnip}};
 }
 
 } // namespace

@@ -19,6 +19,11 @@ std::vector<Chip> describe_chips() {
         for (const Stage stage : stages_in_order)
             if (driver.stages[unsigned(stage)])
                 chip.stages.push_back(stage);
+        using enum ShaderFeature;
+        // Each invocation is a subgroup of its own. The translator refuses the types that a driver has no opcodes for.
+        chip.compiles = lowered_features + small_and_wide_types +
+                        FeatureSet{Float64,        MultisampledImages, FragmentSubgroups, VertexSubgroups,
+                                   DrawParameters, SampleShading,      MultiViewport,     VertexLayer};
         chip.register_files = {{"vertex temporaries", driver.limits(Stage::Vertex).most.temporaries, 128},
                                {"fragment temporaries", driver.limits(Stage::Fragment).most.temporaries, 128}};
     }

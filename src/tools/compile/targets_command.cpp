@@ -26,15 +26,20 @@ ChipJson describe_limits(const ChipLimits& limits) {
             {"color_targets", limit(limits.color_targets)}};
 }
 
+ChipJson describe_features(FeatureSet features) {
+    ChipJson names = ChipJson::array();
+    for (unsigned i = 0; i < feature_count; ++i)
+        if (features.has(ShaderFeature(i)))
+            names.push_back(feature_name(ShaderFeature(i)));
+    return names;
+}
+
 ChipJson describe_vulkan_driver(const VulkanDriver& driver) {
-    ChipJson missing = ChipJson::array();
-    for (const ShaderFeature feature : driver.missing_features)
-        missing.push_back(feature_name(feature));
     return {{"driver", driver.name},
             {"shared_bytes", driver.shared_bytes},
             {"push_constant_bytes", driver.push_constant_bytes},
             {"storage_buffer_bytes", driver.storage_buffer_bytes},
-            {"missing_features", missing}};
+            {"missing_features", describe_features(FeatureSet::all() - driver.offers)}};
 }
 
 ChipJson describe_chip(const Chip& chip) {
@@ -55,6 +60,8 @@ ChipJson describe_chip(const Chip& chip) {
             {"subgroup_sizes", sizes},
             {"register_files", files},
             {"limits", describe_limits(chip.limits)},
+            {"features", describe_features(chip.compiles)},
+            {"mesa_features", describe_features(chip.mesa_offers())},
             {"vulkan", chip.vulkan ? describe_vulkan_driver(*chip.vulkan) : ChipJson()}};
 }
 
@@ -89,6 +96,8 @@ void print_part(const ChipJson& chips, const char* part, const char* title) {
         rows[0].push_back("`" + table_cell(chip["name"]) + "`");
         size_t row = 0;
         for (const auto& item : chip[part].items()) {
+            if (item.value().is_array()) // features have a table of their own
+                continue;
             if (++row == rows.size()) {
                 rows.push_back({item.key()});
                 std::replace(rows[row][0].begin(), rows[row][0].end(), '_', ' ');
@@ -98,6 +107,25 @@ void print_part(const ChipJson& chips, const char* part, const char* title) {
     }
     if (rows.size() == 1)
         return;
+    print_out("\n");
+    print_markdown_table(rows);
+}
+
+const char* feature_cell(const Chip& chip, ShaderFeature feature) {
+    if (chip.mesa_offers().has(feature))
+        return chip.compiles.has(feature) ? "yes" : "only Mesa";
+    return chip.compiles.has(feature) ? "only tepui" : "-";
+}
+
+void print_features() {
+    std::vector<std::vector<std::string>> rows{{"Feature"}};
+    for (const Backend* backend : backends())
+        rows[0].push_back(fmt::format("`{}`", backend->chip().name));
+    for (unsigned i = 0; i < feature_count; ++i) {
+        rows.push_back({feature_name(ShaderFeature(i))});
+        for (const Backend* backend : backends())
+            rows.back().emplace_back(feature_cell(backend->chip(), ShaderFeature(i)));
+    }
     print_out("\n");
     print_markdown_table(rows);
 }
@@ -117,13 +145,15 @@ int print_targets(bool json) {
     print_markdown_table(rows);
     print_part(chips, "limits", "Refused above");
     print_part(chips, "vulkan", "Mesa's Vulkan driver");
+    print_features();
     return exit_success;
 }
 
 } // namespace
 
 void add_targets_command(Command& program) {
-    Command command = program.subcommand("targets", "Print the targets, with their stages, registers and limits");
+    Command command =
+        program.subcommand("targets", "Print the targets, with their stages, registers, limits and features");
     const auto json = std::make_shared<bool>();
     command.flag("--json", *json, "Print JSON");
     command.action([json] { return print_targets(*json); });

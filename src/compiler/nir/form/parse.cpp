@@ -242,7 +242,9 @@ private:
             open_.pop_back();
     }
 
-    InstrId append(Instr instr, const std::vector<Value>& sources) {
+    InstrId append(Instr instr, std::vector<Value> sources) {
+        if (instr.has(trait::texture) && sources.size() == tex_source::min_lod)
+            sources.emplace_back();
         if (shader_.size() >= max_instructions || sources.size() >= max_instructions)
             fail(ErrorKind::Limit, "the shader passes the limit of {} instructions", max_instructions);
         instr.first_source = uint32_t(shader_.source_pool.size());

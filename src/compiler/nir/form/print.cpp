@@ -101,7 +101,9 @@ private:
         out_ += instr.info().name;
         if (instr.op == Op::leave)
             append_format(out_, " %{}", numbers_[instr.partner()]);
-        for (uint32_t i = 0; i < instr.source_count; ++i) {
+        // Few lookups have their last source, so it is left out if it is absent.
+        const bool ends_early = instr.has(trait::texture) && !shader_.sources(instr).back();
+        for (uint32_t i = 0; i < instr.source_count - (ends_early ? 1U : 0U); ++i) {
             out_ += i == 0 ? " " : ", ";
             print_source(shader_.source(instr, i));
         }

@@ -26,6 +26,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/features.h"
 #include "compiler/nir/form/op_info.h"
 #include "compiler/source_line.h"
 #include "util/error.h"
@@ -154,7 +155,7 @@ enum class Hint : uint8_t { None, Expand, Keep };
 
 // Positions of a texture instruction's sources.
 namespace tex_source {
-enum : uint8_t { index, sampler_index, coord, projector, comparator, lod, ddx, ddy, texel_offset, count };
+enum : uint8_t { index, sampler_index, coord, projector, comparator, lod, ddx, ddy, texel_offset, min_lod, count };
 }
 
 struct Instr {
@@ -288,6 +289,7 @@ struct Shader : Code {
     Interface interface;
     Form form;
     std::vector<Variable> variables;
+    std::vector<FeatureUse> features; // that the source uses, each once
     uint32_t scratch_bytes = 0; // for each invocation
     std::vector<std::string> names{std::string()}; // of the source's variables, for listings and `explain`
     std::vector<std::string> source_files; // what SourceLine::file() numbers

@@ -26,6 +26,7 @@ struct Tuning {
     uint32_t select_array_scalars = 8;
     // Whether an array that only ever holds constants goes to Interface::constant_data.
     bool has_constant_data = true;
+    bool has_byte_dot_products = false; // udot_4x8 and its kin may be built
 };
 
 // Takes what the SPIR-V reader built to the strict form of form/shader.h, and simplifies it.

@@ -11,7 +11,8 @@ def parameters(op):
                      [immediate(name) for name in op.immediates] + ["uint8_t flags = 0"])
 
 def shape(op):
-    return {"any": "components, bit_size", "": "0, 0"}.get(op.result) or ", ".join(op.result.split("x")[::-1])
+    named = {"any": "components, bit_size", "value": "1, bit_size(value)", "": "0, 0"}
+    return named.get(op.result) or ", ".join(op.result.split("x")[::-1])
 
 def immediates(op):
     slots = {IMMEDIATES[name][0]: f"uint32_t({name})" for name in op.immediates}

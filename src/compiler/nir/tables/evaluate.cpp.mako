@@ -93,6 +93,14 @@ SplitFloat<Real> split_float(Real value) {
     return parts;
 }
 
+uint64_t dot_bytes(uint64_t a, bool a_is_signed, uint64_t b, bool b_is_signed) {
+    int64_t sum = 0;
+    for (unsigned shift = 0; shift < 32; shift += 8)
+        sum += (a_is_signed ? sign_extend(a >> shift, 8) : int64_t(a >> shift & 0xff)) *
+               (b_is_signed ? sign_extend(b >> shift, 8) : int64_t(b >> shift & 0xff));
+    return uint64_t(sum);
+}
+
 // Both saturate, and give 0 for a NaN. In C++ a value out of range would be undefined behaviour.
 int64_t float_to_int(double value, unsigned bits) {
     const auto largest = int64_t(low_mask(bits - 1));

@@ -8,7 +8,8 @@ class Opcode:
     name: str
     sources: tuple[str, ...] = ()
     immediates: tuple[str, ...] = ()
-    # ALU: a type. Others: "" for none, "any" if the caller chooses, or "BITSxCOMPONENTS".
+    # ALU: a type. Others: "" for none, "any" if the caller chooses, "value" for that source's shape, or
+    # "BITSxCOMPONENTS".
     result: str = ""
     traits: tuple[str, ...] = ()
     memory: str = "None"
@@ -108,6 +109,10 @@ alu("imul_high", "i i -> i", "int64_t((__int128(a) * b) >> bits)", "commutative 
 alu("umul_high", "u u -> u", "uint64_t((static_cast<unsigned __int128>(a) * b) >> bits)", "commutative slow")
 alu("umul24", "u32 u32 -> u32", "(a & 0xffffff) * (b & 0xffffff)", "commutative")
 alu("imul24", "u32 u32 -> i32", "sign_extend(a, 24) * sign_extend(b, 24)", "commutative")
+# The third source plus the products of the bytes of the first two. In sudot only the first's are signed.
+alu("udot_4x8", "u32 u32 u32 -> u32", "c + dot_bytes(a, false, b, false)", "commutative")
+alu("sdot_4x8", "u32 u32 u32 -> u32", "c + dot_bytes(a, true, b, true)", "commutative")
+alu("sudot_4x8", "u32 u32 u32 -> u32", "c + dot_bytes(a, true, b, false)")
 alu("uadd_carry", "u u -> u", "((a + b) & low_mask(bits)) < a", "commutative")
 alu("usub_borrow", "u u -> u", "a < b")
 # Division by zero gives an unspecified value, and never traps. irem takes a's sign, and imod takes b's.
@@ -186,30 +191,34 @@ intrinsic("load_shared", "offset", "", "any", "reads", "Shared")
 intrinsic("store_shared", "offset value", "", "", "writes", "Shared")
 intrinsic("load_scratch", "offset", "", "any", "reads divergent", "Scratch")
 intrinsic("store_scratch", "offset value", "", "", "writes", "Scratch")
-# Atomics return the old value. Only AtomicOp::CompareExchange has `compare`. Those from Mesa may have 64 bits.
-intrinsic("atomic_ssbo", "index offset value compare", "resource atomic", "32x1", "reads writes divergent", "Buffer")
-intrinsic("atomic_global", "offset value compare", "atomic", "32x1", "reads writes divergent", "Buffer")
-intrinsic("atomic_shared", "offset value compare", "atomic", "32x1", "reads writes divergent", "Shared")
+# Atomics return the old value, which has 32 or 64 bits. Only AtomicOp::CompareExchange has `compare`.
+intrinsic("atomic_ssbo", "index offset value compare", "resource atomic", "value", "reads writes divergent", "Buffer")
+intrinsic("atomic_global", "offset value compare", "atomic", "value", "reads writes divergent", "Buffer")
+intrinsic("atomic_shared", "offset value compare", "atomic", "value", "reads writes divergent", "Shared")
 # `memory` is a mask of memory_bit(); `scope` says who must see the writes, and for control_barrier who waits.
 intrinsic("memory_barrier", "", "memory scope", "", "writes barrier")
 intrinsic("control_barrier", "", "memory scope", "", "writes barrier convergent")
 
 # Storage images. A coordinate has Resource::coordinates() integers, a cube's third being 6 * layer + face.
+# On an image that is not multisampled, `sample` is absent or is the level. A 64-bit texel is the first two words.
 intrinsic("image_load", "index coord sample", "resource", "32x4", "image reads", "Image")
 intrinsic("image_store", "index coord sample value", "resource", "", "image writes", "Image")
-intrinsic("image_atomic", "index coord sample value compare", "resource atomic", "32x1",
+intrinsic("image_atomic", "index coord sample value compare", "resource atomic", "value",
           "image reads writes divergent", "Image")
 intrinsic("image_size", "index", "resource", "any", "image pure")
 intrinsic("image_samples", "index", "resource", "32x1", "image pure")
 
 # Textures share one list of sources (tex_source in form/shader.h); those that do not apply are absent. The result has
 # four components, or one if there is a comparator and it is no gather. `lod` is the bias, the level or the sample.
-_TEXTURE_SOURCES = "index sampler_index coord projector comparator lod ddx ddy texel_offset"
+# A gather reads the base level unless it has one; tex_gather_bias finds its level as tex_bias does.
+_TEXTURE_SOURCES = "index sampler_index coord projector comparator lod ddx ddy texel_offset min_lod"
 for _name, _traits in (("tex", "sampler quad"), ("tex_bias", "sampler quad"), ("tex_lod", "sampler"),
                        ("tex_grad", "sampler"), ("tex_gather", "sampler"), ("tex_fetch", ""), ("tex_fetch_sample", ""),
                        ("tex_query_lod", "sampler query quad"), ("tex_size", "query"), ("tex_levels", "query"),
-                       ("tex_samples", "query")):
+                       ("tex_samples", "query"), ("tex_gather_bias", "sampler quad")):
     intrinsic(_name, _TEXTURE_SOURCES, "resource sampler channel", "any", f"custom pure texture {_traits}")
+# The status word of the sparse lookup or image load whose result is `texel`: 0 if all that it read is resident.
+intrinsic("texel_residency", "texel", result="32x1", traits="pure divergent")
 # The DepthMode of a sampler, for shadow2D(). Lowering for the key makes it a constant, so no back end sees it.
 intrinsic("load_depth_mode", "", "resource", "32x1", "pure")
 
@@ -265,7 +274,8 @@ for _name, _result in (("base_vertex", "32x1"), ("base_instance", "32x1"), ("dra
                        ("workgroup_id", "32x3"), ("num_workgroups", "32x3"), ("subgroup_size", "32x1"),
                        ("subgroup_id", "32x1"), ("num_subgroups", "32x1")):
     intrinsic(f"load_{_name}", result=_result, traits="pure")
-intrinsic("read_clock", result="32x2", traits="reads writes divergent")  # the low word first
+# The low word comes first. With Scope::Device it is a real-time clock, and otherwise it counts the subgroup's cycles.
+intrinsic("read_clock", "", "scope", "32x2", "reads writes divergent")
 
 # What the hardware has. The reader never makes these: a back end's own lowering does.
 # An operation on up to three values that only the target knows, by its own number.
@@ -283,8 +293,6 @@ intrinsic("constant_data_address", result="32x1", traits="pure")
 _BUFFER_ADDRESS = "descriptor element displacement scalar_displacement"
 intrinsic("load_buffer", _BUFFER_ADDRESS, "kind addend", "any", "reads divergent", "Buffer")
 intrinsic("store_buffer", f"{_BUFFER_ADDRESS} value", "kind addend", "", "writes", "Buffer")
-# The status word of the sparse lookup or image load whose result is `texel`.
-intrinsic("texel_residency", "texel", result="32x1", traits="pure divergent")
 # The same value, but computed here and kept for the whole quad until the lookups that use it, which only some of the
 # quad's lanes may reach.
 intrinsic("keep_for_quad", "value", result="32x1", traits="convergent divergent")
