@@ -43,6 +43,11 @@ struct ChipLimits {
     uint32_t geometry_invocations = no_limit;
     uint32_t varying_components = no_limit; // that a fragment shader reads
     uint32_t color_targets = no_limit;
+    uint32_t patch_vertices = no_limit;
+    uint32_t tess_vertex_components = no_limit; // of each vertex that a tessellation shader reads or writes
+    uint32_t tess_patch_components = no_limit;
+    uint32_t feedback_components = no_limit; // in one buffer's record
+    uint32_t views = no_limit;
 };
 
 struct ChipFeatures {

@@ -23,7 +23,12 @@ ChipJson describe_limits(const ChipLimits& limits) {
             {"geometry_vertices", limit(limits.geometry_vertices)},
             {"geometry_invocations", limit(limits.geometry_invocations)},
             {"varying_components", limit(limits.varying_components)},
-            {"color_targets", limit(limits.color_targets)}};
+            {"color_targets", limit(limits.color_targets)},
+            {"patch_vertices", limit(limits.patch_vertices)},
+            {"tess_vertex_components", limit(limits.tess_vertex_components)},
+            {"tess_patch_components", limit(limits.tess_patch_components)},
+            {"feedback_components", limit(limits.feedback_components)},
+            {"views", limit(limits.views)}};
 }
 
 ChipJson describe_features(FeatureSet features) {

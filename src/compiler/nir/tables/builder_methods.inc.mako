@@ -2,7 +2,7 @@
 from opcodes import OPCODES, IMMEDIATES
 
 def immediate(name):
-    is_optional = name in ("addend", "maximum", "from_zero", "stream", "variant")
+    is_optional = name in ("addend", "maximum", "from_zero", "stream", "variant", "rows")
     return f"{IMMEDIATES[name][1]} {name}" + (" = 0" if is_optional else "")
 
 def parameters(op):

@@ -235,10 +235,11 @@ intrinsic("store_output_row", "row value", "", "", "writes", "Output")  # for ba
 intrinsic("emit_vertex", "", "stream", "", "reads writes", "Output")
 intrinsic("end_primitive", "", "stream", "", "reads writes", "Output")
 # For targets that index their inputs and outputs. `row` is added to the location, and either source may be absent.
+# `rows` is how many locations the row can reach, or 0 if that is not known or there is no row.
 # load_output sees what this invocation has stored, and after a barrier what the others of its patch have.
-intrinsic("load_indexed_input", "vertex row", "location component", "any", "pure divergent")
-intrinsic("load_output", "vertex row", "location component", "any", "reads divergent", "Output")
-intrinsic("store_indexed_output", "vertex row value", "location component", "", "writes", "Output")
+intrinsic("load_indexed_input", "vertex row", "location component rows", "any", "pure divergent")
+intrinsic("load_output", "vertex row", "location component rows", "any", "reads divergent", "Output")
+intrinsic("store_indexed_output", "vertex row value", "location component rows", "", "writes", "Output")
 # The weights of the primitive's second and third vertex. `kind` is the SamplePoint, unless a source gives the place.
 intrinsic("load_barycentrics", "pixel_offset sample", "kind interpolation", "32x2", "pure divergent quad")
 # `kind` is a PipelineState. Lowering for the key replaces it, so no back end sees it.
