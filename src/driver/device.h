@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "driver/program.h"
-#include "runtime/rasterizer.h"
+#include "driver/raster_state.h"
+#include "runtime/draw/assembly.h"
 
 namespace tepui::driver {
 
@@ -22,7 +23,8 @@ public:
     virtual Descriptor descriptor(const Resource& resource, uint32_t element) = 0;
 };
 
-// The source of one input location. A location with none reads as 0, 0, 0, 1.
+// The source of one input location. A location with none reads as 0, 0, 0, 1. A 64-bit component is two 32-bit
+// unsigned ones, so an attribute with more than two of them is given as two locations.
 struct VertexAttribute {
     uint32_t location = 0;
     runtime::Format format;
@@ -34,14 +36,15 @@ struct VertexAttribute {
 inline constexpr uint32_t max_draw_vertices = 1U << 20;
 
 struct Draw {
-    runtime::Topology topology = runtime::Topology::Triangles;
-    uint32_t first_vertex = 0;
-    uint32_t vertex_count = 0;
-    uint32_t instance_count = 1;
+    // With `patch_vertices`, a draw of patches.
+    runtime::DrawCall call{.topology = runtime::Topology::Triangles};
     std::vector<VertexAttribute> attributes;
-    // The masks in it are set by the draw, from `clip_planes` and the shaders.
-    runtime::RasterState raster;
-    uint8_t clip_planes = 0xff;
+    RasterState raster;
+    runtime::Provoking provoking = runtime::Provoking::Last; // VariantKey::first_vertex_provokes must agree
+    uint32_t draw_id = 0;
+    uint32_t view_mask = 0; // multiview: the draw is repeated for each bit, into the layer of that number
+    FeedbackBuffers* feedback = nullptr; // null unless transform feedback is active
+
     // Whether runtime::ShortCuts may be taken where the fragment shader allows, and two of its members.
     bool short_cuts = false;
     std::span<const uint32_t> last_read;
@@ -55,20 +58,20 @@ public:
         const VertexBatch& vertices;
         std::span<const runtime::Primitive> primitives;
         uint32_t instances;
-        const runtime::RasterState& state;
     };
 
     virtual ~OutsideRenderer() = default;
     virtual void dispatch(const CompiledPipeline& pipeline, const Launch& launch) = 0;
     virtual void draw(const CompiledPipeline& pipeline, const Launch& launch, const Geometry& geometry,
-                      const runtime::Framebuffer& framebuffer) = 0;
+                      const Framebuffer& framebuffer) = 0;
 };
 
 class Device {
 public:
     void dispatch(const Program& program, Bindings& bindings, const std::array<uint32_t, 3>& workgroups,
                   const std::array<uint32_t, 3>& base_workgroup = {});
-    void draw(const Program& program, Bindings& bindings, const Draw& draw, const runtime::Framebuffer& framebuffer);
+    // A pipeline with no fragment stage writes only depth and stencil.
+    PrimitiveCounts draw(const Program& program, Bindings& bindings, const Draw& draw, const Framebuffer& framebuffer);
 
     runtime::Memory memory;
     runtime::Counters counters;

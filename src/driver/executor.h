@@ -8,19 +8,22 @@
 #include <vector>
 
 #include "compiler/compiled.h"
-#include "driver/launch.h"
-#include "runtime/primitive.h"
-#include "runtime/quad.h"
+#include "driver/feedback.h"
+#include "driver/fragments.h"
 
 namespace tepui::driver {
 
 // What the geometry stage emits: points, lines or triangles, in the order of their input primitives and invocations.
 struct GeometryOutput {
     runtime::ShadedVertices vertices;
-    std::vector<runtime::Primitive> primitives;
+    std::vector<runtime::Primitive> primitives; // of stream 0, which alone is drawn
+    std::array<std::vector<runtime::Primitive>, max_streams - 1> other_streams;
+    runtime::Provoking provoking = runtime::Provoking::Last; // the launch's
 
+    auto& stream(unsigned number) { return number == 0 ? primitives : other_streams.at(number - 1); }
+    const auto& stream(unsigned number) const { return number == 0 ? primitives : other_streams.at(number - 1); }
     // For hardware that emits strips: adds the primitives that `count` vertices from `first` on make.
-    void add_strip(Primitive kind, uint32_t first, uint32_t count);
+    void add_strip(Primitive kind, uint32_t first, uint32_t count, unsigned stream_number = 0);
 };
 
 // One compiled pipeline, decoded once and then launched many times. The pipeline outlives its executor.
@@ -52,9 +55,24 @@ public:
     virtual void shade_geometry(const Launch& launch, const VertexBatch& batch,
                                 std::span<const runtime::Primitive> primitives, GeometryOutput& out) = 0;
 
-    // Runs the fragment stage, and fills one output for each quad. Helper lanes must have no side effects.
-    virtual void shade_quads(const Launch& launch, const runtime::QuadBatch& batch,
-                             std::span<runtime::QuadOutput> outputs) = 0;
+    // For a pipeline with tessellation: runs every stage up to the rasteriser, with a DomainBatch (tessellation.h) for
+    // the tessellator. A patch is launch.patch_vertices vertices of the batch in a row, from its vertices[0] on.
+    virtual void shade_patches(const Launch& launch, const VertexBatch& batch,
+                               std::span<const runtime::Primitive> patches, GeometryOutput& out);
+
+    // For transform feedback: which of a vertex's varying words holds this output of the last stage before the
+    // rasteriser. It is never a built-in. With none, as for an output that nothing writes, the buffer keeps its word.
+    virtual std::optional<uint32_t> output_word(uint32_t location, uint32_t component) const;
+    // Whether the shaders write the feedback buffers instead, in room that the executor gets from launch.feedback.
+    virtual bool writes_feedback() const { return false; }
+
+    // The most quads that shade_fragments() takes, up to 16.
+    virtual unsigned wave_quads() const { return 16; }
+    // Runs the fragment stage. In `outputs`, `alive` comes as the coverage, `depth` as z, `sample_mask` as all ones and
+    // the colours as zeros. Helper lanes must have no side effects.
+    virtual void shade_fragments(const Launch& launch, const Fragments& fragments, runtime::FragmentOutputs& outputs);
+    // The same for one sample in a pixel, which shade_fragments() calls unless it is overridden.
+    virtual void shade_quads(const Launch&, const runtime::QuadBatch&, std::span<runtime::QuadOutput>) {}
 };
 
 // Stores component `component` of an output at a built-in location, such as location::position, where the rasteriser

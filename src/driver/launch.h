@@ -7,12 +7,13 @@
 
 #include "compiler/interface.h"
 #include "runtime/counters.h"
+#include "runtime/draw/state.h"
 #include "runtime/memory.h"
-#include "runtime/quad.h"
-#include "runtime/texture.h"
-#include "runtime/viewport.h"
+#include "runtime/primitive.h"
 
 namespace tepui::driver {
+
+class Feedback;
 
 // One element of a row of Interface::resources. The row's kind says which members count.
 struct Descriptor {
@@ -45,13 +46,20 @@ struct Launch {
     std::array<uint32_t, 3> workgroups{1, 1, 1};
     std::array<uint32_t, 3> base_workgroup{}; // the id of the first one
 
-    runtime::Viewport viewport;
+    // The viewports, the sample positions, the attachments and their blending. Null in a dispatch.
+    const runtime::DrawState* draw = nullptr;
+    runtime::Viewport viewport; // the first
     uint32_t framebuffer_height = 0;
     std::vector<runtime::Format> color_formats; // of each target
-    uint32_t base_vertex = 0;
+    uint32_t base_vertex = 0; // without indices, the first vertex
     uint32_t base_instance = 0;
     uint32_t draw_id = 0;
+    bool is_indexed = false;
+    runtime::Provoking provoking = runtime::Provoking::Last;
+    uint32_t patch_vertices = 0; // of an input patch
+    Feedback* feedback = nullptr; // null in a dispatch
 
+    bool shades_samples() const { return draw != nullptr && draw->shader.invocations_per_pixel > 1; }
     const StageState& stage(Stage stage) const { return stages[unsigned(stage)]; }
     // gl_FragCoord, by the origin and pixel centre of the fragment stage's interface.
     std::array<float, 4> frag_coord(const runtime::Quad& quad, unsigned lane) const;
@@ -60,7 +68,7 @@ struct Launch {
 // The vertices of one instance, already fetched.
 struct VertexBatch {
     std::vector<uint32_t> vertex_ids; // one for each vertex, with the base added
-    uint32_t instance_id = 0;
+    uint32_t instance_id = 0; // likewise
     uint32_t locations = 0; // one more than the highest that the vertex shader reads
     std::vector<runtime::Texel> attributes; // by vertex, then location; four 32-bit components each
     uint32_t instance_attributes = 0; // mask of the locations that were fetched by instance, not by vertex

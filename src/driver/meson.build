@@ -1,6 +1,11 @@
 driver_sources = files(
+  'bound_launch.cpp',
   'device.cpp',
+  'draw.cpp',
   'executor.cpp',
+  'feedback.cpp',
+  'fragments.cpp',
+  'framebuffer.cpp',
   'image_shape.cpp',
   'launch.cpp',
   'nir/executor.cpp',
@@ -9,6 +14,8 @@ driver_sources = files(
   'nir/wave_subgroup.cpp',
   'nir/wave_texture.cpp',
   'program.cpp',
+  'raster_state.cpp',
+  'tessellation.cpp',
 )
 if 'broadcom' in backends
   driver_sources += files('v3d/executor.cpp', 'v3d/fragment.cpp', 'v3d/geometry.cpp', 'v3d/positions.cpp',

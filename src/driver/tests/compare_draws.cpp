@@ -62,8 +62,7 @@ std::vector<float> draw_image(const std::function<Program()>& make_program) {
     std::vector<float> vertex_data(inputs.size() * drawn_vertices * 4);
     for (size_t i = 0; i < vertex_data.size(); ++i)
         vertex_data[i] = i % 4 == 3 ? state.between(0.8F, 2) : state.between(-1, 1);
-    Draw draw{.vertex_count = drawn_vertices};
-    draw.raster.viewport = runtime::Viewport::covering(image_side, image_side);
+    Draw draw{{runtime::Topology::Triangles, drawn_vertices}};
     const runtime::Format vec4{runtime::Layout::RGBA32, runtime::Numeric::Float};
     for (size_t i = 0; i < inputs.size(); ++i) {
         const auto* first = reinterpret_cast<const uint8_t*>(&vertex_data[i * drawn_vertices * 4]);
@@ -71,7 +70,8 @@ std::vector<float> draw_image(const std::function<Program()>& make_program) {
     }
     std::vector<float> image(image_side * image_side * 4, background);
     auto* bytes = reinterpret_cast<uint8_t*>(image.data());
-    device.draw(program, state, draw, {image_side, image_side, {{vec4, image_side, image_side, bytes}}});
+    const Attachment target = borrow_attachment(device.memory, {vec4, image_side, image_side, bytes});
+    device.draw(program, state, draw, {image_side, image_side, {target}});
     return image;
 }
 

@@ -7,6 +7,23 @@
 
 namespace tepui::runtime {
 
+std::span<uint8_t> packed_layer(Memory& memory, const Attachment& attachment, uint32_t layer) {
+    const Texture& texture = attachment.texture;
+    const uint32_t slice = attachment.first_layer + layer;
+    const bool is_3d = texture.dimension == Dimension::D3;
+    const std::array<uint32_t, 3> size = texture.level_size(attachment.level);
+    return memory.writable_view(texture.texel_address(attachment.level, is_3d ? 0 : slice, {0, 0, is_3d ? slice : 0}),
+                                uint64_t{size[0]} * size[1] * texture.samples * texture.format.bytes());
+}
+
+// Each copy doubles the filled part.
+void fill_with_copies(std::span<uint8_t> bytes, std::span<const uint8_t> texel) {
+    if (!bytes.empty())
+        std::memcpy(bytes.data(), texel.data(), texel.size());
+    for (size_t done = texel.size(); done < bytes.size(); done *= 2)
+        std::memcpy(&bytes[done], bytes.data(), std::min(done, bytes.size() - done));
+}
+
 void QuadTexels::find(Memory& memory, const Attachment& attachment, std::span<const FragmentQuad> quads,
                       unsigned sample, QuadCoverage stands_for) {
     const Texture& texture = attachment.texture;

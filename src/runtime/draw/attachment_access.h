@@ -23,6 +23,11 @@ private:
     std::array<uint8_t, sizeof(Texel)> spare_{};
 };
 
+// One layer of an attachment that has no placement, counted from its first.
+std::span<uint8_t> packed_layer(Memory& memory, const Attachment& attachment, uint32_t layer);
+// Repeats the texel throughout `bytes`, which has room for a whole number of them.
+void fill_with_copies(std::span<uint8_t> bytes, std::span<const uint8_t> texel);
+
 // The bits of a quad's coverage that belong to one sample of the attachments.
 inline QuadCoverage coverage_of_stored_sample(const DrawState& state, unsigned sample) {
     return state.samples == 1 ? ~QuadCoverage{0} : QuadCoverage{15} << 4 * sample;

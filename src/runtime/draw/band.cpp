@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "runtime/draw/short_cuts.h"
 #include "runtime/host_vectors.h"
 #include "util/error.h"
 
@@ -39,6 +40,7 @@ DrawPlan::DrawPlan(Memory& memory, const DrawState& state, const ShapeList& shap
     const bool drops_samples = traits.may_discard || traits.writes_sample_mask || state.alpha_to_coverage;
     tests_early = this->shader == nullptr || traits.forces_early_tests || !(needs_every_fragment || drops_samples);
     rejects_early = !tests_early && !needs_every_fragment && depth.is_active() && depth.failure_is_silent();
+    repeats_results = this->shader != nullptr && !tests_early && may_repeat_results(state);
 }
 
 // The quads of one shape never overlap, and the queue has them last.
@@ -64,9 +66,13 @@ DrawCounts BandRenderer::draw(const DrawPlan& plan, Span rows, std::span<const u
         if (plan.shapes.cover(setup, shape, coverage_))
             scan(shape);
     }
+    drain();
+    return counts_;
+}
+
+void BandRenderer::drain() {
     test_scanned();
     shade_wave();
-    return counts_;
 }
 
 void BandRenderer::scan(const Shape& shape) {
@@ -75,7 +81,14 @@ void BandRenderer::scan(const Shape& shape) {
     const QuadCoverage repeat = raster_samples == 1 ? coverage_of_samples(low_mask(state.samples)) : 1;
     const QuadCoverage enabled = coverage_of_samples(state.sample_mask) * 15;
     const bool is_stippled = state.setup.stipple && shape.corner_count == 2;
+    bool is_on_trial = plan_->repeats_results && has_equal_varyings(shape.primitive);
+    if (is_on_trial)
+        drain();
+    trial_.count = 0;
+    const uint64_t passed_before = counts_.samples_passed;
     coverage_.for_each_quad([&](int32_t x, int32_t y, QuadCoverage covered) {
+        if (state.short_cuts.skips(x, y))
+            return true;
         covered *= repeat;
         if (is_stippled)
             covered &= stippled_lanes(shape, x, y) * first_lane_samples;
@@ -85,14 +98,18 @@ void BandRenderer::scan(const Shape& shape) {
         if (quad.coverage == 0)
             return true;
         // A test that writes nothing must not run ahead of the late writes of an earlier quad.
-        if (plan_->rejects_early && (scanned_.overlaps(quad) || wave_.overlaps(quad))) {
-            test_scanned();
-            shade_wave();
-        }
+        if (plan_->rejects_early && (scanned_.overlaps(quad) || wave_.overlaps(quad)))
+            drain();
         scanned_.quads[scanned_.count++] = quad;
         if (scanned_.count == max_wave_quads)
             test_scanned();
-        return true;
+        if (is_on_trial)
+            trial_.quads[trial_.count++] = quad;
+        if (!is_on_trial || trial_.count < max_wave_quads)
+            return true;
+        is_on_trial = false;
+        drain();
+        return !repeat_result(plan_->memory, state, trial_.view(), counts_.samples_passed - passed_before, coverage_);
     });
 }
 

@@ -23,6 +23,7 @@ struct DrawPlan {
     std::vector<ColorOutput> colors;
     // Early tests write and count. Late ones may still be tried early, to spare the shader what is bound to fail.
     bool tests_early = false, rejects_early = false;
+    bool repeats_results = false; // see short_cuts.h
 };
 
 class BandRenderer {
@@ -43,6 +44,7 @@ private:
 
     void scan(const Shape& shape);
     unsigned stippled_lanes(const Shape& shape, int32_t x, int32_t y) const;
+    void drain();
     void test_scanned();
     void enqueue(const FragmentQuad& quad);
     void shade_wave();
@@ -53,6 +55,7 @@ private:
     const DrawPlan* plan_ = nullptr;
     Coverage coverage_;
     QuadQueue scanned_, wave_;
+    QuadQueue trial_; // the first quads of a shape whose result may be repeated
     FragmentOutputs outputs_{};
     DrawCounts counts_;
 };

@@ -4,12 +4,6 @@
 #include "runtime/draw/band.h"
 
 namespace tepui::runtime {
-namespace {
-
-// Few enough rows that a small window keeps several cores busy, and enough that most waves are full.
-constexpr int32_t band_rows = 16;
-
-} // namespace
 
 struct Renderer::Buffers {
     ShapeList shapes;
@@ -28,6 +22,7 @@ DrawCounts Renderer::draw(const DrawState& state, std::span<const Geometry> batc
     DrawCounts counts = set_up_shapes(state.setup, batches, shapes);
     for (std::vector<uint32_t>& band : bands)
         band.clear();
+    const int32_t band_rows = state.band_rows;
     std::vector<int32_t> used;
     for (uint32_t number = 0; number < shapes.shapes.size(); ++number) {
         const Span rows = shapes.shapes[number].rows.within({0, INT32_MAX});

@@ -1,4 +1,4 @@
-// Draws shaded primitives into surfaces in memory, for the devices that have no tile buffer.
+// Draws shaded primitives into surfaces in memory, for tepui's own driver and the devices that have no tile buffer.
 //
 //     clip, cull -> bands of rows -> coverage -> early tests -> waves of quads -> late tests -> blending
 //

@@ -320,11 +320,6 @@ bool ShapeList::cover(const SetupState& state, const Shape& shape, Coverage& cov
     return coverage.set_diamond_line(points[0], points[1], shape.size);
 }
 
-void set_up_shapes(const SetupState& state, const ShadedVertices& vertices, const Primitive& primitive,
-                   ShapeList& list) {
-    ShapeBuilder(state, list).add(vertices, primitive);
-}
-
 DrawCounts set_up_shapes(const SetupState& state, std::span<const Geometry> batches, ShapeList& list) {
     ShapeBuilder builder(state, list);
     for (const Geometry& batch : batches)

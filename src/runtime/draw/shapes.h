@@ -28,8 +28,5 @@ struct ShapeList {
 
 // Replaces the list, whose shapes point into the batches, and returns the clipper's counts.
 DrawCounts set_up_shapes(const SetupState& state, std::span<const Geometry> batches, ShapeList& list);
-// Replaces the list with what is left of one primitive.
-void set_up_shapes(const SetupState& state, const ShadedVertices& vertices, const Primitive& primitive,
-                   ShapeList& list);
 
 } // namespace tepui::runtime

@@ -106,6 +106,19 @@ struct FragmentTraits {
     bool writes_depth = false, writes_stencil = false, writes_sample_mask = false;
 };
 
+// Work that a caller may spare the Renderer when the fragment shader has no side effects. Its counts then fall short.
+struct ShortCuts {
+    // If not empty, one entry for each quad of the framebuffer, in rows of `row_quads`: the last time at which anything
+    // reads it. A quad that is not read after `now` may be left as it was.
+    std::span<const uint32_t> last_read;
+    uint32_t row_quads = 0, now = 0;
+    // The shader's results depend only on its varyings and on what a whole primitive shares. Where the vertices'
+    // varyings are alike and so are the results of the first quads, the rest of the primitive gets those results.
+    bool position_independent = false;
+
+    bool skips(int32_t x, int32_t y) const { return !last_read.empty() && last_read[y / 2 * row_quads + x / 2] <= now; }
+};
+
 struct DrawState {
     SetupState setup;
     FragmentTraits shader;
@@ -124,6 +137,10 @@ struct DrawState {
     std::array<std::optional<ColorTarget>, max_color_targets> colors;
     // If set, nothing is shaded: each covered pixel of this gets the mean of its samples in colour target 0.
     std::optional<Attachment> resolve_target;
+
+    ShortCuts short_cuts;
+    // An even number: few enough that a small window keeps several cores busy, and enough that most waves are full.
+    int32_t band_rows = 16;
 };
 
 } // namespace tepui::runtime

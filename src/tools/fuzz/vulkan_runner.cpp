@@ -85,7 +85,7 @@ public:
     }
 
     void draw(const CompiledPipeline& /*pipeline*/, const driver::Launch& /*launch*/, const Geometry& /*geometry*/,
-              const runtime::Framebuffer& /*framebuffer*/) override {
+              const driver::Framebuffer& /*framebuffer*/) override {
         fail(ErrorKind::Unsupported, "only compute shaders run here");
     }
 

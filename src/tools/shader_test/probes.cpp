@@ -35,7 +35,7 @@ std::string print_component(ValueType type, uint64_t bits) {
 
 class ColorProbe {
 public:
-    ColorProbe(const Command& command, const runtime::Surface& surface, const std::array<float, 4>& tolerance)
+    ColorProbe(const Command& command, const driver::Surface& surface, const std::array<float, 4>& tolerance)
         : surface_(surface), tolerance_(tolerance), exact_(command.has(form::integer)),
           channels_(command.has(form::rgb) ? 3 : 4),
           expected_(&command.numbers[command.verb == Verb::ProbeAll     ? 0
@@ -88,7 +88,7 @@ private:
         return text + ")";
     }
 
-    const runtime::Surface& surface_;
+    const driver::Surface& surface_;
     const std::array<float, 4>& tolerance_;
     bool exact_;
     unsigned channels_;
@@ -119,15 +119,16 @@ PixelRect probed_pixels(const Command& command, uint32_t width, uint32_t height)
     return {uint32_t(rect[0]), uint32_t(rect[1]), uint32_t(rect[2]), uint32_t(rect[3])};
 }
 
-std::string probe_pixels(const Command& command, const runtime::Framebuffer& framebuffer,
+std::string probe_pixels(const Command& command, runtime::Memory& memory, const driver::Framebuffer& framebuffer,
                          const std::array<float, 4>& tolerance) {
     const PixelRect rect = probed_pixels(command, framebuffer.width, framebuffer.height);
     if (command.verb != Verb::ProbeDepth)
-        return ColorProbe(command, framebuffer.colors[0], tolerance).check(rect);
-    if (framebuffer.depth.empty())
+        return ColorProbe(command, driver::surface_of(memory, framebuffer.colors[0]), tolerance).check(rect);
+    if (!framebuffer.depth)
         fail(ErrorKind::InvalidInput, "the framebuffer has no depth buffer");
     constexpr double depth_tolerance = 0.01;
-    const float depth = framebuffer.depth[size_t{rect.y} * framebuffer.width + rect.x];
+    const float depth =
+        as_float(driver::depth_format.decode(driver::surface_of(memory, *framebuffer.depth).texel(rect.x, rect.y))[0]);
     if (std::fabs(depth - command.numbers[2]) < depth_tolerance)
         return {};
     return fmt::format("the depth at ({}, {}) is {:.4g}, and {:.4g} was expected", rect.x, rect.y, depth,

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "runtime/framebuffer.h"
+#include "driver/framebuffer.h"
 #include "tools/shader_test/commands.h"
 
 namespace tepui::shader_test {
@@ -17,7 +17,7 @@ bool probes_pixels(const Command& command);
 // The pixels that such a probe reads. Throws an Error unless they all lie in the framebuffer.
 PixelRect probed_pixels(const Command& command, uint32_t width, uint32_t height);
 
-std::string probe_pixels(const Command& command, const runtime::Framebuffer& framebuffer,
+std::string probe_pixels(const Command& command, runtime::Memory& memory, const driver::Framebuffer& framebuffer,
                          const std::array<float, 4>& tolerance);
 // Compares each of `expected` with its word of `observed`, by an operator such as "==".
 std::string probe_words(ValueType type, std::span<const uint8_t> observed, std::string_view comparison,

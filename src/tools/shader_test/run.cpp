@@ -37,12 +37,12 @@ constexpr Choice<Topology> draw_modes[] = {
     {"GL_TRIANGLE_STRIP_ADJACENCY", Topology::TriangleStripAdjacency},
 };
 
-void capture(const runtime::Framebuffer& framebuffer, RunResult& result) {
-    const runtime::Surface& surface = framebuffer.colors[0];
+void capture(runtime::Memory& memory, const driver::Framebuffer& framebuffer, RunResult& result) {
+    const driver::Surface surface = driver::surface_of(memory, framebuffer.colors[0]);
     result.width = framebuffer.width;
     result.height = framebuffer.height;
     result.rgba8.resize(size_t{4} * result.width * result.height);
-    const runtime::Surface image{
+    const driver::Surface image{
         {runtime::Layout::RGBA8, surface.format.is_integer() ? surface.format.numeric : runtime::Numeric::Unorm},
         result.width,
         result.height,
@@ -66,14 +66,14 @@ class Runner {
 public:
     Runner(const File& file, std::span<const Command> commands, Variants& variants, bool short_cuts)
         : file_(file), commands_(commands), variants_(variants), short_cuts_(short_cuts),
-          bindings_(variants.device.memory), attributes_(file), pixels_(size_t{4} * file.width * file.height) {
-        window_ = {file.width, file.height, {{runtime::Format{}, file.width, file.height, pixels_.data()}}};
+          bindings_(variants.device.memory), attributes_(file) {
+        window_ = {file.width, file.height, {driver::allocate_attachment(memory(), {}, file.width, file.height)}};
         if (has(Verb::ProbeDepth) || has(Verb::ClearDepth))
             add_depth_buffer();
         draw_framebuffer_ = read_framebuffer_ = &window_;
         bindings_.textures.profile = profile_of(file);
-        raster_.program_point_size = file.es;
-        raster_.viewport = runtime::Viewport::covering(file.width, file.height);
+        program_point_size_ = file.es;
+        raster_.setup.viewports = {driver::confined_viewport(runtime::Viewport::covering(file.width, file.height))};
     }
 
     RunResult run(bool keep_image, bool record = false) {
@@ -88,13 +88,15 @@ public:
             note_failure(error.place().file.empty() ? Error(error.kind(), error.what(), here) : error);
         }
         if (keep_image && result_.rgba8.empty())
-            capture(*read_framebuffer_, result_);
+            capture(memory(), *read_framebuffer_, result_);
         return std::move(result_);
     }
 
     bool has_drawn() const { return has_drawn_; }
 
 private:
+    runtime::Memory& memory() { return variants_.device.memory; }
+
     bool has(Verb verb) const {
         return std::any_of(commands_.begin(), commands_.end(),
                            [&](const Command& command) { return command.verb == verb; });
@@ -102,7 +104,7 @@ private:
 
     void note_failure(const Error& error) {
         if (result_.outcome == Outcome::Pass && !variants_.empty())
-            capture(*read_framebuffer_, result_);
+            capture(memory(), *read_framebuffer_, result_);
         record_failure(error, result_);
     }
 
@@ -121,7 +123,7 @@ private:
         case Verb::FbSlice:
         case Verb::FbWindow: return bind_framebuffer(command);
         case Verb::DepthFunc:
-            raster_.depth_compare = runtime::Compare(find_choice(
+            depth_compare_ = runtime::Compare(find_choice(
                 command.words[0],
                 {"GL_NEVER", "GL_LESS", "GL_EQUAL", "GL_LEQUAL", "GL_GREATER", "GL_NOTEQUAL", "GL_GEQUAL", "GL_ALWAYS"},
                 "depth function"));
@@ -179,31 +181,34 @@ private:
             return;
         }
         const Choice<bool*> switches[] = {{"GL_VERTEX_PROGRAM_TWO_SIDE", &key_.two_sided_color},
-                                          {"GL_PROGRAM_POINT_SIZE", &raster_.program_point_size},
-                                          {"GL_DEPTH_TEST", &raster_.depth_test}};
+                                          {"GL_PROGRAM_POINT_SIZE", &program_point_size_},
+                                          {"GL_DEPTH_TEST", &depth_test_}};
         *choose(name, switches, "capability") = on;
-        if (raster_.depth_test)
+        if (depth_test_)
             add_depth_buffer();
     }
 
     void add_depth_buffer() {
-        depth_.resize(size_t{file_.width} * file_.height, 1);
-        window_.depth = depth_;
+        if (window_.depth)
+            return;
+        window_.depth = driver::allocate_attachment(memory(), driver::depth_format, file_.width, file_.height);
+        driver::clear(memory(), *window_.depth, {as_bits(1)});
     }
 
     void bind_framebuffer(const Command& command) {
-        const runtime::Framebuffer* framebuffer = &window_;
+        const driver::Framebuffer* framebuffer = &window_;
         if (command.verb == Verb::FbSlice) {
-            const runtime::Surface surface =
-                bindings_.textures.surface(command.whole(0), command.whole(1), command.whole(2));
-            framebuffer = &framebuffers_.emplace_back(runtime::Framebuffer{surface.width, surface.height, {surface}});
+            const driver::Attachment slice =
+                bindings_.textures.attachment(command.whole(0), command.whole(1), command.whole(2));
+            const driver::Surface surface = driver::surface_of(memory(), slice);
+            framebuffer = &framebuffers_.emplace_back(driver::Framebuffer{surface.width, surface.height, {slice}});
         } else if (command.verb == Verb::FbTextures) {
             if (command.numbers.size() > runtime::max_color_targets)
                 fail(ErrorKind::Limit, "a framebuffer has at most {} colour targets", runtime::max_color_targets);
-            runtime::Framebuffer& made = framebuffers_.emplace_back(runtime::Framebuffer{UINT32_MAX, UINT32_MAX});
+            driver::Framebuffer& made = framebuffers_.emplace_back(driver::Framebuffer{UINT32_MAX, UINT32_MAX});
             for (size_t i = 0; i < command.numbers.size(); ++i) {
-                const runtime::Surface& surface =
-                    made.colors.emplace_back(bindings_.textures.surface(command.whole(i)));
+                const driver::Surface surface = driver::surface_of(
+                    memory(), made.colors.emplace_back(bindings_.textures.attachment(command.whole(i))));
                 made.width = std::min(made.width, surface.width);
                 made.height = std::min(made.height, surface.height);
             }
@@ -217,11 +222,11 @@ private:
 
     // As in piglit, only what has been given a clear value.
     void clear() {
-        for (const runtime::Surface& surface : draw_framebuffer_->colors)
+        for (const driver::Attachment& color : draw_framebuffer_->colors)
             if (clear_color_)
-                surface.clear(*clear_color_);
-        if (clear_depth_)
-            std::fill(draw_framebuffer_->depth.begin(), draw_framebuffer_->depth.end(), *clear_depth_);
+                driver::clear(memory(), color, *clear_color_);
+        if (clear_depth_ && draw_framebuffer_->depth)
+            driver::clear(memory(), *draw_framebuffer_->depth, {as_bits(*clear_depth_)});
     }
 
     void expect_link_error() {
@@ -236,10 +241,10 @@ private:
     }
 
     const driver::Program& program() {
-        const std::vector<runtime::Surface>& colors = draw_framebuffer_->colors;
+        const std::vector<driver::Attachment>& colors = draw_framebuffer_->colors;
         key_.color_targets = colors.size();
         key_.narrow_color_targets =
-            std::none_of(colors.begin(), colors.end(), [](const auto& color) { return is_wide(color.format); });
+            std::none_of(colors.begin(), colors.end(), [](const auto& color) { return is_wide(color.texture.format); });
         key_.narrow_textures = !bindings_.textures.any_wide();
         return variants_.get(key_);
     }
@@ -274,19 +279,23 @@ private:
             fail(ErrorKind::Unsupported, "fixed-function texturing is not supported");
         const bool rectangle = command.verb == Verb::DrawRect;
         const bool instanced = command.has(form::instanced);
-        driver::Draw draw{.topology =
-                              rectangle ? Topology::TriangleStrip : choose(command.words[0], draw_modes, "draw mode"),
-                          .first_vertex = rectangle ? 0 : command.whole(0),
-                          .vertex_count = rectangle ? 4 : command.whole(1),
-                          .instance_count = instanced ? command.whole(rectangle ? 0 : 2) : 1,
+        driver::Draw draw{.call = {.topology = rectangle ? Topology::TriangleStrip
+                                                         : choose(command.words[0], draw_modes, "draw mode"),
+                                   .count = rectangle ? 4 : command.whole(1),
+                                   .instances = instanced ? command.whole(rectangle ? 0 : 2) : 1,
+                                   .base_vertex = rectangle ? 0 : command.whole(0)},
                           .raster = raster_,
-                          .clip_planes = key_.clip_planes,
                           .short_cuts = short_cuts_,
                           .now = now_};
+        draw.raster.clip_planes = key_.clip_planes;
+        if (depth_test_)
+            draw.raster.tests = {depth_compare_, true};
+        if (program_point_size_)
+            draw.raster.setup.point_size.reset();
         if (short_cuts_ && !has_drawn_)
             find_last_reads();
         draw.last_read = last_read_;
-        const driver::Program& variant = program_for(draw.topology);
+        const driver::Program& variant = program_for(draw.call.topology);
         if (const Interface* vertex_stage = variant.pipeline().interface(Stage::Vertex))
             draw.attributes =
                 rectangle ? rectangle_attributes(command, *vertex_stage) : attributes_.for_arrays(*vertex_stage);
@@ -339,7 +348,7 @@ private:
                         4 * command.values.size());
             return;
         }
-        const runtime::Surface& surface = read_framebuffer_->colors[0];
+        const driver::Surface surface = driver::surface_of(memory(), read_framebuffer_->colors[0]);
         const PixelRect rect = probed_pixels(command, read_framebuffer_->width, read_framebuffer_->height);
         const runtime::Texel texel = surface.format.decode(surface.texel(rect.x, rect.y));
         words.insert(words.end(), texel.begin(), texel.end());
@@ -347,7 +356,7 @@ private:
 
     std::string probe(const Command& command) {
         if (probes_pixels(command))
-            return probe_pixels(command, *read_framebuffer_, tolerance_);
+            return probe_pixels(command, memory(), *read_framebuffer_, tolerance_);
         if (command.verb == Verb::ProbeSsbo)
             return probe_words(command.type, probed_bytes(command), command.words[0], command.values, tolerance_);
         TEPUI_CHECK(command.verb == Verb::ProbeAtomicCounter);
@@ -369,18 +378,18 @@ private:
     GlBindings bindings_;
     Attributes attributes_;
     VariantKey key_{.clamp_vertex_color = true};
-    runtime::RasterState raster_;
+    driver::RasterState raster_;
+    bool program_point_size_ = false, depth_test_ = false;
+    runtime::Compare depth_compare_ = runtime::Compare::Less;
     std::array<float, 4> tolerance_{0.01F, 0.01F, 0.01F, 0.01F};
     std::optional<runtime::Texel> clear_color_;
     std::optional<float> clear_depth_;
 
-    std::vector<uint8_t> pixels_;
-    std::vector<float> depth_;
     std::vector<uint32_t> last_read_;
-    runtime::Framebuffer window_;
-    std::deque<runtime::Framebuffer> framebuffers_;
-    const runtime::Framebuffer* draw_framebuffer_ = nullptr;
-    const runtime::Framebuffer* read_framebuffer_ = nullptr;
+    driver::Framebuffer window_;
+    std::deque<driver::Framebuffer> framebuffers_;
+    const driver::Framebuffer* draw_framebuffer_ = nullptr;
+    const driver::Framebuffer* read_framebuffer_ = nullptr;
 };
 
 } // namespace

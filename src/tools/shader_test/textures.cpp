@@ -346,18 +346,17 @@ driver::Descriptor Textures::descriptor(const Resource& resource, uint32_t unit)
     return result;
 }
 
-runtime::Surface Textures::surface(uint32_t unit, uint32_t level, uint32_t layer) const {
+driver::Attachment Textures::attachment(uint32_t unit, uint32_t level, uint32_t layer) const {
     const runtime::Texture& texture = latest(unit).texture;
     const bool is_3d = texture.dimension == runtime::Dimension::D3;
     if (level >= texture.levels || layer >= (is_3d ? texture.level_size(level)[2] : texture.layers))
         fail(ErrorKind::InvalidInput, "the texture of unit {} has no layer {} at level {}", unit, layer, level);
-    const uint64_t offset =
-        texture.texel_address(level, is_3d ? 0 : layer, {0, 0, is_3d ? layer : 0}) - texture.address;
+    driver::Attachment attachment{texture, uint8_t(level), layer};
+    attachment.texture.swizzle = runtime::Texture().swizzle;
     // GL_FRAMEBUFFER_SRGB is off, so nothing is converted.
-    const runtime::Format format =
-        texture.format.numeric == Numeric::Srgb ? runtime::Format{texture.format.layout} : texture.format;
-    const std::array<uint32_t, 3> size = texture.level_size(level);
-    return {format, size[0], size[1], memory_.writable(texture.address, 1).bytes().data() + offset};
+    if (texture.format.numeric == Numeric::Srgb)
+        attachment.texture.format.numeric = Numeric::Unorm;
+    return attachment;
 }
 
 bool Textures::any_wide() const {

@@ -6,8 +6,8 @@
 #include <map>
 #include <tuple>
 
+#include "driver/framebuffer.h"
 #include "driver/launch.h"
-#include "runtime/framebuffer.h"
 #include "tools/shader_test/commands.h"
 #include "tools/shader_test/requirements.h"
 
@@ -24,7 +24,7 @@ public:
     driver::Descriptor descriptor(const Resource& resource, uint32_t unit) const;
     DepthMode depth_mode(const Resource& resource, uint32_t unit) const;
     // A level of the texture that a unit got last. `layer` also counts faces, and the slices of a 3D texture.
-    runtime::Surface surface(uint32_t unit, uint32_t level = 0, uint32_t layer = 0) const;
+    driver::Attachment attachment(uint32_t unit, uint32_t level = 0, uint32_t layer = 0) const;
     // piglit turns on GL_TEXTURE_2D with most of its 2D textures.
     bool enabled_for_fixed_function() const { return enabled_for_fixed_function_; }
     // Whether 16-bit floats would lose some of a texture's precision.

@@ -109,10 +109,14 @@ private:
     std::vector<std::pair<uint32_t, tgsi::BufferRange>> buffers_;
 };
 
+uint32_t highest_vertex(const driver::VertexBatch& batch) {
+    return *std::max_element(batch.vertex_ids.begin(), batch.vertex_ids.end());
+}
+
 // Vertices keep their own numbers, for gl_VertexID.
 void bind_vertices(Context& context, const std::vector<uint32_t>& attributes, const driver::VertexBatch& batch) {
     const uint32_t count = attributes.size();
-    std::vector<runtime::Texel> values(size_t{count} * (batch.vertex_ids.back() + 1) + 1);
+    std::vector<runtime::Texel> values(size_t{count} * (highest_vertex(batch) + 1) + 1);
     std::vector<uint32_t> elements;
     for (uint32_t i = 0; i < count; ++i) {
         elements.insert(elements.end(), {16 * i, 0, 0, rgba32f});
@@ -123,15 +127,17 @@ void bind_vertices(Context& context, const std::vector<uint32_t>& attributes, co
     context.submit(Op::VertexBuffers, {16 * count, 0, context.buffer(Bind::Vertices, bytes_of(values))});
 }
 
-void bind_raster_state(Context& context, const runtime::RasterState& state) {
+void bind_raster_state(Context& context, const runtime::DrawState& state) {
     constexpr uint32_t depth_clip = 1U << 1, front_ccw = 1U << 15, point_size = 1U << 24, half_pixel_center = 1U << 29,
                        write_rgba = 15U << 27;
-    const uint32_t flags = depth_clip | front_ccw | half_pixel_center | (state.program_point_size ? point_size : 0);
+    const uint32_t flags = depth_clip | front_ccw | half_pixel_center | (state.setup.point_size ? 0 : point_size);
     context.create_and_bind(Object::Rasterizer,
-                            {flags, as_bits(1), 0, uint32_t(state.clip_mask) << 24, as_bits(1), 0, 0, 0});
-    context.create_and_bind(Object::Blend, {0, 0, (state.color_mask & 1) != 0 ? write_rgba : 0, 0, 0, 0, 0, 0, 0, 0});
+                            {flags, as_bits(1), 0, uint32_t(state.setup.clip_mask) << 24, as_bits(1), 0, 0, 0});
+    context.create_and_bind(Object::Blend,
+                            {0, 0, state.colors[0]->write_mask != 0 ? write_rgba : 0, 0, 0, 0, 0, 0, 0, 0});
     std::vector<uint32_t> viewport{0};
-    for (const std::array<float, 3>& values : {state.viewport.scale, state.viewport.offset})
+    const runtime::Viewport& transform = state.setup.viewports[0].transform;
+    for (const std::array<float, 3>& values : {transform.scale, transform.offset})
         for (const float value : values)
             viewport.push_back(as_bits(value));
     context.submit(Op::Viewport, viewport);
@@ -151,7 +157,7 @@ void draw_primitives(Context& context, const Renderer::Geometry& geometry, bool 
     constexpr uint32_t modes_by_corners[] = {0, 0, 1, 4, 10, 0, 12};
     context.submit(Op::IndexBuffer, {context.buffer(Bind::Indices, bytes_of(indices)), 4, 0});
     context.submit(Op::Draw, {0, uint32_t(indices.size()), modes_by_corners[corners], 1, geometry.instances, 0, 0, 0, 0,
-                              0, geometry.vertices.vertex_ids.back(), 0});
+                              0, highest_vertex(geometry.vertices), 0});
 }
 
 } // namespace
@@ -172,13 +178,18 @@ void Renderer::dispatch(const CompiledPipeline& pipeline, const driver::Launch& 
 }
 
 void Renderer::draw(const CompiledPipeline& pipeline, const driver::Launch& launch, const Geometry& geometry,
-                    const runtime::Framebuffer& framebuffer) {
-    require_supported(framebuffer.colors.size() == 1 && !framebuffer.colors[0].format.is_integer() &&
-                          !geometry.state.depth_test,
+                    const driver::Framebuffer& framebuffer) {
+    require_supported(framebuffer.colors.size() == 1 && !launch.color_formats[0].is_integer() &&
+                          framebuffer.samples() == 1 && framebuffer.colors[0].layers == 1 &&
+                          !launch.draw->tests.uses_depth(),
                       "framebuffers but one colour target of floats");
+    const runtime::SetupState& setup = launch.draw->setup;
+    require_supported(setup.front.mode == runtime::PolygonMode::Fill && setup.back.mode == runtime::PolygonMode::Fill &&
+                          launch.provoking == runtime::Provoking::Last && !launch.draw->colors[0]->blend,
+                      "polygon modes, blending or the first vertex as the provoking one");
     Context& context = context_for(pipeline);
     BoundState state(context, pipeline, launch);
-    const runtime::Surface& surface = framebuffer.colors[0];
+    const driver::Surface surface = driver::surface_of(launch.memory, framebuffer.colors[0]);
     std::vector<runtime::Texel> pixels(size_t{surface.width} * surface.height);
     const auto texel = [&](size_t i) {
         return surface.texel(i % surface.width, surface.height - 1 - i / surface.width);
@@ -188,7 +199,7 @@ void Renderer::draw(const CompiledPipeline& pipeline, const driver::Launch& laun
     const uint32_t target = context.image(Bind::RenderTarget, surface.width, surface.height, 1);
     context.write(target, 0, surface.width, surface.height, bytes_of(pixels));
     context.submit(Op::Framebuffer, {1, 0, context.create(Object::Surface, {target, rgba32f, 0, 0})});
-    bind_raster_state(context, geometry.state);
+    bind_raster_state(context, *launch.draw);
     bind_vertices(context, state.attributes, geometry.vertices);
     draw_primitives(context, geometry, pipeline.shader(Stage::Geometry) != nullptr);
     context.read(target, surface.width, surface.height, bytes_of(pixels));

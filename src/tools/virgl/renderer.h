@@ -11,7 +11,7 @@ class Renderer final : public driver::OutsideRenderer {
 public:
     void dispatch(const CompiledPipeline& pipeline, const driver::Launch& launch) override;
     void draw(const CompiledPipeline& pipeline, const driver::Launch& launch, const Geometry& geometry,
-              const runtime::Framebuffer& framebuffer) override;
+              const driver::Framebuffer& framebuffer) override;
 
 private:
     Context& context_for(const CompiledPipeline& pipeline);

@@ -52,12 +52,12 @@ public:
 // The words of a row of four R32_UINT pixels.
 std::array<uint32_t, 4> draw_row(CompiledPipeline pipeline, driver::Draw draw) {
     std::array<uint32_t, 4> pixels{};
-    const runtime::Surface surface{
+    const driver::Surface surface{
         {runtime::Layout::R32, runtime::Numeric::Uint}, 4, 1, reinterpret_cast<uint8_t*>(pixels.data())};
-    draw.raster.viewport = runtime::Viewport::covering(4, 1);
     driver::Device device;
     NoBindings bindings;
-    device.draw(driver::Program(std::move(pipeline)), bindings, draw, {4, 1, {surface}});
+    device.draw(driver::Program(std::move(pipeline)), bindings, draw,
+                {4, 1, {driver::borrow_attachment(device.memory, surface)}});
     return pixels;
 }
 
@@ -75,11 +75,9 @@ TEST(RdnaConventions, AttributesCanAdvanceWithTheInstance) {
         })"};
     static constexpr uint8_t numbers[] = {1, 2, 3}, tens[] = {10, 20};
     const runtime::Format format{runtime::Layout::R8, runtime::Numeric::Uint};
-    const driver::Draw draw{.topology = runtime::Topology::Points,
-                            .first_vertex = 1,
-                            .vertex_count = 2,
-                            .instance_count = 2,
-                            .attributes = {{0, format, numbers, 1}, {31, format, tens, 1, true}}};
+    const driver::Draw draw{
+        .call = {.topology = runtime::Topology::Points, .count = 2, .instances = 2, .base_vertex = 1},
+        .attributes = {{0, format, numbers, 1}, {31, format, tens, 1, true}}};
     const CompiledPipeline pipeline = compile_texts({vertex, flat_word}, {.instance_attributes = 1U << 31});
     EXPECT_EQ(launch_of(pipeline.shaders[0]).instance_attributes, 1U << 31);
     EXPECT_EQ(draw_row(pipeline, draw), (std::array{12U, 13U, 22U, 23U}));
@@ -115,7 +113,7 @@ TEST(RdnaConventions, EitherVertexOfAnEmittedTriangleCanProvoke) {
                 EmitVertex();
             }
         })"};
-    const driver::Draw point{.topology = runtime::Topology::Points, .vertex_count = 1};
+    const driver::Draw point{.call = {runtime::Topology::Points, 1}};
     EXPECT_EQ(draw_row(compile_texts({vertex, geometry, flat_word}), point), (std::array{12U, 12U, 13U, 13U}));
     EXPECT_EQ(draw_row(compile_texts({vertex, geometry, flat_word}, {.first_vertex_provokes = true}), point),
               (std::array{10U, 10U, 11U, 11U}));
@@ -126,9 +124,8 @@ TEST(RdnaConventions, TheSampleMaskIsExportedWithOrWithoutADepth) {
     for (const std::string depth : {"", "gl_FragDepth = 0.5;"}) {
         const Text fragment{Stage::Fragment, "layout(location = 0) out uint r; void main() { r = 7u;" + depth +
                                                  "gl_SampleMask[0] = int(gl_FragCoord.x); }"};
-        EXPECT_EQ(
-            draw_row(compile_texts({vertex, fragment}), {.topology = runtime::Topology::Points, .vertex_count = 4}),
-            (std::array{0U, 7U, 0U, 7U}));
+        EXPECT_EQ(draw_row(compile_texts({vertex, fragment}), {.call = {runtime::Topology::Points, 4}}),
+                  (std::array{0U, 7U, 0U, 7U}));
     }
 }
 
@@ -192,7 +189,7 @@ std::string complaint_about(CompiledPipeline pipeline, void (*change)(ShaderLaun
     change(launch);
     pipeline.shaders[0].launch = to_archive(launch);
     try {
-        draw_row(std::move(pipeline), {.topology = runtime::Topology::Points, .vertex_count = 1});
+        draw_row(std::move(pipeline), {.call = {runtime::Topology::Points, 1}});
     } catch (const Error& error) {
         return error.what();
     }

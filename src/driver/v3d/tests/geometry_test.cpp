@@ -53,12 +53,10 @@ DrawnIds drawn_ids(const qpu::Device& chip, const nir::ScheduleCallbacks& callba
     Device device;
     const Program program(std::move(pipeline));
     NoBindings bindings;
-    Draw draw{.topology = runtime::Topology::Points, .vertex_count = 4};
-    draw.raster.viewport = runtime::Viewport::covering(4, 1);
+    const Draw draw{{runtime::Topology::Points, 4}};
     DrawnIds ids{-1, -1, -1, -1};
-    const runtime::Surface surface{
-        {runtime::Layout::R32, runtime::Numeric::Sint}, 4, 1, reinterpret_cast<uint8_t*>(ids.data())};
-    device.draw(program, bindings, draw, {4, 1, {surface}});
+    const Surface surface{{runtime::Layout::R32, runtime::Numeric::Sint}, 4, 1, reinterpret_cast<uint8_t*>(ids.data())};
+    device.draw(program, bindings, draw, {4, 1, {borrow_attachment(device.memory, surface)}});
     return ids;
 }
 

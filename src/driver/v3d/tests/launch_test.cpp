@@ -43,15 +43,12 @@ protected:
     // Draws from the left edge of a single pixel to its right edge. Returns the fault's message.
     std::string fault_of_draw(const CompiledPipeline& pipeline, runtime::Topology topology) {
         const std::array<float, 4> positions{-1, 0, 1, 0};
-        std::array<uint8_t, 4> pixel{};
-        Draw draw{.topology = topology, .vertex_count = 2};
+        Draw draw{{topology, 2}};
         draw.attributes.push_back({0,
                                    {runtime::Layout::RG32, runtime::Numeric::Float},
                                    {reinterpret_cast<const uint8_t*>(positions.data()), sizeof(positions)},
                                    8});
-        draw.raster.viewport = runtime::Viewport::covering(1, 1);
-        runtime::Framebuffer framebuffer{.width = 1, .height = 1};
-        framebuffer.colors.push_back({{}, 1, 1, pixel.data()});
+        const Framebuffer framebuffer{1, 1, {allocate_attachment(device.memory, {}, 1, 1)}};
         try {
             device.draw(Program(pipeline), bindings, draw, framebuffer);
         } catch (const Error& error) {
