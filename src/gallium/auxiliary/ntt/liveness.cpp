@@ -4,8 +4,10 @@
 // From the blocks that read a channel before writing it, a walk goes backwards to find where it is live in and out
 // (path exploration, as in Brandner et al., "Computing Liveness Sets for SSA-Form Programs"). A second walk goes
 // forwards from its writes, and keeps only the blocks where it may have been defined. So a value that is written under
-// a condition in a loop starts at that loop, and not at the start of the shader. The cost is the size of the live
-// ranges, counted in blocks.
+// a condition in a loop starts at that loop, and not at the start of the shader.
+//
+// Both walks cross in one step any row of whole ifs and loops that neither access the channel nor break out of a loop
+// around them. So the cost follows a channel's accesses and how deeply they are nested, not the length of its life.
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -21,6 +23,7 @@ public:
 
     Liveness run() {
         find_blocks();
+        find_rows();
         find_accesses();
         Liveness liveness{std::vector<LiveRange>(4 * program_.registers()), array_ranges()};
         for (auto first = accesses_.begin(); first != accesses_.end();) {
@@ -46,7 +49,9 @@ private:
         uint32_t loop_first = 0; // the extent of the outermost loop around it, or its own
         uint32_t loop_end = 0;
         std::vector<uint32_t> predecessors, successors;
-        uint32_t accessed = 0, overwritten = 0, live_in = 0, live_out = 0, defined_in = 0;
+        uint32_t row = 0; // in rows_
+        uint32_t accessed = 0, overwritten = 0, live_in = 0, live_out = 0, defined_in = 0, skipped = 0;
+        uint32_t skip_end = 0; // if `skipped`, the channel is live and untouched from here up to that block
     };
 
     // A block ends with each flow instruction.
@@ -82,6 +87,44 @@ private:
             return;
         blocks_[from].successors.push_back(to);
         blocks_[to].predecessors.push_back(from);
+    }
+
+    // A row holds blocks of one level of nesting, between which control can only pass from each to the next: an if or
+    // a loop that follows a block continues its row, unless a BRK leads out of it.
+    void find_rows() {
+        using enum tgsi::Opcode;
+        struct Construct {
+            uint32_t row_before;
+            bool is_left_by_break = false;
+        };
+        std::vector<Construct> open;
+        std::optional<uint32_t> continued;
+        for (uint32_t index = 0; index < blocks_.size(); ++index) {
+            Block& block = blocks_[index];
+            block.row = std::exchange(continued, std::nullopt).value_or(rows_.size());
+            rows_.resize(std::max<size_t>(rows_.size(), block.row + 1));
+            rows_[block.row].push_back(index);
+            const tgsi::Opcode opcode = program_.instructions[block.end - 1].opcode;
+            if (opcode == IF || opcode == UIF || opcode == BGNLOOP) {
+                open.push_back({block.row});
+            } else if (opcode == BRK) {
+                open.back().is_left_by_break = true;
+            } else if (opcode == ENDIF || opcode == ENDLOOP) {
+                const Construct closed = open.back();
+                open.pop_back();
+                if (opcode == ENDIF && closed.is_left_by_break)
+                    open.back().is_left_by_break = true;
+                else
+                    continued = closed.row_before;
+            }
+        }
+    }
+
+    // The earliest block of its row from which there is no access up to the block `index`.
+    uint32_t start_of_untouched_stretch(std::span<const Access> accesses, uint32_t index) const {
+        const auto later = std::ranges::lower_bound(accesses, 2 * blocks_[index].first, {}, &Access::time);
+        const std::vector<uint32_t>& row = rows_[blocks_[index].row];
+        return later == accesses.begin() ? row.front() : *std::ranges::upper_bound(row, block_of_[later[-1].time / 2]);
     }
 
     // EMIT and END read the outputs, and destroy whatever those registers hold.
@@ -140,6 +183,12 @@ private:
         while (!work_.empty()) {
             const uint32_t index = work_.back();
             work_.pop_back();
+            if (const uint32_t start = start_of_untouched_stretch(accesses, index); start != index) {
+                blocks_[start].live_in = blocks_[start].skipped = mark;
+                blocks_[start].skip_end = index;
+                work_.push_back(start);
+                continue;
+            }
             for (const uint32_t from : blocks_[index].predecessors) {
                 Block& block = blocks_[from];
                 block.live_out = mark;
@@ -151,8 +200,8 @@ private:
         }
     }
 
-    // The forward walk: sets defined_in. Returns the blocks that the value crosses without being accessed.
-    std::vector<uint32_t> find_defined_blocks(std::span<const Access> accesses, uint32_t mark) {
+    // The forward walk: sets defined_in, and makes a piece of each stretch that the value crosses untouched.
+    void find_defined_blocks(std::span<const Access> accesses, uint32_t mark) {
         // The walk starts at each block whose last change to the channel is a write.
         uint32_t settled = ~0U;
         for (size_t i = accesses.size(); i-- > 0;) {
@@ -161,31 +210,34 @@ private:
                 accesses[i].effect == Effect::Write)
                 work_.push_back(index);
         }
-        std::vector<uint32_t> crossed;
+        const ChannelId channel = accesses[0].channel;
         while (!work_.empty()) {
             const uint32_t index = work_.back();
             work_.pop_back();
-            for (const uint32_t to : blocks_[index].successors) {
-                Block& block = blocks_[to];
-                if (block.live_in != mark || std::exchange(block.defined_in, mark) == mark)
+            for (uint32_t to : blocks_[index].successors) {
+                if (blocks_[to].live_in != mark || std::exchange(blocks_[to].defined_in, mark) == mark)
                     continue;
+                if (const Block& start = blocks_[to]; start.skipped == mark) {
+                    to = start.skip_end;
+                    blocks_[to].defined_in = mark;
+                    pieces_.push_back({2 * start.first, 2 * blocks_[to].first, channel});
+                }
+                const Block& block = blocks_[to];
                 if (block.overwritten != mark)
                     work_.push_back(to);
                 if (block.accessed != mark)
-                    crossed.push_back(to);
+                    pieces_.push_back({2 * block.first, 2 * block.end, channel});
             }
         }
-        return crossed;
     }
 
-    // Makes a segment of each block that is crossed and of each write with its reads, and joins those that touch.
+    // Makes a segment of each stretch that is crossed and of each write with its reads, and joins those that touch.
     LiveRange channel_range(std::span<const Access> accesses) {
         const ChannelId channel = accesses[0].channel;
         const uint32_t mark = channel + 1;
         find_live_blocks(accesses, mark);
         pieces_.clear();
-        for (const uint32_t index : find_defined_blocks(accesses, mark))
-            pieces_.push_back({2 * blocks_[index].first, 2 * blocks_[index].end, channel});
+        find_defined_blocks(accesses, mark);
         for (size_t i = 0; i < accesses.size();) {
             const Block& block = block_at(accesses[i]);
             bool defined = block.defined_in == mark;
@@ -218,6 +270,7 @@ private:
     const VirtualProgram& program_;
     std::vector<Block> blocks_;
     std::vector<uint32_t> block_of_;
+    std::vector<std::vector<uint32_t>> rows_;
     std::vector<Access> accesses_; // by channel, then time
     std::vector<uint32_t> work_;
     std::vector<Segment> pieces_;
