@@ -22,7 +22,7 @@ if 'broadcom' in backends
                           'v3d/shader.cpp')
 endif
 if 'gallium' in backends
-  driver_sources += files('tgsi/executor.cpp', 'tgsi/shader.cpp')
+  driver_sources += files('tgsi/executor.cpp', 'tgsi/fragment_stage.cpp', 'tgsi/shader.cpp', 'tgsi/stage.cpp')
 endif
 if 'amd' in backends
   driver_sources += files('rdna/bound_shader.cpp', 'rdna/executor.cpp', 'rdna/staged_images.cpp')

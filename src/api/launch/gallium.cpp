@@ -14,6 +14,7 @@ LaunchDescription describe_tgsi_launch(const CompiledShader& shader) {
     LaunchDescription out;
     out.add("constant_data_slot", launch.constant_data_slot);
     out.add("integers_as_floats", launch.integers_as_floats);
+    out.add("instance_id_has_base", launch.instance_id_has_base);
     out.add_table("attributes", "location", launch.attributes, launch_row<uint32_t>);
     out.add_table("constant_slots", "slot", launch.constant_slots, launch_row<uint32_t>);
     out.add_table("resources", "resource first_slot sampler_resource sampler_element", launch.resources,

@@ -1,5 +1,6 @@
 // The chips that take TGSI. Their budgets differ from stage to stage and depend on the finished code, so those are in
 // each driver's tgsi::Limits, which tgsi::measure() checks.
+#include "compiler/interface.h"
 #include "gallium/drivers/drivers.h"
 
 namespace tepui::gallium {
@@ -11,6 +12,23 @@ struct DriverRow {
 };
 constexpr DriverRow driver_rows[] = {{softpipe_driver, 5}, {i915_driver, 2}, {r300_driver, 2}, {r500_driver, 3}};
 
+// Each invocation is a subgroup of its own, so any driver has subgroup operations.
+void describe_features(const tgsi::Driver& driver, Chip& chip) {
+    using enum ShaderFeature;
+    chip.compiles = {SubgroupVote,   SubgroupBallot,    SubgroupShuffle, SubgroupQuad,   SubgroupArithmetic,
+                     SubgroupRotate, FragmentSubgroups, VertexSubgroups, DrawParameters, SampleShading};
+    // i915 runs its vertex shaders on the CPU.
+    if (driver.limits(Stage::Vertex).has_integers())
+        chip.compiles += {Int64};
+    if (!driver.limits(Stage::Fragment).modern_operands)
+        return;
+    chip.opengl_offers = {Int64,           Float64,       Float32Atomics, TransformFeedback,
+                          GeometryStreams, MultiViewport, VertexLayer,    StencilExport};
+    chip.compiles += chip.opengl_offers + lowered_features +
+                     FeatureSet{MultisampledImages, FramebufferFetch, Multiview, PostDepthCoverage};
+    chip.limits.patch_vertices = max_patch_vertices;
+}
+
 std::vector<Chip> describe_chips() {
     std::vector<Chip> list;
     for (const DriverRow& row : driver_rows) {
@@ -19,11 +37,7 @@ std::vector<Chip> describe_chips() {
         for (const Stage stage : stages_in_order)
             if (driver.stages[unsigned(stage)])
                 chip.stages.push_back(stage);
-        using enum ShaderFeature;
-        // Each invocation is a subgroup of its own. The translator refuses the types that a driver has no opcodes for.
-        chip.compiles = lowered_features + small_and_wide_types +
-                        FeatureSet{Float64,        MultisampledImages, FragmentSubgroups, VertexSubgroups,
-                                   DrawParameters, SampleShading,      MultiViewport,     VertexLayer};
+        describe_features(driver, chip);
         chip.register_files = {{"vertex temporaries", driver.limits(Stage::Vertex).most.temporaries, 128},
                                {"fragment temporaries", driver.limits(Stage::Fragment).most.temporaries, 128}};
     }

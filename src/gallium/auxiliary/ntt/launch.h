@@ -45,9 +45,11 @@ struct Launch {
     std::vector<uint32_t> constant_slots;
     bool integers_as_floats = false; // integer and boolean uniforms are converted as they are uploaded
     std::vector<StateConstant> state_constants; // their slots follow the constant data
+    bool instance_id_has_base = false; // INSTANCEID counts from the base instance, as Vulkan's index does
 
     void fields(auto& archive) {
-        archive(attributes, resources, constant_data_slot, constant_slots, integers_as_floats, state_constants);
+        archive(attributes, resources, constant_data_slot, constant_slots, integers_as_floats, state_constants,
+                instance_id_has_base);
     }
 };
 

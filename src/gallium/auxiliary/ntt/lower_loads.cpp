@@ -109,6 +109,7 @@ void lower_loads(nir::Shader& shader, const tgsi::Limits& limits) {
                          Op::load_vertex_input,
                          Op::load_varying,
                          Op::load_varying_centroid,
+                         Op::load_varying_sample,
                          Op::load_varying_at_offset,
                          Op::load_varying_at_sample,
                          Op::load_indexed_input,

@@ -28,6 +28,7 @@ libntt = static_library('ntt', files(
   'select.cpp',
   'select_alu.cpp',
   'select_conditions.cpp',
+  'select_declarations.cpp',
   'select_io.cpp',
   'select_operands.cpp',
   'select_resources.cpp',

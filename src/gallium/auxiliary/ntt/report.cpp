@@ -32,9 +32,9 @@ Statistics statistics_of(const Translation& translation, const tgsi::Limits& lim
     if (limits.most.indirections != tgsi::unlimited)
         statistics.counters.insert(statistics.counters.end(),
                                    {{"tex", usage.lookups}, {"tex_indirect", usage.indirections}});
-    statistics.shader_db_line =
-        fmt::format("{} shader: {} inst, {} loops", std::array{"VS", "GS", "FS", "CS"}[unsigned(program.stage)],
-                    statistics.instructions, statistics.loops);
+    statistics.shader_db_line = fmt::format("{} shader: {} inst, {} loops",
+                                            std::array{"VS", "GS", "FS", "CS", "TCS", "TES"}[unsigned(program.stage)],
+                                            statistics.instructions, statistics.loops);
     for (const Counter& counter : statistics.counters)
         append_format(statistics.shader_db_line, ", {} {}", counter.value, counter.name);
     return statistics;

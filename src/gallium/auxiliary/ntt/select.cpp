@@ -20,6 +20,8 @@ VirtualProgram Selector::run() {
     program_.declarations = bindings_.declarations;
     if (!bindings_.by_driver)
         add_properties();
+    if (!bindings_.by_driver && is_tessellation(shader_.stage()))
+        declare_patch_varyings();
     analyse();
     for (const nir::InstrId index : shader_.ids()) {
         const nir::Instr& instr = shader_[index];

@@ -1,11 +1,8 @@
-// Selects reads of inputs, system values and constants, and writes of outputs. A register is declared when it is first
-// named, so inputs and outputs are numbered in order of use, and the stages meet by their semantics. The shader's
-// properties are made here too. A driver that has numbered the registers itself gets neither declarations nor
-// properties.
+// Selects reads of inputs, system values and constants, and writes of outputs. select_declarations.cpp gives them
+// their registers.
 #include <algorithm>
 
 #include "gallium/auxiliary/ntt/selector.h"
-#include "util/text.h"
 
 namespace tepui::ntt {
 namespace {
@@ -25,6 +22,8 @@ const char* system_value_name(nir::Op op) {
     case load_draw_id: return "DRAWID";
     case load_invocation_id: return "INVOCATIONID";
     case load_sample_id: return "SAMPLEID";
+    case load_sample_pos: return "SAMPLEPOS";
+    case load_tess_coord: return "TESSCOORD";
     case load_sample_mask_in: return "SAMPLEMASK";
     case load_local_invocation_id: return "THREAD_ID";
     case load_workgroup_id: return "BLOCK_ID";
@@ -34,57 +33,7 @@ const char* system_value_name(nir::Op op) {
     }
 }
 
-std::string semantic_of_location(uint32_t place, const char* generic) {
-    switch (place) {
-    case location::position:
-    case location::depth: return "POSITION";
-    case location::point_size: return "PSIZE";
-    case location::clip_distance: return "CLIPDIST[0]";
-    case location::clip_distance + 1: return "CLIPDIST[1]";
-    case location::layer: return "LAYER";
-    case location::viewport_index: return "VIEWPORT_INDEX";
-    case location::primitive_id: return "PRIM_ID";
-    case location::clip_vertex: return "CLIPVERTEX";
-    case location::sample_mask: return "SAMPLEMASK";
-    default: return fmt::format("{}[{}]", generic, place);
-    }
-}
-
-uint32_t distances_written(const Interface& interface, uint32_t first_location) {
-    uint32_t count = 0;
-    for (const Varying& output : interface.outputs)
-        if (output.location - first_location < 2)
-            count = std::max(count, (output.location - first_location) * 4 + output.component + output.components);
-    return count;
-}
-
-bool is_centroid(const Interface& interface, uint32_t place) {
-    return std::any_of(interface.inputs.begin(), interface.inputs.end(), [&](const Varying& input) {
-        return input.location == place && input.sample_point == SamplePoint::Centroid;
-    });
-}
-
 } // namespace
-
-// The register with this key, which is declared with `words` the first time.
-tgsi::Register Selector::declare(tgsi::File file, std::vector<std::string> words, uint32_t key) {
-    if (bindings_.by_driver) {
-        file_sizes_[unsigned(file)] = std::max(file_sizes_[unsigned(file)], key + 1);
-        return tgsi::direct_register(file, key);
-    }
-    const auto [entry, fresh] = declared_.try_emplace({file, key}, file_sizes_[unsigned(file)]);
-    if (fresh) {
-        program_.declarations.push_back(
-            {.file = file, .first = entry->second, .last = entry->second, .words = std::move(words)});
-        ++file_sizes_[unsigned(file)];
-    }
-    return tgsi::direct_register(file, entry->second);
-}
-
-std::string Selector::semantic(uint32_t place) const {
-    const auto special = semantics_.find(place);
-    return special != semantics_.end() ? special->second : semantic_of_location(place, "GENERIC");
-}
 
 tgsi::Register Selector::input_register(const nir::Instr& instr) {
     using enum nir::Op;
@@ -96,6 +45,8 @@ tgsi::Register Selector::input_register(const nir::Instr& instr) {
     case load_primitive_id:
         if (shader_.stage() == Stage::Fragment)
             return declare(input, {"PRIM_ID", "CONSTANT"}, location::primitive_id);
+        if (is_tessellation(shader_.stage()))
+            return declare(tgsi::File::SystemValue, {"PRIM_ID"}, key_of_op(instr.op));
         // As in Mesa, a geometry shader has it as an input too: virglrenderer takes the system value for the output.
         return {input, true, 0, declare(input, {"PRIM_ID"}, location::primitive_id).index};
     default: break;
@@ -109,11 +60,12 @@ tgsi::Register Selector::input_register(const nir::Instr& instr) {
         bindings_.launch.attributes.push_back(place);
         return declare(input, {}, place);
     }
-    std::vector<std::string> words{semantic(place)};
-    if (instr.op != load_vertex_input)
-        words.emplace_back(std::array{"PERSPECTIVE", "CONSTANT", "LINEAR"}[unsigned(instr.interpolation())]);
-    if (instr.op != load_vertex_input && is_centroid(shader_.interface, place))
-        words.emplace_back("CENTROID");
+    std::vector<std::string> words{semantic(place, input)};
+    if (shader_.stage() == Stage::Fragment) {
+        words.emplace_back(std::array{"PERSPECTIVE", "CONSTANT", "LINEAR"}.at(unsigned(instr.interpolation())));
+        if (const SamplePoint point = declared_point(place); point != SamplePoint::Center)
+            words.emplace_back(point == SamplePoint::Centroid ? "CENTROID" : "SAMPLE");
+    }
     return declare(input, words, place);
 }
 
@@ -127,6 +79,7 @@ tgsi::Register Selector::load_register(const nir::Instr& instr) {
             reg.dimension = indexed(first_slot(instr), shader_.source(instr, 0), 1);
         return reg;
     }
+    bindings_.launch.instance_id_has_base |= instr.op == load_instance_id && instr.from_zero() == 0;
     const char* name = system_value_name(instr.op);
     if (name != nullptr)
         return declare(tgsi::File::SystemValue, {name}, key_of_op(instr.op));
@@ -137,17 +90,8 @@ tgsi::Register Selector::load_register(const nir::Instr& instr) {
                                                                            : reg;
 }
 
-tgsi::Register Selector::output_register(uint32_t place) {
-    const std::string name =
-        shader_.stage() == Stage::Fragment ? semantic_of_location(place, "COLOR") : semantic(place);
-    tgsi::Register reg = declare(tgsi::File::Output, {name}, place);
-    reg.addressable = addressable_outputs_;
-    return reg;
-}
-
 // The input or output that the access's vertex and row pick, from `first` on.
 Selector::Operand Selector::indexed_varying(tgsi::Register first, const nir::Instr& access) {
-    constexpr uint32_t most_patch_vertices = 32;
     Operand varying = operand_of(first);
     if (const Value vertex = shader_.source(access, 0)) {
         varying.has_dimension = true;
@@ -155,7 +99,7 @@ Selector::Operand Selector::indexed_varying(tgsi::Register first, const nir::Ins
         // An unrolled loop may name a vertex that the primitive lacks. Its value is undefined, but the text must be
         // valid.
         const uint32_t vertices =
-            shader_.stage() == Stage::Geometry ? vertex_count(shader_.interface.geometry.input) : most_patch_vertices;
+            shader_.stage() == Stage::Geometry ? vertex_count(shader_.interface.geometry.input) : max_patch_vertices;
         varying.dimension.base = int32_t(std::min(uint32_t(varying.dimension.base), vertices - 1));
     }
     const Value row = access.source_count > 1 ? shader_.source(access, 1) : Value();
@@ -176,8 +120,13 @@ void Selector::select_load(nir::InstrId index) {
     const nir::Instr& instr = shader_[index];
     switch (instr.op) {
     case load_varying_centroid:
-        if (!is_centroid(shader_.interface, instr.location()))
+        if (declared_point(instr.location()) != SamplePoint::Centroid)
             select_interpolation(index, Opcode::INTERP_CENTROID);
+        return;
+    case load_varying_sample:
+        if (declared_point(instr.location()) != SamplePoint::Sample)
+            select_interpolation(index, Opcode::INTERP_SAMPLE,
+                                 operand_of(declare(tgsi::File::SystemValue, {"SAMPLEID"}, key_of_op(load_sample_id))));
         return;
     case load_varying_at_offset:
         return select_interpolation(index, Opcode::INTERP_OFFSET, operand(shader_.source(instr, 0), 3));
@@ -251,11 +200,13 @@ void Selector::widen_result(Scalars& scalars, uint8_t mask) {
 }
 
 // TGSI keeps the cull distances behind the clip distances in one array, so a store may cross into the next register. It
-// takes the depth from z.
+// takes the depth from z, and the stencil reference from y.
 void Selector::select_store_output(const nir::Instr& instr) {
     const Value value = shader_.source(instr, 0);
     const bool cull = instr.location() - location::cull_distance < 2;
-    uint32_t word = instr.location() * 4 + (instr.location() == location::depth ? 2 : instr.component());
+    uint32_t word = instr.location() * 4 + (instr.location() == location::depth     ? 2
+                                            : instr.location() == location::stencil ? 1
+                                                                                    : instr.component());
     if (cull)
         word += distances_[0] - 4 * (location::cull_distance - location::clip_distance);
     for (unsigned i = 0; i < value.components();) {
@@ -278,8 +229,13 @@ void Selector::select_store_indexed_output(const nir::Instr& instr) {
     Scalars scalars;
     for (unsigned i = 0; i < value.components(); ++i)
         scalars[instr.component() + i] = locate(value.channel(i));
-    write_output(indexed_varying(output_register(instr.location()), instr),
-                 low_mask(value.components()) << instr.component(), scalars);
+    const Operand output = indexed_varying(output_register(instr.location()), instr);
+    const uint8_t mask = low_mask(value.components()) << instr.component();
+    // virglrenderer writes one tessellation level for each instruction.
+    if (!bindings_.by_driver && instr.location() >= location::first_builtin)
+        for_each_bit(mask, [&](unsigned channel) { write_output(output, 1U << channel, scalars); });
+    else
+        write_output(output, mask, scalars);
 }
 
 // virglrenderer converts a value to an output's type only in a MOV, and takes some outputs only whole.
@@ -288,52 +244,6 @@ void Selector::write_output(const Operand& output, uint8_t mask, const Scalars& 
         emit(Opcode::MOV, {output, mask}, {gather(scalars, mask, tgsi::Type::Uint)}, output.address);
     else
         copy({output, mask}, scalars, output.address);
-}
-
-void Selector::add_properties() {
-    constexpr const char* inputs[] = {"POINTS", "LINES", "LINES_ADJACENCY", "TRIANGLES", "TRIANGLES_ADJACENCY"};
-    constexpr const char* outputs[] = {"POINTS", "LINE_STRIP", "LINE_STRIP", "TRIANGLE_STRIP", "TRIANGLE_STRIP"};
-    const Interface& interface = shader_.interface;
-    const auto add = [&](const char* name, const auto& value) {
-        program_.properties.push_back({name, fmt::format("{}", value)});
-    };
-    if (interface.stage == Stage::Geometry) {
-        add("GS_INPUT_PRIMITIVE", inputs[unsigned(interface.geometry.input)]);
-        add("GS_OUTPUT_PRIMITIVE", outputs[unsigned(interface.geometry.output)]);
-        add("GS_MAX_OUTPUT_VERTICES", interface.geometry.max_vertices);
-        add("GS_INVOCATIONS", interface.geometry.invocations);
-    }
-    if (shader_.ops.has(nir::Op::load_frag_coord)) {
-        const FragmentInfo numbering = limits_.interpolators ? FragmentInfo() : interface.fragment;
-        add("FS_COORD_ORIGIN", numbering.origin_upper_left ? "UPPER_LEFT" : "LOWER_LEFT");
-        add("FS_COORD_PIXEL_CENTER", numbering.pixel_center_integer ? "INTEGER" : "HALF_INTEGER");
-    }
-    if (interface.stage == Stage::Fragment && interface.fragment.early_fragment_tests)
-        add("FS_EARLY_DEPTH_STENCIL", "1");
-    for (unsigned axis = 0; axis < 3 && interface.stage == Stage::Compute; ++axis)
-        add(std::array{"CS_FIXED_BLOCK_WIDTH", "CS_FIXED_BLOCK_HEIGHT", "CS_FIXED_BLOCK_DEPTH"}[axis],
-            interface.workgroup_size[axis]);
-    distances_ = {distances_written(interface, location::clip_distance),
-                  distances_written(interface, location::cull_distance)};
-    if (distances_[0] + distances_[1] > 8)
-        refuse("more than 8 clip and cull distances");
-    for (unsigned kind = 0; kind < 2; ++kind)
-        if (distances_[kind] != 0)
-            add(kind == 0 ? "NUM_CLIPDIST_ENABLED" : "NUM_CULLDIST_ENABLED", distances_[kind]);
-}
-
-// The default constant buffer, as far as it can be read, and the address registers.
-void Selector::declare_files() {
-    const uint32_t all_slots = bindings_.indexable_constants;
-    uint32_t slots = 0;
-    for (const tgsi::Instruction& instruction : program_.instructions)
-        for (const tgsi::Source& source : instruction.sources)
-            if (source.file == tgsi::File::Constant && source.dimension == tgsi::Index{})
-                slots = std::max(slots, source.index.indirect() ? std::max(all_slots, 1U) : source.index.base + 1);
-    if (slots != 0)
-        program_.declarations.push_back({tgsi::File::Constant, 0, slots - 1});
-    if (const uint32_t addresses = file_sizes_[unsigned(tgsi::File::Address)])
-        program_.declarations.push_back({tgsi::File::Address, 0, addresses - 1});
 }
 
 } // namespace tepui::ntt

@@ -98,12 +98,18 @@ private:
     void choose_by_products(const nir::Instr& instr, tgsi::Destination to);
     void select_kill(const nir::Instr& instr);
 
-    // select_io.cpp
+    // select_declarations.cpp
     tgsi::Register declare(tgsi::File file, std::vector<std::string> words, uint32_t key);
-    std::string semantic(uint32_t place) const;
+    std::string semantic(uint32_t place, tgsi::File file) const;
+    SamplePoint declared_point(uint32_t place) const;
+    tgsi::Register output_register(uint32_t place);
+    void declare_patch_varyings();
+    void add_properties();
+    void declare_files();
+
+    // select_io.cpp
     tgsi::Register input_register(const nir::Instr& instr);
     tgsi::Register load_register(const nir::Instr& instr);
-    tgsi::Register output_register(uint32_t place);
     Operand indexed_varying(tgsi::Register first, const nir::Instr& access);
     void select_interpolation(nir::InstrId index, Opcode opcode, const Operand& where = {});
     void select_load(nir::InstrId index);
@@ -111,8 +117,6 @@ private:
     void select_store_indexed_output(const nir::Instr& instr);
     void select_store_output(const nir::Instr& instr);
     void widen_result(Scalars& scalars, uint8_t mask);
-    void add_properties();
-    void declare_files();
 
     // select_resources.cpp
     uint32_t first_slot(const nir::Instr& instr) const { return shader_.interface.resources[instr.resource()].binding; }

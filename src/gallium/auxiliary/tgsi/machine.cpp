@@ -1,14 +1,14 @@
-// The interpreter's registers, control flow and arithmetic. All lanes share one program counter, and a stack of masks
+// The interpreter's control flow and arithmetic. All lanes share one program counter, and a stack of masks
 // says which of them are active, as on a GPU. An instruction computes into results_ before it stores, so it may
 // overwrite its own sources.
 #include "gallium/auxiliary/tgsi/machine.h"
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numbers>
 #include <utility>
 
+#include "compiler/interface.h"
 #include "gallium/auxiliary/tgsi/text.h"
 #include "util/bits.h"
 
@@ -53,12 +53,6 @@ void apply_zero_products(const Lanes& a, const Lanes& b, const Lanes* addend, La
     result.undefined &= ~zero | (addend != nullptr ? addend->undefined : 0);
 }
 
-void copy_lane(const Lanes& from, Lanes& to, unsigned lane) {
-    const LaneMask bit = LaneMask{1} << lane;
-    to.words[lane] = from.words[lane];
-    to.undefined = (to.undefined & ~bit) | (from.undefined & bit);
-}
-
 } // namespace
 
 Executable::Executable(Program parsed, const Limits& chip)
@@ -81,19 +75,25 @@ Executable::Executable(Program parsed, const Limits& chip)
     }
     const std::string primitive = program.property("GS_INPUT_PRIMITIVE");
     const unsigned corners = primitive.starts_with("TRIANGLES") ? 3 : primitive.starts_with("LINES") ? 2 : 1;
-    input_vertices = primitive.ends_with("ADJACENCY") ? 2 * corners : corners;
+    input_vertices = is_tessellation(program.stage)     ? max_patch_vertices
+                     : primitive.ends_with("ADJACENCY") ? 2 * corners
+                                                        : corners;
 }
 
-void Host::emit_vertex(LaneMask) {
+void Host::emit_vertex(LaneMask, uint32_t) {
     fail(ErrorKind::Fault, "only a geometry shader emits vertices");
 }
 
-void Host::end_primitive(LaneMask) {
+void Host::end_primitive(LaneMask, uint32_t) {
     fail(ErrorKind::Fault, "only a geometry shader ends primitives");
 }
 
-uint32_t Host::interpolate(uint32_t, unsigned, unsigned, float, float) {
+runtime::Texel Host::interpolate(Opcode, uint32_t, unsigned, std::array<uint32_t, 2>) {
     fail(ErrorKind::Fault, "only a fragment shader interpolates");
+}
+
+runtime::Texel Host::stored_color(uint32_t, unsigned) {
+    fail(ErrorKind::Fault, "only a fragment shader reads the framebuffer");
 }
 
 Machine::Machine(const Executable& executable, const Bindings& bindings, Host& host)
@@ -287,6 +287,28 @@ void Machine::run_derivative(const Instruction& instruction) {
     store_results(instruction);
 }
 
+// The first source only names the input to interpolate, or the output whose target to read.
+void Machine::run_fragment_read(const Instruction& instruction) {
+    const Source& named = instruction.sources[0];
+    const bool fetches = instruction.opcode == Opcode::FBFETCH;
+    if (named.file != (fetches ? File::Output : File::Input) || named.index.indirect())
+        fail(ErrorKind::Fault, "the first source must name an {}", fetches ? "output" : "input");
+    const uint32_t index = named.index.base;
+    for (unsigned lane = 0; lane < lanes_; ++lane) {
+        const runtime::Texel texel =
+            fetches ? host_.stored_color(index, lane)
+                    : host_.interpolate(instruction.opcode, index, lane, {operand(1, 0, lane), operand(1, 1, lane)});
+        const Swizzle& letters = named.swizzle;
+        set_result(lane, {texel[letters[0]], texel[letters[1]], texel[letters[2]], texel[letters[3]]});
+    }
+    LaneMask undefined = 0;
+    for (const Lanes* where : operands_[1])
+        undefined |= where != nullptr ? where->undefined : 0;
+    for (Lanes& result : results_)
+        result.undefined = undefined;
+    store_results(instruction);
+}
+
 void Machine::run_other(const Instruction& instruction) {
     const LaneMask undefined = fetch_sources(instruction);
     switch (instruction.opcode) {
@@ -297,8 +319,8 @@ void Machine::run_other(const Instruction& instruction) {
         break;
     case Opcode::KILL: killed_ |= active_; break;
     case Opcode::DEMOTE: helpers_ |= active_; break;
-    case Opcode::EMIT: return host_.emit_vertex(active_);
-    case Opcode::ENDPRIM: return host_.end_primitive(active_);
+    case Opcode::EMIT: return host_.emit_vertex(active_, operand(0, 0, std::countr_zero(active_)));
+    case Opcode::ENDPRIM: return host_.end_primitive(active_, operand(0, 0, std::countr_zero(active_)));
     case Opcode::READ_HELPER:
         for (unsigned lane = 0; lane < lanes_; ++lane)
             results_[0].words[lane] = (helpers_ >> lane & 1) != 0 ? ~0U : 0;
@@ -306,132 +328,11 @@ void Machine::run_other(const Instruction& instruction) {
         return store_results(instruction, true);
     case Opcode::INTERP_CENTROID:
     case Opcode::INTERP_OFFSET:
-        if (instruction.sources[0].file != File::Input || instruction.sources[0].index.indirect())
-            fail(ErrorKind::Fault, "the first source must name an input");
-        for_each_bit(instruction.destination.mask, [&](unsigned channel) {
-            const Source& input = instruction.sources[0];
-            for (unsigned lane = 0; lane < lanes_; ++lane)
-                results_[channel].words[lane] =
-                    host_.interpolate(input.index.base, input.swizzle[channel], lane, as_float(operand(1, 0, lane)),
-                                      as_float(operand(1, 1, lane)));
-            results_[channel].undefined = undefined;
-        });
-        return store_results(instruction);
+    case Opcode::INTERP_SAMPLE:
+    case Opcode::FBFETCH: return run_fragment_read(instruction);
     default: break;
     }
     helpers_ |= killed_;
-}
-
-LaneMask Machine::fetch_sources(const Instruction& instruction) {
-    LaneMask undefined = 0;
-    operands_ = {};
-    for (unsigned i = 0; i < instruction.sources.size(); ++i) {
-        for_each_bit(executable_.positions_read[current_][i], [&](unsigned position) {
-            const Type type = i == offset_source ? Type::Int : instruction.info().sources[i];
-            operands_[i][position] = &fetch(instruction.sources[i], position, type, spare_[i][position]);
-            undefined |= operands_[i][position]->undefined;
-        });
-    }
-    return undefined;
-}
-
-const Lanes& Machine::fetch(const Source& source, unsigned position, Type type, Lanes& spare) {
-    const unsigned picked = source.swizzle[position];
-    const Lanes* value = &spare;
-    if (source.index.indirect() || source.dimension.indirect()) {
-        fetch_indexed(source, picked, spare);
-    } else if (source.file == File::Constant) {
-        std::fill_n(spare.words.begin(), lanes_, constant_word(source.dimension.base, source.index.base, picked));
-        spare.undefined = 0;
-    } else if (uint32_t(source.dimension.base) < executable_.input_vertices) {
-        value = &channel(source.file, source.index.base, picked, source.dimension.base);
-    } else {
-        fail(ErrorKind::Fault, "the input primitive has no vertex {}", source.dimension.base);
-    }
-    if (!source.negate && !source.absolute)
-        return *value;
-    const uint32_t keep = source.absolute ? 0x7fffffff : ~0U, flip = source.negate ? 0x80000000 : 0;
-    for (unsigned i = 0; i < lanes_ && type == Type::Float; ++i)
-        spare.words[i] = (value->words[i] & keep) ^ flip;
-    for (unsigned i = 0; i < lanes_ && type != Type::Float; ++i) {
-        const uint32_t word = value->words[i];
-        spare.words[i] = (source.absolute && int32_t(word) < 0) != source.negate ? 0 - word : word;
-    }
-    spare.undefined = value->undefined;
-    return spare;
-}
-
-void Machine::fetch_indexed(const Source& source, unsigned channel, Lanes& out) {
-    out = {};
-    for_each_bit(active_, [&](unsigned lane) {
-        if (source.file == File::Constant)
-            out.words[lane] = constant_word(resolve(source.dimension, lane), resolve(source.index, lane), channel);
-        else if (const Lanes* value = indexed_channel(source, channel, lane))
-            copy_lane(*value, out, lane);
-    });
-    // A flattened branch may read through an address that it then ignores.
-    for (const Index& index : {source.index, source.dimension})
-        if (index.indirect())
-            out.undefined |= this->channel(File::Address, index.address, 0).undefined;
-}
-
-uint32_t Machine::constant_word(uint32_t buffer, uint32_t index, unsigned channel) const {
-    const size_t offset = size_t{index} * 16 + channel * 4;
-    uint32_t word = 0;
-    if (buffer < bindings_.constants.size() && offset + 4 <= bindings_.constants[buffer].size())
-        std::memcpy(&word, &bindings_.constants[buffer][offset], 4);
-    return word;
-}
-
-Lanes* Machine::indexed_channel(const Register& reg, unsigned picked, unsigned lane) {
-    const uint32_t index = resolve(reg.index, lane), vertex = resolve(reg.dimension, lane);
-    if (index >= executable_.file_sizes[unsigned(reg.file)] || vertex >= executable_.input_vertices)
-        return nullptr;
-    if (reg.file == File::Temporary) {
-        if (reg.array >= executable_.arrays.size())
-            fail(ErrorKind::Fault, "array {} is not declared", reg.array);
-        if (index < executable_.arrays[reg.array].first || index > executable_.arrays[reg.array].second)
-            return nullptr;
-    }
-    return &channel(reg.file, index, picked, vertex);
-}
-
-uint32_t Machine::resolve(Index index, unsigned lane) {
-    return index.base + (index.indirect() ? channel(File::Address, index.address, 0).words[lane] : 0);
-}
-
-void Machine::store_results(const Instruction& instruction, bool replicate) {
-    const Destination& to = instruction.destination;
-    if (to.index.indirect())
-        require_defined(channel(File::Address, to.index.address, 0).undefined, "an address");
-    for_each_bit(to.mask, [&](unsigned picked) {
-        Lanes& result = results_[replicate ? 0 : picked];
-        for (unsigned i = 0; i < lanes_ && instruction.saturate; ++i)
-            result.words[i] = as_float(result.words[i]) > 0 ? std::min(result.words[i], as_bits(1)) : 0;
-        if (to.index.indirect()) {
-            for_each_bit(active_, [&](unsigned lane) {
-                if (Lanes* value = indexed_channel(to, picked, lane))
-                    copy_lane(result, *value, lane);
-            });
-            return;
-        }
-        Lanes& value = channel(to.file, to.index.base, picked);
-        value.undefined = (value.undefined & ~active_) | (result.undefined & active_);
-        if (active_ == all_)
-            std::copy_n(result.words.begin(), lanes_, value.words.begin());
-        else
-            for_each_bit(active_, [&](unsigned lane) { value.words[lane] = result.words[lane]; });
-    });
-}
-
-void Machine::set_result(unsigned lane, const runtime::Texel& texel) {
-    for (unsigned i = 0; i < 4; ++i)
-        results_[i].words[lane] = texel[i];
-}
-
-void Machine::require_defined(LaneMask undefined, const char* use) const {
-    if (const LaneMask lanes = undefined & active_ & ~helpers_)
-        fail(ErrorKind::Fault, "in lane {}, {} depends on a register that nothing wrote", std::countr_zero(lanes), use);
 }
 
 } // namespace tepui::tgsi

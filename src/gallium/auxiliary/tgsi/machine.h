@@ -4,6 +4,9 @@
 // value in a branch, an address or a store is a fault, and so is an access outside a buffer; helper lanes are excused.
 // So are an angle outside the range that the chip takes, and a loop with more turns than it counts. An indexed register
 // or a constant out of range reads as zero.
+//
+// A tessellation control shader runs one patch at a time, and its invocations share their outputs: those of vertex n
+// lie in lane n, and those of the patch in lane 0.
 #pragma once
 
 #include <span>
@@ -61,10 +64,12 @@ struct Bindings {
 class Host {
 public:
     virtual ~Host() = default;
-    virtual void emit_vertex(LaneMask lanes);
-    virtual void end_primitive(LaneMask lanes);
-    // A channel of an input, at an offset from the pixel's centre.
-    virtual uint32_t interpolate(uint32_t input, unsigned channel, unsigned lane, float x, float y);
+    virtual void emit_vertex(LaneMask lanes, uint32_t stream);
+    virtual void end_primitive(LaneMask lanes, uint32_t stream);
+    // An input's four channels, as one of the INTERP opcodes gives them. `where` is x and y of its second source.
+    virtual runtime::Texel interpolate(Opcode opcode, uint32_t input, unsigned lane, std::array<uint32_t, 2> where);
+    // What the colour target of an output holds under the lane.
+    virtual runtime::Texel stored_color(uint32_t output, unsigned lane);
 };
 
 class Machine {
@@ -100,6 +105,7 @@ private:
     void run_wide(const Instruction& instruction);
     void run_derivative(const Instruction& instruction);
     void run_other(const Instruction& instruction);
+    void run_fragment_read(const Instruction& instruction);
     void run_texture(const Instruction& instruction);
     void run_lookup(const Instruction& instruction);
     void run_memory(const Instruction& instruction);
@@ -112,7 +118,21 @@ private:
     const Lanes& fetch(const Source& source, unsigned position, Type type, Lanes& spare);
     void fetch_indexed(const Source& source, unsigned channel, Lanes& out);
     uint32_t constant_word(uint32_t buffer, uint32_t index, unsigned channel) const;
-    Lanes* indexed_channel(const Register& reg, unsigned channel, unsigned lane);
+    // One word of a register. `lanes` is null if an index is out of range.
+    struct Element {
+        Lanes* lanes = nullptr;
+        unsigned lane = 0;
+    };
+    Element indexed_element(const Register& reg, unsigned channel, unsigned lane);
+    bool is_shared(const Register& reg) const {
+        return reg.file == File::Output && executable_.program.stage == Stage::TessControl;
+    }
+    // Whether the lanes may each mean another element.
+    bool differs_by_lane(const Register& reg) const {
+        return reg.index.indirect() || reg.dimension.indirect() || is_shared(reg);
+    }
+    // The lanes in which one of the register's addresses is undefined.
+    LaneMask undefined_address(const Register& reg);
     uint32_t resolve(Index index, unsigned lane);
     // Stores results_, or its x in every channel.
     void store_results(const Instruction& instruction, bool replicate = false);

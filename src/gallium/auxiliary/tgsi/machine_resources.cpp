@@ -19,6 +19,7 @@ runtime::AtomicOp atomic_of(Opcode opcode) {
     case Opcode::ATOMUMAX: return UMax;
     case Opcode::ATOMIMIN: return SMin;
     case Opcode::ATOMIMAX: return SMax;
+    case Opcode::ATOMFADD: return FAdd;
     default: return Add;
     }
 }
@@ -182,8 +183,11 @@ runtime::Texel Machine::access_buffer(const Instruction& instruction, const Regi
 runtime::Texel Machine::access_image(const Instruction& instruction, const Register& resource, unsigned lane) {
     const Opcode opcode = instruction.opcode;
     const runtime::Texture& image = bound(bindings_.images, resource, lane);
-    if (opcode == Opcode::RESQ)
-        return image.query_size(0);
+    if (opcode == Opcode::RESQ) {
+        runtime::Texel size = image.query_size(0);
+        size[3] = image.samples;
+        return size;
+    }
     const auto vector = [&](unsigned source) {
         return runtime::Texel{operand(source, 0, lane), operand(source, 1, lane), operand(source, 2, lane),
                               operand(source, 3, lane)};

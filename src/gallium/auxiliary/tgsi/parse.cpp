@@ -147,7 +147,7 @@ public:
 private:
     void read_header(LineReader& line) {
         const auto stage = find_word(line.word(), stage_count, [](unsigned i) { return stage_words[i]; });
-        line.require(stage.has_value(), "expected VERT, GEOM, FRAG or COMP");
+        line.require(stage.has_value(), "expected VERT, TESS_CTRL, TESS_EVAL, GEOM, FRAG or COMP");
         program_.stage = Stage(stage.value_or(0));
     }
 
@@ -171,10 +171,9 @@ private:
     void read_declaration(LineReader& line) {
         Declaration entry{read_file_word(line)};
         line.expect("[");
-        if (entry.file == File::Input && program_.stage == Stage::Geometry) {
-            line.expect("]");
+        const bool per_vertex = line.accept("]");
+        if (per_vertex)
             line.expect("[");
-        }
         entry.first = line.index();
         if (entry.file == File::Constant && line.accept("][")) {
             entry.dimension = std::exchange(entry.first, line.index());
@@ -188,9 +187,18 @@ private:
             if (line.accept("ARRAY(")) {
                 entry.array = line.index();
                 line.expect(")");
+            } else if (line.accept("STREAM(")) {
+                entry.words.push_back(fmt::format("STREAM({})", line.word(", ")));
+                line.expect(")");
             } else {
                 entry.words.emplace_back(line.word("[]"));
             }
+        }
+        line.require(per_vertex == program_.is_per_vertex(entry), "wrong number of indices");
+        if (per_vertex) {
+            std::vector<bool>& marks = per_vertex_[entry.file == File::Output];
+            marks.resize(std::max<size_t>(marks.size(), entry.last + 1));
+            std::fill(marks.begin() + entry.first, marks.begin() + entry.last + 1, true);
         }
         std::vector<bool>& declared = declared_[unsigned(entry.file) + entry.dimension * file_count];
         declared.resize(std::max<size_t>(declared.size(), entry.last + 1));
@@ -233,6 +241,13 @@ private:
                declared_[unsigned(file) + dimension * file_count][index];
     }
 
+    bool is_per_vertex(const Register& reg) const {
+        if (reg.file != File::Input && reg.file != File::Output)
+            return false;
+        const std::vector<bool>& marks = per_vertex_[reg.file == File::Output];
+        return size_t(reg.index.base) < marks.size() ? marks[reg.index.base] : reg.has_dimension && !marks.empty();
+    }
+
     void read_register(LineReader& line, Register& reg) const {
         reg.file = read_file_word(line);
         line.expect("[");
@@ -245,7 +260,7 @@ private:
             reg.array = line.index();
             line.expect(")");
         }
-        const bool per_vertex = reg.file == File::Input && program_.stage == Stage::Geometry;
+        const bool per_vertex = is_per_vertex(reg);
         line.require(reg.file == File::Constant || reg.has_dimension == per_vertex, "wrong number of indices");
         for (const Index& index : {reg.index, reg.dimension})
             line.require(!index.indirect() || is_declared(File::Address, index.address), "ADDR is not declared");
@@ -337,6 +352,7 @@ private:
     Program program_;
     // By constant buffer, then file.
     std::vector<std::vector<bool>> declared_{max_constant_buffers * file_count};
+    std::array<std::vector<bool>, 2> per_vertex_; // of the inputs, and of the outputs
 };
 
 } // namespace

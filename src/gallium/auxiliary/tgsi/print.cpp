@@ -49,11 +49,11 @@ void append_source(std::string& out, const Source& source, bool is_offset) {
     out += source.absolute ? "|" : "";
 }
 
-void append_declaration(std::string& out, const Declaration& entry, Stage stage) {
+void append_declaration(std::string& out, const Program& program, const Declaration& entry) {
     append_format(out, "DCL {}", file_words[unsigned(entry.file)]);
     if (entry.file == File::Constant)
         append_format(out, "[{}]", entry.dimension);
-    if (entry.file == File::Input && stage == Stage::Geometry)
+    if (program.is_per_vertex(entry))
         out += "[]";
     if (entry.first == entry.last)
         append_format(out, "[{}]", entry.first);
@@ -110,7 +110,7 @@ std::string print(const Program& program) {
     for (const Property& property : program.properties)
         append_format(out, "PROPERTY {} {}\n", property.name, property.value);
     for (const Declaration& entry : program.declarations)
-        append_declaration(out, entry, program.stage);
+        append_declaration(out, program, entry);
     for (size_t i = 0; i < program.immediates.size(); ++i) {
         const Immediate& words = program.immediates[i];
         append_format(out, "IMM[{}] UINT32 {{{}, {}, {}, {}}}\n", i, words[0], words[1], words[2], words[3]);

@@ -121,6 +121,14 @@ const Declaration* Program::declaration(File file, uint32_t index) const {
     return nullptr;
 }
 
+bool Program::is_per_vertex(const Declaration& entry) const {
+    if (!is_tessellation(stage))
+        return stage == Stage::Geometry && entry.file == File::Input;
+    const std::string name = entry.semantic();
+    return (entry.file == File::Input || (entry.file == File::Output && stage == Stage::TessControl)) &&
+           name != "PATCH" && name != "TESSOUTER" && name != "TESSINNER";
+}
+
 void Program::declare_temporaries(uint32_t count) {
     const uint32_t declared = file_size(File::Temporary);
     if (count <= declared)

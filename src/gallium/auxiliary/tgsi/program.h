@@ -192,6 +192,8 @@ struct Program {
     // One more than the highest index declared.
     uint32_t file_size(File file, uint32_t dimension = 0) const;
     const Declaration* declaration(File file, uint32_t index) const;
+    // Whether those registers exist once for each vertex of a primitive or patch, and so take a second index.
+    bool is_per_vertex(const Declaration& entry) const;
     // Declares further temporaries, if there are fewer than `count`. Declarations that are sorted by file stay so.
     void declare_temporaries(uint32_t count);
     // Empty if it is absent.

@@ -7,13 +7,14 @@ namespace tepui::gallium {
 const tgsi::Driver& softpipe_driver() {
     constexpr uint32_t registers = tgsi::max_register_index + 1;
     using enum tgsi::Opcode;
-    // Only shaders from Mesa lead to these, and the interpreter does not run them.
-    const tgsi::OpcodeSet optional{ATOMFADD, CLOCK, FBFETCH, INTERP_SAMPLE, VOTE_ALL, VOTE_ANY};
+    // Mesa's softpipe offers no extension that leads to the first three, and skips the others without a word.
+    const tgsi::OpcodeSet optional{CLOCK, VOTE_ALL, VOTE_ANY, DCEIL, DROUND, DSSG, DTRUNC};
     static const tgsi::Limits limits{.chip = "softpipe",
                                      .most = {.temporaries = registers, .constants = registers},
                                      .opcodes = tgsi::OpcodeSet::all() - optional,
                                      .branch_stack = 32};
-    static const tgsi::Driver driver{"softpipe", "any consumer of full TGSI", {limits, limits, limits, limits}};
+    static const tgsi::Driver driver{
+        "softpipe", "any consumer of full TGSI", {limits, limits, limits, limits, limits, limits}};
     return driver;
 }
 
