@@ -93,7 +93,7 @@ Variant compile_shader(const CompileContext& context, nir::Shader& shader, Launc
     const Code code = make_instructions(context.options, machine, program);
 
     complete_launch(context, machine, choice, allocation, program, launch);
-    note_accesses(program, variant);
+    note_accesses(program, launch, variant);
     emit(context, machine, code, launch, variant);
     gather_statistics(context.device, choice, allocation, code, launch, compiled.statistics);
     if (compiled.explanation)

@@ -19,9 +19,9 @@ Chip describe_chip(const qpu::Device& device, uint32_t generation, const char* h
                          .color_targets = device.color_targets},
               // The TMU is given a buffer's address and not its size.
               .features = {.subgroup_size = qpu::lane_count, .checks_bounds = false},
-              .compiles = lowered_features + small_and_wide_types +
-                          FeatureSet{BufferAddresses, MultisampledImages, PreserveDenormals16, DrawParameters,
-                                     SampleShading, MultiViewport}};
+              .compiles =
+                  lowered_features + small_and_wide_types +
+                  FeatureSet{BufferAddresses, MultisampledImages, PreserveDenormals16, DrawParameters, SampleShading}};
     if (device.has_accumulators)
         chip.register_files.push_back({"accumulators", 6, 32});
     // Geometry and compute shaders came with the addressed VPM.
@@ -30,6 +30,8 @@ Chip describe_chip(const qpu::Device& device, uint32_t generation, const char* h
         chip.limits.workgroup_invocations = 256;
         chip.limits.geometry_input_components = qpu::max_geometry_inputs;
         chip.limits.geometry_invocations = 32;
+        chip.compiles += {FragmentSubgroups, PreserveDenormals32, TransformFeedback, FramebufferFetch, Multiview};
+        chip.opengl_offers = {TransformFeedback};
     }
     // Shared memory is ordinary memory here, so its limit is only the driver's.
     if (in_v3dv)

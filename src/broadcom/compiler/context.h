@@ -25,8 +25,6 @@ struct Variant {
     std::vector<StreamWord> stream; // the uniform stream
     uint32_t requests = 0; // to the TMU, with spills and reloads
     bool writes_memory = false; // through the TMU, whose cache must then be flushed
-    // It reads the tile buffer before its last switch, so its first switch must wait for the scoreboard.
-    bool locks_on_first_switch = false;
 };
 
 // The passes that the rendering and the binning variant of a shader share.

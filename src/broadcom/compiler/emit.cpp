@@ -18,13 +18,13 @@ void complete_launch(const CompileContext& context, const MachineContext& machin
     launch.compute.dispatch_base = machine.stage == Stage::Compute && context.key.dispatch_base;
 }
 
-void note_accesses(const MicroProgram& program, Variant& variant) {
+void note_accesses(const MicroProgram& program, Launch& launch, Variant& variant) {
     bool has_read_tile = false;
     for (const MicroBlock& block : program.blocks) {
         for (const MicroOp& uop : block.uops) {
             variant.requests += uop.starts_request();
             variant.writes_memory |= uop.writes_memory || (uop.starts_request() && uop.results == 0);
-            variant.locks_on_first_switch |= uop.last_switch && has_read_tile;
+            launch.fragment.locks_on_first_switch |= uop.last_switch && has_read_tile;
             has_read_tile |= (uop.signal & (qpu::sig::Ldtlb | qpu::sig::Ldtlbu)) != 0;
         }
     }

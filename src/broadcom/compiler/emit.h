@@ -10,7 +10,7 @@ namespace tepui::v3d {
 void complete_launch(const CompileContext& context, const MachineContext& machine, const ThreadChoice& choice,
                      const mir::Allocation& allocation, const MicroProgram& program, Launch& launch);
 // Says how the program uses the TMU and the tile buffer.
-void note_accesses(const MicroProgram& program, Variant& variant);
+void note_accesses(const MicroProgram& program, Launch& launch, Variant& variant);
 // Validates the code if the options ask for that, and encodes it and its uniform stream.
 void emit(const CompileContext& context, const MachineContext& machine, const Code& code, const Launch& launch,
           Variant& variant);

@@ -41,7 +41,7 @@ std::vector<Slot> find_inputs(const nir::Shader& shader, const Chip& chip) {
 bool needs_sample_shading(const nir::Code& code, const Interface& interface) {
     const auto reads_sample_id = [](const nir::Instr& instr) { return instr.op == nir::Op::load_sample_id; };
     const auto is_per_sample = [](const tepui::Varying& input) { return input.sample_point == SamplePoint::Sample; };
-    return std::any_of(code.instrs.begin(), code.instrs.end(), reads_sample_id) ||
+    return interface.fragment.per_sample || std::any_of(code.instrs.begin(), code.instrs.end(), reads_sample_id) ||
            std::any_of(interface.inputs.begin(), interface.inputs.end(), is_per_sample);
 }
 

@@ -94,7 +94,7 @@ struct VertexOutputs {
     int16_t screen_z = no_row; // float, followed by 1 / w: rendering variants only
     int16_t point_size = no_row;
     uint16_t first_varying = 0;
-    std::vector<Slot> varyings; // in the order that the next stage reads them
+    std::vector<Slot> varyings; // as the next stage reads them; when binning, what transform feedback takes
 
     uint32_t rows() const { return first_varying + uint32_t(varyings.size()); }
     void fields(auto& archive) { archive(clip_position, screen_xy, screen_z, point_size, first_varying, varyings); }
@@ -120,10 +120,12 @@ struct FragmentLaunch {
     bool per_sample = false;
     bool implicit_line_coord = false;
     bool allows_early_z = false; // pixels that will fail the depth test need not be shaded
+    // It reads the tile buffer before its last switch, so its first switch must wait for the scoreboard.
+    bool locks_on_first_switch = false;
 
     void fields(auto& archive) {
         archive(varyings, implicit_primitive_id, implicit_point_coord, writes_z, discards, per_sample,
-                implicit_line_coord, allows_early_z);
+                implicit_line_coord, allows_early_z, locks_on_first_switch);
     }
 };
 

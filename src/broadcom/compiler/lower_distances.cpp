@@ -61,6 +61,12 @@ public:
 void give_up_early_tests(nir::Shader& fragment, const Chip& chip) {
     if (!std::exchange(fragment.interface.fragment.early_fragment_tests, false))
         return;
+    // The depth that a shader computes counts only in a late test.
+    nir::lower_instructions(fragment, {nir::Op::store_output}, [](nir::Builder&, const nir::Instr& store, nir::Values) {
+        return store.location() == location::depth ? std::optional(nir::Value()) : std::nullopt;
+    });
+    std::erase_if(fragment.interface.outputs,
+                  [](const tepui::Varying& row) { return row.location == location::depth; });
     for (const nir::Instr& instr : fragment.instrs) {
         const nir::Memory memory = instr.info().memory;
         const bool stores =
@@ -69,7 +75,7 @@ void give_up_early_tests(nir::Shader& fragment, const Chip& chip) {
             (instr.op == nir::Op::store_output && instr.location() >= location::first_builtin))
             fail_at(fragment.place(instr.line), ErrorKind::Unsupported,
                     "{} does not support clip or cull distances together with early fragment tests in a shader that "
-                    "discards, or writes memory, depth or the sample mask",
+                    "discards, or writes memory or the sample mask",
                     chip.name);
     }
 }

@@ -70,7 +70,7 @@ public:
         for (const nir::Instr& instr : old.instrs) {
             if (reads_centre(instr.op))
                 read_at_centre_.set(instr.location());
-            if (instr.op == nir::Op::load_framebuffer) {
+            if (instr.op == nir::Op::load_framebuffer || instr.op == nir::Op::load_output) {
                 uint32_t& channels = targets_.at(instr.location()).channels_read;
                 channels = std::max(channels, instr.component() + instr.components);
             }
@@ -109,16 +109,25 @@ private:
         return b.vec(nir::Values(colour.data(), count));
     }
 
-    nir::Value old_colour(const nir::Instr& load) {
+    nir::Value old_colour(const nir::Instr& load, uint32_t sample) {
         const uint32_t target = load.location(), channels = targets_[target].channels_read;
         if (!is_half_target(b.shader(), abi_, target))
-            return b.load_framebuffer(channels, 32, target, 0, load.sample_index())
-                .channels(load.component(), load.components);
-        const nir::Value words = b.load_framebuffer((channels + 1) / 2, 32, target, 0, load.sample_index());
+            return b.load_framebuffer(channels, 32, target, 0, sample).channels(load.component(), load.components);
+        const nir::Value words = b.load_framebuffer((channels + 1) / 2, 32, target, 0, sample);
         Colour colour;
         for (unsigned i = 0; i < channels; ++i)
             colour[i] = b.alu(i % 2 == 0 ? nir::Op::unpack_half_low : nir::Op::unpack_half_high, words.channel(i / 2));
         return b.vec(nir::Values(&colour[load.component()], load.components));
+    }
+
+    // Framebuffer fetch. The tile buffer gives all samples of the pixel, and the shader picks its own.
+    nir::Value fetch_colour(const nir::Instr& load) {
+        nir::Value colour = old_colour(load, 0);
+        for (uint32_t sample = 1; key_.multisampled && sample < samples_per_pixel; ++sample) {
+            const nir::Value other = old_colour(load, sample), own = b.load_sample_id();
+            colour = b.bcsel(b.ieq(own, b.u32(sample)), other, colour);
+        }
+        return colour;
     }
 
     // The offset is from the pixel's centre. Where samples are shaded, which a driver may turn on for any shader of a
@@ -171,7 +180,8 @@ private:
         case Op::load_varying_centroid: return map(index, at_centroid(instr));
         case Op::load_varying_at_offset: return map(index, at_offset(instr, translate(old.source(instr, 0))));
         case Op::load_varying_at_sample: return map(index, at_sample(instr));
-        case Op::load_framebuffer: return map(index, old_colour(instr));
+        case Op::load_framebuffer: return map(index, old_colour(instr, instr.sample_index()));
+        case Op::load_output: return map(index, fetch_colour(instr));
         case Op::load_point_coord:
             // Only a point has these varyings, and reading them elsewhere would take two of the shader's own.
             if (!key_.points)

@@ -143,6 +143,8 @@ void narrow_addresses(nir::Shader& shader) {
 
 // The ALUs keep denormals, but applications expect an ldexp that underflows to give zero, as it does on other GPUs.
 void flush_ldexp(nir::Shader& shader) {
+    if ((shader.interface.float_controls.keeps_denormals & 32) != 0)
+        return;
     const auto flush = [](nir::Builder& b, const nir::Instr& instr, nir::Values sources) -> std::optional<nir::Value> {
         if (instr.bit_size != 32)
             return std::nullopt;

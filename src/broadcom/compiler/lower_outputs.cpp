@@ -137,6 +137,10 @@ std::vector<Slot> stored_outputs(const nir::Shader& shader) {
 void lower_vertex_outputs(nir::Shader& shader, const CompileContext& context, const RequiredOutputs& required,
                           Launch& launch) {
     launch.outputs = lay_out_vertex(required);
+    // The segment is as large with or without a geometry shader to read it.
+    if (required.binning && required.feeds_rasteriser)
+        context.chip.check_limit(launch.outputs.rows(), qpu::max_geometry_inputs,
+                                 "words for its position and transform feedback");
     nir::rewrite_outputs(shader, [&](nir::Builder& b, const nir::OutputValues& values) {
         const auto written = [&](uint32_t number) { return values[number] ? values[number] : b.u32(0); };
         const auto output = [&](uint32_t number) {

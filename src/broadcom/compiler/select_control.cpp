@@ -21,9 +21,10 @@ constexpr size_t max_mask_terms = 2;
 } // namespace
 
 void Selector::select_control(nir::InstrId index, const nir::Instr& instr) {
-    // ldvary takes the varyings in a fixed order, each exactly once, so none may be read inside control flow.
+    // ldvary takes the varyings in a fixed order, each exactly once, so none may be read inside control flow. Nor may
+    // the tile buffer.
     if (ifs_.empty() && loops_.empty())
-        read_varyings_in(index);
+        read_inputs_in(index);
     switch (instr.op) {
     case nir::Op::if_: return begin_if(index, instr);
     case nir::Op::else_:

@@ -132,12 +132,15 @@ Scalar Selector::varying(const nir::Instr& instr) {
     return value;
 }
 
-// Reads, before a construct begins, all varyings that are used inside it.
-void Selector::read_varyings_in(nir::InstrId construct) {
+// Reads, before a construct begins, all varyings and colour targets that are used inside it.
+void Selector::read_inputs_in(nir::InstrId construct) {
     const nir::InstrId end = shader_.end_of(construct);
-    for (nir::InstrId index = construct; shader_.stage() == Stage::Fragment && index < end; ++index)
+    for (nir::InstrId index = construct; shader_.stage() == Stage::Fragment && index < end; ++index) {
         if (is_varying(shader_[index]))
             varying(shader_[index]);
+        else if (shader_[index].op == nir::Op::load_framebuffer)
+            read_target(shader_[index]);
+    }
 }
 
 bool Selector::select_io(nir::InstrId index, const nir::Instr& instr) {
@@ -175,7 +178,10 @@ bool Selector::select_io(nir::InstrId index, const nir::Instr& instr) {
         per_sample_targets_ |= 1U << instr.location();
         break;
     }
-    case Op::load_framebuffer: read_target(index, instr); break;
+    case Op::load_framebuffer:
+        for (unsigned i = 0; i < instr.components; ++i)
+            result(index, i) = read_target(instr).at(instr.sample_index() * instr.components + i);
+        break;
     case Op::alpha_to_coverage: result(index) = compute({qpu::Op::Ftoc, float_source(source(instr, 0), false)}); break;
     case Op::terminate_if:
     case Op::demote_if: {
@@ -210,7 +216,6 @@ bool Selector::select_system_value(nir::InstrId index, const nir::Instr& instr) 
     if (instr.components == 0)
         return false;
     Scalar& out = result(index);
-    const bool has_whole_centres = shader_.interface.fragment.pixel_center_integer;
     // The local index lies in the top bits of its register. Shift counts are taken modulo 32, and a negative one is a
     // small immediate.
     const auto local_index = [&](unsigned dropped_bits) {
@@ -245,8 +250,11 @@ bool Selector::select_system_value(nir::InstrId index, const nir::Instr& instr) 
     case Op::load_sample_mask_in: out = covered_samples(); break;
     case Op::is_helper: out = choose(push({{Q::Msf}}), constant(~0U), constant(0)); break;
     case Op::load_frag_coord:
-        out = has_whole_centres ? compute(Q::Itof, compute(Q::Xcd)) : compute(Q::Fxcd);
-        result(index, 1) = has_whole_centres ? compute(Q::Itof, compute(Q::Ycd)) : compute(Q::Fycd);
+        for (unsigned axis = 0; axis < 2; ++axis) {
+            const Scalar place = compute(axis == 0 ? Q::Fxcd : Q::Fycd);
+            const bool has_whole_centres = shader_.interface.fragment.pixel_center_integer;
+            result(index, axis) = has_whole_centres ? compute(Q::Fsub, place, constant(as_bits(0.5F))) : place;
+        }
         if (analysis_.uses.components[index] & 4) {
             result(index, 2) = payload(device_.payload.z);
             reads_depth_ = true;

@@ -37,9 +37,7 @@ Scalar Selector::covered_samples() {
 }
 
 // One configuration reads all samples of a target in turn, so the first load of any of them reads the others too.
-void Selector::read_target(nir::InstrId index, const nir::Instr& load) {
-    if (!ifs_.empty() || !loops_.empty())
-        refuse(load, "reading the framebuffer inside control flow");
+const std::vector<Scalar>& Selector::read_target(const nir::Instr& load) {
     std::vector<Scalar>& words = old_colours_.at(load.location());
     const uint32_t config =
         tile_config::colour(device_, abi_, shader_, load.location(), load.components, key_.multisampled);
@@ -50,8 +48,7 @@ void Selector::read_target(nir::InstrId index, const nir::Instr& load) {
         read.flags |= mir::Instr::SideEffects;
         words.push_back(value_of(word));
     }
-    for (unsigned i = 0; i < load.components; ++i)
-        result(index, i) = words.at(load.sample_index() * load.components + i);
+    return words;
 }
 
 // Emits the writes to the tile buffer, which must come last: depth, if it is needed, and then the colour targets.

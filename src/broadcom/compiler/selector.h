@@ -224,7 +224,7 @@ private:
     bool select_system_value(nir::InstrId index, const nir::Instr& instr);
     Scalar interpolate(VaryingMode mode, bool centroid);
     Scalar varying(const nir::Instr& instr);
-    void read_varyings_in(nir::InstrId construct);
+    void read_inputs_in(nir::InstrId construct);
     uint32_t input_row(const nir::Instr& instr) const;
     Scalar read_vpm(uint32_t row);
     void store_vpm(Scalar row, Scalar value, bool is_uniform_row);
@@ -232,7 +232,7 @@ private:
 
     // select_tile.cpp
     Scalar covered_samples();
-    void read_target(nir::InstrId index, const nir::Instr& load);
+    const std::vector<Scalar>& read_target(const nir::Instr& load);
     void finish_fragment();
 
     const Chip& chip_;

@@ -3,7 +3,7 @@
 // V3D matches varyings by position alone: a stage must store them in the order in which the next one loads them, and
 // that order comes out of the next one's schedule. So the stages are compiled from the last to the first. Those before
 // the rasteriser are compiled twice. The *binning* variant gives only what is needed to sort primitives into tiles, and
-// the *rendering* variant gives the varyings too.
+// what transform feedback captures. The *rendering* variant gives the varyings.
 #include <algorithm>
 
 #include "broadcom/compiler/backend.h"
@@ -54,6 +54,9 @@ void compile_both_variants(const CompileContext& context, std::span<const nir::S
         fail(ErrorKind::Unsupported, "{} does not support gl_Layer in a vertex shader", context.chip.name);
     rendering.has_point_size = context.key.points && stores(location::point_size);
     RequiredOutputs binning{.binning = true, .has_point_size = rendering.has_point_size};
+    for (const FeedbackOutput& output : stages.back().interface.feedback.outputs)
+        for (uint8_t i = 0; i < output.components; ++i)
+            binning.varyings.push_back({uint16_t(output.location), uint8_t(output.component + i)});
     for (uint8_t axis = 0; context.key.position_as_varyings && axis < 4; ++axis) {
         rendering.varyings.push_back({location::position, axis});
         binning.varyings.push_back({location::position, axis});

@@ -1,6 +1,6 @@
 // V3D renders in tiles, and so shades each vertex twice: the *binning* pass computes only positions, to sort primitives
 // into tiles, and the *rendering* pass computes everything. The executor runs both variants and checks that they agree,
-// although the rasteriser needs only the second.
+// although the rasteriser needs only the second. Transform feedback takes its words from the first.
 #include "driver/v3d/executor.h"
 
 #include <algorithm>
@@ -14,8 +14,12 @@ namespace tepui::driver {
 namespace {
 
 // The hardware runs the binning and the rendering pass, so side effects happen twice, which the APIs allow. The other
-// targets run them once; to give the same results, a pipeline that can write memory is not binned here.
+// targets run them once; to give the same results, a pipeline that can write memory is not binned here, unless it
+// has transform feedback.
 bool v3d_can_bin(const CompiledPipeline& pipeline) {
+    if (std::ranges::any_of(pipeline.stages,
+                            [](const CompiledStage& stage) { return !stage.interface.feedback.outputs.empty(); }))
+        return true;
     const auto is_writable = [](const Resource& resource) {
         return resource.kind == ResourceKind::StorageBuffer || resource.kind == ResourceKind::AtomicCounterBuffer ||
                resource.kind == ResourceKind::StorageImage;
@@ -26,6 +30,17 @@ bool v3d_can_bin(const CompiledPipeline& pipeline) {
                 std::any_of(interface->resources.begin(), interface->resources.end(), is_writable))
                 return false;
     return true;
+}
+
+// What the hardware lacks, and the shaders cannot make up for.
+void check_v3d_draw(const Launch& launch) {
+    const runtime::DrawState& draw = *launch.draw;
+    if (draw.samples != 1 && draw.samples != qpu::tile_samples)
+        fail(ErrorKind::Unsupported, "V3D has 1 or 4 samples in a pixel, and not {}", draw.samples);
+    const bool has_distances = (draw.setup.clip_mask | draw.setup.cull_mask) != 0;
+    if (has_distances && launch.stage(Stage::Fragment).interface == nullptr && (draw.depth || draw.stencil) &&
+        !launch.feedback->is_active())
+        fail(ErrorKind::Unsupported, "V3D needs a fragment shader to apply clip and cull distances");
 }
 
 class V3dExecutor final : public Executor {
@@ -44,6 +59,8 @@ public:
     }
 
     void begin(const Launch& launch) override {
+        if (launch.draw != nullptr)
+            check_v3d_draw(launch);
         const auto bind = [&launch](auto& part) {
             if (part)
                 part->bind(launch);
@@ -69,9 +86,17 @@ public:
                           starts[i + 1] - starts[i]);
     }
 
-    void shade_quads(const Launch& launch, const runtime::QuadBatch& batch,
-                     std::span<runtime::QuadOutput> outputs) override {
-        fragment_.value().shade(launch, batch, outputs);
+    std::optional<uint32_t> output_word(uint32_t location, uint32_t component) const override {
+        const std::vector<v3d::Slot>& captured = binning_.value().outputs().varyings;
+        const auto found = std::ranges::find(captured, v3d::Slot{uint16_t(location), uint8_t(component)});
+        if (found == captured.end())
+            fail(ErrorKind::Internal, "the binning variant does not write what transform feedback captures");
+        return uint32_t(rendering_.value().outputs().varyings.size() + (found - captured.begin()));
+    }
+
+    unsigned wave_quads() const override { return qpu::lane_count / 4; }
+    void shade_fragments(const Launch& launch, const Fragments& fragments, runtime::FragmentOutputs& outputs) override {
+        fragment_.value().shade(launch, fragments, outputs);
     }
 
 private:

@@ -1,6 +1,7 @@
 // The fragment stage: packs four quads into a thread, sets up its varyings, and reads the tile buffer back.
 #pragma once
 
+#include "driver/fragments.h"
 #include "driver/v3d/shader.h"
 
 namespace tepui::driver {
@@ -11,12 +12,13 @@ public:
 
     const v3d::FragmentLaunch& info() const { return shader_.info().fragment; }
     void bind(const Launch& launch) { shader_.bind(launch); }
-    void shade(const Launch& launch, const runtime::QuadBatch& batch, std::span<runtime::QuadOutput> outputs);
+    // Runs one thread.
+    void shade(const Launch& launch, const Fragments& fragments, runtime::FragmentOutputs& outputs);
 
 private:
-    void run_thread(const Launch& launch, const runtime::QuadBatch& batch, std::span<const runtime::Quad> quads);
-    void set_up_varyings(const runtime::QuadBatch& batch, std::span<const runtime::Quad> quads);
-    void read_quad(unsigned first_lane, runtime::QuadOutput& output) const;
+    void set_up_pixels(const Launch& launch, const Fragments& fragments);
+    void set_up_varyings(const Fragments& fragments, runtime::PixelPlace place, runtime::PixelPlace centroid);
+    void read_tile_writes(const Fragments& fragments, runtime::FragmentOutputs& outputs) const;
 
     V3dShader shader_;
     qpu::Pixels pixels_;

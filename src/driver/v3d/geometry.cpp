@@ -77,7 +77,7 @@ void V3dGeometryPass::load_attributes(const Launch& launch, const VertexBatch& b
     for (unsigned lane = 0; lane < lanes; ++lane) {
         uint32_t row = 0;
         if (inputs.instance_id)
-            vpm_.set_input(row++, lane, batch.instance_id);
+            vpm_.set_input(row++, lane, batch.instance_id - launch.base_instance);
         if (inputs.base_instance)
             vpm_.set_input(row++, lane, launch.base_instance);
         if (inputs.vertex_id)
@@ -124,6 +124,7 @@ void V3dGeometryPass::read_emitted_vertices(const GeometryInfo& geometry, unsign
                  vertex.rows, vertex.first_row, out.layout->rows(), row);
         if (vertex.starts_strip)
             out.strip_starts.push_back(out.count);
+        out.layers.push_back(vertex.layer);
         read_vertex(row, lane, out);
         row += vertex.rows;
     }

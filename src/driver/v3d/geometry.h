@@ -17,6 +17,7 @@ struct V3dVertices {
     uint32_t count = 0;
     // For a geometry shader, the vertices that start a strip.
     std::vector<uint32_t> strip_starts;
+    std::vector<uint8_t> layers; // of each of its vertices
 
     const uint32_t* vertex(uint32_t index) const { return words.data() + size_t{index} * layout->rows(); }
 };
@@ -46,7 +47,7 @@ private:
 };
 
 // Turns the rendering pass's screen coordinates back into what the rasteriser takes. If there is a binning pass, it
-// is a fault for it to have put a vertex anywhere else.
+// is a fault for it to have put a vertex anywhere else, and its varyings follow the rendering pass's.
 void to_shaded_vertices(const runtime::Viewport& viewport, const V3dVertices& rendered, const V3dVertices* binned,
                         runtime::ShadedVertices& out);
 

@@ -73,9 +73,10 @@ void to_shaded_vertices(const runtime::Viewport& viewport, const V3dVertices& re
     const v3d::VertexOutputs& layout = *rendered.layout;
     TEPUI_CHECK(layout.screen_xy != v3d::no_row && layout.screen_z != v3d::no_row);
     TEPUI_CHECK(!binned || (binned->layout->clip_position != v3d::no_row && binned->layout->screen_xy != v3d::no_row));
-    if (binned && (binned->count != rendered.count || binned->strip_starts != rendered.strip_starts))
+    if (binned && (binned->count != rendered.count || binned->strip_starts != rendered.strip_starts ||
+                   binned->layers != rendered.layers))
         fail(ErrorKind::Fault, "the binning and rendering variants emit different primitives");
-    out.reset(uint32_t(layout.varyings.size()));
+    out.reset(uint32_t(layout.varyings.size() + (binned ? binned->layout->varyings.size() : 0)));
     out.resize(rendered.count);
     for (uint32_t i = 0; i < rendered.count; ++i) {
         out[i].position = v3d_position(viewport, rendered, binned, i);
@@ -85,7 +86,11 @@ void to_shaded_vertices(const runtime::Viewport& viewport, const V3dVertices& re
                 fail(ErrorKind::Fault, "vertex {} has a point size of {:g}, which the shader must raise to 1", i,
                      out[i].point_size);
         }
-        std::copy_n(rendered.vertex(i) + layout.first_varying, layout.varyings.size(), out.varyings(i).begin());
+        out[i].layer = rendered.layers.empty() ? 0 : rendered.layers[i];
+        auto next = out.varyings(i).begin();
+        for (const V3dVertices* pass : {&rendered, binned})
+            if (pass != nullptr)
+                next = std::copy_n(pass->vertex(i) + pass->layout->first_varying, pass->layout->varyings.size(), next);
     }
 }
 

@@ -29,6 +29,15 @@ uint32_t v3d_texture_size(const runtime::Texture& texture, uint32_t axis) {
     return texture.dimension == runtime::Dimension::Cube ? texture.layers / 6 : texture.layers;
 }
 
+uint32_t v3d_framebuffer_layers(const runtime::DrawState& draw) {
+    uint32_t layers = 256; // as many as a vertex's header can name
+    for (const std::optional<runtime::ColorTarget>& color : draw.colors)
+        layers = color ? std::min(layers, color->attachment.layers) : layers;
+    for (const std::optional<runtime::Attachment>* other : {&draw.depth, &draw.stencil})
+        layers = *other ? std::min(layers, other->value().layers) : layers;
+    return layers;
+}
+
 // UniformKind::TexelFormat says what each value of `which` asks for.
 uint32_t v3d_texel_format_word(runtime::Format format, uint32_t which) {
     using Encoding = v3d::TexelEncoding;
@@ -117,9 +126,8 @@ uint32_t V3dShader::uniform_word(const Launch& launch, const v3d::Uniform& unifo
     case Kind::ViewportDepthOffset: return as_bits(launch.viewport.offset[2]);
     case Kind::WorkgroupCount: return launch.workgroups.at(data);
     case Kind::WorkgroupBase: return launch.base_workgroup.at(data);
-    // This driver's framebuffers have one layer and one sample.
-    case Kind::FramebufferLayers:
-    case Kind::AllSamples: return 1;
+    case Kind::FramebufferLayers: return v3d_framebuffer_layers(*launch.draw);
+    case Kind::AllSamples: return low_mask(launch.draw->setup.rules.samples.count);
     case Kind::DrawParameter: return std::array{launch.base_vertex, launch.base_instance, launch.draw_id}.at(data);
     default: break;
     }
@@ -138,6 +146,8 @@ uint32_t V3dShader::resource_word(const Descriptor& descriptor, const v3d::Unifo
     case Kind::BufferSize: return descriptor.size;
     case Kind::TextureState:
     case Kind::HalfTextureState: {
+        if (const unsigned samples = descriptor.texture.samples; samples != 1 && samples != qpu::tile_samples)
+            fail(ErrorKind::Unsupported, "V3D has textures of 1 or 4 samples, and not {}", samples);
         const bool is_wide = uniform.kind == Kind::TextureState;
         states_.textures.push_back(
             {descriptor.texture, is_wide ? without_filtering(descriptor.sampler) : descriptor.sampler, is_wide});

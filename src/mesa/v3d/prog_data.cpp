@@ -76,7 +76,7 @@ void describe_fragment(const V3dRequest& request, const V3dProgram& program, v3d
     data.writes_z = launch.writes_z;
     data.writes_z_from_fep = launch.writes_z && !program.stores_depth;
     data.disable_ez = !launch.allows_early_z;
-    data.lock_scoreboard_on_first_thrsw = program.variant.locks_on_first_switch;
+    data.lock_scoreboard_on_first_thrsw = launch.locks_on_first_switch;
     data.force_per_sample_msaa = request.source.info.fs.uses_sample_shading;
 }
 
