@@ -61,8 +61,8 @@ void for_each_batch(const Draw& draw, const auto& visit) {
 }
 
 void check_patches(const Interface* control, const Interface* evaluation, uint32_t patch_vertices) {
-    if ((evaluation != nullptr) != (patch_vertices != 0) || (control != nullptr && evaluation == nullptr))
-        fail(ErrorKind::InvalidInput, "patches need a tessellation evaluation shader, and tessellation needs patches");
+    if ((evaluation != nullptr) != (patch_vertices != 0) || (control != nullptr) != (evaluation != nullptr))
+        fail(ErrorKind::InvalidInput, "patches need both tessellation stages, and tessellation needs patches");
     if (patch_vertices > max_patch_vertices)
         fail(ErrorKind::Limit, "a patch has at most {} vertices", max_patch_vertices);
     if (control != nullptr && control->tessellation.input_vertices != patch_vertices)
@@ -132,10 +132,9 @@ public:
         launch_.framebuffer_height = framebuffer.height;
         for (const Attachment& color : framebuffer.colors)
             launch_.color_formats.push_back(color.texture.format);
-        launch_.base_vertex = draw.call.base_vertex;
+        launch_.base_vertex = draw.call.index_bytes != 0 ? draw.call.base_vertex : 0;
         launch_.base_instance = draw.call.base_instance;
         launch_.draw_id = draw.draw_id;
-        launch_.is_indexed = draw.call.index_bytes != 0;
         launch_.provoking = draw.provoking;
         launch_.patch_vertices = draw.call.patch_vertices;
         launch_.feedback = &feedback;

@@ -51,10 +51,9 @@ struct Launch {
     runtime::Viewport viewport; // the first
     uint32_t framebuffer_height = 0;
     std::vector<runtime::Format> color_formats; // of each target
-    uint32_t base_vertex = 0; // without indices, the first vertex
+    uint32_t base_vertex = 0; // as in OpenGL, 0 in a draw without indices
     uint32_t base_instance = 0;
     uint32_t draw_id = 0;
-    bool is_indexed = false;
     runtime::Provoking provoking = runtime::Provoking::Last;
     uint32_t patch_vertices = 0; // of an input patch
     Feedback* feedback = nullptr; // null in a dispatch

@@ -9,6 +9,8 @@ driver_sources = files(
   'image_shape.cpp',
   'launch.cpp',
   'nir/executor.cpp',
+  'nir/fragment_stage.cpp',
+  'nir/vertex_stages.cpp',
   'nir/wave.cpp',
   'nir/wave_memory.cpp',
   'nir/wave_subgroup.cpp',

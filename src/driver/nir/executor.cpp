@@ -1,4 +1,4 @@
-// The executor of the nir targets. It cuts a draw or dispatch into waves for the interpreter, and has a StageIo for
+// The executor of the nir targets. It cuts a draw or dispatch into waves for the interpreter, and takes a StageIo for
 // each stage, which feeds a wave its inputs and collects its outputs.
 #include "driver/nir/executor.h"
 
@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "driver/nir/wave.h"
+#include "driver/nir/fragment_stage.h"
 
 namespace tepui::driver {
 
@@ -15,36 +15,13 @@ namespace {
 using interpreter::Wave;
 using interpreter::wave_lanes;
 
-// Where varyings lie between two stages: four words for each location that the later one reads.
-class InputLayout {
-public:
-    explicit InputLayout(const Interface* reader) {
-        first_word_.fill(-1);
-        for (size_t i = 0; reader != nullptr && i < reader->inputs.size(); ++i)
-            if (int32_t& first = first_word_.at(reader->inputs[i].location); first < 0)
-                first = int32_t(std::exchange(words_, words_ + 4));
-    }
-
-    uint32_t words() const { return words_; }
-    bool has(uint32_t location) const { return first_word_.at(location) >= 0; }
-    uint32_t word(uint32_t location, uint32_t component) const {
-        if (!has(location))
-            fail(ErrorKind::Internal, "location {} is not among the shader's inputs", location);
-        return first_word_[location] + component;
-    }
-
-private:
-    std::array<int32_t, location::count> first_word_;
-    uint32_t words_ = 0;
-};
-
 class ComputeIo final : public interpreter::StageIo {
 public:
     ComputeIo(const Launch& launch, uint32_t wave, const std::array<uint32_t, 3>& workgroup)
         : launch_(launch), wave_(wave), workgroup_(workgroup) {}
 
     uint32_t load(const nir::Instr& instr, unsigned lane, unsigned c,
-                  const std::array<uint32_t, 2>& /*source*/) override {
+                  const interpreter::IoSources& /*sources*/) override {
         const Interface& interface = *launch_.stage(Stage::Compute).interface;
         const std::array<uint32_t, 3>& size = interface.workgroup_size;
         const uint32_t index = wave_ * wave_lanes + lane;
@@ -65,181 +42,17 @@ private:
     const std::array<uint32_t, 3>& workgroup_;
 };
 
-// The stages that write vertices. Lane n writes vertex first + n.
-class VertexWriter : public interpreter::StageIo {
-public:
-    VertexWriter(const Interface& interface, const InputLayout& layout, runtime::ShadedVertices& out)
-        : interface_(interface), layout_(layout), out_(out) {}
-
-    void store_output(unsigned lane, uint32_t location, uint32_t component, uint32_t bits) final {
-        set_builtin_output(interface_, location, component, bits, out_[first + lane]);
-        if (layout_.has(location))
-            out_.varyings(first + lane)[layout_.word(location, component)] = bits;
-    }
-
-    uint32_t first = 0;
-
-private:
-    const Interface& interface_;
-    const InputLayout& layout_;
-    runtime::ShadedVertices& out_;
-};
-
-class VertexIo final : public VertexWriter {
-public:
-    VertexIo(const Launch& launch, const VertexBatch& batch, const InputLayout& layout, runtime::ShadedVertices& out)
-        : VertexWriter(*launch.stage(Stage::Vertex).interface, layout, out), launch_(launch), batch_(batch) {}
-
-    uint32_t load(const nir::Instr& instr, unsigned lane, unsigned c,
-                  const std::array<uint32_t, 2>& /*source*/) override {
-        switch (instr.op) {
-        case nir::Op::load_input: return batch_.attribute(first + lane, instr.location())[instr.component() + c];
-        case nir::Op::load_vertex_id: return batch_.vertex_ids[first + lane];
-        case nir::Op::load_instance_id: return batch_.instance_id;
-        case nir::Op::load_base_vertex: return launch_.base_vertex;
-        case nir::Op::load_base_instance: return launch_.base_instance;
-        case nir::Op::load_draw_id: return launch_.draw_id;
-        default: refuse(instr.info().name);
-        }
-    }
-
-private:
-    const Launch& launch_;
-    const VertexBatch& batch_;
-};
-
-// One wave of geometry invocations. `current` has a vertex for each lane, which its outputs are stored in.
-class GeometryIo final : public VertexWriter {
-public:
-    struct Inputs {
-        const runtime::ShadedVertices& vertices;
-        const InputLayout& layout;
-        std::span<const runtime::Primitive> primitives;
-        uint32_t first_invocation;
-    };
-
-    GeometryIo(const Interface& interface, const Inputs& inputs, const InputLayout& layout,
-               runtime::ShadedVertices& current, GeometryOutput& out)
-        : VertexWriter(interface, layout, current), info_(interface.geometry), inputs_(inputs), current_(current),
-          out_(out) {}
-
-    uint32_t load(const nir::Instr& instr, unsigned lane, unsigned c, const std::array<uint32_t, 2>& source) override {
-        const uint32_t invocation = inputs_.first_invocation + lane;
-        const runtime::Primitive& primitive = inputs_.primitives[invocation / info_.invocations];
-        switch (instr.op) {
-        case nir::Op::load_vertex_input:
-            return inputs_.vertices.varyings(primitive.vertices[std::min<uint32_t>(
-                source[0], primitive.count - 1)])[inputs_.layout.word(instr.location(), instr.component() + c)];
-        case nir::Op::load_primitive_id: return primitive.id;
-        case nir::Op::load_invocation_id: return invocation % info_.invocations;
-        default: refuse(instr.info().name);
-        }
-    }
-
-    // Lanes emit in turn, so each keeps its own strip and primitives, and finish() puts those in the order of the
-    // lanes.
-    void emit_vertex(unsigned lane) override {
-        if (emitted_[lane]++ >= info_.max_vertices)
-            return;
-        const uint32_t index = out_.vertices.append();
-        out_.vertices[index] = current_[lane];
-        std::copy(current_.varyings(lane).begin(), current_.varyings(lane).end(),
-                  out_.vertices.varyings(index).begin());
-        strips_[lane].push_back(index);
-    }
-
-    void end_primitive(unsigned lane) override {
-        GeometryOutput strip;
-        strip.add_strip(info_.output, 0, strips_[lane].size());
-        for (runtime::Primitive& primitive : strip.primitives) {
-            for (uint32_t& vertex : primitive.vertices)
-                vertex = strips_[lane][vertex];
-            finished_[lane].push_back(primitive);
-        }
-        strips_[lane].clear();
-    }
-
-    void finish() {
-        for (unsigned lane = 0; lane < wave_lanes; ++lane) {
-            end_primitive(lane);
-            out_.primitives.insert(out_.primitives.end(), finished_[lane].begin(), finished_[lane].end());
-        }
-    }
-
-private:
-    const GeometryInfo& info_;
-    Inputs inputs_;
-    runtime::ShadedVertices& current_;
-    GeometryOutput& out_;
-    std::array<uint32_t, wave_lanes> emitted_{};
-    std::array<std::vector<uint32_t>, wave_lanes> strips_;
-    std::array<std::vector<runtime::Primitive>, wave_lanes> finished_;
-};
-
-class FragmentIo final : public interpreter::StageIo {
-public:
-    FragmentIo(const Launch& launch, const InputLayout& layout, const runtime::QuadBatch& batch,
-               std::span<runtime::QuadOutput> outputs)
-        : launch_(launch), layout_(layout), batch_(batch), outputs_(outputs) {}
-
-    uint32_t load(const nir::Instr& instr, unsigned lane, unsigned c, const std::array<uint32_t, 2>& source) override {
-        const runtime::Quad& quad = batch_.quads[first_quad + lane / 4];
-        lane %= 4;
-        switch (instr.op) {
-        case nir::Op::load_varying:
-        case nir::Op::load_varying_centroid:
-        case nir::Op::load_varying_at_offset: return varying(instr, quad, lane, c, source);
-        case nir::Op::load_frag_coord: return as_bits(launch_.frag_coord(quad, lane)[c]);
-        case nir::Op::load_point_coord: return as_bits(c == 0 ? quad.linear[lane].i : quad.linear[lane].j);
-        case nir::Op::load_front_facing: return batch_.front_facing ? 1 : 0;
-        case nir::Op::load_primitive_id: return batch_.primitive_id;
-        case nir::Op::load_sample_id: return 0;
-        case nir::Op::load_sample_mask_in: return quad.coverage >> lane & 1;
-        default: refuse(instr.info().name);
-        }
-    }
-
-    void store_output(unsigned lane, uint32_t location, uint32_t component, uint32_t bits) override {
-        runtime::QuadOutput& output = outputs_[first_quad + lane / 4];
-        if (location < runtime::max_color_targets)
-            output.color[location][lane % 4][component] = bits;
-        else if (location == location::depth)
-            output.depth[lane % 4] = as_float(bits);
-    }
-
-    uint32_t first_quad = 0;
-
-private:
-    uint32_t varying(const nir::Instr& instr, const runtime::Quad& quad, unsigned lane, unsigned c,
-                     const std::array<uint32_t, 2>& pixel_offset) const {
-        if (instr.location() == location::primitive_id && launch_.stage(Stage::Geometry).interface == nullptr)
-            return batch_.primitive_id;
-        const uint32_t word = layout_.word(instr.location(), instr.component() + c);
-        if (instr.interpolation() == Interpolation::Flat)
-            return batch_.flat(word);
-        const auto& weights = instr.interpolation() == Interpolation::Smooth ? quad.perspective : quad.linear;
-        runtime::Barycentric at = weights[lane];
-        for (unsigned axis = 0; axis < 2 && instr.op == nir::Op::load_varying_at_offset; ++axis) {
-            const runtime::Barycentric &from = weights[lane & ~(axis + 1)], &to = weights[lane | (axis + 1)];
-            at.i += as_float(pixel_offset[axis]) * (to.i - from.i);
-            at.j += as_float(pixel_offset[axis]) * (to.j - from.j);
-        }
-        return as_bits(batch_.interpolate(word, at));
-    }
-
-    const Launch& launch_;
-    const InputLayout& layout_;
-    const runtime::QuadBatch& batch_;
-    std::span<runtime::QuadOutput> outputs_;
-};
-
 class NirExecutor final : public Executor {
 public:
     explicit NirExecutor(std::vector<nir::Shader> stages) {
         for (nir::Shader& shader : stages)
             shaders_[unsigned(shader.stage())].emplace(std::move(shader));
-        geometry_inputs_ = InputLayout(interface(Stage::Geometry));
-        fragment_inputs_ = InputLayout(interface(Stage::Fragment));
+        const Interface* writer = nullptr;
+        for (const Stage stage : stages_in_order) {
+            if (writer != nullptr && (interface(stage) != nullptr || stage == Stage::Fragment))
+                layouts_[unsigned(stage)] = interpreter::VaryingLayout(writer, interface(stage));
+            writer = interface(stage) != nullptr ? interface(stage) : writer;
+        }
     }
 
     void begin(const Launch& /*launch*/) override {}
@@ -260,38 +73,52 @@ public:
     }
 
     void shade_vertices(const Launch& launch, const VertexBatch& batch, runtime::ShadedVertices& out) override {
-        run_vertex_stage(launch, batch, fragment_inputs_, out);
+        run_vertex_stage(launch, batch, {inputs_of(Stage::Fragment), out});
     }
 
     void shade_geometry(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> primitives,
                         GeometryOutput& out) override {
-        runtime::ShadedVertices inputs, current;
-        run_vertex_stage(launch, batch, geometry_inputs_, inputs);
-        out.vertices.reset(fragment_inputs_.words());
-        const Interface& info = *interface(Stage::Geometry);
-        const uint32_t invocations = primitives.size() * info.geometry.invocations;
-        for (uint32_t first = 0; first < invocations; first += wave_lanes) {
-            const uint32_t lanes = std::min(invocations - first, wave_lanes);
-            current.reset(fragment_inputs_.words());
-            current.resize(lanes);
-            GeometryIo io(info, {inputs, geometry_inputs_, primitives, first}, fragment_inputs_, current, out);
-            run_to_end(Stage::Geometry, launch, io, lanes);
-            io.finish();
-        }
+        runtime::ShadedVertices inputs;
+        run_vertex_stage(launch, batch, {inputs_of(Stage::Geometry), inputs});
+        run_geometry_stage(launch, inputs, primitives, out);
     }
 
-    void shade_quads(const Launch& launch, const runtime::QuadBatch& batch,
-                     std::span<runtime::QuadOutput> outputs) override {
-        FragmentIo io(launch, fragment_inputs_, batch, outputs);
-        for (; io.first_quad < outputs.size(); io.first_quad += wave_lanes / 4) {
-            const uint32_t quads = std::min<uint32_t>(outputs.size() - io.first_quad, wave_lanes / 4);
-            interpreter::LaneMask covered = 0;
-            for (uint32_t q = 0; q < quads; ++q)
-                covered |= uint32_t{batch.quads[io.first_quad + q].coverage} << 4 * q;
-            const interpreter::LaneMask silenced = run_to_end(Stage::Fragment, launch, io, 4 * quads, ~covered);
-            for (uint32_t q = 0; q < quads; ++q)
-                outputs[io.first_quad + q].alive &= ~(silenced >> 4 * q);
+    void shade_patches(const Launch& launch, const VertexBatch& batch, std::span<const runtime::Primitive> patches,
+                       GeometryOutput& out) override {
+        runtime::ShadedVertices inputs, evaluated;
+        run_vertex_stage(launch, batch, {inputs_of(Stage::TessControl), inputs});
+        const bool has_geometry = interface(Stage::Geometry) != nullptr;
+        const interpreter::VertexList points{inputs_of(has_geometry ? Stage::Geometry : Stage::Fragment),
+                                             has_geometry ? evaluated : out.vertices};
+        points.vertices.reset(points.layout.words());
+        DomainBatch domain(launch);
+        interpreter::ControlIo control(*interface(Stage::TessControl), {inputs_of(Stage::TessControl), inputs});
+        interpreter::EvaluationIo evaluation(*interface(Stage::TessEvaluation), control, domain, points);
+        for (const runtime::Primitive& patch : patches) {
+            control.start(patch);
+            run_to_end(Stage::TessControl, launch, control,
+                       interface(Stage::TessControl)->tessellation.output_vertices);
+            domain.add_patch(control.levels(), 0, patch.id);
+            add_vertices(Stage::TessEvaluation, launch, evaluation, points.vertices, domain.points.size());
         }
+        if (has_geometry)
+            run_geometry_stage(launch, evaluated, domain.primitives, out);
+        else
+            out.primitives = std::move(domain.primitives);
+    }
+
+    std::optional<uint32_t> output_word(uint32_t location, uint32_t component) const override {
+        return inputs_of(Stage::Fragment).word(location, component);
+    }
+
+    unsigned wave_quads() const override { return wave_lanes / 4; }
+
+    void shade_fragments(const Launch& launch, const Fragments& fragments, runtime::FragmentOutputs& outputs) override {
+        interpreter::FragmentIo io(launch, inputs_of(Stage::Fragment), fragments, outputs);
+        const interpreter::LaneMask silenced =
+            run_to_end(Stage::Fragment, launch, io, fragments.lanes(), ~interpreter::LaneMask(fragments.covered()));
+        for (size_t q = 0; q < fragments.quads.size(); ++q)
+            outputs.alive[q] &= ~(silenced >> 4 * q);
     }
 
 private:
@@ -299,6 +126,8 @@ private:
         const auto& prepared = shaders_[unsigned(stage)];
         return prepared ? &prepared->shader.interface : nullptr;
     }
+
+    const interpreter::VaryingLayout& inputs_of(Stage stage) const { return layouts_[unsigned(stage)]; }
 
     Wave& wave(Stage stage, uint32_t index = 0) {
         std::deque<Wave>& waves = waves_[unsigned(stage)];
@@ -335,18 +164,41 @@ private:
         }
     }
 
-    void run_vertex_stage(const Launch& launch, const VertexBatch& batch, const InputLayout& layout,
-                          runtime::ShadedVertices& out) {
-        out.reset(layout.words());
-        out.resize(batch.size());
-        for (VertexIo io(launch, batch, layout, out); io.first < batch.size(); io.first += wave_lanes)
-            run_to_end(Stage::Vertex, launch, io, std::min(batch.size() - io.first, wave_lanes));
+    // Runs the stage for each vertex that `out` lacks to have `count`.
+    void add_vertices(Stage stage, const Launch& launch, interpreter::VertexWriter& io, runtime::ShadedVertices& out,
+                      uint32_t count) {
+        io.first = out.size();
+        for (out.resize(count); io.first < count; io.first += wave_lanes)
+            run_to_end(stage, launch, io, std::min(count - io.first, wave_lanes));
+    }
+
+    void run_vertex_stage(const Launch& launch, const VertexBatch& batch, interpreter::VertexList out) {
+        out.vertices.reset(out.layout.words());
+        interpreter::VertexIo io(launch, batch, out);
+        add_vertices(Stage::Vertex, launch, io, out.vertices, batch.size());
+    }
+
+    void run_geometry_stage(const Launch& launch, runtime::ShadedVertices& inputs,
+                            std::span<const runtime::Primitive> primitives, GeometryOutput& out) {
+        const interpreter::VaryingLayout& layout = inputs_of(Stage::Fragment);
+        const Interface& info = *interface(Stage::Geometry);
+        const uint32_t invocations = primitives.size() * info.geometry.invocations;
+        out.vertices.reset(layout.words());
+        runtime::ShadedVertices current;
+        for (uint32_t first = 0; first < invocations; first += wave_lanes) {
+            const uint32_t lanes = std::min(invocations - first, wave_lanes);
+            current.reset(layout.words());
+            current.resize(lanes);
+            interpreter::GeometryIo io(info, {{inputs_of(Stage::Geometry), inputs}, primitives, first},
+                                       {layout, current}, out);
+            run_to_end(Stage::Geometry, launch, io, lanes);
+            io.finish();
+        }
     }
 
     std::array<std::optional<interpreter::PreparedShader>, stage_count> shaders_;
     std::array<std::deque<Wave>, stage_count> waves_;
-    InputLayout geometry_inputs_{nullptr};
-    InputLayout fragment_inputs_{nullptr};
+    std::array<interpreter::VaryingLayout, stage_count> layouts_; // of each stage's inputs
 };
 
 class InterpreterBackend final : public Backend {

@@ -17,11 +17,16 @@ void StageIo::store_output(unsigned /*lane*/, uint32_t /*location*/, uint32_t /*
     refuse("store_output");
 }
 
-void StageIo::emit_vertex(unsigned /*lane*/) {
+void StageIo::store_indexed_output(const nir::Instr& instr, unsigned /*component*/, const IoSources& /*sources*/,
+                                   uint32_t /*bits*/) {
+    refuse(instr.info().name);
+}
+
+void StageIo::emit_vertex(unsigned /*lane*/, unsigned /*stream*/) {
     refuse("emit_vertex");
 }
 
-void StageIo::end_primitive(unsigned /*lane*/) {
+void StageIo::end_primitive(unsigned /*lane*/, unsigned /*stream*/) {
     refuse("end_primitive");
 }
 
@@ -115,6 +120,8 @@ void Wave::step(const nir::Instr& instr) {
     case Op::fdot: return dot(instr);
     case Op::load_var:
     case Op::store_var: return access_variable(instr);
+    case Op::begin_interlock: // waves run in the order of their primitives, and one at a time
+    case Op::end_interlock:
     case Op::memory_barrier:
     case Op::control_barrier: return;
     case Op::image_load:
@@ -229,6 +236,15 @@ void Wave::dot(const nir::Instr& instr) {
     write_active(result(), sum);
 }
 
+IoSources Wave::io_sources(const nir::Instr& instr, unsigned lane) const {
+    IoSources sources;
+    if (instr.source_count > 0 && source(0))
+        sources = {.first = word(source(0), lane), .first_y = word(source(0), lane, 1)};
+    if (instr.source_count > 1 && source(1))
+        sources.second = word(source(1), lane);
+    return sources;
+}
+
 // Discards, inputs, outputs and system values. A demoted lane runs on as a helper, and a terminated one stops.
 void Wave::stage_operation(const nir::Instr& instr) {
     const nir::Value operand = instr.source_count != 0 ? source(0) : nir::Value();
@@ -244,14 +260,18 @@ void Wave::stage_operation(const nir::Instr& instr) {
             for (unsigned c = 0; c < operand.components(); ++c)
                 io_->store_output(lane, instr.location(), instr.component() + c, word(operand, lane, c));
             break;
-        case Op::emit_vertex: io_->emit_vertex(lane); break;
-        case Op::end_primitive: io_->end_primitive(lane); break;
+        case Op::store_indexed_output:
+            for (unsigned c = 0; c < source(2).components(); ++c)
+                io_->store_indexed_output(instr, c, io_sources(instr, lane), word(source(2), lane, c));
+            break;
+        case Op::emit_vertex: io_->emit_vertex(lane, instr.stream()); break;
+        case Op::end_primitive: io_->end_primitive(lane, instr.stream()); break;
         case Op::ssbo_size: result()[lane] = state_->descriptor(instr.resource(), word(operand, lane)).size; break;
         case Op::load_subgroup_size: result()[lane] = wave_lanes; break;
         case Op::load_subgroup_invocation: result()[lane] = lane; break;
         default:
             for (unsigned c = 0; c < instr.components; ++c)
-                result(c)[lane] = io_->load(instr, lane, c, {word(operand, lane, 0), word(operand, lane, 1)});
+                result(c)[lane] = io_->load(instr, lane, c, io_sources(instr, lane));
         }
     });
 }

@@ -16,16 +16,23 @@ inline constexpr unsigned wave_lanes = 32;
 using LaneMask = uint32_t;
 using Register = std::array<uint64_t, wave_lanes>; // zero-extended bit patterns
 
+// A lane's values of the sources that an input or output has: a vertex and a row, a pixel offset, or a sample.
+struct IoSources {
+    std::optional<uint32_t> first, second;
+    uint32_t first_y = 0;
+};
+
 // What differs between stages.
 class StageIo {
 public:
     virtual ~StageIo() = default;
-    // One component of an input or a system value. `source` has the lane's components of the instruction's source.
-    virtual uint32_t load(const nir::Instr& instr, unsigned lane, unsigned component,
-                          const std::array<uint32_t, 2>& source) = 0;
+    // One component of an input or a system value.
+    virtual uint32_t load(const nir::Instr& instr, unsigned lane, unsigned component, const IoSources& sources) = 0;
     virtual void store_output(unsigned lane, uint32_t location, uint32_t component, uint32_t bits);
-    virtual void emit_vertex(unsigned lane);
-    virtual void end_primitive(unsigned lane);
+    virtual void store_indexed_output(const nir::Instr& instr, unsigned component, const IoSources& sources,
+                                      uint32_t bits);
+    virtual void emit_vertex(unsigned lane, unsigned stream);
+    virtual void end_primitive(unsigned lane, unsigned stream);
 
 protected:
     [[noreturn]] static void refuse(const char* operation);
@@ -80,6 +87,7 @@ private:
     void pass_to_phis(const nir::Instr& edge, nir::InstrId marker);
     void alu(const nir::Instr& instr);
     void dot(const nir::Instr& instr);
+    IoSources io_sources(const nir::Instr& instr, unsigned lane) const;
     void stage_operation(const nir::Instr& instr);
     // wave_memory.cpp
     void access_variable(const nir::Instr& instr);
