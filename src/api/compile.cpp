@@ -1,6 +1,7 @@
 #include "api/compile.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "compiler/link/check_limits.h"
@@ -21,6 +22,8 @@ void check_next_stage(const Chip& chip, std::optional<Stage> previous, Stage sta
     if (previous && (!precedes(*previous, stage) || stage == Stage::Compute))
         fail_at(place, ErrorKind::InvalidInput, "a {} shader cannot join a pipeline that has a {} shader",
                 stage_name(stage), stage_name(*previous));
+    if (previous == Stage::TessControl && stage != Stage::TessEvaluation)
+        fail_at(place, ErrorKind::InvalidInput, "a tessellation control shader needs an evaluation shader after it");
 }
 
 void check_wave_size(const Chip& chip, uint32_t wave_size) {
@@ -101,8 +104,11 @@ void optimize_stage(const Backend& backend, nir::Shader& shader, const CompileOp
     finish_step("optimize", {&shader, 1}, options);
 }
 
-void lower_stages_for_key(const Backend& backend, std::span<nir::Shader> stages, const VariantKey& key,
+void lower_stages_for_key(const Backend& backend, std::vector<nir::Shader>& stages, const VariantKey& key,
                           const CompileOptions& options) {
+    if (stages.size() > 1 && stages[0].stage() == Stage::Vertex && stages[1].stage() == Stage::TessEvaluation)
+        stages.insert(stages.begin() + 1,
+                      link::make_control_stage(stages[1], backend.tuning(Stage::TessControl, options), key));
     link::lower_for_key(stages, tunings_of(backend, stages, options), key);
     finish_step("lower-for-key", stages, options);
 }
@@ -134,6 +140,7 @@ CompiledPipeline compile_nir(const Backend& backend, std::vector<nir::Shader> st
     if (stages.empty())
         fail(ErrorKind::InvalidInput, "there is no shader to compile");
     check_wave_size(chip, options.wave_size);
+    chip.check_limit(std::bit_width(key.view_mask), chip.limits.views, "views");
     begin_logs(stages, options);
 
     CompiledPipeline pipeline{chip.name};

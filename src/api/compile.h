@@ -25,7 +25,8 @@ const Backend& find_backend(std::string_view target);
 std::vector<nir::Shader> read_stages(const Backend& backend, std::span<const Module> modules,
                                      const CompileOptions& options);
 void optimize_stage(const Backend& backend, nir::Shader& shader, const CompileOptions& options);
-void lower_stages_for_key(const Backend& backend, std::span<nir::Shader> stages, const VariantKey& key,
+// This adds a tessellation control stage if the evaluation stage follows the vertex stage directly.
+void lower_stages_for_key(const Backend& backend, std::vector<nir::Shader>& stages, const VariantKey& key,
                           const CompileOptions& options);
 void link_stages(const Backend& backend, std::span<nir::Shader> stages, const CompileOptions& options);
 

@@ -20,8 +20,12 @@ public:
     OutputRewriter(nir::Shader& shader, const std::function<void(nir::Builder&, ChannelValues&)>& edit)
         : Rewriter(shader), edit_(edit) {}
 
-    void flush() {
+    void flush(uint32_t stream = 0) {
         edit_(b, values_);
+        if (b.shader().interface.geometry.streams != 1)
+            for (const Varying& row : b.shader().interface.outputs)
+                if (row.stream != stream)
+                    std::fill_n(&values_[first_channel(row)], row.components, Value());
         // Built-ins go first: some targets must write the position before any varying.
         flush_locations(location::first_builtin, location::count);
         flush_locations(0, location::first_builtin);
@@ -33,7 +37,7 @@ public:
 private:
     void visit(nir::InstrId index, const nir::Instr& instr) override {
         if (instr.op == Op::emit_vertex)
-            flush();
+            flush(instr.stream());
         if (instr.op != Op::store_output)
             return Rewriter::visit(index, instr);
         const Value value = translate(old.source(instr, 0));
@@ -64,8 +68,7 @@ private:
 class InputGatherer {
 public:
     InputGatherer(nir::Builder& b, const nir::Instr& load, nir::Values sources) : b_(b), load_(load) {
-        if (!sources.empty())
-            source_ = sources[0];
+        std::ranges::copy(sources, sources_.begin());
     }
 
     void note(uint32_t channel) { wanted_.push_back(channel); }
@@ -82,43 +85,46 @@ public:
         load.components = uint8_t(last - first + 1);
         load.imm[0] = first / 4;
         load.imm[1] = first % 4;
-        return b_.copy(load, nir::Values(&source_, source_ ? 1 : 0)).channel(channel - first);
+        return b_.copy(load, nir::Values(sources_.data(), load.source_count)).channel(channel - first);
     }
 
 private:
     nir::Builder& b_;
     nir::Instr load_;
-    Value source_;
+    std::array<Value, 2> sources_;
     std::vector<uint32_t> wanted_;
 };
 
 } // namespace
 
 const nir::OpSet& input_loads() {
-    static const nir::OpSet loads{Op::load_input, Op::load_vertex_input, Op::load_varying, Op::load_varying_centroid,
-                                  Op::load_varying_at_offset};
+    static const nir::OpSet loads{
+        Op::load_input,          Op::load_vertex_input,      Op::load_varying,           Op::load_varying_centroid,
+        Op::load_varying_sample, Op::load_varying_at_offset, Op::load_varying_at_sample, Op::load_indexed_input};
     return loads;
 }
 
-ChannelSet find_read_inputs(const nir::Shader& shader) {
+ChannelSet find_read_inputs(const nir::Shader& shader, const nir::OpSet& loads) {
     const nir::Uses uses = nir::find_uses(shader);
-    const nir::OpSet& loads = input_loads();
     ChannelSet read;
     for (const nir::InstrId index : shader.ids())
         if (loads.has(shader[index].op))
             for (unsigned i = 0; i < shader[index].components; ++i)
                 if ((uses.components[index] >> i & 1) != 0)
-                    read.set(first_channel(shader[index]) + i);
+                    for (uint32_t row = 0; row < locations_reached(shader[index]); ++row)
+                        read.set(first_channel(shader[index]) + 4 * row + i);
     return read;
 }
 
+bool has_any_channel(const Varying& row, const ChannelSet& channels) {
+    for (unsigned i = 0; i < row.components; ++i)
+        if (channels[first_channel(row) + i])
+            return true;
+    return false;
+}
+
 void keep_rows_in(std::vector<Varying>& rows, const ChannelSet& channels) {
-    std::erase_if(rows, [&](const Varying& row) {
-        for (unsigned i = 0; i < row.components; ++i)
-            if (channels[first_channel(row) + i])
-                return false;
-        return true;
-    });
+    std::erase_if(rows, [&](const Varying& row) { return !has_any_channel(row, channels); });
 }
 
 void rewrite_outputs(nir::Shader& shader, const std::function<void(nir::Builder&, ChannelValues&)>& edit) {
@@ -130,8 +136,9 @@ void rewrite_outputs(nir::Shader& shader, const std::function<void(nir::Builder&
 }
 
 void rewrite_inputs(nir::Shader& shader,
-                    const std::function<Value(nir::Builder&, uint32_t channel, const LoadChannel& load)>& replace) {
-    nir::lower_instructions(shader, input_loads(), [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+                    const std::function<Value(nir::Builder&, uint32_t channel, const LoadChannel& load)>& replace,
+                    const nir::OpSet& loads) {
+    nir::lower_instructions(shader, loads, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
         InputGatherer gatherer(b, instr, sources);
         // The first round only learns which channels are wanted, and builds nothing that lives.
         const LoadChannel note = [&](uint32_t channel) {

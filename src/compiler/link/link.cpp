@@ -20,26 +20,30 @@ void share_initializers(std::span<nir::Shader> stages) {
                         uniform.initial = initialized.initial;
 }
 
-// Drops the inputs that nothing reads. Attributes without a stated location are then renumbered without gaps.
-void trim_inputs(nir::Shader& shader) {
-    std::vector<Varying>& rows = shader.interface.inputs;
-    keep_rows_in(rows, find_read_inputs(shader));
-    if (shader.stage() != Stage::Vertex)
-        return;
-    std::bitset<location::count> taken;
-    std::array<uint32_t, location::count> moved{};
-    for (const Varying& row : rows)
-        taken[row.location] = row.has_location;
-    uint32_t next = 0;
-    for (Varying& row : rows) {
-        while (taken[next])
-            ++next;
-        const uint32_t location = row.has_location ? row.location : next++;
-        row.location = moved[row.location] = location;
+// With no stage to match them against, the last outputs keep their locations and are only brought into linked form.
+void finish_last_outputs(nir::Shader& shader) {
+    if (shader.stage() == Stage::TessControl) {
+        pack_unlinked_outputs(shader);
+    } else {
+        ChannelMap passed;
+        for (uint32_t channel = 0; channel < channel_count; ++channel)
+            passed[channel] = channel < first_builtin_channel ? uint16_t(channel) : unmatched;
+        const std::vector<ChannelCopy> captured = place_captured_outputs(shader, passed);
+        rewrite_outputs(shader, [&](nir::Builder& b, ChannelValues& values) {
+            copy_captured(b, captured, values, values);
+            std::fill_n(&values[4 * location::clip_vertex], 4, nir::Value());
+        });
     }
-    for (nir::Instr& instr : shader.instrs)
-        if (instr.op == nir::Op::load_input)
-            instr.imm[0] = moved[instr.location()];
+    nir::remove_dead_code(shader);
+}
+
+void finish_first_inputs(nir::Shader& shader) {
+    if (shader.stage() == Stage::Vertex)
+        place_attributes(shader);
+    else if (is_tessellation(shader.stage()))
+        pack_unlinked_inputs(shader);
+    else
+        keep_rows_in(shader.interface.inputs, find_read_inputs(shader));
 }
 
 } // namespace
@@ -49,36 +53,41 @@ void link(std::span<nir::Shader> stages, std::span<const nir::Tuning> tunings) {
     if (stages.front().stage() == Stage::Compute)
         return;
     share_initializers(stages);
-    // With no stage to match them against, the last outputs are only brought into their linked form.
-    if (stages.back().stage() != Stage::Fragment) {
-        rewrite_outputs(stages.back(), [](nir::Builder&, ChannelValues&) {});
-        nir::remove_dead_code(stages.back());
-    }
+    if (stages.back().stage() != Stage::Fragment)
+        finish_last_outputs(stages.back());
     // Backwards, so that what a later stage drops frees the inputs of the one before.
-    for (size_t i = stages.size() - 1; i > 0; --i)
-        link_varyings(stages[i - 1], stages[i], tunings[i - 1], tunings[i]);
-    trim_inputs(stages.front());
+    for (size_t i = stages.size() - 1; i > 0; --i) {
+        const auto link_pair = stages[i - 1].stage() == Stage::TessControl ? link_patches : link_varyings;
+        link_pair(stages[i - 1], stages[i], tunings[i - 1], tunings[i]);
+    }
+    finish_first_inputs(stages.front());
 }
 
 void note_fragment_behaviour(nir::Shader& shader) {
     if (shader.stage() != Stage::Fragment)
         return;
+    using enum nir::Op;
+    static const nir::OpSet differs_by_pixel{
+        load_frag_coord,          load_point_coord, load_sample_mask_in, load_sample_id,    load_sample_pos,
+        load_subgroup_invocation, load_output,      load_framebuffer,    load_barycentrics, load_fully_covered};
     FragmentInfo& info = shader.interface.fragment;
     info.has_side_effects = info.depends_on_position = false;
     for (const nir::Instr& instr : shader.instrs) {
         const nir::Memory memory = instr.info().memory;
         info.has_side_effects |=
             instr.has(nir::trait::writes) && (memory == nir::Memory::Buffer || memory == nir::Memory::Image);
-        info.depends_on_position |= instr.has(nir::trait::convergent) || instr.op == nir::Op::load_frag_coord ||
-                                    instr.op == nir::Op::load_point_coord || instr.op == nir::Op::load_sample_mask_in ||
-                                    instr.op == nir::Op::load_subgroup_invocation;
+        info.depends_on_position |= instr.has(nir::trait::convergent) || differs_by_pixel.has(instr.op);
+        if (instr.op == load_output && instr.location() < 8)
+            info.fetched_targets |= 1U << instr.location();
     }
 }
 
 nir::Shader cut_to_position(const nir::Shader& shader, const nir::Tuning& tuning) {
     nir::Shader cut = shader;
-    rewrite_outputs(cut, [](nir::Builder&, ChannelValues& values) {
-        std::fill_n(values.begin(), first_builtin_channel, nir::Value());
+    const ChannelSet captured = find_captured_channels(shader.interface);
+    rewrite_outputs(cut, [&](nir::Builder&, ChannelValues& values) {
+        for (uint32_t channel = 0; channel < first_builtin_channel; ++channel)
+            values[channel] = captured[channel] ? values[channel] : nir::Value();
     });
     nir::reoptimize(cut, tuning);
     return cut;

@@ -11,21 +11,27 @@
 
 namespace tepui::link {
 
-// Settles what the reader had to leave open (Interface::key_uses and load_depth_mode), or refuses the shader if it
-// cannot serve this key. Returns whether the code changed. It takes a shader in any form, optimised or not.
+// Settles what the reader had to leave open (Interface::key_uses and the loads of state).
+// Returns whether the code changed. It takes a shader in any form, optimised or not.
 bool settle_key_uses(nir::Shader& shader, const VariantKey& key);
 
-// That, and then OpenGL's fixed-function state: user clip planes, clamped and two-sided colours, and gl_FragColor.
+// OpenGL's control shader for a pipeline that has none: it passes each vertex on, and takes the levels from the key.
+nir::Shader make_control_stage(const nir::Shader& evaluation, const nir::Tuning& tuning, const VariantKey& key);
+
+// settle_key_uses(), and then OpenGL's fixed-function state: user clip planes, clamped and two-sided colours, and
+// gl_FragColor. It also merges what the tessellation stages state, and finds the outputs that the key captures by name.
 void lower_for_key(std::span<nir::Shader> stages, std::span<const nir::Tuning> tunings, const VariantKey& key);
 
 // Matches each stage's inputs with the outputs before it, drops or moves what need not be passed, and packs the rest.
 // It comes after lower_for_key(), which adds varyings and names gl_Color after the output that feeds it.
 void link(std::span<nir::Shader> stages, std::span<const nir::Tuning> tunings);
 
-// Works out FragmentInfo::has_side_effects and depends_on_position from the code. Other stages are left alone.
+// Works out FragmentInfo::has_side_effects, depends_on_position and fetched_targets from the code. Other stages are
+// left alone.
 void note_fragment_behaviour(nir::Shader& shader);
 
-// The last stage before the rasteriser without its varyings, for a binning pass. Its inputs keep their locations.
+// The last stage before the rasteriser without its varyings, for a binning pass. Its inputs keep their locations, and
+// what transform feedback captures stays.
 nir::Shader cut_to_position(const nir::Shader& shader, const nir::Tuning& tuning);
 
 } // namespace tepui::link

@@ -1,9 +1,10 @@
 // Turns OpenGL's fixed-function state into code, so that no back end has to know it.
 //
 // The last stage before the rasteriser computes distances to the user clip planes and clamps its colours. The fragment
-// stage picks the front or the back colour, and copies gl_FragColor to each target. Afterwards nothing stores
-// gl_ClipVertex, and no input is called gl_Color. Mesa's counterparts are nir_lower_clip, nir_lower_two_sided_color and
-// nir_lower_fragcolor. A stage that the key does not affect is scanned once and left as it is.
+// stage picks the front or the back colour, and copies gl_FragColor to each target. Afterwards only transform
+// feedback keeps gl_ClipVertex, and no input is called gl_Color. Mesa's counterparts are nir_lower_clip,
+// nir_lower_two_sided_color and nir_lower_fragcolor. A stage that the key does not affect is scanned once and left as
+// it is.
 #include <algorithm>
 
 #include "compiler/link/link.h"
@@ -103,6 +104,7 @@ void lower_last_vertex_stage(nir::Shader& shader, const VariantKey& key) {
     if (!clips && clamped.empty() && !defined[4 * location::clip_vertex])
         return;
 
+    const bool captures_clip_vertex = find_captured_channels(shader.interface)[4 * location::clip_vertex];
     uint32_t planes_offset = 0;
     if (clips) {
         planes_offset = add_clip_plane_uniform(shader.interface);
@@ -113,7 +115,8 @@ void lower_last_vertex_stage(nir::Shader& shader, const VariantKey& key) {
     rewrite_outputs(shader, [&](nir::Builder& b, ChannelValues& values) {
         if (clips)
             add_clip_distances(b, values, key.clip_planes, planes_offset);
-        std::fill_n(&values[4 * location::clip_vertex], 4, Value());
+        if (!captures_clip_vertex)
+            std::fill_n(&values[4 * location::clip_vertex], 4, Value());
         for (const uint32_t color : clamped)
             for (Value& value : std::span(values).subspan(4 * color, 4))
                 value = value ? b.fsat(value) : value;
@@ -132,7 +135,8 @@ void lower_fragment_stage(nir::Shader& shader, const VariantKey& key) {
         has_undefined_row |= !defined[first_channel(row)];
     const auto color =
         std::find_if(rows.begin(), rows.end(), [](const Varying& row) { return row.name == "gl_FragColor"; });
-    const bool broadcasts = color != rows.end() && key.color_targets > 1 && (defined[0] || defined[3]);
+    const bool broadcasts = color != rows.end() && key.color_targets > 1 && !shader.interface.fragment.dual_source &&
+                            (defined[0] || defined[3]);
     if (!broadcasts && !has_undefined_row)
         return;
     const uint32_t targets = broadcasts ? std::min<uint32_t>(key.color_targets, 8) : 1;
@@ -148,14 +152,21 @@ void lower_fragment_stage(nir::Shader& shader, const VariantKey& key) {
 } // namespace
 
 void lower_for_key(std::span<nir::Shader> stages, std::span<const nir::Tuning> tunings, const VariantKey& key) {
+    settle_tessellation(stages, key);
     for (size_t i = 0; i < stages.size(); ++i) {
         nir::Shader& shader = stages[i];
+        const bool feeds_rasteriser = precedes(shader.stage(), Stage::Fragment) &&
+                                      shader.stage() != Stage::TessControl &&
+                                      (i + 1 == stages.size() || stages[i + 1].stage() == Stage::Fragment);
+        if (feeds_rasteriser)
+            capture_named_outputs(shader.interface, key);
+        else
+            shader.interface.feedback = {};
         if (settle_key_uses(shader, key))
             nir::reoptimize(shader, tunings[i]);
-        const bool feeds_rasteriser = i + 1 == stages.size() || stages[i + 1].stage() == Stage::Fragment;
         if (shader.stage() == Stage::Fragment)
             lower_fragment_stage(shader, key);
-        else if (shader.stage() != Stage::Compute && feeds_rasteriser)
+        else if (feeds_rasteriser)
             lower_last_vertex_stage(shader, key);
     }
 }

@@ -1,4 +1,5 @@
 // Pairs inputs with outputs: by location where both sides state one, and otherwise by name, as OpenGL does.
+// Of a geometry shader's streams, only the first reaches the next stage.
 #include <algorithm>
 
 #include "compiler/link/passes.h"
@@ -10,7 +11,7 @@ ChannelMap match_varyings(const Interface& producer, const Interface& consumer) 
     map.fill(unmatched);
     ChannelSet located;
     for (const Varying& output : producer.outputs)
-        for (unsigned i = 0; i < output.components && output.has_location; ++i)
+        for (unsigned i = 0; i < output.components && output.has_location && output.stream == 0; ++i)
             located.set(first_channel(output) + i);
 
     for (const Varying& input : consumer.inputs) {
@@ -20,7 +21,9 @@ ChannelMap match_varyings(const Interface& producer, const Interface& consumer) 
             continue;
         }
         const auto output = std::find_if(producer.outputs.begin(), producer.outputs.end(), [&](const Varying& row) {
-            return row.element == input.element && (!row.has_location || !input.has_location) && row.name == input.name;
+            return row.element == input.element && row.upper_half == input.upper_half &&
+                   row.per_patch == input.per_patch && (!row.has_location || !input.has_location) && row.stream == 0 &&
+                   row.name == input.name;
         });
         for (unsigned i = 0; output != producer.outputs.end() && i < std::min(input.components, output->components);
              ++i)

@@ -3,6 +3,8 @@
 // This is first-fit decreasing bin packing. Varyings share a location only if they are interpolated in the same way. It
 // is quadratic in the number of locations, which is at most 128.
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "compiler/link/passes.h"
 #include "util/bits.h"
@@ -56,6 +58,20 @@ Packing place_pieces(const std::vector<Piece>& pieces, bool shares_locations) {
     return packing;
 }
 
+// Moves the rows' locations together from `next` on, in their order. Returns the location after them.
+uint32_t place_whole_locations(std::vector<Varying>& rows, uint32_t next, ChannelMap& map) {
+    std::ranges::stable_sort(rows, {}, &Varying::location);
+    for (Varying& row : rows) {
+        if (map[4 * row.location] == unmatched) {
+            std::iota(&map[4 * row.location], &map[4 * row.location + 4], uint16_t(4 * next));
+            ++next;
+        }
+        row.location = map[4 * row.location] / 4;
+        row.has_location = true;
+    }
+    return next;
+}
+
 } // namespace
 
 ChannelMap pack_varyings(std::vector<Varying>& rows, const ChannelSet& kept, bool scalar) {
@@ -89,6 +105,40 @@ ChannelMap pack_varyings(std::vector<Varying>& rows, const ChannelSet& kept, boo
               [](const Varying& x, const Varying& y) { return first_channel(x) < first_channel(y); });
     rows = std::move(packing.rows);
     return packing.map;
+}
+
+ChannelMap pack_patch_varyings(std::vector<Varying>& rows, const ChannelSet& kept, const LocationSet& pinned) {
+    ChannelMap map;
+    map.fill(unmatched);
+    const std::vector<Varying> declared = std::exchange(rows, {});
+    for (const bool per_patch : {false, true}) {
+        std::vector<Varying> fixed, loose;
+        for (const Varying& row : declared)
+            if (row.per_patch == per_patch)
+                (pinned[row.location] ? fixed : loose).push_back(row);
+        const uint32_t first = per_patch ? location::first_patch : 0;
+        const uint32_t next = place_whole_locations(fixed, first, map);
+
+        // Nothing is interpolated on the way to a tessellation stage, so any two rows may share a location.
+        for (Varying& row : loose) {
+            row.interpolation = Interpolation::Flat;
+            row.sample_point = SamplePoint::Center;
+        }
+        const ChannelMap packed = pack_varyings(loose, kept, true);
+        for (uint32_t channel = 0; channel < channel_count; ++channel)
+            if (packed[channel] != unmatched)
+                map[channel] = uint16_t(packed[channel] + 4 * next);
+        const uint32_t needed = next + locations_spanned(loose) - first;
+        const uint32_t room = (per_patch ? location::first_builtin : location::first_patch) - first;
+        if (needed > room)
+            fail(ErrorKind::Limit, "the varyings of a {} take {} locations, and the limit is {}",
+                 per_patch ? "patch" : "patch's vertex", needed, room);
+        for (Varying& row : loose)
+            row.location += next;
+        rows.insert(rows.end(), fixed.begin(), fixed.end());
+        rows.insert(rows.end(), loose.begin(), loose.end());
+    }
+    return map;
 }
 
 } // namespace tepui::link

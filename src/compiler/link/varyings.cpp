@@ -21,10 +21,10 @@ class VaryingLinker {
 public:
     VaryingLinker(nir::Shader& producer, nir::Shader& consumer)
         : producer_(producer), consumer_(consumer), source_(match_varyings(producer.interface, consumer.interface)),
-          read_(find_read_inputs(consumer)) {
+          read_(find_read_inputs(consumer)), indexed_(find_indexed_inputs(consumer)) {
         find_stored_values();
         // Without a geometry shader, the rasteriser supplies the primitive's id.
-        from_rasteriser_ = consumer.stage() == Stage::Fragment && producer.stage() == Stage::Vertex &&
+        from_rasteriser_ = consumer.stage() == Stage::Fragment && producer.stage() != Stage::Geometry &&
                            read_[4 * location::primitive_id];
     }
 
@@ -33,8 +33,8 @@ public:
         Transplant transplant(producer_, shares_uniforms && scalar);
         auto is_known = [&](uint32_t channel) {
             const Value value = stored_value(channel);
-            return !value ||
-                   (!varies_[source_[channel]] && transplant.is_uniform(value) && transplant.cost(value) <= 1);
+            return !indexed_[channel / 4] && (!value || (!varies_[source_[channel]] && transplant.is_uniform(value) &&
+                                                         transplant.cost(value) <= 1));
         };
         ChannelSet known;
         for (const Varying& row : consumer_.interface.inputs) {
@@ -67,12 +67,14 @@ public:
         for (const Varying& row : rows)
             if (from_rasteriser_ && row.location == location::primitive_id)
                 supplied.push_back(row);
-        const ChannelMap packed = pack_varyings(rows, kept, scalar);
+        const ChannelMap packed = consumer_.stage() == Stage::TessControl ? pack_patch_varyings(rows, kept, indexed_)
+                                                                          : pack_varyings(rows, kept, scalar);
 
         std::erase_if(producer_.interface.outputs,
                       [&](const Varying& row) { return !is_for_rasteriser(row.location); });
         producer_.interface.outputs.insert(producer_.interface.outputs.end(), rows.begin(), rows.end());
         rows.insert(rows.end(), supplied.begin(), supplied.end());
+        const std::vector<ChannelCopy> captured = place_captured(kept, packed);
         rewrite_outputs(producer_, [&](nir::Builder& b, ChannelValues& values) {
             const ChannelValues before = values;
             for (uint32_t location = 0; location < location::count; ++location)
@@ -84,6 +86,7 @@ public:
                 const bool is_stored = source_[channel] != unmatched && before[source_[channel]];
                 values[packed[channel]] = is_stored ? before[source_[channel]] : b.u32(0);
             }
+            copy_captured(b, captured, before, values);
         });
         rewrite_inputs(consumer_, [&](nir::Builder& b, uint32_t channel, const LoadChannel& load) {
             if (from_rasteriser_ && channel == 4 * location::primitive_id)
@@ -93,6 +96,17 @@ public:
     }
 
 private:
+    std::vector<ChannelCopy> place_captured(const ChannelSet& kept, const ChannelMap& packed) {
+        if (producer_.interface.feedback.outputs.empty())
+            return {};
+        ChannelMap passed;
+        passed.fill(unmatched);
+        for (uint32_t channel = 0; channel < channel_count; ++channel)
+            if (kept[channel] && source_[channel] != unmatched)
+                passed[source_[channel]] = packed[channel];
+        return place_captured_outputs(producer_, passed);
+    }
+
     // One value for a channel if every store agrees on it; `varies_` where they do not.
     void find_stored_values() {
         for (const nir::Instr& instr : producer_.instrs) {
@@ -117,7 +131,7 @@ private:
 
     bool carry_the_same(uint32_t x, uint32_t y) const {
         return stored_value(x) && stored_value(x) == stored_value(y) && !varies_[source_[x]] && !varies_[source_[y]] &&
-               producer_.stage() == Stage::Vertex;
+               producer_.stage() != Stage::Geometry && !indexed_[x / 4] && !indexed_[y / 4];
     }
 
     template <typename Visit>
@@ -131,7 +145,7 @@ private:
 
     bool is_for_rasteriser(uint32_t location) const {
         return consumer_.stage() == Stage::Fragment && location >= location::first_builtin &&
-               location != location::primitive_id;
+               location != location::primitive_id && location != location::clip_vertex;
     }
 
     // Maps each read channel to the one that stands for it, and marks those as kept.
@@ -169,6 +183,7 @@ private:
     nir::Shader& consumer_;
     ChannelMap source_; // for each channel of the consumer, the producer's
     ChannelSet read_; // by the consumer
+    LocationSet indexed_; // by the consumer, so they must stay as they are
     ChannelValues stored_; // by the producer
     ChannelSet varies_;
     bool from_rasteriser_ = false;
@@ -184,7 +199,7 @@ void link_varyings(nir::Shader& producer, nir::Shader& consumer, const nir::Tuni
                                        [](const Varying& row) { return !row.has_location; });
     if (VaryingLinker(producer, consumer).propagate_known_values(scalar, is_opengl))
         nir::reoptimize(consumer, consumer_tuning);
-    if (scalar && producer.stage() == Stage::Vertex && consumer.stage() == Stage::Fragment)
+    if (scalar && producer.stage() != Stage::Geometry && consumer.stage() == Stage::Fragment)
         hoist_to_vertex_stage(producer, consumer, is_opengl);
     VaryingLinker(producer, consumer).pack(scalar);
     nir::remove_dead_code(consumer);

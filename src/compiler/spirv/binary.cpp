@@ -60,8 +60,8 @@ Stage Binary::stage_of_model(uint32_t model) const {
     case SpvExecutionModelGeometry: return Stage::Geometry;
     case SpvExecutionModelFragment: return Stage::Fragment;
     case SpvExecutionModelGLCompute: return Stage::Compute;
-    case SpvExecutionModelTessellationControl:
-    case SpvExecutionModelTessellationEvaluation: unsupported("tessellation shaders are not supported");
+    case SpvExecutionModelTessellationControl: return Stage::TessControl;
+    case SpvExecutionModelTessellationEvaluation: return Stage::TessEvaluation;
     case SpvExecutionModelTaskNV:
     case SpvExecutionModelMeshNV:
     case SpvExecutionModelTaskEXT:

@@ -238,19 +238,13 @@ void Reader::read_two_results(uint32_t function) {
 }
 
 Value Reader::read_interpolation(uint32_t function) {
-    require_stage(Stage::Fragment);
     const Pointer pointer = pointer_at(first_argument);
-    require(pointer.space == Space::Input && types_[pointer.type].kind == TypeKind::Number,
-            "the interpolant is not an input");
-    if (function == GLSLstd450InterpolateAtSample)
-        interface_.key_uses.shades_samples = true;
-    Value value;
-    if (function == GLSLstd450InterpolateAtOffset)
-        value = load_input(pointer, Op::load_varying_at_offset, number32(first_argument + 1, 2));
-    else // with one sample for each pixel, that sample is the centre
-        value = load_input(pointer,
-                           function == GLSLstd450InterpolateAtSample ? Op::load_varying : Op::load_varying_centroid);
-    return pointer.component ? extract_component(b, value, pointer.component) : value;
+    if (function == GLSLstd450InterpolateAtCentroid)
+        return load_interpolant(pointer, {.interpolate = Op::load_varying_centroid});
+    const bool is_offset = function == GLSLstd450InterpolateAtOffset;
+    return load_interpolant(pointer,
+                            {.interpolate = is_offset ? Op::load_varying_at_offset : Op::load_varying_at_sample,
+                             .at = number32(first_argument + 1, is_offset ? 2 : 1)});
 }
 
 } // namespace tepui::spirv

@@ -1,256 +1,232 @@
-// Inputs and outputs. An input is loaded where it is used, and a dynamic index picks among loads. An output lives in a
-// private variable, which is copied out at the end of the shader or at each emitted vertex.
-#include <bitset>
-
-#include "compiler/spirv/names.h"
+// Loads of inputs and stores of outputs, all in 32-bit words.
+//
+// An input is loaded where it is used. An output lives in a private variable, which is copied out at the end of the
+// shader or at each emitted vertex. A control shader's outputs are the exception: the other invocations of the patch
+// see them, so each access goes straight to them, as to an input.
+//
+// The tessellation stages keep their varyings in memory, and so can index them. Elsewhere a dynamic index selects among
+// accesses to every element that it could mean.
 #include "compiler/spirv/reader.h"
 
 namespace tepui::spirv {
 namespace {
 
-uint32_t location_of_built_in(uint32_t built_in) {
-    switch (built_in) {
-    case SpvBuiltInPosition: return location::position;
-    case SpvBuiltInPointSize: return location::point_size;
-    case SpvBuiltInClipDistance: return location::clip_distance;
-    case SpvBuiltInCullDistance: return location::cull_distance;
-    case SpvBuiltInLayer: return location::layer;
-    case SpvBuiltInViewportIndex: return location::viewport_index;
-    case SpvBuiltInPrimitiveId: return location::primitive_id;
-    case SpvBuiltInFragDepth: return location::depth;
-    case SpvBuiltInSampleMask: return location::sample_mask;
-    default: return none;
+Value words_of_64_bits(nir::Builder& b, Value numbers) {
+    Columns words;
+    for (unsigned i = 0; i < numbers.components(); ++i) {
+        words[2 * i] = b.unpack_64_low(numbers.channel(i));
+        words[2 * i + 1] = b.unpack_64_high(numbers.channel(i));
     }
+    return b.vec(Values(words.data(), 2 * numbers.components()));
+}
+
+// The numbers of `type` that one row's words hold.
+Value numbers_of_words(nir::Builder& b, Value words, const Type& type) {
+    if (type.bit_size == 32)
+        return words;
+    if (type.bit_size < 32)
+        return b.convert(type.base == BaseType::Float ? Op::f2f : Op::u2u, words, type.bit_size);
+    const Value first = b.pack_64(words.channel(0), words.channel(1));
+    return words.components() == 2 ? first : b.vec({first, b.pack_64(words.channel(2), words.channel(3))});
+}
+
+// How many elements of a slot of `length` the index could mean.
+uint32_t reachable_elements(const ElementIndex& index, uint32_t length) {
+    return index.dynamic ? std::min(index.range, (length - 1 - index.constant) / index.scale + 1) : 1;
 }
 
 } // namespace
 
-void Reader::declare_io() {
-    first_output_variable_ = uint32_t(shader_.variables.size());
-    for (const uint32_t number : entry_.interface) {
-        require(number < ids_.size(), "the entry point names an id past the bound");
-        Id& id = ids_[number];
-        const uint32_t storage_class = id.kind == IdKind::Resource ? types_[id.type].detail : none;
-        if (storage_class == SpvStorageClassInput || storage_class == SpvStorageClassOutput)
-            declare_io_variable(id, storage_class == SpvStorageClassOutput);
-    }
-    assign_locations(interface_.inputs, inputs_);
-    assign_locations(interface_.outputs, outputs_);
+const Varying& Reader::row_of(const IoPart& part, const IoAccess& access, unsigned half) const {
+    return (access.is_output ? interface_.outputs : interface_.inputs)[part.row + half];
 }
 
-// Gives each part of the variable a row in the interface. Locations count up from the last one that was stated.
-void Reader::declare_io_variable(Id& id, bool is_output) {
-    seek(id.data);
-    const TypeRow type = types_[id.type].element;
-    require(!types_[type].has_handles, "an input or output holds an image or a sampler");
-    Pointer pointer = is_output ? add_private_variable(type, add_name(id)) : private_pointer(type, 0);
-    Pointer root = pointer;
-    if (is_output) {
-        stored_.resize(shader_.variables.size() - first_output_variable_);
-        if (count_ > 4)
-            store(pointer, parts_like(4, types_[type]));
-    } else {
-        require_sized(types_[type]);
-        pointer.space = Space::Input;
-        pointer.slot = uint32_t(input_slots_.size());
-        input_slots_.resize(pointer.slot + types_[type].slots);
-        root = pointer;
-        pointer.before_outer_index = entry_.stage == Stage::Geometry && types_[type].kind == TypeKind::Array;
-        root.type = pointer.before_outer_index ? types_[type].element : type;
-    }
-
-    // Blocks are matched by their type's name, and the members of built-in blocks by their own.
-    const Type& inner = innermost(types_[type]);
-    std::string_view name = text_at((inner.qualifiers & qualifier::block) != 0 ? ids_[inner.id].name : id.name);
-    if (name == "gl_PerVertex" || name == "gl_PerFragment")
-        name = {};
-    const Decorations decorations = decorations_of(id);
-    uint32_t next_location = decorations.location;
-    for_each_part(root, [&](const Pointer& part) {
-        Decorations current = decorations;
-        for (const PathStep& step : path_) {
-            if (const Type& outer = types_[step.pointer.type]; outer.kind == TypeKind::Struct) {
-                const Member& member = members_[outer.detail + step.index];
-                current.qualifiers |= member.decorations.qualifiers;
-                current.built_in = std::min(current.built_in, member.decorations.built_in);
-                current.component = member.decorations.component;
-                const bool starts_member =
-                    part.slot == step.pointer.slot + member.first_slot && part.element.constant == 0;
-                if (member.decorations.location != none && starts_member)
-                    next_location = member.decorations.location;
-            }
-        }
-        current.location = next_location == none ? none : next_location++;
-        declare_io_part(part, name, current, is_output);
-    });
-    id.kind = IdKind::Pointer;
-    id.data = uint32_t(pointers_.size());
-    pointers_.push_back(pointer);
-}
-
-void Reader::declare_io_part(const Pointer& part, std::string_view name, const Decorations& current, bool is_output) {
-    const Type& type = types_[part.type];
-    if (type.bit_size == 64)
-        unsupported("64-bit inputs and outputs are not supported");
-    IoPart io{none, current.location, current.component, none, part.variable(), part.element.constant, part.type};
-    Varying row{path_name(name, false)};
-    if (current.built_in != none)
-        place_built_in(io, current.built_in, is_output);
-    else if (entry_.stage == Stage::Compute)
-        invalid("a compute shader has an input or output that is no built-in");
-    else if (io.location != none && io.location >= location::first_builtin - 1)
-        over_limit("a location", io.location, location::first_builtin - 2);
-    else if (io.location != none && (current.qualifiers & qualifier::second_source) != 0)
-        ++io.location;
-    else if (is_output && (row.name == "gl_FragColor" || row.name == "gl_FragData") && io.element < 32)
-        io.location = io.element;
-    else if (is_output && row.name == "gl_ClipVertex")
-        io.location = location::clip_vertex;
-
-    if (io.built_in == none) {
-        require(io.component < 4 && io.component + type.components <= 4, "an input or output crosses a location");
-        require(type.bit_size != 1, "an input or output is a boolean");
-        const uint16_t qualifiers = current.qualifiers;
-        if ((qualifiers & qualifier::flat) != 0 || type.base != BaseType::Float)
-            row.interpolation = Interpolation::Flat;
-        else if ((qualifiers & qualifier::no_perspective) != 0)
-            row.interpolation = Interpolation::NoPerspective;
-        else if ((qualifiers & qualifier::smooth) == 0 && !is_output && entry_.stage == Stage::Fragment &&
-                 (row.name == "gl_Color" || row.name == "gl_SecondaryColor"))
-            interface_.key_uses.shade_model_inputs.push_back(uint32_t(interface_.inputs.size()));
-        if ((qualifiers & (qualifier::centroid | qualifier::sample)) != 0)
-            row.sample_point = (qualifiers & qualifier::sample) != 0 ? SamplePoint::Sample : SamplePoint::Centroid;
-        row.has_location = io.location != none;
-        row.location = io.location;
-        row.component = uint8_t(io.component);
-        row.components = type.components;
-        row.type = type.base;
-        row.relaxed_precision = (qualifiers & qualifier::relaxed) != 0 || type.bit_size == 16;
-        row.element = io.element;
-        std::vector<Varying>& rows = is_output ? interface_.outputs : interface_.inputs;
-        if (rows.size() == location::count * 4)
-            over_limit("the number of inputs or outputs", rows.size() + 1, rows.size());
-        io.row = uint32_t(rows.size());
-        rows.push_back(std::move(row));
-    }
-    if (is_output) {
-        // Only the same operations, unfused and in the same order, give the same result in another shader.
-        if ((current.qualifiers & qualifier::invariant) != 0 && entry_.stage != Stage::Fragment)
-            forced_flags_ |= nir::flag::exact;
-        outputs_.push_back(io);
-        return;
-    }
-    InputSlot& slot = input_slots_[part.slot];
-    if (io.element == 0) {
-        slot = {uint32_t(inputs_.size()), path_length()};
-        inputs_.resize(inputs_.size() + slot.length);
-    }
-    inputs_[slot.first_part + io.element] = io;
-}
-
-// A built-in is either a varying at a fixed location, or a system value.
-void Reader::place_built_in(IoPart& part, uint32_t built_in, bool is_output) const {
-    part.location = location_of_built_in(built_in);
-    part.component = 0;
-    const bool is_fragment = entry_.stage == Stage::Fragment;
-    // A built-in without a location has `none`, which is greater than location::depth.
-    const bool is_system_value = part.location >= location::depth ||
-                                 (built_in == SpvBuiltInPrimitiveId && !is_fragment) || entry_.stage == Stage::Vertex ||
-                                 entry_.stage == Stage::Compute;
-    if (!is_output && is_system_value) {
-        part.built_in = built_in;
-        return;
-    }
-    if (part.location == none)
-        unsupported("built-in {} is not supported as an output", name_of(NameKind::BuiltIn, built_in));
-    require(!is_output || (entry_.stage != Stage::Compute && is_fragment == (part.location >= location::depth)),
-            "the built-in is no output of this stage");
-    require(types_[part.type].components == (built_in == SpvBuiltInPosition ? 4 : 1), "a built-in has the wrong type");
-    if (built_in == SpvBuiltInClipDistance || built_in == SpvBuiltInCullDistance) {
-        if (part.element >= 8)
-            over_limit("the number of clip or cull distances", path_length(), 8);
-        part.location += part.element / 4;
-        part.component = part.element % 4;
-    }
-}
-
-// OpenGL's variables without a location take the free ones in order. Linking packs them later.
-void Reader::assign_locations(std::vector<Varying>& rows, std::vector<IoPart>& parts) const {
-    std::bitset<location::count> taken;
-    for (const Varying& row : rows)
-        if (row.has_location)
-            taken.set(row.location);
-    uint32_t next = 0;
-    for (Varying& row : rows) {
-        if (row.has_location)
-            continue;
-        while (next < location::first_builtin && taken[next])
-            ++next;
-        if (next == location::first_builtin)
-            fail_at(place(), ErrorKind::Limit, "the inputs or outputs take more than the limit of {} locations", next);
-        row.location = next++;
-    }
-    for (IoPart& part : parts)
-        if (part.row != none)
-            part.location = rows[part.row].location;
-}
-
-// Inputs cannot be indexed, so a dynamic index selects among loads of every element that it could mean.
-Value Reader::load_input(const Pointer& pointer, Op interpolate, Value pixel_offset) {
+// Turns a dynamic index into a number of locations, if the stage and the variable's layout allow that.
+bool Reader::index_locations(const Pointer& pointer, IoAccess& access) {
     const InputSlot slot = input_slots_[pointer.slot];
     const ElementIndex& index = pointer.element;
-    auto load_element = [&](uint32_t element) {
-        return load_input_part(inputs_[slot.first_part + element], pointer.outer, interpolate, pixel_offset);
-    };
-    Value value = load_element(index.constant);
-    for (uint32_t i = 1; index.dynamic && i < index.range && index.constant + i * index.scale < slot.length; ++i) {
+    const uint32_t count = reachable_elements(index, slot.length);
+    const auto part = [&](uint32_t i) { return inputs_[slot.first_part + index.constant + i * index.scale]; };
+    if (count < 2 || !is_tessellation(entry_.stage) || part(0).built_in != none)
+        return false;
+    // No other variable may lie in between, since the linker moves the whole range as one.
+    const uint32_t stride = part(1).row - part(0).row, rows = (count - 1) * stride + 1;
+    const bool is_wide = types_[part(0).type].bit_size == 64 && types_[part(0).type].components > 2;
+    spend(rows / 8);
+    for (uint32_t i = 0; i < count; ++i)
+        if (part(i).row != part(0).row + i * stride)
+            return false;
+    for (uint32_t i = 0; i < rows + (is_wide ? 1 : 0); ++i) {
+        const uint32_t where = row_of(part(0), access, i).location;
+        if (where != row_of(part(0), access, 0).location + i || where >= location::first_builtin)
+            return false;
+    }
+    const Value clamped = b.umin(index.dynamic, b.u32(count - 1));
+    access.row = b.imul(clamped, b.u32(stride));
+    access.rows = rows;
+    return true;
+}
+
+Value Reader::load_input(const Pointer& pointer, IoAccess access) {
+    const InputSlot slot = input_slots_[pointer.slot];
+    const ElementIndex& index = pointer.element;
+    access.is_output = slot.is_output;
+    access.vertex = access.vertex ? access.vertex : pointer.outer;
+    const uint32_t count = index_locations(pointer, access) ? 1 : reachable_elements(index, slot.length);
+    Value value = load_input_part(inputs_[slot.first_part + index.constant], access);
+    for (uint32_t i = 1; i < count; ++i) {
         spend(1);
         const Value chosen = b.ieq(index.dynamic, b.u32(i));
-        value = b.bcsel(chosen, load_element(index.constant + i * index.scale), value);
+        value = b.bcsel(chosen, load_input_part(inputs_[slot.first_part + index.constant + i * index.scale], access),
+                        value);
     }
     return value;
 }
 
-Value Reader::load_input_part(const IoPart& part, Value vertex, Op interpolate, Value pixel_offset) {
+Value Reader::load_input_part(const IoPart& part, const IoAccess& access) {
     const Type& type = types_[part.type];
     if (part.built_in != none) {
-        const Value value = load_built_in(part.built_in);
+        Value value = load_barycentrics(part, access);
+        value = value ? value : load_built_in(part.built_in);
+        // GL_ARB_shader_ballot has its masks as 64-bit integers.
+        if (type.bit_size == 64 && type.components == 1 && value.components() == 4)
+            return numbers_of_words(b, value.channels(0, 2), type);
         require(value.components() >= type.components && b.bit_size(value) == type.bit_size,
                 "a built-in has the wrong type");
         return value.channels(0, type.components);
     }
-    Value value;
-    const Varying& row = interface_.inputs[part.row];
-    if (entry_.stage == Stage::Vertex) {
-        value = b.load_input(type.components, 32, part.location, part.component);
-    } else if (entry_.stage == Stage::Geometry) {
-        require(bool(vertex), "a geometry shader's input is not an array of vertices");
-        value = b.load_vertex_input(type.components, 32, vertex, part.location, part.component);
-    } else {
-        if (interpolate == Op::nop && row.sample_point == SamplePoint::Centroid)
-            interpolate = Op::load_varying_centroid;
-        if (interpolate == Op::nop || row.interpolation == Interpolation::Flat)
-            interpolate = Op::load_varying;
-        const std::array immediates{part.location, part.component, uint32_t(row.interpolation)};
-        const uint8_t flags = row.relaxed_precision ? nir::flag::relaxed : 0;
-        value = interpolate == Op::load_varying_at_offset
-                    ? b.intrinsic(interpolate, type.components, 32, {pixel_offset}, immediates, flags)
-                    : b.intrinsic(interpolate, type.components, 32, {}, immediates, flags);
-    }
-    return type.bit_size == 32 ? value
-                               : b.convert(type.base == BaseType::Float ? Op::f2f : Op::u2u, value, type.bit_size);
+    const Value lower = numbers_of_words(b, load_row(row_of(part, access, 0), access), type);
+    if (lower.components() == type.components)
+        return lower;
+    return b.vec({lower, numbers_of_words(b, load_row(row_of(part, access, 1), access), type)});
 }
 
-void Reader::store_outputs() {
+Value Reader::load_row(const Varying& row, const IoAccess& access) {
+    if (entry_.stage == Stage::Vertex)
+        return b.load_input(row.components, 32, row.location, row.component);
+    if (entry_.stage == Stage::Fragment && row.interpolation != Interpolation::PerVertex)
+        return interpolate(row, access);
+    // HLSL's per-vertex inputs and AMD's may be read as they stand, which gives the provoking vertex.
+    const Value vertex = !access.vertex && entry_.stage == Stage::Fragment ? b.u32(0) : access.vertex;
+    require(bool(vertex) != row.per_patch, "the input or output is not an array of vertices");
+    if (is_tessellation(entry_.stage))
+        return b.intrinsic(access.is_output ? Op::load_output : Op::load_indexed_input, row.components, 32,
+                           {vertex, access.row}, {row.location, row.component, access.rows});
+    const auto load = [&](Value from) {
+        return b.load_vertex_input(row.components, 32, from, row.location, row.component);
+    };
+    if (entry_.stage == Stage::Geometry)
+        return load(vertex);
+    // Hardware names a triangle's vertices in the instruction.
+    Value value = load(b.u32(0));
+    for (uint32_t i = 1; i < 3; ++i) {
+        const Value chosen = b.ieq(vertex, b.u32(i));
+        value = b.bcsel(chosen, load(b.u32(i)), value);
+    }
+    return value;
+}
+
+Value Reader::interpolate(const Varying& row, const IoAccess& access) {
+    constexpr Op as_declared[] = {Op::load_varying, Op::load_varying_centroid, Op::load_varying_sample};
+    Op op = access.interpolate == Op::nop ? as_declared[unsigned(row.sample_point)] : access.interpolate;
+    if (row.interpolation == Interpolation::Flat)
+        op = Op::load_varying;
+    const std::array<uint32_t, 3> immediates{row.location, row.component, uint32_t(row.interpolation)};
+    const uint8_t flags = row.relaxed_precision ? nir::flag::relaxed : 0;
+    return nir::info(op).source_count != 0 ? b.intrinsic(op, row.components, 32, {access.at}, immediates, flags)
+                                           : b.intrinsic(op, row.components, 32, {}, immediates, flags);
+}
+
+// The operand of interpolateAtCentroid() and its kin.
+Value Reader::load_interpolant(const Pointer& pointer, const IoAccess& access) {
+    require_stage(Stage::Fragment);
+    require(pointer.space == Space::Input && types_[pointer.type].kind == TypeKind::Number,
+            "the interpolant is not an input");
+    if (access.interpolate == Op::load_varying_at_sample)
+        need(ShaderFeature::SampleShading);
+    const Value value = load_input(pointer, access);
+    return pointer.component ? extract_component(b, value, pointer.component) : value;
+}
+
+// Stores `value` to the part's components from `first` on.
+void Reader::store_output_part(const IoPart& part, const IoAccess& access, Value value, unsigned first) {
+    const Type& type = types_[part.type];
+    const unsigned in_row = type.bit_size == 64 ? 2 : 4;
+    for (unsigned done = 0; done < value.components();) {
+        const unsigned at = first + done, count = std::min(value.components() - done, in_row - at % in_row);
+        const Value numbers = value.channels(done, count);
+        const Value words = type.bit_size == 64 ? words_of_64_bits(b, numbers) : to_32_bits(numbers, type.base);
+        const Varying& row = row_of(part, access, at / in_row);
+        const uint32_t component = row.component + at % in_row * (4 / in_row);
+        if (entry_.stage == Stage::TessControl) {
+            require(bool(access.vertex) != row.per_patch, "the output is not an array of vertices");
+            b.store_indexed_output(access.vertex, access.row, words, row.location, component, access.rows);
+        } else {
+            b.store_output(words, row.location, component);
+        }
+        done += count;
+    }
+}
+
+// It must write nothing but what the pointer names, since another invocation may be writing the rest.
+void Reader::store_control_output(const Pointer& pointer, Value value) {
+    const InputSlot slot = input_slots_[pointer.slot];
+    require(slot.is_output, "an input cannot be written");
+    const ElementIndex& index = pointer.element;
+    IoAccess access{.is_output = true, .vertex = pointer.outer};
+    const auto for_each_choice = [&](Value selector, uint32_t count, auto build) {
+        if (count == 1)
+            return build(0);
+        for (uint32_t i = 0; i < count; ++i) {
+            spend(4);
+            b.begin_if(b.ieq(selector, b.u32(i)));
+            build(i);
+            b.end_if();
+        }
+    };
+    const uint32_t elements = index_locations(pointer, access) ? 1 : reachable_elements(index, slot.length);
+    for_each_choice(index.dynamic, elements, [&](uint32_t element) {
+        const IoPart& part = inputs_[slot.first_part + index.constant + element * index.scale];
+        for_each_choice(pointer.component, pointer.component ? pointer.vector_size : 1,
+                        [&](uint32_t component) { store_output_part(part, access, value, component); });
+    });
+}
+
+void Reader::store_outputs(uint32_t stream) {
     spend(outputs_.size());
     for (const IoPart& part : outputs_) {
+        const Varying& row = interface_.outputs[part.row];
         // In a geometry shader's loop, a store that comes later in the text can run earlier.
-        if (stored_[part.variable - first_output_variable_] == 0 && entry_.stage != Stage::Geometry)
+        if (entry_.stage == Stage::Geometry ? row.stream != stream
+                                            : stored_[part.variable - first_output_variable_] == 0)
             continue;
-        interface_.key_uses.mask_needs_multisampling |= part.location == location::sample_mask && opengl_;
-        const Value value = to_32_bits(b.load_element(part.variable, part.element), types_[part.type].base);
-        b.store_output(value, part.location, part.component);
+        interface_.key_uses.mask_needs_multisampling |= row.location == location::sample_mask && opengl_;
+        store_output_part(part, {.is_output = true}, b.load_element(part.variable, part.element), 0);
     }
+}
+
+// Starts a private variable's element with what a colour target holds. That differs from sample to sample.
+void Reader::fetch_color(nir::VariableId variable, uint32_t element, const Type& type, const Varying& row) {
+    require(row.location < 8 && type.bit_size <= 32 && type.bit_size != 1, "only a colour target can be fetched");
+    need(ShaderFeature::FramebufferFetch);
+    interface_.key_uses.shades_samples = true;
+    const Value words = b.load_output(type.components, 32, {}, {}, row.location, row.component);
+    b.store_element(variable, element, numbers_of_words(b, words, type));
+}
+
+// gl_LastFragData is a private array, whose elements are the colour targets in turn.
+void Reader::fetch_if_marked(const Id& id, const Pointer& pointer) {
+    if (entry_.stage != Stage::Fragment || !decorations_of(id).fetches)
+        return;
+    for_each_part(pointer, [&](const Pointer& part) {
+        if (part.element.constant < 8)
+            fetch_color(part.variable(), part.element.constant, types_[part.type], {.location = part.element.constant});
+    });
+}
+
+void Reader::shade_samples() {
+    need(ShaderFeature::SampleShading);
+    interface_.key_uses.shades_samples = true;
 }
 
 } // namespace tepui::spirv

@@ -214,6 +214,8 @@ void Reader::store_part(const Pointer& pointer, Value value) {
                         insert_component(b, b.load_var(pointer.variable(), index), pointer.component, value));
         return;
     }
+    if (pointer.space == Space::Input)
+        return store_control_output(pointer, value);
     if (type.bit_size == 1)
         value = b.b2i(value, 32);
     if (pointer.component_stride == 0)

@@ -66,7 +66,8 @@ void Reader::step_into(Pointer& pointer, uint32_t index, Value dynamic) {
     pointer.type = type.element;
     if (pointer.before_outer_index && pointer.space == Space::Input) {
         pointer.before_outer_index = false;
-        const uint32_t last_vertex = vertex_count(interface_.geometry.input) - 1;
+        const uint32_t last_vertex =
+            (entry_.stage == Stage::Geometry ? vertex_count(interface_.geometry.input) : type.length) - 1;
         pointer.outer = dynamic ? b.u2u(dynamic, 32) : b.u32(std::min(index, last_vertex));
         return;
     }

@@ -75,35 +75,12 @@ bool Reader::read_preamble() {
 }
 
 void Reader::read_execution_mode() {
-    GeometryInfo& geometry = interface_.geometry;
-    auto bounded = [&](const char* what, uint32_t limit) {
-        if (word(3) > limit)
-            over_limit(what, word(3), limit);
-        return word(3);
-    };
-    switch (word(2)) {
-    case SpvExecutionModeLocalSize: interface_.workgroup_size = {word(3), word(4), word(5)}; break;
-    case SpvExecutionModeLocalSizeId: workgroup_size_mode_ = at_; break;
-    case SpvExecutionModeOriginLowerLeft: interface_.fragment.origin_upper_left = false; break;
-    case SpvExecutionModePixelCenterInteger: interface_.fragment.pixel_center_integer = true; break;
-    case SpvExecutionModeEarlyFragmentTests: interface_.fragment.early_fragment_tests = true; break;
-    case SpvExecutionModeInvocations: geometry.invocations = std::max(bounded("the invocation count", 128), 1U); break;
-    case SpvExecutionModeOutputVertices: geometry.max_vertices = bounded("max_vertices", 1024); break;
-    case SpvExecutionModeInputPoints: geometry.input = Primitive::Points; break;
-    case SpvExecutionModeInputLines: geometry.input = Primitive::Lines; break;
-    case SpvExecutionModeInputLinesAdjacency: geometry.input = Primitive::LinesAdjacency; break;
-    case SpvExecutionModeTriangles: geometry.input = Primitive::Triangles; break;
-    case SpvExecutionModeInputTrianglesAdjacency: geometry.input = Primitive::TrianglesAdjacency; break;
-    case SpvExecutionModeOutputPoints: geometry.output = Primitive::Points; break;
-    case SpvExecutionModeOutputLineStrip: geometry.output = Primitive::Lines; break;
-    case SpvExecutionModeOutputTriangleStrip: geometry.output = Primitive::Triangles; break;
-    case SpvExecutionModeOriginUpperLeft:
-    case SpvExecutionModeDepthReplacing:
-    case SpvExecutionModeDepthGreater:
-    case SpvExecutionModeDepthLess:
-    case SpvExecutionModeDepthUnchanged: break;
-    default: unsupported("execution mode {} is not supported", name_of(NameKind::ExecutionMode, word(2)));
-    }
+    if (word(2) == SpvExecutionModeLocalSize)
+        interface_.workgroup_size = {word(3), word(4), word(5)};
+    else if (word(2) == SpvExecutionModeLocalSizeId)
+        workgroup_size_mode_ = at_;
+    else if (!read_graphics_mode())
+        unsupported("execution mode {} is not supported", name_of(NameKind::ExecutionMode, word(2)));
 }
 
 void Reader::finish_workgroup_size() {
@@ -179,8 +156,15 @@ void Reader::decode(const Decoration& decoration, Decorations& into) const {
     case SpvDecorationDescriptorSet: into.set = operand; break;
     case SpvDecorationBinding: into.binding = operand; break;
     case SpvDecorationSpecId: into.spec_id = operand; break;
+    case SpvDecorationStream: into.stream = operand; break;
+    case SpvDecorationXfbBuffer: into.feedback_buffer = operand; break;
+    case SpvDecorationXfbStride: into.feedback_stride = operand; break;
+    case SpvDecorationPatch: into.per_patch = true; break;
+    case SpvDecorationPerVertexKHR: into.per_vertex = true; break;
+    case SpvDecorationExplicitInterpAMD: into.explicit_interpolation = true; break;
     case SpvDecorationIndex: into.qualifiers |= operand != 0 ? qualifier::second_source : 0; break;
     case SpvDecorationUserSemantic:
+        into.fetches |= text_at(operand) == fetch_mark;
         into.qualifiers |= text_at(operand) == smooth_mark ? qualifier::smooth : 0;
         into.qualifiers |= text_at(operand) == vector_shadow_mark ? qualifier::vector_shadow : 0;
         break;

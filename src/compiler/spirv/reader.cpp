@@ -46,9 +46,6 @@ void Reader::run() {
     declare_io();
     if (!zeroed_shared_variables_.empty())
         zero_shared_variables();
-    for (const Varying& input : interface_.inputs)
-        if (entry_.stage == Stage::Fragment && input.sample_point == SamplePoint::Sample)
-            interface_.key_uses.shades_samples = true;
 
     seek(first_function);
     index_functions();

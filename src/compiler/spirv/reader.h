@@ -197,18 +197,59 @@ private:
     uint8_t access_flags(uint16_t qualifiers) const;
     uint8_t write_flags(uint16_t qualifiers);
 
-    // io.cpp
+    // graphics_stages.cpp
+    bool read_graphics_mode();
+    bool read_tessellation_mode();
+    bool read_geometry_mode();
+    bool read_fragment_mode();
+    uint32_t bounded_mode_operand(const char* what, uint32_t limit) const;
+    bool read_stage_instruction();
+    uint32_t stream_operand(bool is_stated);
+
+    // io_declarations.cpp
     void declare_io();
+    Decorations io_decorations_of(const Id& id, const Type& inner);
+    bool has_vertex_array(const Type& type, const Decorations& decorations, bool is_output) const;
     void declare_io_variable(Id& id, bool is_output);
+    Decorations part_decorations(const Pointer& part, Decorations current, uint32_t& next_location) const;
+    bool has_wide_attributes() const;
     void declare_io_part(const Pointer& part, std::string_view name, const Decorations& current, bool is_output);
-    void place_built_in(IoPart& part, uint32_t built_in, bool is_output) const;
-    void assign_locations(std::vector<Varying>& rows, std::vector<IoPart>& parts) const;
-    Value load_input(const Pointer& pointer, Op interpolate = Op::nop, Value pixel_offset = {});
-    Value load_input_part(const IoPart& part, Value vertex, Op interpolate, Value pixel_offset);
-    void store_outputs();
+    Varying describe_io(const IoPart& part, std::string name, const Decorations& current, bool is_output);
+    uint32_t stated_location(const Decorations& current, bool is_output) const;
+    void add_io_rows(Varying row, const Type& type, bool is_output);
+    void place_built_in(Varying& row, const Type& type, uint32_t built_in, bool is_output);
+    void assign_locations(std::vector<Varying>& rows) const;
+
+    // feedback.cpp
+    bool holds_64_bits(const Type& type);
+    void note_feedback(const Pointer& part, std::string_view name, const Decorations& variable, uint32_t& next_offset,
+                       uint32_t first_row);
+    std::optional<uint32_t> find_feedback_place(const Pointer& part, const Decorations& variable,
+                                                uint32_t& next_offset);
+    void locate_feedback();
+
+    // io.cpp
+    const Varying& row_of(const IoPart& part, const IoAccess& access, unsigned half) const;
+    bool index_locations(const Pointer& pointer, IoAccess& access);
+    Value load_input(const Pointer& pointer, IoAccess access = {});
+    Value load_input_part(const IoPart& part, const IoAccess& access);
+    Value load_row(const Varying& row, const IoAccess& access);
+    Value interpolate(const Varying& row, const IoAccess& access);
+    Value load_interpolant(const Pointer& pointer, const IoAccess& access);
+    Value interpolate_at_vertex(const Pointer& pointer, Value vertex) {
+        return load_interpolant(pointer, {.vertex = vertex});
+    }
+    void store_output_part(const IoPart& part, const IoAccess& access, Value value, unsigned first);
+    void store_control_output(const Pointer& pointer, Value value);
+    void store_outputs(uint32_t stream = 0);
+    void fetch_color(nir::VariableId variable, uint32_t element, const Type& type, const Varying& row);
+    void fetch_if_marked(const Id& id, const Pointer& pointer);
+    void shade_samples();
 
     // built_ins.cpp
     Value load_built_in(uint32_t built_in);
+    Value load_graphics_built_in(uint32_t built_in);
+    Value load_barycentrics(const IoPart& part, const IoAccess& access);
     Value local_invocation_id();
 
     // composite.cpp
@@ -382,12 +423,14 @@ private:
 
     struct InputSlot {
         uint32_t first_part = 0, length = 0;
+        bool is_output = false; // of a control shader
     };
     std::vector<InputSlot> input_slots_;
     std::vector<IoPart> inputs_;
     std::vector<IoPart> outputs_;
     std::vector<uint8_t> stored_; // for each output variable
     uint32_t first_output_variable_ = 0;
+    bool captures_ = false; // the entry point has the Xfb mode
     uint32_t vector_shadow_id_ = 0; // the last comparison that follows a depth mode, and its vector
     Value vector_shadow_;
 

@@ -1,4 +1,4 @@
-// Barriers, and the instructions that only one stage has.
+// Barriers, and demotion to a helper invocation.
 #include "compiler/spirv/reader.h"
 
 namespace tepui::spirv {
@@ -29,21 +29,12 @@ bool Reader::read_synchronization() {
     switch (opcode()) {
     case SpvOpMemoryBarrier: emit_memory_barrier(constant_at(1), constant_at(2)); break;
     case SpvOpControlBarrier: read_control_barrier(); break;
-    case SpvOpEmitVertex:
-        require_stage(Stage::Geometry);
-        store_outputs();
-        b.emit_vertex();
-        break;
-    case SpvOpEndPrimitive:
-        require_stage(Stage::Geometry);
-        b.end_primitive();
-        break;
     case SpvOpDemoteToHelperInvocation:
         require_stage(Stage::Fragment);
         b.demote_if(b.boolean(true));
         break;
     case SpvOpIsHelperInvocationEXT: set_number(load_built_in(SpvBuiltInHelperInvocation)); break;
-    default: return false;
+    default: return read_stage_instruction();
     }
     return true;
 }
@@ -61,6 +52,12 @@ void Reader::emit_memory_barrier(uint64_t scope, uint64_t semantics) {
 void Reader::read_control_barrier() {
     const nir::Scope waits = std::min(scope_of(constant_at(1)), nir::Scope::Workgroup);
     uint32_t memory = memory_mask(constant_at(3));
+    if (entry_.stage == Stage::TessControl) {
+        // A barrier also orders the patch's outputs, whatever its semantics say.
+        emit_memory_barrier(constant_at(2), constant_at(3));
+        b.control_barrier(nir::memory_bit(Memory::Output), waits);
+        return;
+    }
     if (waits == nir::Scope::Workgroup) {
         require_stage(Stage::Compute);
         memory |= nir::memory_bit(Memory::Shared); // older glslang leaves this out of barrier()

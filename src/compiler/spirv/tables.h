@@ -94,6 +94,13 @@ struct Decorations {
     uint32_t set = 0;
     uint32_t binding = none;
     uint32_t spec_id = none;
+    uint32_t stream = 0;
+    uint32_t feedback_buffer = none;
+    uint32_t feedback_stride = 0;
+    bool per_patch = false;
+    bool per_vertex = false; // a fragment shader's input that is an array of the triangle's vertices
+    bool explicit_interpolation = false; // AMD's form of that, without the array
+    bool fetches = false; // see fetch_mark
 };
 
 // Where a type's parts lie in memory. Each type has its size and offsets ready in all of these.
@@ -164,7 +171,7 @@ struct ElementIndex {
 };
 
 // Where a pointer leads. Handles are private variables that hold images or samplers, Uniform is the default block, and
-// Texel is the target of an image atomic.
+// Texel is the target of an image atomic. Input also has the outputs of a tessellation control shader.
 enum class Space : uint8_t { Private, Handles, Input, Shared, Uniform, UniformBuffer, StorageBuffer, Global, Texel };
 
 // Pointers exist only while reading: an access chain computes one, and a load or store turns it into instructions.
@@ -182,7 +189,7 @@ struct Pointer {
     uint32_t matrix_stride = 0;
     uint32_t component_stride = 0; // not zero in a column of a row-major matrix
     Value component;
-    Value outer; // the vertex of a geometry shader's input, or a texel's sample
+    Value outer; // the vertex of an input or output, or a texel's sample
 
     nir::VariableId variable() const { return nir::VariableId(slot); } // in Space::Private
 };
@@ -199,12 +206,22 @@ struct Handle {
 // One scalar, vector or column of an input or an output.
 struct IoPart {
     uint32_t built_in = none; // only for inputs that are system values
-    uint32_t location = 0;
-    uint32_t component = 0;
-    uint32_t row = none; // in Interface::inputs or outputs
+    uint32_t row = none; // its first in Interface::inputs or outputs
     nir::VariableId variable; // outputs: the nir variable that stands in for it, and the element
     uint32_t element = 0;
     TypeRow type;
+    SamplePoint sample_point = SamplePoint::Center;
+    bool fetches = false;
+};
+
+// How an IoPart is reached.
+struct IoAccess {
+    bool is_output = false;
+    Op interpolate = Op::nop; // the load that overrides a fragment input's qualifiers
+    Value at; // and its offset or sample
+    Value vertex;
+    Value row; // is added to the location, and is less than `rows`
+    uint32_t rows = 0;
 };
 
 struct Block {

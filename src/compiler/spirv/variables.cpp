@@ -41,6 +41,8 @@ void Reader::read_variable() {
     const Pointer pointer = add_private_variable(type, add_name(id_at(2)));
     if (count_ > 4)
         store(pointer, parts_like(4, types_[type]));
+    if (word(3) == SpvStorageClassPrivate)
+        fetch_if_marked(id_at(2), pointer);
     set_pointer(2, pointer_type, pointer);
 }
 

@@ -10,7 +10,7 @@ namespace tepui::nir {
 namespace {
 
 constexpr std::string_view type_words = "float int uint bool";
-constexpr std::string_view interpolation_words = "smooth flat noperspective";
+constexpr std::string_view interpolation_words = "smooth flat noperspective per_vertex";
 constexpr std::string_view primitive_words = "points lines lines_adjacency triangles triangles_adjacency";
 
 // Prints the keys whose value differs from the default, or reads those that are given.
@@ -82,6 +82,33 @@ void list_keys(Record& r, Interface& interface) {
     r.number("origin_upper_left", interface.fragment.origin_upper_left, true);
     r.number("pixel_center_integer", interface.fragment.pixel_center_integer, false);
     r.number("early_fragment_tests", interface.fragment.early_fragment_tests, false);
+    r.number("streams", interface.geometry.streams, uint8_t{1});
+    r.number("per_sample", interface.fragment.per_sample, false);
+    r.number("post_depth_coverage", interface.fragment.post_depth_coverage, false);
+    r.number("early_and_late_tests", interface.fragment.early_and_late_tests, false);
+    r.number("depth_layout", interface.fragment.depth_layout, DepthLayout::Any, "any greater less unchanged");
+    r.number("dual_source", interface.fragment.dual_source, false);
+    r.number("interlock", interface.fragment.interlock, Interlock::None, "none pixel sample");
+    TessellationInfo& patch = interface.tessellation;
+    r.number("domain", patch.mode.domain, TessDomain::Triangles, "isolines triangles quads");
+    r.number("spacing", patch.mode.spacing, TessSpacing::Equal, "equal fractional_odd fractional_even");
+    r.number("clockwise", patch.mode.clockwise, false);
+    r.number("point_mode", patch.mode.point_mode, false);
+    r.number("input_vertices", patch.input_vertices, 0U);
+    r.number("output_vertices", patch.output_vertices, 0U);
+    for (unsigned buffer = 0; buffer < max_feedback_buffers; ++buffer)
+        r.number(std::array{"stride_0", "stride_1", "stride_2", "stride_3"}[buffer], interface.feedback.strides[buffer],
+                 0U);
+}
+
+void list_keys(Record& r, FeedbackOutput& output) {
+    r.name(output.name);
+    r.number("location", output.location, ~0U);
+    r.number("component", output.component, uint8_t{0});
+    r.number("components", output.components, uint8_t{4});
+    r.number("buffer", output.buffer, uint8_t{0});
+    r.number("offset", output.offset, 0U);
+    r.number("stream", output.stream, uint8_t{0});
 }
 
 void list_keys(Record& r, Resource& resource) {
@@ -120,6 +147,11 @@ void list_keys(Record& r, Varying& varying) {
     r.number("type", varying.type, BaseType::Float, type_words);
     r.number("interpolation", varying.interpolation, Interpolation::Smooth, interpolation_words);
     r.number("sample_point", varying.sample_point, SamplePoint::Center, "center centroid sample");
+    r.number("bits", varying.bit_size, uint8_t{32});
+    r.number("upper_half", varying.upper_half, false);
+    r.number("location_shift", varying.location_shift, uint8_t{0});
+    r.number("per_patch", varying.per_patch, false);
+    r.number("stream", varying.stream, uint8_t{0});
 }
 
 struct NamedVariable {
@@ -240,6 +272,8 @@ std::string print_header(const Shader& shader) {
         print_row(out, "input", varying);
     for (const Varying& varying : interface.outputs)
         print_row(out, "output", varying);
+    for (const FeedbackOutput& output : interface.feedback.outputs)
+        print_row(out, "feedback", output);
     for (size_t i = 0; i < interface.constant_data.size(); ++i)
         append_format(out, "{} 0x{:x}{}", i % 8 == 0 ? "data" : "", interface.constant_data[i],
                       i % 8 == 7 || i + 1 == interface.constant_data.size() ? "\n" : "");
@@ -266,6 +300,8 @@ bool parse_header_line(Shader& shader, std::span<const std::string_view> words) 
         interface.uniforms.push_back(parse_row<Uniform>(words));
     } else if (keyword == "input" || keyword == "output") {
         (keyword == "input" ? interface.inputs : interface.outputs).push_back(parse_row<Varying>(words));
+    } else if (keyword == "feedback") {
+        interface.feedback.outputs.push_back(parse_row<FeedbackOutput>(words));
     } else if (keyword == "data") {
         for (const std::string_view word : words.subspan(1))
             interface.constant_data.push_back(parse_word32(word));

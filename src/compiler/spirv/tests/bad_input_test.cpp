@@ -93,8 +93,7 @@ TEST(SpirvBadInput, MissingFeaturesAreRefusedByName) {
     expect_refusal(assemble("OpCapability CooperativeMatrixNV\n" + text), ErrorKind::Unsupported,
                    "cooperative matrices");
     expect_refusal(assemble("OpCapability SparseResidency\n" + text), ErrorKind::Unsupported, "SparseResidency");
-    for (const auto& [model, words] :
-         {std::pair{"TessellationControl", "tessellation"}, {"MeshEXT", "mesh"}, {"RayGenerationKHR", "ray-tracing"}})
+    for (const auto& [model, words] : {std::pair{"MeshEXT", "mesh"}, {"RayGenerationKHR", "ray-tracing"}})
         expect_refusal(assemble(std::string(text).replace(text.find("GLCompute"), 9, model)), ErrorKind::Unsupported,
                        words);
 }

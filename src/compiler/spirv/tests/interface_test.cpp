@@ -88,15 +88,16 @@ TEST(SpirvInterface, TheShadeModelYieldsToAnExplicitSmooth) {
     EXPECT_EQ(named(interface.inputs, "gl_SecondaryColor").interpolation, Interpolation::Flat);
 }
 
-TEST(SpirvInterface, OnlyTheKeyRefusesSampleShading) {
+TEST(SpirvInterface, OnlyAMultisampledTargetIsShadedForEachSample) {
     const Module module = from_glsl(Stage::Fragment, R"(#version 450
         layout(location = 0) out vec2 color;
         void main() { color = gl_SamplePosition; })");
-    nir::Shader shader = spirv::read(module), copy = shader;
-    EXPECT_FALSE(link::settle_key_uses(shader, {}));
-    const Error error = error_of([&] { link::settle_key_uses(copy, {.multisampled = true}); });
-    EXPECT_EQ(error.kind(), ErrorKind::Unsupported);
-    EXPECT_EQ(error.place().line, 3U);
+    for (const bool multisampled : {false, true}) {
+        nir::Shader shader = spirv::read(module);
+        link::settle_key_uses(shader, {.multisampled = multisampled});
+        EXPECT_EQ(shader.interface.fragment.per_sample, multisampled);
+        EXPECT_EQ(shader.ops.has(nir::Op::load_sample_pos), multisampled);
+    }
 }
 
 TEST(SpirvInterface, OnlyOldShadowLookupsFollowTheDepthMode) {
