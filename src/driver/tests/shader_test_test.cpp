@@ -101,14 +101,11 @@ TEST(ShaderTestRun, AUniformTakesOnlyItsOwnType) {
 
 TEST(ShaderTestRun, WhatTheRunnerLacksIsASkipThatNamesIt) {
     const std::pair<const char*, const char*> cases[] = {
-        {"fb ms GL_RGBA8 8 8 4", "multisampled"},
-        {"uniform double d 1", "fp64"},
-        {"xfb buffer object 0 16", "transform feedback"},
-        {"draw rect patch -1 -1 2 2", "tessellation"},
-        {"enable GL_DEPTH_CLAMP", "depth clamping"},
-        {"texture rgbw 0 (8, 8) GL_COMPRESSED_RGBA", "GL_COMPRESSED_RGBA"},
-        {"uniform int 3 1", "by its location"},
-        {"[require]\nGL_ARB_bindless_texture", "bindless"},
+        {"fb ms GL_RGBA8 8 8 16", "8 samples"},
+        {"viewport swizzle 0 POSITIVE_Y POSITIVE_X POSITIVE_Z POSITIVE_W", "swizzles"},
+        {"texture rgbw 0 (8, 8) GL_LUMINANCE8", "GL_LUMINANCE8"},
+        {"verify program_query GL_INFO_LOG_LENGTH 0", "GL_INFO_LOG_LENGTH"},
+        {"[require]\nGL_NV_fill_rectangle", "bounding box"},
         {"[require]\n!GL_ARB_gpu_shader5", "turning off"},
         {"[require]\nGL_MAX_VERTEX_ATTRIBS < 4", "a lower version or limit"}};
     for (const auto& [commands, feature] : cases) {
@@ -116,8 +113,6 @@ TEST(ShaderTestRun, WhatTheRunnerLacksIsASkipThatNamesIt) {
         EXPECT_EQ(result.outcome, Outcome::Skip) << commands;
         EXPECT_NE(result.message.find(feature), std::string::npos) << result.message;
     }
-    const RunResult result = run_text("[vertex shader passthrough]\n[test]\ntexture miptree 0\ndraw rect -1 -1 2 2");
-    EXPECT_EQ(result.message, "case.shader_test:4: fixed-function texturing is not supported");
 }
 
 TEST(ShaderTestRun, ANumberPastALimitNamesIt) {

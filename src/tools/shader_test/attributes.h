@@ -1,7 +1,6 @@
 // Vertex attributes by name: the [vertex data] section, the corners of `draw rect`, and OpenGL's current values.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -14,7 +13,8 @@ class Attributes {
 public:
     explicit Attributes(const File& file);
 
-    void set_current(const std::string& name, const runtime::Texel& value) { current_[name] = value; }
+    // `name` may be a location.
+    void set_current(const std::string& name, const runtime::Texel& value);
 
     // The results point into this object, until the next call.
     std::vector<driver::VertexAttribute> for_arrays(const Interface& vertex_stage) const;
@@ -27,9 +27,14 @@ private:
     struct Column {
         std::string name;
         uint32_t element = 0; // the location, counted from the variable's first
-        BaseType type = BaseType::Float;
-        uint32_t components = 4;
-        std::vector<runtime::Texel> rows;
+        ValueType type; // as the shader sees it
+        ValueType stored; // one component, as the file has it
+        bool is_half = false;
+        bool is_constant = false; // one row serves all vertices
+        std::vector<std::array<uint32_t, 8>> rows;
+
+        bool feeds(const Varying& input) const;
+        uint64_t parse(std::string_view text) const;
     };
 
     static Column parse_heading(std::string_view heading);
@@ -38,7 +43,7 @@ private:
 
     std::vector<Column> columns_;
     std::vector<Column> rectangle_;
-    std::map<std::string, runtime::Texel> current_;
+    std::vector<Column> current_;
 };
 
 } // namespace tepui::shader_test

@@ -11,7 +11,10 @@ namespace tepui::shader_test {
 
 class GlBindings final : public driver::Bindings {
 public:
-    explicit GlBindings(runtime::Memory& memory) : textures(memory), memory_(memory) {}
+    GlBindings(const File& file, runtime::Memory& memory)
+        : uniforms(file), textures(memory, profile_of(file)), memory_(memory) {}
+
+    enum class BufferKind : uint8_t { Storage, AtomicCounters, Feedback };
 
     void fill_uniforms(const Interface& interface, std::span<uint8_t> block) override;
     driver::Descriptor descriptor(const Resource& resource, uint32_t element) override;
@@ -19,18 +22,22 @@ public:
     // Runs a command that makes or writes a buffer, and says whether it was one.
     bool run_buffer_command(const Command& command);
     // Throws an Error if the buffer lacks these bytes.
-    std::span<uint8_t> buffer_bytes(ResourceKind kind, uint32_t binding, uint64_t offset, uint64_t size);
+    std::span<uint8_t> buffer_bytes(BufferKind kind, uint32_t binding, uint64_t offset, uint64_t size);
+    // As they are when transform feedback begins.
+    driver::FeedbackBuffers feedback_buffers() const;
 
     Uniforms uniforms;
     Textures textures;
 
 private:
-    void create_buffer(ResourceKind kind, uint32_t binding, uint64_t size);
+    void create_buffer(BufferKind kind, uint32_t binding, uint64_t size);
 
     runtime::Memory& memory_;
-    std::map<std::pair<ResourceKind, uint32_t>, runtime::ScopedRegion> buffers_;
+    Stage stage_ = Stage::Vertex; // whose descriptors are being asked for
+    std::map<std::pair<BufferKind, uint32_t>, runtime::ScopedRegion> buffers_;
     std::map<uint32_t, std::array<uint32_t, 3>> storage_ranges_; // by binding: the buffer's binding, offset and size
-    std::map<std::tuple<std::string, uint32_t, uint32_t>, runtime::ScopedRegion> uniform_blocks_; // name, element, size
+    // By name, binding, element and size.
+    std::map<std::tuple<std::string, uint32_t, uint32_t, uint32_t>, runtime::ScopedRegion> uniform_blocks_;
 };
 
 } // namespace tepui::shader_test

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tools/shader_test/command_patterns.h"
 #include "util/bits.h"
 #include "util/text.h"
 
@@ -13,149 +14,8 @@ namespace {
 
 constexpr std::string_view command_blanks = " \t(),;";
 
-// In a pattern, a capital stands for an argument: N a whole number that is not negative, S a size in bytes, I any whole
-// number, F a float, W a word, T a type, and V as many values as that type has. With ? after it, an argument may be
-// missing; with *, it takes all that remain.
-struct Pattern {
-    Verb verb;
-    std::string_view text;
-    uint16_t forms = 0;
-};
-
-constexpr Pattern patterns[] = {
-    {Verb::Uniform, "uniform T W V"},
-    {Verb::DrawRect, "draw rect F F F F"},
-    {Verb::DrawRect, "draw rect ortho F F F F", form::ortho},
-    {Verb::DrawRect, "draw rect tex F F F F F F F F", form::textured},
-    {Verb::DrawRect, "draw rect ortho tex F F F F F F F F", form::ortho | form::textured},
-    {Verb::DrawRect, "draw instanced rect N F F F F", form::instanced},
-    {Verb::DrawRect, "draw instanced rect ortho N F F F F", form::instanced | form::ortho},
-    {Verb::DrawArrays, "draw arrays W N N"},
-    {Verb::DrawArrays, "draw arrays instanced W N N N", form::instanced},
-    {Verb::Compute, "compute N N N"},
-    {Verb::ProbePixel, "probe rgba F F F F F F"},
-    {Verb::ProbePixel, "probe rgb F F F F F F?", form::rgb},
-    {Verb::ProbePixel, "relative probe rgba F F F F F F", form::relative},
-    {Verb::ProbePixel, "relative probe rgb F F F F F F?", form::relative | form::rgb},
-    {Verb::ProbeRect, "probe rect rgba N N N N F F F F"},
-    {Verb::ProbeRect, "probe rect rgb N N N N F F F F?", form::rgb},
-    {Verb::ProbeRect, "relative probe rect rgba F F F F F F F F", form::relative},
-    {Verb::ProbeRect, "relative probe rect rgb F F F F F F F F?", form::relative | form::rgb},
-    {Verb::ProbeRect, "relative probe rect rgba int F F F F I I I I", form::relative | form::integer},
-    {Verb::ProbeAll, "probe all rgba F F F F"},
-    {Verb::ProbeAll, "probe all rgb F F F F?", form::rgb},
-    {Verb::ProbeAll, "probe warn all rgba F F F F", form::warn},
-    {Verb::ProbeDepth, "probe depth N N F"},
-    {Verb::ProbeSsbo, "probe ssbo T N N W V"},
-    {Verb::ProbeAtomicCounter, "probe atomic counter N W I"},
-    {Verb::ProbeAtomicCounter, "probe atomic counter buffer N N W I", form::buffer},
-    {Verb::Tolerance, "tolerance F F F F"},
-    {Verb::Clear, "clear"},
-    {Verb::ClearColor, "clear color F F F F"},
-    {Verb::ClearDepth, "clear depth F"},
-    {Verb::UboArrayIndex, "ubo array index N"},
-    {Verb::UboArrayIndex, "block array index N"},
-    {Verb::Ortho, "ortho"},
-    {Verb::Ortho, "ortho F F F F"},
-    {Verb::Frustum, "frustum F F F F F F"},
-    {Verb::ClipPlane, "clip plane N F F F F"},
-    {Verb::Light, "light N W float F F*"},
-    {Verb::Color, "color F F F F"},
-    {Verb::TexCoord, "texcoord N F F F F"},
-    {Verb::Enable, "enable W"},
-    {Verb::Disable, "disable W"},
-    {Verb::ShadeModel, "shade model W"},
-    {Verb::DepthFunc, "depthfunc W"},
-    {Verb::Ssbo, "ssbo N S"},
-    {Verb::SsboSubdata, "ssbo N subdata T N V"},
-    {Verb::SsboRange, "ssbo N range N N N"},
-    {Verb::AtomicCounters, "atomic counters N"},
-    {Verb::AtomicCounterBuffer, "atomic counter buffer N N"},
-    {Verb::AtomicCounter, "atomic counter N N I"},
-    {Verb::TextureRgbw, "texture rgbw N N N W?"},
-    {Verb::TextureStripes, "texture rgbw W N N? N? N?"},
-    {Verb::TextureMiptree, "texture miptree N"},
-    {Verb::TextureCheckerboard, "texture checkerboard N N N N F F F F F F F F"},
-    {Verb::TextureQuads, "texture quads N N N N N N F F F F F F F F F F F F F F F F"},
-    {Verb::TextureInteger, "texture integer N N N I I W"},
-    {Verb::TextureJunk, "texture junk 2darray N N N N"},
-    {Verb::TextureStorage, "texture storage N W W N N N? N?"},
-    {Verb::TextureFill, "texture fill N I I*"},
-    {Verb::TextureShadow, "texture W N N N? N?"},
-    {Verb::TexParameterNumbers, "texparameter W W F F*"},
-    {Verb::TexParameter, "texparameter W W W"},
-    {Verb::ImageTexture, "image texture N W"},
-    {Verb::FbTextures, "fb tex 2d N N*", form::read | form::draw},
-    {Verb::FbTextures, "fb draw tex 2d N N*", form::draw},
-    {Verb::FbTextures, "fb read tex 2d N N*", form::read},
-    {Verb::FbSlice, "fb tex slice W N N N", form::read | form::draw},
-    {Verb::FbSlice, "fb draw tex slice W N N N", form::draw},
-    {Verb::FbSlice, "fb read tex slice W N N N", form::read},
-    {Verb::FbWindow, "fb winsys", form::read | form::draw},
-    {Verb::FbWindow, "fb draw winsys", form::draw},
-    {Verb::FbWindow, "fb read winsys", form::read},
-    {Verb::LinkSuccess, "link success"},
-    {Verb::LinkError, "link error"},
-    // Every command ends before the next begins, and a hint may be ignored.
-    {Verb::Nothing, "memory barrier W W*"},
-    {Verb::Nothing, "hint W W"},
-    {Verb::Nothing, "provoking vertex last"},
-};
-
-// The rest of piglit's commands, by their first words.
-struct MissingCommand {
-    std::string_view words;
-    const char* feature;
-};
-
-constexpr MissingCommand missing_commands[] = {
-    {"active shader program", "uniforms of separate programs"},
-    {"active uniform", "OpenGL's queries"},
-    {"verify", "OpenGL's queries"},
-    {"blend barrier", "advanced blending"},
-    {"blit", "blits"},
-    {"block binding", "uniform blocks without names"},
-    {"block matrix stride", "uniform blocks without names"},
-    {"block offset", "uniform blocks without names"},
-    {"block row major", "uniform blocks without names"},
-    {"calllist", "display lists"},
-    {"deletelist", "display lists"},
-    {"endlist", "display lists"},
-    {"newlist", "display lists"},
-    {"compute group size", "a workgroup size that the dispatch gives"},
-    {"draw arrays gl_patches", "tessellation"},
-    {"draw arrays instanced gl_patches", "tessellation"},
-    {"draw rect patch", "tessellation"},
-    {"draw rect ortho patch", "tessellation"},
-    {"draw instanced rect ortho patch", "tessellation"},
-    {"patch parameter", "tessellation"},
-    {"enable gl_depth_clamp", "depth clamping"},
-    {"fb ms", "multisampled framebuffers"},
-    {"fb draw ms", "multisampled framebuffers"},
-    {"fb read ms", "multisampled framebuffers"},
-    {"fb tex layered", "layered framebuffers"},
-    {"fb draw tex layered", "layered framebuffers"},
-    {"fb read tex layered", "layered framebuffers"},
-    {"fbfetch barrier", "framebuffer fetch"},
-    {"parameter", "ARB assembly"},
-    {"polygon mode", "polygon modes"},
-    {"probe xfb", "transform feedback"},
-    {"xfb", "transform feedback"},
-    {"program binary", "program binaries"},
-    {"provoking vertex first", "the first vertex as the provoking one"},
-    {"resident", "bindless textures"},
-    {"uniform handle", "bindless textures"},
-    {"vertex attrib", "bindless textures"},
-    {"subuniform", "subroutines"},
-    {"viewport", "viewport arrays and swizzles"},
-};
-
 constexpr int64_t max_whole_number = INT32_MAX;
-
-bool same_letters(std::string_view a, std::string_view b) {
-    return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                      [](unsigned char x, unsigned char y) { return x == y || std::tolower(x) == std::tolower(y); });
-}
+constexpr size_t max_listed_commands = 1 << 16; // that all calls of display lists add
 
 class Matcher {
 public:
@@ -193,10 +53,10 @@ private:
             command_.words.emplace_back(word);
         } else if (sort == 'T') {
             command_.type = parse_type(word);
-        } else if (sort == 'F') {
+        } else if (sort == 'F' || sort == 'X') {
             const std::optional<double> number = parse_c_float(word);
             command_.numbers.push_back(number.value_or(0));
-            return number && std::isfinite(*number);
+            return number && (sort == 'X' || std::isfinite(*number));
         } else {
             const std::optional<int64_t> number = parse_integer(word);
             command_.numbers.push_back(double(number.value_or(0)));
@@ -211,8 +71,7 @@ private:
     bool take_values() {
         const ValueType& type = command_.type;
         for (; !done(); ++next_) {
-            const uint64_t bits =
-                type.words == 2 ? parse_64_bit_integer(words_[next_]) : parse_value(type.base, words_[next_]);
+            const uint64_t bits = parse_component(type, words_[next_]);
             for (unsigned word = 0; word < type.words; ++word)
                 command_.values.push_back(uint32_t(bits >> 32 * word));
         }
@@ -231,31 +90,25 @@ private:
 const std::vector<std::vector<std::string_view>>& pattern_words() {
     static const auto all = [] {
         std::vector<std::vector<std::string_view>> words;
-        for (const Pattern& pattern : patterns)
+        for (const Pattern& pattern : command_patterns())
             words.push_back(split_words(pattern.text));
         return words;
     }();
     return all;
 }
 
-void refuse_missing_command(const std::vector<std::string_view>& words) {
-    const std::string text = to_lower(join({words.begin(), words.end()}, " ")) + " ";
-    for (const MissingCommand& missing : missing_commands)
-        if (text.starts_with(missing.words) && text[missing.words.size()] == ' ')
-            fail(ErrorKind::Unsupported, "the command '{}' ({}) is not supported", missing.words, missing.feature);
-}
-
 Command parse_command(const Line& line) {
     const std::vector<std::string_view> words = split_words(line.text, command_blanks);
     const std::string keyword = words.empty() ? "" : to_lower(words[0]);
-    refuse_missing_command(words);
+    if (keyword == "viewport" && words.size() > 1 && same_letters(words[1], "swizzle"))
+        fail(ErrorKind::Unsupported, "viewport swizzles are not supported");
     const auto& parts = pattern_words();
     bool known = false;
     for (size_t i = 0; i < parts.size(); ++i) {
         if (parts[i].front() != keyword)
             continue;
         known = true;
-        Command command{patterns[i].verb, patterns[i].forms, line.number};
+        Command command{command_patterns()[i].verb, command_patterns()[i].forms, line.number};
         if (Matcher(words, command).matches(parts[i]))
             return command;
     }
@@ -263,7 +116,65 @@ Command parse_command(const Line& line) {
          fmt::runtime(known ? "unknown form or wrong arguments: '{}'" : "unknown command '{}'"), line.text);
 }
 
+// As in OpenGL, a command that reads something back, or makes an object, is not put in a list but run at once.
+bool can_be_listed(const Command& command) {
+    return command.verb < Verb::Ssbo || (command.verb >= Verb::ClearColor && command.verb <= Verb::DrawArrays) ||
+           command.verb == Verb::TexParameter || command.verb == Verb::TexParameterNumbers;
+}
+
+// Takes the commands in turn, and replaces each call of the display list with what the list holds.
+class ListExpander {
+public:
+    void add(Command command) {
+        if (command.verb == Verb::NewList || command.verb == Verb::EndList) {
+            if (is_open_ == (command.verb == Verb::NewList))
+                fail(ErrorKind::InvalidInput, "newlist and endlist must take turns");
+            is_open_ = !is_open_;
+            if (is_open_) {
+                list_.clear();
+                also_runs_ = find_choice(command.words[0], {"GL_COMPILE", "GL_COMPILE_AND_EXECUTE"}, "list mode") == 1;
+            }
+        } else if (command.verb == Verb::CallList || command.verb == Verb::DeleteList) {
+            if (is_open_)
+                fail(ErrorKind::InvalidInput, "the display list has not been ended");
+            if (command.verb == Verb::DeleteList)
+                list_.clear();
+            if ((called_ += list_.size()) > max_listed_commands)
+                fail(ErrorKind::Limit, "calls of display lists add at most {} commands", max_listed_commands);
+            commands.insert(commands.end(), list_.begin(), list_.end());
+        } else {
+            const bool is_listed = is_open_ && can_be_listed(command);
+            if (is_listed)
+                list_.push_back(command);
+            if (!is_listed || also_runs_)
+                commands.push_back(std::move(command));
+        }
+    }
+
+    std::vector<Command> commands;
+
+private:
+    std::vector<Command> list_;
+    bool is_open_ = false, also_runs_ = false;
+    size_t called_ = 0;
+};
+
 } // namespace
+
+bool same_letters(std::string_view a, std::string_view b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                      [](unsigned char x, unsigned char y) { return x == y || std::tolower(x) == std::tolower(y); });
+}
+
+Stage parse_shader_type(std::string_view name) {
+    constexpr Choice<Stage> stages[] = {{"GL_VERTEX_SHADER", Stage::Vertex},
+                                        {"GL_TESS_CONTROL_SHADER", Stage::TessControl},
+                                        {"GL_TESS_EVALUATION_SHADER", Stage::TessEvaluation},
+                                        {"GL_GEOMETRY_SHADER", Stage::Geometry},
+                                        {"GL_FRAGMENT_SHADER", Stage::Fragment},
+                                        {"GL_COMPUTE_SHADER", Stage::Compute}};
+    return choose(name, stages, "shader type");
+}
 
 runtime::Texel Command::floats(size_t first) const {
     runtime::Texel texel{};
@@ -273,15 +184,15 @@ runtime::Texel Command::floats(size_t first) const {
 }
 
 std::vector<Command> parse_commands(const File& file) {
-    std::vector<Command> commands;
+    ListExpander expander;
     for (const Line& line : file.test) {
         try {
-            commands.push_back(parse_command(line));
+            expander.add(parse_command(line));
         } catch (const Error& error) {
             throw Error(error.kind(), error.what(), {file.path, line.number});
         }
     }
-    return commands;
+    return std::move(expander.commands);
 }
 
 size_t find_choice(std::string_view name, const std::vector<std::string_view>& names, const char* what) {

@@ -14,17 +14,29 @@ namespace tepui::shader_test {
 enum class Verb : uint8_t {
     // Uniforms and fixed-function state.
     Uniform,
-    UboArrayIndex,
+    UniformHandle,
+    Subuniform,
+    Parameter,
+    ActiveProgram,
+    ProgramBinary,
+    Block,
     Ortho,
     Frustum,
     ClipPlane,
     Light,
     Color,
     TexCoord,
+    AttributeHandle,
     Enable,
     Disable,
     ShadeModel,
     DepthFunc,
+    ProvokingVertex,
+    PolygonMode,
+    Viewport,
+    PatchVertices,
+    OuterLevels,
+    InnerLevels,
     // Buffers.
     Ssbo,
     SsboSubdata,
@@ -32,6 +44,7 @@ enum class Verb : uint8_t {
     AtomicCounters,
     AtomicCounterBuffer,
     AtomicCounter,
+    XfbBuffer,
     // Textures.
     TextureRgbw,
     TextureStripes,
@@ -46,10 +59,14 @@ enum class Verb : uint8_t {
     TexParameter,
     TexParameterNumbers,
     ImageTexture,
+    ResidentTexture,
     // Framebuffers and work.
     FbTextures,
     FbSlice,
+    FbLayered,
+    FbMultisampled,
     FbWindow,
+    Blit,
     ClearColor,
     ClearDepth,
     Clear,
@@ -59,6 +76,11 @@ enum class Verb : uint8_t {
     LinkSuccess,
     LinkError,
     Nothing,
+    // Display lists, which parse_commands() expands.
+    NewList,
+    EndList,
+    CallList,
+    DeleteList,
     // Probes.
     Tolerance,
     ProbePixel,
@@ -67,6 +89,11 @@ enum class Verb : uint8_t {
     ProbeDepth,
     ProbeSsbo,
     ProbeAtomicCounter,
+    ProbeXfb,
+    VerifyQuery,
+    VerifyProgram,
+    VerifyResource,
+    ActiveUniform,
 };
 
 // Words of a command that choose among the forms of its verb.
@@ -81,6 +108,8 @@ inline constexpr uint16_t read = 1 << 6;
 inline constexpr uint16_t draw = 1 << 7;
 inline constexpr uint16_t buffer = 1 << 8; // an atomic counter probe that names its buffer
 inline constexpr uint16_t warn = 1 << 9; // a probe of something that is only desirable
+inline constexpr uint16_t patch = 1 << 10; // a rectangle as one patch of four vertices
+inline constexpr uint16_t feedback = 1 << 11; // a draw that is captured, and not rasterised
 } // namespace form
 
 struct Command {
@@ -103,6 +132,10 @@ struct Command {
 // An unknown command, or a known one with wrong arguments, is an error at its line. One that piglit has
 // and tepui lacks is ErrorKind::Unsupported.
 std::vector<Command> parse_commands(const File& file);
+
+bool same_letters(std::string_view a, std::string_view b);
+// The stage that a name such as GL_TESS_CONTROL_SHADER stands for.
+Stage parse_shader_type(std::string_view name);
 
 // The value that `name` has in a table, in any letter case. Throws an Error that lists the names.
 template <typename T>

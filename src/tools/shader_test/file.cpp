@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "util/error.h"
 #include "util/file.h"
@@ -20,23 +21,7 @@ constexpr const char* passthrough_source = "#if __VERSION__ >= 130\n"
                                            "#endif\n"
                                            "void main() { gl_Position = piglit_vertex; }\n";
 
-constexpr const char* fixed_vertex_source =
-    "#version 110\n"
-    "void main() {\n"
-    "    gl_Position = gl_ModelViewProjectionMatrix * gl_Vertex;\n"
-    "    gl_ClipVertex = gl_Vertex;\n"
-    "    gl_FrontColor = gl_BackColor = gl_Color;\n"
-    "    gl_FrontSecondaryColor = gl_BackSecondaryColor = gl_SecondaryColor;\n"
-    "    gl_FogFragCoord = abs(gl_Vertex.z);\n"
-    "    gl_TexCoord[0] = gl_MultiTexCoord0, gl_TexCoord[1] = gl_MultiTexCoord1;\n"
-    "    gl_TexCoord[2] = gl_MultiTexCoord2, gl_TexCoord[3] = gl_MultiTexCoord3;\n"
-    "    gl_TexCoord[4] = gl_MultiTexCoord4, gl_TexCoord[5] = gl_MultiTexCoord5;\n"
-    "    gl_TexCoord[6] = gl_MultiTexCoord6, gl_TexCoord[7] = gl_MultiTexCoord7;\n"
-    "}\n";
-constexpr const char* fixed_fragment_source = "#version 110\nvoid main() { gl_FragColor = gl_Color; }\n";
-
-constexpr std::string_view unsupported_section_words[] = {"tessellation", "program", "spirv", "specializations",
-                                                          "layout",       "include", "task",  "mesh"};
+constexpr std::string_view unsupported_section_words[] = {"layout", "task", "mesh"};
 
 class SectionReader {
 public:
@@ -78,24 +63,42 @@ private:
         const std::vector<std::string_view> words = split_words(header);
         const std::string name = join({words.begin(), words.end()}, " ");
         source_ = nullptr;
-        lines_ = name == "require"       ? &file_.requirements
-                 : name == "test"        ? &file_.test
-                 : name == "vertex data" ? &file_.vertex_data
-                                         : nullptr;
-        if (lines_ != nullptr)
-            return;
-        if (name == "vertex shader passthrough")
-            return file_.shaders[0].push_back({file_.path, passthrough_source, place_.line});
+        lines_ = name == "require"                ? &file_.requirements
+                 : name == "test"                 ? &file_.test
+                 : name == "vertex data"          ? &file_.vertex_data
+                 : name == "shader include paths" ? &file_.include_paths
+                                                  : nullptr;
+        const glsl::Source empty{file_.path, "", place_.line + 1};
+        if (name == "shader include")
+            source_ = &file_.includes.emplace_back(empty);
         for (const Stage stage : stages_in_order)
-            if (name == std::string(stage_name(stage)) + " shader") {
-                file_.shaders[unsigned(stage)].push_back({file_.path, "", place_.line + 1});
-                source_ = &file_.shaders[unsigned(stage)].back();
-                return;
-            }
+            if (name.starts_with(stage_name(stage)))
+                start_stage_section(stage, name.substr(std::strlen(stage_name(stage))), empty);
+        if (lines_ != nullptr || source_ != nullptr)
+            return;
+        if (name == "vertex shader passthrough") {
+            file_.has_passthrough = true;
+            return file_.shaders[unsigned(Stage::Vertex)].push_back({file_.path, passthrough_source, place_.line});
+        }
         for (const std::string_view word : unsupported_section_words)
             if (std::find(words.begin(), words.end(), word) != words.end())
                 fail_at(place_, ErrorKind::Unsupported, "the section [{}] is not supported", name);
         fail_at(place_, ErrorKind::InvalidInput, "unknown section [{}]", name);
+    }
+
+    void start_stage_section(Stage stage, std::string_view kind, const glsl::Source& empty) {
+        const auto row = unsigned(stage);
+        if (kind == " shader")
+            source_ = &file_.shaders[row].emplace_back(empty);
+        if (kind == " shader specializations")
+            lines_ = &file_.specializations[row];
+        // OpenGL binds one assembly program at a time, so the last one counts.
+        if (kind == " program" && (stage == Stage::Vertex || stage == Stage::Fragment))
+            source_ = &file_.arb_programs[row].emplace(empty);
+        if (kind == " shader spirv" && file_.spirv[row])
+            fail_at(place_, ErrorKind::InvalidInput, "a stage has only one SPIR-V module");
+        if (kind == " shader spirv")
+            source_ = &file_.spirv[row].emplace(empty);
     }
 
     // The lines that are settings. requirements.h has the others.
@@ -107,6 +110,11 @@ private:
             file_.height = window_side(words, 2);
         } else if (keyword == "glsl" || keyword.starts_with("glsl>")) {
             read_glsl_version(to_lower(join({words.begin(), words.end()}, "")).substr(4));
+        } else if (keyword == "spirv") {
+            const std::string mode = to_lower(words.back());
+            if (words.size() != 2 || (mode != "yes" && mode != "only"))
+                fail_at(place_, ErrorKind::InvalidInput, "expected 'SPIRV YES' or 'SPIRV ONLY'");
+            file_.uses_spirv = true;
         } else if (to_lower(words.back()) == "enabled" && (keyword == "sso" || keyword == "separable")) {
             file_.linkage = keyword == "sso" ? link::Linkage::ProgramForEachStage : link::Linkage::SeparableProgram;
         }
@@ -138,22 +146,21 @@ private:
     std::vector<Line>* lines_ = nullptr;
 };
 
-Module compile_stage(Stage stage, std::span<const glsl::Source> sources, const glsl::Options& options) {
-    return {.words = glsl::compile_opengl(stage, sources, options).spirv, .path = sources.front().name, .opengl = true};
-}
-
-std::vector<Module> compile_and_check(const File& file, glsl::Options options, bool complete) {
-    options.default_version = file.glsl_version;
-    options.default_es = file.es;
-    std::vector<Module> modules;
-    for (unsigned stage = 0; stage < stage_count; ++stage)
-        if (!file.shaders[stage].empty())
-            modules.push_back(compile_stage(Stage(stage), file.shaders[stage], options));
-    link::apply_rules({modules, file.shaders, file.glsl_version, file.es, file.linkage, complete});
-    return modules;
-}
-
 } // namespace
+
+bool File::has_stage(Stage stage) const {
+    const auto row = unsigned(stage);
+    return arb_programs[row] ||
+           (uses_spirv ? spirv[row] || (stage == Stage::Vertex && has_passthrough) : !shaders[row].empty());
+}
+
+bool File::mentions(std::string_view text) const {
+    const auto any_has = [&](const std::vector<glsl::Source>& sources) {
+        return std::any_of(sources.begin(), sources.end(),
+                           [&](const glsl::Source& source) { return source.text.find(text) != std::string::npos; });
+    };
+    return any_has(includes) || std::any_of(shaders.begin(), shaders.end(), any_has);
+}
 
 File parse(const std::string& path, std::string_view text) {
     File file{.path = path};
@@ -161,30 +168,15 @@ File parse(const std::string& path, std::string_view text) {
     uint32_t number = 0;
     for (const std::string_view line : split(text, '\n'))
         reader.read_line(++number, line);
-    if (std::all_of(file.shaders.begin(), file.shaders.end(), [](const auto& sources) { return sources.empty(); }))
-        fail_at({path}, ErrorKind::InvalidInput, "the file has no shader section, such as [fragment shader]");
+    if (std::none_of(std::begin(stages_in_order), std::end(stages_in_order),
+                     [&](Stage stage) { return file.has_stage(stage); }))
+        fail_at({path}, ErrorKind::InvalidInput, "the file has no shader section, such as [fragment shader{}]",
+                file.uses_spirv ? " spirv" : "");
     return file;
 }
 
 File read(const std::string& path) {
     return parse(path, read_text_file(path));
-}
-
-std::vector<Module> compile_modules(const File& file, const glsl::Options& options) {
-    return compile_and_check(file, options, false);
-}
-
-std::vector<Module> compile_complete_program(const File& file) {
-    std::vector<Module> modules = compile_and_check(file, {}, true);
-    const auto lacks = [&](Stage stage) { return file.shaders[unsigned(stage)].empty(); };
-    const auto fixed = [&](Stage stage, const char* text) {
-        return compile_stage(stage, std::array{glsl::Source{file.path, text}}, {});
-    };
-    if (lacks(Stage::Vertex) && lacks(Stage::Compute))
-        modules.insert(modules.begin(), fixed(Stage::Vertex, fixed_vertex_source));
-    if (lacks(Stage::Fragment) && lacks(Stage::Compute))
-        modules.push_back(fixed(Stage::Fragment, fixed_fragment_source));
-    return modules;
 }
 
 } // namespace tepui::shader_test

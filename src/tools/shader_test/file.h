@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,23 +29,32 @@ struct File {
     uint32_t width = 250;
     uint32_t height = 250;
     link::Linkage linkage = link::Linkage::OneProgram;
+    bool uses_spirv = false; // in place of the GLSL, and so without names
     std::vector<Line> requirements; // all its lines
 
+    // By stage.
     std::array<std::vector<glsl::Source>, stage_count> shaders;
+    std::array<std::optional<glsl::Source>, stage_count> spirv, arb_programs;
+    std::array<std::vector<Line>, stage_count> specializations;
+    bool has_passthrough = false;
+
+    std::vector<glsl::Source> includes; // each starts with a line that has its path
+    std::vector<Line> include_paths;
     std::vector<Line> vertex_data;
     std::vector<Line> test;
+
+    // Whether the file gives the stage in any language that is in use.
+    bool has_stage(Stage stage) const;
+    // Whether a shader in GLSL has this text.
+    bool mentions(std::string_view text) const;
 };
 
-// A section that piglit has and tepui lacks, such as a tessellation shader, is ErrorKind::Unsupported.
+// A section that piglit has and tepui lacks, such as [geometry layout], is ErrorKind::Unsupported.
 File parse(const std::string& path, std::string_view text);
 File read(const std::string& path);
 
 // One module for each stage that the file has, in pipeline order, if they link. `options` may add macros and include
 // folders.
 std::vector<Module> compile_modules(const File& file, const glsl::Options& options = {});
-
-// The same for a program that is to run. A vertex or fragment stage that the file leaves to fixed function gets a
-// shader which transforms and passes on the built-in attributes.
-std::vector<Module> compile_complete_program(const File& file);
 
 } // namespace tepui::shader_test

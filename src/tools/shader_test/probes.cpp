@@ -13,24 +13,22 @@ namespace tepui::shader_test {
 
 namespace {
 
-double word_as_number(BaseType type, uint32_t word) {
-    return type == BaseType::Float ? double{as_float(word)}
-           : type == BaseType::Int ? double(int32_t(word))
-                                   : double(word);
+bool is_long_integer(ValueType type) {
+    return type.words == 2 && type.base != BaseType::Float;
 }
 
 // Its sign is exact, also for 64-bit integers and for equal infinities.
 double component_difference(ValueType type, uint64_t a, uint64_t b) {
-    if (type.words == 2)
+    if (is_long_integer(type))
         return (type.base == BaseType::Int ? int64_t(a) < int64_t(b) : a < b) ? -double(b - a) : double(a - b);
-    const double x = word_as_number(type.base, uint32_t(a)), y = word_as_number(type.base, uint32_t(b));
+    const double x = component_as_number(type, a), y = component_as_number(type, b);
     return x == y ? 0 : x - y;
 }
 
 std::string print_component(ValueType type, uint64_t bits) {
-    if (type.words == 2)
+    if (is_long_integer(type))
         return type.base == BaseType::Int ? std::to_string(int64_t(bits)) : std::to_string(bits);
-    return fmt::format("{:.10g}", word_as_number(type.base, uint32_t(bits)));
+    return fmt::format("{:.{}g}", component_as_number(type, bits), type.words == 2 ? 17 : 10);
 }
 
 class ColorProbe {
@@ -69,7 +67,7 @@ private:
                                                                                   : BaseType::Uint;
         std::array<double, 4> color{};
         std::transform(texel.begin(), texel.end(), color.begin(),
-                       [&](uint32_t word) { return word_as_number(type, word); });
+                       [&](uint32_t word) { return component_as_number({type}, word); });
         return color;
     }
 
@@ -119,16 +117,13 @@ PixelRect probed_pixels(const Command& command, uint32_t width, uint32_t height)
     return {uint32_t(rect[0]), uint32_t(rect[1]), uint32_t(rect[2]), uint32_t(rect[3])};
 }
 
-std::string probe_pixels(const Command& command, runtime::Memory& memory, const driver::Framebuffer& framebuffer,
+std::string probe_pixels(const Command& command, const driver::Surface& surface,
                          const std::array<float, 4>& tolerance) {
-    const PixelRect rect = probed_pixels(command, framebuffer.width, framebuffer.height);
+    const PixelRect rect = probed_pixels(command, surface.width, surface.height);
     if (command.verb != Verb::ProbeDepth)
-        return ColorProbe(command, driver::surface_of(memory, framebuffer.colors[0]), tolerance).check(rect);
-    if (!framebuffer.depth)
-        fail(ErrorKind::InvalidInput, "the framebuffer has no depth buffer");
+        return ColorProbe(command, surface, tolerance).check(rect);
     constexpr double depth_tolerance = 0.01;
-    const float depth =
-        as_float(driver::depth_format.decode(driver::surface_of(memory, *framebuffer.depth).texel(rect.x, rect.y))[0]);
+    const float depth = as_float(surface.format.decode(surface.texel(rect.x, rect.y))[0]);
     if (std::fabs(depth - command.numbers[2]) < depth_tolerance)
         return {};
     return fmt::format("the depth at ({}, {}) is {:.4g}, and {:.4g} was expected", rect.x, rect.y, depth,

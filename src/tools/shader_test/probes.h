@@ -17,8 +17,8 @@ bool probes_pixels(const Command& command);
 // The pixels that such a probe reads. Throws an Error unless they all lie in the framebuffer.
 PixelRect probed_pixels(const Command& command, uint32_t width, uint32_t height);
 
-std::string probe_pixels(const Command& command, runtime::Memory& memory, const driver::Framebuffer& framebuffer,
-                         const std::array<float, 4>& tolerance);
+// `surface` has the colours, or the depths if that is what the command probes.
+std::string probe_pixels(const Command& command, const driver::Surface& surface, const std::array<float, 4>& tolerance);
 // Compares each of `expected` with its word of `observed`, by an operator such as "==".
 std::string probe_words(ValueType type, std::span<const uint8_t> observed, std::string_view comparison,
                         std::span<const uint32_t> expected, const std::array<float, 4>& tolerance);

@@ -1,9 +1,12 @@
-// Only extensions that tepui is known to lack are listed. Any other shows where it is used: the front end, the back
-// ends and the table of commands each refuse by name what they do not have.
+// A case is skipped only for what it really uses. So an extension is listed here only if no target has it and no
+// shader need name it. Any other shows where it is used: the front end and the chip's description each refuse by name
+// what they lack. Likewise a limit that is too low counts only once the program does not fit.
 #include "tools/shader_test/requirements.h"
 
 #include <algorithm>
 
+#include "api/compile.h"
+#include "tools/shader_test/commands.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -17,21 +20,8 @@ struct MissingExtension {
 };
 
 constexpr MissingExtension missing_extensions[] = {
-    {"GL_ARB_bindless_texture", "bindless textures"},
-    {"GL_ARB_compute_variable_group_size", "a workgroup size that the dispatch gives"},
     {"GL_ARB_geometry_shader4", "geometry shaders before GLSL 1.50"},
-    {"GL_ARB_gpu_shader_fp64", "fp64"},
-    {"GL_ARB_shader_subroutine", "subroutines"},
-    {"GL_ARB_vertex_attrib_64bit", "64-bit attributes"},
-    {"GL_EXT_gpu_shader4", "GLSL 1.30's features in older versions"},
-    {"GL_EXT_shader_framebuffer_fetch", "framebuffer fetch"},
-    {"GL_EXT_shader_framebuffer_fetch_non_coherent", "framebuffer fetch"},
-    {"GL_INTEL_shader_atomic_float_minmax", "float atomics"},
-    {"GL_INTEL_shader_integer_functions2", "Intel's integer functions"},
-    {"GL_NV_compute_shader_derivatives", "derivatives in compute shaders"},
     {"GL_NV_fill_rectangle", "filling a triangle's bounding box"},
-    {"GL_NV_shader_atomic_float", "float atomics"},
-    {"GL_NV_shader_atomic_int64", "64-bit atomics"},
     {"GL_NV_viewport_array2", "viewport masks"},
     {"GL_NV_viewport_swizzle", "viewport swizzles"},
 };
@@ -42,14 +32,59 @@ const MissingExtension* find_missing_extension(std::string_view name) {
     return found == std::end(missing_extensions) ? nullptr : found;
 }
 
-void check_requirement(const std::string& text, const Place& place) {
+// What glGetIntegerv would give, if the target's description says.
+std::optional<int64_t> value_of(std::string_view name, std::string_view target) {
+    const Backend* backend = backend_named(target);
+    const ChipLimits limits = backend != nullptr ? backend->chip().limits : ChipLimits();
+    const std::pair<std::string_view, uint32_t> values[] = {
+        {"GL_MAX_VERTEX_ATTRIBS", limits.attributes},
+        {"GL_MAX_VARYING_COMPONENTS", limits.varying_components},
+        {"GL_MAX_FRAGMENT_INPUT_COMPONENTS", limits.varying_components},
+        {"GL_MAX_GEOMETRY_INPUT_COMPONENTS", limits.geometry_input_components},
+        {"GL_MAX_GEOMETRY_OUTPUT_VERTICES", limits.geometry_vertices},
+        {"GL_MAX_GEOMETRY_SHADER_INVOCATIONS", limits.geometry_invocations},
+        {"GL_MAX_DRAW_BUFFERS", limits.color_targets},
+        {"GL_MAX_COMPUTE_SHARED_MEMORY_SIZE", limits.shared_bytes},
+        {"GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS", limits.workgroup_invocations},
+        {"GL_MAX_SAMPLES", max_samples},
+        {"GL_NUM_PROGRAM_BINARY_FORMATS", 1}};
+    for (const auto& [known, value] : values)
+        if (same_letters(known, name) && value != no_limit)
+            return value;
+    return std::nullopt;
+}
+
+// A line such as "INT GL_MAX_SAMPLES >= 4".
+struct LimitLine {
+    bool is_upper_bound = false;
+    std::optional<bool> holds; // unknown, if the description lacks the limit
+};
+
+std::optional<LimitLine> judge_limit(const std::string& text, std::string_view target) {
+    std::vector<std::string_view> words = split_words(text, " \t<>=!");
+    if (words.size() == 3 && same_letters(words[0], "INT"))
+        words.erase(words.begin());
+    const std::optional<int64_t> bound = words.size() == 2 ? parse_integer(words[1]) : std::nullopt;
+    if (!bound || !to_lower(words[0]).starts_with("gl_"))
+        return std::nullopt;
+    const auto has = [&](char sign) { return text.find(sign) != std::string::npos; };
+    LimitLine line{!has('>') && !has('!')};
+    if (const std::optional<int64_t> value = value_of(words[0], target))
+        line.holds = has('!') !=
+                     ((has('<') && *value < *bound) || (has('>') && *value > *bound) || (has('=') && *value == *bound));
+    return line;
+}
+
+void check_requirement(const std::string& text, const Place& place, std::string_view target) {
     const std::string word(split_words(text).front());
     if (const MissingExtension* missing = find_missing_extension(word))
         fail_at(place, ErrorKind::Unsupported, "{} ({}) is not supported", word, missing->feature);
     if (word.starts_with("!GL_") && find_missing_extension(word.substr(1)) == nullptr)
         fail_at(place, ErrorKind::Unsupported, "turning off the extension {} is not supported", word.substr(1));
-    const bool is_comparison = word == "GL" || word == "GLSL" || word == "INT" || word.starts_with("GL_");
-    if (is_comparison && text.find('<') != std::string::npos)
+    const std::optional<LimitLine> limit = judge_limit(text, target);
+    const bool wants_less = limit ? limit->is_upper_bound && !limit->holds.value_or(false)
+                                  : (word == "GL" || word == "GLSL") && text.find('<') != std::string::npos;
+    if (wants_less)
         fail_at(place, ErrorKind::Unsupported, "a lower version or limit than tepui's is not supported: '{}'", text);
 }
 
@@ -70,14 +105,15 @@ Profile profile_of(const File& file) {
     return core ? Profile::Core : Profile::Compatibility;
 }
 
-void check_requirements(const File& file) {
+void check_requirements(const File& file, std::string_view target) {
     for (const Line& line : file.requirements)
-        check_requirement(line.text, {file.path, line.number});
+        check_requirement(line.text, {file.path, line.number}, target);
 }
 
-bool requires_a_limit(const File& file) {
-    return std::any_of(file.requirements.begin(), file.requirements.end(), [](const Line& line) {
-        return line.text.starts_with("GL_MAX_") || line.text.starts_with("INT GL_MAX_");
+bool may_lack_a_limit(const File& file, std::string_view target) {
+    return std::any_of(file.requirements.begin(), file.requirements.end(), [&](const Line& line) {
+        const std::optional<LimitLine> limit = judge_limit(line.text, target);
+        return limit && !limit->holds.value_or(false);
     });
 }
 

@@ -10,10 +10,12 @@ enum class Profile : uint8_t { Compatibility, Core, Es };
 // The context that piglit makes for the file: a core one from OpenGL 3.1 or GLSL 1.40 on, unless it says GL COMPAT.
 Profile profile_of(const File& file);
 
-// Throws ErrorKind::Unsupported at the first one that no target meets.
-void check_requirements(const File& file);
+inline constexpr uint32_t max_samples = 8; // of a framebuffer
 
-// Whether a line such as "GL_MAX_VARYING_COMPONENTS >= 128" says that not every target is large enough for the case.
-bool requires_a_limit(const File& file);
+// Throws ErrorKind::Unsupported at the first one that keeps the case from running on the target.
+void check_requirements(const File& file, std::string_view target);
+
+// Whether a line such as "GL_MAX_VARYING_COMPONENTS >= 128" asks for more than the target is known to have.
+bool may_lack_a_limit(const File& file, std::string_view target);
 
 } // namespace tepui::shader_test

@@ -9,13 +9,15 @@
 #include "driver/framebuffer.h"
 #include "driver/launch.h"
 #include "tools/shader_test/commands.h"
+#include "tools/shader_test/modules.h"
 #include "tools/shader_test/requirements.h"
 
 namespace tepui::shader_test {
 
 class Textures {
 public:
-    explicit Textures(runtime::Memory& memory) : memory_(memory) {}
+    // The profile decides the parameters that new textures start with.
+    Textures(runtime::Memory& memory, Profile profile) : memory_(memory), profile_(profile) {}
 
     // Runs a texture command, and says whether it was one.
     bool run(const Command& command);
@@ -23,15 +25,12 @@ public:
     // What a sampler or an image that is set to `unit` reads.
     driver::Descriptor descriptor(const Resource& resource, uint32_t unit) const;
     DepthMode depth_mode(const Resource& resource, uint32_t unit) const;
-    // A level of the texture that a unit got last. `layer` also counts faces, and the slices of a 3D texture.
-    driver::Attachment attachment(uint32_t unit, uint32_t level = 0, uint32_t layer = 0) const;
-    // piglit turns on GL_TEXTURE_2D with most of its 2D textures.
-    bool enabled_for_fixed_function() const { return enabled_for_fixed_function_; }
+    // A level of the texture that a unit got last: one layer, face or slice, or else all of them.
+    driver::Attachment attachment(uint32_t unit, uint32_t level, std::optional<uint32_t> layer) const;
+    // What a program that has no fragment shader multiplies its colour by.
+    FixedTexturing fixed_texturing() const;
     // Whether 16-bit floats would lose some of a texture's precision.
     bool any_wide() const;
-
-    // Decides the parameters that new textures start with.
-    Profile profile = Profile::Compatibility;
 
 private:
     struct Target {
@@ -55,6 +54,8 @@ private:
     Object& create(uint32_t unit, Target target, runtime::Format format, std::array<uint32_t, 3> size,
                    uint32_t levels = 1);
     void paint(const Object& object, uint32_t level, const Pattern& pattern);
+    bool make_texture(const Command& command);
+    void enable_for_fixed_function(uint32_t unit);
     void make_quadrants(const Command& command);
     void make_stripes(const Command& command);
     void make_miptree(uint32_t unit);
@@ -69,14 +70,17 @@ private:
     static std::array<runtime::Swizzle, 4> full_swizzle(const Object& object);
 
     runtime::Memory& memory_;
+    Profile profile_;
     std::deque<Object> objects_;
     std::map<std::pair<uint32_t, Target>, Object*> bound_;
     std::map<uint32_t, const Object*> latest_;
     std::map<uint32_t, runtime::Texture> images_;
     uint32_t active_unit_ = 0;
-    bool enabled_for_fixed_function_ = false;
+    uint8_t fixed_function_units_ = 0; // mask of those on which GL_TEXTURE_2D is enabled
 };
 
+// A name such as GL_RGBA8.
+runtime::Format parse_internal_format(const std::string& name);
 // Whether a format has more precision than a 16-bit float.
 bool is_wide(runtime::Format format);
 

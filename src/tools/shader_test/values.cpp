@@ -7,6 +7,24 @@
 
 namespace tepui::shader_test {
 
+namespace {
+
+// Signed or unsigned.
+uint64_t parse_64_bit_integer(std::string_view text) {
+    const bool negative = text.starts_with('-');
+    std::string_view digits = text.substr(negative || text.starts_with('+') ? 1 : 0);
+    digits = digits.substr(0, digits.find_last_not_of("uUlL") + 1);
+    const bool hexadecimal = digits.starts_with("0x");
+    uint64_t magnitude = 0;
+    const auto [end, error] = std::from_chars(digits.data() + (hexadecimal ? 2 : 0), digits.data() + digits.size(),
+                                              magnitude, hexadecimal ? 16 : 10);
+    if (error != std::errc() || end != digits.data() + digits.size() || (negative && magnitude > uint64_t{1} << 63))
+        fail(ErrorKind::InvalidInput, "'{}' is not a 64-bit integer", text);
+    return negative ? 0 - magnitude : magnitude;
+}
+
+} // namespace
+
 ValueType parse_type(std::string_view name) {
     struct Family {
         std::string_view scalar, vector;
@@ -17,7 +35,7 @@ ValueType parse_type(std::string_view name) {
     constexpr Family families[] = {{"float", "vec", BaseType::Float, 1},      {"int", "ivec", BaseType::Int, 1},
                                    {"uint", "uvec", BaseType::Uint, 1},       {"int64_t", "i64vec", BaseType::Int, 2},
                                    {"uint64_t", "u64vec", BaseType::Uint, 2}, {"int64", "i64vec", BaseType::Int, 2},
-                                   {"uint64", "u64vec", BaseType::Uint, 2}};
+                                   {"uint64", "u64vec", BaseType::Uint, 2},   {"double", "dvec", BaseType::Float, 2}};
     const auto size_at = [&](size_t i) { return uint8_t(name[i] >= '2' && name[i] <= '4' ? name[i] - '0' : 0); };
     for (const Family& family : families) {
         if (name == family.scalar)
@@ -25,19 +43,20 @@ ValueType parse_type(std::string_view name) {
         if (name.size() == family.vector.size() + 1 && name.starts_with(family.vector) && size_at(name.size() - 1) != 0)
             return {family.base, size_at(name.size() - 1), 1, family.words};
     }
-    if (name.starts_with("mat") && (name.size() == 4 || (name.size() == 6 && name[4] == 'x')) && size_at(3) != 0 &&
-        size_at(name.size() - 1) != 0)
-        return {BaseType::Float, size_at(name.size() - 1), size_at(3)};
-    if (name == "double" || name.starts_with("dvec") || name.starts_with("dmat"))
-        fail(ErrorKind::Unsupported, "the type '{}' (fp64) is not supported", name);
-    fail(ErrorKind::InvalidInput, "the type '{}' is not a float, int or uint scalar, vector or matrix", name);
+    const size_t columns = name.starts_with("mat") ? 3 : name.starts_with("dmat") ? 4 : 0;
+    const bool has_sizes = name.size() == columns + 1 || (name.size() == columns + 3 && name[columns + 1] == 'x');
+    if (columns != 0 && has_sizes && size_at(columns) != 0 && size_at(name.size() - 1) != 0)
+        return {BaseType::Float, size_at(name.size() - 1), size_at(columns), uint8_t(name[0] == 'd' ? 2 : 1)};
+    fail(ErrorKind::InvalidInput, "the type '{}' is not a float, double, int or uint scalar, vector or matrix", name);
 }
 
 std::string type_name(ValueType type) {
     const std::string_view scalar = std::array{"float", "int", "uint", "bool"}[unsigned(type.base)];
     const bool wide = type.words == 2;
     if (type.columns > 1)
-        return fmt::format("mat{}x{}", type.columns, type.rows);
+        return fmt::format("{}mat{}x{}", wide ? "d" : "", type.columns, type.rows);
+    if (wide && type.base == BaseType::Float)
+        return type.rows == 1 ? "double" : fmt::format("dvec{}", type.rows);
     if (type.rows == 1)
         return fmt::format("{}{}", scalar, wide ? "64_t" : "");
     return fmt::format("{}{}vec{}", scalar.substr(0, type.base == BaseType::Float ? 0 : 1), wide ? "64" : "",
@@ -60,17 +79,24 @@ uint32_t parse_value(BaseType type, std::string_view text) {
     fail(ErrorKind::InvalidInput, "'{}' is not a 32-bit {}", text, type == BaseType::Float ? "float" : "integer");
 }
 
-uint64_t parse_64_bit_integer(std::string_view text) {
-    const bool negative = text.starts_with('-');
-    std::string_view digits = text.substr(negative || text.starts_with('+') ? 1 : 0);
-    digits = digits.substr(0, digits.find_last_not_of("uUlL") + 1);
-    const bool hexadecimal = digits.starts_with("0x");
-    uint64_t magnitude = 0;
-    const auto [end, error] = std::from_chars(digits.data() + (hexadecimal ? 2 : 0), digits.data() + digits.size(),
-                                              magnitude, hexadecimal ? 16 : 10);
-    if (error != std::errc() || end != digits.data() + digits.size() || (negative && magnitude > uint64_t{1} << 63))
-        fail(ErrorKind::InvalidInput, "'{}' is not a 64-bit integer", text);
-    return negative ? 0 - magnitude : magnitude;
+uint64_t parse_component(ValueType type, std::string_view text) {
+    if (type.words == 1)
+        return parse_value(type.base, text);
+    if (type.base != BaseType::Float || text.starts_with("0x"))
+        return parse_64_bit_integer(text);
+    const bool has_suffix = text.ends_with("lf") || text.ends_with("LF");
+    const std::optional<double> real = parse_c_float(text.substr(0, text.size() - (has_suffix ? 2 : 0)));
+    if (!real)
+        fail(ErrorKind::InvalidInput, "'{}' is not a double", text);
+    return std::bit_cast<uint64_t>(*real);
+}
+
+double component_as_number(ValueType type, uint64_t bits) {
+    if (type.base == BaseType::Float)
+        return type.words == 2 ? std::bit_cast<double>(bits) : double{as_float(uint32_t(bits))};
+    if (type.base == BaseType::Int)
+        return double(type.words == 2 ? int64_t(bits) : int32_t(bits));
+    return double(bits);
 }
 
 } // namespace tepui::shader_test
