@@ -60,6 +60,7 @@ constexpr NamedPass named_passes[] = {
     {"lower-scratch", true,
      [](Shader& shader) { lower_variables_to_scratch(shader, [](const Variable&) { return true; }); }},
     {"robust-access", true, lower_robust_access},
+    {"lower-doubles", true, lower_doubles},
     {"lower-int64", true, lower_int64},
     {"lower-small-types", true, [](Shader& shader) { lower_small_types(shader); }},
     {"lower-alu", true, lower_common_alu},

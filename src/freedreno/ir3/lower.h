@@ -32,8 +32,8 @@ void lower_offsets(nir::Shader& shader);
 // Moves what is the same for all invocations into a preamble that runs once for each draw.
 void hoist_to_preamble(Context& context);
 
-// Builds an input register's value. `maximum` bounds it, or is 0.
-nir::Value load_register(nir::Builder& b, Semantic semantic, unsigned components = 1, uint32_t maximum = 0);
+// Builds an input register's value.
+nir::Value load_register(nir::Builder& b, Semantic semantic, unsigned components = 1);
 // The kinds of nir's target_alu.
 enum TargetAlu : uint32_t { SampleOffset }; // from the pixel's centre to the sample that its source numbers
 // A byte offset that is a multiple of 4, divided by 4.

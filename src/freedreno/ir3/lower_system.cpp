@@ -194,8 +194,8 @@ private:
 
 } // namespace
 
-Value load_register(nir::Builder& b, Semantic semantic, unsigned components, uint32_t maximum) {
-    return b.load_vector_argument(components, 32, uint32_t(semantic), maximum);
+Value load_register(nir::Builder& b, Semantic semantic, unsigned components) {
+    return b.load_vector_argument(components, 32, uint32_t(semantic), 0);
 }
 
 void lower_system(Context& context, const nir::OpSet& missing_alu) {

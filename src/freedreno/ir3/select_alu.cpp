@@ -19,6 +19,16 @@ bool is_sum_or_product(adreno::Op op) {
     return op == adreno::Op::AddF || op == adreno::Op::MulF || op == adreno::Op::MadF32 || op == adreno::Op::MadF16;
 }
 
+bool narrows_integer(const adreno::Instruction& producer) {
+    return adreno::info(producer.op).is_converting && !is_sum_or_product(producer.op);
+}
+
+// A signed instruction would extend its sign, and a product of halves would keep its upper bits.
+bool widens_with_zeros(const adreno::Instruction& producer) {
+    const adreno::OpInfo& op = adreno::info(producer.op);
+    return op.is_converting && !op.is_float && !op.is_signed && producer.a.half && producer.op != adreno::Op::MulU24;
+}
+
 } // namespace
 
 std::optional<adreno::Op> direct_op(nir::Op op, bool half) {
@@ -76,17 +86,14 @@ mir::Operand Selector::with_width(Value value, Class type) {
     if (class_of(value) == type)
         return in_register(value);
     Instruction* producer = adjustable(value);
-    const bool narrows = type == Half;
-    if (producer == nullptr || !narrows || !adreno::info(producer->op).is_converting ||
-        is_sum_or_product(producer->op)) {
-        if (!narrows)
-            return convert(adreno::Type::U16, adreno::Type::U32, in_register(value));
-        Selected& entry = selected_[value.index()];
-        if (std::exchange(entry.narrowed_in, b_.block()) != b_.block() || shader_.def(value).components > 1)
-            entry.narrowed = convert(adreno::Type::U32, adreno::Type::U16, source(value, Consts | AnyImmediate));
-        return entry.narrowed;
-    }
-    return retype(value, type);
+    if (producer != nullptr && (type == Half ? narrows_integer(*producer) : widens_with_zeros(*producer)))
+        return retype(value, type);
+    if (type != Half)
+        return convert(adreno::Type::U16, adreno::Type::U32, in_register(value));
+    Selected& entry = selected_[value.index()];
+    if (std::exchange(entry.narrowed_in, b_.block()) != b_.block() || shader_.def(value).components > 1)
+        entry.narrowed = convert(adreno::Type::U32, adreno::Type::U16, source(value, Consts | AnyImmediate));
+    return entry.narrowed;
 }
 
 // Makes the adjustable() instruction that computes `value` write a register of the other width.
@@ -119,6 +126,13 @@ mir::Operand Selector::binary(adreno::Op op, Class type, const Source& a, int32_
     return compute({.op = op}, type,
                    {a, constant_source(uint32_t(b), a.operand.half ? Half : Full,
                                        Immediates | (a.uses_const_port() ? 0 : Consts))});
+}
+
+// Both sources of an instruction have one width, but nir's counts always have 32 bits.
+mir::Operand Selector::shift_half(adreno::Op op, Value value, Value count) {
+    if (const std::optional<uint64_t> constant = shader_.constant(count))
+        return binary(op, Half, source(value, Consts), int32_t(*constant % 16));
+    return compute({.op = op}, Half, {source(value, Consts | Immediates), with_width(count, Half)});
 }
 
 // The second factor must be in a register, so the factors are swapped if that one has more to gain from the constant
@@ -304,7 +318,7 @@ mir::Operand Selector::arithmetic(const nir::Instr& instr, Class type) {
     const Value a = shader_.source(instr, 0);
     const Value b = instr.source_count > 1 ? shader_.source(instr, 1) : Value{};
     if (const std::optional<Op> op = direct_op(instr.op, type == Half))
-        return binary({.op = *op}, type, a, b);
+        return instr.has(nir::trait::shift) && type == Half ? shift_half(*op, a, b) : binary({.op = *op}, type, a, b);
     if (instr.info().converts)
         return conversion(instr, type);
     switch (instr.op) {

@@ -157,7 +157,7 @@ mir::Operand Selector::test_bits(const nir::Instr& test) {
         inner.op == nir::Op::ushr ? shader_.constant(shader_.source(inner, 1)) : std::nullopt;
     if (mask && shift)
         return binary(adreno::Op::AndB, Predicate, source(shader_.source(inner, 0), Consts),
-                      int32_t(*mask << (*shift & 31)));
+                      int32_t(*mask << *shift % inner.bit_size));
     return compare(*masked, Predicate);
 }
 

@@ -124,6 +124,7 @@ private:
     mir::Operand arithmetic(const nir::Instr& instr, Class type);
     mir::Operand binary(Instruction instruction, Class type, Value a, Value b = {});
     mir::Operand binary(adreno::Op op, Class type, const Source& a, int32_t b);
+    mir::Operand shift_half(adreno::Op op, Value value, Value count);
     mir::Operand multiply_add(adreno::Op op, Class type, Value a, Value b, Value c);
     mir::Operand compare(const nir::Instr& instr, Class type);
     mir::Operand choose(const nir::Instr& instr, Class type);

@@ -7,7 +7,7 @@
 namespace tepui::adreno {
 
 Surface::Surface(uint32_t tile_mode, uint32_t pitch, uint32_t sample_bytes, uint32_t samples)
-    : pitch_(pitch), sample_bytes_(sample_bytes), pixel_bytes_(sample_bytes * samples) {
+    : pitch_(pitch), pixel_bytes_(sample_bytes * samples) {
     constexpr uint32_t linear = 0, tiled = 3;
     if (tile_mode == linear)
         return;

@@ -42,12 +42,10 @@ public:
     }
     uint32_t row_start(uint32_t y) const { return (y & row_mask_) * pitch_; }
 
-    uint32_t offset(uint32_t x, uint32_t y, uint32_t sample = 0) const {
-        return (column(x) ^ row_bits(y)) + row_start(y) + sample * sample_bytes_;
-    }
+    uint32_t offset(uint32_t x, uint32_t y) const { return (column(x) ^ row_bits(y)) + row_start(y); }
 
 private:
-    uint32_t pitch_ = 0, sample_bytes_ = 0, pixel_bytes_ = 0;
+    uint32_t pitch_ = 0, pixel_bytes_ = 0;
     // Logarithms, for a tiled image.
     uint32_t pixel_shift_ = 0, block_width_ = 0, block_height_ = 0;
     uint32_t channel_mask_ = 0, bank_mask_ = 0, row_mask_ = ~0U;

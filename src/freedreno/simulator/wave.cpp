@@ -87,11 +87,6 @@ void Wave::set_input(RegisterUse where, std::span<const uint32_t> values) {
 }
 
 const uint32_t* Wave::output(RegisterUse where, LaneMask lanes, Row& buffer, Widen widen) const {
-    // Mesa's drivers ask for all four components of a colour, also where the shader has registers for fewer.
-    if (shader_->forgiving && !has_lane_register(where.number, where.half)) {
-        buffer = {};
-        return buffer.data();
-    }
     check_lane_register(where.number, where.half);
     scoreboard_.check_arrived(Touch(where), lanes);
     registers_.require(where, lanes, "the output");

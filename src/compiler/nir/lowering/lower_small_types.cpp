@@ -1,5 +1,5 @@
 // Lowers 8- and 16-bit values to 32-bit registers and operations. It needs a scalar shader after lower_int64(), and
-// leaves narrow types only on scalar accesses and, with HalfFloats::Native, on float arithmetic. It is one copy
+// leaves narrow types only on scalar accesses and, with HalfFloats::Native, on 16-bit arithmetic. It is one copy
 // of the shader.
 //
 // A narrow value lives in the low bits of a word whose other bits are arbitrary, so sums, products and bit operations
@@ -7,8 +7,8 @@
 //
 // With HalfFloats::Packed, a 16-bit float is unpacked for each operation and packed after it, which rounds as the
 // narrow operation would. Two like operations share one pack_half, which a back end can select as one packed
-// instruction. With HalfFloats::Native, it is cut from its word and widened again, and between two operations the
-// builder folds both away.
+// instruction. With HalfFloats::Native, a 16-bit float or integer is cut from its word and widened again, and between
+// two operations the builder folds both away.
 #include <algorithm>
 #include <utility>
 
@@ -37,7 +37,10 @@ Value advance_offset(Builder& b, Value offset, uint32_t bytes) {
 bool has_native_half_form(Op op) {
     static const OpSet ops{Op::fneg, Op::fabs, Op::fsat, Op::fsign, Op::ffloor, Op::fceil, Op::ftrunc, Op::fround_even,
                            Op::fadd, Op::fmul, Op::ffma, Op::fmin,  Op::fmax,   Op::flt,   Op::fge,    Op::feq,
-                           Op::fneu, Op::frcp, Op::frsq, Op::fsqrt, Op::fexp2,  Op::flog2, Op::ffract, Op::flrp};
+                           Op::fneu, Op::frcp, Op::frsq, Op::fsqrt, Op::fexp2,  Op::flog2, Op::ffract, Op::flrp,
+                           Op::ineg, Op::iabs, Op::iadd, Op::isub,  Op::imul,   Op::imin,  Op::imax,   Op::umin,
+                           Op::umax, Op::inot, Op::iand, Op::ior,   Op::ixor,   Op::ishl,  Op::ishr,   Op::ushr,
+                           Op::ilt,  Op::ige,  Op::ult,  Op::uge,   Op::ieq,    Op::ine};
     return ops.has(op);
 }
 
@@ -75,7 +78,7 @@ public:
     }
 
 private:
-    // How a phi holds a 16-bit float: in a word, in 16 bits, or in a word whose high half stands for the next phi.
+    // How a phi holds a 16-bit value: in a word, in 16 bits, or in a word whose high half stands for the next phi.
     enum class PhiForm : uint8_t { Word, Half, Pair };
 
     // The last operation with some opcode, if the high half of its result word is still free.
@@ -88,10 +91,11 @@ private:
     // 0 for a value that keeps its size.
     unsigned narrow_bits(Value old_value) const { return narrow_bits_[old_value.index()]; }
     bool is_half_result(Value old_value) const {
-        return narrow_bits(old_value) == 16 && makes_float(old.def(old_value));
+        const Instr& def = old.def(old_value);
+        return narrow_bits(old_value) == 16 && (makes_float(def) || (native_ && has_native_half_form(def.op)));
     }
 
-    // A phi keeps its 16 bits if this instruction feeds it a 16-bit float, or reads it as one.
+    // A phi keeps its 16 bits if this instruction feeds it a result that has them, or computes on them.
     void find_half_phis(InstrId index) {
         const Instr& instr = old[index];
         const bool is_edge = instr.has(trait::control) && instr.op != Op::if_;
@@ -100,7 +104,8 @@ private:
             if (is_edge && (is_half_result(source) ||
                             (old.def(source).op == Op::phi && phi_forms_[source.index()] == PhiForm::Half)))
                 phi_forms_[old.destination(index) + 1 + i] = PhiForm::Half;
-            else if (!is_edge && narrow_bits(source) == 16 && instr.info().source_types[i].base == BaseType::Float)
+            else if (!is_edge && narrow_bits(source) == 16 &&
+                     (instr.info().source_types[i].base == BaseType::Float || has_native_half_form(instr.op)))
                 phi_forms_[source.index()] = PhiForm::Half;
         }
     }
@@ -200,6 +205,8 @@ private:
             return zero_extend(word, bits);
         if (type == BaseType::Float && native_)
             return b.f2f(low_half(word), 32);
+        if (native_ && bits == 16 && is_widened_half(old_value))
+            return b.i2i(low_half(word), 32);
         // A change of sign needs no rounding.
         if (const Instr& made = old.def(old_value);
             type == BaseType::Float && depth < 2 && (made.op == Op::fneg || made.op == Op::fabs))
@@ -223,13 +230,16 @@ private:
             const Value if_true = low_half(translate(sources[1])), if_false = low_half(translate(sources[2]));
             return b.u2u(b.bcsel(translate(sources[0]), if_true, if_false), 32);
         }
-        if ((instr.op == Op::i2f || instr.op == Op::u2f) && narrow_bits_[index] == 16)
-            return b.u2u(b.convert(instr.op, extend(sources[0], instr.info().source_types[0].base), 16), 32);
-        if (!has_native_half_form(instr.op))
+        if ((instr.op == Op::i2f || instr.op == Op::u2f) && narrow_bits_[index] == 16) {
+            const Value number = narrow_bits(sources[0]) == 16 ? low_half(translate(sources[0]))
+                                                               : extend(sources[0], instr.info().source_types[0].base);
+            return b.u2u(b.convert(instr.op, number, 16), 32);
+        }
+        if (!has_native_half_form(instr.op) || narrow_bits(sources[0]) != 16)
             return {};
         std::array<Value, 3> halves;
         for (size_t i = 0; i < sources.size(); ++i)
-            halves[i] = low_half(translate(sources[i]));
+            halves[i] = narrow_bits(sources[i]) == 16 ? low_half(translate(sources[i])) : translate(sources[i]);
         const Value result = b.alu(instr.op, halves[0], halves[1], halves[2]);
         return narrow_bits_[index] != 0 ? b.u2u(result, 32) : result;
     }

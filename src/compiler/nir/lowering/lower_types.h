@@ -14,6 +14,9 @@ void merge_small_accesses(Shader& shader, const OpSet& bytes_only = {});
 // only part of a word becomes two atomics. Returns the opcodes of the accesses that it changed.
 OpSet lower_small_accesses(Shader& shader, const OpSet& ops, const OpSet& bytes_only = {});
 
+// Turns arithmetic on 64-bit floats into arithmetic on 64-bit integers.
+void lower_doubles(Shader& shader);
+
 // Afterwards a 64-bit value is only ever the address of a global access, and is a pack_64 or a constant.
 // An atomic stays whole, between a pack_64 and the unpacking of its result.
 void lower_int64(Shader& shader);
@@ -25,7 +28,7 @@ void lower_for_wide_alu(Shader& shader);
 enum class HalfFloats : uint8_t {
     // Arithmetic stands between unpack_half and pack_half. Like operations on the same words share one pack_half.
     Packed,
-    // Basic arithmetic, and the selects and phis next to it, keep their 16 bits.
+    // Basic arithmetic, on integers too, and the selects and phis next to it, keep their 16 bits.
     Native,
 };
 

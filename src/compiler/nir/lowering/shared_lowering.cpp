@@ -15,13 +15,9 @@ bool multiplies_halves(const Shader& shader) {
 }
 
 // The form has these for targets that translate them as they are.
-void refuse_unlowerable_floats(const Shader& shader) {
+void refuse_float_atomics(const Shader& shader) {
     for (const Instr& instr : shader.instrs) {
         const OpInfo& op = instr.info();
-        if (instr.has(trait::alu) &&
-            ((op.result_type.base == BaseType::Float && instr.bit_size == 64) ||
-             (op.source_types[0].base == BaseType::Float && shader.bit_size(shader.source(instr, 0)) == 64)))
-            fail_at(shader.place(instr.line), ErrorKind::Unsupported, "this chip has no 64-bit floats");
         const bool is_atomic = instr.has(trait::reads) && instr.has(trait::writes) && op.value_source >= 0;
         if (is_atomic && instr.atomic() >= AtomicOp::FAdd)
             fail_at(shader.place(instr.line), ErrorKind::Unsupported, "this chip has no atomics on floats");
@@ -32,8 +28,10 @@ void refuse_unlowerable_floats(const Shader& shader) {
 
 OpSet lower_to_words(Shader& shader, const Capabilities& chip, const CompileOptions& options) {
     const Passes passes(options, shader);
-    if (!chip.has_wide_alu)
-        refuse_unlowerable_floats(shader);
+    if (!chip.has_wide_alu) {
+        refuse_float_atomics(shader);
+        passes.run("lower-doubles", lower_doubles, shader);
+    }
     // Packing rounds each 16-bit product, after which it can no longer be fused.
     if (chip.has_fma && chip.half_floats == HalfFloats::Packed && multiplies_halves(shader))
         passes.run("fuse", fuse_multiply_add, shader);

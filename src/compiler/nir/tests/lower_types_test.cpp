@@ -1,7 +1,11 @@
 // Each lowering must leave the interpreter's results as they were, and leave no type that it promises to remove.
 #include <gtest/gtest.h>
 
+#include <cmath>
+#include <random>
+
 #include "compiler/nir/form/builder.h"
+#include "compiler/nir/form/evaluate.h"
 #include "compiler/nir/form/validate.h"
 #include "compiler/nir/lowering/lower_subgroups.h"
 #include "compiler/nir/lowering/lower_types.h"
@@ -118,6 +122,95 @@ TEST(LowerTypes, EveryOperationAtEverySize) {
             for (const unsigned result_bits : op.converts ? sizes_of(op.result_type) : std::vector{bits})
                 if (bits != 32 || result_bits != 32)
                     check_operation(Op(number), bits, result_bits);
+    }
+}
+
+namespace {
+
+// Pairs of patterns: the edges of each range, then numbers that are near in size, and numbers of any size.
+std::vector<std::pair<uint64_t, uint64_t>> double_operands() {
+    std::vector<uint64_t> edges{0x80000000000001, 0x7ff8000000000000, 0xffffffffffffffff};
+    for (const double value : {0.0, 0x1p-1074, 0x1.8p-1023, 0x1p-1022, 0.5, 0x1.fffffffffffffp-1, 1.0, 2.5, 9.0,
+                               0x1p-53, 0x1.8p52, 0x1.fffffffffffffp1023, double(INFINITY)})
+        edges.insert(edges.end(), {std::bit_cast<uint64_t>(value), std::bit_cast<uint64_t>(-value)});
+    std::vector<std::pair<uint64_t, uint64_t>> pairs;
+    for (const uint64_t x : edges)
+        for (const uint64_t y : edges)
+            pairs.emplace_back(x, y);
+    std::mt19937_64 random(1);
+    const auto moderate = [&] {
+        const uint64_t exponent = 1000 + random() % 80, kept = ~low_mask(unsigned(random() % 3 * 24));
+        return (random() & kept & 0x800fffffffffffff) | exponent << 52;
+    };
+    while (pairs.size() < 2048) {
+        const unsigned kind = pairs.size() % 4;
+        const uint64_t x = kind == 0 ? random() : moderate();
+        pairs.emplace_back(x, kind == 0 ? random() : kind == 1 ? x ^ (random() & 0x801000000000ffff) : moderate());
+    }
+    return pairs;
+}
+
+// Whether the interpreter's result is the only right one.
+bool is_specified(Op op, unsigned result_bits, uint64_t pattern) {
+    const auto x = std::bit_cast<double>(pattern);
+    if (op == Op::f2i || op == Op::f2u)
+        return std::abs(x) < std::ldexp(1, int(result_bits) - 1) && (op == Op::f2i || x >= 0);
+    return op != Op::frexp_exponent || std::isfinite(x);
+}
+
+void check_double_operation(Op op, unsigned bits, unsigned result_bits) {
+    static const std::vector<std::pair<uint64_t, uint64_t>> pairs = double_operands();
+    Words data;
+    for (const auto& [x, y] : pairs) {
+        const uint64_t second = op == Op::fldexp ? y % 2200 - 1100 : y;
+        data.insert(data.end(), {uint32_t(x), uint32_t(x >> 32), uint32_t(second), uint32_t(second >> 32), 0, 0});
+    }
+    Shader shader;
+    shader.form.scalar = true;
+    shader.interface.workgroup_size[0] = uint32_t(pairs.size());
+    shader.interface.resources.push_back({"data", ResourceKind::StorageBuffer});
+    Builder b(shader);
+    const Value zero = b.u32(0), index = b.load_local_invocation_index(), base = b.imul(index, b.u32(24));
+    const Value x = b.load_ssbo(1, bits, zero, base, 0);
+    const Value y = b.load_ssbo(1, op == Op::fldexp ? 32 : 64, zero, b.iadd(base, b.u32(8)), 0);
+    const Value result = info(op).converts ? b.convert(op, x, result_bits) : b.alu(op, x, y);
+    const Value stored = b.bit_size(result) == 1 ? b.b2i(result) : result;
+    b.store_ssbo(zero, b.iadd(base, b.u32(16)), stored, 0);
+    const unsigned stored_bits = b.bit_size(stored);
+
+    const Words expected = test::run(shader, data);
+    lower_doubles(shader);
+    EXPECT_EQ(std::ranges::count_if(shader.instrs,
+                                    [&](const Instr& instr) { return instr.op == op && instr.bit_size == 64; }),
+              0);
+    const Words got = test::run(shader, data);
+    for (size_t i = 0; i < pairs.size(); ++i) {
+        const auto result_in = [&](const Words& words) {
+            const uint64_t pattern = words[6 * i + 4] | uint64_t{words[6 * i + 5]} << 32;
+            const bool is_float = info(op).result_type.base == BaseType::Float;
+            return is_float && std::isnan(float_from_bits<double>(pattern, stored_bits)) ? ~uint64_t{0} : pattern;
+        };
+        if (is_specified(op, result_bits, pairs[i].first)) {
+            ASSERT_EQ(result_in(got), result_in(expected))
+                << info(op).name << result_bits << std::hex << " of " << pairs[i].first << ", " << pairs[i].second;
+        }
+    }
+}
+
+} // namespace
+
+// The interpreter computes with the host's doubles, so this holds the software to IEEE 754, bit for bit.
+TEST(LowerTypes, DoublesInSoftware) {
+    for (const Op op : {Op::fadd,   Op::fmul,  Op::fdiv,   Op::fsqrt,  Op::frsq,           Op::fmod,
+                        Op::fsat,   Op::fsign, Op::ffloor, Op::fceil,  Op::ftrunc,         Op::fround_even,
+                        Op::ffract, Op::fmin,  Op::fmax,   Op::fldexp, Op::frexp_mantissa, Op::frexp_exponent,
+                        Op::flt,    Op::fge,   Op::feq,    Op::fneu})
+        check_double_operation(op, 64, 64);
+    for (const unsigned bits : {16, 32, 64}) {
+        for (const Op op : {Op::f2f, Op::f2i, Op::f2u})
+            check_double_operation(op, 64, bits);
+        for (const Op op : {Op::f2f, Op::i2f, Op::u2f})
+            check_double_operation(op, bits, 64);
     }
 }
 
