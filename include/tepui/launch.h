@@ -77,7 +77,9 @@ enum tepui_adreno_const_kind {
     TEPUI_ADRENO_CONST_BASE_WORKGROUP = 2,
     TEPUI_ADRENO_CONST_BASE_VERTEX = 3,
     TEPUI_ADRENO_CONST_BASE_INSTANCE = 4,
-    TEPUI_ADRENO_CONST_DRAW_ID = 5
+    TEPUI_ADRENO_CONST_DRAW_ID = 5,
+    TEPUI_ADRENO_CONST_TESS_FACTORS = 6, /* the address of each tessellation buffer, the low word first */
+    TEPUI_ADRENO_CONST_TESS_PARAMETERS = 7
 };
 
 /* The `semantic` of a row of `inputs` or `outputs`. */
@@ -99,7 +101,10 @@ enum tepui_adreno_semantic {
     TEPUI_ADRENO_SEMANTIC_LINEAR_CENTROID_WEIGHTS = 14,
     TEPUI_ADRENO_SEMANTIC_PERSPECTIVE_SAMPLE_WEIGHTS = 15,
     TEPUI_ADRENO_SEMANTIC_LINEAR_SAMPLE_WEIGHTS = 16,
-    TEPUI_ADRENO_SEMANTIC_INSTANCE_IN_DRAW = 17 /* without the base instance */
+    TEPUI_ADRENO_SEMANTIC_INSTANCE_IN_DRAW = 17, /* without the base instance */
+    TEPUI_ADRENO_SEMANTIC_CONTROL_HEADER = 19,
+    TEPUI_ADRENO_SEMANTIC_PATCH_IN_BATCH = 20,
+    TEPUI_ADRENO_SEMANTIC_TESS_COORD = 21
 };
 
 /* ---- gfx1030 ---- */

@@ -30,7 +30,7 @@ if 'amd' in backends
   driver_sources += files('rdna/bound_shader.cpp', 'rdna/executor.cpp', 'rdna/staged_images.cpp')
 endif
 if 'freedreno' in backends
-  driver_sources += files('a6xx/executor.cpp', 'a6xx/stage.cpp')
+  driver_sources += files('a6xx/executor.cpp', 'a6xx/fragment.cpp', 'a6xx/geometry.cpp', 'a6xx/stage.cpp')
 endif
 
 driver_deps = [api_dep, runtime_dep, simulator_deps]

@@ -20,6 +20,9 @@ LaunchDescription describe_adreno_launch(const CompiledShader& shader) {
     out.add("dispatch_base", launch.dispatch_base);
     out.add("wave_lanes", launch.wave_lanes != 0 ? launch.wave_lanes : 64);
     out.add("byte_ranges", launch.byte_ranges);
+    out.add("patch_stride", launch.patch_stride);
+    out.add("first_target_texture", launch.first_target_texture);
+    out.add("layer_varying", launch.layer_varying);
     out.add_table(
         "uploads", "resource element first_word words first_const", launch.uploads, [](const ir3::ConstUpload& upload) {
             return launch_row(upload.row, upload.element, upload.first_word, upload.words, upload.first_const);

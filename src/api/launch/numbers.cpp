@@ -74,6 +74,8 @@ static_assert(TEPUI_ADRENO_CONST_BASE_WORKGROUP == int(ir3::ConstKind::BaseWorkg
 static_assert(TEPUI_ADRENO_CONST_BASE_VERTEX == int(ir3::ConstKind::BaseVertex));
 static_assert(TEPUI_ADRENO_CONST_BASE_INSTANCE == int(ir3::ConstKind::BaseInstance));
 static_assert(TEPUI_ADRENO_CONST_DRAW_ID == int(ir3::ConstKind::DrawId));
+static_assert(TEPUI_ADRENO_CONST_TESS_FACTORS == int(ir3::ConstKind::TessFactors));
+static_assert(TEPUI_ADRENO_CONST_TESS_PARAMETERS == int(ir3::ConstKind::TessParameters));
 
 static_assert(TEPUI_ADRENO_SEMANTIC_LOCATION == int(ir3::Semantic::Location));
 static_assert(TEPUI_ADRENO_SEMANTIC_VERTEX_ID == int(ir3::Semantic::VertexId));
@@ -93,6 +95,9 @@ static_assert(TEPUI_ADRENO_SEMANTIC_LINEAR_CENTROID_WEIGHTS == int(ir3::Semantic
 static_assert(TEPUI_ADRENO_SEMANTIC_PERSPECTIVE_SAMPLE_WEIGHTS == int(ir3::Semantic::PerspectiveSampleWeights));
 static_assert(TEPUI_ADRENO_SEMANTIC_LINEAR_SAMPLE_WEIGHTS == int(ir3::Semantic::LinearSampleWeights));
 static_assert(TEPUI_ADRENO_SEMANTIC_INSTANCE_IN_DRAW == int(ir3::Semantic::InstanceInDraw));
+static_assert(TEPUI_ADRENO_SEMANTIC_CONTROL_HEADER == int(ir3::Semantic::ControlHeader));
+static_assert(TEPUI_ADRENO_SEMANTIC_PATCH_IN_BATCH == int(ir3::Semantic::PatchInBatch));
+static_assert(TEPUI_ADRENO_SEMANTIC_TESS_COORD == int(ir3::Semantic::TessCoord));
 #endif
 
 #if TEPUI_HAS_AMD

@@ -30,10 +30,12 @@ public:
         else if (table == ir3::Images)
             add_storage_image(slots.descriptor, given.texture);
         else if (table == ir3::Textures)
-            put(tables.textures, slots.descriptor, writer_.describe_texture(given.texture, false));
+            add_texture(slots.descriptor, writer_.describe_texture(given.texture, false));
         if (table == ir3::Samplers || kind == ResourceKind::SampledImage)
             add_sampler(table == ir3::Samplers ? slots.descriptor : slots.sampler, given);
     }
+
+    void add_texture(uint32_t slot, const adreno::TextureDescriptor& words) { put(tables.textures, slot, words); }
 
     adreno::StageDescriptors tables;
 
@@ -75,13 +77,15 @@ private:
     adreno::DescriptorWriter& writer_;
 };
 
-uint32_t a6xx_const_word(const Launch& launch, ir3::ConstWord word) {
+uint32_t a6xx_const_word(const Launch& launch, const A6xxDrawMemory& added, ir3::ConstWord word) {
     switch (word.kind) {
     case ir3::ConstKind::NumWorkgroups: return launch.workgroups.at(word.value);
     case ir3::ConstKind::BaseWorkgroup: return launch.base_workgroup.at(word.value);
     case ir3::ConstKind::BaseVertex: return launch.base_vertex;
     case ir3::ConstKind::BaseInstance: return launch.base_instance;
     case ir3::ConstKind::DrawId: return launch.draw_id;
+    case ir3::ConstKind::TessFactors: return uint32_t(added.tess_factors >> 32 * (word.value & 1));
+    case ir3::ConstKind::TessParameters: return uint32_t(added.tess_parameters >> 32 * (word.value & 1));
     default: return word.value;
     }
 }
@@ -101,7 +105,7 @@ A6xxStage::A6xxStage(const adreno::Core& core, const CompiledShader& shader)
     state.wide = stage == Stage::Fragment || stage == Stage::Compute;
 }
 
-void A6xxStage::bind(const Launch& launch, adreno::DescriptorWriter& writer) {
+void A6xxStage::bind(const Launch& launch, adreno::DescriptorWriter& writer, const A6xxDrawMemory& added) {
     const StageState& bound = launch.stage(stage);
     state.forget_consts();
     for (const ir3::ConstUpload& upload : info.uploads) {
@@ -113,7 +117,7 @@ void A6xxStage::bind(const Launch& launch, adreno::DescriptorWriter& writer) {
         }
     }
     for (uint32_t i = 0; i < info.const_words.size(); ++i)
-        state.set_const(info.first_const_word + i, a6xx_const_word(launch, info.const_words[i]));
+        state.set_const(info.first_const_word + i, a6xx_const_word(launch, added, info.const_words[i]));
 
     A6xxTables descriptors(info, writer);
     const std::vector<Resource>& resources = bound.interface->resources;
@@ -124,6 +128,8 @@ void A6xxStage::bind(const Launch& launch, adreno::DescriptorWriter& writer) {
             descriptors.add(kind, {info.slots[row].descriptor + element, info.slots[row].sampler + element}, array_size,
                             a6xx_descriptor(bound, row, element));
     }
+    for (uint32_t target = 0; stage == Stage::Fragment && target < added.targets.size(); ++target)
+        descriptors.add_texture(info.first_target_texture + target, added.targets[target]);
     state.resources = writer.upload(descriptors.tables);
 }
 

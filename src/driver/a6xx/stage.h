@@ -10,10 +10,16 @@
 
 namespace tepui::driver {
 
+// What the executor adds to the application's state for a draw.
+struct A6xxDrawMemory {
+    uint64_t tess_factors = 0, tess_parameters = 0;
+    std::vector<adreno::TextureDescriptor> targets; // the colour targets that the fragment shader reads
+};
+
 struct A6xxStage {
     A6xxStage(const adreno::Core& core, const CompiledShader& shader);
     // Loads the constant file and the descriptor tables.
-    void bind(const Launch& launch, adreno::DescriptorWriter& writer);
+    void bind(const Launch& launch, adreno::DescriptorWriter& writer, const A6xxDrawMemory& added);
 
     // Gives each input component the value(binding, component, lane) of each of `lanes`.
     template <typename Value>
@@ -26,14 +32,14 @@ struct A6xxStage {
             });
     }
 
-    // Calls visit(binding, component, bits) for each output component of one lane.
+    // Calls visit(binding, component, values) for each output component. `values` is indexed by lane.
     template <typename Visit>
-    void read_outputs(const adreno::Wave& wave, unsigned lane, Visit visit) const {
+    void read_outputs(const adreno::Wave& wave, adreno::LaneMask lanes, Visit visit) const {
         adreno::Row buffer;
         for (const ir3::RegisterBinding& output : info.outputs)
             for_each_bit(output.mask, [&](unsigned i) {
                 const adreno::RegisterUse where{uint8_t(output.first_register + i), output.half, 0};
-                visit(output, i, wave.output(where, adreno::LaneMask{1} << lane, buffer)[lane]);
+                visit(output, i, wave.output(where, lanes, buffer, adreno::Widen::Float));
             });
     }
 
@@ -41,5 +47,8 @@ struct A6xxStage {
     ir3::ShaderLaunch info;
     adreno::ShaderState state;
 };
+
+// By Stage. Those that the pipeline lacks are null.
+using A6xxStages = std::array<std::unique_ptr<A6xxStage>, stage_count>;
 
 } // namespace tepui::driver

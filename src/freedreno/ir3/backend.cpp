@@ -20,8 +20,10 @@ void lower_to_hardware(Context& context) {
     nir::Capabilities capabilities = capabilities_of(context);
 
     context.has_float16 = context.conventions.halves_round_to_nearest.value_or(shader.ops.has(nir::Op::f2f));
+    passes.run("flush-half-denormals", flush_half_denormals, shader);
     const nir::OpSet widened = nir::lower_to_words(shader, capabilities, context.options);
     passes.run("lower-subgroups-to-ballots", lower_subgroups, context);
+    passes.run("lower-tessellation", lower_tessellation, context);
     passes.run("lower-geometry-io", lower_geometry, context);
     if (context.unnests)
         passes.run("unnest-control-flow", unnest_control_flow, shader);

@@ -11,11 +11,13 @@ using nir::Op;
 // Indexed arrays stay in registers up to this many scalars in all.
 constexpr uint32_t register_array_scalars = 112;
 
-// As tessellation shaders do; see lower_bindings.cpp.
+// See lower_tessellation.cpp. Mesa's drivers may do so in other stages too.
 bool loads_by_base_address(const nir::Shader& shader) {
-    return shader.ops.has(Op::load_ssbo) && std::ranges::any_of(shader.instrs, [&](const nir::Instr& instr) {
-               return instr.op == Op::load_ssbo && shader.source(instr, 0).components() == 2;
-           });
+    const auto has_address = [&](const nir::Instr& instr) {
+        return instr.op == Op::load_ssbo && shader.source(instr, 0).components() == 2;
+    };
+    return is_tessellation(shader.stage()) ||
+           (shader.ops.has(Op::load_ssbo) && std::ranges::any_of(shader.instrs, has_address));
 }
 
 bool lies_in_one_row(const nir::MemoryAccess& access) {

@@ -16,17 +16,16 @@ constexpr std::array models = {Model{"a630", "Adreno 630", adreno::a630_core}};
 Chip describe(const Model& model) {
     using enum ShaderFeature;
     constexpr FeatureSet in_both_drivers{SampleShading, TransformFeedback, GeometryStreams,   MultiViewport,
-                                         VertexLayer,   StencilExport,     PostDepthCoverage, DrawParameters};
+                                         VertexLayer,   StencilExport,     PostDepthCoverage, DrawParameters,
+                                         Int64,         SubgroupVote};
     constexpr FeatureSet in_turnip{Int8,
                                    Int16,
-                                   Int64,
                                    Float16,
                                    DotProduct,
                                    BufferAddresses,
                                    VariablePointers,
                                    SharedVariablePointers,
                                    ExplicitSharedLayout,
-                                   SubgroupVote,
                                    SubgroupBallot,
                                    SubgroupShuffle,
                                    SubgroupArithmetic,
@@ -34,11 +33,13 @@ Chip describe(const Model& model) {
                                    FlushDenormals16,
                                    Multiview,
                                    FragmentDensity};
+    constexpr FeatureSet in_opengl = in_both_drivers + FeatureSet{Float64, FramebufferFetch};
     return {.name = model.name,
             .hardware = model.hardware,
             .family = Family::Adreno,
             .generation = 6,
-            .stages = {Stage::Vertex, Stage::Geometry, Stage::Fragment, Stage::Compute},
+            .stages = {Stage::Vertex, Stage::TessControl, Stage::TessEvaluation, Stage::Geometry, Stage::Fragment,
+                       Stage::Compute},
             .register_files = {{"full registers", adreno::lane_registers, 32}},
             .limits = {.workgroup_invocations = model.core.max_waves * adreno::double_wave_lanes,
                        .workgroup_side = 1024,
@@ -48,12 +49,16 @@ Chip describe(const Model& model) {
                        .geometry_vertices = 256,
                        .geometry_invocations = 32,
                        .varying_components = 124, // the position takes 4 of the rasteriser's 128
-                       .color_targets = 8},
+                       .color_targets = 8,
+                       .patch_vertices = 32,
+                       .tess_vertex_components = 128,
+                       .tess_patch_components = 128,
+                       .feedback_components = 128,
+                       .views = 16},
             .features = {.subgroup_size = adreno::single_wave_lanes, .packs_inputs = false},
-            .compiles = lowered_features + small_and_wide_types +
-                        FeatureSet{BufferAddresses, FragmentSubgroups, VertexSubgroups, DrawParameters, SampleShading,
-                                   MultiViewport, VertexLayer},
-            .opengl_offers = in_both_drivers + FeatureSet{Float64, FramebufferFetch},
+            .compiles = in_opengl + in_turnip + lowered_features + small_and_wide_types +
+                        FeatureSet{FragmentSubgroups, VertexSubgroups, EarlyAndLateTests},
+            .opengl_offers = in_opengl,
             .vulkan = VulkanDriver{.name = "turnip",
                                    .shared_bytes = model.core.shared_bytes,
                                    .push_constant_bytes = 256,

@@ -77,6 +77,9 @@ struct Context : Settings {
 
     Stage stage() const { return shader.stage(); }
     bool is_chained() const { return conventions.next_stage != NextStage::None; }
+    bool is_in_control_wave() const {
+        return conventions.next_stage == NextStage::TessControl || stage() == Stage::TessControl;
+    }
     // Whether this is a stage that can have double waves. See adreno::result_latency() for what follows from that.
     bool is_wide() const { return stage() == Stage::Fragment || stage() == Stage::Compute; }
     uint32_t lanes() const { return launch.wave_lanes; }

@@ -23,6 +23,15 @@ struct DescriptorPlace {
 // The stage that takes over the wave when this one ends.
 enum class NextStage : uint8_t { None, TessControl, Geometry };
 
+// What a control shader passes on for each patch, in rows of 16 bytes.
+struct PatchLayout {
+    uint32_t patch_rows = 0;
+    uint32_t vertex_rows = 0;
+    uint32_t vertices = 1;
+
+    uint32_t rows() const { return patch_rows + vertices * vertex_rows; }
+};
+
 struct Conventions {
     // The constant file.
     uint32_t const_vec4s = 0; // the most that the stage may use
@@ -50,8 +59,10 @@ struct Conventions {
 
     // Stages before the rasteriser.
     NextStage next_stage = NextStage::None;
-    uint32_t vertex_stride = 0; // these two are for lower_geometry(), and 0 if the driver has done its work
+    // How the stages pass vertices through memory. These three are not set if the driver has lowered that itself.
+    uint32_t vertex_stride = 0; // in local memory
     uint32_t primitive_vertices = 0;
+    std::optional<PatchLayout> patch; // for the two tessellation stages
     std::optional<std::bitset<location::count>> binning_outputs; // asks for a binning variant with these locations
 };
 

@@ -25,7 +25,16 @@ struct ConstUpload {
     void fields(auto& archive) { archive(row, element, first_word, words, first_const); }
 };
 
-enum class ConstKind : uint8_t { Immediate, NumWorkgroups, BaseWorkgroup, BaseVertex, BaseInstance, DrawId };
+enum class ConstKind : uint8_t {
+    Immediate,
+    NumWorkgroups,
+    BaseWorkgroup,
+    BaseVertex,
+    BaseInstance,
+    DrawId,
+    TessFactors, // the addresses of the two tessellation buffers, the low word first
+    TessParameters,
+};
 
 // One word of the constant file: `value` itself, or component `value` of what the driver knows.
 struct ConstWord {
@@ -129,18 +138,25 @@ struct ShaderLaunch {
     uint32_t varying_words = 0;
     uint32_t point_coord_varying = no_varying;
     uint32_t primitive_id_varying = no_varying;
-    // Chained vertex and geometry stages: the local memory that each vertex takes.
+    // Stages that share a wave: the local memory that each vertex takes.
     uint32_t vertex_stride = 0;
     bool dispatch_base = false; // whether workgroup ids have ConstKind::BaseWorkgroup added
     uint32_t wave_lanes = 0; // 64 or 128
     // The shader can tell where in a word a storage buffer ends. Each one's range is rounded up to words, and the
     // descriptors of its row are followed by as many that view the exact range as bytes.
     bool byte_ranges = false;
+    // Tessellation stages: the bytes that each patch takes in the buffer of parameters.
+    uint32_t patch_stride = 0;
+    // A fragment shader that reads its colour targets takes target n for the texture with this number plus n, and needs
+    // the primitive's layer among its varyings.
+    uint32_t first_target_texture = 0;
+    uint32_t layer_varying = no_varying;
 
     void fields(auto& archive) {
         archive(full_registers, const_vec4s, branch_stack, private_bytes, uploads, first_const_word, const_words,
                 bindless, slots, inputs, outputs, prefetches, varying_words, point_coord_varying, primitive_id_varying,
-                vertex_stride, dispatch_base, wave_lanes, byte_ranges);
+                vertex_stride, dispatch_base, wave_lanes, byte_ranges, patch_stride, first_target_texture,
+                layer_varying);
     }
 };
 

@@ -12,6 +12,10 @@ nir::Capabilities capabilities_of(const Context& context);
 // Capabilities::goes_to_scratch, for the arrays that the shader has now.
 std::function<bool(const nir::Variable&)> choose_arrays_for_scratch(const Context& context);
 
+// For a shader that asks for it, makes 16-bit denormals zero on their way into and out of each float operation.
+void flush_half_denormals(nir::Shader& shader);
+// Passes patches from the control to the evaluation shader, and their levels to the tessellator, through memory.
+void lower_tessellation(Context& context);
 // Passes vertices through local memory, and gives each lane of a geometry shader one of the vertices that it emits.
 void lower_geometry(Context& context);
 // Leaves only the operations that the hardware has, which from here on span the whole wave.
@@ -34,6 +38,11 @@ void hoist_to_preamble(Context& context);
 
 // Builds an input register's value.
 nir::Value load_register(nir::Builder& b, Semantic semantic, unsigned components = 1);
+// A field of the header that the stages of one wave share; see isa/geometry_header.h.
+nir::Value header_field(nir::Builder& b, const Context& context, unsigned shift, unsigned bits);
+// What `load` reads of the stage before it in the wave. `row` is added to its location, and may be absent.
+nir::Value load_chained_input(nir::Builder& b, const Context& context, const nir::Instr& load, nir::Value vertex,
+                              nir::Value row = {});
 // The kinds of nir's target_alu.
 enum TargetAlu : uint32_t { SampleOffset }; // from the pixel's centre to the sample that its source numbers
 // A byte offset that is a multiple of 4, divided by 4.

@@ -8,6 +8,7 @@
 // - A storage buffer's `index` may also be two words, which are its address. Such an index is passed on as it comes.
 // - Uniforms and driver parameters are load_const_file, or else load_numbered_ubo.
 // - A buffer's size is the image_size of its descriptor, which counts elements.
+// - A colour target that the shader reads is a texture.
 // - Every varying is a load of word 4 * location + component, whose opcode says where in the pixel it is taken.
 // - The system values that are left are those which the hardware puts in registers.
 //
@@ -27,14 +28,14 @@ using nir::Op;
 using nir::Value;
 
 // Numbers the descriptors in their own tables, or all in one bindless set. Says whether the tables are large enough.
-bool number_descriptors(ShaderLaunch& launch, std::span<const Resource> resources) {
+bool number_descriptors(ShaderLaunch& launch, const Interface& interface) {
     constexpr uint32_t table_sizes[] = {128, 16, 64, 16}; // by DescriptorTable
     std::array<uint64_t, 4> used{};
     const auto take = [&](DescriptorTable table, uint32_t count) {
         return uint32_t((used[launch.bindless ? 0 : table] += count) - count);
     };
     launch.slots.clear();
-    for (const Resource& resource : resources) {
+    for (const Resource& resource : interface.resources) {
         const bool has_byte_views = resource.kind == ResourceKind::StorageBuffer && launch.byte_ranges;
         const uint32_t first = take(table_of(resource.kind), resource.array_size * (has_byte_views ? 2 : 1));
         const bool own_sampler = resource.kind == ResourceKind::SampledImage;
@@ -42,6 +43,8 @@ bool number_descriptors(ShaderLaunch& launch, std::span<const Resource> resource
     }
     launch.slots.push_back({take(UniformBuffers, 1)}); // the default block
     launch.slots.push_back({take(UniformBuffers, 1)}); // the constant data
+    if (interface.fragment.fetched_targets != 0)
+        launch.first_target_texture = take(Textures, std::bit_width(unsigned(interface.fragment.fetched_targets)));
     return std::ranges::equal(used, table_sizes, std::less_equal());
 }
 
@@ -127,10 +130,12 @@ private:
         return b.copy(resolved(lookup), sources);
     }
 
+    Value driver_word(ConstWord word) { return b.load_const_file({}, context_.consts.place(word).value_or(0)); }
+
     Value driver_parameter(ConstKind kind, unsigned components = 1) {
         std::array<Value, 3> words;
         for (uint32_t i = 0; i < components; ++i)
-            words[i] = b.load_const_file({}, context_.consts.place({kind, i}).value_or(0));
+            words[i] = driver_word({kind, i});
         return b.vec(nir::Values(words.data(), components));
     }
 
@@ -149,9 +154,24 @@ private:
         // Linking leaves a built-in only if it is a layer or a viewport index that no earlier stage wrote.
         if (load.location() >= location::first_builtin)
             return b.u32(0).splat(load.components);
-        if (!context_.key.sample_shading || load.interpolation() == Interpolation::Flat)
-            return std::nullopt;
-        return b.load_varying_sample(load.components, 32, load.location(), load.component(), load.interpolation());
+        return std::nullopt;
+    }
+
+    // A colour target is read as a multisampled array texture, at the fragment's own place.
+    Value fetch_color(const nir::Instr& load) {
+        const std::vector<Varying>& outputs = b.shader().interface.outputs;
+        const auto row = std::ranges::find(outputs, load.location(), &Varying::location);
+        const ImageShape shape{ImageDim::D2, true, true, row != outputs.end() ? row->type : BaseType::Float};
+        const Value sixteenths = load_register(b, Semantic::FragCoord, 4).channels(0, 2);
+        const Value pixel = b.ushr(sixteenths, b.u32(4));
+        nir::TexSources sources;
+        sources[nir::tex_source::coord] =
+            b.vec({pixel, supplied_varying(launch_.layer_varying, 1, Interpolation::Flat)});
+        sources[nir::tex_source::lod] = context_.key.multisampled ? b.load_sample_id() : b.u32(0);
+        const DescriptorPlace place{.set = launch_.bindless ? std::optional(0U) : std::nullopt};
+        sources[nir::tex_source::index] = descriptor(place, launch_.first_target_texture + load.location(), {}, 16);
+        const Value texel = b.texture(Op::tex_fetch_sample, 4, sources, shape.bits(), 0, 0, nir::flag::bindless);
+        return texel.channels(load.component(), load.components);
     }
 
     std::optional<Value> lower(const nir::Instr& instr) {
@@ -171,6 +191,8 @@ private:
             const Value in_draw = load_register(b, Semantic::InstanceInDraw);
             return instr.from_zero() != 0 ? in_draw : b.iadd(in_draw, driver_parameter(ConstKind::BaseInstance));
         }
+        case Op::load_driver_constant: return driver_word({ConstKind(instr.kind()), instr.slot()});
+        case Op::load_output: return fetch_color(instr);
         case Op::load_base_vertex: return driver_parameter(ConstKind::BaseVertex);
         case Op::load_base_instance: return driver_parameter(ConstKind::BaseInstance);
         case Op::load_draw_id: return driver_parameter(ConstKind::DrawId);
@@ -199,11 +221,10 @@ private:
 
 std::vector<DescriptorPlace> choose_places(Context& context, const nir::OpSet& widened) {
     ShaderLaunch& launch = context.launch;
-    const std::vector<Resource>& resources = context.shader.interface.resources;
     launch.byte_ranges = widened.has_any({Op::load_ssbo, Op::store_ssbo}) || asks_for_bytes(context.shader);
-    if (!number_descriptors(launch, resources)) {
+    if (!number_descriptors(launch, context.shader.interface)) {
         launch.bindless = true;
-        number_descriptors(launch, resources);
+        number_descriptors(launch, context.shader.interface);
     }
     std::vector<DescriptorPlace> places;
     for (const ResourceSlots& slots : launch.slots)

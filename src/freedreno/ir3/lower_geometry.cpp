@@ -1,5 +1,6 @@
-// Geometry shaders, which run in the wave of their vertex shader. That shader stores its outputs to local memory, and
-// the geometry shader loads them from there. Mesa's ir3_nir_lower_tess.c describes the convention.
+// Geometry shaders, which run in the wave of the stage before them. That stage stores its outputs to local memory, as a
+// vertex shader does for a control shader, and the geometry shader loads them from there. Mesa's ir3_nir_lower_tess.c
+// describes the convention.
 //
 // A lane can output only one vertex, so an invocation gets a lane for each vertex that it may emit. Each of them runs
 // the whole shader, keeps the one vertex that is its own, and is killed if that vertex is never emitted.
@@ -20,13 +21,9 @@ namespace {
 using nir::Op;
 using nir::Value;
 
-Value header_field(nir::Builder& b, unsigned shift, unsigned bits) {
-    return b.iand(b.ushr(b.load_geometry_header(), b.u32(shift)), b.u32((1U << bits) - 1));
-}
-
 Value varying_address(nir::Builder& b, const Context& context, Value vertex, const nir::Instr& access) {
     const uint32_t stride = context.launch.vertex_stride;
-    const Value primitive = header_field(b, adreno::header::primitive_shift, 6);
+    const Value primitive = header_field(b, context, adreno::header::primitive_shift, 6);
     const Value in_primitive = b.imul(vertex, b.u32(stride));
     const Value base =
         b.iadd(b.umul24(primitive, b.u32(stride * context.conventions.primitive_vertices)), in_primitive);
@@ -40,7 +37,7 @@ public:
         : GeometryRewriter(context.shader,
                            {.drops_extra_vertices = false, .strip_start_mark = adreno::strip_start_flag}),
           context_(context), flags_(b.add_local(b.u32(0))),
-          own_vertex_(header_field(b, adreno::header::output_shift, 10)) {}
+          own_vertex_(header_field(b, context, adreno::header::output_shift, 10)) {}
 
     void lower() {
         run();
@@ -59,19 +56,19 @@ private:
     }
 
     void write_vertex() override {
-        const Value fresh = strip_start();
+        const Value starts = strip_start();
+        const Value fresh = b.ior(starts, b.u32(stream_));
         b.store_local(flags_, unless_emitted(fresh, b.load_local(flags_)));
     }
 
     void visit(nir::InstrId index, const nir::Instr& instr) override {
         const nir::Memory memory = instr.info().memory;
+        if (instr.op == Op::emit_vertex)
+            stream_ = instr.stream();
         if (instr.op == Op::load_invocation_id) {
-            map(index, header_field(b, adreno::header::invocation_shift, 5));
+            map(index, header_field(b, context_, adreno::header::invocation_shift, 5));
         } else if (instr.op == Op::load_vertex_input) {
-            const Value vertex =
-                b.umin(translate(old.source(instr, 0)), b.u32(context_.conventions.primitive_vertices - 1));
-            const Value address = varying_address(b, context_, vertex, instr);
-            map(index, b.load_shared(instr.components, 32, address, nir::flag::reorderable));
+            map(index, load_chained_input(b, context_, instr, translate(old.source(instr, 0))));
         } else if (instr.has(nir::trait::writes) && memory != nir::Memory::Variable && memory != nir::Memory::Output) {
             write_once(index, instr);
         } else {
@@ -104,6 +101,36 @@ private:
     Context& context_;
     nir::VariableId flags_; // of this lane's vertex
     Value own_vertex_;
+    uint32_t stream_ = 0; // of the vertex that is being emitted
+};
+
+// A strip must be in neighbouring lanes, but a shader may have strips of several streams under way at once. It then
+// runs once for each stream, which Vulkan allows, and emits only to that one.
+class StreamSeparation : public nir::Rewriter {
+public:
+    using Rewriter::Rewriter;
+
+    void separate() {
+        const Value all = b.u32(b.shader().interface.geometry.streams);
+        const Value waiting = b.begin_loop({&all, 1}, nir::Hint::Keep)[0];
+        stream_ = b.find_lsb(waiting);
+        run();
+        b.end_primitive(0);
+        const Value others = b.iand(waiting, b.iadd(waiting, b.u32(~0U)));
+        b.break_if(b.ieq(others, b.u32(0)));
+        b.end_loop({&others, 1});
+    }
+
+private:
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
+        if (instr.op != Op::emit_vertex && instr.op != Op::end_primitive)
+            return Rewriter::visit(index, instr);
+        b.begin_if(b.ieq(stream_, b.u32(instr.stream())));
+        Rewriter::visit(index, instr);
+        b.end_if();
+    }
+
+    Value stream_;
 };
 
 bool touches_buffer_or_image(const nir::Instr& instr) {
@@ -151,11 +178,28 @@ void check_waves_agree(const Context& context) {
 
 } // namespace
 
+Value header_field(nir::Builder& b, const Context& context, unsigned shift, unsigned bits) {
+    const Value header =
+        context.is_in_control_wave() ? load_register(b, Semantic::ControlHeader) : b.load_geometry_header();
+    const Value shifted = b.ushr(header, b.u32(shift));
+    return b.iand(shifted, b.u32((1U << bits) - 1));
+}
+
+Value load_chained_input(nir::Builder& b, const Context& context, const nir::Instr& load, Value vertex, Value row) {
+    const Value clamped = b.umin(vertex, b.u32(context.conventions.primitive_vertices - 1));
+    const Value first = varying_address(b, context, clamped, load);
+    const Value address = row ? b.iadd(first, b.ishl(row, b.u32(4))) : first;
+    return b.load_shared(load.components, 32, address, nir::flag::reorderable);
+}
+
 void lower_geometry(Context& context) {
     if (context.conventions.vertex_stride == 0)
         return;
     if (context.stage() == Stage::Geometry) {
         check_waves_agree(context);
+        const GeometryInfo& shape = context.shader.interface.geometry;
+        if (shape.output != Primitive::Points && std::popcount(shape.streams) > 1)
+            StreamSeparation(context.shader).separate();
         EmitLowering(context).lower();
         nir::optimize(context.shader, context.tuning);
     } else if (context.is_chained()) {
@@ -163,8 +207,9 @@ void lower_geometry(Context& context) {
             context.shader, {Op::store_output}, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
                 const Value value = sources[0];
                 if (16 * instr.location() < context.launch.vertex_stride && instr.location() < location::first_builtin)
-                    b.store_shared(varying_address(b, context, header_field(b, adreno::header::vertex_shift, 5), instr),
-                                   value);
+                    b.store_shared(
+                        varying_address(b, context, header_field(b, context, adreno::header::vertex_shift, 5), instr),
+                        value);
                 return std::optional(Value{});
             });
     }

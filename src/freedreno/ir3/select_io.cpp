@@ -34,7 +34,7 @@ mir::Register Selector::fixed_place(Semantic semantic, uint32_t location) const 
         if (input.semantic == semantic && input.location == location)
             return mir::Register(2 * input.first_register);
     const NextStage next = context_.conventions.next_stage;
-    const bool in_control_wave = next == NextStage::TessControl || shader_.stage() == Stage::TessControl;
+    const bool in_control_wave = context_.is_in_control_wave();
     const bool in_geometry_wave = next == NextStage::Geometry || shader_.stage() == Stage::Geometry;
     switch (semantic) {
     case Semantic::GeometryHeader:

@@ -64,8 +64,9 @@ void count_statistics(CompiledShader& shader, const Listing& listing, const Cont
 }
 
 std::string describe_shader(const Listing& listing, const ShaderLaunch& launch) {
-    constexpr const char* const_names[] = {"",       "num_workgroups", "base_workgroup", "base_vertex", "base_instance",
-                                           "draw_id"};
+    constexpr const char* const_names[] = {
+        "",        "num_workgroups", "base_workgroup", "base_vertex", "base_instance",
+        "draw_id", "tess_factors",   "tess_parameters"};
     std::string out;
     describe_bindings(out, "in", launch.inputs);
     describe_bindings(out, "out", launch.outputs);

@@ -22,6 +22,7 @@ struct Core {
     uint32_t private_bytes; // for each lane
     uint32_t pipeline_const_vec4s; // the stages of a pipeline share the constant file
     uint32_t stage_const_vec4s; // the most for any stage but the vertex stage
+    uint32_t hull_input_bytes; // the local memory in which a wave passes its patches to the hull shader
 
     static constexpr uint32_t shared_granule = 1024;
 
@@ -52,7 +53,8 @@ inline constexpr Core a630_core{.max_waves = 16,
                                 .shared_bytes = 32768,
                                 .private_bytes = 1U << 17,
                                 .pipeline_const_vec4s = 512,
-                                .stage_const_vec4s = 256};
+                                .stage_const_vec4s = 256,
+                                .hull_input_bytes = 16384};
 
 // A launch asks for entries in pairs.
 constexpr uint32_t granted_branch_stack(uint32_t entries) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "freedreno/isa/geometry_header.h"
 #include "util/error.h"
 
 namespace tepui::adreno {
@@ -68,6 +67,17 @@ void ChainedWaves::run(Wave& wave, ShaderState& second) {
     run_stage(wave, Wave::Stop::Chain);
     wave.chain_to(second);
     run_stage(wave);
+}
+
+PatchFactors read_patch_factors(runtime::Memory& memory, uint64_t buffer, TessDomain domain, uint32_t patch) {
+    const uint64_t record = buffer + uint64_t{4} * patch * factor_record_words(domain);
+    const auto level = [&](uint64_t word) { return as_float(memory.load(record + 4 * word)); };
+    PatchFactors factors{memory.load(record)};
+    for (unsigned i = 0; i < outer_level_count(domain); ++i)
+        factors.levels.outer[i] = level(first_outer_level + i);
+    for (unsigned i = 0; i < inner_level_count(domain); ++i)
+        factors.levels.inner[i] = level(first_inner_level(domain) + i);
+    return factors;
 }
 
 void run_stage(Wave& wave, Wave::Stop expected) {

@@ -6,6 +6,7 @@
 // more than a wave holds takes several slots.
 #pragma once
 
+#include "freedreno/isa/geometry_header.h"
 #include "freedreno/simulator/wave.h"
 
 namespace tepui::adreno {
@@ -52,6 +53,24 @@ private:
     std::array<Lane, single_wave_lanes> lanes_;
     LaneMask first_lanes_ = 0, second_lanes_ = 0;
 };
+
+// What a hull shader leaves for the tessellator. The id counts only if the shader has stored it.
+struct PatchFactors {
+    uint32_t primitive_id = 0;
+    TessLevels levels;
+};
+PatchFactors read_patch_factors(runtime::Memory& memory, uint64_t buffer, TessDomain domain, uint32_t patch);
+
+// Calls visit(first, count, stream) for each strip of a geometry shader's vertices, which have these flags. A strip
+// ends before a vertex that starts one, or that is for another stream.
+void for_each_strip(std::span<const uint32_t> flags, auto visit) {
+    for (uint32_t start = 0, end = 0; start < flags.size(); start = end) {
+        const uint32_t stream = flags[start] & stream_flags;
+        for (++end; end < flags.size() && (flags[end] & (stream_flags | strip_start_flag)) == stream;)
+            ++end;
+        visit(start, end - start, stream);
+    }
+}
 
 // Runs a graphics stage's wave, and faults unless it stops as `expected`. It is alone, so no barrier holds it up.
 void run_stage(Wave& wave, Wave::Stop expected = Wave::Stop::End);

@@ -143,13 +143,20 @@ std::shared_ptr<const Resources> DescriptorWriter::upload(const StageDescriptors
                                                           .bindless_sets = {upload_table(descriptors.bindless)}});
 }
 
-DescriptorWriter::Copy& DescriptorWriter::copy_of(const runtime::Texture& packed, TextureDescriptor words) {
+Image DescriptorWriter::allocate_texture(const runtime::Texture& shape, TextureDescriptor& words) {
+    words = describe_texels(shape);
+    put_address(words, allocate("the copy of a texture", lay_out(words, shape)).address());
+    return TextureView(words, nullptr).image;
+}
+
+DescriptorWriter::Copy& DescriptorWriter::copy_of(const runtime::Texture& packed) {
     for (Copy& copy : copies_)
         if (has_same_texels(copy.packed, packed))
             return copy;
-    runtime::Region& region = allocate("the copy of a texture", lay_out(words, packed));
-    put_address(words, region.address());
-    Copy& copy = copies_.emplace_back(Copy{packed, TextureView(words, nullptr).image, &region});
+    TextureDescriptor words;
+    const Image image = allocate_texture(packed, words);
+    runtime::Region& region = *regions_.back();
+    Copy& copy = copies_.emplace_back(Copy{packed, image, &region});
     for_each_row(packed, copy.image, [&](uint64_t address, uint32_t offset, size_t bytes) {
         memory_.read(address, region.at(region.address() + offset, bytes).data(), bytes);
     });
@@ -170,7 +177,7 @@ TextureDescriptor DescriptorWriter::describe_texture(const runtime::Texture& tex
         words[0] = texels;
         return words;
     }
-    Copy& copy = copy_of(texture, words);
+    Copy& copy = copy_of(texture);
     if (is_written && copy.before.empty())
         copy.before.assign(copy.region->bytes().begin(), copy.region->bytes().end());
     lay_out(words, texture);

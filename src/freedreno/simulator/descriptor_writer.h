@@ -31,6 +31,8 @@ public:
 
     // Descriptors of the same texels share one copy. Throws if the hardware lacks the format or the size.
     TextureDescriptor describe_texture(const runtime::Texture& texture, bool is_written);
+    // Room for a texture of this shape, which the caller fills. `words` becomes its descriptor.
+    Image allocate_texture(const runtime::Texture& shape, TextureDescriptor& words);
     SamplerDescriptor describe_sampler(const runtime::Sampler& sampler, bool has_integer_border);
     uint64_t describe_uniform_buffer(uint64_t address, uint32_t bytes);
 
@@ -49,7 +51,7 @@ private:
     runtime::Region& allocate(const char* name, uint64_t bytes);
     template <typename Entry>
     uint64_t upload_table(const std::vector<Entry>& table);
-    Copy& copy_of(const runtime::Texture& packed, TextureDescriptor words);
+    Copy& copy_of(const runtime::Texture& packed);
 
     runtime::Memory& memory_;
     std::vector<runtime::ScopedRegion> regions_;

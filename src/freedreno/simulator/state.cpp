@@ -18,6 +18,15 @@ void ShaderState::forget_consts() {
     preamble_ = Due;
 }
 
+void ShaderState::set_sample_positions(const runtime::SamplePattern& pattern) {
+    if (pattern.count > sample_positions.size())
+        fail(ErrorKind::Unsupported, "the draw has {} samples in a pixel, but the chip has at most {}", pattern.count,
+             sample_positions.size());
+    for (unsigned sample = 0; sample < pattern.count; ++sample)
+        for (unsigned axis = 0; axis < 2; ++axis)
+            sample_positions[sample][axis] = float(pattern.positions[sample][axis] - 0.5);
+}
+
 // These use the compilers' built-in functions because a std::atomic member could not be copied.
 bool ShaderState::claim_preamble() {
     for (;; std::this_thread::yield()) {

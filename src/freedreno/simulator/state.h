@@ -7,6 +7,7 @@
 #include "freedreno/isa/core.h"
 #include "freedreno/simulator/program.h"
 #include "freedreno/simulator/resources.h"
+#include "runtime/coverage.h"
 
 namespace tepui::adreno {
 
@@ -17,6 +18,8 @@ struct ShaderState {
     void set_const(uint32_t number, uint32_t value);
     // Makes all constants undefined, and the preamble due again.
     void forget_consts();
+    // Throws if the chip has fewer samples.
+    void set_sample_positions(const runtime::SamplePattern& pattern);
 
     // At shps: says whether the calling wave is to run the preamble. If so, it must call finish_preamble().
     bool claim_preamble();

@@ -31,10 +31,7 @@ FragmentStage::FragmentStage(Gpu& gpu, runtime::DrawState& state, uint32_t id_lo
                              std::function<Tools(unsigned)> tools_of)
     : registers_(gpu.registers), state_(state), tools_of_(std::move(tools_of)),
       shader_(gpu.load_shader(Stage::Fragment)) {
-    const runtime::SamplePattern pattern = decode_sample_pattern(registers_);
-    for (unsigned sample = 0; sample < pattern.count; ++sample)
-        for (unsigned axis = 0; axis < 2; ++axis)
-            shader_.sample_positions[sample][axis] = float(pattern.positions[sample][axis] - 0.5);
+    shader_.set_sample_positions(decode_sample_pattern(registers_));
     decode_varyings(id_location);
     decode_prefetches();
     decode_outputs(state);

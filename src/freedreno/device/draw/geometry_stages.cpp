@@ -5,7 +5,6 @@
 
 #include "freedreno/device/draw/wave_registers.h"
 #include "freedreno/device/registers.h"
-#include "freedreno/isa/geometry_header.h"
 #include "util/error.h"
 
 namespace tepui::adreno {
@@ -163,19 +162,10 @@ void GeometryStages::shade_patches(const GeometryJob& job, const runtime::Assemb
     }
 }
 
-// A patch's record has its primitive id, which the hull shader stores only if a later stage reads it, and then the
-// outer and inner levels that its domain has.
 void GeometryStages::tessellate(const GeometryJob& job, uint32_t patch, std::vector<DomainPoint>& points,
                                 std::vector<runtime::Primitive>& primitives) {
-    const uint64_t outer_bytes = 4 * runtime::outer_level_count(tess_mode_.domain);
-    const uint64_t inner_bytes = 4 * runtime::inner_level_count(tess_mode_.domain);
-    const uint64_t record = registers_.address(reg::PC_TESSFACTOR_ADDR) + patch * (4 + outer_bytes + inner_bytes);
-    const uint32_t id = memory_.load(record);
-    runtime::TessLevels levels;
-    memory_.read(record + 4, levels.outer.data(), outer_bytes);
-    if (inner_bytes != 0)
-        memory_.read(record + 4 + outer_bytes, levels.inner.data(), inner_bytes);
-
+    const auto [id, levels] =
+        read_patch_factors(memory_, registers_.address(reg::PC_TESSFACTOR_ADDR), tess_mode_.domain, patch);
     const runtime::TessellatedPatch& result = job.tessellator.tessellate(tess_mode_, levels);
     const auto first = uint32_t(points.size());
     for (const runtime::TessPoint& place : result.points)
@@ -237,16 +227,12 @@ void GeometryStages::shade_geometry(const GeometryJob& job, ShaderState& first,
     assemble_strips(flags, job.out);
 }
 
-// A strip ends before a vertex that starts one, or that is for another stream.
 void GeometryStages::assemble_strips(std::span<const uint32_t> flags, ShadedBatch& out) const {
     using enum runtime::Topology;
     const runtime::Topology topology = std::array{Points, LineStrip, TriangleStrip}[corners() - 1];
-    for (uint32_t start = 0, end = 0; start < flags.size(); start = end) {
-        const uint32_t stream = flags[start] & stream_flags;
-        for (++end; end < flags.size() && (flags[end] & (stream_flags | strip_start_flag)) == stream;)
-            ++end;
-        runtime::assemble(topology, start, end - start, out.streams[stream], provoking_);
-    }
+    for_each_strip(flags, [&](uint32_t first, uint32_t count, uint32_t stream) {
+        runtime::assemble(topology, first, count, out.streams[stream], provoking_);
+    });
 }
 
 } // namespace tepui::adreno
