@@ -13,4 +13,5 @@ ir3_dep = declare_dependency(link_with: libir3, dependencies: [adreno_isa_dep, c
 backend_deps += ir3_dep
 
 # They need the driver, so its folder builds them.
-ir3_tests = files('tests/backend_test.cpp', 'tests/hardware_test.cpp', 'tests/limits_test.cpp')
+ir3_tests = files('tests/backend_test.cpp', 'tests/conventions_test.cpp', 'tests/features_test.cpp',
+                  'tests/hardware_test.cpp', 'tests/limits_test.cpp')

@@ -139,12 +139,20 @@ TEST(Ir3Hardware, FineDerivativesArePairs) {
 
 TEST(Ir3Hardware, ShadingEachSampleTakesItsWeights) {
     const Built built(fragment("uniform sampler2D s; void main() { color = texture(s, v.xy) * w; }"));
-    const CompiledPipeline pipeline =
-        compile(find_backend("a630"), shader_test::compile_modules(built.file), {.sample_shading = true}, {});
+    const CompiledPipeline pipeline = compile(find_backend("a630"), shader_test::compile_modules(built.file),
+                                              {.sample_shading = true, .multisampled = true}, {});
     const auto launch = from_archive<ShaderLaunch>(pipeline.shaders.back().launch);
     ASSERT_EQ(launch.inputs.size(), 1U);
     EXPECT_EQ(launch.inputs[0].semantic, Semantic::PerspectiveSampleWeights);
     EXPECT_TRUE(launch.prefetches.empty());
+}
+
+TEST(Ir3Hardware, APrefetchMayStraddleTwoLocations) {
+    std::string text = fragment("uniform sampler2D s; void main() { color = texture(s, vec2(v.w, w.x)) * v * w; }");
+    const Built built(text.insert(text.find("clear\n"), "texture rgbw 0 (4, 4)\n"));
+    ASSERT_EQ(built.launch.prefetches.size(), 1U);
+    EXPECT_EQ(built.launch.prefetches[0].varying, 3U);
+    EXPECT_TRUE(built.matches_interpreter());
 }
 
 TEST(Ir3Hardware, SinesGetAReducedAngle) {
