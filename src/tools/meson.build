@@ -31,6 +31,7 @@ libharness = static_library('harness', files(
   'test/case_files.cpp',
   'test/cases.cpp',
   'test/expectations.cpp',
+  'test/png_file.cpp',
   'test/results.cpp',
   'test/runner.cpp',
   'test/suite.cpp',
@@ -65,6 +66,8 @@ tools_sources = files(
   'machine/replay.cpp',
   'run/buffers.cpp',
   'run/elements.cpp',
+  'run/named_uniforms.cpp',
+  'run/picture.cpp',
   'run/run_command.cpp',
   'fuzz/aliased_buffers.cpp',
   'fuzz/check.cpp',
@@ -112,6 +115,9 @@ libtools = static_library('tools', tools_sources, link_with: libcli, dependencie
 tools_dep = declare_dependency(link_with: [libtools, libexec, libexplain, libcli], dependencies: tools_deps)
 unit_tests += {'run': {'dependencies': tools_dep,
                        'sources': files('fuzz/tests/fuzz_test.cpp', 'run/tests/buffers_test.cpp')}}
+if not get_option('glslang').disabled()
+  unit_tests += {'picture': {'dependencies': tools_dep, 'sources': files('run/tests/picture_test.cpp')}}
+endif
 
 if not get_option('glslang').disabled() and backends.length() == 4
   unit_tests += {'explain': {'dependencies': tools_dep, 'sources': files('explain/tests/explain_test.cpp')}}

@@ -1,121 +1,218 @@
-#include "runtime/rasterizer.h"
-
+// The draw state that .shader_test files have no command for, on the interpreter and each chip with compute shaders.
 #include <gtest/gtest.h>
 
-namespace tepui::runtime {
+#include "api/compile.h"
+#include "compiler/glsl/glsl.h"
+#include "driver/device.h"
+#include "util/text.h"
 
+namespace tepui::driver {
 namespace {
 
-// Draws into a float image, with one varying that the shader returns as its colour.
-class Drawing : public testing::Test {
+using runtime::Topology;
+
+std::vector<std::string> drawing_targets() {
+    std::vector<std::string> targets{std::string(nir_target)};
+    const std::string names = backend_names();
+    for (const std::string_view name : split(names, ','))
+        if (find_backend(trim(name)).chip().has_stage(Stage::Compute))
+            targets.emplace_back(trim(name));
+    return targets;
+}
+
+// Draws into a float image. A vertex has a position and a value, which the fragment shader gets as `value`.
+class Drawing : public testing::TestWithParam<std::string>, private Bindings {
 protected:
     static constexpr uint32_t side = 32;
 
-    Drawing() {
-        vertices.reset(1);
-        state.viewport = Viewport::covering(side, side);
-    }
-    void vertex(std::array<float, 4> position, float value, float distance = 0) {
-        const uint32_t index = vertices.append();
-        vertices[index] = {position, 4, {distance}};
-        vertices.varyings(index)[0] = as_bits(value);
-    }
-    void draw(Topology topology) {
-        std::vector<Primitive> primitives;
-        assemble(topology, 0, vertices.size(), primitives);
-        const Surface surface{{Layout::R32, Numeric::Float}, side, side, reinterpret_cast<uint8_t*>(image.data())};
-        const auto shader = [&](const QuadBatch& batch, std::span<QuadOutput> outputs) {
-            front_facing = batch.front_facing;
-            for (size_t q = 0; q < outputs.size(); ++q)
-                for_each_bit(batch.quads[q].coverage, [&](unsigned lane) {
-                    ++shaded;
-                    outputs[q].color[0][lane][0] = as_bits(batch.interpolate(0, batch.quads[q].perspective[lane]));
-                });
-        };
-        rasterize(state, short_cuts, vertices, primitives, shader, {side, side, {surface}, depth});
-        vertices.reset(1);
-    }
-    void cover_window(float value, float z = 0) {
-        for (unsigned corner = 0; corner < 4; ++corner)
-            vertex({corner % 2 == 0 ? -1.0F : 1.0F, corner < 2 ? -1.0F : 1.0F, z, 1}, value, corner % 2 == 0 ? -1 : 3);
-        draw(Topology::TriangleStrip);
-    }
-    float at(unsigned x, unsigned y) const { return image[y * side + x]; }
-    long count(float value) const { return std::count(image.begin(), image.end(), value); }
+    Drawing() { attach(1, 1); }
 
-    RasterState state;
-    ShortCuts short_cuts;
-    ShadedVertices vertices;
-    std::vector<float> image = std::vector<float>(side * side);
-    std::vector<float> depth = std::vector<float>(side * side, 1);
-    unsigned shaded = 0;
-    bool front_facing = false;
+    void attach(unsigned samples, uint32_t layers, runtime::Format format = depth_format) {
+        framebuffer = {side,
+                       side,
+                       {allocate_attachment(device.memory, format, side, side, samples, layers)},
+                       allocate_attachment(device.memory, depth_format, side, side, samples, layers),
+                       allocate_attachment(device.memory, stencil_format, side, side, samples, layers)};
+        clear(device.memory, *framebuffer.depth, {as_bits(1)});
+        key.multisampled = samples > 1;
+    }
+
+    bool compiles(ShaderFeature feature) const {
+        return GetParam() == nir_target || find_backend(GetParam()).chip().compiles.has(feature);
+    }
+
+    void draw(Topology topology, std::vector<std::array<float, 5>> vertices) {
+        const auto module = [](Stage stage, const std::string& text) {
+            return Module{glsl::compile(stage, {"shader", "#version 450\n" + text}).spirv};
+        };
+        const std::array modules{
+            module(Stage::Vertex, "layout(location = 0) in vec4 p; layout(location = 1) in float v;"
+                                  "layout(location = 0) out float value; void main() { gl_Position = p; value = v; }"),
+            module(Stage::Fragment,
+                   extension + "layout(location = 0) in float value; layout(location = 0) out vec4 color;" + fragment)};
+        const std::span bytes(reinterpret_cast<const uint8_t*>(vertices.data()), 20 * vertices.size());
+        state.attributes = {{0, {runtime::Layout::RGBA32, runtime::Numeric::Float}, bytes, 20},
+                            {1, depth_format, bytes.subspan(16), 20}};
+        state.call.topology = topology;
+        state.call.count = state.call.index_bytes != 0 ? state.call.indices.size() : vertices.size();
+        key.lines = topology == Topology::Lines;
+        device.draw(Program(GetParam(), modules, key, {.validate = true}), *this, state, framebuffer);
+    }
+
+    void cover(float value, float z = 0, float right = 1) {
+        draw(Topology::TriangleStrip,
+             {{-1, -1, z, 1, value}, {right, -1, z, 1, value}, {-1, 1, z, 1, value}, {right, 1, z, 1, value}});
+    }
+
+    float at(uint32_t x, uint32_t y, uint32_t layer = 0) {
+        const Surface surface = surface_of(device.memory, framebuffer.colors[0], layer);
+        return as_float(surface.format.decode(surface.texel(x, y))[0]);
+    }
+
+    unsigned count(float value, uint32_t layer = 0) {
+        unsigned pixels = 0;
+        for (uint32_t i = 0; i < side * side; ++i)
+            pixels += at(i % side, i / side, layer) == value;
+        return pixels;
+    }
+
+    float resolved() {
+        const Attachment mean = allocate_attachment(device.memory, depth_format, side, side);
+        resolve(device.memory, framebuffer.colors[0], mean);
+        return device.memory.load<float>(mean.texture.texel_address(0, 0, {side - 1, side - 1, 0}));
+    }
+
+    Device device;
+    Framebuffer framebuffer;
+    Draw state;
+    VariantKey key;
+    std::string extension, fragment = "void main() { color = vec4(value); }";
+
+private:
+    void fill_uniforms(const Interface&, std::span<uint8_t>) override {}
+    Descriptor descriptor(const Resource&, uint32_t) override { return {}; }
 };
 
-} // namespace
+constexpr runtime::Blend sum_of_both{.color = {.target = {runtime::BlendSource::Zero, true}}};
 
-TEST(Assembly, StripsWithAdjacencyFollowTheSpecification) {
-    std::vector<Primitive> primitives;
-    assemble(Topology::TriangleStripAdjacency, 1, 11, primitives);
-    ASSERT_EQ(primitives.size(), 3U);
-    EXPECT_EQ(primitives[0].vertices, (std::array<uint32_t, 6>{1, 2, 3, 7, 5, 4}));
-    EXPECT_EQ(primitives[1].vertices, (std::array<uint32_t, 6>{5, 1, 3, 6, 7, 9}));
-    EXPECT_EQ(primitives[2].vertices, (std::array<uint32_t, 6>{5, 3, 7, 10, 9, 8}));
+TEST_P(Drawing, SharedEdgesAreBlendedOnce) {
+    state.raster.colors[0].blend = sum_of_both;
+    state.short_cuts = true;
+    cover(1);
+    cover(2);
+    EXPECT_EQ(count(3), side * side);
 }
 
-TEST_F(Drawing, SharedEdgesAreShadedOnce) {
-    cover_window(1);
-    EXPECT_EQ(shaded, side * side);
-    EXPECT_EQ(count(1), side * side);
-    EXPECT_TRUE(front_facing);
-}
-
-TEST_F(Drawing, InterpolatesInPerspectiveThroughTheNearPlane) {
+TEST_P(Drawing, InterpolatesInPerspectiveThroughTheNearPlane) {
     // A floor at y = -1 that runs from behind the eye, seen with w = distance. The varying is the distance.
-    vertex({-100, -1, -3, -1}, -1);
-    vertex({0, -1, 18, 20}, 20);
-    vertex({100, -1, -3, -1}, -1);
-    draw(Topology::Triangles);
-    EXPECT_NEAR(at(16, 7), 16 / 8.5, 1e-5);
+    draw(Topology::Triangles, {{-100, -1, -3, -1, -1}, {0, -1, 18, 20, 20}, {100, -1, -3, -1, -1}});
+    EXPECT_NEAR(at(16, 7), 16 / 8.5, 1e-4);
     EXPECT_EQ(at(16, 20), 0);
-    EXPECT_FALSE(front_facing);
 }
 
-TEST_F(Drawing, ClipsAndTestsDepth) {
-    state.depth_test = true;
-    state.clip_mask = 1;
-    cover_window(1, -0.5F);
-    state.clip_mask = 0;
-    cover_window(2);
-    EXPECT_EQ(count(1), side * 24);
-    EXPECT_EQ(at(7, 0), 2);
-    EXPECT_EQ(depth[8], 0.25);
+TEST_P(Drawing, IndicesRestartAStripAndBackFacesAreCulled) {
+    static constexpr uint8_t indices[] = {0, 1, 2, 255, 1, 2, 3};
+    state.call = {.base_vertex = 1, .index_bytes = 1, .restart_index = 255, .indices = indices};
+    state.raster.setup.back.is_culled = true;
+    draw(Topology::TriangleStrip, {{}, {-1, -1, 0, 1, 5}, {1, -1, 0, 1, 5}, {-1, 1, 0, 1, 5}, {1, 1, 0, 1, 5}});
+    EXPECT_EQ(at(2, 2), 5);
+    EXPECT_EQ(at(30, 30), 0);
 }
 
-TEST_F(Drawing, DrawsPointsAndLines) {
-    state.program_point_size = true;
-    vertex({0, 0, 0, 1}, 1);
-    draw(Topology::Points);
-    EXPECT_EQ(count(1), 16);
-    vertex({-1, -0.97F, 0, 1}, 0);
-    vertex({1, -0.97F, 0, 1}, 32);
-    draw(Topology::Lines);
-    EXPECT_EQ(shaded, 16 + side);
-    EXPECT_NEAR(at(5, 0), 5.5, 1e-5);
+TEST_P(Drawing, ALineLeavesOutItsLastPixel) {
+    const auto centre = [](float pixel) { return (pixel + 0.5F) / 16 - 1; };
+    draw(Topology::Lines, {{centre(2), centre(0), 0, 1, 2}, {centre(10), centre(0), 0, 1, 10}});
+    EXPECT_NEAR(at(2, 0), 2, 1e-4);
+    EXPECT_NEAR(at(9, 0), 9, 1e-4);
+    EXPECT_EQ(at(10, 0), 0);
 }
 
-TEST_F(Drawing, ShortCutsGiveTheSamePixels) {
-    short_cuts.position_independent = true;
-    cover_window(1);
-    EXPECT_EQ(count(1), side * side);
-    EXPECT_LE(shaded, 2 * 4 * max_batch_quads);
+TEST_P(Drawing, OnlyEarlyTestsWriteForADiscardedFragment) {
+    state.raster.tests = {.depth_compare = runtime::Compare::Less, .writes_depth = true};
+    const std::string plain = std::exchange(fragment, "void main() { if (value > 0) discard; color = vec4(1); }");
+    cover(1, -0.5F);
+    fragment = "layout(early_fragment_tests) in;" + fragment;
+    cover(1, -0.5F, 0);
+    fragment = plain;
+    cover(2);
+    EXPECT_EQ(count(2), side * side / 2);
+    EXPECT_EQ(at(20, 0), 2);
+}
+
+TEST_P(Drawing, TheStencilMasksALaterDraw) {
+    state.raster.tests = {.tests_stencil = true, .front = {.on_pass = runtime::StencilOp::Replace, .reference = 7}};
+    if (compiles(ShaderFeature::StencilExport)) {
+        extension = "#extension GL_ARB_shader_stencil_export : require\n";
+        fragment = "void main() { color = vec4(value); gl_FragStencilRefARB = 7; }";
+        state.raster.tests.front.reference = 0;
+    }
+    cover(1, 0, 0);
+    state.raster.tests.front = {.compare = runtime::Compare::NotEqual, .reference = 7};
+    cover(2);
+    EXPECT_EQ(count(1), side * side / 2);
+    EXPECT_EQ(count(2), side * side / 2);
+}
+
+TEST_P(Drawing, TheSecondSourceWeighsTheTarget) {
+    cover(8);
+    fragment = "layout(location = 0, index = 1) out vec4 weight;"
+               "void main() { color = vec4(value); weight = vec4(0.25); }";
+    state.raster.colors[0].blend = runtime::Blend{.color = {.target = {runtime::BlendSource::SecondColor}}};
+    cover(1);
+    EXPECT_EQ(count(3), side * side);
+}
+
+TEST_P(Drawing, ALogicOperationActsOnTheStoredBits) {
+    attach(1, 1, {});
+    cover(0x0f / 255.0F);
+    state.raster.colors[0].logic_op = 6; // exclusive or
+    cover(0x3c / 255.0F);
+    EXPECT_EQ(*surface_of(device.memory, framebuffer.colors[0]).texel(5, 5), 0x33);
+}
+
+TEST_P(Drawing, MasksAndAlphaChooseSamples) {
+    attach(4, 1);
+    state.raster.sample_mask = 0b0111;
+    cover(8);
+    EXPECT_EQ(resolved(), 6);
+    state.raster.alpha_to_coverage = true;
+    cover(0.5F);
+    EXPECT_EQ(resolved(), (0.5F + 0.5F + 8) / 4);
+}
+
+TEST_P(Drawing, EachViewGoesToItsLayer) {
+    if (!compiles(ShaderFeature::Multiview))
+        GTEST_SKIP() << "the chip has no multiview";
+    attach(1, 3);
+    extension = "#extension GL_EXT_multiview : require\n";
+    fragment = "void main() { color = vec4(value + gl_ViewIndex); }";
+    state.view_mask = key.view_mask = 0b101;
+    cover(10);
+    EXPECT_EQ(count(10, 0), side * side);
+    EXPECT_EQ(count(0, 1), side * side);
+    EXPECT_EQ(count(12, 2), side * side);
+    state.view_mask = key.view_mask = 0b1000;
+    EXPECT_THROW(cover(10), Error);
+}
+
+TEST_P(Drawing, ShortCutsGiveTheSamePixels) {
+    cover(1);
+    const uint64_t for_all = std::exchange(device.counters.executed_instructions, 0);
+    state.short_cuts = true;
+    cover(2);
+    EXPECT_EQ(count(2), side * side);
+    EXPECT_LT(device.counters.executed_instructions, for_all / 2);
 
     std::vector<uint32_t> last_read(side * side / 4);
     last_read[17] = 1;
-    short_cuts = {last_read};
-    cover_window(2);
-    EXPECT_EQ(count(2), 4);
-    EXPECT_EQ(at(3, 3), 2);
+    state.last_read = last_read;
+    cover(3);
+    EXPECT_EQ(count(3), 4U);
+    EXPECT_EQ(at(3, 3), 3);
 }
 
-} // namespace tepui::runtime
+INSTANTIATE_TEST_SUITE_P(Targets, Drawing, testing::ValuesIn(drawing_targets()),
+                         [](const auto& info) { return info.param; });
+
+} // namespace
+} // namespace tepui::driver

@@ -4,7 +4,8 @@ unit_tests += {'driver': {'sources': files('interpreter_test.cpp', 'multisample_
                                             'shader_test_test.cpp', 'stored_test.cpp'),
                           'dependencies': shader_test_dep}}
 if not get_option('glslang').disabled()
-  unit_tests += {'regressions': {'sources': files('regressions_test.cpp'), 'dependencies': shader_test_dep}}
+  unit_tests += {'regressions': {'sources': files('draw_test.cpp', 'regressions_test.cpp'),
+                                 'dependencies': shader_test_dep}}
 endif
 if 'amd' in backends
   unit_tests += {'rdna-compiler': {'sources': [rdna_compiler_tests, files('../rdna/tests/staged_images_test.cpp')],

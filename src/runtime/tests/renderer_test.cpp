@@ -73,6 +73,15 @@ public:
 
 constexpr Blend additive{.color = {.target = {BlendSource::Zero, true}}};
 
+TEST(Assembly, StripsWithAdjacencyFollowTheSpecification) {
+    std::vector<Primitive> primitives;
+    assemble(Topology::TriangleStripAdjacency, 1, 11, primitives);
+    ASSERT_EQ(primitives.size(), 3U);
+    EXPECT_EQ(primitives[0].vertices, (std::array<uint32_t, 6>{1, 2, 3, 7, 5, 4}));
+    EXPECT_EQ(primitives[1].vertices, (std::array<uint32_t, 6>{5, 1, 3, 6, 7, 9}));
+    EXPECT_EQ(primitives[2].vertices, (std::array<uint32_t, 6>{5, 3, 7, 10, 9, 8}));
+}
+
 TEST(Renderer, BlendsOverlappingPrimitivesInOrderOnAnyNumberOfThreads) {
     for (const unsigned threads : {1, 3}) {
         DrawBench bench(1, threads);

@@ -1,13 +1,17 @@
-// tepui run: compiles a compute shader, and runs it on its target's simulator.
+// tepui run: compiles a compute or a fragment shader, and runs it on its target's simulator.
 #include <cstdio>
 #include <memory>
 
 #include "api/container.h"
+#include "compiler/spirv/read.h"
 #include "tools/cli/compile_arguments.h"
 #include "tools/cli/source_arguments.h"
 #include "tools/commands.h"
 #include "tools/run/buffers.h"
 #include "tools/run/elements.h"
+#include "tools/run/named_uniforms.h"
+#include "tools/run/picture.h"
+#include "tools/test/png_file.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/input_guard.h"
@@ -22,7 +26,10 @@ struct RunArguments {
     std::string path;
     CompileArguments compile;
     SourceArguments source;
-    std::string workgroups = "1";
+    std::string workgroups;
+    std::string size;
+    std::string picture;
+    std::vector<std::string> uniforms;
     ResourceArguments resources;
     std::vector<std::string> dumps;
     std::vector<std::string> prints;
@@ -45,7 +52,12 @@ std::array<uint32_t, 3> parse_workgroups(const std::string& text) {
     return counts;
 }
 
-driver::Program load_runnable(const RunArguments& arguments) {
+struct Runnable {
+    driver::Program program;
+    std::optional<RowOrder> rows; // of the picture, if it is a fragment shader
+};
+
+Runnable load_runnable(const RunArguments& arguments) {
     const std::string& target = arguments.compile.target;
     const CompileOptions options = arguments.compile.options();
     if (!target.empty())
@@ -54,13 +66,38 @@ driver::Program load_runnable(const RunArguments& arguments) {
         CompiledPipeline pipeline = from_container(bytes, arguments.path);
         if (!target.empty() && target != pipeline.target)
             fail(ErrorKind::InvalidInput, "it was compiled for {}, not {}", pipeline.target, target);
-        return driver::Program(std::move(pipeline));
+        return {driver::Program(std::move(pipeline))};
     }
     if (target.empty())
         fail(ErrorKind::Usage, "--target is required, unless the file comes from 'tepui compile -o'");
     std::vector<Module> modules = arguments.source.load(arguments.path);
     arguments.source.specialize(modules);
-    return {target, modules, arguments.source.key, options};
+    if (modules.size() == 1 && spirv::stage_of(modules[0]) == Stage::Fragment)
+        return {compile_for_picture(target, modules[0], arguments.source.key, options),
+                spirv::inspect(modules[0]).opengl ? RowOrder::BottomUp : RowOrder::TopDown};
+    return {{target, modules, arguments.source.key, options}};
+}
+
+// Returns the bytes of the file that --picture asks for.
+std::vector<uint8_t> launch_runnable(const RunArguments& arguments, const Runnable& runnable, driver::Device& device,
+                                     ArgumentBindings& resources, const std::array<uint32_t, 3>& workgroups) {
+    if (runnable.rows ? !arguments.workgroups.empty() : !arguments.size.empty() || !arguments.picture.empty())
+        fail(ErrorKind::Usage,
+             "--workgroups is for a compute shader, and --size and --picture for the source of a fragment shader");
+    // A compute shader's push constants must be given in one way or the other.
+    const bool has_push = !arguments.resources.push.empty() || (!runnable.rows && arguments.uniforms.empty());
+    NamedUniforms bindings(resources, arguments.uniforms, has_push);
+    bindings.check_names(runnable.program.pipeline());
+    if (!runnable.rows) {
+        device.dispatch(runnable.program, bindings, workgroups);
+        return {};
+    }
+    Picture picture = arguments.size.empty() ? Picture() : Picture::of_size(arguments.size);
+    if (!arguments.picture.empty())
+        InputGuard::check_output(arguments.picture);
+    shade_picture(device, runnable.program, bindings, picture);
+    return arguments.picture.empty() ? std::vector<uint8_t>()
+                                     : encode_png(picture.width, picture.height, picture.rgba, *runnable.rows);
 }
 
 // What to do with a buffer after the run. All are checked before it.
@@ -108,8 +145,9 @@ std::vector<BufferUse> buffers_to_compare(const RunArguments& arguments, const A
     return uses;
 }
 
-int run_compute_shader(const RunArguments& arguments) {
-    const std::array<uint32_t, 3> workgroups = parse_workgroups(arguments.workgroups);
+int run_shader(const RunArguments& arguments) {
+    const std::array<uint32_t, 3> workgroups =
+        parse_workgroups(arguments.workgroups.empty() ? "1" : arguments.workgroups);
     driver::Device device;
     device.counters.step_limit = arguments.step_limit;
     device.counters.trap_undefined = arguments.trap_undefined;
@@ -119,18 +157,20 @@ int run_compute_shader(const RunArguments& arguments) {
     const std::vector<BufferUse> comparisons = buffers_to_compare(arguments, bindings);
 
     std::string target;
+    std::vector<uint8_t> picture;
     try {
-        const driver::Program program = load_runnable(arguments);
-        target = program.pipeline().target;
+        const Runnable runnable = load_runnable(arguments);
+        target = runnable.program.pipeline().target;
         for (const BufferUse& use : dumps)
             InputGuard::check_output(use.argument.value);
-        device.dispatch(program, bindings, workgroups);
+        picture = launch_runnable(arguments, runnable, device, bindings, workgroups);
     } catch (const Error& error) {
         throw error.in_file(arguments.path);
     }
 
     std::vector<OutputFile> outputs;
-    outputs.reserve(dumps.size());
+    if (!picture.empty())
+        outputs.push_back({arguments.picture, picture});
     for (const BufferUse& use : dumps)
         outputs.push_back({use.argument.value, use.bytes});
     write_files(outputs);
@@ -156,11 +196,14 @@ int run_compute_shader(const RunArguments& arguments) {
 
 void add_run_command(Command& program) {
     auto arguments = std::make_shared<RunArguments>();
-    Command command = program.subcommand("run", "Compile a compute shader and run it on a simulator");
+    Command command = program.subcommand("run", "Compile a compute or fragment shader and run it on a simulator");
     command.option("file", arguments->path, "GLSL, SPIR-V, or what 'compile -o' wrote").required().value_name("FILE");
     arguments->compile.declare(command);
     arguments->source.declare(command);
     command.option("--workgroups", arguments->workgroups, "How many workgroups to run (1)").value_name("X[,Y,Z]");
+    command.option("--size", arguments->size, "The image that a fragment shader shades (256x256)").value_name("WxH");
+    command.option("--picture", arguments->picture, "Write that image as a PNG file").value_name("FILE");
+    command.option("--uniform", arguments->uniforms, "Set a uniform or a push constant").value_name("NAME=VALUE,...");
     command.option("--buffer", arguments->resources.buffers, "A buffer and its content")
         .value_name("SET.BINDING=FILE|zero:BYTES|TYPE:VALUE,...");
     command.option("--image", arguments->resources.images, "An image, such as 0.2=rgba8:64x64:texels.bin")
@@ -179,7 +222,7 @@ void add_run_command(Command& program) {
     command.option("--step-limit", arguments->step_limit, "The most instructions that one thread or wave may issue");
     command.flag("--trap-undefined", arguments->trap_undefined, trap_undefined_help);
     command.flag("--json", arguments->json, "Print the counts as JSON");
-    command.action([arguments] { return run_compute_shader(*arguments); });
+    command.action([arguments] { return run_shader(*arguments); });
 }
 
 } // namespace tepui::tools

@@ -5,8 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <png.h>
-
+#include "tools/test/png_file.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -31,18 +30,6 @@ std::string shell_word(const std::string& word) {
             quoted += c;
     }
     return quoted + "'";
-}
-
-void write_case_picture(const std::string& path, const CaseOutcome& outcome) {
-    png_image image{};
-    image.version = PNG_IMAGE_VERSION;
-    image.width = outcome.width;
-    image.height = outcome.height;
-    image.format = PNG_FORMAT_RGBA;
-    TEPUI_CHECK(outcome.rgba.size() == PNG_IMAGE_SIZE(image));
-    const auto upward_stride = -static_cast<png_int_32>(PNG_IMAGE_ROW_STRIDE(image));
-    if (!png_image_write_to_file(&image, path.c_str(), 0, outcome.rgba.data(), upward_stride, nullptr))
-        fail_at({path}, ErrorKind::InvalidInput, "cannot write the picture: {}", image.message);
 }
 
 } // namespace
@@ -77,7 +64,7 @@ void update_case_files(const std::string& output, const std::string& name, const
                                                outcome.message, shell_command(repeat_command)) +
                                        outcome.log);
     if (!outcome.rgba.empty())
-        write_case_picture(stem + ".png", outcome);
+        write_file(stem + ".png", encode_png(outcome.width, outcome.height, outcome.rgba, RowOrder::BottomUp));
 }
 
 } // namespace tepui::tools
