@@ -4,7 +4,6 @@
 #include "api/compile.h"
 #include "compiler/glsl/glsl.h"
 #include "driver/device.h"
-#include "util/text.h"
 
 namespace tepui::driver {
 namespace {
@@ -13,10 +12,9 @@ using runtime::Topology;
 
 std::vector<std::string> drawing_targets() {
     std::vector<std::string> targets{std::string(nir_target)};
-    const std::string names = backend_names();
-    for (const std::string_view name : split(names, ','))
-        if (find_backend(trim(name)).chip().has_stage(Stage::Compute))
-            targets.emplace_back(trim(name));
+    for (const Backend* backend : backends())
+        if (backend->chip().has_stage(Stage::Compute))
+            targets.push_back(backend->chip().name);
     return targets;
 }
 
