@@ -89,6 +89,9 @@ void list_keys(Record& r, Interface& interface) {
     r.number("depth_layout", interface.fragment.depth_layout, DepthLayout::Any, "any greater less unchanged");
     r.number("dual_source", interface.fragment.dual_source, false);
     r.number("interlock", interface.fragment.interlock, Interlock::None, "none pixel sample");
+    r.number("keeps_denormals", interface.float_controls.keeps_denormals, uint8_t{0});
+    r.number("flushes_denormals", interface.float_controls.flushes_denormals, uint8_t{0});
+    r.number("rounds_to_zero", interface.float_controls.rounds_to_zero, uint8_t{0});
     TessellationInfo& patch = interface.tessellation;
     r.number("domain", patch.mode.domain, TessDomain::Triangles, "isolines triangles quads");
     r.number("spacing", patch.mode.spacing, TessSpacing::Equal, "equal fractional_odd fractional_even");
