@@ -12,7 +12,7 @@ driver_sources = files(
   'nir/fragment_stage.cpp',
   'nir/vertex_stages.cpp',
   'nir/wave.cpp',
-  'nir/wave_memory.cpp',
+  'nir/wave_alu.cpp', 'nir/wave_memory.cpp',
   'nir/wave_subgroup.cpp',
   'nir/wave_texture.cpp',
   'program.cpp',

@@ -37,6 +37,11 @@ void lower_for_selection(nir::Shader& shader, const CompileOptions& options, con
     const nir::Capabilities capabilities{
         .word_accesses = {load_uniform, load_ubo, load_constant},
         .has_wide_alu = true,
+        .missing_double_alu = {fdiv, frcp, fsqrt, frsq, fmod, frem, f2f},
+        .has_float_atomic =
+            [](const nir::Instr& instr) {
+                return instr.atomic() != nir::AtomicOp::FAdd || (instr.op == atomic_shared && instr.bit_size == 32);
+            },
         .local_id = nir::LocalId::CoordinatesOnly,
         .is_legal_access = [&](const nir::MemoryAccess& access) { return is_legal_access(access, lowering.is_robust); },
         .missing_alu = {fsub, fdiv, fmod, frem, flrp, fpow, fquantize16, isign, umul24, uadd_carry, usub_borrow,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/nir/form/validate.h"
+#include "compiler/nir/lowering/lower_floats.h"
 #include "compiler/nir/lowering/lower_robust_access.h"
 #include "compiler/nir/lowering/lower_types.h"
 #include "compiler/nir/passes.h"
@@ -59,6 +60,7 @@ constexpr NamedPass named_passes[] = {
     {"lower-indexing", true, [](Shader& shader) { lower_indexed_variables(shader, {}); }},
     {"lower-scratch", true,
      [](Shader& shader) { lower_variables_to_scratch(shader, [](const Variable&) { return true; }); }},
+    {"lower-float-atomics", true, [](Shader& shader) { lower_float_atomics(shader, {}); }},
     {"robust-access", true, lower_robust_access},
     {"lower-doubles", true, lower_doubles},
     {"lower-int64", true, lower_int64},

@@ -21,7 +21,6 @@ constexpr AluRow alu_rows[] = {
     {SpvOpConvertUToF, Op::u2f},
     {SpvOpUConvert, Op::u2u},
     {SpvOpSConvert, Op::i2i},
-    {SpvOpFConvert, Op::f2f},
     {SpvOpQuantizeToF16, Op::fquantize16},
     {SpvOpSNegate, Op::ineg},
     {SpvOpFNegate, Op::fneg},
@@ -137,6 +136,14 @@ Value Reader::alu_operand(Op op, unsigned source, uint32_t operand, unsigned bit
 
 bool Reader::read_other_alu() {
     switch (opcode()) {
+    case SpvOpFConvert: set_number(convert_float()); break;
+    case SpvOpReadClockKHR: {
+        const unsigned bit_size = number_result_type().bit_size;
+        require(bit_size >= 32, "the result type does not fit the clock");
+        set_number(
+            repack(clock(constant_at(3) == SpvScopeSubgroup ? nir::Scope::Subgroup : nir::Scope::Device), bit_size));
+        break;
+    }
     case SpvOpDot: {
         const Value x = float_number(3);
         set_number(b.fdot(x, number(4, x.components(), b.bit_size(x))));
@@ -168,25 +175,22 @@ bool Reader::read_other_alu() {
         set_number(opcode() == SpvOpFOrdNotEqual ? differs : b.inot(differs));
         break;
     }
-    case SpvOpBitCount:
-        require(number_result_type().bit_size != 1, "the result type is not an integer");
-        set_number(b.u2u(alu_on_operands(Op::bit_count, 3), result_type().bit_size));
-        break;
+    case SpvOpBitCount: set_number(to_result_size(alu_on_operands(Op::bit_count, 3))); break;
     case SpvOpIAddCarry: read_wide_arithmetic(Op::iadd, Op::uadd_carry); break;
     case SpvOpISubBorrow: read_wide_arithmetic(Op::isub, Op::usub_borrow); break;
     case SpvOpUMulExtended: read_wide_arithmetic(Op::imul, Op::umul_high); break;
     case SpvOpSMulExtended: read_wide_arithmetic(Op::imul, Op::imul_high); break;
     case SpvOpDPdx:
     case SpvOpDPdxFine:
-    case SpvOpDPdxCoarse: set_number(derivative(derivative_op(opcode(), false))); break;
+    case SpvOpDPdxCoarse: set_number(derivative(derivative_op(opcode(), false), float_number(3))); break;
     case SpvOpDPdy:
     case SpvOpDPdyFine:
-    case SpvOpDPdyCoarse: set_number(derivative(derivative_op(opcode(), true))); break;
+    case SpvOpDPdyCoarse: set_number(derivative(derivative_op(opcode(), true), float_number(3))); break;
     case SpvOpFwidth:
     case SpvOpFwidthFine:
     case SpvOpFwidthCoarse: {
-        const Value along_x = b.fabs(derivative(derivative_op(opcode(), false)));
-        set_number(b.fadd(along_x, b.fabs(derivative(derivative_op(opcode(), true)))));
+        const Value along_x = b.fabs(derivative(derivative_op(opcode(), false), float_number(3)));
+        set_number(b.fadd(along_x, b.fabs(derivative(derivative_op(opcode(), true), float_number(3)))));
         break;
     }
     default: return false;
@@ -194,11 +198,9 @@ bool Reader::read_other_alu() {
     return true;
 }
 
-Value Reader::derivative(Op op) {
-    require_stage(Stage::Fragment);
-    const Value value = float_number(3);
-    const Value result = b.derivative(op, to_32_bits(value, BaseType::Float));
-    return b.bit_size(value) == 32 ? result : b.f2f(result, b.bit_size(value));
+Value Reader::clock(nir::Scope scope) {
+    need(ShaderFeature::Clock);
+    return b.read_clock(scope);
 }
 
 void Reader::read_wide_arithmetic(Op low, Op high) {
@@ -222,7 +224,8 @@ void Reader::set_pair(const std::array<Value, 2>& pair) {
 void Reader::read_bitcast() {
     const Id& source = value_id(3);
     const Type &from = types_[source.type], &to = result_type();
-    require(!from.is_composite() && !to.is_composite() && from.bit_size > 1 && to.bit_size > 1,
+    require(!from.is_composite() && !to.is_composite() && from.bit_size > 1 && to.bit_size > 1 &&
+                !from.is_logical_pointer() && !to.is_logical_pointer(),
             "the operand and the result must be numbers or device addresses");
     if (opcode() != SpvOpBitcast)
         return set_number(b.u2u(source.value, to.bit_size));

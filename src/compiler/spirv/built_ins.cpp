@@ -36,7 +36,6 @@ constexpr SystemValue system_values[] = {
     {SpvBuiltInShadingRateKHR, Op::load_shading_rate, 1, stage_bit(Stage::Fragment)},
     {SpvBuiltInWorkgroupId, Op::load_workgroup_id, 3, stage_bit(Stage::Compute)},
     {SpvBuiltInNumWorkgroups, Op::load_num_workgroups, 3, stage_bit(Stage::Compute)},
-    {SpvBuiltInLocalInvocationIndex, Op::load_local_invocation_index, 1, stage_bit(Stage::Compute)},
     {SpvBuiltInSubgroupId, Op::load_subgroup_id, 1, stage_bit(Stage::Compute)},
     {SpvBuiltInNumSubgroups, Op::load_num_subgroups, 1, stage_bit(Stage::Compute)},
     {SpvBuiltInSubgroupSize, Op::load_subgroup_size, 1, any_stage},
@@ -141,6 +140,7 @@ Value Reader::load_built_in(uint32_t built_in) {
     };
     switch (built_in) {
     case SpvBuiltInWorkgroupSize: return workgroup_size();
+    case SpvBuiltInLocalInvocationIndex: return local_invocation_index();
     case SpvBuiltInLocalInvocationId: return local_invocation_id();
     case SpvBuiltInGlobalInvocationId: {
         const Value local = local_invocation_id(), group = b.load_workgroup_id();
@@ -157,13 +157,6 @@ Value Reader::load_built_in(uint32_t built_in) {
     }
     default: return load_graphics_built_in(built_in);
     }
-}
-
-Value Reader::local_invocation_id() {
-    require_stage(Stage::Compute);
-    return for_each_component(b, b.load_local_invocation_id(), [&](Value id, unsigned axis) {
-        return interface_.workgroup_size[axis] == 1 ? b.u32(0) : id;
-    });
 }
 
 } // namespace tepui::spirv

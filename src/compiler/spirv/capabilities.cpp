@@ -78,7 +78,7 @@ constexpr CapabilityRow capability_rows[] = {
     {SpvCapabilityInt16, ShaderFeature::Int16},
     {SpvCapabilityInt64, ShaderFeature::Int64},
     {SpvCapabilityFloat16, ShaderFeature::Float16},
-    {SpvCapabilityFloat64, ShaderFeature::Float64},
+    {SpvCapabilityFloat64, ShaderFeature::Float64, true},
     {SpvCapabilityStorageBuffer8BitAccess, ShaderFeature::Storage8},
     {SpvCapabilityUniformAndStorageBuffer8BitAccess, ShaderFeature::Storage8},
     {SpvCapabilityStoragePushConstant8, ShaderFeature::Storage8},
@@ -150,8 +150,23 @@ void Reader::read_capability() {
     const CapabilityRow* row = find_capability(capability);
     if (row == nullptr)
         unsupported("capability {} is not supported", name_of(NameKind::Capability, capability));
-    else if (row->feature && row->counts_if_declared)
+    if (!row->feature)
+        return;
+    declared_features_ += {*row->feature};
+    if (row->counts_if_declared)
         need(*row->feature);
+}
+
+// For a type that has neither 1 nor 32 bits.
+void Reader::need_arithmetic_on(const Type& type) {
+    if (type.is_address())
+        need(ShaderFeature::BufferAddresses);
+    else if (type.base == BaseType::Float)
+        need(type.bit_size == 16 ? ShaderFeature::Float16 : ShaderFeature::Float64);
+    else
+        need(type.bit_size == 8    ? ShaderFeature::Int8
+             : type.bit_size == 16 ? ShaderFeature::Int16
+                                   : ShaderFeature::Int64);
 }
 
 // A declaration has no line, so the first use that has one takes its place.

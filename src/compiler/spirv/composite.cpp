@@ -3,6 +3,7 @@
 // A composite value is only a list of parts in the reader's tables, so constructing, extracting and inserting copy
 // stretches of that list and build nothing. Only vectors need an instruction. A dynamic index into a vector becomes a
 // chain of selects.
+#include "compiler/spirv/newer_enums.h"
 #include "compiler/spirv/reader.h"
 
 namespace tepui::spirv {
@@ -10,11 +11,13 @@ namespace tepui::spirv {
 bool Reader::read_composite() {
     switch (opcode()) {
     case SpvOpCompositeConstruct: read_construct(); break;
+    case newer::op_construct_replicate: read_construct(true); break;
     case SpvOpCompositeExtract: read_extract(); break;
     case SpvOpCompositeInsert: read_insert(); break;
     case SpvOpVectorShuffle: read_shuffle(); break;
     case SpvOpSelect: read_select(); break;
     case SpvOpCopyObject:
+    case SpvOpExpectKHR:
     case SpvOpCopyLogical: read_copy(); break;
     case SpvOpVectorExtractDynamic: set_number(extract_component(b, number(3), number32(4))); break;
     case SpvOpVectorInsertDynamic: {
@@ -27,10 +30,13 @@ bool Reader::read_composite() {
     return true;
 }
 
-void Reader::read_construct() {
+// If it `replicates`, the one operand stands for every constituent.
+void Reader::read_construct(bool replicates) {
     const Type& type = result_type();
     scratch_.clear();
     if (type.kind == TypeKind::Number) {
+        if (replicates)
+            return set_number(number(3, 1, type.bit_size).splat(type.components));
         if (vector_shadow_ && word(3) == vector_shadow_id_)
             return set_number(vector_shadow_);
         unsigned components = 0;
@@ -42,12 +48,12 @@ void Reader::read_construct() {
         require(components == type.components, "the constituents do not fit the vector");
         return set_number(b.vec(scratch_));
     }
-    require(type.is_composite() && count_ == type.length + 3, "the constituents do not fit the type");
+    require(type.is_composite() && (replicates || count_ == type.length + 3), "the constituents do not fit the type");
     require_sized(type);
     spend(type.length / 4);
     for (uint32_t i = 0; i < type.length; ++i) {
         const TypeRow inner = type.kind == TypeKind::Struct ? members_[type.detail + i].type : type.element;
-        const Values parts = parts_like(3 + i, types_[inner]);
+        const Values parts = parts_like(replicates ? 3 : 3 + i, types_[inner]);
         scratch_.insert(scratch_.end(), parts.begin(), parts.end());
     }
     set_result(scratch_);
@@ -129,7 +135,7 @@ void Reader::read_select() {
 
 void Reader::read_copy() {
     const Type& type = result_type();
-    if (type.kind == TypeKind::Pointer && type.components == 0)
+    if (type.is_logical_pointer())
         return set_pointer(2, type_row(1), Pointer(pointer_at(3)));
     const Values parts = parts_like(3, type);
     scratch_.assign(parts.begin(), parts.end());

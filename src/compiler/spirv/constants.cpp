@@ -1,6 +1,7 @@
 // Constants and specialisation constants. They are nir values from the start, with the caller's specialisations filled
 // in, so an OpSpecConstantOp is read as the ordinary instruction and the builder folds it.
 #include "compiler/nir/form/evaluate.h"
+#include "compiler/spirv/newer_enums.h"
 #include "compiler/spirv/reader.h"
 #include "util/bits.h"
 #include "util/text.h"
@@ -11,7 +12,7 @@ namespace {
 std::optional<uint64_t> parse_constant(std::string_view text, const Type& type) {
     if (type.base == BaseType::Float) {
         const std::optional<double> value = parse_float(text);
-        return value ? std::optional(nir::float_to_bits(float(*value), type.bit_size)) : std::nullopt;
+        return value ? std::optional(nir::float_to_bits(*value, type.bit_size)) : std::nullopt;
     }
     if (type.base == BaseType::Bool && (text == "true" || text == "false"))
         return text == "true";
@@ -46,6 +47,8 @@ bool Reader::read_constant() {
         set_number(b.constant(bits & low_mask(type.bit_size), type.bit_size));
         break;
     }
+    case newer::op_constant_replicate:
+    case newer::op_spec_constant_replicate:
     case SpvOpConstantComposite:
     case SpvOpSpecConstantComposite: {
         // One instruction holds at most 65,532 constituents. Any more are in those that follow.
@@ -54,7 +57,7 @@ bool Reader::read_constant() {
             whole.insert(whole.end(), current_ + 1, current_ + count_);
         current_ = whole.data();
         count_ = uint32_t(whole.size());
-        read_construct();
+        read_construct(opcode() >= newer::op_constant_replicate);
         if (decorations_of(id_at(2)).built_in == SpvBuiltInWorkgroupSize)
             workgroup_size_ = number(2, 3, 32);
         seek(at_);

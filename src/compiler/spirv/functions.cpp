@@ -111,7 +111,7 @@ void Reader::read_call() {
         const uint32_t parameter = at_;
         const TypeRow type = type_row(1);
         seek(call);
-        if (types_[type].kind == TypeKind::Pointer && types_[type].components == 0) {
+        if (types_[type].is_logical_pointer()) {
             const Pointer pointer = pointer_at(argument++);
             seek(parameter);
             set_pointer(2, type, pointer);

@@ -39,7 +39,6 @@ Op single_op(uint32_t function) {
     case GLSLstd450SMax: return Op::imax;
     case GLSLstd450FMix: return Op::flrp;
     case GLSLstd450Fma: return Op::ffma;
-    case GLSLstd450Ldexp: return Op::fldexp;
     case GLSLstd450FindILsb: return Op::find_lsb;
     case GLSLstd450FindSMsb: return Op::ifind_msb;
     case GLSLstd450FindUMsb: return Op::ufind_msb;
@@ -56,16 +55,21 @@ constexpr Value rotated(Value v, unsigned by) {
 void Reader::read_extended() {
     if (id_at(3).kind == IdKind::IgnoredInstructions)
         return read_non_semantic();
+    if (id_at(3).kind == IdKind::AmdInstructions)
+        return set_number(amd_instruction());
     id_at(3, IdKind::GlslInstructions, "an instruction set");
     const uint32_t function = word(4);
     if (function >= GLSLstd450NMin && function <= GLSLstd450NClamp)
         b.alu_flags |= nir::flag::exact;
+    if (function >= GLSLstd450Radians && function <= GLSLstd450Log2)
+        require(type_of(first_argument).bit_size != 64, "this function takes no 64-bit floats");
     if (const Op op = single_op(function); op != Op::nop) {
         const Value result = alu_on_operands(op, first_argument);
         const bool counts_bits = function >= GLSLstd450FindILsb && function <= GLSLstd450FindUMsb;
-        return set_number(counts_bits && result_type().bit_size > 1 ? b.i2i(result, result_type().bit_size) : result);
+        return set_number(counts_bits ? to_result_size(result) : result);
     }
     switch (function) {
+    case GLSLstd450Ldexp: return set_number(glsl_ldexp());
     case GLSLstd450Determinant: return set_number(determinant(matrix_at(first_argument)));
     case GLSLstd450MatrixInverse: return set_matrix(inverse(matrix_at(first_argument)));
     case GLSLstd450Modf:
@@ -98,6 +102,18 @@ void Reader::read_extended() {
 Value Reader::glsl_operand(unsigned i) {
     const Value first = float_number(first_argument);
     return i == 0 ? first : number(first_argument + i, first.components(), b.bit_size(first));
+}
+
+// The exponent is signed whatever its type says, and one of 64 bits must not wrap.
+Value Reader::glsl_ldexp() {
+    const Value x = glsl_operand(0);
+    Value exponent = number(first_argument + 1);
+    require(exponent.components() == x.components() && b.bit_size(exponent) != 1, "the exponent does not fit");
+    if (b.bit_size(exponent) == 64) {
+        exponent = b.imin(exponent, b.constant(INT32_MAX, 64));
+        exponent = b.imax(exponent, b.constant(uint64_t{0} - INT32_MAX, 64));
+    }
+    return b.fldexp(x, to_32_bits(exponent, BaseType::Int));
 }
 
 Value Reader::glsl_function(uint32_t function) {
@@ -200,8 +216,10 @@ Value Reader::glsl_geometry(uint32_t function) {
 }
 
 Value Reader::glsl_packing(uint32_t function) {
-    if (function == GLSLstd450PackDouble2x32 || function == GLSLstd450UnpackDouble2x32)
-        unsupported("64-bit floats (fp64) are not supported");
+    if (function == GLSLstd450PackDouble2x32)
+        return repack(number(first_argument, 2, 32), 64);
+    if (function == GLSLstd450UnpackDouble2x32)
+        return repack(number(first_argument, 1, 64), 32);
     if (function == GLSLstd450PackHalf2x16)
         return b.pack_half(number(first_argument, 2, 32).channel(0), number(first_argument).channel(1));
     if (function == GLSLstd450UnpackHalf2x16)
@@ -219,7 +237,12 @@ void Reader::read_two_results(uint32_t function) {
     const Value x = glsl_operand(0);
     const bool is_modf = function == GLSLstd450Modf || function == GLSLstd450ModfStruct;
     Value second = is_modf ? b.ftrunc(x) : b.frexp_exponent(x);
-    const Value first = is_modf ? b.fsub(x, second) : b.frexp_mantissa(x);
+    Value first = is_modf ? b.fsub(x, second) : b.frexp_mantissa(x);
+    // The difference loses the sign of a zero fraction, and is a NaN for an infinity.
+    if (const unsigned bits = b.bit_size(x); is_modf && (b.alu_flags & nir::flag::exact) != 0) {
+        const Value signed_zero = b.iand(x, b.constant(uint64_t{1} << (bits - 1), bits));
+        first = b.bcsel(b.feq(x, second), signed_zero, first);
+    }
     auto fit_exponent = [&](const Type& type) {
         require(type.kind == TypeKind::Number && type.components == x.components() && type.bit_size != 1,
                 "the second result does not fit the operand");

@@ -21,6 +21,9 @@ bool Reader::read_memory() {
     case SpvOpInBoundsAccessChain: read_access_chain(false); break;
     case SpvOpPtrAccessChain:
     case SpvOpInBoundsPtrAccessChain: read_access_chain(true); break;
+    case SpvOpPtrEqual:
+    case SpvOpPtrNotEqual:
+    case SpvOpPtrDiff: read_pointer_comparison(); break;
     case SpvOpVariable: read_variable(); break;
     case SpvOpArrayLength: read_array_length(); break;
     case SpvOpCopyMemory: read_copy_memory(); break;
@@ -126,7 +129,7 @@ void Reader::read_array_length() {
     require(types_[pointer.type].kind == TypeKind::Array && stride != 0, "the member is not an array");
     // `exact` tells a chip that sizes its buffers in words that the last one to three bytes count.
     const uint8_t exact = (stride | pointer.offset) % 4 != 0 ? nir::flag::exact : 0;
-    const Value size = b.ssbo_size(index_value(pointer.element), pointer.slot,
+    const Value size = b.ssbo_size(buffer_index(pointer), pointer.slot,
                                    access_flags(pointer.qualifiers & qualifier::non_uniform) | exact);
     const Value start = b.u32(pointer.offset);
     set_number(b.udiv(b.isub(b.umax(size, start), start), b.u32(stride)));
@@ -235,14 +238,14 @@ Value Reader::load_memory(const Pointer& pointer, unsigned components, unsigned 
         return b.load_ubo(components, bit_size, index_value(pointer.element), offset, pointer.slot,
                           flags & nir::flag::non_uniform);
     case Space::StorageBuffer:
-        return b.load_ssbo(components, bit_size, index_value(pointer.element), offset, pointer.slot, flags);
+        return b.load_ssbo(components, bit_size, buffer_index(pointer), offset, pointer.slot, flags);
     default: return b.load_global(components, bit_size, offset, flags);
     }
 }
 
 void Reader::store_memory(const Pointer& pointer, Value value, uint32_t extra) {
     const Value offset = offset_value(pointer, extra);
-    const Value index = pointer.space == Space::StorageBuffer ? index_value(pointer.element) : Value();
+    const Value index = pointer.space == Space::StorageBuffer ? buffer_index(pointer) : Value();
     if (pointer.space == Space::Shared)
         b.store_shared(offset, value, access_flags(pointer.qualifiers & qualifier::coherent));
     else if (pointer.space == Space::StorageBuffer)

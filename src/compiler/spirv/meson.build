@@ -6,6 +6,7 @@ spirv_tools_dep = get_option('glslang').disabled() ? [] : dependency('SPIRV-Tool
 
 spirv_sources = files(
   'alu.cpp',
+  'amd_instructions.cpp',
   'atomics.cpp',
   'binary.cpp',
   'built_ins.cpp',
@@ -14,6 +15,7 @@ spirv_sources = files(
   'constants.cpp',
   'control_flow.cpp',
   'debug_info.cpp',
+  'derivatives.cpp',
   'float_controls.cpp',
   'feedback.cpp',
   'forwarding_builder.cpp',
@@ -22,6 +24,7 @@ spirv_sources = files(
   'graphics_stages.cpp',
   'image.cpp',
   'inspect.cpp',
+  'integer_functions.cpp',
   'io.cpp',
   'io_declarations.cpp',
   'matrix.cpp',
@@ -38,6 +41,7 @@ spirv_sources = files(
   'trigonometry.cpp',
   'types.cpp',
   'validate.cpp',
+  'variable_pointers.cpp',
   'variables.cpp',
 )
 

@@ -30,14 +30,7 @@ const Pointer& Reader::pointer_at(uint32_t operand) {
     }
     if (id.kind != IdKind::Value || types_[id.type].kind != TypeKind::Pointer)
         wrong_id(operand, "a pointer");
-    return pointers_.emplace_back(pointer_to_address(id.value, id.type));
-}
-
-Pointer Reader::pointer_to_address(Value address, TypeRow pointer_type) const {
-    Pointer pointer{Space::Global};
-    pointer.type = types_[pointer_type].element;
-    pointer.dynamic_offset = address;
-    return pointer;
+    return pointers_.emplace_back(value_as_pointer(id.value, types_[id.type]));
 }
 
 void Reader::add_offset(Pointer& pointer, uint32_t stride, uint32_t index, Value dynamic) {
@@ -138,10 +131,8 @@ void Reader::read_access_chain(bool has_element) {
             pointer.qualifiers |= qualifier::non_uniform;
         const std::optional<uint64_t> constant = shader_.constant(index);
         if (has_element && operand == 4) {
-            if (constant != 0 && pointer.space != Space::Global && pointer.space != Space::StorageBuffer)
-                unsupported("variable pointers are not supported");
             if (constant != 0)
-                add_offset(pointer, types_[id_at(3).type].stride[unsigned(Layout::Explicit)], 0, index);
+                step_sideways(pointer, types_[id_at(3).type], index);
         } else if (constant && *constant <= INT32_MAX) {
             step_into(pointer, uint32_t(*constant));
         } else {

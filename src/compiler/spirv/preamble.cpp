@@ -31,6 +31,8 @@ bool Reader::read_preamble() {
     switch (opcode()) {
     case SpvOpCapability: read_capability(); break;
     case SpvOpExtInstImport:
+        if (import_amd_set())
+            break;
         if (string(2) != "GLSL.std.450" && !string(2).starts_with("NonSemantic.") &&
             string(2) != "OpenCL.DebugInfo.100")
             unsupported("the instruction set '{}' is not supported", string(2).data());
@@ -104,7 +106,8 @@ void Reader::finish_workgroup_size() {
 
 void Reader::add_decoration(uint32_t target, Decoration decoration) {
     Id& id = id_at(target);
-    if (decoration.kind == SpvDecorationNoContraction) {
+    if (decoration.kind == SpvDecorationNoContraction ||
+        (decoration.kind == SpvDecorationFPFastMathMode && !allows_fast_math(decoration.operand))) {
         id.flags |= nir::flag::exact;
     } else if (decoration.kind == SpvDecorationNonUniform) {
         id.flags |= nir::flag::non_uniform;
@@ -125,8 +128,6 @@ void Reader::read_decoration(uint32_t member, uint32_t operand) {
         string(operand + 1);
         decoration.operand = at_ + operand + 1;
     }
-    if (decoration.kind == SpvDecorationFPRoundingMode && decoration.operand != SpvFPRoundingModeRTE)
-        unsupported("rounding modes other than to nearest are not supported");
     add_decoration(1, decoration);
 }
 
@@ -153,6 +154,7 @@ void Reader::decode(const Decoration& decoration, Decorations& into) const {
     case SpvDecorationOffset: into.offset = operand; break;
     case SpvDecorationArrayStride:
     case SpvDecorationMatrixStride: into.stride = operand; break;
+    case SpvDecorationFPRoundingMode: into.rounding = operand; break;
     case SpvDecorationDescriptorSet: into.set = operand; break;
     case SpvDecorationBinding: into.binding = operand; break;
     case SpvDecorationSpecId: into.spec_id = operand; break;

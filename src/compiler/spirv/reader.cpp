@@ -25,7 +25,8 @@ nir::Shader read(const Module& module, const nir::Tuning& tuning, bool simplify)
 Reader::Reader(const Module& module, nir::Shader& shader, const nir::Tuning& tuning)
     : Binary(module), shader_(shader), interface_(shader.interface), b(shader),
       descriptor_counts_(module.descriptor_counts),
-      loose_layout_(tuning.pack_uniforms ? Layout::Packed : Layout::Slots), opengl_(module.opengl), ids_(id_bound()) {
+      loose_layout_(tuning.pack_uniforms ? Layout::Packed : Layout::Slots),
+      has_byte_dot_products_(tuning.has_byte_dot_products), opengl_(module.opengl), ids_(id_bound()) {
     types_.reserve(64);
     decorations_.reserve(64);
     pointers_.reserve(std::min<size_t>(words_.size() / 16, 4096));
@@ -43,6 +44,7 @@ void Reader::run() {
     const uint32_t first_function = at_;
     b.alu_flags = 0;
     finish_workgroup_size();
+    finish_arithmetic_modes();
     declare_io();
     if (!zeroed_shared_variables_.empty())
         zero_shared_variables();
@@ -63,6 +65,8 @@ void Reader::run() {
     for (const uint32_t id : initialized_uniforms_)
         if (ids_[id].kind == IdKind::Resource)
             bind_variable(ids_[id]);
+    // This renumbers the values, so it comes last.
+    settle_buffer_choices();
 }
 
 void Reader::read_declaration() {
@@ -89,13 +93,14 @@ void Reader::read_instruction() {
     const uint8_t flags = count_ > 2 && current_[2] < ids_.size() ? ids_[current_[2]].flags : 0;
     b.alu_flags = forced_flags_ | (flags & (nir::flag::exact | nir::flag::relaxed));
     if (read_memory() || read_alu() || read_composite() || read_control_flow() || read_other_alu() || read_matrix() ||
-        read_image() || read_atomics() || read_synchronization() || read_subgroup())
+        read_image() || read_atomics() || read_synchronization() || read_subgroup() || read_integer_function())
         return;
     if (is_extended())
         return read_extended();
     switch (opcode()) {
     case SpvOpUndef: return read_null_or_undef(false);
     case SpvOpNoLine: b.line = {}; return;
+    case SpvOpAssumeTrueKHR:
     case SpvOpNop: return;
     default: unsupported("this instruction is not supported");
     }
@@ -133,14 +138,12 @@ const Type& Reader::number_result_type() {
     return type;
 }
 
-// A pointer into a buffer by device address is a value too.
-const Id& Reader::address_id(uint32_t operand) {
+// Some pointers are values too.
+const Id& Reader::pointer_id(uint32_t operand) {
     Id& id = id_at(operand);
     if (id.kind != IdKind::Pointer && id.kind != IdKind::Resource)
         wrong_id(operand, "a value that is defined here");
-    if (id.kind == IdKind::Resource || pointers_[id.data].space != Space::Global)
-        unsupported("variable pointers are not supported");
-    id.value = offset_value(pointers_[id.data]);
+    id.value = pointer_as_value(pointer_at(operand), types_[id.type]);
     return id;
 }
 
@@ -169,6 +172,12 @@ Value Reader::to_32_bits(Value value, BaseType base) {
     if (b.bit_size(value) == 32)
         return value;
     return b.convert(base == BaseType::Float ? Op::f2f : base == BaseType::Int ? Op::i2i : Op::u2u, value, 32);
+}
+
+// For a signed count or position, which SPIR-V lets have any size.
+Value Reader::to_result_size(Value integer) {
+    require(number_result_type().bit_size != 1, "the result type is not an integer");
+    return b.i2i(integer, result_type().bit_size);
 }
 
 uint64_t Reader::constant_at(uint32_t operand) {
@@ -208,6 +217,8 @@ void Reader::set_number(Value value) {
     Id& id = define(2, IdKind::Value);
     id.type = row;
     id.value = value;
+    if (type.bit_size != 32 && type.bit_size != 1 && !shader_.constant(value))
+        need_arithmetic_on(type);
     if (id.name != 0)
         b.name(value, add_name(id));
 }
@@ -229,7 +240,7 @@ void Reader::set_parts(uint32_t operand, TypeRow type, Values parts) {
 
 void Reader::set_pointer(uint32_t operand, TypeRow type, const Pointer& pointer) {
     require(types_[type].kind == TypeKind::Pointer, "the result type is not a pointer");
-    require((types_[type].components != 0) == (pointer.space == Space::Global),
+    require(types_[type].is_address() == (pointer.space == Space::Global),
             "the result type has the wrong storage class");
     Id& id = define(operand, IdKind::Pointer);
     id.type = type;

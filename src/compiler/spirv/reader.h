@@ -61,9 +61,9 @@ private:
     const Type& number_result_type();
     const Id& value_id(uint32_t operand) {
         const Id& id = id_at(operand);
-        return id.kind == IdKind::Value ? id : address_id(operand);
+        return id.kind == IdKind::Value ? id : pointer_id(operand);
     }
-    const Id& address_id(uint32_t operand);
+    const Id& pointer_id(uint32_t operand);
     const Type& type_of(uint32_t operand) { return types_[value_id(operand).type]; }
     Value number(uint32_t operand) {
         const Id& id = value_id(operand);
@@ -76,6 +76,7 @@ private:
     // Converted to 32 bits. `components` is the least that it must have, and the rest are dropped.
     Value number32(uint32_t operand, unsigned components = 1);
     Value to_32_bits(Value value, BaseType base);
+    Value to_result_size(Value integer);
     uint64_t constant_at(uint32_t operand);
     // The spans last until the next composite value is defined.
     Values parts_of(const Id& id) const;
@@ -101,9 +102,14 @@ private:
             note_feature(feature);
     }
     void note_feature(ShaderFeature feature);
+    void need_arithmetic_on(const Type& type);
 
     // float_controls.cpp
+    static bool allows_fast_math(uint64_t mode);
     bool read_arithmetic_mode();
+    void read_float_control();
+    void finish_arithmetic_modes();
+    Value convert_float();
 
     // preamble.cpp
     bool read_preamble();
@@ -136,7 +142,6 @@ private:
 
     // pointers.cpp
     const Pointer& pointer_at(uint32_t operand);
-    Pointer pointer_to_address(Value address, TypeRow pointer_type) const;
     void step_into(Pointer& pointer, uint32_t index, Value dynamic = {});
     void step_into_member(Pointer& pointer, const Type& type, uint32_t index);
     void step_into_component(Pointer& pointer, const Type& type, uint32_t index, Value dynamic);
@@ -155,6 +160,16 @@ private:
     // From within a walk: the array above is left after the element that is being visited.
     void skip_other_elements();
 
+    // variable_pointers.cpp
+    Value pointer_as_value(const Pointer& pointer, const Type& type);
+    void note_pointed_buffer(const Pointer& pointer);
+    Pointer value_as_pointer(Value value, const Type& type);
+    Value buffer_index(const Pointer& pointer);
+    void settle_buffer_choices();
+    uint32_t pointer_stride(const Type& type) const;
+    void step_sideways(Pointer& pointer, const Type& pointer_type, Value count);
+    void read_pointer_comparison();
+
     // variables.cpp
     void read_variable();
     Pointer add_private_variable(TypeRow type, uint32_t name);
@@ -166,6 +181,7 @@ private:
 
     // shared_memory.cpp
     Pointer add_shared_variable(TypeRow type);
+    Layout shared_layout() const;
     void zero_shared_variables();
 
     // reflection.cpp
@@ -250,11 +266,10 @@ private:
     Value load_built_in(uint32_t built_in);
     Value load_graphics_built_in(uint32_t built_in);
     Value load_barycentrics(const IoPart& part, const IoAccess& access);
-    Value local_invocation_id();
 
     // composite.cpp
     bool read_composite();
-    void read_construct();
+    void read_construct(bool replicates = false);
     void read_extract();
     void read_insert();
     void read_shuffle();
@@ -271,12 +286,32 @@ private:
     bool read_other_alu();
     Value alu_on_operands(Op op, uint32_t first_operand, bool swap = false);
     Value alu_operand(Op op, unsigned source, uint32_t operand, unsigned bit_size);
-    Value derivative(Op op);
+    Value clock(nir::Scope scope);
     void set_pair(const std::array<Value, 2>& pair);
     void read_wide_arithmetic(Op low, Op high);
     void read_bitcast();
     Value repack(Value value, unsigned bit_size);
-    Value constant_like(Value model, float value) { return b.float_constant(value, b.bit_size(model)); }
+    Value constant_like(Value model, double value) { return b.float_constant(value, b.bit_size(model)); }
+
+    // derivatives.cpp
+    bool has_derivatives() const;
+    void require_derivatives();
+    Value derivative(Op op, Value value);
+    void add_gradients(nir::TexSources& sources, unsigned axes);
+    Value position_by_quads();
+    Value local_invocation_index();
+    Value local_invocation_id();
+
+    // integer_functions.cpp
+    bool read_integer_function();
+    Value integer_dot_product();
+    Value intel_function();
+
+    // amd_instructions.cpp
+    bool import_amd_set();
+    Value amd_instruction();
+    Value amd_min_max(uint32_t function);
+    Value amd_ballot(uint32_t function);
 
     // matrix.cpp
     bool read_matrix();
@@ -301,6 +336,7 @@ private:
 
     // glsl_std_450.cpp
     void read_extended();
+    Value glsl_ldexp();
     Value glsl_function(uint32_t function);
     Value glsl_angle_function(uint32_t function);
     Value glsl_geometry(uint32_t function);
@@ -312,7 +348,7 @@ private:
     // image.cpp
     bool read_image();
     struct ImageOperands {
-        Value bias, lod, ddx, ddy, offset, sample;
+        Value bias, lod, ddx, ddy, offset, sample, min_lod;
         std::array<Value, 4> gather_offsets;
         uint16_t qualifiers = 0;
     };
@@ -324,17 +360,22 @@ private:
     Value add_handle(const Handle& handle);
     void set_handle(const Handle& handle);
     ImageOperands read_image_operands(uint32_t operand, const Resource& image);
+    void read_gather_offsets(uint32_t operand, ImageOperands& operands);
     void read_sample(bool projective, bool compares, bool gathers);
+    void read_gather(nir::TexSources sources, const Handle& handle, const ImageOperands& operands, uint32_t channel);
+    Value sample_or_level(const Resource& image, const ImageOperands& operands);
     Value sample(Op op, unsigned components, nir::TexSources sources, const Handle& handle, uint32_t channel = 0);
     void note_depth_mode(const Handle& handle, Value comparison);
     void read_fetch();
     void read_image_write();
     void read_image_query();
+    Value fit_texel(Value texel, const Type& type);
     void set_texel(Value texel);
 
     // atomics.cpp
     bool read_atomics();
-    void read_atomic(nir::AtomicOp op, uint32_t value_operand);
+    Value atomic_operand(unsigned bit_size);
+    void read_atomic(nir::AtomicOp op);
     Value emit_atomic(const Pointer& pointer, nir::AtomicOp op, Value value, Value compare);
 
     // synchronization.cpp
@@ -345,7 +386,10 @@ private:
 
     // subgroup.cpp
     bool read_subgroup();
-    Value subgroup_operation();
+    void begin_subgroup_operation(ShaderFeature feature);
+    Value subgroup_operation(uint32_t operation, uint32_t first);
+    uint32_t cluster_size(uint32_t operand);
+    Value rotate_lanes();
     Value ballot_operation();
     Value reduction(Op op);
 
@@ -392,15 +436,19 @@ private:
     ForwardingBuilder b;
     std::span<const DescriptorCount> descriptor_counts_;
     const Layout loose_layout_;
+    const bool has_byte_dot_products_;
     EntryPoint entry_;
     bool opengl_;
     uint32_t debug_set_ = 0; // the id of NonSemantic.Shader.DebugInfo.100
     uint64_t steps_ = 0;
+    FeatureSet declared_features_;
     FeatureSet placed_features_; // those whose use is noted with its line
     uint8_t forced_flags_ = 0; // for all arithmetic: `exact`, if an output is invariant
     uint32_t first_aliasing_write_ = none; // where the first write to a buffer or image that is not `restrict` is built
     uint32_t workgroup_size_mode_ = 0; // the word offset of a LocalSizeId
     Value workgroup_size_;
+    std::vector<uint32_t> fast_math_modes_; // the word offsets of each FPFastMathDefault
+    DerivativeGroup derivative_group_ = DerivativeGroup::None;
 
     std::vector<Id> ids_;
     std::vector<uint8_t> mentions_; // for each id; empty until mentions_of() needs it
@@ -410,6 +458,8 @@ private:
     std::vector<Value> parts_; // of all composite values, end to end
     std::vector<Value> scratch_; // the parts of the value that is being put together
     std::vector<Pointer> pointers_;
+    std::vector<PointedBuffer> pointed_buffers_;
+    bool has_open_buffer_choices_ = false;
     std::vector<Product> products_{1}; // a matrix that is a product has its row as the index of Id::value
     std::vector<Handle> handles_{1};
     std::vector<Handle> handle_slots_;

@@ -86,7 +86,14 @@ void Reader::describe_image(Resource& resource, const Type& type) {
     resource.multisampled = image[6] != 0;
     resource.texel_type = type.base;
     resource.format = image[8];
-    require(type.base != BaseType::Bool && resource.format <= SpvImageFormatR8ui, "the image has no valid format");
+    require(type.base != BaseType::Bool && resource.format <= SpvImageFormatR64i, "the image has no valid format");
+    // Such texels have only one format for each sign, so it is known even if the shader leaves it open.
+    if (types_[ids_[image[2]].data].bit_size == 64) {
+        require(type.base != BaseType::Float, "an image has 64-bit floats");
+        resource.format = type.base == BaseType::Int ? SpvImageFormatR64i : SpvImageFormatR64ui;
+    }
+    if (resource.format >= SpvImageFormatR64ui)
+        need(ShaderFeature::Int64Images);
     require(!resource.arrayed || resource.dim == ImageDim::D1 || resource.dim == ImageDim::D2 ||
                 resource.dim == ImageDim::Cube,
             "images of this kind have no layers");

@@ -1,4 +1,7 @@
 // Lays out and initialises shared memory.
+//
+// Variables follow one another in the order of their first use. Blocks, which a shader lays out itself, all start at
+// offset 0 and so are views of the same bytes.
 #include <set>
 
 #include "compiler/spirv/reader.h"
@@ -6,13 +9,23 @@
 
 namespace tepui::spirv {
 
-Pointer Reader::add_shared_variable(TypeRow type) {
+// A type without offsets or strides gets natural ones in either layout.
+Layout Reader::shared_layout() const {
+    return declared_features_.has(ShaderFeature::ExplicitSharedLayout) ? Layout::Explicit : Layout::Std430;
+}
+
+Pointer Reader::add_shared_variable(TypeRow row) {
     require(entry_.stage == Stage::Compute, "only a compute shader has shared memory");
-    Pointer pointer{Space::Shared, Layout::Std430};
-    pointer.type = type;
-    pointer.offset =
-        align_up(interface_.shared_bytes, std::max<uint32_t>(types_[type].alignment[unsigned(pointer.layout)], 4));
-    interface_.shared_bytes = align_up(checked_size(pointer.offset + types_[type].size[unsigned(pointer.layout)]), 4);
+    const Type& type = types_[row];
+    Pointer pointer{Space::Shared, shared_layout()};
+    const auto layout = unsigned(pointer.layout);
+    pointer.type = row;
+    if (pointer.layout == Layout::Explicit && (type.qualifiers & qualifier::block) != 0)
+        need(ShaderFeature::ExplicitSharedLayout);
+    else
+        pointer.offset = align_up(interface_.shared_bytes, std::max<uint32_t>(type.alignment[layout], 4));
+    const uint32_t end = align_up(checked_size(uint64_t{pointer.offset} + type.size[layout]), 4);
+    interface_.shared_bytes = std::max(interface_.shared_bytes, end);
     return pointer;
 }
 

@@ -35,6 +35,7 @@ enum class IdKind : uint8_t {
     Block, // data: the block's row
     Function, // data: the function's row
     GlslInstructions,
+    AmdInstructions, // data: which of the sets
     IgnoredInstructions,
     DebugName, // a source file or a variable of the debug information; data: the id of its string
 };
@@ -91,6 +92,7 @@ struct Decorations {
     uint32_t component = 0;
     uint32_t offset = none;
     uint32_t stride = 0; // of an array or a matrix
+    uint32_t rounding = none;
     uint32_t set = 0;
     uint32_t binding = none;
     uint32_t spec_id = none;
@@ -133,7 +135,7 @@ enum class TypeKind : uint8_t { Void, Number, Matrix, Array, Struct, Pointer, Im
 struct Type {
     TypeKind kind = TypeKind::Void;
     BaseType base = BaseType::Uint;
-    uint8_t components = 0; // of a Number, a column or an address
+    uint8_t components = 0; // of a Number, a column or a pointer that can be a value
     uint8_t bit_size = 0;
     uint8_t depth = 0;
     bool has_handles = false;
@@ -151,6 +153,8 @@ struct Type {
     std::array<uint8_t, layout_count> alignment{};
 
     bool is_composite() const { return kind >= TypeKind::Matrix && kind <= TypeKind::Struct; }
+    bool is_address() const { return kind == TypeKind::Pointer && bit_size == 64; }
+    bool is_logical_pointer() const { return kind == TypeKind::Pointer && !is_address(); }
     bool is_handle() const { return kind >= TypeKind::Image && kind <= TypeKind::SampledImage; }
 };
 
@@ -182,7 +186,7 @@ struct Pointer {
     uint8_t vector_size = 0; // if it points to a component
     uint16_t qualifiers = 0;
     TypeRow type; // what it points to
-    uint32_t slot = 0; // a nir variable, an input slot, a handle slot or a resource
+    uint32_t slot = 0; // a nir variable, an input slot, a handle slot or a resource; `none` if `outer` picks that
     ElementIndex element; // within the slot; for buffers, the descriptor
     uint32_t offset = 0;
     Value dynamic_offset; // for Global the address, and for Texel the coordinate
@@ -193,6 +197,15 @@ struct Pointer {
 
     nir::VariableId variable() const { return nir::VariableId(slot); } // in Space::Private
 };
+
+// A storage buffer into which a variable pointer may point.
+struct PointedBuffer {
+    uint32_t row = 0;
+    bool is_coherent = false;
+};
+
+// How the invocations of a compute shader form quads.
+enum class DerivativeGroup : uint8_t { None, Linear, Quads };
 
 // An image, a sampler or both. As a part of a value it is a Value whose index is the handle's row.
 struct Handle {

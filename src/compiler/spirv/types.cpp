@@ -35,9 +35,7 @@ bool Reader::read_type() {
         type = number_type(word(3) != 0 ? BaseType::Int : BaseType::Uint, word(2), 1);
         break;
     case SpvOpTypeFloat:
-        if (word(2) == 64)
-            unsupported("64-bit floats (fp64) are not supported");
-        require((word(2) == 16 || word(2) == 32) && count_ == 3, "a float has 16 or 32 bits");
+        require((word(2) == 16 || word(2) == 32 || word(2) == 64) && count_ == 3, "a float has 16, 32 or 64 bits");
         type = number_type(BaseType::Float, word(2), 1);
         break;
     case SpvOpTypeVector: {
@@ -206,7 +204,13 @@ uint32_t Reader::explicit_size(const Member& member) const {
 }
 
 Type Reader::pointer_type(uint32_t storage_class) const {
-    Type type = storage_class == SpvStorageClassPhysicalStorageBuffer ? number_type(BaseType::Uint, 64, 1) : Type{};
+    Type type; // variable_pointers.cpp says what the values are
+    if (storage_class == SpvStorageClassPhysicalStorageBuffer)
+        type = number_type(BaseType::Uint, 64, 1);
+    else if (storage_class == SpvStorageClassStorageBuffer || storage_class == SpvStorageClassWorkgroup)
+        type = number_type(BaseType::Uint, 32, 3);
+    type.length = 0;
+    type.stride.fill(0);
     type.kind = TypeKind::Pointer;
     type.detail = storage_class;
     if (type.components == 0) {
@@ -241,8 +245,7 @@ const Type& Reader::innermost(const Type& type) const {
 
 void Reader::require_sized(const Type& type) const {
     require(type.kind != TypeKind::Void && type.kind != TypeKind::Function, "the type has no values");
-    if (type.kind == TypeKind::Pointer && type.components == 0)
-        unsupported("variable pointers are not supported");
+    require(type.kind != TypeKind::Pointer || type.components != 0, "a pointer of this storage class is no value");
     if (type.parts > max_value_parts)
         fail_at(place(), ErrorKind::Limit,
                 "a value or private variable is unsized, or has more scalars and vectors than the limit of {}",

@@ -18,8 +18,7 @@ bool is_zero(const nir::Code& code, Value value) {
 
 void Reader::read_variable() {
     const TypeRow pointer_type = type_row(1);
-    require(types_[pointer_type].kind == TypeKind::Pointer && types_[pointer_type].detail == word(3) &&
-                types_[pointer_type].components == 0,
+    require(types_[pointer_type].is_logical_pointer() && types_[pointer_type].detail == word(3),
             "a variable's type is not a pointer to its storage class");
     const TypeRow type = types_[pointer_type].element;
     const bool is_private = word(3) == SpvStorageClassFunction || word(3) == SpvStorageClassPrivate;

@@ -1,4 +1,4 @@
-// The interpreter's loop, control flow and arithmetic.
+// The interpreter's loop, control flow, inputs and outputs.
 #include "driver/nir/wave.h"
 
 #include <utility>
@@ -81,7 +81,7 @@ void Wave::start(const Launch& launch, StageIo& io, unsigned lanes, LaneMask hel
 }
 
 bool Wave::run() {
-    const uint64_t steps_before = steps_;
+    counted_steps_ = steps_;
     bool waits = false;
     try {
         while (pc_ < shader_.size() && !waits) {
@@ -96,8 +96,8 @@ bool Wave::run() {
         fail_at(shader_.place(instr.line), error.kind(), "{} shader, instruction {} ({}): {}",
                 stage_name(shader_.stage()), pc_, instr.info().name, error.what());
     }
-    launch_->counters.executed_instructions += steps_ - steps_before;
-    launch_->counters.estimated_cycles += steps_ - steps_before;
+    launch_->counters.executed_instructions += steps_ - counted_steps_;
+    launch_->counters.estimated_cycles += steps_ - counted_steps_;
     return !waits;
 }
 
@@ -127,6 +127,7 @@ void Wave::step(const nir::Instr& instr) {
     case Op::image_load:
     case Op::image_store:
     case Op::image_atomic:
+    case Op::image_samples:
     case Op::image_size: return image(instr);
     case Op::ddx:
     case Op::ddy:
@@ -209,33 +210,6 @@ void Wave::control(const nir::Instr& instr) {
     }
 }
 
-void Wave::alu(const nir::Instr& instr) {
-    const std::span<const nir::Value> sources = shader_.sources(instr);
-    const unsigned bits = nir::operand_bits(instr.info(), [&](unsigned i) { return shader_.bit_size(sources[i]); });
-    const bool all_active = active_ == low_mask(lanes_);
-    for (unsigned c = 0; c < instr.components; ++c) {
-        const uint64_t* operands[4] = {};
-        for (size_t i = 0; i < sources.size(); ++i)
-            operands[i] = read(sources[i], c).data();
-        Register computed;
-        nir::evaluate(instr.op, bits, instr.bit_size, operands, (all_active ? result(c) : computed).data(), lanes_);
-        if (!all_active)
-            write_active(result(c), computed);
-    }
-}
-
-void Wave::dot(const nir::Instr& instr) {
-    Register sum{}, product{};
-    for (unsigned c = 0; c < source(0).components(); ++c) {
-        const uint64_t* factors[] = {read(source(0), c).data(), read(source(1), c).data()};
-        nir::evaluate(Op::fmul, instr.bit_size, instr.bit_size, factors, (c == 0 ? sum : product).data(), lanes_);
-        const uint64_t* terms[] = {sum.data(), product.data()};
-        if (c != 0)
-            nir::evaluate(Op::fadd, instr.bit_size, instr.bit_size, terms, sum.data(), lanes_);
-    }
-    write_active(result(), sum);
-}
-
 IoSources Wave::io_sources(const nir::Instr& instr, unsigned lane) const {
     IoSources sources;
     if (instr.source_count > 0 && source(0))
@@ -267,6 +241,13 @@ void Wave::stage_operation(const nir::Instr& instr) {
         case Op::emit_vertex: io_->emit_vertex(lane, instr.stream()); break;
         case Op::end_primitive: io_->end_primitive(lane, instr.stream()); break;
         case Op::ssbo_size: result()[lane] = state_->descriptor(instr.resource(), word(operand, lane)).size; break;
+        case Op::texel_residency: result()[lane] = 0; break; // the driver has no sparse images
+        case Op::read_clock: {
+            const uint64_t now = launch_->counters.executed_instructions + steps_ - counted_steps_;
+            result(0)[lane] = uint32_t(now);
+            result(1)[lane] = now >> 32;
+            break;
+        }
         case Op::load_subgroup_size: result()[lane] = wave_lanes; break;
         case Op::load_subgroup_invocation: result()[lane] = lane; break;
         default:

@@ -85,18 +85,24 @@ private:
     void step(const nir::Instr& instr);
     void control(const nir::Instr& instr);
     void pass_to_phis(const nir::Instr& edge, nir::InstrId marker);
-    void alu(const nir::Instr& instr);
-    void dot(const nir::Instr& instr);
     IoSources io_sources(const nir::Instr& instr, unsigned lane) const;
     void stage_operation(const nir::Instr& instr);
+    // wave_alu.cpp
+    void evaluate(nir::Op op, unsigned bits, unsigned result_bits, const uint64_t* const* operands, uint64_t* results,
+                  unsigned count) const;
+    void alu(const nir::Instr& instr);
+    void dot(const nir::Instr& instr);
     // wave_memory.cpp
     void access_variable(const nir::Instr& instr);
     void access_memory(const nir::Instr& instr);
+    uint64_t atomic(const nir::Instr& instr, unsigned lane, uint64_t address);
     Address locate(const nir::Instr& instr, unsigned lane, uint32_t skip, uint32_t size);
     // wave_texture.cpp
     void texture(const nir::Instr& instr);
     runtime::Lookup lookup_of(const nir::Instr& instr, unsigned lane) const;
     runtime::Texel texture_lane(const nir::Instr& instr, unsigned lane);
+    uint64_t image_atomic(const nir::Instr& instr, unsigned lane, const runtime::Texture& texture,
+                          const runtime::TexelIndex& index);
     void image(const nir::Instr& instr);
     // wave_subgroup.cpp
     void derivative(const nir::Instr& instr);
@@ -119,6 +125,7 @@ private:
     LaneMask silenced_ = 0;
     nir::InstrId pc_;
     uint64_t steps_ = 0;
+    uint64_t counted_steps_ = 0; // those of them that the launch's counters have
 };
 
 runtime::AtomicOp runtime_atomic(nir::AtomicOp op);

@@ -8,10 +8,9 @@ namespace tepui::driver::interpreter {
 runtime::AtomicOp runtime_atomic(nir::AtomicOp op) {
     using runtime::AtomicOp;
     constexpr AtomicOp ops[] = {
-        AtomicOp::Add, AtomicOp::SMin, AtomicOp::SMax, AtomicOp::UMin,     AtomicOp::UMax,
-        AtomicOp::And, AtomicOp::Or,   AtomicOp::Xor,  AtomicOp::Exchange, AtomicOp::CompareExchange};
-    if (op == nir::AtomicOp::FAdd)
-        fail(ErrorKind::Unsupported, "the interpreter has no atomics on floats");
+        AtomicOp::Add,  AtomicOp::SMin, AtomicOp::SMax, AtomicOp::UMin,     AtomicOp::UMax,
+        AtomicOp::And,  AtomicOp::Or,   AtomicOp::Xor,  AtomicOp::Exchange, AtomicOp::CompareExchange,
+        AtomicOp::FAdd, AtomicOp::FMin, AtomicOp::FMax};
     return ops[unsigned(op)];
 }
 
@@ -58,6 +57,15 @@ Wave::Address Wave::locate(const nir::Instr& instr, unsigned lane, uint32_t skip
     return simulated(buffer.address, buffer.size);
 }
 
+uint64_t Wave::atomic(const nir::Instr& instr, unsigned lane, uint64_t address) {
+    const unsigned position = instr.info().value_source;
+    const uint64_t value = read(source(position))[lane];
+    const uint64_t compare = source(position + 1) ? read(source(position + 1))[lane] : 0;
+    const runtime::AtomicOp op = runtime_atomic(instr.atomic());
+    return instr.bit_size == 64 ? launch_->memory.atomic64(op, address, value, compare)
+                                : launch_->memory.atomic(op, address, uint32_t(value), uint32_t(compare));
+}
+
 void Wave::access_memory(const nir::Instr& instr) {
     const nir::OpInfo& info = instr.info();
     const bool writes = info.has(nir::trait::writes);
@@ -74,8 +82,7 @@ void Wave::access_memory(const nir::Instr& instr) {
             } else if (address.bytes == nullptr) {
                 fail(ErrorKind::Fault, "offset {} is out of range", read(source(info.offset_source))[lane]);
             } else if (info.has_result) {
-                result()[lane] = launch_->memory.atomic(runtime_atomic(instr.atomic()), address.simulated,
-                                                        word(value, lane), word(source(info.value_source + 1), lane));
+                result()[lane] = atomic(instr, lane, address.simulated);
             } else {
                 std::memcpy(address.bytes, &read(value, c)[lane], size);
             }

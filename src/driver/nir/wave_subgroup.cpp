@@ -27,7 +27,7 @@ void Wave::combine_lanes(const nir::Instr& instr) {
         for_each_bit(lanes, [&](unsigned lane) {
             const uint64_t before = total;
             const uint64_t* operands[] = {&before, &values[lane]};
-            nir::evaluate(instr.reduction(), instr.bit_size, instr.bit_size, operands, &total, 1);
+            evaluate(instr.reduction(), instr.bit_size, instr.bit_size, operands, &total, 1);
             result()[lane] = instr.op == nir::Op::exclusive_scan ? before : total;
         });
         if (instr.op == nir::Op::reduce)

@@ -3,6 +3,16 @@
 #include "driver/nir/wave.h"
 
 namespace tepui::driver::interpreter {
+namespace {
+
+// The runtime gathers from the base level, so the level that the lookup would read is made the base.
+runtime::Texture from_level_of(const runtime::Lookup& lookup, runtime::Texture texture, runtime::Sampler sampler) {
+    sampler.mip_filter = std::min(sampler.mip_filter, runtime::MipFilter::Nearest);
+    texture.base_level += unsigned(runtime::query_lod(texture, sampler, lookup)[0]);
+    return texture;
+}
+
+} // namespace
 
 runtime::Lookup Wave::lookup_of(const nir::Instr& instr, unsigned lane) const {
     namespace slot = nir::tex_source;
@@ -18,11 +28,11 @@ runtime::Lookup Wave::lookup_of(const nir::Instr& instr, unsigned lane) const {
     lookup.layer = real(source(slot::coord), lane, resource.axes());
     if (source(slot::comparator))
         lookup.reference = real(source(slot::comparator), lane) / divisor;
-    if (instr.op == nir::Op::tex_bias)
+    if (instr.op == nir::Op::tex_bias || instr.op == nir::Op::tex_gather_bias)
         lookup.bias = real(source(slot::lod), lane);
-    if (instr.op == nir::Op::tex_lod)
+    if (instr.op == nir::Op::tex_lod || instr.op == nir::Op::tex_gather)
         lookup.lod = real(source(slot::lod), lane);
-    else if (instr.has(nir::trait::quad) && shader_.stage() != Stage::Fragment)
+    else if (instr.has(nir::trait::quad) && shader_.stage() != Stage::Fragment && instr.op != nir::Op::tex_query_lod)
         lookup.lod = 0;
     return lookup;
 }
@@ -49,10 +59,12 @@ runtime::Texel Wave::texture_lane(const nir::Instr& instr, unsigned lane) {
     default: break;
     }
 
-    const runtime::Sampler& sampler =
+    runtime::Sampler sampler =
         resource.kind == ResourceKind::SampledImage
             ? descriptor.sampler
             : state_->descriptor(instr.sampler(), word(source(slot::sampler_index), lane)).sampler;
+    if (source(slot::min_lod))
+        sampler.min_lod = std::max(sampler.min_lod, std::min(real(source(slot::min_lod), lane), sampler.max_lod));
     runtime::Lookup lookup = lookup_of(instr, lane);
     if (instr.has(nir::trait::quad) && !lookup.lod) {
         const unsigned first = lane & ~3U;
@@ -61,8 +73,9 @@ runtime::Texel Wave::texture_lane(const nir::Instr& instr, unsigned lane) {
         lookup.ddx = quad[0].ddx;
         lookup.ddy = quad[0].ddy;
     }
-    if (instr.op == nir::Op::tex_gather)
-        return runtime::gather(launch_->memory, texture, sampler, lookup, instr.channel());
+    if (instr.op == nir::Op::tex_gather || instr.op == nir::Op::tex_gather_bias)
+        return runtime::gather(launch_->memory, source(slot::lod) ? from_level_of(lookup, texture, sampler) : texture,
+                               sampler, lookup, instr.channel());
     if (instr.op != nir::Op::tex_query_lod)
         return runtime::sample(launch_->memory, texture, sampler, lookup);
     const std::array<float, 2> lod = runtime::query_lod(texture, sampler, lookup);
@@ -79,6 +92,15 @@ void Wave::texture(const nir::Instr& instr) {
     });
 }
 
+uint64_t Wave::image_atomic(const nir::Instr& instr, unsigned lane, const runtime::Texture& texture,
+                            const runtime::TexelIndex& index) {
+    const std::optional<uint64_t> address = runtime::address_to_write(texture, index);
+    if (address && texture.format.bytes() * 8 != instr.bit_size)
+        fail(ErrorKind::Fault, "atomic operation on an image whose texels have {} bytes, not {}",
+             texture.format.bytes(), instr.bit_size / 8);
+    return address ? atomic(instr, lane, *address) : 0;
+}
+
 void Wave::image(const nir::Instr& instr) {
     for_each_bit(instr.has(nir::trait::writes) ? active_ & ~silenced_ : active_, [&](unsigned lane) {
         const auto words = [&](unsigned i) {
@@ -88,17 +110,21 @@ void Wave::image(const nir::Instr& instr) {
         };
         const runtime::Texture& texture = state_->descriptor(instr.resource(), words(0)[0]).texture;
         runtime::TexelIndex index = runtime::texel_index(texture, words(1));
-        index.sample = int32_t(words(2)[0]);
+        const bool is_multisampled = shader_.interface.resources[instr.resource()].multisampled;
+        (is_multisampled ? index.sample : index.level) = int32_t(words(2)[0]);
+        if (instr.op == nir::Op::image_atomic) {
+            result()[lane] = image_atomic(instr, lane, texture, index);
+            return;
+        }
         runtime::Texel texel{};
         if (instr.op == nir::Op::image_size)
             texel = texture.query_size(0);
         else if (instr.op == nir::Op::image_load)
             texel = runtime::fetch(launch_->memory, texture, index);
-        else if (instr.op == nir::Op::image_store)
-            runtime::image_store(launch_->memory, texture, index, words(3));
+        else if (instr.op == nir::Op::image_samples)
+            texel[0] = texture.samples;
         else
-            texel[0] = runtime::image_atomic(launch_->memory, texture, index, runtime_atomic(instr.atomic()),
-                                             words(3)[0], words(4)[0]);
+            runtime::image_store(launch_->memory, texture, index, words(3));
         for (unsigned c = 0; c < instr.components; ++c)
             result(c)[lane] = texel[c];
     });

@@ -1,6 +1,7 @@
 // Arithmetic. Most of Mesa's opcodes have an equal in nir, and the others are built from several.
 #include <cmath>
 
+#include "compiler/nir/form/arithmetic.h"
 #include "mesa/import/walk.h"
 #include "util/bits.h"
 
@@ -105,17 +106,6 @@ Value extract_field(nir::Builder& b, Value value, Value index, unsigned width, b
     return b.ishr(b.ishl(field, unused), unused);
 }
 
-Value saturate_signed(nir::Builder& b, Op op, Value x, Value y) {
-    const unsigned bits = b.bit_size(x);
-    const Value zero = b.constant(0, bits), largest = b.constant(low_mask(bits - 1), bits);
-    const Value result = b.alu(op, x, y);
-    // Without overflow, the result is below x just if a negative number was added or a positive one subtracted.
-    const Value should_fall = op == Op::iadd ? b.ilt(y, zero) : b.ilt(zero, y);
-    const Value overflows = b.ixor(should_fall, b.ilt(result, x));
-    const Value limit = b.bcsel(should_fall, b.inot(largest), largest);
-    return b.bcsel(overflows, limit, result);
-}
-
 // The sum of the products of the fields of two words.
 Value dot_fields(nir::Builder& b, Value x, Value y, unsigned width, bool x_is_signed, bool y_is_signed) {
     Value sum = b.u32(0);
@@ -172,16 +162,7 @@ Value Importer::Walk::convert(const nir_alu_instr& alu, Value source) {
     const bool truncates =
         alu.op == nir_op_f2f16_rtz ||
         (alu.op == nir_op_f2f16 && nir_is_rounding_mode_rtz(source_.info.float_controls_execution_mode, 16));
-    return truncates ? to_half_towards_zero(source) : resize(source, from, bits);
-}
-
-// Rounds to nearest, and steps back where that went away from zero.
-Value Importer::Walk::to_half_towards_zero(Value source) {
-    b.alu_flags |= nir::flag::exact;
-    const Value nearest = b.f2f(source, 16);
-    const Value magnitude = b.fabs(source);
-    const Value grew = b.flt(magnitude, b.fabs(b.f2f(nearest, b.bit_size(source))));
-    return b.isub(nearest, b.b2i(grew, 16));
+    return truncates ? nir::narrow_float(b, source, 16, nir::Rounding::TowardsZero) : resize(source, from, bits);
 }
 
 // An absent value for an unknown opcode.
@@ -294,7 +275,6 @@ Value Importer::Walk::expand_integer_alu(nir_op op, const std::array<Value, 4>& 
     const Value x = sources[0], y = sources[1], z = sources[2];
     const unsigned bits = b.bit_size(x);
     const bool is_signed = base_type_of(nir_op_infos[op].input_types[0]) == BaseType::Int;
-    const auto add_unsigned = [&](Value p, Value q) { return b.iadd(b.umin(p, b.inot(q)), q); };
     switch (op) {
     case nir_op_pack_uvec2_to_uint:
     case nir_op_pack_uvec4_to_uint: {
@@ -309,23 +289,16 @@ Value Importer::Walk::expand_integer_alu(nir_op op, const std::array<Value, 4>& 
     case nir_op_iadd3: return b.iadd(b.iadd(x, y), z);
     case nir_op_imad: return b.iadd(b.imul(x, y), z);
     case nir_op_umad24: return b.iadd(b.umul24(x, y), z);
-    case nir_op_uadd_sat: return add_unsigned(x, y);
-    case nir_op_usub_sat: return b.isub(b.umax(x, y), y);
-    case nir_op_iadd_sat: return saturate_signed(b, Op::iadd, x, y);
-    case nir_op_isub_sat: return saturate_signed(b, Op::isub, x, y);
+    case nir_op_uadd_sat: return nir::saturating(b, Op::iadd, x, y, false);
+    case nir_op_usub_sat: return nir::saturating(b, Op::isub, x, y, false);
+    case nir_op_iadd_sat: return nir::saturating(b, Op::iadd, x, y, true);
+    case nir_op_isub_sat: return nir::saturating(b, Op::isub, x, y, true);
     case nir_op_uabs_isub:
-    case nir_op_uabs_usub: {
-        const Value larger = b.alu(is_signed ? Op::imax : Op::umax, x, y);
-        return b.isub(larger, b.alu(is_signed ? Op::imin : Op::umin, x, y));
-    }
-    // Averages that cannot overflow, rounded down or up.
+    case nir_op_uabs_usub: return nir::absolute_difference(b, x, y, is_signed);
     case nir_op_ihadd:
-    case nir_op_uhadd:
+    case nir_op_uhadd: return nir::average(b, x, y, is_signed, false);
     case nir_op_irhadd:
-    case nir_op_urhadd: {
-        const Value differing = b.ixor(x, y), half = b.alu(is_signed ? Op::ishr : Op::ushr, differing, b.u32(1));
-        return op == nir_op_ihadd || op == nir_op_uhadd ? b.iadd(b.iand(x, y), half) : b.isub(b.ior(x, y), half);
-    }
+    case nir_op_urhadd: return nir::average(b, x, y, is_signed, true);
     case nir_op_imul_2x32_64:
     case nir_op_umul_2x32_64: {
         const Value low = b.imul(x, y);
@@ -369,13 +342,14 @@ Value Importer::Walk::expand_integer_alu(nir_op op, const std::array<Value, 4>& 
     case nir_op_udot_4x8_uadd: return b.iadd(dot_fields(b, x, y, 8, false, false), z);
     case nir_op_sdot_4x8_iadd: return b.iadd(dot_fields(b, x, y, 8, true, true), z);
     case nir_op_sudot_4x8_iadd: return b.iadd(dot_fields(b, x, y, 8, true, false), z);
-    case nir_op_udot_4x8_uadd_sat: return add_unsigned(dot_fields(b, x, y, 8, false, false), z);
-    case nir_op_sdot_4x8_iadd_sat: return saturate_signed(b, Op::iadd, dot_fields(b, x, y, 8, true, true), z);
-    case nir_op_sudot_4x8_iadd_sat: return saturate_signed(b, Op::iadd, dot_fields(b, x, y, 8, true, false), z);
+    case nir_op_udot_4x8_uadd_sat: return nir::saturating(b, Op::iadd, dot_fields(b, x, y, 8, false, false), z, false);
+    case nir_op_sdot_4x8_iadd_sat: return nir::saturating(b, Op::iadd, dot_fields(b, x, y, 8, true, true), z, true);
+    case nir_op_sudot_4x8_iadd_sat: return nir::saturating(b, Op::iadd, dot_fields(b, x, y, 8, true, false), z, true);
     case nir_op_udot_2x16_uadd: return b.iadd(dot_fields(b, x, y, 16, false, false), z);
     case nir_op_sdot_2x16_iadd: return b.iadd(dot_fields(b, x, y, 16, true, true), z);
-    case nir_op_udot_2x16_uadd_sat: return add_unsigned(dot_fields(b, x, y, 16, false, false), z);
-    case nir_op_sdot_2x16_iadd_sat: return saturate_signed(b, Op::iadd, dot_fields(b, x, y, 16, true, true), z);
+    case nir_op_udot_2x16_uadd_sat:
+        return nir::saturating(b, Op::iadd, dot_fields(b, x, y, 16, false, false), z, false);
+    case nir_op_sdot_2x16_iadd_sat: return nir::saturating(b, Op::iadd, dot_fields(b, x, y, 16, true, true), z, true);
     default: return {};
     }
 }

@@ -111,7 +111,6 @@ private:
     Value expand_float_alu(const nir_alu_instr& alu, const std::array<Value, 4>& sources);
     Value expand_integer_alu(nir_op op, const std::array<Value, 4>& sources);
     Value convert(const nir_alu_instr& alu, Value source);
-    Value to_half_towards_zero(Value source);
 
     // variables.cpp
     // Where a chain of derefs leads.

@@ -57,7 +57,7 @@ Value expand_ldexp(Builder& b, Value x, Value exponent) {
         const Value biased = b.iadd(power, b.u32(127));
         return b.ishl(biased, b.u32(23));
     };
-    exponent = b.imax(exponent, b.u32(uint32_t(-252)));
+    exponent = b.imax(exponent, b.u32(uint32_t(-254))); // which makes a factor zero
     exponent = b.imin(exponent, b.u32(254));
     const Value half = b.ishr(exponent, b.u32(1));
     // The two factors must not be regrouped into one, which could overflow.

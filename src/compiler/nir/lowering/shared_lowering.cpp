@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/nir/form/validate.h"
+#include "compiler/nir/lowering/lower_floats.h"
 #include "compiler/nir/lowering/lower_subgroups.h"
 #include "compiler/nir/pass_runner.h"
 
@@ -14,24 +15,15 @@ bool multiplies_halves(const Shader& shader) {
                        [](const Instr& instr) { return instr.op == Op::fmul && instr.bit_size == 16; });
 }
 
-// The form has these for targets that translate them as they are.
-void refuse_float_atomics(const Shader& shader) {
-    for (const Instr& instr : shader.instrs) {
-        const OpInfo& op = instr.info();
-        const bool is_atomic = instr.has(trait::reads) && instr.has(trait::writes) && op.value_source >= 0;
-        if (is_atomic && instr.atomic() >= AtomicOp::FAdd)
-            fail_at(shader.place(instr.line), ErrorKind::Unsupported, "this chip has no atomics on floats");
-    }
-}
-
 } // namespace
 
 OpSet lower_to_words(Shader& shader, const Capabilities& chip, const CompileOptions& options) {
     const Passes passes(options, shader);
-    if (!chip.has_wide_alu) {
-        refuse_float_atomics(shader);
+    passes.run("lower-float-atomics", lower_float_atomics, shader, chip.has_float_atomic);
+    if (chip.has_wide_alu)
+        passes.run("expand-doubles", expand_doubles, shader, chip.missing_double_alu);
+    else
         passes.run("lower-doubles", lower_doubles, shader);
-    }
     // Packing rounds each 16-bit product, after which it can no longer be fused.
     if (chip.has_fma && chip.half_floats == HalfFloats::Packed && multiplies_halves(shader))
         passes.run("fuse", fuse_multiply_add, shader);

@@ -30,7 +30,9 @@ struct Capabilities {
     OpSet word_accesses; // loads and stores that cannot move single bytes
     OpSet half_accesses; // those of them that can move 16 bits
     HalfFloats half_floats = HalfFloats::Packed;
-    bool has_wide_alu = false; // see lower_for_wide_alu(); such a chip also has atomics on floats
+    bool has_wide_alu = false; // see lower_for_wide_alu()
+    OpSet missing_double_alu; // of such a chip; see expand_doubles()
+    std::function<bool(const Instr&)> has_float_atomic; // see lower_float_atomics()
     LocalId local_id = LocalId::Both;
     SubgroupSupport subgroups = SubgroupSupport::Own;
     unsigned subgroup_size = 0; // only needed for SubgroupSupport::None

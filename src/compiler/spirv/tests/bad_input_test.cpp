@@ -89,10 +89,11 @@ TEST(SpirvBadInput, MistakesAreNamedAndPlaced) {
 
 TEST(SpirvBadInput, MissingFeaturesAreRefusedByName) {
     const std::string text = kernel_assembly("OpReturn");
-    expect_refusal(assemble("OpCapability Float64\n" + text), ErrorKind::Unsupported, "fp64");
+    expect_refusal(assemble("OpCapability Kernel\n" + text), ErrorKind::Unsupported, "Kernel");
     expect_refusal(assemble("OpCapability CooperativeMatrixNV\n" + text), ErrorKind::Unsupported,
                    "cooperative matrices");
-    expect_refusal(assemble("OpCapability SparseResidency\n" + text), ErrorKind::Unsupported, "SparseResidency");
+    expect_refusal(assemble("OpCapability AtomicFloat16AddEXT\n" + text), ErrorKind::Unsupported,
+                   "AtomicFloat16AddEXT");
     for (const auto& [model, words] : {std::pair{"MeshEXT", "mesh"}, {"RayGenerationKHR", "ray-tracing"}})
         expect_refusal(assemble(std::string(text).replace(text.find("GLCompute"), 9, model)), ErrorKind::Unsupported,
                        words);
