@@ -35,7 +35,9 @@ typedef enum tepui_stage {
     TEPUI_STAGE_VERTEX = 0,
     TEPUI_STAGE_GEOMETRY = 1,
     TEPUI_STAGE_FRAGMENT = 2,
-    TEPUI_STAGE_COMPUTE = 3
+    TEPUI_STAGE_COMPUTE = 3,
+    TEPUI_STAGE_TESS_CONTROL = 4,
+    TEPUI_STAGE_TESS_EVALUATION = 5
 } tepui_stage;
 
 typedef struct tepui_error tepui_error;
@@ -119,12 +121,20 @@ typedef struct tepui_state {
     uint8_t narrow_textures; /* the same for textures */
     uint8_t dispatch_base; /* a dispatch may start at a workgroup other than 0 */
     uint32_t robust_buffer_access; /* not 0: an access outside a bound uniform, storage or texel buffer is harmless */
-    /* These three change the code only on gfx1030. On the other targets the driver sets them in the hardware. */
+    /* These two change the code only on gfx1030. On the other targets the driver sets them in the hardware. */
     uint32_t instance_attributes; /* a mask of the attribute locations that advance with each instance */
     uint8_t first_vertex_provokes; /* flat varyings come from a primitive's first vertex, not from its last */
     uint8_t sample_shading; /* every sample is shaded, even if the fragment shader does not ask for that */
     uint8_t lines; /* the primitives that reach the rasteriser are lines */
     uint32_t multisampled; /* not 0: the framebuffer has several samples in a pixel */
+    uint32_t
+        patch_vertices; /* of the patches that are drawn; 0 for as many as the control shader puts out, or else 3 */
+    uint32_t view_mask; /* multiview: draw once for each view, with its number in the uniform "gl_ViewIndex" */
+    const float* default_tess_levels; /* four outer and two inner, for lack of a control shader; null for all 1 */
+    /* As for glTransformFeedbackVaryings, for OpenGL shaders that state no xfb_offset. */
+    const char* const* feedback_varyings;
+    size_t feedback_varying_count;
+    size_t separate_feedback; /* not 0: each of those has a buffer of its own */
 } tepui_state;
 
 typedef struct tepui_compile_info {
@@ -210,6 +220,38 @@ typedef struct tepui_varying {
     uint32_t components;
 } tepui_varying;
 
+/* More about the tepui_varying with the same index. */
+typedef struct tepui_varying_detail {
+    uint32_t attribute; /* the API's number for a vertex input; after a 64-bit vector it is below the location */
+    uint8_t bit_size; /* 64 if the components are the words of 64-bit numbers, to be fetched unconverted; else 32 */
+    uint8_t upper_half; /* the second location of a 64-bit vector, 16 bytes into the attribute */
+    uint8_t per_patch;
+    uint8_t stream;
+} tepui_varying_detail;
+
+/* Consecutive components of an output location, and their place in each vertex's transform feedback record. */
+typedef struct tepui_feedback_output {
+    const char* name;
+    uint32_t location;
+    uint32_t first_component;
+    uint32_t components;
+    uint32_t stream;
+    uint32_t buffer;
+    uint32_t offset; /* in bytes */
+} tepui_feedback_output;
+
+typedef enum tepui_tess_domain {
+    TEPUI_TESS_ISOLINES = 0,
+    TEPUI_TESS_TRIANGLES = 1,
+    TEPUI_TESS_QUADS = 2
+} tepui_tess_domain;
+
+typedef enum tepui_tess_spacing {
+    TEPUI_TESS_EQUAL = 0,
+    TEPUI_TESS_FRACTIONAL_ODD = 1,
+    TEPUI_TESS_FRACTIONAL_EVEN = 2
+} tepui_tess_spacing;
+
 typedef struct tepui_interface {
     uint32_t workgroup_size[3];
     uint32_t shared_bytes;
@@ -224,6 +266,25 @@ typedef struct tepui_interface {
     size_t output_count;
     const uint32_t* constant_data; /* tables that the driver puts into memory */
     size_t constant_data_words;
+    const tepui_varying_detail* input_details;
+    const tepui_varying_detail* output_details;
+    /* The last stage before the rasteriser. A stride is in bytes, and 0 for a buffer that is not used. */
+    const tepui_feedback_output* feedback_outputs;
+    size_t feedback_output_count;
+    uint32_t feedback_strides[4];
+    /* Both tessellation stages, whichever of them stated it. */
+    tepui_tess_domain tess_domain;
+    tepui_tess_spacing tess_spacing;
+    uint32_t patch_input_vertices;
+    uint32_t patch_output_vertices;
+    uint8_t tess_clockwise; /* with the domain's origin at the lower left */
+    uint8_t tess_point_mode;
+    /* The fragment stage. */
+    uint8_t per_sample; /* it must run for each sample */
+    uint8_t early_fragment_tests;
+    uint8_t post_depth_coverage;
+    uint8_t dual_source; /* colour location 1 is the second source for blending target 0 */
+    uint8_t fetched_targets; /* a mask of the colour targets that it reads */
 } tepui_interface;
 
 /* NOLINTEND(modernize-use-using) */

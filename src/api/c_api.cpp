@@ -64,6 +64,8 @@ VariantKey convert_state(const tepui_state* given) {
     const tepui_state state = given != nullptr ? read_versioned(given, "tepui_state") : tepui_state{};
     if (state.clip_planes > 0xff || state.color_targets > 8)
         fail(ErrorKind::Usage, "there are at most 8 clip planes and 8 colour targets");
+    if (state.patch_vertices > max_patch_vertices)
+        fail(ErrorKind::Usage, "a patch has at most {} vertices", max_patch_vertices);
     VariantKey key;
     key.clip_planes = uint8_t(state.clip_planes);
     key.color_targets = uint8_t(std::max(state.color_targets, 1U));
@@ -80,6 +82,13 @@ VariantKey convert_state(const tepui_state* given) {
     key.instance_attributes = state.instance_attributes;
     key.first_vertex_provokes = state.first_vertex_provokes != 0;
     key.sample_shading = state.sample_shading != 0;
+    key.patch_vertices = uint8_t(state.patch_vertices);
+    key.view_mask = state.view_mask;
+    if (const float* levels = state.default_tess_levels)
+        key.default_tess_levels = {{levels[0], levels[1], levels[2], levels[3]}, {levels[4], levels[5]}};
+    for (const char* name : array_argument(state.feedback_varyings, state.feedback_varying_count, "feedback_varyings"))
+        key.feedback_varyings.emplace_back(or_empty(name));
+    key.separate_feedback = state.separate_feedback != 0;
     return key;
 }
 

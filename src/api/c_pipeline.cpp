@@ -1,5 +1,7 @@
 #include "api/c_pipeline.h"
 
+#include <algorithm>
+
 #include "api/container.h"
 #include "api/statistics.h"
 #include "util/text.h"
@@ -8,7 +10,9 @@ namespace tepui {
 namespace {
 
 static_assert(unsigned(BaseType::Bool) == TEPUI_TYPE_BOOL &&
-              unsigned(ResourceKind::InputAttachment) == TEPUI_RESOURCE_INPUT_ATTACHMENT);
+              unsigned(ResourceKind::InputAttachment) == TEPUI_RESOURCE_INPUT_ATTACHMENT &&
+              unsigned(TessDomain::Quads) == TEPUI_TESS_QUADS &&
+              unsigned(TessSpacing::FractionalEven) == TEPUI_TESS_FRACTIONAL_EVEN);
 
 void expose_shader(const std::string& target, CompiledShader& shader, tepui_pipeline::Shader& out) {
     const Statistics& figures = shader.statistics;
@@ -33,12 +37,38 @@ void expose_shader(const std::string& target, CompiledShader& shader, tepui_pipe
                 out.launch_values.size(), out.launch_tables.data(), out.launch_tables.size()};
 }
 
-std::vector<tepui_varying> expose_varyings(const std::vector<Varying>& varyings) {
-    std::vector<tepui_varying> out;
-    out.reserve(varyings.size());
-    for (const Varying& row : varyings)
+void expose_varyings(const std::vector<Varying>& varyings, std::vector<tepui_varying>& out,
+                     std::vector<tepui_varying_detail>& details) {
+    for (const Varying& row : varyings) {
         out.push_back({row.name.c_str(), tepui_type(row.type), row.location, row.component, row.components});
-    return out;
+        details.push_back({row.attribute(), row.bit_size, uint8_t(row.upper_half), uint8_t(row.per_patch), row.stream});
+    }
+}
+
+// What the driver sets in the fixed-function units round the stage.
+void expose_stage_state(const Interface& interface, tepui_pipeline::Interface& out) {
+    tepui_interface& view = out.view;
+    for (const FeedbackOutput& row : interface.feedback.outputs)
+        out.feedback.push_back(
+            {row.name.c_str(), row.location, row.component, row.components, row.stream, row.buffer, row.offset});
+    view.feedback_outputs = out.feedback.data();
+    view.feedback_output_count = out.feedback.size();
+    std::ranges::copy(interface.feedback.strides, view.feedback_strides);
+
+    const TessellationInfo& patch = interface.tessellation;
+    view.tess_domain = tepui_tess_domain(patch.mode.domain);
+    view.tess_spacing = tepui_tess_spacing(patch.mode.spacing);
+    view.patch_input_vertices = patch.input_vertices;
+    view.patch_output_vertices = patch.output_vertices;
+    view.tess_clockwise = uint8_t(patch.mode.clockwise);
+    view.tess_point_mode = uint8_t(patch.mode.point_mode);
+
+    const FragmentInfo& fragment = interface.fragment;
+    view.per_sample = uint8_t(fragment.per_sample);
+    view.early_fragment_tests = uint8_t(fragment.early_fragment_tests);
+    view.post_depth_coverage = uint8_t(fragment.post_depth_coverage);
+    view.dual_source = uint8_t(fragment.dual_source);
+    view.fetched_targets = fragment.fetched_targets;
 }
 
 void expose_interface(const Interface& interface, tepui_pipeline::Interface& out) {
@@ -48,8 +78,8 @@ void expose_interface(const Interface& interface, tepui_pipeline::Interface& out
     for (const Resource& row : interface.resources)
         out.resources.push_back(
             {row.name.c_str(), {row.set, row.binding, row.array_size, tepui_resource_kind(row.kind)}});
-    out.inputs = expose_varyings(interface.inputs);
-    out.outputs = expose_varyings(interface.outputs);
+    expose_varyings(interface.inputs, out.inputs, out.input_details);
+    expose_varyings(interface.outputs, out.outputs, out.output_details);
     out.stage = interface.stage;
     const std::array<uint32_t, 3>& size = interface.workgroup_size;
     out.view = {{size[0], size[1], size[2]},
@@ -64,7 +94,10 @@ void expose_interface(const Interface& interface, tepui_pipeline::Interface& out
                 out.outputs.data(),
                 out.outputs.size(),
                 interface.constant_data.data(),
-                interface.constant_data.size()};
+                interface.constant_data.size(),
+                out.input_details.data(),
+                out.output_details.data()};
+    expose_stage_state(interface, out);
 }
 
 } // namespace
@@ -75,7 +108,8 @@ tepui_stage c_stage(Stage stage) {
     case Stage::Geometry: return TEPUI_STAGE_GEOMETRY;
     case Stage::Fragment: return TEPUI_STAGE_FRAGMENT;
     case Stage::Compute: return TEPUI_STAGE_COMPUTE;
-    default: break;
+    case Stage::TessControl: return TEPUI_STAGE_TESS_CONTROL;
+    case Stage::TessEvaluation: return TEPUI_STAGE_TESS_EVALUATION;
     }
     fail(ErrorKind::Internal, "the C API has no number for a stage");
 }

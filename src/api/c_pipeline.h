@@ -26,6 +26,9 @@ struct tepui_pipeline {
         std::vector<tepui_resource> resources;
         std::vector<tepui_varying> inputs;
         std::vector<tepui_varying> outputs;
+        std::vector<tepui_varying_detail> input_details;
+        std::vector<tepui_varying_detail> output_details;
+        std::vector<tepui_feedback_output> feedback;
     };
 
     tepui::CompiledPipeline pipeline;

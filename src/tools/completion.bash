@@ -8,6 +8,8 @@ _tepui() {
         [ "$previous" != -- ] || choices=$(compgen -c -- "$word")
     elif [ "$previous" = --target ] || [ "$previous" = --stress ] || [ "$previous" = --compiler ]; then
         choices=$("$1" $lister --help 2>/dev/null | grep -A1 -e "^ *$previous " | sed -n 's/.*: //p' | head -n 1 | tr -d ,)
+    elif [ "$previous" = --stage ] && [ "${COMP_WORDS[1]}" != fuzz ]; then
+        choices='vert tesc tese geom frag comp'
     elif [[ $word == -* ]]; then
         choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep -oE -e '^ +(-.,)?--[a-z-]+' | grep -oE -e '--[a-z-]+')
     fi

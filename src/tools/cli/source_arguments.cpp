@@ -17,10 +17,11 @@ bool is_spirv_file(const std::string& path) {
 Stage glsl_stage(const std::string& path, const std::string& chosen) {
     const std::optional<Stage> stage = chosen.empty() ? glsl::stage_from_path(path) : glsl::stage_from_name(chosen);
     if (!stage && !chosen.empty())
-        fail(ErrorKind::Usage, "unknown stage '{}'; there are: vert, geom, frag, comp", chosen);
+        fail(ErrorKind::Usage, "unknown stage '{}'; there are: vert, tesc, tese, geom, frag, comp", chosen);
     if (!stage)
         fail_at({path}, ErrorKind::Usage,
-                "the name must end in .spv, .vert, .geom, .frag, .comp or .shader_test, or --stage must be given");
+                "the name must end in .spv, .vert, .tesc, .tese, .geom, .frag, .comp or .shader_test, or --stage must "
+                "be given");
     return *stage;
 }
 
@@ -54,8 +55,26 @@ void SourceArguments::declare(Command& command) {
         .value_name("SET.BINDING=COUNT");
     command.option("--stage", stage, "The stage of GLSL files whose name does not tell").value_name("STAGE");
     command.option("--target-env", target_env, "GLSL's rules: vulkan1.0 to vulkan1.3, or opengl").value_name("ENV");
-    command.flag("--narrow-textures", key.narrow_textures, "Promise that 16-bit floats hold every texture's channels");
-    command.flag("--narrow-color-targets", key.narrow_color_targets, "Promise the same of the colour targets");
+    command.flag("--narrow-textures", stated_key.narrow_textures,
+                 "Promise that 16-bit floats hold every texture's channels");
+    command.flag("--narrow-color-targets", stated_key.narrow_color_targets, "Promise the same of the colour targets");
+    command.option("--patch-vertices", patch_vertices, "The size of the patches that are drawn").value_name("N");
+    command.option("--view-mask", stated_key.view_mask, "The views of multiview").value_name("MASK");
+    command.flag("--multisampled", stated_key.multisampled, "The framebuffer has several samples in a pixel");
+    command.flag("--sample-shading", stated_key.sample_shading, "Shade each of them; implies --multisampled");
+    command
+        .option("--feedback", stated_key.feedback_varyings, "Capture an OpenGL shader's output by transform feedback")
+        .value_name("NAME");
+    command.flag("--separate-feedback", stated_key.separate_feedback, "Capture each into a buffer of its own");
+}
+
+VariantKey SourceArguments::key() const {
+    if (patch_vertices > max_patch_vertices)
+        fail(ErrorKind::Usage, "--patch-vertices must be at most {}", max_patch_vertices);
+    VariantKey key = stated_key;
+    key.patch_vertices = uint8_t(patch_vertices);
+    key.multisampled |= key.sample_shading;
+    return key;
 }
 
 std::vector<Module> SourceArguments::load(const std::string& path, std::vector<std::string>* included) const {

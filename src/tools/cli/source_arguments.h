@@ -19,9 +19,11 @@ struct SourceArguments {
     std::string entry;
     std::string stage;
     std::string target_env;
-    VariantKey key;
+    VariantKey stated_key; // but for the size of the patches, which key() checks and adds
+    uint32_t patch_vertices = 0;
 
     void declare(Command& command);
+    VariantKey key() const;
 
     // The module of a SPIR-V or GLSL file, or those of a .shader_test file. `included` gains what #include read.
     std::vector<Module> load(const std::string& path, std::vector<std::string>* included = nullptr) const;

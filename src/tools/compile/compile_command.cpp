@@ -111,7 +111,7 @@ public:
             load_pipelines(shader_paths, sources_, [&](const Error& error) { refuse(error); });
         for (const std::string& path : paths_)
             if (is_nir_file(path))
-                pipelines.push_back({.files = {path}, .key = with_enabled_distances(sources_.key)});
+                pipelines.push_back({.files = {path}, .key = with_enabled_distances(sources_.key())});
         if (!output_.empty() && pipelines.size() > 1)
             fail(ErrorKind::Usage, "-o takes one pipeline, and these files make {}", pipelines.size());
         for (PipelineSource& pipeline : pipelines)

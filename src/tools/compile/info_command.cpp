@@ -31,6 +31,24 @@ std::string default_value(const spirv::SpecConstantInfo& constant) {
                                      : nir::float_from_bits(constant.default_bits, constant.bit_size));
 }
 
+// Only what this module states: the other tessellation stage may state the rest.
+InfoJson describe_tessellation(const TessellationInfo& patch) {
+    constexpr const char* domains[] = {"isolines", "triangles", "quads"};
+    constexpr const char* spacings[] = {"equal_spacing", "fractional_odd_spacing", "fractional_even_spacing"};
+    InfoJson modes = InfoJson::array();
+    if (patch.output_vertices != 0)
+        modes.push_back(fmt::format("vertices = {}", patch.output_vertices));
+    if (patch.has_domain)
+        modes.push_back(domains[unsigned(patch.mode.domain)]);
+    if (patch.has_spacing)
+        modes.push_back(spacings[unsigned(patch.mode.spacing)]);
+    if (patch.has_order)
+        modes.push_back(patch.mode.clockwise ? "cw" : "ccw");
+    if (patch.mode.point_mode)
+        modes.push_back("point_mode");
+    return modes;
+}
+
 void describe_interface(const Interface& interface, InfoJson& entry) {
     constexpr const char* kinds[] = {"uniform buffer", "storage buffer", "atomic counters", "sampled image",
                                      "texture",        "sampler",        "storage image",   "input attachment"};
@@ -38,6 +56,15 @@ void describe_interface(const Interface& interface, InfoJson& entry) {
         entry["workgroup_size"] = interface.workgroup_size;
         entry["shared_bytes"] = interface.shared_bytes;
     }
+    if (is_tessellation(interface.stage))
+        entry["tessellation"] = describe_tessellation(interface.tessellation);
+    for (const FeedbackOutput& output : interface.feedback.outputs)
+        entry["feedback"].push_back({{"buffer", output.buffer},
+                                     {"offset", output.offset},
+                                     {"bytes", 4 * output.components},
+                                     {"stride", interface.feedback.strides[output.buffer]},
+                                     {"stream", output.stream},
+                                     {"name", output.name}});
     entry["uniform_bytes"] = interface.uniform_bytes;
     for (const Resource& resource : interface.resources)
         entry["bindings"].push_back({{"set", resource.set},
@@ -107,6 +134,11 @@ void print_module(const InfoJson& module) {
     if (module.contains("workgroup_size"))
         print_row("workgroup",
                   plain(module["workgroup_size"], " x ") + ", " + plain(module["shared_bytes"]) + " shared bytes");
+    print_row("tessellation", plain(module.value("tessellation", InfoJson::array()), ", "));
+    for (const InfoJson& output : module.value("feedback", InfoJson::array()))
+        print_row("feedback " + plain(output["buffer"]), plain(output["bytes"]) + " bytes at " +
+                                                             plain(output["offset"]) + " of " +
+                                                             plain(output["stride"]) + "  " + plain(output["name"]));
     if (module.value("uniform_bytes", 0) != 0)
         print_row("push constants", plain(module["uniform_bytes"]) + " bytes");
     for (const InfoJson& constant : module["spec_constants"])

@@ -32,7 +32,7 @@ std::vector<std::string> shader_files_under(const std::string& folder) {
 
 LoadedFile load_one(const std::string& path, const SourceArguments& sources) {
     LoadedFile file;
-    file.source = {{}, {path}, sources.include_dirs, sources.key};
+    file.source = {{}, {path}, sources.include_dirs, sources.key()};
     file.source.modules = sources.load(path, &file.source.files);
     if (!is_shader_test(path))
         if (const Stage stage = spirv::stage_of(file.source.modules.front()); stage != Stage::Compute)

@@ -10,17 +10,21 @@ namespace tepui::tools {
 
 std::string summary_table(const std::vector<ShaderSummary>& shaders, const std::string& target) {
     const auto label = [](const ShaderSummary& row) { return row.spec.empty() ? row.file : row.file + " " + row.spec; };
-    int width = int(target.size());
-    for (const ShaderSummary& row : shaders)
-        width = std::max(width, int(label(row).size()));
+    const auto stage = [](const ShaderSummary& row) {
+        return std::string(stage_name(row.shader.stage)) + (row.shader.binning ? " bin" : "");
+    };
+    size_t width = target.size(), stage_width = 12;
+    for (const ShaderSummary& row : shaders) {
+        width = std::max(width, label(row).size());
+        stage_width = std::max(stage_width, stage(row).size());
+    }
     std::string table = fmt::format(
-        "{:{}}  {:12}  instructions  occupancy  registers  spills:fills  scratch  loops  schedule        ms\n", target,
-        width, "stage");
+        "{:{}}  {:{}}  instructions  occupancy  registers  spills:fills  scratch  loops  schedule        ms\n", target,
+        width, "stage", stage_width);
     for (const ShaderSummary& row : shaders) {
         const Statistics& figures = row.shader.statistics;
-        const std::string stage = std::string(stage_name(row.shader.stage)) + (row.shader.binning ? " bin" : "");
-        append_format(table, "{:{}}  {:12}  {:12}  {:9}  {:9}  {:>12}  {:7}  {:5}  {:8}  {:8.3f}\n", label(row), width,
-                      stage, figures.instructions, figures.occupancy, figures.registers,
+        append_format(table, "{:{}}  {:{}}  {:12}  {:9}  {:9}  {:>12}  {:7}  {:5}  {:8}  {:8.3f}\n", label(row), width,
+                      stage(row), stage_width, figures.instructions, figures.occupancy, figures.registers,
                       fmt::format("{}:{}", figures.spills, figures.fills), figures.scratch_bytes, figures.loops,
                       schedule_mode_name(figures.schedule_mode), row.compile_ms);
     }

@@ -16,7 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_named_like_source(const fs::path& path) {
-    constexpr std::string_view endings[] = {".glsl", ".hlsl", ".hlsli", ".slang", ".vert", ".geom", ".frag", ".comp"};
+    constexpr std::string_view endings[] = {".glsl", ".hlsl", ".hlsli", ".slang", ".vert",
+                                            ".tesc", ".tese", ".geom",  ".frag",  ".comp"};
     return std::find(std::begin(endings), std::end(endings), to_lower(path.extension().string())) != std::end(endings);
 }
 

@@ -35,7 +35,7 @@ std::vector<nir::Shader> read_ir(const OptArguments& arguments) {
     arguments.sources.specialize(modules);
     for (const Module& module : modules)
         link::settle_key_uses(shaders.emplace_back(spirv::read(module, {.scalar = !arguments.vectors})),
-                              arguments.sources.key);
+                              arguments.sources.key());
     return shaders;
 }
 

@@ -73,9 +73,9 @@ Runnable load_runnable(const RunArguments& arguments) {
     std::vector<Module> modules = arguments.source.load(arguments.path);
     arguments.source.specialize(modules);
     if (modules.size() == 1 && spirv::stage_of(modules[0]) == Stage::Fragment)
-        return {compile_for_picture(target, modules[0], arguments.source.key, options),
+        return {compile_for_picture(target, modules[0], arguments.source.key(), options),
                 spirv::inspect(modules[0]).opengl ? RowOrder::BottomUp : RowOrder::TopDown};
-    return {{target, modules, arguments.source.key, options}};
+    return {{target, modules, arguments.source.key(), options}};
 }
 
 // Returns the bytes of the file that --picture asks for.

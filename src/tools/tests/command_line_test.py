@@ -133,7 +133,6 @@ class Sources(CommandTest):
         self.tepui("info", "vote.comp", "--target-env=metal", status=2)
 
     def test_what_is_lacking_is_refused_by_name(self):
-        self.write("a.tese", "#version 450\nlayout(triangles) in;\nvoid main() {}\n")
         self.write("a.mesh", "#version 460\nvoid main() {}\n")
         self.write("a.rgen", "#version 460\nvoid main() {}\n")
         self.write("double.comp", kernel("layout(binding = 0) buffer B { double b; };", "b *= b;"))
@@ -142,7 +141,7 @@ class Sources(CommandTest):
                                          "layout(binding = 0) buffer B { float b[]; };",
                                          "fcoopmatNV<32, gl_ScopeSubgroup, 16, 8> m;"
                                          "coopMatStoreNV(m, b, 0, 8, false);"))
-        for file, name in (("a.tese", "tessellation"), ("a.mesh", "mesh"), ("a.rgen", "ray"), ("double.comp", "fp64"),
+        for file, name in (("a.mesh", "mesh"), ("a.rgen", "ray"), ("double.comp", "fp64"),
                            ("matrix.comp", "cooperative")):
             message = self.tepui("compile", file, "--target=gfx1030", status=1).stderr
             self.assertIn(name, message.removeprefix(file).lower())
