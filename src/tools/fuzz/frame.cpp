@@ -85,6 +85,31 @@ std::string fragment_sections(const Frame& frame) {
            "void main() {\nid = uint(gl_FragCoord.x) + 8u * uint(ramp0.y * 0.5 - 12.0);\ncolour = ivec4(work());\n}\n";
 }
 
+// A patch has four vertices, and becomes four points of a line. The control shader's invocations pass their hashes
+// through outputs of both kinds, with dynamic indices, and each takes a word of its neighbour's.
+std::string tessellation_sections(const Frame& frame, const std::string& outputs, const std::string& stores) {
+    const bool control_works = frame.stage == Stage::TessControl;
+    const std::string control =
+        "layout(vertices = 4) out;\nlayout(location = 0) in uint vertex[];\n"
+        "layout(location = 0) out Words { uint word[4]; } words[];\nlayout(location = 4) patch out uint "
+        "borrowed[4];\n" +
+        (control_works ? working_declarations(frame) : "uint id;\nuvec4 work() { return uvec4(id); }\n") +
+        "void main() {\nid = vertex[gl_InvocationID];\nuvec4 hash = work();\n"
+        "for (uint i = 0u; i < 4u; ++i) words[gl_InvocationID].word[(i + id) & 3u] = hash[i];\nbarrier();\n"
+        "borrowed[gl_InvocationID] = words[(gl_InvocationID + 1) & 3].word[hash.x & 3u];\n"
+        "gl_TessLevelOuter[0] = 1.0;\ngl_TessLevelOuter[1] = 3.0;\n}\n";
+    const std::string evaluation =
+        "layout(isolines, point_mode) in;\n"
+        "layout(location = 0) in Words { uint word[4]; } words[];\nlayout(location = 4) patch in uint borrowed[4];\n" +
+        outputs + (control_works ? "uint id;\nuvec4 work() { return uvec4(0); }\n" : working_declarations(frame)) +
+        "void main() {\nuint point = uint(gl_TessCoord.x * 3.0 + 0.5);\nid = 4u * uint(gl_PrimitiveID) + point;\n"
+        "uvec4 hash = work() + borrowed[point];\n"
+        "for (uint i = 0u; i < 4u; ++i) hash[i] += words[point].word[(i + id) & 3u];\n" +
+        stores + "}\n";
+    return (control_works ? working_header(frame) : "[tessellation control shader]\n") + control +
+           (control_works ? "[tessellation evaluation shader]\n" : working_header(frame)) + evaluation;
+}
+
 // Each invocation draws one point, whose varyings the fragment stage adds up.
 std::string point_sections(const Frame& frame) {
     std::string outputs, inputs, stores, sums;
@@ -104,9 +129,11 @@ std::string point_sections(const Frame& frame) {
     if (frame.stage == Stage::Vertex)
         return working_header(frame) + outputs + working_declarations(frame) +
                "void main() {\nid = uint(gl_VertexID);\nuvec4 hash = work();\n" + stores + "}\n" + fragment;
-    return "[vertex shader]\nlayout(location = 0) out uint vertex;\n"
-           "void main() { vertex = uint(gl_VertexID); gl_Position = vec4(0.0); }\n" +
-           working_header(frame) +
+    const std::string vertex = "[vertex shader]\nlayout(location = 0) out uint vertex;\n"
+                               "void main() { vertex = uint(gl_VertexID); gl_Position = vec4(0.0); }\n";
+    if (is_tessellation(frame.stage))
+        return vertex + tessellation_sections(frame, outputs, stores) + fragment;
+    return vertex + working_header(frame) +
            "layout(points) in;\nlayout(points, max_vertices = 2) out;\nlayout(location = 0) in uint vertex[];\n" +
            outputs + working_declarations(frame) +
            "void main() {\nfor (uint turn = 0u; turn < 2u; ++turn) {\n"
@@ -133,6 +160,8 @@ std::string frame_commands(const Frame& frame, Random& random) {
     append_format(text, "texture storage 3 2D GL_RGBA32I (1 {} {})\nfb tex 2d 3\n", window_side, window_side);
     if (frame.stage == Stage::Fragment)
         return text + "draw rect -1 -1 2 2\n";
+    if (is_tessellation(frame.stage))
+        return text + fmt::format("patch parameter vertices 4\ndraw arrays GL_PATCHES 0 {}\n", frame.invocations());
     return text + fmt::format("draw arrays GL_POINTS 0 {}\n",
                               window_side * window_side / (frame.stage == Stage::Vertex ? 1 : 2));
 }
@@ -162,7 +191,8 @@ Frame::Frame(Random& random, Stage working_stage, const Omissions& omissions)
       varyings(random.among({1U, 1U, 3U, 6U, 14U})), table_in_block(random.percent(50)),
       side_effects(stage == Stage::Compute || (stage == Stage::Fragment && random.percent(40))),
       derivatives(stage == Stage::Fragment && random.percent(50)),
-      es(!without.es && stage != Stage::Geometry && random.percent(stage == Stage::Fragment ? 35 : 10)),
+      es(!without.es && stage != Stage::Geometry && !is_tessellation(stage) &&
+         random.percent(stage == Stage::Fragment ? 35 : 10)),
       sized_types(!without.sized_types && !es && random.percent(15)),
       int64(sized_types || (!without.sized_types && !es && random.percent(15))),
       subgroups(!without.subgroups && stage == Stage::Compute && !es && local_size % 16 == 0 && random.percent(25)) {}

@@ -25,8 +25,10 @@ namespace {
 // The three lengths have no factor in common, so the seeds reach every combination.
 constexpr const char* fuzz_modes[] = {"", "fallback-scheduler", "skip-optimistic-ra", "tight-registers",
                                       "", "spill-all",          "min-threads"};
-constexpr Stage fuzz_stages[] = {Stage::Compute,  Stage::Fragment, Stage::Compute,
-                                 Stage::Geometry, Stage::Fragment, Stage::Vertex};
+constexpr Stage fuzz_stages[] = {
+    Stage::Compute, Stage::Fragment, Stage::Compute, Stage::Geometry,    Stage::Fragment, Stage::Vertex,
+    Stage::Compute, Stage::Fragment, Stage::Compute, Stage::Geometry,    Stage::Fragment, Stage::Vertex,
+    Stage::Compute, Stage::Fragment, Stage::Compute, Stage::TessControl, Stage::Fragment, Stage::TessEvaluation};
 constexpr uint32_t fuzz_wave_sizes[] = {0, 32, 0, 32, 0};
 constexpr std::string_view skipped_reply = "unsupported: ";
 
@@ -48,7 +50,8 @@ struct FuzzArguments {
 Stage stage_of_seed(const FuzzArguments& arguments, uint64_t seed) {
     const std::optional<Stage> chosen = glsl::stage_from_name(arguments.stage);
     if (!chosen && !arguments.stage.empty())
-        fail(ErrorKind::Usage, "--stage: '{}' is not vertex, geometry, fragment or compute", arguments.stage);
+        fail(ErrorKind::Usage, "--stage: '{}' is not vertex, tesc, tese, geometry, fragment or compute",
+             arguments.stage);
     return chosen.value_or(fuzz_stages[seed % std::size(fuzz_stages)]);
 }
 

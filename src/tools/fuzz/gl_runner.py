@@ -28,6 +28,7 @@ VALUES = {"nearest": 0x2600, "nearest_mipmap_nearest": 0x2700, "repeat": 0x2901,
 BYTE, UBYTE, SHORT, USHORT, INT, UINT, FLOAT, HALF = 0x1400, 0x1401, 0x1402, 0x1403, 0x1404, 0x1405, 0x1406, 0x140B
 DEPTH, RGB, RGBA, RGBA_INTEGER = 0x1902, 0x1907, 0x1908, 0x8D99
 ARRAY_BUFFER, UNIFORM_BUFFER, STORAGE_BUFFER, FRAMEBUFFER = 0x8892, 0x8A11, 0x90D2, 0x8D40
+PATCHES, PATCH_VERTICES = 0xE, 0x8E72
 # The internal format, then the layout, type and bytes of a texel in memory.
 FORMATS = {"RGB10_A2": (0x8059, RGBA, 0x8368, 4), "RGB10_A2UI": (0x906F, RGBA_INTEGER, 0x8368, 4),
            "R11F_G11F_B10F": (0x8C3A, RGB, 0x8C3B, 4), "DEPTH_COMPONENT16": (0x81A5, DEPTH, USHORT, 2),
@@ -187,6 +188,10 @@ class Runner:
                 gl("DrawArrays", 5, 0, 4)
             case ["draw", "arrays", "GL_POINTS", first, count]:
                 gl("DrawArrays", 0, int(first), int(count))
+            case ["patch", "parameter", "vertices", count]:
+                gl("PatchParameteri", PATCH_VERTICES, int(count))
+            case ["draw", "arrays", "GL_PATCHES", first, count]:
+                gl("DrawArrays", PATCHES, int(first), int(count))
             case ["probe", "ssbo", "uint", binding, offset, "==", value]:
                 found = ctypes.create_string_buffer(4)
                 gl("MemoryBarrier", -1)

@@ -32,9 +32,8 @@ TEST(Fuzz, ProgramsLackWhatIsOmitted) {
 }
 
 TEST(Fuzz, TheOptimiserAgreesWithTheReferenceInEveryStage) {
-    constexpr std::array stages{Stage::Vertex, Stage::Geometry, Stage::Fragment, Stage::Compute};
     for (uint64_t seed = 0; seed < 12; ++seed) {
-        const Program program = generate(seed, stages[seed % stages.size()]);
+        const Program program = generate(seed, stages_in_order[seed % stage_count]);
         EXPECT_EQ(
             check({program, program.tree}, target_subject({.target = "nir", .compile = {.validate = true}})).message,
             "")
