@@ -1,4 +1,5 @@
-// Serves #include as glslc does: "name" beside the including file first, then in the include folders.
+// Serves #include as glslc does: "name" beside the including file first, then in the include folders. The named
+// strings of GL_ARB_shading_language_include are a tree of their own, which is searched in the same way, and first.
 #pragma once
 
 #include <deque>
@@ -29,7 +30,9 @@ public:
     const std::optional<Error>& failure() const { return failure_; }
 
 private:
-    IncludeResult* open(const std::string& path, size_t depth);
+    // `folder` is that of the including text, if it is to be searched.
+    IncludeResult* search(const char* header, const std::optional<std::string>& folder, size_t depth);
+    IncludeResult* open(const std::string& path, bool is_named_string, size_t depth);
 
     std::string source_name_;
     const Options& options_;

@@ -1,14 +1,13 @@
 // Patches the module that glslang has just written. It restores the real files and lines, drops the bindings that
-// glslang made up for OpenGL resources, adds the decorations that glslang omits, and splits constants too long for one
-// instruction. One walk gathers facts about ids, and a second copies the module with the patches.
+// glslang made up for OpenGL resources, adds the decorations and constants that glslang omits or was not shown, and
+// splits constants too long for one instruction. One walk gathers facts about ids, and a second copies the module with
+// the patches.
 #include "compiler/glsl/repair.h"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
-#include <spirv/unified1/spirv.h>
-
+#include "compiler/glsl/module_writer.h"
 #include "compiler/spirv/marks.h"
 
 namespace tepui::glsl {
@@ -16,39 +15,23 @@ namespace {
 
 constexpr size_t header_words = 5;
 constexpr size_t bound_word = 3;
-constexpr size_t max_instruction_words = 0xffff;
-
-using Words = std::span<const uint32_t>;
 
 std::string_view string_at(Words instruction, size_t word) {
     return reinterpret_cast<const char*>(&instruction[word]);
 }
 
-void append(std::vector<uint32_t>& out, SpvOp op, Words operands) {
-    out.push_back(uint32_t(1 + operands.size()) << SpvWordCountShift | op);
-    out.insert(out.end(), operands.begin(), operands.end());
-}
-
-void append(std::vector<uint32_t>& out, SpvOp op, std::initializer_list<uint32_t> operands) {
-    append(out, op, Words(operands.begin(), operands.size()));
-}
-
-void append_with_string(std::vector<uint32_t>& out, SpvOp op, std::vector<uint32_t> operands, std::string_view text) {
-    const size_t start = operands.size();
-    operands.resize(start + text.size() / 4 + 1);
-    std::memcpy(&operands[start], text.data(), text.size());
-    append(out, op, operands);
-}
-
 class Repairer {
 public:
-    Repairer(Words module, const Repairs& repairs) : module_(module), repairs_(repairs), ids_(module[bound_word]) {}
+    Repairer(Words module, const Repairs& repairs)
+        : module_(module), repairs_(repairs), ids_(module[bound_word]),
+          constants_(file_id(repairs.lines.files.size())) {}
 
     std::vector<uint32_t> run() {
         for_each_instruction([&](SpvOp op, Words words) { survey(op, words); });
         out_.reserve(module_.size() + decorations_.size() + 64);
         out_.assign(module_.begin(), module_.begin() + header_words);
-        out_[bound_word] += uint32_t(repairs_.lines.files.size());
+        out_[bound_word] = constants_.bound();
+        has_long_constant_ |= constants_.has_written_long_constant();
         if (has_long_constant_)
             append(out_, SpvOpCapability, {SpvCapabilityLongConstantCompositeINTEL});
         for_each_instruction([&](SpvOp op, Words words) { copy(op, words); });
@@ -57,13 +40,14 @@ public:
 
 private:
     struct IdFacts {
+        std::string_view name;
         bool has_binding = false;
         bool is_block = false;
         bool is_comparison = false;
-        bool is_vector_shadow_function = false;
         uint32_t constant = 0;
         uint32_t array_length = 0;
         uint32_t repeated_comparison = 0; // for a vector of four copies of one
+        uint32_t added_constant = 0; // a variable's initialiser, or a call's value
     };
 
     // An instruction's length has 16 bits, and glslang lets it overflow. For an array composite, the type gives the
@@ -89,11 +73,12 @@ private:
     void survey(SpvOp op, Words words) {
         const Declarations& declared = repairs_.declarations;
         has_long_constant_ |= words.size() > max_instruction_words;
+        constants_.note(op, words);
         switch (op) {
         case SpvOpSource: main_file_ = words.size() > 3 ? words[3] : 0; break;
         case SpvOpName:
             ids_[words[1]].has_binding = declared.with_binding.contains(string_at(words, 2));
-            ids_[words[1]].is_vector_shadow_function = string_at(words, 2).starts_with(vector_shadow_function);
+            ids_[words[1]].name = string_at(words, 2);
             if (declared.smooth_colors.contains(string_at(words, 2)))
                 append_with_string(decorations_, SpvOpDecorateString, {words[1], SpvDecorationUserSemantic},
                                    spirv::smooth_mark);
@@ -113,12 +98,7 @@ private:
             break;
         case SpvOpTypeRuntimeArray: ids_[words[1]] = ids_[words[2]]; break;
         case SpvOpTypePointer: ids_[words[1]] = ids_[words[3]]; break;
-        case SpvOpVariable:
-            if (ids_[words[1]].is_block)
-                ids_[words[2]].has_binding = ids_[words[1]].has_binding;
-            if (repairs_.invariant_outputs && words[3] == SpvStorageClassOutput)
-                append(decorations_, SpvOpDecorate, {words[2], SpvDecorationInvariant});
-            break;
+        case SpvOpVariable: survey_variable(words); break;
         case SpvOpImageSampleDrefImplicitLod:
         case SpvOpImageSampleDrefExplicitLod:
         case SpvOpImageSampleProjDrefImplicitLod:
@@ -131,14 +111,50 @@ private:
             if (declared.has_precise)
                 append(decorations_, SpvOpDecorate, {words[2], SpvDecorationNoContraction});
             break;
-        case SpvOpFunctionCall:
-            if (ids_[words[3]].is_vector_shadow_function && ids_[words[4]].repeated_comparison != 0)
-                append_with_string(decorations_, SpvOpDecorateString,
-                                   {ids_[words[4]].repeated_comparison, SpvDecorationUserSemantic},
-                                   spirv::vector_shadow_mark);
-            break;
+        case SpvOpFunctionCall: survey_call(words); break;
         default: break;
         }
+    }
+
+    void survey_variable(Words words) {
+        const Declarations& declared = repairs_.declarations;
+        const uint32_t id = words[2];
+        IdFacts& facts = ids_[id];
+        const bool is_output = words[3] == SpvStorageClassOutput, is_private = words[3] == SpvStorageClassPrivate;
+        if (ids_[words[1]].is_block)
+            facts.has_binding = ids_[words[1]].has_binding;
+        if (repairs_.invariant_outputs && is_output)
+            append(decorations_, SpvOpDecorate, {id, SpvDecorationInvariant});
+        if ((is_output || is_private) && declared.fetched.contains(facts.name))
+            append_with_string(decorations_, SpvOpDecorateString, {id, SpvDecorationUserSemantic}, spirv::fetch_mark);
+        if (is_output || words[3] == SpvStorageClassInput)
+            if (const auto hidden = declared.hidden_locations.find({std::string(facts.name), is_output});
+                hidden != declared.hidden_locations.end())
+                append(decorations_, SpvOpDecorate, {id, SpvDecorationLocation, hidden->second});
+        if (!is_private)
+            return;
+        const uint32_t type = constants_.pointee_of(words[1]);
+        if (const auto value = declared.initializers.find(facts.name); value != declared.initializers.end()) {
+            facts.added_constant = constants_.write(initializers_[id], type, value->second);
+        } else if (facts.name == group_size_variable && declared.stage_layouts.contains("local_size_variable")) {
+            facts.added_constant = constants_.write_specializable(initializers_[id], decorations_, type);
+            append(decorations_, SpvOpDecorate, {facts.added_constant, SpvDecorationBuiltIn, SpvBuiltInWorkgroupSize});
+        }
+    }
+
+    void survey_call(Words words) {
+        const std::string_view callee = ids_[words[3]].name;
+        if (callee.starts_with(vector_shadow_function) && ids_[words[4]].repeated_comparison != 0)
+            append_with_string(decorations_, SpvOpDecorateString,
+                               {ids_[words[4]].repeated_comparison, SpvDecorationUserSemantic},
+                               spirv::vector_shadow_mark);
+        if (!callee.starts_with(literal_function) || words.size() != 8)
+            return;
+        size_t index = 0;
+        for (const uint32_t digit : words.subspan(4, 3))
+            index = index * literal_index_base + ids_[digit].constant;
+        if (const auto& literals = repairs_.declarations.literals; index < literals.size())
+            ids_[words[2]].added_constant = constants_.write(literals_, words[1], literals[index]);
     }
 
     uint32_t file_id(size_t file) const { return module_[bound_word] + uint32_t(file); }
@@ -154,13 +170,10 @@ private:
                 file_id(0)});
     }
 
-    // As SPV_INTEL_long_constant_composite has it.
-    void copy_long_constant(SpvOp op, Words words) {
-        const SpvOp continued = op == SpvOpConstantComposite ? SpvOpConstantCompositeContinuedINTEL
-                                                             : SpvOpSpecConstantCompositeContinuedINTEL;
-        for (size_t at = 1; at < words.size(); at += max_instruction_words - 1)
-            append(out_, at == 1 ? op : continued,
-                   words.subspan(at, std::min(max_instruction_words - 1, words.size() - at)));
+    // Moves these instructions to the output.
+    void flush(std::vector<uint32_t>& words) {
+        out_.insert(out_.end(), words.begin(), words.end());
+        words.clear();
     }
 
     void copy(SpvOp op, Words words) {
@@ -175,20 +188,29 @@ private:
             const LineTable::Line& line = repairs_.lines.at(words[2]);
             return append(out_, op, {file_id(line.file), line.number, 0});
         }
-        if (op == SpvOpFunctionCall && ids_[words[3]].is_vector_shadow_function)
+        if (op == SpvOpFunctionCall && ids_[words[3]].name.starts_with(vector_shadow_function))
             return append(out_, SpvOpCopyObject, {words[1], words[2], words[4]});
-        if (op >= SpvOpTypeVoid && op <= SpvOpTypeForwardPointer) {
-            out_.insert(out_.end(), decorations_.begin(), decorations_.end());
-            decorations_.clear();
+        if (op == SpvOpFunctionCall && ids_[words[2]].added_constant != 0)
+            return append(out_, SpvOpCopyObject, {words[1], words[2], ids_[words[2]].added_constant});
+        if (op == SpvOpVariable && ids_[words[2]].added_constant != 0) {
+            flush(initializers_[words[2]]);
+            return append(out_, op, {words[1], words[2], words[3], ids_[words[2]].added_constant});
         }
-        if (words.size() > max_instruction_words)
-            return copy_long_constant(op, words);
-        out_.insert(out_.end(), words.begin(), words.end());
+        if (op >= SpvOpTypeVoid && op <= SpvOpTypeForwardPointer)
+            flush(decorations_);
+        if (op == SpvOpFunction)
+            flush(literals_);
+        append(out_, op, words.subspan(1));
+        if (op == SpvOpEntryPoint && repairs_.declarations.stage_layouts.contains("pixel_center_integer"))
+            append(out_, SpvOpExecutionMode, {words[2], SpvExecutionModePixelCenterInteger});
     }
 
     Words module_;
     const Repairs& repairs_;
     std::vector<IdFacts> ids_;
+    ConstantWriter constants_;
+    std::unordered_map<uint32_t, std::vector<uint32_t>> initializers_; // the instructions that a variable's needs
+    std::vector<uint32_t> literals_;
     uint32_t main_file_ = 0;
     bool has_long_constant_ = false;
     std::vector<uint32_t> decorations_;

@@ -84,7 +84,11 @@ Tokens::Tokens(std::string text, const Source& source, Version version)
             length = token_length(rest);
             position.text =
                 rest[0] == '"' && length > 1 ? keep(with_escapes(rest.substr(0, length))) : rest.substr(0, length);
-            tokens_.push_back(position);
+            if (position.text == "int" && (*this)[size() - 1] == "unsigned" &&
+                extensions_.contains("GL_EXT_gpu_shader4"))
+                tokens_.back().text = "uint";
+            else
+                tokens_.push_back(position);
         }
         rest.remove_prefix(length);
     }

@@ -11,6 +11,7 @@
 #include "compiler/glsl/macro_growth.h"
 #include "compiler/glsl/preprocess.h"
 #include "compiler/glsl/repair.h"
+#include "compiler/glsl/whole_stage.h"
 #include "util/text.h"
 
 namespace tepui::glsl {
@@ -36,6 +37,7 @@ public:
         : stage_(stage), sources_(sources), options_(options), rules_(rules) {}
 
     Result run() {
+        repairs_.declarations.sources = sources_.size();
         for (const Source& source : sources_) {
             Unit& unit =
                 units_.emplace_back(Unit{preprocess(source, stage_, rules_, options_, result_.included_files)});
@@ -45,19 +47,17 @@ public:
             const Version& own = unit.tokens->version();
             if (unit.findings.has_old_lookup && own.number >= 150 && own.number < 420 && own.profile != "compatibility")
                 raised_ = std::max(raised_, own.number);
+            if (unit.findings.least_version > own.number)
+                raised_ = std::max(raised_, unit.findings.least_version);
             repairs_.invariant_outputs |= unit.tokens->has_invariant_pragma();
         }
+        complete_stage(units_, repairs_.declarations, result_);
         while (!try_version()) {
         }
         return std::move(result_);
     }
 
 private:
-    struct Unit {
-        std::unique_ptr<Tokens> tokens;
-        Findings findings;
-    };
-
     // glslang crashes on a stage that the version lacks.
     void check_stage(const Source& source, const Tokens& tokens) {
         const Version& own = tokens.version();
@@ -71,7 +71,7 @@ private:
         if (!is_allowed || own.is_es() || rules_ == Rules::Vulkan)
             fail_at({source.name}, ErrorKind::InvalidInput, "#version: this stage needs version {}{} or later", first,
                     own.is_es() ? " es" : "");
-        raised_ = stage_ == Stage::Compute ? 430 : first;
+        raised_ = std::max(raised_, stage_ == Stage::Compute ? 430 : first);
     }
 
     Place place_of(const Complaint& complaint) const {
@@ -99,22 +99,9 @@ private:
         const bool has_storage_buffers = unit.tokens->version().at_least(430, UINT32_MAX) ||
                                          unit.tokens->extensions().contains("GL_ARB_shader_storage_buffer_object");
         if (error.mentions("must be declared with a size before using this method") && has_storage_buffers)
-            fail_at(place, ErrorKind::Unsupported, "length() of an implicitly sized array is not supported");
+            fail_at(place, ErrorKind::Unsupported,
+                    "length() of an implicitly sized member or built-in array is not supported");
         throw error_for(error, place, all, unit.tokens->version());
-    }
-
-    [[noreturn]] void refuse_link(const Complaint& error) const {
-        const std::string_view subject = split_words(error.text).back();
-        const std::string name(subject.substr(0, subject.find('(')));
-        if (error.mentions("No function definition") && !repairs_.declarations.called.contains(name))
-            fail_at({sources_.front().name}, ErrorKind::Unsupported,
-                    "calling '{}', which has no body, is not supported even in a branch that is never taken", name);
-        if (error.mentions("gl_FragCoord redeclarations") &&
-            sources_declaring("pixel_center_integer") == units_.size() &&
-            sources_declaring("origin_upper_left") % units_.size() == 0)
-            fail_at({sources_.front().name}, ErrorKind::Unsupported,
-                    "pixel_center_integer in a stage of several shaders is not supported with this glslang");
-        throw Error(ErrorKind::InvalidInput, error.text, {sources_.front().name});
     }
 
     // One source may make these declarations for all, but glslang wants them in each.
@@ -132,13 +119,6 @@ private:
     Version version_for(const Unit& unit) const {
         const Version& own = unit.tokens->version();
         return raised_ != 0 ? raised_to(std::max(raised_, own.number)) : own;
-    }
-
-    size_t sources_declaring(std::string_view frag_coord_layout) const {
-        return std::ranges::count_if(units_, [&](const Unit& unit) {
-            const auto found = unit.findings.layouts.find("gl_FragCoord");
-            return found != unit.findings.layouts.end() && found->second.find(frag_coord_layout) != std::string::npos;
-        });
     }
 
     // Throws unless all errors are about features that the source may use. Returns the version to try next, or 0.
@@ -188,7 +168,7 @@ private:
         const Place file{sources_.front().name};
         for (const Complaint& complaint : glslang.link())
             if (complaint.is_error)
-                refuse_link(complaint);
+                throw Error(ErrorKind::InvalidInput, complaint.text, file);
         std::vector<uint32_t> words;
         for (const Complaint& complaint : glslang.generate(words))
             fail_at(file, ErrorKind::Unsupported, "glslang cannot translate the shader: {}", complaint.text);

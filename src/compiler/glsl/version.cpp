@@ -52,6 +52,7 @@ constexpr LateFeature late_features[] = {
      "'textureGather|'precise'|'sample'|'invocations'|stream|'gl_InvocationID'|'gl_SampleMaskIn'|variable indexing"},
     {"MESA_shader_integer_functions", 400, integer_functions},
     {"ARB_gpu_shader_fp64", 400, "double|'dvec|'dmat"},
+    {"ARB_gpu_shader_fp64", 400, integer_functions},
     {"ARB_sample_shading", 400, "'gl_Sample|'gl_NumSamples'"},
     {"ARB_shader_image_load_store", 400, "variable indexing sampler array"},
     {"ARB_texture_cube_map_array", 400, "samplerCubeArray"},
@@ -59,6 +60,7 @@ constexpr LateFeature late_features[] = {
     {"ARB_texture_query_lod", 400, "'textureQueryL"},
     {"", 410, "built-in block redeclaration|'gl_TexCoord' : identifiers starting", 150},
     {"ARB_separate_shader_objects", 410, "location qualifier"},
+    {"ARB_vertex_attrib_64bit", 410, "double|'dvec|'dmat"},
     {"ARB_viewport_array", 410, "'gl_ViewportIndex'|'gl_MaxViewports'"},
     {"AMD_conservative_depth", 420, depth_layouts},
     {"ARB_conservative_depth", 420, depth_layouts},
@@ -94,6 +96,7 @@ constexpr LateFeature late_features[] = {
     {"ARB_shader_texture_image_samples", 450, "Samples'"},
     {"ARB_shader_viewport_layer_array", 450, "'gl_Layer'|'gl_ViewportIndex'"},
     {"EXT_shader_integer_mix", 450, "'mix'|cannot convert|not convertible"},
+    {"NV_shader_atomic_float", 450, "'atomic|'imageAtomic"},
     {"NV_shader_atomic_int64", 450, "'atomic"},
     {"NV_viewport_array2", 450, "'gl_Layer'|'gl_Viewport"},
     {"ARB_shader_atomic_counter_ops", 460, "'atomicCounter"},
@@ -128,8 +131,11 @@ unsigned version_with_overloads(const Version& own, const Extensions& enabled) {
 unsigned version_with_feature(std::string_view complaint, const Version& own, const Extensions& enabled,
                               unsigned tried) {
     const auto mentions = [&](std::string_view part) { return complaint.find(part) != std::string_view::npos; };
-    if (own.is_es())
-        return enabled.contains("GL_NV_image_formats") && mentions("image load-store format") ? 460 : 0;
+    if (own.is_es()) {
+        const bool is_format = enabled.contains("GL_NV_image_formats") && mentions("image load-store format");
+        const bool is_viewport = enabled.contains("GL_OES_viewport_array") && mentions("Viewport");
+        return is_format || is_viewport ? 460 : 0;
+    }
     const auto is_enabled = [&](std::string_view name) {
         return name.empty() || enabled.contains("GL_" + std::string(name)) ||
                (name == "ARB_compatibility" && own.profile == "compatibility");

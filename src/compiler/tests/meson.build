@@ -2,6 +2,8 @@
 unit_tests += {'front': {'dependencies': [shader_test_dep, spirv_tools_dep], 'sources': files(
   '../glsl/tests/child_process_test.cpp',
   '../glsl/tests/glsl_test.cpp',
+  '../glsl/tests/extensions_test.cpp',
+  '../glsl/tests/large_constants_test.cpp',
   '../glsl/tests/rewrite_test.cpp',
   '../glsl/tests/version_test.cpp',
   '../link/tests/link_test.cpp',

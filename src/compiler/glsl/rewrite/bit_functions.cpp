@@ -52,6 +52,13 @@ Constant unpacked(const Packing& packing, uint32_t word) {
 }
 
 Folded fold_packing(std::string_view name, const Constant& x) {
+    if (name == "packDouble2x32" && x.scalars.size() == 2 && !x.type.is_float())
+        return Constant{Type::number(Scalar::Double),
+                        {std::bit_cast<double>(uint64_t{word_of(x[1])} << 32 | word_of(x[0]))}};
+    if (name == "unpackDouble2x32") {
+        const auto bits = std::bit_cast<uint64_t>(x[0]);
+        return Constant{Type::number(Scalar::Uint, 2), {double(uint32_t(bits)), double(bits >> 32)}};
+    }
     for (const Packing& packing : packings) {
         if (!name.ends_with(packing.suffix))
             continue;
@@ -126,7 +133,8 @@ Folded fold_bit_function(std::string_view name, std::span<const Constant> argume
         arguments[1].scalars.size() == x.scalars.size())
         return for_each_component(x, x.type.scalar, [&](size_t i) {
             const double scaled = std::ldexp(x[i], int(word_of(arguments[1][i])));
-            return std::abs(scaled) < 0x1p-126 ? std::copysign(0.0, scaled) : scaled; // as Mesa flushes it
+            const double least_normal = x.type.scalar == Scalar::Double ? 0x1p-1022 : 0x1p-126;
+            return std::abs(scaled) < least_normal ? std::copysign(0.0, scaled) : scaled; // as Mesa flushes it
         });
     if (arguments.size() != 1)
         return std::nullopt;

@@ -227,8 +227,8 @@ Folded fold_built_in(std::string_view name, std::vector<Constant> arguments, boo
     if (!result)
         return result;
     for (double& scalar : result->scalars) {
-        // The bits of a NaN or a denormal may matter, and not every glslang reads them.
-        if (std::isnan(scalar) || (scalar != 0 && std::abs(scalar) < 0x1p-126))
+        // The bits of a NaN or of a float's denormal may matter, and not every glslang reads them.
+        if (std::isnan(scalar) || (scalar != 0 && std::abs(scalar) < 0x1p-126 && result->type.scalar != Scalar::Double))
             return std::nullopt;
         scalar = round_to(result->type.scalar, scalar);
     }

@@ -96,13 +96,12 @@ Folded matrix_product(const Constant& left, const Constant& right) {
 }
 
 Folded float_literal(const std::string& lower) {
-    const bool is_half = lower.ends_with("hf");
-    const std::optional<double> value = parse_float(lower.substr(0, lower.size() - (is_half                ? 2
-                                                                                    : lower.ends_with('f') ? 1
-                                                                                                           : 0)));
+    const Scalar scalar = lower.ends_with("hf") ? Scalar::Half : lower.ends_with("lf") ? Scalar::Double : Scalar::Float;
+    const size_t suffix = scalar != Scalar::Float ? 2 : lower.ends_with('f') ? 1 : 0;
+    const std::optional<double> value = parse_float(lower.substr(0, lower.size() - suffix));
     if (!value)
         return std::nullopt;
-    Constant result{Type::number(is_half ? Scalar::Half : Scalar::Float)};
+    Constant result{Type::number(scalar)};
     append_rounded(result, *value);
     if (std::isfinite(result[0]) && result[0] >= 0x1p127) // in GLSL ES, glslang 16 reads these as infinite
         result.agreement = Agreement::None;
@@ -116,10 +115,11 @@ std::string scalar_text(Scalar scalar, double value) {
         return fmt::format("{}{}", int64_t(value), scalar == Scalar::Uint ? "u" : "");
     if (!std::isfinite(value))
         return std::isnan(value) ? "0.0 / 0.0" : value < 0 ? "-1.0 / 0.0" : "1.0 / 0.0";
-    if (std::abs(value) >= 0x1p127)
+    if (std::abs(value) >= 0x1p127 && scalar != Scalar::Double)
         return scalar_text(scalar, value / 2) + " * 2.0";
     char digits[32];
-    return {digits, std::to_chars(digits, std::end(digits), value, std::chars_format::scientific).ptr};
+    const std::string text(digits, std::to_chars(digits, std::end(digits), value, std::chars_format::scientific).ptr);
+    return scalar == Scalar::Double ? text + "lf" : text;
 }
 
 } // namespace
@@ -130,6 +130,7 @@ double round_to(Scalar scalar, double value) {
     case Scalar::Int: return int32_t(int64_t(value));
     case Scalar::Uint: return uint32_t(int64_t(value));
     case Scalar::Half: return half_to_float(float_to_half(float(value)));
+    case Scalar::Double: return value;
     default: return float(value);
     }
 }

@@ -1,23 +1,12 @@
 // The rewriter's parsing of declarations, and its symbol table. Which words are keywords depends on the version and the
 // extensions, so a declaration is recognised by its shape: two words in a row.
 #include <algorithm>
+#include <utility>
 
 #include "compiler/glsl/rewrite/rewriter.h"
-#include "util/text.h"
 
 namespace tepui::glsl {
 namespace {
-
-// Any other word is taken for a qualifier if a type and a name follow it.
-constexpr std::string_view common_qualifiers[] = {
-    "attribute", "buffer", "centroid", "coherent",      "const",   "flat",     "highp",     "in",       "inout",
-    "invariant", "lowp",   "mediump",  "noperspective", "out",     "patch",    "precise",   "readonly", "restrict",
-    "sample",    "shared", "smooth",   "uniform",       "varying", "volatile", "writeonly",
-};
-
-bool takes_brackets(std::string_view qualifier) {
-    return qualifier == "layout" || qualifier == "subroutine" || qualifier.starts_with("spirv_");
-}
 
 // The symbol that holds a default precision. No variable can have its name.
 std::string_view precision_symbol(const Type& type) {
@@ -27,14 +16,6 @@ std::string_view precision_symbol(const Type& type) {
 }
 
 } // namespace
-
-bool Rewriter::Qualifiers::has(std::string_view word) const {
-    return std::find(words.begin(), words.end(), word) != words.end();
-}
-
-bool Rewriter::Qualifiers::has_layout(std::string_view name) const {
-    return std::find(layout.begin(), layout.end(), name) != layout.end();
-}
 
 const Rewriter::Symbol* Rewriter::find(std::string_view name) const {
     const auto found = symbols_.find(name);
@@ -57,45 +38,13 @@ bool Rewriter::starts_declaration() const {
     return is_word(tokens_[next]);
 }
 
-void Rewriter::layout(Qualifiers& qualifiers) {
-    expect("(");
-    do {
-        qualifiers.layout.push_back(to_lower(tokens_[at_++]));
-        if (accept("=")) {
-            Expression value = conditional();
-            settle(value);
-        }
-    } while (accept(","));
-    expect(")");
-}
-
-Rewriter::Qualifiers Rewriter::qualifiers() {
-    for (Qualifiers all;;) {
-        const std::string_view word = peek();
-        const Symbol* symbol = find(word);
-        if (takes_brackets(word) && peek(1) == "(") {
-            if (++at_; word == "layout")
-                layout(all);
-            else
-                at_ = past_brackets(at_);
-        } else if (is_word(word) && is_word(peek(1)) && word != "struct" && (symbol == nullptr || !symbol->is_type) &&
-                   (is_word(peek(2)) || std::count(std::begin(common_qualifiers), std::end(common_qualifiers), word))) {
-            all.words.push_back(tokens_[at_++]);
-            if (word == "varying" && stage_ == Stage::Geometry) // as Mesa reads it
-                tokens_.replace(at_ - 1, at_ - 1, all.has("in") || peek() == "in" || peek() == "out" ? "" : "out");
-            declarations_.has_precise |= word == "precise";
-        } else {
-            return all;
-        }
-    }
-}
-
 Type Rewriter::with_array_sizes(Type type) {
     if (peek() != "[" || peek(1) == "[")
         return type;
     const Level level(*this);
     uint32_t length = 0;
-    if (++at_; peek() != "]") {
+    const bool is_unsized = tokens_[++at_] == "]";
+    if (!is_unsized) {
         Expression size = conditional();
         settle(size);
         if (size.value && size.type.is_number() && !size.type.is_float())
@@ -103,14 +52,19 @@ Type Rewriter::with_array_sizes(Type type) {
     }
     expect("]");
     type = with_array_sizes(type);
-    return {.kind = Type::Kind::Array, .length = length, .element = &elements_.emplace_back(type)};
+    return {.kind = Type::Kind::Array,
+            .is_unsized = is_unsized,
+            .length = length,
+            .element = &elements_.emplace_back(type)};
 }
 
 Type Rewriter::members(Record& record) {
     const Level level(*this);
     Record complete; // so that a wrong source cannot make a structure hold itself
     for (expect("{"); !accept("}"); expect(";")) {
-        const Qualifiers all = qualifiers();
+        Qualifiers all = qualifiers();
+        if (rules_ == Rules::OpenGl) // Mesa ignores it here
+            replace_word(all, "shared", "");
         const Type type = type_specifier(all);
         do {
             const std::string_view name = declared_name();
@@ -126,6 +80,7 @@ Type Rewriter::members(Record& record) {
         } while (accept(","));
     }
     record = std::move(complete);
+    record.is_local = in_function_;
     moved_sizes_.clear();
     return {.kind = Type::Kind::Struct, .record = &record};
 }
@@ -152,7 +107,18 @@ Type Rewriter::interface_block(const Qualifiers& qualifiers) {
     return type;
 }
 
-Type Rewriter::type_specifier(const Qualifiers& qualifiers) {
+std::optional<Type> Rewriter::named_type(size_t token, Qualifiers& qualifiers) {
+    const std::string_view name = tokens_[token];
+    if (const Symbol* symbol = find(name)) {
+        Type type = symbol->type;
+        type.name = name;
+        return symbol->is_type ? std::optional(type) : std::nullopt;
+    }
+    const std::optional<Type> number = number_type(name);
+    return number ? number : handle_type(token, qualifiers);
+}
+
+Type Rewriter::type_specifier(Qualifiers& qualifiers) {
     moved_sizes_.clear();
     if (accept("struct")) {
         const std::string_view name = peek() == "{" ? "" : tokens_[at_++];
@@ -164,11 +130,8 @@ Type Rewriter::type_specifier(const Qualifiers& qualifiers) {
         give_up();
     if (peek(1) == "{" || qualifiers.has_layout("buffer_reference"))
         return interface_block(qualifiers);
-    const std::string_view name = tokens_[at_++];
-    const Symbol* symbol = find(name);
-    const size_t sizes = at_;
-    const Type type =
-        with_array_sizes(symbol != nullptr && symbol->is_type ? symbol->type : number_type(name).value_or(Type{}));
+    const size_t sizes = ++at_;
+    const Type type = with_array_sizes(named_type(sizes - 1, qualifiers).value_or(Type{}));
     // GLSL ES 1.00 has `float[2] x`, which glslang takes only as `float x[2]`.
     if (tokens_.version().number == 100 && at_ != sizes && is_word(peek()) && peek(1) != "(") {
         moved_sizes_ = tokens_.text_of(sizes, at_ - 1);
@@ -208,10 +171,17 @@ Rewriter::Expression Rewriter::initializer(const Type& type) {
     return aggregate(type, std::move(elements), first);
 }
 
-void Rewriter::variable(const Qualifiers& qualifiers, Type type) {
+void Rewriter::variable(Qualifiers& qualifiers, Type type) {
+    const size_t name_token = at_;
     const std::string_view name = declared_name();
     Symbol symbol{with_array_sizes(type)};
     note_interface(qualifiers, name);
+    note_fetch(qualifiers, name_token);
+    hide_location(qualifiers, name, symbol.type);
+    if (type.innermost().kind == Type::Kind::Subroutine)
+        tokens_.replace(name_token, name_token, subroutine_uniform(stage_, name));
+    if (const auto unit = qualifiers.value_of("binding"); unit && type.innermost().kind == Type::Kind::Handle)
+        initialize_handles(symbol.type, *unit);
     if (accept("=")) {
         Expression initial = initializer(symbol.type);
         settle(initial);
@@ -224,44 +194,57 @@ void Rewriter::variable(const Qualifiers& qualifiers, Type type) {
             const Symbol* by_default = find(precision_symbol(type));
             symbol.is_highp = qualifiers.has("highp") || (!qualifiers.has("mediump") && !qualifiers.has("lowp") &&
                                                           (by_default == nullptr || by_default->is_highp));
+        } else if (in_function_) {
+            set_aside({&initial, 1});
         }
+        symbol.table = note_table(qualifiers, name_token, symbol, initial);
+    } else {
+        symbol.implicit_length = implicit_length(qualifiers, name, symbol.type);
     }
     declare(name, std::move(symbol));
 }
 
-void Rewriter::function(const Type& result) {
+Signature Rewriter::signature_of(const Function& function) const {
+    const auto text = [&](const Range& range) { return tokens_.text_of(range.first, range.last); };
+    Signature signature{text(function.result_tokens)};
+    for (const Parameter& parameter : function.parameters)
+        signature.parameters.push_back(fmt::format("{}tepui_{} {}", text(parameter.before_name),
+                                                   signature.parameters.size(), text(parameter.after_name)));
+    return signature;
+}
+
+void Rewriter::function(Qualifiers& all, const Type& result) {
+    Function declared{result, {}, {all.end, at_ - 1}};
     const std::string_view name = tokens_[at_++];
     const Level scope(*this, true);
-    Function declared{result};
     expect("(");
     if (peek() == "void" && peek(1) == ")")
         ++at_;
     for (bool more = peek() != ")"; more; more = accept(",")) {
-        const Qualifiers all = qualifiers();
-        Parameter parameter{.keyword = peek(), .is_output = all.has("out") || all.has("inout")};
-        parameter.type = type_specifier(all);
-        if (is_word(peek())) {
-            const std::string_view parameter_name = declared_name();
-            parameter.type = with_array_sizes(parameter.type);
-            declare(parameter_name, {parameter.type});
-        }
+        Qualifiers own = qualifiers();
+        Parameter parameter{.keyword = peek(), .is_output = own.has("out") || own.has("inout")};
+        parameter.type = type_specifier(own);
+        parameter.before_name = {own.first, at_ - 1};
+        const std::string_view parameter_name = is_word(peek()) ? declared_name() : "";
+        parameter.after_name.first = at_;
+        parameter.type = with_array_sizes(parameter.type);
+        parameter.after_name.last = at_ - 1;
+        declare(parameter_name, {parameter.type});
         declared.parameters.push_back(parameter);
     }
     expect(")");
     skip_attributes();
-    functions_[name].push_back(std::move(declared));
-    if (!accept(";"))
-        block();
-}
-
-void Rewriter::note_layout(const Qualifiers& qualifiers, size_t first) {
-    const auto is_primitive = [](const std::string& name) {
-        return name == "points" || name.starts_with("lines") || name.starts_with("triangles");
-    };
-    if (peek() == "in" && std::ranges::any_of(qualifiers.layout, is_primitive))
-        findings_.layouts[peek()] = tokens_.text_of(first, at_) + ";";
-    else if ((peek(1) == "gl_FragCoord" || peek(1) == "gl_FragDepth") && peek(2) == ";")
-        findings_.layouts[peek(1)] = tokens_.text_of(first, at_ + 2);
+    note_subroutine(all, name, declared);
+    functions_[name].push_back(declared);
+    if (accept(";")) {
+        if (!in_function_)
+            findings_.prototypes.try_emplace(name, at_ - 1, signature_of(declared));
+        return;
+    }
+    declarations_.defined.emplace(name);
+    const bool was_in_function = std::exchange(in_function_, true);
+    block();
+    in_function_ = was_in_function;
 }
 
 void Rewriter::precision_statement() {
@@ -276,16 +259,18 @@ void Rewriter::declaration() {
     skip_attributes();
     if (peek() == "precision" && peek(3) == ";" && accept("precision"))
         return precision_statement();
-    const size_t first = at_;
-    const Qualifiers all = qualifiers();
-    note_layout(all, first);
+    Qualifiers all = qualifiers();
+    if (stage_declaration(all))
+        return;
     if (all.has_layout("buffer_reference"))
-        widen_coherence(first, all.has("coherent"));
+        widen_coherence(all.first, all.has("coherent"));
     if (accept(";"))
         return;
     const Type type = type_specifier(all);
+    if (all.has("subroutine") && has_subroutines())
+        prepare_subroutine(all, type);
     if (is_word(peek()) && peek(1) == "(")
-        return function(type);
+        return function(all, type);
     if (peek() == ",") { // a qualifier for variables that exist
         while (accept(","))
             ++at_;

@@ -60,6 +60,15 @@ Type arithmetic_type(const auto& operands) {
     return references == 1 || are_integers ? type : Type{};
 }
 
+// A part of a variable or a constant is in the same place as the whole.
+void take_place(auto& part, auto& whole) {
+    part.base_has_effects = whole.base_has_effects;
+    part.indices = std::move(whole.indices);
+    part.table = whole.table;
+    part.table_token = whole.table_token;
+    part.is_in_stand_in = whole.is_in_stand_in;
+}
+
 // Empty unless all have one.
 std::vector<Constant> values_of(const auto& expressions) {
     std::vector<Constant> values;
@@ -122,6 +131,8 @@ Rewriter::Expression Rewriter::assignment() {
     std::array operands{std::move(left), assignment()};
     Expression result = combine(operands[0].first, operands, operands[0].type);
     check_size(result);
+    set_aside({&operands[1], 1});
+    refuse_write(operands[0]);
     if ((op == "+=" || op == "-=") && result.type.kind == Type::Kind::Reference)
         advance_reference(operands[0], op_at, operands[1]);
     result.is_constant = false;
@@ -138,6 +149,8 @@ Rewriter::Expression Rewriter::conditional() {
     std::array operands{std::move(condition), std::move(if_true), assignment()};
     const bool second_is_wider = operands[2].type.is_number() && operands[2].type.scalar > operands[1].type.scalar;
     Expression result = combine(operands[0].first, operands, operands[second_is_wider ? 2 : 1].type);
+    if (!result.is_constant)
+        set_aside(operands);
     if (operands[0].value && operands[1].value && operands[2].value)
         result.value = value_as(operands[(*operands[0].value)[0] != 0 ? 1 : 2], result.type);
     return result;
@@ -154,6 +167,8 @@ Rewriter::Expression Rewriter::binary(int least_precedence) {
         const bool is_arithmetic = precedence > precedence_of("<") || op == "&" || op == "|" || op == "^";
         left = combine(a.first, operands, is_arithmetic ? arithmetic_type(operands) : Type{},
                        a.value && b.value ? fold_binary(op, *a.value, *b.value) : std::nullopt);
+        if (!left.is_constant)
+            set_aside(operands);
     }
     return left;
 }
@@ -169,6 +184,8 @@ Rewriter::Expression Rewriter::unary() {
     Expression result = combine(first, operand, operand[0].type,
                                 operand[0].value && !counts ? fold_unary(op, *operand[0].value) : std::nullopt);
     result.base_has_effects = result.has_effects |= counts;
+    if (counts)
+        refuse_write(operand[0]);
     return result;
 }
 
@@ -179,9 +196,13 @@ Rewriter::Expression Rewriter::postfix(Expression base) {
         } else if (accept(".")) {
             base = field(std::move(base));
         } else if (accept("++") || accept("--")) {
+            refuse_write(base);
             base = combine(base.first, {&base, 1}, base.type);
             base.has_effects = base.base_has_effects = true;
+        } else if (base.type.kind == Type::Kind::Subroutine && peek() == "(") {
+            base = call_subroutine(base);
         } else {
+            fold_table_read(base);
             return base;
         }
     }
@@ -192,16 +213,41 @@ Rewriter::Expression Rewriter::element(Expression base) {
     expect("]");
     auto& [whole, index] = operands;
     settle(index);
+    if (!index.is_constant && whole.table != nullptr)
+        read_stand_in(whole);
+    else if (!index.is_constant && whole.value)
+        index_unnamed_table(whole, at_ - 1);
+    if (whole.implicit_length != nullptr && index.value && !index.type.is_float())
+        whole.implicit_length->value =
+            uint32_t(std::clamp<double>((*index.value)[0] + 1, whole.implicit_length->value, INT32_MAX));
     const Type type = whole.type.indexed();
     Folded value;
     if (whole.value && index.value && whole.type.kind != Type::Kind::Struct && !index.type.is_float())
         if (const double at = (*index.value)[0]; at >= 0 && (at + 1) * type.scalars() <= whole.value->scalars.size())
             value = slice(*whole.value, type, uint64_t(at) * type.scalars());
     Expression result = combine(whole.first, operands, type, std::move(value));
-    result.base_has_effects = whole.base_has_effects;
-    result.indices = std::move(whole.indices);
+    take_place(result, whole);
     if (!index.is_constant && !index.type.is_float())
         result.indices.push_back(index);
+    return result;
+}
+
+Rewriter::Expression Rewriter::method(std::string_view name, Expression base) {
+    const bool is_length = arguments().empty() && name == "length";
+    const Type& of = base.type;
+    const uint32_t length = of.is_matrix() ? of.columns : of.is_number() ? of.rows : of.length;
+    Folded value;
+    if (is_length && length != 0 && !base.has_effects)
+        value = Constant{Type::number(Scalar::Int), {double(length)}};
+    const bool has_storage_buffers =
+        tokens_.version().at_least(430, UINT32_MAX) || has_extension("GL_ARB_shader_storage_buffer_object");
+    if (is_length && base.implicit_length != nullptr && has_storage_buffers) {
+        findings_.implicit_lengths.push_back(base.implicit_length);
+        tokens_.replace(base.first, at_ - 1, base.implicit_length->constant_name());
+    }
+    Expression result = combine(base.first, {&base, 1}, {}, std::move(value));
+    result.is_constant = true;
+    result.table = base.table;
     return result;
 }
 
@@ -209,18 +255,10 @@ Rewriter::Expression Rewriter::field(Expression base) {
     if (!is_word(peek()))
         give_up();
     const std::string_view name = tokens_[at_++];
+    if (peek() == "(")
+        return method(name, std::move(base));
     Type type;
     Folded value;
-    if (peek() == "(") {
-        arguments();
-        const Type& of = base.type;
-        const uint32_t length = of.is_matrix() ? of.columns : of.is_number() ? of.rows : of.length;
-        if (name == "length" && length != 0 && !base.has_effects)
-            value = Constant{Type::number(Scalar::Int), {double(length)}};
-        Expression result = combine(base.first, {&base, 1}, type, std::move(value));
-        result.is_constant = true;
-        return result;
-    }
     if (base.type.is_number() && name.size() <= 4) {
         type = Type::number(base.type.scalar, name.size());
         value = base.value ? swizzle(*base.value, name) : std::nullopt;
@@ -232,8 +270,7 @@ Rewriter::Expression Rewriter::field(Expression base) {
             value = slice(*base.value, type, found->first_scalar);
     }
     Expression result = combine(base.first, {&base, 1}, type, std::move(value));
-    result.base_has_effects = base.base_has_effects;
-    result.indices = std::move(base.indices);
+    take_place(result, base);
     return result;
 }
 
@@ -255,6 +292,8 @@ Rewriter::Expression Rewriter::aggregate(Type type, std::vector<Expression> elem
             type.element = &elements_.emplace_back(elements[0].type);
     }
     Expression result = combine(first, elements, type);
+    if (!result.is_constant)
+        set_aside(elements);
     const bool is_struct = type.kind == Type::Kind::Struct;
     if (elements.empty() || (is_struct && elements.size() != type.record->members.size()))
         return result;
@@ -279,7 +318,10 @@ Rewriter::Expression Rewriter::constructor(const Type& type, size_t first) {
         for (Expression& argument : all)
             settle(argument);
     const std::vector<Constant> values = values_of(all);
-    return combine(first, all, type, values.empty() ? std::nullopt : fold_constructor(type, values));
+    Expression result = combine(first, all, type, values.empty() ? std::nullopt : fold_constructor(type, values));
+    if (!result.is_constant)
+        set_aside(all);
+    return result;
 }
 
 Rewriter::Expression Rewriter::call(std::string_view name, size_t first) {
@@ -295,6 +337,9 @@ Rewriter::Expression Rewriter::call(std::string_view name, size_t first) {
         Expression result = combine(first, all, keeps_type ? arithmetic_type(all) : Type{},
                                     fold_built_in(name, values_of(all), tokens_.version().at_least(130, 300)));
         result.is_constant &= !all.empty();
+        for (Expression& argument : all) // many an integer argument has to be a constant expression
+            if (!result.is_constant && (keeps_type || argument.type.is_float()))
+                set_aside({&argument, 1});
         if (result.value && is_left_unfolded(name) && tokens_.version().at_least(120, 300)) {
             result.is_highp = true; // as some of these functions' results are
             settle(result, false);
@@ -303,12 +348,19 @@ Rewriter::Expression Rewriter::call(std::string_view name, size_t first) {
         fix_built_in_call(name, result, all);
         return result;
     }
-    if (!is_dead_)
-        declarations_.called.emplace(name);
+    (is_dead_ ? declarations_.called_in_dead_code : declarations_.called).emplace(name);
     const Type& type = overloads[0]->result;
     const auto returns = [&](auto test) { return std::all_of(overloads.begin(), overloads.end(), test); };
     const bool is_one_record = returns([&](auto* f) { return type.record && f->result.record == type.record; });
-    Expression result = combine(first, all, is_one_record ? type : Type{});
+    const bool is_one_handle = type.innermost().kind == Type::Kind::Handle &&
+                               returns([&](auto* f) { return f->result.innermost().name == type.innermost().name; });
+    Expression result = combine(first, all, is_one_record || is_one_handle ? type : Type{});
+    for (size_t i = 0; i < all.size(); ++i) {
+        if (returns([&](auto* f) { return f->parameters[i].is_output; }))
+            refuse_write(all[i]);
+        else
+            set_aside({&all[i], 1});
+    }
     result.is_constant = false;
     result.has_effects = result.base_has_effects = true;
     fix_output_indices(result, all, overloads);
@@ -341,19 +393,26 @@ Rewriter::Expression Rewriter::primary() {
         return combine(first, {}, is_sized ? Type::number(Scalar::Other) : Type{}, std::move(value));
     }
     const Symbol* symbol = find(text);
-    if (peek() == "(" || peek() == "[") {
-        if (symbol != nullptr && symbol->is_type)
-            return constructor(with_array_sizes(Type(symbol->type)), first);
-        if (const std::optional<Type> number = number_type(text); number && !symbol && !functions_.contains(text))
-            return constructor(with_array_sizes(*number), first);
+    if (symbol != nullptr && !symbol->is_type && symbol->type.innermost().kind == Type::Kind::Subroutine) {
+        tokens_.replace(first, first, subroutine_uniform(stage_, text));
+        return named_value(first, symbol);
     }
-    if (peek() == "(")
-        return call(text, first);
-    Expression name{{first, first}};
+    if ((peek() == "(" || peek() == "[") && (symbol != nullptr || !functions_.contains(text))) {
+        Qualifiers none;
+        if (const std::optional<Type> type = named_type(first, none))
+            return constructor(with_array_sizes(*type), first);
+    }
+    return peek() == "(" ? call(text, first) : named_value(first, symbol);
+}
+
+Rewriter::Expression Rewriter::named_value(size_t token, const Symbol* symbol) {
+    const std::string_view text = tokens_[token];
+    Expression name{{token, token}};
     if (text == "gl_FragCoord" || text == "gl_FragDepth")
         findings_.layouts.try_emplace(text);
+    use_added_variable(token, symbol != nullptr);
     if (symbol == nullptr) {
-        use_core_name(first);
+        use_core_name(token);
         name.is_constant = text.starts_with("gl_Max") || text.starts_with("gl_Min") || text == "gl_WorkGroupSize";
         return name;
     }
@@ -361,6 +420,11 @@ Rewriter::Expression Rewriter::primary() {
     name.value = symbol->value;
     name.is_constant = symbol->is_constant;
     name.is_highp = symbol->is_highp;
+    name.implicit_length = symbol->implicit_length;
+    name.table = symbol->table;
+    name.table_token = token;
+    if (name.table != nullptr)
+        ++name.table->uses;
     return name;
 }
 

@@ -19,16 +19,23 @@ Findings rewrite(Tokens& tokens, size_t index, Stage stage, Rules rules, Declara
 }
 
 Findings Rewriter::run() {
-    for (size_t i = 0; i < tokens_.size(); ++i)
-        if (tokens_[i + 1] == "<" && (tokens_[i] == "coopmat" || tokens_[i].ends_with("coopmatNV")))
+    for (size_t i = 0; i < tokens_.size(); ++i) {
+        const std::string_view token = tokens_[i];
+        if (tokens_[i + 1] == "<" && (token == "coopmat" || token.ends_with("coopmatNV")))
             fail_at(tokens_.place(i), ErrorKind::Unsupported, "cooperative matrices are not supported");
+        if (token[0] == 'd' || token.starts_with("f64") || token == "float64_t")
+            has_doubles_ |= number_type(token).has_value();
+        has_doubles_ |= !is_word(token) && (token.ends_with("lf") || token.ends_with("LF"));
+    }
     try {
         while (at_ < tokens_.size()) {
+            global_start_ = at_;
             if (accept(";")) // GLSL 4.60 allows it, and so does Mesa at every version
                 tokens_.replace(at_ - 1, at_ - 1, "");
             else
                 declaration();
         }
+        hide_unused_tables();
     } catch (const Error& error) {
         if (error.kind() != ErrorKind::InvalidInput)
             throw;
@@ -158,8 +165,13 @@ void Rewriter::statement() {
     } else if (accept("default")) {
         expect(":");
     } else {
-        accept("return"); // break, continue and discard pass for names
-        declaration_or_expression();
+        // break, continue and discard pass for names
+        if (!accept("return") || peek() == ";")
+            return declaration_or_expression();
+        Expression result = expression();
+        settle(result);
+        set_aside({&result, 1});
+        expect(";");
     }
 }
 

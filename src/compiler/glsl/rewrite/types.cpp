@@ -17,11 +17,12 @@ struct Family {
 
 // The first of each Scalar is the one that is printed.
 constexpr Family families[] = {
-    {"bool", "b", Scalar::Bool},        {"int", "i", Scalar::Int},           {"uint", "u", Scalar::Uint},
-    {"float16_t", "f16", Scalar::Half}, {"float", "", Scalar::Float},        {"int32_t", "i32", Scalar::Int},
-    {"uint32_t", "u32", Scalar::Uint},  {"float32_t", "f32", Scalar::Float}, {"int8_t", "i8", Scalar::Other},
-    {"uint8_t", "u8", Scalar::Other},   {"int16_t", "i16", Scalar::Other},   {"uint16_t", "u16", Scalar::Other},
-    {"int64_t", "i64", Scalar::Other},  {"uint64_t", "u64", Scalar::Other},
+    {"bool", "b", Scalar::Bool},          {"int", "i", Scalar::Int},           {"uint", "u", Scalar::Uint},
+    {"float16_t", "f16", Scalar::Half},   {"float", "", Scalar::Float},        {"int32_t", "i32", Scalar::Int},
+    {"uint32_t", "u32", Scalar::Uint},    {"float32_t", "f32", Scalar::Float}, {"int8_t", "i8", Scalar::Other},
+    {"uint8_t", "u8", Scalar::Other},     {"int16_t", "i16", Scalar::Other},   {"uint16_t", "u16", Scalar::Other},
+    {"int64_t", "i64", Scalar::Other},    {"uint64_t", "u64", Scalar::Other},  {"double", "d", Scalar::Double},
+    {"float64_t", "f64", Scalar::Double},
 };
 
 std::string keyword_in(const Family& family, unsigned rows, unsigned columns) {
@@ -59,14 +60,15 @@ Type Type::indexed() const {
     return is_number() ? number(scalar, is_matrix() ? rows : 1) : Type{};
 }
 
+std::string Type::dimensions() const {
+    return kind == Kind::Array ? fmt::format("[{}]{}", length, element->dimensions()) : "";
+}
+
 void Record::add(std::string_view name, const Type& type) {
     members.push_back({name, type, scalars});
     scalars = capped(scalars + type.scalars());
     scalars_and_vectors = capped(scalars_and_vectors + type.scalars_and_vectors());
-    const Type* innermost = &type;
-    while (innermost->kind == Type::Kind::Array)
-        innermost = innermost->element;
-    nested_members += 1 + (innermost->kind == Type::Kind::Struct ? innermost->record->nested_members : 0);
+    nested_members += 1 + (type.innermost().kind == Type::Kind::Struct ? type.innermost().record->nested_members : 0);
 }
 
 std::optional<Type> number_type(std::string_view keyword) {
@@ -86,7 +88,11 @@ std::optional<Type> number_type(std::string_view keyword) {
         return all;
     }();
     const auto found = types.find(keyword);
-    return found == types.end() ? std::nullopt : std::optional(found->second);
+    if (found == types.end())
+        return std::nullopt;
+    Type type = found->second;
+    type.name = found->first;
+    return type;
 }
 
 std::string keyword_of(const Type& type) {

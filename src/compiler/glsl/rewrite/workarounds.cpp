@@ -11,10 +11,11 @@
 namespace tepui::glsl {
 namespace {
 
-// Whether an argument of type `to` could need a conversion from an `out` parameter of type `from`. A float converts
-// only to a double, which no target has.
+// Whether an argument of type `to` could need a conversion from an `out` parameter of type `from`.
 bool may_convert(const Type& from, const Type& to) {
-    return from.is_number() && from.scalar != Scalar::Bool && from.scalar != Scalar::Float &&
+    if (from.is_number() && from.scalar == Scalar::Float)
+        return to.is_number() && to.scalar == Scalar::Double;
+    return from.is_number() && from.scalar != Scalar::Bool && from.scalar != Scalar::Double &&
            (!to.is_number() || to.scalar != from.scalar || to.scalar == Scalar::Other);
 }
 
@@ -36,12 +37,15 @@ std::string Rewriter::temporary(std::string_view keyword) {
 // Makes glslang use our value of a constant expression, by writing `(true ? ours : (the user's))`. glslang still checks
 // the user's text. The result has the precision of the chosen side only, so a highp factor is added where needed.
 void Rewriter::settle(Expression& expression, bool glslang_folds_it) {
-    if (!expression.value || (expression.value->agreement != Agreement::None && glslang_folds_it))
+    if (!expression.value)
+        return;
+    // glslang rounds a float only as it writes it, and so not at all if it has become a double by then.
+    const bool may_widen = has_doubles_ && expression.type.is_number() && expression.type.scalar == Scalar::Float;
+    if (glslang_folds_it && expression.value->agreement < (may_widen ? Agreement::OnceRounded : Agreement::None))
         return;
     Constant value = *expression.value;
     std::string text = constant_text(value);
-    if (expression.is_highp && (tokens_.version().is_es() || rules_ == Rules::Vulkan) &&
-        value.type.scalar != Scalar::Bool && value.type.scalar != Scalar::Half) {
+    if (expression.is_highp && (tokens_.version().is_es() || rules_ == Rules::Vulkan) && value.type.has_precision()) {
         const std::string keyword = keyword_of(Type::number(value.type.scalar));
         declare_once(fmt::format("const highp {0} tepui_highp_{0} = {0}(1);", keyword));
         text = "tepui_highp_" + keyword + " * " + text;
@@ -132,11 +136,37 @@ void Rewriter::fix_output_indices(const Expression& call, std::span<const Expres
         tokens_.surround(call.first, call.last, "(" + assignments, ")");
 }
 
+// glslang takes an array or a matrix of dvec3 to fill its locations, though the second of each pair is half free. It is
+// not told the location; repair() states it, and the link rules look for overlaps.
+void Rewriter::hide_location(Qualifiers& qualifiers, std::string_view name, const Type& type) {
+    const Type& element = type.innermost();
+    const std::optional<int64_t> location = qualifiers.value_of("location");
+    const bool is_varying = qualifiers.has("out") || (qualifiers.has("in") && stage_ != Stage::Vertex);
+    if (rules_ == Rules::Vulkan || !is_varying || location.value_or(-1) < 0 || qualifiers.has_layout("component") ||
+        !element.is_number() || element.scalar != Scalar::Double || element.rows != 3)
+        return;
+    declarations_.hidden_locations[{std::string(name), qualifiers.has("out")}] = uint32_t(*location);
+    drop_layouts(qualifiers, {"location"});
+}
+
+// With storage buffers, GLSL lets length() ask for a size that only the highest index in the stage gives.
+ImplicitLength* Rewriter::implicit_length(const Qualifiers& qualifiers, std::string_view name, const Type& type) {
+    const bool has_vertex_arrays = stage_ != Stage::Vertex && stage_ != Stage::Fragment;
+    if (type.kind != Type::Kind::Array || (has_vertex_arrays && (qualifiers.has("in") || qualifiers.has("out"))))
+        return nullptr;
+    auto& lengths = declarations_.implicit_lengths;
+    ImplicitLength& length = lengths[in_function_ ? fmt::format("{}_{}", index_, at_) : std::string(name)];
+    length.id = length.id != 0 ? length.id : lengths.size();
+    length.value = std::max(length.value, type.length);
+    return type.is_unsized ? &length : nullptr;
+}
+
 bool Rewriter::use_core_name(size_t token) {
-    const std::string_view name = core_name(tokens_[token], tokens_.extensions());
-    if (!name.empty())
-        tokens_.replace(token, token, std::string(name));
-    return !name.empty();
+    const std::string name = core_name(tokens_[token], tokens_.extensions());
+    if (name.empty() || find(name) != nullptr) // an old shader may well have a variable called `texture`
+        return false;
+    tokens_.replace(token, token, name);
+    return true;
 }
 
 // In SPIR-V, shadow2D(...) looks the same as vec4(texture(...)), but only the first follows the depth texture mode. A
@@ -164,6 +194,8 @@ void Rewriter::fix_built_in_call(std::string_view name, const Expression& call, 
     }
     if (rules_ == Rules::Vulkan || tokens_.version().is_es())
         return;
+    if (!arguments.empty() && arguments[0].type.kind == Type::Kind::Handle)
+        resolve_handle(arguments[0], name == "imageStore");
     for (const char* start : {"texture1D", "texture2D", "texture3D", "textureCube", "shadow1D", "shadow2D"})
         findings_.has_old_lookup |= name.starts_with(start);
     if (use_core_name(call.first) && name.starts_with("shadow"))
@@ -176,7 +208,7 @@ void Rewriter::fix_built_in_call(std::string_view name, const Expression& call, 
         tokens_.replace(call.first, call.first, "(");
         tokens_.surround(call.last, call.last, "",
                          ", " + keyword_of(Type::number(Scalar::Float, name[5] - '0')) + "(0.0))");
-    } else if (name.starts_with("shadow1D") || name.starts_with("shadow2D")) {
+    } else if (name.starts_with("shadow1D") || name.starts_with("shadow2D") || name.starts_with("shadowCube")) {
         mark_vector_shadow(call);
     }
 }

@@ -207,7 +207,8 @@ TEST(Glsl, StagesByFileName) {
     EXPECT_EQ(glsl::stage_from_path("v1.2/Blur.FRAG"), Stage::Fragment);
     EXPECT_EQ(glsl::stage_from_path("a.comp.glsl"), Stage::Compute);
     EXPECT_EQ(glsl::stage_from_path("a.vert/frag"), std::nullopt);
-    EXPECT_STREQ(error_of([] { glsl::stage_from_path("a.tesc"); }).what(), "tessellation shaders are not supported");
+    EXPECT_EQ(glsl::stage_from_path("a.tesc"), Stage::TessControl);
+    EXPECT_STREQ(error_of([] { glsl::stage_from_path("a.mesh"); }).what(), "mesh shaders are not supported");
 }
 
 } // namespace tepui::test

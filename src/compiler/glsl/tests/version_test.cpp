@@ -106,15 +106,26 @@ TEST(GlslVersion, OneSourceMayDeclareALayoutForItsStage) {
     EXPECT_STREQ(link(Stage::Fragment, origin, "void f() {}").what(), "no error");
     EXPECT_EQ(link(Stage::Fragment, origin, "void f() { gl_FragColor = gl_FragCoord; }").kind(),
               ErrorKind::InvalidInput);
+    const std::string integer = "layout(pixel_center_integer) in vec4 gl_FragCoord;";
+    EXPECT_STREQ(link(Stage::Fragment, integer, integer + "void f() {}").what(), "no error");
+    EXPECT_EQ(link(Stage::Fragment, integer, "in vec4 gl_FragCoord; void f() {}").kind(), ErrorKind::InvalidInput);
+    const std::string tessellation = "#extension GL_ARB_tessellation_shader : require\n";
+    EXPECT_STREQ(link(Stage::TessControl, tessellation + "layout(vertices = 3) out;",
+                      tessellation + "void f() { gl_out[gl_InvocationID].gl_Position = vec4(0); }")
+                     .what(),
+                 "no error");
+    EXPECT_STREQ(link(Stage::TessEvaluation, tessellation + "layout(quads, fractional_odd_spacing, cw) in;",
+                      tessellation + "void f() {}")
+                     .what(),
+                 "no error");
     EXPECT_STREQ(link(Stage::Geometry, "layout(triangles) in; layout(points, max_vertices = 1) out;",
                       "in vec4 v[]; varying vec4 w; void f() { w = v[1]; }")
                      .what(),
                  "no error");
 }
 
-TEST(GlslVersion, ValidShadersThatGlslangCannotTakeAreUnsupported) {
-    EXPECT_EQ(verdict("430", "float a[]; a[2] = 1.0; int n = a.length();").kind(), ErrorKind::Unsupported);
-    EXPECT_EQ(verdict("120\nvoid f();", "if (sin(0.0) != 0.0) f();").kind(), ErrorKind::Unsupported);
+TEST(GlslVersion, OnlyAFunctionThatIsReachedNeedsABody) {
+    EXPECT_STREQ(verdict("120\nfloat f(int);", "if (sin(0.0) != 0.0) f(1);").what(), "no error");
     EXPECT_TRUE(is_invalid("120\nvoid f();", "if (sin(0.0) == 0.0) f();"));
 }
 

@@ -81,6 +81,7 @@ private:
         case SpvDecorationRelaxedPrecision: declared.relaxed_precision = true; break;
         case SpvDecorationLocation: declared.location = word(kind + 1); break;
         case SpvDecorationComponent: declared.component = word(kind + 1); break;
+        case SpvDecorationStream: declared.stream = word(kind + 1); break;
         case SpvDecorationBinding: declared.binding = word(kind + 1); break;
         case SpvDecorationBufferBlock: facts.is_buffer_block = true; [[fallthrough]];
         case SpvDecorationBlock: facts.is_block = true; break;
@@ -98,13 +99,17 @@ private:
         const DeclaredType inner = has_inner_type ? id_at(2).declared.type : DeclaredType{};
         if (opcode() <= SpvOpTypeFloat) {
             type.is_integer = opcode() == SpvOpTypeInt;
-            type.components = 1;
+            type.is_64_bit = opcode() != SpvOpTypeBool && word(2) == 64;
+            type.components = type.is_64_bit ? 2 : 1;
             type.name = opcode() == SpvOpTypeBool ? "bool" : !type.is_integer ? "float" : word(3) != 0 ? "int" : "uint";
-            if (opcode() != SpvOpTypeBool && word(2) != 32)
+            if (type.is_64_bit && !type.is_integer)
+                type.name = "double";
+            else if (opcode() != SpvOpTypeBool && word(2) != 32)
                 append_format(type.name, "{}_t", word(2));
         } else if (opcode() == SpvOpTypeVector) {
             type = inner;
-            type.components = uint8_t(word(3));
+            type.components = uint8_t(word(3) * inner.components);
+            type.locations = type.components > 4 ? 2 : 1;
             const size_t bits = inner.name.find_first_of("1368");
             const std::string size =
                 bits == std::string::npos ? "" : inner.name.substr(bits, inner.name.size() - bits - 2);
@@ -112,8 +117,8 @@ private:
                 fmt::format("{}{}vec{}", inner.name == "float" ? "" : inner.name.substr(0, 1).c_str(), size, word(3));
         } else if (opcode() == SpvOpTypeMatrix) {
             type = inner;
-            type.locations = word(3);
-            type.name = fmt::format("mat{}x{}", word(3), inner.components);
+            type.locations *= word(3);
+            type.name = fmt::format("{}mat{}x{}", inner.is_64_bit ? "d" : "", word(3), inner.name.back());
         }
         type.shape = hash_with(inner.shape, opcode());
         for (uint32_t i = has_inner_type ? 3 : 2; i < word_count(); ++i)

@@ -17,7 +17,8 @@ struct DeclaredType {
     uint64_t element_shape = 0; // the same without an outermost array
     uint64_t locations = 1; // as an input or output
     uint64_t uniform_locations = 1;
-    uint8_t components = 4; // that it takes of each location
+    uint8_t components = 4; // of 32 bits, in each of its vectors; more than four take a second location
+    bool is_64_bit = false;
     bool is_integer = false;
 };
 
@@ -29,7 +30,7 @@ struct Declaration {
     DeclaredType type; // of a varying that has an element for each vertex, that element's
     std::vector<Declaration> members; // only a block has any
     std::optional<uint32_t> location, binding, offset;
-    uint32_t component = 0;
+    uint32_t component = 0, stream = 0;
     bool flat = false, no_perspective = false, centroid = false, sample = false, invariant = false;
     bool patch = false, relaxed_precision = false;
     bool used = false; // statically, by a function that the entry point can reach

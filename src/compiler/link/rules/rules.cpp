@@ -5,6 +5,7 @@
 #include <map>
 
 #include "compiler/link/rules/stage.h"
+#include "compiler/spirv/binary.h"
 #include "compiler/spirv/read.h"
 #include "util/text.h"
 
@@ -58,22 +59,61 @@ void check_unsized_members(const DeclaredStage& stage) {
                                                       member.name, block.name));
 }
 
-void check_complete(const DeclaredStage& stage, bool is_first, Language language, Linkage linkage) {
-    if (stage.stage == Stage::Geometry && is_first && linkage == Linkage::OneProgram)
-        stage.refuse("main", "a geometry shader needs a vertex shader");
+void check_streams(const DeclaredStage& stage) {
+    constexpr uint32_t max_streams = 4;
+    std::map<uint32_t, uint32_t> constants;
+    bool emits_points = false;
+    for (spirv::Binary in(*stage.module); in.advance();) {
+        emits_points |= in.opcode() == SpvOpExecutionMode && in.word(2) == SpvExecutionModeOutputPoints;
+        if (in.opcode() == SpvOpConstant)
+            constants[in.word(2)] = in.word(3);
+        if (in.opcode() != SpvOpEmitStreamVertex && in.opcode() != SpvOpEndStreamPrimitive)
+            continue;
+        const char* function = in.opcode() == SpvOpEmitStreamVertex ? "EmitStreamVertex" : "EndStreamPrimitive";
+        const uint32_t stream = constants[in.word(1)];
+        if (stream >= max_streams)
+            stage.refuse(function, fmt::format("{} takes a stream from 0 to {}", function, max_streams - 1));
+        if (stream != 0 && !emits_points)
+            stage.refuse(function, "only points can go to a stream other than 0");
+    }
+}
+
+// A program that is not separable must have the stages that its others rely on.
+void check_stages(std::span<const DeclaredStage> stages, Language language) {
+    const auto lacks = [&](Stage stage) { return std::ranges::count(stages, stage, &DeclaredStage::stage) == 0; };
+    for (const DeclaredStage& stage : stages) {
+        const auto needs = [&](Stage other) {
+            if (lacks(other))
+                stage.refuse("main", fmt::format("a {} shader needs a {} shader", stage.name(), stage_name(other)));
+        };
+        if (precedes(stage.stage, Stage::Fragment))
+            needs(Stage::Vertex);
+        if (stage.stage == Stage::TessControl)
+            needs(Stage::TessEvaluation);
+        if (stage.stage == Stage::TessEvaluation && language.es)
+            needs(Stage::TessControl);
+    }
+}
+
+void check_complete(const DeclaredStage& stage, Language language) {
     if (stage.stage == Stage::Vertex && language.before(140, 0) && !stage.may_have({"gl_Position"}))
         stage.refuse("main", "before GLSL 1.40, a vertex shader must write gl_Position");
     const auto states = [&](std::string_view size) { return stage.may_have({size}); };
-    if (stage.stage == Stage::Compute && !states("local_size_x") && !states("local_size_y") && !states("local_size_z"))
+    if (stage.stage == Stage::Compute && !states("local_size_x") && !states("local_size_y") &&
+        !states("local_size_z") && !states("local_size_variable"))
         stage.refuse("main", "no compute shader states the workgroup's size, as in layout(local_size_x = 64) in");
 }
 
 void check_one_program(std::span<const DeclaredStage> stages, const GlslProgram& program) {
     const Language language = language_of(stages, program);
+    if (program.complete && program.linkage == Linkage::OneProgram)
+        check_stages(stages, language);
     for (size_t i = 0; i < stages.size(); ++i) {
         const DeclaredStage& stage = stages[i];
         if (program.complete)
-            check_complete(stage, i == 0, language, program.linkage);
+            check_complete(stage, language);
+        if (stage.stage == Stage::Geometry)
+            check_streams(stage);
         check_unsized_members(stage);
         if (stage.texts.size() > 1) {
             check_global_initializers(stage);

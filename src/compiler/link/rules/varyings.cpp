@@ -15,6 +15,15 @@ bool share_a_location(const Declaration& a, const Declaration& b) {
            *b.location < *a.location + a.type.locations;
 }
 
+// A bit for each component that `declared` takes of the first location that it shares with `other`, or of the next.
+unsigned components_taken(const Declaration& declared, const Declaration& other, unsigned step = 0) {
+    const uint64_t offset = uint64_t{std::max(*declared.location, *other.location)} + step - *declared.location;
+    if (offset >= declared.type.locations)
+        return 0;
+    const unsigned all = ((1U << declared.type.components) - 1) << declared.component % 4;
+    return (declared.type.components > 4 && offset % 2 != 0 ? all >> 4 : all) & 0xf;
+}
+
 bool interpolated_alike(const Declaration& a, const Declaration& b) {
     return a.flat == b.flat && a.no_perspective == b.no_perspective;
 }
@@ -105,7 +114,7 @@ private:
     const Declaration* output_for(const Declaration& input) const {
         for (const Declaration& output : producer_.declarations)
             if (output.storage == Storage::Output && !output.is_block() && share_a_location(output, input) &&
-                input.component - output.component < output.type.components)
+                output.patch == input.patch && (components_taken(output, input) >> input.component % 4 & 1) != 0)
                 return &output;
         const Declaration* named = producer_.find(Storage::Output, input.name);
         return named != nullptr && named->location && input.location ? nullptr : named;
@@ -149,6 +158,10 @@ private:
     }
 
     void check_qualifiers(const Declaration& output, const Declaration& input, const Declaration& whole_input) const {
+        if (output.patch != input.patch)
+            refuse_difference(whole_input, "the qualifier 'patch'");
+        if (output.stream != 0 && whole_input.used)
+            refuse_difference(whole_input, "stream: only stream 0 reaches the next stage");
         if (!interpolated_alike(output, input) && language_.before(440, 310))
             refuse_difference(whole_input, "interpolation");
         if (output.sample != input.sample && language_.before(430, 0))
@@ -208,12 +221,21 @@ void check_shared_locations(const DeclaredStage& stage, Storage storage) {
     for (const Declaration& b : stage.declarations) {
         if (b.storage != storage || !b.location || b.is_block())
             continue;
-        for (const Declaration* a : earlier)
-            if (share_a_location(*a, b) && a->component != b.component &&
-                (a->type.is_integer != b.type.is_integer || !interpolated_alike(*a, b) || a->centroid != b.centroid ||
-                 a->sample != b.sample))
+        for (const Declaration* a : earlier) {
+            if (!share_a_location(*a, b) || a->patch != b.patch)
+                continue;
+            const auto overlap = [&](unsigned step) {
+                return (components_taken(*a, b, step) & components_taken(b, *a, step)) != 0;
+            };
+            // glslang has checked the others, and knows that two colours for blending may overlap.
+            if ((a->type.is_64_bit || b.type.is_64_bit) && (overlap(0) || overlap(1)))
+                stage.refuse(b.name, fmt::format("'{}' and '{}' overlap in a location", a->name, b.name));
+            if (a->component != b.component &&
+                (a->type.is_integer != b.type.is_integer || a->type.is_64_bit != b.type.is_64_bit ||
+                 !interpolated_alike(*a, b) || a->centroid != b.centroid || a->sample != b.sample))
                 stage.refuse(b.name, fmt::format("'{}' and '{}' share a location, and differ in type or interpolation",
                                                  a->name, b.name));
+        }
         earlier.push_back(&b);
     }
 }

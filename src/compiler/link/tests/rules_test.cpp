@@ -78,7 +78,33 @@ TEST(LinkRules, VaryingsAgreeEvenIfUnused) {
         {">= 4.40", "layout(location = 0) out float a; layout(location = 0, component = 1) out float b;", "", ""},
         {">= 4.40", "layout(location = 0) out float a; layout(location = 0, component = 1) flat out float b;", "",
          "share a location"},
+        {">= 4.40", "layout(location = 0) out dvec3 a[2]; layout(location = 3, component = 2) out double b;",
+         "layout(location = 3, component = 2) flat in double c;", ""},
+        {">= 4.40", "layout(location = 0) out dvec3 a[2]; layout(location = 2, component = 2) out double b;", "",
+         "overlap"},
+        {">= 4.40", "layout(location = 0) out double a; layout(location = 0, component = 2) out float b;", "",
+         "share a location"},
     });
+}
+
+TEST(LinkRules, TessellationNeedsItsNeighbours) {
+    const std::string control =
+        "[tessellation control shader]\nlayout(vertices = 2) out; out float v[]; void main() {}\n";
+    const auto evaluation = [](const std::string& input) {
+        return "[tessellation evaluation shader]\nlayout(quads) in;" + input + "void main() {}\n";
+    };
+    expect_link(">= 4.00", vertex_shader("") + control + evaluation("in float v[];"), "");
+    expect_link(">= 4.00", vertex_shader("") + control + evaluation("patch in float v;"), "'patch'");
+    expect_link(">= 4.00", vertex_shader("") + control, "needs a tessellation evaluation shader");
+    expect_link(">= 4.00", control + evaluation(""), "needs a vertex shader");
+}
+
+TEST(LinkRules, OnlyStreamZeroIsRasterized) {
+    const std::string start = vertex_shader("") + geometry_shader("layout(stream = 1) out float v;", "0");
+    expect_link(">= 4.00", start + fragment_shader(""), "");
+    expect_link(">= 4.00", start + fragment_shader("in float v;", "v"), "stream");
+    expect_link(">= 4.00", vertex_shader("") + geometry_shader("int f() { EmitStreamVertex(4); return 0; }", "f()"),
+                "stream from 0 to 3");
 }
 
 TEST(LinkRules, AnInputThatIsReadNeedsAnOutput) {
