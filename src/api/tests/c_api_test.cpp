@@ -1,4 +1,5 @@
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <thread>
 
@@ -59,6 +60,47 @@ protected:
     tepui_compile_info info{sizeof info, nullptr, modules, 1};
     std::vector<const char*> targets;
 };
+
+TEST_F(CApi, DescribesTessellationAndTransformFeedback) {
+    const auto has_tessellation = [](const char* name) {
+        for (size_t i = 0; const tepui_target* target = tepui_get_target(i); ++i)
+            if (target->name == name)
+                return (target->stages & 1U << TEPUI_STAGE_TESS_CONTROL) != 0;
+        return false;
+    };
+    std::erase_if(targets, std::not_fn(has_tessellation));
+    if (targets.empty())
+        GTEST_SKIP() << "no target of this build has tessellation";
+    const std::vector<uint32_t> vertex = glsl::compile(Stage::Vertex, {"a.vert", R"(#version 450
+        layout(location = 2) in dvec3 p; void main() { gl_Position = vec4(p, 1); })"})
+                                             .spirv;
+    const std::vector<uint32_t> evaluation = glsl::compile(Stage::TessEvaluation, {"a.tese", R"(#version 450
+        layout(quads, fractional_odd_spacing) in; layout(location = 0, xfb_buffer = 1, xfb_offset = 4) out vec3 v;
+        void main() { v = gl_in[4].gl_Position.xyz; })"})
+                                                 .spirv;
+    const tepui_module first{sizeof first, vertex.data(), vertex.size()},
+        second{sizeof second, evaluation.data(), evaluation.size()};
+    const tepui_module* const both[] = {&first, &second};
+    tepui_state state{sizeof state};
+    state.patch_vertices = 5;
+    for (const char* target : targets) {
+        const Outcome compiled = compile({sizeof info, target, both, 2, nullptr, &state});
+        ASSERT_EQ(compiled.status, TEPUI_OK) << compiled.message;
+        const Outcome loaded = load_container(compiled.bytes());
+        const tepui_interface* patch = tepui_pipeline_interface(loaded.pipeline.get(), TEPUI_STAGE_TESS_EVALUATION);
+        ASSERT_NE(patch, nullptr) << loaded.message;
+        EXPECT_EQ(patch->tess_domain, TEPUI_TESS_QUADS);
+        EXPECT_EQ(patch->tess_spacing, TEPUI_TESS_FRACTIONAL_ODD);
+        EXPECT_EQ(patch->patch_output_vertices, 5U);
+        ASSERT_EQ(patch->feedback_output_count, 1U);
+        EXPECT_EQ(patch->feedback_outputs[0].offset, 4U);
+        EXPECT_EQ(patch->feedback_strides[1], 16U);
+        const tepui_interface* inputs = tepui_pipeline_interface(loaded.pipeline.get(), TEPUI_STAGE_VERTEX);
+        ASSERT_EQ(inputs->input_count, 2U);
+        EXPECT_EQ(inputs->inputs[1].location, 3U);
+        EXPECT_EQ(inputs->input_details[1].attribute, 2U);
+    }
+}
 
 TEST_F(CApi, GivesCodeStatisticsAndTheInterfaceOnEveryTarget) {
     info.listing = info.validate = 1;

@@ -54,10 +54,19 @@ bool keeps_arrangement(const nir::Instr& load, const ChannelMap& source) {
     const uint32_t first = first_channel(load), start = source[first];
     if (start == unmatched || start % 4 + load.components > 4 || start / 4 + load.rows() > location::first_builtin)
         return false;
-    for (uint32_t row = 0; row < load.rows(); ++row)
-        for (uint32_t offset = 4 * row; offset < 4 * row + load.components; ++offset)
-            if (source[first + offset] != start + offset)
+    for (uint32_t row = 0; row < load.rows(); ++row) {
+        // Between the elements of a struct's member lie the other members, which may be narrower.
+        bool has_location = false;
+        for (uint32_t channel = 4 * (load.location() + row); channel < 4 * (load.location() + row + 1); ++channel) {
+            if (source[channel] == unmatched)
+                continue;
+            has_location |= source[channel] / 4 == start / 4 + row;
+            if (channel - (first + 4 * row) < load.components && source[channel] - start != channel - first)
                 return false;
+        }
+        if (!has_location)
+            return false;
+    }
     return true;
 }
 

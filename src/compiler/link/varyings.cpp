@@ -96,13 +96,17 @@ public:
     }
 
 private:
+    // What the consumer reads can be captured in place, unless a chip may narrow it on the way.
     std::vector<ChannelCopy> place_captured(const ChannelSet& kept, const ChannelMap& packed) {
         if (producer_.interface.feedback.outputs.empty())
             return {};
+        LocationSet narrowed;
+        for (const Varying& row : consumer_.interface.inputs)
+            narrowed[row.location] = narrowed[row.location] || row.relaxed_precision;
         ChannelMap passed;
         passed.fill(unmatched);
         for (uint32_t channel = 0; channel < channel_count; ++channel)
-            if (kept[channel] && source_[channel] != unmatched)
+            if (kept[channel] && source_[channel] != unmatched && !narrowed[packed[channel] / 4])
                 passed[source_[channel]] = packed[channel];
         return place_captured_outputs(producer_, passed);
     }

@@ -7,6 +7,7 @@ unit_tests += {'front': {'dependencies': [shader_test_dep, spirv_tools_dep], 'so
   '../glsl/tests/rewrite_test.cpp',
   '../glsl/tests/version_test.cpp',
   '../link/tests/link_test.cpp',
+  '../link/tests/pipeline_test.cpp',
   '../link/tests/rules_test.cpp',
   '../nir/tests/lower_types_test.cpp',
   '../spirv/tests/bad_input_test.cpp',
