@@ -31,6 +31,11 @@ def runner_name(name: str) -> str:
     return name.replace(",", "-")
 
 
+def shader_test_name(path: str) -> str:
+    """`path` starts below piglit's folder."""
+    return runner_name(re.sub(r"^(generated_)?tests/|\.shader_test$", "", path).replace("/", "@").lower())
+
+
 def reports(output: str) -> Iterator[tuple[str | None, str]]:
     """Each subtest's name and status, and the whole program's status with no name."""
     for text in re.findall(r'PIGLIT: (\{"(?:result|subtest)".*\})', output):
@@ -102,8 +107,7 @@ class Piglit:
         """With `overridden`, only the geometry and compute cases, under names that start with gl43-."""
         cases = []
         for path in paths:
-            stem = re.sub(r"^(generated_)?tests/|\.shader_test$", "", path)
-            name = ("gl43-" if overridden else "") + runner_name(stem.replace("/", "@").lower())
+            name = ("gl43-" if overridden else "") + shader_test_name(path)
             if not self.is_wanted(name):
                 continue
             text = (self.root / path).read_text(encoding="utf-8", errors="replace")

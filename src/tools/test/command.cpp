@@ -62,12 +62,12 @@ void check_probe(const SuiteTable& table, const char* key, const std::string& pa
         fail_at(table.place, ErrorKind::InvalidInput, "{} '{}' does not match '{}'", key, pattern, text);
 }
 
-std::vector<TestCase> gather_cases(const SuiteTable& table, const TestArguments& arguments, const CaseTarget& target) {
+std::vector<TestCase> gather_cases(const SuiteTable& table, const std::vector<std::string>& listed,
+                                   const TestArguments& arguments, const CaseTarget& target) {
     std::vector<TestCase> cases;
     CaseFinder finder(target.roots);
-    for (const std::string& list : table.caselists)
-        for (const std::string& entry : read_case_list(list))
-            cases.push_back(finder.find(entry));
+    for (const std::string& entry : listed)
+        cases.push_back(finder.find(entry));
     for (const std::string& place : table.piglit_folder.empty() ? arguments.paths : target.roots)
         for (const std::string& path : find_shader_tests(place))
             cases.push_back({finder.name(path), path});
@@ -132,10 +132,7 @@ CaseGroup make_case_group(const SuiteTable& table, const TestArguments& argument
 }
 
 // A run that is interrupted must not leave an earlier one's results behind, looking like its own.
-void remove_earlier_results(const std::vector<SuiteTable>& tables, const TestArguments& arguments) {
-    for (const SuiteTable& table : tables)
-        for (const std::string& list : table.caselists)
-            read_case_list(list); // which makes it and the lists that it names inputs
+void remove_earlier_results(const TestArguments& arguments) {
     for (const std::string& path : arguments.paths) {
         if (!std::filesystem::exists(path))
             fail_at({path}, ErrorKind::InvalidInput, "no such file or folder");
@@ -162,14 +159,20 @@ std::vector<CaseGroup> make_case_groups(const TestArguments& arguments) {
         tables = read_suite(arguments.suite);
     std::vector<CaseGroup> groups;
     std::vector<CaseTarget> targets;
+    std::vector<std::vector<std::string>> listed;
     for (const SuiteTable& table : tables) {
         targets.push_back(target_of_table(table, arguments.target));
         groups.push_back(make_case_group(table, arguments, targets.back()));
+        // A list may be a pipe, so it is read only once. That also guards it against being overwritten.
+        std::vector<std::string>& entries = listed.emplace_back();
+        for (const std::string& list : table.caselists)
+            for (std::string& entry : read_case_list(list))
+                entries.push_back(std::move(entry));
     }
     // Searching the folders can take seconds, so it comes after this.
-    remove_earlier_results(tables, arguments);
+    remove_earlier_results(arguments);
     for (size_t i = 0; i < tables.size(); i++)
-        groups[i].cases = gather_cases(tables[i], arguments, targets[i]);
+        groups[i].cases = gather_cases(tables[i], listed[i], arguments, targets[i]);
     // A shard may well be empty, but otherwise a run of nothing is a mistake that would look like success.
     if (arguments.fraction == 1 && std::all_of(groups.begin(), groups.end(), [](auto& g) { return g.cases.empty(); }))
         fail(ErrorKind::InvalidInput, "no case is selected");
