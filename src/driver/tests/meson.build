@@ -4,7 +4,8 @@ unit_tests += {'driver': {'sources': files('interpreter_test.cpp', 'multisample_
                                             'shader_test_test.cpp', 'stored_test.cpp'),
                           'dependencies': shader_test_dep}}
 if not get_option('glslang').disabled()
-  unit_tests += {'regressions': {'sources': files('draw_test.cpp', 'regressions_test.cpp', 'stages_test.cpp'),
+  unit_tests += {'regressions': {'sources': files('draw_test.cpp', 'regressions_test.cpp', 'runner_test.cpp',
+                                                  'stages_test.cpp'),
                                  'dependencies': shader_test_dep}}
 endif
 if 'amd' in backends

@@ -17,7 +17,7 @@ using Leaf = ActiveResources::Leaf;
 
 constexpr size_t max_leaves = 1 << 16; // of a module
 
-// The types of a module that the reader has accepted.
+// The types of a module whose declarations the reader has accepted.
 class TypeWalker : spirv::Binary {
 public:
     explicit TypeWalker(const Module& module) : Binary(module) {
@@ -99,6 +99,45 @@ private:
     size_t steps_ = 0;
 };
 
+// The reader lays out only the blocks that are used, and only the elements that an array is known to have. So it gets
+// the declarations with a main function that names every block, and with one element in each array that has no size.
+Interface lay_out_blocks(const Module& module, std::span<const link::Declaration> declarations) {
+    constexpr size_t header_words = 5, bound_word = 3;
+    Module stub = module;
+    std::vector<uint32_t>& words = stub.words;
+    words.resize(header_words);
+    const auto emit = [&](SpvOp opcode, std::initializer_list<uint32_t> operands) {
+        words.push_back(uint32_t(1 + operands.size()) << SpvWordCountShift | opcode);
+        words.insert(words.end(), operands);
+    };
+    const auto new_id = [&] { return words[bound_word]++; };
+    const uint32_t main_id = spirv::Binary(module).find_entry_point().function;
+    std::map<uint32_t, uint32_t> pointer_types;
+    spirv::Binary in(module);
+    while (in.advance() && in.opcode() != SpvOpFunction) {
+        if (in.opcode() == SpvOpVariable)
+            pointer_types[in.word(2)] = in.word(1);
+        if (in.opcode() != SpvOpTypeRuntimeArray) {
+            words.insert(words.end(), &module.words[in.offset()], &module.words[in.offset()] + in.word_count());
+            continue;
+        }
+        const uint32_t integer = new_id(), one = new_id();
+        emit(SpvOpTypeInt, {integer, 32, 0});
+        emit(SpvOpConstant, {integer, one, 1});
+        emit(SpvOpTypeArray, {in.word(1), in.word(2), one});
+    }
+    while ((in.opcode() != SpvOpFunction || in.word(2) != main_id) && in.advance()) {
+    }
+    emit(SpvOpFunction, {in.word(1), main_id, in.word(3), in.word(4)});
+    emit(SpvOpLabel, {new_id()});
+    for (const link::Declaration& block : declarations)
+        if (block.is_block() && (block.storage == link::Storage::Uniform || block.storage == link::Storage::Buffer))
+            emit(SpvOpAccessChain, {pointer_types[block.id], new_id(), block.id});
+    emit(SpvOpReturn, {});
+    emit(SpvOpFunctionEnd, {});
+    return spirv::read(stub).interface;
+}
+
 // Such as GL_UNSIGNED_INT_VEC2 or GL_DOUBLE_MAT2x3.
 std::string gl_type_name(ValueType type) {
     std::string name = std::array{"GL_FLOAT", "GL_INT", "GL_UNSIGNED_INT", "GL_BOOL"}[unsigned(type.base)];
@@ -137,11 +176,15 @@ bool is_in_later_element(std::string_view member_path) {
 
 } // namespace
 
-ActiveResources::ActiveResources(std::span<const Module> modules, bool nameless) : nameless_(nameless) {
+ActiveResources::ActiveResources(const File& file, std::span<const Module> modules) : nameless_(file.uses_spirv) {
+    for (const std::vector<glsl::Source>& sources : file.shaders)
+        for (const glsl::Source& source : sources)
+            texts_.emplace_back(source);
     for (const Module& module : modules) {
-        const Interface compiled = spirv::read(module).interface;
+        const std::vector<link::Declaration> declarations = link::read_declarations(module);
+        const Interface compiled = lay_out_blocks(module, declarations);
         TypeWalker types(module);
-        for (const link::Declaration& declared : link::read_declarations(module)) {
+        for (const link::Declaration& declared : declarations) {
             if (declared.storage == link::Storage::Private)
                 continue;
             const std::vector<Leaf> leaves = types.leaves_of(declared.id);
@@ -149,7 +192,7 @@ ActiveResources::ActiveResources(std::span<const Module> modules, bool nameless)
             if (is_input || declared.storage == link::Storage::Output)
                 add_varying(declared, leaves, &module == (is_input ? &modules.front() : &modules.back()));
             else if (declared.is_block())
-                add_block(declared, leaves, nameless || types.has_name(declared.id), compiled);
+                add_block(declared, leaves, types.has_name(declared.id), compiled);
             else
                 add_uniform(declared, leaves, compiled.stage);
         }
@@ -198,18 +241,35 @@ void ActiveResources::add_uniform(const link::Declaration& declared, std::span<c
     }
 }
 
+// In a block glslang makes a uint of a boolean, so only the source tells them apart. Where it does not, there is none.
+std::optional<ValueType> ActiveResources::declared_type(const Leaf& member) const {
+    if (nameless_ || !member.type || member.type->base != BaseType::Uint || member.type->words != 1)
+        return member.type;
+    std::string name = member.name.substr(member.name.rfind('.') + 1);
+    name = name.substr(0, name.find('['));
+    const auto is_declared_as = [&](ValueType type) {
+        return std::any_of(texts_.begin(), texts_.end(), [&](const link::SourceText& text) {
+            return text.has({type_name(type), name});
+        });
+    };
+    const ValueType boolean{BaseType::Bool, member.type->rows};
+    if (is_declared_as(boolean) == is_declared_as(*member.type))
+        return std::nullopt;
+    return is_declared_as(boolean) ? boolean : member.type;
+}
+
 // Each element of an array of blocks is a block, and they all share one list of members.
 void ActiveResources::add_block(const link::Declaration& declared, std::span<const Leaf> leaves, bool has_instance_name,
                                 const Interface& compiled) {
     const bool is_storage = declared.storage == link::Storage::Buffer;
     const auto block = std::find_if(compiled.resources.begin(), compiled.resources.end(), [&](const Resource& row) {
         return row.kind == (is_storage ? ResourceKind::StorageBuffer : ResourceKind::UniformBuffer) &&
-               (nameless_ ? row.binding == declared.binding : row.name == declared.name);
+               (nameless_ ? row.binding == declared.binding.value_or(0) : row.name == declared.name);
     });
-    const bool is_read = block != compiled.resources.end();
+    TEPUI_CHECK(block != compiled.resources.end());
     std::map<std::string_view, const Uniform*> layouts;
-    for (size_t i = 0; is_read && i < block->members.size(); ++i)
-        layouts[block->members[i].name] = &block->members[i];
+    for (const Uniform& member : block->members)
+        layouts[member.name] = &member;
 
     std::vector<std::string> elements;
     const std::string prefix = has_instance_name ? declared.name + "." : "";
@@ -225,9 +285,9 @@ void ActiveResources::add_block(const link::Declaration& declared, std::span<con
         if (elements.size() > 1 || (is_storage && is_in_later_element(leaf.name)))
             continue;
         ++variables;
+        leaf.type = declared_type(leaf);
         ActiveResource& member =
             add_leaf(is_storage ? "GL_BUFFER_VARIABLE" : "GL_UNIFORM", prefix, leaf, declared.binding);
-        member.is_in_block = true;
         if (layout != layouts.end())
             describe_layout(*layout->second, member);
     }
@@ -238,8 +298,7 @@ void ActiveResources::add_block(const link::Declaration& declared, std::span<con
                 .properties;
         properties["GL_BUFFER_BINDING"] = std::to_string(binding);
         properties["GL_NUM_ACTIVE_VARIABLES"] = std::to_string(variables);
-        if (is_read)
-            properties["GL_BUFFER_DATA_SIZE"] = std::to_string(align_up(size, 16));
+        properties["GL_BUFFER_DATA_SIZE"] = std::to_string(align_up(size, 16));
     }
 }
 

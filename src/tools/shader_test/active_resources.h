@@ -6,6 +6,8 @@
 #include <span>
 
 #include "compiler/link/rules/declarations.h"
+#include "compiler/link/rules/source_text.h"
+#include "tools/shader_test/file.h"
 #include "tools/shader_test/values.h"
 
 namespace tepui::shader_test {
@@ -15,15 +17,15 @@ struct ActiveResource {
     std::string name; // with "[0]" if it is an array
     std::optional<uint32_t> binding; // of a block, or of the block that it lies in
     std::map<std::string, std::string> properties; // those that are known, by their names, such as GL_OFFSET
-    bool is_in_block = false;
 };
 
 class ActiveResources {
 public:
-    // The modules are in pipeline order. Without names, a block is known by its binding.
-    ActiveResources(std::span<const Module> modules, bool nameless);
+    // The modules are the file's, in pipeline order.
+    ActiveResources(const File& file, std::span<const Module> modules);
 
     const std::vector<ActiveResource>& all() const { return resources_; }
+    // Without names, a block is known by its binding.
     bool nameless() const { return nameless_; }
     // The name of the element at an explicit location, in one stage or in any. Throws an Error if there is none.
     std::string uniform_at(int64_t location, std::optional<Stage> stage) const;
@@ -49,9 +51,11 @@ private:
     void add_uniform(const link::Declaration& declared, std::span<const Leaf> leaves, Stage stage);
     void add_block(const link::Declaration& declared, std::span<const Leaf> leaves, bool has_instance_name,
                    const Interface& compiled);
+    std::optional<ValueType> declared_type(const Leaf& member) const;
     void add_varying(const link::Declaration& declared, std::span<const Leaf> leaves, bool is_outermost);
 
     bool nameless_;
+    std::vector<link::SourceText> texts_; // of all stages
     std::vector<ActiveResource> resources_;
     std::map<std::string, size_t> rows_; // by all that tells resources apart
     std::vector<LocatedUniform> located_;

@@ -68,8 +68,6 @@ std::string verify_resources(const Command& command, const ActiveResources& reso
         if (!same_letters(resource.interface, interface) ||
             (resources.nameless() ? resource.binding != binding : resource.name != name))
             continue;
-        if (resource.is_in_block && to_lower(command.words.back()).starts_with("gl_bool"))
-            fail(ErrorKind::Unsupported, "in a block, a boolean cannot be told from a uint");
         for (const auto& [known, answer] : resource.properties)
             if (same_letters(known, property))
                 return compare_answer(fmt::format("{} of {}", known, name), answer, command.words.back());

@@ -99,7 +99,7 @@ private:
 
     const ActiveResources& resources() {
         if (!resources_)
-            resources_.emplace(variants_.linked().modules, file_.uses_spirv);
+            resources_.emplace(file_, variants_.linked().modules);
         return *resources_;
     }
 
