@@ -57,8 +57,10 @@ enum ExportFlag : uint32_t { ExportCompressed = 1, ExportDone = 2 };
 // The `variant` of a load_interpolated with barycentrics. Without them it is the vertex to read, from 0 to 2.
 enum Interpolated : uint32_t { InterpolatedWord, InterpolatedLowHalf, InterpolatedHighHalf };
 
-// The `kind` of target_alu, target_shuffle, target_effect and target_state is an Op. The first may have this bit too.
+// The `kind` of target_alu, target_shuffle, target_effect and target_state is an Op. The first may have these bits too.
 constexpr uint32_t saturates_bit = 1 << 16;
+// Shifted by the number of a source: a packed operation takes that source's low half for both results.
+constexpr uint32_t repeats_half_bit = 1 << 17;
 
 // The `variant` of a target_shuffle. By default a lane that is off gives 0.
 constexpr uint32_t reads_inactive_lanes = 1;

@@ -2,6 +2,7 @@
 #include "amd/compiler/lower.h"
 
 #include "compiler/nir/lowering/shared_lowering.h"
+#include "compiler/nir/pass_runner.h"
 
 namespace tepui::rdna {
 namespace {
@@ -34,6 +35,7 @@ nir::Value pack_texel_offset(nir::Builder& b, nir::Value offset) {
 
 void lower_for_selection(nir::Shader& shader, const CompileOptions& options, const Lowering& lowering) {
     using enum nir::Op;
+    const nir::Passes passes(options, shader);
     const nir::Capabilities capabilities{
         .word_accesses = {load_uniform, load_ubo, load_constant},
         .has_wide_alu = true,
@@ -43,6 +45,7 @@ void lower_for_selection(nir::Shader& shader, const CompileOptions& options, con
                 return instr.atomic() != nir::AtomicOp::FAdd || (instr.op == atomic_shared && instr.bit_size == 32);
             },
         .local_id = nir::LocalId::CoordinatesOnly,
+        .on_narrow_types = [&] { passes.run("lower-short-integers", lower_short_integers, shader); },
         .is_legal_access = [&](const nir::MemoryAccess& access) { return is_legal_access(access, lowering.is_robust); },
         .missing_alu = {fsub, fdiv, fmod, frem, flrp, fpow, fquantize16, isign, umul24, uadd_carry, usub_borrow,
                         bitfield_insert, udiv, umod, idiv, irem, imod},

@@ -26,6 +26,11 @@ struct Lowering {
 // Leaves only operations that the hardware has, and no dead code. Resources, inputs and outputs are left to the ABI.
 void lower_for_selection(nir::Shader& shader, const CompileOptions& options, const Lowering& lowering);
 
+// A step of that, which lower_short_integers.cpp describes.
+void lower_short_integers(nir::Shader& shader);
+// The packed form of an opcode that it makes for one 16-bit integer, or Op::none.
+Op packed_twin(Op single);
+
 // One vector instruction, on words.
 inline nir::Value machine_alu(nir::Builder& b, Op op, nir::Value x, nir::Value y = {}, nir::Value z = {}) {
     return b.target_alu(1, 32, x, y, z, uint32_t(op));

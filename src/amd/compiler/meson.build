@@ -14,6 +14,7 @@ librdna_compiler = static_library('rdna_compiler', files(
   'generate.cpp',
   'insert_waits.cpp',
   'lower.cpp',
+  'lower_short_integers.cpp',
   'lower_to_hardware.cpp',
   'occupancy.cpp',
   'peephole.cpp',

@@ -13,14 +13,14 @@ namespace {
 struct ComparisonRow {
     nir::Op op;
     unsigned bit_size;
-    Op vector, scalar = Op::none;
+    Op vector, scalar = Op::none, half = Op::none;
 };
 
 constexpr ComparisonRow comparison_rows[] = {
-    {nir::Op::flt, 32, Op::v_cmp_lt_f32},
-    {nir::Op::fge, 32, Op::v_cmp_ge_f32},
-    {nir::Op::feq, 32, Op::v_cmp_eq_f32},
-    {nir::Op::fneu, 32, Op::v_cmp_neq_f32},
+    {nir::Op::flt, 32, Op::v_cmp_lt_f32, Op::none, Op::v_cmp_lt_f16},
+    {nir::Op::fge, 32, Op::v_cmp_ge_f32, Op::none, Op::v_cmp_ge_f16},
+    {nir::Op::feq, 32, Op::v_cmp_eq_f32, Op::none, Op::v_cmp_eq_f16},
+    {nir::Op::fneu, 32, Op::v_cmp_neq_f32, Op::none, Op::v_cmp_neq_f16},
     {nir::Op::ilt, 32, Op::v_cmp_lt_i32, Op::s_cmp_lt_i32},
     {nir::Op::ige, 32, Op::v_cmp_ge_i32, Op::s_cmp_ge_i32},
     {nir::Op::ult, 32, Op::v_cmp_lt_u32, Op::s_cmp_lt_u32},
@@ -110,8 +110,11 @@ Operand Selector::select_by_test(Value condition, mir::ClassId type, Operand yes
 Operand Selector::compare(const NirInstr& instr, bool inverted) {
     const ComparisonRow& row = *find_comparison(*shader_, instr);
     const Op op = inverted ? info(row.vector).inverse : row.vector;
-    if (instr.info().source_types[0].base == BaseType::Float)
+    if (instr.info().source_types[0].base == BaseType::Float) {
+        if (const auto x = get_half(source(instr, 0)), y = x ? get_half(source(instr, 1)) : x; x && y)
+            return e_.valu(inverted ? info(row.half).inverse : row.half, {*x, *y});
         return e_.valu(op, {get_float(source(instr, 0)), get_float(source(instr, 1))});
+    }
     const Operand parts[] = {get_part(source(instr, 0)), get_part(source(instr, 1))};
     return e_.is_legal(op, parts) ? e_.valu(op, parts) : e_.valu(op, {get_source(instr, 0), get_source(instr, 1)});
 }

@@ -193,8 +193,10 @@ std::optional<Operand> Selector::select_float(const NirInstr& instr) {
 }
 
 Operand Selector::select_target_alu(const NirInstr& instr) {
-    const Op op = Op(instr.kind() & ~saturates_bit);
+    const Op op = Op(uint16_t(instr.kind()));
     const OpInfo& opcode = info(op);
+    if (opcode.types[Dst] != Type::B32 && !is_float(opcode.types[Dst]))
+        return select_short_integer(instr);
     std::array<Operand, 3> srcs;
     unsigned count = 0;
     for (; count < 3 && source(instr, count); ++count) {

@@ -1,6 +1,7 @@
-// Selects fused multiply-adds, and arithmetic on 16-bit floats. Lowering has turned that into 32-bit arithmetic between
-// unpack_half and pack_half. v_fma_mix absorbs the conversions on either side, and the v_pk opcodes work on two halves
-// at once.
+// Selects fused multiply-adds, and 16-bit arithmetic. Lowering has turned that on floats into 32-bit arithmetic between
+// unpack_half and pack_half. Where both sides are halves, it becomes a 16-bit instruction, or a v_pk one for two halves
+// at once. Otherwise v_fma_mix absorbs the conversions on either side.
+#include "amd/compiler/lower.h"
 #include "amd/compiler/selector.h"
 #include "util/bits.h"
 #include "util/half.h"
@@ -17,6 +18,37 @@ Op packed_opcode(nir::Op op) {
     case nir::Op::ffma: return Op::v_pk_fma_f16;
     default: return Op::none;
     }
+}
+
+Op half_opcode(const nir::Instr& instr) {
+    using enum nir::Op;
+    switch (instr.op) {
+    case fadd: return Op::v_add_f16;
+    case fmul: return Op::v_mul_f16;
+    case fmin: return Op::v_min_f16;
+    case fmax: return Op::v_max_f16;
+    case ffloor: return Op::v_floor_f16;
+    case fceil: return Op::v_ceil_f16;
+    case ftrunc: return Op::v_trunc_f16;
+    case fround_even: return Op::v_rndne_f16;
+    case frcp: return Op::v_rcp_f16;
+    case frsq: return Op::v_rsq_f16;
+    case fsqrt: return Op::v_sqrt_f16;
+    case fexp2: return Op::v_exp_f16;
+    case flog2: return Op::v_log_f16;
+    // nir's own sines take radians, whose conversion to turns in 16 bits would lose most of a large angle's phase.
+    case target_alu:
+        return instr.kind() == uint32_t(Op::v_sin_f32)   ? Op::v_sin_f16
+               : instr.kind() == uint32_t(Op::v_cos_f32) ? Op::v_cos_f16
+                                                         : Op::none;
+    default: return Op::none;
+    }
+}
+
+// The 16 bits that hold exactly this 32-bit float.
+std::optional<uint32_t> as_half(std::optional<uint32_t> bits) {
+    const uint16_t half = float_to_half(as_float(bits.value_or(0)));
+    return bits == as_bits(half_to_float(half)) ? std::optional<uint32_t>(half) : std::nullopt;
 }
 
 // A sum or a product as the three sources of a multiply-add that gives the same bits.
@@ -43,6 +75,63 @@ Operand Selector::get_mixed(Value value) {
     return op == NirOp::unpack_half_high ? select_part(half, Word1) : half;
 }
 
+// A 32-bit float as the source of a 16-bit instruction, if it is a widened half or a constant that one can hold.
+std::optional<Operand> Selector::get_half(Value value) {
+    if (shader_->bit_size(value) != 32 || (!shader_->ops.has(NirOp::unpack_half_low) &&
+                                           !shader_->ops.has(NirOp::unpack_half_high)))
+        return std::nullopt;
+    if (const std::optional<uint32_t> half = as_half(constant(value)))
+        return imm(*half);
+    const Operand mixed = get_mixed(value);
+    if ((mixed.payload & Narrow) == 0 || !mixed.is_register())
+        return std::nullopt;
+    return mixed.with_payload(mixed.payload & ~uint32_t{Narrow});
+}
+
+// The value rounded to a half, if one 16-bit instruction makes it. That keeps the high half of its register, except in
+// the SDWA encoding.
+std::optional<Operand> Selector::select_half_operation(Value value, bool clears_high_half) {
+    const NirInstr& made = def(value);
+    const Op op = half_opcode(made);
+    if (op == Op::none || !absorbable(value, made.op))
+        return std::nullopt;
+    std::array<Operand, 2> storage;
+    const std::span sources(storage.data(), info(op).types[Src1] == Type::None ? 1 : 2);
+    for (unsigned i = 0; i < sources.size(); ++i) {
+        const std::optional<Operand> half = get_half(source(made, i));
+        if (!half)
+            return std::nullopt;
+        sources[i] = *half;
+    }
+    if (clears_high_half && sources[0].payload >> SelectShift == 0)
+        sources[0] = select_part(sources[0], Word0);
+    return e_.valu(op, sources);
+}
+
+// What lower_short_integers() has made. Only the packed form can read a high half where it lies.
+Operand Selector::select_short_integer(const NirInstr& instr) {
+    Op op = Op(uint16_t(instr.kind()));
+    const bool is_single = is_16_bit(info(op).types[Dst]);
+    std::array<Operand, 3> storage;
+    const std::span sources(storage.data(), source(instr, 2) ? 3 : 2);
+    for (unsigned i = 0; i < sources.size(); ++i) {
+        const bool is_half = is_single || (instr.kind() & repeats_half_bit << i) != 0;
+        const std::optional<BitField> field = is_half ? match_bit_field(def(source(instr, i))) : std::nullopt;
+        const bool is_inside = field && field->width == 16 && field->offset % 16 == 0;
+        sources[i] = is_inside ? get(field->base) : get_source(instr, i);
+        if (is_inside && field->offset == 16) {
+            sources[i] = select_part(sources[i], Word1);
+            op = is_16_bit(info(op).types[Dst]) ? packed_twin(op) : op;
+        } else if (is_half && !is_single) {
+            sources[i] = select_part(sources[i], Word0);
+        }
+    }
+    // A packed operation would take an inline constant for one of its halves.
+    for (Operand& operand : sources)
+        operand = !is_single && is_constant(operand) ? e_.to_sgpr(operand) : operand;
+    return e_.valu(op, sources);
+}
+
 Operand Selector::select_fma(const NirInstr& instr) {
     const std::array sources = as_multiply_add(instr.op, [&](unsigned i) { return get_mixed(source(instr, i)); });
     const bool mixed = ((sources[0].payload | sources[1].payload | sources[2].payload) & Narrow) != 0;
@@ -51,12 +140,8 @@ Operand Selector::select_fma(const NirInstr& instr) {
 
 // Two widened halves as one source of a packed operation, if they are constants or come from one word.
 std::optional<Operand> Selector::get_packed(Value low, Value high) {
-    if (const std::optional<uint32_t> first = constant(low), second = constant(high); first && second) {
-        const auto fits = [](uint32_t bits) { return as_bits(half_to_float(float_to_half(as_float(bits)))) == bits; };
-        if (!fits(*first) || !fits(*second))
-            return std::nullopt;
-        return e_.to_sgpr(imm(float_to_half(as_float(*first)) | uint32_t{float_to_half(as_float(*second))} << 16));
-    }
+    if (const auto first = as_half(constant(low)), second = as_half(constant(high)); first && second)
+        return e_.to_sgpr(imm(*first | *second << 16));
     uint32_t signs = 0;
     if (def(low).op == NirOp::fneg) {
         low = source(def(low), 0);
@@ -94,7 +179,7 @@ std::optional<Operand> Selector::select_packed(const NirInstr& instr) {
     return e_.valu(op, std::span(sources).first(low.source_count));
 }
 
-// Each half is rounded by a v_fma_mix of its own. v_cvt_pkrtz would do both at once, but rounds towards zero.
+// Each half is rounded by an instruction of its own. v_cvt_pkrtz would do both at once, but rounds towards zero.
 Operand Selector::select_pack_half(const NirInstr& instr) {
     if (const std::optional<Operand> packed = select_packed(instr))
         return *packed;
@@ -108,10 +193,17 @@ Operand Selector::select_pack_half(const NirInstr& instr) {
         }
         return as_multiply_add(NirOp::nop, [&](unsigned) { return get_float(value); });
     };
-    const auto [a, b, c] = narrowed(source(instr, 1));
-    const Operand low = e_.valu(Op::v_fma_mixlo_f16, narrowed(source(instr, 0))), result = e_.b.value(Vgpr);
-    if (constant(source(instr, 1)) == 0U && reads_only_low_half(index_))
+    const bool is_alone = constant(source(instr, 1)) == 0U, needs_zeros = is_alone && !reads_only_low_half(index_);
+    const std::optional<Operand> native = select_half_operation(source(instr, 0), needs_zeros);
+    const Operand low = native ? *native : e_.valu(Op::v_fma_mixlo_f16, narrowed(source(instr, 0)));
+    if (is_alone && (native || !needs_zeros))
         return low;
+    // A sum or a product goes straight to its place by v_fma_mixhi.
+    if (const NirOp op = def(source(instr, 1)).op; op != NirOp::fadd && op != NirOp::fmul)
+        if (const std::optional<Operand> high = select_half_operation(source(instr, 1), false))
+            return e_.valu(Op::v_pack_b32_f16, {low, *high});
+    const auto [a, b, c] = narrowed(source(instr, 1));
+    const Operand result = e_.b.value(Vgpr);
     e_.emit(Op::v_fma_mixhi_f16, {result.tied(3)}, {a, b, c, low});
     return result;
 }

@@ -114,6 +114,9 @@ private:
     bool is_output_modifier(Value value) const;
     std::optional<Operand> fold_min_max(const NirInstr& instr);
     Operand get_mixed(Value value);
+    std::optional<Operand> get_half(Value value);
+    std::optional<Operand> select_half_operation(Value value, bool clears_high_half);
+    Operand select_short_integer(const NirInstr& instr);
     Operand select_pack_half(const NirInstr& instr);
     std::optional<Operand> get_packed(Value low, Value high);
     std::optional<Operand> select_packed(const NirInstr& instr);

@@ -32,6 +32,8 @@ OpSet lower_to_words(Shader& shader, const Capabilities& chip, const CompileOpti
     const OpSet widened =
         passes.run("lower-small-accesses", lower_small_accesses, shader, chip.word_accesses, chip.half_accesses);
     passes.run("lower-int64", chip.has_wide_alu ? lower_for_wide_alu : lower_int64, shader);
+    if (chip.on_narrow_types)
+        chip.on_narrow_types();
     passes.run("lower-small-types", lower_small_types, shader, chip.half_floats);
     passes.run("lower-projectors", lower_projectors, shader);
     if (shader.stage() != Stage::Compute)

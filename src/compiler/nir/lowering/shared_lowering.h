@@ -36,6 +36,8 @@ struct Capabilities {
     LocalId local_id = LocalId::Both;
     SubgroupSupport subgroups = SubgroupSupport::Own;
     unsigned subgroup_size = 0; // only needed for SubgroupSupport::None
+    // A pass of the back end's that must see 8- and 16-bit arithmetic before it is widened.
+    std::function<void()> on_narrow_types;
 
     // For shape_memory_accesses().
     std::function<bool(const Variable&)> goes_to_scratch; // if empty, every array that is left does
