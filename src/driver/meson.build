@@ -27,7 +27,8 @@ if 'gallium' in backends
   driver_sources += files('tgsi/executor.cpp', 'tgsi/fragment_stage.cpp', 'tgsi/shader.cpp', 'tgsi/stage.cpp')
 endif
 if 'amd' in backends
-  driver_sources += files('rdna/bound_shader.cpp', 'rdna/executor.cpp', 'rdna/staged_images.cpp')
+  driver_sources += files('rdna/bound_shader.cpp', 'rdna/executor.cpp', 'rdna/geometry.cpp',
+                          'rdna/staged_images.cpp')
 endif
 if 'freedreno' in backends
   driver_sources += files('a6xx/executor.cpp', 'a6xx/fragment.cpp', 'a6xx/geometry.cpp', 'a6xx/stage.cpp')

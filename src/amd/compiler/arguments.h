@@ -22,7 +22,6 @@ namespace tepui::rdna {
 enum ImageFlag : uint32_t {
     ImageUnnormalized = 1 << 12, // its coordinates count texels
     ImageSparse = 1 << 13, // texel_residency may ask about the result
-    ImageClampsLevel = 1 << 14, // the last component of the coordinate is the least level of detail
     ImageGathers = 1 << 15, // a tex or a tex_bias that is a gather
     ImageHasLevel = 1 << 16, // the `sample` of an image load or store is a level
 };

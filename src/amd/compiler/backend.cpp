@@ -2,12 +2,17 @@
 // those that follow.
 #include "amd/compiler/backend.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "amd/compiler/abi/lower_abi.h"
-#include "amd/compiler/abi/primitive_shader.h"
+#include "amd/compiler/abi/merged_stages.h"
+#include "amd/compiler/float_mode.h"
 #include "amd/compiler/generate.h"
 #include "amd/compiler/lower.h"
 #include "amd/compiler/statistics.h"
 #include "compiler/codegen/mir_passes.h"
+#include "compiler/link/check_limits.h"
 #include "compiler/nir/form/validate.h"
 #include "compiler/nir/pass_runner.h"
 #include "util/archive.h"
@@ -15,38 +20,167 @@
 namespace tepui::rdna {
 namespace {
 
-// `parts` are one shader, or those that merge_geometry() has made. `interface` is that of the stage.
-CompiledShader compile_program(const Chip& chip, std::span<nir::Shader> parts, const Interface& interface,
-                               const VariantKey& key, const CompileOptions& options, ShaderLaunch& launch) {
-    CompiledShader shader{.stage = interface.stage};
-    const Occupancy occupancy(chip, interface.stage, launch.wave_size, group_threads(interface, launch));
-    for (nir::Shader& part : parts) {
-        lower_resources(part, options);
-        const ScheduleMode mode =
-            nir::Passes(options, part).run("order-for-pressure", order_for_pressure, part, occupancy, options);
-        shader.statistics.schedule_mode = std::max(shader.statistics.schedule_mode, mode);
-    }
-    const Arguments arguments = lower_abi(parts, chip, key, launch);
-    for (const nir::Shader& part : parts)
-        nir::Passes(options, part).after("lower-abi");
-    std::optional<nir::Shader> primitive_shader;
-    if (interface.stage == Stage::Vertex || interface.stage == Stage::Geometry) {
-        primitive_shader = make_primitive_shader(parts, launch);
-        nir::Passes(options, *primitive_shader).after("make-primitive-shader");
-    }
-    const nir::Shader& program = primitive_shader ? *primitive_shader : parts.back();
-    if (options.validate)
-        nir::validate(program, "lower-abi");
-
-    const Generated generated = generate_code(program, arguments, occupancy, options, launch, shader);
-    count_statistics(generated.code, launch, occupancy, generated.selection, generated.allocation, shader.statistics);
-    if (Explanation* const explanation = codegen::explanation_of(shader, options)) {
-        explanation->occupancy = explain_occupancy(occupancy, launch, generated.vgprs_needed);
-        explanation->code = explain_code(shader, launch.wave_size);
-    }
-    shader.launch = to_archive(launch);
-    return shader;
+// A mask of the transform feedback buffers that the stage writes.
+uint8_t captured_buffers(const Interface& interface) {
+    uint8_t buffers = 0;
+    for (const FeedbackOutput& output : interface.feedback.outputs)
+        buffers |= 1 << output.buffer;
+    return buffers;
 }
+
+// Compiles the stages of one pipeline, into as many programs as the hardware has stages for them.
+class PipelineCompiler {
+public:
+    PipelineCompiler(const Chip& chip, std::span<nir::Shader> stages, const VariantKey& key,
+                     const CompileOptions& options)
+        : chip_(chip), stages_(stages), key_(key), options_(options) {}
+
+    std::vector<CompiledShader> run() {
+        if (nir::Shader* const compute = find(Stage::Compute)) {
+            ShaderLaunch launch = begin_launch(*compute);
+            compile_program({compute, 1}, compute->interface, launch);
+        }
+        nir::Shader* vertex = find(Stage::Vertex);
+        if (const nir::Shader* const control = find(Stage::TessControl))
+            compile_hull(std::exchange(vertex, nullptr), *control);
+        // The vertex shader of a pipeline that lacks its control shader feeds nothing.
+        if (nir::Shader* const evaluation = find(Stage::TessEvaluation)) {
+            if (vertex)
+                compile_vertices(*vertex);
+            vertex = evaluation;
+        }
+        if (const nir::Shader* const geometry = find(Stage::Geometry))
+            compile_geometry(vertex, *geometry);
+        else if (vertex)
+            compile_vertices(*vertex);
+        if (nir::Shader* const fragment = find(Stage::Fragment))
+            compile_fragment(*fragment);
+        return std::move(shaders_);
+    }
+
+private:
+    nir::Shader* find(Stage stage) const {
+        const auto found = std::ranges::find(stages_, stage, &nir::Shader::stage);
+        return found != stages_.end() ? &*found : nullptr;
+    }
+
+    // `first` is the stage that the program starts with.
+    ShaderLaunch begin_launch(const nir::Shader& first, HardwareStage stage = HardwareStage::Primitive) const {
+        const bool is_chosen = options_.wave_size != 0 && stage != HardwareStage::LegacyGeometry;
+        return {.wave_size = is_chosen ? options_.wave_size : chip_.features.subgroup_size,
+                .lds_bytes = first.interface.shared_bytes,
+                .float_mode = float_mode_for(first.interface.float_controls).bits,
+                .hardware_stage = stage,
+                .instance_attributes = first.stage() == Stage::Vertex ? key_.instance_attributes : 0,
+                .evaluates = first.stage() == Stage::TessEvaluation};
+    }
+
+    void show(std::span<const nir::Shader> parts, const char* pass) const {
+        for (const nir::Shader& part : parts)
+            nir::Passes(options_, part).after(pass);
+    }
+
+    void prepare_evaluation(nir::Shader* shader, const ShaderLaunch& launch) const {
+        if (launch.evaluates)
+            nir::Passes(options_, *shader).run("read-patches", read_patches, *shader, launch.hardware_stage);
+    }
+
+    // The locations below this are exported. Any others are only captured.
+    uint32_t rasterized_locations() const {
+        const nir::Shader* const fragment = find(Stage::Fragment);
+        return fragment ? link::locations_spanned(fragment->interface.inputs) : chip_.limits.varying_components / 4;
+    }
+
+    void compile_hull(const nir::Shader* vertex, const nir::Shader& control) {
+        const nir::Shader* const evaluation = find(Stage::TessEvaluation);
+        ShaderLaunch launch = begin_launch(vertex ? *vertex : control, HardwareStage::Hull);
+        Parts parts = merge_tessellation(vertex, control, evaluation ? &evaluation->interface : nullptr, chip_, launch);
+        show(parts, "merge-tessellation");
+        compile_program(parts, control.interface, launch);
+    }
+
+    // A vertex or evaluation shader that feeds the rasteriser. It passes the primitive's id on, whereas a geometry
+    // shader's is an ordinary varying.
+    void compile_vertices(nir::Shader& shader) {
+        const uint8_t buffers = captured_buffers(shader.interface);
+        last_ = begin_launch(shader, buffers != 0 ? HardwareStage::LegacyVertex : HardwareStage::Primitive);
+        last_.max_vertices = last_.max_primitives = last_.wave_size;
+        last_.streamout_buffers = buffers;
+        const nir::Shader* const fragment = find(Stage::Fragment);
+        last_.exports_primitive_id =
+            fragment && std::ranges::any_of(fragment->instrs, [](const nir::Instr& instr) {
+                return instr.op == nir::Op::load_varying && instr.location() == location::primitive_id;
+            });
+        prepare_evaluation(&shader, last_);
+        if (buffers != 0)
+            nir::Passes(options_, shader).run("add-streamout", add_streamout, shader, rasterized_locations());
+        compile_program({&shader, 1}, shader.interface, last_);
+    }
+
+    void compile_geometry(nir::Shader* before, const nir::Shader& geometry) {
+        const uint8_t buffers = captured_buffers(geometry.interface);
+        const bool is_legacy = buffers != 0 || geometry.interface.geometry.streams > 1;
+        last_ = begin_launch(before ? *before : geometry,
+                             is_legacy ? HardwareStage::LegacyGeometry : HardwareStage::Primitive);
+        last_.first_vertex_provokes = key_.first_vertex_provokes;
+        prepare_evaluation(before, last_);
+        Parts parts = (is_legacy ? merge_legacy_geometry : merge_geometry)(before, geometry, chip_, last_);
+        show(parts, "merge-geometry");
+        compile_program(parts, geometry.interface, last_);
+        if (!is_legacy)
+            return;
+        last_ = begin_launch(geometry, HardwareStage::LegacyVertex);
+        last_.streamout_buffers = buffers;
+        parts = make_copy_shader(geometry, rasterized_locations());
+        show(parts, "make-copy-shader");
+        compile_program(parts, geometry.interface, last_);
+    }
+
+    void compile_fragment(nir::Shader& fragment) {
+        ShaderLaunch launch = begin_launch(fragment, last_.hardware_stage);
+        launch.parameters = last_.parameters;
+        launch.per_sample = fragment.interface.fragment.per_sample;
+        compile_program({&fragment, 1}, fragment.interface, launch);
+    }
+
+    // `interface` is that of the program's last stage.
+    void compile_program(std::span<nir::Shader> parts, const Interface& interface, ShaderLaunch& launch) {
+        CompiledShader& shader = shaders_.emplace_back(CompiledShader{.stage = interface.stage});
+        const Occupancy occupancy(chip_, interface.stage, launch.wave_size, group_threads(interface, launch));
+        for (nir::Shader& part : parts) {
+            lower_resources(part, key_, options_);
+            const ScheduleMode mode =
+                nir::Passes(options_, part).run("order-for-pressure", order_for_pressure, part, occupancy, options_);
+            shader.statistics.schedule_mode = std::max(shader.statistics.schedule_mode, mode);
+        }
+        const Arguments arguments = lower_abi(parts, chip_, key_, launch);
+        show(parts, "lower-abi");
+        std::optional<nir::Shader> joined;
+        if (precedes(interface.stage, Stage::Fragment)) {
+            joined = join_parts(parts, launch);
+            show({&*joined, 1}, "make-primitive-shader");
+        }
+        const nir::Shader& program = joined ? *joined : parts.back();
+        if (options_.validate)
+            nir::validate(program, "lower-abi");
+
+        const Generated generated = generate_code(program, arguments, occupancy, options_, launch, shader);
+        count_statistics(generated.code, launch, occupancy, generated.selection, generated.allocation,
+                         shader.statistics);
+        if (Explanation* const explanation = codegen::explanation_of(shader, options_)) {
+            explanation->occupancy = explain_occupancy(occupancy, launch, generated.vgprs_needed);
+            explanation->code = explain_code(shader, launch.wave_size);
+        }
+        shader.launch = to_archive(launch);
+    }
+
+    const Chip& chip_;
+    std::span<nir::Shader> stages_;
+    const VariantKey& key_;
+    const CompileOptions& options_;
+    std::vector<CompiledShader> shaders_;
+    ShaderLaunch last_; // of the program before the rasteriser
+};
 
 class RdnaBackend : public Backend {
 public:
@@ -56,26 +190,7 @@ public:
 
     std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,
                                         const CompileOptions& options) const override {
-        std::vector<CompiledShader> shaders;
-        uint32_t parameters = 0; // that the stage before exports
-        for (size_t i = 0; i < stages.size(); ++i) {
-            // A vertex shader that feeds a geometry shader becomes a part of it.
-            const nir::Shader* const next = i + 1 < stages.size() ? &stages[i + 1] : nullptr;
-            if (next && next->stage() == Stage::Geometry)
-                continue;
-            const uint32_t wave_size = options.wave_size != 0 ? options.wave_size : chip().features.subgroup_size;
-            ShaderLaunch launch = begin_launch(stages[i], next, key, wave_size, parameters);
-            std::vector<nir::Shader> merged;
-            if (stages[i].stage() == Stage::Geometry) {
-                merged = merge_geometry(i != 0 ? &stages[i - 1] : nullptr, stages[i], chip(), launch);
-                for (const nir::Shader& part : merged)
-                    nir::Passes(options, part).after("merge-geometry");
-            }
-            const std::span<nir::Shader> parts = merged.empty() ? stages.subspan(i, 1) : merged;
-            shaders.push_back(compile_program(chip(), parts, stages[i].interface, key, options, launch));
-            parameters = launch.parameters;
-        }
-        return shaders;
+        return PipelineCompiler(chip(), stages, key, options).run();
     }
 };
 

@@ -7,24 +7,33 @@ namespace tepui::rdna {
 std::span<const Chip> chips() {
     using enum ShaderFeature;
     constexpr FeatureSet in_radv = FeatureSet::all() - FeatureSet{FramebufferFetch, FragmentDensity};
+    constexpr FeatureSet in_zink{
+        Int64,         Float64,           BufferInt64Atomics, MultisampledImages, MinLod,        SparseResidency,
+        SubgroupVote,  SubgroupBallot,    FragmentSubgroups,  VertexSubgroups,    Clock,         DrawParameters,
+        SampleShading, TransformFeedback, GeometryStreams,    FramebufferFetch,   MultiViewport, VertexLayer,
+        StencilExport, PostDepthCoverage, FragmentInterlock};
     static const Chip list[] = {
         {.name = "gfx1030",
          .hardware = "Radeon RX 6800 (RDNA2)",
          .family = Family::Rdna,
          .generation = 1030,
-         .stages = {Stage::Vertex, Stage::Geometry, Stage::Fragment, Stage::Compute},
+         .stages = {Stage::Vertex, Stage::TessControl, Stage::TessEvaluation, Stage::Geometry, Stage::Fragment,
+                    Stage::Compute},
          .register_files = {{"VGPRs", 256, 32}, {.name = "SGPRs", .registers = 106, .bits = 32, .scalar = true}},
          .limits = {.workgroup_invocations = 1024,
                     .shared_bytes = 65536,
                     .geometry_vertices = 256,
                     .geometry_invocations = 32,
                     .varying_components = 128,
-                    .color_targets = 8},
+                    .color_targets = 8,
+                    .patch_vertices = 32,
+                    .tess_vertex_components = 128,
+                    .tess_patch_components = 128,
+                    .feedback_components = 512,
+                    .views = 8},
          .features = {.subgroup_size = 64, .other_subgroup_size = 32},
-         .compiles = lowered_features + small_and_wide_types +
-                     FeatureSet{Float64, BufferAddresses, MultisampledImages, FragmentSubgroups, VertexSubgroups,
-                                ComputeDerivatives, PreserveDenormals16, DrawParameters, SampleShading, MultiViewport,
-                                VertexLayer},
+         .compiles = FeatureSet::all() - FeatureSet{FragmentDensity},
+         .opengl_offers = in_zink,
          .vulkan = VulkanDriver{.name = "RADV",
                                 .shared_bytes = 65536,
                                 .push_constant_bytes = 256,

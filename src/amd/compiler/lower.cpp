@@ -33,6 +33,38 @@ nir::Value pack_texel_offset(nir::Builder& b, nir::Value offset) {
     return b.shader().constant(packed) == 0U ? nir::Value() : packed;
 }
 
+// A wave's own clock has 20 bits.
+nir::Value read_hardware_clock(nir::Builder& b, bool is_real_time) {
+    if (is_real_time)
+        return b.target_state(2, 32, uint32_t(Op::s_memrealtime), 0);
+    const nir::Value cycles =
+        b.target_state(1, 32, uint32_t(Op::s_getreg_b32), HardwareField{HwShaderCycles, 0, 20}.pack());
+    return b.vec({cycles, b.u32(0)});
+}
+
+// A wave that covers pixels of earlier waves is told so in bit 31, along with the unit that orders them, the newest of
+// those waves and its own number. It then polls that unit for the wave that is leaving the section. The numbers have 10
+// bits and wrap, so they are compared after a shift that makes the wave's own the greatest.
+void enter_ordered_section(nir::Builder& b, nir::Value collision) {
+    b.begin_if(b.ilt(collision, b.u32(0)));
+    const nir::Value packer = bit_field_of(b, collision, 28, 2), doubled = b.iadd(packer, packer);
+    b.target_effect(b.ior(doubled, b.u32(1)), {}, {}, uint32_t(Op::s_setreg_b32),
+                    HardwareField{HwPopsPacker, 0, 3}.pack());
+    const nir::Value shift = b.inot(bit_field_of(b, collision, 0, 10));
+    const nir::Value awaited = b.iadd(bit_field_of(b, collision, 16, 10), shift);
+    b.begin_loop({}, nir::Hint::Keep);
+    const nir::Value leaving = b.target_state(1, 32, uint32_t(Op::s_mov_b32), pops_exiting_wave_id);
+    b.break_if(b.ult(awaited, b.iadd(leaving, shift)));
+    b.target_effect({}, {}, {}, uint32_t(Op::s_sleep), UINT16_MAX);
+    b.end_loop();
+    b.end_if();
+}
+
+void leave_ordered_section(nir::Builder& b) {
+    b.memory_barrier(finished_stores, nir::Scope::Device);
+    b.target_effect({}, {}, {}, uint32_t(Op::s_sendmsg), message_ordered_ps_done);
+}
+
 void lower_for_selection(nir::Shader& shader, const CompileOptions& options, const Lowering& lowering) {
     using enum nir::Op;
     const nir::Passes passes(options, shader);

@@ -14,7 +14,8 @@ inline constexpr nir::Tuning rdna_tuning{.pack_uniforms = true,
                                          .unroll_iterations = 64,
                                          .register_budget = 128,
                                          .flatten_cost = 8,
-                                         .select_array_scalars = 64};
+                                         .select_array_scalars = 64,
+                                         .has_byte_dot_products = true};
 
 struct Lowering {
     // Each buffer access must be checked against the range by itself, even if the offsets of its neighbours wrap.
@@ -35,6 +36,18 @@ Op packed_twin(Op single);
 inline nir::Value machine_alu(nir::Builder& b, Op op, nir::Value x, nir::Value y = {}, nir::Value z = {}) {
     return b.target_alu(1, 32, x, y, z, uint32_t(op));
 }
+
+inline nir::Value bit_field_of(nir::Builder& b, nir::Value word, unsigned first_bit, unsigned width) {
+    const nir::Value position = b.u32(first_bit);
+    return b.bitfield_uextract(word, position, b.u32(width));
+}
+
+// Two words: the real time, or else the wave's own count of cycles.
+nir::Value read_hardware_clock(nir::Builder& b, bool is_real_time);
+
+// The ends of a fragment shader's interlock. `collision` is the SGPR that tells the wave which others it overlaps.
+void enter_ordered_section(nir::Builder& b, nir::Value collision);
+void leave_ordered_section(nir::Builder& b);
 
 // A lookup's offsets as one word, with 6 bits in each byte. It is absent if they are all 0.
 nir::Value pack_texel_offset(nir::Builder& b, nir::Value offset);

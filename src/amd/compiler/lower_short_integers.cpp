@@ -69,9 +69,8 @@ private:
         const nir::Instr& instr = old[index];
         for (unsigned i = 0; i < 2 && instr.op == nir::Op::iadd; ++i) {
             const Value term = old.source(instr, i);
-            if (const nir::Instr& product = old.def(term); product.op == nir::Op::imul &&
-                                                           uses_.count[term.index()] == 1 &&
-                                                           term.index() > block_starts_[index])
+            if (const nir::Instr& product = old.def(term);
+                product.op == nir::Op::imul && uses_.count[term.index()] == 1 && term.index() > block_starts_[index])
                 return {&multiply_add_row,
                         index,
                         {translate(old.source(product, 0)), translate(old.source(product, 1)),

@@ -33,6 +33,8 @@ bool has_scalar_form(const nir::Shader& shader, const nir::Instr& instr) {
     case fabs:
     case b2f:
     case b2i: return true;
+    case udot_4x8:
+    case sdot_4x8:
     case uror: return false;
     default: return !instr.info().converts && is_integer_arithmetic(instr.info());
     }
@@ -76,7 +78,9 @@ private:
         case constant:
         case undef:
         case load_scalar_argument:
+        case ubo_size:
         case ssbo_size:
+        case image_samples:
         case tex_samples: return true;
         default: return instr.has(nir::trait::uniform) || instr.source_count == 0; // a system value
         }

@@ -77,8 +77,8 @@ Operand Selector::get_mixed(Value value) {
 
 // A 32-bit float as the source of a 16-bit instruction, if it is a widened half or a constant that one can hold.
 std::optional<Operand> Selector::get_half(Value value) {
-    if (shader_->bit_size(value) != 32 || (!shader_->ops.has(NirOp::unpack_half_low) &&
-                                           !shader_->ops.has(NirOp::unpack_half_high)))
+    if (shader_->bit_size(value) != 32 ||
+        (!shader_->ops.has(NirOp::unpack_half_low) && !shader_->ops.has(NirOp::unpack_half_high)))
         return std::nullopt;
     if (const std::optional<uint32_t> half = as_half(constant(value)))
         return imm(*half);

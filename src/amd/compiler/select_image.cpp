@@ -20,8 +20,7 @@ bool gathers(const nir::Instr& instr) {
 }
 
 // The opcode without a comparison or an offset.
-Op plain_sample_opcode(const nir::Instr& instr, bool has_level) {
-    const bool clamps = (instr.resource() & ImageClampsLevel) != 0;
+Op plain_sample_opcode(const nir::Instr& instr, bool has_level, bool clamps) {
     switch (instr.op) {
     case nir::Op::tex: return gathers(instr) ? Op::image_gather4 : clamps ? Op::image_sample_cl : Op::image_sample;
     case nir::Op::tex_bias:
@@ -115,10 +114,17 @@ void Selector::select_size(const NirInstr& instr, Operand image, Operand level) 
         set(e_.valu(Op::v_mul_hi_u32, {get(Value(index_, 3), 2), imm(0x2aaaaaab)}), 2);
 }
 
+// A multisampled image keeps their logarithm as its last level.
+Operand Selector::sample_count(Operand image) {
+    return e_.salu(Op::s_lshl_b32, imm(1), e_.salu(Op::s_bfe_u32, e_.b.split(image, 3), bit_field(16, 4)));
+}
+
 void Selector::select_image(const NirInstr& instr) {
     const Operand image = get_sgprs(source(instr, 0));
     if (instr.op == NirOp::image_size)
         return select_size(instr, image, imm(0));
+    if (instr.op == NirOp::image_samples)
+        return set(sample_count(image));
     const bool has_level = (instr.resource() & ImageHasLevel) != 0;
     const Op op = instr.op == NirOp::image_load    ? (has_level ? Op::image_load_mip : Op::image_load)
                   : instr.op == NirOp::image_store ? (has_level ? Op::image_store_mip : Op::image_store)
@@ -133,8 +139,7 @@ void Selector::select_texture(const NirInstr& instr) {
     switch (instr.op) {
     case NirOp::tex_size:
     case NirOp::tex_levels: return select_size(instr, image, level ? get(level) : imm(0));
-    case NirOp::tex_samples: // a multisampled image keeps their logarithm as its last level
-        return set(e_.salu(Op::s_lshl_b32, imm(1), e_.salu(Op::s_bfe_u32, e_.b.split(image, 3), bit_field(16, 4))));
+    case NirOp::tex_samples: return set(sample_count(image));
     case NirOp::tex_fetch:
     case NirOp::tex_fetch_sample:
         return access_texel(instr, image, source(instr, tex::coord), level,
@@ -143,10 +148,11 @@ void Selector::select_texture(const NirInstr& instr) {
     }
     const Operand sampler = get_sgprs(source(instr, tex::sampler_index));
     const Value offset = source(instr, tex::texel_offset), comparator = source(instr, tex::comparator);
+    const Value least_level = source(instr, tex::min_lod);
     Addresses addresses;
     for (const Value value :
          {offset, instr.op == NirOp::tex_bias ? level : Value(), comparator, source(instr, tex::ddx),
-          source(instr, tex::ddy), source(instr, tex::coord), has_level ? level : Value()})
+          source(instr, tex::ddy), source(instr, tex::coord), has_level ? level : Value(), least_level})
         add_addresses(value, addresses);
     Fields fields = image_fields(instr, true);
     fields.dmask = comparator       ? 1
@@ -155,7 +161,8 @@ void Selector::select_texture(const NirInstr& instr) {
     fields.reorderable = 1;
     const Op op = instr.op == NirOp::tex_query_lod
                       ? Op::image_get_lod
-                      : with_sample_operands(plain_sample_opcode(instr, has_level), bool(comparator), bool(offset));
+                      : with_sample_operands(plain_sample_opcode(instr, has_level, bool(least_level)), bool(comparator),
+                                             bool(offset));
     const unsigned needed = image_address({.op = op, .dim = uint8_t(fields.dim)}).size;
     TEPUI_CHECK(addresses.count == needed || (op == Op::image_get_lod && addresses.count > needed));
     addresses.count = needed;

@@ -163,6 +163,13 @@ Operand Selector::select_integer(const NirInstr& instr) {
     case NirOp::ineg: return e_.valu(Op::v_sub_nc_u32, {imm(0), x});
     case NirOp::iabs: return e_.valu(Op::v_max_i32, {x, e_.valu(Op::v_sub_nc_u32, {imm(0), x})});
     case NirOp::uror: return e_.valu(Op::v_alignbit_b32, {x, x, get_source(instr, 1)});
+    case NirOp::udot_4x8:
+    case NirOp::sdot_4x8: {
+        // A packed operation would take an inline constant for one of its halves.
+        const Operand y = get_source(instr, 1), first = is_constant(x) ? e_.to_sgpr(x) : x;
+        return e_.valu(instr.op == NirOp::udot_4x8 ? Op::v_dot4_u32_u8 : Op::v_dot4_i32_i8,
+                       {first, is_constant(y) ? e_.to_sgpr(y) : y, get_source(instr, 2)});
+    }
     case NirOp::bit_count: return e_.valu(Op::v_bcnt_u32_b32, {x, imm(0)});
     case NirOp::clz: return e_.valu(Op::v_min_u32, {imm(32), e_.valu(Op::v_ffbh_u32, {x})});
     case NirOp::ufind_msb:

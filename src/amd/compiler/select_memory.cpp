@@ -39,6 +39,7 @@ Op atomic_opcode(const nir::Instr& instr, Op head, Op wide_head) {
 
 bool Selector::select_memory(const NirInstr& instr) {
     switch (instr.op) {
+    case NirOp::ubo_size:
     case NirOp::ssbo_size: set(get_word(source(instr, 0).channel(1), 0)); return true;
     case NirOp::load_global_constant:
     case NirOp::load_ubo:

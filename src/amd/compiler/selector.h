@@ -170,6 +170,7 @@ private:
     void select_texture(const NirInstr& instr);
     void select_image(const NirInstr& instr);
     void select_size(const NirInstr& instr, Operand image, Operand level);
+    Operand sample_count(Operand image);
     void add_addresses(Value value, Addresses& addresses);
     void emit_image(Op op, Operand image, std::optional<Operand> second, const Addresses& addresses, Fields fields);
     void access_texel(const NirInstr& instr, Operand image, Value coordinate, Value last, Op op);

@@ -185,12 +185,17 @@ enum DppControl : uint16_t {
     DppRowShare = 0x150,
     DppRowXmask = 0x160,
 };
-// What the export after the position holds. The first is in x; z has the layer, and the viewport from bit 16 up.
-enum MiscOutput : uint8_t { MiscPointSize = 1, MiscLayer = 2, MiscViewport = 4 };
+// What the export after the position holds. The point size is in x and the shading rate in y; z has the layer, and the
+// viewport from bit 16 up.
+enum MiscOutput : uint8_t { MiscPointSize = 1, MiscLayer = 2, MiscViewport = 4, MiscShadingRate = 8 };
 // The lowest limit that a launch may set on the input vertices of an NGG subgroup.
 constexpr uint32_t min_subgroup_vertices = 29;
-// Of s_sendmsg. A geometry message has bit 4 for a cut, bit 5 for an emitted vertex, and the stream from bit 8 up.
+// The ring of a legacy geometry shader has the same word of so many threads side by side.
+constexpr uint32_t interleaved_ring_lanes = 16;
+constexpr uint32_t max_buffer_stride = 16383;
+// Of s_sendmsg. A geometry message also has one of the last two, and the stream from bit 8 up.
 constexpr uint16_t message_gs = 2, message_gs_done = 3, message_ordered_ps_done = 7, message_gs_alloc_req = 9;
+constexpr uint16_t message_cuts = 1 << 4, message_emits = 1 << 5;
 
 enum HardwareRegister : uint8_t {
     HwMode = 1,

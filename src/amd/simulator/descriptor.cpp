@@ -96,9 +96,12 @@ Swizzles unpack_swizzle(uint32_t bits) {
 }
 
 BufferDescriptor pack_descriptor(const Buffer& buffer) {
-    return {uint32_t(buffer.address), get_field(buffer.address, 32, 16) | buffer.stride << 16, buffer.records,
+    constexpr uint32_t swizzle_enable = 1U << 31, index_stride_16 = 1 << 21, add_tid = 1 << 23;
+    return {uint32_t(buffer.address),
+            get_field(buffer.address, 32, 16) | buffer.stride << 16 | (buffer.interleaves_lanes ? swizzle_enable : 0),
+            buffer.records,
             pack_swizzle(buffer.swizzle, buffer.format) | format_number(buffer.format) << 12 | 1 << 24 |
-                (buffer.raw ? 3 : 1) << 28};
+                (buffer.interleaves_lanes ? index_stride_16 | add_tid : 0) | (buffer.raw ? 3 : 1) << 28};
 }
 
 runtime::Texel undo_swizzle(const runtime::Texel& texel, const Swizzles& swizzle) {

@@ -17,6 +17,7 @@ struct Buffer {
     bool raw = true;
     runtime::Format format{runtime::Layout::R32, runtime::Numeric::Float};
     std::array<runtime::Swizzle, 4> swizzle = runtime::Texture{}.swizzle;
+    bool interleaves_lanes = false; // each lane has a record, and 16 records have their words side by side
 };
 
 // Fails with ErrorKind::Unsupported for a format that the hardware lacks.

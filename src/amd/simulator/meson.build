@@ -9,6 +9,7 @@ librdna_simulator = static_library('rdna_simulator', files(
   'graphics/legacy.cpp',
   'graphics/pixels.cpp',
   'graphics/primitives.cpp',
+  'graphics/rasterized_quads.cpp',
   'graphics/subgroups.cpp',
   'graphics/vertex_exports.cpp',
   'halves.cpp',

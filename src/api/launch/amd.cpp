@@ -11,6 +11,7 @@ LaunchDescription describe_rdna_launch(const CompiledShader& shader) {
     out.add("vgprs", launch.vgprs);
     out.add("lds_bytes", launch.lds_bytes);
     out.add("scratch_bytes_per_wave", launch.scratch_bytes_per_wave);
+    out.add("float_mode", launch.float_mode);
     out.add("table_words", launch.table_words);
     out.add_table("table", "kind stage resource first_word", launch.table, [](const rdna::TableEntry& entry) {
         return launch_row(entry.kind, entry.stage, entry.row, entry.first_word);
@@ -25,6 +26,10 @@ LaunchDescription describe_rdna_launch(const CompiledShader& shader) {
         out.add("pixel_inputs", launch.pixel_inputs);
         out.add("color_targets", launch.color_targets);
         out.add("per_sample", launch.per_sample);
+        out.add("depth_outputs", launch.depth_outputs);
+        out.add("has_collision_sgpr", launch.has_collision_sgpr);
+        out.add("has_provoking_sgpr", launch.has_provoking_sgpr);
+        out.add("inner_coverage", launch.inner_coverage);
         out.add_table("attributes", "kind parameter", launch.attributes,
                       [](const rdna::Attribute& attribute) { return launch_row(attribute.kind, attribute.parameter); });
     } else {
@@ -38,6 +43,12 @@ LaunchDescription describe_rdna_launch(const CompiledShader& shader) {
         out.add("exports_primitive_id", launch.exports_primitive_id);
         out.add("first_vertex_provokes", launch.first_vertex_provokes);
         out.add("instance_attributes", launch.instance_attributes);
+        out.add("hardware_stage", uint32_t(launch.hardware_stage));
+        out.add("evaluates", launch.evaluates);
+        out.add("patches", launch.patches);
+        out.add("offchip_bytes", launch.offchip_bytes);
+        out.add("streamout_buffers", launch.streamout_buffers);
+        out.add_table("streams", "words", launch.stream_words, launch_row<uint32_t>);
     }
     return out;
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "driver/feedback.h"
 #include "util/archive.h"
 
 namespace tepui::driver {
@@ -11,12 +12,18 @@ namespace {
 // The most threads in a workgroup or subgroup.
 constexpr uint32_t rdna_group_threads = 1024;
 
+rdna::Buffer feedback_buffer(const Launch& launch, uint32_t number) {
+    if (launch.feedback == nullptr || !launch.feedback->is_active() || number >= max_feedback_buffers)
+        return {};
+    return {launch.feedback->buffer(number).address, launch.feedback->buffer(number).size};
+}
+
 } // namespace
 
 RdnaShader::RdnaShader(const CompiledShader& shader, const StagedImages& images)
     : images_(images), info_(from_archive<rdna::ShaderLaunch>(shader.launch)),
       executable_(rdna::words_from_bytes(shader.code),
-                  {info_.wave_size, info_.vgprs, info_.lds_bytes, info_.scratch_bytes_per_wave}) {}
+                  {info_.wave_size, info_.vgprs, info_.lds_bytes, info_.scratch_bytes_per_wave, {info_.float_mode}}) {}
 
 void RdnaShader::allocate(const Launch& launch) {
     runtime::Memory& memory = launch.memory;
@@ -31,8 +38,17 @@ void RdnaShader::allocate(const Launch& launch) {
                                 runtime::Fill::Undefined)};
 }
 
-void RdnaShader::write_entry(const rdna::TableEntry& entry, const Launch& launch,
-                             std::span<const rdna::Buffer> attributes) {
+rdna::Buffer RdnaShader::store_sample_positions(const Launch& launch) {
+    const runtime::SamplePattern pattern =
+        launch.draw != nullptr ? launch.draw->setup.rules.samples : runtime::SamplePattern{};
+    std::vector<uint32_t> words;
+    for (const runtime::WindowPoint& position : std::span(pattern.positions).first(pattern.count))
+        words.insert(words.end(), {as_bits(float(position[0])), as_bits(float(position[1]))});
+    sample_positions_ = {launch.memory, launch.memory.allocate_words("sample positions", words)};
+    return {sample_positions_->address(), uint32_t(4 * words.size())};
+}
+
+void RdnaShader::write_entry(const rdna::TableEntry& entry, const Launch& launch, const RdnaBuffers& buffers) {
     using Kind = rdna::TableEntry::Kind;
     uint64_t next = uint64_t{4} * entry.first_word;
     auto put = [&](const auto& data) {
@@ -42,19 +58,24 @@ void RdnaShader::write_entry(const rdna::TableEntry& entry, const Launch& launch
         std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::byte*>(table_->bytes().data()) + next);
         next += bytes.size();
     };
+    const auto put_buffer = [&](const rdna::Buffer& buffer) { put(rdna::pack_descriptor(buffer)); };
     const StageState& stage = launch.stages.at(unsigned(entry.stage));
     switch (entry.kind) {
     case Kind::ScratchAddress: return put(std::array{scratch_ ? scratch_->address() : 0});
     case Kind::Uniforms:
         return put(stage.uniforms.first(std::min<size_t>(stage.uniforms.size(), stage.interface->uniform_bytes)));
-    case Kind::UniformsBuffer:
-        return put(
-            rdna::pack_descriptor(rdna::Buffer{stage.uniforms_address, align_up(stage.interface->uniform_bytes, 4)}));
+    case Kind::UniformsBuffer: return put_buffer({stage.uniforms_address, align_up(stage.interface->uniform_bytes, 4)});
     case Kind::ConstantsBuffer:
-        return put(rdna::pack_descriptor(
-            rdna::Buffer{stage.constant_data_address, uint32_t(4 * stage.interface->constant_data.size())}));
+        return put_buffer({stage.constant_data_address, uint32_t(4 * stage.interface->constant_data.size())});
     case Kind::VertexBuffer:
-        return put(rdna::pack_descriptor(entry.row < attributes.size() ? attributes[entry.row] : rdna::Buffer{}));
+        return put_buffer(entry.row < buffers.attributes.size() ? buffers.attributes[entry.row] : rdna::Buffer{});
+    case Kind::OffchipRing: return put_buffer(buffers.offchip_ring);
+    case Kind::FactorRing: return put_buffer(buffers.factor_ring);
+    case Kind::GeometryRing: return put_buffer(buffers.geometry_rings[entry.row % max_streams]);
+    case Kind::CopyRing: return put_buffer(buffers.copy_ring);
+    case Kind::FeedbackBuffer: return put_buffer(feedback_buffer(launch, entry.row));
+    case Kind::SamplePositions: return put_buffer(store_sample_positions(launch));
+    case Kind::ColorTarget: return put(images_.descriptor_of_target(launch, entry.row));
     case Kind::Workgroups: return put(launch.workgroups);
     case Kind::DrawParameters: return put(std::array{launch.base_vertex, launch.base_instance, launch.draw_id});
     default: break;
@@ -63,7 +84,7 @@ void RdnaShader::write_entry(const rdna::TableEntry& entry, const Launch& launch
         if (entry.kind == Kind::Buffers) {
             // Uniforms are read in whole words, so their range is rounded up, as RADV rounds it.
             const bool uniform = stage.interface->resources[entry.row].kind == ResourceKind::UniformBuffer;
-            put(rdna::pack_descriptor(rdna::Buffer{descriptor.address, align_up(descriptor.size, uniform ? 4 : 1)}));
+            put_buffer({descriptor.address, align_up(descriptor.size, uniform ? 4 : 1)});
         } else if (entry.kind == Kind::Images) {
             runtime::Texture texture = descriptor.texture;
             // A comparison's one result is taken from the first channel.
@@ -80,10 +101,10 @@ void RdnaShader::write_entry(const rdna::TableEntry& entry, const Launch& launch
     }
 }
 
-void RdnaShader::write_table(const Launch& launch, std::span<const rdna::Buffer> attributes) {
+void RdnaShader::write_table(const Launch& launch, const RdnaBuffers& buffers) {
     border_colors_.clear();
     for (const rdna::TableEntry& entry : info_.table)
-        write_entry(entry, launch, attributes);
+        write_entry(entry, launch, buffers);
     if (!border_colors_.empty()) {
         const auto* bytes = reinterpret_cast<const uint8_t*>(border_colors_.data());
         borders_ = {launch.memory, launch.memory.allocate_copy("border colours", {bytes, 16 * border_colors_.size()})};

@@ -8,16 +8,22 @@
 
 namespace tepui::driver {
 
+// What the stages before the rasteriser reach besides the application's resources.
+struct RdnaBuffers {
+    std::vector<rdna::Buffer> attributes; // for each location
+    rdna::Buffer offchip_ring, factor_ring, copy_ring;
+    std::array<rdna::Buffer, max_streams> geometry_rings;
+};
+
 class RdnaShader {
 public:
     RdnaShader(const CompiledShader& shader, const StagedImages& images);
 
     const rdna::ShaderLaunch& info() const { return info_; }
 
-    // Writes the table for a draw or dispatch, and gives a launcher that points to it. `attributes` has a vertex
-    // buffer for each location.
+    // Writes the table for a draw or dispatch, and gives a launcher that points to it.
     template <typename Launcher>
-    Launcher& bind(const Launch& launch, std::span<const rdna::Buffer> attributes = {}) {
+    Launcher& bind(const Launch& launch, const RdnaBuffers& buffers = {}) {
         if (!launcher_ || counters_ != &launch.counters) {
             allocate(launch);
             launcher_ = std::make_unique<Launcher>(executable_, launch.memory, launch.counters,
@@ -25,21 +31,22 @@ public:
             launcher_->environment().images = StagedImages::support();
             counters_ = &launch.counters;
         }
-        write_table(launch, attributes);
+        write_table(launch, buffers);
         return static_cast<Launcher&>(*launcher_);
     }
 
 private:
     void allocate(const Launch& launch);
-    void write_table(const Launch& launch, std::span<const rdna::Buffer> attributes);
-    void write_entry(const rdna::TableEntry& entry, const Launch& launch, std::span<const rdna::Buffer> attributes);
+    rdna::Buffer store_sample_positions(const Launch& launch);
+    void write_table(const Launch& launch, const RdnaBuffers& buffers);
+    void write_entry(const rdna::TableEntry& entry, const Launch& launch, const RdnaBuffers& buffers);
 
     const StagedImages& images_;
     rdna::ShaderLaunch info_;
     rdna::Executable executable_;
     std::unique_ptr<rdna::Launcher> launcher_;
     const runtime::Counters* counters_ = nullptr;
-    runtime::ScopedRegion table_, scratch_, borders_;
+    runtime::ScopedRegion table_, scratch_, borders_, sample_positions_;
     std::vector<runtime::Texel> border_colors_;
 };
 

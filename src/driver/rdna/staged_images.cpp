@@ -49,6 +49,12 @@ uint8_t swizzle_mode_of(const runtime::Texture& texture) {
     return texture.samples > 1 ? multisampled_swizzle_mode : rdna::linear_swizzle_mode;
 }
 
+const runtime::Attachment* attachment_at(const Launch& launch, unsigned target) {
+    const bool is_attached =
+        launch.draw != nullptr && target < runtime::max_color_targets && launch.draw->colors[target];
+    return is_attached ? &launch.draw->colors[target]->attachment : nullptr;
+}
+
 } // namespace
 
 rdna::ImageSupport StagedImages::support() {
@@ -121,6 +127,11 @@ void StagedImages::copy_in(const Launch& launch) {
                     launch.memory.find(descriptor.texture.address, descriptor.texture.total_bytes()) != nullptr)
                     bound.emplace_back(&descriptor.texture, resource.kind == ResourceKind::StorageImage);
         }
+    if (const Interface* fragment = launch.stage(Stage::Fragment).interface)
+        for_each_bit(fragment->fragment.fetched_targets, [&](unsigned target) {
+            if (const runtime::Attachment* attachment = attachment_at(launch, target))
+                bound.emplace_back(&attachment->texture, false);
+        });
     std::ranges::stable_sort(bound, std::greater{}, [](const auto& entry) { return entry.first->layers; });
     for (const auto& [texture, is_storage] : bound)
         add(launch.memory, *texture, is_storage);
@@ -133,6 +144,42 @@ rdna::ImageDescriptor StagedImages::descriptor_of(runtime::Texture texture) cons
         texture.address = copy->layout.address + (texture.address - copy->original.address) /
                                                      copy->original.layer_bytes() * copy->layout.slice_bytes;
     return rdna::pack_descriptor(texture, swizzle_mode_of(texture));
+}
+
+rdna::ImageDescriptor StagedImages::descriptor_of_target(const Launch& launch, unsigned target) const {
+    const runtime::Attachment* const attachment = attachment_at(launch, target);
+    if (attachment == nullptr)
+        return {};
+    runtime::Texture view = attachment->texture;
+    if (view.dimension == runtime::Dimension::D3)
+        fail(ErrorKind::Unsupported, "framebuffer fetch from a slice of a 3D image is not supported");
+    view.address += attachment->first_layer * view.layer_bytes();
+    view.dimension = runtime::Dimension::D2;
+    view.is_array = true;
+    view.layers = attachment->layers;
+    view.base_level = view.max_level = attachment->level;
+    return descriptor_of(view);
+}
+
+void StagedImages::refresh(const Launch& launch, unsigned target, const Fragments& fragments) {
+    const runtime::Attachment* const attachment = attachment_at(launch, target);
+    if (attachment == nullptr)
+        return;
+    runtime::Texture texture = attachment->texture;
+    texture.base_level = texture.max_level = attachment->level;
+    const Copy& copy = *std::ranges::find_if(copies_, [&](const Copy& other) { return other.holds(texture); });
+    const uint32_t layer = attachment->first_layer + std::min(fragments.primitive().layer, attachment->layers - 1);
+    const uint32_t slice = layer + (texture.address - copy.original.address) / texture.layer_bytes();
+    for (unsigned i = 0; i < fragments.lanes() * texture.samples; ++i) {
+        const uint32_t x = fragments.x(i / texture.samples), y = fragments.y(i / texture.samples);
+        const uint32_t sample = i % texture.samples, bytes = texture.format.bytes();
+        const runtime::TexelIndex index{
+            .coord = {int32_t(x), int32_t(y), 0}, .layer = int32_t(layer), .sample = int32_t(sample)};
+        if (const std::optional<uint64_t> address = runtime::address_to_write(texture, index)) {
+            const uint64_t staged = copy.layout.address + copy.layout.offset(attachment->level, x, y, slice, sample);
+            launch.memory.read(*address, copy.region->at(staged, bytes).data(), bytes);
+        }
+    }
 }
 
 // Only changed bytes go back, because the launch may have written the others through a buffer or another view.

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "amd/simulator/image_descriptor.h"
-#include "driver/launch.h"
+#include "driver/fragments.h"
 
 namespace tepui::driver {
 
@@ -18,6 +18,10 @@ public:
     void copy_in(const Launch& launch);
     // Of a texture that the launch has bound, perhaps with another swizzle.
     rdna::ImageDescriptor descriptor_of(runtime::Texture texture) const;
+    // Of a colour target that the fragment shader reads. It is null if nothing is attached.
+    rdna::ImageDescriptor descriptor_of_target(const Launch& launch, unsigned target) const;
+    // Brings the copy of such a target up to date under a wave, since blending has written only the original.
+    void refresh(const Launch& launch, unsigned target, const Fragments& fragments);
     void copy_out(runtime::Memory& memory);
 
 private:

@@ -54,36 +54,7 @@ constexpr auto machine_opcode_rows = [] {
     return rows;
 }();
 
-// The slow unit flushes its source whatever the mode, so a denormal is scaled up first, and the result corrected.
-nir::Value on_denormals(nir::Builder& b, nir::Op op, nir::Value x) {
-    b.alu_flags |= nir::flag::exact;
-    const nir::Value magnitude = b.fabs(x), is_denormal = b.flt(magnitude, b.f32(0x1p-126F));
-    const auto choose = [&](float for_denormal, float otherwise) {
-        const nir::Value special = b.f32(for_denormal);
-        return b.bcsel(is_denormal, special, b.f32(otherwise));
-    };
-    const nir::Value result = b.alu(op, b.fmul(x, choose(0x1p24F, 1)));
-    if (op == nir::Op::flog2)
-        return b.fadd(result, choose(-24, 0));
-    return b.fmul(result, choose(op == nir::Op::frcp ? 0x1p24F : op == nir::Op::frsq ? 0x1p12F : 0x1p-12F, 1));
-}
-
 } // namespace
-
-nir::Value RadvImporter::to_half_towards_zero(Value source) {
-    return b.u2u(rdna::machine_alu(b, rdna::Op::v_cvt_pkrtz_f16_f32, source, b.u32(0)), 16);
-}
-
-// For a mode in which the hardware's conversion truncates. The midpoint of two halves is exact as a float.
-nir::Value RadvImporter::to_nearest_half(Value source) {
-    b.alu_flags |= nir::flag::exact;
-    const Value below = to_half_towards_zero(source), above = b.iadd(below, b.constant(1, 16));
-    const Value lower = b.fabs(b.f2f(below, 32)), next = b.fabs(b.f2f(above, 32));
-    const Value sum = b.fadd(lower, b.fmin(next, b.f32(65536))), middle = b.fmul(sum, b.f32(0.5F));
-    const Value magnitude = b.fabs(source), last_bit = b.iand(below, b.constant(1, 16));
-    const Value is_odd = b.ine(last_bit, b.constant(0, 16)), breaks_tie = b.iand(is_odd, b.feq(magnitude, middle));
-    return b.bcsel(b.ior(b.flt(middle, magnitude), breaks_tie), above, below);
-}
 
 // RADV has turned the angle into whole turns. Where that is still to be seen, nir's own opcode keeps it foldable.
 nir::Value RadvImporter::sine(const nir_alu_instr& alu, Value turns) {
@@ -100,28 +71,23 @@ nir::Value RadvImporter::sine(const nir_alu_instr& alu, Value turns) {
 
 // This and the next give an absent value where the importer's own translation is right.
 nir::Value RadvImporter::float_mode_component(const nir_alu_instr& alu, Value x) {
-    const unsigned bits = b.bit_size(x), controls = source().info.float_controls_execution_mode;
-    const bool truncates = float_mode_of(source()).rounding(rdna::Type::F16) == rdna::FloatMode::TowardZero;
-    const bool scales = bits == 32 && nir_is_denorm_preserve(controls, 32);
+    const FloatControls controls = float_controls_of(source());
+    const bool is_word = b.bit_size(x) == 32;
+    const bool truncates = rdna::float_mode_for(controls).rounding(rdna::Type::F16) == rdna::FloatMode::TowardZero;
+    const auto as = [&](nir::Op op) { return rdna::under_float_controls(b, controls, op, x, alu.def.bit_size); };
     switch (alu.op) {
     case nir_op_fsin_amd:
     case nir_op_fcos_amd: return sine(alu, x);
-    case nir_op_f2f16: return bits == 32 && truncates ? to_half_towards_zero(x) : Value();
-    case nir_op_f2f16_rtz: return bits == 32 ? to_half_towards_zero(x) : Value();
-    case nir_op_f2f16_rtne: return bits == 32 && truncates ? to_nearest_half(x) : Value();
-    case nir_op_fquantize2f16: return truncates ? b.fquantize16(b.f2f(to_nearest_half(x), 32)) : Value();
-    case nir_op_frcp: return scales ? on_denormals(b, nir::Op::frcp, x) : Value();
-    case nir_op_frsq: return scales ? on_denormals(b, nir::Op::frsq, x) : Value();
-    case nir_op_fsqrt: return scales ? on_denormals(b, nir::Op::fsqrt, x) : Value();
-    case nir_op_flog2: return scales ? on_denormals(b, nir::Op::flog2, x) : Value();
-    // These only change a bit, so it takes a product to flush their result.
-    case nir_op_fneg:
-    case nir_op_fabs: {
-        if (!nir_is_denorm_flush_to_zero(controls, bits))
-            return {};
-        const Value changed = alu.op == nir_op_fneg ? b.fneg(x) : b.fabs(x);
-        return b.fmul(changed, b.float_constant(1, bits));
-    }
+    case nir_op_f2f16: return as(nir::Op::f2f);
+    case nir_op_f2f16_rtz: return is_word ? rdna::to_half_towards_zero(b, x) : Value();
+    case nir_op_f2f16_rtne: return is_word && truncates ? rdna::to_nearest_half(b, x) : Value();
+    case nir_op_fquantize2f16: return as(nir::Op::fquantize16);
+    case nir_op_frcp: return as(nir::Op::frcp);
+    case nir_op_frsq: return as(nir::Op::frsq);
+    case nir_op_fsqrt: return as(nir::Op::fsqrt);
+    case nir_op_flog2: return as(nir::Op::flog2);
+    case nir_op_fneg: return as(nir::Op::fneg);
+    case nir_op_fabs: return as(nir::Op::fabs);
     default: return {};
     }
 }

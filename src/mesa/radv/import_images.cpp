@@ -68,7 +68,6 @@ void RadvImporter::define_texel(const nir_def& def, Value texel, nir_alu_type ty
 
 nir::TexSources RadvImporter::texture_sources(const nir_tex_instr& tex) {
     nir::TexSources sources;
-    Value least_level;
     for (unsigned i = 0; i < tex.num_srcs; ++i) {
         const nir_src& given = tex.src[i].src;
         const auto wide = [&] {
@@ -86,7 +85,7 @@ nir::TexSources RadvImporter::texture_sources(const nir_tex_instr& tex) {
         case nir_tex_src_comparator: sources[tex_position::comparator] = tex.is_shadow ? wide() : Value(); break;
         case nir_tex_src_ddx: sources[tex_position::ddx] = wide(); break;
         case nir_tex_src_ddy: sources[tex_position::ddy] = wide(); break;
-        case nir_tex_src_min_lod: least_level = wide(); break;
+        case nir_tex_src_min_lod: sources[tex_position::min_lod] = wide(); break;
         // A multisampled texture has one level, and the sample takes the level's place.
         case nir_tex_src_lod:
             if (nir_tex_instr_src_index(&tex, nir_tex_src_ms_index) >= 0)
@@ -103,8 +102,6 @@ nir::TexSources RadvImporter::texture_sources(const nir_tex_instr& tex) {
                  unsigned(tex.src[i].src_type));
         }
     }
-    if (least_level)
-        sources[tex_position::coord] = b.vec({sources[tex_position::coord], least_level});
     return sources;
 }
 
@@ -124,7 +121,6 @@ bool RadvImporter::import_texture(const nir_tex_instr& tex) {
     const std::pair<bool, rdna::ImageFlag> flags[] = {
         {tex.sampler_dim == GLSL_SAMPLER_DIM_RECT, rdna::ImageUnnormalized},
         {tex.is_sparse, rdna::ImageSparse},
-        {nir_tex_instr_src_index(&tex, nir_tex_src_min_lod) >= 0, rdna::ImageClampsLevel},
         {gathers, rdna::ImageGathers}};
     for (const auto& [holds, flag] : flags)
         kind |= holds ? uint32_t{flag} : 0;

@@ -147,27 +147,6 @@ void RadvImporter::import_counter(const Intrinsic& intrinsic) {
     define(intrinsic.def, b.read_first_lane(1, 32, before));
 }
 
-// A wave that covers pixels of earlier waves is told so in bit 31 of an argument, along with the unit that orders them,
-// the newest of those waves and its own number. It then polls that unit for the wave that is leaving the section. The
-// numbers have 10 bits and wrap, so they are compared after a shift that makes the wave's own the greatest.
-void RadvImporter::await_overlapped_waves() {
-    const Value collision = read_word(request_.args.pops_collision_wave_id);
-    const auto field = [&](unsigned first, unsigned width) {
-        const Value position = b.u32(first);
-        return b.bitfield_uextract(collision, position, b.u32(width));
-    };
-    b.begin_if(b.ilt(collision, b.u32(0)));
-    const Value packer = field(28, 2), doubled = b.iadd(packer, packer);
-    effect(rdna::Op::s_setreg_b32, rdna::HardwareField{rdna::HwPopsPacker, 0, 3}.pack(), b.ior(doubled, b.u32(1)));
-    const Value shift = b.inot(field(0, 10)), awaited = b.iadd(field(16, 10), shift);
-    b.begin_loop({}, nir::Hint::Keep);
-    const Value leaving = b.target_state(1, 32, uint32_t(rdna::Op::s_mov_b32), rdna::pops_exiting_wave_id);
-    b.break_if(b.ult(awaited, b.iadd(leaving, shift)));
-    effect(rdna::Op::s_sleep, UINT16_MAX);
-    b.end_loop();
-    b.end_if();
-}
-
 bool RadvImporter::import_effect(const Intrinsic& intrinsic) {
     switch (intrinsic.intrinsic) {
     case nir_intrinsic_sendmsg_amd:
@@ -183,19 +162,12 @@ bool RadvImporter::import_effect(const Intrinsic& intrinsic) {
     }
     case nir_intrinsic_shared_append_amd:
     case nir_intrinsic_shared_consume_amd: import_counter(intrinsic); break;
-    case nir_intrinsic_begin_invocation_interlock: await_overlapped_waves(); break;
-    case nir_intrinsic_end_invocation_interlock:
-        b.memory_barrier(rdna::finished_stores, nir::Scope::Device);
-        effect(rdna::Op::s_sendmsg, rdna::message_ordered_ps_done);
+    case nir_intrinsic_begin_invocation_interlock:
+        rdna::enter_ordered_section(b, read_word(request_.args.pops_collision_wave_id));
         break;
-    // A wave's own clock has 20 bits.
+    case nir_intrinsic_end_invocation_interlock: rdna::leave_ordered_section(b); break;
     case nir_intrinsic_shader_clock:
-        if (nir_intrinsic_memory_scope(&intrinsic) == SCOPE_DEVICE) {
-            define(intrinsic.def, b.target_state(2, 32, uint32_t(rdna::Op::s_memrealtime), 0));
-        } else {
-            const uint32_t field = rdna::HardwareField{rdna::HwShaderCycles, 0, 20}.pack();
-            define(intrinsic.def, b.vec({b.target_state(1, 32, uint32_t(rdna::Op::s_getreg_b32), field), b.u32(0)}));
-        }
+        define(intrinsic.def, rdna::read_hardware_clock(b, nir_intrinsic_memory_scope(&intrinsic) == SCOPE_DEVICE));
         break;
     default: return false;
     }

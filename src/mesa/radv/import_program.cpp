@@ -101,10 +101,8 @@ void RadvImporter::begin_second_stage(const nir_shader& second) {
         b.end_if();
         has_open_stage_ = false;
     }
-    if (changes_mode) {
-        effect(rdna::Op::s_round_mode, mode.bits & 15);
-        effect(rdna::Op::s_denorm_mode, mode.bits >> 4);
-    }
+    if (changes_mode)
+        rdna::set_float_mode(b, mode);
     if (is_ngg_geometry(request_))
         return;
     const bool patch_is_in_one_wave = shares_lanes && request_.info.wave_size % second.info.tess.tcs_vertices_out == 0;

@@ -44,8 +44,6 @@ private:
     Value machine_component(const nir_alu_instr& alu, const std::array<Value, 3>& sources);
     Value float_mode_component(const nir_alu_instr& alu, Value source);
     Value sine(const nir_alu_instr& alu, Value turns);
-    Value to_nearest_half(Value source);
-    Value to_half_towards_zero(Value source);
 
     // import_buffers.cpp
     Binding bind_descriptor(Value descriptor) override;
@@ -78,7 +76,6 @@ private:
     void exchange(const Intrinsic& intrinsic, rdna::Op op, uint32_t control, bool reads_inactive);
     void import_swizzle(const Intrinsic& intrinsic);
     void import_counter(const Intrinsic& intrinsic);
-    void await_overlapped_waves();
     void effect(rdna::Op op, uint32_t immediate, Value source = {}) {
         b.target_effect(source, {}, {}, uint32_t(op), immediate);
     }

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "aco_interface.h"
-#include "amd/isa/instr.h"
+#include "amd/compiler/float_mode.h"
 #include "compiler/nir/nir.h"
 
 namespace tepui::mesa {
@@ -35,16 +35,19 @@ struct RadvRequest {
     }
 };
 
-// The mode that a shader's float controls ask for. Denormals of 32 bits are slow to keep, and the others are free.
+inline FloatControls float_controls_of(const nir_shader& shader) {
+    const unsigned mode = shader.info.float_controls_execution_mode;
+    FloatControls controls;
+    for (const uint8_t bits : {16, 32, 64}) {
+        controls.keeps_denormals |= nir_is_denorm_preserve(mode, bits) ? bits : 0;
+        controls.flushes_denormals |= nir_is_denorm_flush_to_zero(mode, bits) ? bits : 0;
+        controls.rounds_to_zero |= nir_is_rounding_mode_rtz(mode, bits) ? bits : 0;
+    }
+    return controls;
+}
+
 inline rdna::FloatMode float_mode_of(const nir_shader& shader) {
-    using Mode = rdna::FloatMode;
-    const unsigned controls = shader.info.float_controls_execution_mode;
-    const bool others_truncate = nir_is_rounding_mode_rtz(controls, 16) || nir_is_rounding_mode_rtz(controls, 64);
-    const bool others_flush = nir_is_denorm_flush_to_zero(controls, 16) || nir_is_denorm_flush_to_zero(controls, 64);
-    return {uint8_t((nir_is_rounding_mode_rtz(controls, 32) ? Mode::TowardZero : Mode::NearestEven) |
-                    (others_truncate ? Mode::TowardZero : Mode::NearestEven) << 2 |
-                    (nir_is_denorm_preserve(controls, 32) ? Mode::Keep : Mode::Flush) << 4 |
-                    (others_flush ? Mode::Flush : Mode::Keep) << 6)};
+    return rdna::float_mode_for(float_controls_of(shader));
 }
 
 } // namespace tepui::mesa

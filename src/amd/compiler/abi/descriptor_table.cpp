@@ -11,7 +11,7 @@ namespace {
 constexpr uint32_t max_table_bytes = 1 << 20;
 
 uint32_t descriptor_words(TableEntry::Kind kind) {
-    return kind == TableEntry::Kind::Images ? 8 : 4;
+    return kind == TableEntry::Kind::Images || kind == TableEntry::Kind::ColorTarget ? 8 : 4;
 }
 
 uint32_t descriptor_count(const Interface& interface, TableEntry::Kind kind, uint32_t row) {

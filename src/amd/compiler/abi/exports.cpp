@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "amd/compiler/abi/lower_abi.h"
+#include "amd/compiler/abi/merged_stages.h"
 #include "amd/compiler/lower.h"
 
 namespace tepui::rdna {
@@ -76,7 +77,14 @@ OutputChannels pack_misc_outputs(nir::Builder& b, const Outputs& outputs, Shader
         const nir::Value shifted = b.ishl(viewport, b.u32(16));
         layer = layer ? b.ior(shifted, layer) : shifted;
     }
-    return {take(location::point_size, MiscPointSize), nir::Value(), layer};
+    nir::Value rate = take(location::shading_rate, MiscShadingRate);
+    if (rate) {
+        // The chip's coarsest is two pixels each way, with the width in bits 2 and 3 and the height above it.
+        const nir::Value one = b.u32(1), width = b.umin(bit_field_of(b, rate, 2, 2), one);
+        const nir::Value height = b.umin(bit_field_of(b, rate, 0, 2), one), upper = b.ishl(height, b.u32(4));
+        rate = b.ior(upper, b.ishl(width, b.u32(2)));
+    }
+    return {take(location::point_size, MiscPointSize), rate, layer};
 }
 
 } // namespace
@@ -108,18 +116,26 @@ void export_vertex(nir::Builder& b, const Outputs& outputs, const Chip& chip, Sh
     for (const auto& [location, channels] : outputs)
         if (location < location::first_builtin)
             add_export(b, Param0 + location, channels);
+    if (launch.exports_primitive_id && launch.hardware_stage == HardwareStage::LegacyVertex) {
+        const unsigned id = launch.evaluates ? vertex_vgpr::patch_id : vertex_vgpr::primitive_id;
+        add_export(b, Param0 + launch.parameters, {b.load_vector_argument(1, 32, id, 0)});
+    }
 }
 
 void export_fragment(nir::Builder& b, const Outputs& outputs, const VariantKey& key, ShaderLaunch& launch) {
     const nir::Value depth = channels_at(outputs, location::depth)[0];
+    const nir::Value stencil = channels_at(outputs, location::stencil)[0];
     const nir::Value sample_mask = channels_at(outputs, location::sample_mask)[0];
     const auto colors = uint32_t(std::distance(outputs.begin(), outputs.lower_bound(location::first_builtin)));
     const uint32_t depth_flags = colors == 0 ? uint32_t{ExportDone} : 0;
-    // The sample mask is the third channel. Without a depth the channels have 16 bits, so it is in the second register.
+    launch.depth_outputs =
+        (depth ? WritesDepth : 0) | (stencil ? WritesStencil : 0) | (sample_mask ? WritesSampleMask : 0);
+    // Without a depth the channels have 16 bits, so the stencil is in the high half of the first register.
     if (depth)
-        add_export(b, MrtZ, {depth, nir::Value(), sample_mask}, depth_flags);
-    else if (sample_mask)
-        add_export(b, MrtZ, {nir::Value(), sample_mask}, depth_flags | ExportCompressed);
+        add_export(b, MrtZ, {depth, stencil, sample_mask}, depth_flags);
+    else if (stencil || sample_mask)
+        add_export(b, MrtZ, {stencil ? b.ishl(stencil, b.u32(16)) : stencil, sample_mask},
+                   depth_flags | ExportCompressed);
 
     launch.color_targets = 0;
     uint32_t target = Mrt0;

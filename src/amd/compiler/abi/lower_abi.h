@@ -11,18 +11,11 @@
 
 namespace tepui::rdna {
 
-// The part of a launch description that is known before lowering. `next` is the following stage, or null, and
-// `parameters` are those that the stage before exports.
-ShaderLaunch begin_launch(const nir::Shader& shader, const nir::Shader* next, const VariantKey& key, uint32_t wave_size,
-                          uint32_t parameters);
-
 // The threads of a workgroup, or of an NGG subgroup.
 uint32_t group_threads(const Interface& interface, const ShaderLaunch& launch);
 
-// Whether it is a fragment shader's, with an input that is declared `sample`.
-bool has_sample_inputs(const Interface& interface);
 // lower_for_selection(), with this ABI's passes before and after it.
-void lower_resources(nir::Shader& shader, const CompileOptions& options);
+void lower_resources(nir::Shader& shader, const VariantKey& key, const CompileOptions& options);
 
 // Takes one shader or the parts of a merged one, with no dead code, and leaves them as arguments.h describes. What the
 // driver must supply goes into `launch`.

@@ -1,7 +1,7 @@
 // What tepui's own binding ABI lowers while it still knows the shader's resources and inputs. RADV has done the same
 // before its back end runs.
 //
-//   lower-sample-inputs   marks the loads of inputs that are declared `sample`
+//   lower-float-controls  replaces the few operations that do not follow the float mode (float_mode.cpp)
 //   lower-intrinsics      puts texture operands in the hardware's form, and expands what has no instruction
 //   lower-non-uniform     loops over the descriptors that differ between lanes
 //
@@ -10,7 +10,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "amd/compiler/abi/driver_values.h"
 #include "amd/compiler/abi/lower_abi.h"
+#include "amd/compiler/float_mode.h"
 #include "amd/compiler/lower.h"
 #include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/pass_runner.h"
@@ -84,6 +86,11 @@ Value lower_texture(Builder& b, nir::Instr instr, Values given) {
         instr.op = NirOp::tex_lod;
         sources[tex::lod] = b.u32(0);
     }
+    // Only a lookup that finds its own level can clamp it.
+    if (instr.op == NirOp::tex_lod && sources[tex::min_lod])
+        sources[tex::lod] = b.fmax(sources[tex::lod], sources[tex::min_lod]);
+    if (instr.op != NirOp::tex && instr.op != NirOp::tex_bias && instr.op != NirOp::tex_grad)
+        sources[tex::min_lod] = {};
     return b.copy(instr, sources);
 }
 
@@ -98,37 +105,81 @@ Value query_lod(Builder& b, const nir::Instr& instr, Values sources) {
     return b.vec({levels.channel(0), b.bcsel(b.feq(change, b.f32(0)), lowest, levels.channel(1))});
 }
 
-// Loads do not say whether their input is declared `sample`. Only the interface does.
-std::optional<Value> move_to_sample(Builder& b, const nir::Instr& instr, Values) {
-    for (const Varying& row : b.shader().interface.inputs) {
-        if (row.sample_point == SamplePoint::Sample && row.location == instr.location() &&
-            instr.component() < row.component + row.components &&
-            row.component < instr.component() + instr.components) {
-            nir::Instr moved = instr;
-            moved.op = NirOp::load_varying_sample;
-            return b.copy(moved, {});
-        }
-    }
-    return std::nullopt;
+// An index past the last sample reads zeros.
+Value sample_position(Builder& b, Value sample) {
+    const Value offset = b.imul(sample, b.u32(8));
+    return b.load_ubo(2, 32, driver_descriptor(b, TableEntry::Kind::SamplePositions), offset, 0, nir::flag::bindless);
 }
 
-// Extrapolates from the pixel's centre along the derivatives.
-Value interpolate_at_offset(Builder& b, const nir::Instr& instr, Value offset) {
-    const Value center =
-        b.load_varying(instr.components, 32, instr.location(), instr.component(), instr.interpolation());
-    if (instr.interpolation() == Interpolation::Flat)
-        return center;
+// Extrapolates from the pixel's centre along the derivatives, by an offset or to a sample.
+Value extrapolate(Builder& b, Value center, Value offset, Value sample) {
+    if (sample) {
+        const Value position = sample_position(b, sample);
+        offset = b.fadd(position, b.f32(-0.5F));
+    }
     const Value across = b.ffma(b.derivative(NirOp::ddx_fine, center), offset.channel(0), center);
     return b.ffma(b.derivative(NirOp::ddy_fine, center), offset.channel(1), across);
 }
 
-std::optional<Value> lower_intrinsic(Builder& b, const nir::Instr& instr, Values sources) {
+Value interpolate_at(Builder& b, const nir::Instr& instr, Value offset, Value sample) {
+    const Value center =
+        b.load_varying(instr.components, 32, instr.location(), instr.component(), instr.interpolation());
+    return instr.interpolation() == Interpolation::Flat ? center : extrapolate(b, center, offset, sample);
+}
+
+// A point has only its first vertex, and a line's two weights together are that of its second.
+Value lower_barycentrics(Builder& b, const nir::Instr& instr, Values sources, const VariantKey& key) {
+    if (key.points)
+        return b.u32(0).splat(2);
+    const Value offset = sources[0], sample = sources[1];
+    const uint32_t place = offset || sample ? uint32_t(SamplePoint::Center) : instr.kind();
+    Value weights = b.load_barycentrics({}, {}, place, instr.interpolation());
+    if (offset || sample)
+        weights = extrapolate(b, weights, offset, sample);
+    return key.lines ? b.vec({b.fadd(weights.channel(0), weights.channel(1)), b.u32(0)}) : weights;
+}
+
+// An instruction names the vertex that it reads, so an index chooses among all three.
+Value read_vertex(Builder& b, const nir::Instr& instr, Value vertex) {
+    Value result = b.copy(instr, std::array{b.u32(0)});
+    for (uint32_t i = 1; i < 3; ++i) {
+        const Value number = b.u32(i), other = b.copy(instr, std::array{number});
+        result = b.bcsel(b.ieq(vertex, number), other, result);
+    }
+    return result;
+}
+
+std::optional<Value> lower_pixel_intrinsic(Builder& b, const nir::Instr& instr, Values sources, const VariantKey& key) {
+    switch (instr.op) {
+    case NirOp::load_varying_at_offset: return interpolate_at(b, instr, sources[0], {});
+    case NirOp::load_varying_at_sample: return interpolate_at(b, instr, {}, sources[0]);
+    case NirOp::load_sample_pos: return sample_position(b, b.load_sample_id());
+    case NirOp::load_barycentrics: return lower_barycentrics(b, instr, sources, key);
+    case NirOp::load_vertex_input: return read_vertex(b, instr, sources[0]);
+    case NirOp::begin_interlock: enter_ordered_section(b, system_sgpr(b, SystemSgpr::Collision)); return Value();
+    case NirOp::end_interlock: leave_ordered_section(b); return Value();
+    default: return std::nullopt;
+    }
+}
+
+// The top bit of an unsigned byte is worth the opposite of what it is in a signed one.
+Value mixed_dot_product(Builder& b, Value with_signs, Value without, Value addend) {
+    const Value low_bits = b.iand(without, b.u32(0x7f7f7f7f)), top_bits = b.iand(without, b.u32(0x80808080));
+    const Value of_low_bits = b.sdot_4x8(with_signs, low_bits, addend);
+    return b.isub(of_low_bits, b.sdot_4x8(with_signs, top_bits, b.u32(0)));
+}
+
+std::optional<Value> lower_intrinsic(Builder& b, const nir::Instr& instr, Values sources, const VariantKey& key) {
     if (instr.op == NirOp::tex_query_lod)
         return query_lod(b, instr, sources);
     if (instr.has(nir::trait::texture))
         return lower_texture(b, instr, sources);
-    if (instr.op == NirOp::load_varying_at_offset)
-        return interpolate_at_offset(b, instr, sources[0]);
+    if (instr.op == NirOp::sudot_4x8)
+        return mixed_dot_product(b, sources[0], sources[1], sources[2]);
+    if (instr.op == NirOp::read_clock)
+        return read_hardware_clock(b, instr.scope() == nir::Scope::Device);
+    if (!instr.has(nir::trait::subgroup))
+        return lower_pixel_intrinsic(b, instr, sources, key);
     if (instr.bit_size != 1)
         return std::nullopt;
     // Lanes exchange words, not bits of a mask.
@@ -141,7 +192,13 @@ std::optional<Value> lower_intrinsic(Builder& b, const nir::Instr& instr, Values
 
 // A descriptor lies in SGPRs, so it must be the same in all lanes. Each turn of this loop, which AMD's compilers call a
 // waterfall, serves the lanes that have the same index as the first one still active.
-std::optional<Value> loop_over_descriptors(Builder& b, const nir::Instr& instr, Values given) {
+// A sparse access's status must leave the loop too. `statuses` has those, by the first component of the result.
+std::optional<Value> loop_over_descriptors(Builder& b, const nir::Instr& instr, Values given,
+                                           std::map<uint32_t, Value>* statuses) {
+    if (instr.op == NirOp::texel_residency) {
+        const auto found = statuses->find(b.shader().scalar(given[0]).bits());
+        return found != statuses->end() ? std::optional(found->second) : std::nullopt;
+    }
     if (!instr.has_flag(nir::flag::non_uniform))
         return std::nullopt;
     std::vector<Value> sources(given.begin(), given.end());
@@ -154,10 +211,17 @@ std::optional<Value> loop_over_descriptors(Builder& b, const nir::Instr& instr, 
         }
     }
     b.begin_if(chosen, nir::Hint::Keep);
-    const Value result = b.copy(instr, sources);
-    b.emit_break(Values(&result, result ? 1 : 0));
+    std::vector<Value> exits;
+    if (const Value result = b.copy(instr, sources))
+        exits.push_back(result);
+    if (statuses != nullptr &&
+        (instr.op == NirOp::image_load || (instr.has(nir::trait::texture) && !instr.has(nir::trait::query))))
+        exits.push_back(b.texel_residency(exits[0].channel(0)));
+    b.emit_break(exits);
     b.end_if();
     const Values results = b.end_loop();
+    if (results.size() == 2)
+        (*statuses)[b.shader().scalar(results[0]).bits()] = results[1];
     return results.empty() ? Value() : results[0];
 }
 
@@ -168,34 +232,52 @@ void lower_non_uniform(nir::Shader& shader) {
             ops.add(instr.op);
     if (!shader.ops.has_any(ops))
         return;
-    nir::lower_instructions(shader, ops, loop_over_descriptors);
+    std::map<uint32_t, Value> statuses;
+    const bool is_sparse = shader.ops.has(NirOp::texel_residency);
+    if (is_sparse)
+        ops.add(NirOp::texel_residency);
+    nir::lower_instructions(shader, ops, [&](Builder& b, const nir::Instr& instr, Values sources) {
+        return loop_over_descriptors(b, instr, sources, is_sparse ? &statuses : nullptr);
+    });
     nir::remove_dead_code(shader);
-}
-
-void lower_sample_inputs(nir::Shader& shader) {
-    if (has_sample_inputs(shader.interface))
-        nir::lower_instructions(shader, {NirOp::load_varying}, move_to_sample);
 }
 
 } // namespace
 
-bool has_sample_inputs(const Interface& interface) {
-    return interface.stage == Stage::Fragment &&
-           std::any_of(interface.inputs.begin(), interface.inputs.end(),
-                       [](const Varying& row) { return row.sample_point == SamplePoint::Sample; });
-}
-
-void lower_resources(nir::Shader& shader, const CompileOptions& options) {
+void lower_resources(nir::Shader& shader, const VariantKey& key, const CompileOptions& options) {
     using enum nir::Op;
     const nir::Passes passes(options, shader);
     const auto after_types = [&] {
-        passes.run("lower-sample-inputs", lower_sample_inputs, shader);
         passes.run("lower-intrinsics", nir::lower_instructions, shader,
-                   nir::OpSet{tex, tex_query_lod, tex_bias, tex_lod, tex_grad, tex_gather, tex_fetch, tex_fetch_sample,
-                              load_varying_at_offset, read_first_lane, read_lane, shuffle, reduce, inclusive_scan,
+                   nir::OpSet{tex,
+                              tex_query_lod,
+                              tex_bias,
+                              tex_lod,
+                              tex_grad,
+                              tex_gather,
+                              tex_gather_bias,
+                              tex_fetch,
+                              tex_fetch_sample,
+                              load_varying_at_offset,
+                              load_varying_at_sample,
+                              load_sample_pos,
+                              load_barycentrics,
+                              load_vertex_input,
+                              begin_interlock,
+                              end_interlock,
+                              read_clock,
+                              sudot_4x8,
+                              read_first_lane,
+                              read_lane,
+                              shuffle,
+                              reduce,
+                              inclusive_scan,
                               exclusive_scan},
-                   lower_intrinsic);
+                   [&](Builder& b, const nir::Instr& instr, Values sources) {
+                       return lower_intrinsic(b, instr, sources, key);
+                   });
     };
+    passes.run("lower-float-controls", lower_float_controls, shader);
     lower_for_selection(shader, options, {.after_types = after_types});
     passes.run("lower-non-uniform", lower_non_uniform, shader);
 }

@@ -5,7 +5,7 @@
 #include <regex>
 
 #include "amd/isa/validate.h"
-#include "amd/simulator/graphics/pixels.h"
+#include "amd/simulator/graphics/rasterized_quads.h"
 #include "api/compile.h"
 #include "compiler/glsl/glsl.h"
 #include "driver/device.h"
@@ -135,16 +135,18 @@ uint32_t shade_third_sample(const CompiledPipeline& pipeline) {
     runtime::Counters counters;
     const driver::StagedImages images;
     driver::RdnaShader shader(pipeline.shaders.at(0), images);
-    const runtime::Quad quad{.coverage = 1};
-    runtime::QuadOutput output{.alive = 1};
+    const runtime::DrawnPrimitive primitive;
+    const runtime::FragmentQuad quad{.primitive = &primitive, .covered = 0x1111, .coverage = 0x1111, .sample = 2};
+    runtime::FragmentOutputs outputs{.alive = {1}};
     shader.bind<PixelLauncher>({memory, counters})
-        .run({.inputs = shader.info().pixel_inputs, .quads = {&quad, 1}, .covered_samples = 15, .sample = 2},
-             {&output, 1});
-    return output.color[0][0][0];
+        .run({.inputs = shader.info().pixel_inputs, .color_formats = {ExportFormat::R32}},
+             RasterizedQuads({}, {{&quad, 1}, {.count = 4}}, outputs), outputs);
+    return outputs.colors[0][0][0];
 }
 
 TEST(RdnaConventions, EachSampleSeesOnlyItsOwnCoverage) {
-    const auto with = [](const std::string& value, const VariantKey& key = {}) {
+    const auto with = [](const std::string& value, VariantKey key = {}) {
+        key.multisampled = true;
         return compile_texts({{Stage::Fragment, "layout(location = 0) out int r; void main() { r = " + value + "; }"}},
                              key);
     };
@@ -159,7 +161,7 @@ TEST(RdnaConventions, PixelInputsFitWhatIsRead) {
         const std::string text = "layout(location = 0) " + qualifier +
                                  " in float v; layout(location = 0) out float r;" + "void main() { r = " + value +
                                  "; }";
-        return launch_of(compile_texts({{Stage::Fragment, text}}).shaders[0]).pixel_inputs;
+        return launch_of(compile_texts({{Stage::Fragment, text}}, {.multisampled = true}).shaders[0]).pixel_inputs;
     };
     EXPECT_EQ(inputs("noperspective", "v"), 0x20U);
     EXPECT_EQ(inputs("noperspective", "v * gl_FragCoord.w"), 0x822U);

@@ -7,8 +7,6 @@
 namespace tepui::amd_device {
 namespace {
 
-using runtime::Primitive;
-
 // From the registers of one streamout buffer to those of the next.
 constexpr uint32_t streamout_buffer_words = 4;
 
@@ -62,45 +60,38 @@ private:
         wave.captured = fitting * corners;
     }
 
-    // Returns how many vertices were shaded. For streamout and for IDs, each primitive has vertices of its own.
+    // Returns how many vertices were shaded.
     size_t run_vertex_stage(const StageInput& input, uint32_t stream, StageOutput& output) {
         if (input.primitives.empty())
             return 0;
-        const bool captures = (streams_ >> stream & 1) != 0, is_listed = captures || passes_primitive_ids_;
+        const bool captures = (streams_ >> stream & 1) != 0;
         const unsigned corners = input.primitives[0].count;
-        const uint32_t first_vertex = output.geometry.vertices.size();
-        std::vector<rdna::VertexInput> listed;
-        for (Primitive primitive : input.primitives) {
-            for (uint32_t& vertex : std::span(primitive.vertices).first(corners)) {
-                if (is_listed) {
-                    listed.push_back(input.vertices[std::exchange(vertex, listed.size())]);
-                    if (passes_primitive_ids_)
-                        listed.back()[2] = primitive.id;
-                }
-                vertex += first_vertex;
-            }
-            if (stream == 0)
-                output.geometry.primitives.push_back(primitive);
-        }
-        const std::span<const rdna::VertexInput> vertices = is_listed ? listed : input.vertices;
-        const size_t lanes = vertex_stage_.wave_size() - (is_listed ? vertex_stage_.wave_size() % corners : 0);
-        for (size_t first = 0; first < vertices.size(); first += lanes) {
-            rdna::VertexWave wave{vertices.subspan(first, std::min(lanes, vertices.size() - first)),
-                                  input.offchip_offset, stream};
+        size_t shaded = 0;
+        const auto run = [&](std::span<const rdna::VertexInput> vertices) {
+            rdna::VertexWave wave{vertices, input.offchip_offset, stream};
+            shaded += vertices.size();
             if (captures)
                 capture(wave.vertices.size() / corners, corners, wave);
             if (stream == 0 || wave.captured != 0)
                 vertex_stage_.run(output.worker, [&](rdna::VertexStageLauncher& launcher) {
                     launcher.run(vertex_state_, wave, output.geometry.vertices);
                 });
-        }
-        return vertices.size();
+        };
+        rdna::form_vertex_waves({vertex_stage_.wave_size(), captures, passes_primitive_ids_}, input.vertices,
+                                input.primitives, output.geometry.vertices.size(),
+                                stream == 0 ? &output.geometry.primitives : nullptr, run);
+        return shaded;
     }
 
     void run_geometry_stage(const StageInput& input, StageOutput& output) {
-        const rdna::GeometryStageState state{decode_subgroup_vgprs(registers_),
-                                             registers_.get<reg::VGT_GS_MAX_VERT_OUT>().max_vert_out,
-                                             4 * ring_lanes * registers_.get<reg::VGT_GSVS_RING_ITEMSIZE>().itemsize};
+        rdna::GeometryStageState state{decode_subgroup_vgprs(registers_),
+                                       registers_.get<reg::VGT_GS_MAX_VERT_OUT>().max_vert_out,
+                                       4 * ring_lanes * registers_.get<reg::VGT_GSVS_RING_ITEMSIZE>().itemsize};
+        for (unsigned stream = 0; stream < rdna::stream_count; ++stream) {
+            state.vertex_words[stream] = registers_.get<reg::VGT_GS_VERT_ITEMSIZE>(stream).itemsize;
+            state.stream_offsets[stream] =
+                stream == 0 ? 0 : registers_.get<reg::VGT_GSVS_RING_OFFSET_1>(stream - 1).offset;
+        }
         const auto run = [&](rdna::Subgroup& subgroup) {
             const uint32_t threads = subgroup.primitives.size();
             if (uint64_t{state.ring_bytes_per_wave} * divide_up(threads, ring_lanes) >
@@ -111,9 +102,9 @@ private:
             geometry_stage_->run(output.worker, [&](rdna::GeometryStageLauncher& launcher) {
                 launcher.run(state, subgroup);
                 for (unsigned stream = 0; stream < rdna::stream_count; ++stream)
-                    for (uint32_t thread = 0; thread < threads; ++thread)
-                        append_strips(launcher.emitted(thread, stream), ring_index(state, thread, stream),
-                                      streams[stream]);
+                    launcher.assemble_stream(stream, decode_output_topology(registers_),
+                                             decode_assembly_rules(registers_), streams[stream].vertices,
+                                             streams[stream].primitives);
             });
             output.statistics[vertex_statistic(registers_)] += subgroup.vertices.size();
             output.statistics[GeometryInvocations] += threads;
@@ -125,38 +116,7 @@ private:
         rdna::form_subgroups(decode_subgroup_limits(registers_), input.vertices, input.primitives, run);
     }
 
-    // The word of the ring that has the first component of a thread's first vertex. A wave's part has each stream in
-    // turn, and there the words of 16 threads are interleaved.
-    uint32_t ring_index(const rdna::GeometryStageState& state, uint32_t thread, unsigned stream) const {
-        const uint32_t lane = thread % ring_lanes;
-        const uint32_t earlier = stream == 0 ? 0 : registers_.get<reg::VGT_GSVS_RING_OFFSET_1>(stream - 1).offset;
-        const uint32_t words = registers_.get<reg::VGT_GS_VERT_ITEMSIZE>(stream).itemsize * state.max_vertices;
-        return thread / ring_lanes * (state.ring_bytes_per_wave / 4) + earlier * ring_lanes +
-               (lane - lane % interleaved_lanes) * words + lane % interleaved_lanes;
-    }
-
-    // The copy shader gets a vertex's place in the ring as its vertex ID.
-    void append_strips(const rdna::EmittedStrips& strips, uint32_t first_word, StageInput& stream) const {
-        if (strips.vertices == 0)
-            return;
-        const runtime::Topology topology = decode_output_topology(registers_);
-        const runtime::AssemblyRules rules = decode_assembly_rules(registers_);
-        const uint32_t first = stream.vertices.size();
-        for (uint32_t vertex = 0; vertex < strips.vertices; ++vertex)
-            stream.vertices.push_back({first_word + vertex * interleaved_lanes});
-        for (uint32_t strip = 0, start = 0; start < strips.vertices; ++strip) {
-            const uint32_t end = strip < strips.cuts.size() ? strips.cuts[strip] : strips.vertices;
-            for (uint32_t i = 0; i < runtime::primitive_count(topology, end - start); ++i) {
-                Primitive primitive = runtime::assembled_primitive(topology, rules, end - start, i);
-                for (uint32_t& vertex : primitive.vertices)
-                    vertex += first + start;
-                stream.primitives.push_back(primitive);
-            }
-            start = end;
-        }
-    }
-
-    static constexpr uint32_t ring_lanes = 64, interleaved_lanes = 16;
+    static constexpr uint32_t ring_lanes = 64;
 
     const Registers& registers_;
     QueryCounters& queries_;

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "runtime/thread_cache.h"
-#include "util/half.h"
 
 namespace tepui::amd_device {
 namespace {
@@ -21,24 +20,6 @@ struct ParameterBuffer {
     std::vector<Parameter> parameters;
 };
 
-// Equal values have no difference, even if they are infinite.
-uint32_t float_difference(uint32_t to, uint32_t from) {
-    return to == from ? 0 : as_bits(as_float(to) - as_float(from));
-}
-
-uint32_t half_differences(uint32_t to, uint32_t from) {
-    const auto half = [&](unsigned shift) -> uint32_t {
-        const auto a = uint16_t(to >> shift), b = uint16_t(from >> shift);
-        return a == b ? 0 : float_to_half(half_to_float(a) - half_to_float(b)) << shift;
-    };
-    return half(0) | half(16);
-}
-
-// The vertex of a triangle that a point of its polygon mode stands for.
-unsigned vertex_of_point(const runtime::DrawnPrimitive& point) {
-    return point.planes.weights[0].at_origin != 0 ? 1 : point.planes.weights[1].at_origin != 0 ? 2 : 0;
-}
-
 Parameter sprite_parameter(uint32_t selection, bool is_flipped) {
     switch (selection) {
     case reg::SPI_PNT_SPRITE_OVERRIDE::SPI_PNT_SPRITE_SEL_1: return {as_bits(1)};
@@ -50,76 +31,6 @@ Parameter sprite_parameter(uint32_t selection, bool is_flipped) {
 }
 
 } // namespace
-
-class PixelStage::Quads final : public rdna::PixelSource {
-public:
-    Quads(const PixelStage& stage, const runtime::FragmentWave& wave) : stage_(stage), wave_(wave) {}
-
-    void fill(PixelInput input, const std::array<uint32_t*, 3>& vgprs) const override {
-        if (input < PixelInput::LineStipple)
-            return fill_weights(input, vgprs);
-        uint32_t* const values = vgprs[0];
-        runtime::WaveWords other;
-        switch (input) {
-        case PixelInput::PositionX: return wave_.position(stage_.position_place_, values, other.data());
-        case PixelInput::PositionY: return wave_.position(stage_.position_place_, other.data(), values);
-        case PixelInput::PositionZ: return wave_.depth(stage_.position_place_, values);
-        case PixelInput::PositionW:
-            wave_.inverse_w(stage_.position_place_, values);
-            for (unsigned lane = 0; lane < 4 * quad_count; ++lane)
-                values[lane] = as_bits(1 / as_float(values[lane]));
-            return;
-        default:
-            for (unsigned lane = 0; lane < 4 * quad_count; ++lane)
-                values[lane] = word(input, wave_.quads[lane / 4], lane % 4);
-        }
-    }
-
-private:
-    void fill_weights(PixelInput input, const std::array<uint32_t*, 3>& vgprs) const {
-        constexpr std::array places{PixelPlace::Sample, PixelPlace::Centre, PixelPlace::Centroid, PixelPlace::Centre};
-        PixelPlace place = places[unsigned(input) % 4];
-        if (place == PixelPlace::Sample && stage_.draw_.shader.invocations_per_pixel == 1)
-            place = PixelPlace::Centre;
-        if (input == PixelInput::PullModel) {
-            wave_.weights_over_w(place, vgprs[0], vgprs[1]);
-            wave_.inverse_w(place, vgprs[2]);
-        } else if (input < PixelInput::LinearSample) {
-            wave_.perspective_weights(place, vgprs[0], vgprs[1]);
-        } else {
-            wave_.linear_weights(place, vgprs[0], vgprs[1]);
-        }
-        // Nothing varies over a point but its own coordinates, so they serve as its weights.
-        for (size_t q = 0; stage_.has_sprite_attribute_ && input != PixelInput::PullModel && q < quad_count; ++q)
-            if (wave_.quads[q].primitive->corners == 1)
-                runtime::FragmentWave{wave_.quads.subspan(q, 1), wave_.pattern}.point_coordinates(
-                    place, vgprs[0] + 4 * q, vgprs[1] + 4 * q);
-    }
-
-    uint32_t word(PixelInput input, const runtime::FragmentQuad& quad, unsigned lane) const {
-        const Registers& registers = stage_.context_.registers;
-        const runtime::DrawnPrimitive& primitive = *quad.primitive;
-        switch (input) {
-        case PixelInput::FrontFace:
-            if (registers.get<reg::SPI_BARYC_CNTL>().front_face_all_bits)
-                return primitive.front_facing ? ~0U : 0;
-            return as_bits(primitive.front_facing ? 1 : -1);
-        case PixelInput::Ancillary: return (primitive.corners - 1) | quad.sample << 8 | primitive.layer << 16;
-        case PixelInput::SampleCoverage: {
-            const bool is_tested = registers.get<reg::DB_SHADER_CONTROL>().pre_shader_depth_coverage_enable;
-            // A helper has none, even if another of its pixel's invocations is covered.
-            if (runtime::covered_samples(quad.coverage, lane) == 0)
-                return 0;
-            return runtime::covered_samples(is_tested ? quad.coverage : quad.covered, lane) & stage_.draw_.sample_mask &
-                   low_mask(wave_.pattern.count);
-        }
-        default: return (quad.x + lane % 2) | (quad.y + lane / 2) << 16;
-        }
-    }
-
-    const PixelStage& stage_;
-    const runtime::FragmentWave& wave_;
-};
 
 PixelStage::PixelStage(const DrawContext& context, const runtime::DrawState& state)
     : context_(context), draw_(state), stage_(context, HardwareStage::Pixel) {
@@ -153,14 +64,18 @@ PixelStage::PixelStage(const DrawContext& context, const runtime::DrawState& sta
         fail(ErrorKind::Fault, "a pixel shader has at most 32 attributes");
     for (unsigned i = 0; i < control.num_interp; ++i) {
         attributes_.push_back(registers.get<reg::SPI_PS_INPUT_CNTL_0>(i));
-        has_sprite_attribute_ |= attributes_.back().pt_sprite_tex != 0;
+        controls_.has_sprite_attribute |= attributes_.back().pt_sprite_tex != 0;
     }
-    has_sprite_attribute_ &= registers.get<reg::SPI_INTERP_CONTROL_0>().pnt_sprite_ena != 0;
+    controls_.has_sprite_attribute &= registers.get<reg::SPI_INTERP_CONTROL_0>().pnt_sprite_ena != 0;
     constexpr std::array places{PixelPlace::Centre, PixelPlace::Centroid, PixelPlace::Sample};
     const uint32_t location = registers.get<reg::SPI_BARYC_CNTL>().pos_float_location;
     if (location >= places.size())
         refuse_value("SPI_BARYC_CNTL.POS_FLOAT_LOCATION", location);
-    position_place_ = places[location];
+    controls_.position_place = places[location];
+    controls_.shades_samples = state.shader.invocations_per_pixel != 1;
+    controls_.front_face_all_bits = registers.get<reg::SPI_BARYC_CNTL>().front_face_all_bits;
+    controls_.post_depth_coverage = registers.get<reg::DB_SHADER_CONTROL>().pre_shader_depth_coverage_enable;
+    controls_.sample_mask = state.sample_mask;
 }
 
 bool PixelStage::sees_vertex_order() const {
@@ -174,27 +89,23 @@ void PixelStage::append_parameters(const runtime::DrawnPrimitive& primitive, std
     const uint32_t sprite = context_.registers.word<reg::SPI_INTERP_CONTROL_0>();
     const auto control = context_.registers.get<reg::SPI_INTERP_CONTROL_0>();
     const bool is_point = primitive.corners == 1;
-    const auto& [v0, v1, v2] = primitive.varyings;
     for (const reg::SPI_PS_INPUT_CNTL_0 attribute : attributes_) {
         const bool is_flat = attribute.flat_shade && control.flat_shade_ena;
         const bool is_special = (attribute.offset & special_offset) != 0;
+        using enum rdna::ParameterMode;
+        const rdna::ParameterMode mode = is_special                   ? PerVertex
+                                         : is_flat                    ? Flat
+                                         : attribute.fp16_interp_mode ? SmoothHalves
+                                                                      : Smooth;
         for (unsigned channel = 0; channel < 4; ++channel) {
             const unsigned word = 4 * (attribute.offset % special_offset) + channel;
             Parameter& parameter = parameters.emplace_back();
-            if (attribute.pt_sprite_tex && has_sprite_attribute_ && is_point)
+            if (attribute.pt_sprite_tex && controls_.has_sprite_attribute && is_point)
                 parameter = sprite_parameter(get_field(sprite, 2 + 3 * channel, 3), control.pnt_sprite_top_1);
             else if (is_special && !is_flat)
                 parameter.p0 = as_bits(float(attribute.default_val >> (channel == 3 ? 0 : 1) & 1));
-            else if (word >= v0.size())
-                continue;
-            else if (is_special)
-                parameter = {v0[word], v1[word], v2[word]};
-            else if (is_flat || is_point)
-                parameter.p0 = primitive.varyings[is_flat ? primitive.provoking : vertex_of_point(primitive)][word];
-            else if (attribute.fp16_interp_mode)
-                parameter = {v0[word], half_differences(v1[word], v0[word]), half_differences(v2[word], v0[word])};
             else
-                parameter = {v0[word], float_difference(v1[word], v0[word]), float_difference(v2[word], v0[word])};
+                parameter = rdna::make_parameter(primitive, word, mode);
         }
     }
     if (has_primitive_attribute_)
@@ -204,15 +115,13 @@ void PixelStage::append_parameters(const runtime::DrawnPrimitive& primitive, std
 void PixelStage::shade(unsigned worker, const runtime::FragmentWave& wave, runtime::FragmentOutputs& outputs) {
     std::vector<Parameter>& parameters = runtime::thread_cache<ParameterBuffer>().parameters;
     parameters.clear();
-    Quads quads(*this, wave);
-    quads.quad_count = wave.quads.size();
+    rdna::RasterizedQuads quads(controls_, wave, outputs);
     for (size_t q = 0, first = 0; q < wave.quads.size(); ++q) {
         if (q == 0 || wave.quads[q].primitive != wave.quads[q - 1].primitive) {
             first = parameters.size();
             append_parameters(*wave.quads[q].primitive, parameters);
         }
         quads.quad_parameters[q] = first;
-        quads.covered |= rdna::LaneMask{outputs.alive[q]} << 4 * q;
     }
     quads.parameters = parameters;
     // What the state promises and the shader leaves out must not depend on the worker's last wave.

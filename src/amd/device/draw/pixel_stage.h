@@ -1,9 +1,8 @@
-// The shader processor input (SPI) for pixel waves: it turns the rasteriser's quads into VGPRs, and the parameters of
-// their primitives into what the interpolation instructions read.
+// Decodes the registers that say what a pixel wave starts with and exports, and launches the waves.
 #pragma once
 
 #include "amd/device/draw/stages.h"
-#include "amd/simulator/graphics/pixels.h"
+#include "amd/simulator/graphics/rasterized_quads.h"
 
 namespace tepui::amd_device {
 
@@ -17,8 +16,6 @@ public:
     bool sees_vertex_order() const;
 
 private:
-    class Quads;
-
     void append_parameters(const runtime::DrawnPrimitive& primitive, std::vector<rdna::Parameter>& parameters) const;
 
     const DrawContext& context_;
@@ -27,8 +24,7 @@ private:
     rdna::PixelShaderState state_;
     std::vector<reg::SPI_PS_INPUT_CNTL_0> attributes_;
     bool has_primitive_attribute_ = false; // as the last
-    bool has_sprite_attribute_ = false;
-    runtime::PixelPlace position_place_ = runtime::PixelPlace::Centre;
+    rdna::PixelControls controls_;
 };
 
 } // namespace tepui::amd_device

@@ -42,20 +42,11 @@ TessellationStages::TessellationStages(const DrawContext& context)
 }
 
 runtime::TessLevels TessellationStages::read_levels(uint32_t patch) const {
-    const unsigned outer = runtime::outer_level_count(mode_.domain), inner = runtime::inner_level_count(mode_.domain);
-    const uint32_t first_word = patch * (outer + inner);
-    if (first_word + outer + inner > registers_.get<reg::VGT_TF_RING_SIZE>().size)
+    if ((patch + 1) * rdna::factor_words(mode_.domain) > registers_.get<reg::VGT_TF_RING_SIZE>().size)
         fail(ErrorKind::Fault, "VGT_TF_RING_SIZE is too small for one group of patches");
     const uint64_t address =
-        address_in(registers_.word<reg::VGT_TF_MEMORY_BASE>(), registers_.word<reg::VGT_TF_MEMORY_BASE_HI>()) +
-        uint64_t{4} * first_word;
-    runtime::TessLevels levels;
-    memory_.read(address, levels.outer.data(), size_t{4} * outer);
-    if (inner != 0)
-        memory_.read(address + uint64_t{4} * outer, levels.inner.data(), size_t{4} * inner);
-    else
-        std::swap(levels.outer[0], levels.outer[1]); // an isoline's segments come first, as in Direct3D
-    return levels;
+        address_in(registers_.word<reg::VGT_TF_MEMORY_BASE>(), registers_.word<reg::VGT_TF_MEMORY_BASE_HI>());
+    return rdna::read_factors(memory_, address, mode_.domain, patch);
 }
 
 void TessellationStages::run(const StageInput& patches, StageOutput& output,

@@ -3,6 +3,18 @@
 
 namespace tepui::rdna {
 
+TessLevels read_factors(runtime::Memory& memory, uint64_t address, TessDomain domain, uint32_t patch) {
+    const size_t outer = outer_level_count(domain), inner = inner_level_count(domain);
+    address += uint64_t{4} * patch * factor_words(domain);
+    TessLevels levels;
+    memory.read(address, levels.outer.data(), 4 * outer);
+    if (inner != 0)
+        memory.read(address + 4 * outer, levels.inner.data(), 4 * inner);
+    else
+        std::swap(levels.outer[0], levels.outer[1]); // an isoline's segments come first, as in Direct3D
+    return levels;
+}
+
 void HullLauncher::run(const PatchGroup& group) {
     const size_t outputs = group.patches.size() * group.output_points;
     const size_t threads = std::max(group.vertices.size(), outputs);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "amd/simulator/graphics/vertex_exports.h"
+#include "util/tess_mode.h"
 
 namespace tepui::rdna {
 
@@ -13,6 +14,13 @@ struct PatchGroup {
     unsigned vertex_vgprs = 4;
     uint32_t offchip_offset = 0, factor_offset = 0;
 };
+
+// Of each patch in the factor ring.
+constexpr unsigned factor_words(TessDomain domain) {
+    return outer_level_count(domain) + inner_level_count(domain);
+}
+// What the tessellator reads for a patch of the group whose part of that ring starts at `address`.
+TessLevels read_factors(runtime::Memory& memory, uint64_t address, TessDomain domain, uint32_t patch);
 
 class HullLauncher : public VertexLauncher {
 public:

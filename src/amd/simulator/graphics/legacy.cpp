@@ -4,12 +4,34 @@
 #include <utility>
 
 namespace tepui::rdna {
-namespace {
 
-// A message has its kind in bits 0 to 3, then these two bits, and the stream from bit 8 up.
-constexpr unsigned cut_operation = 1 << 4, emit_operation = 1 << 5;
-
-} // namespace
+void form_vertex_waves(const VertexWaveRules& rules, std::span<const VertexInput> vertices,
+                       std::span<const runtime::Primitive> primitives, uint32_t first_vertex,
+                       std::vector<runtime::Primitive>* drawn,
+                       const std::function<void(std::span<const VertexInput>)>& run) {
+    if (primitives.empty())
+        return;
+    const bool is_listed = rules.captures || rules.passes_primitive_ids;
+    const unsigned corners = primitives[0].count;
+    std::vector<VertexInput> listed;
+    for (runtime::Primitive primitive : primitives) {
+        for (uint32_t& vertex : std::span(primitive.vertices).first(corners)) {
+            if (is_listed) {
+                listed.push_back(vertices[std::exchange(vertex, listed.size())]);
+                if (rules.passes_primitive_ids)
+                    listed.back()[2] = primitive.id;
+            }
+            vertex += first_vertex;
+        }
+        if (drawn != nullptr)
+            drawn->push_back(primitive);
+    }
+    if (is_listed)
+        vertices = listed;
+    const size_t lanes = rules.wave_size - (is_listed ? rules.wave_size % corners : 0);
+    for (size_t first = 0; first < vertices.size(); first += lanes)
+        run(vertices.subspan(first, std::min(lanes, vertices.size() - first)));
+}
 
 void VertexStageLauncher::run(const VertexStageState& state, const VertexWave& work,
                               runtime::ShadedVertices& vertices) {
@@ -41,7 +63,7 @@ void VertexStageLauncher::receive(const Wave& wave, const Instr& instr, const Ex
 }
 
 void GeometryStageLauncher::run(const GeometryStageState& state, const Subgroup& subgroup) {
-    max_vertices_ = state.max_vertices;
+    state_ = state;
     threads_ = subgroup.primitives.size();
     finished_waves_ = 0;
     emitted_.assign(threads_, {});
@@ -56,18 +78,48 @@ void GeometryStageLauncher::run(const GeometryStageState& state, const Subgroup&
         fail(ErrorKind::Fault, "a wave of the geometry shader ends without GS_DONE");
 }
 
+// The word of the ring that has the first component of a thread's first vertex. A wave's part has each stream in turn,
+// and there the words of neighbouring threads are interleaved.
+uint32_t GeometryStageLauncher::ring_index(uint32_t thread, unsigned stream) const {
+    const uint32_t lane = thread % 64, words = state_.vertex_words[stream] * state_.max_vertices;
+    return thread / 64 * (state_.ring_bytes_per_wave / 4) + state_.stream_offsets[stream] * 64 +
+           (lane - lane % interleaved_ring_lanes) * words + lane % interleaved_ring_lanes;
+}
+
+void GeometryStageLauncher::assemble_stream(unsigned stream, runtime::Topology topology,
+                                            const runtime::AssemblyRules& rules, std::vector<VertexInput>& vertices,
+                                            std::vector<runtime::Primitive>& primitives) const {
+    for (uint32_t thread = 0; thread < threads_; ++thread) {
+        const EmittedStrips& strips = emitted(thread, stream);
+        const uint32_t first = vertices.size();
+        for (uint32_t vertex = 0; vertex < strips.vertices; ++vertex)
+            vertices.push_back({ring_index(thread, stream) + vertex * interleaved_ring_lanes});
+        for (uint32_t strip = 0, start = 0; start < strips.vertices; ++strip) {
+            const uint32_t end = strip < strips.cuts.size() ? strips.cuts[strip] : strips.vertices;
+            for (uint32_t i = 0; i < runtime::primitive_count(topology, end - start); ++i) {
+                runtime::Primitive primitive = runtime::assembled_primitive(topology, rules, end - start, i);
+                for (uint32_t& vertex : primitive.vertices)
+                    vertex += first + start;
+                primitives.push_back(primitive);
+            }
+            start = end;
+        }
+    }
+}
+
 void GeometryStageLauncher::message(const Wave& wave, uint32_t message) {
     const unsigned kind = get_field(message, 0, 4);
     if (kind != message_gs && kind != message_gs_done)
         fail(ErrorKind::Fault, "a legacy geometry shader sends only MSG_GS and MSG_GS_DONE");
     if ((wave.read_defined(m0, 1, {}, "m0") & 0xff) != wave.index() || (finished_waves_ >> wave.index() & 1) != 0)
         fail(ErrorKind::Fault, "a geometry message has the wave's number in m0, and none follows GS_DONE");
-    const LaneMask lanes = (message & (emit_operation | cut_operation)) != 0 ? wave.active() : 0;
+    const LaneMask lanes = (message & (message_emits | message_cuts)) != 0 ? wave.active() : 0;
     for_each_bit(lanes & low_mask(share_of(wave, threads_)), [&](unsigned lane) {
         EmittedStrips& strips = emitted_[wave.index() * wave.size() + lane][get_field(message, 8, 2)];
-        if ((message & emit_operation) != 0 && ++strips.vertices > max_vertices_)
-            fail(ErrorKind::Fault, "lane {} emits more than the {} vertices that it has room for", lane, max_vertices_);
-        if ((message & cut_operation) != 0 && (strips.cuts.empty() || strips.cuts.back() != strips.vertices))
+        if ((message & message_emits) != 0 && ++strips.vertices > state_.max_vertices)
+            fail(ErrorKind::Fault, "lane {} emits more than the {} vertices that it has room for", lane,
+                 state_.max_vertices);
+        if ((message & message_cuts) != 0 && (strips.cuts.empty() || strips.cuts.back() != strips.vertices))
             strips.cuts.push_back(strips.vertices);
     });
     if (kind == message_gs_done) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "amd/simulator/graphics/subgroups.h"
+#include "runtime/draw/assembly.h"
 
 namespace tepui::rdna {
 
@@ -24,6 +25,19 @@ struct VertexWave {
     std::array<uint32_t, streamout_buffer_count> streamout_offsets{};
 };
 
+struct VertexWaveRules {
+    uint32_t wave_size = 64;
+    // For either of these, each primitive gets vertices of its own, and all in one wave.
+    bool captures = false, passes_primitive_ids = false;
+};
+
+// Deals the vertices out to waves. If `drawn` is not null, it gets the primitives as they index the waves' vertices,
+// which are numbered from `first_vertex` on.
+void form_vertex_waves(const VertexWaveRules& rules, std::span<const VertexInput> vertices,
+                       std::span<const runtime::Primitive> primitives, uint32_t first_vertex,
+                       std::vector<runtime::Primitive>* drawn,
+                       const std::function<void(std::span<const VertexInput>)>& run);
+
 class VertexStageLauncher : public VertexLauncher {
 public:
     using VertexLauncher::VertexLauncher;
@@ -40,6 +54,8 @@ struct GeometryStageState {
     SubgroupVgprs vgprs;
     uint32_t max_vertices = 0; // that a thread emits to one stream
     uint32_t ring_bytes_per_wave = 0;
+    // For each stream: the words of one vertex, and those that a thread has for the streams before it.
+    std::array<uint32_t, stream_count> vertex_words{}, stream_offsets{};
 };
 
 // The strips that one thread made in one stream.
@@ -55,11 +71,17 @@ public:
     // Wave n uses the nth part of the ring.
     void run(const GeometryStageState& state, const Subgroup& subgroup);
     const EmittedStrips& emitted(uint32_t thread, unsigned stream) const { return emitted_[thread][stream]; }
+    // Appends the primitives that the last run emitted. The copy shader gets a vertex's place in the ring as its ID.
+    void assemble_stream(unsigned stream, runtime::Topology topology, const runtime::AssemblyRules& rules,
+                         std::vector<VertexInput>& vertices, std::vector<runtime::Primitive>& primitives) const;
 
     void message(const Wave& wave, uint32_t message) override;
 
 private:
-    uint32_t max_vertices_ = 0, threads_ = 0;
+    uint32_t ring_index(uint32_t thread, unsigned stream) const;
+
+    GeometryStageState state_;
+    uint32_t threads_ = 0;
     uint32_t finished_waves_ = 0; // a mask
     std::vector<std::array<EmittedStrips, stream_count>> emitted_;
 };

@@ -47,42 +47,6 @@ std::array<uint8_t, 4> words_of(ExportFormat format) {
     }
 }
 
-class InterpolatedQuads final : public PixelSource {
-public:
-    explicit InterpolatedQuads(const PixelWork& work) : work_(work) {
-        quad_count = work.quads.size();
-        parameters = work.parameters;
-        for (size_t i = 0; i < work.quads.size(); ++i)
-            covered |= LaneMask{work.quads[i].coverage} << 4 * i;
-    }
-
-    void fill(PixelInput input, const std::array<uint32_t*, 3>& vgprs) const override {
-        for (unsigned part = 0; part < vgprs_of(input); ++part)
-            for (unsigned lane = 0; lane < 4 * quad_count; ++lane)
-                vgprs[part][lane] = value(input, part, lane);
-    }
-
-private:
-    uint32_t value(PixelInput input, unsigned part, unsigned lane) const {
-        const runtime::Quad& quad = work_.quads[lane / 4];
-        if (input < PixelInput::PositionX) {
-            const runtime::Barycentric at =
-                (input < PixelInput::LinearSample ? quad.perspective : quad.linear)[lane % 4];
-            const float weight = part == 0 ? at.i : part == 1 ? at.j : 1;
-            return as_bits(input == PixelInput::PullModel ? weight * quad.inverse_w[lane % 4] : weight);
-        }
-        switch (input) {
-        case PixelInput::FrontFace: return as_bits(work_.front_facing ? 1 : -1);
-        case PixelInput::Ancillary: return work_.sample << 8;
-        case PixelInput::SampleCoverage: return (quad.coverage >> lane % 4 & 1) * work_.covered_samples;
-        case PixelInput::FixedPosition: return quad.lane_x(lane % 4) | quad.lane_y(lane % 4) << 16;
-        default: return as_bits(work_.positions[lane][unsigned(input) - unsigned(PixelInput::PositionX)]);
-        }
-    }
-
-    const PixelWork& work_;
-};
-
 } // namespace
 
 void PixelLauncher::load_inputs(Wave& wave, const PixelSource& source) const {
@@ -134,30 +98,6 @@ void PixelLauncher::run(const PixelShaderState& state, const PixelSource& source
         for (runtime::WaveWords& channel : outputs.colors[target])
             std::fill_n(channel.begin(), lanes_, 0);
     });
-}
-
-void PixelLauncher::run(const PixelWork& work, std::span<runtime::QuadOutput> outputs) {
-    PixelShaderState state{.inputs = work.inputs, .color_targets = work.color_targets};
-    state.color_formats.fill(state.depth_format = ExportFormat::Implied);
-    if (!own_outputs_)
-        own_outputs_ = std::make_unique<runtime::FragmentOutputs>();
-    runtime::FragmentOutputs& wave = *own_outputs_;
-    wave.alive.fill(15);
-    for (unsigned lane = 0; lane < 4 * outputs.size(); ++lane) {
-        wave.depth[lane] = as_bits(outputs[lane / 4].depth[lane % 4]);
-        wave.sample_mask[lane] = 1;
-    }
-    run(state, InterpolatedQuads(work), wave);
-    for (unsigned lane = 0; lane < 4 * outputs.size(); ++lane) {
-        runtime::QuadOutput& output = outputs[lane / 4];
-        if ((wave.alive[lane / 4] >> lane % 4 & wave.sample_mask[lane] & 1) == 0)
-            output.alive &= ~(1U << lane % 4);
-        output.depth[lane % 4] = as_float(wave.depth[lane]);
-        for_each_bit(exported_targets_, [&](unsigned target) {
-            for (unsigned i = 0; i < 4; ++i)
-                output.color[target][lane % 4][i] = wave.colors[target][i][lane];
-        });
-    }
 }
 
 void PixelLauncher::receive_color(const Instr& instr, const std::array<const Lanes*, 4>& channels) {

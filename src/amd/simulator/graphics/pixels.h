@@ -49,24 +49,11 @@ protected:
     ~PixelSource() = default;
 };
 
-// A run of quads of one primitive, for a caller that has interpolated them itself.
-struct PixelWork {
-    uint32_t inputs = 0; // a mask of PixelInput
-    std::span<const runtime::Quad> quads;
-    std::span<const std::array<float, 4>> positions; // for each lane, if `inputs` has any
-    std::span<const Parameter> parameters;
-    bool front_facing = true;
-    uint32_t color_targets = 0xff;
-    uint32_t covered_samples = 1; // of each covered pixel
-    uint32_t sample = 0; // the one that is shaded
-};
-
 class PixelLauncher : public Launcher {
 public:
     using Launcher::Launcher;
-    // Both take at most a wave's worth of quads. A colour that the shader leaves out is zero.
+    // Takes at most a wave's worth of quads. A colour that the shader leaves out is zero.
     void run(const PixelShaderState& state, const PixelSource& source, runtime::FragmentOutputs& outputs);
-    void run(const PixelWork& work, std::span<runtime::QuadOutput> outputs);
 
     void receive(const Wave& wave, const Instr& instr, const std::array<const Lanes*, 4>& channels) override;
 
@@ -80,7 +67,6 @@ private:
     unsigned lanes_ = 0;
     uint32_t exported_targets_ = 0;
     bool exported_ = false, done_ = false;
-    std::unique_ptr<runtime::FragmentOutputs> own_outputs_;
 };
 
 } // namespace tepui::rdna

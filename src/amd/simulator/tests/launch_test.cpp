@@ -4,8 +4,8 @@
 #include "amd/isa/text.h"
 #include "amd/simulator/descriptor.h"
 #include "amd/simulator/graphics/legacy.h"
-#include "amd/simulator/graphics/pixels.h"
 #include "amd/simulator/graphics/primitives.h"
+#include "amd/simulator/graphics/rasterized_quads.h"
 
 namespace tepui::rdna {
 namespace {
@@ -48,15 +48,14 @@ std::string vertex_fault(const std::string& body, const PrimitiveShaderState& st
 }
 
 // One quad, of which only the first lane is covered.
-std::string pixel_fault(const std::string& body, PixelWork work = {.inputs = 2}) {
+std::string pixel_fault(const std::string& body, PixelShaderState state = {.inputs = 2}) {
     return launch_fault([&] {
         Bench<PixelLauncher> bench("s_mov_b64 s[8:9], s[2:3]\ns_mov_b64 s[10:11], s[4:5]\n" + body);
-        const runtime::Quad quad{.coverage = 1};
-        const std::array<std::array<float, 4>, 4> positions{};
-        runtime::QuadOutput output{.alive = 1};
-        work.quads = {&quad, 1};
-        work.positions = positions;
-        bench.launcher.run(work, {&output, 1});
+        state.color_formats.fill(state.depth_format = ExportFormat::Implied);
+        const runtime::DrawnPrimitive primitive;
+        const runtime::FragmentQuad quad{.primitive = &primitive, .covered = 1, .coverage = 1};
+        runtime::FragmentOutputs outputs{.alive = {1}};
+        bench.launcher.run(state, RasterizedQuads({}, {{&quad, 1}, {}}, outputs), outputs);
     });
 }
 

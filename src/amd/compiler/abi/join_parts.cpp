@@ -1,11 +1,12 @@
-// Puts the parts of a primitive shader under their lane masks, with the barriers and the message between them. A part
+// Puts the parts of a program under their lane masks, with the barriers and the messages between them. A part
 // is copied without simplification, which keeps the order that nir's scheduler gave it.
-#include "amd/compiler/abi/primitive_shader.h"
-
 #include <algorithm>
 #include <utility>
 
-#include "amd/compiler/arguments.h"
+#include "amd/compiler/abi/driver_values.h"
+#include "amd/compiler/abi/merged_stages.h"
+#include "amd/compiler/float_mode.h"
+#include "amd/compiler/lower.h"
 
 namespace tepui::rdna {
 namespace {
@@ -14,8 +15,7 @@ using nir::Value;
 using NirOp = nir::Op;
 
 Value scalar_field(nir::Builder& b, unsigned sgpr_number, unsigned first_bit, unsigned width) {
-    const Value word = b.load_scalar_argument(1, 32, sgpr_number), position = b.u32(first_bit);
-    return b.bitfield_uextract(word, position, b.u32(width));
+    return bit_field_of(b, b.load_scalar_argument(1, 32, sgpr_number), first_bit, width);
 }
 
 bool stores_to_memory(const nir::Shader& part) {
@@ -25,15 +25,15 @@ bool stores_to_memory(const nir::Shader& part) {
     });
 }
 
-class PrimitiveShaderBuilder {
+class ProgramBuilder {
 public:
-    PrimitiveShaderBuilder(nir::Shader& program, const ShaderLaunch& launch)
-        : program_(program), launch_(launch), b(program) {}
+    ProgramBuilder(nir::Shader& program, const ShaderLaunch& launch)
+        : program_(program), launch_(launch), b(program), mode_{launch.float_mode} {}
 
     // A subgroup is one wave, and its primitives pass through unchanged.
     void pass_through(const nir::Shader& shader) {
-        const Value vertices = scalar_field(b, primitive_sgpr::wave_info, 0, 8);
-        request_export_space(vertices, scalar_field(b, primitive_sgpr::wave_info, 8, 8));
+        const Value vertices = scalar_field(b, merged_sgpr::wave_info, 0, 8);
+        request_export_space(vertices, scalar_field(b, merged_sgpr::wave_info, 8, 8));
         b.begin_if(lanes_with_primitives());
         b.export_channels(b.load_vector_argument(1, 32, primitive_vgpr::primitive), {}, {}, {}, PrimitiveTarget,
                           ExportDone);
@@ -58,7 +58,7 @@ public:
         const Value vertices = b.read_first_lane(1, 32, b.load_shared(1, 32, b.u32(vertex_counter_address)));
         // With no vertex there may be no primitive either, not even a null one.
         const Value has_any = b.umin(vertices, b.u32(1)), each = b.imul(has_any, b.u32(launch_.amplification));
-        const Value primitives = b.imul(each, scalar_field(b, primitive_sgpr::subgroup_info, 22, 9));
+        const Value primitives = b.imul(each, scalar_field(b, merged_sgpr::subgroup_info, 22, 9));
         const Value wave = primitive_wave_index(b);
         b.begin_if(b.ieq(wave, b.u32(0)));
         request_export_space(vertices, primitives);
@@ -68,11 +68,32 @@ public:
         add_for(b.ult(thread, vertices), parts[VertexExportPart]);
     }
 
-private:
-    Value lanes_with_vertices() { return b.lowest_lanes(b.load_scalar_argument(1, 32, primitive_sgpr::wave_info), 0); }
-    Value lanes_with_primitives() {
-        return b.lowest_lanes(b.load_scalar_argument(1, 32, primitive_sgpr::wave_info), 8);
+    // A hull shader, or a legacy geometry shader.
+    void run_pair(std::span<const nir::Shader> parts) {
+        add_for(lanes_with_vertices(), parts[0]);
+        meet();
+        add_for(lanes_with_primitives(), parts[1]);
+        if (launch_.hardware_stage != HardwareStage::LegacyGeometry)
+            return;
+        // The copy shader may start at this message.
+        b.memory_barrier(finished_stores, nir::Scope::Device);
+        send_geometry_message(b, message_gs_done);
     }
+
+    // A wave of the legacy vertex stage starts with its lanes on, and serves one stream.
+    void run_streams(std::span<const nir::Shader> parts) {
+        for (uint32_t i = 0; i < parts.size(); ++i) {
+            must_finish_stores_ = launch_.parameters == 0 && stores_to_memory(parts[i]);
+            if (parts.size() == 1)
+                return add(parts[i]);
+            const Value stream = scalar_field(b, system_sgpr_number(launch_, SystemSgpr::StreamoutConfig), 24, 2);
+            add_for(b.ieq(stream, b.u32(uint32_t(parts.size()) - 1 - i)), parts[i]);
+        }
+    }
+
+private:
+    Value lanes_with_vertices() { return b.lowest_lanes(b.load_scalar_argument(1, 32, merged_sgpr::wave_info), 0); }
+    Value lanes_with_primitives() { return b.lowest_lanes(b.load_scalar_argument(1, 32, merged_sgpr::wave_info), 8); }
     void meet() { b.control_barrier(nir::memory_bit(nir::Memory::Shared), nir::Scope::Workgroup); }
 
     // The first wave of a subgroup must send this once, before any export.
@@ -82,6 +103,9 @@ private:
     }
 
     void add_for(Value lanes, const nir::Shader& part) {
+        // The mode is the wave's, so it must also change in a wave that has no lane for the part.
+        if (const FloatMode mode = float_mode_for(part.interface.float_controls); std::exchange(mode_, mode) != mode)
+            set_float_mode(b, mode);
         b.begin_if(lanes);
         add(part);
         b.end_if();
@@ -134,14 +158,24 @@ private:
     nir::Shader& program_;
     const ShaderLaunch& launch_;
     nir::Builder b;
+    FloatMode mode_;
     Value result_;
     bool must_finish_stores_ = false; // before the next export
 };
 
 } // namespace
 
+nir::Shader empty_part(const nir::Shader& shader) {
+    nir::Shader part;
+    part.interface.stage = shader.stage();
+    part.interface.float_controls = shader.interface.float_controls;
+    part.form = shader.form;
+    part.source_files = shader.source_files;
+    return part;
+}
+
 Value primitive_wave_index(nir::Builder& b) {
-    return scalar_field(b, primitive_sgpr::wave_info, 24, 4);
+    return scalar_field(b, merged_sgpr::wave_info, 24, 4);
 }
 
 Value primitive_thread_index(nir::Builder& b, uint32_t wave_size) {
@@ -149,14 +183,22 @@ Value primitive_thread_index(nir::Builder& b, uint32_t wave_size) {
     return b.iadd(first, b.load_subgroup_invocation());
 }
 
-nir::Shader make_primitive_shader(std::span<const nir::Shader> parts, const ShaderLaunch& launch) {
-    const nir::Shader& main = parts[parts.size() == 1 ? 0 : GeometryMainPart];
-    nir::Shader program;
-    program.interface.stage = main.stage();
-    program.form = main.form;
-    program.source_files = main.source_files;
-    PrimitiveShaderBuilder builder(program, launch);
-    parts.size() == 1 ? builder.pass_through(main) : builder.run_geometry(parts);
+nir::Shader join_parts(std::span<const nir::Shader> parts, const ShaderLaunch& launch) {
+    nir::Shader program = empty_part(parts.back());
+    // What one part forbids the selector, all must do without.
+    for (const nir::Shader& part : parts) {
+        program.form.keeps_denormals |= part.form.keeps_denormals;
+        program.form.strict_floats |= part.form.strict_floats;
+    }
+    ProgramBuilder builder(program, launch);
+    if (launch.hardware_stage == HardwareStage::LegacyVertex)
+        builder.run_streams(parts);
+    else if (launch.hardware_stage != HardwareStage::Primitive)
+        builder.run_pair(parts);
+    else if (parts.size() == 1)
+        builder.pass_through(parts[0]);
+    else
+        builder.run_geometry(parts);
     return program;
 }
 
