@@ -191,10 +191,13 @@ void lower_subgroups(Context& context) {
             SubgroupLowering(context, nir::find_divergence(shader)).run();
         return;
     }
-    // A shuffle may be meant for a neighbour in the quad, so it stays, and selection refuses it.
-    ops.remove(Op::shuffle);
     ops.add({Op::load_subgroup_size, Op::load_subgroup_invocation, Op::load_subgroup_id, Op::load_num_subgroups});
-    nir::lower_instructions(shader, ops, [](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+    nir::lower_instructions(shader, ops, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+        // A shuffle may be meant for a neighbour in the quad, which a subgroup of one does not have.
+        if (instr.op == Op::shuffle)
+            fail_at(shader.place(instr.line), ErrorKind::Unsupported,
+                    "{} does not support subgroup shuffles and quad operations in a {} shader", context.chip.name,
+                    stage_name(shader.stage()));
         return std::optional(for_lone_invocation(b, instr, sources.empty() ? Value{} : sources[0]));
     });
 }
