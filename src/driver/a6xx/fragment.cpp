@@ -60,6 +60,7 @@ void A6xxFragment::describe_targets(adreno::DescriptorWriter& writer, A6xxDrawMe
         const runtime::Attachment& attachment = launch_.draw->colors[target]->attachment;
         const runtime::Format format = attachment.texture.format;
         const runtime::Texture shape{
+            .address = attachment.texture.address, // only says that it is bound
             .format = {runtime::Layout::RGBA32, format.is_integer() ? format.numeric : runtime::Numeric::Float},
             .size = {attachment.texture.level_size(attachment.level)[0], launch_.framebuffer_height, 1},
             .layers = attachment.layers,
