@@ -117,7 +117,9 @@ void Reader::declare_io() {
 // The variable's own decorations, and those that a block states on its members although they hold for the whole.
 Decorations Reader::io_decorations_of(const Id& id, const Type& inner) {
     Decorations decorations = decorations_of(id);
-    decorations.per_patch |= is_tess_level(location_of_built_in(decorations.built_in));
+    // Producers differ in which built-ins they mark as the patch's.
+    if (decorations.built_in != none)
+        decorations.per_patch = is_tess_level(location_of_built_in(decorations.built_in));
     if (inner.kind == TypeKind::Struct && inner.length != 0) {
         decorations.per_patch |= members_[inner.detail].decorations.per_patch;
         decorations.per_vertex |= members_[inner.detail].decorations.per_vertex;
@@ -279,7 +281,7 @@ uint32_t Reader::stated_location(const Decorations& current, bool is_output) con
     const uint32_t first = current.per_patch ? location::first_patch : 0;
     // The last location is kept back for a second source, or for the upper half of a 64-bit vector.
     const uint32_t end =
-        is_between_tessellation && !current.per_patch ? location::first_patch : location::first_builtin - 1;
+        (is_between_tessellation && !current.per_patch ? location::first_patch : location::first_builtin) - 1;
     if (current.location >= end - first)
         over_limit("a location", current.location, end - first - 1);
     const bool is_second_source =

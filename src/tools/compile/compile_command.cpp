@@ -64,6 +64,12 @@ std::vector<nir::Shader> read_nir_stages(const std::string& path, const Backend&
         const nir::Shader& shader = stages.emplace_back(nir::parse(before + text.substr(start, end - start)));
         if (const std::optional<nir::Violation> violation = nir::find_violation(shader, nir::Strictness::Strict))
             fail(ErrorKind::InvalidInput, "the nir is not optimised ({})", violation->message);
+        const TessellationInfo& patch = shader.interface.tessellation;
+        if (is_tessellation(shader.stage()) &&
+            (std::min(patch.input_vertices, patch.output_vertices) == 0 ||
+             std::max(patch.input_vertices, patch.output_vertices) > max_patch_vertices))
+            fail(ErrorKind::InvalidInput, "a tessellation stage needs input_vertices and output_vertices from 1 to {}",
+                 max_patch_vertices);
         if (backend.tuning(shader.stage(), {}).scalar && !shader.form.scalar)
             fail(ErrorKind::InvalidInput, "{} takes scalar nir, and this has vector arithmetic", backend.name());
     }

@@ -147,6 +147,34 @@ class Sources(CommandTest):
             self.assertIn(name, message.removeprefix(file).lower())
 
 
+class Tessellation(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.write("a.vert", VERTEX)
+        self.write("a.tesc", "#version 450\nlayout(vertices = 2) out;\nvoid main() {\n"
+                             "gl_out[gl_InvocationID].gl_Position = gl_in[gl_PatchVerticesIn - 1].gl_Position;\n"
+                             "gl_TessLevelOuter[gl_InvocationID] = 4; }\n")
+        self.write("a.tese", "#version 450\nlayout(isolines) in;\n"
+                             "void main() { gl_Position = gl_in[1].gl_Position * gl_TessCoord.x; }\n")
+
+    def test_the_stages_compile_alone_and_together(self):
+        for target in "a630", "gfx1030":
+            for files in ["a.tesc"], ["a.tese"], ["a.vert", "a.tese"], ["a.vert", "a.tesc", "a.tese"]:
+                shaders = self.json("compile", *files, "--target", target, "--validate")["shaders"]
+                self.assertTrue(shaders[-1]["stage"].startswith("tessellation"), (target, files))
+            self.assertIn("tessellation control", self.tepui("explain", *files, "--target", target).stdout)
+        self.assertIn("v3d71 has no tessellation", self.tepui("compile", "a.tese", "--target=v3d71", status=1).stderr)
+
+    def test_the_patch_size_is_part_of_the_key(self):
+        text = self.tepui("compile", "a.tesc", "--target=a630", "--print-nir", "--patch-vertices=9").stdout
+        self.assertIn("load_indexed_input 8, _", text)
+        self.tepui("compile", "a.tesc", "--target=a630", "--patch-vertices=33", status=2)
+
+    def test_info_lists_what_each_stage_states(self):
+        pipeline, = self.json("info", "a.tesc", "a.tese")["pipelines"]
+        self.assertEqual([module["tessellation"][0] for module in pipeline["modules"]], ["vertices = 2", "isolines"])
+
+
 class Run(CommandTest):
     def test_floats_are_compared_within_the_tolerance(self):
         self.write("scale.comp", SCALE)

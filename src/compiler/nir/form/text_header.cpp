@@ -112,6 +112,9 @@ void list_keys(Record& r, FeedbackOutput& output) {
     r.number("buffer", output.buffer, uint8_t{0});
     r.number("offset", output.offset, 0U);
     r.number("stream", output.stream, uint8_t{0});
+    if (output.location >= location::count || output.component + output.components > 4 ||
+        output.buffer >= max_feedback_buffers || output.stream >= max_streams)
+        fail(ErrorKind::InvalidInput, "a captured output lies outside the locations, buffers or streams");
 }
 
 void list_keys(Record& r, Resource& resource) {

@@ -156,6 +156,8 @@ private:
                     op.has_result ? instr.components : shader_.source(instr, op.value_source).components();
                 require(instr.location() < location::count && instr.component() <= 4 - count,
                         "it lies outside the locations");
+            } else if (name == "rows" && instr.op != Op::copy_to_const_file) {
+                require(instr.rows() <= location::count - instr.location(), "its index reaches outside the locations");
             } else if (name == "stream") {
                 require(instr.stream() < max_streams, "its stream does not exist");
             }
