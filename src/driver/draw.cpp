@@ -2,14 +2,23 @@
 // pipeline before the next begins, which keeps the order of primitives.
 #include "driver/bound_launch.h"
 #include "runtime/draw/renderer.h"
+#include "runtime/tessellator.h"
 #include "util/error.h"
 
 namespace tepui::driver {
 
 namespace {
 
-// Few enough patches that their primitives fit in memory at the highest levels.
-constexpr uint32_t batch_patches = 64, batch_primitives = 8192;
+// Few enough primitives that what tessellation and a geometry shader can make of them fits in memory.
+uint32_t batch_size(const CompiledPipeline& pipeline) {
+    constexpr uint64_t most_vertices = 1 << 20, most_primitives = 8192;
+    uint64_t made = 1;
+    if (pipeline.interface(Stage::TessEvaluation) != nullptr)
+        made = 2 * uint64_t{runtime::max_tess_level} * runtime::max_tess_level;
+    if (const Interface* geometry = pipeline.interface(Stage::Geometry))
+        made *= std::max<uint64_t>(uint64_t{geometry->geometry.invocations} * geometry->geometry.max_vertices, 1);
+    return uint32_t(std::clamp<uint64_t>(most_vertices / made, 1, most_primitives));
+}
 
 // Decodes one attribute of every vertex into four words, as the hardware in front of a vertex shader does.
 void fetch_attribute(const VertexAttribute& attribute, VertexBatch& batch) {
@@ -41,11 +50,11 @@ VertexBatch fetch_vertices(const Interface& interface, const Draw& draw, std::sp
 }
 
 // Calls visit(batch) for each part of one instance that has primitives.
-void for_each_batch(const Draw& draw, const auto& visit) {
+void for_each_batch(const CompiledPipeline& pipeline, const Draw& draw, const auto& visit) {
     runtime::DrawCall call = draw.call;
     call.instances = std::min(call.instances, 1U);
     const bool has_patches = call.patch_vertices != 0;
-    const runtime::AssemblyRules rules{has_patches ? batch_patches : batch_primitives, draw.provoking, true};
+    const runtime::AssemblyRules rules{batch_size(pipeline), draw.provoking, true};
     for (runtime::DrawPosition at; !at.is_at_end(call); at = runtime::skip_batch(call, rules, at)) {
         runtime::AssembledBatch batch = runtime::assemble_batch(call, rules, at);
         // Hardware numbers triangles, and OpenGL the quads and polygons that they were cut from.
@@ -145,7 +154,7 @@ public:
         runtime::Renderer renderer(launch_.memory, pool);
         executor_.begin(launch_);
         for (uint32_t instance = 0; instance < draw_.call.instances && draw_.call.count != 0; ++instance)
-            for_each_batch(draw_, [&](const runtime::AssembledBatch& batch) {
+            for_each_batch(pipeline_, draw_, [&](const runtime::AssembledBatch& batch) {
                 GeometryOutput out = shade_primitives(fetch(batch, instance), batch.primitives);
                 if (!executor_.writes_feedback())
                     launch_.feedback->capture(launch_.memory, executor_, out);
@@ -159,7 +168,7 @@ public:
     void run_outside(OutsideRenderer& renderer, const Framebuffer& framebuffer) {
         if (draw_.raster.discards_primitives || launch_.feedback->is_active() || launch_.patch_vertices != 0)
             fail(ErrorKind::Unsupported, "this renderer has no tessellation and no transform feedback");
-        for_each_batch(draw_, [&](const runtime::AssembledBatch& batch) {
+        for_each_batch(pipeline_, draw_, [&](const runtime::AssembledBatch& batch) {
             renderer.draw(pipeline_, launch_, {fetch(batch, 0), batch.primitives, draw_.call.instances}, framebuffer);
         });
     }

@@ -61,7 +61,7 @@ runtime::FragmentTraits traits_of(const Interface& fragment, const RasterState& 
             .invocations_per_pixel = raster.sample_shading || fragment.fragment.per_sample ? samples : 1,
             .forces_early_tests = fragment.fragment.early_fragment_tests || fragment.fragment.post_depth_coverage,
             .may_discard = true,
-            .has_side_effects = fragment.fragment.has_side_effects,
+            .has_side_effects = fragment.fragment.has_side_effects && !fragment.fragment.early_and_late_tests,
             .writes_depth = has_output(&fragment, location::depth),
             .writes_stencil = has_output(&fragment, location::stencil),
             .writes_sample_mask = has_output(&fragment, location::sample_mask)};
@@ -111,7 +111,8 @@ runtime::DrawState make_draw_state(const RasterState& raster, const Framebuffer&
         state.shader = traits_of(*fragment, raster, samples);
     if (samples > 1) {
         state.sample_mask = raster.sample_mask;
-        state.alpha_to_coverage = raster.alpha_to_coverage && has_output(fragment, 0);
+        const bool has_integers = !framebuffer.colors.empty() && framebuffer.colors[0].texture.format.is_integer();
+        state.alpha_to_coverage = raster.alpha_to_coverage && has_output(fragment, 0) && !has_integers;
         state.alpha_to_one = raster.alpha_to_one;
     }
     for (uint32_t i = 0; i < framebuffer.colors.size(); ++i) {

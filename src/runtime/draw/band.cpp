@@ -81,11 +81,7 @@ void BandRenderer::scan(const Shape& shape) {
     const QuadCoverage repeat = raster_samples == 1 ? coverage_of_samples(low_mask(state.samples)) : 1;
     const QuadCoverage enabled = coverage_of_samples(state.sample_mask) * 15;
     const bool is_stippled = state.setup.stipple && shape.corner_count == 2;
-    bool is_on_trial = plan_->repeats_results && has_equal_varyings(shape.primitive);
-    if (is_on_trial)
-        drain();
-    trial_.count = 0;
-    const uint64_t passed_before = counts_.samples_passed;
+    start_trial(shape);
     coverage_.for_each_quad([&](int32_t x, int32_t y, QuadCoverage covered) {
         if (state.short_cuts.skips(x, y))
             return true;
@@ -94,23 +90,38 @@ void BandRenderer::scan(const Shape& shape) {
             covered &= stippled_lanes(shape, x, y) * first_lane_samples;
         if (state.setup.window_rectangles)
             covered &= admitted_lanes(*state.setup.window_rectangles, x, y) * first_lane_samples;
-        const FragmentQuad quad{&shape.primitive, x, y, covered, covered & enabled};
-        if (quad.coverage == 0)
-            return true;
-        // A test that writes nothing must not run ahead of the late writes of an earlier quad.
-        if (plan_->rejects_early && (scanned_.overlaps(quad) || wave_.overlaps(quad)))
-            drain();
-        scanned_.quads[scanned_.count++] = quad;
-        if (scanned_.count == max_wave_quads)
-            test_scanned();
-        if (is_on_trial)
-            trial_.quads[trial_.count++] = quad;
-        if (!is_on_trial || trial_.count < max_wave_quads)
-            return true;
-        is_on_trial = false;
-        drain();
-        return !repeat_result(plan_->memory, state, trial_.view(), counts_.samples_passed - passed_before, coverage_);
+        return (covered & enabled) == 0 || add_scanned({&shape.primitive, x, y, covered, covered & enabled});
     });
+}
+
+// Says whether the rest of the shape is still to be scanned.
+bool BandRenderer::add_scanned(const FragmentQuad& quad) {
+    // A test that writes nothing must not run ahead of the late writes of an earlier quad.
+    if (plan_->rejects_early && (scanned_.overlaps(quad) || wave_.overlaps(quad)))
+        drain();
+    scanned_.quads[scanned_.count++] = quad;
+    if (scanned_.count == max_wave_quads)
+        test_scanned();
+    return !is_on_trial_ || !ends_trial_with_fill(quad);
+}
+
+void BandRenderer::start_trial(const Shape& shape) {
+    is_on_trial_ = plan_->repeats_results && has_equal_varyings(shape.primitive);
+    if (!is_on_trial_)
+        return;
+    drain();
+    trial_.count = 0;
+    passed_before_trial_ = counts_.samples_passed;
+}
+
+bool BandRenderer::ends_trial_with_fill(const FragmentQuad& quad) {
+    trial_.quads[trial_.count++] = quad;
+    if (trial_.count < max_wave_quads)
+        return false;
+    is_on_trial_ = false;
+    drain();
+    return repeat_result(plan_->memory, plan_->state, trial_.view(), counts_.samples_passed - passed_before_trial_,
+                         coverage_);
 }
 
 unsigned BandRenderer::stippled_lanes(const Shape& shape, int32_t x, int32_t y) const {

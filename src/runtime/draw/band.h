@@ -44,6 +44,9 @@ private:
 
     void scan(const Shape& shape);
     unsigned stippled_lanes(const Shape& shape, int32_t x, int32_t y) const;
+    bool add_scanned(const FragmentQuad& quad);
+    void start_trial(const Shape& shape);
+    bool ends_trial_with_fill(const FragmentQuad& quad);
     void drain();
     void test_scanned();
     void enqueue(const FragmentQuad& quad);
@@ -55,7 +58,10 @@ private:
     const DrawPlan* plan_ = nullptr;
     Coverage coverage_;
     QuadQueue scanned_, wave_;
-    QuadQueue trial_; // the first quads of a shape whose result may be repeated
+    // The first quads of a shape whose result may be repeated.
+    QuadQueue trial_;
+    bool is_on_trial_ = false;
+    uint64_t passed_before_trial_ = 0;
     FragmentOutputs outputs_{};
     DrawCounts counts_;
 };
