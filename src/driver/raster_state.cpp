@@ -75,7 +75,8 @@ runtime::SetupState opengl_setup() {
             .front_is_clockwise = true,
             .point_size = 1,
             .least_point_size = 1,
-            .most_point_size = 1024};
+            .most_point_size = 1024,
+            .line_ends_lean_right = true};
 }
 
 runtime::DrawViewport confined_viewport(const runtime::Viewport& transform) {

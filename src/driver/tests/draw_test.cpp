@@ -123,6 +123,8 @@ TEST_P(Drawing, ALineLeavesOutItsLastPixel) {
     EXPECT_NEAR(at(2, 0), 2, 1e-4);
     EXPECT_NEAR(at(9, 0), 9, 1e-4);
     EXPECT_EQ(at(10, 0), 0);
+    draw(Topology::Lines, {{centre(1.5F), centre(5), 0, 1, 20}, {centre(3.5F), centre(5), 0, 1, 20}});
+    EXPECT_EQ((std::array{at(1, 5), at(2, 5), at(3, 5), at(4, 5)}), (std::array<float, 4>{0, 20, 20, 0}));
 }
 
 TEST_P(Drawing, OnlyEarlyTestsWriteForADiscardedFragment) {

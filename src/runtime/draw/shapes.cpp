@@ -317,7 +317,13 @@ bool ShapeList::cover(const SetupState& state, const Shape& shape, Coverage& cov
     // The diamond-exit rule knows only pixels, and a parallelogram is the nearest thing to it among samples.
     if (state.line_shape == LineShape::Parallelogram || state.rules.samples.count > 1)
         return coverage.set_parallelogram_line(points[0], points[1], shape.size);
-    return coverage.set_diamond_line(points[0], points[1], shape.size);
+    const bool leans = state.line_ends_lean_right && major_axis(points[0], points[1]) == 0;
+    const auto end = [&](WindowPoint point) {
+        if (leans && point[0] == std::floor(point[0]) && point[1] == std::floor(point[1]) + 0.5)
+            point[0] += 1.0 / (1 << state.rules.subpixel_bits);
+        return point;
+    };
+    return coverage.set_diamond_line(end(points[0]), end(points[1]), shape.size);
 }
 
 DrawCounts set_up_shapes(const SetupState& state, std::span<const Geometry> batches, ShapeList& list) {

@@ -86,6 +86,10 @@ struct SetupState {
     float least_point_size = 0, most_point_size = 8192;
     float line_width = 1;
     LineShape line_shape = LineShape::DiamondExit;
+    // Where two diamonds touch side by side, the end of a flat line lies in the right one, and not as OpenGL's ideal
+    // rule has it in the left. A line from x = 2 to x = 4 then lights pixels 2 and 3, as the Radeon's parallelogram
+    // does.
+    bool line_ends_lean_right = false;
     std::optional<LineStipple> stipple;
 
     // With one sample here and several in the attachments, it stands for them all. With several here and one there,
