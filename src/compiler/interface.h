@@ -27,9 +27,11 @@ struct Uniform {
     uint32_t array_stride = 0;
     uint32_t matrix_stride = 0;
     std::vector<uint32_t> initial; // the initialiser's words, tightly packed in column order; empty for none
+    uint8_t bit_size = 32; // of a component; in `initial`, one of 64 bits has two words and any other one
 
     void fields(auto& archive) {
-        archive(name, type, rows, columns, row_major, offset, array_size, array_stride, matrix_stride, initial);
+        archive(name, type, rows, columns, row_major, offset, array_size, array_stride, matrix_stride, initial,
+                bit_size);
     }
 };
 

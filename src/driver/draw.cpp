@@ -139,8 +139,6 @@ public:
         launch_.draw = &state_;
         launch_.viewport = state_.setup.viewports[0].transform;
         launch_.framebuffer_height = framebuffer.height;
-        for (const Attachment& color : framebuffer.colors)
-            launch_.color_formats.push_back(color.texture.format);
         launch_.base_vertex = draw.call.index_bytes != 0 ? draw.call.base_vertex : 0;
         launch_.base_instance = draw.call.base_instance;
         launch_.draw_id = draw.draw_id;
@@ -194,13 +192,18 @@ private:
     void shade(unsigned /*worker*/, const runtime::FragmentWave& wave, runtime::FragmentOutputs& outputs) override {
         const Fragments fragments(launch_, wave);
         // What a shader leaves unwritten must not depend on the wave before.
-        for (size_t target = 0; target < std::max<size_t>(launch_.color_formats.size(), 2); ++target)
+        const auto preset = [&](runtime::WaveWords& words, uint8_t byte) {
+            std::memset(words.data(), byte, sizeof(uint32_t) * fragments.lanes());
+        };
+        // Colours 0 and 1 count even without a target, for alpha to coverage and as a second source.
+        for (unsigned target = 0; target < runtime::max_color_targets && (target < 2 || state_.colors[target]);
+             ++target)
             for (runtime::WaveWords& channel : outputs.colors[target])
-                std::memset(channel.data(), 0, sizeof(uint32_t) * fragments.lanes());
+                preset(channel, 0);
         if (state_.shader.writes_depth)
             wave.depth(fragments.effective(runtime::PixelPlace::Sample), outputs.depth.data());
-        std::memset(outputs.stencil.data(), 0, sizeof(uint32_t) * fragments.lanes());
-        std::memset(outputs.sample_mask.data(), 0xff, sizeof(uint32_t) * fragments.lanes());
+        preset(outputs.stencil, 0);
+        preset(outputs.sample_mask, 0xff);
         executor_.shade_fragments(launch_, fragments, outputs);
         if (state_.alpha_to_coverage)
             outputs.coverage_alpha = outputs.colors[0][3];

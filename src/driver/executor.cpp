@@ -41,45 +41,6 @@ std::optional<uint32_t> Executor::output_word(uint32_t /*location*/, uint32_t /*
     fail(ErrorKind::Unsupported, "this target has no transform feedback");
 }
 
-void Executor::shade_fragments(const Launch& launch, const Fragments& fragments, runtime::FragmentOutputs& outputs) {
-    if (launch.draw->samples != 1)
-        fail(ErrorKind::Unsupported, "this target has no multisampling");
-    const runtime::DrawnPrimitive& primitive = fragments.primitive();
-    const unsigned first = primitive.corners == 1 ? 0 : primitive.provoking, count = fragments.quads.size();
-    std::array<runtime::Quad, 16> quads;
-    std::vector<runtime::QuadOutput> results(count);
-    const auto rotated = [&](runtime::Barycentric at) {
-        const float weights[] = {1 - at.i - at.j, at.i, at.j};
-        return runtime::Barycentric{weights[(first + 1) % 3], weights[(first + 2) % 3]};
-    };
-    for (unsigned lane = 0; lane < fragments.lanes(); ++lane) {
-        runtime::Quad& quad = quads[lane / 4];
-        quad.x = fragments.quads[lane / 4].x;
-        quad.y = fragments.quads[lane / 4].y;
-        quad.coverage = results[lane / 4].alive = outputs.alive[lane / 4];
-        const std::array<float, 4> coord = fragments.frag_coord(lane);
-        quad.z[lane % 4] = results[lane / 4].depth[lane % 4] = coord[2];
-        quad.inverse_w[lane % 4] = coord[3];
-        quad.perspective[lane % 4] = rotated(fragments.weights(lane, {0.5, 0.5}, true));
-        const std::array<float, 2> point = fragments.point_coord(lane);
-        quad.linear[lane % 4] = primitive.corners == 1 ? runtime::Barycentric{point[0], point[1]}
-                                                       : rotated(fragments.weights(lane, {0.5, 0.5}, false));
-    }
-    shade_quads(launch,
-                {std::span(quads).first(count),
-                 {fragments.varyings(first), fragments.varyings((first + 1) % 3), fragments.varyings((first + 2) % 3)},
-                 primitive.corners,
-                 primitive.front_facing,
-                 primitive.id},
-                results);
-    for (unsigned lane = 0; lane < fragments.lanes(); ++lane) {
-        outputs.alive[lane / 4] = results[lane / 4].alive;
-        outputs.depth[lane] = as_bits(results[lane / 4].depth[lane % 4]);
-        for (unsigned i = 0; i < 4 * launch.color_formats.size(); ++i)
-            outputs.colors[i / 4][i % 4][lane] = results[lane / 4].color[i / 4][lane % 4][i % 4];
-    }
-}
-
 void GeometryOutput::add_strip(Primitive kind, uint32_t first, uint32_t count, unsigned stream_number) {
     using runtime::Topology;
     const Topology strip = kind == Primitive::Lines ? Topology::LineStrip : Topology::TriangleStrip;

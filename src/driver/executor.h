@@ -70,9 +70,8 @@ public:
     virtual unsigned wave_quads() const { return 16; }
     // Runs the fragment stage. In `outputs`, `alive` comes as the coverage, `depth` as z, `sample_mask` as all ones and
     // the colours as zeros. Helper lanes must have no side effects.
-    virtual void shade_fragments(const Launch& launch, const Fragments& fragments, runtime::FragmentOutputs& outputs);
-    // The same for one sample in a pixel, which shade_fragments() calls unless it is overridden.
-    virtual void shade_quads(const Launch&, const runtime::QuadBatch&, std::span<runtime::QuadOutput>) {}
+    virtual void shade_fragments(const Launch& launch, const Fragments& fragments,
+                                 runtime::FragmentOutputs& outputs) = 0;
 };
 
 // Stores component `component` of an output at a built-in location, such as location::position, where the rasteriser

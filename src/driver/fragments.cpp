@@ -45,10 +45,7 @@ runtime::Barycentric Fragments::weights(unsigned lane, const runtime::WindowPoin
 }
 
 std::span<const uint32_t> Fragments::varyings(unsigned vertex) const {
-    // A point may be any corner of a triangle that is drawn as points: the one that has all the weight.
-    if (const std::array<runtime::Plane, 2>& planes = primitive().planes.weights; primitive().corners == 1)
-        vertex = planes[0].at_origin != 0 ? 1 : planes[1].at_origin != 0 ? 2 : 0;
-    return primitive().varyings[vertex];
+    return primitive().varyings[primitive().corners == 1 ? primitive().vertex_of_point() : vertex];
 }
 
 float Fragments::interpolate(uint32_t word, runtime::Barycentric at) const {

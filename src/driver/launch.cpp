@@ -20,13 +20,4 @@ uint32_t StageState::uniform_word(uint32_t byte_offset) const {
     return word;
 }
 
-std::array<float, 4> Launch::frag_coord(const runtime::Quad& quad, unsigned lane) const {
-    const FragmentInfo& info = stage(Stage::Fragment).interface->fragment;
-    const float centre = info.pixel_center_integer ? 0 : 0.5F;
-    const auto y = float(quad.lane_y(lane));
-    return {float(quad.lane_x(lane)) + centre,
-            (info.origin_upper_left ? float(framebuffer_height) - 1 - y : y) + centre, quad.z[lane],
-            quad.inverse_w[lane]};
-}
-
 } // namespace tepui::driver

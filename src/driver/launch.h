@@ -50,7 +50,6 @@ struct Launch {
     const runtime::DrawState* draw = nullptr;
     runtime::Viewport viewport; // the first
     uint32_t framebuffer_height = 0;
-    std::vector<runtime::Format> color_formats; // of each target
     uint32_t base_vertex = 0; // as in OpenGL, 0 in a draw without indices
     uint32_t base_instance = 0;
     uint32_t draw_id = 0;
@@ -60,8 +59,6 @@ struct Launch {
 
     bool shades_samples() const { return draw != nullptr && draw->shader.invocations_per_pixel > 1; }
     const StageState& stage(Stage stage) const { return stages[unsigned(stage)]; }
-    // gl_FragCoord, by the origin and pixel centre of the fragment stage's interface.
-    std::array<float, 4> frag_coord(const runtime::Quad& quad, unsigned lane) const;
 };
 
 // The vertices of one instance, already fetched.

@@ -212,6 +212,17 @@ private:
 
 } // namespace
 
+void TessellatedPatch::append_primitives(uint32_t first, uint32_t id, Provoking provoking,
+                                         std::vector<Primitive>& primitives) const {
+    const auto corners = uint8_t(vertices_per_primitive);
+    for (size_t index = 0; index < indices.size(); index += corners) {
+        Primitive primitive{corners, {}, id, uint8_t(provoking == Provoking::Last ? corners - 1 : 0)};
+        for (unsigned i = 0; i < corners; ++i)
+            primitive.vertices[i] = first + indices[index + i];
+        primitives.push_back(primitive);
+    }
+}
+
 const TessellatedPatch& Tessellator::tessellate(const TessMode& mode, const TessLevels& levels) {
     if (mode == mode_ && levels == levels_)
         return patch_;

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "runtime/primitive.h"
 #include "util/tess_mode.h"
 
 namespace tepui::runtime {
@@ -34,6 +35,8 @@ struct TessellatedPatch {
     std::vector<uint32_t> indices; // into `points`, primitive after primitive
 
     uint32_t primitive_count() const { return uint32_t(indices.size() / vertices_per_primitive); }
+    // For a list of vertices in which the points start at `first`. All primitives get the patch's id.
+    void append_primitives(uint32_t first, uint32_t id, Provoking provoking, std::vector<Primitive>& primitives) const;
 };
 
 class Tessellator {

@@ -155,6 +155,7 @@ void Reader::reflect(const Pointer& root, std::string_view name, Values initial,
         const auto layout = unsigned(pointer.layout);
         Uniform row{path_name(name, true), type.base, type.components};
         row.offset = pointer.offset;
+        row.bit_size = type.base == BaseType::Bool ? 32 : type.bit_size;
         if (whole.kind == TypeKind::Array) {
             row.array_size = std::max(whole.length, 1U);
             row.array_stride = whole.stride[layout];

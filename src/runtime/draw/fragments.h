@@ -1,4 +1,4 @@
-// What passes between the Renderer and a device's fragment shader: a wave of quads, and the wave's results.
+// What passes between the Renderer and a fragment shader: a wave of quads, and the wave's results.
 // Lane 4 * q + n is pixel (x + n % 2, y + n / 2) of quad q. No two quads of a wave share a sample.
 #pragma once
 
@@ -7,11 +7,18 @@
 
 #include "runtime/planes.h"
 #include "runtime/primitive.h"
-#include "runtime/quad.h"
+#include "util/bits.h"
 
 namespace tepui::runtime {
 
+inline constexpr unsigned max_color_targets = 8;
 inline constexpr unsigned max_wave_quads = 32, max_wave_lanes = 4 * max_wave_quads;
+
+// The weights of a primitive's vertices 1 and 2. Vertex 0 has the rest.
+struct Barycentric {
+    float i = 0;
+    float j = 0;
+};
 
 // Clipping never makes new vertices for a shader: the weights are those of the primitive's own.
 struct DrawnPrimitive {
@@ -23,6 +30,11 @@ struct DrawnPrimitive {
     uint32_t id = 0, layer = 0, viewport = 0;
     PrimitivePlanes planes;
     double depth_offset = 0; // to be added to planes.z
+
+    // A point may be any corner of a triangle that is drawn as points: the one that has all the weight.
+    unsigned vertex_of_point() const {
+        return planes.weights[0].at_origin != 0 ? 1 : planes.weights[1].at_origin != 0 ? 2 : 0;
+    }
 };
 
 struct FragmentQuad {

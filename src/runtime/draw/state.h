@@ -10,7 +10,7 @@
 #include "runtime/blend.h"
 #include "runtime/coverage.h"
 #include "runtime/depth_stencil.h"
-#include "runtime/quad.h"
+#include "runtime/draw/fragments.h"
 #include "runtime/texture.h"
 #include "runtime/viewport.h"
 

@@ -8,10 +8,10 @@ namespace tepui::tools {
 
 namespace {
 
-// `packed` has components of `bytes` each, without gaps.
-void scatter_uniform(const Uniform& uniform, unsigned bytes, std::span<const uint8_t> packed,
-                     std::span<uint8_t> block) {
-    for (size_t i = 0; i < packed.size() / bytes; ++i) {
+// `packed` has a component every `step` bytes.
+void scatter_uniform(const Uniform& uniform, std::span<const uint8_t> packed, unsigned step, std::span<uint8_t> block) {
+    const size_t bytes = uniform.bit_size / 8;
+    for (size_t i = 0; i < packed.size() / step; ++i) {
         const size_t row = i % uniform.rows, column = i / uniform.rows % uniform.columns;
         const size_t element = i / uniform.rows / uniform.columns;
         const size_t within = uniform.row_major ? row * uniform.matrix_stride + column * bytes
@@ -19,7 +19,7 @@ void scatter_uniform(const Uniform& uniform, unsigned bytes, std::span<const uin
         // The optimiser may have cut off a part that the shader does not read.
         if (const size_t offset = uniform.offset + element * uniform.array_stride + within;
             offset + bytes <= block.size())
-            std::memcpy(&block[offset], &packed[i * bytes], bytes);
+            std::memcpy(&block[offset], &packed[i * step], bytes);
     }
 }
 
@@ -64,13 +64,12 @@ void NamedUniforms::fill_uniforms(const Interface& interface, std::span<uint8_t>
     if (has_push_)
         others_.fill_uniforms(interface, block);
     for (const Uniform& uniform : interface.uniforms) {
-        const unsigned bytes = 4;
+        const unsigned bytes = uniform.bit_size / 8;
+        const std::span initial(reinterpret_cast<const uint8_t*>(uniform.initial.data()), 4 * uniform.initial.size());
         if (!has_push_)
-            scatter_uniform(uniform, bytes,
-                            {reinterpret_cast<const uint8_t*>(uniform.initial.data()), 4 * uniform.initial.size()},
-                            block);
+            scatter_uniform(uniform, initial, std::max(bytes, 4U), block);
         if (const auto given = values_.find(uniform.name); given != values_.end())
-            scatter_uniform(uniform, bytes, parse_uniform_values(uniform, bytes, given->second), block);
+            scatter_uniform(uniform, parse_uniform_values(uniform, bytes, given->second), bytes, block);
     }
 }
 

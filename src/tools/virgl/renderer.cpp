@@ -179,7 +179,7 @@ void Renderer::dispatch(const CompiledPipeline& pipeline, const driver::Launch& 
 
 void Renderer::draw(const CompiledPipeline& pipeline, const driver::Launch& launch, const Geometry& geometry,
                     const driver::Framebuffer& framebuffer) {
-    require_supported(framebuffer.colors.size() == 1 && !launch.color_formats[0].is_integer() &&
+    require_supported(framebuffer.colors.size() == 1 && !framebuffer.colors[0].texture.format.is_integer() &&
                           framebuffer.samples() == 1 && framebuffer.colors[0].layers == 1 &&
                           !launch.draw->tests.uses_depth(),
                       "framebuffers but one colour target of floats");

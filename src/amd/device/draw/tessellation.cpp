@@ -67,14 +67,8 @@ void TessellationStages::run(const StageInput& patches, StageOutput& output,
         const uint32_t id = patches.primitives[patch].id, first = domain.vertices.size();
         for (const runtime::TessPoint point : mesh.points)
             domain.vertices.push_back({as_bits(point.u), as_bits(point.v), patch, id});
-        const auto corners = uint8_t(mesh.vertices_per_primitive);
-        for (size_t index = 0; index < mesh.indices.size(); index += corners) {
-            runtime::Primitive primitive{
-                .count = corners, .id = id, .provoking = uint8_t(last_provokes ? corners - 1 : 0)};
-            for (unsigned i = 0; i < corners; ++i)
-                primitive.vertices[i] = first + mesh.indices[index + i];
-            domain.primitives.push_back(primitive);
-        }
+        mesh.append_primitives(first, id, last_provokes ? runtime::Provoking::Last : runtime::Provoking::First,
+                               domain.primitives);
         if (domain.primitives.size() >= primitives_at_once || patch + 1 == patches.primitives.size()) {
             next(domain);
             domain.vertices.clear();

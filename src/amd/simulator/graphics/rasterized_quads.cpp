@@ -20,11 +20,6 @@ uint32_t half_differences(uint32_t to, uint32_t from) {
     return half(0) | half(16);
 }
 
-// The vertex of a triangle that a point of its polygon mode stands for.
-unsigned vertex_of_point(const runtime::DrawnPrimitive& point) {
-    return point.planes.weights[0].at_origin != 0 ? 1 : point.planes.weights[1].at_origin != 0 ? 2 : 0;
-}
-
 } // namespace
 
 RasterizedQuads::RasterizedQuads(const PixelControls& controls, const runtime::FragmentWave& wave,
@@ -102,7 +97,7 @@ Parameter make_parameter(const runtime::DrawnPrimitive& primitive, unsigned word
         return {v0[word], v1[word], v2[word]};
     if (mode == ParameterMode::Flat || primitive.corners == 1)
         return {
-            primitive.varyings[mode == ParameterMode::Flat ? primitive.provoking : vertex_of_point(primitive)][word]};
+            primitive.varyings[mode == ParameterMode::Flat ? primitive.provoking : primitive.vertex_of_point()][word]};
     const auto difference = mode == ParameterMode::SmoothHalves ? half_differences : float_difference;
     return {v0[word], difference(v1[word], v0[word]), difference(v2[word], v0[word])};
 }

@@ -162,11 +162,8 @@ void FragmentStage::set_varyings(const Tools& tools, const runtime::FragmentWave
 void FragmentStage::set_up_varyings(const runtime::DrawnPrimitive& primitive, std::span<Varying> table) const {
     const bool is_point = primitive.corners == 1;
     std::array<std::span<const uint32_t>, 3> corners = primitive.varyings;
-    if (is_point) {
-        // It may be any corner of a triangle that is drawn as points.
-        const std::array<runtime::Plane, 2>& weights = primitive.planes.weights;
-        corners.fill(primitive.varyings[weights[0].at_origin != 0 ? 1 : weights[1].at_origin != 0 ? 2 : 0]);
-    }
+    if (is_point)
+        corners.fill(primitive.varyings[primitive.vertex_of_point()]);
     for (size_t location = 0; location < table.size(); ++location) {
         const auto word = [&](std::span<const uint32_t> words) {
             return location < words.size() ? words[location] : 0;

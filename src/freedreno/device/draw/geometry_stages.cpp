@@ -170,14 +170,7 @@ void GeometryStages::tessellate(const GeometryJob& job, uint32_t patch, std::vec
     const auto first = uint32_t(points.size());
     for (const runtime::TessPoint& place : result.points)
         points.push_back({place, patch, id});
-    const auto corners = uint8_t(result.vertices_per_primitive);
-    for (size_t i = 0; i < result.indices.size(); i += corners) {
-        runtime::Primitive primitive{
-            corners, {}, id, uint8_t(provoking_ == runtime::Provoking::Last ? corners - 1 : 0)};
-        for (unsigned corner = 0; corner < corners; ++corner)
-            primitive.vertices[corner] = first + result.indices[i + corner];
-        primitives.push_back(primitive);
-    }
+    result.append_primitives(first, id, provoking_, primitives);
 }
 
 // Runs the vertex or domain shader on the vertices or points, and the geometry shader if there is one.
