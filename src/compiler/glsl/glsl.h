@@ -35,10 +35,11 @@ struct Options {
     // search.
     std::vector<Source> named_strings;
     std::vector<std::string> named_string_paths;
+    std::vector<std::string> hidden_extensions; // whose macros are not defined: see offered_extensions.h
 
     void fields(auto& archive) {
         archive(defines, include_dirs, entry, target_env, default_version, default_es, named_strings,
-                named_string_paths);
+                named_string_paths, hidden_extensions);
     }
 };
 

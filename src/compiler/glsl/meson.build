@@ -1,5 +1,6 @@
 if get_option('glslang').disabled()
-  libglsl = static_library('glsl', files('stage_names.cpp', 'without_glslang.cpp'), dependencies: util_dep)
+  libglsl = static_library('glsl', files('offered_extensions.cpp', 'stage_names.cpp', 'without_glslang.cpp'),
+                           dependencies: util_dep)
 else
   # glslang describes itself to CMake. Debian 12's copy is described to pkg-config, where the generator is "spirv".
   glslang_deps = dependency('glslang', method: 'cmake', version: '>= 13', required: false,
@@ -26,6 +27,7 @@ else
     'includer.cpp',
     'macro_growth.cpp',
     'module_writer.cpp',
+    'offered_extensions.cpp',
     'preprocess.cpp',
     'repair.cpp',
     'stage_names.cpp',

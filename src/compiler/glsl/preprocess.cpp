@@ -29,6 +29,10 @@ std::string preamble_for(const Version& version, Rules rules, const Options& opt
     for (const std::string_view name : added_extensions(version))
         if (rules == Rules::OpenGl)
             append_format(preamble, "#ifndef {0}\n#define {0} 1\n#endif\n", name);
+    for (const std::string& name : options.hidden_extensions)
+        append_format(preamble, "#undef {}\n", name);
+    // glslang expands these by itself, but does not count them as defined.
+    preamble += "#define __VERSION__\n#define __LINE__\n#define __FILE__\n";
     for (std::string define : options.defines) {
         if (define.empty() || define.front() == '=' || define.find_first_of("\r\n") != std::string::npos)
             fail(ErrorKind::Usage, "'{}' is not a macro definition: write NAME or NAME=VALUE", define);
@@ -41,10 +45,12 @@ std::string preamble_for(const Version& version, Rules rules, const Options& opt
     return preamble + "\n";
 }
 
-// Complaints that do not stop a compile: those about an extension that tepui adds, and about syntax that Mesa accepts
-// at every version, on which real shaders rely.
+// Complaints that do not stop a compile: those about an extension that tepui adds or hides, and about syntax that Mesa
+// accepts at every version, on which real shaders rely.
 bool is_tolerated(const Complaint& complaint, const Version& version, bool starts_with_version) {
-    return complaint.mentions("'line continuation'") || complaint.mentions("'floating-point suffix'") ||
+    const bool is_in_preamble = complaint.file.empty();
+    return (is_in_preamble && complaint.mentions("'#undef'")) || complaint.mentions("'line continuation'") ||
+           complaint.mentions("'floating-point suffix'") ||
            (complaint.mentions("'token pasting (##)' : not supported") && !version.is_es()) ||
            (starts_with_version && complaint.mentions("#version") && complaint.mentions(" first in ")) ||
            (complaint.mentions("extension not supported") && complaint.missing_extension(version).empty());

@@ -76,6 +76,10 @@ private:
         constants_.note(op, words);
         switch (op) {
         case SpvOpSource: main_file_ = words.size() > 3 ? words[3] : 0; break;
+        case SpvOpExecutionMode:
+            if (words[2] == SpvExecutionModeLocalSize)
+                group_size_.assign(words.begin() + 3, words.end());
+            break;
         case SpvOpName:
             ids_[words[1]].has_binding = declared.with_binding.contains(string_at(words, 2));
             ids_[words[1]].name = string_at(words, 2);
@@ -139,6 +143,8 @@ private:
         } else if (facts.name == group_size_variable && declared.stage_layouts.contains("local_size_variable")) {
             facts.added_constant = constants_.write_specializable(initializers_[id], decorations_, type);
             append(decorations_, SpvOpDecorate, {facts.added_constant, SpvDecorationBuiltIn, SpvBuiltInWorkgroupSize});
+        } else if (facts.name == group_size_variable && !group_size_.empty()) {
+            facts.added_constant = constants_.write(initializers_[id], type, group_size_);
         }
     }
 
@@ -211,6 +217,7 @@ private:
     ConstantWriter constants_;
     std::unordered_map<uint32_t, std::vector<uint32_t>> initializers_; // the instructions that a variable's needs
     std::vector<uint32_t> literals_;
+    std::vector<double> group_size_;
     uint32_t main_file_ = 0;
     bool has_long_constant_ = false;
     std::vector<uint32_t> decorations_;

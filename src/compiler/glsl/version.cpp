@@ -62,6 +62,7 @@ constexpr LateFeature late_features[] = {
     {"ARB_separate_shader_objects", 410, "location qualifier"},
     {"ARB_vertex_attrib_64bit", 410, "double|'dvec|'dmat"},
     {"ARB_viewport_array", 410, "'gl_ViewportIndex'|'gl_MaxViewports'"},
+    {"EXT_gpu_shader4", 420, "qualifiers must appear before"},
     {"AMD_conservative_depth", 420, depth_layouts},
     {"ARB_conservative_depth", 420, depth_layouts},
     {"ARB_shader_atomic_counters", 420, "'binding'|'offset'|'layout'|atomic_uint|'atomicCounter|AtomicCounter"},

@@ -1,7 +1,9 @@
 // Loads a file by the ending of its name: SPIR-V as it is, and GLSL or a .shader_test file through glslang.
 #include "tools/cli/source_arguments.h"
 
+#include "api/compile.h"
 #include "compiler/glsl/glsl.h"
+#include "compiler/glsl/offered_extensions.h"
 #include "compiler/spirv/read.h"
 #include "tools/shader_test/file.h"
 #include "util/file.h"
@@ -77,11 +79,19 @@ VariantKey SourceArguments::key() const {
     return key;
 }
 
+SourceArguments SourceArguments::for_target(std::string_view target) const {
+    SourceArguments narrowed = *this;
+    if (const Backend* backend = backend_named(target))
+        narrowed.features = features - (FeatureSet::all() - backend->chip().compiles);
+    return narrowed;
+}
+
 std::vector<Module> SourceArguments::load(const std::string& path, std::vector<std::string>* included) const {
     glsl::Options options;
     options.defines = defines;
     options.include_dirs = include_dirs;
     options.target_env = target_env;
+    options.hidden_extensions = glsl::extensions_beyond(features);
     if (is_shader_test(path))
         return shader_test::compile_modules(shader_test::read(path), options);
 

@@ -1,6 +1,7 @@
 // From the user's shader files to SPIR-V modules.
 #pragma once
 
+#include "compiler/features.h"
 #include "compiler/options.h"
 #include "tools/cli/command.h"
 #include "tools/test/cases.h"
@@ -21,9 +22,12 @@ struct SourceArguments {
     std::string target_env;
     VariantKey stated_key; // but for the size of the patches, which key() checks and adds
     uint32_t patch_vertices = 0;
+    FeatureSet features = FeatureSet::all(); // GLSL has the macros of the extensions that these allow
 
     void declare(Command& command);
     VariantKey key() const;
+    // The same, without the features that this target lacks.
+    SourceArguments for_target(std::string_view target) const;
 
     // The module of a SPIR-V or GLSL file, or those of a .shader_test file. `included` gains what #include read.
     std::vector<Module> load(const std::string& path, std::vector<std::string>* included = nullptr) const;

@@ -113,8 +113,8 @@ public:
 
         std::vector<std::string> shader_paths;
         std::ranges::remove_copy_if(paths_, std::back_inserter(shader_paths), is_nir_file);
-        std::vector<PipelineSource> pipelines =
-            load_pipelines(shader_paths, sources_, [&](const Error& error) { refuse(error); });
+        std::vector<PipelineSource> pipelines = load_pipelines(shader_paths, sources_.for_target(compile_.target),
+                                                               [&](const Error& error) { refuse(error); });
         for (const std::string& path : paths_)
             if (is_nir_file(path))
                 pipelines.push_back({.files = {path}, .key = with_enabled_distances(sources_.key())});

@@ -31,6 +31,8 @@ public:
         const std::vector<const Backend*> targets = chosen_targets();
         const CompileOptions options = compile_.options();
         report_.compares_targets = targets.size() > 1;
+        for (const Backend* target : targets) // all are given the same shader
+            sources_ = sources_.for_target(target->name());
         const auto refuse_file = [&](const Error& error) { refuse("", error); };
         for (PipelineSource& pipeline : load_pipelines(paths_, sources_, refuse_file))
             for_file(

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "api/compile.h"
+#include "compiler/glsl/offered_extensions.h"
 #include "tools/cli/compile_arguments.h"
 #include "tools/commands.h"
 #include "tools/shader_test/file.h"
@@ -26,7 +27,8 @@ const VariantKey shader_db_key{.narrow_color_targets = true, .narrow_textures = 
 // A refusal goes to stderr, which the pool hands back with the empty reply.
 std::string shader_db_lines(const Backend& backend, const std::string& path, const CompileOptions& options) {
     try {
-        const std::vector<Module> modules = shader_test::compile_modules(shader_test::read(path));
+        const glsl::Options source_options{.hidden_extensions = glsl::extensions_beyond(backend.chip().compiles)};
+        const std::vector<Module> modules = shader_test::compile_modules(shader_test::read(path), source_options);
         std::string lines;
         for (const CompiledShader& shader : compile(backend, modules, shader_db_key, options).shaders)
             if (!shader.statistics.shader_db_line.empty())

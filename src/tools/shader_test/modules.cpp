@@ -91,8 +91,8 @@ std::vector<Module> compile_modules(const File& file, const glsl::Options& optio
     return link_stages(file, options, false).modules;
 }
 
-LinkedProgram link_program(const File& file) {
-    return link_stages(file, {}, true);
+LinkedProgram link_program(const File& file, const glsl::Options& options) {
+    return link_stages(file, options, true);
 }
 
 Module fixed_vertex_stage(const File& file) {

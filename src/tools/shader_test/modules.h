@@ -12,7 +12,7 @@ struct LinkedProgram {
 };
 
 // A program that is to run. Unlike compile_modules(), this refuses one that lacks what a draw or a dispatch needs.
-LinkedProgram link_program(const File& file);
+LinkedProgram link_program(const File& file, const glsl::Options& options);
 
 inline constexpr uint32_t fixed_texture_units = 8;
 

@@ -3,6 +3,7 @@
 
 #include "api/compile.h"
 #include "api/container.h"
+#include "compiler/glsl/offered_extensions.h"
 #include "tools/shader_test/requirements.h"
 #include "util/error.h"
 
@@ -15,9 +16,13 @@ Variants::Variants(const File& file, const RunOptions& options) : file_(file), o
 }
 
 const LinkedProgram& Variants::linked() {
-    if (!linked_)
-        linked_ = options_.modules.empty() ? link_program(file_)
-                                           : LinkedProgram{{options_.modules.begin(), options_.modules.end()}};
+    if (!linked_ && !options_.modules.empty())
+        linked_ = LinkedProgram{{options_.modules.begin(), options_.modules.end()}};
+    if (!linked_) {
+        const Backend* backend = backend_named(options_.target);
+        const FeatureSet features = backend != nullptr ? backend->chip().compiles : FeatureSet::all();
+        linked_ = link_program(file_, {.hidden_extensions = glsl::extensions_beyond(features)});
+    }
     return *linked_;
 }
 

@@ -117,6 +117,11 @@ Rewriter::Expression Rewriter::expression() {
         std::array operands{std::move(left), assignment()};
         left = combine(operands[0].first, operands, operands[1].type);
         left.is_constant &= !tokens_.version().at_least(430, 300);
+        // A constant expression in GLSL ES 1.00 too, but not for glslang.
+        if (left.is_constant && tokens_.version().is_es()) {
+            tokens_.replace(left.first, operands[1].first - 1, "");
+            left.value = operands[1].value;
+        }
     }
     return left;
 }

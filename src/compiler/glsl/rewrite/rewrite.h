@@ -59,6 +59,7 @@ struct SubroutineFunction {
     Names types;
     std::optional<int64_t> index;
     Place place;
+    bool fits_its_types = true;
 };
 
 // Of all sources of a stage. Blocks go by their type's name.

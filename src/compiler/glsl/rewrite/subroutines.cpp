@@ -12,6 +12,12 @@ namespace {
 
 constexpr int64_t max_subroutines = 256; // OpenGL's least GL_MAX_SUBROUTINES, and Mesa's
 
+bool is_same_type(const Type& a, const Type& b) {
+    const Type &x = a.innermost(), &y = b.innermost();
+    return a.dimensions() == b.dimensions() && x.kind == y.kind && x.scalar == y.scalar && x.rows == y.rows &&
+           x.columns == y.columns && x.record == y.record;
+}
+
 std::string caller_name(std::string_view type) {
     return "tepui_call_" + std::string(type);
 }
@@ -30,6 +36,9 @@ std::vector<const SubroutineFunction*> by_index(const std::vector<SubroutineFunc
                 continue;
             if (std::ranges::any_of(table, [&](auto* other) { return other && other->name == function.name; }))
                 fail_at(function.place, ErrorKind::InvalidInput, "the subroutine '{}' is defined twice", function.name);
+            if (!function.fits_its_types)
+                fail_at(function.place, ErrorKind::InvalidInput,
+                        "the subroutine '{}' differs from its type in its result or its parameters", function.name);
             const int64_t index = function.index.value_or(std::ranges::find(table, nullptr) - table.begin());
             if (index < 0 || index >= max_subroutines || table[index] != nullptr)
                 fail_at(function.place, ErrorKind::InvalidInput,
@@ -101,10 +110,18 @@ void Rewriter::note_subroutine(Qualifiers& qualifiers, std::string_view name, co
     SubroutineFunction subroutine{std::string(name), index_, {}, qualifiers.value_of("index"), tokens_.place(first)};
     for (size_t i = first + 2; i < last; i += 2) {
         const Symbol* type = find(tokens_[i]);
-        if (type == nullptr || type->type.kind != Type::Kind::Subroutine)
+        if (type == nullptr || type->type.kind != Type::Kind::Subroutine || !functions_.contains(tokens_[i]))
             return;
         subroutine.types.emplace(tokens_[i]);
+        const Function& model = functions_.at(tokens_[i]).front();
+        subroutine.fits_its_types &=
+            is_same_type(model.result, function.result) &&
+            std::ranges::equal(model.parameters, function.parameters, [](const Parameter& a, const Parameter& b) {
+                return is_same_type(a.type, b.type) && a.is_output == b.is_output;
+            });
     }
+    if (subroutine.types.empty())
+        return;
     declarations_.subroutines.push_back(std::move(subroutine));
     tokens_.replace(first, last, "");
     drop_layouts(qualifiers, {"index"});

@@ -163,7 +163,8 @@ ImplicitLength* Rewriter::implicit_length(const Qualifiers& qualifiers, std::str
 
 bool Rewriter::use_core_name(size_t token) {
     const std::string name = core_name(tokens_[token], tokens_.extensions());
-    if (name.empty() || find(name) != nullptr) // an old shader may well have a variable called `texture`
+    // An old shader may well have a `texture` of its own.
+    if (name.empty() || find(name) != nullptr || functions_.contains(name))
         return false;
     tokens_.replace(token, token, name);
     return true;

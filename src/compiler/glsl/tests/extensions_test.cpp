@@ -1,6 +1,7 @@
 // The features that the rewriter spells in plain GLSL.
 #include <gtest/gtest.h>
 
+#include "compiler/glsl/offered_extensions.h"
 #include "compiler/tests/harness.h"
 
 namespace tepui::test {
@@ -40,6 +41,7 @@ TEST(GlslExtensions, WrongSubroutinesAreRefused) {
     for (const char* wrong : {
              "layout(index = 0) subroutine(Step) uint other(uint x, out uint[2] pair) { return x; }",
              "subroutine(Step) uint other(vec2 x) { return 1u; }",
+             "subroutine(Step) int other(uint x, out uint[2] pair) { return 1; }",
              "subroutine(Unknown) void other() {}",
              "subroutine void Unused(); subroutine uniform Unused unused;",
          })
@@ -80,6 +82,29 @@ TEST(GlslExtensions, AVariableWorkgroupSizeIsSpecialized) {
     const glsl::Result result = glsl::compile_opengl(Stage::Compute, {&source, 1});
     EXPECT_TRUE(result.has_variable_group_size);
     EXPECT_EQ(run(Module{.words = result.spirv, .specializations = {{0, "2"}}}, {0, 0, 0}), (Words{21, 21, 0}));
+}
+
+TEST(GlslExtensions, AFixedWorkgroupSizeHasTheSameName) {
+    EXPECT_EQ(opengl_result("#extension GL_ARB_compute_variable_group_size : require\nlayout(local_size_y = 3) in;",
+                            "d[0] = gl_LocalGroupSizeARB.y;"),
+              3U);
+}
+
+TEST(GlslExtensions, AMacroIsDefinedOnlyWhereTheChipHasTheFeature) {
+    const auto result = [](const char* start, FeatureSet features) {
+        const glsl::Source source{"a", compute_text(start + std::string(R"(
+            #if defined GL_ARB_gpu_shader_fp64 && defined __VERSION__
+            #define N __VERSION__
+            #else
+            #define N 1
+            #endif)"),
+                                                    "d[0] = N;")};
+        const glsl::Options options{.hidden_extensions = glsl::extensions_beyond(features)};
+        return run(Module{glsl::compile_opengl(Stage::Compute, {&source, 1}, options).spirv}, {0});
+    };
+    EXPECT_EQ(result("", {ShaderFeature::Float64}), Words{430});
+    EXPECT_EQ(result("", {ShaderFeature::Int64}), Words{1});
+    EXPECT_EQ(error_of([&] { result("#undef GL_ARB_gpu_shader5", {}); }).kind(), ErrorKind::InvalidInput);
 }
 
 TEST(GlslExtensions, FramebufferFetchNeedsItsExtension) {

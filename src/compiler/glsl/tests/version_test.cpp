@@ -91,6 +91,7 @@ TEST(GlslVersion, WhatGlslangWronglyRefusesOrMesaTakesIsTaken) {
              {"140\n#extension GL_ARB_shader_atomic_counters : require\n"
               "#extension GL_ARB_shader_atomic_counter_ops : require\nlayout(binding = 0) uniform atomic_uint a;",
               "atomicCounterAddARB(a, 2u);"},
+             {"100", "float a[(2, 3)]; const float f = (1.0, 2.0); a[2] = f;"},
              {"100", "float[2] a, b; a[1] = b[1];"},
          })
         EXPECT_STREQ(verdict(start, body).what(), "no error") << start << '\n' << body;
