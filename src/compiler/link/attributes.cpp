@@ -49,6 +49,7 @@ void place_attributes(nir::Shader& shader) {
     number_attributes(rows);
 
     std::vector<AttributeRow*> sorted;
+    sorted.reserve(rows.size());
     for (AttributeRow& entry : rows)
         sorted.push_back(&entry);
     std::ranges::stable_sort(sorted, {}, &AttributeRow::order);
