@@ -31,6 +31,7 @@ LaunchDescription describe_v3d_launch(const CompiledShader& shader) {
         out.add("discards", launch.fragment.discards);
         out.add("per_sample", launch.fragment.per_sample);
         out.add("locks_on_first_switch", launch.fragment.locks_on_first_switch);
+        out.add("clips_after_tests", launch.fragment.clips_after_tests);
         out.add_table(
             "inputs", "location component mode centroid", launch.fragment.varyings, [](const v3d::Varying& varying) {
                 return launch_row(varying.slot.location, varying.slot.component, varying.mode, varying.centroid);

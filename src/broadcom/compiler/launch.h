@@ -122,10 +122,12 @@ struct FragmentLaunch {
     bool allows_early_z = false; // pixels that will fail the depth test need not be shaded
     // It reads the tile buffer before its last switch, so its first switch must wait for the scoreboard.
     bool locks_on_first_switch = false;
+    // It applies clip or cull distances after its early tests, so a draw with it must not write depth or stencil.
+    bool clips_after_tests = false;
 
     void fields(auto& archive) {
         archive(varyings, implicit_primitive_id, implicit_point_coord, writes_z, discards, per_sample,
-                implicit_line_coord, allows_early_z, locks_on_first_switch);
+                implicit_line_coord, allows_early_z, locks_on_first_switch, clips_after_tests);
     }
 };
 

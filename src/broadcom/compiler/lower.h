@@ -27,8 +27,8 @@ void lower_geometry_outputs(nir::Shader& shader, const CompileContext& context, 
                             Launch& launch);
 
 // Lets the fragment shader discard what the cull distances of the stage before it rule out, and those of its clip
-// distances that the key enables.
-void lower_distances(nir::Shader& producer, nir::Shader& fragment, const CompileContext& context);
+// distances that the key enables. Returns whether there are any.
+bool lower_distances(nir::Shader& producer, nir::Shader& fragment, const CompileContext& context);
 
 // Whether the tile buffer takes that colour target as pairs of 16-bit floats.
 bool is_half_target(const nir::Shader& fragment, const BindingAbi& abi, uint32_t target);

@@ -7,7 +7,6 @@
 //
 // The pass changes both stages, and must run before either is lowered further.
 #include <algorithm>
-#include <utility>
 
 #include "broadcom/compiler/lower.h"
 #include "compiler/nir/form/rewriter.h"
@@ -56,33 +55,32 @@ public:
     }
 };
 
-// An early test would store the depth of pixels that the shader then clips. A late one gives the same result as an
-// early one, unless the shader has effects of its own.
-void give_up_early_tests(nir::Shader& fragment, const Chip& chip) {
-    if (!std::exchange(fragment.interface.fragment.early_fragment_tests, false))
+// What tells an early test from a late one: stores, and whatever changes the coverage.
+bool shows_when_it_is_tested(const nir::Instr& instr) {
+    const nir::Memory memory = instr.info().memory;
+    return (instr.has(nir::trait::writes) && (memory == nir::Memory::Buffer || memory == nir::Memory::Image)) ||
+           instr.has(nir::trait::discard) ||
+           (instr.op == nir::Op::store_output && instr.location() == location::sample_mask);
+}
+
+// An early test would store the depth of pixels that the shader then clips, so the test comes late where that gives
+// the same result.
+void try_to_test_late(nir::Shader& fragment) {
+    bool& tests_early = fragment.interface.fragment.early_fragment_tests;
+    if (!tests_early || std::ranges::any_of(fragment.instrs, shows_when_it_is_tested))
         return;
-    // The depth that a shader computes counts only in a late test.
+    tests_early = false;
+    // An early test ignores the depth that the shader computes.
     nir::lower_instructions(fragment, {nir::Op::store_output}, [](nir::Builder&, const nir::Instr& store, nir::Values) {
         return store.location() == location::depth ? std::optional(nir::Value()) : std::nullopt;
     });
     std::erase_if(fragment.interface.outputs,
                   [](const tepui::Varying& row) { return row.location == location::depth; });
-    for (const nir::Instr& instr : fragment.instrs) {
-        const nir::Memory memory = instr.info().memory;
-        const bool stores =
-            instr.has(nir::trait::writes) && (memory == nir::Memory::Buffer || memory == nir::Memory::Image);
-        if (stores || instr.has(nir::trait::discard) ||
-            (instr.op == nir::Op::store_output && instr.location() >= location::first_builtin))
-            fail_at(fragment.place(instr.line), ErrorKind::Unsupported,
-                    "{} does not support clip or cull distances together with early fragment tests in a shader that "
-                    "discards, or writes memory or the sample mask",
-                    chip.name);
-    }
 }
 
 } // namespace
 
-void lower_distances(nir::Shader& producer, nir::Shader& fragment, const CompileContext& context) {
+bool lower_distances(nir::Shader& producer, nir::Shader& fragment, const CompileContext& context) {
     const auto clips = [&](Slot slot) {
         const uint32_t row = slot.location - location::clip_distance;
         return row < 2 && (context.key.clip_planes >> (row * 4 + slot.component) & 1) != 0;
@@ -93,14 +91,15 @@ void lower_distances(nir::Shader& producer, nir::Shader& fragment, const Compile
     std::copy_if(outputs.begin(), outputs.end(), std::back_inserter(distances),
                  [&](Slot slot) { return culls(slot) || clips(slot); });
     if (distances.empty())
-        return;
-    give_up_early_tests(fragment, context.chip);
+        return false;
+    try_to_test_late(fragment);
     uint32_t first_marker = 0;
     if (std::any_of(distances.begin(), distances.end(), culls)) {
         first_marker = find_marker_location(outputs, context.chip);
         store_cull_markers(producer, first_marker);
     }
     DistanceTests(fragment, distances, first_marker).run();
+    return true;
 }
 
 } // namespace tepui::v3d

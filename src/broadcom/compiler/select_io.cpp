@@ -58,7 +58,7 @@ void Selector::prepare_varyings() {
     using nir::Op;
     input_slots_ = find_inputs(shader_, chip_);
     inputs_.resize(input_slots_.size());
-    FragmentLaunch& fragment = launch_.fragment = {};
+    FragmentLaunch& fragment = launch_.fragment = {.clips_after_tests = launch_.fragment.clips_after_tests};
     fragment.implicit_point_coord = key_.points && device_.always_gives_implicit_varyings;
     fragment.implicit_line_coord = key_.lines && !key_.points && device_.always_gives_implicit_varyings;
     bool reads_line_coord = false;

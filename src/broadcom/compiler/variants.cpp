@@ -89,8 +89,9 @@ std::vector<CompiledShader> compile_stages(const Chip& chip, std::span<nir::Shad
     const std::span<nir::Shader> early = stages.first(stages.size() - (ends_before_rasteriser ? 0 : 1));
 
     RequiredOutputs required;
+    bool clips = false;
     if (!early.empty() && !ends_before_rasteriser) {
-        lower_distances(early.back(), last, context);
+        clips = lower_distances(early.back(), last, context);
         for (const nir::Shader* changed : {&early.back(), &last})
             nir::Passes(options, *changed).after("lower-distances");
         required.times_w = varyings_times_w(last, context.device);
@@ -106,6 +107,7 @@ std::vector<CompiledShader> compile_stages(const Chip& chip, std::span<nir::Shad
                      [](Slot slot) { return slot.location < location::first_builtin; });
     } else {
         Launch launch;
+        launch.fragment.clips_after_tests = clips && last.interface.fragment.early_fragment_tests;
         shaders.push_back(compile_with_launch(context, last, launch));
         for (const Varying& varying : launch.fragment.varyings)
             required.varyings.push_back(varying.slot);

@@ -33,14 +33,18 @@ bool v3d_can_bin(const CompiledPipeline& pipeline) {
 }
 
 // What the hardware lacks, and the shaders cannot make up for.
-void check_v3d_draw(const Launch& launch) {
+void check_v3d_draw(const Launch& launch, const v3d::FragmentLaunch* fragment) {
     const runtime::DrawState& draw = *launch.draw;
     if (draw.samples != 1 && draw.samples != qpu::tile_samples)
         fail(ErrorKind::Unsupported, "V3D has 1 or 4 samples in a pixel, and not {}", draw.samples);
-    const bool has_distances = (draw.setup.clip_mask | draw.setup.cull_mask) != 0;
-    if (has_distances && launch.stage(Stage::Fragment).interface == nullptr && (draw.depth || draw.stencil) &&
-        !launch.feedback->is_active())
+    if (!(draw.depth && draw.tests.writes_depth) && !(draw.stencil && draw.tests.tests_stencil))
+        return;
+    // Only the fragment shader clips, so it must run before depth and stencil are written.
+    if (fragment == nullptr && (draw.setup.clip_mask | draw.setup.cull_mask) != 0)
         fail(ErrorKind::Unsupported, "V3D needs a fragment shader to apply clip and cull distances");
+    if (fragment != nullptr && fragment->clips_after_tests)
+        fail(ErrorKind::Unsupported, "V3D cannot keep clipped pixels from writing depth or stencil in early fragment "
+                                     "tests, if the shader discards or writes memory or the sample mask");
 }
 
 class V3dExecutor final : public Executor {
@@ -60,7 +64,7 @@ public:
 
     void begin(const Launch& launch) override {
         if (launch.draw != nullptr)
-            check_v3d_draw(launch);
+            check_v3d_draw(launch, fragment_ ? &fragment_->info() : nullptr);
         const auto bind = [&launch](auto& part) {
             if (part)
                 part->bind(launch);

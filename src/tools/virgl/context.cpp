@@ -56,7 +56,7 @@ bool start_virgl() {
 } // namespace
 
 uint32_t stage_number(Stage stage) {
-    return std::array{0, 2, 1, 5}[unsigned(stage)];
+    return std::array{0, 2, 1, 5, 3, 4}[unsigned(stage)];
 }
 
 Context::Context() {

@@ -253,7 +253,8 @@ TEST(V3dLimits, MissingFeaturesAreNamed) {
                    limits_header +
                        "[vertex shader]\nin vec4 p;\nvoid main() { gl_Position = p; gl_CullDistance[0] = p.x; }\n"
                        "[fragment shader]\nlayout(early_fragment_tests) in;\n"
-                       "void main() { if (gl_FragCoord.x < 1.0) discard; }\n",
+                       "void main() { if (gl_FragCoord.x < 1.0) discard; }\n"
+                       "[test]\nenable GL_DEPTH_TEST\ndraw rect -1 -1 2 2\n",
                    "early fragment tests");
 }
 

@@ -44,6 +44,13 @@ TEST(ChannelLiveness, AConditionalWriteInALoopLivesForThatLoopAlone) {
     EXPECT_EQ(liveness.channels[0], (LiveRange{{4, 6}, {7, 12}, {16, 18}}));
 }
 
+TEST(ChannelLiveness, AValueCrossesWholeConstructsAndSkipsABranchThatDoesNotReadIt) {
+    const Liveness liveness =
+        find_liveness(virtual_program("FRC TEMP[0].x, IN[0]\nIF IN[0]\nELSE\nENDIF\nBGNLOOP\nIF IN[0]\nBRK\nENDIF\n"
+                                      "ENDLOOP\nIF IN[0]\nELSE\nFRC OUT[0].x, TEMP[0]\nENDIF\n"));
+    EXPECT_EQ(liveness.channels[0], (LiveRange{{1, 20}, {22, 23}}));
+}
+
 const char* const four_scalars =
     "FRC TEMP[0].x, IN[0]\nFLR TEMP[1].x, IN[0]\nSSG TEMP[2].x, IN[0]\nCEIL TEMP[3].x, IN[0]\n"
     "ADD OUT[0].x, TEMP[0], TEMP[1]\nADD OUT[0].y, TEMP[2].xxxx, TEMP[3].xxxx\n";

@@ -28,6 +28,19 @@ TEST(TgsiText, PrintsWhatItReads) {
     EXPECT_EQ(print(parse(text)), text);
 }
 
+TEST(TgsiText, HasASecondIndexForTheVerticesOfAPatch) {
+    const std::string start = "TESS_CTRL\nDCL IN[][0], GENERIC[0]\nDCL OUT[][0], GENERIC[0]\nDCL OUT[1], PATCH[0]\n";
+    const std::string text = start + "  0: MOV OUT[2][0], IN[1][0]\n  1: MOV OUT[1], OUT[2][0]\n  2: END\n";
+    EXPECT_EQ(print(parse(text)), text);
+    EXPECT_EQ(parse_error(start + "MOV OUT[0][1], IN[1][0]\nEND"), "5: wrong number of indices");
+    EXPECT_EQ(parse_error(start + "DCL OUT[2], GENERIC[1]\nEND"), "5: wrong number of indices");
+}
+
+TEST(TgsiText, KeepsTheStreamsOfAnOutput) {
+    const std::string text = "GEOM\nDCL OUT[0], GENERIC[0], STREAM(0, 1, 1, 3)\n  0: END\n";
+    EXPECT_EQ(print(parse(text)), text);
+}
+
 TEST(TgsiText, ReadsTextAsPeopleTypeIt) {
     EXPECT_EQ(print(parse("\xef\xbb\xbfvert\r\n\r\ndcl out[0] , position\r\nimm flt32 { 1.0, -2, 0x3f000000, 1e1 }\r\n"
                           "\tmov out[0],imm[0] \r\nend")),
