@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "compiler/nir/lowering/lower_floats.h"
 #include "compiler/nir/pass_runner.h"
 #include "gallium/auxiliary/ntt/translation.h"
 #include "gallium/auxiliary/tgsi/text.h"
@@ -60,6 +61,9 @@ void lower_and_shape(const Job& job, const Bindings& bindings) {
     const nir::Passes& passes = job.passes;
     if (job.limits.loop_turns != tgsi::unlimited && job.limits.has_branches())
         passes.run("mark-long-loops", mark_long_loops, shader, job.limits);
+    passes.run("lower-subgroups", lower_subgroups, shader, job.limits);
+    passes.run("lower-float-atomics", nir::lower_float_atomics, shader,
+               [](const nir::Instr& atomic) { return atomic.atomic() == nir::AtomicOp::FAdd; });
     passes.run("lower-wide-values", lower_wide_values, shader, job.limits);
     passes.run("lower-operations", lower_operations, shader, job.limits);
     passes.run("lower-loads", lower_loads, shader, job.limits);

@@ -86,6 +86,13 @@ std::optional<Value> lower_operation(nir::Builder& b, const nir::Instr& instr, n
     case Op::imod: return modulo_from_remainder(b, x, y);
     case Op::fsin: return polynomial_sine(b, x, 0);
     case Op::fcos: return polynomial_sine(b, x, 0.25F);
+    default: return divide_by_projector(b, instr, sources);
+    }
+}
+
+std::optional<Value> lower_subgroup_operation(nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
+    const Value x = sources.empty() ? Value() : sources[0];
+    switch (instr.op) {
     case Op::elect: return b.boolean(true);
     case Op::ballot: return b.vec({b.b2i(x), b.u32(0).splat(3)});
     case Op::exclusive_scan:
@@ -94,7 +101,7 @@ std::optional<Value> lower_operation(nir::Builder& b, const nir::Instr& instr, n
     case Op::load_subgroup_size: return b.u32(1);
     case Op::load_subgroup_id: return b.load_local_invocation_index();
     case Op::load_num_subgroups: return b.u32(b.shader().interface.workgroup_invocations());
-    default: return instr.has(nir::trait::texture) ? divide_by_projector(b, instr, sources) : x;
+    default: return x;
     }
 }
 
@@ -136,6 +143,17 @@ nir::OpSet missing_alu(const tgsi::Limits& limits) {
 
 } // namespace
 
+void lower_subgroups(nir::Shader& shader, const tgsi::Limits& limits) {
+    static const nir::OpSet subgroup_ops = nir::ops_with(nir::trait::subgroup);
+    nir::OpSet ops = subgroup_ops;
+    ops.add({Op::load_subgroup_invocation, Op::load_subgroup_size, Op::load_subgroup_id, Op::load_num_subgroups});
+    if (limits.has(tgsi::Opcode::VOTE_ANY)) {
+        ops.remove(Op::vote_any);
+        ops.remove(Op::vote_all);
+    }
+    nir::lower_instructions(shader, ops, lower_subgroup_operation);
+}
+
 void lower_operations(nir::Shader& shader, const tgsi::Limits& limits) {
     for (const nir::Instr& instr : shader.instrs)
         if (instr.components != 0 && instr.bit_size != 1 && instr.bit_size != 32 && !instr.is_constant_or_undef())
@@ -144,16 +162,10 @@ void lower_operations(nir::Shader& shader, const tgsi::Limits& limits) {
     if (!limits.modern_operands && !shader.interface.narrow_integers)
         refuse_nan_tests(shader, limits);
     nir::lower_alu(shader, missing_alu(limits));
-    static const nir::OpSet subgroup_ops = nir::ops_with(nir::trait::subgroup);
-    nir::OpSet ops = subgroup_ops;
+    nir::OpSet ops;
     for (const nir::Instr& instr : shader.instrs)
         if (instr.has(nir::trait::texture) && shader.source(instr, nir::tex_source::projector))
             ops.add(instr.op);
-    ops.add({Op::load_subgroup_invocation, Op::load_subgroup_size, Op::load_subgroup_id, Op::load_num_subgroups});
-    if (limits.has(tgsi::Opcode::VOTE_ANY)) {
-        ops.remove(Op::vote_any);
-        ops.remove(Op::vote_all);
-    }
     if (limits.has_integers())
         ops.add({Op::pack_half, Op::unpack_half_low, Op::imod});
     if (!limits.has(tgsi::Opcode::SIN))

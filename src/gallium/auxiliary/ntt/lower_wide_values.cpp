@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "compiler/nir/form/rewriter.h"
+#include "compiler/nir/lowering/lower_floats.h"
 #include "compiler/nir/lowering/lower_types.h"
 #include "compiler/nir/passes.h"
 #include "gallium/auxiliary/ntt/nir_passes.h"
@@ -137,6 +138,7 @@ void lower_wide_values(nir::Shader& shader, const tgsi::Limits& limits) {
         if (!limits.has(wide_opcode(op, true, true)))
             shader.form.lowered.add(op);
     nir::simplify(shader);
+    nir::expand_doubles(shader, {Op::frexp_mantissa, Op::frexp_exponent});
     nir::lower_instructions(shader, nir::ops_with(nir::trait::alu),
                             [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
                                 return lower_wide_operation(b, instr, sources, limits);

@@ -60,6 +60,9 @@ size_t sets_for_varyings(const nir::Shader& fragment);
 // Gives each texture coordinate that is made of varyings a location laid out as the lookup reads it.
 void place_coordinates(nir::Shader& vertex, nir::Shader& fragment);
 
+// Makes each invocation a subgroup of its own. In lower_operations.cpp.
+void lower_subgroups(nir::Shader& shader, const tgsi::Limits& limits);
+
 // Holds each 64-bit value in two channels, and picks TGSI's instructions for the arithmetic on them.
 void lower_wide_values(nir::Shader& shader, const tgsi::Limits& limits);
 
