@@ -30,7 +30,8 @@ Chip describe_chip(const qpu::Device& device, uint32_t generation, const char* h
         chip.limits.workgroup_invocations = 256;
         chip.limits.geometry_input_components = qpu::max_geometry_inputs;
         chip.limits.geometry_invocations = 32;
-        chip.compiles += {FragmentSubgroups, PreserveDenormals32, TransformFeedback, FramebufferFetch, Multiview};
+        chip.compiles +=
+            {FragmentSubgroups, PreserveDenormals32, TransformFeedback, FramebufferFetch, Multiview, EarlyAndLateTests};
         chip.opengl_offers = {TransformFeedback};
     }
     // Shared memory is ordinary memory here, so its limit is only the driver's.

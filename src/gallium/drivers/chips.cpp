@@ -25,7 +25,7 @@ void describe_features(const tgsi::Driver& driver, Chip& chip) {
     chip.opengl_offers = {Int64,           Float64,       Float32Atomics, TransformFeedback,
                           GeometryStreams, MultiViewport, VertexLayer,    StencilExport};
     chip.compiles += chip.opengl_offers + lowered_features +
-                     FeatureSet{MultisampledImages, FramebufferFetch, Multiview, PostDepthCoverage};
+                     FeatureSet{MultisampledImages, FramebufferFetch, Multiview, PostDepthCoverage, EarlyAndLateTests};
     chip.limits.patch_vertices = max_patch_vertices;
 }
 
