@@ -158,7 +158,7 @@ private:
         std::optional<nir::Shader> joined;
         if (precedes(interface.stage, Stage::Fragment)) {
             joined = join_parts(parts, launch);
-            show({&*joined, 1}, "make-primitive-shader");
+            show({&*joined, 1}, "join-parts");
         }
         const nir::Shader& program = joined ? *joined : parts.back();
         if (options_.validate)

@@ -63,13 +63,13 @@ std::array<Operand, 3> as_multiply_add(nir::Op op, Get get) {
 
 } // namespace
 
-// The same as get_float(), but a half that is widened for this use alone is read where it lies.
-Operand Selector::get_mixed(Value value) {
+// The same as get_float(), but a half that has been widened after `earliest` is read where it lies.
+Operand Selector::get_mixed(Value value, nir::InstrId earliest) {
     const Operand wide = get_float(value);
     while (def(value).op == NirOp::fneg || def(value).op == NirOp::fabs)
         value = source(def(value), 0);
     const NirOp op = def(value).op;
-    if ((op != NirOp::unpack_half_low && op != NirOp::unpack_half_high) || value.index() <= block_start_)
+    if ((op != NirOp::unpack_half_low && op != NirOp::unpack_half_high) || value.index() <= earliest)
         return wide;
     const Operand half = get_source(def(value), 0).with_payload(wide.payload | Narrow);
     return op == NirOp::unpack_half_high ? select_part(half, Word1) : half;
@@ -82,7 +82,7 @@ std::optional<Operand> Selector::get_half(Value value) {
         return std::nullopt;
     if (const std::optional<uint32_t> half = as_half(constant(value)))
         return imm(*half);
-    const Operand mixed = get_mixed(value);
+    const Operand mixed = get_mixed(value, nir::no_instr);
     if ((mixed.payload & Narrow) == 0 || !mixed.is_register())
         return std::nullopt;
     return mixed.with_payload(mixed.payload & ~uint32_t{Narrow});

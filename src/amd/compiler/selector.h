@@ -113,7 +113,8 @@ private:
     // Whether the value's source now holds the value itself, and so can no longer be read in its place.
     bool is_output_modifier(Value value) const;
     std::optional<Operand> fold_min_max(const NirInstr& instr);
-    Operand get_mixed(Value value);
+    Operand get_mixed(Value value, nir::InstrId earliest);
+    Operand get_mixed(Value value) { return get_mixed(value, block_start_); }
     std::optional<Operand> get_half(Value value);
     std::optional<Operand> select_half_operation(Value value, bool clears_high_half);
     Operand select_short_integer(const NirInstr& instr);

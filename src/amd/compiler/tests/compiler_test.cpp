@@ -31,7 +31,8 @@ TEST(RdnaCompiler, CasesPassInBothWaveSizesUnderEachStressMode) {
 }
 
 CompiledShader compile_kernel(const std::string& body, const Stress& stress = {}) {
-    const std::string text = "#version 450\nlayout(local_size_x = 64) in;\n"
+    const std::string text = "#version 450\n#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
+                             "layout(local_size_x = 64) in;\n"
                              "layout(binding = 0) buffer B { uint u[64]; vec4 f[]; };\n"
                              "layout(push_constant) uniform P { uint n; };\n"
                              "void main() { uint i = gl_LocalInvocationIndex;\n" +
@@ -51,6 +52,10 @@ TEST(RdnaCompiler, UsesTheHardwaresOwnForms) {
         {"f[i].x = float(u[i] >> 8 & 255u);", "src0_sel:BYTE_1"},
         {"u[i] = packHalf2x16(unpackHalf2x16(u[i]) * unpackHalf2x16(n));", "v_pk_mul_f16"},
         {"f[i].x *= unpackHalf2x16(u[i]).y;", "v_fma_mix_f32"},
+        {"u[i] = packFloat2x16(sqrt(unpackFloat2x16(u[i])));", "v_sqrt_f16"},
+        {"if (unpackFloat2x16(u[i]).x < 0.5hf) u[i] = 0u;", "_lt_f16"},
+        {"u[i] = pack32(unpack16(u[i]) * unpack16(n) + unpack16(i));", "v_pk_mad_u16"},
+        {"u[i] = uint(max(int16_t(u[i]), int16_t(n)));", "v_max_i16"},
         {"u[i] = u[i] ^ i ^ n;", "v_xor3_b32"},
         {"f[i] = f[i + 64u] + f[i + 128u];", "s_clause"},
     };

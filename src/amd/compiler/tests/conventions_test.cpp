@@ -180,6 +180,19 @@ TEST(RdnaConventions, LayerAndViewportShareAnExportedWord) {
     EXPECT_TRUE(has_code(shader, R"(v_lshl_or_b32 (v\d+), v\d+, 16, v\d+...exp pos1 off, off, \1, off done)"));
 }
 
+TEST(RdnaConventions, TheStencilIsTheSecondChannelOfTheDepthExport) {
+    const auto with = [](const std::string& more) {
+        return compile_texts({{Stage::Fragment, "#extension GL_ARB_shader_stencil_export : require\n"
+                                                "void main() { gl_FragStencilRefARB = 5;" +
+                                                    more + "}"}})
+            .shaders.at(0);
+    };
+    EXPECT_EQ(launch_of(with("")).depth_outputs, WritesStencil);
+    EXPECT_TRUE(has_code(with(""), R"(v_mov_b32_e32 (v\d+), 0x50000...exp mrtz \1, \1, off, off done compr)"));
+    EXPECT_TRUE(
+        has_code(with("gl_FragDepth = 0.5;"), R"(v_mov_b32_e32 (v\d+), 5 ...exp mrtz v\d+, \1, off, off done)"));
+}
+
 TEST(RdnaConventions, AMissingPositionIsTheOrigin) {
     EXPECT_TRUE(has_code(compile_texts({{Stage::Vertex, "void main() {}"}}).shaders[0],
                          R"(v_mov_b32_e32 (v\d+), 1.0...exp pos0 (v\d+), \2, \2, \1 done)"));

@@ -77,6 +77,7 @@ private:
         case SpvDecorationCentroid: declared.centroid = true; break;
         case SpvDecorationSample: declared.sample = true; break;
         case SpvDecorationPatch: declared.patch = true; break;
+        case SpvDecorationPerVertexKHR: declared.uninterpolated = true; break;
         case SpvDecorationInvariant: declared.invariant = true; break;
         case SpvDecorationRelaxedPrecision: declared.relaxed_precision = true; break;
         case SpvDecorationLocation: declared.location = word(kind + 1); break;
@@ -180,7 +181,7 @@ private:
     bool is_per_vertex(const Declaration& declared) const {
         if (declared.patch || (declared.storage != Storage::Input && declared.storage != Storage::Output))
             return false;
-        return stage_ == Stage::TessControl ||
+        return stage_ == Stage::TessControl || declared.uninterpolated ||
                (declared.storage == Storage::Input && (stage_ == Stage::TessEvaluation || stage_ == Stage::Geometry));
     }
 

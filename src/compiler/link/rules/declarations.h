@@ -33,6 +33,7 @@ struct Declaration {
     uint32_t component = 0, stream = 0;
     bool flat = false, no_perspective = false, centroid = false, sample = false, invariant = false;
     bool patch = false, relaxed_precision = false;
+    bool uninterpolated = false; // a fragment shader's `pervertexEXT` input
     bool used = false; // statically, by a function that the entry point can reach
     uint64_t initializer = 0; // a hash of its value, or 0
     std::vector<uint32_t> stored_values; // for a private variable, the ids that are stored to all of it, in order
