@@ -120,7 +120,14 @@ enum tepui_rdna_table_kind {
     TEPUI_RDNA_TABLE_SAMPLERS = 6, /* 4 words */
     TEPUI_RDNA_TABLE_VERTEX_BUFFER = 7, /* the descriptor of the attribute whose location is in `resource` */
     TEPUI_RDNA_TABLE_WORKGROUPS = 8, /* their number in x, y and z */
-    TEPUI_RDNA_TABLE_DRAW_PARAMETERS = 9 /* the base vertex, base instance and draw ID */
+    TEPUI_RDNA_TABLE_DRAW_PARAMETERS = 9, /* the base vertex, base instance and draw ID */
+    TEPUI_RDNA_TABLE_OFFCHIP_RING = 10, /* this and the next five are buffer descriptors */
+    TEPUI_RDNA_TABLE_FACTOR_RING = 11,
+    TEPUI_RDNA_TABLE_GEOMETRY_RING = 12, /* of the stream in `resource` */
+    TEPUI_RDNA_TABLE_COPY_RING = 13,
+    TEPUI_RDNA_TABLE_FEEDBACK_BUFFER = 14, /* whose number is in `resource` */
+    TEPUI_RDNA_TABLE_SAMPLE_POSITIONS = 15,
+    TEPUI_RDNA_TABLE_COLOR_TARGET = 16 /* an image descriptor of the target in `resource` */
 };
 
 /* The `kind` of a row of `attributes`. */
@@ -128,7 +135,16 @@ enum tepui_rdna_attribute_kind {
     TEPUI_RDNA_ATTRIBUTE_SMOOTH = 0,
     TEPUI_RDNA_ATTRIBUTE_FLAT = 1,
     TEPUI_RDNA_ATTRIBUTE_POINT_COORD = 2,
-    TEPUI_RDNA_ATTRIBUTE_PRIMITIVE_ID = 3
+    TEPUI_RDNA_ATTRIBUTE_PRIMITIVE_ID = 3,
+    TEPUI_RDNA_ATTRIBUTE_PER_VERTEX = 4
+};
+
+/* The value `hardware_stage`. */
+enum tepui_rdna_hardware_stage {
+    TEPUI_RDNA_STAGE_PRIMITIVE = 0,
+    TEPUI_RDNA_STAGE_HULL = 1,
+    TEPUI_RDNA_STAGE_LEGACY_GEOMETRY = 2,
+    TEPUI_RDNA_STAGE_LEGACY_VERTEX = 3
 };
 
 /* ---- i915, r300, r500 ---- */

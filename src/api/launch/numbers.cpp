@@ -112,10 +112,22 @@ static_assert(TEPUI_RDNA_TABLE_VERTEX_BUFFER == int(rdna::TableEntry::Kind::Vert
 static_assert(TEPUI_RDNA_TABLE_WORKGROUPS == int(rdna::TableEntry::Kind::Workgroups));
 static_assert(TEPUI_RDNA_TABLE_DRAW_PARAMETERS == int(rdna::TableEntry::Kind::DrawParameters));
 
+static_assert(TEPUI_RDNA_TABLE_OFFCHIP_RING == int(rdna::TableEntry::Kind::OffchipRing));
+static_assert(TEPUI_RDNA_TABLE_FACTOR_RING == int(rdna::TableEntry::Kind::FactorRing));
+static_assert(TEPUI_RDNA_TABLE_GEOMETRY_RING == int(rdna::TableEntry::Kind::GeometryRing));
+static_assert(TEPUI_RDNA_TABLE_COPY_RING == int(rdna::TableEntry::Kind::CopyRing));
+static_assert(TEPUI_RDNA_TABLE_FEEDBACK_BUFFER == int(rdna::TableEntry::Kind::FeedbackBuffer));
+static_assert(TEPUI_RDNA_TABLE_SAMPLE_POSITIONS == int(rdna::TableEntry::Kind::SamplePositions));
+static_assert(TEPUI_RDNA_TABLE_COLOR_TARGET == int(rdna::TableEntry::Kind::ColorTarget));
 static_assert(TEPUI_RDNA_ATTRIBUTE_SMOOTH == int(rdna::Attribute::Kind::Smooth));
 static_assert(TEPUI_RDNA_ATTRIBUTE_FLAT == int(rdna::Attribute::Kind::Flat));
 static_assert(TEPUI_RDNA_ATTRIBUTE_POINT_COORD == int(rdna::Attribute::Kind::PointCoord));
 static_assert(TEPUI_RDNA_ATTRIBUTE_PRIMITIVE_ID == int(rdna::Attribute::Kind::PrimitiveId));
+static_assert(TEPUI_RDNA_ATTRIBUTE_PER_VERTEX == int(rdna::Attribute::Kind::PerVertex));
+static_assert(TEPUI_RDNA_STAGE_PRIMITIVE == int(rdna::HardwareStage::Primitive));
+static_assert(TEPUI_RDNA_STAGE_HULL == int(rdna::HardwareStage::Hull));
+static_assert(TEPUI_RDNA_STAGE_LEGACY_GEOMETRY == int(rdna::HardwareStage::LegacyGeometry));
+static_assert(TEPUI_RDNA_STAGE_LEGACY_VERTEX == int(rdna::HardwareStage::LegacyVertex));
 #endif
 
 } // namespace tepui
