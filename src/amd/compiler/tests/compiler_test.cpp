@@ -53,7 +53,7 @@ TEST(RdnaCompiler, UsesTheHardwaresOwnForms) {
         {"u[i] = packHalf2x16(unpackHalf2x16(u[i]) * unpackHalf2x16(n));", "v_pk_mul_f16"},
         {"f[i].x *= unpackHalf2x16(u[i]).y;", "v_fma_mix_f32"},
         {"u[i] = packFloat2x16(sqrt(unpackFloat2x16(u[i])));", "v_sqrt_f16"},
-        {"if (unpackFloat2x16(u[i]).x < 0.5hf) u[i] = 0u;", "_lt_f16"},
+        {"if (unpackFloat2x16(u[i]).x < 0.5hf) u[i] = 0u;", "v_cmp_gt_f16"},
         {"u[i] = pack32(unpack16(u[i]) * unpack16(n) + unpack16(i));", "v_pk_mad_u16"},
         {"u[i] = uint(max(int16_t(u[i]), int16_t(n)));", "v_max_i16"},
         {"u[i] = u[i] ^ i ^ n;", "v_xor3_b32"},
