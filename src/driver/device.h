@@ -2,7 +2,7 @@
 //
 // A Device owns the simulated memory. For each launch it asks the application's Bindings for uniforms and descriptors,
 // and hands them to the program's Executor, which runs the shaders. Around those it does the fixed-function work of a
-// draw with src/runtime: it fetches vertices, assembles primitives and rasterises them.
+// draw with src/runtime: it assembles primitives, fetches vertices, captures feedback and rasterises.
 #pragma once
 
 #include <span>

@@ -187,6 +187,10 @@ void Renderer::draw(const CompiledPipeline& pipeline, const driver::Launch& laun
     require_supported(setup.front.mode == runtime::PolygonMode::Fill && setup.back.mode == runtime::PolygonMode::Fill &&
                           launch.provoking == runtime::Provoking::Last && !launch.draw->colors[0]->blend,
                       "polygon modes, blending or the first vertex as the provoking one");
+    require_supported(setup.clips_near && setup.clips_far, "depth clamping");
+    for (const CompiledStage& stage : pipeline.stages)
+        for (const Varying& output : stage.interface.outputs)
+            require_supported(output.location != location::viewport_index, "several viewports");
     Context& context = context_for(pipeline);
     BoundState state(context, pipeline, launch);
     const driver::Surface surface = driver::surface_of(launch.memory, framebuffer.colors[0]);
