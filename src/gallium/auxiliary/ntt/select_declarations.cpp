@@ -57,14 +57,17 @@ tgsi::Register Selector::declare(tgsi::File file, std::vector<std::string> words
 }
 
 std::string Selector::semantic(uint32_t place, tgsi::File file) const {
-    if (const auto special = semantics_.find(place); special != semantics_.end())
-        return special->second;
     const Stage stage = shader_.stage();
     const bool is_output = file == tgsi::File::Output;
+    // The special semantics are those of varyings, and a colour target may have the number of one.
+    if (is_output && stage == Stage::Fragment)
+        return semantic_of_location(place, "COLOR");
+    if (const auto special = semantics_.find(place); special != semantics_.end())
+        return special->second;
     const bool has_patches = stage == (is_output ? Stage::TessControl : Stage::TessEvaluation);
     if (has_patches && place >= location::first_patch && place < location::first_builtin)
         return fmt::format("PATCH[{}]", place - location::first_patch);
-    return semantic_of_location(place, is_output && stage == Stage::Fragment ? "COLOR" : "GENERIC");
+    return semantic_of_location(place, "GENERIC");
 }
 
 // Where in the pixel a fragment shader's input is declared to be interpolated. If the varyings that share its location
