@@ -13,8 +13,9 @@ namespace tepui::tools {
 namespace {
 
 // Its one attribute is the corner's normalised position.
-nir::Shader corner_shader(const Interface& fragment) {
+nir::Shader corner_shader(const Interface& fragment, const nir::Tuning& tuning) {
     nir::Shader shader;
+    shader.form.scalar = tuning.scalar;
     shader.interface = {.stage = Stage::Vertex,
                         .inputs = {{.name = "corner", .components = 2}},
                         .outputs = {{.name = "gl_Position", .location = location::position}}};
@@ -59,7 +60,7 @@ driver::Program compile_for_picture(std::string_view target, const Module& fragm
     std::vector<nir::Shader> stages = read_stages(backend, {&fragment, 1}, options);
     // Vulkan's y counts rows in memory. Flipping it would also flip the sign of a derivative.
     stages[0].interface.fragment.origin_upper_left &= spirv::inspect(fragment).opengl;
-    stages.insert(stages.begin(), corner_shader(stages[0].interface));
+    stages.insert(stages.begin(), corner_shader(stages[0].interface, backend.tuning(Stage::Vertex, options)));
     for (nir::Shader& stage : stages)
         optimize_stage(backend, stage, options);
     lower_stages_for_key(backend, stages, key, options);
