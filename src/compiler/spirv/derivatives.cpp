@@ -18,6 +18,9 @@ void Reader::require_derivatives() {
 }
 
 Value Reader::derivative(Op op, Value value) {
+    // OpenGL's extension defines this for a compute shader that states no arrangement of quads.
+    if (opengl_ && entry_.stage == Stage::Compute && !has_derivatives())
+        return b.constant(0, b.bit_size(value)).splat(value.components());
     require_derivatives();
     const unsigned bit_size = b.bit_size(value);
     value = to_32_bits(value, BaseType::Float);

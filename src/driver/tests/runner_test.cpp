@@ -46,6 +46,8 @@ TEST(Runner, MistakesAndWrongAnswersNameTheirLines) {
         {"feedback", "10000000006", "10000000007", "case:24: the buffer holds 10000000006"},
         {"feedback", "m[0] GL_UNIFORM_TYPE", "n GL_UNIFORM_TYPE", "case:27: the program has no active GL_UNIFORM 'n'"},
         {"framebuffers", "fb read winsys", "", "case:45: a multisampled framebuffer cannot be probed"},
+        {"patches", "uniform dmat2 scale 0", "uniform mat2 scale 0",
+         "case:41: the uniform 'scale' has the type dmat2x2"},
         {"patches", "endlist", "", "case:49: the display list has not been ended"},
     };
     for (const auto& change : changes) {
@@ -55,18 +57,23 @@ TEST(Runner, MistakesAndWrongAnswersNameTheirLines) {
     }
 }
 
-// Five colour targets are too many for this chip, but only a requirement that it does not meet excuses that.
-TEST(Runner, ALimitIsJudgedByTheChipsDescription) {
-    if (backend_named("v3d42") == nullptr)
-        GTEST_SKIP();
-    const auto outcome = [](const char* requirement) {
-        const std::string text = fmt::format("[require]\nGLSL >= 3.30\n{}\n[fragment shader]\n"
-                                             "layout(location = 4) out vec4 c;\nvoid main() {{ c = vec4(1); }}\n",
-                                             requirement);
-        return run(parse("case", text), {.target = "v3d42"}).outcome;
+TEST(Runner, RequirementsAreJudgedByTheChipsDescription) {
+    const auto outcome = [](const char* target, const char* requirement, unsigned color_target) {
+        const std::string text =
+            fmt::format("[require]\n{}\n[fragment shader]\nvoid main() {{ gl_FragData[{}] = vec4(1); }}\n", requirement,
+                        color_target);
+        return run(parse("case", text), {.target = target}).outcome;
     };
-    EXPECT_EQ(outcome("INT GL_MAX_DRAW_BUFFERS >= 5"), Outcome::Skip);
-    EXPECT_EQ(outcome("INT GL_MAX_DRAW_BUFFERS >= 4"), Outcome::Fail);
+    // Five colour targets are too many for this chip, but only a requirement that it does not meet excuses that.
+    if (backend_named("v3d42") != nullptr) {
+        EXPECT_EQ(outcome("v3d42", "INT GL_MAX_DRAW_BUFFERS >= 5", 4), Outcome::Skip);
+        EXPECT_EQ(outcome("v3d42", "INT GL_MAX_DRAW_BUFFERS >= 4", 4), Outcome::Fail);
+    }
+    if (backend_named("r500") != nullptr) {
+        EXPECT_EQ(outcome("r500", "GL_ARB_gpu_shader_fp64", 0), Outcome::Skip);
+        EXPECT_EQ(outcome("r500", "!GL_ARB_gpu_shader_fp64", 0), Outcome::Pass);
+    }
+    EXPECT_EQ(outcome("nir", "GL_ARB_gpu_shader_fp64", 0), Outcome::Pass);
 }
 
 } // namespace tepui::shader_test

@@ -81,7 +81,7 @@ constexpr Pattern patterns[] = {
     {Verb::AtomicCounter, "atomic counter N N I"},
     {Verb::TextureRgbw, "texture rgbw N N N W?"},
     {Verb::TextureStripes, "texture rgbw W N N? N? N?"},
-    {Verb::TextureMiptree, "texture miptree N"},
+    {Verb::TextureMiptree, "texture miptree N N? N?"}, // piglit ignores the sizes
     {Verb::TextureCheckerboard, "texture checkerboard N N N N F F F F F F F F"},
     {Verb::TextureQuads, "texture quads N N N N N N F F F F F F F F F F F F F F F F"},
     {Verb::TextureInteger, "texture integer N N N I I W"},

@@ -1,11 +1,12 @@
-// A case is skipped only for what it really uses. So an extension is listed here only if no target has it and no
-// shader need name it. Any other shows where it is used: the front end and the chip's description each refuse by name
-// what they lack. Likewise a limit that is too low counts only once the program does not fit.
+// A case is skipped only for what the target lacks. An extension that needs one of the optional features is judged by
+// the chip's description, and a few that no target has are listed here. Any other shows where it is used, since the
+// front end refuses by name what it lacks. A limit that is too low counts only once the program does not fit.
 #include "tools/shader_test/requirements.h"
 
 #include <algorithm>
 
 #include "api/compile.h"
+#include "compiler/glsl/offered_extensions.h"
 #include "tools/shader_test/commands.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -30,6 +31,16 @@ const MissingExtension* find_missing_extension(std::string_view name) {
     const auto* found = std::find_if(std::begin(missing_extensions), std::end(missing_extensions),
                                      [&](const MissingExtension& row) { return to_lower(row.name) == to_lower(name); });
     return found == std::end(missing_extensions) ? nullptr : found;
+}
+
+bool chip_lacks(std::string_view extension, std::string_view target) {
+    const Backend* backend = backend_named(target);
+    if (backend == nullptr)
+        return false;
+    const std::vector<std::string> lacking =
+        glsl::extensions_beyond(backend->chip().compiles + backend->chip().opengl_offers);
+    return std::any_of(lacking.begin(), lacking.end(),
+                       [&](const std::string& name) { return same_letters(name, extension); });
 }
 
 // What glGetIntegerv would give, if the target's description says.
@@ -79,7 +90,10 @@ void check_requirement(const std::string& text, const Place& place, std::string_
     const std::string word(split_words(text).front());
     if (const MissingExtension* missing = find_missing_extension(word))
         fail_at(place, ErrorKind::Unsupported, "{} ({}) is not supported", word, missing->feature);
-    if (word.starts_with("!GL_") && find_missing_extension(word.substr(1)) == nullptr)
+    if (word.starts_with("GL_") && chip_lacks(word, target))
+        fail_at(place, ErrorKind::Unsupported, "{} is not supported on {}", word, target);
+    if (word.starts_with("!GL_") && find_missing_extension(word.substr(1)) == nullptr &&
+        !chip_lacks(word.substr(1), target))
         fail_at(place, ErrorKind::Unsupported, "turning off the extension {} is not supported", word.substr(1));
     const std::optional<LimitLine> limit = judge_limit(text, target);
     const bool wants_less = limit ? limit->is_upper_bound && !limit->holds.value_or(false)

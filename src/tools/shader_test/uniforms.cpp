@@ -18,7 +18,7 @@ void store_element(const Uniform& uniform, uint32_t index, const uint32_t* words
     const uint32_t bytes = 4 * given.words;
     const bool by_rows = uniform.row_major && uniform.columns > 1;
     for (size_t column = 0; column < uniform.columns; ++column)
-        for (size_t row = 0; row < uniform.rows; ++row, words += given.words) {
+        for (size_t row = 0; row < std::min(uniform.rows, given.rows); ++row, words += given.words) {
             const uint32_t truth = (given.base == BaseType::Float ? as_float(*words) != 0 : *words != 0) ? 1 : 0;
             const size_t offset =
                 uniform.offset + size_t{index} * uniform.array_stride +
@@ -47,8 +47,8 @@ void Uniforms::check_fits(const Value& value, std::string_view name, ValueType d
     const bool converts = declared.base == BaseType::Bool && type.words == 1;
     const bool rows_fit = type.rows == declared.rows ||
                           (type.columns == 1 && type.rows > declared.rows && value.values_given == declared.rows);
-    if (value.command.line == 0 ||
-        (rows_fit && type.columns == declared.columns && (type.base == declared.base || converts)))
+    if (value.command.line == 0 || (rows_fit && type.columns == declared.columns && type.words == declared.words &&
+                                    (type.base == declared.base || converts)))
         return;
     // The front end has made a handle of each sampler and image, and such a one can still be set to a unit.
     if (type_name(type) == "int" && type_name(declared) == "uvec2" && file_.mentions("GL_ARB_bindless_texture"))
@@ -141,8 +141,7 @@ void Uniforms::fill(const Uniform& uniform, std::optional<Stage> stage, std::opt
                     std::span<uint8_t> block) const {
     const uint32_t count = std::max(uniform.array_size, 1U);
     const size_t words = uniform.initial.size() / count;
-    const ValueType declared{uniform.type, uniform.rows, uniform.columns,
-                             uint8_t(std::max<size_t>(words / uniform.rows / uniform.columns, 1))};
+    const ValueType declared{uniform.type, uniform.rows, uniform.columns, uint8_t(uniform.bit_size == 64 ? 2 : 1)};
     for (uint32_t i = 0; i < count && words != 0; ++i)
         store_element(uniform, i, &uniform.initial[i * words], declared, block);
     for (uint32_t i = 0; i < count && uniform.name.starts_with("gl_"); ++i) {
@@ -150,14 +149,17 @@ void Uniforms::fill(const Uniform& uniform, std::optional<Stage> stage, std::opt
         std::array<uint32_t, 16> bits{};
         std::transform(floats.begin(), floats.end(), bits.begin(),
                        [&](float x) { return uniform.type == BaseType::Float ? as_bits(x) : uint32_t(x); });
-        store_element(uniform, i, bits.data(), {}, block);
+        store_element(uniform, i, bits.data(), declared, block);
     }
     for (const auto& [value, index] : settings(uniform.name, stage, block_element))
         if (index < count) {
             // In a block glslang makes a uint of a boolean.
             ValueType type = declared;
-            if (!stage && type.base == BaseType::Uint && value->type.words == 1 && value->type.base != type.base)
+            if (!stage && type.base == BaseType::Uint && type.words == 1 && value->type.base != type.base)
                 type.base = BaseType::Bool;
+            // There piglit also writes just the first components of a vector, if that is the command's type.
+            if (!stage && type.columns == 1)
+                type.rows = std::min(type.rows, value->type.rows);
             check_fits(*value, uniform.name, type);
             store_element(uniform, index, value->words.data(), value->type, block);
         }

@@ -65,6 +65,7 @@ void check_probe(const SuiteTable& table, const char* key, const std::string& pa
 std::vector<TestCase> gather_cases(const SuiteTable& table, const std::vector<std::string>& listed,
                                    const TestArguments& arguments, const CaseTarget& target) {
     std::vector<TestCase> cases;
+    cases.reserve(listed.size());
     CaseFinder finder(target.roots);
     for (const std::string& entry : listed)
         cases.push_back(finder.find(entry));

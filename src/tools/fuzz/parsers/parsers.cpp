@@ -110,7 +110,8 @@ void feed_tgsi(Bytes input) {
 bool is_slow(const shader_test::Command& command) {
     using shader_test::Verb;
     const bool makes_work = (command.verb >= Verb::Ssbo && command.verb <= Verb::TextureShadow) ||
-                            command.verb == Verb::DrawArrays || command.has(shader_test::form::instanced);
+                            command.verb == Verb::DrawArrays || command.verb == Verb::FbMultisampled ||
+                            command.has(shader_test::form::instanced);
     const double most = command.verb == Verb::Compute ? 4 : makes_work ? 64 : INFINITY;
     return std::any_of(command.numbers.begin(), command.numbers.end(),
                        [&](double number) { return number > most && number <= (1 << 30); });
