@@ -102,8 +102,9 @@ TEST_P(Drawing, SharedEdgesAreBlendedOnce) {
 }
 
 TEST_P(Drawing, InterpolatesInPerspectiveThroughTheNearPlane) {
-    // A floor at y = -1 that runs from behind the eye, seen with w = distance. The varying is the distance.
-    draw(Topology::Triangles, {{-100, -1, -3, -1, -1}, {0, -1, 18, 20, 20}, {100, -1, -3, -1, -1}});
+    // A floor at y = -1 that runs from behind the eye, seen with w = distance. The varying is the distance. The
+    // corners fall on whole pixels, since V3D's shaders round them to subpixels before anything is clipped.
+    draw(Topology::Triangles, {{-100, -1, -3, -1, -1}, {0, -1, 14, 16, 16}, {100, -1, -3, -1, -1}});
     EXPECT_NEAR(at(16, 7), 16 / 8.5, 1e-4);
     EXPECT_EQ(at(16, 20), 0);
 }

@@ -248,7 +248,7 @@ TEST(V3dLimits, MissingFeaturesAreNamed) {
                        "[vertex shader]\n#extension GL_ARB_shader_viewport_layer_array : require\n"
                        "void main() { gl_Position = vec4(1); gl_Layer = 1; }\n" +
                        white_shader,
-                   "gl_Layer");
+                   "layer and viewport from a vertex shader");
     expect_refusal("v3d42",
                    limits_header +
                        "[vertex shader]\nin vec4 p;\nvoid main() { gl_Position = p; gl_CullDistance[0] = p.x; }\n"

@@ -245,7 +245,10 @@ private:
         if (reg.file != File::Input && reg.file != File::Output)
             return false;
         const std::vector<bool>& marks = per_vertex_[reg.file == File::Output];
-        return size_t(reg.index.base) < marks.size() ? marks[reg.index.base] : reg.has_dimension && !marks.empty();
+        // The constant part of a computed index need not name a register.
+        if (!is_declared(reg.file, reg.index.base))
+            return reg.has_dimension && !marks.empty();
+        return size_t(reg.index.base) < marks.size() && marks[reg.index.base];
     }
 
     void read_register(LineReader& line, Register& reg) const {
