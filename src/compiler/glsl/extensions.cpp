@@ -32,7 +32,8 @@ std::string lookup_without_kind(std::string_view name, bool only_arrays) {
 
 std::vector<std::string_view> added_extensions(const Version& version) {
     if (version.is_es() && version.number >= 310)
-        return {"GL_NV_image_formats", "GL_OES_viewport_array", coherent_fetch, noncoherent_fetch};
+        return {"GL_NV_image_formats", "GL_OES_viewport_array", maximal_reconvergence, coherent_fetch,
+                noncoherent_fetch};
     if (version.is_es())
         return {coherent_fetch, noncoherent_fetch};
     return {"GL_AMD_conservative_depth",
@@ -52,6 +53,7 @@ std::vector<std::string_view> added_extensions(const Version& version) {
             "GL_NV_shader_atomic_float",
             coherent_fetch,
             noncoherent_fetch,
+            maximal_reconvergence,
             shader4,
             counter_operations,
             texture_arrays};

@@ -13,6 +13,7 @@ namespace tepui::glsl {
 
 inline constexpr std::string_view coherent_fetch = "GL_EXT_shader_framebuffer_fetch";
 inline constexpr std::string_view noncoherent_fetch = "GL_EXT_shader_framebuffer_fetch_non_coherent";
+inline constexpr std::string_view maximal_reconvergence = "GL_EXT_maximal_reconvergence";
 
 std::vector<std::string_view> added_extensions(const Version& version);
 

@@ -153,6 +153,12 @@ void Tokens::declare(const std::string& text) {
     declarations_ += text + ' ';
 }
 
+void Tokens::enable(std::string_view extension) {
+    if (extensions_.emplace(extension).second)
+        directives_.insert(directives_.begin(),
+                           {0, {keep(fmt::format("#extension {} : enable", extension)), 0, tokens_[0].line}});
+}
+
 std::string Tokens::print(const Version& version, LineTable& table) const {
     const size_t start = std::max<size_t>(table.lines.size(), 2);
     std::vector<uint32_t> files;

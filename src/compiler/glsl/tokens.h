@@ -52,6 +52,8 @@ public:
     void surround(size_t first, size_t last, std::string_view before, std::string_view after);
     // Adds a global declaration before the source's own.
     void declare(const std::string& text);
+    // Adds an #extension line before the source's own.
+    void enable(std::string_view extension);
 
     std::string print(const Version& version, LineTable& table) const;
 

@@ -1,5 +1,7 @@
-// The variables of framebuffer fetch and of a variable workgroup size, which glslang lacks. They become ordinary ones,
-// and repair() gives them their meaning.
+// The built-in variables of extensions that glslang lacks or mistranslates. Those of framebuffer fetch and of a
+// variable workgroup size become ordinary ones, and repair() gives them their meaning.
+#include <algorithm>
+
 #include "compiler/glsl/extensions.h"
 #include "compiler/glsl/rewrite/rewriter.h"
 #include "util/text.h"
@@ -8,6 +10,7 @@ namespace tepui::glsl {
 namespace {
 
 constexpr std::string_view last_data_variable = "tepui_LastFragData";
+constexpr unsigned first_version_with_subgroups = 140;
 
 } // namespace
 
@@ -32,6 +35,11 @@ void Rewriter::use_added_variable(size_t token, bool is_declared) {
     if (tokens_[token] == "gl_LocalGroupSizeARB" && has_extension("GL_ARB_compute_variable_group_size")) {
         declare_once(fmt::format("uvec3 {};", group_size_variable));
         tokens_.replace(token, token, fmt::format("uvec3({})", group_size_variable));
+    } else if (tokens_[token] == "gl_SubGroupSizeARB" && has_extension("GL_ARB_shader_ballot")) {
+        // For OpenGL, glslang makes this one a uniform.
+        tokens_.enable("GL_KHR_shader_subgroup_basic");
+        findings_.least_version = std::max(findings_.least_version, first_version_with_subgroups);
+        tokens_.replace(token, token, "gl_SubgroupSize");
     } else if (tokens_[token] == "gl_LastFragData" && stage_ == Stage::Fragment &&
                (is_declared || has_extension(coherent_fetch))) {
         if (!is_declared)

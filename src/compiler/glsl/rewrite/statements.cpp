@@ -2,6 +2,7 @@
 // not know it stops editing, and leaves the verdict to glslang.
 #include <utility>
 
+#include "compiler/glsl/extensions.h"
 #include "compiler/glsl/rewrite/rewriter.h"
 #include "util/text.h"
 
@@ -79,8 +80,12 @@ size_t Rewriter::past_brackets(size_t open) const {
 }
 
 void Rewriter::skip_attributes() {
-    while (peek() == "[" && peek(1) == "[")
-        at_ = past_brackets(at_);
+    while (peek() == "[" && peek(1) == "[") {
+        const size_t first = std::exchange(at_, past_brackets(at_));
+        // nir's control flow always reconverges, and older glslang lacks the attribute.
+        if (at_ == first + 5 && tokens_[first + 2] == "maximally_reconverges" && has_extension(maximal_reconvergence))
+            tokens_.replace(first, at_ - 1, "");
+    }
 }
 
 void Rewriter::scoped_statement() {

@@ -132,6 +132,17 @@ TEST(GlslExtensions, Shader4HasItsOwnSpellings) {
                  "no error");
 }
 
+TEST(GlslExtensions, TheSubgroupSizeIsNoUniform) {
+    EXPECT_NE(opengl_result("#extension GL_ARB_shader_ballot : require", "d[0] = gl_SubGroupSizeARB;"), 0U);
+}
+
+TEST(GlslExtensions, MaximalReconvergenceIsTaken) {
+    const std::string main = "void main() [[maximally_reconverges]] {}";
+    EXPECT_STREQ(fragment_verdict("450\n#extension GL_EXT_maximal_reconvergence : require\n" + main).what(),
+                 "no error");
+    EXPECT_EQ(fragment_verdict("450\n" + main).kind(), ErrorKind::InvalidInput);
+}
+
 TEST(GlslExtensions, AnImplicitLengthCountsLaterIndices) {
     EXPECT_EQ(opengl_result("float g[];", "int a[]; d[0] = a.length() * 10 + g.length(); a[4] = 1; g[1] = 0.0;"), 52U);
 }
