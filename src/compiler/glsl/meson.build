@@ -41,6 +41,7 @@ else
     'rewrite/bindless.cpp',
     'rewrite/bit_functions.cpp',
     'rewrite/built_in_functions.cpp',
+    'rewrite/calls.cpp',
     'rewrite/constants.cpp',
     'rewrite/declarations.cpp',
     'rewrite/expressions.cpp',

@@ -43,7 +43,8 @@ std::optional<Rewriter::Table> Rewriter::table_for(const Type& type, std::string
 // After a variable's initialiser. Returns its table, if it is a constant.
 Rewriter::Table* Rewriter::note_table(const Qualifiers& qualifiers, size_t name_token, const Symbol& symbol,
                                       const Expression& initial) {
-    const auto precision = std::ranges::find_if(qualifiers.words, [](auto word) { return word.ends_with('p'); });
+    const auto precision = std::ranges::find_if(
+        qualifiers.words, [](auto word) { return word == "highp" || word == "mediump" || word == "lowp"; });
     const bool has_precision = precision != qualifiers.words.end();
     std::optional<Table> found = table_for(symbol.type, has_precision ? *precision : "");
     if (!found || !initial.is_constant || !qualifiers.layout.empty())

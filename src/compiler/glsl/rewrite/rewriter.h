@@ -160,13 +160,17 @@ private:
     Expression element(Expression base);
     Expression field(Expression base);
     Expression method(std::string_view name, Expression base);
-    Expression call(std::string_view name, size_t first);
-    Expression constructor(const Type& type, size_t first);
-    Expression aggregate(Type type, std::vector<Expression> elements, size_t first);
-    std::vector<Expression> arguments();
+    static Type arithmetic_type(std::span<const Expression> operands);
     // An expression from `first` to the last token read. If it has no value, the operands are settled.
     Expression combine(size_t first, std::span<Expression> operands, const Type& type, Folded value = {});
     static std::shared_ptr<const Constant> value_as(const Expression& expression, const Type& type);
+
+    // calls.cpp
+    Expression call(std::string_view name, size_t first);
+    Expression built_in_call(std::string_view name, size_t first, std::vector<Expression> all);
+    Expression constructor(const Type& type, size_t first);
+    Expression aggregate(Type type, std::vector<Expression> elements, size_t first);
+    std::vector<Expression> arguments();
 
     // workarounds.cpp
     void settle(Expression& expression, bool glslang_folds_it = true);
