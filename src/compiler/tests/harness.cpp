@@ -23,6 +23,18 @@ struct OneBuffer final : driver::Bindings {
     driver::Descriptor descriptor(const Resource&, uint32_t) override { return buffer; }
 };
 
+// The program is made here, since it must not outlive the device.
+Words dispatch(const std::function<driver::Program()>& make_program, Words data) {
+    driver::Device device;
+    const runtime::Region& region = device.memory.allocate_words("data", data);
+    OneBuffer bindings;
+    bindings.buffer.address = region.address();
+    bindings.buffer.size = uint32_t(region.size());
+    device.dispatch(make_program(), bindings, {1, 1, 1});
+    std::memcpy(data.data(), region.bytes().data(), region.size());
+    return data;
+}
+
 } // namespace
 
 Module from_glsl(Stage stage, const std::string& text) {
@@ -97,14 +109,11 @@ unsigned count(const nir::Shader& shader, nir::Op op) {
 }
 
 Words run(const nir::Shader& shader, Words data) {
-    driver::Device device;
-    const runtime::Region& region = device.memory.allocate_words("data", data);
-    OneBuffer bindings;
-    bindings.buffer.address = region.address();
-    bindings.buffer.size = uint32_t(region.size());
-    device.dispatch(driver::Program({shader}), bindings, {1, 1, 1});
-    std::memcpy(data.data(), region.bytes().data(), region.size());
-    return data;
+    return dispatch([&] { return driver::Program({shader}); }, std::move(data));
+}
+
+Words run_on(const char* target, const Module& module, Words data) {
+    return dispatch([&] { return driver::Program(target, {&module, 1}, {}, {.validate = true}); }, std::move(data));
 }
 
 Words run(const Module& module, const Words& data) {

@@ -32,6 +32,8 @@ unsigned count(const nir::Shader& shader, nir::Op op);
 Words run(const nir::Shader& shader, Words data);
 // Also checks that the result is the same before and after optimising.
 Words run(const Module& module, const Words& data);
+// The same on a target's simulator, with all checkers on.
+Words run_on(const char* target, const Module& module, Words data);
 
 // What `action` throws, or an Internal error that says "no error".
 Error error_of(const std::function<void()>& action);

@@ -12,6 +12,7 @@ unit_tests += {'front': {'dependencies': [shader_test_dep, spirv_tools_dep], 'so
   '../nir/tests/lower_types_test.cpp',
   '../spirv/tests/bad_input_test.cpp',
   '../spirv/tests/control_flow_test.cpp',
+  '../spirv/tests/extensions_test.cpp',
   '../spirv/tests/interface_test.cpp',
   '../spirv/tests/values_test.cpp',
   'harness.cpp',

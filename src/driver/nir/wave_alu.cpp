@@ -1,4 +1,5 @@
 // The interpreter's arithmetic. It is the table that constant folding uses, under the shader's float controls.
+#include <algorithm>
 #include <cfenv>
 #include <cmath>
 
@@ -11,6 +12,17 @@ namespace {
 uint64_t flushed(uint64_t pattern, unsigned bits) {
     const uint64_t sign = uint64_t{1} << (bits - 1), exponent = nir::float_to_bits(INFINITY, bits);
     return (pattern & exponent) == 0 ? pattern & sign : pattern;
+}
+
+// The table flushes only results. A comparison must flush its operands too, or a denormal that was loaded would differ
+// from the same one computed.
+bool compares_denormal(nir::Op op, unsigned bits, const uint64_t* const* operands, unsigned count) {
+    const nir::OpInfo& info = nir::info(op);
+    if (bits != 32 || info.result_type.base != BaseType::Bool || info.source_types[0].base != BaseType::Float)
+        return false;
+    const auto is_denormal = [](uint64_t pattern) { return (pattern & 0x7fffffff) - 1 < 0x7fffff; };
+    return std::any_of(operands[0], operands[0] + count, is_denormal) ||
+           std::any_of(operands[1], operands[1] + count, is_denormal);
 }
 
 // One lane's operation, with the host rounding towards zero. The host has no 16-bit floats, so such a result is
@@ -36,9 +48,10 @@ uint64_t evaluate_towards_zero(nir::Op op, unsigned bits, unsigned result_bits, 
 uint64_t evaluate_controlled(const FloatControls& controls, nir::Op op, unsigned bits, unsigned result_bits,
                              std::array<uint64_t, 4> operands) {
     const nir::OpInfo& info = nir::info(op);
+    const unsigned flushed_sizes = controls.flushes_denormals | (32 & ~controls.keeps_denormals);
     for (unsigned i = 0; i < info.source_count; ++i) {
         const unsigned size = info.source_types[i].bit_size != 0 ? info.source_types[i].bit_size : bits;
-        if (info.source_types[i].base == BaseType::Float && (controls.flushes_denormals & size) != 0)
+        if (info.source_types[i].base == BaseType::Float && (flushed_sizes & size) != 0)
             operands[i] = flushed(operands[i], size);
     }
     const bool makes_float = info.result_type.base == BaseType::Float;
@@ -50,7 +63,6 @@ uint64_t evaluate_controlled(const FloatControls& controls, nir::Op op, unsigned
         result = evaluate_towards_zero(op, bits, result_bits, operands);
     else
         nir::evaluate(op, bits, result_bits, sources, &result, 1, true);
-    const unsigned flushed_sizes = controls.flushes_denormals | (32 & ~controls.keeps_denormals);
     return makes_float && (flushed_sizes & result_bits) != 0 ? flushed(result, result_bits) : result;
 }
 
@@ -59,7 +71,7 @@ uint64_t evaluate_controlled(const FloatControls& controls, nir::Op op, unsigned
 void Wave::evaluate(nir::Op op, unsigned bits, unsigned result_bits, const uint64_t* const* operands, uint64_t* results,
                     unsigned count) const {
     const FloatControls& controls = shader_.interface.float_controls;
-    if ((controls.flushes_denormals | controls.rounds_to_zero) == 0)
+    if ((controls.flushes_denormals | controls.rounds_to_zero) == 0 && !compares_denormal(op, bits, operands, count))
         return nir::evaluate(op, bits, result_bits, operands, results, count, (controls.keeps_denormals & 32) != 0);
     for (unsigned lane = 0; lane < count; ++lane) {
         std::array<uint64_t, 4> values{};
