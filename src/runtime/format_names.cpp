@@ -13,6 +13,9 @@ std::optional<Format> format_from_name(std::string_view name) {
                                                                  {"rgb10_a2", {Layout::RGB10A2}},
                                                                  {"rgb10_a2ui", {Layout::RGB10A2, Numeric::Uint}},
                                                                  {"r11f_g11f_b10f", {Layout::RG11B10, Numeric::Float}},
+                                                                 // A 64-bit texel is moved as two words.
+                                                                 {"r64ui", {Layout::RG32, Numeric::Uint}},
+                                                                 {"r64i", {Layout::RG32, Numeric::Sint}},
                                                                  {"srgb8_alpha8", {Layout::RGBA8, Numeric::Srgb}}};
     constexpr std::pair<std::string_view, Layout> stems[] = {
         {"r8", Layout::R8},   {"rg8", Layout::RG8},   {"rgb8", Layout::RGB8},   {"rgba8", Layout::RGBA8},

@@ -3,6 +3,7 @@
 #include "tools/run/buffers.h"
 
 #include <cmath>
+#include <cstring>
 
 #include "driver/image_shape.h"
 #include "runtime/format_names.h"
@@ -72,9 +73,21 @@ std::string BufferArgument::slot_name() const {
 
 std::vector<uint32_t> parse_push_words(const std::vector<std::string>& arguments) {
     std::vector<uint32_t> words;
-    for (const std::string& argument : arguments)
-        for (const std::string_view text : split(argument, ','))
-            words.push_back(parse_push_word(trim(text)));
+    for (const std::string& argument : arguments) {
+        for (std::string_view text : split(argument, ',')) {
+            text = trim(text);
+            const std::optional<ElementType> type = ElementType::take_prefix(text);
+            if (!type) {
+                words.push_back(parse_push_word(text));
+                continue;
+            }
+            // A typed value takes whole words, so one of 64 bits takes two.
+            const std::vector<uint8_t> bytes = type->parse(text);
+            const size_t first = words.size();
+            words.resize(first + divide_up(type->bytes, 4));
+            std::memcpy(&words[first], bytes.data(), bytes.size());
+        }
+    }
     return words;
 }
 
@@ -116,15 +129,23 @@ void ArgumentBindings::bind(const BufferArgument& argument, const Bound& bound) 
         fail(ErrorKind::Usage, "{} is given twice", argument.slot_name());
 }
 
-// FORMAT:SIZE, and perhaps :CONTENT.
+// FORMAT:SIZE, and perhaps @SAMPLES and :CONTENT.
 ArgumentBindings::Bound ArgumentBindings::load_image(runtime::Memory& memory, const BufferArgument& argument) {
     const std::vector<std::string_view> parts = split(argument.value, ':');
-    const std::vector<std::string_view> sides = split_words(parts.size() > 1 ? parts[1] : "", "xX ");
+    const std::string_view shape = parts.size() > 1 ? parts[1] : "";
+    const size_t at = shape.find('@');
+    const std::vector<std::string_view> sides = split_words(shape.substr(0, at), "xX ");
     const std::optional<runtime::Format> texel_format = runtime::format_from_name(parts[0]);
     if (!texel_format || sides.empty() || sides.size() > 3)
         fail(ErrorKind::Usage, "--image: expected a format and a size, such as rgba8:64x64, not '{}'", argument.value);
     Bound image{.image_format = texel_format};
-    uint64_t bytes = texel_format->bytes();
+    if (at != std::string_view::npos) {
+        const int64_t samples = parse_integer(trim(shape.substr(at + 1))).value_or(0);
+        if (samples != 1 && samples != 2 && samples != 4 && samples != 8)
+            fail(ErrorKind::Usage, "--image: a texel has 1, 2, 4 or 8 samples, not '{}'", shape.substr(at + 1));
+        image.samples = uint8_t(samples);
+    }
+    uint64_t bytes = uint64_t{texel_format->bytes()} * image.samples;
     for (size_t axis = 0; axis < sides.size(); ++axis) {
         const std::optional<int64_t> side = parse_integer(sides[axis]);
         if (!side || *side < 1 || uint64_t(*side) > runtime::Memory::max_region_bytes / bytes)
@@ -175,6 +196,7 @@ driver::Descriptor ArgumentBindings::descriptor(const Resource& resource, uint32
     }
     result.texture = driver::shape_texture(resource.dim, resource.arrayed, *bound.image_format, bound.image_size);
     result.texture.address = result.address;
+    result.texture.samples = resource.multisampled ? bound.samples : 1;
     result.sampler.unnormalized = resource.dim == ImageDim::Rect;
     if (result.texture.total_bytes() != result.size ||
         bound.image_format->is_integer() == (resource.texel_type == BaseType::Float))

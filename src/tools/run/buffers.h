@@ -19,7 +19,7 @@ struct BufferArgument {
     std::string slot_name() const;
 };
 
-// Integers, and floats, which have a point or an exponent, between commas.
+// Integers, and floats, which have a point or an exponent, between commas. "f64:0.1" names its type.
 std::vector<uint32_t> parse_push_words(const std::vector<std::string>& arguments);
 
 // The bytes that "FILE", "zero:BYTES" or "TYPE:VALUE,..." stands for.
@@ -49,6 +49,7 @@ private:
         uint32_t size = 0; // in bytes; a buffer's region may be a little larger
         std::optional<runtime::Format> image_format;
         std::array<uint32_t, 3> image_size{1, 1, 1};
+        uint8_t samples = 1;
     };
 
     static Bound load_image(runtime::Memory& memory, const BufferArgument& argument);

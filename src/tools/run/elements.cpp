@@ -25,7 +25,7 @@ std::optional<uint64_t> parse_element(ElementType type, std::string_view text) {
     const unsigned bits = 8 * type.bytes;
     if (type.base == BaseType::Float) {
         const std::optional<double> real = parse_float(text);
-        return real ? std::optional(nir::float_to_bits(float(*real), bits)) : std::nullopt;
+        return real ? std::optional(nir::float_to_bits(*real, bits)) : std::nullopt;
     }
     const std::optional<int64_t> whole = parse_integer(text);
     if (!whole)
@@ -42,7 +42,7 @@ std::optional<ElementType> ElementType::from_name(std::string_view name) {
     for (const BaseType base : {BaseType::Float, BaseType::Int, BaseType::Uint})
         for (const unsigned bytes : {1, 2, 4, 8})
             if (lower == fmt::format("{:c}{}", "fiu"[unsigned(base)], 8 * bytes) &&
-                (base != BaseType::Float || bytes == 2 || bytes == 4))
+                (base != BaseType::Float || bytes != 1))
                 return ElementType{base, bytes};
     return std::nullopt;
 }
@@ -72,7 +72,8 @@ std::string ElementType::print(std::span<const uint8_t> buffer, size_t index) co
     const uint64_t bits = element_bits(*this, buffer, index);
     if (base == BaseType::Float) {
         char text[32];
-        return {text, std::to_chars(text, std::end(text), nir::float_from_bits(bits, 8 * bytes)).ptr};
+        return {text, bytes == 8 ? std::to_chars(text, std::end(text), std::bit_cast<double>(bits)).ptr
+                                 : std::to_chars(text, std::end(text), nir::float_from_bits(bits, 8 * bytes)).ptr};
     }
     return base == BaseType::Int ? fmt::format("{}", sign_extend(bits, 8 * bytes)) : fmt::format("{}", bits);
 }
@@ -85,7 +86,8 @@ std::string ElementType::compare(std::span<const uint8_t> actual, std::span<cons
     const auto agree = [&](uint64_t a, uint64_t b) {
         if (a == b || base != BaseType::Float)
             return a == b;
-        const double got = nir::float_from_bits(a, 8 * bytes), wanted = nir::float_from_bits(b, 8 * bytes);
+        const auto got = nir::float_from_bits<double>(a, 8 * bytes),
+                   wanted = nir::float_from_bits<double>(b, 8 * bytes);
         return std::isfinite(wanted) ? std::fabs(got - wanted) <= tolerance * (1 + std::fabs(wanted))
                                      : std::isnan(got) && std::isnan(wanted);
     };

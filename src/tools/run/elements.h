@@ -16,7 +16,7 @@ struct ElementType {
     BaseType base = BaseType::Uint;
     unsigned bytes = 4;
 
-    // f16, f32, or i or u with 8, 16, 32 or 64.
+    // f16, f32, f64, or i or u with 8, 16, 32 or 64.
     static std::optional<ElementType> from_name(std::string_view name);
     // Removes "TYPE:" from the front of `text`, if it is there.
     static std::optional<ElementType> take_prefix(std::string_view& text);

@@ -207,7 +207,7 @@ void add_run_command(Command& program) {
     command.option("--buffer", arguments->resources.buffers, "A buffer and its content")
         .value_name("SET.BINDING=FILE|zero:BYTES|TYPE:VALUE,...");
     command.option("--image", arguments->resources.images, "An image, such as 0.2=rgba8:64x64:texels.bin")
-        .value_name("SET.BINDING=FORMAT:SIZE[:CONTENT]");
+        .value_name("SET.BINDING=FORMAT:SIZE[@SAMPLES][:CONTENT]");
     command.option("--sampler", arguments->resources.samplers, "A sampler (nearest,repeat)")
         .value_name("SET.BINDING=FILTER,WRAP");
     command.option("--push", arguments->resources.push, "The push constants: integers, and floats such as 1.0")

@@ -141,9 +141,9 @@ class Sources(CommandTest):
                                          "layout(binding = 0) buffer B { float b[]; };",
                                          "fcoopmatNV<32, gl_ScopeSubgroup, 16, 8> m;"
                                          "coopMatStoreNV(m, b, 0, 8, false);"))
-        for file, name in (("a.mesh", "mesh"), ("a.rgen", "ray"), ("double.comp", "fp64"),
+        for file, name in (("a.mesh", "mesh"), ("a.rgen", "ray"), ("double.comp", "64-bit floats"),
                            ("matrix.comp", "cooperative")):
-            message = self.tepui("compile", file, "--target=gfx1030", status=1).stderr
+            message = self.tepui("compile", file, "--target=v3d71", status=1).stderr
             self.assertIn(name, message.removeprefix(file).lower())
 
 
@@ -192,6 +192,23 @@ class Run(CommandTest):
         for target in NATIVE_TARGETS:
             self.tepui("run", "mix.comp", "--target", target, "--image", "0.0=r32f:2x1:f32:1,2", "--sampler",
                        "0.0=linear,clamp", "--image", "0.1=r32f:2x1", "--expect", "0.1=f32:0,1.5")
+
+    def test_doubles_keep_all_their_bits(self):
+        self.write("double.comp", kernel("layout(binding = 0) buffer B { double b; };\n"
+                                         "layout(push_constant) uniform P { double k; };", "b += k;"))
+        for target in ("nir", "gfx1030", "a630"):
+            printed = self.tepui("run", "double.comp", "--target", target, "--buffer", "0.0=f64:0.1", "--push",
+                                 "f64:0.2", "--print", "0.0=f64").stdout
+            self.assertIn("0.30000000000000004", printed.split())
+
+    def test_images_have_samples_and_64_bit_texels(self):
+        self.write("samples.comp", kernel(
+            "#extension GL_EXT_shader_image_int64 : require\n#extension GL_ARB_gpu_shader_int64 : require\n"
+            "layout(binding = 0, r64ui) uniform u64image2DMS texels;",
+            "imageAtomicAdd(texels, ivec2(1, 0), 1, imageLoad(texels, ivec2(0), 1).x * imageSamples(texels));"))
+        for target in ("nir", "gfx1030"):
+            self.tepui("run", "samples.comp", "--target", target, "--image", "0.0=r64ui:2x1@2:u64:1,0x90000000,3,4",
+                       "--expect", "0.0=u64:1,0x90000000,3,0x120000004")
 
     def test_unsized_arrays_of_descriptors_take_a_count(self):
         self.write("gather.comp", kernel(
