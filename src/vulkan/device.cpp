@@ -65,17 +65,18 @@ namespace tepui::vk {
 
 VkResult CreateDevice(VkPhysicalDevice physicalDevice, const VkDeviceCreateInfo* pCreateInfo,
                       const VkAllocationCallbacks*, VkDevice* pDevice) {
-    if (!has_extensions(device_extensions(),
+    const Chip& chip = *physicalDevice->chip;
+    if (!has_extensions(device_extensions(chip),
                         {pCreateInfo->ppEnabledExtensionNames, pCreateInfo->enabledExtensionCount}))
         return VK_ERROR_EXTENSION_NOT_PRESENT;
     const auto* chained =
         find_in_chain<VkPhysicalDeviceFeatures2>(pCreateInfo->pNext, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
     const VkPhysicalDeviceFeatures* features = chained != nullptr ? &chained->features : pCreateInfo->pEnabledFeatures;
-    if (features != nullptr && !has_features(*features))
+    if (features != nullptr && !has_features(chip, *features))
         return VK_ERROR_FEATURE_NOT_PRESENT;
     for (const auto* link = static_cast<const VkBaseInStructure*>(pCreateInfo->pNext); link != nullptr;
          link = link->pNext)
-        if (!has_features(*link))
+        if (!has_features(chip, *link))
             return VK_ERROR_FEATURE_NOT_PRESENT;
     *pDevice = new VkDevice_T(physicalDevice);
     (*pDevice)->robust_buffer_access = features != nullptr && features->robustBufferAccess != VK_FALSE;

@@ -1,4 +1,4 @@
-<%! from registry import DEVICE_EXTENSIONS, FEATURES, INSTANCE_EXTENSIONS, Registry %>\
+<%! from registry import BY_CHIP, DEVICE_EXTENSIONS, FEATURES, INSTANCE_EXTENSIONS, Registry %>\
 <%
 registry = Registry(inputs)
 feature_structs = registry.structs_extending("VkPhysicalDeviceFeatures2")
@@ -10,8 +10,12 @@ owners = {member: f"v1{minor}.{member}" for minor in (1, 2)
 def owner(member):
     return owners.get(member) or owners["subgroup" + member[0].upper() + member[1:]]
 
+def offered(name, always):
+    return f"chip.compiles.has(ShaderFeature::{BY_CHIP[name]})" if name in BY_CHIP else str(always).lower()
+
 def none_missing(members):
-    return " && ".join(f"s.{member} == VK_FALSE" for member in members if member not in FEATURES) or "true"
+    return " && ".join(f"(s.{member} == VK_FALSE || {offered(member, False)})"
+                       for member in members if member not in FEATURES) or "true"
 %>\
 #include "vulkan/entry_points.h"
 
@@ -67,40 +71,47 @@ PFN_vkVoidFunction find_entry_point(std::string_view name, bool device_level_onl
     const bool exists = found != std::end(entry_points) && found->name == name;
     return exists && (found->on_device || !device_level_only) ? found->function : nullptr;
 }
-% for level, extensions in (("instance", INSTANCE_EXTENSIONS), ("device", DEVICE_EXTENSIONS)):
 
-std::span<const VkExtensionProperties> ${level}_extensions() {
+std::span<const VkExtensionProperties> instance_extensions() {
     static constexpr VkExtensionProperties list[] = {
-%   for extension in extensions:
+% for extension in INSTANCE_EXTENSIONS:
         {"${extension}", ${registry.version(extension)}},
-%   endfor
+% endfor
     };
     return list;
 }
-% endfor
 
-void fill_features(VkPhysicalDeviceFeatures& s) {
+std::vector<VkExtensionProperties> device_extensions(const Chip& chip) {
+    std::vector<VkExtensionProperties> list;
+% for extension in DEVICE_EXTENSIONS:
+    if (${offered(extension, True)})
+        list.push_back({"${extension}", ${registry.version(extension)}});
+% endfor
+    return list;
+}
+
+void fill_features(const Chip& chip, VkPhysicalDeviceFeatures& s) {
 % for member in core_features:
-    s.${member} = ${"VK_TRUE" if member in FEATURES else "VK_FALSE"};
+    s.${member} = ${offered(member, member in FEATURES)};
 % endfor
 }
 
-void fill_features(VkBaseOutStructure& features) {
+void fill_features(const Chip& chip, VkBaseOutStructure& features) {
 % for struct in feature_structs:
     if (features.sType == ${struct.tag}) {
         auto& s = reinterpret_cast<${struct.name}&>(features);
 %   for member in struct.members:
-        s.${member} = ${"VK_TRUE" if member in FEATURES else "VK_FALSE"};
+        s.${member} = ${offered(member, member in FEATURES)};
 %   endfor
     }
 % endfor
 }
 
-bool has_features(const VkPhysicalDeviceFeatures& s) {
+bool has_features(const Chip& chip, const VkPhysicalDeviceFeatures& s) {
     return ${none_missing(core_features)};
 }
 
-bool has_features(const VkBaseInStructure& wanted) {
+bool has_features(const Chip& chip, const VkBaseInStructure& wanted) {
 % for struct in feature_structs:
     if (wanted.sType == ${struct.tag}) {
         [[maybe_unused]] const auto& s = reinterpret_cast<const ${struct.name}&>(wanted);
@@ -116,7 +127,11 @@ void fill_properties(VkBaseOutStructure& out, const VkPhysicalDeviceVulkan11Prop
     if (out.sType == ${struct.tag}) {
         auto& s = reinterpret_cast<${struct.name}&>(out);
 %   for member in struct.members:
+%     if member.startswith("integerDotProduct"):
+        s.${member} = VK_FALSE; // none is promised to be faster than the plain arithmetic
+%     else:
         std::memcpy(&s.${member}, &${owner(member)}, sizeof s.${member});
+%     endif
 %   endfor
     }
 % endfor

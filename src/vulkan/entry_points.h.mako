@@ -4,8 +4,11 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include <vulkan/vulkan_core.h>
+
+#include "compiler/chip.h"
 
 namespace tepui::vk {
 
@@ -17,13 +20,13 @@ ${command.result} ${command.function}(${", ".join(command.parameters)});
 
 PFN_vkVoidFunction find_entry_point(std::string_view name, bool device_level_only);
 std::span<const VkExtensionProperties> instance_extensions();
-std::span<const VkExtensionProperties> device_extensions();
+std::vector<VkExtensionProperties> device_extensions(const Chip& chip);
 
 // For one struct of a chain; those of other kinds are left alone.
-void fill_features(VkPhysicalDeviceFeatures& features);
-void fill_features(VkBaseOutStructure& features);
-bool has_features(const VkPhysicalDeviceFeatures& wanted);
-bool has_features(const VkBaseInStructure& wanted);
+void fill_features(const Chip& chip, VkPhysicalDeviceFeatures& features);
+void fill_features(const Chip& chip, VkBaseOutStructure& features);
+bool has_features(const Chip& chip, const VkPhysicalDeviceFeatures& wanted);
+bool has_features(const Chip& chip, const VkBaseInStructure& wanted);
 void fill_properties(VkBaseOutStructure& out, const VkPhysicalDeviceVulkan11Properties& v11,
                      const VkPhysicalDeviceVulkan12Properties& v12);
 

@@ -32,6 +32,7 @@ constexpr FormatFamily format_families[] = {
     {VK_FORMAT_R32_UINT, Layout::R32, "uif"},
     {VK_FORMAT_R32G32_UINT, Layout::RG32, "uif"},
     {VK_FORMAT_R32G32B32A32_UINT, Layout::RGBA32, "uif"},
+    {VK_FORMAT_R64_UINT, Layout::RG32, "ui"}, // a shader moves these as two words
     {VK_FORMAT_B10G11R11_UFLOAT_PACK32, Layout::RG11B10, "f"},
     {VK_FORMAT_D16_UNORM, Layout::R16, "n"},
     {VK_FORMAT_D32_SFLOAT, Layout::R32, "f"},
@@ -61,9 +62,13 @@ struct FormatFeatures {
     VkFormatFeatureFlags2 buffer = 0;
 };
 
-FormatFeatures features_of(VkFormat format) {
+bool has_64_bits(VkFormat format) {
+    return format == VK_FORMAT_R64_UINT || format == VK_FORMAT_R64_SINT;
+}
+
+FormatFeatures features_of(const Chip& chip, VkFormat format) {
     const std::optional<ImageFormat> known = format_of(format);
-    if (!known)
+    if (!known || (has_64_bits(format) && !chip.compiles.has(ShaderFeature::Int64Images)))
         return {};
     FormatFeatures features{VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_BIT | VK_FORMAT_FEATURE_2_TRANSFER_SRC_BIT |
                             VK_FORMAT_FEATURE_2_TRANSFER_DST_BIT};
@@ -78,26 +83,28 @@ FormatFeatures features_of(VkFormat format) {
         features.buffer |= VK_FORMAT_FEATURE_2_UNIFORM_TEXEL_BUFFER_BIT | VK_FORMAT_FEATURE_2_STORAGE_TEXEL_BUFFER_BIT |
                            without_format;
     }
-    if (known->texels.layout == Layout::R32 && known->texels.is_integer()) {
+    if ((known->texels.layout == Layout::R32 && format != VK_FORMAT_D32_SFLOAT) || has_64_bits(format)) {
         features.image |= VK_FORMAT_FEATURE_2_STORAGE_IMAGE_ATOMIC_BIT;
         features.buffer |= VK_FORMAT_FEATURE_2_STORAGE_TEXEL_BUFFER_ATOMIC_BIT;
     }
     return features;
 }
 
-bool supports_image(VkFormat format, VkImageType type, VkImageUsageFlags usage, VkImageCreateFlags flags) {
+bool supports_image(const Chip& chip, VkFormat format, VkImageType type, VkImageUsageFlags usage,
+                    VkImageCreateFlags flags) {
     constexpr VkImageCreateFlags known_flags =
         VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT | VK_IMAGE_CREATE_ALIAS_BIT |
         VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_BLOCK_TEXEL_VIEW_COMPATIBLE_BIT |
         VK_IMAGE_CREATE_EXTENDED_USAGE_BIT;
     const std::optional<ImageFormat> known = format_of(format);
-    if (!known || (flags & ~known_flags) != 0 || (known->block_side() != 1 && type == VK_IMAGE_TYPE_1D))
+    const VkFormatFeatureFlags2 features = features_of(chip, format).image;
+    if (!known || features == 0 || (flags & ~known_flags) != 0 ||
+        (known->block_side() != 1 && type == VK_IMAGE_TYPE_1D))
         return false;
     VkImageUsageFlags usable =
         VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT | VK_IMAGE_USAGE_SAMPLED_BIT;
     // Extended usage asks only for the format of some view, and every size of block has one that can be stored to.
-    if ((features_of(format).image & VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT) != 0 ||
-        (flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) != 0)
+    if ((features & VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT) != 0 || (flags & VK_IMAGE_CREATE_EXTENDED_USAGE_BIT) != 0)
         usable |= VK_IMAGE_USAGE_STORAGE_BIT;
     return (usage & ~usable) == 0;
 }
@@ -113,9 +120,10 @@ std::optional<ImageFormat> format_of(VkFormat format) {
     return std::nullopt;
 }
 
-void GetPhysicalDeviceFormatProperties(VkPhysicalDevice, VkFormat format, VkFormatProperties* pFormatProperties) {
+void GetPhysicalDeviceFormatProperties(VkPhysicalDevice physicalDevice, VkFormat format,
+                                       VkFormatProperties* pFormatProperties) {
     // The older flags are the lowest 31 of the newer.
-    const FormatFeatures features = features_of(format);
+    const FormatFeatures features = features_of(*physicalDevice->chip, format);
     const VkFormatFeatureFlags image = get_field(features.image, 0, 31);
     *pFormatProperties = {image, image, get_field(features.buffer, 0, 31)};
 }
@@ -125,18 +133,18 @@ void GetPhysicalDeviceFormatProperties2(VkPhysicalDevice physicalDevice, VkForma
     GetPhysicalDeviceFormatProperties(physicalDevice, format, &pFormatProperties->formatProperties);
     if (auto* wide =
             find_in_chain<VkFormatProperties3>(pFormatProperties->pNext, VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_3)) {
-        const FormatFeatures features = features_of(format);
+        const FormatFeatures features = features_of(*physicalDevice->chip, format);
         *wide = {wide->sType, wide->pNext, features.image, features.image, features.buffer};
     }
 }
 
-VkResult GetPhysicalDeviceImageFormatProperties(VkPhysicalDevice, VkFormat format, VkImageType type, VkImageTiling,
-                                                VkImageUsageFlags usage, VkImageCreateFlags flags,
+VkResult GetPhysicalDeviceImageFormatProperties(VkPhysicalDevice physicalDevice, VkFormat format, VkImageType type,
+                                                VkImageTiling, VkImageUsageFlags usage, VkImageCreateFlags flags,
                                                 VkImageFormatProperties* pImageFormatProperties) {
     // Vulkan's minimum. It is only a bound: the image's memory may still be more than one allocation holds.
     constexpr VkDeviceSize max_resource_bytes = VkDeviceSize{1} << 31;
     *pImageFormatProperties = {};
-    if (!supports_image(format, type, usage, flags))
+    if (!supports_image(*physicalDevice->chip, format, type, usage, flags))
         return VK_ERROR_FORMAT_NOT_SUPPORTED;
     const bool is_3d = type == VK_IMAGE_TYPE_3D;
     const uint32_t side = is_3d ? max_image_layers : max_image_side;

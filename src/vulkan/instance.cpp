@@ -110,10 +110,11 @@ VkResult EnumerateInstanceExtensionProperties(const char* pLayerName, uint32_t* 
                                  : enumerate_extensions(instance_extensions(), pPropertyCount, pProperties);
 }
 
-VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice, const char* pLayerName, uint32_t* pPropertyCount,
-                                            VkExtensionProperties* pProperties) {
-    return pLayerName != nullptr ? VK_ERROR_LAYER_NOT_PRESENT
-                                 : enumerate_extensions(device_extensions(), pPropertyCount, pProperties);
+VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice physicalDevice, const char* pLayerName,
+                                            uint32_t* pPropertyCount, VkExtensionProperties* pProperties) {
+    return pLayerName != nullptr
+               ? VK_ERROR_LAYER_NOT_PRESENT
+               : enumerate_extensions(device_extensions(*physicalDevice->chip), pPropertyCount, pProperties);
 }
 
 VkResult EnumeratePhysicalDevices(VkInstance instance, uint32_t* pPhysicalDeviceCount,

@@ -45,6 +45,7 @@ if not get_option('glslang').disabled()
       'tests/config_test.cpp',
       'tests/descriptor_test.cpp',
       'tests/driver_test.cpp',
+      'tests/features_test.cpp',
       'tests/fixture.cpp',
       'tests/format_test.cpp',
       'tests/image_test.cpp',

@@ -24,7 +24,7 @@ VkPhysicalDeviceVulkan11Properties properties_11(const VkPhysicalDevice_T& devic
     properties.subgroupSupportedOperations =
         VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
         VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT |
-        VK_SUBGROUP_FEATURE_CLUSTERED_BIT;
+        VK_SUBGROUP_FEATURE_CLUSTERED_BIT | VK_SUBGROUP_FEATURE_QUAD_BIT;
     properties.maxPerSetDescriptors = many_descriptors;
     properties.maxMemoryAllocationSize = max_allocation_bytes;
     // Vulkan's minimums, which only a graphics queue could reach.
@@ -33,13 +33,29 @@ VkPhysicalDeviceVulkan11Properties properties_11(const VkPhysicalDevice_T& devic
     return properties;
 }
 
-VkPhysicalDeviceVulkan12Properties properties_12() {
+void set_float_controls(VkPhysicalDeviceVulkan12Properties& properties, FeatureSet features) {
+    using enum ShaderFeature;
+    const auto has = [&](ShaderFeature feature) { return VkBool32{features.has(feature)}; };
+    properties.denormBehaviorIndependence = properties.roundingModeIndependence =
+        VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+    properties.shaderSignedZeroInfNanPreserveFloat16 = properties.shaderSignedZeroInfNanPreserveFloat32 = VK_TRUE;
+    properties.shaderRoundingModeRTEFloat16 = properties.shaderRoundingModeRTEFloat32 = VK_TRUE;
+    properties.shaderSignedZeroInfNanPreserveFloat64 = properties.shaderRoundingModeRTEFloat64 = has(Float64);
+    properties.shaderDenormPreserveFloat16 = has(PreserveDenormals16);
+    properties.shaderDenormPreserveFloat32 = has(PreserveDenormals32);
+    properties.shaderDenormPreserveFloat64 = has(Float64);
+    properties.shaderDenormFlushToZeroFloat16 = properties.shaderDenormFlushToZeroFloat32 = has(FlushDenormals16);
+    properties.shaderDenormFlushToZeroFloat64 = has(FlushDenormals64);
+    properties.shaderRoundingModeRTZFloat16 = properties.shaderRoundingModeRTZFloat32 = has(RoundTowardsZero);
+    properties.shaderRoundingModeRTZFloat64 = has(RoundTowardsZero) & has(Float64);
+}
+
+VkPhysicalDeviceVulkan12Properties properties_12(const Chip& chip) {
     VkPhysicalDeviceVulkan12Properties properties{};
     set_text(properties.driverName, "tepui");
     set_text(properties.driverInfo,
              fmt::format("tepui {}, simulated; not a conformant implementation", tepui_version()));
-    properties.denormBehaviorIndependence = properties.roundingModeIndependence =
-        VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+    set_float_controls(properties, chip.compiles);
     properties.maxTimelineSemaphoreValueDifference = UINT64_MAX;
     // These bound every layout, also one that has no update-after-bind descriptor.
     properties.maxPerStageDescriptorUpdateAfterBindSamplers = properties.maxDescriptorSetUpdateAfterBindSamplers =
@@ -71,14 +87,14 @@ Digest digest_of(std::string_view bytes) {
     return std::to_array(canonical.digest);
 }
 
-void GetPhysicalDeviceFeatures(VkPhysicalDevice, VkPhysicalDeviceFeatures* pFeatures) {
-    fill_features(*pFeatures);
+void GetPhysicalDeviceFeatures(VkPhysicalDevice physicalDevice, VkPhysicalDeviceFeatures* pFeatures) {
+    fill_features(*physicalDevice->chip, *pFeatures);
 }
 
-void GetPhysicalDeviceFeatures2(VkPhysicalDevice, VkPhysicalDeviceFeatures2* pFeatures) {
-    fill_features(pFeatures->features);
+void GetPhysicalDeviceFeatures2(VkPhysicalDevice physicalDevice, VkPhysicalDeviceFeatures2* pFeatures) {
+    fill_features(*physicalDevice->chip, pFeatures->features);
     for (auto* link = static_cast<VkBaseOutStructure*>(pFeatures->pNext); link != nullptr; link = link->pNext)
-        fill_features(*link);
+        fill_features(*physicalDevice->chip, *link);
 }
 
 void GetPhysicalDeviceProperties(VkPhysicalDevice physicalDevice, VkPhysicalDeviceProperties* pProperties) {
@@ -96,7 +112,7 @@ void GetPhysicalDeviceProperties(VkPhysicalDevice physicalDevice, VkPhysicalDevi
 void GetPhysicalDeviceProperties2(VkPhysicalDevice physicalDevice, VkPhysicalDeviceProperties2* pProperties) {
     GetPhysicalDeviceProperties(physicalDevice, &pProperties->properties);
     for (auto* link = static_cast<VkBaseOutStructure*>(pProperties->pNext); link != nullptr; link = link->pNext)
-        fill_properties(*link, properties_11(*physicalDevice), properties_12());
+        fill_properties(*link, properties_11(*physicalDevice), properties_12(*physicalDevice->chip));
 }
 
 void GetPhysicalDeviceQueueFamilyProperties(VkPhysicalDevice, uint32_t* pQueueFamilyPropertyCount,

@@ -12,7 +12,13 @@ DEVICE_EXTENSIONS = [
     "VK_KHR_16bit_storage", "VK_KHR_8bit_storage", "VK_KHR_buffer_device_address", "VK_KHR_driver_properties",
     "VK_KHR_format_feature_flags2", "VK_KHR_pipeline_executable_properties", "VK_KHR_shader_float16_int8",
     "VK_KHR_shader_non_semantic_info", "VK_KHR_storage_buffer_storage_class", "VK_KHR_synchronization2",
-    "VK_KHR_timeline_semaphore", "VK_KHR_zero_initialize_workgroup_memory",
+    "VK_KHR_timeline_semaphore", "VK_KHR_zero_initialize_workgroup_memory", "VK_KHR_variable_pointers",
+    "VK_KHR_workgroup_memory_explicit_layout", "VK_KHR_shader_integer_dot_product", "VK_KHR_shader_float_controls",
+    "VK_KHR_shader_subgroup_uniform_control_flow", "VK_EXT_shader_atomic_float", "VK_EXT_shader_atomic_float2",
+    "VK_EXT_shader_subgroup_ballot", "VK_EXT_shader_subgroup_vote", "VK_AMD_shader_ballot",
+    "VK_AMD_shader_trinary_minmax", "VK_INTEL_shader_integer_functions2", "VK_KHR_shader_atomic_int64",
+    "VK_EXT_shader_image_atomic_int64", "VK_KHR_shader_clock", "VK_AMD_gcn_shader",
+    "VK_AMD_shader_image_load_store_lod", "VK_NV_compute_shader_derivatives",
 ]
 
 FEATURES = {
@@ -27,6 +33,24 @@ FEATURES = {
     "multiview", "imagelessFramebuffer", "separateDepthStencilLayouts",
     *(f"shader{kind}Array{way}Indexing" for kind in ("UniformBuffer", "StorageBuffer", "SampledImage", "StorageImage")
       for way in ("Dynamic", "NonUniform")),
+    "variablePointers", "variablePointersStorageBuffer", "shaderIntegerDotProduct", "shaderIntegerFunctions2",
+    "shaderSubgroupUniformControlFlow",
+    *(f"workgroupMemoryExplicitLayout{part}" for part in ("", "ScalarBlockLayout", "8BitAccess", "16BitAccess")),
+    *(f"shader{memory}Float32Atomic{kind}" for memory in ("Buffer", "Shared", "Image")
+      for kind in ("s", "Add", "MinMax")),
+}
+
+# These features and extensions are offered only if the chip's description has the ShaderFeature.
+BY_CHIP = {
+    "shaderFloat64": "Float64", "shaderResourceMinLod": "MinLod", "shaderSharedInt64Atomics": "SharedInt64Atomics",
+    "VK_AMD_shader_image_load_store_lod": "ImageLevels",
+    **dict.fromkeys(("VK_KHR_shader_atomic_int64", "shaderBufferInt64Atomics"), "BufferInt64Atomics"),
+    **dict.fromkeys(("VK_EXT_shader_image_atomic_int64", "shaderImageInt64Atomics"), "Int64Images"),
+    **dict.fromkeys(("VK_KHR_shader_clock", "VK_AMD_gcn_shader", "shaderSubgroupClock", "shaderDeviceClock"), "Clock"),
+    **dict.fromkeys(("VK_NV_compute_shader_derivatives", "computeDerivativeGroupLinear", "computeDerivativeGroupQuads"),
+                    "ComputeDerivatives"),
+    **{f"shader{memory}Float64Atomic{kind}": "Float64Atomics" for memory in ("Buffer", "Shared")
+       for kind in ("s", "Add", "MinMax")},
 }
 
 # Core commands for features that are not offered. They exist, as the loader requires, and refuse.

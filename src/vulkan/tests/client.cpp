@@ -1,6 +1,7 @@
 #include "vulkan/tests/client.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "util/error.h"
 
@@ -45,10 +46,12 @@ Client::Client(bool robust_buffer_access) {
     vkGetPhysicalDeviceProperties(physical, &properties);
     limits = properties.limits;
 
-    // lavapipe lacks the second.
+    // lavapipe lacks some of these.
     constexpr std::string_view wanted_extensions[] = {
-        VK_KHR_FORMAT_FEATURE_FLAGS_2_EXTENSION_NAME, VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
-        VK_KHR_SYNCHRONIZATION_2_EXTENSION_NAME, VK_KHR_ZERO_INITIALIZE_WORKGROUP_MEMORY_EXTENSION_NAME};
+        VK_KHR_FORMAT_FEATURE_FLAGS_2_EXTENSION_NAME,   VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
+        VK_KHR_SYNCHRONIZATION_2_EXTENSION_NAME,        VK_KHR_ZERO_INITIALIZE_WORKGROUP_MEMORY_EXTENSION_NAME,
+        VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,      VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,
+        VK_EXT_SHADER_IMAGE_ATOMIC_INT64_EXTENSION_NAME};
     check(vkEnumerateDeviceExtensionProperties(physical, nullptr, &count, nullptr));
     std::vector<VkExtensionProperties> offered(count);
     check(vkEnumerateDeviceExtensionProperties(physical, nullptr, &count, offered.data()));
@@ -67,6 +70,19 @@ Client::Client(bool robust_buffer_access) {
                                                  &synchronization};
     VkPhysicalDeviceVulkan11Features features_11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, &features_12};
     VkPhysicalDeviceFeatures2 features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &features_11};
+    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_sums{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
+    VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT float_extremes{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT};
+    VkPhysicalDeviceShaderImageAtomicInt64FeaturesEXT wide_images{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_IMAGE_ATOMIC_INT64_FEATURES_EXT};
+    const auto chain_if_offered = [&](std::string_view extension, auto& link) {
+        if (std::ranges::count(extensions, extension) != 0)
+            link.pNext = std::exchange(features.pNext, &link);
+    };
+    chain_if_offered(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, float_sums);
+    chain_if_offered(VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME, float_extremes);
+    chain_if_offered(VK_EXT_SHADER_IMAGE_ATOMIC_INT64_EXTENSION_NAME, wide_images);
     vkGetPhysicalDeviceFeatures2(physical, &features);
     if (!robust_buffer_access)
         features.features.robustBufferAccess = VK_FALSE;

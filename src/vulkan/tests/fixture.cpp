@@ -77,6 +77,7 @@ Words kernel_code(const std::string& body) {
         for (const std::string_view extension :
              split_words("EXT_buffer_reference EXT_nonuniform_qualifier EXT_null_initializer EXT_scalar_block_layout "
                          "EXT_samplerless_texture_functions EXT_shader_explicit_arithmetic_types "
+                         "EXT_shader_atomic_float EXT_shader_atomic_float2 KHR_shader_subgroup_quad "
                          "EXT_shader_image_load_formatted EXT_shader_subgroup_extended_types_float16 "
                          "EXT_shader_subgroup_extended_types_int8 EXT_shader_subgroup_extended_types_int16 "
                          "EXT_shader_subgroup_extended_types_int64 KHR_shader_subgroup_arithmetic "

@@ -50,6 +50,9 @@ const char* const subgroup_moves = R"(
         EXPECT(!takes_part(lane ^ 3) || exchanged == value(lane ^ 3))
         EXPECT(lane < 3 || up == value(lane - 3))
         EXPECT(!takes_part(lane + 3) || down == value(lane + 3))
+        T beside = subgroupQuadSwapVertical(own), second = subgroupQuadBroadcast(own, 1);
+        EXPECT(!takes_part(lane ^ 2) || beside == value(lane ^ 2))
+        EXPECT(!takes_part(lane / 4 * 4 + 1) || second == value(lane / 4 * 4 + 1))
         EXPECT(subgroupAllEqual(value(2)))
         EXPECT(!subgroupAllEqual(T(lane == 2)))
     }
