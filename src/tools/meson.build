@@ -81,6 +81,7 @@ tools_sources = files(
   'fuzz/texels.cpp',
   'fuzz/textures.cpp',
   'fuzz/tree.cpp',
+  'fuzz/wide_values.cpp',
 )
 if 'broadcom' in backends
   tools_sources += files('machine/v3d.cpp')

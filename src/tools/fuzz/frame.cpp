@@ -15,6 +15,8 @@ using OmissionField = std::pair<std::string_view, bool Omissions::*>;
 constexpr OmissionField omission_fields[] = {{"nans", &Omissions::nans},
                                              {"readonly-aliases", &Omissions::readonly_aliases},
                                              {"sized-types", &Omissions::sized_types},
+                                             {"doubles", &Omissions::doubles},
+                                             {"wide-atomics", &Omissions::wide_atomics},
                                              {"subgroups", &Omissions::subgroups},
                                              {"multisampling", &Omissions::multisampling},
                                              {"es", &Omissions::es},
@@ -57,7 +59,7 @@ std::string working_declarations(const Frame& frame) {
 constexpr const char* fragment_precisions = "precision highp float;\nprecision highp int;\n";
 
 std::string working_header(const Frame& frame) {
-    return fmt::format("[{} shader]\n{}{}{}{}", stage_name(frame.stage),
+    return fmt::format("[{} shader]\n{}{}{}{}{}", stage_name(frame.stage), frame.more_extensions,
                        frame.sized_types ? "#extension GL_EXT_shader_explicit_arithmetic_types : require\n" : "",
                        frame.int64 ? "#extension GL_ARB_gpu_shader_int64 : require\n" : "",
                        frame.subgroups ? subgroup_extensions : "", frame.es ? fragment_precisions : "");

@@ -34,6 +34,7 @@ struct Frame {
     bool sized_types; // of 8, 16 and 64 bits
     bool int64; // also without the smaller sizes, as more drivers have it
     bool subgroups;
+    std::string more_extensions; // the lines that the seed's resources need
 };
 
 } // namespace tepui::fuzz

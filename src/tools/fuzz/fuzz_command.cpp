@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 
+#include "api/compile.h"
 #include "compiler/glsl/glsl.h"
 #include "driver/program.h"
 #include "tools/cli/compile_arguments.h"
@@ -55,6 +56,20 @@ Stage stage_of_seed(const FuzzArguments& arguments, uint64_t seed) {
     return chosen.value_or(fuzz_stages[seed % std::size(fuzz_stages)]);
 }
 
+// What --without names, and the optional features that one of the targets lacks. Other drivers may lack any of those.
+fuzz::Omissions omissions_of(const FuzzArguments& arguments) {
+    fuzz::Omissions without = fuzz::parse_omissions(arguments.without);
+    without.wide_atomics |= !arguments.runner.empty();
+    without.doubles |= !arguments.compilers.empty();
+    for (const std::string_view target : split_words(arguments.compile.target, ",")) {
+        const Backend* backend = backend_named(target);
+        const FeatureSet features = backend != nullptr ? backend->chip().compiles : FeatureSet::all();
+        without.doubles |= !features.has(ShaderFeature::Float64);
+        without.int64_atomics |= !features.has(ShaderFeature::BufferInt64Atomics);
+    }
+    return without;
+}
+
 std::string exec_target() {
     const char* const target = std::getenv("TEPUI_TARGET");
     if (target == nullptr)
@@ -89,7 +104,7 @@ public:
 
     uint64_t seed() const { return seed_; }
     const std::string& target() const { return compile_.target; }
-    fuzz::Program program() const { return fuzz::generate(seed_, stage_, fuzz::parse_omissions(arguments_.without)); }
+    fuzz::Program program() const { return fuzz::generate(seed_, stage_, omissions_of(arguments_)); }
     fuzz::Sample sample() const {
         const fuzz::Program made = program();
         return {made, made.tree};

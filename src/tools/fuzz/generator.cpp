@@ -74,11 +74,14 @@ class Generator {
 public:
     Generator(uint64_t seed, Stage stage, const Omissions& without)
         : random_(seed), expressions_(random_), frame_(random_, stage, without), depth_(random_.between(1, 4)),
-          control_percent_(random_.among({0U, 10U, 25U, 40U})), has_precise_(random_.percent(20)) {}
+          control_percent_(random_.among({0U, 10U, 25U, 40U})), has_precise_(random_.percent(20)), wide_random_(~seed) {
+    }
 
     Program generate() {
         if (!frame_.without.resources)
             choose_resources();
+        if (!frame_.es)
+            choose_wide_values();
         expressions_.lookups = frame_.lookups(random_);
         expressions_.lookups.insert(expressions_.lookups.end(), resources_.lookups.begin(), resources_.lookups.end());
         expressions_.sized_types = frame_.sized_types;
@@ -102,6 +105,14 @@ private:
             add_image(random_, frame_, 4 + left, resources_);
         if (random_.percent(30))
             add_aliased_buffers(random_, frame_, resources_);
+    }
+
+    void choose_wide_values() {
+        const bool wants_doubles = wide_random_.percent(15), wants_atomics = wide_random_.percent(15);
+        if (wants_doubles && !frame_.without.doubles)
+            add_doubles(resources_);
+        if (wants_atomics && !frame_.without.wide_atomics && !frame_.without.resources && frame_.side_effects)
+            add_wide_atomics(frame_, resources_);
     }
 
     std::vector<Node> fixed_declarations() const {
@@ -395,6 +406,7 @@ private:
     unsigned depth_;
     unsigned control_percent_;
     bool has_precise_; // in few programs, since it spreads to all that an operand depends on
+    Random wide_random_; // apart, so that a target without these features gets the same other programs
 
     std::vector<Variable> writable_;
     int statements_left_ = 0;

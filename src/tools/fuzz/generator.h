@@ -22,6 +22,9 @@ struct Omissions {
     bool nans = false; // with infinities and signed zeros
     bool readonly_aliases = false;
     bool sized_types = false; // of 8, 16 and 64 bits
+    bool doubles = false;
+    bool wide_atomics = false; // on floats and on 64-bit integers
+    bool int64_atomics = false; // only the latter
     bool subgroups = false;
     bool multisampling = false;
     bool es = false;

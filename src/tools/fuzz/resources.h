@@ -20,8 +20,10 @@ struct Resources {
 };
 
 void add_texture(Random& random, const Frame& frame, unsigned unit, Resources& resources);
-// These two need a frame with side effects.
+void add_doubles(Resources& resources);
+// These three need a frame with side effects.
 void add_image(Random& random, const Frame& frame, unsigned unit, Resources& resources);
 void add_aliased_buffers(Random& random, const Frame& frame, Resources& resources);
+void add_wide_atomics(Frame& frame, Resources& resources);
 
 } // namespace tepui::fuzz

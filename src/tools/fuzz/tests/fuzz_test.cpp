@@ -21,8 +21,9 @@ TEST(Fuzz, ProgramsLackWhatIsOmitted) {
         return text;
     };
     const std::string all = texts({});
-    const std::string fewer = texts(parse_omissions("nans,readonly-aliases,sized-types,subgroups,multisampling,es"));
-    for (const char* const sign : {"isnan", " twin", "int64_t", "subgroup", "2DMS", "GLSL ES"}) {
+    const std::string fewer =
+        texts(parse_omissions("nans,readonly-aliases,sized-types,subgroups,multisampling,es,doubles,wide-atomics"));
+    for (const char* const sign : {"isnan", " twin", "int64_t", "subgroup", "2DMS", "GLSL ES", "dvec3", "slots[id]"}) {
         EXPECT_NE(all.find(sign), std::string::npos) << sign;
         EXPECT_EQ(fewer.find(sign), std::string::npos) << sign;
     }
