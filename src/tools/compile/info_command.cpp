@@ -81,9 +81,13 @@ InfoJson describe_module(const Module& module) {
         {"stage", stage_name(spirv::stage_of(module))},
         {"spirv", fmt::format("{}.{}", get_field(declared.version, 16, 8), get_field(declared.version, 8, 8))},
         {"capabilities", declared.capabilities},
+        {"features", InfoJson::array()},
         {"extensions", declared.extensions},
         {"spec_constants", InfoJson::array()},
         {"bindings", InfoJson::array()}};
+    for (unsigned i = 0; i < feature_count; ++i)
+        if (std::ranges::count(declared.features, ShaderFeature(i)) != 0)
+            entry["features"].push_back(feature_name(ShaderFeature(i)));
     for (const spirv::SpecConstantInfo& constant : declared.spec_constants) {
         const std::string type = constant.type == BaseType::Bool
                                      ? "bool"
