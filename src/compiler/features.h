@@ -51,7 +51,7 @@ enum class ShaderFeature : uint8_t {
 
     PreserveDenormals16,
     PreserveDenormals32,
-    FlushDenormals16,
+    FlushDenormals, // of 16 and 32 bits
     FlushDenormals64,
     RoundTowardsZero,
 
@@ -114,7 +114,7 @@ constexpr const char* feature_name(ShaderFeature feature) {
     case ShaderFeature::Clock: return "shader clock";
     case ShaderFeature::PreserveDenormals16: return "preserving 16-bit denormals";
     case ShaderFeature::PreserveDenormals32: return "preserving 32-bit denormals";
-    case ShaderFeature::FlushDenormals16: return "flushing 16-bit denormals";
+    case ShaderFeature::FlushDenormals: return "flushing 16- and 32-bit denormals";
     case ShaderFeature::FlushDenormals64: return "flushing 64-bit denormals";
     case ShaderFeature::RoundTowardsZero: return "rounding towards zero";
     case ShaderFeature::DrawParameters: return "draw parameters";

@@ -44,7 +44,7 @@ void set_float_controls(VkPhysicalDeviceVulkan12Properties& properties, FeatureS
     properties.shaderDenormPreserveFloat16 = has(PreserveDenormals16);
     properties.shaderDenormPreserveFloat32 = has(PreserveDenormals32);
     properties.shaderDenormPreserveFloat64 = has(Float64);
-    properties.shaderDenormFlushToZeroFloat16 = properties.shaderDenormFlushToZeroFloat32 = has(FlushDenormals16);
+    properties.shaderDenormFlushToZeroFloat16 = properties.shaderDenormFlushToZeroFloat32 = has(FlushDenormals);
     properties.shaderDenormFlushToZeroFloat64 = has(FlushDenormals64);
     properties.shaderRoundingModeRTZFloat16 = properties.shaderRoundingModeRTZFloat32 = has(RoundTowardsZero);
     properties.shaderRoundingModeRTZFloat64 = has(RoundTowardsZero) & has(Float64);

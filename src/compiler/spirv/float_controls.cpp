@@ -47,7 +47,7 @@ void Reader::read_float_control() {
         shader_.form.keeps_denormals = true;
     } else if (word(2) == SpvExecutionModeDenormFlushToZero) {
         controls.flushes_denormals |= size;
-        need(size == 64 ? ShaderFeature::FlushDenormals64 : ShaderFeature::FlushDenormals16);
+        need(size == 64 ? ShaderFeature::FlushDenormals64 : ShaderFeature::FlushDenormals);
         shader_.form.strict_floats = true;
     } else {
         controls.rounds_to_zero |= size;

@@ -30,7 +30,7 @@ Chip describe(const Model& model) {
                                    SubgroupShuffle,
                                    SubgroupArithmetic,
                                    SubgroupRotate,
-                                   FlushDenormals16,
+                                   FlushDenormals,
                                    Multiview,
                                    FragmentDensity};
     constexpr FeatureSet in_opengl = in_both_drivers + FeatureSet{Float64, FramebufferFetch};

@@ -70,7 +70,7 @@ Runnable load_runnable(const RunArguments& arguments) {
     }
     if (target.empty())
         fail(ErrorKind::Usage, "--target is required, unless the file comes from 'tepui compile -o'");
-    std::vector<Module> modules = arguments.source.load(arguments.path);
+    std::vector<Module> modules = arguments.source.for_target(target).load(arguments.path);
     arguments.source.specialize(modules);
     if (modules.size() == 1 && spirv::stage_of(modules[0]) == Stage::Fragment)
         return {compile_for_picture(target, modules[0], arguments.source.key(), options),
