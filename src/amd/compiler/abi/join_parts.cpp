@@ -1,5 +1,5 @@
-// Puts the parts of a program under their lane masks, with the barriers and the messages between them. A part
-// is copied without simplification, which keeps the order that nir's scheduler gave it.
+// Puts the parts of a program under their lane masks, with the barriers and the messages between them. A part is
+// copied without simplification, which keeps the order that nir's scheduler gave it.
 #include <algorithm>
 #include <utility>
 

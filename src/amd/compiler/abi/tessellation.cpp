@@ -48,8 +48,9 @@ struct PatchLayout {
                                   ? location
                                   : vertices * vertex_locations + location - location::first_patch;
         if (vertex) {
-            const bool is_own = b.shader().def(vertex).op == nir::Op::load_invocation_id;
-            const Value inside = is_own ? vertex : b.umin(vertex, b.u32(vertices - 1));
+            const bool is_inside = b.shader().def(vertex).op == nir::Op::load_invocation_id &&
+                                   b.shader().interface.tessellation.output_vertices <= vertices;
+            const Value inside = is_inside ? vertex : b.umin(vertex, b.u32(vertices - 1));
             start = b.iadd(start, b.imul(inside, b.u32(16 * vertex_locations)));
         }
         if (row)
