@@ -46,6 +46,14 @@ TEST(Picture, VulkansRowsAndDerivativesRunTheSameWay) {
               (Rgba{3, 7, 6, 9}));
 }
 
+TEST(Picture, AUniformIsReadByItsOwnWidth) {
+    EXPECT_EQ(shaded_pixel("nir", R"(#version 400
+        uniform dvec2 wide; uniform double given = 0.2LF; out vec4 color;
+        void main() { color = vec4(wide - 4294967296.0LF, given, 1); })",
+                           {"wide=4294967296.4,4294967296.6"}),
+              (Rgba{102, 153, 51, 255}));
+}
+
 TEST(Picture, BadArgumentsAreRefused) {
     for (const char* uniform : {"trun=1,0,0,1", "turn=1,0,0", "alpha=1,1", "alpha=x", "alpha"})
         EXPECT_THROW(shaded_pixel("nir", old_style_source, {uniform}), Error) << uniform;
