@@ -1,6 +1,7 @@
 // Each lowering must leave the interpreter's results as they were, and leave no type that it promises to remove.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 

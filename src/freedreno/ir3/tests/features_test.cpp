@@ -1,5 +1,9 @@
 // The tessellation stages, streams, framebuffer fetch and the wide and narrow types, each against the nir interpreter.
+#include <cmath>
+
 #include "compiler/explanation.h"
+#include "compiler/glsl/glsl.h"
+#include "driver/tests/compare_draws.h"
 #include "freedreno/ir3/tests/built.h"
 
 namespace tepui::ir3 {
@@ -87,32 +91,28 @@ TEST(Ir3Features, EveryStageIsExplained) {
     }
 }
 
-// The other stream's vertices come between those of the strip that is drawn.
+// The other stream's vertices come between those of the strip that is drawn, which only Vulkan allows.
 TEST(Ir3Features, StripsOfTwoStreamsMayInterleave) {
-    const Built built(R"([require]
-GLSL >= 4.50
-SIZE 8 8
-[vertex shader]
-void main() {}
-[geometry shader]
-layout(points) in;
-layout(triangle_strip, max_vertices = 8) out;
-void main() {
-    for (int i = 0; i < 4; ++i) {
-        gl_Position = vec4(2 * (i & 1) - 1, (i & 2) - 1, 0, 1);
-        EmitStreamVertex(0);
-        EmitStreamVertex(2);
-        EndStreamPrimitive(2);
-    }
-}
-[fragment shader]
-out vec4 color;
-void main() { color = vec4(1); }
-[test]
-draw arrays GL_POINTS 0 1
-)" + pixel_probes());
-    EXPECT_TRUE(built.matches_interpreter()) << built.ours.message;
-    EXPECT_EQ(std::ranges::count(built.ours.recorded, as_bits(1.0F)), 256);
+    const auto module = [](Stage stage, const std::string& text) {
+        return Module{glsl::compile(stage, {"test", "#version 450\n" + text}).spirv, "test"};
+    };
+    const std::vector<Module> modules{
+        module(Stage::Vertex, "layout(location = 0) in vec4 place; void main() { gl_Position = place; }"),
+        module(Stage::Geometry, R"(
+            layout(triangles) in;
+            layout(triangle_strip, max_vertices = 6) out;
+            void main() {
+                for (int i = 0; i < 3; ++i) {
+                    gl_Position = gl_in[i].gl_Position;
+                    EmitStreamVertex(0);
+                    EmitStreamVertex(2);
+                    EndStreamPrimitive(2);
+                }
+            })"),
+        module(Stage::Fragment, "layout(location = 0) out vec4 color; void main() { color = vec4(1); }")};
+    EXPECT_TRUE(driver::draws_like_interpreter("streams", modules, [&](const CompiledPipeline&) {
+        return compile(find_backend("a630"), modules, {}, {.validate = true});
+    }));
 }
 
 TEST(Ir3Features, AFetchedColourIsALookup) {
