@@ -276,7 +276,8 @@ void Reader::read_image_write() {
     const Value texel = for_each_component(
         b, given.splat(4), [&](Value, unsigned i) { return i < given.components() ? given.channel(i) : b.u32(0); });
     const ImageOperands operands = read_image_operands(4, image);
-    b.image_store(handle.image_index, coordinate, sample_or_level(image, operands), texel, handle.image,
+    const Value sample = sample_or_level(image, operands);
+    b.image_store(handle.image_index, coordinate, sample, texel, handle.image,
                   write_flags(handle.qualifiers | operands.qualifiers));
 }
 

@@ -90,7 +90,8 @@ private:
             // The product's own rounding error is part of the residual, so that an exact root comes out exactly.
             const Value product = b.fmul(scaled, reciprocal), lost = b.ffma(scaled, reciprocal, b.fneg(product));
             const Value rest = residual(lost, half_reciprocal, residual(product, half_reciprocal, half));
-            const Value result = b.fldexp(b.ffma(reciprocal, rest, reciprocal), b.ineg(half_exponent));
+            const Value refined = b.ffma(reciprocal, rest, reciprocal),
+                        result = b.fldexp(refined, b.ineg(half_exponent));
             return b.bcsel(is_nonzero_number(root), result, estimate);
         }
         for (int step = 0; step < 2; ++step)
