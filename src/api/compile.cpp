@@ -76,6 +76,23 @@ void add_logged_decisions(std::span<const nir::Shader> stages, CompiledPipeline&
     }
 }
 
+// Gives spill code its own lines back, and leaves the stored lines as an ordinary compile would.
+void resolve_lines(CompiledShader& shader, const std::shared_ptr<SourceTrace>& trace) {
+    Explanation& explanation = *shader.explanation;
+    const auto resolve = [&](SourceLine line) {
+        return line.file() == SourceTrace::spill_file ? explanation.spill_code.at(line.line() - 1) : SpillCode{line};
+    };
+    for (MachineInstruction& instruction : explanation.code) {
+        const SpillCode code = resolve(instruction.line);
+        instruction.line = code.line;
+        instruction.spill = code.role;
+    }
+    for (SourceLine& line : shader.source_lines)
+        line = trace->plain(resolve(line).line);
+    explanation.spill_code.clear();
+    explanation.trace = trace;
+}
+
 } // namespace
 
 std::vector<nir::Shader> read_stages(const Backend& backend, std::span<const Module> modules,
@@ -92,7 +109,10 @@ std::vector<nir::Shader> read_stages(const Backend& backend, std::span<const Mod
     std::optional<Stage> previous;
     for (const auto& [stage, module] : sorted) {
         check_next_stage(backend.chip(), std::exchange(previous, stage), stage, {module->path});
-        stages.push_back(spirv::read(*module, backend.tuning(stage, options)));
+        const std::shared_ptr<DecisionLog> log = options.explain ? std::make_shared<DecisionLog>() : nullptr;
+        if (log && !stages.empty())
+            log->trace = stages.back().log->trace;
+        stages.push_back(spirv::read(*module, backend.tuning(stage, options), true, log));
     }
     finish_step("read", stages, options, nir::Strictness::AsRead);
     return stages;
@@ -160,8 +180,11 @@ CompiledPipeline compile_nir(const Backend& backend, std::vector<nir::Shader> st
     }
 
     pipeline.shaders = backend.compile(stages, key, options);
-    if (options.explain)
+    if (options.explain) {
         add_logged_decisions(stages, pipeline);
+        for (CompiledShader& shader : pipeline.shaders)
+            resolve_lines(shader, stages.back().log->trace);
+    }
     for (nir::Shader& shader : stages)
         pipeline.stages.push_back({std::move(shader.interface), std::move(shader.source_files)});
     if (options.observer)

@@ -1,12 +1,14 @@
 // Why a shader came out as it did. A back end fills this in if CompileOptions::explain is set, and emits the same code
-// either way. It holds facts alone: `tepui explain` draws the conclusions.
+// either way. It holds facts alone: `tepui explain` draws the conclusions. Its lines may be inlined ones,
+// which its SourceTrace resolves.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "compiler/source_line.h"
+#include "compiler/source_trace.h"
 
 namespace tepui {
 
@@ -22,6 +24,7 @@ struct Decision {
 // What the passes over one stage have decided so far.
 struct DecisionLog {
     std::vector<Decision> entries;
+    std::shared_ptr<SourceTrace> trace = std::make_shared<SourceTrace>(); // one for all stages that are read together
 };
 
 // How a value that is live at the peak relates to the loops around it.
@@ -75,6 +78,7 @@ struct OccupancyCap {
     const char* unit = nullptr;
     uint32_t amount = 0;
     uint32_t amount_for_more = 0;
+    bool frees_registers = false; // the schedule has spent those that it leaves, so their number is no second cause
 };
 
 // In the units of Statistics::occupancy.
@@ -85,6 +89,7 @@ struct OccupancyReport {
     uint32_t registers_taken = 0;
     uint32_t resident = 1; // threads or waves that can hide one another's waits
     std::vector<OccupancyCap> caps;
+    uint32_t words_in_flight = ~0U; // the most results of lookups and loads that a thread can wait for at once
 };
 
 struct SpilledVariable {
@@ -95,11 +100,26 @@ struct SpilledVariable {
     bool in_memory = true; // or else in the lanes of another register
 };
 
-// In cycles, for a thread or wave that runs alone.
+// The cycles that an instruction takes to issue.
 struct UnitCost {
     const char* unit = "";
     uint32_t busy = 0;
-    uint32_t wait = 0; // for an earlier result of that unit
+};
+
+// The result of an earlier instruction, which may still be on its way.
+struct PendingResult {
+    static constexpr uint32_t from_launch = ~0U;
+
+    const char* unit = "";
+    uint32_t producer = from_launch; // in Explanation::code
+    uint32_t latency = 0; // from the cycle in which that begins to issue
+};
+
+enum class SpillRole : uint8_t { None, Store, Reload };
+
+struct SpillCode {
+    SourceLine line;
+    SpillRole role = SpillRole::None;
 };
 
 // One instruction of the finished code, with enough of its control flow to find the loops.
@@ -107,9 +127,12 @@ struct MachineInstruction {
     std::string text;
     SourceLine line;
     std::vector<UnitCost> costs;
+    std::vector<PendingResult> waits; // before it can issue
     std::optional<uint32_t> target; // of a branch
     uint8_t delay_slots = 0;
     bool falls_through = true;
+    bool yields = false; // after it, each of the other resident threads takes a turn
+    SpillRole spill = SpillRole::None;
 };
 
 // One hard limit of a chip without scratch memory.
@@ -125,6 +148,9 @@ struct Explanation {
     std::vector<SpilledVariable> spills;
     std::vector<Decision> decisions;
     std::vector<MachineInstruction> code;
+    std::shared_ptr<const SourceTrace> trace;
+    // Until the compile ends, the line of a spill store or a reload is a row of this, in SourceTrace::spill_file.
+    std::vector<SpillCode> spill_code;
 
     std::vector<LimitUse> limits;
     std::vector<uint32_t> lookup_chain; // in `code`: the longest run of lookups that each need the one before

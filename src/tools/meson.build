@@ -9,6 +9,7 @@ html_assets = custom_target('html_assets.cpp', output: 'assets.cpp', command: [r
   'html/assets.cpp.mako',
   'html/theme.css',
   'html/theme.js',
+  'explain/page/cards.js',
   'explain/page/explain.css',
   'explain/page/explain.html',
   'explain/page/explain.js',
@@ -96,14 +97,20 @@ tools_deps = [harness_dep, shader_test_dep, threads_dep]
 
 libexplain = static_library('explain', files(
   'explain/advice.cpp',
+  'explain/charges.cpp',
   'explain/explain_command.cpp',
   'explain/findings.cpp',
   'explain/flow.cpp',
   'explain/gates.cpp',
+  'explain/line_directives.cpp',
   'explain/print_json.cpp',
   'explain/print_text.cpp',
   'explain/sources.cpp',
+  'explain/survey.cpp',
+  'explain/trip_counts.cpp',
+  'explain/uniform_work.cpp',
   'explain/variables.cpp',
+  'explain/verdict.cpp',
 ), dependencies: tools_deps, override_options: ['optimization=1'])
 libexec = static_library('exec', files(
   'exec/environment.cpp',
@@ -121,7 +128,12 @@ if not get_option('glslang').disabled()
 endif
 
 if not get_option('glslang').disabled() and backends.length() == 4
-  unit_tests += {'explain': {'dependencies': tools_dep, 'sources': files('explain/tests/explain_test.cpp')}}
+  unit_tests += {'explain': {'dependencies': tools_dep, 'sources': files(
+    'explain/tests/advice_test.cpp',
+    'explain/tests/explain_test.cpp',
+    'explain/tests/ranking_test.cpp',
+    'explain/tests/sources_test.cpp',
+  )}}
 endif
 
 virgl_dep = dependency('virglrenderer', required: false)

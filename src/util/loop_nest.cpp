@@ -6,7 +6,7 @@
 namespace tepui {
 
 // Ranges that overlap without nesting are one loop, whose turns start in several places.
-LoopNest::LoopNest(std::vector<uint32_t> ends) : ends_(std::move(ends)) {
+LoopNest::LoopNest(std::vector<uint32_t> ends) : ends_(std::move(ends)), turns_(ends_.size(), estimated_turns) {
     std::vector<uint32_t> open;
     for (uint32_t i = 0; i < ends_.size(); ++i) {
         while (!open.empty() && ends_[open.back()] <= i)
@@ -26,8 +26,10 @@ uint32_t LoopNest::loops() const {
 void LoopNest::walk(uint32_t first, uint32_t end, uint64_t weight, unsigned depth, const Visit& visit) const {
     for (uint32_t i = first; i < end;) {
         if (ends_[i] != 0 && (i != first || depth == 0) && depth < estimated_depth) {
-            walk(i, ends_[i], weight, depth + 1, visit);
-            walk(i, ends_[i], weight * (estimated_turns - 1), depth + 1, visit);
+            if (turns_[i] > 0)
+                walk(i, ends_[i], weight, depth + 1, visit);
+            if (turns_[i] > 1)
+                walk(i, ends_[i], weight * (turns_[i] - 1), depth + 1, visit);
             i = ends_[i];
         } else {
             visit(i++, weight);

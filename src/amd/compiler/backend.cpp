@@ -168,7 +168,7 @@ private:
         count_statistics(generated.code, launch, occupancy, generated.selection, generated.allocation,
                          shader.statistics);
         if (Explanation* const explanation = codegen::explanation_of(shader, options_)) {
-            explanation->occupancy = explain_occupancy(occupancy, launch, generated.vgprs_needed);
+            explanation->occupancy = explain_occupancy(occupancy, launch, generated.budget);
             explanation->code = explain_code(shader, launch.wave_size);
         }
         shader.launch = to_archive(launch);

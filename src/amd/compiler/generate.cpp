@@ -18,8 +18,7 @@ Generated generate_code(const nir::Shader& program, const Arguments& arguments, 
         options, shader.stage, {.bank = VgprBank, .unit = "VGPRs", .names = program.names, .opcode_text = opcode_text});
     result.pressure = mir_passes.prepare(selected);
     mir_passes.report_pressure(selected, result.pressure, shader);
-    const RegisterBudget budget = choose_budget(result.pressure, result.selection, occupancy, options);
-    result.vgprs_needed = budget.vgprs_needed;
+    const RegisterBudget& budget = result.budget = choose_budget(result.pressure, result.selection, occupancy, options);
     mir_passes.schedule(selected, LatencyModel(arguments.wave_size), budget.for_scheduling);
     result.allocation = mir_passes.allocate(selected, budget.for_allocation, shader);
     const Layout layout = lay_out(result.allocation, result.selection, program.scratch_bytes, occupancy, launch);

@@ -10,7 +10,7 @@ struct Generated {
     Selection selection;
     mir::Allocation allocation;
     mir::Pressure pressure; // before scheduling
-    uint32_t vgprs_needed = 0; // to spill none
+    RegisterBudget budget;
 };
 
 // Takes a program in the form that arguments.h describes. It fills in the shader's code, listing and statistics of

@@ -78,12 +78,13 @@ uint32_t Occupancy::resident_waves(const ShaderLaunch& launch) const {
 // shader that is already at full occupancy is left alone, and a tiny one is not even measured.
 ScheduleMode order_for_pressure(nir::Shader& shader, const Occupancy& occupancy, const CompileOptions& options) {
     const bool fallback = options.stress.fallback_scheduler;
-    const auto decide = [&](ScheduleMode mode, const auto& reason) {
+    const auto decide = [&](ScheduleMode mode, const char* reason) {
         if (shader.log)
-            nir::log_decision(shader, Decision::Topic::Schedule, {}, schedule_mode_name(mode) + (" mode: " + reason()));
+            nir::log_decision(shader, Decision::Topic::Schedule, {},
+                              std::string(schedule_mode_name(mode)) + " mode: " + reason);
         return mode;
     };
-    const auto costs_no_wave = [] { return std::string("the order of the source costs no wave"); };
+    constexpr const char* costs_no_wave = "the order of the source costs no wave";
     if (!fallback && shader.size() <= occupancy.free_vgprs(1))
         return decide(ScheduleMode::Latency, costs_no_wave);
     const VgprCosts costs(shader);
@@ -93,15 +94,10 @@ ScheduleMode order_for_pressure(nir::Shader& shader, const Occupancy& occupancy,
         return decide(ScheduleMode::Latency, costs_no_wave);
     const nir::Schedule schedule = scheduler.run(fallback ? ScheduleMode::Fallback : ScheduleMode::Pressure);
     const uint32_t incoming = scheduler.incoming_peak() / vgpr_weight, reordered = schedule.peak / vgpr_weight;
-    const auto figures = [&] {
-        return fmt::format("about {} VGPRs are live in the order of the source, and {} in the tightest", incoming,
-                           reordered);
-    };
     if (!fallback && !is_worth_reordering(incoming, reordered, occupancy))
-        return decide(ScheduleMode::Latency,
-                      [&] { return figures() + ", which gains too few waves for its longer waits"; });
+        return decide(ScheduleMode::Latency, "the tightest order gains too few waves for its longer waits");
     nir::apply_schedule(shader, schedule);
-    return decide(schedule.mode, figures);
+    return decide(schedule.mode, "the order of the source would cost waves");
 }
 
 // The budget is the most VGPRs that cost no wave beyond those that the program must lose anyway.
@@ -113,7 +109,8 @@ RegisterBudget choose_budget(const mir::Pressure& pressure, const Selection& sel
         std::max(pressure.required[VgprBank], for_sgprs != 0 ? min_working_vgprs : 0) + for_sgprs + reserved;
     // A long filter gains more from having many samples in flight than from its last waves.
     constexpr uint32_t many_samples = 16, vgprs_for_samples = 48;
-    const uint32_t wanted = std::max(needed, selection.samples >= many_samples ? vgprs_for_samples : 0);
+    const uint32_t for_samples = selection.samples >= many_samples ? vgprs_for_samples : 0;
+    const uint32_t wanted = std::max(needed, for_samples);
     const bool takes_all = options.stress.min_threads || options.stress.spill_all;
     const uint32_t ceiling =
         std::min(occupancy.vgpr_ceiling(), vgpr_count - (selection.uses_shared_vgprs ? shared_vgprs : 0));
@@ -125,7 +122,7 @@ RegisterBudget choose_budget(const mir::Pressure& pressure, const Selection& sel
     counts[SgprBank] = spill_base_sgpr;
     counts[VgprBank] = vgprs;
     counts[LaneBank] = options.stress.tight_registers ? spill_transit_vgprs + 1 : vgprs - kept;
-    RegisterBudget budget{needed, counts, counts};
+    RegisterBudget budget{needed, counts, counts, for_samples};
     budget.for_scheduling[VgprBank] -= std::min(for_sgprs, vgprs / 2);
     return budget;
 }

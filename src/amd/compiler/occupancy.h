@@ -57,6 +57,7 @@ struct RegisterBudget {
     uint32_t vgprs_needed = 0; // to spill no VGPR
     mir::Counts for_scheduling{};
     mir::Counts for_allocation{};
+    uint32_t vgprs_for_samples = 0; // that it is offered for lookups in flight, however few it needs
 };
 RegisterBudget choose_budget(const mir::Pressure& pressure, const Selection& selection, const Occupancy& occupancy,
                              const CompileOptions& options);

@@ -46,7 +46,7 @@ void Selector::emit_export(const Export& entry) {
 }
 
 void Selector::select_export(const NirInstr& instr) {
-    Export entry{instr.target(), {}, instr.slot()};
+    Export entry{instr.target(), {}, instr.slot(), instr.line};
     for (unsigned i = 0; i < 4; ++i)
         if (source(instr, i))
             entry.channels[i] = get_source(instr, i);

@@ -37,8 +37,11 @@ void Selector::end_program() {
             exports_.push_back({NullTarget, {}, ExportDone});
         else if (next_part_ || exports_[0].target != NullTarget)
             masks_.need_lanes();
-        for (const Export& entry : exports_)
+        for (const Export& entry : exports_) {
+            if (entry.line.known())
+                e_.b.set_location(std::bit_cast<uint32_t>(entry.line));
             emit_export(entry);
+        }
     }
     if (!next_part_) {
         e_.emit(Op::s_endpgm, {}, {}, {.epilog = 1}).flags |= mir::Instr::Terminator;

@@ -194,6 +194,7 @@ private:
         unsigned target;
         Channels channels;
         uint32_t flags = 0; // a mask of ExportFlag
+        SourceLine line;
     };
     bool select_io(const NirInstr& instr);
     void interpolate(const NirInstr& instr);

@@ -53,7 +53,8 @@ void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const
 std::vector<MachineInstruction> explain_code(const CompiledShader& shader, unsigned wave_size) {
     const Program program = decode_program(words_from_bytes(shader.code));
     codegen::Timeline timeline;
-    std::deque<codegen::PendingResult> vm, lgkm; // what those counters of s_waitcnt count, oldest first
+    std::deque<PendingResult> vm, lgkm; // what those counters of s_waitcnt count, oldest first
+    std::vector<PendingResult> computed(vgpr_count); // the ALU's latest result in each VGPR
     for (uint32_t i = 0; i < shader.source_lines.size(); ++i) { // the padding after the code has no line
         const Instr& instr = program.instrs[i];
         const OpInfo& op = info(instr.op);
@@ -63,6 +64,17 @@ std::vector<MachineInstruction> explain_code(const CompiledShader& shader, unsig
         entry.target = target;
         entry.falls_through = instr.op != Op::s_branch && instr.op != Op::s_endpgm;
         timeline.occupy(unit_name(op.unit), issue_cycles(op.unit, wave_size));
+        const auto for_each_vgpr = [&](Slot slot, const auto& visit) {
+            for (unsigned k = 0, size = operand_size(instr, slot, wave_size); k < size; ++k)
+                if (const Reg reg = operand_reg(instr, slot, k); is_vgpr(reg))
+                    visit(computed[reg - first_vgpr]);
+        };
+        for (const Slot slot : {Src0, Src1, Src2, Src3, Dst})
+            if (slot != Dst || op.has(OpFlag::ReadsDst))
+                for_each_vgpr(slot, [&](const PendingResult& result) { timeline.wait_for(result); });
+        for_each_vgpr(Dst, [&](PendingResult& result) {
+            result = timeline.result(unit_name(op.unit), op.is_valu() ? result_latency(op.unit) : 0);
+        });
         if (instr.op == Op::s_waitcnt) {
             timeline.wait_for(vm, WaitCounts::unpack(instr.imm).vm);
             timeline.wait_for(lgkm, WaitCounts::unpack(instr.imm).lgkm);
@@ -73,15 +85,19 @@ std::vector<MachineInstruction> explain_code(const CompiledShader& shader, unsig
     return timeline.finish();
 }
 
-OccupancyReport explain_occupancy(const Occupancy& occupancy, const ShaderLaunch& launch, uint32_t vgprs_needed) {
+OccupancyReport explain_occupancy(const Occupancy& occupancy, const ShaderLaunch& launch,
+                                  const RegisterBudget& budget) {
     OccupancyReport report{.unit = occupancy.stage == Stage::Fragment ? "waves" : "subgroups",
-                           .registers_needed = vgprs_needed,
+                           .registers_needed = budget.vgprs_needed,
                            .registers_taken = launch.vgprs,
                            .resident = occupancy.resident_waves(launch)};
     for (uint32_t vgprs = 0; vgprs < vgpr_count;) {
         vgprs = occupancy.free_vgprs(vgprs + 1);
         report.steps.push_back({vgprs, occupancy.reported(occupancy.waves_by_vgprs(vgprs))});
     }
+    if (budget.vgprs_for_samples != 0)
+        report.caps.push_back(
+            {"room kept for lookups", occupancy.reported(occupancy.waves_by_vgprs(budget.vgprs_for_samples))});
     if (launch.lds_bytes != 0)
         report.caps.push_back(codegen::describe_cap(
             occupancy.stage == Stage::Compute ? "shared memory" : "the LDS that holds its vertices", "bytes",

@@ -10,6 +10,6 @@ void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const
                       const Selection& selection, const mir::Allocation& allocation, Statistics& statistics);
 
 std::vector<MachineInstruction> explain_code(const CompiledShader& shader, unsigned wave_size);
-OccupancyReport explain_occupancy(const Occupancy& occupancy, const ShaderLaunch& launch, uint32_t vgprs_needed);
+OccupancyReport explain_occupancy(const Occupancy& occupancy, const ShaderLaunch& launch, const RegisterBudget& budget);
 
 } // namespace tepui::rdna

@@ -65,8 +65,6 @@ public:
         return std::move(fallback.pressure.required[0] < pressure.pressure.required[0] ? fallback : pressure);
     }
 
-    std::vector<Attempt> attempts;
-
 private:
     // The schedules that spend nothing on latency are the same at every thread count.
     const nir::Schedule& least(ScheduleMode mode) {
@@ -108,10 +106,7 @@ private:
     std::optional<ThreadChoice> fit(unsigned threads) {
         const uint32_t budget = register_budget(context_.device, threads);
         const auto is_hopeless = [&](const nir::Schedule& schedule) {
-            const uint32_t estimate = divide_up(schedule.peak, ScheduleCallbacks::register_weight);
-            if (estimate > budget + estimate_error)
-                note({threads, schedule.mode, estimate, true});
-            return estimate > budget + estimate_error;
+            return divide_up(schedule.peak, ScheduleCallbacks::register_weight) > budget + estimate_error;
         };
         for (const Strategy strategy : strategies) {
             if (threads > max_threads_)
@@ -128,16 +123,10 @@ private:
             if (is_hopeless(candidate))
                 continue;
             ThreadChoice choice = select(candidate, threads);
-            note({threads, choice.mode, choice.pressure.required[0], false});
             if (choice.pressure.required[0] <= budget && threads <= max_threads_)
                 return choice;
         }
         return std::nullopt;
-    }
-
-    void note(const Attempt& attempt) {
-        if (context_.options.explain)
-            attempts.push_back(attempt);
     }
 
     const CompileContext& context_;
@@ -167,6 +156,7 @@ void find_reasons(const CompileContext& context, const mir::Target& target, cons
     // cap.
     const ThreadChoice tight = ThreadSearch(context, target, shader, uniforms, launch).tightest(qpu::max_threads);
     reasons.max_threads = tight.selection.max_threads;
+    reasons.thread_limit = tight.selection.thread_limit;
     const bool fits = reasons.least_registers <= register_budget(context.device, choice.threads);
     if (fits && tight.pressure.required[0] < reasons.least_registers) {
         reasons.least_registers = tight.pressure.required[0];
@@ -178,12 +168,9 @@ void find_reasons(const CompileContext& context, const mir::Target& target, cons
 
 ThreadChoice choose_threads(const CompileContext& context, const mir::Target& target, const nir::Shader& shader,
                             UniformTable& uniforms, Launch& launch) {
-    ThreadSearch search(context, target, shader, uniforms, launch);
-    ThreadChoice choice = search.run();
-    if (context.options.explain) {
-        choice.reasons.attempts = std::move(search.attempts);
+    ThreadChoice choice = ThreadSearch(context, target, shader, uniforms, launch).run();
+    if (context.options.explain)
         find_reasons(context, target, shader, launch, choice);
-    }
     return choice;
 }
 

@@ -22,18 +22,10 @@ public:
 // Moves a vertex shader's output stores later, as far as that keeps the pressure within `threshold`.
 void delay_output_stores(const nir::Shader& shader, uint32_t threshold, nir::Schedule& schedule);
 
-// One schedule that was tried at one thread count.
-struct Attempt {
-    unsigned threads;
-    ScheduleMode mode;
-    uint32_t registers;
-    bool is_estimate; // it was ruled out without being selected
-};
-
 // Why the choice fell as it did, for `tepui explain`.
 struct ChoiceReasons {
-    std::vector<Attempt> attempts;
     unsigned max_threads = qpu::max_threads; // whatever the registers
+    const char* thread_limit = ""; // what keeps that below the most
     uint32_t least_registers = 0;
     std::optional<PressureReport> least_pressure; // of a schedule that needs fewer registers than the chosen one
 };

@@ -39,8 +39,8 @@ std::vector<MachineInstruction> explain_code(const MachineContext& machine, cons
                 result_counts.push_back(uop.results);
 
     codegen::Timeline timeline;
-    std::deque<codegen::PendingResult> results;
-    codegen::PendingResult last_store;
+    std::deque<PendingResult> results;
+    PendingResult last_store;
     for (size_t i = 0; i < code.instructions.size(); ++i) {
         const qpu::Instruction& instruction = code.instructions[i];
         const qpu::Effects effects = qpu::effects_of(machine.device, instruction);
@@ -54,11 +54,13 @@ std::vector<MachineInstruction> explain_code(const MachineContext& machine, cons
         if (effects.has(qpu::use::TmuRead) && !results.empty())
             timeline.wait_for(results, results.size() - 1);
         if (MicroOp{.alu = instruction.add}.starts_request() || MicroOp{.alu = instruction.mul}.starts_request()) {
-            const codegen::PendingResult done = timeline.result("TMU", tmu_latency);
+            const PendingResult done = timeline.result("TMU", tmu_latency);
             results.insert(results.end(), result_counts.at(0), done);
             last_store = result_counts.front() == 0 ? done : last_store;
             result_counts.pop_front();
         }
+        // A switch happens after its two delay slots.
+        entry.yields = i >= 2 && qpu::effects_of(machine.device, code.instructions[i - 2]).has(qpu::use::Switch);
         if (instruction.branch) {
             entry.target = uint32_t(qpu::branch_target_index(*instruction.branch, i));
             entry.delay_slots = qpu::branch_delay_slots;
@@ -75,38 +77,26 @@ OccupancyReport explain_threads(const qpu::Device& device, const ThreadChoice& c
     OccupancyReport report{.unit = "threads",
                            .registers_needed = reasons.least_registers,
                            .registers_taken = allocation.used[0] + (allocation.spills != 0 ? 1 : 0),
-                           .resident = choice.threads};
+                           .resident = choice.threads,
+                           .words_in_flight = qpu::tmu_output_entries / choice.threads};
     for (unsigned threads = qpu::max_threads; threads >= device.min_threads; threads /= 2)
         report.steps.push_back({register_budget(device, threads), threads});
     if (reasons.max_threads < qpu::max_threads)
-        report.caps.push_back({reasons.max_threads == 1 && device.switch_needs_lookup ? "a last lookup in control flow"
-                                                                                      : "the length of a TMU request",
-                               reasons.max_threads});
+        report.caps.push_back({reasons.thread_limit, reasons.max_threads});
     return report;
 }
 
-// One decision for each thread count that was tried, and one for the outcome.
-void explain_attempts(const qpu::Device& device, const ThreadChoice& choice, Explanation& explanation) {
-    const ChoiceReasons& reasons = choice.reasons;
-    for (size_t first = 0, end = 0; first < reasons.attempts.size(); first = end) {
-        const unsigned threads = reasons.attempts[first].threads;
-        std::vector<std::string> results;
-        for (; end < reasons.attempts.size() && reasons.attempts[end].threads == threads; ++end) {
-            const Attempt& attempt = reasons.attempts[end];
-            const std::string result = fmt::format("the {} schedule needs {}{}", schedule_mode_name(attempt.mode),
-                                                   attempt.is_estimate ? "about " : "", attempt.registers);
-            if (std::find(results.begin(), results.end(), result) == results.end())
-                results.push_back(result);
-        }
+// The verdict has the registers that the shader needs, so these give no figure that could disagree with it.
+void explain_choice(const qpu::Device& device, const ThreadChoice& choice, Explanation& explanation) {
+    for (unsigned threads = choice.reasons.max_threads; threads > choice.threads; threads /= 2)
         explanation.decide(Decision::Topic::Occupancy,
-                           fmt::format("{} thread{} {} registers: {}", threads, threads == 1 ? " allows" : "s allow",
-                                       register_budget(device, threads), join(results, ", ")));
-    }
+                           fmt::format("{} threads allow {} registers, and no schedule that was tried fits in them",
+                                       threads, register_budget(device, threads)));
     const bool fits = choice.pressure.required[0] <= register_budget(device, choice.threads);
     explanation.decide(Decision::Topic::Schedule,
                        fmt::format("{} mode on {} thread{}, {}", schedule_mode_name(choice.mode), choice.threads,
                                    choice.threads == 1 ? "" : "s",
-                                   fits ? "the first attempt that fits" : "with spills, as no attempt fits"));
+                                   fits ? "the first schedule that fits" : "with spills, as no schedule fits"));
 }
 
 } // namespace
@@ -117,7 +107,7 @@ void explain(const MachineContext& machine, const ThreadChoice& choice, const mi
         explanation.pressure = *choice.reasons.least_pressure;
     explanation.occupancy = explain_threads(machine.device, choice, allocation);
     explanation.code = explain_code(machine, program, code);
-    explain_attempts(machine.device, choice, explanation);
+    explain_choice(machine.device, choice, explanation);
 }
 
 } // namespace tepui::v3d

@@ -79,6 +79,7 @@ public:
 
     void store_colours() {
         for (uint32_t number = 0; number < targets_.size(); ++number) {
+            b.line = targets_[number].line;
             if (const nir::Value words = words_of(targets_[number].colour, number))
                 b.store_output(words, number, 0);
             for (uint32_t sample = 0; sample < samples_per_pixel; ++sample)
@@ -93,6 +94,7 @@ private:
         Colour colour;
         std::array<Colour, samples_per_pixel> samples; // instead of that, if each has its own
         uint32_t channels_read = 0;
+        SourceLine line; // of its last store
     };
 
     // A target gets its channels up to the last that the shader wrote, with zero in any gap.
@@ -193,6 +195,7 @@ private:
         if (!is_store || b.shader().stage() != Stage::Fragment || instr.location() >= location::first_builtin)
             return Rewriter::visit(index, instr);
         Target& target = targets_.at(instr.location());
+        target.line = instr.line;
         Colour& colour = instr.op == Op::store_output ? target.colour : target.samples.at(instr.sample_index());
         const nir::Value value = translate(old.source(instr, 0));
         for (unsigned i = 0; i < value.components(); ++i)

@@ -146,6 +146,7 @@ void lower_vertex_outputs(nir::Shader& shader, const CompileContext& context, co
         const auto output = [&](uint32_t number) {
             const auto is_it = [number](Slot slot) { return number_of(slot) == number; };
             const nir::Value value = written(number);
+            b.resume_line_of_store(values[number]);
             return std::any_of(required.times_w.begin(), required.times_w.end(), is_it)
                        ? b.fmul(value, written(location::position * 4 + 3))
                        : value;

@@ -36,8 +36,10 @@ void Selector::run(const nir::Schedule& schedule) {
     else if (!device_.has_vpm_ops)
         finish_vpm_stream();
     // The last thread switch must lie outside control flow, and on 3.3 only a lookup can carry one.
-    if (device_.switch_needs_lookup && !last_request_is_outside_flow_)
+    if (device_.switch_needs_lookup && no_last_switch_ != nullptr) {
         result_.max_threads = 1;
+        result_.thread_limit = no_last_switch_;
+    }
     result_.loops = analysis_.loops;
     b_.finish();
 }

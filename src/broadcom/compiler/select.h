@@ -43,6 +43,7 @@ struct SelectionAnalysis {
 struct Selection {
     mir::Program program;
     unsigned max_threads = qpu::max_threads; // fewer if a TMU request is too long, or there can be no last switch
+    const char* thread_limit = "the length of a TMU request"; // why, in words for `tepui explain`
     uint32_t array_bytes = 0; // of private arrays, for each thread
     uint32_t loops = 0;
 };

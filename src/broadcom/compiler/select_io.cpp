@@ -163,6 +163,7 @@ bool Selector::select_io(nir::InstrId index, const nir::Instr& instr) {
             store_vpm(constant(instr.location() * 4 + instr.component()), scalar(value), true);
             break;
         }
+        output_lines_[instr.location()] = instr.line;
         std::vector<Scalar>& words = outputs_[instr.location()];
         words.resize(std::max<size_t>(words.size(), instr.component() + value.components()));
         for (unsigned i = 0; i < value.components(); ++i)

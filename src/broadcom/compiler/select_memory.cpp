@@ -178,7 +178,9 @@ std::array<Scalar, 4> Selector::send_request(unsigned results, bool needs_mask, 
     if ((detail & request::writes_memory) || device_.switch_needs_lookup)
         instr.flags |= mir::Instr::SideEffects;
     request_.clear();
-    last_request_is_outside_flow_ = results != 0 && ifs_.empty() && loops_.empty();
+    no_last_switch_ = results == 0                     ? "a store as its last memory access"
+                      : ifs_.empty() && loops_.empty() ? nullptr
+                                                       : "a last lookup in control flow";
     if (!device_.flags_survive_switch)
         forget_flags();
     return scalars;

@@ -71,21 +71,25 @@ void Selector::finish_fragment() {
     struct Write {
         uint32_t config;
         std::vector<Scalar> words;
+        SourceLine line;
     };
     std::vector<Write> writes;
     if (fragment.writes_z)
-        writes.push_back(
-            {tile_config::depth(device_, has_depth), {has_depth ? outputs_[location::depth][0] : constant(0)}});
+        writes.push_back({tile_config::depth(device_, has_depth),
+                          {has_depth ? outputs_[location::depth][0] : constant(0)},
+                          output_lines_[location::depth]});
     for (uint32_t target = 0; target < device_.color_targets; ++target) {
         const bool per_sample = (per_sample_targets_ >> target & 1) != 0;
         const auto words = uint32_t(outputs_[target].size() / (per_sample ? samples_per_pixel : 1));
         if (words != 0)
-            writes.push_back(
-                {tile_config::colour(device_, abi_, shader_, target, words, per_sample), outputs_[target]});
+            writes.push_back({tile_config::colour(device_, abi_, shader_, target, words, per_sample), outputs_[target],
+                              output_lines_[target]});
     }
     // A reload is a TMU request, and so may not come between these.
     b_.begin_no_spill();
     for (size_t i = 0; i < writes.size(); ++i) {
+        if (writes[i].line.known())
+            b_.set_location(location_of(writes[i].line));
         // One uniform configures four writes, and is left out if all four are the default.
         uint32_t configs = 0;
         for (size_t byte = 4; byte-- > 0;)

@@ -273,7 +273,8 @@ private:
     std::vector<nir::InstrId> held_in_; // for an instruction: the loop phi whose register it writes under the mask
 
     std::vector<mir::Operand> request_; // the sources of the TMU request that is being built
-    bool last_request_is_outside_flow_ = false;
+    // Why the latest request could not carry the last thread switch, or null if it could.
+    const char* no_last_switch_ = "having no lookup at which to switch threads";
     // Not zero in terminated lanes. The multisample flags are clear in these and in helper lanes alike, so this is kept
     // where helpers must go on loading memory or looping and terminated lanes must not.
     std::optional<mir::Operand> terminated_;
@@ -285,6 +286,7 @@ private:
     std::array<Scalar, 2> point_coord_;
     Scalar line_coord_, primitive_id_;
     std::vector<std::vector<Scalar>> outputs_; // by location, where they wait for the end
+    std::array<SourceLine, location::count> output_lines_; // of their stores
     uint32_t per_sample_targets_ = 0; // a bit for each whose outputs_ are the words of one sample after another
     std::array<std::vector<Scalar>, 8> old_colours_; // what each target held, in the same form
     bool reads_depth_ = false;

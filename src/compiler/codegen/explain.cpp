@@ -7,20 +7,12 @@
 namespace tepui::codegen {
 
 MachineInstruction& Timeline::add(std::string text, SourceLine line) {
-    now_ += std::exchange(issue_cycles_, 0);
     return code_.emplace_back(MachineInstruction{.text = std::move(text), .line = line});
 }
 
-void Timeline::occupy(const char* unit, uint32_t cycles) {
-    code_.back().costs.push_back({unit, cycles});
-    issue_cycles_ += cycles;
-}
-
 void Timeline::wait_for(const PendingResult& result) {
-    if (result.ready <= now_)
-        return;
-    code_.back().costs.push_back({result.unit, 0, uint32_t(result.ready - now_)});
-    now_ = result.ready;
+    if (result.latency != 0)
+        code_.back().waits.push_back(result);
 }
 
 void Timeline::wait_for(std::deque<PendingResult>& queue, size_t left) {

@@ -5,6 +5,21 @@
 #include "util/bits.h"
 
 namespace tepui::codegen {
+namespace {
+
+// A back end copies an instruction's location to all that it makes of it, so the finished code shows its spills.
+void mark_spill_code(mir::Program& program, std::vector<SpillCode>& rows) {
+    for (const mir::InstrId id : program.order) {
+        mir::Instr& instr = program.instrs[id];
+        if (instr.opcode != mir::pseudo::Spill && instr.opcode != mir::pseudo::Reload)
+            continue;
+        rows.push_back({std::bit_cast<SourceLine>(instr.location),
+                        instr.opcode == mir::pseudo::Spill ? SpillRole::Store : SpillRole::Reload});
+        instr.location = std::bit_cast<uint32_t>(SourceLine(SourceTrace::spill_file, uint32_t(rows.size())));
+    }
+}
+
+} // namespace
 
 Explanation* explanation_of(CompiledShader& shader, const CompileOptions& options) {
     if (options.explain && !shader.explanation)
@@ -55,9 +70,11 @@ mir::Allocation MirPasses::allocate(mir::Program& program, const mir::Counts& bu
     shader.statistics.spills = allocation.spills;
     shader.statistics.fills = allocation.fills;
     shader.statistics.allocator_moves = allocation.moves;
-    if (unallocated)
-        explanation_of(shader, options_)->spills =
-            mir::explain_spills(*unallocated, program, allocation, presentation_.names);
+    if (unallocated) {
+        Explanation& explanation = *explanation_of(shader, options_);
+        explanation.spills = mir::explain_spills(*unallocated, program, allocation, presentation_.names);
+        mark_spill_code(program, explanation.spill_code);
+    }
     return allocation;
 }
 

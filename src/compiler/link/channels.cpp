@@ -41,6 +41,7 @@ private:
         if (instr.op != Op::store_output)
             return Rewriter::visit(index, instr);
         const Value value = translate(old.source(instr, 0));
+        b.note_stored(value);
         bool is_defined = false;
         for (unsigned i = 0; i < value.components(); ++i)
             is_defined |= b.shader().def(b.shader().scalar(value, i)).op != Op::undef;
@@ -56,6 +57,7 @@ private:
             stored.set(channel);
             while (channel % 4 != 3 && values_[channel + 1])
                 stored.set(++channel);
+            b.resume_line_of_store(values_[start]);
             b.store_output(b.vec(nir::Values(&values_[start], channel - start + 1)), start / 4, start % 4);
         }
     }

@@ -10,6 +10,7 @@
 #include "compiler/link/transplant.h"
 #include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
+#include "compiler/source_trace.h"
 
 namespace tepui::link {
 namespace {
@@ -182,7 +183,7 @@ void hoist_to_vertex_stage(nir::Shader& vertex, nir::Shader& fragment, bool shar
     std::vector<Value> scalars;
     for (const std::vector<Value>& row : roots) {
         const auto is_relaxed = [&](Value value) { return fragment.def(value).has_flag(nir::flag::relaxed); };
-        rows.push_back({.name = fragment.names[fragment.def(row[0]).name],
+        rows.push_back({.name = AssignedName(fragment.names[fragment.def(row[0]).name]).variables,
                         .location = first_location + uint32_t(rows.size()),
                         .components = uint8_t(row.size()),
                         .interpolation = hoisting.mode(row[0]),

@@ -3,7 +3,9 @@
 #include <spirv/unified1/NonSemanticShaderDebugInfo100.h>
 
 #include <map>
+#include <utility>
 
+#include "compiler/explanation.h"
 #include "compiler/spirv/read.h"
 #include "compiler/spirv/reader.h"
 
@@ -29,10 +31,31 @@ void Reader::note_instruction_set() {
 void Reader::set_line(Id& file, uint32_t line) {
     if (file.data == 0) {
         spend(text_at(file.name).size() / 64);
-        shader_.source_files.emplace_back(text_at(file.name));
-        file.data = uint32_t(shader_.source_files.size());
+        std::vector<std::string>& files = shader_.source_files;
+        // To be explained, a stage keeps the numbers that the stages before it gave to their files.
+        const auto known = shader_.log ? std::find(files.begin(), files.end(), text_at(file.name)) : files.end();
+        file.data = uint32_t(known - files.begin()) + 1;
+        if (known == files.end() && files.size() < SourceTrace::spill_file) {
+            files.emplace_back(text_at(file.name));
+            if (shader_.log)
+                shader_.log->trace->files.push_back(files.back());
+        }
     }
-    b.line = SourceLine(file.data - 1, line);
+    b.line = file.data <= SourceTrace::spill_file ? SourceLine(file.data - 1, line) : SourceLine();
+    if (shader_.log)
+        b.line = shader_.log->trace->inlined(b.line, traced_call_);
+}
+
+void Reader::trace_call(uint32_t function_id) {
+    SourceTrace& trace = *shader_.log->trace;
+    // glslang appends the types of the parameters to the name.
+    const std::string_view name = text_at(ids_[function_id].name).substr(0, 256);
+    traced_call_ = trace.add_call(name.substr(0, name.find('(')), b.line, traced_call_);
+    b.line = trace.inlined({}, traced_call_);
+}
+
+void Reader::trace_return() {
+    traced_call_ = shader_.log->trace->calls[traced_call_].caller;
 }
 
 void Reader::read_line() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/source_trace.h"
 #include "util/bits.h"
 
 namespace tepui::spirv {
@@ -54,7 +55,7 @@ void ForwardingBuilder::store_element(nir::VariableId variable, uint32_t index, 
         value = vec(nir::Values(parts.data(), shape.components));
     }
     if (shape.name != 0)
-        name(value, shape.name);
+        name(value, shader().log ? shader().add_name(AssignedName::of(shader().names[shape.name], line)) : shape.name);
     remember(element, value);
     if (!element.pending)
         pending_.push_back({variable, index});

@@ -140,6 +140,8 @@ void Reader::enter_function(uint32_t function, uint32_t call_offset) {
     call.outer_call = std::exchange(call_, call.tail_of);
     call.instance = ++instances_;
     call.line = b.line;
+    if (shader_.log && call_offset != 0)
+        trace_call(words_[call_offset + 3]);
 
     call.has_label = callee.returns > 1;
     if (callee.returns == 1) {
@@ -193,6 +195,8 @@ void Reader::finish_call() {
         return;
     block_ = call.header;
     b.line = call.line;
+    if (shader_.log)
+        trace_return();
     seek(call.next);
     path_ended_ = !call.merged;
     if (call.merged && call.first != none) {

@@ -196,10 +196,12 @@ void Reader::store_outputs(uint32_t stream) {
     spend(outputs_.size());
     for (const IoPart& part : outputs_) {
         const Varying& row = interface_.outputs[part.row];
+        const std::optional<SourceLine> stored = stored_[part.variable - first_output_variable_];
         // In a geometry shader's loop, a store that comes later in the text can run earlier.
-        if (entry_.stage == Stage::Geometry ? row.stream != stream
-                                            : stored_[part.variable - first_output_variable_] == 0)
+        if (entry_.stage == Stage::Geometry ? row.stream != stream : !stored)
             continue;
+        if (entry_.stage != Stage::Geometry)
+            b.line = stored.value_or(b.line);
         interface_.key_uses.mask_needs_multisampling |= row.location == location::sample_mask && opengl_;
         store_output_part(part, {.is_output = true}, b.load_element(part.variable, part.element), 0);
     }

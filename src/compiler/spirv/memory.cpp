@@ -203,7 +203,7 @@ void Reader::store_part(const Pointer& pointer, Value value) {
     }
     if (pointer.space == Space::Private) {
         if (pointer.slot - first_output_variable_ < stored_.size())
-            stored_[pointer.slot - first_output_variable_] = 1;
+            stored_[pointer.slot - first_output_variable_] = b.line;
         if (!pointer.component && !pointer.element.dynamic)
             return b.store_element(pointer.variable(), pointer.element.constant, value);
         const Value index = index_value(pointer.element);

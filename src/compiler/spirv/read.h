@@ -24,7 +24,9 @@ inline constexpr uint32_t max_steps = 1U << 21;
 // The shader is in the form that nir::optimize() takes. What depends on draw state is left open, for
 // link::settle_key_uses().
 // Without `simplify` the builder neither folds nor applies a rule, which makes the shader a reference for both.
-nir::Shader read(const Module& module, const nir::Tuning& tuning = {}, bool simplify = true);
+// A `log` becomes the shader's, and its SourceTrace gets the calls that are inlined.
+nir::Shader read(const Module& module, const nir::Tuning& tuning = {}, bool simplify = true,
+                 std::shared_ptr<DecisionLog> log = {});
 
 // The stage of the module's chosen entry point.
 Stage stage_of(const Module& module);

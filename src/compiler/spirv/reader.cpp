@@ -6,12 +6,16 @@
 
 #include <cstring>
 
+#include "compiler/explanation.h"
 #include "compiler/nir/analysis/aliasing.h"
 
 namespace tepui::spirv {
 
-nir::Shader read(const Module& module, const nir::Tuning& tuning, bool simplify) {
+nir::Shader read(const Module& module, const nir::Tuning& tuning, bool simplify, std::shared_ptr<DecisionLog> log) {
     nir::Shader shader;
+    shader.log = std::move(log);
+    if (shader.log)
+        shader.source_files = shader.log->trace->files;
     shader.form.simplify = simplify;
     shader.form.scalar = tuning.scalar;
     try {

@@ -90,6 +90,8 @@ private:
     // debug_info.cpp
     void note_instruction_set();
     void set_line(Id& file, uint32_t line);
+    void trace_call(uint32_t function_id);
+    void trace_return();
     void read_line();
     void read_non_semantic();
     void read_lines_of(const Block& block);
@@ -478,7 +480,7 @@ private:
     std::vector<InputSlot> input_slots_;
     std::vector<IoPart> inputs_;
     std::vector<IoPart> outputs_;
-    std::vector<uint8_t> stored_; // for each output variable
+    std::vector<std::optional<SourceLine>> stored_; // for each output variable, the line of its last store
     uint32_t first_output_variable_ = 0;
     bool captures_ = false; // the entry point has the Xfb mode
     uint32_t vector_shadow_id_ = 0; // the last comparison that follows a depth mode, and its vector
@@ -491,6 +493,7 @@ private:
     BlockRow block_;
     ConstructRow call_; // the innermost call's construct
     uint32_t instances_ = 0;
+    uint32_t traced_call_ = 0; // in SourceTrace::calls
     uint32_t searches_ = 0;
     uint32_t next_phi_variable_ = none;
     bool path_ended_ = false;

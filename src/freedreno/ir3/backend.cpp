@@ -91,7 +91,7 @@ Variant generate_code(Context& context) {
         result.listing = describe_shader(listing, context.launch);
     if (result.explanation) {
         result.explanation->occupancy = registers.explain(result.statistics);
-        result.explanation->code = explain_code(listing, context.is_wide());
+        result.explanation->code = explain_code(listing, context.launch, context.is_wide());
     }
     return {std::move(result), context.launch, std::move(listing)};
 }

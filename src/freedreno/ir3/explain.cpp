@@ -18,10 +18,13 @@ const char* unit_of(const adreno::Instruction& instruction) {
 
 } // namespace
 
-std::vector<MachineInstruction> explain_code(const Listing& listing, bool wide) {
+std::vector<MachineInstruction> explain_code(const Listing& listing, const ShaderLaunch& launch, bool wide) {
     using adreno::Op;
     codegen::Timeline timeline;
-    codegen::PendingResult ss, sy; // the latest result behind each flag
+    std::deque<PendingResult> ss, sy; // the results behind each flag
+    for (const TexturePrefetch& prefetch : launch.prefetches)
+        sy.push_back(
+            {.unit = "texture", .latency = adreno::result_latency({.op = Op::Sam, .mask = prefetch.mask}, wide)});
     bool in_preamble = false;
     for (uint32_t i = 0; i < listing.size(); ++i) {
         const adreno::Instruction& instruction = listing.code[i];
@@ -38,12 +41,13 @@ std::vector<MachineInstruction> explain_code(const Listing& listing, bool wide) 
         if (instruction.nop != 0)
             timeline.occupy("nops", instruction.nop);
         if (instruction.ss)
-            timeline.wait_for(ss);
+            timeline.wait_for(ss, 0);
         if (instruction.sy)
-            timeline.wait_for(sy);
+            timeline.wait_for(sy, 0);
         if (const adreno::Sync sync = adreno::result_sync(instruction); sync != adreno::Sync::None)
-            (sync == adreno::Sync::Ss ? ss : sy) =
-                timeline.result(unit_of(instruction), instruction.slots() + adreno::result_latency(instruction, wide));
+            (sync == adreno::Sync::Ss ? ss : sy)
+                .push_back(timeline.result(unit_of(instruction),
+                                           instruction.slots() - 1 + adreno::result_latency(instruction, wide)));
     }
     return timeline.finish();
 }

@@ -81,15 +81,16 @@ ScheduleMode RegisterPlan::schedule_nir() {
     const uint32_t units = target_vec4s_ * units_per_vec4;
     const NirTiming timing;
     nir::Scheduler scheduler(context_.shader, timing);
-    ScheduleMode mode = scheduler.incoming_peak() > units ? ScheduleMode::Pressure : ScheduleMode::Latency;
+    source_units_ = scheduler.incoming_peak();
+    ScheduleMode mode = source_units_ > units ? ScheduleMode::Pressure : ScheduleMode::Latency;
     if (context_.options.stress.fallback_scheduler)
         mode = ScheduleMode::Fallback;
     if (explanation_ != nullptr)
-        explanation_->decide(
-            Decision::Topic::Schedule,
-            fmt::format("{} mode: in the order of the source about {} registers are live, and {} waves allow {}",
-                        schedule_mode_name(mode), divide_up(scheduler.incoming_peak(), 2), waves_with(target_vec4s_),
-                        units / 2));
+        explanation_->decide(Decision::Topic::Schedule,
+                             fmt::format("{} mode: the order of the source {} the {} registers that {} waves allow",
+                                         schedule_mode_name(mode),
+                                         source_units_ > units ? "needs more than" : "seems to fit in", units / 2,
+                                         waves_with(target_vec4s_)));
     // Selection adds copies and temporaries, which must not cost the shader its highest wave count.
     const bool at_most_waves = target_vec4s_ == at_same_waves(1);
     nir::apply_schedule(context_.shader, scheduler.run(mode, at_most_waves ? units * 13 / 16 : units));
@@ -133,9 +134,13 @@ OccupancyReport RegisterPlan::explain(const Statistics& statistics) const {
         report.caps.push_back(
             codegen::describe_cap("shared memory", "bytes", bytes, adreno::Core::shared_granule,
                                   [&](uint32_t size) { return waves_by_shared_memory(context_, size); }));
-    // In latency mode, the shader would have fitted in fewer registers than it was offered.
-    if (target_vec4s_ > at_same_waves(1) && statistics.schedule_mode == ScheduleMode::Latency)
-        report.caps.push_back({"room kept for lookups", statistics.occupancy});
+    // The shader would have fitted in far fewer registers than latency mode has spent.
+    const bool had_room =
+        statistics.schedule_mode == ScheduleMode::Latency && source_units_ + 2 * units_per_vec4 < needed_units_;
+    if (target_vec4s_ > at_same_waves(1))
+        report.caps.push_back({.name = "room kept for lookups",
+                               .occupancy = had_room ? statistics.occupancy : waves_with(target_vec4s_),
+                               .frees_registers = had_room});
     return report;
 }
 

@@ -30,6 +30,7 @@ private:
     Context& context_;
     Explanation* explanation_;
     uint32_t target_vec4s_ = 0;
+    uint32_t source_units_ = 0; // that are live at once in the order of the source
     uint32_t needed_units_ = 0;
 };
 

@@ -10,7 +10,7 @@ namespace tepui::ir3 {
 void count_statistics(CompiledShader& shader, const Listing& listing, const Context& context);
 // The assembly, under comments that say what the launch puts in registers and constants.
 std::string describe_shader(const Listing& listing, const ShaderLaunch& launch);
-// The unit that each instruction occupies, and how long it waits (explain.cpp).
-std::vector<MachineInstruction> explain_code(const Listing& listing, bool wide);
+// The unit that each instruction occupies, and what it waits for (explain.cpp).
+std::vector<MachineInstruction> explain_code(const Listing& listing, const ShaderLaunch& launch, bool wide);
 
 } // namespace tepui::ir3

@@ -1,4 +1,4 @@
-// `tepui explain`: compiles shaders for one target or several, and reports why each got its occupancy.
+// `tepui explain`: compiles shaders for one target or several, and reports where their cycles and registers go.
 #include <algorithm>
 #include <cstdio>
 #include <utility>
@@ -7,6 +7,8 @@
 #include "tools/cli/compile_arguments.h"
 #include "tools/commands.h"
 #include "tools/explain/print.h"
+#include "tools/run/buffers.h"
+#include "tools/run/named_uniforms.h"
 #include "util/file.h"
 #include "util/print.h"
 #include "util/text.h"
@@ -20,6 +22,8 @@ public:
         command.option("files", paths_, "A shader, or the stages of a pipeline").required().value_name("FILE");
         compile_.declare(command, ". Several with commas between, or all, are compared").required();
         sources_.declare(command);
+        command.option("--uniform", uniforms_, "The value of a uniform or a push constant that bounds a loop")
+            .value_name("NAME=VALUE,...");
         command.option("--html", html_, "Also write the report as one page that works offline").value_name("OUT");
         command.flag("--json", json_, "Print JSON");
         command.flag("--diagnostics", diagnostics_, "Print lines of the form file:line:column: message, for an editor");
@@ -34,9 +38,19 @@ public:
         for (const Backend* target : targets) // all are given the same shader
             sources_ = sources_.for_target(target->name());
         const auto refuse_file = [&](const Error& error) { refuse("", error); };
+        runtime::Memory memory;
+        ArgumentBindings no_resources(memory, {});
+        NamedUniforms uniforms(no_resources, uniforms_, false);
+        CompiledPipeline seen; // only for its stages' uniforms
+        const UniformValues values = [&](const Interface& interface, std::span<uint8_t> block) {
+            seen.stages.push_back({{.uniforms = interface.uniforms}});
+            uniforms.fill_uniforms(interface, block);
+        };
         for (PipelineSource& pipeline : load_pipelines(paths_, sources_, refuse_file))
             for_file(
-                pipeline.files.front(), [&] { explain(pipeline, targets, options); }, refuse_file);
+                pipeline.files.front(), [&] { explain(pipeline, targets, options, values); }, refuse_file);
+        if (!report_.shaders.empty())
+            uniforms.check_names(seen);
 
         if (!html_.empty() && !report_.shaders.empty())
             write_text_file(html_, explain_html(report_));
@@ -70,12 +84,13 @@ private:
         failed_ = true;
     }
 
-    void explain(PipelineSource& pipeline, const std::vector<const Backend*>& targets, const CompileOptions& options) {
+    void explain(PipelineSource& pipeline, const std::vector<const Backend*>& targets, const CompileOptions& options,
+                 const UniformValues& values) {
         sources_.specialize(pipeline.modules);
         const size_t earlier = report_.shaders.size();
         for (const Backend* backend : targets) {
             try {
-                for (Findings& findings : explain_pipeline(*backend, pipeline, options)) {
+                for (Findings& findings : explain_pipeline(*backend, pipeline, options, values)) {
                     failed_ |= !findings.facts().refusal.empty() && !takes_any_target();
                     report_.shaders.push_back(std::move(findings));
                 }
@@ -90,6 +105,7 @@ private:
     std::vector<std::string> paths_;
     CompileArguments compile_;
     SourceArguments sources_;
+    std::vector<std::string> uniforms_;
     std::string html_;
     bool json_ = false;
     bool diagnostics_ = false;
@@ -101,7 +117,7 @@ private:
 } // namespace
 
 void add_explain_command(Command& program) {
-    Command command = program.subcommand("explain", "Say why a shader got its occupancy, and what to change");
+    Command command = program.subcommand("explain", "Say where a shader's cycles and registers go, and what to change");
     const auto job = std::make_shared<ExplainJob>();
     job->declare(command);
     command.action([job] { return job->run(); });

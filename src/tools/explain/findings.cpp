@@ -1,122 +1,24 @@
-// Draws conclusions from the facts that a back end recorded: what limits the occupancy, how many registers are too
-// many, and which variables hold them. The facts come from a real compile with CompileOptions::explain, so the report
-// describes the code that `compile` makes.
+// Gathers all that a report says of a pipeline. The facts come from a real compile with CompileOptions::explain, so the
+// report describes the code that `compile` makes.
 #include "tools/explain/findings.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "api/compile.h"
+#include "compiler/nir/passes.h"
 #include "compiler/spirv/read.h"
+#include "tools/report/wording.h"
 #include "util/text.h"
 
 namespace tepui::tools {
 namespace {
 
-using Severity = Remark::Severity;
-
-void find_limit(Findings& findings, const OccupancyReport& report) {
-    const uint32_t occupancy = findings.shader.statistics.occupancy;
-    const uint32_t needed = report.registers_needed;
-    findings.spill_excess = needed - std::min(needed, report.steps.back().registers);
-    const auto next = std::find_if(report.steps.rbegin(), report.steps.rend(),
-                                   [&](const OccupancyStep& step) { return step.occupancy > occupancy; });
-    const auto cap = std::find_if(report.caps.begin(), report.caps.end(),
-                                  [&](const OccupancyCap& entry) { return entry.occupancy <= occupancy; });
-    if (next == report.steps.rend()) {
-        findings.limited_by = "nothing";
-        return;
-    }
-    if (needed > next->registers) {
-        findings.next_step = *next;
-        findings.excess = needed - next->registers;
-    }
-    findings.cap = cap != report.caps.end() ? &*cap : nullptr;
-    findings.limited_by = findings.cap != nullptr ? cap->name
-                          : findings.next_step    ? "registers"
-                                                  : "the compiler's choice";
-}
-
-Remark occupancy_verdict(const Findings& findings, const OccupancyReport& report) {
-    const uint32_t occupancy = findings.shader.statistics.occupancy;
-    if (findings.limited_by == "nothing")
-        return {fmt::format("It runs at full occupancy, {}, and needs {} of the {} {} that this allows.",
-                            findings.occupancy_text(occupancy), report.registers_needed, report.steps.front().registers,
-                            findings.facts().pressure.unit)};
-    std::string text = fmt::format("It runs {} of {}, limited by {}", occupancy,
-                                   findings.occupancy_text(report.steps.front().occupancy), findings.limited_by);
-    if (findings.cap != nullptr && findings.cap->unit != nullptr)
-        append_format(text, " ({} {})", findings.cap->amount, findings.cap->unit);
-    if (findings.next_step)
-        append_format(text, "{} needs {}{} {}, {} too many for {}", findings.cap != nullptr ? ". It also" : ": it",
-                      findings.facts().pressure.is_lower_bound ? "at least " : "", report.registers_needed,
-                      findings.facts().pressure.unit, findings.excess,
-                      findings.occupancy_text(findings.next_step->occupancy));
-    return {text + ".", findings.facts().pressure.peak().line, Severity::Warning};
-}
-
-Remark spill_verdict(const Findings& findings, const OccupancyReport& report) {
-    const Statistics& statistics = findings.shader.statistics;
-    std::string text = "It spills, with " + spill_counts(statistics.spills, statistics.fills) + " in the code";
-    const std::vector<SpilledVariable>& spills = findings.facts().spills;
-    if (findings.spill_excess != 0)
-        append_format(text, ": it needs {} {} more than the {} that there are", findings.spill_excess,
-                      findings.facts().pressure.unit, report.steps.back().registers);
-    else if (std::none_of(spills.begin(), spills.end(), [](const SpilledVariable& row) { return row.in_memory; }))
-        text += ": scalar registers go to the lanes of vector ones, not to memory";
-    return {text + ".", findings.facts().pressure.peak().line, Severity::Warning};
-}
-
-// Names the largest variables, until they cover half of the peak or three have been named.
-void add_causes(Findings& findings) {
-    constexpr size_t most_causes = 3;
-    const PressureReport& pressure = findings.facts().pressure;
-    double covered = 0;
-    for (size_t i = 0; i < std::min(findings.variables.size(), most_causes) && 2 * covered < pressure.peak().registers;
-         ++i) {
-        const VariableGroup& group = findings.variables[i];
-        const std::string role = findings.role_text(group);
-        covered += group.registers;
-        const bool in_loop = group.role == LiveRole::Carried || group.defined_at.empty();
-        findings.verdict.push_back(
-            {fmt::format("{} {}{}, with {:g} of the {} {} at the peak.", i == 0 ? "The cause is" : "Next comes",
-                         group.title(), role.empty() ? "" : ", " + role, group.registers, pressure.peak().registers,
-                         pressure.unit),
-             in_loop ? group.loop : group.defined_at.front(), Severity::Note, group.first_name()});
-    }
-}
-
-void give_verdict(Findings& findings) {
-    const Explanation& facts = findings.facts();
-    if (facts.occupancy) {
-        find_limit(findings, *facts.occupancy);
-        findings.verdict.push_back(occupancy_verdict(findings, *facts.occupancy));
-        if (findings.shader.statistics.spills != 0)
-            findings.verdict.push_back(spill_verdict(findings, *facts.occupancy));
-    } else if (!facts.refusal.empty()) {
-        findings.verdict.push_back({"It does not fit: " + facts.refusal + ".", facts.refusal_line, Severity::Error});
-    } else if (facts.limits.empty()) {
-        findings.verdict.push_back(
-            {fmt::format("It takes {} temporaries, and this target has no limit that it is near.",
-                         findings.shader.statistics.registers)});
-    } else {
-        const auto share = [](const LimitUse& use) { return double(use.used) / std::max(use.limit, 1U); };
-        const LimitUse& closest =
-            *std::max_element(facts.limits.begin(), facts.limits.end(),
-                              [&](const LimitUse& a, const LimitUse& b) { return share(a) < share(b); });
-        findings.verdict.push_back(
-            {fmt::format("It fits. The closest limit is on {}: {} of {}.", closest.name, closest.used, closest.limit)});
-    }
-    const auto lacks_temporaries = [](const LimitUse& use) {
-        return use.name == std::string_view("temporaries") && use.used > use.limit;
-    };
-    if (findings.excess != 0 || findings.spill_excess != 0 ||
-        std::any_of(facts.limits.begin(), facts.limits.end(), lacks_temporaries))
-        add_causes(findings);
-}
-
 void find_missing(Findings& findings) {
     const Explanation& facts = findings.facts();
-    const auto has_line = [](const MachineInstruction& instruction) { return instruction.line.known(); };
+    const auto has_line = [&](const MachineInstruction& instruction) {
+        return findings.sources->locate(instruction.line).known();
+    };
     const bool is_spirv = to_lower(findings.file).ends_with(".spv");
     if (is_spirv && std::none_of(facts.code.begin(), facts.code.end(), has_line))
         findings.missing.emplace_back("The module has no source lines (OpLine or DebugLine). Compile it with debug "
@@ -126,8 +28,57 @@ void find_missing(Findings& findings) {
         findings.missing.emplace_back("The module has no variable names (OpName or DebugValue) for what is live at the "
                                       "peak. Stripping it, or optimising it with spirv-opt, removes them.");
     for (const SourceFile& file : findings.sources->files())
-        if (file.lines.empty())
+        if (file.lines.empty() && !file.is_alias)
             findings.missing.push_back("The source text of " + file.name + " is neither in the module nor beside it.");
+}
+
+// What was found of each stage that runs in a shader. A stage with no shader of its own was merged into the next.
+template <typename Found>
+Found of_merged_stages(const CompiledPipeline& pipeline, const std::vector<Found>& by_stage, Stage stage) {
+    Found merged;
+    for (size_t i = 0; i < by_stage.size(); ++i) {
+        const Stage own = pipeline.stages[i].interface.stage;
+        merged.append(by_stage[i]);
+        if (own == stage)
+            break;
+        if (pipeline.shader(own) != nullptr)
+            merged = {};
+    }
+    return merged;
+}
+
+// Compiles `stages` with their arithmetic on uniforms done beforehand, to see what that saves in each shader.
+void try_precomputing(std::vector<Findings>& all, std::vector<nir::Shader> stages, const VariantKey& key,
+                      CompileOptions options) {
+    std::vector<UniformWork> work;
+    work.reserve(stages.size());
+    for (nir::Shader& stage : stages)
+        work.push_back(precompute_uniform_work(stage));
+    if (std::ranges::all_of(work, [](const UniformWork& found) { return found.lines.empty(); }))
+        return;
+    options.observer = nullptr;
+    try {
+        const CompiledPipeline edited = compile_nir(*all.front().backend, std::move(stages), key, options);
+        for (size_t i = 0; i < std::min(all.size(), edited.shaders.size()); ++i) {
+            Findings& findings = all[i];
+            const Explanation& facts = *edited.shaders[i].explanation;
+            if (!facts.refusal.empty())
+                continue;
+            const uint64_t before = findings.flow.whole.cycles,
+                           after = analyse_flow(facts, findings.survey.loops).whole.cycles;
+            findings.uniform_work = of_merged_stages(edited, work, findings.shader.stage);
+            findings.uniform_work.saving = before - std::min(before, after);
+        }
+    } catch (const Error& error) {
+        // The chip has no room for the new uniforms, so the advice would not apply.
+        if (error.kind() != ErrorKind::Limit && error.kind() != ErrorKind::Unsupported)
+            throw;
+    }
+}
+
+const std::string& file_of(const PipelineSource& source, Stage stage) {
+    const auto module = std::ranges::find(source.modules, stage, spirv::stage_of);
+    return module != source.modules.end() ? module->path : source.files.front();
 }
 
 } // namespace
@@ -138,45 +89,85 @@ std::string Findings::stage_title() const {
 
 std::string Findings::occupancy_text(uint32_t occupancy) const {
     const std::optional<OccupancyReport>& report = facts().occupancy;
-    std::string text = fmt::format("{} {}", occupancy, report ? report->unit : "");
-    if (occupancy == 1 && text.ends_with('s'))
-        text.pop_back();
-    return text;
+    return counted(occupancy, report ? report->unit : "");
+}
+
+std::string Findings::loop_text(SourceLine line) const {
+    return sources->locate(line).known() ? "the loop at " + sources->label(line) : "a loop";
 }
 
 std::string Findings::role_text(const VariableGroup& group) const {
     constexpr const char* phrases[] = {"", "read in every turn of ", "unused but kept through ", "carried round "};
     if (group.role == LiveRole::Local)
         return {};
-    return phrases[unsigned(group.role)] +
-           (group.loop.known() ? "the loop at " + sources->label(group.loop) : "a loop");
+    return phrases[unsigned(group.role)] + loop_text(group.loop);
+}
+
+uint32_t Findings::spare_registers() const {
+    const std::optional<OccupancyReport>& report = facts().occupancy;
+    const auto limit = std::ranges::find_if(
+        facts().limits, [](const LimitUse& use) { return use.name == std::string_view("temporaries"); });
+    const uint32_t needed = report                          ? report->registers_needed
+                            : limit != facts().limits.end() ? limit->used
+                                                            : shader.statistics.registers;
+    return needed - std::min(needed, facts().pressure.peak().registers);
+}
+
+std::string Findings::share_text(uint64_t cycles) const {
+    return fmt::format("{}%", std::lround(100 * double(cycles) / double(std::max<uint64_t>(flow.whole.cycles, 1))));
 }
 
 std::string spill_counts(uint32_t stores, uint32_t reloads) {
-    return fmt::format("{} store{} and {} reload{}", stores, stores == 1 ? "" : "s", reloads, reloads == 1 ? "" : "s");
+    return counted(stores, "stores") + " and " + counted(reloads, "reloads");
 }
 
-std::vector<Findings> explain_pipeline(const Backend& backend, const PipelineSource& source, CompileOptions options) {
+std::vector<Findings> explain_stages(const Backend& backend, std::vector<nir::Shader> stages,
+                                     const PipelineSource& source, CompileOptions options,
+                                     const UniformValues& values) {
     options.explain = true;
-    CompiledPipeline pipeline = compile(backend, source.modules, source.key, options);
-    const auto sources = std::make_shared<const SourceFiles>(pipeline.stages.front().source_files, source);
+    std::vector<nir::Shader> copies = stages;
+    std::vector<Survey> surveys;
+    for (nir::Shader& copy : copies) {
+        if (copy.log) // what is decided about a copy is not this shader's
+            copy.log = std::make_shared<DecisionLog>(*copy.log);
+        nir::remove_dead_code(copy);
+        surveys.push_back(survey_stage(copy, values));
+    }
+    CompiledPipeline pipeline = compile_nir(backend, std::move(stages), source.key, options);
+    const auto sources = std::make_shared<const SourceFiles>(pipeline.stages.front().source_files, source,
+                                                             pipeline.shaders.front().explanation->trace);
     std::vector<Findings> all;
-    for (CompiledShader& shader : pipeline.shaders) {
-        const auto has_stage = [&](const Module& module) { return spirv::stage_of(module) == shader.stage; };
-        const auto module = std::find_if(source.modules.begin(), source.modules.end(), has_stage);
-        const std::string& file = module != source.modules.end() ? module->path : source.files.front();
-        Findings& findings = all.emplace_back(Findings{&backend, file, std::move(shader), sources});
+    for (const CompiledShader& shader : pipeline.shaders) {
+        Findings& findings = all.emplace_back(Findings{&backend, file_of(source, shader.stage), shader, sources,
+                                                       of_merged_stages(pipeline, surveys, shader.stage)});
         std::vector<SpilledVariable>& spills = findings.shader.explanation->spills;
         std::stable_sort(spills.begin(), spills.end(), [](const SpilledVariable& a, const SpilledVariable& b) {
             return a.stores + a.reloads > b.stores + b.reloads;
         });
-        findings.variables = group_variables(findings.facts().pressure);
-        findings.flow = analyse_flow(findings.facts());
+        findings.flow = analyse_flow(findings.facts(), findings.survey.loops);
+        findings.charges = charge_costs(findings.facts(), findings.flow.costs, *sources);
+        findings.variables = group_variables(findings.facts().pressure, *sources);
         give_verdict(findings);
-        findings.advice = give_advice(findings);
         find_missing(findings);
     }
+    try_precomputing(all, std::move(copies), source.key, options);
+    for (Findings& findings : all)
+        findings.advice = give_advice(findings);
     return all;
+}
+
+std::vector<Findings> explain_pipeline(const Backend& backend, const PipelineSource& source, CompileOptions options,
+                                       const UniformValues& values) {
+    options.explain = true;
+    try {
+        PipelineSource keyed = source;
+        if (!source.modules.front().opengl)
+            keyed.key = with_enabled_distances(source.key);
+        return explain_stages(backend, prepare_stages(backend, source.modules, source.key, options), keyed, options,
+                              values);
+    } catch (const Error& error) {
+        throw error.in_file(source.modules.front().path);
+    }
 }
 
 } // namespace tepui::tools

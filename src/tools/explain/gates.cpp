@@ -33,7 +33,8 @@ std::vector<Error> Gates::check(const Backend& backend, const PipelineSource& so
             errors.emplace_back(ErrorKind::Limit,
                                 fmt::format("the {} fails {} on {}. {} `tepui explain` says more.",
                                             findings.stage_title(), gate, backend.name(), reason.text),
-                                peak.known() ? findings.sources->place(peak) : Place{findings.file});
+                                findings.sources->locate(peak).known() ? findings.sources->place(peak)
+                                                                       : Place{findings.file});
         };
         if (is_too_low(findings.shader))
             add(fmt::format("--min-occupancy {}", min_occupancy), findings.verdict[0]);

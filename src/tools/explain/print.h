@@ -15,6 +15,7 @@ struct ExplainReport {
     std::vector<Findings> shaders;
     std::vector<TargetRefusal> refusals;
     bool compares_targets = false;
+    std::string title; // of the page; if empty, the first shader's file
 };
 
 std::string explain_text(const ExplainReport& report);

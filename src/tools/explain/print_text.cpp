@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tools/explain/print.h"
+#include "tools/report/wording.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -70,20 +71,24 @@ void print_peak(TextWriter& out, const Findings& findings) {
     const PressureReport& pressure = findings.facts().pressure;
     const SourceFiles& sources = *findings.sources;
     const PressurePoint peak = pressure.peak();
-    std::string heading = fmt::format("Peak pressure: {}{} {}", pressure.is_lower_bound ? "at least " : "",
-                                      peak.registers, pressure.unit);
-    if (peak.line.known())
+    std::string heading = fmt::format("Peak pressure: {}{}", pressure.is_lower_bound ? "at least " : "",
+                                      counted(peak.registers, pressure.unit));
+    if (sources.locate(peak.line).known())
         heading += " at " + sources.label(peak.line);
     if (!pressure.loops.empty())
-        heading +=
-            pressure.loops.back().known() ? ", in the loop at " + sources.label(pressure.loops.back()) : ", in a loop";
+        heading += ", in " + findings.loop_text(pressure.loops.back());
     out.heading(heading);
     if (const std::string_view text = trim(sources.text(peak.line)); !text.empty())
-        out.line(fmt::format("  {} | {}", peak.line.line(), text.substr(0, 2 * text_width)));
+        out.line(fmt::format("  {} | {}", sources.locate(peak.line).line(), text.substr(0, 2 * text_width)));
+    if (const uint32_t call = sources.trace().call_of(peak.line); call != 0)
+        out.paragraph("That is in " + sources.chain_label(call) + ".");
+    if (const uint32_t spare = findings.spare_registers(); spare != 0)
+        out.paragraph(
+            fmt::format("The allocator needs {} more beside them, which makes {}.", spare, peak.registers + spare));
     std::vector<TextRow> rows{{pressure.unit, "live there", "defined at", "next use", ""}};
     for (const VariableGroup& group : findings.variables)
         rows.push_back({fmt::format("{:g}", group.registers), group.title(), sources.label(group.defined_at),
-                        group.next_use.known() ? sources.label(group.next_use) : "", findings.role_text(group)});
+                        sources.label(std::vector{group.next_use}), findings.role_text(group)});
     if (rows.size() > 1)
         out.table(rows, "rllll");
 }
@@ -101,24 +106,65 @@ void print_spills(TextWriter& out, const Findings& findings) {
 }
 
 void print_cycles(TextWriter& out, const Findings& findings) {
-    constexpr size_t most_loops = 3;
-    const auto print = [&](const std::string& what, const CycleEstimate& estimate) {
-        if (estimate.units.empty())
-            return;
-        out.heading(
-            fmt::format("Cycles for {}: about {}, bound by {}", what, estimate.cycles, estimate.units.front().unit));
-        std::vector<TextRow> rows{{"unit", "issuing", "waiting", "waiting if alone"}};
-        for (const UnitCycles& unit : estimate.units)
-            rows.push_back(
-                {unit.unit, std::to_string(unit.busy), std::to_string(unit.wait), std::to_string(unit.wait_alone)});
-        out.table(rows, "lrrr");
-    };
-    const std::vector<CycleEstimate>& loops = findings.flow.loops;
-    print(loops.empty() ? "one pass" : "one pass, with one turn of each loop", findings.flow.whole);
-    for (size_t i = 0; i < std::min(loops.size(), most_loops); ++i)
-        print(loops[i].line.known() ? "a turn of the loop at " + findings.sources->label(loops[i].line)
-                                    : "a turn of a loop",
-              loops[i]);
+    const CycleEstimate& whole = findings.flow.whole;
+    const auto is_guessed = [](const CodeLoop& loop) { return loop.source.trips.basis != TripBasis::Counted; };
+    const auto guesses = std::ranges::count_if(findings.flow.loops, is_guessed);
+    const std::string caveat =
+        guesses == 0 ? "" : fmt::format(", with the turns of {} guessed", counted(double(guesses), "loops"));
+    if (!findings.facts().occupancy || whole.units.empty())
+        return out.heading(fmt::format("Instructions run in one pass: about {}{}", whole.cycles, caveat));
+    out.heading(
+        fmt::format("Cycles for one pass: about {}, bound by {}{}", whole.cycles, whole.units.front().unit, caveat));
+    if (whole.overlapped != whole.cycles)
+        out.paragraph(fmt::format(
+            "That is for a wave alone, as `tepui run` counts. When the other waves fill its waits, about {} are left.",
+            whole.overlapped));
+    std::vector<TextRow> rows{{"unit", "issuing", "waiting if alone", "waiting among others"}};
+    for (const UnitCycles& unit : whole.units)
+        rows.push_back(
+            {unit.unit, std::to_string(unit.busy), std::to_string(unit.wait_alone), std::to_string(unit.wait)});
+    out.table(rows, "lrrr");
+}
+
+void print_loops(TextWriter& out, const Findings& findings) {
+    const bool has_units = findings.facts().occupancy.has_value();
+    std::vector<TextRow> rows{{"share", "at", "a turn", has_units ? "bound by" : "", "turns", ""}};
+    for (const CodeLoop& loop : findings.flow.loops)
+        rows.push_back({findings.share_text(loop.all_turns), findings.sources->label(loop.line),
+                        std::to_string(loop.turn.cycles),
+                        has_units && !loop.turn.units.empty() ? loop.turn.units.front().unit : "",
+                        std::to_string(loop.source.trips.turns), loop.source.trips.describe()});
+    if (rows.size() == 1)
+        return;
+    out.heading("Loops");
+    out.table(rows, "rlrlrl");
+}
+
+// Only what takes a good part of the cost, or of the registers.
+void print_charges(TextWriter& out, const Findings& findings) {
+    constexpr uint64_t least_part = 20;
+    constexpr size_t most_lines = 5;
+    const SourceFiles& sources = *findings.sources;
+    const PressureReport& pressure = findings.facts().pressure;
+    const auto matters = [&](uint64_t cycles) { return least_part * cycles >= findings.flow.whole.cycles; };
+    std::vector<TextRow> rows{{"share", fmt::format("{} at the peak", pressure.unit), "function", "called at"}};
+    for (const CallCharge& call : findings.charges.calls)
+        if (matters(call.cycles) || 4 * call.registers > pressure.peak().registers)
+            rows.push_back({findings.share_text(call.cycles), fmt::format("{:g}", call.registers),
+                            std::string(size_t{2} * (call.depth - 1), ' ') + call.function, sources.label(call.lines)});
+    if (rows.size() > 1) {
+        out.heading("Calls, with what they call");
+        out.table(rows, "rrll", 2 * most_rows);
+    }
+    rows.clear();
+    for (const LineCharge& line : findings.charges.lines)
+        if (rows.size() < most_lines && matters(line.cycles) && sources.locate(line.line).known())
+            rows.push_back({findings.share_text(line.cycles), sources.label(line.line),
+                            std::string(trim(sources.text(line.line)).substr(0, text_width))});
+    if (!rows.empty()) {
+        out.heading("Costliest lines");
+        out.table(rows, "rll");
+    }
 }
 
 void print_limits(TextWriter& out, const Findings& findings) {
@@ -145,9 +191,9 @@ void print_limits(TextWriter& out, const Findings& findings) {
 }
 
 void print_shader(TextWriter& out, const Findings& findings) {
-    out.line(fmt::format("{}: {} on {} ({}), {} instructions", findings.file, findings.stage_title(),
-                         findings.backend->name(), findings.backend->chip().hardware,
-                         findings.shader.statistics.instructions));
+    out.line(fmt::format("{}: {} on {} ({}), {}", findings.file, findings.stage_title(), findings.backend->name(),
+                         findings.backend->chip().hardware,
+                         counted(findings.shader.statistics.instructions, "instructions")));
     for (const Remark& remark : findings.verdict)
         out.paragraph(remark.text);
     // A binning variant is a part of the shader above it.
@@ -157,13 +203,16 @@ void print_shader(TextWriter& out, const Findings& findings) {
     print_peak(out, findings);
     print_spills(out, findings);
     print_cycles(out, findings);
+    print_loops(out, findings);
+    print_charges(out, findings);
     out.heading("Decisions");
     const std::vector<Decision>& decisions = findings.facts().decisions;
     size_t placed = 0;
-    for (const Decision& decision : decisions)
-        if (!decision.line.known() || ++placed <= most_rows)
-            out.paragraph((decision.line.known() ? findings.sources->label(decision.line) + ": " : "") + decision.text,
-                          "  - ");
+    for (const Decision& decision : decisions) {
+        const bool has_line = findings.sources->locate(decision.line).known();
+        if (!has_line || ++placed <= most_rows)
+            out.paragraph((has_line ? findings.sources->label(decision.line) + ": " : "") + decision.text, "  - ");
+    }
     if (placed > most_rows)
         out.line(fmt::format("  ... and {} more, which --json lists", placed - most_rows));
     if (!findings.advice.empty())
@@ -190,9 +239,9 @@ void print_comparison(TextWriter& out, const ExplainReport& report) {
                                                                          findings.occupancy_text(occupancy->steps.front().occupancy))
                         : findings.facts().refusal.empty() ? ""
                                                            : "does not fit",
-                        findings.limited_by, std::to_string(findings.facts().pressure.peak().registers),
-                        std::to_string(statistics.spills), cycles.units.empty() ? "" : std::to_string(cycles.cycles),
-                        cycles.units.empty() ? "" : cycles.units.front().unit});
+                        findings.limit_text(), std::to_string(findings.facts().pressure.peak().registers),
+                        std::to_string(statistics.spills), occupancy ? std::to_string(cycles.cycles) : "",
+                        !occupancy || cycles.units.empty() ? "" : cycles.units.front().unit});
     }
     out.table(rows, "llrllrrrl", rows.size());
     for (const TargetRefusal& refusal : report.refusals)
@@ -227,8 +276,9 @@ std::string explain_diagnostics(const ExplainReport& report) {
     TextWriter out;
     for (const Findings& findings : report.shaders) {
         const auto print = [&](const Remark& remark) {
-            const Place place =
-                remark.line.known() ? findings.sources->place(remark.line, remark.subject) : Place{findings.file, 1, 1};
+            const Place place = findings.sources->locate(remark.line).known()
+                                    ? findings.sources->place(remark.line, remark.subject)
+                                    : Place{findings.file, 1, 1};
             out.line(fmt::format("{}:{}:{}: {}: {} [{} {}]", place.file, place.line, place.column,
                                  severity_name(remark.severity), remark.text, findings.backend->name(),
                                  findings.stage_title()));
@@ -240,8 +290,13 @@ std::string explain_diagnostics(const ExplainReport& report) {
                 print({row.name + " is spilled, with " + spill_counts(row.stores, row.reloads) + ".",
                        row.defined_at.front(), Remark::Severity::Note, row.name});
         for (const Decision& decision : findings.facts().decisions)
-            if (decision.line.known())
+            if (findings.sources->locate(decision.line).known())
                 print({decision.text + ".", decision.line});
+        for (const CodeLoop& loop : findings.flow.loops)
+            print({fmt::format("This loop takes {} of the {}, at {} ({}).", findings.share_text(loop.all_turns),
+                               findings.cost_unit(), counted(loop.source.trips.turns, "turns"),
+                               loop.source.trips.describe()),
+                   loop.line});
         for (const Remark& remark : findings.advice)
             print(remark);
         for (const std::string& text : findings.missing)

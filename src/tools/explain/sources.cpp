@@ -77,53 +77,106 @@ size_t find_word(std::string_view text, std::string_view word) {
 
 } // namespace
 
-SourceFiles::SourceFiles(const std::vector<std::string>& names, const PipelineSource& pipeline)
-    : fallback_(pipeline.files.front()) {
-    for (const std::string& name : names) {
-        SourceFile& file = files_.emplace_back(SourceFile{name.empty() ? fallback_ : name, {}});
-        const std::string text = find_source_text(name, pipeline);
-        for (const std::string_view line : split(text, '\n'))
-            file.lines.emplace_back(line);
-        if (!file.lines.empty() && file.lines.back().empty())
-            file.lines.pop_back();
+SourceFiles::SourceFiles(const std::vector<std::string>& names, const PipelineSource& pipeline,
+                         std::shared_ptr<const SourceTrace> trace)
+    : trace_(std::move(trace)), fallback_(pipeline.files.front()) {
+    for (const std::string& name : names)
+        add_file(name.empty() ? fallback_ : name, find_source_text(name, pipeline));
+    // A file whose #line directives rename all its code is not among the names.
+    const auto has_text = [](const SourceFile& file) { return !file.lines.empty(); };
+    const auto add_if_new = [&](const std::string& name) {
+        if (std::ranges::find(files_, name, &SourceFile::name) == files_.end() && !to_lower(name).ends_with(".spv"))
+            if (const std::string text = find_source_text(name, pipeline); text.find("#line") != std::string::npos)
+                add_file(name, text);
+    };
+    if (!std::all_of(files_.begin(), files_.end(), has_text)) {
+        std::for_each(pipeline.files.begin(), pipeline.files.end(), add_if_new);
+        for (const Module& module : pipeline.modules)
+            for (const spirv::EmbeddedSource& source : spirv::embedded_sources(module))
+                add_if_new(source.name);
     }
+    for (uint32_t i = 0; i < files_.size(); ++i)
+        directives_.scan(i, files_[i].name, files_[i].lines);
+    for (SourceFile& file : files_)
+        file.is_alias = file.lines.empty() && directives_.gives_name(file.name);
+    has_several_ = std::ranges::count(files_, false, &SourceFile::is_alias) > 1;
+}
+
+void SourceFiles::add_file(const std::string& name, const std::string& text) {
+    SourceFile& file = files_.emplace_back(SourceFile{name});
+    for (const std::string_view line : split(text, '\n'))
+        file.lines.emplace_back(line);
+    if (!file.lines.empty() && file.lines.back().empty())
+        file.lines.pop_back();
+}
+
+SourceLine SourceFiles::locate(SourceLine line) const {
+    const SourceLine plain = trace_->plain(line);
+    if (!plain.known() || plain.file() >= files_.size())
+        return {};
+    const uint32_t call = trace_->call_of(line);
+    const SourceFile& file = files_[plain.file()];
+    // A generator's #line may name a file that is at hand, and that is then the one to show.
+    const std::optional<uint32_t> only_in = file.is_alias ? std::nullopt : std::optional(plain.file());
+    return directives_.find(file.name, plain.line(), call == 0 ? "main" : trace_->calls[call].function, only_in)
+        .value_or(plain);
 }
 
 std::string_view SourceFiles::text(SourceLine line) const {
-    const bool exists = line.known() && line.file() < files_.size() && line.line() <= files_[line.file()].lines.size();
-    return exists ? files_[line.file()].lines[line.line() - 1] : std::string_view();
+    const SourceLine at = locate(line);
+    const bool exists = at.known() && at.line() <= files_[at.file()].lines.size();
+    return exists ? files_[at.file()].lines[at.line() - 1] : std::string_view();
 }
 
 Place SourceFiles::place(SourceLine line, std::string_view word) const {
-    if (!line.known() || line.file() >= files_.size())
+    const SourceLine at = locate(line);
+    if (!at.known())
         return {fallback_};
     size_t column = find_word(text(line), word);
     if (column == std::string_view::npos)
         column = text(line).find_first_not_of(" \t");
-    return {files_[line.file()].name, line.line(), column == std::string_view::npos ? 1 : uint32_t(column + 1)};
+    return {files_[at.file()].name, at.line(), column == std::string_view::npos ? 1 : uint32_t(column + 1)};
 }
 
 std::string SourceFiles::label(SourceLine line) const {
-    return line.known() ? label(std::vector{line}) : "an unknown line";
+    return locate(line).known() ? label(std::vector{line}) : "an unknown line";
 }
 
 std::string SourceFiles::label(std::vector<SourceLine> lines) const {
     constexpr size_t most_runs = 4;
     const auto order = [](SourceLine line) { return std::bit_cast<uint32_t>(line); };
+    for (SourceLine& line : lines)
+        line = locate(line);
+    std::erase(lines, SourceLine());
     std::sort(lines.begin(), lines.end(), [&](SourceLine a, SourceLine b) { return order(a) < order(b); });
+    lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
     std::vector<std::string> runs;
     for (size_t first = 0, last = 0; first < lines.size() && runs.size() <= most_runs; first = ++last) {
         while (last + 1 < lines.size() && order(lines[last + 1]) == order(lines[last]) + 1)
             ++last;
         std::string& run = runs.emplace_back();
-        if (files_.size() > 1)
-            run = std::filesystem::path(place(lines[first]).file).filename().string() + ":";
+        if (has_several_)
+            run = fs::path(files_[lines[first].file()].name).filename().string() + ":";
         run += last == first ? fmt::format("{}", lines[first].line())
                              : fmt::format("{}-{}", lines[first].line(), lines[last].line());
     }
     if (runs.size() > most_runs)
         runs.back() = "...";
-    return (files_.size() > 1 || lines.empty() ? "" : lines.size() == 1 ? "line " : "lines ") + join(runs, ", ");
+    return (has_several_ || lines.empty() ? "" : lines.size() == 1 ? "line " : "lines ") + join(runs, ", ");
+}
+
+std::string SourceFiles::function_label(uint32_t call) const {
+    const std::string& name = trace_->calls[call].function;
+    return name.empty() ? "an unnamed function" : name + "()";
+}
+
+std::string SourceFiles::chain_label(uint32_t call) const {
+    std::vector<std::string> links;
+    for (; call != 0; call = trace_->calls[call].caller) {
+        const SourceLine line = trace_->calls[call].line;
+        links.push_back(function_label(call) + (locate(line).known() ? ", called at " + label(line) : ", called"));
+    }
+    return join(links, " in ");
 }
 
 Error with_column(const Error& error, const PipelineSource& pipeline) {

@@ -1,14 +1,24 @@
 "use strict";
 
-// The page follows the system's theme until the switch is used.
+// The page follows the system's theme until the switch is used. That choice outlasts a reload, where the browser lets
+// the page keep anything.
 {
     const root = document.documentElement.dataset;
     const system = matchMedia("(prefers-color-scheme: dark)");
-    const follow = () => { root.theme = system.matches ? "dark" : "light"; };
-    follow();
-    system.addEventListener("change", follow);
+    const withStorage = use => {
+        try {
+            return use(localStorage);
+        } catch {
+            return null;
+        }
+    };
+    let choice = withStorage(storage => storage.getItem("tepui-theme"));
+    const apply = () => { root.theme = choice ?? (system.matches ? "dark" : "light"); };
+    apply();
+    system.addEventListener("change", apply);
     document.getElementById("theme").addEventListener("click", () => {
-        system.removeEventListener("change", follow);
-        root.theme = root.theme === "dark" ? "light" : "dark";
+        choice = root.theme === "dark" ? "light" : "dark";
+        withStorage(storage => storage.setItem("tepui-theme", choice));
+        apply();
     });
 }

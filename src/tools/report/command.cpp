@@ -6,6 +6,7 @@
 
 #include "tools/commands.h"
 #include "tools/report/print.h"
+#include "tools/report/wording.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/print.h"
@@ -21,21 +22,19 @@ struct ReportArguments {
     std::vector<std::string> measures, max_ratio, min_ratio, max_total, min_total;
 };
 
-bool check_report_gates(const Comparison& comparison, const ReportArguments& arguments, std::string& log) {
-    bool holds = true;
+std::vector<GateResult> check_report_gates(const Comparison& comparison, const ReportArguments& arguments) {
+    std::vector<GateResult> results;
     const auto check = [&](GateKind kind, const std::vector<std::string>& gates) {
         for (const std::string& gate : gates)
-            holds &= check_gate(comparison, kind, gate, log);
+            results.push_back(check_gate(comparison, kind, gate));
     };
     check(GateKind::MaxRatio, arguments.max_ratio);
     check(GateKind::MinRatio, arguments.min_ratio);
     check(GateKind::MaxTotal, arguments.max_total);
     check(GateKind::MinTotal, arguments.min_total);
-    if (arguments.no_lost) {
-        append_format(log, "{}: {} shaders LOST\n", comparison.lost.empty() ? "ok" : "FAILED", comparison.lost.size());
-        holds &= comparison.lost.empty();
-    }
-    return holds;
+    if (arguments.no_lost)
+        results.push_back({comparison.lost.empty(), counted(double(comparison.lost.size()), "shaders") + " LOST"});
+    return results;
 }
 
 void keep_measures(Comparison& comparison, const std::vector<std::string>& names) {
@@ -52,8 +51,7 @@ int run_report(const ReportArguments& arguments) {
     const StatisticsFile before = parse_statistics(read_text_file(arguments.before), arguments.before);
     const StatisticsFile after = parse_statistics(read_text_file(arguments.after), arguments.after);
     Comparison comparison = compare_statistics(before, after);
-    std::string gate_log;
-    const bool holds = check_report_gates(comparison, arguments, gate_log);
+    comparison.gates = check_report_gates(comparison, arguments);
     if (!arguments.measures.empty())
         keep_measures(comparison, arguments.measures);
     if (!arguments.html.empty())
@@ -63,8 +61,9 @@ int run_report(const ReportArguments& arguments) {
                     : arguments.markdown ? comparison_markdown(comparison, arguments.top)
                                          : comparison_text(comparison, arguments.top));
     std::fflush(stdout);
-    print_to(stderr, "{}", gate_log);
-    return holds ? exit_success : exit_failure;
+    for (const GateResult& gate : comparison.gates)
+        print_to(stderr, "{}: {}\n", gate.holds ? "ok" : "FAILED", gate.text);
+    return std::ranges::all_of(comparison.gates, &GateResult::holds) ? exit_success : exit_failure;
 }
 
 } // namespace

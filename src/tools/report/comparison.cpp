@@ -12,6 +12,7 @@
 #include <optional>
 #include <utility>
 
+#include "tools/report/wording.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -34,6 +35,11 @@ double mean_of(const std::vector<double>& samples) {
     return std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(samples.size());
 }
 
+// A mean needs a figure for a rise from zero too.
+double finite_percent(const ShaderChange& change) {
+    return change.before == 0 ? 100 * (change.ratio() - 1) : change.percent();
+}
+
 ShadersByName index_shaders(const StatisticsFile& file, const std::string& prefix) {
     ShadersByName shaders;
     for (const ShaderFigures& shader : file.shaders)
@@ -46,7 +52,7 @@ void add_intervals(MeasureComparison& measure) {
     for (const std::vector<ShaderChange>* list : {&measure.helped, &measure.hurt}) {
         for (const ShaderChange& change : *list) {
             changes.push_back(change.after - change.before);
-            percents.push_back(100 * (change.ratio() - 1));
+            percents.push_back(finite_percent(change));
         }
     }
     measure.has_intervals = changes.size() > 1;
@@ -64,6 +70,7 @@ MeasureComparison compare_measure(const std::string& name, const ShadersByName& 
         if (other == after.end() || !old_figures->values.contains(name) || !other->second->values.contains(name))
             continue;
         const ShaderChange change{shader, old_figures->values.at(name), other->second->values.at(name)};
+        ++measure.shaders;
         measure.before += change.before;
         measure.after += change.after;
         if (change.before != 0 || change.after != 0)
@@ -78,7 +85,8 @@ MeasureComparison compare_measure(const std::string& name, const ShadersByName& 
         measure.geometric_mean = std::exp(mean_of(logarithms));
     for (std::vector<ShaderChange>* list : {&measure.helped, &measure.hurt})
         std::stable_sort(list->begin(), list->end(), [](const ShaderChange& a, const ShaderChange& b) {
-            return std::abs(std::log(a.ratio())) > std::abs(std::log(b.ratio()));
+            return std::pair(std::abs(a.percent()), std::abs(a.after - a.before)) >
+                   std::pair(std::abs(b.percent()), std::abs(b.after - b.before));
         });
     add_intervals(measure);
     return measure;
@@ -111,7 +119,7 @@ Spread change_spread(const std::vector<ShaderChange>& changes, bool percent) {
     std::vector<double> sizes;
     sizes.reserve(changes.size());
     for (const ShaderChange& change : changes)
-        sizes.push_back(std::abs(percent ? 100 * (change.ratio() - 1) : change.after - change.before));
+        sizes.push_back(std::abs(percent ? finite_percent(change) : change.after - change.before));
     std::sort(sizes.begin(), sizes.end());
     return {sizes.front(), sizes.back(), mean_of(sizes), (sizes[(sizes.size() - 1) / 2] + sizes[sizes.size() / 2]) / 2};
 }
@@ -136,7 +144,7 @@ Comparison compare_statistics(const StatisticsFile& before, const StatisticsFile
     return result;
 }
 
-bool check_gate(const Comparison& comparison, GateKind kind, const std::string& gate, std::string& log) {
+GateResult check_gate(const Comparison& comparison, GateKind kind, const std::string& gate) {
     const size_t equals = gate.rfind('=');
     const std::optional<double> limit =
         equals == std::string::npos ? std::nullopt : parse_float(trim(gate.substr(equals + 1)));
@@ -147,11 +155,22 @@ bool check_gate(const Comparison& comparison, GateKind kind, const std::string& 
     const bool twice = kind == GateKind::MaxRatio || kind == GateKind::MinRatio;
     const auto within = [&](double ratio) { return at_most ? ratio <= *limit : ratio >= *limit; };
     const bool holds = within(measure.total_ratio()) && (!twice || within(measure.geometric_mean));
-    append_format(log, "{}: {}: total {:.4f}", holds ? "ok" : "FAILED", measure.name, measure.total_ratio());
+    std::string text = fmt::format("{}: total {:.4f}", measure.name, measure.total_ratio());
     if (twice)
-        append_format(log, ", geometric mean {:.4f}", measure.geometric_mean);
-    append_format(log, " (at {} {:g})\n", at_most ? "most" : "least", *limit);
-    return holds;
+        append_format(text, ", geometric mean {:.4f}", measure.geometric_mean);
+    append_format(text, " (at {} {:g})", at_most ? "most" : "least", *limit);
+    return {holds, text};
+}
+
+std::vector<std::string> Comparison::alarms() const {
+    std::vector<std::string> sentences;
+    if (!lost.empty())
+        sentences.push_back(
+            fmt::format("{} LOST, and left out of every figure", counted(double(lost.size()), "shaders")));
+    for (const GateResult& gate : gates)
+        if (!gate.holds)
+            sentences.push_back("Gate FAILED: " + gate.text);
+    return sentences;
 }
 
 const MeasureComparison& Comparison::measure(const std::string& name) const {

@@ -1,6 +1,7 @@
 // Compares two sets of statistics, measure by measure, over the shaders that both hold.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ struct ShaderChange {
 
     // after / before, with one added to both when either is zero, so that it is finite and has a logarithm.
     double ratio() const { return before == 0 || after == 0 ? (after + 1) / (before + 1) : after / before; }
+    // The true change, which is infinite if it rose from zero.
+    double percent() const { return before == 0 ? INFINITY : 100 * (after - before) / before; }
 };
 
 struct Interval {
@@ -37,6 +40,7 @@ struct MeasureComparison {
     double after = 0;
     double affected_before = 0;
     double affected_after = 0;
+    size_t shaders = 0; // that have it on both sides
     // Of ShaderChange::ratio(), over the shaders where either side is not zero.
     double geometric_mean = 1;
     // Each with its largest relative change first.
@@ -53,15 +57,23 @@ struct MeasureComparison {
     const char* verdict() const;
 };
 
+struct GateResult {
+    bool holds = true;
+    std::string text; // "inst: total 1.0300 (at most 1.01)"
+};
+
 struct Comparison {
     PathPrefixes prefixes;
     size_t shaders = 0; // on both sides
     std::vector<MeasureComparison> measures;
     std::vector<std::string> lost;
     std::vector<std::string> gained;
+    std::vector<GateResult> gates;
 
     // An unknown name is a usage error.
     const MeasureComparison& measure(const std::string& name) const;
+    // What a reader must not miss, a sentence for each: the lost shaders, and then the gates that failed.
+    std::vector<std::string> alarms() const;
 };
 
 Comparison compare_statistics(const StatisticsFile& before, const StatisticsFile& after);
@@ -74,7 +86,6 @@ Spread change_spread(const std::vector<ShaderChange>& changes, bool percent);
 enum class GateKind { MaxRatio, MinRatio, MaxTotal, MinTotal };
 
 // Checks "MEASURE=RATIO" against the total, and for the Ratio kinds against the geometric mean too.
-// Appends a line about it to `log`, and returns whether it holds.
-bool check_gate(const Comparison& comparison, GateKind kind, const std::string& gate, std::string& log);
+GateResult check_gate(const Comparison& comparison, GateKind kind, const std::string& gate);
 
 } // namespace tepui::tools

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/report/wording.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -87,7 +88,7 @@ void append_measure_text(std::string& out, const MeasureComparison& measure, siz
 }
 
 std::string matching_text(const Comparison& comparison) {
-    std::string text = fmt::format("{} shaders on both sides", comparison.shaders);
+    std::string text = counted(double(comparison.shaders), "shaders") + " on both sides";
     if (comparison.prefixes.before != comparison.prefixes.after)
         append_format(text, ", taking the paths' prefixes '{}' and '{}' as the same", comparison.prefixes.before,
                       comparison.prefixes.after);
@@ -97,7 +98,10 @@ std::string matching_text(const Comparison& comparison) {
 } // namespace
 
 std::string comparison_text(const Comparison& comparison, size_t top) {
-    std::string out = matching_text(comparison) + "\n\n";
+    std::string out;
+    for (const std::string& alarm : comparison.alarms())
+        out += alarm + "\n";
+    out += matching_text(comparison) + "\n\n";
     for (const MeasureComparison& measure : comparison.measures)
         append_measure_text(out, measure, top);
     append_format(out, "LOST:   {}\n", comparison.lost.size());
@@ -108,8 +112,11 @@ std::string comparison_text(const Comparison& comparison, size_t top) {
 }
 
 std::string comparison_markdown(const Comparison& comparison, size_t top) {
-    std::string out = fmt::format("{}. LOST: {}. GAINED: {}.\n\n", markdown_text(matching_text(comparison)),
-                                  comparison.lost.size(), comparison.gained.size());
+    std::string out;
+    for (const std::string& alarm : comparison.alarms())
+        append_format(out, "**{}.**\n\n", markdown_text(alarm));
+    append_format(out, "{}. LOST: {}. GAINED: {}.\n\n", markdown_text(matching_text(comparison)),
+                  comparison.lost.size(), comparison.gained.size());
     out += "| Measure | Before | After | Total ratio | Geometric mean | Helped | HURT | Mean change (95%) | Verdict |\n"
            "|---|---:|---:|---:|---:|---:|---:|---|---|\n";
     for (const MeasureComparison& measure : comparison.measures) {
@@ -121,11 +128,11 @@ std::string comparison_markdown(const Comparison& comparison, size_t top) {
                       markdown_text(measure.name), measure.before, measure.after, measure.total_ratio(),
                       measure.geometric_mean, measure.helped.size(), measure.hurt.size(), interval, measure.verdict());
     }
+    append_markdown_list(out, "LOST", comparison.lost, top);
     for (const MeasureComparison& measure : comparison.measures) {
         append_markdown_list(out, measure.name + " helped", change_lines(measure.helped), top);
         append_markdown_list(out, measure.name + " HURT", change_lines(measure.hurt), top);
     }
-    append_markdown_list(out, "LOST", comparison.lost, top);
     append_markdown_list(out, "GAINED", comparison.gained, top);
     return out;
 }

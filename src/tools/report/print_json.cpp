@@ -46,6 +46,9 @@ std::string comparison_json(const Comparison& comparison) {
     report["measures"] = std::move(measures);
     report["lost"] = comparison.lost;
     report["gained"] = comparison.gained;
+    report["gates"] = ReportJson::array();
+    for (const GateResult& gate : comparison.gates)
+        report["gates"].push_back({{"holds", gate.holds}, {"text", gate.text}});
     return report.dump(2, ' ', false, ReportJson::error_handler_t::replace) + "\n";
 }
 

@@ -53,7 +53,8 @@ void NamedUniforms::check_names(const CompiledPipeline& pipeline) const {
     std::vector<std::string> names;
     for (const CompiledStage& stage : pipeline.stages)
         for (const Uniform& uniform : stage.interface.uniforms)
-            names.push_back(uniform.name);
+            if (std::find(names.begin(), names.end(), uniform.name) == names.end())
+                names.push_back(uniform.name);
     for (const auto& entry : values_)
         if (std::find(names.begin(), names.end(), entry.first) == names.end())
             fail(ErrorKind::Usage, "--uniform: the shader uses no uniform '{}'; it uses: {}", entry.first,

@@ -12,12 +12,14 @@ namespace {
 constexpr uint32_t max_parameters = 32, max_distances = 8;
 
 void add_export(nir::Builder& b, uint32_t target, const OutputChannels& channels, uint32_t flags = 0) {
+    b.resume_line_of_store(channels[0]);
     b.export_channels(channels[0], channels[1], channels[2], channels[3], target, flags);
 }
 
 // Converts four floats to 16 bits each, in two words.
 OutputChannels compress_color(nir::Builder& b, const OutputChannels& color) {
     OutputChannels words;
+    b.resume_line_of_store(color[0]);
     const auto channel = [&](unsigned i) { return color[i] ? color[i] : b.undef(1, 32); };
     for (unsigned i = 0; i < 4; i += 2) {
         if (color[i] || color[i + 1]) {

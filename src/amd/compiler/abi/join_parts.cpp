@@ -171,6 +171,7 @@ nir::Shader empty_part(const nir::Shader& shader) {
     part.interface.float_controls = shader.interface.float_controls;
     part.form = shader.form;
     part.source_files = shader.source_files;
+    part.log = shader.log;
     return part;
 }
 

@@ -196,6 +196,7 @@ private:
             return interpolate(instr, uint32_t(b.shader().constant(sources[0]).value()));
         if (instr.op != NirOp::store_output)
             return lower_system_value(instr);
+        b.note_stored(sources[0]);
         OutputChannels& channels = (*outputs_)[instr.location()];
         for (unsigned i = 0; i < sources[0].components(); ++i)
             if (const Value part = b.shader().scalar(sources[0], i); b.shader().def(part).op != NirOp::undef)

@@ -43,18 +43,25 @@ public:
     }
 
     uint32_t def_position(ValueId value) const { return def_position_[value]; }
-    std::string name_of(const ValueInfo& info) const { return info.name < names_.size() ? names_[info.name] : ""; }
+    AssignedName name_of(const ValueInfo& info) const {
+        return AssignedName(info.name < names_.size() ? names_[info.name] : "");
+    }
 
     Origin trace(ValueId value) {
         // The limit keeps the cost constant in a large web of phis.
         constexpr size_t most_values = 64;
         Origin origin;
+        std::vector<SourceLine> assignments;
         seen_.clear();
         seen_.insert(value);
         for (size_t next = 0; next < std::min(seen_.members().size(), most_values); ++next) {
             const ValueId at = seen_.members()[next];
+            const AssignedName name = name_of(program_.values[at]);
             if (origin.name.empty())
-                origin.name = name_of(program_.values[at]);
+                origin.name = name.variables;
+            for (const SourceLine line : name.lines)
+                if (name.variables == origin.name)
+                    add_line(assignments, line);
             if (def_position_[at] == none)
                 continue;
             const Instr& def = program_.instr_at(def_position_[at]);
@@ -65,7 +72,10 @@ public:
         }
         // A variable's first value is often a constant, which has no name of its own.
         if (origin.name.empty() && joins_[value] != no_value)
-            origin.name = name_of(program_.values[joins_[value]]);
+            origin.name = name_of(program_.values[joins_[value]]).variables;
+        // An instruction has the line that first needed it, which may be another variable's.
+        if (!assignments.empty())
+            origin.lines = std::move(assignments);
         return origin;
     }
 
@@ -233,8 +243,8 @@ std::vector<SpilledVariable> explain_spills(const Program& before, const Program
     std::vector<SpilledVariable> variables;
     std::map<std::tuple<std::string, uint32_t, bool>, size_t> rows;
     const auto row_of = [&](ValueId value) -> SpilledVariable& {
-        const Origin origin =
-            value < before.values.size() ? tracer.trace(value) : Origin{tracer.name_of(after.values[value]), {}};
+        const Origin origin = value < before.values.size() ? tracer.trace(value)
+                                                           : Origin{tracer.name_of(after.values[value]).variables, {}};
         const bool in_memory = after.target->bank_of(after.class_of(value).spill_class).host == no_bank;
         // Intermediate results are told apart by their line.
         const uint32_t line =

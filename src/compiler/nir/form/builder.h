@@ -29,6 +29,10 @@ public:
     uint8_t alu_flags = 0; // flag::exact and flag::relaxed
     // Names a value after the variable that holds it, unless it has a name already.
     void name(Value value, uint32_t name);
+    // For a pass that gathers the stores of outputs and makes them anew: it notes each stored value, and later takes up
+    // the line of that store again. Both do nothing unless the compile is being explained.
+    void note_stored(Value value);
+    void resume_line_of_store(Value scalar);
 
     Value constant(uint64_t bits, unsigned bit_size);
     Value u32(uint32_t value) { return constant(value, 32); }
@@ -137,6 +141,7 @@ private:
     uint32_t innermost_loop_ = 0; // its position in constructs_, plus one
     std::vector<Value> phis_;
     std::vector<Value> edge_values_;
+    std::vector<std::pair<Value, SourceLine>> stored_values_;
 };
 
 } // namespace tepui::nir

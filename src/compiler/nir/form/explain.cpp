@@ -1,15 +1,37 @@
 #include "compiler/nir/form/explain.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "compiler/nir/form/builder.h"
 #include "util/text.h"
 
 namespace tepui::nir {
 
+Place Shader::place(SourceLine line) const {
+    const SourceLine plain = log ? log->trace->plain(line) : line;
+    return {plain.file() < source_files.size() ? source_files[plain.file()] : std::string(), plain.line()};
+}
+
+void Builder::note_stored(Value value) {
+    for (unsigned i = 0; shader_.log && i < value.components(); ++i)
+        stored_values_.emplace_back(shader_.scalar(value, i), line);
+}
+
+void Builder::resume_line_of_store(Value scalar) {
+    const auto holds = [&](const auto& stored) { return stored.first == shader_.scalar(scalar); };
+    if (const auto last = std::find_if(stored_values_.rbegin(), stored_values_.rend(), holds);
+        last != stored_values_.rend())
+        line = last->second;
+}
+
 void log_decision(const Shader& shader, Decision::Topic topic, SourceLine line, std::string text) {
     constexpr size_t most_decisions = 1000;
     std::vector<Decision>& entries = shader.log->entries;
-    const auto is_same = [&](const Decision& entry) { return entry.line == line && entry.text == text; };
+    const SourceTrace& trace = *shader.log->trace;
+    const auto is_same = [&](const Decision& entry) {
+        return trace.plain(entry.line) == trace.plain(line) && entry.text == text;
+    };
     if (entries.size() < most_decisions && std::none_of(entries.begin(), entries.end(), is_same))
         entries.push_back({topic, std::move(text), line});
 }
@@ -50,7 +72,7 @@ void share_source_files(std::span<Shader> stages) {
                 files.push_back(file);
         }
         const auto renumber = [&](SourceLine& line) {
-            if (line.known())
+            if (line.known() && line.file() < numbers.size())
                 line = SourceLine(numbers[line.file()], line.line());
         };
         for (Instr& instr : shader.instrs)

@@ -304,9 +304,7 @@ struct Shader : Code {
         variables.push_back(variable);
         return VariableId(variables.size() - 1);
     }
-    Place place(SourceLine line) const {
-        return {line.file() < source_files.size() ? source_files[line.file()] : std::string(), line.line()};
-    }
+    Place place(SourceLine line) const;
 };
 
 } // namespace tepui::nir

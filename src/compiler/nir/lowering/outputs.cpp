@@ -24,6 +24,7 @@ private:
         if (instr.op != Op::store_output)
             return Rewriter::visit(index, instr);
         const Value value = translate(old.source(instr, 0));
+        b.note_stored(value);
         for (unsigned i = 0; i < value.components(); ++i)
             outputs_[first_word(instr) + i] = b.shader().scalar(value, i);
     }

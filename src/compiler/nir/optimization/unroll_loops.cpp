@@ -91,8 +91,8 @@ public:
         if (trips->full_turns > max_iterations)
             return fmt::format("it has {} turns, and the limit is {}", trips->full_turns, max_iterations);
         if (!wanted && loop.pressure > tuning_.register_budget)
-            return fmt::format("its body holds about {} values, more than the {} registers that unrolling may use",
-                               loop.pressure, tuning_.register_budget);
+            return fmt::format("its body needs more than the {} registers that unrolling may use",
+                               tuning_.register_budget);
         if (!wanted && loop.keeps_inner_loop)
             return "it holds a loop whose number of turns is not a constant, so unrolling would save little";
         return fmt::format("{} turns of about {} operations would make the code too long", trips->full_turns,

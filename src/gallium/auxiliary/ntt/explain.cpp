@@ -4,7 +4,9 @@
 #include "gallium/auxiliary/ntt/explain.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "gallium/auxiliary/tgsi/text.h"
 
@@ -79,19 +81,31 @@ void describe_live_temporaries(const VirtualProgram& program, const std::vector<
             values[register_of(channel)].defined_at.push_back(instruction.line);
         });
     }
-    const auto name_of = [&](RegisterId reg) { return reg < program.names.size() ? program.names[reg] : 0; };
+    const auto name_of = [&](RegisterId reg) {
+        return AssignedName(names[reg < program.names.size() ? program.names[reg] : 0]);
+    };
     // From its assignment until the end of the turn a variable is in a second temporary, which is known by its name.
-    std::vector<uint8_t> is_carried(names.size());
-    for (RegisterId reg{0}; reg < program.temporaries(); ++reg)
-        is_carried[name_of(reg)] |= name_of(reg) != 0 && accesses[reg].written_before && accesses[reg].written_within;
+    std::set<std::string> carried;
+    std::map<std::string, std::vector<SourceLine>> assignments; // for a temporary that only copies of them write
+    for (RegisterId reg{0}; reg < program.temporaries(); ++reg) {
+        const AssignedName name = name_of(reg);
+        if (accesses[reg].written_before && accesses[reg].written_within)
+            carried.insert(name.variables);
+        assignments[name.variables].insert(assignments[name.variables].end(), name.lines.begin(), name.lines.end());
+    }
+    carried.erase("");
     for (RegisterId reg{0}; reg < program.temporaries(); ++reg) {
         if (live_channels[reg] == 0)
             continue;
         LiveValue& value = report.live.emplace_back(std::move(values[reg]));
-        value.name = names[name_of(reg)];
+        const AssignedName name = name_of(reg);
+        value.name = name.variables;
+        if (const std::vector<SourceLine>& lines = name.lines.empty() ? assignments[value.name] : name.lines;
+            !lines.empty())
+            value.defined_at = lines;
         value.registers = live_channels[reg] / 4.0;
         if (const Accesses& use = accesses[reg];
-            use.written_before || (use.written_within && is_carried[name_of(reg)] != 0)) {
+            use.written_before || (use.written_within && carried.contains(value.name))) {
             value.role = use.written_within ? LiveRole::Carried
                          : use.read_within  ? LiveRole::Invariant
                                             : LiveRole::Waiting;
@@ -125,9 +139,16 @@ PressureReport explain_pressure(const VirtualProgram& program, const tgsi::Limit
     const auto peak = uint32_t(std::max_element(channels.begin(), channels.end()) - channels.begin());
 
     PressureReport report{.unit = "temporaries", .peak_at = peak / 2};
-    for (size_t i = 0; i < program.instructions.size(); ++i)
-        report.profile.push_back(
-            {program.instructions[i].line, divide_up(uint32_t(std::max(channels[2 * i], channels[2 * i + 1])), 4)});
+    for (size_t i = 0; i < program.instructions.size(); ++i) {
+        const tgsi::Instruction& instruction = program.instructions[i];
+        const uint32_t live = divide_up(uint32_t(std::max(channels[2 * i], channels[2 * i + 1])), 4);
+        // The marker after a jump is never reached, so nothing is live there. Yet no register is given back.
+        const bool is_unreached = live == 0 && i != 0 && instruction.info().kind == tgsi::Kind::Flow &&
+                                  instruction.opcode != tgsi::Opcode::END;
+        report.profile.push_back({instruction.line, is_unreached ? report.profile.back().registers : live});
+        if (instruction.opcode == tgsi::Opcode::BGNLOOP)
+            report.all_loops.push_back(instruction.line);
+    }
     const auto covers_peak = [&](const Segment& segment) { return segment.start <= peak && peak < segment.end; };
     std::vector<uint8_t> live(program.temporaries());
     for_each_segment([&](RegisterId reg, const Segment& segment) { live[reg] += covers_peak(segment); });

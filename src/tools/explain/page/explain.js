@@ -1,5 +1,11 @@
 
 const report = JSON.parse(document.getElementById("data").textContent);
+const seenKeys = new Map();
+const keys = report.shaders.map(({ target, stage, binning }) => {
+    const key = [target, ...stage.split(" "), ...binning ? ["binning"] : []].join("-");
+    const count = seenKeys.set(key, (seenKeys.get(key) ?? 0) + 1).get(key);
+    return count === 1 ? key : `${key}-${count}`;
+});
 const byId = id => document.getElementById(id);
 
 // One shader's rows of source. Everything is linked through the index of such a row, which is -1 for no line.
@@ -9,7 +15,7 @@ class LinkedSource {
         this.rows = [];
         this.indices = new Map();
         const used = new Map();
-        for (const place of [...shader.code, ...shader.pressure].filter(place => place.line))
+        for (const place of [...shader.code, ...shader.pressure, ...shader.inlined].filter(place => place.line))
             used.set(this.fileOf(place), (used.get(this.fileOf(place)) ?? new Set()).add(place.line));
         for (const [file, lines] of used) {
             const text = Object.hasOwn(report.sources, file) ? report.sources[file] : [];
@@ -17,17 +23,35 @@ class LinkedSource {
                 this.rows.push({ text: text.length ? file : `${file} (no text)`, code: [] });
             const numbers = [...text.map((_, i) => i + 1), ...[...lines].filter(line => line > text.length).sort((a, b) => a - b)];
             for (const line of numbers)
-                this.indices.set(`${line} ${file}`, this.rows.push({ line, text: text[line - 1] ?? "", registers: 0, code: [] }) - 1);
+                this.indices.set(`${line} ${file}`, this.rows.push({ line, text: text[line - 1] ?? "", registers: 0, cost: 0, code: [] }) - 1);
         }
         if (this.rows.length === 0)
             this.rows.push({ text: "The module has no source lines.", code: [] });
         this.hasFiles = used.size > 1;
-        shader.code.forEach((instruction, i) => this.rows[instruction.row = this.rowOf(instruction)]?.code.push(i));
+        shader.inlined.forEach(call => { call.row = this.rowOf(call); });
+        // An instruction belongs to its own line, and to each call that led there.
+        shader.code.forEach((instruction, i) => {
+            instruction.row = this.rowOf(instruction);
+            instruction.rows = new Set([instruction.row, ...this.chainOf(instruction).map(call => call.row)]);
+            for (const index of instruction.rows) {
+                if (index >= 0) {
+                    this.rows[index].code.push(i);
+                    this.rows[index].cost += instruction.cost;
+                }
+            }
+        });
         shader.pressure.forEach((point, i) => {
             const row = this.rows[point.row = this.rowOf(point)];
             if (row && point.registers >= row.registers)
                 Object.assign(row, { registers: point.registers, point: i });
         });
+    }
+
+    chainOf(instruction) {
+        const calls = [];
+        for (let call = this.shader.inlined[instruction.call]; call; call = this.shader.inlined[call.caller])
+            calls.push(call);
+        return calls;
     }
 
     fileOf(place) { return place.file ?? this.shader.file; }
@@ -38,28 +62,34 @@ class LinkedSource {
 let shader, source, blockStarts;
 let hovered = -1, chosen = -1;
 
-const rowClass = row => row < 0 ? "" : row === chosen ? "chosen" : row === hovered ? "linked" : "";
+const rowClass = has => chosen >= 0 && has(chosen) ? "chosen" : hovered >= 0 && has(hovered) ? "linked" : "";
 const gutter = (text, classes = "", style = "") => element("span", { class: `gutter ${classes}`, style }, `${text || ""}`);
 
 const sourceList = new RowList(byId("source"), {
     cells(index) {
-        const { line, text, registers = 0, code } = source.rows[index];
-        const isOver = registers > (shader.occupancy_limit?.next_step?.registers ?? Infinity);
-        return [gutter(registers, isOver ? "load over" : "load", `--share: ${100 * registers / (shader.peak.registers || 1)}%`),
-                gutter(code.length), gutter(line), element("span", { class: "text" }, text)];
+        const { line, text, registers = 0, cost = 0 } = source.rows[index];
+        const isOver = registers + shader.peak.spare > (shader.occupancy_limit?.next_step?.registers ?? Infinity);
+        const share = 100 * cost / (shader.cost.total || 1);
+        return [gutter(share >= 0.5 && percent(cost, shader.cost.total), "cost", `--share: ${share}%`),
+                gutter(registers, isOver ? "load over" : "load", `--share: ${100 * registers / (shader.peak.registers || 1)}%`),
+                gutter(line), element("span", { class: "text" }, text)];
     },
-    classes: index => source.rows[index].line ? rowClass(index) : "file",
-    hover,
+    classes: index => source.rows[index].line ? rowClass(row => row === index) : "file",
+    hover: index => hover(index, sourceList),
     choose: index => choose(index),
 });
 const codeList = new RowList(byId("code"), {
-    cells: index => [gutter(`${index}`), element("span", { class: "text" }, shader.code[index].text)],
-    classes: index => `${rowClass(shader.code[index].row)} ${blockStarts.has(index) ? "block-start" : ""}`,
-    hover: index => hover(shader.code[index]?.row ?? -1),
+    cells(index) {
+        const { text, spill } = shader.code[index];
+        return [gutter(`${index}`), ...spill ? [element("span", { class: "spill" }, spill === "store" ? "spill" : "reload")] : [],
+                element("span", { class: "text" }, text)];
+    },
+    classes: index => `${rowClass(row => shader.code[index].rows.has(row))} ${blockStarts.has(index) ? "block-start" : ""}`,
+    hover: index => hover(shader.code[index]?.row ?? -1, codeList),
     choose: chooseInstruction,
 });
 const plot = new PressurePlot(byId("plot"), {
-    hover: index => hover(shader.pressure[index]?.row ?? -1, index),
+    hover: index => hover(shader.pressure[index]?.row ?? -1, plot, index),
     choose: index => choose(shader.pressure[index].row, { point: index }),
 });
 const graph = new FlowGraph(byId("graph"), index => chooseInstruction(shader.blocks[index].first));
@@ -75,13 +105,22 @@ function redraw(point) {
     codeList.draw();
     const row = hovered >= 0 ? hovered : chosen, at = shader.pressure[point];
     plot.mark(other => row >= 0 && other.row === row, point);
-    byId("plot-reading").textContent = `${at.registers} ${shader.peak.unit}${at.line ? ` at ${source.label(at)}` : ""}`;
-    const { line, code } = source.rows[row] ?? {};
-    byId("code-reading").textContent = line ? `${code.length} of ${shader.code.length} instructions are from line ${line}` : "";
+    byId("plot-reading").textContent = at ? `${counted(at.registers, shader.peak.unit)}${at.line ? ` at ${source.label(at)}` : ""}` : "";
+    const { line, code, cost } = source.rows[row] ?? {};
+    byId("code-reading").textContent = line ? `${counted(code.length, "instructions")} from line ${line}` : "";
+    byId("source-reading").textContent = line ? `Line ${line} and its calls take ${percent(cost, shader.cost.total)} of the ${shader.cost.unit}.` : "";
+    const instruction = shader.code[codeList.cursor];
+    const calls = instruction ? source.chainOf(instruction).map(call => `${call.function || "a function"}(), called${call.line ? ` at ${source.label(call)}` : ""}`) : [];
+    byId("chain-reading").textContent = calls.length ? `Instruction ${codeList.cursor} is in ${calls.join(" in ")}.` : "";
 }
 
-function hover(row, point = -1) {
+// The other panes scroll to what is marked in them. The one under the pointer must keep still.
+function hover(row, pane, point = -1) {
     hovered = row;
+    if (row >= 0 && pane !== sourceList)
+        sourceList.reveal([row]);
+    if (row >= 0 && pane !== codeList)
+        codeList.reveal(source.rows[row].code);
     redraw(point >= 0 ? point : source.rows[row]?.point ?? plot.cursor);
 }
 
@@ -111,57 +150,9 @@ function link(place) {
     return element("button", { type: "button", class: "link", click }, source.label(place));
 }
 
-function links(places) {
-    const shown = places.slice(0, 3).flatMap(place => [link(place), " "]);
-    return places.length > 3 ? [...shown, `and ${places.length - 3} more`] : shown;
-}
-
-function table(headings, rows) {
-    const isNumber = column => rows.some(row => typeof row[column] === "number");
-    const attributes = headings.map((_, column) => isNumber(column) ? { class: "number" } : {});
-    const row = (tag, cells) => element("tr", {}, cells.map((cell, column) => element(tag, attributes[column], cell)));
-    return element("table", {}, element("thead", {}, row("th", headings)), element("tbody", {}, rows.map(cells => row("td", cells))));
-}
-
-function bar(parts, whole) {
-    return element("div", { class: "bar" }, Object.entries(parts).map(([name, amount]) =>
-        element("div", { class: name, style: `width: ${Math.min(100, 100 * amount / (whole || 1))}%` })));
-}
-
-function remarks(list) {
-    return list.map(remark => element("li", { class: remark.severity ?? "" }, remark.text, " ", link(remark)));
-}
-
-function cycleTable(title, estimate) {
-    return [element("h3", {}, title, `: about ${estimate.total}, bound by ${estimate.bound_by}`),
-            table(["Unit", "Issuing", "Waiting", "Waiting if alone", ""], estimate.units.map(({ unit, issuing, waiting, waiting_alone }) =>
-                [unit, issuing, waiting, waiting_alone, bar({ issuing, waiting }, estimate.total)]))];
-}
-
-function showDetails() {
-    const roles = { carried: "carried round the loop", invariant: "read in every turn", waiting: "unused in the loop", local: "" };
-    const most = 100;
-    const card = (id, title, items, content) => items?.length ? [element("section", { id }, element(
-        "h2", {}, title, items.length > most ? ` (the first ${most} of ${items.length})` : ""), content(items.slice(0, most)))] : [];
-    byId("details").replaceChildren(
-        ...card("limits", "Limits", shader.limits, limits => table(["", "Used", "Limit", ""], limits.map(({ name, used, limit }) =>
-            [name, used, limit, bar({ [used > limit ? "waiting" : "issuing"]: used }, limit)]))),
-        ...card("chain", "Longest chain of dependent lookups", shader.lookup_chain, chain =>
-            table(["Source", "Instruction"], chain.map(lookup => [link(lookup), shader.code[lookup.instruction].text]))),
-        ...card("live", `Live at the peak of ${shader.peak.registers} ${shader.peak.unit}`, shader.peak.live, live =>
-            table(["Registers", "Variable", "Defined at", "Next use", ""], live.map(group =>
-                [group.registers, group.title, links(group.defined_at), link(group.next_use), roles[group.role]]))),
-        ...card("cycles", "Estimated cycles", shader.cycles && [shader.cycles], () => [
-            ...cycleTable("One pass", shader.cycles),
-            ...shader.loop_cycles.slice(0, 3).flatMap(loop => cycleTable(loop.line ? ["A turn of the loop at ", link(loop)] : "A turn of a loop", loop))]),
-        ...card("decisions", "The compiler's decisions", shader.decisions, decisions => element("ul", {}, remarks(decisions))),
-        ...card("spills", "Spills", shader.spilled, spilled => table(["Stores", "Reloads", "Variable", "Defined at"], spilled.map(row =>
-            [row.stores, row.reloads, row.name || "an intermediate result", links(row.defined_at)]))));
-}
-
 function showPlot() {
     const limit = shader.occupancy_limit;
-    const steps = limit ? limit.steps.map(step => ({ registers: step.registers, label: `${step.occupancy} ${limit.unit}`,
+    const steps = limit ? limit.steps.map(step => ({ registers: step.registers, label: counted(step.occupancy, limit.unit),
                                                      isNext: step.occupancy === limit.next_step?.occupancy }))
                         : shader.limits.filter(use => use.name === "temporaries").map(use => ({ registers: use.limit, label: "limit" }));
     plot.show(shader.pressure, shader.peak.index, steps);
@@ -172,12 +163,17 @@ function showShader(index) {
     source = new LinkedSource(shader);
     blockStarts = new Set(shader.blocks.map(block => block.first));
     byId("comparison").querySelectorAll("tbody tr").forEach((row, i) => row.setAttribute("aria-current", i === index));
-    const list = (title, items) => items.length ? [element("h3", {}, title), element("ul", {}, remarks(items))] : [];
+    const comparison = byId("comparison"), current = comparison.querySelector('[aria-current="true"]');
+    const offset = current.getBoundingClientRect().top - comparison.getBoundingClientRect().top;
+    if (offset < 0 || offset + current.offsetHeight > comparison.clientHeight)
+        comparison.scrollTop += offset - comparison.clientHeight / 3;
+    const list = (title, items) => items.length ? [element("h3", {}, title), element("ul", {}, remarks(items, link))] : [];
     byId("verdict").replaceChildren(
         element("h2", {}, `${shader.target} (${shader.hardware}), ${shader.stage} shader${shader.binning ? " for binning" : ""}`),
-        element("ul", {}, remarks(shader.verdict)),
+        element("ul", {}, remarks(shader.verdict, link)),
         ...list("Advice", shader.advice),
         ...list("Missing debug information", shader.missing.map(text => ({ text }))));
+    byId("source-legend").textContent = `with each line's share of the ${shader.cost.unit}, and its ${shader.peak.unit}`;
     sourceList.reset(source.rows.length);
     codeList.reset(shader.code.length);
     graph.show(shader.blocks, block => {
@@ -185,25 +181,42 @@ function showShader(index) {
         return place ? `from line ${place.line}` : "";
     });
     showPlot();
-    showDetails();
+    byId("details").replaceChildren(...detailCards(shader, link));
     choose(source.rowOf(shader.peak), { point: shader.peak.index });
+}
+
+// The address names the shader, so that a reload or a link opens it again.
+function openShader(index) {
+    showShader(index);
+    try {
+        history.replaceState(null, "", `#${keys[index]}`);
+    } catch {
+        // A page inside another has no address of its own.
+    }
+}
+
+// The one that the address names; or else one whose author has something to do, before one that only the chip limits.
+function firstShader() {
+    const rank = entry => entry.binning ? 0 : 1 + (entry.advice.length > 0) + (entry.occupancy_limit?.limited_by === "registers");
+    const named = keys.indexOf(location.hash.slice(1)), ranks = report.shaders.map(rank);
+    return named >= 0 ? named : ranks.indexOf(Math.max(...ranks));
 }
 
 function showComparison() {
     const hasFiles = report.shaders.some(entry => entry.file !== report.shaders[0].file);
     const rows = report.shaders.map((entry, index) => {
         const limit = entry.occupancy_limit;
-        return [element("button", { type: "button", class: "link", click: () => showShader(index) }, entry.target),
+        return [element("button", { type: "button", class: "link", click: () => openShader(index) }, entry.target),
                 `${entry.stage}${entry.binning ? ", binning" : ""}${hasFiles ? `, ${entry.file}` : ""}`, entry.instructions,
                 limit ? `${entry.occupancy} of ${limit.steps[0].occupancy} ${limit.unit}` : entry.fits ? "" : "does not fit",
-                limit?.limited_by ?? "", entry.peak.registers, entry.spills, entry.cycles?.total ?? "", entry.cycles?.bound_by ?? ""];
+                limit ? limit.limited_by + (limit.next_step && limit.limited_by !== "registers" ? ", and registers" : "") : "", entry.peak.registers, entry.spills, entry.cycles?.total ?? "", entry.cycles?.bound_by ?? ""];
     });
-    const refusals = report.errors.map(error => error.message).join("; ");
+    const refusals = [...new Set(report.errors.map(error => error.message))].join("; ");
     byId("comparison").append(
         table(["Target", "Stage", "Instructions", "Occupancy", "Limited by", "Peak", "Spills", "Cycles", "Bound by"], rows),
         refusals && element("p", { class: "faint" }, `Refused: ${refusals}.`));
 }
 
 showComparison();
-// The first shader that has something to report, or else the first.
-showShader(Math.max(0, report.shaders.findIndex(entry => entry.verdict[0].severity !== "note")));
+showShader(firstShader());
+addEventListener("hashchange", () => showShader(firstShader()));

@@ -1,7 +1,7 @@
 
 // Registers in use through the program, with a line for each step of occupancy.
 class PressurePlot {
-    static margins = { left: 34, right: 96, top: 10, bottom: 18 };
+    static margins = { left: 34, right: 84, top: 10, bottom: 18 };
 
     constructor(node, { hover, choose }) {
         Object.assign(this, { node, points: [], cursor: 0 });
@@ -54,7 +54,7 @@ class PressurePlot {
             element("svg:path", { class: "area", d: `M${left} ${floor}${outline.join("")}V${floor}` }),
             element("svg:line", { class: "axis", x1: left, x2: left + width, y1: floor, y2: floor }),
             element("svg:text", { x: left - 6, y: floor + 4, "text-anchor": "end" }, "0"),
-            element("svg:text", { x: left, y: floor + 14 }, "instructions before allocation, in order"),
+            element("svg:text", { x: left, y: floor + 14 }, "instructions before allocation"),
             element("svg:circle", { class: "peak", cx: this.x(this.peak), cy: y(highest), r: 3.5 }),
             this.cursorLine);
         let labelled = -Infinity;
@@ -72,6 +72,8 @@ class PressurePlot {
 
     mark(isMarked, cursor) {
         this.isMarked = isMarked;
+        if (this.points.length === 0)
+            return;
         const shapes = this.columns.map((column, i) => this.points.slice(column.first, column.end).some(isMarked) ? this.markShape(i) : "");
         this.marks.setAttribute("d", shapes.join(""));
         for (const end of ["x1", "x2"])

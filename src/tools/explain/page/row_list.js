@@ -36,8 +36,10 @@ class RowList {
         this.sheet = node.appendChild(element("div"));
         const indexOf = event => Number(event.target.closest(".row")?.dataset.index ?? -1);
         node.addEventListener("scroll", () => this.draw());
-        node.addEventListener("mouseover", event => hover(indexOf(event)));
-        node.addEventListener("mouseleave", () => hover(-1));
+        // Rows that scroll under a resting pointer are not pointed at.
+        let pointed = -1;
+        node.addEventListener("mousemove", event => pointed !== indexOf(event) && hover(pointed = indexOf(event)));
+        node.addEventListener("mouseleave", () => hover(pointed = -1));
         node.addEventListener("click", event => indexOf(event) >= 0 && choose(indexOf(event)));
         addKeys(node, { count: () => this.count, position: () => this.cursor, page: () => this.rowsInView(), move: choose });
         new ResizeObserver(() => this.draw()).observe(node);
@@ -54,9 +56,15 @@ class RowList {
 
     moveTo(index) {
         this.cursor = index;
-        const top = index * RowList.rowHeight, { scrollTop, clientHeight } = this.node;
-        if (index >= 0 && (top < scrollTop || top + RowList.rowHeight > scrollTop + clientHeight))
-            this.node.scrollTop = top - clientHeight / 3;
+        this.reveal(index >= 0 ? [index] : []);
+    }
+
+    // Scrolls to the first of these rows, unless one of them is in view.
+    reveal(indices) {
+        const { scrollTop, clientHeight } = this.node, height = RowList.rowHeight;
+        const isInView = index => index * height >= scrollTop && (index + 1) * height <= scrollTop + clientHeight;
+        if (indices.length && !indices.some(isInView))
+            this.node.scrollTop = indices[0] * height - clientHeight / 3;
     }
 
     draw() {

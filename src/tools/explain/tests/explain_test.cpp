@@ -1,18 +1,12 @@
 #include <algorithm>
 
-#include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
-#include "api/compile.h"
 #include "tools/explain/gates.h"
-#include "tools/explain/print.h"
-#include "tools/test/tests/scratch_folder.h"
-#include "util/text.h"
+#include "tools/explain/tests/explaining.h"
 
 namespace tepui::tools {
 namespace {
-
-constexpr const char* native_targets[] = {"v3d42", "v3d71", "a630", "gfx1030"};
 
 constexpr const char* accumulators = R"(#version 450
 layout(local_size_x = 64) in;
@@ -42,30 +36,12 @@ void main() {
     colour = aside + texture(map, fourth.yx); // </script><b>
 })";
 
-class Explain : public testing::Test {
+class Explain : public Explaining {
 protected:
-    PipelineSource load(const std::string& name, const std::string& text, unsigned count = 0) const {
-        const SourceArguments arguments{.defines = {fmt::format("COUNT={}", count)}};
-        return load_pipelines({folder.write(name, text)}, arguments, [](const Error& error) { throw error; }).at(0);
-    }
-    static Findings explain(const char* target, const PipelineSource& source) {
-        return std::move(explain_pipeline(find_backend(target), source, {}).at(0));
-    }
     Findings with_accumulators(const char* target, unsigned count) const {
         return explain(target, load("sums.comp", accumulators, count));
     }
-    static ExplainReport report_of(Findings findings) {
-        ExplainReport report;
-        report.shaders.push_back(std::move(findings));
-        return report;
-    }
-
-    ScratchFolder folder;
 };
-
-bool contains(const std::string& text, const std::string& part) {
-    return text.find(part) != std::string::npos;
-}
 
 TEST_F(Explain, NamesTheArrayAndItsLoop) {
     for (const char* target : native_targets) {
@@ -96,13 +72,40 @@ TEST_F(Explain, PressureDoesNotDipAtALoopsHead) {
                             std::find_if(profile.rbegin(), profile.rend(), is_high).base(), is_high));
 }
 
-TEST_F(Explain, CuttingTheExcessReachesTheNextStep) {
+TEST_F(Explain, TheFiguresAgree) {
     for (const char* target : native_targets) {
-        const Findings before = with_accumulators(target, 14);
-        ASSERT_TRUE(before.next_step) << target;
-        const Findings after = with_accumulators(target, 14 - (before.excess + 3) / 4);
-        EXPECT_GE(after.shader.statistics.occupancy, before.next_step.value_or(OccupancyStep{}).occupancy) << target;
+        const auto json = nlohmann::json::parse(explain_json(report_of(with_accumulators(target, 18))))["shaders"][0];
+        const auto sum_of = [](const nlohmann::json& rows, const char* key) {
+            uint64_t sum = 0;
+            for (const nlohmann::json& row : rows)
+                sum += row[key].get<uint64_t>();
+            return sum;
+        };
+        EXPECT_EQ(json["peak"]["registers"].get<int>() + json["peak"]["spare"].get<int>(),
+                  json["occupancy_limit"]["registers_needed"])
+            << target;
+        EXPECT_EQ(json["cost"]["total"], json["cycles"]["total"]) << target;
+        EXPECT_EQ(sum_of(json["code"], "cost"), json["cycles"]["total"]) << target;
+        EXPECT_EQ(sum_of(json["cycles"]["units"], "issuing") + sum_of(json["cycles"]["units"], "waiting"),
+                  json["cycles"]["overlapped"])
+            << target;
     }
+}
+
+TEST_F(Explain, OneThreadIsBlamedOnItsOwnCause) {
+    const auto verdict = [&](const std::string& body) {
+        return explain(
+                   "v3d33",
+                   load("a.frag",
+                        "#version 450\nlayout(binding = 0) uniform sampler2D map;\nlayout(location = 0) in vec4 at;\n"
+                        "layout(location = 0) out vec4 colour;\nvoid main() { colour = at; " +
+                            body + " }"))
+            .verdict.at(0);
+    };
+    EXPECT_TRUE(contains(verdict("").text, "limited by having no lookup"));
+    EXPECT_EQ(verdict("").severity, Remark::Severity::Note);
+    EXPECT_TRUE(contains(verdict("while (colour.x < 1.0) colour += textureLod(map, colour.xy, 0.0);").text,
+                         "a last lookup in control flow"));
 }
 
 TEST_F(Explain, AShaderAtFullOccupancyGetsNoAdviceOnRegisters) {
@@ -150,15 +153,15 @@ TEST_F(Explain, SpillsAreCountedByVariable) {
     EXPECT_EQ(reloads, findings.shader.statistics.fills);
 }
 
-TEST_F(Explain, SharedMemoryCanBeTheLimit) {
-    const Findings findings = explain("gfx1030", load("tile.comp", R"(#version 450
-layout(local_size_x = 64) in;
-layout(binding = 0) buffer Data { uint data[]; };
-shared uint tile[8000];
-void main() { tile[data[0]] = gl_LocalInvocationIndex; barrier(); data[1] = tile[data[2]]; })"));
-    ASSERT_NE(findings.cap, nullptr);
-    EXPECT_EQ(findings.cap->amount, 32000U);
-    EXPECT_TRUE(contains(findings.advice.at(0).text, "cut " + findings.limited_by + " from 32000"));
+TEST_F(Explain, SpillCodeIsMarked) {
+    const PipelineSource source = load("sums.comp", accumulators, 6);
+    for (const char* target : native_targets) {
+        const Findings findings = explain_pipeline(find_backend(target), source, {.stress = {.spill_all = true}}).at(0);
+        for (const SpillRole role : {SpillRole::None, SpillRole::Store, SpillRole::Reload})
+            EXPECT_NE(std::ranges::count(findings.facts().code, role, &MachineInstruction::spill), 0) << target;
+        for (const MachineInstruction& instruction : findings.facts().code)
+            EXPECT_EQ(instruction.line.file(), 0U) << target;
+    }
 }
 
 TEST_F(Explain, InstructionsKeepTheirOwnLines) {

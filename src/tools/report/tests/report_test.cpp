@@ -24,12 +24,38 @@ Comparison sample_comparison() {
                          "/db/c/x - y - FS shader: 1 inst, 4 threads, 0:0 spills:fills\n");
 }
 
+// The counts of the first histogram, as one digit for each bin.
+std::string bin_counts(const std::string& page) {
+    std::string counts;
+    for (size_t at = 0; (at = page.find("class=\"count\"", at)) < page.find("</ol>");)
+        counts += page[at = page.find('>', at) + 1];
+    return counts;
+}
+
+TEST(Report, AChangeToOrFromZeroIsPastEveryBin) {
+    const Comparison comparison =
+        compare_texts("a - FS shader: 1 loops\nb - FS shader: 0 loops\nc - FS shader: 9 inst\nd - FS shader: 10 loops",
+                      "a - FS shader: 0 loops\nb - FS shader: 1 loops\nc - FS shader: 9 inst\nd - FS shader: 11 loops");
+    EXPECT_EQ(bin_counts(comparison_html(comparison, 5, "")), "1000000001001");
+    EXPECT_EQ(change_spread(comparison.measure("loops").helped, true).max, 100);
+}
+
+TEST(Report, EachSummaryLeadsWithWhatIsLostOrFailed) {
+    Comparison comparison = sample_comparison();
+    comparison.gates = {check_gate(comparison, GateKind::MaxTotal, "inst=1"),
+                        check_gate(comparison, GateKind::MaxTotal, "inst=0.5")};
+    for (const std::string& text :
+         {comparison_text(comparison, 5), comparison_markdown(comparison, 5), comparison_html(comparison, 5, "")}) {
+        EXPECT_LT(text.find("1 shader LOST"), text.find("Gate FAILED: inst: total 0.8291 (at most 0.5)")) << text;
+        EXPECT_LT(text.find("Gate FAILED"), text.find("3 shaders on both sides")) << text;
+    }
+    EXPECT_TRUE(comparison_text(compare_texts("a - FS shader: 1 inst", "a - FS shader: 1 inst"), 5)
+                    .starts_with("1 shader on both"));
+}
+
 TEST(Report, ThePageCountsChangesAndKeepsNamesAsText) {
     const std::string page = comparison_html(sample_comparison(), 10, "<i>");
-    std::string counts;
-    for (size_t at = page.find("<section id=\"inst\""); (at = page.find("class=\"count\"", at)) < page.find("</svg>");)
-        counts += page[at = page.find('>', at) + 1];
-    EXPECT_EQ(counts, "0100001000001"); // -50%, unchanged and +300%
+    EXPECT_EQ(bin_counts(page), "0100001000001"); // -50%, unchanged and +300%
     EXPECT_NE(page.find("b/&lt;2&gt; FS"), std::string::npos);
     EXPECT_EQ(page.find("<i>"), std::string::npos);
 }
@@ -54,13 +80,13 @@ TEST(Report, MatchesShadersAcrossPrefixes) {
 
 TEST(Report, ARatioMustHoldTwice) {
     const Comparison comparison = sample_comparison();
-    std::string log;
-    EXPECT_FALSE(check_gate(comparison, GateKind::MaxRatio, "inst=1.1", log));
-    EXPECT_EQ(log, "FAILED: inst: total 0.8291, geometric mean 1.2599 (at most 1.1)\n");
-    EXPECT_TRUE(check_gate(comparison, GateKind::MaxTotal, "inst=1.1", log));
-    EXPECT_TRUE(check_gate(comparison, GateKind::MinRatio, "threads=1", log));
-    EXPECT_FALSE(check_gate(comparison, GateKind::MaxTotal, "spills=1000", log));
-    EXPECT_THROW(check_gate(comparison, GateKind::MaxRatio, "isnt=1", log), Error);
+    const GateResult twice = check_gate(comparison, GateKind::MaxRatio, "inst=1.1");
+    EXPECT_FALSE(twice.holds);
+    EXPECT_EQ(twice.text, "inst: total 0.8291, geometric mean 1.2599 (at most 1.1)");
+    EXPECT_TRUE(check_gate(comparison, GateKind::MaxTotal, "inst=1.1").holds);
+    EXPECT_TRUE(check_gate(comparison, GateKind::MinRatio, "threads=1").holds);
+    EXPECT_FALSE(check_gate(comparison, GateKind::MaxTotal, "spills=1000").holds);
+    EXPECT_THROW(check_gate(comparison, GateKind::MaxRatio, "isnt=1"), Error);
 }
 
 TEST(Report, IntervalsFollowStudentsT) {
