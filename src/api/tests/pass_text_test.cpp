@@ -101,11 +101,14 @@ TEST(BackEndPasses, GiveTheExpectedText) {
         if (path.extension() != ".passes")
             continue;
         std::string updated;
+        bool has_all_targets = true; // else a rewritten file would lose the cases of the others
         for (const PassCase& pass_case : read_pass_cases(read_text_file(path))) {
             SCOPED_TRACE(path.string() + ": " + pass_case.heading);
             const std::vector<std::string_view> settings = split_words(split(pass_case.heading, ':')[0]);
-            if (backend_names().find(settings.at(0)) == std::string::npos)
+            if (backend_names().find(settings.at(0)) == std::string::npos) {
+                has_all_targets = false;
                 continue;
+            }
             const auto recorded = record_passes(find_backend(settings[0]), pass_case, settings);
             append_format(updated, "{}=== {}\n{}", updated.empty() ? "" : "\n", pass_case.heading,
                           join(pass_case.stages, ""));
@@ -118,7 +121,7 @@ TEST(BackEndPasses, GiveTheExpectedText) {
                 tested.insert(pass);
             }
         }
-        if (std::getenv("TEPUI_UPDATE_PASSES") != nullptr && !updated.empty())
+        if (std::getenv("TEPUI_UPDATE_PASSES") != nullptr && has_all_targets)
             write_text_file(path, updated);
     }
     EXPECT_FALSE(ran.empty());
