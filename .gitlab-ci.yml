@@ -58,6 +58,7 @@ v3d71: {extends: .cases, variables: {TARGET: v3d71, STRESS: spill-all}}
 v3d33: {extends: .cases, variables: {TARGET: v3d33, OPTIONS: --allow-unsupported}}
 a630: {extends: .cases, variables: {TARGET: a630, STRESS: spill-all}}
 gfx1030: {extends: .cases, variables: {TARGET: gfx1030, STRESS: "skip-optimistic-ra,tight-registers"}}
+gfx1033: {extends: .cases, variables: {TARGET: gfx1033}}
 softpipe: {extends: .cases, variables: {TARGET: softpipe}}
 i915: {extends: .cases, variables: {TARGET: i915, OPTIONS: --allow-unsupported}}
 r300: {extends: .cases, variables: {TARGET: r300, OPTIONS: --allow-unsupported}}
@@ -81,12 +82,11 @@ v3d42-mesa: {extends: .driver, variables: {TARGET: v3d42, COMPILER: mesa, MORE: 
 v3d71-mesa: {extends: .driver, variables: {TARGET: v3d71, COMPILER: mesa, MORE: overridden quick_gl}}
 v3d42-tepui: {extends: .driver, variables: {TARGET: v3d42, COMPILER: tepui, MORE: overridden quick_gl}}
 v3d71-tepui: {extends: .driver, variables: {TARGET: v3d71, COMPILER: tepui, MORE: overridden quick_gl}}
-gfx1030-mesa:
-  extends: .driver
-  variables: {TARGET: gfx1030, COMPILER: mesa, MORE: tessellation fp64, VULKAN: amber}
-gfx1030-tepui:
-  extends: .driver
-  variables: {TARGET: gfx1030, COMPILER: tepui, MORE: tessellation fp64, VULKAN: amber}
+.radeon: {extends: .driver, variables: {MORE: tessellation fp64, VULKAN: amber}}
+gfx1030-mesa: {extends: .radeon, variables: {TARGET: gfx1030, COMPILER: mesa}}
+gfx1030-tepui: {extends: .radeon, variables: {TARGET: gfx1030, COMPILER: tepui}}
+gfx1033-mesa: {extends: .radeon, variables: {TARGET: gfx1033, COMPILER: mesa}}
+gfx1033-tepui: {extends: .radeon, variables: {TARGET: gfx1033, COMPILER: tepui}}
 a630-mesa: {extends: .driver, variables: {TARGET: a630, COMPILER: mesa, MORE: tessellation, VULKAN: amber}}
 a630-tepui: {extends: .driver, variables: {TARGET: a630, COMPILER: tepui, MORE: tessellation, VULKAN: amber}}
 # The lists of softpipe and virgl cover no more than the shared piglit cases and some samples.

@@ -31,6 +31,7 @@ struct Model {
 };
 
 inline constexpr Model navi21{"gfx1030", 0xff0f, 100'000};
+inline constexpr Model van_gogh{"gfx1033", 0x3, 100'000};
 
 // The counters of a pipeline statistics query, in the order in which they are written.
 enum Statistic : uint8_t {

@@ -34,6 +34,13 @@ constexpr DriverOption radv_options[] = {
     {"RADV_PERFTEST", "emulate_rt"},
 };
 
+constexpr ExecTarget radeon_target(const char* name) {
+    return {.name = name,
+            .device_library = "libtepui_amd_device.so",
+            .vulkan_library = "libvulkan_radeon.so",
+            .options = radv_options};
+}
+
 // The simulated Adreno renders straight to memory, with no compression and no low-resolution depth buffer.
 constexpr DriverOption adreno_options[] = {
     {"TU_DEBUG", "sysmem,noubwc,nolrz"},
@@ -47,10 +54,8 @@ constexpr ExecTarget exec_targets[] = {
      .device_library = "libtepui_adreno_device.so",
      .vulkan_library = "libvulkan_freedreno.so",
      .options = adreno_options},
-    {.name = "gfx1030",
-     .device_library = "libtepui_amd_device.so",
-     .vulkan_library = "libvulkan_radeon.so",
-     .options = radv_options},
+    radeon_target("gfx1030"),
+    radeon_target("gfx1033"),
     {.name = "softpipe", .software_driver = "softpipe"},
     {.name = "virgl", .software_driver = "virpipe", .needs_virgl_server = true},
 };

@@ -23,7 +23,7 @@ struct Radeon {
     }
 };
 
-constexpr Radeon radeons[] = {{amd_device::navi21, "navi21"}};
+constexpr Radeon radeons[] = {{amd_device::navi21, "navi21"}, {amd_device::van_gogh, "vangogh"}};
 
 const Radeon* chosen_radeon() {
     const char* target = std::getenv("TEPUI_TARGET");
