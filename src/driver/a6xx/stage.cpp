@@ -94,13 +94,12 @@ uint32_t a6xx_const_word(const Launch& launch, const A6xxDrawMemory& added, ir3:
 
 A6xxStage::A6xxStage(const adreno::Core& core, const CompiledShader& shader)
     : stage(shader.stage), info(from_archive<ir3::ShaderLaunch>(shader.launch)),
-      state(core, std::make_shared<adreno::Program>(shader.code, info.wave_lanes != 0 ? adreno::Rules::All
-                                                                                      : adreno::Rules::FirstRelease)) {
+      state(core, shader.code, info.wave_lanes != 0 ? adreno::Rules::All : adreno::Rules::FirstRelease) {
     state.full_registers = info.full_registers;
     state.private_bytes = info.private_bytes;
     // A stored launch with no wave width is from a compiler that counted too few entries.
-    state.branch_stack =
-        info.wave_lanes != 0 ? info.branch_stack : adreno::branch_stack_depth(adreno::decode_program(shader.code));
+    state.branch_stack = info.wave_lanes != 0 ? info.branch_stack
+                                              : adreno::branch_stack_depth(adreno::decode_program(shader.code, core));
     state.wave_lanes = std::max(info.wave_lanes, adreno::single_wave_lanes);
     state.wide = stage == Stage::Fragment || stage == Stage::Compute;
 }

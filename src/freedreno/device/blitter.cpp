@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "freedreno/device/gpu.h"
+#include "freedreno/device/pixel_rows.h"
 #include "freedreno/device/registers.h"
 #include "freedreno/simulator/formats.h"
 #include "freedreno/simulator/image.h"
@@ -17,13 +18,6 @@ using runtime::batch_lanes;
 using runtime::Numeric;
 using TexelBatch = runtime::TexelLanes<batch_lanes>;
 
-// From `first` up to `end`, on one axis.
-struct PixelRange {
-    int32_t first, end;
-
-    int32_t size() const { return end - first; }
-};
-
 // One axis of a blit: the pixels of the destination, and the texels that are stretched over them.
 struct BlitAxis {
     PixelRange to, from;
@@ -36,38 +30,6 @@ struct BlitAxis {
         const double along = (pixel - to.first + 0.5) * from.size() / to.size();
         return float(is_mirrored ? from.end - along : from.first + along);
     }
-};
-
-// The pixels of one surface in a range of columns, after one check that they lie in a buffer.
-class PixelRows {
-public:
-    PixelRows(runtime::Memory& memory, uint64_t address, const Surface& surface, uint32_t bytes, PixelRange x,
-              PixelRange y, bool is_written)
-        : surface_(surface), columns_(x.size()) {
-        for (int32_t i = 0; i < x.size(); ++i)
-            columns_[i] = surface.column(x.first + i);
-        // In a tiled surface the last byte belongs to the last row of macrotiles, but not always to its last pixel.
-        constexpr int32_t tallest_macrotile = 32;
-        uint64_t end = 0;
-        for (int32_t row = std::max(y.first, y.end - (surface.is_tiled() ? tallest_macrotile : 1)); row < y.end; ++row)
-            for (const uint32_t column : columns_)
-                end = std::max(end, uint64_t{column ^ surface.row_bits(row)} + surface.row_start(row) + bytes);
-        if (uint64_t{surface.pitch()} * y.end > UINT32_MAX)
-            fail(ErrorKind::Fault, "{} rows of {} bytes do not fit in a buffer", y.end, surface.pitch());
-        start_ = (is_written ? memory.writable(address, end) : memory.readable(address, end)).at(address, end).data();
-    }
-
-    bool is_tiled() const { return surface_.is_tiled(); }
-    // Gives a function from a column's place in the range to its pixel.
-    auto row(int32_t y) const {
-        return [start = start_ + surface_.row_start(y), bits = surface_.row_bits(y),
-                columns = columns_.data()](size_t i) { return start + (columns[i] ^ bits); };
-    }
-
-private:
-    Surface surface_;
-    std::vector<uint32_t> columns_;
-    uint8_t* start_;
 };
 
 // Mesa knows only these values of the register, which keep one part of a pixel with depth and stencil.
@@ -116,7 +78,8 @@ public:
         const uint32_t tile_mode = registers_.get(reg::RB_2D_DST_INFO_TILE_MODE);
         format_ = written_format_of(registers_.get(reg::RB_2D_DST_INFO_COLOR_FORMAT),
                                     registers_.get(reg::RB_2D_DST_INFO_COLOR_SWAP),
-                                    registers_.is_set(reg::RB_2D_DST_INFO_SRGB), tile_mode != reg::TILE6_LINEAR);
+                                    registers_.is_set(reg::RB_2D_DST_INFO_SRGB), tile_mode != reg::TILE6_LINEAR,
+                                    registers_.is_set(reg::RB_2D_DST_INFO_MUTABLEEN));
         kept_bits_ = kept_bits_of(registers_.get(reg::RB_2D_UNKNOWN_8C01));
         if (format_.is_compressed() || (kept_bits_ != 0 && format_.bytes() != 4))
             fail(ErrorKind::Fault, "the destination's format does not suit the blit");
@@ -138,7 +101,7 @@ private:
     Image source_image() const {
         if (registers_.is_set(reg::SP_PS_2D_SRC_INFO_FLAGS))
             fail_compression();
-        const runtime::Texture texture{
+        runtime::Texture texture{
             .address = registers_.address(reg::SP_PS_2D_SRC),
             .format = format_of(registers_.get(reg::SP_PS_2D_SRC_INFO_COLOR_FORMAT),
                                 registers_.get(reg::SP_PS_2D_SRC_INFO_COLOR_SWAP),
@@ -146,28 +109,18 @@ private:
             .size = {registers_.get(reg::SP_PS_2D_SRC_SIZE_WIDTH), registers_.get(reg::SP_PS_2D_SRC_SIZE_HEIGHT), 1},
             .samples = uint8_t(1 << registers_.get(reg::SP_PS_2D_SRC_INFO_SAMPLES)),
             .block_decoder = gpu_.block_decoder};
+        // The seventh generation can read a buffer that is aligned only to its texels.
+        if (registers_.generation() >= 7) {
+            if (registers_.is_set(reg::TPL1_2D_SRC_CNTL_RAW_COPY))
+                fail(ErrorKind::Unsupported, "TPL1_2D_SRC_CNTL asks for a raw copy, which is not simulated");
+            texture.address +=
+                uint64_t{registers_.get(reg::TPL1_2D_SRC_CNTL_START_OFFSET_TEXELS)} * texture.format.bytes();
+        }
         // The runtime would take an address of 0 for a texture that is not bound.
         gpu_.memory.readable(texture.address, 1);
         return {texture,
                 {.tile_mode = registers_.get(reg::SP_PS_2D_SRC_INFO_TILE_MODE),
                  .pitch = registers_.get(reg::SP_PS_2D_SRC_PITCH_PITCH)}};
-    }
-
-    // Writes the pixel at source(i) to `count` columns from `first` on.
-    void write_row(const PixelRows& to, int32_t y, size_t first, size_t count, const auto& source) const {
-        const auto pixel = to.row(y);
-        if (kept_bits_ == 0)
-            return runtime::with_texel_size(format_.bytes(), [&](auto bytes) {
-                for (size_t i = 0; i < count; ++i)
-                    std::memmove(pixel(first + i), source(i), bytes());
-            });
-        for (size_t i = 0; i < count; ++i) {
-            uint32_t old = 0, given = 0;
-            std::memcpy(&old, pixel(first + i), 4);
-            std::memcpy(&given, source(i), 4);
-            given = (old & kept_bits_) | (given & ~kept_bits_);
-            std::memcpy(pixel(first + i), &given, 4);
-        }
     }
 
     // The colour is in the engine's inner format, and already sRGB if the destination is.
@@ -199,7 +152,8 @@ private:
         uint8_t bytes[sizeof(runtime::Texel)];
         format.encode(color, bytes);
         for (int32_t y = y_.first; y < y_.end; ++y)
-            write_row(to, y, 0, x_.size(), [&](size_t) { return bytes; });
+            to.write_row(
+                y, 0, x_.size(), [&](size_t) { return bytes; }, kept_bits_);
     }
 
     // Nothing is scaled or converted.
@@ -209,7 +163,7 @@ private:
                              {x_.first + right, x_.end + right}, {y_.first + down, y_.end + down}, false);
         for (int32_t y = y_.first; y < y_.end; ++y) {
             if (to.is_tiled() || from.is_tiled() || kept_bits_ != 0)
-                write_row(to, y, 0, x_.size(), from.row(y + down));
+                to.write_row(y, 0, x_.size(), from.row(y + down), kept_bits_);
             else
                 std::memmove(to.row(y)(0), from.row(y + down)(0), size_t(x_.size()) * format_.bytes());
         }
@@ -258,7 +212,8 @@ private:
                                                    stored);
                 for (unsigned lane = 0; lane < count; ++lane)
                     pixels[lane] = runtime::texel_of_lane<batch_lanes>(stored, lane);
-                write_row(to, y, x - x_.first, count, [&](size_t i) { return pixels[i].data(); });
+                to.write_row(
+                    y, x - x_.first, count, [&](size_t i) { return pixels[i].data(); }, kept_bits_);
             }
         }
     }

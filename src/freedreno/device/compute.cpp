@@ -20,13 +20,24 @@ bool orders_workgroups(const Program& program) {
     });
 }
 
+// Reads a field of HLSQ_CS_CNTL_0. The seventh generation has kept only the shader core's copy of that register.
+uint32_t get_numbering(const RegisterFile& registers, Field field) {
+    if (registers.generation() < 7)
+        return registers.get(field);
+    return get_field(registers.get(reg::SP_CS_CNTL_0), field.low, field.width);
+}
+
 // The drivers leave the hardware's other ways of numbering invocations off.
 void check_numbering(const RegisterFile& registers) {
-    for (const Field unused : {reg::HLSQ_CS_CNTL_0_WGSIZECONSTID, reg::HLSQ_CS_CNTL_0_WGOFFSETCONSTID,
-                               reg::HLSQ_CS_CNTL_1_LINEARLOCALIDREGID})
-        if (registers.get(unused) != no_register)
-            fail(ErrorKind::Unsupported, "{} asks for a value that is not simulated",
-                 find_name(register_names(), unused.word));
+    if (get_numbering(registers, reg::HLSQ_CS_CNTL_0_WGSIZECONSTID) != no_register ||
+        get_numbering(registers, reg::HLSQ_CS_CNTL_0_WGOFFSETCONSTID) != no_register ||
+        registers.get(reg::HLSQ_CS_CNTL_1_LINEARLOCALIDREGID) != no_register)
+        fail(ErrorKind::Unsupported, "HLSQ_CS_CNTL_0 or HLSQ_CS_CNTL_1 asks for a value that is not simulated");
+    // The two sizes lie above the two bits of KERNELDIM. turnip makes them differ only for acceleration structures.
+    if (registers.generation() >= 7 &&
+        registers.get(reg::HLSQ_CS_LAST_LOCAL_SIZE) >> 2 != registers.get(reg::HLSQ_CS_NDRANGE_0) >> 2)
+        fail(ErrorKind::Unsupported,
+             "HLSQ_CS_LAST_LOCAL_SIZE asks for smaller last workgroups, which are not simulated");
     for (const Field offset : {reg::HLSQ_CS_NDRANGE_2, reg::HLSQ_CS_NDRANGE_4, reg::HLSQ_CS_NDRANGE_6})
         if (registers.is_set(offset))
             fail(ErrorKind::Unsupported, "a global offset is not simulated");
@@ -44,14 +55,15 @@ void run_compute(Gpu& gpu, const std::array<uint32_t, 3>& workgroups) {
     const RegisterFile& registers = gpu.registers;
     check_numbering(registers);
     ShaderState shader = gpu.load_shader(Stage::Compute);
-    const Dispatch dispatch{.workgroups = workgroups,
-                            .local_size = {registers.get(reg::HLSQ_CS_NDRANGE_0_LOCALSIZEX) + 1,
-                                           registers.get(reg::HLSQ_CS_NDRANGE_0_LOCALSIZEY) + 1,
-                                           registers.get(reg::HLSQ_CS_NDRANGE_0_LOCALSIZEZ) + 1},
-                            .shared_bytes =
-                                (registers.get(reg::SP_CS_CTRL_REG1_SHARED_SIZE) + 1) * Core::shared_granule,
-                            .local_id_register = registers.get(reg::HLSQ_CS_CNTL_0_LOCALIDREGID),
-                            .workgroup_id_register = registers.get(reg::HLSQ_CS_CNTL_0_WGIDCONSTID)};
+    const Dispatch dispatch{
+        .workgroups = workgroups,
+        .local_size = {registers.get(reg::HLSQ_CS_NDRANGE_0_LOCALSIZEX) + 1,
+                       registers.get(reg::HLSQ_CS_NDRANGE_0_LOCALSIZEY) + 1,
+                       registers.get(reg::HLSQ_CS_NDRANGE_0_LOCALSIZEZ) + 1},
+        .shared_bytes = (registers.get(reg::SP_CS_CTRL_REG1_SHARED_SIZE) + 1) * Core::shared_granule,
+        .local_id_register = get_numbering(registers, reg::HLSQ_CS_CNTL_0_LOCALIDREGID),
+        .workgroup_id_register = get_numbering(registers, reg::HLSQ_CS_CNTL_0_WGIDCONSTID),
+        .tiles_invocations = registers.generation() >= 7 && registers.is_set(reg::SP_CS_CNTL_1_WORKITEMRASTORDER)};
 
     runtime::WorkerCounters counters(gpu.workers, gpu.counters);
     runtime::PerWorker<WorkgroupRunner> runners(gpu.workers);

@@ -4,9 +4,19 @@
 
 namespace tepui::adreno {
 
-RegisterFile::RegisterFile() : values_(register_count) {
+Field Words::placed_later(Field field) {
+    const Field& later = later_fields[field.later - 1];
+    if (later.width == 0)
+        fail(ErrorKind::Internal, "this generation lacks a field of {}", find_name(register_names(6), field.word));
+    return later;
+}
+
+RegisterFile::RegisterFile(uint32_t generation, std::span<const uint32_t> unlisted) : values_(register_count) {
     words_ = values_;
-    for (const NamedValue& each : register_names())
+    generation_ = generation;
+    for (const uint32_t number : unlisted)
+        exists_[number] = true;
+    for (const NamedValue& each : register_names(generation))
         if (each.value < register_count)
             exists_[each.value] = true;
 }
@@ -18,6 +28,7 @@ uint32_t RegisterFile::checked(uint32_t number) const {
 }
 
 void RegisterFile::set(Field field, uint64_t value, unsigned index) {
+    field = placed(field);
     const uint32_t number = field.word + index * field.stride;
     const uint64_t mask = low_mask(field.width) << field.low, bits = value >> field.shift << field.low & mask;
     for (unsigned word = 0; word < divide_up(field.low + field.width, 32); ++word)

@@ -20,7 +20,11 @@ struct Field {
     uint8_t shift; // so many low bits of the value are not stored
     uint8_t radix; // the bits of a fixed-point number's fraction
     bool is_signed;
+    uint16_t later; // if the seventh generation has it elsewhere or lacks it, its place in later_fields, from 1
 };
+
+// One that is lacking has no width.
+extern const Field later_fields[];
 
 // Reads fields from words. `index` picks an element of an array, and is not checked.
 class Words {
@@ -33,13 +37,19 @@ public:
     // Two words, the low one first.
     uint64_t pair(size_t word) const { return words_[word] | uint64_t{words_[word + 1]} << 32; }
 
+    // Of the chip, if these are its registers. Packets have their fields in the same places on all chips.
+    uint32_t generation() const { return generation_; }
+    Field placed(Field field) const { return field.later != 0 && generation_ >= 7 ? placed_later(field) : field; }
+
     uint32_t get(Field field, unsigned index = 0) const {
+        field = placed(field);
         const uint32_t bits = get_field(words_[field.word + index * field.stride], field.low, field.width);
         return (field.is_signed ? uint32_t(sign_extend(bits, field.width)) : bits) << field.shift;
     }
     bool is_set(Field field, unsigned index = 0) const { return get(field, index) != 0; }
     // For a field of 64 bits.
     uint64_t address(Field field, unsigned index = 0) const {
+        field = placed(field);
         return (pair(field.word + index * field.stride) >> field.low & low_mask(field.width)) << field.shift;
     }
     // For a float or a fixed-point number.
@@ -49,13 +59,17 @@ public:
     }
 
 protected:
+    static Field placed_later(Field field);
+
     std::span<const uint32_t> words_;
+    uint32_t generation_ = 6;
 };
 
 // Every register starts as 0. Using a number that Mesa's XML does not list is a fault.
 class RegisterFile : public Words {
 public:
-    RegisterFile();
+    // `unlisted` are those that Mesa writes by number.
+    RegisterFile(uint32_t generation, std::span<const uint32_t> unlisted);
     RegisterFile(const RegisterFile&) = delete;
 
     uint32_t read(uint32_t number) const { return values_[checked(number)]; }
@@ -77,7 +91,7 @@ struct NamedValue {
     const char* name;
 };
 
-std::span<const NamedValue> register_names();
+std::span<const NamedValue> register_names(uint32_t generation);
 // The value in hexadecimal, if it has no name.
 std::string find_name(std::span<const NamedValue> names, uint32_t value);
 

@@ -13,7 +13,8 @@ uint64_t always_on_ticks() {
 }
 
 Gpu::Gpu(const Model& model, runtime::WorkerPool& workers)
-    : model(model), workers(workers), programs_(std::make_unique<Programs>()) {
+    : model(model), workers(workers), registers(model.core.generation, model.unlisted_registers),
+      programs_(std::make_unique<Programs>()) {
     // A program may copy a value that its source left undefined, and a GPU survives that.
     counters.trap_undefined = false;
     // A wave issues about this many instructions in the half second after which the kernel resets a GPU that hangs.

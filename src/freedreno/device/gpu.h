@@ -31,10 +31,19 @@ struct Model {
     uint32_t gpu_id;
     uint64_t chip_id;
     uint32_t gmem_bytes;
+    uint32_t gmem_base;
     uint32_t max_hertz;
+    std::span<const uint32_t> unlisted_registers; // Mesa sets them at the start, but its XML does not have them
 };
 
-inline constexpr Model models[] = {{"a630", a630_core, 630, 0x06030001, 1 << 20, 710'000'000}};
+inline constexpr uint32_t a750_unlisted_registers[] = {0x930a, 0x960a};
+
+// Newer chips have only a chip id.
+inline constexpr Model models[] = {
+    {"a630", a630_core, 630, 0x06030001, 1 << 20, 1 << 20, 710'000'000},
+    {"a660", a660_core, 660, 0x06060001, 3 << 19, 0, 840'000'000},
+    {"a750", a750_core, 0, 0x43051401, 3 << 20, 0, 903'000'000, a750_unlisted_registers},
+};
 
 // The clock of timestamps, which runs at 19.2 MHz. It follows the host's, so it measures the simulation.
 uint64_t always_on_ticks();
@@ -137,6 +146,7 @@ private:
 // The units behind the command processor. Each has written all its results to memory when it returns.
 void run_draw(Gpu& gpu, const DrawCall& draw);
 void run_blit(Gpu& gpu);
+void run_event_clear(Gpu& gpu);
 void run_compute(Gpu& gpu, const std::array<uint32_t, 3>& workgroups);
 
 } // namespace tepui::adreno

@@ -8,7 +8,7 @@ adreno_registers_h = custom_target(input: ['registers.h.mako', register_inputs],
 adreno_device_sources = [
   custom_target(input: ['registers.cpp.mako', register_inputs], output: 'registers.cpp',
                 command: [render_template, '@INPUT@', '@OUTPUT@']),
-  files('blitter.cpp', 'compute.cpp', 'fields.cpp', 'gpu.cpp', 'programs.cpp'),
+  files('blitter.cpp', 'compute.cpp', 'event_clear.cpp', 'fields.cpp', 'gpu.cpp', 'programs.cpp'),
   files('commands/command_processor.cpp', 'commands/draw_packets.cpp', 'commands/events.cpp',
         'commands/memory_packets.cpp', 'commands/state_loads.cpp'),
 ]

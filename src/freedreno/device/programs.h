@@ -14,7 +14,7 @@ namespace tepui::adreno {
 class Programs {
 public:
     // Throws a fault if a word is no instruction.
-    std::shared_ptr<const Program> load(uint64_t address, std::span<const uint8_t> code);
+    std::shared_ptr<const Program> load(uint64_t address, std::span<const uint8_t> code, const Core& core);
 
 private:
     struct Entry {

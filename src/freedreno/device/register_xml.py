@@ -1,4 +1,4 @@
-"""Read Mesa's descriptions of Adreno's registers and packets, as one generation of chips has them."""
+"""Read Mesa's descriptions of Adreno's registers and packets, as each generation of chips has them."""
 
 import re
 import xml.etree.ElementTree as ElementTree
@@ -19,6 +19,11 @@ class Field:
     shift: int = 0
     radix: int = 0
     is_signed: bool = False
+    later: int = 0
+
+    def initializer(self) -> str:
+        return (f"{{{self.word:#x}, {self.low}, {self.width}, {self.stride}, {self.shift}, {self.radix}, "
+                f"{str(self.is_signed).lower()}, {self.later}}}")
 
 
 @dataclass
@@ -91,3 +96,17 @@ def read(paths: list[Path], generation: int) -> Description:
             if name == "A6XX" or name.startswith("CP_"):
                 description.add_registers(domain, Field("" if name == "A6XX" else name, 0), 1, name == "A6XX")
     return description
+
+
+def read_both(paths: list[Path]) -> tuple[Description, list[Field]]:
+    """All that either generation has, placed as in the sixth if that has it, and the list that `Field.later` counts."""
+    first, second = read(paths, 6), read(paths, 7)
+    later = []
+    for name, each in first.fields.items():
+        if second.fields.get(name) != each:
+            later.append(second.fields.get(name, replace(each, width=0)))
+            first.fields[name] = replace(each, later=len(later))
+    first.fields = second.fields | first.fields
+    for name, values in second.enums.items():
+        first.enums[name] |= values
+    return first, later

@@ -1,5 +1,5 @@
 <%! import register_xml %>\
-<% description = register_xml.read(inputs, 6) %>\
+<% description, _ = register_xml.read_both(inputs) %>\
 // The fields of registers and packets, and the values that they take, under the names that Mesa's drivers use. A field
 // of a packet counts words from the one after the header.
 #pragma once
@@ -21,8 +21,7 @@ std::string name_of(${name} value);
 
 % endfor
 % for each in description.fields.values():
-inline constexpr Field ${each.name}{${hex(each.word)}, ${each.low}, ${each.width}, ${each.stride}, ${each.shift}, \
-${each.radix}, ${str(each.is_signed).lower()}};
+inline constexpr Field ${each.name}${each.initializer()};
 % endfor
 
 } // namespace tepui::adreno::reg

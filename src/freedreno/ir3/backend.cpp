@@ -61,7 +61,7 @@ Variant generate_code(Context& context) {
 
     const mir::Target target = describe_target(context.options.stress.tight_registers ? 1 : 4);
     MachineCode code(target);
-    const TimingModel timing(code, context.is_wide());
+    const TimingModel timing(code, context.core, context.is_wide());
     const codegen::MirPasses mir_passes(context.options, context.stage(),
                                         {.bank = RegisterBank,
                                          .units_per_register = 2,
@@ -81,7 +81,7 @@ Variant generate_code(Context& context) {
     const PassRunner passes(context.options, context.stage(), [&] { return adreno::disassemble(listing.code); });
     passes.run("lay-out-code", [&] { listing = emit_code(context, code, allocation); });
     passes.run("predicate-branches", predicate_branches, listing);
-    passes.run("legalize", legalize, listing, context.launch);
+    passes.run("legalize", legalize, listing, context.launch, context.core);
     passes.run("merge-repeats", merge_repeats, listing);
     encode_shader(context, listing, result);
 

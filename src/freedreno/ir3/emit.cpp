@@ -346,7 +346,7 @@ Listing emit_code(Context& context, const MachineCode& code, const mir::Allocati
 }
 
 void encode_shader(Context& context, const Listing& listing, CompiledShader& result) {
-    if (const auto hazard = context.options.validate ? adreno::find_hazard(listing.code) : std::nullopt)
+    if (const auto hazard = context.options.validate ? adreno::find_hazard(listing.code, context.core) : std::nullopt)
         fail(ErrorKind::Internal, "{}", hazard->describe(listing.code));
     // Instruction fetch runs ahead, so the code ends in nops up to a multiple of 16 instructions.
     const uint32_t padded = std::max(align_up(listing.size(), 16), listing.size() + 4);

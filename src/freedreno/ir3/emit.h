@@ -39,7 +39,7 @@ Listing emit_code(Context& context, const MachineCode& code, const mir::Allocati
 // Replaces the branches around short divergent arms with predt, predf and prede.
 void predicate_branches(Listing& listing);
 // Adds (ss), (sy), delay slots, (jp), (ei) and (ul).
-void legalize(Listing& listing, const ShaderLaunch& launch);
+void legalize(Listing& listing, const ShaderLaunch& launch, const adreno::Core& core);
 // Merges neighbours that differ only by consecutive operands into one instruction with (rptN). Timing is unchanged.
 void merge_repeats(Listing& listing);
 // Fills in the code, its source lines and the launch of `result`. With CompileOptions::validate, checks the code first.

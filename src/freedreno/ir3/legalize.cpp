@@ -19,9 +19,9 @@ constexpr unsigned rounds_before_draining = 4;
 
 class Legalizer {
 public:
-    Legalizer(const Listing& listing, const ShaderLaunch& launch)
-        : in_(listing), launch_(launch), successors_(adreno::lane_successors(listing.code)),
-          new_indices_(listing.size()), is_entry_(adreno::find_block_entries(successors_)) {}
+    Legalizer(const Listing& listing, const ShaderLaunch& launch, const adreno::Core& core)
+        : in_(listing), launch_(launch), core_(core), successors_(adreno::lane_successors(listing.code)),
+          new_indices_(listing.size()), is_entry_(adreno::find_block_entries(successors_)), state_(core) {}
 
     Listing run() {
         for (unsigned round = 1; !walk(round > rounds_before_draining); ++round) {
@@ -31,14 +31,16 @@ public:
     }
 
 private:
+    adreno::HazardState& entry(uint32_t index) { return entries_.try_emplace(index, core_).first->second; }
+
     // The results of texture prefetches are still on their way when the shader starts.
     adreno::HazardState initial_state() const {
-        adreno::HazardState state;
+        adreno::HazardState state(core_);
         for (const TexturePrefetch& prefetch : launch_.prefetches) {
             const adreno::Instruction lookup{.op = adreno::Op::Sam,
                                              .dst = adreno::register_operand(prefetch.first_register, prefetch.half),
                                              .mask = prefetch.mask};
-            state.issue(lookup, adreno::Footprint(lookup));
+            state.issue(lookup, adreno::Footprint(lookup, core_));
         }
         return state;
     }
@@ -54,15 +56,15 @@ private:
         for (uint32_t index = 0; index < in_.size(); ++index) {
             if (is_entry_[index]) {
                 if (index == 0)
-                    entries_[0].merge(state_);
-                state_ = entries_[index];
+                    entry(0).merge(state_);
+                state_ = entry(index);
                 run_start_ = out_.size();
             }
             new_indices_[index] = out_.size();
             place(index, drain && successors_[index][1] <= index);
             for (const uint32_t next : successors_[index])
                 if (next != adreno::no_successor && is_entry_[next])
-                    settled &= !entries_[next].merge(state_) || next > index;
+                    settled &= !entry(next).merge(state_) || next > index;
         }
         return settled;
     }
@@ -102,9 +104,9 @@ private:
     void place(uint32_t index, bool drain) {
         adreno::Instruction instruction = in_.code[index];
         const Note& note = in_.notes[index];
-        const adreno::Footprint footprint(instruction);
+        const adreno::Footprint footprint(instruction, core_);
         adreno::Needs needs =
-            drain ? adreno::Needs{true, true, adreno::long_delay} : needs_of(instruction, footprint, note);
+            drain ? adreno::Needs{true, true, core_.delays.other} : needs_of(instruction, footprint, note);
         const bool jp = std::exchange(instruction.jp, false);
         const uint32_t first = out_.size();
         adreno::Instruction* previous = first > run_start_ ? &out_.code.back() : nullptr;
@@ -125,7 +127,7 @@ private:
             state_.wait(true, false);
         } else if (needs.delay != 0 || (needs.ss && !carries_ss)) {
             adreno::Instruction nop{.repeat = uint8_t(std::max(needs.delay, 1U) - 1)};
-            nop.ss = (needs.ss && !carries_ss) || state_.needs(nop, adreno::Footprint(nop)).ss;
+            nop.ss = (needs.ss && !carries_ss) || state_.needs(nop, adreno::Footprint(nop, core_)).ss;
             out_.add(nop, {note.line});
             state_.wait(nop.ss, false);
             state_.idle(nop.slots());
@@ -143,6 +145,7 @@ private:
 
     const Listing& in_;
     const ShaderLaunch& launch_;
+    const adreno::Core& core_;
     std::vector<std::array<uint32_t, 2>> successors_;
     std::vector<uint32_t> new_indices_;
     std::vector<bool> is_entry_;
@@ -209,11 +212,11 @@ void mark_last_address_uses(Listing& listing) {
 
 } // namespace
 
-void legalize(Listing& listing, const ShaderLaunch& launch) {
+void legalize(Listing& listing, const ShaderLaunch& launch, const adreno::Core& core) {
     mark_last_varying(listing, !launch.prefetches.empty());
     mark_rejoin_points(listing);
     mark_last_address_uses(listing);
-    listing = Legalizer(listing, launch).run();
+    listing = Legalizer(listing, launch, core).run();
 }
 
 } // namespace tepui::ir3

@@ -101,10 +101,11 @@ mir::Timing TimingModel::timing(const mir::Program& /*program*/, const mir::Inst
                 .cycles = 0,
                 .queue = uint8_t(instr.opcode == mir::pseudo::Reload ? adreno::Sync::Sy : adreno::Sync::None)};
     if (instr.is_pseudo())
-        return {.latency = uint16_t(runs_on_alu(instr) ? adreno::alu_delay + 1 : 0), .cycles = runs_on_alu(instr)};
+        return {.latency = uint16_t(runs_on_alu(instr) ? core_.delays.alu + 1 : 0), .cycles = runs_on_alu(instr)};
     const adreno::Instruction& instruction = code_.instruction(instr);
     const adreno::OpInfo& op = adreno::info(instruction.op);
-    mir::Timing timing{.latency = adreno::alu_delay + 1, .cycles = uint8_t(adreno::delay_slots_filled(instruction))};
+    mir::Timing timing{.latency = uint16_t(core_.delays.alu + 1),
+                       .cycles = uint8_t(adreno::delay_slots_filled(instruction, core_))};
     if (op.is_ss || op.is_sy) {
         timing.latency = uint16_t(adreno::result_latency(instruction, wide_) + 1);
         timing.queue = uint8_t(adreno::result_sync(instruction));
@@ -126,20 +127,20 @@ mir::Timing TimingModel::timing(const mir::Program& /*program*/, const mir::Inst
     return timing;
 }
 
-// The delay slots of isa/hazards.h, as a distance between issue slots. mad reads its third source two slots late.
+// The delay slots of isa/hazards.h, as a distance between issue slots. mad reads its third source late.
 uint32_t TimingModel::delay(const mir::Program& program, const mir::Instr& producer, const mir::Instr& consumer,
                             unsigned source, uint32_t latency) const {
     if (!runs_on_alu(producer))
         return latency;
     if (consumer.is_pseudo())
-        return consumer.opcode == mir::pseudo::Spill ? adreno::long_delay + 1 : latency;
+        return consumer.opcode == mir::pseudo::Spill ? core_.delays.other + 1 : latency;
     const adreno::Instruction& instruction = code_.instruction(consumer);
     const mir::Operand& operand = program.srcs(consumer)[source];
     if (instruction.op == adreno::Op::End)
         return 1;
     if (!instruction.is_alu() || operand.type < Half)
-        return adreno::long_delay + 1;
-    return adreno::info(instruction.op).is_late && operand.payload == ToC ? latency - 2 : latency;
+        return core_.delays.other + 1;
+    return operand.payload == ToC ? latency - core_.delays.lateness_of(instruction.op) : latency;
 }
 
 // Overwriting a source of a special function takes an (ss), which is a wait for its queue.

@@ -67,7 +67,7 @@ struct MachineCode {
 
 class TimingModel : public mir::ScheduleModel {
 public:
-    TimingModel(const MachineCode& code, bool wide) : code_(code), wide_(wide) {}
+    TimingModel(const MachineCode& code, const adreno::Core& core, bool wide) : code_(code), core_(core), wide_(wide) {}
 
     mir::Timing timing(const mir::Program& program, const mir::Instr& instr) const override;
     uint32_t delay(const mir::Program& program, const mir::Instr& producer, const mir::Instr& consumer, unsigned source,
@@ -79,6 +79,7 @@ private:
     bool runs_on_alu(const mir::Instr& instr) const;
 
     const MachineCode& code_;
+    const adreno::Core& core_;
     bool wide_;
 };
 

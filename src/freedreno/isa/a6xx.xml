@@ -1,8 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-  The Adreno 6xx instruction set, as a map between the members of `Instruction` (instruction.h), the bits of a 64-bit
-  word and assembly text. docs/adreno-internals.md explains the elements. Bit lists run from the least significant
-  piece up, and every bit that a form does not mention is zero.
+  The instruction set of Adreno 6xx and 7xx, as a map between the members of `Instruction` (instruction.h), the bits of
+  a 64-bit word and assembly text. docs/adreno-internals.md explains the elements. Bit lists run from the least
+  significant piece up, and every bit that a form does not mention is zero. `needs` asks the chip's `Core` (core.h).
 -->
 <instruction-set>
   <prefix member="sy" words="|(sy)"/>
@@ -16,9 +16,12 @@
 
   <spelling member="ei" words="|(ei)"/>
   <spelling member="condition" words="lt|le|gt|ge|eq|ne"/>
-  <spelling member="type" words="f16|f32|u16|u32|s16|s32|u8"/>
+  <spelling member="type" words="f16|f32|u16|u32|s16|s32|u8|u64"/>
   <spelling member="source_type" words="f16|f32|u16|u32|s16|s32|u8"/>
   <spelling member="rounding" words="|(even)|(pos_infinity)|(neg_infinity)"/>
+  <spelling member="signed_a" words=".unsigned|.mixed"/>
+  <spelling member="high" words=".low|.high"/>
+  <spelling member="log_cluster" words="1|2|4|8|16"/>
   <spelling member="mask" words="|x|y|xy|z|xz|yz|xyz|w|xw|yw|xyw|zw|xzw|yzw|xyzw"/>
   <spelling member="three_d" words="|.3d"/>
   <spelling member="array" words="|.a"/>
@@ -68,6 +71,13 @@
     <op name="jump" code="2"/>
     <op name="getone" code="21"/>
     <op name="shps" code="23"/>
+  </family>
+  <!-- Of the first eight lanes that have any active, all but the last active one branch. -->
+  <family category="0" opcode="55:58 49" syntax="{name}.w8 #{target}" traits="branch" needs="has_lane_exchange">
+    <fixed bits="52:54" value="2"/>
+    <use group="flow"/>
+    <use group="target"/>
+    <op name="getlast" code="20"/>
   </family>
   <family category="0" opcode="37:39" syntax="{name} {a}, #{target}" traits="branch">
     <fixed bits="55:58" value="1"/>
@@ -258,12 +268,15 @@
       </case>
     </choice>
   </group>
-
-  <family category="3" opcode="55:58" syntax="{name} {dst}, {a}, {b}, {c}">
+  <group name="three-with-constants">
     <operand member="a" codec="register_or_const" bits="0:12" width="sources"/>
     <operand member="c" codec="register_or_const" bits="16:28" width="sources"/>
     <use group="three-sources"/>
     <field member="sat" bits="42"/>
+  </group>
+
+  <family category="3" opcode="55:58" syntax="{name} {dst}, {a}, {b}, {c}">
+    <use group="three-with-constants"/>
     <op name="mad.u16" code="0" traits="half late"/>
     <op name="mad.s16" code="2" traits="half late signed"/>
     <op name="madsh.m16" code="3" traits="late"/>
@@ -275,6 +288,27 @@
     <op name="sel.b32" code="9" traits="select"/>
     <op name="sel.f16" code="12" traits="half float select"/>
     <op name="sel.f32" code="13" traits="float select"/>
+  </family>
+  <family category="3" opcode="55:58" syntax="{name} {dst}, {a}, {b}, {c}" traits="signed sum" needs="has_sad">
+    <use group="three-with-constants"/>
+    <op name="sad.s16" code="14" traits="half"/>
+    <op name="sad.s32" code="15"/>
+  </family>
+  <family category="3" opcode="46" syntax="{name}{signed_a}{high} {dst}, {a}, {b}, {c}" traits="dot"
+          needs="has_dot_products">
+    <fixed bits="13" value="1"/>
+    <fixed bits="55:58" value="13"/>
+    <use group="alu"/>
+    <operand member="dst" codec="register" bits="32:39"/>
+    <operand member="a" codec="register_or_const" bits="0:12"/>
+    <operand member="b" codec="register" bits="47:54"/>
+    <operand member="c" codec="register_or_const" bits="16:28"/>
+    <field member="signed_a" bits="14"/>
+    <field member="high" bits="30"/>
+    <field member="sat" bits="42"/>
+    <field member="nop" bits="43 15"/>
+    <op name="dp2acc" code="0"/>
+    <op name="dp4acc" code="1"/>
   </family>
   <family category="3" opcode="55:58" syntax="{name} {dst}, {a}, {b}, {c}" traits="short_immediates converting">
     <fixed bits="13" value="1"/>
@@ -344,6 +378,9 @@
     <field member="texel_offset" bits="52"/>
     <field member="project" bits="53"/>
     <text name="head" is="{name}{three_d}{array}{texel_offset}{project}{shadow}{how}"/>
+    <use group="texture-descriptors"/>
+  </group>
+  <group name="texture-descriptors">
     <choice>
       <case set="access=Access::Direct">
         <field member="sampler" bits="21:24"/>
@@ -360,7 +397,14 @@
         <fixed bits="29:31" value="4"/>
         <text name="how" is=".s2en.nonuniform"/>
       </case>
-      <case set="access=Access::Bindless uses_a1=true">
+      <case set="access=Access::Bindless uses_a1=true a1_has_sampler=true" needs="generation >= 7">
+        <use group="descriptor-set"/>
+        <fixed bits="29:31" value="7"/>
+        <field member="texture" bits="21:28"/>
+        <text name="how" is=".base{base}"/>
+        <text name="descriptor" is=", t#{texture}, a1.x"/>
+      </case>
+      <case set="access=Access::Bindless uses_a1=true" needs="generation == 6">
         <use group="descriptor-set"/>
         <fixed bits="29:31" value="7"/>
         <field member="sampler" bits="21:28"/>
@@ -418,6 +462,19 @@
     <use group="offset-if-any"/>
     <op name="isam" code="0"/>
   </family>
+  <!-- Neighbouring elements of a buffer, untyped, which are as wide as the result. -->
+  <family category="5" opcode="54:58" syntax="{name}{how} {result}, {a}{offset}{descriptor}" traits="sy"
+          needs="has_buffer_offsets">
+    <fixed bits="18 50" value="3"/>
+    <use group="texture-result"/>
+    <use group="texture-descriptors"/>
+    <use group="coordinates"/>
+    <choice>
+      <case test="i.offset == 0"/>
+      <case><fixed bits="53" value="1"/><field member="offset" bits="9:16"/></case>
+    </choice>
+    <op name="isam.v" code="0"/>
+  </family>
   <family category="5" opcode="54:58" syntax="{head} {result}, {a}, {b}{descriptor}" traits="sy">
     <use group="texture"/>
     <use group="coordinates"/>
@@ -458,13 +515,30 @@
     <op name="dsxpp.1" code="24"/>
     <op name="dsypp.1" code="25"/>
   </family>
-  <family category="5" opcode="19:20" syntax="{name} {result}, {a}" traits="sy quad exchange shuffle">
+  <family category="5" opcode="19:20" syntax="{name} {result}, {a}" traits="sy quad exchange shuffle"
+          needs="has_lane_exchange">
     <fixed bits="53:58" value="63"/>
     <use group="texture-result"/>
     <use group="coordinates"/>
     <op name="quad_shuffle.horiz" code="1"/>
     <op name="quad_shuffle.vert" code="2"/>
     <op name="quad_shuffle.diag" code="3"/>
+  </family>
+  <family category="5" opcode="19:20" syntax="{name} {result}, {a}, {b}" traits="sy quad exchange shuffle"
+          needs="has_lane_exchange">
+    <fixed bits="53:58" value="63"/>
+    <use group="texture-result"/>
+    <use group="coordinates"/>
+    <use group="extras"/>
+    <op name="quad_shuffle.brcst" code="0"/>
+  </family>
+  <!-- The upper half of each cluster gets the value of the last active lane in its lower half. -->
+  <family category="5" opcode="53:58" syntax="{name}.w{log_cluster} {result}, {a}" traits="sy exchange shuffle"
+          needs="has_lane_exchange">
+    <use group="texture-result"/>
+    <use group="coordinates"/>
+    <field member="log_cluster" bits="19:20" from="1"/>
+    <op name="brcst.active" code="62"/>
   </family>
 
   <!-- Category 6: memory. Source a is the address and source b the data. -->
@@ -500,7 +574,8 @@
     <op name="stp" code="5" space="p"/>
     <op name="stlw" code="11" space="l"/>
   </family>
-  <!-- These two add source d, in words and shifted further by `shift`, and `slot` words. -->
+  <!-- These two add source d and an offset: at first both in words, d shifted further by `shift`, and later in bytes. -->
+  <group name="byte-index"><text name="index" is="{d}{offset}"/></group>
   <group name="word-index">
     <field member="slot" bits="9:10"/>
     <field member="shift" bits="12:13" from="2"/>
@@ -513,7 +588,10 @@
   </group>
   <family category="6" opcode="54:58" syntax="{name}.{type} {dst}, g[{a}+{index}], {size}" traits="sy">
     <use group="sized"/>
-    <use group="word-index"/>
+    <choice>
+      <case set="shift=0" needs="generation >= 7"><use group="byte-index"/><field member="offset" bits="41:48"/></case>
+      <case needs="generation == 6"><use group="word-index"/></case>
+    </choice>
     <fixed bits="0 22" value="3"/>
     <operand member="a" codec="register" bits="14:21"/>
     <operand member="d" codec="register" bits="1:8"/>
@@ -522,7 +600,10 @@
   </family>
   <family category="6" opcode="54:58" syntax="{name}.{type} g[{a}+{index}], {b}, {size}" traits="store">
     <use group="store-data"/>
-    <use group="word-index"/>
+    <choice>
+      <case set="shift=0" needs="generation >= 7"><use group="byte-index"/><field member="offset" bits="14:21"/></case>
+      <case needs="generation == 6"><use group="word-index"/></case>
+    </choice>
     <fixed bits="40 52" value="3"/>
     <operand member="a" codec="register" bits="41:48"/>
     <operand member="d" codec="register" bits="32:39"/>
@@ -547,8 +628,16 @@
     <choice><case test="is_named(i.shuffle)"/></choice>
     <op name="shfl" code="27"/>
   </family>
-  <family category="6" opcode="54:58" syntax="{name}.{type} c[{place}], {b}, {size}" traits="store">
-    <use group="store-data"/>
+  <family category="6" opcode="14:19" syntax="{name}.{type} {dst}" needs="has_lane_exchange">
+    <fixed bits="22:23 53" value="7"/>
+    <field member="type" bits="49:51"/>
+    <field member="size" bits="12:13" from="1"/>
+    <operand member="dst" codec="register" bits="32:39"/>
+    <choice><case set="size=1"/></choice>
+    <op name="getfiberid" code="38"/>
+  </family>
+
+  <group name="constant-place">
     <field member="slot" bits="32:39"/>
     <choice>
       <case set="access=Access::Direct"><text name="place" is="{slot}"/></case>
@@ -558,14 +647,45 @@
         <text name="place" is="a1.x+{slot}"/>
       </case>
     </choice>
+  </group>
+  <family category="6" opcode="54:58" syntax="{name}.{type} c[{place}], {b}, {size}" traits="store">
+    <use group="store-data"/>
+    <use group="constant-place"/>
     <op name="stc" code="28"/>
   </family>
+  <!-- Copies vec4s of global memory to the constant file. -->
+  <family category="6" opcode="54:58" syntax="{name}.{type} c[{place}], g[{a}{offset}], {rows}" traits="sy"
+          needs="generation >= 7">
+    <fixed bits="0 52" value="3"/>
+    <use group="constant-place"/>
+    <field member="type" bits="49:51"/>
+    <field member="offset" bits="1:13" signed="yes"/>
+    <field member="rows" bits="23:26"/>
+    <operand member="a" codec="register" bits="14:21"/>
+    <op name="ldg.k" code="0" space="g"/>
+  </family>
+  <!-- Copies words of the push constants, which lie in registers of the GPU, from word a on. -->
+  <family category="6" opcode="54:58" syntax="{name}.{type} c[{slot}], {a}, {rows}" needs="generation >= 7">
+    <fixed bits="22:23" value="3"/>
+    <field member="type" bits="49:51"/>
+    <field member="slot" bits="32:39 9:13"/>
+    <field member="rows" bits="24:31"/>
+    <operand member="a" codec="byte" bits="1:8"/>
+    <op name="stsc" code="29"/>
+  </family>
 
+  <group name="plain-type"><field member="type" bits="49:51"/></group>
+  <!-- The number of u8 stands for 64 bits here. -->
+  <group name="atomic-type">
+    <choice>
+      <case set="type=Type::U64" needs="has_wide_atomics"><fixed bits="49:51" value="6"/></case>
+      <case test="i.type &lt; Type::U8"><use group="plain-type"/></case>
+    </choice>
+  </group>
   <group name="shape">
     <field member="dimensions" bits="9:10" from="1"/>
     <field member="typed" bits="11"/>
     <field member="size" bits="12:13" from="1"/>
-    <field member="type" bits="49:51"/>
     <text name="shape" is="{typed}.{dimensions}d.{type}.{size}"/>
   </group>
   <group name="pointer-atomic">
@@ -578,12 +698,14 @@
   <spelling member="atomic" words="add|sub|xchg|inc|dec|cmpxchg|min|max|and|or|xor"/>
 
   <family category="6" opcode="52 58" syntax="atomic.{atomic}.{shape}.l {dst}, l[{a}], {b}" traits="ss atomic">
+    <use group="plain-type"/>
     <use group="pointer-atomic"/>
     <field member="atomic" bits="54:57"/>
     <choice><case test="i.atomic &lt;= Atomic::Xor"/></choice>
     <op name="atomic.l" code="2" space="l"/>
   </family>
   <family category="6" opcode="52 58" syntax="{name}.{atomic}.{shape}.g {dst}, {a}, {b}" traits="sy atomic">
+    <use group="atomic-type"/>
     <use group="pointer-atomic"/>
     <field member="atomic" bits="54:57"/>
     <choice><case test="i.atomic &lt;= Atomic::Xor"/></choice>
@@ -626,8 +748,22 @@
     <fixed bits="53" value="1"/>
   </group>
   <group name="image-coordinates"><operand member="a" codec="register" bits="24:31"/></group>
+  <group name="image-element">
+    <use group="plain-type"/>
+    <use group="image-coordinates"/>
+    <choice>
+      <case test="i.offset == 0"/>
+      <case needs="has_buffer_offsets"><fixed bits="23" value="1"/><field member="offset" bits="54:58 4:5"/></case>
+    </choice>
+  </group>
 
-  <family category="6" opcode="14:19" syntax="{name}.offset{slot}.{size}.{how} {dst}, {a}, {c}" traits="sy">
+  <family category="6" opcode="14:19" syntax="{name}{scalar}.offset{slot}.{size}.{how} {dst}, {a}, {c}" traits="sy">
+    <choice>
+      <case test="!i.dst.is_shared()"><text name="scalar" is=""/></case>
+      <case test="i.dst.is_shared()" needs="has_scalar_alu">
+        <fixed bits="11" value="1"/><text name="scalar" is=".u"/>
+      </case>
+    </choice>
     <use group="resource"/>
     <fixed bits="22 49:50 53" value="15"/>
     <field member="slot" bits="9:10"/>
@@ -645,23 +781,25 @@
     <op name="ldc.k" code="30"/>
   </family>
   <family category="6" opcode="14:19" syntax="{name}.{shape}.{how} {dst}, {c}" traits="ss">
+    <use group="plain-type"/>
     <use group="image"/>
     <operand member="dst" codec="register" bits="32:39"/>
     <op name="resinfo.b" code="15"/>
   </family>
-  <family category="6" opcode="14:19" syntax="{name}.{shape}.{how} {dst}, {a}, {c}" traits="sy">
+  <family category="6" opcode="14:19" syntax="{name}.{shape}.{how} {dst}, {a}{offset}, {c}" traits="sy">
     <use group="image"/>
-    <use group="image-coordinates"/>
+    <use group="image-element"/>
     <operand member="dst" codec="register" bits="32:39" width="type"/>
     <op name="ldib.b" code="6"/>
   </family>
-  <family category="6" opcode="14:19" syntax="{name}.{shape}.{how} {b}, {a}, {c}" traits="store">
+  <family category="6" opcode="14:19" syntax="{name}.{shape}.{how} {b}, {a}{offset}, {c}" traits="store">
     <use group="image"/>
-    <use group="image-coordinates"/>
+    <use group="image-element"/>
     <operand member="b" codec="register" bits="32:39" width="type"/>
     <op name="stib.b" code="29"/>
   </family>
   <family category="6" opcode="18:19 52" syntax="{name}.{atomic}.{shape}.{how} {dst}, {a}, {c}" traits="sy atomic">
+    <use group="atomic-type"/>
     <use group="image"/>
     <use group="image-coordinates"/>
     <field member="atomic" bits="14:17"/>
@@ -672,9 +810,9 @@
     <op name="atomic.b" code="5"/>
   </family>
 
-  <!-- Category 7: barriers. -->
+  <!-- Category 7: barriers and aliases. -->
 
-  <family category="7" opcode="55:58" syntax="{name}{global}{local}{reads}{writes}">
+  <family category="7" opcode="55:58" syntax="{name}{global}{local}{reads}{writes}" traits="barrier">
     <fixed bits="49" value="1"/>
     <field member="ss" bits="44"/>
     <field member="writes" bits="51"/>
@@ -683,5 +821,42 @@
     <field member="global" bits="54"/>
     <op name="bar" code="0"/>
     <op name="fence" code="1"/>
+  </family>
+  <!-- ccinv lets a workgroup see what others have written. Every compute shader ends in lock and unlock. -->
+  <family category="7" opcode="51:58" syntax="{name}" needs="generation >= 7">
+    <fixed bits="49" value="1"/>
+    <field member="ss" bits="44"/>
+    <op name="ccinv" code="90" traits="barrier"/>
+    <op name="lock" code="120"/>
+    <op name="unlock" code="121"/>
+  </family>
+
+  <!-- An alias lets source a stand for a source of the next lookup, or for a component of a colour output. -->
+  <group name="alias">
+    <fixed bits="54:58" value="17"/>
+    <field member="ss" bits="44"/>
+    <field member="type" bits="50 48"/>
+    <operand member="a" codec="move_source" bits="0:31 51:52" width="type"/>
+    <choice>
+      <case set="type=Type::U32"><text name="kind" is="b32"/></case>
+      <case set="type=Type::U16"><text name="kind" is="b16"/></case>
+      <case test="is_float(i.type)"><text name="kind" is="{type}"/></case>
+    </choice>
+  </group>
+  <spelling member="component" words="x|y|z|w"/>
+
+  <family category="7" opcode="47" syntax="{name}.{kind}.{more_aliases} {dst}, {a}" traits="alias"
+          needs="generation >= 7">
+    <use group="alias"/>
+    <field member="more_aliases" bits="40:43"/>
+    <operand member="dst" codec="register" bits="32:39" width="type"/>
+    <op name="alias.tex" code="0"/>
+  </family>
+  <family category="7" opcode="47" syntax="{name}.{kind}.0 rt{base}.{component}, {a}" traits="alias"
+          needs="has_target_aliases">
+    <use group="alias"/>
+    <field member="component" bits="32:33"/>
+    <field member="base" bits="34:36"/>
+    <op name="alias.rt" code="1"/>
   </family>
 </instruction-set>

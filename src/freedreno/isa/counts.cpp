@@ -32,7 +32,7 @@ void count_kind(Counts& counts, const Instruction& instruction) {
 unsigned result_latency(const Instruction& instruction, bool wide) {
     if (result_sync(instruction) != Sync::Sy)
         return info(instruction.op).is_ss ? 10 : 6;
-    if (instruction.op == Op::LdcK)
+    if (instruction.op == Op::LdcK || instruction.op == Op::LdgK)
         return 109 + 4 * instruction.rows;
     if (instruction.op == Op::Ldc)
         return wide ? (21 + 8 * instruction.size) / 2 : 18 + 4 * instruction.size;

@@ -120,7 +120,9 @@ bool has_defined_members(const Instruction& instruction) {
     for (const auto member : operand_members)
         if ((instruction.*member).kind == Operand::Invalid)
             return false;
-    return instruction.condition <= Condition::Ne && instruction.type <= Type::U8 &&
+    return instruction.condition <= Condition::Ne &&
+           (instruction.type <= Type::U8 ||
+            (instruction.type == Type::U64 && info(instruction.op).is_atomic && instruction.op != Op::AtomicL)) &&
            instruction.source_type <= Type::U8 && instruction.size <= 4;
 }
 
@@ -165,20 +167,31 @@ uint64_t encode(const Instruction& instruction) {
 }
 
 // A word is accepted only if encoding the result gives it back, so that no bit is ever ignored.
-std::optional<Instruction> decode(uint64_t word) {
+std::optional<Instruction> decode_as(uint64_t word, Op op, const Form& form) {
+    Instruction instruction{.op = op};
+    form.decode(word, instruction);
+    if (form.fits(instruction) && has_defined_members(instruction) && encode(instruction) == word)
+        return instruction;
+    return std::nullopt;
+}
+
+// Another chip's instruction is the second choice, so that the validator and the simulator can name what is wrong.
+std::optional<Instruction> decode(uint64_t word, const Core& core) {
+    std::optional<Instruction> foreign;
     for (unsigned op = 0; op < op_count; ++op) {
         if (op_infos[op].category != word >> 61)
             continue;
         for (const Form& form : forms_of(Op(op))) {
             if ((word & ~form.variable_bits) != (form.fixed_bits | op_infos[op].opcode_bits))
                 continue;
-            Instruction instruction{.op = Op(op)};
-            form.decode(word, instruction);
-            if (form.fits(instruction) && has_defined_members(instruction) && encode(instruction) == word)
+            const std::optional<Instruction> instruction = decode_as(word, Op(op), form);
+            if (instruction && form.exists(core))
                 return instruction;
+            if (instruction)
+                foreign = instruction;
         }
     }
-    return std::nullopt;
+    return foreign;
 }
 
 std::vector<uint8_t> encode_program(std::span<const Instruction> program) {
@@ -190,14 +203,14 @@ std::vector<uint8_t> encode_program(std::span<const Instruction> program) {
     return code;
 }
 
-std::vector<Instruction> decode_program(std::span<const uint8_t> code) {
+std::vector<Instruction> decode_program(std::span<const uint8_t> code, const Core& core) {
     if (code.size() % 8 != 0)
         fail(ErrorKind::InvalidInput, "{} bytes are not a whole number of 8-byte instructions", code.size());
     std::vector<Instruction> program(code.size() / 8);
     for (size_t index = 0; index < program.size(); ++index) {
         uint64_t word = 0;
         std::memcpy(&word, &code[8 * index], 8);
-        const std::optional<Instruction> instruction = decode(word);
+        const std::optional<Instruction> instruction = decode(word, core);
         if (!instruction)
             fail(ErrorKind::InvalidInput, "word {} (0x{:016x}) is not an Adreno instruction", index, word);
         program[index] = *instruction;

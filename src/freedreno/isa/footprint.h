@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "freedreno/isa/instruction.h"
+#include "freedreno/isa/core.h"
 
 namespace tepui::adreno {
 
@@ -37,9 +37,24 @@ private:
     uint8_t size_ = 0;
 };
 
-// Of r<a0.x + N>, only a0.x is listed: which register that is depends on the run.
+// The alias.tex instructions directly before a lookup, each of which replaces one of its source registers.
+class Aliases {
+public:
+    Aliases() = default;
+    Aliases(std::span<const Instruction> program, size_t lookup);
+
+    std::span<const Instruction> entries() const { return entries_; }
+    // What stands for register `operand + index`: itself, another register, a constant or an immediate.
+    Operand resolve(Operand operand, unsigned index) const;
+
+private:
+    std::span<const Instruction> entries_;
+};
+
+// Of r<a0.x + N>, only a0.x is listed: which register that is depends on the run. An alias.tex touches nothing, and the
+// lookup reads its source.
 struct Footprint {
-    explicit Footprint(const Instruction& instruction);
+    Footprint(const Instruction& instruction, const Core& core, const Aliases& aliases = {});
 
     RegisterUses reads;
     RegisterUses writes;

@@ -20,6 +20,13 @@ const OpInfo op_infos[op_count] = {
 
 namespace {
 
+<% conditions = sorted({form.needs for form in isa.forms}) %>\
+% for n, condition in enumerate(conditions):
+bool exists_${n}([[maybe_unused]] const Core& core) {
+    return ${condition};
+}
+
+% endfor
 % for n, form in enumerate(isa.forms):
 bool fits_${n}([[maybe_unused]] const Instruction& i) {
     return ${form.test};
@@ -87,7 +94,7 @@ const Token syntax_${n}[] = {
 % endfor
 const Form form_table[] = {
 % for n, form in enumerate(isa.forms):
-    {${hex(form.fixed)}, ${hex(form.variable)}, fits_${n}, imply_${n}, encode_${n}, decode_${n}, syntax_${n}},
+    {${hex(form.fixed)}, ${hex(form.variable)}, exists_${conditions.index(form.needs)}, fits_${n}, imply_${n}, encode_${n}, decode_${n}, syntax_${n}},
 % endfor
 };
 

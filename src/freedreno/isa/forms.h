@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "freedreno/isa/instruction.h"
+#include "freedreno/isa/core.h"
 #include "util/bits.h"
 
 namespace tepui::adreno {
@@ -48,6 +48,7 @@ struct Spelling {
 struct Form {
     uint64_t fixed_bits;
     uint64_t variable_bits;
+    bool (*exists)(const Core&);
     bool (*fits)(const Instruction&);
     void (*imply)(Instruction&); // sets the members that choosing this form implies
     uint64_t (*encode)(const Instruction&);
@@ -57,6 +58,8 @@ struct Form {
 
 std::span<const Form> forms_of(Op op);
 const Form& form_of(const Instruction& instruction);
+// The instruction that a word is in this form, if it is one.
+std::optional<Instruction> decode_as(uint64_t word, Op op, const Form& form);
 std::span<const Spelling> member_spellings();
 std::span<const Spelling> prefix_spellings();
 

@@ -14,6 +14,8 @@ inline constexpr unsigned primitive_shift = 0;
 inline constexpr unsigned vertex_shift = 6;
 inline constexpr unsigned invocation_shift = 11;
 inline constexpr unsigned output_shift = 16;
+// With Core::shares_hull_inputs, a hull shader finds its primitive here.
+inline constexpr unsigned hull_primitive_shift = 16;
 } // namespace header
 
 // The flags that a geometry shader outputs with each vertex.

@@ -1,8 +1,9 @@
-// One Adreno 6xx instruction as plain data, and its 64-bit word. The compiler, the assembler and the simulator all work
+// One Adreno instruction as plain data, and its 64-bit word. The compiler, the assembler and the simulator all work
 // on this form. a6xx.xml says which members each op has.
 //
 // An op belongs to one of eight categories, which are the hardware's own: 0 is control flow, 1 moves and conversions, 2
-// and 3 arithmetic with up to two and with three sources, 4 special functions, 5 textures, 6 memory and 7 barriers.
+// and 3 arithmetic with up to two and with three sources, 4 special functions, 5 textures, 6 memory, and 7 barriers and
+// aliases.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +14,8 @@
 #include "freedreno/isa/opcodes.h"
 
 namespace tepui::adreno {
+
+struct Core;
 
 // Registers and constants are numbered 4 * N + component. Half register h is a half of full register h / 2.
 inline constexpr int32_t lane_registers = 192;
@@ -31,7 +34,7 @@ inline constexpr int32_t max_prefetch_register = 63; // the first of its result,
 inline constexpr uint32_t single_wave_lanes = 64;
 inline constexpr uint32_t double_wave_lanes = 128;
 
-enum class Type : uint8_t { F16, F32, U16, U32, S16, S32, U8 };
+enum class Type : uint8_t { F16, F32, U16, U32, S16, S32, U8, U64 }; // only atomics have the last
 enum class Condition : uint8_t { Lt, Le, Gt, Ge, Eq, Ne };
 enum class Rounding : uint8_t { Zero, Even, Up, Down };
 enum class Atomic : uint8_t { Add, Sub, Exchange, Increment, Decrement, CompareExchange, Min, Max, And, Or, Xor };
@@ -57,7 +60,7 @@ constexpr Access access_of(bool bindless, bool direct, bool per_lane) {
 
 // Whether values of this type are held in half registers.
 constexpr bool is_half(Type type) {
-    return type != Type::F32 && type != Type::U32 && type != Type::S32;
+    return type != Type::F32 && type != Type::U32 && type != Type::S32 && type != Type::U64;
 }
 
 constexpr bool is_float(Type type) {
@@ -117,10 +120,15 @@ struct Instruction {
     Type source_type = Type::F16;
     Rounding rounding = Rounding::Zero;
 
+    // Dot products of bytes.
+    bool signed_a = false;
+    bool high = false; // dp2acc takes the upper two bytes; dp4acc takes source b as signed
+
     // Textures. `access` and `base` also serve the memory instructions that take a descriptor.
     Access access = Access::Direct;
     uint8_t base = 0;
     bool uses_a1 = false; // bindless: a1.x has the sampler's set in its low three bits, and a direct texture above them
+    bool a1_has_sampler = false; // from the seventh generation on, it has the direct sampler there instead
     uint8_t sampler = 0;
     uint8_t texture = 0;
     uint8_t mask = 0; // the components of the result that are written
@@ -129,16 +137,22 @@ struct Instruction {
     bool shadow = false;
     bool texel_offset = false;
     bool project = false;
+    uint8_t log_cluster = 0; // brcst.active: of the lanes in a cluster
 
     // Memory.
     Atomic atomic = Atomic::Add;
     bool typed = false; // converts through the format of an image
     uint8_t dimensions = 0; // the registers of a coordinate
     uint8_t size = 0; // in elements
-    uint8_t slot = 0; // stc: the first constant; ldc: the first component; ldlv, ldg.a and stg.a: an offset in words
-    uint8_t shift = 2; // ldg.a and stg.a: from source d to bytes
-    uint16_t rows = 0; // ldc.k: in vec4s
+    uint8_t shift = 2; // ldg.a and stg.a: from source d to bytes. The seventh generation has only 0, and then `offset`
+    // stc, stsc and ldg.k: the first constant; ldc: the first component; ldlv, ldg.a and stg.a: an offset in words
+    uint16_t slot = 0;
+    uint16_t rows = 0; // ldc.k and ldg.k: in vec4s; stsc: in words
     Shuffle shuffle = Shuffle::None;
+
+    // Aliases.
+    uint8_t more_aliases = 0; // the first alias.tex counts those that follow it
+    uint8_t component = 0; // alias.rt: of colour target `base`
 
     // What a fence or barrier orders.
     bool global = false;
@@ -146,7 +160,7 @@ struct Instruction {
     bool reads = false;
     bool writes = false;
 
-    int32_t offset = 0; // in bytes
+    int32_t offset = 0; // in bytes, but in elements for isam.v, ldib and stib
     int32_t target = 0; // in instructions, from this one
 
     unsigned category() const { return info(op).category; }
@@ -155,7 +169,12 @@ struct Instruction {
     bool releases_varyings() const { return ei && info(op).is_varying; }
     // Mesa looks a descriptor up in the preamble, with no result, only to have it cached.
     bool discards_result() const { return dst.is_register(no_register); }
-    bool reads_a1() const { return uses_a1 || op == Op::LdcK || (op == Op::Stc && access == Access::Uniform); }
+    bool reads_a1() const {
+        return uses_a1 || op == Op::LdcK || ((op == Op::Stc || op == Op::LdgK) && access == Access::Uniform);
+    }
+    // The registers of an atomic's result. Its operands take as many, or twice as many for a comparison.
+    unsigned atomic_words() const { return type == Type::U64 ? 2 : 1; }
+    unsigned atomic_operands() const { return atomic_words() * (atomic == Atomic::CompareExchange ? 2 : 1); }
     // Issue slots, without those of (nopN).
     unsigned slots() const { return op == Op::Swz ? 2 : op == Op::Gat || op == Op::Sct ? 4 : 1 + repeat; }
     bool operator==(const Instruction&) const = default;
@@ -168,11 +187,12 @@ constexpr Instruction move_of(Type type, Operand dst = {}, Operand source = {}) 
 
 // Throws if a member does not fit its field. Members that the op lacks are ignored.
 uint64_t encode(const Instruction& instruction);
-std::optional<Instruction> decode(uint64_t word);
+// A word can mean different things on different chips, but an Instruction has only one encoding.
+std::optional<Instruction> decode(uint64_t word, const Core& core);
 
 // Code is little-endian words.
 std::vector<uint8_t> encode_program(std::span<const Instruction> program);
 // Throws at the first word that is no instruction.
-std::vector<Instruction> decode_program(std::span<const uint8_t> code);
+std::vector<Instruction> decode_program(std::span<const uint8_t> code, const Core& core);
 
 } // namespace tepui::adreno

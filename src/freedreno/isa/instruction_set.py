@@ -83,6 +83,7 @@ class Form:
         self.settings = [setting.split("=") for case in cases for setting in case.get("set").split()]
         tests = [f"({case['test']})" for case in cases if case.get("test")]
         self.test = " && ".join([f"i.{member} == {value}" for member, value in self.settings] + tests) or "true"
+        self.needs = " && ".join(f"core.{part['needs']}" for part in parts if part.get("needs")) or "true"
         self.fixed = int(family["category"]) << 61
         for part in parts:
             if part.tag == "fixed":

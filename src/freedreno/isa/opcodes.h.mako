@@ -25,7 +25,7 @@ struct OpInfo {
     const char* space; // the letter of the memory that it accesses by address: g, l or p
     uint8_t variant; // the component that a gather collects, or the lane of each quad that a samgp serves
     uint8_t category;
-    uint8_t first_form;
+    uint16_t first_form;
     uint8_t form_count;
     uint64_t opcode_bits;
 % for trait in isa.traits:

@@ -153,9 +153,13 @@ private:
         return component.has_value();
     }
 
-    // What stands between parentheses: a float for a move, otherwise an entry of the table or a half integer.
+    // What stands between parentheses: a float or its bits for a move, otherwise an entry of the table or a half
+    // integer.
     bool take_bracketed(Operand& operand, Codec codec) {
         operand.kind = Operand::Immediate;
+        skip_blanks();
+        if (codec == Codec::MoveSource && line_.substr(at_).starts_with("0x"))
+            return take_integer(operand.value) && take(")");
         if (codec == Codec::MoveSource) {
             const std::optional<double> number = parse_float(trim(take_while([](char c) { return c != ')'; })));
             const auto value = float(number.value_or(0));
@@ -228,7 +232,9 @@ Instruction as_encoded(Instruction written, uint32_t line) {
             source->half = source->half || (half && source->kind == Operand::Immediate);
         if (written.op == Op::Mov && written.a.kind == Operand::Immediate)
             written.a.half = is_half(written.source_type);
-        decoded = decode(encode(written));
+        if (info(written.op).is_alias && written.a.kind == Operand::Immediate)
+            written.a.half = is_half(written.type);
+        decoded = decode_as(encode(written), written.op, form_of(written));
     } catch (const Error& error) {
         fail_at({"", line}, ErrorKind::InvalidInput, "{}", error.what());
     }

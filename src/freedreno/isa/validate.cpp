@@ -60,6 +60,8 @@ private:
         in_preamble_ = instruction.op == Op::Shps || (in_preamble_ && instruction.op != Op::Shpe);
         if (instruction.op == Op::Shpe && !(instruction.ss && instruction.sy))
             return "needs (ss) and (sy)";
+        if (instruction.op == Op::AliasRt && !in_preamble_)
+            return "is outside the preamble";
         return in_preamble_ && instruction.eq ? "has (eq) in the preamble" : nullptr;
     }
 
@@ -86,11 +88,16 @@ private:
     bool predicated_ = false;
 };
 
-std::optional<Hazard> find_broken_rule(std::span<const Instruction> program) {
+std::optional<Hazard> find_broken_rule(std::span<const Instruction> program, const Core& core) {
     OrderRules order;
+    Instruction previous;
     for (size_t index = 0; index < program.size(); ++index) {
-        const Instruction previous = index == 0 ? Instruction{} : program[index - 1];
-        for (const char* broken : {broken_operand_rule(program[index]), order.check(previous, program[index])})
+        const Instruction& instruction = program[index];
+        // Each half of a fine derivative has its own aliases.
+        const char* broken_order =
+            instruction.op == Op::AliasTex ? nullptr : order.check(std::exchange(previous, instruction), instruction);
+        for (const char* broken :
+             {broken_operand_rule(instruction, core), broken_neighbour_rule(program, index, core), broken_order})
             if (broken != nullptr)
                 return Hazard{index, broken};
     }
@@ -138,22 +145,22 @@ std::vector<bool> find_block_entries(std::span<const std::array<uint32_t, 2>> su
     return is_entry;
 }
 
-std::optional<Hazard> find_hazard(std::span<const Instruction> program) {
+std::optional<Hazard> find_hazard(std::span<const Instruction> program, const Core& core) {
     if (program.empty())
         return Hazard{0, "the program is empty"};
     const std::vector<std::array<uint32_t, 2>> successors = lane_successors(program);
-    std::map<uint32_t, HazardState> entries = {{0, {}}};
+    std::map<uint32_t, HazardState> entries = {{0, HazardState(core)}};
     const std::vector<bool> is_entry = find_block_entries(successors);
 
     for (std::set<uint32_t> work = {0}; !work.empty();) {
         uint32_t index = work.extract(work.begin()).value();
-        HazardState state = entries[index];
+        HazardState state = entries.at(index);
         for (bool goes_on = true; goes_on; ++index) {
-            const Footprint footprint(program[index]);
+            const Footprint footprint(program[index], core, Aliases(program, index));
             if (const auto missing = missing_from(program[index], footprint, state))
                 return Hazard{index, *missing};
             // Mesa's code has no flags after a barrier that ends a block.
-            if (program[index].op != Op::Bar || !is_entry[index + 1])
+            if ((program[index].op != Op::Bar && program[index].op != Op::Ccinv) || !is_entry[index + 1])
                 state.issue(program[index], footprint);
             goes_on = false;
             for (const uint32_t next : successors[index]) {
@@ -169,7 +176,7 @@ std::optional<Hazard> find_hazard(std::span<const Instruction> program) {
             }
         }
     }
-    return find_broken_rule(program);
+    return find_broken_rule(program, core);
 }
 
 } // namespace tepui::adreno

@@ -118,6 +118,36 @@ Kernel saturating_operation(Op op, bool half) {
     }
 }
 
+// Of `count` bytes, from byte `first` on.
+template <bool signed_a, bool signed_b, unsigned first, unsigned count>
+Word dot_product(Word a, Word b) {
+    const auto byte = [](Word word, unsigned i, bool has_sign) {
+        return has_sign ? Word(int8_t(word >> 8 * i)) : Word(uint8_t(word >> 8 * i));
+    };
+    Word sum = 0;
+    for (unsigned i = first; i < first + count; ++i)
+        sum += byte(a, i, signed_a) * byte(b, i, signed_b);
+    return sum;
+}
+
+template <bool signed_a, bool signed_b>
+Word saturating_dot_product(Word a, Word b, Word c) {
+    const Word dot = dot_product<signed_a, signed_b, 0, 4>(a, b);
+    return signed_a || signed_b ? saturate_signed(c, c + dot, ~(c ^ dot) & (c ^ (c + dot))) : c + std::min(dot, ~c);
+}
+
+template <bool signed_a>
+Kernel dot_kernel(const Instruction& instruction) {
+    if (instruction.op == Op::Dp2acc)
+        return instruction.high ? WORDS((dot_product<signed_a, false, 2, 2>(a, b) + c))
+                                : WORDS((dot_product<signed_a, false, 0, 2>(a, b) + c));
+    if (instruction.sat)
+        return instruction.high ? WORDS((saturating_dot_product<signed_a, true>(a, b, c)))
+                                : WORDS((saturating_dot_product<signed_a, false>(a, b, c)));
+    return instruction.high ? WORDS((dot_product<signed_a, true, 0, 4>(a, b) + c))
+                            : WORDS((dot_product<signed_a, false, 0, 4>(a, b) + c));
+}
+
 Kernel copy_kernel() {
     return WORDS(a);
 }
@@ -133,6 +163,8 @@ Kernel whole_number_kernel(Rounding rounding) {
 
 // The operation itself, on sources that have been widened and have had their modifiers applied.
 Kernel operation_of(const Instruction& instruction) {
+    if (info(instruction.op).is_dot)
+        return instruction.signed_a ? dot_kernel<true>(instruction) : dot_kernel<false>(instruction);
     if (instruction.sat && !info(instruction.op).is_float)
         return saturating_operation(instruction.op, instruction.a.half);
     switch (instruction.op) {
@@ -186,6 +218,8 @@ Kernel operation_of(const Instruction& instruction) {
     case Op::MadS16:
     case Op::MadS24: return WORDS(product_s24(a, b) + c);
     case Op::MadshM16: return WORDS(((a & 0xffff) * (b >> 16) << 16) + c);
+    case Op::SadS16:
+    case Op::SadS32: return WORDS(a + b + c);
     case Op::SelB16:
     case Op::SelB32: return WORDS(select_bits(b != 0, a, c));
     case Op::Andg: return WORDS((a & b) | c);

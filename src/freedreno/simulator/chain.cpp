@@ -31,7 +31,7 @@ bool ChainedWaves::start_next(Wave& wave, ShaderState& first) {
     first_lanes_ = second_lanes_ = 0;
     const uint32_t slots = std::min(shape_.max_slots, single_wave_lanes / slot_lanes_);
     for (uint32_t slot = 0; slot < slots && primitive_ < primitives_; ++slot)
-        add_slot(slot);
+        add_slot(slot, first.core);
     if (first_lanes_ == 0)
         return false;
     wave.start(first, first_lanes_, second_lanes_);
@@ -39,11 +39,12 @@ bool ChainedWaves::start_next(Wave& wave, ShaderState& first) {
     return true;
 }
 
-void ChainedWaves::add_slot(uint32_t slot) {
+void ChainedWaves::add_slot(uint32_t slot, const Core& core) {
+    const uint32_t hull_slot = core.shares_hull_inputs ? slot << header::hull_primitive_shift : 0;
     const uint32_t first = slot * slot_lanes_;
     for (uint32_t place = 0; place < slot_lanes_; ++place) {
         const uint32_t vertex = std::min(place, shape_.input_vertices - 1);
-        const uint32_t task = shape_.is_hull ? place << header::invocation_shift
+        const uint32_t task = shape_.is_hull ? place << header::invocation_shift | hull_slot
                                              : invocation_ << header::invocation_shift | (first_output_ + place)
                                                                                              << header::output_shift;
         lanes_[first + place] = {primitive_, vertex,

@@ -41,7 +41,7 @@ public:
     LaneMask all_lanes() const { return first_lanes_ | second_lanes_; }
 
 private:
-    void add_slot(uint32_t slot);
+    void add_slot(uint32_t slot, const Core& core);
 
     ChainShape shape_;
     uint32_t primitives_;

@@ -13,7 +13,7 @@ using runtime::Layout;
 using runtime::Numeric;
 using runtime::Swizzle;
 
-constexpr uint32_t two_plane_format = 0x8e, three_plane_format = 0x90;
+constexpr uint32_t two_plane_format = 0x8e, three_plane_format = 0x90, depth_and_stencil_format = 0xea;
 
 template <typename Value, size_t Count>
 Value value_of_field(const Value (&values)[Count], uint32_t field, const char* name) {
@@ -32,6 +32,16 @@ std::array<Swizzle, 4> swizzle_of(const TextureDescriptor& words, runtime::Forma
         swizzle[i] =
             value_of_field(is_packed_yuv ? packed_yuv : plain, texture_field::swizzle.nth(i).of(words), "swizzle");
     return swizzle;
+}
+
+// The drivers use this format only to read stencil.
+void view_stencil(runtime::Texture& texture) {
+    for (Swizzle& channel : texture.swizzle) {
+        if (channel == Swizzle::R)
+            fail(ErrorKind::Unsupported, "reading the depth of Z24_UINT_S8_UINT is not simulated");
+        if (channel <= Swizzle::A)
+            channel = channel == Swizzle::G ? Swizzle::A : channel == Swizzle::B ? Swizzle::Zero : Swizzle::One;
+    }
 }
 
 // The drivers subtract the view's first level from its limit. On an x86 host a negative difference wraps round, where
@@ -100,6 +110,9 @@ TextureView::TextureView(const TextureDescriptor& words, runtime::BlockDecoder b
         fail(ErrorKind::Fault, "a descriptor has a size but no address");
     if (chroma_planes == 0)
         texture.swizzle = swizzle;
+    is_depth_and_stencil = number == depth_and_stencil_format;
+    if (is_depth_and_stencil)
+        view_stencil(texture);
     if (texture.dimension == Dimension::Buffer) {
         texture.address += field::first_element.of(words) * texture.format.bytes();
         texture.size[0] = field::elements.of(words);

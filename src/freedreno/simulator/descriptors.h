@@ -32,6 +32,8 @@ struct TextureView {
     uint32_t depth = 0; // the slices, layers or cubes
     // Applies to the texels of an image with chroma planes, in place of the texture's own.
     std::array<runtime::Swizzle, 4> swizzle{};
+    // Its format is depth and then stencil, as integers. The runtime reads it as four bytes, with the stencil in alpha.
+    bool is_depth_and_stencil = false;
     std::unique_ptr<ChromaPlanes> chroma;
 };
 

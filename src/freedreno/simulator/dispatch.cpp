@@ -15,6 +15,17 @@ std::array<uint32_t, 3> coordinates_of(uint64_t index, const std::array<uint32_t
     return {uint32_t(index % size[0]), uint32_t(index / size[0] % size[1]), uint32_t(index / size[0] / size[1])};
 }
 
+// A side of a tile is 4 or 2, whichever divides the workgroup's. Mesa does not say what an odd side does, which no
+// shader can depend on.
+std::array<uint32_t, 3> tiled_coordinates_of(uint32_t index, const std::array<uint32_t, 3>& size) {
+    if (size[0] % 2 != 0 || size[1] % 2 != 0)
+        return coordinates_of(index, size);
+    const uint32_t width = size[0] % 4 == 0 ? 4 : 2, height = size[1] % 4 == 0 ? 4 : 2;
+    const auto tile = coordinates_of(index / (width * height), {size[0] / width, size[1] / height, size[2]});
+    const auto quad = coordinates_of(index % (width * height) / 4, {width / 2, height / 2, 1});
+    return {width * tile[0] + 2 * quad[0] + index % 2, height * tile[1] + 2 * quad[1] + index / 2 % 2, tile[2]};
+}
+
 // The invocations of a workgroup, if it fits the core.
 uint32_t checked_invocations(const ShaderState& shader, const Dispatch& dispatch) {
     if (shader.wave_lanes != single_wave_lanes && shader.wave_lanes != double_wave_lanes)
@@ -36,7 +47,9 @@ WorkgroupRunner::WorkgroupRunner(ShaderState& shader, const Dispatch& dispatch, 
       shared_("shared memory", 0, dispatch.shared_bytes,
               counters.trap_undefined ? runtime::Fill::Undefined : runtime::Fill::Zero) {
     for (uint32_t invocation = 0; invocation < invocations_; ++invocation) {
-        const std::array<uint32_t, 3> id = coordinates_of(invocation, dispatch.local_size);
+        const std::array<uint32_t, 3> id = dispatch.tiles_invocations
+                                               ? tiled_coordinates_of(invocation, dispatch.local_size)
+                                               : coordinates_of(invocation, dispatch.local_size);
         for (unsigned axis = 0; axis < 3; ++axis)
             local_ids_[axis].push_back(id[axis]);
     }

@@ -12,6 +12,9 @@ struct Dispatch {
     // The first of three registers each, or no_register. Workgroups count from 0, in shared registers.
     uint32_t local_id_register = no_register;
     uint32_t workgroup_id_register = no_register;
+    // Lanes take the invocations in tiles of up to 4 by 4, which are made of quads. Otherwise they take them row by
+    // row.
+    bool tiles_invocations = false;
 };
 
 // What one host thread needs to run workgroups of a dispatch. Several may share the shader and the memory.

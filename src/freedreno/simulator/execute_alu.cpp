@@ -27,7 +27,8 @@ void Wave::for_each_indexed(int32_t offset, bool half, unsigned slot, auto visit
         if (shader_->forgiving && !has_lane_register(number, half))
             return;
         check_lane_register(number, half);
-        visit(Touch({uint8_t(number), half, uint8_t(slot)}, true), lanes, shader_->forgiving ? lanes & alive : lanes);
+        visit(Touch({uint8_t(number), half, uint8_t(slot)}, shader_->core.delays, true), lanes,
+              shader_->forgiving ? lanes & alive : lanes);
     });
 }
 
@@ -85,7 +86,7 @@ inline LaneSource Wave::read_source(const Step& step, unsigned which, unsigned r
     case Operand::TableFloat: source = broadcast(as_bits(float_table[operand.value]), buffer); break;
     case Operand::RelativeConst: source = read_indexed_const(number, buffer); break;
     case Operand::RelativeRegister: {
-        const unsigned slot = repetition + (which == 2 && info(instruction.op).is_late ? 2 : 0);
+        const unsigned slot = repetition + (which == 2 ? shader_->core.delays.lateness_of(instruction.op) : 0);
         source = read_indexed_register(number, operand.half, slot, buffer, is_defined);
         break;
     }

@@ -25,6 +25,8 @@ runtime::AtomicOp atomic_op_of(const Instruction& instruction) {
 }
 
 unsigned element_bytes(const Instruction& instruction) {
+    if (instruction.type == Type::U64)
+        return 8;
     if (instruction.op == Op::Ldc || info(instruction.op).is_atomic || !is_half(instruction.type))
         return 4;
     return instruction.type == Type::U8 ? 1 : 2;
@@ -33,13 +35,14 @@ unsigned element_bytes(const Instruction& instruction) {
 // How many registers of data a store or an atomic has.
 unsigned data_registers(const Instruction& instruction) {
     if (info(instruction.op).is_atomic)
-        return instruction.atomic == Atomic::CompareExchange ? 2 : 1;
+        return instruction.atomic_operands();
     return info(instruction.op).is_store ? instruction.size : 0;
 }
 
 // An atomic's new value comes first, and the one to compare with second. Those of atomic.b follow its result.
 Operand data_operand(const Instruction& instruction) {
-    return instruction.op == Op::AtomicB ? register_operand(instruction.dst.value + 1) : instruction.b;
+    return instruction.op == Op::AtomicB ? register_operand(int32_t(instruction.dst.value + instruction.atomic_words()))
+                                         : instruction.b;
 }
 
 // A copy of a constant size is a single move.
@@ -57,11 +60,12 @@ class Wave::Transfer {
 public:
     Transfer(Wave& wave, const Instruction& instruction)
         : wave_(wave), instruction_(instruction), is_store_(info(instruction.op).is_store),
-          is_atomic_(info(instruction.op).is_atomic), bytes_(element_bytes(instruction)) {
+          is_atomic_(info(instruction.op).is_atomic), bytes_(element_bytes(instruction)),
+          results_(is_store_ ? 0 : instruction.size * instruction.atomic_words()) {
         for (unsigned i = 0; i < data_registers(instruction); ++i)
             data_[i] = wave.registers_.read(nth_register(data_operand(instruction), i), Widen::Zero, wave.range_,
                                             wave.buffers_[data_buffer + i]);
-        for (unsigned i = 0; i < instruction.size && !is_store_; ++i)
+        for (unsigned i = 0; i < results_; ++i)
             fill_lanes(wave.results_[i].data(), 0, wave.range_);
     }
 
@@ -120,17 +124,23 @@ public:
     }
 
     // The elements from byte `offset` on that lie inside the buffer.
-    void in_buffer(BufferRange buffer, uint64_t offset, unsigned lane) {
+    void in_buffer_at(BufferRange buffer, uint64_t offset, unsigned lane) {
         if (offset + uint64_t{bytes_} * instruction_.size <= buffer.bytes)
             in_memory(buffer.address + offset, lane, instruction_.size);
         else if (offset + bytes_ <= buffer.bytes)
             in_memory(buffer.address + offset, lane, unsigned((buffer.bytes - offset) / bytes_));
     }
 
-    void write_results() {
-        for (unsigned i = 0; i < instruction_.size && !is_store_; ++i)
-            wave_.registers_.write(nth_register(instruction_.dst, i), wave_.results_[i].data(), wave_.executing_,
-                                   ~undefined_[i]);
+    void in_buffer(BufferRange buffer, LaneMask lanes, auto offset_of) {
+        for_each_lane(in_window(window_at(buffer.address, buffer.bytes), lanes, offset_of),
+                      [&](unsigned lane) { in_buffer_at(buffer, offset_of(lane), lane); });
+    }
+
+    void write_results(unsigned mask = ~0U) {
+        for (unsigned i = 0; i < results_; ++i)
+            if ((mask >> i & 1) != 0)
+                wave_.registers_.write(nth_register(instruction_.dst, i), wave_.results_[i].data(), wave_.executing_,
+                                       ~undefined_[i]);
     }
 
 private:
@@ -180,6 +190,8 @@ private:
     // Only an atomic in the GPU's memory can meet those of other host threads.
     void run_atomic(runtime::Region& region, uint64_t address, unsigned lane) {
         const runtime::AtomicOp op = atomic_op_of(instruction_);
+        if (bytes_ == 8)
+            return run_wide_atomic(op, address, lane);
         const uint32_t operand = data_[0][lane], compare = data_[1] != nullptr ? data_[1][lane] : 0;
         uint32_t& old = wave_.results_[0][lane];
         if (&region == region_) {
@@ -193,11 +205,21 @@ private:
         runtime::track_atomic(region, op, address, operand);
     }
 
+    void run_wide_atomic(runtime::AtomicOp op, uint64_t address, unsigned lane) {
+        const auto pair = [&](unsigned i) {
+            return data_[i] != nullptr ? uint64_t{data_[i + 1][lane]} << 32 | data_[i][lane] : 0;
+        };
+        const uint64_t old = wave_.memory_->atomic64(op, address, pair(0), pair(2));
+        wave_.results_[0][lane] = uint32_t(old);
+        wave_.results_[1][lane] = uint32_t(old >> 32);
+    }
+
     Wave& wave_;
     const Instruction& instruction_;
     bool is_store_;
     bool is_atomic_;
     unsigned bytes_;
+    unsigned results_; // registers
     std::array<const uint32_t*, 4> data_{};
     std::array<LaneMask, 4> undefined_{};
     runtime::Region* region_ = nullptr;
@@ -246,21 +268,34 @@ void Wave::access_on_chip(const Instruction& instruction, LaneMask lanes) {
     transfer.write_results();
 }
 
-// A uniform buffer is addressed in vec4s, and a storage buffer in elements.
+// A uniform buffer is addressed in vec4s, and a storage buffer in elements, but in halves for an atomic of 64
+// bits.
 void Wave::access_buffer(const Instruction& instruction, LaneMask lanes) {
     const bool is_uniform = instruction.op == Op::Ldc;
     const uint32_t* indices = need(instruction.a, 0, lanes, "the address", buffers_[0]);
     Transfer transfer(*this, instruction);
-    const uint64_t stride = is_uniform ? 16 : transfer.bytes();
+    const uint64_t stride = is_uniform ? 16 : instruction.type == Type::U64 ? 2 : transfer.bytes();
     const uint64_t offset = is_uniform ? 4 * instruction.slot : 0;
+    const auto offset_of = [&](unsigned lane) { return stride * (indices[lane] + instruction.offset) + offset; };
     for_each_descriptor(instruction, 0, instruction.c.value, lanes, [&](DescriptorId id, LaneMask same) {
-        const BufferRange buffer =
-            is_uniform ? resources().uniform_buffer(*memory_, id) : resources().storage_buffer(*memory_, id);
-        const auto offset_of = [&](unsigned lane) { return stride * indices[lane] + offset; };
-        for_each_lane(transfer.in_window(transfer.window_at(buffer.address, buffer.bytes), same, offset_of),
-                      [&](unsigned lane) { transfer.in_buffer(buffer, offset_of(lane), lane); });
+        transfer.in_buffer(is_uniform ? resources().uniform_buffer(*memory_, id)
+                                      : resources().storage_buffer(*memory_, id, false),
+                           same, offset_of);
     });
     transfer.write_results();
+}
+
+// isam.v.
+void Wave::load_elements(const Instruction& lookup) {
+    Instruction load = lookup;
+    load.size = uint8_t(std::bit_width(lookup.mask));
+    const uint32_t* indices = need(lookup.a, 0, executing_ & alive, "the address", buffers_[0]);
+    Transfer transfer(*this, load);
+    const auto offset_of = [&](unsigned lane) { return uint64_t{transfer.bytes()} * (indices[lane] + lookup.offset); };
+    for_each_descriptor(lookup, 0, direct_texture(lookup), executing_, [&](DescriptorId id, LaneMask same) {
+        transfer.in_buffer(resources().storage_buffer(*memory_, id, true), same, offset_of);
+    });
+    transfer.write_results(lookup.mask);
 }
 
 void Wave::access_image(const Instruction& instruction, LaneMask lanes) {
@@ -269,9 +304,15 @@ void Wave::access_image(const Instruction& instruction, LaneMask lanes) {
     ImageRequest request{.instruction = instruction};
     for (unsigned i = 0; i < instruction.dimensions && !is_query; ++i)
         request.coordinates[i] = need(instruction.a, i, lanes, "the address", buffers_[i]);
+    if (instruction.offset != 0) {
+        for (unsigned lane = range_.first; lane < range_.end; ++lane)
+            buffers_[0][lane] = request.coordinates[0][lane] + instruction.offset;
+        request.coordinates[0] = buffers_[0].data();
+    }
+    const bool has_spare_data = shader_->core.has_byte_storage && may_store_byte(instruction);
     for (unsigned i = 0; i < data_registers(instruction); ++i)
-        request.data[i] =
-            need(data_operand(instruction), i, lanes, "the data", buffers_[4 + i], widen_for(instruction.type));
+        request.data[i] = need(data_operand(instruction), i, i != 0 && has_spare_data ? 0 : lanes, "the data",
+                               buffers_[4 + i], widen_for(instruction.type));
     if (op.is_atomic)
         request.atomic = atomic_op_of(instruction);
     const unsigned components = op.is_store ? 0 : is_query ? 3 : instruction.size;
@@ -288,36 +329,6 @@ void Wave::access_image(const Instruction& instruction, LaneMask lanes) {
     write_texels(instruction.dst, unsigned(low_mask(components)), is_float(instruction.type), executing_, all_lanes);
 }
 
-// stc and ldc.k, which one lane of the preamble runs.
-void Wave::write_consts(const Instruction& instruction) {
-    const unsigned lane = lowest_lane(executing_);
-    const LaneMask bit = LaneMask{1} << lane;
-    const auto value_of = [&](const Operand& operand, unsigned index, const char* role) {
-        return need(operand, index, bit, role, buffers_[0])[lane];
-    };
-    const uint32_t first =
-        instruction.slot + (instruction.reads_a1() ? uint16_t(value_of(register_operand(a1), 0, "the address")) : 0);
-    const uint32_t words = instruction.op == Op::LdcK ? 4 * instruction.rows : instruction.size;
-    if (first + words > 4 * shader_->const_vec4s)
-        fail(ErrorKind::Fault, "constant {} is outside the {} vec4s of the launch", first + words - 1,
-             shader_->const_vec4s);
-    if (instruction.op == Op::Stc) {
-        if (instruction.b.half)
-            fail(ErrorKind::Fault, "the simulator does not model stc of halves, which packs them");
-        for (unsigned i = 0; i < words; ++i)
-            shader_->set_const(first + i, value_of(instruction.b, i, "the data"));
-        return;
-    }
-    const uint64_t start = uint64_t{16} * value_of(instruction.a, 0, "the address");
-    for_each_descriptor(instruction, 0, instruction.c.value, bit, [&](DescriptorId id, LaneMask /*lanes*/) {
-        const BufferRange buffer = resources().uniform_buffer(*memory_, id);
-        for (uint32_t i = 0; i < words; ++i) {
-            const uint64_t offset = start + uint64_t{4} * i;
-            shader_->set_const(first + i, offset + 4 <= buffer.bytes ? memory_->load(buffer.address + offset) : 0);
-        }
-    });
-}
-
 void Wave::execute_memory(const Instruction& instruction) {
     const OpInfo& op = info(instruction.op);
     if (executing_ == 0 || (instruction.discards_result() && !op.is_atomic))
@@ -327,7 +338,10 @@ void Wave::execute_memory(const Instruction& instruction) {
     const LaneMask lanes = has_effect ? executing_ & alive : executing_;
     switch (instruction.op) {
     case Op::Stc:
+    case Op::Stsc:
+    case Op::LdgK:
     case Op::LdcK: return write_consts(instruction);
+    case Op::Getfiberid: return write_lane_numbers(instruction);
     case Op::Shfl: return execute_shuffle(instruction);
     case Op::Ldlv: return load_varyings(instruction);
     case Op::ResinfoB: return access_image(instruction, lanes);

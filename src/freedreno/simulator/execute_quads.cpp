@@ -1,6 +1,7 @@
 // The instructions that look beyond a lane's own registers without a descriptor: varyings, which belong to a quad's
 // primitive, derivatives and shuffles, and the positions of samples.
 #include <algorithm>
+#include <numeric>
 
 #include "freedreno/simulator/wave.h"
 #include "runtime/host_vectors.h"
@@ -90,14 +91,13 @@ void Wave::execute_derivative(const Instruction& instruction) {
     const LaneMask lanes = lanes_served_by(instruction);
     std::array<LaneMask, 4> is_defined{};
     for_each_bit(instruction.mask, [&](unsigned i) {
-        const RegisterUse source = nth_register(instruction.a, i);
-        const uint32_t* values = registers_.read(source, Widen::Float, range_, buffers_[0]);
+        const uint32_t* values = read(instruction.a, i, Widen::Float, buffers_[0]);
         for (unsigned lane = range_.first; lane < range_.end; ++lane)
             results_[i][lane] =
                 as_bits(as_float(values[(lane & origin_mask) + step]) - as_float(values[lane & origin_mask]));
         if (instruction.dst.half)
             apply(half_float_kernel(Rounding::Even), {results_[i].data()}, results_[i].data(), range_);
-        const LaneMask usable = registers_.defined(source) | ~executing_;
+        const LaneMask usable = defined(instruction.a, i) | ~executing_;
         is_defined[i] = all_lanes;
         for_each_lane(usable != all_lanes ? lanes : 0, [&](unsigned lane) {
             if (!has_lane(usable, lane & origin_mask) || !has_lane(usable, (lane & origin_mask) + step))
@@ -110,10 +110,10 @@ void Wave::execute_derivative(const Instruction& instruction) {
 }
 
 // What a lane gets from one that is off or does not exist is not specified. Here it keeps its own value.
-void Wave::shuffle(RegisterUse source, Shuffle how, uint32_t distance, RegisterUse result) {
+void Wave::shuffle(RegisterUse source, RegisterUse result, auto lane_read_by) {
     LaneMask is_defined = 0;
     for_each_lane(executing_, [&](unsigned lane) {
-        uint32_t from = shuffled_lane(how, lane, distance, shader_->wave_lanes);
+        uint32_t from = lane_read_by(lane);
         if (from >= shader_->wave_lanes || !has_lane(executing_, from))
             from = lane;
         results_[0][lane] = registers_.read_lane(source, from);
@@ -123,10 +123,41 @@ void Wave::shuffle(RegisterUse source, Shuffle how, uint32_t distance, RegisterU
 }
 
 void Wave::execute_quad_shuffle(const Instruction& instruction) {
+    check_helpers();
     const unsigned step = instruction.op == Op::QuadShuffleHoriz ? 1 : instruction.op == Op::QuadShuffleVert ? 2 : 3;
+    // A result may overwrite these.
+    Row chosen{};
+    const bool broadcasts = instruction.op == Op::QuadShuffleBrcst;
+    if (broadcasts)
+        merge_lanes(chosen.data(), need(instruction.b, 0, executing_ & alive, "the lane", buffers_[0]), executing_);
     for_each_bit(instruction.mask, [&](unsigned i) {
-        shuffle(nth_register(instruction.a, i), Shuffle::Xor, step, nth_register(instruction.dst, i));
+        shuffle(nth_register(instruction.a, i), nth_register(instruction.dst, i),
+                [&](unsigned lane) { return broadcasts ? (lane & ~3U) | (chosen[lane] & 3) : lane ^ step; });
     });
+}
+
+void Wave::broadcast_in_clusters(const Instruction& instruction) {
+    const unsigned half = 1U << (instruction.log_cluster - 1);
+    for_each_bit(instruction.mask, [&](unsigned i) {
+        const RegisterUse source = nth_register(instruction.a, i);
+        LaneMask written = 0, is_defined = 0;
+        for_each_lane(executing_, [&](unsigned lane) {
+            const unsigned first = lane & ~(2 * half - 1);
+            const auto lower = uint32_t(executing_ >> first & low_mask(half));
+            if ((lane & half) == 0 || lower == 0)
+                return;
+            const unsigned from = first + std::bit_width(lower) - 1;
+            results_[0][lane] = registers_.read_lane(source, from);
+            written |= LaneMask{1} << lane;
+            is_defined |= LaneMask{has_lane(registers_.defined(source), from)} << lane;
+        });
+        registers_.write(nth_register(instruction.dst, i), results_[0].data(), written, is_defined);
+    });
+}
+
+void Wave::write_lane_numbers(const Instruction& instruction) {
+    std::iota(results_[0].begin(), results_[0].end(), 0);
+    registers_.write(nth_register(instruction.dst), results_[0].data(), executing_);
 }
 
 void Wave::execute_shuffle(const Instruction& instruction) {
@@ -134,18 +165,19 @@ void Wave::execute_shuffle(const Instruction& instruction) {
     const uint32_t distance = distances[lowest_lane(executing_)];
     if (!shader_->forgiving && lanes_holding(distances, distance, executing_) != executing_)
         fail(ErrorKind::Fault, "lanes disagree on the distance of a shuffle");
-    shuffle(nth_register(instruction.a), instruction.shuffle, distance, nth_register(instruction.dst));
+    shuffle(nth_register(instruction.a), nth_register(instruction.dst),
+            [&](unsigned lane) { return shuffled_lane(instruction.shuffle, lane, distance, shader_->wave_lanes); });
 }
 
 void Wave::read_sample_position(const Instruction& instruction) {
-    const uint32_t* samples = registers_.read(nth_register(instruction.a), Widen::Zero, range_, buffers_[0]);
+    const uint32_t* samples = read(instruction.a, 0, Widen::Zero, buffers_[0]);
     results_ = {};
     for_each_lane(executing_, [&](unsigned lane) {
-        const auto& position = shader_->sample_positions[samples[lane] % shader_->sample_positions.size()];
+        const auto& position = shader_->sample_positions[samples[lane] % shader_->core.max_samples];
         for (unsigned axis = 0; axis < 2; ++axis)
             results_[axis][lane] = as_bits(position[axis]);
     });
-    write_texels(instruction.dst, instruction.mask, true, executing_, registers_.defined(nth_register(instruction.a)));
+    write_texels(instruction.dst, instruction.mask, true, executing_, defined(instruction.a, 0));
 }
 
 } // namespace tepui::adreno

@@ -25,7 +25,7 @@ void Wave::read_lookup_sources(TextureRequest& request) {
     const Widen widen = takes_integers ? Widen::Sign : Widen::Float;
     Row* buffer = buffers_.data();
     const auto read = [&](const Operand& operand, unsigned index, Widen how) {
-        return registers_.read(nth_register(operand, index), how, range_, *buffer++);
+        return this->read(operand, index, how, *buffer++);
     };
     if (info(op).is_query) {
         request.level = op == Op::Getsize ? read(instruction.a, 0, widen) : nullptr;
@@ -63,6 +63,14 @@ void Wave::write_texels(const Operand& dst, unsigned mask, bool are_floats, Lane
     });
 }
 
+uint32_t Wave::a1_of(const Instruction& lookup) const {
+    return lookup.uses_a1 ? uint16_t(registers_.row({a1, false, 0})[lowest_lane(executing_)]) : 0;
+}
+
+uint32_t Wave::direct_texture(const Instruction& lookup) const {
+    return lookup.uses_a1 && !lookup.a1_has_sampler ? a1_of(lookup) >> 3 : lookup.texture;
+}
+
 void Wave::look_up(const Step& step) {
     const Instruction& instruction = step.instruction;
     const LaneMask lanes = lanes_served_by(instruction);
@@ -71,8 +79,8 @@ void Wave::look_up(const Step& step) {
         is_defined &= registers_.defined(touch.use);
     TextureRequest request{.instruction = instruction, .quad_lanes = has_quads ? executing_ : 0};
     read_lookup_sources(request);
-    const uint32_t a1_value =
-        instruction.uses_a1 ? uint16_t(registers_.row({a1, false, 0})[lowest_lane(executing_)]) : 0;
+    const uint32_t a1_value = a1_of(instruction);
+    const uint32_t direct_sampler = instruction.a1_has_sampler ? a1_value >> 3 : instruction.sampler;
 
     // The result may overwrite coordinates that other lanes of the quad still need, so all of it is collected first.
     bool is_first = true;
@@ -86,10 +94,10 @@ void Wave::look_up(const Step& step) {
             merge_lanes(results_[i].data(), further[i].data(), same);
         is_first = false;
     };
-    for_each_descriptor(instruction, 0, instruction.uses_a1 ? a1_value >> 3 : instruction.texture, is_defined,
+    for_each_descriptor(instruction, 0, direct_texture(instruction), is_defined,
                         [&](DescriptorId texture, LaneMask same) {
                             request.texture = texture;
-                            for_each_descriptor(instruction, 1, instruction.sampler, same, with_sampler);
+                            for_each_descriptor(instruction, 1, direct_sampler, same, with_sampler);
                         });
     write_texels(instruction.dst, instruction.mask, is_float(instruction.type), lanes, is_defined);
 }
@@ -98,6 +106,10 @@ void Wave::execute_texture(const Step& step) {
     const Instruction& instruction = step.instruction;
     if (executing_ == 0 || instruction.discards_result())
         return;
+    if (instruction.op == Op::IsamV)
+        return load_elements(instruction);
+    if (instruction.op == Op::BrcstActive)
+        return broadcast_in_clusters(instruction);
     if (info(instruction.op).is_shuffle)
         return execute_quad_shuffle(instruction);
     if (info(instruction.op).is_exchange)

@@ -73,6 +73,7 @@ constexpr FormatRow format_rows[] = {
     // Second names for the same bits, which differ in precision or under compression.
     {Layout::RGB10A2, {0x37}}, // as a render target
     {Layout::RGBA8, {0x91}}, // depth and stencil as a colour
+    {Layout::RGBA8, {no_format, no_format, 0xea}}, // and as integers
     {Layout::R8, {0x94}}, // the luma plane of NV12
     {Layout::Etc2Rgb8, {0xaf}}, // ETC1
 };

@@ -14,9 +14,9 @@ namespace tepui::adreno {
 runtime::Format format_of(uint32_t number, uint32_t swap = 0, bool is_srgb = false);
 
 // For what the render back end writes, as a colour target or a blit's destination. It ignores the swap in a tiled
-// image.
-inline runtime::Format written_format_of(uint32_t number, uint32_t swap, bool is_srgb, bool is_tiled) {
-    return format_of(number, is_tiled ? 0 : swap, is_srgb);
+// image, unless that is marked as mutable.
+inline runtime::Format written_format_of(uint32_t number, uint32_t swap, bool is_srgb, bool is_tiled, bool is_mutable) {
+    return format_of(number, is_tiled && !is_mutable ? 0 : swap, is_srgb);
 }
 
 struct FormatFields {

@@ -1,6 +1,6 @@
-adreno_core_sources = files('arithmetic.cpp', 'chain.cpp', 'dispatch.cpp', 'execute_alu.cpp', 'execute_memory.cpp',
-                            'execute_quads.cpp', 'execute_texture.cpp', 'lanes.cpp', 'program.cpp', 'registers.cpp',
-                            'scoreboard.cpp', 'state.cpp', 'wave.cpp')
+adreno_core_sources = files('arithmetic.cpp', 'chain.cpp', 'dispatch.cpp', 'execute_alu.cpp', 'execute_consts.cpp',
+                            'execute_memory.cpp', 'execute_quads.cpp', 'execute_texture.cpp', 'lanes.cpp',
+                            'program.cpp', 'registers.cpp', 'scoreboard.cpp', 'state.cpp', 'wave.cpp')
 adreno_texture_sources = files('descriptor_writer.cpp', 'descriptors.cpp', 'formats.cpp', 'image.cpp',
                                'surface.cpp', 'texture_unit.cpp')
 libadreno_simulator = static_library('adreno_simulator', adreno_core_sources, adreno_texture_sources,

@@ -10,8 +10,8 @@ bool is_special_register(unsigned number) {
     return number < shared_register_end || number == a0 || number == a1 || number / 4 == p0 / 4;
 }
 
-const char* why_unfit(const Instruction& instruction, const AluPlan& plan, Rules rules) {
-    if (const char* broken = rules == Rules::All ? broken_operand_rule(instruction) : nullptr)
+const char* why_unfit(const Instruction& instruction, const AluPlan& plan, const Core& core, Rules rules) {
+    if (const char* broken = rules == Rules::All ? broken_operand_rule(instruction, core) : nullptr)
         return broken;
     if (instruction.op == Op::Shpe && !(instruction.ss && instruction.sy))
         return "needs (ss) and (sy), so that other waves find the constants complete";
@@ -32,32 +32,53 @@ void note_demands(Step& step, bool ends_block, Rules rules) {
         return;
     // The operands of an atomic follow its result.
     if (instruction.op == Op::AtomicB)
-        step.held_operands = instruction.atomic == Atomic::CompareExchange ? 2 : 1;
-    step.demands_sy = step.category == 7 && !ends_block;
+        step.held_operands = uint8_t(instruction.atomic_operands());
+    step.demands_sy = info(instruction.op).is_barrier && !ends_block;
     step.demands_ss = step.demands_sy || (instruction.op == Op::ResinfoB && !instruction.discards_result());
+}
+
+// A store of a byte names four registers, of which Mesa has set only the first.
+Footprint footprint_of(const Step& step, const Core& core) {
+    Instruction instruction = step.instruction;
+    if (core.has_byte_storage && may_store_byte(instruction))
+        instruction.size = 1;
+    return {instruction, core, step.aliases};
 }
 
 } // namespace
 
-Touch::Touch(RegisterUse where, bool by_alu)
-    : use(where), delays{uint8_t(delay_between(by_alu, where, false)), uint8_t(delay_between(by_alu, where, true))},
+Touch::Touch(RegisterUse where, const Delays& chip, bool by_alu)
+    : use(where), delays{uint8_t(delay_between(chip, by_alu, where, false)),
+                         uint8_t(delay_between(chip, by_alu, where, true))},
       first_unit(uint16_t(where.first_unit())), last_unit(uint16_t(first_unit + where.units() - 1)) {}
 
-Step::Step(const Instruction& decoded)
+Step::Step(const Instruction& decoded, const Core& core)
     : instruction(decoded), category(uint8_t(decoded.category())), issue_slots(uint8_t(decoded.slots() + decoded.nop)),
-      delay_slots(uint8_t(delay_slots_filled(decoded))), result(result_sync(decoded)), sources(source_sync(decoded)),
+      delay_slots(uint8_t(delay_slots_filled(decoded, core))), result(result_sync(decoded)),
+      sources(source_sync(decoded)), is_scalar(runs_on_scalar_alu(decoded, core)),
       plan(decoded.op == Op::Mov || (category >= 2 && category <= 4) ? plan_of(decoded) : AluPlan{}) {
     for (const bool wide : {false, true})
         latency[wide] = uint16_t(decoded.slots() + result_latency(decoded, wide));
 }
 
-Program::Program(std::span<const uint8_t> code, Rules rules) {
-    std::vector<Instruction> instructions;
+void Program::add_touches(Step& step, const RegisterUses& uses, const Core& core) {
+    for (const RegisterUse use : uses) {
+        touches_.emplace_back(use, core.delays, step.instruction.is_alu()).by_scalar_alu = step.is_scalar;
+        if (use.number < lane_registers)
+            extend(registers, use.first_unit() / 8 + 1, uint32_t(steps.size() - 1));
+        else if (!is_special_register(use.number))
+            step.broken_rule = "names a register that does not exist";
+    }
+}
+
+Program::Program(std::span<const uint8_t> code, const Core& core, Rules rules) {
     try {
-        instructions = decode_program(code);
+        instructions_ = decode_program(code, core);
     } catch (const Error& error) {
         fail(ErrorKind::Fault, "{}", error.what());
     }
+    const std::span<const Instruction> instructions = instructions_;
+    bool has_left_preamble = false;
     const std::vector<bool> is_entry = find_block_entries(lane_successors(instructions));
     // Where each step's reads and writes start. The spans can be made only once the list has stopped growing.
     std::vector<size_t> starts;
@@ -65,22 +86,22 @@ Program::Program(std::span<const uint8_t> code, Rules rules) {
     for (uint32_t index = 0; index < instructions.size(); ++index) {
         const Instruction& instruction = instructions[index];
         const OpInfo& op = info(instruction.op);
-        const Footprint footprint(instruction);
-        Step& step = steps.emplace_back(instruction);
-        step.broken_rule = why_unfit(instruction, step.plan, rules);
+        Step& step = steps.emplace_back(instruction, core);
+        step.aliases = Aliases(instructions, index);
+        const Footprint footprint = footprint_of(step, core);
+        step.broken_rule = why_unfit(instruction, step.plan, core, rules);
+        if (step.broken_rule == nullptr)
+            step.broken_rule = broken_neighbour_rule(instructions, index, core);
+        if (!has_left_preamble && !bars_early_preamble && !suits_early_preamble(instruction, footprint))
+            bars_early_preamble = index;
+        has_left_preamble |= instruction.op == Op::Shpe;
         step.reads_const = footprint.reads_const;
         note_demands(step,
                      index + 1 == instructions.size() || is_entry[index + 1] || instructions[index + 1].op == Op::Prede,
                      rules);
         for (const RegisterUses* uses : {&footprint.reads, &footprint.writes}) {
             starts.push_back(touches_.size());
-            for (const RegisterUse use : *uses) {
-                touches_.emplace_back(use, instruction.is_alu());
-                if (use.number < lane_registers)
-                    extend(registers, use.first_unit() / 8 + 1, index);
-                else if (!is_special_register(use.number))
-                    step.broken_rule = "names a register that does not exist";
-            }
+            add_touches(step, *uses, core);
         }
         for (const Operand* source : {&instruction.a, &instruction.b, &instruction.c})
             if (source->kind == Operand::Const && uint32_t(source->value) < first_shared_const)

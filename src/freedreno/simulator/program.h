@@ -13,16 +13,17 @@ namespace tepui::adreno {
 // A register that a step reads or writes.
 struct Touch {
     // `by_alu` is for a read by category 1 to 3.
-    explicit Touch(RegisterUse where, bool by_alu = false);
+    explicit Touch(RegisterUse where, const Delays& chip = {}, bool by_alu = false);
 
     RegisterUse use;
     std::array<uint8_t, 2> delays; // the slots that a read needs after an ALU has written a full or a half register
+    bool by_scalar_alu = false;
     uint16_t first_unit;
     uint16_t last_unit;
 };
 
 struct Step {
-    explicit Step(const Instruction& decoded);
+    Step(const Instruction& decoded, const Core& core);
 
     Instruction instruction;
     uint8_t category;
@@ -30,6 +31,7 @@ struct Step {
     uint8_t delay_slots; // those that it fills
     Sync result;
     Sync sources;
+    bool is_scalar; // runs on the scalar ALU
     bool reads_const = false;
     // The flags that the next instruction must have.
     bool demands_ss = false;
@@ -39,8 +41,15 @@ struct Step {
     const char* broken_rule = nullptr; // running the step is a fault
     std::span<const Touch> reads;
     std::span<const Touch> writes;
+    Aliases aliases;
     AluPlan plan;
 };
+
+// The form of stib with which turnip stores a byte. An image of 16-bit integers can be written by it too.
+constexpr bool may_store_byte(const Instruction& instruction) {
+    return instruction.op == Op::StibB && instruction.typed && instruction.dimensions == 1 &&
+           instruction.type == Type::U16;
+}
 
 // Stored code of tepui's first release keeps the rules on delays, results, sources and fences, but not all that were
 // found later: those on operands, and the flags after bar, resinfo and atomic.b.
@@ -49,7 +58,7 @@ enum class Rules : uint8_t { All, FirstRelease };
 class Program {
 public:
     // Throws a fault at the first word that is no instruction.
-    explicit Program(std::span<const uint8_t> code, Rules rules = Rules::All);
+    Program(std::span<const uint8_t> code, const Core& core, Rules rules = Rules::All);
     Program(const Program&) = delete;
     Program& operator=(const Program&) = delete;
 
@@ -64,8 +73,13 @@ public:
     Reach consts;
     bool has_barrier = false;
     bool writes_memory = false; // global memory, buffers or images
+    // The first instruction that keeps the preamble from running early.
+    std::optional<uint32_t> bars_early_preamble;
 
 private:
+    void add_touches(Step& step, const RegisterUses& uses, const Core& core);
+
+    std::vector<Instruction> instructions_; // aliases point here
     std::vector<Touch> touches_;
 };
 

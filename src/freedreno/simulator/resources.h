@@ -65,8 +65,8 @@ public:
 
     // For ldc.
     virtual BufferRange uniform_buffer(runtime::Memory& memory, DescriptorId id) const = 0;
-    // For the untyped forms of ldib, stib and atomic.b.
-    virtual BufferRange storage_buffer(runtime::Memory& memory, DescriptorId id) const = 0;
+    // For the untyped forms of ldib, stib and atomic.b, and for isam.v, which finds it among the textures.
+    virtual BufferRange storage_buffer(runtime::Memory& memory, DescriptorId id, bool is_texture) const = 0;
     // Says whether the texture holds integers. A prefetch has no type of its own, and needs that to narrow its result.
     virtual bool look_up(runtime::Memory& memory, const TextureRequest& request, Texels& result) const = 0;
     virtual void access_image(runtime::Memory& memory, const ImageRequest& request, Texels& result) const = 0;

@@ -21,7 +21,7 @@ Scoreboard::Scoreboard() : lanes_(new Lanes) {}
 void Scoreboard::reset() {
     ss_ready_ = sy_ready_ = 0;
     wait(true, true);
-    slot_ += uint64_t{2} * long_delay;
+    slot_ += uint64_t{2} * longest_delay;
 }
 
 void Scoreboard::release(Wait kind) {
@@ -34,6 +34,9 @@ void Scoreboard::wait(bool ss, bool sy) {
     if (ss) {
         release(SsResult);
         release(SsSource);
+        if (std::exchange(scalar_alu_busy_, false))
+            for (const Wait kind : {ScalarFull, ScalarHalf, ScalarSource})
+                release(kind);
         const_stored_ = next_needs_ss_ = false;
         cycle_ = std::max(cycle_, ss_ready_);
     }
@@ -69,14 +72,30 @@ void Scoreboard::mark(const Touch& touch, Wait kind, LaneMask lanes) {
     }
 }
 
+void Scoreboard::start_scalar(const Step& step, LaneMask lanes) {
+    for (const Touch& touch : step.writes)
+        mark(touch, touch.use.half ? ScalarHalf : ScalarFull, lanes);
+    for (const Touch& touch : step.reads)
+        if (touch.use.is_shared())
+            mark(touch, ScalarSource, lanes);
+    scalar_alu_busy_ = true;
+    ss_ready_ = std::max(ss_ready_, cycle_ + step.latency[0]);
+}
+
 void Scoreboard::start_unit(const Step& step, LaneMask lanes, bool wide) {
+    if (step.is_scalar)
+        return start_scalar(step, lanes);
     const Instruction& instruction = step.instruction;
+    for (const Touch& touch : step.writes) {
+        // The result of getfiberid needs no flag, and that of ldc.u both.
+        if (step.result == Sync::Sy)
+            mark(touch, SyResult, lanes);
+        if (step.result == Sync::Ss || touch.use.is_shared())
+            mark(touch, SsResult, lanes);
+        // The flag now guards this register, so an earlier ALU write to it no longer matters.
+        stamps_[touch.first_unit] = stamps_[touch.last_unit] = 0;
+    }
     if (step.result != Sync::None) {
-        for (const Touch& touch : step.writes) {
-            mark(touch, step.result == Sync::Ss ? SsResult : SyResult, lanes);
-            // The flag now guards this register, so an earlier ALU write to it no longer matters.
-            stamps_[touch.first_unit] = stamps_[touch.last_unit] = 0;
-        }
         uint64_t& ready = step.result == Sync::Ss ? ss_ready_ : sy_ready_;
         ready = std::max(ready, instruction.discards_result() ? 0 : cycle_ + step.latency[wide]);
     }
@@ -85,7 +104,7 @@ void Scoreboard::start_unit(const Step& step, LaneMask lanes, bool wide) {
             mark(touch, step.sources == Sync::Ss ? SsSource : SySource, lanes);
     for (const Touch& touch : step.reads.last(std::min<size_t>(step.held_operands, step.reads.size())))
         mark(touch, SyResult, lanes);
-    const_stored_ |= instruction.op == Op::Stc;
+    const_stored_ |= instruction.op == Op::Stc || instruction.op == Op::Stsc;
     const_loaded_ |= instruction.op == Op::LdcK;
     next_needs_ss_ |= step.demands_ss;
     next_needs_sy_ |= step.demands_sy;
@@ -98,8 +117,13 @@ void Scoreboard::start_prefetch(RegisterUse result, LaneMask lanes, unsigned lat
 
 void Scoreboard::check_busy(const Touch& touch, LaneMask lanes, uint8_t kinds) const {
     constexpr const char* complaints[] = {
-        "is still being loaded: (sy) is missing", "is still being computed: (ss) is missing",
-        "is still being read: (ss) is missing", "is still being read: (ss) is missing"};
+        "is still being loaded: (sy) is missing",      "is still being computed: (ss) is missing",
+        "is still being read: (ss) is missing",        "is still being read: (ss) is missing",
+        "is still in the scalar ALU: (ss) is missing", "is still in the scalar ALU: (ss) is missing",
+        "is still being read: (ss) is missing"};
+    // The scalar ALU keeps its own instructions in order, and forwards a result to a reader of the same width.
+    if (touch.by_scalar_alu)
+        kinds &= ~(1U << ScalarSource | 1U << (touch.use.half ? ScalarHalf : ScalarFull));
     for (unsigned unit = touch.first_unit; unit <= touch.last_unit; ++unit)
         for_each_bit(busy_[unit] & kinds, [&](unsigned kind) {
             if ((lanes_->waiting[unit][kind] & lanes) != 0)

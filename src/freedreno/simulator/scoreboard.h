@@ -68,8 +68,8 @@ public:
 
 private:
     // The ways in which a unit, which is half a register, can be busy.
-    enum Wait : uint8_t { SyResult, SsResult, SySource, SsSource, WaitCount };
-    static constexpr uint8_t results = 1 << SyResult | 1 << SsResult;
+    enum Wait : uint8_t { SyResult, SsResult, SySource, SsSource, ScalarFull, ScalarHalf, ScalarSource, WaitCount };
+    static constexpr uint8_t results = 1 << SyResult | 1 << SsResult | 1 << ScalarFull | 1 << ScalarHalf;
     static constexpr uint8_t everything = (1 << WaitCount) - 1;
 
     // An entry has a meaning only while `busy_` or `stamps_` says so.
@@ -87,6 +87,7 @@ private:
     void release(Wait kind);
     void mark(const Touch& touch, Wait kind, LaneMask lanes);
     void start_unit(const Step& step, LaneMask lanes, bool wide);
+    void start_scalar(const Step& step, LaneMask lanes);
     void check_busy(const Touch& touch, LaneMask lanes, uint8_t kinds) const;
     [[noreturn]] static void fail_early(const Touch& touch);
     [[noreturn]] void fail_const() const;
@@ -95,6 +96,7 @@ private:
     std::array<std::vector<uint16_t>, WaitCount> busy_units_;
     std::array<uint64_t, unit_count> stamps_{}; // twice the slot of the last ALU write, and one more for a half
     std::unique_ptr<Lanes> lanes_;
+    bool scalar_alu_busy_ = false;
     bool const_stored_ = false;
     bool const_loaded_ = false;
     bool next_needs_ss_ = false;

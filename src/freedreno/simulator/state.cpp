@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "util/error.h"
+#include "util/half.h"
 
 namespace tepui::adreno {
 
@@ -15,16 +16,34 @@ void ShaderState::set_const(uint32_t number, uint32_t value) {
 
 void ShaderState::forget_consts() {
     const_defined.reset();
+    target_aliases = {};
     preamble_ = Due;
 }
 
 void ShaderState::set_sample_positions(const runtime::SamplePattern& pattern) {
-    if (pattern.count > sample_positions.size())
+    if (pattern.count > core.max_samples)
         fail(ErrorKind::Unsupported, "the draw has {} samples in a pixel, but the chip has at most {}", pattern.count,
-             sample_positions.size());
+             core.max_samples);
     for (unsigned sample = 0; sample < pattern.count; ++sample)
         for (unsigned axis = 0; axis < 2; ++axis)
             sample_positions[sample][axis] = float(pattern.positions[sample][axis] - 0.5);
+}
+
+uint32_t ShaderState::alias_value(const Operand& source, Widen widen) const {
+    const uint32_t word = source.kind == Operand::Const ? consts[source.value] : uint32_t(source.value);
+    if (!source.half)
+        return word;
+    if (widen == Widen::Float)
+        return as_bits(half_to_float(uint16_t(word)));
+    return widen == Widen::Sign ? uint32_t(int16_t(word)) : uint16_t(word);
+}
+
+uint32_t ShaderState::aliased_output(unsigned target, unsigned component, Widen widen) const {
+    const Operand& source = target_aliases.at(target).at(component);
+    if (source.kind == Operand::None)
+        fail(ErrorKind::Fault, "the launch expects an alias for rt{}.{:c}, but the preamble has set none", target,
+             "xyzw"[component]);
+    return alias_value(source, widen);
 }
 
 // These use the compilers' built-in functions because a std::atomic member could not be copied.

@@ -209,8 +209,8 @@ BufferRange TextureUnit::uniform_buffer(runtime::Memory& memory, DescriptorId id
     return {uniform_buffer_address(descriptor), uniform_buffer_bytes(descriptor)};
 }
 
-BufferRange TextureUnit::storage_buffer(runtime::Memory& memory, DescriptorId id) const {
-    const TextureView& view = view_of(memory, tables_.images, id);
+BufferRange TextureUnit::storage_buffer(runtime::Memory& memory, DescriptorId id, bool is_texture) const {
+    const TextureView& view = view_of(memory, is_texture ? tables_.textures : tables_.images, id);
     if (view.is_null())
         return {};
     const runtime::Texture& texture = view.texture();
@@ -252,7 +252,9 @@ void TextureUnit::filter(runtime::Memory& memory, const TextureRequest& request,
     const DescriptorId id = request.sampler;
     const auto words = memory.load<SamplerDescriptor>(
         id.bindless ? bindless_address(id) : tables_.samplers + uint64_t{id.index} * sizeof(SamplerDescriptor));
-    const runtime::Sampler sampler = decode_sampler(words, texture.format, memory, tables_.border_colors);
+    runtime::Sampler sampler = decode_sampler(words, texture.format, memory, tables_.border_colors);
+    if (view.is_depth_and_stencil)
+        sampler.border[3] = sampler.border[1];
     const OpInfo& op = info(request.instruction.op);
     BlockLookups lookups;
     lookups.has_offsets = request.offsets[0] != nullptr;

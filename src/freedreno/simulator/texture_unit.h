@@ -31,7 +31,7 @@ public:
         : tables_(std::move(tables)), block_decoder_(block_decoder) {}
 
     BufferRange uniform_buffer(runtime::Memory& memory, DescriptorId id) const override;
-    BufferRange storage_buffer(runtime::Memory& memory, DescriptorId id) const override;
+    BufferRange storage_buffer(runtime::Memory& memory, DescriptorId id, bool is_texture) const override;
     bool look_up(runtime::Memory& memory, const TextureRequest& request, Texels& result) const override;
     void access_image(runtime::Memory& memory, const ImageRequest& request, Texels& result) const override;
 

@@ -21,6 +21,15 @@ void check_reach(const Program& program, Program::Reach reach, uint32_t vec4s, c
         fail_in(program, reach.instruction, fmt::format("a {} is outside the {} vec4s of the launch", what, vec4s));
 }
 
+// All but the last, of the first cluster of eight that has any.
+LaneMask lanes_before_last(LaneMask lanes) {
+    if (lanes == 0)
+        return 0;
+    const unsigned first = lowest_lane(lanes) / 8 * 8;
+    const auto cluster = uint8_t(lanes >> first);
+    return LaneMask(cluster - std::bit_floor(cluster)) << first;
+}
+
 } // namespace
 
 void Wave::start(ShaderState& shader, LaneMask lanes, LaneMask chained_lanes) {
@@ -41,6 +50,9 @@ void Wave::chain_to(ShaderState& shader) {
     const Program& program = *shader.program;
     check_reach(program, program.registers, shader.full_registers, "register");
     check_reach(program, program.consts, shader.const_vec4s, "constant");
+    if (shader.early_preamble && program.bars_early_preamble)
+        fail_in(program, *program.bars_early_preamble, "it cannot run in the early preamble that the launch asks for");
+    aliases_ = {};
     shader_ = &shader;
     registers_.reserve(shader.full_registers);
     pc_ = 0;
@@ -93,14 +105,25 @@ const uint32_t* Wave::output(RegisterUse where, LaneMask lanes, Row& buffer, Wid
     return registers_.read(where, widen, range_of(lanes), buffer);
 }
 
+const uint32_t* Wave::read(const Operand& operand, unsigned index, Widen widen, Row& buffer) const {
+    const Operand source = aliases_.resolve(operand, index);
+    if (source.kind == Operand::Register)
+        return registers_.read(nth_register(source), widen, range_, buffer);
+    fill_lanes(buffer.data(), shader_->alias_value(source, widen), range_);
+    return buffer.data();
+}
+
+LaneMask Wave::defined(const Operand& operand, unsigned index) const {
+    const Operand source = aliases_.resolve(operand, index);
+    return source.kind == Operand::Register ? registers_.defined(nth_register(source)) : all_lanes;
+}
+
 const uint32_t* Wave::need(const Operand& operand, unsigned index, LaneMask lanes, const char* role, Row& buffer,
                            Widen widen) const {
-    if (operand.kind == Operand::Immediate) {
-        fill_lanes(buffer.data(), operand.value, range_);
-        return buffer.data();
-    }
-    registers_.require(nth_register(operand, index), lanes, role);
-    return registers_.read(nth_register(operand, index), widen, range_, buffer);
+    if (registers_.tracks_undefined())
+        if (const Operand source = aliases_.resolve(operand, index); source.kind == Operand::Register)
+            registers_.require(nth_register(source), lanes, role);
+    return read(operand, index, widen, buffer);
 }
 
 Wave::Stop Wave::run() {
@@ -162,12 +185,28 @@ Wave::Stop Wave::execute(const Step& step) {
     const Instruction& instruction = step.instruction;
     switch (step.category) {
     case 0: return instruction.op == Op::Nop && !instruction.eq ? Stop::None : execute_flow(instruction);
-    case 5: execute_texture(step); break;
+    case 5:
+        aliases_ = step.aliases;
+        execute_texture(step);
+        aliases_ = {};
+        break;
     case 6: execute_memory(instruction); break;
-    case 7: check_outside_preamble(); return instruction.op == Op::Bar ? Stop::Barrier : Stop::None;
+    case 7: return execute_barrier_or_alias(instruction);
     default: execute_alu(step);
     }
     return Stop::None;
+}
+
+// There are no caches, so only bar has an effect. A lookup reads its aliases itself.
+Wave::Stop Wave::execute_barrier_or_alias(const Instruction& instruction) {
+    if (instruction.op == Op::AliasRt) {
+        if (!runs_preamble_)
+            fail(ErrorKind::Fault, "it is outside the preamble");
+        shader_->target_aliases[instruction.base][instruction.component] = instruction.a;
+    } else if (instruction.op != Op::AliasTex) {
+        check_outside_preamble();
+    }
+    return instruction.op == Op::Bar ? Stop::Barrier : Stop::None;
 }
 
 // Other waves wait for the preamble, so the one that runs it may not stop there.
@@ -264,6 +303,7 @@ Wave::Stop Wave::execute_flow(const Instruction& instruction) {
         break;
     // Every lane branches but the lowest.
     case Op::Getone: branch(active_ & (active_ - 1), distance); break;
+    case Op::Getlast: branch(lanes_before_last(active_), distance); break;
     case Op::Jump: branch(active_, distance); break;
     case Op::Br: branch(predicate(instruction.a), distance); break;
     case Op::Brao: branch(predicate(instruction.a) | predicate(instruction.b), distance); break;

@@ -1,4 +1,4 @@
-// A wave of up to 128 lanes running Adreno 6xx code. Results appear at once, and a scoreboard faults any access that
+// A wave of up to 128 lanes running Adreno code. Results appear at once, and a scoreboard faults any access that
 // the hardware would not have been ready for. docs/adreno-internals.md lists the checks.
 //
 // A wave belongs to one host thread. It is large, so whoever launches many keeps it and calls start() again.
@@ -81,9 +81,14 @@ private:
     LaneMask lanes_served_by(const Instruction& instruction) const;
     bool has_lane_register(int64_t number, bool half) const;
     void check_lane_register(int64_t number, bool half) const;
-    // Register `operand + index`, or an immediate, which has to be defined in `lanes`. `role` names it in the fault.
+    // Register `operand + index`, its alias or an immediate, which has to be defined in `lanes`. `role` names it in
+    // the fault.
     const uint32_t* need(const Operand& operand, unsigned index, LaneMask lanes, const char* role, Row& buffer,
                          Widen widen = Widen::Zero) const;
+    // The same, but it may be undefined.
+    const uint32_t* read(const Operand& operand, unsigned index, Widen widen, Row& buffer) const;
+    LaneMask defined(const Operand& operand, unsigned index) const;
+    Stop execute_barrier_or_alias(const Instruction& instruction);
 
     // execute_alu.cpp
     void execute_alu(const Step& step);
@@ -104,7 +109,9 @@ private:
     void read_varying(uint32_t word, const uint32_t* i, const uint32_t* j, Row& result) const;
     void load_varyings(const Instruction& instruction);
     void execute_derivative(const Instruction& instruction);
-    void shuffle(RegisterUse source, Shuffle how, uint32_t distance, RegisterUse result);
+    void shuffle(RegisterUse source, RegisterUse result, auto lane_read_by);
+    void broadcast_in_clusters(const Instruction& instruction);
+    void write_lane_numbers(const Instruction& instruction);
     void execute_quad_shuffle(const Instruction& instruction);
     void execute_shuffle(const Instruction& instruction);
     void read_sample_position(const Instruction& instruction);
@@ -113,6 +120,8 @@ private:
     // execute_texture.cpp
     void execute_texture(const Step& step);
     void look_up(const Step& step);
+    uint32_t a1_of(const Instruction& lookup) const;
+    uint32_t direct_texture(const Instruction& lookup) const;
     void read_lookup_sources(TextureRequest& request);
     void write_texels(const Operand& dst, unsigned mask, bool are_floats, LaneMask lanes, LaneMask is_defined);
     const Resources& resources() const;
@@ -127,8 +136,13 @@ private:
     void access_global(const Instruction& instruction, LaneMask lanes);
     void access_on_chip(const Instruction& instruction, LaneMask lanes);
     void access_buffer(const Instruction& instruction, LaneMask lanes);
+    void load_elements(const Instruction& lookup);
     void access_image(const Instruction& instruction, LaneMask lanes);
+
+    // execute_consts.cpp
+    uint32_t first_lane_of(const Operand& operand, unsigned index, const char* role);
     void write_consts(const Instruction& instruction);
+    void load_consts(const Instruction& instruction, uint32_t first, uint32_t words);
 
     runtime::Memory* memory_;
     runtime::Counters* counters_;
@@ -154,6 +168,7 @@ private:
     LaneRange range_;
     bool writes_unmasked_ = false; // no lane in the range would mind
     std::vector<Parked> parked_; // the earliest address last
+    Aliases aliases_; // of the lookup that is running
     bool varyings_released_ = false;
     bool runs_preamble_ = false;
 };

@@ -25,6 +25,11 @@ std::string disassemble_with_mesa(std::span<const uint8_t> code, unsigned genera
     std::string text(buffer, size);
     std::free(buffer);
 
+    // Its description of the dot products prints a count of idle slots even where there is none, and complains of that.
+    for (const std::string_view slip : {"(nop) ", "\t; no field 'NOP'"})
+        for (size_t at = 0; (at = text.find(slip, at)) != std::string::npos;)
+            text.erase(at, slip.size());
+
     // A complaint follows its instruction as a comment.
     const std::vector<std::string_view> lines = split(text, '\n');
     for (size_t index = 0; index < lines.size(); ++index)

@@ -15,10 +15,20 @@
 namespace tepui::mesa {
 namespace {
 
-uint32_t resident_waves_of(const ir3_shader_variant& variant, uint32_t registers, uint32_t lanes) {
-    const ir3_compiler& compiler = *variant.compiler;
-    const adreno::Core core{compiler.max_waves, compiler.reg_size_vec4, compiler.branchstack_size,
-                            compiler.local_mem_size};
+// The core whose instructions Mesa's compiler uses, with the sizes of the chip itself.
+adreno::Core judged_core_of(const ir3_compiler& compiler) {
+    adreno::Core core = compiler.gen >= 7         ? adreno::a750_core
+                        : compiler.has_scalar_alu ? adreno::a660_core
+                                                  : adreno::a630_core;
+    core.max_waves = compiler.max_waves;
+    core.register_vec4s = compiler.reg_size_vec4;
+    core.branch_stack_entries = compiler.branchstack_size;
+    core.shared_bytes = compiler.local_mem_size;
+    return core;
+}
+
+uint32_t resident_waves_of(const ir3_shader_variant& variant, const adreno::Core& core, uint32_t registers,
+                           uint32_t lanes) {
     const uint32_t waves =
         std::min(core.waves_by_registers(registers, lanes), core.waves_by_branch_stack(variant.branchstack));
     if (variant.type != MESA_SHADER_COMPUTE || variant.shared_size == 0 || variant.local_size_variable)
@@ -30,7 +40,8 @@ uint32_t resident_waves_of(const ir3_shader_variant& variant, uint32_t registers
 std::string figures_of(const ir3_shader_variant& variant) {
     const std::span code(reinterpret_cast<const uint8_t*>(variant.bin), size_t{4} * variant.info.sizedwords);
     disassemble_with_mesa(code, variant.compiler->gen);
-    const std::vector<adreno::Instruction> program = adreno::decode_program(code);
+    const adreno::Core core = judged_core_of(*variant.compiler);
+    const std::vector<adreno::Instruction> program = adreno::decode_program(code, core);
     const bool is_wide = variant.type == MESA_SHADER_FRAGMENT || variant.type == MESA_SHADER_COMPUTE;
     std::vector<uint8_t> prefetched;
     for (unsigned i = 0; i < variant.num_sampler_prefetch; ++i)
@@ -40,7 +51,7 @@ std::string figures_of(const ir3_shader_variant& variant) {
 
     const uint32_t lanes = variant.info.double_threadsize ? adreno::double_wave_lanes : adreno::single_wave_lanes;
     const uint32_t registers = variant.info.max_reg + 1;
-    const uint32_t waves = resident_waves_of(variant, registers, lanes);
+    const uint32_t waves = resident_waves_of(variant, core, registers, lanes);
     return fmt::format("{} inst, {} inst+preamble, {} cycles, {} cycles+preamble, {} nops, {} sstall, {} systall, "
                        "{} waves, {} lanes, {} full, {} loops, {} scratch",
                        counts.instructions, counts.instructions + counts.preamble, estimate.cycles,

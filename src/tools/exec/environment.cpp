@@ -47,13 +47,19 @@ constexpr DriverOption adreno_options[] = {
     {"FD_MESA_DEBUG", "sysmem,noubwc,nolrz"},
 };
 
+constexpr ExecTarget adreno_target(std::string_view name) {
+    return {.name = name,
+            .device_library = "libtepui_adreno_device.so",
+            .vulkan_library = "libvulkan_freedreno.so",
+            .options = adreno_options};
+}
+
 constexpr ExecTarget exec_targets[] = {
     {.name = "v3d42", .device_library = v3d_device_library, .vulkan_library = "libvulkan_broadcom.so"},
     {.name = "v3d71", .device_library = v3d_device_library, .vulkan_library = "libvulkan_broadcom.so"},
-    {.name = "a630",
-     .device_library = "libtepui_adreno_device.so",
-     .vulkan_library = "libvulkan_freedreno.so",
-     .options = adreno_options},
+    adreno_target("a630"),
+    adreno_target("a660"),
+    adreno_target("a750"),
     radeon_target("gfx1030"),
     radeon_target("gfx1033"),
     {.name = "softpipe", .software_driver = "softpipe"},

@@ -9,25 +9,30 @@
 namespace tepui::tools {
 namespace {
 
+const adreno::Core& adreno_core_of(const std::string& target) {
+    return ir3::core_of(find_backend(target).chip());
+}
+
 // `lines` places the error in the text, if there is one.
-void validate_adreno(std::span<const adreno::Instruction> program, std::span<const uint32_t> lines) {
-    if (const std::optional<adreno::Hazard> hazard = adreno::find_hazard(program))
+void validate_adreno(const adreno::Core& core, std::span<const adreno::Instruction> program,
+                     std::span<const uint32_t> lines) {
+    if (const std::optional<adreno::Hazard> hazard = adreno::find_hazard(program, core))
         fail_at({"", hazard->index < lines.size() ? lines[hazard->index] : 0}, ErrorKind::InvalidInput, "{}",
                 hazard->describe(program));
 }
 
-std::vector<uint8_t> assemble_adreno(const std::string& /*target*/, std::string_view text, bool validate) {
+std::vector<uint8_t> assemble_adreno(const std::string& target, std::string_view text, bool validate) {
     std::vector<uint32_t> lines;
     const std::vector<adreno::Instruction> program = adreno::assemble(text, &lines);
     if (validate)
-        validate_adreno(program, lines);
+        validate_adreno(adreno_core_of(target), program, lines);
     return adreno::encode_program(program);
 }
 
-std::string disassemble_adreno(const std::string& /*target*/, std::span<const uint8_t> code, bool validate) {
-    const std::vector<adreno::Instruction> program = adreno::decode_program(code);
+std::string disassemble_adreno(const std::string& target, std::span<const uint8_t> code, bool validate) {
+    const std::vector<adreno::Instruction> program = adreno::decode_program(code, adreno_core_of(target));
     if (validate)
-        validate_adreno(program, {});
+        validate_adreno(adreno_core_of(target), program, {});
     return adreno::disassemble(program);
 }
 
@@ -35,8 +40,7 @@ void replay_adreno(Job& job, runtime::Counters& counters) {
     const JobValue& launch = job.launch;
     if (!launch["merged_regs"].boolean())
         launch.refuse("only code with merged registers can be replayed");
-    adreno::ShaderState shader(ir3::core_of(find_backend(job.target).chip()),
-                               std::make_shared<adreno::Program>(job.code));
+    adreno::ShaderState shader(adreno_core_of(job.target), job.code);
     shader.wide = true;
     shader.wave_lanes = launch["wave_size"].u32();
     shader.branch_stack = 2 * launch["branch_stack"].u32();

@@ -18,9 +18,9 @@ uint32_t header_field(uint32_t header, unsigned lowest, unsigned width) {
     return get_field(header, lowest, width);
 }
 
-std::string describe_packet(uint32_t header) {
+std::string describe_packet(uint32_t header, uint32_t generation) {
     if (header >> 28 == register_packet_type)
-        return "a write to " + find_name(register_names(), get_field(header, 8, 19));
+        return "a write to " + find_name(register_names(generation), get_field(header, 8, 19));
     if (header >> 28 == opcode_packet_type)
         return "packet " + reg::name_of(reg::adreno_pm4_type3_packets(get_field(header, 16, 7)));
     return fmt::format("the header {:#010x}", header);
@@ -63,7 +63,8 @@ void CommandProcessor::run(const CommandStream& stream) {
             for (uint32_t i = 0; i < count; ++i)
                 write_register(first + i, packet[i]);
         } catch (const Error& error) {
-            fail(error.kind(), "{} at {:#x}: {}", describe_packet(header), stream.address + 4 * at, error.what());
+            fail(error.kind(), "{} at {:#x}: {}", describe_packet(header, gpu_.registers.generation()),
+                 stream.address + 4 * at, error.what());
         }
     }
 }
@@ -102,6 +103,13 @@ uint32_t CommandProcessor::read_register(uint32_t number) {
 }
 
 void CommandProcessor::set_marker(const Packet& packet) const {
+    if (gpu_.registers.generation() >= 7) {
+        if (packet.is_set(reg::CP_SET_MARKER_0_SHADER_USES_RT))
+            fail(ErrorKind::Unsupported, "ray queries are not simulated");
+        // What lies between these two only resets the unit for rays.
+        if (packet.is_set(reg::CP_SET_MARKER_0_RT_WA_START) || packet.is_set(reg::CP_SET_MARKER_0_RT_WA_END))
+            return;
+    }
     // The other kind of marker only steers power saving.
     if (packet.get(reg::CP_SET_MARKER_0_MARKER_MODE) != reg::SET_RENDER_MODE)
         return;
@@ -110,6 +118,19 @@ void CommandProcessor::set_marker(const Packet& packet) const {
         fail(ErrorKind::Unsupported,
              "mode {} is not simulated: only direct rendering is, which `sysmem` in TU_DEBUG and FD_MESA_DEBUG selects",
              reg::name_of(mode));
+}
+
+// A second thread of the command processor can bin ahead of the one that renders. The drivers turn it off.
+void CommandProcessor::control_threads(const Packet& packet) const {
+    require_generation(7);
+    if (packet.get(reg::CP_THREAD_CONTROL_0_THREAD) != reg::CP_SET_THREAD_BR ||
+        !packet.is_set(reg::CP_THREAD_CONTROL_0_CONCURRENT_BIN_DISABLE))
+        fail(ErrorKind::Unsupported, "concurrent binning is not simulated");
+}
+
+void CommandProcessor::require_generation(uint32_t generation) const {
+    if (gpu_.registers.generation() != generation)
+        fail(ErrorKind::Fault, "only a{}xx has this packet", generation);
 }
 
 uint32_t CommandProcessor::execute(uint32_t opcode, const Packet& packet) {
@@ -131,9 +152,14 @@ uint32_t CommandProcessor::execute(uint32_t opcode, const Packet& packet) {
     case reg::CP_REG_TEST: test_register(packet.need(1)); break;
     case reg::CP_SET_MARKER: set_marker(packet.need(1)); break;
     case reg::CP_EVENT_WRITE: write_event(gpu_, packet.need(1)); break;
+    case reg::CP_THREAD_CONTROL: control_threads(packet.need(1)); break;
+    case reg::CP_CCHE_INVALIDATE: require_generation(7); break;
 
     // The tracker lets the firmware change the value in a binning pass.
-    case reg::CP_REG_WRITE: write_register(packet.need(3)[1], packet[2]); break;
+    case reg::CP_REG_WRITE:
+        require_generation(6);
+        write_register(packet.need(3)[1], packet[2]);
+        break;
     case reg::CP_CONTEXT_REG_BUNCH:
         for (size_t i = 0; i < packet.size(); i += 2)
             write_register(packet.need(i + 2)[i], packet[i + 1]);

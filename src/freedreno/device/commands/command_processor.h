@@ -34,6 +34,8 @@ private:
     uint32_t read_register(uint32_t number);
     void call(const CommandStream& stream);
     void set_marker(const Packet& packet) const;
+    void control_threads(const Packet& packet) const;
+    void require_generation(uint32_t generation) const;
 
     // draw_packets.cpp
     void set_draw_states(const Packet& packet);

@@ -128,13 +128,14 @@ void CommandProcessor::draw_indirect(const Packet& packet) {
     registers.set(reg::VFD_INSTANCE_START_OFFSET, first_instance);
 }
 
-// The counter, its offset and the stride share one unit: bytes for turnip, and words for freedreno.
+// The counter, its offset and the stride share one unit: bytes for turnip, and words for freedreno. In the
+// seventh generation the first two are always bytes, and the stride is words.
 void CommandProcessor::draw_streamed_out(const Packet& packet) {
     if (!prepare_launch())
         return;
     const uint32_t filled = gpu_.memory.load(packet.address(reg::CP_DRAW_AUTO_NUM_VERTICES_BASE));
     const uint32_t skipped = packet.get(reg::CP_DRAW_AUTO_4_NUM_VERTICES_OFFSET);
-    const uint32_t stride = packet.get(reg::CP_DRAW_AUTO_5_STRIDE);
+    const uint32_t stride = packet.get(reg::CP_DRAW_AUTO_5_STRIDE) * (gpu_.registers.generation() >= 7 ? 4 : 1);
     DrawCall draw = draw_call_of(packet);
     draw.instances = packet.get(reg::CP_DRAW_AUTO_1_NUM_INSTANCES);
     draw.count = stride == 0 || filled < skipped ? 0 : (filled - skipped) / stride;

@@ -142,8 +142,8 @@ private:
 
     void prepare_rendering() {
         const Shapes shapes = draws_rectangles_ ? Shapes::Rectangles : Shapes(stages_.corners() - 1);
-        state_.setup = decode_setup(gpu_.registers, stages_.outputs().raster_inputs(), shapes);
-        targets_.emplace(gpu_.registers, state_);
+        state_.setup = decode_setup(gpu_.registers, gpu_.model.core, stages_.outputs().raster_inputs(), shapes);
+        targets_.emplace(gpu_.registers, gpu_.model.core, state_);
         const unsigned raster_samples = state_.setup.rules.samples.count;
         if (raster_samples != 1 && state_.samples != 1 && raster_samples != state_.samples)
             fail(ErrorKind::Fault, "GRAS has {} samples in a pixel, and RB has {}", raster_samples, state_.samples);

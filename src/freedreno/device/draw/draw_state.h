@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "freedreno/device/fields.h"
+#include "freedreno/isa/core.h"
 #include "freedreno/simulator/image.h"
 #include "runtime/draw/state.h"
 
@@ -19,15 +20,15 @@ struct RasterInputs {
 // What reaches the rasteriser.
 enum class Shapes : uint8_t { Points, Lines, Triangles, Rectangles };
 
-runtime::SetupState decode_setup(const Words& registers, const RasterInputs& inputs, Shapes shapes);
+runtime::SetupState decode_setup(const Words& registers, const Core& core, const RasterInputs& inputs, Shapes shapes);
 // Where the samples of a pixel lie, whether or not they are rasterised apart.
-runtime::SamplePattern decode_sample_pattern(const Words& registers);
+runtime::SamplePattern decode_sample_pattern(const Words& registers, const Core& core);
 
 // The state's attachments point into this.
 class RenderTargets {
 public:
     // Sets the state's attachments, tests and blending.
-    RenderTargets(const Words& registers, runtime::DrawState& state);
+    RenderTargets(const Words& registers, const Core& core, runtime::DrawState& state);
 
 private:
     runtime::Attachment attach(uint64_t address, runtime::Format format, const ImageLayout& layout);

@@ -31,7 +31,7 @@ FragmentStage::FragmentStage(Gpu& gpu, runtime::DrawState& state, uint32_t id_lo
                              std::function<Tools(unsigned)> tools_of)
     : registers_(gpu.registers), state_(state), tools_of_(std::move(tools_of)),
       shader_(gpu.load_shader(Stage::Fragment)) {
-    shader_.set_sample_positions(decode_sample_pattern(registers_));
+    shader_.set_sample_positions(decode_sample_pattern(registers_, shader_.core));
     decode_varyings(id_location);
     decode_prefetches();
     decode_outputs(state);
@@ -74,11 +74,12 @@ void FragmentStage::decode_prefetches() {
         if (get(reg::SP_FS_PREFETCH_CMD_CMD) != reg::TEX_PREFETCH_SAM ||
             registers_.is_set(reg::SP_FS_PREFETCH_CNTL_WRITE_COLOR_TO_OUTPUT))
             fail(ErrorKind::Fault, "the simulator models only a prefetch of the kind TEX_PREFETCH_SAM to registers");
-        // A bindless prefetch has its sets where the other kind has its descriptors.
+        // A bindless prefetch has its sets where the other kind has its descriptors. In the seventh generation both
+        // kinds have their descriptors in the second register.
         const auto descriptor = [&](Field number, Field bindless_number) {
             return get(reg::SP_FS_PREFETCH_CMD_BINDLESS) != 0
                        ? DescriptorId{get(bindless_number), true, uint8_t(get(number))}
-                       : DescriptorId{get(number)};
+                       : DescriptorId{get(registers_.generation() >= 7 ? bindless_number : number)};
         };
         prefetches_.push_back({get(reg::SP_FS_PREFETCH_CMD_SRC),
                                descriptor(reg::SP_FS_PREFETCH_CMD_TEX_ID, reg::SP_FS_BINDLESS_PREFETCH_CMD_TEX_ID),
@@ -92,6 +93,9 @@ void FragmentStage::decode_prefetches() {
 void FragmentStage::decode_outputs(const runtime::DrawState& state) {
     has_alpha_ = (registers_.get(reg::SP_FS_RENDER_COMPONENTS_RT0) & 8) != 0;
     tests_alpha_ = has_alpha_ && registers_.is_set(reg::RB_ALPHA_CONTROL_ALPHA_TEST);
+    const bool has_aliases =
+        shader_.core.has_target_aliases && registers_.is_set(reg::SP_PS_ALIASED_COMPONENTS_CONTROL_ENABLED);
+    const uint32_t aliased = has_aliases ? registers_.get(reg::SP_PS_ALIASED_COMPONENTS) : 0;
     const bool has_second_source = state.colors[0] && registers_.is_set(reg::RB_BLEND_CNTL_DUAL_COLOR_IN_ENABLE);
     for (unsigned target = 0; target < runtime::max_color_targets; ++target) {
         unsigned components = target == 1 && has_second_source ? 15 : 0;
@@ -109,7 +113,8 @@ void FragmentStage::decode_outputs(const runtime::DrawState& state) {
                             : has_own_format && registers_.is_set(reg::SP_FS_MRT_REG_COLOR_UINT, target) ? Widen::Zero
                                                                                                          : Widen::Float;
         colors_.push_back({target, registers_.get(reg::SP_FS_OUTPUT_REG_REGID, target), components,
-                           registers_.is_set(reg::SP_FS_OUTPUT_REG_HALF_PRECISION, target), widen});
+                           aliased >> 4 * target & 15, registers_.is_set(reg::SP_FS_OUTPUT_REG_HALF_PRECISION, target),
+                           widen});
     }
 }
 
@@ -244,6 +249,9 @@ void FragmentStage::set_quad_values(Wave& wave, const runtime::FragmentWave& qua
     using Quad = runtime::FragmentQuad;
     set(reg::HLSQ_CONTROL_2_REG_FACEREGID, true,
         [](const Quad& quad, unsigned) { return quad.primitive->front_facing ? 0 : 0xffff; });
+    // Every fragment is one pixel.
+    if (registers_.generation() >= 7)
+        set(reg::HLSQ_CONTROL_5_REG_FOVEATIONQUALITYREGID, false, [](const Quad&, unsigned) { return 0; });
     // Mesa knows a helper by the lack of this sample in the mask, so a whole pixel's invocation has one that it covers.
     set(reg::HLSQ_CONTROL_2_REG_SAMPLEID, true, [](const Quad& quad, unsigned lane) -> uint32_t {
         const unsigned left = runtime::covered_samples(quad.coverage, lane);
@@ -266,7 +274,11 @@ void FragmentStage::collect(const Wave& wave, size_t lanes, runtime::FragmentOut
     };
     for (const ColorOutput& color : colors_)
         for_each_bit(color.components, [&](unsigned i) {
-            copy(color.first_register + i, outputs.colors[color.target][i], color.half, color.widen);
+            runtime::WaveWords& to = outputs.colors[color.target][i];
+            if ((color.aliased >> i & 1) != 0)
+                std::fill_n(to.begin(), lanes, shader_.aliased_output(color.target, i, color.widen));
+            else
+                copy(color.first_register + i, to, color.half, color.widen);
         });
     if (state_.alpha_to_coverage)
         outputs.coverage_alpha = outputs.colors[0][3];

@@ -38,6 +38,7 @@ private:
         unsigned target;
         uint32_t first_register;
         unsigned components;
+        unsigned aliased; // those that come from the preamble's alias.rt, and not from registers
         bool half;
         Widen widen;
     };

@@ -53,6 +53,15 @@ ChainShape decode_hull_shape(const Words& registers, uint32_t patch_vertices) {
     return shape;
 }
 
+// The seventh generation is told only the words of a vertex, in a register that the drivers clamp to about 64.
+uint32_t geometry_slot_bytes(const Words& registers, uint32_t vertices) {
+    constexpr uint32_t first_clamped_words = 63, most_words = 256;
+    if (registers.generation() < 7)
+        return 16 * registers.get(reg::PC_PRIMITIVE_CNTL_6_STRIDE_IN_VPC);
+    const uint32_t words = registers.get(reg::SP_GS_PRIM_SIZE);
+    return 4 * vertices * (words < first_clamped_words ? align_up(words, 4) : most_words);
+}
+
 } // namespace
 
 GeometryStages::GeometryStages(Gpu& gpu, const DrawCall& draw, const runtime::DrawCall& call,
@@ -74,7 +83,7 @@ GeometryStages::GeometryStages(Gpu& gpu, const DrawCall& draw, const runtime::Dr
         geometry_shape_ = {.input_vertices = input_corners_,
                            .outputs = registers_.get(reg::PC_PRIMITIVE_CNTL_5_GS_VERTICES_OUT) + 1,
                            .invocations = registers_.get(reg::PC_PRIMITIVE_CNTL_5_GS_INVOCATIONS) + 1,
-                           .slot_bytes = 16 * registers_.get(reg::PC_PRIMITIVE_CNTL_6_STRIDE_IN_VPC)};
+                           .slot_bytes = geometry_slot_bytes(registers_, input_corners_)};
     }
 }
 

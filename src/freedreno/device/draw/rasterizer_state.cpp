@@ -75,27 +75,37 @@ float unsigned_real(const Words& registers, Field field) {
     return registers.real(field);
 }
 
+bool may_shade_coarsely(const Words& registers) {
+    const bool is_coarse =
+        registers.is_set(reg::GRAS_FSR_CONFIG_FRAG_SIZE_X) || registers.is_set(reg::GRAS_FSR_CONFIG_FRAG_SIZE_Y);
+    return (is_coarse && registers.is_set(reg::GRAS_FSR_CONFIG_PIPELINE_FSR_ENABLE)) ||
+           registers.is_set(reg::GRAS_FSR_CONFIG_ATTACHMENT_FSR_ENABLE) ||
+           registers.is_set(reg::GRAS_FSR_CONFIG_PRIMITIVE_FSR_ENABLE);
+}
+
 } // namespace
 
-runtime::SamplePattern decode_sample_pattern(const Words& registers) {
+runtime::SamplePattern decode_sample_pattern(const Words& registers, const Core& core) {
     const unsigned count = 1U << registers.get(reg::GRAS_RAS_MSAA_CNTL_SAMPLES);
-    if (count > 4)
-        fail(ErrorKind::Fault, "GRAS_RAS_MSAA_CNTL asks for {} samples, and the most is 4", count);
+    if (count > core.max_samples)
+        fail(ErrorKind::Fault, "GRAS_RAS_MSAA_CNTL asks for {} samples, and the most is {}", count, core.max_samples);
     // A byte for each sample, with x in its low half and y in its high one, in sixteenths of a pixel. The defaults are
     // Vulkan's standard locations.
-    uint32_t locations = count == 1 ? 0x88 : count == 2 ? 0x44cc : 0xeaa26e26;
+    uint64_t locations = count == 1 ? 0x88 : count == 2 ? 0x44cc : count == 4 ? 0xeaa26e26 : 0x1ffb71d3359db759;
     if (registers.is_set(reg::GRAS_SAMPLE_CONFIG_LOCATION_ENABLE))
-        locations = registers.get(reg::GRAS_SAMPLE_LOCATION_0);
+        locations = registers.pair(reg::GRAS_SAMPLE_LOCATION_0.word);
     runtime::SamplePattern pattern{.count = count};
     for (unsigned sample = 0; sample < count; ++sample)
-        pattern.positions[sample] = {get_field(locations, 8 * sample, 4) / 16.0,
-                                     get_field(locations, 8 * sample + 4, 4) / 16.0};
+        pattern.positions[sample] = {double(locations >> 8 * sample & 15) / 16,
+                                     double(locations >> (8 * sample + 4) & 15) / 16};
     return pattern;
 }
 
-runtime::SetupState decode_setup(const Words& registers, const RasterInputs& inputs, Shapes shapes) {
+runtime::SetupState decode_setup(const Words& registers, const Core& core, const RasterInputs& inputs, Shapes shapes) {
     if (registers.is_set(reg::GRAS_SU_CONSERVATIVE_RAS_CNTL_CONSERVATIVERASEN))
         fail(ErrorKind::Fault, "the simulator does not model GRAS_SU_CONSERVATIVE_RAS_CNTL");
+    if (registers.generation() >= 7 && may_shade_coarsely(registers))
+        fail(ErrorKind::Unsupported, "GRAS_FSR_CONFIG asks for a coarse shading rate, which is not simulated");
 
     runtime::SetupState setup;
     const bool uses_all = inputs.selects_viewport || registers.is_set(reg::GRAS_SU_CNTL_VIEWPORTINDEXINCR);
@@ -129,7 +139,7 @@ runtime::SetupState decode_setup(const Words& registers, const RasterInputs& inp
     setup.line_shape = is_bresenham ? runtime::LineShape::DiamondExit : runtime::LineShape::Rectangle;
 
     // Without multisampling, the pixel's centre stands for all its samples.
-    const runtime::SamplePattern pattern = decode_sample_pattern(registers);
+    const runtime::SamplePattern pattern = decode_sample_pattern(registers, core);
     const bool draws_lines = shapes == Shapes::Lines || setup.front.mode == runtime::PolygonMode::Line;
     if ((pattern.count == 1 || !registers.is_set(reg::GRAS_DEST_MSAA_CNTL_MSAA_DISABLE)) &&
         !(draws_lines && is_bresenham))

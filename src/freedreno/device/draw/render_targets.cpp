@@ -66,18 +66,29 @@ runtime::StencilState decode_stencil_face(const Words& registers, const std::arr
             get(6)};
 }
 
+// The seventh generation has a bit for each buffer that lies in memory, and marks compression beside each format.
+void check_direct_rendering(const Words& registers) {
+    constexpr uint32_t all_buffers = 0x3ff;
+    const bool is_seventh = registers.generation() >= 7;
+    const bool is_direct = is_seventh ? registers.get(reg::RB_UNKNOWN_8812) == all_buffers
+                                      : registers.get(reg::RB_BIN_CONTROL_BUFFERS_LOCATION) == reg::BUFFERS_IN_SYSMEM;
+    if (!is_direct || registers.is_set(reg::RB_WINDOW_OFFSET))
+        fail(ErrorKind::Fault, "{} asks for rendering in tile memory, which the simulator does not model",
+             is_seventh ? "RB_UNKNOWN_8812" : "RB_BIN_CONTROL");
+    if (!is_seventh &&
+        (registers.is_set(reg::RB_RENDER_CNTL_FLAG_DEPTH) || registers.is_set(reg::RB_RENDER_CNTL_FLAG_MRTS)))
+        fail(ErrorKind::Fault, "RB_RENDER_CNTL asks for compression (UBWC), which the simulator does not model");
+}
+
 } // namespace
 
-RenderTargets::RenderTargets(const Words& registers, runtime::DrawState& state) : registers_(registers), state_(state) {
-    if (registers.get(reg::RB_BIN_CONTROL_BUFFERS_LOCATION) != reg::BUFFERS_IN_SYSMEM ||
-        registers.is_set(reg::RB_WINDOW_OFFSET))
-        fail(ErrorKind::Fault, "RB_BIN_CONTROL asks for rendering in tile memory, which the simulator does not model");
-    if (registers.is_set(reg::RB_RENDER_CNTL_FLAG_DEPTH) || registers.is_set(reg::RB_RENDER_CNTL_FLAG_MRTS))
-        fail(ErrorKind::Fault, "RB_RENDER_CNTL asks for compression (UBWC), which the simulator does not model");
-
+RenderTargets::RenderTargets(const Words& registers, const Core& core, runtime::DrawState& state)
+    : registers_(registers), state_(state) {
+    check_direct_rendering(registers);
     state.samples = 1U << registers.get(reg::RB_DEST_MSAA_CNTL_SAMPLES);
-    if (state.samples > 4)
-        fail(ErrorKind::Fault, "RB_DEST_MSAA_CNTL asks for {} samples, and the most is 4", state.samples);
+    if (state.samples > core.max_samples)
+        fail(ErrorKind::Fault, "RB_DEST_MSAA_CNTL asks for {} samples, and the most is {}", state.samples,
+             core.max_samples);
     state.sample_mask = uint8_t(registers.get(reg::RB_BLEND_CNTL_SAMPLE_MASK));
     state.alpha_to_coverage = registers.is_set(reg::RB_BLEND_CNTL_ALPHA_TO_COVERAGE);
     state.alpha_to_one = registers.is_set(reg::RB_BLEND_CNTL_ALPHA_TO_ONE);
@@ -108,10 +119,13 @@ void RenderTargets::decode_color(unsigned target) {
     if (write_mask == 0 || number == 0 || number == reg::FMT6_NONE)
         return;
 
+    if (get(reg::RB_MRT_BUF_INFO_LOSSLESSCOMPEN) != 0)
+        fail_compression();
     const uint32_t tile_mode = get(reg::RB_MRT_BUF_INFO_COLOR_TILE_MODE);
     const bool is_srgb = (registers_.get(reg::RB_SRGB_CNTL) >> target & 1) != 0;
     const runtime::Format format =
-        written_format_of(number, get(reg::RB_MRT_BUF_INFO_COLOR_SWAP), is_srgb, tile_mode != reg::TILE6_LINEAR);
+        written_format_of(number, get(reg::RB_MRT_BUF_INFO_COLOR_SWAP), is_srgb, tile_mode != reg::TILE6_LINEAR,
+                          get(reg::RB_MRT_BUF_INFO_MUTABLEEN) != 0);
     runtime::ColorTarget color{.attachment = attach(registers_.address(reg::RB_MRT_BASE, target), format,
                                                     {tile_mode, get(reg::RB_MRT_PITCH), get(reg::RB_MRT_ARRAY_PITCH)}),
                                .write_mask = uint8_t(write_mask)};
@@ -125,7 +139,7 @@ void RenderTargets::decode_color(unsigned target) {
     state_.colors[target] = color;
 }
 
-// Depth and stencil buffers have no field for a tile mode: they are always tiled.
+// Depth and stencil buffers are always tiled.
 void RenderTargets::decode_depth() {
     using runtime::DepthFormat, runtime::Layout, runtime::Numeric;
     const uint32_t number = registers_.get(reg::RB_DEPTH_BUFFER_INFO_DEPTH_FORMAT);
@@ -133,6 +147,8 @@ void RenderTargets::decode_depth() {
     // freedreno describes a buffer of stencil alone as one whose depth has no address.
     if (number == reg::DEPTH6_NONE || address == 0)
         return;
+    if (registers_.is_set(reg::RB_DEPTH_BUFFER_INFO_LOSSLESSCOMPEN))
+        fail_compression();
     const auto [format, encoding] = [number]() -> std::pair<runtime::Format, DepthFormat> {
         switch (number) {
         case reg::DEPTH6_16: return {{Layout::R16, Numeric::Unorm}, DepthFormat::Unorm16};

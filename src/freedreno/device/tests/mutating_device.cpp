@@ -102,7 +102,7 @@ void try_program(runtime::MutantRunner& runner, Gpu& gpu, const SharedProgram& o
     runner.try_mutants(encode_program(code), stage_name(stage), mutations.size(), [&](size_t n) {
         constexpr const char* kinds[] = {"(ss)", "(sy)", "delay-slot"};
         const Mutation mutation = mutations[n];
-        const auto mutant = std::make_shared<const Program>(encode_program(mutate(code, mutation)));
+        const auto mutant = std::make_shared<const Program>(encode_program(mutate(code, mutation)), gpu.model.core);
         gpu.on_load = [original, mutant](Stage /*stage*/, ShaderState& shader) {
             if (shader.program == original)
                 shader.program = mutant;

@@ -78,7 +78,7 @@ TEST(Ir3, ReadsEveryVaryingBeforeAnyKill) {
 
 TEST(Ir3, LeavesEiOutIfAVaryingStaysBehindABranch) {
     Listing listing = listing_of("bary.f r1.x, 0, r0.x\n br p0.x, #2\n bary.f r1.y, 1, r0.x\n end");
-    legalize(listing, {});
+    legalize(listing, {}, adreno::a630_core);
     EXPECT_TRUE(
         std::none_of(listing.code.begin(), listing.code.end(), [](const adreno::Instruction& i) { return i.ei; }));
 }
@@ -94,9 +94,9 @@ TEST(Ir3, LoopLeftOnlyByKillEnds) {
 TEST(Ir3, LegalizesAroundLoops) {
     Listing listing = listing_of("top: add.f r0.x, r0.x, r0.y\n rcp r0.y, r1.x\n mov.u32u32 r2.x, r0.x\n"
                                  "add.f r0.x, r2.x, r2.x\n br p0.x, #top\n end");
-    ASSERT_TRUE(adreno::find_hazard(listing.code));
-    legalize(listing, {});
-    EXPECT_FALSE(adreno::find_hazard(listing.code));
+    ASSERT_TRUE(adreno::find_hazard(listing.code, adreno::a630_core));
+    legalize(listing, {}, adreno::a630_core);
+    EXPECT_FALSE(adreno::find_hazard(listing.code, adreno::a630_core));
     // Both hazards of the first instruction come round the back edge.
     EXPECT_EQ(listing.code[0].slots(), 3U);
     EXPECT_TRUE(listing.code[0].ss || listing.code[1].ss);
@@ -105,8 +105,8 @@ TEST(Ir3, LegalizesAroundLoops) {
 TEST(Ir3, AnIdleSlotAfterResinfoCarriesItsWait) {
     Listing listing =
         listing_of("mov.u32u32 r1.x, 0\n resinfo.b.untyped.1d.u32.1.imm r0.x, 0\n add.u r1.y, r1.x, 1\n end");
-    legalize(listing, {});
-    EXPECT_FALSE(adreno::find_hazard(listing.code));
+    legalize(listing, {}, adreno::a630_core);
+    EXPECT_FALSE(adreno::find_hazard(listing.code, adreno::a630_core));
 }
 
 TEST(Ir3, MergesRepeatsButNotChains) {
@@ -206,7 +206,8 @@ TEST(Ir3, GeometryIsChainedThroughLocalMemory) {
                       "[fragment shader]\n#version 150\nin vec4 v; out vec4 c; void main() { c = v; }\n"
                       "[test]\ndraw rect -1 -1 2 2\n" +
                       pixel_probes());
-    const std::string vertex = adreno::disassemble(adreno::decode_program(built.pipeline.shaders[0].code));
+    const std::string vertex =
+        adreno::disassemble(adreno::decode_program(built.pipeline.shaders[0].code, adreno::a630_core));
     for (const char* name : {"stlw", "chmask", "chsh"})
         EXPECT_NE(vertex.find(name), std::string::npos) << name;
     EXPECT_TRUE(built.matches_interpreter());

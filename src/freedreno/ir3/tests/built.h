@@ -54,7 +54,7 @@ struct Built {
     explicit Built(const std::string& text, Stress stress = {}) : file(shader_test::parse("test", text)) {
         const CompileOptions options{.stress = stress, .validate = true};
         pipeline = compile(find_backend("a630"), shader_test::compile_modules(file), {}, options);
-        code = adreno::decode_program(pipeline.shaders.back().code);
+        code = adreno::decode_program(pipeline.shaders.back().code, adreno::a630_core);
         launch = from_archive<ShaderLaunch>(pipeline.shaders.back().launch);
         ours = shader_test::run(file, {.target = "a630", .compile = options, .record = true, .step_limit = 2000000});
     }

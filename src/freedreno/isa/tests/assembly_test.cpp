@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "freedreno/isa/core.h"
 #include "util/error.h"
 
 namespace tepui::adreno {
@@ -26,7 +27,7 @@ TEST(AdrenoAssembly, KnownWords) {
     };
     for (const auto& [text, word] : known) {
         EXPECT_EQ(encode(assemble(text).at(0)), word) << text;
-        EXPECT_EQ(to_text(decode(word).value_or(Instruction{})), text);
+        EXPECT_EQ(to_text(decode(word, a630_core).value_or(Instruction{})), text);
     }
 }
 
@@ -39,7 +40,7 @@ TEST(AdrenoAssembly, EveryWordThatDecodesSurvivesText) {
         sparse &= random();
         sparse &= random();
         const uint64_t word = op.opcode_bits | uint64_t(op.category) << 61 | sparse >> 3;
-        if (const std::optional<Instruction> instruction = decode(word)) {
+        if (const std::optional<Instruction> instruction = decode(word, word % 3 == 0 ? a750_core : a660_core)) {
             ++decoded;
             ASSERT_EQ(encode(assemble(to_text(*instruction)).at(0)), word) << to_text(*instruction);
         }

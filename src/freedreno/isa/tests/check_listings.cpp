@@ -64,7 +64,7 @@ private:
 
     void check_word(uint64_t word, const std::string& text) {
         ++words_;
-        const std::optional<Instruction> instruction = decode(word);
+        const std::optional<Instruction> instruction = decode(word, a630_core);
         if (!instruction)
             return complain(fmt::format("{:016x} does not decode: {}", word, text));
         program_.push_back(*instruction);
@@ -89,7 +89,7 @@ private:
         if (program_.empty())
             return;
         ++programs_;
-        if (const std::optional<Hazard> hazard = find_hazard(program_))
+        if (const std::optional<Hazard> hazard = find_hazard(program_, a630_core))
             complain(fmt::format("instruction {}, {}, {}", hazard->index, to_text(program_[hazard->index]),
                                  hazard->message));
         program_.clear();

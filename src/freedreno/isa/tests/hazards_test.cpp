@@ -11,8 +11,8 @@
 namespace tepui::adreno {
 namespace {
 
-std::string hazard_in(const std::string& text) {
-    const std::optional<Hazard> hazard = find_hazard(assemble(text));
+std::string hazard_in(const std::string& text, const Core& core = a630_core) {
+    const std::optional<Hazard> hazard = find_hazard(assemble(text), core);
     return hazard ? hazard->message : "";
 }
 
@@ -49,7 +49,7 @@ TEST(AdrenoHazards, RulesOnOneInstruction) {
         {"add.u (ei)r0.x, r1.x, r1.y", "sub.u (ei)r0.x, r1.x, r1.y", "(ei)"},
         {"getsize (u32)(x)r0.x, r1.x, s#0, t#1", "getsize (u32)(x)r0.x, r1.x, s#1, t#1", "no sampler"},
         {"isam.1d (u32)(x)r0.x, r1.x, s#0, t#1", "isam.s.1d (u32)(x)r0.x, r1.x, s#0, t#1", "compare"},
-        {"atomic.g.add.untyped.1d.u32.1.g r0.x, r1.x, r2.x", "atomic.g.add.untyped.1d.u8.1.g r0.x, r1.x, r2.x",
+        {"atomic.g.add.untyped.1d.u32.1.g r0.x, r1.x, r2.x", "atomic.g.add.untyped.1d.u16.1.g r0.x, r1.x, r2.x",
          "words"},
         {"shfl.up.u32 r0.x, r1.x, r48.x", "shfl.up.u32 r0.x, r48.x, r1.x", "shared registers"},
         {"cov.u32u16 hr0.x, r48.x", "mov.u16u16 hr0.x, hr48.x", "shared half"},
@@ -76,7 +76,7 @@ TEST(AdrenoHazards, RulesOnOneInstruction) {
         {"(sat)mad.f32 r0.x, r1.x, r1.x, r1.x", "(sat)sel.b32 r0.x, r1.x, r1.x, r1.x", "saturate"},
         {"(rpt1)rsq r0.x, (r)r1.x", "(rpt1)rcp r0.x, (r)r1.x", "cannot repeat"},
         {"ldl.u32 r0.x, l[r1.x], 1", "ldl.u32 r0.x, l[r48.x], 1", "shared registers"},
-        {"dsx (f32)(x)r0.x, r1.x", "quad_shuffle.horiz (f32)(x)r0.x, r1.x", "later chips"},
+        {"dsx (f32)(x)r0.x, r1.x", "quad_shuffle.horiz (f32)(x)r0.x, r1.x", "this chip"},
         {"sam (f32)(x)r0.x, r1.x, s#0, t#0", "sam.p (f32)(x)r0.x, r1.x, s#0, t#0", "project"},
         {"atomic.b.add.untyped.1d.u32.1.uniform r0.x, r1.x, r2.x", "atomic.b.add.untyped.1d.u32.1.imm r0.x, r1.x, 0",
          "in a register"},
@@ -88,7 +88,7 @@ TEST(AdrenoHazards, RulesOnOneInstruction) {
     // The encoding has one width for all sources, so this can only be built, not assembled.
     const Instruction mixed{
         .op = Op::AddU, .dst = register_operand(0), .a = register_operand(4), .b = register_operand(4, true)};
-    EXPECT_STREQ(broken_operand_rule(mixed), "has sources of two widths");
+    EXPECT_STREQ(broken_operand_rule(mixed, a630_core), "has sources of two widths");
 }
 
 TEST(AdrenoHazards, RulesOnSequences) {

@@ -18,11 +18,12 @@ struct Outcome {
 // Runs one workgroup, with the local id in r0.xyz and a buffer as image 0. The texture's words count from 0.
 inline Outcome simulate(
     const std::string& text, uint32_t invocations = 4,
-    const std::function<void(ShaderState&)>& adjust = [](ShaderState&) {}, runtime::Texture texture = {}) {
+    const std::function<void(ShaderState&)>& adjust = [](ShaderState&) {}, runtime::Texture texture = {},
+    const Core& core = a630_core) {
     runtime::Memory memory;
     runtime::Counters counters{.step_limit = 10000};
     const runtime::Region& buffer = memory.allocate("buffer", 4 * invocations);
-    ShaderState shader(a630_core, std::make_shared<Program>(encode_program(assemble(text))));
+    ShaderState shader(core, encode_program(assemble(text)));
     texture.address = memory.allocate_words("texture", std::array{0U, 1U, 2U, 3U}).address();
     DescriptorWriter writer(memory);
     shader.resources =

@@ -124,9 +124,9 @@ TEST(AdrenoInstructions, GlobalMemoryByIndex) {
     runtime::Counters counters;
     const uint64_t address = memory.map("high", uint64_t{3} << 32, 64).address();
     ShaderState shader(
-        a630_core, std::make_shared<Program>(encode_program(assemble(
+        a630_core, encode_program(assemble(
                        "mov.u32u32 r1.x, 0\n mov.u32u32 r1.y, 3\n (rpt5)nop\n stg.a.u32 g[r1.x+r0.x<<3+1<<2], r0.x, 1\n"
-                       "ldg.a.u32 r2.x, g[r1.x+(r0.x+3)<<2], 1\n (sy)stg.a.u32 g[r1.x+r0.x<<4<<2], r2.x, 1\n end"))));
+                       "ldg.a.u32 r2.x, g[r1.x+(r0.x+3)<<2], 1\n (sy)stg.a.u32 g[r1.x+r0.x<<4<<2], r2.x, 1\n end")));
     run_dispatch(shader, {.local_size = {4, 1, 1}, .local_id_register = 0}, memory, counters);
     EXPECT_EQ(memory.load(address + 28), 3U);
     EXPECT_EQ(memory.load(address + 32), 2U);
@@ -167,7 +167,7 @@ TEST(AdrenoWave, RunsStoredCodeOfTheFirstRelease) {
     const std::string text = "(sy)(ss)bar.g\n quad_shuffle.vert (u32)(x)r1.x, r0.x\n (sy)nop" + store_r1x;
     EXPECT_NE(simulate(text).fault, "");
     const Outcome stored = simulate(text, 4, [&](ShaderState& shader) {
-        shader.program = std::make_shared<Program>(encode_program(assemble(text)), Rules::FirstRelease);
+        shader.program = std::make_shared<Program>(encode_program(assemble(text)), a630_core, Rules::FirstRelease);
     });
     EXPECT_EQ(stored.words, (Words{2, 3, 0, 1})) << stored.fault;
 }
@@ -176,9 +176,9 @@ TEST(AdrenoWave, ThreadsShareOnePreamble) {
     runtime::Memory memory;
     ShaderState shader(
         a630_core,
-        std::make_shared<Program>(encode_program(assemble(
+        encode_program(assemble(
             "shps #main\n getone #main\n add.u r0.x, c0.x, 1\n (rpt5)nop\n stc.u32 c[0], r0.x, 1\n (sy)(ss)shpe\n"
-            "main: (jp)mov.u32u32 r0.x, c0.x\n end"))));
+            "main: (jp)mov.u32u32 r0.x, c0.x\n end")));
     shader.branch_stack = 1;
     std::array<uint32_t, 4> seen{};
     std::vector<std::thread> threads;
@@ -201,7 +201,7 @@ TEST(AdrenoWave, ThreadsShareOnePreamble) {
 class AdrenoQuads : public testing::Test {
 protected:
     std::string run(const std::string& text, LaneMask launched = 0xff) {
-        shader_.emplace(a630_core, std::make_shared<Program>(encode_program(assemble(text + "\n (sy)end"))));
+        shader_.emplace(a630_core, encode_program(assemble(text + "\n (sy)end")));
         wave_.start(*shader_, launched);
         wave_.has_quads = true;
         wave_.alive = 0x11;

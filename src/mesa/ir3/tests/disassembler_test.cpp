@@ -16,7 +16,7 @@
 namespace tepui::adreno {
 namespace {
 
-constexpr unsigned words_per_form = 12;
+constexpr unsigned words_per_form = 8;
 
 // Mesa's text loses some bits that have no effect, and the operand rules forbid those that mean more on later chips.
 void keep_printable(Instruction& instruction) {
@@ -32,17 +32,21 @@ void keep_printable(Instruction& instruction) {
         instruction.shadow = instruction.project = false;
     if (op.is_atomic && is_half(instruction.type))
         instruction.type = Type::U32;
-    if (instruction.op == Op::Mov && instruction.a.kind == Operand::Immediate) {
+    if ((instruction.op == Op::Mov || op.is_alias) && instruction.a.kind == Operand::Immediate) {
+        const Type type = op.is_alias ? instruction.type : instruction.source_type;
         const auto number = float(int8_t(instruction.a.value)) / 4;
-        instruction.a.value = int32_t(instruction.source_type == Type::F32   ? as_bits(number)
-                                      : instruction.source_type == Type::F16 ? float_to_half(number)
-                                      : instruction.a.half                   ? instruction.a.value & 0x7fff
-                                                                             : instruction.a.value);
+        instruction.a.value = int32_t(type == Type::F32    ? as_bits(number)
+                                      : type == Type::F16  ? float_to_half(number)
+                                      : instruction.a.half ? instruction.a.value & 0x7fff
+                                                           : instruction.a.value);
         instruction.a.advance = false;
     }
     for (const auto member : operand_members) {
         Operand& operand = instruction.*member;
-        if (operand.kind == Operand::Register && operand.value >= lane_registers && op.category != 0)
+        if (op.is_dot && operand.kind == Operand::Const)
+            operand = register_operand(operand.value % lane_registers);
+        if (operand.kind == Operand::Register && operand.value >= lane_registers && op.category != 0 &&
+            !(instruction.op == Op::Ldc && operand.is_shared()))
             operand.value %= lane_registers;
     }
 }
@@ -53,9 +57,9 @@ std::string respell(std::string text, const Instruction& instruction) {
     const auto replace = [&](const char* pattern, const std::string& with) {
         text = std::regex_replace(text, std::regex(pattern), with);
     };
-    if (op.is_query && text.find(" t#") != std::string::npos)
+    if (op.is_query && !instruction.a1_has_sampler && text.find(" t#") != std::string::npos)
         replace(" t#", " s#0, t#");
-    if (op.is_query && text.ends_with(", a1.x") && instruction.c.kind == Operand::None)
+    if (op.is_query && !instruction.a1_has_sampler && text.ends_with(", a1.x") && instruction.c.kind == Operand::None)
         replace(", a1.x", ", s#0, a1.x");
     if (instruction.op == Op::Movmsk)
         replace(R"(movmsk\.w(\d+))",
@@ -71,17 +75,18 @@ std::string respell(std::string text, const Instruction& instruction) {
 }
 
 // Says whether the word is one of the form's.
-bool check_word(uint64_t word, const Form& form) {
-    std::optional<Instruction> instruction = decode(word);
-    if (!instruction)
+bool check_word(uint64_t word, const Form& form, const Core& core) {
+    std::optional<Instruction> instruction = decode(word, core);
+    if (!instruction || (info(instruction->op).is_alias && instruction->a.is_relative()))
         return false;
     keep_printable(*instruction);
-    instruction = decode(word = encode(*instruction));
+    instruction = decode(word = encode(*instruction), core);
     if (!instruction || &form_of(*instruction) != &form)
         return false;
     const std::string ours = to_text(*instruction);
     try {
-        const std::string theirs(trim(mesa::disassemble_with_mesa(encode_program({&*instruction, 1}), 6)));
+        const std::string theirs(
+            trim(mesa::disassemble_with_mesa(encode_program({&*instruction, 1}), core.generation)));
         if (theirs != ours) {
             SCOPED_TRACE(theirs);
             EXPECT_EQ(to_text(assemble(respell(theirs, *instruction)).at(0)), ours);
@@ -107,10 +112,12 @@ TEST(MesaDisassembler, AgreesOnEveryForm) {
             // The two that load a0.x and a1.x are among the known words below.
             if (Op(op) == Op::Mov && &form - forms_of(Op::Mov).data() < 2)
                 continue;
-            unsigned checked = 0;
-            for (unsigned attempt = 0; attempt < 20'000 && checked < words_per_form; ++attempt)
-                checked += check_word(random_word(random, Op(op), form, attempt), form) ? 1 : 0;
-            EXPECT_NE(checked, 0U) << op_infos[op].name << ", form " << &form - forms_of(Op(op)).data();
+            for (const Core* core : {&a660_core, &a750_core}) {
+                unsigned checked = form.exists(*core) ? 0 : words_per_form;
+                for (unsigned attempt = 0; attempt < 20'000 && checked < words_per_form; ++attempt)
+                    checked += check_word(random_word(random, Op(op), form, attempt), form, *core) ? 1 : 0;
+                EXPECT_NE(checked, 0U) << op_infos[op].name << ", form " << &form - forms_of(Op(op)).data();
+            }
         }
     }
 }

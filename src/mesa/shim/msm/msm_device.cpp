@@ -120,7 +120,7 @@ uint64_t MsmDevice::parameter(File& file, uint32_t which) {
     case MSM_PARAM_GPU_ID: return model_.gpu_id;
     case MSM_PARAM_CHIP_ID: return model_.chip_id;
     case MSM_PARAM_GMEM_SIZE: return model_.gmem_bytes;
-    case MSM_PARAM_GMEM_BASE: return 0x100000;
+    case MSM_PARAM_GMEM_BASE: return model_.gmem_base;
     case MSM_PARAM_MAX_FREQ: return model_.max_hertz;
     case MSM_PARAM_TIMESTAMP: return adreno::always_on_ticks();
     // One ring, with the three priorities of the kernel's scheduler.
@@ -133,6 +133,7 @@ uint64_t MsmDevice::parameter(File& file, uint32_t which) {
     case MSM_PARAM_MACROTILE_MODE:
     case MSM_PARAM_PP_PGTABLE:
     case MSM_PARAM_SUSPENDS:
+    // As on a chip whose ray tracing is fused off, turnip then offers no ray queries.
     case MSM_PARAM_RAYTRACING: return 0;
     default: refuse(EINVAL, "unknown parameter {}", which);
     }
