@@ -303,7 +303,8 @@ TEPUI_API const tepui_table* tepui_shader_launch_table(const tepui_shader* shade
 
 /* ---- Storing ---- */
 
-/* The bytes that `tepui compile -o` writes. Every later release loads them. They hold no listing. */
+/* The bytes that `tepui compile -o` writes. Every later release loads them. They hold no listing.
+ * The first call makes them, and returns null if there is no memory for that. */
 TEPUI_API const void* tepui_pipeline_bytes(const tepui_pipeline* pipeline, size_t* size);
 TEPUI_API tepui_status tepui_pipeline_load(const void* bytes, size_t size, tepui_pipeline** pipeline,
                                            tepui_error** error);

@@ -256,9 +256,16 @@ const tepui_interface* tepui_pipeline_interface(const tepui_pipeline* pipeline, 
 }
 
 const void* tepui_pipeline_bytes(const tepui_pipeline* pipeline, size_t* size) {
+    std::span<const uint8_t> bytes;
+    try {
+        if (pipeline != nullptr)
+            bytes = pipeline->container();
+    } catch (const std::bad_alloc&) {
+        bytes = {};
+    }
     if (size != nullptr)
-        *size = pipeline != nullptr ? pipeline->container.size() : 0;
-    return pipeline != nullptr ? pipeline->container.data() : nullptr;
+        *size = bytes.size();
+    return bytes.data();
 }
 
 uint32_t tepui_shader_statistic(const tepui_shader* shader, const char* name, uint32_t otherwise) {

@@ -4,7 +4,6 @@
 
 #include "api/container.h"
 #include "api/statistics.h"
-#include "util/text.h"
 
 namespace tepui {
 namespace {
@@ -26,7 +25,7 @@ void expose_shader(const std::string& target, CompiledShader& shader, tepui_pipe
     for (const LaunchDescription::Value& value : out.launch.values)
         out.launch_values.push_back({value.name, value.value});
     for (const LaunchDescription::Table& table : out.launch.tables) {
-        const size_t columns = split_words(table.columns).size();
+        const size_t columns = 1 + size_t(std::ranges::count(std::string_view(table.columns), ' '));
         out.launch_tables.push_back(
             {table.name, table.columns, columns, table.words.size() / columns, table.words.data()});
     }
@@ -37,8 +36,8 @@ void expose_shader(const std::string& target, CompiledShader& shader, tepui_pipe
                 out.launch_values.size(), out.launch_tables.data(), out.launch_tables.size()};
 }
 
-void expose_varyings(const std::vector<Varying>& varyings, std::vector<tepui_varying>& out,
-                     std::vector<tepui_varying_detail>& details) {
+void expose_varyings(const std::vector<Varying>& varyings, PoolVector<tepui_varying>& out,
+                     PoolVector<tepui_varying_detail>& details) {
     for (const Varying& row : varyings) {
         out.push_back({row.name.c_str(), tepui_type(row.type), row.location, row.component, row.components});
         details.push_back({row.attribute(), row.bit_size, uint8_t(row.upper_half), uint8_t(row.per_patch), row.stream});
@@ -117,9 +116,21 @@ tepui_stage c_stage(Stage stage) {
 } // namespace tepui
 
 tepui_pipeline::tepui_pipeline(tepui::CompiledPipeline compiled, std::vector<uint8_t> stored)
-    : pipeline(std::move(compiled)), container(stored.empty() ? tepui::to_container(pipeline) : std::move(stored)) {
-    for (tepui::CompiledShader& shader : pipeline.shaders)
-        tepui::expose_shader(pipeline.target, shader, shaders.emplace_back());
-    for (const tepui::CompiledStage& stage : pipeline.stages)
-        tepui::expose_interface(stage.interface, interfaces.emplace_back());
+    : pipeline(std::move(compiled)), shaders(pipeline.shaders.size()), interfaces(pipeline.stages.size()),
+      container_(std::move(stored)) {
+    for (size_t i = 0; i < shaders.size(); ++i)
+        tepui::expose_shader(pipeline.target, pipeline.shaders[i], shaders[i]);
+    for (size_t i = 0; i < interfaces.size(); ++i)
+        tepui::expose_interface(pipeline.stages[i].interface, interfaces[i]);
+}
+
+const std::vector<uint8_t>& tepui_pipeline::container() const {
+    const std::lock_guard lock(container_mutex_);
+    if (container_.empty()) {
+        tepui::CompiledPipeline plain = pipeline;
+        for (tepui::CompiledShader& shader : plain.shaders)
+            shader.code.pop_back();
+        container_ = tepui::to_container(plain);
+    }
+    return container_;
 }

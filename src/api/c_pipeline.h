@@ -1,10 +1,11 @@
 // The object behind the C API's tepui_pipeline: a compiled pipeline, and the C structs that point into it.
 #pragma once
 
-#include <deque>
+#include <mutex>
 
 #include "api/launch_description.h"
 #include "tepui/tepui.h"
+#include "util/pool_vector.h"
 
 struct tepui_pipeline {
     // `stored` is its container, if that is already at hand.
@@ -14,27 +15,33 @@ struct tepui_pipeline {
     struct Shader {
         tepui_shader view{};
         tepui::LaunchDescription launch;
-        std::vector<tepui_value> statistics;
-        std::vector<tepui_value> launch_values;
-        std::vector<tepui_table> launch_tables;
+        tepui::PoolVector<tepui_value> statistics;
+        tepui::PoolVector<tepui_value> launch_values;
+        tepui::PoolVector<tepui_table> launch_tables;
     };
 
     struct Interface {
         tepui::Stage stage{};
         tepui_interface view{};
-        std::vector<tepui_uniform> uniforms;
-        std::vector<tepui_resource> resources;
-        std::vector<tepui_varying> inputs;
-        std::vector<tepui_varying> outputs;
-        std::vector<tepui_varying_detail> input_details;
-        std::vector<tepui_varying_detail> output_details;
-        std::vector<tepui_feedback_output> feedback;
+        tepui::PoolVector<tepui_uniform> uniforms;
+        tepui::PoolVector<tepui_resource> resources;
+        tepui::PoolVector<tepui_varying> inputs;
+        tepui::PoolVector<tepui_varying> outputs;
+        tepui::PoolVector<tepui_varying_detail> input_details;
+        tepui::PoolVector<tepui_varying_detail> output_details;
+        tepui::PoolVector<tepui_feedback_output> feedback;
     };
 
-    tepui::CompiledPipeline pipeline;
-    std::vector<uint8_t> container;
-    std::deque<Shader> shaders;
-    std::deque<Interface> interfaces;
+    // Most pipelines are never stored, so this is made when it is first asked for, by any thread.
+    const std::vector<uint8_t>& container() const;
+
+    tepui::CompiledPipeline pipeline; // with a zero byte after each shader's code
+    std::vector<Shader> shaders;
+    std::vector<Interface> interfaces;
+
+private:
+    mutable std::mutex container_mutex_;
+    mutable std::vector<uint8_t> container_;
 };
 
 namespace tepui {

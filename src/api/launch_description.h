@@ -16,7 +16,7 @@ struct LaunchDescription {
     };
     struct Table {
         const char* name;
-        const char* columns; // separated by spaces
+        const char* columns; // separated by single spaces
         std::vector<uint32_t> words;
     };
 

@@ -42,11 +42,8 @@ void run_dispatch(Execution& execution, const Index3& base, const Index3& count)
     VkPipeline_T& pipeline = *execution.pipeline;
     const std::lock_guard lock(execution.device->gpu_mutex);
     try {
-        if (!pipeline.program) {
-            size_t size = 0;
-            const auto* bytes = static_cast<const uint8_t*>(tepui_pipeline_bytes(pipeline.compiled.get(), &size));
-            pipeline.program.emplace(from_container({bytes, size}, ""));
-        }
+        if (!pipeline.program)
+            pipeline.program.emplace(from_container(container_of(*pipeline.compiled), ""));
         BoundState state(execution);
         execution.device->gpu.counters.step_limit = pipeline.settings.step_limit;
         execution.device->gpu.counters.trap_undefined = pipeline.settings.trap_undefined;

@@ -15,6 +15,7 @@
 #include <mutex>
 #include <set>
 #include <thread>
+#include <variant>
 
 #include <vulkan/vk_icd.h>
 
@@ -44,6 +45,7 @@ struct Dispatchable {
 
 using Digest = std::array<uint8_t, VK_UUID_SIZE>;
 Digest digest_of(std::string_view bytes);
+std::span<const uint8_t> container_of(const tepui_pipeline& pipeline);
 VkPhysicalDeviceLimits limits_of(const Chip& chip);
 VkMemoryRequirements requirements_for(VkDeviceSize size);
 void fill_requirements(VkMemoryRequirements2& out, VkDeviceSize size);
@@ -194,12 +196,15 @@ struct VkShaderModule_T {
 };
 
 struct VkPipelineCache_T {
+    // A pipeline is turned into bytes, or back, only when that form is asked for.
+    using Entry = std::variant<std::string, std::shared_ptr<const tepui_pipeline>>;
+
     std::mutex mutex;
-    std::map<tepui::vk::Digest, std::string> containers;
+    std::map<tepui::vk::Digest, Entry> entries;
 };
 
 struct VkPipeline_T {
-    std::unique_ptr<tepui_pipeline, void (*)(tepui_pipeline*)> compiled{nullptr, tepui_pipeline_destroy};
+    std::shared_ptr<const tepui_pipeline> compiled;
     std::string hash;
     tepui::vk::Settings settings;
     std::optional<tepui::driver::Program> program; // decoded by the first dispatch

@@ -16,9 +16,9 @@ std::string_view bytes_of(const std::vector<Element>& elements) {
 }
 
 std::string short_hex(const Digest& digest) {
-    std::string text;
-    for (size_t i = 0; i < 8; ++i)
-        append_format(text, "{:02x}", digest[i]);
+    std::string text(16, '0');
+    for (size_t i = 0; i < text.size(); ++i)
+        text[i] = "0123456789abcdef"[digest[i / 2] >> (i % 2 == 0 ? 4 : 0) & 15];
     return text;
 }
 
@@ -32,29 +32,25 @@ class PipelineCompile {
 public:
     PipelineCompile(VkDevice device, const VkComputePipelineCreateInfo& info)
         : device_(device), info_(info), pipeline_(std::make_unique<VkPipeline_T>()) {
-        const Digest module_digest = digest_of(bytes_of(info.stage.module->words));
-        pipeline_->hash = short_hex(module_digest);
+        module_digest_ = digest_of(bytes_of(info.stage.module->words));
+        pipeline_->hash = short_hex(module_digest_);
         pipeline_->settings = device->physical->settings(pipeline_->hash);
         read_specializations();
-
-        const Settings& settings = pipeline_->settings;
-        std::string identity(module_digest.begin(), module_digest.end());
-        append_format(identity, "{}|{}|{}|{}|{}|{}|", int(has_dispatch_base()), int(device->robust_buffer_access),
-                      info.stage.pName, settings.stress, settings.wave_size, specialization_text_);
-        key_ = digest_of(identity += bytes_of(info.layout->bindings));
     }
 
     std::unique_ptr<VkPipeline_T> run(VkPipelineCache cache) {
         const bool dumps = !pipeline_->settings.dump_dir.empty();
         const bool needs_listing =
             dumps || (info_.flags & VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR) != 0;
+        if (cache != nullptr || dumps)
+            key_ = cache_key();
         // The SPIR-V is written first, so that it is there for a shader that fails to compile.
         if (dumps)
             dump(pipeline_->hash + ".spv", bytes_of(info_.stage.module->words));
         if (cache == nullptr || needs_listing || !load(*cache))
             compile(needs_listing);
         if (cache != nullptr)
-            store(*cache);
+            store(*cache, needs_listing);
         if (dumps)
             dump_results();
         return std::move(pipeline_);
@@ -62,6 +58,21 @@ public:
 
 private:
     bool has_dispatch_base() const { return (info_.flags & VK_PIPELINE_CREATE_DISPATCH_BASE_BIT) != 0; }
+
+    Digest cache_key() const {
+        const Settings& settings = pipeline_->settings;
+        std::string identity(module_digest_.begin(), module_digest_.end());
+        append_format(identity, "{}|{}|{}|{}|{}|{}|", int(has_dispatch_base()), int(device_->robust_buffer_access),
+                      info_.stage.pName, settings.stress, settings.wave_size, specialization_text());
+        return digest_of(identity += bytes_of(info_.layout->bindings));
+    }
+
+    std::string specialization_text() const {
+        std::string text;
+        for (const tepui_specialization& value : specializations_)
+            append_format(text, "specialization {}: 0x{:x}\n", value.id, value.bits);
+        return text;
+    }
 
     void read_specializations() {
         const VkSpecializationInfo* given = info_.stage.pSpecializationInfo;
@@ -72,24 +83,31 @@ private:
             std::memcpy(&bits, static_cast<const uint8_t*>(given->pData) + entry.offset,
                         std::min(entry.size, sizeof bits));
             specializations_.push_back({entry.constantID, bits});
-            append_format(specialization_text_, "specialization {}: 0x{:x}\n", entry.constantID, bits);
         }
     }
 
     bool load(VkPipelineCache_T& cache) {
         const std::lock_guard lock(cache.mutex);
+        const auto found = cache.entries.find(key_);
+        if (found == cache.entries.end())
+            return false;
         tepui_pipeline* loaded = nullptr;
-        if (const auto found = cache.containers.find(key_); found != cache.containers.end())
-            tepui_pipeline_load(found->second.data(), found->second.size(), &loaded, nullptr);
-        pipeline_->compiled.reset(loaded);
-        return loaded != nullptr;
+        if (const auto* bytes = std::get_if<std::string>(&found->second); bytes == nullptr)
+            pipeline_->compiled = std::get<std::shared_ptr<const tepui_pipeline>>(found->second);
+        else if (tepui_pipeline_load(bytes->data(), bytes->size(), &loaded, nullptr) == TEPUI_OK)
+            pipeline_->compiled.reset(loaded, tepui_pipeline_destroy);
+        return pipeline_->compiled != nullptr;
     }
 
-    void store(VkPipelineCache_T& cache) const {
-        size_t size = 0;
-        const auto* bytes = static_cast<const char*>(tepui_pipeline_bytes(pipeline_->compiled.get(), &size));
+    // A later pipeline that did not ask for a listing must not get one, so that goes in as bytes, which have none.
+    void store(VkPipelineCache_T& cache, bool has_listing) const {
+        VkPipelineCache_T::Entry entry = pipeline_->compiled;
+        if (has_listing) {
+            const std::span<const uint8_t> bytes = container_of(*pipeline_->compiled);
+            entry = std::string(bytes.begin(), bytes.end());
+        }
         const std::lock_guard lock(cache.mutex);
-        cache.containers[key_].assign(bytes, size);
+        cache.entries[key_] = std::move(entry);
     }
 
     void compile(bool listing) {
@@ -123,7 +141,7 @@ private:
         const std::unique_ptr<tepui_error, void (*)(tepui_error*)> owned_error(error, tepui_error_destroy);
         if (status != TEPUI_OK)
             throw std::runtime_error(tepui_error_message(error));
-        pipeline_->compiled.reset(compiled);
+        pipeline_->compiled.reset(compiled, tepui_pipeline_destroy);
     }
 
     void dump(const std::string& name, std::string_view content) const {
@@ -134,7 +152,7 @@ private:
     void dump_results() const {
         const tepui_shader& shader = shader_of(pipeline_.get());
         const std::string stem = pipeline_->hash + "-" + short_hex(key_) + "-" + device_->physical->chip->name;
-        std::string statistics = specialization_text_;
+        std::string statistics = specialization_text();
         for (const tepui_value& figure : std::span(shader.statistics, shader.statistic_count))
             append_format(statistics, "{}: {}\n", figure.name, figure.value);
         dump(stem + ".txt", statistics);
@@ -145,7 +163,7 @@ private:
     const VkComputePipelineCreateInfo& info_;
     std::unique_ptr<VkPipeline_T> pipeline_;
     std::vector<tepui_specialization> specializations_;
-    std::string specialization_text_;
+    Digest module_digest_{};
     Digest key_{};
 };
 

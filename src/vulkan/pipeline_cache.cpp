@@ -36,14 +36,27 @@ std::vector<CacheEntry> read_entries(VkDevice device, std::span<const uint8_t> d
     return from_archive<std::vector<CacheEntry>>(payload);
 }
 
+std::string stored_form(const VkPipelineCache_T::Entry& entry) {
+    const auto* compiled = std::get_if<std::shared_ptr<const tepui_pipeline>>(&entry);
+    return compiled != nullptr ? std::string(as_text(container_of(**compiled))) : std::get<std::string>(entry);
+}
+
 } // namespace
+
+std::span<const uint8_t> container_of(const tepui_pipeline& pipeline) {
+    size_t size = 0;
+    const void* bytes = tepui_pipeline_bytes(&pipeline, &size);
+    if (bytes == nullptr)
+        throw std::bad_alloc();
+    return {static_cast<const uint8_t*>(bytes), size};
+}
 
 VkResult CreatePipelineCache(VkDevice device, const VkPipelineCacheCreateInfo* pCreateInfo,
                              const VkAllocationCallbacks*, VkPipelineCache* pPipelineCache) {
     auto cache = std::make_unique<VkPipelineCache_T>();
     for (CacheEntry& entry :
          read_entries(device, {static_cast<const uint8_t*>(pCreateInfo->pInitialData), pCreateInfo->initialDataSize}))
-        cache->containers.emplace(entry.key, std::move(entry.container));
+        cache->entries.emplace(entry.key, std::move(entry.container));
     *pPipelineCache = cache.release();
     return VK_SUCCESS;
 }
@@ -56,8 +69,8 @@ VkResult GetPipelineCacheData(VkDevice device, VkPipelineCache pipelineCache, si
     std::vector<CacheEntry> entries;
     {
         const std::lock_guard lock(pipelineCache->mutex);
-        for (const auto& [key, container] : pipelineCache->containers)
-            entries.push_back({key, container});
+        for (const auto& [key, entry] : pipelineCache->entries)
+            entries.push_back({key, stored_form(entry)});
     }
     const std::vector<uint8_t> payload = to_archive(entries);
     std::string data = cache_header(device);
@@ -78,7 +91,7 @@ VkResult MergePipelineCaches(VkDevice, VkPipelineCache dstCache, uint32_t srcCac
                              const VkPipelineCache* pSrcCaches) {
     for (VkPipelineCache source : std::span(pSrcCaches, srcCacheCount)) {
         const std::scoped_lock lock(dstCache->mutex, source->mutex);
-        dstCache->containers.insert(source->containers.begin(), source->containers.end());
+        dstCache->entries.insert(source->entries.begin(), source->entries.end());
     }
     return VK_SUCCESS;
 }
