@@ -96,7 +96,7 @@ std::vector<ChannelCopy> place_captured_outputs(nir::Shader& shader, ChannelMap 
     std::ranges::stable_sort(wanted, {}, &FeedbackOutput::stream);
 
     std::vector<ChannelCopy> copies;
-    uint32_t next = 4 * first_free_location(interface.outputs), stream = 0;
+    uint32_t next = 4 * locations_spanned(interface.outputs), stream = 0;
     for (const FeedbackOutput& output : wanted) {
         // A location belongs to one stream.
         if (std::exchange(stream, output.stream) != output.stream)

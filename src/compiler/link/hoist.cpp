@@ -176,7 +176,7 @@ void hoist_to_vertex_stage(nir::Shader& vertex, nir::Shader& fragment, bool shar
     Hoisting hoisting(fragment, shares_uniforms);
     const std::vector<std::vector<Value>> roots = hoisting.choose_rows();
     const uint32_t first_location =
-        std::max(first_free_location(vertex.interface.outputs), first_free_location(fragment.interface.inputs));
+        std::max(locations_spanned(vertex.interface.outputs), locations_spanned(fragment.interface.inputs));
     if (roots.empty() || first_location + roots.size() > location::first_builtin)
         return;
     std::vector<Varying> rows;

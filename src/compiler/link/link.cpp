@@ -82,15 +82,4 @@ void note_fragment_behaviour(nir::Shader& shader) {
     }
 }
 
-nir::Shader cut_to_position(const nir::Shader& shader, const nir::Tuning& tuning) {
-    nir::Shader cut = shader;
-    const ChannelSet captured = find_captured_channels(shader.interface);
-    rewrite_outputs(cut, [&](nir::Builder&, ChannelValues& values) {
-        for (uint32_t channel = 0; channel < first_builtin_channel; ++channel)
-            values[channel] = captured[channel] ? values[channel] : nir::Value();
-    });
-    nir::reoptimize(cut, tuning);
-    return cut;
-}
-
 } // namespace tepui::link

@@ -30,8 +30,4 @@ void link(std::span<nir::Shader> stages, std::span<const nir::Tuning> tunings);
 // left alone.
 void note_fragment_behaviour(nir::Shader& shader);
 
-// The last stage before the rasteriser without its varyings, for a binning pass. Its inputs keep their locations, and
-// what transform feedback captures stays.
-nir::Shader cut_to_position(const nir::Shader& shader, const nir::Tuning& tuning);
-
 } // namespace tepui::link

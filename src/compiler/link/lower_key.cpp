@@ -62,7 +62,7 @@ ChannelSet find_defined_outputs(const nir::Shader& shader) {
 void lower_color_inputs(nir::Shader& shader, bool two_sided) {
     std::vector<Varying>& rows = shader.interface.inputs;
     std::array<uint32_t, location::count> back_location{};
-    uint32_t free_location = first_free_location(rows);
+    uint32_t free_location = locations_spanned(rows);
     const size_t declared = rows.size();
     for (size_t i = 0; i < declared; ++i) {
         if (rows[i].name != "gl_Color" && rows[i].name != "gl_SecondaryColor")

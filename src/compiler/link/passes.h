@@ -32,10 +32,6 @@ inline uint32_t locations_reached(const nir::Instr& access) {
     return may_index ? std::max(access.rows(), 1U) : 1;
 }
 
-inline uint32_t first_free_location(const std::vector<Varying>& rows) {
-    return locations_spanned(rows);
-}
-
 // channels.cpp
 const nir::OpSet& input_loads();
 bool has_any_channel(const Varying& row, const ChannelSet& channels);

@@ -49,7 +49,6 @@ TEST(Link, DropsDeadConstantAndDuplicateVaryingsAndPacksTheRest) {
     EXPECT_EQ(layout(stages[1].interface.inputs), "half_known@0.0+2 three@0.2+1 level@1.0+1");
     EXPECT_EQ(layout(stages[0].interface.outputs), "gl_Position@128.0+4 " + layout(stages[1].interface.inputs));
     EXPECT_EQ(layout(stages[0].interface.inputs), "p@0.0+4 q@1.0+4");
-    EXPECT_EQ(count(link::cut_to_position(stages[0], {}), nir::Op::load_input), 1U);
 }
 
 TEST(Link, AVectorTargetKeepsVectorsWhole) {

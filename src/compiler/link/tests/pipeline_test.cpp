@@ -152,9 +152,6 @@ TEST(LinkFeedback, KeepsWhatIsCapturedAndSharesWhatIsRead) {
     EXPECT_NE(all.find("both:0+8=0.0x2"), std::string::npos) << all;
     EXPECT_NE(all.find("B[1].f:2+0=2.3x1 B[1].d:2+8=3.0x4 B[1].d:2+24=4.0x2"), std::string::npos) << all;
     EXPECT_EQ(stages[0].interface.feedback.strides, (std::array<uint32_t, 4>{16, 64, 64, 0}));
-    const std::string binned = places_of(link::cut_to_position(stages[0], {}).interface.outputs);
-    EXPECT_NE(binned.find("both"), std::string::npos);
-    EXPECT_EQ(binned.find("shown"), std::string::npos);
 }
 
 TEST(LinkFeedback, CapturesByNameAndByStream) {

@@ -50,7 +50,7 @@ std::map<uint32_t, InputLocation> survey_inputs(const nir::Shader& fragment) {
 }
 
 uint32_t unused_location(const nir::Shader& vertex) {
-    const uint32_t place = link::first_free_location(vertex.interface.outputs);
+    const uint32_t place = link::locations_spanned(vertex.interface.outputs);
     if (place == location::first_builtin)
         fail(ErrorKind::Limit, "the varyings take more than {} locations", place);
     return place;
