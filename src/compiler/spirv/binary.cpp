@@ -4,6 +4,7 @@
 
 #include "compiler/spirv/names.h"
 #include "compiler/spirv/read.h"
+#include "util/pool_vector.h"
 #include "util/text.h"
 
 namespace tepui::spirv {
@@ -29,19 +30,18 @@ std::vector<uint32_t> words_from_bytes(std::span<const uint8_t> bytes, const std
 }
 
 Binary::Binary(const Module& module) : module_(module), words_(module.words), next_(header_size) {
-    const Place file{module.path};
     if (words_.empty() || words_[0] != SpvMagicNumber)
-        fail_at(file, ErrorKind::InvalidInput, "not SPIR-V: the magic number is missing");
+        fail_at({module.path}, ErrorKind::InvalidInput, "not SPIR-V: the magic number is missing");
     if (words_.size() < header_size)
-        fail_at(file, ErrorKind::InvalidInput, "truncated SPIR-V: the header is incomplete");
+        fail_at({module.path}, ErrorKind::InvalidInput, "truncated SPIR-V: the header is incomplete");
     if (words_[1] >> 16 != 1 || (words_[1] >> 8 & 0xff) > 6)
-        fail_at(file, ErrorKind::Unsupported, "SPIR-V {}.{} is not supported, only 1.0 to 1.6", words_[1] >> 16,
-                words_[1] >> 8 & 0xff);
+        fail_at({module.path}, ErrorKind::Unsupported, "SPIR-V {}.{} is not supported, only 1.0 to 1.6",
+                words_[1] >> 16, words_[1] >> 8 & 0xff);
     if (words_.size() > max_module_words)
-        fail_at(file, ErrorKind::Limit, "the module has {} words, and the limit is {}", words_.size(),
+        fail_at({module.path}, ErrorKind::Limit, "the module has {} words, and the limit is {}", words_.size(),
                 max_module_words);
     if (id_bound() > max_id_bound)
-        fail_at(file, ErrorKind::Limit, "the id bound is {}, and the limit is {}", id_bound(), max_id_bound);
+        fail_at({module.path}, ErrorKind::Limit, "the id bound is {}, and the limit is {}", id_bound(), max_id_bound);
 }
 
 std::string_view Binary::string(uint32_t index) const {
@@ -54,7 +54,6 @@ std::string_view Binary::string(uint32_t index) const {
 }
 
 Stage Binary::stage_of_model(uint32_t model) const {
-    const std::string name = name_of(NameKind::ExecutionModel, model);
     switch (model) {
     case SpvExecutionModelVertex: return Stage::Vertex;
     case SpvExecutionModelGeometry: return Stage::Geometry;
@@ -69,14 +68,14 @@ Stage Binary::stage_of_model(uint32_t model) const {
     default:
         if (model >= SpvExecutionModelRayGenerationKHR && model <= SpvExecutionModelCallableKHR)
             unsupported("ray-tracing shaders are not supported");
-        unsupported("execution model {} is not supported", name);
+        unsupported("execution model {} is not supported", name_of(NameKind::ExecutionModel, model));
     }
 }
 
 EntryPoint Binary::find_entry_point() {
     const std::string_view wanted = module_.entry.empty() ? std::string_view("main") : module_.entry;
+    PoolVector<std::string_view> names;
     uint32_t chosen = 0, last = 0;
-    std::vector<std::string> names;
     next_ = header_size;
     while (advance() && (opcode() < SpvOpTypeVoid || opcode() > SpvOpTypeForwardPointer)) {
         if (opcode() != SpvOpEntryPoint)
@@ -91,7 +90,7 @@ EntryPoint Binary::find_entry_point() {
         fail_at({module_.path}, ErrorKind::InvalidInput, "invalid SPIR-V: the module has no entry point");
     if (chosen == 0)
         fail_at({module_.path}, ErrorKind::InvalidInput, "the module has no entry point '{}'; it has: {}", wanted,
-                join(names, ", "));
+                join(std::vector<std::string>(names.begin(), names.end()), ", "));
     seek(chosen);
     const size_t first_id = 4 + string(3).size() / 4;
     const EntryPoint entry{word(2), stage_of_model(word(1)), {current_ + first_id, count_ - first_id}};

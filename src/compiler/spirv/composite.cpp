@@ -60,7 +60,7 @@ void Reader::read_construct(bool replicates) {
 }
 
 // Where the literal indices from `first_operand` on lead. The component is `none` unless they enter a vector.
-Reader::Position Reader::find_position(TypeRow root, uint32_t first_operand) {
+Position Reader::find_position(TypeRow root, uint32_t first_operand) {
     Position position{root, 0, none};
     for (uint32_t operand = first_operand; operand < count_; ++operand) {
         const Type& type = types_[position.type];

@@ -3,6 +3,7 @@
 #include "compiler/nir/form/evaluate.h"
 #include "compiler/spirv/newer_enums.h"
 #include "compiler/spirv/reader.h"
+#include "compiler/spirv/walks.h"
 #include "util/bits.h"
 #include "util/text.h"
 
@@ -52,7 +53,7 @@ bool Reader::read_constant() {
     case SpvOpConstantComposite:
     case SpvOpSpecConstantComposite: {
         // One instruction holds at most 65,532 constituents. Any more are in those that follow.
-        std::vector<uint32_t> whole(current_, current_ + count_);
+        PoolVector<uint32_t> whole(current_, current_ + count_);
         while (next_ < words_.size() && continues_constant(words_[next_] & SpvOpCodeMask) && advance())
             whole.insert(whole.end(), current_ + 1, current_ + count_);
         current_ = whole.data();

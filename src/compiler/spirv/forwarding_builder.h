@@ -73,13 +73,13 @@ private:
     void open_region(bool is_loop);
     void close_region();
 
-    std::vector<Tracked> variables_;
-    std::vector<Element> elements_;
-    std::vector<Pending> pending_;
+    PoolVector<Tracked> variables_;
+    PoolVector<Element> elements_;
+    PoolVector<Pending> pending_;
     std::vector<LargeArray> large_arrays_;
     std::vector<ArrayCopy> copies_;
-    std::vector<Region> regions_{1};
-    std::vector<uint8_t> is_open_{1};
+    PoolVector<Region> regions_{Region{}};
+    PoolVector<uint8_t> is_open_{1};
     uint32_t time_ = 0;
 };
 

@@ -4,6 +4,7 @@
 // early, its body is wrapped in a nir block that each return leaves, and the result goes through a variable. A phi also
 // becomes a variable, to which each incoming edge stores. The optimiser turns both back into values.
 #include "compiler/spirv/reader.h"
+#include "compiler/spirv/walks.h"
 
 #include <utility>
 

@@ -90,7 +90,7 @@ void Reader::read_sampled_image() {
     set_handle(handle);
 }
 
-Reader::ImageOperands Reader::read_image_operands(uint32_t operand, const Resource& image) {
+ImageOperands Reader::read_image_operands(uint32_t operand, const Resource& image) {
     ImageOperands operands;
     const uint32_t mask = operand < count_ ? word(operand++) : 0;
     if ((mask & SpvImageOperandsBiasMask) != 0)

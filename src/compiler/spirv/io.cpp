@@ -7,6 +7,7 @@
 // The tessellation stages keep their varyings in memory, and so can index them. Elsewhere a dynamic index selects among
 // accesses to every element that it could mean.
 #include "compiler/spirv/reader.h"
+#include "compiler/spirv/walks.h"
 
 namespace tepui::spirv {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "compiler/spirv/names.h"
 #include "compiler/spirv/reader.h"
+#include "compiler/spirv/walks.h"
 
 namespace tepui::spirv {
 namespace {

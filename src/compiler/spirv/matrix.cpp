@@ -62,7 +62,7 @@ void Reader::read_matrix_times_vector() {
     set_number(matrix_times_vector(matrix, vector));
 }
 
-Reader::Matrix Reader::matrix_at(uint32_t operand) {
+Matrix Reader::matrix_at(uint32_t operand) {
     if (type_of(operand).kind != TypeKind::Matrix)
         wrong_id(operand, "a matrix");
     Matrix matrix;
@@ -79,7 +79,7 @@ void Reader::set_matrix(const Matrix& matrix) {
     set_result(Values(matrix.column.data(), matrix.columns));
 }
 
-Reader::Matrix Reader::transpose(const Matrix& matrix) {
+Matrix Reader::transpose(const Matrix& matrix) {
     Matrix result;
     for (; result.columns < matrix.rows(); ++result.columns) {
         Columns row;
@@ -125,7 +125,7 @@ Value Reader::determinant(const Matrix& matrix) {
     return minor(matrix, all, all);
 }
 
-Reader::Matrix Reader::inverse(const Matrix& matrix) {
+Matrix Reader::inverse(const Matrix& matrix) {
     const Value scale = b.frcp(determinant(matrix));
     const auto all = unsigned(low_mask(matrix.columns));
     Matrix result = matrix;

@@ -4,6 +4,7 @@
 // pointer's space then picks the opcode. A boolean is a 32-bit word in memory, and a column of a row-major matrix is
 // accessed a component at a time.
 #include "compiler/spirv/reader.h"
+#include "compiler/spirv/walks.h"
 
 namespace tepui::spirv {
 namespace {
@@ -49,6 +50,8 @@ void Reader::read_load() {
 }
 
 void Reader::read_store() {
+    if (shared_table(1) != nullptr)
+        return;
     Pointer pointer = pointer_at(1);
     if (count_ > 3 && (word(3) & coherent_access) != 0)
         pointer.qualifiers |= qualifier::coherent;

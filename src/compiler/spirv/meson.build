@@ -12,6 +12,7 @@ spirv_sources = files(
   'built_ins.cpp',
   'capabilities.cpp',
   'composite.cpp',
+  'constant_tables.cpp',
   'constants.cpp',
   'control_flow.cpp',
   'debug_info.cpp',

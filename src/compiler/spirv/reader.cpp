@@ -18,6 +18,9 @@ nir::Shader read(const Module& module, const nir::Tuning& tuning, bool simplify,
         shader.source_files = shader.log->trace->files;
     shader.form.simplify = simplify;
     shader.form.scalar = tuning.scalar;
+    const size_t expected_size = std::min<size_t>(64 + module.words.size() / 8, 1 << 15);
+    shader.instrs.reserve(expected_size);
+    shader.source_pool.reserve(2 * expected_size);
     try {
         Reader(module, shader, tuning).run();
     } catch (const Error& error) {
@@ -34,8 +37,6 @@ Reader::Reader(const Module& module, nir::Shader& shader, const nir::Tuning& tun
     types_.reserve(64);
     decorations_.reserve(64);
     pointers_.reserve(std::min<size_t>(words_.size() / 16, 4096));
-    shader.instrs.reserve(std::min<size_t>(words_.size() / 2, 1 << 16));
-    shader.source_pool.reserve(std::min<size_t>(words_.size(), 1 << 16));
 }
 
 void Reader::run() {
@@ -57,6 +58,7 @@ void Reader::run() {
     index_functions();
     require(entry_.function < ids_.size() && ids_[entry_.function].kind == IdKind::Function,
             "the entry point's function is missing");
+    share_constant_tables();
     enter_function(ids_[entry_.function].data, 0);
     read_body();
     if (entry_.stage != Stage::Geometry)

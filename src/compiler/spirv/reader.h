@@ -8,7 +8,7 @@
 // The work is linear in the inlined size, and spend() bounds that, since a few nested calls can make it exponential.
 //
 // Each section of the class is implemented in the file of its name. A `bool read_x()` reads the current instruction if
-// it belongs to that group, and otherwise returns false.
+// it belongs to that group, and otherwise returns false. The templates are in walks.h.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +25,6 @@
 namespace tepui::spirv {
 
 using nir::Values;
-using Columns = std::array<Value, 4>;
 
 class Reader final : Binary {
 public:
@@ -141,6 +140,12 @@ private:
     uint64_t specialize(const Type& type, uint64_t default_bits);
     void read_spec_constant_op();
     void read_null_or_undef(bool null);
+
+    // constant_tables.cpp
+    PoolVector<uint32_t> find_large_variables();
+    PoolVector<uint32_t> find_only_values();
+    void share_constant_tables();
+    const Pointer* shared_table(uint32_t operand) const;
 
     // pointers.cpp
     const Pointer& pointer_at(uint32_t operand);
@@ -277,10 +282,6 @@ private:
     void read_shuffle();
     void read_select();
     void read_copy();
-    struct Position {
-        TypeRow type;
-        uint32_t part, component;
-    };
     Position find_position(TypeRow type, uint32_t first_operand);
 
     // alu.cpp
@@ -317,15 +318,6 @@ private:
 
     // matrix.cpp
     bool read_matrix();
-    struct Matrix {
-        Columns column;
-        unsigned columns = 0;
-        unsigned rows() const { return column[0].components(); }
-    };
-    struct Product {
-        Matrix left, right;
-        uint32_t left_product = 0;
-    };
     void read_matrix_product();
     void read_matrix_times_vector();
     Matrix matrix_at(uint32_t operand);
@@ -349,11 +341,6 @@ private:
 
     // image.cpp
     bool read_image();
-    struct ImageOperands {
-        Value bias, lod, ddx, ddy, offset, sample, min_lod;
-        std::array<Value, 4> gather_offsets;
-        uint16_t qualifiers = 0;
-    };
     void read_sampled_image();
     void read_texel_pointer();
     Value add_texel_offset(Value coordinate, Value offset);
@@ -449,47 +436,40 @@ private:
     uint32_t first_aliasing_write_ = none; // where the first write to a buffer or image that is not `restrict` is built
     uint32_t workgroup_size_mode_ = 0; // the word offset of a LocalSizeId
     Value workgroup_size_;
-    std::vector<uint32_t> fast_math_modes_; // the word offsets of each FPFastMathDefault
+    PoolVector<uint32_t> fast_math_modes_; // the word offsets of each FPFastMathDefault
     DerivativeGroup derivative_group_ = DerivativeGroup::None;
 
-    std::vector<Id> ids_;
-    std::vector<uint8_t> mentions_; // for each id; empty until mentions_of() needs it
-    std::vector<Decoration> decorations_{1};
-    std::vector<Type> types_{1};
-    std::vector<Member> members_;
-    std::vector<Value> parts_; // of all composite values, end to end
-    std::vector<Value> scratch_; // the parts of the value that is being put together
-    std::vector<Pointer> pointers_;
-    std::vector<PointedBuffer> pointed_buffers_;
+    PoolVector<Id> ids_;
+    PoolVector<uint8_t> mentions_; // for each id; empty until mentions_of() needs it
+    PoolVector<Decoration> decorations_{Decoration{}};
+    PoolVector<Type> types_{Type{}};
+    PoolVector<Member> members_;
+    PoolVector<Value> parts_; // of all composite values, end to end
+    PoolVector<Value> scratch_; // the parts of the value that is being put together
+    PoolVector<Pointer> pointers_;
+    PoolVector<uint32_t> shared_tables_; // for each variable's id, a row of pointers_ plus one; usually empty
+    PoolVector<PointedBuffer> pointed_buffers_;
     bool has_open_buffer_choices_ = false;
-    std::vector<Product> products_{1}; // a matrix that is a product has its row as the index of Id::value
-    std::vector<Handle> handles_{1};
-    std::vector<Handle> handle_slots_;
-    std::vector<uint32_t> initialized_uniforms_;
-    std::vector<uint32_t> zeroed_shared_variables_;
-    struct PathStep {
-        Pointer pointer;
-        uint32_t index;
-    };
-    std::vector<PathStep> path_;
+    PoolVector<Product> products_{Product{}}; // a matrix that is a product has its row as the index of Id::value
+    PoolVector<Handle> handles_{Handle{}};
+    PoolVector<Handle> handle_slots_;
+    PoolVector<uint32_t> initialized_uniforms_;
+    PoolVector<uint32_t> zeroed_shared_variables_;
+    PoolVector<PathStep> path_;
 
-    struct InputSlot {
-        uint32_t first_part = 0, length = 0;
-        bool is_output = false; // of a control shader
-    };
-    std::vector<InputSlot> input_slots_;
-    std::vector<IoPart> inputs_;
-    std::vector<IoPart> outputs_;
+    PoolVector<InputSlot> input_slots_;
+    PoolVector<IoPart> inputs_;
+    PoolVector<IoPart> outputs_;
     std::vector<std::optional<SourceLine>> stored_; // for each output variable, the line of its last store
     uint32_t first_output_variable_ = 0;
     bool captures_ = false; // the entry point has the Xfb mode
     uint32_t vector_shadow_id_ = 0; // the last comparison that follows a depth mode, and its vector
     Value vector_shadow_;
 
-    std::vector<Function> functions_;
-    std::vector<Block> blocks_;
-    std::vector<Construct> constructs_;
-    std::vector<SwitchCase> cases_;
+    PoolVector<Function> functions_;
+    PoolVector<Block> blocks_;
+    PoolVector<Construct> constructs_;
+    PoolVector<SwitchCase> cases_;
     BlockRow block_;
     ConstructRow call_; // the innermost call's construct
     uint32_t instances_ = 0;
@@ -498,45 +478,5 @@ private:
     uint32_t next_phi_variable_ = none;
     bool path_ended_ = false;
 };
-
-template <typename Visit>
-void Reader::walk(const Pointer& root, Visit visit) {
-    path_.clear();
-    for (Pointer pointer = root;;) {
-        spend(1);
-        if (visit(pointer) && types_[pointer.type].is_composite())
-            path_.push_back({pointer, none});
-        while (!path_.empty() && ++path_.back().index == types_[path_.back().pointer.type].length)
-            path_.pop_back();
-        if (path_.empty())
-            return;
-        pointer = path_.back().pointer;
-        step_into(pointer, path_.back().index);
-    }
-}
-
-template <typename Visit>
-void Reader::for_each_part(const Pointer& root, Visit visit) {
-    require_sized(types_[root.type]);
-    walk(root, [&](const Pointer& pointer) {
-        if (!types_[pointer.type].is_composite())
-            visit(pointer);
-        return true;
-    });
-}
-
-template <typename Visit>
-void Reader::for_each_successor(const Block& block, Visit visit) {
-    seek(block.terminator);
-    if (opcode() == SpvOpBranch) {
-        visit(1);
-    } else if (opcode() == SpvOpBranchConditional) {
-        visit(2);
-        visit(3);
-    } else if (opcode() == SpvOpSwitch) {
-        for (uint32_t operand = 2, step = 1 + switch_literal_words(); operand < count_; operand += step)
-            visit(operand);
-    }
-}
 
 } // namespace tepui::spirv

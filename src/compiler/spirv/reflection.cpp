@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/spirv/reader.h"
+#include "compiler/spirv/walks.h"
 
 namespace tepui::spirv {
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "compiler/spirv/reader.h"
+#include "compiler/spirv/walks.h"
 #include "util/bits.h"
 
 namespace tepui::spirv {
@@ -44,7 +45,7 @@ void Reader::read_switch() {
 BlockRow Reader::find_fall(BlockRow first_block) {
     BlockRow found = no_block;
     blocks_[first_block].searched_in = ++searches_;
-    for (std::vector<BlockRow> pending{first_block}; !pending.empty();) {
+    for (PoolVector<BlockRow> pending{first_block}; !pending.empty();) {
         const BlockRow block = pending.back();
         pending.pop_back();
         for_each_successor(blocks_[block], [&](uint32_t operand) {

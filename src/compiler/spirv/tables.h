@@ -237,6 +237,42 @@ struct IoAccess {
     uint32_t rows = 0;
 };
 
+using Columns = std::array<Value, 4>;
+
+struct Matrix {
+    Columns column;
+    unsigned columns = 0;
+    unsigned rows() const { return column[0].components(); }
+};
+
+struct Product {
+    Matrix left, right;
+    uint32_t left_product = 0;
+};
+
+// A part of a composite value, and a component of that.
+struct Position {
+    TypeRow type;
+    uint32_t part, component;
+};
+
+struct ImageOperands {
+    Value bias, lod, ddx, ddy, offset, sample, min_lod;
+    std::array<Value, 4> gather_offsets;
+    uint16_t qualifiers = 0;
+};
+
+// A composite that Reader::walk() is inside, and its place there.
+struct PathStep {
+    Pointer pointer;
+    uint32_t index;
+};
+
+struct InputSlot {
+    uint32_t first_part = 0, length = 0;
+    bool is_output = false; // of a control shader
+};
+
 struct Block {
     // What a branch to the block means while `construct` is open.
     enum class Role : uint8_t { None, Merge, Continue, Case };

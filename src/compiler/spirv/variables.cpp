@@ -2,6 +2,7 @@
 // unused ones cost neither space nor a binding.
 #include "compiler/spirv/names.h"
 #include "compiler/spirv/reader.h"
+#include "compiler/spirv/walks.h"
 #include "util/bits.h"
 
 namespace tepui::spirv {
@@ -36,6 +37,10 @@ void Reader::read_variable() {
         if (count_ > 4 && word(3) == SpvStorageClassUniformConstant)
             initialized_uniforms_.push_back(word(2));
         return;
+    }
+    if (const Pointer* table = shared_table(2)) {
+        require(table->type == type, "a variable is given a value of another type");
+        return set_pointer(2, pointer_type, Pointer(*table));
     }
     const Pointer pointer = add_private_variable(type, add_name(id_at(2)));
     if (count_ > 4)

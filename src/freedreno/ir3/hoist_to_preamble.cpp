@@ -48,7 +48,7 @@ public:
         }
         // Going backwards, a value is stored at the last point before per-lane code reads it. A value that cannot be
         // stored stays, and so needs its sources.
-        const std::vector<uint8_t> live = nir::find_live(shader);
+        const PoolVector<uint8_t> live = nir::find_live(shader);
         for (nir::InstrId index = shader.end_id() - 1; index != 0; --index) {
             if (live[index] == 0)
                 continue;

@@ -165,7 +165,7 @@ void check_waves_agree(const Context& context) {
         return std::optional(instr.components == 0 ? Value{} : b.load_global(1, 32, b.constant(0, 64)));
     });
     nir::optimize(copy, context.tuning);
-    const std::vector<uint8_t> live = nir::find_live(copy);
+    const PoolVector<uint8_t> live = nir::find_live(copy);
     for (const nir::InstrId index : copy.ids())
         if (const nir::Instr& instr = copy[index]; live[index] != 0 && instr.has(nir::trait::reads) &&
                                                    touches_buffer_or_image(instr) &&

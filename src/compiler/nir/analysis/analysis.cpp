@@ -13,8 +13,7 @@ Uses find_uses(const Code& code) {
         for (const Value source : code.sources(code[index])) {
             ++uses.count[source.index()];
             uses.last[source.index()] = index;
-            for (unsigned i = 0; i < source.components(); ++i)
-                uses.components[source.index()] |= 1U << source.swizzle(i);
+            uses.components[source.index()] |= source.component_mask();
         }
     }
     return uses;
@@ -37,8 +36,8 @@ std::vector<uint32_t> estimate_pressure(const Code& code) {
     // A value lives from its definition to its last use. If that use is in a loop and the definition is not, it lives
     // to the end of the outermost such loop, since the next iteration needs it again. Live ranges are taken as
     // intervals of the program order, so a value that only the else-branch reads counts as live in the then-branch too.
-    std::vector<InstrId> dies_at(code.size());
-    std::vector<InstrId> loops;
+    PoolVector<InstrId> dies_at(code.size());
+    PoolVector<InstrId> loops;
     for (const InstrId index : code.ids()) {
         const Instr& instr = code[index];
         for (const Value source : code.sources(instr)) {

@@ -7,7 +7,7 @@
 namespace tepui::nir {
 
 // Not zero for what a side effect depends on, control flow included.
-std::vector<uint8_t> find_live(const Code& code);
+PoolVector<uint8_t> find_live(const Code& code);
 
 struct Uses {
     std::vector<uint32_t> count; // sources that name the instruction

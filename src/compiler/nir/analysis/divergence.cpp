@@ -97,11 +97,11 @@ private:
     }
 
     const Code& code_;
-    std::vector<uint32_t> first_edge_;
+    PoolVector<uint32_t> first_edge_;
     std::vector<uint8_t> divergent_;
-    std::vector<Edge> edges_;
-    std::vector<uint32_t> pending_;
-    std::vector<InstrId> open_; // the ifs and loops around the current instruction
+    PoolVector<Edge> edges_;
+    PoolVector<uint32_t> pending_;
+    PoolVector<InstrId> open_; // the ifs and loops around the current instruction
 };
 
 } // namespace

@@ -42,7 +42,7 @@ private:
 
     const Shader& shader_;
     std::vector<KnownBits> known_;
-    std::vector<uint8_t> hides_constant_;
+    PoolVector<uint8_t> hides_constant_;
 };
 
 } // namespace tepui::nir

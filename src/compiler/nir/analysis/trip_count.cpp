@@ -121,7 +121,7 @@ private:
     const Code& code_;
     InstrId loop_;
     const OuterConstant& outer_;
-    std::vector<Node> nodes_;
+    PoolVector<Node> nodes_;
 };
 
 // Finds the loops whose unrolling would make every index of an array constant, so that the array can live in registers.
@@ -239,7 +239,7 @@ std::optional<TripCount> find_trip_count(const Code& code, InstrId loop, uint32_
         return TripCount{0, no_instr, false};
 
     constexpr size_t max_exits = 8;
-    std::vector<TripCount> exits;
+    PoolVector<TripCount> exits;
     ExitSlice slice(code, loop, outer);
     for (InstrId index = loop + 1; index < end && exits.size() < max_exits; ++index) {
         if (is_exit_if(code, index)) {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/nir/form/builder_inline.h"
 #include "compiler/nir/form/evaluate.h"
 #include "compiler/nir/optimization/rules.h"
 #include "util/bits.h"
@@ -65,7 +66,7 @@ Value Builder::constant(uint64_t bits, unsigned bit_size) {
     bits &= low_mask(bit_size);
     instr.imm[0] = uint32_t(bits);
     instr.imm[1] = uint32_t(bits >> 32);
-    return add_numbered(instr, {}, no_instr);
+    return find_or_append(instr, {}, no_instr);
 }
 
 Value Builder::float_constant(double value, unsigned bit_size) {
@@ -96,19 +97,17 @@ Value Builder::vec(Values parts) {
     return swizzle;
 }
 
-// Replaces a swizzle of a vec by just the parts that it reads, so that the other parts can become dead.
-Value Builder::resolve(Value value) {
-    const Instr& instr = shader_.def(value);
-    if (instr.op != Op::vec || value == Value(value.index(), instr.components))
+Value Builder::resolve_vec(Value value) {
+    if (value == shader_.result(value.index()))
         return value;
     return value.components() == 1 ? shader_.scalar(value) : vec({value});
 }
 
 Value Builder::build_alu(Op op, AluSources sources, unsigned result_bits) {
     const OpInfo& op_info = info(op);
-    unsigned components = 1;
-    for (unsigned i = 0; i < op_info.source_count; ++i)
-        components = std::max(components, sources[i].components());
+    // Unused sources are absent, and so count as scalars.
+    const unsigned components = std::max(std::max(sources[0].components(), sources[1].components()),
+                                         std::max(sources[2].components(), sources[3].components()));
     if (!op_info.converts) {
         const unsigned fixed = op_info.result_type.bit_size;
         result_bits = fixed != 0 ? fixed : operand_bits(op_info, [&](unsigned i) { return bit_size(sources[i]); });
@@ -125,8 +124,10 @@ Value Builder::build_alu(Op op, AluSources sources, unsigned result_bits) {
 
     unsigned constants = 0;
     for (unsigned i = 0; i < op_info.source_count; ++i) {
-        sources[i] = resolve(sources[i]);
-        constants |= is_all_constant(shader_, sources[i]) ? 1U << i : 0;
+        const Op made_by = shader_.def(sources[i]).op;
+        if (made_by == Op::vec)
+            sources[i] = resolve_vec(sources[i]);
+        constants |= unsigned(made_by == Op::vec ? is_all_constant(shader_, sources[i]) : made_by == Op::constant) << i;
     }
     if (shader_.form.simplify &&
         !(shader_.form.strict_floats && follows_float_mode(op, bit_size(sources[0]), result_bits))) {
@@ -247,11 +248,9 @@ Value Builder::intrinsic(Op op, unsigned components, unsigned bit_size, std::ini
 }
 
 Value Builder::copy(const Instr& model, Values sources) {
-    std::array<Value, tex_source::count> resolved;
-    TEPUI_CHECK(sources.size() <= resolved.size());
     if (model.has(trait::alu) || model.op == Op::fdot) {
-        AluSources operands;
-        std::copy_n(sources.begin(), std::min(sources.size(), operands.size()), operands.begin());
+        const auto operand = [&](size_t i) { return i < sources.size() ? sources[i] : Value(); };
+        const AluSources operands{operand(0), operand(1), operand(2), operand(3)};
         const uint8_t outer_flags = std::exchange(alu_flags, uint8_t(model.flags));
         const Value result =
             model.op == Op::fdot ? fdot(operands[0], operands[1]) : build_alu(model.op, operands, model.bit_size);
@@ -265,18 +264,18 @@ Value Builder::copy(const Instr& model, Values sources) {
     if (model.has(trait::discard) && shader_.form.simplify && shader_.constant(sources[0]) == 0U)
         return {};
 
-    const Instr instr = model; // `model` may lie in the array that resolve() adds to
-    std::copy(sources.begin(), sources.end(), resolved.begin());
-    for (size_t i = 0; i < sources.size(); ++i)
+    // `model` and `sources` may lie in the arrays that resolve() adds to.
+    const Instr instr = model;
+    TexSources resolved;
+    TEPUI_CHECK(sources.size() <= resolved.size());
+    bool has_vec = false;
+    for (size_t i = 0; i < sources.size(); ++i) {
+        resolved[i] = sources[i];
+        has_vec |= shader_.def(sources[i]).op == Op::vec;
+    }
+    for (size_t i = 0; has_vec && i < sources.size(); ++i)
         resolved[i] = resolve(resolved[i]);
     return add(instr, Values(resolved.data(), sources.size()));
-}
-
-Value Builder::copy_verbatim(const Instr& model, std::span<Value> sources) {
-    if (model.has(trait::commutative) && sources[0].bits() > sources[1].bits() &&
-        shader_.def(sources[1]).op != Op::constant)
-        std::swap(sources[0], sources[1]);
-    return add_numbered(model, sources, no_instr);
 }
 
 // An equal instruction can stand in for this one only if it comes after the one returned. A load must not reach back
@@ -300,15 +299,7 @@ Value Builder::add(const Instr& instr, Values sources) {
 }
 
 Value Builder::add_numbered(const Instr& instr, Values sources, InstrId oldest) {
-    ValueTable::Slot& slot = table_.find(shader_, instr, sources);
-    if (slot.index > oldest && table_.is_visible(slot)) {
-        Instr& earlier = shader_.instrs[slot.index];
-        // The instruction now serves both users, so it is exact if either is, and relaxed only if both are.
-        earlier.flags = (earlier.flags | (instr.flags & flag::exact)) & (instr.flags | ~flag::relaxed);
-    } else {
-        table_.fill(slot, append(instr, sources), !instr.is_constant_or_undef());
-    }
-    return Value(slot.index, instr.components);
+    return find_or_append(instr, sources, oldest);
 }
 
 void Builder::fail_to_grow() const {
@@ -317,19 +308,7 @@ void Builder::fail_to_grow() const {
 }
 
 InstrId Builder::append(const Instr& instr, Values sources) {
-    const InstrId index = shader_.end_id();
-    const size_t first_source = shader_.source_pool.size();
-    if (index >= max_instructions || first_source > 8 * size_t{max_instructions})
-        fail_to_grow();
-    shader_.ops.add(instr.op);
-    Instr& added = shader_.instrs.emplace_back(instr);
-    added.first_source = uint32_t(first_source);
-    added.source_count = uint32_t(sources.size());
-    added.line = line;
-    added.name = 0;
-    for (const Value source : sources)
-        shader_.source_pool.push_back(source);
-    return index;
+    return append_inline(instr, sources);
 }
 
 void Builder::note_effects(const Instr& instr, InstrId index) {

@@ -18,7 +18,8 @@ using TexSources = std::array<Value, tex_source::count>;
 
 class Builder {
 public:
-    // The shader's code must be empty; passes over existing code use a Rewriter.
+    // The shader's code must be empty; passes over existing code use a Rewriter. The room that is reserved in it is
+    // taken as an estimate of its size.
     explicit Builder(Shader& shader);
 
     Shader& shader() const { return shader_; }
@@ -72,8 +73,8 @@ public:
     // An instruction like `model`, which is no phi, marker or jump, with other sources.
     Value copy(const Instr& model, Values sources);
     // The same for a scalar ALU operation that no rule would change or expand. It skips the rules, but still reuses an
-    // equal value.
-    Value copy_verbatim(const Instr& model, std::span<Value> sources);
+    // equal value. Defined in builder_inline.h.
+    inline Value copy_verbatim(const Instr& model, std::span<Value> sources);
 
     // Control flow. The spans returned hold the phis, and last until the next of these calls.
     void begin_if(Value condition, Hint hint = Hint::None);
@@ -100,23 +101,36 @@ private:
     struct Construct {
         Op op = Op::nop; // if_, else_, loop or block
         InstrId marker; // 0 if the construct was folded away
-        uint32_t outer_region = 0; // the value table's region around it
         uint32_t outer_loop = 0; // innermost_loop_ around it
         bool entered = false; // reachable at its start
         bool exited = false; // some edge so far reaches its end
         std::optional<bool> condition; // if it is constant
-        std::vector<InstrId> jumps; // the edges to its end
-        std::vector<Value> values; // what each of them passes, in turn
-        std::vector<Value> shapes; // the last edge's values, as the caller gave them
+        uint32_t first_jump = 0; // where its own entries start in its HeldEdges
+        uint32_t first_value = 0;
+        uint32_t first_shape = 0;
+    };
+
+    // The edges to the ends of the open ifs, or of the open loops. Only the innermost of each gains edges, so these are
+    // stacks.
+    struct HeldEdges {
+        PoolVector<InstrId> jumps;
+        PoolVector<Value> values; // what each of them passes, in turn
+        PoolVector<Value> shapes; // a construct's last edge's values, as the caller gave them
     };
 
     Value build_alu(Op op, AluSources sources, unsigned result_bits);
     Value build_componentwise(Op op, const AluSources& sources, unsigned components, unsigned result_bits);
     Value fold(Op op, const AluSources& sources, unsigned components, unsigned result_bits);
-    Value resolve(Value value);
+    // Replaces a swizzle of a vec by just the parts that it reads, so that the other parts can become dead.
+    Value resolve(Value value) {
+        return shader_.def(value).op == Op::vec ? resolve_vec(value) : value;
+    }
+    Value resolve_vec(Value value);
     Value add(const Instr& instr, Values sources);
     Value add_numbered(const Instr& instr, Values sources, InstrId oldest);
+    inline Value find_or_append(const Instr& instr, Values sources, InstrId oldest);
     InstrId append(const Instr& instr, Values sources);
+    inline InstrId append_inline(const Instr& instr, Values sources);
     [[noreturn]] void fail_to_grow() const;
     InstrId oldest_reusable(const Instr& instr) const;
     void note_effects(const Instr& instr, InstrId index);
@@ -124,7 +138,9 @@ private:
     InstrId add_marker(Op op, Values sources, InstrId partner = no_instr);
     void set_sources(InstrId marker, Values sources);
     void open_construct(Op op);
-    void split_edge_values(Values values, std::vector<Value>& out);
+    void hold_values(HeldEdges& held, const Construct& construct, Values values);
+    Values join_held_edges(HeldEdges& held, const Construct& construct, InstrId marker);
+    void split_edge_values(Values values, PoolVector<Value>& out);
     Value common_value(Values edges, size_t position, size_t width, InstrId start) const;
     void join_edges(InstrId marker, InstrId start, Values edges, std::span<const InstrId> jumps);
     Value add_phi(InstrId marker, Value like);
@@ -137,10 +153,12 @@ private:
     InstrId block_start_; // the last marker or discard
     std::array<InstrId, memory_count> last_write_{}; // a load cannot reuse one from before this
 
-    std::vector<Construct> constructs_;
+    PoolVector<Construct> constructs_;
     uint32_t innermost_loop_ = 0; // its position in constructs_, plus one
-    std::vector<Value> phis_;
-    std::vector<Value> edge_values_;
+    HeldEdges if_edges_;
+    HeldEdges loop_edges_;
+    PoolVector<Value> phis_;
+    PoolVector<Value> edge_values_;
     std::vector<std::pair<Value, SourceLine>> stored_values_;
 };
 

@@ -23,14 +23,41 @@ void Builder::set_sources(InstrId marker, Values sources) {
 void Builder::open_construct(Op op) {
     Construct& construct = constructs_.emplace_back();
     construct.op = op;
-    construct.outer_region = table_.region();
     construct.outer_loop = innermost_loop_;
     construct.entered = reachable_;
+    const HeldEdges& held = op == Op::loop ? loop_edges_ : if_edges_;
+    construct.first_jump = uint32_t(held.jumps.size());
+    construct.first_value = uint32_t(held.values.size());
+    construct.first_shape = uint32_t(held.shapes.size());
+}
+
+void Builder::hold_values(HeldEdges& held, const Construct& construct, Values values) {
+    held.shapes.resize(construct.first_shape);
+    if (values.empty())
+        return;
+    held.shapes.insert(held.shapes.end(), values.begin(), values.end());
+    split_edge_values(Values(held.shapes).last(values.size()), held.values);
+}
+
+// Gives the values after a construct that ends at `marker`, or that was folded away, and forgets its edges.
+Values Builder::join_held_edges(HeldEdges& held, const Construct& construct, InstrId marker) {
+    const Values shapes = Values(held.shapes).subspan(construct.first_shape);
+    const auto jumps = std::span<const InstrId>(held.jumps).subspan(construct.first_jump);
+    if (jumps.empty() || shapes.empty()) {
+        phis_.assign(shapes.begin(), shapes.end());
+    } else {
+        join_edges(marker, construct.marker, Values(held.values).subspan(construct.first_value), jumps);
+        regroup(shapes);
+    }
+    held.jumps.resize(construct.first_jump);
+    held.values.resize(construct.first_value);
+    held.shapes.resize(construct.first_shape);
+    return phis_;
 }
 
 // Appends the values as the phis will receive them: one for each component if the shader is scalar, and two for each
 // 64-bit one once lower_int64() has listed phi as lowered.
-void Builder::split_edge_values(Values values, std::vector<Value>& out) {
+void Builder::split_edge_values(Values values, PoolVector<Value>& out) {
     for (const Value value : values) {
         if (!shader_.form.scalar)
             out.push_back(resolve(value));
@@ -118,7 +145,6 @@ void Builder::begin_if(Value condition, Hint hint) {
     }
     construct.marker = add_marker(Op::if_, {&condition, 1});
     shader_.instrs.back().imm[1] = uint32_t(hint);
-    table_.open_region();
 }
 
 void Builder::begin_else(Values then_values) {
@@ -126,17 +152,14 @@ void Builder::begin_else(Values then_values) {
     Construct& construct = constructs_.back();
     construct.op = Op::else_;
     construct.exited = reachable_;
-    if (reachable_) {
-        construct.shapes.assign(then_values.begin(), then_values.end());
-        split_edge_values(construct.shapes, construct.values);
-    }
+    if (reachable_)
+        hold_values(if_edges_, construct, then_values);
     if (construct.marker != 0) {
         const InstrId marker = add_marker(Op::else_, {});
         shader_.instrs[construct.marker].imm[0] = marker;
         if (reachable_)
-            construct.jumps.push_back(marker);
-        table_.close_region(construct.outer_region);
-        table_.open_region();
+            if_edges_.jumps.push_back(marker);
+        table_.close_region({construct.marker, marker});
     }
     reachable_ = construct.entered && construct.condition != true;
 }
@@ -146,34 +169,28 @@ Values Builder::end_if(Values else_values) {
     if (constructs_.back().op == Op::if_)
         begin_else();
     TEPUI_CHECK(constructs_.back().op == Op::else_);
-    Construct construct = std::move(constructs_.back());
+    const Construct construct = constructs_.back();
     constructs_.pop_back();
     if (reachable_ || !construct.exited) {
-        const size_t then_count = construct.values.size();
-        construct.shapes.assign(else_values.begin(), else_values.end());
-        split_edge_values(construct.shapes, construct.values);
-        TEPUI_CHECK(!construct.exited || construct.values.size() == 2 * then_count);
+        const size_t then_count = if_edges_.values.size() - construct.first_value;
+        hold_values(if_edges_, construct, else_values);
+        TEPUI_CHECK(!construct.exited || if_edges_.values.size() - construct.first_value == 2 * then_count);
     }
 
-    phis_ = construct.shapes;
-    if (construct.marker == 0) {
-        reachable_ = reachable_ || construct.exited;
-        return phis_;
+    InstrId marker;
+    if (construct.marker != 0) {
+        marker = add_marker(Op::endif, {}, construct.marker);
+        shader_.instrs[shader_[construct.marker].partner()].imm[0] = marker;
+        if (reachable_)
+            if_edges_.jumps.push_back(marker);
+        table_.close_region({construct.marker, marker});
     }
-    const InstrId marker = add_marker(Op::endif, {}, construct.marker);
-    shader_.instrs[shader_[construct.marker].partner()].imm[0] = marker;
-    if (reachable_)
-        construct.jumps.push_back(marker);
-    table_.close_region(construct.outer_region);
-    reachable_ = !construct.jumps.empty();
-    if (!reachable_)
-        return phis_;
-    join_edges(marker, construct.marker, construct.values, construct.jumps);
-    return regroup(construct.shapes);
+    reachable_ = reachable_ || construct.exited;
+    return join_held_edges(if_edges_, construct, marker);
 }
 
 Values Builder::begin_loop(Values initial, Hint hint) {
-    const std::vector<Value> shapes(initial.begin(), initial.end());
+    const PoolVector<Value> shapes(initial.begin(), initial.end());
     open_construct(Op::loop);
     innermost_loop_ = uint32_t(constructs_.size());
     phis_ = shapes;
@@ -188,7 +205,6 @@ Values Builder::begin_loop(Values initial, Hint hint) {
     // A write further down the loop comes before every read in the next iteration, so no load from before the loop may
     // be reused in it.
     last_write_.fill(marker);
-    table_.open_region();
     phis_.clear();
     for (const Value value : edge_values_)
         phis_.push_back(add_phi(marker, value));
@@ -200,9 +216,9 @@ void Builder::emit_break(Values exit_values) {
     if (!reachable_)
         return;
     Construct& loop = constructs_[innermost_loop_ - 1];
-    loop.shapes.assign(exit_values.begin(), exit_values.end());
-    split_edge_values(loop.shapes, loop.values);
-    loop.jumps.push_back(add_marker(Op::break_, {}, loop.marker));
+    loop.exited = true;
+    hold_values(loop_edges_, loop, exit_values);
+    loop_edges_.jumps.push_back(add_marker(Op::break_, {}, loop.marker));
     reachable_ = false;
 }
 
@@ -214,7 +230,7 @@ void Builder::break_if(Value condition, Values exit_values) {
 
 Values Builder::end_loop(Values next) {
     TEPUI_CHECK(!constructs_.empty() && constructs_.back().op == Op::loop);
-    const Construct loop = std::move(constructs_.back());
+    const Construct loop = constructs_.back();
     constructs_.pop_back();
     innermost_loop_ = loop.outer_loop;
     if (!loop.entered)
@@ -227,20 +243,15 @@ Values Builder::end_loop(Values next) {
     }
     const InstrId marker = add_marker(Op::endloop, edge_values_, loop.marker);
     shader_.instrs[loop.marker].imm[0] = marker;
-    table_.close_region(loop.outer_region);
-    reachable_ = !loop.jumps.empty();
-    if (!reachable_)
-        return {};
-    join_edges(marker, loop.marker, loop.values, loop.jumps);
-    return regroup(loop.shapes);
+    table_.close_region({loop.marker, marker});
+    reachable_ = loop.exited;
+    return join_held_edges(loop_edges_, loop, marker);
 }
 
 uint32_t Builder::begin_block() {
     open_construct(Op::block);
-    if (reachable_) {
+    if (reachable_)
         constructs_.back().marker = add_marker(Op::block, {});
-        table_.open_region();
-    }
     return uint32_t(constructs_.size() - 1);
 }
 
@@ -255,7 +266,7 @@ void Builder::leave(uint32_t label) {
 
 void Builder::end_block() {
     TEPUI_CHECK(!constructs_.empty() && constructs_.back().op == Op::block);
-    const Construct block = std::move(constructs_.back());
+    const Construct block = constructs_.back();
     constructs_.pop_back();
     if (!block.entered)
         return;
@@ -268,7 +279,7 @@ void Builder::end_block() {
     }
     const InstrId marker = add_marker(Op::endblock, {}, block.marker);
     shader_.instrs[block.marker].imm[0] = marker;
-    table_.close_region(block.outer_region);
+    table_.close_region({block.marker, marker});
     reachable_ = reachable_ || block.exited;
 }
 

@@ -70,6 +70,12 @@ public:
         for (size_t i = 0; i < words_.size(); ++i)
             words_[i] |= other.words_[i];
     }
+    OpSet complement() const {
+        OpSet others;
+        for (size_t i = 0; i < words_.size(); ++i)
+            others.words_[i] = ~words_[i];
+        return others;
+    }
     void remove(Op op) { words_[unsigned(op) / 64] &= ~bit_of(op); }
     bool has(Op op) const { return (words_[unsigned(op) / 64] & bit_of(op)) != 0; }
     bool has_any(const OpSet& other) const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/nir/analysis/analysis.h"
+#include "compiler/nir/form/builder_inline.h"
 #include "compiler/nir/passes.h"
 
 namespace tepui::nir {
@@ -19,25 +20,26 @@ Code take_code(Shader& shader) {
 
 class InstrLowering : public Rewriter {
 public:
-    InstrLowering(Shader& shader, const OpSet& ops, const LowerInstr& lower)
-        : Rewriter(shader), ops_(ops), lower_(lower) {}
+    InstrLowering(Shader& shader, const OpSet& ops, const LowerInstr& lower) : Rewriter(shader), lower_(lower) {
+        visit_only(ops);
+    }
 
 private:
     void visit(InstrId index, const Instr& instr) override {
-        std::optional<Value> replacement;
-        if (ops_.has(instr.op)) {
-            b.alu_flags = instr.flags & (flag::exact | flag::relaxed);
-            replacement = lower_(b, instr, translate_sources(instr));
-            b.alu_flags = 0;
-        }
+        b.alu_flags = instr.flags & (flag::exact | flag::relaxed);
+        const std::optional<Value> replacement = lower_(b, instr, translate_sources(instr));
+        b.alu_flags = 0;
         if (replacement)
             map(index, *replacement);
         else
             Rewriter::visit(index, instr);
     }
 
-    const OpSet& ops_;
     const LowerInstr& lower_;
+};
+
+struct PlainCopy : Rewriter {
+    explicit PlainCopy(Shader& shader) : Rewriter(shader) { visit_only({}); }
 };
 
 } // namespace
@@ -48,7 +50,7 @@ void lower_instructions(Shader& shader, const OpSet& ops, const LowerInstr& lowe
 }
 
 void simplify(Shader& shader) {
-    Rewriter(shader).run();
+    PlainCopy(shader).run();
 }
 
 void lower_alu(Shader& shader, const OpSet& ops) {
@@ -57,8 +59,7 @@ void lower_alu(Shader& shader, const OpSet& ops) {
         simplify(shader);
 }
 
-Rewriter::Rewriter(Shader& shader)
-    : old(take_code(shader)), b(shader), live_(find_live(old)), map_(old.size()), unchanged_levels_(old.size()) {}
+Rewriter::Rewriter(Shader& shader) : old(take_code(shader)), b(shader), live_(find_live(old)), map_(old.size()) {}
 
 void Rewriter::run() {
     enqueue_range(first_instr, old.end_id());
@@ -78,70 +79,79 @@ void Rewriter::run() {
     }
 }
 
-void Rewriter::visit(InstrId index, const Instr& instr) {
-    if (instr.has(trait::alu) && copy_verbatim(index, instr))
-        return;
-    const InstrId next = b.shader().end_id();
-    const Value result = b.copy(instr, translate_sources(instr));
-    map(index, result);
-    // An older value has taken its place, which the rules may see differently.
-    if (result.index() < next) {
-        unchanged_levels_[index] = 0;
-    } else if (instr.has(trait::alu) && b.shader().def(result).op == instr.op) {
-        const Values sources = old.sources(instr);
-        const auto looks_the_same = [&](Value source) { return unchanged_levels_[source.index()] != 0; };
-        unchanged_levels_[index] = std::all_of(sources.begin(), sources.end(), looks_the_same) ? rule_depth : 1;
-    }
-}
-
-// The fast path. Most instructions are far from anything that the pass has changed, so the rules would find nothing new
-// in them.
-[[gnu::flatten]] bool Rewriter::copy_verbatim(InstrId index, const Instr& instr) {
-    if (instr.components != 1 || !old.is_simplified || b.shader().form.lowered.has(instr.op) || !b.reachable())
-        return false;
+[[gnu::always_inline]] inline bool Rewriter::copy_unchanged(InstrId index, const Instr& instr, Values old_sources) {
     std::array<Value, 4> sources;
-    size_t count = 0;
-    for (const Value source : old.sources(instr)) {
-        sources[count++] = translate(source);
-        if (unchanged_levels_[source.index()] != rule_depth)
+    for (size_t i = 0; i < old_sources.size(); ++i) {
+        const Value source = old_sources[i];
+        sources[i] = translate(source);
+        if (map_[source.index()].unchanged_levels != rule_depth)
             return false;
     }
     const InstrId next = b.shader().end_id();
-    const Value result = map_[index] = b.copy_verbatim(instr, {sources.data(), count});
-    unchanged_levels_[index] = result.index() == next ? rule_depth : 0;
+    const Value result = b.copy_verbatim(instr, {sources.data(), old_sources.size()});
+    map_[index] = {result, result.index() == next ? rule_depth : 0U};
     if (uint32_t& name = b.shader().instrs[result.index()].name; name == 0)
         name = instr.name;
     return true;
 }
 
+// The fast path. Most instructions are far from anything that the pass has changed, so the rules would find nothing new
+// in them.
+[[gnu::always_inline]] inline bool Rewriter::copy_verbatim(InstrId index, const Instr& instr) {
+    if (!instr.has(trait::alu) || instr.components != 1 || !old.is_simplified || b.shader().form.lowered.has(instr.op))
+        return false;
+    // The usual number of sources gets code without loops.
+    const Values sources = old.sources(instr);
+    return sources.size() == 2 ? copy_unchanged(index, instr, sources.first(2)) : copy_unchanged(index, instr, sources);
+}
+
+void Rewriter::visit(InstrId index, const Instr& instr) {
+    if (!b.reachable() || !copy_verbatim(index, instr))
+        rebuild(index, instr);
+}
+
+void Rewriter::rebuild(InstrId index, const Instr& instr) {
+    const InstrId next = b.shader().end_id();
+    const Value result = b.copy(instr, translate_sources(instr));
+    map(index, result);
+    // An older value has taken its place, which the rules may see differently.
+    if (result.index() < next) {
+        map_[index].unchanged_levels = 0;
+    } else if (instr.has(trait::alu) && b.shader().def(result).op == instr.op) {
+        bool looks_the_same = true;
+        for (const Value source : old.sources(instr))
+            looks_the_same &= map_[source.index()].unchanged_levels != 0;
+        map_[index].unchanged_levels = looks_the_same ? rule_depth : 1;
+    }
+}
+
 Value Rewriter::translate_slowly(Value old_value) {
     if (!old_value)
         return {};
-    Value& mapped = map_[old_value.index()];
+    Mapping& mapped = map_[old_value.index()];
     // Constants and undefs are copied when they are first used, so unused ones vanish.
-    if (!mapped) {
+    if (!mapped.value) {
         const Instr& instr = old.def(old_value);
         TEPUI_CHECK(instr.is_constant_or_undef() || !b.reachable() || tolerates_unmapped_);
         const Value made = instr.op == Op::constant ? b.constant(instr.constant_bits(), instr.bit_size)
                                                     : b.undef(instr.components, instr.bit_size);
         if (!instr.is_constant_or_undef())
             return made.swizzled_like(old_value);
-        mapped = made;
-        unchanged_levels_[old_value.index()] = rule_depth;
+        mapped = {made, rule_depth};
     }
-    const Value value = mapped.swizzled_like(old_value);
-    return value.components() == 1 ? b.shader().scalar(value) : value;
+    return old_value.components() == 1 ? b.shader().scalar(mapped.value, old_value.swizzle())
+                                       : mapped.value.swizzled_like(old_value);
 }
 
 Values Rewriter::translate_sources(const Instr& instr) {
     translated_.clear();
+    Value* next = translated_.extend(instr.source_count);
     for (const Value source : old.sources(instr))
-        translated_.push_back(translate(source));
+        *next++ = translate(source);
     return translated_;
 }
 
 void Rewriter::map(InstrId old_index, Value new_value) {
-    map_[old_index] = new_value;
     // The rules cannot see into a load or a phi, but they would notice two that have become one.
     const auto is_opaque = [](const Instr& instr) {
         return !instr.has(trait::alu) && !instr.is_constant_or_undef() && instr.op != Op::vec && instr.op != Op::fdot;
@@ -149,7 +159,7 @@ void Rewriter::map(InstrId old_index, Value new_value) {
     const Instr& made = b.shader().def(new_value);
     const bool is_new = new_value.index() > newest_mapped_;
     newest_mapped_ = std::max(newest_mapped_, new_value.index());
-    unchanged_levels_[old_index] = is_new && is_opaque(made) && is_opaque(old[old_index]) ? rule_depth : 0;
+    map_[old_index] = {new_value, is_new && is_opaque(made) && is_opaque(old[old_index]) ? rule_depth : 0U};
     if (old[old_index].name != 0 && new_value)
         b.name(new_value, old[old_index].name);
 }
@@ -170,7 +180,10 @@ void Rewriter::copy_range(InstrId first, InstrId end) {
             continue;
         b.line = instr.line;
         if (!instr.has(trait::control)) {
-            visit(index, instr);
+            if (!unvisited_.has(instr.op))
+                visit(index, instr);
+            else if (!copy_verbatim(index, instr))
+                rebuild(index, instr);
         } else if (instr.op == Op::leave) {
             if (!visit_jump(index, instr))
                 b.leave(labels_[instr.partner()]);
@@ -233,6 +246,20 @@ bool is_invariant_phi(const Code& code, InstrId loop, uint32_t position) {
     const Value next = code.source(back_edge, position);
     return next == code.result(loop + 1 + position) || next == code.source(code[loop], position) ||
            code.def(next).op == Op::undef;
+}
+
+bool gains_from_copy(const Code& code) {
+    for (const InstrId index : code.ids()) {
+        const Instr& instr = code[index];
+        if (instr.op == Op::loop) {
+            for (uint32_t i = 0; i < instr.source_count; ++i)
+                if (is_invariant_phi(code, index, i))
+                    return true;
+        } else if (instr.has_flag(flag::unreached) && (instr.op != Op::else_ || instr.partner() != index + 1)) {
+            return true; // copy_if() has a branch to move, or a loop runs only once
+        }
+    }
+    return !code.is_simplified;
 }
 
 void Rewriter::copy_loop(InstrId index) {

@@ -21,6 +21,8 @@ void lower_instructions(Shader& shader, const OpSet& ops, const LowerInstr& lowe
 
 // Whether the phi at `position` of that loop keeps its first value. A Rewriter leaves it out.
 bool is_invariant_phi(const Code& code, InstrId loop, uint32_t position);
+// Whether a plain copy would do more than drop dead code.
+bool gains_from_copy(const Code& code);
 
 class Rewriter {
 public:
@@ -33,6 +35,8 @@ public:
 protected:
     // Called for each live instruction except constants, undefs, phis, markers and jumps.
     virtual void visit(InstrId index, const Instr& instr);
+    // From now on, the other opcodes are copied without a call of visit(), which is faster.
+    void visit_only(const OpSet& ops) { unvisited_ = ops.complement(); }
     // Called for `if`, `loop` and `block`. Returning true says that the pass has dealt with the whole construct, by
     // map()ping its phis or by enqueueing work.
     virtual bool visit_construct(InstrId, const Instr&) { return false; }
@@ -49,7 +53,7 @@ protected:
 
     // The new value for an old one.
     Value translate(Value old_value) {
-        const Value mapped = map_[old_value.index()];
+        const Value mapped = map_[old_value.index()].value;
         return mapped && mapped.components() == 1 && old_value.components() == 1 ? mapped : translate_slowly(old_value);
     }
     // The span lasts until the next call.
@@ -88,21 +92,28 @@ private:
         uint8_t action = 0;
     };
 
+    struct Mapping {
+        Value value;
+        // How many levels of its expression look to the rules as they did in the old code. Once that reaches
+        // `rule_depth` for all sources of an operation, the rules need not be tried on it again.
+        uint32_t unchanged_levels = 0;
+    };
+
     Value translate_slowly(Value old_value);
     void copy_range(InstrId first, InstrId end);
     void copy_if(InstrId index);
     void copy_loop(InstrId index);
     void finish_loop(InstrId index);
-    bool copy_verbatim(InstrId index, const Instr& instr);
+    inline bool copy_verbatim(InstrId index, const Instr& instr);
+    inline bool copy_unchanged(InstrId index, const Instr& instr, Values old_sources);
+    void rebuild(InstrId index, const Instr& instr);
 
-    std::vector<uint8_t> live_;
-    std::vector<Value> map_;
-    // For each old value, how many levels of its expression look to the rules as they did in the old code. Once that
-    // reaches `rule_depth` for all sources of an operation, the rules need not be tried on it again.
-    std::vector<uint8_t> unchanged_levels_;
-    std::vector<uint32_t> labels_; // for each old block, what Builder::leave() takes
-    std::vector<Work> work_;
-    std::vector<Value> translated_;
+    PoolVector<uint8_t> live_;
+    PoolVector<Mapping> map_; // for each old value
+    OpSet unvisited_;
+    PoolVector<uint32_t> labels_; // for each old block, what Builder::leave() takes
+    PoolVector<Work> work_;
+    PoolVector<Value> translated_;
     InstrId newest_mapped_;
     bool tolerates_unmapped_ = false;
 };

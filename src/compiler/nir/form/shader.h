@@ -31,6 +31,7 @@
 #include "compiler/source_line.h"
 #include "util/error.h"
 #include "util/index.h"
+#include "util/pool_vector.h"
 
 namespace tepui {
 struct DecisionLog;
@@ -80,6 +81,13 @@ public:
     constexpr unsigned components() const { return (bits_ >> 8 & 3) + 1; }
     // Which of the instruction's components is this value's component `i`.
     constexpr unsigned swizzle(unsigned i = 0) const { return bits_ >> 2 * i & 3; }
+    // A bit for each of the instruction's components that this value has.
+    constexpr unsigned component_mask() const {
+        unsigned mask = 1U << swizzle(0);
+        for (unsigned i = 1; i < components(); ++i)
+            mask |= 1U << swizzle(i);
+        return mask;
+    }
     constexpr uint32_t bits() const { return bits_; }
 
     // One component of this value, or `count` neighbouring ones.
@@ -220,8 +228,8 @@ struct Variable {
 
 // The instructions in program order. Their sources lie together in one pool, which spares an allocation for each.
 struct Code {
-    std::vector<Instr> instrs{Instr{}};
-    std::vector<Value> source_pool;
+    PoolVector<Instr> instrs{Instr{}};
+    PoolVector<Value> source_pool;
     OpSet ops; // every opcode that occurs, and perhaps some that no longer do
     // These two let passes skip work. Whoever edits instructions in place must clear them.
     bool is_all_live = false; // remove_dead_code() would find nothing
@@ -288,7 +296,7 @@ struct Form {
 struct Shader : Code {
     Interface interface;
     Form form;
-    std::vector<Variable> variables;
+    PoolVector<Variable> variables;
     std::vector<FeatureUse> features; // that the source uses, each once
     uint32_t scratch_bytes = 0; // for each invocation
     std::vector<std::string> names{std::string()}; // of the source's variables, for listings and `explain`

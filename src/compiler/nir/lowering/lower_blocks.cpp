@@ -23,6 +23,7 @@ public:
         : Rewriter(shader), outermost_left_(old.size(), old.end_id()), leaves_(old.size()), is_crossed_(old.size()),
           may_add_loops_(may_add_loops) {
         tolerate_unmapped_values();
+        visit_only({});
         find_leaves();
         find_crossing_breaks();
     }
@@ -38,7 +39,7 @@ private:
     };
 
     void find_leaves() {
-        std::vector<InstrId> open{no_instr};
+        PoolVector<InstrId> open{no_instr};
         for (const InstrId index : old.ids()) {
             const Op op = old[index].op;
             if (op == Op::if_ || op == Op::loop || op == Op::block) {
@@ -56,7 +57,7 @@ private:
 
     // Marks the blocks that become loops and hold a break of the loop around them, and that loop.
     void find_crossing_breaks() {
-        std::vector<InstrId> open;
+        PoolVector<InstrId> open;
         for (const InstrId index : old.ids()) {
             const Instr& instr = old[index];
             if (instr.op == Op::block && becomes_loop(index))
@@ -258,13 +259,13 @@ private:
                 map(phi, b.load_local(phi_variable(phi)));
     }
 
-    std::vector<InstrId> outermost_left_; // for each construct, the first block that a leave inside it names
-    std::vector<uint32_t> leaves_; // for each block, how many name it
-    std::vector<bool> is_crossed_; // see find_crossing_breaks()
+    PoolVector<InstrId> outermost_left_; // for each construct, the first block that a leave inside it names
+    PoolVector<uint32_t> leaves_; // for each block, how many name it
+    PoolVector<bool> is_crossed_; // see find_crossing_breaks()
     bool may_add_loops_;
     std::map<InstrId, VariableId> phi_variables_;
-    std::vector<Exit> exits_;
-    std::vector<uint32_t> open_ifs_; // for each open region, how many ifs end with it
+    PoolVector<Exit> exits_;
+    PoolVector<uint32_t> open_ifs_; // for each open region, how many ifs end with it
 };
 
 } // namespace

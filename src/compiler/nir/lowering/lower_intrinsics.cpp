@@ -13,21 +13,21 @@ void lower_projectors(Shader& shader) {
     const auto is_projective = [&](const Instr& instr) {
         return instr.has(trait::texture) && shader.source(instr, tex_source::projector);
     };
-    if (std::none_of(shader.instrs.begin(), shader.instrs.end(), is_projective))
+    const OpSet lookups{Op::tex, Op::tex_bias, Op::tex_lod, Op::tex_grad};
+    if (!shader.ops.has_any(lookups) || std::none_of(shader.instrs.begin(), shader.instrs.end(), is_projective))
         return;
-    lower_instructions(shader, {Op::tex, Op::tex_bias, Op::tex_lod, Op::tex_grad},
-                       [](Builder& b, const Instr& instr, Values old_sources) -> std::optional<Value> {
-                           if (!old_sources[tex_source::projector])
-                               return std::nullopt;
-                           TexSources sources;
-                           std::copy(old_sources.begin(), old_sources.end(), sources.begin());
-                           b.alu_flags = 0;
-                           const Value scale = b.frcp(std::exchange(sources[tex_source::projector], Value()));
-                           for (const unsigned divided : {tex_source::coord, tex_source::comparator})
-                               if (sources[divided])
-                                   sources[divided] = b.fmul(sources[divided], scale);
-                           return b.copy(instr, sources);
-                       });
+    lower_instructions(shader, lookups, [](Builder& b, const Instr& instr, Values old_sources) -> std::optional<Value> {
+        if (!old_sources[tex_source::projector])
+            return std::nullopt;
+        TexSources sources;
+        std::copy(old_sources.begin(), old_sources.end(), sources.begin());
+        b.alu_flags = 0;
+        const Value scale = b.frcp(std::exchange(sources[tex_source::projector], Value()));
+        for (const unsigned divided : {tex_source::coord, tex_source::comparator})
+            if (sources[divided])
+                sources[divided] = b.fmul(sources[divided], scale);
+        return b.copy(instr, sources);
+    });
 }
 
 void lower_local_id_to_index(Shader& shader) {

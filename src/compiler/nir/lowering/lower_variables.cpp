@@ -61,6 +61,14 @@ Value element_offset(Builder& b, const Variable& variable, Value index, uint32_t
     return b.iadd(scaled, b.u32(base));
 }
 
+Value table_element(Builder& b, const Variable& variable, const ConstantTable& table, uint64_t element) {
+    const uint64_t first = std::min<uint64_t>(element, variable.length - 1) * variable.components;
+    std::array<Value, 4> parts;
+    for (unsigned i = 0; i < variable.components; ++i)
+        parts[i] = b.u32(table.words[first + i].value_or(0));
+    return b.vec(Values(parts.data(), variable.components));
+}
+
 Value select_element(Builder& b, VariableId variable, Value index) {
     Value result = b.load_var(variable, b.u32(0));
     for (uint32_t element = 1; element < b.shader().variables[variable].length; ++element) {
@@ -143,6 +151,8 @@ bool lower_indexed_variables(Shader& shader, const Tuning& tuning) {
                            }
                            if (fate == selected)
                                return select_element(b, access.variable(), sources[0]);
+                           if (const std::optional<uint64_t> element = shader.constant(sources[0]))
+                               return table_element(b, variable, tables[access.variable()], *element);
                            return b.load_constant(
                                variable.components, 32,
                                element_offset(b, variable, sources[0], 4 * variable.components, fate));

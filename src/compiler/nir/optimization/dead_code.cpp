@@ -4,6 +4,8 @@
 // An `if` or a loop is live if something in it is, or one of its phis. A loop is also live if it may be waiting for
 // another invocation. A jump is live with the construct that it leaves. It works on any form, and is linear in the
 // number of sources.
+#include <cstring>
+
 #include "compiler/nir/analysis/analysis.h"
 #include "compiler/nir/passes.h"
 
@@ -17,74 +19,82 @@ bool may_see_other_invocations(const Instr& load) {
            !load.has_flag(flag::reorderable | flag::unclobbered);
 }
 
+// One backward walk. Most marks fall on earlier instructions, which it has yet to reach. Those that a back edge or a
+// marker puts on later ones wait in `pending_`.
 class LiveFinder {
 public:
-    explicit LiveFinder(const Code& code) : code_(code), live_(code.size()) {}
+    explicit LiveFinder(const Code& code) : code_(code), live_(code.size()) { links_.extend(code.size()); }
 
-    std::vector<uint8_t> run() {
-        if (!code_.ops.has_any({Op::if_, Op::loop, Op::block})) {
-            walk_straight_code();
-        } else {
-            link_constructs();
-            walk_constructs();
+    PoolVector<uint8_t> run() {
+        const Instr* const instrs = code_.instrs.data();
+        const Value* const pool = code_.source_pool.data();
+        uint8_t* const live = live_.data();
+        Links* const links = links_.data();
+        live[no_instr] = 1;
+        InstrId open;
+        for (InstrId index = code_.end_id() - 1; index != no_instr; --index) {
+            const Instr& instr = instrs[index];
+            const Traits traits = instr.info().traits;
+            if ((traits & trait::control) != 0 || instr.op == Op::phi) {
+                open = step_over_control(index, open);
+                continue;
+            }
+            links[index].parent = open;
+            if ((traits & trait::reads) != 0 && may_see_other_invocations(instr))
+                next_shared_read_ = index;
+            if (live[index] == 0 && (traits & trait::writes) == 0)
+                continue;
+            const std::span<const Value> sources(pool + instr.first_source, instr.source_count);
+            live[instr.is_constant_or_undef() ? no_instr : open] = 1;
+            live[index] = 1;
+            for (const Value source : sources)
+                live[source.index()] = 1;
         }
         return std::move(live_);
     }
 
 private:
-    void walk_straight_code() {
-        for (InstrId index = code_.end_id() - 1; index != no_instr; --index) {
-            const Instr& instr = code_[index];
-            if (live_[index] == 0 && !instr.has(trait::writes))
-                continue;
+    // Known for what the walk has passed.
+    struct Links {
+        InstrId parent; // the construct around the instruction
+        InstrId next_jump; // a list for each loop or block, which starts at its marker
+    };
+
+    // For a marker, jump or phi. `open` is the construct around what follows it; returns that around what precedes it.
+    InstrId step_over_control(InstrId index, InstrId open) {
+        const Instr& instr = code_[index];
+        reached_ = index;
+        if (instr.op == Op::endif || instr.op == Op::endloop || instr.op == Op::endblock) {
+            links_[instr.partner()] = {open, no_instr};
+            open = instr.partner();
+        } else if (instr.op == Op::break_ || instr.op == Op::leave) {
+            step_over_jump(index, instr);
+        } else if (instr.op == Op::loop && (links_[index].next_jump == 0 || next_shared_read_ < instr.partner())) {
+            // Nothing follows a loop without an exit, so the shader's shape depends on it.
             live_[index] = 1;
-            for (const Value source : code_.sources(instr))
-                live_[source.index()] = 1;
         }
-    }
+        if (index == open)
+            open = links_[index].parent;
+        links_[index].parent = open;
 
-    // One backward walk. Most marks fall on earlier instructions, which it has yet to reach. Those that a back edge or
-    // a marker puts on later ones wait in `pending_`.
-    void walk_constructs() {
-        uint8_t* const live = live_.data();
-        for (InstrId index = code_.end_id() - 1; index != no_instr; --index) {
-            if (live[index] == 0)
-                continue;
-            reached_ = index;
+        if (live_[index] != 0)
             propagate(index);
-            while (!pending_.empty()) {
-                const InstrId later = pending_.back();
-                pending_.pop_back();
-                propagate(later);
-            }
+        while (!pending_.empty()) {
+            const InstrId later = pending_.back();
+            pending_.pop_back();
+            propagate(later);
         }
+        return open;
     }
 
-    // Notes each instruction's construct, chains each construct's jumps, and marks the side effects.
-    void link_constructs() {
-        parent_.resize(code_.size());
-        next_jump_.resize(code_.size());
-        live_[0] = 1;
-        InstrId open, last_shared_read;
-        for (const InstrId index : code_.ids()) {
-            const Instr& instr = code_[index];
-            parent_[index] = open;
-            if (!instr.has(trait::control)) {
-                live_[index] = instr.has(trait::writes) ? 1 : 0;
-                if (instr.has(trait::reads) && may_see_other_invocations(instr))
-                    last_shared_read = index;
-            } else if (instr.op == Op::if_ || instr.op == Op::loop || instr.op == Op::block) {
-                open = index;
-            } else if (instr.op == Op::endif || instr.op == Op::endloop || instr.op == Op::endblock) {
-                // Nothing follows a loop without an exit, so the shader's shape depends on it.
-                if (instr.op == Op::endloop && (next_jump_[open] == 0 || last_shared_read > open))
-                    live_[open] = 1;
-                open = parent_[open];
-            } else if (instr.op == Op::break_ || instr.op == Op::leave) {
-                next_jump_[index] = next_jump_[instr.partner()];
-                next_jump_[instr.partner()] = index;
-            }
-        }
+    // Catches up on what the jump's construct and its phis could not mark while the jump was unknown.
+    void step_over_jump(InstrId index, const Instr& jump) {
+        links_[index].next_jump = std::exchange(links_[jump.partner()].next_jump, index);
+        live_[index] = live_[jump.partner()];
+        const InstrId first_phi = code_[jump.partner()].partner() + 1;
+        for (uint32_t i = 0; i < jump.source_count; ++i)
+            if (live_[first_phi + i] != 0)
+                mark_edge_source(index, i);
     }
 
     void mark(InstrId index) {
@@ -106,7 +116,8 @@ private:
         const InstrId partner = code_[marker].partner();
         mark(marker);
         if (code_[marker].op == Op::endloop) {
-            for (InstrId jump = next_jump_[partner]; jump != 0; jump = next_jump_[jump])
+            for (InstrId jump = marker > reached_ ? links_[partner].next_jump : no_instr; jump != 0;
+                 jump = links_[jump].next_jump)
                 mark_edge_source(jump, position);
         } else {
             mark_edge_source(marker, position);
@@ -114,11 +125,11 @@ private:
         }
     }
 
-    [[gnu::always_inline]] void propagate(InstrId index) {
+    void propagate(InstrId index) {
         const Instr& instr = code_[index];
         if (instr.is_constant_or_undef())
             return;
-        mark(parent_[index]);
+        mark(links_[index].parent);
         if (instr.op == Op::phi || instr.has(trait::control))
             return propagate_control(index, instr);
         for (const Value source : code_.sources(instr))
@@ -136,7 +147,7 @@ private:
         case Op::loop:
         case Op::block:
             mark(instr.partner());
-            for (InstrId jump = next_jump_[index]; jump != 0; jump = next_jump_[jump])
+            for (InstrId jump = links_[index].next_jump; jump != 0; jump = links_[jump].next_jump)
                 mark(jump);
             break;
         default: break;
@@ -144,59 +155,68 @@ private:
     }
 
     const Code& code_;
-    std::vector<uint8_t> live_;
-    std::vector<InstrId> parent_; // the construct around each instruction
-    std::vector<InstrId> next_jump_; // a list for each loop or block, which starts at its marker
-    std::vector<InstrId> pending_;
+    PoolVector<uint8_t> live_;
+    PoolVector<Links> links_;
+    PoolVector<InstrId> pending_;
     InstrId reached_;
+    InstrId next_shared_read_{max_instructions};
 };
 
 } // namespace
 
-[[gnu::flatten]] std::vector<uint8_t> find_live(const Code& code) {
-    return code.is_all_live ? std::vector<uint8_t>(code.size(), 1) : LiveFinder(code).run();
+PoolVector<uint8_t> find_live(const Code& code) {
+    return code.is_all_live ? PoolVector<uint8_t>(code.size(), 1) : LiveFinder(code).run();
 }
 
 void remove_dead_code(Shader& shader) {
     if (shader.is_all_live)
         return;
-    const std::vector<uint8_t> live = find_live(shader);
-    std::vector<InstrId> order;
-    order.reserve(shader.size());
-    for (const InstrId index : shader.ids())
-        if (live[index] != 0)
-            order.push_back(index);
-    if (order.size() + 1 != shader.size())
-        reorder(shader, order);
+    const PoolVector<uint8_t> live = find_live(shader);
+    if (std::memchr(live.data(), 0, live.size()) != nullptr) {
+        PoolVector<InstrId> order;
+        InstrId* next = order.extend(live.size());
+        for (const InstrId index : shader.ids()) {
+            *next = index;
+            next += live[index];
+        }
+        reorder(shader, {order.data(), next});
+    }
     shader.is_all_live = true;
 }
 
 void reorder(Shader& shader, std::span<const InstrId> order) {
-    std::vector<InstrId> new_index(shader.size());
+    PoolVector<InstrId> new_indices(shader.size());
+    InstrId* const new_index = new_indices.data();
     for (size_t i = 0; i < order.size(); ++i)
         new_index[order[i]] = first_instr + i;
 
     Code code;
     code.is_all_live = shader.is_all_live && order.size() + 1 == shader.size();
     code.is_simplified = shader.is_simplified;
-    code.instrs.reserve(order.size() + 1);
-    code.source_pool.resize(shader.source_pool.size());
+    Instr* next = code.instrs.extend(order.size());
+    Value* const pool = code.source_pool.extend(shader.source_pool.size());
     uint32_t pooled = 0;
     for (const InstrId index : order) {
         const Instr& original = shader[index];
-        Instr& instr = code.instrs.emplace_back(original);
-        const bool is_control = original.has(trait::control), is_edge = is_control && original.op != Op::if_;
-        // An edge's sources match the phis after its destination in turn, and go when those do.
-        const InstrId* phi = is_edge ? &new_index[shader.destination(index)] : nullptr;
+        const std::span<const Value> sources = shader.sources(original);
+        const Op op = original.op;
+        Instr& instr = *next++ = original;
         instr.first_source = pooled;
-        for (const Value source : shader.sources(original))
-            if (!is_edge || *++phi != 0)
-                code.source_pool[pooled++] = source.with_index(new_index[source.index()]);
-        if (is_edge)
-            instr.source_count = pooled - instr.first_source;
-        if (is_control || original.op == Op::phi)
+        code.ops.add(op);
+        const bool is_control = info(op).has(trait::control);
+        if (is_control || op == Op::phi)
             instr.imm[0] = new_index[original.partner()];
-        code.ops.add(original.op);
+        if (!is_control || op == Op::if_) {
+            for (const Value source : sources)
+                pool[pooled++] = source.with_index(new_index[source.index()]);
+            continue;
+        }
+        // An edge's sources match the phis after its destination in turn, and go when those do.
+        const InstrId* phi = new_index + shader.destination(index);
+        for (const Value source : sources)
+            if (*++phi != 0)
+                pool[pooled++] = source.with_index(new_index[source.index()]);
+        instr.source_count = pooled - instr.first_source;
     }
     code.source_pool.resize(pooled);
     static_cast<Code&>(shader) = std::move(code);

@@ -38,9 +38,9 @@ uint64_t speculation_cost(const Code& code, const Instr& instr, const Tuning& tu
 }
 
 // Not zero for each `if` that is to be flattened.
-std::vector<uint8_t> choose_ifs(const Code& code, const Tuning& tuning) {
-    std::vector<uint8_t> chosen(code.size());
-    std::vector<uint64_t> costs{0};
+PoolVector<uint8_t> choose_ifs(const Code& code, const Tuning& tuning) {
+    PoolVector<uint8_t> chosen(code.size());
+    PoolVector<uint64_t> costs{0};
     for (const InstrId index : code.ids()) {
         const Instr& instr = code[index];
         if (instr.op == Op::if_) {
@@ -65,7 +65,9 @@ std::vector<uint8_t> choose_ifs(const Code& code, const Tuning& tuning) {
 
 class Flattening : public Rewriter {
 public:
-    Flattening(Shader& shader, const std::vector<uint8_t>& chosen) : Rewriter(shader), chosen_(chosen) {}
+    Flattening(Shader& shader, const PoolVector<uint8_t>& chosen) : Rewriter(shader), chosen_(chosen) {
+        visit_only({Op::terminate_if, Op::demote_if});
+    }
 
 private:
     bool visit_construct(InstrId start, const Instr& instr) override {
@@ -117,7 +119,7 @@ private:
     bool is_relaxed(Value value) const { return b.shader().def(value).has_flag(flag::relaxed); }
 
     void visit(InstrId index, const Instr& instr) override {
-        if (!instr.has(trait::discard) || paths_.empty()) {
+        if (paths_.empty()) {
             Rewriter::visit(index, instr);
             return;
         }
@@ -125,8 +127,8 @@ private:
         b.copy(instr, {&condition, 1});
     }
 
-    const std::vector<uint8_t>& chosen_;
-    std::vector<Value> paths_; // for each open branch, the lanes that take it
+    const PoolVector<uint8_t>& chosen_;
+    PoolVector<Value> paths_; // for each open branch, the lanes that take it
 };
 
 } // namespace
@@ -135,7 +137,7 @@ bool flatten_ifs(Shader& shader, const Tuning& tuning) {
     if (!shader.ops.has(Op::if_))
         return false;
     remove_dead_code(shader);
-    const std::vector<uint8_t> chosen = choose_ifs(shader, tuning);
+    const PoolVector<uint8_t> chosen = choose_ifs(shader, tuning);
     if (std::find(chosen.begin(), chosen.end(), 1) == chosen.end())
         return false;
     Flattening(shader, chosen).run();

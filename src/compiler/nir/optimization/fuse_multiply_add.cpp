@@ -26,9 +26,9 @@ bool is_inexact(const Instr& instr, Op op) {
 }
 
 // For each sum, which source to fuse, plus one.
-std::vector<uint8_t> choose_products(const Code& code) {
-    std::vector<uint32_t> sums(code.size()); // how many sums use each value
-    std::vector<uint8_t> needed(code.size()); // it has a use that cannot absorb it
+PoolVector<uint8_t> choose_products(const Code& code) {
+    PoolVector<uint32_t> sums(code.size()); // how many sums use each value
+    PoolVector<uint8_t> needed(code.size()); // it has a use that cannot absorb it
     for (InstrId index = code.end_id() - 1; index != no_instr; --index) {
         const Instr& instr = code[index];
         for (unsigned i = 0; i < instr.source_count; ++i) {
@@ -39,7 +39,7 @@ std::vector<uint8_t> choose_products(const Code& code) {
         }
     }
 
-    std::vector<uint8_t> choices(code.size());
+    PoolVector<uint8_t> choices(code.size());
     for (const InstrId index : code.ids()) {
         if (!is_inexact(code[index], Op::fadd))
             continue;
@@ -59,7 +59,7 @@ std::vector<uint8_t> choose_products(const Code& code) {
 
 class Fusion : public Rewriter {
 public:
-    explicit Fusion(Shader& shader) : Rewriter(shader), choices_(choose_products(old)) {}
+    explicit Fusion(Shader& shader) : Rewriter(shader), choices_(choose_products(old)) { visit_only({Op::fadd}); }
 
 private:
     void visit(InstrId index, const Instr& instr) override {
@@ -77,7 +77,7 @@ private:
         b.alu_flags = 0;
     }
 
-    std::vector<uint8_t> choices_;
+    PoolVector<uint8_t> choices_;
 };
 
 } // namespace

@@ -17,19 +17,19 @@ namespace {
 
 // `before[i]` is the instruction, itself unmoved, that i now precedes, or no_instr if i stays. Constants go to the very
 // start, since a user may move above them.
-void apply_moves(Shader& shader, const std::vector<InstrId>& before) {
+void apply_moves(Shader& shader, const PoolVector<InstrId>& before) {
     if (std::all_of(before.begin(), before.end(), [](InstrId place) { return place == 0; }))
         return;
     // For each place, a linked list of the instructions that go there, in their old order.
-    std::vector<InstrId> first(shader.size());
-    std::vector<InstrId> next(shader.size());
+    PoolVector<InstrId> first(shader.size());
+    PoolVector<InstrId> next(shader.size());
     for (InstrId index = shader.end_id() - 1; index != no_instr; --index) {
         const InstrId place = shader[index].is_constant_or_undef() ? first_instr
                               : before[index] != 0                 ? before[index]
                                                                    : index;
         next[index] = std::exchange(first[place], index);
     }
-    std::vector<InstrId> order;
+    PoolVector<InstrId> order;
     order.reserve(shader.size());
     for (const InstrId place : shader.ids()) {
         const bool stays = before[place] == 0 && !shader[place].is_constant_or_undef();
@@ -58,7 +58,7 @@ public:
         : shader_(shader), budget_(budget), pressure_(estimate_pressure(shader)), before_(shader.size()),
           anchor_(shader.size()) {}
 
-    std::vector<InstrId> run() {
+    PoolVector<InstrId> run() {
         for (const InstrId index : shader_.ids()) {
             const Instr& instr = shader_[index];
             anchor_[index] = instr.is_constant_or_undef() ? no_instr : index;
@@ -135,10 +135,10 @@ private:
     uint32_t budget_;
     uint32_t peak_ = 0; // of the outermost open loop
     std::vector<uint32_t> pressure_;
-    std::vector<InstrId> before_;
-    std::vector<InstrId> anchor_; // the last instruction that a value has to follow
-    std::vector<OpenLoop> loops_;
-    std::vector<InstrId> pending_;
+    PoolVector<InstrId> before_;
+    PoolVector<InstrId> anchor_; // the last instruction that a value has to follow
+    PoolVector<OpenLoop> loops_;
+    PoolVector<InstrId> pending_;
 };
 
 // Walks backwards, so that the users of an instruction have their final places before it gets its own.
@@ -147,7 +147,7 @@ public:
     explicit Sinking(const Shader& shader)
         : shader_(shader), region_(shader.size()), first_use_(shader.size()), last_use_(shader.size()),
           before_(shader.size()) {
-        std::vector<InstrId> open{no_instr};
+        PoolVector<InstrId> open{no_instr};
         for (const InstrId index : shader.ids()) {
             const Op op = shader[index].op;
             region_[index] = open.back();
@@ -158,7 +158,7 @@ public:
         }
     }
 
-    std::vector<InstrId> run() {
+    PoolVector<InstrId> run() {
         for (InstrId index = shader_.end_id() - 1; index != no_instr; --index) {
             const Instr& instr = shader_[index];
             if (first_use_[index] != 0 && may_sink(instr))
@@ -202,10 +202,10 @@ private:
     }
 
     const Shader& shader_;
-    std::vector<InstrId> region_; // a closing marker belongs to the region that it ends
-    std::vector<InstrId> first_use_;
-    std::vector<InstrId> last_use_;
-    std::vector<InstrId> before_;
+    PoolVector<InstrId> region_; // a closing marker belongs to the region that it ends
+    PoolVector<InstrId> first_use_;
+    PoolVector<InstrId> last_use_;
+    PoolVector<InstrId> before_;
 };
 
 } // namespace

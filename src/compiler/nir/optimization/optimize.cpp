@@ -3,6 +3,7 @@
 // rounds, not to a fixed point.
 #include "compiler/nir/optimization/optimize.h"
 
+#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
 
 namespace tepui::nir {
@@ -29,7 +30,7 @@ void optimize(Shader& shader, const Tuning& tuning) {
 void reoptimize(Shader& shader, const Tuning& tuning) {
     promote_while_possible(shader);
     // Drops the loop phis that turned out never to change, which may be bounds and steps.
-    if (shader.ops.has(Op::loop))
+    if (shader.ops.has(Op::loop) && gains_from_copy(shader))
         simplify(shader);
     for (int round = 0; round < max_rounds; ++round) {
         const bool unrolled =

@@ -17,6 +17,8 @@ public:
     Promotion(Shader& shader, const PromotionPlan& plan)
         : Rewriter(shader), plan_(plan), current_(plan.slots().size()) {
         tolerate_unmapped_values();
+        if (!plan.has_escaping_values())
+            visit_only({Op::load_var, Op::store_var});
     }
 
 private:
@@ -171,15 +173,17 @@ private:
     }
 
     const PromotionPlan& plan_;
-    std::vector<Value> current_;
-    std::vector<Value> saved_; // for each open `if`, what its slots held before it
-    std::vector<Value> passed_;
+    PoolVector<Value> current_;
+    PoolVector<Value> saved_; // for each open `if`, what its slots held before it
+    PoolVector<Value> passed_;
 };
 
 } // namespace
 
 bool promote_variables(Shader& shader) {
     TEPUI_CHECK(!shader.ops.has(Op::block));
+    if (!shader.ops.has_any({Op::load_var, Op::store_var, Op::if_, Op::loop}))
+        return false;
     const PromotionPlan plan(shader);
     if (plan.has_work())
         Promotion(shader, plan).run();

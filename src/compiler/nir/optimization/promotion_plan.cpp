@@ -17,9 +17,9 @@ PromotionPlan::PromotionPlan(const Shader& shader) : variables_(shader.variables
 }
 
 void PromotionPlan::scan(const Shader& shader) {
-    std::vector<InstrId> visible_until(shader.size(), shader.end_id());
-    std::vector<InstrId> region_ends{shader.end_id()};
-    std::vector<InstrId> loops;
+    PoolVector<InstrId> visible_until(shader.size(), shader.end_id());
+    PoolVector<InstrId> region_ends{shader.end_id()};
+    PoolVector<InstrId> loops;
     for (const InstrId index : shader.ids()) {
         const Instr& instr = shader[index];
         for (const Value source : shader.sources(instr))
@@ -43,7 +43,7 @@ void PromotionPlan::scan(const Shader& shader) {
 // A variable that is wholly written before any read, and only read within that region, is local to it. Most temporaries
 // are, and they then need no phis in the loops around.
 void PromotionPlan::note_access(const Shader& shader, InstrId index, InstrId region_end,
-                                const std::vector<InstrId>& loops) {
+                                const PoolVector<InstrId>& loops) {
     const Instr& access = shader[index];
     const Variable& variable = shader.variables[access.variable()];
     VariableUse& use = variables_[access.variable()];
@@ -99,9 +99,9 @@ uint32_t PromotionPlan::slot_of(const Code& code, const Instr& access) const {
 
 void PromotionPlan::list_writes(const Shader& shader) {
     list_starts_.resize(shader.size());
-    std::vector<uint32_t> written; // by the open constructs, outermost first
-    std::vector<size_t> open;
-    std::vector<InstrId> listed_for(slots_.size());
+    PoolVector<uint32_t> written; // by the open constructs, outermost first
+    PoolVector<size_t> open;
+    PoolVector<InstrId> listed_for(slots_.size());
     for (const InstrId index : shader.ids()) {
         const Instr& instr = shader[index];
         const uint32_t slot = instr.op == Op::store_var ? slot_of(shader, instr) : slot_of_value(index);

@@ -22,13 +22,14 @@ public:
     explicit PromotionPlan(const Shader& shader);
 
     bool has_work() const { return has_work_; }
+    bool has_escaping_values() const { return !escape_slots_.empty(); }
     bool is_read(VariableId variable) const { return variables_[variable].last_read != 0; }
     bool is_promoted(VariableId variable) const { return !variables_[variable].indexed; }
     // The slot that a load or store of a promoted variable names; no_slot if it is out of bounds.
     uint32_t slot_of(const Code& code, const Instr& access) const;
     uint32_t slot_of_value(InstrId index) const { return escape_slots_.empty() ? no_slot : escape_slots_[index]; }
 
-    const std::vector<PromotedSlot>& slots() const { return slots_; }
+    const PoolVector<PromotedSlot>& slots() const { return slots_; }
     // The slots that the if or loop at `start` writes, and that something in or after it may read.
     std::span<const uint32_t> written_in(InstrId start) const;
 
@@ -44,16 +45,16 @@ private:
     };
 
     void scan(const Shader& shader);
-    void note_access(const Shader& shader, InstrId index, InstrId region_end, const std::vector<InstrId>& loops);
+    void note_access(const Shader& shader, InstrId index, InstrId region_end, const PoolVector<InstrId>& loops);
     void note_escape(const Shader& shader, InstrId value, InstrId read_until);
     void make_variable_slots(const Shader& shader);
     void list_writes(const Shader& shader);
 
-    std::vector<VariableUse> variables_;
-    std::vector<PromotedSlot> slots_;
-    std::vector<uint32_t> escape_slots_;
-    std::vector<uint32_t> list_starts_; // into lists_, where a length precedes each list
-    std::vector<uint32_t> lists_;
+    PoolVector<VariableUse> variables_;
+    PoolVector<PromotedSlot> slots_;
+    PoolVector<uint32_t> escape_slots_;
+    PoolVector<uint32_t> list_starts_; // into lists_, where a length precedes each list
+    PoolVector<uint32_t> lists_;
     bool has_work_ = false;
 };
 

@@ -4,11 +4,10 @@
 // That changes rounding, so exact operations are left alone. It runs after the ALU expansions and before
 // fuse_multiply_add(). One walk counts uses, one chooses, and the shader is copied only if anything was chosen.
 #include <algorithm>
-#include <map>
-#include <unordered_map>
 
 #include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/passes.h"
+#include "util/hash_index.h"
 
 namespace tepui::nir {
 namespace {
@@ -36,7 +35,7 @@ public:
             choose_shared(candidate);
     }
 
-    std::vector<Regrouping> choices;
+    PoolVector<Regrouping> choices;
     bool any = false;
 
 private:
@@ -53,7 +52,12 @@ private:
     struct Candidate {
         InstrId index;
         Regrouping choice;
-        uint64_t pair;
+        uint32_t pair; // in pairs_
+    };
+
+    struct Pair {
+        uint64_t key = 0;
+        uint32_t count = 0;
     };
 
     void count_uses() {
@@ -161,11 +165,20 @@ private:
                 const bool is_free =
                     goal_.free_load && facts_[other.index()].is_uniform && facts_[outer.index()].is_uniform;
                 // Bit 8 of a scalar Value is always zero, so it can tell sums from products.
-                const uint64_t key = pair | (instr.op == Op::fadd ? 0x100 : 0);
-                pair_counts_[key] += is_free ? 2 : 1;
-                candidates_.push_back({index, {Regrouping::Share, inner, kept}, key});
+                const uint32_t row = pair_row(pair | (instr.op == Op::fadd ? 0x100 : 0));
+                pairs_[row].count += is_free ? 2 : 1;
+                candidates_.push_back({index, {Regrouping::Share, inner, kept}, row});
             }
         }
+    }
+
+    uint32_t pair_row(uint64_t key) {
+        HashIndex::Slot& slot = pair_rows_.find(mix_hash(0, key), [&](uint32_t row) { return pairs_[row].key == key; });
+        if (slot.row != 0)
+            return slot.row;
+        pairs_.push_back({key});
+        pair_rows_.fill(slot, uint32_t(pairs_.size() - 1));
+        return uint32_t(pairs_.size() - 1);
     }
 
     void choose_shared(const Candidate& candidate) {
@@ -174,21 +187,25 @@ private:
         const Regrouping earlier = choices[part];
         const bool fits = earlier.kind == Regrouping::None ||
                           (earlier.kind == Regrouping::Share && earlier.inner == candidate.choice.kept);
-        if (fits && choices[candidate.index].kind == Regrouping::None && pair_counts_[candidate.pair] >= 2)
+        if (fits && choices[candidate.index].kind == Regrouping::None && pairs_[candidate.pair].count >= 2)
             choose(candidate.index, candidate.choice);
     }
 
     const Code& code_;
     Reassociation goal_;
-    std::vector<Facts> facts_;
+    PoolVector<Facts> facts_;
     InstrId block_start_;
-    std::vector<Candidate> candidates_;
-    std::unordered_map<uint64_t, uint32_t> pair_counts_;
+    PoolVector<Candidate> candidates_;
+    PoolVector<Pair> pairs_{Pair{}};
+    HashIndex pair_rows_{0};
 };
 
 class Regrouper : public Rewriter {
 public:
-    Regrouper(Shader& shader, std::vector<Regrouping> choices) : Rewriter(shader), choices_(std::move(choices)) {}
+    Regrouper(Shader& shader, PoolVector<Regrouping> choices)
+        : Rewriter(shader), choices_(std::move(choices)), operands_(old.size()) {
+        visit_only({Op::fadd, Op::fmul});
+    }
 
 private:
     struct Operands {
@@ -206,11 +223,10 @@ private:
         if (choice.kind == Regrouping::Chain) {
             map(index, add_products(outer, part, false));
         } else {
-            const auto regrouped = operands_.find(part.index());
-            const Operands operands = regrouped != operands_.end()
-                                          ? regrouped->second
-                                          : Operands{translate(old.source(old.def(part), choice.kept)),
-                                                     translate(old.source(old.def(part), 1 - choice.kept))};
+            Operands operands = operands_[part.index()];
+            if (!operands.own)
+                operands = {translate(old.source(old.def(part), choice.kept)),
+                            translate(old.source(old.def(part), 1 - choice.kept))};
             const Value shared = b.alu(instr.op, operands.shared, outer);
             if (choice.kind == Regrouping::Share)
                 operands_[index] = {operands.own, shared};
@@ -229,8 +245,8 @@ private:
         return add_products(add_products(sum, old.source(instr, 0), negated), old.source(instr, 1), negated);
     }
 
-    std::vector<Regrouping> choices_;
-    std::map<InstrId, Operands> operands_;
+    PoolVector<Regrouping> choices_;
+    PoolVector<Operands> operands_; // of each old operation that was regrouped to share one
 };
 
 } // namespace

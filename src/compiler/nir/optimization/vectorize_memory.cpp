@@ -7,7 +7,6 @@
 //
 // merge_small_accesses() is the same for 8- and 16-bit components alone, with pieces that are exactly one word.
 #include <algorithm>
-#include <map>
 #include <tuple>
 #include <utility>
 
@@ -16,6 +15,7 @@
 #include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/lowering/lower_types.h"
 #include "compiler/nir/passes.h"
+#include "util/hash_index.h"
 
 namespace tepui::nir {
 namespace {
@@ -49,12 +49,12 @@ struct Piece {
 };
 
 struct MemoryPlan {
-    std::vector<Group> groups;
-    std::vector<Piece> pieces;
+    PoolVector<Group> groups;
+    PoolVector<Piece> pieces;
     // For each access, where its entries start in `slots`, plus one. A load has an entry for each component, holding
     // piece * 4 + position; a store has one, its first piece plus one; an atomic has its group and its constant.
-    std::vector<uint32_t> first_slot;
-    std::vector<uint32_t> slots;
+    PoolVector<uint32_t> first_slot;
+    PoolVector<uint32_t> slots;
     bool as_words = false; // a piece of several components is accessed as one word
 };
 
@@ -68,10 +68,30 @@ Value descriptor_index(const Code& code, const Instr& access) {
     return access.info().offset_source == 1 ? code.source(access, 0) : Value();
 }
 
+PoolVector<uint8_t> find_read_components(const Code& code) {
+    PoolVector<uint8_t> masks(code.size());
+    for (const Instr& instr : code.instrs)
+        for (const Value source : code.sources(instr))
+            masks[source.index()] |= source.component_mask();
+    return masks;
+}
+
+// Loads, stores and atomics at a byte offset.
+const OpSet& offset_accesses() {
+    static const OpSet ops = [] {
+        OpSet found;
+        for (unsigned op = 0; op < op_count; ++op)
+            if (info(Op(op)).offset_source >= 0)
+                found.add(Op(op));
+        return found;
+    }();
+    return ops;
+}
+
 class MemoryPlanner {
 public:
     MemoryPlanner(const Shader& shader, const std::function<bool(const MemoryAccess&)>& legal, bool as_words)
-        : shader_(shader), legal_(legal), offsets_(shader), read_(find_uses(shader).components) {
+        : shader_(shader), legal_(legal), offsets_(shader), read_(find_read_components(shader)) {
         plan_.first_slot.resize(shader.size());
         plan_.as_words = as_words;
     }
@@ -100,9 +120,23 @@ private:
     // What the accesses of a group share: opcode, flags, size, descriptor, and the terms of the offset.
     using Key = std::array<uint32_t, 3 + 2 * LinearOffset::max_terms>;
     struct OpenGroup {
+        Key key{};
         uint32_t group = 0;
         InstrId last_access;
     };
+
+    // The latest group with this key. Only the first `length` words of the key may be other than zero.
+    OpenGroup& open_group(const Key& key, size_t length) {
+        uint64_t hash = 0;
+        for (const uint32_t word : std::span(key).first(length))
+            hash = mix_hash(hash, word);
+        HashIndex::Slot& slot = open_rows_.find(hash, [&](uint32_t row) { return open_[row - 1].key == key; });
+        if (slot.row != 0)
+            return open_[slot.row - 1];
+        open_.push_back({key});
+        open_rows_.fill(slot, uint32_t(open_.size()));
+        return open_.back();
+    }
 
     void note_access(Memory memory, InstrId index, const Instr& instr) {
         if (instr.has(trait::writes))
@@ -129,7 +163,7 @@ private:
                 descriptor_index(shader_, instr).bits()};
         for (unsigned i = 0; i < offset.term_count; ++i)
             std::tie(key[3 + 2 * i], key[4 + 2 * i]) = std::pair(offset.terms[i].value.bits(), offset.terms[i].factor);
-        OpenGroup& open = open_[key];
+        OpenGroup& open = open_group(key, 3 + 2 * offset.term_count);
         if (!may_join(open, instr)) {
             open.group = uint32_t(plan_.groups.size());
             plan_.groups.push_back({index, offset, {}});
@@ -203,10 +237,11 @@ private:
     const Shader& shader_;
     const std::function<bool(const MemoryAccess&)>& legal_;
     const OffsetAnalysis offsets_;
-    const std::vector<uint8_t> read_;
+    const PoolVector<uint8_t> read_;
     MemoryPlan plan_;
-    std::vector<Element> elements_;
-    std::map<Key, OpenGroup> open_;
+    PoolVector<Element> elements_;
+    PoolVector<OpenGroup> open_;
+    HashIndex open_rows_{0};
     InstrId block_start_;
     std::array<InstrId, memory_count> last_write_{};
     std::array<InstrId, memory_count> last_access_{};
@@ -214,7 +249,9 @@ private:
 
 class Vectorizing : public Rewriter {
 public:
-    Vectorizing(Shader& shader, MemoryPlan plan) : Rewriter(shader), plan_(std::move(plan)) {}
+    Vectorizing(Shader& shader, MemoryPlan plan) : Rewriter(shader), plan_(std::move(plan)) {
+        visit_only(offset_accesses());
+    }
 
 private:
     void visit(InstrId index, const Instr& instr) override {
@@ -316,8 +353,7 @@ private:
 } // namespace
 
 void vectorize_memory(Shader& shader, const std::function<bool(const MemoryAccess&)>& legal) {
-    if (std::none_of(shader.instrs.begin(), shader.instrs.end(),
-                     [](const Instr& instr) { return instr.info().offset_source >= 0; }))
+    if (!shader.ops.has_any(offset_accesses()))
         return;
     remove_dead_code(shader);
     Vectorizing(shader, MemoryPlanner(shader, legal, false).run()).run();

@@ -111,6 +111,43 @@ TEST(SpirvValues, StraightLineCodeLeavesNoVariables) {
     EXPECT_EQ(run(module, {4}), Words{7});
 }
 
+// As glslang writes it: each read copies the table, whose element i is i % 5, into a variable of its own.
+Module table_reads(const std::string& between) {
+    std::string declarations = R"(%c100 = OpConstant %uint 100
+        %Table = OpTypeArray %uint %c100
+        %Table_pointer = OpTypePointer Function %Table
+        %element_pointer = OpTypePointer Function %uint
+        %table = OpConstantComposite %Table)";
+    for (int i = 0; i < 100; ++i)
+        declarations += " %c" + std::to_string(i % 5);
+    return assemble(kernel_assembly(R"(%a = OpVariable %Table_pointer Function
+        %b = OpVariable %Table_pointer Function
+        %c = OpVariable %Table_pointer Function %table
+        %i = OpLoad %uint %p0
+        OpStore %a %table
+        OpStore %b %table
+        %in_a = OpAccessChain %element_pointer %a %i
+        %in_b = OpAccessChain %element_pointer %b %i
+        %in_c = OpAccessChain %element_pointer %c %i
+        )" + between + R"(
+        %x = OpLoad %uint %in_a
+        %y = OpLoad %uint %in_b
+        %z = OpLoad %uint %in_c
+        OpStore %p0 %x
+        OpStore %p1 %y
+        OpStore %p2 %z
+        OpReturn)",
+                                    declarations));
+}
+
+TEST(SpirvValues, CopiesOfAConstantTableBecomeOneUnlessWritten) {
+    EXPECT_EQ(count(spirv::read(table_reads("")), nir::Op::store_var), 100U);
+    EXPECT_EQ(run(table_reads(""), {73, 0, 0}), (Words{3, 3, 3}));
+    EXPECT_EQ(run(table_reads("OpStore %in_b %c100"), {73, 0, 0}), (Words{3, 100, 3}));
+    EXPECT_EQ(run(table_reads("%alias = OpCopyObject %element_pointer %in_c\nOpStore %alias %c100"), {73, 0, 0}),
+              (Words{3, 3, 100}));
+}
+
 TEST(SpirvValues, BitcastsBetweenSizes) {
     const Module module = kernel("", R"(
         uint64_t wide = pack64(u16vec4(unpack16(data[1]), unpack16(data[0])));
