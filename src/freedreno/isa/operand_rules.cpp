@@ -134,11 +134,14 @@ const char* broken_result_rule(const Instruction& instruction) {
 
 // For categories 5 to 7.
 const char* broken_unit_rule(const Instruction& instruction) {
+    // A lookup that only fetches its descriptor ahead does not read its coordinates.
+    const bool shares_a = instruction.category() == 5 && instruction.discards_result();
     // The data of stc and the distance of shfl are the same for all lanes anyway.
     const bool shares_b = instruction.op == Op::Stc || instruction.op == Op::Shfl;
     if ((instruction.dst.is_shared() && instruction.op != Op::Ldc) ||
         any_source(instruction, [&](const Operand& source) {
-            return source.is_shared() && !(shares_b && &source == &instruction.b);
+            return source.is_shared() && !(shares_a && &source == &instruction.a) &&
+                   !(shares_b && &source == &instruction.b);
         }))
         return "cannot reach shared registers";
     if (info(instruction.op).is_query && (instruction.sampler != 0 || instruction.texel_offset))

@@ -84,6 +84,8 @@ bool passes_in_seventh_generation(Gpu& gpu, const Packet& packet, reg::vgt_event
                                               reg::CCU_INVALIDATE_COLOR,
                                               reg::CCU_INVALIDATE_DEPTH,
                                               reg::CCU_RESOLVE_CLEAN,
+                                              reg::CCU_FLUSH_COLOR,
+                                              reg::CCU_FLUSH_DEPTH,
                                               reg::CCU_END_RESOLVE_GROUP,
                                               reg::LRZ_Q_CACHE_INVALIDATE,
                                               reg::UNK_40,
