@@ -20,8 +20,8 @@ from .opengl import Context, Refusal, gl, link, split_sections
 ANY_VERSION = {"MESA_GL_VERSION_OVERRIDE": "4.6COMPAT", "MESA_GLSL_VERSION_OVERRIDE": "460"}
 # What each driver needs in order to compile a program when it is linked, and to take as many as it can.
 VARIABLES = {
-    "v3d42": ANY_VERSION | {"V3D_DEBUG": "precompile"},
-    "v3d71": ANY_VERSION | {"V3D_DEBUG": "precompile"},
+    "v3d42": ANY_VERSION | {"V3D_DEBUG": "precompile", "TEPUI_ESTIMATES": "1"},
+    "v3d71": ANY_VERSION | {"V3D_DEBUG": "precompile", "TEPUI_ESTIMATES": "1"},
     "softpipe": ANY_VERSION,
     "a630": ANY_VERSION | {"FD_MESA_DEBUG": "shaderdb", "TEPUI_ESTIMATES": "1"},
     "gfx1030": ANY_VERSION | {"ZINK_DEBUG": "shaderdb,nobgc", "TEPUI_ESTIMATES": "1",

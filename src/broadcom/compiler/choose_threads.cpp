@@ -2,7 +2,8 @@
 //
 // A QPU's threads share its register file, so doubling them halves each one's registers; but more threads hide more of
 // the TMU's latency. At each thread count, from the most down, the strategies below are tried in turn, and the first
-// whose program fits the registers wins. If none fits even on the fewest threads, the allocator will spill.
+// whose program fits the registers wins. If none fits even on the fewest threads, the allocator will spill. Four
+// threads are not tried if the shader is estimated to be clearly faster on two.
 //
 // Mesa's compiler (v3d_compile) has a similar list, but runs the whole compile for each entry and sees whether
 // allocation fails. Here a schedule whose estimated pressure is far over the budget costs only that estimate. One that
@@ -48,6 +49,8 @@ public:
             !context_.device.flags_survive_switch && (stress.spill_all || stress.tight_registers);
         const unsigned fewest = context_.device.min_threads;
         max_threads_ = stress.min_threads || must_be_alone ? fewest : qpu::max_threads;
+        if (max_threads_ > 2 && is_faster_on_two_threads(shader_))
+            max_threads_ = 2;
         for (unsigned threads = max_threads_; threads >= fewest; threads /= 2)
             if (std::optional<ThreadChoice> choice = fit(threads))
                 return std::move(*choice);
@@ -157,6 +160,10 @@ void find_reasons(const CompileContext& context, const mir::Target& target, cons
     const ThreadChoice tight = ThreadSearch(context, target, shader, uniforms, launch).tightest(qpu::max_threads);
     reasons.max_threads = tight.selection.max_threads;
     reasons.thread_limit = tight.selection.thread_limit;
+    if (reasons.max_threads > 2 && is_faster_on_two_threads(shader)) {
+        reasons.max_threads = 2;
+        reasons.thread_limit = "room for larger batches in the TMU's queue";
+    }
     const bool fits = reasons.least_registers <= register_budget(context.device, choice.threads);
     if (fits && tight.pressure.required[0] < reasons.least_registers) {
         reasons.least_registers = tight.pressure.required[0];

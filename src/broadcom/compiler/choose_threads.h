@@ -13,6 +13,8 @@ class ScheduleCallbacks : public nir::ScheduleCallbacks {
 public:
     static constexpr uint32_t register_weight = 2;
 
+    // Whether the instruction waits for a result from the TMU.
+    static bool is_request(const nir::Shader& shader, nir::InstrId index);
     uint32_t latency(const nir::Shader& shader, nir::InstrId index) const override;
     uint32_t weight(const nir::Shader& shader, nir::InstrId index) const override;
     bool is_modifier(const nir::Shader& shader, nir::InstrId index) const override;
@@ -41,5 +43,8 @@ struct ThreadChoice {
 // The program fits the registers of that many threads without spills, unless they are the fewest that the device has.
 ThreadChoice choose_threads(const CompileContext& context, const mir::Target& target, const nir::Shader& shader,
                             UniformTable& uniforms, Launch& launch);
+
+// Whether the larger batches of two threads clearly outweigh the latency that four hide.
+bool is_faster_on_two_threads(const nir::Shader& shader);
 
 } // namespace tepui::v3d

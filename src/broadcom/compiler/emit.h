@@ -21,7 +21,5 @@ void gather_statistics(const qpu::Device& device, const ThreadChoice& choice, co
 // One of those figures, by its name.
 uint32_t counter(const Statistics& statistics, std::string_view name);
 std::string shader_db_line(const CompiledShader& shader);
-// Whether `next` reads the result of a special function in `first`, which costs a cycle.
-bool stalls_on_special_function(const qpu::Device& device, const qpu::Instruction& first, const qpu::Instruction& next);
 
 } // namespace tepui::v3d

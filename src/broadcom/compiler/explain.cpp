@@ -4,14 +4,12 @@
 
 #include "broadcom/compiler/emit.h"
 #include "broadcom/compiler/print.h"
+#include "broadcom/qpu/estimate.h"
 #include "compiler/codegen/explain.h"
 #include "util/text.h"
 
 namespace tepui::v3d {
 namespace {
-
-// As in the simulator's estimate.
-constexpr uint32_t tmu_latency = 100;
 
 // The unit that an instruction's cycle is charged to. One that does several things counts as the scarcest of them.
 const char* unit_of(const qpu::Instruction& instruction, const qpu::Effects& effects) {
@@ -53,8 +51,8 @@ std::vector<MachineInstruction> explain_code(const MachineContext& machine, cons
             timeline.wait_for(last_store);
         if (effects.has(qpu::use::TmuRead) && !results.empty())
             timeline.wait_for(results, results.size() - 1);
-        if (MicroOp{.alu = instruction.add}.starts_request() || MicroOp{.alu = instruction.mul}.starts_request()) {
-            const PendingResult done = timeline.result("TMU", tmu_latency);
+        if (qpu::starts_request(instruction.add.dest) || qpu::starts_request(instruction.mul.dest)) {
+            const PendingResult done = timeline.result("TMU", qpu::tmu_latency);
             results.insert(results.end(), result_counts.at(0), done);
             last_store = result_counts.front() == 0 ? done : last_store;
             result_counts.pop_front();

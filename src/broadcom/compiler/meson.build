@@ -5,7 +5,7 @@ libv3d_compiler = static_library('v3d_compiler', files(
   'chips.cpp',
   'choose_threads.cpp',
   'emit.cpp',
-  'expand.cpp',
+  'estimate_threads.cpp', 'expand.cpp',
   'explain.cpp',
   'inputs.cpp',
   'layout.cpp',

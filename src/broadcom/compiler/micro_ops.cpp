@@ -1,6 +1,7 @@
 // Small passes over micro-ops, which remove the moves and jumps that register allocation leaves. All are linear but for
 // liveness, which repeats its walk until the loops have settled.
 #include "broadcom/compiler/micro_ops.h"
+#include "broadcom/qpu/estimate.h"
 
 #include <algorithm>
 
@@ -136,10 +137,7 @@ uint32_t MicroOp::uses() const {
 }
 
 bool MicroOp::starts_request() const {
-    using qpu::Magic;
-    return alu.dest.file == qpu::File::Magic &&
-           (writes(Magic::Tmua) || writes(Magic::Tmuau) || writes(Magic::Tmus) || writes(Magic::Tmuscm) ||
-            writes(Magic::Tmusf) || writes(Magic::Tmuslod) || writes(Magic::Tmul));
+    return alu.dest.file == qpu::File::Magic && qpu::starts_request(alu.dest);
 }
 
 qpu::RegSet MicroOp::reads() const {

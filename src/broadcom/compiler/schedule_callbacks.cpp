@@ -23,12 +23,15 @@ uint32_t ScheduleCallbacks::latency(const nir::Shader& shader, nir::InstrId inde
         return instr.has(nir::trait::slow) ? special_function_latency : 0;
     if (instr.op == nir::Op::load_varying)
         return varying_latency;
+    return is_request(shader, index) ? request_latency : 0;
+}
+
+bool ScheduleCallbacks::is_request(const nir::Shader& shader, nir::InstrId index) {
+    const nir::Instr& instr = shader[index];
     // This goes through unifa, where the device has it.
     if (instr.op == nir::Op::load_ubo && shader.constant(shader.source(instr, 1)))
-        return 0;
-    return instr.has(nir::trait::texture) || (instr.components != 0 && instr.info().memory != nir::Memory::None)
-               ? request_latency
-               : 0;
+        return false;
+    return instr.has(nir::trait::texture) || (instr.components != 0 && instr.info().memory != nir::Memory::None);
 }
 
 uint32_t ScheduleCallbacks::weight(const nir::Shader& shader, nir::InstrId index) const {

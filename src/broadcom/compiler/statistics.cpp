@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "broadcom/compiler/emit.h"
+#include "broadcom/qpu/estimate.h"
 #include "util/text.h"
 
 namespace tepui::v3d {
@@ -20,11 +21,6 @@ uint32_t counter(const Statistics& statistics, std::string_view name) {
     const auto& counters = statistics.counters;
     return std::find_if(counters.begin(), counters.end(), [name](const Counter& entry) { return entry.name == name; })
         ->value;
-}
-
-bool stalls_on_special_function(const qpu::Device& device, const qpu::Instruction& first,
-                                const qpu::Instruction& next) {
-    return (qpu::info(first.add.op).uses & qpu::use::Sfu) && qpu::effects_of(device, next).reads.has(first.add.dest);
 }
 
 void gather_statistics(const qpu::Device& device, const ThreadChoice& choice, const mir::Allocation& allocation,

@@ -4,8 +4,8 @@ qpu_tables_cpp = custom_target(input: ['tables.cpp.mako', 'isa.py'], output: 'ta
                                command: [render_template, '@INPUT@', '@OUTPUT@'])
 
 libqpu = static_library('qpu', qpu_opcodes_h, qpu_tables_cpp,
-                        files('decode.cpp', 'device.cpp', 'effects.cpp', 'encode.cpp', 'parse.cpp', 'print.cpp',
-                              'validate.cpp'),
+                        files('decode.cpp', 'device.cpp', 'effects.cpp', 'encode.cpp', 'estimate.cpp', 'parse.cpp',
+                              'print.cpp', 'validate.cpp'),
                         dependencies: util_dep, override_options: unity)
 qpu_dep = declare_dependency(link_with: libqpu, sources: qpu_opcodes_h, dependencies: util_dep)
 

@@ -27,14 +27,6 @@
 namespace tepui::mesa {
 namespace {
 
-const Chip& chip_of(const V3dRequest& request) {
-    const uint32_t generation = request.compiler.devinfo->ver;
-    const auto found = std::ranges::find(v3d::chips(), generation, &Chip::generation);
-    if (found == v3d::chips().end())
-        fail(ErrorKind::Unsupported, "tepui does not know V3D {}.{}", generation / 10, generation % 10);
-    return *found;
-}
-
 nir::Shader prepare_for_v3d(const V3dRequest& request, const Chip& chip, const CompileOptions& options) {
     nir::Tuning tuning = v3d::make_backend(chip)->tuning(Stage::Compute, options);
     // The drivers have no buffer for a shader's tables.
@@ -100,7 +92,7 @@ void lay_out_outputs(const V3dRequest& request, const v3d::CompileContext& conte
 }
 
 V3dProgram compile_request(const V3dRequest& request, const CompileOptions& options) {
-    const Chip& chip = chip_of(request);
+    const Chip& chip = v3d_chip_of(request.compiler);
     nir::Shader shader = prepare_for_v3d(request, chip, options);
     const V3dDriverAbi abi(request, shader.interface);
     const VariantKey key = back_end_key(request);
@@ -129,6 +121,15 @@ V3dProgram compile_request(const V3dRequest& request, const CompileOptions& opti
 }
 
 } // namespace
+
+const Chip& v3d_chip_of(const v3d_compiler& compiler) {
+    const uint32_t generation = compiler.devinfo->ver;
+    const auto found = std::ranges::find(v3d::chips(), generation, &Chip::generation);
+    if (found == v3d::chips().end())
+        fail(ErrorKind::Unsupported, "tepui does not know V3D {}.{}", generation / 10, generation % 10);
+    return *found;
+}
+
 } // namespace tepui::mesa
 
 uint64_t* tepui_v3d_compile(const v3d_compiler* compiler, v3d_key* key, v3d_prog_data** prog_data, nir_shader* shader,
@@ -137,8 +138,9 @@ uint64_t* tepui_v3d_compile(const v3d_compiler* compiler, v3d_key* key, v3d_prog
     using namespace tepui::mesa;
     const V3dRequest request{*compiler, *key, *shader};
     try {
-        const std::string title = fmt::format("{}{} prog {}/{}", gl_shader_stage_name(request.stage()),
-                                              request.is_binning() ? "_BIN" : "", program_id, variant_id);
+        const std::string stage =
+            std::string(gl_shader_stage_name(request.stage())) + (request.is_binning() ? "_BIN" : "");
+        const std::string title = fmt::format("{} prog {}/{}", stage, program_id, variant_id);
         tepui::CompileOptions options = chosen_options();
         ask_for_listings(request, title, options);
         const V3dProgram program = compile_request(request, options);
@@ -152,6 +154,8 @@ uint64_t* tepui_v3d_compile(const v3d_compiler* compiler, v3d_key* key, v3d_prog
         std::memcpy(code.get(), compiled.code.data(), compiled.code.size());
         *prog_data = make_prog_data(request, program);
         *code_bytes = uint32_t(compiled.code.size());
+        tepui_v3d_report(compiler, stage.c_str(), *prog_data, static_cast<uint64_t*>(code.get()),
+                         *code_bytes / sizeof(uint64_t));
         return static_cast<uint64_t*>(code.release());
     } catch (const std::exception& error) {
         log_failure(_mesa_shader_stage_to_string(request.stage()), error);

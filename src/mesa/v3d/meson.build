@@ -9,4 +9,5 @@ adapter_libraries += static_library('mesa_v3d', files(
   'null_pointers.cpp',
   'pack_texels.cpp',
   'prog_data.cpp',
+  'report.cpp',
 ), dependencies: [mesa_import_dep, mesa_switch_dep, v3d_compiler_dep], override_options: unity)

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "compiler/chip.h"
 #include "compiler/nir/nir.h"
 
 // Mesa's header declares C functions without saying so.
@@ -11,6 +12,8 @@ extern "C" {
 }
 
 namespace tepui::mesa {
+
+const Chip& v3d_chip_of(const v3d_compiler& compiler);
 
 struct V3dRequest {
     const v3d_compiler& compiler;

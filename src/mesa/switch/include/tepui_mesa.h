@@ -49,6 +49,10 @@ const void* tepui_ntt_translate(struct nir_shader* shader, struct pipe_screen* s
 const void* tepui_nir_to_rc(struct nir_shader* shader, struct pipe_screen* screen,
                             struct r300_fragment_program_external_state state);
 
+/* With TEPUI_ESTIMATES, logs the figures of either compiler's V3D code. */
+void tepui_v3d_report(const struct v3d_compiler* compiler, const char* stage, const struct v3d_prog_data* prog_data,
+                      const uint64_t* code, uint32_t instructions);
+
 /* For i915 and r300, which refuse a shader that still has a branch or a loop: whether tepui is selected, removes them
  * all, and stays within the chip's limits. */
 bool tepui_fits_without_branches(const struct nir_shader* shader, struct pipe_screen* screen, bool is_r300);
