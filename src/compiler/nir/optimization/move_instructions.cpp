@@ -48,7 +48,8 @@ bool is_modifier(const Instr& instr) {
 
 // A read that costs about as much as a copy, so holding its result in a register gains nothing.
 bool is_cheap_load(const Code& code, const Instr& instr) {
-    return instr.op == Op::load_driver_constant ||
+    return instr.op == Op::load_driver_constant || instr.op == Op::load_scalar_argument ||
+           instr.op == Op::load_workgroup_id || (instr.op == Op::load_const_file && !code.source(instr, 0)) ||
            (instr.op == Op::load_uniform && code.constant(code.source(instr, 0)));
 }
 
@@ -93,7 +94,7 @@ private:
     // loads move only if a user does.
     void consider(InstrId index, const Instr& instr) {
         const bool follows_users = is_modifier(instr) || is_cheap_load(shader_, instr);
-        if (!follows_users && !instr.has(trait::alu) && instr.op != Op::fdot)
+        if (!follows_users && !instr.has(trait::alu) && instr.op != Op::fdot && instr.op != Op::target_alu)
             return;
         InstrId latest;
         for (const Value source : shader_.sources(instr))
