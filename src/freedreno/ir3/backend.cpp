@@ -34,6 +34,7 @@ void lower_to_hardware(Context& context) {
     nir::shape_memory_accesses(shader, capabilities, context.options);
     passes.run("lower-offsets", lower_offsets, shader);
     passes.run("lower-int64", nir::lower_int64, shader); // splitting a global access has added to its address
+    passes.run("compose-transforms", compose_transforms, context);
 }
 
 // The binning variant finds its inputs where the whole shader has them, and would lose waves to one in a high register.
@@ -81,6 +82,8 @@ Variant generate_code(Context& context) {
     const PassRunner passes(context.options, context.stage(), [&] { return adreno::disassemble(listing.code); });
     passes.run("lay-out-code", [&] { listing = emit_code(context, code, allocation); });
     passes.run("predicate-branches", predicate_branches, listing);
+    if (code.loops != 0)
+        passes.run("repeat-loop-tests", repeat_loop_tests, listing, context.core);
     passes.run("legalize", legalize, listing, context.launch, context.core);
     passes.run("merge-repeats", merge_repeats, listing);
     encode_shader(context, listing, result);

@@ -246,7 +246,7 @@ private:
     void emit_end(const mir::Instr& instr) {
         std::vector<RegisterBinding>& outputs = context_.launch.outputs;
         for (size_t i = 0; i < outputs.size(); ++i)
-            outputs[i].first_register = uint8_t(physical(program_.srcs(instr)[i]).value);
+            outputs[i].first_register = uint8_t(physical(program_.srcs(instr)[code_.output_sources[i]]).value);
         if (instr.opcode == Chain)
             add({.op = adreno::Op::Chmask});
         add({.op = instr.opcode == Chain ? adreno::Op::Chsh : adreno::Op::End});

@@ -36,6 +36,9 @@ struct Listing {
 
 // Lays out the blocks, expands pseudo instructions, and completes the launch with registers and private memory.
 Listing emit_code(Context& context, const MachineCode& code, const mir::Allocation& allocation);
+// Computes the predicate of a loop's first branch at the end of the turn before, where other work fills its delay
+// slots.
+void repeat_loop_tests(Listing& listing, const adreno::Core& core);
 // Replaces the branches around short divergent arms with predt, predf and prede.
 void predicate_branches(Listing& listing);
 // Adds (ss), (sy), delay slots, (jp), (ei) and (ul).

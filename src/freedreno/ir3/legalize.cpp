@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "freedreno/ir3/emit.h"
+#include "freedreno/isa/counts.h"
 #include "freedreno/isa/hazards.h"
 #include "freedreno/isa/reconvergence.h"
 
@@ -21,7 +22,12 @@ class Legalizer {
 public:
     Legalizer(const Listing& listing, const ShaderLaunch& launch, const adreno::Core& core)
         : in_(listing), launch_(launch), core_(core), successors_(adreno::lane_successors(listing.code)),
-          new_indices_(listing.size()), is_entry_(adreno::find_block_entries(successors_)), state_(core) {}
+          new_indices_(listing.size()), is_entry_(adreno::find_block_entries(successors_)),
+          starts_loop_(listing.size()), state_(core) {
+        for (uint32_t index = 0; index < listing.size(); ++index)
+            if (successors_[index][1] <= index)
+                starts_loop_[successors_[index][1]] = true;
+    }
 
     Listing run() {
         for (unsigned round = 1; !walk(round > rounds_before_draining); ++round) {
@@ -62,6 +68,9 @@ private:
             }
             new_indices_[index] = out_.size();
             place(index, drain && successors_[index][1] <= index);
+            if (successors_[index][0] == index + 1 && starts_loop_[index + 1] &&
+                !adreno::info(in_.code[index].op).is_branch)
+                wait_before_loop(index + 1);
             for (const uint32_t next : successors_[index])
                 if (next != adreno::no_successor && is_entry_[next])
                     settled &= !entry(next).merge(state_) || next > index;
@@ -100,6 +109,35 @@ private:
         return needs;
     }
 
+    // Idle slots that only the first turn needs go before the loop.
+    void wait_before_loop(uint32_t header) {
+        const adreno::Instruction& first = in_.code[header];
+        const unsigned delay = state_.needs(first, adreno::Footprint(first, core_)).delay;
+        if (delay == 0)
+            return;
+        adreno::Instruction nop{.repeat = uint8_t(delay - 1)};
+        nop.ss = state_.needs(nop, adreno::Footprint(nop, core_)).ss;
+        out_.add(nop, {out_.notes.back().line});
+        state_.wait(nop.ss, false);
+        state_.idle(delay);
+    }
+
+    // Whether results behind (ss) have arrived, but have not been waited for. A special function then takes the flag,
+    // which costs nothing, so that their readers need not wait for its result as well.
+    bool has_finished_results() const {
+        constexpr uint32_t farthest = 64;
+        uint32_t cycles = 0;
+        for (uint32_t index = out_.size(); index-- > run_start_ && cycles < farthest;) {
+            const adreno::Instruction& earlier = out_.code[index];
+            if (adreno::result_sync(earlier) == adreno::Sync::Ss)
+                return cycles >= adreno::result_latency(earlier, false);
+            if (earlier.ss)
+                break;
+            cycles += earlier.slots() + earlier.nop;
+        }
+        return false;
+    }
+
     // Copies one instruction, after the waits that it needs.
     void place(uint32_t index, bool drain) {
         adreno::Instruction instruction = in_.code[index];
@@ -132,7 +170,7 @@ private:
             state_.wait(nop.ss, false);
             state_.idle(nop.slots());
         }
-        instruction.ss |= needs.ss && carries_ss;
+        instruction.ss |= (needs.ss && carries_ss) || (instruction.category() == 4 && has_finished_results());
         instruction.sy |= needs.sy;
         state_.issue(instruction, footprint, {note.array_first, instruction.dst.half, 0},
                      instruction.dst.is_relative() ? note.array_length : 0);
@@ -149,6 +187,7 @@ private:
     std::vector<std::array<uint32_t, 2>> successors_;
     std::vector<uint32_t> new_indices_;
     std::vector<bool> is_entry_;
+    std::vector<bool> starts_loop_;
     std::unordered_map<uint32_t, adreno::HazardState> entries_;
     adreno::HazardState state_;
     Listing out_;

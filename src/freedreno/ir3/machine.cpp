@@ -3,6 +3,7 @@
 #include "freedreno/isa/assembly.h"
 #include "freedreno/isa/counts.h"
 #include "freedreno/isa/hazards.h"
+#include "util/bits.h"
 
 namespace tepui::ir3 {
 namespace {
@@ -109,6 +110,7 @@ mir::Timing TimingModel::timing(const mir::Program& /*program*/, const mir::Inst
     if (op.is_ss || op.is_sy) {
         timing.latency = uint16_t(adreno::result_latency(instruction, wide_) + 1);
         timing.queue = uint8_t(adreno::result_sync(instruction));
+        timing.settles_queue = op.category == 4; // see legalize.cpp
     }
     const bool keeps_place = op.is_store || op.is_atomic || code_.templates[instr.payload].coherent;
     (keeps_place ? timing.writes : timing.reads) = memory_of(instruction.op);
@@ -124,7 +126,17 @@ mir::Timing TimingModel::timing(const mir::Program& /*program*/, const mir::Inst
     // Any operand after an ldc.k may be one of the constants that it loads.
     timing.barrier =
         instr.opcode == KillAndExit || instruction.op == adreno::Op::Shpe || instruction.op == adreno::Op::LdcK;
+    timing.ends_preamble = instruction.op == adreno::Op::Shpe;
     return timing;
+}
+
+mir::Timing TimingModel::input_timing(unsigned input) const {
+    const bool is_prefetch = int32_t(code_.input_owners[input]) < 0;
+    if (!is_prefetch)
+        return {};
+    const auto mask = uint8_t(low_mask(code_.program.defs(code_.program.instrs[0])[input].count));
+    return {.latency = uint16_t(adreno::result_latency({.op = adreno::Op::Sam, .mask = mask}, wide_) + 1),
+            .queue = uint8_t(adreno::Sync::Sy)};
 }
 
 // The delay slots of isa/hazards.h, as a distance between issue slots. mad reads its third source late.

@@ -55,6 +55,7 @@ struct MachineCode {
     // For each of the program's inputs: an index into ShaderLaunch::inputs, or else the complement of one into
     // prefetches.
     std::vector<uint32_t> input_owners;
+    std::vector<uint32_t> output_sources; // for each of ShaderLaunch::outputs, the source of `end` that holds it
     uint32_t loops = 0;
     bool has_barrier = false;
 
@@ -74,6 +75,7 @@ public:
                    uint32_t latency) const override;
     uint32_t overwrite_delay(const mir::Program& program, const mir::Instr& reader,
                              const mir::Instr& writer) const override;
+    mir::Timing input_timing(unsigned input) const override;
 
 private:
     bool runs_on_alu(const mir::Instr& instr) const;

@@ -1,4 +1,7 @@
-// Two rewrites of the laid-out code, each of one walk.
+// Three rewrites of the laid-out code, each of one walk.
+//
+// repeat_loop_tests() copies the comparison at the top of a loop into the end of its body, and sends the back edge
+// straight to the branch. The body's last instructions then fill the delay slots of the predicate.
 //
 // predicate_branches() turns a short divergent `if` into a region between predt or predf and prede. That saves the
 // branches, and an entry of the branch stack. It must run before legalize(), since it changes the paths along which
@@ -15,6 +18,48 @@ namespace {
 
 // Predicated code is issued even if no lane runs it, so only short arms gain by it.
 constexpr uint32_t max_predicated = 12;
+
+// The most instructions before a loop's first branch that are repeated.
+constexpr uint32_t max_test_length = 3;
+
+// The instructions at `header` that come before a conditional branch, if they are few and plain arithmetic; else 0.
+uint32_t length_of_test(const Listing& listing, const std::vector<uint32_t>& arrivals, uint32_t header) {
+    for (uint32_t length = 0; length <= max_test_length && (length == 0 || arrivals[header + length] == 0); ++length) {
+        const adreno::Instruction& next = listing.code[header + length];
+        if (next.op == adreno::Op::Br || next.op == adreno::Op::Brao || next.op == adreno::Op::Braa)
+            return length;
+        if ((next.category() != 2 && next.category() != 3) || next.is_indexed())
+            break;
+    }
+    return 0;
+}
+
+bool overlap(const adreno::RegisterUses& some, const adreno::RegisterUses& others) {
+    return std::ranges::any_of(some, [&](adreno::RegisterUse a) {
+        return std::ranges::any_of(others, [&](adreno::RegisterUse b) {
+            return a.first_unit() < b.first_unit() + b.units() && b.first_unit() < a.first_unit() + a.units();
+        });
+    });
+}
+
+// Where the copy of `test` goes: as far before the jump as its predicate needs, but not so early that it would wait for
+// its own sources.
+uint32_t place_for_test(const Listing& listing, const std::vector<uint32_t>& arrivals,
+                        std::span<const adreno::Instruction> test, uint32_t jump, const adreno::Core& core) {
+    const auto can_pass = [&](const adreno::Instruction& other) {
+        const adreno::Footprint theirs(other, core);
+        return other.category() != 0 && !other.is_indexed() && std::ranges::none_of(test, [&](const auto& moved) {
+                   const adreno::Footprint own(moved, core);
+                   return overlap(own.reads, theirs.writes) || overlap(own.writes, theirs.writes) ||
+                          overlap(own.writes, theirs.reads);
+               });
+    };
+    uint32_t earliest = jump;
+    while (jump - earliest < core.delays.other + core.delays.alu && arrivals[earliest] == 0 &&
+           can_pass(listing.code[earliest - 1]))
+        --earliest;
+    return std::min(earliest + core.delays.alu, jump);
+}
 
 struct Diamond {
     uint32_t then_end; // the jump over the else side, if there is one
@@ -84,6 +129,41 @@ bool can_repeat(const adreno::Instruction& instruction) {
 }
 
 } // namespace
+
+void repeat_loop_tests(Listing& listing, const adreno::Core& core) {
+    const std::vector<uint32_t> arrivals = listing.count_arrivals();
+    std::vector<uint32_t> new_indices(listing.size());
+    Listing result;
+    uint32_t copied = 0;
+    const auto copy_up_to = [&](uint32_t end) {
+        for (; copied < end; ++copied) {
+            new_indices[copied] = result.size();
+            result.add_from(listing, copied);
+        }
+    };
+    for (uint32_t jump = 0; jump < listing.size(); ++jump) {
+        adreno::Instruction& back_edge = listing.code[jump];
+        if (back_edge.op != adreno::Op::Jump || back_edge.target >= 0)
+            continue;
+        const uint32_t header = jump + back_edge.target;
+        const uint32_t length = length_of_test(listing, arrivals, header);
+        if (length == 0)
+            continue;
+        const uint32_t place = place_for_test(listing, arrivals, {&listing.code[header], length}, jump, core);
+        if (place == jump)
+            continue;
+        copy_up_to(place);
+        const uint32_t start = result.size();
+        for (uint32_t index = header; index < header + length; ++index)
+            result.add_from(listing, index);
+        back_edge.target += int32_t(length);
+        copy_up_to(jump + 1);
+        new_indices[place] = start;
+    }
+    copy_up_to(listing.size());
+    result.resolve_targets(new_indices);
+    listing = std::move(result);
+}
 
 void predicate_branches(Listing& listing) {
     if (std::none_of(listing.notes.begin(), listing.notes.end(), [](const Note& note) { return note.divergent; }))

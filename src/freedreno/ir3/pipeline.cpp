@@ -127,7 +127,8 @@ nir::Tuning tuning_for(Stage stage) {
                                                               : 4000U,
             .register_budget = stage == Stage::Fragment ? 96U : 128U,
             .flatten_cost = 60,
-            .has_free_ubo_loads = true};
+            .has_free_ubo_loads = true,
+            .select_array_scalars = 4};
 }
 
 std::unique_ptr<Backend> make_backend(const Chip& chip) {

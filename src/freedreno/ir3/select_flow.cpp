@@ -111,7 +111,7 @@ void Selector::select(nir::InstrId index, const nir::Instr& instr) {
     if (instr.has(trait::discard))
         return select_kill(index, instr);
     if (instr.has(trait::barrier))
-        return select_barrier(instr);
+        return select_barrier(index, instr);
     if (instr.has(trait::derivative))
         return select_derivative(index, instr);
     if (instr.has(trait::subgroup))

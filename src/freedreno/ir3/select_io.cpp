@@ -24,6 +24,15 @@ Semantic weights_for(const nir::Instr& load) {
     return smooth ? Semantic::PerspectiveWeights : Semantic::LinearWeights;
 }
 
+using OutputValues = std::array<nir::Value, 4>;
+
+// The first of `given` that has all of `values` in the same places, or else the number of those given.
+uint32_t find_equal_output(const std::vector<OutputValues>& given, const OutputValues& values) {
+    const auto agrees = [](nir::Value wanted, nir::Value held) { return !wanted || wanted == held; };
+    const auto holds_them = [&](const OutputValues& held) { return std::ranges::equal(values, held, agrees); };
+    return uint32_t(std::ranges::find_if(given, holds_them) - given.begin());
+}
+
 } // namespace
 
 // The register, counted in halves, of an input that is not the allocator's to place. For the others, mir::no_register.
@@ -182,6 +191,19 @@ mir::Operand Selector::output_register(Value value) {
     return again;
 }
 
+// With `half`, each value is a widened half or a constant that a half holds.
+mir::Operand Selector::output_tuple(std::span<const Value> values, unsigned mask, bool half) {
+    std::array<mir::Operand, 4> parts;
+    parts.fill(mir::Operand::undefined(half ? Half : Full));
+    for_each_bit(mask, [&](unsigned i) {
+        const std::optional<uint64_t> constant = shader_.constant(values[i]);
+        parts[i] = !half      ? output_register(values[i])
+                   : constant ? immediate(float_to_half(as_float(uint32_t(*constant))), Half)
+                              : output_register(shader_.source(shader_.def(values[i]), 0));
+    });
+    return b_.collect({parts.data(), size_t(std::bit_width(mask))});
+}
+
 // Every output is a source of `end`, which keeps it in its registers until then.
 void Selector::end_program() {
     std::vector<mir::Operand> operands;
@@ -194,6 +216,7 @@ void Selector::end_program() {
         pass_on({Semantic::GeometryHeader, Semantic::PrimitiveId});
     else if (context_.conventions.next_stage == NextStage::TessControl)
         pass_on({Semantic::ControlHeader, Semantic::PatchInBatch, Semantic::PrimitiveId});
+    std::vector<OutputValues> given;
     for (const auto& [where, values] : outputs_) {
         // A colour that was computed in halves is written as halves, if each of its other components is a constant that
         // a half holds exactly.
@@ -207,22 +230,17 @@ void Selector::end_program() {
         const bool half = shader_.stage() == Stage::Fragment && where < location::first_builtin &&
                           std::any_of(values.begin(), values.end(), is_widened) &&
                           std::all_of(values.begin(), values.end(), is_any_width);
-        std::array<mir::Operand, 4> parts;
         uint8_t mask = 0;
-        for (unsigned i = 0; i < 4; ++i) {
-            const Value value = values[i];
-            parts[i] = mir::Operand::undefined(half ? Half : Full);
-            if (!value || shader_.def(value).op == nir::Op::undef)
-                continue;
-            mask |= 1U << i;
-            parts[i] = !half ? output_register(value)
-                       : is_widened(value)
-                           ? output_register(shader_.source(shader_.def(value), 0))
-                           : immediate(float_to_half(as_float(uint32_t(shader_.constant(value).value_or(0)))), Half);
-        }
+        for (unsigned i = 0; i < 4; ++i)
+            mask |= values[i] && shader_.def(values[i]).op != nir::Op::undef ? 1U << i : 0;
         if (mask == 0)
             continue;
-        operands.push_back(b_.collect({parts.data(), size_t(std::bit_width(unsigned(mask)))}).with_payload(Implicit));
+        // Outputs with the same values share their registers.
+        code_.output_sources.push_back(half ? uint32_t(given.size()) : find_equal_output(given, values));
+        if (code_.output_sources.back() == given.size()) {
+            given.push_back(half ? OutputValues{} : values);
+            operands.push_back(output_tuple(values, mask, half).with_payload(Implicit));
+        }
         const bool is_flags = shader_.stage() == Stage::Geometry && where == vertex_flags_location;
         context_.launch.outputs.push_back(
             {is_flags ? Semantic::VertexFlags : Semantic::Location, is_flags ? location::count : where, mask, 0, half});

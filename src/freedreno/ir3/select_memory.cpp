@@ -210,11 +210,15 @@ void Selector::select_indexed_const(nir::InstrId index, const nir::Instr& instr)
         define(load, to_register(source(Value(load), Consts)));
 }
 
-void Selector::select_barrier(const nir::Instr& instr) {
+void Selector::select_barrier(nir::InstrId index, const nir::Instr& instr) {
     const uint32_t global = nir::memory_bit(nir::Memory::Buffer) | nir::memory_bit(nir::Memory::Image);
     const bool orders_global = (instr.memory() & global) != 0;
     // A patch's invocations share a wave, so its outputs need no fence.
-    if ((instr.memory() & ~nir::memory_bit(nir::Memory::Output)) != 0)
+    uint32_t unordered = instr.memory() & ~nir::memory_bit(nir::Memory::Output);
+    // Shaders often call memoryBarrierShared() just before barrier(), which orders the same memory.
+    if (const nir::Instr& previous = shader_[index - 1]; previous.op == nir::Op::memory_barrier)
+        unordered &= ~previous.memory();
+    if (unordered != 0)
         emit({.op = adreno::Op::Fence, .global = orders_global, .local = orders_global, .reads = true, .writes = true},
              {}, {});
     // The lanes of one wave are always in step.

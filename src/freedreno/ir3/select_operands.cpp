@@ -40,7 +40,10 @@ mir::Operand Selector::compute(const Instruction& instruction, Class type, Sourc
         return compute(instruction, type, {all[0], all[1], to_register(all[2])});
     const mir::Operand def = b_.value(type);
     // A special function reads its source late, so whatever else overwrote that would have to wait for it.
-    mir::Instr& instr = emit(instruction, instruction.category() == 4 ? def.prefers(0) : def, sources);
+    // But a sine and a cosine often share theirs, and the second would then wait for the first.
+    const bool in_place =
+        instruction.category() == 4 && instruction.op != adreno::Op::Sin && instruction.op != adreno::Op::Cos;
+    mir::Instr& instr = emit(instruction, in_place ? def.prefers(0) : def, sources);
     // Address registers and predicates cannot be spilled, so mir repeats their instruction when it runs out of them. It
     // does the same for a move from a constant, which is cheaper than a spill.
     const bool relative =

@@ -146,7 +146,7 @@ private:
     void select_by_descriptor(nir::InstrId index, const nir::Instr& instr);
     void select_variable(nir::InstrId index, const nir::Instr& instr);
     void select_indexed_const(nir::InstrId index, const nir::Instr& instr);
-    void select_barrier(const nir::Instr& instr);
+    void select_barrier(nir::InstrId index, const nir::Instr& instr);
     void select_uniform_row(nir::InstrId index, const nir::Instr& instr);
     void store_to_const_file(const nir::Instr& instr);
     void copy_to_const_file(const nir::Instr& instr);
@@ -175,6 +175,7 @@ private:
     mir::Operand read_varyings(nir::InstrId index, const nir::Instr& load);
     mir::Operand system_value(Semantic semantic, unsigned count, unsigned mask);
     mir::Operand output_register(Value value);
+    mir::Operand output_tuple(std::span<const Value> values, unsigned mask, bool half);
     void hoist_varyings(nir::InstrId from);
     void end_program();
 

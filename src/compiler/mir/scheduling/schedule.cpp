@@ -23,6 +23,10 @@ uint32_t ScheduleModel::overwrite_delay(const Program&, const Instr&, const Inst
     return 0;
 }
 
+Timing ScheduleModel::input_timing(unsigned) const {
+    return {};
+}
+
 namespace {
 
 // The graph's first resources are the bits of Timing::reads and Timing::writes. Values or registers follow.
@@ -35,6 +39,8 @@ struct ScheduleNode {
     uint32_t cycles = 0;
     uint8_t clause = 0;
     uint8_t queue = 0;
+    bool settles_queue = false;
+    bool ends_preamble = false;
     uint16_t latency = 0;
     uint32_t first_slot = 0; // in which it can issue without idle slots
     std::array<uint32_t, max_queues> awaits{}; // the last place in each queue that it needs
@@ -191,7 +197,9 @@ public:
         writes_.resize(guard != nullptr ? implicit_resources + program.values.size() : 0);
     }
 
+    // The clocks and the queues run on from each block to the next, so a result is awaited where it is first used.
     void run() {
+        await_inputs();
         for (const BlockId id : program_.block_ids()) {
             const Block& block = program_.blocks[id];
             const uint32_t begin = id == 0 ? 1 : body_begin(program_, block);
@@ -213,6 +221,8 @@ private:
         const Instr* instr = nullptr;
         uint16_t latency = 0;
         uint16_t offset = 0; // cycles after its node's first instruction
+        uint8_t queue = 0; // with `place` in it, once the write has been issued
+        uint32_t place = 0;
     };
 
     template <typename Visit>
@@ -231,6 +241,33 @@ private:
         if (resource >= writes_.size())
             writes_.resize(size_t{2} * resource);
         return resource;
+    }
+
+    void enqueue(std::span<const Operand> defs, uint8_t queue, uint32_t latency) {
+        Queue& own = queues_[queue];
+        ++own.issued;
+        own.done_at = std::max(own.done_at, cycle_ + latency);
+        for (const Operand& def : defs) {
+            for_each_resource(def, [&](uint32_t resource) {
+                writes_[resource].queue = queue;
+                writes_[resource].place = own.issued;
+            });
+        }
+    }
+
+    void await_inputs() {
+        for (Queue& queue : queues_)
+            queue = {queue.issued, queue.issued, cycle_};
+        const std::span<const Operand> inputs = program_.defs(program_.instr_at(0));
+        for (unsigned i = 0; i < inputs.size(); ++i)
+            if (const Timing timing = model_.input_timing(i); timing.queue != 0)
+                enqueue(inputs.subspan(i, 1), timing.queue, timing.latency);
+    }
+
+    // For a resource that an earlier block wrote last.
+    void await_earlier_write(uint32_t resource) {
+        if (const Write& write = writes_[resource]; write.queue != 0)
+            nodes_.back().awaits[write.queue] = std::max(nodes_.back().awaits[write.queue], write.place);
     }
 
     // A group takes as long as its members in turn, and touches all that they touch.
@@ -260,8 +297,10 @@ private:
             delay = write.offset +
                     (grouped ? write.latency : model_.delay(program_, *write.instr, instr, source, write.latency));
             delay -= std::min(delay, nodes_.back().cycles);
-        } else if (guard_ != nullptr) {
-            return;
+        } else {
+            await_earlier_write(resource);
+            if (guard_ != nullptr)
+                return;
         }
         graph_.read(resource, delay);
     }
@@ -289,6 +328,8 @@ private:
         tail = std::max<uint32_t>(tail, node.cycles + (instr.def_count != 0 ? timing.latency : 0));
         node.clause = std::max(node.clause, timing.clause);
         node.queue = timing.queue;
+        node.settles_queue = timing.settles_queue;
+        node.ends_preamble = timing.ends_preamble;
         node.latency = timing.latency;
         node.cycles += timing.cycles;
         return timing.barrier || instr.has(Instr::Terminator);
@@ -334,8 +375,12 @@ private:
             if (node.awaits[queue] > queues_[queue].awaited)
                 queues_[queue].awaited = queues_[queue].issued;
         Queue& own = queues_[node.queue];
-        ++own.issued;
-        own.done_at = std::max(own.done_at, cycle_ + node.latency);
+        if (node.settles_queue && own.done_at <= cycle_)
+            own.awaited = own.issued;
+        if (node.queue != 0)
+            enqueue(program_.defs(program_.instr_at(node.positions.end - 1)), node.queue, node.latency);
+        if (node.ends_preamble)
+            await_inputs();
         for (const DependencyGraph::Edge& edge : graph_.successors(id)) {
             ScheduleNode& next = nodes_[edge.node];
             if (node.queue == 0)
@@ -360,8 +405,6 @@ private:
     void issue_all() {
         result_.clear();
         ready_.start(graph_);
-        slot_ = cycle_ = 0;
-        queues_ = {};
         uint8_t clause = 0;
         while (!ready_.done()) {
             uint32_t best = none;

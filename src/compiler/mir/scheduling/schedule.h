@@ -17,6 +17,10 @@ struct Timing {
     // If not 0 (and below max_queues), the hardware awaits its result: a reader stalls until everything that was issued
     // to that queue is done. The stall does not count towards other latencies, which only issue slots can fill.
     uint8_t queue = 0;
+    // If its queue is done by the time that it issues, it awaits that queue, so that no earlier result waits for it.
+    bool settles_queue = false;
+    // It ends code that most waves skip, so the inputs are as far off after it as at the start.
+    bool ends_preamble = false;
 };
 
 constexpr unsigned max_queues = 3;
@@ -31,6 +35,8 @@ public:
                            uint32_t latency) const;
     // After allocation: the same for a `writer` that overwrites a source of `reader`. The default is 0.
     virtual uint32_t overwrite_delay(const Program& program, const Instr& reader, const Instr& writer) const;
+    // The queue and latency of an input that is still on its way when the program starts. By default none is.
+    virtual Timing input_timing(unsigned input) const;
 };
 
 // Hides latency within `budget`, in which 0 stands for the bank's size. It never causes a spill, and keeps liveness up
