@@ -87,6 +87,7 @@ gfx1030-mesa: {extends: .radeon, variables: {TARGET: gfx1030, COMPILER: mesa}}
 gfx1030-tepui: {extends: .radeon, variables: {TARGET: gfx1030, COMPILER: tepui}}
 gfx1033-mesa: {extends: .radeon, variables: {TARGET: gfx1033, COMPILER: mesa}}
 gfx1033-tepui: {extends: .radeon, variables: {TARGET: gfx1033, COMPILER: tepui}}
+gfx1100-mesa: {extends: .radeon, variables: {TARGET: gfx1100, COMPILER: mesa}}
 a630-mesa: {extends: .driver, variables: {TARGET: a630, COMPILER: mesa, MORE: tessellation, VULKAN: amber}}
 a630-tepui: {extends: .driver, variables: {TARGET: a630, COMPILER: tepui, MORE: tessellation, VULKAN: amber}}
 # The lists of softpipe and virgl cover no more than the shared piglit cases and some samples.

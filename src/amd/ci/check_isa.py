@@ -1,4 +1,4 @@
-"""Checks the RDNA2 instruction set and simulator against others' work: check_isa.py BUILD_DIR SHARED_DIR.
+"""Checks the RDNA instruction set and simulator against others' work: check_isa.py BUILD_DIR SHARED_DIR.
 
 The opcode table is compared with llvm-mc; Mesa's code must decode, encode back, validate, and replay.
 """
@@ -22,12 +22,12 @@ def tepui(build: Path, *arguments: object) -> str:
     return result.stdout
 
 
-def check_table(build: Path, scratch: Path) -> str:
+def check_table(build: Path, scratch: Path, chip: str, generation: int) -> str:
     samples = Path(__file__).resolve().parents[1] / "isa" / "opcode_samples.py"
-    (scratch / "table.s").write_bytes(subprocess.check_output([sys.executable, "-B", samples]))
-    tepui(build, "asm", scratch / "table.s", "-t", "gfx1030", "-o", scratch / "table.bin")
-    listing = llvm_mc.parse_listing(tepui(build, "disasm", scratch / "table.bin", "-t", "gfx1030"))
-    llvm_mc.compare(listing, 64)
+    (scratch / "table.s").write_bytes(subprocess.check_output([sys.executable, "-B", samples, str(generation)]))
+    tepui(build, "asm", scratch / "table.s", "-t", chip, "-o", scratch / "table.bin")
+    listing = llvm_mc.parse_listing(tepui(build, "disasm", scratch / "table.bin", "-t", chip))
+    llvm_mc.compare(listing, 64, chip)
     return f"llvm-mc agrees on {len(listing)} opcodes and encodings"
 
 
@@ -69,14 +69,15 @@ def main() -> int:
     status = 0
     with tempfile.TemporaryDirectory() as folder:
         checks: dict[str, Callable[[], str]] = {
-            "opcode table": lambda: check_table(build, Path(folder)),
-            "Mesa's code": lambda: check_mesa_code(build, Path(folder), shared),
-            "replay": lambda: check_jobs(build, shared)}
+            "gfx1030 opcode table": lambda: check_table(build, Path(folder), "gfx1030", 0),
+            "gfx1100 opcode table": lambda: check_table(build, Path(folder), "gfx1100", 1),
+            "gfx1030 Mesa's code": lambda: check_mesa_code(build, Path(folder), shared),
+            "gfx1030 replay": lambda: check_jobs(build, shared)}
         for name, check in checks.items():
             try:
-                print(f"gfx1030 {name}: ok: {check()}")
+                print(f"{name}: ok: {check()}")
             except ValueError as error:
-                print(f"gfx1030 {name}: FAILED: {error}")
+                print(f"{name}: FAILED: {error}")
                 status = 1
     return status
 

@@ -89,7 +89,7 @@ void form_clauses(MachineCode& code) {
         const OpInfo& op = info(lines[first].instr.op);
         if (op.unit != Unit::Vmem || op.has(OpFlag::Stores))
             continue;
-        for (end = first + 1; end < std::min(lines.size(), first + max_clause_length); ++end)
+        for (end = first + 1; end < std::min(lines.size(), first + traits(Generation::Rdna2).max_clause_length); ++end)
             if (!continues_clause(lines[first].instr, lines[end].instr))
                 break;
         if (end - first >= 2)

@@ -10,8 +10,8 @@ namespace {
 
 const char* unit_name(Unit unit) {
     constexpr const char* names[] = {
-        "control",          "control",       "scalar ALU",    "vector ALU", "slow vector ALU",
-        "64-bit float ALU", "scalar memory", "vector memory", "LDS",        "export"};
+        "control",       "control", "scalar ALU", "vector ALU", "slow vector ALU", "64-bit float ALU", "scalar memory",
+        "vector memory", "LDS",     "export",     "LDS"};
     return names[unsigned(unit)];
 }
 

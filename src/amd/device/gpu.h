@@ -8,7 +8,7 @@
 #include <functional>
 #include <memory>
 
-#include "amd/simulator/image_layout.h"
+#include "amd/simulator/environment.h"
 #include "runtime/counters.h"
 #include "runtime/memory.h"
 
@@ -28,10 +28,15 @@ struct Model {
     const char* target;
     uint32_t render_backend_mask; // each enabled one writes its own count for an occlusion query
     uint32_t clock_khz; // of timestamps
+    rdna::Generation generation = rdna::Generation::Rdna2;
+    uint32_t ring_sharers = 1; // RDNA3's registers give the size of a ring for each of so many shader engines
+
+    const rdna::GenerationTraits& traits() const { return rdna::traits(generation); }
 };
 
 inline constexpr Model navi21{"gfx1030", 0xff0f, 100'000};
 inline constexpr Model van_gogh{"gfx1033", 0x3, 100'000};
+inline constexpr Model navi31{"gfx1100", 0xffffff, 100'000, rdna::Generation::Rdna3, 6};
 
 // The counters of a pipeline statistics query, in the order in which they are written.
 enum Statistic : uint8_t {
@@ -86,6 +91,7 @@ public:
     runtime::Memory memory;
     // The global data share, in which primitive shaders count for queries.
     runtime::Region gds{"GDS", 0, 64 * 1024, runtime::Fill::Zero};
+    rdna::StreamoutCounters streamout;
     // Totals over all jobs. Workers count apart, and the thread that runs the job adds their counts here.
     runtime::Counters counters;
     QueryCounters queries;

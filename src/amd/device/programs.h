@@ -9,7 +9,14 @@
 namespace tepui::amd_device {
 
 // What every stage's first resource register says. The caller adds LDS and scratch.
-rdna::ProgramConfig program_config(uint32_t rsrc1, uint32_t wave_size);
+rdna::ProgramConfig program_config(const Model& model, uint32_t rsrc1, uint32_t wave_size);
+
+// The scratch ring of the compute or the graphics stages, from its TMPRING_SIZE register.
+struct ScratchRing {
+    ScratchRing(const Model& model, uint32_t size_register);
+
+    uint32_t bytes_per_wave, waves;
+};
 
 // Any thread may call these.
 class Programs {

@@ -1,11 +1,16 @@
 // Issues the instructions in order under the model of timing.h, with a scoreboard for results and a queue for each
 // counter of s_waitcnt. Both arms of every branch are counted, as they are when a wave diverges, and loops as
 // LoopNest weighs them.
+//
+// RDNA3 does not switch waves when a vector instruction needs the result of another. Unless an s_delay_alu has held the
+// wave back, that stall keeps the vector ALU busy.
 #include "amd/isa/estimate.h"
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
+#include "amd/isa/dual.h"
 #include "amd/isa/timing.h"
 #include "amd/isa/validate.h"
 #include "util/loop_nest.h"
@@ -48,6 +53,8 @@ private:
     void wait_for_counters(const Instr& instr) {
         if (instr.op == Op::s_waitcnt_vscnt)
             wait(stores_, instr.imm);
+        if (instr.encoding == Encoding::Vinterp)
+            wait(exports_, instr.imm);
         if (instr.op != Op::s_waitcnt)
             return;
         const WaitCounts counts = WaitCounts::unpack(instr.imm);
@@ -80,17 +87,53 @@ private:
             await(ready_[exec]);
     }
 
+    void wait_for_hinted_result(unsigned number) {
+        if (number > AluDelay::salu)
+            cycle_ = std::max(cycle_, last_salu_);
+        else if (number > AluDelay::transcendental && number < AluDelay::salu)
+            cycle_ = std::max(cycle_, last_transcendentals_[number - AluDelay::transcendental - 1]);
+        else if (number > AluDelay::valu && number <= AluDelay::transcendental)
+            cycle_ = std::max(cycle_, last_valus_[number - AluDelay::valu - 1]);
+    }
+
+    void follow_delay_hints(const Instr& instr) {
+        if (instr.op == Op::s_delay_alu) {
+            hint_ = AluDelay::unpack(instr.imm);
+            return;
+        }
+        wait_for_hinted_result(std::exchange(hint_.first, 0));
+        if (hint_.skip-- == 0)
+            wait_for_hinted_result(std::exchange(hint_, {}).second);
+    }
+
+    void note_for_delay_hints(const Instr& instr, uint64_t finish) {
+        if (info(instr.op).unit == Unit::Salu)
+            last_salu_ = finish;
+        if (!info(instr.op).is_valu())
+            return;
+        std::array<uint64_t, 4>& last = is_transcendental(instr.op) ? last_transcendentals_ : last_valus_;
+        last = {finish, last[0], last[1], last[2]};
+    }
+
     void issue(const Instr& instr, uint64_t weight) {
         const OpInfo& op = info(instr.op);
         if (instr.op == Op::s_code_end)
             return;
         wait_for_counters(instr);
-        wait_for_operands(instr, op);
+        const bool takes_hints = traits(program_.generation).has_dual_issue;
+        if (takes_hints)
+            follow_delay_hints(instr);
+        const uint64_t offered = cycle_;
+        for_each_operation(instr, [&](const Instr& part) { wait_for_operands(part, info(part.op)); });
         const uint64_t finish = cycle_ + result_latency(op.unit);
+        if (takes_hints) {
+            busy_[unsigned(Unit::Valu)] += op.is_valu() ? (cycle_ - offered) * weight : 0;
+            note_for_delay_hints(instr, finish);
+        }
         if (op.unit == Unit::Vmem) {
             (operand_size(instr, Dst, wave_size_) != 0 ? loads_ : stores_).push_back(finish);
         } else if (op.unit >= Unit::Smem) {
-            (op.unit == Unit::Export ? exports_ : lds_and_scalar_).push_back(finish);
+            (op.unit >= Unit::Export ? exports_ : lds_and_scalar_).push_back(finish);
         } else {
             for (const Slot slot : {Dst, Sdst})
                 for_each_register(instr, slot, [&](uint64_t& ready) { ready = finish; });
@@ -99,7 +142,8 @@ private:
             if (writes_exec(instr))
                 ready_[exec] = finish;
         }
-        const unsigned cycles = issue_cycles(op.unit, wave_size_) + (instr.op == Op::s_nop ? instr.imm & 15 : 0);
+        const unsigned cycles =
+            issue_cycles(instr, wave_size_, program_.generation) + (instr.op == Op::s_nop ? instr.imm & 15 : 0);
         busy_[unsigned(op.is_valu() ? Unit::Valu : op.unit)] += cycles * weight;
         cycle_ += cycles;
     }
@@ -108,7 +152,11 @@ private:
     unsigned wave_size_;
     uint64_t cycle_ = 0, latency_ = 0; // the first is the walk's clock, and the second weighs its steps
     std::array<uint64_t, 512> ready_{}; // by Reg
-    std::array<uint64_t, unsigned(Unit::Export) + 1> busy_{};
+    std::array<uint64_t, unsigned(Unit::ParameterLoad) + 1> busy_{};
+    AluDelay hint_; // what is left of the last one
+    // When the latest results are ready, the newest first.
+    std::array<uint64_t, 4> last_valus_{}, last_transcendentals_{};
+    uint64_t last_salu_ = 0;
     Queue loads_, stores_, exports_, lds_and_scalar_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <bit>
 
+#include "amd/isa/dual.h"
 #include "amd/isa/tables.h"
 
 namespace tepui::rdna {
@@ -24,7 +25,8 @@ unsigned varying_size(const Instr& instr, Slot slot) {
     case Encoding::MtbufLoad:
     case Encoding::MtbufStore: return instr.offen + instr.idxen;
     case Encoding::Global: return instr.reg[Src1] == null_reg ? 2 : 1;
-    case Encoding::Scratch: return instr.reg[Src1] == null_reg ? 1 : 0;
+    case Encoding::Scratch: return instr.reg[Src1] == null_reg || instr.offen ? 1 : 0;
+    case Encoding::Vopd: return dual_half_numbered(instr.imm >> (slot == Src1 ? 0 : 8) & 0xff) != Op::v_mov_b32;
     case Encoding::Exp:
         if (instr.compr)
             return slot <= Src1 && (instr.dmask >> 2 * (slot - Src0) & 3) != 0;
@@ -60,13 +62,17 @@ unsigned operand_size(const Instr& instr, Slot slot, unsigned wave_size) {
     }
     if (type < Type::Mask)
         return sizes[unsigned(type)];
-    return type == Type::Mask ? wave_size / 32 : varying_size(instr, slot);
+    return type == Type::Mask ? wave_size / 32 : type == Type::Matrix ? 256 / wave_size : varying_size(instr, slot);
 }
 
 bool has_literal(const Instr& instr) {
     const OpInfo& op = info(instr.op);
     if (op.unit >= Unit::Smem)
         return false;
+    if (instr.op == Op::v_dual) {
+        const std::array<Instr, 2> halves = split_dual(instr);
+        return has_literal(halves[0]) || has_literal(halves[1]);
+    }
     for (const Slot slot : {Src0, Src1, Src2})
         if (instr.reg[slot] == literal && op.types[slot] != Type::None)
             return true;

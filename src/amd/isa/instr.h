@@ -1,5 +1,7 @@
-// One RDNA2 instruction as plain data, and what the opcode table says of it. The compiler, the assembler and the
+// One RDNA instruction as plain data, and what the opcode table says of it. The compiler, the assembler and the
 // simulator all share this form. Members have the names that AMD's "RDNA 2 Instruction Set Architecture" gives them.
+// Where RDNA3 stores the same thing in another way, as it does m0, the counts of s_waitcnt and the upper half of a
+// VGPR, an Instr keeps RDNA2's way, and only the codec knows.
 #pragma once
 
 #include <array>
@@ -7,6 +9,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "amd/isa/generation.h"
 #include "amd/isa/rdna_opcodes.h"
 
 namespace tepui::rdna {
@@ -60,10 +63,12 @@ constexpr bool is_inline_constant(Reg reg) {
 enum Slot : uint8_t { Dst, Sdst, Src0, Src1, Src2, Src3, SlotCount };
 
 // B is bits or an unsigned number, I a signed one, and x2 a pair in one register. `Mask` has a bit for each lane of the
-// wave. The size of `Varies` depends on the instruction's other fields.
+// wave. The size of `Varies` depends on the instruction's other fields. A `Matrix` has 16 x 16 words, spread over the
+// wave's lanes.
 // clang-format off
 enum class Type : uint8_t {
     None, B32, I32, F32, B16, I16, F16, B16x2, I16x2, F16x2, B64, I64, F64, B96, B128, B256, B512, Mask, Varies,
+    Matrix,
 };
 // clang-format on
 constexpr bool is_16_bit(Type type) {
@@ -80,7 +85,7 @@ constexpr bool is_float(Type type) {
 }
 
 // Code relies on this order: the units from Smem on finish later, and need an s_waitcnt.
-enum class Unit : uint8_t { Control, Branch, Salu, Valu, SlowValu, DoubleValu, Smem, Vmem, Lds, Export };
+enum class Unit : uint8_t { Control, Branch, Salu, Valu, SlowValu, DoubleValu, Smem, Vmem, Lds, Export, ParameterLoad };
 
 struct OpFlag {
     enum : uint32_t {
@@ -100,6 +105,8 @@ struct OpFlag {
         Half = 1 << 21, // an access whose data are 16 bits wide; a load keeps the rest of its register
         HighHalf = 1 << 22, // and they are in the upper half
         Stride64 = 1 << 23, // the offsets of an LDS pair count 64 elements each
+        SignsInNeg = 1 << 26, // a bit of `neg` makes the bytes of its source signed
+        Streamout = 1 << 27, // a GDS instruction on the counters or the lock that streamout has there
         // The rest describe image instructions.
         Sampled = 1 << 13,
         Gather = 1 << 14,
@@ -115,7 +122,7 @@ struct OpFlag {
     };
 };
 
-// Increment and Decrement wrap at their operand. Only LDS has FAdd, and only for 32 bits.
+// Increment and Decrement wrap at their operand. FAdd is only for 32 bits, and on RDNA2 only for LDS.
 // clang-format off
 enum class Atomic : uint8_t {
     Swap, CompareSwap, Add, Sub, SMin, UMin, SMax, UMax, And, Or, Xor, Increment, Decrement, FCompareSwap, FMin, FMax,
@@ -123,12 +130,14 @@ enum class Atomic : uint8_t {
 };
 // clang-format on
 
+constexpr uint8_t no_dual_code = 0xff;
+
 // A row of the opcode table, which is generated from opcodes.py. A related opcode is Op::none where there is none.
 struct OpInfo {
-    const char* name;
+    const char* name; // see also op_name()
     Encoding encoding; // the shortest
     Unit unit;
-    uint16_t code;
+    std::array<uint16_t, generation_count> codes;
     uint32_t flags;
     // A comparison is true for the outcomes in this mask: 1 less, 2 equal, 4 greater, 8 unordered. For scalar bitwise
     // logic it is the truth table, where bit 2 * a + b is the result for those inputs.
@@ -141,10 +150,14 @@ struct OpInfo {
     Op inverse; // the opposite comparison or branch
     Op writing_exec; // the v_cmpx of a v_cmp
     Op wide; // the scalar opcode that does the same to 64 bits
-    uint64_t encodings; // a bit for each Encoding
+    std::array<uint64_t, generation_count> encodings; // a bit for each Encoding
+    uint8_t dual_code = no_dual_code; // see dual.h
 
     bool has(uint32_t any_of_flags) const { return (flags & any_of_flags) != 0; }
-    bool has_form(Encoding form) const { return (encodings >> unsigned(form) & 1) != 0; }
+    bool has_form(Encoding form, Generation generation = Generation::Rdna2) const {
+        return (encodings[unsigned(generation)] >> unsigned(form) & 1) != 0;
+    }
+    bool exists_in(Generation generation) const { return encodings[unsigned(generation)] != 0; }
     bool is_valu() const { return unit >= Unit::Valu && unit <= Unit::DoubleValu; }
     bool is_atomic() const { return has(OpFlag::Loads) && has(OpFlag::Stores); }
 };
@@ -153,6 +166,9 @@ extern const OpInfo op_infos[op_count];
 inline const OpInfo& info(Op op) {
     return op_infos[unsigned(op)];
 }
+
+// As that generation's assembly text spells it.
+const char* op_name(Op op, Generation generation);
 
 // Opcodes that differ only in one respect form a family, which is named by one of them. The member must exist.
 Op family_member(Op head, unsigned variant);
@@ -173,7 +189,19 @@ inline Op with_sample_operands(Op plain, bool compare, bool offset) {
 enum SdwaSelect : uint8_t { Byte0, Byte1, Byte2, Byte3, Word0, Word1, Dword };
 enum SdwaUnused : uint8_t { UnusedPad, UnusedSext, UnusedPreserve };
 enum ImageDim : uint8_t { Dim1D, Dim2D, Dim3D, DimCube, Dim1DArray, Dim2DArray, Dim2DMsaa, Dim2DMsaaArray };
-enum ExportTarget : uint8_t { Mrt0 = 0, MrtZ = 8, NullTarget = 9, Pos0 = 12, PrimitiveTarget = 20, Param0 = 32 };
+// RDNA3 has neither the null target nor parameters. It takes the two colours of dual-source blending through two
+// targets of their own: the first has both colours of each even lane, in that lane and the next, and the second those
+// of the odd.
+enum ExportTarget : uint8_t {
+    Mrt0 = 0,
+    MrtZ = 8,
+    NullTarget = 9,
+    Pos0 = 12,
+    PrimitiveTarget = 20,
+    DualSource0 = 21,
+    DualSource1 = 22,
+    Param0 = 32
+};
 // DPP (data-parallel primitives) takes the first source from another lane, within a row of 16.
 // These are the values of dpp_ctrl. Below DppRowShl is quad_perm; the row operations add their distance or lane.
 enum DppControl : uint16_t {
@@ -188,14 +216,14 @@ enum DppControl : uint16_t {
 // What the export after the position holds. The point size is in x and the shading rate in y; z has the layer, and the
 // viewport from bit 16 up.
 enum MiscOutput : uint8_t { MiscPointSize = 1, MiscLayer = 2, MiscViewport = 4, MiscShadingRate = 8 };
-// The lowest limit that a launch may set on the input vertices of an NGG subgroup.
-constexpr uint32_t min_subgroup_vertices = 29;
 // The ring of a legacy geometry shader has the same word of so many threads side by side.
 constexpr uint32_t interleaved_ring_lanes = 16;
 constexpr uint32_t max_buffer_stride = 16383;
 // Of s_sendmsg. A geometry message also has one of the last two, and the stream from bit 8 up.
 constexpr uint16_t message_gs = 2, message_gs_done = 3, message_ordered_ps_done = 7, message_gs_alloc_req = 9;
 constexpr uint16_t message_cuts = 1 << 4, message_emits = 1 << 5;
+// RDNA3 gives the numbers of the geometry messages to these. The last is for s_sendmsg_rtn.
+constexpr uint16_t message_hs_tessfactor = 2, message_dealloc_vgprs = 3, message_get_realtime = 0x83;
 
 enum HardwareRegister : uint8_t {
     HwMode = 1,
@@ -237,13 +265,16 @@ struct Instr {
     uint8_t nsa_dwords = 0; // of image addresses that are not consecutive
     std::array<Reg, SlotCount> reg{};
     uint32_t literal = 0;
-    int32_t imm = 0; // simm16, a memory offset, dpp_ctrl, or DPP8's three bits for each of eight lanes
+    // simm16, a memory offset, dpp_ctrl, DPP8's three bits for each of eight lanes, wait_exp or wait_vdst
+    int32_t imm = 0;
     uint8_t neg = 0, abs = 0, sext = 0; // a bit for each source; packed operations keep neg_hi in `abs`
     uint8_t op_sel = 0, op_sel_hi = 0, clamp = 0, omod = 0;
     uint8_t dst_sel = 0, dst_unused = 0, src0_sel = 0, src1_sel = 0; // SDWA
     uint8_t row_mask = 0, bank_mask = 0, bound_ctrl = 0, fi = 0; // DPP
     uint8_t glc = 0, slc = 0, dlc = 0; // cache policy; on an atomic, glc asks for the old value
-    uint8_t offen = 0, idxen = 0; // the address registers of a buffer access hold an offset, an index or both
+    // The address registers of a buffer access hold an offset, an index or both. On RDNA3, a scratch access with
+    // `offen` adds a VGPR to its SGPR.
+    uint8_t offen = 0, idxen = 0;
     uint8_t offset0 = 0, offset1 = 0; // of the two words of an LDS pair
     uint8_t dmask = 0, dim = 0, unorm = 0; // an export keeps its enable bits in dmask
     uint8_t a16 = 0, d16 = 0; // an image's coordinates or data are 16 bits wide, two to a register
@@ -266,13 +297,24 @@ constexpr bool is_sdwa(Encoding e) {
     return e == Encoding::Vop1Sdwa || e == Encoding::Vop2Sdwa || e == Encoding::VopcSdwa || e == Encoding::VopcSdwaVcc;
 }
 constexpr bool is_dpp(Encoding e) {
-    return e == Encoding::Vop1Dpp || e == Encoding::Vop2Dpp || e == Encoding::VopcDpp;
+    using enum Encoding;
+    return e == Vop1Dpp || e == Vop2Dpp || e == VopcDpp || e == Vop3Dpp || e == Vop3ToSgprDpp || e == Vop3CarryDpp ||
+           e == Vop3pDpp;
 }
 constexpr bool is_dpp8(Encoding e) {
-    return e == Encoding::Vop1Dpp8 || e == Encoding::Vop2Dpp8 || e == Encoding::VopcDpp8;
+    using enum Encoding;
+    return e == Vop1Dpp8 || e == Vop2Dpp8 || e == VopcDpp8 || e == Vop3Dpp8 || e == Vop3ToSgprDpp8 ||
+           e == Vop3CarryDpp8 || e == Vop3pDpp8;
+}
+// These three take in the forms with DPP. formats.py lists the encodings of each kind together.
+constexpr bool is_short_vector(Encoding e) {
+    return e >= Encoding::Vop1Sdwa && e <= Encoding::Vop2Ak;
 }
 constexpr bool is_vop3(Encoding e) {
-    return e == Encoding::Vop3 || e == Encoding::Vop3ToSgpr || e == Encoding::Vop3Carry;
+    return e >= Encoding::Vop3Dpp && e <= Encoding::Vop3Carry;
+}
+constexpr bool is_vop3p(Encoding e) {
+    return e >= Encoding::Vop3pDpp && e <= Encoding::Vop3p;
 }
 constexpr bool is_mimg(Encoding e) {
     return e == Encoding::MimgLoad || e == Encoding::MimgStore;
@@ -328,7 +370,42 @@ struct WaitCounts {
         return {uint8_t((imm & 15) | (imm >> 14 & 3) << 4), uint8_t(imm >> 4 & 7), uint8_t(imm >> 8 & 63)};
     }
     int32_t pack() const { return (vm & 15) | exp << 4 | lgkm << 8 | (vm >> 4) << 14; }
+    // As RDNA3 stores them.
+    static WaitCounts unpack_rdna3(uint32_t imm) {
+        return {uint8_t(imm >> 10 & 63), uint8_t(imm & 7), uint8_t(imm >> 4 & 63)};
+    }
+    int32_t pack_rdna3() const { return exp | lgkm << 4 | vm << 10; }
     bool operator==(const WaitCounts&) const = default;
 };
+
+// The fields of s_waitcnt_depctr's operand. It waits for those that it sets to 0, and the other bits are ones.
+struct Dependency {
+    enum : uint16_t {
+        SaluSgprs = 0x0001, // sa_sdst: the scalar ALU has written its SGPRs
+        ValuVcc = 0x0002, // va_vcc
+        MemorySources = 0x001c, // vm_vsrc: memory instructions have read their VGPRs
+        ValuSgprs = 0x0e00, // va_sdst
+        ValuVgprs = 0xf000, // va_vdst
+    };
+};
+
+// The operand of s_delay_alu: the next instruction waits for one result, and the one `skip` after it for another.
+struct AluDelay {
+    // The numbers of the results: of the Nth last vector instruction up to 4, of the Nth last transcendental up to 3,
+    // and of the scalar ALU in N cycles up to 3, where N is added to these. 0 waits for nothing.
+    static constexpr uint8_t valu = 0, transcendental = 4, salu = 8, max_skip = 5;
+    uint8_t first = 0, skip = 0, second = 0;
+
+    static constexpr AluDelay unpack(uint32_t imm) {
+        return {uint8_t(imm & 15), uint8_t(imm >> 4 & 7), uint8_t(imm >> 7 & 15)};
+    }
+    constexpr int32_t pack() const { return first | skip << 4 | second << 7; }
+};
+
+// These run in a unit of their own, beside the other vector instructions.
+inline bool is_transcendental(Op op) {
+    return (info(op).unit == Unit::SlowValu && info(op).encoding == Encoding::Vop1) || op == Op::v_rcp_f64 ||
+           op == Op::v_rsq_f64 || op == Op::v_sqrt_f64;
+}
 
 } // namespace tepui::rdna

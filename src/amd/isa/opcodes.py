@@ -1,10 +1,15 @@
-"""The RDNA2 opcodes that tepui knows. Their numbers and operands are checked against llvm-mc by ci/suites/amd-isa."""
+"""The opcodes that tepui knows, with RDNA2's numbers; rdna3_opcodes.py adds RDNA3's column and rows.
+
+Their numbers and operands are checked against llvm-mc by ci/suites/amd-isa.
+"""
 
 import formats as f
 from memory_opcodes import add_memory
-from opcode_table import FAMILIES, INVERSE, OPCODES, SWAPPED, WRITING_EXEC, add, join_family, wide_form
+from opcode_table import (DUAL_CODES, FAMILIES, INVERSE, OPCODES, SWAPPED, WRITING_EXEC, add, forms_of, join_family,
+                          wide_form)
+from rdna3_opcodes import add_rdna3
 
-__all__ = ["FAMILIES", "INVERSE", "OPCODES", "SWAPPED", "WRITING_EXEC", "wide_form"]
+__all__ = ["DUAL_CODES", "FAMILIES", "INVERSE", "OPCODES", "SWAPPED", "WRITING_EXEC", "forms_of", "wide_form"]
 
 
 def add_scalar_alu() -> None:
@@ -105,8 +110,9 @@ def add_vector_comparisons() -> None:
             WRITING_EXEC[f"v_cmp_{names[condition]}_{suffix}"] = f"v_cmpx_{names[condition]}_{suffix}"
     for suffix, kind, code in [("f32", "F32", 0x88), ("f16", "F16", 0x8f), ("f64", "F64", 0xa8)]:
         unit = "DoubleValu" if kind == "F64" else "Valu"
-        add(f.VOPC, unit, f"Mask <- {kind} B32", "", 0, **{f"v_cmp_class_{suffix}": code})
-        add(f.VOPC, unit, f"_ <- {kind} B32", "WritesExec", 0, **{f"v_cmpx_class_{suffix}": code + 0x10})
+        classes = "B16" if kind == "F16" else "B32"
+        add(f.VOPC, unit, f"Mask <- {kind} {classes}", "", 0, **{f"v_cmp_class_{suffix}": code})
+        add(f.VOPC, unit, f"_ <- {kind} {classes}", "WritesExec", 0, **{f"v_cmpx_class_{suffix}": code + 0x10})
 
 
 def add_vector_float() -> None:
@@ -219,6 +225,7 @@ def add_vector_integer() -> None:
     add(f.VOP1, "Valu", "B32 <- B32", v_mov_b32=1, v_not_b32=0x37, v_bfrev_b32=0x38, v_ffbh_u32=0x39, v_ffbl_b32=0x3a,
         v_ffbh_i32=0x3b)
     add(f.VOP1, "Valu", "B32 <- B32", "OneForm ReadsDst", v_swap_b32=0x65)
+    add(f.VOP1, "Valu", "<-", "OneForm", v_nop=0)
     add(f.VOP2, "Valu", "B32 <- B32 B32 Mask", v_cndmask_b32=1)
     add(f.VOP2, "Valu", binary, "Commutes", v_mul_i32_i24=9, v_mul_u32_u24=0xb, v_min_i32=0x11, v_max_i32=0x12,
         v_min_u32=0x13, v_max_u32=0x14, v_and_b32=0x1b, v_or_b32=0x1c, v_xor_b32=0x1d, v_xnor_b32=0x1e,
@@ -264,3 +271,4 @@ add_doubles()
 add_narrow_integers()
 add_memory()
 add(f.EXP, "Export", "<- Varies Varies Varies Varies", exp=0)
+add_rdna3()

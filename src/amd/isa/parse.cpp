@@ -4,6 +4,7 @@
 #include <cctype>
 #include <map>
 
+#include "amd/isa/dual.h"
 #include "amd/isa/tables.h"
 #include "amd/isa/text.h"
 #include "util/bits.h"
@@ -67,7 +68,8 @@ unsigned packed_list(std::string_view text, unsigned width, unsigned& count) {
 }
 
 // The number below `count` that the printer would write as `text`.
-uint16_t number_named(std::string_view text, unsigned count, std::string (*name_of)(uint16_t), const char* expected) {
+template <typename Name>
+uint16_t number_named(std::string_view text, unsigned count, Name name_of, const char* expected) {
     for (unsigned number = 0; number < count; ++number)
         if (tokenize(to_lower(name_of(number)))[0] == text)
             return number;
@@ -86,10 +88,31 @@ uint16_t hardware_field(std::string_view text) {
     return field.pack();
 }
 
+// "instid0(...)|instskip(...)|instid1(...)", of which any may be left out.
+AluDelay alu_delay(std::string_view text) {
+    const auto number_of = [](std::string_view name, std::span<const std::string_view> names) {
+        return number_named(
+            name, names.size(), [names](unsigned i) { return names[i]; }, "the name of a delay or a distance");
+    };
+    AluDelay delay;
+    for (std::string_view part : split(text, '|')) {
+        if (strip(part, "instid0(", ")"))
+            delay.first = number_of(part, delay_names());
+        else if (strip(part, "instskip(", ")"))
+            delay.skip = number_of(part, skip_names());
+        else if (strip(part, "instid1(", ")"))
+            delay.second = number_of(part, delay_names());
+        else
+            reject("instid0(...), instskip(...) or instid1(...)", part);
+    }
+    return delay;
+}
+
 // Parses one line as one encoding, and throws if it does not fit.
 class LineParser {
 public:
-    LineParser(Op op, Encoding encoding, const Tokens& tokens) : tokens_(tokens), op_(info(op)) {
+    LineParser(Op op, Encoding encoding, const Tokens& tokens, Generation generation)
+        : tokens_(tokens), op_(info(op)), generation_(generation) {
         instr_.op = op;
         instr_.encoding = encoding;
     }
@@ -102,9 +125,11 @@ public:
         if (instr_.compr)
             instr_.reg = {Reg{}, Reg{}, instr_.reg[Src0], instr_.reg[Src2]};
         check_sizes();
-        if (!is_encodable(instr_))
+        if (exchanges_data(instr_, generation_))
+            std::swap(instr_.reg[Src1], instr_.reg[Src2]);
+        if (!is_encodable(instr_, generation_))
             fail(ErrorKind::InvalidInput, "{} cannot hold these operands and modifiers",
-                 mnemonic(instr_.op, instr_.encoding));
+                 mnemonic(instr_.op, instr_.encoding, generation_));
         return instr_;
     }
 
@@ -122,7 +147,7 @@ private:
             if (modifier == Modifier::RowMask || modifier == Modifier::BankMask)
                 instr_.*syntax(modifier).member = 15;
         }
-        if (instr_.encoding == Encoding::Vop3p && !op_.has(OpFlag::Mixed))
+        if (is_vop3p(instr_.encoding) && !op_.has(OpFlag::Mixed))
             instr_.op_sel_hi = 7;
         if (op_.encoding == Encoding::Vopc && op_.has(OpFlag::WritesExec))
             instr_.reg[Dst] = exec;
@@ -143,16 +168,18 @@ private:
         }
         if (encoding == Encoding::Scratch && sizes_[Src1] == 0 && sizes_[Src0] == 0)
             instr_.reg[Src1] = no_scratch_address;
-        const bool simm16 = encoding == Encoding::Sopp || encoding == Encoding::Sopk || encoding == Encoding::SopkRead;
+        instr_.offen = encoding == Encoding::Scratch && sizes_[Src1] != 0 && sizes_[Src0] != 0;
+        const bool simm16 = encoding == Encoding::Sop1Message || encoding == Encoding::Sopp ||
+                            encoding == Encoding::Sopk || encoding == Encoding::SopkRead;
         if (simm16 && !sets_hardware_register(instr_.op))
             parse_simm16(label);
-        if (encoding == Encoding::Vintrp || encoding == Encoding::VintrpMove)
+        if (encoding == Encoding::Vintrp || encoding == Encoding::VintrpMove || encoding == Encoding::Ldsdir)
             parse_attribute();
     }
 
     void parse_export_target(std::string_view text) {
         for (instr_.target = 0; instr_.target < 64; ++instr_.target)
-            if (export_target_name(instr_.target) == text)
+            if (export_target_name(instr_.target, generation_) == text)
                 return;
         reject("an export target", text);
     }
@@ -177,14 +204,23 @@ private:
         if (instr_.op == Op::s_waitcnt && next_ < tokens_.size() && !parse_integer(tokens_[next_]))
             return parse_wait_counts();
         const std::string_view text = take();
-        if (text.starts_with("hwreg("))
+        if (instr_.op == Op::s_delay_alu && !parse_integer(text)) {
+            std::string whole(text);
+            while (next_ < tokens_.size())
+                whole += take();
+            instr_.imm = alu_delay(whole).pack();
+        } else if (text.starts_with("hwreg(")) {
             instr_.imm = hardware_field(text);
-        else if (text.starts_with("sendmsg("))
-            instr_.imm = number_named(text, 1024, message_text, "a message");
-        else if (op_.unit == Unit::Branch && !parse_integer(text))
+        } else if (text.starts_with("sendmsg(")) {
+            instr_.imm = number_named(
+                text, 1024, [&](uint16_t imm) { return message_text(imm, generation_); }, "a message");
+        } else if (op_.unit == Unit::Branch && !parse_integer(text)) {
             label = text;
-        else
+        } else {
             instr_.imm = uint16_t(number_in(text, -0x8000, 0xffff));
+        }
+        if (instr_.op == Op::s_waitcnt && generation_ >= Generation::Rdna3)
+            instr_.imm = WaitCounts::unpack_rdna3(instr_.imm).pack();
     }
 
     void parse_wait_counts() {
@@ -223,23 +259,28 @@ private:
             instr_.abs |= strip(text, "|", "|") || strip(text, "abs(", ")") ? bit : 0;
             instr_.sext |= strip(text, "sext(", ")") ? bit : 0;
         }
+        if (text.starts_with('v') && is_16_bit(op_.types[slot]) && !strip(text, "", ".l") && strip(text, "", ".h"))
+            instr_.op_sel |= slot == Dst ? 8 : 1 << (slot - Src0);
         if (!parse_register(text, instr_.reg[slot], sizes_[slot]))
             parse_constant(slot, text);
     }
 
     void parse_address_list(std::string_view text) {
         const std::vector<std::string_view> names = split(text, ',');
+        unsigned& count = sizes_[Src0];
         for (size_t i = 0; i < names.size(); ++i) {
             Reg reg{};
             unsigned size = 0;
-            if (i == max_image_addresses || !parse_register(names[i], reg, size) || size != 1 || !is_vgpr(reg))
-                reject("a list of up to 13 single VGPRs", text);
-            if (i == 0)
-                instr_.reg[Src0] = reg;
-            else
-                instr_.nsa[i - 1] = reg - first_vgpr;
+            if (!parse_register(names[i], reg, size) || !is_vgpr(reg) || (size != 1 && i + 1 != names.size()) ||
+                count + size > max_image_addresses)
+                reject("a list of up to 13 VGPRs, which are single but for the last", text);
+            for (unsigned j = 0; j < size; ++j, ++count) {
+                if (count == 0)
+                    instr_.reg[Src0] = reg;
+                else
+                    instr_.nsa[count - 1] = reg + j - first_vgpr;
+            }
         }
-        sizes_[Src0] = names.size();
         instr_.nsa_dwords = (names.size() + 2) / 4;
     }
 
@@ -313,7 +354,7 @@ private:
                 return;
             }
         }
-        reject(fmt::format("a modifier of {}", mnemonic(instr_.op, instr_.encoding)).c_str(), text);
+        reject(fmt::format("a modifier of {}", mnemonic(instr_.op, instr_.encoding, generation_)).c_str(), text);
     }
 
     bool parse_row_control(std::string_view name, std::string_view value) {
@@ -331,9 +372,9 @@ private:
         unsigned count = 0;
         switch (form.style) {
         case ModifierStyle::Special:
-            instr_.imm =
-                int32_t(modifier == Modifier::Offset ? number_in(value, -(1 << 20), (1 << 20) - 1)
-                                                     : packed_list(value, modifier == Modifier::Dpp ? 2 : 3, count));
+            instr_.imm = int32_t(modifier == Modifier::Dpp || modifier == Modifier::Dpp8
+                                     ? packed_list(value, modifier == Modifier::Dpp ? 2 : 3, count)
+                                     : number_in(value, -(1 << 20), (1 << 20) - 1));
             return;
         case ModifierStyle::Flag: instr_.*form.member = value.empty() ? 1 : number_in(value, 0, 1); return;
         case ModifierStyle::Decimal:
@@ -341,8 +382,10 @@ private:
         case ModifierStyle::BitList: {
             unsigned bits = packed_list(value, 1, count);
             // The last entry of a VOP3's list belongs to the result, however many sources come before.
-            if (instr_.encoding != Encoding::Vop3p && count == 3)
+            if (!is_vop3p(instr_.encoding) && count == 3)
                 bits = (bits & 3) | (bits & 4) << 1;
+            if (!is_vop3p(instr_.encoding) && count == 2 && op_.encoding == Encoding::Vop1)
+                bits = (bits & 1) | (bits & 2) << 2;
             instr_.*form.member = (instr_.*form.member & ~low_mask(count)) | bits;
             return;
         }
@@ -361,10 +404,10 @@ private:
     void check_sizes() const {
         for (const Slot slot : info(instr_.encoding).operands()) {
             const unsigned wanted = operand_size(instr_, slot, 64);
-            const bool mask = op_.types[slot] == Type::Mask && sizes_[slot] == 1;
+            const bool is_for_wave32 = sizes_[slot] == operand_size(instr_, slot, 32);
             // LLVM names a longer run of image addresses than the instruction reads.
             const bool padded = is_mimg(instr_.encoding) && slot == Src0 && !instr_.nsa_dwords && sizes_[slot] > wanted;
-            if (sizes_[slot] != wanted && sizes_[slot] != any_size && !mask && !padded && !instr_.compr)
+            if (sizes_[slot] != wanted && sizes_[slot] != any_size && !is_for_wave32 && !padded && !instr_.compr)
                 fail(ErrorKind::InvalidInput, "an operand of {} covers {} registers where {} are needed", op_.name,
                      sizes_[slot], wanted);
         }
@@ -373,6 +416,7 @@ private:
     static constexpr unsigned any_size = 1000;
     const Tokens& tokens_;
     const OpInfo& op_;
+    Generation generation_;
     size_t next_ = 1;
     Instr instr_;
     std::array<unsigned, SlotCount> sizes_{};
@@ -380,19 +424,22 @@ private:
 
 class Assembler {
 public:
-    Assembler() {
-        for (const Form form : all_forms()) {
+    explicit Assembler(Generation generation) : generation_(generation) {
+        for (const Form form : all_forms(generation)) {
             const auto encoding = Encoding(form.key >> 10);
-            const bool extended = is_sdwa(encoding) || is_dpp(encoding) || is_dpp8(encoding);
-            std::vector<Form>& bare = forms_[info(form.op).name];
-            const bool plain_first = !extended && !bare.empty() && encoding == info(form.op).encoding;
-            bare.insert(plain_first                          ? bare.begin()
-                        : is_vop3(encoding) && !bare.empty() ? bare.begin() + 1
-                                                             : bare.end(),
-                        form);
+            const std::string name = op_name(form.op, generation);
+            forms_[name].push_back(form);
             if (*info(encoding).suffix != 0)
-                forms_[std::string(info(form.op).name) + info(encoding).suffix].push_back(form);
+                forms_[name + info(encoding).suffix].push_back(form);
         }
+        const auto rank = [](Form form) {
+            const auto encoding = Encoding(form.key >> 10);
+            return encoding == info(form.op).encoding ? 0 : is_plain_vop3(encoding) ? 1 : 2;
+        };
+        for (auto& [name, forms] : forms_)
+            std::ranges::stable_sort(forms, {}, rank);
+        // Its halves are written instead.
+        forms_.erase(info(Op::v_dual).name);
     }
 
     void add_line(std::string_view line, uint32_t number) {
@@ -408,7 +455,8 @@ public:
         if (tokens.empty())
             return;
         std::string label;
-        encode(parse_instruction(tokens, label), words_);
+        const bool is_dual = traits(generation_).has_dual_issue && tokens[0].starts_with("v_dual_");
+        encode(is_dual ? parse_dual(text) : parse_instruction(tokens, label), words_, generation_);
         if (!label.empty())
             branches_.push_back({label, uint32_t(words_.size()), number});
     }
@@ -432,24 +480,46 @@ private:
         uint32_t end, line;
     };
 
+    static bool is_plain_vop3(Encoding encoding) { return is_vop3(encoding) && info(encoding).dwords == 2; }
+
+    Instr parse_dual_half(std::string_view text) const {
+        text = trim(text);
+        if (!strip(text, "v_dual_"))
+            reject("the other half of a dual instruction", text);
+        std::string no_label;
+        return parse_instruction(tokenize(fmt::format("v_{}{}", text, text.starts_with("cndmask") ? ", vcc_lo" : "")),
+                                 no_label);
+    }
+
+    Instr parse_dual(std::string_view text) const {
+        const size_t middle = text.find("::");
+        if (middle == std::string_view::npos)
+            reject("two operations with '::' between them", text);
+        const Instr first = parse_dual_half(text.substr(0, middle)), second = parse_dual_half(text.substr(middle + 2));
+        if (const char* conflict = find_dual_conflict(first, second))
+            fail(ErrorKind::InvalidInput, "{}", conflict);
+        return join_dual(first, second);
+    }
+
     // If no encoding fits, the complaint of the long one is the most useful, since it holds the most.
     Instr parse_instruction(const Tokens& tokens, std::string& label) const {
         const auto found = forms_.find(tokens[0]);
         if (found == forms_.end())
-            reject("an RDNA2 instruction", tokens[0]);
+            reject(fmt::format("an {} instruction", traits(generation_).name).c_str(), tokens[0]);
         std::string complaint;
         for (const Form form : found->second) {
             const auto encoding = Encoding(form.key >> 10);
             try {
-                return LineParser(form.op, encoding, tokens).parse(label);
+                return LineParser(form.op, encoding, tokens, generation_).parse(label);
             } catch (const Error& error) {
-                if (complaint.empty() || is_vop3(encoding))
+                if (complaint.empty() || is_plain_vop3(encoding))
                     complaint = error.what();
             }
         }
         fail(ErrorKind::InvalidInput, "{}", complaint);
     }
 
+    Generation generation_;
     std::map<std::string, std::vector<Form>> forms_;
     std::map<std::string, size_t> labels_;
     std::vector<Branch> branches_;
@@ -458,9 +528,9 @@ private:
 
 } // namespace
 
-std::vector<uint32_t> assemble(std::string_view text) {
+std::vector<uint32_t> assemble(std::string_view text, Generation generation) {
     const std::string clean = normalize_text(text);
-    Assembler assembler;
+    Assembler assembler(generation);
     uint32_t number = 0;
     for (const std::string_view line : split(clean, '\n')) {
         try {

@@ -1,4 +1,5 @@
 // The disassembler. It writes LLVM's syntax, so that llvm-mc can check it.
+#include "amd/isa/dual.h"
 #include "amd/isa/tables.h"
 #include "amd/isa/text.h"
 #include "util/text.h"
@@ -26,7 +27,7 @@ std::string register_text(Reg reg, unsigned size, uint32_t literal_value) {
     return fmt::format("?{}", reg);
 }
 
-std::string operand_text(const Instr& instr, Slot slot, unsigned wave_size) {
+std::string operand_text(const Instr& instr, Slot slot, unsigned wave_size, Generation generation) {
     // Both halves of a packed export are written with the name of their register.
     const Slot held = instr.compr ? Slot(Src0 + (slot - Src0) / 2) : slot;
     const unsigned size = instr.compr ? instr.dmask >> (slot - Src0) & 1 : operand_size(instr, slot, wave_size);
@@ -35,11 +36,14 @@ std::string operand_text(const Instr& instr, Slot slot, unsigned wave_size) {
     if (slot == Src0 && instr.nsa_dwords != 0) {
         std::vector<std::string> addresses;
         addresses.reserve(size);
-        for (unsigned i = 0; i < size; ++i)
-            addresses.push_back(register_text(operand_reg(instr, slot, i), 1, 0));
+        const unsigned last = std::min(size - 1, 4U * instr.nsa_dwords);
+        for (unsigned i = 0; i <= last; ++i)
+            addresses.push_back(register_text(operand_reg(instr, slot, i), i == last ? size - i : 1, 0));
         return "[" + join(addresses, ", ") + "]";
     }
     std::string text = register_text(instr.reg[held], size, instr.literal);
+    if ((instr.op_sel & true16_bit(instr, slot, generation)) != 0)
+        text += ".h";
     if (slot < Src0 || !has_operand_signs(instr))
         return text;
     const unsigned bit = 1 << (slot - Src0);
@@ -65,8 +69,19 @@ std::string wait_text(WaitCounts counts) {
     return join(parts, " ");
 }
 
+std::string delay_text(AluDelay delay) {
+    std::vector<std::string> parts;
+    if (delay.first != 0)
+        parts.push_back(fmt::format("instid0({})", delay_names()[delay.first]));
+    if (delay.skip != 0)
+        parts.push_back(fmt::format("instskip({})", skip_names()[delay.skip]));
+    if (delay.second != 0)
+        parts.push_back(fmt::format("instid1({})", delay_names()[delay.second]));
+    return parts.empty() ? "0" : join(parts, " | ");
+}
+
 // The 16-bit immediate of SOPP and SOPK; empty if the opcode has none.
-std::string simm16_text(const Instr& instr) {
+std::string simm16_text(const Instr& instr, Generation generation) {
     switch (instr.op) {
     case Op::s_waitcnt: return wait_text(WaitCounts::unpack(instr.imm));
     case Op::s_endpgm:
@@ -77,7 +92,9 @@ std::string simm16_text(const Instr& instr) {
     case Op::s_trap:
     case Op::s_denorm_mode:
     case Op::s_setprio: return fmt::format("{}", instr.imm);
-    case Op::s_sendmsg: return message_text(instr.imm);
+    case Op::s_delay_alu: return delay_text(AluDelay::unpack(instr.imm));
+    case Op::s_sendmsg:
+    case Op::s_sendmsg_rtn_b64: return message_text(instr.imm, generation);
     case Op::s_getreg_b32:
     case Op::s_setreg_b32:
     case Op::s_setreg_imm32_b32: return hardware_register_text(instr.imm);
@@ -90,18 +107,21 @@ std::string signed_hex(int32_t value) {
     return fmt::format("{}0x{:x}", value < 0 ? "-" : "", value < 0 ? -value : value);
 }
 
-std::vector<std::string> operand_texts(const Instr& instr, unsigned wave_size) {
+std::vector<std::string> operand_texts(const Instr& instr, unsigned wave_size, Generation generation) {
     const OpInfo& op = info(instr.op);
     std::vector<std::string> texts;
     for (const Slot slot : info(instr.encoding).operands())
         if (op.types[slot] != Type::None && (slot != Dst || operand_size(instr, Dst, wave_size) != 0))
-            texts.push_back(operand_text(instr, slot, wave_size));
+            texts.push_back(operand_text(instr, slot, wave_size, generation));
+    if (exchanges_data(instr, generation))
+        std::swap(texts.back(), texts[texts.size() - 2]);
     switch (instr.encoding) {
+    case Encoding::Sop1Message:
     case Encoding::Sopp:
     case Encoding::Sopk:
     case Encoding::SopkRead:
     case Encoding::SopkLiteral:
-        if (const std::string text = simm16_text(instr); !text.empty())
+        if (const std::string text = simm16_text(instr, generation); !text.empty())
             texts.insert(sets_hardware_register(instr.op) ? texts.begin() : texts.end(), text);
         break;
     case Encoding::Smem:
@@ -111,9 +131,11 @@ std::vector<std::string> operand_texts(const Instr& instr, unsigned wave_size) {
     case Encoding::VintrpMove: texts.emplace_back(interpolation_parameters[instr.imm]); [[fallthrough]];
     case Encoding::Vintrp:
     case Encoding::Vop3Interp:
-        texts.insert(texts.begin() + 2, fmt::format("attr{}.{:c}", instr.target, "xyzw"[instr.channel]));
+    case Encoding::Ldsdir:
+        texts.insert(texts.begin() + std::min<size_t>(texts.size(), 2),
+                     fmt::format("attr{}.{:c}", instr.target, "xyzw"[instr.channel]));
         break;
-    case Encoding::Exp: texts[0] = export_target_name(instr.target) + " " + texts[0]; break;
+    case Encoding::Exp: texts[0] = export_target_name(instr.target, generation) + " " + texts[0]; break;
     default: break;
     }
     return texts;
@@ -137,7 +159,7 @@ std::string bit_list_text(const Instr& instr, Modifier modifier) {
     const bool permutes = instr.op == Op::v_permlane16_b32 || instr.op == Op::v_permlanex16_b32;
     for (unsigned i = 0; i < (permutes ? 2 : sources); ++i)
         append_format(text, "{},", bits >> i & 1);
-    if (instr.encoding != Encoding::Vop3p && !permutes)
+    if (!is_vop3p(instr.encoding) && !permutes)
         append_format(text, "{},", bits >> 3);
     text.back() = ']';
     return text;
@@ -165,16 +187,30 @@ std::string modifier_text(const Instr& instr, Modifier modifier) {
     }
     if (modifier == Modifier::Omod)
         return std::string(output_modifiers[instr.omod]);
+    if (modifier == Modifier::WaitExp || modifier == Modifier::WaitVdst)
+        return name + fmt::format(":{}", instr.imm);
     if (instr.encoding == Encoding::Smem)
         return instr.imm != 0 && instr.reg[Src1] != null_reg ? "offset:" + signed_hex(instr.imm) : "";
     return instr.imm != 0 ? fmt::format("offset:{}", instr.imm) : "";
 }
 
+// A half leaves out the lane mask of a select, which is always vcc_lo.
+std::string dual_half_text(const Instr& half, Generation generation) {
+    std::vector<std::string> operands = operand_texts(half, 32, generation);
+    if (half.op == Op::v_cndmask_b32)
+        operands.pop_back();
+    return fmt::format("v_dual_{} {}", op_name(half.op, generation) + 2, join(operands, ", "));
+}
+
 } // namespace
 
-std::string print(const Instr& instr, unsigned wave_size) {
-    std::string text = mnemonic(instr.op, instr.encoding);
-    if (const std::vector<std::string> operands = operand_texts(instr, wave_size); !operands.empty())
+std::string print(const Instr& instr, unsigned wave_size, Generation generation) {
+    if (instr.op == Op::v_dual) {
+        const std::array<Instr, 2> halves = split_dual(instr);
+        return dual_half_text(halves[0], Generation::Rdna3) + " :: " + dual_half_text(halves[1], Generation::Rdna3);
+    }
+    std::string text = mnemonic(instr.op, instr.encoding, generation);
+    if (const std::vector<std::string> operands = operand_texts(instr, wave_size, generation); !operands.empty())
         text += " " + join(operands, ", ");
     for (const Modifier modifier : info(instr.encoding).modifiers())
         if (const std::string part = modifier_text(instr, modifier); !part.empty())
@@ -206,11 +242,11 @@ std::string disassemble(const Program& program, unsigned wave_size, std::span<co
             append_format(out, "\t; line {}\n", line = source_lines[i]);
         const Instr& instr = program.instrs[i];
         const std::optional<uint32_t> target = target_of(i);
-        const std::string text =
-            target ? fmt::format("{} BB{}", info(instr.op).name, labels[*target]) : print(instr, wave_size);
+        const std::string text = target ? fmt::format("{} BB{}", info(instr.op).name, labels[*target])
+                                        : print(instr, wave_size, program.generation);
         append_format(out, "\t{:72} ; {:05x}:", text, 4 * program.offsets[i]);
         words.clear();
-        encode(instr, words);
+        encode(instr, words, program.generation);
         for (const uint32_t word : words)
             append_format(out, " {:08x}", word);
         out += '\n';

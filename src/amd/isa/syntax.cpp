@@ -1,4 +1,6 @@
 // The names of registers and modifiers in assembly text. They are LLVM's.
+#include <algorithm>
+
 #include "amd/isa/tables.h"
 #include "util/text.h"
 
@@ -49,6 +51,8 @@ const ModifierSyntax& syntax(Modifier modifier) {
         {"lwe", Flag, &Instr::lwe},
         {"format", Decimal, &Instr::format},
         {"high", Flag, &Instr::high},
+        {"wait_exp", Special},
+        {"wait_vdst", Special},
     };
     return table[unsigned(modifier)];
 }
@@ -100,7 +104,27 @@ std::string hardware_register_text(uint16_t imm) {
                                                   : fmt::format("hwreg({}, {}, {})", name, field.lowest, field.width);
 }
 
-std::string message_text(uint16_t imm) {
+std::span<const std::string_view> delay_names() {
+    static constexpr std::string_view names[] = {
+        "NO_DEP",        "VALU_DEP_1",    "VALU_DEP_2",        "VALU_DEP_3",   "VALU_DEP_4",   "TRANS32_DEP_1",
+        "TRANS32_DEP_2", "TRANS32_DEP_3", "FMA_ACCUM_CYCLE_1", "SALU_CYCLE_1", "SALU_CYCLE_2", "SALU_CYCLE_3"};
+    return names;
+}
+
+std::span<const std::string_view> skip_names() {
+    static constexpr std::string_view names[] = {"SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4"};
+    return names;
+}
+
+std::string message_text(uint16_t imm, Generation generation) {
+    static constexpr NamedValue since_rdna3[] = {{"HS_TESSFACTOR", message_hs_tessfactor},
+                                                 {"DEALLOC_VGPRS", message_dealloc_vgprs},
+                                                 {"GS_ALLOC_REQ", message_gs_alloc_req},
+                                                 {"RTN_GET_REALTIME", message_get_realtime}};
+    if (!traits(generation).has_legacy_stages) {
+        const auto* known = std::ranges::find(since_rdna3, imm, &NamedValue::value);
+        return known != std::end(since_rdna3) ? fmt::format("sendmsg(MSG_{})", known->name) : fmt::format("{}", imm);
+    }
     static constexpr std::string_view operations[] = {"NOP", "CUT", "EMIT", "EMIT_CUT"};
     const unsigned kind = imm & 15, operation = imm >> 4 & 15, stream = imm >> 8;
     if (imm == message_gs_alloc_req || imm == message_ordered_ps_done)
@@ -112,21 +136,26 @@ std::string message_text(uint16_t imm) {
     return fmt::format("{}", imm);
 }
 
-std::string export_target_name(unsigned target) {
+std::string export_target_name(unsigned target, Generation generation) {
     if (target < MrtZ)
         return fmt::format("mrt{}", target);
     if (target >= Pos0 && target < Pos0 + 5)
         return fmt::format("pos{}", target - Pos0);
     if (target >= Param0)
-        return fmt::format("param{}", target - Param0);
-    return target == MrtZ ? "mrtz" : target == NullTarget ? "null" : target == PrimitiveTarget ? "prim" : "";
+        return traits(generation).has_attribute_ring ? "" : fmt::format("param{}", target - Param0);
+    if (target == NullTarget)
+        return traits(generation).has_export_flags ? "null" : "";
+    if (target == DualSource0 || target == DualSource1)
+        return generation >= Generation::Rdna3 ? fmt::format("dual_src_blend{}", target - DualSource0) : "";
+    return target == MrtZ ? "mrtz" : target == PrimitiveTarget ? "prim" : "";
 }
 
-std::string mnemonic(Op op, Encoding encoding) {
+std::string mnemonic(Op op, Encoding encoding, Generation generation) {
     const OpInfo& opcode = info(op);
     const bool interpolates = opcode.has(OpFlag::ReadsM0);
-    const bool several = opcode.encodings != uint64_t{1} << unsigned(encoding);
-    return std::string(opcode.name) + (several || interpolates ? info(encoding).suffix : "");
+    const bool is_only_long = encoding == opcode.encoding && !is_short_vector(encoding);
+    const bool several = opcode.encodings[unsigned(generation)] != uint64_t{1} << unsigned(encoding) && !is_only_long;
+    return std::string(op_name(op, generation)) + (several || interpolates ? info(encoding).suffix : "");
 }
 
 } // namespace tepui::rdna

@@ -3,6 +3,9 @@
 
 #include <algorithm>
 
+#include "amd/isa/dual.h"
+#include "amd/isa/hazards.h"
+#include "amd/isa/tables.h"
 #include "amd/isa/text.h"
 #include "amd/isa/wait_rules.h"
 #include "util/text.h"
@@ -41,13 +44,21 @@ const char* find_register_hazard(const Instr& instr, Slot slot, unsigned size) {
 const char* find_lane_hazard(const Instr& instr) {
     const bool reads_lane = instr.op == Op::v_readlane_b32 || instr.op == Op::v_readfirstlane_b32;
     const bool permutes = instr.op == Op::v_permlane16_b32 || instr.op == Op::v_permlanex16_b32;
-    if ((reads_lane || permutes || instr.op == Op::v_swap_b32) && !is_vgpr(instr.reg[Src0]))
+    if ((reads_lane || permutes || info(instr.op).has(OpFlag::OneForm)) && instr.op != Op::v_nop &&
+        !is_vgpr(instr.reg[Src0]))
         return "the first source must be a VGPR";
     if (instr.op == Op::v_writelane_b32 && is_vgpr(instr.reg[Src0]))
         return "the value must be scalar";
     if (((permutes || info(instr.op).has(OpFlag::IgnoresExec)) && is_vgpr(instr.reg[Src1])) ||
         (permutes && is_vgpr(instr.reg[Src2])))
         return "the lane select must be scalar";
+    const bool multiplies_matrices = info(instr.op).types[Dst] == Type::Matrix;
+    if (multiplies_matrices &&
+        (!is_vgpr(instr.reg[Src0]) || (!is_vgpr(instr.reg[Src2]) && !is_inline_constant(instr.reg[Src2]))))
+        return "the factors must be in VGPRs, and so must a sum that is no inline constant";
+    if ((multiplies_matrices || info(instr.encoding).dwords == 3) && info(instr.op).types[Src1] != Type::None &&
+        !is_vgpr(instr.reg[Src1]))
+        return "the second source must be a VGPR";
     return nullptr;
 }
 
@@ -60,15 +71,10 @@ std::string describe(const EarlyUse& use) {
 
 const char* find_clause_hazard(const Program& program, uint32_t index, const std::vector<bool>& is_target) {
     const uint32_t length = program.instrs[index].imm + 1;
-    if (length < 2 || length > max_clause_length || index + length >= program.instrs.size())
-        return "a clause holds 2 to 63 instructions, all within the program";
-    // The hardware tells only scalar, flat and all other vector accesses apart.
-    const auto kind_at = [&](uint32_t i) {
-        return std::pair(info(program.instrs[i].op).unit, program.instrs[i].encoding == Encoding::Flat);
-    };
-    const auto kind = kind_at(index + 1);
+    if (length < 2 || length > traits(program.generation).max_clause_length || index + length >= program.instrs.size())
+        return "a clause holds 2 to 63 instructions, or 32 on RDNA3, all within the program";
     for (uint32_t i = index + 1; i <= index + length; ++i) {
-        if ((kind.first != Unit::Smem && kind.first != Unit::Vmem) || kind_at(i) != kind)
+        if (!can_share_clause(program.instrs[index + 1], program.instrs[i], program.generation))
             return "a clause holds memory instructions of one kind";
         if (is_target[i])
             return "a branch enters the clause";
@@ -109,7 +115,22 @@ ClauseKind clause_kind(const Instr& instr) {
     return flat ? ClauseKind::Flat : op.has(OpFlag::Sampled) ? ClauseKind::Sample : ClauseKind::Load;
 }
 
-const char* find_operand_hazard(const Instr& instr, unsigned wave_size) {
+// RDNA2 tells only scalar, flat and all other vector accesses apart. RDNA3 also minds images and the direction.
+bool can_share_clause(const Instr& one, const Instr& other, Generation generation) {
+    const OpInfo &first = info(one.op), &second = info(other.op);
+    if ((first.unit != Unit::Smem && first.unit != Unit::Vmem) || first.unit != second.unit ||
+        (one.encoding == Encoding::Flat) != (other.encoding == Encoding::Flat))
+        return false;
+    return generation < Generation::Rdna3 || first.unit == Unit::Smem ||
+           (is_mimg(one.encoding) == is_mimg(other.encoding) &&
+            ((first.flags ^ second.flags) & (OpFlag::Loads | OpFlag::Stores | OpFlag::Sampled)) == 0);
+}
+
+const char* find_operand_hazard(const Instr& instr, unsigned wave_size, Generation generation) {
+    if (instr.op == Op::v_dual) {
+        const std::array<Instr, 2> halves = split_dual(instr);
+        return wave_size != 32 ? "only a wave32 has dual instructions" : find_dual_conflict(halves[0], halves[1]);
+    }
     const OpInfo& op = info(instr.op);
     for (unsigned slot = 0; slot < SlotCount; ++slot)
         if (const unsigned size = operand_size(instr, Slot(slot), wave_size); size != 0)
@@ -123,9 +144,10 @@ const char* find_operand_hazard(const Instr& instr, unsigned wave_size) {
         return "the result must be a register";
     if (is_buffer(instr.encoding) && instr.reg[Src2] == literal)
         return "a buffer offset cannot be a literal";
-    if (op.unit == Unit::Vmem && op.has(OpFlag::Stores) && instr.dlc)
+    const bool minds_dlc = op.unit == Unit::Vmem && !traits(generation).has_coherent_stores;
+    if (minds_dlc && op.has(OpFlag::Stores) && instr.dlc)
         return "stores and atomics must not set dlc";
-    if (op.unit == Unit::Vmem && !op.has(OpFlag::Stores) && instr.glc != instr.dlc)
+    if (minds_dlc && !op.has(OpFlag::Stores) && instr.glc != instr.dlc)
         return "a coherent load sets both glc and dlc, to pass both caches";
     if (!op.is_valu())
         return nullptr;
@@ -142,8 +164,9 @@ std::vector<Hazard> find_hazards(const Program& program, unsigned wave_size) {
     const auto count = uint32_t(program.instrs.size());
     auto report = [&](uint32_t index, const char* message) {
         if (message)
-            hazards.push_back({index, fmt::format("byte 0x{:x}, `{}`: {}", 4 * program.offsets[index],
-                                                  print(program.instrs[index], wave_size), message)});
+            hazards.push_back(
+                {index, fmt::format("byte 0x{:x}, `{}`: {}", 4 * program.offsets[index],
+                                    print(program.instrs[index], wave_size, program.generation), message)});
     };
     std::vector<bool> is_target(count + 1);
     for (uint32_t i = 0; i < count; ++i) {
@@ -158,12 +181,15 @@ std::vector<Hazard> find_hazards(const Program& program, unsigned wave_size) {
     auto early = early_uses.begin();
     for (uint32_t i = 0; i < count; ++i) {
         const Instr& instr = program.instrs[i];
-        report(i, find_operand_hazard(instr, wave_size));
+        report(i, find_operand_hazard(instr, wave_size, program.generation));
         if (instr.op == Op::s_clause)
             report(i, find_clause_hazard(program, i, is_target));
         if (early != early_uses.end() && early->index == i)
             report(i, describe(*early++).c_str());
     }
+    if (traits(program.generation).has_alu_hazards)
+        for (const AluHazard& hazard : find_alu_hazards(program, wave_size))
+            report(hazard.index, hazard.message);
     return hazards;
 }
 

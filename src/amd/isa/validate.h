@@ -1,4 +1,4 @@
-// The rules that an RDNA2 program must keep and that its encodings do not enforce. See docs/amd-internals.md.
+// The rules that an RDNA program must keep and that its encodings do not enforce. See docs/amd-internals.md.
 #pragma once
 
 #include <string>
@@ -15,18 +15,19 @@ struct Hazard {
 
 std::vector<Hazard> find_hazards(const Program& program, unsigned wave_size);
 // What is wrong with the instruction by itself, or null.
-const char* find_operand_hazard(const Instr& instr, unsigned wave_size);
+const char* find_operand_hazard(const Instr& instr, unsigned wave_size, Generation generation = Generation::Rdna2);
 
 // Instructions of one kind are worth keeping together in an s_clause.
 enum class ClauseKind : uint8_t { None, Scalar, Load, Sample, Store, Flat, FlatStore };
 ClauseKind clause_kind(const Instr& instr);
-constexpr unsigned max_clause_length = 63;
+// Whether the hardware lets the two stand in one clause.
+bool can_share_clause(const Instr& one, const Instr& other, Generation generation);
 
 // Exports finish in order only among those of one kind. Each holds its sources and EXEC until then.
 enum class ExportKind : uint8_t { Pixel, Position, Parameter };
 constexpr unsigned export_kind_count = 3;
 inline ExportKind export_kind(const Instr& instr) {
-    return instr.target <= NullTarget       ? ExportKind::Pixel
+    return instr.target <= NullTarget || instr.target == DualSource0 || instr.target == DualSource1 ? ExportKind::Pixel
            : instr.target < PrimitiveTarget ? ExportKind::Position
                                             : ExportKind::Parameter;
 }

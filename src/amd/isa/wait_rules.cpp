@@ -14,7 +14,7 @@ namespace tepui::rdna {
 namespace {
 
 // The operations of a queue finish in order, except scalar loads. Those from GdsSources on hold what they read.
-enum WaitQueue : uint8_t { ScalarLoads, VectorLoads, LdsResults, GdsResults, GdsSources, FirstExports };
+enum WaitQueue : uint8_t { ScalarLoads, VectorLoads, LdsResults, GdsResults, ParameterLoads, GdsSources, FirstExports };
 
 struct OwnedRegister {
     Reg reg;
@@ -24,6 +24,12 @@ struct OwnedRegister {
 
 class OutstandingRegisters {
 public:
+    // With wait_exp, an interpolation waits before it reads.
+    void wait_before(const Instr& instr) {
+        if (instr.encoding == Encoding::Vinterp)
+            wait({.exp = uint8_t(instr.imm)});
+    }
+
     // The owner of a register that the instruction touches too early, if any.
     std::optional<OwnedRegister> find_conflict(const Instr& instr, unsigned wave_size) const {
         if (owned_.empty())
@@ -42,11 +48,11 @@ public:
         return writes_exec(instr) ? find_owner(exec, [](const OwnedRegister&) { return true; }) : std::nullopt;
     }
 
-    void issue(const Instr& instr, unsigned wave_size) {
+    void issue(const Instr& instr, unsigned wave_size, Generation generation) {
         if (instr.op == Op::s_waitcnt)
             return wait(WaitCounts::unpack(instr.imm));
         if (!owned_.empty() && writes_exec(instr))
-            forget_vgprs();
+            forget_vgprs(generation);
         const auto own = [&](Slot slot, uint8_t queue) {
             for (unsigned i = 0, size = operand_size(instr, slot, wave_size); i < size; ++i)
                 add({operand_reg(instr, slot, i), queue});
@@ -64,12 +70,15 @@ public:
         for (const Slot slot : {Src0, Src1, Src2, Src3})
             own(slot, sources);
         add({exec, sources});
-        if (instr.gds)
+        if (instr.gds && instr.op != Op::ds_add_gs_reg_rtn && instr.op != Op::ds_sub_gs_reg_rtn)
             add({m0, sources});
     }
 
-    void forget_vgprs() {
-        remove_if([](const OwnedRegister& owner) { return is_vgpr(owner.reg); });
+    // For when other lanes become active.
+    void forget_vgprs(Generation generation) {
+        remove_if([keeps_loads = traits(generation).loads_hold_all_lanes](const OwnedRegister& owner) {
+            return is_vgpr(owner.reg) && !(keeps_loads && owner.queue < ParameterLoads);
+        });
     }
 
     // Says whether the other path brings anything new.
@@ -86,6 +95,7 @@ private:
         case Unit::Smem: return ScalarLoads;
         case Unit::Vmem: return VectorLoads;
         case Unit::Lds: return instr.gds ? GdsResults : LdsResults;
+        case Unit::ParameterLoad: return ParameterLoads;
         default: return std::nullopt;
         }
     }
@@ -130,9 +140,9 @@ private:
 
     void wait(WaitCounts counts) {
         remove_if([counts](const OwnedRegister& owner) {
-            return owner.later >= (owner.queue == VectorLoads  ? counts.vm
-                                   : owner.queue >= GdsSources ? counts.exp
-                                                               : counts.lgkm);
+            return owner.later >= (owner.queue == VectorLoads      ? counts.vm
+                                   : owner.queue >= ParameterLoads ? counts.exp
+                                                                   : counts.lgkm);
         });
     }
 
@@ -152,18 +162,19 @@ bool walk_paths(const Program& program, unsigned wave_size, StatesAtTargets& tar
             arriving->second.merge(state);
             state = arriving->second;
         }
+        state.wait_before(instr);
         if (const std::optional<OwnedRegister> owner = state.find_conflict(instr, wave_size))
             uses.push_back({index, owner->reg, owner->queue == GdsSources});
-        state.issue(instr, wave_size);
+        state.issue(instr, wave_size, program.generation);
         // With no active lane, no instruction touches a VGPR.
         if (const auto target = info(instr.op).unit == Unit::Branch ? program.branch_target(index) : std::nullopt) {
             OutstandingRegisters taken = state;
             if (instr.op == Op::s_cbranch_execz)
-                taken.forget_vgprs();
+                taken.forget_vgprs(program.generation);
             changed |= targets[*target].merge(taken) && *target <= index;
         }
         if (instr.op == Op::s_cbranch_execnz)
-            state.forget_vgprs();
+            state.forget_vgprs(program.generation);
         if (ends_path(instr.op) || instr.op == Op::s_swappc_b64)
             state = {};
     }

@@ -34,7 +34,7 @@ AddressUnit::AddressUnit(Wave& wave, const Step& step, LaneMask lanes)
 }
 
 bool AddressUnit::is_contiguous() const {
-    return instr_.encoding != Encoding::Scratch && BufferRange(descriptor_).interleave == 0;
+    return instr_.encoding != Encoding::Scratch && BufferRange(descriptor_, wave_.generation()).interleave == 0;
 }
 
 LaneMask AddressUnit::locate(uint32_t skipped, uint32_t bytes, LaneAddresses& out) const {
@@ -54,16 +54,17 @@ LaneMask AddressUnit::locate(uint32_t skipped, uint32_t bytes, LaneAddresses& ou
 
 // The vector offset and the immediate add modulo 2^32. The scalar offset moves the base, and shortens a raw buffer.
 LaneMask AddressUnit::locate_in_buffer(uint32_t skipped, uint32_t bytes, LaneAddresses& out) const {
-    const BufferRange buffer(descriptor_);
+    const BufferRange buffer(descriptor_, wave_.generation());
     const uint64_t base = buffer.address + scalar_;
     const uint32_t lane_step = buffer.adds_lane ? ~0U : 0, constant = instr_.imm + skipped;
     const auto index = [high = high_, lane_step](size_t i) { return high[i] + (uint32_t(i) & lane_step); };
     const auto offset = [low = low_, constant](size_t i) { return low[i] + constant; };
     if (const uint32_t group = buffer.interleave; group != 0) {
         for (size_t i = 0; i < count_; ++i)
-            out[i] = (base + uint64_t{index(i) & -group} * buffer.stride + uint64_t{offset(i) & ~3U} * group +
-                      4 * (index(i) & (group - 1)) + offset(i) % 4) &
-                     address_mask;
+            out[i] =
+                (base + uint64_t{index(i) & -group} * buffer.stride + uint64_t{offset(i) & -buffer.element} * group +
+                 buffer.element * (index(i) & (group - 1)) + (offset(i) & (buffer.element - 1))) &
+                address_mask;
     } else {
         for (size_t i = 0, count = count_; i < count; ++i)
             out[i] = (base + uint64_t{index(i)} * buffer.stride + offset(i)) & address_mask;

@@ -13,15 +13,21 @@ struct BufferRange {
     // OOB_SELECT: what is out of range.
     enum Check : uint8_t { IndexOrOffset, Index, OnlyIfEmpty, Bytes };
 
-    explicit BufferRange(const BufferDescriptor& words)
+    BufferRange(const BufferDescriptor& words, Generation generation)
         : address((words[0] | uint64_t{words[1]} << 32) & address_mask), stride(get_field(words[1], 16, 14)),
-          records(words[2]), interleave(words[1] >> 31 != 0 ? 8 << get_field(words[3], 21, 2) : 0),
-          adds_lane(get_field(words[3], 23, 1) != 0), check(Check(get_field(words[3], 28, 2))) {}
+          records(words[2]), element(swizzle_element_bytes(words[1] >> 30, generation)),
+          interleave(element != 0 ? 8 << get_field(words[3], 21, 2) : 0), adds_lane(get_field(words[3], 23, 1) != 0),
+          check(Check(get_field(words[3], 28, 2))) {}
+
+    // From the top two bits of the second word. RDNA2 has one of them for this.
+    static uint32_t swizzle_element_bytes(uint32_t bits, Generation generation) {
+        return generation < Generation::Rdna3 ? bits / 2 * 4 : bits != 0 ? 2 << bits : 0;
+    }
 
     uint64_t address;
     uint32_t stride, records;
-    // A swizzled buffer has the same dword of this many records side by side. It is 0 for any other.
-    uint32_t interleave;
+    // A swizzled buffer has the same `element` bytes of `interleave` records side by side. They are 0 for any other.
+    uint32_t element, interleave;
     bool adds_lane; // to the index
     Check check;
 };

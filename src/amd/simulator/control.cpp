@@ -92,7 +92,16 @@ void Wave::set_hardware_register(const Step& step) {
 }
 
 void Wave::send_message(const Instr& instr) {
-    if (instr.imm == message_ordered_ps_done)
+    const bool is_legacy = traits(generation()).has_legacy_stages;
+    if (instr.imm == message_dealloc_vgprs && !is_legacy) {
+        if (scratch_stores_ > stores_finished_)
+            fail(ErrorKind::Fault, "it frees the wave's scratch too, and a store there is still outstanding");
+        // Nothing may be read from a VGPR any more.
+        for (Vgpr& state : vgprs_)
+            state.undefined = ~LaneMask{0};
+        return;
+    }
+    if (instr.imm == message_ordered_ps_done && is_legacy)
         return;
     if (instr.imm != message_gs_alloc_req)
         return environment_.sink->message(*this, instr.imm);
@@ -125,9 +134,12 @@ void Wave::execute_branch(const Step& step) {
 void Wave::execute_export(const Step& step) {
     const LaneMask lanes = active();
     std::array<const Lanes*, 4> channels{};
+    // There a lane may hold the colour of a neighbour that is not active.
+    const bool is_dual_source = step.instr.target == DualSource0 || step.instr.target == DualSource1;
     for (unsigned i = 0; i < 4; ++i)
-        if (step.sizes[Src0 + i] != 0)
-            channels[i] = &read_defined_lanes(step.instr.reg[Src0 + i], lanes, "the exported value");
+        if (const Reg reg = step.instr.reg[Src0 + i]; step.sizes[Src0 + i] != 0)
+            channels[i] =
+                is_dual_source ? &read_lanes(reg, lanes) : &read_defined_lanes(reg, lanes, "the exported value");
     environment_.sink->receive(*this, step.instr, channels);
     hold_sources(FirstExportQueue + unsigned(export_kind(step.instr)), step, lanes);
 }

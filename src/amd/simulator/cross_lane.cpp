@@ -83,6 +83,34 @@ void run_write_lane(Wave& wave, const Step& step) {
     wave.write_lanes(step.instr.reg[Dst], LaneMask{1} << lane, undefined, step.latency)[lane] = value.bits;
 }
 
+// In a wave32 it does nothing. It reads idle lanes too.
+void run_half_permute(Wave& wave, const Step& step) {
+    if (wave.size() == 32)
+        return;
+    VectorInstr v(wave, step);
+    const Reg reg = step.instr.reg[Src0];
+    const Lanes& values = wave.read_lanes(reg, v.lanes);
+    fill_lanes(v.result, v.count, [&](size_t lane) { return values[lane ^ 32]; });
+    v.store(step.instr.reg[Dst], v.result, std::rotl(wave.unreliable_lanes(reg), 32));
+}
+
+// The two halves may lie in one register.
+void run_half_swap(Wave& wave, const Step& step) {
+    VectorInstr v(wave, step);
+    const std::array<Reg, 2> regs{step.instr.reg[Dst], step.instr.reg[Src0]};
+    const std::array<unsigned, 2> shifts{(step.instr.op_sel & 8U) * 2, (step.instr.op_sel & 1U) * 16};
+    const LaneMask undefined = wave.undefined_lanes(regs[0]) & wave.undefined_lanes(regs[1]);
+    for (unsigned i = 0; i < 2; ++i)
+        v.buffers[i] = wave.read_lanes(regs[i], v.lanes);
+    for (unsigned i = 0; i < 2; ++i) {
+        const Lanes &old = wave.lanes_in_flight(regs[i]), &other = v.buffers[1 - i];
+        fill_lanes(v.result, v.count, [&](size_t lane) {
+            return (old[lane] & ~(0xffffU << shifts[i])) | (other[lane] >> shifts[1 - i] & 0xffff) << shifts[i];
+        });
+        v.store(regs[i], v.result, undefined);
+    }
+}
+
 void run_swap(Wave& wave, const Step& step) {
     VectorInstr v(wave, step);
     const Reg one = step.instr.reg[Dst], other = step.instr.reg[Src0];
@@ -120,6 +148,8 @@ Handler find_cross_lane_handler(Op op) {
     case Op::v_readfirstlane_b32:
     case Op::v_readlane_b32: return run_read_lane;
     case Op::v_writelane_b32: return run_write_lane;
+    case Op::v_permlane64_b32: return run_half_permute;
+    case Op::v_swap_b16: return run_half_swap;
     case Op::v_swap_b32: return run_swap;
     case Op::v_permlane16_b32:
     case Op::v_permlanex16_b32: return run_row_permute;

@@ -28,7 +28,7 @@ public:
     // `channels` is null where the export has none. Packed ones hold two 16-bit values each.
     virtual void receive(const Wave& wave, const Instr& instr, const std::array<const Lanes*, 4>& channels) = 0;
     virtual void allocate(const Wave& wave, uint32_t vertices, uint32_t primitives) = 0;
-    // Any message but GS_ALLOC_REQ and ORDERED_PS_DONE. Unless a stage expects it, it is a fault.
+    // Any message but GS_ALLOC_REQ, ORDERED_PS_DONE and DEALLOC_VGPRS. Unless a stage expects it, it is a fault.
     virtual void message(const Wave& wave, uint32_t simm16);
 };
 
@@ -46,11 +46,18 @@ struct Footprint {
     uint64_t number = 0;
 };
 
+// What RDNA3's streamout keeps beside the GDS. The first four counters are GDS_STRMOUT_DWORDS_WRITTEN.
+struct StreamoutCounters {
+    std::array<uint32_t, 8> counters{};
+    uint32_t ordered_count = 0;
+};
+
 struct Environment {
     runtime::Memory& memory;
     runtime::Counters& counters;
     runtime::Region* lds = nullptr;
     runtime::Region* gds = nullptr; // the waves of other threads may use it at the same time
+    StreamoutCounters* streamout = nullptr; // subgroups that use them must run one after the other
     ProgramCache* programs = nullptr; // where s_setpc finds the next part of a shader
     uint64_t border_colors = 0; // the address of the table that samplers index
     ImageSupport images{};

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "amd/isa/dual.h"
 #include "amd/isa/text.h"
 #include "amd/isa/timing.h"
 #include "amd/simulator/wave.h"
@@ -36,13 +37,14 @@ Handler choose_handler(Step& step) {
     case Unit::Smem: return execute_scalar_load;
     case Unit::Vmem: return is_mimg(step.instr.encoding) ? execute_image : execute_vector_memory;
     case Unit::Lds: return execute_lds;
+    case Unit::ParameterLoad: return execute_parameter_load;
     default: return prepare_vector_alu(step);
     }
 }
 
 Step make_step(const Instr& instr, const ProgramConfig& config) {
     Step step{instr, &info(instr.op)};
-    step.cycles = issue_cycles(step.op->unit, config.wave_size);
+    step.cycles = issue_cycles(instr, config.wave_size, config.generation);
     step.latency = step.op->is_valu() ? result_latency(step.op->unit) : 0;
     for (unsigned slot = 0; slot < SlotCount; ++slot) {
         step.sizes[slot] = operand_size(instr, Slot(slot), config.wave_size);
@@ -54,11 +56,24 @@ Step make_step(const Instr& instr, const ProgramConfig& config) {
         const Type type = source_type(instr, slot);
         const Type mask = config.wave_size == 64 ? Type::B64 : Type::B32;
         step.constants[slot - Src0] = constant_value(instr.reg[slot], instr.literal, type == Type::Mask ? mask : type);
+        // RDNA3 gives a short encoding's inline constant to both halves of a pair.
+        if (config.generation >= Generation::Rdna3 && is_short_vector(instr.encoding) && is_pair(type) &&
+            instr.reg[slot] != literal)
+            step.constants[slot - Src0] = uint16_t(step.constants[slot - Src0]) * 0x10001U;
     }
     step.run = choose_handler(step);
     if (step.sizes[Dst] != 0 && operand_reg(instr, Dst, step.sizes[Dst] - 1) >= vgpr(config.vgpr_count))
         step.run_unshared = std::exchange(step.run, run_and_share);
     return step;
+}
+
+// Only the attribute ring is stored to by index without a format.
+bool writes_shared_memory(const Step& step, Generation generation) {
+    const Instr& instr = step.instr;
+    const bool is_attribute =
+        traits(generation).has_attribute_ring && instr.op == Op::buffer_store_dwordx4 && instr.idxen;
+    const bool is_private = instr.encoding == Encoding::Scratch || (step.op->unit == Unit::Lds && !instr.gds);
+    return step.op->has(OpFlag::Stores) && !is_private && !is_attribute;
 }
 
 } // namespace
@@ -78,7 +93,7 @@ uint64_t constant_value(Reg reg, uint32_t literal_bits, Type type) {
 
 Executable::Executable(std::span<const uint32_t> code, const ProgramConfig& config, uint64_t address)
     : config_(config), address_(address) {
-    make_steps(decode_program(code));
+    make_steps(decode_program(code, config.generation));
 }
 
 Executable::Executable(runtime::Memory& memory, uint64_t address, const ProgramConfig& config)
@@ -89,7 +104,7 @@ Executable::Executable(runtime::Memory& memory, uint64_t address, const ProgramC
         fail(ErrorKind::Fault, "the program at 0x{:x} does not start at a whole word", address);
     const std::span words(reinterpret_cast<const uint32_t*>(rest.data()), rest.size() / 4);
     try {
-        const Program program = decode_reachable(words);
+        const Program program = decode_reachable(words, config.generation);
         words_.assign(words.begin(), words.begin() + program.offsets.back());
         if (memory.find(address + 4 * (words_.size() - 1 + prefetch_dwords), 4) == nullptr)
             fail(ErrorKind::Fault, "the three lines after its end, which the chip fetches ahead, are not mapped");
@@ -112,15 +127,18 @@ void Executable::make_steps(const Program& program) {
         Step& step = steps_.emplace_back(Step{program.instrs[index]});
         try {
             step = make_step(step.instr, config_);
+            if (step.instr.op == Op::v_dual) {
+                const auto [first, second] = split_dual(step.instr);
+                const std::array halves{make_step(first, config_), make_step(second, config_)};
+                step.halves = dual_halves_.emplace_back(std::make_unique<std::array<Step, 2>>(halves))->data();
+            }
         } catch (const Error& error) {
             fault(step, error.what());
         }
         if (step.op->unit == Unit::Branch)
             step.target = program.branch_target(index).value_or(0);
         has_memory_atomics_ |= step.op->unit == Unit::Vmem && step.op->is_atomic();
-        const bool is_private =
-            step.instr.encoding == Encoding::Scratch || (step.op->unit == Unit::Lds && !step.instr.gds);
-        writes_memory_ |= step.op->has(OpFlag::Stores) && !is_private;
+        writes_memory_ |= writes_shared_memory(step, config_.generation);
     }
     steps_.push_back(
         {.run = [](Wave&, const Step&) { fail(ErrorKind::Fault, "the wave runs off the end of the code"); }});
@@ -135,8 +153,8 @@ bool Executable::is_current(const runtime::Memory& memory) const {
 void Executable::fault(const Step& step, const char* message) const {
     if (step.instr.op == Op::none)
         fail(ErrorKind::Fault, "{}", message);
-    fail(ErrorKind::Fault, "byte 0x{:x}, `{}`: {}", address_of(step) - address_, print(step.instr, config_.wave_size),
-         message);
+    fail(ErrorKind::Fault, "byte 0x{:x}, `{}`: {}", address_of(step) - address_,
+         print(step.instr, config_.wave_size, config_.generation), message);
 }
 
 } // namespace tepui::rdna

@@ -1,6 +1,7 @@
 // A program as the simulator runs it: decoded and checked once, for any number of waves on any number of threads.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -24,6 +25,7 @@ struct ProgramConfig {
     uint32_t shared_vgpr_count = 0;
     // A workgroup may span two compute units, whose first caches do not keep each other's accesses in order.
     bool wgp_mode = true;
+    Generation generation = Generation::Rdna2;
 
     bool operator==(const ProgramConfig&) const = default;
 };
@@ -63,6 +65,7 @@ struct Step {
     bool modified_result = false;
     RowPattern dpp;
     Handler run_unshared = nullptr; // what `run` wraps, if the result is a shared VGPR
+    const Step* halves = nullptr; // the two of a dual instruction
 };
 
 // The type in which a source is read. The instruction chooses it for v_fma_mix.
@@ -85,7 +88,7 @@ public:
     bool is_current(const runtime::Memory& memory) const;
     // Of buffers, global memory or images: the order of workgroups may then show in the results.
     bool has_memory_atomics() const { return has_memory_atomics_; }
-    // To those, or to GDS.
+    // To those, or to GDS. The attribute ring does not count, since each subgroup has its own part.
     bool writes_memory() const { return writes_memory_; }
     [[noreturn]] void fault(const Step& step, const char* message) const;
 
@@ -96,6 +99,7 @@ private:
     uint64_t address_;
     std::vector<uint32_t> words_; // only of code that came from memory
     std::vector<Step> steps_;
+    std::vector<std::unique_ptr<std::array<Step, 2>>> dual_halves_;
     std::vector<uint32_t> offsets_;
     bool has_memory_atomics_ = false, writes_memory_ = false;
 };

@@ -136,9 +136,10 @@ void pack_toward_zero(const KernelCall& call) {
                [&](size_t i) { return flush_half(low[i], out) | flush_half(high[i], out) << 16; });
 }
 
+// It truncates, as ACO counts on when it converts a float to a byte.
 void insert_byte(const KernelCall& call) {
     fill_lanes(*call.out, call.count, [&](size_t i) {
-        const Word byte = std::min(to_uint(std::nearbyint(as_float((*call.in[0])[i]))), 255U);
+        const Word byte = std::min(to_uint(as_float((*call.in[0])[i])), 255U);
         const unsigned shift = (*call.in[1])[i] % 4 * 8;
         return ((*call.in[2])[i] & ~(0xffU << shift)) | byte << shift;
     });
@@ -170,6 +171,10 @@ Kernel find_arithmetic(Op op) {
     case v_fma_mixhi_f16:
     case v_interp_p1_f32:
     case v_interp_p2_f32:
+    case v_interp_p10_f32:
+    case v_interp_p2_f32_inreg:
+    case v_interp_p10_f16_f32:
+    case v_interp_p2_f16_f32:
     case v_interp_p1ll_f16:
     case v_interp_p2_f16: return on_floats([](F a, F b, F c) { return std::fma(a, b, c); });
     case v_fma_f16:
@@ -196,6 +201,10 @@ Kernel find_arithmetic(Op op) {
     case v_min3_f16: return on_floats([](F a, F b, F c) { return min_of(min_of(a, b), c); });
     case v_max3_f32:
     case v_max3_f16: return on_floats([](F a, F b, F c) { return max_of(max_of(a, b), c); });
+    case v_maxmin_f32:
+    case v_maxmin_f16: return on_floats([](F a, F b, F c) { return min_of(max_of(a, b), c); });
+    case v_minmax_f32:
+    case v_minmax_f16: return on_floats([](F a, F b, F c) { return max_of(min_of(a, b), c); });
     case v_med3_f32:
     case v_med3_f16: return on_floats([](F a, F b, F c) { return median_of(a, b, c); });
     case v_cubeid_f32: return on_each_float([](F x, F y, F z) { return cube_face(x, y, z)[0]; });

@@ -71,7 +71,7 @@ public:
     ImageAccess(Wave& wave, const Step& step, LaneMask lanes, LoadResult& result)
         : wave_(wave), op_(*step.op), instr_(step.instr), memory_(wave.environment().memory), lanes_(lanes),
           layout_(image_address(instr_)), result_(result),
-          image_(unpack_image(read_descriptor<8>(wave, instr_, Src1), wave.environment().images)),
+          image_(unpack_image(read_descriptor<8>(wave, instr_, Src1), wave.environment().images, wave.generation())),
           texture_(image_.texture) {
         for (unsigned i = 0; i < layout_.size; ++i) {
             const Reg reg = operand_reg(instr_, Src0, i);
@@ -83,7 +83,7 @@ public:
             data_[i] = &wave_.read_defined_lanes(instr_.reg[Src3] + i, lanes_, "the data");
         if (op_.has(OpFlag::Sampled)) {
             sampler_ = unpack_sampler(read_descriptor<4>(wave, instr_, Src2), image_, memory_,
-                                      wave.environment().border_colors);
+                                      wave.environment().border_colors, wave.generation());
             sampler_.unnormalized |= instr_.unorm != 0;
             if (!op_.has(OpFlag::Level | OpFlag::LevelZero | OpFlag::Gradients))
                 read_neighbours();

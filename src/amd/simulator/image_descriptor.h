@@ -23,14 +23,17 @@ struct ImageView {
 
 // The texture must lie as the hardware lays out an image of that swizzle mode. A texel buffer takes the first four
 // words.
-ImageDescriptor pack_descriptor(const runtime::Texture& texture, uint8_t swizzle_mode = linear_swizzle_mode);
+ImageDescriptor pack_descriptor(const runtime::Texture& texture, uint8_t swizzle_mode = linear_swizzle_mode,
+                                Generation generation = Generation::Rdna2);
 // `border_index` is the border colour's place in the table of such colours.
-SamplerDescriptor pack_descriptor(const runtime::Sampler& sampler, uint32_t border_index);
+SamplerDescriptor pack_descriptor(const runtime::Sampler& sampler, uint32_t border_index,
+                                  Generation generation = Generation::Rdna2);
 
 // The view comes from a cache that each host thread has, and lasts until the thread's next call.
-const ImageView& unpack_image(const ImageDescriptor& words, const ImageSupport& support);
+const ImageView& unpack_image(const ImageDescriptor& words, const ImageSupport& support,
+                              Generation generation = Generation::Rdna2);
 // `border_colors` is the address of the table.
 runtime::Sampler unpack_sampler(const SamplerDescriptor& words, const ImageView& image, runtime::Memory& memory,
-                                uint64_t border_colors);
+                                uint64_t border_colors, Generation generation = Generation::Rdna2);
 
 } // namespace tepui::rdna

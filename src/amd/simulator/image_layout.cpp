@@ -35,7 +35,7 @@ void ImageLayout::find_offsets(unsigned level, const uint32_t* x, const uint32_t
         return;
     // Every block starts at a multiple of its size, so the bits within it can be flipped in place.
     const auto flip = [&](unsigned axis, const uint32_t* at, uint32_t first) {
-        const uint16_t* table = (*swizzle)[axis].data();
+        const uint32_t* table = (*swizzle)[axis].data();
         const size_t mask = (*swizzle)[axis].size() - 1;
         for (size_t i = 0; mask != 0 && i < count; ++i)
             offsets[i] ^= table[(at[i] + first) & mask];

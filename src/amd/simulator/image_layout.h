@@ -1,6 +1,6 @@
 // Where the elements of an image lie in memory, for the texture unit and for colour and depth targets alike.
 //
-// An element is a texel, or a block of a compressed format. A tiled image is made of blocks of 256 bytes to 64 KiB. In
+// An element is a texel, or a block of a compressed format. A tiled image is made of blocks of 256 bytes to 256 KiB. In
 // a block, each bit of an element's offset is the exclusive or of some bits of its coordinates, so the offset is the
 // exclusive or of one table entry for each coordinate. A slice holds all its levels, the smallest first.
 #pragma once
@@ -27,7 +27,7 @@ struct ImageShape {
 
 // What x, y, the slice and the sample each add to an offset in a block. The size of each table is a power of two, and
 // the coordinate's higher bits do not count.
-using SwizzleTables = std::array<std::vector<uint16_t>, 4>;
+using SwizzleTables = std::array<std::vector<uint32_t>, 4>;
 
 class ImageLayout final : public runtime::Placement {
 public:

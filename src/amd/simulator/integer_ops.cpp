@@ -190,6 +190,10 @@ Kernel find_extreme(Op op) {
     case v_min3_u16: return on_words([](U a, U b, U c) { return U{std::min(std::min(a, b), c)}; });
     case v_max3_u32:
     case v_max3_u16: return on_words([](U a, U b, U c) { return U{std::max(std::max(a, b), c)}; });
+    case v_maxmin_i32: return on_words<I>([](I a, I b, I c) { return I{std::min(std::max(a, b), c)}; });
+    case v_minmax_i32: return on_words<I>([](I a, I b, I c) { return I{std::max(std::min(a, b), c)}; });
+    case v_maxmin_u32: return on_words([](U a, U b, U c) { return U{std::min(std::max(a, b), c)}; });
+    case v_minmax_u32: return on_words([](U a, U b, U c) { return U{std::max(std::min(a, b), c)}; });
     case v_med3_i32:
     case v_med3_i16: return on_words<I>([](I a, I b, I c) { return median(a, b, c); });
     case v_med3_u32:
@@ -206,10 +210,18 @@ Kernel find_extreme(Op op) {
 Kernel find_bitwise(Op op) {
     using enum Op;
     switch (op) {
+    // A 16-bit source has been extended as its type asks.
+    case v_cvt_i32_i16:
+    case v_cvt_u32_u16:
+    case v_mov_b16:
     case v_mov_b32: return on_words([](U a) { return a; });
+    case v_not_b16:
     case v_not_b32: return on_words([](U a) { return ~a; });
+    case v_and_b16:
     case v_and_b32: return on_words([](U a, U b) { return a & b; });
+    case v_or_b16:
     case v_or_b32: return on_words([](U a, U b) { return a | b; });
+    case v_xor_b16:
     case v_xor_b32: return on_words([](U a, U b) { return a ^ b; });
     case v_xnor_b32: return on_words([](U a, U b) { return ~(a ^ b); });
     case v_xor3_b32: return on_words([](U a, U b, U c) { return a ^ b ^ c; });

@@ -18,6 +18,12 @@ constexpr unsigned lane_run = 16;
 inline constexpr std::array<uint32_t, lane_run> run_bits = {0x1,   0x2,   0x4,   0x8,   0x10,   0x20,   0x40,   0x80,
                                                             0x100, 0x200, 0x400, 0x800, 0x1000, 0x2000, 0x4000, 0x8000};
 
+constexpr LaneMask first_of_quads = 0x1111111111111111;
+constexpr LaneMask whole_quads(LaneMask lanes) {
+    lanes |= lanes >> 1;
+    return ((lanes | lanes >> 2) & first_of_quads) * 15;
+}
+
 // How many lanes a loop must take to reach all of these.
 constexpr unsigned lanes_to_reach(LaneMask lanes) {
     return align_up(std::bit_width(lanes), lane_run);

@@ -13,6 +13,7 @@ Launcher::Launcher(const Executable& executable, runtime::Memory& memory, runtim
       lds_("LDS", 0, executable.config().lds_bytes,
            counters.trap_undefined ? runtime::Fill::Undefined : runtime::Fill::Zero),
       scratch_(scratch) {
+    scratch_ring = scratch != nullptr ? scratch->address() : 0;
     environment_.lds = &lds_;
     environment_.sink = this;
 }
@@ -52,8 +53,11 @@ Reg Launcher::load_user_sgprs(Wave& wave, Reg first, size_t skipped) const {
 }
 
 void Launcher::load_scratch_offset(Wave& wave, Reg reg) const {
-    if (const uint32_t bytes = wave.config().scratch_bytes_per_wave; bytes != 0)
-        wave.set_sgpr(reg, (first_scratch_slot + wave.index()) * bytes);
+    const uint32_t bytes = wave.config().scratch_bytes_per_wave, slot = first_scratch_slot + wave.index();
+    if (bytes != 0 && traits().sets_scratch_base)
+        wave.set_flat_scratch(scratch_ring + uint64_t{slot} * bytes);
+    else if (bytes != 0)
+        wave.set_sgpr(reg, slot * bytes);
 }
 
 uint32_t Launcher::share_of(const Wave& wave, size_t total) {
@@ -87,8 +91,15 @@ void ComputeLauncher::run_workgroup_at(const ComputeState& state, const std::arr
         load_scratch_offset(wave, next);
         const uint32_t lanes = share_of(wave, threads), first = wave.index() * wave.size();
         wave.set_exec(low_mask(lanes));
-        for (uint32_t axis = 0, stride = 1; axis < state.local_id_components; stride *= size[axis++])
-            load_vgpr(wave, axis, lanes, [&](unsigned lane) { return (first + lane) / stride % size[axis]; });
+        const std::array<uint32_t, 3> strides{1, size[0], size[0] * size[1]};
+        const auto local_id = [&](unsigned axis, unsigned lane) {
+            return axis < state.local_id_components ? (first + lane) / strides[axis] % size[axis] : 0;
+        };
+        if (traits().packs_local_ids)
+            load_vgpr(wave, 0, lanes,
+                      [&](unsigned i) { return local_id(0, i) | local_id(1, i) << 10 | local_id(2, i) << 20; });
+        for (unsigned axis = 0; axis < state.local_id_components && !traits().packs_local_ids; ++axis)
+            load_vgpr(wave, axis, lanes, [&](unsigned lane) { return local_id(axis, lane); });
     }
     run_workgroup(waves);
 }

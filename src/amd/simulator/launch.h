@@ -20,6 +20,7 @@ public:
     Environment& environment() { return environment_; }
     // The place in a scratch ring, counted in waves, from which this launcher's waves take theirs.
     uint32_t first_scratch_slot = 0;
+    uint64_t scratch_ring = 0; // its address, where the hardware sets FLAT_SCRATCH; that of `scratch` to begin with
 
     void receive(const Wave&, const Instr&, const std::array<const Lanes*, 4>&) override;
     void allocate(const Wave&, uint32_t, uint32_t) override;
@@ -29,7 +30,9 @@ protected:
     std::span<Wave> start_waves(uint32_t threads);
     // Gives the first SGPR after them.
     Reg load_user_sgprs(Wave& wave, Reg first, size_t skipped = 0) const;
+    // Gives the wave its offset in the ring in `reg`, or its address in FLAT_SCRATCH.
     void load_scratch_offset(Wave& wave, Reg reg) const;
+    const GenerationTraits& traits() const { return rdna::traits(executable_.config().generation); }
     // How many of `total` threads fall to the wave.
     static uint32_t share_of(const Wave& wave, size_t total);
     template <typename Value>

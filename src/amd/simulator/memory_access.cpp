@@ -78,7 +78,9 @@ private:
     // Only coherent accesses promise anything to other waves, and one compute unit keeps its own in order.
     void note_for_other_waves(LaneMask lanes, unsigned bytes) {
         const Environment& environment = wave_.environment();
-        if (!step_.instr.glc || !environment.has_several_waves || !wave_.config().wgp_mode || lanes == 0 ||
+        const bool is_coherent =
+            step_.instr.glc || (data_ != nullptr && traits(wave_.generation()).has_coherent_stores);
+        if (!is_coherent || !environment.has_several_waves || !wave_.config().wgp_mode || lanes == 0 ||
             (data_ == nullptr && environment.unfinished.empty()))
             return;
         Footprint access{{}, lanes, uint32_t(addresses_[std::countr_zero(lanes)] >> 32), bytes, data_ != nullptr};
@@ -150,7 +152,8 @@ private:
     void convert() {
         const bool typed = is_mtbuf(step_.instr.encoding);
         const uint32_t word = unit_.descriptor()[3], number = typed ? step_.instr.format : get_field(word, 12, 7);
-        const runtime::Format format = number != 0 || typed ? numbered_format(number) : runtime::Format{};
+        const runtime::Format format =
+            number != 0 || typed ? numbered_format(number, wave_.generation()) : runtime::Format{};
         const auto swizzle = typed ? runtime::Texture{}.swizzle : unpack_swizzle(number != 0 ? word : 0);
         const unsigned size = format.bytes();
         if (format.is_compressed())
@@ -266,7 +269,7 @@ void execute_scalar_load(Wave& wave, const Step& step) {
     const Instr& instr = step.instr;
     std::array<uint32_t, 16> words{};
     const std::span<uint32_t> data = std::span(words).first(step.sizes[Dst]);
-    if (!step.op->has(OpFlag::Loads)) { // s_memtime or s_memrealtime
+    if (!step.op->has(OpFlag::Loads)) { // it asks for the time
         words = {uint32_t(wave.clock()), uint32_t(wave.clock() >> 32)};
         return wave.deliver_scalars(step, data, 0);
     }
@@ -274,7 +277,7 @@ void execute_scalar_load(Wave& wave, const Step& step) {
     uint64_t address = 0;
     size_t dwords = data.size();
     if (step.sizes[Src0] == 4) {
-        const BufferRange buffer(read_descriptor<4>(wave, instr, Src0));
+        const BufferRange buffer(read_descriptor<4>(wave, instr, Src0), wave.generation());
         const uint64_t size = uint64_t{buffer.records} * std::max(buffer.stride, 1U);
         address = buffer.address;
         dwords = std::min(dwords, size / 4 - std::min(size / 4, offset / 4));

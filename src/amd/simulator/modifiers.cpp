@@ -38,7 +38,7 @@ Type type_of_source(const Step& step, unsigned index) {
 
 // A dot product takes both halves at once, though op_sel still says where each comes from.
 bool takes_both_halves(const Step& step, unsigned index) {
-    const bool long_dot = step.instr.encoding == Encoding::Vop3p && !step.op->has(OpFlag::Mixed);
+    const bool long_dot = is_vop3p(step.instr.encoding) && !step.op->has(OpFlag::Mixed);
     return index < 2 && !is_pair(step.op->types[Dst]) && (long_dot || is_pair(step.op->types[Src0]));
 }
 
@@ -50,8 +50,9 @@ Extraction extraction_of(const Step& step, unsigned index, unsigned half, Type t
     bool is_signed = bit(instr.sext);
     const bool narrow = is_16_bit(type) || is_pair(type);
     if (narrow && part.width >= 16) {
-        const bool selects = instr.encoding == Encoding::Vop3p || !is_pair(type);
-        const bool high = selects ? bit(half != 0 ? instr.op_sel_hi : instr.op_sel) : half != 0;
+        const bool selects = is_vop3p(instr.encoding) || !is_pair(type);
+        const bool is_destination = index == 2 && step.op->has(OpFlag::ReadsDst);
+        const bool high = selects ? bit(half != 0 ? instr.op_sel_hi : instr.op_sel >> is_destination) : half != 0;
         part = {high ? 16 : part.shift, 16};
         is_signed = type == Type::I16 || type == Type::I16x2;
     }
@@ -95,7 +96,7 @@ bool has_source_modifiers(const Step& step, unsigned index) {
     const bool signs = ((instr.neg | instr.abs) >> index & 1) != 0;
     if (takes_both_halves(step, index))
         return signs || (index == 0 && (is_dpp(instr.encoding) || is_dpp8(instr.encoding))) ||
-               (instr.encoding == Encoding::Vop3p && ((instr.op_sel | ~instr.op_sel_hi) >> index & 1) != 0);
+               (is_vop3p(instr.encoding) && ((instr.op_sel | ~instr.op_sel_hi) >> index & 1) != 0);
     return signs || is_16_bit(type) || is_pair(type) || (index < 2 && is_sdwa(instr.encoding)) ||
            (index == 0 && (is_dpp(instr.encoding) || is_dpp8(instr.encoding)));
 }

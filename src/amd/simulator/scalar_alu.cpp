@@ -18,11 +18,6 @@ Scalar apply_logic(unsigned table, Scalar a, Scalar b) {
     return {~may_be[0], may_be[0] & may_be[1]};
 }
 
-uint64_t whole_quads(uint64_t lanes) {
-    lanes |= lanes >> 1;
-    return ((lanes | lanes >> 2) & 0x1111111111111111) * 15;
-}
-
 uint64_t doubled_bits(uint32_t bits) {
     uint64_t result = 0;
     for_each_bit(bits, [&](unsigned bit) { result |= uint64_t{3} << 2 * bit; });
@@ -88,6 +83,7 @@ uint64_t scalar_arithmetic(const Step& step, uint64_t a, uint64_t b, bool carry,
     case Op::s_mul_hi_i32: return x * y >> 32;
     case Op::s_pack_ll_b32_b16: return (a & 0xffff) | b << 16;
     case Op::s_pack_lh_b32_b16: return (a & 0xffff) | (b & 0xffff0000);
+    case Op::s_pack_hl_b32_b16: return a >> 16 | b << 16;
     case Op::s_pack_hh_b32_b16: return a >> 16 | (b & 0xffff0000);
     case Op::s_bitreplicate_b64_b32: return doubled_bits(a);
     case Op::s_movk_i32: return k;

@@ -12,7 +12,7 @@ namespace {
 
 using runtime::AtomicOp;
 
-// GDS only counts primitives for queries, which is too rare to earn each device a lock.
+// Waves use GDS from several threads only to count primitives, which is too rare to earn each device a lock.
 std::mutex gds_mutex;
 
 // The lane that ds_swizzle reads. It stays within each half of a wave64.
@@ -42,6 +42,25 @@ void permute_lanes(Wave& wave, const Step& step, LaneMask lanes, LoadResult& res
         if (const unsigned from = pushes ? lane : other; (lanes >> from & 1) != 0)
             result.set(0, pushes ? other : lane, values[from], (wave.undefined_lanes(data) >> from & 1) == 0);
     });
+}
+
+// Only the first active lane's operand counts. Subgroups run in order here, so the lock of ds_ordered_count is free.
+void update_streamout_counter(Wave& wave, const Step& step, LaneMask lanes, LoadResult& result) {
+    const Instr& instr = step.instr;
+    StreamoutCounters* const streamout = wave.environment().streamout;
+    if (streamout == nullptr || !instr.gds)
+        fail(ErrorKind::Fault, "only a GDS access of a primitive shader that has streamout enabled can do this");
+    const bool is_ordered = instr.op == Op::ds_ordered_count;
+    if (is_ordered && (instr.imm & ~0x300) != 0)
+        fail(ErrorKind::Fault, "the simulator models only the first ordered counter");
+    if (is_ordered)
+        wave.read_defined(m0, 1, instr, "m0");
+    const unsigned lane = std::countr_zero(lanes);
+    const uint32_t value =
+        wave.read_defined_lanes(instr.reg[is_ordered ? Src0 : Src1], LaneMask{1} << lane, "the count")[lane];
+    uint32_t& counter = is_ordered ? streamout->ordered_count : streamout->counters[instr.imm / 4];
+    result.data[0].fill(counter);
+    counter += instr.op == Op::ds_sub_gs_reg_rtn ? -value : value;
 }
 
 class SharedAccess {
@@ -202,6 +221,8 @@ void execute_lds(Wave& wave, const Step& step) {
     LoadResult result;
     if (!step.op->has(OpFlag::Loads | OpFlag::Stores)) {
         permute_lanes(wave, step, lanes, result);
+    } else if (lanes != 0 && step.op->has(OpFlag::Streamout)) {
+        update_streamout_counter(wave, step, lanes, result);
     } else if (lanes != 0) {
         const auto lock = step.instr.gds ? std::unique_lock(gds_mutex) : std::unique_lock<std::mutex>();
         runtime::vectorized([&] { SharedAccess(wave, step, lanes, result).execute(); });

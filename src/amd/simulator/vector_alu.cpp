@@ -4,7 +4,6 @@
 
 #include "amd/simulator/vector_instr.h"
 #include "util/error.h"
-#include "util/half.h"
 
 namespace tepui::rdna {
 namespace {
@@ -19,24 +18,9 @@ KernelCall read_sources(VectorInstr& v, unsigned half = 0) {
     return call;
 }
 
-void run_kernel(const Step& step, const KernelCall& call) {
-    const RoundingScope rounding(call.mode, step);
-    step.kernel(call);
-}
-
-// A result that fills whole runs of lanes goes straight to its register.
-void compute_and_write(VectorInstr& v, KernelCall call) {
-    const bool direct = !v.step.modified_result && v.lanes == low_mask(v.count);
-    if (direct)
-        call.out = &v.wave.write_lanes(v.step.instr.reg[Dst], v.lanes, v.undefined, v.step.latency);
-    run_kernel(v.step, call);
-    if (!direct)
-        v.write_result();
-}
-
 void run_arithmetic(Wave& wave, const Step& step) {
     VectorInstr v(wave, step);
-    compute_and_write(v, read_sources(v));
+    v.compute_and_write(read_sources(v));
 }
 
 void run_move(Wave& wave, const Step& step) {
@@ -49,7 +33,7 @@ void run_packed(Wave& wave, const Step& step) {
     VectorInstr v(wave, step);
     Lanes low;
     for (unsigned half = 0; half < 2; ++half) {
-        run_kernel(step, read_sources(v, half));
+        v.run_kernel(read_sources(v, half));
         v.finish_result();
         if (half == 0)
             fill_lanes(low, v.count, [&](size_t i) { return v.result[i] & 0xffff; });
@@ -136,44 +120,20 @@ void run_with_carry(Wave& wave, const Step& step) {
     v.write_mask(step.instr.reg[Sdst], carries);
 }
 
-// One member of the attribute's Parameter, from the primitive of each quad.
-void spread_parameter(VectorInstr& v, uint32_t Parameter::*member, Lanes& out) {
-    const Environment& environment = v.wave.environment();
-    const Instr& instr = v.step.instr;
-    for (unsigned quad = 0; quad < v.count / 4; ++quad) {
-        const size_t index = environment.quad_parameters[quad] + 4 * instr.target + instr.channel;
-        const bool present = index < environment.parameters.size();
-        if (!present && get_field(v.lanes, 4 * quad, 4) != 0)
-            fail(ErrorKind::Fault, "the stage has no such attribute");
-        uint32_t bits = present ? environment.parameters[index].*member : 0;
-        if (instr.encoding == Encoding::Vop3Interp)
-            bits = as_bits(half_to_float(bits >> 16 * instr.high));
-        for (unsigned i = 0; i < 4; ++i)
-            out[4 * quad + i] = bits;
+// Both halves read before either writes, so the first one's result waits aside if the second reads that register.
+void run_dual(Wave& wave, const Step& step) {
+    const Step &first = step.halves[0], &second = step.halves[1];
+    const Reg reg = first.instr.reg[Dst];
+    if (step.instr.reg[Src2] != reg && step.instr.reg[Src3] != reg) {
+        first.run(wave, first);
+        return second.run(wave, second);
     }
-}
-
-void run_interpolation(Wave& wave, const Step& step) {
-    VectorInstr v(wave, step);
-    const Instr& instr = step.instr;
-    if (wave.read_defined(m0, 1, instr, "m0") != wave.environment().primitive_mask)
-        fail(ErrorKind::Fault, "m0 does not hold the primitive mask");
-    if (instr.op == Op::v_interp_mov_f32) {
-        spread_parameter(v,
-                         instr.imm == 0   ? &Parameter::p10
-                         : instr.imm == 1 ? &Parameter::p20
-                                          : &Parameter::p0,
-                         v.result);
-        return v.write_result();
-    }
-    // The first step starts from p0, and the second from the result of the first.
-    const bool first = instr.op == Op::v_interp_p1_f32 || instr.op == Op::v_interp_p1ll_f16;
-    Lanes slope;
-    spread_parameter(v, first ? &Parameter::p10 : &Parameter::p20, slope);
-    if (first)
-        spread_parameter(v, &Parameter::p0, v.buffers[2]);
-    const Lanes& base = first ? v.buffers[2] : v.raw(instr.op == Op::v_interp_p2_f16 ? 1 : 2, v.lanes);
-    compute_and_write(v, {{&v.raw(0, v.lanes), &slope, &base}, &v.result, v.count, wave.float_mode()});
+    const Wave::SharedState before = wave.shared_state(reg);
+    first.run(wave, first);
+    const Wave::SharedState after = wave.shared_state(reg);
+    wave.restore(reg, before);
+    second.run(wave, second);
+    wave.restore(reg, after);
 }
 
 void describe_operands(Step& step) {
@@ -195,7 +155,13 @@ void describe_operands(Step& step) {
 Handler prepare_vector_alu(Step& step) {
     const Instr& instr = step.instr;
     const OpInfo& op = *step.op;
+    if (instr.op == Op::v_dual)
+        return run_dual;
+    if (instr.op == Op::v_nop)
+        return [](Wave&, const Step&) {};
     describe_operands(step);
+    if (const Handler handler = find_product_handler(step))
+        return handler;
     if (const Handler handler = find_cross_lane_handler(instr.op))
         return handler;
     if (const Handler handler = find_wide_handler(step))
@@ -204,13 +170,13 @@ Handler prepare_vector_alu(Step& step) {
         return op.condition == 0 ? run_class_test : handler_for_host<run_comparison>();
     if (instr.op == Op::v_mov_b32 && !step.modified_result)
         return handler_for_host<run_move>();
-    if (instr.op == Op::v_cndmask_b32)
+    if (instr.op == Op::v_cndmask_b32 || instr.op == Op::v_cndmask_b16)
         return handler_for_host<run_select>();
     if (step.sizes[Sdst] != 0)
         return handler_for_host<run_with_carry>();
     step.kernel = find_float_kernel(instr.op);
-    if (op.has(OpFlag::ReadsM0))
-        return handler_for_host<run_interpolation>();
+    if (const Handler handler = find_interpolation_handler(step))
+        return handler;
     if (instr.clamp && !is_float(op.types[Dst]))
         step.kernel = find_integer_kernel(instr.op, true);
     else if (step.kernel == nullptr)

@@ -72,6 +72,20 @@ struct VectorInstr {
         write_mask(step.op->has(OpFlag::WritesExec) ? exec : step.instr.reg[Dst], bits);
     }
 
+    void run_kernel(const KernelCall& call) const {
+        const RoundingScope rounding(call.mode, step);
+        step.kernel(call);
+    }
+    // A result that fills whole runs of lanes goes straight to its register.
+    void compute_and_write(KernelCall call) {
+        const bool direct = !step.modified_result && lanes == low_mask(count);
+        if (direct)
+            call.out = &wave.write_lanes(step.instr.reg[Dst], lanes, undefined, step.latency);
+        run_kernel(call);
+        if (!direct)
+            write_result();
+    }
+
     // In modifiers.cpp. finish_result() scales, clamps and narrows; place_result() fills the rest of the register.
     const Lanes& modified_source(unsigned index, LaneMask needed, unsigned half);
     void finish_result();
@@ -96,6 +110,8 @@ RowPattern dpp_pattern(const Instr& instr);
 
 // These give null for an opcode that is not theirs.
 Handler find_cross_lane_handler(Op op);
+Handler find_interpolation_handler(const Step& step);
+Handler find_product_handler(const Step& step);
 Handler find_wide_handler(const Step& step);
 
 } // namespace tepui::rdna

@@ -20,7 +20,7 @@ bool Wave::is_storing() const {
 
 // Loads through one path write in order. Sampled and unsampled ones take different paths.
 void Wave::check_overwrite(Reg reg, unsigned queue, const Outstanding& entry) const {
-    for (const unsigned other_queue : {VmemQueue, LdsQueue, GdsQueue}) {
+    for (const unsigned other_queue : {VmemQueue, LdsQueue, GdsQueue, ParameterQueue}) {
         for (const Outstanding& other : queues_[other_queue]) {
             const bool overlaps = unsigned(reg - vgpr(other.vgprs[0])) < other.vgpr_count;
             if (overlaps && (other.lanes & entry.lanes) != 0 &&
@@ -31,7 +31,10 @@ void Wave::check_overwrite(Reg reg, unsigned queue, const Outstanding& entry) co
 }
 
 void Wave::deliver(const Step& step, LaneMask lanes, std::span<const Lanes> data, std::span<const LaneMask> undefined) {
-    const Queue queue = step.op->unit == Unit::Vmem ? VmemQueue : step.instr.gds ? GdsQueue : LdsQueue;
+    const Queue queue = step.op->unit == Unit::Vmem            ? VmemQueue
+                        : step.op->unit == Unit::ParameterLoad ? ParameterQueue
+                        : step.instr.gds                       ? GdsQueue
+                                                               : LdsQueue;
     const bool visible = queue == VmemQueue && step.op->has(OpFlag::Stores) && step.instr.encoding != Encoding::Scratch;
     if (const LaneMask helpers = lanes & environment_.helpers; visible && helpers != 0)
         fail(ErrorKind::Fault, "helper lane {} writes to memory", std::countr_zero(helpers));
@@ -39,12 +42,13 @@ void Wave::deliver(const Step& step, LaneMask lanes, std::span<const Lanes> data
         // A full counter holds the operation back until the oldest is done.
         stores_finished_ += stores_issued_ - stores_finished_ == WaitCounts::max_vm;
         ++stores_issued_;
-        visible_stores_ = visible ? stores_issued_ : visible_stores_;
+        (visible ? visible_stores_ : scratch_stores_) = stores_issued_;
         return;
     }
-    drain(queue, WaitCounts::max_vm - 1);
+    drain(queue, (queue == ParameterQueue ? WaitCounts::max_exp : WaitCounts::max_vm) - 1);
     lds_issued_ += queue == LdsQueue;
-    Outstanding entry{.lanes = lanes,
+    const bool holds_all_lanes = traits(generation()).loads_hold_all_lanes && queue != ParameterQueue;
+    Outstanding entry{.lanes = holds_all_lanes ? all_lanes() : lanes,
                       .finish = cycle_ + result_latency(step.op->unit),
                       .vgpr_count = step.sizes[Dst],
                       .sampled = step.op->has(OpFlag::Sampled),
@@ -53,7 +57,7 @@ void Wave::deliver(const Step& step, LaneMask lanes, std::span<const Lanes> data
         for (unsigned i = 0; i < entry.vgpr_count; ++i) {
             const Reg reg = operand_reg(step.instr, Dst) + i;
             entry.vgprs[i] = reg - first_vgpr;
-            if (LaneMask& loading = vgprs_[entry.vgprs[i]].loading; (loading & lanes) != 0) {
+            if (LaneMask& loading = vgprs_[entry.vgprs[i]].loading; (loading & entry.lanes) != 0) {
                 check_overwrite(reg, queue, entry);
                 loading &= ~lanes;
                 shares_marks_ = true;
@@ -126,7 +130,7 @@ void Wave::drain(unsigned queue, size_t left) {
 
 void Wave::wait(WaitCounts counts) {
     for_each_bit(used_queues_, [&](unsigned queue) {
-        drain(queue, queue == VmemQueue ? counts.vm : queue >= GdsSources ? counts.exp : counts.lgkm);
+        drain(queue, queue == VmemQueue ? counts.vm : queue >= ParameterQueue ? counts.exp : counts.lgkm);
     });
     // Scalar loads return in any order.
     if (counts.lgkm == 0 && scalar_loads_finish_ != 0) {

@@ -32,7 +32,7 @@ void Wave::start(unsigned index) {
     for_each_bit(used_queues_, [&](unsigned queue) { queues_[queue].clear(); });
     used_queues_ = 0;
     shares_marks_ = false;
-    scalar_loads_finish_ = lds_issued_ = stores_issued_ = stores_finished_ = visible_stores_ = 0;
+    scalar_loads_finish_ = lds_issued_ = stores_issued_ = stores_finished_ = scratch_stores_ = visible_stores_ = 0;
     accesses_.clear();
 
     write(exec, size_ / 32, {0, ~LaneMask{0}});
@@ -82,6 +82,11 @@ void Wave::update_active() {
         fail(ErrorKind::Fault, "EXEC is written while {} is outstanding: it needs an s_waitcnt first",
              used_queues_ >> FirstExportQueue != 0 ? "an export" : "a GDS access");
     active_ = read_sgprs(exec, size_ / 32);
+}
+
+void Wave::restore(Reg reg, const SharedState& state) {
+    values_[reg - first_vgpr] = state.values;
+    vgprs_[reg - first_vgpr].undefined = state.undefined;
 }
 
 void Wave::share_halves(Reg reg, const SharedState& before) {

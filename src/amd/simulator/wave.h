@@ -42,10 +42,12 @@ public:
 
     const ProgramConfig& config() const { return executable_.config(); }
     Environment& environment() const { return environment_; }
+    Generation generation() const { return config().generation; }
     unsigned size() const { return size_; }
     LaneMask all_lanes() const { return low_mask(size_); }
     FloatMode float_mode() const { return float_mode_; }
     uint64_t flat_scratch() const;
+    void set_flat_scratch(uint64_t address) { flat_scratch_ = {uint32_t(address), uint32_t(address >> 32)}; }
     // Faults if a bit of EXEC is undefined.
     LaneMask active() const {
         if (active_.undefined != 0)
@@ -129,6 +131,7 @@ public:
         LaneMask undefined;
     };
     SharedState shared_state(Reg reg) const { return {lanes_in_flight(reg), undefined_lanes(reg)}; }
+    void restore(Reg reg, const SharedState& state);
     void share_halves(Reg reg, const SharedState& before);
 
     // In waits.cpp. The first finishes a vector memory or DS instruction: its result is `data`, to be waited for.
@@ -160,7 +163,7 @@ private:
         bool sampled = false, atomic = false;
     };
     // The operations of one queue finish in order. Those from GdsSources on hold their sources and EXEC.
-    enum Queue : uint8_t { VmemQueue, LdsQueue, GdsQueue, GdsSources, FirstExportQueue };
+    enum Queue : uint8_t { VmemQueue, LdsQueue, GdsQueue, ParameterQueue, GdsSources, FirstExportQueue };
     static constexpr unsigned queue_count = FirstExportQueue + export_kind_count;
 
     void enter(const Executable& part);
@@ -200,9 +203,9 @@ private:
     std::array<std::vector<Outstanding>, queue_count> queues_;
     uint32_t used_queues_ = 0; // a bit for each that is not empty
     bool shares_marks_ = false; // whether two outstanding instructions may have a VGPR in common
-    // Stores have no registers to guard, so they are only counted. The last is the count after the last one that other
-    // waves can see.
-    uint64_t lds_issued_ = 0, stores_issued_ = 0, stores_finished_ = 0, visible_stores_ = 0;
+    // Stores have no registers to guard, so they are only counted. The last two are the counts after the last one to
+    // scratch, and after the last one that other waves can see.
+    uint64_t lds_issued_ = 0, stores_issued_ = 0, stores_finished_ = 0, scratch_stores_ = 0, visible_stores_ = 0;
     std::vector<Footprint> accesses_; // the latest, which include all that are unfinished
 };
 
@@ -212,6 +215,7 @@ void execute_scalar_alu(Wave& wave, const Step& step);
 void execute_scalar_load(Wave& wave, const Step& step);
 void execute_vector_memory(Wave& wave, const Step& step);
 void execute_lds(Wave& wave, const Step& step);
+void execute_parameter_load(Wave& wave, const Step& step);
 void execute_image(Wave& wave, const Step& step);
 
 // Runs the waves of a workgroup in turn, each up to its next barrier, until all have ended.

@@ -151,8 +151,8 @@ void RdnaGeometry::run_patches(const Launch& launch, const VertexBatch& batch,
 
         domain.clear();
         for (uint32_t patch = 0; patch < group.size(); ++patch)
-            domain.add_patch(rdna::read_factors(launch.memory, factor_ring_->address(), domain.mode.domain, patch),
-                             patch, group[patch].id);
+            domain.add_patch(launcher.levels(factor_ring_->address(), domain.mode.domain, patch), patch,
+                             group[patch].id);
         vertices.clear();
         for (const DomainPoint& point : domain.points)
             vertices.push_back({as_bits(point.u), as_bits(point.v), point.patch, point.primitive_id});

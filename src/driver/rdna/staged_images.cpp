@@ -23,7 +23,7 @@ public:
                 tables.fill({0});
                 for (unsigned bit = element_bits; bit < z_block_bits; ++bit) {
                     const unsigned position = bit - element_bits;
-                    std::vector<uint16_t>& table = tables[position < sample_bits ? 3 : (position - sample_bits) % 2];
+                    std::vector<uint32_t>& table = tables[position < sample_bits ? 3 : (position - sample_bits) % 2];
                     for (size_t i = 0, known = table.size(); i < known; ++i)
                         table.push_back(table[i] | 1 << bit);
                 }

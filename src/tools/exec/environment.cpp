@@ -62,6 +62,7 @@ constexpr ExecTarget exec_targets[] = {
     adreno_target("a750"),
     radeon_target("gfx1030"),
     radeon_target("gfx1033"),
+    radeon_target("gfx1100"),
     {.name = "softpipe", .software_driver = "softpipe"},
     {.name = "virgl", .software_driver = "virpipe", .needs_virgl_server = true},
 };

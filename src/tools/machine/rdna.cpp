@@ -1,9 +1,10 @@
-// asm, disasm and replay for RDNA2. Code does not say its wave size, so wave32 has a target name of its own here.
+// asm, disasm and replay for RDNA. Code does not say its wave size, so wave32 has a target name of its own here.
 #include <algorithm>
 
 #include "amd/isa/text.h"
 #include "amd/isa/validate.h"
 #include "amd/simulator/launch.h"
+#include "api/compile.h"
 #include "tools/machine/machine.h"
 
 namespace tepui::tools {
@@ -13,20 +14,24 @@ unsigned rdna_wave_size(const std::string& target) {
     return target.ends_with("wave32") ? 32 : 64;
 }
 
+rdna::Generation rdna_generation(const std::string& target) {
+    return rdna::generation_of(find_backend(target.substr(0, target.find('-'))).chip().generation);
+}
+
 void validate_rdna_program(const std::string& target, const rdna::Program& program) {
     if (const std::vector<rdna::Hazard> hazards = rdna::find_hazards(program, rdna_wave_size(target)); !hazards.empty())
         fail(ErrorKind::InvalidInput, "{}", hazards[0].message);
 }
 
 std::vector<uint8_t> assemble_rdna(const std::string& target, std::string_view text, bool validate) {
-    const std::vector<uint32_t> words = rdna::assemble(text);
+    const std::vector<uint32_t> words = rdna::assemble(text, rdna_generation(target));
     if (validate)
-        validate_rdna_program(target, rdna::decode_program(words));
+        validate_rdna_program(target, rdna::decode_program(words, rdna_generation(target)));
     return rdna::bytes_from_words(words);
 }
 
 std::string disassemble_rdna(const std::string& target, std::span<const uint8_t> code, bool validate) {
-    const rdna::Program program = rdna::decode_program(rdna::words_from_bytes(code));
+    const rdna::Program program = rdna::decode_program(rdna::words_from_bytes(code), rdna_generation(target));
     if (validate)
         validate_rdna_program(target, program);
     return rdna::disassemble(program, rdna_wave_size(target));

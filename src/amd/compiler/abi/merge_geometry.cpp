@@ -87,7 +87,8 @@ void size_subgroup(const GeometryInfo& geometry, uint32_t input_bytes, uint32_t 
     // The hardware keeps a primitive's invocations together, or else gives each a subgroup of its own.
     launch.max_primitives = std::max(most - most % geometry.invocations, 1U);
     // The hardware has a minimum for this limit, but LDS is only needed for the vertices that the primitives can use.
-    launch.max_vertices = std::max(launch.max_primitives * inputs, min_subgroup_vertices);
+    launch.max_vertices =
+        std::max<uint32_t>(launch.max_primitives * inputs, traits(Generation::Rdna2).min_subgroup_vertices);
     launch.lds_bytes = input_vertices_address + launch.max_primitives * bytes;
 }
 

@@ -28,6 +28,15 @@ void write_occlusion_counts(Gpu& gpu, uint64_t address) {
     });
 }
 
+// RDNA3 is told which counter to write, how far apart, and for which back ends.
+void check_occlusion_layout(const Model& model, Packet packet) {
+    constexpr uint32_t pairs_of_first_counter = 2 << 9;
+    if (packet.size() != 3 ||
+        packet.value_at(1) != (pairs_of_first_counter | uint64_t{model.render_backend_mask} << 11))
+        fail(ErrorKind::Unsupported,
+             "another layout of occlusion counts than a pair for each back end is not simulated");
+}
+
 void write_stream_counts(Gpu& gpu, uint64_t address, unsigned stream) {
     gpu.memory.store(address, gpu.queries.streams[stream].primitives_needed | count_is_valid);
     gpu.memory.store(address + 8, gpu.queries.streams[stream].primitives_written | count_is_valid);
@@ -36,8 +45,11 @@ void write_stream_counts(Gpu& gpu, uint64_t address, unsigned stream) {
 } // namespace
 
 void Queue::event_write(Packet packet) {
-    switch (const uint32_t event = get_field(packet[0], 0, 6)) {
-    case Event::ZPASS_DONE: return write_occlusion_counts(gpu_, event_address(packet));
+    const uint32_t event = get_field(packet[0], 0, 6);
+    if (event == (registers_.are_rdna3() ? Event::PIXEL_PIPE_STAT_DUMP : Event::ZPASS_DONE))
+        return write_occlusion_counts(gpu_, event_address(packet));
+    switch (event) {
+    case Event::PIXEL_PIPE_STAT_CONTROL: return check_occlusion_layout(gpu_.model, packet);
     case Event::SAMPLE_STREAMOUTSTATS: return write_stream_counts(gpu_, event_address(packet), 0);
     case Event::SAMPLE_STREAMOUTSTATS1:
     case Event::SAMPLE_STREAMOUTSTATS2:
@@ -62,6 +74,12 @@ void Queue::event_write(Packet packet) {
     case Event::THREAD_TRACE_MARKER: return;
     default: fail(ErrorKind::Unsupported, "event {} is not simulated", event);
     }
+}
+
+void Queue::write_zpass(Packet packet) {
+    if (packet[0] % 8 != 0)
+        fail(ErrorKind::Fault, "it needs an address that is a multiple of 8");
+    write_occlusion_counts(gpu_, packet.address_at(0));
 }
 
 void Queue::release_mem(Packet packet) {

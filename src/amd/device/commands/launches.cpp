@@ -1,4 +1,6 @@
 // The packets that start draws and dispatches, and the state that only they use.
+#include <algorithm>
+
 #include "amd/device/commands/queue.h"
 #include "amd/device/compute/dispatch.h"
 #include "amd/device/draw/draw_engine.h"
@@ -71,8 +73,17 @@ DrawCall Queue::indexed_call(uint32_t first_index, uint32_t count, uint32_t buff
 }
 
 void Queue::draw(const DrawCall& call) {
-    if (call.count != 0 && call.instances != 0)
-        run_launch(gpu_, registers_, &call, [&] { gpu_.draw_engine().draw(registers_, call); });
+    if (call.count == 0 || call.instances == 0)
+        return;
+    // Packets see the counters of RDNA3's streamout as registers.
+    constexpr uint32_t first_counter = reg::rdna3::GDS_STRMOUT_DWORDS_WRITTEN_0::address;
+    const std::span counters = std::span(gpu_.streamout.counters).first(registers_.are_rdna3() ? 8 : 0);
+    run_launch(gpu_, registers_, &call, [&] {
+        std::ranges::copy(registers_.words(first_counter, counters.size()), counters.begin());
+        gpu_.draw_engine().draw(registers_, call);
+    });
+    for (uint32_t i = 0; i < counters.size(); ++i)
+        registers_.write(first_counter + i, counters[i]);
 }
 
 void Queue::draw_auto(Packet packet) {

@@ -22,6 +22,7 @@ struct Queue::PacketKind {
     void (Queue::*run)(Packet) = nullptr;
     uint32_t least_words = 1, most_words = any_length;
     bool needs_graphics = false;
+    std::optional<rdna::Generation> only_in = std::nullopt;
 };
 
 template <uint32_t Space>
@@ -40,7 +41,18 @@ void Queue::load_registers(Packet packet) {
         registers_.write(Space + packet[2] + i, gpu_.memory.load(packet.address_at(0) + uint64_t{4} * i));
 }
 
+// After the number of registers, each three words have two offsets and their values.
+template <uint32_t Space>
+void Queue::set_register_pairs(Packet packet) {
+    if (packet[0] % 2 != 0 || packet.size() != 1 + uint64_t{packet[0]} / 2 * 3)
+        fail(ErrorKind::Fault, "its length is not that of {} registers in pairs", packet[0]);
+    for (uint32_t pair = 1; pair < packet.size(); pair += 3)
+        for (unsigned i = 0; i < 2; ++i)
+            registers_.write(Space + get_field(packet[pair], 16 * i, 16), packet[pair + 1 + i]);
+}
+
 const Queue::PacketKind* Queue::find_kind(uint32_t opcode) {
+    using enum rdna::Generation;
     static constexpr PacketKind kinds[] = {
         {0x10, "NOP", &Queue::ignore},
         {0x11, "SET_BASE", &Queue::set_base, 3, 3, true},
@@ -60,7 +72,7 @@ const Queue::PacketKind* Queue::find_kind(uint32_t opcode) {
         {0x2c, "DRAW_INDIRECT_MULTI", &Queue::draw_indirect_multi, 9, 9, true},
         {0x2d, "DRAW_INDEX_AUTO", &Queue::draw_auto, 2, 2, true},
         {0x2f, "NUM_INSTANCES", &Queue::num_instances, 1, 1, true},
-        {0x34, "STRMOUT_BUFFER_UPDATE", &Queue::update_streamout_buffer, 5, 5, true},
+        {0x34, "STRMOUT_BUFFER_UPDATE", &Queue::update_streamout_buffer, 5, 5, true, Rdna2},
         {0x35, "DRAW_INDEX_OFFSET_2", &Queue::draw_index_offset, 4, 4, true},
         {0x37, "WRITE_DATA", &Queue::write_data, 3},
         {0x38, "DRAW_INDEX_INDIRECT_MULTI", &Queue::draw_indirect_multi, 9, 9, true},
@@ -72,6 +84,7 @@ const Queue::PacketKind* Queue::find_kind(uint32_t opcode) {
         {0x49, "RELEASE_MEM", &Queue::release_mem, 7, 7},
         {0x4c, "DISPATCH_MESH_INDIRECT_MULTI"},
         {0x4d, "DISPATCH_TASKMESH_GFX"},
+        {0x4e, "DISPATCH_MESH_DIRECT"},
         {0x50, "DMA_DATA", &Queue::dma_data, 6, 6},
         {0x58, "ACQUIRE_MEM", &Queue::acquire_mem, 6, 7},
         {0x5e, "LOAD_UCONFIG_REG"},
@@ -88,6 +101,10 @@ const Queue::PacketKind* Queue::find_kind(uint32_t opcode) {
         {0xa9, "DISPATCH_TASK_STATE_INIT"},
         {0xaa, "DISPATCH_TASKMESH_DIRECT_ACE"},
         {0xad, "DISPATCH_TASKMESH_INDIRECT_MULTI_ACE"},
+        {0xb1, "EVENT_WRITE_ZPASS", &Queue::write_zpass, 2, 2, true, Rdna3},
+        {0xb9, "SET_CONTEXT_REG_PAIRS_PACKED", &Queue::set_register_pairs<context_space>, 4, any_length, true, Rdna3},
+        {0xbb, "SET_SH_REG_PAIRS_PACKED", &Queue::set_register_pairs<shader_space>, 4, any_length, true, Rdna3},
+        {0xbd, "SET_SH_REG_PAIRS_PACKED_N", &Queue::set_register_pairs<shader_space>, 4, 22, true, Rdna3},
     };
     const PacketKind* found = std::partition_point(std::begin(kinds), std::end(kinds),
                                                    [&](const PacketKind& kind) { return kind.opcode < opcode; });
@@ -121,6 +138,8 @@ void Queue::run_packet() {
         const uint32_t words = get_field(header, 16, 14) + 1;
         if (kind->run == nullptr)
             fail(ErrorKind::Unsupported, "this packet is not simulated");
+        if (kind->only_in && kind->only_in != gpu_.model.generation)
+            fail(ErrorKind::Fault, "{} does not have it", gpu_.model.traits().name);
         if (words < kind->least_words || words > kind->most_words)
             fail(ErrorKind::Fault, "it cannot have {} words after its header", words);
         if (kind->needs_graphics && engine_ != Engine::Graphics)

@@ -21,7 +21,7 @@ struct Packet : std::span<const uint32_t> {
 
 class Queue {
 public:
-    Queue(Gpu& gpu, Engine engine) : gpu_(gpu), engine_(engine) {}
+    Queue(Gpu& gpu, Engine engine) : gpu_(gpu), engine_(engine), registers_(gpu.model.generation) {}
 
     // Runs a submitted indirect buffer, with those that it calls and chains to. Registers keep their values after it.
     void run(uint64_t address, uint32_t words);
@@ -50,6 +50,8 @@ private:
     void set_registers(Packet packet);
     template <uint32_t Space>
     void load_registers(Packet packet);
+    template <uint32_t Space>
+    void set_register_pairs(Packet packet);
 
     // transfers.cpp
     void write_data(Packet packet);
@@ -60,6 +62,7 @@ private:
 
     // events.cpp
     void event_write(Packet packet);
+    void write_zpass(Packet packet);
     void release_mem(Packet packet);
     void acquire_mem(Packet packet);
     void update_streamout_buffer(Packet packet);

@@ -40,27 +40,29 @@ GridAxis grid_axis(const Registers& registers, reg::COMPUTE_DISPATCH_INITIATOR i
     return grid;
 }
 
-rdna::ProgramConfig compute_config(const Registers& registers, reg::COMPUTE_DISPATCH_INITIATOR initiator) {
+rdna::ProgramConfig compute_config(const Model& model, const Registers& registers,
+                                   reg::COMPUTE_DISPATCH_INITIATOR initiator) {
     const auto resources = registers.get<reg::COMPUTE_PGM_RSRC2>();
     if (!initiator.compute_shader_en || initiator.ordered_append_enbl || initiator.restore ||
         resources.tidig_comp_cnt == 3)
         fail(ErrorKind::Unsupported, "initiator 0x{:x} with resources 0x{:x} is not simulated",
              std::bit_cast<uint32_t>(initiator), registers.word<reg::COMPUTE_PGM_RSRC2>());
     rdna::ProgramConfig config =
-        program_config(registers.word<reg::COMPUTE_PGM_RSRC1>(), initiator.cs_w32_en ? 32 : 64);
+        program_config(model, registers.word<reg::COMPUTE_PGM_RSRC1>(), initiator.cs_w32_en ? 32 : 64);
     config.wgp_mode = registers.get<reg::COMPUTE_PGM_RSRC1>().wgp_mode;
     config.shared_vgpr_count = 8 * registers.get<reg::COMPUTE_PGM_RSRC3>().shared_vgpr_cnt;
     config.lds_bytes = 512 * resources.lds_size;
     if (resources.scratch_en)
-        config.scratch_bytes_per_wave = 1024 * registers.get<reg::COMPUTE_TMPRING_SIZE>().wavesize;
+        config.scratch_bytes_per_wave = ScratchRing(model, registers.word<reg::COMPUTE_TMPRING_SIZE>()).bytes_per_wave;
     return config;
 }
 
 // How many workgroups can run at once.
-unsigned concurrent_groups(const Registers& registers, const rdna::Executable& program, uint32_t group_waves) {
+unsigned concurrent_groups(const Model& model, const Registers& registers, const rdna::Executable& program,
+                           uint32_t group_waves) {
     unsigned groups = program.has_memory_atomics() ? 1 : runtime::WorkerPool::max_size;
     if (registers.get<reg::COMPUTE_PGM_RSRC2>().scratch_en)
-        groups = std::min(groups, registers.get<reg::COMPUTE_TMPRING_SIZE>().waves / group_waves);
+        groups = std::min(groups, ScratchRing(model, registers.word<reg::COMPUTE_TMPRING_SIZE>()).waves / group_waves);
     if (groups == 0)
         fail(ErrorKind::Fault, "the scratch ring has no room for the {} waves of a workgroup", group_waves);
     return groups;
@@ -82,7 +84,7 @@ uint64_t run_dispatch(Gpu& gpu, const Registers& registers, const std::array<uin
         return 0;
 
     const auto program =
-        gpu.programs().load(address_in<reg::COMPUTE_PGM_LO>(registers), compute_config(registers, flags));
+        gpu.programs().load(address_in<reg::COMPUTE_PGM_LO>(registers), compute_config(gpu.model, registers, flags));
     const auto resources = registers.get<reg::COMPUTE_PGM_RSRC2>();
     const std::span<const uint32_t> user_sgprs =
         registers.words(reg::COMPUTE_USER_DATA_0::address, resources.user_sgpr);
@@ -96,6 +98,7 @@ uint64_t run_dispatch(Gpu& gpu, const Registers& registers, const std::array<uin
             launcher.emplace(*program, gpu.memory, counters[worker], nullptr);
             launcher->user_sgprs.assign(user_sgprs.begin(), user_sgprs.end());
             launcher->first_scratch_slot = worker * group_waves;
+            launcher->scratch_ring = address_in<reg::COMPUTE_DISPATCH_SCRATCH_BASE_LO>(registers);
             gpu.programs().connect(launcher->environment(), address_in<reg::TA_CS_BC_BASE_ADDR>(registers));
         }
         rdna::ComputeState state{{},
@@ -115,7 +118,7 @@ uint64_t run_dispatch(Gpu& gpu, const Registers& registers, const std::array<uin
             fail(error.kind(), "workgroup {}, {}, {}: {}", id[0], id[1], id[2], error.what());
         }
     };
-    gpu.workers().for_each(groups, run_group, concurrent_groups(registers, *program, group_waves));
+    gpu.workers().for_each(groups, run_group, concurrent_groups(gpu.model, registers, *program, group_waves));
     return grid[0].threads() * grid[1].threads() * grid[2].threads();
 }
 

@@ -62,6 +62,8 @@ public:
         const Registers& registers = context.registers;
         const auto stages = registers.get<reg::VGT_SHADER_STAGES_EN>();
         check_stages(stages, call_.patch_vertices != 0);
+        if (!stages.primgen_en && !gpu_.model.traits().has_legacy_stages)
+            fail(ErrorKind::Fault, "VGT_SHADER_STAGES_EN enables a legacy stage, and the chip has only NGG");
         last_stage_ = stages.primgen_en ? make_primitive_stage(context) : make_legacy_stages(context);
         varying_words_ = 4 * decode_vertex_layout(registers).parameters;
         if (stages.hs_en)

@@ -37,6 +37,10 @@ rdna::SubgroupLimits decode_subgroup_limits(const Registers& registers) {
     const uint32_t invocations = is_instanced ? std::max<uint32_t>(instances.cnt, 1) : 1;
     // An invocation that may emit too many vertices to share a subgroup gets its own.
     const bool is_split = is_instanced && instances.en_max_vert_out_per_gs_instance;
+    if (registers.are_rdna3()) {
+        const auto control = registers.get<reg::rdna3::GE_CNTL>();
+        return {control.verts_per_subgrp, is_split ? 1 : control.prims_per_subgrp * invocations, invocations};
+    }
     return {sizes.es_verts_per_subgrp, is_split ? 1 : sizes.gs_prims_per_subgrp * invocations, invocations};
 }
 
@@ -49,7 +53,11 @@ rdna::SubgroupVgprs decode_subgroup_vgprs(const Registers& registers) {
 }
 
 runtime::Topology decode_output_topology(const Registers& registers) {
-    const auto output = registers.get<reg::VGT_GS_OUT_PRIM_TYPE>();
+    // RDNA3 has moved the register.
+    const auto output =
+        registers.are_rdna3()
+            ? std::bit_cast<reg::VGT_GS_OUT_PRIM_TYPE>(registers.word<reg::rdna3::VGT_GS_OUT_PRIM_TYPE>())
+            : registers.get<reg::VGT_GS_OUT_PRIM_TYPE>();
     refuse_if(output.unique_type_per_stream, "VGT_GS_OUT_PRIM_TYPE.UNIQUE_TYPE_PER_STREAM");
     switch (output.outprim_type) {
     case reg::VGT_GS_OUTPRIM_TYPE::POINTLIST: return runtime::Topology::Points;

@@ -39,6 +39,25 @@ Layout color_layout(uint32_t format) {
     }
 }
 
+// RDNA3 has moved the fields of these two registers that it keeps. Here they are put back.
+reg::CB_COLOR0_INFO color_info(const Registers& registers, unsigned target) {
+    const uint32_t word = registers.word<reg::CB_COLOR0_INFO>(color_target_words * target);
+    auto info = std::bit_cast<reg::CB_COLOR0_INFO>(word);
+    if (registers.are_rdna3()) {
+        info.format = std::bit_cast<reg::rdna3::CB_COLOR0_INFO>(word).format;
+        info.endian = 0;
+        info.dcc_enable = registers.get<reg::rdna3::CB_COLOR0_FDCC_CONTROL>(color_target_words * target).fdcc_enable;
+    }
+    return info;
+}
+
+reg::CB_COLOR0_ATTRIB color_attributes(const Registers& registers, unsigned target) {
+    if (!registers.are_rdna3())
+        return registers.get<reg::CB_COLOR0_ATTRIB>(color_target_words * target);
+    const auto moved = registers.get<reg::rdna3::CB_COLOR0_ATTRIB>(color_target_words * target);
+    return {.num_fragments = moved.num_fragments, .force_dst_alpha_1 = moved.force_dst_alpha_1};
+}
+
 runtime::Format color_format(reg::CB_COLOR0_INFO info) {
     constexpr std::array numerics{Numeric::Unorm, Numeric::Snorm, Numeric::Uscaled, Numeric::Sscaled,
                                   Numeric::Uint,  Numeric::Sint,  Numeric::Srgb,    Numeric::Float};
@@ -63,8 +82,9 @@ std::array<Swizzle, 4> color_swizzle(runtime::Format format, uint32_t swap) {
     return swizzle;
 }
 
+// `Op` has the generation's numbers.
+template <typename Op>
 runtime::BlendFactor blend_factor(uint32_t factor) {
-    using Op = reg::BlendOp;
     using Source = runtime::BlendSource;
     // Each is followed by one minus itself.
     constexpr std::pair<uint32_t, Source> factors[] = {{Op::BLEND_ZERO, Source::Zero},
@@ -84,19 +104,22 @@ runtime::BlendFactor blend_factor(uint32_t factor) {
     return {Source::SourceAlphaSaturate};
 }
 
-runtime::BlendEquation blend_equation(uint32_t function, uint32_t source, uint32_t target) {
+runtime::BlendEquation blend_equation(const Registers& registers, uint32_t function, uint32_t source, uint32_t target) {
     using Op = runtime::BlendOp;
     constexpr std::array ops{Op::Add, Op::Subtract, Op::Min, Op::Max, Op::ReverseSubtract};
     if (function >= ops.size())
         refuse_value("a function of CB_BLEND_CONTROL", function);
-    return {ops[function], blend_factor(source), blend_factor(target)};
+    const auto factor = registers.are_rdna3() ? blend_factor<reg::rdna3::BlendOp> : blend_factor<reg::BlendOp>;
+    return {ops[function], factor(source), factor(target)};
 }
 
 runtime::Blend decode_blend(const Registers& registers, reg::CB_BLEND0_CONTROL control) {
     runtime::Blend blend;
-    blend.color = blend.alpha = blend_equation(control.color_comb_fcn, control.color_srcblend, control.color_destblend);
+    blend.color = blend.alpha =
+        blend_equation(registers, control.color_comb_fcn, control.color_srcblend, control.color_destblend);
     if (control.separate_alpha_blend)
-        blend.alpha = blend_equation(control.alpha_comb_fcn, control.alpha_srcblend, control.alpha_destblend);
+        blend.alpha =
+            blend_equation(registers, control.alpha_comb_fcn, control.alpha_srcblend, control.alpha_destblend);
     for (unsigned i = 0; i < 4; ++i)
         blend.constant[i] = registers.real<reg::CB_BLEND_RED>(i);
     return blend;
@@ -136,6 +159,14 @@ runtime::StencilState decode_stencil(const Registers& registers, bool back) {
 
 } // namespace
 
+// RDNA3 takes it from there whenever the export has room for it.
+bool takes_alpha_with_depth(const Registers& registers) {
+    const uint32_t format = registers.get<reg::SPI_SHADER_Z_FORMAT>().z_export_format;
+    const bool has_room = format == reg::SPI_SHADER_EX_FORMAT::SPI_SHADER_32_AR ||
+                          format == reg::SPI_SHADER_EX_FORMAT::SPI_SHADER_32_ABGR;
+    return registers.get<reg::DB_SHADER_CONTROL>().coverage_to_mask_enable || (registers.are_rdna3() && has_room);
+}
+
 OutputState::OutputState(const Gpu& gpu, const Registers& registers) : gpu_(gpu), registers_(registers) {
     decode_colors();
     decode_depth_stencil();
@@ -163,9 +194,9 @@ runtime::Attachment OutputState::attach(uint64_t base, rdna::ImageShape shape, r
 
 runtime::Attachment OutputState::color_attachment(unsigned target) {
     const uint32_t distance = color_target_words * target;
-    const auto info = registers_.get<reg::CB_COLOR0_INFO>(distance);
+    const auto info = color_info(registers_, target);
     const auto view = registers_.get<reg::CB_COLOR0_VIEW>(distance);
-    const auto attributes = registers_.get<reg::CB_COLOR0_ATTRIB>(distance);
+    const auto attributes = color_attributes(registers_, target);
     const auto size = registers_.get<reg::CB_COLOR0_ATTRIB2>(target);
     const auto tiling = registers_.get<reg::CB_COLOR0_ATTRIB3>(target);
     refuse_if(info.dcc_enable || info.compression || info.fast_clear, "a compressed colour target (DCC, FMASK, CMASK)");
@@ -189,18 +220,18 @@ runtime::Attachment OutputState::color_attachment(unsigned target) {
 
 void OutputState::decode_colors() {
     const auto control = registers_.get<reg::CB_COLOR_CONTROL>();
-    if (control.mode == reg::CBMode::CB_RESOLVE) {
+    if (control.mode == reg::CBMode::CB_RESOLVE && !registers_.are_rdna3()) {
         draw.colors[0] = {color_attachment(0), 0};
         draw.resolve_target = color_attachment(1);
         return;
     }
-    if (control.mode == reg::CBMode::CB_RESERVED)
+    if (control.mode >= (registers_.are_rdna3() ? uint32_t{reg::rdna3::CBMode::CB_RESERVED} : reg::CBMode::CB_RESERVED))
         refuse_value("CB_COLOR_CONTROL.MODE", control.mode);
     refuse_if(control.degamma_enable, "CB_COLOR_CONTROL.DEGAMMA_ENABLE");
     refuse_if(control.rop3 >> 4 != (control.rop3 & 15), "a pattern in CB_COLOR_CONTROL.ROP3");
     const uint32_t masks = registers_.word<reg::CB_TARGET_MASK>() & registers_.word<reg::CB_SHADER_MASK>();
     for (unsigned i = 0; i < runtime::max_color_targets && control.mode == reg::CBMode::CB_NORMAL; ++i) {
-        const auto info = registers_.get<reg::CB_COLOR0_INFO>(color_target_words * i);
+        const auto info = color_info(registers_, i);
         if (get_field(masks, 4 * i, 4) == 0 || info.format == reg::ColorFormat::COLOR_INVALID)
             continue;
         runtime::ColorTarget target{color_attachment(i), uint8_t(get_field(masks, 4 * i, 4))};
@@ -293,7 +324,7 @@ void OutputState::decode_pixel_control() {
               "a sample mask that differs between pixels");
     draw.sample_mask = uint8_t(mask);
     const bool is_integer = draw.colors[0] && draw.colors[0]->attachment.texture.format.is_integer();
-    const bool has_alpha = control.coverage_to_mask_enable || (registers_.word<reg::CB_SHADER_MASK>() & 8) != 0;
+    const bool has_alpha = takes_alpha_with_depth(registers_) || (registers_.word<reg::CB_SHADER_MASK>() & 8) != 0;
     draw.alpha_to_coverage = registers_.get<reg::DB_ALPHA_TO_MASK>().alpha_to_mask_enable &&
                              !control.alpha_to_mask_disable && has_alpha && !is_integer;
     counts_samples = registers_.get<reg::DB_COUNT_CONTROL>().zpass_enable != 0;
@@ -301,7 +332,9 @@ void OutputState::decode_pixel_control() {
     // The hardware launches no pixel wave whose work nothing would see.
     runs_pixel_shader |= control.kill_enable || shader.has_side_effects || shader.writes_depth ||
                          shader.writes_stencil || shader.writes_sample_mask || draw.alpha_to_coverage;
-    runs_pixel_shader &= !draw.resolve_target && !registers_.get<reg::DB_RENDER_CONTROL>().ps_invoke_disable;
+    const bool is_disabled = registers_.are_rdna3() ? registers_.get<reg::rdna3::DB_RENDER_CONTROL>().ps_invoke_disable
+                                                    : registers_.get<reg::DB_RENDER_CONTROL>().ps_invoke_disable;
+    runs_pixel_shader &= !draw.resolve_target && !is_disabled;
 }
 
 } // namespace tepui::amd_device

@@ -100,7 +100,10 @@ void PixelStage::append_parameters(const runtime::DrawnPrimitive& primitive, std
         for (unsigned channel = 0; channel < 4; ++channel) {
             const unsigned word = 4 * (attribute.offset % special_offset) + channel;
             Parameter& parameter = parameters.emplace_back();
-            if (attribute.pt_sprite_tex && controls_.has_sprite_attribute && is_point)
+            // RDNA3 marks a primitive's attribute, of which its ID is the only one here.
+            if (context_.registers.are_rdna3() && std::bit_cast<reg::rdna3::SPI_PS_INPUT_CNTL_0>(attribute).prim_attr)
+                parameter.p0 = channel == 0 ? primitive.id : 0;
+            else if (attribute.pt_sprite_tex && controls_.has_sprite_attribute && is_point)
                 parameter = sprite_parameter(get_field(sprite, 2 + 3 * channel, 3), control.pnt_sprite_top_1);
             else if (is_special && !is_flat)
                 parameter.p0 = as_bits(float(attribute.default_val >> (channel == 3 ? 0 : 1) & 1));
@@ -128,7 +131,7 @@ void PixelStage::shade(unsigned worker, const runtime::FragmentWave& wave, runti
     if (state_.depth_format != rdna::ExportFormat::Zero)
         outputs.depth = outputs.stencil = outputs.sample_mask = outputs.coverage_alpha = {};
     stage_.run(worker, [&](rdna::PixelLauncher& launcher) { launcher.run(state_, quads, outputs); });
-    if (draw_.alpha_to_coverage && !context_.registers.get<reg::DB_SHADER_CONTROL>().coverage_to_mask_enable)
+    if (draw_.alpha_to_coverage && !takes_alpha_with_depth(context_.registers))
         outputs.coverage_alpha = outputs.colors[0][3];
 }
 

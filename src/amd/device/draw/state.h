@@ -31,6 +31,9 @@ runtime::DrawCall decode_draw_call(runtime::Memory& memory, const Registers& reg
 // The clipper, the set-up unit and the scan converter. `samples` is that of the attachments, or 0 if there are none.
 runtime::SetupState decode_setup(const Registers& registers, unsigned samples);
 
+// Whether alpha to coverage takes its alpha from the depth export, and not from the first colour.
+bool takes_alpha_with_depth(const Registers& registers);
+
 // All that follows the last geometry stage.
 class OutputState {
 public:

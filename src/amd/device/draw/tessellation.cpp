@@ -32,7 +32,7 @@ runtime::TessMode decode_tess_mode(reg::VGT_TF_PARAM parameters) {
 } // namespace
 
 TessellationStages::TessellationStages(const DrawContext& context)
-    : registers_(context.registers), memory_(context.gpu.memory), stage_(context, HardwareStage::Hull),
+    : registers_(context.registers), stage_(context, HardwareStage::Hull),
       mode_(decode_tess_mode(registers_.get<reg::VGT_TF_PARAM>())) {
     const auto config = registers_.get<reg::VGT_LS_HS_CONFIG>();
     if (config.num_patches == 0 || config.hs_num_input_cp - 1U >= 32 || config.hs_num_output_cp - 1U >= 32)
@@ -41,12 +41,13 @@ TessellationStages::TessellationStages(const DrawContext& context)
               "a VGT_HOS_MAX_TESS_LEVEL other than 64");
 }
 
-runtime::TessLevels TessellationStages::read_levels(uint32_t patch) const {
-    if ((patch + 1) * rdna::factor_words(mode_.domain) > registers_.get<reg::VGT_TF_RING_SIZE>().size)
+runtime::TessLevels TessellationStages::read_levels(const rdna::HullLauncher& hull, uint32_t patch) const {
+    // RDNA3 only widens the field.
+    if ((patch + 1) * rdna::factor_words(mode_.domain) > registers_.get<reg::rdna3::VGT_TF_RING_SIZE>().size)
         fail(ErrorKind::Fault, "VGT_TF_RING_SIZE is too small for one group of patches");
     const uint64_t address =
         address_in(registers_.word<reg::VGT_TF_MEMORY_BASE>(), registers_.word<reg::VGT_TF_MEMORY_BASE_HI>());
-    return rdna::read_factors(memory_, address, mode_.domain, patch);
+    return hull.levels(address, mode_.domain, patch);
 }
 
 void TessellationStages::run(const StageInput& patches, StageOutput& output,
@@ -56,14 +57,15 @@ void TessellationStages::run(const StageInput& patches, StageOutput& output,
     const rdna::PatchGroup group{patches.vertices, patches.primitives,
                                  registers_.get<reg::VGT_LS_HS_CONFIG>().hs_num_output_cp,
                                  registers_.get<reg::SPI_SHADER_PGM_RSRC1_HS>().ls_vgpr_comp_cnt + 1U};
-    stage_.run(output.worker, [&](rdna::HullLauncher& launcher) { launcher.run(group); });
+    rdna::HullLauncher* hull = nullptr;
+    stage_.run(output.worker, [&](rdna::HullLauncher& launcher) { (hull = &launcher)->run(group); });
     output.statistics[VertexInvocations] += patches.vertices.size();
     output.statistics[HullInvocations] += patches.primitives.size();
 
     const bool last_provokes = registers_.get<reg::PA_SU_SC_MODE_CNTL>().provoking_vtx_last;
     StageInput domain{.offchip_offset = group.offchip_offset};
     for (uint32_t patch = 0; patch < patches.primitives.size(); ++patch) {
-        const runtime::TessellatedPatch& mesh = tessellator_.tessellate(mode_, read_levels(patch));
+        const runtime::TessellatedPatch& mesh = tessellator_.tessellate(mode_, read_levels(*hull, patch));
         const uint32_t id = patches.primitives[patch].id, first = domain.vertices.size();
         for (const runtime::TessPoint point : mesh.points)
             domain.vertices.push_back({as_bits(point.u), as_bits(point.v), patch, id});

@@ -17,10 +17,9 @@ public:
     void run(const StageInput& patches, StageOutput& output, const std::function<void(const StageInput&)>& next);
 
 private:
-    runtime::TessLevels read_levels(uint32_t patch) const;
+    runtime::TessLevels read_levels(const rdna::HullLauncher& hull, uint32_t patch) const;
 
     const Registers& registers_;
-    runtime::Memory& memory_;
     ShaderStage<rdna::HullLauncher> stage_;
     runtime::TessMode mode_;
     runtime::Tessellator tessellator_;

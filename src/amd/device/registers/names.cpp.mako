@@ -3,13 +3,16 @@
 
 namespace tepui::amd_device {
 
-std::span<const RegisterName> register_names() {
-    static constexpr RegisterName names[] = {
-% for register in read_registers(inputs[-1]):
+std::span<const RegisterName> register_names(rdna::Generation generation) {
+% for number, path in enumerate(inputs[-2:]):
+    static constexpr RegisterName names${number}[] = {
+% for register in read_registers(path):
         {${hex(register.address)}, "${register.name}"},
 % endfor
     };
-    return names;
+% endfor
+    static constexpr std::span<const RegisterName> names[] = {names0, names1};
+    return names[unsigned(generation)];
 }
 
 } // namespace tepui::amd_device

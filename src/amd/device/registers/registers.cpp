@@ -10,26 +10,27 @@
 namespace tepui::amd_device {
 namespace {
 
-void check_register(uint32_t address) {
+void check_register(uint32_t address, rdna::Generation generation) {
     static const auto known = [] {
-        std::bitset<0x10000> addresses;
-        for (const RegisterName& entry : register_names())
-            addresses.set(entry.address);
+        std::array<std::bitset<0x10000>, rdna::generation_count> addresses;
+        for (unsigned i = 0; i < addresses.size(); ++i)
+            for (const RegisterName& entry : register_names(rdna::Generation(i)))
+                addresses[i].set(entry.address);
         return addresses;
     }();
-    if (address >= known.size() || !known[address])
+    if (address >= known[0].size() || !known[unsigned(generation)][address])
         fail(ErrorKind::Fault, "the simulated GPU has no register at 0x{:x}", uint64_t{address} * 4);
 }
 
 } // namespace
 
 void Registers::write(uint32_t address, uint32_t value) {
-    check_register(address);
+    check_register(address, generation_);
     words_[address] = value;
 }
 
 uint32_t Registers::read(uint32_t address) const {
-    check_register(address);
+    check_register(address, generation_);
     return words_[address];
 }
 

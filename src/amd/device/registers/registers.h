@@ -9,6 +9,8 @@
 #include <cstdint>
 #include <span>
 
+#include "amd/isa/generation.h"
+
 namespace tepui::amd_device {
 
 // The first address of each space. A packet that sets registers counts from one of these.
@@ -20,11 +22,16 @@ struct RegisterName {
 };
 
 // All that a command stream can write, by address.
-std::span<const RegisterName> register_names();
+std::span<const RegisterName> register_names(rdna::Generation generation);
 
 class Registers {
 public:
-    Registers() { clear_context(); }
+    explicit Registers(rdna::Generation generation = rdna::Generation::Rdna2) : generation_(generation) {
+        clear_context();
+    }
+
+    // Whether those of reg::rdna3 take the place of their namesakes.
+    bool are_rdna3() const { return generation_ >= rdna::Generation::Rdna3; }
 
     // With `distance`, a register with the same fields that lies so many words on, as those of later targets do.
     template <typename Register>
@@ -53,6 +60,7 @@ public:
     void clear_context();
 
 private:
+    rdna::Generation generation_;
     std::array<uint32_t, user_space + 0x800> words_{};
 };
 

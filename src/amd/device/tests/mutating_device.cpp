@@ -35,7 +35,8 @@ std::string code_near(const rdna::Executable& program, size_t index) {
     const std::span<const Step> steps = program.steps();
     std::string text;
     for (size_t i = index - std::min<size_t>(index, 4); i < std::min(index + 4, steps.size()); ++i)
-        text += (i == index ? "-> " : "") + rdna::print(steps[i].instr, program.config().wave_size) + "; ";
+        text += (i == index ? "-> " : "") +
+                rdna::print(steps[i].instr, program.config().wave_size, program.config().generation) + "; ";
     return text;
 }
 
@@ -57,12 +58,12 @@ void try_program(runtime::MutantRunner& runner, const rdna::Executable& program,
     std::vector<uint32_t> words;
     std::vector<size_t> waits;
     for (size_t index = 0; index < steps.size(); ++index) {
-        rdna::encode(steps[index].instr, words);
+        rdna::encode(steps[index].instr, words, program.config().generation);
         if (steps[index].instr.op == Op::s_waitcnt || steps[index].instr.op == Op::s_waitcnt_vscnt)
             waits.push_back(index);
     }
     std::vector<uint32_t> nop;
-    rdna::encode(rdna::make_instr(Op::s_nop), nop);
+    rdna::encode(rdna::make_instr(Op::s_nop), nop, program.config().generation);
     runner.try_mutants(rdna::bytes_from_words(words), stage, waits.size(), [&](size_t n) {
         const Step& wait = steps[waits[n]];
         return runtime::Mutant{kind_of_wait(wait.instr), uint32_t(waits[n]), code_near(program, waits[n]),

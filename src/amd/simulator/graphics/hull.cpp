@@ -3,10 +3,16 @@
 
 namespace tepui::rdna {
 
-TessLevels read_factors(runtime::Memory& memory, uint64_t address, TessDomain domain, uint32_t patch) {
+TessLevels HullLauncher::levels(uint64_t address, TessDomain domain, uint32_t patch) const {
+    runtime::Memory& memory = environment_.memory;
     const size_t outer = outer_level_count(domain), inner = inner_level_count(domain);
     address += uint64_t{4} * patch * factor_words(domain);
     TessLevels levels;
+    if (common_level_) {
+        levels.outer.fill(*common_level_);
+        levels.inner.fill(*common_level_);
+        return levels;
+    }
     memory.read(address, levels.outer.data(), 4 * outer);
     if (inner != 0)
         memory.read(address + 4 * outer, levels.inner.data(), 4 * inner);
@@ -15,7 +21,14 @@ TessLevels read_factors(runtime::Memory& memory, uint64_t address, TessDomain do
     return levels;
 }
 
+void HullLauncher::message(const Wave& wave, uint32_t message) {
+    if (message != message_hs_tessfactor || traits().has_legacy_stages || common_level_)
+        fail(ErrorKind::Fault, "a hull shader can send only RDNA3's HS_TESSFACTOR, and once for its group");
+    common_level_ = float(wave.read_defined(m0, 1, {}, "m0") & 1);
+}
+
 void HullLauncher::run(const PatchGroup& group) {
+    common_level_.reset();
     const size_t outputs = group.patches.size() * group.output_points;
     const size_t threads = std::max(group.vertices.size(), outputs);
     if (threads > 256)
@@ -32,6 +45,12 @@ void HullLauncher::run(const PatchGroup& group) {
         load_vgpr(wave, 1, lanes,
                   [&](unsigned lane) { return patch(lane) | (first + lane) % group.output_points << 8; });
         load_vertices(wave, 2, group.vertex_vgprs, group.vertices);
+        // RDNA3 gives the wave's number, from which the shader works out a vertex's place in the group.
+        if (traits().sets_scratch_base) {
+            wave.set_sgpr(sgpr(5), wave.index());
+            if (group.vertex_vgprs > 1)
+                load_vgpr(wave, 3, share_of(wave, group.vertices.size()), [](unsigned) { return 0; });
+        }
     }
     run_workgroup(waves);
 }

@@ -19,13 +19,19 @@ struct PatchGroup {
 constexpr unsigned factor_words(TessDomain domain) {
     return outer_level_count(domain) + inner_level_count(domain);
 }
-// What the tessellator reads for a patch of the group whose part of that ring starts at `address`.
-TessLevels read_factors(runtime::Memory& memory, uint64_t address, TessDomain domain, uint32_t patch);
 
 class HullLauncher : public VertexLauncher {
 public:
     using VertexLauncher::VertexLauncher;
     void run(const PatchGroup& group);
+    // What the tessellator takes for a patch of the last group, whose part of the factor ring starts at `address`.
+    TessLevels levels(uint64_t address, TessDomain domain, uint32_t patch) const;
+
+    void message(const Wave& wave, uint32_t message) override;
+
+private:
+    // On RDNA3 a group may say by a message that all its levels are 0, or all 1, and store none.
+    std::optional<float> common_level_;
 };
 
 } // namespace tepui::rdna

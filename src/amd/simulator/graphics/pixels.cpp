@@ -100,10 +100,10 @@ void PixelLauncher::run(const PixelShaderState& state, const PixelSource& source
     });
 }
 
-void PixelLauncher::receive_color(const Instr& instr, const std::array<const Lanes*, 4>& channels) {
-    ExportFormat format = state_->color_formats[instr.target];
+void PixelLauncher::receive_color(const Instr& instr, unsigned number, const std::array<const Lanes*, 4>& channels) {
+    ExportFormat format = state_->color_formats[number];
     uint32_t targets = state_->color_targets;
-    for (unsigned i = 0; i < instr.target; ++i)
+    for (unsigned i = 0; i < number; ++i)
         targets &= targets - 1;
     // Room for an export that goes to no target is how a driver lets a shader discard.
     if (format == ExportFormat::Zero || (targets == 0 && format == ExportFormat::Implied))
@@ -112,7 +112,7 @@ void PixelLauncher::receive_color(const Instr& instr, const std::array<const Lan
         format = instr.compr ? ExportFormat::Float16 : ExportFormat::ABGR32;
     if (targets == 0 || channels == std::array<const Lanes*, 4>{})
         return;
-    if (is_packed(format) != (instr.compr != 0))
+    if (traits().has_export_flags && is_packed(format) != (instr.compr != 0))
         fail(ErrorKind::Fault, "a colour is exported with `compr` exactly if its format has 16 bits");
     const int target = std::countr_zero(targets);
     exported_targets_ |= 1U << target;
@@ -136,7 +136,7 @@ void PixelLauncher::receive_depth(const Instr& instr, const std::array<const Lan
         format = channels[0] == nullptr ? ExportFormat::Uint16 : ExportFormat::ABGR32;
     if (format == ExportFormat::Zero)
         fail(ErrorKind::Fault, "no room has been allocated for a depth export");
-    if (is_packed(format) != (instr.compr != 0))
+    if (traits().has_export_flags && is_packed(format) != (instr.compr != 0))
         fail(ErrorKind::Fault, "a sample mask is exported with `compr` exactly if there is no depth");
     const std::array to{&outputs_->depth, &outputs_->stencil, &outputs_->sample_mask, &outputs_->coverage_alpha};
     for (unsigned i = 0; i < 4; ++i) {
@@ -150,18 +150,34 @@ void PixelLauncher::receive_depth(const Instr& instr, const std::array<const Lan
     }
 }
 
+// The first colour of each odd lane and the second of each even one have come in each other's place.
+void PixelLauncher::unshuffle_dual_source() {
+    for (unsigned channel = 0; channel < 4; ++channel)
+        for (unsigned lane = 0; lane < lanes_; lane += 2)
+            std::swap(outputs_->colors[0][channel][lane + 1], outputs_->colors[1][channel][lane]);
+}
+
 void PixelLauncher::receive(const Wave& wave, const Instr& instr, const std::array<const Lanes*, 4>& channels) {
-    if (done_ || instr.target > NullTarget || (instr.done && !instr.vm))
-        fail(ErrorKind::Fault, "a pixel shader exports colours and depth, and the last of them with `done vm`");
+    const bool has_flags = traits().has_export_flags;
+    if (done_ || export_kind(instr) != ExportKind::Pixel || (has_flags && instr.done && !instr.vm))
+        fail(ErrorKind::Fault, "a pixel shader exports colours and depth, and the last of them with `done{}`",
+             has_flags ? " vm" : "");
     exported_ = true;
     done_ = instr.done != 0;
     const LaneMask lanes = wave.active();
-    if (lanes == 0 && (instr.target != NullTarget || !done_))
-        fail(ErrorKind::Fault, "an export with no active lane can hang the chip, unless it is `exp null done vm`");
-    if (instr.target < MrtZ)
-        receive_color(instr, channels);
-    else if (instr.target == MrtZ)
+    const bool is_null = has_flags ? instr.target == NullTarget : instr.dmask == 0;
+    if (lanes == 0 && (!is_null || !done_))
+        fail(ErrorKind::Fault, "an export with no active lane can hang the chip, unless it is {}",
+             has_flags ? "`exp null done vm`" : "the last and has no channel");
+    if (!is_null && instr.target != MrtZ)
+        receive_color(instr, instr.target - (instr.target >= DualSource0 ? DualSource0 : Mrt0), channels);
+    else if (!is_null)
         receive_depth(instr, channels);
+    if (instr.target == DualSource1) {
+        if ((exported_targets_ & 3) != 3)
+            fail(ErrorKind::Fault, "the two exports of dual-source blending go to the first two targets, in order");
+        unshuffle_dual_source();
+    }
     for (unsigned quad = 0; done_ && quad < lanes_ / 4; ++quad)
         outputs_->alive[quad] &= get_field(lanes, 4 * quad, 4);
 }

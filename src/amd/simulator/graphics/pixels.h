@@ -19,7 +19,7 @@ enum class ExportFormat : uint8_t {
     Uint16,
     Sint16,
     ABGR32,
-    // No register has this: whichever format the instruction implies.
+    // No register has this: whichever format the instruction implies. On RDNA3 that is always the one above.
     Implied,
 };
 
@@ -59,7 +59,8 @@ public:
 
 private:
     void load_inputs(Wave& wave, const PixelSource& source) const;
-    void receive_color(const Instr& instr, const std::array<const Lanes*, 4>& channels);
+    void unshuffle_dual_source();
+    void receive_color(const Instr& instr, unsigned number, const std::array<const Lanes*, 4>& channels);
     void receive_depth(const Instr& instr, const std::array<const Lanes*, 4>& channels);
 
     const PixelShaderState* state_ = nullptr;

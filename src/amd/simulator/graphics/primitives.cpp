@@ -10,16 +10,21 @@ void PrimitiveLauncher::run(const PrimitiveShaderState& state, const Subgroup& s
     state_ = state;
     output_ = &vertices;
     allocated_ = false;
-    if (state.max_vertices < min_subgroup_vertices)
-        fail(ErrorKind::Fault, "the limit on a subgroup's input vertices must be at least {}", min_subgroup_vertices);
+    if (const unsigned least = traits().min_subgroup_vertices; state.max_vertices < least)
+        fail(ErrorKind::Fault, "the limit on a subgroup's input vertices must be at least {}", least);
     const size_t most_emitted = subgroup.primitives.size() * state.amplification;
     const size_t threads = std::max({subgroup.vertices.size(), subgroup.primitives.size(), most_emitted});
     const std::span<Wave> waves = start_subgroup(subgroup, threads, state.vgprs, state.passthrough);
     subgroup_waves_ = waves;
     // A geometry shader is told how many vertices it may emit, and not how many came in.
     const size_t counted_vertices = state.has_geometry_shader ? most_emitted : subgroup.vertices.size();
-    for (Wave& wave : waves)
+    for (Wave& wave : waves) {
         wave.set_sgpr(sgpr(2), counted_vertices << 12 | subgroup.primitives.size() << 22);
+        if (traits().has_attribute_ring)
+            wave.set_sgpr(sgpr(5), state.attribute_offset / 512);
+    }
+    if (state.allocates_itself)
+        make_room(subgroup.vertices.size(), subgroup.primitives.size());
     run_workgroup(waves);
     if (!allocated_ || !has_all_positions())
         fail(ErrorKind::Fault,
@@ -30,6 +35,10 @@ void PrimitiveLauncher::run(const PrimitiveShaderState& state, const Subgroup& s
 void PrimitiveLauncher::allocate(const Wave& wave, uint32_t vertices, uint32_t primitives) {
     if (allocated_ || wave.index() != 0 || vertices > 256 || primitives > 256 || (vertices == 0) != (primitives == 0))
         fail(ErrorKind::Fault, "wave 0 asks once, for up to 256 vertices and primitives, and for both or neither");
+    make_room(vertices, primitives);
+}
+
+void PrimitiveLauncher::make_room(uint32_t vertices, uint32_t primitives) {
     allocated_ = true;
     begin_exports(state_.layout, *output_, vertices);
     for (PrimitiveWords* words : {&exported_primitives_, &primitive_ids_, &first_parameters_})
@@ -55,6 +64,27 @@ void PrimitiveLauncher::receive_shared_parameter(const Wave& wave, const Instr& 
     store_primitives(wave, channels[0], primitives, first_parameters_);
 }
 
+// The same parameter of 32 threads lies side by side.
+uint64_t PrimitiveLauncher::attribute_address(uint32_t thread, unsigned parameter) const {
+    return state_.attribute_ring + state_.attribute_offset + (thread & ~31U) * state_.attribute_stride() +
+           512 * parameter + 16 * (thread % 32);
+}
+
+// Pixel waves may read the ring as soon as the export is done, and nothing makes that wait for the stores.
+void PrimitiveLauncher::read_attributes(const Wave& wave, bool of_primitives) {
+    if (wave.is_storing())
+        fail(ErrorKind::Fault, "pixel waves may now read the attribute ring, and a store is still outstanding");
+    for_each_bit(wave.active(), [&](unsigned lane) {
+        const uint32_t thread = wave.index() * wave.size() + lane;
+        if (of_primitives)
+            environment_.memory.read(attribute_address(thread, state_.layout.parameters),
+                                     &primitive_ids_[thread].emplace(), 4);
+        for (unsigned i = 0; i < state_.layout.parameters && !of_primitives; ++i)
+            environment_.memory.read(attribute_address(thread, i), &output_->varyings(first_vertex_ + thread)[4 * i],
+                                     16);
+    });
+}
+
 void PrimitiveLauncher::receive(const Wave& wave, const Instr& instr, const ExportChannels& channels) {
     const VertexLayout& layout = state_.layout;
     const bool is_primitive = instr.target == PrimitiveTarget,
@@ -72,6 +102,9 @@ void PrimitiveLauncher::receive(const Wave& wave, const Instr& instr, const Expo
         receive_shared_parameter(wave, instr, channels);
     else
         store_vertices(wave, instr, channels, wave.active());
+    if (traits().has_attribute_ring &&
+        (is_primitive ? state_.has_primitive_id : is_last_position && layout.parameters != 0))
+        read_attributes(wave, is_primitive);
 }
 
 void PrimitiveLauncher::append_primitives(std::vector<runtime::Primitive>& primitives) const {

@@ -15,6 +15,15 @@ struct PrimitiveShaderState {
     uint32_t max_vertices = 256; // that a subgroup takes in
     SubgroupVgprs vgprs;
     bool has_geometry_shader = false;
+    // With `passthrough`, on RDNA3: the hardware makes room for all that came in, and takes no GS_ALLOC_REQ.
+    bool allocates_itself = false;
+    // On RDNA3: the address of the attribute ring, and where the subgroup's part starts, in multiples of 512 bytes.
+    uint64_t attribute_ring = 0;
+    uint32_t attribute_offset = 0;
+
+    // Each thread has a record in the ring, with its vertex's parameters and then its primitive's.
+    uint32_t attribute_stride() const { return 16 * (layout.parameters + uint32_t{has_primitive_id}); }
+    uint32_t attribute_bytes() const { return 256 * attribute_stride(); }
 };
 
 class PrimitiveLauncher : public SubgroupLauncher {
@@ -32,6 +41,9 @@ private:
 
     static void store_primitives(const Wave& wave, const Lanes* values, LaneMask lanes, PrimitiveWords& words);
     void receive_shared_parameter(const Wave& wave, const Instr& instr, const ExportChannels& channels);
+    void make_room(uint32_t vertices, uint32_t primitives);
+    uint64_t attribute_address(uint32_t thread, unsigned parameter) const;
+    void read_attributes(const Wave& wave, bool of_primitives);
     void append_primitives(std::vector<runtime::Primitive>& primitives) const;
 
     PrimitiveShaderState state_;

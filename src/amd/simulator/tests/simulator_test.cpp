@@ -76,7 +76,8 @@ TEST(RdnaSimulator, WaitsAreTrackedForEachLane) {
 TEST(RdnaSimulator, HasEveryArithmeticOpcode) {
     for (unsigned number = 1; number < op_count; ++number) {
         const OpInfo& op = info(Op(number));
-        if ((op.unit != Unit::Salu && !op.is_valu()) || op.has(OpFlag::ReadsM0))
+        if ((op.unit != Unit::Salu && !op.is_valu()) || op.has(OpFlag::ReadsM0) || op.encoding == Encoding::Vopd ||
+            op.types[Dst] == Type::Matrix)
             continue;
         Instr instr = make_instr(Op(number));
         const bool scalar_result =
@@ -88,10 +89,11 @@ TEST(RdnaSimulator, HasEveryArithmeticOpcode) {
                      op.unit == Unit::Salu || scalar_lane ? zero : vgpr(0),
                      op.types[Src2] == Type::Mask || scalar_lane ? Reg(0) : vgpr(0)};
         std::vector<uint32_t> code;
-        encode(instr, code);
+        const Generation generation = op.exists_in(Generation::Rdna2) ? Generation::Rdna2 : Generation::Rdna3;
+        encode(instr, code, generation);
         code.resize(code.size() + 1);
-        const std::string text = print(decode(code).value(), 64);
-        EXPECT_EQ(fault_of("v_mov_b32 v2, 0\ns_mov_b64 vcc, 0\n" + text), "") << text;
+        const std::string text = print(decode(code, generation).value(), 64, generation);
+        EXPECT_EQ(fault_of("v_mov_b32 v2, 0\ns_mov_b64 vcc, 0\n" + text, {.generation = generation}), "") << text;
     }
 }
 

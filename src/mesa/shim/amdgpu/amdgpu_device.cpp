@@ -23,7 +23,8 @@ struct Radeon {
     }
 };
 
-constexpr Radeon radeons[] = {{amd_device::navi21, "navi21"}, {amd_device::van_gogh, "vangogh"}};
+constexpr Radeon radeons[] = {
+    {amd_device::navi21, "navi21"}, {amd_device::van_gogh, "vangogh"}, {amd_device::navi31, "navi31"}};
 
 const Radeon* chosen_radeon() {
     const char* target = std::getenv("TEPUI_TARGET");
