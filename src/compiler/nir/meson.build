@@ -59,6 +59,7 @@ nir_sources = files(
   'optimization/reassociate.cpp',
   'optimization/rule_matcher.cpp',
   'optimization/unroll_loops.cpp',
+  'optimization/unroll_policy.cpp',
   'optimization/vectorize_memory.cpp',
   'scheduling/schedule.cpp',
   'scheduling/schedule_graph.cpp',

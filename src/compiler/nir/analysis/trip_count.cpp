@@ -133,24 +133,24 @@ public:
         : shader_(shader), depends_(shader.size()), not_counter_(shader.size()), frees_(shader.size()) {
         const uint64_t max_scalars = uint64_t{4} * std::max(64U, tuning.register_budget);
         stays_indexed_.resize(shader.variables.size(), tuning.has_constant_data ? 1 : 0);
-        for (const Instr& instr : shader.instrs)
-            if (instr.op == Op::store_var && !stores_constant(shader, instr))
-                stays_indexed_[instr.variable()] = 0;
+        if (shader.ops.has(Op::store_var))
+            for (const Instr& instr : shader.instrs)
+                if (instr.op == Op::store_var && !stores_constant(shader, instr))
+                    stays_indexed_[instr.variable()] = 0;
         for (size_t i = 0; i < shader.variables.size(); ++i)
             if (uint64_t(shader.variables[i].length) * shader.variables[i].components > max_scalars)
                 stays_indexed_[i] = 1;
     }
 
-    std::vector<uint8_t> run() {
+    Counters run() {
         // A walk that refutes an assumption may have relied on it, so it is repeated.
         for (int walks = 0; walks < 6 && walk(); ++walks) {
         }
-        return std::move(frees_);
+        return {std::move(depends_), std::move(frees_)};
     }
 
 private:
-    // A mask of loop depths, or `unknown`.
-    static constexpr uint32_t unknown = 1U << 31;
+    static constexpr uint32_t unknown = Counters::unknown;
 
     struct OpenLoop {
         InstrId start;
@@ -183,6 +183,15 @@ private:
             loops_.size() < 31)
             return depends(shader_.source(shader_[instr.partner()], index - instr.partner() - 1)) |
                    1U << (loops_.size() - 1);
+        // An `if` that follows the counters passes on the value of one arm.
+        if (instr.op == Op::phi && shader_[instr.partner()].op == Op::endif) {
+            const Instr &end = shader_[instr.partner()], &start = shader_[end.partner()];
+            uint32_t mask = depends(shader_.source(start, 0));
+            for (const Instr* edge : {&shader_[start.partner()], &end})
+                if (const uint32_t position = index - instr.partner() - 1; position < edge->source_count)
+                    mask |= depends(shader_.source(*edge, position));
+            return mask;
+        }
         if (!instr.has(trait::alu) && instr.op != Op::vec)
             return instr.op == Op::constant ? 0 : unknown;
         uint32_t mask = 0;
@@ -218,6 +227,7 @@ private:
         // This loop can only be unrolled once the outer loops that its bound depends on have been.
         if (frees_[loop.start] != 0)
             want_unrolled(loop.bounds);
+        depends_[loop.start] = loop.bounds;
         loops_.pop_back();
     }
 
@@ -265,7 +275,7 @@ std::optional<TripCount> find_trip_count(const Code& code, InstrId loop, uint32_
     return std::nullopt;
 }
 
-std::vector<uint8_t> find_loops_that_free_arrays(const Shader& shader, const Tuning& tuning) {
+Counters find_counters(const Shader& shader, const Tuning& tuning) {
     return CounterAnalysis(shader, tuning).run();
 }
 

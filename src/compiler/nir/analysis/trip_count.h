@@ -1,4 +1,4 @@
-// What unrolling needs to know about a loop: how many iterations it makes, and whether it would free an array.
+// What unrolling needs to know about a loop: how many iterations it makes, and what follows its counters.
 #pragma once
 
 #include <functional>
@@ -21,8 +21,17 @@ using OuterConstant = std::function<std::optional<uint64_t>(Value)>;
 std::optional<TripCount> find_trip_count(const Code& code, InstrId loop, uint32_t max_iterations,
                                          const OuterConstant& outer);
 
-// For each loop, whether unrolling it helps to make every index of some array constant. Arrays far larger than the
-// register budget do not count, nor do those that can be tables of constants.
-std::vector<uint8_t> find_loops_that_free_arrays(const Shader& shader, const Tuning& tuning);
+// Tables with an entry for each instruction.
+struct Counters {
+    static constexpr uint32_t unknown = 1U << 31;
+
+    // The loops whose unrolling makes a value constant, as a mask of their depths; at least `unknown` if none does. For
+    // a loop it is the same for the condition of its exit.
+    std::vector<uint32_t> depends;
+    // For a loop, whether unrolling it helps to make every index of some array constant. Arrays far larger than the
+    // register budget do not count, nor do those that can be tables of constants.
+    std::vector<uint8_t> frees_array;
+};
+Counters find_counters(const Shader& shader, const Tuning& tuning);
 
 } // namespace tepui::nir
