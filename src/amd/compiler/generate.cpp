@@ -1,7 +1,8 @@
-// Each pass runs once: occupancy is settled from the measured register pressure before allocation, so nothing is ever
-// retried.
+// Occupancy is settled from the measured register pressure and the schedule, so allocation and all that follows run
+// once.
 #include "amd/compiler/generate.h"
 
+#include "amd/compiler/hide_latency.h"
 #include "compiler/codegen/mir_passes.h"
 #include "compiler/pass_runner.h"
 
@@ -18,8 +19,8 @@ Generated generate_code(const nir::Shader& program, const Arguments& arguments, 
         options, shader.stage, {.bank = VgprBank, .unit = "VGPRs", .names = program.names, .opcode_text = opcode_text});
     result.pressure = mir_passes.prepare(selected);
     mir_passes.report_pressure(selected, result.pressure, shader);
-    const RegisterBudget& budget = result.budget = choose_budget(result.pressure, result.selection, occupancy, options);
-    mir_passes.schedule(selected, LatencyModel(arguments.wave_size), budget.for_scheduling);
+    const RegisterBudget& budget = result.budget =
+        hide_latency(selected, result.pressure, result.selection, occupancy, launch.lds_bytes, options, mir_passes);
     result.allocation = mir_passes.allocate(selected, budget.for_allocation, shader);
     const Layout layout = lay_out(result.allocation, result.selection, program.scratch_bytes, occupancy, launch);
     if (options.stress.min_threads && !result.selection.uses_shared_vgprs)

@@ -5,8 +5,8 @@
 // given number. The pass tracks which registers those operations own. Where one is touched, it inserts the highest
 // counts that cover it. Scalar loads finish in any order, so only a count of zero covers them.
 //
-// It is one walk. States are joined at labels, and nothing is left outstanding on the way into a loop or round it, so
-// no fixed point is needed. Later passes must not change the order in which instructions run.
+// It is one walk. States are joined at labels, and nothing that a loop starts is left outstanding on the way round it,
+// so no fixed point is needed. Later passes must not change the order in which instructions run.
 #include <algorithm>
 #include <bitset>
 #include <utility>
@@ -18,7 +18,7 @@ namespace tepui::rdna {
 namespace {
 
 // A wait also covers what the next few instructions would wait for, if that was issued right behind it.
-constexpr unsigned wait_lookahead = 24, issued_together = 24;
+constexpr unsigned wait_lookahead = 24, issued_together = 6;
 
 // An operation that may not have finished, and the registers that it owns until then.
 struct Pending {
@@ -84,9 +84,10 @@ public:
                 cover(entry, counts);
     }
 
-    void require_all(WaitCounts& counts) const {
+    // Leaves out the vector loads that were issued before the line `first_load`.
+    void require_all(WaitCounts& counts, uint32_t first_load = 0) const {
         for (const Pending& entry : pending_)
-            if (entry.count != 0)
+            if (entry.count != 0 && (entry.unit != Unit::Vmem || entry.line >= first_load))
                 cover(entry, counts);
     }
 
@@ -143,10 +144,12 @@ public:
                 return f.first == entry.first && f.count == entry.count && f.unit == entry.unit &&
                        f.path == entry.path && f.before_stores == entry.before_stores;
             });
-            if (same == pending_.end())
+            if (same == pending_.end()) {
                 own(pending_.emplace_back(entry));
-            else
+            } else {
                 same->younger = std::min(same->younger, entry.younger);
+                same->line = std::max(same->line, entry.line);
+            }
         }
     }
 
@@ -174,13 +177,18 @@ private:
 class WaitInserter {
 public:
     explicit WaitInserter(MachineCode& code)
-        : code_(code), in_(std::move(code.lines)), arriving_(code.label_count), is_loop_(code.label_count) {
-        std::vector<bool> placed(code.label_count);
-        for (const Line& line : in_) {
-            if (line.is_label())
-                placed[line.label] = true;
-            else if (line.is_branch() && placed[line.label])
-                is_loop_[line.label] = true;
+        : code_(code), in_(std::move(code.lines)), arriving_(code.label_count), labels_(code.label_count) {
+        uint32_t last_load = 0;
+        for (uint32_t i = 0; i < in_.size(); ++i) {
+            const Line& line = in_[i];
+            if (line.is_label()) {
+                labels_[line.label].line = i;
+            } else if (line.is_branch() && labels_[line.label].line != ~0U) {
+                labels_[line.label].is_loop = true;
+                labels_[line.label].has_load = last_load > labels_[line.label].line;
+            } else if (const OpInfo& op = info(line.instr.op); op.unit == Unit::Vmem && op.has(OpFlag::Loads)) {
+                last_load = i;
+            }
         }
         code.lines.clear();
         code.lines.reserve(in_.size() + in_.size() / 4);
@@ -199,6 +207,12 @@ public:
     }
 
 private:
+    struct LabelFacts {
+        uint32_t line = ~0U;
+        bool is_loop = false;
+        bool has_load = false; // the loop has a vector load
+    };
+
     void emit_wait(WaitCounts counts, uint32_t location) {
         if (counts == WaitCounts{})
             return;
@@ -207,9 +221,11 @@ private:
     }
 
     void reach_label(const Line& line) {
-        if (is_loop_[line.label]) {
+        if (labels_[line.label].is_loop) {
             WaitCounts counts;
-            state_.require_all(counts);
+            // Earlier loads overlap with those of the first turn. Their waits in the loop then cost little beside its
+            // own.
+            state_.require_all(counts, labels_[line.label].has_load ? ~0U : 0);
             emit_wait(counts, in_[index_ + 1].location);
             state_.assume_lds_store();
         }
@@ -221,7 +237,8 @@ private:
     void look_ahead(WaitCounts& counts, uint32_t youngest) const {
         for (size_t i = index_ + 1; i < std::min(in_.size(), index_ + wait_lookahead); ++i) {
             const Unit unit = info(in_[i].instr.op).unit;
-            if (unit <= Unit::Branch)
+            // A load in between should start as early as it can.
+            if (unit <= Unit::Branch || unit == Unit::Vmem)
                 return;
             WaitCounts later = counts;
             state_.require(in_[i].instr, code_.wave_size, later, youngest + issued_together);
@@ -240,8 +257,10 @@ private:
             state_.require_before_store(counts);
         if (line.fence & FenceMemory)
             state_.require_unit(Unit::Vmem, counts);
-        if ((line.fence & FenceAll) || (line.is_branch() && is_loop_[line.label]))
+        if (line.fence & FenceAll)
             state_.require_all(counts);
+        if (line.is_branch() && labels_[line.label].is_loop)
+            state_.require_all(counts, labels_[line.label].line);
         if (!state_.empty()) {
             const uint32_t youngest = state_.require(line.instr, code_.wave_size, counts);
             if (counts != WaitCounts{})
@@ -252,7 +271,7 @@ private:
             return;
         code_.lines.push_back(line);
         state_.issue(line, code_.wave_size, index_);
-        if (line.is_branch() && !is_loop_[line.label])
+        if (line.is_branch() && !labels_[line.label].is_loop)
             arriving_[line.label].join(state_);
         if (ends_path(line.instr.op))
             state_ = {};
@@ -261,7 +280,7 @@ private:
     MachineCode& code_;
     const std::vector<Line> in_;
     std::vector<WaitState> arriving_;
-    std::vector<bool> is_loop_;
+    std::vector<LabelFacts> labels_;
     WaitState state_;
     size_t index_ = 0;
 };

@@ -13,7 +13,7 @@ namespace tepui::rdna {
 inline constexpr nir::Tuning rdna_tuning{.pack_uniforms = true,
                                          .unroll_iterations = 64,
                                          .register_budget = 128,
-                                         .flatten_cost = 8,
+                                         .flatten_cost = 28,
                                          .select_array_scalars = 64,
                                          .has_byte_dot_products = true};
 

@@ -17,6 +17,7 @@ librdna_compiler = static_library('rdna_compiler', files(
   'expand_cross_lane.cpp',
   'float_mode.cpp',
   'generate.cpp',
+  'hide_latency.cpp',
   'insert_waits.cpp',
   'lower.cpp',
   'lower_short_integers.cpp',

@@ -12,6 +12,8 @@ namespace {
 
 // Only VGPRs limit occupancy. A lane mask weighs a little, so that comparisons do not pile up ahead of their uses.
 constexpr uint32_t vgpr_weight = 4;
+// That selection adds to what nir shows, for addresses and tuples.
+constexpr uint32_t unseen_vgprs = 3;
 
 // Tells nir's scheduler what each value weighs.
 class VgprCosts : public nir::ScheduleCallbacks {
@@ -30,11 +32,13 @@ private:
     std::vector<File> files_;
 };
 
-// The tightest order puts each load just before its use, so every wave waits longer. That pays if it leaves more than
-// six wave64s to hide the waits, or avoids spills, or doubles the waves.
+// The tightest order puts each load just before its use, so every wave waits longer. That pays if it avoids spills, or
+// gains waves and leaves more than six wave64s to hide the waits, or doubles the waves.
 bool is_worth_reordering(uint32_t incoming, uint32_t reordered, const Occupancy& occupancy) {
     const uint32_t waves = occupancy.waves_by_vgprs(reordered);
-    return waves * occupancy.wave_size > 6 * 64 || incoming > 248 || waves >= 2 * occupancy.waves_by_vgprs(incoming);
+    const uint32_t before = occupancy.waves_by_vgprs(incoming);
+    const bool gains = waves > occupancy.waves_by_vgprs(incoming + unseen_vgprs);
+    return incoming > 248 || (gains && waves * occupancy.wave_size > 6 * 64) || waves >= 2 * before;
 }
 
 // An estimate. Over a whole program more SGPRs are spilled than are too many at its peak, hence the factor of two.
@@ -100,21 +104,17 @@ ScheduleMode order_for_pressure(nir::Shader& shader, const Occupancy& occupancy,
     return decide(schedule.mode, "the order of the source would cost waves");
 }
 
-// The budget is the most VGPRs that cost no wave beyond those that the program must lose anyway.
 RegisterBudget choose_budget(const mir::Pressure& pressure, const Selection& selection, const Occupancy& occupancy,
-                             const CompileOptions& options) {
+                             const CompileOptions& options, uint32_t most_waves) {
     const uint32_t reserved = selection.uses_whole_wave_vgprs ? whole_wave_vgprs : 0;
     const uint32_t for_sgprs = vgprs_for_sgpr_spills(pressure, occupancy.wave_size);
     const uint32_t needed =
         std::max(pressure.required[VgprBank], for_sgprs != 0 ? min_working_vgprs : 0) + for_sgprs + reserved;
-    // A long filter gains more from having many samples in flight than from its last waves.
-    constexpr uint32_t many_samples = 16, vgprs_for_samples = 48;
-    const uint32_t for_samples = selection.samples >= many_samples ? vgprs_for_samples : 0;
-    const uint32_t wanted = std::max(needed, for_samples);
     const bool takes_all = options.stress.min_threads || options.stress.spill_all;
     const uint32_t ceiling =
         std::min(occupancy.vgpr_ceiling(), vgpr_count - (selection.uses_shared_vgprs ? shared_vgprs : 0));
-    const uint32_t vgprs = std::min(ceiling, occupancy.free_vgprs(takes_all ? vgpr_count : wanted)) - reserved;
+    const uint32_t waves = std::min(most_waves, occupancy.waves_by_vgprs(takes_all ? vgpr_count : needed));
+    const uint32_t vgprs = std::min(ceiling, occupancy.vgprs_with_waves(waves)) - reserved;
     // Spilled SGPRs leave the other values what they need, up to half of the VGPRs. The rest of them go to scratch.
     const uint32_t kept = std::max(min_working_vgprs, std::min(pressure.required[VgprBank], vgprs / 2));
 
@@ -122,7 +122,7 @@ RegisterBudget choose_budget(const mir::Pressure& pressure, const Selection& sel
     counts[SgprBank] = spill_base_sgpr;
     counts[VgprBank] = vgprs;
     counts[LaneBank] = options.stress.tight_registers ? spill_transit_vgprs + 1 : vgprs - kept;
-    RegisterBudget budget{needed, counts, counts, for_samples};
+    RegisterBudget budget{needed, counts, counts, occupancy.waves_by_vgprs(vgprs + reserved)};
     budget.for_scheduling[VgprBank] -= std::min(for_sgprs, vgprs / 2);
     return budget;
 }

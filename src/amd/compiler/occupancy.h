@@ -29,6 +29,7 @@ public:
 
     uint32_t allocated_vgprs(uint32_t needed) const;
     uint32_t waves_by_vgprs(uint32_t needed) const;
+    uint32_t vgprs_with_waves(uint32_t waves) const;
     // The most VGPRs that allow as many waves as `needed` do.
     uint32_t free_vgprs(uint32_t needed) const { return vgprs_with_waves(waves_by_vgprs(needed)); }
     // The most VGPRs with which all the waves of a workgroup still fit on the four SIMDs of a workgroup processor.
@@ -44,7 +45,6 @@ public:
     const uint32_t wave_size;
 
 private:
-    uint32_t vgprs_with_waves(uint32_t waves) const;
     uint32_t for_wave_size(uint32_t vgprs) const { return vgprs * 32 / wave_size; }
 
     uint32_t group_waves_; // of a workgroup, or of an NGG subgroup
@@ -57,10 +57,12 @@ struct RegisterBudget {
     uint32_t vgprs_needed = 0; // to spill no VGPR
     mir::Counts for_scheduling{};
     mir::Counts for_allocation{};
-    uint32_t vgprs_for_samples = 0; // that it is offered for lookups in flight, however few it needs
+    uint32_t waves = 0; // that fit if it is all used
+    uint32_t vgprs_for_samples = 0; // all of them, if waves were given up to have more loads in flight
 };
+// The most VGPRs that cost no wave beyond those that the program must lose anyway, or that allow `most_waves`.
 RegisterBudget choose_budget(const mir::Pressure& pressure, const Selection& selection, const Occupancy& occupancy,
-                             const CompileOptions& options);
+                             const CompileOptions& options, uint32_t most_waves);
 
 // Places what lies beyond the allocated registers, and sets the launch's VGPRs and scratch. The shader's own arrays
 // take the first `array_bytes` of each lane's scratch.

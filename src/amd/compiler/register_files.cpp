@@ -64,6 +64,8 @@ private:
 
     bool has_scalar_result(const nir::Instr& instr) const {
         using enum nir::Op;
+        if (is_read_back(shader_, instr))
+            return true;
         if (instr.has(nir::trait::alu)) {
             const auto sources = shader_.sources(instr);
             return std::all_of(sources.begin(), sources.end(), [&](nir::Value v) { return is_scalar(v); }) &&
@@ -126,6 +128,10 @@ private:
 };
 
 } // namespace
+
+bool is_read_back(const nir::Shader& shader, const nir::Instr& instr) {
+    return instr.op == nir::Op::f2u && instr.bit_size == 32 && shader.bit_size(shader.source(instr, 0)) == 32;
+}
 
 std::vector<File> choose_register_files(const nir::Shader& shader, const std::vector<uint8_t>& divergent) {
     return RegisterFileChooser(shader, divergent).run();

@@ -92,6 +92,7 @@ nir::InstrId ScalarLoads::scan_window(nir::InstrId first, std::vector<SliceId>& 
     uint32_t words = 0, nesting = 0;
     nir::InstrId loop_start, loop_end;
     size_t wanted_before_loop = 0;
+    bool is_reached = true; // a loop's first turn runs up to its first branch
     const auto want = [&](const Slice& slice) {
         const SliceId id = find(slice);
         if (std::exchange(states_[id].window, window_) == window_)
@@ -111,7 +112,7 @@ nir::InstrId ScalarLoads::scan_window(nir::InstrId first, std::vector<SliceId>& 
         for_each_slice(instr, [&](const Slice& slice) {
             if (slice.base.indirect)
                 want(slice.descriptor());
-            if (nesting == 0 || may_load_early(slice))
+            if (nesting == 0 || is_reached || may_load_early(slice))
                 want(slice);
             else
                 must_wait = true;
@@ -129,6 +130,7 @@ nir::InstrId ScalarLoads::scan_window(nir::InstrId first, std::vector<SliceId>& 
         if (nesting == 0 && (closes || instr.op == nir::Op::else_))
             return at + 1;
         nesting += (instr.op == nir::Op::if_ || instr.op == nir::Op::loop) - closes;
+        is_reached = nesting == 0 || (is_reached && instr.op != nir::Op::if_);
     }
     return shader_.end_id();
 }

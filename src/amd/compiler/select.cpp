@@ -66,10 +66,11 @@ void Selector::select_instr(const NirInstr& instr) {
             return set(select_wide(instr));
         if (instr.op == NirOp::bcsel || instr.op == NirOp::b2f || instr.op == NirOp::b2i)
             return set(select_choice(instr));
-        if (wants_scalar())
+        if (wants_scalar() && !is_read_back(*shader_, instr))
             return set(select_scalar_alu(instr));
-        const std::optional<Operand> result = select_float(instr);
-        return set(result ? *result : select_integer(instr));
+        const std::optional<Operand> floated = select_float(instr);
+        const Operand result = floated ? *floated : select_integer(instr);
+        return set(wants_scalar() ? e_.to_sgpr(result) : result);
     }
     if (instr.op == NirOp::target_alu)
         return set(select_target_alu(instr));

@@ -11,7 +11,8 @@ namespace tepui::rdna {
 // What later passes and the statistics need to know of the selected program.
 struct Selection {
     bool uses_whole_wave_vgprs = false;
-    uint32_t samples = 0; // texture instructions with a sampler
+    uint32_t loaded_vgprs = 0; // by all vector loads together
+    uint32_t wide_loads = 0; // those of them that need a run of VGPRs
     bool uses_shared_vgprs = false;
     uint32_t input_vgprs = 0; // that the hardware fills
     uint32_t loops = 0;
@@ -25,6 +26,9 @@ Selection select_instructions(const nir::Shader& shader, const Chip& chip, const
 
 // The register file that holds a value. A UniformVector is the same in all lanes, but lies in a VGPR.
 enum class File : uint8_t { Vector, Scalar, UniformVector };
+// Whether a uniform result of the vector unit goes straight on to an SGPR. So does the estimate that starts a division,
+// whose remaining steps the scalar unit takes several times faster.
+bool is_read_back(const nir::Shader& shader, const nir::Instr& instr);
 std::vector<File> choose_register_files(const nir::Shader& shader, const std::vector<uint8_t>& divergent);
 
 } // namespace tepui::rdna

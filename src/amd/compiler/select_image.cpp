@@ -37,7 +37,7 @@ Op plain_sample_opcode(const nir::Instr& instr, bool has_level, bool clamps) {
 void Selector::emit_image(Op op, Operand image, std::optional<Operand> second, const Addresses& addresses,
                           Fields fields) {
     const OpInfo& opcode = info(op);
-    std::vector<Operand> srcs{e_.to_vgpr(addresses.list[0]), image};
+    Sources srcs{e_.to_vgpr(addresses.list[0]), image};
     if (second)
         srcs.push_back(*second);
     for (unsigned i = 1; i < addresses.count; ++i)
@@ -49,6 +49,7 @@ void Selector::emit_image(Op op, Operand image, std::optional<Operand> second, c
     } else if (!opcode.has(OpFlag::Stores)) {
         const unsigned channels = opcode.has(OpFlag::Gather) ? 15 : fields.dmask, words = std::popcount(channels);
         result = fields.tfe ? status_result(words, srcs) : e_.b.value(Vgpr, words);
+        count_load(result);
         unsigned next = 0;
         for_each_bit(channels, [&](unsigned channel) {
             set(e_.b.split(result, next++), std::min(channel, (*shader_)[index_].components - 1U));
@@ -79,7 +80,7 @@ void Selector::access_texel(const NirInstr& instr, Operand image, Value coordina
         fields.dmask = low_mask(data->count);
     }
     if (is_buffer_kind(instr.resource())) {
-        std::vector<Operand> srcs{e_.to_vgpr(get(coordinate)), e_.b.split(image, 0, 4), imm(0)};
+        Sources srcs{e_.to_vgpr(get(coordinate)), e_.b.split(image, 0, 4), imm(0)};
         const unsigned bytes = 4 * std::bit_width(unsigned{fields.dmask});
         fields = {.glc = fields.glc, .idxen = 1, .reorderable = fields.reorderable, .tfe = fields.tfe};
         if (data)
@@ -166,7 +167,6 @@ void Selector::select_texture(const NirInstr& instr) {
     const unsigned needed = image_address({.op = op, .dim = uint8_t(fields.dim)}).size;
     TEPUI_CHECK(addresses.count == needed || (op == Op::image_get_lod && addresses.count > needed));
     addresses.count = needed;
-    ++result_.samples;
     emit_image(op, image, sampler, addresses, fields);
 }
 

@@ -116,6 +116,42 @@ Operand Selector::select_bit_field(const NirInstr& instr) {
                                               : e_.select(e_.valu(Op::v_cmp_gt_u32, {imm(32), width}), field, x);
 }
 
+// A full multiplication takes four times as long as a shift or an addition, so any two of those are better.
+std::optional<Operand> Selector::shorten_product(Value value, Value factor) {
+    if (!is_scalar(factor))
+        return std::nullopt;
+    const uint32_t number = constant(factor).value_or(0);
+    if (std::has_single_bit(number - 1))
+        return e_.valu(Op::v_lshl_add_u32, {get(value), imm(std::countr_zero(number - 1)), get(value)});
+    if (upper_bound(value) >> 24 == 0 && upper_bound(factor) >> 24 == 0)
+        return std::nullopt;
+    if (upper_bound(value) >> 23 == 0 && int32_t(number) < 0 && int32_t(number) >= -(1 << 23))
+        return e_.valu(Op::v_mul_i32_i24, {imm(number), get(value)});
+    // A sum or a difference of two powers of two.
+    const uint32_t lowest = number & (0 - number);
+    const Operand low_shift = imm(std::countr_zero(number) & 31);
+    if (std::has_single_bit(number - lowest)) {
+        const Operand low = e_.valu(Op::v_lshlrev_b32, {low_shift, get(value)});
+        return e_.valu(Op::v_lshl_add_u32, {get(value), imm(std::countr_zero(number - lowest)), low});
+    }
+    if (lowest == 1 && std::has_single_bit(number + 1)) {
+        const Operand high = e_.valu(Op::v_lshlrev_b32, {imm(std::countr_zero(number + 1)), get(value)});
+        return e_.valu(Op::v_sub_nc_u32, {high, get(value)});
+    }
+    // Uniform factors are multiplied by the scalar unit first.
+    Operand scalar = get(factor);
+    Value rest = value;
+    for (unsigned depth = 0; depth < 3; ++depth) {
+        const NirInstr* const inner = absorbable(rest, NirOp::imul);
+        if (!inner || is_scalar(source(*inner, 0)) == is_scalar(source(*inner, 1)))
+            break;
+        const unsigned uniform = is_scalar(source(*inner, 0)) ? 0 : 1;
+        scalar = e_.salu(Op::s_mul_i32, scalar, get_source(*inner, uniform));
+        rest = source(*inner, 1 - uniform);
+    }
+    return rest == value ? std::nullopt : std::optional(e_.valu(Op::v_mul_lo_u32, {scalar, get(rest)}));
+}
+
 Operand Selector::select_integer(const NirInstr& instr) {
     if (const std::optional<BitField> field = match_bit_field(instr);
         field && (instr.op != NirOp::iand || field->offset != 0)) {
@@ -132,13 +168,9 @@ Operand Selector::select_integer(const NirInstr& instr) {
     if (const std::optional<Operand> folded = fold_three_operands(instr))
         return *folded;
     const Operand x = get_source(instr, 0);
-    // A full multiplication takes four times as long as a shift and an addition.
-    for (unsigned i = 0; instr.op == NirOp::imul && i < 2; ++i) {
-        if (const uint32_t rest = constant(source(instr, i)).value_or(0) - 1; std::has_single_bit(rest)) {
-            const Operand factor = get_source(instr, 1 - i);
-            return e_.valu(Op::v_lshl_add_u32, {factor, imm(std::countr_zero(rest)), factor});
-        }
-    }
+    for (unsigned i = 0; instr.op == NirOp::imul && i < 2; ++i)
+        if (const std::optional<Operand> product = shorten_product(source(instr, i), source(instr, 1 - i)))
+            return *product;
     Op op = vector_integer_opcode(instr.op);
     if (op != Op::none && instr.source_count == 2) {
         if (instr.op == NirOp::imul && upper_bound(source(instr, 0)) >> 24 == 0 &&

@@ -69,18 +69,28 @@ Selector::Address Selector::split_address(Value offset, uint32_t limit, bool has
     const nir::SplitOffset split = nir::split_offset(*shader_, offset);
     // An index into a table of descriptors is never negative.
     const bool is_table = (*shader_)[index_].op == NirOp::load_global_constant;
-    if (split.base && (split.constant < 0 || ((!vector_wraps || (has_scalar && is_scalar(split.base))) && !is_table &&
-                                              upper_bound(split.base) >> 31 != 0)))
+    const auto may_wrap = [&] {
+        // A constant that only fills the base's low zeros carries nothing into the upper bits.
+        const nir::KnownBits bits = known_bits(split.base);
+        return bits.maximum >> 31 != 0 && (split.constant & ~uint64_t{bits.zeros}) != 0;
+    };
+    if (split.base &&
+        (split.constant < 0 || ((!vector_wraps || (has_scalar && is_scalar(split.base))) && !is_table && may_wrap())))
         return has_scalar && is_scalar(offset) ? Address{.scalar = get(offset)} : Address{e_.to_vgpr(get(offset))};
     const uint32_t low = uint32_t(split.constant) % limit, high = uint32_t(split.constant) - low;
-    const bool scalar = has_scalar && (!split.base || is_scalar(split.base));
-    Operand base = imm(high);
-    if (split.base)
-        base =
-            high == 0 ? get(split.base) : e_.shared(scalar ? Op::s_add_i32 : Op::v_add_nc_u32, base, get(split.base));
-    if (scalar)
-        return {.scalar = base.is_register() || high == 0 ? base : e_.to_sgpr(base), .offset = int32_t(low)};
-    return {.vector = e_.to_vgpr(base), .offset = int32_t(low)};
+    if (!has_scalar || (split.base && !is_scalar(split.base)))
+        return {.vector = add_in_vgpr(split.base, high), .offset = int32_t(low)};
+    const Operand base = !split.base ? imm(high)
+                         : high == 0 ? get(split.base)
+                                     : e_.shared(Op::s_add_i32, imm(high), get(split.base));
+    return {.scalar = base.is_register() || high == 0 ? base : e_.to_sgpr(base), .offset = int32_t(low)};
+}
+
+// The base may be absent. Neighbouring accesses share the sum.
+Operand Selector::add_in_vgpr(Value base, uint32_t number) {
+    return e_.to_vgpr(!base         ? imm(number)
+                      : number == 0 ? get(base)
+                                    : e_.shared(Op::v_add_nc_u32, imm(number), get(base)));
 }
 
 // The new value, and then the one to compare with.
@@ -90,9 +100,14 @@ Operand Selector::atomic_data(const NirInstr& instr) {
     return source(instr, value + 1) ? e_.b.collect({data, get_vgprs(source(instr, value + 1))}) : data;
 }
 
+void Selector::count_load(Operand result) {
+    result_.loaded_vgprs += result.count;
+    result_.wide_loads += result.count > 1 ? 1 : 0;
+}
+
 // The result of a sparse load, which has one more word for its status. A load that fails writes only that word, so all
 // start as zeros, which become its last source.
-Operand Selector::status_result(unsigned words, std::vector<Operand>& srcs) {
+Operand Selector::status_result(unsigned words, Sources& srcs) {
     std::array<Operand, 5> zeros;
     for (unsigned i = 0; i <= words; ++i)
         zeros[i] = e_.move(Vgpr, imm(0));
@@ -104,7 +119,7 @@ Operand Selector::status_result(unsigned words, std::vector<Operand>& srcs) {
 
 // Emits a load, a store or an atomic, and takes its result. A buffer atomic returns the old value over its data, which
 // is then `tied_source`, and only does so if glc is set.
-void Selector::emit_access(Op op, std::vector<Operand> srcs, Fields fields, std::optional<unsigned> tied_source) {
+void Selector::emit_access(Op op, Sources srcs, Fields fields, std::optional<unsigned> tied_source) {
     const NirInstr& instr = (*shader_)[index_];
     const OpInfo& opcode = info(op);
     const bool is_vector_atomic = opcode.is_atomic() && opcode.unit == Unit::Vmem;
@@ -118,6 +133,8 @@ void Selector::emit_access(Op op, std::vector<Operand> srcs, Fields fields, std:
                  : fields.tfe ? status_result(words, srcs)
                               : e_.b.value(Vgpr, words);
         set_loaded(*result);
+        if (opcode.unit == Unit::Vmem)
+            count_load(*result);
     }
     // Helper lanes must not write what others can see, but they need their own scratch.
     const bool visible = opcode.has(OpFlag::Stores) && opcode.encoding != Encoding::Scratch;
@@ -172,17 +189,13 @@ void Selector::select_ring_access(const NirInstr& instr) {
                   .reorderable = instr.is_pure(),
                   .slc = (kind & BufferStreaming) != 0,
                   .format = kind & BufferFormatMask};
-    Operand address = special(first_vgpr);
-    if (fields.offen)
-        address = e_.to_vgpr(!base       ? imm(high)
-                             : high == 0 ? get(base)
-                                         : e_.shared(Op::v_add_nc_u32, imm(high), get(base)));
+    Operand address = fields.offen ? add_in_vgpr(base, high) : special(first_vgpr);
     if (element)
         address = fields.offen ? e_.b.collect({get_vgprs(element), address}) : get_vgprs(element);
     Operand scalar = get_scalar(source(instr, 3));
     if (is_constant(scalar) && !find_inline_constant(scalar.value, Type::B32))
         scalar = e_.to_sgpr(scalar);
-    std::vector<Operand> srcs{address, get_sgprs(source(instr, 0)), scalar};
+    Sources srcs{address, get_sgprs(source(instr, 0)), scalar};
     if (stores)
         srcs.push_back(get_vgprs(source(instr, 4)));
     const Op head = stores                              ? Op::buffer_store_dword
@@ -227,7 +240,7 @@ void Selector::select_scalar_global_load(const NirInstr& instr) {
 
 void Selector::select_global_access(const NirInstr& instr) {
     const Address address = split_global_address(source(instr, 0), -global_offset_limit, global_offset_limit);
-    std::vector<Operand> srcs{e_.to_vgpr(address.vector), address.scalar};
+    Sources srcs{e_.to_vgpr(address.vector), address.scalar};
     Fields fields = load_fields(instr);
     fields.imm = address.offset;
     if (instr.op != NirOp::load_global)

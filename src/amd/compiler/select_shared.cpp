@@ -63,10 +63,7 @@ void Selector::select_shared_pair(nir::InstrId first, nir::InstrId second) {
     const nir::SplitOffset split = nir::split_offset(*shader_, source(one, 0));
     const PairOffsets offsets =
         encode_pair(split.constant, nir::split_offset(*shader_, source(other, 0)).constant, bytes).value();
-    const Operand base = !split.base         ? imm(offsets.base)
-                         : offsets.base == 0 ? get(split.base)
-                                             : e_.shared(Op::v_add_nc_u32, imm(offsets.base), get(split.base));
-    const Operand address = e_.to_vgpr(base);
+    const Operand address = add_in_vgpr(split.base, offsets.base);
     if (one.op == NirOp::store_shared) {
         const Op op = with_size(offsets.strides ? Op::ds_write2st64_b32 : Op::ds_write2_b32, bytes);
         return emit_access(op, {address, get_vgprs(source(one, 1)), get_vgprs(source(other, 1))},
@@ -106,7 +103,7 @@ void Selector::select_shared_access(const NirInstr& instr) {
     if (!is_atomic && access_bytes(*shader_, instr) == 8 && (known_bits(source(instr, 0)).zeros & 7) != 7)
         return select_unaligned_pair(instr);
     const Address address = split_address(source(instr, 0), 65536, false);
-    std::vector<Operand> srcs{address.vector};
+    Sources srcs{address.vector};
     // The value to compare with comes first here.
     if (is_atomic && source(instr, 2))
         srcs.push_back(get_vgprs(source(instr, 2)));

@@ -12,6 +12,7 @@
 #include "amd/compiler/select.h"
 #include "compiler/codegen/phi_variables.h"
 #include "compiler/nir/analysis/analysis.h"
+#include "util/pool_vector.h"
 
 namespace tepui::rdna {
 
@@ -129,6 +130,7 @@ private:
     Operand select_integer(const NirInstr& instr);
     std::optional<Operand> fold_three_operands(const NirInstr& instr);
     std::optional<Operand> fold_bit_select(const NirInstr& instr);
+    std::optional<Operand> shorten_product(Value value, Value factor);
     Operand select_bit_field(const NirInstr& instr);
 
     Operand select_target_alu(const NirInstr& instr);
@@ -144,11 +146,14 @@ private:
         Operand vector = special(first_vgpr), scalar = imm(0);
         int32_t offset = 0;
     };
+    using Sources = PoolVector<Operand>;
     bool select_memory(const NirInstr& instr);
     Address split_address(Value offset, uint32_t limit, bool has_scalar, bool vector_wraps = true);
+    Operand add_in_vgpr(Value base, uint32_t number);
     Operand atomic_data(const NirInstr& instr);
-    Operand status_result(unsigned words, std::vector<Operand>& srcs);
-    void emit_access(Op op, std::vector<Operand> srcs, Fields fields, std::optional<unsigned> tied_source = {});
+    void count_load(Operand result);
+    Operand status_result(unsigned words, Sources& srcs);
+    void emit_access(Op op, Sources srcs, Fields fields, std::optional<unsigned> tied_source = {});
     Address split_global_address(Value address, int32_t lowest, int32_t limit);
     void select_ring_access(const NirInstr& instr);
     void select_scalar_global_load(const NirInstr& instr);
