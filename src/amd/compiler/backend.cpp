@@ -153,6 +153,9 @@ private:
                 nir::Passes(options_, part).run("order-for-pressure", order_for_pressure, part, occupancy, options_);
             shader.statistics.schedule_mode = std::max(shader.statistics.schedule_mode, mode);
         }
+        // Lowering may have found that nothing reads the shared memory.
+        if (interface.stage == Stage::Compute)
+            launch.lds_bytes = parts[0].interface.shared_bytes;
         const Arguments arguments = lower_abi(parts, chip_, key_, launch);
         show(parts, "lower-abi");
         std::optional<nir::Shader> joined;
