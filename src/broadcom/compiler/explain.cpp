@@ -30,11 +30,11 @@ const char* unit_of(const qpu::Instruction& instruction, const qpu::Effects& eff
 std::vector<MachineInstruction> explain_code(const MachineContext& machine, const MicroProgram& program,
                                              const Code& code) {
     // An instruction does not say how many words its request returns. But packing keeps the requests in order.
-    std::deque<uint8_t> result_counts;
+    std::deque<const MicroOp*> requests;
     for (const MicroBlock& block : program.blocks)
         for (const MicroOp& uop : block.uops)
             if (uop.starts_request())
-                result_counts.push_back(uop.results);
+                requests.push_back(&uop);
 
     codegen::Timeline timeline;
     std::deque<PendingResult> results;
@@ -53,9 +53,12 @@ std::vector<MachineInstruction> explain_code(const MachineContext& machine, cons
             timeline.wait_for(results, results.size() - 1);
         if (qpu::starts_request(instruction.add.dest) || qpu::starts_request(instruction.mul.dest)) {
             const PendingResult done = timeline.result("TMU", qpu::tmu_latency);
-            results.insert(results.end(), result_counts.at(0), done);
-            last_store = result_counts.front() == 0 ? done : last_store;
-            result_counts.pop_front();
+            const MicroOp& request = *requests.at(0);
+            results.insert(results.end(), request.results, done);
+            last_store = request.results == 0 ? done : last_store;
+            // The wait is charged here, so the line must be the request's and not that of what is packed beside it.
+            entry.line = std::bit_cast<SourceLine>(request.location);
+            requests.pop_front();
         }
         // A switch happens after its two delay slots.
         entry.yields = i >= 2 && qpu::effects_of(machine.device, code.instructions[i - 2]).has(qpu::use::Switch);

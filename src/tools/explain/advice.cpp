@@ -13,10 +13,7 @@ namespace tepui::tools {
 namespace {
 
 uint64_t waits_of(const CycleEstimate& estimate) {
-    uint64_t waits = 0;
-    for (const UnitCycles& unit : estimate.units)
-        waits += unit.wait;
-    return waits;
+    return estimate.overlapped - estimate.issuing();
 }
 
 // Whether a fifth of its time goes to waits that the other threads cannot fill.
@@ -26,7 +23,8 @@ bool waits_much(const CycleEstimate& estimate) {
 
 // An input of the stage, or a value with no line, is not the author's to move.
 bool can_be_changed(const VariableGroup& group) {
-    return group.is_named() && (!group.defined_at.empty() || group.role == LiveRole::Carried);
+    return group.is_named() && !group.first_name().starts_with(input_prefix) &&
+           (!group.defined_at.empty() || group.role == LiveRole::Carried);
 }
 
 class Adviser {
@@ -87,17 +85,20 @@ private:
             return;
         const char* unit = facts_.pressure.unit;
         const auto is_enough = [&](const VariableGroup& group) {
-            return can_be_changed(group) && group.registers >= excess + 1;
+            // One vector has no parts to do without.
+            return can_be_changed(group) && group.registers > std::max(excess, 4U);
         };
         const auto group = std::find_if(findings_.variables.begin(), findings_.variables.end(), is_enough);
         if (group == findings_.variables.end()) {
             const SourceLine peak = facts_.pressure.peak().line;
             const uint32_t call = sources_.trace().call_of(peak);
-            return add(AdviceKind::CutRegisters,
-                       fmt::format("{}, free {} at {}{}. No one variable holds that many.", goal, counted(excess, unit),
-                                   sources_.locate(peak).known() ? sources_.label(peak) : "the peak",
-                                   call != 0 ? " in " + sources_.chain_label(call) : ""),
-                       peak);
+            return add(
+                AdviceKind::CutRegisters,
+                fmt::format(
+                    "{}, free {} at {}{}. No one variable is large enough for that, so keep fewer of them live there.",
+                    goal, counted(excess, unit), sources_.locate(peak).known() ? sources_.label(peak) : "the peak",
+                    call != 0 ? " in " + sources_.chain_label(call) : ""),
+                peak);
         }
         constexpr const char* remedies[] = {"use each part soon after it is made, instead of making them all first",
                                             "make each part inside the loop, where it is used",

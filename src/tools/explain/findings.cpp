@@ -47,6 +47,14 @@ Found of_merged_stages(const CompiledPipeline& pipeline, const std::vector<Found
     return merged;
 }
 
+// An edit may also shift the schedule, and with it the waits, by luck. So the promise is the lesser of the two shares
+// by which the cycles and the issuing fall.
+uint64_t saving_of(const CycleEstimate& before, const CycleEstimate& after) {
+    const auto fall = [](uint64_t from, uint64_t to) { return from > to ? double(from - to) / double(from) : 0; };
+    return uint64_t(double(before.cycles) *
+                    std::min(fall(before.cycles, after.cycles), fall(before.issuing(), after.issuing())));
+}
+
 // Compiles `stages` with their arithmetic on uniforms done beforehand, to see what that saves in each shader.
 void try_precomputing(std::vector<Findings>& all, std::vector<nir::Shader> stages, const VariantKey& key,
                       CompileOptions options) {
@@ -64,10 +72,9 @@ void try_precomputing(std::vector<Findings>& all, std::vector<nir::Shader> stage
             const Explanation& facts = *edited.shaders[i].explanation;
             if (!facts.refusal.empty())
                 continue;
-            const uint64_t before = findings.flow.whole.cycles,
-                           after = analyse_flow(facts, findings.survey.loops).whole.cycles;
             findings.uniform_work = of_merged_stages(edited, work, findings.shader.stage);
-            findings.uniform_work.saving = before - std::min(before, after);
+            findings.uniform_work.saving =
+                saving_of(findings.flow.whole, analyse_flow(facts, findings.survey.loops).whole);
         }
     } catch (const Error& error) {
         // The chip has no room for the new uniforms, so the advice would not apply.
@@ -125,6 +132,7 @@ std::vector<Findings> explain_stages(const Backend& backend, std::vector<nir::Sh
                                      const PipelineSource& source, CompileOptions options,
                                      const UniformValues& values) {
     options.explain = true;
+    std::for_each(stages.begin(), stages.end(), name_inputs);
     std::vector<nir::Shader> copies = stages;
     std::vector<Survey> surveys;
     for (nir::Shader& copy : copies) {

@@ -54,6 +54,7 @@ struct Findings {
     uint32_t spill_excess = 0; // and too many to do without spills
 
     std::vector<Remark> verdict; // occupancy, spills or a refusal, and then the cause
+    Remark summary; // the cost of a pass, and the call or loop that takes most of it
     std::vector<Advice> advice;
     std::vector<std::string> missing; // debug information that the report would need
 
@@ -87,7 +88,7 @@ std::vector<Findings> explain_stages(const Backend& backend, std::vector<nir::Sh
                                      const PipelineSource& source, CompileOptions options,
                                      const UniformValues& values = {});
 
-// verdict.cpp: sets the verdict, and the figures of what limits the occupancy.
+// verdict.cpp: sets the verdict and the summary, and the figures of what limits the occupancy.
 void give_verdict(Findings& findings);
 // advice.cpp
 std::vector<Advice> give_advice(const Findings& findings);

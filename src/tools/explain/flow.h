@@ -31,6 +31,13 @@ struct CycleEstimate {
     uint64_t cycles = 0; // as the target's simulator counts them
     uint64_t overlapped = 0; // with only the waits that the other resident threads leave
     std::vector<UnitCycles> units; // the one that binds first
+
+    uint64_t issuing() const {
+        uint64_t sum = 0;
+        for (const UnitCycles& unit : units)
+            sum += unit.busy;
+        return sum;
+    }
 };
 
 struct CodeLoop {

@@ -40,6 +40,7 @@ public:
             entry["kind"] = advice_name(advice.kind);
             return entry;
         });
+        out["summary"] = remark(findings_.summary);
         out["missing"] = findings_.missing;
         out["occupancy_limit"] = facts_.occupancy ? occupancy(*facts_.occupancy) : ExplainJson();
         out["peak"] = peak();

@@ -113,12 +113,13 @@ void print_cycles(TextWriter& out, const Findings& findings) {
         guesses == 0 ? "" : fmt::format(", with the turns of {} guessed", counted(double(guesses), "loops"));
     if (!findings.facts().occupancy || whole.units.empty())
         return out.heading(fmt::format("Instructions run in one pass: about {}{}", whole.cycles, caveat));
-    out.heading(
-        fmt::format("Cycles for one pass: about {}, bound by {}{}", whole.cycles, whole.units.front().unit, caveat));
-    if (whole.overlapped != whole.cycles)
-        out.paragraph(fmt::format(
-            "That is for a wave alone, as `tepui run` counts. When the other waves fill its waits, about {} are left.",
-            whole.overlapped));
+    const std::string bound = ", bound by " + whole.units.front().unit;
+    const bool is_alone = whole.overlapped != whole.cycles;
+    out.heading(fmt::format("Cycles for one pass: about {}{}{}", whole.cycles, is_alone ? "" : bound, caveat));
+    if (is_alone)
+        out.paragraph(fmt::format("That and the shares are for a wave alone, as `tepui run` counts. When the other "
+                                  "waves fill its waits, about {} are left{}.",
+                                  whole.overlapped, bound));
     std::vector<TextRow> rows{{"unit", "issuing", "waiting if alone", "waiting among others"}};
     for (const UnitCycles& unit : whole.units)
         rows.push_back(
@@ -162,7 +163,7 @@ void print_charges(TextWriter& out, const Findings& findings) {
             rows.push_back({findings.share_text(line.cycles), sources.label(line.line),
                             std::string(trim(sources.text(line.line)).substr(0, text_width))});
     if (!rows.empty()) {
-        out.heading("Costliest lines");
+        out.heading("Costliest lines, without what they call");
         out.table(rows, "rll");
     }
 }
@@ -196,6 +197,7 @@ void print_shader(TextWriter& out, const Findings& findings) {
                          counted(findings.shader.statistics.instructions, "instructions")));
     for (const Remark& remark : findings.verdict)
         out.paragraph(remark.text);
+    out.paragraph(findings.summary.text);
     // A binning variant is a part of the shader above it.
     if (findings.shader.binning && findings.verdict.front().severity == Remark::Severity::Note)
         return;
@@ -285,6 +287,7 @@ std::string explain_diagnostics(const ExplainReport& report) {
         };
         for (const Remark& remark : findings.verdict)
             print(remark);
+        print(findings.summary);
         for (const SpilledVariable& row : findings.facts().spills)
             if (!row.name.empty() && !row.defined_at.empty())
                 print({row.name + " is spilled, with " + spill_counts(row.stores, row.reloads) + ".",

@@ -101,6 +101,19 @@ void Survey::append(const Survey& other) {
     double_lines.insert(double_lines.end(), other.double_lines.begin(), other.double_lines.end());
 }
 
+void name_inputs(nir::Shader& shader) {
+    const nir::OpSet loads{Op::load_input, Op::load_varying, Op::load_varying_centroid, Op::load_varying_sample};
+    for (nir::Instr& instr : shader.instrs) {
+        if (instr.name != 0 || !loads.has(instr.op))
+            continue;
+        const auto row = std::ranges::find_if(shader.interface.inputs, [&](const Varying& input) {
+            return input.location == instr.location() && instr.component() - input.component < input.components;
+        });
+        if (row != shader.interface.inputs.end() && !row->name.empty())
+            instr.name = shader.add_name(std::string(input_prefix) + row->name);
+    }
+}
+
 Survey survey_stage(const nir::Shader& shader, const UniformValues& values) {
     return Surveyor(shader).run(count_trips(shader, values));
 }

@@ -31,6 +31,11 @@ struct Survey {
     void append(const Survey& other);
 };
 
+// How the name of a value begins that the stage is given, and does not make.
+inline constexpr std::string_view input_prefix = "the input ";
+// Names what is loaded from the stage's inputs and assigned to no variable.
+void name_inputs(nir::Shader& shader);
+
 Survey survey_stage(const nir::Shader& shader, const UniformValues& values);
 
 } // namespace tepui::tools

@@ -9,6 +9,7 @@
 #include <set>
 #include <tuple>
 
+#include "tools/explain/survey.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -102,8 +103,10 @@ std::vector<VariableGroup> group_variables(const PressureReport& pressure, const
                 std::pair(seen.call, seen.callee) < std::pair(origin.call, origin.callee))
                 origin = seen;
         // What a loop carries is a variable of that loop's function or of a caller, wherever it is assigned.
-        const bool is_from_calls = origin.callee != 0 && (value.role != LiveRole::Carried || value.name.empty());
-        const uint32_t maker = is_from_calls ? origin.callee : origin.call;
+        const bool is_input = value.name.starts_with(input_prefix);
+        const bool is_from_calls =
+            origin.callee != 0 && !is_input && (value.role != LiveRole::Carried || value.name.empty());
+        const uint32_t maker = is_input ? 0 : is_from_calls ? origin.callee : origin.call;
         const std::string function = maker == 0 ? "" : sources.function_label(maker);
         // A merged load has the names of all its parts.
         std::set<std::string> patterns;

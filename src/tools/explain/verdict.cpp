@@ -94,9 +94,31 @@ void add_causes(Findings& findings) {
     }
 }
 
+Remark summarise_cost(const Findings& findings) {
+    const uint64_t whole = findings.flow.whole.cycles;
+    const std::string text = "One pass takes about " + counted(double(whole), findings.cost_unit());
+    const std::vector<CallCharge>& calls = findings.charges.calls;
+    const std::vector<CodeLoop>& loops = findings.flow.loops;
+    const uint64_t in_call = calls.empty() ? 0 : calls.front().cycles,
+                   in_loop = loops.empty() ? 0 : loops.front().all_turns;
+    if (4 * std::max(in_call, in_loop) <= whole)
+        return {text + "."};
+    if (in_loop > in_call) {
+        const TripCount& trips = loops.front().source.trips;
+        return {fmt::format("{}, {} of them in {}, at {} ({}).", text, findings.share_text(in_loop),
+                            findings.loop_text(loops.front().line), counted(trips.turns, "turns"), trips.describe()),
+                loops.front().line};
+    }
+    const std::string lines = findings.sources->label(calls.front().lines);
+    return {fmt::format("{}, {} of them in {}{}.", text, findings.share_text(in_call), calls.front().function,
+                        lines.empty() ? "" : ", called at " + lines),
+            calls.front().lines.front()};
+}
+
 } // namespace
 
 void give_verdict(Findings& findings) {
+    findings.summary = summarise_cost(findings);
     const Explanation& facts = findings.facts();
     if (facts.occupancy) {
         find_limit(findings, *facts.occupancy);

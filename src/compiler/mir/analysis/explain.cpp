@@ -234,6 +234,12 @@ PressureReport explain_pressure(const Program& program, BankId bank, uint32_t un
     }
     report.is_lower_bound = may_omit_live_through(program) && units[report.peak_at] > program.target->banks[bank].size;
     PeakSurvey(program, bank, names, peak_block, report.peak_at).describe(report, units_per_register);
+    // An instruction may need registers for a dying source and for its result at the same time.
+    double rest = double(units[report.peak_at]) / units_per_register;
+    for (const LiveValue& value : report.live)
+        rest -= value.registers;
+    if (rest > 0)
+        report.live.push_back({.registers = rest, .defined_at = {report.peak().line}});
     return report;
 }
 

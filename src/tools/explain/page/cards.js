@@ -38,13 +38,13 @@ function card(id, title, items, content, most = 12) {
 }
 
 function cycleCard({ cycles }) {
-    const isAlone = cycles && cycles.overlapped !== cycles.total;
+    const isAlone = cycles && cycles.overlapped !== cycles.total, bound = `, bound by ${cycles?.bound_by}`;
     const units = rows => element("div", {},
-        isAlone ? element("p", { class: "faint" }, "That is for a wave alone, as tepui run counts. When the other waves fill its ",
-                          `waits, about ${cycles.overlapped} are left.`) : [],
+        isAlone ? element("p", { class: "faint" }, "That and the shares are for a wave alone, as tepui run counts. When the other waves ",
+                          `fill its waits, about ${cycles.overlapped} are left${bound}.`) : [],
         table(["Unit", "Issuing", "Waiting if alone", "Waiting among others", ""], rows.map(({ unit, issuing, waiting, waiting_alone }) =>
             [unit, issuing, waiting_alone, waiting, bar({ issuing, waiting }, cycles.overlapped)])));
-    return card("cycles", `Cycles for one pass: about ${cycles?.total}, bound by ${cycles?.bound_by}`, cycles?.units, units);
+    return card("cycles", `Cycles for one pass: about ${cycles?.total}${isAlone ? "" : bound}`, cycles?.units, units);
 }
 
 function detailCards(shader, link) {

@@ -170,7 +170,7 @@ function showShader(index) {
     const list = (title, items) => items.length ? [element("h3", {}, title), element("ul", {}, remarks(items, link))] : [];
     byId("verdict").replaceChildren(
         element("h2", {}, `${shader.target} (${shader.hardware}), ${shader.stage} shader${shader.binning ? " for binning" : ""}`),
-        element("ul", {}, remarks(shader.verdict, link)),
+        element("ul", {}, remarks([...shader.verdict, shader.summary], link)),
         ...list("Advice", shader.advice),
         ...list("Missing debug information", shader.missing.map(text => ({ text }))));
     byId("source-legend").textContent = `with each line's share of the ${shader.cost.unit}, and its ${shader.peak.unit}`;

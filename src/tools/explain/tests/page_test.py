@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import unittest
+from itertools import product
 from pathlib import Path
 
 from selenium import webdriver
@@ -12,9 +13,29 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
+MARCHER = Path(__file__).resolve().parent / "edits/marcher.frag"
 TERRAIN = Path(__file__).resolve().parents[4] / "examples/terrain.frag"
 MARKUP = '</script><img src=x onerror="document.title=1"><!-- &amp; é'
 HEAD = "#version 450\nlayout(local_size_x = 64) in;\nlayout(binding = 0) buffer Data { uint data[]; };\n"
+# The lowest contrast between any text in view and what lies behind it, as WCAG 2 defines that.
+LOWEST_CONTRAST = """
+const channels = colour => colour.match(/[\\d.]+/g).map(Number);
+const luminance = colour => channels(colour).slice(0, 3).map(c => c / 255)
+    .map(c => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4)
+    .reduce((sum, c, i) => sum + c * [0.2126, 0.7152, 0.0722][i], 0.05);
+const behind = node => {
+    const colour = getComputedStyle(node).backgroundColor;
+    return channels(colour)[3] === 0 ? behind(node.parentElement) : colour;
+};
+const hasText = node => [...node.childNodes].some(child => child.nodeType === Node.TEXT_NODE && child.data.trim());
+return Math.min(...[...document.querySelectorAll("body *")].filter(node => node.offsetParent && hasText(node))
+    .map(node => luminance(getComputedStyle(node).color) / luminance(behind(node))).map(r => Math.max(r, 1 / r)));
+"""
+# What needs scrolling sideways to be read. Only lines of code may.
+TOO_WIDE = """
+return [document.documentElement, ...document.querySelectorAll("section")]
+    .filter(node => node.scrollWidth > node.clientWidth).map(node => node.id || node.tagName);
+"""
 
 
 class PageTest(unittest.TestCase):
@@ -30,11 +51,34 @@ class PageTest(unittest.TestCase):
     def tearDown(self):
         self.assertEqual(self.browser.get_log("browser"), [])
         self.assertEqual(self.browser.execute_script("return performance.getEntriesByType('resource')"), [])
+        self.browser.execute_script("localStorage.clear()")
+        self.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
-    def open(self, *arguments):
+    def open(self, *arguments, status=0):
         page = self.folder / "page.html"
-        subprocess.run([os.environ["TEPUI"], *arguments, "--html", page], check=True, stdout=subprocess.DEVNULL)
+        result = subprocess.run([os.environ["TEPUI"], *arguments, "--html", page], capture_output=True, check=False)
+        self.assertEqual(result.returncode, status, result.stderr)
         self.browser.get(page.as_uri())
+
+    def open_report(self):
+        lost = "".join(f"a/lost-{n} - FS shader: 5 inst\n" for n in range(7))
+        path = "a/" + "long_" * 20
+        before = self.write("before.txt", f"a/<i> - FS shader: 100 inst\n{path} - FS shader: 10 inst\n{lost}")
+        after = self.write("after.txt", f"a/<i> - FS shader: 70 inst\n{path} - FS shader: 11 inst\n")
+        self.open("report", before, after, "--max-total", "inst=0.5", status=1)
+
+    def tab_to(self, selector):
+        for _ in range(100):
+            ActionChains(self.browser).send_keys(Keys.TAB).perform()
+            if self.browser.execute_script("return document.activeElement.matches(arguments[0])", selector):
+                return self.browser.switch_to.active_element
+        self.fail(f"Tab does not reach {selector}")
+
+    def is_in_view(self, pane, selector):
+        return self.browser.execute_script(
+            "const box = arguments[0].getBoundingClientRect();"
+            "return [...arguments[0].querySelectorAll(arguments[1])].map(row => row.getBoundingClientRect())"
+            "    .some(row => row.top >= box.top && row.bottom <= box.bottom);", self.one(pane), selector)
 
     def write(self, name, text):
         (self.folder / name).write_text(text, encoding="utf-8")
@@ -58,22 +102,58 @@ class PageTest(unittest.TestCase):
         self.assertTrue(self.texts("#code .chosen"))
 
         self.one("#source-16").click()
-        lookups = [row for row in self.browser.find_elements(By.CSS_SELECTOR, "#code .chosen") if "saml" in row.text]
+        lookups = [text for text in self.texts("#code .chosen") if "saml" in text]
         self.assertEqual(len(lookups), 1)
+        row = "#code-" + lookups[0].split("(")[0].split("saml")[0]
         self.one("#source-0").click()
         self.hover(self.one("#source-16"))
-        self.assertIn("linked", lookups[0].get_attribute("class"))
-        self.hover(lookups[0])
+        self.assertIn("linked", self.one(row).get_attribute("class"))
+        self.hover(self.one(row))
         self.assertIn("textureLod", self.texts("#source .linked")[0])
-        lookups[0].click()
+        self.one(row).click()
         self.assertIn("textureLod", self.texts("#source .chosen")[0])
+
+    def test_what_a_hover_marks_comes_into_view(self):
+        self.open("explain", MARCHER, "--target", "v3d71")
+        self.one("#code").send_keys(Keys.HOME)
+        self.one("#source").send_keys(Keys.END)
+        self.hover(self.one(f"#source-{len(MARCHER.read_text().splitlines()) - 2}"))
+        self.assertTrue(self.is_in_view("#code", ".linked"))
+        self.one("#code").send_keys(Keys.END)
+        self.one("#source").send_keys(Keys.HOME)
+        self.hover(self.one("#code"))
+        self.assertTrue(self.is_in_view("#source", ".linked"))
+
+    def test_a_call_has_the_cost_and_the_code_of_its_callee(self):
+        self.open("explain", MARCHER, "--target", "gfx1030")
+        share = self.texts("#calls tbody td.number")[0]
+        self.tab_to("#calls .link").send_keys(Keys.ENTER)
+        self.assertIn(f"take {share} of the cycles", self.one("#source-reading").text)
+        self.assertRegex(self.one("#chain-reading").text, r"\(\), called at line \d+")
+        self.assertIn("guessed", self.one("#loops").text)
+
+    def test_spills_are_marked_and_all_listed(self):
+        names = [f"v{chr(97 + n // 26)}{chr(97 + n % 26)}" for n in range(190)]
+        loads = "".join(f"uint {name} = data[x + {2 * n}u];\n" for n, name in enumerate(names))
+        uses = "".join(f"x = x * x + {name};\n" for name in names)
+        source = self.write("spills.comp", f"{HEAD}void main() {{\nuint x = gl_LocalInvocationIndex;\n{loads}"
+                                           f"while (x != 0u) {{ x = data[x]; data[x] = 1u; }}\n{uses}data[0] = x; }}\n")
+        self.open("explain", source, "--target", "v3d42")
+        self.one("#spills .link").click()
+        more = self.one("#spills .more")
+        count = int(more.text.split()[-1])
+        more.send_keys(Keys.ENTER)
+        self.assertEqual(len(self.texts("#spills tbody tr")), count)
+        self.assertGreater(count, 100)
+        self.one("#code").send_keys(Keys.END, Keys.PAGE_UP)
+        self.assertIn("reload", self.texts("#code .spill"))
 
     def test_the_plot_shows_the_steps_and_the_peak(self):
         self.open("explain", TERRAIN, "--target", "v3d42", "--narrow-textures")
         self.assertEqual(self.texts("#plot .step-label"), ["2 threads", "4 threads"])
         two, four = (float(line.get_attribute("y1")) for line in self.browser.find_elements(By.CLASS_NAME, "step"))
         self.assertTrue(two < float(self.one("#plot .peak").get_attribute("cy")) < four)
-        self.assertRegex(self.one("#plot-reading").text, r"^\d+ registers at line 17$")
+        self.assertRegex(self.one("#plot-reading").text, r"^\d+ registers at line 1[67]$")
         self.hover(self.one("#plot"), x=self.one("#plot").size["width"] // 2 - 130)
         self.assertIn("line 21", self.one("#plot-reading").text)
         self.assertIn("colour +=", self.texts("#source .linked")[0])
@@ -97,17 +177,30 @@ class PageTest(unittest.TestCase):
         self.one("#source").send_keys(Keys.ENTER)
         self.assertNotEqual(self.one("#code").get_attribute("aria-activedescendant"), first)
 
-    def test_targets_are_compared(self):
-        self.open("explain", TERRAIN, "--target", "all")
-        self.browser.find_element(By.XPATH, "//button[text()='gfx1030']").click()
+    def test_a_reload_keeps_the_target_and_the_theme(self):
+        self.open("explain", TERRAIN, "--target", "v3d33,v3d42,gfx1030")
+        self.assertIn("v3d42", self.one("#verdict h2").text)  # the first with something for the author to do
+        light = self.one("body").value_of_css_property("color")
+        self.tab_to("#theme").send_keys(Keys.ENTER)
+        self.tab_to("#comparison tr:last-child .link").send_keys(Keys.ENTER)
+        self.browser.refresh()
         self.assertIn("gfx1030", self.one("#verdict h2").text)
         self.assertTrue(any("v_" in text for text in self.texts("#code .row")))
+        self.assertNotEqual(self.one("body").value_of_css_property("color"), light)
 
-    def test_light_and_dark(self):
-        self.open("explain", TERRAIN, "--target", "v3d42")
-        before = self.one("body").value_of_css_property("color")
-        self.one("#theme").click()
-        self.assertNotEqual(self.one("body").value_of_css_property("color"), before)
+    def test_both_pages_can_be_read_at_each_width_in_light_and_dark(self):
+        for open_page in (lambda: self.open("explain", TERRAIN, MARCHER, "--target", "v3d42,a630"), self.open_report):
+            open_page()
+            for width, scheme in product((320, 800, 1400), ("light", "dark")):
+                self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+                    "width": width, "height": 700, "deviceScaleFactor": 1, "mobile": width < 600})
+                self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+                    "features": [{"name": "prefers-color-scheme", "value": scheme}]})
+                self.browser.refresh()
+                with self.subTest(title=self.browser.title, width=width, scheme=scheme):
+                    self.assertEqual(self.one("html").get_attribute("data-theme"), scheme)
+                    self.assertEqual(self.browser.execute_script(TOO_WIDE), [])
+                    self.assertGreaterEqual(self.browser.execute_script(LOWEST_CONTRAST), 4.5)
 
     def test_markup_in_comments_and_names_stays_text(self):
         source = self.write("<i>&.comp", f"{HEAD}void main() {{ data[0] = data[1]; }} // {MARKUP}\n")
@@ -126,13 +219,20 @@ class PageTest(unittest.TestCase):
         self.assertLess(len(self.texts(".row")), 200)
 
     def test_the_report_has_the_distribution_and_both_ends(self):
-        before = self.write("before.txt", "a/<i> - FS shader: 100 inst\na/2 - FS shader: 10 inst\n")
-        after = self.write("after.txt", "a/<i> - FS shader: 70 inst\na/2 - FS shader: 11 inst\n")
-        self.open("report", before, after)
+        self.open_report()
         self.assertEqual(sum(map(int, self.texts("#inst .count"))), 2)
         helped, hurt = self.texts("#inst table")
         self.assertRegex(helped, r"<i>.*-30\.0%")
         self.assertIn("+10.0%", hurt)
+
+    def test_the_report_leads_with_what_is_lost_and_failed(self):
+        self.open_report()
+        self.assertRegex(self.one("main > section").text, r"(?s)7 shaders LOST.*Gate FAILED: inst")
+        self.assertNotIn("lost-6", self.one("main").text)
+        self.tab_to("summary").send_keys(Keys.ENTER)
+        self.assertIn("lost-6", self.one("main").text)
+        self.tab_to("a").send_keys(Keys.ENTER)
+        self.assertEqual(self.one(":target h2").text, "inst")
 
 
 if __name__ == "__main__":

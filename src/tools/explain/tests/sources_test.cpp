@@ -126,6 +126,8 @@ TEST_F(Sources, AVariableIsDefinedWhereItIsAssigned) {
                     << target << text;
             }
         }
+        const auto is_ray = [](const VariableGroup& group) { return group.title() == "the input ray"; };
+        EXPECT_TRUE(target != std::string("v3d42") || std::ranges::any_of(findings.variables, is_ray));
         // It is in the loop that most is live, so nothing may fall to zero there.
         for (const PressurePoint& point : findings.facts().pressure.profile)
             EXPECT_TRUE(point.line.line() != 16 || point.registers != 0) << target;
