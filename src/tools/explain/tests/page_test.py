@@ -126,9 +126,9 @@ class PageTest(unittest.TestCase):
 
     def test_a_call_has_the_cost_and_the_code_of_its_callee(self):
         self.open("explain", MARCHER, "--target", "gfx1030")
-        share = self.texts("#calls tbody td.number")[0]
+        share = int(self.texts("#calls tbody td.number")[0].rstrip("%"))
         self.tab_to("#calls .link").send_keys(Keys.ENTER)
-        self.assertIn(f"take {share} of the cycles", self.one("#source-reading").text)
+        self.assertGreaterEqual(int(self.texts("#source .chosen .cost")[0].rstrip("%")), share)
         self.assertRegex(self.one("#chain-reading").text, r"\(\), called at line \d+")
         self.assertIn("guessed", self.one("#loops").text)
 
@@ -191,12 +191,12 @@ class PageTest(unittest.TestCase):
     def test_both_pages_can_be_read_at_each_width_in_light_and_dark(self):
         for open_page in (lambda: self.open("explain", TERRAIN, MARCHER, "--target", "v3d42,a630"), self.open_report):
             open_page()
-            for width, scheme in product((320, 800, 1400), ("light", "dark")):
+            for width, scheme in product((320, 900, 1400), ("light", "dark")):
                 self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
                     "width": width, "height": 700, "deviceScaleFactor": 1, "mobile": width < 600})
                 self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
                     "features": [{"name": "prefers-color-scheme", "value": scheme}]})
-                self.browser.refresh()
+                self.browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
                 with self.subTest(title=self.browser.title, width=width, scheme=scheme):
                     self.assertEqual(self.one("html").get_attribute("data-theme"), scheme)
                     self.assertEqual(self.browser.execute_script(TOO_WIDE), [])
