@@ -12,27 +12,32 @@ namespace tepui::tools {
 
 namespace {
 
-// Its one attribute is the corner's normalised position.
+// Its one attribute is the corner's normalised position. The linker must see neither constants nor copies among the
+// varyings, or it would fold away the code that is to be counted. So each has its own multiple of the attribute's z
+// added.
 nir::Shader corner_shader(const Interface& fragment, const nir::Tuning& tuning) {
     nir::Shader shader;
     shader.form.scalar = tuning.scalar;
     shader.interface = {.stage = Stage::Vertex,
-                        .inputs = {{.name = "corner", .components = 2}},
+                        .inputs = {{.name = "corner", .components = 3}},
                         .outputs = {{.name = "gl_Position", .location = location::position}}};
     nir::Builder b(shader);
-    const nir::Value corner = b.load_input(2, 32, 0, 0);
+    const nir::Value attribute = b.load_input(3, 32, 0, 0), corner = attribute.channels(0, 2);
     const nir::Value zero = b.f32(0), one = b.f32(1);
     const nir::Value doubled = b.fadd(corner, corner);
     const nir::Value clip = b.fsub(doubled, one);
     b.store_output(b.vec({clip, zero, one}), location::position, 0);
     const nir::Value place = b.vec({corner, zero, one});
+    float multiple = 1;
     for (const Varying& input : fragment.inputs) {
         if (input.location >= location::first_builtin)
             continue;
         shader.interface.outputs.push_back(input);
         const bool is_float = input.type == BaseType::Float && input.bit_size == 32;
-        b.store_output(is_float ? place.channels(0, input.components) : zero.splat(input.components), input.location,
-                       input.component);
+        std::array<nir::Value, 4> words;
+        for (unsigned i = 0; i < input.components; ++i)
+            words[i] = b.ffma(attribute.channel(2), b.f32(++multiple), is_float ? place.channel(i) : zero);
+        b.store_output(b.vec(nir::Values(words.data(), input.components)), input.location, input.component);
     }
     return shader;
 }

@@ -54,6 +54,16 @@ TEST(Picture, AUniformIsReadByItsOwnWidth) {
               (Rgba{102, 153, 51, 255}));
 }
 
+TEST(Picture, TheValuesOfInputsAreNotFoldedIntoTheShader) {
+    const Module module{glsl::compile(Stage::Fragment, {"shader", R"(#version 450
+        layout(location = 0) in vec3 ray; layout(location = 1) in vec2 place; layout(location = 0) out vec4 color;
+        void main() { color = vec4(exp2(ray.z), sqrt(ray.x - place.x), 0, 1); })"})
+                            .spirv};
+    const std::string nir = compile_for_picture(backends()[0]->name(), module, {}, {.print_nir = true}).pipeline().nir;
+    EXPECT_NE(nir.find("fexp2"), std::string::npos) << nir;
+    EXPECT_NE(nir.find("fsqrt"), std::string::npos) << nir;
+}
+
 TEST(Picture, BadArgumentsAreRefused) {
     for (const char* uniform : {"trun=1,0,0,1", "turn=1,0,0", "alpha=1,1", "alpha=x", "alpha"})
         EXPECT_THROW(shaded_pixel("nir", old_style_source, {uniform}), Error) << uniform;
