@@ -55,14 +55,16 @@ private:
     }
 
     void advise_on_occupancy(const OccupancyReport& report) {
-        // Only the compiler can lift a cap that has no amount to cut.
+        // Of the caps, only the size of shared memory is in the author's hands.
+        const bool has_shared_memory = findings_.shader.stage == Stage::Compute;
         const uint32_t occupancy = findings_.shader.statistics.occupancy;
         uint32_t reachable = findings_.next_step ? findings_.next_step->occupancy : 0;
         std::vector<const OccupancyCap*> binding;
         for (const OccupancyCap& cap : report.caps) {
             if (cap.occupancy > occupancy)
                 reachable = std::min(reachable, cap.occupancy);
-            else if (cap.unit == nullptr || cap.amount_for_more >= cap.amount)
+            else if (!has_shared_memory || cap.unit == nullptr || cap.unit != std::string_view("bytes") ||
+                     cap.amount_for_more >= cap.amount)
                 return;
             else if (findings_.cap != nullptr)
                 binding.push_back(&cap);

@@ -234,15 +234,15 @@ void print_comparison(TextWriter& out, const ExplainReport& report) {
         const Statistics& statistics = findings.shader.statistics;
         const std::optional<OccupancyReport>& occupancy = findings.facts().occupancy;
         const CycleEstimate& cycles = findings.flow.whole;
+        std::string runs = findings.facts().refusal.empty() ? "" : "does not fit";
+        if (occupancy)
+            runs = fmt::format("{} of {}", statistics.occupancy,
+                               findings.occupancy_text(occupancy->steps.front().occupancy));
         rows.push_back({findings.backend->name(),
                         std::string(stage_name(findings.shader.stage)) + (findings.shader.binning ? " bin" : ""),
-                        std::to_string(statistics.instructions),
-                        occupancy                          ? fmt::format("{} of {}", statistics.occupancy,
-                                                                         findings.occupancy_text(occupancy->steps.front().occupancy))
-                        : findings.facts().refusal.empty() ? ""
-                                                           : "does not fit",
-                        findings.limit_text(), std::to_string(findings.facts().pressure.peak().registers),
-                        std::to_string(statistics.spills), occupancy ? std::to_string(cycles.cycles) : "",
+                        std::to_string(statistics.instructions), runs, findings.limit_text(),
+                        std::to_string(findings.facts().pressure.peak().registers), std::to_string(statistics.spills),
+                        occupancy ? std::to_string(cycles.cycles) : "",
                         !occupancy || cycles.units.empty() ? "" : cycles.units.front().unit});
     }
     out.table(rows, "llrllrrrl", rows.size());

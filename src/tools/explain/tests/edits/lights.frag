@@ -29,7 +29,8 @@ float lit(vec3 at) {
 #endif
     float sum = 0.0;
 #if EDIT == 4 // two gathers
-    sum = dot(step(at.z, textureGather(depths, at.xy)) + step(at.z, textureGather(depths, at.xy + 2.0 / size)), vec4(1.125));
+    vec4 near = step(at.z, textureGather(depths, at.xy));
+    sum = dot(near + step(at.z, textureGather(depths, at.xy + 2.0 / size)), vec4(1.125));
 #else
     for (int y = -reach; y <= reach; ++y)
         for (int x = -reach; x <= reach; ++x)
@@ -55,7 +56,8 @@ void main() {
     vec4 material = texture(surface, at);
 #if EDIT == 6 // triplanar mapping
     vec3 sides = abs(v) / dot(abs(v), vec3(1.0));
-    material = material * sides.z + texture(surface, position.yz + at) * sides.x + texture(surface, position.zx + at) * sides.y;
+    material = material * sides.z + texture(surface, position.yz + at) * sides.x +
+               texture(surface, position.zx + at) * sides.y;
 #endif
     vec3 n = normalize(vec3(material.xy - 0.5, 1.0)), sum = vec3(0.02);
 #if EDIT == 7 // only the first light casts shadows
