@@ -34,10 +34,15 @@ private:
     rdna::ProgramCache cache_;
 };
 
-// The address in a register and the one after it, which hold its bits from 8 and from 40 up.
+// An address in two registers, which hold its bits from 8 and from 40 up.
+inline uint64_t address_in(uint32_t low, uint32_t high) {
+    return (uint64_t{high & 0xff} << 32 | low) << 8;
+}
+
+// The same for a register and the one after it.
 template <typename Register>
 uint64_t address_in(const Registers& registers) {
-    return uint64_t{registers.word<Register>()} << 8 | uint64_t{registers.word<Register>(1) & 0xff} << 40;
+    return address_in(registers.word<Register>(), registers.word<Register>(1));
 }
 
 } // namespace tepui::amd_device

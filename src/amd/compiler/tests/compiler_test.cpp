@@ -30,13 +30,12 @@ TEST(RdnaCompiler, CasesPassInBothWaveSizesUnderEachStressMode) {
     EXPECT_GE(runs, 96U);
 }
 
-CompiledShader compile_kernel(const std::string& body, const Stress& stress = {}) {
+CompiledShader compile_kernel(const std::string& body, const Stress& stress = {}, const std::string& globals = "") {
     const std::string text = "#version 450\n#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
                              "layout(local_size_x = 64) in;\n"
                              "layout(binding = 0) buffer B { uint u[64]; vec4 f[]; };\n"
-                             "layout(push_constant) uniform P { uint n; };\n"
-                             "void main() { uint i = gl_LocalInvocationIndex;\n" +
-                             body + "\n}\n";
+                             "layout(push_constant) uniform P { uint n; };\n" +
+                             globals + "void main() { uint i = gl_LocalInvocationIndex;\n" + body + "\n}\n";
     const Module module{glsl::compile(Stage::Compute, {"kernel.comp", text}).spirv};
     return compile(find_backend("gfx1030"), {&module, 1}, {}, {.stress = stress, .validate = true, .listing = true})
         .shaders.at(0);
@@ -57,12 +56,36 @@ TEST(RdnaCompiler, UsesTheHardwaresOwnForms) {
         {"u[i] = pack32(unpack16(u[i]) * unpack16(n) + unpack16(i));", "v_pk_mad_u16"},
         {"u[i] = uint(max(int16_t(u[i]), int16_t(n)));", "v_max_i16"},
         {"u[i] = u[i] ^ i ^ n;", "v_xor3_b32"},
+        {"u[i] = n / (n + 3u);", "s_mul_hi_u32"},
+        {"u[i] *= 12u;", "v_lshl_add_u32"},
+        {"u[i] = i * uint(-6);", "v_mul_i32_i24"},
+        {"u[i] = u[i] * n * gl_WorkGroupID.x;", "s_mul_i32"},
         {"f[i] = f[i + 64u] + f[i + 128u];", "s_clause"},
     };
     for (const auto& [body, expected] : cases) {
         const std::string listing = compile_kernel(body).listing;
         EXPECT_NE(listing.find(expected), std::string::npos) << body << "\n" << listing;
     }
+}
+
+TEST(RdnaCompiler, SharedMemoryThatNothingReadsCostsNoWave) {
+    const auto occupancy = [](const char* result) {
+        const std::string body = std::string("tile[u[i]] = i; barrier(); u[i] = ") + result + ";";
+        return compile_kernel(body, {}, "shared uint tile[8192];").statistics.occupancy;
+    };
+    EXPECT_EQ(occupancy("n"), 32U);
+    EXPECT_LT(occupancy("tile[n]"), 8U);
+}
+
+TEST(RdnaCompiler, WavesAreGivenUpOnlyWhereLoadsThenOverlap) {
+    const auto occupancy = [](const char* index) {
+        std::string body = "vec4 sum = f[i];";
+        for (unsigned tap = 1; tap < 48; ++tap)
+            body += "sum = sum * sum.yzwx + f[" + std::string(index) + " + " + std::to_string(tap) + "u];";
+        return compile_kernel(body + "f[i] = sum;").statistics.occupancy;
+    };
+    EXPECT_LT(occupancy("i"), 32U);
+    EXPECT_EQ(occupancy("uint(sum.x)"), 32U);
 }
 
 TEST(RdnaCompiler, ManyEarlyExitsNeedNoSpill) {

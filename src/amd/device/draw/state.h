@@ -3,6 +3,7 @@
 
 #include "amd/device/draw_call.h"
 #include "amd/device/gpu.h"
+#include "amd/device/programs.h"
 #include "amd/device/registers/fields.h"
 #include "amd/device/registers/registers.h"
 #include "runtime/draw/assembly.h"
@@ -19,11 +20,6 @@ inline void refuse_if(bool is_set, const char* setting) {
 
 [[noreturn]] inline void refuse_value(const char* field, uint32_t value) {
     fail(ErrorKind::Unsupported, "{} = {} is not simulated", field, value);
-}
-
-// An address in two registers, which count 256 bytes.
-inline uint64_t address_in(uint32_t low, uint32_t high) {
-    return (uint64_t{high & 0xff} << 32 | low) << 8;
 }
 
 runtime::DrawCall decode_draw_call(runtime::Memory& memory, const Registers& registers, const DrawCall& call);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "compiler/nir/form/rewriter.h"
 #include "compiler/nir/form/validate.h"
 #include "compiler/nir/lowering/lower_floats.h"
 #include "compiler/nir/lowering/lower_subgroups.h"
@@ -16,19 +15,13 @@ bool multiplies_halves(const Shader& shader) {
                        [](const Instr& instr) { return instr.op == Op::fmul && instr.bit_size == 16; });
 }
 
-// Specialisation often leaves shared arrays that are only written. They would still limit the occupancy.
-void drop_unread_shared(Shader& shader) {
-    lower_instructions(shader, {Op::store_shared}, [](Builder&, const Instr&, Values) { return Value(); });
-    shader.interface.shared_bytes = 0;
-}
-
 } // namespace
 
 OpSet lower_to_words(Shader& shader, const Capabilities& chip, const CompileOptions& options) {
     const Passes passes(options, shader);
-    if (shader.stage() == Stage::Compute && shader.interface.shared_bytes != 0 &&
-        !shader.ops.has_any({Op::load_shared, Op::atomic_shared}))
-        passes.run("drop-unread-shared", drop_unread_shared, shader);
+    // Shared memory that the optimiser has left unused would still limit the occupancy.
+    if (shader.stage() == Stage::Compute && !shader.ops.has_any({Op::load_shared, Op::store_shared, Op::atomic_shared}))
+        shader.interface.shared_bytes = 0;
     passes.run("lower-float-atomics", lower_float_atomics, shader, chip.has_float_atomic);
     if (chip.has_wide_alu)
         passes.run("expand-doubles", expand_doubles, shader, chip.missing_double_alu);

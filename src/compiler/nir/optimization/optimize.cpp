@@ -19,6 +19,15 @@ void promote_while_possible(Shader& shader) {
             return;
 }
 
+// Specialisation can leave a kernel that only writes its shared arrays.
+void drop_unread_shared(Shader& shader) {
+    if (shader.interface.shared_bytes == 0 || !shader.ops.has(Op::store_shared) ||
+        shader.ops.has_any({Op::load_shared, Op::atomic_shared}))
+        return;
+    lower_instructions(shader, {Op::store_shared}, [](Builder&, const Instr&, Values) { return Value(); });
+    remove_dead_code(shader);
+}
+
 } // namespace
 
 void optimize(Shader& shader, const Tuning& tuning) {
@@ -47,6 +56,7 @@ void reoptimize(Shader& shader, const Tuning& tuning) {
         flatten_ifs(shader, tuning);
     }
     remove_dead_code(shader);
+    drop_unread_shared(shader);
 }
 
 } // namespace tepui::nir
