@@ -1,6 +1,7 @@
 #include "compiler/codegen/mir_passes.h"
 
 #include "compiler/mir/analysis/explain.h"
+#include "compiler/mir/scheduling/dependency_graph.h"
 #include "compiler/pass_runner.h"
 #include "util/bits.h"
 
@@ -55,6 +56,7 @@ void MirPasses::report_pressure(const mir::Program& program, const mir::Pressure
 void MirPasses::schedule(mir::Program& program, const mir::ScheduleModel& model, const mir::Counts& budget) const {
     mir::schedule(program, model, budget);
     after("schedule-before-allocation", program);
+    PassRunner(options_, stage_, [&] { return mir::print_dependencies(program, model); }).after("mir-latency-graph");
 }
 
 mir::Allocation MirPasses::allocate(mir::Program& program, const mir::Counts& budget, CompiledShader& shader) const {

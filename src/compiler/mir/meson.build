@@ -23,6 +23,7 @@ mir_sources = files(
   'lowering/plan_jumps.cpp',
   'lowering/prepare.cpp',
   'scheduling/dependency_graph.cpp',
+  'scheduling/pressure_guard.cpp',
   'scheduling/schedule.cpp',
   'spilling/next_uses.cpp',
   'spilling/slots.cpp',

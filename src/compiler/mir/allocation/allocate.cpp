@@ -16,7 +16,7 @@ namespace tepui::mir {
 namespace {
 
 // Undoes Builder::end_group(): hands the group's registers back to its members, and appends them to `order`.
-void unpack_group(Program& program, const Instr& group, std::vector<InstrId>& order) {
+void unpack_group(Program& program, const Instr& group, PoolVector<InstrId>& order) {
     const IdRange<InstrId> members = group_members(group);
     const Operand* def = program.defs(group).data();
     const Operand* outside = program.srcs(group).data();
@@ -39,7 +39,7 @@ void unpack_group(Program& program, const Instr& group, std::vector<InstrId>& or
 
 // The moves that the input's phis and copies need have been inserted by now, so those themselves can go.
 void remove_pseudos(Program& program) {
-    std::vector<InstrId> order;
+    PoolVector<InstrId> order;
     order.reserve(program.order.size());
     for (Block& block : program.blocks) {
         const auto begin = uint32_t(order.size());

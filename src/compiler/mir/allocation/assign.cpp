@@ -21,43 +21,30 @@ Assigner::Assigner(Program& program, const AllocateOptions& options, Allocation&
     : program_(program), target_(*program.target), options_(options), result_(result),
       bundles_(coalesce(program, register_banks(target_))), where_(program.values.size(), no_register),
       entry_(program.live.size()), sequencer_(target_) {
+    const uint32_t paired = banks_of_pairs(program);
     for_each_bit(register_banks(target_), [&](unsigned id) {
         RegisterFile& file = files_[id];
         file.bank = &target_.banks[id];
         file.top = file.cursor = file.begin = file.bank->first;
         file.end = file.begin + result.budget[id];
-        file.owner.resize(std::max(file.begin + file.bank->size, file.bank->extra_first + file.bank->extra_count) + 1);
+        file.step = 1 + (paired >> id & 1);
+        file.owner.assign(std::max(file.end, file.bank->extra_first + file.bank->extra_count) + 2, no_value);
         file.reserved.assign(file.owner.size(), none);
         for (uint32_t word = 0; word * 64 < file.end; ++word)
             file.ordinary[word] =
                 low_mask(file.end - word * 64) & ~low_mask(file.begin - std::min(file.begin, word * 64));
     });
-    for (const RegisterClass& type : target_.classes)
-        files_[type.bank].has_pairs |= type.size == 2;
+    for (ClassId type = 0; type < ClassId(target_.classes.size()); ++type) {
+        file_of(type).has_pairs |= target_.size_of(type) == 2;
+        register_classes_ |= uint64_t{!target_.bank_of(type).memory} << type;
+    }
+    first_arrival_.reserve(program.blocks.size());
     uint32_t total = 0;
     for (const Block& block : program.blocks) {
         first_arrival_.push_back(total);
         total += block.live_in.size() * std::max(block.preds[0].size(), block.preds[1].size());
     }
     arrivals_.resize(total);
-}
-
-void Assigner::occupy(ValueId value, Register reg) {
-    const RegisterClass& type = program_.class_of(value);
-    RegisterFile& file = files_[type.bank];
-    where_[value] = reg;
-    file.owner[reg] = file.owner[reg + type.size - 1] = value;
-    file.free[reg / 64] &= ~(low_mask(type.size) << reg % 64);
-    if (reg < file.end)
-        file.top = std::max<uint32_t>(file.top, reg + type.size);
-}
-
-void Assigner::vacate(ValueId value) {
-    const RegisterClass& type = program_.class_of(value);
-    RegisterFile& file = files_[type.bank];
-    const Register reg = where_[value];
-    file.owner[reg] = file.owner[reg + type.size - 1] = no_value;
-    file.free[reg / 64] |= low_mask(type.size) << reg % 64 & file.ordinary[reg / 64];
 }
 
 // A block starts with its values where one of its predecessors leaves them, so that this edge needs no copies. An empty
@@ -76,7 +63,8 @@ void Assigner::enter_block() {
     const bool empty = block.instrs.size() == 0;
     for (RegisterFile& file : files_) {
         if (file.bank != nullptr && !empty && block.in(file.bank->edges)) {
-            std::fill(file.owner.begin(), file.owner.end(), no_value);
+            std::fill_n(file.owner.begin(), file.top, no_value);
+            std::fill(file.owner.begin() + file.end, file.owner.end(), no_value);
             file.free = file.ordinary;
         }
     }
@@ -159,29 +147,27 @@ Register Assigner::hint_for(const Instr& instr, const Operand& def) const {
 }
 
 // Whether the instruction has only single values without constraints, and at most one def. Most have.
-bool Assigner::is_plain(const Instr& instr) {
-    constexpr unsigned constraints = Operand::Fixed | Operand::EarlyClobber | Operand::LateKill | Operand::Tied;
-    if (instr.def_count > 1 || options_.skip_optimistic)
-        return false;
+inline bool Assigner::is_plain(const Instr& instr) {
     const std::span<const Operand> operands = program_.operands_of(instr);
-    return std::all_of(operands.begin(), operands.end(), [&](const Operand& operand) {
-        return operand.count == 0 ||
-               (operand.count == 1 && !operand.has(constraints) && operand.value != no_value && in_registers(operand));
-    });
+    bool is_plain = instr.def_count <= 1 && !options_.skip_optimistic && !has_constraints(operands);
+    for (const Operand& operand : operands)
+        is_plain &= !operand.is_register() || (operand.value != no_value && in_registers(operand));
+    return is_plain;
 }
 
 // The fast path: sources stay where they are, and the def takes a free register. It changes nothing if it fails.
-bool Assigner::place_plain(const Instr& instr) {
+inline bool Assigner::place_plain(const Instr& instr) {
     for (Operand& src : program_.srcs(instr)) {
         if (src.is_register())
             src.reg = where_[src.value];
         if (src.has(Operand::Dies))
-            vacate(src.value);
+            file_of(src.type).vacate(src.reg, target_.size_of(src.type));
     }
     if (instr.def_count == 0 || !program_.defs(instr)[0].is_register())
         return true;
     Operand& def = program_.defs(instr)[0];
-    def.reg = choose_register(def.value, hint_for(instr, def), nullptr);
+    const bool has_hint = instr.opcode == pseudo::Copy || def.has(Operand::Prefers);
+    def.reg = choose_register(def.value, has_hint ? hint_for(instr, def) : no_register, nullptr);
     if (def.reg == no_register) {
         for (const Operand& src : program_.srcs(instr))
             if (src.has(Operand::Dies))

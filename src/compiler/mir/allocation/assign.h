@@ -38,10 +38,11 @@ struct RegisterFile {
     uint32_t end = 0;
     uint32_t cursor = 0; // where a search starts
     uint32_t top = 0; // one past the highest ordinary register used
+    uint32_t step = 1; // 2 if all values are pairs, whose first units then hold the reservations of both
     bool has_pairs = false;
     bool planned_ahead = false;
-    std::vector<ValueId> owner; // for each unit, the value that is in it now
-    std::vector<uint32_t> reserved; // for each register, a list of the segments for which it is planned
+    PoolVector<ValueId> owner; // for each unit, the value that is in it now
+    PoolVector<uint32_t> reserved; // for each register, a list of the segments for which it is planned
     std::array<uint64_t, max_registers / 64> ordinary{};
     std::array<uint64_t, max_registers / 64> free{}; // of the ordinary registers
 
@@ -49,6 +50,17 @@ struct RegisterFile {
     uint32_t limit_of(const RegisterClass& type) const { return type.limit != 0 ? std::min(type.limit, end) : end; }
     bool is_free(Register reg, uint32_t size) const {
         return owner[reg] == no_value && owner[reg + size - 1] == no_value;
+    }
+    // A size is 1 or 2, so 2 * size - 1 has a bit for each unit.
+    void occupy(Register reg, uint32_t size, ValueId value) {
+        owner[reg] = owner[reg + size - 1] = value;
+        free[reg / 64] &= ~(uint64_t{2 * size - 1} << reg % 64);
+        if (reg < end)
+            top = std::max<uint32_t>(top, reg + size);
+    }
+    void vacate(Register reg, uint32_t size) {
+        owner[reg] = owner[reg + size - 1] = no_value;
+        free[reg / 64] |= uint64_t{2 * size - 1} << reg % 64 & ordinary[reg / 64];
     }
 };
 
@@ -83,9 +95,19 @@ private:
     RegisterFile& file_of(ClassId type) { return files_[target_.classes[type].bank]; }
     uint32_t size_of(ValueId value) const { return program_.class_of(value).size; }
     bool in_registers(const Operand& operand) const {
-        return operand.is_register() && !target_.bank_of(operand.type).memory;
+        return operand.is_register() && (register_classes_ >> operand.type & 1) != 0;
     }
     uint32_t limit_of(ClassId type) { return file_of(type).limit_of(target_.classes[type]); }
+
+    void occupy(ValueId value, Register reg) {
+        const RegisterClass& type = program_.class_of(value);
+        where_[value] = reg;
+        files_[type.bank].occupy(reg, type.size, value);
+    }
+    void vacate(ValueId value) {
+        const RegisterClass& type = program_.class_of(value);
+        files_[type.bank].vacate(where_[value], type.size);
+    }
 
     // plan.cpp
     void plan_fixed();
@@ -101,13 +123,13 @@ private:
     void review_plan(MergeSet& set);
     Register planned_register(ValueId value);
     Register planned_base(const Operand& operand);
+    Register search_register(ValueId value, uint32_t segments, Register hint, const RegisterSet* barred);
+    bool is_usable(ValueId value, Register reg, const RegisterSet* barred);
     Register choose_register(ValueId value, Register hint, const RegisterSet* barred);
     void note_placement(ValueId value, Register reg, uint32_t from);
     void note_departure(ValueId value, Register reg);
 
     // assign.cpp
-    void occupy(ValueId value, Register reg);
-    void vacate(ValueId value);
     void enter_block();
     bool place_phis();
     void leave_block();
@@ -126,7 +148,7 @@ private:
     // Whether the value must survive the present instruction's writes.
     bool outlives_reads(ValueId value) const { return leaving_[value] != stamp_; }
     bool admits(const Request& request, Register base) const;
-    uint32_t moves_needed(const Request& request, Register base) const;
+    uint32_t moves_needed(const Request& request, Register base, uint32_t enough = 1) const;
     Register base_in_place(const Request& request);
     Register find_free_range(const Instr& instr, const Request& request);
     Register find_cheapest_range(const Request& request);
@@ -156,36 +178,37 @@ private:
     const Target& target_;
     const AllocateOptions& options_;
     Allocation& result_;
+    uint64_t register_classes_ = 0; // a mask of those that are not slots
     Bundles bundles_;
     std::array<RegisterFile, max_banks> files_;
-    std::vector<Register> where_; // for each value that is in a register
+    PoolVector<Register> where_; // for each value that is in a register
     BankId failed_ = no_bank;
 
     BlockId block_{0};
     uint32_t position_ = 0;
-    std::vector<Register> entry_; // parallel to Program::live: each value's register at the block's start
-    std::vector<Register> arrivals_; // the same at the end of each predecessor of a join
-    std::vector<uint32_t> first_arrival_;
+    PoolVector<Register> entry_; // parallel to Program::live: each value's register at the block's start
+    PoolVector<Register> arrivals_; // the same at the end of each predecessor of a join
+    PoolVector<uint32_t> first_arrival_;
 
     // The state of place_in_bank(), for one instruction's operands in one bank. stamp_ counts its calls, so that tables
     // by value need no clearing.
     RegisterFile* file_ = nullptr;
-    std::vector<Request> requests_;
+    PoolVector<Request> requests_;
     RegisterSet read_locked_; // claimed while the sources are read
     RegisterSet write_locked_; // claimed while the defs are written
-    std::vector<uint32_t> leaving_; // stamp_ for the sources whose registers the defs can take
-    std::vector<uint32_t> moved_; // stamp_ for the values in origins_
+    PoolVector<uint32_t> leaving_; // stamp_ for the sources whose registers the defs can take
+    PoolVector<uint32_t> moved_; // stamp_ for the values in origins_
     uint32_t stamp_ = 0;
     bool repacking_ = false;
-    std::vector<Relocation> origins_; // where the values that were picked up came from
-    std::vector<Relocation> duplicates_; // copies of values that also stay where they are
-    std::vector<ValueId> displaced_; // picked up, and not yet put down
+    PoolVector<Relocation> origins_; // where the values that were picked up came from
+    PoolVector<Relocation> duplicates_; // copies of values that also stay where they are
+    PoolVector<ValueId> displaced_; // picked up, and not yet put down
 
     CopySequencer sequencer_;
-    std::vector<Move> moves_;
-    std::vector<Move> sequence_;
-    std::vector<Code> code_;
-    std::vector<Register> spare_slots_; // for each class: a slot that breaks cycles
+    PoolVector<Move> moves_;
+    PoolVector<Move> sequence_;
+    PoolVector<Code> code_;
+    PoolVector<Register> spare_slots_; // for each class: a slot that breaks cycles
 };
 
 } // namespace tepui::mir

@@ -47,12 +47,13 @@ struct MergeSet {
 };
 
 struct Bundles {
-    std::vector<Segment> segments;
-    std::vector<Bundle> bundles; // one for each value, and then some that only hold a element free for a copy
-    std::vector<MergeSet> sets;
-    std::vector<uint32_t> elements;
-    std::vector<uint32_t> ends; // for each value, the end of its last segment
-    std::vector<uint8_t> repeated; // for each operand: the next tuple that uses its values is the same one
+    PoolVector<Segment> segments;
+    PoolVector<Bundle> bundles; // one for each value, and then some that only hold a element free for a copy
+    PoolVector<MergeSet> sets;
+    PoolVector<uint32_t> elements;
+    PoolVector<uint32_t> ends; // for each value, the end of its last segment
+    PoolVector<uint8_t> repeated; // for each operand: the next tuple that uses its values is the same one
+    PoolVector<uint32_t> constrained; // the positions of instructions with constraints, and of mir's own but for phis
 
     uint32_t find(uint32_t bundle) {
         while (bundles[bundle].parent != bundle)

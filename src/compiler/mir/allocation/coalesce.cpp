@@ -13,16 +13,23 @@ namespace {
 
 class Coalescer {
 public:
-    Coalescer(const Program& program, uint32_t banks, Bundles& out) : program_(program), banks_(banks), out_(out) {}
+    Coalescer(const Program& program, uint32_t banks, Bundles& out) : program_(program), out_(out) {
+        for (size_t type = 0; type < program.target->classes.size(); ++type)
+            wanted_classes_ |= uint64_t{banks >> program.target->classes[type].bank & 1} << type;
+    }
 
     void run() {
-        out_.bundles.resize(program_.values.size());
-        out_.ends.resize(program_.values.size());
-        out_.segments.reserve(program_.values.size() + program_.values.size() / 2);
-        for (const ValueId value : program_.value_ids()) {
-            out_.bundles[value].parent = value;
-            out_.bundles[value].extra = program_.values[value].extra;
-        }
+        const size_t values = program_.values.size();
+        // There is room for the placeholders, and for the allocator's reservations.
+        out_.bundles.reserve(values + values / 4);
+        out_.segments.reserve(3 * values);
+        out_.elements.reserve(2 * program_.components.size());
+        out_.constrained.reserve(program_.order.size() / 4);
+        tuples_.reserve(program_.components.size() / 4);
+        out_.sets.reserve(tuples_.capacity());
+        out_.ends.resize(values);
+        for (const ValueId value : program_.value_ids())
+            out_.bundles.push_back({.parent = value, .extra = program_.values[value].extra});
         for (const BlockId id : program_.block_ids())
             add_segments(id);
         for (const BlockId id : program_.block_ids())
@@ -53,7 +60,7 @@ private:
         bool is_spill_run; // not a tuple, but `count` operands of spill code whose slots are neighbours
     };
 
-    bool wanted(ClassId type) const { return (banks_ >> program_.target->classes[type].bank & 1) != 0; }
+    bool wanted(ClassId type) const { return (wanted_classes_ >> type & 1) != 0; }
 
     // Live ranges.
 
@@ -118,6 +125,31 @@ private:
             out_.repeated[previous] = 1;
     }
 
+    // The general case of an instruction's part in the live ranges.
+    void add_constrained(const Block& block, const Instr& instr, uint32_t position) {
+        if (instr.opcode != pseudo::Phi)
+            out_.constrained.push_back(position);
+        if (instr.opcode == pseudo::Spill || instr.opcode == pseudo::Reload)
+            add_spill_runs(instr, position);
+        for (const Operand& src : program_.local_srcs(instr)) {
+            if (!src.is_register() || !wanted(src.type))
+                continue;
+            const uint32_t end = write_time(position) + (src.has(Operand::LateKill) ? 1 : 0);
+            program_.for_each_value({&src, 1}, [&](ValueId value) { extend(value, end); });
+            add_operand(instr, src, position, block.loop_depth);
+        }
+        for (const Operand& def : program_.defs(instr)) {
+            if (!def.is_register() || !wanted(def.type))
+                continue;
+            const bool early = def.has(Operand::EarlyClobber) && !def.has(Operand::Tied);
+            const uint32_t from = instr.opcode == pseudo::Phi ? read_time(block.instrs.begin)
+                                  : early                     ? read_time(position)
+                                                              : write_time(position);
+            program_.for_each_value({&def, 1}, [&](ValueId value) { open(value, from, write_time(position) + 1); });
+            add_operand(instr, def, position, block.loop_depth);
+        }
+    }
+
     // Adds a block's part of each live range.
     void add_segments(BlockId id) {
         const Block& block = program_.blocks[id];
@@ -142,25 +174,16 @@ private:
         }
         for (uint32_t position = block.instrs.begin; position < block.instrs.end; ++position) {
             const Instr& instr = program_.instr_at(position);
-            if (instr.opcode == pseudo::Spill || instr.opcode == pseudo::Reload)
-                add_spill_runs(instr, position);
-            for (const Operand& src : program_.local_srcs(instr)) {
-                if (!src.is_register() || !wanted(src.type))
-                    continue;
-                const uint32_t end = write_time(position) + (src.has(Operand::LateKill) ? 1 : 0);
-                program_.for_each_value({&src, 1}, [&](ValueId value) { extend(value, end); });
-                add_operand(instr, src, position, block.loop_depth);
+            if (instr.is_pseudo() || has_constraints(program_.operands_of(instr))) {
+                add_constrained(block, instr, position);
+                continue;
             }
-            for (const Operand& def : program_.defs(instr)) {
-                if (!def.is_register() || !wanted(def.type))
-                    continue;
-                const bool early = def.has(Operand::EarlyClobber) && !def.has(Operand::Tied);
-                const uint32_t from = instr.opcode == pseudo::Phi ? start
-                                      : early                     ? read_time(position)
-                                                                  : write_time(position);
-                program_.for_each_value({&def, 1}, [&](ValueId value) { open(value, from, write_time(position) + 1); });
-                add_operand(instr, def, position, block.loop_depth);
-            }
+            for (const Operand& src : program_.srcs(instr))
+                if (src.is_register() && src.value != no_value && wanted(src.type))
+                    extend(src.value, write_time(position));
+            for (const Operand& def : program_.defs(instr))
+                if (def.is_register() && wanted(def.type))
+                    open(def.value, write_time(position), write_time(position) + 1);
         }
         for_each_live_out(program_, id, [&](ValueId value) {
             if (wanted(program_.values[value].type))
@@ -249,7 +272,8 @@ private:
         // A loop's phis are joined at its end, when the bundles of the values on its back edge are complete.
         if (block.loop != id)
             join_phis(block);
-        for (const InstrId instr_id : program_.instrs_of(block)) {
+        for (; joined_ < out_.constrained.size() && out_.constrained[joined_] < block.instrs.end; ++joined_) {
+            const InstrId instr_id = program_.order[out_.constrained[joined_]];
             const Instr& instr = program_.instrs[instr_id];
             if (instr.opcode == pseudo::Copy)
                 copies_.push_back(instr_id);
@@ -406,13 +430,14 @@ private:
     }
 
     const Program& program_;
-    uint32_t banks_;
     Bundles& out_;
+    uint64_t wanted_classes_ = 0; // a mask
+    size_t joined_ = 0; // how many of Bundles::constrained join_block() has seen
     std::array<uint32_t, 2> graph_end_{}; // by Edges: the end of the last block with code in that graph
-    std::vector<TupleUse> tuples_;
-    std::vector<TupleUse> spill_runs_;
-    std::vector<InstrId> copies_;
-    std::vector<uint32_t> last_tuple_;
+    PoolVector<TupleUse> tuples_;
+    PoolVector<TupleUse> spill_runs_;
+    PoolVector<InstrId> copies_;
+    PoolVector<uint32_t> last_tuple_;
 };
 
 } // namespace

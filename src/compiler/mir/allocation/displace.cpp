@@ -84,14 +84,15 @@ bool Assigner::admits(const Request& request, Register base) const {
     return true;
 }
 
-// How many values would have to move, into the range or out of it, for the request to have it.
-uint32_t Assigner::moves_needed(const Request& request, Register base) const {
+// How many values would have to move, into the range or out of it, for the request to have it. It may stop
+// counting at `enough`.
+uint32_t Assigner::moves_needed(const Request& request, Register base, uint32_t enough) const {
     const Operand& operand = *request.operand;
     const uint32_t size = target_.size_of(operand.type);
     const bool overwrites_sources = !request.is_def || operand.has(Operand::EarlyClobber);
     uint32_t moves = 0;
     ValueId counted = no_value;
-    for (unsigned i = 0; i < operand.count; ++i) {
+    for (unsigned i = 0; i < operand.count && moves < enough; ++i) {
         const ValueId value = request.is_def ? no_value : program_.value_at(operand, i);
         const Register reg = base + i * size;
         if (value != no_value && where_[value] == reg) {
@@ -167,10 +168,12 @@ Register Assigner::find_cheapest_range(const Request& request) {
     Register best = no_register;
     uint32_t best_cost = none;
     const auto consider = [&](Register base) {
-        if (!admits(request, base))
+        const uint32_t off_plan = base == planned ? 0 : defines ? 2 * operand.count : 1;
+        const uint32_t too_many = forces_move ? none : (best_cost - std::min(best_cost, off_plan)) / 4 + 1;
+        const uint32_t moves = moves_needed(request, base, too_many);
+        uint32_t cost = 4 * moves + off_plan;
+        if ((cost >= best_cost && !forces_move) || !admits(request, base))
             return;
-        const uint32_t moves = moves_needed(request, base);
-        uint32_t cost = 4 * moves + (base == planned ? 0 : defines ? 2 * operand.count : 1);
         // The stress mode makes sure that values really move.
         if (forces_move)
             cost = moves == 0 ? none - 1 : cost;
@@ -181,7 +184,8 @@ Register Assigner::find_cheapest_range(const Request& request) {
             best_cost = cost;
         }
     };
-    consider(planned);
+    if (admits(request, planned))
+        consider(planned);
     for (Register base(align_up(file_->begin, alignment)); base + request.units <= file_->end && best_cost != 0;
          base += alignment)
         consider(base);

@@ -27,7 +27,7 @@ void CopySequencer::retire(uint32_t index) {
 }
 
 // Makes every move that is ready, and those that this frees.
-void CopySequencer::drain(std::vector<Move>& out) {
+void CopySequencer::drain(PoolVector<Move>& out) {
     for (size_t i = 0; i < work_.size(); ++i) {
         Move& move = pending_[work_[i]];
         if (move.to == move.from || blocker(move) != none)
@@ -40,7 +40,7 @@ void CopySequencer::drain(std::vector<Move>& out) {
 }
 
 // Completes a move with a swap, which takes whatever waited in its destination to its source.
-void CopySequencer::exchange(uint32_t index, std::vector<Move>& out) {
+void CopySequencer::exchange(uint32_t index, PoolVector<Move>& out) {
     const Move move = pending_[index];
     out.push_back({move.to, move.from, move.type, true});
     retire(index);
@@ -57,7 +57,7 @@ void CopySequencer::exchange(uint32_t index, std::vector<Move>& out) {
     }
 }
 
-void CopySequencer::break_cycle(uint32_t start, const FindSpare& find_spare, std::vector<Move>& out) {
+void CopySequencer::break_cycle(uint32_t start, const FindSpare& find_spare, PoolVector<Move>& out) {
     // Follow the blockers until one repeats: that move is on a cycle.
     ++searches_;
     for (; visited_[start] != searches_; start = blocker(pending_[start]))
@@ -87,7 +87,7 @@ void CopySequencer::break_cycle(uint32_t start, const FindSpare& find_spare, std
     }
 }
 
-void CopySequencer::run(std::span<const Move> moves, const FindSpare& find_spare, std::vector<Move>& out) {
+void CopySequencer::run(std::span<const Move> moves, const FindSpare& find_spare, PoolVector<Move>& out) {
     pending_.clear();
     duplicates_.clear();
     for (const Move& move : moves)

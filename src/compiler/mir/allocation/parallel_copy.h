@@ -24,24 +24,24 @@ public:
     explicit CopySequencer(const Target& target) : target_(target) {}
 
     // Appends copies and swaps that have the effect of making all the moves at once.
-    void run(std::span<const Move> moves, const FindSpare& find_spare, std::vector<Move>& out);
+    void run(std::span<const Move> moves, const FindSpare& find_spare, PoolVector<Move>& out);
 
 private:
     uint32_t size_of(const Move& move) const { return target_.size_of(move.type); }
     void set_reader(const Move& move, uint32_t index);
     uint32_t blocker(const Move& move) const;
     void retire(uint32_t index);
-    void drain(std::vector<Move>& out);
-    void break_cycle(uint32_t start, const FindSpare& find_spare, std::vector<Move>& out);
-    void exchange(uint32_t index, std::vector<Move>& out);
+    void drain(PoolVector<Move>& out);
+    void break_cycle(uint32_t start, const FindSpare& find_spare, PoolVector<Move>& out);
+    void exchange(uint32_t index, PoolVector<Move>& out);
 
     const Target& target_;
-    std::vector<Move> pending_; // one for each source; done when `to` equals `from`
-    std::vector<Move> duplicates_; // the other moves from each source, made last
-    std::vector<uint32_t> reader_; // for each register, the pending move that reads it
-    std::vector<uint32_t> writer_;
-    std::vector<uint32_t> work_;
-    std::vector<uint32_t> visited_;
+    PoolVector<Move> pending_; // one for each source; done when `to` equals `from`
+    PoolVector<Move> duplicates_; // the other moves from each source, made last
+    PoolVector<uint32_t> reader_; // for each register, the pending move that reads it
+    PoolVector<uint32_t> writer_;
+    PoolVector<uint32_t> work_;
+    PoolVector<uint32_t> visited_;
     uint32_t searches_ = 0;
 };
 

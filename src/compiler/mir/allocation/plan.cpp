@@ -18,25 +18,35 @@ constexpr uint64_t even_bits = 0x5555555555555555;
 bool is_crowded(const RegisterFile& file, uint32_t size) {
     constexpr uint32_t few = 16;
     uint32_t free = 0;
-    for (uint32_t word = 0; word * 64 < file.end; ++word)
+    for (uint32_t word = 0; word * 64 < file.end && free <= few * size; ++word)
         free += std::popcount(file.free[word]);
     return free <= few * size;
 }
 
-// Calls visit(reg) for the set bits from `start` up and then around, until it returns true.
-template <typename Word, typename Visit>
-bool scan_registers(uint32_t start, uint32_t end, Word word_at, Visit visit) {
-    const uint32_t words = divide_up(end, 64);
-    for (uint32_t i = 0; i <= words && words != 0; ++i) {
-        const uint32_t word = (start / 64 + i) % words;
-        uint64_t bits = word_at(word) & low_mask(end - word * 64);
-        if (i == 0)
-            bits &= ~low_mask(start % 64);
-        if (i == words)
-            bits &= low_mask(start % 64);
+// Which of the free registers a search looks at.
+enum class Candidates : uint8_t { Singles, Orphans, Pairs };
+
+// An orphan is a single unit whose neighbour is taken.
+uint64_t candidates_in(uint64_t free, Candidates kind) {
+    const uint64_t pairs = free & free >> 1 & even_bits;
+    return kind == Candidates::Singles ? free : kind == Candidates::Pairs ? pairs : free & ~(pairs | pairs << 1);
+}
+
+// Calls visit(reg) for the candidates below `limit`, from the file's cursor up and then around, until it returns true.
+template <typename Visit>
+bool scan_registers(const RegisterFile& file, uint32_t limit, Candidates kind, Visit visit) {
+    const uint32_t start = file.cursor < limit ? file.cursor : 0;
+    for (uint32_t first = start, end = limit; first < end;) {
+        const uint32_t word = first / 64;
+        uint64_t bits = candidates_in(file.free[word], kind) & low_mask(end - word * 64) & ~uint64_t{0} << first % 64;
         for (; bits != 0; bits &= bits - 1)
             if (visit(Register(word * 64 + std::countr_zero(bits))))
                 return true;
+        first = word * 64 + 64;
+        if (first >= end && end == limit) {
+            first = 0;
+            end = start;
+        }
     }
     return false;
 }
@@ -45,7 +55,7 @@ bool scan_registers(uint32_t start, uint32_t end, Word word_at, Visit visit) {
 
 // Merges a copy of the segments into each unit's reservations. Those that would take a long walk are left out.
 void Assigner::reserve(RegisterFile& file, Register reg, uint32_t size, uint32_t segments) {
-    for (uint32_t unit = reg; unit < reg + size; ++unit) {
+    for (uint32_t unit = reg; unit < reg + size; unit += file.step) {
         uint32_t previous = none;
         uint32_t at = file.reserved[unit];
         for (uint32_t segment = segments; segment != none; segment = bundles_.segments[segment].next) {
@@ -76,22 +86,27 @@ void Assigner::commit_set(const MergeSet& set, Register base) {
 
 // The first time at which the segments meet another plan for the register, or none.
 uint32_t Assigner::first_conflict(RegisterFile& file, Register reg, uint32_t size, uint32_t segments) {
+    const Segment* const all = bundles_.segments.data();
+    const uint32_t now = read_time(position_);
     uint32_t first = none;
-    for (uint32_t unit = reg; unit < reg + size; ++unit) {
-        uint32_t& head = file.reserved[unit];
+    for (uint32_t unit = reg; unit < reg + size; unit += file.step) {
+        uint32_t other = file.reserved[unit];
         // Reservations that lie in the past are dropped on the way.
-        while (head != none && bundles_.segments[head].end <= read_time(position_))
-            head = bundles_.segments[head].next;
+        while (other != none && all[other].end <= now)
+            other = all[other].next;
+        file.reserved[unit] = other;
         uint32_t mine = segments;
-        uint32_t other = head;
         for (uint32_t steps = 0; mine != none && other != none && steps < longest_lookahead; ++steps) {
-            const Segment& a = bundles_.segments[mine];
-            const Segment& b = bundles_.segments[other];
+            const Segment& a = all[mine];
+            const Segment& b = all[other];
             if (a.start < b.end && b.start < a.end) {
                 first = std::min(first, std::max(a.start, b.start));
                 break;
             }
-            (a.end <= b.start ? mine : other) = a.end <= b.start ? a.next : b.next;
+            if (a.end <= b.start)
+                mine = a.next;
+            else
+                other = b.next;
         }
     }
     return first;
@@ -106,7 +121,7 @@ uint32_t Assigner::gap_after(const RegisterFile& file, Register reg, uint32_t en
 }
 
 // How many elements would not fit, counted up to `enough`.
-uint32_t Assigner::set_conflicts(const MergeSet& set, Register base, uint32_t enough) {
+[[gnu::flatten]] uint32_t Assigner::set_conflicts(const MergeSet& set, Register base, uint32_t enough) {
     const uint32_t size = target_.size_of(set.type);
     uint32_t count = 0;
     for (uint32_t element = 0; element < set.elements.size() && count < enough; ++element)
@@ -144,7 +159,7 @@ void Assigner::plan_set(const MergeSet& set) {
 
 // Plans the bundles of fixed operands where they must be, before anything else can take those registers.
 void Assigner::plan_fixed() {
-    for (uint32_t position = 0; position < program_.order.size(); ++position) {
+    for (const uint32_t position : bundles_.constrained) {
         const Instr& instr = program_.instr_at(position);
         const std::span<const Operand> operands = program_.operands_of(instr);
         for (size_t i = 0; i < operands.size(); ++i)
@@ -215,7 +230,7 @@ void Assigner::review_plan(MergeSet& set) {
         if (element == none)
             continue;
         const Register reg = std::exchange(bundles_.bundles[element].reg, no_register);
-        for (Register unit = reg; unit < reg + size; ++unit)
+        for (Register unit = reg; unit < reg + size; unit += file.step)
             unreserve(file, unit, bundles_.bundles[element].segments);
     }
 }
@@ -248,39 +263,32 @@ Register Assigner::planned_base(const Operand& operand) {
     return base;
 }
 
-// Returns a free register for one value, or no_register. It tries the value's plan, the hint, the extra registers that
-// it asks for, and then the ordinary ones. The first that stays free for as long as the value needs it wins, or else
-// the one that stays free longest.
-Register Assigner::choose_register(ValueId value, Register hint, const RegisterSet* barred) {
+inline bool Assigner::is_usable(ValueId value, Register reg, const RegisterSet* barred) {
     const ValueInfo& info = program_.values[value];
-    RegisterFile& file = file_of(info.type);
+    const RegisterFile& file = file_of(info.type);
     const Bank& bank = *file.bank;
-    const uint32_t size = size_of(value);
+    const uint32_t size = target_.size_of(info.type);
     const uint32_t limit = limit_of(info.type);
-    const Register planned = planned_register(value);
-    const Bundle& bundle = bundles_.of(value);
-    const uint32_t extras = info.extra;
-    const auto usable = [&](Register reg) {
-        const bool extra =
-            reg - bank.extra_first < bank.extra_count && (~extras >> (reg - bank.extra_first) & low_mask(size)) == 0;
-        return (extra || (reg >= file.begin && reg < limit && reg + size <= limit)) && (reg & (size - 1)) == 0 &&
-               file.is_free(reg, size) && (barred == nullptr || !((*barred)[reg] || (*barred)[reg + size - 1]));
-    };
-    if (planned != no_register && usable(planned))
-        return planned;
-    // A bundle without a plan looks for a register for all its values. A value that cannot follow its plan looks only
-    // for itself.
-    const uint32_t segments = planned == no_register
-                                  ? bundle.segments
-                                  : bundles_.add_segment(write_time(position_), bundles_.ends[value], none);
+    const bool extra = reg - bank.extra_first < bank.extra_count &&
+                       (~uint32_t{info.extra} >> (reg - bank.extra_first) & low_mask(size)) == 0;
+    return (extra || (reg >= file.begin && reg < limit && reg + size <= limit)) && (reg & (size - 1)) == 0 &&
+           file.is_free(reg, size) && (barred == nullptr || !((*barred)[reg] || (*barred)[reg + size - 1]));
+}
+
+// Tries the hint, the extra registers that the value asks for, and then the ordinary ones. The first that stays free
+// for all of `segments` wins, or else the one that stays free longest.
+[[gnu::flatten]] Register Assigner::search_register(ValueId value, uint32_t segments, Register hint,
+                                                    const RegisterSet* barred) {
+    const RegisterClass& type = program_.class_of(value);
+    RegisterFile& file = files_[type.bank];
+    const uint32_t size = type.size;
+    const uint32_t end = bundles_.ends[value];
     Register best = no_register;
     uint64_t best_score = 0;
     // Keeps the best register so far, and returns whether this one is good enough to end the search.
     const auto consider = [&](Register reg, bool wants_best_fit) {
-        if (!usable(reg))
-            return false;
         const uint32_t conflict = first_conflict(file, reg, size, segments);
-        const uint32_t cost = wants_best_fit && conflict == none ? gap_after(file, reg, bundles_.ends[value]) : 0;
+        const uint32_t cost = wants_best_fit && conflict == none ? gap_after(file, reg, end) : 0;
         const uint64_t score = uint64_t{conflict} << 32 | ~cost;
         if (score > best_score) {
             best = reg;
@@ -288,28 +296,41 @@ Register Assigner::choose_register(ValueId value, Register hint, const RegisterS
         }
         return conflict == none && cost == 0;
     };
+    if (hint != no_register && is_usable(value, hint, barred) && consider(hint, false))
+        return best;
     // In a crowded file with planned sets, a long-lived value takes the gap that it fills best.
-    const bool best_fit =
-        file.planned_ahead && bundles_.ends[value] >= write_time(position_) + long_life && is_crowded(file, size);
-    if (hint != no_register && consider(hint, false))
-        return best;
-    for (uint32_t mask = bundle.extra; mask != 0; mask &= mask - 1)
-        if (consider(Register(bank.extra_first + std::countr_zero(mask)), best_fit))
+    const bool best_fit = file.planned_ahead && end >= write_time(position_) + long_life && is_crowded(file, size);
+    for (uint32_t mask = bundles_.of(value).extra; mask != 0; mask &= mask - 1)
+        if (const Register reg(file.bank->extra_first + std::countr_zero(mask));
+            is_usable(value, reg, barred) && consider(reg, best_fit))
             return best;
-    const auto pairs = [&](uint32_t word) { return file.free[word] & file.free[word] >> 1 & even_bits; };
+    const uint32_t limit = file.limit_of(type);
+    const auto visit = [&](Register reg) {
+        return reg + size <= limit && (barred == nullptr || !((*barred)[reg] || (*barred)[reg + size - 1])) &&
+               consider(reg, best_fit);
+    };
     // A single unit goes first where its neighbour is taken, so that whole pairs stay free.
-    const auto orphans = [&](uint32_t word) { return file.free[word] & ~(pairs(word) | pairs(word) << 1); };
-    const auto singles = [&](uint32_t word) { return file.free[word]; };
-    const auto visit = [&](Register reg) { return consider(reg, best_fit); };
-    const uint32_t start = file.cursor < limit ? file.cursor : 0;
-    if (size == 1 && file.has_pairs && scan_registers(start, limit, orphans, visit))
-        return best;
-    if ((size == 1 ? scan_registers(start, limit, singles, visit) : scan_registers(start, limit, pairs, visit)) ||
-        best_score >> 32 == none) {
-        if (bank.round_robin)
-            file.cursor = best + size;
+    Candidates kind = size == 2 ? Candidates::Pairs : file.has_pairs ? Candidates::Orphans : Candidates::Singles;
+    while (!scan_registers(file, limit, kind, visit) &&
+           std::exchange(kind, Candidates::Singles) == Candidates::Orphans) {
     }
+    if (file.bank->round_robin && kind != Candidates::Orphans && best_score >> 32 == none)
+        file.cursor = best + size;
     return best;
+}
+
+// Returns a free register for one value, or no_register. Its plan comes first.
+Register Assigner::choose_register(ValueId value, Register hint, const RegisterSet* barred) {
+    const Bundle& bundle = bundles_.of(value);
+    const Register planned = bundle.set == none ? bundle.reg : planned_register(value);
+    // A bundle without a plan looks for a register for all its values. A value that cannot follow its plan looks only
+    // for itself.
+    if (planned == no_register)
+        return search_register(value, bundle.segments, hint, barred);
+    if (is_usable(value, planned, barred))
+        return planned;
+    return search_register(value, bundles_.add_segment(write_time(position_), bundles_.ends[value], none), hint,
+                           barred);
 }
 
 // Keeps the plans in step with a value that is in `reg` from the given time on.
@@ -327,7 +348,7 @@ void Assigner::note_placement(ValueId value, Register reg, uint32_t from) {
 void Assigner::note_departure(ValueId value, Register reg) {
     const RegisterFile& file = file_of(program_.values[value].type);
     const uint32_t now = read_time(position_);
-    for (uint32_t unit = reg; unit < reg + size_of(value); ++unit)
+    for (uint32_t unit = reg; unit < reg + size_of(value); unit += file.step)
         for (uint32_t at = file.reserved[unit]; at != none && bundles_.segments[at].start < now;
              at = bundles_.segments[at].next)
             if (bundles_.segments[at].end <= bundles_.ends[value])

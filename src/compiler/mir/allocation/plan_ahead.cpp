@@ -2,60 +2,44 @@
 // Single values then fill the gaps. If all were taken in the order of their defs, single values would scatter, and
 // leave a crowded file no range for a tuple.
 //
-// A table of register bits over time gives all the registers that a bundle fits at once. The cost is the length of the
-// live ranges over 32, plus the registers that each set tries.
+// A table has a bit for each register at each moment. Trying a bundle in a register costs at most the length of its
+// live range over 64, and mostly ends at the first word.
 #include "compiler/mir/allocation/assign.h"
 #include "util/bits.h"
 
 namespace tepui::mir {
 namespace {
 
-// Which registers are planned when. Time is cut into chunks, so that a long segment is marked or read a chunk at a
-// time: somewhere_ has the registers that are taken at any moment of a chunk, throughout_ those that one segment takes
-// for all of it, and moments_ the ends of segments, moment by moment.
+// Which registers are planned when. The registers of one stretch of 64 moments are neighbours in memory, because a
+// search goes through the registers.
 class ReservationTable {
 public:
     ReservationTable(uint32_t duration, uint32_t registers)
-        : words_(divide_up(registers, 64)), moments_(size_t{duration + 1} * words_),
-          somewhere_(size_t{duration / chunk_length + 1} * words_), throughout_(somewhere_.size()) {}
+        : registers_(registers), bits_(size_t{duration / 64 + 1} * registers) {}
 
-    void mark(uint32_t start, uint32_t end, Register reg, uint32_t size) {
-        const uint64_t bits = low_mask(size) << reg % 64;
-        for (uint32_t time = start; time < end;) {
-            const size_t chunk = size_t{time / chunk_length} * words_ + reg / 64;
-            const uint32_t stop = std::min(end, (time / chunk_length + 1) * chunk_length);
-            somewhere_[chunk] |= bits;
-            if (stop - time == chunk_length)
-                throughout_[chunk] |= bits;
-            else
-                for (; time < stop; ++time)
-                    moments_[size_t{time} * words_ + reg / 64] |= bits;
-            time = stop;
-        }
+    void mark(const Segment& segment, uint32_t unit) {
+        any_word(segment, unit, [&](size_t word, uint64_t mask) {
+            bits_[word] |= mask;
+            return false;
+        });
     }
-
-    // Adds to `taken` the registers that are planned at any time in [start, end).
-    void add_taken(uint32_t start, uint32_t end, uint64_t* taken) const {
-        for (uint32_t time = start; time < end;) {
-            const uint32_t stop = std::min(end, (time / chunk_length + 1) * chunk_length);
-            const bool whole = stop - time == chunk_length;
-            for (uint32_t word = 0; word < words_; ++word) {
-                uint64_t bits = (whole ? somewhere_ : throughout_)[size_t{time / chunk_length} * words_ + word];
-                for (uint32_t moment = time; !whole && moment < stop; ++moment)
-                    bits |= moments_[size_t{moment} * words_ + word];
-                taken[word] |= bits;
-            }
-            time = stop;
-        }
+    bool is_taken(const Segment& segment, uint32_t unit) const {
+        return any_word(segment, unit, [&](size_t word, uint64_t mask) { return (bits_[word] & mask) != 0; });
     }
 
 private:
-    static constexpr uint32_t chunk_length = 32;
+    // Calls visit(index in bits_, mask) for each word that the segment covers, until it returns true.
+    bool any_word(const Segment& segment, uint32_t unit, auto visit) const {
+        const uint32_t last = std::max(segment.start + 1, segment.end) - 1;
+        uint64_t mask = ~uint64_t{0} << segment.start % 64;
+        for (size_t stretch = segment.start / 64; stretch < last / 64; ++stretch, mask = ~uint64_t{0})
+            if (visit(stretch * registers_ + unit, mask))
+                return true;
+        return visit(size_t{last / 64} * registers_ + unit, mask & ~uint64_t{0} >> (63 - last % 64));
+    }
 
-    uint32_t words_;
-    std::vector<uint64_t> moments_;
-    std::vector<uint64_t> somewhere_;
-    std::vector<uint64_t> throughout_;
+    uint32_t registers_;
+    PoolVector<uint64_t> bits_;
 };
 
 class Packer {
@@ -65,10 +49,10 @@ public:
           table_(read_time(uint32_t(program.order.size())), file.end) {}
 
     void run() {
-        for (Register reg(file_.begin); reg < file_.end; ++reg)
-            for (uint32_t segment = file_.reserved[reg]; segment != none; segment = bundles_.segments[segment].next)
-                table_.mark(bundles_.segments[segment].start,
-                            std::max(bundles_.segments[segment].end, bundles_.segments[segment].start + 1), reg, 1);
+        for (uint32_t unit = file_.begin; unit < file_.end; ++unit)
+            for (uint32_t segment = file_.reserved[unit]; segment != none; segment = bundles_.segments[segment].next)
+                table_.mark(bundles_.segments[segment], unit);
+        reservations_.reserve(bundles_.elements.size());
         for (const uint32_t set : sets_by_area())
             place(bundles_.sets[set]);
         publish();
@@ -90,9 +74,9 @@ private:
     }
 
     // The bank's merge sets that have no plan yet, by the total length of their live ranges, longest first.
-    std::vector<uint32_t> sets_by_area() const {
-        std::vector<uint64_t> areas(bundles_.sets.size());
-        std::vector<uint32_t> sets;
+    PoolVector<uint32_t> sets_by_area() const {
+        PoolVector<uint64_t> areas(bundles_.sets.size());
+        PoolVector<uint32_t> sets;
         for (uint32_t id = 0; id < bundles_.sets.size(); ++id) {
             const MergeSet& set = bundles_.sets[id];
             for (uint32_t element = set.elements.begin;
@@ -110,6 +94,15 @@ private:
         return sets;
     }
 
+    bool is_taken(uint32_t bundle, uint32_t reg, uint32_t size) const {
+        for (uint32_t segment = bundles_.bundles[bundle].segments; segment != none;
+             segment = bundles_.segments[segment].next)
+            for (uint32_t unit = reg; unit < reg + size; unit += file_.step)
+                if (table_.is_taken(bundles_.segments[segment], unit))
+                    return true;
+        return false;
+    }
+
     // Takes the lowest range in which the fewest elements meet another plan. If all of them do, the set is left to the
     // walk.
     void place(MergeSet& shape) {
@@ -117,12 +110,6 @@ private:
                                                  shape.elements.size());
         const RegisterClass& type = program_.target->classes[shape.type];
         const uint32_t limit = file_.limit_of(type);
-        taken_.assign(elements.size(), {});
-        for (size_t element = 0; element < elements.size(); ++element)
-            for (uint32_t segment = elements[element] == none ? none : bundles_.bundles[elements[element]].segments;
-                 segment != none; segment = bundles_.segments[segment].next)
-                table_.add_taken(bundles_.segments[segment].start, bundles_.segments[segment].end,
-                                 taken_[element].data());
         Register best = no_register;
         auto fewest = uint32_t(elements.size());
         const uint32_t first = file_.begin + ((shape.residue - file_.begin) & (shape.alignment - 1U));
@@ -131,7 +118,7 @@ private:
             uint32_t conflicts = 0;
             for (uint32_t element = 0, reg = base; element < elements.size() && conflicts < fewest;
                  ++element, reg += type.size)
-                conflicts += (taken_[element][reg / 64] >> reg % 64 & low_mask(type.size)) != 0 ? 1 : 0;
+                conflicts += elements[element] != none && is_taken(elements[element], reg, type.size) ? 1 : 0;
             if (conflicts < fewest) {
                 fewest = conflicts;
                 best = base;
@@ -146,9 +133,10 @@ private:
     void take(Bundle& bundle, Register reg, uint32_t size) {
         bundle.reg = reg;
         for (uint32_t segment = bundle.segments; segment != none; segment = bundles_.segments[segment].next) {
-            table_.mark(bundles_.segments[segment].start, bundles_.segments[segment].end, reg, size);
-            for (Register unit = reg; unit < reg + size; ++unit)
+            for (Register unit = reg; unit < reg + size; unit += file_.step) {
+                table_.mark(bundles_.segments[segment], unit);
                 reservations_.push_back({bundles_.segments[segment].start, bundles_.segments[segment].end, unit});
+            }
         }
     }
 
@@ -170,8 +158,7 @@ private:
     BankId bank_;
     RegisterFile& file_;
     ReservationTable table_;
-    std::vector<std::array<uint64_t, max_registers / 64>> taken_; // for each element
-    std::vector<Reservation> reservations_;
+    PoolVector<Reservation> reservations_;
 };
 
 } // namespace

@@ -2,20 +2,22 @@
 // ("path exploration" in Brandner et al., "Computing Liveness Sets for SSA-Form Programs"). A value may have several
 // defs, so this also serves variables and spilled programs. The cost is the size of the sets, and nothing iterates.
 //
-// In a deep nest that size is quadratic, as each level's values are live through all the levels within. So in a large
-// program the walk jumps over a region that neither reads nor writes the value, and the value is *omitted* from the
-// sets inside. That is harmless for variables and for spill slots. A value in a register is omitted only where more are
-// live through than its bank could hold. The spiller then has to run, finds the value gone, and reloads it afterwards.
+// That size is quadratic in a deep nest, and where many values wait through a long row of ifs. So in a large program
+// the walk jumps over a region that neither reads nor writes the value, and the value is *omitted* from the sets
+// inside. That is harmless for variables and for spill slots. A value in a register is omitted only where more are live
+// through than its bank could hold. The spiller then has to run, finds the value gone, and reloads it afterwards.
 #include "compiler/mir/analysis/liveness.h"
+#include "util/bits.h"
 
 namespace tepui::mir {
 namespace {
 
 // Lists, for each value, the blocks that read it before they define it.
-Buckets<BlockId> exposed_uses(const Program& program, bool variables_only, std::vector<BlockId>& last_def,
+Buckets<BlockId> exposed_uses(const Program& program, bool variables_only, PoolVector<BlockId>& last_def,
                               Buckets<BlockId>& more_defs) {
     Buckets<BlockId> uses;
-    std::vector<BlockId> last_use(program.values.size(), no_block);
+    uses.reserve(program.values.size() / 2);
+    PoolVector<BlockId> last_use(program.values.size(), no_block);
     for (const BlockId id : program.block_ids()) {
         const Block& block = program.blocks[id];
         const auto use = [&](ValueId value) {
@@ -42,12 +44,23 @@ Buckets<BlockId> exposed_uses(const Program& program, bool variables_only, std::
     return uses;
 }
 
-// For each block, finds the start of a long run of blocks just before it that can only be entered at that start, or
-// gives no_block. These are the regions that a walk may jump over.
-std::vector<BlockId> find_regions(const Program& program, Edges edges) {
+// The starts of two runs of blocks that end just before a given one, and can only be entered at their starts. These are
+// the regions that a walk may jump over. Either is no_block if the run would be short.
+struct Regions {
+    BlockId far = no_block;
+    BlockId near = no_block;
+};
+
+// The near start is the block's dominator. The far one is a further dominator within the same loop, chosen as in Myers,
+// "An Applicative Random-Access Stack", so that a walk reaches any of them in a logarithmic number of jumps.
+PoolVector<Regions> find_regions(const Program& program, Edges edges) {
     constexpr uint32_t shortest_region = 32;
-    std::vector<BlockId> starts(program.blocks.size(), no_block);
-    std::vector<BlockId> open{BlockId(0)}; // the blocks that dominate all that has followed them
+    struct Open {
+        BlockId block;
+        uint32_t far; // in `open`
+    };
+    PoolVector<Regions> regions(program.blocks.size());
+    PoolVector<Open> open{{BlockId(0), 0}}; // the blocks that dominate all that has followed them
     for (BlockId id{1}; id < program.blocks.size(); ++id) {
         const std::span<const BlockId> preds = program.preds_of(program.blocks[id], edges);
         if (preds.empty())
@@ -55,13 +68,21 @@ std::vector<BlockId> find_regions(const Program& program, Edges edges) {
         const auto in_ended_loop = [&](const Block& block) {
             return block.loop != no_block && program.blocks[block.loop].loop_end < id;
         };
-        while (open.back() > preds[0] || in_ended_loop(program.blocks[open.back()]))
+        while (open.back().block > preds[0] || in_ended_loop(program.blocks[open.back().block]))
             open.pop_back();
-        if (id - open.back() >= shortest_region && program.blocks[id].loop != id)
-            starts[id] = open.back();
-        open.push_back(id);
+        // A walk must go round the back edge too, so no jump leaves a header.
+        if (program.blocks[id].loop == id) {
+            open.push_back({id, uint32_t(open.size())});
+            continue;
+        }
+        const auto near = uint32_t(open.size() - 1);
+        const uint32_t middle = open[near].far;
+        const uint32_t far = near - middle == middle - open[middle].far ? open[middle].far : near;
+        const auto if_long = [&](BlockId start) { return id - start >= shortest_region ? start : no_block; };
+        regions[id] = {far != near ? if_long(open[far].block) : no_block, if_long(open[near].block)};
+        open.push_back({id, far});
     }
-    return starts;
+    return regions;
 }
 
 class LiveInSearch {
@@ -88,13 +109,16 @@ public:
         for (size_t id = 1; id < omitted_units_.size(); ++id)
             for (unsigned bank = 0; bank < max_banks; ++bank)
                 omitted_units_[id][bank] += omitted_units_[id - 1][bank];
-        banks_with_omissions_ = 0;
-        search();
-        // The counts can be too high beside a break. If a bank overflows nowhere after all, the spiller would not run
-        // for it, so a third search keeps its sets exact.
-        exact_banks_ = banks_with_omissions_ & ~overfull_banks();
-        if (exact_banks_ != 0)
+        for (unsigned bank = 0; bank < target_.banks.size(); ++bank)
+            most_kept_[bank] = capacity(bank);
+        // The counts can be too high, where the walk jumps over a block by two ways. If a bank overflows nowhere after
+        // all, the spiller would not run for it, so the search is repeated with fewer omissions, and in the end none.
+        for (uint32_t unsettled = 1; unsettled != 0;) {
+            banks_with_omissions_ = 0;
             search();
+            unsettled = banks_with_omissions_ & ~overfull_banks();
+            for_each_bit(unsettled, [&](unsigned bank) { most_kept_[bank] *= 2; });
+        }
     }
 
 private:
@@ -120,25 +144,34 @@ private:
 
     // Whether the value is left out of the sets of the blocks between `first` and `end`.
     bool omits(ValueId value, BlockId first, BlockId end) {
+        if (first == no_block)
+            return false;
+        const RegisterClass& type = program_.class_of(value);
+        const bool in_register = !variables_only_ && !target_.banks[type.bank].memory;
+        if (in_register && (type.spill_class == no_class ||
+                            (!counting_ && omitted_units_[first + 1][type.bank] <= most_kept_[type.bank])))
+            return false;
         const auto any_within = [&](std::span<const BlockId> blocks) {
             const auto next = std::lower_bound(blocks.begin(), blocks.end(), first);
             return next != blocks.end() && *next < end;
         };
         if (any_within(uses_[value]) || any_within(more_defs_[value]) || any_within({&last_def_[value], 1}))
             return false;
-        const RegisterClass& type = program_.class_of(value);
-        if (variables_only_ || target_.banks[type.bank].memory)
-            return true;
-        if (type.spill_class == no_class || (exact_banks_ >> type.bank & 1) != 0)
-            return false;
-        if (counting_) {
+        if (in_register && counting_) {
             omitted_units_[first + 1][type.bank] += type.size;
             omitted_units_[end][type.bank] -= type.size;
-        } else if (omitted_units_[first + 1][type.bank] <= capacity(type.bank)) {
-            return false;
         }
-        banks_with_omissions_ |= 1U << type.bank;
+        banks_with_omissions_ |= in_register ? 1U << type.bank : 0;
         return true;
+    }
+
+    // Where the walk goes on from a block that the value is live into.
+    std::span<const BlockId> steps_back(ValueId value, BlockId block, Edges edges) {
+        if (const PoolVector<Regions>& regions = regions_[unsigned(edges)]; !regions.empty())
+            for (const BlockId* start : {&regions[block].far, &regions[block].near})
+                if (omits(value, *start, block))
+                    return {start, 1};
+        return program_.preds_of(program_.blocks[block], edges);
     }
 
     // Appends to found_ the blocks that the value is live into. The new entries are also the work list.
@@ -153,13 +186,10 @@ private:
             found_.push_back(block);
         }
         const Edges edges = edges_of(program_, program_.values[value].type);
-        const std::vector<BlockId>& regions = regions_[unsigned(edges)];
         for (; next < found_.size(); ++next) {
             const BlockId block = found_[next];
             ++marks_[block].count;
-            const bool jumps = !regions.empty() && regions[block] != no_block && omits(value, regions[block], block);
-            for (const BlockId pred :
-                 jumps ? std::span(&regions[block], 1) : program_.preds_of(program_.blocks[block], edges)) {
+            for (const BlockId pred : steps_back(value, block, edges)) {
                 if (marks_[pred].live != value && marks_[pred].defined != value) {
                     marks_[pred].live = value;
                     found_.push_back(pred);
@@ -171,12 +201,17 @@ private:
     void search() {
         marks_.assign(program_.blocks.size(), {});
         found_.clear();
-        std::vector<std::pair<ValueId, size_t>> found_ends;
+        found_.reserve(8 * program_.blocks.size());
+        struct End {
+            ValueId value;
+            size_t end; // in found_
+        };
+        PoolVector<End> found_ends;
         for (const ValueId value : program_.value_ids()) {
             if (uses_[value].empty())
                 continue;
             explore(value);
-            found_ends.emplace_back(value, found_.size());
+            found_ends.push_back({value, found_.size()});
         }
         // Turn the lists of blocks for each value into lists of values for each block, which come out ascending.
         uint32_t total = 0;
@@ -194,17 +229,17 @@ private:
     Program& program_;
     const Target& target_;
     bool variables_only_;
-    std::vector<BlockId> last_def_;
+    PoolVector<BlockId> last_def_;
     Buckets<BlockId> more_defs_;
     Buckets<BlockId> uses_;
-    std::vector<Marks> marks_;
-    std::vector<BlockId> found_; // the blocks in which each value is live, value after value
+    PoolVector<Marks> marks_;
+    PoolVector<BlockId> found_; // the blocks in which each value is live, value after value
 
-    std::array<std::vector<BlockId>, 2> regions_;
-    std::vector<Counts> omitted_units_; // the units that could be omitted in each block; differences while counting_
+    std::array<PoolVector<Regions>, 2> regions_;
+    PoolVector<Counts> omitted_units_; // the units that could be omitted in each block; differences while counting_
     bool counting_ = false;
     uint32_t banks_with_omissions_ = 0; // a mask
-    uint32_t exact_banks_ = 0; // a mask of those in which nothing may be omitted
+    Counts most_kept_{}; // nothing is omitted where no more units than this could be
 };
 
 } // namespace

@@ -21,24 +21,43 @@ void note_fixed(const Program& program, const Operand& operand, Effect& effect) 
 
 } // namespace
 
-void mark_deaths(Program& program) {
-    // A value is live at the present point if its entry names the present block, so nothing is cleared between blocks.
-    std::vector<BlockId> live_in_block(program.values.size(), no_block);
-    for (const BlockId id : program.block_ids()) {
-        const Range instrs = program.blocks[id].instrs;
-        if (instrs.size() == 0)
+void DeathMarker::mark(BlockId block) {
+    const std::span<const InstrId> ids = program_.instrs_of(program_.blocks[block]);
+    if (ids.empty())
+        return;
+    // A write of a mark could change any other memory, as far as the compiler knows, so these are loaded once.
+    BlockId* const live = live_in_block_.data();
+    const Instr* const instrs = program_.instrs.data();
+    Operand* const all_operands = program_.operands.data();
+    const auto is_unused = [=](ValueId value) { return std::exchange(live[value], no_block) != block; };
+    const auto is_last = [=](ValueId value) { return std::exchange(live[value], block) != block; };
+    const auto set = [](Operand& operand, bool dies) {
+        operand.flags = uint8_t((operand.flags & ~Operand::Dies) | (dies ? Operand::Dies : 0));
+    };
+    for_each_live_out(program_, block, [=](ValueId value) { live[value] = block; });
+    for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
+        const Instr& instr = instrs[*id];
+        const std::span<Operand> defs(all_operands + instr.first_operand, instr.def_count);
+        const std::span<Operand> srcs(defs.data() + defs.size(), instr.opcode == pseudo::Phi ? 0 : instr.src_count);
+        if (!has_constraints({defs.data(), defs.size() + srcs.size()})) {
+            for (Operand& def : defs)
+                set(def, def.is_register() && is_unused(def.value));
+            for (Operand& src : srcs)
+                set(src, src.is_register() && src.value != no_value && is_last(src.value));
             continue;
-        for_each_live_out(program, id, [&](ValueId value) { live_in_block[value] = id; });
-        for (uint32_t position = instrs.end; position-- > instrs.begin;) {
-            const Instr& instr = program.instr_at(position);
-            for (Operand& def : program.defs(instr))
-                for (unsigned i = 0; i < def.count; ++i)
-                    set_dies(program, def, i, std::exchange(live_in_block[program.value_at(def, i)], no_block) != id);
-            if (instr.opcode != pseudo::Phi)
-                mark_sources(program, instr,
-                             [&](ValueId value) { return std::exchange(live_in_block[value], id) != id; });
         }
+        for (Operand& def : defs)
+            for (unsigned i = 0; i < def.count; ++i)
+                set_dies(program_, def, i, is_unused(program_.value_at(def, i)));
+        if (!srcs.empty())
+            mark_sources(program_, instr, is_last);
     }
+}
+
+void mark_deaths(Program& program) {
+    DeathMarker marker(program);
+    for (const BlockId id : program.block_ids())
+        marker.mark(id);
 }
 
 void update_liveness(Program& program) {

@@ -40,11 +40,11 @@ public:
             index_[value] = none;
         members_.clear();
     }
-    const std::vector<ValueId>& members() const { return members_; }
+    const PoolVector<ValueId>& members() const { return members_; }
 
 private:
-    std::vector<uint32_t> index_;
-    std::vector<ValueId> members_;
+    PoolVector<uint32_t> index_;
+    PoolVector<ValueId> members_;
 };
 
 // For each key below a bound, a list of items in the order in which they were added. Add all the items, then call
@@ -52,16 +52,17 @@ private:
 template <typename Item>
 class Buckets {
 public:
+    void reserve(size_t items) { pairs_.reserve(items); }
     void add(uint32_t key, Item item) { pairs_.push_back({key, item}); }
     void finish(size_t bound) {
         begin_.assign(bound + 2, 0);
         for (const auto& pair : pairs_)
-            ++begin_[pair.first + 2];
+            ++begin_[pair.key + 2];
         for (size_t key = 2; key < begin_.size(); ++key)
             begin_[key] += begin_[key - 1];
         items_.resize(pairs_.size());
         for (const auto& pair : pairs_)
-            items_[begin_[pair.first + 1]++] = pair.second;
+            items_[begin_[pair.key + 1]++] = pair.item;
         pairs_ = {};
     }
     std::span<const Item> operator[](uint32_t key) const {
@@ -69,9 +70,14 @@ public:
     }
 
 private:
-    std::vector<std::pair<uint32_t, Item>> pairs_;
-    std::vector<uint32_t> begin_;
-    std::vector<Item> items_;
+    struct Pair {
+        uint32_t key;
+        Item item;
+    };
+
+    PoolVector<Pair> pairs_;
+    PoolVector<uint32_t> begin_;
+    PoolVector<Item> items_;
 };
 
 // Whether live-in sets may leave out values that are only live through a block. live_in.cpp says which, and why.
@@ -81,7 +87,22 @@ inline bool may_omit_live_through(const Program& program) {
 
 // Sets Block::live_in, for all values or for variables alone. A value may have several defs.
 void compute_live_in(Program& program, bool variables_only = false);
+
 // Sets the marks that say where values die, from Block::live_in. Of several uses by one instruction, one is marked.
+class DeathMarker {
+public:
+    explicit DeathMarker(Program& program) : program_(program), live_in_block_(program.values.size(), no_block) {}
+
+    // At most once for each block.
+    void mark(BlockId block);
+
+private:
+    Program& program_;
+    // A value is live at the present point if its entry names the present block, so nothing is cleared between blocks.
+    PoolVector<BlockId> live_in_block_;
+};
+
+// Does that for every block.
 void mark_deaths(Program& program);
 // Computes the live-in sets, and then the marks.
 void update_liveness(Program& program);
@@ -136,16 +157,6 @@ void mark_sources(Program& program, const Instr& instr, IsLast is_last) {
         for (unsigned i = 0; i < src.count; ++i)
             set_dies(program, src, i, program.value_at(src, i) != no_value && is_last(program.value_at(src, i)));
     };
-    unsigned any = 0;
-    for (const Operand& src : srcs)
-        any |= (src.count & ~1U) | (src.flags & (Operand::Fixed | Operand::LateKill));
-    // Most instructions have no constraints.
-    if (any == 0 && tied == 0) {
-        for (Operand& src : srcs)
-            if (src.count != 0)
-                set_dies(program, src, 0, src.value != no_value && is_last(src.value));
-        return;
-    }
     for (const bool first : {true, false})
         for (size_t i = 0; i < srcs.size(); ++i)
             if (constrained(i) == first)

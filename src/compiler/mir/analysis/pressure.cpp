@@ -40,6 +40,30 @@ Counts own_need(const Program& program, uint32_t first, uint32_t end, ValueSet& 
     return need;
 }
 
+// Moves `live` past an instruction. Pressure::required gets only the ends of fixed operands.
+inline void add_pressure(const Program& program, const Instr& instr, Counts& live, Pressure& pressure) {
+    if (instr.def_count <= 1 && !has_constraints(program.operands_of(instr))) {
+        const RegisterClass* const classes = program.target->classes.data();
+        for (const Operand& src : program.local_srcs(instr))
+            if (src.has(Operand::Dies))
+                live[classes[src.type].bank] -= classes[src.type].size;
+        if (instr.def_count == 0 || !program.defs(instr)[0].is_register())
+            return;
+        const Operand& def = program.defs(instr)[0];
+        const RegisterClass& type = classes[def.type];
+        pressure.peak[type.bank] = std::max(pressure.peak[type.bank], live[type.bank] + type.size);
+        live[type.bank] += def.has(Operand::Dies) ? 0 : type.size;
+        return;
+    }
+    const Footprint effects = footprint(program, instr);
+    for_each_bit(effects.touched, [&](unsigned bank) {
+        const Effect& effect = effects.banks[bank];
+        pressure.peak[bank] = std::max(pressure.peak[bank], effect.demand(live[bank]));
+        pressure.required[bank] = std::max<uint32_t>(pressure.required[bank], effect.fixed_end);
+        live[bank] += effect.growth();
+    });
+}
+
 } // namespace
 
 Counts minimum_budget(const Program& program) {
@@ -62,25 +86,21 @@ Counts minimum_budget(const Program& program) {
     return minimum;
 }
 
-// Values that live_in.cpp has omitted are not counted.
-// Flattened, since footprint() is most of its time and only part of that result is used.
-[[gnu::flatten]] Pressure measure_pressure(const Program& program) {
+// Values that live_in.cpp has omitted are not counted. Where it omits any, their bank overflows at the start of some
+// block, which may be an empty one.
+Pressure measure_pressure(const Program& program) {
     Pressure pressure;
     for (const Block& block : program.blocks) {
-        if (block.instrs.size() == 0)
+        if (block.instrs.size() == 0 && !may_omit_live_through(program))
             continue;
         Counts live = live_in_counts(program, block);
-        for (const InstrId id : program.instrs_of(block)) {
-            const Footprint effects = footprint(program, program.instrs[id]);
-            for_each_bit(effects.touched, [&](unsigned bank) {
-                const Effect& effect = effects.banks[bank];
-                pressure.peak[bank] = std::max(pressure.peak[bank], effect.demand(live[bank]));
-                pressure.required[bank] =
-                    std::max<uint32_t>({pressure.required[bank], pressure.peak[bank], effect.fixed_end});
-                live[bank] += effect.growth();
-            });
-        }
+        for (unsigned bank = 0; bank < max_banks; ++bank)
+            pressure.peak[bank] = std::max(pressure.peak[bank], live[bank]);
+        for (const InstrId id : program.instrs_of(block))
+            add_pressure(program, program.instrs[id], live, pressure);
     }
+    for (unsigned bank = 0; bank < max_banks; ++bank)
+        pressure.required[bank] = std::max(pressure.required[bank], pressure.peak[bank]);
     return pressure;
 }
 
@@ -115,7 +135,7 @@ std::vector<ValueId> live_values_at(const Program& program, InstrId instr) {
         }
         program.for_each_value(program.defs(program.instrs[instr]), insert);
     }
-    std::vector<ValueId> values = live.members();
+    std::vector<ValueId> values(live.members().begin(), live.members().end());
     std::sort(values.begin(), values.end());
     return values;
 }

@@ -62,6 +62,8 @@ Builder::Builder(Program& program) : program_(program) {
     program.order.reserve(typical_instrs);
     program.values.reserve(typical_instrs);
     program.operands.reserve(3 * typical_instrs);
+    program.components.reserve(typical_instrs / 2);
+    program.blocks.reserve(typical_instrs / 16);
     begin_block();
     emit(pseudo::Entry, Operands(), Operands()).flags = Instr::SideEffects;
 }
@@ -156,7 +158,7 @@ void Builder::append(InstrId id) {
 
 Operand Builder::copy(const Operand& source) {
     const Operand result = value(source.type, source.count);
-    std::vector<Operand> operands;
+    PoolVector<Operand> operands;
     for (const Operand& side : {result, source})
         for (unsigned i = 0; i < source.count; ++i)
             operands.push_back(split(side, i));
@@ -176,8 +178,8 @@ void Builder::end_group() {
     const auto end = InstrId(program_.instrs.size());
     TEPUI_CHECK(first < end);
     group_first_ = no_instr;
-    std::vector<Operand> defs;
-    std::vector<Operand> srcs;
+    PoolVector<Operand> defs;
+    PoolVector<Operand> srcs;
     uint8_t flags = 0;
     for (InstrId id = first; id < end; ++id) {
         const Instr& member = program_.instrs[id];

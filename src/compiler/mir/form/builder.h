@@ -68,7 +68,7 @@ private:
     void append(InstrId id);
 
     Program& program_;
-    std::vector<Operand> inputs_;
+    PoolVector<Operand> inputs_;
     uint32_t location_ = 0;
     InstrId group_first_ = no_instr;
     Region region_ = Region::Outside;

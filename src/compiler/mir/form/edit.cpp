@@ -2,7 +2,9 @@
 #include "compiler/mir/form/edit.h"
 
 #include <algorithm>
-#include <bit>
+#include <utility>
+
+#include "util/bits.h"
 
 namespace tepui::mir {
 
@@ -17,38 +19,30 @@ void Edits::apply(Program& program) {
         std::stable_sort(insertions_.begin(), insertions_.end(), before);
     for (const uint32_t position : removals_)
         program.order[position] = no_instr;
-    std::vector<InstrId> order;
-    order.reserve(program.order.size() + insertions_.size());
+    PoolVector<InstrId> order(program.order.size() + insertions_.size());
+    InstrId* out = order.data();
     auto next = insertions_.begin();
     for (const BlockId id : program.block_ids()) {
         Range& instrs = program.blocks[id].instrs;
-        const auto begin = uint32_t(order.size());
+        const auto begin = uint32_t(out - order.data());
+        const InstrId* in = program.order.data() + instrs.begin;
+        const auto copy_up_to = [&](uint32_t position) {
+            const InstrId* const end = program.order.data() + position;
+            out = std::remove_copy(std::exchange(in, end), end, out, no_instr);
+        };
         // The end of the block is a position too. It is also where the next block begins, so an insertion names its
         // block.
-        for (uint32_t position = instrs.begin; position <= instrs.end; ++position) {
-            for (; next != insertions_.end() && next->block == id && next->position == position; ++next)
-                order.push_back(next->instr);
-            if (position < instrs.end && program.order[position] != no_instr)
-                order.push_back(program.order[position]);
+        for (; next != insertions_.end() && next->block == id; ++next) {
+            copy_up_to(next->position);
+            *out++ = next->instr;
         }
-        instrs = {begin, uint32_t(order.size())};
+        copy_up_to(instrs.end);
+        instrs = {begin, uint32_t(out - order.data())};
     }
+    order.resize(size_t(out - order.data()));
     program.order = std::move(order);
     insertions_.clear();
     removals_.clear();
-}
-
-uint32_t body_begin(const Program& program, const Block& block) {
-    uint32_t position = block.instrs.begin;
-    while (position < block.instrs.end && program.instr_at(position).opcode == pseudo::Phi)
-        ++position;
-    return position;
-}
-
-uint32_t body_end(const Program& program, const Block& block) {
-    const bool has_terminator =
-        block.instrs.size() != 0 && program.instr_at(block.instrs.end - 1).has(Instr::Terminator);
-    return block.instrs.end - (has_terminator ? 1 : 0);
 }
 
 uint32_t region_end(const Program& program, const Block& block, uint32_t first) {
@@ -73,6 +67,18 @@ InstrId add_inserted(Program& program, uint16_t opcode, std::span<const Operand>
     program.instrs[id].flags = Instr::Inserted;
     program.instrs[id].location = location;
     return id;
+}
+
+uint32_t banks_of_pairs(const Program& program) {
+    uint64_t types = 0;
+    for (const ValueInfo& value : program.values)
+        types |= uint64_t{1} << value.type;
+    uint32_t banks = ~0U;
+    for_each_bit(types, [&](unsigned type) {
+        if (const RegisterClass& used = program.target->classes[type]; used.size == 1)
+            banks &= ~(1U << used.bank);
+    });
+    return banks;
 }
 
 uint32_t alignment_of(const Target& target, const Operand& operand) {

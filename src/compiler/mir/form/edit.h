@@ -22,14 +22,25 @@ private:
         InstrId instr;
     };
 
-    std::vector<Insertion> insertions_;
-    std::vector<uint32_t> removals_;
+    PoolVector<Insertion> insertions_;
+    PoolVector<uint32_t> removals_;
 };
 
 // The position after a block's phis.
-uint32_t body_begin(const Program& program, const Block& block);
+inline uint32_t body_begin(const Program& program, const Block& block) {
+    uint32_t position = block.instrs.begin;
+    while (position < block.instrs.end && program.instr_at(position).opcode == pseudo::Phi)
+        ++position;
+    return position;
+}
+
 // Where code goes at the end of a block: before its terminator, if it has one.
-uint32_t body_end(const Program& program, const Block& block);
+inline uint32_t body_end(const Program& program, const Block& block) {
+    const bool has_terminator =
+        block.instrs.size() != 0 && program.instr_at(block.instrs.end - 1).has(Instr::Terminator);
+    return block.instrs.end - (has_terminator ? 1 : 0);
+}
+
 // The position after the no-spill region, or the single instruction, that begins at `first`.
 uint32_t region_end(const Program& program, const Block& block, uint32_t first);
 // The source location for code that is inserted at `position`.
@@ -71,6 +82,18 @@ void for_each_phi_source(AnyProgram& program, BlockId pred, Edges edges, Visit v
     }
 }
 
+// Whether any of the operands is a tuple, or is restricted in its registers. Most instructions have none such, so each
+// pass has a short path for those.
+inline bool has_constraints(std::span<const Operand> operands) {
+    constexpr unsigned constraints = Operand::Fixed | Operand::EarlyClobber | Operand::LateKill | Operand::Tied;
+    unsigned any = 0;
+    for (const Operand& operand : operands)
+        any |= (operand.count & ~1U) | (operand.flags & constraints);
+    return any != 0;
+}
+
+// A mask of the banks that have no value of a single unit. There, the first unit of a pair can stand for both.
+uint32_t banks_of_pairs(const Program& program);
 // The alignment of an operand's first register.
 uint32_t alignment_of(const Target& target, const Operand& operand);
 

@@ -2,10 +2,25 @@
 #include "compiler/mir/form/mir.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "util/error.h"
 
 namespace tepui::mir {
+namespace {
+
+// Each tuple operand owns its components, because passes rewrite and mark them.
+[[gnu::noinline]] void copy_components(Program& program, std::span<Operand> operands) {
+    for (Operand& operand : operands) {
+        if (operand.count <= 1)
+            continue;
+        const uint32_t first = std::exchange(operand.value, ValueId(program.components.size()));
+        for (unsigned i = 0; i < operand.count; ++i)
+            program.components.push_back({program.components[first + i].value});
+    }
+}
+
+} // namespace
 
 bool Target::can_spill(BankId bank) const {
     return std::any_of(classes.begin(), classes.end(),
@@ -34,22 +49,19 @@ ValueId Program::add_value(ClassId type, uint32_t name) {
 InstrId Program::add_instr(uint16_t opcode, std::span<const Operand> defs, std::span<const Operand> srcs) {
     if (defs.size() > UINT16_MAX || srcs.size() > UINT16_MAX)
         fail(ErrorKind::Limit, "an instruction or a join has more than {} operands", UINT16_MAX);
-    Instr& instr = instrs.emplace_back();
-    instr.opcode = opcode;
-    instr.first_operand = uint32_t(operands.size());
-    instr.def_count = uint16_t(defs.size());
-    instr.src_count = uint16_t(srcs.size());
-    for (const std::span<const Operand> list : {defs, srcs}) {
-        for (const Operand& operand : list) {
-            operands.push_back(operand);
-            if (operand.count <= 1)
-                continue;
-            // Each tuple operand owns its components, because passes rewrite and mark them.
-            operands.back().value = ValueId(components.size());
-            for (unsigned i = 0; i < operand.count; ++i)
-                components.push_back({components[operand.first_component() + i].value});
-        }
-    }
+    const Instr instr{.first_operand = uint32_t(operands.size()),
+                      .opcode = opcode,
+                      .def_count = uint16_t(defs.size()),
+                      .src_count = uint16_t(srcs.size())};
+    instrs.push_back(instr);
+    Operand* out = operands.extend(defs.size() + srcs.size());
+    unsigned counts = 0;
+    for (const Operand& def : defs)
+        counts |= (*out++ = def).count;
+    for (const Operand& src : srcs)
+        counts |= (*out++ = src).count;
+    if (counts > 1)
+        copy_components(*this, std::span(operands).subspan(instr.first_operand));
     return InstrId(instrs.size() - 1);
 }
 

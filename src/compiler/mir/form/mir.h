@@ -14,6 +14,7 @@
 
 #include "compiler/mir/form/target.h"
 #include "util/index.h"
+#include "util/pool_vector.h"
 
 namespace tepui::mir {
 
@@ -177,14 +178,14 @@ struct Program {
     explicit Program(const Target& description) : target(&description) {}
 
     const Target* target;
-    std::vector<ValueInfo> values;
-    std::vector<Instr> instrs; // only grows: an InstrId stays valid, and what `order` omits is deleted
-    std::vector<Operand> operands;
-    std::vector<Component> components;
-    std::vector<InstrId> order;
-    std::vector<Block> blocks;
-    std::vector<BlockId> predecessors;
-    std::vector<ValueId> live;
+    PoolVector<ValueInfo> values;
+    PoolVector<Instr> instrs; // only grows: an InstrId stays valid, and what `order` omits is deleted
+    PoolVector<Operand> operands;
+    PoolVector<Component> components;
+    PoolVector<InstrId> order;
+    PoolVector<Block> blocks;
+    PoolVector<BlockId> predecessors;
+    PoolVector<ValueId> live;
 
     IdRange<BlockId> block_ids() const { return {BlockId(0), BlockId(blocks.size())}; }
     IdRange<ValueId> value_ids() const { return {ValueId(0), ValueId(values.size())}; }

@@ -156,7 +156,7 @@ private:
     }
 
     void add_phis() {
-        std::vector<Operand> srcs;
+        PoolVector<Operand> srcs;
         for (const NewPhi& phi : phis_) {
             const Operand def = program_.operand(phi.def);
             srcs.clear();
@@ -170,12 +170,12 @@ private:
     }
 
     Program& program_;
-    std::vector<ValueId> current_; // what each variable, and each value read from one, stands for
-    std::vector<ValueId> incoming_;
-    std::vector<uint32_t> first_incoming_;
+    PoolVector<ValueId> current_; // what each variable, and each value read from one, stands for
+    PoolVector<ValueId> incoming_;
+    PoolVector<uint32_t> first_incoming_;
     Buckets<BlockId> assigned_in_; // the blocks within loops that assign each variable
-    std::vector<NewPhi> phis_;
-    std::vector<InstrId> given_phis_;
+    PoolVector<NewPhi> phis_;
+    PoolVector<InstrId> given_phis_;
     Edits edits_;
 };
 

@@ -10,39 +10,73 @@
 namespace tepui::mir {
 namespace {
 
-// A def that is no register stands for something that mir does not track, such as a special register.
-bool must_stay(const Program& program, const Instr& instr) {
-    const std::span<const Operand> defs = program.defs(instr);
-    return instr.has(Instr::SideEffects | Instr::Terminator) || defs.empty() ||
-           std::any_of(defs.begin(), defs.end(), [](const Operand& def) { return !def.is_register(); });
-}
+// Finds the instructions that are needed, in one walk from the end. Only a back edge can use a value whose def the walk
+// has passed. That def is then revived, with all that it needs, so dead cycles of phis are found too.
+class DeadCodeSearch {
+public:
+    explicit DeadCodeSearch(const Program& program) : program_(program), states_(program.values.size(), unseen) {}
+
+    // The positions of the dead instructions.
+    PoolVector<uint32_t> run() {
+        PoolVector<uint32_t> dead;
+        for (auto position = uint32_t(program_.order.size()); position-- > 0;) {
+            const Instr& instr = program_.instr_at(position);
+            if (!is_needed(instr)) {
+                dead.push_back(position);
+                program_.for_each_value(program_.defs(instr), [&](ValueId value) { states_[value] = position; });
+                continue;
+            }
+            use_sources(instr);
+            while (!revived_.empty()) {
+                const Instr& revived = program_.instr_at(revived_.back());
+                revived_.pop_back();
+                program_.for_each_value(program_.defs(revived), [&](ValueId value) { states_[value] = used; });
+                use_sources(revived);
+            }
+        }
+        const auto is_revived = [&](uint32_t position) { return is_needed(program_.instr_at(position)); };
+        dead.erase(std::remove_if(dead.begin(), dead.end(), is_revived), dead.end());
+        return dead;
+    }
+
+private:
+    // Any other state is the position of a def that has seemed dead so far.
+    static constexpr uint32_t unseen = none;
+    static constexpr uint32_t used = none - 1;
+
+    bool is_needed(const Instr& instr) const {
+        if (instr.has(Instr::SideEffects | Instr::Terminator) || instr.def_count == 0)
+            return true;
+        for (const Operand& def : program_.defs(instr)) {
+            // A def that is no register stands for something that mir does not track, such as a special register.
+            if (!def.is_register())
+                return true;
+            for (unsigned i = 0; i < def.count; ++i)
+                if (states_[program_.value_at(def, i)] == used)
+                    return true;
+        }
+        return false;
+    }
+
+    void use_sources(const Instr& instr) {
+        program_.for_each_value(program_.srcs(instr), [&](ValueId value) {
+            if (const uint32_t state = std::exchange(states_[value], used); state < used)
+                revived_.push_back(state);
+        });
+    }
+
+    const Program& program_;
+    PoolVector<uint32_t> states_; // for each value
+    PoolVector<uint32_t> revived_;
+};
 
 } // namespace
 
-// Marks backwards from the instructions that must stay and sweeps the rest, so that dead cycles of phis go too.
 void remove_dead_code(Program& program) {
-    std::vector<InstrId> writer(program.values.size(), no_instr);
-    std::vector<uint8_t> needed(program.instrs.size());
-    std::vector<InstrId> work;
-    for (const InstrId id : program.order) {
-        program.for_each_value(program.defs(program.instrs[id]), [&](ValueId value) { writer[value] = id; });
-        if (must_stay(program, program.instrs[id])) {
-            needed[id] = 1;
-            work.push_back(id);
-        }
-    }
-    while (!work.empty()) {
-        const Instr& instr = program.instrs[work.back()];
-        work.pop_back();
-        program.for_each_value(program.srcs(instr), [&](ValueId value) {
-            if (writer[value] != no_instr && std::exchange(needed[writer[value]], 1) == 0)
-                work.push_back(writer[value]);
-        });
-    }
+    const PoolVector<uint32_t> dead = DeadCodeSearch(program).run();
     Edits edits;
-    for (uint32_t position = 0; position < program.order.size(); ++position) {
-        if (needed[program.order[position]] != 0)
-            continue;
+    for (auto next = dead.rbegin(); next != dead.rend(); ++next) {
+        const uint32_t position = *next;
         edits.remove(position);
         // If it began a no-spill region, the next instruction now does.
         if (!program.instr_at(position).has(Instr::NoSpillBefore) && position + 1 < program.order.size())
@@ -58,12 +92,14 @@ void copy_repeated_sources(Program& program) {
         InstrId instr = no_instr;
         bool placed = false; // in a particular register, rather than only kept out of some
     };
-    std::vector<Claim> claims(program.values.size());
+    PoolVector<Claim> claims(program.values.size());
     Edits edits;
     for (const BlockId block : program.block_ids()) {
         for (uint32_t position = program.blocks[block].instrs.begin; position < program.blocks[block].instrs.end;
              ++position) {
             const InstrId id = program.order[position];
+            if (!has_constraints(program.operands_of(program.instrs[id])))
+                continue;
             const Instr instr = program.instrs[id];
             const uint64_t tied = tied_sources(program, instr);
             for (unsigned s = 0; s < instr.src_count; ++s) {

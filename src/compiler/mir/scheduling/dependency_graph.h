@@ -1,101 +1,106 @@
-// The dependencies among the instructions of one block, and the list of those that are ready to issue.
+// The dependencies among the instructions of one block.
 #pragma once
 
-#include "compiler/mir/form/mir.h"
+#include <string>
+
+#include "compiler/mir/scheduling/schedule.h"
 
 namespace tepui::mir {
 
-// Dependencies between nodes that are added in program order. A resource is any small number: the scheduler numbers
-// values, registers and the target's implicit resources alike.
+// It is built for one block after another, and keeps its memory between them.
 class DependencyGraph {
 public:
-    struct Edge {
+    // One instruction, or several that stay together. Nodes are numbered in program order.
+    struct Node {
+        Range positions;
+        uint32_t last_edge = none; // the newest that leaves it
+        uint32_t predecessors = 0;
+        uint32_t cycles = 0;
+        uint32_t tail = 0; // its result is awaited for this long even if no node reads it
+        uint32_t depth = 0; // cycles from its issue to the block's end
+        uint32_t result = 0; // if it goes to a queue: a number from 1 that names it in the whole program
+        uint16_t latency = 0;
+        uint8_t clause = 0;
+        uint8_t queue = 0;
+        bool settles_queue = false;
+        bool ends_preamble = false;
+    };
+    // A node reads what an earlier block, or the launch, has sent to a queue.
+    struct EarlierResult {
         uint32_t node;
+        uint32_t result;
+    };
+    // Two nodes have at most one edge. Edges are in the order of `to`.
+    struct Edge {
+        uint32_t from;
+        uint32_t to;
         uint32_t delay; // the least number of cycles between the two issues
+        uint32_t previous; // the edge before this one that leaves the same node
     };
 
-    // Forgets the nodes, at a cost that does not depend on the number of resources.
-    void clear();
-    // Starts the next node. The calls below concern the newest node; make its reads before its writes.
-    uint32_t add_node();
-    void depend_on(uint32_t earlier, uint32_t delay);
-    // Waits for the last writer, by the latency that the writer gave.
-    void read(uint32_t resource);
-    // For a delay that depends on both nodes: read(resource, delay_after(writer(resource))).
-    void read(uint32_t resource, uint32_t delay);
-    // Comes after the readers since the last write, and one cycle after that write.
-    void write(uint32_t resource, uint32_t latency);
-    uint32_t writer(uint32_t resource) const; // or none
-    template <typename Visit>
-    void for_each_reader(uint32_t resource, Visit visit) const {
-        if (resource < resources_.size() && resources_[resource].epoch == epoch_)
-            for (uint32_t link = resources_[resource].readers; link != none; link = readers_[link].next)
-                visit(readers_[link].node);
-    }
-    // Orders the newest node after all before it, and all later ones after it.
-    void barrier();
-    // A node's result is awaited for this long even if no node reads it.
-    void set_tail(uint32_t cycles) { nodes_.back().depth = cycles; }
-    // Computes successors and depths.
-    void finish();
+    // In an allocated program, dependencies are through registers rather than values.
+    DependencyGraph(const Program& program, const ScheduleModel& model, bool is_allocated);
 
-    uint32_t size() const { return uint32_t(nodes_.size()); }
-    std::span<const Edge> predecessors(uint32_t node) const { return slice(preds_, nodes_[node].preds); }
-    std::span<const Edge> successors(uint32_t node) const { return slice(succs_, nodes_[node].succs); }
-    uint32_t depth(uint32_t node) const { return nodes_[node].depth; } // cycles from its issue to the block's end
+    // Takes the block's instructions after its phis or inputs. Returns false if those are too few to reorder.
+    bool build(BlockId block);
+
+    std::span<const Node> nodes() const { return nodes_; }
+    std::span<const Edge> edges() const { return edges_; }
+    std::span<const EarlierResult> earlier_results() const { return earlier_results_; }
+    // The inputs that are still on their way at the start, as nodes without instructions.
+    std::span<const Node> late_inputs() const { return late_inputs_; }
 
 private:
-    struct Node {
-        Range preds;
-        Range succs;
-        uint32_t depth = 0;
-        uint32_t newest_edge = 0; // in preds_: the last edge that left this node, to merge repeated ones
-    };
-    // An entry from an earlier epoch counts as untouched, which is how clear() avoids visiting it.
+    // A value, a register or one of the target's implicit resources.
     struct Resource {
-        uint32_t epoch = 0;
+        BlockId block = no_block; // an entry of another block counts as untouched, but for `result`
         uint32_t writer = none;
-        uint32_t latency = 0;
-        uint32_t readers = none;
+        uint32_t readers = none; // since that write, as a list in readers_
+        InstrId instr; // the one that wrote
+        uint32_t result = 0; // see Node
+        uint16_t latency = 0;
+        uint16_t offset = 0; // cycles after its node's first instruction
     };
-    // A link in the list of a resource's readers since its last write.
     struct Reader {
         uint32_t node;
         uint32_t next;
     };
 
-    static std::span<const Edge> slice(const std::vector<Edge>& edges, Range range) {
-        return {edges.data() + range.begin, range.size()};
-    }
-    Resource& resource_at(uint32_t resource);
+    Timing timing_of(const Instr& instr) const;
+    void depend_on(uint32_t earlier, uint32_t delay);
+    Resource& current(Resource& resource) const;
+    std::span<Resource> registers_of(const Operand& operand);
+    void wait_for_writer(const Resource& resource, const Instr& instr, unsigned source);
+    void add_reader(Resource& resource);
+    void overwrite(Resource& resource, const Resource& written);
+    void add_values(const Resource& written);
+    void add_registers(const Resource& written);
+    void add_late_inputs();
+    void add_implicit(const Timing& timing);
+    bool add_instr(InstrId id);
+    void add_barrier();
 
-    std::vector<Node> nodes_;
-    std::vector<Edge> preds_;
-    std::vector<Edge> succs_;
-    std::vector<Resource> resources_;
-    std::vector<Reader> readers_;
-    uint32_t epoch_ = 1;
+    const Program& program_;
+    const ScheduleModel& model_;
+    bool is_allocated_;
+    uint32_t paired_banks_; // a mask of those in which one resource stands for a pair of units
+
+    BlockId block_;
+    PoolVector<Node> nodes_;
+    PoolVector<Edge> edges_;
+    PoolVector<Reader> readers_;
+    PoolVector<EarlierResult> earlier_results_;
+    PoolVector<Node> late_inputs_;
+    uint32_t results_ = 0;
+    uint32_t newest_ = 0; // the node that is being added
     uint32_t barrier_ = none;
+
+    std::array<Resource, 32> implicit_; // by the bits of Timing::reads and Timing::writes
+    PoolVector<Resource> values_;
+    std::array<PoolVector<Resource>, max_banks> registers_;
 };
 
-// The state of a top-down list schedule. Only the 64 oldest nodes that are not yet issued are candidates, which
-// keeps each step's cost constant. The oldest one is always ready.
-class ReadyList {
-public:
-    static constexpr unsigned window = 64;
-
-    void start(const DependencyGraph& graph);
-    bool done() const { return left_ == 0; }
-    // The nodes whose predecessors are all issued, oldest first. Valid until the next issue().
-    std::span<const uint32_t> ready() const { return ready_; }
-    void issue(uint32_t node);
-
-private:
-    const DependencyGraph* graph_ = nullptr;
-    std::vector<uint32_t> waiting_for_; // for each node, how many of its predecessors are not yet issued
-    std::vector<uint32_t> ready_;
-    uint32_t admitted_ = 0;
-    uint32_t left_ = 0;
-};
+// Each block's graph before allocation, in the form that docs/performance.md gives under "The distance to the limit".
+std::string print_dependencies(const Program& program, const ScheduleModel& model);
 
 } // namespace tepui::mir

@@ -172,9 +172,9 @@ private:
     BankId bank_;
     Bundles bundles_;
     uint32_t line_width_ = 1;
-    std::vector<uint32_t> group_of_; // for each bundle
-    std::vector<SlotGroup> groups_;
-    std::vector<Line> lines_;
+    PoolVector<uint32_t> group_of_; // for each bundle
+    PoolVector<SlotGroup> groups_;
+    PoolVector<Line> lines_;
     std::array<std::array<std::set<uint32_t>, widest_batch + 1>, 2>
         lines_by_room_; // by size, and by free slots in a set
     std::priority_queue<Taken, std::vector<Taken>, std::greater<>> taken_;

@@ -248,7 +248,7 @@ bool Spiller::evict_after_use(const Instr& instr) {
     if (states_[victim].remat == no_instr)
         store(victim, step_.begin);
     leaving_.push_back(victim);
-    std::vector<ValueId> unmarked = leaving_;
+    std::vector<ValueId> unmarked(leaving_.begin(), leaving_.end());
     mark_sources(program_, instr, [&](ValueId value) { return std::erase(unmarked, value) != 0; });
     return true;
 }

@@ -46,7 +46,7 @@ private:
 
     const Program& program_;
     Buckets<uint32_t> uses_; // ascending positions; a phi reads at the last position of its predecessor
-    std::vector<Def> defs_;
+    PoolVector<Def> defs_;
 };
 
 } // namespace tepui::mir

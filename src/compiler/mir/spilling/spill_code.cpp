@@ -52,8 +52,8 @@ void remove_unused_spill_code(Program& program, BankId bank) {
 void batch_spill_code(Program& program, BankId bank, Allocation& result) {
     const uint32_t batch = program.target->banks[bank].spill_batch;
     Edits edits;
-    std::vector<Operand> defs;
-    std::vector<Operand> srcs;
+    PoolVector<Operand> defs;
+    PoolVector<Operand> srcs;
     for (const BlockId block : program.block_ids()) {
         const Range instrs = program.blocks[block].instrs;
         for (uint32_t position = instrs.begin; position < instrs.end;) {
@@ -87,16 +87,16 @@ void batch_spill_code(Program& program, BankId bank, Allocation& result) {
 // value dies in the same block needs no phi to be renamed, and is then free to take any register.
 void rename_local_ranges(Program& program, BankId bank) {
     const size_t count = program.values.size();
-    std::vector<uint8_t> repeated(count);
+    PoolVector<uint8_t> repeated(count);
     for (const InstrId id : program.order)
         if (program.instrs[id].has(Instr::Inserted) && program.instrs[id].opcode != pseudo::Reserve)
             program.for_each_value(program.defs(program.instrs[id]), [&](ValueId value) {
                 repeated[value] = program.class_of(value).bank == bank ? 1 : 0;
             });
-    std::vector<uint32_t> last_def(count, none); // the position of the def that reaches the block's end
-    std::vector<BlockId> live_out_of(count, no_block);
-    std::vector<ValueId> renamed(count, no_value);
-    std::vector<ValueId> touched;
+    PoolVector<uint32_t> last_def(count, none); // the position of the def that reaches the block's end
+    PoolVector<BlockId> live_out_of(count, no_block);
+    PoolVector<ValueId> renamed(count, no_value);
+    PoolVector<ValueId> touched;
     for (const BlockId block : program.block_ids()) {
         const Range instrs = program.blocks[block].instrs;
         if (instrs.size() == 0)

@@ -36,8 +36,8 @@ void Spiller::insert(Edits& edits, const Code& code, uint16_t opcode, ValueId to
 void Spiller::insert_clone(Edits& edits, const Code& code) {
     const InstrId original = states_[code.value].remat;
     const Instr model = program_.instrs[original];
-    const std::vector<Operand> operands(program_.defs(model).begin(),
-                                        program_.defs(model).begin() + 1 + model.src_count);
+    const PoolVector<Operand> operands(program_.defs(model).begin(),
+                                       program_.defs(model).begin() + 1 + model.src_count);
     const InstrId id =
         add_inserted(program_, model.opcode, {operands.data(), 1}, std::span(operands).subspan(1), model.location);
     program_.instrs[id].payload = model.payload;
@@ -48,7 +48,7 @@ void Spiller::insert_clone(Edits& edits, const Code& code) {
 
 // On each edge into a block with phis of slots, holds a register of each class free to move them through.
 void Spiller::reserve_on_edges(Edits& edits) {
-    std::vector<Operand> defs;
+    PoolVector<Operand> defs;
     for (size_t first = 0, end = 0; first < spilled_phis_.size(); first = end) {
         uint64_t types = 0;
         for (; end < spilled_phis_.size() && spilled_phis_[end].block == spilled_phis_[first].block; ++end)

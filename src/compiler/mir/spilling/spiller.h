@@ -115,25 +115,25 @@ private:
     bool everything_;
     std::vector<Clone>& clones_;
     NextUses uses_;
-    std::vector<State> states_;
+    PoolVector<State> states_;
     std::vector<uint32_t> profile_; // the pressure before spilling
-    std::vector<uint32_t> loop_peaks_;
+    PoolVector<uint32_t> loop_peaks_;
 
     BlockId block_{0};
     Range step_;
     uint32_t position_ = 0;
     ValueSet held_; // in registers now
     uint32_t used_ = 0;
-    std::vector<ValueId> leaving_;
-    std::vector<Candidate> candidates_;
+    PoolVector<ValueId> leaving_;
+    PoolVector<Candidate> candidates_;
     bool slot_phis_ = false;
 
-    std::vector<ValueId> saved_;
-    std::vector<Range> entries_; // in saved_: what each block holds at its start
-    std::vector<Range> exits_;
-    std::vector<Code> stores_;
-    std::vector<Code> reloads_;
-    std::vector<Code> spilled_phis_;
+    PoolVector<ValueId> saved_;
+    PoolVector<Range> entries_; // in saved_: what each block holds at its start
+    PoolVector<Range> exits_;
+    PoolVector<Code> stores_;
+    PoolVector<Code> reloads_;
+    PoolVector<Code> spilled_phis_;
 };
 
 } // namespace tepui::mir

@@ -178,7 +178,7 @@ TEST(MirParallelCopy, MakesAnyMixOfMovesAtOnce) {
             written |= mask << move.to;
             moves.push_back(move);
         }
-        std::vector<Move> sequence;
+        PoolVector<Move> sequence;
         sequencer.run(
             moves,
             [&](ClassId type) -> Register { return type == 0 && round % 2 == 0 ? Register(unit_count) : no_register; },

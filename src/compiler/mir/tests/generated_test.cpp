@@ -6,6 +6,7 @@
 #include "compiler/mir/analysis/liveness.h"
 #include "compiler/mir/form/text.h"
 #include "compiler/mir/passes.h"
+#include "compiler/mir/tests/fixture.h"
 #include "compiler/mir/tests/generator.h"
 #include "compiler/mir/tests/interpreter.h"
 #include "util/error.h"
@@ -116,6 +117,19 @@ TEST_P(Generated, InADeepNest) {
         ASSERT_TRUE(may_omit_live_through(program));
         schedule(program, TestModel(), {});
         allocate(program, {.check = true, .tight_registers = seed % 4 == 3});
+        ASSERT_EQ(run_on_registers(program), expected) << "seed " << seed;
+    }
+}
+
+// The same for values that wait through a long row of ifs and loops.
+TEST_P(Generated, InALongRow) {
+    for (uint32_t seed = 0; seed < 1 + seed_count() / 60; ++seed) {
+        Program program = generate(*GetParam(), seed, {1500, 280, 1 + seed % 3});
+        const Lanes expected = run_on_values(program);
+        prepare(program);
+        ASSERT_TRUE(may_omit_live_through(program));
+        schedule(program, TestModel(), {});
+        allocate(program, {.check = true});
         ASSERT_EQ(run_on_registers(program), expected) << "seed " << seed;
     }
 }

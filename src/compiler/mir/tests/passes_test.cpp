@@ -65,6 +65,20 @@ TEST(MirPrepare, RemovesADeadCycleOfPhis) {
     EXPECT_EQ(opcodes_of(program), "entry mix");
 }
 
+TEST(MirPrepare, KeepsWhatOnlyABackEdgeNeeds) {
+    const Program program = prepared(v3d_like(), R"(
+        block 0 logical=1 linear=1
+            %a:r = mix
+        block 1 logical=1 linear=1
+            %p:r = phi %a:r %n:r
+            %q:r = phi %a:r %m:r
+            store %p:r
+            %n:r = mix %q:r
+            %m:r = load
+            %dead:r = count %m:r)");
+    EXPECT_EQ(opcodes_of(program), "entry mix phi phi store mix load");
+}
+
 TEST(MirPressure, CountsEachConstraint) {
     const auto peak = [](const std::string& line) {
         return measure_pressure(prepared(rdna_like(), "block 0\n %a:v %b:v = entry\n" + line + "\n store %c:v"))
@@ -131,24 +145,36 @@ TEST(MirSchedule, KeepsRegisterDependenciesAfterAllocation) {
     EXPECT_EQ(opcodes_of(tight), "entry load store load store");
 }
 
-TEST(MirSchedule, GraphGivesDepthsAndReadyNodes) {
-    DependencyGraph graph;
-    graph.add_node();
-    graph.write(0, 5);
-    graph.add_node();
-    graph.write(1, 2);
-    graph.add_node();
-    graph.read(0);
-    graph.read(1);
-    graph.finish();
-    EXPECT_EQ(graph.depth(0), 5U);
-    EXPECT_EQ(graph.depth(1), 2U);
-    ReadyList list;
-    list.start(graph);
-    EXPECT_EQ(list.ready().size(), 2U);
-    list.issue(1);
-    list.issue(0);
-    EXPECT_EQ(list.ready()[0], 2U);
+TEST(MirSchedule, GraphHasOneEdgeForAPairAndKnowsDepths) {
+    const Program program = prepared(rdna_like(), two_loads);
+    const TestModel model;
+    DependencyGraph graph(program, model, false);
+    ASSERT_TRUE(graph.build(BlockId(0)));
+    const std::span<const DependencyGraph::Node> nodes = graph.nodes();
+    ASSERT_EQ(nodes.size(), 5U);
+    EXPECT_EQ(nodes[1].predecessors, 1U);
+    EXPECT_EQ(nodes[1].depth, nodes[1].latency + nodes[4].depth);
+    EXPECT_EQ(nodes[0].depth, nodes[0].latency + nodes[1].depth);
+}
+
+// `count` values wait through as many ifs, each of which reads one of them.
+std::string row_of_ifs(unsigned count) {
+    std::string text, start = "block 0 logical=1 linear=1\n", end;
+    for (unsigned i = 0, head = 1; i < count; ++i, head += 3) {
+        append_format(start, "%{}:r = mix\n", i);
+        append_format(text, "block {0} logical={1},{2} linear={1},{2}\n branch_below:terminator %{3}:r\n", head,
+                      head + 1, head + 2, i);
+        append_format(text, "block {0} logical={2} linear={2}\nblock {1} logical={2} linear={2}\n", head + 1, head + 2,
+                      head + 3);
+        append_format(end, "store %{}:r\n", i);
+    }
+    return fmt::format("{}{}block {}\n{}", start, text, 1 + 3 * count, end);
+}
+
+TEST(MirLiveness, GrowsLittleMoreThanLinearlyAlongARowOfIfs) {
+    Program shorter = prepared(v3d_like(), row_of_ifs(200));
+    EXPECT_LT(prepared(v3d_like(), row_of_ifs(800)).live.size(), 6 * shorter.live.size());
+    EXPECT_GT(allocate_checked(shorter).spills, 100U);
 }
 
 TEST(MirAllocate, CoalescesPhisTiesAndTuples) {
