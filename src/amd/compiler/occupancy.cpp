@@ -93,6 +93,7 @@ ScheduleMode order_for_pressure(nir::Shader& shader, const Occupancy& occupancy,
         return decide(ScheduleMode::Latency, costs_no_wave);
     const VgprCosts costs(shader);
     nir::Scheduler scheduler(shader, costs);
+    scheduler.show_graphs(options);
     const uint32_t free_of_charge = vgpr_weight * (occupancy.free_vgprs(1) - 4);
     if (!fallback && scheduler.incoming_peak() <= free_of_charge)
         return decide(ScheduleMode::Latency, costs_no_wave);

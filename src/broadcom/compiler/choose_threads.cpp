@@ -43,6 +43,7 @@ public:
           scheduler_(shader, context.callbacks) {}
 
     ThreadChoice run() {
+        scheduler_.show_graphs(context_.options);
         const Stress& stress = context_.options.stress;
         // Where flags do not survive a switch, a reload could not wait for its result on more than one thread.
         const bool must_be_alone =

@@ -64,7 +64,9 @@ nir_sources = files(
   'scheduling/schedule.cpp',
   'scheduling/schedule_graph.cpp',
   'scheduling/schedule_latency.cpp',
+  'scheduling/schedule_lifetimes.cpp',
   'scheduling/schedule_pressure.cpp',
+  'scheduling/schedule_print.cpp',
 )
 
 libnir = static_library('nir', nir_sources, nir_generated_headers, nir_generated_sources, dependencies: util_dep,

@@ -81,6 +81,7 @@ ScheduleMode RegisterPlan::schedule_nir() {
     const uint32_t units = target_vec4s_ * units_per_vec4;
     const NirTiming timing;
     nir::Scheduler scheduler(context_.shader, timing);
+    scheduler.show_graphs(context_.options);
     source_units_ = scheduler.incoming_peak();
     ScheduleMode mode = source_units_ > units ? ScheduleMode::Pressure : ScheduleMode::Latency;
     if (context_.options.stress.fallback_scheduler)

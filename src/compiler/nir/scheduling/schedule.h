@@ -1,13 +1,14 @@
 // nir_schedule: orders the instructions of each block, for every back end. docs/nir.md has the algorithms.
 //
-// A Scheduler builds the dependency graph once. Each mode then costs a pass or two over it and leaves the shader
-// alone, so a back end can compare the estimates and apply, or simply walk, the order that it likes.
+// A Scheduler builds the dependency graph once, if a mode is run. Each mode then costs a pass or two over it and leaves
+// the shader alone, so a back end can compare the estimates and apply, or simply walk, the order that it likes.
 #pragma once
 
 #include <memory>
 
 #include "compiler/compiled.h"
 #include "compiler/nir/form/shader.h"
+#include "compiler/options.h"
 
 namespace tepui::nir {
 
@@ -46,13 +47,14 @@ struct Schedule {
     std::vector<InstrId> order; // every instruction's index; markers, jumps and phis keep their places
 };
 
-struct ScheduleGraph;
+class BlockScheduler;
+struct Lifetimes;
 
 class Scheduler {
 public:
-    // The shader is in the strict form without dead code, and must outlive the scheduler unchanged. The callbacks are
-    // only asked here.
+    // The shader is in the strict form without dead code. It and the callbacks must outlive the scheduler unchanged.
     Scheduler(const Shader& shader, const ScheduleCallbacks& callbacks);
+    Scheduler(const Shader&, const ScheduleCallbacks&&) = delete;
     ~Scheduler();
 
     // Latency: hides latency as far as the pressure stays within `threshold`, and elsewhere keeps the pressure low. The
@@ -61,10 +63,17 @@ public:
     //     is then spent on latency.
     // Fallback: always the ready instruction with the smallest maximum delay.
     Schedule run(ScheduleMode mode, uint32_t threshold = 0);
-    uint32_t incoming_peak();
+    uint32_t incoming_peak() const;
+    // Offers --print-after each block's graph, in its tightest order and in the one that hides most latency.
+    void show_graphs(const CompileOptions& options);
 
 private:
-    std::unique_ptr<ScheduleGraph> graph_;
+    BlockScheduler& blocks();
+
+    const Shader& shader_;
+    const ScheduleCallbacks& callbacks_;
+    std::unique_ptr<Lifetimes> lifetimes_;
+    std::unique_ptr<BlockScheduler> blocks_; // made when it is first needed
 };
 
 // Puts the instructions in that order. Indices change, so analyses must be run again.

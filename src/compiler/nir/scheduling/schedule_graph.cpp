@@ -1,8 +1,7 @@
-// Builds the scheduler's graph in two walks: one for lifetimes, one for nodes and edges.
+// Builds the scheduler's graph in one walk.
 //
-// Lifetimes are intervals of the program order, stretched over loops. Memory is ordered in groups, so that edges stay
-// linear in number: accesses that cannot conflict, or that differ only by a constant offset, share a group, and a join
-// node stands between one group and the next.
+// Memory is ordered in groups, so that edges stay linear in number: accesses that cannot conflict, or that differ only
+// by a constant offset, share a group, and a join node stands between one group and the next.
 #include "compiler/nir/scheduling/schedule_graph.h"
 
 #include <algorithm>
@@ -17,8 +16,6 @@ namespace tepui::nir {
 namespace {
 
 constexpr uint32_t no_schedule_node = ~0U;
-// Stands among a register's readers for everything after the block.
-constexpr uint32_t reader_outside = 1U << 31;
 
 constexpr unsigned lanes_class = memory_count; // which lanes are alive
 constexpr unsigned first_extra_class = lanes_class + 1;
@@ -60,55 +57,41 @@ bool is_texel_buffer(const Shader& shader, const Instr& instr) {
 
 class ScheduleGraphBuilder {
 public:
-    ScheduleGraphBuilder(ScheduleGraph& graph, const ScheduleCallbacks& callbacks)
-        : graph_(graph), shader_(graph.shader), callbacks_(callbacks), instrs_(shader_.size()) {}
+    ScheduleGraphBuilder(ScheduleGraph& graph, const ScheduleCallbacks& callbacks, const Lifetimes& lifetimes)
+        : graph_(graph), shader_(graph.shader), callbacks_(callbacks), lifetimes_(lifetimes),
+          components_(lifetimes.components.size(), {}) {}
 
     void build() {
-        find_modifiers();
-        find_weights();
-        find_lifetimes();
         graph_.nodes.reserve(shader_.size() + 1);
         graph_.parent_pool.reserve(shader_.source_pool.size());
         graph_.read_pool.reserve(shader_.source_pool.size());
         graph_.registers.reserve(components_.size());
-        int32_t live = 0;
-        for (const InstrId index : shader_.ids()) {
-            if (is_fixed(shader_[index])) {
-                close_block();
-            } else {
-                if (!in_block_)
-                    open_block(index, live);
+        for (const Lifetimes::Block& block : lifetimes_.blocks) {
+            open_block(block);
+            for (InstrId index = block.first_instr; index < block.end_instr; ++index)
                 if (!follows_users(index))
                     add_instruction(index);
-            }
-            live += instrs_[index].born - instrs_[index].dying;
+            block_.end_node = uint32_t(graph_.nodes.size());
+            block_.end_register = uint32_t(graph_.registers.size());
+            graph_.blocks.push_back(block_);
         }
-        close_block();
         start_node(no_instr);
         link_children();
     }
 
 private:
-    struct InstrState {
-        uint32_t first_component = 0;
-        uint32_t node = no_schedule_node;
-        int32_t weight = 0;
-        int32_t born = 0; // the weight that becomes live here
-        int32_t dying = 0; // and that whose last use this is
-        Value stands_for; // of a modifier: the scalar that its users read
-        bool has_non_offset_use = false;
-    };
+    // Parallel to Lifetimes::components.
     struct Component {
-        InstrId last_use;
-        uint32_t register_plus_one = 0;
+        uint32_t node = no_schedule_node; // that defines it
         uint32_t last_reader = no_schedule_node;
+        uint32_t register_plus_one = 0;
     };
     // The latest accesses to one kind of memory. All of them come after `join`, and among themselves only those to the
     // same word are ordered.
     struct Group {
         uint32_t join = no_schedule_node;
         uint32_t number = 0;
-        std::vector<uint32_t> members;
+        PoolVector<uint32_t> members;
         bool written = false;
         AccessPlace place; // known if all members share its key
     };
@@ -118,15 +101,12 @@ private:
         AccessPlace place;
     };
 
-    // Markers, jumps and phis keep their places, and bound the blocks.
-    static bool is_fixed(const Instr& instr) { return instr.has(trait::control) || instr.op == Op::phi; }
-
     // Whether an instruction is no node, and is simply emitted before its first user.
     bool follows_users(InstrId index) const {
         const Instr& instr = shader_[index];
-        if (instr.op == Op::vec || instr.is_constant_or_undef() || instrs_[index].stands_for)
+        if (lifetimes_.results[index].is_alias || instr.is_constant_or_undef())
             return true;
-        if (instrs_[index].weight != 0 || !instr.has(trait::pure))
+        if (lifetimes_.results[index].weight != 0 || !instr.has(trait::pure))
             return false;
         const ExtraDependencies extra = callbacks_.dependencies(shader_, index);
         const auto sources = shader_.sources(instr);
@@ -135,102 +115,17 @@ private:
                            [&](Value source) { return !source || shader_.def(source).is_constant_or_undef(); });
     }
 
-    Value register_of(Value scalar) const {
-        const Value modified = instrs_[scalar.index()].stands_for;
-        return modified ? modified : scalar;
-    }
-
-    // A modifier takes no register: its users read its source. So does a constant added to an offset, which goes into
-    // the access.
-    void find_modifiers() {
-        for (const Instr& instr : shader_.instrs)
-            for (unsigned i = 0; i < instr.source_count; ++i)
-                instrs_[shader_.source(instr, i).index()].has_non_offset_use |= int(i) != instr.info().offset_source;
-        for (const InstrId index : shader_.ids()) {
-            const Instr& instr = shader_[index];
-            if (!instr.has(trait::alu) || instr.components != 1)
-                continue;
-            const bool displaces = instr.op == Op::iadd && !instrs_[index].has_non_offset_use &&
-                                   shader_.constant(shader_.source(instr, 1));
-            if (displaces || callbacks_.is_modifier(shader_, index))
-                instrs_[index].stands_for = register_of(shader_.scalar(shader_.source(instr, 0)));
-        }
-    }
-
-    void for_each_scalar_source(const Instr& instr, auto visit) const {
-        for (const Value source : shader_.sources(instr))
-            for (unsigned i = 0; source && i < source.components(); ++i)
-                visit(register_of(shader_.scalar(source, i)));
-    }
-
-    Component& component(Value scalar) {
-        return components_[instrs_[scalar.index()].first_component + scalar.swizzle()];
-    }
-
-    void find_weights() {
-        uint32_t count = 0;
-        for (const InstrId index : shader_.ids()) {
-            const Instr& instr = shader_[index];
-            instrs_[index].first_component = count;
-            count += instr.components;
-            if (instr.components != 0 && instr.op != Op::vec && !instr.is_constant_or_undef())
-                instrs_[index].weight = int32_t(callbacks_.weight(shader_, index));
-        }
-        components_.resize(count);
-    }
-
-    void find_lifetimes() {
-        std::vector<InstrId> loops;
-        for (const InstrId index : shader_.ids()) {
-            const Instr& instr = shader_[index];
-            // What the then-branch hands on waits through the else-branch.
-            const InstrId use = instr.op == Op::else_ ? instr.partner() : index;
-            if (instr.op != Op::vec && !instrs_[index].stands_for) {
-                for_each_scalar_source(instr, [&](Value scalar) {
-                    const auto entered = std::upper_bound(loops.begin(), loops.end(), scalar.index());
-                    InstrId& last = component(scalar).last_use;
-                    last = std::max(last, entered == loops.end() ? use : shader_[*entered].partner());
-                });
-            }
-            if (instr.op == Op::loop)
-                loops.push_back(index);
-            else if (instr.op == Op::endloop)
-                loops.pop_back();
-        }
-        for (const InstrId index : shader_.ids()) {
-            InstrState& state = instrs_[index];
-            for (unsigned i = 0; i < shader_[index].components; ++i) {
-                if (const InstrId last = components_[state.first_component + i].last_use) {
-                    state.born += state.weight;
-                    instrs_[last].dying += state.weight;
-                }
-            }
-        }
-    }
-
-    void open_block(InstrId index, int32_t live) {
-        InstrId end = index;
-        while (end < shader_.size() && !is_fixed(shader_[end]))
-            ++end;
-        block_ = {index, end, uint32_t(graph_.nodes.size()), 0, uint32_t(graph_.registers.size()), 0, live};
-        in_block_ = true;
+    void open_block(const Lifetimes::Block& block) {
+        block_ = {block, uint32_t(graph_.nodes.size()), 0, uint32_t(graph_.registers.size())};
         if (std::exchange(groups_used_, false)) {
             for (Group& group : groups_)
                 restart(group, no_schedule_node);
         }
     }
 
-    void close_block() {
-        if (!std::exchange(in_block_, false))
-            return;
-        block_.end_node = uint32_t(graph_.nodes.size());
-        block_.end_register = uint32_t(graph_.registers.size());
-        graph_.blocks.push_back(block_);
-    }
-
-    uint32_t start_node(InstrId index) {
+    uint32_t start_node(InstrId index, uint32_t latency = 0, int32_t weight = 0) {
         graph_.nodes.push_back(
-            {index, uint32_t(graph_.parent_pool.size()), 0, uint32_t(graph_.read_pool.size()), 0, 0});
+            {index, uint32_t(graph_.parent_pool.size()), 0, uint32_t(graph_.read_pool.size()), latency, weight});
         return uint32_t(graph_.nodes.size() - 1);
     }
 
@@ -239,17 +134,18 @@ private:
             graph_.parent_pool.push_back(parent);
     }
 
-    void add_read(uint32_t node, Value scalar) {
-        const InstrState& def = instrs_[scalar.index()];
-        Component& read = component(scalar);
+    void add_read(uint32_t node, uint32_t component) {
+        Component& read = components_[component];
         if (std::exchange(read.last_reader, node) == node)
             return;
-        add_parent(def.node);
-        if (def.weight == 0)
-            return;
+        add_parent(read.node);
         if (read.register_plus_one <= block_.first_register) {
-            const bool outlives = read.last_use >= block_.end_instr;
-            graph_.registers.push_back({def.weight, outlives ? 1U : 0U, outlives ? reader_outside : 0});
+            const Lifetimes::Component& life = lifetimes_.components[component];
+            const int32_t weight = lifetimes_.results[life.def].weight;
+            if (weight == 0)
+                return;
+            const bool outlives = life.last_use >= block_.end_instr;
+            graph_.registers.push_back({weight, outlives ? 1U : 0U, outlives ? reader_outside : 0});
             read.register_plus_one = uint32_t(graph_.registers.size());
         }
         ScheduleGraph::Register& state = graph_.registers[read.register_plus_one - 1];
@@ -265,16 +161,23 @@ private:
             list_accesses(index);
         for (const Access& access : accesses_)
             make_room(access);
-        const uint32_t node = start_node(index);
-        graph_.nodes[node].latency = callbacks_.latency(shader_, index);
-        graph_.nodes[node].weight = instrs_[index].born;
-        instrs_[index].node = node;
-        for_each_scalar_source(instr, [&](Value scalar) { add_read(node, scalar); });
+        const uint32_t latency = callbacks_.latency(shader_, index);
+        const Lifetimes::Result& result = lifetimes_.results[index];
+        const uint32_t node = start_node(index, latency, result.born);
+        block_.has_latency |= latency != 0;
+        for (unsigned i = 0; i < instr.components; ++i)
+            components_[result.first_component + i].node = node;
+        bool reads_alias = false;
+        for (const Value source : shader_.sources(instr)) {
+            reads_alias |= lifetimes_.results[source.index()].is_alias;
+            for (unsigned i = 0; source && i < source.components(); ++i)
+                add_read(node, lifetimes_.read_for(source, i));
+        }
         // A vec is emitted before its first user, even one that reads only a part of it.
-        for (const Value source : shader_.sources(instr))
-            if (source && shader_.def(source).op == Op::vec)
+        for (const Value source : reads_alias ? shader_.sources(instr) : std::span<const Value>())
+            if (shader_.def(source).op == Op::vec)
                 for (const Value part : shader_.sources(shader_.def(source)))
-                    add_parent(instrs_[register_of(part).index()].node);
+                    add_parent(components_[lifetimes_.read_for(part, 0)].node);
         for (const Access& access : accesses_)
             join_group(node, access);
     }
@@ -361,37 +264,34 @@ private:
     ScheduleGraph& graph_;
     const Shader& shader_;
     const ScheduleCallbacks& callbacks_;
-    std::vector<InstrState> instrs_;
-    std::vector<Component> components_;
+    const Lifetimes& lifetimes_;
+    PoolVector<Component> components_;
     ScheduleGraph::Block block_;
-    bool in_block_ = false;
     std::array<Group, first_extra_class + extra_dependency_classes> groups_;
     bool groups_used_ = false;
     uint32_t group_count_ = 0;
-    std::vector<Access> accesses_;
+    PoolVector<Access> accesses_;
     std::unordered_map<uint64_t, uint32_t> last_access_; // by group number and word
 };
 
 } // namespace
 
-ScheduleGraph::ScheduleGraph(const Shader& source, const ScheduleCallbacks& callbacks) : shader(source) {
-    ScheduleGraphBuilder(*this, callbacks).build();
+ScheduleGraph::ScheduleGraph(const Shader& source, const ScheduleCallbacks& callbacks, const Lifetimes& lifetimes)
+    : shader(source) {
+    ScheduleGraphBuilder(*this, callbacks, lifetimes).build();
 }
 
 BlockOrder::BlockOrder(const ScheduleGraph& graph)
-    : graph_(graph), waiting_(graph.nodes.size()), registers_(graph.registers.size()) {
-    nodes.reserve(graph.nodes.size());
-    pressures.reserve(graph.nodes.size());
-}
+    : graph_(graph), waiting_(graph.nodes.size()), registers_(graph.registers.size()), nodes_(graph.nodes.size()),
+      pressures_(graph.nodes.size()) {}
 
 void BlockOrder::start(const ScheduleGraph::Block& block) {
     for (uint32_t node = block.first_node; node < block.end_node; ++node)
         waiting_[node] = uint32_t(graph_.parents(node).size());
     std::copy(graph_.registers.begin() + block.first_register, graph_.registers.begin() + block.end_register,
               registers_.begin() + block.first_register);
-    nodes.clear();
-    pressures.clear();
-    peak = pressure_ = block.live_in;
+    count_ = 0;
+    peak_ = pressure_ = block.live_in;
 }
 
 } // namespace tepui::nir

@@ -3,9 +3,12 @@
 
 #include <algorithm>
 
-#include "compiler/nir/scheduling/schedule.h"
+#include "compiler/nir/scheduling/schedule_lifetimes.h"
 
 namespace tepui::nir {
+
+// Stands among a register's readers for everything after the block.
+inline constexpr uint32_t reader_outside = 1U << 31;
 
 struct ScheduleGraph {
     // An instruction to be placed. Constants, vecs, modifiers and loads that take no register are not nodes: they go
@@ -25,14 +28,15 @@ struct ScheduleGraph {
         uint32_t readers = 0; // one more if it outlives the block
         uint32_t readers_xor = 0; // the XOR of the readers' numbers, which names the reader once only one is left
     };
-    struct Block {
-        InstrId first_instr, end_instr;
+    struct Block : Lifetimes::Block {
         uint32_t first_node = 0, end_node = 0;
         uint32_t first_register = 0, end_register = 0;
-        int32_t live_in = 0;
+        bool has_latency = false;
+
+        uint32_t size() const { return end_node - first_node; }
     };
 
-    ScheduleGraph(const Shader& shader, const ScheduleCallbacks& callbacks);
+    ScheduleGraph(const Shader& shader, const ScheduleCallbacks& callbacks, const Lifetimes& lifetimes);
 
     std::span<const uint32_t> parents(uint32_t node) const {
         return {parent_pool.data() + nodes[node].first_parent, parent_pool.data() + nodes[node + 1].first_parent};
@@ -45,10 +49,17 @@ struct ScheduleGraph {
     }
 
     const Shader& shader;
-    std::vector<Node> nodes; // with a sentinel at the end
-    std::vector<Register> registers;
-    std::vector<Block> blocks;
-    std::vector<uint32_t> parent_pool, child_pool, read_pool;
+    PoolVector<Node> nodes; // with a sentinel at the end
+    PoolVector<Register> registers;
+    PoolVector<Block> blocks;
+    PoolVector<uint32_t> parent_pool, child_pool, read_pool;
+};
+
+// A finished order of one block's nodes.
+struct OrderView {
+    std::span<const uint32_t> nodes;
+    std::span<const int32_t> pressures; // after each of them
+    int32_t peak = 0;
 };
 
 // An order of one block's nodes in the making.
@@ -72,18 +83,18 @@ public:
     // last reader of a register.
     void place(uint32_t node, auto now_ready, auto now_last) {
         waiting_[node] = placed;
-        pressure_ += graph_.nodes[node].weight;
+        int32_t pressure = pressure_ + graph_.nodes[node].weight;
         for (const uint32_t read : graph_.reads(node)) {
             ScheduleGraph::Register& state = registers_[read];
             state.readers_xor ^= node;
             if (--state.readers == 0)
-                pressure_ -= state.weight;
-            else if (state.readers == 1 && state.readers_xor < graph_.nodes.size())
+                pressure -= state.weight;
+            else if (state.readers == 1 && (state.readers_xor & reader_outside) == 0)
                 now_last(state.readers_xor);
         }
-        peak = std::max(peak, pressure_);
-        nodes.push_back(node);
-        pressures.push_back(pressure_);
+        peak_ = std::max(peak_, pressure);
+        pressure_ = pressures_[count_] = pressure;
+        nodes_[count_++] = node;
         for (const uint32_t child : graph_.children(node))
             if (--waiting_[child] == 0)
                 now_ready(child);
@@ -93,17 +104,20 @@ public:
             node, [](uint32_t) {}, [](uint32_t) {});
     }
 
-    std::vector<uint32_t> nodes;
-    std::vector<int32_t> pressures; // after each of them
-    int32_t peak = 0;
+    // What is placed so far. It lasts until the next start().
+    OrderView view() const { return {{nodes_.data(), count_}, {pressures_.data(), count_}, peak_}; }
 
 private:
     static constexpr uint32_t placed = ~0U;
 
     const ScheduleGraph& graph_;
-    std::vector<uint32_t> waiting_; // parents that are not placed yet
-    std::vector<ScheduleGraph::Register> registers_;
+    PoolVector<uint32_t> waiting_; // parents that are not placed yet
+    PoolVector<ScheduleGraph::Register> registers_;
+    PoolVector<uint32_t> nodes_;
+    PoolVector<int32_t> pressures_;
+    size_t count_ = 0;
     int32_t pressure_ = 0;
+    int32_t peak_ = 0;
 };
 
 // Which result a demand-driven order works towards next.
@@ -116,8 +130,12 @@ enum class ScheduleGoal : uint8_t {
 void order_on_demand(const ScheduleGraph& graph, const ScheduleGraph::Block& block, ScheduleGoal goal,
                      BlockOrder& order);
 void order_from_the_end(const ScheduleGraph& graph, const ScheduleGraph::Block& block, BlockOrder& order);
-void order_for_latency(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const BlockOrder& baseline,
+void order_for_latency(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const OrderView& baseline,
                        int32_t threshold, BlockOrder& order);
 void order_by_least_delay(const ScheduleGraph& graph, const ScheduleGraph::Block& block, BlockOrder& order);
+
+// A block's graph with its nodes in that order, as docs/performance.md gives it under "The distance to the limit".
+std::string print_for_pressure(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const OrderView& order);
+std::string print_for_length(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const OrderView& order);
 
 } // namespace tepui::nir

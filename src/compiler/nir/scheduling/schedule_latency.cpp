@@ -7,7 +7,7 @@
 //
 // The least-delay order is the fallback, which ignores pressure.
 #include <algorithm>
-#include <queue>
+#include <cstring>
 
 #include "compiler/nir/scheduling/schedule_graph.h"
 
@@ -18,9 +18,13 @@ namespace {
 constexpr uint32_t hoist_window = 256;
 constexpr uint8_t hoist_attempts = 3;
 
+// The pressures at neighbouring turns, in one SIMD register.
+constexpr uint32_t turns_at_once = 4;
+using Turns = int32_t __attribute__((vector_size(4 * turns_at_once)));
+
 // The longest chain of latencies from each node to the end of the block; every node counts at least `least`.
-std::vector<uint32_t> find_delays(const ScheduleGraph& graph, const ScheduleGraph::Block& block, uint32_t least) {
-    std::vector<uint32_t> delays(block.end_node - block.first_node);
+PoolVector<uint32_t> find_delays(const ScheduleGraph& graph, const ScheduleGraph::Block& block, uint32_t least) {
+    PoolVector<uint32_t> delays(block.end_node - block.first_node);
     for (uint32_t node = block.end_node; node-- > block.first_node;) {
         uint32_t longest = 0;
         for (const uint32_t child : graph.children(node))
@@ -33,26 +37,32 @@ std::vector<uint32_t> find_delays(const ScheduleGraph& graph, const ScheduleGrap
 // A priority queue of numbers, smallest key first.
 class KeyedQueue {
 public:
-    void push(uint32_t key, uint32_t number) { heap_.push(uint64_t(key) << 32 | number); }
+    void push(uint32_t key, uint32_t number) {
+        heap_.push_back(uint64_t(key) << 32 | number);
+        std::push_heap(heap_.begin(), heap_.end(), std::greater());
+    }
     bool empty() const { return heap_.empty(); }
-    bool has_due(uint32_t key) const { return !heap_.empty() && heap_.top() >> 32 <= key; }
+    bool has_due(uint32_t key) const { return !heap_.empty() && heap_.front() >> 32 <= key; }
     uint32_t pop() {
-        const auto number = uint32_t(heap_.top());
-        heap_.pop();
+        const auto number = uint32_t(heap_.front());
+        std::pop_heap(heap_.begin(), heap_.end(), std::greater());
+        heap_.pop_back();
         return number;
     }
 
 private:
-    std::priority_queue<uint64_t, std::vector<uint64_t>, std::greater<>> heap_;
+    PoolVector<uint64_t> heap_;
 };
 
 // An instruction's turn is its position in the baseline.
 class LatencyOrder {
 public:
-    LatencyOrder(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const BlockOrder& baseline,
+    LatencyOrder(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const OrderView& baseline,
                  int32_t threshold, BlockOrder& order)
         : graph_(graph), first_node_(block.first_node), baseline_(baseline.nodes), threshold_(threshold), order_(order),
-          delays_(find_delays(graph, block, 0)), pressures_(baseline.pressures), states_(baseline_.size()) {
+          delays_(find_delays(graph, block, 0)), pressures_(baseline.pressures.begin(), baseline.pressures.end()),
+          states_(baseline_.size()) {
+        pressures_.resize(baseline_.size() + turns_at_once);
         for (uint32_t turn = 0; turn < baseline_.size(); ++turn)
             state(baseline_[turn]).turn = turn;
     }
@@ -108,18 +118,40 @@ private:
     bool try_to_hoist(uint32_t node) {
         State& own = state(node);
         const int32_t growth = order_.growth(node);
-        for (uint32_t turn = own.turn; growth > 0 && turn-- > next_turn_;) {
-            if (pressures_[turn] + growth > threshold_) {
+        if (growth == 0 || own.turn == next_turn_)
+            return true;
+        if (growth > 0) {
+            if (const uint32_t end = end_of_excess(own.turn, threshold_ - growth); end != next_turn_) {
                 if (++own.attempts < hoist_attempts)
-                    too_early_.push(turn + 1, node);
+                    too_early_.push(end, node);
                 return false;
             }
+            if (order_.pressure() + growth > threshold_)
+                return false;
         }
-        if (growth > 0 && own.turn != next_turn_ && order_.pressure() + growth > threshold_)
-            return false;
-        for (uint32_t turn = next_turn_; growth != 0 && turn < own.turn; ++turn)
-            pressures_[turn] += growth;
+        for (uint32_t turn = next_turn_; turn < own.turn; turn += turns_at_once) {
+            const Turns changed = pressures_at(turn) + (growth & (Turns{0, 1, 2, 3} < int32_t(own.turn - turn)));
+            std::memcpy(&pressures_[turn], &changed, sizeof changed);
+        }
         return true;
+    }
+
+    Turns pressures_at(uint32_t turn) const {
+        Turns pressures;
+        std::memcpy(&pressures, &pressures_[turn], sizeof pressures);
+        return pressures;
+    }
+
+    // The turn after the last one before `end` whose pressure is over the limit, or else the next turn.
+    uint32_t end_of_excess(uint32_t end, int32_t limit) const {
+        for (; end >= next_turn_ + turns_at_once; end -= turns_at_once) {
+            const auto over = std::bit_cast<std::array<uint64_t, 2>>(pressures_at(end - turns_at_once) > limit);
+            if ((over[0] | over[1]) != 0)
+                break;
+        }
+        while (end > next_turn_ && pressures_[end - 1] <= limit)
+            --end;
+        return end;
     }
 
     void place(uint32_t node) {
@@ -134,12 +166,12 @@ private:
 
     const ScheduleGraph& graph_;
     uint32_t first_node_;
-    const std::vector<uint32_t>& baseline_;
+    std::span<const uint32_t> baseline_;
     int32_t threshold_;
     BlockOrder& order_;
-    std::vector<uint32_t> delays_;
-    std::vector<int32_t> pressures_; // after each turn, if nothing else goes out of turn; never too low
-    std::vector<State> states_;
+    PoolVector<uint32_t> delays_;
+    PoolVector<int32_t> pressures_; // after each turn, if nothing else goes out of turn; never too low
+    PoolVector<State> states_;
     KeyedQueue candidates_, stalled_, too_early_;
     uint32_t next_turn_ = 0;
     uint32_t clock_ = 0;
@@ -147,13 +179,13 @@ private:
 
 } // namespace
 
-void order_for_latency(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const BlockOrder& baseline,
+void order_for_latency(const ScheduleGraph& graph, const ScheduleGraph::Block& block, const OrderView& baseline,
                        int32_t threshold, BlockOrder& order) {
     LatencyOrder(graph, block, baseline, threshold, order).run();
 }
 
 void order_by_least_delay(const ScheduleGraph& graph, const ScheduleGraph::Block& block, BlockOrder& order) {
-    const std::vector<uint32_t> delays = find_delays(graph, block, 1);
+    const PoolVector<uint32_t> delays = find_delays(graph, block, 1);
     KeyedQueue ready;
     const auto offer = [&](uint32_t node) { ready.push(delays[node - block.first_node], node); };
     for (uint32_t node = block.first_node; node < block.end_node; ++node)

@@ -87,18 +87,22 @@ private:
         for (const uint32_t parent : graph_.parents(node))
             if (!order_.is_placed(parent))
                 wanted_.push_back(parent);
-        if (wanted_.size() - first > 1) {
-            std::sort(wanted_.begin() + ptrdiff_t(first), wanted_.end(),
-                      [this](uint32_t a, uint32_t b) { return need(a) != need(b) ? need(a) < need(b) : a > b; });
-        }
+        const auto goes_later = [this](uint32_t a, uint32_t b) {
+            return need(a) != need(b) ? need(a) < need(b) : a > b;
+        };
+        // Two parents are the usual case, for which a call of sort costs several times the work.
+        if (wanted_.size() - first > 2)
+            std::sort(wanted_.begin() + ptrdiff_t(first), wanted_.end(), goes_later);
+        else if (goes_later(wanted_.back(), wanted_[first]))
+            std::swap(wanted_.back(), wanted_[first]);
     }
 
     // Works on until no value that the block has made waits for a user.
     void follow_users() {
         for (;;) {
-            for (; followed_ < order_.nodes.size(); ++followed_)
-                if (graph_.nodes[order_.nodes[followed_]].weight != 0)
-                    leads_.push_back({order_.nodes[followed_], 0});
+            for (const std::span<const uint32_t> placed = order_.view().nodes; followed_ < placed.size(); ++followed_)
+                if (graph_.nodes[placed[followed_]].weight != 0)
+                    leads_.push_back({placed[followed_], 0});
             if (leads_.empty())
                 return;
             Lead& lead = leads_.back();
@@ -113,10 +117,10 @@ private:
     const ScheduleGraph& graph_;
     const ScheduleGraph::Block& block_;
     BlockOrder& order_;
-    std::vector<int32_t> need_; // registers that computing the node would take if its operands formed a tree
-    std::vector<uint32_t> wanted_;
-    std::vector<uint32_t> candidates_; // have just become ready, or the last reader of a register
-    std::vector<Lead> leads_;
+    PoolVector<int32_t> need_; // registers that computing the node would take if its operands formed a tree
+    PoolVector<uint32_t> wanted_;
+    PoolVector<uint32_t> candidates_; // have just become ready, or the last reader of a register
+    PoolVector<Lead> leads_;
     size_t followed_ = 0;
 };
 
@@ -133,10 +137,10 @@ private:
 [[gnu::flatten]] void order_from_the_end(const ScheduleGraph& graph, const ScheduleGraph::Block& block,
                                          BlockOrder& order) {
     constexpr size_t candidates = 24;
-    std::vector<uint8_t> live(block.end_register - block.first_register);
+    PoolVector<uint8_t> live(block.end_register - block.first_register);
     for (uint32_t i = 0; i < live.size(); ++i)
-        live[i] = graph.registers[block.first_register + i].readers_xor >= graph.nodes.size();
-    std::vector<uint32_t> waiting, ready, reversed;
+        live[i] = graph.registers[block.first_register + i].readers_xor >= reader_outside;
+    PoolVector<uint32_t> waiting, ready, reversed;
     for (uint32_t node = block.first_node; node < block.end_node; ++node)
         if (waiting.emplace_back(graph.children(node).size()) == 0)
             ready.push_back(node);

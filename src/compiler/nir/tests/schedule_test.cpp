@@ -12,6 +12,8 @@
 namespace tepui::nir {
 namespace {
 
+const ScheduleCallbacks default_callbacks;
+
 constexpr ScheduleMode all_schedule_modes[] = {ScheduleMode::Latency, ScheduleMode::Pressure, ScheduleMode::Fallback};
 
 // A compute shader with a buffer to read and one to write.
@@ -97,7 +99,7 @@ void build_random_kernel(Kernel& kernel, uint32_t seed) {
 TEST(Schedule, PressureModeTakesOneChannelAtATime) {
     Kernel kernel;
     build_interleaved_transform(kernel, 6, 4);
-    Scheduler scheduler(kernel.finish(), ScheduleCallbacks());
+    Scheduler scheduler(kernel.finish(), default_callbacks);
     EXPECT_GE(scheduler.incoming_peak(), 144U);
     // One channel's values, the base, and an address or a new value.
     EXPECT_LE(scheduler.run(ScheduleMode::Pressure).peak, 36U + 3);
@@ -128,7 +130,7 @@ TEST(Schedule, LatencyModeIssuesLoadsEarlyUpToTheThreshold) {
     Kernel kernel;
     for (uint32_t i = 0; i < 20; ++i)
         kernel.store(i, kernel.load(i));
-    Scheduler scheduler(kernel.finish(), ScheduleCallbacks());
+    Scheduler scheduler(kernel.finish(), default_callbacks);
     const auto loads_before_first_store = [&](uint32_t threshold) {
         const auto ops = ops_in_order(kernel.shader, scheduler.run(ScheduleMode::Latency, threshold),
                                       {Op::load_ssbo, Op::store_ssbo});
@@ -144,7 +146,7 @@ TEST(Schedule, FallbackTakesTheShortestWayToTheEndFirst) {
     Builder& b = kernel.b;
     kernel.store(0, b.fsin(b.fcos(kernel.base)));
     kernel.store(1, b.inot(kernel.base));
-    Scheduler scheduler(kernel.finish(), ScheduleCallbacks());
+    Scheduler scheduler(kernel.finish(), default_callbacks);
     EXPECT_EQ(ops_in_order(kernel.shader, scheduler.run(ScheduleMode::Fallback), {Op::inot, Op::fcos, Op::fsin}),
               (std::vector{Op::inot, Op::fcos, Op::fsin}));
 }
@@ -158,7 +160,7 @@ TEST(Schedule, AccessesThatMayOverlapKeepTheirOrder) {
     b.atomic_ssbo(b.u32(0), b.u32(0), b.u32(1), {}, 1, AtomicOp::Add);
     b.store_shared(b.u32(0), overlapping);
     Shader shader = kernel.finish();
-    Scheduler scheduler(shader, ScheduleCallbacks());
+    Scheduler scheduler(shader, default_callbacks);
     for (const ScheduleMode mode : all_schedule_modes)
         EXPECT_EQ(ops_in_order(shader, scheduler.run(mode, 64),
                                {Op::store_ssbo, Op::load_ssbo, Op::control_barrier, Op::atomic_ssbo}),
@@ -192,7 +194,8 @@ TEST(Schedule, PeaksAreInTheUnitsOfTheWeights) {
     Kernel kernel;
     build_interleaved_transform(kernel, 3, 1);
     const Shader& shader = kernel.finish();
-    EXPECT_EQ(Scheduler(shader, Heavy()).incoming_peak(), 3 * Scheduler(shader, ScheduleCallbacks()).incoming_peak());
+    const Heavy heavy;
+    EXPECT_EQ(Scheduler(shader, heavy).incoming_peak(), 3 * Scheduler(shader, default_callbacks).incoming_peak());
 }
 
 } // namespace
