@@ -98,6 +98,7 @@ struct CompileOptions {
     bool validate = false; // run nir's validator, the allocation checker and the hardware validator
     bool listing = false; // fill CompiledShader::listing
     bool print_nir = false; // fill CompiledPipeline::nir
+    bool shader_db_line = false; // fill Statistics::shader_db_line; the TGSI targets always do
     uint32_t wave_size = 0; // 32 or 64 where the target has both; 0 lets it choose
     bool explain = false; // fill CompiledShader::explanation
     std::shared_ptr<PassObserver> observer; // is offered the program after each pass; see pass_runner.h

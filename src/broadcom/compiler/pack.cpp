@@ -188,15 +188,16 @@ bool Packer::plan_ports(Plan& plan) const {
         return std::max(value.end(), plan.time) - value.first_write +
                (value.is_open && !dies_now(id) ? uop_look_back : 0);
     };
-    const auto end = in_rf.begin() + count;
-    std::partial_sort(in_rf.begin(), end, end,
-                      [&](ValueId a, ValueId b) { return std::pair(stay(a), a) < std::pair(stay(b), b); });
+    std::array<int64_t, in_rf.size()> ranks{};
+    for (unsigned i = 0; i < count; ++i)
+        ranks[i] = int64_t{stay(in_rf[i])} << 32 | in_rf[i];
     for (unsigned i = 0; i < count && count - plan.promotion_count > ports; ++i) {
+        std::swap(ranks[i], *std::min_element(ranks.begin() + i, ranks.begin() + count));
+        const auto id = ValueId(ranks[i]);
         // A masked write that is being placed would outlast the span that was checked.
-        const Place place =
-            in_rf[i] == operands().dest && dies_now(in_rf[i]) ? nowhere : find_accumulator(in_rf[i], plan);
+        const Place place = id == operands().dest && dies_now(id) ? nowhere : find_accumulator(id, plan);
         if (place != nowhere) {
-            plan.promotions[plan.promotion_count++] = {in_rf[i], place};
+            plan.promotions[plan.promotion_count++] = {id, place};
             plan.taken |= bit_of(place);
         }
     }

@@ -205,7 +205,7 @@ void Packer::place_end() {
     for (; !try_to_end_at(time, 0); ++time) {
         // Where no signal is free, an instruction of its own still lets the last two be delay slots.
         if (time >= size() - slots && try_to_end_at(time, 1)) {
-            bundles_.emplace(bundles_.begin() + time);
+            bundles_.insert(bundles_.begin() + time, Bundle{});
             break;
         }
     }

@@ -26,7 +26,7 @@ Packer::Packer(const MachineContext& machine)
       uses_to_come_(holders_.size()) {}
 
 void Packer::start_block(const MicroBlock& block) {
-    uops_ = block.uops;
+    uops_.assign(block.uops.begin(), block.uops.end());
     for (MicroOp& uop : uops_) {
         // A move of a uniform to a register can be an ldunifrf, which needs no ALU.
         if (uop.alu.op == qpu::Op::Mov && uop.uniforms[0] != no_uniform && device_.signals_have_address &&

@@ -172,13 +172,13 @@ private:
     const qpu::Device& device_;
     const Place first_rf_, end_rf_;
 
-    std::vector<MicroOp> uops_;
-    std::vector<Operands> operands_;
-    std::vector<Value> values_;
-    std::vector<Bundle> bundles_;
-    std::vector<ValueId> holders_; // by UniformId: the value that it was last loaded into
-    std::vector<UniformId> held_; // the entries of holders_ that are set
-    std::vector<uint32_t> uses_to_come_; // by UniformId, in this block
+    PoolVector<MicroOp> uops_;
+    PoolVector<Operands> operands_;
+    PoolVector<Value> values_;
+    PoolVector<Bundle> bundles_;
+    PoolVector<ValueId> holders_; // by UniformId: the value that it was last loaded into
+    PoolVector<UniformId> held_; // the entries of holders_ that are set
+    PoolVector<uint32_t> uses_to_come_; // by UniformId, in this block
     // The micro-op that is being placed, its qpu::use bits, and the ALUs that can run it.
     uint32_t current_ = 0;
     uint32_t current_uses_ = 0;
@@ -194,7 +194,7 @@ private:
     uint8_t open_transient_ = 0;
 
     Latest latest_;
-    std::vector<Time> result_times_; // of each ldtmu so far
+    PoolVector<Time> result_times_; // of each ldtmu so far
     uint32_t results_requested_ = 0;
 };
 

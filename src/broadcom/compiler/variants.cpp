@@ -114,8 +114,9 @@ std::vector<CompiledShader> compile_stages(const Chip& chip, std::span<nir::Shad
     }
     if (!early.empty())
         compile_both_variants(context, early, stored, std::move(required), shaders);
-    for (CompiledShader& shader : shaders)
-        shader.statistics.shader_db_line = shader_db_line(shader);
+    if (options.shader_db_line)
+        for (CompiledShader& shader : shaders)
+            shader.statistics.shader_db_line = shader_db_line(shader);
     std::stable_sort(shaders.begin(), shaders.end(),
                      [](const CompiledShader& a, const CompiledShader& b) { return precedes(a.stage, b.stage); });
     return shaders;

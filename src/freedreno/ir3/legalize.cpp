@@ -2,8 +2,8 @@
 // the rules of isa/hazards.h, and the marks (jp), (ei) and (ul).
 //
 // It needs the final order of the instructions, and leaves code that adreno::find_hazard() accepts. Hazards flow
-// forwards in one walk. If a back edge brings new ones to its loop, the walk is repeated. After a few rounds, back
-// edges wait for everything, so the cost stays linear.
+// forwards in one walk. If a back edge brings new ones to its loop, the outermost loop there is walked again. After
+// a few rounds, back edges wait for everything, so the cost stays linear.
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
@@ -30,8 +30,21 @@ public:
     }
 
     Listing run() {
-        for (unsigned round = 1; !walk(round > rounds_before_draining); ++round) {
+        out_.code.reserve(in_.size() + in_.size() / 4);
+        out_.notes.reserve(in_.size() + in_.size() / 4);
+        state_ = initial_state();
+        if (is_entry_[0])
+            entry(0).merge(state_);
+        uint32_t done = 0;
+        for (const auto [first, end] : outermost_loops()) {
+            walk(done, first, false);
+            for (unsigned round = 1; !walk(first, end, round > rounds_before_draining); ++round) {
+                out_.code.resize(new_indices_[first]);
+                out_.notes.resize(new_indices_[first]);
+            }
+            done = end;
         }
+        walk(done, in_.size(), false);
         out_.resolve_targets(new_indices_);
         return std::move(out_);
     }
@@ -51,18 +64,25 @@ private:
         return state;
     }
 
-    // Builds the whole output. Returns false if a back edge brought new hazards, so that the walk must be repeated.
-    bool walk(bool drain) {
-        out_ = {};
-        out_.code.reserve(in_.size() + in_.size() / 4);
-        out_.notes.reserve(in_.size() + in_.size() / 4);
-        state_ = initial_state();
-        run_start_ = 0;
-        bool settled = true;
+    // The shortest runs of instructions that hold all back edges, in order.
+    std::vector<mir::Range> outermost_loops() const {
+        std::vector<mir::Range> loops;
         for (uint32_t index = 0; index < in_.size(); ++index) {
+            uint32_t first = std::min(successors_[index][0], successors_[index][1]);
+            if (first > index)
+                continue;
+            for (; !loops.empty() && loops.back().end > first; loops.pop_back())
+                first = std::min(first, loops.back().begin);
+            loops.push_back({first, index + 1});
+        }
+        return loops;
+    }
+
+    // Appends these instructions to the output. Returns false if a back edge brought new hazards.
+    bool walk(uint32_t first, uint32_t end, bool drain) {
+        bool settled = true;
+        for (uint32_t index = first; index < end; ++index) {
             if (is_entry_[index]) {
-                if (index == 0)
-                    entry(0).merge(state_);
                 state_ = entry(index);
                 run_start_ = out_.size();
             }
@@ -150,7 +170,8 @@ private:
         adreno::Instruction* previous = first > run_start_ ? &out_.code.back() : nullptr;
 
         // Up to three idle slots fit in the (nopN) field of the instruction before, which saves a nop.
-        if (previous != nullptr && (previous->category() == 2 || previous->category() == 3) && previous->repeat == 0) {
+        if (needs.delay != 0 && previous != nullptr && (previous->category() == 2 || previous->category() == 3) &&
+            previous->repeat == 0) {
             const unsigned folded = std::min(needs.delay, 3U - previous->nop);
             previous->nop += folded;
             needs.delay -= folded;

@@ -192,6 +192,20 @@ private:
     Plane inverse_w_, weights_over_w_, linear_weights_;
 };
 
+// Nearly every compute shader reads its local id, but few along an axis of size 1.
+bool reads_known_local_id(const nir::Shader& shader) {
+    const auto is_known = [&](Value source) {
+        for (unsigned i = 0; shader.def(source).op == Op::load_local_invocation_id && i < source.components(); ++i)
+            if (shader.interface.workgroup_size[source.swizzle(i)] == 1)
+                return true;
+        return false;
+    };
+    return shader.ops.has(Op::load_local_invocation_id) &&
+           std::ranges::any_of(shader.instrs, [&](const nir::Instr& instr) {
+               return std::ranges::any_of(shader.sources(instr), is_known);
+           });
+}
+
 } // namespace
 
 Value load_register(nir::Builder& b, Semantic semantic, unsigned components) {
@@ -204,11 +218,11 @@ void lower_system(Context& context, const nir::OpSet& missing_alu) {
     shader.form.lowered.add(missing_alu);
     const bool has_layers = std::ranges::any_of(shader.interface.resources, &Resource::arrayed);
     const bool has_work =
-        has_layers ||
+        has_layers || reads_known_local_id(shader) ||
         shader.ops.has_any({Op::fsin, Op::fcos, Op::load_varying_at_offset, Op::load_varying_at_sample,
                             Op::load_sample_pos, Op::load_frag_coord, Op::image_size, Op::is_helper,
-                            Op::load_local_invocation_id, Op::load_local_invocation_index, Op::load_subgroup_size,
-                            Op::load_subgroup_invocation, Op::load_subgroup_id, Op::load_num_subgroups});
+                            Op::load_local_invocation_index, Op::load_subgroup_size, Op::load_subgroup_invocation,
+                            Op::load_subgroup_id, Op::load_num_subgroups});
     if (has_work && SystemLowering(context).lower())
         nir::optimize(context.shader, context.tuning);
 }

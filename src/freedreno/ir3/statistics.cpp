@@ -45,6 +45,8 @@ void count_statistics(CompiledShader& shader, const Listing& listing, const Cont
                            {"ss_stalls", counts.ss_stalls},
                            {"sy_stalls", counts.sy_stalls},
                            {"prefetches", uint32_t(launch.prefetches.size())}};
+    if (!context.options.shader_db_line)
+        return;
 
     // The line that Mesa's shader-db scripts read. Half registers are merged with the full ones, so none are reported.
     std::string& line = statistics.shader_db_line;

@@ -42,7 +42,8 @@ std::string shader_db_lines(const Backend& backend, const std::string& path, con
 
 int run_shader_db(const ShaderDbArguments& arguments) {
     const Backend& backend = find_backend(arguments.compile.target);
-    const CompileOptions options = arguments.compile.options();
+    CompileOptions options = arguments.compile.options();
+    options.shader_db_line = true;
     if (!(arguments.pool.timeout_seconds > 0))
         fail(ErrorKind::Usage, "--timeout must be positive");
     std::vector<std::string> paths;
