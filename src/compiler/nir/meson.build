@@ -52,6 +52,7 @@ nir_sources = files(
   'optimization/dead_code.cpp',
   'optimization/flatten_ifs.cpp',
   'optimization/fuse_multiply_add.cpp',
+  'optimization/merge_ifs.cpp',
   'optimization/move_instructions.cpp',
   'optimization/optimize.cpp',
   'optimization/promote_variables.cpp',

@@ -6,6 +6,7 @@
 #include "compiler/nir/lowering/lower_floats.h"
 #include "compiler/nir/lowering/lower_robust_access.h"
 #include "compiler/nir/lowering/lower_types.h"
+#include "compiler/nir/optimization/merge_ifs.h"
 #include "compiler/nir/passes.h"
 #include "compiler/nir/scheduling/schedule.h"
 #include "util/text.h"
@@ -57,6 +58,7 @@ constexpr NamedPass named_passes[] = {
     {"scalarize", true, scalarize},
     {"unroll", true, unroll_both_ways},
     {"flatten", true, [](Shader& shader) { flatten_ifs(shader, {}); }},
+    {"merge-ifs", true, merge_ifs},
     {"lower-indexing", true, [](Shader& shader) { lower_indexed_variables(shader, {}); }},
     {"lower-scratch", true,
      [](Shader& shader) { lower_variables_to_scratch(shader, [](const Variable&) { return true; }); }},

@@ -79,9 +79,9 @@ TEST(RdnaCompiler, SharedMemoryThatNothingReadsCostsNoWave) {
 
 TEST(RdnaCompiler, WavesAreGivenUpOnlyWhereLoadsThenOverlap) {
     const auto occupancy = [](const char* index) {
-        std::string body = "vec4 sum = f[i];";
+        std::string body = "vec4 sum = f[i], a = f[i + 100u], b = f[i + 200u], c = f[i + 300u];";
         for (unsigned tap = 1; tap < 48; ++tap)
-            body += "sum = sum * sum.yzwx + f[" + std::string(index) + " + " + std::to_string(tap) + "u];";
+            body += "sum = (sum * a + b) * c + f[" + std::string(index) + " + " + std::to_string(tap) + "u];";
         return compile_kernel(body + "f[i] = sum;").statistics.occupancy;
     };
     EXPECT_LT(occupancy("i"), 32U);

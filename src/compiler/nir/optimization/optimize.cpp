@@ -4,6 +4,7 @@
 #include "compiler/nir/optimization/optimize.h"
 
 #include "compiler/nir/form/rewriter.h"
+#include "compiler/nir/optimization/merge_ifs.h"
 #include "compiler/nir/passes.h"
 
 namespace tepui::nir {
@@ -48,6 +49,8 @@ void reoptimize(Shader& shader, const Tuning& tuning) {
             promote_while_possible(shader);
         // Selects can fold where phis cannot, and so reveal a trip count.
         const bool flattened = flatten_ifs(shader, tuning);
+        if (unrolled)
+            merge_ifs(shader);
         if (!shader.ops.has(Op::loop) || !(unrolled || flattened))
             break;
     }
