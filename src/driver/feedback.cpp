@@ -36,20 +36,30 @@ std::vector<CapturedWord> captured_words(const FeedbackInfo& info, unsigned stre
 Feedback::Feedback(const Interface& interface, FeedbackBuffers* buffers)
     : interface_(interface), buffers_(interface.feedback.outputs.empty() ? nullptr : buffers) {}
 
-Feedback::Room Feedback::reserve(unsigned stream, uint32_t primitives, unsigned corners) {
-    counts.generated.at(stream) += primitives;
+unsigned Feedback::buffers_of(unsigned stream) const {
     const FeedbackInfo& info = interface_.feedback;
     unsigned used = 0;
     for (unsigned i = 0; is_active() && i < max_feedback_buffers; ++i)
         used |= unsigned{info.strides[i] != 0 && stream_of_buffer(info, i) == stream} << i;
-    Room room{used != 0 ? primitives : 0};
+    return used;
+}
+
+uint32_t Feedback::capacity(unsigned stream, unsigned corners) const {
+    const unsigned used = buffers_of(stream);
+    uint32_t primitives = used != 0 ? UINT32_MAX : 0;
     for_each_bit(used, [&](unsigned i) {
         const uint32_t left = buffer(i).size - std::min(buffer(i).offset, buffer(i).size);
-        room.primitives = std::min(room.primitives, left / corners / info.strides[i]);
+        primitives = std::min(primitives, left / corners / stride(i));
     });
-    for_each_bit(used, [&](unsigned i) {
+    return primitives;
+}
+
+Feedback::Room Feedback::reserve(unsigned stream, uint32_t primitives, unsigned corners) {
+    counts.generated.at(stream) += primitives;
+    Room room{std::min(primitives, capacity(stream, corners))};
+    for_each_bit(buffers_of(stream), [&](unsigned i) {
         room.offsets[i] = buffer(i).offset;
-        (*buffers_)[i].offset += room.primitives * corners * info.strides[i];
+        (*buffers_)[i].offset += room.primitives * corners * stride(i);
     });
     counts.written[stream] += room.primitives;
     return room;

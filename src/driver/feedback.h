@@ -33,6 +33,11 @@ public:
     bool is_active() const { return buffers_ != nullptr; }
     const FeedbackBuffer& buffer(unsigned index) const { return (*buffers_)[index]; }
 
+    // A mask of the buffers that a stream writes, and how many more of its primitives fit in them all.
+    unsigned buffers_of(unsigned stream) const;
+    uint32_t capacity(unsigned stream, unsigned corners) const;
+    uint32_t stride(unsigned index) const { return interface_.feedback.strides[index]; }
+
     struct Room {
         uint32_t primitives = 0; // that fit in all buffers of the stream
         std::array<uint32_t, max_feedback_buffers> offsets{}; // in bytes, of the first vertex in each buffer

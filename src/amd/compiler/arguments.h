@@ -64,11 +64,15 @@ constexpr uint32_t repeats_half_bit = 1 << 17;
 // The `variant` of a target_shuffle. By default a lane that is off gives 0.
 constexpr uint32_t reads_inactive_lanes = 1;
 
+// A target_state whose `kind` is one of streamout's GDS instructions gives what the last such target_effect returned.
+// Only one lane may be on for the two.
+
 // The lanes' own stores must have reached memory before a barrier with this `memory`, but no cache is invalidated.
 constexpr uint32_t finished_stores = nir::memory_bit(nir::Memory::Output);
 
 // How a wave is launched, as far as the back end needs to know. Each stage has only some of the registers.
 struct Arguments {
+    Generation generation = Generation::Rdna2;
     uint32_t wave_size = 64;
     uint32_t workgroup_threads = 1; // that meet at a barrier
     Reg scratch_pointer{}; // a pair

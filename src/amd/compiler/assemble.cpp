@@ -13,8 +13,9 @@ namespace tepui::rdna {
 namespace {
 
 // A clause keeps other waves' requests from coming between loads that probably share cache lines.
-bool continues_clause(const Instr& first, const Instr& next) {
-    return clause_kind(next) == clause_kind(first) && next.reg[Src1] == first.reg[Src1];
+bool continues_clause(const Instr& first, const Instr& next, Generation generation) {
+    return clause_kind(next) == clause_kind(first) && next.reg[Src1] == first.reg[Src1] &&
+           can_share_clause(first, next, generation);
 }
 
 constexpr int64_t branch_reach = 32767;
@@ -89,8 +90,8 @@ void form_clauses(MachineCode& code) {
         const OpInfo& op = info(lines[first].instr.op);
         if (op.unit != Unit::Vmem || op.has(OpFlag::Stores))
             continue;
-        for (end = first + 1; end < std::min(lines.size(), first + traits(Generation::Rdna2).max_clause_length); ++end)
-            if (!continues_clause(lines[first].instr, lines[end].instr))
+        for (end = first + 1; end < std::min(lines.size(), first + traits(code.generation).max_clause_length); ++end)
+            if (!continues_clause(lines[first].instr, lines[end].instr, code.generation))
                 break;
         if (end - first >= 2)
             clauses.emplace_back(first, end - first);
@@ -124,16 +125,16 @@ void encode_shader(const MachineCode& code, std::span<const uint32_t> data, cons
     words.reserve(2 * code.lines.size());
     shader.source_lines.reserve(code.lines.size());
     for (const Line& line : code.lines) {
-        if (options.validate && !is_encodable(line.instr))
-            fail(ErrorKind::Internal, "`{}` has no encoding", print(line.instr, code.wave_size));
+        if (options.validate && !is_encodable(line.instr, code.generation))
+            fail(ErrorKind::Internal, "`{}` has no encoding", print(line.instr, code.wave_size, code.generation));
         if (line.addresses_data)
             data_references.push_back(uint32_t(words.size()));
-        encode(line.instr, words);
+        encode(line.instr, words, code.generation);
         shader.source_lines.push_back(std::bit_cast<SourceLine>(line.location));
     }
     // The chip fetches instructions past the end of the code, so that is padded.
     const size_t padded_size = align_up(words.size() + prefetch_dwords, instruction_line_dwords);
-    encode(make_instr(Op::s_code_end), words);
+    encode(make_instr(Op::s_code_end), words, code.generation);
     words.resize(padded_size, words.back());
     for (const uint32_t reference : data_references)
         words[reference + 1] = 4 * uint32_t(padded_size - reference);
@@ -142,7 +143,7 @@ void encode_shader(const MachineCode& code, std::span<const uint32_t> data, cons
     words.resize(padded_size);
     if (!options.validate && !options.listing)
         return;
-    Program program = decode_program(words);
+    Program program = decode_program(words, code.generation);
     if (const char* hazard = find_prefetch_hazard(program))
         fail(ErrorKind::Internal, "{}", hazard);
     program.instrs.resize(code.lines.size()); // the listing leaves the padding out

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "amd/compiler/abi/lower_abi.h"
-#include "amd/compiler/abi/merged_stages.h"
+#include "amd/compiler/abi/ngg_streamout.h"
 #include "amd/compiler/float_mode.h"
 #include "amd/compiler/generate.h"
 #include "amd/compiler/lower.h"
@@ -67,13 +67,16 @@ private:
     // `first` is the stage that the program starts with.
     ShaderLaunch begin_launch(const nir::Shader& first, HardwareStage stage = HardwareStage::Primitive) const {
         const bool is_chosen = options_.wave_size != 0 && stage != HardwareStage::LegacyGeometry;
-        return {.wave_size = is_chosen ? options_.wave_size : chip_.features.subgroup_size,
+        return {.generation = generation_of(chip_.generation),
+                .wave_size = is_chosen ? options_.wave_size : chip_.features.subgroup_size,
                 .lds_bytes = first.interface.shared_bytes,
                 .float_mode = float_mode_for(first.interface.float_controls).bits,
                 .hardware_stage = stage,
                 .instance_attributes = first.stage() == Stage::Vertex ? key_.instance_attributes : 0,
                 .evaluates = first.stage() == Stage::TessEvaluation};
     }
+
+    const GenerationTraits& traits() const { return rdna::traits(generation_of(chip_.generation)); }
 
     void show(std::span<const nir::Shader> parts, const char* pass) const {
         for (const nir::Shader& part : parts)
@@ -103,7 +106,8 @@ private:
     // shader's is an ordinary varying.
     void compile_vertices(nir::Shader& shader) {
         const uint8_t buffers = captured_buffers(shader.interface);
-        last_ = begin_launch(shader, buffers != 0 ? HardwareStage::LegacyVertex : HardwareStage::Primitive);
+        const bool is_legacy = buffers != 0 && traits().has_legacy_stages;
+        last_ = begin_launch(shader, is_legacy ? HardwareStage::LegacyVertex : HardwareStage::Primitive);
         last_.max_vertices = last_.max_primitives = last_.wave_size;
         last_.streamout_buffers = buffers;
         const nir::Shader* const fragment = find(Stage::Fragment);
@@ -112,20 +116,46 @@ private:
                 return instr.op == nir::Op::load_varying && instr.location() == location::primitive_id;
             });
         prepare_evaluation(&shader, last_);
-        if (buffers != 0)
+        if (is_legacy)
             nir::Passes(options_, shader).run("add-streamout", add_streamout, shader, rasterized_locations());
-        compile_program({&shader, 1}, shader.interface, last_);
+        if (!traits().has_attribute_ring)
+            return compile_program({&shader, 1}, shader.interface, last_);
+        Parts parts;
+        if (buffers != 0) {
+            last_.counted_streams = 1;
+            parts.push_back(capture_vertices(shader, last_));
+            show(parts, "add-streamout");
+        }
+        route_attributes(shader);
+        if (last_.exports_primitive_id) {
+            nir::Builder b(parts.emplace_back(empty_part(shader)));
+            store_attribute(b, last_.parameters, b.load_vector_argument(1, 32, primitive_vgpr::primitive_id, 0));
+        }
+        parts.push_back(std::move(shader));
+        compile_program(parts, parts.back().interface, last_);
+        shader = std::move(parts.back());
+    }
+
+    void route_attributes(nir::Shader& last) {
+        nir::Passes(options_, last).run("store-attributes", store_attributes, last, rasterized_locations(), last_);
     }
 
     void compile_geometry(nir::Shader* before, const nir::Shader& geometry) {
         const uint8_t buffers = captured_buffers(geometry.interface);
-        const bool is_legacy = buffers != 0 || geometry.interface.geometry.streams > 1;
+        const bool has_streamout = buffers != 0 || geometry.interface.geometry.streams > 1;
+        const bool is_legacy = has_streamout && traits().has_legacy_stages;
         last_ = begin_launch(before ? *before : geometry,
                              is_legacy ? HardwareStage::LegacyGeometry : HardwareStage::Primitive);
         last_.first_vertex_provokes = key_.first_vertex_provokes;
+        if (has_streamout && !is_legacy) {
+            last_.counted_streams = geometry.interface.geometry.streams | 1;
+            last_.streamout_buffers = buffers;
+        }
         prepare_evaluation(before, last_);
         Parts parts = (is_legacy ? merge_legacy_geometry : merge_geometry)(before, geometry, chip_, last_);
         show(parts, "merge-geometry");
+        if (traits().has_attribute_ring)
+            route_attributes(parts.back());
         compile_program(parts, geometry.interface, last_);
         if (!is_legacy)
             return;
@@ -148,7 +178,7 @@ private:
         CompiledShader& shader = shaders_.emplace_back(CompiledShader{.stage = interface.stage});
         const Occupancy occupancy(chip_, interface.stage, launch.wave_size, group_threads(interface, launch));
         for (nir::Shader& part : parts) {
-            lower_resources(part, key_, options_);
+            lower_resources(part, key_, options_, {.generation = launch.generation});
             const ScheduleMode mode =
                 nir::Passes(options_, part).run("order-for-pressure", order_for_pressure, part, occupancy, options_);
             shader.statistics.schedule_mode = std::max(shader.statistics.schedule_mode, mode);
@@ -172,7 +202,7 @@ private:
                          shader.statistics);
         if (Explanation* const explanation = codegen::explanation_of(shader, options_)) {
             explanation->occupancy = explain_occupancy(occupancy, launch, generated.budget);
-            explanation->code = explain_code(shader, launch.wave_size);
+            explanation->code = explain_code(shader, launch);
         }
         shader.launch = to_archive(launch);
     }

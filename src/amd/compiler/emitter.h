@@ -1,4 +1,4 @@
-// Adds RDNA2 instructions to a mir program, and legalises their operands on the way.
+// Adds RDNA instructions to a mir program, and legalises their operands on the way.
 //
 // A vector instruction can read at most two scalar values (SGPRs or a literal) over what the manual calls the constant
 // bus, and any instruction has room for one literal. A source that does not fit is moved to a register first.

@@ -54,6 +54,8 @@ public:
     // sample.
     void keep_only_live_lanes(bool may_keep_helpers);
     bool in_whole_quads() const { return whole_quads_; }
+    // Whether every quad here has all its lanes on, or none.
+    bool has_whole_quads() const { return whole_quads_ && !has_discarded_ && !frames_.back().nested; }
     // Which lanes a discard switches off. The others go on as helpers.
     enum class Stop : uint8_t { None, DeadQuads, Discarded };
     void discard(Operand condition, Stop stop);

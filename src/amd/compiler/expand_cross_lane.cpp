@@ -28,12 +28,8 @@ public:
         add(build::s_mov_b64(exec, saved));
     }
 
-    // ds_bpermute stays within a half of the wave. A shared VGPR is one register for both halves, so each half leaves
-    // its values in one, permutes those that the other has left, and takes them where its lanes ask for the other half.
-    void shared_shuffle(Reg result, Reg saved, Reg crossing, Reg value, Reg address, Reg shared) {
-        const auto in_half = [&](unsigned half) {
-            add(build::s_bfm_b64(exec, small_constant(32), small_constant(32 * half)));
-        };
+    // ds_bpermute stays within a half of the wave. This does that, saves EXEC, and finds the lanes that ask for more.
+    void shuffle_in_halves(Reg result, Reg saved, Reg crossing, Reg value, Reg address) {
         Instr wants_upper = build::v_cmp_lt_u32(crossing, literal, address);
         wants_upper.encoding = Encoding::Vop3ToSgpr;
         wants_upper.literal = 4 * 32 - 1;
@@ -41,6 +37,23 @@ public:
         add(build::ds_bpermute_b32(result, address, value));
         add(build::s_mov_b64(saved, exec));
         add(build::s_andn2_b32(crossing + 1, saved + 1, crossing + 1));
+    }
+
+    // Those lanes then permute again, after the halves have changed places.
+    void cross_by_permute(Reg result, Reg saved, Reg crossing, Reg value, Reg address, Reg swapped) {
+        add(build::s_mov_b64(exec, minus_one));
+        add(build::v_permlane64_b32(swapped, value));
+        add(build::ds_bpermute_b32(swapped, address, swapped));
+        add(build::s_mov_b64(exec, saved));
+        add(build::v_cndmask_b32(result, result, swapped, crossing)).instr.encoding = Encoding::Vop3;
+    }
+
+    // A shared VGPR is one register for both halves, so each half leaves its values in one, permutes those that the
+    // other has left, and takes them where its lanes ask for the other half.
+    void cross_by_shared_vgprs(Reg result, Reg saved, Reg crossing, Reg value, Reg address, Reg shared) {
+        const auto in_half = [&](unsigned half) {
+            add(build::s_bfm_b64(exec, small_constant(32), small_constant(32 * half)));
+        };
         for (unsigned half = 0; half < 2; ++half) {
             in_half(half);
             add(build::v_mov_b32(shared + half, value));
@@ -164,8 +177,12 @@ void expand_cross_lane(MachineCode& code, const mir::Instr& instr, std::span<con
     CrossLane lanes(code, instr.location);
     if (instr.opcode == ShuffleLoop)
         return lanes.shuffle(regs[0], regs[1], regs[2], regs[3], regs[4], regs[5]);
-    if (instr.opcode == SharedShuffle)
-        return lanes.shared_shuffle(regs[0], regs[1], regs[2], regs[3], regs[4], vgpr(layout.shared_vgpr));
+    if (instr.opcode == SharedShuffle) {
+        lanes.shuffle_in_halves(regs[0], regs[1], regs[2], regs[3], regs[4]);
+        if (info(Op::v_permlane64_b32).exists_in(code.generation))
+            return lanes.cross_by_permute(regs[0], regs[1], regs[2], regs[3], regs[4], vgpr(layout.whole_wave_vgpr));
+        return lanes.cross_by_shared_vgprs(regs[0], regs[1], regs[2], regs[3], regs[4], vgpr(layout.shared_vgpr));
+    }
     lanes.begin(Op(uint32_t(srcs[2].value)), srcs[1].value, regs[3], regs[1], regs[2], vgpr(layout.whole_wave_vgpr));
     if (instr.opcode == ExclusiveScan)
         lanes.shift();

@@ -31,9 +31,16 @@ Generated generate_code(const nir::Shader& program, const Arguments& arguments, 
     passes.after("lower-to-hardware");
     passes.run("merge-neighbours", merge_neighbours, code);
     passes.run("shorten-encodings", shorten_encodings, code);
+    const GenerationTraits& chip = traits(code.generation);
+    if (chip.has_dual_issue && code.wave_size == 32)
+        passes.run("pair-instructions", pair_instructions, code);
     passes.run("insert-waits", insert_waits, code, arguments);
     passes.run("rotate-loops", rotate_loops, code);
+    if (chip.has_alu_hazards)
+        passes.run("resolve-hazards", resolve_hazards, code);
     passes.run("form-clauses", form_clauses, code);
+    if (chip.has_dual_issue)
+        passes.run("insert-delays", insert_delays, code);
     passes.run("resolve-branches", resolve_branches, code);
     const std::span<const uint32_t> data = program.interface.constant_data;
     encode_shader(code, program.ops.has(nir::Op::constant_data_address) ? data : data.first(0), options, shader);

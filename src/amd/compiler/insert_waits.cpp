@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "amd/compiler/machine_code.h"
+#include "amd/isa/dual.h"
 #include "amd/isa/validate.h"
 
 namespace tepui::rdna {
@@ -47,6 +48,11 @@ public:
     // Lowers `counts` to what the instruction needs of the operations issued up to line `newest`. Returns the line of
     // the youngest that it has to wait for.
     uint32_t require(const Instr& instr, unsigned wave_size, WaitCounts& counts, uint32_t newest = ~0U) const {
+        if (instr.op == Op::v_dual) {
+            const std::array<Instr, 2> halves = split_dual(instr);
+            const uint32_t first = require(halves[0], wave_size, counts, newest);
+            return std::max(first, require(halves[1], wave_size, counts, newest));
+        }
         const OpInfo& op = info(instr.op);
         uint32_t youngest = 0;
         auto touch = [&](Reg reg, bool writes) {
@@ -121,7 +127,7 @@ public:
         for (Pending& entry : pending_)
             entry.younger += entry.unit == unit && unit != Unit::Smem && (unit == Unit::Vmem || entry.path == path);
         // A full counter holds the next operation back until the oldest is done.
-        const unsigned capacity = unit == Unit::Export ? WaitCounts::max_exp : WaitCounts::max_vm;
+        const unsigned capacity = unit >= Unit::Export ? WaitCounts::max_exp : WaitCounts::max_vm;
         std::erase_if(pending_, [&](const Pending& entry) {
             return entry.unit == unit && (entry.younger >= capacity || (entry.count == 0 && entry.path == path));
         });
@@ -161,7 +167,7 @@ public:
 
 private:
     static void cover(const Pending& entry, WaitCounts& counts) {
-        uint8_t& count = entry.unit == Unit::Vmem ? counts.vm : entry.unit == Unit::Export ? counts.exp : counts.lgkm;
+        uint8_t& count = entry.unit == Unit::Vmem ? counts.vm : entry.unit >= Unit::Export ? counts.exp : counts.lgkm;
         count = std::min(count, entry.younger);
     }
 
@@ -261,15 +267,21 @@ private:
             state_.require_all(counts);
         if (line.is_branch() && labels_[line.label].is_loop)
             state_.require_all(counts, labels_[line.label].line);
+        const bool waits_itself = line.instr.encoding == Encoding::Vinterp; // for its parameters
         if (!state_.empty()) {
             const uint32_t youngest = state_.require(line.instr, code_.wave_size, counts);
-            if (counts != WaitCounts{})
+            if (counts != WaitCounts{} && !waits_itself)
                 look_ahead(counts, youngest);
         }
+        const uint8_t own_count = waits_itself ? std::exchange(counts.exp, WaitCounts::max_exp) : 0;
         emit_wait(counts, line.location);
         if (line.fence != 0)
             return;
         code_.lines.push_back(line);
+        if (waits_itself) {
+            code_.lines.back().instr.imm = own_count;
+            state_.wait({.exp = own_count});
+        }
         state_.issue(line, code_.wave_size, index_);
         if (line.is_branch() && !labels_[line.label].is_loop)
             arriving_[line.label].join(state_);

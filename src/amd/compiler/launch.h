@@ -6,6 +6,7 @@
 #include <array>
 #include <vector>
 
+#include "amd/isa/generation.h"
 #include "compiler/stage.h"
 
 namespace tepui::rdna {
@@ -22,8 +23,8 @@ struct TableEntry {
         Samplers, // 4 words
         VertexBuffer, // the descriptor of the attribute at location `row`, indexed by vertex or instance
         Workgroups, // their number in x, y and z
-        DrawParameters, // base vertex, base instance, draw
-        // The rest are buffer descriptors, except the last.
+        DrawParameters, // base vertex, base instance, draw, the vertices of a captured primitive
+        // The rest are buffer descriptors, except ColorTarget.
         OffchipRing, // from the control to the evaluation shader
         FactorRing, // from the control shader to the tessellator
         GeometryRing, // stream `row` of a legacy geometry shader, with a swizzled record for each lane
@@ -31,6 +32,7 @@ struct TableEntry {
         FeedbackBuffer, // number `row`
         SamplePositions, // x and y of each sample, from 0 to 1
         ColorTarget, // number `row`, as an image with layers
+        AttributeRing, // from the last stage before the rasteriser to the pixel waves
     };
 
     Kind kind = Kind::ScratchAddress;
@@ -56,10 +58,13 @@ struct Attribute {
 enum class HardwareStage : uint8_t {
     Primitive, // NGG: a vertex or evaluation shader, alone or with a geometry shader
     Hull, // a vertex and a control shader
-    // Transform feedback and streams need these two.
+    // On RDNA2, transform feedback and streams need these two.
     LegacyGeometry, // a vertex or evaluation shader with a geometry shader
     LegacyVertex, // a vertex or evaluation shader alone, or the copy shader that follows a legacy geometry shader
 };
+
+// A primitive shader counts each stream's primitives in streamout's general counters, from this one on.
+constexpr unsigned first_stream_counter = 4;
 
 enum DepthOutput : uint8_t { WritesDepth = 1, WritesStencil = 2, WritesSampleMask = 4 };
 
@@ -68,6 +73,7 @@ struct ShaderLaunch {
     // Scalar loads may read this far past the last entry.
     static constexpr uint32_t table_padding_words = 16;
 
+    Generation generation = Generation::Rdna2;
     uint32_t wave_size = 64;
     uint32_t vgprs = 0; // as allocated
     uint32_t lds_bytes = 0;
@@ -100,12 +106,14 @@ struct ShaderLaunch {
     uint32_t offchip_bytes = 0; // that such a group writes
     bool evaluates = false; // the program starts with an evaluation shader
     uint8_t streamout_buffers = 0; // a mask
+    uint8_t counted_streams = 0; // a mask of those whose primitives a primitive shader counts and captures itself
     std::array<uint32_t, 4> stream_words{}; // that a legacy geometry shader stores for a vertex of each stream
 
     // Fragment shaders.
     uint32_t pixel_inputs = 0; // a mask of PixelInput
     std::vector<Attribute> attributes;
     uint32_t color_targets = 0xff; // a mask; the Nth colour export is for its Nth target
+    uint8_t packed_colors = 0; // a mask of the colour exports that have 16-bit floats
     bool per_sample = false;
     uint8_t depth_outputs = 0; // a mask of DepthOutput
     bool has_collision_sgpr = false, has_provoking_sgpr = false;
@@ -121,7 +129,7 @@ struct ShaderLaunch {
                 distance_exports, parameters, pixel_inputs, attributes, misc_outputs, exports_primitive_id,
                 first_vertex_provokes, instance_attributes, color_targets, per_sample, float_mode, hardware_stage,
                 patches, offchip_bytes, evaluates, streamout_buffers, stream_words, depth_outputs, has_collision_sgpr,
-                has_provoking_sgpr, inner_coverage);
+                has_provoking_sgpr, inner_coverage, generation, counted_streams, packed_colors);
     }
 };
 

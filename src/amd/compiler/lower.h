@@ -22,6 +22,7 @@ struct Lowering {
     bool is_robust = false;
     // The passes of a binding ABI that run once the types are lowered.
     std::function<void()> after_types;
+    Generation generation = Generation::Rdna2;
 };
 
 // Leaves only operations that the hardware has, and no dead code. Resources, inputs and outputs are left to the ABI.
@@ -43,11 +44,16 @@ inline nir::Value bit_field_of(nir::Builder& b, nir::Value word, unsigned first_
 }
 
 // Two words: the real time, or else the wave's own count of cycles.
-nir::Value read_hardware_clock(nir::Builder& b, bool is_real_time);
+nir::Value read_hardware_clock(nir::Builder& b, bool is_real_time, Generation generation);
 
 // The ends of a fragment shader's interlock. `collision` is the SGPR that tells the wave which others it overlaps.
-void enter_ordered_section(nir::Builder& b, nir::Value collision);
-void leave_ordered_section(nir::Builder& b);
+// Only RDNA2 has that.
+void enter_ordered_section(nir::Builder& b, const std::function<nir::Value()>& collision, Generation generation);
+void leave_ordered_section(nir::Builder& b, Generation generation);
+
+// Streamout on RDNA3. Under a lock that subgroups take in order, adds each count that is present to the counter of that
+// number, and replaces it by the counter's old value. One lane does this, and `ordered_id` is the subgroup's.
+void add_to_ordered_counters(nir::Builder& b, nir::Value ordered_id, std::span<nir::Value> counts);
 
 // A lookup's offsets as one word, with 6 bits in each byte. It is absent if they are all 0.
 nir::Value pack_texel_offset(nir::Builder& b, nir::Value offset);

@@ -16,9 +16,10 @@ namespace {
 
 class HardwareLowering {
 public:
-    HardwareLowering(const mir::Program& program, const Layout& layout, unsigned wave_size)
-        : program_(program), layout_(layout) {
-        code_.wave_size = wave_size;
+    HardwareLowering(const mir::Program& program, const Layout& layout, const Arguments& arguments)
+        : program_(program), layout_(layout), traits_(traits(arguments.generation)) {
+        code_.generation = arguments.generation;
+        code_.wave_size = arguments.wave_size;
         code_.label_count = program.blocks.size() + 3;
         code_.lines.reserve(program.order.size() + program.order.size() / 4);
     }
@@ -27,7 +28,7 @@ public:
         // This comes before any copy or spill of an argument.
         if (arguments.starts_without_exec)
             add(make_instr(masks(Op::s_mov_b32), {exec, {}, *find_inline_constant(~0U, Type::B32)}));
-        if (layout_.has_scratch)
+        if (layout_.has_scratch && !traits_.sets_scratch_base)
             set_up_scratch(arguments);
         const std::vector<mir::Exit> exits = mir::plan_jumps(program_, mir::Edges::Linear);
         std::vector<bool> is_target(exits.size() + 1);
@@ -92,14 +93,25 @@ private:
         if (leaves_ordered_section_) {
             code_.place_label(early_end(true));
             fence(FenceMemory);
-            add(build::s_sendmsg()).instr.imm = message_ordered_ps_done;
+            if (!info(Op::s_wait_event).exists_in(code_.generation))
+                add(build::s_sendmsg()).instr.imm = message_ordered_ps_done;
         }
         code_.place_label(early_end(false));
         Instr nothing = make_instr(Op::exp, {Reg{}, {}, first_vgpr, first_vgpr, first_vgpr, first_vgpr});
         nothing.target = NullTarget;
-        nothing.done = nothing.vm = 1;
-        add(nothing);
+        nothing.done = 1;
+        finish_export(add(nothing).instr);
         add(build::s_endpgm());
+    }
+
+    // RDNA3 has no null target, and takes an export of no channels to one that the shader uses anyway.
+    void finish_export(Instr& out) {
+        exports_depth_ |= out.target == MrtZ;
+        exports_color_ |= out.target < MrtZ || out.target == DualSource0;
+        if (traits_.has_export_flags)
+            out.vm = out.done && out.target <= NullTarget;
+        else if (out.target == NullTarget)
+            out.target = exports_depth_ && !exports_color_ ? MrtZ : Mrt0;
     }
 
     void lower_block(const mir::Block& block, const mir::Exit& exit) {
@@ -153,7 +165,12 @@ private:
         out.op_sel_hi |= operand.payload & Narrow ? bit : 0;
     }
 
-    static void choose_vector_encoding(Instr& out, std::span<const Operand> srcs, Fields fields) {
+    void choose_vector_encoding(Instr& out, std::span<const Operand> srcs, Fields fields) const {
+        // RDNA3's dot product says for each source whether its bytes are signed.
+        if (out.op == Op::v_dot4_i32_i8 && !info(out.op).exists_in(code_.generation)) {
+            out.op = Op::v_dot4_i32_iu8;
+            out.neg = 3;
+        }
         const OpInfo& op = info(out.op);
         auto part = [&](unsigned i) { return i < srcs.size() ? srcs[i].payload >> SelectShift : 0; };
         if (op.encoding == Encoding::Vop3Interp) {
@@ -169,7 +186,7 @@ private:
             out.row_mask = out.bank_mask = 15;
             out.bound_ctrl = 1;
             out.fi = !fields.active_only;
-        } else if ((part(0) | part(1)) != 0) {
+        } else if ((part(0) | part(1)) != 0 && !traits_.has_true16) {
             const Encoding compare = out.reg[Dst] == vcc ? Encoding::VopcSdwaVcc : Encoding::VopcSdwa;
             out.encoding = op.encoding == Encoding::Vop1   ? Encoding::Vop1Sdwa
                            : op.encoding == Encoding::Vop2 ? Encoding::Vop2Sdwa
@@ -179,18 +196,39 @@ private:
             out.src1_sel = srcs.size() < 2 ? 0 : part(1) != 0 ? part(1) - 1 : unsigned{Dword};
         } else {
             for (const Encoding form : {Encoding::Vop3, Encoding::Vop3ToSgpr, Encoding::Vop3Carry})
-                out.encoding = op.has_form(form) ? form : out.encoding;
+                out.encoding = op.has_form(form, code_.generation) ? form : out.encoding;
+            for (unsigned i = 0; i < 2; ++i)
+                out.op_sel |= part(i) == Word1 + 1 ? 1 << i : 0;
         }
     }
 
     // Addresses that happen to be consecutive need no NSA words.
-    static void set_image_addresses(Instr& out, std::span<const Operand> rest) {
+    void set_image_addresses(Instr& out, std::span<const Operand> rest) const {
         bool consecutive = true;
-        for (unsigned i = 0; i < rest.size(); ++i)
-            consecutive &= physical(rest[i]) == out.reg[Src0] + i + 1;
-        for (unsigned i = 0; i < rest.size() && !consecutive; ++i)
-            out.nsa[i] = rest[i].reg;
-        out.nsa_dwords = consecutive ? 0 : divide_up(rest.size(), 4);
+        unsigned count = 0;
+        for (const Operand& address : rest) {
+            consecutive &= physical(address) == out.reg[Src0] + count + 1;
+            for (unsigned i = 0; i < address.count; ++i)
+                out.nsa[count++] = address.reg + i;
+        }
+        if (consecutive)
+            out.nsa = {};
+        else
+            out.nsa_dwords = std::min<unsigned>(divide_up(count, 4), traits_.max_nsa_dwords);
+    }
+
+    void interpolate(Reg result, std::span<const Operand> along, Fields fields) {
+        const Reg loaded = vgpr(layout_.whole_wave_vgpr);
+        Instr& load = add(make_instr(Op::lds_param_load, {loaded})).instr;
+        load.target = fields.target;
+        load.channel = fields.channel;
+        if (along.empty())
+            return choose_vector_encoding(add(make_instr(Op::v_mov_b32, {result, {}, loaded}, fields.imm)).instr, {},
+                                          {.dpp = 1});
+        const Op first = fields.half ? Op::v_interp_p10_f16_f32 : Op::v_interp_p10_f32;
+        const Op second = fields.half ? Op::v_interp_p2_f16_f32 : Op::v_interp_p2_f32_inreg;
+        add(make_instr(first, {result, {}, loaded, physical(along[0]), loaded})).instr.op_sel = fields.high ? 5 : 0;
+        add(make_instr(second, {result, {}, loaded, physical(along[1]), result})).instr.op_sel = fields.high;
     }
 
     void lower_instr(const mir::Instr& instr) {
@@ -217,9 +255,9 @@ private:
         if (op.is_valu())
             return choose_vector_encoding(out, srcs, fields);
         has_stored_ |= op.unit == Unit::Vmem && op.has(OpFlag::Stores) && op.encoding != Encoding::Scratch;
-        out.glc = fields.glc;
-        // A coherent load must miss both the L0 cache (glc) and the L1 cache (dlc).
-        out.dlc = fields.glc && !op.has(OpFlag::Stores);
+        out.glc = fields.glc && (op.has(OpFlag::Loads) || !traits_.has_coherent_stores);
+        // On RDNA2, a coherent load must miss both the L0 cache (glc) and the L1 cache (dlc).
+        out.dlc = fields.glc && !op.has(OpFlag::Stores) && !traits_.has_coherent_stores;
         out.slc = fields.slc;
         out.tfe = fields.tfe;
         out.gds = fields.gds;
@@ -231,7 +269,8 @@ private:
         out.unorm = fields.unorm;
         out.compr = fields.compr;
         out.done = fields.done;
-        out.vm = fields.done && fields.target <= NullTarget;
+        if (op.unit == Unit::Export)
+            finish_export(out);
         if (out.encoding == Encoding::DsPair) {
             out.offset1 = uint8_t(out.imm >> 8);
             out.offset0 = uint8_t(std::exchange(out.imm, 0));
@@ -273,6 +312,7 @@ private:
             ends_early_ = true;
             leaves_ordered_section_ |= Fields::of(instr).imm != 0;
             return;
+        case Interpolate: return interpolate(physical(defs[0]), srcs, Fields::of(instr));
         case Fence: return fence(Fields::of(instr).imm);
         default: break;
         }
@@ -370,16 +410,18 @@ private:
 
     const mir::Program& program_;
     const Layout& layout_;
+    const GenerationTraits& traits_;
     MachineCode code_;
     uint32_t location_ = 0, spill_base_ = 0;
     bool has_stored_ = false; // to a buffer or an image
+    bool exports_depth_ = false, exports_color_ = false;
     bool ends_early_ = false, leaves_ordered_section_ = false;
 };
 
 } // namespace
 
 MachineCode lower_to_hardware(const mir::Program& program, const Arguments& arguments, const Layout& layout) {
-    return HardwareLowering(program, layout, arguments.wave_size).run(arguments);
+    return HardwareLowering(program, layout, arguments).run(arguments);
 }
 
 } // namespace tepui::rdna

@@ -29,6 +29,7 @@ struct Line {
 };
 
 struct MachineCode {
+    Generation generation = Generation::Rdna2;
     unsigned wave_size = 64;
     std::vector<Line> lines;
     uint32_t label_count = 0;
@@ -59,9 +60,13 @@ void expand_cross_lane(MachineCode& code, const mir::Instr& instr, std::span<con
                        std::span<const Reg> regs, const Layout& layout);
 void merge_neighbours(MachineCode& code);
 void shorten_encodings(MachineCode& code);
+// Joins pairs of vector instructions into RDNA3's dual ones.
+void pair_instructions(MachineCode& code);
 void insert_waits(MachineCode& code, const Arguments& arguments);
 void rotate_loops(MachineCode& code);
+void resolve_hazards(MachineCode& code);
 void form_clauses(MachineCode& code);
+void insert_delays(MachineCode& code);
 // Gives each branch its distance, and drops the labels.
 void resolve_branches(MachineCode& code);
 // Fills in the shader's code, its source lines and, if the options ask for it, its listing. `data` goes behind

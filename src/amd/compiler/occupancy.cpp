@@ -57,11 +57,13 @@ Occupancy::Occupancy(const Chip& for_chip, Stage for_stage, uint32_t lanes, uint
       group_waves_(divide_up(std::max(group_threads, 1U), wave_size)) {}
 
 uint32_t Occupancy::allocated_vgprs(uint32_t needed) const {
-    return align_up(std::clamp(needed, 1U, vgpr_count), for_wave_size(core.vgpr_granule));
+    return std::min(align_up(std::max(needed, 1U), for_wave_size(core.vgpr_granule)), vgpr_count);
 }
 
 uint32_t Occupancy::waves_by_vgprs(uint32_t needed) const {
-    return std::min(core.waves_per_simd, for_wave_size(core.vgprs_per_simd) / allocated_vgprs(needed));
+    // The last granule may reach past the VGPRs that a wave can name.
+    const uint32_t taken = align_up(allocated_vgprs(needed), for_wave_size(core.vgpr_granule));
+    return std::min(core.waves_per_simd, for_wave_size(core.vgprs_per_simd) / taken);
 }
 
 uint32_t Occupancy::vgprs_with_waves(uint32_t waves) const {

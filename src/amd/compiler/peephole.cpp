@@ -16,7 +16,9 @@ namespace {
 
 class Peephole {
 public:
-    explicit Peephole(MachineCode& code) : lines_(code.lines), wave_size_(code.wave_size) {}
+    explicit Peephole(MachineCode& code)
+        : lines_(code.lines), wave_size_(code.wave_size),
+          has_dual_moves_(traits(code.generation).has_dual_issue && wave_size_ == 32) {}
 
     void run() {
         for (const Line& line : lines_) {
@@ -150,7 +152,7 @@ private:
     // Two moves between neighbouring registers become one of 64 bits. For VGPRs that is a shift by zero.
     bool merge_moves(Line& first, Line& second) {
         const bool vector = first.instr.op == Op::v_mov_b32;
-        if ((!vector && first.instr.op != Op::s_mov_b32) || is_dpp(first.instr.encoding) ||
+        if ((vector ? has_dual_moves_ : first.instr.op != Op::s_mov_b32) || is_dpp(first.instr.encoding) ||
             is_dpp(second.instr.encoding))
             return false;
         const bool ascending = first.instr.reg[Dst] < second.instr.reg[Dst];
@@ -166,6 +168,7 @@ private:
 
     std::vector<Line>& lines_;
     unsigned wave_size_;
+    bool has_dual_moves_; // which are faster than a shift of 64 bits
     size_t kept_ = 0;
 };
 
@@ -229,6 +232,13 @@ void shorten(Instr& instr) {
     instr.encoding = op.encoding;
 }
 
+// With true16, the short encodings have only 7 bits for the VGPR of a 16-bit operand.
+bool has_high_vgpr_of_halves(const Instr& instr) {
+    return std::ranges::any_of(std::array{Dst, Src0, Src1}, [&](Slot slot) {
+        return is_16_bit(info(instr.op).types[slot]) && instr.reg[slot] >= vgpr(128);
+    });
+}
+
 } // namespace
 
 void merge_neighbours(MachineCode& code) {
@@ -237,7 +247,8 @@ void merge_neighbours(MachineCode& code) {
 
 void shorten_encodings(MachineCode& code) {
     for (Line& line : code.lines)
-        shorten(line.instr);
+        if (!traits(code.generation).has_true16 || !has_high_vgpr_of_halves(line.instr))
+            shorten(line.instr);
 }
 
 } // namespace tepui::rdna

@@ -10,7 +10,7 @@ std::string opcode_text(const mir::Instr& instr) {
     static constexpr const char* pseudo_names[] = {
         "branch_if_no_lane", "end_if_no_lane", "mask_word",    "fence",          "reduce",
         "inclusive_scan",    "exclusive_scan", "shuffle_loop", "shared_shuffle", "make_mask",
-        "constant_data",     "keep_alive",     "jump_to_part"};
+        "constant_data",     "keep_alive",     "jump_to_part", "interpolate"};
     std::string text = instr.opcode < op_count ? info(Op(instr.opcode)).name : pseudo_names[instr.opcode - op_count];
     const Fields f = Fields::of(instr);
     const std::pair<const char*, int32_t> fields[] = {{"imm", f.imm},
@@ -47,7 +47,7 @@ std::string print(const MachineCode& code) {
         else if (line.is_branch() && line.instr.imm == 0)
             append_format(text, "    {} L{}\n", info(line.instr.op).name, uint32_t{line.label});
         else
-            append_format(text, "    {}\n", print(line.instr, code.wave_size));
+            append_format(text, "    {}\n", print(line.instr, code.wave_size, code.generation));
     }
     return text;
 }

@@ -24,6 +24,7 @@ uint32_t flow_cost(const nir::Shader& shader, const nir::Instr& instr) {
 // Whether a fragment shader's helper lanes must be on for it. Quad operations are among the shuffles.
 bool Selector::reads_helper_lanes(const NirInstr& instr) const {
     return instr.has(nir::trait::quad) || instr.op == NirOp::shuffle || instr.op == NirOp::target_shuffle ||
+           (instr.op == NirOp::load_interpolated && traits().has_attribute_ring) ||
            (arguments_.keeps_helpers && instr.has(nir::trait::subgroup));
 }
 

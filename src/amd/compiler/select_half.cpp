@@ -103,6 +103,8 @@ std::optional<Operand> Selector::select_half_operation(Value value, bool clears_
             return std::nullopt;
         sources[i] = *half;
     }
+    if (clears_high_half && !has_sdwa())
+        return e_.valu(Op::v_cvt_u32_u16, {e_.valu(op, sources)});
     if (clears_high_half && sources[0].payload >> SelectShift == 0)
         sources[0] = select_part(sources[0], Word0);
     return e_.valu(op, sources);

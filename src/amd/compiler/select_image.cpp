@@ -40,8 +40,17 @@ void Selector::emit_image(Op op, Operand image, std::optional<Operand> second, c
     Sources srcs{e_.to_vgpr(addresses.list[0]), image};
     if (second)
         srcs.push_back(*second);
-    for (unsigned i = 1; i < addresses.count; ++i)
+    // Those that the encoding cannot list must follow the last that it does.
+    const unsigned last_listed = 4U * traits().max_nsa_dwords;
+    const unsigned singles = addresses.count > last_listed + 1 ? last_listed : addresses.count;
+    for (unsigned i = 1; i < singles; ++i)
         srcs.push_back(e_.to_vgpr(addresses.list[i]));
+    if (singles < addresses.count) {
+        Addresses run;
+        for (const Operand& address : std::span(addresses.list).subspan(singles, addresses.count - singles))
+            run.add(address.type == Vgpr ? address : e_.move(Vgpr, address));
+        srcs.push_back(e_.b.collect(std::span(run.list).first(run.count)));
+    }
     Operand result;
     if (opcode.is_atomic() && (fields.glc = uses_.count[index_] != 0)) {
         result = e_.b.value(Vgpr, srcs[2].count).tied(2);

@@ -62,7 +62,8 @@ Op vector_integer_opcode(nir::Op op) {
 // The same as get(), but a byte or a half of another value is read where it lies. Not every opcode can take that.
 Operand Selector::get_part(Value value) {
     const std::optional<BitField> field = value.index() > block_start_ ? match_bit_field(def(value)) : std::nullopt;
-    if (!field || (field->width != 8 && field->width != 16) || field->offset % field->width != 0 || is_scalar(value))
+    if (!field || !has_sdwa() || (field->width != 8 && field->width != 16) || field->offset % field->width != 0 ||
+        is_scalar(value))
         return get(value);
     const auto part = SdwaSelect(field->width == 8 ? field->offset / 8 : Word0 + field->offset / 16);
     return select_part(get(field->base), part, field->is_signed);

@@ -9,8 +9,10 @@ namespace tepui::rdna {
 void Selector::interpolate(const NirInstr& instr) {
     const Value barycentrics = source(instr, 0);
     for_each_bit(uses_.components[index_], [&](unsigned i) {
-        const Operand result = e_.b.value(Vgpr);
         Fields fields{.target = instr.location(), .channel = instr.component() + i};
+        if (traits().has_attribute_ring)
+            return set(interpolate_in_registers(instr, fields), i);
+        const Operand result = e_.b.value(Vgpr);
         set(result, i);
         if (!barycentrics) {
             fields.imm = int32_t((instr.variant() + 2) % 3);
@@ -30,8 +32,67 @@ void Selector::interpolate(const NirInstr& instr) {
     });
 }
 
+// RDNA3 loads the three parameters into the first three lanes of each quad, whether those are on or not. Where some may
+// be off, that would destroy their values, and a copy would lose the parameters. There, and for 16 bits, the steps stay
+// together until they can have a VGPR that the allocator does not use.
+Operand Selector::interpolate_in_registers(const NirInstr& instr, Fields fields) {
+    const Value barycentrics = source(instr, 0);
+    std::array<Operand, 2> along;
+    for (unsigned i = 0; barycentrics && i < 2; ++i)
+        along[i] = e_.to_vgpr(get(barycentrics, i));
+    const Operand result = e_.b.value(Vgpr);
+    const auto vertex_in_each_lane = int32_t(0x55 * instr.variant()); // as a DPP control
+    fields.half = barycentrics && instr.variant() != InterpolatedWord;
+    if (fields.half || !masks_.has_whole_quads()) {
+        fields.high = fields.half && instr.variant() == InterpolatedHighHalf;
+        fields.imm = barycentrics ? 0 : vertex_in_each_lane;
+        const Operand def = result.early_clobber();
+        e_.emit(Interpolate, {&def, 1}, std::span(along).first(barycentrics ? 2 : 0), fields);
+        result_.uses_whole_wave_vgprs = true;
+        return result;
+    }
+    fields.reorderable = 1;
+    e_.emit(Op::lds_param_load, {result}, {}, fields);
+    if (!barycentrics)
+        return e_.valu(Op::v_mov_b32, {result}, {.imm = vertex_in_each_lane, .dpp = 1});
+    return e_.valu(Op::v_interp_p2_f32_inreg,
+                   {result, along[1], e_.valu(Op::v_interp_p10_f32, {result, along[0], result})});
+}
+
+// See ExportTarget. A lane's colour may leave through a neighbour that is off, so the exchange runs in whole quads, and
+// nothing may be copied between it and the exports.
+void Selector::emit_dual_source(const Export& first, const Export& second) {
+    std::array exports{first, second};
+    const Operand bits = e_.to_sgpr(imm(0x55555555)), words[] = {bits, bits};
+    const Operand even = e_.wave_size == 64 ? e_.new_mask() : bits, def = even.early_clobber();
+    if (e_.wave_size == 64)
+        e_.emit(MakeMask, {&def, 1}, words);
+    for (unsigned i = 0; i < 4; ++i)
+        for (Export& entry : exports)
+            if (first.channels[i] || second.channels[i])
+                entry.channels[i] = e_.to_vgpr(entry.channels[i].value_or(imm(0)));
+    e_.b.begin_group();
+    const Operand saved = e_.move(e_.mask_class(), special(exec));
+    e_.write_exec(Op::s_wqm_b32, {special(exec)});
+    const auto of_neighbour = [&](Operand value) {
+        return e_.valu(Op::v_mov_b32, {value}, {.imm = DppRowXmask + 1, .dpp = 1});
+    };
+    for (unsigned i = 0; i < 4; ++i) {
+        if (!exports[0].channels[i])
+            continue;
+        const Operand one = *exports[0].channels[i], other = *exports[1].channels[i];
+        exports[0].channels[i] = e_.select(even, one, of_neighbour(other));
+        exports[1].channels[i] = e_.select(even, of_neighbour(one), other);
+    }
+    e_.write_exec(Op::s_mov_b32, {saved});
+    for (const Export& entry : exports)
+        emit_export(entry);
+    e_.b.end_group();
+}
+
 void Selector::emit_export(const Export& entry) {
-    const bool compressed = (entry.flags & ExportCompressed) != 0;
+    // RDNA3 knows from the target's format that the words are packed.
+    const bool compressed = (entry.flags & ExportCompressed) != 0 && traits().has_export_flags;
     Fields fields{.target = entry.target,
                   .compr = compressed,
                   .done = (entry.flags & ExportDone) != 0,
@@ -66,7 +127,12 @@ void Selector::select_effect(const NirInstr& instr) {
     // An arm that no lane takes must have no effect. A wave that has discarded all its pixels must still have them.
     if (depth_ != 0)
         masks_.need_lanes();
-    if (fields.gds) {
+    if (info(op).has(OpFlag::Streamout)) {
+        const Operand data = get_vgprs(source(instr, 0));
+        if (source(instr, 1))
+            e_.emit(Op::s_mov_b32, {special(m0)}, {get_scalar(source(instr, 1))});
+        e_.emit(op, {gds_result_ = e_.b.value(Vgpr)}, {data}, fields);
+    } else if (fields.gds) {
         const Operand address = get_vgprs(source(instr, 0)), data = get_vgprs(source(instr, 1));
         e_.emit(Op::s_mov_b32, {special(m0)}, {get_scalar(source(instr, 2))});
         e_.emit(op, {}, {address, data}, fields);
@@ -80,6 +146,7 @@ void Selector::select_effect(const NirInstr& instr) {
         else if (data)
             e_.emit(Op::s_mov_b32, {special(m0)}, {get_scalar(source(instr, 0))});
         e_.emit(op, {}, {}, fields);
+        masks_.in_ordered_section |= op == Op::s_wait_event;
         masks_.in_ordered_section &= op != Op::s_sendmsg || instr.slot() != message_ordered_ps_done;
     }
 }
@@ -87,6 +154,8 @@ void Selector::select_effect(const NirInstr& instr) {
 // `slot` is the register that an s_mov reads, or else the instruction's immediate.
 void Selector::select_state(const NirInstr& instr) {
     const Op op = Op(instr.kind());
+    if (info(op).has(OpFlag::Streamout))
+        return set(e_.move(Sgpr, gds_result_));
     const Operand result = e_.b.value(Sgpr, instr.components);
     mir::Instr& read = op == Op::s_mov_b32 ? e_.emit(op, {result}, {special(Reg(instr.slot()))})
                                            : e_.emit(op, {result}, {}, {.imm = int32_t(instr.slot())});

@@ -31,9 +31,6 @@ Op atomic_opcode(const nir::Instr& instr, Op head, Op wide_head) {
     using enum Atomic;
     static constexpr Atomic by_nir_op[] = {Add, SMin, SMax,        UMin, UMax, And, Or,
                                            Xor, Swap, CompareSwap, FAdd, FMin, FMax};
-    if (instr.atomic() == nir::AtomicOp::FAdd && (info(head).unit != Unit::Lds || instr.bit_size != 32))
-        fail(ErrorKind::Unsupported,
-             "this chip adds floats atomically only in shared memory, and only those of 32 bits");
     return with_atomic(instr.bit_size == 64 ? wide_head : head, by_nir_op[unsigned(instr.atomic())]);
 }
 

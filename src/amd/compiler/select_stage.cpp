@@ -37,10 +37,14 @@ void Selector::end_program() {
             exports_.push_back({NullTarget, {}, ExportDone});
         else if (next_part_ || exports_[0].target != NullTarget)
             masks_.need_lanes();
-        for (const Export& entry : exports_) {
+        for (size_t i = 0; i < exports_.size(); ++i) {
+            const Export& entry = exports_[i];
             if (entry.line.known())
                 e_.b.set_location(std::bit_cast<uint32_t>(entry.line));
-            emit_export(entry);
+            if (entry.target == DualSource0)
+                emit_dual_source(entry, exports_.at(++i));
+            else
+                emit_export(entry);
         }
     }
     if (!next_part_) {

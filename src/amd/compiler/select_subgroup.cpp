@@ -93,7 +93,8 @@ Operand Selector::select_target_shuffle(const NirInstr& instr) {
 }
 
 // Takes the cheapest way that reaches the lane: v_readlane if it is uniform, DPP within a row of 16, ds_bpermute within
-// a half of a wave64, and otherwise shared VGPRs, or a loop with one turn for each lane that is asked for.
+// a half of a wave64, and otherwise v_permlane64, shared VGPRs, or a loop with one turn for each lane that is asked
+// for.
 Operand Selector::select_shuffle(const NirInstr& instr) {
     const Value lane = source(instr, 1);
     const Operand value = get_vgprs(source(instr, 0)), result = e_.b.value(Vgpr);
@@ -109,7 +110,8 @@ Operand Selector::select_shuffle(const NirInstr& instr) {
     if (distance < 16)
         return e_.valu(Op::v_mov_b32, {value}, {.imm = int32_t(DppRowXmask + distance), .dpp = 1});
     const bool stays_in_half = distance < 32 || e_.wave_size == 32;
-    if (!stays_in_half && !arguments_.has_shared_vgprs) {
+    const bool swaps_halves = info(Op::v_permlane64_b32).exists_in(arguments_.generation);
+    if (!stays_in_half && !swaps_halves && !arguments_.has_shared_vgprs) {
         const Operand defs[] = {result.early_clobber(), e_.new_mask(), e_.new_mask(), e_.b.value(Sgpr)};
         const Operand srcs[] = {value, get(lane)};
         e_.emit(ShuffleLoop, defs, srcs);
@@ -123,7 +125,7 @@ Operand Selector::select_shuffle(const NirInstr& instr) {
     const Operand defs[] = {result.early_clobber(), e_.new_mask().early_clobber(), e_.new_mask().early_clobber()};
     const Operand srcs[] = {value, address};
     e_.emit(SharedShuffle, defs, srcs);
-    result_.uses_shared_vgprs = true;
+    (swaps_halves ? result_.uses_whole_wave_vgprs : result_.uses_shared_vgprs) = true;
     return result;
 }
 

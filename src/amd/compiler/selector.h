@@ -62,6 +62,8 @@ private:
     const NirInstr* absorbable(Value value, NirOp op) const;
     nir::KnownBits known_bits(Value value);
     uint32_t upper_bound(Value value) { return known_bits(value).maximum; }
+    const GenerationTraits& traits() const { return rdna::traits(arguments_.generation); }
+    bool has_sdwa() const { return info(Op::v_mov_b32).has_form(Encoding::Vop1Sdwa, arguments_.generation); }
     [[noreturn]] void unsupported(const NirInstr& instr) const;
 
     // select_flow.cpp
@@ -203,8 +205,10 @@ private:
     };
     bool select_io(const NirInstr& instr);
     void interpolate(const NirInstr& instr);
+    Operand interpolate_in_registers(const NirInstr& instr, Fields fields);
     void select_export(const NirInstr& instr);
     void emit_export(const Export& entry);
+    void emit_dual_source(const Export& first, const Export& second);
     void select_effect(const NirInstr& instr);
     void select_state(const NirInstr& instr);
 
@@ -238,6 +242,7 @@ private:
     std::vector<nir::InstrId> held_until_; // a list: the last use of each comparison that waits in SGPRs
     std::vector<bool> repeated_; // a comparison that each select makes again
     Operand last_repeat_;
+    Operand gds_result_; // of the last of streamout's instructions
     std::vector<Totals> totals_; // of the instructions before
     std::vector<nir::InstrId> first_break_; // the next break that leaves the innermost loop around here
     std::vector<nir::InstrId> partners_; // of an LDS access, the earlier one that it shares an instruction with

@@ -50,8 +50,9 @@ void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const
                         statistics.scratch_bytes, selection.color_outputs);
 }
 
-std::vector<MachineInstruction> explain_code(const CompiledShader& shader, unsigned wave_size) {
-    const Program program = decode_program(words_from_bytes(shader.code));
+std::vector<MachineInstruction> explain_code(const CompiledShader& shader, const ShaderLaunch& launch) {
+    const unsigned wave_size = launch.wave_size;
+    const Program program = decode_program(words_from_bytes(shader.code), launch.generation);
     codegen::Timeline timeline;
     std::deque<PendingResult> vm, lgkm; // what those counters of s_waitcnt count, oldest first
     std::vector<PendingResult> computed(vgpr_count); // the ALU's latest result in each VGPR
@@ -59,11 +60,12 @@ std::vector<MachineInstruction> explain_code(const CompiledShader& shader, unsig
         const Instr& instr = program.instrs[i];
         const OpInfo& op = info(instr.op);
         const std::optional<uint32_t> target = op.unit == Unit::Branch ? program.branch_target(i) : std::nullopt;
-        MachineInstruction& entry = timeline.add(
-            target ? fmt::format("{} {}", op.name, *target) : print(instr, wave_size), shader.source_lines[i]);
+        MachineInstruction& entry =
+            timeline.add(target ? fmt::format("{} {}", op.name, *target) : print(instr, wave_size, launch.generation),
+                         shader.source_lines[i]);
         entry.target = target;
         entry.falls_through = instr.op != Op::s_branch && instr.op != Op::s_endpgm;
-        timeline.occupy(unit_name(op.unit), issue_cycles(op.unit, wave_size));
+        timeline.occupy(unit_name(op.unit), issue_cycles(instr, wave_size, launch.generation));
         const auto for_each_vgpr = [&](Slot slot, const auto& visit) {
             for (unsigned k = 0, size = operand_size(instr, slot, wave_size); k < size; ++k)
                 if (const Reg reg = operand_reg(instr, slot, k); is_vgpr(reg))
@@ -72,9 +74,11 @@ std::vector<MachineInstruction> explain_code(const CompiledShader& shader, unsig
         for (const Slot slot : {Src0, Src1, Src2, Src3, Dst})
             if (slot != Dst || op.has(OpFlag::ReadsDst))
                 for_each_vgpr(slot, [&](const PendingResult& result) { timeline.wait_for(result); });
-        for_each_vgpr(Dst, [&](PendingResult& result) {
-            result = timeline.result(unit_name(op.unit), op.is_valu() ? result_latency(op.unit) : 0);
-        });
+        for (const Slot slot : {Dst, Sdst})
+            for_each_vgpr(slot, [&](PendingResult& result) {
+                const bool is_awaited = op.is_valu() || op.unit == Unit::ParameterLoad;
+                result = timeline.result(unit_name(op.unit), is_awaited ? result_latency(op.unit) : 0);
+            });
         if (instr.op == Op::s_waitcnt) {
             timeline.wait_for(vm, WaitCounts::unpack(instr.imm).vm);
             timeline.wait_for(lgkm, WaitCounts::unpack(instr.imm).lgkm);

@@ -9,7 +9,7 @@ namespace tepui::rdna {
 void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const Occupancy& occupancy,
                       const Selection& selection, const mir::Allocation& allocation, Statistics& statistics);
 
-std::vector<MachineInstruction> explain_code(const CompiledShader& shader, unsigned wave_size);
+std::vector<MachineInstruction> explain_code(const CompiledShader& shader, const ShaderLaunch& launch);
 OccupancyReport explain_occupancy(const Occupancy& occupancy, const ShaderLaunch& launch, const RegisterBudget& budget);
 
 } // namespace tepui::rdna

@@ -28,6 +28,8 @@ mir::Timing pseudo_timing(const mir::Instr& instr) {
         return {.writes = UsesMemory | UsesLds | UsesExports};
     if (instr.opcode == EndIfNoLane || instr.opcode == JumpToPart)
         return {.barrier = true};
+    if (instr.opcode == Interpolate)
+        return {.latency = uint16_t(result_latency(Unit::Valu)), .reads = UsesExec | UsesM0};
     const bool is_scalar = instr.opcode == MaskWord || instr.opcode == MakeMask || instr.opcode == ConstantData;
     return {.latency = 2, .reads = is_scalar ? 0 : uint32_t{UsesExec}};
 }
@@ -60,7 +62,8 @@ mir::Timing LatencyModel::timing(const mir::Program& program, const mir::Instr& 
         return pseudo_timing(instr);
     const OpInfo& op = info(Op(instr.opcode));
     // A clock keeps its place.
-    if (Op(instr.opcode) == Op::s_memrealtime || Op(instr.opcode) == Op::s_getreg_b32)
+    if (Op(instr.opcode) == Op::s_memrealtime || Op(instr.opcode) == Op::s_sendmsg_rtn_b64 ||
+        Op(instr.opcode) == Op::s_getreg_b32)
         return {.barrier = true};
     mir::Timing timing{.latency = uint16_t(result_latency(op.unit)),
                        .cycles = uint8_t(issue_cycles(op.unit, wave_size_))};

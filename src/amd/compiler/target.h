@@ -1,4 +1,4 @@
-// RDNA2 as mir sees it: the register banks, and how an instruction is held before allocation.
+// RDNA as mir sees it: the register banks, and how an instruction is held before allocation.
 //
 // An opcode is an Op or a PseudoOp. Defs and sources come in the order of the opcode's slots. After them come an image
 // instruction's further addresses, or the source that a def is tied to. EXEC, SCC and m0 are not allocated: the first
@@ -49,6 +49,7 @@ enum PseudoOp : uint16_t {
     ConstantData, // def = a pair, whose low word addresses the data behind the code
     KeepAlive, // has no code, but its source keeps its register in all lanes up to here
     JumpToPart, // srcs: an address, and the arguments of the program there in their fixed registers
+    Interpolate, // loads an attribute into a whole-wave VGPR and reads it; srcs: the barycentrics, unless it is flat
 };
 enum FenceFlag : uint8_t {
     FenceLds = 1, // waits for LDS accesses
@@ -83,7 +84,7 @@ struct Fields {
     uint32_t format : 7 = 0;
     uint32_t active_only : 1 = 0; // DPP reads 0 from a lane that is off
     uint32_t high : 1 = 0; // an interpolation of an attribute's upper half
-    uint32_t unused : 1 = 0;
+    uint32_t half : 1 = 0; // an Interpolate of 16 bits
 
     static Fields of(const mir::Instr& instr) { return std::bit_cast<Fields>(instr.payload); }
     uint64_t pack() const { return std::bit_cast<uint64_t>(*this); }

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "driver/feedback.h"
 #include "util/archive.h"
 
 namespace tepui::driver {
@@ -12,18 +11,22 @@ namespace {
 // The most threads in a workgroup or subgroup.
 constexpr uint32_t rdna_group_threads = 1024;
 
-rdna::Buffer feedback_buffer(const Launch& launch, uint32_t number) {
-    if (launch.feedback == nullptr || !launch.feedback->is_active() || number >= max_feedback_buffers)
-        return {};
-    return {launch.feedback->buffer(number).address, launch.feedback->buffer(number).size};
+rdna::ProgramConfig config_of(const rdna::ShaderLaunch& info) {
+    if (unsigned(info.generation) >= rdna::generation_count)
+        fail(ErrorKind::InvalidInput, "the shader is for an unknown generation");
+    return {.wave_size = info.wave_size,
+            .vgpr_count = info.vgprs,
+            .lds_bytes = info.lds_bytes,
+            .scratch_bytes_per_wave = info.scratch_bytes_per_wave,
+            .float_mode = {info.float_mode},
+            .generation = info.generation};
 }
 
 } // namespace
 
 RdnaShader::RdnaShader(const CompiledShader& shader, const StagedImages& images)
     : images_(images), info_(from_archive<rdna::ShaderLaunch>(shader.launch)),
-      executable_(rdna::words_from_bytes(shader.code),
-                  {info_.wave_size, info_.vgprs, info_.lds_bytes, info_.scratch_bytes_per_wave, {info_.float_mode}}) {}
+      executable_(rdna::words_from_bytes(shader.code), config_of(info_)) {}
 
 void RdnaShader::allocate(const Launch& launch) {
     runtime::Memory& memory = launch.memory;
@@ -58,7 +61,7 @@ void RdnaShader::write_entry(const rdna::TableEntry& entry, const Launch& launch
         std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::byte*>(table_->bytes().data()) + next);
         next += bytes.size();
     };
-    const auto put_buffer = [&](const rdna::Buffer& buffer) { put(rdna::pack_descriptor(buffer)); };
+    const auto put_buffer = [&](const rdna::Buffer& buffer) { put(rdna::pack_descriptor(buffer, info_.generation)); };
     const StageState& stage = launch.stages.at(unsigned(entry.stage));
     switch (entry.kind) {
     case Kind::ScratchAddress: return put(std::array{scratch_ ? scratch_->address() : 0});
@@ -73,11 +76,13 @@ void RdnaShader::write_entry(const rdna::TableEntry& entry, const Launch& launch
     case Kind::FactorRing: return put_buffer(buffers.factor_ring);
     case Kind::GeometryRing: return put_buffer(buffers.geometry_rings[entry.row % max_streams]);
     case Kind::CopyRing: return put_buffer(buffers.copy_ring);
-    case Kind::FeedbackBuffer: return put_buffer(feedback_buffer(launch, entry.row));
+    case Kind::FeedbackBuffer: return put_buffer(buffers.feedback[entry.row % max_feedback_buffers]);
+    case Kind::AttributeRing: return put_buffer(buffers.attribute_ring);
     case Kind::SamplePositions: return put_buffer(store_sample_positions(launch));
     case Kind::ColorTarget: return put(images_.descriptor_of_target(launch, entry.row));
     case Kind::Workgroups: return put(launch.workgroups);
-    case Kind::DrawParameters: return put(std::array{launch.base_vertex, launch.base_instance, launch.draw_id});
+    case Kind::DrawParameters:
+        return put(std::array{launch.base_vertex, launch.base_instance, launch.draw_id, buffers.captured_vertices});
     default: break;
     }
     for (const Descriptor& descriptor : stage.resources.at(entry.row)) {
@@ -94,7 +99,7 @@ void RdnaShader::write_entry(const rdna::TableEntry& entry, const Launch& launch
                 texture.dimension = runtime::Dimension::Buffer;
             put(images_.descriptor_of(texture));
         } else {
-            put(rdna::pack_descriptor(descriptor.sampler, border_colors_.size()));
+            put(rdna::pack_descriptor(descriptor.sampler, border_colors_.size(), info_.generation));
             if (descriptor.sampler.border != runtime::Texel{})
                 border_colors_.push_back(descriptor.sampler.border);
         }

@@ -11,8 +11,10 @@ namespace tepui::driver {
 // What the stages before the rasteriser reach besides the application's resources.
 struct RdnaBuffers {
     std::vector<rdna::Buffer> attributes; // for each location
-    rdna::Buffer offchip_ring, factor_ring, copy_ring;
+    rdna::Buffer offchip_ring, factor_ring, copy_ring, attribute_ring;
     std::array<rdna::Buffer, max_streams> geometry_rings;
+    std::array<rdna::Buffer, max_feedback_buffers> feedback;
+    uint32_t captured_vertices = 0; // of each primitive
 };
 
 class RdnaShader {

@@ -5,6 +5,7 @@
 
 #include "amd/simulator/graphics/rasterized_quads.h"
 #include "driver/rdna/geometry.h"
+#include "util/archive.h"
 #include "util/error.h"
 
 namespace tepui::driver {
@@ -38,14 +39,17 @@ rdna::PixelShaderState pixel_state(const rdna::ShaderLaunch& info) {
                                  .has_provoking_sgpr = info.has_provoking_sgpr,
                                  .color_targets = info.color_targets};
     state.color_formats.fill(state.depth_format = rdna::ExportFormat::Implied);
-    if ((info.depth_outputs & (rdna::WritesDepth | rdna::WritesStencil)) == rdna::WritesStencil)
+    for_each_bit(info.packed_colors, [&](unsigned i) { state.color_formats[i] = rdna::ExportFormat::Float16; });
+    if (info.depth_outputs != 0 && (info.depth_outputs & rdna::WritesDepth) == 0)
         state.depth_format = rdna::ExportFormat::Uint16;
     return state;
 }
 
 class RdnaExecutor : public Executor {
 public:
-    explicit RdnaExecutor(const CompiledPipeline& pipeline) : geometry_(pipeline, images_) {
+    explicit RdnaExecutor(const CompiledPipeline& pipeline)
+        : images_(from_archive<rdna::ShaderLaunch>(pipeline.shaders.at(0).launch).generation),
+          geometry_(pipeline, images_) {
         if (const CompiledShader* compute = pipeline.shader(Stage::Compute))
             compute_ = std::make_unique<RdnaShader>(*compute, images_);
         if (const CompiledShader* fragment = pipeline.shader(Stage::Fragment))
@@ -74,7 +78,9 @@ public:
         return writes_feedback() || (geometry_.last() != nullptr && geometry_.last()->exports_primitive_id);
     }
     bool writes_feedback() const override {
-        return geometry_.last() != nullptr && geometry_.last()->hardware_stage == rdna::HardwareStage::LegacyVertex;
+        const rdna::ShaderLaunch* const last = geometry_.last();
+        return last != nullptr &&
+               (last->hardware_stage == rdna::HardwareStage::LegacyVertex || last->counted_streams != 0);
     }
 
     // The caller assembles primitives afterwards, so each vertex goes through as a point.

@@ -76,6 +76,14 @@ rdna::SubgroupLimits subgroup_limits(const rdna::ShaderLaunch& info, const Inter
     return {info.max_vertices, info.max_primitives, invocations};
 }
 
+// A primitive shader gets just the part of each buffer that whole primitives of its stream can still take.
+void narrow_feedback(const Feedback& feedback, unsigned stream, RdnaBuffers& buffers) {
+    const uint32_t vertices = feedback.capacity(stream, buffers.captured_vertices) * buffers.captured_vertices;
+    for_each_bit(feedback.buffers_of(stream), [&](unsigned i) {
+        buffers.feedback[i] = {feedback.buffer(i).address + feedback.buffer(i).offset, vertices * feedback.stride(i)};
+    });
+}
+
 } // namespace
 
 RdnaGeometry::RdnaGeometry(const CompiledPipeline& pipeline, const StagedImages& images) {
@@ -103,6 +111,10 @@ void RdnaGeometry::begin_batch(const Launch& launch, GeometryOutput& out) {
     if (last() == nullptr || (legacy != nullptr && (geometry == nullptr || !program(HardwareStage::LegacyVertex))))
         fail(ErrorKind::InvalidInput, "the pipeline lacks a shader for one of its stages");
     out.vertices.reset(4 * exported_layout(*last()).parameters);
+    for (unsigned i = 0; i < max_feedback_buffers; ++i)
+        buffers_.feedback[i] = launch.feedback != nullptr && launch.feedback->is_active()
+                                   ? rdna::Buffer{launch.feedback->buffer(i).address, launch.feedback->buffer(i).size}
+                                   : rdna::Buffer{};
     if (legacy == nullptr)
         return;
     const rdna::GeometryStageState state = ring_layout(legacy->info(), geometry->geometry);
@@ -175,21 +187,35 @@ void RdnaGeometry::run_primitive_shader(const Launch& launch, Input input, Geome
     RdnaShader& shader = *program(HardwareStage::Primitive);
     const rdna::ShaderLaunch& info = shader.info();
     const Interface* const geometry = launch.stage(Stage::Geometry).interface;
+    rdna::PrimitiveShaderState state{geometry == nullptr,
+                                     info.amplification,
+                                     exported_layout(info),
+                                     info.exports_primitive_id,
+                                     geometry != nullptr ? vertex_count(geometry->geometry.output)
+                                                         : input.primitives[0].count,
+                                     info.first_vertex_provokes,
+                                     info.max_vertices,
+                                     {.vertex = std::min(info.vgprs - 5, 4U)},
+                                     geometry != nullptr};
+    if (rdna::traits(info.generation).has_attribute_ring) {
+        state.attribute_ring =
+            allocate_ring(launch.memory, "the attribute ring", state.attribute_bytes(), attribute_ring_).address;
+        buffers_.attribute_ring = {state.attribute_ring, 256, state.attribute_stride(), false};
+        buffers_.attribute_ring.is_attribute_ring = true;
+    }
+    buffers_.captured_vertices = state.output_vertices;
+    for_each_bit(info.counted_streams, [&](unsigned stream) { narrow_feedback(*launch.feedback, stream, buffers_); });
     auto& launcher = shader.bind<rdna::PrimitiveLauncher>(launch, buffers_);
-    const rdna::PrimitiveShaderState state{geometry == nullptr,
-                                           info.amplification,
-                                           exported_layout(info),
-                                           info.exports_primitive_id,
-                                           geometry != nullptr ? vertex_count(geometry->geometry.output)
-                                                               : input.primitives[0].count,
-                                           info.first_vertex_provokes,
-                                           info.max_vertices,
-                                           {.vertex = std::min(info.vgprs - 5, 4U)},
-                                           geometry != nullptr};
+    streamout_ = {};
+    launcher.environment().streamout = info.counted_streams != 0 ? &streamout_ : nullptr;
     const size_t earlier = out.primitives.size();
     rdna::form_subgroups(
         subgroup_limits(info, geometry), input.vertices, input.primitives,
         [&](const rdna::Subgroup& subgroup) { launcher.run(state, subgroup, out.vertices, out.primitives); });
+    for_each_bit(info.counted_streams, [&](unsigned stream) {
+        launch.feedback->reserve(stream, streamout_.counters.at(rdna::first_stream_counter + stream),
+                                 state.output_vertices);
+    });
     if (geometry != nullptr)
         return;
     if (out.primitives.size() - earlier != input.primitives.size())

@@ -36,7 +36,8 @@ private:
 
     std::array<std::unique_ptr<RdnaShader>, 4> programs_; // by HardwareStage
     RdnaBuffers buffers_;
-    runtime::ScopedRegion offchip_ring_, factor_ring_, geometry_ring_;
+    runtime::ScopedRegion offchip_ring_, factor_ring_, geometry_ring_, attribute_ring_;
+    rdna::StreamoutCounters streamout_;
 };
 
 } // namespace tepui::driver

@@ -143,7 +143,7 @@ rdna::ImageDescriptor StagedImages::descriptor_of(runtime::Texture texture) cons
     if (copy != copies_.end() && texture.dimension != runtime::Dimension::Buffer)
         texture.address = copy->layout.address + (texture.address - copy->original.address) /
                                                      copy->original.layer_bytes() * copy->layout.slice_bytes;
-    return rdna::pack_descriptor(texture, swizzle_mode_of(texture));
+    return rdna::pack_descriptor(texture, swizzle_mode_of(texture), generation_);
 }
 
 rdna::ImageDescriptor StagedImages::descriptor_of_target(const Launch& launch, unsigned target) const {

@@ -12,6 +12,8 @@ namespace tepui::driver {
 
 class StagedImages {
 public:
+    explicit StagedImages(rdna::Generation generation) : generation_(generation) {}
+
     // For the waves that use the descriptors.
     static rdna::ImageSupport support();
 
@@ -40,6 +42,7 @@ private:
 
     void add(runtime::Memory& memory, const runtime::Texture& texture, bool is_storage);
 
+    rdna::Generation generation_;
     std::vector<Copy> copies_;
 };
 

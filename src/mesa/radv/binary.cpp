@@ -58,10 +58,8 @@ void describe_code(const RadvRequest& request, RadvBinary& binary) {
     if (!request.options.record_asm && !request.options.record_stats)
         return;
     const unsigned wave_size = request.info.wave_size;
-    const rdna::Generation generation =
-        request.options.gfx_level >= GFX11 ? rdna::Generation::Rdna3 : rdna::Generation::Rdna2;
     const rdna::Program program =
-        rdna::decode_program(std::span(binary.words).first(binary.code_bytes / 4), generation);
+        rdna::decode_program(std::span(binary.words).first(binary.code_bytes / 4), request.generation());
     if (request.options.record_asm)
         binary.listing = rdna::disassemble(program, wave_size);
     if (!request.options.record_stats)

@@ -26,11 +26,15 @@ namespace {
 constexpr uint32_t lds_unit_bytes = 512; // of ac_shader_config::lds_size
 constexpr uint32_t allocated_sgprs = 128; // every wave gets them all
 
-const Chip& radv_chip_of(const RadvRequest& request) {
-    const auto found =
-        std::ranges::find_if(rdna::chips(), [](const Chip& chip) { return chip.generation / 10 == 103; });
-    if (request.options.gfx_level != GFX10_3 || found == rdna::chips().end())
-        fail(ErrorKind::Unsupported, "tepui knows only RDNA2 among AMD's chips; set TEPUI_COMPILER=mesa");
+// The chips of RDNA2 have one shader core. Of RDNA3's, the smaller ones have fewer VGPRs than the one described.
+const Chip& radv_chip_of(radeon_family family) {
+    const uint32_t generation = family == CHIP_NAVI31 || family == CHIP_NAVI32  ? 1100
+                                : family >= CHIP_NAVI21 && family < CHIP_NAVI31 ? 1030
+                                                                                : 0;
+    const auto found = std::ranges::find(rdna::chips(), generation, &Chip::generation);
+    if (found == rdna::chips().end())
+        fail(ErrorKind::Unsupported,
+             "of AMD's chips, tepui knows only RDNA2, Navi 31 and Navi 32; set TEPUI_COMPILER=mesa");
     return *found;
 }
 
@@ -39,6 +43,7 @@ rdna::Arguments describe_arguments(const RadvRequest& request) {
     const aco_shader_info& info = request.info;
     const shader_info& last = request.shaders.back()->info;
     rdna::Arguments arguments{
+        .generation = request.generation(),
         .wave_size = info.wave_size,
         .workgroup_threads = info.workgroup_size,
         .scratch_pointer = request.register_of(args.ring_offsets),
@@ -111,7 +116,7 @@ nir::Shader prepare_for_radv(const RadvRequest& request, const rdna::Occupancy& 
     if (request.options.dump_preoptir)
         std::fputs(nir::print(shader).c_str(), stderr);
     const auto after_types = [&] { passes.run("bind-leftovers", bind_leftovers, shader, request); };
-    rdna::lower_for_selection(shader, options, {request.is_robust, after_types});
+    rdna::lower_for_selection(shader, options, {request.is_robust, after_types, request.generation()});
     passes.run("order-for-pressure", rdna::order_for_pressure, shader, occupancy, options);
     if (request.options.dump_ir)
         std::fputs(nir::print(shader).c_str(), stderr);
@@ -125,10 +130,12 @@ RadvBinary compile_for_radv(const RadvRequest& request) {
     const Stage stage = is_compute                                     ? Stage::Compute
                         : request.last_stage() == MESA_SHADER_FRAGMENT ? Stage::Fragment
                                                                        : Stage::Vertex;
-    const rdna::Occupancy occupancy(radv_chip_of(request), stage, arguments.wave_size, arguments.workgroup_threads);
+    const rdna::Occupancy occupancy(radv_chip_of(request.options.family), stage, arguments.wave_size,
+                                    arguments.workgroup_threads);
     const nir::Shader program = prepare_for_radv(request, occupancy, options);
     const uint32_t lds_units = lds_units_of(request);
-    rdna::ShaderLaunch launch{.wave_size = arguments.wave_size, .lds_bytes = lds_units * lds_unit_bytes};
+    rdna::ShaderLaunch launch{
+        .generation = arguments.generation, .wave_size = arguments.wave_size, .lds_bytes = lds_units * lds_unit_bytes};
     CompiledShader shader{.stage = stage};
     const rdna::Generated generated = rdna::generate_code(program, arguments, occupancy, options, launch, shader);
 
@@ -154,9 +161,9 @@ RadvBinary compile_for_radv(const RadvRequest& request) {
 }
 
 // RADV goes on as usual until it has made the pipeline's shaders, and then finds this one.
-RadvBinary failed_binary() {
+RadvBinary failed_binary(rdna::Generation generation) {
     RadvBinary binary{.config = {.num_sgprs = allocated_sgprs, .num_vgprs = 8}};
-    rdna::encode(rdna::make_instr(rdna::Op::s_endpgm), binary.words);
+    rdna::encode(rdna::make_instr(rdna::Op::s_endpgm), binary.words, generation);
     return binary;
 }
 
@@ -184,7 +191,7 @@ void tepui_radv_compile(bool is_robust, const aco_compiler_options* options, con
         describe_code(request, made);
     } catch (const std::exception& error) {
         log_failure(_mesa_shader_stage_to_string(request.last_stage()), error);
-        made = failed_binary();
+        made = failed_binary(request.generation());
     }
     hand_over(request, made, build, binary);
 }

@@ -22,8 +22,10 @@ uint32_t size_flag(unsigned bit_size) {
 }
 
 // A narrow component has an access of its own. So has each word in a swizzled buffer, where the lanes' words alternate.
-unsigned words_per_access(const nir_intrinsic_instr& intrinsic, unsigned bit_size) {
-    return bit_size < 32 || (nir_intrinsic_access(&intrinsic) & ACCESS_IS_SWIZZLED_AMD) != 0 ? 1 : 4;
+// RDNA3's only such buffer is the attribute ring, where whole vectors do.
+unsigned words_per_access(const nir_intrinsic_instr& intrinsic, unsigned bit_size, rdna::Generation generation) {
+    const bool is_swizzled = (nir_intrinsic_access(&intrinsic) & ACCESS_IS_SWIZZLED_AMD) != 0;
+    return bit_size < 32 || (is_swizzled && !rdna::traits(generation).has_attribute_ring) ? 1 : 4;
 }
 
 } // namespace
@@ -87,7 +89,7 @@ void RadvImporter::import_raw_load(const Intrinsic& intrinsic) {
     if (converts && def.bit_size != 32)
         fail(ErrorKind::Unsupported, "tepui does not take a formatted load_buffer_amd of {} bits", def.bit_size);
     const unsigned count = def.num_components * divide_up(def.bit_size, 32),
-                   most = words_per_access(intrinsic, def.bit_size);
+                   most = words_per_access(intrinsic, def.bit_size, request_.generation());
     const uint32_t kind = converts ? uint32_t{rdna::BufferUsesDescriptorFormat} : size_flag(def.bit_size);
     std::vector<Value> words;
     while (words.size() < count) {
@@ -133,8 +135,9 @@ void RadvImporter::import_raw_store(const Intrinsic& intrinsic) {
         return word < words.size() &&
                (nir_intrinsic_write_mask(&intrinsic) >> (stored.bit_size == 64 ? word / 2 : word) & 1) != 0;
     };
+    const unsigned most = words_per_access(intrinsic, stored.bit_size, request_.generation());
     for (unsigned first = 0, count = 0; first < words.size(); first += std::max(count, 1U)) {
-        for (count = 0; count < words_per_access(intrinsic, stored.bit_size) && is_written(first + count);)
+        for (count = 0; count < most && is_written(first + count);)
             ++count;
         if (count != 0)
             b.store_buffer(address.descriptor, address.element, address.displacement, address.scalar_displacement,

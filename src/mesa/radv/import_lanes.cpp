@@ -2,6 +2,7 @@
 // messages, clocks, counters, and a fragment shader's ordered section.
 #include "compiler/nir/form/idioms.h"
 #include "mesa/radv/importer.h"
+#include "util/bits.h"
 
 namespace tepui::mesa {
 namespace {
@@ -160,14 +161,30 @@ bool RadvImporter::import_effect(const Intrinsic& intrinsic) {
         b.target_effect(address, data, m0, uint32_t(rdna::Op::ds_add_u32), 0);
         break;
     }
+    case nir_intrinsic_ordered_xfb_counter_add_gfx11_amd: {
+        std::vector<Value> counts = words_of(*intrinsic.src[1].ssa);
+        for (size_t i = 0; i < counts.size(); ++i)
+            counts[i] = (nir_intrinsic_write_mask(&intrinsic) >> i & 1) != 0 ? counts[i] : Value();
+        rdna::add_to_ordered_counters(b, operand(intrinsic, 0), counts);
+        std::ranges::replace(counts, Value(), b.u32(0));
+        define(intrinsic.def, counts);
+        break;
+    }
+    case nir_intrinsic_xfb_counter_sub_gfx11_amd:
+        for_each_bit(nir_intrinsic_write_mask(&intrinsic), [&](unsigned i) {
+            effect(rdna::Op::ds_sub_gs_reg_rtn, 4 * i, channel(*intrinsic.src[0].ssa, i));
+        });
+        break;
     case nir_intrinsic_shared_append_amd:
     case nir_intrinsic_shared_consume_amd: import_counter(intrinsic); break;
     case nir_intrinsic_begin_invocation_interlock:
-        rdna::enter_ordered_section(b, read_word(request_.args.pops_collision_wave_id));
+        rdna::enter_ordered_section(
+            b, [&] { return read_word(request_.args.pops_collision_wave_id); }, request_.generation());
         break;
-    case nir_intrinsic_end_invocation_interlock: rdna::leave_ordered_section(b); break;
+    case nir_intrinsic_end_invocation_interlock: rdna::leave_ordered_section(b, request_.generation()); break;
     case nir_intrinsic_shader_clock:
-        define(intrinsic.def, rdna::read_hardware_clock(b, nir_intrinsic_memory_scope(&intrinsic) == SCOPE_DEVICE));
+        define(intrinsic.def, rdna::read_hardware_clock(b, nir_intrinsic_memory_scope(&intrinsic) == SCOPE_DEVICE,
+                                                        request_.generation()));
         break;
     default: return false;
     }

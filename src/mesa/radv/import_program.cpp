@@ -250,6 +250,18 @@ void RadvImporter::import_export(const Intrinsic& intrinsic) {
                           ((flags & AC_EXP_FLAG_DONE) != 0 ? uint32_t{rdna::ExportDone} : 0));
 }
 
+void RadvImporter::import_dual_source(const Intrinsic& intrinsic) {
+    for (unsigned which = 0; which < 2; ++which) {
+        std::array<Value, 4> channels;
+        for_each_bit(nir_intrinsic_write_mask(&intrinsic),
+                     [&](unsigned i) { channels.at(i) = channel(*intrinsic.src[which].ssa, i); });
+        // With no channel it would not count as a colour.
+        channels[0] = channels[0] ? channels[0] : b.undef(1, 32);
+        b.export_channels(channels[0], channels[1], channels[2], channels[3], rdna::DualSource0 + which,
+                          which == 1 ? uint32_t{rdna::ExportDone} : 0);
+    }
+}
+
 bool RadvImporter::import_input_or_output(const Intrinsic& intrinsic) {
     switch (intrinsic.intrinsic) {
     case nir_intrinsic_load_input:
@@ -258,6 +270,7 @@ bool RadvImporter::import_input_or_output(const Intrinsic& intrinsic) {
     case nir_intrinsic_load_interpolated_input: import_fragment_input(intrinsic); return true;
     case nir_intrinsic_store_output: hold_output(intrinsic); return true;
     case nir_intrinsic_export_amd: import_export(intrinsic); return true;
+    case nir_intrinsic_export_dual_src_blend_amd: import_dual_source(intrinsic); return true;
     // Every other input of a control shader has become a load from LDS.
     case nir_intrinsic_load_per_vertex_input: {
         std::vector<Value> words;

@@ -38,6 +38,7 @@ private:
     void import_fragment_input(const Intrinsic& intrinsic);
     void hold_output(const Intrinsic& intrinsic);
     void import_export(const Intrinsic& intrinsic);
+    void import_dual_source(const Intrinsic& intrinsic);
 
     // import_alu.cpp
     bool import_alu(const nir_alu_instr& alu) override;

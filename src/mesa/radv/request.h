@@ -17,6 +17,9 @@ struct RadvRequest {
     bool is_robust = false;
 
     gl_shader_stage first_stage() const { return shaders.front()->info.stage; }
+    rdna::Generation generation() const {
+        return options.gfx_level >= GFX11 ? rdna::Generation::Rdna3 : rdna::Generation::Rdna2;
+    }
     gl_shader_stage last_stage() const { return shaders.back()->info.stage; }
     // Shader objects compile the two stages apart. The first then ends by jumping to the second.
     bool is_first_part() const {

@@ -59,7 +59,7 @@ uint32_t system_sgpr_number(const ShaderLaunch& launch, SystemSgpr which, uint32
     case SystemSgpr::Collision: // after the primitive mask
     case SystemSgpr::StreamoutIndex: return first + 1;
     case SystemSgpr::StreamoutOffset: return after_offsets(buffer);
-    case SystemSgpr::OffchipOffset: break;
+    default: break;
     }
     // An evaluation shader only runs in the legacy vertex stage for the sake of streamout.
     return launch.hardware_stage == HardwareStage::LegacyVertex ? after_offsets(max_feedback_buffers)
@@ -80,6 +80,10 @@ std::optional<uint32_t> AbiLayout::table_word(const nir::Shader& shader, const n
     case NirOp::load_base_vertex: return draw_word(shader, BaseVertex);
     case NirOp::load_base_instance: return draw_word(shader, BaseInstance);
     case NirOp::load_draw_id: return draw_word(shader, DrawId);
+    case NirOp::load_driver_constant:
+        if (SystemSgpr(instr.kind()) != SystemSgpr::CapturedVertices)
+            return std::nullopt;
+        return draw_word(shader, CapturedVertices);
     default: return std::nullopt;
     }
 }
@@ -196,7 +200,8 @@ Arguments AbiLayout::assign_registers(const Interface& interface) {
     const bool merged = !compute && !fragment && launch_.hardware_stage != HardwareStage::LegacyVertex;
     const uint32_t first_user_sgpr = merged ? merged_sgpr::first_user : first_plain_user_sgpr;
     table.choose_user_sgprs(first_user_sgpr, compute ? 14 : 30);
-    Arguments arguments{.wave_size = launch_.wave_size,
+    Arguments arguments{.generation = launch_.generation,
+                        .wave_size = launch_.wave_size,
                         .workgroup_threads = group_threads(interface, launch_),
                         .scratch_pointer = sgpr(0),
                         .user_sgprs = uint32_t(launch_.user_words.size()),
@@ -209,7 +214,7 @@ Arguments AbiLayout::assign_registers(const Interface& interface) {
                 workgroup_id_sgprs[axis] = next++;
         if (launch_.has_group_info)
             group_info_sgpr = next++;
-        arguments.vgprs = launch_.local_id_components;
+        arguments.vgprs = traits(launch_.generation).packs_local_ids ? 1 : launch_.local_id_components;
     } else if (fragment) {
         arguments.primitive_mask = sgpr(next++);
         next += launch_.has_collision_sgpr ? 1 : 0;

@@ -9,7 +9,7 @@
 namespace tepui::rdna {
 
 // The words of TableEntry::Kind::DrawParameters.
-enum DrawParameter : uint8_t { BaseVertex, BaseInstance, DrawId };
+enum DrawParameter : uint8_t { BaseVertex, BaseInstance, DrawId, CapturedVertices };
 
 // The buffer or image descriptor that an instruction goes through, if it has one.
 std::optional<DescriptorTable::Descriptor> descriptor_of(const nir::Shader& shader, const nir::Instr& instr,

@@ -19,6 +19,7 @@ enum class SystemSgpr : uint8_t {
     StreamoutIndex, // of the wave's first vertex in the buffers
     StreamoutOffset, // in words, one for each buffer
     Collision, // tells a pixel wave which earlier ones it overlaps
+    CapturedVertices, // of each primitive; this one is a word of the table
 };
 
 inline nir::Value system_sgpr(nir::Builder& b, SystemSgpr which, uint32_t buffer = 0) {

@@ -2,6 +2,7 @@
 // must tell the driver what each one holds.
 #include <algorithm>
 
+#include "amd/compiler/abi/driver_values.h"
 #include "amd/compiler/abi/lower_abi.h"
 #include "amd/compiler/abi/merged_stages.h"
 #include "amd/compiler/lower.h"
@@ -124,6 +125,31 @@ void export_vertex(nir::Builder& b, const Outputs& outputs, const Chip& chip, Sh
     }
 }
 
+// The hardware gives the subgroup's place in the ring in units of 512 bytes.
+void store_attribute(nir::Builder& b, uint32_t parameter, nir::Value value) {
+    const nir::Value place = b.load_scalar_argument(1, 32, merged_sgpr::attribute_offset, 0);
+    const nir::Value units = bit_field_of(b, place, 0, 15), offset = b.ishl(units, b.u32(9));
+    const nir::Value ring = driver_descriptor(b, TableEntry::Kind::AttributeRing);
+    b.store_buffer(ring, b.load_local_invocation_index(), {}, offset, value, BufferCoherent, 16 * parameter,
+                   nir::flag::bindless);
+}
+
+// Whole vectors are stored, since the memory system would have to merge anything less into the line.
+void store_attributes(nir::Shader& shader, uint32_t rasterized, ShaderLaunch& launch) {
+    nir::rewrite_outputs(shader, [&](nir::Builder& b, const nir::OutputValues& outputs) {
+        for (uint32_t location = 0; location < std::min(rasterized, location::first_builtin); ++location) {
+            OutputChannels channels;
+            std::copy_n(outputs.begin() + 4 * location, 4, channels.begin());
+            if (channels == OutputChannels{})
+                continue;
+            std::ranges::replace(channels, nir::Value(), b.u32(0));
+            store_attribute(b, location, b.vec(channels));
+            launch.parameters = location + 1;
+        }
+        store_rasterized_outputs(b, outputs, 0);
+    });
+}
+
 void export_fragment(nir::Builder& b, const Outputs& outputs, const VariantKey& key, ShaderLaunch& launch) {
     const nir::Value depth = channels_at(outputs, location::depth)[0];
     const nir::Value stencil = channels_at(outputs, location::stencil)[0];
@@ -140,15 +166,17 @@ void export_fragment(nir::Builder& b, const Outputs& outputs, const VariantKey& 
                    depth_flags | ExportCompressed);
 
     launch.color_targets = 0;
-    uint32_t target = Mrt0;
+    const bool are_paired =
+        b.shader().interface.fragment.dual_source && colors == 2 && !traits(launch.generation).has_export_flags;
+    uint32_t target = 0;
     for (const auto& [location, channels] : outputs) {
         if (location >= location::first_builtin)
             break;
-        const uint32_t flags = target + 1 == Mrt0 + colors ? uint32_t{ExportDone} : 0;
-        if (key.narrow_color_targets && writes_floats(b.shader().interface, location))
-            add_export(b, target++, compress_color(b, channels), flags | ExportCompressed);
-        else
-            add_export(b, target++, channels, flags);
+        const uint32_t flags = target + 1 == colors ? uint32_t{ExportDone} : 0;
+        const bool is_packed = key.narrow_color_targets && writes_floats(b.shader().interface, location);
+        launch.packed_colors |= is_packed ? 1 << target : 0;
+        add_export(b, target++ + (are_paired ? DualSource0 : Mrt0), is_packed ? compress_color(b, channels) : channels,
+                   flags | (is_packed ? uint32_t{ExportCompressed} : 0));
         launch.color_targets |= 1 << location;
     }
 }

@@ -18,6 +18,8 @@ public:
         return b.iadd(start, b.u32(base + offsets_[location] + 4 * component));
     }
 
+    bool has(uint32_t location, uint32_t component) const { return (masks_[location] >> component & 1) != 0; }
+
     template <typename Visit>
     void for_each(Visit visit) const {
         for (uint32_t i = 0; i < 4 * location::count; ++i)

@@ -31,22 +31,28 @@ public:
         : program_(program), launch_(launch), b(program), mode_{launch.float_mode} {}
 
     // A subgroup is one wave, and its primitives pass through unchanged.
-    void pass_through(const nir::Shader& shader) {
+    void pass_through(std::span<const nir::Shader> parts, const nir::Shader* capture) {
         const Value vertices = scalar_field(b, merged_sgpr::wave_info, 0, 8);
         request_export_space(vertices, scalar_field(b, merged_sgpr::wave_info, 8, 8));
         b.begin_if(lanes_with_primitives());
+        if (parts.size() > 1) {
+            add(parts[0]);
+            b.memory_barrier(finished_stores, nir::Scope::Device);
+        }
         b.export_channels(b.load_vector_argument(1, 32, primitive_vgpr::primitive), {}, {}, {}, PrimitiveTarget,
                           ExportDone);
-        if (launch_.exports_primitive_id)
+        if (launch_.exports_primitive_id && parts.size() == 1)
             b.export_channels(b.load_vector_argument(1, 32, primitive_vgpr::primitive_id), {}, {}, {},
                               Param0 + launch_.parameters, 0);
         b.end_if();
-        must_finish_stores_ = launch_.parameters == 0 && stores_to_memory(shader);
-        add_for(lanes_with_vertices(), shader);
+        must_finish_stores_ = (launch_.parameters == 0 || has_attribute_ring()) && stores_to_memory(parts.back());
+        add_for(lanes_with_vertices(), parts.back());
+        if (capture != nullptr)
+            add(*capture);
     }
 
     // The parts hand their results on through LDS, so the subgroup's waves meet at a barrier between them.
-    void run_geometry(std::span<const nir::Shader> parts) {
+    void run_geometry(std::span<const nir::Shader> parts, const nir::Shader* capture) {
         add(parts[ClearPart]);
         add_for(lanes_with_vertices(), parts[VertexPart]);
         meet();
@@ -55,6 +61,11 @@ public:
         if (launch_.parameters == 0 && std::ranges::any_of(parts, stores_to_memory))
             b.memory_barrier(finished_stores, nir::Scope::Device);
         meet();
+        if (capture != nullptr) {
+            add(*capture);
+            b.memory_barrier(finished_stores, nir::Scope::Device);
+            meet();
+        }
         const Value vertices = b.read_first_lane(1, 32, b.load_shared(1, 32, b.u32(vertex_counter_address)));
         // With no vertex there may be no primitive either, not even a null one.
         const Value has_any = b.umin(vertices, b.u32(1)), each = b.imul(has_any, b.u32(launch_.amplification));
@@ -65,6 +76,7 @@ public:
         b.end_if();
         const Value thread = primitive_thread_index(b, launch_.wave_size);
         add_for(b.ult(thread, primitives), parts[PrimitiveExportPart]);
+        must_finish_stores_ = has_attribute_ring() && launch_.parameters != 0;
         add_for(b.ult(thread, vertices), parts[VertexExportPart]);
     }
 
@@ -92,6 +104,7 @@ public:
     }
 
 private:
+    bool has_attribute_ring() const { return traits(launch_.generation).has_attribute_ring; }
     Value lanes_with_vertices() { return b.lowest_lanes(b.load_scalar_argument(1, 32, merged_sgpr::wave_info), 0); }
     Value lanes_with_primitives() { return b.lowest_lanes(b.load_scalar_argument(1, 32, merged_sgpr::wave_info), 8); }
     void meet() { b.control_barrier(nir::memory_bit(nir::Memory::Shared), nir::Scope::Workgroup); }
@@ -123,7 +136,7 @@ private:
         case NirOp::constant: result_ = b.constant(instr.constant_bits(), instr.bit_size); break;
         case NirOp::undef: result_ = b.undef(1, instr.bit_size); break;
         case NirOp::export_channels:
-            // If there are no parameters, pixel waves may start at the last position export. They must see the stores.
+            // With no parameter to export, pixel waves may start at the last position. They must see the stores.
             if (std::exchange(must_finish_stores_, false))
                 b.memory_barrier(finished_stores, nir::Scope::Device);
             [[fallthrough]];
@@ -192,14 +205,15 @@ nir::Shader join_parts(std::span<const nir::Shader> parts, const ShaderLaunch& l
         program.form.strict_floats |= part.form.strict_floats;
     }
     ProgramBuilder builder(program, launch);
+    const nir::Shader* const capture = launch.counted_streams != 0 ? parts.data() : nullptr;
     if (launch.hardware_stage == HardwareStage::LegacyVertex)
         builder.run_streams(parts);
     else if (launch.hardware_stage != HardwareStage::Primitive)
         builder.run_pair(parts);
-    else if (parts.size() == 1)
-        builder.pass_through(parts[0]);
+    else if (parts.size() < PartCount)
+        builder.pass_through(parts.subspan(capture != nullptr ? 1 : 0), capture);
     else
-        builder.run_geometry(parts);
+        builder.run_geometry(parts.last(PartCount), capture);
     return program;
 }
 

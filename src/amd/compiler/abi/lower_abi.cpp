@@ -204,6 +204,16 @@ private:
         return Value();
     }
 
+    Value local_id(unsigned axis) {
+        const Interface& interface = b.shader().interface;
+        const uint32_t highest = interface.workgroup_size[axis] - 1;
+        if (!traits(launch_.generation).packs_local_ids)
+            return vector_argument(axis, highest);
+        if (axis == 0 && interface.workgroup_invocations() == highest + 1)
+            return vector_argument(0, highest);
+        return bit_field_of(b, vector_argument(0), 10 * axis, std::bit_width(highest | 1));
+    }
+
     Value wave_index() {
         if (b.shader().stage() != Stage::Compute)
             return primitive_wave_index(b);
@@ -243,9 +253,7 @@ private:
             return each_used(instr, [&](unsigned i) { return vertex_argument(vertex_vgpr::tess_coord + i); });
         case NirOp::load_driver_constant:
             return b.load_scalar_argument(1, 32, system_sgpr_number(launch_, SystemSgpr(instr.kind()), instr.slot()));
-        case NirOp::load_local_invocation_id:
-            return each_used(
-                instr, [&](unsigned i) { return vector_argument(i, b.shader().interface.workgroup_size[i] - 1); });
+        case NirOp::load_local_invocation_id: return each_used(instr, [&](unsigned i) { return local_id(i); });
         case NirOp::load_workgroup_id:
             return each_used(instr, [&](unsigned i) {
                 return b.load_scalar_argument(1, 32, layout_.workgroup_id_sgprs[i], max_workgroup_count);

@@ -5,6 +5,7 @@
 
 #include "amd/compiler/arguments.h"
 #include "amd/compiler/launch.h"
+#include "amd/compiler/lower.h"
 #include "compiler/chip.h"
 #include "compiler/nir/form/builder.h"
 #include "compiler/options.h"
@@ -15,7 +16,8 @@ namespace tepui::rdna {
 uint32_t group_threads(const Interface& interface, const ShaderLaunch& launch);
 
 // lower_for_selection(), with this ABI's passes before and after it.
-void lower_resources(nir::Shader& shader, const VariantKey& key, const CompileOptions& options);
+void lower_resources(nir::Shader& shader, const VariantKey& key, const CompileOptions& options,
+                     const Lowering& lowering = {});
 
 // Takes one shader or the parts of a merged one, with no dead code, and leaves them as arguments.h describes. What the
 // driver must supply goes into `launch`.

@@ -156,8 +156,6 @@ std::optional<Value> lower_pixel_intrinsic(Builder& b, const nir::Instr& instr, 
     case NirOp::load_sample_pos: return sample_position(b, b.load_sample_id());
     case NirOp::load_barycentrics: return lower_barycentrics(b, instr, sources, key);
     case NirOp::load_vertex_input: return read_vertex(b, instr, sources[0]);
-    case NirOp::begin_interlock: enter_ordered_section(b, system_sgpr(b, SystemSgpr::Collision)); return Value();
-    case NirOp::end_interlock: leave_ordered_section(b); return Value();
     default: return std::nullopt;
     }
 }
@@ -169,7 +167,15 @@ Value mixed_dot_product(Builder& b, Value with_signs, Value without, Value adden
     return b.isub(of_low_bits, b.sdot_4x8(with_signs, top_bits, b.u32(0)));
 }
 
-std::optional<Value> lower_intrinsic(Builder& b, const nir::Instr& instr, Values sources, const VariantKey& key) {
+std::optional<Value> lower_intrinsic(Builder& b, const nir::Instr& instr, Values sources, const VariantKey& key,
+                                     Generation generation) {
+    if (instr.op == NirOp::begin_interlock)
+        enter_ordered_section(
+            b, [&] { return system_sgpr(b, SystemSgpr::Collision); }, generation);
+    if (instr.op == NirOp::end_interlock)
+        leave_ordered_section(b, generation);
+    if (instr.op == NirOp::begin_interlock || instr.op == NirOp::end_interlock)
+        return Value();
     if (instr.op == NirOp::tex_query_lod)
         return query_lod(b, instr, sources);
     if (instr.has(nir::trait::texture))
@@ -177,7 +183,7 @@ std::optional<Value> lower_intrinsic(Builder& b, const nir::Instr& instr, Values
     if (instr.op == NirOp::sudot_4x8)
         return mixed_dot_product(b, sources[0], sources[1], sources[2]);
     if (instr.op == NirOp::read_clock)
-        return read_hardware_clock(b, instr.scope() == nir::Scope::Device);
+        return read_hardware_clock(b, instr.scope() == nir::Scope::Device, generation);
     if (!instr.has(nir::trait::subgroup))
         return lower_pixel_intrinsic(b, instr, sources, key);
     if (instr.bit_size != 1)
@@ -244,7 +250,8 @@ void lower_non_uniform(nir::Shader& shader) {
 
 } // namespace
 
-void lower_resources(nir::Shader& shader, const VariantKey& key, const CompileOptions& options) {
+void lower_resources(nir::Shader& shader, const VariantKey& key, const CompileOptions& options,
+                     const Lowering& lowering) {
     using enum nir::Op;
     const nir::Passes passes(options, shader);
     const auto after_types = [&] {
@@ -274,11 +281,11 @@ void lower_resources(nir::Shader& shader, const VariantKey& key, const CompileOp
                               inclusive_scan,
                               exclusive_scan},
                    [&](Builder& b, const nir::Instr& instr, Values sources) {
-                       return lower_intrinsic(b, instr, sources, key);
+                       return lower_intrinsic(b, instr, sources, key, lowering.generation);
                    });
     };
     passes.run("lower-float-controls", lower_float_controls, shader);
-    lower_for_selection(shader, options, {.after_types = after_types});
+    lower_for_selection(shader, options, {lowering.is_robust, after_types, lowering.generation});
     passes.run("lower-non-uniform", lower_non_uniform, shader);
 }
 

@@ -11,7 +11,7 @@
 // end, thread N exports primitive word N and vertex slot N. The result has no geometry intrinsic left.
 #include <algorithm>
 
-#include "amd/compiler/abi/geometry_inputs.h"
+#include "amd/compiler/abi/ngg_streamout.h"
 #include "amd/compiler/arguments.h"
 #include "compiler/nir/passes.h"
 
@@ -21,7 +21,7 @@ namespace {
 using nir::Builder;
 using nir::Value;
 
-constexpr uint32_t subgroup_threads = 256, null_primitive = 1U << 31;
+constexpr uint32_t subgroup_threads = 256;
 constexpr uint32_t primitive_words_address = 16,
                    input_vertices_address = primitive_words_address + 4 * subgroup_threads;
 
@@ -34,12 +34,17 @@ public:
           last_slot_(b.add_local(b.u32(0))), slot_before_(b.add_local(b.u32(0))) {}
 
 private:
+    void visit(nir::InstrId index, const nir::Instr& instr) override {
+        stream_ = instr.op == nir::Op::emit_vertex ? instr.stream() % max_streams : stream_;
+        GeometryWithInputs::visit(index, instr);
+    }
+
     // The primitive that the vertex in `slot` completes, with 10 bits for each vertex. Every other triangle of a strip
     // has two corners exchanged to keep its winding, and those must not include the provoking vertex.
     Value primitive_word(Value slot, Value length) {
         const Value last = b.load_local(last_slot_), before = b.load_local(slot_before_);
         if (geometry_.output == Primitive::Points)
-            return slot;
+            return b.ior(slot, b.u32(stream_mark(stream_)));
         if (geometry_.output == Primitive::Lines)
             return b.ior(last, b.ishl(slot, b.u32(10)));
         const Value odd = b.ine(b.iand(length, b.u32(1)), b.u32(0));
@@ -69,6 +74,7 @@ private:
     const VertexLayout& outputs_;
     uint32_t outputs_address_;
     bool first_vertex_provokes_;
+    uint32_t stream_ = 0; // of the instruction at hand
     nir::VariableId last_slot_, slot_before_; // of the two vertices that were emitted last
 };
 
@@ -88,7 +94,7 @@ void size_subgroup(const GeometryInfo& geometry, uint32_t input_bytes, uint32_t 
     launch.max_primitives = std::max(most - most % geometry.invocations, 1U);
     // The hardware has a minimum for this limit, but LDS is only needed for the vertices that the primitives can use.
     launch.max_vertices =
-        std::max<uint32_t>(launch.max_primitives * inputs, traits(Generation::Rdna2).min_subgroup_vertices);
+        std::max<uint32_t>(launch.max_primitives * inputs, traits(launch.generation).min_subgroup_vertices);
     launch.lds_bytes = input_vertices_address + launch.max_primitives * bytes;
 }
 
@@ -127,6 +133,15 @@ Parts merge_geometry(const nir::Shader* before, const nir::Shader& geometry, con
         const Value address = outputs.address(b, outputs_address, b.load_local_invocation_index(), location, component);
         b.store_output(b.load_shared(1, 32, address), location, component);
     });
+    if (launch.counted_streams != 0) {
+        nir::Shader& capture = *parts.insert(parts.begin(), empty_part(geometry));
+        Builder own(capture);
+        const Value word = own.load_shared(1, 32, own_primitive_word(own));
+        const Value corners = own.u32(vertex_count(geometry.interface.geometry.output));
+        capture_primitives(own, geometry.interface.feedback, {word, corners, outputs, outputs_address},
+                           subgroup_threads / launch.wave_size, launch);
+        chip.check_limit(launch.lds_bytes, chip.limits.shared_bytes, "bytes of LDS for its geometry stage");
+    }
     return parts;
 }
 

@@ -11,7 +11,7 @@
 
 #include "amd/compiler/launch.h"
 #include "compiler/chip.h"
-#include "compiler/nir/form/builder.h"
+#include "compiler/nir/lowering/outputs.h"
 
 namespace tepui::rdna {
 
@@ -23,6 +23,7 @@ constexpr unsigned subgroup_info = 2; // of a primitive shader: how many vertice
 constexpr unsigned ring_offset = 2; // of a legacy geometry shader: the wave's part of its ring
 constexpr unsigned hull_offchip_offset = 2, factor_offset = 4;
 constexpr unsigned offchip_offset = 4; // of an evaluation shader
+constexpr unsigned attribute_offset = 5; // on RDNA3, which has no scratch offset
 } // namespace merged_sgpr
 
 namespace primitive_vgpr {
@@ -56,6 +57,9 @@ enum GeometryPart : uint8_t {
     PartCount
 };
 
+// A primitive shader that captures primitives itself has one more part before all those, though it runs later. One
+// with no geometry stage may then have a part that stores the primitive's id, and last has the shader.
+
 // The LDS word in which that counts its vertices.
 constexpr uint32_t vertex_counter_address = 0;
 
@@ -80,6 +84,13 @@ void read_patches(nir::Shader& evaluation, HardwareStage stage);
 void add_streamout(nir::Shader& shader, uint32_t rasterized);
 // The copy shader of a legacy geometry shader: a part for each of its streams, with stream 0 last.
 Parts make_copy_shader(const nir::Shader& geometry, uint32_t rasterized);
+
+void store_rasterized_outputs(nir::Builder& b, const nir::OutputValues& outputs, uint32_t rasterized);
+
+// On RDNA3, parameters go through the attribute ring. This stores the outputs below location `rasterized` there, and
+// keeps only the built-in ones.
+void store_attributes(nir::Shader& shader, uint32_t rasterized, ShaderLaunch& launch);
+void store_attribute(nir::Builder& b, uint32_t parameter, nir::Value value);
 
 // A legacy geometry shader's messages carry the wave's number.
 void send_geometry_message(nir::Builder& b, uint32_t message);

@@ -1,4 +1,4 @@
-// Transform feedback, which AMD calls streamout. On this generation only the legacy vertex stage has it: the hardware
+// Transform feedback, which AMD calls streamout. On RDNA2 only the legacy vertex stage has it: the hardware
 // tells each wave how many of its vertices fit in the buffers and where, and the shader stores them.
 //
 // A geometry shader must then be a legacy one too. It stores each vertex in a ring in memory, and announces it by a
@@ -54,12 +54,6 @@ void capture_outputs(Builder& b, const FeedbackInfo& feedback, unsigned stream, 
     b.end_if();
 }
 
-void store_rasterized_outputs(Builder& b, const nir::OutputValues& outputs, uint32_t rasterized) {
-    for (uint32_t word = 0; word < outputs.size(); ++word)
-        if (outputs[word] && (word / 4 < rasterized || word / 4 >= location::first_builtin))
-            b.store_output(outputs[word], word / 4, word % 4);
-}
-
 // A thread's record in a stream's ring has the first word of all its vertices, then the second, and so on.
 class GeometryToRing final : public GeometryWithInputs {
 public:
@@ -109,6 +103,12 @@ nir::OutputValues load_emitted_vertex(Builder& b, std::span<const uint32_t> word
 }
 
 } // namespace
+
+void store_rasterized_outputs(Builder& b, const nir::OutputValues& outputs, uint32_t rasterized) {
+    for (uint32_t word = 0; word < outputs.size(); ++word)
+        if (outputs[word] && (word / 4 < rasterized || word / 4 >= location::first_builtin))
+            b.store_output(outputs[word], word / 4, word % 4);
+}
 
 void send_geometry_message(nir::Builder& b, uint32_t message) {
     const Value info = b.load_scalar_argument(1, 32, merged_sgpr::wave_info, 0);
