@@ -17,7 +17,7 @@ COMPUTE_CHIPS = ("v3d42", "v3d71", "a630", "gfx1030")
 class Bench:
     shared: Path
     repeat: int
-    time_limit: int  # seconds of processor time, after which a pipeline's creation is stopped
+    time_limit: int  # seconds after which a pipeline's creation is stopped
 
 
 @dataclass

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from performance.bench import BUILD, ROOT
+from performance.bench import BUILD, ROOT, Bench
 
 RADV = "radv"
+MOST_REPEATS = 5
 
 
 @dataclass
@@ -34,9 +35,16 @@ def environment(driver: str) -> dict[str, str]:
             "MESA_SHADER_CACHE_DISABLE": "true"}
 
 
-def create(module: Path, driver: str, repeat: int, constants: Sequence[int] = ()) -> Creation:
-    """`driver` is RADV or one of tepui's targets."""
-    words = subprocess.run([client(), str(repeat), module, *map(str, constants)],
-                           env={**os.environ, **environment(driver)}, check=True, capture_output=True,
-                           text=True).stdout.split()
-    return Creation(int(words[-2]), float(words[-1]))
+def create(bench: Bench, module: Path, driver: str, constants: Sequence[int]) -> Creation | None:
+    """`driver` is RADV or one of tepui's targets. Gives None, and says why, if it refuses or takes too long."""
+    command = [str(client()), str(min(bench.repeat, MOST_REPEATS)), str(module), *map(str, constants)]
+    try:
+        words = subprocess.run(command, env={**os.environ, **environment(driver)}, check=True, capture_output=True,
+                               text=True, timeout=bench.time_limit).stdout.split()
+    except subprocess.TimeoutExpired:
+        print(f"{driver} was stopped on {module.name} after {bench.time_limit} s")
+    except subprocess.CalledProcessError as refusal:
+        print(f"{driver} does not create {module.name}: {refusal.stderr.strip()}")
+    else:
+        return Creation(int(words[-2]), float(words[-1]))
+    return None
