@@ -64,7 +64,8 @@ BlockRow Reader::find_fall(BlockRow first_block) {
 
 // Puts each case right after the one that falls into it. Without falls, the default stays last.
 void Reader::order_cases(Construct& construct) {
-    constexpr size_t longest_chain = 256;
+    // Each level of a chain has phis for all that the levels inside it write, which can be quadratic.
+    constexpr size_t longest_chain = 64;
     const std::span cases = std::span(cases_).subspan(construct.first);
     auto is_own = [&](const Block& block) {
         return block.role == Block::Role::Case && block.construct == construct.tail_of;

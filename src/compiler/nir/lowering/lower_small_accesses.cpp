@@ -18,8 +18,10 @@ constexpr uint8_t not_small = 0xff, unknown_byte = 4;
 
 class SmallAccessLowering final : public Rewriter {
 public:
-    SmallAccessLowering(Shader& shader, std::vector<uint8_t> first_bytes)
-        : Rewriter(shader), first_bytes_(std::move(first_bytes)) {}
+    SmallAccessLowering(Shader& shader, const OpSet& ops, std::vector<uint8_t> first_bytes)
+        : Rewriter(shader), first_bytes_(std::move(first_bytes)) {
+        visit_only(ops);
+    }
 
 private:
     // Where a component lies: the offset of its word, and its first bit there. Shifts take their count modulo 32.
@@ -138,7 +140,7 @@ OpSet lower_small_accesses(Shader& shader, const OpSet& ops, const OpSet& bytes_
             if (const LinearOffset linear = offsets.decompose(offset); linear.align >= 4)
                 first_bytes[index] = linear.constant % 4;
     }
-    SmallAccessLowering(shader, std::move(first_bytes)).run();
+    SmallAccessLowering(shader, widened, std::move(first_bytes)).run();
     return widened;
 }
 

@@ -18,7 +18,7 @@ constexpr uint64_t max_growth = 1U << 17;
 
 class Unrolling : public Rewriter {
 public:
-    Unrolling(Shader& shader, const UnrollPolicy& policy) : Rewriter(shader), policy_(policy) {}
+    Unrolling(Shader& shader, const UnrollPolicy& policy) : Rewriter(shader), policy_(policy) { visit_only({}); }
 
 private:
     struct OpenLoop {
