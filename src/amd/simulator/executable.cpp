@@ -61,19 +61,18 @@ Step make_step(const Instr& instr, const ProgramConfig& config) {
             instr.reg[slot] != literal)
             step.constants[slot - Src0] = uint16_t(step.constants[slot - Src0]) * 0x10001U;
     }
+    // Nothing else is stored by index without a format.
+    step.stores_attribute =
+        traits(config.generation).has_attribute_ring && instr.op == Op::buffer_store_dwordx4 && instr.idxen;
     step.run = choose_handler(step);
     if (step.sizes[Dst] != 0 && operand_reg(instr, Dst, step.sizes[Dst] - 1) >= vgpr(config.vgpr_count))
         step.run_unshared = std::exchange(step.run, run_and_share);
     return step;
 }
 
-// Only the attribute ring is stored to by index without a format.
-bool writes_shared_memory(const Step& step, Generation generation) {
-    const Instr& instr = step.instr;
-    const bool is_attribute =
-        traits(generation).has_attribute_ring && instr.op == Op::buffer_store_dwordx4 && instr.idxen;
-    const bool is_private = instr.encoding == Encoding::Scratch || (step.op->unit == Unit::Lds && !instr.gds);
-    return step.op->has(OpFlag::Stores) && !is_private && !is_attribute;
+bool writes_shared_memory(const Step& step) {
+    const bool is_private = step.instr.encoding == Encoding::Scratch || (step.op->unit == Unit::Lds && !step.instr.gds);
+    return step.op->has(OpFlag::Stores) && !is_private && !step.stores_attribute;
 }
 
 } // namespace
@@ -138,7 +137,7 @@ void Executable::make_steps(const Program& program) {
         if (step.op->unit == Unit::Branch)
             step.target = program.branch_target(index).value_or(0);
         has_memory_atomics_ |= step.op->unit == Unit::Vmem && step.op->is_atomic();
-        writes_memory_ |= writes_shared_memory(step, config_.generation);
+        writes_memory_ |= writes_shared_memory(step);
     }
     steps_.push_back(
         {.run = [](Wave&, const Step&) { fail(ErrorKind::Fault, "the wave runs off the end of the code"); }});

@@ -53,6 +53,7 @@ struct Step {
     Handler run = nullptr;
     std::array<uint8_t, SlotCount> sizes{};
     uint8_t cycles = 1, latency = 1;
+    bool stores_attribute = false; // to the attribute ring
     uint32_t target = 0; // of a branch
     // The values of those of Src0 to Src2 that are constants.
     std::array<uint64_t, 3> constants{};

@@ -42,7 +42,7 @@ void Wave::deliver(const Step& step, LaneMask lanes, std::span<const Lanes> data
         // A full counter holds the operation back until the oldest is done.
         stores_finished_ += stores_issued_ - stores_finished_ == WaitCounts::max_vm;
         ++stores_issued_;
-        (visible ? visible_stores_ : scratch_stores_) = stores_issued_;
+        (step.stores_attribute ? attribute_stores_ : visible ? visible_stores_ : scratch_stores_) = stores_issued_;
         return;
     }
     drain(queue, (queue == ParameterQueue ? WaitCounts::max_exp : WaitCounts::max_vm) - 1);

@@ -32,7 +32,8 @@ void Wave::start(unsigned index) {
     for_each_bit(used_queues_, [&](unsigned queue) { queues_[queue].clear(); });
     used_queues_ = 0;
     shares_marks_ = false;
-    scalar_loads_finish_ = lds_issued_ = stores_issued_ = stores_finished_ = scratch_stores_ = visible_stores_ = 0;
+    scalar_loads_finish_ = lds_issued_ = stores_issued_ = stores_finished_ = 0;
+    scratch_stores_ = attribute_stores_ = visible_stores_ = 0;
     accesses_.clear();
 
     write(exec, size_ / 32, {0, ~LaneMask{0}});

@@ -39,6 +39,7 @@ public:
     uint64_t clock() const { return started_ + cycle_; }
     // Whether a write to a buffer or an image may not have reached memory yet.
     bool is_storing() const;
+    bool is_storing_attributes() const { return attribute_stores_ > stores_finished_; }
 
     const ProgramConfig& config() const { return executable_.config(); }
     Environment& environment() const { return environment_; }
@@ -203,9 +204,10 @@ private:
     std::array<std::vector<Outstanding>, queue_count> queues_;
     uint32_t used_queues_ = 0; // a bit for each that is not empty
     bool shares_marks_ = false; // whether two outstanding instructions may have a VGPR in common
-    // Stores have no registers to guard, so they are only counted. The last two are the counts after the last one to
-    // scratch, and after the last one that other waves can see.
-    uint64_t lds_issued_ = 0, stores_issued_ = 0, stores_finished_ = 0, scratch_stores_ = 0, visible_stores_ = 0;
+    // Stores have no registers to guard, so they are only counted.
+    uint64_t lds_issued_ = 0, stores_issued_ = 0, stores_finished_ = 0;
+    // The count after the last store to scratch, to the attribute ring, and to other memory that other waves can see.
+    uint64_t scratch_stores_ = 0, attribute_stores_ = 0, visible_stores_ = 0;
     std::vector<Footprint> accesses_; // the latest, which include all that are unfinished
 };
 

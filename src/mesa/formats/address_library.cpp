@@ -79,15 +79,13 @@ uint64_t AddressLibrary::offset_of(const rdna::ImageShape& shape, unsigned level
 }
 
 // The library gives no addresses in some 3D layouts of wide elements, but it can copy from them. So this has it copy
-// one element, on one axis, from a block whose elements hold their own offsets. An element may have only 16 bits, so
-// one block has the lower halves of those offsets, and another the upper.
-uint32_t AddressLibrary::offset_by_copying(const rdna::ImageShape& shape, const rdna::ImageLayout& layout,
+// one element, on one axis, from a block whose elements hold their own offsets.
+uint16_t AddressLibrary::offset_by_copying(const rdna::ImageShape& shape, const rdna::ImageLayout& layout,
                                            unsigned axis, uint32_t coordinate) const {
-    constexpr size_t block_halves = 1 << 17;
-    static const std::vector<uint16_t> blocks = [] {
-        std::vector<uint16_t> offsets(2 * block_halves);
+    static const std::vector<uint16_t> block = [] {
+        std::vector<uint16_t> offsets(1 << 15);
         for (size_t i = 0; i < offsets.size(); ++i)
-            offsets[i] = 2 * (i % block_halves) >> 16 * (i / block_halves);
+            offsets[i] = 2 * i;
         return offsets;
     }();
     std::array<uint32_t, 3> at{};
@@ -100,18 +98,13 @@ uint32_t AddressLibrary::offset_by_copying(const rdna::ImageShape& shape, const 
     image.unAlignedDims = {at[0] + 1, at[1] + 1, at[2] + 1};
     // The image is one row of blocks, of which only the last is read.
     const uintptr_t blocks_before = coordinate >> layout.block_shifts[axis];
+    const uintptr_t start = reinterpret_cast<uintptr_t>(block.data()) - blocks_before * layout.block_bytes;
+    image.pMappedSurface = reinterpret_cast<void*>(start); // NOLINT(performance-no-int-to-ptr)
     std::array<uint16_t, 8> element{};
     const ADDR2_COPY_MEMSURFACE_REGION region{sizeof region, at[0],          at[1],          at[2],         0,
                                               {1, 1, 1},     element.data(), sizeof element, sizeof element};
-    uint32_t offset = 0;
-    for (unsigned half = 0; half < 2; ++half) {
-        const uintptr_t start =
-            reinterpret_cast<uintptr_t>(&blocks[half * block_halves]) - blocks_before * layout.block_bytes;
-        image.pMappedSurface = reinterpret_cast<void*>(start); // NOLINT(performance-no-int-to-ptr)
-        check_shape(Addr2CopySurfaceToMem(handle_, &image, &region, 1) == ADDR_OK, shape);
-        offset |= uint32_t{element[0]} << 16 * half;
-    }
-    return offset;
+    check_shape(Addr2CopySurfaceToMem(handle_, &image, &region, 1) == ADDR_OK, shape);
+    return element[0];
 }
 
 const rdna::SwizzleTables& AddressLibrary::tables_of(const rdna::ImageShape& shape,
@@ -123,12 +116,14 @@ const rdna::SwizzleTables& AddressLibrary::tables_of(const rdna::ImageShape& sha
     const rdna::ImageShape largest{shape.swizzle_mode, shape.is_3d, shape.element_bytes, shape.samples, 1,
                                    most_texels,        most_texels};
     const std::array<uint32_t, 4> ends{most_texels, most_texels, most_slices, shape.samples};
+    // The library cannot copy from blocks of 256 KiB, but it has all their addresses.
+    const bool copies = shape.is_3d && shape.element_bytes > 1 && layout.block_bytes <= 1 << 16;
     rdna::SwizzleTables tables;
     for (unsigned axis = 0; axis < 4; ++axis) {
         std::vector<uint32_t> flips; // for each bit of the coordinate
         for (std::array<uint32_t, 4> at{}; (at[axis] = 1U << flips.size()) < ends[axis];)
-            flips.push_back(shape.is_3d && shape.element_bytes > 1 ? offset_by_copying(shape, layout, axis, at[axis])
-                                                                   : offset_of(largest, 0, at) % layout.block_bytes);
+            flips.push_back(copies ? offset_by_copying(shape, layout, axis, at[axis])
+                                   : offset_of(largest, 0, at) % layout.block_bytes);
         while (!flips.empty() && flips.back() == 0)
             flips.pop_back();
         tables[axis].resize(size_t{1} << flips.size());

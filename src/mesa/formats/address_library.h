@@ -20,7 +20,7 @@ public:
     uint64_t offset_of(const rdna::ImageShape& shape, unsigned level, const std::array<uint32_t, 4>& at) const;
 
 private:
-    uint32_t offset_by_copying(const rdna::ImageShape& shape, const rdna::ImageLayout& layout, unsigned axis,
+    uint16_t offset_by_copying(const rdna::ImageShape& shape, const rdna::ImageLayout& layout, unsigned axis,
                                uint32_t coordinate) const;
     const rdna::SwizzleTables& tables_of(const rdna::ImageShape& shape, const rdna::ImageLayout& layout) const;
 

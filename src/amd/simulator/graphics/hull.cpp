@@ -46,7 +46,7 @@ void HullLauncher::run(const PatchGroup& group) {
                   [&](unsigned lane) { return patch(lane) | (first + lane) % group.output_points << 8; });
         load_vertices(wave, 2, group.vertex_vgprs, group.vertices);
         // RDNA3 gives the wave's number, from which the shader works out a vertex's place in the group.
-        if (traits().sets_scratch_base) {
+        if (wave.generation() >= Generation::Rdna3) {
             wave.set_sgpr(sgpr(5), wave.index());
             if (group.vertex_vgprs > 1)
                 load_vgpr(wave, 3, share_of(wave, group.vertices.size()), [](unsigned) { return 0; });

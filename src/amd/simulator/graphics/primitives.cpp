@@ -72,7 +72,7 @@ uint64_t PrimitiveLauncher::attribute_address(uint32_t thread, unsigned paramete
 
 // Pixel waves may read the ring as soon as the export is done, and nothing makes that wait for the stores.
 void PrimitiveLauncher::read_attributes(const Wave& wave, bool of_primitives) {
-    if (wave.is_storing())
+    if (wave.is_storing_attributes())
         fail(ErrorKind::Fault, "pixel waves may now read the attribute ring, and a store is still outstanding");
     for_each_bit(wave.active(), [&](unsigned lane) {
         const uint32_t thread = wave.index() * wave.size() + lane;
@@ -92,7 +92,8 @@ void PrimitiveLauncher::receive(const Wave& wave, const Instr& instr, const Expo
     const bool is_id = state_.has_primitive_id && instr.target == Param0 + layout.parameters;
     check_geometry_export(wave, instr, allocated_ && (is_primitive || is_id || is_vertex_export(instr.target)),
                           is_primitive || is_last_position);
-    if (is_last_position && layout.parameters == 0 && !state_.has_primitive_id &&
+    // Pixel waves do not read what streamout stores, and those stores cannot be told from others.
+    if (is_last_position && environment_.streamout == nullptr && layout.parameters == 0 && !state_.has_primitive_id &&
         std::any_of(subgroup_waves_.begin(), subgroup_waves_.end(), [](const Wave& w) { return w.is_storing(); }))
         fail(ErrorKind::Fault,
              "with no parameters, pixel waves start at this export, and a store is still outstanding");

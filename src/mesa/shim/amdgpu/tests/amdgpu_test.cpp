@@ -135,15 +135,7 @@ TEST_F(Amdgpu, AFaultLosesTheContextAndEndsEveryWait) {
     EXPECT_EQ(wait_for_point(timeline, 3, INT64_MAX), ECANCELED);
 }
 
-TEST(AddressLibrary, TheTablesGiveItsAddresses) {
-    const mesa::AddressLibrary library(AMDGPU_FAMILY_NV, 0x29, 0x444);
-    // Swizzle mode, whether it is 3D, bytes, samples, levels, width and height.
-    const rdna::ImageShape shapes[] = {
-        {0, false, 2, 1, 5, 301, 77},    {2, false, 4, 1, 4, 37, 21},       {5, true, 1, 1, 6, 70, 50},
-        {6, false, 16, 1, 7, 100, 90},   {9, true, 4, 1, 8, 129, 65},       {22, false, 8, 1, 3, 33, 200},
-        {24, false, 1, 1, 10, 700, 513}, {24, false, 4, 4, 1, 300, 200},    {25, true, 8, 1, 7, 65, 100},
-        {26, true, 2, 1, 9, 300, 70},    {27, false, 4, 1, 12, 4000, 2100}, {27, true, 4, 1, 8, 200, 140},
-        {27, false, 16, 8, 1, 99, 131}};
+void expect_the_librarys_addresses(const mesa::AddressLibrary& library, std::span<const rdna::ImageShape> shapes) {
     std::mt19937 random(1);
     for (const rdna::ImageShape& shape : shapes) {
         const rdna::ImageLayout layout = rdna::lay_out_image(0, shape, {&library});
@@ -157,6 +149,31 @@ TEST(AddressLibrary, TheTablesGiveItsAddresses) {
                 << "swizzle mode " << int{shape.swizzle_mode} << ", level " << level;
         }
     }
+}
+
+TEST(AddressLibrary, TheTablesGiveItsAddresses) {
+    const mesa::AddressLibrary library(AMDGPU_FAMILY_NV, 0x29, 0x444);
+    // Swizzle mode, whether it is 3D, bytes, samples, levels, width and height.
+    const rdna::ImageShape shapes[] = {
+        {0, false, 2, 1, 5, 301, 77},    {2, false, 4, 1, 4, 37, 21},       {5, true, 1, 1, 6, 70, 50},
+        {6, false, 16, 1, 7, 100, 90},   {9, true, 4, 1, 8, 129, 65},       {22, false, 8, 1, 3, 33, 200},
+        {24, false, 1, 1, 10, 700, 513}, {24, false, 4, 4, 1, 300, 200},    {25, true, 8, 1, 7, 65, 100},
+        {26, true, 2, 1, 9, 300, 70},    {27, false, 4, 1, 12, 4000, 2100}, {27, true, 4, 1, 8, 200, 140},
+        {27, false, 16, 8, 1, 99, 131}};
+    expect_the_librarys_addresses(library, shapes);
+}
+
+TEST(AddressLibrary, TheTablesGiveItsAddressesOnRdna3) {
+    const mesa::AddressLibrary library(AMDGPU_FAMILY_GC_11_0_0, 1, 0x545);
+    std::vector<rdna::ImageShape> shapes{{0, false, 2, 1, 5, 301, 77},      {2, false, 4, 1, 4, 37, 21},
+                                         {22, false, 8, 1, 3, 33, 200},     {24, false, 4, 4, 1, 300, 200},
+                                         {27, false, 4, 1, 12, 4000, 2100}, {28, false, 2, 8, 1, 700, 513}};
+    // These have blocks of 256 KiB.
+    for (uint8_t bytes = 1; bytes <= 16; bytes *= 2)
+        shapes.insert(shapes.end(), {{31, false, bytes, 1, 11, 1500, 700},
+                                     {31, true, bytes, 1, 8, 200, 140},
+                                     {29, true, bytes, 1, 8, 129, 65}});
+    expect_the_librarys_addresses(library, shapes);
 }
 
 // The library has no addresses to compare with for these, which RADV chooses for 3D colour targets.
