@@ -34,6 +34,20 @@ uint32_t output_word(const nir_intrinsic_instr& intrinsic) {
            nir_intrinsic_component(&intrinsic);
 }
 
+template <typename Visit>
+void for_each_argument_in_loops(const nir_shader& shader, Visit visit) {
+    nir_foreach_block(block, nir_shader_get_entrypoint(&shader)) {
+        // Only a loop's own blocks dominate the code after it.
+        if (block->cf_node.parent->type != nir_cf_node_loop)
+            continue;
+        nir_foreach_instr(instr, block) {
+            if (instr->type == nir_instr_type_intrinsic &&
+                nir_instr_as_intrinsic(instr)->intrinsic == nir_intrinsic_load_scalar_arg_amd)
+                visit(*nir_instr_as_intrinsic(instr));
+        }
+    }
+}
+
 } // namespace
 
 RadvImporter::RadvImporter(const RadvRequest& request, const nir::Tuning& tuning)
@@ -114,6 +128,12 @@ void RadvImporter::begin_second_stage(const nir_shader& second) {
 }
 
 void RadvImporter::emit_prologue() {
+    // Code after a loop may reuse an SGPR argument that the loop reads. Read ahead of it, that needs no phi, which
+    // would hide the address of a descriptor and make it divergent.
+    for (const nir_shader* shader : request_.shaders)
+        for_each_argument_in_loops(*shader, [&](const Intrinsic& read) {
+            read_argument(nir_intrinsic_base(&read), nir_intrinsic_arg_upper_bound_u32_amd(&read));
+        });
     if (request_.is_second_part())
         begin_second_stage(source());
     else if (request_.shaders.size() == 2 || request_.is_first_part())
