@@ -13,7 +13,7 @@ from exec_checks.session import PIGLIT, Failure, Run, Session
 
 RENDERERS = {"v3d42": "V3D 4.2.14", "v3d71": "V3D 7.1.7", "a630": "FD630", "softpipe": "softpipe", "virgl": "virgl",
              "gfx1030": "zink Vulkan 1.4(AMD Radeon"}
-VULKAN_DEVICES = RENDERERS | {"a630": "Turnip Adreno (TM) 630", "gfx1030": "AMD Radeon"}
+VULKAN_DEVICES = RENDERERS | {"a630": "Turnip Adreno (TM) 630", "gfx1030": "AMD Radeon", "gfx1100": "AMD Radeon"}
 VKCUBE = ["vkcube", "--c", "1", "--width", "320", "--height", "240"]
 
 # From the bottom left.
