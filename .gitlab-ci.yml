@@ -59,6 +59,7 @@ v3d33: {extends: .cases, variables: {TARGET: v3d33, OPTIONS: --allow-unsupported
 a630: {extends: .cases, variables: {TARGET: a630, STRESS: spill-all}}
 gfx1030: {extends: .cases, variables: {TARGET: gfx1030, STRESS: "skip-optimistic-ra,tight-registers"}}
 gfx1033: {extends: .cases, variables: {TARGET: gfx1033}}
+gfx1100: {extends: .cases, variables: {TARGET: gfx1100, STRESS: spill-all}}
 softpipe: {extends: .cases, variables: {TARGET: softpipe}}
 i915: {extends: .cases, variables: {TARGET: i915, OPTIONS: --allow-unsupported}}
 r300: {extends: .cases, variables: {TARGET: r300, OPTIONS: --allow-unsupported}}
@@ -88,6 +89,7 @@ gfx1030-tepui: {extends: .radeon, variables: {TARGET: gfx1030, COMPILER: tepui}}
 gfx1033-mesa: {extends: .radeon, variables: {TARGET: gfx1033, COMPILER: mesa}}
 gfx1033-tepui: {extends: .radeon, variables: {TARGET: gfx1033, COMPILER: tepui}}
 gfx1100-mesa: {extends: .radeon, variables: {TARGET: gfx1100, COMPILER: mesa}}
+gfx1100-tepui: {extends: .radeon, variables: {TARGET: gfx1100, COMPILER: tepui}}
 a630-mesa: {extends: .driver, variables: {TARGET: a630, COMPILER: mesa, MORE: tessellation, VULKAN: amber}}
 a630-tepui: {extends: .driver, variables: {TARGET: a630, COMPILER: tepui, MORE: tessellation, VULKAN: amber}}
 # The lists of softpipe and virgl cover no more than the shared piglit cases and some samples.

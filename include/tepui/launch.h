@@ -38,7 +38,8 @@ enum tepui_v3d_uniform_kind {
     TEPUI_V3D_UNIFORM_SHARED_ADDRESS = 12, /* of workgroup slot 0 */
     TEPUI_V3D_UNIFORM_SPILL_ADDRESS = 13, /* of thread 0's scratch memory, + data */
     TEPUI_V3D_UNIFORM_FRAMEBUFFER_LAYERS = 14,
-    TEPUI_V3D_UNIFORM_DRAW_PARAMETER = 15, /* for data 0 to 2: the base vertex, base instance and draw ID */
+    TEPUI_V3D_UNIFORM_DRAW_PARAMETER =
+        15, /* for data 0 to 2: base vertex, base instance, draw ID, vertices of a primitive */
     TEPUI_V3D_UNIFORM_TEXTURE_WRAP_MODES = 16, /* v3d33: data | the sampler's wrap modes in bits 10 to 18 */
     TEPUI_V3D_UNIFORM_TEXTURE_INVERSE_SIZE = 17, /* v3d33: a float; 1 / width or 1 / height, for data 0 and 1 */
     TEPUI_V3D_UNIFORM_CONSTANT_DATA_ADDRESS = 18, /* of tepui_interface.constant_data, + data */
@@ -127,7 +128,8 @@ enum tepui_rdna_table_kind {
     TEPUI_RDNA_TABLE_COPY_RING = 13,
     TEPUI_RDNA_TABLE_FEEDBACK_BUFFER = 14, /* whose number is in `resource` */
     TEPUI_RDNA_TABLE_SAMPLE_POSITIONS = 15,
-    TEPUI_RDNA_TABLE_COLOR_TARGET = 16 /* an image descriptor of the target in `resource` */
+    TEPUI_RDNA_TABLE_COLOR_TARGET = 16, /* an image descriptor of the target in `resource` */
+    TEPUI_RDNA_TABLE_ATTRIBUTE_RING = 17 /* a buffer descriptor */
 };
 
 /* The `kind` of a row of `attributes`. */

@@ -25,8 +25,9 @@ public:
             code_.lines.push_back(line);
             if (line.is_label() || line.is_branch())
                 open_hint_.reset();
-            // Whatever the ALU has in flight is done by the end of a wait for memory, or of a jump.
-            if (line.is_label() || line.instr.op == Op::s_waitcnt)
+            // Whatever the ALU has in flight is done by the end of a wait for it or for memory, or of a jump.
+            if (line.is_label() || line.instr.op == Op::s_waitcnt ||
+                (line.instr.op == Op::s_waitcnt_depctr && (line.instr.imm & Dependency::ValuVgprs) == 0))
                 cycle_ += result_latency(Unit::DoubleValu);
             else
                 issue(line.instr, op);

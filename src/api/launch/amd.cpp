@@ -30,6 +30,7 @@ LaunchDescription describe_rdna_launch(const CompiledShader& shader) {
         out.add("has_collision_sgpr", launch.has_collision_sgpr);
         out.add("has_provoking_sgpr", launch.has_provoking_sgpr);
         out.add("inner_coverage", launch.inner_coverage);
+        out.add("packed_colors", launch.packed_colors);
         out.add_table("attributes", "kind parameter", launch.attributes,
                       [](const rdna::Attribute& attribute) { return launch_row(attribute.kind, attribute.parameter); });
     } else {
@@ -48,6 +49,7 @@ LaunchDescription describe_rdna_launch(const CompiledShader& shader) {
         out.add("patches", launch.patches);
         out.add("offchip_bytes", launch.offchip_bytes);
         out.add("streamout_buffers", launch.streamout_buffers);
+        out.add("counted_streams", launch.counted_streams);
         out.add_table("streams", "words", launch.stream_words, launch_row<uint32_t>);
     }
     return out;

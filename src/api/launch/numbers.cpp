@@ -119,6 +119,7 @@ static_assert(TEPUI_RDNA_TABLE_COPY_RING == int(rdna::TableEntry::Kind::CopyRing
 static_assert(TEPUI_RDNA_TABLE_FEEDBACK_BUFFER == int(rdna::TableEntry::Kind::FeedbackBuffer));
 static_assert(TEPUI_RDNA_TABLE_SAMPLE_POSITIONS == int(rdna::TableEntry::Kind::SamplePositions));
 static_assert(TEPUI_RDNA_TABLE_COLOR_TARGET == int(rdna::TableEntry::Kind::ColorTarget));
+static_assert(TEPUI_RDNA_TABLE_ATTRIBUTE_RING == int(rdna::TableEntry::Kind::AttributeRing));
 static_assert(TEPUI_RDNA_ATTRIBUTE_SMOOTH == int(rdna::Attribute::Kind::Smooth));
 static_assert(TEPUI_RDNA_ATTRIBUTE_FLAT == int(rdna::Attribute::Kind::Flat));
 static_assert(TEPUI_RDNA_ATTRIBUTE_POINT_COORD == int(rdna::Attribute::Kind::PointCoord));

@@ -82,9 +82,11 @@ std::shared_ptr<PassRecorder> record_passes(const Backend& backend, const PassCa
     key.clip_planes = uint8_t(std::erase(settings, "clip-plane"));
     key.two_sided_color = std::erase(settings, "two-sided-color") != 0;
     key.multisampled = std::erase(settings, "multisampled") != 0;
+    const uint32_t wave_size = std::erase(settings, "wave32") != 0 ? 32 : 0;
     auto recorder = std::make_shared<PassRecorder>();
     const CompileOptions options{.stress = parse_stress_modes(join({settings.begin() + 1, settings.end()}, ",")),
                                  .validate = true,
+                                 .wave_size = wave_size,
                                  .observer = recorder};
     std::vector<nir::Shader> stages;
     for (const std::string& text : pass_case.stages) {

@@ -29,6 +29,7 @@ void count_instructions(const rdna::Program& program, std::array<uint32_t, aco_n
         const rdna::OpInfo& op = rdna::info(program.instrs[i].op);
         const auto count = [&](aco_statistic statistic, bool holds) { counts[statistic] += holds ? 1 : 0; };
         count(aco_statistic_valu, op.is_valu());
+        count(aco_statistic_vopd, program.instrs[i].op == rdna::Op::v_dual);
         count(aco_statistic_salu, op.unit == rdna::Unit::Salu);
         count(aco_statistic_branches, op.unit == rdna::Unit::Branch);
         count(aco_statistic_vmem, op.unit == rdna::Unit::Vmem);

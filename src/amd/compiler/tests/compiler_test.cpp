@@ -30,6 +30,24 @@ TEST(RdnaCompiler, CasesPassInBothWaveSizesUnderEachStressMode) {
     EXPECT_GE(runs, 96U);
 }
 
+TEST(RdnaCompiler, CasesPassOnRdna3) {
+    const std::pair<uint32_t, Stress> settings[] = {{32, {}}, {64, {}}, {64, {.spill_all = true}}};
+    unsigned passes = 0;
+    for (const auto& entry : std::filesystem::directory_iterator(TEPUI_SOURCE_DIR "/src/amd/compiler/tests/cases")) {
+        for (const auto& [wave_size, stress] : settings) {
+            const shader_test::RunResult result = shader_test::run(
+                entry.path().string(), {"gfx1100", {.stress = stress, .validate = true, .wave_size = wave_size}, true});
+            if (entry.path().stem() == "lookup-extras")
+                EXPECT_NE(result.message.find("gathers with a level"), std::string::npos) << result.message;
+            else
+                EXPECT_EQ(result.outcome, shader_test::Outcome::Pass)
+                    << entry.path() << " wave" << wave_size << ": " << result.message;
+            passes += result.outcome == shader_test::Outcome::Pass ? 1 : 0;
+        }
+    }
+    EXPECT_GE(passes, 51U);
+}
+
 CompiledShader compile_kernel(const std::string& body, const Stress& stress = {}, const std::string& globals = "") {
     const std::string text = "#version 450\n#extension GL_EXT_shader_explicit_arithmetic_types : require\n"
                              "layout(local_size_x = 64) in;\n"
