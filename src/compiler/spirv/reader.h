@@ -428,6 +428,7 @@ private:
     const bool has_byte_dot_products_;
     EntryPoint entry_;
     bool opengl_;
+    bool has_shared_blocks_ = false; // the module lays out its shared memory itself
     uint32_t debug_set_ = 0; // the id of NonSemantic.Shader.DebugInfo.100
     uint64_t steps_ = 0;
     FeatureSet declared_features_;

@@ -9,9 +9,11 @@
 
 namespace tepui::spirv {
 
-// A type without offsets or strides gets natural ones in either layout.
+// Without a block, strides are ignored even if the module has the capability. A type without offsets or strides gets
+// natural ones in either layout.
 Layout Reader::shared_layout() const {
-    return declared_features_.has(ShaderFeature::ExplicitSharedLayout) ? Layout::Explicit : Layout::Std430;
+    const bool is_explicit = has_shared_blocks_ && declared_features_.has(ShaderFeature::ExplicitSharedLayout);
+    return is_explicit ? Layout::Explicit : Layout::Std430;
 }
 
 Pointer Reader::add_shared_variable(TypeRow row) {

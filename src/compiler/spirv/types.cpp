@@ -69,6 +69,8 @@ bool Reader::read_type() {
         type = pointer_type(word(2));
         type.element = type_row(3);
         type.stride[explicit_layout] = decorations_of(id_at(1)).stride;
+        has_shared_blocks_ |=
+            word(2) == SpvStorageClassWorkgroup && (types_[type.element].qualifiers & qualifier::block) != 0;
         if (Id& id = id_at(1); id.kind == IdKind::Type) {
             Type& declared = types_[id.data];
             require(declared.kind == TypeKind::Pointer && declared.element == 0 && declared.detail == type.detail,
