@@ -175,6 +175,8 @@ void compile_variant(ir3_shader& shader, ir3_shader_variant& variant) {
                                                : variant.type == MESA_SHADER_FRAGMENT ? Stage::Fragment
                                                                                       : Stage::Vertex);
     Ir3Import imported = import_for_ir3(source, variant, tuning);
+    // The chip compares denormals as they are, so a double that narrows to one must not become 0.
+    imported.shader.form.keeps_denormals |= (source.info.bit_sizes_float & 64) != 0;
     ir3::Conventions conventions = conventions_of(variant, source, imported);
     if (variant.local_size_variable)
         imported.shader.interface.workgroup_size.fill(conventions.most_invocations);
