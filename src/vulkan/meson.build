@@ -39,6 +39,7 @@ configure_file(input: vulkan_manifest, output: 'tepui_icd.json', install_dir: ge
 if not get_option('glslang').disabled()
   unit_tests += {'vulkan': {
     'sources': files(
+      'tests/binding_test.cpp',
       'tests/buffer_test.cpp',
       'tests/client.cpp',
       'tests/compressed_test.cpp',

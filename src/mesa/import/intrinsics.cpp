@@ -49,6 +49,11 @@ void Importer::Walk::import_intrinsic(const nir_intrinsic_instr& intrinsic) {
     const auto derive = [&](Op op) { define(intrinsic.def, b.derivative(op, operand(intrinsic, 0))); };
     switch (intrinsic.intrinsic) {
     case nir_intrinsic_nop: return;
+    // The parameter and the values of a probe shader; see direct.h.
+    case nir_intrinsic_load_preamble: return define(intrinsic.def, b.load_const_file({}, 0));
+    case nir_intrinsic_store_preamble:
+        b.store_const_file(operand(intrinsic, 0), nir_intrinsic_base(&intrinsic));
+        return;
     case nir_intrinsic_barrier: return import_barrier(intrinsic);
     case nir_intrinsic_terminate: b.terminate_if(b.boolean(true)); return;
     case nir_intrinsic_terminate_if: b.terminate_if(condition()); return;

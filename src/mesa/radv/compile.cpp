@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "ac_descriptors.h"
+#include "amd/compiler/abi/lower_abi.h"
 #include "amd/compiler/backend.h"
 #include "amd/compiler/generate.h"
 #include "amd/isa/codec.h"
@@ -13,9 +14,11 @@
 #include "compiler/nir/form/text.h"
 #include "compiler/nir/form/validate.h"
 #include "compiler/nir/pass_runner.h"
+#include "mesa/import/direct.h"
 #include "mesa/radv/binary.h"
 #include "mesa/radv/importer.h"
 #include "mesa/radv/tidy.h"
+#include "mesa/radv/widen_loads.h"
 #include "mesa/switch/switch.h"
 #include "tepui_radv.h"
 #include "util/bits.h"
@@ -108,7 +111,11 @@ void bind_leftovers(nir::Shader& shader, const RadvRequest& request) {
 nir::Shader prepare_for_radv(const RadvRequest& request, const rdna::Occupancy& occupancy,
                              const CompileOptions& options) {
     nir::Shader shader = RadvImporter(request, rdna::rdna_tuning).run();
-    nir::optimize(shader, rdna::rdna_tuning);
+    const bool is_direct = is_probe_shader(*request.shaders[0]);
+    if (is_direct)
+        shader = bind_directly(*request.shaders[0], std::move(shader));
+    else
+        nir::optimize(shader, rdna::rdna_tuning);
     if (options.validate)
         nir::validate(shader, "import");
     const nir::Passes passes(options, shader);
@@ -116,7 +123,14 @@ nir::Shader prepare_for_radv(const RadvRequest& request, const rdna::Occupancy& 
     if (request.options.dump_preoptir)
         std::fputs(nir::print(shader).c_str(), stderr);
     const auto after_types = [&] { passes.run("bind-leftovers", bind_leftovers, shader, request); };
-    rdna::lower_for_selection(shader, options, {request.is_robust, after_types, request.generation()});
+    const rdna::Lowering lowering{request.is_robust, after_types, request.generation()};
+    // What tepui has read itself lacks the lowering of subgroups and float controls that RADV does.
+    if (is_direct) {
+        passes.run("widen-uniform-loads", widen_uniform_loads, shader);
+        rdna::lower_resources(shader, {}, options, lowering);
+    } else {
+        rdna::lower_for_selection(shader, options, lowering);
+    }
     passes.run("order-for-pressure", rdna::order_for_pressure, shader, occupancy, options);
     if (request.options.dump_ir)
         std::fputs(nir::print(shader).c_str(), stderr);
@@ -133,7 +147,8 @@ RadvBinary compile_for_radv(const RadvRequest& request) {
     const rdna::Occupancy occupancy(radv_chip_of(request.options.family), stage, arguments.wave_size,
                                     arguments.workgroup_threads);
     const nir::Shader program = prepare_for_radv(request, occupancy, options);
-    const uint32_t lds_units = lds_units_of(request);
+    const uint32_t lds_units =
+        is_compute ? divide_up(program.interface.shared_bytes, lds_unit_bytes) : lds_units_of(request);
     rdna::ShaderLaunch launch{
         .generation = arguments.generation, .wave_size = arguments.wave_size, .lds_bytes = lds_units * lds_unit_bytes};
     CompiledShader shader{.stage = stage};
@@ -169,6 +184,22 @@ RadvBinary failed_binary(rdna::Generation generation) {
 
 } // namespace
 } // namespace tepui::mesa
+
+nir_shader* tepui_radv_read_compute(const tepui_spirv* spirv, int family) {
+    using namespace tepui::mesa;
+    using enum tepui::nir::Op;
+    return read_directly(*spirv, [&] {
+        return DirectDriver{.chip = radv_chip_of(radeon_family(family)),
+                            .tuning = tepui::rdna::rdna_tuning,
+                            .probed = {load_uniform, load_workgroup_id, load_num_workgroups, load_local_invocation_id,
+                                       load_local_invocation_index, load_subgroup_id, load_num_subgroups,
+                                       load_subgroup_size},
+                            .buffer_components = 2,
+                            .indexes_descriptors = true,
+                            .merges_uniform_atomics = true,
+                            .trusts_aliasing_rules = true};
+    });
+}
 
 void tepui_radv_compile(bool is_robust, const aco_compiler_options* options, const aco_shader_info* info,
                         unsigned shader_count, nir_shader* const* shaders, const ac_shader_args* args,

@@ -11,4 +11,5 @@ adapter_libraries += static_library('mesa_radv', files(
   'import_lanes.cpp',
   'import_program.cpp',
   'tidy.cpp',
+  'widen_loads.cpp',
 ), cpp_args: radv_includes, dependencies: [mesa_import_dep, mesa_switch_dep, rdna_compiler_dep], override_options: unity)

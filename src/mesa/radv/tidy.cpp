@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "mesa/import/direct.h"
 #include "mesa/import/tidy_nir.h"
 
 #include "ac_nir.h"
@@ -14,7 +15,10 @@
 namespace tepui::mesa {
 namespace {
 
+// RADV asks many times. Lowered ray queries compute 64-bit addresses, so most shaders need no walk.
 bool traces_rays(const nir_shader& shader) {
+    if (shader.info.ray_queries != 0 || (shader.info.bit_sizes_int & 64) == 0)
+        return shader.info.ray_queries != 0;
     nir_foreach_block(block, nir_shader_get_entrypoint(&shader)) {
         nir_foreach_instr(instr, block) {
             if (instr->type == nir_instr_type_intrinsic &&
@@ -22,7 +26,7 @@ bool traces_rays(const nir_shader& shader) {
                 return true;
         }
     }
-    return shader.info.ray_queries != 0;
+    return false;
 }
 
 void fold_and_sweep(nir_shader* shader) {
@@ -189,6 +193,11 @@ bool tepui_radv_tidy(nir_shader* shader, tepui_radv_point point) {
     using namespace tepui::mesa;
     if (!tepui_radv_takes(shader))
         return false;
+    // The importer folds what little the driver makes of probes.
+    if (is_probe_shader(*shader)) {
+        nir_opt_dce(shader);
+        return true;
+    }
     if (point == TEPUI_RADV_VARIABLES)
         return tidy_variables(shader);
     fold_and_sweep(shader);

@@ -16,6 +16,7 @@
 #include "compiler/nir/form/validate.h"
 #include "compiler/nir/lowering/lower_robust_access.h"
 #include "compiler/nir/pass_runner.h"
+#include "mesa/import/direct.h"
 #include "mesa/switch/switch.h"
 #include "mesa/v3d/debug.h"
 #include "mesa/v3d/driver_abi.h"
@@ -27,17 +28,25 @@
 namespace tepui::mesa {
 namespace {
 
-nir::Shader prepare_for_v3d(const V3dRequest& request, const Chip& chip, const CompileOptions& options) {
+nir::Tuning tuning_for_v3d(const Chip& chip, const CompileOptions& options) {
     nir::Tuning tuning = v3d::make_backend(chip)->tuning(Stage::Compute, options);
     // The drivers have no buffer for a shader's tables.
     tuning.has_constant_data = false;
     if (V3D_DBG(NO_LOOP_UNROLL))
         tuning.unroll_iterations = 0;
+    return tuning;
+}
 
+nir::Shader prepare_for_v3d(const V3dRequest& request, const Chip& chip, const CompileOptions& options) {
+    const nir::Tuning tuning = tuning_for_v3d(chip, options);
     nir::Shader shader = import_for_v3d(request, tuning);
-    nir::optimize(shader, tuning);
-    if (request.is_vulkan())
-        settle_buffer_indices(shader);
+    if (is_probe_shader(request.source)) {
+        shader = bind_directly(request.source, std::move(shader));
+    } else {
+        nir::optimize(shader, tuning);
+        if (request.is_vulkan())
+            settle_buffer_indices(shader);
+    }
     if (options.validate)
         nir::validate(shader, "import");
     const nir::Passes passes(options, shader);
@@ -131,6 +140,15 @@ const Chip& v3d_chip_of(const v3d_compiler& compiler) {
 }
 
 } // namespace tepui::mesa
+
+nir_shader* tepui_v3dv_read_compute(const tepui_spirv* spirv, const v3d_compiler* compiler) {
+    using namespace tepui::mesa;
+    return read_directly(*spirv, [&] {
+        const tepui::Chip& chip = v3d_chip_of(*compiler);
+        // v3dv adds the base of vkCmdDispatchBase() to a workgroup's number.
+        return DirectDriver{chip, tuning_for_v3d(chip, chosen_options()), {tepui::nir::Op::load_workgroup_id}};
+    });
+}
 
 uint64_t* tepui_v3d_compile(const v3d_compiler* compiler, v3d_key* key, v3d_prog_data** prog_data, nir_shader* shader,
                             void (*debug_output)(const char* message, void* data), void* debug_output_data,

@@ -10,4 +10,5 @@ adapter_libraries += static_library('mesa_v3d', files(
   'pack_texels.cpp',
   'prog_data.cpp',
   'report.cpp',
-), dependencies: [mesa_import_dep, mesa_switch_dep, v3d_compiler_dep], override_options: unity)
+), cpp_args: '-DHAVE_TEPUI', # or Mesa's V3D header would define the switch's functions away
+   dependencies: [mesa_import_dep, mesa_switch_dep, v3d_compiler_dep], override_options: unity)

@@ -48,10 +48,10 @@ Client::Client(bool robust_buffer_access) {
 
     // lavapipe lacks some of these.
     constexpr std::string_view wanted_extensions[] = {
-        VK_KHR_FORMAT_FEATURE_FLAGS_2_EXTENSION_NAME,   VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
-        VK_KHR_SYNCHRONIZATION_2_EXTENSION_NAME,        VK_KHR_ZERO_INITIALIZE_WORKGROUP_MEMORY_EXTENSION_NAME,
-        VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,      VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,
-        VK_EXT_SHADER_IMAGE_ATOMIC_INT64_EXTENSION_NAME};
+        VK_KHR_FORMAT_FEATURE_FLAGS_2_EXTENSION_NAME,    VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME,
+        VK_KHR_SYNCHRONIZATION_2_EXTENSION_NAME,         VK_KHR_ZERO_INITIALIZE_WORKGROUP_MEMORY_EXTENSION_NAME,
+        VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,       VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME,
+        VK_EXT_SHADER_IMAGE_ATOMIC_INT64_EXTENSION_NAME, VK_EXT_INLINE_UNIFORM_BLOCK_EXTENSION_NAME};
     check(vkEnumerateDeviceExtensionProperties(physical, nullptr, &count, nullptr));
     std::vector<VkExtensionProperties> offered(count);
     check(vkEnumerateDeviceExtensionProperties(physical, nullptr, &count, offered.data()));
@@ -76,6 +76,8 @@ Client::Client(bool robust_buffer_access) {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT};
     VkPhysicalDeviceShaderImageAtomicInt64FeaturesEXT wide_images{
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_IMAGE_ATOMIC_INT64_FEATURES_EXT};
+    VkPhysicalDeviceInlineUniformBlockFeatures inline_blocks{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_INLINE_UNIFORM_BLOCK_FEATURES};
     const auto chain_if_offered = [&](std::string_view extension, auto& link) {
         if (std::ranges::count(extensions, extension) != 0)
             link.pNext = std::exchange(features.pNext, &link);
@@ -83,6 +85,7 @@ Client::Client(bool robust_buffer_access) {
     chain_if_offered(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, float_sums);
     chain_if_offered(VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME, float_extremes);
     chain_if_offered(VK_EXT_SHADER_IMAGE_ATOMIC_INT64_EXTENSION_NAME, wide_images);
+    chain_if_offered(VK_EXT_INLINE_UNIFORM_BLOCK_EXTENSION_NAME, inline_blocks);
     vkGetPhysicalDeviceFeatures2(physical, &features);
     if (!robust_buffer_access)
         features.features.robustBufferAccess = VK_FALSE;

@@ -283,6 +283,8 @@ void lower_resources(nir::Shader& shader, const VariantKey& key, const CompileOp
                    [&](Builder& b, const nir::Instr& instr, Values sources) {
                        return lower_intrinsic(b, instr, sources, key, lowering.generation);
                    });
+        if (lowering.after_types)
+            lowering.after_types();
     };
     passes.run("lower-float-controls", lower_float_controls, shader);
     lower_for_selection(shader, options, {lowering.is_robust, after_types, lowering.generation});
