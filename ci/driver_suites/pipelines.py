@@ -77,10 +77,12 @@ def read_program(judged: str, timed: str | None) -> Program:
 
 def create_all(client: Path, pipelines: list[list[Path]], compiler: str, repeat: int, timeout: int) -> list[Program]:
     """Estimating takes time, so creation is timed in a run of its own, or with a `repeat` of 0 not at all."""
-    def run(repeats: int, estimates: str) -> list[str]:
-        return run_client([str(client), str(repeats), "--list", str(timeout)], pipelines,
+    def run(chosen: list[list[Path]], repeats: int, estimates: str) -> list[str]:
+        return run_client([str(client), str(repeats), "--list", str(timeout)], chosen,
                           {"TEPUI_COMPILER": compiler, "TEPUI_ESTIMATES": estimates})
 
-    judged = run(0, "1")
-    timed = run(repeat, "0") if repeat else None
-    return [read_program(output, timed[index] if timed else None) for index, output in enumerate(judged)]
+    judged = run(pipelines, 0, "1")
+    # One that has run out of time would only do so again.
+    created = [index for index, output in enumerate(judged) if repeat and not read_program(output, None).failure]
+    timed = dict(zip(created, run([pipelines[index] for index in created], repeat, "0")))
+    return [read_program(output, timed.get(index)) for index, output in enumerate(judged)]

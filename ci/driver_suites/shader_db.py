@@ -18,15 +18,11 @@ from typing import IO
 from .opengl import Context, Refusal, gl, link, split_sections
 
 ANY_VERSION = {"MESA_GL_VERSION_OVERRIDE": "4.6COMPAT", "MESA_GLSL_VERSION_OVERRIDE": "460"}
-# What each driver needs in order to compile a program when it is linked, and to take as many as it can.
-VARIABLES = {
-    "v3d42": ANY_VERSION | {"V3D_DEBUG": "precompile", "TEPUI_ESTIMATES": "1"},
-    "v3d71": ANY_VERSION | {"V3D_DEBUG": "precompile", "TEPUI_ESTIMATES": "1"},
-    "softpipe": ANY_VERSION,
-    "a630": ANY_VERSION | {"FD_MESA_DEBUG": "shaderdb", "TEPUI_ESTIMATES": "1"},
-    "gfx1030": ANY_VERSION | {"ZINK_DEBUG": "shaderdb,nobgc", "TEPUI_ESTIMATES": "1",
-                              "MESA_SHADER_CACHE_DISABLE": "true"},
-}
+# These take only the programs that their own version of OpenGL allows.
+OWN_VERSION = {"virgl", "i915", "r300", "r500"}
+# What the drivers need in order to compile a program when it is linked. Each ignores the others' variables.
+VARIABLES = {"V3D_DEBUG": "precompile", "FD_MESA_DEBUG": "shaderdb", "ZINK_DEBUG": "shaderdb,nobgc",
+             "TEPUI_ESTIMATES": "1", "MESA_SHADER_CACHE_DISABLE": "true"}
 # Of the drivers' own statistics, these say nothing of the finished code.
 IGNORED_FIGURES = re.compile(r"\d+ (Driver pipeline hash|Hash|Combined \w+|Pre-Sched \w+|Copies|\w+ Clause)(, |$)")
 # What piglit's shader_runner supplies for "[vertex shader passthrough]".
@@ -78,8 +74,8 @@ def pipeline_times(events: str) -> str:
     return times if pipelines else ""
 
 
-def uses_zink(target: str) -> bool:
-    return "ZINK_DEBUG" in VARIABLES.get(target, {})
+def uses_zink() -> bool:
+    return os.environ.get("MESA_LOADER_DRIVER_OVERRIDE") == "zink"
 
 
 def link_program(path: Path, events: IO[str], log: IO[str]) -> Program:
@@ -137,7 +133,8 @@ def link_in_this_process(paths: list[Path], variables: dict[str, str], timeout: 
 
 def link_all(paths: list[Path], target: str, compiler: str, timeout: int,
              more_variables: dict[str, str]) -> list[Program]:
-    variables = VARIABLES.get(target, {}) | more_variables | {"TEPUI_COMPILER": compiler}
+    variables = VARIABLES | more_variables | {"TEPUI_COMPILER": compiler}
+    variables |= {} if target in OWN_VERSION else ANY_VERSION
     programs: list[Program] = []
     while len(programs) < len(paths):
         receiver, sender = multiprocessing.Pipe(duplex=False)

@@ -18,6 +18,7 @@ class Bench:
     shared: Path
     repeat: int
     time_limit: int  # seconds after which a pipeline's creation is stopped
+    fraction: int  # inside Mesa, one program in so many is taken
 
 
 @dataclass

@@ -52,7 +52,7 @@ struct Probe {
     uint32_t part = 0; // the element of an array of descriptors, the word of the push constants, or the component
     uint32_t resource = 0;
 
-    auto operator<=>(const Probe&) const = default;
+    auto operator<=>(const Probe&) const = default; // NOLINT(modernize-use-nullptr): a false alarm on <=>
 };
 
 struct DirectShader {
