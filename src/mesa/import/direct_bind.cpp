@@ -80,7 +80,7 @@ private:
 
     // The 32 bits that start `distance` bytes after the load's offset, as far as they lie in one word.
     nir::Value push_constant_bits(const nir::Instr& load, uint32_t distance) {
-        const nir::Value offset = b.iadd(translate(old.source(load, 0)), b.u32(distance));
+        const nir::Value start = translate(old.source(load, 0)), offset = b.iadd(start, b.u32(distance));
         nir::Value word;
         if (const std::optional<uint64_t> first = old.constant(old.source(load, 0))) {
             word = ask({load.op, uint32_t(*first + distance) / 4});
