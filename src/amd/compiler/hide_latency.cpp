@@ -13,6 +13,9 @@
 namespace tepui::rdna {
 namespace {
 
+// With this many VGPRs enough loads overlap, and no further wave is given up.
+constexpr uint32_t ample_vgprs = 48;
+
 struct WaveTime {
     uint64_t cycles = 0;
     uint64_t avoidable = 0; // spent on waits for loads after the first wait of their block
@@ -72,7 +75,7 @@ RegisterBudget hide_latency(mir::Program& program, const mir::Pressure& pressure
                                                 lds_bytes != 0 ? occupancy.waves_by_lds(lds_bytes) : ~0U);
     schedule(budget.for_scheduling, 1);
     const uint32_t vgprs = budget.for_scheduling[VgprBank];
-    if (budget.vgprs_needed + selection.loaded_vgprs <= vgprs || budget.waves == 1)
+    if (budget.vgprs_needed + selection.loaded_vgprs <= vgprs || vgprs + whole_wave_vgprs >= ample_vgprs)
         return budget;
 
     const WaveTime time = estimate_wave_time(program, occupancy.wave_size);
