@@ -34,7 +34,6 @@ void lower_to_hardware(Context& context) {
     nir::shape_memory_accesses(shader, capabilities, context.options);
     passes.run("lower-offsets", lower_offsets, shader);
     passes.run("lower-int64", nir::lower_int64, shader); // splitting a global access has added to its address
-    passes.run("compose-transforms", compose_transforms, context);
 }
 
 // The binning variant finds its inputs where the whole shader has them, and would lose waves to one in a high register.

@@ -33,8 +33,6 @@ void lower_bindings(Context& context, const nir::OpSet& widened);
 
 // Converts offsets and indices to the units that the instructions take.
 void lower_offsets(nir::Shader& shader);
-// Multiplies the uniform matrices that a vertex goes through with one another first.
-void compose_transforms(Context& context);
 // Moves what is the same for all invocations into a preamble that runs once for each draw.
 void hoist_to_preamble(Context& context);
 

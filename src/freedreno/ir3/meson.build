@@ -1,5 +1,5 @@
 libir3 = static_library('ir3',
-                        files('backend.cpp', 'capabilities.cpp', 'chips.cpp', 'compose_transforms.cpp',
+                        files('backend.cpp', 'capabilities.cpp', 'chips.cpp',
                               'context.cpp', 'emit.cpp',
                               'explain.cpp', 'flush_denormals.cpp', 'hoist_to_preamble.cpp', 'legalize.cpp',
                               'lower_bindings.cpp', 'lower_geometry.cpp', 'lower_offsets.cpp', 'lower_precision.cpp',
