@@ -57,6 +57,8 @@ v3d42: {extends: .cases, variables: {TARGET: v3d42, STRESS: fallback-scheduler s
 v3d71: {extends: .cases, variables: {TARGET: v3d71, STRESS: spill-all}}
 v3d33: {extends: .cases, variables: {TARGET: v3d33, OPTIONS: --allow-unsupported}}
 a630: {extends: .cases, variables: {TARGET: a630, STRESS: spill-all}}
+a660: {extends: .cases, variables: {TARGET: a660}}
+a750: {extends: .cases, variables: {TARGET: a750}}
 gfx1030: {extends: .cases, variables: {TARGET: gfx1030, STRESS: "skip-optimistic-ra,tight-registers"}}
 gfx1033: {extends: .cases, variables: {TARGET: gfx1033}}
 gfx1100: {extends: .cases, variables: {TARGET: gfx1100, STRESS: spill-all}}
@@ -90,8 +92,13 @@ gfx1033-mesa: {extends: .radeon, variables: {TARGET: gfx1033, COMPILER: mesa}}
 gfx1033-tepui: {extends: .radeon, variables: {TARGET: gfx1033, COMPILER: tepui}}
 gfx1100-mesa: {extends: .radeon, variables: {TARGET: gfx1100, COMPILER: mesa}}
 gfx1100-tepui: {extends: .radeon, variables: {TARGET: gfx1100, COMPILER: tepui}}
-a630-mesa: {extends: .driver, variables: {TARGET: a630, COMPILER: mesa, MORE: tessellation, VULKAN: amber}}
-a630-tepui: {extends: .driver, variables: {TARGET: a630, COMPILER: tepui, MORE: tessellation, VULKAN: amber}}
+.adreno: {extends: .driver, variables: {MORE: tessellation, VULKAN: amber}}
+a630-mesa: {extends: .adreno, variables: {TARGET: a630, COMPILER: mesa}}
+a630-tepui: {extends: .adreno, variables: {TARGET: a630, COMPILER: tepui}}
+a660-mesa: {extends: .adreno, variables: {TARGET: a660, COMPILER: mesa}}
+a660-tepui: {extends: .adreno, variables: {TARGET: a660, COMPILER: tepui}}
+a750-mesa: {extends: .adreno, variables: {TARGET: a750, COMPILER: mesa}}
+a750-tepui: {extends: .adreno, variables: {TARGET: a750, COMPILER: tepui}}
 # The lists of softpipe and virgl cover no more than the shared piglit cases and some samples.
 softpipe-tepui: {extends: .driver, variables: {TARGET: softpipe, COMPILER: tepui}}
 virgl-tepui: {extends: .driver, variables: {TARGET: virgl, COMPILER: tepui}}

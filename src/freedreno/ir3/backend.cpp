@@ -80,7 +80,9 @@ Variant generate_code(Context& context) {
     Listing listing;
     const PassRunner passes(context.options, context.stage(), [&] { return adreno::disassemble(listing.code); });
     passes.run("lay-out-code", [&] { listing = emit_code(context, code, allocation); });
-    passes.run("predicate-branches", predicate_branches, listing);
+    // The idle slots that some chips need after predication cost more than the branches do.
+    if (!context.core.idles_after_predication)
+        passes.run("predicate-branches", predicate_branches, listing);
     if (code.loops != 0)
         passes.run("repeat-loop-tests", repeat_loop_tests, listing, context.core);
     passes.run("legalize", legalize, listing, context.launch, context.core);

@@ -65,9 +65,15 @@ std::function<bool(const nir::Variable&)> choose_arrays_for_scratch(const Contex
 }
 
 nir::Capabilities capabilities_of(const Context& context) {
-    return {.word_accesses = {Op::load_uniform, Op::load_constant, Op::load_ubo, Op::load_ssbo, Op::store_ssbo,
-                              Op::load_shared, Op::store_shared, Op::load_global, Op::store_global},
-            .half_accesses = {Op::load_shared, Op::store_shared},
+    nir::OpSet half_accesses = {Op::load_shared, Op::store_shared};
+    nir::OpSet word_accesses = {Op::load_uniform, Op::load_constant, Op::load_ubo,    Op::load_shared,
+                                Op::store_shared, Op::load_global,   Op::store_global};
+    if (!context.conventions.buffers_have_byte_views)
+        word_accesses.add({Op::load_ssbo, Op::store_ssbo});
+    if (context.conventions.buffers_hold_halves)
+        half_accesses.add({Op::load_ssbo, Op::store_ssbo});
+    return {.word_accesses = word_accesses,
+            .half_accesses = half_accesses,
             .half_floats = nir::HalfFloats::Native,
             .is_legal_access =
                 [robust = context.key.robust_buffer_access, by_base_address = loads_by_base_address(context.shader)](

@@ -11,33 +11,41 @@ struct Model {
     const adreno::Core& core;
 };
 
-constexpr std::array models = {Model{"a630", "Adreno 630", adreno::a630_core}};
+constexpr std::array models = {Model{"a630", "Adreno 630", adreno::a630_core},
+                               Model{"a660", "Adreno 660", adreno::a660_core},
+                               Model{"a750", "Adreno 750", adreno::a750_core}};
 
 Chip describe(const Model& model) {
     using enum ShaderFeature;
     constexpr FeatureSet in_both_drivers{SampleShading, TransformFeedback, GeometryStreams,   MultiViewport,
                                          VertexLayer,   StencilExport,     PostDepthCoverage, DrawParameters,
                                          Int64,         SubgroupVote};
-    constexpr FeatureSet in_turnip{Int8,
-                                   Int16,
-                                   Float16,
-                                   DotProduct,
-                                   BufferAddresses,
-                                   VariablePointers,
-                                   SharedVariablePointers,
-                                   ExplicitSharedLayout,
-                                   SubgroupBallot,
-                                   SubgroupShuffle,
-                                   SubgroupArithmetic,
-                                   SubgroupRotate,
-                                   FlushDenormals,
-                                   Multiview,
-                                   FragmentDensity};
+    FeatureSet in_turnip{Int8,
+                         Int16,
+                         Float16,
+                         DotProduct,
+                         BufferAddresses,
+                         VariablePointers,
+                         SharedVariablePointers,
+                         ExplicitSharedLayout,
+                         SubgroupBallot,
+                         SubgroupShuffle,
+                         SubgroupArithmetic,
+                         SubgroupRotate,
+                         FlushDenormals,
+                         Multiview,
+                         FragmentDensity};
+    if (model.core.has_lane_exchange)
+        in_turnip += {SubgroupQuad, FragmentSubgroups, VertexSubgroups};
+    if (model.core.has_half_storage)
+        in_turnip += {Storage16};
+    if (model.core.has_byte_storage)
+        in_turnip += {Storage8};
     constexpr FeatureSet in_opengl = in_both_drivers + FeatureSet{Float64, FramebufferFetch};
     return {.name = model.name,
             .hardware = model.hardware,
             .family = Family::Adreno,
-            .generation = 6,
+            .generation = model.core.generation,
             .stages = {Stage::Vertex, Stage::TessControl, Stage::TessEvaluation, Stage::Geometry, Stage::Fragment,
                        Stage::Compute},
             .register_files = {{"full registers", adreno::lane_registers, 32}},

@@ -30,7 +30,8 @@ bool runs_in_double_waves(const Context& context) {
 } // namespace
 
 ConstFile::ConstFile(ShaderLaunch& launch, const Conventions& conventions)
-    : launch_(launch), limit_(4 * conventions.const_vec4s), most_literals_(conventions.most_literals) {
+    : copies(conventions.reserved_copies), launch_(launch), limit_(4 * conventions.const_vec4s),
+      most_literals_(conventions.most_literals) {
     launch.first_const_word = 4 * conventions.reserved_vec4s;
 }
 
@@ -70,7 +71,7 @@ std::optional<uint32_t> ConstFile::place(ConstWord word) {
 }
 
 Context::Context(const Settings& settings, const Conventions& settled, nir::Shader& code)
-    : Settings(settings), conventions(settled), shader(code), tuning(tuning_for(code.stage())),
+    : Settings(settings), conventions(settled), shader(code), tuning(tuning_for(core, code.stage())),
       consts(launch, settled) {
     launch.wave_lanes = runs_in_double_waves(*this) ? adreno::double_wave_lanes : adreno::single_wave_lanes;
     launch.vertex_stride = conventions.vertex_stride;

@@ -18,20 +18,6 @@ inline constexpr uint32_t vertex_flags_location = location::depth;
 // The command processor loads ranges of a buffer in multiples of this, to a place that is aligned likewise.
 inline constexpr uint32_t upload_granule_words = 16;
 
-struct ConstRange {
-    uint32_t first = 0;
-    uint32_t words = 0;
-};
-
-// Rows of a uniform buffer that the preamble copies to the constant file.
-struct ConstCopy {
-    uint32_t set = 0;
-    uint32_t descriptor = 0;
-    uint32_t first_row = 0;
-    ConstRange target;
-    bool is_indexed = false; // some load reaches it through a0.x
-};
-
 // Allocates the constant file, in words. What the driver has reserved comes first, then ranges (uniforms, then the
 // results of the preamble), and last the single words that the driver writes (its parameters, then literals).
 class ConstFile {
@@ -80,6 +66,10 @@ struct Context : Settings {
     bool is_in_control_wave() const {
         return conventions.next_stage == NextStage::TessControl || stage() == Stage::TessControl;
     }
+    // In other stages, each invocation is a subgroup of its own. A geometry shader's has several lanes.
+    bool has_subgroups() const {
+        return stage() == Stage::Compute || (core.has_lane_exchange && stage() != Stage::Geometry);
+    }
     // Whether this is a stage that can have double waves. See adreno::result_latency() for what follows from that.
     bool is_wide() const { return stage() == Stage::Fragment || stage() == Stage::Compute; }
     uint32_t lanes() const { return launch.wave_lanes; }
@@ -97,12 +87,13 @@ struct Context : Settings {
     // Set in a binning variant, which takes its inputs in the same registers as this, the launch of the whole shader.
     const ShaderLaunch* whole = nullptr;
     bool has_float16 = false; // 16-bit floats must be rounded to nearest, unlike mediump
+    bool has_subgroup_code = false; // which is made for one width of wave
     bool unnests = false; // see unnest_control_flow()
     ShaderLaunch launch;
     ConstFile consts;
 };
 
 // How the shared passes should shape a stage.
-nir::Tuning tuning_for(Stage stage);
+nir::Tuning tuning_for(const adreno::Core& core, Stage stage);
 
 } // namespace tepui::ir3

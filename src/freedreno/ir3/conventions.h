@@ -20,6 +20,22 @@ struct DescriptorPlace {
     uint8_t stored_components = 4; // of an image's format
 };
 
+struct ConstRange {
+    uint32_t first = 0;
+    uint32_t words = 0;
+};
+
+// Rows of a uniform buffer that the preamble copies to the constant file.
+struct ConstCopy {
+    std::optional<uint32_t> set;
+    uint32_t descriptor = 0;
+    uint32_t first_row = 0;
+    ConstRange target;
+    bool is_indexed = false; // some load reaches it through a0.x
+};
+// For ConstCopy::descriptor: the registers in which the seventh generation has push constants. Their rows are words.
+inline constexpr uint32_t push_constant_registers = ~0U;
+
 // The stage that takes over the wave when this one ends.
 enum class NextStage : uint8_t { None, TessControl, Geometry };
 
@@ -39,10 +55,14 @@ struct Conventions {
     uint32_t most_literals = UINT32_MAX; // further ones are moved to registers
     bool default_block_is_resident = false; // the offset of a load_uniform is a place in the constant file
     bool copies_bindless_uniforms = false; // the preamble fills their ranges, and not the driver
+    bool copies_all_uniforms = false;
+    std::vector<ConstCopy> reserved_copies; // what the preamble must fill of the reserved part
 
     // Descriptors. There is a place for each row of ShaderLaunch::slots, or none if the back end is to choose them.
     std::vector<DescriptorPlace> places;
     bool buffers_are_textures = false; // the texture unit can read through a storage buffer's descriptor
+    bool buffers_hold_halves = false; // a storage buffer's descriptor counts 16-bit elements
+    bool buffers_have_byte_views = false; // the next descriptor is a texture of its bytes
 
     // Rounding.
     bool layers_round_to_even = true; // otherwise a tie goes to the higher layer

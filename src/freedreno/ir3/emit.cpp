@@ -121,6 +121,8 @@ private:
             (int32_t(owner) >= 0 ? launch.inputs[owner].first_register : launch.prefetches[~owner].first_register) =
                 first;
         }
+        if (context_.core.shares_hull_inputs && context_.stage() == Stage::TessControl)
+            add({.op = adreno::Op::Bar, .global = true});
         if (spills_)
             add(copy_of(spill_base_, adreno::immediate_operand(spill_bias)));
     }
@@ -249,6 +251,10 @@ private:
             outputs[i].first_register = uint8_t(physical(program_.srcs(instr)[code_.output_sources[i]]).value);
         if (instr.opcode == Chain)
             add({.op = adreno::Op::Chmask});
+        if (context_.core.generation >= 7 && context_.stage() == Stage::Compute) {
+            add({.op = adreno::Op::Lock, .sy = true, .ss = true, .jp = true});
+            add({.op = adreno::Op::Unlock});
+        }
         add({.op = instr.opcode == Chain ? adreno::Op::Chsh : adreno::Op::End});
         ended_ = true;
     }

@@ -173,7 +173,7 @@ private:
         uint32_t slot = results_.first;
         b.begin_if(b.preamble_lane(), nir::Hint::Keep);
         for (const ConstCopy& range : copies) {
-            const Value buffer = b.bindless_handle(b.u32(range.descriptor), range.set);
+            const Value buffer = buffer_of(range);
             b.copy_to_const_file(buffer, b.u32(range.first_row), range.target.first, range.target.words / 4);
         }
         for (const nir::InstrId index : old.ids()) {
@@ -200,8 +200,12 @@ private:
         b.end_if();
     }
 
+    Value buffer_of(const ConstCopy& range) {
+        return range.set ? b.bindless_handle(b.u32(range.descriptor), *range.set) : b.u32(range.descriptor);
+    }
+
     Value fetch_word(const ConstCopy& range, uint32_t word) {
-        const Value buffer = b.bindless_handle(b.u32(range.descriptor), range.set);
+        const Value buffer = buffer_of(range);
         return b.load_numbered_ubo(4, 32, buffer, b.u32(range.first_row + word / 4)).channel(word % 4);
     }
 
@@ -277,10 +281,11 @@ void hoist_to_preamble(Context& context) {
     std::vector<ConstCopy> copies;
     std::vector<ConstCopy> fetched;
     for (const ConstCopy& copy : consts.copies) {
-        const bool is_made = is_needed(copy, context.shader, *plan);
+        const bool can_fetch = copy.descriptor != push_constant_registers;
+        const bool is_made = !can_fetch || is_needed(copy, context.shader, *plan);
         if (is_made)
             copies.push_back(copy);
-        if (!is_made || plan->saving >= least_saving_for_fetches)
+        if (!is_made || (can_fetch && plan->saving >= least_saving_for_fetches))
             fetched.push_back(copy);
     }
     const ConstRange results = consts.take_for_preamble(plan->words);

@@ -96,20 +96,22 @@ private:
         const DescriptorPlace& place = places_[access.resource()];
         std::array<Value, 5> sources;
         std::ranges::copy(translate_sources(access), sources.begin());
+        const unsigned bits = access.op == Op::store_ssbo ? b.bit_size(sources[2]) : access.bit_size;
         if (sources[0].components() == 1)
-            sources[0] = descriptor(place, place.first, old.source(access, 0));
+            sources[0] = descriptor(place, place.first + (bits == 8 ? 1 : 0), old.source(access, 0));
         if (access.op == Op::image_store)
             sources[3] = sources[3].channels(0, std::min<unsigned>(place.stored_components, sources[3].components()));
         return b.copy(resolved(access), nir::Values(sources.data(), access.source_count));
     }
 
-    // A buffer's own descriptor counts words. Its byte view, if it has one, follows those of its array.
+    // A buffer's own descriptor counts words or halves. Its byte view, if it has one, follows those of its array.
     Value buffer_size(const nir::Instr& query) {
         const DescriptorPlace& place = places_[query.resource()];
         const uint32_t skipped = launch_.byte_ranges ? b.shader().interface.resources[query.resource()].array_size : 0;
         const Value buffer = descriptor(place, place.first + skipped, old.source(query, 0));
         const Value elements = b.image_size(1, 32, buffer, 0, nir::flag::bindless);
-        return launch_.byte_ranges ? elements : b.ishl(elements, b.u32(2));
+        return launch_.byte_ranges ? elements
+                                   : b.ishl(elements, b.u32(context_.conventions.buffers_hold_halves ? 1 : 2));
     }
 
     // The texture unit reads slot numbers from half registers.

@@ -23,7 +23,9 @@ using nir::Value;
 
 Value varying_address(nir::Builder& b, const Context& context, Value vertex, const nir::Instr& access) {
     const uint32_t stride = context.launch.vertex_stride;
-    const Value primitive = header_field(b, context, adreno::header::primitive_shift, 6);
+    const bool has_own_field = context.core.shares_hull_inputs && context.stage() == Stage::TessControl;
+    const Value primitive = header_field(
+        b, context, has_own_field ? adreno::header::hull_primitive_shift : adreno::header::primitive_shift, 6);
     const Value in_primitive = b.imul(vertex, b.u32(stride));
     const Value base =
         b.iadd(b.umul24(primitive, b.u32(stride * context.conventions.primitive_vertices)), in_primitive);

@@ -1,7 +1,7 @@
 // Converts offsets from bytes to the units that the instructions take. It needs the accesses in their final widths.
 //
-// Afterwards the offsets of uniform buffers count rows of 16 bytes, those of storage buffers count words, and the index
-// of an array in registers is in range and has the 16 bits of a0.x. It takes one walk.
+// Afterwards the offsets of uniform buffers count rows of 16 bytes, those of storage buffers count elements, and the
+// index of an array in registers is in range and has the 16 bits of a0.x. It takes one walk.
 #include "compiler/nir/analysis/analysis.h"
 #include "compiler/nir/form/rewriter.h"
 #include "freedreno/ir3/lower.h"
@@ -83,6 +83,8 @@ void lower_offsets(nir::Shader& shader) {
         // An index out of range must not reach other registers.
         if (instr.info().memory == nir::Memory::Variable)
             sources[0] = b.u2u(b.umin(sources[0], b.u32(shader.variables[instr.variable()].length - 1)), 16);
+        else if (const unsigned bits = instr.op == Op::store_ssbo ? b.bit_size(sources[2]) : instr.bit_size; bits < 32)
+            sources[1] = b.ishr(sources[1], b.u32(bits / 16));
         else
             sources[1] = word_index(b, sources[1]);
         return std::optional(b.copy(instr, nir::Values(sources.data(), translated.size())));

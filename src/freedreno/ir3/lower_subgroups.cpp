@@ -1,6 +1,6 @@
 // Subgroup operations. Lanes meet in a vote, in a ballot, in the shared registers, and in a shuffle by a distance that
-// they all share, so everything else is built from those. Outside compute shaders, each invocation is a subgroup of its
-// own, as in Mesa.
+// they all share, so everything else is built from those. Where a stage has no subgroups, each invocation is a
+// subgroup of its own, as in Mesa.
 //
 // The pass needs scalar values of at most 32 bits. It leaves elections, votes, ballots, relative shuffles, the
 // reductions and scans that take one instruction a step, and read_lane; all of these then span the whole wave. The
@@ -186,8 +186,9 @@ private:
 void lower_subgroups(Context& context) {
     nir::Shader& shader = context.shader;
     nir::OpSet ops = nir::ops_with(nir::trait::subgroup);
-    if (context.stage() == Stage::Compute) {
-        if (shader.ops.has_any(ops))
+    if (context.has_subgroups()) {
+        context.has_subgroup_code = shader.ops.has_any(ops);
+        if (context.has_subgroup_code)
             SubgroupLowering(context, nir::find_divergence(shader)).run();
         return;
     }

@@ -123,6 +123,8 @@ private:
     }
 
     Value local_index() {
+        if (context_.stage() != Stage::Compute)
+            return b.load_local_invocation_index();
         const Value id = local_id();
         const Value row = b.iadd(b.imul(id.channel(2), workgroup_side(1)), id.channel(1));
         return b.iadd(b.imul(row, workgroup_side(0)), id.channel(0));

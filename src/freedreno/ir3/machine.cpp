@@ -123,9 +123,9 @@ mir::Timing TimingModel::timing(const mir::Program& /*program*/, const mir::Inst
     if (instr.opcode == Ballot || instr.opcode == ReadLane || instr.opcode == Reduce || instr.opcode == InclusiveScan ||
         instr.opcode == ExclusiveScan)
         timing.writes = SharedRegisters;
-    // Any operand after an ldc.k may be one of the constants that it loads.
-    timing.barrier =
-        instr.opcode == KillAndExit || instruction.op == adreno::Op::Shpe || instruction.op == adreno::Op::LdcK;
+    // Any operand after an ldc.k or stsc may be one of the constants that it loads.
+    timing.barrier = instr.opcode == KillAndExit || instruction.op == adreno::Op::Shpe ||
+                     instruction.op == adreno::Op::LdcK || instruction.op == adreno::Op::Stsc;
     timing.ends_preamble = instruction.op == adreno::Op::Shpe;
     return timing;
 }

@@ -108,6 +108,10 @@ mir::Counts RegisterPlan::choose_budget(const mir::Pressure& pressure, bool has_
     uint32_t vec4s = context_.options.stress.min_threads
                          ? adreno::max_register_vec4s
                          : std::max(divide_up(needed_units_, units_per_vec4), target_vec4s_);
+    // A small register file holds no double waves of a large shader.
+    if (vec4s > at_same_waves(vec4s) && context_.stage() == Stage::Fragment &&
+        !context_.conventions.needs_double_waves && !context_.has_subgroup_code)
+        context_.launch.wave_lanes = adreno::single_wave_lanes;
     // A barrier opens only if all waves of the workgroup are resident, so the shader must rather spill.
     if (has_barrier)
         vec4s = std::min(vec4s, context_.core.vec4s_for_waves(context_.barrier_waves(), context_.lanes()));
@@ -123,7 +127,7 @@ OccupancyReport RegisterPlan::explain(const Statistics& statistics) const {
                            .registers_needed = divide_up(needed_units_, 2),
                            .registers_taken = 4 * context_.launch.full_registers,
                            .resident = statistics.occupancy};
-    for (uint32_t vec4s = 0; vec4s < adreno::max_register_vec4s;) {
+    for (uint32_t vec4s = 0; vec4s < at_same_waves(adreno::max_register_vec4s);) {
         vec4s = at_same_waves(vec4s + 1);
         report.steps.push_back({4 * vec4s, waves_with(vec4s)});
     }

@@ -105,7 +105,9 @@ class AdrenoBackend : public Backend {
 public:
     using Backend::Backend;
 
-    nir::Tuning tuning(Stage stage, const CompileOptions& /*options*/) const override { return tuning_for(stage); }
+    nir::Tuning tuning(Stage stage, const CompileOptions& /*options*/) const override {
+        return tuning_for(core_of(chip()), stage);
+    }
 
     std::vector<CompiledShader> compile(std::span<nir::Shader> stages, const VariantKey& key,
                                         const CompileOptions& options) const override {
@@ -120,7 +122,7 @@ public:
 
 // Branches are costly here: each takes a comparison, six delay slots and jumps, and ends the block that could have
 // filled those slots. So loops are unrolled and branches flattened generously.
-nir::Tuning tuning_for(Stage stage) {
+nir::Tuning tuning_for(const adreno::Core& core, Stage stage) {
     return {.pack_uniforms = true,
             .unroll_instructions = stage == Stage::Compute    ? 800U
                                    : stage == Stage::Fragment ? 1400U
@@ -128,7 +130,8 @@ nir::Tuning tuning_for(Stage stage) {
             .register_budget = stage == Stage::Fragment ? 96U : 128U,
             .flatten_cost = 60,
             .has_free_ubo_loads = true,
-            .select_array_scalars = 4};
+            .select_array_scalars = 4,
+            .has_byte_dot_products = core.has_dot_products};
 }
 
 std::unique_ptr<Backend> make_backend(const Chip& chip) {

@@ -233,6 +233,9 @@ mir::Operand Selector::add(const nir::Instr& instr, Class type) {
             return compute({.op = adreno::Op::Shlg}, type,
                            {source(b, ShortImmediates), in_register(a), source(other, ShortImmediates)});
     }
+    if (const mir::Operand sum = context_.core.has_sad && type == Full ? add_three(instr) : mir::Operand{};
+        sum.is_register())
+        return sum;
     return binary({.op = adreno::Op::AddU}, type, shader_.source(instr, 0), shader_.source(instr, 1));
 }
 
@@ -329,6 +332,9 @@ mir::Operand Selector::arithmetic(const nir::Instr& instr, Class type) {
     case nir::Op::imul: return multiply(instr, type);
     case nir::Op::iand:
     case nir::Op::ior: return combine_bits(instr, type);
+    case nir::Op::udot_4x8:
+    case nir::Op::sdot_4x8:
+    case nir::Op::sudot_4x8: return dot_bytes(instr);
     case nir::Op::bcsel: return choose(instr, type);
     case nir::Op::inot:
         return instr.bit_size == 1 ? binary(Op::XorB, type, source(a, Consts), 1) : binary({.op = Op::NotB}, type, a);

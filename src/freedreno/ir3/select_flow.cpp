@@ -100,7 +100,9 @@ void Selector::select(nir::InstrId index, const nir::Instr& instr) {
     // Global accesses take the halves of their address themselves.
     if (instr.op == Op::pack_64)
         return;
-    if (instr.bit_size == 8 || instr.bit_size == 64)
+    if (instr.bit_size == 8)
+        return select_byte(index, instr);
+    if (instr.bit_size == 64)
         refuse(instr);
     if (instr.has(trait::alu))
         return select_alu(index, instr);
@@ -128,6 +130,9 @@ void Selector::select(nir::InstrId index, const nir::Instr& instr) {
         for (unsigned i = 0; i < shader_.source(instr, 0).components(); ++i)
             outputs_[instr.location()].at(instr.component() + i) = shader_.scalar(shader_.source(instr, 0), i);
         return;
+    // Outside compute shaders, it is the lane's number.
+    case Op::load_local_invocation_index:
+        return define(index, compute({.op = adreno::Op::Getfiberid, .type = adreno::Type::U32, .size = 1}, Full, {}));
     case Op::load_numbered_ubo: return select_uniform_row(index, instr);
     case Op::image_size: return select_by_descriptor(index, instr);
     case Op::store_const_file: return store_to_const_file(instr);

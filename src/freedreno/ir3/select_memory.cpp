@@ -18,13 +18,13 @@ void set_atomic(adreno::Instruction& instruction, nir::AtomicOp op) {
 }
 
 // Local memory is shared memory in a compute shader. Other stages use it to pass vertices, with opcodes of their own.
-adreno::Op transfer_op(const nir::OpInfo& access, Stage stage) {
+adreno::Op transfer_op(const nir::OpInfo& access, const Context& context) {
     using adreno::Op;
     if (access.memory == nir::Memory::Buffer)
         return access.has_result ? Op::Ldg : Op::Stg;
     if (access.memory == nir::Memory::Scratch)
         return access.has_result ? Op::Ldp : Op::Stp;
-    if (stage == Stage::Compute)
+    if (context.stage() == Stage::Compute || (context.core.shares_hull_inputs && context.is_in_control_wave()))
         return access.has_result ? Op::Ldl : Op::Stl;
     return access.has_result ? Op::Ldlw : Op::Stlw;
 }
@@ -59,8 +59,12 @@ void Selector::select_by_descriptor(nir::InstrId index, const nir::Instr& instr)
     if (suits_texture_unit(instr))
         return load_through_texture_unit(index, instr);
     constexpr adreno::Type texel_types[] = {adreno::Type::F32, adreno::Type::S32, adreno::Type::U32, adreno::Type::U32};
-    Instruction instruction{
-        .type = image ? texel_types[unsigned(shape.texel_type)] : adreno::Type::U32, .typed = image, .dimensions = 1};
+    const unsigned bits = instr.op == nir::Op::store_ssbo ? shader_.bit_size(shader_.source(instr, 2)) : instr.bit_size;
+    const bool moves_halves = !image && bits == 16;
+    const adreno::Type untyped = moves_halves ? adreno::Type::U16 : adreno::Type::U32;
+    Instruction instruction{.type = image ? texel_types[unsigned(shape.texel_type)] : untyped,
+                            .typed = image || bits == 8,
+                            .dimensions = 1};
     const Source number = descriptor(instruction, instr);
 
     if (instr.op == nir::Op::image_size) {
@@ -79,7 +83,7 @@ void Selector::select_by_descriptor(nir::InstrId index, const nir::Instr& instr)
     if (op.value_source < 0) {
         instruction.op = Op::LdibB;
         instruction.size = uint8_t(std::bit_width(unsigned(uses_.components[index])));
-        define(index, b_.value(Full, instruction.size));
+        define(index, b_.value(moves_halves ? Half : Full, instruction.size));
         emit(instruction, selected_[index].value, {address, {}, number});
         code_.templates.back().coherent = instr.has_flag(nir::flag::coherent);
     } else if (!op.has_result) {
@@ -110,17 +114,23 @@ void Selector::select_by_base_address(nir::InstrId index, const nir::Instr& inst
     const Value data = loads ? shader_.result(index) : shader_.source(instr, 2);
     const uint64_t words = shader_.constant(offset).value_or(max_global_words);
     const bool is_near = words < max_global_words;
+    // The seventh generation does not scale the offset.
+    const bool takes_bytes = context_.core.generation >= 7;
+    const Source distance = is_near       ? Source()
+                            : takes_bytes ? binary(Op::ShlB, Full, source(offset, Consts), 2)
+                                          : in_register(offset);
     if (loads)
         define(index, b_.value(Full, data.components()));
     emit({.op = is_near ? (loads ? Op::Ldg : Op::Stg) : (loads ? Op::LdgA : Op::StgA),
           .type = adreno::Type::U32,
           .size = uint8_t(data.components()),
+          .shift = uint8_t(takes_bytes && !is_near ? 0 : 2),
           .offset = is_near ? int32_t(4 * words) : 0},
          selected_[index].value,
          {b_.collect({in_register(base.channel(0)), in_register(base.channel(1))}),
           loads ? Source() : tuple(data),
           {},
-          is_near ? Source() : in_register(offset)});
+          distance});
 }
 
 void Selector::select_by_address(nir::InstrId index, const nir::Instr& instr) {
@@ -154,7 +164,7 @@ void Selector::select_by_address(nir::InstrId index, const nir::Instr& instr) {
     }
     const mir::Operand address = !fits ? whole_address() : split.base ? in_register(split.base) : zero_;
     const Value data = op.has_result ? shader_.result(index) : shader_.source(instr, 1);
-    const Instruction instruction{.op = transfer_op(op, shader_.stage()),
+    const Instruction instruction{.op = transfer_op(op, context_),
                                   .type = class_of(data) == Half ? adreno::Type::U16 : adreno::Type::U32,
                                   .size = uint8_t(data.components()),
                                   .offset = fits ? int32_t(split.constant) : 0};
@@ -221,6 +231,9 @@ void Selector::select_barrier(nir::InstrId index, const nir::Instr& instr) {
     if (unordered != 0)
         emit({.op = adreno::Op::Fence, .global = orders_global, .local = orders_global, .reads = true, .writes = true},
              {}, {});
+    // From the seventh generation on, a fence does not show what other workgroups have written.
+    if (context_.core.generation >= 7 && (unordered & global) != 0)
+        emit({.op = adreno::Op::Ccinv}, {}, {});
     // The lanes of one wave are always in step.
     if (instr.op == nir::Op::control_barrier && instr.scope() != nir::Scope::Subgroup && context_.barrier_waves() > 1) {
         emit({.op = adreno::Op::Bar, .global = true}, {}, {});
@@ -246,6 +259,12 @@ Source Selector::byte_or_register(Value value) {
 }
 
 void Selector::copy_to_const_file(const nir::Instr& instr) {
+    if (shader_.constant(shader_.source(instr, 0)) == push_constant_registers)
+        return void(emit({.op = adreno::Op::Stsc,
+                          .type = adreno::Type::U32,
+                          .slot = uint16_t(instr.slot()),
+                          .rows = uint16_t(4 * instr.rows())},
+                         {}, {byte_or_register(shader_.source(instr, 1))}));
     Instruction instruction{.op = adreno::Op::LdcK, .rows = uint16_t(instr.rows())};
     const Source number = descriptor(instruction, instr);
     emit(instruction, {}, {byte_or_register(shader_.source(instr, 1)), {}, number, a1_register(instr.slot())});

@@ -62,11 +62,12 @@ std::array<Source, 2> Selector::texture_descriptor(Instruction& instruction, Val
     instruction.base = texture.set;
     instruction.uses_a1 =
         texture.bindless && ((sampler.value && sampler.set != texture.set) || (direct && largest >= 16));
-    const Source a1 =
-        instruction.uses_a1 ? a1_register(uint32_t(direct ? texture.constant << 3 : 0) | sampler.set) : Source();
+    instruction.a1_has_sampler = instruction.uses_a1 && direct && context_.core.generation >= 7;
+    const uint64_t in_a1 = !direct ? 0 : instruction.a1_has_sampler ? sampler.constant : texture.constant;
+    const Source a1 = instruction.uses_a1 ? a1_register(uint32_t(in_a1 << 3) | sampler.set) : Source();
     if (direct) {
-        instruction.texture = uint8_t(instruction.uses_a1 ? 0 : texture.constant);
-        instruction.sampler = uint8_t(sampler.constant);
+        instruction.texture = uint8_t(instruction.uses_a1 && !instruction.a1_has_sampler ? 0 : texture.constant);
+        instruction.sampler = uint8_t(instruction.a1_has_sampler ? 0 : sampler.constant);
         return {Source(), a1};
     }
     const auto held = [&](Value number) {
@@ -80,6 +81,14 @@ void Selector::load_through_texture_unit(nir::InstrId index, const nir::Instr& l
     Instruction fetch{.op = adreno::Op::Isam, .type = adreno::Type::U32, .mask = 1};
     const auto [number, a1] = texture_descriptor(fetch, shader_.source(load, 0), {});
     const Value offset = shader_.source(load, 1);
+    if (context_.core.has_buffer_offsets) {
+        const Class type = class_of(Value(index));
+        fetch.op = adreno::Op::IsamV;
+        fetch.type = type == Half ? adreno::Type::U16 : adreno::Type::U32;
+        fetch.mask = uint8_t(low_mask(std::bit_width(unsigned(uses_.components[index]))));
+        define(index, b_.value(type, std::popcount(fetch.mask)));
+        return void(emit(fetch, selected_[index].value, {in_register(offset), {}, number, a1}));
+    }
     const nir::SplitOffset split = nir::split_offset(shader_, offset);
     std::array<mir::Operand, 4> words;
     for (unsigned i = 0; i < load.components; ++i) {
@@ -96,14 +105,16 @@ void Selector::load_through_texture_unit(nir::InstrId index, const nir::Instr& l
     define(index, b_.collect({words.data(), load.components}));
 }
 
-// The texture unit's cache answers much sooner than memory does, but each word takes three instructions. So it serves
-// vectors only in a block that loads few words.
+// The texture unit's cache answers much sooner than memory does, but without isam.v each word takes three instructions.
+// It then serves vectors only in a block that loads few words.
 bool Selector::suits_texture_unit(const nir::Instr& load) {
     const auto can_be_cached = [](const nir::Instr& instr) {
         return instr.op == nir::Op::load_ssbo && instr.has_flag(nir::flag::reorderable);
     };
-    if (!context_.conventions.buffers_are_textures || !can_be_cached(load))
+    if (!context_.conventions.buffers_are_textures || !can_be_cached(load) || load.bit_size == 8)
         return false;
+    if (context_.core.has_buffer_offsets)
+        return true;
     if (cacheable_words_.first != b_.block()) {
         cacheable_words_ = {b_.block(), 0};
         for (nir::InstrId at = block_start_ + 1; at < shader_.size() && !shader_[at].has(nir::trait::control); ++at)

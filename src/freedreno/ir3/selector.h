@@ -139,6 +139,11 @@ private:
     bool fold_into_producer(const nir::Instr& instr);
     bool fits_bits(Value value, unsigned bits);
 
+    // select_extensions.cpp
+    mir::Operand add_three(const nir::Instr& sum);
+    mir::Operand dot_bytes(const nir::Instr& instr);
+    void select_byte(nir::InstrId index, const nir::Instr& instr);
+
     // select_memory.cpp
     void select_memory(nir::InstrId index, const nir::Instr& instr);
     void select_by_address(nir::InstrId index, const nir::Instr& instr);

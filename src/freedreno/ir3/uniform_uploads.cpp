@@ -57,12 +57,12 @@ UniformUploads::UniformUploads(Context& context, std::span<const DescriptorPlace
         const uint32_t words = range.end - range.first;
         range.first_const = context.consts.take_range(words, upload_granule_words);
         const DescriptorPlace& place = places[range.row];
-        if (!place.set || !context.conventions.copies_bindless_uniforms) {
+        if (!context.conventions.copies_all_uniforms && (!place.set || !context.conventions.copies_bindless_uniforms)) {
             context.launch.uploads.push_back({range.row, range.element, range.first, words, range.first_const});
             continue;
         }
         for (uint32_t done = 0; done < words; done += max_copied_words)
-            context.consts.copies.push_back({*place.set,
+            context.consts.copies.push_back({place.set,
                                              place.first + range.element,
                                              (range.first + done) / 4,
                                              {range.first_const + done, std::min(words - done, max_copied_words)},

@@ -76,7 +76,7 @@ struct Core {
     }
     // The most registers that give as many waves as `vec4s` do.
     uint32_t vec4s_at_same_waves(uint32_t vec4s, uint32_t lanes) const {
-        return vec4s_for_waves(waves_by_registers(std::min(vec4s, max_register_vec4s), lanes), lanes);
+        return vec4s_for_waves(waves_by_registers(std::min(vec4s, vec4s_for_waves(1, lanes)), lanes), lanes);
     }
 };
 

@@ -17,14 +17,17 @@
 namespace tepui::mesa {
 namespace {
 
-// Later chips of the generation keep the instruction set, but have other registers, descriptors and conventions.
+// A chip that is not known serves if it has the features and sizes of one that is.
 const Chip& chip_for(const ir3_compiler& compiler) {
-    const bool has_later_features =
-        compiler.tess_use_shared || compiler.has_scalar_alu || compiler.options.storage_16bit;
     for (const Chip& chip : ir3::chips()) {
         const adreno::Core& core = ir3::core_of(chip);
-        if (chip.generation == compiler.gen && !has_later_features && core.register_vec4s == compiler.reg_size_vec4 &&
-            core.max_waves == compiler.max_waves && core.shared_bytes == compiler.local_mem_size)
+        if (chip.generation == compiler.gen && core.shares_hull_inputs == compiler.tess_use_shared &&
+            core.has_scalar_alu == compiler.has_scalar_alu && core.has_lane_exchange == compiler.has_getfiberid &&
+            core.has_buffer_offsets == compiler.has_isam_v &&
+            (core.has_half_storage || !compiler.options.storage_16bit) &&
+            core.loads_consts_in_preamble == compiler.load_shader_consts_via_preamble &&
+            core.register_vec4s == compiler.reg_size_vec4 && core.max_waves == compiler.max_waves &&
+            core.shared_bytes == compiler.local_mem_size)
             return chip;
     }
     fail(ErrorKind::Unsupported, "tepui does not know the {}", fd_dev_name(compiler.dev_id));
@@ -35,6 +38,10 @@ ir3::NextStage next_stage_of(const ir3_shader_variant& variant) {
         return ir3::NextStage::TessControl;
     const bool makes_vertices = variant.type == MESA_SHADER_VERTEX || variant.type == MESA_SHADER_TESS_EVAL;
     return makes_vertices && variant.key.has_gs ? ir3::NextStage::Geometry : ir3::NextStage::None;
+}
+
+bool is_between_stages(const ir3_shader_variant& variant) {
+    return variant.type > MESA_SHADER_VERTEX && variant.type < MESA_SHADER_FRAGMENT;
 }
 
 bool needs_clip_planes(const ir3_shader_variant& variant, const nir_shader& source) {
@@ -76,9 +83,8 @@ using OwnedNir = std::unique_ptr<nir_shader, decltype(&ralloc_free)>;
 
 // A copy of the shader as the key changes it. Most keys change nothing, and then there is none.
 OwnedNir apply_key(const nir_shader& source, ir3_shader_variant& variant) {
-    const bool is_between = variant.type > MESA_SHADER_VERTEX && variant.type < MESA_SHADER_FRAGMENT;
     const bool clips = needs_clip_planes(variant, source);
-    if (!is_between && !clips && next_stage_of(variant) == ir3::NextStage::None)
+    if (!is_between_stages(variant) && !clips && next_stage_of(variant) == ir3::NextStage::None)
         return {nullptr, ralloc_free};
     OwnedNir copy(nir_shader_clone(nullptr, &source), ralloc_free);
     nir_lower_io(copy.get(), nir_variable_mode(nir_var_shader_in | nir_var_shader_out), ir3_glsl_type_size,
@@ -104,6 +110,39 @@ void reserve_driver_constants(nir_shader& source, ir3_shader_variant& variant) {
         ir3_alloc_driver_params(&state.allocs, &state.num_driver_params, variant.compiler, variant.type);
     }
     ir3_const_alloc_all_reserved_space(&state.allocs);
+    if (variant.compiler->load_shader_consts_via_preamble && is_between_stages(variant))
+        ir3_const_alloc(&state.allocs, IR3_CONST_ALLOC_PRIMITIVE_PARAM, 2, 1);
+}
+
+// Where the drivers upload no constants, they hand theirs over as further uniform buffers, which are numbered from
+// `next_buffer` on. The preamble copies them to the places that they would have had.
+std::vector<ir3::ConstCopy> copy_driver_constants(ir3_shader_variant& variant, uint32_t next_buffer) {
+    auto& state = *ir3_const_state_mut(&variant);
+    std::vector<ir3::ConstCopy> copies;
+    const auto range_of = [&](ir3_const_alloc_type part) {
+        return ir3::ConstRange{4 * state.allocs.consts[part].offset_vec4, 4 * state.allocs.consts[part].size_vec4};
+    };
+    const auto copy = [&](ir3_const_alloc_type part, ir3_driver_ubo& buffer) {
+        if (range_of(part).words == 0)
+            return;
+        buffer = {.idx = int32_t(next_buffer), .size = range_of(part).words};
+        copies.push_back({.descriptor = next_buffer++, .target = range_of(part), .is_indexed = true});
+    };
+    const ir3_shader_options& options = variant.shader_options;
+    if (options.push_consts_type == IR3_PUSH_CONSTS_SHARED_PREAMBLE)
+        copies.push_back(
+            {.descriptor = ir3::push_constant_registers,
+             .first_row = options.push_consts_base,
+             .target = {range_of(IR3_CONST_ALLOC_PUSH_CONSTS).first, align_up(options.push_consts_dwords, 4)}});
+    if (!variant.compiler->load_shader_consts_via_preamble)
+        return copies;
+    if (is_between_stages(variant) || next_stage_of(variant) != ir3::NextStage::None)
+        copy(IR3_CONST_ALLOC_PRIMITIVE_PARAM, state.primitive_param_ubo);
+    copy(IR3_CONST_ALLOC_PRIMITIVE_MAP, state.primitive_map_ubo);
+    // The command processor writes a vertex shader's, since it knows them in an indirect draw.
+    if (variant.type != MESA_SHADER_VERTEX)
+        copy(IR3_CONST_ALLOC_DRIVER_PARAMS, state.driver_params_ubo);
+    return copies;
 }
 
 std::bitset<location::count> outputs_for_binning(const Ir3Slots& slots) {
@@ -123,7 +162,10 @@ ir3::Conventions conventions_of(const ir3_shader_variant& variant, const nir_sha
                                  .reserved_vec4s = constants.max_const_offset_vec4,
                                  .default_block_is_resident = true,
                                  .copies_bindless_uniforms = true,
+                                 .copies_all_uniforms = variant.compiler->load_shader_consts_via_preamble,
                                  .buffers_are_textures = true,
+                                 .buffers_hold_halves = variant.compiler->options.storage_16bit,
+                                 .buffers_have_byte_views = variant.compiler->options.storage_8bit,
                                  .layers_round_to_even = false,
                                  .halves_round_to_nearest = imported.rounds_halves_to_nearest,
                                  .shades_each_sample =
@@ -137,6 +179,8 @@ ir3::Conventions conventions_of(const ir3_shader_variant& variant, const nir_sha
     if (!variant.compiler->options.push_ubo_with_preamble)
         conventions.most_literals =
             variant.type == MESA_SHADER_FRAGMENT || variant.type == MESA_SHADER_COMPUTE ? 256 : 128;
+    if (conventions.copies_all_uniforms)
+        conventions.most_literals = 0;
     if (variant.local_size_variable) {
         conventions.most_invocations = variant.compiler->max_variable_workgroup_size;
         conventions.size_offset = 16 * constants.consts[IR3_CONST_ALLOC_DRIVER_PARAMS].offset_vec4 +
@@ -171,9 +215,10 @@ void compile_variant(ir3_shader& shader, ir3_shader_variant& variant) {
     nir_shader& source = keyed ? *keyed : *shader.nir;
     reserve_driver_constants(source, variant);
 
-    const nir::Tuning tuning = ir3::tuning_for(variant.type == MESA_SHADER_COMPUTE    ? Stage::Compute
-                                               : variant.type == MESA_SHADER_FRAGMENT ? Stage::Fragment
-                                                                                      : Stage::Vertex);
+    const nir::Tuning tuning =
+        ir3::tuning_for(ir3::core_of(chip), variant.type == MESA_SHADER_COMPUTE    ? Stage::Compute
+                                            : variant.type == MESA_SHADER_FRAGMENT ? Stage::Fragment
+                                                                                   : Stage::Vertex);
     Ir3Import imported = import_for_ir3(source, variant, tuning);
     // The chip compares denormals as they are, so a double that narrows to one must not become 0.
     imported.shader.form.keeps_denormals |= (source.info.bit_sizes_float & 64) != 0;
@@ -189,6 +234,7 @@ void compile_variant(ir3_shader& shader, ir3_shader_variant& variant) {
     auto& state = *ir3_const_state_mut(&variant);
     if (!imported.shader.interface.constant_data.empty())
         state.consts_ubo.idx = int32_t(state.num_app_ubos);
+    conventions.reserved_copies = copy_driver_constants(variant, state.num_app_ubos + 1);
     conventions.places = place_descriptors(imported.shader.interface, source, state.num_app_ubos);
     const VariantKey key{.robust_buffer_access = shader.options.nir_options.robust_modes != 0};
     const ir3::Variants compiled =

@@ -93,6 +93,7 @@ void describe_registers_at_start(ir3_shader_variant& v, const ir3::ShaderLaunch&
     }
     add_system_value(v, SYSTEM_VALUE_WORKGROUP_ID, {.mask = 7, .first_register = adreno::first_shared_register});
     v.cs.work_group_id = adreno::first_shared_register;
+    v.cs.force_linear_dispatch = true; // lanes are numbered by the local index
     v.cs.local_invocation_id = ir3_find_sysval_regid(&v, SYSTEM_VALUE_LOCAL_INVOCATION_ID);
 }
 
@@ -137,13 +138,14 @@ void note_instruction(ir3_shader_variant& v, const adreno::Instruction& instruct
     const adreno::OpInfo& op = adreno::info(instruction.op);
     for (unsigned i = 0; op.is_varying && !instruction.discards_result() && i <= instruction.repeat; ++i)
         note_varying(v, instruction.a.value + (instruction.a.advance ? i : 0), instruction.op == Op::FlatB);
-    v.need_pixlod |= op.is_quad && v.type == MESA_SHADER_FRAGMENT;
+    v.need_pixlod |= (op.is_quad || instruction.op == Op::Shfl) && v.type == MESA_SHADER_FRAGMENT;
     v.has_kill |= instruction.op == Op::Kill;
     v.has_barrier |= instruction.op == Op::Bar;
     v.info.multi_dword_ldp_stp |= (instruction.op == Op::Ldp || instruction.op == Op::Stp) && instruction.size > 1;
     if (!adreno::is_bindless(instruction.access))
         return;
-    const bool is_fetch = instruction.op == Op::Isam || instruction.op == Op::Isaml || instruction.op == Op::Isamm;
+    const bool is_fetch = instruction.op == Op::Isam || instruction.op == Op::IsamV || instruction.op == Op::Isaml ||
+                          instruction.op == Op::Isamm;
     const bool reads_uniforms = instruction.op == Op::Ldc || instruction.op == Op::LdcK;
     (op.category == 5 ? v.bindless_tex : reads_uniforms ? v.bindless_ubo : v.bindless_ibo) = true;
     v.bindless_samp |= op.category == 5 && !is_fetch && !op.is_query;

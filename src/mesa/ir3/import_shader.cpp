@@ -37,12 +37,23 @@ constexpr std::pair<nir_intrinsic_op, ir3::Semantic> input_registers[] = {
     {nir_intrinsic_load_view_index, ir3::Semantic::ViewIndex},
 };
 
+constexpr std::pair<nir_op, Op> byte_dot_products[] = {
+    {nir_op_udot_4x8_uadd, Op::udot_4x8},
+    {nir_op_sdot_4x8_iadd, Op::sdot_4x8},
+    {nir_op_sudot_4x8_iadd, Op::sudot_4x8},
+};
+
 // The value that `source` is a copy of, if an instruction with this opcode makes it.
 const nir_alu_instr* made_by(nir_op op, nir_scalar& source) {
     source = nir_scalar_chase_movs(source);
     if (!nir_scalar_is_alu(source) || nir_scalar_alu_op(source) != op)
         return nullptr;
     return nir_instr_as_alu(source.def->parent_instr);
+}
+
+bool moves_bytes(const nir_intrinsic_instr& access) {
+    return (access.intrinsic == nir_intrinsic_load_ssbo && access.def.bit_size == 8) ||
+           (access.intrinsic == nir_intrinsic_store_ssbo && access.src[0].ssa->bit_size == 8);
 }
 
 class Ir3Importer final : public Importer {
@@ -65,7 +76,11 @@ private:
 
     bool import_alu(const nir_alu_instr& alu) override {
         rounds_halves_to_nearest_ |= alu.op == nir_op_f2f16_rtne;
-        if (alu.op == nir_op_imul24) {
+        const auto* dot = std::ranges::find(byte_dot_products, alu.op, &std::pair<nir_op, Op>::first);
+        if (dot != std::end(byte_dot_products) && variant_.compiler->has_dp4acc) {
+            const Value first = value(alu, 0), second = value(alu, 1);
+            define(alu.def, b.alu(dot->second, first, second, value(alu, 2)));
+        } else if (alu.op == nir_op_imul24) {
             const Value first = value(alu, 0);
             define(alu.def, b.imul24(first, value(alu, 1)));
         } else if (alu.op == nir_op_icsel_eqz) {
@@ -100,6 +115,9 @@ private:
         if (index && shader().def(index).op == Op::bindless_handle) {
             row.set = shader().def(index).descriptor_set();
             index = shader().source(shader().def(index), 0);
+            // turnip names the buffer's byte view, but the back end may merge bytes into wider accesses.
+            if (row.kind == ResourceKind::StorageBuffer && moves_bytes(*nir_instr_as_intrinsic(&current())))
+                index = b.iadd(index, b.u32(~0U));
             const std::optional<uint64_t> number = shader().constant(index);
             row.binding = uint32_t(number.value_or(0));
             row.array_size = number ? 1 : rest_of_set;
