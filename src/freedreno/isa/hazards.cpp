@@ -70,7 +70,7 @@ void HazardState::note_scalar(const Footprint& footprint) {
     }
 }
 
-Needs HazardState::needs(const Instruction& instruction, const Footprint& footprint) const {
+[[gnu::flatten]] Needs HazardState::needs(const Instruction& instruction, const Footprint& footprint) const {
     // The two halves of a fine derivative count as one instruction.
     if (info(instruction.op).is_paired && instruction.project)
         return {};
@@ -78,8 +78,9 @@ Needs HazardState::needs(const Instruction& instruction, const Footprint& footpr
                 .sy = next_needs_sy_ || (const_loaded_ && footprint.reads_const)};
     if ((scalar_.results[0] | scalar_.results[1]) != 0)
         needs.ss |= needs_scalar_alu_done(footprint, runs_on_scalar_alu(instruction, *core_));
+    const bool is_alu = instruction.is_alu();
     for (const RegisterUse use : footprint.reads)
-        add_read_needs(needs, use, instruction.is_alu());
+        add_read_needs(needs, use, is_alu);
     // (sy) is settled first, because where it is needed anyway, it saves the (ss) for sources that it also frees.
     for (const RegisterUse use : footprint.writes)
         needs.sy |= sy_results_[use.first_unit()] || sy_results_[use.first_unit() + use.units() - 1];
@@ -104,9 +105,14 @@ void HazardState::wait(bool ss, bool sy) {
 }
 
 void HazardState::idle(unsigned slots) {
-    for (RecentWrite& write : recent_)
-        write.age = int8_t(write.age + std::min(slots, 16U));
-    std::erase_if(recent_, [&](const RecentWrite& write) { return write.age >= core_->delays.other; });
+    const int passed = int(std::min(slots, 16U)), longest = core_->delays.other;
+    auto kept = recent_.begin();
+    for (RecentWrite write : recent_) {
+        write.age = int8_t(write.age + passed);
+        *kept = write;
+        kept += write.age < longest;
+    }
+    recent_.erase(kept, recent_.end());
 }
 
 void HazardState::issue(const Instruction& instruction, const Footprint& footprint, RegisterUse array,
@@ -142,6 +148,9 @@ void HazardState::issue(const Instruction& instruction, const Footprint& footpri
     }
     if (array_length != 0)
         note_write(array, array_length);
+    // Plain arithmetic does nothing more.
+    if (result == Sync::None && instruction.is_alu())
+        return idle(delay_slots_filled(instruction, *core_));
     if (const Sync sources = source_sync(instruction); sources != Sync::None)
         for (const RegisterUse use : footprint.reads)
             mark(sources == Sync::Ss ? ss_sources_ : sy_sources_, use);

@@ -26,6 +26,12 @@ public:
     bool is_taken(const Segment& segment, uint32_t unit) const {
         return any_word(segment, unit, [&](size_t word, uint64_t mask) { return (bits_[word] & mask) != 0; });
     }
+    // For each unit, the word that has the segment's start; and the segment's moments in that word.
+    std::pair<const uint64_t*, uint64_t> start_of(const Segment& segment) const {
+        const uint32_t first = segment.start % 64;
+        return {&bits_[size_t{segment.start / 64} * registers_],
+                low_mask(first + std::max(segment.start + 1, segment.end) - segment.start) & ~low_mask(first)};
+    }
 
 private:
     // Calls visit(index in bits_, mask) for each word that the segment covers, until it returns true.
@@ -103,20 +109,31 @@ private:
         return false;
     }
 
-    // Takes the lowest range in which the fewest elements meet another plan. If all of them do, the set is left to the
-    // walk.
-    void place(MergeSet& shape) {
-        const std::span<const uint32_t> elements(bundles_.elements.data() + shape.elements.begin,
-                                                 shape.elements.size());
+    // Once only a range without any conflict would be better, most are ruled out by one word: the one in which the
+    // set's last live range starts.
+    Register skip_taken_ranges(const MergeSet& shape, uint32_t probe, Register base, uint32_t end) const {
+        const uint32_t bundle = bundles_.elements[shape.elements.begin + probe];
+        const auto [words, moments] = table_.start_of(bundles_.segments[bundles_.bundles[bundle].segments]);
+        const uint32_t offset = probe * program_.target->size_of(shape.type);
+        while (base < end && (words[base + offset] & moments) != 0)
+            base += shape.alignment;
+        return base;
+    }
+
+    // The lowest range in which fewer than `fewest` elements meet another plan, and no range has fewer.
+    Register find_range(const MergeSet& shape, uint32_t probe, uint32_t fewest) const {
+        const uint32_t* const elements = &bundles_.elements[shape.elements.begin];
         const RegisterClass& type = program_.target->classes[shape.type];
-        const uint32_t limit = file_.limit_of(type);
+        const uint32_t room = file_.limit_of(type) + 1;
+        const uint32_t end = room - std::min(room, shape.elements.size() * type.size);
         Register best = no_register;
-        auto fewest = uint32_t(elements.size());
-        const uint32_t first = file_.begin + ((shape.residue - file_.begin) & (shape.alignment - 1U));
-        for (Register base(first); base + elements.size() * type.size <= limit && fewest != 0;
+        for (Register base(file_.begin + ((shape.residue - file_.begin) & (shape.alignment - 1U))); fewest != 0;
              base += shape.alignment) {
+            base = fewest == 1 ? skip_taken_ranges(shape, probe, base, end) : base;
+            if (base >= end)
+                break;
             uint32_t conflicts = 0;
-            for (uint32_t element = 0, reg = base; element < elements.size() && conflicts < fewest;
+            for (uint32_t element = 0, reg = base; element < shape.elements.size() && conflicts < fewest;
                  ++element, reg += type.size)
                 conflicts += elements[element] != none && is_taken(elements[element], reg, type.size) ? 1 : 0;
             if (conflicts < fewest) {
@@ -124,6 +141,23 @@ private:
                 best = base;
             }
         }
+        return best;
+    }
+
+    // Takes the lowest range in which the fewest elements meet another plan. If all of them do, the set is left to the
+    // walk.
+    void place(MergeSet& shape) {
+        const std::span<const uint32_t> elements(bundles_.elements.data() + shape.elements.begin,
+                                                 shape.elements.size());
+        const RegisterClass& type = program_.target->classes[shape.type];
+        const auto last_start = [&](uint32_t bundle) {
+            const uint32_t segment = bundle == none ? none : bundles_.bundles[bundle].segments;
+            return segment == none ? 0 : 1 + bundles_.segments[segment].start;
+        };
+        const auto probe = uint32_t(std::ranges::max_element(elements, {}, last_start) - elements.begin());
+        Register best = find_range(shape, probe, 1);
+        if (best == no_register)
+            best = find_range(shape, probe, uint32_t(elements.size()));
         shape.provisional = best != no_register;
         for (uint32_t element = 0; best != no_register && element < elements.size(); ++element)
             if (elements[element] != none)

@@ -54,7 +54,7 @@ struct Regions {
 // The near start is the block's dominator. The far one is a further dominator within the same loop, chosen as in Myers,
 // "An Applicative Random-Access Stack", so that a walk reaches any of them in a logarithmic number of jumps.
 PoolVector<Regions> find_regions(const Program& program, Edges edges) {
-    constexpr uint32_t shortest_region = 32;
+    constexpr uint32_t shortest_region = 16;
     struct Open {
         BlockId block;
         uint32_t far; // in `open`

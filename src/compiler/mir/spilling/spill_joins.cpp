@@ -19,7 +19,7 @@ uint32_t Spiller::list_candidates(const Block& block, bool header) {
             ++states_[value].votes;
     uint32_t left_out = 0;
     const auto consider = [&](ValueId value, uint32_t phi, bool arrives_held) {
-        const Time next = uses_.next(value, block_, begin);
+        const Time next = header || arrives_held ? uses_.next(value, block_, begin) : NextUses::never;
         const bool used_in_loop = header && next < NextUses::loop_exit;
         // Phis are kept first, since in a loop a spilled phi costs a store as well as a reload. Then come loop
         // invariants, then those that can be rematerialised, and last the values that the loop does not use.
