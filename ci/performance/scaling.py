@@ -7,8 +7,12 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
-from performance.bench import BUILD, Bench, Tables, built, markdown
+from performance.bench import BUILD, COMPUTE_CHIPS, Bench, Tables, built, markdown
+from performance.families import FAMILIES
+
+BOUND = 12  # for ten times the input
 
 
 @dataclass
@@ -78,6 +82,7 @@ SHAPES: dict[str, tuple[Callable[[Dialect, int], str], int]] = {
 class Cost:
     milliseconds: float
     mebibytes: float
+    instructions: int
     is_refused: bool
 
 
@@ -88,14 +93,14 @@ def cost(module: Path, target: str) -> Cost:
         output.seek(0)
         shaders = json.load(output)["shaders"]
     milliseconds = shaders[0]["compile_ms"] if shaders else 1000 * (usage.ru_utime + usage.ru_stime)
-    return Cost(milliseconds, usage.ru_maxrss / 1024, not shaders)
+    return Cost(milliseconds, usage.ru_maxrss / 1024, sum(shader["instructions"] for shader in shaders), not shaders)
 
 
-def make_module(folder: Path, dialect: Dialect, body: str) -> Path:
-    source = folder / f"{len(body)}.{dialect.suffix}"
-    source.write_text(dialect.program.replace("BODY", body))
-    subprocess.run(["glslangValidator", "--quiet", "-V", source, "-o", source.with_suffix(".spv")], check=True)
-    return source.with_suffix(".spv")
+def make_module(source: Path, text: str) -> Path:
+    source.write_text(text)
+    module = source.with_suffix(".spv")
+    subprocess.run(["glslangValidator", "--quiet", "--target-env", "vulkan1.2", source, "-o", module], check=True)
+    return module
 
 
 def growth(before: Cost, after: Cost) -> str:
@@ -104,12 +109,32 @@ def growth(before: Cost, after: Cost) -> str:
             f"{after.mebibytes:.0f} MiB ({after.mebibytes / before.mebibytes:.1f}x)")
 
 
+def shape_rows(folder: Path, dialect: Dialect) -> list[list[str]]:
+    pairs = [[make_module(folder / f"{count}.{dialect.suffix}", dialect.program.replace("BODY", shape(dialect, count)))
+              for count in (size, 10 * size)] for shape, size in SHAPES.values()]
+    return [[target, *(growth(cost(small, target), cost(large, target)) for small, large in pairs)]
+            for target in built(dialect.targets)]
+
+
+def family_row(target: str, modules: dict[str, list[Path]]) -> list[str]:
+    """Where the code grows more than tenfold, the time and the memory may grow that much more."""
+    times, memories = {}, {}
+    for name, (small, large) in modules.items():
+        before, after = cost(small, target), cost(large, target)
+        if not before.is_refused and not after.is_refused:
+            allowance = max(after.instructions / before.instructions / 10, 1)
+            times[name] = after.milliseconds / before.milliseconds / allowance
+            memories[name] = after.mebibytes / before.mebibytes / allowance
+    over = [f"{name} ({time:.1f}x)" for name, time in times.items() if time > BOUND]
+    return [target, str(len(times)), f"{median(times.values()):.1f}x", f"{max(memories.values()):.1f}x",
+            ", ".join(over) or "None"]
+
+
 def measure(bench: Bench) -> Tables:
-    rows = []
     with tempfile.TemporaryDirectory() as folder:
-        for dialect in COMPUTE, FRAGMENT:
-            pairs = [[make_module(Path(folder), dialect, shape(dialect, count)) for count in (size, 10 * size)]
-                     for shape, size in SHAPES.values()]
-            rows += [[target, *(growth(cost(small, target), cost(large, target)) for small, large in pairs)]
-                     for target in built(dialect.targets)]
-    return Tables({"scaling": markdown(["Target", *SHAPES], rows)}, [])
+        shapes = shape_rows(Path(folder), COMPUTE) + shape_rows(Path(folder), FRAGMENT)
+        modules = {name: [make_module(Path(folder, f"{name}-{size}.{family.stage}"), family.make(size))
+                          for size in (family.usual, 10 * family.usual)] for name, family in FAMILIES.items()}
+        families = [family_row(target, modules) for target in built([*COMPUTE_CHIPS, "softpipe"])]
+    header = ["Target", "Families", "Median time", "Worst memory", f"Time over {BOUND}x"]
+    return Tables({"scaling": markdown(["Target", *SHAPES], shapes), "families": markdown(header, families)}, [])
