@@ -351,7 +351,8 @@ void Selector::select_control(nir::InstrId index, const nir::Instr& instr) {
 // A killed lane runs on without side effects, so it could stay in a loop for ever. It therefore branches to the end.
 void Selector::select_kill(nir::InstrId index, const nir::Instr& instr) {
     hoist_varyings(index);
-    const bool exits = instr.op == nir::Op::terminate_if && index < last_loop_end_;
+    // A killed lane runs on, so it would take part in ballots.
+    const bool exits = instr.op == nir::Op::terminate_if && (index < last_loop_end_ || context_.has_subgroup_code);
     emit({.op = adreno::Op::Kill}, {}, {predicate(shader_.source(instr, 0))}, exits ? KillAndExit : Plain);
 }
 

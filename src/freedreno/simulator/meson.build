@@ -9,5 +9,6 @@ libadreno_simulator = static_library('adreno_simulator', adreno_core_sources, ad
 adreno_simulator_dep = declare_dependency(link_with: libadreno_simulator, dependencies: [adreno_isa_dep, runtime_dep])
 simulator_deps += adreno_simulator_dep
 
-unit_tests += {'adreno-simulator': {'sources': files('tests/instructions_test.cpp', 'tests/simulator_test.cpp'),
+unit_tests += {'adreno-simulator': {'sources': files('tests/instructions_test.cpp', 'tests/later_chips_test.cpp',
+                                                     'tests/simulator_test.cpp'),
                                     'dependencies': adreno_simulator_dep}}

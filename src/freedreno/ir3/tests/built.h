@@ -1,4 +1,4 @@
-// A small shader, compiled for a630 and run, for tests that look at its code and compare it with the nir interpreter.
+// A small shader, compiled and run, for tests that look at its code and compare it with the nir interpreter.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -51,12 +51,13 @@ inline std::string fragment(const std::string& text, const char* version = "150"
 }
 
 struct Built {
-    explicit Built(const std::string& text, Stress stress = {}) : file(shader_test::parse("test", text)) {
+    explicit Built(const std::string& text, Stress stress = {}, const char* target = "a630")
+        : file(shader_test::parse("test", text)) {
         const CompileOptions options{.stress = stress, .validate = true};
-        pipeline = compile(find_backend("a630"), shader_test::compile_modules(file), {}, options);
-        code = adreno::decode_program(pipeline.shaders.back().code, adreno::a630_core);
+        pipeline = compile(find_backend(target), shader_test::compile_modules(file), {}, options);
+        code = adreno::decode_program(pipeline.shaders.back().code, core_of(find_backend(target).chip()));
         launch = from_archive<ShaderLaunch>(pipeline.shaders.back().launch);
-        ours = shader_test::run(file, {.target = "a630", .compile = options, .record = true, .step_limit = 2000000});
+        ours = shader_test::run(file, {.target = target, .compile = options, .record = true, .step_limit = 2000000});
     }
 
     testing::AssertionResult matches_interpreter() const {

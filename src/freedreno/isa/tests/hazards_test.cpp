@@ -33,6 +33,14 @@ TEST(AdrenoHazards, PredicatedSidesAreSeparatePaths) {
     EXPECT_EQ(hazard_in("predt\n rcp r0.x, r1.x\n predf\n prede\n mov.u32u32 r0.x, 0\n end"), "needs (ss)");
 }
 
+TEST(AdrenoHazards, LaterChips) {
+    const char* predicated = "predt\n mov.u32u32 r0.x, 0\n prede\n (rpt{})nop\n end";
+    EXPECT_EQ(hazard_in(fmt::format(fmt::runtime(predicated), 6), a660_core), "");
+    EXPECT_EQ(hazard_in(fmt::format(fmt::runtime(predicated), 5), a660_core), "needs a longer nop after it");
+    EXPECT_EQ(hazard_in("lock\n unlock\n end", a750_core), "");
+    EXPECT_EQ(hazard_in("lock\n unlock\n end", a660_core), "does not exist on this chip");
+}
+
 TEST(AdrenoHazards, ProgramShape) {
     EXPECT_EQ(hazard_in("nop"), "leads out of the program");
     EXPECT_EQ(hazard_in("jump #-1\n end"), "leads out of the program");
