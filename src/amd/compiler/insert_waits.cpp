@@ -226,12 +226,17 @@ private:
         state_.wait(counts);
     }
 
+    // For any edge to the head of a loop. Earlier loads may stay outstanding if the first turn has loads that they
+    // overlap with, since their waits in the loop then cost little beside its own.
+    void require_for_loop(const LabelFacts& head, WaitCounts& counts) const {
+        const bool is_back_edge = head.line < index_;
+        state_.require_all(counts, is_back_edge ? head.line : head.has_load ? ~0U : 0);
+    }
+
     void reach_label(const Line& line) {
         if (labels_[line.label].is_loop) {
             WaitCounts counts;
-            // Earlier loads overlap with those of the first turn. Their waits in the loop then cost little beside its
-            // own.
-            state_.require_all(counts, labels_[line.label].has_load ? ~0U : 0);
+            require_for_loop(labels_[line.label], counts);
             emit_wait(counts, in_[index_ + 1].location);
             state_.assume_lds_store();
         }
@@ -266,7 +271,7 @@ private:
         if (line.fence & FenceAll)
             state_.require_all(counts);
         if (line.is_branch() && labels_[line.label].is_loop)
-            state_.require_all(counts, labels_[line.label].line);
+            require_for_loop(labels_[line.label], counts);
         const bool waits_itself = line.instr.encoding == Encoding::Vinterp; // for its parameters
         if (!state_.empty()) {
             const uint32_t youngest = state_.require(line.instr, code_.wave_size, counts);
@@ -283,7 +288,7 @@ private:
             state_.wait({.exp = own_count});
         }
         state_.issue(line, code_.wave_size, index_);
-        if (line.is_branch() && !labels_[line.label].is_loop)
+        if (line.is_branch() && labels_[line.label].line > index_)
             arriving_[line.label].join(state_);
         if (ends_path(line.instr.op))
             state_ = {};
