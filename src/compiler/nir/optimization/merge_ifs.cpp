@@ -24,8 +24,11 @@ std::vector<InstrId> find_rows(const Code& code) {
     std::vector<InstrId> next;
     InstrId last; // the `if` that has just ended, while nothing since stands in the way
     std::vector<InstrId> firsts{no_instr}; // for each open `if`, where the row before it starts
+    InstrId last_exit; // the latest break or discard
     for (const InstrId index : code.ids()) {
         const Instr& instr = code[index];
+        if (instr.op == Op::break_ || instr.has(trait::discard))
+            last_exit = index;
         if (instr.op == Op::if_) {
             const bool joins = last != no_instr && has_one_plain_arm(code, instr) &&
                                code.source(instr, 0) == code.source(code[last], 0);
@@ -44,7 +47,9 @@ std::vector<InstrId> find_rows(const Code& code) {
             const auto leaves_row = [&](Value source) {
                 return source.index() > firsts.back() && code.def(source).op == Op::phi;
             };
-            if (!instr.is_pure() || instr.has(trait::control | trait::quad | trait::convergent) ||
+            // An exit in the row may be what keeps a load within its bounds.
+            const bool is_guarded = last_exit > firsts.back() && !instr.has(trait::alu) && instr.op != Op::vec;
+            if (!instr.is_pure() || is_guarded || instr.has(trait::control | trait::quad | trait::convergent) ||
                 std::ranges::any_of(code.sources(instr), leaves_row))
                 last = no_instr;
         }
