@@ -72,7 +72,8 @@ void count_instruction(const Code& code, const Counters& counters, InstrId index
 void count_inner_loop(const LoopFacts& inner, const std::optional<TripCount>& trips, uint32_t bound, LoopFacts& outer) {
     const uint64_t turns = trips ? std::max(1U, trips->full_turns) : 1;
     const bool follows_outer = !trips && bound != 0 && bound < Counters::unknown;
-    const uint64_t left = inner.left - inner.saved_by_outer;
+    // A turn that folds away still takes time to copy, and a nest multiplies its turns.
+    const uint64_t left = std::max<uint64_t>(1, inner.left - inner.saved_by_outer);
     if (trips) {
         outer.left += turns * (left + inner.dependent * (turns + 1) / 2);
         outer.saved += turns * inner.saved_by_outer;
