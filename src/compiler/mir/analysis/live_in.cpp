@@ -54,7 +54,7 @@ struct Regions {
 // The near start is the block's dominator. The far one is a further dominator within the same loop, chosen as in Myers,
 // "An Applicative Random-Access Stack", so that a walk reaches any of them in a logarithmic number of jumps.
 PoolVector<Regions> find_regions(const Program& program, Edges edges) {
-    constexpr uint32_t shortest_region = 16;
+    constexpr uint32_t shortest_region = 32;
     struct Open {
         BlockId block;
         uint32_t far; // in `open`
@@ -142,14 +142,15 @@ private:
         return banks;
     }
 
-    // Whether the value is left out of the sets of the blocks between `first` and `end`.
-    bool omits(ValueId value, BlockId first, BlockId end) {
+    // Whether the value is left out of the sets of the blocks between `first` and `end`. One in a register is
+    // left out only where there are more than `overflow` times as many as may be kept.
+    bool omits(ValueId value, BlockId first, BlockId end, uint32_t overflow) {
         if (first == no_block)
             return false;
         const RegisterClass& type = program_.class_of(value);
         const bool in_register = !variables_only_ && !target_.banks[type.bank].memory;
         if (in_register && (type.spill_class == no_class ||
-                            (!counting_ && omitted_units_[first + 1][type.bank] <= most_kept_[type.bank])))
+                            (!counting_ && omitted_units_[first + 1][type.bank] <= overflow * most_kept_[type.bank])))
             return false;
         const auto any_within = [&](std::span<const BlockId> blocks) {
             const auto next = std::lower_bound(blocks.begin(), blocks.end(), first);
@@ -167,10 +168,15 @@ private:
 
     // Where the walk goes on from a block that the value is live into.
     std::span<const BlockId> steps_back(ValueId value, BlockId block, Edges edges) {
-        if (const PoolVector<Regions>& regions = regions_[unsigned(edges)]; !regions.empty())
-            for (const BlockId* start : {&regions[block].far, &regions[block].near})
-                if (omits(value, *start, block))
-                    return {start, 1};
+        // Every omitted value is spilled, even those that would have fitted. A far jump passes over ordinary code, so
+        // it is taken only where most of them must go anyway.
+        constexpr uint32_t far_overflow = 3;
+        if (const PoolVector<Regions>& regions = regions_[unsigned(edges)]; !regions.empty()) {
+            if (omits(value, regions[block].far, block, far_overflow))
+                return {&regions[block].far, 1};
+            if (omits(value, regions[block].near, block, 1))
+                return {&regions[block].near, 1};
+        }
         return program_.preds_of(program_.blocks[block], edges);
     }
 

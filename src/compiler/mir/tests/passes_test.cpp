@@ -172,8 +172,9 @@ std::string row_of_ifs(unsigned count) {
 }
 
 TEST(MirLiveness, GrowsLittleMoreThanLinearlyAlongARowOfIfs) {
-    Program shorter = prepared(v3d_like(), row_of_ifs(200));
-    EXPECT_LT(prepared(v3d_like(), row_of_ifs(800)).live.size(), 6 * shorter.live.size());
+    Program shorter = prepared(v3d_like(), row_of_ifs(250));
+    // Exact sets would be 16 times as large.
+    EXPECT_LT(prepared(v3d_like(), row_of_ifs(1000)).live.size(), 8 * shorter.live.size());
     EXPECT_GT(allocate_checked(shorter).spills, 100U);
 }
 
