@@ -186,7 +186,11 @@ private:
         // Lowering may have found that nothing reads the shared memory.
         if (interface.stage == Stage::Compute)
             launch.lds_bytes = parts[0].interface.shared_bytes;
-        const Arguments arguments = lower_abi(parts, chip_, key_, launch);
+        Arguments arguments = lower_abi(parts, chip_, key_, launch);
+        // As in RADV, quad operations ask for full quads. A vote among a quad is a reduction by now.
+        arguments.keeps_helpers =
+            interface.stage == Stage::Fragment &&
+            std::ranges::count(parts.back().features, ShaderFeature::SubgroupQuad, &FeatureUse::feature) != 0;
         show(parts, "lower-abi");
         std::optional<nir::Shader> joined;
         if (precedes(interface.stage, Stage::Fragment)) {

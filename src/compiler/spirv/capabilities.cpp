@@ -73,7 +73,7 @@ constexpr CapabilityRow capability_rows[] = {
     {SpvCapabilityFloat16ImageAMD},
     {newer::capability_replicated_composites},
     {newer::capability_float_controls2},
-    {newer::capability_quad_control, ShaderFeature::SubgroupQuad},
+    {newer::capability_quad_control, ShaderFeature::SubgroupQuad, true},
     {SpvCapabilityInt8, ShaderFeature::Int8},
     {SpvCapabilityInt16, ShaderFeature::Int16},
     {SpvCapabilityInt64, ShaderFeature::Int64},

@@ -23,7 +23,8 @@ bool Reader::read_arithmetic_mode() {
     case newer::mode_fast_math_default: fast_math_modes_.push_back(at_); break;
     case SpvExecutionModeDerivativeGroupLinearNV: derivative_group_ = DerivativeGroup::Linear; break;
     case SpvExecutionModeDerivativeGroupQuadsNV: derivative_group_ = DerivativeGroup::Quads; break;
-    // These always hold: nir's lanes rejoin as early as they can, and a fragment shader runs on whole quads.
+    // These always hold: nir's lanes rejoin as early as they can, and the capability for quad control counts as a use
+    // of quad operations, with which helper lanes take part in every subgroup operation.
     case SpvExecutionModeRoundingModeRTE:
     case SpvExecutionModeSubgroupUniformControlFlowKHR:
     case newer::mode_maximally_reconverges:

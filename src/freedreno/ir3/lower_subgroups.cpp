@@ -194,8 +194,11 @@ void lower_subgroups(Context& context) {
     }
     ops.add({Op::load_subgroup_size, Op::load_subgroup_invocation, Op::load_subgroup_id, Op::load_num_subgroups});
     nir::lower_instructions(shader, ops, [&](nir::Builder& b, const nir::Instr& instr, nir::Values sources) {
-        // A shuffle may be meant for a neighbour in the quad, which a subgroup of one does not have.
-        if (instr.op == Op::shuffle)
+        // A shuffle may be meant for a neighbour in the quad, which a subgroup of one does not have. A vote among a
+        // quad is a reduction by now.
+        if (instr.op == Op::shuffle ||
+            (instr.op == Op::reduce &&
+             std::ranges::count(shader.features, ShaderFeature::SubgroupQuad, &FeatureUse::feature) != 0))
             fail_at(shader.place(instr.line), ErrorKind::Unsupported,
                     "{} does not support subgroup shuffles and quad operations in a {} shader", context.chip.name,
                     stage_name(shader.stage()));

@@ -12,11 +12,11 @@ struct DriverRow {
 };
 constexpr DriverRow driver_rows[] = {{softpipe_driver, 5}, {i915_driver, 2}, {r300_driver, 2}, {r500_driver, 3}};
 
-// Each invocation is a subgroup of its own, so any driver has subgroup operations.
+// Each invocation is a subgroup of its own, so any driver has subgroup operations, except those on a quad of four.
 void describe_features(const tgsi::Driver& driver, Chip& chip) {
     using enum ShaderFeature;
-    chip.compiles = {SubgroupVote,   SubgroupBallot,    SubgroupShuffle, SubgroupQuad,   SubgroupArithmetic,
-                     SubgroupRotate, FragmentSubgroups, VertexSubgroups, DrawParameters, SampleShading};
+    chip.compiles = {SubgroupVote,      SubgroupBallot,  SubgroupShuffle, SubgroupArithmetic, SubgroupRotate,
+                     FragmentSubgroups, VertexSubgroups, DrawParameters,  SampleShading};
     // i915 runs its vertex shaders on the CPU.
     if (driver.limits(Stage::Vertex).has_integers())
         chip.compiles += {Int64};
@@ -24,7 +24,7 @@ void describe_features(const tgsi::Driver& driver, Chip& chip) {
         return;
     chip.opengl_offers = {Int64,           Float64,       Float32Atomics, TransformFeedback,
                           GeometryStreams, MultiViewport, VertexLayer,    StencilExport};
-    chip.compiles += chip.opengl_offers + lowered_features +
+    chip.compiles += chip.opengl_offers + (lowered_features - FeatureSet{SubgroupQuad}) +
                      FeatureSet{MultisampledImages, FramebufferFetch, Multiview, PostDepthCoverage, EarlyAndLateTests};
     chip.limits.patch_vertices = max_patch_vertices;
 }

@@ -301,6 +301,61 @@ TEST(SpirvSubgroups, RotateWrapsWithinItsCluster) {
     EXPECT_EQ(run_everywhere(assemble(text), Words(8), 8), (Words{3, 0, 1, 2, 7, 4, 5, 6}));
 }
 
+// The oldest assembler that tepui builds with lacks the newer opcodes, so "!" gives an instruction's first word.
+TEST(SpirvSubgroups, AQuadVotesAmongItsActiveLanes) {
+    const std::string declarations = R"(OpExecutionMode %main LocalSize 12 1 1
+        OpDecorate %index BuiltIn LocalInvocationIndex
+        %input = OpTypePointer Input %uint
+        %index = OpVariable %input Input)";
+    std::string text = kernel_assembly(R"(%id = OpLoad %uint %index
+        %p = OpAccessChain %word_pointer %data %c0 %id
+        %x = OpLoad %uint %p
+        %active = OpINotEqual %bool %x %c4
+        OpSelectionMerge %end None
+        OpBranchConditional %active %vote %end
+        %vote = OpLabel
+        %set = OpIEqual %bool %x %c1
+        !0x000413f6 %bool %all %set
+        !0x000413f7 %bool %any %set
+        %some = OpSelect %uint %any %c1 %c0
+        %result = OpSelect %uint %all %c2 %some
+        OpStore %p %result
+        OpBranch %end
+        %end = OpLabel
+        OpReturn)",
+                                       declarations);
+    text.insert(text.find("%data"), "%index ");
+    EXPECT_EQ(run_everywhere(assemble(text), {1, 1, 4, 1, 0, 0, 1, 0, 4, 0, 0, 0}),
+              (Words{2, 2, 4, 2, 1, 1, 1, 1, 4, 0, 0, 0}));
+}
+
+TEST(SpirvComposites, OneValueIsReplicated) {
+    const std::string declarations = R"(%pair = OpTypeVector %uint 2
+        %list = OpTypeArray %pair %c3
+        !0x0004116d %pair %fours %c4
+        !0x0004116e %list %constant %fours)";
+    const std::string body = R"(%x = OpLoad %uint %p0
+        %y = OpIAdd %uint %x %c1
+        !0x0004116f %pair %both %y
+        !0x0004116f %list %built %both
+        %last = OpCompositeExtract %uint %built 2 1
+        %four = OpCompositeExtract %uint %constant 2 1
+        OpStore %p1 %last
+        OpStore %p2 %four)";
+    EXPECT_EQ(run_assembly(declarations, body, {6, 0, 0, 0}), (Words{6, 7, 4, 0}));
+}
+
+TEST(SpirvFloatControls, ADefaultWithoutLibertiesKeepsTheSignOfZero) {
+    const std::string declarations = R"(!0x0005014b %main 6028 %float %c0
+        %zero = OpConstant %float 0)";
+    const std::string body = R"(%word = OpLoad %uint %p0
+        %x = OpBitcast %float %word
+        %product = OpFMul %float %x %zero
+        %bits = OpBitcast %uint %product
+        OpStore %p0 %bits)";
+    EXPECT_EQ(run_assembly(declarations, body, {as_bits(-3.0F), 0, 0, 0})[0], as_bits(-0.0F));
+}
+
 TEST(SpirvDerivatives, AComputeShadersQuadsAreSquares) {
     const Module module = from_glsl(Stage::Compute, R"(#version 450
         #extension GL_NV_compute_shader_derivatives : require
