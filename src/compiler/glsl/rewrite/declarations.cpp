@@ -58,14 +58,41 @@ Type Rewriter::with_array_sizes(Type type) {
             .element = &elements_.emplace_back(type)};
 }
 
+// Only GLSL 1.10 can define a structure inside another. Its scope is that of the outer one, so it moves in front.
+Type Rewriter::member_type(Qualifiers& qualifiers) {
+    const size_t first = at_;
+    const Type type = type_specifier(qualifiers);
+    if (tokens_[first] != "struct" || tokens_.version().number != 110 || tokens_[at_ - 1] != "}")
+        return type;
+    const bool has_name = tokens_[first + 1] != "{";
+    const std::string name =
+        has_name ? std::string(tokens_[first + 1]) : fmt::format("tepui_struct{}_{}", index_, first);
+    inner_structures_ += fmt::format("struct {} {}; ", name, tokens_.text_of(first + (has_name ? 2 : 1), at_ - 1));
+    tokens_.replace(first, at_ - 1, name);
+    return type;
+}
+
+// AMD's extensions put these two in gl_PerVertex, and glslang has them beside it.
+bool Rewriter::drop_layer_member() {
+    const bool is_added = (peek(1) == "gl_Layer" && has_extension("GL_AMD_vertex_shader_layer")) ||
+                          (peek(1) == "gl_ViewportIndex" && has_extension("GL_AMD_vertex_shader_viewport_index"));
+    if (!is_added || stage_ != Stage::Vertex || peek() != "int" || peek(2) != ";")
+        return false;
+    tokens_.replace(at_, at_ + 2, "");
+    at_ += 3;
+    return true;
+}
+
 Type Rewriter::members(Record& record) {
     const Level level(*this);
     Record complete; // so that a wrong source cannot make a structure hold itself
-    for (expect("{"); !accept("}"); expect(";")) {
+    for (expect("{"); !accept("}");) {
+        if (drop_layer_member())
+            continue;
         Qualifiers all = qualifiers();
         if (rules_ == Rules::OpenGl) // Mesa ignores it here
             replace_word(all, "shared", "");
-        const Type type = type_specifier(all);
+        const Type type = member_type(all);
         do {
             const std::string_view name = declared_name();
             complete.add(name, with_array_sizes(type));
@@ -78,6 +105,7 @@ Type Rewriter::members(Record& record) {
                 fail_at(tokens_.place(at_), ErrorKind::Limit, "a structure has more than the limit of {} members",
                         max_direct_members);
         } while (accept(","));
+        expect(";");
     }
     record = std::move(complete);
     record.is_local = in_function_;
@@ -267,6 +295,8 @@ void Rewriter::declaration() {
     if (accept(";"))
         return;
     const Type type = type_specifier(all);
+    if (!inner_structures_.empty())
+        tokens_.surround(all.first, all.first, std::exchange(inner_structures_, {}), "");
     if (all.has("subroutine") && has_subroutines())
         prepare_subroutine(all, type);
     if (is_word(peek()) && peek(1) == "(")

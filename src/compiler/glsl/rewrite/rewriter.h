@@ -139,6 +139,9 @@ private:
     // The type that the word at `token` names, if the rewriter knows it.
     std::optional<Type> named_type(size_t token, Qualifiers& qualifiers);
     std::string_view declared_name();
+    Type member_type(Qualifiers& qualifiers);
+    // Returns whether it has read a member.
+    bool drop_layer_member();
     Type members(Record& record);
     Type interface_block(const Qualifiers& qualifiers);
     Type with_array_sizes(Type type);
@@ -228,6 +231,7 @@ private:
     bool in_function_ = false;
     bool has_doubles_ = false;
     std::string moved_sizes_; // from the type of this declaration to its names
+    std::string inner_structures_; // the definitions that go before this declaration
     bool is_dead_ = false; // in a branch that a constant condition rules out
     size_t cases_ = 0; // of the innermost switch
     std::unordered_map<std::string_view, std::vector<Symbol>> symbols_; // the last of a name is visible

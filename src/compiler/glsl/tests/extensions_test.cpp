@@ -50,6 +50,26 @@ TEST(GlslExtensions, WrongSubroutinesAreRefused) {
     EXPECT_EQ(fragment_verdict("330\nsubroutine void S(); void main() {}").kind(), ErrorKind::InvalidInput);
 }
 
+TEST(GlslExtensions, OnlyVersion110DefinesAStructureInsideAnother) {
+    const std::string text = R"(
+        uniform struct Outer { struct Middle { struct { float x; } inner[2]; } middle; } outer;
+        float second(Middle middle) { return middle.inner[1].x; }
+        void main() {
+            const struct Local { struct Pair { float a, b; } pair; } local = Local(Pair(1.0, 2.0));
+            gl_FragColor = vec4(second(outer.middle) + local.pair.b);
+        })";
+    EXPECT_STREQ(fragment_verdict("110" + text).what(), "no error");
+    EXPECT_EQ(fragment_verdict("120" + text).kind(), ErrorKind::InvalidInput);
+}
+
+TEST(GlslExtensions, AmdsLayerIsAMemberOfThePerVertexBlock) {
+    const nir::Shader shader = prepared(from_opengl(Stage::Vertex, R"(#version 150
+        #extension GL_AMD_vertex_shader_layer : require
+        out gl_PerVertex { vec4 gl_Position; int gl_Layer; };
+        void main() { gl_Position = vec4(0); gl_Layer = gl_InstanceID; })"));
+    EXPECT_EQ(std::ranges::count(shader.interface.outputs, location::layer, &Varying::location), 1);
+}
+
 TEST(GlslExtensions, AHandleIndexesTheUnits) {
     const std::string start = "#version 400\n#extension GL_ARB_bindless_texture : require\n";
     const nir::Shader shader = prepared(from_opengl(Stage::Fragment, start + R"(
