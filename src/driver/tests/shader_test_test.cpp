@@ -49,6 +49,7 @@ TEST(ShaderTestFile, ReadsValuesAsPiglitDoes) {
     EXPECT_EQ(parse_value(BaseType::Float, "0x7f800000"), 0x7f800000U);
     EXPECT_EQ(parse_value(BaseType::Float, "-2"), 0xc0000000U);
     EXPECT_EQ(parse_value(BaseType::Int, "-1"), 0xffffffffU);
+    EXPECT_EQ(parse_value(BaseType::Uint, "0x1fffffffe"), 0xfffffffeU);
     EXPECT_THROW(parse_value(BaseType::Uint, "4294967296"), Error);
     EXPECT_EQ(parse_type("mat2x3").rows, 3);
     EXPECT_EQ(parse_type("mat2x3").columns, 2);

@@ -71,7 +71,8 @@ std::optional<double> parse_c_float(std::string_view text) {
 uint32_t parse_value(BaseType type, std::string_view text) {
     if (type != BaseType::Float || text.starts_with("0x")) {
         const std::optional<int64_t> whole = parse_integer(text.substr(0, text.size() - (text.ends_with('u') ? 1 : 0)));
-        if (whole && *whole >= INT32_MIN && *whole <= UINT32_MAX)
+        // piglit's generators write bit patterns that are too long, and rely on the low word.
+        if (whole && (text.starts_with("0x") || (*whole >= INT32_MIN && *whole <= UINT32_MAX)))
             return uint32_t(*whole);
     } else if (const std::optional<double> real = parse_c_float(text)) {
         return as_bits(float(*real));
