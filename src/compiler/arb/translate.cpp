@@ -4,7 +4,7 @@
 #include <set>
 
 #include "compiler/arb/arb.h"
-#include "compiler/arb/bindings.h"
+#include "compiler/arb/names.h"
 #include "util/text.h"
 
 namespace tepui::arb {
@@ -89,7 +89,8 @@ constexpr std::string_view other_fragment_options[] = {"ARB_precision_hint_faste
 
 class Translator {
 public:
-    Translator(Stage stage, const glsl::Source& source) : stage_(stage), in_(source), line_(source.first_line) {}
+    Translator(Stage stage, const glsl::Source& source)
+        : stage_(stage), in_(source), names_(stage, in_), line_(source.first_line) {}
 
     // All declarations share the first line with the start of main(), which keeps the other lines' numbers.
     std::string run() {
@@ -100,23 +101,18 @@ public:
             read_statement();
             in_.expect(";");
         }
-        return fmt::format("{}{} void main() {{ vec4 a, b, c, r; {}{} {}}}\n", directives(), declarations(), locals_,
-                           body_, ending());
+        return fmt::format("{}{} void main() {{ vec4 a, b, c, r; {}{} {}}}\n", directives(), declarations(),
+                           names_.locals(), body_, ending());
     }
 
     static constexpr uint32_t directive_lines = 4;
 
 private:
     using Kind = Register::Kind;
-    struct Symbol {
-        std::vector<Register> registers;
-        bool is_array = false;
-        std::string table; // an array's GLSL name, once an address register has indexed it
-    };
 
     // Old chips need GLSL 1.20's small integers, so the version rises only for a layout qualifier.
     std::string directives() const {
-        const bool has_layouts = !samplers_.empty() || !attributes_.empty() || !coordinate_layout().empty();
+        const bool has_layouts = !samplers_.empty() || names_.has_generic_attributes() || !coordinate_layout().empty();
         const std::string_view enable = has_layouts ? " : enable\n" : " : disable\n";
         return fmt::format("#version {0}\n#extension GL_ARB_shading_language_420pack{1}#extension GL_ARB_{2}{1}"
                            "#extension GL_ARB_texture_rectangle{1}",
@@ -136,10 +132,7 @@ private:
         std::string text;
         if (const std::string layout = coordinate_layout(); !layout.empty())
             append_format(text, "layout({}) in vec4 gl_FragCoord; ", layout);
-        for (const auto& [name, size] : parameter_counts_)
-            append_format(text, "uniform vec4 {}[{}]; ", name, size);
-        for (const uint32_t index : attributes_)
-            append_format(text, "layout(location = {0}) in vec4 attrib{0}; ", index);
+        text += names_.declarations();
         for (const auto& [unit, target] : samplers_)
             append_format(text, "layout(binding = {0}) uniform {1} unit{0}; ", unit, target->sampler);
         return text;
@@ -167,11 +160,9 @@ private:
         if (word == "OPTION")
             return read_option();
         if (word == "TEMP" || (word == "ADDRESS" && stage_ == Stage::Vertex)) {
-            do
-                declare(in_.take_name(), {{{word == "TEMP" ? Kind::Temporary : Kind::Address, new_variable()}}});
-            while (in_.accept(","));
+            names_.read_variables(word == "TEMP" ? Kind::Temporary : Kind::Address);
         } else if (word == "ATTRIB" || word == "OUTPUT" || word == "PARAM" || word == "ALIAS") {
-            read_declaration(word);
+            names_.read_declaration(word);
         } else if (word == "KIL" && stage_ == Stage::Fragment) {
             append_format(body_, "if (any(lessThan({}, vec4(0)))) discard; ", read_source());
         } else {
@@ -192,126 +183,6 @@ private:
         options_.insert(name);
     }
 
-    // What nothing has written is undefined, but programs rely on these values.
-    std::string new_variable(const char* value = "vec4(0)") {
-        std::string name = fmt::format("v{}", variable_count_++);
-        append_format(locals_, "vec4 {} = {}; ", name, value);
-        return name;
-    }
-
-    void declare(const std::string& name, Symbol symbol) {
-        if (!names_.emplace(name, symbols_.size()).second)
-            in_.refuse(fmt::format("'{}' is declared twice", name));
-        symbols_.push_back(std::move(symbol));
-    }
-
-    size_t read_declared_name() {
-        const std::string name = in_.take_name();
-        const auto found = names_.find(name);
-        if (found == names_.end())
-            in_.refuse(fmt::format("'{}' is not declared", name));
-        return found->second;
-    }
-
-    void read_declaration(const std::string& keyword) {
-        const std::string name = in_.take_name();
-        if (keyword == "PARAM" && in_.accept("["))
-            return declare(name, read_array());
-        in_.expect("=");
-        if (keyword == "ALIAS") {
-            if (!names_.emplace(name, read_declared_name()).second)
-                in_.refuse(fmt::format("'{}' is declared twice", name));
-            return;
-        }
-        const Register bound = read_one_binding();
-        const bool is_attribute = bound.kind == Kind::Attribute || bound.kind == Kind::GenericAttribute;
-        if (keyword != (bound.kind == Kind::Result ? "OUTPUT" : is_attribute ? "ATTRIB" : "PARAM"))
-            in_.refuse(fmt::format("{} cannot name this binding", keyword));
-        declare(name, {{bound}});
-    }
-
-    Symbol read_array() {
-        const uint32_t size = in_.peek() == "]" ? 0 : in_.take_index(max_parameters + 1);
-        for (const char* token : {"]", "=", "{"})
-            in_.expect(token);
-        Symbol array{.is_array = true};
-        do {
-            for (const Register& element : read_binding(in_, stage_)) {
-                if (element.kind != Kind::Constant && !element.is_parameter())
-                    in_.refuse("an array holds only parameters");
-                if (++array_elements_ > 4 * max_parameters || array.registers.size() == max_parameters)
-                    in_.refuse(fmt::format("an array holds at most {} parameters, and all arrays {}", max_parameters,
-                                           4 * max_parameters),
-                               ErrorKind::Limit);
-                array.registers.push_back(element);
-            }
-        } while (in_.accept(","));
-        in_.expect("}");
-        if (size != 0 && size != array.registers.size())
-            in_.refuse(fmt::format("the array has {} elements, and {} are given", size, array.registers.size()));
-        return array;
-    }
-
-    Register read_one_binding() {
-        const std::vector<Register> registers = read_binding(in_, stage_);
-        if (registers.size() != 1)
-            in_.refuse("only an array can hold several parameters");
-        return registers[0];
-    }
-
-    // Only what is read is declared, since a program may name more parameters than a chip has.
-    std::string use_parameters(const Register& last) {
-        std::string name = parameter_array(stage_, last.kind == Kind::Local);
-        parameter_counts_[name] = std::max(parameter_counts_[name], last.index + 1);
-        return name;
-    }
-
-    std::string value_of(const Register& source) {
-        if (source.kind == Kind::Result || source.kind == Kind::Address)
-            in_.refuse("a result or an address register cannot be read");
-        if (source.kind == Kind::GenericAttribute)
-            return fmt::format("attrib{}", *attributes_.insert(source.index).first);
-        return source.is_parameter() ? fmt::format("{}[{}]", use_parameters(source), source.index) : source.glsl;
-    }
-
-    // An index outside the array is undefined. Here it reads the nearest element.
-    Register read_relative_element(Symbol& array) {
-        const Register address = symbols_[read_declared_name()].registers[0];
-        if (address.kind != Kind::Address)
-            in_.refuse("only an address register can index an array");
-        in_.expect(".");
-        in_.expect("x");
-        const float offset = in_.peek() == "]" ? 0 : in_.take_float();
-        const std::vector<Register>& all = array.registers;
-        const std::string index = fmt::format("clamp({}.x + {:.8e}, 0.0, {}.0)", address.glsl, offset, all.size() - 1);
-        bool is_range = all[0].is_parameter();
-        for (size_t i = 0; i < all.size() && is_range; ++i)
-            is_range = all[i].kind == all[0].kind && all[i].index == all[0].index + i;
-        if (is_range)
-            return {Kind::Constant, fmt::format("{}[int({} + {}.0)]", use_parameters(all.back()), index, all[0].index)};
-        if (array.table.empty()) {
-            std::vector<std::string> values(all.size());
-            for (size_t i = 0; i < all.size(); ++i)
-                values[i] = value_of(all[i]);
-            array.table = fmt::format("v{}", variable_count_++);
-            append_format(locals_, "vec4 {0}[{1}] = vec4[{1}]({2}); ", array.table, all.size(), join(values, ", "));
-        }
-        return {Kind::Constant, fmt::format("{}[int({})]", array.table, index)};
-    }
-
-    Register read_register() {
-        if (at_binding(in_))
-            return read_one_binding();
-        Symbol& symbol = symbols_[read_declared_name()];
-        if (!symbol.is_array)
-            return symbol.registers[0];
-        in_.expect("[");
-        Register element =
-            in_.at_number() ? symbol.registers[in_.take_index(symbol.registers.size())] : read_relative_element(symbol);
-        in_.expect("]");
-        return element;
-    }
-
     std::string read_components() {
         if (!in_.accept("."))
             return "xyzw";
@@ -326,7 +197,7 @@ private:
 
     std::string read_source() {
         const char* sign = read_sign();
-        const std::string value = value_of(read_register());
+        const std::string value = names_.value_of(names_.read_register());
         const std::string swizzle = read_components();
         if (swizzle.size() != 1 && swizzle.size() != 4)
             in_.refuse("a swizzle has one component or four");
@@ -372,7 +243,7 @@ private:
     }
 
     std::string read_target(bool is_address) {
-        const Register target = read_register();
+        const Register target = names_.read_register();
         if (is_address ? target.kind != Kind::Address : target.kind != Kind::Temporary && target.kind != Kind::Result)
             in_.refuse("the instruction cannot write this register");
         if (target.kind != Kind::Result)
@@ -381,7 +252,7 @@ private:
             in_.refuse("a position-invariant program cannot write result.position");
         std::string& variable = results_[target.glsl];
         if (variable.empty())
-            variable = new_variable("vec4(0, 0, 0, 1)");
+            variable = names_.new_variable("vec4(0, 0, 0, 1)");
         return variable;
     }
 
@@ -413,14 +284,10 @@ private:
 
     Stage stage_;
     Scanner in_;
+    Names names_;
     uint32_t line_;
-    std::string locals_, body_;
-    uint32_t variable_count_ = 0, array_elements_ = 0;
+    std::string body_;
     std::set<std::string> options_;
-    std::vector<Symbol> symbols_;
-    std::map<std::string, size_t> names_; // rows of symbols_
-    std::map<std::string, uint32_t> parameter_counts_; // by the uniform's name
-    std::set<uint32_t> attributes_;
     std::map<uint32_t, const TextureTarget*> samplers_; // by unit
     std::map<std::string, std::string> results_; // the variable for each statement that stores a result
 };

@@ -8,6 +8,7 @@
 
 #include "api/c_pipeline.h"
 #include "api/container.h"
+#include "compiler/arb/arb.h"
 #include "compiler/link/link.h"
 #include "compiler/nir/form/text.h"
 #include "compiler/nir/form/validate.h"
@@ -106,6 +107,12 @@ void feed_tgsi(Bytes input) {
         may_refuse([&] { tgsi::measure(program, gallium::driver_of(chip).limits(program.stage)); });
 }
 
+// The header says which stage it is for, and the other stage refuses it there.
+void feed_arb(Bytes input) {
+    for (const Stage stage : {Stage::Vertex, Stage::Fragment})
+        may_refuse([&] { arb::to_glsl(stage, {"input", text_of(input)}); });
+}
+
 // Whether it asks for more work than a fuzzer can wait for, and yet too little to be refused at once.
 bool is_slow(const shader_test::Command& command) {
     using shader_test::Verb;
@@ -193,7 +200,7 @@ void feed_container(Bytes input) {
 void feed_parser(std::string_view parser, Bytes input) {
     constexpr std::pair<std::string_view, void (*)(Bytes)> parsers[] = {
         {"spirv", feed_spirv},         {"nir", feed_nir},     {"assembly", feed_assembly},       {"tgsi", feed_tgsi},
-        {"container", feed_container}, {"lists", feed_lists}, {"shader_test", feed_shader_test},
+        {"container", feed_container}, {"lists", feed_lists}, {"shader_test", feed_shader_test}, {"arb", feed_arb},
     };
     for (const auto& entry : parsers)
         if (entry.first == parser)
