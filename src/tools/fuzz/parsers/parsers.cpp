@@ -190,7 +190,7 @@ void feed_container(Bytes input) {
     may_refuse([&] { from_container(input, "input"); });
     const Bytes payload = input.subspan(std::min(input.size(), container_header_bytes));
     const tepui_pipeline loaded(from_container(wrap_in_container(payload), "input"), {});
-    TEPUI_CHECK(to_container(from_container(loaded.container, "again")) == loaded.container);
+    TEPUI_CHECK(to_container(from_container(loaded.container(), "again")) == loaded.container());
     for (const CompiledShader& shader : loaded.pipeline.shaders)
         TEPUI_CHECK(*stage_name(shader.stage) != 0 && *schedule_mode_name(shader.statistics.schedule_mode) != 0);
 }
