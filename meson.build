@@ -85,6 +85,9 @@ endif
 foreach name, device : simulated_devices
   products += shared_module('tepui_' + name + '_device', kwargs: device)
 endforeach
+if is_beside_mesa
+  products += shared_module('tepui_capture_layer', kwargs: capture_layer)
+endif
 foreach name, device : test_devices
   shared_module('tepui_' + name + '_device', kwargs: device)
 endforeach

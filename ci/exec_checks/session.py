@@ -70,14 +70,15 @@ class Session:
         runner = "shader_runner_gles3" if "GL ES >=" in text else "shader_runner"
         return [PIGLIT / "bin" / runner, self.write("case.shader_test", text), "-auto", *arguments]
 
-    def vulkan_probe(self, body: str, number: int) -> list[str | Path]:
+    def vulkan_probe(self, body: str, number: int, *options: str) -> list[str | Path]:
         """`body` is that of a compute shader with 16 invocations `i`, the buffer `words` and the constant `number`."""
         source = self.write("probe.comp", f"""#version 450
             layout(local_size_x = 16) in;
             layout(binding = 0) buffer Words {{ uint words[]; }};
             layout(push_constant) uniform Push {{ uint number; }};
             void main() {{ uint i = gl_GlobalInvocationID.x; {body} }}""")
-        subprocess.run(["glslangValidator", "--quiet", "-V", source, "-o", self.folder / "probe.spv"], check=True)
+        subprocess.run(["glslangValidator", "--quiet", "-V", *options, source, "-o", self.folder / "probe.spv"],
+                       check=True)
         return [self.build / "src/mesa/shim/vulkan-probe", "probe.spv", str(number)]
 
     def with_mutator(self) -> str:

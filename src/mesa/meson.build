@@ -46,5 +46,6 @@ alias_target('adapters', adapter_libraries, libmesa_switch)
 
 if is_beside_mesa
   subdir('formats')
+  subdir('layer')
   subdir('shim')
 endif

@@ -112,6 +112,14 @@ libexplain = static_library('explain', files(
   'explain/variables.cpp',
   'explain/verdict.cpp',
 ), dependencies: tools_deps, override_options: ['optimization=1'])
+libprofile = static_library('profile', files(
+  'profile/blake3.cpp',
+  'profile/capture.cpp',
+  'profile/profile.cpp',
+  'profile/profile_page.cpp',
+  'profile/programs.cpp',
+  'profile/recording.cpp',
+), dependencies: [tools_deps, spirv_headers_dep], override_options: ['optimization=0'])
 libexec = static_library('exec', files(
   'exec/environment.cpp',
   'exec/exec_command.cpp',
@@ -120,7 +128,7 @@ libexec = static_library('exec', files(
   'exec/virgl_server.cpp',
 ), dependencies: tools_deps, override_options: ['optimization=0'])
 libtools = static_library('tools', tools_sources, link_with: libcli, dependencies: tools_deps)
-tools_dep = declare_dependency(link_with: [libtools, libexec, libexplain, libcli], dependencies: tools_deps)
+tools_dep = declare_dependency(link_with: [libtools, libexec, libprofile, libexplain, libcli], dependencies: tools_deps)
 unit_tests += {'run': {'dependencies': tools_dep,
                        'sources': files('fuzz/tests/fuzz_test.cpp', 'run/tests/buffers_test.cpp')}}
 if not get_option('glslang').disabled()

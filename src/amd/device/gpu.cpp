@@ -5,6 +5,7 @@
 #include "amd/device/draw/draw_engine.h"
 #include "amd/device/programs.h"
 #include "runtime/worker_pool.h"
+#include "util/shader_log.h"
 
 namespace tepui::amd_device {
 
@@ -13,6 +14,7 @@ Gpu::Gpu(const Model& model, const rdna::ImageSupport& images, unsigned threads)
       programs_(std::make_unique<Programs>(*this)) {
     // A program may copy a value that its source left undefined, and a GPU survives that.
     counters.trap_undefined = false;
+    counters.counts_by_code = shader_log::is_kept();
     // The kernel resets a GPU whose job makes no progress. Here a wave gets that far in a few seconds.
     counters.step_limit = 50'000'000;
     draw_engine_ = std::make_unique<DrawEngine>(*this);

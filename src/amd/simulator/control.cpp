@@ -33,6 +33,7 @@ void Wave::execute_control(const Step& step) {
         state_ = State::Ended;
         environment_.counters.executed_instructions += steps_;
         environment_.counters.estimated_cycles += cycle_ + 1;
+        environment_.counters.charge({part_->code_hash(), 1, cycle_ + 1 - part_started_});
         break;
     case Op::s_getpc_b64: write(instr.reg[Dst], 2, {part_->address_of(*next_)}); break;
     case Op::s_setpc_b64:
@@ -62,6 +63,8 @@ void Wave::jump(uint64_t address) {
         fail(ErrorKind::Fault, "there is no other part of the shader to jump to");
     environment_.counters.check_steps(steps_);
     std::shared_ptr<const Executable> target = environment_.programs->find(environment_.memory, address, config());
+    environment_.counters.charge({part_->code_hash(), 1, cycle_ - part_started_});
+    part_started_ = cycle_;
     // The step that is running must outlive the jump.
     earlier_part_.swap(later_part_);
     later_part_ = std::move(target);

@@ -8,6 +8,7 @@
 #include "amd/isa/text.h"
 #include "amd/isa/timing.h"
 #include "amd/simulator/wave.h"
+#include "util/code_hash.h"
 #include "util/error.h"
 
 namespace tepui::rdna {
@@ -105,6 +106,7 @@ Executable::Executable(runtime::Memory& memory, uint64_t address, const ProgramC
     try {
         const Program program = decode_reachable(words, config.generation);
         words_.assign(words.begin(), words.begin() + program.offsets.back());
+        code_hash_ = hash_of_code<uint32_t>(words_);
         if (memory.find(address + 4 * (words_.size() - 1 + prefetch_dwords), 4) == nullptr)
             fail(ErrorKind::Fault, "the three lines after its end, which the chip fetches ahead, are not mapped");
         make_steps(program);

@@ -82,6 +82,7 @@ public:
     Executable(runtime::Memory& memory, uint64_t address, const ProgramConfig& config);
 
     const ProgramConfig& config() const { return config_; }
+    uint64_t code_hash() const { return code_hash_; } // only of code that came from memory
     // One more step, which faults, follows these.
     std::span<const Step> steps() const { return std::span(steps_).first(steps_.size() - 1); }
     uint64_t address_of(const Step& step) const { return address_ + uint64_t{4} * offsets_[&step - steps_.data()]; }
@@ -97,7 +98,7 @@ private:
     void make_steps(const Program& program);
 
     ProgramConfig config_;
-    uint64_t address_;
+    uint64_t address_, code_hash_ = 0;
     std::vector<uint32_t> words_; // only of code that came from memory
     std::vector<Step> steps_;
     std::vector<std::unique_ptr<std::array<Step, 2>>> dual_halves_;

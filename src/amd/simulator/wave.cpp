@@ -43,7 +43,7 @@ void Wave::start(unsigned index) {
     enter(executable_);
     state_ = State::Paused;
     index_ = index;
-    steps_ = cycle_ = 0;
+    steps_ = cycle_ = part_started_ = 0;
     started_ = environment_.counters.estimated_cycles;
 }
 

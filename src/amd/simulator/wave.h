@@ -190,7 +190,7 @@ private:
     const Step* next_ = nullptr;
     State state_ = State::Ended;
     uint32_t size_, index_ = 0;
-    uint64_t steps_ = 0, pause_after_ = 0, cycle_ = 0, started_ = 0;
+    uint64_t steps_ = 0, pause_after_ = 0, cycle_ = 0, started_ = 0, part_started_ = 0;
 
     Scalar active_; // EXEC, cut to the wave's size
     FloatMode float_mode_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "broadcom/qpu/coding.h"
+#include "util/code_hash.h"
 #include "util/error.h"
 
 namespace tepui::qpu {
@@ -26,7 +27,8 @@ bool derives_from_tidx(const Alu& alu, const RegSet& derived) {
 } // namespace
 
 Program::Program(const Device& device, std::span<const uint8_t> code, Threading threading, SwitchBeforeRead rule)
-    : device_(device), threading_(threading), instructions_(decode_program(device, words_from_bytes(code))) {
+    : device_(device), threading_(threading), code_hash_(hash_of_code(code)),
+      instructions_(decode_program(device, words_from_bytes(code))) {
     if (const std::optional<Violation> violation = find_violation(device, instructions_, threading))
         fail(ErrorKind::Fault, "{}", describe(device, instructions_, *violation));
     effects_.reserve(instructions_.size());

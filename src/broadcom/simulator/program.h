@@ -22,6 +22,7 @@ public:
 
     const Device& device() const { return device_; }
     Threading threading() const { return threading_; }
+    uint64_t code_hash() const { return code_hash_; }
     std::span<const Instruction> instructions() const { return instructions_; }
     std::span<const Effects> effects() const { return effects_; }
     std::span<const Step> steps() const { return steps_; }
@@ -41,6 +42,7 @@ private:
 
     const Device& device_;
     Threading threading_;
+    uint64_t code_hash_;
     std::vector<Instruction> instructions_;
     std::vector<Effects> effects_;
     RegSet registers_read_first_;

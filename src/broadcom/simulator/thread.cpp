@@ -221,6 +221,7 @@ const Step* Thread::end(const Step& step) {
     segment_start_ = issued_before(step) + 1;
     machine_.counters.executed_instructions += segment_start_;
     machine_.counters.estimated_cycles += segment_start_ + stalled_;
+    machine_.counters.charge({program_.code_hash(), 1, segment_start_ + stalled_});
     status_ = ThreadStatus::Ended;
     return nullptr;
 }

@@ -4,6 +4,7 @@
 
 #include "freedreno/device/commands/command_processor.h"
 #include "freedreno/device/programs.h"
+#include "util/shader_log.h"
 
 namespace tepui::adreno {
 
@@ -17,6 +18,7 @@ Gpu::Gpu(const Model& model, runtime::WorkerPool& workers)
       programs_(std::make_unique<Programs>()) {
     // A program may copy a value that its source left undefined, and a GPU survives that.
     counters.trap_undefined = false;
+    counters.counts_by_code = shader_log::is_kept();
     // A wave issues about this many instructions in the half second after which the kernel resets a GPU that hangs.
     counters.step_limit = model.max_hertz / 8;
 }

@@ -1,6 +1,7 @@
 #include "freedreno/simulator/program.h"
 
 #include "freedreno/isa/counts.h"
+#include "util/code_hash.h"
 #include "util/error.h"
 
 namespace tepui::adreno {
@@ -71,7 +72,7 @@ void Program::add_touches(Step& step, const RegisterUses& uses, const Core& core
     }
 }
 
-Program::Program(std::span<const uint8_t> code, const Core& core, Rules rules) {
+Program::Program(std::span<const uint8_t> code, const Core& core, Rules rules) : code_hash(hash_of_code(code)) {
     try {
         instructions_ = decode_program(code, core);
     } catch (const Error& error) {

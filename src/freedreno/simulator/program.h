@@ -68,6 +68,7 @@ public:
         uint32_t instruction = 0;
     };
 
+    uint64_t code_hash;
     std::vector<Step> steps;
     Reach registers;
     Reach consts;

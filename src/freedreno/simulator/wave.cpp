@@ -140,7 +140,9 @@ Wave::Stop Wave::run() {
         fail_in(program, pc_, error.what());
     }
     counters_->executed_instructions += steps_ - steps_before;
-    counters_->estimated_cycles += scoreboard_.take_cycles();
+    const uint64_t cycles = scoreboard_.take_cycles();
+    counters_->estimated_cycles += cycles;
+    counters_->charge({program.code_hash, stop == Stop::End || stop == Stop::Chain ? 1U : 0U, cycles});
     return stop;
 }
 

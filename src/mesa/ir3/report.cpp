@@ -6,6 +6,7 @@
 #include "mesa/ir3/disassembler.h"
 #include "mesa/switch/switch.h"
 #include "tepui_ir3.h"
+#include "util/shader_log.h"
 #include "util/text.h"
 
 #include "ir3_shader.h"
@@ -73,4 +74,10 @@ void tepui_ir3_report(ir3_shader_variant* variant) {
     } catch (const std::exception& error) {
         mesa_log(MESA_LOG_ERROR, "tepui", "cannot judge a %s shader: %s", stage, error.what());
     }
+}
+
+void tepui_ir3_log(const ir3_shader* shader, const ir3_shader_variant* variant) {
+    if (tepui::shader_log::is_kept() && variant->bin != nullptr)
+        tepui::mesa::log_code(*shader->nir, {std::as_bytes(std::span(variant->bin, variant->info.sizedwords)),
+                                             variant->binning_pass, uint32_t(variant->info.max_waves), "waves"});
 }

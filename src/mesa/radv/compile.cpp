@@ -22,6 +22,7 @@
 #include "mesa/switch/switch.h"
 #include "tepui_radv.h"
 #include "util/bits.h"
+#include "util/shader_log.h"
 
 namespace tepui::mesa {
 namespace {
@@ -137,21 +138,24 @@ nir::Shader prepare_for_radv(const RadvRequest& request, const rdna::Occupancy& 
     return shader;
 }
 
+rdna::Occupancy occupancy_of(const RadvRequest& request) {
+    const Stage stage = request.last_stage() == MESA_SHADER_COMPUTE    ? Stage::Compute
+                        : request.last_stage() == MESA_SHADER_FRAGMENT ? Stage::Fragment
+                                                                       : Stage::Vertex;
+    return {radv_chip_of(request.options.family), stage, request.info.wave_size, request.info.workgroup_size};
+}
+
 RadvBinary compile_for_radv(const RadvRequest& request) {
     const CompileOptions& options = chosen_options();
     const rdna::Arguments arguments = describe_arguments(request);
     const bool is_compute = request.last_stage() == MESA_SHADER_COMPUTE;
-    const Stage stage = is_compute                                     ? Stage::Compute
-                        : request.last_stage() == MESA_SHADER_FRAGMENT ? Stage::Fragment
-                                                                       : Stage::Vertex;
-    const rdna::Occupancy occupancy(radv_chip_of(request.options.family), stage, arguments.wave_size,
-                                    arguments.workgroup_threads);
+    const rdna::Occupancy occupancy = occupancy_of(request);
     const nir::Shader program = prepare_for_radv(request, occupancy, options);
     const uint32_t lds_units =
         is_compute ? divide_up(program.interface.shared_bytes, lds_unit_bytes) : lds_units_of(request);
     rdna::ShaderLaunch launch{
         .generation = arguments.generation, .wave_size = arguments.wave_size, .lds_bytes = lds_units * lds_unit_bytes};
-    CompiledShader shader{.stage = stage};
+    CompiledShader shader{.stage = occupancy.stage};
     const rdna::Generated generated = rdna::generate_code(program, arguments, occupancy, options, launch, shader);
 
     RadvBinary binary{.config = {.num_sgprs = allocated_sgprs,
@@ -173,6 +177,16 @@ RadvBinary compile_for_radv(const RadvRequest& request) {
     if (request.options.record_ir)
         binary.ir = nir::print(program);
     return binary;
+}
+
+void log_binary(const RadvRequest& request, const RadvBinary& binary) {
+    const rdna::Occupancy occupancy = occupancy_of(request);
+    rdna::ShaderLaunch launch{.generation = request.generation(),
+                              .wave_size = occupancy.wave_size,
+                              .lds_bytes = binary.config.lds_size * lds_unit_bytes};
+    launch.vgprs = binary.config.num_vgprs;
+    const uint32_t waves = occupancy.reported(occupancy.resident_waves(launch));
+    log_code(*request.shaders.back(), {std::as_bytes(std::span(binary.words)), false, waves, "waves"});
 }
 
 // RADV goes on as usual until it has made the pipeline's shaders, and then finds this one.
@@ -211,7 +225,7 @@ void tepui_radv_compile(bool is_robust, const aco_compiler_options* options, con
     const bool is_ours = std::ranges::all_of(request.shaders, tepui_radv_takes);
     if (!is_ours)
         std::ranges::for_each(request.shaders, finish_for_aco);
-    if (!is_ours && !compares_compilers()) {
+    if (!is_ours && !compares_compilers() && !tepui::shader_log::is_kept()) {
         aco_compile_shader(options, info, shader_count, shaders, args, build, binary);
         return count_compile(beginning, false);
     }
@@ -220,6 +234,8 @@ void tepui_radv_compile(bool is_robust, const aco_compiler_options* options, con
         made = is_ours ? compile_for_radv(request) : compile_with_aco(request);
         count_compile(beginning, is_ours);
         describe_code(request, made);
+        if (tepui::shader_log::is_kept())
+            log_binary(request, made);
     } catch (const std::exception& error) {
         log_failure(_mesa_shader_stage_to_string(request.last_stage()), error);
         made = failed_binary(request.generation());

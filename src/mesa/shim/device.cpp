@@ -5,6 +5,7 @@
 #include "drm-uapi/drm.h"
 #include "runtime/counters.h"
 #include "util/events.h"
+#include "util/shader_log.h"
 
 namespace tepui::shim {
 namespace {
@@ -167,10 +168,16 @@ void Device::check_syncs(const File& file, const JobSyncs& syncs) {
         synchronizer.has_fence(file.syncs, sync);
 }
 
-void Device::record_work(const runtime::Counters& counters) {
+void Device::record_work(runtime::Counters& counters) {
     const uint64_t instructions = counters.executed_instructions, cycles = counters.estimated_cycles;
     events::record(events::executed_instructions, instructions - std::exchange(recorded_instructions_, instructions));
     events::record(events::estimated_cycles, cycles - std::exchange(recorded_cycles_, cycles));
+    if (counters.by_code.empty())
+        return;
+    shader_log::Record record(shader_log::Kind::Work);
+    for (const runtime::CodeWork& work : std::exchange(counters.by_code, {}))
+        record.number(work.code).number(work.launches).number(work.cycles);
+    record.append();
 }
 
 // fork() waits for a running job, so the child gets a device at rest.

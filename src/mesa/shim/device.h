@@ -79,7 +79,7 @@ protected:
     // Refuses a job that names a missing sync object, or waits for one that no earlier job has signalled.
     void check_syncs(const File& file, const JobSyncs& syncs);
     // Tells `tepui exec` what the counters have gained since the last call.
-    void record_work(const runtime::Counters& counters);
+    void record_work(runtime::Counters& counters);
 
     Synchronizer synchronizer;
 

@@ -9,7 +9,9 @@
 #include "api/stress.h"
 #include "util/error.h"
 #include "util/events.h"
+#include "util/shader_log.h"
 
+#include "nir.h"
 #include "util/log.h"
 #include "util/u_debug.h"
 
@@ -38,6 +40,13 @@ CompileOptions read_options() {
     return options;
 }
 
+void append_code(shader_log::Kind kind, const shader_info& info, const FinishedCode& code) {
+    shader_log::Record record(kind);
+    record.number(info.stage).number(uint64_t{code.is_binning}).number(uint64_t{info.internal});
+    record.number(code.occupancy).text(code.unit).text(info.name == nullptr ? "" : info.name);
+    record.bytes(info.source_blake3, sizeof(info.source_blake3)).bytes(code.bytes.data(), code.bytes.size()).append();
+}
+
 } // namespace
 
 const CompileOptions& chosen_options() {
@@ -48,6 +57,10 @@ const CompileOptions& chosen_options() {
 void count_compile(uint64_t beginning, bool is_tepui) {
     events::record(events::compile_ns, thread_nanoseconds() - beginning);
     events::record(is_tepui ? events::tepui_shaders : events::mesa_shaders, 1);
+}
+
+void log_code(const nir_shader& source, const FinishedCode& code) {
+    append_code(shader_log::Kind::Code, source.info, code);
 }
 
 void log_failure(const char* stage, const std::exception& error) noexcept {
@@ -81,4 +94,10 @@ uint64_t tepui_compile_begins() {
 
 void tepui_compile_ends(uint64_t beginning) {
     tepui::mesa::count_compile(beginning, tepui_is_selected());
+}
+
+void tepui_log_translation(const nir_shader* shader, const uint32_t* words, uint64_t word_count) {
+    using namespace tepui;
+    if (shader_log::is_kept())
+        mesa::append_code(shader_log::Kind::Translation, shader->info, {std::as_bytes(std::span(words, word_count))});
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <exception>
+#include <span>
 
 #include "compiler/options.h"
 #include "tepui_mesa.h"
@@ -15,6 +16,16 @@ const CompileOptions& chosen_options();
 
 // As tepui_compile_ends(), for a driver that leaves some shaders to Mesa's compiler although tepui is selected.
 void count_compile(uint64_t beginning, bool is_tepui);
+
+// What the driver will run, for a profile.
+struct FinishedCode {
+    std::span<const std::byte> bytes;
+    bool is_binning = false;
+    uint32_t occupancy = 0;
+    const char* unit = "";
+};
+// Call it only if shader_log::is_kept().
+void log_code(const nir_shader& source, const FinishedCode& code);
 
 // Says in Mesa's log why a shader did not compile. `stage` is Mesa's name for it.
 void log_failure(const char* stage, const std::exception& error) noexcept;

@@ -5,6 +5,7 @@
 #include "broadcom/qpu/estimate.h"
 #include "mesa/switch/switch.h"
 #include "mesa/v3d/request.h"
+#include "util/shader_log.h"
 #include "util/text.h"
 
 #include "util/log.h"
@@ -27,4 +28,12 @@ void tepui_v3d_report(const v3d_compiler* compiler, const char* stage, const v3d
     } catch (const std::exception& error) {
         mesa_log(MESA_LOG_ERROR, "tepui", "cannot judge a %s shader: %s", stage, error.what());
     }
+}
+
+void tepui_v3d_log(const v3d_compiler* compiler, const v3d_key* key, v3d_prog_data** prog_data,
+                   const nir_shader* shader, const uint64_t* code, const uint32_t* code_bytes) {
+    using namespace tepui::mesa;
+    if (tepui::shader_log::is_kept() && code != nullptr)
+        log_code(*shader, {std::as_bytes(std::span(code, *code_bytes / sizeof(*code))),
+                           V3dRequest{*compiler, *key, *shader}.is_binning(), (*prog_data)->threads, "threads"});
 }

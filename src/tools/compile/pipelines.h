@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "tools/cli/source_arguments.h"
 #include "util/error.h"
@@ -13,6 +14,7 @@ struct PipelineSource {
     std::vector<std::string> files; // all that was read, for a depfile
     std::vector<std::string> include_dirs;
     VariantKey key;
+    std::map<std::string, std::string> texts; // by name, the sources that are in no file
 };
 
 // Calls `work`, and hands whatever it throws to `report` as an error of `file`. So one file's trouble, even a lack of

@@ -11,6 +11,7 @@
 #include "api/compile.h"
 #include "util/error.h"
 #include "util/file.h"
+#include "util/shader_log.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -211,6 +212,30 @@ void select_driver(const ExecTarget& target, const RunFolder& folder, Variables&
     variables["GALLIUM_DRIVER"] = target.software_driver.empty() ? "none" : target.software_driver;
     if (!target.software_driver.empty())
         variables["LIBGL_ALWAYS_SOFTWARE"] = "1";
+}
+
+void record_shaders(const ExecTarget& target, const RunFolder& folder, const std::string& log_file,
+                    const std::string& gl_folder, Variables& variables) {
+    write_text_file(log_file, "");
+    variables[shader_log::file_variable] = log_file;
+    fs::create_directory(gl_folder);
+    variables["MESA_SHADER_CAPTURE_PATH"] = gl_folder;
+    if (target.vulkan_library.empty())
+        return;
+
+    const std::string name = "VK_LAYER_TEPUI_capture", layers = folder.file("layers");
+    const fs::path library = program_folder() / "libtepui_capture_layer.so";
+    require_built(library, "the Vulkan layer that records shaders");
+    fs::create_directory(layers);
+    write_text_file(layers + "/capture.json",
+                    fmt::format(R"({{"file_format_version": "1.1.2", "layer": {{"name": "{}", "type": "GLOBAL", )"
+                                R"("library_path": "{}", "api_version": "1.4.0", "implementation_version": "1", )"
+                                R"("description": "Records shaders for tepui exec"}}}})",
+                                name, plain_path(library, folder)));
+    // The loader ignores the second variable if the first is set.
+    std::string& folders = variables[variables.contains("VK_LAYER_PATH") ? "VK_LAYER_PATH" : "VK_ADD_LAYER_PATH"];
+    extend_list(folders, folders, layers);
+    extend_list(variables["VK_INSTANCE_LAYERS"], variables["VK_INSTANCE_LAYERS"], name);
 }
 
 } // namespace tepui::tools

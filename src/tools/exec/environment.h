@@ -51,5 +51,8 @@ private:
 Variables variables_without_real_gpus(const ExecTarget& target, const RunFolder& folder);
 // Adds what makes GL and Vulkan load the target's driver from tepui's build of Mesa. Throws if that is missing.
 void select_driver(const ExecTarget& target, const RunFolder& folder, Variables& variables);
+// Adds what makes the processes write the shader log to `log_file`, and OpenGL's sources into `gl_folder`.
+void record_shaders(const ExecTarget& target, const RunFolder& folder, const std::string& log_file,
+                    const std::string& gl_folder, Variables& variables);
 
 } // namespace tepui::tools

@@ -6,10 +6,12 @@
 #include <cstring>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "api/compile.h"
 #include "api/stress.h"
 #include "runtime/worker_pool.h"
 #include "tools/cli/compile_arguments.h"
@@ -17,6 +19,8 @@
 #include "tools/exec/environment.h"
 #include "tools/exec/summary.h"
 #include "tools/exec/virgl_server.h"
+#include "tools/profile/capture.h"
+#include "tools/profile/profile.h"
 #include "util/error.h"
 #include "util/events.h"
 #include "util/file.h"
@@ -30,23 +34,23 @@ namespace {
 struct ExecArguments {
     std::string target;
     std::string compiler = "tepui";
-    std::string summary;
+    std::string summary, profile, capture;
     std::vector<std::string> stress;
     std::vector<std::string> command;
 };
 
-// A run can take hours, so a summary that cannot be saved is refused before it.
-void check_summary_path(const ExecArguments& arguments) {
+// A run can take hours, so a file that cannot be saved is refused before it.
+void check_output_path(const ExecArguments& arguments, const std::string& file) {
     for (const std::string& word : arguments.command)
         InputGuard::note(word);
-    InputGuard::check_output(arguments.summary);
-    const std::filesystem::path path = std::filesystem::absolute(arguments.summary);
+    InputGuard::check_output(file);
+    const std::filesystem::path path = std::filesystem::absolute(file);
     errno = EISDIR;
     if (is_directory(path) || access((exists(path) ? path : path.parent_path()).c_str(), W_OK) != 0)
-        fail_at({arguments.summary}, ErrorKind::InvalidInput, "cannot write: {}", std::strerror(errno));
+        fail_at({file}, ErrorKind::InvalidInput, "cannot write: {}", std::strerror(errno));
 }
 
-void check_exec_arguments(const ExecArguments& arguments) {
+void check_exec_arguments(const ExecTarget& target, const ExecArguments& arguments) {
     if (arguments.command.empty())
         fail(ErrorKind::Usage, "exec needs a command to run, after --");
     if (arguments.compiler != "tepui" && arguments.compiler != "mesa")
@@ -56,14 +60,45 @@ void check_exec_arguments(const ExecArguments& arguments) {
     parse_stress(arguments.stress);
     // This throws for a bad TEPUI_THREADS, which the program would only see as a GPU that does not answer.
     runtime::WorkerPool::default_size();
-    if (!arguments.summary.empty())
-        check_summary_path(arguments);
+    if (!arguments.profile.empty() && target.device_library.empty())
+        fail(ErrorKind::Usage, "{} draws on the CPU, and counts no cycles for --profile; --capture works on it",
+             target.name);
+    std::set<std::filesystem::path> outputs;
+    for (const std::string& path : {arguments.summary, arguments.profile, arguments.capture})
+        if (!path.empty() && !outputs.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(path))).second)
+            fail(ErrorKind::Usage, "{} is named for two outputs", path);
+    for (const std::string& file : {arguments.summary, arguments.profile})
+        if (!file.empty())
+            check_output_path(arguments, file);
+    if (!arguments.profile.empty())
+        find_backend(arguments.target);
+    if (!arguments.capture.empty())
+        check_capture_folder(arguments.capture);
 }
 
 struct ExecOutcome {
     int wait_status;
     uint64_t faults;
 };
+
+// A sentence, unless the command has ended well.
+std::string describe_failure(const ExecOutcome& outcome) {
+    if (outcome.faults != 0)
+        return "The GPU faulted.";
+    if (WIFSIGNALED(outcome.wait_status))
+        return fmt::format("The command was ended by signal {}.", WTERMSIG(outcome.wait_status));
+    const int status = WEXITSTATUS(outcome.wait_status);
+    return status == 0 ? "" : fmt::format("The command failed with status {}.", status);
+}
+
+void save_recording(const Recording& recording, const ExecArguments& arguments, const ExecOutcome& outcome) {
+    if (!arguments.profile.empty())
+        write_text_file(arguments.profile,
+                        profile_html({recording, find_backend(arguments.target)},
+                                     {join(arguments.command, " "), arguments.compiler, describe_failure(outcome)}));
+    if (!arguments.capture.empty())
+        write_capture(arguments.capture, arguments.target, recording.programs);
+}
 
 ExecOutcome run_on_driver(const ExecTarget& target, const ExecArguments& arguments) {
     const HeldSignals signals;
@@ -77,6 +112,10 @@ ExecOutcome run_on_driver(const ExecTarget& target, const ExecArguments& argumen
     const std::string events_file = folder.file("events");
     write_text_file(events_file, "");
     launch.variables[events::file_variable] = events_file;
+    const bool records = !arguments.profile.empty() || !arguments.capture.empty();
+    const std::string log_file = folder.file("shaders"), gl_folder = folder.file("gl");
+    if (records)
+        record_shaders(target, folder, log_file, gl_folder, launch.variables);
 
     std::optional<VirglServer> server;
     if (target.needs_virgl_server)
@@ -88,12 +127,15 @@ ExecOutcome run_on_driver(const ExecTarget& target, const ExecArguments& argumen
     const ExecSummary summary(events_file);
     if (!arguments.summary.empty())
         write_text_file(arguments.summary, summary.json());
-    return {wait_status, summary.total(events::faults)};
+    const ExecOutcome outcome{wait_status, summary.total(events::faults)};
+    if (records)
+        save_recording({log_file, gl_folder}, arguments, outcome);
+    return outcome;
 }
 
 int run_exec(const ExecArguments& arguments) {
     const ExecTarget& target = find_exec_target(arguments.target);
-    check_exec_arguments(arguments);
+    check_exec_arguments(target, arguments);
     const auto [wait_status, faults] = run_on_driver(target, arguments);
     if (faults != 0)
         fail(ErrorKind::Fault, "the GPU faulted in {} job{}", faults, faults == 1 ? "" : "s");
@@ -114,6 +156,10 @@ void add_exec_command(Command& program) {
         .value_name("NAME");
     command.option("--summary", arguments->summary, "Write the counts of shaders, instructions and faults, as JSON")
         .value_name("FILE");
+    command.option("--profile", arguments->profile, "Write a page that ranks the shaders and their lines by cycles")
+        .value_name("OUT");
+    command.option("--capture", arguments->capture, "Save the shaders in a new folder, for shader-db and explain")
+        .value_name("DIR");
     command.option("--stress", arguments->stress, "Force tepui's rare paths: " + stress_mode_names())
         .value_name("NAME");
     command.words_after_dashes(arguments->command, "The program and its arguments follow the options, after --.");

@@ -128,6 +128,13 @@ std::string spill_counts(uint32_t stores, uint32_t reloads) {
     return counted(stores, "stores") + " and " + counted(reloads, "reloads");
 }
 
+void weigh_findings(Findings& findings) {
+    findings.flow = analyse_flow(findings.facts(), findings.survey.loops);
+    findings.charges = charge_costs(findings.facts(), findings.flow.costs, *findings.sources);
+    findings.verdict.clear();
+    give_verdict(findings);
+}
+
 std::vector<Findings> explain_stages(const Backend& backend, std::vector<nir::Shader> stages,
                                      const PipelineSource& source, CompileOptions options,
                                      const UniformValues& values) {
@@ -152,10 +159,8 @@ std::vector<Findings> explain_stages(const Backend& backend, std::vector<nir::Sh
         std::stable_sort(spills.begin(), spills.end(), [](const SpilledVariable& a, const SpilledVariable& b) {
             return a.stores + a.reloads > b.stores + b.reloads;
         });
-        findings.flow = analyse_flow(findings.facts(), findings.survey.loops);
-        findings.charges = charge_costs(findings.facts(), findings.flow.costs, *sources);
         findings.variables = group_variables(findings.facts().pressure, *sources);
-        give_verdict(findings);
+        weigh_findings(findings);
         find_missing(findings);
     }
     try_precomputing(all, std::move(copies), source.key, options);

@@ -88,6 +88,8 @@ std::vector<Findings> explain_stages(const Backend& backend, std::vector<nir::Sh
                                      const PipelineSource& source, CompileOptions options,
                                      const UniformValues& values = {});
 
+// Sets the flow, the charges and the verdict, from the turns of the loops in the survey.
+void weigh_findings(Findings& findings);
 // verdict.cpp: sets the verdict and the summary, and the figures of what limits the occupancy.
 void give_verdict(Findings& findings);
 // advice.cpp

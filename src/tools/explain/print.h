@@ -15,14 +15,14 @@ struct ExplainReport {
     std::vector<Findings> shaders;
     std::vector<TargetRefusal> refusals;
     bool compares_targets = false;
-    std::string title; // of the page; if empty, the first shader's file
 };
 
 std::string explain_text(const ExplainReport& report);
 // "file:line:column: severity: message".
 std::string explain_diagnostics(const ExplainReport& report);
 std::string explain_json(const ExplainReport& report);
-std::string explain_html(const ExplainReport& report);
+// The title is by default the first shader's file. `preface` is HTML for the top of the page.
+std::string explain_html(const ExplainReport& report, std::string title = {}, std::string_view preface = {});
 
 const char* topic_name(Decision::Topic topic);
 const char* severity_name(Remark::Severity severity);

@@ -226,19 +226,23 @@ std::string explain_json(const ExplainReport& report) {
     return report_json(report).dump(2, ' ', false, ExplainJson::error_handler_t::replace) + "\n";
 }
 
-std::string explain_html(const ExplainReport& report) {
+std::string explain_html(const ExplainReport& report, std::string title, std::string_view preface) {
     ExplainJson data = report_json(report);
-    ExplainJson& sources = data["sources"] = ExplainJson::object();
-    for (const Findings& findings : report.shaders)
-        for (const SourceFile& file : findings.sources->files())
+    // Modules may carry different texts under one name. A shader has those of its own that differ from the shared one.
+    ExplainJson sources = ExplainJson::object();
+    for (size_t i = 0; i < report.shaders.size(); ++i)
+        for (const SourceFile& file : report.shaders[i].sources->files())
             if (!sources.contains(file.name))
                 sources[file.name] = file.lines;
-    const std::string title = !report.title.empty()    ? report.title
-                              : report.shaders.empty() ? "tepui explain"
-                                                       : report.shaders.front().file;
+            else if (sources[file.name] != ExplainJson(file.lines))
+                data["shaders"][i]["sources"][file.name] = file.lines;
+    data["sources"] = std::move(sources);
+    if (title.empty())
+        title = report.shaders.empty() ? "tepui explain" : report.shaders.front().file;
+    std::string body(html::asset("explain.html"));
+    body.insert(body.find("<section"), preface);
     return html::page(title, html::asset("explain.css"),
-                      std::string(html::asset("explain.html")) +
-                          html::data_element(data.dump(-1, ' ', false, ExplainJson::error_handler_t::replace)),
+                      body + html::data_element(data.dump(-1, ' ', false, ExplainJson::error_handler_t::replace)),
                       {html::asset("row_list.js"), html::asset("plot.js"), html::asset("graph.js"),
                        html::asset("cards.js"), html::asset("explain.js")});
 }

@@ -42,6 +42,8 @@ void add_named_sources(const fs::path& name, const Module& module, const Pipelin
 }
 
 std::string find_source_text(const std::string& name, const PipelineSource& pipeline) {
+    if (pipeline.texts.contains(name))
+        return pipeline.texts.at(name);
     std::vector<fs::path> candidates;
     if (std::find(pipeline.files.begin(), pipeline.files.end(), name) != pipeline.files.end()) {
         candidates.emplace_back(name);

@@ -8,6 +8,8 @@
 extern "C" {
 #endif
 
+struct ir3_shader;
+struct ir3_shader_variant;
 struct nir_shader;
 struct nir_to_tgsi_options;
 struct pipe_screen;
@@ -27,12 +29,27 @@ uint64_t tepui_cache_bits(void);
 uint64_t tepui_compile_begins(void);
 void tepui_compile_ends(uint64_t beginning);
 
+/* Under `tepui exec --profile`, these log which shader a piece of code was made of, whichever compiler made it. zink's
+ * code is SPIR-V. */
+void tepui_v3d_log(const struct v3d_compiler* compiler, const struct v3d_key* key, struct v3d_prog_data** prog_data,
+                   const struct nir_shader* shader, const uint64_t* code, const uint32_t* code_bytes);
+void tepui_ir3_log(const struct ir3_shader* shader, const struct ir3_shader_variant* variant);
+void tepui_log_translation(const struct nir_shader* shader, const uint32_t* words, uint64_t word_count);
+
+/* Each takes the result and the arguments of the function in its name. No simulated GPU runs TGSI. */
+#define TEPUI_LOG_v3d_compile(code, compiler, key, prog_data, shader, output, data, program, variant, bytes)           \
+    tepui_v3d_log(compiler, key, prog_data, shader, code, bytes)
+#define TEPUI_LOG_ir3_compile_variant(status, shader, variant) tepui_ir3_log(shader, variant)
+#define TEPUI_LOG_ntt_translate(...)
+#define TEPUI_LOG_nir_to_rc(...)
+
 /* Calls Mesa's `function`, or its stand-in below, whose name has "tepui_" before it. */
 #define TEPUI_OR_MESA(function, ...)                                                                                   \
     ({                                                                                                                 \
         const uint64_t beginning_ = tepui_compile_begins();                                                            \
         __auto_type result_ = (tepui_is_selected() ? tepui_##function : (function))(__VA_ARGS__);                      \
         tepui_compile_ends(beginning_);                                                                                \
+        TEPUI_LOG_##function(result_, __VA_ARGS__);                                                                    \
         result_;                                                                                                       \
     })
 

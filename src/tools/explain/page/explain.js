@@ -7,6 +7,8 @@ const keys = report.shaders.map(({ target, stage, binning }) => {
     return count === 1 ? key : `${key}-${count}`;
 });
 const byId = id => document.getElementById(id);
+// A profile brings a table of its own in which to pick a shader.
+const ranking = byId("ranking"), picker = ranking ?? byId("comparison");
 
 // One shader's rows of source. Everything is linked through the index of such a row, which is -1 for no line.
 class LinkedSource {
@@ -18,7 +20,7 @@ class LinkedSource {
         for (const place of [...shader.code, ...shader.pressure, ...shader.inlined].filter(place => place.line))
             used.set(this.fileOf(place), (used.get(this.fileOf(place)) ?? new Set()).add(place.line));
         for (const [file, lines] of used) {
-            const text = Object.hasOwn(report.sources, file) ? report.sources[file] : [];
+            const text = [shader.sources ?? {}, report.sources].find(texts => Object.hasOwn(texts, file))?.[file] ?? [];
             if (used.size > 1 || text.length === 0)
                 this.rows.push({ text: text.length ? file : `${file} (no text)`, code: [] });
             const numbers = [...text.map((_, i) => i + 1), ...[...lines].filter(line => line > text.length).sort((a, b) => a - b)];
@@ -162,14 +164,14 @@ function showShader(index) {
     shader = report.shaders[index];
     source = new LinkedSource(shader);
     blockStarts = new Set(shader.blocks.map(block => block.first));
-    byId("comparison").querySelectorAll("tbody tr").forEach((row, i) => row.setAttribute("aria-current", i === index));
-    const comparison = byId("comparison"), current = comparison.querySelector('[aria-current="true"]');
-    const offset = current.getBoundingClientRect().top - comparison.getBoundingClientRect().top;
-    if (offset < 0 || offset + current.offsetHeight > comparison.clientHeight)
-        comparison.scrollTop += offset - comparison.clientHeight / 3;
+    picker.querySelectorAll("tr[data-shader]").forEach(row => row.setAttribute("aria-current", +row.dataset.shader === index));
+    const current = picker.querySelector('[aria-current="true"]');
+    const offset = current.getBoundingClientRect().top - picker.getBoundingClientRect().top;
+    if (offset < 0 || offset + current.offsetHeight > picker.clientHeight)
+        picker.scrollTop += offset - picker.clientHeight / 3;
     const list = (title, items) => items.length ? [element("h3", {}, title), element("ul", {}, remarks(items, link))] : [];
     byId("verdict").replaceChildren(
-        element("h2", {}, `${shader.target} (${shader.hardware}), ${shader.stage} shader${shader.binning ? " for binning" : ""}`),
+        element("h2", {}, `${ranking ? shader.file : `${shader.target} (${shader.hardware})`}, ${shader.stage} shader${shader.binning ? " for binning" : ""}`),
         element("ul", {}, remarks([...shader.verdict, shader.summary], link)),
         ...list("Advice", shader.advice),
         ...list("Missing debug information", shader.missing.map(text => ({ text }))));
@@ -182,7 +184,10 @@ function showShader(index) {
     });
     showPlot();
     byId("details").replaceChildren(...detailCards(shader, link));
-    choose(source.rowOf(shader.peak), { point: shader.peak.index });
+    if (ranking)
+        choose(source.rowOf(shader.cost.lines.find(place => place.line) ?? shader.peak));
+    else
+        choose(source.rowOf(shader.peak), { point: shader.peak.index });
 }
 
 // The address names the shader, so that a reload or a link opens it again.
@@ -195,11 +200,12 @@ function openShader(index) {
     }
 }
 
-// The one that the address names; or else one whose author has something to do, before one that only the chip limits.
+// The one that the address names; or else a profile's costliest, or one whose author has something to do, before one
+// that only the chip limits.
 function firstShader() {
     const rank = entry => entry.binning ? 0 : 1 + (entry.advice.length > 0) + (entry.occupancy_limit?.limited_by === "registers");
     const named = keys.indexOf(location.hash.slice(1)), ranks = report.shaders.map(rank);
-    return named >= 0 ? named : ranks.indexOf(Math.max(...ranks));
+    return named >= 0 ? named : ranking ? 0 : ranks.indexOf(Math.max(...ranks));
 }
 
 function showComparison() {
@@ -215,8 +221,26 @@ function showComparison() {
     byId("comparison").append(
         table(["Target", "Stage", "Instructions", "Occupancy", "Limited by", "Peak", "Spills", "Cycles", "Bound by"], rows),
         refusals && element("p", { class: "faint" }, `Refused: ${refusals}.`));
+    picker.querySelectorAll("tbody tr").forEach((row, index) => { row.dataset.shader = index; });
 }
 
-showComparison();
+// A profile's buttons name a shader, and perhaps one of its lines.
+function connectProfile() {
+    byId("comparison").hidden = true;
+    for (const button of byId("profile").querySelectorAll("button"))
+        button.addEventListener("click", () => {
+            const { shader: index, file, line } = button.dataset;
+            openShader(+index);
+            if (line) {
+                choose(source.rowOf({ file, line }));
+                byId("source").focus();
+            }
+        });
+}
+
+if (ranking)
+    connectProfile();
+else
+    showComparison();
 showShader(firstShader());
 addEventListener("hashchange", () => showShader(firstShader()));
