@@ -55,9 +55,15 @@ tools_sources = files(
   'compile/pipelines.cpp',
   'compile/summary.cpp',
   'compile/targets_command.cpp',
+  'dialects/dialects.cpp',
+  'dialects/hlsl_files.cpp',
+  'dialects/outline.cpp',
+  'dialects/retroarch.cpp',
+  'dialects/shadertoy.cpp',
   'opt/opt_command.cpp',
   'report/command.cpp',
   'shader_db/command.cpp',
+  'shader_db/programs.cpp',
   'test/case_target.cpp',
   'test/command.cpp',
   'test/junit_command.cpp',
@@ -69,6 +75,7 @@ tools_sources = files(
   'run/elements.cpp',
   'run/named_uniforms.cpp',
   'run/picture.cpp',
+  'run/player_inputs.cpp',
   'run/run_command.cpp',
   'fuzz/aliased_buffers.cpp',
   'fuzz/check.cpp',
@@ -93,7 +100,7 @@ endif
 if 'freedreno' in backends
   tools_sources += files('machine/adreno.cpp')
 endif
-tools_deps = [harness_dep, shader_test_dep, threads_dep]
+tools_deps = [harness_dep, shader_test_dep, spirv_headers_dep, threads_dep]
 
 libexplain = static_library('explain', files(
   'explain/advice.cpp',
@@ -119,7 +126,7 @@ libprofile = static_library('profile', files(
   'profile/profile_page.cpp',
   'profile/programs.cpp',
   'profile/recording.cpp',
-), dependencies: [tools_deps, spirv_headers_dep], override_options: ['optimization=0'])
+), dependencies: tools_deps, override_options: ['optimization=0'])
 libexec = static_library('exec', files(
   'exec/environment.cpp',
   'exec/exec_command.cpp',
@@ -132,7 +139,8 @@ tools_dep = declare_dependency(link_with: [libtools, libexec, libprofile, libexp
 unit_tests += {'run': {'dependencies': tools_dep,
                        'sources': files('fuzz/tests/fuzz_test.cpp', 'run/tests/buffers_test.cpp')}}
 if not get_option('glslang').disabled()
-  unit_tests += {'picture': {'dependencies': tools_dep, 'sources': files('run/tests/picture_test.cpp')}}
+  unit_tests += {'picture': {'dependencies': tools_dep, 'sources': files('run/tests/picture_test.cpp')},
+                 'profile': {'dependencies': tools_dep, 'sources': files('profile/tests/programs_test.cpp')}}
 endif
 
 if not get_option('glslang').disabled() and backends.length() == 4
@@ -160,6 +168,7 @@ endif
 
 if not get_option('glslang').disabled() and backends.length() == 4
   command_tests += {'command-line': files('tests/command_line_test.py'),
+                    'dialects': files('tests/dialects_test.py'),
                     'files': files('tests/files_test.py'),
                     'memory-model': files('tests/memory_model_test.py'),
                     'small-types': files('tests/small_types_test.py'),

@@ -83,4 +83,8 @@ Result compile_opengl(Stage stage, std::span<const Source> sources, const Option
     return translate_in_child(stage, sources, options, {Rules::OpenGl});
 }
 
+Result compile_hlsl(Stage stage, const Source& source, const Options& options) {
+    return translate_in_child(stage, {&source, 1}, options, {Rules::Hlsl});
+}
+
 } // namespace tepui::glsl

@@ -74,4 +74,8 @@ Result compile(Stage stage, const Source& source, const Options& options = {});
 // One stage of an OpenGL program, which may be made of several shaders.
 Result compile_opengl(Stage stage, std::span<const Source> sources, const Options& options = {});
 
+// The function `options.entry` of an HLSL source, for Vulkan. A register's number is its binding, and its space its
+// set. If a number stands for several kinds of resource, as b0 and t0 may, then t, s and u count from 100, 200 and 300.
+Result compile_hlsl(Stage stage, const Source& source, const Options& options = {});
+
 } // namespace tepui::glsl

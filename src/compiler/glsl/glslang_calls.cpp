@@ -14,6 +14,8 @@
 namespace tepui::glsl {
 namespace {
 
+constexpr int hlsl_messages = EShMsgReadHlsl | EShMsgHlslOffsets | EShMsgHlslLegalization | EShMsgDebugInfo;
+
 EShLanguage language_of(Stage stage) {
     [[maybe_unused]] static const bool initialized = glslang::InitializeProcess();
     constexpr EShLanguage languages[stage_count] = {EShLangVertex,  EShLangGeometry,    EShLangFragment,
@@ -105,10 +107,12 @@ EShMessages Glslang::set_environment(glslang::TShader& shader) const {
     for (const Environment& environment : environments) {
         if (environment.name != options_.target_env)
             continue;
-        shader.setEnvInput(glslang::EShSourceGlsl, language_, glslang::EShClientVulkan, 100);
+        const bool is_hlsl = rules_ == Rules::Hlsl;
+        shader.setEnvInput(is_hlsl ? glslang::EShSourceHlsl : glslang::EShSourceGlsl, language_,
+                           glslang::EShClientVulkan, 100);
         shader.setEnvClient(glslang::EShClientVulkan, environment.client);
         shader.setEnvTarget(glslang::EShTargetSpv, environment.spirv);
-        return EShMessages(EShMsgSpvRules | EShMsgVulkanRules);
+        return EShMessages(EShMsgSpvRules | EShMsgVulkanRules | (is_hlsl ? hlsl_messages : 0));
     }
     fail(ErrorKind::Usage, "unknown target environment '{}' (known: vulkan1.0 to vulkan1.3, opengl)",
          options_.target_env);
@@ -146,8 +150,30 @@ std::vector<Complaint> Glslang::parse(const std::string& text) {
     return read_log(shader.getInfoLog(), succeeded);
 }
 
+std::vector<Complaint> Glslang::parse_hlsl(const Source& source, const std::string& preamble, Includer& includer) {
+    const char *start = source.text.c_str(), *name = source.name.c_str();
+    glslang::TShader& shader = shaders_.emplace_back(language_);
+    shader.setStringsWithLengthsAndNames(&start, nullptr, &name, 1);
+    shader.setPreamble(preamble.c_str());
+    shader.setEntryPoint(options_.entry.c_str());
+    shader.setHlslIoMapping(true);
+    shader.setAutoMapBindings(true);
+    shader.setAutoMapLocations(true);
+    const TBuiltInResource limits = built_in_limits();
+    const bool succeeded = shader.parse(&limits, 100, false, set_environment(shader), includer);
+    program_.addShader(&shader);
+    return read_log(shader.getInfoLog(), succeeded);
+}
+
+void Glslang::shift_registers(unsigned t, unsigned s, unsigned u) {
+    shaders_.front().setShiftBinding(glslang::EResTexture, t);
+    shaders_.front().setShiftBinding(glslang::EResSampler, s);
+    shaders_.front().setShiftBinding(glslang::EResUav, u);
+}
+
 std::vector<Complaint> Glslang::link() {
-    const bool succeeded = program_.link(EShMsgDefault);
+    const bool succeeded = rules_ == Rules::Hlsl ? program_.link(EShMessages(hlsl_messages)) && program_.mapIO()
+                                                 : program_.link(EShMsgDefault);
     return read_log(program_.getInfoLog(), succeeded);
 }
 

@@ -37,6 +37,10 @@ public:
     std::vector<Complaint> preprocess(const std::string& text, const std::string& preamble, const Version& version,
                                       Includer& includer, std::string& output);
     std::vector<Complaint> parse(const std::string& text);
+    // Preprocesses too. `source` must outlive this object.
+    std::vector<Complaint> parse_hlsl(const Source& source, const std::string& preamble, Includer& includer);
+    // Before link(): makes HLSL's registers t, s and u count from these bindings.
+    void shift_registers(unsigned t, unsigned s, unsigned u);
     // Links the texts that were parsed.
     std::vector<Complaint> link();
     std::vector<Complaint> generate(std::vector<uint32_t>& words);

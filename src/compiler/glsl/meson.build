@@ -24,6 +24,7 @@ else
     'compile.cpp',
     'extensions.cpp',
     'glslang_calls.cpp',
+    'hlsl.cpp',
     'includer.cpp',
     'macro_growth.cpp',
     'module_writer.cpp',
@@ -53,6 +54,7 @@ else
     'rewrite/workarounds.cpp',
   )
   libglsl = static_library('glsl', glsl_sources, rewrite_sources, nir_generated_headers,
+                           cpp_args: '-DENABLE_HLSL', # or glslang's header hides those functions
                            dependencies: [util_dep, glslang_deps, spirv_headers_dep, threads_dep])
 endif
 glsl_dep = declare_dependency(link_with: libglsl, dependencies: util_dep)

@@ -33,16 +33,7 @@ std::string preamble_for(const Version& version, Rules rules, const Options& opt
         append_format(preamble, "#undef {}\n", name);
     // glslang expands these by itself, but does not count them as defined.
     preamble += "#define __VERSION__\n#define __LINE__\n#define __FILE__\n";
-    for (std::string define : options.defines) {
-        if (define.empty() || define.front() == '=' || define.find_first_of("\r\n") != std::string::npos)
-            fail(ErrorKind::Usage, "'{}' is not a macro definition: write NAME or NAME=VALUE", define);
-        if (const size_t equals = define.find('='); equals != std::string::npos)
-            define[equals] = ' ';
-        else
-            define += " 1";
-        preamble += "#define " + define + "\n";
-    }
-    return preamble + "\n";
+    return preamble + macro_definitions(options) + "\n";
 }
 
 // Complaints that do not stop a compile: those about an extension that tepui adds or hides, and about syntax that Mesa
@@ -57,6 +48,20 @@ bool is_tolerated(const Complaint& complaint, const Version& version, bool start
 }
 
 } // namespace
+
+std::string macro_definitions(const Options& options) {
+    std::string lines;
+    for (std::string define : options.defines) {
+        if (define.empty() || define.front() == '=' || define.find_first_of("\r\n") != std::string::npos)
+            fail(ErrorKind::Usage, "'{}' is not a macro definition: write NAME or NAME=VALUE", define);
+        if (const size_t equals = define.find('='); equals != std::string::npos)
+            define[equals] = ' ';
+        else
+            define += " 1";
+        lines += "#define " + define + "\n";
+    }
+    return lines;
+}
 
 unsigned first_version_with(Stage stage, bool es) {
     if (stage == Stage::Compute)

@@ -12,6 +12,9 @@ namespace tepui::glsl {
 std::unique_ptr<Tokens> preprocess(const Source& source, Stage stage, Rules rules, const Options& options,
                                    std::vector<std::string>& included_files);
 
+// A #define line for each of the options' macros.
+std::string macro_definitions(const Options& options);
+
 // The first version at which glslang has the stage.
 unsigned first_version_with(Stage stage, bool es);
 

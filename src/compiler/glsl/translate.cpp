@@ -206,6 +206,8 @@ private:
 Result translate(Stage stage, std::span<const Source> sources, const Options& options, std::span<const Rules> rules) {
     for (const Source& source : sources)
         check_macro_growth(source, options);
+    if (rules.front() == Rules::Hlsl)
+        return translate_hlsl(stage, sources.front(), options);
     // How far an attempt got: the line of its error, or past all lines if parsing succeeded.
     const auto progress = [](const Error& error) {
         const bool was_parsed = std::string_view(error.what()).starts_with("Linking") ||

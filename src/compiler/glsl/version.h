@@ -9,7 +9,7 @@
 
 namespace tepui::glsl {
 
-enum class Rules : uint8_t { Vulkan, OpenGl };
+enum class Rules : uint8_t { Vulkan, OpenGl, Hlsl };
 
 struct Version {
     unsigned number = 110;

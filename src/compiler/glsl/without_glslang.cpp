@@ -13,4 +13,8 @@ Result compile(Stage stage, const Source& source, const Options& options) {
     return compile_opengl(stage, {&source, 1}, options);
 }
 
+Result compile_hlsl(Stage stage, const Source& source, const Options& options) {
+    return compile_opengl(stage, {&source, 1}, options);
+}
+
 } // namespace tepui::glsl

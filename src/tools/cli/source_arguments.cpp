@@ -1,10 +1,14 @@
-// Loads a file by the ending of its name: SPIR-V as it is, and GLSL or a .shader_test file through glslang.
+// Loads a file by the ending of its name: SPIR-V as it is, and any source through glslang.
 #include "tools/cli/source_arguments.h"
+
+#include <algorithm>
+#include <filesystem>
 
 #include "api/compile.h"
 #include "compiler/glsl/glsl.h"
 #include "compiler/glsl/offered_extensions.h"
 #include "compiler/spirv/read.h"
+#include "tools/dialects/dialects.h"
 #include "tools/shader_test/file.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -12,19 +16,26 @@
 namespace tepui::tools {
 namespace {
 
-bool is_spirv_file(const std::string& path) {
-    return to_lower(path).ends_with(".spv");
-}
-
 Stage glsl_stage(const std::string& path, const std::string& chosen) {
     const std::optional<Stage> stage = chosen.empty() ? glsl::stage_from_path(path) : glsl::stage_from_name(chosen);
     if (!stage && !chosen.empty())
         fail(ErrorKind::Usage, "unknown stage '{}'; there are: vert, tesc, tese, geom, frag, comp", chosen);
     if (!stage)
         fail_at({path}, ErrorKind::Usage,
-                "the name must end in .spv, .vert, .tesc, .tese, .geom, .frag, .comp or .shader_test, or --stage must "
-                "be given");
+                "the name must end in .spv, .vert, .tesc, .tese, .geom, .frag, .comp, .hlsl, .slang or .shader_test, "
+                "or --stage must be given");
     return *stage;
+}
+
+std::vector<glsl::Result> compile_source(const DialectRequest& request) {
+    switch (dialect_of(request.source)) {
+    case Dialect::Hlsl: return compile_hlsl_file(request);
+    case Dialect::Shadertoy: return {compile_shadertoy(request)};
+    case Dialect::RetroArch: return compile_retroarch(request);
+    default:
+        return {glsl::compile(request.stage ? *request.stage : glsl_stage(request.source.name, ""), request.source,
+                              request.options)};
+    }
 }
 
 DescriptorCount parse_descriptor_count(const std::string& text) {
@@ -40,22 +51,29 @@ DescriptorCount parse_descriptor_count(const std::string& text) {
 
 } // namespace
 
+bool is_spirv_file(const std::string& path) {
+    return to_lower(path).ends_with(".spv");
+}
+
 bool is_shader_file(const std::string& path) {
     try {
-        return is_spirv_file(path) || is_shader_test(path) || glsl::stage_from_path(path);
+        std::error_code ignored;
+        return is_spirv_file(path) || is_shader_test(path) || glsl::stage_from_path(path) ||
+               (may_be_in_dialect(path) && std::filesystem::is_regular_file(path, ignored) &&
+                is_whole_shader({path, read_text_file(path)}));
     } catch (const Error&) {
-        return true; // a stage that tepui lacks, which load() will say
+        return true; // a stage that tepui lacks, or a file that is not text, which load() will say
     }
 }
 
 void SourceArguments::declare(Command& command) {
-    command.option("-D,--define", defines, "Define a GLSL macro").value_name("NAME[=VALUE]");
+    command.option("-D,--define", defines, "Define a macro").value_name("NAME[=VALUE]");
     command.option("-I,--include-dir", include_dirs, "Search a folder for #include").value_name("DIR");
     command.option("--entry", entry, "The entry point (default: the only one, or main)").value_name("NAME");
     command.option("--spec", specializations, "Set a specialization constant, by id or name").value_name("ID=VALUE");
     command.option("--descriptors", descriptor_counts, "The size of an unsized array of descriptors")
         .value_name("SET.BINDING=COUNT");
-    command.option("--stage", stage, "The stage of GLSL files whose name does not tell").value_name("STAGE");
+    command.option("--stage", stage, "The stage of a source whose name does not tell").value_name("STAGE");
     command.option("--target-env", target_env, "GLSL's rules: vulkan1.0 to vulkan1.3, or opengl").value_name("ENV");
     command.flag("--narrow-textures", stated_key.narrow_textures,
                  "Promise that 16-bit floats hold every texture's channels");
@@ -105,13 +123,18 @@ std::vector<Module> SourceArguments::load(const std::string& path, std::vector<s
         module.words = spirv::words_from_bytes(read_file(path), path);
         return {module};
     }
-    const std::string text = read_text_file(path);
     options.entry = entry.empty() ? options.entry : entry;
-    glsl::Result result = glsl::compile(glsl_stage(path, stage), {path, text}, options);
-    module.words = std::move(result.spirv);
-    if (included != nullptr)
-        included->insert(included->end(), result.included_files.begin(), result.included_files.end());
-    return {module};
+    DialectRequest request{{path, read_text_file(path)}, options, {}, entry};
+    if (!stage.empty())
+        request.stage = glsl_stage(path, stage);
+    std::vector<Module> modules;
+    for (glsl::Result& result : compile_source(request)) {
+        modules.emplace_back(module).words = std::move(result.spirv);
+        for (const std::string& file : result.included_files)
+            if (included != nullptr && std::ranges::count(*included, file) == 0)
+                included->push_back(file);
+    }
+    return modules;
 }
 
 void SourceArguments::specialize(std::vector<Module>& modules) const {

@@ -8,7 +8,8 @@
 
 namespace tepui::tools {
 
-// Whether the name is that of a file which load() takes.
+bool is_spirv_file(const std::string& path);
+// Whether load() takes the file for a whole shader. That depends on its name, and for a few names on its text.
 bool is_shader_file(const std::string& path);
 
 // -D, -I, --descriptors, --entry, --spec, --stage and --target-env, and the state that the shaders are compiled for.
@@ -29,7 +30,8 @@ struct SourceArguments {
     // The same, without the features that this target lacks.
     SourceArguments for_target(std::string_view target) const;
 
-    // The module of a SPIR-V or GLSL file, or those of a .shader_test file. `included` gains what #include read.
+    // The module of a SPIR-V or GLSL file, or those of a file with several stages.
+    // `included` gains what #include read.
     std::vector<Module> load(const std::string& path, std::vector<std::string>* included = nullptr) const;
     // Gives the modules of one pipeline the values of --spec. A value that none of them has a constant for is an error.
     void specialize(std::vector<Module>& modules) const;

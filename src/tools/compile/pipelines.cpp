@@ -6,7 +6,9 @@
 #include <map>
 
 #include "compiler/spirv/read.h"
+#include "tools/dialects/dialects.h"
 #include "tools/explain/sources.h"
+#include "util/file.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -18,15 +20,9 @@ struct LoadedFile {
 };
 
 std::vector<std::string> shader_files_under(const std::string& folder) {
-    std::vector<std::string> files;
-    // Reading a pipe that happens to have a shader's name would wait for ever.
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder))
-        if (std::error_code ignored;
-            !entry.is_directory(ignored) && !entry.is_other(ignored) && is_shader_file(entry.path().string()))
-            files.push_back(entry.path().string());
+    std::vector<std::string> files = files_under(folder, is_shader_file);
     if (files.empty())
         fail_at({folder}, ErrorKind::InvalidInput, "there is no shader in this folder");
-    std::sort(files.begin(), files.end());
     return files;
 }
 
@@ -34,23 +30,36 @@ LoadedFile load_one(const std::string& path, const SourceArguments& sources) {
     LoadedFile file;
     file.source = {{}, {path}, sources.include_dirs, sources.key()};
     file.source.modules = sources.load(path, &file.source.files);
-    if (!is_shader_test(path))
+    // A Shadertoy file has no inputs, and is not meant for the vertex shader that may lie beside it.
+    const bool stands_alone = is_shader_test(path) || file.source.modules.size() > 1 ||
+                              (may_be_in_dialect(path) && std::filesystem::is_regular_file(path) &&
+                               dialect_of({path, read_text_file(path)}) == Dialect::Shadertoy);
+    if (!stands_alone)
         if (const Stage stage = spirv::stage_of(file.source.modules.front()); stage != Stage::Compute)
             file.graphics_stage = stage;
     return file;
 }
 
-// "a/blur.frag.spv" gives "a/blur.spv", so that a shader's GLSL and its SPIR-V stay apart.
-std::string pipeline_name(const std::filesystem::path& path) {
-    const std::string ending = to_lower(path.extension().string());
-    const bool compiled = ending == ".spv";
-    std::filesystem::path name = path;
-    if (compiled || ending == ".glsl")
-        name.replace_extension();
-    return name.replace_extension().string() + (compiled ? ".spv" : "");
+} // namespace
+
+std::vector<std::string> files_under(const std::string& folder, bool (*is_wanted)(const std::string& path)) {
+    std::vector<std::string> files;
+    // Reading a pipe that happens to have a shader's name would wait for ever.
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder))
+        if (std::error_code ignored;
+            !entry.is_directory(ignored) && !entry.is_other(ignored) && is_wanted(entry.path().string()))
+            files.push_back(entry.path().string());
+    std::sort(files.begin(), files.end());
+    return files;
 }
 
-} // namespace
+std::string pipeline_name(const std::string& path) {
+    std::filesystem::path name = path;
+    const std::string ending = to_lower(name.extension().string());
+    if (ending == ".spv" || ending == ".glsl" || ending == ".hlsl")
+        name.replace_extension();
+    return name.replace_extension().string() + (ending == ".spv" || ending == ".hlsl" ? ending : "");
+}
 
 void for_file(const std::string& file, const std::function<void()>& work,
               const std::function<void(const Error&)>& report) {

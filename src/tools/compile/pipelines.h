@@ -22,9 +22,14 @@ struct PipelineSource {
 void for_file(const std::string& file, const std::function<void()>& work,
               const std::function<void(const Error&)>& report);
 
-// Folders are searched for shaders. A compute shader or a .shader_test file is a pipeline of its own. Graphics files
-// are linked into one if they were all named and no two have the same stage; otherwise those are linked whose paths
-// differ only in their endings. A file that cannot be loaded goes to `report`, and is left out.
+// In order, and from its subfolders too.
+std::vector<std::string> files_under(const std::string& folder, bool (*is_wanted)(const std::string& path));
+// "a/blur.frag.spv" gives "a/blur.spv", so that a shader's GLSL and its SPIR-V stay apart.
+std::string pipeline_name(const std::string& path);
+
+// Folders are searched for shaders. A compute shader or a file with several stages is a pipeline of its own. Graphics
+// files are linked into one if they were all named and no two have the same stage; otherwise those are linked whose
+// paths differ only in their endings. A file that cannot be loaded goes to `report`, and is left out.
 std::vector<PipelineSource> load_pipelines(const std::vector<std::string>& paths, const SourceArguments& sources,
                                            const std::function<void(const Error&)>& report);
 

@@ -1,12 +1,16 @@
-// tepui report: compares two outputs of shader-db, and gates on the ratios.
+// tepui report: compares two outputs of shader-db, or two folders of programs, and gates on the ratios.
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <utility>
 
+#include "api/compile.h"
 #include "tools/commands.h"
+#include "tools/profile/capture.h"
 #include "tools/report/print.h"
 #include "tools/report/wording.h"
+#include "tools/shader_db/programs.h"
 #include "util/error.h"
 #include "util/file.h"
 #include "util/print.h"
@@ -16,7 +20,7 @@ namespace tepui::tools {
 namespace {
 
 struct ReportArguments {
-    std::string before, after, html;
+    std::string before, after, html, target;
     bool json = false, markdown = false, no_lost = false;
     uint32_t top = 5;
     std::vector<std::string> measures, max_ratio, min_ratio, max_total, min_total;
@@ -45,11 +49,24 @@ void keep_measures(Comparison& comparison, const std::vector<std::string>& names
     comparison.measures = std::move(kept);
 }
 
+// A folder stands for what shader-db prints for it. A program that does not compile then has no line, so it is lost.
+StatisticsFile load_statistics(const std::string& path, const std::string& chosen_target) {
+    if (!std::filesystem::is_directory(path))
+        return parse_statistics(read_text_file(path), path);
+    const std::string target_file = std::filesystem::path(path) / capture_target_file;
+    if (chosen_target.empty() && !std::filesystem::exists(target_file))
+        fail_at({path}, ErrorKind::Usage, "a folder needs --target, unless 'tepui exec --capture' made it");
+    const std::string target = chosen_target.empty() ? std::string(trim(read_text_file(target_file))) : chosen_target;
+    std::string text;
+    gather_statistics(find_backend(target), {path}, {}, {}, [&](const std::string& lines) { text += lines; });
+    return parse_statistics(text, path);
+}
+
 int run_report(const ReportArguments& arguments) {
     if (arguments.json && arguments.markdown)
         fail(ErrorKind::Usage, "choose one of --json and --markdown");
-    const StatisticsFile before = parse_statistics(read_text_file(arguments.before), arguments.before);
-    const StatisticsFile after = parse_statistics(read_text_file(arguments.after), arguments.after);
+    const StatisticsFile before = load_statistics(arguments.before, arguments.target);
+    const StatisticsFile after = load_statistics(arguments.after, arguments.target);
     Comparison comparison = compare_statistics(before, after);
     comparison.gates = check_report_gates(comparison, arguments);
     if (!arguments.measures.empty())
@@ -70,9 +87,11 @@ int run_report(const ReportArguments& arguments) {
 
 void add_report_command(Command& program) {
     const auto arguments = std::make_shared<ReportArguments>();
-    Command command = program.subcommand("report", "Compare two outputs of shader-db, ours or Mesa's");
+    Command command = program.subcommand("report", "Compare two outputs of shader-db, ours or Mesa's, or two captures");
     command.option("before", arguments->before, "The statistics to compare against").required();
     command.option("after", arguments->after, "The new statistics").required();
+    command.option("--target", arguments->target, "Compile a folder for this (default: the one it was captured on)")
+        .value_name("T");
     command.flag("--json", arguments->json, "Print JSON");
     command.flag("--markdown", arguments->markdown, "Print Markdown");
     command.option("--html", arguments->html, "Also write a page with the distribution of the changes")

@@ -129,6 +129,19 @@ void ArgumentBindings::bind(const BufferArgument& argument, const Bound& bound) 
         fail(ErrorKind::Usage, "{} is given twice", argument.slot_name());
 }
 
+void ArgumentBindings::bind_default(runtime::Memory& memory, const Resource& resource, std::span<const uint8_t> bytes,
+                                    uint32_t image_side) {
+    const Slot slot{resource.set, resource.binding, 0};
+    if (bound_.contains(slot))
+        return;
+    Bound& bound = bound_[slot] = {&memory.allocate_copy(resource.name, bytes), uint32_t(bytes.size())};
+    if (image_side == 0)
+        return;
+    bound.image_format = runtime::format_from_name("rgba8");
+    bound.image_size = {image_side, image_side, 1};
+    samplers_.try_emplace(slot, parse_sampler("linear"));
+}
+
 // FORMAT:SIZE, and perhaps @SAMPLES and :CONTENT.
 ArgumentBindings::Bound ArgumentBindings::load_image(runtime::Memory& memory, const BufferArgument& argument) {
     const std::vector<std::string_view> parts = split(argument.value, ':');

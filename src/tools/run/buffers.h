@@ -39,6 +39,10 @@ public:
     void fill_uniforms(const Interface& interface, std::span<uint8_t> block) override;
     driver::Descriptor descriptor(const Resource& resource, uint32_t element) override;
 
+    // For a resource that no argument gives: a buffer, or a square image in rgba8 with a linear sampler.
+    void bind_default(runtime::Memory& memory, const Resource& resource, std::span<const uint8_t> bytes,
+                      uint32_t image_side = 0);
+
     // The bytes of a buffer or an image. Throws a usage Error if no argument gave it.
     std::span<uint8_t> content(const BufferArgument& argument) const;
 

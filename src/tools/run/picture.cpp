@@ -58,14 +58,15 @@ std::vector<runtime::Format> target_formats(const Interface& fragment) {
 
 } // namespace
 
-driver::Program compile_for_picture(std::string_view target, const Module& fragment, const VariantKey& key,
+driver::Program compile_for_picture(std::string_view target, std::span<const Module> modules, const VariantKey& key,
                                     const CompileOptions& options) {
     const bool is_interpreted = target == driver::nir_target;
     const Backend& backend = is_interpreted ? driver::interpreter_backend() : find_backend(target);
-    std::vector<nir::Shader> stages = read_stages(backend, {&fragment, 1}, options);
+    std::vector<nir::Shader> stages = read_stages(backend, modules, options);
     // Vulkan's y counts rows in memory. Flipping it would also flip the sign of a derivative.
-    stages[0].interface.fragment.origin_upper_left &= spirv::inspect(fragment).opengl;
-    stages.insert(stages.begin(), corner_shader(stages[0].interface, backend.tuning(Stage::Vertex, options)));
+    stages.back().interface.fragment.origin_upper_left &= spirv::inspect(modules.back()).opengl;
+    if (stages.size() == 1)
+        stages.insert(stages.begin(), corner_shader(stages[0].interface, backend.tuning(Stage::Vertex, options)));
     for (nir::Shader& stage : stages)
         optimize_stage(backend, stage, options);
     lower_stages_for_key(backend, stages, key, options);
@@ -92,8 +93,9 @@ void shade_picture(driver::Device& device, const driver::Program& program, drive
     for (const runtime::Format format : target_formats(*program.pipeline().interface(Stage::Fragment)))
         framebuffer.colors.push_back(driver::allocate_attachment(device.memory, format, picture.width, picture.height));
     static constexpr uint8_t corners[] = {0, 0, 1, 0, 0, 1, 1, 1};
+    constexpr runtime::Format corner_format{runtime::Layout::RG8, runtime::Numeric::Uscaled};
     const driver::Draw draw{.call = {runtime::Topology::TriangleStrip, 4},
-                            .attributes = {{0, {runtime::Layout::RG8, runtime::Numeric::Uscaled}, corners, 2}}};
+                            .attributes = {{0, corner_format, corners, 2}, {1, corner_format, corners, 2}}};
     device.draw(program, bindings, draw, framebuffer);
     const driver::Surface surface = driver::surface_of(device.memory, framebuffer.colors[0]);
     picture.rgba.assign(surface.bytes, surface.texel(0, picture.height));

@@ -6,8 +6,9 @@
 namespace tepui::tools {
 
 // The fragment shader after a vertex shader that gives each float input the pixel's normalised position, as
-// (x, y, 0, 1). Other inputs are zero.
-driver::Program compile_for_picture(std::string_view target, const Module& fragment, const VariantKey& key,
+// (x, y, 0, 1). Other inputs are zero. Or after the vertex shader among `modules`, whose attributes 0 and 1 are then
+// the corners of the unit square.
+driver::Program compile_for_picture(std::string_view target, std::span<const Module> modules, const VariantKey& key,
                                     const CompileOptions& options);
 
 struct Picture {

@@ -7,10 +7,12 @@
 #include "tools/cli/compile_arguments.h"
 #include "tools/cli/source_arguments.h"
 #include "tools/commands.h"
+#include "tools/dialects/dialects.h"
 #include "tools/run/buffers.h"
 #include "tools/run/elements.h"
 #include "tools/run/named_uniforms.h"
 #include "tools/run/picture.h"
+#include "tools/run/player_inputs.h"
 #include "tools/test/png_file.h"
 #include "util/error.h"
 #include "util/file.h"
@@ -55,6 +57,7 @@ std::array<uint32_t, 3> parse_workgroups(const std::string& text) {
 struct Runnable {
     driver::Program program;
     std::optional<RowOrder> rows; // of the picture, if it is a fragment shader
+    std::optional<PlayerInputs> player;
 };
 
 Runnable load_runnable(const RunArguments& arguments) {
@@ -62,7 +65,8 @@ Runnable load_runnable(const RunArguments& arguments) {
     const CompileOptions options = arguments.compile.options();
     if (!target.empty())
         driver::check_runnable(target);
-    if (const std::vector<uint8_t> bytes = read_file(arguments.path); is_container(bytes)) {
+    const std::vector<uint8_t> bytes = read_file(arguments.path);
+    if (is_container(bytes)) {
         CompiledPipeline pipeline = from_container(bytes, arguments.path);
         if (!target.empty() && target != pipeline.target)
             fail(ErrorKind::InvalidInput, "it was compiled for {}, not {}", pipeline.target, target);
@@ -72,10 +76,20 @@ Runnable load_runnable(const RunArguments& arguments) {
         fail(ErrorKind::Usage, "--target is required, unless the file comes from 'tepui compile -o'");
     std::vector<Module> modules = arguments.source.for_target(target).load(arguments.path);
     arguments.source.specialize(modules);
-    if (modules.size() == 1 && spirv::stage_of(modules[0]) == Stage::Fragment)
-        return {compile_for_picture(target, modules[0], arguments.source.key(), options),
-                spirv::inspect(modules[0]).opengl ? RowOrder::BottomUp : RowOrder::TopDown};
-    return {{target, modules, arguments.source.key(), options}};
+    const glsl::Source source{arguments.path, normalize_text(std::string(bytes.begin(), bytes.end()))};
+    const Dialect dialect = is_spirv_file(arguments.path) ? Dialect::Glsl : dialect_of(source);
+    // Only RetroArch says what its vertex stage is given.
+    if (dialect == Dialect::Hlsl)
+        modules.erase(modules.begin(), modules.end() - 1);
+    if ((modules.size() > 1 && dialect != Dialect::RetroArch) || spirv::stage_of(modules.back()) != Stage::Fragment)
+        return {{target, modules, arguments.source.key(), options}};
+    Runnable runnable{compile_for_picture(target, modules, arguments.source.key(), options),
+                      spirv::inspect(modules.back()).opengl ? RowOrder::BottomUp : RowOrder::TopDown};
+    if (dialect == Dialect::Shadertoy)
+        runnable.player = PlayerInputs(modules, {});
+    if (dialect == Dialect::RetroArch)
+        runnable.player = PlayerInputs(modules, retroarch_parameters(source, arguments.source.include_dirs));
+    return runnable;
 }
 
 // Returns the bytes of the file that --picture asks for.
@@ -86,13 +100,17 @@ std::vector<uint8_t> launch_runnable(const RunArguments& arguments, const Runnab
              "--workgroups is for a compute shader, and --size and --picture for the source of a fragment shader");
     // A compute shader's push constants must be given in one way or the other.
     const bool has_push = !arguments.resources.push.empty() || (!runnable.rows && arguments.uniforms.empty());
-    NamedUniforms bindings(resources, arguments.uniforms, has_push);
+    Picture picture = arguments.size.empty() ? Picture() : Picture::of_size(arguments.size);
+    std::vector<std::string> uniforms;
+    if (runnable.player && !has_push)
+        uniforms = runnable.player->supply(runnable.program.pipeline(), picture, device.memory, resources);
+    uniforms.insert(uniforms.end(), arguments.uniforms.begin(), arguments.uniforms.end());
+    NamedUniforms bindings(resources, uniforms, has_push);
     bindings.check_names(runnable.program.pipeline());
     if (!runnable.rows) {
         device.dispatch(runnable.program, bindings, workgroups);
         return {};
     }
-    Picture picture = arguments.size.empty() ? Picture() : Picture::of_size(arguments.size);
     if (!arguments.picture.empty())
         InputGuard::check_output(arguments.picture);
     shade_picture(device, runnable.program, bindings, picture);
@@ -197,7 +215,9 @@ int run_shader(const RunArguments& arguments) {
 void add_run_command(Command& program) {
     auto arguments = std::make_shared<RunArguments>();
     Command command = program.subcommand("run", "Compile a compute or fragment shader and run it on a simulator");
-    command.option("file", arguments->path, "GLSL, SPIR-V, or what 'compile -o' wrote").required().value_name("FILE");
+    command.option("file", arguments->path, "A source, SPIR-V, or what 'compile -o' wrote")
+        .required()
+        .value_name("FILE");
     arguments->compile.declare(command);
     arguments->source.declare(command);
     command.option("--workgroups", arguments->workgroups, "How many workgroups to run (1)").value_name("X[,Y,Z]");

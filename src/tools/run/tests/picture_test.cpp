@@ -16,7 +16,7 @@ using Rgba = std::array<int, 4>;
 Rgba shaded_pixel(std::string_view target, const std::string& text, const std::vector<std::string>& uniforms) {
     const Module module{glsl::compile(Stage::Fragment, {"shader", text}).spirv};
     driver::Device device;
-    const driver::Program program = compile_for_picture(target, module, {}, {.validate = true});
+    const driver::Program program = compile_for_picture(target, {&module, 1}, {}, {.validate = true});
     ArgumentBindings resources(device.memory, {});
     NamedUniforms bindings(resources, uniforms, false);
     bindings.check_names(program.pipeline());
@@ -59,7 +59,8 @@ TEST(Picture, TheValuesOfInputsAreNotFoldedIntoTheShader) {
         layout(location = 0) in vec3 ray; layout(location = 1) in vec2 place; layout(location = 0) out vec4 color;
         void main() { color = vec4(exp2(ray.z), sqrt(ray.x - place.x), 0, 1); })"})
                             .spirv};
-    const std::string nir = compile_for_picture(backends()[0]->name(), module, {}, {.print_nir = true}).pipeline().nir;
+    const std::string nir =
+        compile_for_picture(backends()[0]->name(), {&module, 1}, {}, {.print_nir = true}).pipeline().nir;
     EXPECT_NE(nir.find("fexp2"), std::string::npos) << nir;
     EXPECT_NE(nir.find("fsqrt"), std::string::npos) << nir;
 }
