@@ -7,10 +7,13 @@ import json
 import os
 import re
 import subprocess
+import tempfile
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from .opengl import Refusal
+from .progress import counted_off
 from .shader_db import IGNORED_FIGURES, Program, back_end_microseconds, estimated_shaders
 
 SOURCES = Path(__file__).resolve().parents[1] / "performance"
@@ -45,21 +48,29 @@ def group_modules(folder: Path) -> dict[str, list[Path]]:
     return pipelines
 
 
-def run_client(command: list[str], pipelines: list[list[Path]], variables: dict[str, str]) -> list[str]:
+def run_client(command: list[str], pipelines: list[list[Path]], variables: dict[str, str]) -> Iterator[str]:
     """Gives what the client, the driver and the compiler printed for each pipeline."""
     # Events and the driver's log then come in order with the client's own lines.
     environment = os.environ | variables | {"TEPUI_EVENTS": "/dev/stdout", "MESA_SHADER_CACHE_DISABLE": "true"}
-    outputs: list[str] = []
-    while len(outputs) < len(pipelines):
-        listed = "".join("\t".join(map(str, modules)) + "\n" for modules in pipelines[len(outputs):])
-        run = subprocess.run(command, input=listed, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                             text=True, errors="replace", check=False)
-        before, *parts = re.split(r"^pipeline\n", run.stdout, flags=re.MULTILINE)
-        if not parts:
-            raise Refusal(f"the Vulkan driver cannot be used: {before.strip()[-500:]}")
-        parts[-1] += f"the client ended with status {run.returncode}\n" if run.returncode else ""
-        outputs += parts
-    return outputs
+    done = 0
+    while done < len(pipelines):
+        with tempfile.TemporaryFile("w+") as listed:
+            listed.writelines("\t".join(map(str, modules)) + "\n" for modules in pipelines[done:])
+            listed.seek(0)
+            client = subprocess.Popen(command, stdin=listed, env=environment, stdout=subprocess.PIPE,
+                                      stderr=subprocess.STDOUT, text=True, errors="replace")
+        output, first = "", done
+        with client:
+            for line in client.stdout or []:
+                if line != "pipeline\n":
+                    output += line
+                    continue
+                if done > first:
+                    yield output
+                output, done = "", done + 1
+        if done == first:
+            raise Refusal(f"the Vulkan driver cannot be used: {output.strip()[-500:]}")
+        yield output + (f"the client ended with status {client.returncode}\n" if client.returncode else "")
 
 
 def read_program(judged: str, timed: str | None) -> Program:

@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from multiprocessing.connection import Connection
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import IO
 
 from .opengl import Context, Refusal, gl, link, split_sections
+from .progress import counted_off
 
 ANY_VERSION = {"MESA_GL_VERSION_OVERRIDE": "4.6COMPAT", "MESA_GLSL_VERSION_OVERRIDE": "460"}
 # These take only the programs that their own version of OpenGL allows.
@@ -131,24 +133,27 @@ def link_in_this_process(paths: list[Path], variables: dict[str, str], timeout: 
             results.send(link_program(path, events, log))
 
 
-def link_all(paths: list[Path], target: str, compiler: str, timeout: int,
-             more_variables: dict[str, str]) -> list[Program]:
-    variables = VARIABLES | more_variables | {"TEPUI_COMPILER": compiler}
-    variables |= {} if target in OWN_VERSION else ANY_VERSION
-    programs: list[Program] = []
-    while len(programs) < len(paths):
+def link_each(paths: list[Path], variables: dict[str, str], timeout: int) -> Iterator[Program]:
+    done = 0
+    while done < len(paths):
         receiver, sender = multiprocessing.Pipe(duplex=False)
-        process = multiprocessing.Process(target=link_in_this_process,
-                                          args=(paths[len(programs):], variables, timeout, sender))
+        process = multiprocessing.Process(target=link_in_this_process, args=(paths[done:], variables, timeout, sender))
         process.start()
         sender.close()
         try:
-            while len(programs) < len(paths):
-                programs.append(receiver.recv())
+            while done < len(paths):
+                yield receiver.recv()
+                done += 1
             process.join()
         except EOFError:
             process.join()
             if not process.exitcode or process.exitcode > 0:
-                raise Refusal(f"{paths[len(programs)]}: the driver cannot be used") from None
-            programs.append(Program(failure=f"the driver got {signal.Signals(-process.exitcode).name}"))
-    return programs
+                raise Refusal(f"{paths[done]}: the driver cannot be used") from None
+            yield Program(failure=f"the driver got {signal.Signals(-process.exitcode).name}")
+            done += 1
+
+
+def link_all(paths: list[Path], target: str, compiler: str, timeout: int,
+             more_variables: dict[str, str]) -> list[Program]:
+    variables = VARIABLES.get(target, {}) | more_variables | {"TEPUI_COMPILER": compiler}
+    return list(counted_off(link_each(paths, variables, timeout), f"Linking with {compiler}", len(paths)))

@@ -17,6 +17,7 @@
 #include "util/error.h"
 #include "util/file.h"
 #include "util/print.h"
+#include "util/progress.h"
 #include "util/text.h"
 
 namespace tepui::tools {
@@ -212,7 +213,9 @@ private:
                 lines.push_back(FuzzCase(arguments_, arguments_.seed + i, target).check(sample));
             return join(lines, "\n");
         };
+        Progress progress("Fuzzing", arguments_.count);
         run_in_workers(arguments_.count, arguments_.pool, work, [&](size_t i, const JobResult& result) {
+            progress.clear();
             const std::vector<std::string_view> lines = split(result.reply, '\n');
             // Then the cause lies in what the compilers share: Mesa's front end, the driver or the device.
             const bool are_alike = result.end == JobEnd::Returned && lines.size() == 2 && lines[0] == lines[1] &&
@@ -230,6 +233,7 @@ private:
                 else
                     lost_.push_back(fuzz_case);
             }
+            progress.advance();
         });
     }
 

@@ -12,12 +12,11 @@
 #include "util/archive.h"
 #include "util/error.h"
 #include "util/print.h"
+#include "util/progress.h"
 #include "util/text.h"
 
 namespace tepui::tools {
 namespace {
-
-constexpr double seconds_between_progress_lines = 5;
 
 CaseOutcome outcome_of_job(const JobResult& job) {
     CaseOutcome outcome{job.end == JobEnd::Crashed ? Status::Crash : Status::Timeout, job.reply};
@@ -45,6 +44,7 @@ public:
         }
         std::vector<const TestCase*> failing;
         std::vector<size_t> failing_results;
+        Progress progress("Testing", runnable.size());
         run_cases(group, runnable, [&](size_t index, const CaseOutcome& outcome, double seconds) {
             const std::string name = group.prefix + runnable[index]->name;
             const Status status = judge(group, name, outcome.status);
@@ -58,7 +58,7 @@ public:
             } catch (const std::exception& error) {
                 results_.back().file_error = error.what();
             }
-            show_progress(false);
+            progress.advance(failing.empty() ? "" : fmt::format("{} unexpected", failing.size()));
         });
         if (!settings_.retry)
             return;
@@ -70,7 +70,11 @@ public:
     }
 
     std::vector<CaseResult> finish() {
-        show_progress(true);
+        const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+        if (settings_.totals != nullptr) {
+            print_to(settings_.totals, "{}\n", totals_text(results_, seconds));
+            std::fflush(settings_.totals);
+        }
         std::sort(results_.begin(), results_.end(), [](auto& a, auto& b) { return a.name < b.name; });
         return std::move(results_);
     }
@@ -95,19 +99,9 @@ private:
         return is_failing(status) && group.flakes.matches(name) ? Status::KnownFlake : status;
     }
 
-    void show_progress(bool last) {
-        const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-        if (!settings_.progress || (!last && seconds < last_progress_ + seconds_between_progress_lines))
-            return;
-        last_progress_ = seconds;
-        print_to(settings_.progress, "{}\n", progress_text(results_, seconds));
-        std::fflush(settings_.progress);
-    }
-
     const RunSettings& settings_;
     std::vector<CaseResult> results_;
     std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-    double last_progress_ = 0;
 };
 
 } // namespace
@@ -125,7 +119,7 @@ std::vector<CaseResult> run_groups(const std::vector<CaseGroup>& groups, const R
     return run.finish();
 }
 
-std::string progress_text(const std::vector<CaseResult>& results, double seconds) {
+std::string totals_text(const std::vector<CaseResult>& results, double seconds) {
     std::array<size_t, status_count> counts{};
     for (const CaseResult& result : results)
         counts[static_cast<size_t>(result.status)]++;

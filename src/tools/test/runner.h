@@ -44,7 +44,7 @@ struct CaseGroup {
 struct RunSettings {
     std::string output;
     bool retry = true;
-    std::FILE* progress = nullptr;
+    std::FILE* totals = nullptr; // gets the line of counts at the end
 };
 
 struct CaseResult {
@@ -62,6 +62,6 @@ struct CaseResult {
 std::vector<CaseResult> run_groups(const std::vector<CaseGroup>& groups, const RunSettings& settings);
 
 // "Pass: 3, Fail: 1, Duration: 1:05".
-std::string progress_text(const std::vector<CaseResult>& results, double seconds);
+std::string totals_text(const std::vector<CaseResult>& results, double seconds);
 
 } // namespace tepui::tools

@@ -17,6 +17,17 @@ MARCHER = Path(__file__).resolve().parent / "edits/marcher.frag"
 TERRAIN = Path(__file__).resolve().parents[4] / "examples/terrain.frag"
 MARKUP = '</script><img src=x onerror="document.title=1"><!-- &amp; é'
 HEAD = "#version 450\nlayout(local_size_x = 64) in;\nlayout(binding = 0) buffer Data { uint data[]; };\n"
+PROFILED = f"""[require]
+GLSL >= 1.10
+SIZE 32 32
+[vertex shader passthrough]
+[fragment shader]
+void main() {{
+    gl_FragColor = sin(cos(gl_FragCoord)); // {MARKUP}
+}}
+[test]
+draw rect -1 -1 2 2
+"""
 # The lowest contrast between any text in view and what lies behind it, as WCAG 2 defines that.
 LOWEST_CONTRAST = """
 const channels = colour => colour.match(/[\\d.]+/g).map(Number);
@@ -191,16 +202,38 @@ class PageTest(unittest.TestCase):
     def test_both_pages_can_be_read_at_each_width_in_light_and_dark(self):
         for open_page in (lambda: self.open("explain", TERRAIN, MARCHER, "--target", "v3d42,a630"), self.open_report):
             open_page()
-            for width, scheme in product((320, 900, 1400), ("light", "dark")):
-                self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-                    "width": width, "height": 700, "deviceScaleFactor": 1, "mobile": width < 600})
-                self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
-                    "features": [{"name": "prefers-color-scheme", "value": scheme}]})
-                self.browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
-                with self.subTest(title=self.browser.title, width=width, scheme=scheme):
-                    self.assertEqual(self.one("html").get_attribute("data-theme"), scheme)
-                    self.assertEqual(self.browser.execute_script(TOO_WIDE), [])
-                    self.assertGreaterEqual(self.browser.execute_script(LOWEST_CONTRAST), 4.5)
+            self.check_each_width_in_light_and_dark()
+
+    @unittest.skipUnless((Path(os.environ["TEPUI"]).parent / "libtepui_v3d_device.so").exists(), "it needs Mesa")
+    def test_a_profile_leads_from_its_ranking_to_the_hot_line(self):
+        page = self.folder / "profile.html"
+        runner = next(Path("/usr/lib").glob("*/piglit/bin/shader_runner"))
+        subprocess.run([os.environ["TEPUI"], "exec", "--target", "v3d71", "--profile", page, "--", runner,
+                        self.write("<i>.shader_test", PROFILED), "-auto", "-fbo"], capture_output=True, check=True,
+                       env=os.environ | {"PIGLIT_PLATFORM": "surfaceless_egl"})
+        self.browser.get(page.as_uri())
+        self.assertIn("<i>.shader_test", self.one("h1").text)
+        self.assertIn(MARKUP, self.texts("#hot-lines code")[0])
+        self.assertIn(MARKUP, self.texts("#source .chosen")[0])
+        self.tab_to("#ranking tr:nth-child(2) button").send_keys(Keys.ENTER)
+        self.assertIn("vertex shader", self.one("#verdict h2").text)
+        self.assertIn("vertex", self.one('#ranking [aria-current="true"]').text)
+        self.tab_to("#hot-lines button").send_keys(Keys.ENTER)
+        self.assertEqual(self.browser.switch_to.active_element, self.one("#source"))
+        self.assertIn(MARKUP, self.texts("#source .chosen")[0])
+        self.check_each_width_in_light_and_dark()
+
+    def check_each_width_in_light_and_dark(self):
+        for width, scheme in product((320, 900, 1400), ("light", "dark")):
+            self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+                "width": width, "height": 700, "deviceScaleFactor": 1, "mobile": width < 600})
+            self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+                "features": [{"name": "prefers-color-scheme", "value": scheme}]})
+            self.browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+            with self.subTest(title=self.browser.title, width=width, scheme=scheme):
+                self.assertEqual(self.one("html").get_attribute("data-theme"), scheme)
+                self.assertEqual(self.browser.execute_script(TOO_WIDE), [])
+                self.assertGreaterEqual(self.browser.execute_script(LOWEST_CONTRAST), 4.5)
 
     def test_markup_in_comments_and_names_stays_text(self):
         source = self.write("<i>&.comp", f"{HEAD}void main() {{ data[0] = data[1]; }} // {MARKUP}\n")

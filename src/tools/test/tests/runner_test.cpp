@@ -43,9 +43,8 @@ TEST(Runner, JudgesEachKindOfCase) {
     group.skips.add("^p-.*skipped");
     group.flakes.add("sometimes|missing");
     const std::vector<CaseResult> results = run_groups({group}, {folder.path()});
-    EXPECT_EQ(progress_text(results, 65),
-              "Pass: 1, Fail: 1, Crash: 1, UnexpectedImprovement(Pass): 1, ExpectedFail: 1, "
-              "KnownFlake: 1, Skip: 1, Missing: 1, Flake: 1, Duration: 1:05");
+    EXPECT_EQ(totals_text(results, 65), "Pass: 1, Fail: 1, Crash: 1, UnexpectedImprovement(Pass): 1, ExpectedFail: 1, "
+                                        "KnownFlake: 1, Skip: 1, Missing: 1, Flake: 1, Duration: 1:05");
     write_result_files(folder.path(), results);
     EXPECT_EQ(folder.read("failures.csv"),
               "p-crash,Crash\np-fail,Fail\np-missing,Missing\np-pass-now,UnexpectedImprovement(Pass)\n");
