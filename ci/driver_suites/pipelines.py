@@ -89,8 +89,9 @@ def read_program(judged: str, timed: str | None) -> Program:
 def create_all(client: Path, pipelines: list[list[Path]], compiler: str, repeat: int, timeout: int) -> list[Program]:
     """Estimating takes time, so creation is timed in a run of its own, or with a `repeat` of 0 not at all."""
     def run(chosen: list[list[Path]], repeats: int, estimates: str) -> list[str]:
-        return run_client([str(client), str(repeats), "--list", str(timeout)], chosen,
-                          {"TEPUI_COMPILER": compiler, "TEPUI_ESTIMATES": estimates})
+        outputs = run_client([str(client), str(repeats), "--list", str(timeout)], chosen,
+                             {"TEPUI_COMPILER": compiler, "TEPUI_ESTIMATES": estimates})
+        return list(counted_off(outputs, f"{'Timing' if repeats else 'Creating'} with {compiler}", len(chosen)))
 
     judged = run(pipelines, 0, "1")
     # One that has run out of time would only do so again.

@@ -18,8 +18,7 @@ struct ShaderDbArguments {
 
 int run_shader_db(const ShaderDbArguments& arguments) {
     const Backend& backend = find_backend(arguments.compile.target);
-    CompileOptions options = arguments.compile.options();
-    options.shader_db_line = true;
+    const CompileOptions options = arguments.compile.options();
     if (!(arguments.pool.timeout_seconds > 0))
         fail(ErrorKind::Usage, "--timeout must be positive");
     const auto print = [](const std::string& lines) { print_out("{}", lines); };

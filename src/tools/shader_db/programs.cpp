@@ -43,7 +43,8 @@ std::vector<ProgramFiles> find_programs(const std::vector<std::string>& paths) {
 }
 
 // A refusal goes to stderr, which the pool hands back with the empty reply.
-std::string shader_db_lines(const Backend& backend, const ProgramFiles& files, const CompileOptions& options) {
+std::string shader_db_lines(const Backend& backend, const ProgramFiles& files, CompileOptions options) {
+    options.shader_db_line = true;
     std::string lines;
     const auto add = [&](const std::string& name, const std::vector<Module>& modules) {
         for (const CompiledShader& shader : compile(backend, modules, shader_db_key, options).shaders)
