@@ -68,9 +68,7 @@ uint32_t waves_by_shared_memory(const Context& context, uint32_t bytes) {
 // there are, so a shader with a large batch gets room for several results at once, even at the price of some waves.
 void RegisterPlan::choose_target() {
     const uint32_t batch = context_.shader.interface.resources.empty() ? 0 : largest_lookup_batch(context_.shader);
-    // The room is so many 96ths of the register file.
-    const uint32_t share = batch < 8 ? 0 : std::min(3 + batch * 3 / 4, 16U);
-    target_vec4s_ = at_same_waves(share * context_.core.register_vec4s / 96);
+    target_vec4s_ = at_same_waves(batch < 8 ? 1 : std::min(3 + batch * 3 / 4, 16U));
     if (explanation_ != nullptr && target_vec4s_ > at_same_waves(1))
         explanation_->decide(
             Decision::Topic::Occupancy,

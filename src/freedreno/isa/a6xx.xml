@@ -574,7 +574,7 @@
     <op name="stp" code="5" space="p"/>
     <op name="stlw" code="11" space="l"/>
   </family>
-  <!-- These two add source d and an offset: at first both in words, d shifted further by `shift`, and later in bytes. -->
+  <!-- These two add source d and an offset: at first in words, d shifted further by `shift`, and later in bytes. -->
   <group name="byte-index"><text name="index" is="{d}{offset}"/></group>
   <group name="word-index">
     <field member="slot" bits="9:10"/>
