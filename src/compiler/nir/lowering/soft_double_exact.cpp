@@ -103,7 +103,8 @@ Value SoftDouble::to_float(Value x, unsigned bits) {
     const Unpacked parts = unpack(x);
     const Value exponent = apply(Op::isub, parts.exponent, bias - format.special / 2);
     Value size = round(format, exponent, b.u2u(shift_sticky(parts.significand, fraction_bits - 30), 32));
-    if (bits == 32 && !b.shader().form.keeps_denormals)
+    // A denormal stays unless the shader forbids it, since a chip's comparison may tell a loaded one from zero.
+    if (bits == 32 && (b.shader().interface.float_controls.flushes_denormals & 32) != 0)
         size = pick(apply(Op::ult, size, 1U << format.fraction), 0U, size);
     size = pick(is_nan(x), (2 * format.special + 1) << (format.fraction - 1), size);
     return b.u2u(b.ior(size, apply(Op::ushr, b.unpack_64_high(sign(x)), 32 - bits)), bits);

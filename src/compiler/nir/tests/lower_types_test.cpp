@@ -179,6 +179,7 @@ void check_double_operation(Op op, unsigned bits, unsigned result_bits) {
     b.store_ssbo(zero, b.iadd(base, b.u32(16)), stored, 0);
     const unsigned stored_bits = b.bit_size(stored);
 
+    shader.interface.float_controls.keeps_denormals = 32; // for the interpreter
     const Words expected = test::run(shader, data);
     lower_doubles(shader);
     EXPECT_EQ(std::ranges::count_if(shader.instrs,
