@@ -155,5 +155,6 @@ def link_each(paths: list[Path], variables: dict[str, str], timeout: int) -> Ite
 
 def link_all(paths: list[Path], target: str, compiler: str, timeout: int,
              more_variables: dict[str, str]) -> list[Program]:
-    variables = VARIABLES.get(target, {}) | more_variables | {"TEPUI_COMPILER": compiler}
+    variables = VARIABLES | more_variables | {"TEPUI_COMPILER": compiler}
+    variables |= {} if target in OWN_VERSION else ANY_VERSION
     return list(counted_off(link_each(paths, variables, timeout), f"Linking with {compiler}", len(paths)))
