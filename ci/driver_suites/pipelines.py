@@ -17,6 +17,7 @@ from .progress import counted_off
 from .shader_db import IGNORED_FIGURES, Program, back_end_microseconds, estimated_shaders
 
 SOURCES = Path(__file__).resolve().parents[1] / "performance"
+LIBRARY = SOURCES.parents[1] / "src"
 LAYER = "VK_LAYER_TEPUI_creation"
 
 
@@ -33,7 +34,8 @@ def build_client(folder: Path) -> Path:
 
 def build_layer(folder: Path, repeat: int) -> dict[str, str]:
     """Gives the variables under which the pipelines that zink creates are timed."""
-    library = build(folder.resolve() / "creation-layer.so", ["creation_layer.cpp"], ["-shared", "-fPIC"])
+    library = build(folder.resolve() / "creation-layer.so", ["creation_layer.cpp", f"{LIBRARY}/mesa/layer/loader.h"],
+                    ["-shared", "-fPIC", f"-I{LIBRARY}"])
     layer = {"name": LAYER, "type": "GLOBAL", "library_path": str(library), "api_version": "1.3.0",
              "implementation_version": "1", "description": "Times the creation of pipelines"}
     library.with_suffix(".json").write_text(json.dumps({"file_format_version": "1.1.2", "layer": layer}))

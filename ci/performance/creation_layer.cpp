@@ -10,9 +10,11 @@
 #include <fstream>
 #include <string_view>
 
-#include <vulkan/vk_layer.h>
+#include "mesa/layer/loader.h"
 
 namespace {
+
+using namespace tepui::layer;
 
 PFN_vkGetInstanceProcAddr next_instance_function;
 PFN_vkGetDeviceProcAddr next_device_function;
@@ -22,17 +24,6 @@ double thread_milliseconds() {
     timespec now{};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return double(now.tv_sec) * 1e3 + double(now.tv_nsec) / 1e6;
-}
-
-// The loader's link to the next layer, which is stepped over for that layer's sake.
-template <typename LoaderInfo>
-auto take_link(const void* chain, VkStructureType type) {
-    auto* info = static_cast<LoaderInfo*>(const_cast<void*>(chain));
-    while (info->sType != type || info->function != VK_LAYER_LINK_INFO)
-        info = static_cast<LoaderInfo*>(const_cast<void*>(info->pNext));
-    auto* link = info->u.pLayerInfo;
-    info->u.pLayerInfo = link->pNext;
-    return link;
 }
 
 VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator, VkInstance* out) {
@@ -87,11 +78,6 @@ VkResult create_pipelines(VkDevice device, VkPipelineCache cache, uint32_t count
     return result;
 }
 
-template <typename Function>
-PFN_vkVoidFunction untyped(Function* function) {
-    return reinterpret_cast<PFN_vkVoidFunction>(function);
-}
-
 PFN_vkVoidFunction device_function(VkDevice device, const char* name) {
     const std::string_view wanted = name;
     return wanted == "vkGetDeviceProcAddr"         ? untyped(device_function)
@@ -112,8 +98,5 @@ PFN_vkVoidFunction instance_function(VkInstance instance, const char* name) {
 } // namespace
 
 VkResult vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* interface) {
-    interface->loaderLayerInterfaceVersion = 2;
-    interface->pfnGetInstanceProcAddr = instance_function;
-    interface->pfnGetDeviceProcAddr = device_function;
-    return VK_SUCCESS;
+    return negotiate(*interface, instance_function, device_function);
 }

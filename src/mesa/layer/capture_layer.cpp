@@ -9,12 +9,12 @@
 #include <span>
 #include <vector>
 
-#include <vulkan/vk_layer.h>
-
+#include "mesa/layer/loader.h"
 #include "util/shader_log.h"
 
 namespace {
 
+using namespace tepui::layer;
 using tepui::shader_log::Kind;
 using tepui::shader_log::Record;
 
@@ -66,25 +66,6 @@ void* dispatch_key(const void* handle) {
 template <typename Function>
 Function next_function(VkDevice device, const char* name) {
     return reinterpret_cast<Function>(tables.devices.get(dispatch_key(device))(device, name));
-}
-
-template <typename Info>
-const Info* find_in_chain(const void* chain, VkStructureType type) {
-    const auto* info = static_cast<const VkBaseInStructure*>(chain);
-    while (info != nullptr && info->sType != type)
-        info = info->pNext;
-    return reinterpret_cast<const Info*>(info);
-}
-
-// The loader's link to the next layer, which is stepped over for that layer's sake.
-template <typename LoaderInfo>
-auto take_link(const void* chain, VkStructureType type) {
-    const auto* info = find_in_chain<LoaderInfo>(chain, type);
-    while (info->function != VK_LAYER_LINK_INFO)
-        info = find_in_chain<LoaderInfo>(info->pNext, type);
-    auto* link = info->u.pLayerInfo;
-    const_cast<LoaderInfo*>(info)->u.pLayerInfo = link->pNext;
-    return link;
 }
 
 VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator, VkInstance* out) {
@@ -226,11 +207,6 @@ VkResult create_shader_objects(VkDevice device, uint32_t count, const VkShaderCr
     return result;
 }
 
-template <typename Function>
-PFN_vkVoidFunction untyped(Function* function) {
-    return reinterpret_cast<PFN_vkVoidFunction>(function);
-}
-
 PFN_vkVoidFunction device_function(VkDevice device, const char* name) {
     const std::string_view wanted = name;
     const auto next = next_function<PFN_vkVoidFunction>(device, name);
@@ -255,8 +231,5 @@ PFN_vkVoidFunction instance_function(VkInstance instance, const char* name) {
 } // namespace
 
 [[gnu::visibility("default")]] VkResult vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface* interface) {
-    interface->loaderLayerInterfaceVersion = 2;
-    interface->pfnGetInstanceProcAddr = instance_function;
-    interface->pfnGetDeviceProcAddr = device_function;
-    return VK_SUCCESS;
+    return negotiate(*interface, instance_function, device_function);
 }
