@@ -98,14 +98,19 @@ TEST(V3dThreads, NestedIfsShareTheRegistersOfTheirResults) {
 }
 
 TEST(V3dThreads, ThePressureScheduleKeepsFourThreads) {
-    // Four independent mixes, whose stores take turns.
+    // Four independent mixes, whose stores take turns. With less arithmetic to hide the loads behind, two threads would
+    // be faster.
     constexpr uint32_t strands = 4, length = 20;
     TestKernel kernel;
     std::vector<Value> values, sums(strands, kernel.b.u32(0));
     for (uint32_t i = 0; i < strands * length; ++i)
         sums[i % strands] = kernel.b.iadd(sums[i % strands], values.emplace_back(kernel.load(i)));
-    for (uint32_t i = 0; i < values.size(); ++i)
-        kernel.store(i, kernel.b.umin(kernel.b.ixor(values[i], sums[i % strands]), values[i]));
+    for (uint32_t i = 0; i < values.size(); ++i) {
+        Value mixed = kernel.b.ixor(values[i], sums[i % strands]);
+        for (int round = 0; round < 3; ++round)
+            mixed = kernel.b.iadd(kernel.b.uror(mixed, kernel.b.u32(7)), values[i]);
+        kernel.store(i, kernel.b.umin(mixed, values[i]));
+    }
     expect_choice(kernel, 4, ScheduleMode::Pressure);
 }
 
