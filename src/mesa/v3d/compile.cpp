@@ -145,8 +145,12 @@ nir_shader* tepui_v3dv_read_compute(const tepui_spirv* spirv, const v3d_compiler
     using namespace tepui::mesa;
     return read_directly(*spirv, [&] {
         const tepui::Chip& chip = v3d_chip_of(*compiler);
-        // v3dv adds the base of vkCmdDispatchBase() to a workgroup's number.
-        return DirectDriver{chip, tuning_for_v3d(chip, chosen_options()), {tepui::nir::Op::load_workgroup_id}};
+        // v3dv adds the base of vkCmdDispatchBase() to a workgroup's number. Its vectoriser moves loads past stores to
+        // other bindings.
+        return DirectDriver{.chip = chip,
+                            .tuning = tuning_for_v3d(chip, chosen_options()),
+                            .probed = {tepui::nir::Op::load_workgroup_id},
+                            .trusts_aliasing_rules = true};
     });
 }
 
