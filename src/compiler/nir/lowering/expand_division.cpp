@@ -2,7 +2,8 @@
 //
 // By a constant: a multiplication by its rounded-up reciprocal (Granlund and Montgomery, "Division by Invariant
 // Integers using Multiplication"). Otherwise: a float estimate of the reciprocal that errs on the low side, one Newton
-// step in integers, and two corrections of the quotient (Rodeheffer, "Software Integer Division").
+// step in integers, and two corrections of the quotient (Rodeheffer, "Software Integer Division"). That takes two
+// high products, so a target that has to expand those too estimates the quotient itself in floats, in two steps.
 #include <bit>
 
 #include "compiler/nir/optimization/rule_matcher.h"
@@ -16,7 +17,33 @@ struct Division {
     Value remainder;
 };
 
+// For a quotient that is right or too low.
+void correct_quotient(Builder& b, Division& result, Value divisor) {
+    const Value too_small = b.uge(result.remainder, divisor);
+    result.quotient = b.bcsel(too_small, b.iadd(result.quotient, b.u32(1)), result.quotient);
+    // The subtraction wraps to a larger value exactly when it is not wanted.
+    result.remainder = b.umin(result.remainder, b.isub(result.remainder, divisor));
+}
+
+// The scale takes off 8 units in the last place: one for each conversion and product, and four for the reciprocal. So
+// an estimate is never too high, and before it is truncated it is low by at most 2^-19 of itself. The first step then
+// leaves at most 2^13 + 1 of the quotient, and the second at most 1.
+Division divide_in_floats(Builder& b, Value dividend, Value divisor) {
+    const Value reciprocal = b.frcp(b.u2f(divisor));
+    const Value inverse = b.fmul(reciprocal, b.f32(1 - 0x1p-20F));
+    Division result{b.u32(0), dividend};
+    for (int step = 0; step < 2; ++step) {
+        const Value part = b.f2u(b.fmul(b.u2f(result.remainder), inverse));
+        result.quotient = b.iadd(result.quotient, part);
+        result.remainder = b.isub(result.remainder, b.imul(part, divisor));
+    }
+    correct_quotient(b, result, divisor);
+    return result;
+}
+
 Division divide_unsigned(Builder& b, Value dividend, Value divisor) {
+    if (b.shader().form.lowered.has(Op::umul_high))
+        return divide_in_floats(b, dividend, divisor);
     // The scale is two floats below 2^32, which leaves room for the errors of the conversion and the reciprocal.
     const Value reciprocal = b.frcp(b.u2f(divisor));
     Value inverse = b.f2u(b.fmul(reciprocal, b.f32(0x1.fffffcp31F)));
@@ -25,12 +52,8 @@ Division divide_unsigned(Builder& b, Value dividend, Value divisor) {
 
     Division result{b.umul_high(dividend, inverse), {}};
     result.remainder = b.isub(dividend, b.imul(result.quotient, divisor));
-    for (int correction = 0; correction < 2; ++correction) {
-        const Value too_small = b.uge(result.remainder, divisor);
-        result.quotient = b.bcsel(too_small, b.iadd(result.quotient, b.u32(1)), result.quotient);
-        // The subtraction wraps to a larger value exactly when it is not wanted.
-        result.remainder = b.umin(result.remainder, b.isub(result.remainder, divisor));
-    }
+    for (int correction = 0; correction < 2; ++correction)
+        correct_quotient(b, result, divisor);
     return result;
 }
 
