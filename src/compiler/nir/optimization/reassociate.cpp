@@ -1,5 +1,6 @@
 // Reassociation regroups scalar 32-bit float sums and products where that leaves fewer operations: so that several
-// share a subexpression, so that a part depends on uniforms alone, or so that more products can be fused.
+// share a subexpression, so that a part depends on uniforms alone, or so that more products can be fused. Where
+// uniform work is free, integer products are regrouped too, since an index is often scaled by several sizes in turn.
 //
 // That changes rounding, so exact operations are left alone. It runs after the ALU expansions and before
 // fuse_multiply_add(). One walk counts uses, one chooses, and the shader is copied only if anything was chosen.
@@ -108,6 +109,8 @@ private:
             survey_scale(index, instr);
         if (choices[index].kind == Regrouping::None && (may_regroup(instr, Op::fmul) || may_regroup(instr, Op::fadd)))
             survey_pairs(index, instr);
+        if (goal_.free_load && may_regroup(instr, Op::imul))
+            survey_pairs(index, instr);
     }
 
     void choose(InstrId index, Regrouping choice) {
@@ -204,7 +207,7 @@ class Regrouper : public Rewriter {
 public:
     Regrouper(Shader& shader, PoolVector<Regrouping> choices)
         : Rewriter(shader), choices_(std::move(choices)), operands_(old.size()) {
-        visit_only({Op::fadd, Op::fmul});
+        visit_only({Op::fadd, Op::fmul, Op::imul});
     }
 
 private:
@@ -252,7 +255,7 @@ private:
 } // namespace
 
 void reassociate(Shader& shader, Reassociation goal) {
-    if (!shader.ops.has_any({Op::fmul, Op::fadd}))
+    if (!shader.ops.has_any({Op::fmul, Op::fadd}) && !(goal.free_load && shader.ops.has(Op::imul)))
         return;
     RegroupingPlan plan(shader, goal);
     if (plan.any)
