@@ -66,6 +66,7 @@ void lower_shader(const CompileContext& context, nir::Shader& shader) {
     passes.run("branch-on-descriptors", branch_on_descriptor_indices, shader);
     passes.run("lower-textures", lower_textures, shader, context.device);
     passes.run("flush-ldexp", flush_ldexp, shader);
+    passes.run("order-matrix-sums", order_matrix_sums, shader, context.device);
     nir::shape_memory_accesses(shader, chip, context.options);
     passes.run("lower-bindings", lower_bindings, shader, context);
 }

@@ -65,5 +65,7 @@ bool mix_workgroups(nir::Shader& shader, const qpu::Device& device);
 void narrow_addresses(nir::Shader& shader);
 // Makes an ldexp that underflows give zero.
 void flush_ldexp(nir::Shader& shader);
+// Lets the sums of a matrix product read their uniform buffer upwards.
+void order_matrix_sums(nir::Shader& shader, const qpu::Device& device);
 
 } // namespace tepui::v3d

@@ -17,6 +17,7 @@ libv3d_compiler = static_library('v3d_compiler', files(
   'lower_textures.cpp',
   'machine.cpp',
   'micro_ops.cpp',
+  'order_sums.cpp',
   'own_abi.cpp',
   'pack.cpp',
   'pack_bundles.cpp',
