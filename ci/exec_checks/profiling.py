@@ -77,7 +77,7 @@ def record(session: Session, command: Sequence[str | Path], status: int = 0,
 
 
 def tepui(session: Session, *arguments: str) -> str:
-    return subprocess.run([session.build / "tepui", *arguments], cwd=session.folder, stdout=subprocess.PIPE, text=True,
+    return subprocess.run([session.build / "tepui", *arguments], cwd=session.folder, capture_output=True, text=True,
                           check=True).stdout
 
 

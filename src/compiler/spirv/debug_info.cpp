@@ -50,7 +50,9 @@ void Reader::trace_call(uint32_t function_id) {
     SourceTrace& trace = *shader_.log->trace;
     // glslang appends the types of the parameters to the name.
     const std::string_view name = text_at(ids_[function_id].name).substr(0, 256);
-    traced_call_ = trace.add_call(name.substr(0, name.find('(')), b.line, traced_call_);
+    // It also wraps an HLSL entry point, and puts '@' before its name. To the author that call is none.
+    if (traced_call_ != 0 || !name.starts_with('@'))
+        traced_call_ = trace.add_call(name.substr(0, name.find('(')), b.line, traced_call_);
     b.line = trace.inlined({}, traced_call_);
 }
 

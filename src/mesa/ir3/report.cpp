@@ -76,8 +76,9 @@ void tepui_ir3_report(ir3_shader_variant* variant) {
     }
 }
 
+// The GPU fetches whole groups of instructions, so the padding after the code is logged too.
 void tepui_ir3_log(const ir3_shader* shader, const ir3_shader_variant* variant) {
     if (tepui::shader_log::is_kept() && variant->bin != nullptr)
-        tepui::mesa::log_code(*shader->nir, {std::as_bytes(std::span(variant->bin, variant->info.sizedwords)),
+        tepui::mesa::log_code(*shader->nir, {std::as_bytes(std::span(variant->bin, variant->info.size / 4)),
                                              variant->binning_pass, uint32_t(variant->info.max_waves), "waves"});
 }

@@ -58,6 +58,14 @@ std::string wrap_main_image(const std::string& text) {
     return out;
 }
 
+// Reports take a function whose name starts with '@' for the entry point, and so do not mention the call from main().
+void mark_as_entry_point(std::vector<uint32_t>& module) {
+    char* bytes = reinterpret_cast<char*>(module.data());
+    const size_t at = std::string_view(bytes, module.size() * sizeof(uint32_t)).find("mainImage(vf4;vf2;");
+    if (at != std::string_view::npos)
+        bytes[at] = '@';
+}
+
 } // namespace
 
 glsl::Result compile_shadertoy(const DialectRequest& request) {
@@ -68,7 +76,9 @@ glsl::Result compile_shadertoy(const DialectRequest& request) {
     for (const char* header : language_headers) {
         try {
             const glsl::Source source{request.source.name, header + body};
-            return glsl::compile_opengl(Stage::Fragment, {&source, 1}, request.options);
+            glsl::Result result = glsl::compile_opengl(Stage::Fragment, {&source, 1}, request.options);
+            mark_as_entry_point(result.spirv);
+            return result;
         } catch (const Error& error) {
             if (!furthest || error.place().line > furthest->place().line)
                 furthest = error;

@@ -96,8 +96,10 @@ void save_recording(const Recording& recording, const ExecArguments& arguments, 
         write_text_file(arguments.profile,
                         profile_html({recording, find_backend(arguments.target)},
                                      {join(arguments.command, " "), arguments.compiler, describe_failure(outcome)}));
+    // virgl is no target of the other commands, and takes full TGSI as softpipe does.
+    const bool is_virgl = find_exec_target(arguments.target).needs_virgl_server;
     if (!arguments.capture.empty())
-        write_capture(arguments.capture, arguments.target, recording.programs);
+        write_capture(arguments.capture, is_virgl ? "softpipe" : arguments.target, recording.programs);
 }
 
 ExecOutcome run_on_driver(const ExecTarget& target, const ExecArguments& arguments) {

@@ -43,6 +43,7 @@ class DialectsTest(CommandTest):
                 shader = self.explained(f"all/{name}")["fragment"]
                 self.assertEqual((shader["cost"]["lines"][0]["line"], shader["cost"]["lines"][0].get("file")),
                                  (line, None))
+                self.assertRegex(shader["summary"]["text"], "in the loop at")
                 self.assertIn(variable, [name for group in shader["peak"]["live"] for name in group["names"]])
         place = self.explained("all/scanlines.slang")["vertex"]["cost"]["lines"][0]
         self.assertEqual((place["file"], place["line"]), ("all/quad.inc", 10))

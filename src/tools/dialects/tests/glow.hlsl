@@ -1,7 +1,7 @@
 cbuffer Scene : register(b0) { float4x4 transform; int taps; };
 Texture2D<float4> picture : register(t0);
 SamplerState smooth_sampler : register(s0);
-
+// What the vertex shader hands on to the pixel shader, for each corner of the quad.
 struct Varyings { float4 position : SV_Position; float2 uv : TEXCOORD0; };
 
 float4 tap(Texture2D<float4> source, SamplerState how, float2 at) {
