@@ -33,7 +33,7 @@ protected:
     runtime::Counters counters;
     Interface interface;
     Launch launch{memory, counters};
-    StagedImages images;
+    StagedImages images{rdna::Generation::Rdna2};
 };
 
 TEST_F(Staging, EveryKindOfImageKeepsItsTexels) {
