@@ -9,6 +9,9 @@ namespace {
 
 // Long enough that requests gather into batches; the thread switch hides the rest of the real latency.
 constexpr uint32_t request_latency = 16;
+// The other threads run only as long as this one did before its switch, so more work ahead of the first result hides
+// all of the latency. In shaders with loops, that was measured to lose more than it gains.
+constexpr uint32_t request_latency_without_loops = 40;
 // The packer overlaps plain arithmetic by itself, and does best when neighbours stay together.
 constexpr uint32_t special_function_latency = 4, varying_latency = 3;
 constexpr uint8_t vpm_inputs = 1;
@@ -23,7 +26,9 @@ uint32_t ScheduleCallbacks::latency(const nir::Shader& shader, nir::InstrId inde
         return instr.has(nir::trait::slow) ? special_function_latency : 0;
     if (instr.op == nir::Op::load_varying)
         return varying_latency;
-    return is_request(shader, index) ? request_latency : 0;
+    if (!is_request(shader, index))
+        return 0;
+    return shader.ops.has(nir::Op::loop) ? request_latency : request_latency_without_loops;
 }
 
 bool ScheduleCallbacks::is_request(const nir::Shader& shader, nir::InstrId index) {
