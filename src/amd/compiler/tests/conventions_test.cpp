@@ -133,7 +133,7 @@ TEST(RdnaConventions, TheSampleMaskIsExportedWithOrWithoutADepth) {
 uint32_t shade_third_sample(const CompiledPipeline& pipeline) {
     runtime::Memory memory;
     runtime::Counters counters;
-    const driver::StagedImages images;
+    const driver::StagedImages images(Generation::Rdna2);
     driver::RdnaShader shader(pipeline.shaders.at(0), images);
     const runtime::DrawnPrimitive primitive;
     const runtime::FragmentQuad quad{.primitive = &primitive, .covered = 0x1111, .coverage = 0x1111, .sample = 2};

@@ -43,7 +43,7 @@ protected:
         ArgumentBindings resources(device.memory, {.images = {"0.0=" + texels, "0.1=" + texels}});
         NamedUniforms bindings(resources, uniforms, false);
         Picture picture = Picture::of_size("16x16");
-        shade_picture(device, compile_for_picture(target, fragment.modules.at(0), {}, {}), bindings, picture);
+        shade_picture(device, compile_for_picture(target, fragment.modules, {}, {}), bindings, picture);
         return device.counters.estimated_cycles;
     }
 
