@@ -43,7 +43,7 @@ class Info(CommandTest):
                          [(0, "", "u32", "1"), (1, "TURNS", "i32", "2"), (2, "FACTOR", "f32", "1.5")])
         self.assertEqual((module["workgroup_size"], module["uniform_bytes"]), ([64, 1, 1], 4))
         takers = {row["target"] for row in pipeline["targets"] if row["compiles"]}
-        self.assertEqual(takers, {*NATIVE_TARGETS, "softpipe"})
+        self.assertEqual(takers, {*NATIVE_TARGETS, "a660", "a750", "gfx1033", "gfx1100", "softpipe"})
         text = self.tepui("info", "scale.comp").stdout
         self.assertRegex(text, r"binding 1\.3 +storage buffer +Data")
         self.assertRegex(text, r"r300 +refused: r300 has no compute shaders")

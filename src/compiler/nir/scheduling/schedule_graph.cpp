@@ -184,7 +184,8 @@ private:
 
     void list_accesses(InstrId index) {
         const Instr& instr = shader_[index];
-        if (instr.has(trait::barrier | trait::discard)) {
+        // What a target_state reads may be the work of the target_effect before it, which is a barrier.
+        if (instr.has(trait::barrier | trait::discard) || instr.op == Op::target_state) {
             for (const Memory memory : {Memory::Buffer, Memory::Image, Memory::Shared, Memory::Output})
                 accesses_.push_back({unsigned(memory), true, {}});
         } else if (instr.has(trait::reads | trait::writes) && !instr.is_pure()) {
