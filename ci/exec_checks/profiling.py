@@ -100,11 +100,12 @@ def check_gl_profile(session: Session) -> None:
     run.expect(any(row["Shader"].startswith("program-001.vert") for row in rows), f"the vertex shader in {rows}")
     expect_usable_capture(session, run, ["program-001.shader_test"])
 
-    run, page, twice = record(session, ["sh", "-c", '"$@" & "$@"; wait; kill -INT $$', "sh", *command], -signal.SIGINT,
+    # SIGINT would be ignored where a script has started these checks in the background.
+    run, page, twice = record(session, ["sh", "-c", '"$@" & "$@"; wait; kill $$', "sh", *command], -signal.SIGTERM,
                               TEPUI_THREADS="3")
     run.expect(all(number(twice[0][column]) == 2 * number(rows[0][column]) for column in ("Cycles", "Launches")),
                f"twice {rows[0]}, not {twice[0]}")
-    run.expect("ended by signal 2" in page, "a page that tells of the interruption")
+    run.expect("ended by signal 15" in page, "a page that tells of the interruption")
 
 
 def check_vulkan_profile(session: Session) -> None:

@@ -43,10 +43,11 @@ void count_statistics(const MachineCode& code, const ShaderLaunch& launch, const
                            {"code_bytes", bytes},
                            {"waits", waits},
                            {"all_instructions", uint32_t(code.lines.size())}};
-    if (fragment)
+    // Mesa's figures, which these lines are compared with, have no other graphics stage.
+    if (fragment || occupancy.stage == Stage::Compute)
         statistics.shader_db_line =
-            fmt::format("FS shader: {} inst, {} code-size, {} vgprs, {} waves, {} spills, {} scratch, {} color-outputs",
-                        statistics.instructions, bytes, launch.vgprs, waves, statistics.spills,
+            fmt::format("{} shader: {} inst, {} code-size, {} vgprs, {} waves, {} spills, {} scratch, {} color-outputs",
+                        fragment ? "FS" : "CS", statistics.instructions, bytes, launch.vgprs, waves, statistics.spills,
                         statistics.scratch_bytes, selection.color_outputs);
 }
 
