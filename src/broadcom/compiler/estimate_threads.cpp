@@ -32,7 +32,8 @@ struct BlockWork {
 } // namespace
 
 bool is_faster_on_two_threads(const nir::Shader& shader) {
-    if (shader.interface.resources.empty())
+    // The lookups of graphics shaders are often far slower than the estimate has it, and then need every thread.
+    if (shader.stage() != Stage::Compute || shader.interface.resources.empty())
         return false;
     const ScheduleCallbacks callbacks;
     std::vector<uint32_t> rounds(shader.size());
@@ -67,9 +68,8 @@ bool is_faster_on_two_threads(const nir::Shader& shader) {
         }
     }
     end_block();
-    // Memory is often slower than the estimate has it, which favours threads, so a small gain is not taken. That holds
-    // most for the lookups of graphics shaders.
-    return on_two * 100 < on_four * (shader.stage() == Stage::Compute ? 85 : 70);
+    // Memory is often slower than the estimate has it, which favours threads, so a small gain is not taken.
+    return on_two * 100 < on_four * 85;
 }
 
 } // namespace tepui::v3d

@@ -271,6 +271,8 @@ CONVERSION = [
 
 RULES = INTEGER + BITWISE + COMPARISON + SELECTION + FLOAT + CONVERSION
 
+ROUNDED = "fadd(ffloor(a), b2f(ior(flt(0.5, ffract(a)), feq(ffract(fmul(a, 0.5)), 0.75))))"
+
 # For the opcodes that a target names in lower_alu(). Where two opcodes expand into each other, `m.has` picks a way.
 # The bit operations and divisions are for 32 bits.
 EXPANSIONS = [
@@ -280,8 +282,10 @@ EXPANSIONS = [
     "ffract(a) -> fadd(a, fneg(ffloor(a))) if m.has(Op::ffloor)",
     "ffloor(a) -> fadd(a, fneg(ffract(a))) if m.has(Op::ffract)",
     "fceil(a) -> fneg(ffloor(fneg(a)))",
-    "ftrunc(a) -> bcsel(flt(a, 0.0), fneg(ffloor(fabs(a))), ffloor(fabs(a)))",
-    "fround_even(a) -> fadd(ffloor(a), b2f(ior(flt(0.5, ffract(a)), feq(ffract(fmul(a, 0.5)), 0.75))))",
+    "~ftrunc(a) -> bcsel(flt(a, 0.0), fneg(ffloor(fabs(a))), ffloor(fabs(a)))",
+    "ftrunc(a) -> bcsel(flt(a, 0.0), fneg(ffloor(fneg(a))), ffloor(a))",
+    f"~fround_even(a) -> {ROUNDED}",
+    f"fround_even(a) -> bcsel(flt(0.5, fabs(a)), {ROUNDED}, fmul(a, 0.0))",  # a zero keeps the sign
     "ffma(a, b, c) -> fadd(fmul(a, b), c)",
     "fdiv(a, b) -> fmul(a, frcp(b))",
     "fmod(a, b) -> fadd(a, fneg(fmul(b, ffloor(fdiv(a, b)))))",
