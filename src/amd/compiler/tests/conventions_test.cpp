@@ -50,7 +50,7 @@ public:
 };
 
 // The words of a row of four R32_UINT pixels.
-std::array<uint32_t, 4> draw_row(CompiledPipeline pipeline, driver::Draw draw) {
+std::array<uint32_t, 4> draw_row(CompiledPipeline pipeline, const driver::Draw& draw) {
     std::array<uint32_t, 4> pixels{};
     const driver::Surface surface{
         {runtime::Layout::R32, runtime::Numeric::Uint}, 4, 1, reinterpret_cast<uint8_t*>(pixels.data())};
