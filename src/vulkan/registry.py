@@ -25,6 +25,7 @@ FEATURES = {
     "imageCubeArray", "shaderImageGatherExtended", "shaderStorageImageExtendedFormats",
     "shaderStorageImageReadWithoutFormat", "shaderStorageImageWriteWithoutFormat", "shaderInt64", "shaderInt16",
     "shaderInt8", "shaderFloat16", "storageBuffer16BitAccess", "uniformAndStorageBuffer16BitAccess",
+    "storagePushConstant16", "storagePushConstant8",
     "storageBuffer8BitAccess", "uniformAndStorageBuffer8BitAccess", "samplerMirrorClampToEdge", "scalarBlockLayout",
     "uniformBufferStandardLayout", "shaderSubgroupExtendedTypes", "hostQueryReset", "timelineSemaphore",
     "bufferDeviceAddress", "pipelineExecutableInfo", "runtimeDescriptorArray", "robustBufferAccess",
