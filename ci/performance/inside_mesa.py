@@ -72,12 +72,14 @@ def native_targets() -> list[str]:
 def run_target(bench: Bench, target: str, output: Path) -> list[Measured]:
     for stale in output.rglob("*.txt"):
         stale.unlink()
-    command = [BUILD / "tepui", "exec", "--target", target, "--", ROOT / "ci/compare-compilers",
-               bench.shared / "shader-db/shaders", "--output", output, "--exclude", EXCLUDED,
-               "--fraction", bench.fraction, "--repeat", min(bench.repeat, MOST_REPEATS), "--timeout", bench.time_limit,
-               "--vulkan", bench.shared / "kernels", bench.shared / "suites/vulkan/shaders.tar.xz"]
-    # Status 1 also says that only Mesa's compiler takes some shader, which the table shows.
-    subprocess.run(list(map(str, command)), check=False)
+    command = [BUILD / "tepui", "exec", "--target", target, "--", ROOT / "ci/compare-compilers", "--output", output,
+               "--repeat", min(bench.repeat, MOST_REPEATS), "--timeout", bench.time_limit]
+    # The kernels are too few to be sampled.
+    for inputs in (["--vulkan", bench.shared / "kernels"],
+                   [bench.shared / "shader-db/shaders", "--exclude", EXCLUDED, "--fraction", bench.fraction,
+                    "--vulkan", bench.shared / "suites/vulkan/shaders.tar.xz"]):
+        # Status 1 also says that only Mesa's compiler takes some shader, which the table shows.
+        subprocess.run([str(word) for word in (*command, *inputs)], check=False)
     return [Measured(f"{target}, {title}", *(read_statistics(output / folder / f"{compiler}.txt")
                                              for compiler in ("mesa", "tepui"))) for title, folder in SETS.items()]
 
@@ -98,5 +100,7 @@ def tables_of(rows: list[Measured], bench: Bench) -> str:
         ["Total, geometric mean", *OTHER_COLUMNS, *SUMMED_COLUMNS, "Only from Mesa", "Only from tepui"],
         ([row.label, *map(row.summary, OTHER_COLUMNS.values()), *map(row.sums, SUMMED_COLUMNS.values()),
           str(row.only_from(row.mesa, row.tepui)), str(row.only_from(row.tepui, row.mesa))] for row in rows))
-    sample = f"These are for one program in {bench.fraction}. " if bench.fraction > 1 else ""
+    sample = ""
+    if bench.fraction > 1:
+        sample = f"These are for all the kernels, and of the rest for one program in {bench.fraction}. "
     return f"{main}\n{other}\n{sample}A compile was stopped after {bench.time_limit} s.\n"
