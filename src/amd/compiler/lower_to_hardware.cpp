@@ -296,6 +296,8 @@ private:
             add(build::s_add_u32(physical(defs[0]), physical(defs[0]), literal)).addresses_data = true;
             return;
         case JumpToPart:
+            // On RDNA3 the next part may free the wave's VGPRs early, and its scratch with them.
+            has_stored_ |= layout_.has_scratch && traits_.sets_scratch_base;
             fence(FenceLds | FenceAll | (has_stored_ ? FenceMemory : 0));
             add(build::s_setpc_b64(physical(srcs[0])));
             return;
