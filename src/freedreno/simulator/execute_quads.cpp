@@ -81,9 +81,24 @@ void Wave::check_helpers() const {
         fail(ErrorKind::Fault, "it needs the helper lanes, which (eq) has ended");
 }
 
+// A derivative reads the registers of its quad whether or not those lanes still run. But a helper that had ended when
+// the source was computed holds some older value.
+void Wave::check_helpers_computed(const Operand& operand, unsigned count) const {
+    for (unsigned i = 0; i < count && ended_helpers_ != 0; ++i) {
+        const Operand source = aliases_.resolve(operand, i);
+        if (source.kind != Operand::Register || source.value >= lane_registers)
+            continue;
+        const RegisterUse use = nth_register(source);
+        if (((written_without_helpers_[use.first_unit()] |
+              written_without_helpers_[use.first_unit() + use.units() - 1]) &
+             executing_ & alive) != 0)
+            fail(ErrorKind::Fault, "its source was computed without the helper lanes, which (eq) had ended");
+    }
+}
+
 // A coarse derivative is taken at the first lane of the quad, and a fine one within the lane's own row or column.
 void Wave::execute_derivative(const Instruction& instruction) {
-    check_helpers();
+    check_helpers_computed(instruction.a, coordinate_registers(instruction));
     if (has_quads && (whole_quads(executing_ & alive) & ~needed_) != 0)
         fail(ErrorKind::Fault, "it needs the helper lanes, which the launch has not asked for");
     const unsigned step = instruction.op == Op::Dsx || instruction.op == Op::Dsxpp1 ? 1 : 2;

@@ -77,7 +77,8 @@ void Wave::look_up(const Step& step) {
     LaneMask is_defined = lanes;
     for (const Touch& touch : step.reads)
         is_defined &= registers_.defined(touch.use);
-    TextureRequest request{.instruction = instruction, .quad_lanes = has_quads ? executing_ : 0};
+    TextureRequest request{.instruction = instruction,
+                           .quad_lanes = has_quads ? executing_ | (ended_helpers_ & whole_quads(executing_)) : 0};
     read_lookup_sources(request);
     const uint32_t a1_value = a1_of(instruction);
     const uint32_t direct_sampler = instruction.a1_has_sampler ? a1_value >> 3 : instruction.sampler;
@@ -119,7 +120,7 @@ void Wave::execute_texture(const Step& step) {
     if (instruction.op == Op::Samgq && !shader_->wide)
         fail(ErrorKind::Fault, "samgq does not work before the rasteriser");
     if (info(instruction.op).is_quad)
-        check_helpers();
+        check_helpers_computed(instruction.a, instruction.three_d ? 3 : 2);
     look_up(step);
 }
 

@@ -164,6 +164,8 @@ Wave::Stop Wave::run_steps() {
         scoreboard_.issue(step, lanes);
         stop = execute(step);
         scoreboard_.retire(step, lanes, shader_->wide);
+        if (ended_helpers_ != 0)
+            note_writes_without_helpers(step);
     }
     return stop;
 }
@@ -270,14 +272,22 @@ Wave::Stop Wave::end_helpers() {
     if (leaves_none && predicated_ != all_lanes)
         return Stop::None;
     check_outside_preamble();
+    if (ended_helpers_ == 0 && (active_ & ~alive) != 0)
+        written_without_helpers_.fill(0);
     ended_helpers_ |= active_ & ~alive;
-    needed_ &= ~ended_helpers_;
     active_ &= alive;
     if (leaves_none && parked_.empty())
         return Stop::End;
     if (leaves_none)
         next_pc_ = parked_.back().address;
     return Stop::None;
+}
+
+void Wave::note_writes_without_helpers(const Step& step) {
+    const LaneMask lanes = executing_ & whole_quads(ended_helpers_);
+    for (const Touch& touch : step.writes)
+        for (unsigned unit = touch.first_unit; unit <= touch.last_unit && touch.use.number < lane_registers; ++unit)
+            written_without_helpers_[unit] |= lanes;
 }
 
 Wave::Stop Wave::execute_flow(const Instruction& instruction) {

@@ -76,6 +76,7 @@ private:
     void park(uint32_t address, LaneMask lanes);
     void rejoin(const Instruction& instruction);
     Stop end_helpers();
+    void note_writes_without_helpers(const Step& step);
     void update_lanes();
     void check_outside_preamble() const;
     LaneMask lanes_served_by(const Instruction& instruction) const;
@@ -116,6 +117,7 @@ private:
     void execute_shuffle(const Instruction& instruction);
     void read_sample_position(const Instruction& instruction);
     void check_helpers() const;
+    void check_helpers_computed(const Operand& operand, unsigned count) const;
 
     // execute_texture.cpp
     void execute_texture(const Step& step);
@@ -162,7 +164,9 @@ private:
     LaneMask predicated_ = 0; // not switched off by predt or predf
     LaneMask chained_ = 0;
     LaneMask needed_ = 0; // whose registers matter, now or later
-    LaneMask ended_helpers_ = 0; // by (eq)
+    LaneMask ended_helpers_ = 0; // by (eq). Their registers stay, for derivatives to read.
+    // If there are any: for each half of a register, the lanes that have written it since.
+    std::array<LaneMask, size_t{2} * lane_registers> written_without_helpers_{};
     // These three follow from those above; see update_lanes().
     LaneMask executing_ = 0;
     LaneRange range_;

@@ -241,7 +241,9 @@ TEST_F(AdrenoQuads, EachQuadHasItsOwnVaryings) {
 
 TEST_F(AdrenoQuads, ADerivativeNeedsItsHelpers) {
     EXPECT_EQ(run("dsx (f32)(x)r1.x, r0.x\n (eq)nop"), "");
-    EXPECT_NE(run("(eq)nop\n dsx (f32)(x)r1.x, r0.x").find("(eq)"), std::string::npos);
+    EXPECT_EQ(run("(eq)nop\n dsx (f32)(x)r1.x, r0.x"), "");
+    EXPECT_NE(run("(eq)nop\n add.f r0.x, r0.x, r0.x\n (rpt5)nop\n dsx (f32)(x)r1.x, r0.x").find("(eq)"),
+              std::string::npos);
     EXPECT_NE(run("dsx (f32)(x)r1.x, r0.x", 0x11).find("not asked for"), std::string::npos);
 }
 
