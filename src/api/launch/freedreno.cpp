@@ -23,6 +23,8 @@ LaunchDescription describe_adreno_launch(const CompiledShader& shader) {
     out.add("patch_stride", launch.patch_stride);
     out.add("first_target_texture", launch.first_target_texture);
     out.add("layer_varying", launch.layer_varying);
+    out.add("early_preamble", launch.early_preamble);
+    out.add("aliased_components", launch.aliased_components);
     out.add_table(
         "uploads", "resource element first_word words first_const", launch.uploads, [](const ir3::ConstUpload& upload) {
             return launch_row(upload.row, upload.element, upload.first_word, upload.words, upload.first_const);

@@ -170,6 +170,9 @@ void A6xxFragment::collect(const Fragments& fragments, runtime::FragmentOutputs&
                                                                                             : outputs.sample_mask;
                             adreno::for_each_lane(wave_.alive, [&](unsigned lane) { to[lane] = values[lane]; });
                         });
+    for_each_bit(stage_.info.aliased_components, [&](unsigned bit) {
+        outputs.colors[bit / 4][bit % 4].fill(stage_.state.aliased_output(bit / 4, bit % 4, adreno::Widen::Float));
+    });
 }
 
 } // namespace tepui::driver

@@ -97,6 +97,7 @@ A6xxStage::A6xxStage(const adreno::Core& core, const CompiledShader& shader)
       state(core, shader.code, info.wave_lanes != 0 ? adreno::Rules::All : adreno::Rules::FirstRelease) {
     state.full_registers = info.full_registers;
     state.private_bytes = info.private_bytes;
+    state.early_preamble = info.early_preamble;
     // A stored launch with no wave width is from a compiler that counted too few entries.
     state.branch_stack = info.wave_lanes != 0 ? info.branch_stack
                                               : adreno::branch_stack_depth(adreno::decode_program(shader.code, core));

@@ -80,6 +80,8 @@ Variant generate_code(Context& context) {
     Listing listing;
     const PassRunner passes(context.options, context.stage(), [&] { return adreno::disassemble(listing.code); });
     passes.run("lay-out-code", [&] { listing = emit_code(context, code, allocation); });
+    if (context.core.has_scalar_alu)
+        passes.run("complete-preamble", complete_preamble, listing, context, code.target_aliases);
     // The idle slots that some chips need after predication cost more than the branches do.
     if (!context.core.idles_after_predication)
         passes.run("predicate-branches", predicate_branches, listing);
@@ -114,6 +116,7 @@ Variant generate_binning_code(const Context& whole, nir::Shader& shader) {
     context.launch.inputs.clear();
     context.launch.outputs.clear();
     context.launch.full_registers = 0;
+    context.launch.early_preamble = false;
     context.consts.share(whole.consts);
     return generate_code(context);
 }

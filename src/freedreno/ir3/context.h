@@ -88,6 +88,7 @@ struct Context : Settings {
     const ShaderLaunch* whole = nullptr;
     bool has_float16 = false; // 16-bit floats must be rounded to nearest, unlike mediump
     bool has_subgroup_code = false; // which is made for one width of wave
+    bool stores_literals = false; // the preamble does, since the driver uploads none
     bool unnests = false; // see unnest_control_flow()
     ShaderLaunch launch;
     ConstFile consts;

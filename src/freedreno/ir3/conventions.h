@@ -53,6 +53,7 @@ struct Conventions {
     uint32_t const_vec4s = 0; // the most that the stage may use
     uint32_t reserved_vec4s = 0; // at its start, which the driver fills
     uint32_t most_literals = UINT32_MAX; // further ones are moved to registers
+    bool uploads_literals = true; // otherwise they stay in the code, or the preamble stores them
     bool default_block_is_resident = false; // the offset of a load_uniform is a place in the constant file
     bool copies_bindless_uniforms = false; // the preamble fills their ranges, and not the driver
     bool copies_all_uniforms = false;
@@ -70,6 +71,7 @@ struct Conventions {
 
     // Fragment shaders.
     bool shades_each_sample = false; // gl_FragCoord is then that of the sample
+    uint8_t aliasable_targets = 0xff; // a bit for each location that is the colour output of its own number
 
     // Compute shaders.
     uint32_t subgroup_lanes = adreno::single_wave_lanes;

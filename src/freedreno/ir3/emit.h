@@ -36,6 +36,8 @@ struct Listing {
 
 // Lays out the blocks, expands pseudo instructions, and completes the launch with registers and private memory.
 Listing emit_code(Context& context, const MachineCode& code, const mir::Allocation& allocation);
+// Moves the preamble to the scalar ALU where it can, and adds the literals and `target_aliases` to it.
+void complete_preamble(Listing& listing, Context& context, std::span<const adreno::Instruction> target_aliases);
 // Computes the predicate of a loop's first branch at the end of the turn before, where other work fills its delay
 // slots.
 void repeat_loop_tests(Listing& listing, const adreno::Core& core);

@@ -12,6 +12,7 @@
 #include "compiler/nir/analysis/analysis.h"
 #include "compiler/nir/form/rewriter.h"
 #include "freedreno/ir3/lower.h"
+#include "util/half.h"
 
 namespace tepui::ir3 {
 namespace {
@@ -24,6 +25,8 @@ constexpr uint32_t least_preamble_saving = 2;
 // A product of two constants needs a move for one of them. In a long preamble, loading whole rows to registers is
 // cheaper.
 constexpr uint32_t least_saving_for_fetches = 64;
+// A literal in the code takes a move and a register. With so many uses of literals, the preamble stores them.
+constexpr uint32_t least_literal_uses = 8;
 // Where the coordinates do not change across a quad, the level is below any that a sampler's bias could raise to 0.
 constexpr float lowest_level = -16;
 
@@ -271,6 +274,20 @@ bool is_needed(const ConstCopy& copy, const nir::Shader& shader, const PreambleP
     return false;
 }
 
+// The operands of the main part's arithmetic that are too large to be immediates.
+uint32_t count_literal_uses(const nir::Shader& shader, const PreamblePlan& plan) {
+    const auto is_literal = [&](Value source) {
+        const uint64_t bits = shader.constant(source).value_or(0);
+        const float number = shader.bit_size(source) == 16 ? half_to_float(uint16_t(bits)) : as_float(uint32_t(bits));
+        return bits > adreno::max_immediate && std::ranges::count(adreno::float_table, std::abs(number)) == 0;
+    };
+    uint32_t uses = 0;
+    for (const nir::InstrId index : shader.ids())
+        if (shader[index].has(nir::trait::alu) && plan.in_main[index] != 0)
+            uses += uint32_t(std::ranges::count_if(shader.sources(shader[index]), is_literal));
+    return uses;
+}
+
 } // namespace
 
 void hoist_to_preamble(Context& context) {
@@ -278,6 +295,8 @@ void hoist_to_preamble(Context& context) {
     std::optional<PreamblePlan> plan(std::in_place, context.shader, consts.room_for_preamble());
     if (consts.copies.empty() && plan->words != 0 && plan->saving < least_preamble_saving)
         plan.emplace(context.shader, 0);
+    context.stores_literals =
+        !context.conventions.uploads_literals && count_literal_uses(context.shader, *plan) >= least_literal_uses;
     std::vector<ConstCopy> copies;
     std::vector<ConstCopy> fetched;
     for (const ConstCopy& copy : consts.copies) {

@@ -151,12 +151,15 @@ struct ShaderLaunch {
     // the primitive's layer among its varyings.
     uint32_t first_target_texture = 0;
     uint32_t layer_varying = no_varying;
+    bool early_preamble = false; // the preamble must run ahead of the waves
+    // Four bits for each colour target: the components that come from the preamble's alias.rt, and from no register.
+    uint32_t aliased_components = 0;
 
     void fields(auto& archive) {
         archive(full_registers, const_vec4s, branch_stack, private_bytes, uploads, first_const_word, const_words,
                 bindless, slots, inputs, outputs, prefetches, varying_words, point_coord_varying, primitive_id_varying,
                 vertex_stride, dispatch_base, wave_lanes, byte_ranges, patch_stride, first_target_texture,
-                layer_varying);
+                layer_varying, early_preamble, aliased_components);
     }
 };
 

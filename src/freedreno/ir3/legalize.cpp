@@ -178,7 +178,7 @@ private:
             state_.idle(folded);
         }
         // Categories 5 and up have no (ss) of their own. The instruction before can wait in their place.
-        const bool carries_ss = instruction.category() < 5;
+        const bool carries_ss = instruction.category() < 5 || adreno::info(instruction.op).is_alias;
         const bool ss_goes_back = needs.ss && !carries_ss && needs.delay == 0 && previous != nullptr &&
                                   previous->is_alu() && adreno::result_sync(*previous) == adreno::Sync::None;
         if (ss_goes_back) {
@@ -249,12 +249,12 @@ void mark_last_varying(Listing& listing, bool prefetches) {
     } else if (prefetches) {
         // A prefetch holds the varyings until some instruction releases them.
         const adreno::Operand first{.kind = adreno::Operand::Immediate};
-        listing.code.insert(listing.code.begin(), {.op = adreno::Op::BaryF,
-                                                   .ei = true,
-                                                   .dst = adreno::register_operand(adreno::no_register),
-                                                   .a = first,
-                                                   .b = adreno::register_operand(0)});
-        listing.notes.insert(listing.notes.begin(), Note{listing.notes[0].line});
+        listing.code.insert(listing.code.begin() + start, {.op = adreno::Op::BaryF,
+                                                           .ei = true,
+                                                           .dst = adreno::register_operand(adreno::no_register),
+                                                           .a = first,
+                                                           .b = adreno::register_operand(0)});
+        listing.notes.insert(listing.notes.begin() + start, Note{listing.notes[start].line});
     }
 }
 

@@ -56,6 +56,7 @@ struct MachineCode {
     // prefetches.
     std::vector<uint32_t> input_owners;
     std::vector<uint32_t> output_sources; // for each of ShaderLaunch::outputs, the source of `end` that holds it
+    std::vector<adreno::Instruction> target_aliases; // an alias.rt for each constant component of a colour
     uint32_t loops = 0;
     bool has_barrier = false;
 
@@ -65,6 +66,16 @@ struct MachineCode {
     // For --print-after: the template as assembly, with _ for each register that is a mir operand.
     std::string text_of(const mir::Instr& instr) const;
 };
+
+// stc names 256 words by itself. For higher ones, a1.x must hold the start of their page, which is `first` less `slot`.
+constexpr adreno::Instruction store_to_consts(uint32_t first, uint32_t words, adreno::Operand data = {}) {
+    return {.op = adreno::Op::Stc,
+            .b = data,
+            .type = adreno::Type::U32,
+            .access = first < 256 ? adreno::Access::Direct : adreno::Access::Uniform,
+            .size = uint8_t(words),
+            .slot = uint8_t(first)};
+}
 
 class TimingModel : public mir::ScheduleModel {
 public:

@@ -1,6 +1,6 @@
 libir3 = static_library('ir3',
                         files('backend.cpp', 'capabilities.cpp', 'chips.cpp',
-                              'context.cpp', 'emit.cpp',
+                              'complete_preamble.cpp', 'context.cpp', 'emit.cpp',
                               'explain.cpp', 'flush_denormals.cpp', 'hoist_to_preamble.cpp', 'legalize.cpp',
                               'lower_bindings.cpp', 'lower_geometry.cpp', 'lower_offsets.cpp', 'lower_precision.cpp',
                               'lower_subgroups.cpp', 'lower_system.cpp', 'lower_tessellation.cpp', 'machine.cpp',

@@ -217,7 +217,7 @@ void Selector::end_program() {
     else if (context_.conventions.next_stage == NextStage::TessControl)
         pass_on({Semantic::ControlHeader, Semantic::PatchInBatch, Semantic::PrimitiveId});
     std::vector<OutputValues> given;
-    for (const auto& [where, values] : outputs_) {
+    for (auto& [where, values] : outputs_) {
         // A colour that was computed in halves is written as halves, if each of its other components is a constant that
         // a half holds exactly.
         const auto is_widened = [&](Value value) {
@@ -230,6 +230,8 @@ void Selector::end_program() {
         const bool half = shader_.stage() == Stage::Fragment && where < location::first_builtin &&
                           std::any_of(values.begin(), values.end(), is_widened) &&
                           std::all_of(values.begin(), values.end(), is_any_width);
+        if (context_.core.has_target_aliases && shader_.stage() == Stage::Fragment)
+            alias_constant_colors(where, values, half);
         uint8_t mask = 0;
         for (unsigned i = 0; i < 4; ++i)
             mask |= values[i] && shader_.def(values[i]).op != nir::Op::undef ? 1U << i : 0;

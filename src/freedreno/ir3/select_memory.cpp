@@ -241,16 +241,10 @@ void Selector::select_barrier(nir::InstrId index, const nir::Instr& instr) {
     }
 }
 
-// stc names 256 words by itself. For higher ones, a1.x holds the start of their page.
 void Selector::store_to_const_file(const nir::Instr& instr) {
     const mir::Operand data = tuple(shader_.source(instr, 0));
-    const uint32_t page = instr.slot() & ~255U;
-    emit({.op = adreno::Op::Stc,
-          .type = adreno::Type::U32,
-          .access = page == 0 ? adreno::Access::Direct : adreno::Access::Uniform,
-          .size = data.count,
-          .slot = uint8_t(instr.slot())},
-         {}, {{}, data, {}, page == 0 ? Source() : a1_register(page)});
+    const Instruction store = store_to_consts(instr.slot(), data.count);
+    emit(store, {}, {{}, data, {}, store.reads_a1() ? a1_register(instr.slot() - store.slot) : Source()});
 }
 
 Source Selector::byte_or_register(Value value) {

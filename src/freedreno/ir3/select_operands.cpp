@@ -92,6 +92,8 @@ Source Selector::constant_source(uint32_t bits, Class type, unsigned accept) {
         if (as_bits(adreno::float_table[i]) == (word & 0x7fffffff))
             return Operand{.kind = Operand::TableFloat, .half = half, .negate = word >> 31 != 0, .value = i};
     if ((accept & Consts) != 0) {
+        if (!context_.conventions.uploads_literals && (!context_.stores_literals || in_preamble_))
+            return shared_literal(bits, type);
         // x and -x share a word.
         const bool negate = (accept & Negation) != 0 && word >> 31 != 0;
         if (const auto slot = context_.consts.place({ConstKind::Immediate, negate ? word & 0x7fffffff : word}))

@@ -143,6 +143,8 @@ private:
     mir::Operand add_three(const nir::Instr& sum);
     mir::Operand dot_bytes(const nir::Instr& instr);
     void select_byte(nir::InstrId index, const nir::Instr& instr);
+    mir::Operand shared_literal(uint32_t bits, Class type);
+    void alias_constant_colors(uint32_t target, std::array<Value, 4>& values, bool half);
 
     // select_memory.cpp
     void select_memory(nir::InstrId index, const nir::Instr& instr);
@@ -213,6 +215,7 @@ private:
     mir::Operand a1_;
     std::pair<mir::BlockId, uint32_t> cacheable_words_{mir::no_block, 0}; // that the loads of a block read
 
+    std::map<std::array<uint32_t, 3>, mir::Operand> literals_; // by block, bits and class
     std::unordered_map<uint32_t, Source> early_predicates_; // by the nir index of their `if`
     std::map<std::array<uint32_t, 7>, mir::Operand> lookup_tuples_; // by block, sources and shape
     std::set<std::pair<mir::BlockId, mir::ValueId>>

@@ -59,10 +59,10 @@ void count_statistics(CompiledShader& shader, const Listing& listing, const Cont
     for (unsigned category = 0; category < 8; ++category)
         append_format(line, "{} cat{}, ", counts.by_category[category], category);
     append_format(line,
-                  "{} stp, {} ldp, {} sstall, {} (ss), {} systall, {} (sy), {} waves, {} loops, {} preamble inst, 0 "
+                  "{} stp, {} ldp, {} sstall, {} (ss), {} systall, {} (sy), {} waves, {} loops, {} preamble inst, {} "
                   "early-preamble",
                   counts.private_stores, counts.private_loads, counts.ss_stalls, counts.ss_flags, counts.sy_stalls,
-                  counts.sy_flags, statistics.occupancy, statistics.loops, counts.preamble);
+                  counts.sy_flags, statistics.occupancy, statistics.loops, counts.preamble, int{launch.early_preamble});
 }
 
 std::string describe_shader(const Listing& listing, const ShaderLaunch& launch) {
@@ -72,6 +72,8 @@ std::string describe_shader(const Listing& listing, const ShaderLaunch& launch) 
     std::string out;
     describe_bindings(out, "in", launch.inputs);
     describe_bindings(out, "out", launch.outputs);
+    if (launch.early_preamble)
+        out += "; early preamble\n";
     for (const TexturePrefetch& prefetch : launch.prefetches)
         append_format(out, "; prefetch {}, mask 0x{:x}: s#{}, t#{} at varying {}\n",
                       adreno::register_name(prefetch.first_register, prefetch.half), prefetch.mask, prefetch.sampler,

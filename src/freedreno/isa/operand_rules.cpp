@@ -43,7 +43,7 @@ const char* broken_scalar_rule(const Instruction& instruction, const Core& core)
     const OpInfo& op = info(instruction.op);
     if (!core.has_scalar_alu)
         return "writes a shared register, which only a move can";
-    if (op.is_varying || op.is_dot || op.is_sum || instruction.op == Op::MadF16 || instruction.op == Op::MadF32)
+    if (op.is_varying || op.is_dot || op.is_sum || op.is_late)
         return "does not run on the scalar ALU";
     if (any_source(instruction, [](const Operand& source) {
             return source.kind == Operand::RelativeRegister ||

@@ -154,12 +154,22 @@ std::bitset<location::count> outputs_for_binning(const Ir3Slots& slots) {
     return kept;
 }
 
+// A colour that goes to all targets has no number, and turnip renumbers those of the shaders with which it clears.
+uint8_t aliasable_targets(const ir3_shader_variant& variant, const Ir3Slots& slots) {
+    uint8_t targets = 0;
+    for (const auto& [location, output] : slots.outputs)
+        if (location < 8 && output.slot == FRAG_RESULT_DATA0 + location)
+            targets |= 1U << location;
+    return variant.shader_options.fragdata_dynamic_remap ? 0 : targets;
+}
+
 ir3::Conventions conventions_of(const ir3_shader_variant& variant, const nir_shader& source,
                                 const Ir3Import& imported) {
     const ir3_const_allocations& constants = ir3_const_state(&variant)->allocs;
     const ir3_shader_options& options = variant.shader_options;
     ir3::Conventions conventions{.const_vec4s = ir3_max_const(&variant),
                                  .reserved_vec4s = constants.max_const_offset_vec4,
+                                 .uploads_literals = !variant.compiler->load_shader_consts_via_preamble,
                                  .default_block_is_resident = true,
                                  .copies_bindless_uniforms = true,
                                  .copies_all_uniforms = variant.compiler->load_shader_consts_via_preamble,
@@ -171,16 +181,15 @@ ir3::Conventions conventions_of(const ir3_shader_variant& variant, const nir_sha
                                  .shades_each_sample =
                                      variant.key.sample_shading ||
                                      (variant.type == MESA_SHADER_FRAGMENT && source.info.fs.uses_sample_shading),
+                                 .aliasable_targets = aliasable_targets(variant, imported.slots),
                                  .subgroup_lanes = options.api_wavesize == IR3_DOUBLE_ONLY ? adreno::double_wave_lanes
                                                                                            : adreno::single_wave_lanes,
                                  .needs_double_waves = options.real_wavesize == IR3_DOUBLE_ONLY,
                                  .next_stage = next_stage_of(variant)};
     // freedreno writes the literals of all stages into a state object of 4 KiB that cannot grow.
-    if (!variant.compiler->options.push_ubo_with_preamble)
+    if (!variant.compiler->options.push_ubo_with_preamble && conventions.uploads_literals)
         conventions.most_literals =
             variant.type == MESA_SHADER_FRAGMENT || variant.type == MESA_SHADER_COMPUTE ? 256 : 128;
-    if (conventions.copies_all_uniforms)
-        conventions.most_literals = 0;
     if (variant.local_size_variable) {
         conventions.most_invocations = variant.compiler->max_variable_workgroup_size;
         conventions.size_offset = 16 * constants.consts[IR3_CONST_ALLOC_DRIVER_PARAMS].offset_vec4 +

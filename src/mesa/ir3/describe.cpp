@@ -178,6 +178,15 @@ void describe_outputs(ir3_shader_variant& v, const Ir3Slots& slots, const ir3::S
             .slot = output.slot, .regid = binding.first_register, .view = output.view, .half = binding.half};
         note_output(v, output);
     }
+    // A colour that is all aliases has a row with no register.
+    for_each_bit(launch.aliased_components, [&](unsigned bit) {
+        const auto slot = uint8_t(FRAG_RESULT_DATA0 + bit / 4);
+        const auto row = uint32_t(
+            std::ranges::find(v.outputs, v.outputs + v.outputs_count, slot, &ir3_shader_output::slot) - v.outputs);
+        v.outputs_count = std::max(v.outputs_count, row + 1);
+        v.outputs[row].slot = slot;
+        v.outputs[row].aliased_components |= 1U << bit % 4;
+    });
     v.dual_src_blend = slots.has_second_color;
     // A distance that is enabled must have a register.
     for (const unsigned half : {0, 1}) {
@@ -239,6 +248,7 @@ void describe_resources(ir3_shader_variant& v, const ir3::Variant& compiled) {
     v.info.max_waves = int8_t(compiled.shader.statistics.occupancy);
     v.info.subgroup_size = uint8_t(launch.wave_lanes);
     v.info.double_threadsize = launch.wave_lanes == adreno::double_wave_lanes;
+    v.early_preamble = v.info.early_preamble = launch.early_preamble;
     v.constlen = launch.const_vec4s;
     v.branchstack = launch.branch_stack;
     v.pvtmem_size = align_up(launch.private_bytes, v.compiler->pvtmem_per_fiber_align);
@@ -275,6 +285,8 @@ void describe_constants(ir3_shader_variant& variant, const ir3::ShaderLaunch& la
     // The drivers only need to know where the literals start, so all the back end's ranges count as the preamble's.
     ir3_const_alloc(&state.allocs, IR3_CONST_ALLOC_PREAMBLE,
                     launch.first_const_word / 4 - state.allocs.max_const_offset_vec4, 1);
+    if (variant.compiler->load_shader_consts_via_preamble)
+        return;
     state.immediates_count = unsigned(launch.const_words.size());
     state.immediates_size = align_up(state.immediates_count, 4);
     state.immediates = rzalloc_array(&state, uint32_t, state.immediates_size);
